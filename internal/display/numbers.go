@@ -1,0 +1,55 @@
+package display
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Count returns n with thousands separators, as in "1,204".
+func Count[T int | int64](n T) string { return humanize.Comma(int64(n)) }
+
+// Plural returns a count and its noun, as in "1 node" and "1,204 nodes".
+func Plural[T int | int64](n T, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ry"):
+		noun = strings.TrimSuffix(noun, "y") + "ies"
+	default:
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Short returns n as parameter counts are quoted, as in "109.5M".
+func Short(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	value := float64(n)
+	for _, unit := range "KMBT" {
+		if value /= 1000; value < 999.95 {
+			return fmt.Sprintf("%.1f%c", value, unit)
+		}
+	}
+	return fmt.Sprintf("%.1e", float64(n))
+}
+
+// Bytes returns a size in binary units, as in "418 MiB".
+func Bytes(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+// Float returns the shortest text that reads back as v.
+func Float(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
+
+// Approx returns v with four significant digits.
+func Approx(v float64) string { return strconv.FormatFloat(v, 'g', 4, 64) }
+
+// List joins the first few items with commas and counts the rest.
+func List(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %s more", strings.Join(items[:limit], ", "), Count(len(items)-limit))
+}

@@ -1,0 +1,98 @@
+package raw
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"onnxtui/model/onnxpb"
+)
+
+// A Span is a range of bytes in a tree's source.
+type Span struct{ Offset, Size int64 }
+
+// End is the offset of the first byte after the span.
+func (s Span) End() int64 { return s.Offset + s.Size }
+
+// A Payload is a tensor's data that is not held in memory. Either it still
+// lies in the source, or it is computed on demand.
+type Payload struct {
+	// Records are the tensor's data fields in the source, with their tags.
+	Records []Span
+	// Raw is the content of raw_data within Records, if the tensor has it.
+	Raw *Span
+
+	// Compute yields Size bytes in the layout of raw_data.
+	Compute func() (io.Reader, error)
+	Size    int64
+	// External asks that computed data be saved in a data file.
+	External bool
+}
+
+// A tensor names its payload with a stub: a last unknown field, which follows
+// the tensor through every kind of copy. The field's number is one that no
+// schema may use, and its random prefix keeps a file from forging one.
+var stubPrefix = func() []byte {
+	nonce := rand.Text()
+	b := protowire.AppendTag(nil, protowire.FirstReservedNumber, protowire.BytesType)
+	b = protowire.AppendVarint(b, uint64(len(nonce)+stubIndexSize))
+	return append(b, nonce...)
+}()
+
+const stubIndexSize = 4
+
+// AppendStub appends the wire form of the stub for the payload at index.
+func AppendStub(b []byte, index int) []byte {
+	return binary.LittleEndian.AppendUint32(append(b, stubPrefix...), uint32(index))
+}
+
+// CutStub splits a message's unknown fields into the real ones and the stub.
+func CutStub(unknown []byte) (fields, stub []byte) {
+	start := len(unknown) - len(stubPrefix) - stubIndexSize
+	if start < 0 || !bytes.HasPrefix(unknown[start:], stubPrefix) {
+		return unknown, nil
+	}
+	return unknown[:start:start], unknown[start:]
+}
+
+// Payload returns the data that tensor refers to, or nil if it holds its own.
+func (t *Tree) Payload(tensor *onnxpb.TensorProto) *Payload {
+	_, stub := CutStub(tensor.ProtoReflect().GetUnknown())
+	if stub == nil {
+		return nil
+	}
+	return &t.payloads[binary.LittleEndian.Uint32(stub[len(stubPrefix):])]
+}
+
+// Attach gives a payload to tensor, which must have come from [WithoutData].
+// Call it only on a tree from [Tree.WithRoot] that nothing else has seen.
+func (t *Tree) Attach(tensor *onnxpb.TensorProto, p Payload) {
+	m := tensor.ProtoReflect()
+	m.SetUnknown(AppendStub(m.GetUnknown(), len(t.payloads)))
+	t.payloads = append(t.payloads, p)
+}
+
+// WithoutData returns a shallow copy of tensor with no data of any kind.
+func WithoutData(tensor *onnxpb.TensorProto) *onnxpb.TensorProto {
+	t := Shallow(tensor)
+	t.RawData, t.StringData = nil, nil
+	t.FloatData, t.DoubleData = nil, nil
+	t.Int32Data, t.Int64Data, t.Uint64Data = nil, nil, nil
+	t.ExternalData, t.DataLocation = nil, nil
+	unknown, _ := CutStub(t.ProtoReflect().GetUnknown())
+	t.ProtoReflect().SetUnknown(slices.Clip(unknown))
+	return t
+}
+
+// Read returns the bytes of the spans, one after another.
+func (t *Tree) Read(spans ...Span) io.Reader {
+	readers := make([]io.Reader, len(spans))
+	for i, s := range spans {
+		readers[i] = io.NewSectionReader(t.Source, s.Offset, s.Size)
+	}
+	return io.MultiReader(readers...)
+}

@@ -1,0 +1,43 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"onnxtui/model/onnxpb"
+)
+
+// DefaultDomain is the domain of the standard operators. Files usually spell
+// it as the empty string; this package always returns this name.
+const DefaultDomain = "ai.onnx"
+
+// An Opset is an import of one version of a domain's operators.
+type Opset struct {
+	Domain  string
+	Version int64
+}
+
+// Opsets is a list of imports, in the file's order. It may repeat a domain.
+type Opsets []Opset
+
+// Version returns the version in force for domain: that of its last import,
+// as in the reference implementation.
+func (list Opsets) Version(domain string) (version int64, imported bool) {
+	for _, o := range slices.Backward(list) {
+		if o.Domain == domainName(domain) {
+			return o.Version, true
+		}
+	}
+	return 0, false
+}
+
+// Opsets returns the model's imports.
+func (m *Model) Opsets() Opsets { return opsets(m.root().GetOpsetImport()) }
+
+func opsets(imports []*onnxpb.OperatorSetIdProto) Opsets {
+	return convert(imports, func(o *onnxpb.OperatorSetIdProto) Opset {
+		return Opset{domainName(o.GetDomain()), o.GetVersion()}
+	})
+}
+
+func domainName(domain string) string { return cmp.Or(domain, DefaultDomain) }

@@ -1,0 +1,63 @@
+package model
+
+import (
+	"onnxtui/internal/raw"
+	"onnxtui/model/onnxpb"
+)
+
+// Rewrite returns the model in which g is replaced by the message in with,
+// copying only the path from the root to g. Only this module can make such a
+// reference; other programs use package edit.
+func (g *Graph) Rewrite(with raw.Ref[*onnxpb.GraphProto]) *Model {
+	return Index(raw.Of(g.model).WithRoot(g.rootWith(raw.Of(with))), g.model)
+}
+
+func (g *Graph) rootWith(p *onnxpb.GraphProto) *onnxpb.ModelProto {
+	if owner, ok := g.Owner(); ok {
+		outer := raw.Shallow(raw.Of(owner.graph))
+		outer.Node = raw.Replace(outer.Node, owner.index, nodeWith(raw.Of(owner), g.slot, p))
+		return owner.graph.rootWith(outer)
+	}
+	root := raw.Shallow(g.model.root())
+	switch {
+	case g == g.model.main:
+		root.Graph = p
+	case g.function != nil:
+		root.Functions = raw.Replace(root.Functions, g.function.index, functionWith(raw.Of(g.function), p))
+	}
+	for i, info := range g.model.training {
+		if g != info.Initialization && g != info.Algorithm {
+			continue
+		}
+		changed := raw.Shallow(raw.Of(info))
+		if g == info.Algorithm {
+			changed.Algorithm = p
+		} else {
+			changed.Initialization = p
+		}
+		root.TrainingInfo = raw.Replace(root.TrainingInfo, i, changed)
+	}
+	return root
+}
+
+func nodeWith(old *onnxpb.NodeProto, slot subgraphSlot, p *onnxpb.GraphProto) *onnxpb.NodeProto {
+	node := raw.Shallow(old)
+	attribute := raw.Shallow(node.Attribute[slot.attribute])
+	if slot.item < 0 {
+		attribute.G = p
+	} else {
+		attribute.Graphs = raw.Replace(attribute.Graphs, slot.item, p)
+	}
+	node.Attribute = raw.Replace(node.Attribute, slot.attribute, attribute)
+	return node
+}
+
+// functionWith is the inverse of the view that newFunction makes.
+func functionWith(old *onnxpb.FunctionProto, body *onnxpb.GraphProto) *onnxpb.FunctionProto {
+	f := raw.Shallow(old)
+	f.Name, f.DocString = body.Name, body.DocString
+	f.Node, f.ValueInfo, f.MetadataProps = body.GetNode(), body.GetValueInfo(), body.GetMetadataProps()
+	f.Input = convert(body.GetInput(), (*onnxpb.ValueInfoProto).GetName)
+	f.Output = convert(body.GetOutput(), (*onnxpb.ValueInfoProto).GetName)
+	return f
+}

@@ -1,0 +1,56 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"onnxtui/internal/raw"
+)
+
+// CheckData returns an error if the stored data cannot be reached or does not
+// fit the type and shape. It reads only data that is held in a typed list.
+func (t Tensor) CheckData() error {
+	if values, indices, ok := t.Sparse(); ok {
+		return cmp.Or(values.CheckData(), indices.CheckData())
+	}
+	switch {
+	case slices.ContainsFunc(t.dims(), func(d int64) bool { return d < 0 }):
+		return fmt.Errorf("its shape %s has a negative dim", t.Type())
+	case t.Elem().SinceIR() == 0:
+		return fmt.Errorf("its element type, %s, is not one that ONNX defines", t.Elem())
+	case t.Elem() == String:
+		texts, err := t.Texts(math.MaxInt)
+		if err == nil && int64(len(texts)) != t.Len() {
+			err = fmt.Errorf("its %d strings do not fit %s, which needs %d", len(texts), t.Type(), t.Len())
+		}
+		return err
+	}
+	have, err := t.storedSize()
+	if err == nil && have != t.Size() {
+		err = fmt.Errorf("its %d bytes of data do not fit %s, which needs %d", have, t.Type(), t.Size())
+	}
+	return err
+}
+
+func (t Tensor) storedSize() (int64, error) {
+	switch payload := t.payload(); {
+	case t.Storage() != Raw:
+	case payload == nil:
+		return int64(len(raw.Of(t).GetRawData())), nil
+	case payload.Raw != nil:
+		return payload.Raw.Size, nil
+	default:
+		return payload.Size, nil
+	}
+	r, err := t.Reader()
+	if err != nil {
+		return 0, err
+	}
+	if section, ok := r.(*io.SectionReader); ok {
+		return section.Size(), nil
+	}
+	return io.Copy(io.Discard, r)
+}

@@ -1,0 +1,112 @@
+package model
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// A Kind is a family of types.
+type Kind int
+
+// The kinds of type that ONNX-ML has.
+const (
+	Unknown Kind = iota
+	TensorKind
+	SparseTensorKind
+	SequenceKind
+	MapKind
+	OptionalKind
+	OpaqueKind
+)
+
+// A Type describes a value. The zero Type is unknown.
+type Type struct {
+	Kind Kind
+
+	// Elem is the type of a tensor's elements or of a map's keys.
+	Elem Elem
+
+	// Shape holds a tensor's dims. It means nothing unless Ranked.
+	Shape  []Dim
+	Ranked bool
+
+	// Inner is the type of a sequence's items, a map's values or an optional's
+	// content, or nil if that is unknown.
+	Inner *Type
+
+	// Domain and Name identify an opaque type.
+	Domain, Name string
+}
+
+// TensorOf returns the type of a tensor with these dims; none make a scalar.
+func TensorOf(elem Elem, dims ...Dim) Type {
+	return Type{Kind: TensorKind, Elem: elem, Shape: dims, Ranked: true}
+}
+
+// String returns the type in a form such as "float32[batch,3]".
+func (t Type) String() string { return t.format(Elem.String) }
+
+// Short is like String with compact element names, as in "f32[batch,3]".
+func (t Type) Short() string { return t.format(Elem.Short) }
+
+func (t Type) format(elemName func(Elem) string) string {
+	inner := "?"
+	if t.Inner != nil {
+		inner = t.Inner.format(elemName)
+	}
+	switch t.Kind {
+	case TensorKind:
+		return elemName(t.Elem) + t.shapeText()
+	case SparseTensorKind:
+		return "sparse(" + elemName(t.Elem) + t.shapeText() + ")"
+	case SequenceKind:
+		return "sequence(" + inner + ")"
+	case MapKind:
+		return "map(" + elemName(t.Elem) + "," + inner + ")"
+	case OptionalKind:
+		return "optional(" + inner + ")"
+	case OpaqueKind:
+		return "opaque(" + t.Domain + "," + t.Name + ")"
+	default:
+		return "?"
+	}
+}
+
+func (t Type) shapeText() string {
+	if !t.Ranked {
+		return "[...]"
+	}
+	return "[" + strings.Join(convert(t.Shape, Dim.String), ",") + "]"
+}
+
+// A Dim is the length of one axis: fixed, named, or unknown if it is zero.
+// Dims can be compared with ==.
+type Dim struct {
+	size  int64
+	name  string
+	fixed bool
+}
+
+// Fixed returns a dim of a known size.
+func Fixed(size int64) Dim { return Dim{size: size, fixed: true} }
+
+// Named returns a symbolic dim. An empty name gives an unknown one.
+func Named(name string) Dim { return Dim{name: name} }
+
+// Dims returns fixed dims of these sizes.
+func Dims(sizes ...int64) []Dim { return convert(sizes, Fixed) }
+
+// Size returns the size of a fixed dim, which a faulty file may make negative.
+func (d Dim) Size() (size int64, fixed bool) { return d.size, d.fixed }
+
+// Name returns the name of a symbolic dim, or "".
+func (d Dim) Name() string { return d.name }
+
+// String returns the size, the name or "?".
+func (d Dim) String() string {
+	if d.fixed {
+		return strconv.FormatInt(d.size, 10)
+	}
+	return cmp.Or(d.name, "?")
+}

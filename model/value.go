@@ -1,0 +1,157 @@
+package model
+
+import (
+	"iter"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model/onnxpb"
+)
+
+// A Value is a name that a graph defines: as an input, as an initializer or as
+// a node's output. Values of one snapshot can be compared with == and used as
+// map keys.
+type Value struct {
+	graph *Graph
+	info  *nameInfo
+}
+
+// Value looks name up in g and then in the scopes around it.
+func (g *Graph) Value(name string) (Value, bool) {
+	for ; g != nil && name != ""; g = g.outer {
+		w := g.wiring()
+		if id, ok := w.ids[name]; ok && w.names[id].defined() {
+			return Value{g, &w.names[id]}, true
+		}
+	}
+	return Value{}, false
+}
+
+// Values yields the values that g itself defines.
+func (g *Graph) Values() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		names := g.wiring().names
+		for i := range names {
+			if e := &names[i]; e.defined() && e.name != "" && !yield(Value{g, e}) {
+				return
+			}
+		}
+	}
+}
+
+// mentions reports whether g defines, declares or reads name.
+func (g *Graph) mentions(name string) bool {
+	_, ok := g.wiring().ids[name]
+	return ok
+}
+
+// Name returns the value's name.
+func (v Value) Name() string { return v.info.name }
+
+// Graph returns the graph that defines v.
+func (v Value) Graph() *Graph { return v.graph }
+
+// Producer returns the node that writes v and the slot at which it does.
+func (v Value) Producer() (n Node, slot int, ok bool) {
+	if v.info.node == 0 {
+		return Node{}, 0, false
+	}
+	return v.graph.Node(int(v.info.node - 1)), int(v.info.slot), true
+}
+
+// Initializer returns v's stored data, if v is a weight.
+func (v Value) Initializer() (Tensor, bool) {
+	if v.info.initializer == 0 {
+		return Tensor{}, false
+	}
+	return v.graph.initializer(int(v.info.initializer - 1)), true
+}
+
+// IsInput reports whether v is declared as an input. A weight may be.
+func (v Value) IsInput() bool { return v.info.input != 0 }
+
+// IsOutput reports whether v is an output of the graph that defines it.
+func (v Value) IsOutput() bool { return v.info.output != 0 }
+
+// Type returns the type that the file declares for v, or that its initializer
+// has. Its Kind is [Unknown] if there is neither.
+func (v Value) Type() Type {
+	if t, ok := v.Initializer(); ok && !v.IsInput() {
+		return t.Type()
+	}
+	for _, info := range v.declarations() {
+		if t := typeOf(info.GetType()); t.Kind != Unknown {
+			return t
+		}
+	}
+	return Type{}
+}
+
+// DocString returns the documentation of v's initializer or declaration.
+func (v Value) DocString() string {
+	if t, ok := v.Initializer(); ok && raw.Of(t).GetDocString() != "" {
+		return raw.Of(t).GetDocString()
+	}
+	for _, info := range v.declarations() {
+		if info.GetDocString() != "" {
+			return info.GetDocString()
+		}
+	}
+	return ""
+}
+
+// Metadata returns the metadata_props of v's initializer and declarations.
+func (v Value) Metadata() []Entry {
+	var list []Entry
+	if t, ok := v.Initializer(); ok {
+		list = entries(raw.Of(t).GetMetadataProps())
+	}
+	for _, info := range v.declarations() {
+		list = append(list, entries(info.GetMetadataProps())...)
+	}
+	return list
+}
+
+func (v Value) declarations() []*onnxpb.ValueInfoProto {
+	var list []*onnxpb.ValueInfoProto
+	add := func(from []*onnxpb.ValueInfoProto, position int32) {
+		if position != 0 {
+			list = append(list, from[position-1])
+		}
+	}
+	p := raw.Of(v.graph)
+	add(p.GetInput(), v.info.input)
+	add(p.GetOutput(), v.info.output)
+	add(p.GetValueInfo(), v.info.valueInfo)
+	return list
+}
+
+// A Use is a node that reads a value at an input slot. Slot is -1 where one of
+// the node's subgraphs returns the value directly.
+type Use struct {
+	Node Node
+	Slot int
+}
+
+// Uses returns the readers of v in order, those inside subgraphs included.
+func (v Value) Uses() []Use { return appendUses(nil, v.graph, v.info) }
+
+func appendUses(uses []Use, g *Graph, info *nameInfo) []Use {
+	reads := g.wiring().reads
+	for at := info.firstRead; at != 0; at = reads[at-1].next {
+		node, slot := g.Node(int(reads[at-1].node)), int(reads[at-1].slot)
+		if slot != captured {
+			uses = append(uses, Use{node, slot})
+			continue
+		}
+		for _, sub := range node.Subgraphs() {
+			w := sub.wiring()
+			if id, ok := w.ids[info.name]; ok && !w.names[id].defined() {
+				uses = appendUses(uses, sub, &w.names[id])
+				if w.names[id].output != 0 {
+					uses = append(uses, Use{node, captured})
+				}
+			}
+		}
+	}
+	return uses
+}

@@ -1,0 +1,148 @@
+package model
+
+import (
+	"slices"
+	"sync"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model/onnxpb"
+)
+
+// wiring says where each name of one graph is defined, declared and read. It
+// holds positions rather than messages, so snapshots that differ only in other
+// ways share it.
+type wiring struct {
+	ids   map[string]int32
+	names []nameInfo
+	reads []read
+}
+
+// Positions are stored plus one, so that zero means none. Where an invalid
+// graph has several, the first counts.
+type nameInfo struct {
+	name                     string
+	node, slot               int32
+	initializer              int32
+	input, output, valueInfo int32
+	firstRead, lastRead      int32
+}
+
+func (n *nameInfo) defined() bool { return n.node != 0 || n.initializer != 0 || n.input != 0 }
+
+// A read is a link in the list of a name's readers.
+type read struct{ node, slot, next int32 }
+
+// captured is the slot of a read made inside one of the node's subgraphs.
+const captured = -1
+
+type lazyWiring struct {
+	once sync.Once
+	wiring
+}
+
+func (g *Graph) wiring() *wiring {
+	g.wires.once.Do(func() { g.wires.build(g) })
+	return &g.wires.wiring
+}
+
+func (w *wiring) build(g *Graph) {
+	p := raw.Of(g)
+	weights := len(p.GetInitializer()) + len(p.GetSparseInitializer())
+	size := len(p.GetNode()) + len(p.GetInput()) + weights
+	w.ids = make(map[string]int32, size)
+	w.names = make([]nameInfo, 0, size)
+	w.reads = make([]read, 0, 2*len(p.GetNode()))
+
+	for i, info := range p.GetInput() {
+		setFirst(&w.entry(info.GetName()).input, i)
+	}
+	for i := range weights {
+		setFirst(&w.entry(g.initializer(i).Name()).initializer, i)
+	}
+	subgraphs := g.subgraphs().byNode
+	for i, node := range p.GetNode() {
+		for slot, name := range node.GetInput() {
+			w.addRead(name, i, slot)
+		}
+		for _, sub := range subgraphs[i] {
+			w.addCaptures(sub.wiring(), i)
+		}
+		for slot, name := range node.GetOutput() {
+			if e := w.entry(name); e.node == 0 {
+				e.node, e.slot = int32(i+1), int32(slot)
+			}
+		}
+	}
+	for i, info := range p.GetOutput() {
+		setFirst(&w.entry(info.GetName()).output, i)
+	}
+	for i, info := range p.GetValueInfo() {
+		setFirst(&w.entry(info.GetName()).valueInfo, i)
+	}
+}
+
+func setFirst(position *int32, i int) {
+	if *position == 0 {
+		*position = int32(i + 1)
+	}
+}
+
+// entry's result is valid until the next call.
+func (w *wiring) entry(name string) *nameInfo {
+	id, ok := w.ids[name]
+	if !ok {
+		id = int32(len(w.names))
+		w.ids[name] = id
+		w.names = append(w.names, nameInfo{name: name})
+	}
+	return &w.names[id]
+}
+
+func (w *wiring) addRead(name string, node, slot int) {
+	e, r := w.entry(name), read{node: int32(node), slot: int32(slot)}
+	if e.lastRead != 0 && w.reads[e.lastRead-1] == r {
+		return
+	}
+	w.reads = append(w.reads, r)
+	position := int32(len(w.reads))
+	if e.lastRead == 0 {
+		e.firstRead = position
+	} else {
+		w.reads[e.lastRead-1].next = position
+	}
+	e.lastRead = position
+}
+
+func (w *wiring) addCaptures(sub *wiring, node int) {
+	for i := range sub.names {
+		if e := &sub.names[i]; !e.defined() && (e.firstRead != 0 || e.output != 0) {
+			w.addRead(e.name, node, captured)
+		}
+	}
+}
+
+// sameWiring reports whether a and b are sure to have equal wiring.
+func sameWiring(a, b *onnxpb.GraphProto) bool {
+	return a == b ||
+		slices.EqualFunc(a.GetNode(), b.GetNode(), sameConnections) &&
+			slices.EqualFunc(a.GetInitializer(), b.GetInitializer(), sameName) &&
+			slices.Equal(a.GetSparseInitializer(), b.GetSparseInitializer()) &&
+			slices.EqualFunc(a.GetInput(), b.GetInput(), sameName) &&
+			slices.EqualFunc(a.GetOutput(), b.GetOutput(), sameName) &&
+			slices.EqualFunc(a.GetValueInfo(), b.GetValueInfo(), sameName)
+}
+
+func sameConnections(a, b *onnxpb.NodeProto) bool {
+	return a == b ||
+		slices.Equal(a.GetInput(), b.GetInput()) && slices.Equal(a.GetOutput(), b.GetOutput()) &&
+			!slices.ContainsFunc(a.GetAttribute(), holdsGraph) && !slices.ContainsFunc(b.GetAttribute(), holdsGraph)
+}
+
+func holdsGraph(a *onnxpb.AttributeProto) bool { return a.GetG() != nil || len(a.GetGraphs()) > 0 }
+
+func sameName[M interface {
+	comparable
+	GetName() string
+}](a, b M) bool {
+	return a == b || a.GetName() == b.GetName()
+}
