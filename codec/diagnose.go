@@ -1,0 +1,68 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"onnxtui/internal/display"
+)
+
+// A format is something else that gets mistaken for a model. Its pattern is
+// matched against the file's first bytes, each read as one character.
+type format struct {
+	pattern string
+	advice  string
+}
+
+var otherFormats = []format{
+	{`^version https://git-lfs`, "this is a Git LFS pointer, not the model; run `git lfs pull` to fetch it"},
+	{`(?i)^(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)`, "this is an HTML or XML page, not a model; download the raw file rather than the page about it"},
+	{`(?s)^PK\x03\x04.*(\.pkl|/byteorder|/version)`, "this is a PyTorch checkpoint, not an ONNX model; export it with torch.onnx.export"},
+	{`^PK\x03\x04`, "this is a zip archive, as PyTorch and Keras save, not an ONNX model; unpack it or export it to ONNX"},
+	{`^\x80[\x02-\x05]`, "this is a Python pickle, as PyTorch and scikit-learn save, not an ONNX model; export it to ONNX"},
+	{`(?s)^....ORTM`, "this is onnxruntime's own .ort format, which cannot be turned back; open the .onnx file that it was made from"},
+	{`(?s)^....TFL3`, "this is a TFLite model; convert it with tf2onnx --tflite"},
+	{`^GGUF`, "this is a GGUF file for llama.cpp, not an ONNX model; export the original model to ONNX"},
+	{`(?s)^....\x00{4}\{\s*"`, "this is a safetensors file, which holds weights but no graph; export the model to ONNX"},
+	{`^\x89HDF`, "this is an HDF5 file, as Keras saves, not an ONNX model; convert it with tf2onnx"},
+	{`^\x93NUMPY`, "this is a numpy array, not a model; open the .onnx file"},
+	{`^(\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d)|(?s)^.{257}ustar`, "this is a compressed file or an archive; unpack it first"},
+	{`(?s)^(\x0a.{1,5}\x0a|\x08\x01\x12.{1,5}\x0a).*(Placeholder|Const|NoOp|VarHandleOp)`, "this is a TensorFlow graph, not an ONNX model; convert it with tf2onnx"},
+	{`^(\xef\xbb\xbf)?\s*(#.*\n\s*)*(ir_version\s*:|graph\s*\{|producer_name\s*:)`, "this is protobuf text, which runtimes do not load; turn it into a binary file with onnx.load(path, format=\"textproto\") and onnx.save"},
+	{`^(\xef\xbb\xbf)?\s*(\{\s*"|<\s*ir_version)`, "this is JSON or other text, not a binary model; if it describes a model, load and save it with the onnx package"},
+}
+
+// diagnose says what a file that failed to parse is, and what to do about it.
+func diagnose(file *io.SectionReader, damage *damageError) error {
+	if file.Size() == 0 {
+		return errors.New("the file is empty; download or export it again")
+	}
+	head, err := io.ReadAll(io.LimitReader(file, 2<<10))
+	if err != nil {
+		return err
+	}
+	characters := make([]rune, len(head))
+	for i, b := range head {
+		characters[i] = rune(b)
+	}
+	for _, f := range otherFormats {
+		if regexp.MustCompile(f.pattern).MatchString(string(characters)) {
+			return errors.New(f.advice)
+		}
+	}
+	const irVersionTag = 0x08
+	startsAsModel := head[0] == irVersionTag && (len(head) == 1 || head[1] < 0x80) || damage.number == graphField
+	switch {
+	case damage.nested, startsAsModel && !damage.noGraph && damage.missing == 0:
+		return fmt.Errorf("the model is damaged at byte %s of %s; download or export it again, and copy it in binary mode",
+			display.Count(damage.offset), display.Count(file.Size()))
+	case startsAsModel && damage.missing > 0 && damage.missing < 1<<40:
+		return fmt.Errorf("the file is truncated: it stops at byte %s, and at least %s is missing; download or copy it again",
+			display.Count(file.Size()), display.Bytes(damage.missing))
+	case startsAsModel && damage.noGraph:
+		return errors.New("the file holds no graph, so it is truncated or is another kind of protobuf, such as a tensor; open the model itself")
+	}
+	return errors.New("this is not an ONNX model; open the .onnx file itself, not its data file or another format")
+}

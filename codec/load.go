@@ -1,0 +1,76 @@
+// Package codec reads and writes ONNX files without disturbing them.
+//
+// [Load] leaves large weights in the file, which stays open, so its time and
+// memory depend on the graph and not on the weights. [Save] copies every
+// message that no edit touched from that file, byte for byte.
+package codec
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A Progress is told, often, how many bytes of a job are done.
+type Progress func(done, total int64)
+
+// LoadOptions configures loading. The zero value works.
+type LoadOptions struct {
+	Progress Progress
+}
+
+// Load opens the model at path. The model need not be valid, and its external
+// data need not be there. Its files stay open until [Close], or until it and
+// every model made from it are garbage.
+func Load(path string) (*model.Model, error) { return LoadOptions{}.Load(context.Background(), path) }
+
+// Load is like the function [Load], and stops when ctx is done.
+func (o LoadOptions) Load(ctx context.Context, path string) (*model.Model, error) {
+	file, err := openFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	src := newFileSource(file)
+	m, err := o.decode(ctx, src)
+	if file.check() != nil {
+		err = errors.New("the file is still being written; try again when that has finished")
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), src.close())
+	}
+	src.openDataFiles(m)
+	return m, nil
+}
+
+// Unmarshal reads a model from data, which must not change afterwards.
+func Unmarshal(data []byte) (*model.Model, error) {
+	return LoadOptions{}.decode(context.Background(), &source{content: bytes.NewReader(data), size: int64(len(data))})
+}
+
+// Close releases the files of m and of every model made from it. Their large
+// weights can then no longer be read, nor the models saved.
+func Close(m *model.Model) error { return sourceOf(m).close() }
+
+func (o LoadOptions) decode(ctx context.Context, src *source) (*model.Model, error) {
+	s := scanner{ctx: ctx, wire: newWireReader(src.content), size: src.size, progress: o.Progress, enterFrom: largeMessage}
+	src.root = &onnxpb.ModelProto{}
+	err := s.scanFile()
+	if err == nil && (proto.UnmarshalOptions{RecursionLimit: maxDepth}).Unmarshal(s.skeleton, src.root) != nil {
+		err = s.locateDamage()
+	}
+	if damage, ok := errors.AsType[*damageError](err); ok {
+		err = diagnose(io.NewSectionReader(src.content, 0, src.size), damage)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return model.Index(raw.NewTree(src.root, src, s.payloads), nil), nil
+}

@@ -1,0 +1,64 @@
+package codec
+
+import (
+	"errors"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/raw"
+)
+
+// Records and messages correspond one to one unless the file has changed.
+var errOutOfStep = errors.New("the file no longer matches what was read from it; open it again")
+
+// origin finds a message that an edit has moved to another parent.
+func (e *encoder) origin(m message) ([]raw.Span, bool) {
+	if e.origins == nil {
+		e.origins = map[proto.Message][]raw.Span{}
+		if e.src.root != nil {
+			e.indexChildren(e.src.root.ProtoReflect(), []raw.Span{{Size: e.src.size}})
+		}
+	}
+	spans, ok := e.origins[m.Interface()]
+	return spans, ok
+}
+
+func (e *encoder) indexChildren(m message, pieces []raw.Span) {
+	units := unitsOf(m.Descriptor())
+	records := e.records(m.Descriptor(), pieces)
+	index := func(child message, positions []int) {
+		spans := bodies(records, positions)
+		e.origins[child.Interface()] = spans
+		e.indexChildren(child, spans)
+	}
+	for u, positions := range byUnit(records, len(units)) {
+		if len(positions) == 0 {
+			continue
+		}
+		for _, fd := range units[u] {
+			if fd.Message() == nil || !m.Has(fd) {
+				continue
+			}
+			list := children(m, fd)
+			switch {
+			case !fd.IsList():
+				index(list[0], lastRun(records, positions))
+			case len(list) != len(positions):
+				e.fail(errOutOfStep)
+			default:
+				for i, child := range list {
+					index(child, positions[i:i+1])
+				}
+			}
+		}
+	}
+}
+
+// lastRun drops the records that a later member of the same oneof overrode.
+func lastRun(records []placed, positions []int) []int {
+	first := len(positions) - 1
+	for first > 0 && records[positions[first-1]].number == records[positions[first]].number {
+		first--
+	}
+	return positions[first:]
+}

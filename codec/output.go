@@ -1,0 +1,97 @@
+package codec
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// An output is one file of a save. It is staged under a temporary name, and
+// takes its own only once every file of the save is safely on disk.
+type output struct {
+	path     string
+	content  rope
+	mode     fs.FileMode // for a new file, before the umask
+	existing fs.FileInfo // nil if there is none
+	staged   string
+}
+
+func createTemp(folder string, mode fs.FileMode) (*os.File, error) {
+	name := filepath.Join(folder, ".onnxtui-"+rand.Text()[:10]+".tmp")
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return nil, fmt.Errorf("folder %s cannot be written to (%w); save in another", folder, withoutPath(err))
+	}
+	return f, nil
+}
+
+// Writable returns an error if no file can be saved in the folder of path.
+func Writable(path string) error {
+	f, err := createTemp(filepath.Dir(path), 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Close(), os.Remove(f.Name()))
+}
+
+func (o *output) stage(m *meter) error {
+	if err := os.MkdirAll(filepath.Dir(o.path), 0o777); err != nil {
+		return err
+	}
+	if o.existing != nil {
+		o.mode = o.existing.Mode().Perm()
+	}
+	f, err := createTemp(filepath.Dir(o.path), o.mode)
+	if err != nil {
+		return err
+	}
+	o.staged = f.Name()
+	err = o.fill(f, m)
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
+		return fmt.Errorf("there is no room for it (%w); free some space or save on another disk", withoutPath(err))
+	}
+	return err
+}
+
+func (o *output) fill(f *os.File, m *meter) error {
+	if o.existing != nil {
+		// Both can fail where the file system has no such notion, and only root
+		// may give a file away; the group is worth keeping even so.
+		uid, gid := owner(o.existing)
+		if f.Chown(uid, gid) != nil {
+			_ = f.Chown(-1, gid)
+		}
+		_ = f.Chmod(o.existing.Mode())
+	}
+	if err := o.content.writeTo(f, m); err != nil {
+		return err
+	}
+	return f.Sync()
+}
+
+func (o *output) commit() error {
+	if err := os.Rename(o.staged, o.path); err != nil {
+		return err
+	}
+	o.staged = ""
+	// The file is whole either way; this only hastens the rename to the disk,
+	// and not every system can.
+	if folder, err := os.Open(filepath.Dir(o.path)); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+	return nil
+}
+
+func (o *output) discard() {
+	if o.staged != "" {
+		_ = os.Remove(o.staged)
+	}
+}
