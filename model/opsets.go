@@ -11,6 +11,9 @@ import (
 // it as the empty string; this package always returns this name.
 const DefaultDomain = "ai.onnx"
 
+// TrainingDomain is the domain of the nodes that package train adds.
+const TrainingDomain = "onnxtui.training"
+
 // An Opset is an import of one version of a domain's operators.
 type Opset struct {
 	Domain  string

@@ -7,14 +7,17 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
+// Message is a pointer to the generated struct T.
+type Message[T any] interface {
+	*T
+	proto.Message
+}
+
 // Shallow returns a copy of m that shares its children, so that a save can
 // tell by their addresses that they are untouched. Fields of the copy may be
 // assigned and appended to; to change one item of a list, use [Replace].
 // A nil message gives an empty one.
-func Shallow[T any, M interface {
-	*T
-	proto.Message
-}](m M) M {
+func Shallow[T any, M Message[T]](m M) M {
 	dup := M(new(T))
 	if m == nil {
 		return dup

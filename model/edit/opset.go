@@ -1,0 +1,98 @@
+package edit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/internal/spell"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+type imports = []*onnxpb.OperatorSetIdProto
+
+// SetOpset imports a version of a domain, in place of any other. It converts
+// no node. The functions of [model.TrainingDomain] follow the model's import.
+func SetOpset(m *model.Model, domain string, version int64) (*model.Model, error) {
+	if version < 1 || version > math.MaxInt32 {
+		return nil, fmt.Errorf("an opset version is from 1 to %d, not %d", math.MaxInt32, version)
+	}
+	old := raw.Of(m).Root.GetOpsetImport()
+	now := withVersion(old, domain, version)
+	if !slices.ContainsFunc(old, importOf(domain)) {
+		spelling := domain
+		if domain == model.DefaultDomain {
+			spelling = ""
+		}
+		now = append(now, &onnxpb.OperatorSetIdProto{Domain: &spelling, Version: &version})
+	}
+	if slices.Equal(now, old) {
+		return m, nil
+	}
+	return changeRoot(m, func(root *onnxpb.ModelProto) {
+		root.OpsetImport = now
+		for i, f := range root.GetFunctions() {
+			if f.GetDomain() == model.TrainingDomain && slices.ContainsFunc(f.GetOpsetImport(), importOf(domain)) {
+				root.Functions = changeItem(root.GetFunctions(), i, func(f *onnxpb.FunctionProto) {
+					f.OpsetImport = withVersion(f.GetOpsetImport(), domain, version)
+				})
+			}
+		}
+	}), nil
+}
+
+func importOf(domain string) func(*onnxpb.OperatorSetIdProto) bool {
+	return func(o *onnxpb.OperatorSetIdProto) bool {
+		return cmp.Or(o.GetDomain(), model.DefaultDomain) == cmp.Or(domain, model.DefaultDomain)
+	}
+}
+
+func withVersion(list imports, domain string, version int64) imports {
+	list = slices.Clone(list)
+	for i, o := range list {
+		if importOf(domain)(o) && o.GetVersion() != version {
+			list[i] = raw.Shallow(o)
+			list[i].Version = &version
+		}
+	}
+	return list
+}
+
+// DeleteOpset removes the import of a domain. It fails if a node needs it.
+func DeleteOpset(m *model.Model, domain string) (*model.Model, error) {
+	domain = cmp.Or(domain, model.DefaultDomain)
+	if _, ok := m.Opsets().Version(domain); !ok {
+		var domains []string
+		for _, o := range m.Opsets() {
+			domains = append(domains, o.Domain)
+		}
+		return nil, fmt.Errorf("the model does not import %q%s", domain, spell.Hint(domain, slices.Values(domains)))
+	}
+	if ops := operatorsFrom(m, domain); len(ops) > 0 {
+		return nil, fmt.Errorf("the import of %q is needed by %s; remove those nodes first", domain, display.List(ops, 3))
+	}
+	return changeRoot(m, func(root *onnxpb.ModelProto) {
+		root.OpsetImport = raw.Without(root.GetOpsetImport(), importOf(domain))
+	}), nil
+}
+
+// operatorsFrom leaves out functions that have their own import of the domain.
+func operatorsFrom(m *model.Model, domain string) []string {
+	var ops []string
+	for g := range m.Graphs() {
+		if _, own := g.Opsets().Version(domain); own && g.Function() != nil {
+			continue
+		}
+		for n := range g.Nodes() {
+			if n.Domain() == domain {
+				ops = append(ops, n.OpType())
+			}
+		}
+	}
+	slices.Sort(ops)
+	return slices.Compact(ops)
+}
