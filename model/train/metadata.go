@@ -1,0 +1,95 @@
+package train
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/raw"
+	"onnxtui/internal/version"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+const (
+	keyPrefix          = model.TrainingDomain + "."
+	versionKey         = keyPrefix + "version"
+	optimizerKey       = keyPrefix + "optimizer"
+	hyperparametersKey = keyPrefix + "hyperparameters"
+	schedulerKey       = keyPrefix + "scheduler"
+	scheduleKey        = keyPrefix + "scheduler_parameters"
+	stateKey           = keyPrefix + "state"
+	formerIRKey        = keyPrefix + "former_ir_version"
+)
+
+var ownKeys = []string{versionKey, optimizerKey, hyperparametersKey, schedulerKey, scheduleKey, stateKey, formerIRKey}
+
+func lookUp(m *model.Model, key string) string {
+	entries := m.Metadata()
+	if i := slices.IndexFunc(entries, func(e model.Entry) bool { return e.Key == key }); i >= 0 {
+		return entries[i].Value
+	}
+	return ""
+}
+
+// recallOptions restores options from the metadata, which anyone may have
+// edited: it skips what is invalid, and what would select another variant.
+func recallOptions(m *model.Model, o *Optimizer) {
+	var recorded map[string]json.RawMessage
+	if json.Unmarshal([]byte(lookUp(m, hyperparametersKey)), &recorded) != nil {
+		return
+	}
+	for name, value := range recorded {
+		changed := *o
+		if changed.Set(name, string(value)) == nil && changed.signature(model.Float32).op == o.signature(model.Float32).op {
+			*o = changed
+		}
+	}
+}
+
+func (s settings) json() string {
+	var members []string
+	for _, o := range s.kind.options {
+		value := s.Get(o.Name)
+		if o.allowed.isList {
+			value = "[" + value + "]"
+		}
+		members = append(members, strconv.Quote(o.Name)+": "+value)
+	}
+	return "{" + strings.Join(members, ", ") + "}"
+}
+
+// record replaces our metadata entries, each in its place.
+func (d *draft) record(s Setup) {
+	values := map[string]string{}
+	if s.Optimizer != nil {
+		state, _ := json.Marshal(s.State()) // strings always encode
+		values[versionKey], values[stateKey] = version.Number, string(state)
+		values[optimizerKey], values[hyperparametersKey] = s.Optimizer.Type(), s.Optimizer.json()
+		if d.formerIR != 0 {
+			values[formerIRKey] = strconv.FormatInt(d.formerIR, 10)
+		}
+	}
+	if s.Scheduler != nil {
+		values[schedulerKey], values[scheduleKey] = s.Scheduler.Type(), s.Scheduler.json()
+	}
+	var entries []*onnxpb.StringStringEntryProto
+	for _, e := range d.root.GetMetadataProps() {
+		value, wanted := values[e.GetKey()]
+		if wanted && value != e.GetValue() {
+			e = raw.Shallow(e)
+			e.Value = &value
+		}
+		if wanted || !slices.Contains(ownKeys, e.GetKey()) {
+			entries = append(entries, e)
+		}
+		delete(values, e.GetKey())
+	}
+	for _, key := range ownKeys {
+		if value, wanted := values[key]; wanted {
+			entries = append(entries, &onnxpb.StringStringEntryProto{Key: &key, Value: &value})
+		}
+	}
+	d.root.MetadataProps = entries
+}

@@ -1,0 +1,128 @@
+package train
+
+import "onnxtui/model"
+
+type optimizerKind struct {
+	kind
+	constants, moments []string
+	variants           []variant
+
+	// update returns the next parameter, and advances the moments.
+	update func(u *update) model.Wire
+}
+
+// A variant is what a function gains when an option is not zero.
+type variant struct {
+	option             string
+	constants, moments []string
+}
+
+func rateOption(initial float64) Option { return option("lr", nonNegative, "learning rate", initial) }
+
+func epsOption(initial float64) Option {
+	return option("eps", nonNegative, "added to the denominator", initial)
+}
+
+var (
+	decayOption    = option("weight_decay", nonNegative, "L2 penalty, added to the gradient", 0)
+	momentumOption = option("momentum", nonNegative, "share of the last update that is kept", 0)
+	beta1Option    = option("beta1", belowOne, "decay of the gradient's mean", 0.9)
+	beta2Option    = option("beta2", belowOne, "decay of the squared gradient's mean", 0.999)
+
+	adamConstants = []string{"beta1", "beta2", "eps", "weight_decay"}
+	adamMoments   = []string{"exp_avg", "exp_avg_sq"}
+)
+
+var optimizerKinds = []optimizerKind{
+	{
+		kind: kind{name: "sgd", op: "SGD", summary: "Gradient descent, with momentum if asked", options: []Option{
+			rateOption(0.001), momentumOption,
+			option("dampening", fraction, "share of the gradient that momentum leaves out", 0), decayOption,
+			option("nesterov", onOrOff, "look ahead along the momentum", 0),
+		}},
+		constants: []string{"weight_decay"},
+		variants:  []variant{{"momentum", []string{"momentum", "dampening"}, []string{"momentum_buffer"}}, {option: "nesterov"}},
+		update:    sgd,
+	},
+	{
+		kind: kind{name: "adam", op: "Adam", summary: "Adaptive steps from two running means", options: []Option{
+			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8), decayOption,
+		}},
+		constants: adamConstants, moments: adamMoments,
+		update: func(u *update) model.Wire { return u.parameter.Sub(adamStep(u, u.decayedGradient())) },
+	},
+	{
+		kind: kind{name: "adamw", op: "AdamW", summary: "Adam with decoupled weight decay", options: []Option{
+			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8),
+			option("weight_decay", nonNegative, "shrinks the weights by lr times this", 0.01),
+		}},
+		constants: adamConstants, moments: adamMoments,
+		update: func(u *update) model.Wire {
+			kept := u.number(1).Sub(u.rate.Mul(u.in("weight_decay")))
+			return u.scale(u.parameter, kept).Sub(adamStep(u, u.gradient))
+		},
+	},
+	{
+		kind: kind{name: "rmsprop", op: "RMSprop", summary: "Steps divided by the gradient's running size", options: []Option{
+			rateOption(0.01), option("alpha", fraction, "decay of the squared gradient's mean", 0.99), epsOption(1e-8),
+			decayOption, momentumOption, option("centered", onOrOff, "divide by the variance instead", 0),
+		}},
+		constants: []string{"alpha", "eps", "weight_decay"}, moments: []string{"square_avg"},
+		variants: []variant{{"centered", nil, []string{"grad_avg"}}, {"momentum", []string{"momentum"}, []string{"momentum_buffer"}}},
+		update:   rmsprop,
+	},
+	{
+		kind: kind{name: "adagrad", op: "Adagrad", summary: "Steps that shrink as squared gradients add up", options: []Option{
+			rateOption(0.01), option("lr_decay", nonNegative, "slows the rate with each step", 0), decayOption,
+			option("initial_accumulator_value", nonNegative, "where the sum of squares starts", 0), epsOption(1e-10),
+		}},
+		constants: []string{"lr_decay", "eps", "weight_decay"}, moments: []string{"sum"},
+		update: adagrad,
+	},
+}
+
+func sgd(u *update) model.Wire {
+	direction := u.decayedGradient()
+	if u.optimizer.isOn("momentum") {
+		// The first gradient goes into the buffer undamped.
+		dampening := u.in("dampening").Mul(u.less(u.number(0), u.step))
+		kept := u.scale(u.in("momentum_buffer"), u.in("momentum"))
+		buffer := u.advance("momentum_buffer", kept.Add(u.scale(direction, u.number(1).Sub(dampening))))
+		if u.optimizer.isOn("nesterov") {
+			direction = direction.Add(u.scale(buffer, u.in("momentum")))
+		} else {
+			direction = buffer
+		}
+	}
+	return u.parameter.Sub(u.scale(direction, u.rate))
+}
+
+func adamStep(u *update, gradient model.Wire) model.Wire {
+	mean := u.average("exp_avg", gradient, "beta1")
+	square := u.average("exp_avg_sq", gradient.Mul(gradient), "beta2")
+	count := u.step.Add(u.number(1))
+	correction := func(beta string) model.Wire { return u.number(1).Sub(u.op("Pow", u.in(beta), count)) }
+	size := u.op("Sqrt", square).Div(u.op("Sqrt", correction("beta2")).Cast(u.elem))
+	return u.scale(mean.Div(u.plusEps(size)), u.rate.Div(correction("beta1")))
+}
+
+func rmsprop(u *update) model.Wire {
+	gradient := u.decayedGradient()
+	square := u.average("square_avg", gradient.Mul(gradient), "alpha")
+	if u.optimizer.isOn("centered") {
+		mean := u.average("grad_avg", gradient, "alpha")
+		square = square.Sub(mean.Mul(mean))
+	}
+	direction := gradient.Div(u.plusEps(u.op("Sqrt", square)))
+	if u.optimizer.isOn("momentum") {
+		direction = u.advance("momentum_buffer", u.scale(u.in("momentum_buffer"), u.in("momentum")).Add(direction))
+	}
+	return u.parameter.Sub(u.scale(direction, u.rate))
+}
+
+func adagrad(u *update) model.Wire {
+	gradient := u.decayedGradient()
+	sum := u.advance("sum", u.in("sum").Add(gradient.Mul(gradient)))
+	rate := u.rate.Div(u.number(1).Add(u.step.Mul(u.in("lr_decay"))))
+	return u.parameter.Sub(u.scale(gradient.Div(u.plusEps(u.op("Sqrt", sum))), rate))
+}

@@ -1,0 +1,97 @@
+package train
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/display"
+)
+
+// An Option describes one setting of an optimizer or a scheduler.
+type Option struct {
+	Name    string
+	Summary string
+
+	initial []float64
+	allowed valueRange
+}
+
+// Default returns the option's default, as it would be typed.
+func (o Option) Default() string { return o.format(o.initial) }
+
+// IsSwitch reports whether the option is true or false.
+func (o Option) IsSwitch() bool { return o.allowed.isSwitch }
+
+type valueRange struct {
+	description    string
+	holds          func(float64) bool
+	isSwitch       bool
+	isList, counts bool
+}
+
+// largestCount keeps step counts exact as doubles.
+const largestCount = 1 << 53
+
+func countFrom(least float64) func(float64) bool {
+	return func(v float64) bool { return v >= least && v <= largestCount && v == math.Trunc(v) }
+}
+
+var (
+	nonNegative = valueRange{description: "a number that is 0 or more", holds: func(v float64) bool { return v >= 0 }}
+	positive    = valueRange{description: "a number above 0", holds: func(v float64) bool { return v > 0 }}
+	fraction    = valueRange{description: "a number from 0 to 1", holds: func(v float64) bool { return v >= 0 && v <= 1 }}
+	belowOne    = valueRange{description: "a number from 0 to below 1", holds: func(v float64) bool { return v >= 0 && v < 1 }}
+	steps       = valueRange{description: "a whole number that is 1 or more", holds: countFrom(1), counts: true}
+	stepsOrNone = valueRange{description: "a whole number that is 0 or more", holds: countFrom(0), counts: true}
+	stepList    = valueRange{description: "whole numbers that are 0 or more, such as 5,12", holds: countFrom(0), counts: true, isList: true}
+	onOrOff     = valueRange{description: "true or false", isSwitch: true}
+)
+
+var switchWords = map[string]float64{"true": 1, "yes": 1, "on": 1, "1": 1, "false": 0, "no": 0, "off": 0, "0": 0}
+
+func option(name string, allowed valueRange, summary string, initial ...float64) Option {
+	return Option{Name: name, Summary: summary, initial: initial, allowed: allowed}
+}
+
+func (o Option) parse(text string) ([]float64, error) {
+	refusal := fmt.Errorf("%s must be %s, not %q", o.Name, o.allowed.description, text)
+	if o.IsSwitch() {
+		if value, ok := switchWords[strings.ToLower(strings.TrimSpace(text))]; ok {
+			return []float64{value}, nil
+		}
+		return nil, refusal
+	}
+	items := []string{text}
+	if o.allowed.isList {
+		items = splitList(text)
+	}
+	values := make([]float64, len(items))
+	for i, item := range items {
+		value, err := strconv.ParseFloat(strings.TrimSpace(item), 64)
+		if err != nil || math.IsInf(value, 0) || !o.allowed.holds(value) {
+			return nil, refusal
+		}
+		values[i] = math.Abs(value) // of -0
+	}
+	return values, nil
+}
+
+// splitList also takes a list as Python prints it.
+func splitList(text string) []string { return strings.Split(strings.Trim(text, "[]() "), ",") }
+
+func (o Option) format(values []float64) string {
+	items := make([]string, len(values))
+	for i, value := range values {
+		switch {
+		case o.IsSwitch():
+			items[i] = strconv.FormatBool(value != 0)
+		case o.allowed.counts:
+			items[i] = strconv.FormatFloat(value, 'f', -1, 64)
+		default:
+			items[i] = display.Float(value)
+		}
+	}
+	return strings.Join(items, ",")
+}

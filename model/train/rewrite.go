@@ -1,0 +1,130 @@
+package train
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A plan is the training that a model is to have. The zero plan is none.
+type plan struct {
+	optimizer *Optimizer
+	scheduler *Scheduler
+	weights   []string
+}
+
+// A draft is a model on its way from one setup to another. Its root and graph
+// are shallow copies.
+type draft struct {
+	from  *model.Model
+	tree  *raw.Tree
+	root  *onnxpb.ModelProto
+	graph *onnxpb.GraphProto
+
+	formerIR int64 // from before functions made us raise it, or 0
+	namer    *model.Namer
+	renamed  []string
+	notes    []string
+}
+
+// rewrite is every edit of this package: it takes the old update steps out and
+// puts those of the plan in.
+func rewrite(m *model.Model, old Setup, p plan) (Result, error) {
+	opset, err := p.check(m)
+	if err != nil {
+		return Result{}, err
+	}
+	d := draft{from: m, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
+	d.root.Graph, d.tree = d.graph, raw.Of(m).WithRoot(d.root)
+	d.formerIR, _ = strconv.ParseInt(lookUp(m, formerIRKey), 10, 64)
+	if err := d.removeSteps(old); err != nil {
+		return Result{}, err
+	}
+	wanted := setOf(p.weights)
+	d.release(raw.Without(old.Parameters, func(q Parameter) bool { return wanted[q.Weight] }))
+
+	var now Setup
+	if p.optimizer == nil {
+		d.restoreIR()
+	} else {
+		d.namer = model.Index(d.tree, nil).Namer()
+		now = Setup{Optimizer: p.optimizer, Scheduler: p.scheduler, Parameters: d.adopt(p.weights, old)}
+		d.raiseIR(now)
+		if err := d.addSteps(&now, old, opset); err != nil {
+			return Result{}, err
+		}
+	}
+	d.setImport(p.optimizer != nil)
+	d.record(now)
+	d.keepUnchanged()
+	if len(d.renamed) > 0 {
+		d.note("Names that the model already uses got a suffix: %s.", display.List(d.renamed, 5))
+	}
+	return Result{model.Index(d.tree, nil), d.notes}, nil
+}
+
+// check returns the version of the standard operators that functions must import.
+func (p plan) check(m *model.Model) (int64, error) {
+	opset, imported := m.Opsets().Version(model.DefaultDomain)
+	switch {
+	case p.optimizer == nil:
+		return opset, nil
+	case !imported:
+		return 0, fmt.Errorf("an optimizer is made of standard operators, which the model does not import; run `opset set %s 17` first", model.DefaultDomain)
+	case opset < oldestOpset:
+		return 0, fmt.Errorf("an optimizer needs opset %d or later, and the model has %d; convert it first with onnx.version_converter", oldestOpset, opset)
+	}
+	return opset, p.optimizer.Validate()
+}
+
+func (d *draft) note(format string, args ...any) {
+	d.notes = append(d.notes, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) fresh(want string, companions ...string) string {
+	name := d.namer.Fresh(want, companions...)
+	if name != want {
+		d.renamed = append(d.renamed, fmt.Sprintf("%q is %q", want, name))
+	}
+	return name
+}
+
+func (d *draft) setImport(wanted bool) {
+	isOurs := func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == model.TrainingDomain }
+	if !wanted {
+		d.root.OpsetImport = raw.Without(d.root.GetOpsetImport(), isOurs)
+	} else if !slices.ContainsFunc(d.root.GetOpsetImport(), isOurs) {
+		d.root.OpsetImport = append(d.root.OpsetImport, &onnxpb.OperatorSetIdProto{Domain: new(model.TrainingDomain), Version: new(int64(formatVersion))})
+	}
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+type named interface {
+	comparable
+	GetName() string
+}
+
+func withoutNames[M named](list []M, names map[string]bool) []M {
+	return raw.Without(list, func(m M) bool { return names[m.GetName()] })
+}
+
+// positions maps each name to its first index.
+func positions[M named](list []M) map[string]int {
+	index := make(map[string]int, len(list))
+	for i, m := range slices.Backward(list) {
+		index[m.GetName()] = i
+	}
+	return index
+}

@@ -1,0 +1,129 @@
+package train
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/spell"
+)
+
+// A kind is a type of optimizer or scheduler.
+type kind struct {
+	name    string
+	op      string // of its function, and PyTorch's name for it
+	aliases []string
+	summary string
+	options []Option
+}
+
+func (k kind) describe() kind { return k }
+
+func findKind[K interface{ describe() kind }](what, name string, kinds []K) (*K, error) {
+	plain := strings.NewReplacer("-", "", "_", "")
+	var names []string
+	for i := range kinds {
+		k := kinds[i].describe()
+		for _, spelling := range append([]string{k.name, k.op}, k.aliases...) {
+			if strings.EqualFold(plain.Replace(spelling), plain.Replace(name)) {
+				return &kinds[i], nil
+			}
+		}
+		names = append(names, k.name)
+	}
+	return nil, fmt.Errorf("there is no %s %q (there are %s)%s", what, name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
+}
+
+// settings holds a value for each option of a kind. Copies are independent.
+type settings struct {
+	kind   kind
+	values map[string][]float64
+}
+
+func defaults(k kind) settings {
+	s := settings{k, map[string][]float64{}}
+	for _, o := range k.options {
+		s.values[o.Name] = o.initial
+	}
+	return s
+}
+
+// Type returns the name that commands use, such as "adamw" or "cosine".
+func (s settings) Type() string { return s.kind.name }
+
+// Title returns the name for headings, such as "AdamW".
+func (s settings) Title() string { return s.kind.op }
+
+// Summary says in a line what the type does.
+func (s settings) Summary() string { return s.kind.summary }
+
+// Options returns the options that the type has.
+func (s settings) Options() []Option { return slices.Clone(s.kind.options) }
+
+// Get returns an option's value as it would be typed, or "" if there is no such option.
+func (s settings) Get(name string) string {
+	o, err := s.option(name)
+	if err != nil {
+		return ""
+	}
+	return o.format(s.values[o.Name])
+}
+
+// Set parses and assigns an option. It takes any case, and other common
+// spellings such as "learning_rate", "epsilon" and "betas".
+func (s *settings) Set(name, text string) error {
+	if strings.EqualFold(name, "betas") && s.values["beta1"] != nil {
+		return s.setBetas(text)
+	}
+	o, err := s.option(name)
+	if err != nil {
+		return err
+	}
+	values, err := o.parse(text)
+	if err == nil {
+		s.assign(o.Name, values...)
+	}
+	return err
+}
+
+func (s *settings) setBetas(text string) error {
+	items := splitList(text)
+	if len(items) != 2 {
+		return fmt.Errorf("betas must be two numbers such as 0.9,0.999, not %q", text)
+	}
+	if err := s.Set("beta1", items[0]); err != nil {
+		return err
+	}
+	return s.Set("beta2", items[1])
+}
+
+func (s *settings) assign(name string, values ...float64) {
+	s.values = maps.Clone(s.values)
+	s.values[name] = values
+}
+
+var otherSpellings = map[string]string{"learning_rate": "lr", "epsilon": "eps", "decay_rate": "gamma", "beta_1": "beta1", "beta_2": "beta2"}
+
+func (s settings) option(name string) (Option, error) {
+	wanted := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	var names []string
+	for _, o := range s.kind.options {
+		if o.Name == wanted || o.Name == otherSpellings[wanted] {
+			return o, nil
+		}
+		names = append(names, o.Name)
+	}
+	return Option{}, fmt.Errorf("%s has no option %q (it has %s)%s", s.kind.name, name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
+}
+
+func (s settings) number(name string) float64 { return s.values[name][0] }
+
+// String returns the type and every option, as they would be typed.
+func (s settings) String() string {
+	words := []string{s.kind.name}
+	for _, o := range s.kind.options {
+		words = append(words, o.Name+"="+s.Get(o.Name))
+	}
+	return strings.Join(words, " ")
+}

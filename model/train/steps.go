@@ -1,0 +1,169 @@
+package train
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// removeSteps takes out all of a setup but what it did to the weights.
+func (d *draft) removeSteps(old Setup) error {
+	g := d.from.Graph()
+	gone, isStep := map[string]bool{}, map[*onnxpb.NodeProto]bool{}
+	maps.Copy(gone, old.Auxiliary())
+	for _, p := range old.Parameters {
+		if v, ok := g.Value(p.Gradient); ok && v.IsInput() {
+			gone[p.Gradient] = true
+		}
+	}
+	for n := range g.Nodes() {
+		if old.Optimizer != nil && Added(n) && len(n.Inputs()) > 1 {
+			isStep[raw.Of(n)] = true
+			maps.Copy(gone, setOf(n.Outputs()))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(gone)) {
+		v, ok := g.Value(name)
+		if !ok {
+			continue
+		}
+		for _, use := range v.Uses() {
+			if !Added(use.Node) {
+				return fmt.Errorf("a %s node of the model reads the training value %q; disconnect it first", use.Node.OpType(), name)
+			}
+		}
+	}
+	d.graph.Node = raw.Without(d.graph.GetNode(), func(n *onnxpb.NodeProto) bool { return isStep[n] })
+	d.graph.Initializer = withoutNames(d.graph.GetInitializer(), gone)
+	d.graph.Input, d.graph.Output = withoutNames(d.graph.GetInput(), gone), withoutNames(d.graph.GetOutput(), gone)
+	d.graph.ValueInfo = withoutNames(d.graph.GetValueInfo(), gone)
+	d.root.Functions = raw.Without(d.root.GetFunctions(), func(f *onnxpb.FunctionProto) bool { return f.GetDomain() == model.TrainingDomain })
+	return nil
+}
+
+// addSteps writes the scheduler, the updates and the counter, and fills in
+// the names of s.
+func (d *draft) addSteps(s *Setup, old Setup, opset int64) error {
+	s.Step = d.addState("step", old.Step, raw.Of(model.Scalar(int64(0))), model.TensorOf(model.Int64))
+	s.LearningRate = d.fresh("learning_rate")
+	d.addInput(s.LearningRate, raw.Of(model.Scalar(s.Optimizer.LearningRate())), model.TensorOf(model.Float64))
+	shared := []string{s.Step, s.LearningRate}
+	constants := d.addConstants("optimizer.", s.Optimizer.settings, s.Optimizer.signature(model.Float32).constants)
+	if s.Scheduler != nil {
+		if err := d.addScheduler(s, opset); err != nil {
+			return err
+		}
+		shared[1] = s.ScheduledRate
+	}
+	weights, oldMoments := positions(d.graph.GetInitializer()), old.momentsByRole(s.Optimizer)
+	defined := map[model.Elem]bool{}
+	for i := range s.Parameters {
+		p := &s.Parameters[i]
+		t := typeOf(d.graph.GetInitializer()[weights[p.Input]])
+		d.addUpdate(*s.Optimizer, p, t, slices.Concat(shared, constants), oldMoments)
+		if !defined[t.Elem] {
+			f, err := s.Optimizer.function(t.Elem, opset)
+			if err != nil {
+				return err
+			}
+			defined[t.Elem], d.root.Functions = true, append(d.root.Functions, f)
+		}
+	}
+	increment := d.fresh(s.Step + ".increment")
+	d.graph.Initializer = append(d.graph.Initializer, renamed(raw.Of(model.Scalar(int64(1))), increment))
+	d.addNode("", "Add", []string{s.Step, increment}, model.TensorOf(model.Int64), s.Step+nextSuffix)
+	return nil
+}
+
+func (d *draft) addScheduler(s *Setup, opset int64) error {
+	constants := d.addConstants("scheduler.", s.Scheduler.settings, s.Scheduler.constants())
+	s.ScheduledRate = d.fresh(scheduledRateName)
+	d.addNode(model.TrainingDomain, s.Scheduler.rule.op, append([]string{s.Step, s.LearningRate}, constants...), model.TensorOf(model.Float64), s.ScheduledRate)
+	f, err := s.Scheduler.function(opset)
+	d.root.Functions = append(d.root.Functions, f)
+	return err
+}
+
+type momentRole struct{ weight, role string }
+
+// momentsByRole returns the moments that carry over to the next optimizer.
+func (s Setup) momentsByRole(next *Optimizer) map[momentRole]string {
+	moments := map[momentRole]string{}
+	if s.Optimizer == nil || s.Optimizer.initialMoment() != next.initialMoment() {
+		return moments
+	}
+	for _, p := range s.Parameters {
+		for i, role := range p.momentRoles {
+			moments[momentRole{p.Weight, role}] = p.Moments[i]
+		}
+	}
+	return moments
+}
+
+func (d *draft) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars []string, oldMoments map[momentRole]string) {
+	sig := o.signature(t.Elem)
+	if p.Gradient == "" || d.namer.Taken(p.Gradient) {
+		p.Gradient = p.Input + ".grad"
+	}
+	p.Gradient, p.Moments = d.fresh(p.Gradient), nil
+	d.graph.Input = append(d.graph.Input, declare(p.Gradient, t))
+
+	// A moment starts as one element, which broadcasts on the first step.
+	ones := slices.Repeat([]int64{1}, len(t.Shape))
+	initial := model.NewTensor([]float64{o.initialMoment()}, ones...)
+	if t.Elem == model.Float32 {
+		initial = model.NewTensor([]float32{float32(o.initialMoment())}, ones...)
+	}
+	outputs := []string{p.Input + nextSuffix}
+	for _, role := range sig.moments {
+		anySize := model.TensorOf(t.Elem, make([]model.Dim, len(t.Shape))...)
+		moment := d.addState(p.Input+"."+role, oldMoments[momentRole{p.Weight, role}], raw.Of(initial), anySize)
+		p.Moments, outputs = append(p.Moments, moment), append(outputs, moment+nextSuffix)
+	}
+	d.addNode(model.TrainingDomain, sig.op, slices.Concat([]string{p.Input, p.Gradient}, scalars, p.Moments), t, outputs...)
+}
+
+// addState adds an input that is carried between steps. It keeps the name and
+// the value of its predecessor, if it has one.
+func (d *draft) addState(want, predecessor string, initial *onnxpb.TensorProto, t model.Type) string {
+	if old, ok := initializer(d.from.Graph(), predecessor); ok {
+		want, initial = predecessor, raw.Of(old)
+	}
+	name := d.fresh(want, nextSuffix)
+	d.addInput(name, initial, t)
+	return name
+}
+
+func (d *draft) addInput(name string, initial *onnxpb.TensorProto, t model.Type) {
+	d.graph.Initializer = append(d.graph.Initializer, renamed(initial, name))
+	d.graph.Input = append(d.graph.Input, declare(name, t))
+}
+
+func (d *draft) addConstants(prefix string, s settings, options []string) []string {
+	names := make([]string, len(options))
+	for i, name := range options {
+		value := model.Scalar(s.number(name))
+		if o, _ := s.option(name); o.allowed.isList {
+			value = model.NewTensor(s.values[name], int64(len(s.values[name])))
+		}
+		names[i] = d.fresh(prefix + name)
+		d.graph.Initializer = append(d.graph.Initializer, renamed(raw.Of(value), names[i]))
+	}
+	return names
+}
+
+// addNode adds a node whose outputs, all of type t, are outputs of the graph.
+func (d *draft) addNode(domain, op string, inputs []string, t model.Type, outputs ...string) {
+	n := &onnxpb.NodeProto{Name: new(nodePrefix + outputs[0]), OpType: &op, Input: inputs, Output: outputs}
+	if domain != "" {
+		n.Domain = &domain
+	}
+	d.graph.Node = append(d.graph.Node, n)
+	for _, name := range outputs {
+		d.graph.Output = append(d.graph.Output, declare(name, t))
+	}
+}

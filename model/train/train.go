@@ -1,0 +1,105 @@
+// Package train writes optimizers and learning-rate schedulers into a model,
+// so that an ordinary runtime performs one update in each run.
+//
+// Each trained weight gets a node in [model.TrainingDomain], backed by a local
+// function of standard operators. Whatever is carried between steps is an input
+// X with a default, and has an output "X.next". The gradient of a weight P is
+// the input "P.grad".
+package train
+
+import (
+	"errors"
+	"fmt"
+
+	"onnxtui/model"
+)
+
+// A Result is an edited model, with what its author should know about it.
+type Result struct {
+	Model *model.Model
+	Notes []string
+}
+
+var errNoOptimizer = errors.New("the model has no optimizer; add one first, as with `optimizer add adamw`")
+
+// AddOptimizer trains the weights that [Select] finds for the patterns.
+func AddOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
+	old, err := Read(m)
+	if err != nil {
+		return Result{}, err
+	}
+	if old.Optimizer != nil {
+		return Result{}, fmt.Errorf("the model already has an optimizer, %s; change it with `optimizer set`, or remove it with `training strip`", old.Optimizer.Type())
+	}
+	weights, err := Select(m, patterns...)
+	if err != nil {
+		return Result{}, err
+	}
+	return rewrite(m, old, plan{&o, nil, weights})
+}
+
+// SetOptimizer replaces the model's optimizer, and keeps the state that the two
+// share. Without patterns, it trains the same weights as before.
+func SetOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
+	return revise(m, func(p *plan) (err error) {
+		if p.optimizer = &o; len(patterns) > 0 {
+			p.weights, err = Select(m, patterns...)
+		}
+		return err
+	})
+}
+
+// AddScheduler makes every optimizer node take its rate from s.
+func AddScheduler(m *model.Model, s Scheduler) (Result, error) {
+	return revise(m, func(p *plan) error {
+		switch {
+		case s.rule == nil:
+			return errors.New("the scheduler has no type; make it with NewScheduler")
+		case p.scheduler != nil:
+			return fmt.Errorf("the model already has a scheduler, %s; remove it first with `scheduler delete`", p.scheduler.Type())
+		}
+		p.scheduler = &s
+		return nil
+	})
+}
+
+// DeleteScheduler goes back to a constant rate.
+func DeleteScheduler(m *model.Model) (Result, error) {
+	return revise(m, func(p *plan) error {
+		if p.scheduler == nil {
+			return errors.New("the model has no scheduler to delete")
+		}
+		p.scheduler = nil
+		return nil
+	})
+}
+
+// Strip returns the inference model, with its present weights.
+func Strip(m *model.Model) (Result, error) {
+	result, err := revise(m, func(p *plan) error {
+		*p = plan{}
+		return nil
+	})
+	if errors.Is(err, errNoOptimizer) {
+		err = errors.New("the model has no optimizer of ours, so there is nothing to strip")
+	}
+	return result, err
+}
+
+func revise(m *model.Model, change func(*plan) error) (Result, error) {
+	old, err := Read(m)
+	if err != nil {
+		return Result{}, err
+	}
+	if old.Optimizer == nil {
+		return Result{}, errNoOptimizer
+	}
+	p := plan{optimizer: old.Optimizer, scheduler: old.Scheduler}
+	for _, parameter := range old.Parameters {
+		p.weights = append(p.weights, parameter.Weight)
+	}
+	if err := change(&p); err != nil {
+		return Result{}, err
+	}
+	return rewrite(m, old, p)
+}
