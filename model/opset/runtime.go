@@ -1,0 +1,56 @@
+package opset
+
+import (
+	"slices"
+
+	"onnxtui/model"
+)
+
+// Runtime is the release of onnxruntime that [Schema.Runs] describes.
+const Runtime = "1.26"
+
+// Runs reports whether onnxruntime's CPU provider can run this operator at an
+// opset, by a kernel or by expanding it into other operators. The types are
+// those of a node's slots; any that are unknown or left off may be anything.
+func (s *Schema) Runs(opset int64, inputs, outputs []model.Type) bool {
+	// The runtime turns a Constant into an initializer.
+	if s.name == "Constant" && s.domain == model.DefaultDomain || s.record.BodySince != 0 && s.record.BodySince <= opset {
+		return true
+	}
+	matches := func(widen bool) bool {
+		return slices.ContainsFunc(s.record.Kernels, func(kernel map[string]TypeSet) bool {
+			return takes(kernel, s.record.Inputs, inputs, widen) && takes(kernel, s.record.Outputs, outputs, widen)
+		})
+	}
+	// Where float16 has no kernel, the runtime casts to float32 and back.
+	return matches(false) || matches(true)
+}
+
+func takes(kernel map[string]TypeSet, parameters []Parameter, types []model.Type, widen bool) bool {
+	for slot, t := range types {
+		p, _ := parameterAt(parameters, slot)
+		set, constrained := kernel[p.TypeName]
+		if !constrained {
+			set, constrained = kernel[p.Name]
+		}
+		if widen && t.Elem == model.Float16 {
+			t.Elem = model.Float32
+		}
+		if constrained && !set.Admits(t) {
+			return false
+		}
+	}
+	return true
+}
+
+// KernelTypes returns the types that some kernel takes for a parameter.
+func (s *Schema) KernelTypes(p Parameter) TypeSet {
+	var all TypeSet
+	for _, kernel := range s.record.Kernels {
+		all.tensors |= kernel[p.TypeName].tensors
+		all.others = append(all.others, kernel[p.TypeName].others...)
+	}
+	slices.Sort(all.others)
+	all.others = slices.Compact(all.others)
+	return all
+}
