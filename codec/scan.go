@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -175,8 +174,11 @@ func (s *scanner) keep(span raw.Span) (err error) {
 		return errTooLarge
 	}
 	if free := cap(s.skeleton) - len(s.skeleton); int64(free) < span.Size {
-		// Doubling copies far less than append's own growth does.
-		s.skeleton = slices.Grow(s.skeleton, int(min(int64(len(s.skeleton))+span.Size, s.size-span.Offset)))
+		// Large steps copy far less than append's own growth does, and pages
+		// that are never written cost nothing.
+		const slack = 1 << 10 // for lengths that grow when padded
+		grown := make([]byte, 0, int64(len(s.skeleton))+min(15*int64(len(s.skeleton))+span.Size, s.size-span.Offset+slack))
+		s.skeleton = append(grown, s.skeleton...)
 	}
 	if s.skeleton, err = s.wire.appendSpan(s.skeleton, span); err != nil {
 		return err

@@ -72,6 +72,18 @@ func (g *Graph) Nodes() iter.Seq[Node] {
 	}
 }
 
+// Ordered yields the nodes so that each comes after those that it reads from,
+// as far as cycles allow. That is the file's order, if the file is sorted.
+func (g *Graph) Ordered() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for _, i := range g.wiring().order(g.NumNodes()) {
+			if !yield(g.Node(int(i))) {
+				return
+			}
+		}
+	}
+}
+
 // Initializers returns the graph's weights, dense ones before sparse ones.
 func (g *Graph) Initializers() []Tensor {
 	p := raw.Of(g)

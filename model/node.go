@@ -45,17 +45,29 @@ func (n Node) Inputs() []string { return slices.Clone(raw.Of(n).GetInput()) }
 // Outputs returns the names that n writes. An omitted output is "".
 func (n Node) Outputs() []string { return slices.Clone(raw.Of(n).GetOutput()) }
 
+// NumInputs returns the number of input slots, omitted ones included.
+func (n Node) NumInputs() int { return len(raw.Of(n).GetInput()) }
+
+// NumOutputs returns the number of output slots, omitted ones included.
+func (n Node) NumOutputs() int { return len(raw.Of(n).GetOutput()) }
+
 // Input returns the value at input slot i, if it is given and defined.
-func (n Node) Input(i int) (Value, bool) { return n.valueAt(raw.Of(n).GetInput(), i) }
+func (n Node) Input(i int) (Value, bool) { return n.valueAt(raw.Of(n).GetInput(), i, 0) }
 
 // Output returns the value at output slot i, if it is given.
-func (n Node) Output(i int) (Value, bool) { return n.valueAt(raw.Of(n).GetOutput(), i) }
+func (n Node) Output(i int) (Value, bool) {
+	return n.valueAt(raw.Of(n).GetOutput(), i, len(raw.Of(n).GetInput()))
+}
 
-func (n Node) valueAt(names []string, i int) (Value, bool) {
-	if i < 0 || i >= len(names) {
+func (n Node) valueAt(names []string, i, slotsBefore int) (Value, bool) {
+	if i < 0 || i >= len(names) || names[i] == "" {
 		return Value{}, false
 	}
-	return n.graph.Value(names[i])
+	w := n.graph.wiring()
+	if info := &w.names[w.slots[int(w.firstSlots[n.index])+slotsBefore+i]]; info.defined() {
+		return Value{n.graph, info}, true
+	}
+	return n.graph.outer.Value(names[i])
 }
 
 // Attributes returns the node's attributes, in order.

@@ -47,6 +47,10 @@ func (g *Graph) mentions(name string) bool {
 // Name returns the value's name.
 func (v Value) Name() string { return v.info.name }
 
+// Index returns a number that no other value of v's graph has. The numbers are
+// small enough to index a slice.
+func (v Value) Index() int { return int(v.info.id) }
+
 // Graph returns the graph that defines v.
 func (v Value) Graph() *Graph { return v.graph }
 

@@ -15,12 +15,17 @@ type wiring struct {
 	ids   map[string]int32
 	names []nameInfo
 	reads []read
+
+	// slots holds the ids of each node's inputs and then its outputs, from
+	// the node's item in firstSlots.
+	slots, firstSlots []int32
 }
 
 // Positions are stored plus one, so that zero means none. Where an invalid
 // graph has several, the first counts.
 type nameInfo struct {
 	name                     string
+	id                       int32
 	node, slot               int32
 	initializer              int32
 	input, output, valueInfo int32
@@ -52,6 +57,7 @@ func (w *wiring) build(g *Graph) {
 	w.ids = make(map[string]int32, size)
 	w.names = make([]nameInfo, 0, size)
 	w.reads = make([]read, 0, 2*len(p.GetNode()))
+	w.slots, w.firstSlots = make([]int32, 0, 3*len(p.GetNode())), make([]int32, len(p.GetNode()))
 
 	for i, info := range p.GetInput() {
 		setFirst(&w.entry(info.GetName()).input, i)
@@ -61,14 +67,16 @@ func (w *wiring) build(g *Graph) {
 	}
 	subgraphs := g.subgraphs().byNode
 	for i, node := range p.GetNode() {
+		w.firstSlots[i] = int32(len(w.slots))
 		for slot, name := range node.GetInput() {
-			w.addRead(name, i, slot)
+			w.slots = append(w.slots, w.addRead(name, i, slot))
 		}
 		for _, sub := range subgraphs[i] {
 			w.addCaptures(sub.wiring(), i)
 		}
 		for slot, name := range node.GetOutput() {
-			if e := w.entry(name); e.node == 0 {
+			e := w.entry(name)
+			if w.slots = append(w.slots, e.id); e.node == 0 {
 				e.node, e.slot = int32(i+1), int32(slot)
 			}
 		}
@@ -93,15 +101,15 @@ func (w *wiring) entry(name string) *nameInfo {
 	if !ok {
 		id = int32(len(w.names))
 		w.ids[name] = id
-		w.names = append(w.names, nameInfo{name: name})
+		w.names = append(w.names, nameInfo{name: name, id: id})
 	}
 	return &w.names[id]
 }
 
-func (w *wiring) addRead(name string, node, slot int) {
+func (w *wiring) addRead(name string, node, slot int) (id int32) {
 	e, r := w.entry(name), read{node: int32(node), slot: int32(slot)}
 	if e.lastRead != 0 && w.reads[e.lastRead-1] == r {
-		return
+		return e.id
 	}
 	w.reads = append(w.reads, r)
 	position := int32(len(w.reads))
@@ -111,6 +119,7 @@ func (w *wiring) addRead(name string, node, slot int) {
 		w.reads[e.lastRead-1].next = position
 	}
 	e.lastRead = position
+	return e.id
 }
 
 func (w *wiring) addCaptures(sub *wiring, node int) {

@@ -54,4 +54,4 @@ func (r Ref[T]) reveal() T { return r.value }
 
 // Of returns what lies under a part of the IR: the *Tree of a Model, the
 // *NodeProto of a Node, and so on.
-func Of[T any](part interface{ reveal() T }) T { return part.reveal() }
+func Of[T any, Part interface{ reveal() T }](part Part) T { return part.reveal() }

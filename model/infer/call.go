@@ -1,0 +1,175 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/opset"
+)
+
+// A rule sets the shapes of an operator's outputs. Their element types are
+// already there as far as the schema tells. Where a rule asks its call for
+// something that is unknown, the rule ends, and what it has set so far stands.
+type rule func(c *call)
+
+type operator struct{ domain, name string }
+
+// A family maps lists of operators, separated by spaces, to their rule.
+type family map[string]rule
+
+func allRules() map[operator]rule {
+	rules := map[operator]rule{}
+	add := func(domain string, families ...family) {
+		for _, f := range families {
+			for names, r := range f {
+				for name := range strings.FieldsSeq(names) {
+					rules[operator{domain, name}] = r
+				}
+			}
+		}
+	}
+	add(model.DefaultDomain, elementwiseRules(), generatorRules(), reshapingRules(), indexingRules(), joiningRules(), reductionRules(),
+		matrixRules(), convolutionRules(), imageRules(), layerRules(), attentionRules(), signalRules(), textRules(), sequenceRules(), controlRules())
+	add("ai.onnx.ml", classicalRules())
+	add("ai.onnx.preview.training", trainingRules())
+	add("ai.onnx.preview", family{"FlexAttention": attention})
+	add("com.microsoft", runtimeRules(), quantizedRules(), fusedAttentionRules())
+	return rules
+}
+
+// A call is the evaluation of one node.
+type call struct {
+	*engine
+	frame  *frame
+	opsets model.Opsets
+
+	node             model.Node
+	schema           *opset.Schema
+	inputs, outputs  []*value // an omitted input is nil
+	enteredSubgraphs bool
+}
+
+func (c *call) start(n model.Node) {
+	c.node, c.inputs, c.outputs, c.enteredSubgraphs = n, c.inputs[:0], c.outputs[:0], false
+	for slot, name := range raw.Of(n).GetInput() {
+		v, _ := n.Input(slot)
+		if name == "" || c.frame.omitted[v] {
+			c.inputs = append(c.inputs, nil)
+		} else {
+			c.inputs = append(c.inputs, c.frame.values.get(v))
+		}
+	}
+	for range n.NumOutputs() {
+		c.outputs = append(c.outputs, &value{})
+	}
+}
+
+// ruleEnded is the panic by which a rule ends early.
+type ruleEnded struct{}
+
+func (c *call) apply(r rule) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (ruleEnded{}) {
+			c.result.faults = append(c.result.faults, fmt.Sprint(c.node.OpType(), ": ", cause))
+		}
+	}()
+	if typesAgree := c.bindTypes(); r != nil {
+		r(c)
+		c.checkOutputs(typesAgree)
+	}
+}
+
+// need ends the rule unless what it needs is known.
+func (c *call) need(known bool) {
+	if !known {
+		panic(ruleEnded{})
+	}
+}
+
+// conflict ends the rule with a contradiction, and leaves the shapes unknown.
+func (c *call) conflict(format string, args ...any) {
+	c.record(Conflict{Cause: ShapeMismatch, Message: fmt.Sprintf(format, args...)})
+	for i, out := range c.outputs {
+		c.outputs[i] = &value{kind: out.kind, elem: out.elem}
+	}
+	panic(ruleEnded{})
+}
+
+// bindTypes checks the inputs against the schema, and gives each output the
+// type of the inputs that it shares one with. It reports whether they agree.
+func (c *call) bindTypes() bool {
+	agree := true
+	for slot, in := range c.inputs {
+		p, ok := c.schema.Input(slot)
+		if !ok || in == nil {
+			continue
+		}
+		if first, at := c.bound(p); first != nil && at < slot && !sameOutline(first, in) {
+			agree = false
+			c.record(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its inputs must have one type, but %s is %s and %s is %s", c.inputName(at), first, c.inputName(slot), in)})
+		} else if !p.Types.Admits(in.outline()) {
+			agree = false
+			c.notAllowed(c.inputName(slot), in, p)
+		}
+	}
+	for slot, out := range c.outputs {
+		p, ok := c.schema.Output(slot)
+		if ok && p.Types.OnlyTensors() {
+			out.kind = model.TensorKind
+		}
+		if elem, only := p.Types.Only(); only {
+			out.elem = elem
+		} else if in, _ := c.bound(p); in != nil && in.kind == model.TensorKind && agree {
+			out.kind, out.elem = in.kind, in.elem
+		}
+	}
+	return agree
+}
+
+// bound returns the first input of known type that shares a type with p.
+func (c *call) bound(p opset.Parameter) (*value, int) {
+	for slot, in := range c.inputs {
+		if q, ok := c.schema.Input(slot); ok && in != nil && q.TypeName == p.TypeName && !q.Mixed && !p.Mixed && (in.elem != model.Undefined || in.inner != nil) {
+			return in, slot
+		} else if slot > 64 {
+			break // a variadic input's type is settled long before
+		}
+	}
+	return nil, 0
+}
+
+func (c *call) notAllowed(what string, v *value, p opset.Parameter) {
+	c.record(Conflict{Cause: TypeNotAllowed, Message: fmt.Sprintf("%s is %s, but %s version %d has %s there",
+		what, v, c.schema.Name(), c.schema.Since(), display.List(p.Types.Names(), 8))})
+}
+
+func (c *call) checkOutputs(typesAgree bool) {
+	for slot, out := range c.outputs {
+		if slices.ContainsFunc(out.shape, func(d dim.Expr) bool { size, _ := d.Int(); return size < 0 }) {
+			c.conflict("its output would be %s from an input of %s", shapeText(out.shape), c.in(0))
+		}
+		if p, ok := c.schema.Output(slot); ok && typesAgree && !p.Types.Admits(out.outline()) {
+			c.notAllowed("its output", out, p)
+		}
+	}
+}
+
+func (c *call) inputName(slot int) string {
+	if names := raw.Of(c.node).GetInput(); slot < len(names) {
+		return fmt.Sprintf("%q", names[slot])
+	}
+	return fmt.Sprint("input ", slot)
+}
+
+// work records the node's multiply-accumulates.
+func (c *call) work(macs float64) {
+	if macs > 0 && !c.trial {
+		c.result.macs[c.node] = macs
+		c.frame.macs += macs
+	}
+}

@@ -1,0 +1,239 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+// largestRank keeps a claimed length from becoming an allocation.
+const largestRank = 256
+
+func (c *call) since(version int64) bool { return c.schema.Since() >= version }
+
+func (c *call) has(slot int) bool { return slot < len(c.inputs) && c.inputs[slot] != nil }
+
+func (c *call) in(slot int) *value {
+	if !c.has(slot) {
+		return unknown
+	}
+	return c.inputs[slot]
+}
+
+// shape returns a copy of an input's shape.
+func (c *call) shape(slot int) shape {
+	c.need(c.in(slot).ranked)
+	return slices.Clone(c.in(slot).shape)
+}
+
+// shapeOfRank is like shape for an input whose rank is prescribed.
+func (c *call) shapeOfRank(slot, rank int) shape {
+	if !c.in(slot).ranked {
+		return make(shape, rank)
+	}
+	if len(c.in(slot).shape) != rank {
+		c.conflict("%s must have %d axes, but is %s", c.inputName(slot), rank, c.in(slot))
+	}
+	return c.shape(slot)
+}
+
+func (c *call) shapeOfLeastRank(slot, rank int) shape {
+	if len(c.shape(slot)) < rank {
+		c.conflict("%s must have at least %d axes, but is %s", c.inputName(slot), rank, c.in(slot))
+	}
+	return c.shape(slot)
+}
+
+// list returns the elements of a vector of known length; any may be unknown.
+func (c *call) list(slot int) []dim.Expr {
+	size, ok := dim.Product(c.shape(slot)).Int()
+	c.need(ok && size <= largestRank)
+	list := make([]dim.Expr, size)
+	for i, e := range c.in(slot).elements() {
+		list[i] = e.integer()
+	}
+	return list
+}
+
+// scalar returns an input's one element, which may be unknown.
+func (c *call) scalar(slot int) dim.Expr {
+	if elements := c.in(slot).elements(); len(elements) == 1 {
+		return elements[0].integer()
+	}
+	return dim.Expr{}
+}
+
+// listOrAttribute returns what older versions take as an attribute and newer
+// ones as an input. It is nil if neither is given.
+func (c *call) listOrAttribute(slot int, name string) []dim.Expr {
+	if c.has(slot) {
+		return c.list(slot)
+	}
+	if a, ok := c.attribute(name); ok {
+		return constants(a.Ints()...)
+	}
+	return nil
+}
+
+func (c *call) attribute(name string) (model.Attribute, bool) {
+	a, ok := c.node.Attribute(name)
+	if !ok {
+		return a, false
+	}
+	c.need(a.Reference() == "" || !c.frame.unbound)
+	return c.frame.resolve(a)
+}
+
+// setting returns an attribute or its default.
+func (c *call) setting(name string) (model.Attribute, bool) {
+	if a, ok := c.attribute(name); ok {
+		return a, true
+	}
+	formal, _ := c.schema.Attribute(name)
+	return formal.Default()
+}
+
+func (c *call) int(name string) int64 {
+	a, ok := c.setting(name)
+	c.need(ok)
+	return a.Int()
+}
+
+func (c *call) intOr(name string, otherwise int64) int64 {
+	if a, ok := c.setting(name); ok {
+		return a.Int()
+	}
+	return otherwise
+}
+
+func (c *call) flag(name string) bool { return c.intOr(name, 0) != 0 }
+
+func (c *call) ints(name string) []int64 {
+	a, _ := c.setting(name)
+	return a.Ints()
+}
+
+func (c *call) text(name string) string {
+	a, _ := c.setting(name)
+	return a.Text()
+}
+
+// count returns the length of whichever of the list attributes is given.
+func (c *call) count(names ...string) int64 {
+	total := 0
+	for _, name := range names {
+		a, _ := c.attribute(name)
+		total += len(a.Ints()) + len(a.Floats()) + len(a.Texts())
+	}
+	return int64(total)
+}
+
+// axis counts a negative axis from the end.
+func (c *call) axis(axis int64, rank int) int {
+	if axis < -int64(rank) || axis >= int64(rank) {
+		c.conflict("axis %d is out of range for %d axes; its input is %s", axis, rank, c.in(0))
+	}
+	if axis < 0 {
+		return int(axis) + rank
+	}
+	return int(axis)
+}
+
+func (c *call) axes(list []dim.Expr, rank int) []int {
+	numbers, ok := integers(list)
+	c.need(ok)
+	axes := make([]int, len(numbers))
+	for i, axis := range numbers {
+		axes[i] = c.axis(axis, rank)
+	}
+	return axes
+}
+
+// axesOrAll is like axes, and takes an empty list for every axis.
+func (c *call) axesOrAll(list []dim.Expr, rank int) []int {
+	if len(list) > 0 {
+		return c.axes(list, rank)
+	}
+	axes := make([]int, rank)
+	for i := range axes {
+		axes[i] = i
+	}
+	return axes
+}
+
+// out returns an output to fill in, which is discarded if the node has none there.
+func (c *call) out(slot int) *value {
+	if slot >= len(c.outputs) {
+		return &value{}
+	}
+	return c.outputs[slot]
+}
+
+func (c *call) set(slot int, dims ...dim.Expr) {
+	out := c.out(slot)
+	out.kind, out.ranked, out.shape = model.TensorKind, true, dims
+}
+
+func (c *call) setElem(slot int, elem model.Elem) {
+	c.out(slot).kind, c.out(slot).elem = model.TensorKind, elem
+}
+
+// like gives an output the shape of an input.
+func (c *call) like(output, input int) {
+	if in := c.in(input); in.ranked {
+		c.set(output, in.shape...)
+	}
+}
+
+// equal returns a dim that two inputs must share.
+func (c *call) equal(a, b dim.Expr, first, second int, what string) dim.Expr {
+	if differ(a, b) {
+		c.conflict("%s is %s and %s is %s, which differ in %s: %s and %s", c.inputName(first), c.in(first), c.inputName(second), c.in(second), what, a, b)
+	}
+	if _, fixed := b.Int(); fixed || !a.Visible() && b.Visible() || !a.Known() {
+		return b
+	}
+	return a
+}
+
+// broadcast takes the larger of two named dims, since they are equal or one is 1.
+func (c *call) broadcast(a, b shape) shape {
+	out := make(shape, max(len(a), len(b)))
+	at := func(s shape, i int) dim.Expr {
+		if i -= len(out) - len(s); i >= 0 {
+			return s[i]
+		}
+		return one
+	}
+	for i := range out {
+		x, y := at(a, i), at(b, i)
+		_, xFixed := x.Int()
+		_, yFixed := y.Int()
+		switch {
+		case y.Is(1):
+			out[i] = x
+		case x.Is(1):
+			out[i] = y
+		case differ(x, y):
+			c.conflict("%s and %s do not broadcast: %s against %s", shapeText(a), shapeText(b), x, y)
+		case xFixed:
+			out[i] = x
+		case yFixed:
+			out[i] = y
+		default:
+			out[i] = dim.Max(x, y)
+		}
+	}
+	return out
+}
+
+func (c *call) broadcastInputs(slots ...int) shape {
+	var out shape
+	for _, slot := range slots {
+		out = c.broadcast(out, c.shape(slot))
+	}
+	return out
+}
+
+func (c *call) allInputs() []int { return c.axesOrAll(nil, len(c.inputs)) }

@@ -1,0 +1,141 @@
+package infer
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+// Exporters give these names to dims that have nothing to do with each other.
+var placeholderNames = []string{"", "?", "None", "-1"}
+
+// collectNames notes the inputs' dim names. One that is an expression over
+// the others, such as "past + sequence", is no name of its own.
+func (e *engine) collectNames(g *model.Graph) {
+	names := e.result.names
+	for _, in := range g.DeclaredInputs() {
+		for t := &in.Type; t != nil; t = t.Inner {
+			for _, d := range t.Shape {
+				if !slices.Contains(placeholderNames, d.Name()) {
+					names[d.Name()] = true
+				}
+			}
+		}
+	}
+	for name := range names {
+		if strings.ContainsAny(name, "+-*/%(") && dim.Parse(name, e.inputDim).Known() {
+			delete(names, name)
+		}
+	}
+}
+
+func (e *engine) inputDim(name string) dim.Expr {
+	if size, ok := e.options.Dims[name]; ok {
+		return dim.Const(size)
+	}
+	if !e.result.names[name] {
+		return dim.Expr{}
+	}
+	if lower := strings.ToLower(name); strings.Contains(lower, "past") || strings.Contains(lower, "cache") {
+		return dim.Name(name, 0)
+	}
+	return dim.Name(name, 1)
+}
+
+func (e *engine) declaredDim(d model.Dim) dim.Expr {
+	if size, fixed := d.Size(); fixed && size >= 0 {
+		return dim.Const(size)
+	}
+	name := d.Name()
+	size, seen := e.dims[name]
+	if seen || slices.Contains(placeholderNames, name) {
+		return size
+	}
+	if size = e.inputDim(name); !size.Known() {
+		size = dim.Parse(name, e.inputDim)
+	}
+	if !size.Known() {
+		size = dim.Name(name, 0)
+	}
+	e.dims[name] = size
+	return size
+}
+
+func (e *engine) declared(t model.Type) *value {
+	if t.Kind == model.Unknown {
+		return unknown
+	}
+	v := &value{kind: t.Kind, elem: t.Elem, ranked: t.Ranked, shape: make(shape, len(t.Shape))}
+	for i, d := range t.Shape {
+		v.shape[i] = e.declaredDim(d)
+	}
+	if t.Inner != nil {
+		v.inner = e.declared(*t.Inner)
+	}
+	if t.Kind == model.OpaqueKind {
+		v.opaque = &t
+	}
+	return v
+}
+
+// complete fills what inferred lacks from declared. If the two contradict each
+// other, it returns inferred and false.
+func complete(inferred, declared *value) (*value, bool) {
+	switch {
+	case declared == nil || declared.kind == model.Unknown:
+		return inferred, true
+	case inferred == nil || inferred.kind == model.Unknown:
+		return declared, true
+	case !sameOutline(inferred, declared), inferred.ranked && declared.ranked && len(inferred.shape) != len(declared.shape):
+		return inferred, false
+	}
+	v := *inferred
+	v.elem = max(v.elem, declared.elem)
+	if !v.ranked {
+		v.shape, v.ranked = declared.shape, declared.ranked
+	} else if declared.ranked {
+		v.shape = slices.Clone(v.shape)
+		for i, d := range declared.shape {
+			if differ(v.shape[i], d) {
+				return inferred, false
+			}
+			if !v.shape[i].Visible() && d.Visible() {
+				v.shape[i] = d
+			}
+		}
+	}
+	var agree bool
+	if v.inner, agree = complete(v.inner, declared.inner); !agree {
+		return inferred, false
+	}
+	return &v, true
+}
+
+// differ reports whether a and b are different numbers.
+func differ(a, b dim.Expr) bool {
+	x, aFixed := a.Int()
+	y, bFixed := b.Int()
+	return aFixed && bFixed && x != y
+}
+
+// identify gives each unknown dim an identity, so that it equals itself.
+func (e *engine) identify(v *value, least int64) *value {
+	if !slices.ContainsFunc(v.shape, func(d dim.Expr) bool { return !d.Known() }) {
+		return v
+	}
+	named := *v
+	named.shape = slices.Clone(v.shape)
+	for i, d := range named.shape {
+		if !d.Known() {
+			named.shape[i] = e.hiddenDim(least)
+		}
+	}
+	return &named
+}
+
+func (e *engine) hiddenDim(least int64) dim.Expr {
+	e.hidden++
+	return dim.Hidden(e.hidden, least)
+}

@@ -1,0 +1,120 @@
+// Package infer works out the element type and shape of every value in a model.
+//
+// Dims are expressions over the names that the inputs give theirs, and small
+// tensors carry their elements along, so that computed shapes resolve. It never
+// guesses and never stops: what cannot be known is unknown, and a contradiction
+// is recorded where it arises.
+//
+// A named dim is taken to be at least 1, unless "past" or "cache" is in its name.
+package infer
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"onnxtui/model"
+)
+
+// Options configures inference. The zero value works.
+type Options struct {
+	// Fresh ignores the main graph's value_info and output types.
+	Fresh bool
+
+	// Dims gives sizes to named dims.
+	Dims map[string]int64
+}
+
+// Run infers the types of a model's values.
+func Run(m *model.Model) *Result {
+	result, _ := Options{}.Run(context.Background(), m) // only a context can fail it
+	return result
+}
+
+// Run is like the function [Run]. It fails only if ctx is done.
+func (o Options) Run(ctx context.Context, m *model.Model) (*Result, error) {
+	e := newEngine(ctx, o, m)
+	top := &frame{values: e.result.values}
+	e.graph(top, m.Graph(), nil)
+	for _, info := range m.TrainingInfo() {
+		for _, g := range []*model.Graph{info.Initialization, info.Algorithm} {
+			if g != nil {
+				e.graph(top, g, nil)
+			}
+		}
+	}
+	for _, f := range m.Functions() {
+		if !e.called[f] {
+			e.function(f, &frame{unbound: true}, nil)
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return e.result, nil
+}
+
+// A Result holds what is known of one snapshot's values.
+type Result struct {
+	model     *model.Model
+	values    table
+	macs      map[model.Node]float64
+	conflicts []Conflict
+	names     map[string]bool
+
+	// faults are bugs in rules. Each costs a node its shapes, not the user the program.
+	faults []string
+}
+
+// Model returns the snapshot that the result is about.
+func (r *Result) Model() *model.Model { return r.model }
+
+// Type returns what is known of v, declared or inferred. A dim that depends on
+// named ones is itself named, by an expression such as "past + sequence".
+// Inside a function, it is what all calls have in common.
+func (r *Result) Type(v model.Value) model.Type { return r.values.get(v).modelType() }
+
+// Elements returns the elements of a small tensor as far as they are known
+// before the model runs, such as "batch", "4" and "?". It is nil if none is.
+func (r *Result) Elements(v model.Value) []string {
+	known := r.values.get(v)
+	if known.content == nil || known.content.unread != nil {
+		return nil
+	}
+	var texts []string
+	for _, e := range known.content.elements {
+		texts = append(texts, e.String())
+	}
+	return texts
+}
+
+// DimNames returns the names that the inputs give their dims, sorted.
+func (r *Result) DimNames() []string { return slices.Sorted(maps.Keys(r.names)) }
+
+// A Cause is the kind of a [Conflict].
+type Cause int
+
+// The causes.
+const (
+	ShapeMismatch    Cause = iota // the inputs' shapes do not fit each other or the attributes
+	TypeMismatch                  // inputs that must share a type do not
+	TypeNotAllowed                // the operator does not take or give the type
+	WrongDeclaration              // the file declares something else for an output
+)
+
+// A Conflict is a contradiction. What follows from it is unknown, so it is
+// recorded only at the node where it arises.
+type Conflict struct {
+	Node    model.Node
+	Cause   Cause
+	Message string
+
+	// Value names the output that a [WrongDeclaration] is about.
+	Value string
+
+	// Conditional is set if it depends on a branch or loop that may never run.
+	Conditional bool
+}
+
+// Conflicts returns the contradictions in the order in which they were met.
+func (r *Result) Conflicts() []Conflict { return slices.Clone(r.conflicts) }

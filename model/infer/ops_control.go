@@ -1,0 +1,226 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+func controlRules() family {
+	return family{"If": branch, "Loop": loop, "Scan": scan, "SequenceMap": sequenceMap}
+}
+
+// subgraph returns a body that must have this many inputs and outputs.
+func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
+	graphs := c.node.Subgraphs()
+	i := slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == name })
+	c.need(i >= 0)
+	g := graphs[i]
+	if inputs < len(g.Inputs()) || inputs > len(g.DeclaredInputs()) || outputs != len(g.Outputs()) {
+		c.conflict("%s has %d inputs and %d outputs, but the node calls for %d and %d", name, len(g.Inputs()), len(g.Outputs()), inputs, outputs)
+	}
+	return g
+}
+
+func branch(c *call) {
+	graphs := [2]*model.Graph{c.subgraph("else_branch", 0, len(c.outputs)), c.subgraph("then_branch", 0, len(c.outputs))}
+	c.enteredSubgraphs = true
+	taken, known := c.scalar(0).Int()
+	var results [2][]*value
+	for i, g := range graphs {
+		evaluate := func() { results[i] = c.graph(c.frame, g, nil) }
+		if known && (taken != 0) != (i == 1) {
+			c.try(evaluate)
+		} else {
+			c.maybe(evaluate)
+		}
+	}
+	for slot := range c.outputs {
+		otherwise, then := results[0][slot], results[1][slot]
+		switch {
+		case !sameOutline(then, otherwise):
+			c.record(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its branches must give one type, but output %d is %s in one and %s in the other", slot, then, otherwise)})
+		case !known:
+			c.outputs[slot] = unionOfOneType(then, otherwise)
+		case taken != 0:
+			c.outputs[slot] = then
+		default:
+			c.outputs[slot] = otherwise
+		}
+	}
+}
+
+// unionOfOneType is like union for values that must have the same type, so
+// that one tells the other's.
+func unionOfOneType(a, b *value) *value {
+	u := union(a, b)
+	for _, v := range []*value{a, b} {
+		u, _ = complete(u, v.withoutShapes())
+	}
+	return u
+}
+
+func (v *value) withoutShapes() *value {
+	if v == nil {
+		return nil
+	}
+	return &value{kind: v.kind, elem: v.elem, inner: v.inner.withoutShapes(), opaque: v.opaque}
+}
+
+// iterate evaluates a body on what holds of its state in every iteration. It
+// returns that state and the body's results.
+func (c *call) iterate(state []*value, evaluate func(state []*value) (next, rest []*value)) (always, next, rest []*value) {
+	c.enteredSubgraphs = true
+	always = make([]*value, len(state))
+	for i, v := range state {
+		always[i] = v.withoutContent()
+		always[i].items = nil
+	}
+	const patience = 3
+	for round, settled := 1, len(state) == 0; !settled; round++ {
+		c.try(func() { next, _ = evaluate(always) })
+		settled = true
+		for i, v := range always {
+			if !covers(v, next[i]) {
+				always[i], settled = unionOfOneType(v, next[i]), false
+			}
+		}
+		if !settled && round == patience {
+			for i, v := range always {
+				always[i] = v.withoutShapes()
+			}
+			break
+		}
+	}
+	c.maybe(func() { next, rest = evaluate(always) })
+	return always, next, rest
+}
+
+func (c *call) inputsFrom(first, end int) []*value {
+	var list []*value
+	for slot := first; slot < end; slot++ {
+		list = append(list, c.in(slot))
+	}
+	return list
+}
+
+func loop(c *call) {
+	carried := len(c.inputs) - 2
+	c.need(carried >= 0 && carried <= len(c.outputs))
+	body := c.subgraph("body", len(c.inputs), 1+len(c.outputs))
+	counter, running := tensor(model.Int64), tensor(model.Bool)
+	running.setIntegers(one)
+	var goesOn *value
+	always, next, stacked := c.iterate(c.inputsFrom(2, len(c.inputs)), func(state []*value) (next, rest []*value) {
+		results := c.graph(c.frame, body, append([]*value{declaredOr(c, body, 0, counter), declaredOr(c, body, 1, running)}, state...))
+		goesOn = results[0]
+		return results[1 : 1+carried], results[1+carried:]
+	})
+	trips := dim.Expr{}
+	if stays := goesOn.elements(); len(stays) == 1 && stays[0].integer().Is(1) && (!c.has(1) || c.scalar(1).Is(1)) {
+		trips = dim.Max(c.scalar(0), zero)
+	}
+	for i := range carried {
+		// A state that starts as an optional may go on as its content.
+		unwrapped := always[i].kind != next[i].kind
+		if c.outputs[i] = unionOfOneType(always[i], next[i]); (unwrapped || dim.Below(zero, trips)) && next[i].kind != model.Unknown {
+			c.outputs[i] = next[i].withoutContent()
+		}
+	}
+	if !trips.Known() {
+		trips = c.hiddenDim(0)
+	}
+	for i, v := range stacked {
+		c.outputs[carried+i] = stack(c, v, 0, trips)
+	}
+}
+
+// declaredOr gives a loop's counter or condition the shape [1] if the body
+// declares that, as the runtime does.
+func declaredOr(c *call, body *model.Graph, slot int, scalar *value) *value {
+	if declared := c.declared(body.DeclaredInputs()[slot].Type); len(declared.shape) == 1 {
+		vector := *scalar
+		vector.shape = shape{one}
+		return &vector
+	}
+	return scalar
+}
+
+func stack(c *call, item *value, axis int64, count dim.Expr) *value {
+	if !item.ranked {
+		return unranked(item.elem)
+	}
+	return tensor(item.elem, slices.Insert(slices.Clone(item.shape), c.axis(axis, len(item.shape)+1), count)...)
+}
+
+// unstack returns one slice of v along an axis, and the length of that axis.
+func unstack(c *call, v *value, axis int64) (*value, dim.Expr) {
+	if !v.ranked {
+		return v, dim.Expr{}
+	}
+	at := c.axis(axis, len(v.shape))
+	return tensor(v.elem, slices.Concat(v.shape[:at], v.shape[at+1:])...), v.shape[at]
+}
+
+func scan(c *call) {
+	// The first version starts with sequence lengths, and has a batch axis.
+	batched := !c.since(9)
+	inputs, batch := c.inputsFrom(0, len(c.inputs)), dim.Expr{}
+	if batched && len(inputs) > 0 {
+		inputs = inputs[1:]
+		for i := range inputs {
+			inputs[i], batch = unstack(c, inputs[i], 0)
+		}
+	}
+	scanned := c.int("num_scan_inputs")
+	c.need(scanned >= 0 && scanned <= int64(len(inputs)) && len(inputs)-int(scanned) <= len(c.outputs))
+	carried, length := len(inputs)-int(scanned), dim.Expr{}
+	body := c.subgraph("body", len(inputs), len(c.outputs))
+	axisOf := func(attribute string, i int) int64 {
+		if axes := c.ints(attribute); i < len(axes) {
+			return axes[i]
+		}
+		return 0
+	}
+	for i := carried; i < len(inputs); i++ {
+		var size dim.Expr
+		inputs[i], size = unstack(c, inputs[i], axisOf("scan_input_axes", i-carried))
+		length = c.equal(length, size, carried, i, "length")
+	}
+	always, next, stacked := c.iterate(inputs[:carried], func(state []*value) (next, rest []*value) {
+		results := c.graph(c.frame, body, slices.Concat(state, inputs[carried:]))
+		return results[:carried], results[carried:]
+	})
+	for i := range carried {
+		c.outputs[i] = unionOfOneType(always[i], next[i])
+	}
+	for i, v := range stacked {
+		c.outputs[carried+i] = stack(c, v, axisOf("scan_output_axes", i), length)
+	}
+	for i := 0; batched && i < len(c.outputs); i++ {
+		c.outputs[i] = stack(c, c.outputs[i], 0, batch)
+	}
+}
+
+func sequenceMap(c *call) {
+	body, inputs := c.subgraph("body", len(c.inputs), len(c.outputs)), c.inputsFrom(0, len(c.inputs))
+	for i, in := range inputs {
+		if in.kind == model.SequenceKind {
+			inputs[i] = in.inner.orUnknown()
+		}
+	}
+	_, _, results := c.iterate(nil, func([]*value) (next, rest []*value) { return nil, c.graph(c.frame, body, inputs) })
+	for slot, item := range results {
+		// What is hidden may differ from one item to the next.
+		item = item.withoutContent()
+		item.shape = slices.Clone(item.shape)
+		for i, d := range item.shape {
+			if !d.Visible() {
+				item.shape[i] = dim.Expr{}
+			}
+		}
+		c.outputs[slot] = &value{kind: model.SequenceKind, inner: item}
+	}
+}

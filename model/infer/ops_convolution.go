@@ -1,0 +1,173 @@
+package infer
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/model/infer/internal/dim"
+)
+
+func convolutionRules() family {
+	return family{
+		"Conv ConvInteger DeformConv": func(c *call) { convolve(c, 1, false) },
+		"QLinearConv":                 func(c *call) { convolve(c, 3, false) },
+		"ConvTranspose":               convTranspose,
+		"MaxPool AveragePool LpPool":  func(c *call) { pool(c, false) },
+		"MaxUnpool":                   maxUnpool,
+		"Col2Im":                      col2Im,
+
+		"GlobalAveragePool GlobalMaxPool GlobalLpPool": func(c *call) { globalPool(c, false) },
+		"CausalConvWithState": func(c *call) {
+			in, kernel := c.shapeOfRank(0, 3), c.shapeOfRank(1, 3)[2]
+			c.set(0, in...)
+			c.set(1, in[0], in[1], kernel.Plus(-1))
+			c.work(volume(in...) * volume(kernel))
+		},
+	}
+}
+
+// A window slides over the spatial axes.
+type window struct {
+	kernel                   shape
+	strides, dilations, pads []int64
+	same, ceil               bool
+}
+
+func (c *call) window(kernel shape) window {
+	perAxis := func(name string, count int, least int64) []int64 {
+		values := c.ints(name)
+		if len(values) == 0 {
+			return slices.Repeat([]int64{least}, count)
+		}
+		if len(values) != count || slices.Min(values) < least {
+			c.conflict("%s needs %d numbers of at least %d for %s, not %v", name, count, least, c.in(0), values)
+		}
+		return values
+	}
+	n := len(kernel)
+	return window{
+		kernel: kernel, strides: perAxis("strides", n, 1), dilations: perAxis("dilations", n, 1), pads: perAxis("pads", 2*n, 0),
+		same: strings.HasPrefix(c.text("auto_pad"), "SAME"), ceil: c.flag("ceil_mode"),
+	}
+}
+
+// reach returns how far the kernel spans, less the padding.
+func (w window) reach(axis int) dim.Expr {
+	return w.kernel[axis].Plus(-1).Times(w.dilations[axis]).Plus(1).Plus(-w.pads[axis]).Plus(-w.pads[axis+len(w.kernel)])
+}
+
+func (w window) slide(in shape) shape {
+	out := make(shape, len(in))
+	for i, size := range in {
+		stride := dim.Const(w.strides[i])
+		switch room := dim.Sub(size, w.reach(i)); {
+		case w.same:
+			out[i] = dim.CeilDiv(size, stride)
+		case w.ceil: // a last window that starts in the padding is dropped
+			out[i] = dim.Min(dim.CeilDiv(room, stride).Plus(1), dim.CeilDiv(size.Plus(w.pads[i]), stride))
+		case differ(room, zero):
+			out[i] = truncatedDiv(room, stride).Plus(1)
+		default:
+			out[i] = dim.Div(room, stride).Plus(1)
+		}
+	}
+	return out
+}
+
+// spread is the inverse of slide.
+func (w window) spread(in shape) shape {
+	out := make(shape, len(in))
+	for i, size := range in {
+		if out[i] = size.Times(w.strides[i]); !w.same {
+			out[i] = dim.Add(size.Plus(-1).Times(w.strides[i]), w.reach(i))
+		}
+	}
+	return out
+}
+
+// image returns input 0 with its channels at axis 1.
+func (c *call) image(rank int, channelsLast bool) shape {
+	in := c.shapeOfRank(0, rank)
+	if channelsLast {
+		return slices.Concat(in[:1], in[rank-1:], in[1:rank-1])
+	}
+	return in
+}
+
+func (c *call) setImage(batch, channels dim.Expr, spatial shape, channelsLast bool) {
+	if channelsLast {
+		c.set(0, slices.Concat(shape{batch}, spatial, shape{channels})...)
+	} else {
+		c.set(0, slices.Concat(shape{batch, channels}, spatial)...)
+	}
+}
+
+// filters returns the input and the weight of a convolution, and its window.
+func (c *call) filters(weightSlot int, channelsLast bool) (in, weight shape, w window) {
+	ranked := weightSlot
+	if !c.in(ranked).ranked {
+		ranked = 0
+	}
+	rank := len(c.shapeOfLeastRank(ranked, 3))
+	in, weight = c.image(rank, channelsLast), c.shapeOfRank(weightSlot, rank)
+	kernel := constants(c.ints("kernel_shape")...)
+	if len(kernel) == 0 {
+		kernel = weight[2:]
+	}
+	if len(kernel) != rank-2 {
+		c.conflict("kernel_shape %s does not fit %s", shapeText(kernel), c.in(ranked))
+	}
+	return in, weight, c.window(kernel)
+}
+
+func convolve(c *call, weightSlot int, channelsLast bool) {
+	in, weight, w := c.filters(weightSlot, channelsLast)
+	c.equal(in[1], weight[1].Times(c.intOr("group", 1)), 0, weightSlot, "channels")
+	c.setImage(in[0], weight[0], w.slide(in[2:]), channelsLast)
+	c.work(volume(c.out(0).shape...) * volume(weight[1:]...))
+}
+
+func convTranspose(c *call) {
+	in, weight, w := c.filters(1, false)
+	c.equal(in[1], weight[0], 0, 1, "channels")
+	spatial := w.spread(in[2:])
+	if extra := c.ints("output_padding"); len(extra) == len(spatial) && !w.same {
+		for i, n := range extra {
+			spatial[i] = spatial[i].Plus(n)
+		}
+	}
+	if given := c.ints("output_shape"); len(given) >= len(spatial) {
+		spatial = constants(given[len(given)-len(spatial):]...)
+	}
+	c.setImage(in[0], weight[1].Times(c.int("group")), spatial, false)
+	c.work(volume(in...) * volume(weight[1:]...))
+}
+
+func pool(c *call, channelsLast bool) {
+	kernel := constants(c.ints("kernel_shape")...)
+	c.need(len(kernel) > 0)
+	in := c.image(len(kernel)+2, channelsLast)
+	c.setImage(in[0], in[1], c.window(kernel).slide(in[2:]), channelsLast)
+	c.set(1, c.out(0).shape...)
+}
+
+func globalPool(c *call, channelsLast bool) {
+	in := c.image(len(c.shapeOfLeastRank(0, 2)), channelsLast)
+	c.setImage(in[0], in[1], slices.Repeat(shape{one}, len(in)-2), channelsLast)
+}
+
+func maxUnpool(c *call) {
+	kernel := constants(c.ints("kernel_shape")...)
+	in := c.shapeOfRank(0, len(kernel)+2)
+	if !c.has(2) {
+		c.setImage(in[0], in[1], c.window(kernel).spread(in[2:]), false)
+		return
+	}
+	c.set(0, make(shape, len(in))...)
+	c.set(0, c.list(2)...)
+}
+
+func col2Im(c *call) {
+	in := c.shapeOfRank(0, 3)
+	c.setImage(in[0], dim.Div(in[1], dim.Product(c.list(2))), c.list(1), false)
+}

@@ -1,0 +1,170 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model/infer/internal/dim"
+)
+
+func indexingRules() family {
+	return family{
+		"Scatter ScatterElements ScatterND TensorScatter Trilu ReverseSequence": sameShape,
+
+		"Gather":             func(c *call) { gather(c, c.int("axis")) },
+		"GatherElements":     func(c *call) { c.like(0, 1) },
+		"GatherND":           gatherND,
+		"Slice DynamicSlice": slice,
+		"Compress":           compress,
+		"OneHot":             oneHot,
+		"TopK":               topK,
+		"Unique":             unique,
+		"NonZero": func(c *call) {
+			c.set(0, make(shape, 2)...)
+			c.need(len(c.shape(0)) > 0) // for a scalar, the specification and the runtime disagree
+			c.set(0, dim.Const(int64(len(c.shape(0)))), dim.Expr{})
+		},
+	}
+}
+
+func gather(c *call, givenAxis int64) {
+	data, indices := c.shapeOfLeastRank(0, 1), c.shape(1)
+	axis := c.axis(givenAxis, len(data))
+	c.set(0, slices.Concat(data[:axis], indices, data[axis+1:])...)
+	c.compute(0, []int{0, 1}, func(at []int64) element {
+		size, _ := data[axis].Int()
+		index, known := c.in(1).at(at[axis : axis+len(indices)]).integer().Int()
+		if !known {
+			return element{}
+		}
+		if index < -size || index >= size {
+			c.conflict("index %d is out of range for axis %d of %s", index, axis, c.in(0))
+		}
+		return c.in(0).at(slices.Concat(at[:axis], []int64{(index + size) % size}, at[axis+len(indices):]))
+	})
+}
+
+func gatherND(c *call) {
+	data, indices := c.shape(0), c.shapeOfLeastRank(1, 1)
+	depth, known := indices[len(indices)-1].Plus(c.intOr("batch_dims", 0)).Int()
+	c.need(known)
+	if depth < 0 || depth > int64(len(data)) {
+		c.conflict("indices of %s reach %d axes deep into %s", c.in(1), depth, c.in(0))
+	}
+	c.set(0, slices.Concat(indices[:len(indices)-1], data[depth:])...)
+}
+
+func slice(c *call) {
+	out := c.shape(0)
+	c.set(0, make(shape, len(out))...)
+	list := c.listOrAttribute(3, "axes")
+	starts, ends, steps := c.listOrAttribute(1, "starts"), c.listOrAttribute(2, "ends"), c.listOrAttribute(4, "steps")
+	if steps == nil {
+		steps = slices.Repeat(shape{one}, len(starts))
+	}
+	if len(ends) != len(starts) || len(steps) != len(starts) || list != nil && len(list) != len(starts) || len(starts) > len(out) {
+		c.conflict("starts %s, ends %s, axes and steps must have one length, of at most the rank of %s", shapeText(starts), shapeText(ends), c.in(0))
+	}
+	axes := c.axesOrAll(list, len(out))[:len(starts)]
+	for i, axis := range axes {
+		if steps[i].Is(0) {
+			c.conflict("a step cannot be 0")
+		}
+		starts[i], out[axis] = sliceAxis(out[axis], starts[i], ends[i], steps[i])
+	}
+	c.set(0, out...)
+	c.compute(0, []int{0}, func(at []int64) element {
+		from := slices.Clone(at)
+		for i, axis := range axes {
+			var known bool
+			if from[axis], known = dim.Add(starts[i], steps[i].Times(at[axis])).Int(); !known {
+				return element{}
+			}
+		}
+		return c.in(0).at(from)
+	})
+}
+
+// sliceAxis returns the first index and the length of a slice of one axis.
+func sliceAxis(size, start, end, step dim.Expr) (first, length dim.Expr) {
+	switch {
+	case dim.Below(zero, step):
+		first = position(start, size, zero, size)
+		return first, dim.Max(dim.CeilDiv(dim.Sub(position(end, size, zero, size), first), step), zero)
+	case dim.Below(step, zero):
+		last := size.Plus(-1)
+		first = position(start, size, zero, last)
+		return first, dim.Max(dim.CeilDiv(dim.Sub(first, position(end, size, dim.Const(-1), last)), step.Times(-1)), zero)
+	}
+	return dim.Expr{}, dim.Expr{}
+}
+
+// position resolves an index that may count from the end, and clamps it.
+func position(index, size, low, high dim.Expr) dim.Expr {
+	// Exporters write "to the end" as a billion or more.
+	const endless = 1_000_000_000
+	n, fixed := index.Int()
+	_, sizeFixed := size.Int()
+	switch {
+	case fixed && !sizeFixed && n >= endless:
+		return high
+	case fixed && !sizeFixed && n <= -endless:
+		return dim.Min(low, high)
+	case dim.AtMost(zero, index):
+		return dim.Min(index, high)
+	case dim.Below(index, zero):
+		return dim.Min(dim.Max(dim.Add(index, size), low), high)
+	}
+	return dim.Expr{}
+}
+
+func compress(c *call) {
+	a, ok := c.attribute("axis")
+	if !ok {
+		c.set(0, dim.Expr{})
+		return
+	}
+	out := c.shape(0)
+	out[c.axis(a.Int(), len(out))] = dim.Expr{}
+	c.set(0, out...)
+}
+
+func oneHot(c *call) {
+	in, depth := c.shape(0), dim.Expr{}
+	if elements := c.in(1).elements(); len(elements) == 1 {
+		depth = elements[0].floor()
+	}
+	c.set(0, slices.Insert(in, c.axis(c.int("axis"), len(in)+1), depth)...)
+}
+
+func topK(c *call) {
+	out, k := c.shape(0), c.scalar(1)
+	if !c.since(10) {
+		k = dim.Const(c.int("k"))
+	}
+	axis := c.axis(c.int("axis"), len(out))
+	if differ(k, out[axis]) && dim.Below(out[axis], k) {
+		c.conflict("axis %d of %s has no top %s", axis, c.in(0), k)
+	}
+	out[axis] = k
+	c.set(0, out...)
+	c.set(1, out...)
+}
+
+func unique(c *call) {
+	count := c.hiddenDim(0)
+	for slot := 1; slot <= 3; slot++ {
+		c.set(slot, count)
+	}
+	c.set(2, dim.Expr{})
+	a, alongAxis := c.attribute("axis")
+	if !alongAxis {
+		c.set(0, count)
+		c.set(2, dim.Product(c.shape(0)))
+		return
+	}
+	out := c.shape(0)
+	axis := c.axis(a.Int(), len(out))
+	c.set(2, out[axis])
+	out[axis] = count
+	c.set(0, out...)
+}

@@ -1,0 +1,90 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/model/infer/internal/dim"
+)
+
+func joiningRules() family {
+	return family{
+		"Concat": func(c *call) { concat(c, c.allInputs()) },
+		"Split":  split,
+	}
+}
+
+func concat(c *call, slots []int) {
+	ranked := slices.IndexFunc(slots, func(slot int) bool { return c.in(slot).ranked })
+	c.need(ranked >= 0)
+	first := slots[ranked]
+	out := c.shape(first)
+	axis := c.axis(c.intOr("axis", 1), len(out))
+	out[axis] = zero
+	for _, slot := range slots {
+		for i, d := range c.shapeOfRank(slot, len(out)) {
+			switch {
+			case i == axis:
+				out[i] = dim.Add(out[i], d)
+			case differ(out[i], d):
+				c.equal(out[i], d, first, slot, fmt.Sprint("axis ", i))
+			default:
+				out[i] = c.equal(out[i], d, first, slot, "")
+			}
+		}
+	}
+	c.set(0, out...)
+	c.need(slices.ContainsFunc(slots, func(slot int) bool { return c.in(slot).content != nil }))
+	c.compute(0, nil, func(at []int64) element {
+		at = slices.Clone(at)
+		for _, slot := range slots {
+			size, _ := c.shape(slot)[axis].Int()
+			if at[axis] < size {
+				return c.in(slot).at(at)
+			}
+			at[axis] -= size
+		}
+		return element{}
+	})
+}
+
+func split(c *call) {
+	in := c.shape(0)
+	axis := c.axis(c.intOr("axis", 0), len(in))
+	setSizes := func(sizes []dim.Expr) {
+		for slot, size := range sizes {
+			c.set(slot, slices.Replace(slices.Clone(in), axis, axis+1, size)...)
+		}
+	}
+	c.need(len(c.outputs) > 0)
+	setSizes(make(shape, len(c.outputs)))
+	sizes := splitSizes(c, in[axis])
+	setSizes(sizes)
+	start := zero
+	for slot, size := range sizes {
+		if offset, known := start.Int(); known {
+			c.compute(slot, []int{0}, func(at []int64) element {
+				return c.in(0).at(slices.Replace(slices.Clone(at), axis, axis+1, at[axis]+offset))
+			})
+		}
+		start = dim.Add(start, size)
+	}
+	if differ(start, in[axis]) {
+		c.conflict("the parts %s do not add up to axis %d of %s", shapeText(sizes), axis, c.in(0))
+	}
+}
+
+func splitSizes(c *call, total dim.Expr) []dim.Expr {
+	parts := int64(len(c.outputs))
+	if sizes := c.listOrAttribute(1, "split"); len(sizes) > 0 {
+		if len(sizes) != len(c.outputs) {
+			c.conflict("it has %d outputs for the parts %s", parts, shapeText(sizes))
+		}
+		return sizes
+	}
+	if _, uneven := c.attribute("num_outputs"); !uneven {
+		return slices.Repeat(shape{c.divided(total, parts, "the number of outputs")}, len(c.outputs))
+	}
+	size := dim.CeilDiv(total, dim.Const(parts))
+	return append(slices.Repeat(shape{size}, len(c.outputs)-1), dim.Sub(total, size.Times(parts-1)))
+}

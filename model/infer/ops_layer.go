@@ -1,0 +1,111 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+func layerRules() family {
+	return family{
+		"InstanceNormalization GroupNormalization LpNormalization LRN MeanVarianceNormalization": sameShape,
+
+		"Softmax LogSoftmax Hardmax": func(c *call) {
+			if sameShape(c); c.since(11) {
+				c.axis(c.int("axis"), len(c.shape(0)))
+			}
+		},
+		"Dropout":            func(c *call) { sameShape(c); c.like(1, 0) },
+		"BatchNormalization": batchNormalization,
+		"RMSNormalization":   sameShape,
+
+		"LayerNormalization SimplifiedLayerNormalization": layerNormalization,
+
+		"RNN GRU LSTM":              recurrent,
+		"NegativeLogLikelihoodLoss": loss,
+		"SoftmaxCrossEntropyLoss":   func(c *call) { c.like(1, 0); loss(c) },
+	}
+}
+
+func batchNormalization(c *call) {
+	sameShape(c)
+	for slot := 1; slot < len(c.outputs); slot++ {
+		c.like(slot, 3)
+	}
+	if in := c.shape(0); len(in) > 1 && c.intOr("spatial", 1) == 1 {
+		for slot := 1; slot <= 4; slot++ {
+			c.equal(in[1], c.shapeOfRank(slot, 1)[0], 0, slot, "channels")
+		}
+	}
+}
+
+func layerNormalization(c *call) {
+	sameShape(c)
+	for slot := 1; slot <= 2; slot++ {
+		c.setElem(slot, model.Elem(c.int("stash_type")))
+	}
+	statistics := c.shape(0)
+	if c.in(1).ranked {
+		c.broadcast(statistics, c.shape(1))
+	}
+	for axis := c.axis(c.int("axis"), len(statistics)); axis < len(statistics); axis++ {
+		statistics[axis] = one
+	}
+	c.set(1, statistics...)
+	c.set(2, statistics...)
+}
+
+func recurrent(c *call) {
+	in, directions := c.shapeOfRank(0, 3), one
+	if c.text("direction") == "bidirectional" {
+		directions = dim.Const(2)
+	}
+	hidden := c.shapeOfRank(2, 3)[2]
+	if a, ok := c.attribute("hidden_size"); ok {
+		hidden = dim.Const(a.Int())
+	}
+	all, last := shape{in[0], directions, in[1], hidden}, shape{directions, in[1], hidden}
+	if c.flag("layout") {
+		all, last = shape{in[0], in[1], directions, hidden}, shape{in[0], directions, hidden}
+	}
+	c.set(0, all...)
+	c.set(1, last...)
+	c.set(2, last...)
+	c.work(volume(in[:2]...) * (volume(c.shape(1)...) + volume(c.shape(2)...)))
+}
+
+func loss(c *call) {
+	if c.text("reduction") != "none" {
+		c.set(0)
+		return
+	}
+	c.like(0, 1)
+	c.set(0, slices.Delete(c.shapeOfLeastRank(0, 2), 1, 2)...)
+}
+
+func trainingRules() family {
+	// After the rate and the count come the weights, their gradients and then
+	// their moments. The outputs are those but the gradients.
+	update := func(moments int) rule {
+		return func(c *call) {
+			weights := len(c.outputs) / (1 + moments)
+			for slot := range c.outputs {
+				from := 2 + slot
+				if slot >= weights {
+					from += weights
+				}
+				c.outputs[slot] = c.in(from).withoutContent()
+			}
+		}
+	}
+	return family{
+		"Adagrad Momentum": update(1),
+		"Adam":             update(2),
+		"Gradient": func(c *call) {
+			for slot := range c.outputs {
+				c.outputs[slot] = c.in(slot).withoutContent()
+			}
+		},
+	}
+}

@@ -1,0 +1,68 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model/infer/internal/dim"
+)
+
+func reductionRules() family {
+	return family{
+		"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare": reduce,
+
+		"ReduceSum": reduceWith(sum), "ReduceProd": reduceWith(product), "ReduceMin": reduceWith(smaller), "ReduceMax": reduceWith(larger),
+		"ArgMax ArgMin":  func(c *call) { reduceAxes(c, constants(c.int("axis"))) },
+		"CumSum CumProd": sameShape,
+	}
+}
+
+func reduce(c *call) {
+	in := c.shape(0)
+	if c.flag("keepdims") {
+		// Whichever axes are reduced, a 1 stays a 1.
+		for i, d := range in {
+			if !d.Is(1) {
+				in[i] = dim.Expr{}
+			}
+		}
+		c.set(0, in...)
+	}
+	list := c.listOrAttribute(1, "axes")
+	_, known := integers(list)
+	switch {
+	case len(list) == 0 && c.flag("noop_with_empty_axes"):
+		sameShape(c)
+	case !known && !c.flag("keepdims") && len(list) <= len(in):
+		c.set(0, make(shape, len(in)-len(list))...)
+	default:
+		reduceAxes(c, list)
+	}
+}
+
+func reduceAxes(c *call, list []dim.Expr) {
+	in, keep := c.shape(0), c.flag("keepdims")
+	axes := c.axesOrAll(list, len(in))
+	var out shape
+	for i, d := range in {
+		if !slices.Contains(axes, i) {
+			out = append(out, d)
+		} else if keep {
+			out = append(out, one)
+		}
+	}
+	c.set(0, out...)
+}
+
+// reduceWith also follows the elements, where all are reduced to one.
+func reduceWith(op arithmetic) rule {
+	return func(c *call) {
+		reduce(c)
+		elements := c.in(0).elements()
+		c.need(len(elements) > 0 && dim.Product(c.out(0).shape).Is(1))
+		total := elements[0]
+		for _, e := range elements[1:] {
+			total = op.apply(total, e, c.out(0).elem)
+		}
+		c.out(0).setElements([]element{total})
+	}
+}

@@ -1,0 +1,207 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model/infer/internal/dim"
+)
+
+func reshapingRules() family {
+	return family{
+		"Reshape":      reshape,
+		"Flatten":      flatten,
+		"Squeeze":      squeeze,
+		"Unsqueeze":    func(c *call) { unsqueeze(c, c.listOrAttribute(1, "axes")) },
+		"Transpose":    transpose,
+		"Expand":       expand,
+		"Tile":         tile,
+		"Pad":          pad,
+		"DepthToSpace": depthToSpace,
+		"SpaceToDepth": spaceToDepth,
+	}
+}
+
+func reshape(c *call) {
+	target, in := c.listOrAttribute(1, "shape"), c.in(0)
+	c.need(target != nil)
+	out, rest := slices.Clone(target), -1
+	for i, d := range target {
+		switch {
+		case d.Is(0) && !c.flag("allowzero") && !in.ranked:
+			out[i] = dim.Expr{}
+		case d.Is(0) && !c.flag("allowzero") && i >= len(in.shape):
+			c.conflict("the 0 in %s copies axis %d, which %s does not have", shapeText(target), i, in)
+		case d.Is(0) && !c.flag("allowzero"):
+			out[i] = in.shape[i]
+		case d.Is(-1) && rest < 0:
+			out[i], rest = dim.Expr{}, i
+		case dim.Below(d, zero):
+			c.conflict("the shape %s may hold one -1, and no other negative number", shapeText(target))
+		}
+	}
+	// A single unknown entry is also determined by the others.
+	if unknowns := slices.DeleteFunc(slices.Clone(out), dim.Expr.Known); len(unknowns) == 1 && rest < 0 {
+		rest = slices.Index(out, dim.Expr{})
+	}
+	if in.ranked {
+		balance(c, out, rest, target)
+	}
+	c.reshaped(out)
+}
+
+// balance makes out hold as many elements as the input, by way of axis rest if
+// that is not negative.
+func balance(c *call, out shape, rest int, target shape) {
+	from, to := slices.Clone(c.in(0).shape), shape{}
+	for i, d := range out {
+		if at := slices.IndexFunc(from, func(e dim.Expr) bool { return dim.Same(d, e) }); at >= 0 && !d.Is(0) {
+			from = slices.Delete(from, at, at+1)
+		} else if i != rest {
+			to = append(to, d)
+		}
+	}
+	have, want := dim.Product(from), dim.Product(to)
+	if rest < 0 && differ(have, want) || rest >= 0 && differ(dim.Mod(have, want), zero) {
+		c.conflict("%s cannot be reshaped to %s", c.in(0), shapeText(target))
+	}
+	if rest >= 0 {
+		out[rest] = dim.Div(have, want)
+	}
+}
+
+func flatten(c *call) {
+	c.set(0, make(shape, 2)...)
+	in := c.shape(0)
+	axis := len(in)
+	if given := c.int("axis"); given != int64(axis) {
+		axis = c.axis(given, len(in))
+	}
+	c.reshaped(shape{dim.Product(in[:axis]), dim.Product(in[axis:])})
+}
+
+func squeeze(c *call) {
+	in, list := c.shape(0), c.listOrAttribute(1, "axes")
+	axes := c.axes(list, len(in))
+	var out shape
+	for i, d := range in {
+		switch listed := slices.Contains(axes, i); {
+		case listed && differ(d, one):
+			c.conflict("axis %d of %s cannot be squeezed, since it is not 1", i, c.in(0))
+		case listed, len(list) == 0 && d.Is(1):
+		default:
+			c.need(len(list) > 0 || dim.Differ(d, one))
+			out = append(out, d)
+		}
+	}
+	// For an empty list, the specification and the runtime disagree.
+	c.need(list == nil || len(list) > 0 || len(out) == len(in))
+	c.reshaped(out)
+}
+
+func unsqueeze(c *call, list []dim.Expr) {
+	in := c.shape(0)
+	c.need(list != nil)
+	out := make(shape, len(in)+len(list))
+	if _, known := integers(list); !known {
+		c.set(0, out...)
+		return
+	}
+	axes := slices.Sorted(slices.Values(c.axes(list, len(out))))
+	if len(slices.Compact(slices.Clone(axes))) < len(axes) {
+		c.conflict("the axes %s name one axis twice", shapeText(list))
+	}
+	for _, axis := range axes {
+		in = slices.Insert(in, axis, one)
+	}
+	c.reshaped(in)
+}
+
+func transpose(c *call) {
+	perm := c.ints("perm")
+	if perm == nil {
+		for axis := range slices.Backward(c.shape(0)) {
+			perm = append(perm, int64(axis))
+		}
+	}
+	in, out := c.shapeOfRank(0, len(perm)), make(shape, len(perm))
+	seen := make([]bool, len(perm))
+	for i, axis := range perm {
+		if axis < 0 || axis >= int64(len(in)) || seen[axis] {
+			c.conflict("perm %v is not an order of the axes of %s", perm, c.in(0))
+		}
+		out[i], seen[axis] = in[axis], true
+	}
+	c.need(c.in(0).ranked || len(perm) > 0)
+	c.set(0, out...)
+	c.compute(0, []int{0}, func(at []int64) element {
+		from := make([]int64, len(at))
+		for i, axis := range perm {
+			from[axis] = at[i]
+		}
+		return c.in(0).at(from)
+	})
+}
+
+func expand(c *call) {
+	target := c.list(1)
+	for i, d := range target {
+		if d.Is(-1) { // not allowed, but some exporters mean "keep" by it
+			target[i] = dim.Expr{}
+		}
+	}
+	c.set(0, c.broadcast(c.shape(0), target)...)
+	c.compute(0, []int{0}, c.in(0).at)
+}
+
+func tile(c *call) {
+	in := c.shape(0)
+	out := make(shape, len(in))
+	c.set(0, out...)
+	c.need(c.since(6))
+	repeats := c.list(1)
+	if len(repeats) != len(in) {
+		c.conflict("%s needs a repeat for each axis, not %s", c.in(0), shapeText(repeats))
+	}
+	for i := range out {
+		out[i] = dim.Mul(in[i], repeats[i])
+	}
+	c.compute(0, []int{0}, func(at []int64) element {
+		sizes, _ := c.in(0).sizes()
+		for i, size := range sizes {
+			sizes[i] = at[i] % size
+		}
+		return c.in(0).at(sizes)
+	})
+}
+
+func pad(c *call) {
+	out := c.shape(0)
+	c.set(0, make(shape, len(out))...)
+	axes := c.axesOrAll(c.listOrAttribute(3, "axes"), len(out))
+	pads := append(c.listOrAttribute(1, "pads"), constants(c.ints("paddings")...)...)
+	if len(pads) != 2*len(axes) {
+		c.conflict("padding %d axes of %s takes %d numbers, not %s", len(axes), c.in(0), 2*len(axes), shapeText(pads))
+	}
+	for i, axis := range axes {
+		out[axis] = dim.Add(out[axis], dim.Add(pads[i], pads[i+len(axes)]))
+	}
+	c.set(0, out...)
+}
+
+// divided returns a dim that must be a multiple of n, divided by it.
+func (c *call) divided(d dim.Expr, n int64, what string) dim.Expr {
+	if n <= 0 || differ(dim.Mod(d, dim.Const(n)), zero) {
+		c.conflict("%s does not divide by %s, %d; its input is %s", d, what, n, c.in(0))
+	}
+	return dim.Div(d, dim.Const(n))
+}
+
+func depthToSpace(c *call) {
+	in, block := c.shapeOfRank(0, 4), c.int("blocksize")
+	c.set(0, in[0], c.divided(c.divided(in[1], block, "the block size"), block, "the block size"), in[2].Times(block), in[3].Times(block))
+}
+
+func spaceToDepth(c *call) {
+	in, block := c.shapeOfRank(0, 4), c.int("blocksize")
+	c.set(0, in[0], in[1].Times(block).Times(block), c.divided(in[2], block, "the block size"), c.divided(in[3], block, "the block size"))
+}

@@ -1,0 +1,114 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+// runtimeRules covers the operators that onnxruntime's optimizers emit.
+func runtimeRules() family {
+	return family{
+		`Gelu FastGelu BiasGelu QuickGelu BiasAdd BiasSoftmax GroupNorm RotaryEmbedding GemmaRotaryEmbedding Inverse Trilu
+		 MoE QMoE`: sameShape,
+
+		"SkipLayerNormalization SkipSimplifiedLayerNormalization": func(c *call) {
+			c.like(0, 0)
+			c.like(3, 0)
+			statistics := c.shapeOfLeastRank(0, 1)
+			statistics[len(statistics)-1] = one
+			c.set(1, statistics...)
+			c.set(2, statistics...)
+		},
+		"EmbedLayerNormalization QEmbedLayerNormalization": func(c *call) {
+			ids := c.shapeOfRank(0, 2)
+			c.set(0, ids[0], ids[1], c.shapeOfRank(2, 2)[1])
+			c.set(1, ids[0])
+			c.set(2, c.out(0).shape...)
+		},
+		"SkipGroupNorm BiasDropout": func(c *call) { sameShape(c); c.like(1, 0) },
+		"BiasSplitGelu":             func(c *call) { c.setLastAxis(dim.Div(c.shapeOfRank(0, 3)[2], two)) },
+
+		"FusedConv":                   func(c *call) { convolve(c, 1, false) },
+		"FusedGemm":                   func(c *call) { gemm(c, 1, 2) },
+		"GemmFastGelu":                matMul,
+		"FusedMatMul TransposeMatMul": func(c *call) { multiply(c, fusedOperand(c, 0, "A"), fusedOperand(c, 1, "B"), 1) },
+		"NhwcMaxPool":                 func(c *call) { pool(c, true) },
+
+		"CDist":       func(c *call) { c.set(0, c.shapeOfRank(0, 2)[0], c.shapeOfRank(1, 2)[0]) },
+		"ExpandDims":  func(c *call) { unsqueeze(c, c.list(1)) },
+		"GatherND":    gatherND,
+		"GridSample":  gridSample,
+		"Range":       arange,
+		"Tokenizer":   func(c *call) { c.set(0, append(c.shape(0), dim.Expr{})...) },
+		"MurmurHash3": murmurHash,
+	}
+}
+
+func fusedOperand(c *call, slot int, letter string) shape {
+	in := c.shapeOfLeastRank(slot, 1)
+	last := len(in) - 1
+	if last >= 2 && c.flag("transBatch"+letter) {
+		in = slices.Concat(in[1:last], in[:1], in[last:])
+	}
+	if last >= 1 && c.flag("trans"+letter) {
+		slices.Reverse(in[last-1:])
+	}
+	return in
+}
+
+func murmurHash(c *call) {
+	sameShape(c)
+	if c.setElem(0, model.Int32); c.flag("positive") {
+		c.setElem(0, model.Uint32)
+	}
+}
+
+// quantizedRules covers the operators that onnxruntime's quantizers emit.
+func quantizedRules() family {
+	return family{
+		"QLinearLeakyRelu QLinearSigmoid QLinearSoftmax":             sameShape,
+		"DynamicQuantizeMatMul MatMulIntegerToFloat MatMulInteger16": matMul,
+
+		"QuantizeLinear":           quantize,
+		"DequantizeLinear":         dequantize,
+		"DynamicQuantizeLSTM":      recurrent,
+		"QLinearAdd QLinearMul":    func(c *call) { c.set(0, c.broadcastInputs(0, 3)...) },
+		"QLinearWhere":             func(c *call) { c.set(0, c.broadcastInputs(0, 1, 4)...) },
+		"QLinearConv":              func(c *call) { convolve(c, 3, c.flag("channels_last")) },
+		"QLinearAveragePool":       func(c *call) { pool(c, c.flag("channels_last")) },
+		"QLinearGlobalAveragePool": func(c *call) { globalPool(c, c.flag("channels_last")) },
+		"QLinearReduceMean":        func(c *call) { reduceAxes(c, constants(c.ints("axes")...)) },
+		"QLinearConcat": func(c *call) {
+			var slots []int
+			for slot := 2; slot < len(c.inputs); slot += 3 {
+				slots = append(slots, slot)
+			}
+			concat(c, slots)
+		},
+		"QGemm": func(c *call) {
+			if c.setElem(0, model.Float32); c.has(8) {
+				c.setElem(0, c.in(8).elem)
+			}
+			gemm(c, 3, 6)
+		},
+		"MatMulNBits MatMulBnb4": func(c *call) {
+			weight := constants(c.int("K"), c.int("N"))
+			if c.intOr("transB", 1) == 0 {
+				slices.Reverse(weight)
+			}
+			multiply(c, c.shapeOfLeastRank(0, 1), weight, 1)
+		},
+		"GatherBlockQuantized": gatherBlockQuantized,
+	}
+}
+
+func gatherBlockQuantized(c *call) {
+	data, indices := c.shapeOfLeastRank(0, 2), c.shape(1)
+	if bits := c.intOr("bits", 4); c.in(0).elem == model.Uint8 && bits > 0 { // a byte holds several
+		data[len(data)-1] = data[len(data)-1].Times(8 / bits)
+	}
+	axis := c.axis(c.int("gather_axis"), len(data))
+	c.set(0, slices.Concat(data[:axis], indices, data[axis+1:])...)
+}

@@ -1,0 +1,67 @@
+package infer
+
+import (
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+func signalRules() family {
+	return family{
+		"DFT":  dft,
+		"STFT": stft,
+		"BlackmanWindow HammingWindow HannWindow": func(c *call) {
+			c.setElem(0, model.Elem(c.int("output_datatype")))
+			c.set(0, c.scalar(0))
+		},
+		"MelWeightMatrix": func(c *call) {
+			c.setElem(0, model.Elem(c.int("output_datatype")))
+			c.set(0, oneSided(c.scalar(1)), c.scalar(0))
+		},
+	}
+}
+
+var two = dim.Const(2)
+
+func oneSided(length dim.Expr) dim.Expr { return dim.Div(length, two).Plus(1) }
+
+func dft(c *call) {
+	out := c.shapeOfLeastRank(0, 2)
+	toReal := c.flag("inverse") && c.flag("onesided")
+	parts := two
+	if toReal {
+		parts = one
+	}
+	out[len(out)-1] = parts
+	if !c.has(1) && !c.flag("onesided") {
+		c.set(0, out...)
+		return
+	}
+	c.set(0, append(make(shape, len(out)-1), parts)...)
+	given := dim.Const(c.intOr("axis", -2))
+	if c.has(2) {
+		given = c.scalar(2)
+	}
+	length := &out[c.axes(shape{given}, len(out))[0]]
+	switch {
+	case c.has(1):
+		*length = c.scalar(1)
+	case toReal:
+		*length = length.Plus(-1).Times(2)
+	}
+	if c.flag("onesided") && !toReal {
+		*length = oneSided(*length)
+	}
+	c.set(0, out...)
+}
+
+func stft(c *call) {
+	in, frame := c.shapeOfLeastRank(0, 2), c.scalar(3)
+	if c.has(2) && !frame.Known() {
+		frame = c.shapeOfRank(2, 1)[0]
+	}
+	bins := frame
+	if c.flag("onesided") {
+		bins = oneSided(frame)
+	}
+	c.set(0, in[0], dim.Div(dim.Sub(in[1], frame), c.scalar(1)).Plus(1), bins, two)
+}

@@ -1,0 +1,33 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model/infer/internal/dim"
+)
+
+func textRules() family {
+	return family{
+		"RegexFullMatch": sameShape,
+		"StringSplit": func(c *call) {
+			c.like(1, 0)
+			c.set(0, append(c.shape(0), dim.Expr{})...)
+		},
+		"StringNormalizer": func(c *call) {
+			if sameShape(c); c.count("stopwords") > 0 {
+				c.setLastAxis(dim.Expr{})
+			}
+		},
+		"TfIdfVectorizer": func(c *call) {
+			c.need(c.count("ngram_indexes") > 0)
+			c.setLastAxis(dim.Const(slices.Max(c.ints("ngram_indexes"))).Plus(1))
+		},
+	}
+}
+
+// setLastAxis gives the output the input's shape with another last axis.
+func (c *call) setLastAxis(size dim.Expr) {
+	out := c.shapeOfLeastRank(0, 1)
+	out[len(out)-1] = size
+	c.set(0, out...)
+}

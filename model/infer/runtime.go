@@ -1,0 +1,58 @@
+package infer
+
+import (
+	"maps"
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// Runs reports whether onnxruntime's CPU provider can run a node at its types.
+// A call of a local function can, whatever its body holds.
+func (r *Result) Runs(n model.Node) bool { return r.runs(n, n.Graph().Opsets()) }
+
+func (r *Result) runs(n model.Node, opsets model.Opsets) bool {
+	version, imported := opsets.Version(n.Domain())
+	if !imported {
+		version = opset.Newest(n.Domain()) // as the runtime takes it
+	}
+	schema := opset.Lookup(n.Domain(), n.OpType(), version)
+	if schema == nil {
+		return n.Function() != nil
+	}
+	types := make([]model.Type, 0, 4)
+	for slot := range n.NumInputs() {
+		v, _ := n.Input(slot)
+		types = append(types, r.values.get(v).outline())
+	}
+	for slot := range n.NumOutputs() {
+		v, _ := n.Output(slot)
+		types = append(types, r.values.get(v).outline())
+	}
+	return schema.Runs(version, types[:n.NumInputs()], types[n.NumInputs():])
+}
+
+// Unsupported returns the nodes that [Result.Runs] denies, by op type. It leaves
+// out the training info and functions that nothing calls, which no runtime runs.
+func (r *Result) Unsupported() map[string][]model.Node {
+	nodes := map[string][]model.Node{}
+	seen := map[*model.Function]bool{}
+	for pending := []*model.Graph{r.model.Graph()}; len(pending) > 0; pending = pending[1:] {
+		for g := range pending[0].Graphs() {
+			opsets := g.Opsets()
+			for n := range g.Nodes() {
+				if f := n.Function(); f != nil && !seen[f] {
+					seen[f], pending = true, append(pending, f.Body())
+				}
+				if !r.runs(n, opsets) {
+					nodes[n.OpType()] = append(nodes[n.OpType()], n)
+				}
+			}
+		}
+	}
+	return nodes
+}
+
+// UnsupportedOps returns the keys of [Result.Unsupported], sorted.
+func (r *Result) UnsupportedOps() []string { return slices.Sorted(maps.Keys(r.Unsupported())) }

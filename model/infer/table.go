@@ -1,0 +1,39 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model"
+)
+
+// A table holds what is known of values, by graph and index.
+type table map[*model.Graph][]*value
+
+func (t table) get(v model.Value) *value {
+	if values := t[v.Graph()]; values != nil && v.Index() < len(values) {
+		return values[v.Index()].orUnknown()
+	}
+	return unknown
+}
+
+func (t table) set(v model.Value, known *value) {
+	values := t[v.Graph()]
+	if v.Index() >= len(values) {
+		values = slices.Grow(values, v.Index()+1)
+		values = values[:cap(values)]
+		t[v.Graph()] = values
+	}
+	values[v.Index()] = known
+}
+
+// absorb keeps of each value what also holds in other.
+func (t table) absorb(other table) {
+	for g, values := range other {
+		if t[g] == nil {
+			t[g] = values
+		}
+		for i := range min(len(values), len(t[g])) {
+			t[g][i] = union(t[g][i], values[i])
+		}
+	}
+}

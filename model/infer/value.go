@@ -1,0 +1,170 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+type shape = []dim.Expr
+
+// A value is what is known of a model's value. It does not change once a node
+// has produced it.
+type value struct {
+	kind    model.Kind
+	elem    model.Elem
+	ranked  bool
+	shape   shape
+	content *content
+
+	inner  *value   // of a sequence, a map or an optional
+	items  []*value // of a sequence, if its length is known; never nil then
+	opaque *model.Type
+}
+
+var unknown = &value{}
+
+func tensor(elem model.Elem, dims ...dim.Expr) *value {
+	return &value{kind: model.TensorKind, elem: elem, ranked: true, shape: dims}
+}
+
+func unranked(elem model.Elem) *value { return &value{kind: model.TensorKind, elem: elem} }
+
+func constants(sizes ...int64) shape {
+	s := make(shape, len(sizes))
+	for i, size := range sizes {
+		s[i] = dim.Const(size)
+	}
+	return s
+}
+
+func valueOfTensor(t model.Tensor) *value {
+	v := tensor(t.Elem(), constants(t.Dims()...)...)
+	for i, d := range v.shape {
+		if dim.Below(d, zero) {
+			v.shape[i] = dim.Expr{}
+		}
+	}
+	if _, _, sparse := t.Sparse(); !sparse && v.isSmall() {
+		v.content = &content{unread: new(t)}
+	}
+	return v
+}
+
+var zero, one = dim.Const(0), dim.Const(1)
+
+func (v *value) orUnknown() *value {
+	if v == nil {
+		return unknown
+	}
+	return v
+}
+
+func (v *value) withoutContent() *value {
+	bare := *v
+	bare.content = nil
+	return &bare
+}
+
+// sizes returns the shape if all of it is fixed.
+func (v *value) sizes() ([]int64, bool) {
+	if !v.ranked {
+		return nil, false
+	}
+	return integers(v.shape)
+}
+
+func integers(list []dim.Expr) ([]int64, bool) {
+	numbers := make([]int64, len(list))
+	for i, e := range list {
+		var ok bool
+		if numbers[i], ok = e.Int(); !ok {
+			return nil, false
+		}
+	}
+	return numbers, true
+}
+
+func (v *value) modelType() model.Type {
+	if v == nil {
+		return model.Type{}
+	}
+	if v.opaque != nil {
+		return *v.opaque
+	}
+	t := v.outline()
+	if t.Inner != nil {
+		*t.Inner = v.inner.modelType()
+	}
+	t.Ranked = v.ranked
+	for _, d := range v.shape {
+		t.Shape = append(t.Shape, modelDim(d))
+	}
+	return t
+}
+
+// outline returns the type without shapes.
+func (v *value) outline() model.Type {
+	t := model.Type{Kind: v.kind, Elem: v.elem}
+	if v.inner != nil && v.inner.kind != model.Unknown {
+		t.Inner = new(v.inner.outline())
+	}
+	return t
+}
+
+func modelDim(d dim.Expr) model.Dim {
+	if size, ok := d.Int(); ok {
+		return model.Fixed(size)
+	}
+	if d.Visible() {
+		return model.Named(d.String())
+	}
+	return model.Dim{}
+}
+
+func (v *value) String() string { return v.modelType().String() }
+
+func shapeText(s shape) string { return tensor(model.Undefined, s...).modelType().Short()[1:] }
+
+// union returns what holds of a value that is either a or b.
+func union(a, b *value) *value {
+	switch {
+	case a == b:
+		return a
+	case a == nil || b == nil || a.kind != b.kind:
+		return unknown
+	}
+	u := &value{kind: a.kind, opaque: a.opaque}
+	if a.elem == b.elem {
+		u.elem = a.elem
+	}
+	if a.inner != nil || b.inner != nil {
+		u.inner = union(a.inner, b.inner)
+	}
+	if u.ranked = a.ranked && b.ranked && len(a.shape) == len(b.shape); u.ranked {
+		u.shape = slices.Clone(a.shape)
+		for i := range u.shape {
+			if !dim.Same(a.shape[i], b.shape[i]) {
+				u.shape[i] = dim.Expr{}
+			}
+		}
+	}
+	return u
+}
+
+// covers reports whether all that a says of shapes also holds of b.
+func covers(a, b *value) bool {
+	if a.inner != nil && !covers(a.inner, b.inner.orUnknown()) {
+		return false
+	}
+	return !a.ranked || b.ranked && slices.EqualFunc(a.shape, b.shape, func(x, y dim.Expr) bool { return !x.Known() || dim.Same(x, y) })
+}
+
+// sameOutline reports whether a and b may have one type, shapes aside.
+func sameOutline(a, b *value) bool {
+	if a == nil || b == nil || a.kind == model.Unknown || b.kind == model.Unknown {
+		return true
+	}
+	return a.kind == b.kind && (a.elem == b.elem || a.elem == model.Undefined || b.elem == model.Undefined) && sameOutline(a.inner, b.inner)
+}
