@@ -24,17 +24,20 @@ func Plural[T int | int64](n T, noun string) string {
 }
 
 // Short returns n as parameter counts are quoted, as in "109.5M".
-func Short(n int64) string {
+func Short(n int64) string { return ShortFloat(float64(n)) }
+
+// ShortFloat is like [Short] for a count that may not fit an integer.
+func ShortFloat(n float64) string {
 	if n < 1000 {
-		return strconv.FormatInt(n, 10)
+		return strconv.FormatFloat(n, 'f', 0, 64)
 	}
-	value := float64(n)
+	value := n
 	for _, unit := range "KMBT" {
 		if value /= 1000; value < 999.95 {
 			return fmt.Sprintf("%.1f%c", value, unit)
 		}
 	}
-	return fmt.Sprintf("%.1e", float64(n))
+	return fmt.Sprintf("%.1e", n)
 }
 
 // Bytes returns a size in binary units, as in "418 MiB".

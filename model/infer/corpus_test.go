@@ -109,8 +109,8 @@ func TestExportsHaveTheShapesThatTheRuntimeGives(t *testing.T) {
 				}
 			}
 		}
-		if declared := infer.Run(m); len(declared.Conflicts()) > 0 || len(declared.UnsupportedOps()) > 0 {
-			t.Errorf("%s has conflicts %v and unsupported operators %v", name, declared.Conflicts(), declared.UnsupportedOps())
+		if declared := infer.Run(m); len(declared.Conflicts()) > 0 || len(infer.UnsupportedOps(m)) > 0 {
+			t.Errorf("%s has conflicts %v and unsupported operators %v", name, declared.Conflicts(), infer.UnsupportedOps(m))
 		}
 	}
 	t.Logf("%d of %d values have a full shape", full, values)

@@ -46,11 +46,12 @@ func (r *Result) Total() Cost {
 	return total
 }
 
+// volume stops far below where sums of it would reach infinity.
 func volume(dims ...dim.Expr) float64 {
 	total := 1.0
 	for _, d := range dims {
 		if size, fixed := d.Substitute(func(string) dim.Expr { return one }).Int(); fixed {
-			total *= float64(max(size, 0))
+			total = min(total*float64(max(size, 0)), 1e60)
 		}
 	}
 	return total

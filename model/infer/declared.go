@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,10 +12,10 @@ import (
 // Exporters give these names to dims that have nothing to do with each other.
 var placeholderNames = []string{"", "?", "None", "-1"}
 
-// collectNames notes the inputs' dim names. One that is an expression over
-// the others, such as "past + sequence", is no name of its own.
-func (e *engine) collectNames(g *model.Graph) {
-	names := e.result.names
+// inputDimNames leaves out a name that is an expression over the others, such
+// as "past + sequence".
+func inputDimNames(g *model.Graph) map[string]bool {
+	names := map[string]bool{}
 	for _, in := range g.DeclaredInputs() {
 		for t := &in.Type; t != nil; t = t.Inner {
 			for _, d := range t.Shape {
@@ -24,18 +25,23 @@ func (e *engine) collectNames(g *model.Graph) {
 			}
 		}
 	}
-	for name := range names {
-		if strings.ContainsAny(name, "+-*/%(") && dim.Parse(name, e.inputDim).Known() {
-			delete(names, name)
+	listed := func(name string) dim.Expr {
+		if names[name] {
+			return dim.Name(name, 0)
 		}
+		return dim.Expr{}
 	}
+	maps.DeleteFunc(names, func(name string, _ bool) bool {
+		return strings.ContainsAny(name, "+-*/%(") && dim.Parse(name, listed).Known()
+	})
+	return names
 }
 
 func (e *engine) inputDim(name string) dim.Expr {
 	if size, ok := e.options.Dims[name]; ok {
 		return dim.Const(size)
 	}
-	if !e.result.names[name] {
+	if !e.names[name] {
 		return dim.Expr{}
 	}
 	if lower := strings.ToLower(name); strings.Contains(lower, "past") || strings.Contains(lower, "cache") {

@@ -3,6 +3,7 @@ package infer
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
@@ -16,6 +17,7 @@ type engine struct {
 	result  *Result
 	rules   map[operator]rule
 
+	names  map[string]bool     // of the inputs' dims
 	dims   map[string]dim.Expr // by declared name
 	hidden int
 
@@ -47,9 +49,13 @@ func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
 	e := &engine{
 		ctx: ctx, options: o, rules: allRules(), dims: map[string]dim.Expr{}, budget: 200_000 + 16*nodes,
 		called: map[*model.Function]bool{}, active: map[*model.Function]bool{}, reported: map[model.Node]bool{},
-		result: &Result{model: m, values: table{}, macs: map[model.Node]float64{}, names: map[string]bool{}},
+		result: &Result{model: m, values: table{}, macs: map[model.Node]float64{}},
+		names:  inputDimNames(m.Graph()),
 	}
-	e.collectNames(m.Graph())
+	e.result.unsized = slices.DeleteFunc(DimNames(m), func(name string) bool {
+		_, given := o.Dims[name]
+		return given
+	})
 	return e
 }
 

@@ -60,7 +60,7 @@ type Result struct {
 	values    table
 	macs      map[model.Node]float64
 	conflicts []Conflict
-	names     map[string]bool
+	unsized   []string
 
 	// faults are bugs in rules. Each costs a node its shapes, not the user the program.
 	faults []string
@@ -88,8 +88,11 @@ func (r *Result) Elements(v model.Value) []string {
 	return texts
 }
 
-// DimNames returns the names that the inputs give their dims, sorted.
-func (r *Result) DimNames() []string { return slices.Sorted(maps.Keys(r.names)) }
+// DimNames returns the names that a model's inputs give their dims, sorted.
+func DimNames(m *model.Model) []string { return slices.Sorted(maps.Keys(inputDimNames(m.Graph()))) }
+
+// Unsized returns those of the [DimNames] that were given no size.
+func (r *Result) Unsized() []string { return slices.Clone(r.unsized) }
 
 // A Cause is the kind of a [Conflict].
 type Cause int

@@ -54,5 +54,5 @@ func (r *Result) Unsupported() map[string][]model.Node {
 	return nodes
 }
 
-// UnsupportedOps returns the keys of [Result.Unsupported], sorted.
-func (r *Result) UnsupportedOps() []string { return slices.Sorted(maps.Keys(r.Unsupported())) }
+// UnsupportedOps returns the keys of [Result.Unsupported] for a model, sorted.
+func UnsupportedOps(m *model.Model) []string { return slices.Sorted(maps.Keys(Run(m).Unsupported())) }

@@ -1,0 +1,136 @@
+// Package command is the language in which every change to a model is made.
+// One table gives its parsing, completion, help and reference page.
+package command
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/spell"
+	"onnxtui/model"
+)
+
+// A Command is one entry of a [Table].
+type Command struct {
+	Name    string // its keywords, as in "meta set"
+	Args    []Arg
+	Options []Arg
+	Summary string
+	Example string
+
+	// MoreOptions lists, for completion, options that depend on the arguments.
+	// A command that has it checks its options itself.
+	MoreOptions func(m *model.Model, l Line) []Suggestion
+
+	run func(m *model.Model, l Line) (Result, error)
+}
+
+// An Arg is a positional argument or a key=value option.
+type Arg struct {
+	Name     string
+	Summary  string
+	Optional bool // of a positional argument; those come last
+	Values   func(m *model.Model, l Line) []Suggestion
+}
+
+// A Result is what a command did.
+type Result struct {
+	Model   *model.Model
+	Summary string
+	Notes   []string
+}
+
+// A Table is a set of commands.
+type Table []Command
+
+// Edits returns the commands that change a model.
+func Edits() Table {
+	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), graphCommands())
+}
+
+// Usage returns the command's form, as in "meta delete KEY [node=…]".
+func (c Command) Usage() string {
+	words := []string{c.Name}
+	for _, a := range c.Args {
+		if a.Optional {
+			words = append(words, "["+a.Name+"]")
+		} else {
+			words = append(words, a.Name)
+		}
+	}
+	if c.MoreOptions != nil {
+		words = append(words, "[OPTION=VALUE]...")
+	}
+	for _, o := range c.Options {
+		words = append(words, "["+o.Name+"=…]")
+	}
+	return strings.Join(words, " ")
+}
+
+// A Line is a parsed command.
+type Line struct {
+	Command Command
+	Args    []string
+	Options []Option
+}
+
+// An Option is a key, in lower case, and its value.
+type Option struct{ Key, Value string }
+
+// New returns a line of one of the [Edits], which must exist.
+func New(name string, args []string, options ...Option) Line {
+	table := Edits()
+	return Line{table[slices.IndexFunc(table, func(c Command) bool { return c.Name == name })], args, options}
+}
+
+// String returns text that parses to l.
+func (l Line) String() string {
+	words := []string{l.Command.Name}
+	for _, arg := range l.Args {
+		words = append(words, Quote(arg))
+	}
+	for _, o := range l.Options {
+		words = append(words, Quote(o.Key)+"="+Quote(o.Value))
+	}
+	return strings.Join(words, " ")
+}
+
+func (l Line) option(key string) (string, bool) {
+	i := slices.IndexFunc(l.Options, func(o Option) bool { return o.Key == key })
+	if i < 0 {
+		return "", false
+	}
+	return l.Options[i].Value, true
+}
+
+// Run applies one of the [Edits] to m.
+func (l Line) Run(m *model.Model) (Result, error) {
+	if err := l.checkOptions(); err != nil {
+		return Result{}, err
+	}
+	result, err := l.Command.run(m, l)
+	if err == nil && result.Model == m {
+		result.Summary = "Nothing to change: the model is like that already"
+	}
+	return result, err
+}
+
+func (l Line) checkOptions() error {
+	if l.Command.MoreOptions != nil {
+		return nil
+	}
+	var names []string
+	for _, o := range l.Command.Options {
+		names = append(names, o.Name)
+	}
+	for i, o := range l.Options {
+		if !slices.Contains(names, o.Key) {
+			return fmt.Errorf("%s has no option %q; use `%s`%s", l.Command.Name, o.Key, l.Command.Usage(), spell.Hint(o.Key, slices.Values(names)))
+		}
+		if slices.ContainsFunc(l.Options[:i], func(earlier Option) bool { return earlier.Key == o.Key }) {
+			return fmt.Errorf("%s= is given twice; keep one", o.Key)
+		}
+	}
+	return nil
+}

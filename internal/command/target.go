@@ -1,0 +1,169 @@
+package command
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/spell"
+	"onnxtui/model"
+)
+
+// scopeOf returns the graph that a line's function= and graph= lead to.
+func scopeOf(m *model.Model, l Line) (*model.Graph, error) {
+	scope := m.Graph()
+	if name, ok := l.option("function"); ok {
+		f, err := findFunction(m, name)
+		if err != nil {
+			return nil, err
+		}
+		scope = f.Body()
+	}
+	if name, ok := l.option("graph"); ok {
+		return findGraph(scope, name)
+	}
+	return scope, nil
+}
+
+// only returns the one thing that a name finds.
+func only[T any](kind, name string, found []T, names func() []string, reference func(T) string) (one T, err error) {
+	switch len(found) {
+	case 0:
+		return one, fmt.Errorf("there is no %s %q%s", kind, name, spell.Hint(name, slices.Values(names())))
+	case 1:
+		return found[0], nil
+	}
+	references := make([]string, len(found))
+	for i, item := range found {
+		references[i] = reference(item)
+	}
+	return one, fmt.Errorf("%q names %d %ss; say which: %s", name, len(found), kind, display.List(references, 4))
+}
+
+func parseIndex(text string) (int, bool) {
+	digits, marked := strings.CutPrefix(text, "@")
+	index, err := strconv.ParseUint(digits, 10, 31)
+	return int(index), marked && err == nil
+}
+
+func findFunction(m *model.Model, name string) (*model.Function, error) {
+	index, byIndex := parseIndex(name)
+	found := slices.DeleteFunc(m.Functions(), func(f *model.Function) bool {
+		if byIndex {
+			return f.Index() != index
+		}
+		qualified := f.Domain() + ":" + f.Name()
+		return !slices.Contains([]string{f.Name(), qualified, f.Name() + ":" + f.Overload(), qualified + ":" + f.Overload()}, name)
+	})
+	return only("function", name, found, func() []string { return functionNames(m) }, func(f *model.Function) string { return fmt.Sprint("@", f.Index()) })
+}
+
+func functionNames(m *model.Model) []string {
+	var names []string
+	for _, f := range m.Functions() {
+		names = append(names, f.Name())
+	}
+	return names
+}
+
+// graphsIn returns the graphs that graph= can name from a scope.
+func graphsIn(scope *model.Graph) []*model.Graph {
+	return slices.DeleteFunc(slices.Collect(scope.Model().Graphs()), func(g *model.Graph) bool { return g.Function() != scope.Function() })
+}
+
+func graphPaths(scope *model.Graph) []string {
+	var paths []string
+	for _, g := range graphsIn(scope) {
+		paths = append(paths, graphPath(g))
+	}
+	return paths
+}
+
+func findGraph(scope *model.Graph, name string) (*model.Graph, error) {
+	found := slices.DeleteFunc(graphsIn(scope), func(g *model.Graph) bool { return graphPath(g) != name })
+	if len(found) == 0 {
+		found = slices.DeleteFunc(graphsIn(scope), func(g *model.Graph) bool { return g.Name() != name })
+	}
+	return only("graph", name, found, func() []string { return graphPaths(scope) }, graphPath)
+}
+
+// findNode takes a name, @INDEX, or a path such as @3/then_branch/@7. A name
+// that the scope lacks is looked for in its subgraphs.
+func findNode(scope *model.Graph, name string) (model.Node, error) {
+	first, rest, nested := strings.Cut(name, "/")
+	if index, ok := parseIndex(first); ok {
+		if index >= scope.NumNodes() {
+			return model.Node{}, fmt.Errorf("there is no node %s: graph %s has %s, counted from @0", first, graphPath(scope), display.Plural(scope.NumNodes(), "node"))
+		}
+		if !nested {
+			return scope.Node(index), nil
+		}
+		label, inner, _ := strings.Cut(rest, "/")
+		for _, sub := range scope.Node(index).Subgraphs() {
+			if sub.Label() == label {
+				return findNode(sub, inner)
+			}
+		}
+		return model.Node{}, fmt.Errorf("node %s (%s) has no subgraph %q", first, scope.Node(index).OpType(), label)
+	}
+	var found []model.Node
+	for g := range scope.Graphs() {
+		for n := range g.Nodes() {
+			if n.Name() == name && name != "" {
+				found = append(found, n)
+			}
+		}
+		if g == scope && len(found) > 0 {
+			break
+		}
+	}
+	return only("node", name, found, func() []string { return nodeNames(scope) }, NodePath)
+}
+
+func nodeNames(scope *model.Graph) []string {
+	var names []string
+	for g := range scope.Graphs() {
+		for n := range g.Nodes() {
+			if n.Name() != "" {
+				names = append(names, n.Name())
+			}
+		}
+	}
+	return names
+}
+
+func findValue(scope *model.Graph, name string) (model.Value, error) {
+	if v, ok := scope.Value(name); ok {
+		return v, nil
+	}
+	var found []model.Value
+	for g := range scope.Graphs() {
+		if v, ok := g.Value(name); ok && v.Graph() == g {
+			found = append(found, v)
+		}
+	}
+	return only("value", name, found, func() []string { return valueNames(scope) }, func(v model.Value) string { return "graph=" + graphPath(v.Graph()) })
+}
+
+func valueNames(scope *model.Graph) []string {
+	var names []string
+	for g := range scope.Graphs() {
+		for v := range g.Values() {
+			names = append(names, v.Name())
+		}
+	}
+	return names
+}
+
+// inScope completes names from the graph that a line's options lead to.
+func inScope(names func(*model.Graph) []string) func(*model.Model, Line) []Suggestion {
+	return func(m *model.Model, l Line) []Suggestion {
+		scope, err := scopeOf(m, l)
+		if err != nil {
+			return nil
+		}
+		return Suggest(names(scope))
+	}
+}

@@ -1,0 +1,116 @@
+// Package document is an open model with the history of its edits.
+package document
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"onnxtui/codec"
+	"onnxtui/internal/command"
+	"onnxtui/model"
+)
+
+// A Document is a value: its methods return the next one, so work on it can
+// run in the background, and a failure leaves nothing behind.
+type Document struct {
+	path     string
+	original *model.Model
+	steps    []Step
+	applied  int          // how many of the steps are not undone
+	saved    *model.Model // what path holds
+}
+
+// A Step is what one undo takes back: usually one command.
+type Step struct {
+	Lines   []command.Line
+	Summary string
+	model   *model.Model
+}
+
+// Open loads the model at path.
+func Open(ctx context.Context, path string, progress codec.Progress) (Document, error) {
+	m, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
+	return Document{path: path, original: m, saved: m}, err
+}
+
+// New returns a document that has no file yet.
+func New(m *model.Model) Document { return Document{original: m, saved: m} }
+
+// Path returns where the model was opened or last saved, or "".
+func (d Document) Path() string { return d.path }
+
+// Model returns the model as it now stands. It is nil in the zero Document.
+func (d Document) Model() *model.Model {
+	if d.applied == 0 {
+		return d.original
+	}
+	return d.steps[d.applied-1].model
+}
+
+// Saved returns the model as it was opened or last saved.
+func (d Document) Saved() *model.Model { return d.saved }
+
+// Dirty reports whether there are edits to save.
+func (d Document) Dirty() bool { return d.Model() != d.saved }
+
+// History returns the steps that led to the model, oldest first.
+func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }
+
+// Apply runs commands as one step. If any is refused, none has an effect.
+func (d Document) Apply(lines ...command.Line) (Document, command.Result, error) {
+	total := command.Result{Model: d.Model()}
+	for _, l := range lines {
+		result, err := l.Run(total.Model)
+		if err != nil {
+			return d, command.Result{}, err
+		}
+		total = command.Result{Model: result.Model, Summary: result.Summary, Notes: append(total.Notes, result.Notes...)}
+	}
+	if total.Model != d.Model() {
+		d.steps = append(slices.Clip(d.steps[:d.applied]), Step{lines, total.Summary, total.Model})
+		d.applied++
+	}
+	return d, total, nil
+}
+
+// Undo takes back the last step, if there is one, and returns it.
+func (d Document) Undo() (Document, Step, bool) {
+	if d.applied == 0 {
+		return d, Step{}, false
+	}
+	d.applied--
+	return d, d.steps[d.applied], true
+}
+
+// Redo applies the step that was last undone, if there is one, and returns it.
+func (d Document) Redo() (Document, Step, bool) {
+	if d.applied == len(d.steps) {
+		return d, Step{}, false
+	}
+	d.applied++
+	return d, d.steps[d.applied-1], true
+}
+
+// Save writes the model to path, which becomes the document's. The history stays.
+func (d Document) Save(ctx context.Context, path string, options codec.SaveOptions) (Document, codec.Report, error) {
+	report, err := options.Save(ctx, d.Model(), path)
+	if err == nil {
+		d.path, d.saved = path, d.Model()
+	}
+	return d, report, err
+}
+
+// Reload opens the file again and replays the history on it. It describes each
+// step that no longer applies, and goes on without it.
+func (d Document) Reload(ctx context.Context, progress codec.Progress) (next Document, skipped []string, err error) {
+	if next, err = Open(ctx, d.path, progress); err != nil {
+		return d, nil, err
+	}
+	for _, step := range d.History() {
+		if next, _, err = next.Apply(step.Lines...); err != nil {
+			skipped = append(skipped, fmt.Sprintf("%s: %v", step.Lines[len(step.Lines)-1], err))
+		}
+	}
+	return next, skipped, nil
+}
