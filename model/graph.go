@@ -134,6 +134,12 @@ func (g *Graph) DeclaredInputs() []Port { return convert(raw.Of(g).GetInput(), p
 // Outputs returns the declared outputs.
 func (g *Graph) Outputs() []Port { return convert(raw.Of(g).GetOutput(), port) }
 
+// NumOutputs returns the number of outputs.
+func (g *Graph) NumOutputs() int { return len(raw.Of(g).GetOutput()) }
+
+// Output returns one of the outputs, which must exist.
+func (g *Graph) Output(i int) Port { return port(raw.Of(g).GetOutput()[i]) }
+
 // QuantizationAnnotations maps a tensor's name to its quantization parameters.
 func (g *Graph) QuantizationAnnotations() map[string][]Entry {
 	annotations := map[string][]Entry{}

@@ -106,7 +106,7 @@ func (l Line) option(key string) (string, bool) {
 
 // Run applies one of the [Edits] to m.
 func (l Line) Run(m *model.Model) (Result, error) {
-	if err := l.checkOptions(); err != nil {
+	if err := l.CheckOptions(); err != nil {
 		return Result{}, err
 	}
 	result, err := l.Command.run(m, l)
@@ -116,7 +116,8 @@ func (l Line) Run(m *model.Model) (Result, error) {
 	return result, err
 }
 
-func (l Line) checkOptions() error {
+// CheckOptions refuses options that the command lacks or that are given twice.
+func (l Line) CheckOptions() error {
 	if l.Command.MoreOptions != nil {
 		return nil
 	}

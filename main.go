@@ -1,0 +1,10 @@
+// Command onnxtui explores and edits ONNX models in the terminal.
+package main
+
+import (
+	"os"
+
+	"onnxtui/internal/cli"
+)
+
+func main() { os.Exit(cli.Run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

@@ -1,0 +1,76 @@
+package tui
+
+import (
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/document"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// actions returns all that applies now. The first with a key gets it.
+func (r *root) actions() []ui.Action {
+	if len(r.dialogs) > 0 {
+		return append(r.dialogs[len(r.dialogs)-1].Actions(), ui.Do("ctrl+c", "", "Quit", r.quit))
+	}
+	if len(r.panes) == 0 {
+		return []ui.Action{ui.Do("q", "quit", "Quit", r.exit).Or("ctrl+c")}
+	}
+	return slices.Concat(r.pane(r.active).Actions(), r.globalActions())
+}
+
+// when returns a footer label only while it is of use.
+func when(useful bool, label string) string {
+	if useful {
+		return label
+	}
+	return ""
+}
+
+func (r *root) globalActions() []ui.Action {
+	var actions []ui.Action
+	if len(r.trail.back) > 0 {
+		actions = append(actions, ui.Do("esc", "back", "Go back from a jump", func() { r.retrace(&r.trail.back, &r.trail.forward) }).Or("[", "backspace"))
+	}
+	if len(r.trail.forward) > 0 {
+		actions = append(actions, ui.Do("]", "", "Go forward again", func() { r.retrace(&r.trail.forward, &r.trail.back) }))
+	}
+	d, count := r.state.Document, len(r.panes)
+	_, _, canUndo := d.Undo()
+	_, _, canRedo := d.Redo()
+	actions = append(actions,
+		ui.Do("u", when(canUndo, "undo"), "Undo the last edit", func() { r.step(document.Document.Undo, "undo", "Undid: ") }),
+		ui.Do("ctrl+r", when(canRedo, "redo"), "Redo what was undone", func() { r.step(document.Document.Redo, "redo", "Redid: ") }),
+		ui.Do("ctrl+s", when(d.Dirty(), "save"), "Save", func() { r.saveByKey(func() {}) }),
+		ui.Do("S", "", "Save under another name", func() { r.saveAs(d.Path(), "", func() {}) }),
+		ui.Do("ctrl+o", "", "Open another model", func() { r.unlessUnsaved(r.pick) }),
+		ui.Do("tab", when(r.active == 0, "next pane"), "Go to the next pane; a digit goes to that pane", func() { r.activate((r.active + 1) % count) }),
+		ui.Do("shift+tab", "", "Go to the previous pane", func() { r.activate((r.active + count - 1) % count) }),
+		ui.Do(":", "command", "Type a command", r.prompt.Open),
+		ui.Do("?", "help", "Show this help", r.help),
+		ui.Do("q", "quit", "Quit", r.quit).Or("ctrl+c"),
+	)
+	for i := range r.panes {
+		actions = append(actions, ui.Do(strconv.Itoa(i+1), "", "", func() { r.activate(i) }))
+	}
+	return actions
+}
+
+func (r *root) help() {
+	everywhere := slices.DeleteFunc(r.globalActions(), func(a ui.Action) bool { return a.Help == "" })
+	dialog.Help(r, r.panes[r.active].title, r.pane(r.active).Actions(), everywhere, r.prompt.Commands)
+}
+
+func (r *root) quit() { r.unlessUnsaved(r.exit) }
+
+// unlessUnsaved goes on at once if no edit would be lost, and otherwise asks.
+func (r *root) unlessUnsaved(goOn func()) {
+	if !r.state.Document.Dirty() {
+		goOn()
+		return
+	}
+	dialog.Ask(r, "Unsaved edits", r.fileName()+" has edits that are not saved.",
+		ui.Do("s", "save", "Save them first", func() { r.saveByKey(goOn) }).Or("ctrl+s"),
+		ui.Do("d", "discard", "Discard them", goOn))
+}

@@ -1,0 +1,78 @@
+package tui
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+)
+
+// A promptCommand acts on the program and not on the model.
+type promptCommand struct {
+	command.Command
+	run func(args []string) error
+}
+
+func (r *root) promptCommands() []promptCommand {
+	path := command.Arg{Name: "PATH", Optional: true, Values: completePath}
+	theme := command.Arg{Name: "NAME", Values: func(*model.Model, command.Line) []command.Suggestion { return command.Suggest(themes.Names()) }}
+	plain := func(run func(path string)) func([]string) error {
+		return func(args []string) error {
+			run(dialog.ExpandHome(strings.Join(args, "")))
+			return nil
+		}
+	}
+	return []promptCommand{
+		{command.Command{Name: "save", Args: []command.Arg{path}, Summary: "Save, here or at PATH"}, plain(r.saveByCommand)},
+		{command.Command{Name: "open", Args: []command.Arg{path}, Summary: "Open another model"}, plain(r.openByCommand)},
+		{command.Command{Name: "theme", Args: []command.Arg{theme}, Summary: "Change the colours"}, r.setTheme},
+		{command.Command{Name: "quit", Summary: "Leave onnxtui"}, plain(func(string) { r.quit() })},
+		{command.Command{Name: "q", Summary: "The same as quit"}, plain(func(string) { r.quit() })},
+	}
+}
+
+func (r *root) commands() command.Table {
+	table := command.Edits()
+	for _, c := range r.promptCommands() {
+		table = append(table, c.Command)
+	}
+	return table
+}
+
+func (r *root) runCommand(l command.Line, done func(error)) {
+	own := r.promptCommands()
+	if i := slices.IndexFunc(own, func(c promptCommand) bool { return c.Name == l.Command.Name }); i < 0 {
+		r.Apply(done, l)
+	} else if err := l.CheckOptions(); err != nil {
+		done(err)
+	} else {
+		done(own[i].run(l.Args))
+	}
+}
+
+func (r *root) setTheme(args []string) error {
+	theme, err := themes.Named(args[0])
+	if err == nil {
+		r.theme = theme
+		r.restyle()
+	}
+	return err
+}
+
+func completePath(_ *model.Model, l command.Line) (list []command.Suggestion) {
+	folder, _ := filepath.Split(l.Args[0])
+	entries, _ := os.ReadDir(filepath.Clean(dialog.ExpandHome(folder))) // what cannot be read suggests nothing
+	for _, e := range entries {
+		if e.IsDir() {
+			list = append(list, command.Suggestion{Text: folder + e.Name() + "/"})
+		} else if dialog.IsModel(e.Name()) {
+			list = append(list, command.Suggestion{Text: folder + e.Name()})
+		}
+	}
+	return list
+}

@@ -1,0 +1,61 @@
+package tui
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// The smallest screen on which panes are drawn.
+const leastWidth, leastHeight = 40, 10
+
+// draw lays out the screen. It runs in Update, since the mouse is resolved
+// against the frame, and drawing finds which tensors have to be read.
+func (r *root) draw() {
+	width, height := r.width, r.height-1
+	if r.width < leastWidth || r.height < leastHeight {
+		r.frame = text.Block(text.Wrap(themes.Muted, "The terminal is too small. Make it at least 40×10.", width), r.width, r.height)
+		return
+	}
+	screen := text.Block([]text.Line{text.New(themes.Heading, " onnxtui")}, width, height)
+	if len(r.panes) > 0 {
+		screen = append([]text.Line{r.titleBar(), r.tabBar()}, r.pane(r.active).View(width, height-2)...)
+	}
+	for _, d := range r.dialogs {
+		layer := d.View(width, height)
+		for y := range screen {
+			screen[y] = screen[y].Behind(!layer.Light)
+		}
+		text.Overlay(screen, layer.Lines, layer.X, layer.Y)
+	}
+	if r.job != nil && (r.job.total > 0 || len(r.panes) == 0) {
+		layer := ui.Centred(r.jobBox(), width, height)
+		text.Overlay(screen, layer.Lines, layer.X, layer.Y)
+	}
+	message := r.notice.view(width, height)
+	text.Overlay(screen, message, 0, height-len(message))
+	r.frame = append(screen, r.footer())
+}
+
+func (r *root) jobBox() []text.Line {
+	width := min(r.width-4, 60)
+	box := text.Box{Title: text.New(themes.Heading, r.job.what), Focused: true}
+	done := text.Line(nil)
+	if r.job.total > 0 {
+		box.Foot, done = text.Muted(r.job.progress()), text.Bar(themes.Accent, float64(r.job.done)/float64(r.job.total), width-6)
+	}
+	return box.Draw([]text.Line{nil, text.Join(text.Space(2), done, text.Repeat(themes.Border, '·', width-6-done.Width()))}, width, 5)
+}
+
+func (r *root) View() tea.View {
+	view := tea.NewView(r.painter.Paint(r.frame))
+	view.AltScreen, view.MouseMode = true, tea.MouseModeCellMotion
+	for y, l := range r.frame {
+		if x, ok := l.CursorAt(); ok {
+			view.Cursor = tea.NewCursor(x, y)
+		}
+	}
+	return view
+}

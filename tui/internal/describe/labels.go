@@ -1,0 +1,81 @@
+// Package describe writes the parts of a model as lines and pages, alike in every pane.
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// InferredMark stands before a type that the file does not state.
+const InferredMark = "~"
+
+// Type returns a value's short type, marked if it is inferred.
+func Type(s *ui.State, v model.Value) text.Line {
+	switch t, inferred := s.Type(v); {
+	case t.Kind == model.Unknown:
+		return text.Muted("?")
+	case inferred:
+		return text.Join(text.Muted(InferredMark), text.New(themes.Inferred, t.Short()))
+	default:
+		return text.New(themes.Declared, t.Short())
+	}
+}
+
+// OutputType returns the [Type] of a node's first output.
+func OutputType(s *ui.State, n model.Node) text.Line {
+	for slot := range n.NumOutputs() {
+		if v, ok := n.Output(slot); ok {
+			return Type(s, v)
+		}
+	}
+	return nil
+}
+
+// Op returns a node's operator in the colour of its family.
+func Op(n model.Node) text.Line {
+	return text.Name(Family(n), cmp.Or(n.OpType(), "(no operator)"), 64)
+}
+
+// Name returns a node's name, or else that of its first output.
+func Name(n model.Node) string {
+	if n.Name() != "" || n.NumOutputs() == 0 {
+		return n.Name()
+	}
+	v, ok := n.Output(0)
+	if !ok {
+		return ""
+	}
+	return v.Name()
+}
+
+// ShortName is like [Name], without a last part that only repeats the operator.
+func ShortName(n model.Node) string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimSuffix(Name(n), "/"+n.OpType()), "/"), Name(n))
+}
+
+// NodeLine returns a node's position, operator and name.
+func NodeLine(n model.Node, width int) text.Line {
+	head := text.Join(text.Newf(themes.Muted, "@%d ", n.Index()), Op(n), text.Space(1))
+	return text.Join(head, text.Name(themes.Plain, ShortName(n), width-head.Width())).Clip(width)
+}
+
+// GraphPath returns the way to a graph, as in "main › If 3 › then_branch".
+func GraphPath(g *model.Graph) string {
+	steps := []string{g.Label()}
+	for owner, nested := g.Owner(); nested; owner, nested = g.Owner() {
+		g = owner.Graph()
+		steps = append(steps, fmt.Sprintf("%s @%d", owner.OpType(), owner.Index()), g.Label())
+	}
+	if g.Function() != nil {
+		steps = append(steps, "functions")
+	}
+	slices.Reverse(steps)
+	return strings.Join(steps, " › ")
+}

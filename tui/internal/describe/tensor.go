@@ -1,0 +1,141 @@
+package describe
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// Tensor opens the detail of a tensor.
+func Tensor(app ui.App, name string, t model.Tensor) {
+	dialog.Read(app, name, func(p *widget.Page) { Page{p, app}.tensor(t) })
+}
+
+// Storage returns a word for where a tensor's data is.
+func Storage(t model.Tensor) string {
+	if _, _, sparse := t.Sparse(); sparse {
+		return "sparse"
+	}
+	return map[model.Storage]string{model.Typed: "typed", model.Raw: "raw", model.External: "external"}[t.Storage()]
+}
+
+func stored(t model.Tensor) string {
+	if values, _, sparse := t.Sparse(); sparse {
+		return "sparse, as " + display.Plural(values.Len(), "value") + " and their indices"
+	}
+	switch ref, err := t.External(); {
+	case t.Storage() == model.Raw:
+		return "in the model file, as raw bytes"
+	case t.Storage() == model.Typed:
+		return "in the model file, as a typed list"
+	case err != nil:
+		return "outside the model file: " + err.Error()
+	default:
+		return fmt.Sprintf("in %s, from byte %s", ref.Location, display.Count(ref.Offset))
+	}
+}
+
+func (p Page) tensor(t model.Tensor) {
+	p.Facts(
+		widget.Fact{Label: "type", Value: t.Type().String(), Role: themes.Declared},
+		widget.Fact{Label: "size", Value: display.Plural(t.Len(), "value") + ", " + display.Bytes(t.Size()), Role: themes.Number},
+		widget.Fact{Label: "stored", Value: stored(t)},
+	)
+	peek, ready := p.App.Peek(t)
+	if t.Len() == 0 {
+		return
+	}
+	p.Heading("First values", "")
+	switch {
+	case !ready:
+		p.Add(text.Muted("reading…"))
+	case peek.Err != nil:
+		p.Text(themes.Error, "✗ "+peek.Err.Error())
+	default:
+		p.grid(peek.Values)
+	}
+	if low, high, ok := spread(peek.Sample); ok && len(peek.Sample) >= 16 {
+		p.Heading("Spread", sampled(t, peek))
+		p.Add(text.Columns(themes.Weight, histogram(peek.Sample, low, high, min(p.Width, len(peek.Sample)/4)), 4)...)
+		p.Add(text.Spread(text.Muted(display.Approx(low)), text.Muted(display.Approx(high)), min(p.Width, max(len(peek.Sample)/4, 20))))
+	}
+}
+
+func sampled(t model.Tensor, peek ui.Peek) string {
+	if int64(len(peek.Sample)) < t.Len() {
+		return "of the first " + display.Count(len(peek.Sample))
+	}
+	return ""
+}
+
+func (p Page) grid(values []string) {
+	column := 1
+	for _, v := range values {
+		column = max(column, min(text.Width(v)+2, p.Width))
+	}
+	perRow := p.Width / column
+	for row := range slices.Chunk(values[:min(len(values), max(3*perRow, 8))], perRow) {
+		var l text.Line
+		for _, v := range row {
+			l = append(l, text.New(themes.Number, v).Right(column)...)
+		}
+		p.Add(l)
+	}
+}
+
+// glimpse writes a tensor in one line: its values if they are few, or else their spread.
+func (p Page) glimpse(indent int, t model.Tensor) {
+	var l text.Line
+	peek, ready := p.App.Peek(t)
+	switch low, high, ok := spread(peek.Sample); {
+	case !ready:
+		l = text.Muted("reading…")
+	case peek.Err != nil:
+		l = text.New(themes.Error, "✗ "+peek.Err.Error())
+	case ok && t.Len() > 12:
+		bars := text.Columns(themes.Weight, histogram(peek.Sample, low, high, 12), 1)[0]
+		l = text.Join(bars, text.Newf(themes.Muted, "  %s … %s %s", display.Approx(low), display.Approx(high), sampled(t, peek)))
+	default:
+		l = text.Join(text.Muted("= "), text.New(themes.Number, strings.Join(peek.Values, ", ")))
+	}
+	p.Add(text.Join(text.Space(indent), l))
+}
+
+// spread returns the range of the finite values, if they differ.
+func spread(sample []float64) (low, high float64, ok bool) {
+	low, high = math.Inf(1), math.Inf(-1)
+	for _, v := range sample {
+		if v-v == 0 {
+			low, high = min(low, v), max(high, v)
+		}
+	}
+	return low, high, low < high
+}
+
+func histogram(sample []float64, low, high float64, bins int) []float64 {
+	counts := make([]float64, bins)
+	for _, v := range sample {
+		if share := (v/2 - low/2) / (high/2 - low/2); share >= 0 && share <= 1 {
+			counts[min(int(share*float64(bins)), bins-1)]++
+		}
+	}
+	return counts
+}
+
+// Shadowed writes an initializer that its name does not lead to.
+func (p Page) Shadowed(t model.Tensor) {
+	p.Title = text.New(themes.Weight, "Initializer").Bold()
+	p.Text(themes.Plain, t.Name())
+	p.Text(themes.Warning, "▲ Its name is empty, or something else has it too.")
+	p.Gap()
+	p.tensor(t)
+}

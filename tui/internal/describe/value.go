@@ -1,0 +1,112 @@
+package describe
+
+import (
+	"slices"
+
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// Value opens the detail of a value, and selects it.
+func Value(app ui.App, v model.Value) {
+	app.State().Selected = ui.AtValue(v)
+	dialog.Read(app, "Value", func(p *widget.Page) { Page{p, app}.value(v) })
+}
+
+func (p Page) value(v model.Value) {
+	t, isWeight := v.Initializer()
+	from, _, isProduced := v.Producer()
+	switch {
+	case isWeight:
+		p.Title = text.New(themes.Weight, "Initializer").Bold()
+	case !isProduced:
+		p.Title = text.New(themes.Good, "Input").Bold()
+	}
+	p.Text(themes.Plain, v.Name())
+	p.Gap()
+	if isWeight {
+		p.tensor(t)
+	} else {
+		p.types(v, v.Type())
+		p.elements(0, v)
+	}
+	if isWeight && v.IsInput() {
+		p.Gap()
+		p.Text(themes.Muted, "It is also an input, so a caller may replace it.")
+	}
+	if isProduced {
+		p.Heading("From", "")
+		p.AddLink(text.Join(text.Muted("← "), NodeLine(from, p.Width-2)), p.To(ui.AtNode(from), Name(from)))
+	}
+	p.Heading("Used by", "")
+	p.uses(nil, v, mostRows)
+	p.Entries("Quantization", v.Graph().QuantizationAnnotations()[v.Name()])
+	p.Entries("Metadata", v.Metadata())
+	p.doc(v.DocString())
+}
+
+func (p Page) types(v model.Value, declared model.Type) {
+	facts := []widget.Fact{{Label: "declared", Value: declared.String(), Role: themes.Declared}}
+	if declared.Kind == model.Unknown {
+		facts[0] = widget.Fact{Label: "declared", Value: "nothing", Role: themes.Muted}
+	}
+	if t, inferred := p.App.State().Type(v); inferred {
+		facts = append(facts, widget.Fact{Label: "inferred", Value: t.String(), Role: themes.Inferred})
+	}
+	p.Facts(facts...)
+}
+
+func (p Page) output(g *model.Graph, i int) {
+	port := g.Output(i)
+	p.Title = text.New(themes.Good, "Output").Bold()
+	p.Text(themes.Plain, port.Name)
+	p.Gap()
+	v, defined := g.Value(port.Name)
+	if !defined {
+		p.Facts(widget.Fact{Label: "declared", Value: port.Type.String(), Role: themes.Declared})
+		p.Text(themes.Error, "✗ Nothing produces it.")
+		return
+	}
+	p.types(v, port.Type)
+	p.Heading("From", "")
+	p.source(nil, v)
+	p.Entries("Metadata", v.Metadata())
+	p.doc(v.DocString())
+}
+
+// Consumers returns the nodes that read a value, each once, and the outputs that it is.
+func Consumers(v model.Value) []ui.Place {
+	var places []ui.Place
+	for _, use := range v.Uses() {
+		places = append(places, ui.AtNode(use.Node))
+	}
+	if v.IsOutput() {
+		for i := range v.Graph().NumOutputs() {
+			if v.Graph().Output(i).Name == v.Name() {
+				places = append(places, ui.AtOutput(v.Graph(), i))
+			}
+		}
+	}
+	return slices.Compact(places)
+}
+
+// uses writes links to a value's first consumers, and one that lists them all.
+func (p Page) uses(lead text.Line, v model.Value, most int) {
+	places := Consumers(v)
+	if len(places) == 0 {
+		p.Add(text.Join(lead, text.Muted("nothing uses it")))
+	}
+	lead = text.Join(lead, text.Muted("→ "))
+	for _, place := range places[:min(len(places), most)] {
+		p.AddLink(text.Join(lead, Line(place, p.Width-lead.Width())), p.To(place, PlaceName(place)))
+	}
+	if len(places) > most {
+		all := widget.Link{Follow: func() { Offer(p.App, "Go to a consumer", places) }}
+		p.AddLink(text.Join(lead, text.New(themes.Accent, "all "+display.Count(len(places)))), all)
+	}
+}

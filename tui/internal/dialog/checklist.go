@@ -1,0 +1,65 @@
+package dialog
+
+import (
+	"slices"
+
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+type checklist struct {
+	searchable
+	app     ui.App
+	title   string
+	checked []bool
+	summary func(checked []bool) string
+	done    func(checked []bool)
+}
+
+// Check lets the person tick rows, starting from checked, which it leaves alone.
+func Check(app ui.App, title string, rows widget.Rows, checked []bool, summary func([]bool) string, done func([]bool)) {
+	c := &checklist{searchable{input: widget.NewInput("")}, app, title, slices.Clone(checked), summary, done}
+	draw := rows.Draw
+	rows.Draw = func(i, width int) text.Line { return text.Join(tick(c.checked[i]), text.Space(1), draw(i, width-4)) }
+	c.list.SetRows(rows, 0)
+	c.list.Chosen = c.toggle
+	app.Open(c)
+}
+
+func tick(on bool) text.Line {
+	if on {
+		return text.Join(text.Muted("["), text.New(themes.Good, "✓"), text.Muted("]"))
+	}
+	return text.Muted("[ ]")
+}
+
+func (c *checklist) toggle() {
+	if row, ok := c.list.Selected(); ok {
+		c.checked[row] = !c.checked[row]
+	}
+}
+
+func (c *checklist) toggleShown() {
+	all := true
+	for position := range c.list.Len() {
+		all = all && c.checked[c.list.Row(position)]
+	}
+	for position := range c.list.Len() {
+		c.checked[c.list.Row(position)] = !all
+	}
+}
+
+func (c *checklist) Actions() []ui.Action {
+	return append([]ui.Action{
+		ui.Do("space", "tick", "Tick or untick this row", c.toggle),
+		ui.Do("ctrl+a", "tick all shown", "Tick or untick every row that is shown", c.toggleShown),
+		closing(c.app, c, ui.Do("enter", "done", "Keep this choice", func() { c.done(c.checked) })),
+		cancel(c.app, c),
+	}, widget.WhileTyping(c.list.Actions())...)
+}
+
+func (c *checklist) View(width, height int) ui.Layer {
+	return c.view(text.Box{Title: title(c.title), Foot: text.Plain(c.summary(c.checked))}, len(c.checked), width, height)
+}

@@ -1,0 +1,70 @@
+package dialog
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A searchable is a list under a line that filters it.
+type searchable struct {
+	list  widget.List
+	input *widget.Input
+}
+
+func (s *searchable) Type(msg tea.Msg) {
+	s.input.Type(msg)
+	s.list.SetFilter(s.input.Value())
+}
+
+func (s *searchable) view(box text.Box, rows, width, height int) ui.Layer {
+	boxWidth := min(width-4, 100)
+	rows = max(min(rows, height-4), 1)
+	typed := text.Join(text.New(themes.Key, "  › "), s.input.View(boxWidth-8, true))
+	if s.input.Value() == "" {
+		typed = text.Join(typed, text.Muted("type to filter"))
+	}
+	lines := append([]text.Line{typed, nil}, s.list.View(boxWidth-2, rows, true)...)
+	box = s.list.Scrolled(box)
+	box.Focused, box.Corner, box.Total = true, s.list.Position(), box.Total+2
+	return ui.Centred(box.Draw(lines, boxWidth, rows+4), width, height)
+}
+
+type chooser struct {
+	searchable
+	app   ui.App
+	title string
+	rows  int
+}
+
+// Choose lets the person pick a row. If there is only one, it does not ask.
+func Choose(app ui.App, title string, rows widget.Rows, chosen func(row int)) {
+	if rows.Len == 1 {
+		chosen(0)
+		return
+	}
+	c := &chooser{searchable{input: widget.NewInput("")}, app, title, rows.Len}
+	c.list.SetRows(rows, 0)
+	c.list.Chosen = func() {
+		if row, ok := c.list.Selected(); ok {
+			app.Close(c)
+			chosen(row)
+		}
+	}
+	app.Open(c)
+}
+
+func (c *chooser) Actions() []ui.Action {
+	choose := ui.Do("enter", "choose", "Choose this one", c.list.Chosen)
+	if c.input.Value() == "" {
+		choose = choose.Or("left", "right") // so that one key walks the graph
+	}
+	return append([]ui.Action{choose, cancel(c.app, c)}, widget.WhileTyping(c.list.Actions())...)
+}
+
+func (c *chooser) View(width, height int) ui.Layer {
+	return c.view(text.Box{Title: title(c.title)}, c.rows, width, height)
+}

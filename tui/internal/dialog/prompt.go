@@ -1,0 +1,137 @@
+package dialog
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/internal/command"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A Prompt takes commands, completes them and remembers them.
+type Prompt struct {
+	App      ui.App
+	Commands command.Table
+
+	// Run carries out a command, and tells done how it went.
+	Run func(l command.Line, done func(error))
+
+	input    *widget.Input
+	history  []string
+	recalled int // how far back in the history the input is from
+
+	completed  string // the text that completion is for
+	completion command.Completion
+	cycled     int // the suggestion in the input, or -1
+}
+
+// Open shows the prompt, empty.
+func (p *Prompt) Open() {
+	p.input, p.recalled = widget.NewInput(""), 0
+	p.App.Open(p)
+	p.suggest()
+}
+
+// suggest completes in the background, since names can be many and paths slow.
+func (p *Prompt) suggest() {
+	typed, m := p.input.Value(), p.App.State().Model()
+	p.cycled, p.completed, p.completion.Suggestions = -1, "\n", nil
+	p.App.Background(func(context.Context) func() {
+		completion := p.Commands.Complete(m, typed)
+		return func() {
+			if typed == p.input.Value() && p.cycled < 0 {
+				p.completed, p.completion = typed, completion
+			}
+		}
+	})
+}
+
+func (p *Prompt) cycle(step int) {
+	if p.cycled < 0 && p.completed != p.input.Value() { // typed faster than suggested
+		p.completed = p.input.Value()
+		p.completion = p.Commands.Complete(p.App.State().Model(), p.completed)
+	}
+	if count := len(p.completion.Suggestions); count > 0 {
+		p.insert((max(p.cycled, min(-step, 0)) + step + count) % count)
+	}
+}
+
+func (p *Prompt) insert(i int) {
+	p.cycled = i
+	p.input.Set(p.completed[:p.completion.Start] + p.completion.Suggestions[i].Text)
+	if len(p.completion.Suggestions) == 1 {
+		p.suggest()
+	}
+}
+
+func (p *Prompt) recall(step int) {
+	p.recalled = min(max(p.recalled+step, 0), len(p.history))
+	if p.input.Set(""); p.recalled > 0 {
+		p.input.Set(p.history[len(p.history)-p.recalled])
+	}
+	p.suggest()
+}
+
+func (p *Prompt) submit() {
+	p.App.Close(p)
+	typed := p.input.Value()
+	l, err := p.Commands.Parse(typed)
+	if errors.Is(err, command.ErrBlank) {
+		return
+	}
+	p.history = append(slices.DeleteFunc(p.history, func(earlier string) bool { return earlier == typed }), typed)
+	done := func(err error) {
+		if err != nil {
+			p.App.Fail(err)
+		}
+	}
+	if done(err); err == nil {
+		p.Run(l, done)
+	}
+}
+
+// Actions implements [ui.Dialog].
+func (p *Prompt) Actions() []ui.Action {
+	return []ui.Action{
+		ui.Do("enter", "run", "Run the command", p.submit),
+		ui.Do("tab", "complete", "Take the next suggestion", func() { p.cycle(1) }),
+		ui.Do("shift+tab", "", "Take the previous suggestion", func() { p.cycle(-1) }),
+		ui.Do("up", "earlier", "Recall an earlier command", func() { p.recall(1) }),
+		ui.Do("down", "", "Recall a later command", func() { p.recall(-1) }),
+		cancel(p.App, p),
+	}
+}
+
+// Type implements [ui.Dialog].
+func (p *Prompt) Type(msg tea.Msg) {
+	p.input.Type(msg)
+	p.suggest()
+}
+
+// View implements [ui.Dialog].
+func (p *Prompt) View(width, height int) ui.Layer {
+	suggestions := p.completion.Suggestions
+	shown := max(min(len(suggestions), height/2-2, 10), 0)
+	top := max(p.cycled+1-shown, 0)
+	column := 0
+	for _, s := range suggestions {
+		column = max(column, min(text.Width(s.Text)+2, width*2/3))
+	}
+	var rows []text.Line
+	for i := top; i < top+shown; i++ {
+		row := text.Join(text.Name(themes.Accent, suggestions[i].Text, column-1).Fit(column), text.Muted(suggestions[i].Summary))
+		rows = append(rows, widget.Marked(row, width-2, i == p.cycled, true).OnClick(func() { p.insert(i) }))
+	}
+	rows = append(rows, text.Join(text.New(themes.Key, " :"), p.input.View(width-5, true)))
+	box := text.Box{Title: title("Command"), Focused: true, Top: top, Total: len(suggestions) + 1}
+	if c := p.completion.Command; c != nil {
+		box.Title, box.Foot = title(c.Usage()), text.Muted(c.Summary)
+	}
+	return ui.Layer{Lines: box.Draw(rows, width, len(rows)+2), Y: height - len(rows) - 2, Light: true}
+}

@@ -1,0 +1,182 @@
+package pane
+
+import (
+	"cmp"
+	"slices"
+
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A weight is an initializer and the graph that holds it.
+type weight struct {
+	model.Tensor
+	graph *model.Graph
+	place int // in the file
+}
+
+func (w weight) at() ui.Place {
+	if v, ok := w.graph.Value(w.Name()); ok {
+		return ui.AtValue(v)
+	}
+	return ui.AtGraph(w.graph)
+}
+
+func (w weight) uses() int {
+	if at := w.at(); at.IsValue() {
+		return len(at.Value.Uses())
+	}
+	return 0
+}
+
+// An order sorts weights, the most telling first.
+type order struct {
+	name    string
+	compare func(a, b weight) int
+}
+
+func orders() []order {
+	return []order{
+		{"file order", func(a, b weight) int { return cmp.Compare(a.place, b.place) }},
+		{"size", func(a, b weight) int { return cmp.Compare(b.Size(), a.Size()) }},
+		{"name", func(a, b weight) int { return cmp.Compare(a.Name(), b.Name()) }},
+		{"type", func(a, b weight) int { return cmp.Compare(a.Elem().String(), b.Elem().String()) }},
+		{"uses", func(a, b weight) int { return cmp.Compare(a.uses(), b.uses()) }},
+	}
+}
+
+type initializers struct {
+	app      ui.App
+	browser  *widget.Browser
+	of       *model.Model
+	weights  []weight
+	at       ui.Place
+	order    int
+	reversed bool
+}
+
+// NewInitializers returns the Initializers pane.
+func NewInitializers(app ui.App) ui.Pane {
+	p := &initializers{app: app}
+	p.browser = widget.NewBrowser(app, p.describe, func(row int) {
+		p.at = p.weights[row].at()
+		app.State().Selected = p.at
+	})
+	p.browser.Header = func(width int) text.Line {
+		return weightColumns(width, text.Muted("name"), text.Muted("type"), text.Muted("size"), text.Muted("stored"), text.Muted("used by"))
+	}
+	return p
+}
+
+func (p *initializers) describe(row int, page *widget.Page) {
+	w, detail := p.weights[row], describe.Page{Page: page, App: p.app}
+	if t, _ := w.at().Weight(); t == w.Tensor {
+		detail.Place(w.at())
+	} else {
+		detail.Shadowed(w.Tensor)
+	}
+	if w.graph != p.of.Graph() {
+		page.Corner = text.Muted(describe.GraphPath(w.graph))
+	}
+}
+
+func (p *initializers) Refresh() {
+	if m := p.app.State().Model(); m != p.of {
+		p.of, p.weights, p.at = m, nil, p.at.In(m)
+		for g := range m.Graphs() {
+			for _, t := range g.Initializers() {
+				p.weights = append(p.weights, weight{t, g, len(p.weights)})
+			}
+		}
+		p.sort()
+		p.list(p.row(p.at))
+	} else {
+		row, _ := p.browser.Selected()
+		p.list(row)
+	}
+}
+
+func (p *initializers) row(at ui.Place) int {
+	return max(slices.IndexFunc(p.weights, func(w weight) bool { return at.IsValue() && w.graph == at.Graph && w.Name() == at.Value.Name() }), 0)
+}
+
+func (p *initializers) sort() {
+	by := orders()[p.order]
+	slices.SortFunc(p.weights, func(a, b weight) int {
+		if p.reversed {
+			a, b = b, a
+		}
+		return cmp.Or(by.compare(a, b), cmp.Compare(a.place, b.place))
+	})
+	if p.browser.Title = text.New(themes.Heading, "Initializers"); p.order > 0 || p.reversed {
+		p.browser.Title = text.Join(p.browser.Title, text.Muted("  by "+by.name+map[bool]string{true: ", reversed"}[p.reversed]))
+	}
+}
+
+func (p *initializers) list(selected int) {
+	p.browser.SetRows(widget.Rows{
+		Len: len(p.weights), Draw: p.draw, Empty: "This model has no initializers. Any weights are in Constant nodes or come as inputs.",
+		Match: func(i int, f widget.Filter) bool {
+			w := p.weights[i]
+			return f.Matches(w.Name(), w.Elem().String(), w.Elem().Short(), describe.Storage(w.Tensor))
+		},
+	}, selected)
+}
+
+func (p *initializers) Show(place ui.Place) bool {
+	_, isWeight := place.Weight()
+	if isWeight {
+		p.browser.Select(p.row(place))
+	}
+	return isWeight
+}
+
+const weightFactsWidth = 20 + 9 + 10
+
+func weightNameWidth(width int) int { return width - weightFactsWidth - width/7 }
+
+func weightColumns(width int, name, t, size, stored, users text.Line) text.Line {
+	return text.Join(name.Fit(weightNameWidth(width)), t.Squeeze(20).Fit(20), size.Right(9), text.Space(2), stored.Fit(8), text.Space(1), users).Clip(width)
+}
+
+func (p *initializers) draw(row, width int) text.Line {
+	w, users := p.weights[row], text.New(themes.Warning, "nothing")
+	if count := w.uses(); count == 1 {
+		users = describe.Op(w.at().Value.Uses()[0].Node)
+	} else if count > 1 {
+		users = text.Plain(display.Plural(count, "node"))
+	} else if w.at().IsValue() && w.at().Value.IsOutput() {
+		users = text.New(themes.Good, "output")
+	}
+	return weightColumns(width, text.Name(themes.Plain, w.Name(), weightNameWidth(width)-1), text.New(themes.Declared, w.Type().Short()),
+		text.New(themes.Number, display.Bytes(w.Size())), text.Muted(describe.Storage(w.Tensor)), users)
+}
+
+func (p *initializers) Actions() []ui.Action {
+	row, ok := p.browser.Selected()
+	if !ok {
+		return p.browser.Actions()
+	}
+	resort := func(change func()) func() {
+		return func() {
+			change()
+			p.sort()
+			p.list(0)
+			p.browser.Move(-len(p.weights))
+		}
+	}
+	at := p.weights[row].at()
+	_, toConsumer := describe.EdgeActions(p.app, at)
+	return append(p.browser.Actions(
+		ui.Do("s", "sort", "Sort by the next column", resort(func() { p.order, p.reversed = (p.order+1)%len(orders()), false })),
+		ui.Do("r", "", "Reverse the order", resort(func() { p.reversed = !p.reversed })),
+		toConsumer,
+	), describe.CopyAction(p.app, at), metadataAction(p.app, at))
+}
+
+func (p *initializers) View(width, height int) []text.Line { return p.browser.View(width, height) }

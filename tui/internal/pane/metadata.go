@@ -1,0 +1,179 @@
+package pane
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A holder is a part of the model that has metadata.
+type holder struct {
+	edit.Holder
+	title, name string
+
+	// options returns what names it in a command, which can take a search.
+	options func() []command.Option
+}
+
+func modelHolder(m *model.Model) holder {
+	return holder{edit.OnModel(m), "Model", "", func() []command.Option { return nil }}
+}
+
+func graphHolder(g *model.Graph) holder {
+	return holder{edit.OnGraph(g), "Graph", describe.GraphPath(g), func() []command.Option { return command.OnGraph(g) }}
+}
+
+// holdersAt returns a node and its first outputs, or a value.
+func holdersAt(at ui.Place) (holders []holder) {
+	if n := at.Node; at.IsNode() {
+		holders = append(holders, holder{edit.OnNode(n), "Selected node", describe.Name(n), func() []command.Option { return command.OnNode(n) }})
+	}
+	values := describe.Values(at)
+	for _, v := range values[:min(len(values), 16)] {
+		title := map[bool]string{true: "Its output", false: "Selected value"}[at.IsNode()]
+		holders = append(holders, holder{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
+	}
+	return holders
+}
+
+type rowKind int
+
+const (
+	headingRow rowKind = iota
+	headerRow
+	entryRow
+	addRow
+)
+
+type metadataRow struct {
+	kind rowKind
+	holder
+	model.Entry
+}
+
+type metadata struct {
+	app     ui.App
+	browser *widget.Browser
+	rows    []metadataRow
+	added   string // the key to move to once it is there
+}
+
+// NewMetadata returns the Metadata pane.
+func NewMetadata(app ui.App) ui.Pane {
+	p := &metadata{app: app}
+	p.browser = widget.NewBrowser(app, p.describe, nil)
+	p.browser.Title = text.New(themes.Heading, "Metadata")
+	return p
+}
+
+func metadataRows(s *ui.State) []metadataRow {
+	m := s.Model()
+	var rows []metadataRow
+	section := func(h holder) {
+		rows = append(rows, metadataRow{kind: headingRow, holder: h})
+		for _, e := range h.Metadata() {
+			rows = append(rows, metadataRow{entryRow, h, e})
+		}
+		rows = append(rows, metadataRow{kind: addRow, holder: h}, metadataRow{})
+	}
+	section(modelHolder(m))
+	header := modelHolder(m)
+	header.title = "Header"
+	rows = append(rows, metadataRow{kind: headingRow, holder: header})
+	for _, field := range command.HeaderFields() {
+		rows = append(rows, metadataRow{headerRow, header, model.Entry{Key: field.Name, Value: field.Get(m)}})
+	}
+	rows = append(rows, metadataRow{})
+	for _, h := range append(holdersAt(s.Selected), graphHolder(s.Selected.Graph)) {
+		section(h)
+	}
+	return rows[:len(rows)-1]
+}
+
+func (p *metadata) Refresh() {
+	row, had := p.browser.Selected()
+	rows := metadataRows(p.app.State())
+	if had {
+		was := p.rows[row]
+		if p.added != "" {
+			was.kind, was.Key = entryRow, p.added
+			was.title = strings.Replace(was.title, "Header", "Model", 1)
+		}
+		if same := slices.IndexFunc(rows, func(r metadataRow) bool {
+			return r.kind == was.kind && r.title == was.title && r.name == was.name && r.Key == was.Key
+		}); same >= 0 {
+			row = same
+		}
+	}
+	p.rows, p.added = rows, ""
+	p.browser.SetRows(widget.Rows{
+		Len: len(rows), Draw: p.draw, IsHeading: func(i int) bool { return rows[i].kind == headingRow },
+		Match: func(i int, f widget.Filter) bool { return f.Matches(rows[i].Key, rows[i].Value) },
+	}, row)
+}
+
+func (p *metadata) draw(row, width int) text.Line {
+	r, keyWidth := p.rows[row], min(width*2/5, 32)
+	switch r.kind {
+	case headingRow:
+		return text.Join(text.New(themes.Heading, r.title), text.Space(2), text.Name(themes.Muted, r.name, width-len(r.title)-2))
+	case addRow:
+		return text.Muted("  + add an entry")
+	}
+	first, _, multiline := strings.Cut(display.Head(r.Value, 4*width), "\n")
+	value := text.Plain(first)
+	if multiline {
+		lines := text.Muted(" … " + display.Plural(strings.Count(r.Value, "\n")+1, "line"))
+		value = text.Join(value.Clip(width-keyWidth-2-lines.Width()), lines)
+	} else if r.Value == "" {
+		value = text.Muted("empty")
+	}
+	return text.Join(text.Space(2), text.Name(themes.Accent, r.Key, keyWidth-1).Fit(keyWidth), value)
+}
+
+func (p *metadata) describe(row int, page *widget.Page) {
+	r := p.rows[row]
+	if r.kind == addRow {
+		page.Title = text.New(themes.Heading, "New entry")
+		page.Text(themes.Muted, "Press enter to add an entry to "+r.String()+".\n\nFor a node's or a value's metadata, select it in another pane first.")
+		return
+	}
+	page.Title, page.Corner = text.Name(themes.Heading, r.Key, 200), text.Muted(display.Bytes(int64(len(r.Value))))
+	if text.Width(r.Key) > page.Width/2 {
+		page.Text(themes.Accent, r.Key)
+		page.Gap()
+	}
+	page.Text(themes.Plain, r.Value)
+}
+
+func (p *metadata) Actions() []ui.Action {
+	r := metadataRow{holder: modelHolder(p.app.State().Model())}
+	if row, ok := p.browser.Selected(); ok {
+		r = p.rows[row]
+	}
+	remember := func(key string) { p.added = key }
+	add := ui.Do("a", "add", "Add an entry", func() { editEntry(p.app, r.holder, nil, remember) })
+	copyValue := ui.Do("y", "copy", "Copy the value to the clipboard", func() { p.app.Copy(r.Value) })
+	switch r.kind {
+	case headerRow:
+		return p.browser.Actions(ui.Do("e", "edit", "Edit the field", func() { editHeader(p.app, r.Entry) }), add, copyValue)
+	case entryRow:
+		return p.browser.Actions(
+			ui.Do("e", "edit", "Edit the entry", func() { editEntry(p.app, r.holder, &r.Entry, remember) }), add,
+			ui.Do("d", "delete", "Delete the entry", func() { p.app.Apply(nil, command.New("meta delete", []string{r.Key}, r.options()...)) }).Or("delete"),
+			copyValue,
+		)
+	}
+	return p.browser.Actions(add.Or("enter", "e"))
+}
+
+func (p *metadata) View(width, height int) []text.Line { return p.browser.View(width, height) }

@@ -1,0 +1,79 @@
+package pane
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/command"
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// metadataAction returns the key that adds an entry to what is at a place.
+func metadataAction(app ui.App, at ui.Place) ui.Action {
+	return ui.Do("m", "metadata", "Add a metadata entry to this; the Metadata pane edits them", func() {
+		editEntry(app, append(holdersAt(at), graphHolder(at.Graph))[0], nil, func(string) {})
+	})
+}
+
+// editEntry opens the form for an entry, or for a new one if old is nil. It
+// reports each key that is typed.
+func editEntry(app ui.App, h holder, old *model.Entry, typed func(key string)) {
+	form, start, focus := &dialog.Form{Title: "Add metadata to " + h.String(), Verb: "add"}, model.Entry{}, 0
+	if old != nil {
+		form.Title, form.Verb, start, focus = "Edit metadata of "+h.String(), "change", *old, 1
+	}
+	key, options, entries := dialog.NewName(start.Key), h.options(), h.Metadata()
+	value, err := dialog.NewArea(start.Value)
+	if err != nil {
+		app.Fail(err)
+		return
+	}
+	form.Fields = func() []dialog.Field {
+		return []dialog.Field{{Label: "key", Hint: "Such as license or trained_on.", Control: key}, {Label: "value", Hint: value.Hint(), Control: value}}
+	}
+	form.Plan = func() (plan dialog.Plan, err error) {
+		text, err := value.Value()
+		if key.Value() == "" {
+			return plan, errors.New("give the entry a key")
+		}
+		typed(key.Value())
+		renamed := old != nil && old.Key != key.Value()
+		if i := slices.IndexFunc(entries, func(e model.Entry) bool { return e.Key == key.Value() }); i >= 0 && (old == nil || renamed) {
+			plan.Note = fmt.Sprintf("This key exists, and its value %q will be replaced.", display.Head(entries[i].Value, 60))
+		}
+		if renamed {
+			plan.Lines = append(plan.Lines, command.New("meta delete", []string{old.Key}, options...))
+		}
+		plan.Lines = append(plan.Lines, command.New("meta set", []string{key.Value(), text}, options...))
+		return plan, err
+	}
+	form.Open(app, focus)
+}
+
+func editHeader(app ui.App, field model.Entry) {
+	word := dialog.NewName(field.Value)
+	row, read := dialog.Field{Label: field.Key, Control: word}, func() (string, error) { return word.Value(), nil }
+	if field.Key == "doc_string" {
+		area, err := dialog.NewArea(field.Value)
+		if err != nil {
+			app.Fail(err)
+			return
+		}
+		row.Control, row.Hint, read = area, area.Hint(), area.Value
+	}
+	m := app.State().Model()
+	form := &dialog.Form{Title: "Edit the header", Verb: "change", Fields: func() []dialog.Field { return []dialog.Field{row} }}
+	form.Plan = func() (dialog.Plan, error) {
+		value, err := read()
+		l := command.New("header set", []string{field.Key, value})
+		if err == nil && field.Key != "graph_name" { // only that one costs more than a keystroke may
+			_, err = l.Run(m)
+		}
+		return dialog.Plan{Lines: []command.Line{l}}, err
+	}
+	form.Open(app, 0)
+}

@@ -1,0 +1,183 @@
+package pane
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A domain is imported, or used by nodes, or both.
+type domain struct {
+	model.Opset
+	imported bool
+	nodes    map[string][]model.Node // by op type
+}
+
+type opsets struct {
+	app     ui.App
+	browser *widget.Browser
+	of      *model.Model
+	domains []domain
+}
+
+// NewOpsets returns the Opsets pane.
+func NewOpsets(app ui.App) ui.Pane {
+	p := &opsets{app: app}
+	p.browser = widget.NewBrowser(app, p.describe, nil)
+	p.browser.Title = text.New(themes.Heading, "Opset imports")
+	p.browser.Header = func(width int) text.Line {
+		return opsetColumns(width, text.Muted("domain"), text.Muted("version"), text.Muted("used for"))
+	}
+	return p
+}
+
+func domainsOf(m *model.Model) []domain {
+	used := map[string]map[string][]model.Node{}
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if used[n.Domain()] == nil {
+				used[n.Domain()] = map[string][]model.Node{}
+			}
+			used[n.Domain()][n.OpType()] = append(used[n.Domain()][n.OpType()], n)
+		}
+	}
+	var domains []domain
+	for _, o := range m.Opsets() {
+		domains = append(domains, domain{o, true, used[o.Domain]})
+	}
+	for _, d := range domains {
+		delete(used, d.Domain)
+	}
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		domains = append(domains, domain{Opset: model.Opset{Domain: name}, nodes: used[name]})
+	}
+	return domains
+}
+
+func (p *opsets) Refresh() {
+	row, had := p.browser.Selected()
+	if m := p.app.State().Model(); m != p.of {
+		domains := domainsOf(m)
+		if same := slices.IndexFunc(domains, func(d domain) bool { return had && d.Domain == p.domains[row].Domain }); same >= 0 {
+			row = same
+		}
+		p.of, p.domains = m, domains
+	}
+	p.browser.SetRows(widget.Rows{
+		Len: len(p.domains), Draw: p.draw, Empty: "This model imports no opset. Press a to add one.",
+		Match: func(i int, f widget.Filter) bool {
+			return f.Matches(append(slices.Collect(maps.Keys(p.domains[i].nodes)), p.domains[i].Domain)...)
+		},
+	}, row)
+}
+
+func opsetColumns(width int, name, version, use text.Line) text.Line {
+	return text.Join(name.Squeeze(width*2/5).Fit(width*2/5), version.Right(9), text.Space(3), use)
+}
+
+func (p *opsets) draw(row, width int) text.Line {
+	d := p.domains[row]
+	version, use := text.Newf(themes.Number, "%d", d.Version), text.Plain(display.Plural(len(d.nodes), "operator"))
+	if len(d.nodes) == 0 {
+		use = text.Muted("nothing")
+	}
+	if !d.imported {
+		version, use = text.Muted("none"), text.Join(use, text.New(themes.Warning, "  ▲ not imported"))
+	}
+	return opsetColumns(width, text.Plain(display.Head(d.Domain, 500)), version, use)
+}
+
+func (p *opsets) describe(row int, page *widget.Page) {
+	d, unsupported := p.domains[row], p.app.State().Unsupported
+	page.Title = text.New(themes.Heading, display.Head(d.Domain, 500))
+	if newest := opset.Newest(d.Domain); newest > 0 {
+		page.Corner = text.Newf(themes.Muted, "the newest is %d", newest)
+	}
+	if len(d.nodes) == 0 {
+		page.Text(themes.Muted, "No node uses this domain.")
+		return
+	}
+	columns := func(op, count, version text.Line) text.Line {
+		return text.Join(op.Fit(min(page.Width-32, 30)), count.Right(7), text.Space(3), version)
+	}
+	page.Add(columns(text.Muted("operator"), text.Muted("nodes"), text.Muted("version in force")))
+	describe.Each(describe.Page{Page: page, App: p.app}, slices.Sorted(maps.Keys(d.nodes)), func(_ int, op string) {
+		nodes := d.nodes[op]
+		version := versionInForce(nodes[0])
+		if len(unsupported[op]) > 0 {
+			version = text.Join(version, text.New(themes.Warning, "  ▲ unsupported"))
+		}
+		page.AddLink(columns(describe.Op(nodes[0]), text.New(themes.Number, display.Count(len(nodes))), version),
+			widget.Link{Name: op, Follow: func() { offerNodes(p.app, op, nodes) }})
+	})
+}
+
+func versionInForce(n model.Node) text.Line {
+	switch schema := opset.Of(n); {
+	case n.Function() != nil:
+		return text.Muted("a function")
+	case schema == nil:
+		return text.New(themes.Warning, "unknown")
+	case schema.Deprecated():
+		return text.Newf(themes.Warning, "%d, deprecated", schema.Since())
+	default:
+		return text.Newf(themes.Plain, "%d", schema.Since())
+	}
+}
+
+func offerNodes(app ui.App, op string, nodes []model.Node) {
+	places := make([]ui.Place, len(nodes))
+	for i, n := range nodes {
+		places[i] = ui.AtNode(n)
+	}
+	describe.Offer(app, op+" nodes", places)
+}
+
+func (p *opsets) Actions() []ui.Action {
+	own := []ui.Action{ui.Do("a", "add", "Import another domain", func() { p.edit(domain{Opset: model.Opset{Version: 1}}) })}
+	if row, ok := p.browser.Selected(); ok {
+		d := p.domains[row]
+		own = append([]ui.Action{ui.Do("e", "edit", "Change the version", func() { p.edit(d) })}, own...)
+		own = append(own, ui.Do("d", "delete", "Remove the import", func() { p.app.Apply(nil, command.New("opset delete", []string{d.Domain})) }).Or("delete"))
+	}
+	return p.browser.Actions(own...)
+}
+
+func (p *opsets) edit(d domain) {
+	name, version := dialog.NewName(d.Domain), dialog.NewWord(strconv.FormatInt(cmp.Or(d.Version, 1), 10))
+	form := &dialog.Form{Title: "Opset import", Verb: "set"}
+	form.Fields = func() []dialog.Field {
+		return []dialog.Field{
+			{Label: "domain", Hint: "Such as ai.onnx, ai.onnx.ml or com.microsoft.", Control: name},
+			{Label: "version", Hint: "No node is converted to it.", Control: version},
+		}
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		typed := strings.TrimSpace(name.Value())
+		if typed == "" {
+			return dialog.Plan{}, errors.New("name the domain; the default one is ai.onnx")
+		}
+		if number, err := strconv.ParseInt(strings.TrimSpace(version.Value()), 10, 64); err != nil || number < 1 {
+			return dialog.Plan{}, fmt.Errorf("the version is a whole number from 1, not %q", version.Value())
+		}
+		return dialog.Plan{Lines: []command.Line{command.New("opset set", []string{typed, strings.TrimSpace(version.Value())})}}, nil
+	}
+	form.Open(p.app, min(len(d.Domain), 1))
+}
+
+func (p *opsets) View(width, height int) []text.Line { return p.browser.View(width, height) }

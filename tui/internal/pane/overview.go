@@ -1,0 +1,166 @@
+package pane
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+	"onnxtui/internal/summary"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+type overview struct{ columns }
+
+// NewOverview returns the Overview pane.
+func NewOverview(app ui.App) ui.Pane {
+	return &overview{columns{app: app, arrange: func(width int) []column {
+		about := column{text.New(themes.Heading, "Model"), 5, []section{writeFacts, writeUnsupported, writePorts}}
+		structure := column{text.New(themes.Heading, "Operators"), 4, []section{writeOps, writeCompute}}
+		data := column{text.New(themes.Heading, "Tensor data"), 4, []section{writeBytes, writeLargest, writeDataFiles}}
+		rest := []section{writeFunctions, writeTrainingInfo, writeDevices, writeModelMetadata}
+		about.sections = append(about.sections, rest...)
+		if width >= 132 {
+			return []column{about, structure, data}
+		}
+		structure.sections = slices.Concat([]section{writeOps, heading("Tensor data")}, data.sections, []section{writeCompute})
+		if width >= 72 {
+			about.share = 6
+			return []column{about, structure}
+		}
+		about.sections = slices.Concat(about.sections, []section{heading("Operators")}, structure.sections)
+		return []column{about}
+	}}}
+}
+
+func (p *overview) Actions() []ui.Action { return append(p.columns.Actions(), sizesAction(p.app)) }
+
+func heading(title string) section { return func(p describe.Page) { p.Heading(title, "") } }
+
+func writeFacts(p describe.Page) {
+	s := p.App.State()
+	m, h := s.Model(), s.Model().Header()
+	nodes := display.Count(s.Summary.Nodes)
+	if s.Summary.NestedNodes > 0 {
+		nodes += ", and " + display.Count(s.Summary.NestedNodes) + " nested"
+	}
+	facts := []widget.Fact{
+		{Label: "graph", Value: m.Graph().Name()},
+		{Label: "producer", Value: summary.Producer(m)},
+		{Label: "domain", Value: h.Domain},
+		{Label: "version", Value: strings.TrimPrefix(fmt.Sprint(h.ModelVersion), "0")},
+		{Label: "format", Value: fmt.Sprintf("IR %d, %s", h.IRVersion, summary.Opsets(m))},
+		{Label: "nodes", Value: nodes, Role: themes.Number},
+		{Label: "initializers", Value: display.Count(s.Summary.Initializers), Role: themes.Number},
+		{Label: "parameters", Value: display.Count(s.Summary.Parameters), Role: themes.Number},
+	}
+	if training := s.Summary.Training; training.Optimizer != nil {
+		facts = append(facts, widget.Fact{Label: "optimizer", Value: training.Optimizer.Title() + " on " + display.Plural(len(training.Parameters), "weight")})
+		if training.Scheduler != nil {
+			facts = append(facts, widget.Fact{Label: "scheduler", Value: training.Scheduler.Title()})
+		}
+	}
+	p.Facts(facts...)
+	if h.DocString != "" {
+		p.Gap()
+		p.Text(themes.Muted, display.Head(h.DocString, 400))
+	}
+}
+
+func writeUnsupported(p describe.Page) {
+	s := p.App.State()
+	if len(s.Unsupported) == 0 || !s.Analysed() {
+		return
+	}
+	p.Heading("Unsupported", "by onnxruntime "+opset.Runtime+" CPU")
+	describe.Each(p, slices.Sorted(maps.Keys(s.Unsupported)), func(_ int, op string) {
+		nodes := s.Unsupported[op]
+		p.Named(text.New(themes.Warning, "▲ "), themes.Warning, op, text.Muted(display.Plural(len(nodes), "node")),
+			widget.Link{Name: op, Follow: func() { offerNodes(p.App, op, nodes) }})
+	})
+}
+
+func writePorts(p describe.Page) {
+	g := p.App.State().Model().Graph()
+	list := func(title, mark string, ports []model.Port, at func(int) ui.Place) {
+		p.Heading(title, display.Count(len(ports)))
+		describe.Each(p, ports, func(i int, port model.Port) {
+			t := text.New(themes.Declared, port.Type.Short())
+			if len(p.App.State().Sizes) > 0 || port.Type.Kind == model.Unknown {
+				t = describe.PlaceType(p.App.State(), at(i))
+			}
+			p.Named(text.New(themes.Good, mark), themes.Plain, port.Name, t, p.To(at(i), port.Name))
+		})
+	}
+	inputs := g.Inputs()
+	list("Inputs", "◆ ", inputs, func(i int) ui.Place {
+		if v, ok := g.Value(inputs[i].Name); ok {
+			return ui.AtValue(v)
+		}
+		return ui.AtGraph(g)
+	})
+	list("Outputs", "◇ ", g.Outputs(), func(i int) ui.Place { return ui.AtOutput(g, i) })
+}
+
+func writeDataFiles(p describe.Page) {
+	if files := p.App.State().DataFiles; len(files) > 0 {
+		p.Heading("External data", "")
+		describe.Each(p, files, func(_ int, f codec.DataFile) {
+			if f.Err != nil {
+				p.Text(themes.Error, "✗ "+f.Err.Error())
+				return
+			}
+			p.Add(text.Spread(text.Name(themes.Plain, f.Location, p.Width-10), text.New(themes.Number, display.Bytes(f.Size)), p.Width))
+		})
+	}
+}
+
+func writeFunctions(p describe.Page) {
+	if functions := p.App.State().Model().Functions(); len(functions) > 0 {
+		p.Heading("Functions", display.Count(len(functions)))
+		describe.Each(p, functions, func(_ int, f *model.Function) { p.Graph(text.Muted("▸ "), describe.FunctionName(f), f.Body()) })
+	}
+}
+
+func writeTrainingInfo(p describe.Page) {
+	describe.Each(p, p.App.State().Model().TrainingInfo(), func(_ int, info model.TrainingInfo) {
+		p.Heading("Training info", "kept as it is")
+		phase := func(name string, g *model.Graph, bindings []model.Entry) {
+			if g != nil {
+				p.Graph(text.Muted("▸ "), name, g)
+			}
+			describe.Each(p, bindings, func(_ int, b model.Entry) {
+				p.Add(text.Join(text.Space(2), text.Name(themes.Weight, b.Key, p.Width/2), text.Muted(" ← "), text.Name(themes.Plain, b.Value, p.Width/2)))
+			})
+		}
+		phase("initialization", info.Initialization, info.InitializationBindings())
+		phase("algorithm", info.Algorithm, info.UpdateBindings())
+	})
+}
+
+func writeDevices(p describe.Page) {
+	if configurations := p.App.State().Model().DeviceConfigurations(); len(configurations) > 0 {
+		p.Heading("Device configurations", "")
+		describe.Each(p, configurations, func(_ int, c model.DeviceConfiguration) {
+			devices := strings.TrimSuffix(display.Plural(int(c.NumDevices), "device")+": "+display.List(c.Devices, 16), ": ")
+			p.Facts(widget.Fact{Label: cmp.Or(c.Name, "(no name)"), Value: devices})
+		})
+	}
+}
+
+func writeModelMetadata(p describe.Page) {
+	entries := p.App.State().Model().Metadata()
+	for i := range entries {
+		entries[i].Value = display.Head(entries[i].Value, 120)
+	}
+	p.Entries("Metadata", entries)
+}

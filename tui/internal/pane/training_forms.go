@@ -1,0 +1,123 @@
+package pane
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/command"
+	"onnxtui/internal/display"
+	"onnxtui/model/train"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// methodFields are the fields for a type of method and its options. What is
+// typed for one type is kept while another is looked at.
+type methodFields[M method] struct {
+	all    []M
+	choice dialog.Choice
+	fields [][]dialog.Field
+	values []map[string]func() string
+}
+
+// newMethodFields starts at a type. Where current is of a type, its values
+// replace the defaults.
+func newMethodFields[M method](all []M, current *M, start string) *methodFields[M] {
+	f := &methodFields[M]{all: all}
+	for i, m := range all {
+		if current != nil && (*current).Type() == m.Type() {
+			m = *current
+		}
+		if f.choice.Options = append(f.choice.Options, m.Title()); m.Type() == start {
+			f.choice.Index = i
+		}
+		fields, values := []dialog.Field{{Label: "type", Hint: m.Summary(), Control: &f.choice}}, map[string]func() string{}
+		for _, o := range m.Options() {
+			word := dialog.NewWord(m.Get(o.Name))
+			field := dialog.Field{Label: o.Name, Hint: o.Summary, Control: word}
+			if values[o.Name] = word.Value; o.IsSwitch() {
+				options := []string{"false", "true"}
+				toggle := &dialog.Choice{Options: options, Index: slices.Index(options, m.Get(o.Name))}
+				field.Control, values[o.Name] = toggle, func() string { return options[toggle.Index] }
+			}
+			fields = append(fields, field)
+		}
+		f.fields, f.values = append(f.fields, slices.Clip(fields)), append(f.values, values)
+	}
+	return f
+}
+
+func (f *methodFields[M]) shown() []dialog.Field { return f.fields[f.choice.Index] }
+
+// read returns the method as it is typed, and those of its options that are not the defaults.
+func (f *methodFields[M]) read(set func(m *M, name, text string) error) (m M, options []command.Option, err error) {
+	m = f.all[f.choice.Index]
+	for _, o := range m.Options() {
+		if err := set(&m, o.Name, f.values[f.choice.Index][o.Name]()); err != nil {
+			return m, nil, err
+		}
+		if m.Get(o.Name) != o.Default() {
+			options = append(options, command.Option{Key: o.Name, Value: m.Get(o.Name)})
+		}
+	}
+	return m, options, nil
+}
+
+// editOptimizer opens the form on a type, or on the model's own or AdamW.
+func editOptimizer(app ui.App, start string) {
+	setup := app.State().Summary.Training
+	weights := newWeightChoice(app.State().Model(), setup)
+	form := &dialog.Form{Title: "Add an optimizer", Verb: "add"}
+	if setup.Optimizer != nil {
+		form.Title, form.Verb, start = "Change the optimizer", "change", setup.Optimizer.Type()
+	} else if start == "" {
+		start = "adamw"
+	}
+	fields := newMethodFields(train.Optimizers(), setup.Optimizer, start)
+	form.Fields = func() []dialog.Field { return append(fields.shown(), weights.field(app, form.Check)) }
+	form.Plan = func() (dialog.Plan, error) {
+		o, options, err := fields.read((*train.Optimizer).Set)
+		if err == nil {
+			err = o.Validate()
+		}
+		if err == nil {
+			err = weights.problem()
+		}
+		options = append(options, weights.options...)
+		if setup.Optimizer != nil {
+			return dialog.Plan{Lines: []command.Line{command.New("optimizer set", nil, slices.Insert(options, 0, command.Option{Key: "type", Value: o.Type()})...)}}, err
+		}
+		note := fmt.Sprintf("Every run must then also feed %s, so keep the original for inference.", display.Plural(weights.count, "gradient"))
+		return dialog.Plan{Lines: []command.Line{command.New("optimizer add", []string{o.Type()}, options...)}, Note: note}, err
+	}
+	form.Open(app, 0)
+}
+
+// editScheduler opens the form on a type, or on the model's own or the cosine.
+func editScheduler(app ui.App, start string) {
+	setup := app.State().Summary.Training
+	if setup.Optimizer == nil {
+		app.Fail(errors.New("a scheduler varies an optimizer's rate, and the model has none; press o to add one"))
+		return
+	}
+	form := &dialog.Form{Title: "Add a scheduler", Verb: "add"}
+	var first []command.Line
+	if setup.Scheduler != nil {
+		form.Title, form.Verb, start = "Change the scheduler", "change", setup.Scheduler.Type()
+		first = []command.Line{command.New("scheduler delete", nil)}
+	} else if start == "" {
+		start = "cosine"
+	}
+	fields := newMethodFields(train.Schedulers(), setup.Scheduler, start)
+	form.Fields = fields.shown
+	form.Plan = func() (dialog.Plan, error) {
+		s, options, err := fields.read((*train.Scheduler).Set)
+		return dialog.Plan{
+			Lines:   append(first, command.New("scheduler add", []string{s.Type()}, options...)),
+			Picture: func(width, height int) []text.Line { return plotRate(s, setup.Optimizer.LearningRate(), width, height) },
+		}, err
+	}
+	form.Open(app, 0)
+}

@@ -1,0 +1,94 @@
+package pane
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/command"
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/model/train"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A weightChoice is the checklist of the weights to train.
+type weightChoice struct {
+	candidates     []train.Candidate
+	usual, checked []bool
+
+	// These follow from checked. There are no options while it is as usual.
+	count   int
+	label   string
+	options []command.Option
+}
+
+func newWeightChoice(m *model.Model, setup train.Setup) *weightChoice {
+	trained := map[string]bool{}
+	for _, p := range setup.Parameters {
+		trained[p.Weight] = true
+	}
+	c := &weightChoice{candidates: slices.DeleteFunc(train.Candidates(m), func(c train.Candidate) bool { return c.Never })}
+	for _, candidate := range c.candidates {
+		c.usual = append(c.usual, trained[candidate.Name] || setup.Optimizer == nil && candidate.Excluded == "")
+	}
+	c.set(c.usual)
+	return c
+}
+
+func (c *weightChoice) set(checked []bool) {
+	c.checked, c.count, c.label, c.options = checked, 0, c.summary(checked), nil
+	for i, on := range checked {
+		if on {
+			c.count, c.options = c.count+1, append(c.options, command.Option{Key: "params", Value: c.candidates[i].Name})
+		}
+	}
+	if slices.Equal(checked, c.usual) {
+		c.options = nil
+	}
+}
+
+func (c *weightChoice) summary(checked []bool) string {
+	count, values := 0, int64(0)
+	for i, on := range checked {
+		if on {
+			count, values = count+1, values+c.candidates[i].Data.Len()
+		}
+	}
+	return fmt.Sprintf("%s of %s, %s values", display.Count(count), display.Plural(len(checked), "weight"), display.Short(values))
+}
+
+func (c *weightChoice) problem() error {
+	switch {
+	case len(c.candidates) == 0:
+		return errors.New("the model has no floating-point weights that can be trained; use an export that is not quantized")
+	case c.count == 0:
+		return errors.New("no weight is ticked; choose some in the last field")
+	}
+	return nil
+}
+
+func (c *weightChoice) field(app ui.App, changed func()) dialog.Field {
+	rows := widget.Rows{
+		Len: len(c.candidates), Empty: "There are none.",
+		Match: func(i int, f widget.Filter) bool { return f.Matches(c.candidates[i].Name) },
+		Draw: func(i, width int) text.Line {
+			candidate := c.candidates[i]
+			facts := text.Separated(text.Space(2), text.Muted(candidate.Excluded).Clip(width/3), text.New(themes.Declared, candidate.Data.Type().Short()))
+			return text.Spread(text.Name(themes.Plain, candidate.Name, width-facts.Width()-2), facts, width)
+		},
+	}
+	return dialog.Field{Label: "weights", Hint: "Press space for the checklist.", Control: dialog.Button{
+		Text: func() string { return c.label },
+		Press: func() {
+			dialog.Check(app, "Weights to train", rows, c.checked, c.summary, func(checked []bool) {
+				c.set(checked)
+				changed()
+			})
+		},
+	}}
+}

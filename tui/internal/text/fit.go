@@ -1,0 +1,133 @@
+package text
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"onnxtui/internal/display"
+	"onnxtui/themes"
+)
+
+// Cut returns the cells from one column up to another. Half of a wide
+// character becomes a space.
+func (l Line) Cut(from, to int) Line {
+	cut, x := make(Line, 0, len(l)), 0
+	for _, s := range l {
+		start, end := max(from-x, 0), min(to-x, s.width)
+		if start < end || s.cursor && from <= x && x < to {
+			cut = append(cut, s.cut(start, end))
+		}
+		x += s.width
+	}
+	return cut
+}
+
+func (s span) cut(start, end int) span {
+	switch {
+	case start == 0 && end == s.width:
+	case len(s.text) == s.width:
+		s.text = s.text[start:end]
+	default:
+		head := ansi.TruncateWc(s.text, start, "")
+		if measure(head) < start {
+			head = ansi.TruncateWc(s.text, start+1, "")
+		}
+		rest := strings.Repeat(" ", measure(head)-start) + s.text[len(head):]
+		s.text = ansi.TruncateWc(rest, end-start, "")
+		s.text += strings.Repeat(" ", end-start-measure(s.text))
+	}
+	s.width = end - start
+	return s
+}
+
+// Clip ends a line that is wider than width with an ellipsis.
+func (l Line) Clip(width int) Line {
+	switch {
+	case width <= 0:
+		return nil
+	case l.Width() <= width:
+		return l
+	}
+	cut := l.Cut(0, width)
+	last := cut[len(cut)-1]
+	last.text, last.width = "…", 1
+	return append(cut.Cut(0, width-1), last)
+}
+
+// Fit clips or pads the line to exactly width.
+func (l Line) Fit(width int) Line {
+	l = l.Clip(width)
+	return append(slices.Clip(l), Space(width-l.Width())...)
+}
+
+// Right is like [Line.Fit], and pads on the left.
+func (l Line) Right(width int) Line {
+	l = l.Clip(width)
+	return Join(Space(width-l.Width()), l)
+}
+
+// Centre is like [Line.Fit], and pads on both sides.
+func (l Line) Centre(width int) Line { return Join(Space((width-l.Width())/2), l).Fit(width) }
+
+// Spread puts right at the end of a line of exactly width, and clips left to make room.
+func Spread(left, right Line, width int) Line {
+	if right.Width() == 0 {
+		return left.Fit(width)
+	}
+	return Join(left.Fit(width-right.Width()-1), Space(1), right).Fit(width)
+}
+
+// Name returns a name in at most width cells. The parts of a path that have no
+// digit go first, from the left, since numbers and ends tell names apart.
+func Name(role themes.Role, name string, width int) Line {
+	const longest = 1024 // bytes; more never fit a row
+	if len(name) > longest {
+		name = name[:longest/2] + "…" + name[len(name)-longest/2:]
+	}
+	l := New(role, name)
+	if l.Width() <= width {
+		return l
+	}
+	separator := "/"
+	if !strings.Contains(strings.TrimPrefix(name, "/"), "/") {
+		separator = "."
+	}
+	parts := strings.Split(display.Escape(name), separator)
+	for i := 0; i < len(parts)-2 && l.Width() > width; i++ {
+		if !strings.ContainsAny(parts[i], "0123456789") {
+			parts[i] = "…"
+			short := strings.Join(slices.CompactFunc(slices.Clone(parts), func(a, b string) bool { return a == "…" && b == "…" }), separator)
+			l = New(role, strings.NewReplacer(separator+"…"+separator, "…", "…"+separator, "…").Replace(short))
+		}
+	}
+	return l.Squeeze(width)
+}
+
+// Squeeze takes the middle out of a line that is wider than width.
+func (l Line) Squeeze(width int) Line {
+	whole := l.Width()
+	if whole <= width || width < 4 {
+		return l.Clip(width)
+	}
+	head := (width + 1) * 2 / 5
+	return Join(l.Clip(head+1), l.Cut(whole-(width-head-1), whole))
+}
+
+// Wrap breaks s into lines of at most width cells, at its newlines and, where
+// it can, between words.
+func Wrap(role themes.Role, s string, width int) []Line {
+	var lines []Line
+	for paragraph := range strings.SplitSeq(s, "\n") {
+		for row := range strings.SplitSeq(ansi.WrapWc(display.Escape(paragraph), max(width, 2), "/,"), "\n") {
+			// A break point that falls on the edge is left hanging over it.
+			l := New(role, row)
+			for ; l.Width() > max(width, 2); l = l.Cut(width, l.Width()) {
+				lines = append(lines, l.Cut(0, width))
+			}
+			lines = append(lines, l)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,89 @@
+package text
+
+import (
+	"strings"
+
+	"onnxtui/themes"
+)
+
+// A Painter turns lines into what the terminal is sent.
+type Painter struct {
+	styles themes.Styles
+	ascii  bool
+	starts map[look]string
+}
+
+// NewPainter returns a painter. With ascii, it draws with nothing else.
+func NewPainter(styles themes.Styles, ascii bool) Painter {
+	return Painter{styles, ascii, map[look]string{}}
+}
+
+// start returns the codes that begin a look. Rendering each span through its
+// style would take most of a frame's time.
+func (p Painter) start(l look) string {
+	codes, known := p.starts[l]
+	if !known {
+		style := p.styles.Of(l.role, l.selected)
+		codes, _, _ = strings.Cut(style.Bold(l.bold || style.GetBold()).Render("x"), "x")
+		p.starts[l] = codes
+	}
+	return codes
+}
+
+// Paint returns a whole screen.
+func (p Painter) Paint(lines []Line) string {
+	const reset = "\x1b[m"
+	var b strings.Builder
+	b.Grow(len(lines) * 512)
+	for y, l := range lines {
+		if y > 0 {
+			b.WriteByte('\n')
+		}
+		var current look
+		for _, s := range l {
+			if s.look != current {
+				current = s.look
+				b.WriteString(reset)
+				b.WriteString(p.start(current))
+			}
+			if p.ascii {
+				writeASCII(&b, s.text)
+			} else {
+				b.WriteString(s.text)
+			}
+		}
+		b.WriteString(reset)
+	}
+	return b.String()
+}
+
+// standIns lists, for each ASCII character, the glyphs that it stands in for.
+var standIns = map[byte]string{
+	'+': "╭╮╰╯┌┐└┘├┤┬┴┼┏┓┗┛┯┷╔╗╚╝╤╧▸", '-': "─╌·–▾", '=': "━═▄▅", '|': "│╎║", '#': "┃█▉▊▋▇▆■▓", '>': "▌›→▶»", '<': "‹←◀",
+	'^': "↑", 'v': "↓▼", '~': "…", '*': "●•◆", 'o': "○◇", 'x': "×✗", '!': "▲", 'y': "✓", '_': "▁", '.': "▂▏▎░", ':': "▃▍▒", '"': "▀",
+}
+
+var asciiFor = func() map[rune]byte {
+	table := map[rune]byte{}
+	for char, glyphs := range standIns {
+		for _, glyph := range glyphs {
+			table[glyph] = char
+		}
+	}
+	return table
+}()
+
+func writeASCII(b *strings.Builder, s string) {
+	for _, r := range s {
+		switch char, known := asciiFor[r]; {
+		case r <= '~':
+			b.WriteRune(r)
+		case known:
+			b.WriteByte(char)
+		case r > blankBraille && r <= blankBraille+0xff:
+			b.WriteByte('*')
+		default:
+			b.WriteString(strings.Repeat("?", measure(string(r))))
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package ui
+
+import (
+	"onnxtui/codec"
+	"onnxtui/internal/document"
+	"onnxtui/internal/summary"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+)
+
+// State is what all panes show. They change only Selected.
+type State struct {
+	Document document.Document
+	Summary  summary.Summary
+	Selected Place
+	Sizes    map[string]int64 // being tried for named dims
+
+	// Analysis is zero at first, and after an edit it is of the model before,
+	// until the new one is ready.
+	Analysis
+}
+
+// An Analysis is what takes too long to wait for.
+type Analysis struct {
+	Types       *infer.Result
+	Unsupported map[string][]model.Node
+	MACsByOp    []summary.Share
+	DataFiles   []codec.DataFile
+}
+
+// Model returns the model as it stands.
+func (s *State) Model() *model.Model { return s.Document.Model() }
+
+// Analysed reports whether the Analysis is of the model as it stands.
+func (s *State) Analysed() bool { return s.Types != nil && s.Types.Model() == s.Model() }
+
+// Type returns what is known of a value, and whether that is more than the file says.
+func (s *State) Type(v model.Value) (t model.Type, inferred bool) {
+	declared := v.Type()
+	if s.Types == nil {
+		return declared, false
+	}
+	if !s.Analysed() {
+		earlier := AtValue(v).In(s.Types.Model())
+		if !earlier.IsValue() {
+			return declared, false
+		}
+		v = earlier.Value
+	}
+	t = s.Types.Type(v)
+	return t, t.String() != declared.String()
+}

@@ -1,0 +1,142 @@
+// Package ui is the contract between the program's root and its panes and dialogs.
+package ui
+
+import (
+	"context"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/internal/command"
+	"onnxtui/model"
+	"onnxtui/tui/internal/text"
+)
+
+// An App is what a pane or dialog can ask of the root. Nothing blocks.
+type App interface {
+	State() *State
+
+	// Apply runs commands as one undoable step, and then tells done how it went.
+	// Without done, a refusal is shown as a message.
+	Apply(done func(error), lines ...command.Line)
+
+	// TrySizes infers shapes with these sizes for named dims.
+	TrySizes(map[string]int64)
+
+	// Go shows a place, and remembers the way back.
+	Go(Place)
+
+	Open(Dialog)
+	Close(Dialog)
+	Say(message string)
+	Fail(error)
+	Copy(text string)
+
+	// Background runs work off the UI goroutine, and what it returns on it.
+	Background(work func(context.Context) (then func()))
+
+	// Wait is like Background, and holds back input until the work is done.
+	Wait(what string, work func(context.Context) (then func()))
+
+	// Peek returns a tensor's first values. If they are not at hand, it has
+	// them read, and the pane is refreshed when they are.
+	Peek(model.Tensor) (Peek, bool)
+}
+
+// A Peek is the start of a tensor's data.
+type Peek struct {
+	Values []string
+	Sample []float64 // of a numeric tensor; longer than Values
+	Err    error
+}
+
+// A Pane is one of the screens that the digits choose.
+type Pane interface {
+	// Refresh is called before any other method if the State has changed.
+	Refresh()
+
+	// Actions returns what applies now, the most useful first.
+	Actions() []Action
+
+	// View returns exactly height lines of exactly width cells.
+	View(width, height int) []text.Line
+}
+
+// A Guide is a pane that can show places.
+type Guide interface {
+	// Show moves to a place, if it is of a kind that the pane has.
+	Show(Place) bool
+}
+
+// A Dialog lies over the panes and takes all input.
+type Dialog interface {
+	Actions() []Action
+
+	// Type gets pastes, and the keys that no action has.
+	Type(tea.Msg)
+
+	// View is given the screen above the footer.
+	View(width, height int) Layer
+}
+
+// A Layer is a block of lines and its place on the screen.
+type Layer struct {
+	Lines []text.Line
+	X, Y  int
+
+	// Light leaves what lies behind in its colours.
+	Light bool
+}
+
+// Centred returns a block in the middle of the screen.
+func Centred(lines []text.Line, width, height int) Layer {
+	if len(lines) == 0 {
+		return Layer{}
+	}
+	return Layer{Lines: lines, X: (width - lines[0].Width()) / 2, Y: (height - len(lines) + 1) / 2}
+}
+
+// An Action is something that keys do. It also makes the footer and the help.
+type Action struct {
+	Keys  []string // as Bubble Tea names them
+	Label string   // for the footer; without one, only the help lists it
+	Help  string
+	Run   func()
+}
+
+// Do returns an action with one key.
+func Do(key, label, help string, run func()) Action { return Action{[]string{key}, label, help, run} }
+
+// Or adds other keys.
+func (a Action) Or(keys ...string) Action {
+	a.Keys = slices.Concat(a.Keys, keys)
+	return a
+}
+
+// Find returns the first action that has a key.
+func Find(actions []Action, key string) (Action, bool) {
+	i := slices.IndexFunc(actions, func(a Action) bool { return slices.Contains(a.Keys, key) })
+	if i < 0 {
+		return Action{}, false
+	}
+	return actions[i], true
+}
+
+// Reachable drops the actions whose first key an earlier one takes.
+func Reachable(actions []Action) []Action {
+	var kept []Action
+	for _, a := range actions {
+		if _, taken := Find(kept, a.Keys[0]); !taken {
+			kept = append(kept, a)
+		}
+	}
+	return kept
+}
+
+// KeyName returns a key as it is shown.
+func KeyName(key string) string {
+	if arrow, ok := map[string]string{"left": "←", "right": "→", "up": "↑", "down": "↓"}[key]; ok {
+		return arrow
+	}
+	return key
+}

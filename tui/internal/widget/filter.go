@@ -1,0 +1,72 @@
+package widget
+
+import (
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// A Filter matches rows that hold each of its words, in any case.
+type Filter struct {
+	typed string
+	words []string
+}
+
+// NewFilter returns the filter for what a person typed.
+func NewFilter(typed string) Filter { return Filter{typed, strings.Fields(strings.ToLower(typed))} }
+
+// IsEmpty reports whether the filter lets everything pass.
+func (f Filter) IsEmpty() bool { return len(f.words) == 0 }
+
+// Matches reports whether each word is in one of the fields.
+func (f Filter) Matches(fields ...string) bool {
+	for _, word := range f.words {
+		if !slices.ContainsFunc(fields, func(field string) bool { return strings.Contains(strings.ToLower(field), word) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// FilterActions returns the keys that start and end filtering a list.
+func (l *List) FilterActions(app ui.App) []ui.Action {
+	actions := []ui.Action{ui.Do("/", "filter", "Show only the rows that hold some words", func() {
+		app.Open(&filterBar{app, l, NewInput(l.Filter())})
+	})}
+	if l.Filter() != "" {
+		actions = append(actions, ui.Do("esc", "show all", "Drop the filter", func() { l.SetFilter("") }))
+	}
+	return actions
+}
+
+// A filterBar filters a list as one types.
+type filterBar struct {
+	app   ui.App
+	list  *List
+	input *Input
+}
+
+func (b *filterBar) Actions() []ui.Action {
+	return append([]ui.Action{
+		ui.Do("enter", "keep", "Keep the filter", func() { b.app.Close(b) }),
+		ui.Do("esc", "show all", "Drop the filter", func() {
+			b.list.SetFilter("")
+			b.app.Close(b)
+		}),
+	}, WhileTyping(b.list.Actions())...)
+}
+
+func (b *filterBar) Type(msg tea.Msg) {
+	b.input.Type(msg)
+	b.list.SetFilter(b.input.Value())
+}
+
+func (b *filterBar) View(width, height int) ui.Layer {
+	line := text.Join(text.New(themes.Key, " / "), b.input.View(width-4, true))
+	return ui.Layer{Lines: []text.Line{line.Fit(width)}, Y: height - 1, Light: true}
+}

@@ -1,0 +1,212 @@
+// Package widget holds the parts that panes and dialogs are built from.
+package widget
+
+import (
+	"slices"
+
+	"onnxtui/internal/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// Rows is what a [List] shows. Only the visible ones are drawn.
+type Rows struct {
+	Len   int
+	Draw  func(i, width int) text.Line
+	Match func(i int, f Filter) bool
+
+	// IsHeading, if set, finds the rows that the cursor and filters pass over.
+	IsHeading func(i int) bool
+
+	// Empty is shown if there are none.
+	Empty string
+}
+
+// A List is a cursor over rows, which can be filtered.
+type List struct {
+	// Moved is called when the person moves the cursor, and Chosen when they
+	// click the row that it is on. Either may be nil.
+	Moved, Chosen func()
+
+	rows        Rows
+	filter      Filter
+	shown       []int // the rows that pass the filter, if there is one
+	cursor, top int   // among the rows shown
+	height      int
+}
+
+// SetRows replaces the rows, and puts the cursor on one of them or near it.
+func (l *List) SetRows(rows Rows, selected int) {
+	l.rows, l.shown = rows, nil
+	if !l.filter.IsEmpty() {
+		for i := range rows.Len {
+			if !l.isHeading(i) && rows.Match(i, l.filter) {
+				l.shown = append(l.shown, i)
+			}
+		}
+		selected, _ = slices.BinarySearch(l.shown, selected)
+	}
+	l.place(selected, 1)
+}
+
+// Filter returns what was typed to filter the list.
+func (l *List) Filter() string { return l.filter.typed }
+
+// SetFilter shows only the rows that match. The cursor stays on its row if that does.
+func (l *List) SetFilter(typed string) {
+	selected, _ := l.Selected()
+	l.filter = NewFilter(typed)
+	l.SetRows(l.rows, selected)
+	if now, _ := l.Selected(); now != selected {
+		l.place(0, 1)
+	}
+	l.moved()
+}
+
+// Selected returns the row under the cursor, if there is one.
+func (l *List) Selected() (row int, ok bool) {
+	if l.Len() == 0 {
+		return 0, false
+	}
+	return l.Row(l.cursor), true
+}
+
+// Select moves to a row, and drops a filter that hides it.
+func (l *List) Select(row int) {
+	position, passes := slices.BinarySearch(l.shown, row)
+	if !passes {
+		l.filter, l.shown, position = Filter{}, nil, row
+	}
+	l.place(position, 1)
+	if l.cursor < l.top || l.cursor >= l.top+l.height {
+		l.top = l.cursor - l.height/2
+	}
+}
+
+// Len returns how many rows are shown.
+func (l *List) Len() int {
+	if l.filter.IsEmpty() {
+		return l.rows.Len
+	}
+	return len(l.shown)
+}
+
+// Row returns the row that is shown at a position.
+func (l *List) Row(position int) int {
+	if l.filter.IsEmpty() {
+		return position
+	}
+	return l.shown[position]
+}
+
+func (l *List) isHeading(row int) bool { return l.rows.IsHeading != nil && l.rows.IsHeading(row) }
+
+// place puts the cursor on the nearest row that is no heading, looking one way first.
+func (l *List) place(position, direction int) {
+	l.cursor = max(min(position, l.Len()-1), 0)
+	for _, step := range []int{direction, -direction} {
+		for p := l.cursor; p >= 0 && p < l.Len(); p += step {
+			if !l.isHeading(l.Row(p)) {
+				l.cursor = p
+				return
+			}
+		}
+	}
+}
+
+func (l *List) moved() {
+	if l.Moved != nil {
+		l.Moved()
+	}
+}
+
+// Move moves the cursor down, or up if rows is negative.
+func (l *List) Move(rows int) {
+	l.place(l.cursor+rows, min(max(rows, -1), 1)|1)
+	l.moved()
+}
+
+// Actions returns the keys that move the cursor.
+func (l *List) Actions() []ui.Action { return Movement(l.Move, l.height, l.Len()) }
+
+// Movement returns the keys that move through total rows, of which height are seen.
+func Movement(move func(rows int), height, total int) []ui.Action {
+	by := func(rows int) func() { return func() { move(rows) } }
+	page := max(height-1, 1)
+	return []ui.Action{
+		ui.Do("down", "", "Move down", by(1)).Or("j"),
+		ui.Do("up", "", "Move up", by(-1)).Or("k"),
+		ui.Do("pgdown", "", "Move down a page", by(page)).Or("ctrl+d"),
+		ui.Do("pgup", "", "Move up a page", by(-page)).Or("ctrl+u"),
+		ui.Do("home", "", "Go to the start", by(-total)).Or("g"),
+		ui.Do("end", "", "Go to the end", by(total)).Or("G"),
+	}
+}
+
+// WhileTyping leaves of movement the keys that a text field has no use for.
+func WhileTyping(movement []ui.Action) []ui.Action {
+	for i := range movement {
+		movement[i].Keys = movement[i].Keys[:1]
+	}
+	return slices.DeleteFunc(movement, func(a ui.Action) bool { return a.Keys[0] == "home" || a.Keys[0] == "end" })
+}
+
+// Position returns where the cursor is, as in "41/1,204".
+func (l *List) Position() text.Line {
+	position := text.Muted(display.Count(min(l.cursor+1, l.Len())) + "/" + display.Count(l.Len()))
+	if l.filter.IsEmpty() {
+		return position
+	}
+	return text.Join(text.New(themes.Warning, "/"+l.filter.typed).Clip(24), text.Space(2), position)
+}
+
+// Scrolled gives a box the list's scroll bar. It follows [List.View].
+func (l *List) Scrolled(box text.Box) text.Box {
+	box.Top, box.Total = l.top, l.Len()
+	return box
+}
+
+// View returns exactly height lines. Rows are drawn three cells narrower than
+// width, which leaves a gutter for the cursor and a margin.
+func (l *List) View(width, height int, focused bool) []text.Line {
+	l.height = height
+	margin := min(2, (height-1)/2)
+	l.top = min(max(l.top, l.cursor+margin+1-height), l.cursor-margin)
+	l.top = max(min(l.top, l.Len()-height), 0)
+	var lines []text.Line
+	for position := l.top; position < min(l.top+height, l.Len()); position++ {
+		row := Marked(l.rows.Draw(l.Row(position), width-3), width, position == l.cursor, focused)
+		lines = append(lines, row.OnClick(func() { l.click(position) }))
+	}
+	if l.Len() == 0 && l.rows.Len > 0 {
+		lines = []text.Line{text.Muted("  Nothing matches. Press esc to see all.")}
+	} else if l.Len() == 0 {
+		lines = text.Indent(2, text.Wrap(themes.Muted, l.rows.Empty, width-3))
+	}
+	lines = text.Block(lines, width, height)
+	for y := range lines {
+		lines[y] = lines[y].OnWheel(l.Move)
+	}
+	return lines
+}
+
+func (l *List) click(position int) {
+	if position == l.cursor && l.Chosen != nil {
+		l.Chosen()
+		return
+	}
+	l.place(position, 1)
+	l.moved()
+}
+
+// Marked puts a gutter before a row, which holds the cursor if it is there.
+func Marked(row text.Line, width int, hasCursor, focused bool) text.Line {
+	switch {
+	case hasCursor && focused:
+		return text.Join(text.New(themes.Accent, "▌ "), row).Fit(width).Selected()
+	case hasCursor:
+		return text.Join(text.Muted("▌ "), row).Fit(width)
+	}
+	return text.Join(text.Space(2), row).Fit(width)
+}

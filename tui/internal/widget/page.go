@@ -1,0 +1,100 @@
+package widget
+
+import (
+	"onnxtui/internal/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+)
+
+// A Page is text with links, laid out for one width.
+type Page struct {
+	Title, Corner text.Line
+	Width         int
+
+	rows []row
+}
+
+type row struct {
+	line text.Line
+	Link
+}
+
+// A Link makes a row of a page selectable.
+type Link struct {
+	Follow func()
+	Name   string // what is copied
+}
+
+// Add appends lines.
+func (p *Page) Add(lines ...text.Line) {
+	for _, l := range lines {
+		p.rows = append(p.rows, row{line: l})
+	}
+}
+
+// AddLink appends a line that can be followed.
+func (p *Page) AddLink(l text.Line, link Link) { p.rows = append(p.rows, row{l, link}) }
+
+// Lines returns the page without its links.
+func (p *Page) Lines() []text.Line {
+	lines := make([]text.Line, len(p.rows))
+	for i, r := range p.rows {
+		lines[i] = r.line
+	}
+	return lines
+}
+
+// Gap appends an empty line, unless the page is empty.
+func (p *Page) Gap() {
+	if len(p.rows) > 0 {
+		p.Add(nil)
+	}
+}
+
+// Heading starts a section. The note stands at the right.
+func (p *Page) Heading(title, note string) {
+	p.Gap()
+	heading := text.New(themes.Heading, title)
+	p.Add(text.Spread(heading, text.Muted(note).Clip(p.Width-heading.Width()-2), p.Width))
+}
+
+// longestText bounds the time that one piece of a model's text can take to lay out.
+const longestText = 256 << 10
+
+// Text appends wrapped text.
+func (p *Page) Text(role themes.Role, s string) {
+	p.Add(text.Wrap(role, display.Head(s, longestText), p.Width)...)
+	if len(s) > longestText {
+		p.Add(text.Muted(display.Bytes(int64(len(s)-longestText)) + " more"))
+	}
+}
+
+// A Fact is a labelled value.
+type Fact struct {
+	Label, Value string
+	Role         themes.Role
+}
+
+// Facts appends those that have a value, aligned and wrapped.
+func (p *Page) Facts(facts ...Fact) {
+	column := 0
+	for _, f := range facts {
+		if f.Value != "" {
+			column = max(column, min(text.Width(f.Label), p.Width/2)+2)
+		}
+	}
+	for _, f := range facts {
+		if f.Value == "" {
+			continue
+		}
+		label := text.Muted(f.Label)
+		if label.Width()+2 > column {
+			p.Text(themes.Muted, f.Label)
+			label = nil
+		}
+		for _, l := range text.Wrap(f.Role, display.Head(f.Value, 4<<10), p.Width-column) {
+			p.Add(text.Join(label.Fit(column), l))
+			label = nil
+		}
+	}
+}

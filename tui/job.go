@@ -1,0 +1,77 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+)
+
+const progressEvery = 100 * time.Millisecond
+
+// A job is work that input has to wait for. There is one at a time.
+type job struct {
+	what        string
+	started     time.Time
+	done, total int64
+	cancel      context.CancelFunc
+	events      chan then
+	watched     bool // a command is waiting for the next event
+}
+
+func (r *root) Wait(what string, work func(context.Context) func()) {
+	r.startJob(what, func(ctx context.Context, _ codec.Progress) func() { return work(ctx) })
+}
+
+func (r *root) startJob(what string, work func(context.Context, codec.Progress) func()) {
+	ctx, cancel := context.WithCancel(r.ctx)
+	j := &job{what: what, started: time.Now(), cancel: cancel, events: make(chan then, 2)}
+	var mutex sync.Mutex
+	reported := j.started
+	progress := func(done, total int64) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if time.Since(reported) >= progressEvery && len(j.events) == 0 {
+			reported = time.Now()
+			j.events <- func() { j.done, j.total, j.watched = done, total, false }
+		}
+	}
+	r.job = j
+	r.working.Go(func() {
+		defer cancel()
+		finish := r.contained(func() func() { return work(ctx, progress) })
+		j.events <- func() {
+			r.job = nil
+			finish()
+		}
+	})
+}
+
+// contained turns a panic into a message, since it would otherwise take the
+// terminal and the unsaved edits with it.
+func (r *root) contained(work func() func()) (finish func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			finish = func() { r.Fail(fmt.Errorf("a fault in onnxtui stopped this, and the model is as it was: %v", cause)) }
+		}
+	}()
+	return work()
+}
+
+func (j *job) watch() tea.Cmd {
+	j.watched = true
+	return func() tea.Msg { return <-j.events }
+}
+
+// interrupts reports whether a key cancels the job. An esc that was typed ahead,
+// before any progress was shown, is meant for what comes after.
+func (j *job) interrupts(key string) bool { return key == "ctrl+c" || key == "esc" && j.total > 0 }
+
+func (j *job) progress() string {
+	return fmt.Sprintf("%s of %s", display.Bytes(j.done), display.Bytes(j.total))
+}

@@ -1,0 +1,80 @@
+package tui
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"onnxtui/codec"
+	"onnxtui/internal/document"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+func (r *root) start(options Options) {
+	switch info, err := os.Stat(options.Path); {
+	case options.Model != nil:
+		r.begin(document.New(options.Model))()
+	case options.Path == "":
+		r.pick()
+	case err == nil && info.IsDir():
+		r.pickIn(options.Path)
+	default:
+		r.open(options.Path, func(err error) {
+			r.failure = err
+			r.exit()
+		})
+	}
+}
+
+// begin is like prepare for a document that has nothing to do with the last.
+func (r *root) begin(d document.Document) (show func()) {
+	showDocument := r.prepare(d)
+	return func() {
+		r.state, r.dialogs, r.folderKnown, r.peeks.known = ui.State{}, nil, false, nil
+		r.resetPanes()
+		showDocument()
+	}
+}
+
+func (r *root) open(path string, failed func(error)) {
+	r.startJob("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
+		d, err := document.Open(ctx, path, progress)
+		if ctx.Err() != nil {
+			err = errCancelled
+		}
+		if err != nil {
+			return func() { failed(err) }
+		}
+		return r.begin(d)
+	})
+}
+
+func (r *root) openByCommand(path string) {
+	r.unlessUnsaved(func() {
+		if path == "" {
+			r.pick()
+		} else {
+			r.pickIn(path)
+		}
+	})
+}
+
+func (r *root) pick() { r.pickIn(filepath.Dir(r.state.Document.Path())) }
+
+// pickIn opens the picker in a folder, or opens path if it is a file.
+func (r *root) pickIn(path string) {
+	picker := &dialog.Picker{App: r, Chosen: func(path string) { r.open(path, r.Fail) }}
+	picker.Cancel = ui.Do("esc", "cancel", "Cancel", func() { r.Close(picker) })
+	if len(r.panes) == 0 {
+		picker.Cancel = ui.Do("esc", "quit", "Quit", r.exit)
+	}
+	picker.Open(path)
+}
+
+func (r *root) fileName() string {
+	if path := r.state.Document.Path(); path != "" {
+		return filepath.Base(path)
+	}
+	return r.state.Model().Graph().Name()
+}

@@ -1,0 +1,99 @@
+package tui
+
+import (
+	"onnxtui/tui/internal/pane"
+	"onnxtui/tui/internal/ui"
+)
+
+// A paneKind is one entry of the tab bar. Its position is its digit.
+type paneKind struct {
+	title, short string
+	create       func(ui.App) ui.Pane
+}
+
+func paneKinds() []paneKind {
+	return []paneKind{
+		{"Overview", "Overview", pane.NewOverview},
+		{"Nodes", "Nodes", pane.NewNodes},
+		{"Initializers", "Weights", pane.NewInitializers},
+		{"Opsets", "Opsets", pane.NewOpsets},
+		{"Metadata", "Meta", pane.NewMetadata},
+		{"Training", "Train", pane.NewTraining},
+	}
+}
+
+type openPane struct {
+	paneKind
+	ui.Pane
+	current bool // it has been refreshed since the state last changed
+}
+
+func (r *root) resetPanes() {
+	r.panes, r.active, r.trail = nil, 0, trail{}
+	for _, kind := range paneKinds() {
+		r.panes = append(r.panes, openPane{paneKind: kind, Pane: kind.create(r)})
+	}
+}
+
+// changed has each pane refreshed before its next use.
+func (r *root) changed() {
+	for i := range r.panes {
+		r.panes[i].current = false
+	}
+}
+
+func (r *root) pane(i int) ui.Pane {
+	p := &r.panes[i]
+	if !p.current {
+		p.current = true
+		p.Refresh()
+	}
+	return p.Pane
+}
+
+// activate turns to a pane, which moves to the selection if it can show that.
+func (r *root) activate(i int) {
+	r.active, r.panes[i].current = i, false
+	if guide, ok := r.pane(i).(ui.Guide); ok {
+		guide.Show(r.state.Selected)
+	}
+}
+
+// A trail is the way back and forth through jumps.
+type trail struct{ back, forward []mark }
+
+type mark struct {
+	pane int
+	at   ui.Place
+}
+
+const longestTrail = 500
+
+func (r *root) here() mark { return mark{r.active, r.state.Selected} }
+
+func (r *root) Go(place ui.Place) {
+	r.dialogs = nil
+	r.trail = trail{back: append(r.trail.back[max(len(r.trail.back)-longestTrail, 0):], r.here())}
+	place = place.In(r.state.Model())
+	shows := func(i int) bool {
+		_, isGuide := r.panes[i].Pane.(ui.Guide)
+		return isGuide && r.pane(i).(ui.Guide).Show(place)
+	}
+	if shows(r.active) {
+		return
+	}
+	for i := range r.panes {
+		if shows(i) {
+			r.active = i
+			return
+		}
+	}
+}
+
+// retrace goes to the last mark of one list, and leaves a mark in the other.
+func (r *root) retrace(from, to *[]mark) {
+	m := (*from)[len(*from)-1]
+	*from, *to = (*from)[:len(*from)-1], append(*to, r.here())
+	r.state.Selected = m.at.In(r.state.Model())
+	r.activate(m.pane)
+}

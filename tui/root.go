@@ -1,0 +1,156 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// root routes messages, and is the [ui.App] of all panes and dialogs.
+type root struct {
+	ctx     context.Context
+	state   ui.State
+	panes   []openPane
+	active  int
+	trail   trail
+	dialogs []ui.Dialog
+	prompt  dialog.Prompt
+	notice  notice
+
+	job          *job
+	held         []tea.Msg // input that came during the job
+	working      sync.WaitGroup
+	stopAnalysis context.CancelFunc
+	peeks        peeks
+	folderKnown  bool // whether it can be written to has been looked at
+
+	theme         themes.Theme
+	terminal      themes.Terminal
+	ascii         bool
+	painter       text.Painter
+	width, height int
+	frame         []text.Line
+
+	next    []tea.Cmd
+	failure error // why the program ends
+}
+
+// A then is the message with which background work reports.
+type then func()
+
+func newRoot(ctx context.Context, options Options, theme themes.Theme) *root {
+	r := &root{ctx: ctx, theme: theme, ascii: options.ASCII, stopAnalysis: func() {}}
+	r.prompt = dialog.Prompt{App: r, Commands: r.commands(), Run: r.runCommand}
+	r.restyle()
+	r.start(options)
+	return r
+}
+
+func (r *root) restyle() { r.painter = text.NewPainter(r.theme.Styles(r.terminal), r.ascii) }
+
+func (r *root) Init() tea.Cmd {
+	r.next = append(r.next, tea.RequestBackgroundColor)
+	return r.flush()
+}
+
+func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	r.route(msg)
+	// Each key sees the frame that the one before it left, as if typed slowly.
+	for r.draw(); r.job == nil && len(r.held) > 0; r.draw() {
+		msg, r.held = r.held[0], r.held[1:]
+		r.route(msg)
+	}
+	return r, r.flush()
+}
+
+func (r *root) flush() tea.Cmd {
+	r.readPeeks()
+	if r.job != nil && !r.job.watched {
+		r.next = append(r.next, r.job.watch())
+	}
+	next := tea.Batch(r.next...)
+	r.next = nil
+	return next
+}
+
+func (r *root) route(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case then:
+		msg()
+	case tea.WindowSizeMsg:
+		r.width, r.height = msg.Width, msg.Height
+	case tea.BackgroundColorMsg:
+		r.terminal.Light = !msg.IsDark()
+		r.restyle()
+	case tea.ColorProfileMsg:
+		r.terminal.Profile = msg.Profile
+		r.restyle()
+	case tea.KeyPressMsg, tea.PasteMsg:
+		r.typed(msg)
+	case tea.MouseMsg:
+		r.pointed(msg)
+	}
+}
+
+func (r *root) typed(msg tea.Msg) {
+	key, isKey := msg.(tea.KeyPressMsg)
+	if r.job != nil {
+		if isKey && r.job.interrupts(key.String()) {
+			r.job.cancel()
+			r.held = nil
+		} else {
+			r.held = append(r.held, msg)
+		}
+		return
+	}
+	r.notice = notice{}
+	if action, ok := ui.Find(r.actions(), key.String()); isKey && ok {
+		action.Run()
+	} else if len(r.dialogs) > 0 {
+		r.dialogs[len(r.dialogs)-1].Type(msg)
+	}
+}
+
+func (r *root) pointed(msg tea.MouseMsg) {
+	at := msg.Mouse()
+	if r.job != nil || at.Y < 0 || at.Y >= len(r.frame) {
+		return
+	}
+	click, wheel := r.frame[at.Y].At(at.X)
+	_, pressed := msg.(tea.MouseClickMsg)
+	switch {
+	case pressed && at.Button == tea.MouseLeft && click != nil:
+		r.notice = notice{}
+		click()
+	case at.Button == tea.MouseWheelDown && wheel != nil:
+		wheel(3)
+	case at.Button == tea.MouseWheelUp && wheel != nil:
+		wheel(-3)
+	}
+}
+
+func (r *root) State() *ui.State { return &r.state }
+
+func (r *root) Open(d ui.Dialog) { r.dialogs = append(r.dialogs, d) }
+
+func (r *root) Close(d ui.Dialog) {
+	r.dialogs = slices.DeleteFunc(r.dialogs, func(open ui.Dialog) bool { return open == d })
+}
+
+func (r *root) Background(work func(context.Context) func()) {
+	r.next = append(r.next, func() tea.Msg { return then(r.contained(func() func() { return work(r.ctx) })) })
+}
+
+func (r *root) Copy(s string) {
+	r.next = append(r.next, tea.SetClipboard(s))
+	r.Say("Copied " + s)
+}
+
+func (r *root) exit() { r.next = append(r.next, tea.Quit) }

@@ -1,0 +1,153 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// A saving is a save on its way through the questions that it raises.
+type saving struct {
+	path     string
+	replaces bool // the person has agreed to replace what is at path
+	options  codec.SaveOptions
+	saved    func()
+}
+
+func (r *root) saveByCommand(path string) {
+	if path = cmp.Or(path, r.state.Document.Path()); path == "" {
+		r.saveByKey(func() {})
+		return
+	}
+	r.save(saving{path: path, saved: func() {}})
+}
+
+// saveByKey saves in place, unless that would turn an inference model into one
+// that its callers can no longer run.
+func (r *root) saveByKey(saved func()) {
+	d := r.state.Document
+	_, trained := d.Saved().Opsets().Version(model.TrainingDomain)
+	switch extension := filepath.Ext(d.Path()); {
+	case d.Path() == "":
+		r.saveAs("model.onnx", "", saved)
+	case r.state.Summary.Training.Optimizer != nil && !trained:
+		r.saveAs(strings.TrimSuffix(d.Path(), extension)+".train"+extension,
+			"The model now needs gradients as inputs. A new name keeps the original for inference.", saved)
+	default:
+		r.save(saving{path: d.Path(), saved: saved})
+	}
+}
+
+func (r *root) saveAs(suggestion, note string, saved func()) {
+	name := dialog.NewName(suggestion)
+	form := &dialog.Form{Title: "Save as", Verb: "save"}
+	form.Fields = func() []dialog.Field {
+		return []dialog.Field{{Label: "file", Hint: "ctrl+u clears it.", Control: name}}
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		path := dialog.ExpandHome(strings.TrimSpace(name.Value()))
+		if path == "" {
+			return dialog.Plan{}, errors.New("name the file")
+		}
+		return dialog.Plan{Note: note, Do: func() { r.save(saving{path: path, saved: saved}) }}, nil
+	}
+	form.Open(r, 0)
+}
+
+func (r *root) save(s saving) {
+	d := r.state.Document
+	r.startJob("Saving "+filepath.Base(s.path), func(ctx context.Context, progress codec.Progress) func() {
+		if question := whatIsReplaced(s.path, d.Path()); question != "" && !s.replaces {
+			s.replaces = true
+			return func() { r.askToReplace(s, question) }
+		}
+		s.options.Progress = progress
+		next, report, err := d.Save(ctx, s.path, s.options)
+		return func() {
+			if err != nil {
+				r.saveFailed(s, err)
+				return
+			}
+			r.state.Document, r.notice = next, savedNotice(s.path, report)
+			if len(report.Warnings) == 0 {
+				s.saved()
+			}
+		}
+	})
+}
+
+// whatIsReplaced describes what a save at path would take the place of, unless
+// that is nothing or the document's own file.
+func whatIsReplaced(path, own string) string {
+	if target, err := os.Readlink(path); err == nil {
+		return fmt.Sprintf("%s is a link to %s. Saving puts a file in the link's place, and leaves what it points to as it is.", path, target)
+	}
+	there, err := os.Stat(path)
+	if ours, _ := os.Stat(own); err != nil || there.IsDir() || os.SameFile(there, ours) || path == own {
+		return ""
+	}
+	return fmt.Sprintf("%s already exists (%s).", path, display.Bytes(there.Size()))
+}
+
+func (r *root) askToReplace(s saving, question string) {
+	dialog.Ask(r, "Replace it?", question, ui.Do("y", "replace", "Replace it", func() { r.save(s) }), r.elsewhere(s))
+}
+
+func (r *root) elsewhere(s saving) ui.Action {
+	return ui.Do("n", "new name", "Save under another name", func() { r.saveAs(s.path, "", s.saved) })
+}
+
+func (r *root) saveFailed(s saving, err error) {
+	problem := err.Error() + ". Nothing was written."
+	switch {
+	case errors.Is(err, context.Canceled):
+		r.Fail(errCancelled)
+	case errors.Is(err, codec.ErrDataExists):
+		s.options.ReplaceData = true
+		r.askToReplace(s, problem)
+	case errors.Is(err, codec.ErrChanged):
+		dialog.Ask(r, "Changed on disk", problem, ui.Do("r", "reload", "Reload it and replay the edits", r.reload), r.elsewhere(s))
+	default:
+		dialog.Ask(r, "Not saved", problem+" The edits are still here.", r.elsewhere(s))
+	}
+}
+
+func savedNotice(path string, report codec.Report) notice {
+	n := notice{themes.Good, fmt.Sprintf("Saved %s (%s)", path, display.Bytes(report.Size))}
+	if len(report.DataFiles) > 0 {
+		n.message += " with " + display.List(report.DataFiles, 3)
+	}
+	for _, warning := range report.Warnings {
+		n = notice{themes.Warning, n.message + "\n" + warning}
+	}
+	return n
+}
+
+func (r *root) reload() {
+	d := r.state.Document
+	r.startJob("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
+		next, skipped, err := d.Reload(ctx, progress)
+		if err != nil {
+			return func() { r.Fail(err) }
+		}
+		show := r.prepare(next)
+		return func() {
+			show()
+			r.Say("Reloaded, and replayed " + display.Plural(len(next.History()), "edit") + "; save when you have looked it over")
+			if len(skipped) > 0 {
+				dialog.Ask(r, "These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", "Go on without them", nil))
+			}
+		}
+	})
+}

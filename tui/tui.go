@@ -1,0 +1,52 @@
+// Package tui is the terminal interface.
+package tui
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/model"
+	"onnxtui/themes"
+)
+
+// Options configures the interface. With the zero value, it opens a file picker.
+type Options struct {
+	// Path is the file to open. Model is shown instead if it is set.
+	Path  string
+	Model *model.Model
+
+	Theme string // one of [themes.Names]
+	ASCII bool   // draw with ASCII only
+}
+
+// Run takes over the terminal until the person quits or ctx is done. It fails
+// if the file at Path cannot be opened.
+func Run(ctx context.Context, options Options) error {
+	theme, err := themes.Named(options.Theme)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	r := newRoot(ctx, options, theme)
+	defer r.working.Wait() // so that a save can clean up after itself
+	defer cancel()
+
+	// Most files load, or fail to, before the terminal is touched.
+	if r.job != nil {
+		select {
+		case msg := <-r.job.events:
+			r.route(msg)
+		case <-time.After(progressEvery):
+		}
+	}
+	if r.failure == nil {
+		_, err = tea.NewProgram(r, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
+	}
+	if ctx.Err() != nil {
+		err = errors.New("ended by a signal")
+	}
+	return errors.Join(r.failure, err)
+}
