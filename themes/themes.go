@@ -2,7 +2,9 @@
 package themes
 
 import (
+	"cmp"
 	"fmt"
+	"image/color"
 	"slices"
 	"strings"
 
@@ -65,42 +67,63 @@ func Named(name string) (Theme, error) {
 	return Theme{name}, nil
 }
 
+// A Background is what a terminal has said of its own.
+type Background int
+
+// The backgrounds. Many terminals, and tmux before 3.4, do not say.
+const (
+	Unknown Background = iota
+	Dark
+	Light
+)
+
 // A Terminal is what a theme adapts to.
 type Terminal struct {
-	Light   bool // its background
-	Profile colorprofile.Profile
+	Background Background
+	Profile    colorprofile.Profile
 }
 
 // Styles holds a theme's style for each role.
-type Styles struct{ palette palette }
+type Styles struct {
+	normal, selected palette
+
+	// selection lies behind a selected row. Without it, that is in reverse.
+	selection color.Color
+}
 
 // Styles returns the theme as it looks on a terminal.
 func (t Theme) Styles(on Terminal) Styles {
-	isLight := t.name == light || t.name != dark && on.Light
+	background := cmp.Or(map[string]Background{dark: Dark, light: Light}[t.name], on.Background)
+	indexed := on.Profile == colorprofile.ANSI256
 	switch {
 	case t.name == mono || on.Profile == colorprofile.ASCII || on.Profile == colorprofile.NoTTY:
 		return Styles{}
+	case t.name == highContrast && background == Unknown:
+		return Styles{normal: palette{Muted: lipgloss.NoColor{}, Border: lipgloss.NoColor{}}}
 	case on.Profile == colorprofile.ANSI:
-		return Styles{basicPalette(isLight, t.name == highContrast)}
+		return Styles{normal: basicPalette(background, t.name == highContrast)}
 	case t.name == highContrast:
-		return Styles{contrastPalette(isLight)}
-	case isLight:
-		return Styles{lightPalette()}
+		return Styles{normal: contrastPalette(background)}
+	case background == Light:
+		return Styles{lightPalette(indexed), lightPalette(indexed).withPlain("#1c1c1c"), lipgloss.Color(pick(indexed, "254", "#dde5fa"))}
 	}
-	return Styles{darkPalette()}
+	s := Styles{darkPalette(indexed), darkPalette(indexed).withPlain("#eeeeee"), lipgloss.Color(pick(indexed, "237", "#2c3452"))}
+	if background == Unknown {
+		s.normal = midPalette()
+	}
+	return s
 }
 
 // Of returns the style of a role, in a selected row or outside one.
 func (s Styles) Of(role Role, selected bool) lipgloss.Style {
 	style := lipgloss.NewStyle().Bold(role == Heading || role == Key || role == Error).Italic(role == Inferred)
-	if selected && s.palette.selection == nil {
+	switch {
+	case selected && s.selection == nil:
 		return style.Reverse(true)
+	case selected:
+		return style.Background(s.selection).Foreground(s.selected[role])
+	case s.normal[role] != nil:
+		return style.Foreground(s.normal[role])
 	}
-	if selected {
-		style = style.Background(s.palette.selection)
-	}
-	if colour := s.palette.text[role]; colour != nil {
-		return style.Foreground(colour)
-	}
-	return style.Faint(s.palette.text[Accent] == nil && (role == Muted || role == Border))
+	return style.Faint(s.normal == palette{} && (role == Muted || role == Border))
 }

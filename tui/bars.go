@@ -67,23 +67,24 @@ func (r *root) tabBar() (bar text.Line) {
 	return bar.Fit(r.width)
 }
 
-// footer lists what applies, as far as it fits. The last two are always there,
-// since they are the ways to help and out.
+// footer lists what applies. What does not fit goes from the end, but the ways
+// back, to help and out go last.
 func (r *root) footer() text.Line {
 	if r.job != nil && r.job.total > 0 {
 		return text.Join(text.New(themes.Key, " esc "), text.Muted("cancel")).Fit(r.width)
 	}
-	var items []text.Line
-	room := r.width
-	for _, a := range ui.Reachable(r.actions()) {
-		if a.Label != "" {
-			item := text.Join(text.Space(1), text.New(themes.Key, ui.KeyName(a.Keys[0])), text.Muted(" "+a.Label+" ")).OnClick(a.Run)
-			items, room = append(items, item), room-item.Width()
+	actions := slices.DeleteFunc(ui.Reachable(r.actions()), func(a ui.Action) bool { return a.Label == "" })
+	items, room := make([]text.Line, len(actions)), r.width+1
+	for i, a := range actions {
+		items[i] = text.Join(text.Space(1), text.New(themes.Key, ui.KeyName(a.Keys[0])), text.Muted(" "+a.Label+" ")).OnClick(a.Run)
+		room -= items[i].Width()
+	}
+	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s"}, {"?"}} {
+		for i := len(items) - 1; room < 0 && i >= 0; i-- {
+			if !slices.Contains(kept, actions[i].Keys[0]) {
+				room, items[i] = room+items[i].Width(), nil
+			}
 		}
 	}
-	for last := len(items) - 3; room < 0 && last >= 0; last-- {
-		room += items[last].Width()
-		items = slices.Delete(items, last, last+1)
-	}
-	return text.Join(items...).Fit(r.width)
+	return text.Join(items...).Cut(0, r.width).Fit(r.width)
 }

@@ -87,7 +87,7 @@ func (r *root) route(msg tea.Msg) {
 	case tea.WindowSizeMsg:
 		r.width, r.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		r.terminal.Light = !msg.IsDark()
+		r.terminal.Background = map[bool]themes.Background{true: themes.Dark, false: themes.Light}[msg.IsDark()]
 		r.restyle()
 	case tea.ColorProfileMsg:
 		r.terminal.Profile = msg.Profile

@@ -71,7 +71,7 @@ func (p Page) Entries(heading string, entries []model.Entry) {
 		if e.Value == "" {
 			e.Value = `""`
 		}
-		facts = append(facts, widget.Fact{Label: e.Key, Value: display.Head(e.Value, 600)})
+		facts = append(facts, widget.Fact{Label: e.Key, Value: display.Head(e.Value, 3*p.Width-8)})
 	})
 	p.Facts(facts...)
 }

@@ -122,9 +122,9 @@ func (f *Form) View(width, height int) ui.Layer {
 	inner := min(width-8, 88)
 	outcome := f.viewOutcome(inner)
 	rows := f.viewFields(inner, max(height-4-len(outcome), 1))
-	rows = append(rows, text.Join(text.Space(2), text.Muted(f.focused().Hint)).Clip(inner), nil)
-	if room := min(height-2-len(rows)-len(outcome)-1, 12); f.plan.Picture != nil && f.err == nil && room >= 4 {
-		rows = append(append(rows, f.plan.Picture(inner, room)...), nil)
+	rows = append(rows, nil, text.Muted(f.focused().Hint).Clip(inner))
+	if room := min(height-2-len(rows)-len(outcome)-3, 12); f.plan.Picture != nil && f.err == nil && room >= 4 {
+		rows = slices.Concat(rows, []text.Line{nil}, f.plan.Picture(inner, room))
 	}
 	return framed(text.Box{Title: title(f.Title)}, append(rows, outcome...), inner, width, height)
 }

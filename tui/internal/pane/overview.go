@@ -160,7 +160,7 @@ func writeDevices(p describe.Page) {
 func writeModelMetadata(p describe.Page) {
 	entries := p.App.State().Model().Metadata()
 	for i := range entries {
-		entries[i].Value = display.Head(entries[i].Value, 120)
+		entries[i].Value = strings.Join(strings.Fields(display.Head(entries[i].Value, 500)), " ")
 	}
 	p.Entries("Metadata", entries)
 }

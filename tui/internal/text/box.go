@@ -31,7 +31,7 @@ func (b Box) Draw(rows []Line, width, height int) []Line {
 	lines := append(make([]Line, 0, height), edge(role, '╭', '╮', b.Title, b.Corner, width))
 	for y, row := range Block(rows, width-2, inner) {
 		if y >= thumbTop && y < thumbTop+thumb {
-			lines = append(lines, Join(side, row, Repeat(role, '┃', 1)))
+			lines = append(lines, Join(side, row, Repeat(themes.Muted, '┃', 1)))
 		} else {
 			lines = append(lines, Join(side, row, side))
 		}

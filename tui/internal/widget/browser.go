@@ -89,7 +89,7 @@ func (b *Browser) View(width, height int) []text.Line {
 
 func (b *Browser) viewList(width, height int) []text.Line {
 	var rows []text.Line
-	if b.Header != nil && height > 4 && b.rows.Len > 0 {
+	if b.Header != nil && height > 3 && b.rows.Len > 0 {
 		rows = append(rows, text.Join(text.Space(2), b.Header(width-5)))
 	}
 	box := text.Box{Title: b.Title, Corner: b.Position(), Foot: b.Foot, Focused: !b.inDetail}

@@ -88,12 +88,13 @@ func (p *Page) Facts(facts ...Fact) {
 			continue
 		}
 		label := text.Muted(f.Label)
-		if label.Width()+2 > column {
+		indent := column
+		if label.Width()+2 > column || column > p.Width/3 && text.Width(display.Head(f.Value, 1<<10)) > p.Width-column {
 			p.Text(themes.Muted, f.Label)
-			label = nil
+			label, indent = nil, 2
 		}
-		for _, l := range text.Wrap(f.Role, display.Head(f.Value, 4<<10), p.Width-column) {
-			p.Add(text.Join(label.Fit(column), l))
+		for _, l := range text.Wrap(f.Role, display.Head(f.Value, 4<<10), p.Width-indent) {
+			p.Add(text.Join(label.Fit(indent), l))
 			label = nil
 		}
 	}
