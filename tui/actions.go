@@ -31,7 +31,11 @@ func when(useful bool, label string) string {
 func (r *root) globalActions() []ui.Action {
 	var actions []ui.Action
 	if len(r.trail.back) > 0 {
-		actions = append(actions, ui.Do("esc", "back", "Go back from a jump", func() { r.retrace(&r.trail.back, &r.trail.forward) }).Or("[", "backspace"))
+		back := ui.Do("[", "", "Go back from a jump", func() { r.retrace(&r.trail.back, &r.trail.forward) }).Or("backspace")
+		if r.trail.warm {
+			back = ui.Do("esc", "back", back.Help, back.Run).Or(back.Keys...)
+		}
+		actions = append(actions, back)
 	}
 	if len(r.trail.forward) > 0 {
 		actions = append(actions, ui.Do("]", "", "Go forward again", func() { r.retrace(&r.trail.forward, &r.trail.back) }))

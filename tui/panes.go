@@ -53,14 +53,17 @@ func (r *root) pane(i int) ui.Pane {
 
 // activate turns to a pane, which moves to the selection if it can show that.
 func (r *root) activate(i int) {
-	r.active, r.panes[i].current = i, false
+	r.active, r.panes[i].current, r.trail.warm = i, false, false
 	if guide, ok := r.pane(i).(ui.Guide); ok {
 		guide.Show(r.state.Selected)
 	}
 }
 
 // A trail is the way back and forth through jumps.
-type trail struct{ back, forward []mark }
+type trail struct {
+	back, forward []mark
+	warm          bool // the person has not turned to another pane since the last jump
+}
 
 type mark struct {
 	pane int
@@ -73,7 +76,7 @@ func (r *root) here() mark { return mark{r.active, r.state.Selected} }
 
 func (r *root) Go(place ui.Place) {
 	r.dialogs = nil
-	r.trail = trail{back: append(r.trail.back[max(len(r.trail.back)-longestTrail, 0):], r.here())}
+	r.trail = trail{back: append(r.trail.back[max(len(r.trail.back)-longestTrail, 0):], r.here()), warm: true}
 	place = place.In(r.state.Model())
 	shows := func(i int) bool {
 		_, isGuide := r.panes[i].Pane.(ui.Guide)
@@ -96,4 +99,5 @@ func (r *root) retrace(from, to *[]mark) {
 	*from, *to = (*from)[:len(*from)-1], append(*to, r.here())
 	r.state.Selected = m.at.In(r.state.Model())
 	r.activate(m.pane)
+	r.trail.warm = true
 }

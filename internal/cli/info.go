@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -37,9 +38,10 @@ func newInfo() *cobra.Command {
 }
 
 func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
-	s, r := summary.Of(m), newReport(cmd)
+	s, unsupported := survey(m)
+	r := newReport(cmd)
 	r.line("%s", name)
-	r.table("  ", facts(m, s))
+	r.table("  ", facts(m, s, unsupported))
 	ports := func(list []model.Port) (rows [][]string) {
 		for _, p := range list {
 			rows = append(rows, []string{p.Name, p.Type.String()})
@@ -66,7 +68,16 @@ func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
 	return r.Flush()
 }
 
-func facts(m *model.Model, s summary.Summary) [][]string {
+// survey counts and infers side by side.
+func survey(m *model.Model) (s summary.Summary, unsupported []string) {
+	var counting sync.WaitGroup
+	counting.Go(func() { s = summary.Of(m) })
+	unsupported = infer.UnsupportedOps(m)
+	counting.Wait()
+	return s, unsupported
+}
+
+func facts(m *model.Model, s summary.Summary, unsupported []string) [][]string {
 	nodes := display.Count(s.Nodes)
 	if s.NestedNodes > 0 {
 		nodes += fmt.Sprintf(", and %s in subgraphs and functions", display.Count(s.NestedNodes))
@@ -89,8 +100,8 @@ func facts(m *model.Model, s summary.Summary) [][]string {
 	if s.Training.Scheduler != nil {
 		rows = append(rows, []string{"Scheduler", s.Training.Scheduler.String()})
 	}
-	if ops := infer.UnsupportedOps(m); len(ops) > 0 {
-		rows = append(rows, []string{"Unsupported", fmt.Sprintf("%s (by onnxruntime %s on the CPU)", strings.Join(ops, ", "), opset.Runtime)})
+	if len(unsupported) > 0 {
+		rows = append(rows, []string{"Unsupported", fmt.Sprintf("%s (by onnxruntime %s on the CPU)", strings.Join(unsupported, ", "), opset.Runtime)})
 	}
 	return rows
 }
@@ -134,13 +145,14 @@ func each[A, B any](list []A, convert func(A) B) []B {
 }
 
 func newInfoJSON(m *model.Model) infoJSON {
-	s, h := summary.Of(m), m.Header()
+	s, unsupported := survey(m)
+	h := m.Header()
 	port := func(p model.Port) portJSON { return portJSON{jsonText(p.Name), newJSONType(p.Type)} }
 	info := infoJSON{
 		IRVersion: h.IRVersion, ProducerName: jsonText(h.ProducerName), ProducerVersion: jsonText(h.ProducerVersion),
 		Domain: jsonText(h.Domain), ModelVersion: h.ModelVersion, DocString: jsonText(h.DocString), GraphName: jsonText(m.Graph().Name()),
 		Opsets: map[string]int64{}, Nodes: s.Nodes, Initializers: s.Initializers, Parameters: s.Parameters, Ops: map[string]int64{},
-		UnsupportedOps: each(infer.UnsupportedOps(m), jsonText),
+		UnsupportedOps: each(unsupported, jsonText),
 		Metadata:       each(m.Metadata(), func(e model.Entry) entryJSON { return entryJSON{jsonText(e.Key), jsonText(e.Value)} }),
 		Inputs:         each(m.Graph().Inputs(), port), Outputs: each(m.Graph().Outputs(), port),
 	}

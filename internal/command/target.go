@@ -108,6 +108,11 @@ func findNode(scope *model.Graph, name string) (model.Node, error) {
 		}
 		return model.Node{}, fmt.Errorf("node %s (%s) has no subgraph %q", first, scope.Node(index).OpType(), label)
 	}
+	if nested && strings.HasPrefix(first, "training_info[") {
+		if g, err := findGraph(scope, first); err == nil {
+			return findNode(g, rest)
+		}
+	}
 	var found []model.Node
 	for g := range scope.Graphs() {
 		for n := range g.Nodes() {

@@ -118,7 +118,7 @@ func Quote(s string) string {
 	switch {
 	case plainWord.MatchString(s):
 		return s
-	case display.Escape(s) == s && !strings.Contains(s, "'"):
+	case display.Escape(s) == s && !strings.ContainsAny(s, "'\ufffd"):
 		return "'" + s + "'"
 	}
 	return "$'" + Escape(s, "'") + "'"
@@ -130,7 +130,7 @@ func Escape(s, also string) string {
 	for _, special := range `\` + also {
 		s = strings.ReplaceAll(s, string(special), `\`+string(special))
 	}
-	return display.Escape(s)
+	return strings.ReplaceAll(display.Escape(s), "\ufffd", `\ufffd`) // text fields drop that one
 }
 
 // Unescape undoes [Escape].

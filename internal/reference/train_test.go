@@ -30,7 +30,7 @@ func setAll(t *testing.T, set func(name, text string) error, options map[string]
 	}
 }
 
-func trainedLike[E float32 | float64](t *testing.T, run Run, opset int64) *model.Model {
+func trainedLike[E float32 | float64](t *testing.T, run GoldenRun, opset int64) *model.Model {
 	t.Helper()
 	var initial []E
 	for _, value := range run.Initial {
@@ -58,7 +58,7 @@ func TestOptimizersFollowPyTorch(t *testing.T) {
 	type job struct {
 		Path, Weight string
 		Gradients    [][]float64
-		run          Run
+		run          GoldenRun
 		label        string
 	}
 	var jobs []job

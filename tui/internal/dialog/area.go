@@ -60,7 +60,7 @@ func (a *Area) insert(s string) error {
 func escapeLines(s string) string {
 	lines := strings.Split(s, "\n")
 	for i, l := range lines {
-		lines[i] = strings.ReplaceAll(command.Escape(l, ""), "\ufffd", `\xef\xbf\xbd`)
+		lines[i] = command.Escape(l, "")
 	}
 	return strings.Join(lines, "\n")
 }

@@ -126,7 +126,7 @@ func (p *nodes) rows() widget.Rows {
 func (p *nodes) columns(width int, index, op text.Line, name func(width int) text.Line, t, macs text.Line) text.Line {
 	indexWidth, opWidth := len(strconv.Itoa(p.at.Graph.NumNodes())), min(p.opWidth, max(width/5, 8))
 	l := text.Join(index.Right(indexWidth), text.Space(2), op.Fit(opWidth), text.Space(2))
-	if macs = macs.Right(8); width < 84 {
+	if macs = macs.Right(8); width < 76 {
 		macs = nil
 	}
 	room := width - l.Width() - macs.Width()

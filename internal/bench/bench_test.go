@@ -1,0 +1,72 @@
+package bench_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"onnxtui/codec"
+	. "onnxtui/internal/fixture"
+	"onnxtui/model/infer"
+)
+
+const load = "onnx.load(argv[1])"
+
+func BenchmarkInfo(b *testing.B) {
+	for _, name := range []string{"heavy", "deep"} {
+		path := Workload(b, name)
+		b.Run(name, func(b *testing.B) { compare(b, ours(b, "info", path), python(b, load, path)) })
+	}
+}
+
+func BenchmarkFirstFrame(b *testing.B) {
+	path := Workload(b, "heavy")
+	compare(b, func() (time.Duration, float64) {
+		start := time.Now()
+		term := Launch(b, 160, 48, path).Shows("Largest weights", "LayerNormalization", "quit")
+		took := time.Since(start)
+		term.Shows("One run").Type("q").Ends()
+		return took, peakMemory(term.ProcessState)
+	}, python(b, load, path))
+}
+
+func BenchmarkEditAndSave(b *testing.B) {
+	path, out := Workload(b, "heavy"), filepath.Join(b.TempDir(), "out.onnx")
+	removing := func(j job) job {
+		return func() (time.Duration, float64) {
+			defer os.Remove(out)
+			return j()
+		}
+	}
+	compare(b, removing(ours(b, "edit", path, "-o", out, "-e", "meta set a b")), removing(func() (time.Duration, float64) {
+		start, from, to := time.Now(), Must(os.Open(path)), Must(os.Create(out))
+		defer from.Close()
+		Must(io.Copy(to, from))
+		OK(b, to.Sync())
+		OK(b, to.Close())
+		return time.Since(start), 0
+	}))
+}
+
+// BenchmarkShapesGrowth has for its peer the same job at a tenth of the size.
+func BenchmarkShapesGrowth(b *testing.B) {
+	compare(b, ours(b, "shapes", "--json", Workload(b, "deep")), ours(b, "shapes", "--json", Workload(b, "deep10k")))
+}
+
+// BenchmarkInferenceGrowth is the same for inference alone.
+func BenchmarkInferenceGrowth(b *testing.B) {
+	inference := func(name string) job {
+		return func() (time.Duration, float64) {
+			m := Must(codec.Load(Workload(b, name)))
+			start := time.Now()
+			infer.Run(m)
+			return time.Since(start), 0
+		}
+	}
+	compare(b, inference("deep"), inference("deep10k"))
+}
+
+// BenchmarkSchemas has for its peer a start that reads no model and no schema.
+func BenchmarkSchemas(b *testing.B) { compare(b, ours(b, "info", Path("mlp_ts.onnx")), ours(b, "--version")) }

@@ -1,0 +1,134 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+
+	. "onnxtui/internal/fixture"
+	"onnxtui/themes"
+)
+
+// A person uses the program without a terminal, and waits after each key until it is idle.
+type person struct {
+	t T
+	*root
+	quit bool
+}
+
+func use(tb testing.TB, options Options, width, height int) *person {
+	tb.Helper()
+	p := &person{t: tb, root: newRoot(tb.Context(), options, themes.Theme{})}
+	p.send(tea.WindowSizeMsg{Width: width, Height: height})
+	return p
+}
+
+func opened(t *testing.T, name string) *person {
+	t.Helper()
+	return use(t, Options{Path: Copy(t, name)}, 140, 40)
+}
+
+func sketched(t *testing.T, sketch string) *person {
+	t.Helper()
+	return use(t, Options{Model: Sketch(sketch)}, 140, 40)
+}
+
+func (p *person) send(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case tea.QuitMsg:
+		p.quit = true
+	case tea.BatchMsg:
+		for _, cmd := range msg {
+			p.send(cmd())
+		}
+	default:
+		if _, cmd := p.Update(msg); cmd != nil {
+			p.send(cmd())
+		}
+	}
+}
+
+func key(name string) tea.KeyPressMsg {
+	codes := map[string]rune{
+		"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "space": tea.KeySpace, "backspace": tea.KeyBackspace, "up": tea.KeyUp,
+		"down": tea.KeyDown, "left": tea.KeyLeft, "right": tea.KeyRight, "home": tea.KeyHome, "end": tea.KeyEnd, "pgdown": tea.KeyPgDown,
+	}
+	if letter, ok := strings.CutPrefix(name, "ctrl+"); ok {
+		return tea.KeyPressMsg{Code: rune(letter[0]), Mod: tea.ModCtrl}
+	}
+	if code, ok := codes[name]; ok {
+		return tea.KeyPressMsg{Code: code, Text: map[string]string{"space": " "}[name]}
+	}
+	return tea.KeyPressMsg{Code: []rune(name)[0], Text: name}
+}
+
+// press takes the names of keys, with spaces between them.
+func (p *person) press(names string) *person {
+	for name := range strings.FieldsSeq(names) {
+		p.send(key(name))
+	}
+	return p
+}
+
+func (p *person) write(text string) *person {
+	for _, r := range text {
+		p.send(key(string(r)))
+	}
+	return p
+}
+
+func (p *person) run(command string) *person { return p.press(":").write(command).press("enter") }
+
+func (p *person) screen() string {
+	lines := make([]string, len(p.frame))
+	for y, l := range p.frame {
+		lines[y] = l.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (p *person) sees(parts ...string) *person {
+	p.t.Helper()
+	Contains(p.t, p.screen(), parts...)
+	return p
+}
+
+func (p *person) misses(part string) *person {
+	p.t.Helper()
+	if strings.Contains(p.screen(), part) {
+		p.t.Error("the screen has", part, "\n"+p.screen())
+	}
+	return p
+}
+
+// isOn checks the first row that has a cursor.
+func (p *person) isOn(parts ...string) *person {
+	p.t.Helper()
+	_, row, _ := strings.Cut(p.screen(), "▌")
+	row, _, _ = strings.Cut(row, "│")
+	Contains(p.t, row, parts...)
+	return p
+}
+
+func (p *person) click(label string) *person {
+	p.t.Helper()
+	for y, row := range strings.Split(p.screen(), "\n") {
+		if before, _, found := strings.Cut(row, label); found {
+			p.send(tea.MouseClickMsg{X: len([]rune(before)), Y: y, Button: tea.MouseLeft})
+			return p
+		}
+	}
+	p.t.Fatal("there is no", label, "to click\n"+p.screen())
+	return p
+}
+
+// turnTo goes to a pane by its title.
+func (p *person) turnTo(title string) *person {
+	for i, kind := range paneKinds() {
+		if kind.title == title {
+			p.press(string(rune('1' + i)))
+		}
+	}
+	return p
+}

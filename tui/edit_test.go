@@ -1,0 +1,99 @@
+package tui
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/codec"
+	"onnxtui/internal/command"
+	. "onnxtui/internal/fixture"
+	"onnxtui/model"
+)
+
+func onDisk(path string) []model.Entry { return Must(codec.Load(path)).Metadata() }
+
+func TestEditingMetadataByForm(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx").turnTo("Metadata").press("a enter").sees("give the entry a key")
+	p.write("notes").press("tab").write("one").press("ctrl+j").write("two").press("enter").isOn("notes", "2 lines").sees("●")
+	p.press("e up").press("ctrl+u").write("story").press("ctrl+u").write("story").press("enter")
+	p.press("u").sees("Undid").press("ctrl+r ctrl+s").sees("Saved").misses("●")
+	Equal(t, len(onDisk(p.state.Document.Path())), 1)
+
+	p.press("d ctrl+s")
+	Equal(t, Read(p.state.Document.Path()), Read(Path("mlp_ts.onnx")))
+}
+
+func TestAFormKeepsWhatItCannotShow(t *testing.T) {
+	for _, odd := range []string{"a\tb\r\nc\\n", "\x1b[31m\xff", "\ufffd", "wide 字\n\n", " edges "} {
+		p := opened(t, "mlp_ts.onnx").run("meta set k " + command.Quote(odd)).turnTo("Metadata").press("e").write("!").press("enter")
+		Equal(t, p.state.Model().Metadata(), []model.Entry{{Key: "k", Value: odd + "!"}})
+	}
+	p := opened(t, "mlp_ts.onnx").turnTo("Metadata").press("a k tab").write(`\`)
+	p.send(tea.PasteMsg{Content: "a\tb\rc"})
+	Equal(t, p.press("enter").state.Model().Metadata()[0].Value, "\\a\tb\nc")
+}
+
+func TestMetadataOfTheSelectedNodeAndValue(t *testing.T) {
+	p := sketched(t, fork).turnTo("Nodes").press("down m k tab v enter").sees("Metadata")
+	p.turnTo("Metadata").sees("Selected node  scale", "Its output  a").press("end up a u tab w enter")
+	Equal(t, p.state.Model().Graph().Node(0).Metadata(), []model.Entry{{Key: "k", Value: "v"}})
+	a, _ := p.state.Model().Graph().Value("a")
+	Equal(t, a.Metadata(), []model.Entry{{Key: "u", Value: "w"}})
+}
+
+func TestHeaderAndOpsetForms(t *testing.T) {
+	p := sketched(t, fork).turnTo("Metadata").press("down").isOn("ir_version").press("e x").sees("✗").press("esc")
+	p.press("down e").write("me").press("enter").isOn("producer_name", "me")
+	p.turnTo("Opsets").press("e").write("21").press("enter").isOn("21").press("d").sees("✗")
+}
+
+func TestTheChecklistChoosesWeights(t *testing.T) {
+	p := sketched(t, fork).turnTo("Training").press("s").sees("press o").press("o tab").write("-1").sees("✗").press("ctrl+u").write("0.5")
+	p.press("up up space ctrl+a enter").sees("no weight is ticked").press("space").write("lar").press("space enter").sees("1 of 2 weights")
+	p.press("enter").sees("Trained weights", "large").misses("small")
+	p.press("s left enter").sees("edit scheduler").press("s right enter").sees("CosineAnnealingLR").press("d x").sees("None yet")
+}
+
+func TestKeysTypedDuringAnEditAreNotLost(t *testing.T) {
+	p := sketched(t, fork).press(":").write("meta set a b")
+	_, editing := p.Update(key("enter"))
+	p.press("u").send(editing())
+	p.sees("Undid")
+}
+
+func TestQuittingAsksAboutUnsavedEdits(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx").run("meta set a b").press("q").sees("not saved").press("esc")
+	Equal(t, p.quit, false)
+	Equal(t, p.press("ctrl+c s").quit, true)
+	Equal(t, onDisk(p.state.Document.Path()), []model.Entry{{Key: "a", Value: "b"}})
+}
+
+func TestSavingAsksBeforeItReplacesAFileOrALink(t *testing.T) {
+	other := Write(t, "other.onnx", []byte("precious"))
+	link := filepath.Join(t.TempDir(), "link.onnx")
+	OK(t, os.Symlink(other, link))
+	p := opened(t, "mlp_ts.onnx").run("save " + other).sees("already exists").press("esc")
+	p.run("save " + link).sees("is a link").press("y").sees("Saved")
+	Equal(t, string(Read(other)), "precious")
+	Equal(t, Read(link), Read(Path("mlp_ts.onnx")))
+}
+
+func TestAChangedFileIsReloadedAndTheEditsReplayed(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx").run("meta set a b")
+	p.run("meta set c d node=" + p.state.Model().Graph().Node(0).Name())
+	path := p.state.Document.Path()
+	OK(t, os.WriteFile(path, Read(Path("mlp_dynamo.onnx")), 0o644))
+	p.press("ctrl+s").sees("Changed on disk")
+	Equal(t, Read(path), Read(Path("mlp_dynamo.onnx")))
+	p.press("r").sees("no longer apply", "meta set c d").press("enter ctrl+s").sees("Saved")
+	Equal(t, onDisk(path), []model.Entry{{Key: "a", Value: "b"}})
+}
+
+func TestAFolderThatTakesNoFileIsMentionedAtTheFirstEdit(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx")
+	OK(t, os.RemoveAll(filepath.Dir(p.state.Document.Path()))) // a mode would not stop root
+	p.run("meta set a b").sees("save elsewhere").run("meta set c d").misses("save elsewhere")
+}

@@ -1,0 +1,37 @@
+package text_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+	"pgregory.net/rapid"
+
+	. "onnxtui/internal/fixture"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+)
+
+func TestLongNamesKeepWhatTellsThemApart(t *testing.T) {
+	for name, want := range map[string]string{
+		"model/layers.10/self_attn/q_proj/MatMul_1":  "…layers.10…q_proj/MatMul_1",
+		"model.decoder.layers.31.mlp.up_proj.weight": "…31.mlp.up_proj.weight",
+		"short": "short",
+		"a_very_long_name_without_any_parts_0001": "a_very_lon…_any_parts_0001",
+	} {
+		Equal(t, text.Name(themes.Plain, name, 26).String(), want)
+	}
+}
+
+func TestLinesHaveTheWidthThatTheyClaim(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "bc ", "/", "字", "😀", "e\u0301", "\x1b", "\n", "\xff"})).Draw(t, "text"), "")
+		width, from := rapid.IntRange(2, 30).Draw(t, "width"), rapid.IntRange(0, 9).Draw(t, "from")
+		l := text.Join(text.Plain(s), text.Muted(s))
+		for _, made := range append(text.Wrap(themes.Plain, s, width), l.Fit(width), l.Squeeze(width), l.Cut(from, from+width), text.Name(themes.Plain, s, width)) {
+			if cells := ansi.StringWidthWc(made.String()); cells != made.Width() || cells > width {
+				t.Fatalf("%q takes %d cells and claims %d, of %d", made, cells, made.Width(), width)
+			}
+		}
+	})
+}
