@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"io"
 
-	"google.golang.org/protobuf/proto"
-
 	"onnxtui/internal/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -63,7 +61,7 @@ func (o LoadOptions) decode(ctx context.Context, src *source) (*model.Model, err
 	s := scanner{ctx: ctx, wire: newWireReader(src.content), size: src.size, progress: o.Progress, enterFrom: largeMessage}
 	src.root = &onnxpb.ModelProto{}
 	err := s.scanFile()
-	if err == nil && (proto.UnmarshalOptions{RecursionLimit: maxDepth}).Unmarshal(s.skeleton, src.root) != nil {
+	if err == nil && parse(s.skeleton, src.root) != nil {
 		err = s.locateDamage()
 	}
 	if damage, ok := errors.AsType[*damageError](err); ok {

@@ -1,14 +1,17 @@
 package codec_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
@@ -103,4 +106,13 @@ func TestLoadCanBeCancelled(t *testing.T) {
 	if _, err := (codec.LoadOptions{}).Load(ctx, Path("mlp_ts.onnx")); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestALargeGraphParsesAsTheLibraryParsesIt(t *testing.T) {
+	p := SketchProto("input x f32[1]; output x;" + strings.Repeat("a_rather_long_name = Relu x alpha=0.5; weight w f32[2] 1 2;", 10_000))
+	p.GetGraph().ProtoReflect().SetUnknown(protowire.AppendVarint(protowire.AppendTag(nil, 900, protowire.VarintType), 7))
+	data := Must(proto.Marshal(p))
+	m := Must(codec.Unmarshal(data))
+	Equal(t, proto.Equal(Must(m.Proto()), p), true)
+	Equal(t, bytes.Equal(Must(codec.Marshal(m)), data), true)
 }

@@ -32,10 +32,10 @@ func savedAndEdited(t *testing.T) (path string, edited *model.Model) {
 	return path, Must(edit.OnModel(Must(codec.Load(path))).SetMetadata("k", "v"))
 }
 
-func wantFiles(t *testing.T, folder string, count int) {
+func wantOneFile(t *testing.T, folder string) {
 	t.Helper()
-	if entries := Must(os.ReadDir(folder)); len(entries) != count {
-		t.Errorf("the folder holds %v, want %d files", entries, count)
+	if entries := Must(os.ReadDir(folder)); len(entries) != 1 {
+		t.Errorf("the folder holds %v, want one file", entries)
 	}
 }
 
@@ -52,7 +52,7 @@ func TestSaveKeepsTheModeAndTheOpenWeights(t *testing.T) {
 	if values := Must(m.Graph().Initializers()[0].Floats(1000)); values[999] != 999 {
 		t.Error("the weights did not outlive a save over their file")
 	}
-	wantFiles(t, filepath.Dir(path), 1)
+	wantOneFile(t, filepath.Dir(path))
 }
 
 func TestACancelledSaveLeavesTheOldFile(t *testing.T) {
@@ -63,7 +63,7 @@ func TestACancelledSaveLeavesTheOldFile(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || !bytes.Equal(Read(path), original) {
 		t.Errorf("got %v, or the file changed", err)
 	}
-	wantFiles(t, filepath.Dir(path), 1)
+	wantOneFile(t, filepath.Dir(path))
 }
 
 func TestNothingIsWrittenFromAChangedSource(t *testing.T) {
@@ -80,7 +80,7 @@ func TestNothingIsWrittenFromAChangedSource(t *testing.T) {
 			if _, err := options.Save(t.Context(), m, path); !errors.Is(err, codec.ErrChanged) || !bytes.Equal(Read(path), theirs) {
 				t.Errorf("%s, during the save %v: got %v, or their file is gone", name, duringSave, err)
 			}
-			wantFiles(t, filepath.Dir(path), 1)
+			wantOneFile(t, filepath.Dir(path))
 		}
 	}
 }

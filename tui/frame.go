@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/themes"
@@ -36,7 +38,7 @@ func (r *root) draw() {
 	}
 	message := r.notice.view(width, height)
 	text.Overlay(screen, message, 0, height-len(message))
-	r.frame = append(screen, r.footer())
+	r.frame = slices.Concat(screen, []text.Line{r.footer()})
 }
 
 func (r *root) jobBox() []text.Line {

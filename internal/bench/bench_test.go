@@ -55,7 +55,13 @@ func BenchmarkShapesGrowth(b *testing.B) {
 	compare(b, ours(b, "shapes", "--json", Workload(b, "deep")), ours(b, "shapes", "--json", Workload(b, "deep10k")))
 }
 
-// BenchmarkInferenceGrowth is the same for inference alone.
+// BenchmarkSchemas has for its peer a start that reads no model and no schema.
+func BenchmarkSchemas(b *testing.B) {
+	compare(b, ours(b, "info", Path("mlp_ts.onnx")), ours(b, "--version"))
+}
+
+// BenchmarkInferenceGrowth leaves out loading and printing. It comes last, since
+// the peak memory of a child starts from that of this process.
 func BenchmarkInferenceGrowth(b *testing.B) {
 	inference := func(name string) job {
 		return func() (time.Duration, float64) {
@@ -67,6 +73,3 @@ func BenchmarkInferenceGrowth(b *testing.B) {
 	}
 	compare(b, inference("deep"), inference("deep10k"))
 }
-
-// BenchmarkSchemas has for its peer a start that reads no model and no schema.
-func BenchmarkSchemas(b *testing.B) { compare(b, ours(b, "info", Path("mlp_ts.onnx")), ours(b, "--version")) }

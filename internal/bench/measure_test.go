@@ -53,7 +53,9 @@ func compare(b *testing.B, own, peer job) {
 		peerTook, _ := peer()
 		ownTimes, peerTimes, memory = append(ownTimes, took), append(peerTimes, peerTook), max(memory, peak)
 	}
-	median := func(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() }
+	median := func(times []time.Duration) float64 {
+		return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(ownTimes), "s")
 	b.ReportMetric(median(peerTimes), "peer-s")

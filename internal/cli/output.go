@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -19,6 +20,8 @@ import (
 )
 
 func load(cmd *cobra.Command, path string) (*model.Model, error) {
+	// Nearly all that a subcommand allocates lives until it exits.
+	debug.SetGCPercent(400)
 	return codec.LoadOptions{}.Load(cmd.Context(), path)
 }
 

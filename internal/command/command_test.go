@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -85,7 +86,9 @@ func TestEveryNodeAndValueCanBeNamed(t *testing.T) {
 		l := Must(command.Edits().Parse(command.New("meta set", []string{"mark", "here"}, options...).String()))
 		return Must(l.Run(m)).Model
 	}
-	marked := func(entries []model.Entry) { Equal(t, slices.Contains(entries, model.Entry{Key: "mark", Value: "here"}), true) }
+	marked := func(entries []model.Entry) {
+		Equal(t, slices.Contains(entries, model.Entry{Key: "mark", Value: "here"}), true)
+	}
 	for _, m := range models {
 		for g := range m.Graphs() {
 			for n := range g.Nodes() {
@@ -123,4 +126,17 @@ func TestEveryExampleParses(t *testing.T) {
 		Equal(t, l.Command.Name, c.Name)
 		OK(t, l.CheckOptions())
 	}
+}
+
+func TestTheReferencePageIsCurrent(t *testing.T) {
+	var page strings.Builder
+	for _, c := range command.Edits() {
+		fmt.Fprintf(&page, "\n### `%s`\n\n%s.\n\n", c.Usage(), c.Summary)
+		described := slices.DeleteFunc(slices.Concat(c.Args, c.Options), func(a command.Arg) bool { return a.Summary == "" })
+		for _, arg := range described {
+			fmt.Fprintf(&page, "- `%s`: %s\n", arg.Name, arg.Summary)
+		}
+		fmt.Fprintf(&page, "%sExample: `%s`\n", strings.Repeat("\n", min(len(described), 1)), c.Example)
+	}
+	Documented(t, "commands.md", page.String())
 }

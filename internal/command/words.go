@@ -75,7 +75,7 @@ func readQuoted(text *strings.Builder, s string, quote byte, escape func(*string
 }
 
 func readDoubleQuotedEscape(text *strings.Builder, s string) (string, error) {
-	if strings.Contains("$`\"\\", s[1:2]) {
+	if strings.ContainsAny(s[1:2], "$`\"\\") {
 		s = s[1:]
 	}
 	text.WriteByte(s[0])

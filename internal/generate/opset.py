@@ -6,8 +6,9 @@ A line holds a domain, an operator and the JSON of its versions, oldest first.
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import onnx
 from onnx import AttributeProto, TensorProto, helper
@@ -20,6 +21,9 @@ UNBOUNDED = 2**31 - 1
 Schema = Any  # the two packages have unrelated classes with like members
 Kernel = dict[str, frozenset[str]]
 
+# An object of onnx or of onnxruntime, whose bindings differ and have no common type.
+Binding: TypeAlias = Any
+
 
 def type_name(text: str) -> str:
     """Spell a type with numbered elements: seq(tensor(float)) is seq(1)."""
@@ -31,7 +35,7 @@ def type_name(text: str) -> str:
     return re.sub(r"\b([a-z]\w*)\b(?!\()", number, bare)
 
 
-def type_set(types: Any) -> str:
+def type_set(types: Iterable[str]) -> str:
     return " ".join(sorted({type_name(text) for text in types}, key=lambda name: (len(name), name)))
 
 
@@ -39,7 +43,7 @@ def without_zeros(record: dict[str, object]) -> dict[str, object]:
     return {key: value for key, value in record.items() if value}
 
 
-def parameter(formal: Any) -> dict[str, object]:
+def parameter(formal: Binding) -> dict[str, object]:
     from_onnx = hasattr(formal, "type_str")
     return without_zeros(
         {
@@ -53,7 +57,7 @@ def parameter(formal: Any) -> dict[str, object]:
     )
 
 
-def attribute(spec: Any) -> dict[str, object]:
+def attribute(spec: Binding) -> dict[str, object]:
     default = AttributeProto.FromString(spec._default_value)
     values = helper.get_attribute_value(default) if default.type else []
     values = values if isinstance(values, list) else [values]

@@ -44,7 +44,7 @@ func (t *Tree) WithRoot(root *onnxpb.ModelProto) *Tree {
 	return NewTree(root, t.Source, slices.Clip(t.payloads))
 }
 
-// A Ref, embedded in an exported type, holds a value that only [Of] reveals.
+// A Ref holds a value that only [Of] reveals, even inside an exported type.
 type Ref[T any] struct{ value T }
 
 // NewRef hides value.

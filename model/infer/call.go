@@ -78,7 +78,8 @@ func (c *call) apply(r rule) {
 			c.result.faults = append(c.result.faults, fmt.Sprint(c.node.OpType(), ": ", cause))
 		}
 	}()
-	if typesAgree := c.bindTypes(); r != nil {
+	typesAgree := c.bindTypes()
+	if r != nil && (!c.options.typesOnly || slices.ContainsFunc(c.outputs, func(out *value) bool { return out.elem == model.Undefined })) {
 		r(c)
 		c.checkOutputs(typesAgree)
 	}

@@ -2,7 +2,9 @@ package infer_test
 
 import (
 	"encoding/json"
+	"maps"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"onnxtui/codec"
@@ -39,14 +41,7 @@ func contradicts(got, want model.Type) bool {
 	return false
 }
 
-func isFull(t model.Type) bool {
-	for _, d := range t.Shape {
-		if d == (model.Dim{}) {
-			return false
-		}
-	}
-	return t.Ranked
-}
+func isFull(t model.Type) bool { return t.Ranked && !slices.Contains(t.Shape, model.Dim{}) }
 
 func count(total *int, holds bool) {
 	if holds {
@@ -125,6 +120,7 @@ func TestNoFileTripsARule(t *testing.T) {
 			if faults := append(infer.Run(m).Faults(), fresh(t, m).Faults()...); len(faults) > 0 {
 				t.Errorf("%s: %v", path, faults)
 			}
+			Equal(t, infer.UnsupportedOps(m), slices.Sorted(maps.Keys(infer.Run(m).Unsupported())))
 			OK(t, codec.Close(m))
 		}
 	}

@@ -88,7 +88,9 @@ func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
 
 func (e *engine) sources(f *frame, g *model.Graph, arguments []*value) {
 	for v := range g.Values() {
-		if t, ok := v.Initializer(); ok {
+		if t, ok := v.Initializer(); ok && e.options.typesOnly {
+			f.values.set(v, &value{kind: model.TensorKind, elem: t.Elem()})
+		} else if ok {
 			f.values.set(v, valueOfTensor(t))
 		}
 	}
@@ -134,7 +136,7 @@ func (e *engine) node(c *call, n model.Node) {
 		if producer, _, _ := v.Producer(); producer != n {
 			continue // the name is written twice, and the first counts
 		}
-		if t := v.Type(); t.Kind != model.Unknown && !(e.options.Fresh && n.Graph() == e.result.model.Graph()) {
+		if t := v.Type(); t.Kind != model.Unknown && (!e.options.Fresh || n.Graph() != e.result.model.Graph()) {
 			out = c.reconcile(v.Name(), out, t)
 		}
 		c.frame.values.set(v, e.identify(out, 0))

@@ -23,6 +23,9 @@ type Options struct {
 
 	// Dims gives sizes to named dims.
 	Dims map[string]int64
+
+	// typesOnly skips the work that gives nothing but shapes.
+	typesOnly bool
 }
 
 // Run infers the types of a model's values.

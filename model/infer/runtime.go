@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -55,4 +56,8 @@ func (r *Result) Unsupported() map[string][]model.Node {
 }
 
 // UnsupportedOps returns the keys of [Result.Unsupported] for a model, sorted.
-func UnsupportedOps(m *model.Model) []string { return slices.Sorted(maps.Keys(Run(m).Unsupported())) }
+// It is faster than inferring shapes too.
+func UnsupportedOps(m *model.Model) []string {
+	result, _ := Options{typesOnly: true}.Run(context.Background(), m) // only a context can fail it
+	return slices.Sorted(maps.Keys(result.Unsupported()))
+}

@@ -50,7 +50,7 @@ var families = []struct {
 var familyOf = func() map[string]themes.Role {
 	table := map[string]themes.Role{}
 	for _, f := range families {
-		for _, name := range strings.Fields(f.names) {
+		for name := range strings.FieldsSeq(f.names) {
 			table[name] = f.role
 		}
 	}

@@ -56,19 +56,22 @@ func editEntry(app ui.App, h holder, old *model.Entry, typed func(key string)) {
 
 func editHeader(app ui.App, field model.Entry) {
 	word := dialog.NewName(field.Value)
-	row, read := dialog.Field{Label: field.Key, Control: word}, func() (string, error) { return word.Value(), nil }
+	row := dialog.Field{Label: field.Key, Control: word}
+	area, err := dialog.NewArea(field.Value)
 	if field.Key == "doc_string" {
-		area, err := dialog.NewArea(field.Value)
 		if err != nil {
 			app.Fail(err)
 			return
 		}
-		row.Control, row.Hint, read = area, area.Hint(), area.Value
+		row.Control, row.Hint = area, area.Hint()
 	}
 	m := app.State().Model()
 	form := &dialog.Form{Title: "Edit the header", Verb: "change", Fields: func() []dialog.Field { return []dialog.Field{row} }}
-	form.Plan = func() (dialog.Plan, error) {
-		value, err := read()
+	form.Plan = func() (plan dialog.Plan, err error) {
+		value := word.Value()
+		if row.Control == area {
+			value, err = area.Value()
+		}
 		l := command.New("header set", []string{field.Key, value})
 		if err == nil && field.Key != "graph_name" { // only that one costs more than a keystroke may
 			_, err = l.Run(m)

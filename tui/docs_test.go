@@ -1,0 +1,44 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	. "onnxtui/internal/fixture"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+func TestThePageOfKeysIsCurrent(t *testing.T) {
+	p := sketched(t, `graph b {; t = Relu x; output t; }; input x f32[n,2]; input c bool[]; weight w f32[2,2]; weight unused f32[1]
+		h = MatMul x w name=/a/MatMul; y = If c then_branch=@b else_branch=@b; output y f32[n,2]`)
+	p.run("meta set k v").run("optimizer add sgd params=w").run("scheduler add step")
+	var page strings.Builder
+	shared := widget.Movement(nil, 0, 0)
+	table := func(title string, actions []ui.Action) {
+		fmt.Fprintf(&page, "\n### %s\n\n| keys | action |\n| --- | --- |\n", title)
+		var listed []string
+		for _, a := range actions {
+			row := fmt.Sprintf("| `%s` | %s |\n", strings.Join(a.Keys, "` `"), a.Help)
+			isShared := title != "Everywhere" && slices.ContainsFunc(shared, func(s ui.Action) bool { return s.Help == a.Help })
+			if a.Help != "" && !isShared && !slices.Contains(listed, row) {
+				listed = append(listed, row)
+			}
+		}
+		page.WriteString(strings.Join(listed, ""))
+	}
+	for _, kind := range paneKinds() {
+		var actions []ui.Action
+		p.turnTo(kind.title).press("home")
+		for range 12 {
+			actions = append(actions, p.pane(p.active).Actions()...)
+			p.press("down")
+		}
+		table(kind.title, actions)
+	}
+	p.turnTo("Nodes").press("end left left [")
+	table("Everywhere", append(shared, p.globalActions()...))
+	Documented(t, "keys.md", page.String())
+}
