@@ -9,6 +9,9 @@ import (
 	"onnxtui/internal/display"
 )
 
+// ErrTruncated is the error, to be tested with errors.Is, for a model that stops short.
+var ErrTruncated = errors.New("the file is truncated")
+
 // A format is something else that gets mistaken for a model. Its pattern is
 // matched against the file's first bytes, each read as one character.
 type format struct {
@@ -59,8 +62,8 @@ func diagnose(file *io.SectionReader, damage *damageError) error {
 		return fmt.Errorf("the model is damaged at byte %s of %s; download or export it again, and copy it in binary mode",
 			display.Count(damage.offset), display.Count(file.Size()))
 	case startsAsModel && damage.missing > 0 && damage.missing < 1<<40:
-		return fmt.Errorf("the file is truncated: it stops at byte %s, and at least %s is missing; download or copy it again",
-			display.Count(file.Size()), display.Bytes(damage.missing))
+		return fmt.Errorf("%w: it stops at byte %s, and at least %s is missing; download or copy it again",
+			ErrTruncated, display.Count(file.Size()), display.Bytes(damage.missing))
 	case startsAsModel && damage.noGraph:
 		return errors.New("the file holds no graph, so it is truncated or is another kind of protobuf, such as a tensor; open the model itself")
 	}

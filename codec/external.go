@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model"
@@ -61,30 +63,57 @@ func locations(root *onnxpb.ModelProto) []string {
 	return list
 }
 
-func (s *source) openDataFiles(m *model.Model) {
-	s.byLocation = map[string]*dataFile{}
-	for _, location := range locations(raw.Of(m).Root) {
-		d := &dataFile{location: location}
-		var path string
-		if path, d.err = resolve(s.file.path, location); d.err == nil {
-			d.file, d.err = openFile(path)
-		}
-		if d.err == nil {
-			s.known[d.file.path] = d.file.info
-		} else {
-			d.file = nil
-		}
-		s.data, s.byLocation[location] = append(s.data, d), d
+// dataFile opens a location when it is first asked for, which for those that the
+// model has from the start is at once.
+func (s *source) dataFile(location string) *dataFile {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	d := s.byLocation[location]
+	if d != nil || s.file == nil {
+		return d
 	}
+	d = &dataFile{location: location}
+	var path string
+	if path, d.err = resolve(s.file.path, location); d.err == nil {
+		d.file, d.err = openFile(path)
+	}
+	if d.err == nil {
+		s.known[d.file.path] = d.file.info
+	} else {
+		d.file = nil
+	}
+	s.data, s.byLocation[location] = append(s.data, d), d
+	return d
+}
+
+func (s *source) dataFiles() []*dataFile {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.data)
+}
+
+func (s *source) Neighbours(location string) map[string]int64 {
+	sizes := map[string]int64{}
+	for _, folder := range []string{".", filepath.Dir(location)} {
+		if s.file == nil || !filepath.IsLocal(folder) {
+			continue
+		}
+		entries, _ := os.ReadDir(filepath.Join(filepath.Dir(s.file.path), folder)) // what cannot be read holds no candidate
+		for _, e := range entries {
+			name := filepath.Join(folder, e.Name())
+			if info, err := os.Stat(filepath.Join(filepath.Dir(s.file.path), name)); err == nil && info.Mode().IsRegular() && !os.SameFile(info, s.file.info) {
+				sizes[name] = info.Size()
+			}
+		}
+	}
+	return sizes
 }
 
 func (s *source) DataFile(location string) (*io.SectionReader, error) {
-	d := s.byLocation[location]
+	d := s.dataFile(location)
 	switch {
 	case s.file == nil:
 		return nil, fmt.Errorf("data file %q %w", location, raw.ErrNoFolder)
-	case d == nil:
-		return nil, fmt.Errorf("data file %q was not named when the model was opened; save and open it again", location)
 	case errors.Is(d.err, fs.ErrNotExist):
 		return nil, missingError(location)
 	case d.err != nil:

@@ -61,7 +61,7 @@ func TestADifferentDataFileIsReplacedOnlyWithConsent(t *testing.T) {
 	if err := codec.Save(m, out); !errors.Is(err, codec.ErrDataExists) || string(Read(theirs)) != "another model's" {
 		t.Fatalf("got %v, or their data is gone", err)
 	}
-	wantFiles(t, filepath.Dir(out), 1)
+	wantOneFile(t, filepath.Dir(out))
 	Must(codec.SaveOptions{ReplaceData: true}.Save(t.Context(), m, out))
 	OK(t, readWeight(out))
 }

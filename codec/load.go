@@ -23,6 +23,10 @@ type Progress func(done, total int64)
 // LoadOptions configures loading. The zero value works.
 type LoadOptions struct {
 	Progress Progress
+
+	// Salvage loads as much of a truncated file as is there, instead of failing
+	// with [ErrTruncated]. Such a model cannot be saved.
+	Salvage bool
 }
 
 // Load opens the model at path. The model need not be valid, and its external
@@ -42,9 +46,11 @@ func (o LoadOptions) Load(ctx context.Context, path string) (*model.Model, error
 		err = errors.New("the file is still being written; try again when that has finished")
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), src.close())
+		return nil, fmt.Errorf("%s: %w", path, errors.Join(err, src.close()))
 	}
-	src.openDataFiles(m)
+	for _, location := range locations(src.root) {
+		src.dataFile(location)
+	}
 	return m, nil
 }
 
@@ -53,13 +59,19 @@ func Unmarshal(data []byte) (*model.Model, error) {
 	return LoadOptions{}.decode(context.Background(), &source{content: bytes.NewReader(data), size: int64(len(data))})
 }
 
+// Salvaged reports whether m comes from a file that was loaded with Salvage.
+func Salvaged(m *model.Model) bool { return sourceOf(m).salvaged }
+
 // Close releases the files of m and of every model made from it. Their large
 // weights can then no longer be read, nor the models saved.
 func Close(m *model.Model) error { return sourceOf(m).close() }
 
 func (o LoadOptions) decode(ctx context.Context, src *source) (*model.Model, error) {
 	s := scanner{ctx: ctx, wire: newWireReader(src.content), size: src.size, progress: o.Progress, enterFrom: largeMessage}
-	src.root = &onnxpb.ModelProto{}
+	src.root, src.salvaged = &onnxpb.ModelProto{}, o.Salvage
+	if o.Salvage {
+		s.wire.cutAt = src.size
+	}
 	err := s.scanFile()
 	if err == nil && parse(s.skeleton, src.root) != nil {
 		err = s.locateDamage()

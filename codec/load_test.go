@@ -116,3 +116,16 @@ func TestALargeGraphParsesAsTheLibraryParsesIt(t *testing.T) {
 	Equal(t, proto.Equal(Must(m.Proto()), p), true)
 	Equal(t, bytes.Equal(Must(codec.Marshal(m)), data), true)
 }
+
+func TestEveryTruncationOfAGraphCanBeSalvaged(t *testing.T) {
+	whole, nodes := Read(Path("mlp_ts.onnx")), 0
+	for size := 40; size < len(whole)-10; size += 1 + size/200 {
+		m := Must(codec.LoadOptions{Salvage: true}.Load(t.Context(), Write(t, "cut.onnx", whole[:size])))
+		if m.Graph().NumNodes() < nodes {
+			t.Fatalf("%d bytes give fewer nodes than less did", size)
+		}
+		nodes = m.Graph().NumNodes()
+		OK(t, codec.Close(m))
+	}
+	Equal(t, nodes, Must(codec.Unmarshal(whole)).Graph().NumNodes())
+}

@@ -100,6 +100,9 @@ func (s *scanner) message(md protoreflect.MessageDescriptor, body raw.Span, dept
 	start, seen := len(s.skeleton), uint64(0)
 	err := s.wire.each(body, func(r record) error {
 		fd := r.field(md)
+		if r.cut && (fd == nil || fd.Message() == nil) {
+			return nil
+		}
 		if fd == nil || fd.Message() == nil {
 			return s.keep(r.whole())
 		}
@@ -109,7 +112,7 @@ func (s *scanner) message(md protoreflect.MessageDescriptor, body raw.Span, dept
 			}
 			seen |= 1 << r.number
 		}
-		if r.body.Size < s.enterFrom {
+		if r.body.Size < s.enterFrom && !r.cut {
 			return s.keep(r.whole())
 		}
 		return s.enter(fd, r, depth)
@@ -144,6 +147,9 @@ func (s *scanner) enter(fd protoreflect.FieldDescriptor, r record, depth int) er
 func (s *scanner) tensor(body raw.Span) error {
 	var payload raw.Payload
 	err := s.wire.each(body, func(r record) error {
+		if r.cut {
+			return nil
+		}
 		if !isDataField(r.field(tensorMessage)) {
 			return s.keep(r.whole())
 		}

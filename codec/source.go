@@ -20,18 +20,20 @@ type source struct {
 	size    int64
 	root    *onnxpb.ModelProto // as it was read
 
-	file       *openedFile // nil for bytes in memory
+	file     *openedFile // nil for bytes in memory
+	salvaged bool
+
+	mu         sync.Mutex
 	data       []*dataFile // in order of first use
 	byLocation map[string]*dataFile
 
-	mu sync.Mutex
 	// known holds the files that we opened or wrote, as we last saw them.
 	known map[string]fs.FileInfo
 }
 
 func newFileSource(file *openedFile) *source {
 	return &source{
-		content: file, size: file.info.Size(), file: file,
+		content: file, size: file.info.Size(), file: file, byLocation: map[string]*dataFile{},
 		known: map[string]fs.FileInfo{file.path: file.info},
 	}
 }
@@ -51,7 +53,7 @@ func (s *source) files() []*openedFile {
 	if s.file != nil {
 		files = append(files, s.file)
 	}
-	for _, d := range s.data {
+	for _, d := range s.dataFiles() {
 		if d.file != nil {
 			files = append(files, d.file)
 		}
@@ -79,6 +81,9 @@ func Verify(m *model.Model, path string) error {
 }
 
 func (s *source) verify(target string) error {
+	if s.salvaged {
+		return errors.New("only part of a truncated file was loaded, which cannot be saved")
+	}
 	for _, f := range s.files() {
 		if err := f.check(); err != nil {
 			return err

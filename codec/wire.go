@@ -16,6 +16,7 @@ type record struct {
 	number   protowire.Number
 	wireType protowire.Type
 	tagSize  int8
+	cut      bool
 	start    int64
 	body     raw.Span
 }
@@ -62,6 +63,10 @@ type wireReader struct {
 	file   io.ReaderAt
 	window []byte
 	start  int64
+
+	// cutAt, if set, is where the file is known to stop short. What reaches
+	// beyond it is shortened or left out, and is no damage.
+	cutAt int64
 }
 
 const smallestWindow, largestWindow = 4 << 10, 1 << 20
@@ -105,6 +110,12 @@ func (w *wireReader) appendSpan(b []byte, span raw.Span) ([]byte, error) {
 func (w *wireReader) each(message raw.Span, visit func(record) error) error {
 	for at := message.Offset; at < message.End(); {
 		r, err := w.record(at, message.End(), 0)
+		if damage, ok := errors.AsType[*damageError](err); ok && damage.missing > 0 && message.End() == w.cutAt {
+			if r.wireType != protowire.BytesType || r.body.Offset <= at+int64(r.tagSize) {
+				return nil
+			}
+			r.body.Size, r.cut, err = message.End()-r.body.Offset, true, nil
+		}
 		if err == nil && r.wireType == protowire.EndGroupType {
 			err = &damageError{offset: at}
 		}

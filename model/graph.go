@@ -84,6 +84,9 @@ func (g *Graph) Ordered() iter.Seq[Node] {
 	}
 }
 
+// Sorted reports whether every node stands after those whose outputs it reads.
+func (g *Graph) Sorted() bool { return g.wiring().sorted() }
+
 // Initializers returns the graph's weights, dense ones before sparse ones.
 func (g *Graph) Initializers() []Tensor {
 	p := raw.Of(g)

@@ -25,16 +25,19 @@ func (w *wiring) order(nodes int) []int32 {
 	return order
 }
 
+func (w *wiring) sorted() bool {
+	for i := range w.names {
+		if e := &w.names[i]; e.isComputed() && e.firstRead != 0 && w.reads[e.firstRead-1].node < e.node {
+			return false
+		}
+	}
+	return true
+}
+
 // dependencies lists the producers that each node reads from. It is nil if
 // they all come earlier, which spares a sorted graph the lists.
 func (w *wiring) dependencies(nodes int) [][]int32 {
-	sorted := true
-	for i := range w.names {
-		if e := &w.names[i]; e.isComputed() && e.firstRead != 0 && w.reads[e.firstRead-1].node < e.node {
-			sorted = false
-		}
-	}
-	if sorted {
+	if w.sorted() {
 		return nil
 	}
 	needs := make([][]int32, nodes)

@@ -23,7 +23,7 @@ func (g *Graph) rootWith(p *onnxpb.GraphProto) *onnxpb.ModelProto {
 	case g == g.model.main:
 		root.Graph = p
 	case g.function != nil:
-		root.Functions = raw.Replace(root.Functions, g.function.index, functionWith(raw.Of(g.function), p))
+		root.Functions = raw.Replace(root.Functions, g.function.index, raw.FunctionWith(raw.Of(g.function), p))
 	}
 	for i, info := range g.model.training {
 		if g != info.Initialization && g != info.Algorithm {
@@ -50,14 +50,4 @@ func nodeWith(old *onnxpb.NodeProto, slot subgraphSlot, p *onnxpb.GraphProto) *o
 	}
 	node.Attribute = raw.Replace(node.Attribute, slot.attribute, attribute)
 	return node
-}
-
-// functionWith is the inverse of the view that newFunction makes.
-func functionWith(old *onnxpb.FunctionProto, body *onnxpb.GraphProto) *onnxpb.FunctionProto {
-	f := raw.Shallow(old)
-	f.Name, f.DocString = body.Name, body.DocString
-	f.Node, f.ValueInfo, f.MetadataProps = body.GetNode(), body.GetValueInfo(), body.GetMetadataProps()
-	f.Input = convert(body.GetInput(), (*onnxpb.ValueInfoProto).GetName)
-	f.Output = convert(body.GetOutput(), (*onnxpb.ValueInfoProto).GetName)
-	return f
 }

@@ -28,14 +28,15 @@ func (t Tensor) CheckData() error {
 		}
 		return err
 	}
-	have, err := t.storedSize()
+	have, err := t.StoredSize()
 	if err == nil && have != t.Size() {
 		err = fmt.Errorf("its %d bytes of data do not fit %s, which needs %d", have, t.Type(), t.Size())
 	}
 	return err
 }
 
-func (t Tensor) storedSize() (int64, error) {
+// StoredSize returns how many bytes [Tensor.Reader] gives, which in a valid tensor is its Size.
+func (t Tensor) StoredSize() (int64, error) {
 	switch payload := t.payload(); {
 	case t.Storage() != Raw:
 	case payload == nil:

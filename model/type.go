@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -109,4 +110,23 @@ func (d Dim) String() string {
 		return strconv.FormatInt(d.size, 10)
 	}
 	return cmp.Or(d.name, "?")
+}
+
+// Contradicts reports whether no value could have both types. What is unknown
+// or named fits anything, and so does a negative dim.
+func (t Type) Contradicts(other Type) bool {
+	isTensor := func(t Type) bool { return t.Kind == TensorKind || t.Kind == SparseTensorKind }
+	switch {
+	case t.Kind == Unknown || other.Kind == Unknown:
+		return false
+	case t.Kind != other.Kind && (!isTensor(t) || !isTensor(other)), t.Elem != other.Elem && t.Elem != Undefined && other.Elem != Undefined:
+		return true
+	case t.Inner != nil && other.Inner != nil:
+		return t.Inner.Contradicts(*other.Inner)
+	}
+	return t.Ranked && other.Ranked && !slices.EqualFunc(t.Shape, other.Shape, func(a, b Dim) bool {
+		x, aFixed := a.Size()
+		y, bFixed := b.Size()
+		return !aFixed || !bFixed || x == y || x < 0 || y < 0
+	})
 }

@@ -77,3 +77,6 @@ func (t Type) shapeProto() *onnxpb.TensorShapeProto {
 		return p
 	})}
 }
+
+// TypeFromProto is the inverse of [Type.Proto].
+func TypeFromProto(p *onnxpb.TypeProto) Type { return typeOf(p) }

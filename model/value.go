@@ -76,6 +76,15 @@ func (v Value) IsInput() bool { return v.info.input != 0 }
 // IsOutput reports whether v is an output of the graph that defines it.
 func (v Value) IsOutput() bool { return v.info.output != 0 }
 
+// IsUsed reports whether v is read or is an output.
+func (v Value) IsUsed() bool { return v.info.firstRead != 0 || v.IsOutput() }
+
+// Declarations returns the types that v is given as an input, as an output and
+// in value_info, which need not agree.
+func (v Value) Declarations() []Type {
+	return convert(v.declarations(), func(info *onnxpb.ValueInfoProto) Type { return typeOf(info.GetType()) })
+}
+
 // Type returns the type that the file declares for v, or that its initializer
 // has. Its Kind is [Unknown] if there is neither.
 func (v Value) Type() Type {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/checker"
 	"onnxtui/codec"
 	"onnxtui/internal/summary"
 	"onnxtui/model"
@@ -13,13 +14,8 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-func (r *root) TrySizes(sizes map[string]int64) {
-	r.state.Sizes = sizes
-	r.analyse()
-}
-
-// analyse starts on the model as it stands, and abandons any analysis before.
-func (r *root) analyse() {
+// Analyse starts on the model as it stands, and abandons any analysis before.
+func (r *root) Analyse() {
 	r.stopAnalysis()
 	ctx, stop := context.WithCancel(r.ctx)
 	r.stopAnalysis = stop
@@ -29,12 +25,16 @@ func (r *root) analyse() {
 		r.state.Sizes = maps.Clone(r.state.Sizes)
 		maps.DeleteFunc(r.state.Sizes, func(name string, _ int64) bool { return !slices.Contains(names, name) })
 	}
-	options := infer.Options{Dims: r.state.Sizes}
+	options, checking := infer.Options{Dims: r.state.Sizes}, r.state.Checking
+	r.analysing = true
 	r.Background(func(context.Context) func() {
 		analysis, err := analyse(ctx, m, options)
+		if err == nil {
+			err = check(ctx, &analysis, checking, len(options.Dims) == 0)
+		}
 		return func() {
 			if err == nil && ctx.Err() == nil {
-				r.state.Analysis = analysis
+				r.state.Analysis, r.analysing = analysis, false
 				r.changed()
 			}
 		}
@@ -53,4 +53,27 @@ func analyse(ctx context.Context, m *model.Model, options infer.Options) (ui.Ana
 		}
 	}
 	return ui.Analysis{Types: types, Unsupported: types.Unsupported(), MACsByOp: summary.Ranked(macs), DataFiles: codec.DataFiles(m)}, nil
+}
+
+// check adds the problems to an analysis, whose types it can use if they are plain.
+func check(ctx context.Context, a *ui.Analysis, options checker.Options, plain bool) (err error) {
+	if plain {
+		options.Types = a.Types
+	}
+	if m := a.Types.Model(); codec.Salvaged(m) {
+		a.Problems = []checker.Problem{{Severity: checker.Error, Rule: "truncated", Message: "the file is truncated, so nothing else is checked; download or copy it again"}}
+		a.Unsupported = nil
+	} else {
+		a.Problems, err = options.Check(ctx, m)
+	}
+	a.ProblemsAt = map[ui.Place][]*checker.Problem{}
+	for i, p := range a.Problems {
+		for _, place := range append([]checker.Place{p.Place}, p.Also...) {
+			if place.Graph != nil {
+				at := ui.AtProblem(place)
+				a.ProblemsAt[at] = append(a.ProblemsAt[at], &a.Problems[i])
+			}
+		}
+	}
+	return err
 }

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/checker"
+	"onnxtui/codec"
 	"onnxtui/internal/display"
 	"onnxtui/internal/summary"
 	"onnxtui/model"
 	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 )
@@ -19,6 +22,8 @@ func (r *root) titleBar() text.Line {
 	left := text.Join(text.Space(1), text.Plain(display.Head(r.fileName(), 300)).Squeeze(r.width*2/5).Bold())
 	if s.Document.Dirty() {
 		left = text.Join(left, text.New(themes.Warning, " ●"))
+	} else if codec.Salvaged(m) {
+		left = text.Join(left, text.New(themes.Warning, " read-only"))
 	}
 	facts := []text.Line{text.Muted(display.Head(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
 		text.Muted(display.Short(s.Summary.Parameters) + " params"), text.Muted(display.Bytes(s.Summary.Bytes))}
@@ -40,14 +45,23 @@ func (r *root) status() text.Line {
 		sizes = append(sizes, fmt.Sprint(name, "=", r.state.Sizes[name]))
 	}
 	tried := text.New(themes.Number, strings.Join(sizes, " ")).Clip(r.width / 3)
-	switch {
-	case r.job != nil:
-		return text.Muted(strings.ToLower(strings.Fields(r.job.what)[0]) + "…")
-	case !r.state.Analysed():
-		return text.Separated(text.Space(2), tried, text.Muted("analysing…"))
+	parts := []text.Line{tried}
+	if r.job != nil {
+		parts = append(parts, text.Muted(strings.ToLower(strings.Fields(r.job.what)[0])+"…"))
+	} else if r.analysing {
+		parts = append(parts, text.Muted("checking…"))
+	} else if len(r.state.Problems) == 0 || r.state.Problems[0].Severity == checker.Note {
+		parts = append(parts, text.New(themes.Good, "✓"))
 	}
-	return tried
+	for _, severity := range []checker.Severity{checker.Error, checker.Warning} {
+		if count := checker.Count(r.state.Problems, severity); count > 0 {
+			parts = append(parts, text.Join(describe.Severity(severity), text.New(describe.SeverityRole(severity), " "+display.Count(count))))
+		}
+	}
+	return text.Separated(text.Space(2), parts...).OnClick(r.showProblems)
 }
+
+func (r *root) showProblems() { r.activate(len(r.panes) - 1) }
 
 // tabBar shortens the titles of the other panes, and then leaves them out, until it fits.
 func (r *root) tabBar() (bar text.Line) {

@@ -19,7 +19,7 @@ func (r *root) prepare(d document.Document) (show func()) {
 		r.state.Document, r.state.Summary = d, counted
 		r.state.Selected = r.state.Selected.In(d.Model())
 		r.changed()
-		r.analyse()
+		r.Analyse()
 	}
 }
 

@@ -97,3 +97,23 @@ func TestAFolderThatTakesNoFileIsMentionedAtTheFirstEdit(t *testing.T) {
 	OK(t, os.RemoveAll(filepath.Dir(p.state.Document.Path()))) // a mode would not stop root
 	p.run("meta set a b").sees("save elsewhere").run("meta set c d").misses("save elsewhere")
 }
+
+const unsorted = "input x f32[2]; y = Neg a name=late; a = Abs x; output y f32[2]"
+
+func TestAProblemIsFoundVisitedAndFixed(t *testing.T) {
+	p := sketched(t, unsorted).sees("✗ 1").turnTo("Problems").sees("topological order", "Sort the nodes", "leaves  no problems")
+	p.press("right").isOn("late", "✗").sees("topological").press("esc x").sees("No problems").misses("✗")
+	p.press("u").sees("✗ 1").press("X v").write("1.17").press("enter").sees("takes at most 9")
+}
+
+func TestSavingWarnsOfAddedErrorsOnly(t *testing.T) {
+	p := use(t, Options{Path: Write(t, "m.onnx", Must(codec.Marshal(Sketch(unsorted))))}, 100, 30)
+	p.run("meta set a b").press("ctrl+s").sees("Saved")
+	p.run("header set ir_version 2").press("ctrl+s").sees("The edits add 1 error", "IR version 2").press("y").sees("Saved")
+}
+
+func TestThePartOfATruncatedFileCanBeSeenButNotChanged(t *testing.T) {
+	whole := Read(Path("mlp_ts.onnx"))
+	p := use(t, Options{Path: Write(t, "m.onnx", whole[:len(whole)/2])}, 100, 30).sees("truncated").press("enter").sees("read-only", "Gemm")
+	p.run("meta set a b").sees("✗ this is part").run("save").sees("cannot be saved")
+}

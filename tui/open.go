@@ -2,9 +2,11 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
+	"onnxtui/checker"
 	"onnxtui/codec"
 	"onnxtui/internal/document"
 	"onnxtui/tui/internal/dialog"
@@ -20,7 +22,7 @@ func (r *root) start(options Options) {
 	case err == nil && info.IsDir():
 		r.pickIn(options.Path)
 	default:
-		r.open(options.Path, func(err error) {
+		r.open(options.Path, false, func(err error) {
 			r.failure = err
 			r.exit()
 		})
@@ -31,17 +33,24 @@ func (r *root) start(options Options) {
 func (r *root) begin(d document.Document) (show func()) {
 	showDocument := r.prepare(d)
 	return func() {
-		r.state, r.dialogs, r.folderKnown, r.peeks.known = ui.State{}, nil, false, nil
+		r.state, r.dialogs, r.folderKnown, r.peeks.known = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false, nil
 		r.resetPanes()
 		showDocument()
 	}
 }
 
-func (r *root) open(path string, failed func(error)) {
+func (r *root) open(path string, salvage bool, failed func(error)) {
 	r.startJob("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
-		d, err := document.Open(ctx, path, progress)
+		d, err := document.Open(ctx, path, codec.LoadOptions{Progress: progress, Salvage: salvage})
 		if ctx.Err() != nil {
 			err = errCancelled
+		}
+		if errors.Is(err, codec.ErrTruncated) && !salvage {
+			return func() {
+				dialog.Ask(r, "Truncated", err.Error()+".",
+					ui.Do("enter", "show it", "Show the part that is there, read-only", func() { r.open(path, true, func(error) { failed(err) }) }).Or("y"),
+					ui.Do("esc", "leave it", "Leave it", func() { failed(err) }).Or("q", "n", "ctrl+c"))
+			}
 		}
 		if err != nil {
 			return func() { failed(err) }
@@ -64,7 +73,7 @@ func (r *root) pick() { r.pickIn(filepath.Dir(r.state.Document.Path())) }
 
 // pickIn opens the picker in a folder, or opens path if it is a file.
 func (r *root) pickIn(path string) {
-	picker := &dialog.Picker{App: r, Chosen: func(path string) { r.open(path, r.Fail) }}
+	picker := &dialog.Picker{App: r, Chosen: func(path string) { r.open(path, false, r.Fail) }}
 	picker.Cancel = ui.Do("esc", "cancel", "Cancel", func() { r.Close(picker) })
 	if len(r.panes) == 0 {
 		picker.Cancel = ui.Do("esc", "quit", "Quit", r.exit)

@@ -19,6 +19,7 @@ func paneKinds() []paneKind {
 		{"Opsets", "Opsets", pane.NewOpsets},
 		{"Metadata", "Meta", pane.NewMetadata},
 		{"Training", "Train", pane.NewTraining},
+		{"Problems", "Problems", pane.NewProblems},
 	}
 }
 

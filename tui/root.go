@@ -28,6 +28,7 @@ type root struct {
 	held         []tea.Msg // input that came during the job
 	working      sync.WaitGroup
 	stopAnalysis context.CancelFunc
+	analysing    bool
 	peeks        peeks
 	folderKnown  bool // whether it can be written to has been looked at
 
@@ -48,6 +49,7 @@ type then func()
 func newRoot(ctx context.Context, options Options, theme themes.Theme) *root {
 	r := &root{ctx: ctx, theme: theme, ascii: options.ASCII, stopAnalysis: func() {}}
 	r.prompt = dialog.Prompt{App: r, Commands: r.commands(), Run: r.runCommand}
+	r.state.Checking.Runtime = options.Runtime
 	r.restyle()
 	r.start(options)
 	return r

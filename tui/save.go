@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"onnxtui/codec"
+	"onnxtui/internal/command"
 	"onnxtui/internal/display"
 	"onnxtui/model"
 	"onnxtui/themes"
@@ -21,6 +22,7 @@ import (
 type saving struct {
 	path     string
 	replaces bool // the person has agreed to replace what is at path
+	faulty   bool // and to save errors that the edits have added
 	options  codec.SaveOptions
 	saved    func()
 }
@@ -68,6 +70,12 @@ func (r *root) saveAs(suggestion, note string, saved func()) {
 func (r *root) save(s saving) {
 	d := r.state.Document
 	r.startJob("Saving "+filepath.Base(s.path), func(ctx context.Context, progress codec.Progress) func() {
+		if !s.faulty {
+			s.faulty = true
+			if added := command.AddedErrors(d.Saved(), d.Model()); len(added) > 0 {
+				return func() { r.askAboutErrors(s, added) }
+			}
+		}
 		if question := whatIsReplaced(s.path, d.Path()); question != "" && !s.replaces {
 			s.replaces = true
 			return func() { r.askToReplace(s, question) }
@@ -98,6 +106,11 @@ func whatIsReplaced(path, own string) string {
 		return ""
 	}
 	return fmt.Sprintf("%s already exists (%s).", path, display.Bytes(there.Size()))
+}
+
+func (r *root) askAboutErrors(s saving, messages []string) {
+	dialog.Ask(r, "The edits add "+display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 20)], "\n\n"),
+		ui.Do("p", "problems", "Look at the problems", r.showProblems), ui.Do("y", "save anyway", "Save anyway", func() { r.save(s) }))
 }
 
 func (r *root) askToReplace(s saving, question string) {

@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"onnxtui/checker"
 	"onnxtui/model"
 	"onnxtui/themes"
 )
@@ -20,6 +21,9 @@ type Options struct {
 
 	Theme string // one of [themes.Names]
 	ASCII bool   // draw with ASCII only
+
+	// Runtime is as in [checker.Options].
+	Runtime string
 }
 
 // Run takes over the terminal until the person quits or ctx is done. It fails
@@ -27,6 +31,9 @@ type Options struct {
 func Run(ctx context.Context, options Options) error {
 	theme, err := themes.Named(options.Theme)
 	if err != nil {
+		return err
+	}
+	if err := (checker.Options{Runtime: options.Runtime}).Validate(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -21,6 +21,15 @@ func BenchmarkInfo(b *testing.B) {
 	}
 }
 
+func BenchmarkCheck(b *testing.B) {
+	for _, name := range []string{"heavy", "deep"} {
+		path := Workload(b, name)
+		b.Run(name, func(b *testing.B) {
+			compare(b, ours(b, "check", path), python(b, "onnx.checker.check_model(argv[1], full_check=True)", path))
+		})
+	}
+}
+
 func BenchmarkFirstFrame(b *testing.B) {
 	path := Workload(b, "heavy")
 	compare(b, func() (time.Duration, float64) {

@@ -52,7 +52,11 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		failure = statusError{exitUnusable, err}
 	}
 	if failure.cause != nil {
-		_, _ = fmt.Fprintln(stderr, "onnxtui:", display.Escape(err.Error())) // there is nowhere left to report to
+		complain(stderr, err)
 	}
 	return failure.status
+}
+
+func complain(stderr io.Writer, err error) {
+	_, _ = fmt.Fprintln(stderr, "onnxtui:", display.Escape(err.Error())) // there is nowhere left to report to
 }

@@ -17,6 +17,7 @@ import (
 type editor struct {
 	output  string
 	inPlace bool
+	force   bool
 	save    codec.SaveOptions
 	sources []source // in the order of the flags
 }
@@ -55,6 +56,7 @@ func newEdit() *cobra.Command {
 	flags.BoolVar(&e.inPlace, "in-place", false, "save over FILE")
 	flags.FuncP("execute", "e", "run `COMMAND`; may be repeated", collect(false))
 	flags.FuncP("file", "f", "run the commands in `SCRIPT`, one a line; - is standard input", collect(true))
+	flags.BoolVar(&e.force, "force", false, "save even if the edits add errors")
 	flags.BoolVar(&e.save.ReplaceData, "replace-data", false, "replace a different data file of the same name beside OUT")
 	return cmd
 }
@@ -82,6 +84,7 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	original := m
 	var done []string
 	for _, o := range orders {
 		result, err := o.Run(m)
@@ -91,6 +94,11 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 		m, done = result.Model, append(done, result.Summary)
 		for _, note := range result.Notes {
 			done = append(done, "  "+note)
+		}
+	}
+	if !e.force {
+		if err := refuseNewErrors(original, m); err != nil {
+			return err
 		}
 	}
 	if target, err := os.Readlink(e.output); err == nil {

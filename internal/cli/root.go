@@ -50,10 +50,11 @@ Exit status: 0 fine; 1 check found errors or an edit was refused; 2 unreadable i
 	}
 	root.Flags().BoolVar(&showDemo, "demo", false, "open a built-in model")
 	root.Flags().BoolVar(&options.ASCII, "ascii", false, "draw with ASCII only")
+	runtimeFlag(root, &options.Runtime)
 	root.Flags().StringVar(&options.Theme, "theme", themes.Auto, strings.Join(themes.Names(), ", "))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newShapes(), newEdit())
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newEdit())
 	return root
 }
 

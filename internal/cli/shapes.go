@@ -55,7 +55,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 		cost := types.Cost(n)
 		for slot := range n.NumOutputs() {
 			if v, ok := n.Output(slot); ok && slot == 0 {
-				rows = append(rows, []string{command.NodePath(n), n.OpType(), v.Name(), types.Type(v).String(), summary.MACs(cost), summary.Activations(cost)})
+				rows = append(rows, []string{n.Path(), n.OpType(), v.Name(), types.Type(v).String(), summary.MACs(cost), summary.Activations(cost)})
 			} else if ok {
 				rows = append(rows, []string{"", "", v.Name(), types.Type(v).String()})
 			}
@@ -67,7 +67,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 	r.line("%s", strings.TrimSpace(fmt.Sprintf("%s multiply-accumulates and %s of activations %s", display.ShortFloat(total.MACs), summary.Activations(total), summary.Assumption(types))))
 	var conflicts [][]string
 	for _, c := range types.Conflicts() {
-		conflicts = append(conflicts, []string{command.NodePath(c.Node), c.Node.OpType(), c.Message})
+		conflicts = append(conflicts, []string{c.Node.Path(), c.Node.OpType(), c.Message})
 	}
 	r.section("Contradictions", conflicts)
 	return r.Flush()
@@ -92,7 +92,7 @@ func newShapesJSON(types *infer.Result) shapesJSON {
 		shapes.Values[jsonText(v.Name())] = newJSONType(types.Type(v))
 	}
 	shapes.Conflicts = each(types.Conflicts(), func(c infer.Conflict) conflictJSON {
-		return conflictJSON{jsonText(command.NodePath(c.Node)), jsonText(c.Message)}
+		return conflictJSON{jsonText(c.Node.Path()), jsonText(c.Message)}
 	})
 	return shapes
 }

@@ -39,6 +39,9 @@ type Result struct {
 	Model   *model.Model
 	Summary string
 	Notes   []string
+
+	// Expanded, if set, holds commands that do exactly the same in any release.
+	Expanded []Line
 }
 
 // A Table is a set of commands.
@@ -46,7 +49,7 @@ type Table []Command
 
 // Edits returns the commands that change a model.
 func Edits() Table {
-	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), graphCommands())
+	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), graphCommands(), fixCommands())
 }
 
 // Usage returns the command's form, as in "meta delete KEY [node=…]".
@@ -111,7 +114,7 @@ func (l Line) Run(m *model.Model) (Result, error) {
 	}
 	result, err := l.Command.run(m, l)
 	if err == nil && result.Model == m {
-		result.Summary = "Nothing to change: the model is like that already"
+		result.Summary = "Nothing to change"
 	}
 	return result, err
 }

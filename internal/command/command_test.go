@@ -94,7 +94,7 @@ func TestEveryNodeAndValueCanBeNamed(t *testing.T) {
 			for n := range g.Nodes() {
 				marked(g.In(set(m, command.OnNode(n)...)).Node(n.Index()).Metadata())
 				if g.Function() == nil {
-					byPath := set(m, command.Option{Key: "node", Value: command.NodePath(n)})
+					byPath := set(m, command.Option{Key: "node", Value: n.Path()})
 					marked(g.In(byPath).Node(n.Index()).Metadata())
 				}
 			}

@@ -1,18 +1,68 @@
 package command
 
 import (
+	"fmt"
+	"slices"
+
 	"onnxtui/internal/display"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/infer"
+	"onnxtui/model/train"
 )
 
-func graphCommands() Table {
-	return Table{{
-		Name: "graph annotate", Summary: "Write the inferred types into value_info", Example: "graph annotate",
-		run: func(m *model.Model, _ Line) (Result, error) {
-			edited, count := edit.Annotate(infer.Run(m))
-			return Result{Model: edited, Summary: "Declared the types of " + display.Plural(count, "value")}, nil
-		},
+// wholesale returns a command that takes no arguments.
+func wholesale(name, summary, done string, apply func(*model.Model) (*model.Model, error)) Command {
+	return Command{Name: name, Summary: summary, Example: name, run: func(m *model.Model, _ Line) (Result, error) {
+		edited, err := apply(m)
+		return Result{Model: edited, Summary: done}, err
 	}}
+}
+
+func surely(apply func(*model.Model) *model.Model) func(*model.Model) (*model.Model, error) {
+	return func(m *model.Model) (*model.Model, error) { return apply(m), nil }
+}
+
+func graphCommands() Table {
+	return Table{
+		{Name: "graph annotate", Summary: "Write the inferred types into value_info", Example: "graph annotate", run: annotate},
+		{Name: "graph prune", Summary: "Remove the nodes, weights and functions that no output needs", Example: "graph prune", run: prune},
+		wholesale("graph sort", "Put the nodes in topological order", "Sorted the nodes", edit.Sort),
+		wholesale("graph refresh", "Replace the declared types that contradict the inferred ones, and make negative dims unknown", "Refreshed the declared types",
+			surely(func(m *model.Model) *model.Model { return edit.Refresh(infer.Run(m)) })),
+		wholesale("graph name-all", "Name unnamed graphs, and rename nodes whose names repeat or are not UTF-8", "Gave graphs and nodes valid names", surely(edit.NameAll)),
+		wholesale("graph own-outputs", "Add an Identity wherever a subgraph returns an outer value", "Added Identity nodes", surely(edit.OwnOutputs)),
+		wholesale("graph dedupe-weights", "Keep the last of the weights that share a name", "Removed the repeated weights", surely(edit.DedupeWeights)),
+		wholesale("graph unlist-weights", "Take the weights off the inputs, but for training state", "Took the weights off the inputs", unlistWeights),
+		wholesale("data inline", "Move external int64 weights of up to 64 values into the model", "Moved small integer weights into the model",
+			func(m *model.Model) (*model.Model, error) { return edit.InlineIntegers(m, 64) }),
+		{
+			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}}, Summary: "Refer to a data file by another name",
+			Example: "data relink model.onnx.data model.onnx_data",
+			run: func(m *model.Model, l Line) (Result, error) {
+				edited, err := edit.Relink(m, l.Args[0], l.Args[1])
+				return Result{Model: edited, Summary: fmt.Sprintf("The data is now read from %q", l.Args[1])}, err
+			},
+		},
+	}
+}
+
+func annotate(m *model.Model, _ Line) (Result, error) {
+	edited, count := edit.Annotate(infer.Run(m))
+	return Result{Model: edited, Summary: "Declared the types of " + display.Plural(count, "value")}, nil
+}
+
+func prune(m *model.Model, _ Line) (Result, error) {
+	edited, gone := edit.Prune(m)
+	return Result{Model: edited, Summary: fmt.Sprintf("Removed %s, %s and %s",
+		display.Plural(len(gone.Nodes), "node"), display.Plural(len(gone.Weights), "weight"), display.Plural(len(gone.Functions), "function"))}, nil
+}
+
+func unlistWeights(m *model.Model) (*model.Model, error) {
+	setup, err := train.Read(m)
+	auxiliary, state := setup.Auxiliary(), slices.Sorted(slices.Values(setup.State()))
+	return edit.UnlistWeights(m, func(name string) bool {
+		_, isState := slices.BinarySearch(state, name)
+		return isState || auxiliary[name]
+	}), err
 }

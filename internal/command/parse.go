@@ -50,7 +50,7 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 		for _, w := range words[len(keywords):] {
 			key, value, isOption := strings.Cut(w.text, "=")
 			switch {
-			case len(l.Args) < len(c.Args):
+			case len(l.Args) < len(c.Args) && (!c.Args[len(l.Args)].Optional || !isOption || !c.hasOption(key)):
 				l.Args = append(l.Args, w.text)
 			case isOption && key != "":
 				l.Options = append(l.Options, Option{strings.ToLower(key), value})
@@ -113,4 +113,8 @@ func (t Table) ReadScript(r io.Reader) ([]Statement, error) {
 		}
 	}
 	return script, nil
+}
+
+func (c Command) hasOption(key string) bool {
+	return slices.ContainsFunc(c.Options, func(o Arg) bool { return strings.EqualFold(o.Name, key) })
 }

@@ -6,23 +6,6 @@ import (
 	"onnxtui/model"
 )
 
-// graphPath returns how graph= names g within its function or the model.
-func graphPath(g *model.Graph) string {
-	owner, nested := g.Owner()
-	if !nested {
-		return g.Label()
-	}
-	return NodePath(owner) + "/" + g.Label()
-}
-
-// NodePath returns a node's position, as in "@3/then_branch/@7".
-func NodePath(n model.Node) string {
-	if _, nested := n.Graph().Owner(); nested || isTrainingGraph(n.Graph()) {
-		return fmt.Sprintf("%s/@%d", graphPath(n.Graph()), n.Index())
-	}
-	return fmt.Sprint("@", n.Index())
-}
-
 func isTrainingGraph(g *model.Graph) bool {
 	_, nested := g.Owner()
 	return !nested && g.Function() == nil && g != g.Model().Graph()
@@ -31,7 +14,7 @@ func isTrainingGraph(g *model.Graph) bool {
 // OnGraph returns the options that name a graph, or a function by its body.
 func OnGraph(g *model.Graph) []Option {
 	if g == g.Model().Graph() {
-		return []Option{{"graph", graphPath(g)}}
+		return []Option{{"graph", g.Path()}}
 	}
 	return scopeOptions(g)
 }
@@ -46,7 +29,7 @@ func scopeOptions(g *model.Graph) []Option {
 		options = append(options, Option{"function", name})
 	}
 	if _, nested := g.Owner(); nested || isTrainingGraph(g) {
-		options = append(options, Option{"graph", graphPath(g)})
+		options = append(options, Option{"graph", g.Path()})
 	}
 	return options
 }

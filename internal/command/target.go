@@ -76,17 +76,17 @@ func graphsIn(scope *model.Graph) []*model.Graph {
 func graphPaths(scope *model.Graph) []string {
 	var paths []string
 	for _, g := range graphsIn(scope) {
-		paths = append(paths, graphPath(g))
+		paths = append(paths, g.Path())
 	}
 	return paths
 }
 
 func findGraph(scope *model.Graph, name string) (*model.Graph, error) {
-	found := slices.DeleteFunc(graphsIn(scope), func(g *model.Graph) bool { return graphPath(g) != name })
+	found := slices.DeleteFunc(graphsIn(scope), func(g *model.Graph) bool { return g.Path() != name })
 	if len(found) == 0 {
 		found = slices.DeleteFunc(graphsIn(scope), func(g *model.Graph) bool { return g.Name() != name })
 	}
-	return only("graph", name, found, func() []string { return graphPaths(scope) }, graphPath)
+	return only("graph", name, found, func() []string { return graphPaths(scope) }, (*model.Graph).Path)
 }
 
 // findNode takes a name, @INDEX, or a path such as @3/then_branch/@7. A name
@@ -95,7 +95,7 @@ func findNode(scope *model.Graph, name string) (model.Node, error) {
 	first, rest, nested := strings.Cut(name, "/")
 	if index, ok := parseIndex(first); ok {
 		if index >= scope.NumNodes() {
-			return model.Node{}, fmt.Errorf("there is no node %s: graph %s has %s, counted from @0", first, graphPath(scope), display.Plural(scope.NumNodes(), "node"))
+			return model.Node{}, fmt.Errorf("there is no node %s: graph %s has %s, counted from @0", first, scope.Path(), display.Plural(scope.NumNodes(), "node"))
 		}
 		if !nested {
 			return scope.Node(index), nil
@@ -124,7 +124,7 @@ func findNode(scope *model.Graph, name string) (model.Node, error) {
 			break
 		}
 	}
-	return only("node", name, found, func() []string { return nodeNames(scope) }, NodePath)
+	return only("node", name, found, func() []string { return nodeNames(scope) }, model.Node.Path)
 }
 
 func nodeNames(scope *model.Graph) []string {
@@ -149,7 +149,7 @@ func findValue(scope *model.Graph, name string) (model.Value, error) {
 			found = append(found, v)
 		}
 	}
-	return only("value", name, found, func() []string { return valueNames(scope) }, func(v model.Value) string { return "graph=" + graphPath(v.Graph()) })
+	return only("value", name, found, func() []string { return valueNames(scope) }, func(v model.Value) string { return "graph=" + v.Graph().Path() })
 }
 
 func valueNames(scope *model.Graph) []string {

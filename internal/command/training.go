@@ -67,7 +67,7 @@ func suggestOptions[C configurable](c C, err error) []Suggestion {
 func plainly(apply func(*model.Model) (train.Result, error), summary string) func(*model.Model, Line) (Result, error) {
 	return func(m *model.Model, _ Line) (Result, error) {
 		result, err := apply(m)
-		return Result{result.Model, summary, result.Notes}, err
+		return Result{Model: result.Model, Summary: summary, Notes: result.Notes}, err
 	}
 }
 
@@ -121,7 +121,7 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 	setup, err := train.Read(result.Model)
 	feed := fmt.Sprintf("Every run must now also feed %s, such as %q; keep the original for inference.",
 		display.Plural(len(setup.Parameters), "gradient"), setup.Parameters[0].Gradient)
-	return Result{result.Model, fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight")), append(result.Notes, feed)}, err
+	return Result{Model: result.Model, Summary: fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight")), Notes: append(result.Notes, feed)}, err
 }
 
 func currentOptimizer(m *model.Model) (train.Optimizer, error) {
@@ -150,7 +150,7 @@ func setOptimizer(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	result, err := train.SetOptimizer(m, o, patterns(m, l)...)
-	return Result{result.Model, "The optimizer is now " + o.String(), result.Notes}, err
+	return Result{Model: result.Model, Summary: "The optimizer is now " + o.String(), Notes: result.Notes}, err
 }
 
 func addScheduler(m *model.Model, l Line) (Result, error) {
@@ -162,5 +162,5 @@ func addScheduler(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	result, err := train.AddScheduler(m, s)
-	return Result{result.Model, "Added the scheduler " + s.String(), result.Notes}, err
+	return Result{Model: result.Model, Summary: "Added the scheduler " + s.String(), Notes: result.Notes}, err
 }

@@ -3,6 +3,7 @@ package document
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -29,8 +30,8 @@ type Step struct {
 }
 
 // Open loads the model at path.
-func Open(ctx context.Context, path string, progress codec.Progress) (Document, error) {
-	m, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
+func Open(ctx context.Context, path string, options codec.LoadOptions) (Document, error) {
+	m, err := options.Load(ctx, path)
 	return Document{path: path, original: m, saved: m}, err
 }
 
@@ -59,6 +60,9 @@ func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }
 
 // Apply runs commands as one step. If any is refused, none has an effect.
 func (d Document) Apply(lines ...command.Line) (Document, command.Result, error) {
+	if codec.Salvaged(d.Model()) {
+		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
+	}
 	total := command.Result{Model: d.Model()}
 	for _, l := range lines {
 		result, err := l.Run(total.Model)
@@ -104,7 +108,7 @@ func (d Document) Save(ctx context.Context, path string, options codec.SaveOptio
 // Reload opens the file again and replays the history on it. It describes each
 // step that no longer applies, and goes on without it.
 func (d Document) Reload(ctx context.Context, progress codec.Progress) (next Document, skipped []string, err error) {
-	if next, err = Open(ctx, d.path, progress); err != nil {
+	if next, err = Open(ctx, d.path, codec.LoadOptions{Progress: progress}); err != nil {
 		return d, nil, err
 	}
 	for _, step := range d.History() {

@@ -13,7 +13,7 @@ func set(key string) command.Line { return command.New("meta set", []string{key,
 
 func TestUndoGoesBackPastASave(t *testing.T) {
 	path := Copy(t, "wire_padded.onnx")
-	d, _, err := Must(document.Open(t.Context(), path, nil)).Apply(set("a"))
+	d, _, err := Must(document.Open(t.Context(), path, codec.LoadOptions{})).Apply(set("a"))
 	OK(t, err)
 	d, _, err = d.Save(t.Context(), path, codec.SaveOptions{})
 	OK(t, err)

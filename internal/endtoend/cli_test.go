@@ -104,3 +104,22 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	Contains(t, Succeed(t, "--version"), "onnxtui")
 	Contains(t, Succeed(t, "__complete", "--theme", ""), "high-contrast")
 }
+
+func TestCheckHasALineAFileAndTheWorstStatus(t *testing.T) {
+	sound, broken, empty := Path("mlp_ts.onnx"), sketched(t, "input x f32[2]; y = Neg a; a = Abs x; output y f32[2]"), Write(t, "e.onnx", nil)
+	Equal(t, Succeed(t, "check", sound, "--json"), `{"file":"`+sound+`","problems":[]}`+"\n")
+	got := Execute(t, "check", sound, broken)
+	Equal(t, got.Status, 1)
+	Contains(t, got.Stdout, "no problems", "1 error", "node @0", "graph sort", "-e fix")
+	got = Execute(t, "check", "--json", empty, broken)
+	Equal(t, got.Status, 2)
+	Contains(t, got.Stdout, `"unreadable":"the file is empty`, `{"severity":"error","rule":"node-order","where":"node @0"`, `"fix":"graph sort"`)
+
+	Succeed(t, "edit", broken, "--in-place", "-e", "meta set old errors")
+	got = Execute(t, "edit", broken, "--in-place", "-e", "header set ir_version 2")
+	Equal(t, got.Status, 1)
+	Contains(t, got.Stderr, "--force")
+	Succeed(t, "edit", broken, "--in-place", "-e", "header set ir_version 2", "--force")
+	Succeed(t, "edit", broken, "--in-place", "-e", "fix")
+	Succeed(t, "check", broken)
+}

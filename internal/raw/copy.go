@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/proto"
+
+	"onnxtui/model/onnxpb"
 )
 
 // Message is a pointer to the generated struct T.
@@ -47,4 +49,19 @@ func Replace[T any](list []T, i int, item T) []T {
 // Without returns a copy of list without the items for which drop is true.
 func Without[T any](list []T, drop func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(list), drop)
+}
+
+// FunctionWith returns a copy of a function that has a graph for its body. It is
+// the inverse of the view that package model makes.
+func FunctionWith(old *onnxpb.FunctionProto, body *onnxpb.GraphProto) *onnxpb.FunctionProto {
+	f := Shallow(old)
+	f.Name, f.DocString, f.Input, f.Output = body.Name, body.DocString, nil, nil
+	f.Node, f.ValueInfo, f.MetadataProps = body.GetNode(), body.GetValueInfo(), body.GetMetadataProps()
+	for _, in := range body.GetInput() {
+		f.Input = append(f.Input, in.GetName())
+	}
+	for _, out := range body.GetOutput() {
+		f.Output = append(f.Output, out.GetName())
+	}
+	return f
 }

@@ -29,6 +29,10 @@ type Source interface {
 
 	// DataFile returns the file that an external tensor's location names.
 	DataFile(location string) (*io.SectionReader, error)
+
+	// Neighbours returns the sizes, by location, of the files in the model's
+	// folder and in that of a location.
+	Neighbours(location string) map[string]int64
 }
 
 // ErrNoFolder is the error for external data of a model that was never in a file.

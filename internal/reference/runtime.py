@@ -48,14 +48,14 @@ def next_state(outputs: Arrays) -> Arrays:
 
 
 def sample_inputs(session: onnxruntime.InferenceSession) -> Arrays:
-    """Return seeded values for the required inputs. Integers are 1, which suits ids and masks."""
+    """Return seeded values for the required inputs. Integers are 1 and floats from 0 to 1, which suits ids and categories."""
     rng = np.random.default_rng(0)
     feeds: Arrays = {}
     for spec in session.get_inputs():
         element = onnx.TensorProto.DataType.Value(spec.type.removeprefix("tensor(").removesuffix(")").upper())
         dtype = onnx.helper.tensor_dtype_to_np_dtype(element)
         shape = [dim if isinstance(dim, int) else sample_size(dim or "") for dim in spec.shape]
-        values = rng.standard_normal(shape) if np.issubdtype(dtype, np.floating) else np.ones(shape)
+        values = rng.random(shape) if np.issubdtype(dtype, np.floating) else np.ones(shape)
         feeds[spec.name] = np.asarray(values, dtype)
     return feeds
 

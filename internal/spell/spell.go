@@ -4,6 +4,7 @@ package spell
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -23,12 +24,18 @@ func Nearest(name string, candidates iter.Seq[string]) (string, bool) {
 		if c == name || len(c) > len(name)+limit || len(c) < len(name)-limit {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(lower, strings.ToLower(c)); d <= limit {
+		d := levenshtein.ComputeDistance(lower, strings.ToLower(c))
+		if d == 2 && slices.Equal(letters(lower), letters(strings.ToLower(c))) {
+			d = 1 // two letters were swapped
+		}
+		if d <= limit {
 			best, limit = c, d-1
 		}
 	}
 	return best, best != ""
 }
+
+func letters(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
 
 // Hint returns `; did you mean "x"?`, or "" if no candidate is close.
 func Hint(name string, candidates iter.Seq[string]) string {

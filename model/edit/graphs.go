@@ -1,6 +1,8 @@
 package edit
 
 import (
+	"slices"
+
 	"onnxtui/internal/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -17,6 +19,65 @@ func changeGraphs(root *model.Graph, change graphChange) *model.Model {
 	}
 	return root.Model()
 }
+
+// changeAll is like changeGraphs for the main graph, the functions and the training info.
+func changeAll(m *model.Model, change graphChange) *model.Model {
+	root, changed := raw.Shallow(raw.Of(m).Root), false
+	changing := func(g *model.Graph) *onnxpb.GraphProto {
+		if g == nil {
+			return nil
+		}
+		p := changedGraph(g, change)
+		changed = changed || p != raw.Of(g)
+		return p
+	}
+	root.Graph, root.Functions, root.TrainingInfo = changing(m.Graph()), slices.Clone(root.GetFunctions()), slices.Clone(root.GetTrainingInfo())
+	for i, f := range m.Functions() {
+		if body := changing(f.Body()); body != raw.Of(f.Body()) {
+			root.Functions[i] = raw.FunctionWith(raw.Of(f), body)
+		}
+	}
+	for i, info := range m.TrainingInfo() {
+		p := raw.Shallow(raw.Of(info))
+		if p.Initialization, p.Algorithm = changing(info.Initialization), changing(info.Algorithm); p.GetInitialization() != raw.Of(info).GetInitialization() || p.GetAlgorithm() != raw.Of(info).GetAlgorithm() {
+			root.TrainingInfo[i] = p
+		}
+	}
+	if !changed {
+		return m
+	}
+	return model.Index(raw.Of(m).WithRoot(root), m)
+}
+
+// changeEach replaces the items of a list for which change returns another, and
+// drops those for which it returns nil. It reports whether there were any.
+func changeEach[M comparable](list *[]M, change func(i int, item M) M) (changed bool) {
+	var none M
+	now := make([]M, 0, len(*list))
+	for i, item := range *list {
+		next := change(i, item)
+		if changed = changed || next != item; next != none {
+			now = append(now, next)
+		}
+	}
+	if changed {
+		*list = now
+	}
+	return changed
+}
+
+// drop is changeEach for a change that only drops.
+func drop[M comparable](list *[]M, unwanted func(i int, item M) bool) bool {
+	return changeEach(list, func(i int, item M) (kept M) {
+		if !unwanted(i, item) {
+			kept = item
+		}
+		return kept
+	})
+}
+
+// anyOf is || without the short circuit.
+func anyOf(changes ...bool) bool { return slices.Contains(changes, true) }
 
 func changedGraph(g *model.Graph, change graphChange) *onnxpb.GraphProto {
 	p, changed := raw.Shallow(raw.Of(g)), false

@@ -96,3 +96,17 @@ func operatorsFrom(m *model.Model, domain string) []string {
 	slices.Sort(ops)
 	return slices.Compact(ops)
 }
+
+// PruneOpsets removes the imports that no node uses, but for the default domain's.
+func PruneOpsets(m *model.Model) *model.Model {
+	used, kept := map[string]bool{"": true, model.DefaultDomain: true}, raw.Of(m).Root.GetOpsetImport()
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			used[n.Domain()] = true
+		}
+	}
+	if !drop(&kept, func(_ int, o *onnxpb.OperatorSetIdProto) bool { return !used[o.GetDomain()] }) || len(kept) == 0 {
+		return m
+	}
+	return changeRoot(m, func(root *onnxpb.ModelProto) { root.OpsetImport = kept })
+}

@@ -19,28 +19,6 @@ func fresh(t *testing.T, m *model.Model) *infer.Result {
 	return Must(infer.Options{Fresh: true}.Run(t.Context(), m))
 }
 
-func contradicts(got, want model.Type) bool {
-	switch {
-	case got.Kind == model.Unknown || want.Kind == model.Unknown:
-		return false
-	case got.Kind != want.Kind, got.Elem != want.Elem && got.Elem != model.Undefined:
-		return true
-	case got.Inner != nil && want.Inner != nil:
-		return contradicts(*got.Inner, *want.Inner)
-	case !got.Ranked || !want.Ranked:
-		return false
-	case len(got.Shape) != len(want.Shape):
-		return true
-	}
-	for i := range got.Shape {
-		a, aFixed := got.Shape[i].Size()
-		if b, bFixed := want.Shape[i].Size(); aFixed && bFixed && a != b {
-			return true
-		}
-	}
-	return false
-}
-
 func isFull(t model.Type) bool { return t.Ranked && !slices.Contains(t.Shape, model.Dim{}) }
 
 func count(total *int, holds bool) {
@@ -57,7 +35,7 @@ func TestConformanceOutputsResolveAsFarAsInTheReference(t *testing.T) {
 		for _, out := range m.Graph().Outputs() {
 			v, _ := m.Graph().Value(out.Name)
 			got := result.Type(v)
-			if contradicts(got, out.Type) {
+			if got.Contradicts(out.Type) {
 				t.Errorf("%s: %s is %s, want %s", filepath.Base(path), out.Name, got, out.Type)
 			}
 			if out.Type.Kind == model.TensorKind {
@@ -99,7 +77,7 @@ func TestExportsHaveTheShapesThatTheRuntimeGives(t *testing.T) {
 						t.Errorf("%s: %q is no expression over the inputs' dims", name, d.Name())
 					}
 				}
-				if contradicts(got, model.TensorOf(got.Elem, model.Dims(want...)...)) {
+				if got.Contradicts(model.TensorOf(got.Elem, model.Dims(want...)...)) {
 					t.Errorf("%s: %s is %s, want %v at %v", name, valueName, result.Type(v), want, setting.Dims)
 				}
 			}

@@ -77,6 +77,9 @@ func (r *Result) Model() *model.Model { return r.model }
 // Inside a function, it is what all calls have in common.
 func (r *Result) Type(v model.Value) model.Type { return r.values.get(v).modelType() }
 
+// Elem returns the element type in [Result.Type], and is faster.
+func (r *Result) Elem(v model.Value) model.Elem { return r.values.get(v).elem }
+
 // Elements returns the elements of a small tensor as far as they are known
 // before the model runs, such as "batch", "4" and "?". It is nil if none is.
 func (r *Result) Elements(v model.Value) []string {

@@ -19,6 +19,8 @@ func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	c.need(i >= 0)
 	g := graphs[i]
 	if inputs < len(g.Inputs()) || inputs > len(g.DeclaredInputs()) || outputs != len(g.Outputs()) {
+		defer func(was bool) { c.conditional = was }(c.conditional)
+		c.conditional = false // it stops a runtime even if the node never runs
 		c.conflict("%s has %d inputs and %d outputs, but the node calls for %d and %d", name, len(g.Inputs()), len(g.Outputs()), inputs, outputs)
 	}
 	return g
@@ -178,6 +180,11 @@ func scan(c *call) {
 	c.need(scanned >= 0 && scanned <= int64(len(inputs)) && len(inputs)-int(scanned) <= len(c.outputs))
 	carried, length := len(inputs)-int(scanned), dim.Expr{}
 	body := c.subgraph("body", len(inputs), len(c.outputs))
+	for attribute, count := range map[string]int{"scan_input_axes": int(scanned), "scan_output_axes": len(c.outputs) - carried} {
+		if axes := c.ints(attribute); len(axes) > 0 && len(axes) != count {
+			c.conflict("it has %d %s, and needs %d", len(axes), attribute, count)
+		}
+	}
 	axisOf := func(attribute string, i int) int64 {
 		if axes := c.ints(attribute); i < len(axes) {
 			return axes[i]
@@ -188,6 +195,9 @@ func scan(c *call) {
 		var size dim.Expr
 		inputs[i], size = unstack(c, inputs[i], axisOf("scan_input_axes", i-carried))
 		length = c.equal(length, size, carried, i, "length")
+		if in := body.DeclaredInputs()[i]; in.Type.Contradicts(inputs[i].modelType()) {
+			c.conflict("its body declares %q as %s, but each slice is %s", in.Name, in.Type, inputs[i])
+		}
 	}
 	always, next, stacked := c.iterate(inputs[:carried], func(state []*value) (next, rest []*value) {
 		results := c.graph(c.frame, body, slices.Concat(state, inputs[carried:]))

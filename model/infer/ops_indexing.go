@@ -140,6 +140,8 @@ func topK(c *call) {
 	out, k := c.shape(0), c.scalar(1)
 	if !c.since(10) {
 		k = dim.Const(c.int("k"))
+	} else if in := c.in(1); in.ranked && (len(in.shape) != 1 || differ(in.shape[0], one)) {
+		c.conflict("its K is %s, and must have the shape [1]", in)
 	}
 	axis := c.axis(c.int("axis"), len(out))
 	if differ(k, out[axis]) && dim.Below(out[axis], k) {

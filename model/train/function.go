@@ -54,10 +54,13 @@ func (f *body) finish(summary string, opset int64, outputs ...string) (*onnxpb.F
 	if err != nil {
 		return nil, err
 	}
-	g := m.Graph()
+	g, nodes := m.Graph(), raw.Of(m.Graph()).GetNode()
+	if step, _ := g.Node(0).Output(0); !step.IsUsed() {
+		nodes = nodes[1:]
+	}
 	p := &onnxpb.FunctionProto{
 		Name: new(g.Name()), Domain: new(model.TrainingDomain), DocString: &summary,
-		Output: outputs, Node: raw.Of(g).GetNode(),
+		Output: outputs, Node: nodes,
 		OpsetImport: []*onnxpb.OperatorSetIdProto{{Domain: new(""), Version: &opset}},
 	}
 	for _, in := range g.Inputs() {

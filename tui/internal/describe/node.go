@@ -25,7 +25,8 @@ func (p Page) node(n model.Node) {
 	if n.Name() != "" {
 		p.Text(themes.Plain, n.Name())
 	}
-	p.trouble(n)
+	p.problems(ui.AtNode(n))
+	p.triedSizes(n)
 	p.inputs(n, schema)
 	p.outputs(n, schema)
 	p.inside(n)
@@ -34,21 +35,6 @@ func (p Page) node(n model.Node) {
 	p.placements(n)
 	p.Entries("Metadata", n.Metadata())
 	p.doc(n.DocString())
-}
-
-func (p Page) trouble(n model.Node) {
-	s := p.App.State()
-	if !s.Analysed() {
-		return
-	}
-	for _, c := range s.Types.Conflicts() {
-		if c.Node == n {
-			p.Text(themes.Error, "✗ "+c.Message)
-		}
-	}
-	if !s.Types.Runs(n) {
-		p.Text(themes.Warning, "▲ onnxruntime "+opset.Runtime+" cannot run this on the CPU")
-	}
 }
 
 // formals returns the formal names of a node's inputs or outputs, padded alike.

@@ -28,6 +28,7 @@ func (p Page) value(v model.Value) {
 		p.Title = text.New(themes.Good, "Input").Bold()
 	}
 	p.Text(themes.Plain, v.Name())
+	p.problems(ui.AtValue(v))
 	p.Gap()
 	if isWeight {
 		p.tensor(t)

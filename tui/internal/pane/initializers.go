@@ -153,7 +153,7 @@ func (p *initializers) draw(row, width int) text.Line {
 	} else if w.at().IsValue() && w.at().Value.IsOutput() {
 		users = text.New(themes.Good, "output")
 	}
-	return weightColumns(width, text.Name(themes.Plain, w.Name(), weightNameWidth(width)-1), text.New(themes.Declared, w.Type().Short()),
+	return weightColumns(width, describe.Marked(p.app.State(), w.at(), text.Name(themes.Plain, w.Name(), weightNameWidth(width)-3), weightNameWidth(width)), text.New(themes.Declared, w.Type().Short()),
 		text.New(themes.Number, display.Bytes(w.Size())), text.Muted(describe.Storage(w.Tensor)), users)
 }
 

@@ -122,10 +122,12 @@ func (p *nodes) rows() widget.Rows {
 	}
 }
 
+func (p *nodes) kindWidth(width int) int { return min(p.opWidth+2, max(width/5, 10)) }
+
 // columns lays out a row. The name is given the width that is left for it.
 func (p *nodes) columns(width int, index, op text.Line, name func(width int) text.Line, t, macs text.Line) text.Line {
-	indexWidth, opWidth := len(strconv.Itoa(p.at.Graph.NumNodes())), min(p.opWidth, max(width/5, 8))
-	l := text.Join(index.Right(indexWidth), text.Space(2), op.Fit(opWidth), text.Space(2))
+	indexWidth, opWidth := len(strconv.Itoa(p.at.Graph.NumNodes())), p.kindWidth(width)
+	l := text.Join(index.Right(indexWidth), text.Space(2), op.Fit(opWidth), text.Space(1))
 	if macs = macs.Right(8); width < 76 {
 		macs = nil
 	}
@@ -152,7 +154,7 @@ func (p *nodes) draw(row, width int) text.Line {
 			macs = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
 		}
 	}
-	return p.columns(width, index, describe.Kind(place), func(width int) text.Line { return text.Name(role, name, width) }, describe.PlaceType(s, place), macs)
+	return p.columns(width, index, describe.Marked(s, place, describe.Kind(place), p.kindWidth(width)), func(width int) text.Line { return text.Name(role, name, width) }, describe.PlaceType(s, place), macs)
 }
 
 func (p *nodes) Actions() []ui.Action {

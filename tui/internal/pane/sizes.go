@@ -41,7 +41,11 @@ func trySizes(app ui.App) {
 			}
 		}
 		sizes, err := command.ParseDims(m, assignments)
-		return dialog.Plan{Do: func() { app.TrySizes(sizes) }, Note: "Only what is shown changes, not the model."}, err
+		try := func() {
+			app.State().Sizes = sizes
+			app.Analyse()
+		}
+		return dialog.Plan{Do: try, Note: "Only what is shown changes, not the model."}, err
 	}
 	form.Open(app, 0)
 }

@@ -1,6 +1,9 @@
 package ui
 
-import "onnxtui/model"
+import (
+	"onnxtui/checker"
+	"onnxtui/model"
+)
 
 // A Place is a graph, or a node, value or output in it. Places can be compared.
 type Place struct {
@@ -23,6 +26,22 @@ func AtValue(v model.Value) Place { return Place{Graph: v.Graph(), Value: v} }
 
 // AtOutput returns the place of one of a graph's outputs, counted from 0.
 func AtOutput(g *model.Graph, i int) Place { return Place{Graph: g, Output: i + 1} }
+
+// AtProblem returns the place of a problem, which must be in a graph.
+func AtProblem(at checker.Place) Place {
+	if at.HasNode() {
+		return AtNode(at.Node)
+	}
+	if v, ok := at.Graph.Value(at.Value); ok {
+		return AtValue(v)
+	}
+	for i := range at.Graph.NumOutputs() {
+		if at.Value != "" && at.Graph.Output(i).Name == at.Value {
+			return AtOutput(at.Graph, i)
+		}
+	}
+	return AtGraph(at.Graph)
+}
 
 // Source returns where a value comes from: its node, or else the value itself.
 func Source(v model.Value) Place {

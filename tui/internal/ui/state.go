@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"onnxtui/checker"
 	"onnxtui/codec"
 	"onnxtui/internal/document"
 	"onnxtui/internal/summary"
@@ -8,11 +9,12 @@ import (
 	"onnxtui/model/infer"
 )
 
-// State is what all panes show. They change only Selected.
+// State is what all panes show. They change only Selected, Sizes and Checking.
 type State struct {
 	Document document.Document
 	Summary  summary.Summary
 	Selected Place
+	Checking checker.Options
 	Sizes    map[string]int64 // being tried for named dims
 
 	// Analysis is zero at first, and after an edit it is of the model before,
@@ -26,6 +28,8 @@ type Analysis struct {
 	Unsupported map[string][]model.Node
 	MACsByOp    []summary.Share
 	DataFiles   []codec.DataFile
+	Problems    []checker.Problem
+	ProblemsAt  map[Place][]*checker.Problem // the worst first
 }
 
 // Model returns the model as it stands.

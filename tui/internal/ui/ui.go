@@ -20,8 +20,8 @@ type App interface {
 	// Without done, a refusal is shown as a message.
 	Apply(done func(error), lines ...command.Line)
 
-	// TrySizes infers shapes with these sizes for named dims.
-	TrySizes(map[string]int64)
+	// Analyse starts again, after Sizes or Checking in the State has changed.
+	Analyse()
 
 	// Go shows a place, and remembers the way back.
 	Go(Place)

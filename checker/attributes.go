@@ -1,0 +1,173 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/raw"
+	"onnxtui/internal/spell"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+func checkAttributes(p *pass) {
+	for n := range p.sound() {
+		attributes := raw.Of(n.Node).GetAttribute()
+		for i := range repeated(attributes, (*onnxpb.AttributeProto).GetName) {
+			p.node(n.Node, "has the attribute %s twice", quote(attributes[i].GetName()))
+		}
+		for _, a := range attributes {
+			if fault := malformed(a); fault != "" {
+				p.node(n.Node, "has an attribute %s %s", quote(a.GetName()), fault)
+			}
+		}
+	}
+	p.eachFault(attributeFaults)
+}
+
+func kindName(kind onnxpb.AttributeProto_AttributeType) string { return strings.ToLower(kind.String()) }
+
+// malformed says what is wrong with an attribute, whatever its operator.
+func malformed(a *onnxpb.AttributeProto) string {
+	held := [...]bool{
+		onnxpb.AttributeProto_FLOAT: a.F != nil, onnxpb.AttributeProto_INT: a.I != nil, onnxpb.AttributeProto_STRING: a.S != nil,
+		onnxpb.AttributeProto_TENSOR: a.T != nil, onnxpb.AttributeProto_GRAPH: a.G != nil, onnxpb.AttributeProto_SPARSE_TENSOR: a.SparseTensor != nil,
+		onnxpb.AttributeProto_FLOATS: len(a.Floats) > 0, onnxpb.AttributeProto_INTS: len(a.Ints) > 0, onnxpb.AttributeProto_STRINGS: len(a.Strings) > 0,
+		onnxpb.AttributeProto_TENSORS: len(a.Tensors) > 0, onnxpb.AttributeProto_GRAPHS: len(a.Graphs) > 0, onnxpb.AttributeProto_TYPE_PROTO: a.Tp != nil,
+	}
+	kind := a.GetType()
+	switch {
+	case a.GetName() == "":
+		return "without a name"
+	case a.Type == nil:
+		return "that does not say its type"
+	}
+	for other, isHeld := range held {
+		if other := onnxpb.AttributeProto_AttributeType(other); isHeld && other != kind {
+			return fmt.Sprintf("of type %s that holds a value of type %s", kindName(kind), kindName(other))
+		}
+	}
+	switch kind {
+	case onnxpb.AttributeProto_TENSOR, onnxpb.AttributeProto_GRAPH, onnxpb.AttributeProto_SPARSE_TENSOR, onnxpb.AttributeProto_TYPE_PROTO:
+		if !held[kind] && a.GetRefAttrName() == "" {
+			return "without a value"
+		}
+	default:
+	}
+	return ""
+}
+
+func attributeFaults(n node) (faults []string) {
+	given := raw.Of(n.Node).GetAttribute()
+	for _, a := range given {
+		// The reference lets LayerNormalization have any attribute, and the runtime its own operators.
+		lenient := strings.HasPrefix(a.GetName(), "__") || n.OpType() == "LayerNormalization" || n.schema.RuntimeOnly()
+		if formal, known := n.schema.Attribute(a.GetName()); !known && !lenient {
+			faults = append(faults, fmt.Sprintf("has the attribute %s, which version %d of it does not%s", quote(a.GetName()), n.schema.Since(), elsewhere(n, a.GetName())))
+		} else if known && a.Type != nil && a.GetType() != formal.Kind {
+			faults = append(faults, fmt.Sprintf("has %s of type %s, which must be %s", quote(a.GetName()), kindName(a.GetType()), kindName(formal.Kind)))
+		}
+	}
+	for formal := range n.schema.Attributes() {
+		if formal.Required && !slices.ContainsFunc(given, func(a *onnxpb.AttributeProto) bool { return a.GetName() == formal.Name }) {
+			faults = append(faults, "lacks the required attribute "+quote(formal.Name))
+		}
+	}
+	return faults
+}
+
+// elsewhere says where an attribute that a node cannot have does belong.
+func elsewhere(n node, name string) string {
+	for slot := range 16 {
+		if input, ok := n.schema.Input(slot); ok && input.Name == name {
+			return "; there it is an input, so the node was written for an older opset"
+		}
+	}
+	for _, other := range opset.Versions(n.Domain(), n.OpType()) {
+		if _, has := other.Attribute(name); has {
+			return fmt.Sprintf("; version %d does, so the opset import may be wrong", other.Since())
+		}
+	}
+	var names []string
+	for formal := range n.schema.Attributes() {
+		names = append(names, formal.Name)
+	}
+	return spell.Hint(name, slices.Values(names))
+}
+
+// choices lists the values of attributes that name a mode, over all versions.
+// A key without an operator holds for every standard one.
+var choices = map[string]string{
+	"auto_pad":                                "NOTSET SAME_UPPER SAME_LOWER VALID",
+	"BitShift.direction":                      "LEFT RIGHT",
+	"direction":                               "forward reverse bidirectional",
+	"DepthToSpace.mode":                       "DCR CRD",
+	"Gelu.approximate":                        "none tanh",
+	"GridSample.mode":                         "linear nearest cubic bilinear bicubic",
+	"GridSample.padding_mode":                 "zeros border reflection",
+	"NegativeLogLikelihoodLoss.reduction":     "none sum mean",
+	"SoftmaxCrossEntropyLoss.reduction":       "none sum mean",
+	"Pad.mode":                                "constant reflect edge wrap",
+	"Resize.mode":                             "nearest linear cubic",
+	"Resize.nearest_mode":                     "round_prefer_floor round_prefer_ceil floor ceil",
+	"Resize.keep_aspect_ratio_policy":         "stretch not_larger not_smaller",
+	"Resize.coordinate_transformation_mode":   "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize",
+	"RoiAlign.mode":                           "avg max",
+	"RoiAlign.coordinate_transformation_mode": "half_pixel output_half_pixel",
+	"ScatterElements.reduction":               "none add mul max min",
+	"ScatterND.reduction":                     "none add mul max min",
+	"StringNormalizer.case_change_action":     "LOWER UPPER NONE",
+	"TensorScatter.mode":                      "linear circular",
+	"TfIdfVectorizer.mode":                    "TF IDF TFIDF",
+	"Upsample.mode":                           "nearest linear bilinear",
+	"Normalizer.norm":                         "MAX L1 L2",
+	"post_transform":                          "NONE SOFTMAX LOGISTIC SOFTMAX_ZERO PROBIT",
+	"aggregate_function":                      "AVERAGE SUM MIN MAX",
+	"kernel_type":                             "LINEAR POLY RBF SIGMOID",
+}
+
+// toleratedAttributes may have any value when onnxruntime loads a model.
+var toleratedAttributes = []string{"reduction", "approximate", "post_transform", "aggregate_function", "kernel_type"}
+
+func checkAttributeValues(p *pass) {
+	for n := range p.sound() {
+		if n.schema == nil || !isStandard(n.Domain()) {
+			continue
+		}
+		for _, a := range raw.Of(n.Node).GetAttribute() {
+			allowed := allowedValues(n.OpType(), a)
+			if allowed == "" || a.GetRefAttrName() != "" {
+				continue
+			}
+			if f := p.node(n.Node, "has %s", allowed); slices.Contains(toleratedAttributes, a.GetName()) {
+				f.as(Warning)
+			}
+		}
+	}
+}
+
+// allowedValues describes an attribute and what it may be, if it is something else.
+func allowedValues(op string, a *onnxpb.AttributeProto) string {
+	name := a.GetName()
+	switch {
+	case len(a.GetS()) > 0:
+		allowed, listed := choices[op+"."+name]
+		if !listed {
+			allowed, listed = choices[name]
+		}
+		if words := strings.Fields(allowed); listed && !slices.Contains(words, string(a.GetS())) {
+			return fmt.Sprintf("%s = %s, which must be one of %s", name, quote(string(a.GetS())), strings.Join(words, ", "))
+		}
+	case a.I != nil && (name == "to" || name == "dtype") && model.Elem(a.GetI()).SinceIR() == 0:
+		return fmt.Sprintf("%s = %d, which is no element type", name, a.GetI())
+	case a.I != nil && (name == "group" || name == "blocksize" || name == "hidden_size") && a.GetI() < 1:
+		return fmt.Sprintf("%s = %d, which must be positive", name, a.GetI())
+	case (name == "strides" || name == "dilations" || name == "kernel_shape") && slices.ContainsFunc(a.GetInts(), func(i int64) bool { return i < 1 }):
+		return name + " that are not all positive"
+	case strings.HasSuffix(name, "directions") && slices.ContainsFunc(a.GetInts(), func(i int64) bool { return i != 0 && i != 1 }):
+		return name + " other than 0 and 1"
+	}
+	return ""
+}

@@ -1,0 +1,211 @@
+package checker_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"onnxtui/checker"
+	"onnxtui/codec"
+	"onnxtui/internal/command"
+	. "onnxtui/internal/fixture"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A fault is a model with exactly one problem.
+type fault struct {
+	rule, mention, sketch string
+	change                func(*onnxpb.ModelProto)
+}
+
+const (
+	ports  = "input x f32[2,4]; output y f32[2,4];"
+	relu   = ports + "y = Relu x;"
+	biased = ports + "weight b f32[4]; y = Add x b;"
+	choice = ports + "input c bool[]; graph no {; e = Neg x; output e; };"
+)
+
+func entries(pairs ...string) (list []*onnxpb.StringStringEntryProto) {
+	for pair := range slices.Chunk(pairs, 2) {
+		list = append(list, &onnxpb.StringStringEntryProto{Key: &pair[0], Value: &pair[1]})
+	}
+	return list
+}
+
+// storedIn refers to the 16 bytes of the first weight.
+func storedIn(location, offset string) func(*onnxpb.ModelProto) {
+	return func(p *onnxpb.ModelProto) {
+		w := p.GetGraph().GetInitializer()[0]
+		w.RawData, w.Int64Data, w.DataLocation = nil, nil, new(onnxpb.TensorProto_EXTERNAL)
+		w.ExternalData = entries("location", location, "offset", offset, "length", "16")
+	}
+}
+
+func faults() []fault {
+	return []fault{
+		{"ir-version", "no IR version", "ir 0;" + relu, nil},
+		{"ir-version", `"b"`, "ir 3; opset ai.onnx 8;" + biased, nil},
+		{"graph-name", "main", relu, func(p *onnxpb.ModelProto) { p.Graph.Name = nil }},
+		{"port-type", `output "y"`, "input x f32[2]; y = Relu x; output y", nil},
+		{"empty-graph", "no outputs", "input x f32[2]; y = Relu x", nil},
+		{"undefined-input", `did you mean "hidden"`, ports + "hidden = Relu x; a = Neg hiden; y = Add a hiden", nil},
+		{"undefined-input", `"z"`, choice + "graph yes {; t = Relu z; output t; }; y = If c then_branch=@yes else_branch=@no", nil},
+		{"undefined-output", `"y"`, ports + "z = Relu x", nil},
+		{"written-twice", "Relu @0", relu + "y = Neg x", nil},
+		{"written-twice", "outer graph", choice + "graph yes {; x = Cast c to=1; output x; }; y = If c then_branch=@yes else_branch=@no", nil},
+		{"outer-output", "then_branch", choice + "graph yes {; output x; }; y = If c then_branch=@yes else_branch=@no", nil},
+		{"cycle", `"a"`, ports + "a = Add x b; b = Relu a; y = Neg b", nil},
+		{"node-order", `"b"`, ports + "y = Neg b; b = Relu a; a = Abs x", nil},
+		{"node-order", `"late"`, choice + "graph yes {; t = Relu late; output t; }; y = If c then_branch=@yes else_branch=@no; late = Abs x", nil},
+		{"duplicate-node-name", `"n"`, ports + "a = Relu x name=n; b = Abs a name=n_2; c = Abs b name=n; y = Neg c name=n", nil},
+		{"duplicate-value", "twice", biased + "weight b f32[4]", nil},
+		{"duplicate-metadata", `"k"`, relu, func(p *onnxpb.ModelProto) { p.MetadataProps = entries("k", "1", "k", "2") }},
+		{"invalid-utf8", `\xe9`, ports + "y = Relu x name=\xe9", nil},
+		{"function-definition", "twice", ports + "function F {; input a; b = Neg a; output b; }; y = local.F x", func(p *onnxpb.ModelProto) {
+			p.Functions = append(p.Functions, p.GetFunctions()[0])
+		}},
+		{"function-recursion", `"F", "G"`, ports + "function F {; input a; b = local.G a; output b; }; function G {; input a; b = local.F a; output b; }; y = local.F x", nil},
+		{"function-call", "missing", ports + "function F {; input a; b = Neg a; output b; }; t = local.F x; y = local.Lost t", nil},
+		{"empty-op-type", "@0", ports + "y = _ x", nil},
+		{"missing-import", "ai.onnx.ml", ports + "a = ai.onnx.ml.Binarizer x; y = ai.onnx.ml.Binarizer a", nil},
+		{"missing-import", "ai.onnx", "opset none;" + ports + "y = ReduceMean x axes=0, keepdims=1; " + "declare y f32[?,4]", func(p *onnxpb.ModelProto) {
+			p.Graph.Output = p.GetGraph().GetValueInfo()
+		}},
+		{"odd-import", "both 19 and 20", "opset ai.onnx 19; opset ai.onnx 20;" + relu, nil},
+		{"unknown-operator", `did you mean "Relu"`, ports + "a = Rleu x; y = Rleu a", nil},
+		{"unknown-operator", "came with opset 14", "opset ai.onnx 13;" + ports + "y = HardSwish x", nil},
+		{"arity", "1 input", ports + "y = Add x", nil},
+		{"attribute", "it is an input", ports + "y = Squeeze x axes=0,", nil},
+		{"attribute", `"axis"`, ports + "y = Concat x", nil},
+		{"attribute-value", "reflect", ports + "weight p i64[4]; y = Pad x p mode=mirror", nil},
+		{"tensor-data", "4 bytes", ports + "weight b f32[4] 1; y = Add x b", nil},
+		{"sparse-indices", "outside", ports + "y = Add x b", func(p *onnxpb.ModelProto) {
+			parts := SketchProto("weight b f32[1] 1; weight i i64[1] 4").GetGraph().GetInitializer()
+			p.Graph.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: parts[0], Indices: parts[1], Dims: []int64{4}}}
+		}},
+		{"non-finite", "NaN in 1 of 4", ports + "weight b f32[4] 1 2 NaN 4; y = Add x b", nil},
+		{"external-data", `"data_16" is there`, biased, storedIn("data.16", "0")},
+		{"external-data", "too short by 4 B", biased, storedIn("data_16", "4")},
+		{"external-data", "inside the model's folder", biased, storedIn("../data_16", "0")},
+		{"external-unused", "32 B of the 48 B", biased, storedIn("data_48", "32")},
+		{"external-shape", `"s"`, ports + "weight s i64[2]; y = Reshape x s", storedIn("data_16", "0")},
+		{"type-mismatch", "float16", ports + "weight b f16[4]; a = Add x b; y = Relu a", nil},
+		{"shape-mismatch", "[5]", ports + "weight b f32[5]; a = Add x b; y = Add a x", nil},
+		{"stale-shape", "[1,4]", ports + "a = Relu x; b = Neg a; y = Abs b; declare a f32[1,4]; declare b f32[1,4]", nil},
+		{"stale-shape", "[3]", "input x f32[2]; y = Relu x; output y f32[3]", nil},
+		{"odd-dim", "-1", "input x f32[-1]; y = Relu x; output y f32[?]", nil},
+		{"pinned-batch", "pins n", "input x f32[n,2,2]; weight s i64[2] 1 -1; y = Reshape x s; output y f32[?,?]", nil},
+		{"sharding", `"pair"`, relu, func(p *onnxpb.ModelProto) {
+			p.GetGraph().GetNode()[0].DeviceConfigurations = []*onnxpb.NodeDeviceConfigurationProto{{ConfigurationId: new("pair")}}
+		}},
+		{"training-binding", `"absent"`, relu, func(p *onnxpb.ModelProto) {
+			p.TrainingInfo = []*onnxpb.TrainingInfoProto{{UpdateBinding: entries("absent", "y")}}
+		}},
+		{"quantization-annotation", `"scale"`, relu, func(p *onnxpb.ModelProto) {
+			p.Graph.QuantizationAnnotation = []*onnxpb.TensorAnnotation{{TensorName: new("y"), QuantParameterTensorNames: entries("SCALE_TENSOR", "scale")}}
+		}},
+		{"runtime-ir", "at most 13", "ir 14;" + relu, nil},
+		{"runtime-opset", "at most 26", "opset ai.onnx 27;" + relu, nil},
+		{"runtime-type", "complex64", "input x c64[2]; y = Shape x; output y i64[1]", nil},
+		{"runtime-operator", "float64", "input x f64[2]; y = Tan x; output y f64[2]", nil},
+		{"runtime-attribute", "pads", "input x f32[1,1,4]; y = MaxPool x kernel_shape=2, pads=2,2; output y f32[?,?,?]", nil},
+		{"runtime-only", "only onnxruntime", "opset ai.onnx 14;" + ports + "weight g f32[4]; y = LayerNormalization x g", nil},
+		{"dead-node", "like 1 other node", relu + "weight w f32[4]; a = Mul x w; b = Abs a; declare a f32[2,4]", nil},
+		{"unused-weight", `"w"`, relu + "weight w f32[4]", nil},
+		{"weight-as-input", `"b"`, biased + "input b f32[4]", nil},
+		{"unused-input", `"mask"`, relu + "input mask f32[1]", nil},
+		{"unused-function", `"F"`, relu + "function F {; input a; b = local.G a; output b; }; function G {; input a; b = Neg a; output b; }", nil},
+		{"unused-import", "com.microsoft", "opset ai.onnx 20; opset com.microsoft 1;" + relu, nil},
+	}
+}
+
+// load puts a faulty model in a folder with two data files.
+func (f fault) load(t *testing.T) *model.Model {
+	t.Helper()
+	p := SketchProto(f.sketch)
+	if f.change != nil {
+		f.change(p)
+	}
+	path := Write(t, "model.onnx", Must(codec.Marshal(model.FromProto(p))))
+	for _, size := range []int{16, 48} {
+		OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), fmt.Sprint("data_", size)), make([]byte, size), 0o644))
+	}
+	return Must(codec.Load(path))
+}
+
+func TestEachFaultGivesOneProblemAndItsFixEndsIt(t *testing.T) {
+	untested := map[string]bool{}
+	for _, r := range checker.Rules() {
+		untested[r.Name] = true
+	}
+	for _, f := range faults() {
+		delete(untested, f.rule)
+		m := f.load(t)
+		problems := Must(checker.Options{Weights: true}.Check(t.Context(), m))
+		if len(problems) != 1 || problems[0].Rule != f.rule || !strings.Contains(problems[0].Message, f.mention) {
+			t.Errorf("%s\nwants %s with %q, and has:%s", f.sketch, f.rule, f.mention, messages(problems))
+			continue
+		}
+		if fix := problems[0].Fix; fix.Command != nil {
+			saved := filepath.Join(t.TempDir(), "fixed.onnx")
+			OK(t, codec.Save(Must(command.OfFix(fix).Run(m)).Model, saved))
+			if left := checker.Check(Must(codec.Load(saved))); len(left) > 0 && left[0].Severity > checker.Note {
+				t.Errorf("%s\nstill has, after %q:%s", f.sketch, fix.Command, messages(left))
+			}
+		}
+	}
+	Equal(t, untested, map[string]bool{})
+}
+
+func TestAnOlderRuntimeHasOlderLimits(t *testing.T) {
+	m := Sketch("ir 10; opset ai.onnx 20;" + ports + "y = Gelu x")
+	problems := Must(checker.Options{Runtime: "1.16.3"}.Check(t.Context(), m))
+	Contains(t, messages(problems), "onnxruntime 1.16 takes at most 9", "at most 19; Gelu changed")
+	Equal(t, problems[1].Fix.Command, nil)
+	Refused(t, checker.Options{Runtime: "16"}.Validate(), "from 1.6 to 1.26")
+}
+
+func TestFixMakesOnlySafeFixes(t *testing.T) {
+	m := fault{sketch: "ir 14; weight spare f32[1];" + ports + "y = Neg a name=n; a = Abs x name=n; declare a f32[9]", change: func(p *onnxpb.ModelProto) {
+		p.MetadataProps = entries("k", "1", "k", "2")
+	}}.load(t)
+	fixed := Must(command.New("fix", nil).Run(m))
+	Equal(t, messages(checker.Check(fixed.Model)), "\n  duplicate-metadata: the metadata has the key \"k\" more than once")
+	Equal(t, len(fixed.Expanded), 5)
+	Equal(t, Must(command.New("fix", []string{"duplicate-metadata"}).Run(fixed.Model)).Model.Metadata(), []model.Entry{{Key: "k", Value: "2"}})
+}
+
+func TestOnlyNewErrorsCountAsIntroduced(t *testing.T) {
+	before := checker.Check(Sketch(ports + "a = Add x; y = Relu a"))
+	for sketch, want := range map[string]int{
+		"a = Add x name=renamed; y = Relu a":       0,
+		"t = Neg x; a = Add t; y = Relu a":         0,
+		"a = Add x; y = Add a":                     1,
+		"a = Add x x; y = Relu a a":                1,
+		"a = Add x; y = Relu a; weight w f32[2] 1": 1,
+	} {
+		Equal(t, len(checker.Introduced(before, checker.Check(Sketch(ports+sketch)))), want)
+	}
+}
+
+func TestThePageOfRulesIsCurrent(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("\n| rule | severity | finds | fix |\n| --- | --- | --- | --- |\n")
+	for _, r := range checker.Rules() {
+		var fixes []string
+		for _, f := range faults() {
+			if f.rule != r.Name {
+				continue
+			}
+			if words := Must(checker.Options{Weights: true}.Check(t.Context(), f.load(t)))[0].Fix.Command; words != nil {
+				fixes = append(fixes, "`"+strings.Join(words[:2], " ")+"`")
+			}
+		}
+		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", r.Name, r.Severity, r.Summary, strings.Join(slices.Compact(fixes), ", "))
+	}
+	Documented(t, "rules.md", page.String())
+}

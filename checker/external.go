@@ -1,0 +1,193 @@
+package checker
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+)
+
+func externalRules() []Rule {
+	return []Rule{
+		{"external-data", Error, "A data file is missing, too short or outside the model's folder, or a reference to it is malformed.", checkDataFiles},
+		{"external-unused", Warning, "Part of a data file is not referred to.", checkUnreferenced},
+		{"external-shape", Warning, "A small integer weight, such as a shape, is external, where shape inference does not read it.", checkExternalShapes},
+	}
+}
+
+// A dataFile is a location, and the parts of it that tensors refer to, by offset.
+type dataFile struct {
+	location string
+	parts    []part
+	needed   int64
+}
+
+type part struct {
+	tensor
+	raw.Span
+}
+
+func (p *pass) dataFiles() (files []*dataFile) {
+	byLocation := map[string]*dataFile{}
+	for _, t := range p.tensors {
+		ref, err := t.External()
+		if t.Storage() != model.External || err != nil {
+			continue
+		}
+		f := byLocation[ref.Location]
+		if f == nil {
+			f = &dataFile{location: ref.Location}
+			files, byLocation[ref.Location] = append(files, f), f
+		}
+		span := raw.Span{Offset: min(ref.Offset, 1<<61), Size: min(ref.Length, 1<<61)}
+		if ref.Length < 0 {
+			span.Size = min(t.Size(), 1<<61)
+		}
+		f.parts, f.needed = append(f.parts, part{t, span}), max(f.needed, span.End())
+	}
+	for _, f := range files {
+		slices.SortStableFunc(f.parts, func(a, b part) int { return cmp.Compare(a.Offset, b.Offset) })
+	}
+	return files
+}
+
+func (p *pass) sizeOf(location string) (int64, error) {
+	source := raw.Of(p.model).Source
+	if source == nil {
+		return 0, raw.ErrNoFolder
+	}
+	section, err := source.DataFile(location)
+	if err != nil {
+		return 0, err
+	}
+	return section.Size(), nil
+}
+
+func checkDataFiles(p *pass) {
+	for _, t := range p.tensors {
+		if _, err := t.External(); t.Storage() == model.External && err != nil {
+			p.tensor(t, "", "is broken: %v", err)
+		}
+	}
+	files := p.dataFiles()
+	for _, f := range files {
+		size, err := p.sizeOf(f.location)
+		key, predicate, likely := f.location, "", ""
+		switch {
+		case errors.Is(err, raw.ErrNoFolder):
+		case errors.Is(err, fs.ErrNotExist):
+			predicate = "is stored in " + quote(f.location) + ", which is missing; put it beside the model"
+			if likely = p.likelyFile(f, files); likely != "" {
+				predicate = "is stored in " + quote(f.location) + ", which is missing, but " + quote(likely) + " is there and is large enough"
+			} else if len(files) > 8 {
+				key, predicate = "\x00missing", "is stored in "+quote(f.location)+", which is missing; put all data files beside the model"
+			}
+		case err != nil:
+			predicate = "cannot be read: " + err.Error()
+		case size < f.needed:
+			predicate = "lies beyond the end of " + quote(f.location) + ", which is truncated: it is too short by " + display.Bytes(f.needed-size) + "; download or copy it again"
+		}
+		for _, part := range f.parts {
+			if predicate == "" || err == nil && part.End() <= size {
+				continue
+			}
+			if found := p.tensor(part.tensor, key, "%s", predicate); likely != "" {
+				found.Fix = Fix{"Refer to " + likely, []string{"data", "relink", f.location, likely}, p.isCertain(f, likely)}
+			}
+		}
+	}
+}
+
+// likelyFile returns the file that a missing one was probably renamed to: one
+// of exactly the size needed, or else a large enough one with a similar name.
+func (p *pass) likelyFile(missing *dataFile, all []*dataFile) (likely string) {
+	const mostSearches = 20
+	if p.hints++; p.hints > mostSearches {
+		return ""
+	}
+	base, best := filepath.Base(missing.location), 1000
+	for location, size := range raw.Of(p.model).Source.Neighbours(missing.location) {
+		if size < missing.needed || strings.HasSuffix(location, ".onnx") || slices.ContainsFunc(all, func(f *dataFile) bool { return f.location == location }) {
+			continue
+		}
+		distance := levenshtein.ComputeDistance(strings.ToLower(display.Head(base, 255)), strings.ToLower(filepath.Base(location)))
+		if size != missing.needed {
+			if distance > max(len(base)/4, 2) {
+				continue
+			}
+			distance += 300
+		}
+		if distance < best || distance == best && location < likely {
+			likely, best = location, distance
+		}
+	}
+	return likely
+}
+
+// isCertain reports whether a likely file is the only one of exactly the size
+// needed, or differs from the missing one only in punctuation. Other weights of
+// the same architecture would load just as well, and be wrong.
+func (p *pass) isCertain(missing *dataFile, likely string) bool {
+	letters := strings.NewReplacer(".", "", "_", "", "-", "")
+	if strings.EqualFold(letters.Replace(filepath.Base(missing.location)), letters.Replace(filepath.Base(likely))) {
+		return true
+	}
+	neighbours, exact := raw.Of(p.model).Source.Neighbours(missing.location), 0
+	for _, size := range neighbours {
+		if size == missing.needed {
+			exact++
+		}
+	}
+	return exact == 1 && neighbours[likely] == missing.needed
+}
+
+func checkUnreferenced(p *pass) {
+	for _, f := range p.dataFiles() {
+		size, err := p.sizeOf(f.location)
+		if err != nil || size < f.needed {
+			continue
+		}
+		var end, unused int64
+		for _, part := range append(f.parts, part{Span: raw.Span{Offset: size}}) {
+			// Writers pad to a page or more, so that a tensor can be mapped.
+			const largestAlignment = 64 << 10
+			if gap := part.Offset - end; gap > 0 && (end == 0 || gap >= min(part.Offset&-part.Offset, largestAlignment)) {
+				unused += gap
+			}
+			end = max(end, part.End())
+		}
+		if unused > size/20 || unused > 1<<20 {
+			p.report(Place{}, "nothing refers to %s of the %s in %s; it was saved onto twice, or other models share it",
+				display.Bytes(unused), display.Bytes(size), quote(f.location))
+		}
+	}
+}
+
+func checkExternalShapes(p *pass) {
+	for _, t := range p.tensors {
+		if t.Storage() != model.External || t.Elem() != model.Int64 || t.Len() > 64 || len(t.Dims()) > 1 || !t.isInitializer() || t.CheckData() != nil {
+			continue
+		}
+		v, named := t.graph.Value(t.Name())
+		if named && slices.ContainsFunc(v.Uses(), shapesOutput) {
+			p.tensor(t, "", "gives a shape but is stored as external data, which the reference's shape inference and onnxruntime cannot read").
+				fix("Move small integer weights into the model", "data", "inline")
+		}
+	}
+}
+
+var shapedByInputs = strings.Fields(`Reshape Expand Tile Slice Squeeze Unsqueeze Split Pad Resize TopK ConstantOfShape Range OneHot
+	ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp`)
+
+func shapesOutput(use model.Use) bool {
+	op := use.Node.OpType()
+	return slices.Contains(shapedByInputs, op) && (use.Slot > 0 || op == "ConstantOfShape" || op == "Range")
+}

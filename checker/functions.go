@@ -1,0 +1,111 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+func functionRules() []Rule {
+	return []Rule{
+		{"function-definition", Error, "A function has no name, is defined twice, or imports an opset that disagrees with the model's.", checkDefinitions},
+		{"function-recursion", Error, "A function calls itself, directly or through others.", checkRecursion},
+		{"function-call", Error, "A call does not fit its function, or its function is missing.", checkCalls},
+	}
+}
+
+func checkDefinitions(p *pass) {
+	functions := p.model.Functions()
+	for i := range repeated(functions, func(f *model.Function) string { return fmt.Sprintf("%q", []string{f.Domain(), f.Name(), f.Overload()}) }) {
+		p.severed = true
+		p.report(Place{Graph: functions[i].Body()}, "function %s is defined twice", quote(functions[i].Name()))
+	}
+	for _, f := range functions {
+		if f.Name() == "" {
+			p.report(Place{Graph: f.Body()}, "function @%d has no name", f.Index())
+		}
+		names := f.AttributeNames()
+		for i := range repeated(names, func(name string) string { return name }) {
+			p.report(Place{Graph: f.Body()}, "function %s has the attribute %s twice", quote(f.Name()), quote(names[i]))
+		}
+	}
+	opsets := p.model.Opsets()
+	for _, n := range p.nodes {
+		if n.Graph().Function() == nil || n.schema == nil {
+			continue
+		}
+		if version, imported := opsets.Version(n.Domain()); imported && opset.Lookup(n.Domain(), n.OpType(), version) != n.schema {
+			p.node(n.Node, "is at version %d in its function, but the model's import of %s %d gives it another", n.schema.Since(), n.Domain(), version)
+		}
+	}
+}
+
+func checkRecursion(p *pass) {
+	calls := map[*model.Function][]model.Node{}
+	for _, n := range p.nodes {
+		if caller := n.Graph().Function(); caller != nil && n.schema == nil && n.Function() != nil {
+			calls[caller] = append(calls[caller], n.Node)
+		}
+	}
+	var path []string
+	depth, done := map[*model.Function]int{}, map[*model.Function]bool{}
+	var visit func(*model.Function)
+	visit = func(f *model.Function) {
+		path = append(path, quote(f.Name()))
+		depth[f] = len(path)
+		for _, call := range calls[f] {
+			if callee := call.Function(); depth[callee] == 0 {
+				visit(callee)
+			} else if !done[callee] {
+				p.node(call, "makes function %s recursive, through %s", quote(callee.Name()), display.List(path[depth[callee]-1:], 6))
+			}
+		}
+		path, done[f] = path[:len(path)-1], true
+	}
+	for _, f := range p.model.Functions() {
+		if depth[f] == 0 {
+			visit(f)
+		}
+	}
+}
+
+func checkCalls(p *pass) {
+	local := map[string][]string{}
+	for _, f := range p.model.Functions() {
+		local[f.Domain()] = append(local[f.Domain()], f.Name())
+	}
+	for n := range p.sound() {
+		if n.schema != nil {
+			checkReferences(p, n.Node)
+			continue
+		}
+		switch f, siblings := n.Function(), local[n.Domain()]; {
+		case f == nil && slices.Contains(siblings, n.OpType()):
+			p.node(n.Node, "calls the overload %s, which its function does not have", quote(n.Overload()))
+		case f == nil && len(siblings) > 0 && opset.Newest(n.Domain()) == 0:
+			p.node(n.Node, "calls a function that is missing from %s; export again, or copy it from the original model", quote(n.Domain()))
+		case f == nil:
+		case n.NumInputs() > len(raw.Of(f).GetInput()):
+			p.node(n.Node, "has %s, but its function takes %d", display.Plural(n.NumInputs(), "input"), len(raw.Of(f).GetInput()))
+		case n.NumOutputs() > len(raw.Of(f).GetOutput()):
+			p.node(n.Node, "has %s, but its function gives %d", display.Plural(n.NumOutputs(), "output"), len(raw.Of(f).GetOutput()))
+		}
+	}
+}
+
+func checkReferences(p *pass, n model.Node) {
+	for _, a := range raw.Of(n).GetAttribute() {
+		name, f := a.GetRefAttrName(), n.Graph().Function()
+		switch {
+		case name == "":
+		case f == nil:
+			p.node(n, "refers to a caller's attribute %s, but is in no function", quote(name))
+		case !slices.Contains(f.AttributeNames(), name) && !slices.ContainsFunc(f.AttributeDefaults(), func(d model.Attribute) bool { return d.Name() == name }):
+			p.merge(name, atNode(n), describe(n), "node", "refers to the attribute "+quote(name)+", which its function does not declare").as(Warning)
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package checker
+
+import (
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+const newestIR = int64(onnxpb.Version_IR_VERSION)
+
+func headerRules() []Rule {
+	return []Rule{
+		{"ir-version", Error, "The IR version is missing, or older than what the model uses.", checkIRVersion},
+		{"graph-name", Error, "A graph has no name.", checkGraphNames},
+		{"port-type", Error, "An input or output of the model lacks its name or type. A missing shape is a warning.", checkPorts},
+		{"empty-graph", Warning, "The model has no nodes or no outputs. Having no inputs is a note.", checkEmptiness},
+	}
+}
+
+func setIR(version int64) []string {
+	return []string{"header", "set", "ir_version", strconv.FormatInt(version, 10)}
+}
+
+// A feature is something that a model has, and the IR version that brought it.
+type feature struct {
+	since int64
+	what  string
+}
+
+// newestFeature leaves out what older readers can ignore, such as metadata.
+func (p *pass) newestFeature() feature {
+	newest := feature{3, "opset imports"}
+	has := func(present bool, since int64, what string) {
+		if present && since > newest.since {
+			newest = feature{since, what}
+		}
+	}
+	elem := func(e model.Elem) {
+		if e.SinceIR() > newest.since {
+			newest = feature{e.SinceIR(), e.String() + " tensors"}
+		}
+	}
+	has(len(p.model.TrainingInfo()) > 0, 7, "training info")
+	has(len(p.model.Functions()) > 0, 8, "local functions")
+	has(len(p.model.DeviceConfigurations()) > 0, 11, "device configurations")
+	for _, f := range p.model.Functions() {
+		has(len(f.AttributeDefaults()) > 0, 9, "default attributes of functions")
+		has(f.Overload() != "", 10, "function overloads")
+	}
+	for _, t := range p.tensors {
+		_, _, sparse := t.Sparse()
+		has(sparse, 6, "sparse tensors")
+		elem(t.Elem())
+	}
+	for _, g := range p.graphs {
+		for v := range g.Values() {
+			_, isWeight := v.Initializer()
+			has(isWeight && !v.IsInput(), 4, "weights that are not inputs")
+			elem(p.types.Elem(v))
+		}
+	}
+	return newest
+}
+
+func checkIRVersion(p *pass) {
+	version := p.model.Header().IRVersion
+	if version >= 1 && version < 3 && len(raw.Of(p.model).Root.GetOpsetImport()) == 0 || version >= newestIR {
+		return
+	}
+	switch needed := p.newestFeature(); {
+	case version < 1:
+		p.report(Place{}, "the model has no IR version").fix("Set the IR version", setIR(max(needed.since, 4))...)
+	case version < 3:
+		p.report(Place{}, "IR version %d has no opset imports, but the model does", version).fix("Raise the IR version", setIR(needed.since)...)
+	case needed.since > max(version, 4):
+		// Neither the reference nor the runtime minds.
+		p.report(Place{}, "the model has %s, which came with IR version %d, but says that it is version %d", needed.what, needed.since, version).
+			as(Note).offer("Raise the IR version", setIR(needed.since)...)
+	}
+	if version == 3 {
+		checkUnlistedWeights(p)
+	}
+}
+
+func checkUnlistedWeights(p *pass) {
+	for _, t := range p.tensors {
+		if v, ok := t.graph.Value(t.Name()); ok && t.isInitializer() && !v.IsInput() {
+			p.value(t.graph, "weight", t.Name(), "is not listed as an input, which IR version 3 requires").fix("Raise the IR version to 4", setIR(4)...)
+		}
+	}
+}
+
+func checkGraphNames(p *pass) {
+	for _, g := range p.graphs {
+		if g.Name() == "" && (g.Function() == nil || isNested(g)) {
+			p.merge("", Place{Graph: g}, "graph "+g.Path(), "graph", "has no name").fix("Name the graphs", "graph", "name-all")
+		}
+	}
+}
+
+func checkPorts(p *pass) {
+	g := p.model.Graph()
+	for kind, ports := range [][]model.Port{g.DeclaredInputs(), g.Outputs()} {
+		noun := []string{"input", "output"}[kind]
+		for i, port := range ports {
+			var f *finding
+			switch t := port.Type; {
+			case port.Name == "":
+				p.report(Place{Graph: g}, "%s %d of the model has no name", noun, i)
+			case !isComplete(&t):
+				f = p.value(g, noun, port.Name, "has no type that ONNX defines")
+			case slices.Contains([]model.Kind{model.TensorKind, model.SparseTensorKind}, t.Kind) && !t.Ranked:
+				f = p.value(g, noun, port.Name, "has no shape, which the specification requires; onnxruntime then takes any rank").as(Warning)
+			}
+			if v, ok := g.Value(port.Name); f != nil && ok && noun == "output" && p.types.Type(v).Ranked {
+				f.fix("Declare the inferred type", "graph", "refresh")
+			}
+		}
+	}
+}
+
+func isComplete(t *model.Type) bool {
+	switch {
+	case t == nil || t.Kind == model.Unknown:
+		return false
+	case t.Kind == model.TensorKind || t.Kind == model.SparseTensorKind:
+		return t.Elem.SinceIR() > 0
+	}
+	return t.Kind == model.OpaqueKind || isComplete(t.Inner)
+}
+
+func checkEmptiness(p *pass) {
+	switch g := p.model.Graph(); {
+	case g.NumNodes() == 0:
+		p.report(Place{Graph: g}, "the graph has no nodes, so it computes nothing")
+	case g.NumOutputs() == 0:
+		p.severed = true
+		p.report(Place{Graph: g}, "the graph has no outputs, so a run gives nothing")
+	case len(g.Inputs()) == 0:
+		p.report(Place{Graph: g}, "the graph has no inputs").as(Note)
+	}
+}

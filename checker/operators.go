@@ -1,0 +1,195 @@
+package checker
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+func operatorRules() []Rule {
+	return []Rule{
+		{"empty-op-type", Error, "A node has no operator, or has neither inputs nor outputs.", checkOpTypes},
+		{"missing-import", Error, "A node's domain is not imported.", checkImports},
+		{"odd-import", Warning, "A domain is imported at two versions, or the default one is spelt out.", checkRepeatedImports},
+		{"unknown-operator", Error, "A standard domain does not have the operator at the imported version.", checkOperators},
+		{"arity", Error, "A node has too many or too few inputs or outputs, or omits a required one.", checkArity},
+		{"attribute", Error, "An attribute is unknown, repeated, missing or of the wrong type.", checkAttributes},
+		{"attribute-value", Error, "An attribute has a value that its operator does not define.", checkAttributeValues},
+	}
+}
+
+func checkOpTypes(p *pass) {
+	for _, n := range p.nodes {
+		if n.OpType() == "" {
+			p.node(n.Node, "has an empty op type")
+		} else if n.NumInputs()+n.NumOutputs() == 0 {
+			p.node(n.Node, "has no inputs and no outputs").fix("Remove what is unused", "graph", "prune")
+		}
+	}
+}
+
+func checkImports(p *pass) {
+	opsets, users := p.model.Opsets(), map[string][]model.Node{}
+	var domains []string
+	for _, n := range p.nodes {
+		_, imported := opsets.Version(n.Domain())
+		if f := n.Graph().Function(); f != nil {
+			if _, imported := f.Opsets().Version(n.Domain()); !imported {
+				p.node(n.Node, "is in the domain %s, which its function does not import", quote(n.Domain()))
+			}
+		} else if !imported && (p.model.Header().IRVersion >= 3 || len(opsets) > 0) {
+			if users[n.Domain()] = append(users[n.Domain()], n.Node); len(users[n.Domain()]) == 1 {
+				domains = append(domains, n.Domain())
+			}
+		}
+	}
+	for _, domain := range domains {
+		version, fits := p.versionFor(domain, users[domain])
+		for _, n := range users[domain] {
+			p.faulty[n] = true
+			f := p.merge(domain, atNode(n), describe(n), "node", "is in the domain "+quote(domain)+", which the model does not import")
+			f.Fix = Fix{fmt.Sprintf("Import %s %d", domain, version), []string{"opset", "set", domain, strconv.FormatInt(version, 10)}, fits}
+		}
+	}
+	if len(opsets) == 0 && len(domains) == 0 && p.model.Header().IRVersion >= 3 {
+		p.report(Place{}, "the model imports no opset").fix("Import the default domain", "opset", "set", model.DefaultDomain, fmt.Sprint(p.release.opset))
+	}
+}
+
+// versionFor returns the newest version that the runtime takes and that the
+// nodes fit. The runtime reads a domain that is not imported at its newest, too.
+func (p *pass) versionFor(domain string, nodes []model.Node) (version int64, fits bool) {
+	newest := p.release.newest(domain)
+	if domain == model.DefaultDomain {
+		newest = min(newest, newestOpsetOfIR(p.model.Header().IRVersion))
+	}
+	for version := newest; version >= 1; version-- {
+		if !slices.ContainsFunc(nodes, func(n model.Node) bool { return Misfit(n, version) != "" }) {
+			return version, true
+		}
+	}
+	return max(newest, 1), newest == 0
+}
+
+// newestOpsetOfIR is from ONNX's table of releases.
+func newestOpsetOfIR(ir int64) int64 {
+	if newest, ok := map[int64]int64{3: 8, 4: 9, 5: 10, 6: 11, 7: 14, 8: 18, 9: 20, 10: 22, 11: 23, 12: 24}[ir]; ok {
+		return newest
+	}
+	return math.MaxInt64
+}
+
+// Misfit says why a node does not fit its operator at an opset, or is empty.
+func Misfit(n model.Node, version int64) string {
+	schema := opset.Lookup(n.Domain(), n.OpType(), version)
+	switch {
+	case schema == nil:
+		return "does not exist"
+	case schema.Deprecated():
+		return "is withdrawn"
+	}
+	if faults := append(arityFaults(node{n, schema}), attributeFaults(node{n, schema})...); len(faults) > 0 {
+		return faults[0]
+	}
+	return ""
+}
+
+func checkRepeatedImports(p *pass) {
+	opsets, spellings := p.model.Opsets(), map[string]bool{}
+	for _, o := range raw.Of(p.model).Root.GetOpsetImport() {
+		spellings[o.GetDomain()] = true
+	}
+	if spellings[model.DefaultDomain] && !spellings[""] {
+		p.report(Place{}, "the default domain is imported as %s, and the reference checker knows it only by the empty name", quote(model.DefaultDomain))
+	}
+	for i, first := range repeated(opsets, func(o model.Opset) string { return o.Domain }) {
+		if o := opsets[i]; o != opsets[first] {
+			p.report(Place{}, "%s is imported at both %d and %d", quote(o.Domain), opsets[first].Version, o.Version).
+				offer("Keep the later one", "opset", "set", o.Domain, fmt.Sprint(o.Version))
+		}
+	}
+}
+
+// formerOperators were experimental. The reference lets them pass unchecked.
+var formerOperators = []string{
+	"ATen", "Affine", "ConstantFill", "Crop", "DynamicSlice", "GRUUnit", "GivenTensorFill", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh",
+}
+
+func isStandard(domain string) bool { return domain == model.DefaultDomain || domain == "ai.onnx.ml" }
+
+func checkOperators(p *pass) {
+	for n := range p.sound() {
+		if !isStandard(n.Domain()) || n.schema != nil && !n.schema.Deprecated() || n.Function() != nil || slices.Contains(formerOperators, n.OpType()) {
+			continue
+		}
+		version, imported := n.Graph().Opsets().Version(n.Domain())
+		later := slices.DeleteFunc(opset.Versions(n.Domain(), n.OpType()), func(s *opset.Schema) bool { return s.Since() <= version || s.Deprecated() })
+		switch {
+		case !imported:
+		case n.schema != nil && len(later) > 0:
+			p.node(n.Node, "was withdrawn at opset %d, and came back changed at %d", n.schema.Since(), later[0].Since())
+		case n.schema != nil:
+			p.node(n.Node, "was withdrawn at opset %d, and the model imports %d", n.schema.Since(), version)
+		case len(later) > 0:
+			p.node(n.Node, "came with opset %d, but the model imports %d", later[0].Since(), version)
+		case len(opset.Versions("com.microsoft", n.OpType())) > 0:
+			p.node(n.Node, "is no operator of %s; it belongs in the domain com.microsoft", n.Domain())
+		default:
+			predicate := "is no operator of " + n.Domain() + "; a plugin or custom operator needs a domain of its own"
+			if p.faulty[n.Node] = true; p.byCause[cause{p.rule.Name, n.OpType()}] == nil {
+				predicate += p.hint(n.OpType(), opset.Names(n.Domain()))
+			}
+			p.merge(n.OpType(), atNode(n.Node), describe(n.Node), "node", predicate)
+		}
+	}
+}
+
+func checkArity(p *pass) { p.eachFault(arityFaults) }
+
+func (p *pass) eachFault(faults func(node) []string) {
+	for n := range p.sound() {
+		if n.schema != nil {
+			for _, fault := range faults(n) {
+				p.node(n.Node, "%s", fault)
+			}
+		}
+	}
+}
+
+func arityFaults(n node) (faults []string) {
+	side := func(noun string, names []string, least, most int, formal func(int) (opset.Parameter, bool)) {
+		if len(names) < least || len(names) > most {
+			faults = append(faults, fmt.Sprintf("has %s, but version %d of it has %s", display.Plural(len(names), noun), n.schema.Since(), between(least, most)))
+			return
+		}
+		for slot, name := range names {
+			if name != "" {
+				continue
+			}
+			if parameter, ok := formal(slot); ok && !parameter.Optional && !parameter.Variadic {
+				faults = append(faults, fmt.Sprintf("omits its %s %s, which is required", noun, parameter.Name))
+			}
+		}
+	}
+	least, most := n.schema.InputCount()
+	side("input", raw.Of(n.Node).GetInput(), least, most, n.schema.Input)
+	least, most = n.schema.OutputCount()
+	side("output", raw.Of(n.Node).GetOutput(), least, most, n.schema.Output)
+	return faults
+}
+
+func between(least, most int) string {
+	switch {
+	case least == most:
+		return strconv.Itoa(least)
+	case most >= math.MaxInt32:
+		return fmt.Sprint("at least ", least)
+	}
+	return fmt.Sprintf("%d to %d", least, most)
+}

@@ -1,0 +1,215 @@
+package checker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/spell"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/infer"
+	"onnxtui/model/opset"
+	"onnxtui/model/train"
+)
+
+// A pass is one run of all rules over a model.
+type pass struct {
+	ctx     context.Context
+	options Options
+	model   *model.Model
+	graphs  []*model.Graph
+	nodes   []node
+	tensors []tensor
+	types   *infer.Result
+	release release
+	unused  func() edit.Unused
+	state   map[string]bool // the inputs that our training carries between steps
+
+	rule     Rule
+	findings []*finding
+	byCause  map[cause]*finding
+	faulty   map[model.Node]bool
+
+	// severed is set if a name leads nowhere, which makes what is dead uncertain.
+	severed bool
+	hints   int
+}
+
+// A node comes with the schema that is in force for it, or nil.
+type node struct {
+	model.Node
+	schema *opset.Schema
+}
+
+type cause struct{ rule, key string }
+
+// A finding is a problem whose message waits for the count of its places.
+type finding struct {
+	Problem
+	subject, predicate, noun string
+}
+
+func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error) {
+	p = &pass{
+		ctx: ctx, options: o, model: m, graphs: slices.Collect(m.Graphs()), types: o.Types,
+		state: map[string]bool{}, byCause: map[cause]*finding{}, faulty: map[model.Node]bool{},
+	}
+	p.unused = sync.OnceValue(func() edit.Unused { return edit.FindUnused(m) })
+	if p.release, err = findRelease(o.Runtime); err != nil {
+		return nil, err
+	}
+	gathered := make(chan struct{})
+	go func() {
+		defer close(gathered)
+		p.gather()
+		p.unused()
+	}()
+	if p.types == nil {
+		p.types, err = infer.Options{}.Run(ctx, m)
+	}
+	<-gathered
+	return p, err
+}
+
+func (p *pass) gather() {
+	for _, g := range p.graphs {
+		opsets := g.Opsets()
+		p.nodes = slices.Grow(p.nodes, g.NumNodes())
+		for n := range g.Nodes() {
+			version, _ := opsets.Version(n.Domain())
+			p.nodes = append(p.nodes, node{n, opset.Lookup(n.Domain(), n.OpType(), version)})
+		}
+		p.gatherTensors(g)
+	}
+	setup, _ := train.Read(p.model) // training that cannot be read excuses nothing
+	for _, name := range setup.State() {
+		p.state[name] = true
+	}
+	for name := range setup.Auxiliary() {
+		p.state[name] = true
+	}
+}
+
+// sound yields the nodes in which no error has been found so far.
+func (p *pass) sound() iter.Seq[node] {
+	return func(yield func(node) bool) {
+		for _, n := range p.nodes {
+			if (len(p.faulty) == 0 || !p.faulty[n.Node]) && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// report records a problem at the rule's severity.
+func (p *pass) report(at Place, format string, args ...any) *finding {
+	f := &finding{Problem: Problem{Severity: p.rule.Severity, Rule: p.rule.Name, Place: at}, predicate: fmt.Sprintf(format, args...)}
+	p.findings = append(p.findings, f)
+	return f
+}
+
+// merge is like report, but adds the place to an earlier finding with the same key.
+func (p *pass) merge(key string, at Place, subject, noun, predicate string) *finding {
+	f := p.byCause[cause{p.rule.Name, key}]
+	if f != nil {
+		if last := append([]Place{f.Place}, f.Also[max(len(f.Also)-1, 0):]...); last[len(last)-1] != at {
+			f.Also = append(f.Also, at)
+		}
+		return f
+	}
+	f = p.report(at, "%s", predicate)
+	f.subject, f.noun, p.byCause[cause{p.rule.Name, key}] = subject, noun, f
+	return f
+}
+
+// node reports a sentence whose subject is a node.
+func (p *pass) node(n model.Node, format string, args ...any) *finding {
+	if p.rule.Severity == Error {
+		p.faulty[n] = true
+	}
+	predicate := fmt.Sprintf(format, args...)
+	return p.merge(n.OpType()+" "+predicate, atNode(n), describe(n), "node", predicate)
+}
+
+// value reports a sentence whose subject is a value of some kind, such as "weight".
+func (p *pass) value(g *model.Graph, kind, name, format string, args ...any) *finding {
+	predicate := fmt.Sprintf(format, args...)
+	return p.merge(kind+" "+predicate, Place{Graph: g, Value: name}, kind+" "+quote(name), kind, predicate)
+}
+
+func (f *finding) as(severity Severity) *finding {
+	f.Severity = severity
+	return f
+}
+
+func (f *finding) fix(label string, command ...string) *finding {
+	f.Fix = Fix{label, command, true}
+	return f
+}
+
+// offer is like fix for one that the person should look at first.
+func (f *finding) offer(label string, command ...string) *finding {
+	f.Fix = Fix{label, command, false}
+	return f
+}
+
+func (p *pass) finish() []Problem {
+	problems := make([]Problem, len(p.findings))
+	for i, f := range p.findings {
+		if f.Message = f.predicate; f.subject != "" && len(f.Also) > 0 {
+			f.Message = fmt.Sprintf("%s (like %s) %s", f.subject, display.Plural(len(f.Also), "other "+f.noun), f.predicate)
+		} else if f.subject != "" {
+			f.Message = f.subject + " " + f.predicate
+		}
+		problems[i] = f.Problem
+	}
+	return problems
+}
+
+// hint is [spell.Hint] for the first few problems, since each reads every name.
+func (p *pass) hint(name string, candidates iter.Seq[string]) string {
+	const most = 20
+	if p.hints++; p.hints > most {
+		return ""
+	}
+	return spell.Hint(name, candidates)
+}
+
+func atNode(n model.Node) Place { return Place{Graph: n.Graph(), Node: n} }
+
+func quote(name string) string { return `"` + display.Escape(display.Head(name, 200)) + `"` }
+
+func describe(n model.Node) string {
+	op := display.Head(cmp.Or(n.OpType(), "node"), 100)
+	if n.Name() == "" {
+		return op + " " + n.Path()
+	}
+	return op + " " + quote(n.Name())
+}
+
+// repeated yields the position of each item whose key an earlier one has, with that one's.
+func repeated[T any](list []T, key func(T) string) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		if len(list) < 2 {
+			return
+		}
+		first := make(map[string]int, len(list))
+		for i, item := range list {
+			if earlier, seen := first[key(item)]; !seen {
+				first[key(item)] = i
+			} else if !yield(i, earlier) {
+				return
+			}
+		}
+	}
+}
+
+func isNested(g *model.Graph) bool {
+	_, nested := g.Owner()
+	return nested
+}

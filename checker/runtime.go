@@ -1,0 +1,178 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+func runtimeRules() []Rule {
+	return []Rule{
+		{"runtime-ir", Warning, "The IR version is outside what onnxruntime takes.", checkRuntimeIR},
+		{"runtime-opset", Warning, "An opset is outside what onnxruntime takes.", checkRuntimeOpsets},
+		{"runtime-type", Warning, "onnxruntime cannot hold an element type that the model uses.", checkRuntimeTypes},
+		{"runtime-operator", Warning, "onnxruntime has no CPU kernel for an operator at its version and types.", checkKernels},
+		{"runtime-attribute", Warning, "onnxruntime's kernel refuses the value of an attribute.", checkKernelAttributes},
+		{"runtime-only", Warning, "An operator stands in a standard domain, but is not in the standard.", checkPortability},
+	}
+}
+
+func checkRuntimeIR(p *pass) {
+	switch version := p.model.Header().IRVersion; {
+	case version > p.release.ir:
+		f := p.report(Place{}, "the IR version is %d, but %s takes at most %d", version, p.release, p.release.ir)
+		if needed := p.newestFeature(); needed.since > p.release.ir {
+			f.predicate += fmt.Sprintf(", and the model has %s, which came with %d", needed.what, needed.since)
+		} else if version > newestIR && hasUnknownFields(p) {
+			f.predicate += ", and the model has fields that onnxtui does not know"
+		} else {
+			f.fix(fmt.Sprint("Lower the IR version to ", p.release.ir), setIR(p.release.ir)...)
+		}
+	case version > 0 && version < 3:
+		p.report(Place{}, "the IR version is %d, but %s needs at least 3", version, p.release)
+	}
+}
+
+func hasUnknownFields(p *pass) bool {
+	root := raw.Of(p.model).Root
+	return len(root.ProtoReflect().GetUnknown())+len(root.GetGraph().ProtoReflect().GetUnknown()) > 0 ||
+		slices.ContainsFunc(p.nodes, func(n node) bool { return len(raw.Of(n.Node).ProtoReflect().GetUnknown()) > 0 })
+}
+
+const oldestOpset = 7
+
+func checkRuntimeOpsets(p *pass) {
+	for _, o := range p.model.Opsets() {
+		newest := p.release.newest(o.Domain)
+		if o.Domain == model.DefaultDomain && o.Version < oldestOpset {
+			p.report(Place{}, "the model imports opset %d, but onnxruntime has all its kernels only from %d on; convert it with onnx.version_converter", o.Version, oldestOpset)
+		}
+		if newest == 0 || o.Version <= newest {
+			continue
+		}
+		f := p.report(Place{}, "the model imports opset %d of %s, but %s takes at most %d", o.Version, o.Domain, p.release, newest)
+		var changed []string
+		for _, n := range p.nodes {
+			if n.Domain() == o.Domain && n.schema != nil && n.schema.Since() > newest && !slices.Contains(changed, n.OpType()) {
+				changed = append(changed, n.OpType())
+			}
+		}
+		if lower := []string{"opset", "set", o.Domain, fmt.Sprint(newest)}; len(changed) > 0 {
+			f.predicate += fmt.Sprintf("; %s changed since, so export again for the older opset", display.List(changed, 4))
+		} else {
+			f.Fix = Fix{fmt.Sprint("Lower the opset to ", newest, ", at which every operator is the same"), lower, o.Version <= opset.Newest(o.Domain)}
+		}
+	}
+}
+
+func checkRuntimeTypes(p *pass) {
+	g := p.model.Graph()
+	for v := range g.Values() {
+		if elem := p.types.Elem(v); elem == model.Float8E8M0 || elem.IsComplex() {
+			p.value(g, "value", v.Name(), "is %s, which onnxruntime cannot hold", elem)
+			for _, use := range v.Uses() {
+				p.faulty[use.Node] = true
+			}
+			if n, _, computed := v.Producer(); computed {
+				p.faulty[n] = true
+			}
+		}
+	}
+}
+
+func checkKernels(p *pass) {
+	unsupported := map[model.Node]bool{}
+	for _, nodes := range p.types.Unsupported() {
+		for _, n := range nodes {
+			unsupported[n] = true
+		}
+	}
+	if len(unsupported) == 0 {
+		return
+	}
+	for n := range p.sound() {
+		version, _ := n.Graph().Opsets().Version(n.Domain())
+		switch {
+		case !unsupported[n.Node]:
+		case n.Domain() == model.DefaultDomain && version < oldestOpset, n.schema != nil && n.schema.Since() > p.release.newest(n.Domain()): // the opset is the cause
+		case n.schema == nil:
+			p.node(n.Node, "is unknown to onnxruntime in the domain %s; it needs a custom operator library, or is a local function that was lost", quote(n.Domain()))
+		default:
+			p.node(n.Node, "has no CPU kernel in onnxruntime %s at version %d%s", opset.Runtime, n.schema.Since(), p.refusedType(n))
+		}
+	}
+}
+
+// refusedType names a type of a node that no kernel takes, if there are kernels.
+func (p *pass) refusedType(n node) string {
+	for slot := range n.NumInputs() + n.NumOutputs() {
+		v, defined := n.Input(slot)
+		parameter, _ := n.schema.Input(slot)
+		if slot >= n.NumInputs() {
+			v, defined = n.Output(slot - n.NumInputs())
+			parameter, _ = n.schema.Output(slot - n.NumInputs())
+		}
+		if taken := n.schema.KernelTypes(parameter); defined && len(taken.Names()) > 0 && !taken.Admits(p.types.Type(v)) {
+			return fmt.Sprintf(" for %s; there are kernels for %s", p.types.Elem(v), display.List(taken.Names(), 8))
+		}
+	}
+	return ""
+}
+
+// recurrentActivations are those that the RNN kernels take, in lower case.
+var recurrentActivations = strings.Fields("relu tanh sigmoid affine leakyrelu thresholdedrelu scaledtanh hardsigmoid elu softsign softplus")
+
+func checkKernelAttributes(p *pass) {
+	for n := range p.sound() {
+		switch op := n.OpType(); {
+		case n.Domain() != model.DefaultDomain:
+		case op == "RNN" || op == "GRU" || op == "LSTM":
+			checkRecurrent(p, n.Node)
+		case op == "Scan":
+			count, _ := n.Attribute("num_scan_inputs")
+			states := int64(n.NumInputs()) - count.Int()
+			for name, want := range map[string]int64{"scan_input_directions": count.Int(), "scan_output_directions": int64(n.NumOutputs()) - states} {
+				if a, given := n.Attribute(name); given && int64(len(a.Ints())) != want {
+					p.node(n.Node, "has %d %s, and onnxruntime needs %d", len(a.Ints()), name, want)
+				}
+			}
+		case op == "MaxPool" || op == "AveragePool":
+			kernel, _ := n.Attribute("kernel_shape")
+			pads, _ := n.Attribute("pads")
+			for i, pad := range pads.Ints() {
+				if sizes := kernel.Ints(); len(sizes) > 0 && pad >= sizes[i%len(sizes)] {
+					p.node(n.Node, "has pads as large as its kernel, which onnxruntime refuses")
+				}
+			}
+		}
+	}
+}
+
+func checkRecurrent(p *pass, n model.Node) {
+	if layout, _ := n.Attribute("layout"); layout.Int() != 0 {
+		p.node(n, "has layout = 1, and onnxruntime takes only 0; transpose its input and outputs instead")
+	}
+	if clip, given := n.Attribute("clip"); given && clip.Reference() == "" && clip.Float() <= 0 {
+		p.node(n, "has clip = %g, and onnxruntime needs it positive or left out", clip.Float())
+	}
+	activations, _ := n.Attribute("activations")
+	for _, name := range activations.Texts() {
+		lower := strings.ToLower(name)
+		if !slices.Contains(recurrentActivations, lower) || n.OpType() == "RNN" && name == lower {
+			p.node(n, "has the activation %s, which onnxruntime does not know by that spelling", quote(name))
+		}
+	}
+}
+
+func checkPortability(p *pass) {
+	for n := range p.sound() {
+		if isStandard(n.Domain()) && n.schema != nil && n.schema.RuntimeOnly() {
+			p.node(n.Node, "is in the domain %s, but at this opset only onnxruntime defines it; the reference checker and other runtimes may refuse it", n.Domain())
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package checker
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/stats"
+)
+
+// A tensor is an initializer, or stands in an attribute of a node.
+type tensor struct {
+	model.Tensor
+	graph *model.Graph
+	node  model.Node
+}
+
+func (t tensor) isInitializer() bool { return t.node == model.Node{} }
+
+func (p *pass) gatherTensors(g *model.Graph) {
+	for _, t := range g.Initializers() {
+		p.tensors = append(p.tensors, tensor{Tensor: t, graph: g})
+	}
+	for n := range g.Nodes() {
+		for i, a := range raw.Of(n).GetAttribute() {
+			if a.T != nil || a.SparseTensor != nil || len(a.Tensors)+len(a.SparseTensors) > 0 {
+				for _, t := range n.Attributes()[i].Tensors() {
+					p.tensors = append(p.tensors, tensor{t, g, n})
+				}
+			}
+		}
+	}
+}
+
+// tensor reports a sentence whose subject is a tensor.
+func (p *pass) tensor(t tensor, key, format string, args ...any) *finding {
+	predicate := fmt.Sprintf(format, args...)
+	if key == "" {
+		key = predicate
+	}
+	if t.isInitializer() {
+		return p.merge(key, Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "tensor", predicate)
+	}
+	return p.merge(key, atNode(t.node), "the tensor of "+describe(t.node), "tensor", predicate)
+}
+
+func tensorRules() []Rule {
+	return []Rule{
+		{"tensor-data", Error, "A tensor's data does not fit its type and shape.", checkData},
+		{"sparse-indices", Error, "A sparse tensor's indices are out of range, out of order or of the wrong shape.", checkSparse},
+		{"non-finite", Warning, "A tensor holds NaN or infinity. It runs only with `--weights`.", checkFinite},
+	}
+}
+
+func checkData(p *pass) {
+	for _, t := range p.tensors {
+		if t.Storage() == model.External {
+			if _, err := t.Reader(); err != nil {
+				continue // a rule for external data says why
+			}
+		}
+		if err := t.CheckData(); err != nil {
+			p.tensor(t, "", "is broken: %v%s", err, relabelled(t.Tensor))
+		} else if data := raw.Of(t.Tensor); t.Storage() != model.Typed && len(data.GetFloatData())+len(data.GetInt32Data())+len(data.GetInt64Data()) > 0 {
+			p.tensor(t, "", "has its data in two places")
+		}
+	}
+}
+
+// relabelled names a floating-point type that a tensor's data would fit.
+func relabelled(t model.Tensor) string {
+	if !t.Elem().IsFloat() || t.Storage() == model.Typed {
+		return ""
+	}
+	for _, elem := range []model.Elem{model.Float32, model.Float16, model.Float64} {
+		if size, err := t.StoredSize(); err == nil && size > 0 && size == t.Len()*int64(elem.Bits()/8) {
+			return fmt.Sprintf("; they would fit %s, so its type may have been changed without them", elem)
+		}
+	}
+	return ""
+}
+
+func checkSparse(p *pass) {
+	for _, t := range p.tensors {
+		if values, indices, ok := t.Sparse(); ok && t.CheckData() == nil {
+			if err := sparseFault(t.Dims(), values, indices); err != nil {
+				p.tensor(t, "", "is sparse, and %v", err)
+			}
+		}
+	}
+}
+
+func sparseFault(dims []int64, values, indices model.Tensor) error {
+	count, limits := values.Len(), dims
+	switch shape := indices.Dims(); {
+	case len(values.Dims()) != 1:
+		return errors.New("its values must have rank 1")
+	case len(dims) == 0 || slices.Min(dims) < 1:
+		return errors.New("it must have dims that are all positive")
+	case indices.Elem() != model.Int64:
+		return errors.New("its indices must be int64")
+	case slices.Equal(shape, []int64{count}):
+		limits = []int64{model.NewRawTensor(model.Bool, nil, dims...).Len()}
+	case !slices.Equal(shape, []int64{count, int64(len(dims))}):
+		return fmt.Errorf("its indices are %s, but must be [%d] or [%[2]d,%d]", indices.Type(), count, len(dims))
+	}
+	all, err := indices.Ints(math.MaxInt)
+	var previous []int64
+	for index := range slices.Chunk(all, len(limits)) {
+		for axis, i := range index {
+			if i < 0 || i >= limits[axis] {
+				return fmt.Errorf("its index %v lies outside %v", index, limits)
+			}
+		}
+		if slices.Compare(index, previous) <= 0 {
+			return fmt.Errorf("its index %v follows %v, though they must ascend", index, previous)
+		}
+		previous = index
+	}
+	return err
+}
+
+func checkFinite(p *pass) {
+	if !p.options.Weights {
+		return
+	}
+	var floats []tensor
+	var data []model.Tensor
+	for _, t := range p.tensors {
+		if t.Elem().IsFloat() || t.Elem().IsComplex() {
+			floats, data = append(floats, t), append(data, t.Tensor)
+		}
+	}
+	for i, s := range stats.All(p.ctx, data, nil) {
+		switch t := floats[i]; {
+		case s.Err != nil: // another rule says why
+		case s.NaN > 0:
+			p.tensor(t, fmt.Sprint(i), "holds NaN in %s of %s, which spreads to all that reads it", display.Count(s.NaN), display.Plural(t.Len(), "value"))
+		case s.Inf > 0 && t.Len() == 1 && !t.isInitializer():
+			p.tensor(t, "", "is infinite, as masks and limits often are").as(Note)
+		case s.Inf > 0:
+			p.tensor(t, fmt.Sprint(i), "holds infinity (Inf) in %s of %s", display.Count(s.Inf), display.Plural(t.Len(), "value"))
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package checker
+
+import (
+	"slices"
+
+	"onnxtui/internal/display"
+	"onnxtui/model"
+)
+
+func tidinessRules() []Rule {
+	return []Rule{
+		{"dead-node", Warning, "No output depends on a node.", checkDeadNodes},
+		{"unused-weight", Warning, "Nothing reads a weight.", checkUnusedWeights},
+		{"weight-as-input", Warning, "A weight is also an input, which keeps runtimes from folding it.", checkListedWeights},
+		{"unused-input", Note, "Nothing reads one of the model's inputs.", checkUnusedInputs},
+		{"unused-function", Note, "Nothing calls a function.", checkUnusedFunctions},
+		{"unused-import", Note, "No node is in a domain that is imported.", checkUnusedImports},
+	}
+}
+
+const pruneLabel = "Remove what no output needs"
+
+func checkDeadNodes(p *pass) {
+	if p.severed {
+		return
+	}
+	for _, n := range p.unused().Nodes {
+		if !p.faulty[n] {
+			p.merge("", atNode(n), describe(n), "node", "is dead: no output depends on it").fix(pruneLabel, "graph", "prune")
+		}
+	}
+}
+
+func checkUnusedWeights(p *pass) {
+	if p.severed {
+		return
+	}
+	for _, v := range p.unused().Weights {
+		if !v.IsUsed() { // else a dead node is the cause
+			p.value(v.Graph(), "weight", v.Name(), "is not used").fix(pruneLabel, "graph", "prune")
+		}
+	}
+}
+
+func checkUnusedFunctions(p *pass) {
+	if p.severed || len(p.unused().Nodes) > 0 {
+		return
+	}
+	for _, f := range p.unused().Functions {
+		p.merge("", Place{Graph: f.Body()}, "function "+quote(f.Name()), "function", "is never called").offer(pruneLabel, "graph", "prune")
+	}
+}
+
+func checkListedWeights(p *pass) {
+	g := p.model.Graph()
+	if p.model.Header().IRVersion < 4 {
+		return
+	}
+	var listed []string
+	for _, in := range g.DeclaredInputs() {
+		if isWeightOf(in.Name, g) && !p.state[in.Name] {
+			listed = append(listed, in.Name)
+		}
+	}
+	// Exporters list all of them. A few are more likely defaults that callers override.
+	safe := len(listed) > 1 && len(listed) == len(g.Initializers())
+	for _, name := range listed {
+		f := p.value(g, "weight", name, "is also an input, so runtimes cannot fold it or treat it as a constant")
+		f.Fix = Fix{"Take the weights off the inputs", []string{"graph", "unlist-weights"}, safe}
+	}
+}
+
+func checkUnusedInputs(p *pass) {
+	g := p.model.Graph()
+	for _, in := range g.Inputs() {
+		if v, ok := g.Value(in.Name); ok && !p.severed && !v.IsUsed() && len(p.model.TrainingInfo()) == 0 {
+			p.value(g, "input", in.Name, "must be fed, but nothing reads it")
+		}
+	}
+}
+
+func checkUnusedImports(p *pass) {
+	used := map[string]bool{model.DefaultDomain: true}
+	for _, n := range p.nodes {
+		if domain := n.Domain(); domain != model.DefaultDomain {
+			used[domain] = true
+		}
+	}
+	opsets := p.model.Opsets()
+	if !slices.ContainsFunc(opsets, func(o model.Opset) bool { return used[o.Domain] }) {
+		return // a model must import something
+	}
+	var unused []string
+	for _, o := range opsets {
+		if !used[o.Domain] {
+			used[o.Domain] = true
+			unused = append(unused, quote(o.Domain))
+		}
+	}
+	if len(unused) > 0 {
+		p.report(Place{}, "the model imports %s, which no node uses", display.List(unused, 8)).fix("Remove the unused imports", "opset", "prune")
+	}
+}

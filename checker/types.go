@@ -1,0 +1,99 @@
+package checker
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+	"onnxtui/model/infer"
+)
+
+func typeRules() []Rule {
+	return []Rule{
+		{"type-mismatch", Error, "A node gets or gives an element type that its operator does not allow.", conflicts(infer.TypeMismatch, infer.TypeNotAllowed)},
+		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
+		{"stale-shape", Error, "The file declares a type or shape that contradicts the computed one.", checkDeclarations},
+		{"odd-dim", Warning, "An input or output has a dim of 0 or below, which is taken as a number and not as dynamic.", checkDims},
+		{"pinned-batch", Warning, "A Reshape's constant fixes a size that the inputs leave dynamic.", checkPinnedReshapes},
+	}
+}
+
+func conflicts(causes ...infer.Cause) func(*pass) {
+	return func(p *pass) {
+		for _, c := range p.types.Conflicts() {
+			if !slices.Contains(causes, c.Cause) || p.faulty[c.Node] {
+				continue
+			}
+			if f := p.node(c.Node, "cannot run: %s", c.Message); c.Conditional && c.Cause == infer.ShapeMismatch {
+				f.as(Warning)
+			}
+		}
+	}
+}
+
+func checkDeclarations(p *pass) {
+	for _, c := range p.types.Conflicts() {
+		if c.Cause != infer.WrongDeclaration || p.faulty[c.Node] {
+			continue
+		}
+		if c.Conditional && len(c.Node.Subgraphs()) > 0 {
+			p.merge("branch", atNode(c.Node), describe(c.Node), "node", "can contradict a declaration: "+c.Message).as(Warning)
+			continue
+		}
+		p.merge("", atNode(c.Node), describe(c.Node), "node", "has a stale declaration: "+c.Message).fix("Replace the stale declarations", "graph", "refresh")
+	}
+	for _, t := range p.tensors {
+		if v, ok := t.graph.Value(t.Name()); ok && t.isInitializer() {
+			for _, declared := range v.Declarations() {
+				if declared.Contradicts(t.Type()) {
+					p.merge("", Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "value",
+						"is "+t.Type().String()+", but is declared as "+declared.String()).fix("Replace the stale declarations", "graph", "refresh")
+				}
+			}
+		}
+	}
+}
+
+func checkDims(p *pass) {
+	g := p.model.Graph()
+	for kind, ports := range [][]model.Port{g.Inputs(), g.Outputs()} {
+		for _, port := range ports {
+			for axis, d := range port.Type.Shape {
+				if size, fixed := d.Size(); fixed && (size < 0 || size == 0 && kind == 0) {
+					f := p.value(g, []string{"input", "output"}[kind], port.Name,
+						"has the size %d on axis %d, which tools take as a number; a dynamic dim needs a name or no value", size, axis)
+					if size < 0 {
+						f.fix("Make the negative dims unknown", "graph", "refresh")
+					}
+				}
+			}
+		}
+	}
+}
+
+func checkPinnedReshapes(p *pass) {
+	batches := map[string]bool{}
+	for _, in := range p.model.Graph().Inputs() {
+		if len(in.Type.Shape) > 1 && in.Type.Shape[0].Name() != "" {
+			batches[in.Type.Shape[0].Name()] = true
+		}
+	}
+	for n := range p.sound() {
+		if n.OpType() != "Reshape" || n.schema == nil || n.NumInputs() < 2 {
+			continue
+		}
+		data, hasData := n.Input(0)
+		target, hasTarget := n.Input(1)
+		if !hasData || !hasTarget {
+			continue
+		}
+		from, sizes := p.types.Type(data), p.types.Elements(target)
+		dynamic := slices.IndexFunc(from.Shape, func(d model.Dim) bool { return d.Name() != "" })
+		if dynamic < 0 || len(sizes) == 0 || slices.ContainsFunc(sizes, func(size string) bool { return strings.Trim(size, "-0123456789") != "" || size == "0" }) {
+			continue
+		}
+		if !slices.Contains(sizes, "-1") || dynamic == 0 && batches[from.Shape[0].Name()] && len(from.Shape) > 1 && sizes[0] == "1" {
+			p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up", from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
+		}
+	}
+}

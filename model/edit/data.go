@@ -1,0 +1,104 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+type tensorChange func(*onnxpb.TensorProto) *onnxpb.TensorProto
+
+// changeTensors offers change every tensor of every graph, in weights and attributes.
+func changeTensors(m *model.Model, change tensorChange) *model.Model {
+	return changeAll(m, func(_ *model.Graph, p *onnxpb.GraphProto) bool {
+		return anyOf(change.each(&p.Initializer), change.eachSparse(&p.SparseInitializer), changeEach(&p.Node, func(_ int, old *onnxpb.NodeProto) *onnxpb.NodeProto {
+			attributes := old.GetAttribute()
+			if !changeEach(&attributes, change.attribute) {
+				return old
+			}
+			n := raw.Shallow(old)
+			n.Attribute = attributes
+			return n
+		}))
+	})
+}
+
+func (c tensorChange) each(list *[]*onnxpb.TensorProto) bool {
+	return changeEach(list, func(_ int, t *onnxpb.TensorProto) *onnxpb.TensorProto { return c(t) })
+}
+
+func (c tensorChange) eachSparse(list *[]*onnxpb.SparseTensorProto) bool {
+	return changeEach(list, func(_ int, t *onnxpb.SparseTensorProto) *onnxpb.SparseTensorProto { return c.sparse(t) })
+}
+
+func (c tensorChange) sparse(old *onnxpb.SparseTensorProto) *onnxpb.SparseTensorProto {
+	values, indices := c(old.GetValues()), c(old.GetIndices())
+	if values == old.GetValues() && indices == old.GetIndices() {
+		return old
+	}
+	t := raw.Shallow(old)
+	t.Values, t.Indices = values, indices
+	return t
+}
+
+func (c tensorChange) attribute(_ int, old *onnxpb.AttributeProto) *onnxpb.AttributeProto {
+	t, sparse, tensors, sparseTensors := c(old.GetT()), c.sparse(old.GetSparseTensor()), old.GetTensors(), old.GetSparseTensors()
+	if !anyOf(t != old.GetT(), sparse != old.GetSparseTensor(), c.each(&tensors), c.eachSparse(&sparseTensors)) {
+		return old
+	}
+	a := raw.Shallow(old)
+	a.T, a.SparseTensor, a.Tensors, a.SparseTensors = t, sparse, tensors, sparseTensors
+	return a
+}
+
+// Relink makes the tensors that are stored in one data file refer to another,
+// which must be there.
+func Relink(m *model.Model, old, location string) (*model.Model, error) {
+	relinked := changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
+		for i, e := range t.GetExternalData() {
+			if e.GetKey() == "location" && e.GetValue() == old {
+				t = raw.Shallow(t)
+				t.ExternalData = changeItem(t.GetExternalData(), i, func(e *onnxpb.StringStringEntryProto) { e.Value = &location })
+			}
+		}
+		return t
+	})
+	switch source := raw.Of(m).Source; {
+	case relinked == m:
+		return nil, fmt.Errorf("no tensor is stored in %q", old)
+	case source == nil:
+		return nil, errors.New("the model was not loaded from a folder; save it first")
+	default:
+		_, err := source.DataFile(location)
+		return relinked, err
+	}
+}
+
+// InlineIntegers moves the external int64 weights of at most so many values into the model file.
+func InlineIntegers(m *model.Model, most int64) (edited *model.Model, err error) {
+	small := map[*onnxpb.TensorProto]model.Tensor{}
+	for g := range m.Graphs() {
+		for _, t := range g.Initializers() {
+			if _, _, sparse := t.Sparse(); !sparse && t.Storage() == model.External && t.Elem() == model.Int64 && t.Len() <= most {
+				small[raw.Of(t)] = t
+			}
+		}
+	}
+	edited = changeTensors(m, func(p *onnxpb.TensorProto) *onnxpb.TensorProto {
+		t, isSmall := small[p]
+		if !isSmall || err != nil {
+			return p
+		}
+		var r io.Reader
+		if r, err = t.Reader(); err == nil {
+			p = raw.WithoutData(p)
+			p.RawData, err = io.ReadAll(io.LimitReader(r, t.Size()))
+		}
+		return p
+	})
+	return edited, err
+}

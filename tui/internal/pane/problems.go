@@ -1,0 +1,175 @@
+package pane
+
+import (
+	"context"
+	"slices"
+
+	"onnxtui/checker"
+	"onnxtui/internal/command"
+	"onnxtui/internal/display"
+	"onnxtui/internal/summary"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+type problems struct {
+	app     ui.App
+	browser *widget.Browser
+	list    []checker.Problem
+
+	// previews says what each fix would do to a model, by its command.
+	of         *model.Model
+	previews   map[string][]widget.Fact
+	previewing bool
+}
+
+// NewProblems returns the Problems pane.
+func NewProblems(app ui.App) ui.Pane {
+	p := &problems{app: app}
+	p.browser = widget.NewBrowser(app, p.describe, nil)
+	return p
+}
+
+func (p *problems) Refresh() {
+	s := p.app.State()
+	row, had := p.browser.Selected()
+	if same := slices.IndexFunc(s.Problems, func(problem checker.Problem) bool { return had && problem.Message == p.list[row].Message }); same >= 0 {
+		row = same
+	}
+	if p.list = s.Problems; p.of != s.Model() {
+		p.of, p.previews = s.Model(), map[string][]widget.Fact{}
+	}
+	empty := "✓ No problems. Press w to also read the weights, for NaN and infinity."
+	if s.Checking.Weights {
+		empty = "✓ No problems, in the weights either."
+	}
+	if p.browser.Title = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  "+summary.Problems(p.list))); !s.Analysed() {
+		p.browser.Title, empty = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  checking…")), "Checking…"
+	}
+	if p.browser.Foot = nil; s.Checking.Runtime != "" {
+		p.browser.Foot = text.Muted("for onnxruntime " + s.Checking.Runtime)
+	}
+	p.browser.SetRows(widget.Rows{
+		Len: len(p.list), Draw: p.draw, Empty: empty,
+		Match: func(i int, f widget.Filter) bool {
+			return f.Matches(p.list[i].Message, p.list[i].Rule, p.list[i].Severity.String())
+		},
+	}, row)
+}
+
+func (p *problems) draw(row, width int) text.Line {
+	problem := p.list[row]
+	var fixable text.Line
+	if problem.Fix.Command != nil {
+		fixable = text.New(themes.Good, "fix")
+	}
+	return text.Spread(text.Join(describe.Severity(problem.Severity), text.Space(1), text.Plain(display.Head(problem.Message, 4*width))), fixable, width)
+}
+
+func (p *problems) places(problem checker.Problem) (places []ui.Place) {
+	for _, at := range append([]checker.Place{problem.Place}, problem.Also...) {
+		if at.Graph != nil {
+			places = append(places, ui.AtProblem(at))
+		}
+	}
+	return places
+}
+
+func (p *problems) describe(row int, page *widget.Page) {
+	problem, detail := p.list[row], describe.Page{Page: page, App: p.app}
+	page.Title = text.Join(describe.Severity(problem.Severity), text.New(describe.SeverityRole(problem.Severity), " "+problem.Severity.String()).Bold())
+	page.Corner = text.Muted(problem.Rule)
+	page.Text(themes.Plain, problem.Message)
+	if problem.Fix.Command != nil {
+		l := command.OfFix(problem.Fix)
+		page.Heading("Fix", map[bool]string{true: "safe", false: "look first"}[problem.Fix.Safe])
+		page.AddLink(text.Join(text.New(themes.Good, problem.Fix.Label), text.Muted("  :"+display.Head(l.String(), 500))), widget.Link{Follow: func() { p.app.Apply(nil, l) }})
+		page.Facts(p.preview(l)...)
+	}
+	if places := p.places(problem); len(places) > 0 {
+		page.Heading("Where", "")
+		describe.Each(detail, places, func(_ int, at ui.Place) {
+			page.AddLink(describe.Line(at, page.Width), detail.To(at, describe.PlaceName(at)))
+		})
+	}
+}
+
+// preview tries a fix in the background, one at a time.
+func (p *problems) preview(l command.Line) []widget.Fact {
+	facts, known := p.previews[l.String()]
+	if known {
+		return facts
+	}
+	if m, previews, options := p.of, p.previews, p.app.State().Checking; !p.previewing {
+		p.previewing = true
+		p.app.Background(func(ctx context.Context) func() {
+			facts := tryFix(ctx, m, l, options)
+			return func() {
+				previews[l.String()], p.previewing = facts, false
+				p.Refresh()
+			}
+		})
+	}
+	return []widget.Fact{{Label: "result", Value: "trying it…", Role: themes.Muted}}
+}
+
+func tryFix(ctx context.Context, m *model.Model, l command.Line, options checker.Options) []widget.Fact {
+	result, err := l.Run(m)
+	var left []checker.Problem
+	if err == nil {
+		left, err = checker.Options{Runtime: options.Runtime}.Check(ctx, result.Model)
+	}
+	if err != nil {
+		return []widget.Fact{{Label: "refused", Value: err.Error(), Role: themes.Error}}
+	}
+	return []widget.Fact{{Label: "result", Value: result.Summary}, {Label: "leaves", Value: summary.Problems(left)}}
+}
+
+func (p *problems) Actions() []ui.Action {
+	var own []ui.Action
+	s := p.app.State()
+	if row, ok := p.browser.Selected(); ok {
+		problem := p.list[row]
+		if problem.Fix.Command != nil {
+			own = append(own, ui.Do("x", "fix", "Make this fix", func() { p.app.Apply(nil, command.OfFix(problem.Fix)) }))
+		}
+		if problem.Graph != nil {
+			own = append(own, ui.Do("right", "go there", "Go to the place", func() { describe.Offer(p.app, "Go to", p.places(problem)) }).Or("l"))
+		}
+		own = append(own, ui.Do("y", "", "Copy the message", func() { p.app.Copy(problem.Message) }))
+	}
+	if slices.ContainsFunc(p.list, func(problem checker.Problem) bool { return problem.Fix.Safe }) {
+		all := command.New("fix", nil)
+		if s.Checking.Runtime != "" {
+			all.Options = []command.Option{{Key: "ort", Value: s.Checking.Runtime}}
+		}
+		own = append(own, ui.Do("X", "fix all", "Make all safe fixes", func() { p.app.Apply(nil, all) }))
+	}
+	weights := ui.Do("w", "check weights", "Also read the weights, or stop doing so", func() {
+		s.Checking.Weights = !s.Checking.Weights
+		p.app.Analyse()
+	})
+	if s.Checking.Weights {
+		weights.Label = "skip weights"
+	}
+	return append(p.browser.Actions(own...), weights, ui.Do("v", "runtime", "Check against another release of onnxruntime", p.chooseRuntime))
+}
+
+func (p *problems) chooseRuntime() {
+	releases := checker.Runtimes()
+	slices.Reverse(releases)
+	dialog.Choose(p.app, "Check against onnxruntime", widget.Rows{
+		Len: len(releases), Draw: func(i, _ int) text.Line { return text.Plain(releases[i]) },
+		Match: func(i int, f widget.Filter) bool { return f.Matches(releases[i]) },
+	}, func(i int) {
+		p.app.State().Checking.Runtime = releases[i]
+		p.app.Analyse()
+	})
+}
+
+func (p *problems) View(width, height int) []text.Line { return p.browser.View(width, height) }
