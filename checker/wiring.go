@@ -126,11 +126,7 @@ func edges(g *model.Graph) iter.Seq[edge] {
 				continue
 			}
 			for _, use := range v.Uses() {
-				to, within := use.Node, true
-				for within && to.Graph() != g {
-					to, within = to.Graph().Owner()
-				}
-				if within && !yield(edge{from, to, v}) {
+				if to, within := use.Node.Within(g); within && !yield(edge{from, to, v}) {
 					return
 				}
 			}

@@ -138,6 +138,28 @@ func (v Value) declarations() []*onnxpb.ValueInfoProto {
 	return list
 }
 
+// Captures returns the outer values that a node's subgraphs read or return.
+func (n Node) Captures() (values []Value) {
+	seen := map[Value]bool{}
+	for _, sub := range n.Subgraphs() {
+		for _, e := range sub.wiring().names {
+			if v, ok := n.graph.Value(e.name); ok && !seen[v] && !e.defined() && (e.firstRead != 0 || e.output != 0) {
+				values, seen[v] = append(values, v), true
+			}
+		}
+	}
+	return values
+}
+
+// Within returns the node of g that is n or holds it in a subgraph, if there is one.
+func (n Node) Within(g *Graph) (Node, bool) {
+	ok := true
+	for ok && n.graph != g {
+		n, ok = n.graph.Owner()
+	}
+	return n, ok
+}
+
 // A Use is a node that reads a value at an input slot. Slot is -1 where one of
 // the node's subgraphs returns the value directly.
 type Use struct {

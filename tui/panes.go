@@ -15,6 +15,7 @@ func paneKinds() []paneKind {
 	return []paneKind{
 		{"Overview", "Overview", pane.NewOverview},
 		{"Nodes", "Nodes", pane.NewNodes},
+		{"Graph", "Graph", pane.NewGraph},
 		{"Initializers", "Weights", pane.NewInitializers},
 		{"Opsets", "Opsets", pane.NewOpsets},
 		{"Metadata", "Meta", pane.NewMetadata},

@@ -38,6 +38,7 @@ type root struct {
 	painter       text.Painter
 	width, height int
 	frame         []text.Line
+	pointer       tea.Mouse
 
 	next    []tea.Cmd
 	failure error // why the program ends
@@ -98,43 +99,6 @@ func (r *root) route(msg tea.Msg) {
 		r.typed(msg)
 	case tea.MouseMsg:
 		r.pointed(msg)
-	}
-}
-
-func (r *root) typed(msg tea.Msg) {
-	key, isKey := msg.(tea.KeyPressMsg)
-	if r.job != nil {
-		if isKey && r.job.interrupts(key.String()) {
-			r.job.cancel()
-			r.held = nil
-		} else {
-			r.held = append(r.held, msg)
-		}
-		return
-	}
-	r.notice = notice{}
-	if action, ok := ui.Find(r.actions(), key.String()); isKey && ok {
-		action.Run()
-	} else if len(r.dialogs) > 0 {
-		r.dialogs[len(r.dialogs)-1].Type(msg)
-	}
-}
-
-func (r *root) pointed(msg tea.MouseMsg) {
-	at := msg.Mouse()
-	if r.job != nil || at.Y < 0 || at.Y >= len(r.frame) {
-		return
-	}
-	click, wheel := r.frame[at.Y].At(at.X)
-	_, pressed := msg.(tea.MouseClickMsg)
-	switch {
-	case pressed && at.Button == tea.MouseLeft && click != nil:
-		r.notice = notice{}
-		click()
-	case at.Button == tea.MouseWheelDown && wheel != nil:
-		wheel(3)
-	case at.Button == tea.MouseWheelUp && wheel != nil:
-		wheel(-3)
 	}
 }
 

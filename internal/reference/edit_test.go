@@ -15,7 +15,6 @@ import (
 // A comparison has no Original if the edited model only has to load.
 type comparison struct {
 	Original, Edited string
-	Check            bool
 	about            string
 }
 
@@ -58,7 +57,7 @@ func onExports(t *testing.T, script func(m *model.Model) []string) {
 		if problems := checker.Check(Must(codec.Load(out))); checker.Count(problems, checker.Error) > 0 {
 			t.Errorf("%s has, after %.80q: %s", path, commands, problems[0].Message)
 		}
-		jobs = append(jobs, comparison{path, out, true, strings.Join(commands[:1], "; ")})
+		jobs = append(jobs, comparison{path, out, strings.Join(commands[:1], "; ")})
 	}
 	compareAll(t, jobs)
 }
@@ -69,7 +68,7 @@ func TestFixedModelsPassBothReferences(t *testing.T) {
 		"unsorted-nodes", "duplicate-node-names", "missing-opset-import", "stale-value-info", "external-renamed",
 		"ir-too-new", "opset-too-new", "ir3-initializer-not-input", "subgraph-returns-outer-value", "external-shape-tensor", "dim-minus-one",
 	} {
-		jobs = append(jobs, comparison{Edited: edited(t, Corpus(t, "reports", name, "model.onnx"), "fix"), Check: true})
+		jobs = append(jobs, comparison{Edited: edited(t, Corpus(t, "reports", name, "model.onnx"), "fix")})
 	}
 	compareAll(t, jobs)
 }

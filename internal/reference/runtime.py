@@ -27,8 +27,10 @@ def serve(answer: Callable[[Job], object]) -> None:
     json.dump(answers, sys.stdout)
 
 
-def load(path: str) -> onnxruntime.InferenceSession:
+def load(path: str, fuse: bool = True) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
+    if not fuse:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 

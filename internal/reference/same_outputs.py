@@ -5,10 +5,11 @@ from runtime import Job, load, load_checked, run, sample_inputs, serve
 
 
 def answer(job: Job) -> object:
-    edited = load_checked(job["Edited"]) if job["Check"] else load(job["Edited"])
+    load_checked(job["Edited"])
     if not job["Original"]:
         return True
-    original = load(job["Original"])
+    # What gets fused depends on declared shapes and outputs, and changes the rounding.
+    original, edited = load(job["Original"], fuse=False), load(job["Edited"], fuse=False)
     feeds = sample_inputs(original)
     # Renaming keeps the order of inputs and outputs.
     renamed = dict(zip((spec.name for spec in edited.get_inputs()), feeds.values(), strict=True))

@@ -31,6 +31,7 @@ func (p Page) node(n model.Node) {
 	p.outputs(n, schema)
 	p.inside(n)
 	p.attributes(n, schema)
+	p.python(n)
 	p.cost(n)
 	p.placements(n)
 	p.Entries("Metadata", n.Metadata())

@@ -3,13 +3,12 @@ package pane
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
-	"onnxtui/internal/summary"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/outline"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -17,53 +16,115 @@ import (
 
 // nodes lists one graph: its inputs, its nodes and its outputs.
 type nodes struct {
-	app     ui.App
+	folder
 	browser *widget.Browser
 	at      ui.Place
+	items   items
 
-	inputs  []model.Port
-	prefix  string // which all names share
+	of      *model.Graph // which these are about
+	prefix  string       // which all names share
 	opWidth int
+}
+
+// items is an [outline.View], or a flat list that needs no outline.
+type items interface {
+	Len() int
+	Item(i int) outline.Item
+	Find(ui.Place) (int, bool)
+}
+
+type flat struct {
+	graph  *model.Graph
+	inputs []model.Port
+}
+
+func (f flat) Len() int { return len(f.inputs) + f.graph.NumNodes() + f.graph.NumOutputs() }
+
+func (f flat) Item(row int) outline.Item {
+	switch index := row - len(f.inputs); {
+	case index >= f.graph.NumNodes():
+		return outline.Item{Place: ui.AtOutput(f.graph, index-f.graph.NumNodes())}
+	case index >= 0:
+		return outline.Item{Place: ui.AtNode(f.graph.Node(index))}
+	}
+	if v, ok := f.graph.Value(f.inputs[row].Name); ok {
+		return outline.Item{Place: ui.AtValue(v)}
+	}
+	return outline.Item{Place: ui.AtGraph(f.graph)}
+}
+
+func (f flat) Find(at ui.Place) (int, bool) {
+	switch {
+	case at.IsNode():
+		return len(f.inputs) + at.Node.Index(), true
+	case at.IsValue():
+		return max(slices.IndexFunc(f.inputs, func(in model.Port) bool { return in.Name == at.Value.Name() }), 0), true
+	case at.Output > 0:
+		return len(f.inputs) + f.graph.NumNodes() + at.Output - 1, true
+	}
+	return 0, true
 }
 
 // NewNodes returns the Nodes pane.
 func NewNodes(app ui.App) ui.Pane {
-	p := &nodes{app: app}
-	p.browser = widget.NewBrowser(app, func(row int, page *widget.Page) { describe.Page{Page: page, App: app}.Place(p.place(row)) }, func(row int) {
-		p.at = p.place(row)
+	p := &nodes{folder: folder{app: app}}
+	p.browser = widget.NewBrowser(app, func(row int, page *widget.Page) { p.describe(p.items.Item(row), page) }, func(row int) {
+		p.at = p.items.Item(row).Place
 		app.State().Selected = p.at
 	})
 	p.browser.Header = p.header
+	p.refold = func(find func(*outline.View) int) {
+		row := p.list()
+		if view, folded := p.items.(*outline.View); folded {
+			row = find(view)
+		}
+		p.browser.Select(row)
+	}
 	return p
 }
 
 func (p *nodes) Refresh() {
-	at := p.at.In(p.app.State().Model())
-	if at.Graph != p.at.Graph {
-		p.enter(at.Graph)
+	if p.at = p.at.In(p.app.State().Model()); p.at.Graph != p.of {
+		p.list()
+	} else {
+		row, _ := p.browser.Selected()
+		p.browser.SetRows(p.rows(), row)
 	}
-	p.at = at
-	p.browser.SetRows(p.rows(), p.row(at))
 	if row, ok := p.browser.Selected(); ok {
-		p.at = p.place(row)
+		p.at = p.items.Item(row).Place
 	}
 }
 
-func (p *nodes) enter(g *model.Graph) {
-	p.inputs, p.prefix, p.opWidth = g.Inputs(), "", len("operator")
-	for n := range g.Nodes() {
-		name := describe.ShortName(n)
-		if p.opWidth = max(p.opWidth, len(n.OpType())); n.Index() == 0 {
+// list makes the rows anew, and returns that of the selected place.
+func (p *nodes) list() int {
+	g := p.at.Graph
+	if g != p.of {
+		p.measure(g)
+	}
+	if (p.Folds || p.HideShapes) && p.has(g, func() { p.refold(finding(p.at)) }) {
+		p.items = p.outline.View(&p.Folding)
+	} else {
+		p.items = flat{g, g.Inputs()}
+	}
+	row, _ := p.items.Find(p.at)
+	p.browser.SetRows(p.rows(), row)
+	return row
+}
+
+// measure looks at a sample of a large graph.
+func (p *nodes) measure(g *model.Graph) {
+	const sample = 2000
+	p.of, p.prefix, p.opWidth = g, "", len("operator")
+	for i := 0; i < g.NumNodes(); i += 1 + g.NumNodes()/sample {
+		name := describe.ShortName(g.Node(i))
+		if p.opWidth = max(p.opWidth, len(g.Node(i).OpType())); i == 0 {
 			p.prefix = name
 		}
 		for p.prefix != "" && (!strings.HasSuffix(p.prefix, "/") || !strings.HasPrefix(name, p.prefix)) {
 			p.prefix = p.prefix[:strings.LastIndex(p.prefix[:len(p.prefix)-1], "/")+1]
 		}
 	}
-	p.browser.Title = text.New(themes.Heading, describe.GraphPath(g))
-	if p.prefix != "" {
-		p.browser.Title = text.Join(p.browser.Title, text.Muted("  "+p.prefix))
-	}
+	p.browser.Title = text.Separated(text.Space(2), text.New(themes.Heading, describe.GraphPath(g)), text.Muted(p.prefix))
 }
 
 func (p *nodes) Show(place ui.Place) bool {
@@ -73,94 +134,65 @@ func (p *nodes) Show(place ui.Place) bool {
 	if place.IsValue() {
 		place = ui.Source(place.Value)
 	}
-	if place.Graph != p.at.Graph {
-		p.enter(place.Graph)
-		p.at = place
-		p.browser.SetRows(p.rows(), 0)
+	if place == p.at {
+		p.app.State().Selected = place
+		return true
+	}
+	if p.at = place; place.Graph != p.of {
+		p.list()
 		p.browser.SetFilter("")
+		p.at = place
 	}
-	p.browser.Select(p.row(place))
+	if view, folded := p.items.(*outline.View); folded {
+		if _, refolded := p.reveal(view, place); refolded {
+			p.list()
+		}
+	}
+	row, _ := p.items.Find(place)
+	p.browser.Select(row)
 	return true
-}
-
-func (p *nodes) row(place ui.Place) int {
-	switch {
-	case place.IsNode():
-		return len(p.inputs) + place.Node.Index()
-	case place.IsValue():
-		return max(slices.IndexFunc(p.inputs, func(in model.Port) bool { return in.Name == place.Value.Name() }), 0)
-	case place.Output > 0:
-		return len(p.inputs) + place.Graph.NumNodes() + place.Output - 1
-	}
-	return 0
-}
-
-func (p *nodes) place(row int) ui.Place {
-	g := p.at.Graph
-	switch index := row - len(p.inputs); {
-	case index >= g.NumNodes():
-		return ui.AtOutput(g, index-g.NumNodes())
-	case index >= 0:
-		return ui.AtNode(g.Node(index))
-	}
-	if v, ok := g.Value(p.inputs[row].Name); ok {
-		return ui.AtValue(v)
-	}
-	return ui.AtGraph(g)
 }
 
 func (p *nodes) rows() widget.Rows {
 	return widget.Rows{
-		Len: len(p.inputs) + p.at.Graph.NumNodes() + p.at.Graph.NumOutputs(), Draw: p.draw, Empty: "This graph is empty.",
+		Len: p.items.Len(), Draw: p.draw, Empty: "This graph is empty.",
 		Match: func(row int, f widget.Filter) bool {
-			place := p.place(row)
-			if place.IsNode() {
-				return f.Matches(place.Node.OpType(), describe.Name(place.Node))
+			it := p.items.Item(row)
+			if it.IsNode() {
+				return f.Matches(it.Node.OpType(), describe.Name(it.Node))
 			}
-			return f.Matches(describe.Kind(place).String(), describe.PlaceName(place))
+			return f.Matches(describe.Kind(it.Place).String(), describe.PlaceName(it.Place))
 		},
 	}
 }
 
-func (p *nodes) kindWidth(width int) int { return min(p.opWidth+2, max(width/5, 10)) }
-
-// columns lays out a row. The name is given the width that is left for it.
-func (p *nodes) columns(width int, index, op text.Line, name func(width int) text.Line, t, macs text.Line) text.Line {
-	indexWidth, opWidth := len(strconv.Itoa(p.at.Graph.NumNodes())), p.kindWidth(width)
-	l := text.Join(index.Right(indexWidth), text.Space(2), op.Fit(opWidth), text.Space(1))
-	if macs = macs.Right(8); width < 76 {
-		macs = nil
-	}
-	room := width - l.Width() - macs.Width()
-	nameWidth := room / 2
-	return text.Join(l, name(nameWidth-1).Fit(nameWidth), t.Squeeze(room-nameWidth).Fit(room-nameWidth), macs)
-}
-
-func (p *nodes) header(width int) text.Line {
-	name := func(int) text.Line { return text.Muted("name") }
-	return p.columns(width, nil, text.Muted("operator"), name, text.Muted("output ("+describe.InferredMark+" inferred)"), text.Muted("MACs"))
-}
-
-func (p *nodes) draw(row, width int) text.Line {
-	s, place := p.app.State(), p.place(row)
-	name, role := describe.PlaceName(place), themes.Plain
-	var index, macs text.Line
-	if n := place.Node; place.IsNode() {
-		index, name = text.Muted(strconv.Itoa(n.Index())), strings.TrimPrefix(describe.ShortName(n), p.prefix)
-		if n.Name() == "" {
-			role = themes.Muted
-		}
-		if s.Analysed() {
-			macs = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
-		}
-	}
-	return p.columns(width, index, describe.Marked(s, place, describe.Kind(place), p.kindWidth(width)), func(width int) text.Line { return text.Name(role, name, width) }, describe.PlaceType(s, place), macs)
-}
-
 func (p *nodes) Actions() []ui.Action {
+	var own []ui.Action
+	var it outline.Item
+	if row, ok := p.browser.Selected(); ok {
+		it = p.items.Item(row)
+	}
+	if _, folded := p.items.(*outline.View); folded && p.Folds {
+		own = p.itemActions(it)
+	}
+	if it.Group != nil {
+		return p.unfoldingToFilter(append(p.browser.Actions(own...), p.viewActions(p.at)...))
+	}
 	toProducer, toConsumer := describe.EdgeActions(p.app, p.at)
-	own := slices.Concat([]ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at))
-	return append(p.browser.Actions(own...), describe.CopyAction(p.app, p.at), metadataAction(p.app, p.at), sizesAction(p.app))
+	own = slices.Concat([]ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at), own)
+	return p.unfoldingToFilter(slices.Concat(p.browser.Actions(own...), p.viewActions(p.at), placeActions(p.app, p.at)))
+}
+
+// unfoldingToFilter makes the filter see every node.
+func (p *nodes) unfoldingToFilter(actions []ui.Action) []ui.Action {
+	if filter, ok := ui.Find(actions, "/"); ok && p.Folds {
+		actions[slices.IndexFunc(actions, func(a ui.Action) bool { return a.Keys[0] == "/" })].Run = func() {
+			p.Folds = false
+			p.list()
+			filter.Run()
+		}
+	}
+	return actions
 }
 
 func (p *nodes) View(width, height int) []text.Line { return p.browser.View(width, height) }

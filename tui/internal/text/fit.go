@@ -120,7 +120,7 @@ func (l Line) Squeeze(width int) Line {
 func Wrap(role themes.Role, s string, width int) []Line {
 	var lines []Line
 	for paragraph := range strings.SplitSeq(s, "\n") {
-		for row := range strings.SplitSeq(ansi.WrapWc(display.Escape(paragraph), max(width, 2), "/,"), "\n") {
+		for row := range strings.SplitSeq(ansi.WrapWc(display.Escape(paragraph), max(width, 2), "/"), "\n") {
 			// A break point that falls on the edge is left hanging over it.
 			l := New(role, row)
 			for ; l.Width() > max(width, 2); l = l.Cut(width, l.Width()) {

@@ -68,6 +68,11 @@ type Guide interface {
 	Show(Place) bool
 }
 
+// A Draggable is a pane whose content the mouse can pull.
+type Draggable interface {
+	Drag(columns, rows int)
+}
+
 // A Dialog lies over the panes and takes all input.
 type Dialog interface {
 	Actions() []Action

@@ -1,0 +1,60 @@
+package tui
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/tui/internal/ui"
+)
+
+func (r *root) typed(msg tea.Msg) {
+	key, isKey := msg.(tea.KeyPressMsg)
+	if r.job != nil {
+		if isKey && r.job.interrupts(key.String()) {
+			r.job.cancel()
+			r.held = nil
+		} else {
+			r.held = append(r.held, msg)
+		}
+		return
+	}
+	r.notice = notice{}
+	if action, ok := ui.Find(r.actions(), key.String()); isKey && ok {
+		action.Run()
+	} else if len(r.dialogs) > 0 {
+		r.dialogs[len(r.dialogs)-1].Type(msg)
+	}
+}
+
+func (r *root) pointed(msg tea.MouseMsg) {
+	at := msg.Mouse()
+	if r.job != nil || at.Y < 0 || at.Y >= len(r.frame) {
+		return
+	}
+	click, wheel := r.frame[at.Y].At(at.X)
+	_, pressed := msg.(tea.MouseClickMsg)
+	_, dragged := msg.(tea.MouseMotionMsg)
+	from := r.pointer
+	r.pointer = at
+	switch {
+	case dragged:
+		r.drag(at.X-from.X, at.Y-from.Y)
+	case at.Button == tea.MouseWheelLeft || at.Button == tea.MouseWheelRight:
+		r.drag(map[tea.MouseButton]int{tea.MouseWheelLeft: 4, tea.MouseWheelRight: -4}[at.Button], 0)
+	case pressed && at.Button == tea.MouseLeft && click != nil:
+		r.notice = notice{}
+		click()
+	case at.Button == tea.MouseWheelDown && wheel != nil:
+		wheel(3)
+	case at.Button == tea.MouseWheelUp && wheel != nil:
+		wheel(-3)
+	}
+}
+
+func (r *root) drag(columns, rows int) {
+	if len(r.dialogs) > 0 || len(r.panes) == 0 {
+		return
+	}
+	if p, ok := r.pane(r.active).(ui.Draggable); ok {
+		p.Drag(columns, rows)
+	}
+}

@@ -1,0 +1,202 @@
+// Package drawing draws a folded graph, and moves a cursor through it.
+package drawing
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/layout"
+	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// A Zoom is how much room boxes take.
+type Zoom struct {
+	Compact bool // boxes are bare words
+	Tall    bool // boxes may have two lines, and a row lies between them
+	Wide    bool // branches leave room for types
+}
+
+func (z Zoom) spacing() layout.Spacing {
+	var s layout.Spacing
+	if z.Compact || z.Tall {
+		s.Rows = 1
+	}
+	if z.Wide && !z.Compact {
+		s.Label = 20
+	}
+	return s
+}
+
+// graph is a view as the layout sees it.
+type graph struct {
+	*outline.View
+	zoom Zoom
+}
+
+// edge returns the edge along which a value arrives, unless it is drawn inside a box or hidden.
+func (g graph) edge(v model.Value, to int) (layout.Edge, bool) {
+	e := layout.Edge{From: layout.Nowhere, To: to, Value: v.Name()}
+	if _, fixed := outline.Fixed(v); v.Graph() != g.Graph {
+		return e, !fixed
+	}
+	var shown bool
+	e.From, shown = g.Find(ui.Source(v))
+	return e, shown
+}
+
+func (g graph) Ins(i int) (edges []layout.Edge) {
+	seen := map[layout.Edge]bool{}
+	add := func(e layout.Edge, drawn bool) {
+		key := layout.Edge{From: e.From}
+		if e.From == layout.Nowhere {
+			key.Value = e.Value
+		}
+		if drawn && !seen[key] && (e.From != i || g.Item(i).Group == nil) {
+			edges, seen[key] = append(edges, e), true
+		}
+	}
+	read := func(name string, v model.Value, defined bool) {
+		if defined {
+			add(g.edge(v, i))
+		} else {
+			add(layout.Edge{From: layout.Nowhere, To: i, Value: name}, name != "")
+		}
+	}
+	if at := g.Item(i).Place; at.Output > 0 {
+		v, defined := g.Graph.Value(describe.PlaceName(at))
+		read(describe.PlaceName(at), v, defined)
+	}
+	for _, n := range g.Nodes(i) {
+		for slot, name := range n.Inputs() {
+			v, defined := n.Input(slot)
+			read(name, v, defined)
+		}
+		for _, v := range n.Captures() {
+			add(g.edge(v, i))
+		}
+	}
+	return edges
+}
+
+// given returns the values that an item defines.
+func (g graph) given(i int) (values []model.Value) {
+	if at := g.Item(i).Place; at.IsValue() {
+		return []model.Value{at.Value}
+	}
+	for _, n := range g.Nodes(i) {
+		values = append(values, slices.DeleteFunc(describe.Values(ui.AtNode(n)), func(v model.Value) bool { return ui.Source(v).Node != n })...)
+	}
+	return values
+}
+
+func (g graph) Outs(i int) (edges []layout.Edge) {
+	seen := map[int]bool{i: g.Item(i).Group != nil}
+	for _, v := range g.given(i) {
+		for _, at := range describe.Consumers(v) {
+			if at.IsNode() {
+				n, within := at.Node.Within(g.Graph)
+				if !within {
+					continue
+				}
+				at = ui.AtNode(n)
+			}
+			if to, shown := g.Find(at); shown && !seen[to] {
+				edges, seen[to] = append(edges, layout.Edge{From: i, To: to, Value: v.Name()}), true
+			}
+		}
+	}
+	return edges
+}
+
+const widestWord = 28
+
+// content returns the lines inside an item's box, and the colour of its border.
+func (g graph) content(i int) ([]text.Line, themes.Role) {
+	it := g.Item(i)
+	var title, facts text.Line
+	role := themes.Good
+	switch {
+	case it.Group != nil:
+		role, title = themes.Heading, text.Join(text.New(themes.Heading, "▸ "), text.Name(themes.Heading, it.Group.Name, widestWord))
+		facts = describe.GroupFacts(it.Group)
+	case it.IsNode():
+		role, title, facts = describe.Family(it.Node), describe.Op(it.Node).Squeeze(widestWord).Bold(), weights(it.Node)
+		if len(describe.Inside(it.Node)) > 0 {
+			title = text.Join(title, text.Muted(" ▸"))
+		}
+	default:
+		title = text.Name(themes.Good, []string{"◆ ", "◇ "}[min(it.Output, 1)]+describe.PlaceName(it.Place), widestWord)
+	}
+	switch {
+	case g.zoom.Compact || facts.Width() == 0:
+		return []text.Line{title}, role
+	case g.zoom.Tall:
+		return []text.Line{title, facts}, role
+	}
+	return []text.Line{text.Join(title, text.Space(1), facts)}, role
+}
+
+// weights returns the shape of a node's largest weight, or else its constant if that is one number.
+func weights(n model.Node) (shown text.Line) {
+	var largest int64
+	for slot := range min(n.NumInputs(), 16) {
+		v, ok := n.Input(slot)
+		if !ok {
+			continue
+		}
+		switch t, fixed := outline.Fixed(v); {
+		case !fixed || t.Len() <= largest:
+		case outline.IsWeighty(t):
+			largest, shown = t.Len(), text.New(themes.Weight, strings.ReplaceAll(strings.Trim(fmt.Sprint(t.Dims()), "[]"), " ", "×"))
+		case t.Elem().IsFloat() && t.InMemory() && shown == nil:
+			if values, err := t.Floats(1); err == nil {
+				shown = text.New(themes.Number, display.Approx(values[0]))
+			}
+		}
+	}
+	return shown.Clip(widestWord)
+}
+
+func (g graph) Size(i int) (width, height int) {
+	lines, _ := g.content(i)
+	for _, l := range lines {
+		width = max(width, l.Width())
+	}
+	if g.zoom.Compact {
+		return (width + 2) | 1, 1
+	}
+	return max(width+4, 9) | 1, len(lines) + 2
+}
+
+func (g graph) stub(edges []layout.Edge, incoming bool) text.Line {
+	name, role := edges[0].Value, themes.Muted
+	v, defined := g.Graph.Value(name)
+	if defined && ui.Source(v).IsNode() && strings.Contains(name, "/") {
+		name = cmp.Or(describe.ShortName(ui.Source(v).Node), name)
+	}
+	label := "↑ "
+	if !incoming {
+		label = "↓ "
+	} else if !defined {
+		label, role = "✗ ", themes.Error
+	}
+	l := text.Join(text.New(role, label), text.Name(role, name, 18))
+	if len(edges) > 1 && incoming {
+		return text.Join(l, text.Muted(" +"+display.Count(len(edges)-1)))
+	} else if len(edges) > 1 {
+		return text.Join(l, text.Muted(" ×"+display.Count(len(edges))))
+	}
+	return l
+}
+
+func (g graph) StubWidth(edges []layout.Edge, incoming bool) int {
+	return g.stub(edges, incoming).Width()
+}

@@ -1,0 +1,78 @@
+package outline
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+)
+
+// deepest bounds how far modules nest.
+const deepest = 24
+
+// modules remembers the paths of the namespaces that it has read.
+type modules map[string]string
+
+// of returns the path of a node's module, with slashes between its parts. It
+// reports false if the node says nothing of where it belongs.
+func (m modules) of(n model.Node) (string, bool) {
+	for _, e := range n.Metadata() {
+		if slash := strings.LastIndex(e.Value, "/"); e.Key == "namespace" && slash >= 0 {
+			return m.fromNamespace(e.Value[:slash])
+		}
+	}
+	slash := strings.LastIndex(n.Name(), "/")
+	if slash < 0 {
+		return "", false
+	}
+	path := strings.TrimPrefix(n.Name()[:slash], "/")
+	if strings.Contains("/"+path+"/", "//") || strings.Count(path, "/") >= deepest {
+		path = joined(strings.Split(path, "/"))
+	}
+	return path, true
+}
+
+func joined(parts []string) string {
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	return strings.Join(parts[:min(len(parts), deepest)], "/")
+}
+
+// fromNamespace reads what PyTorch's dynamo exporter writes: a "name: Class" for
+// each enclosing module, in which the name repeats those of the modules around it.
+func (m modules) fromNamespace(namespace string) (string, bool) {
+	if strings.HasPrefix(namespace, "_empty_nn_module_stack") {
+		return "", false
+	}
+	path, known := m[namespace]
+	if !known {
+		var parts []string
+		outer := ""
+		for scope := range strings.SplitSeq(namespace, "/") {
+			name, _, _ := strings.Cut(scope, ": ")
+			parts, outer = append(parts, strings.TrimPrefix(name, outer+".")), name
+		}
+		path = joined(parts)
+		m[namespace] = path
+	}
+	return path, true
+}
+
+// Source returns the line of Python that a node came from, as the dynamo exporter
+// recorded it: the innermost one outside torch itself, if there is any.
+func Source(n model.Node) (file, code string) {
+	for _, e := range n.Metadata() {
+		if e.Key != "pkg.torch.onnx.stack_trace" {
+			continue
+		}
+		for frame := range strings.SplitSeq(e.Value, `File "`) {
+			path, rest, isFrame := strings.Cut(frame, `", line `)
+			if isTorch := strings.Contains(path, "torch/nn/") || strings.Contains(path, "torch/fx/"); !isFrame || isTorch && file != "" {
+				continue
+			}
+			place, line, _ := strings.Cut(rest, "\n")
+			line, _, _ = strings.Cut(strings.TrimSpace(line), "\n")
+			file, code = path[strings.LastIndexAny(path, `/\`)+1:]+":"+strings.Replace(place, ",", "", 1), line
+		}
+	}
+	return file, code
+}

@@ -1,0 +1,206 @@
+package pane
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/drawing"
+	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+type graph struct {
+	folder
+	at      ui.Place
+	drawing *drawing.Drawing // nil while the outline is being made
+	detail  widget.Reader
+	zoom    drawing.Zoom
+	alone   bool // without the detail beside it
+	height  int
+}
+
+// NewGraph returns the Graph pane.
+func NewGraph(app ui.App) ui.Pane {
+	p := &graph{folder: folder{app: app, Folding: outline.Folding{Folds: true, HideShapes: true, Drawn: true}}}
+	p.refold = func(find func(*outline.View) int) {
+		p.redraw(find)
+		p.moved()
+	}
+	p.detail.Write = func(page *widget.Page) {
+		if it, ok := p.item(); ok {
+			p.describe(it, page)
+		}
+	}
+	return p
+}
+
+func (p *graph) item() (outline.Item, bool) {
+	if p.drawing == nil || p.drawing.Len() == 0 {
+		return outline.Item{}, false
+	}
+	return p.drawing.Item(p.drawing.Cursor), true
+}
+
+func (p *graph) redraw(find func(*outline.View) int) {
+	view := p.outline.View(&p.Folding)
+	if p.drawing != nil && p.drawing.Graph.Path() != view.Graph.Path() {
+		p.drawing = nil
+	}
+	p.drawing = drawing.New(view, p.zoom, find(view), p.drawing)
+	p.drawing.Clicked = func(item int) {
+		if item == p.drawing.Cursor {
+			enter, _ := ui.Find(p.Actions(), "enter")
+			enter.Run()
+			return
+		}
+		p.drawing.Select(item)
+		p.moved()
+	}
+}
+
+func (p *graph) moved() {
+	if it, ok := p.item(); ok {
+		p.at, p.app.State().Selected = it.Place, it.Place
+	}
+	p.detail.Rewind()
+}
+
+func (p *graph) Refresh() {
+	p.at = p.at.In(p.app.State().Model())
+	p.detail.Refresh()
+	if !p.has(p.at.Graph, p.Refresh) {
+		p.drawing = nil
+	} else if p.drawing == nil || p.drawing.Outline != p.outline {
+		p.redraw(finding(p.at))
+	}
+}
+
+func (p *graph) Show(place ui.Place) bool {
+	if _, isWeight := place.Weight(); isWeight {
+		return false
+	}
+	if place.IsValue() {
+		place = ui.Source(place.Value)
+	}
+	if place == p.at && p.drawing != nil {
+		p.app.State().Selected = place
+		return true
+	}
+	if p.at = place; !p.has(place.Graph, func() { p.Show(place) }) {
+		p.drawing = nil
+		return true
+	}
+	if p.drawing == nil || p.drawing.Outline != p.outline {
+		p.redraw(finding(place))
+	}
+	if place.IsNode() && p.outline.IsConstant(place.Node) {
+		place = describe.Consumers(describe.Values(place)[0])[0]
+		return p.Show(place)
+	}
+	if item, refolded := p.reveal(p.drawing.View, place); refolded {
+		p.redraw(finding(place))
+	} else {
+		p.drawing.Select(item)
+	}
+	p.moved()
+	return true
+}
+
+func (p *graph) Actions() []ui.Action {
+	it, ok := p.item()
+	if !ok {
+		return describe.NestingActions(p.app, p.at)
+	}
+	d := p.drawing
+	moving := func(key, label, help string, move func()) ui.Action {
+		return ui.Do(key, label, help, func() {
+			move()
+			p.moved()
+		})
+	}
+	page := func(down bool) func() {
+		return func() {
+			for range max(p.height/4, 1) {
+				d.Along(down)
+			}
+		}
+	}
+	actions := append(p.itemActions(it), ui.Do("enter", "detail", "Read the detail and follow its links", func() {
+		dialog.Read(p.app, "", func(page *widget.Page) { p.describe(it, page) })
+	}).Or("space"))
+	if it.Group == nil {
+		toProducer, toConsumer := describe.EdgeActions(p.app, it.Place)
+		actions = slices.Concat(actions, describe.NestingActions(p.app, it.Place), placeActions(p.app, it.Place),
+			[]ui.Action{ui.Do("p", "", toProducer.Help, toProducer.Run), ui.Do("n", "", toConsumer.Help, toConsumer.Run)})
+	}
+	return slices.Concat(actions[:min(len(actions), 3)], []ui.Action{
+		ui.Do("c", map[bool]string{false: "compact", true: "boxes"}[p.zoom.Compact], "Zoom out or in", func() { p.zoom.Compact = !p.zoom.Compact }),
+	}, p.viewActions(it.Place), actions[min(len(actions), 3):], []ui.Action{
+		moving("down", "", "Go down an edge", func() { d.Along(true) }).Or("j"),
+		moving("up", "", "Go up an edge", func() { d.Along(false) }).Or("k"),
+		moving("left", "", "Go to the branch on the left", func() { d.Across(-1) }).Or("h"),
+		moving("right", "", "Go to the branch on the right", func() { d.Across(1) }).Or("l"),
+		moving("pgdown", "", "Move down a page", page(true)).Or("ctrl+d"),
+		moving("pgup", "", "Move up a page", page(false)).Or("ctrl+u"),
+		moving("home", "", "Go to the start", func() { d.Select(0) }).Or("g"),
+		moving("end", "", "Go to the end", func() { d.Select(d.Len() - 1) }).Or("G"),
+		ui.Do("<", "", "Pan to the left; the mouse drags too", func() { d.Pan(-16, 0) }).Or("shift+left"),
+		ui.Do(">", "", "Pan to the right", func() { d.Pan(16, 0) }).Or("shift+right"),
+		ui.Do("w", "", "Give the drawing the whole width, or show the detail again", func() { p.alone = !p.alone }),
+	})
+}
+
+func (p *graph) Drag(columns, rows int) {
+	if p.drawing != nil {
+		p.drawing.Pan(-columns, -rows)
+	}
+}
+
+func (p *graph) View(width, height int) []text.Line {
+	if width < 140 || p.alone {
+		return p.viewDrawing(width, height)
+	}
+	detailWidth := min(width/3, 64)
+	return text.Beside(p.viewDrawing(width-detailWidth, height), p.detail.View(detailWidth, height, false))
+}
+
+func (p *graph) viewDrawing(width, height int) []text.Line {
+	box := text.Box{Title: text.New(themes.Heading, describe.GraphPath(p.at.Graph)), Focused: true}
+	if p.drawing == nil {
+		return box.Draw([]text.Line{text.Muted("  Laying out…")}, width, height)
+	}
+	p.height, p.zoom.Tall, p.zoom.Wide = height, height >= 32, width >= 140
+	if p.zoom != p.drawing.Zoom() {
+		cursor := p.drawing.Cursor
+		p.redraw(func(*outline.View) int { return cursor })
+	}
+	if it, ok := p.item(); ok {
+		box.Corner = text.Muted(display.Count(p.drawing.Cursor+1) + "/" + display.Count(p.drawing.Len()))
+		box.Title = text.Join(box.Title, text.Plain(p.trail(it)))
+	}
+	if hidden := p.Hidden(p.outline); hidden > 0 {
+		box.Foot = text.Muted(display.Plural(hidden, "shape node") + " hidden")
+	}
+	lines := box.Draw(p.drawing.Paint(p.app.State(), width-2, height-2), width, height)
+	for y := range lines {
+		lines[y] = lines[y].OnWheel(func(rows int) { p.drawing.Pan(0, rows) })
+	}
+	return lines
+}
+
+// trail returns the modules around an item.
+func (p *graph) trail(it outline.Item) string {
+	path := ""
+	if it.Group != nil {
+		path = it.Group.Path
+	} else if it.IsNode() {
+		path = p.outline.GroupOf(it.Node).Path
+	}
+	return strings.TrimSuffix(strings.ReplaceAll("/"+display.Head(path, 500), "/", " › "), " › ")
+}

@@ -1,0 +1,58 @@
+package pane
+
+import (
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/summary"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+func (p *nodes) kindWidth(width int) int {
+	if p.Folds {
+		return width / 3
+	}
+	return min(p.opWidth+2, max(width/5, 10))
+}
+
+// columns lays out a row. The name is given the width that is left for it.
+func (p *nodes) columns(width int, index, kind text.Line, name func(width int) text.Line, t, macs text.Line) text.Line {
+	l := text.Join(index.Right(len(strconv.Itoa(p.of.NumNodes()))), text.Space(2), kind.Fit(p.kindWidth(width)), text.Space(1))
+	if macs = macs.Right(8); width < 76 {
+		macs = nil
+	}
+	room := width - l.Width() - macs.Width()
+	nameWidth := room / 2
+	return text.Join(l, name(nameWidth-1).Fit(nameWidth), t.Squeeze(room-nameWidth).Fit(room-nameWidth), macs)
+}
+
+func (p *nodes) header(width int) text.Line {
+	name := func(int) text.Line { return text.Muted("name") }
+	return p.columns(width, nil, text.Muted("operator"), name, text.Muted("output ("+describe.InferredMark+" inferred)"), text.Muted("MACs"))
+}
+
+func (p *nodes) draw(row, width int) text.Line {
+	s, it := p.app.State(), p.items.Item(row)
+	indent := text.Space(min(2*it.Depth, p.kindWidth(width)/2))
+	if g := it.Group; g != nil {
+		sign := text.New(themes.Heading, map[bool]string{false: "▸ ", true: "▾ "}[it.Open])
+		kind := text.Separated(text.Space(1), text.Join(indent, sign, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)), describe.GroupMark(s, p.outline, g))
+		return p.columns(width, nil, kind, func(int) text.Line { return describe.GroupFacts(g) }, describe.PlaceType(s, ui.AtNode(p.outline.Result(g))), nil)
+	}
+	name, role := describe.PlaceName(it.Place), themes.Plain
+	var index, macs text.Line
+	if n := it.Node; it.IsNode() {
+		index, name = text.Muted(strconv.Itoa(n.Index())), strings.TrimPrefix(describe.ShortName(n), p.prefix)
+		if n.Name() == "" {
+			role = themes.Muted
+		}
+		if s.Analysed() {
+			macs = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
+		}
+	}
+	kind := describe.Marked(s, it.Place, text.Join(indent, describe.Kind(it.Place)), p.kindWidth(width))
+	return p.columns(width, index, kind, func(width int) text.Line { return text.Name(role, name, width) }, describe.PlaceType(s, it.Place), macs)
+}
