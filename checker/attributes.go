@@ -14,6 +14,9 @@ import (
 
 func checkAttributes(p *pass) {
 	for n := range p.sound() {
+		if !n.hasAttributes {
+			continue
+		}
 		attributes := raw.Of(n.Node).GetAttribute()
 		for i := range repeated(attributes, (*onnxpb.AttributeProto).GetName) {
 			p.node(n.Node, "has the attribute %s twice", quote(attributes[i].GetName()))
@@ -133,7 +136,7 @@ var toleratedAttributes = []string{"reduction", "approximate", "post_transform",
 
 func checkAttributeValues(p *pass) {
 	for n := range p.sound() {
-		if n.schema == nil || !isStandard(n.Domain()) {
+		if n.schema == nil || !n.hasAttributes || !isStandard(n.Domain()) {
 			continue
 		}
 		for _, a := range raw.Of(n.Node).GetAttribute() {

@@ -79,8 +79,10 @@ func checkCalls(p *pass) {
 		local[f.Domain()] = append(local[f.Domain()], f.Name())
 	}
 	for n := range p.sound() {
-		if n.schema != nil {
+		if n.hasAttributes {
 			checkReferences(p, n.Node)
+		}
+		if n.schema != nil {
 			continue
 		}
 		switch f, siblings := n.Function(), local[n.Domain()]; {

@@ -87,14 +87,14 @@ func newestOpsetOfIR(ir int64) int64 {
 
 // Misfit says why a node does not fit its operator at an opset, or is empty.
 func Misfit(n model.Node, version int64) string {
-	schema := opset.Lookup(n.Domain(), n.OpType(), version)
+	at := newNode(n, version)
 	switch {
-	case schema == nil:
+	case at.schema == nil:
 		return "does not exist"
-	case schema.Deprecated():
+	case at.schema.Deprecated():
 		return "is withdrawn"
 	}
-	if faults := append(arityFaults(node{n, schema}), attributeFaults(node{n, schema})...); len(faults) > 0 {
+	if faults := append(arityFaults(at), attributeFaults(at)...); len(faults) > 0 {
 		return faults[0]
 	}
 	return ""

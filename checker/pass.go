@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
 	"onnxtui/internal/spell"
 	"onnxtui/model"
 	"onnxtui/model/edit"
@@ -19,16 +20,17 @@ import (
 
 // A pass is one run of all rules over a model.
 type pass struct {
-	ctx     context.Context
-	options Options
-	model   *model.Model
-	graphs  []*model.Graph
-	nodes   []node
-	tensors []tensor
-	types   *infer.Result
-	release release
-	unused  func() edit.Unused
-	state   map[string]bool // the inputs that our training carries between steps
+	ctx         context.Context
+	options     Options
+	model       *model.Model
+	graphs      []*model.Graph
+	nodes       []node
+	tensors     []tensor
+	types       *infer.Result
+	release     release
+	unsupported func() map[string][]model.Node
+	unused      func() edit.Unused
+	state       map[string]bool // the inputs that our training carries between steps
 
 	rule     Rule
 	findings []*finding
@@ -44,7 +46,19 @@ type pass struct {
 type node struct {
 	model.Node
 	schema *opset.Schema
+
+	// Most rules pass over most nodes on these alone. Having them here spares a
+	// large graph a cache miss for each node and rule.
+	op, domain    string
+	hasAttributes bool
 }
+
+func newNode(n model.Node, version int64) node {
+	return node{n, opset.Lookup(n.Domain(), n.OpType(), version), n.OpType(), n.Domain(), len(raw.Of(n).GetAttribute()) > 0}
+}
+
+func (n node) OpType() string { return n.op }
+func (n node) Domain() string { return n.domain }
 
 type cause struct{ rule, key string }
 
@@ -72,8 +86,12 @@ func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error
 	if p.types == nil {
 		p.types, err = infer.Options{}.Run(ctx, m)
 	}
-	<-gathered
-	return p, err
+	if <-gathered; err != nil {
+		return nil, err
+	}
+	p.unsupported = sync.OnceValue(p.types.Unsupported)
+	go p.unsupported()
+	return p, nil
 }
 
 func (p *pass) gather() {
@@ -82,7 +100,7 @@ func (p *pass) gather() {
 		p.nodes = slices.Grow(p.nodes, g.NumNodes())
 		for n := range g.Nodes() {
 			version, _ := opsets.Version(n.Domain())
-			p.nodes = append(p.nodes, node{n, opset.Lookup(n.Domain(), n.OpType(), version)})
+			p.nodes = append(p.nodes, newNode(n, version))
 		}
 		p.gatherTensors(g)
 	}

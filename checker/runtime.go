@@ -87,7 +87,7 @@ func checkRuntimeTypes(p *pass) {
 
 func checkKernels(p *pass) {
 	unsupported := map[model.Node]bool{}
-	for _, nodes := range p.types.Unsupported() {
+	for _, nodes := range p.unsupported() {
 		for _, n := range nodes {
 			unsupported[n] = true
 		}

@@ -89,6 +89,7 @@ type Styles struct {
 
 	// selection lies behind a selected row. Without it, that is in reverse.
 	selection color.Color
+	light     bool
 }
 
 // Styles returns the theme as it looks on a terminal.
@@ -105,9 +106,9 @@ func (t Theme) Styles(on Terminal) Styles {
 	case t.name == highContrast:
 		return Styles{normal: contrastPalette(background)}
 	case background == Light:
-		return Styles{lightPalette(indexed), lightPalette(indexed).withPlain("#1c1c1c"), lipgloss.Color(pick(indexed, "254", "#dde5fa"))}
+		return Styles{lightPalette(indexed), lightPalette(indexed).withPlain("#1c1c1c"), lipgloss.Color(pick(indexed, "254", "#dde5fa")), true}
 	}
-	s := Styles{darkPalette(indexed), darkPalette(indexed).withPlain("#eeeeee"), lipgloss.Color(pick(indexed, "237", "#2c3452"))}
+	s := Styles{darkPalette(indexed), darkPalette(indexed).withPlain("#eeeeee"), lipgloss.Color(pick(indexed, "237", "#2c3452")), false}
 	if background == Unknown {
 		s.normal = midPalette()
 	}

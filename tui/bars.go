@@ -30,6 +30,9 @@ func (r *root) titleBar() text.Line {
 	if version, ok := m.Opsets().Version(model.DefaultDomain); ok {
 		facts[2] = text.Newf(themes.Muted, "opset %d", version)
 	}
+	if s.Summary.Parameters == 0 {
+		facts[3] = nil
+	}
 	right := text.Join(r.status(), text.Space(1))
 	for ; len(facts) > 0; facts = facts[1:] {
 		if all := text.Join(left, text.Space(2), text.Separated(text.New(themes.Border, " · "), facts...)); all.Width()+right.Width() < r.width {
@@ -61,16 +64,16 @@ func (r *root) status() text.Line {
 	return text.Separated(text.Space(2), parts...).OnClick(r.showProblems)
 }
 
-func (r *root) showProblems() { r.activate(len(r.panes) - 1) }
+func (r *root) showProblems() { r.show("Problems") }
 
-// tabBar shortens the titles of the other panes, and then leaves them out, until it fits.
+// tabBar shortens the titles, and then leaves out those of the other panes, until it fits.
 func (r *root) tabBar() (bar text.Line) {
 	for brevity := range 4 {
 		bar = nil
 		for i, p := range r.panes {
 			tab := text.Join(text.Newf(themes.Accent, " %d", i+1), text.Muted([]string{" " + p.title + " ", " " + p.short + " ", " " + p.short, ""}[brevity]))
 			if i == r.active {
-				tab = text.Newf(themes.Accent, " %d %s ", i+1, p.title).Bold().Selected()
+				tab = text.Newf(themes.Accent, " %d %s ", i+1, []string{p.title, p.short}[min(brevity, 1)]).Bold().Selected()
 			}
 			bar = append(bar, tab.OnClick(func() { r.activate(i) })...)
 		}
@@ -93,7 +96,7 @@ func (r *root) footer() text.Line {
 		items[i] = text.Join(text.Space(1), text.New(themes.Key, ui.KeyName(a.Keys[0])), text.Muted(" "+a.Label+" ")).OnClick(a.Run)
 		room -= items[i].Width()
 	}
-	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s"}, {"?"}} {
+	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f"}, {"?"}} {
 		for i := len(items) - 1; room < 0 && i >= 0; i-- {
 			if !slices.Contains(kept, actions[i].Keys[0]) {
 				room, items[i] = room+items[i].Width(), nil

@@ -20,7 +20,7 @@ func TestFollowingEdgesAndComingBack(t *testing.T) {
 
 func TestALinkLeadsToAWeightAndBack(t *testing.T) {
 	p := sketched(t, fork).turnTo("Nodes").press("end up enter down enter").isOn("large").sees("32 values, 128 B", "Used by")
-	p.press("esc").isOn("head")
+	p.press("esc").selects("head")
 }
 
 func TestSteppingIntoBranchesAndFunctions(t *testing.T) {
@@ -35,7 +35,7 @@ func TestSteppingIntoBranchesAndFunctions(t *testing.T) {
 func TestFilteringAndSorting(t *testing.T) {
 	p := sketched(t, fork).turnTo("Nodes").press("/").write("SOFT").isOn("right").sees("1/1").misses("head")
 	p.write("x").sees("Nothing matches").press("esc").sees("head")
-	p.turnTo("Initializers").isOn("small").press("s").isOn("large").sees("by size").press("r").isOn("small")
+	p.turnTo("Initializers").isOn("small").press("s down enter").isOn("large").sees("by size").press("s down enter").isOn("small")
 }
 
 func TestTryingSizesLeavesTheModelAlone(t *testing.T) {

@@ -30,7 +30,7 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 		done = r.failIf
 	}
 	d, folderKnown := r.state.Document, r.folderKnown
-	r.Wait("Editing", func(ctx context.Context) func() {
+	r.Wait("Editing", func(ctx context.Context, _ codec.Progress) func() {
 		next, result, err := d.Apply(lines...)
 		if ctx.Err() != nil {
 			err = errCancelled
@@ -66,7 +66,7 @@ func (r *root) step(move func(document.Document) (document.Document, document.St
 		r.Say("There is nothing to " + verb)
 		return
 	}
-	r.Wait("Editing", func(context.Context) func() {
+	r.Wait("Editing", func(context.Context, codec.Progress) func() {
 		show := r.prepare(d)
 		return func() {
 			show()

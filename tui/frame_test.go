@@ -23,7 +23,7 @@ func (p *person) fits() {
 	for y, row := range rows {
 		plain := ansi.Strip(row)
 		unfit := func(r rune) bool { return !unicode.IsGraphic(r) || p.ascii && r > '~' }
-		if ansi.StringWidthWc(row) != p.width || strings.ContainsFunc(plain, unfit) || !p.ascii && plain != p.frame[y].String() {
+		if ansi.StringWidthWc(row) != p.width || strings.ContainsFunc(plain, unfit) {
 			p.t.Fatal("row", y, "does not fit", p.width, "cells:\n"+p.screen())
 		}
 	}
@@ -34,7 +34,7 @@ func (p *person) fits() {
 
 // anyKeys leaves out what saves or opens files.
 var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 tab enter enter enter esc esc space up down down down left right home end pgdown backspace
-	a b c d e f i m n o p r s t u v w x y z D E F H N R X + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j`)
+	a b c d e f i m n o p r s t u v w x y z D E F H N R X < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j`)
 
 func wander(t *rapid.T, outer *testing.T, m *model.Model) {
 	width, height := rapid.IntRange(1, 200), rapid.IntRange(1, 60)

@@ -24,11 +24,7 @@ type job struct {
 	watched     bool // a command is waiting for the next event
 }
 
-func (r *root) Wait(what string, work func(context.Context) func()) {
-	r.startJob(what, func(ctx context.Context, _ codec.Progress) func() { return work(ctx) })
-}
-
-func (r *root) startJob(what string, work func(context.Context, codec.Progress) func()) {
+func (r *root) Wait(what string, work func(context.Context, codec.Progress) func()) {
 	ctx, cancel := context.WithCancel(r.ctx)
 	j := &job{what: what, started: time.Now(), cancel: cancel, events: make(chan then, 2)}
 	var mutex sync.Mutex

@@ -40,7 +40,7 @@ func (r *root) begin(d document.Document) (show func()) {
 }
 
 func (r *root) open(path string, salvage bool, failed func(error)) {
-	r.startJob("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
+	r.Wait("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
 		d, err := document.Open(ctx, path, codec.LoadOptions{Progress: progress, Salvage: salvage})
 		if ctx.Err() != nil {
 			err = errCancelled

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"onnxtui/tui/internal/pane"
 	"onnxtui/tui/internal/ui"
 )
@@ -59,6 +61,10 @@ func (r *root) activate(i int) {
 	if guide, ok := r.pane(i).(ui.Guide); ok {
 		guide.Show(r.state.Selected)
 	}
+}
+
+func (r *root) show(title string) {
+	r.activate(slices.IndexFunc(r.panes, func(p openPane) bool { return p.title == title }))
 }
 
 // A trail is the way back and forth through jumps.

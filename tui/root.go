@@ -9,6 +9,7 @@ import (
 
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/finder"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 )
@@ -22,6 +23,7 @@ type root struct {
 	trail   trail
 	dialogs []ui.Dialog
 	prompt  dialog.Prompt
+	finder  finder.Finder
 	notice  notice
 
 	job          *job
@@ -51,6 +53,7 @@ func newRoot(ctx context.Context, options Options, theme themes.Theme) *root {
 	r := &root{ctx: ctx, theme: theme, ascii: options.ASCII, stopAnalysis: func() {}}
 	r.prompt = dialog.Prompt{App: r, Commands: r.commands(), Run: r.runCommand}
 	r.state.Checking.Runtime = options.Runtime
+	r.finder = finder.Finder{App: r, ShowMetadata: func() { r.show("Metadata") }}
 	r.restyle()
 	r.start(options)
 	return r

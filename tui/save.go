@@ -69,7 +69,7 @@ func (r *root) saveAs(suggestion, note string, saved func()) {
 
 func (r *root) save(s saving) {
 	d := r.state.Document
-	r.startJob("Saving "+filepath.Base(s.path), func(ctx context.Context, progress codec.Progress) func() {
+	r.Wait("Saving "+filepath.Base(s.path), func(ctx context.Context, progress codec.Progress) func() {
 		if !s.faulty {
 			s.faulty = true
 			if added := command.AddedErrors(d.Saved(), d.Model()); len(added) > 0 {
@@ -149,7 +149,7 @@ func savedNotice(path string, report codec.Report) notice {
 
 func (r *root) reload() {
 	d := r.state.Document
-	r.startJob("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
+	r.Wait("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
 		next, skipped, err := d.Reload(ctx, progress)
 		if err != nil {
 			return func() { r.Fail(err) }

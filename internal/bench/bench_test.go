@@ -30,6 +30,14 @@ func BenchmarkCheck(b *testing.B) {
 	}
 }
 
+func BenchmarkWeights(b *testing.B) {
+	const withNumpy = `for t in onnx.load(argv[1]).graph.initializer:
+    a = onnx.numpy_helper.to_array(t)
+    a.min(), a.max(), a.mean(), a.std(), numpy.isnan(a).sum()`
+	path := Workload(b, "heavy")
+	compare(b, ours(b, "weights", path), python(b, withNumpy, path))
+}
+
 func BenchmarkFirstFrame(b *testing.B) {
 	path := Workload(b, "heavy")
 	compare(b, func() (time.Duration, float64) {

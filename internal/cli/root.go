@@ -54,7 +54,7 @@ Exit status: 0 fine; 1 check found errors or an edit was refused; 2 unreadable i
 	root.Flags().StringVar(&options.Theme, "theme", themes.Auto, strings.Join(themes.Names(), ", "))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newCheck(), newShapes(), newEdit())
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newEdit())
 	return root
 }
 

@@ -12,10 +12,11 @@ import (
 
 // An engine evaluates a model over what is known of its values.
 type engine struct {
-	ctx     context.Context
-	options Options
-	result  *Result
-	rules   map[operator]rule
+	ctx      context.Context
+	options  Options
+	result   *Result
+	rules    map[operator]rule
+	outlines outlines
 
 	names  map[string]bool     // of the inputs' dims
 	dims   map[string]dim.Expr // by declared name
@@ -50,7 +51,7 @@ func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
 		ctx: ctx, options: o, rules: allRules(), dims: map[string]dim.Expr{}, budget: 200_000 + 16*nodes,
 		called: map[*model.Function]bool{}, active: map[*model.Function]bool{}, reported: map[model.Node]bool{},
 		result: &Result{model: m, values: table{}, macs: map[model.Node]float64{}},
-		names:  inputDimNames(m.Graph()),
+		names:  inputDimNames(m.Graph()), outlines: outlines{map[model.Elem]*value{}, map[versioned]*value{}},
 	}
 	e.result.unsized = slices.DeleteFunc(DimNames(m), func(name string) bool {
 		_, given := o.Dims[name]
@@ -76,7 +77,9 @@ func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
 		if n.Index()%1024 == 0 && e.ctx.Err() != nil {
 			return outputs
 		}
-		e.node(c, n)
+		if !e.options.typesOnly || !e.outlines.recall(c, n) {
+			e.node(c, n)
+		}
 	}
 	for i, out := range g.Outputs() {
 		if v, ok := g.Value(out.Name); ok {
@@ -89,7 +92,7 @@ func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
 func (e *engine) sources(f *frame, g *model.Graph, arguments []*value) {
 	for v := range g.Values() {
 		if t, ok := v.Initializer(); ok && e.options.typesOnly {
-			f.values.set(v, &value{kind: model.TensorKind, elem: t.Elem()})
+			f.values.set(v, e.outlines.of(t.Elem()))
 		} else if ok {
 			f.values.set(v, valueOfTensor(t))
 		}

@@ -41,12 +41,20 @@ func (r *Result) Unsupported() map[string][]model.Node {
 	seen := map[*model.Function]bool{}
 	for pending := []*model.Graph{r.model.Graph()}; len(pending) > 0; pending = pending[1:] {
 		for g := range pending[0].Graphs() {
-			opsets := g.Opsets()
+			opsets, verdicts := g.Opsets(), map[signature]bool{}
 			for n := range g.Nodes() {
 				if f := n.Function(); f != nil && !seen[f] {
 					seen[f], pending = true, append(pending, f.Body())
 				}
-				if !r.runs(n, opsets) {
+				key, brief := signatureOf(r.values, n, true)
+				runs, known := verdicts[key]
+				if !known || !brief {
+					runs = r.runs(n, opsets)
+				}
+				if brief && !known {
+					verdicts[key] = runs
+				}
+				if !runs {
 					nodes[n.OpType()] = append(nodes[n.OpType()], n)
 				}
 			}

@@ -119,45 +119,50 @@ func (s *scanner) distinct(t model.Tensor, visit func(v float64, times int64)) e
 	return err
 }
 
+// The bits of the least magnitude that float16 holds, and how many more there are.
+const leastOrdinary, ordinarySpan = 0x33000001, 0x477ff000 - 0x33000001
+
 // addFloat32s is the inner loop for most models. Deviations are taken from a
 // value of the block, which is near enough to the mean.
 func (t *tally) addFloat32s(block []byte) {
-	const lowest, span = 0x33000001, 0x477ff000 - 0x33000001 // the bits of what float16 holds
 	var origin, sum, squares float64
 	if first := float64(math.Float32frombits(binary.LittleEndian.Uint32(block))); first-first == 0 {
 		origin = first
 	}
-	low, high, skipped := float32(t.Min), float32(t.Max), t.NaN+t.Inf
-	count := int64(len(block) / 4)
-	for ; len(block) >= 4; block = block[4:] {
-		bits := binary.LittleEndian.Uint32(block)
-		v := math.Float32frombits(bits)
-		if magnitude := bits &^ (1 << 31); magnitude-lowest >= span {
-			switch {
-			case magnitude == 0:
-				t.Zeros++
-			case magnitude < lowest:
-				t.Vanish++
-			case magnitude < 0x7f800000:
-				t.Overflow++
-			case magnitude == 0x7f800000:
-				t.Inf++
-				continue
-			default:
-				t.NaN++
-				continue
+	count := int64(len(block)/4) + t.NaN + t.Inf
+	for len(block) > 0 {
+		// Four values that are not all plain are taken one by one.
+		rest, runSum, runSquares := sumPlain(block, origin, t.Min, t.Max)
+		sum, squares, block = sum+runSum, squares+runSquares, rest[min(16, len(rest)):]
+		for rest = rest[:len(rest)-len(block)]; len(rest) > 0; rest = rest[4:] {
+			if v := float64(math.Float32frombits(binary.LittleEndian.Uint32(rest))); t.classify(v, 1) {
+				t.Min, t.Max = min(t.Min, v), max(t.Max, v)
+				sum, squares = sum+(v-origin), squares+(v-origin)*(v-origin)
 			}
 		}
-		if v < low {
-			low = v
-		}
-		if v > high {
-			high = v
-		}
-		deviation := float64(v) - origin
-		sum, squares = sum+deviation, squares+deviation*deviation
 	}
-	count -= t.NaN + t.Inf - skipped
-	t.Min, t.Max = float64(low), float64(high)
+	count -= t.NaN + t.Inf
 	t.merge(count, origin+sum/float64(count), squares-sum*sum/float64(count))
 }
+
+// sumPlain sums deviations while the values are ordinary and set no new limit. It
+// takes four at a time, which keeps the additions from waiting for each other.
+func sumPlain(block []byte, origin, low, high float64) (rest []byte, sum, squares float64) {
+	for ; len(block) >= 16; block = block[16:] {
+		p, q := binary.LittleEndian.Uint64(block), binary.LittleEndian.Uint64(block[8:])
+		if isOdd(uint32(p)) || isOdd(uint32(p>>32)) || isOdd(uint32(q)) || isOdd(uint32(q>>32)) {
+			break
+		}
+		a, b, c, d := widen(uint32(p)), widen(uint32(p>>32)), widen(uint32(q)), widen(uint32(q>>32))
+		if a < low || a > high || b < low || b > high || c < low || c > high || d < low || d > high {
+			break
+		}
+		a, b, c, d = a-origin, b-origin, c-origin, d-origin
+		sum, squares = sum+((a+b)+(c+d)), squares+((a*a+b*b)+(c*c+d*d))
+	}
+	return block, sum, squares
+}
+
+func isOdd(bits uint32) bool { return bits<<1-leastOrdinary<<1 >= ordinarySpan<<1 }
+
+func widen(bits uint32) float64 { return float64(math.Float32frombits(bits)) }

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -9,6 +10,7 @@ import (
 	"onnxtui/model/onnxpb"
 	"onnxtui/model/opset"
 	"onnxtui/themes"
+	"onnxtui/tui/internal/inspector"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/widget"
 )
@@ -36,7 +38,7 @@ func (p Page) attributes(n model.Node, schema *opset.Schema) {
 	}
 	for _, a := range tensors {
 		Each(p, a.Tensors(), func(_ int, t model.Tensor) {
-			link := widget.Link{Follow: func() { Tensor(p.App, a.Name(), t) }, Name: a.Name()}
+			link := widget.Link{Follow: func() { inspector.Open(p.App, cmp.Or(Name(n), a.Name()), t) }, Name: a.Name()}
 			p.Named(text.New(themes.Weight, "■ "), themes.Weight, a.Name(), text.New(themes.Declared, t.Type().Short()), link)
 			p.glimpse(2, t)
 		})

@@ -4,6 +4,7 @@ package describe
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,24 @@ func Type(s *ui.State, v model.Value) text.Line {
 	default:
 		return text.New(themes.Declared, t.Short())
 	}
+}
+
+var dimName = regexp.MustCompile(`[\[,( ]-?[A-Za-z_][A-Za-z_0-9]{3,}`)
+
+// FitType shortens the names in a [Type] that is too wide, and then takes its middle out.
+func FitType(t text.Line, width int) text.Line {
+	for _, letters := range []int{3, 1} {
+		if t.Width() <= width {
+			break
+		}
+		short := t.Rewritten(func(s string) string {
+			return dimName.ReplaceAllStringFunc(s, func(name string) string { return name[:1+letters] })
+		})
+		if short.Width() <= width || letters == 1 {
+			t = short
+		}
+	}
+	return t.Squeeze(width)
 }
 
 // OutputType returns the [Type] of a node's first output.

@@ -9,16 +9,11 @@ import (
 	"onnxtui/internal/display"
 	"onnxtui/model"
 	"onnxtui/themes"
-	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/inspector"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
 )
-
-// Tensor opens the detail of a tensor.
-func Tensor(app ui.App, name string, t model.Tensor) {
-	dialog.Read(app, name, func(p *widget.Page) { Page{p, app}.tensor(t) })
-}
 
 // Storage returns a word for where a tensor's data is.
 func Storage(t model.Tensor) string {
@@ -50,6 +45,7 @@ func (p Page) tensor(t model.Tensor) {
 		widget.Fact{Label: "size", Value: display.Plural(t.Len(), "value") + ", " + display.Bytes(t.Size()), Role: themes.Number},
 		widget.Fact{Label: "stored", Value: stored(t)},
 	)
+	p.AddLink(text.New(themes.Accent, "Inspect: statistics, heat map, values ›"), widget.Link{Follow: func() { inspector.Open(p.App, t.Name(), t) }})
 	peek, ready := p.App.Peek(t)
 	if t.Len() == 0 {
 		return

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"onnxtui/codec"
 	"onnxtui/internal/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
@@ -44,7 +45,7 @@ func (p *Picker) Open(folder string) {
 // enter lists a folder, or chooses path if it is a file.
 func (p *Picker) enter(path string) {
 	all, from := p.all, filepath.Base(p.folder)
-	p.App.Wait("Reading "+path, func(context.Context) func() {
+	p.App.Wait("Reading "+path, func(context.Context, codec.Progress) func() {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			return func() { p.Chosen(path) }
 		}

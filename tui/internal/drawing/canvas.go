@@ -20,12 +20,18 @@ const (
 var (
 	thinWires = []rune(" │││─╯╮┤─╰╭├─┴┬┼")
 	boldWires = []rune(" ┃┃┃━┛┓┫━┗┏┣━┻┳╋")
+
+	// mixedWires holds junctions by their bold ways and their thin ones.
+	mixedWires = map[[2]uint8]rune{
+		{up | down, right}: '┠', {up | down, left}: '┨', {up | down, left | right}: '╂', {left | right, down}: '┯',
+		{up | right, down}: '┡', {up | left, down}: '┩', {up | right, down | left}: '╄', {up | left, down | right}: '╃',
+	}
 )
 
 type cell struct {
 	ways  uint8
-	lit   bool
-	taken bool // by text
+	lit   uint8 // those of the ways that are
+	taken bool  // by text
 	net   int32
 }
 
@@ -54,10 +60,11 @@ func (c *canvas) at(x, y int) *cell {
 
 // mark adds ways to a cell. Where nets cross, the upright one passes over, so
 // that a crossing does not look like a junction.
-func (c *canvas) mark(x, y int, ways uint8, net int32, lit bool) {
+func (c *canvas) mark(x, y int, ways uint8, net int32, isLit bool) {
+	lit := ifSo(isLit, ways)
 	switch here := c.at(x, y); {
 	case here.ways == 0 || here.net == net:
-		*here = cell{ways: here.ways | ways, lit: here.lit || lit, net: net}
+		*here = cell{ways: here.ways | ways, lit: here.lit | lit, net: net}
 	case ways&(up|down) != 0:
 		*here = cell{ways: ways, lit: lit, net: net}
 	}
@@ -129,8 +136,9 @@ func (c *canvas) appendWires(l text.Line, y, from, to int) text.Line {
 			run++
 		}
 		switch {
-		case row[0].lit:
-			l = append(l, text.Repeat(themes.Accent, boldWires[row[0].ways], run)...)
+		case row[0].lit != 0:
+			glyph := cmp.Or(mixedWires[[2]uint8{row[0].lit, row[0].ways &^ row[0].lit}], boldWires[row[0].ways])
+			l = append(l, text.Repeat(themes.Accent, glyph, run)...)
 		case row[0].ways != 0:
 			l = append(l, text.Repeat(themes.Muted, thinWires[row[0].ways], run)...)
 		default:

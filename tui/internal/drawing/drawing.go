@@ -133,7 +133,7 @@ func (d *Drawing) follow() {
 func centring(s *layout.Section, around layout.Box, width, height int) int {
 	left, right := around.X, around.X+around.Width
 	for _, b := range s.Boxes {
-		if b.Y > around.Y-height && b.Y < around.Y+2*height {
+		if b.Y > around.Y-height/3 && b.Y < around.Y+height*2/3 {
 			left, right = min(left, b.X), max(right, b.X+b.Width)
 		}
 	}

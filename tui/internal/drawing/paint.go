@@ -111,7 +111,7 @@ func border(c *canvas, b layout.Box, y int, first, last, level, port, litPort ru
 		switch here := c.at(x, y); {
 		case here.ways == 0:
 			row.WriteRune(level)
-		case here.lit:
+		case here.lit != 0:
 			row.WriteRune(litPort)
 		default:
 			row.WriteRune(port)
@@ -132,7 +132,7 @@ func (d *Drawing) paintType(c *canvas, s *ui.State, b layout.Box) {
 	}
 	t := describe.PlaceType(s, it.Place)
 	if room := c.free(x, y, 1, t.Width()+1) - 1; t.String() != "?" && room >= min(t.Width(), 12) {
-		c.write(x, y, t.Squeeze(room))
+		c.write(x, y, describe.FitType(t, room))
 	}
 }
 

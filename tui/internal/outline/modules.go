@@ -64,11 +64,14 @@ func Source(n model.Node) (file, code string) {
 		if e.Key != "pkg.torch.onnx.stack_trace" {
 			continue
 		}
+		outside := false
 		for frame := range strings.SplitSeq(e.Value, `File "`) {
 			path, rest, isFrame := strings.Cut(frame, `", line `)
-			if isTorch := strings.Contains(path, "torch/nn/") || strings.Contains(path, "torch/fx/"); !isFrame || isTorch && file != "" {
+			isTorch := strings.Contains(path, "torch/nn/") || strings.Contains(path, "torch/fx/")
+			if !isFrame || isTorch && outside {
 				continue
 			}
+			outside = !isTorch
 			place, line, _ := strings.Cut(rest, "\n")
 			line, _, _ = strings.Cut(strings.TrimSpace(line), "\n")
 			file, code = path[strings.LastIndexAny(path, `/\`)+1:]+":"+strings.Replace(place, ",", "", 1), line

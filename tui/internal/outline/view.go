@@ -152,6 +152,9 @@ func (v *View) Item(i int) Item {
 func (v *View) Find(at ui.Place) (int, bool) {
 	if !at.IsNode() {
 		i, ok := v.portAt[at]
+		if !ok && len(v.ports) > 0 && v.ports[0].Output == 0 {
+			i = v.portAt[v.ports[0].Place]
+		}
 		return i, ok
 	}
 	position := v.position(at.Node)

@@ -73,10 +73,7 @@ func (c *columns) View(width, height int) []text.Line {
 	for i, col := range c.shown {
 		own := width * col.share / shares
 		width, shares = width-own, shares-col.share
-		blocks[i] = c.readers[i].View(own, height, i == c.focus)
-		for y, l := range blocks[i] {
-			blocks[i][y] = l.OnClick(func() { c.focus = i })
-		}
+		blocks[i] = text.Respond(c.readers[i].View(own, height, i == c.focus), func() { c.focus = i }, nil)
 	}
 	return text.Beside(blocks...)
 }

@@ -175,7 +175,7 @@ func (p *graph) viewDrawing(width, height int) []text.Line {
 	if p.drawing == nil {
 		return box.Draw([]text.Line{text.Muted("  Laying out…")}, width, height)
 	}
-	p.height, p.zoom.Tall, p.zoom.Wide = height, height >= 32, width >= 140
+	p.height, p.zoom.Tall, p.zoom.Wide = height, height >= 32, width >= 100
 	if p.zoom != p.drawing.Zoom() {
 		cursor := p.drawing.Cursor
 		p.redraw(func(*outline.View) int { return cursor })
@@ -188,10 +188,7 @@ func (p *graph) viewDrawing(width, height int) []text.Line {
 		box.Foot = text.Muted(display.Plural(hidden, "shape node") + " hidden")
 	}
 	lines := box.Draw(p.drawing.Paint(p.app.State(), width-2, height-2), width, height)
-	for y := range lines {
-		lines[y] = lines[y].OnWheel(func(rows int) { p.drawing.Pan(0, rows) })
-	}
-	return lines
+	return text.Respond(lines, nil, func(rows int) { p.drawing.Pan(0, rows) })
 }
 
 // trail returns the modules around an item.

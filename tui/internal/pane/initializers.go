@@ -6,8 +6,11 @@ import (
 
 	"onnxtui/internal/display"
 	"onnxtui/model"
+	"onnxtui/model/stats"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/inspector"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -18,6 +21,7 @@ type weight struct {
 	model.Tensor
 	graph *model.Graph
 	place int // in the file
+	stats *stats.Stats
 }
 
 func (w weight) at() ui.Place {
@@ -51,23 +55,27 @@ func orders() []order {
 }
 
 type initializers struct {
-	app      ui.App
-	browser  *widget.Browser
-	of       *model.Model
-	weights  []weight
-	at       ui.Place
-	order    int
-	reversed bool
+	app       ui.App
+	browser   *widget.Browser
+	of        *model.Model
+	weights   []weight
+	at        ui.Place
+	order     order
+	showStats bool
+	reversed  bool
 }
 
 // NewInitializers returns the Initializers pane.
 func NewInitializers(app ui.App) ui.Pane {
-	p := &initializers{app: app}
+	p := &initializers{app: app, order: orders()[0]}
 	p.browser = widget.NewBrowser(app, p.describe, func(row int) {
 		p.at = p.weights[row].at()
 		app.State().Selected = p.at
 	})
 	p.browser.Header = func(width int) text.Line {
+		if p.showStats {
+			return p.statColumns(width, func(int) text.Line { return text.Muted("name") }, func(st statistic) text.Line { return text.Muted(st.name) })
+		}
 		return weightColumns(width, text.Muted("name"), text.Muted("type"), text.Muted("size"), text.Muted("stored"), text.Muted("used by"))
 	}
 	return p
@@ -87,10 +95,10 @@ func (p *initializers) describe(row int, page *widget.Page) {
 
 func (p *initializers) Refresh() {
 	if m := p.app.State().Model(); m != p.of {
-		p.of, p.weights, p.at = m, nil, p.at.In(m)
+		p.of, p.weights, p.at, p.showStats = m, nil, p.at.In(m), false
 		for g := range m.Graphs() {
 			for _, t := range g.Initializers() {
-				p.weights = append(p.weights, weight{t, g, len(p.weights)})
+				p.weights = append(p.weights, weight{t, g, len(p.weights), nil})
 			}
 		}
 		p.sort()
@@ -106,14 +114,14 @@ func (p *initializers) row(at ui.Place) int {
 }
 
 func (p *initializers) sort() {
-	by := orders()[p.order]
+	by := p.order
 	slices.SortFunc(p.weights, func(a, b weight) int {
 		if p.reversed {
 			a, b = b, a
 		}
 		return cmp.Or(by.compare(a, b), cmp.Compare(a.place, b.place))
 	})
-	if p.browser.Title = text.New(themes.Heading, "Initializers"); p.order > 0 || p.reversed {
+	if p.browser.Title = text.New(themes.Heading, "Initializers"); by.name != orders()[0].name || p.reversed {
 		p.browser.Title = text.Join(p.browser.Title, text.Muted("  by "+by.name+map[bool]string{true: ", reversed"}[p.reversed]))
 	}
 }
@@ -146,6 +154,9 @@ func weightColumns(width int, name, t, size, stored, users text.Line) text.Line 
 
 func (p *initializers) draw(row, width int) text.Line {
 	w, users := p.weights[row], text.New(themes.Warning, "nothing")
+	if p.showStats {
+		return p.statColumns(width, func(width int) text.Line { return text.Name(themes.Plain, w.Name(), width) }, func(st statistic) text.Line { return st.cell(w.stats) })
+	}
 	if count := w.uses(); count == 1 {
 		users = describe.Op(w.at().Value.Uses()[0].Node)
 	} else if count > 1 {
@@ -162,21 +173,34 @@ func (p *initializers) Actions() []ui.Action {
 	if !ok {
 		return p.browser.Actions()
 	}
-	resort := func(change func()) func() {
-		return func() {
-			change()
-			p.sort()
-			p.list(0)
-			p.browser.Move(-len(p.weights))
+	w := p.weights[row]
+	_, toConsumer := describe.EdgeActions(p.app, w.at())
+	scan := ui.Do("w", "scan all", "Read every weight, and list their statistics", p.scan)
+	if p.showStats {
+		scan = ui.Do("w", "types", "List types and sizes again", func() { p.showStats = false })
+	}
+	return append(p.browser.Actions(
+		ui.Do("i", "inspect", "See statistics, a heat map and the values", func() { inspector.Open(p.app, w.Name(), w.Tensor) }), scan,
+		ui.Do("s", "sort", "Choose what to sort by; the same again reverses", p.chooseOrder), toConsumer,
+	), placeActions(p.app, w.at())...)
+}
+
+func (p *initializers) chooseOrder() {
+	choices := orders()
+	if p.showStats {
+		for _, st := range statistics() {
+			choices = append(choices, st.order())
 		}
 	}
-	at := p.weights[row].at()
-	_, toConsumer := describe.EdgeActions(p.app, at)
-	return append(p.browser.Actions(
-		ui.Do("s", "sort", "Sort by the next column", resort(func() { p.order, p.reversed = (p.order+1)%len(orders()), false })),
-		ui.Do("r", "", "Reverse the order", resort(func() { p.reversed = !p.reversed })),
-		toConsumer,
-	), describe.CopyAction(p.app, at), metadataAction(p.app, at))
+	dialog.Choose(p.app, "Sort by", widget.Rows{
+		Len: len(choices), Draw: func(i, _ int) text.Line { return text.Plain(choices[i].name) },
+		Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i].name) },
+	}, func(i int) {
+		p.order, p.reversed = choices[i], choices[i].name == p.order.name && !p.reversed
+		p.sort()
+		p.list(0)
+		p.browser.Move(-len(p.weights))
+	})
 }
 
 func (p *initializers) View(width, height int) []text.Line { return p.browser.View(width, height) }

@@ -26,7 +26,7 @@ func (p *nodes) columns(width int, index, kind text.Line, name func(width int) t
 	}
 	room := width - l.Width() - macs.Width()
 	nameWidth := room / 2
-	return text.Join(l, name(nameWidth-1).Fit(nameWidth), t.Squeeze(room-nameWidth).Fit(room-nameWidth), macs)
+	return text.Join(l, name(nameWidth-1).Fit(nameWidth), describe.FitType(t, room-nameWidth).Fit(room-nameWidth), macs)
 }
 
 func (p *nodes) header(width int) text.Line {

@@ -1,6 +1,10 @@
 package text
 
-import "onnxtui/themes"
+import (
+	"slices"
+
+	"onnxtui/themes"
+)
 
 // A Box is a frame with labels in its top and bottom edges.
 type Box struct {
@@ -70,7 +74,11 @@ func Beside(blocks ...[]Line) []Line {
 	joined := make([]Line, len(blocks[0]))
 	for _, block := range blocks {
 		for y := range joined {
-			joined[y] = append(joined[y], block[y]...)
+			if joined[y] == nil {
+				joined[y] = slices.Clip(block[y])
+			} else {
+				joined[y] = Join(joined[y], block[y])
+			}
 		}
 	}
 	return joined

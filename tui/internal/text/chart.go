@@ -68,3 +68,8 @@ func Curve(role themes.Role, f func(x float64) float64, width, height int) []Lin
 	}
 	return lines
 }
+
+// HeatCells returns cells of a heat map, each of which has two halves.
+func HeatCells(upper, lower themes.Heat, width int) Line {
+	return Repeat(themes.Plain, '▀', width).with(func(s *span) { s.heat = [2]themes.Heat{upper, lower} })
+}

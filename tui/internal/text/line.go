@@ -29,6 +29,7 @@ type span struct {
 type look struct {
 	role           themes.Role
 	bold, selected bool
+	heat           [2]themes.Heat // of a cell's upper and lower half
 }
 
 // New returns s in a role.
@@ -49,7 +50,12 @@ func Plain(s string) Line { return New(themes.Plain, s) }
 func Muted(s string) Line { return New(themes.Muted, s) }
 
 // Space returns blank cells.
-func Space(width int) Line { return Repeat(themes.Plain, ' ', width) }
+func Space(width int) Line {
+	if width <= 0 {
+		return nil
+	}
+	return Line{{text: strings.Repeat(" ", width), width: width}}
+}
 
 // Repeat fills cells with one of the program's own narrow glyphs.
 func Repeat(role themes.Role, glyph rune, width int) Line {
@@ -126,6 +132,14 @@ func (l Line) Selected() Line { return l.with(func(s *span) { s.selected = true 
 // As gives the whole line one role.
 func (l Line) As(role themes.Role) Line { return l.with(func(s *span) { s.role = role }) }
 
+// Rewritten changes the text of each part.
+func (l Line) Rewritten(change func(string) string) Line {
+	return l.with(func(s *span) {
+		s.text = display.Escape(change(s.text))
+		s.width = measure(s.text)
+	})
+}
+
 // Behind returns the line as it lies behind a dialog: deaf to the mouse, and if
 // asked for, grey.
 func (l Line) Behind(grey bool) Line {
@@ -145,8 +159,21 @@ func (l Line) OnClick(click func()) Line {
 	})
 }
 
-// OnWheel says what the mouse wheel does over the line.
-func (l Line) OnWheel(wheel func(rows int)) Line { return l.with(func(s *span) { s.wheel = wheel }) }
+// Respond says what the mouse does over a block that has just been made, which it
+// changes in place. Click, which may be nil, is for the parts that have none.
+func Respond(block []Line, click func(), wheel func(rows int)) []Line {
+	for _, l := range block {
+		for i := range l {
+			if l[i].click == nil {
+				l[i].click = click
+			}
+			if wheel != nil {
+				l[i].wheel = wheel
+			}
+		}
+	}
+	return block
+}
 
 // At returns what the mouse does at a cell. Either may be nil.
 func (l Line) At(x int) (click func(), wheel func(rows int)) {

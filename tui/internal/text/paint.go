@@ -24,6 +24,9 @@ func (p Painter) start(l look) string {
 	codes, known := p.starts[l]
 	if !known {
 		style := p.styles.Of(l.role, l.selected)
+		if l.heat != [2]themes.Heat{} && p.showsHeat() {
+			style = p.styles.OfHeat(l.heat[0], l.heat[1])
+		}
 		codes, _, _ = strings.Cut(style.Bold(l.bold || style.GetBold()).Render("x"), "x")
 		p.starts[l] = codes
 	}
@@ -46,6 +49,9 @@ func (p Painter) Paint(lines []Line) string {
 				b.WriteString(reset)
 				b.WriteString(p.start(current))
 			}
+			if s.heat != [2]themes.Heat{} && !p.showsHeat() {
+				s.text = strings.Repeat(shade(s.heat), s.width)
+			}
 			if p.ascii {
 				writeASCII(&b, s.text)
 			} else {
@@ -57,9 +63,19 @@ func (p Painter) Paint(lines []Line) string {
 	return b.String()
 }
 
+func (p Painter) showsHeat() bool { return !p.ascii && p.styles.HasHeat() }
+
+// shade stands in for two colours of a heat map. It shows the size, and not the sign.
+func shade(heat [2]themes.Heat) string {
+	if heat[0] == themes.NotFinite || heat[1] == themes.NotFinite {
+		return "!"
+	}
+	return []string{" ", "░", "▒", "▓", "█"}[min(int(5*max(heat[0].Strength(), heat[1].Strength())), 4)]
+}
+
 // standIns lists, for each ASCII character, the glyphs that it stands in for.
 var standIns = map[byte]string{
-	'+': "╭╮╰╯├┤┬┴┼┸┰╔╗╚╝╤╧▸", '-': "─·▾", '=': "━═▄▅", '|': "│║", '#': "┏┓┗┛┯┷┣┫┳┻╋┃█▉▊▋▇▆■▓", '>': "▌›→▶»", '<': "‹←◀",
+	'+': "╭╮╰╯├┤┬┴┼┸┰╔╗╚╝╤╧▸", '-': "─·▾", '=': "━═▄▅", '|': "│║", '#': "┏┓┗┛┯┷┣┫┳┻╋┠┨╂┡┩╄╃┃█▉▊▋▇▆■▓", '>': "▌›→▶»", '<': "‹←◀",
 	'^': "↑", 'v': "↓▼", '~': "…", '*': "●•◆", 'o': "○◇", 'x': "×✗", '!': "▲", 'y': "✓", '_': "▁", '.': "▂▏▎░", ':': "▃▍▒", '"': "▀",
 }
 

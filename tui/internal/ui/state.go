@@ -54,3 +54,11 @@ func (s *State) Type(v model.Value) (t model.Type, inferred bool) {
 	t = s.Types.Type(v)
 	return t, t.String() != declared.String()
 }
+
+// Elem returns the element type in [State.Type], and is faster.
+func (s *State) Elem(v model.Value) model.Elem {
+	if s.Analysed() {
+		return s.Types.Elem(v)
+	}
+	return v.Type().Elem
+}

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"onnxtui/codec"
 	"onnxtui/internal/command"
 	"onnxtui/model"
 	"onnxtui/tui/internal/text"
@@ -36,7 +37,7 @@ type App interface {
 	Background(work func(context.Context) (then func()))
 
 	// Wait is like Background, and holds back input until the work is done.
-	Wait(what string, work func(context.Context) (then func()))
+	Wait(what string, work func(context.Context, codec.Progress) (then func()))
 
 	// Peek returns a tensor's first values. If they are not at hand, it has
 	// them read, and the pane is refreshed when they are.

@@ -102,8 +102,5 @@ func (b *Browser) viewList(width, height int) []text.Line {
 
 func (b *Browser) viewDetail(width, height int) []text.Line {
 	lines := b.detail.View(width, height, b.inDetail)
-	for y := range lines {
-		lines[y] = lines[y].OnClick(func() { b.inDetail = true })
-	}
-	return lines
+	return text.Respond(lines, func() { b.inDetail = true }, nil)
 }

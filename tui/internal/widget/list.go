@@ -176,8 +176,8 @@ func (l *List) View(width, height int, focused bool) []text.Line {
 	l.top = max(min(l.top, l.Len()-height), 0)
 	var lines []text.Line
 	for position := l.top; position < min(l.top+height, l.Len()); position++ {
-		row := Marked(l.rows.Draw(l.Row(position), width-3), width, position == l.cursor, focused)
-		lines = append(lines, row.OnClick(func() { l.click(position) }))
+		lines = append(lines, Marked(l.rows.Draw(l.Row(position), width-3), width, position == l.cursor, focused))
+		text.Respond(lines[len(lines)-1:], func() { l.click(position) }, nil)
 	}
 	if l.Len() == 0 && l.rows.Len > 0 {
 		lines = []text.Line{text.Muted("  Nothing matches. Press esc to see all.")}
@@ -185,10 +185,7 @@ func (l *List) View(width, height int, focused bool) []text.Line {
 		lines = text.Indent(2, text.Wrap(themes.Muted, l.rows.Empty, width-3))
 	}
 	lines = text.Block(lines, width, height)
-	for y := range lines {
-		lines[y] = lines[y].OnWheel(l.Move)
-	}
-	return lines
+	return text.Respond(lines, nil, l.Move)
 }
 
 func (l *List) click(position int) {
@@ -208,5 +205,6 @@ func Marked(row text.Line, width int, hasCursor, focused bool) text.Line {
 	case hasCursor:
 		return text.Join(text.Muted("▌ "), row).Fit(width)
 	}
-	return text.Join(text.Space(2), row).Fit(width)
+	row = row.Clip(width - 2)
+	return text.Join(text.Space(2), row, text.Space(width-2-row.Width()))
 }

@@ -94,11 +94,9 @@ func (r *Reader) View(width, height int, focused bool) []text.Line {
 	var rows []text.Line
 	for i := r.top; i < min(r.top+r.height, len(page.rows)); i++ {
 		row := page.rows[i]
-		rows = append(rows, Marked(row.line, width-2, focused && i == r.cursor && row.Follow != nil, true).OnClick(row.Follow))
+		rows = append(rows, Marked(row.line, width-2, focused && i == r.cursor && row.Follow != nil, true))
+		text.Respond(rows[len(rows)-1:], row.Follow, nil)
 	}
 	lines := text.Box{Title: page.Title, Corner: page.Corner, Focused: focused, Top: r.top, Total: len(page.rows)}.Draw(rows, width, height)
-	for y := range lines {
-		lines[y] = lines[y].OnWheel(r.scroll)
-	}
-	return lines
+	return text.Respond(lines, nil, r.scroll)
 }

@@ -1,0 +1,86 @@
+package infer
+
+import (
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// A signature is a node's operator and element types. A large graph has few
+// different ones, so what depends on them alone is worked out once.
+type signature struct {
+	op              string
+	inputs, outputs int8
+	elems           [6]int8
+}
+
+// signatureOf reports false unless a node is a standard one on a few tensors of known types.
+func signatureOf(values table, n model.Node, withOutputs bool) (s signature, ok bool) {
+	slots := n.NumInputs()
+	if withOutputs {
+		slots += n.NumOutputs()
+	}
+	if p := raw.Of(n); n.NumInputs()+n.NumOutputs() > len(s.elems) || p.GetDomain() != "" || p.GetOverload() != "" {
+		return s, false
+	}
+	s.op, s.inputs, s.outputs = n.OpType(), int8(n.NumInputs()), int8(n.NumOutputs())
+	for slot := range slots {
+		var v model.Value
+		if slot < n.NumInputs() {
+			v, ok = n.Input(slot)
+		} else {
+			v, ok = n.Output(slot - n.NumInputs())
+		}
+		known := values.get(v)
+		if !ok || known.kind != model.TensorKind || known.elem.SinceIR() == 0 {
+			return s, false
+		}
+		s.elems[slot] = int8(known.elem)
+	}
+	return s, true
+}
+
+// outlines serves inference without shapes.
+type outlines struct {
+	tensors map[model.Elem]*value
+	results map[versioned]*value // nil where it takes a rule to tell
+}
+
+type versioned struct {
+	signature
+	in *model.Function
+}
+
+// of returns a tensor of which only the element type is known.
+func (o *outlines) of(elem model.Elem) *value {
+	if o.tensors[elem] == nil {
+		o.tensors[elem] = &value{kind: model.TensorKind, elem: elem}
+	}
+	return o.tensors[elem]
+}
+
+// recall sets the one output of a node whose schema tells its type, and reports whether it could.
+func (o *outlines) recall(c *call, n model.Node) bool {
+	s, brief := signatureOf(c.frame.values, n, false)
+	if !brief || n.NumOutputs() != 1 {
+		return false
+	}
+	key := versioned{s, n.Graph().Function()}
+	result, known := o.results[key]
+	if version, _ := c.opsets.Version(n.Domain()); !known {
+		c.start(n)
+		c.schema = opset.Lookup(n.Domain(), n.OpType(), version)
+		if c.schema != nil && c.bindTypes() && c.outputs[0].elem != model.Undefined && len(n.Subgraphs()) == 0 {
+			result = c.outputs[0]
+		}
+		o.results[key] = result
+	}
+	v, defined := n.Output(0)
+	if result == nil || !defined {
+		return false
+	}
+	if producer, _, _ := v.Producer(); producer == n {
+		c.frame.values.set(v, result)
+	}
+	return true
+}

@@ -1,0 +1,170 @@
+package finder
+
+import (
+	"context"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A Finder is the dialog. It keeps its index and what was typed from one use to the next.
+type Finder struct {
+	App ui.App
+
+	// ShowMetadata goes to the model's own metadata.
+	ShowMetadata func()
+
+	index    *Index
+	input    *widget.Input
+	list     widget.List
+	found    []entry
+	total    int
+	err      error
+	searched string // what the results are for
+	stop     context.CancelFunc
+}
+
+// Open shows the finder, empty.
+func (f *Finder) Open() {
+	f.input, f.list, f.stop = widget.NewInput(""), widget.List{Chosen: f.choose}, func() {}
+	f.show("", nil, 0, nil)
+	f.App.Open(f)
+	if m := f.App.State().Model(); f.index == nil || f.index.model != m {
+		f.App.Wait("Indexing", func(context.Context, codec.Progress) func() {
+			index := NewIndex(m)
+			return func() { f.index = index }
+		})
+	}
+}
+
+func (f *Finder) show(typed string, found []entry, total int, err error) {
+	f.searched, f.found, f.total, f.err = typed, found, total, err
+	f.list.SetRows(widget.Rows{Len: len(found), Draw: f.draw, Empty: "Nothing matches."}, 0)
+}
+
+// searching returns the work of a search for what is typed now.
+func (f *Finder) searching() func(context.Context) func() {
+	f.stop()
+	ctx, stop := context.WithCancel(context.Background())
+	typed, index, state := f.input.Value(), f.index, *f.App.State()
+	f.stop = stop
+	return func(context.Context) func() {
+		found, total, err := index.search(ctx, typed, &state)
+		return func() {
+			if ctx.Err() == nil {
+				f.show(typed, found, total, err)
+			}
+		}
+	}
+}
+
+func (f *Finder) choose() {
+	if f.searched != f.input.Value() { // typed faster than searched
+		search := f.searching()
+		f.App.Wait("Searching", func(ctx context.Context, _ codec.Progress) func() {
+			show := search(ctx)
+			return func() {
+				show()
+				f.choose()
+			}
+		})
+		return
+	}
+	if row, ok := f.list.Selected(); ok && f.found[row].at.Graph == nil {
+		f.App.Close(f)
+		f.ShowMetadata()
+	} else if ok {
+		f.App.Go(f.found[row].at)
+	}
+}
+
+// Actions implements [ui.Dialog].
+func (f *Finder) Actions() []ui.Action {
+	return append([]ui.Action{
+		ui.Do("enter", "go there", "Go there", f.choose),
+		ui.Do("esc", "cancel", "Cancel", func() {
+			f.stop()
+			f.App.Close(f)
+		}),
+	}, widget.WhileTyping(f.list.Actions())...)
+}
+
+// Type implements [ui.Dialog].
+func (f *Finder) Type(msg tea.Msg) {
+	before := f.input.Value()
+	if f.input.Type(msg); f.input.Value() != before {
+		f.App.Background(f.searching())
+	}
+}
+
+func (f *Finder) draw(row, width int) text.Line {
+	e := f.found[row]
+	lead, tail := text.Muted(kindNames[e.kind]), text.Line(nil)
+	switch {
+	case e.kind == nodeKind:
+		lead, tail, e.text = describe.Op(e.at.Node), describe.PlaceType(f.App.State(), e.at), describe.Name(e.at.Node)
+	case e.kind <= valueKind:
+		lead, tail = describe.Kind(e.at), describe.PlaceType(f.App.State(), e.at)
+	case e.kind >= attributeKind && e.at.Graph != nil:
+		tail = describe.Line(e.at, width/3)
+	}
+	if e.at.Graph != nil && e.at.Graph != f.App.State().Model().Graph() && e.kind != functionKind {
+		tail = text.Join(text.Muted("in "+e.at.Graph.Label()+"  "), tail)
+	}
+	tail = describe.FitType(tail, width*2/5)
+	name := text.Name(themes.Plain, e.text, width-14-tail.Width())
+	if e.kind >= attributeKind {
+		name = text.Plain(strings.ReplaceAll(f.around(e), "\n", " "))
+	}
+	return text.Spread(text.Join(lead.Clip(11).Fit(12), name), tail, width)
+}
+
+// around returns a long text from a little before where the first word is.
+func (f *Finder) around(e entry) string {
+	q, _ := parse(f.searched) // it has results, so it parses
+	if len(q.words) > 0 && len(e.folded) == len(e.text) {
+		if at := strings.Index(e.folded, q.words[0]); at > 40 {
+			return "…" + strings.ToValidUTF8(display.Head(e.text[at-20:], longestText), "")
+		}
+	}
+	return display.Head(e.text, longestText)
+}
+
+var examples = [][2]string{
+	{"lay3 attn", "letters in order, in any name or text"},
+	{"op:Conv", "nodes of an operator"},
+	{"type:float16", "nodes, values and weights of an element type"},
+	{"is:weight", "or node, value, attribute or metadata"},
+	{`re:layers\.[12]/`, "a regular expression"},
+	{"an error message", "paste one, to land on the node that it names"},
+}
+
+// View implements [ui.Dialog].
+func (f *Finder) View(width, height int) ui.Layer {
+	boxWidth, rows := min(width-4, 130), min(height-6, 24)
+	box := text.Box{Title: text.New(themes.Heading, "Find"), Focused: true}
+	lines := []text.Line{text.Join(text.New(themes.Key, "  › "), f.input.View(boxWidth-8, true)), nil}
+	switch {
+	case f.err != nil:
+		lines = append(lines, text.Indent(2, text.Wrap(themes.Warning, f.err.Error(), boxWidth-6))...)
+	case strings.TrimSpace(f.searched) == "":
+		for _, example := range examples {
+			lines = append(lines, text.Join(text.New(themes.Accent, "    "+example[0]).Fit(23), text.Muted(example[1])))
+		}
+	default:
+		lines = append(lines, f.list.View(boxWidth-2, rows, true)...)
+		if box = f.list.Scrolled(box); f.total > len(f.found) {
+			box.Foot = text.Muted("the best of " + display.Count(f.total))
+		}
+		box.Corner, box.Total = f.list.Position(), box.Total+2
+	}
+	return ui.Centred(box.Draw(lines, boxWidth, rows+4), width, height)
+}

@@ -1,0 +1,189 @@
+package finder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"onnxtui/model"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/ui"
+)
+
+// A query is what was typed. An entry must satisfy all of it.
+type query struct {
+	words          []string
+	op, elem, kind string
+	pattern        *regexp.Regexp
+}
+
+// parse takes op:, type: and is: words, and a regular expression after re: or between slashes.
+func parse(typed string) (q query, err error) {
+	typed, pattern, hasPattern := strings.Cut(" "+typed, " re:")
+	for word := range strings.FieldsSeq(typed) {
+		// Names start with a slash too, but do not end with one.
+		if inner := strings.Trim(word, "/"); len(inner) == len(word)-2 && strings.HasPrefix(word, "/") && strings.ContainsAny(inner, `\^$*+?|[({`) {
+			pattern, hasPattern = inner, true
+			continue
+		}
+		key, value, _ := strings.Cut(strings.ToLower(word), ":")
+		if field := map[string]*string{"op": &q.op, "type": &q.elem, "is": &q.kind}[key]; field != nil && len(key) < len(word) {
+			*field = value
+		} else {
+			q.words = append(q.words, strings.ToLower(word))
+		}
+	}
+	if hasPattern {
+		if q.pattern, err = regexp.Compile("(?i)" + pattern); err != nil {
+			return q, fmt.Errorf("the regular expression is not finished: %s", strings.Replace(strings.TrimPrefix(err.Error(), "error parsing regexp: "), "(?i)", "", 1))
+		}
+	}
+	return q, nil
+}
+
+// cost says how badly a word matches, or is -1. A whole name is best, then one
+// that holds the word, and then one that holds its letters in order.
+func cost(text, word string) int {
+	first := strings.IndexByte(text, word[0])
+	last := first
+	for i := 1; i < len(word) && last >= 0; i++ {
+		if step := strings.IndexByte(text[last+1:], word[i]); step < 0 {
+			last = -1
+		} else {
+			last += step + 1
+		}
+	}
+	if last < 0 {
+		return -1
+	}
+	at := strings.Index(text[first:], word)
+	switch end := first + at + len(word); {
+	case at < 0 && len(text) > longestText/2:
+		return -1 // long text holds any few letters
+	case at < 0:
+		return 1000 + 4*(last-first)
+	case len(text) == len(word):
+		return 0
+	case end == len(text) || !isAlphanumeric(text[end]):
+		return 200
+	}
+	return 400
+}
+
+func isAlphanumeric(c byte) bool { return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' }
+
+func (q query) cost(e *entry, s *ui.State) int {
+	if q.kind != "" && !strings.HasPrefix(kindNames[e.kind], q.kind) ||
+		q.op != "" && (e.kind != nodeKind || !strings.Contains(e.folded, q.op) || !strings.Contains(strings.ToLower(e.at.Node.OpType()), q.op)) {
+		return -1
+	}
+	total := 0
+	for _, word := range q.words {
+		c := cost(e.folded, word)
+		if c < 0 {
+			return -1
+		}
+		total += c + min(len(e.folded), 150)
+	}
+	if q.elem != "" && !hasElem(e, s, q.elem) || q.pattern != nil && !q.pattern.MatchString(e.text) {
+		return -1
+	}
+	if q.op != "" && !strings.EqualFold(e.at.Node.OpType(), q.op) {
+		total += 500
+	}
+	return total + 20*int(e.kind)
+}
+
+func hasElem(e *entry, s *ui.State, name string) bool {
+	return e.kind <= valueKind && slices.ContainsFunc(describe.Values(e.at), func(v model.Value) bool {
+		elem := s.Elem(v)
+		return strings.HasPrefix(elem.String(), name) || elem.Short() == name
+	})
+}
+
+type hit struct{ entry, cost int }
+
+const mostHits = 500
+
+func best(hits []hit) []hit {
+	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(a.cost-b.cost, a.entry-b.entry) })
+	return hits[:min(len(hits), mostHits)]
+}
+
+// search returns the best entries, and how many match. It does not change s.
+func (x *Index) search(ctx context.Context, typed string, s *ui.State) (found []entry, total int, err error) {
+	q, err := parse(typed)
+	if strings.TrimSpace(typed) == "" {
+		return nil, 0, nil
+	}
+	var halves [2][]hit
+	var counts [2]int
+	var searching sync.WaitGroup
+	for half := 0; half < 2 && err == nil; half++ {
+		searching.Go(func() {
+			halves[half], counts[half] = x.scan(ctx, q, s, half*len(x.entries)/2, (half+1)*len(x.entries)/2)
+		})
+	}
+	searching.Wait()
+	for _, h := range best(slices.Concat(halves[:]...)) {
+		found = append(found, x.entries[h.entry])
+	}
+	if named := x.named(typed); len(found) == 0 && len(named) > 0 {
+		return named, len(named), nil
+	}
+	return found, counts[0] + counts[1], err
+}
+
+func (x *Index) scan(ctx context.Context, q query, s *ui.State, first, end int) (hits []hit, count int) {
+	worst := 1 << 30
+	for i := first; i < end && (i%4096 != 0 || ctx.Err() == nil); i++ {
+		c := q.cost(&x.entries[i], s)
+		if c >= 0 {
+			count++
+		}
+		if c >= 0 && c < worst {
+			if hits = append(hits, hit{i, c}); len(hits) == 4*mostHits {
+				hits = best(hits)
+				worst = hits[len(hits)-1].cost
+			}
+		}
+	}
+	return hits, count
+}
+
+var (
+	quoted = regexp.MustCompile(`'([^']+)'|"([^"]+)"|\(([^()]+)\)`)
+	tokens = regexp.MustCompile(`[^\s'"(),;\[\]]+`)
+)
+
+// named returns what a message names: first what it quotes, and nodes before values.
+// Runtimes add to the names of the nodes that they fuse, so ends are cut off too.
+func (x *Index) named(message string) (found []entry) {
+	look := func(name string) {
+		for least := len(name) / 2; len(name) > least; name = name[:max(strings.LastIndexAny(name, "_/.:"), 0)] {
+			if i, ok := x.byName[name]; ok {
+				if !slices.Contains(found, x.entries[i]) {
+					found = append(found, x.entries[i])
+				}
+				return
+			}
+		}
+	}
+	for _, match := range quoted.FindAllStringSubmatch(message, 64) {
+		look(match[1] + match[2] + match[3])
+	}
+	certain := len(found)
+	for _, token := range tokens.FindAllString(message, 256) {
+		look(token)
+		if _, after, labelled := strings.Cut(token, ":"); labelled {
+			look(after)
+		}
+	}
+	slices.SortStableFunc(found[certain:], func(a, b entry) int { return len(b.text) - len(a.text) })
+	slices.SortStableFunc(found, func(a, b entry) int { return int(min(a.kind, 1)) - int(min(b.kind, 1)) })
+	return found
+}

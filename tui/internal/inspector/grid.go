@@ -1,0 +1,90 @@
+package inspector
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/model/stats"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+func (in *inspector) gridActions() []ui.Action {
+	if in.tab != valuesTab {
+		return nil
+	}
+	rows, columns := in.size()
+	return append(widget.Movement(func(by int) { in.move(int64(by), 0) }, int(in.page), int(min(rows, math.MaxInt32))),
+		ui.Do("left", "", "Move left", func() { in.move(0, -1) }).Or("h"), ui.Do("right", "", "Move right", func() { in.move(0, 1) }).Or("l"),
+		ui.Do("0", "", "Go to the first column", func() { in.move(0, -columns) }), ui.Do("$", "", "Go to the last column", func() { in.move(0, columns) }))
+}
+
+func (in *inspector) cellWidth() int {
+	switch elem := in.tensor.Elem(); {
+	case elem == model.String || elem.IsComplex():
+		return 24
+	case elem.IsFloat() || elem.Bits() > 16:
+		return 12
+	}
+	return 7
+}
+
+func (in *inspector) viewGrid(width, height int) []text.Line {
+	allRows, allColumns := in.size()
+	row, column := in.cursor()
+	margin, cell := len(strconv.FormatInt(allRows, 10))+1, in.cellWidth()
+	rows, columns := min(int64(max(height-3, 1)), allRows), min(int64(max((width-margin)/cell, 1)), allColumns)
+	in.page = rows
+	in.top, in.left = min(max(in.top, row+1-rows), row, allRows-rows), min(max(in.left, column+1-columns), column, allColumns-columns)
+	var indexes []int64
+	for i := range rows * columns {
+		indexes = append(indexes, in.index(in.top+i/columns, in.left+i%columns))
+	}
+	if in.fetch(&in.grid, indexes); in.grid.err != nil {
+		return text.Wrap(themes.Error, "✗ "+in.grid.err.Error(), width)
+	}
+	known := make(map[int64]stats.Element, len(in.grid.indexes))
+	for i, index := range in.grid.indexes {
+		known[index] = in.grid.elements[i]
+	}
+	header := text.Space(margin)
+	for c := range columns {
+		header = append(header, text.Newf(themes.Muted, "%d ", in.left+c).Right(cell)...)
+	}
+	lines := []text.Line{header}
+	for r := range rows {
+		l := text.Newf(themes.Muted, "%d ", in.top+r).Right(margin)
+		for c, index := range indexes[r*columns:][:columns] {
+			shown := text.Join(in.abridged(known[index]).Right(cell-1), text.Space(1)).OnClick(func() { in.moveTo(index) })
+			if in.top+r == row && in.left+int64(c) == column {
+				shown = shown.Bold().Selected()
+			}
+			l = append(l, shown...)
+		}
+		lines = append(lines, l)
+	}
+	position := strings.ReplaceAll(fmt.Sprint(in.at[:in.rank]), " ", ", ")
+	return append(lines, nil, text.Join(text.Muted(position+" = "), text.New(themes.Number, display.Head(known[in.index(row, column)].Text, 4*width))))
+}
+
+func (in *inspector) abridged(e stats.Element) text.Line {
+	role := themes.Plain
+	switch {
+	case math.IsNaN(e.Value) || math.IsInf(e.Value, 0):
+		role = themes.Error
+	case e.Value == 0 && in.tensor.Elem() != model.String:
+		role = themes.Muted
+	case e.Value < 0:
+		role = themes.Layer
+	}
+	if e.Text != "" && (in.tensor.Elem().IsFloat() || in.tensor.Elem().IsInteger() && len(e.Text) >= in.cellWidth()) {
+		return text.New(role, display.Approx(e.Value))
+	}
+	return text.New(role, display.Head(e.Text, 100))
+}

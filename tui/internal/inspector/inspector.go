@@ -1,0 +1,161 @@
+// Package inspector shows one tensor: its statistics, a heat map and its values.
+package inspector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+	"onnxtui/internal/npy"
+	"onnxtui/model"
+	"onnxtui/model/stats"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+type tab int
+
+const (
+	statisticsTab tab = iota
+	heatTab
+	valuesTab
+)
+
+var tabTitles = []string{"Statistics", "Heat map", "Values"}
+
+type inspector struct {
+	app    ui.App
+	name   string
+	tensor model.Tensor
+	tab    tab
+
+	scan
+	plane
+	grid, heat window
+	top, left  int64 // of the grid
+	page       int64
+}
+
+// Open shows a tensor, and starts on its statistics.
+func Open(app ui.App, name string, t model.Tensor) {
+	in := &inspector{app: app, name: name, tensor: t, plane: newPlane(t.Dims())}
+	if t.Elem() == model.String {
+		in.tab = valuesTab
+	}
+	app.Open(in)
+	in.startScan()
+}
+
+func (in *inspector) Actions() []ui.Action {
+	count := tab(len(tabTitles))
+	actions := []ui.Action{
+		ui.Do("tab", strings.ToLower(tabTitles[(in.tab+1)%count]), "Go to the next view", func() { in.tab = (in.tab + 1) % count }),
+		ui.Do("shift+tab", "", "Go to the previous view", func() { in.tab = (in.tab + count - 1) % count }),
+	}
+	for t := range count {
+		actions = append(actions, ui.Do(string(rune('1'+t)), "", "", func() { in.tab = t }))
+	}
+	if in.stats != nil && in.stats.NaN+in.stats.Inf > 0 {
+		actions = append(actions, ui.Do("n", map[bool]string{true: "next NaN", false: "next Inf"}[in.stats.NaN > 0], "Go to the next NaN, or else infinity", in.findNotFinite))
+	}
+	if in.tab != statisticsTab && in.hasValues() {
+		actions = slices.Concat(actions, in.planeActions(), in.gridActions())
+	}
+	return append(actions, ui.Do("e", "export", "Write the tensor to a .npy file", in.export), ui.Do("esc", "close", "Close", func() {
+		in.cancel()
+		in.app.Close(in)
+	}).Or("q"))
+}
+
+func (in *inspector) hasValues() bool { return in.tensor.Len() > 0 && slices.Min(in.dims) > 0 }
+
+func (in *inspector) Type(tea.Msg) {}
+
+func (in *inspector) View(width, height int) ui.Layer {
+	var tabs text.Line
+	for t, title := range tabTitles {
+		label := text.Join(text.Newf(themes.Accent, " %d", t+1), text.Muted(" "+title+" "))
+		if tab(t) == in.tab {
+			label = label.As(themes.Accent).Bold().Selected()
+		}
+		tabs = append(tabs, label.OnClick(func() { in.tab = tab(t) })...)
+	}
+	inner, rows := width-6, height-5
+	var body []text.Line
+	switch {
+	case in.tab == statisticsTab:
+		body = in.viewStatistics(inner, rows)
+	case !in.hasValues():
+		body = []text.Line{text.Muted("It has no values.")}
+	case in.tab == heatTab:
+		body = in.viewHeat(inner, rows)
+	default:
+		body = in.viewGrid(inner, rows)
+	}
+	if in.tab != statisticsTab {
+		tabs = text.Spread(tabs, in.describePlane().Clip(inner-tabs.Width()-1), inner+1)
+	}
+	box := text.Box{
+		Title: text.Name(themes.Weight, in.name, width/2).Bold(), Focused: true,
+		Corner: text.Join(text.New(themes.Declared, in.tensor.Type().Short()), text.Muted("  "+display.Bytes(in.tensor.Size()))),
+	}
+	lines := box.Draw(slices.Concat([]text.Line{text.Join(text.Space(1), tabs), nil}, text.Indent(2, body)), width, height-1)
+	text.Respond(lines, nil, func(rows int) { in.move(int64(rows), 0) })
+	return ui.Layer{Lines: lines, Y: 1}
+}
+
+func (in *inspector) findNotFinite() {
+	t, onlyNaN, from := in.tensor, in.stats.NaN > 0, int64(0)
+	if in.tab == valuesTab {
+		from = in.index(in.cursor()) + 1
+	}
+	in.app.Wait("Searching", func(ctx context.Context, progress codec.Progress) func() {
+		found, err := stats.NextNotFinite(ctx, t, from, onlyNaN, stats.Progress(progress))
+		if found < 0 && err == nil {
+			found, err = stats.NextNotFinite(ctx, t, 0, onlyNaN, stats.Progress(progress))
+		}
+		return func() {
+			if err != nil {
+				in.app.Fail(err)
+			} else if found >= 0 {
+				in.tab = valuesTab
+				in.moveTo(found)
+			}
+		}
+	})
+}
+
+var unfitForFiles = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+
+func (in *inspector) export() {
+	name := dialog.NewName(cmp.Or(strings.Trim(unfitForFiles.ReplaceAllString(display.Head(in.name, 100), "_"), "._-"), "tensor") + ".npy")
+	form := &dialog.Form{Title: "Export as .npy", Verb: "export", Fields: func() []dialog.Field { return []dialog.Field{{Label: "file", Control: name}} }}
+	form.Plan = func() (plan dialog.Plan, err error) {
+		path, t := dialog.ExpandHome(strings.TrimSpace(name.Value())), in.tensor
+		if path == "" {
+			return plan, errors.New("name the file")
+		}
+		if wide := npy.Widened(t.Elem()); wide != t.Elem() {
+			plan.Note = "numpy has no " + t.Elem().String() + ", so the same values are written as " + wide.String() + "."
+		}
+		plan.Do = func() {
+			in.app.Wait("Exporting", func(ctx context.Context, progress codec.Progress) func() {
+				if err := npy.Save(ctx, t, path, stats.Progress(progress)); err != nil {
+					return func() { in.app.Fail(err) }
+				}
+				return func() { in.app.Say("Wrote " + path) }
+			})
+		}
+		return plan, nil
+	}
+	form.Open(in.app, 0)
+}

@@ -1,0 +1,130 @@
+package inspector
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"onnxtui/internal/display"
+	"onnxtui/model/stats"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+)
+
+// bins has many divisors, so that columns of equal share fit most widths.
+const bins = 5040
+
+// A scan reads the whole tensor twice: for its statistics, and then for its histogram.
+type scan struct {
+	stats     *stats.Stats
+	histogram []int64
+	done      atomic.Int64 // bytes of the present pass
+	cancel    context.CancelFunc
+}
+
+func (in *inspector) startScan() {
+	ctx, cancel := context.WithCancel(context.Background())
+	t, progress := in.tensor, func(done, _ int64) { in.done.Store(done) }
+	in.cancel = cancel
+	in.app.Background(func(context.Context) func() {
+		result := stats.Of(ctx, t, progress)
+		return func() {
+			if in.stats = &result; result.Err != nil || !(result.Min < result.Max) {
+				cancel()
+				return
+			}
+			in.app.Background(func(context.Context) func() {
+				defer cancel()
+				counts, err := stats.Histogram(ctx, t, result.Min, result.Max, bins, progress)
+				return func() { in.histogram, result.Err = counts, err }
+			})
+		}
+	})
+	in.redrawUntil(ctx)
+}
+
+func (in *inspector) redrawUntil(ctx context.Context) {
+	in.app.Background(func(context.Context) func() {
+		select {
+		case <-ctx.Done():
+			return func() {}
+		case <-time.After(100 * time.Millisecond):
+			return func() { in.redrawUntil(ctx) }
+		}
+	})
+}
+
+func (in *inspector) viewProgress(width int) text.Line {
+	done := in.done.Load()
+	bar := text.Bar(themes.Accent, float64(done)/float64(in.tensor.Size()), width/2)
+	return text.Join(bar, text.Repeat(themes.Border, '·', width/2-bar.Width()), text.Muted("  "+display.Bytes(done)+" read; esc stops"))
+}
+
+func (in *inspector) viewStatistics(width, height int) []text.Line {
+	s := in.stats
+	switch {
+	case s == nil:
+		return []text.Line{in.viewProgress(width)}
+	case s.Err != nil:
+		return text.Wrap(themes.Warning, "There are no statistics: "+s.Err.Error(), width)
+	}
+	number := func(label string, v float64) text.Line {
+		return text.Join(text.Muted(label).Fit(6), text.Newf(themes.Number, "%.6g", v))
+	}
+	count := func(label string, n int64, role themes.Role) text.Line {
+		if n == 0 {
+			return text.Join(text.Muted(label).Fit(10), text.Muted("0"))
+		}
+		return text.Join(text.Muted(label).Fit(10), text.New(role, display.Count(n)), text.Muted(fmt.Sprintf(" %.3g%%", 100*float64(n)/float64(in.tensor.Len()))))
+	}
+	first, second := min(width*2/7, 28), min(width*3/8, 36)
+	lines := text.Beside(
+		text.Block([]text.Line{number("min", s.Min), number("max", s.Max), number("mean", s.Mean), number("std", s.Std)}, first, 4),
+		text.Block([]text.Line{
+			text.Join(text.Muted("values").Fit(10), text.New(themes.Number, display.Count(in.tensor.Len()))),
+			count("zeros", s.Zeros, themes.Number), count("NaN", s.NaN, themes.Error), count("infinite", s.Inf, themes.Error),
+		}, second, 4),
+		text.Block([]text.Line{text.New(themes.Heading, "In float16"), count("overflow", s.Overflow, themes.Warning), count("vanish", s.Vanish, themes.Warning)}, width-first-second, 4),
+	)
+	switch lines = append(lines, nil); {
+	case !(s.Min < s.Max):
+		return lines
+	case in.histogram == nil:
+		return append(lines, in.viewProgress(width))
+	}
+	return append(lines, in.viewHistogram(width, min(height-len(lines), 26))...)
+}
+
+func (in *inspector) viewHistogram(width, height int) []text.Line {
+	const margin = 8
+	room := max(width-margin, 1)
+	columns := min(room, int(min(in.stats.Finite/4, bins))+4)
+	if span := in.stats.Max - in.stats.Min + 1; !in.tensor.Elem().IsFloat() && span < float64(columns) {
+		columns = int(span)
+	}
+	for bins%columns != 0 {
+		columns--
+	}
+	var amounts []float64
+	for part := range slices.Chunk(in.histogram, bins/columns) {
+		sum := 0.0
+		for _, count := range part {
+			sum += float64(count)
+		}
+		amounts = append(amounts, slices.Repeat([]float64{sum}, room/columns)...)
+	}
+	lines := text.Columns(themes.Weight, amounts, max(height-2, 1))
+	for y := range lines {
+		label := text.Line(nil)
+		if y == 0 {
+			label = text.Muted(display.ShortFloat(slices.Max(amounts)))
+		}
+		lines[y] = text.Join(label.Right(margin-2), text.New(themes.Border, " │"), lines[y])
+	}
+	low, high := text.Muted(display.Approx(in.stats.Min)), text.Muted(display.Approx(in.stats.Max))
+	middle := text.Muted(display.Approx(in.stats.Min/2 + in.stats.Max/2)).Centre(len(amounts) - 2*max(low.Width(), high.Width()))
+	return append(lines, text.Join(text.Space(margin-1), text.Repeat(themes.Border, '╰', 1), text.Repeat(themes.Border, '─', len(amounts))),
+		text.Join(text.Space(margin), text.Spread(text.Join(low.Fit(max(low.Width(), high.Width())), middle), high, len(amounts))))
+}

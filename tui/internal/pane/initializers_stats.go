@@ -1,0 +1,107 @@
+package pane
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+	"onnxtui/model"
+	"onnxtui/model/stats"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+)
+
+// A statistic is a column of the list once the weights have been scanned.
+type statistic struct {
+	name    string
+	of      func(*stats.Stats) float64
+	isCount bool
+	alarm   themes.Role // for a count above 0
+}
+
+func statistics() []statistic {
+	count := func(name string, alarm themes.Role, of func(*stats.Stats) int64) statistic {
+		return statistic{name, func(s *stats.Stats) float64 { return float64(of(s)) }, true, alarm}
+	}
+	return []statistic{
+		{name: "min", of: func(s *stats.Stats) float64 { return s.Min }},
+		{name: "max", of: func(s *stats.Stats) float64 { return s.Max }},
+		count("NaN", themes.Error, func(s *stats.Stats) int64 { return s.NaN }),
+		{name: "std", of: func(s *stats.Stats) float64 { return s.Std }},
+		{name: "mean", of: func(s *stats.Stats) float64 { return s.Mean }},
+		count("zeros", themes.Number, func(s *stats.Stats) int64 { return s.Zeros }),
+		count("Inf", themes.Error, func(s *stats.Stats) int64 { return s.Inf }),
+		count("overflow", themes.Warning, func(s *stats.Stats) int64 { return s.Overflow }),
+		count("vanish", themes.Warning, func(s *stats.Stats) int64 { return s.Vanish }),
+	}
+}
+
+// order sorts by a statistic: the least min first, and else the greatest.
+func (st statistic) order() order {
+	value := func(w weight) float64 {
+		switch {
+		case w.stats == nil || w.stats.Err != nil:
+			return math.NaN()
+		case st.name == "min":
+			return -st.of(w.stats)
+		}
+		return st.of(w.stats)
+	}
+	return order{st.name, func(a, b weight) int { return cmp.Compare(value(b), value(a)) }}
+}
+
+func (st statistic) cell(s *stats.Stats) text.Line {
+	switch {
+	case s == nil || s.Err != nil:
+		return text.Muted("-")
+	case !st.isCount:
+		return text.New(themes.Number, display.Approx(st.of(s)))
+	case st.of(s) == 0:
+		return text.Muted("0")
+	}
+	return text.New(st.alarm, display.ShortFloat(st.of(s)))
+}
+
+// statColumns lays out a name and as many statistics as fit, among them the one that is sorted by.
+func (p *initializers) statColumns(width int, name func(width int) text.Line, cell func(statistic) text.Line) text.Line {
+	const cellWidth = 11
+	all := statistics()
+	shown := all[:min(max((width-24)/cellWidth, 1), len(all))]
+	for _, st := range all[len(shown):] {
+		if st.name == p.order.name {
+			shown[len(shown)-1] = st
+		}
+	}
+	nameWidth := width - len(shown)*cellWidth
+	l := name(nameWidth).Fit(nameWidth)
+	for _, st := range shown {
+		l = append(l, cell(st).Right(cellWidth)...)
+	}
+	return l
+}
+
+// scan reads the weights that have not been, and shows their statistics.
+func (p *initializers) scan() {
+	var unread []model.Tensor
+	for _, w := range p.weights {
+		if w.stats == nil {
+			unread = append(unread, w.Tensor)
+		}
+	}
+	p.app.Wait("Scanning the weights", func(ctx context.Context, progress codec.Progress) func() {
+		results := stats.All(ctx, unread, stats.Progress(progress))
+		if ctx.Err() != nil {
+			return func() { p.app.Say("The scan was cancelled") }
+		}
+		return func() {
+			for i := range p.weights {
+				if p.weights[i].stats == nil {
+					p.weights[i].stats, results = &results[0], results[1:]
+				}
+			}
+			p.showStats = true
+		}
+	})
+}
