@@ -2,6 +2,7 @@ package checker
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"onnxtui/model"
@@ -62,7 +63,7 @@ func checkDims(p *pass) {
 				if size, fixed := d.Size(); fixed && (size < 0 || size == 0 && kind == 0) {
 					f := p.value(g, []string{"input", "output"}[kind], port.Name,
 						"has the size %d on axis %d, which tools take as a number; a dynamic dim needs a name or no value", size, axis)
-					if size < 0 {
+					if f.offer("Make it dynamic", "dim", "set", port.Name, strconv.Itoa(axis), "?"); size < 0 {
 						f.fix("Make the negative dims unknown", "graph", "refresh")
 					}
 				}

@@ -48,6 +48,8 @@ func (r *root) globalActions() []ui.Action {
 		ui.Do("ctrl+r", when(canRedo, "redo"), "Redo what was undone", func() { r.step(document.Document.Redo, "redo", "Redid: ") }),
 		ui.Do("ctrl+s", when(d.Dirty(), "save"), "Save", func() { r.saveByKey(func() {}) }),
 		ui.Do("f", "find", "Find anything in the model; so does / where there is no list", r.finder.Open).Or("ctrl+f", "/"),
+		ui.Do("C", when(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
+		ui.Do("R", when(r.outdated, "reload"), "Open the file again, and replay the edits on it", r.reload),
 		ui.Do("S", "", "Save under another name", func() { r.saveAs(d.Path(), "", func() {}) }),
 		ui.Do("ctrl+o", "", "Open another model", func() { r.unlessUnsaved(r.pick) }),
 		ui.Do("tab", when(r.active == 0, "next pane"), "Go to the next pane; a digit goes to that pane", func() { r.activate((r.active + 1) % count) }),

@@ -28,13 +28,14 @@ func (r *root) Analyse() {
 	options, checking := infer.Options{Dims: r.state.Sizes}, r.state.Checking
 	r.analysing = true
 	r.Background(func(context.Context) func() {
+		counted := summary.Of(m)
 		analysis, err := analyse(ctx, m, options)
 		if err == nil {
 			err = check(ctx, &analysis, checking, len(options.Dims) == 0)
 		}
 		return func() {
 			if err == nil && ctx.Err() == nil {
-				r.state.Analysis, r.analysing = analysis, false
+				r.state.Summary, r.state.Analysis, r.analysing = counted, analysis, false
 				r.changed()
 			}
 		}

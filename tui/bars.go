@@ -25,6 +25,9 @@ func (r *root) titleBar() text.Line {
 	} else if codec.Salvaged(m) {
 		left = text.Join(left, text.New(themes.Warning, " read-only"))
 	}
+	if r.outdated {
+		left = text.Join(left, text.New(themes.Warning, " changed on disk"))
+	}
 	facts := []text.Line{text.Muted(display.Head(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
 		text.Muted(display.Short(s.Summary.Parameters) + " params"), text.Muted(display.Bytes(s.Summary.Bytes))}
 	if version, ok := m.Opsets().Version(model.DefaultDomain); ok {
@@ -96,7 +99,7 @@ func (r *root) footer() text.Line {
 		items[i] = text.Join(text.Space(1), text.New(themes.Key, ui.KeyName(a.Keys[0])), text.Muted(" "+a.Label+" ")).OnClick(a.Run)
 		room -= items[i].Width()
 	}
-	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f"}, {"?"}} {
+	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f", "R"}, {"?"}} {
 		for i := len(items) - 1; room < 0 && i >= 0; i-- {
 			if !slices.Contains(kept, actions[i].Keys[0]) {
 				room, items[i] = room+items[i].Width(), nil

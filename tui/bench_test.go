@@ -1,11 +1,16 @@
 package tui
 
 import (
+	"fmt"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"onnxtui/internal/command"
 	. "onnxtui/internal/fixture"
+	"onnxtui/tui/internal/ui"
 )
 
 // timeKeys reports how long keys take to the finished view, background work included.
@@ -41,4 +46,53 @@ func BenchmarkFinderKey(b *testing.B) {
 		}
 		p.write(typed[i%len(typed):][:1])
 	})
+}
+
+// untilShown runs an edit's job, and leaves out the analysis that follows it.
+func (p *person) untilShown(start func()) {
+	start()
+	p.route(<-p.job.events)
+	p.stopAnalysis()
+	p.next = nil
+	p.draw()
+}
+
+func (p *person) edit(text string) {
+	p.untilShown(func() { p.Apply(nil, Must(command.Edits().Parse(text))) })
+}
+
+func BenchmarkEdit(b *testing.B) {
+	for name, format := range map[string]string{"attribute": "node set @6 axis=%d", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3"} {
+		b.Run(name, func(b *testing.B) {
+			p := use(b, Options{Path: Workload(b, "deep")}, 160, 48).turnTo("Nodes").run("value rename input v0")
+			timeKeys(b, p, func(i int) { p.edit(fmt.Sprintf(format, []any{i, i + 1}[:strings.Count(format, "%")]...)) })
+		})
+	}
+	b.Run("undo", func(b *testing.B) {
+		p := use(b, Options{Path: Workload(b, "deep")}, 160, 48).turnTo("Nodes").run("value rename input v0")
+		timeKeys(b, p, func(i int) {
+			action, _ := ui.Find(p.actions(), []string{"u", "ctrl+r"}[i%2])
+			p.untilShown(action.Run)
+		})
+	})
+}
+
+// BenchmarkHistoryMemory reports the live heap after 100 attribute edits, against that before.
+func BenchmarkHistoryMemory(b *testing.B) {
+	live := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		p := use(b, Options{Path: Workload(b, "deep")}, 160, 48)
+		before := live()
+		for i := range 100 {
+			p.edit(fmt.Sprintf("node set @%d6 axis=1", i))
+		}
+		p.run("meta set k v")
+		b.ReportMetric(live()/before, "ratio")
+		runtime.KeepAlive(p)
+	}
 }

@@ -30,6 +30,8 @@ func (r *root) promptCommands() []promptCommand {
 	return []promptCommand{
 		{command.Command{Name: "save", Args: []command.Arg{path}, Summary: "Save, here or at PATH"}, plain(r.saveByCommand)},
 		{command.Command{Name: "open", Args: []command.Arg{path}, Summary: "Open another model"}, plain(r.openByCommand)},
+		{command.Command{Name: "diff", Args: []command.Arg{path}, Summary: "Show how the model differs from the one at PATH, or from the saved one"}, plain(r.compareWith)},
+		{command.Command{Name: "export", Args: []command.Arg{path}, Summary: "Write the history as a script"}, plain(r.writeScript)},
 		{command.Command{Name: "theme", Args: []command.Arg{theme}, Summary: "Change the colours"}, r.setTheme},
 		{command.Command{Name: "quit", Summary: "Leave onnxtui"}, plain(func(string) { r.quit() })},
 		{command.Command{Name: "q", Summary: "The same as quit"}, plain(func(string) { r.quit() })},

@@ -10,6 +10,8 @@ import (
 	"onnxtui/themes"
 )
 
+func TestMain(m *testing.M) { WithOwnState(m) }
+
 // A person uses the program without a terminal, and waits after each key until it is idle.
 type person struct {
 	t T

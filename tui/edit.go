@@ -9,19 +9,31 @@ import (
 	"onnxtui/internal/command"
 	"onnxtui/internal/document"
 	"onnxtui/internal/summary"
+	"onnxtui/model/train"
 	"onnxtui/themes"
 )
 
-// prepare does the slow part of showing a document, and returns the rest.
+// prepare does the slow part of showing a document, and returns the rest. The
+// summary of a large model comes with its analysis instead.
 func (r *root) prepare(d document.Document) (show func()) {
-	counted := summary.Of(d.Model())
+	m := d.Model()
+	m.Graph().Sorted()           // builds the index, off the UI goroutine
+	training, _ := train.Read(m) // the Training pane says what is wrong
+	var counted *summary.Summary
+	if m.Graph().NumNodes() < slowSummary || len(d.Steps()) == 0 {
+		counted = new(summary.Of(m))
+	}
 	return func() {
-		r.state.Document, r.state.Summary = d, counted
-		r.state.Selected = r.state.Selected.In(d.Model())
+		if r.state.Document, r.state.Summary.Training = d, training; counted != nil {
+			r.state.Summary = *counted
+		}
+		r.state.Selected = r.state.Selected.In(m)
 		r.changed()
 		r.Analyse()
 	}
 }
+
+const slowSummary = 10_000 // nodes
 
 var errCancelled = errors.New("cancelled; nothing was changed")
 
@@ -44,10 +56,11 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 				role, message = themes.Warning, append(message, "This file is read-only here: "+err.Error()+". Press S to save elsewhere.")
 			}
 		}
-		show := r.prepare(next)
+		show, warning := r.prepare(next), r.keep(next)
 		return func() {
 			show()
 			r.folderKnown, r.notice = true, notice{role, strings.Join(message, "\n")}
+			r.warn(warning)
 			done(nil)
 		}
 	})
@@ -66,11 +79,17 @@ func (r *root) step(move func(document.Document) (document.Document, document.St
 		r.Say("There is nothing to " + verb)
 		return
 	}
+	r.travel(d, past+step.Summary)
+}
+
+// travel shows another point in the history.
+func (r *root) travel(d document.Document, message string) {
 	r.Wait("Editing", func(context.Context, codec.Progress) func() {
-		show := r.prepare(d)
+		show, warning := r.prepare(d), r.keep(d)
 		return func() {
 			show()
-			r.Say(past + step.Summary)
+			r.Say(message)
+			r.warn(warning)
 		}
 	})
 }

@@ -32,9 +32,9 @@ func (p *person) fits() {
 	}
 }
 
-// anyKeys leaves out what saves or opens files.
+// anyKeys leaves out what saves or opens models.
 var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 tab enter enter enter esc esc space up down down down left right home end pgdown backspace
-	a b c d e f i m n o p r s t u v w x y z D E F H N R X < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j`)
+	a b c d e f i m n o p r s t u v w x y z C D H O R X < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j`)
 
 func wander(t *rapid.T, outer *testing.T, m *model.Model) {
 	width, height := rapid.IntRange(1, 200), rapid.IntRange(1, 60)

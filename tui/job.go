@@ -37,7 +37,7 @@ func (r *root) Wait(what string, work func(context.Context, codec.Progress) func
 			j.events <- func() { j.done, j.total, j.watched = done, total, false }
 		}
 	}
-	r.job = j
+	r.job, r.jobs = j, r.jobs+1
 	r.working.Go(func() {
 		defer cancel()
 		finish := r.contained(func() func() { return work(ctx, progress) })

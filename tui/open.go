@@ -34,6 +34,7 @@ func (r *root) begin(d document.Document) (show func()) {
 	showDocument := r.prepare(d)
 	return func() {
 		r.state, r.dialogs, r.folderKnown, r.peeks.known = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false, nil
+		r.outdated = false
 		r.resetPanes()
 		showDocument()
 	}
@@ -55,7 +56,15 @@ func (r *root) open(path string, salvage bool, failed func(error)) {
 		if err != nil {
 			return func() { failed(err) }
 		}
-		return r.begin(d)
+		show, discarded := r.begin(d), r.journal.Discard()
+		found := document.FindRecoveries(d)
+		return func() {
+			show()
+			r.failIf(discarded)
+			if !salvage {
+				r.offerRecovery(found)
+			}
+		}
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"onnxtui/internal/document"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/finder"
@@ -32,6 +33,9 @@ type root struct {
 	stopAnalysis context.CancelFunc
 	analysing    bool
 	peeks        peeks
+	journal      document.Journal
+	jobs         int  // how many have been started
+	outdated     bool // another program has changed the file
 	folderKnown  bool // whether it can be written to has been looked at
 
 	theme         themes.Theme
@@ -43,6 +47,7 @@ type root struct {
 	pointer       tea.Mouse
 
 	next    []tea.Cmd
+	done    bool
 	failure error // why the program ends
 }
 
@@ -122,4 +127,5 @@ func (r *root) Copy(s string) {
 	r.Say("Copied " + s)
 }
 
-func (r *root) exit() { r.next = append(r.next, tea.Quit) }
+// exit ends the program at the person's wish, which gives up any unsaved edits.
+func (r *root) exit() { r.next, r.done = append(r.next, tea.Quit), true }

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"onnxtui/codec"
 	"onnxtui/internal/command"
 	"onnxtui/internal/display"
+	"onnxtui/internal/document"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
@@ -43,6 +45,8 @@ func (r *root) saveByKey(saved func()) {
 	switch extension := filepath.Ext(d.Path()); {
 	case d.Path() == "":
 		r.saveAs("model.onnx", "", saved)
+	case slices.ContainsFunc(d.History(), isExtraction) && d.Saved() == d.At(0).Model() && d.Dirty():
+		r.saveAs(strings.TrimSuffix(d.Path(), extension)+".part"+extension, "This is only part of the model. A new name keeps the whole.", saved)
 	case r.state.Summary.Training.Optimizer != nil && !trained:
 		r.saveAs(strings.TrimSuffix(d.Path(), extension)+".train"+extension,
 			"The model now needs gradients as inputs. A new name keeps the original for inference.", saved)
@@ -51,20 +55,10 @@ func (r *root) saveByKey(saved func()) {
 	}
 }
 
+func isExtraction(step document.Step) bool { return step.Lines[0].Command.Name == "graph extract" }
+
 func (r *root) saveAs(suggestion, note string, saved func()) {
-	name := dialog.NewName(suggestion)
-	form := &dialog.Form{Title: "Save as", Verb: "save"}
-	form.Fields = func() []dialog.Field {
-		return []dialog.Field{{Label: "file", Hint: "ctrl+u clears it.", Control: name}}
-	}
-	form.Plan = func() (dialog.Plan, error) {
-		path := dialog.ExpandHome(strings.TrimSpace(name.Value()))
-		if path == "" {
-			return dialog.Plan{}, errors.New("name the file")
-		}
-		return dialog.Plan{Note: note, Do: func() { r.save(saving{path: path, saved: saved}) }}, nil
-	}
-	form.Open(r, 0)
+	dialog.AskPath(r, "Save as", "save", suggestion, note, func(path string) { r.save(saving{path: path, saved: saved}) })
 }
 
 func (r *root) save(s saving) {
@@ -82,12 +76,13 @@ func (r *root) save(s saving) {
 		}
 		s.options.Progress = progress
 		next, report, err := d.Save(ctx, s.path, s.options)
+		r.keep(next) // after a save there is nothing to keep, and after a failure nothing new to warn of
 		return func() {
 			if err != nil {
 				r.saveFailed(s, err)
 				return
 			}
-			r.state.Document, r.notice = next, savedNotice(s.path, report)
+			r.state.Document, r.outdated, r.notice = next, false, savedNotice(s.path, report)
 			if len(report.Warnings) == 0 {
 				s.saved()
 			}
@@ -145,22 +140,4 @@ func savedNotice(path string, report codec.Report) notice {
 		n = notice{themes.Warning, n.message + "\n" + warning}
 	}
 	return n
-}
-
-func (r *root) reload() {
-	d := r.state.Document
-	r.Wait("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
-		next, skipped, err := d.Reload(ctx, progress)
-		if err != nil {
-			return func() { r.Fail(err) }
-		}
-		show := r.prepare(next)
-		return func() {
-			show()
-			r.Say("Reloaded, and replayed " + display.Plural(len(next.History()), "edit") + "; save when you have looked it over")
-			if len(skipped) > 0 {
-				dialog.Ask(r, "These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", "Go on without them", nil))
-			}
-		}
-	})
 }

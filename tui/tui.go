@@ -38,7 +38,6 @@ func Run(ctx context.Context, options Options) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	r := newRoot(ctx, options, theme)
-	defer r.working.Wait() // so that a save can clean up after itself
 	defer cancel()
 
 	// Most files load, or fail to, before the terminal is touched.
@@ -50,10 +49,22 @@ func Run(ctx context.Context, options Options) error {
 		}
 	}
 	if r.failure == nil {
-		_, err = tea.NewProgram(r, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
+		program := tea.NewProgram(r, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120))
+		go func() {
+			for ticks := time.Tick(lookEvery); ctx.Err() == nil; <-ticks {
+				program.Send(then(r.lookAtFile))
+			}
+		}()
+		_, err = program.Run()
 	}
 	if ctx.Err() != nil {
-		err = errors.New("ended by a signal")
+		err = errors.New("ended by a signal; any unsaved edits are offered when the file is next opened")
 	}
+	cancel()
+	r.working.Wait() // so that a save can clean up after itself
+	if r.done {
+		err = errors.Join(err, r.journal.Discard())
+	}
+	r.journal.Leave()
 	return errors.Join(r.failure, err)
 }

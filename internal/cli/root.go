@@ -26,7 +26,7 @@ func newRoot() *cobra.Command {
 		Long: `Explore and edit ONNX models in the terminal.
 
 Without FILE, a file picker opens. Without a terminal, FILE is described as by info.
-Exit status: 0 fine; 1 check found errors or an edit was refused; 2 unreadable input or wrong usage.`,
+Exit status: 0 fine; 1 check found errors, diff found differences, or an edit was refused; 2 unreadable input or wrong usage.`,
 		Example: `  onnxtui model.onnx
   onnxtui --demo
   onnxtui info model.onnx --json
@@ -54,7 +54,7 @@ Exit status: 0 fine; 1 check found errors or an edit was refused; 2 unreadable i
 	root.Flags().StringVar(&options.Theme, "theme", themes.Auto, strings.Join(themes.Names(), ", "))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newEdit())
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newDiff(), newEdit())
 	return root
 }
 

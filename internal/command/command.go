@@ -23,7 +23,8 @@ type Command struct {
 	// A command that has it checks its options itself.
 	MoreOptions func(m *model.Model, l Line) []Suggestion
 
-	run func(m *model.Model, l Line) (Result, error)
+	keepsCase bool // of its options' keys, which may name attributes
+	run       func(m *model.Model, l Line) (Result, error)
 }
 
 // An Arg is a positional argument or a key=value option.
@@ -31,6 +32,7 @@ type Arg struct {
 	Name     string
 	Summary  string
 	Optional bool // of a positional argument; those come last
+	IsList   bool // of an option; it may be repeated
 	Values   func(m *model.Model, l Line) []Suggestion
 }
 
@@ -49,7 +51,7 @@ type Table []Command
 
 // Edits returns the commands that change a model.
 func Edits() Table {
-	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), graphCommands(), fixCommands())
+	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), fixCommands())
 }
 
 // Usage returns the command's form, as in "meta delete KEY [node=…]".
@@ -76,6 +78,9 @@ type Line struct {
 	Command Command
 	Args    []string
 	Options []Option
+
+	// Content is that of the file which the command reads, once it has.
+	Content []byte
 }
 
 // An Option is a key, in lower case, and its value.
@@ -84,7 +89,7 @@ type Option struct{ Key, Value string }
 // New returns a line of one of the [Edits], which must exist.
 func New(name string, args []string, options ...Option) Line {
 	table := Edits()
-	return Line{table[slices.IndexFunc(table, func(c Command) bool { return c.Name == name })], args, options}
+	return Line{Command: table[slices.IndexFunc(table, func(c Command) bool { return c.Name == name })], Args: args, Options: options}
 }
 
 // String returns text that parses to l.
@@ -132,7 +137,8 @@ func (l Line) CheckOptions() error {
 		if !slices.Contains(names, o.Key) {
 			return fmt.Errorf("%s has no option %q; use `%s`%s", l.Command.Name, o.Key, l.Command.Usage(), spell.Hint(o.Key, slices.Values(names)))
 		}
-		if slices.ContainsFunc(l.Options[:i], func(earlier Option) bool { return earlier.Key == o.Key }) {
+		isList := l.Command.Options[slices.Index(names, o.Key)].IsList
+		if !isList && slices.ContainsFunc(l.Options[:i], func(earlier Option) bool { return earlier.Key == o.Key }) {
 			return fmt.Errorf("%s= is given twice; keep one", o.Key)
 		}
 	}

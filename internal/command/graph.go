@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,6 +29,13 @@ func graphCommands() Table {
 	return Table{
 		{Name: "graph annotate", Summary: "Write the inferred types into value_info", Example: "graph annotate", run: annotate},
 		{Name: "graph prune", Summary: "Remove the nodes, weights and functions that no output needs", Example: "graph prune", run: prune},
+		{
+			Name: "graph extract", Summary: "Cut out a model that computes some values", Example: "graph extract to=/layer2/Add_output_0 from=/layer1/Add_output_0", run: extract,
+			Options: []Arg{
+				{Name: "to", Summary: "its outputs", IsList: true, Values: inScope(valueNames)},
+				{Name: "from", Summary: "values that become inputs; the model's own stay where they are needed", IsList: true, Values: inScope(valueNames)},
+			},
+		},
 		wholesale("graph sort", "Put the nodes in topological order", "Sorted the nodes", edit.Sort),
 		wholesale("graph refresh", "Replace the declared types that contradict the inferred ones, and make negative dims unknown", "Refreshed the declared types",
 			surely(func(m *model.Model) *model.Model { return edit.Refresh(infer.Run(m)) })),
@@ -56,6 +65,34 @@ func prune(m *model.Model, _ Line) (Result, error) {
 	edited, gone := edit.Prune(m)
 	return Result{Model: edited, Summary: fmt.Sprintf("Removed %s, %s and %s",
 		display.Plural(len(gone.Nodes), "node"), display.Plural(len(gone.Weights), "weight"), display.Plural(len(gone.Functions), "function"))}, nil
+}
+
+func extract(m *model.Model, l Line) (Result, error) {
+	ends := map[string][]model.Value{}
+	for _, key := range []string{"to", "from"} {
+		for _, name := range l.list(m.Graph(), key) {
+			v, err := findValue(m.Graph(), name)
+			if err != nil {
+				return Result{}, err
+			}
+			ends[key] = append(ends[key], v)
+		}
+	}
+	if len(ends["to"]) == 0 {
+		return Result{}, errors.New("say where to cut, as in `graph extract to=VALUE`")
+	}
+	if _, trains := m.Opsets().Version(model.TrainingDomain); trains {
+		return Result{}, errors.New("the model has training nodes; run `training strip` first")
+	}
+	edited, err := edit.Extract(infer.Run(m), ends["from"], ends["to"])
+	if err != nil {
+		return Result{}, err
+	}
+	var inputs []string
+	for _, in := range edited.Graph().Inputs() {
+		inputs = append(inputs, in.Name)
+	}
+	return Result{Model: edited, Summary: "Extracted " + display.Plural(edited.Graph().NumNodes(), "node"), Notes: []string{"Its inputs are " + cmp.Or(display.List(inputs, 8), "none") + "."}}, nil
 }
 
 func unlistWeights(m *model.Model) (*model.Model, error) {

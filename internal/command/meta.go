@@ -13,11 +13,8 @@ func metaCommands() Table {
 	targets := []Arg{
 		{Name: "node", Summary: "a node: its name, @INDEX, or a path such as @3/then_branch/@7", Values: inScope(nodeNames)},
 		{Name: "value", Summary: "an input, a weight or a node's output", Values: inScope(valueNames)},
-		{Name: "graph", Summary: "main, a graph's name, or a path such as @3/then_branch", Values: inScope(graphPaths)},
-		{Name: "function", Summary: "a local function: NAME, DOMAIN:NAME, NAME:OVERLOAD or @INDEX", Values: func(m *model.Model, _ Line) []Suggestion {
-			return Suggest(functionNames(m))
-		}},
 	}
+	targets = append(targets, scopeArgs()...)
 	key := Arg{Name: "KEY", Values: func(m *model.Model, _ Line) []Suggestion {
 		var keys []Suggestion
 		for _, e := range m.Metadata() {
@@ -41,20 +38,20 @@ func metaCommands() Table {
 func Holder(m *model.Model, options []Option) (edit.Holder, error) {
 	l := Line{Options: options}
 	scope, err := scopeOf(m, l)
-	node, onNode := l.option("node")
-	value, onValue := l.option("value")
+	node, isNode := l.option("node")
+	value, isValue := l.option("value")
 	switch {
 	case err != nil:
 		return edit.Holder{}, err
-	case onNode && onValue:
+	case isNode && isValue:
 		return edit.Holder{}, errors.New("give node= or value=, not both")
-	case onNode:
+	case isNode:
 		n, err := findNode(scope, node)
 		if err != nil {
 			return edit.Holder{}, err
 		}
 		return edit.OnNode(n), nil
-	case onValue:
+	case isValue:
 		v, err := findValue(scope, value)
 		if err != nil {
 			return edit.Holder{}, err

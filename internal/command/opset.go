@@ -28,7 +28,7 @@ func opsetCommands() Table {
 	return Table{
 		{
 			Name: "opset set", Args: []Arg{domain, {Name: "VERSION"}}, run: setOpset,
-			Summary: "Import a version of a domain; no node is converted", Example: "opset set ai.onnx.ml 3",
+			Summary: "Import a version of a domain. It converts no node, and refuses to break one", Example: "opset set ai.onnx.ml 3",
 		},
 		{
 			Name: "opset delete", Args: []Arg{domain},
@@ -51,6 +51,11 @@ func setOpset(m *model.Model, l Line) (Result, error) {
 	old, imported := m.Opsets().Version(domain)
 	if imported && domain == model.TrainingDomain && version != old {
 		return Result{}, fmt.Errorf("the version of %s is the format of the training nodes, and cannot be set; `training strip` removes them", domain)
+	}
+	if imported && version != old {
+		if err := checkConversion(m, domain, old, version); err != nil {
+			return Result{}, err
+		}
 	}
 	result := Result{Summary: fmt.Sprintf("Imported %s %d", domain, version)}
 	if changed := redefined(m, domain, old, version); imported && len(changed) > 0 {

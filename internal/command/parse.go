@@ -53,7 +53,10 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 			case len(l.Args) < len(c.Args) && (!c.Args[len(l.Args)].Optional || !isOption || !c.hasOption(key)):
 				l.Args = append(l.Args, w.text)
 			case isOption && key != "":
-				l.Options = append(l.Options, Option{strings.ToLower(key), value})
+				if !c.keepsCase || c.hasOption(key) {
+					key = strings.ToLower(key)
+				}
+				l.Options = append(l.Options, Option{key, value})
 			default:
 				stray = append(stray, w.text)
 			}

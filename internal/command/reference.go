@@ -48,3 +48,21 @@ func OnNode(n model.Node) []Option {
 func OnValue(v model.Value) []Option {
 	return append(scopeOptions(v.Graph()), Option{"value", v.Name()})
 }
+
+// ForNode returns a command whose first argument is a node.
+func ForNode(name string, n model.Node, args []string, options ...Option) Line {
+	return naming(name, OnNode(n), args, options)
+}
+
+// ForValue is like [ForNode] for a value.
+func ForValue(name string, v model.Value, args ...string) Line {
+	return naming(name, OnValue(v), args, nil)
+}
+
+func naming(name string, target []Option, args []string, options []Option) Line {
+	last := len(target) - 1
+	return New(name, append([]string{target[last].Value}, args...), append(options, target[:last]...)...)
+}
+
+// In returns the options that make a command work in a graph.
+func In(g *model.Graph) []Option { return scopeOptions(g) }

@@ -172,3 +172,49 @@ func inScope(names func(*model.Graph) []string) func(*model.Model, Line) []Sugge
 		return Suggest(names(scope))
 	}
 }
+
+// scopeArgs returns the options that lead to a graph.
+func scopeArgs() []Arg {
+	return []Arg{
+		{Name: "graph", Summary: "main, a graph's name, or a path such as @3/then_branch", Values: inScope(graphPaths)},
+		{Name: "function", Summary: "a local function: NAME, DOMAIN:NAME, NAME:OVERLOAD or @INDEX", Values: func(m *model.Model, _ Line) []Suggestion {
+			return Suggest(functionNames(m))
+		}},
+	}
+}
+
+// onNode and onValue return a command's run function, given what it does to
+// the thing that its first argument names.
+func onNode(run func(model.Node, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+	return onFound(findNode, run)
+}
+
+func onValue(run func(model.Value, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+	return onFound(findValue, run)
+}
+
+func onFound[T any](find func(*model.Graph, string) (T, error), run func(T, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+	return func(m *model.Model, l Line) (Result, error) {
+		scope, err := scopeOf(m, l)
+		if err != nil {
+			return Result{}, err
+		}
+		found, err := find(scope, l.Args[0])
+		if err != nil {
+			return Result{}, err
+		}
+		return run(found, l)
+	}
+}
+
+// list returns the names in an option. It splits at commas, unless the whole is a value's name.
+func (l Line) list(g *model.Graph, key string) (names []string) {
+	for _, o := range l.Options {
+		if _, isName := g.Value(o.Value); o.Key == key && isName {
+			names = append(names, o.Value)
+		} else if o.Key == key {
+			names = append(names, strings.Split(o.Value, ",")...)
+		}
+	}
+	return names
+}

@@ -93,19 +93,6 @@ func configure(set func(name, text string) error, l Line, others ...string) erro
 	return nil
 }
 
-// patterns splits each params= at its commas, unless it is a weight's whole name.
-func patterns(m *model.Model, l Line) []string {
-	var list []string
-	for _, o := range l.Options {
-		if _, isName := m.Graph().Value(o.Value); o.Key == "params" && isName {
-			list = append(list, o.Value)
-		} else if o.Key == "params" {
-			list = append(list, strings.Split(o.Value, ",")...)
-		}
-	}
-	return list
-}
-
 func addOptimizer(m *model.Model, l Line) (Result, error) {
 	o, err := train.NewOptimizer(l.Args[0])
 	if err == nil {
@@ -114,7 +101,7 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := train.AddOptimizer(m, o, patterns(m, l)...)
+	result, err := train.AddOptimizer(m, o, l.list(m.Graph(), "params")...)
 	if err != nil {
 		return Result{}, err
 	}
@@ -149,7 +136,7 @@ func setOptimizer(m *model.Model, l Line) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := train.SetOptimizer(m, o, patterns(m, l)...)
+	result, err := train.SetOptimizer(m, o, l.list(m.Graph(), "params")...)
 	return Result{Model: result.Model, Summary: "The optimizer is now " + o.String(), Notes: result.Notes}, err
 }
 

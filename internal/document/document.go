@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"onnxtui/codec"
 	"onnxtui/internal/command"
+	"onnxtui/internal/display"
 	"onnxtui/model"
 )
 
@@ -16,6 +18,7 @@ import (
 // run in the background, and a failure leaves nothing behind.
 type Document struct {
 	path     string
+	stamp    string // of the file, when it held saved
 	original *model.Model
 	steps    []Step
 	applied  int          // how many of the steps are not undone
@@ -26,13 +29,18 @@ type Document struct {
 type Step struct {
 	Lines   []command.Line
 	Summary string
-	model   *model.Model
+
+	// Exact does what Lines did, whatever files and rules have changed since.
+	Exact []command.Line
+
+	model *model.Model
 }
 
 // Open loads the model at path.
 func Open(ctx context.Context, path string, options codec.LoadOptions) (Document, error) {
+	stamp := stampOf(path)
 	m, err := options.Load(ctx, path)
-	return Document{path: path, original: m, saved: m}, err
+	return Document{path: path, stamp: stamp, original: m, saved: m}, err
 }
 
 // New returns a document that has no file yet.
@@ -58,21 +66,58 @@ func (d Document) Dirty() bool { return d.Model() != d.saved }
 // History returns the steps that led to the model, oldest first.
 func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }
 
+// Steps is like [Document.History], followed by the steps that are undone.
+func (d Document) Steps() []Step { return slices.Clone(d.steps) }
+
+// At returns the document with so many of its steps applied.
+func (d Document) At(applied int) Document {
+	d.applied = min(max(applied, 0), len(d.steps))
+	return d
+}
+
+// savedAt returns how many steps lead to the saved model, or -1 if none do.
+func (d Document) savedAt() int {
+	if d.saved == d.original {
+		return 0
+	}
+	if i := slices.IndexFunc(d.steps, func(s Step) bool { return s.model == d.saved }); i >= 0 {
+		return i + 1
+	}
+	return -1
+}
+
+// Script returns the history as a script for `onnxtui edit -f`.
+func (d Document) Script() string {
+	var script strings.Builder
+	for _, step := range d.History() {
+		for _, l := range step.Lines {
+			script.WriteString(l.String() + "\n")
+		}
+	}
+	return script.String()
+}
+
 // Apply runs commands as one step. If any is refused, none has an effect.
 func (d Document) Apply(lines ...command.Line) (Document, command.Result, error) {
 	if codec.Salvaged(d.Model()) {
 		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
 	}
 	total := command.Result{Model: d.Model()}
-	for _, l := range lines {
+	lines = slices.Clone(lines)
+	var exact []command.Line
+	for i, l := range lines {
 		result, err := l.Run(total.Model)
 		if err != nil {
 			return d, command.Result{}, err
 		}
+		if result.Expanded == nil {
+			result.Expanded = []command.Line{l}
+		}
+		exact, lines[i].Content = append(exact, result.Expanded...), result.Expanded[0].Content
 		total = command.Result{Model: result.Model, Summary: result.Summary, Notes: append(total.Notes, result.Notes...)}
 	}
 	if total.Model != d.Model() {
-		d.steps = append(slices.Clip(d.steps[:d.applied]), Step{lines, total.Summary, total.Model})
+		d.steps = append(slices.Clip(d.steps[:d.applied]), Step{lines, total.Summary, exact, total.Model})
 		d.applied++
 	}
 	return d, total, nil
@@ -100,7 +145,7 @@ func (d Document) Redo() (Document, Step, bool) {
 func (d Document) Save(ctx context.Context, path string, options codec.SaveOptions) (Document, codec.Report, error) {
 	report, err := options.Save(ctx, d.Model(), path)
 	if err == nil {
-		d.path, d.saved = path, d.Model()
+		d.path, d.stamp, d.saved = path, stampOf(path), d.Model()
 	}
 	return d, report, err
 }
@@ -111,10 +156,19 @@ func (d Document) Reload(ctx context.Context, progress codec.Progress) (next Doc
 	if next, err = Open(ctx, d.path, codec.LoadOptions{Progress: progress}); err != nil {
 		return d, nil, err
 	}
-	for _, step := range d.History() {
-		if next, _, err = next.Apply(step.Lines...); err != nil {
-			skipped = append(skipped, fmt.Sprintf("%s: %v", step.Lines[len(step.Lines)-1], err))
+	next, skipped = next.replay(d.History(), false)
+	return next, skipped, nil
+}
+
+func (d Document) replay(steps []Step, exactly bool) (next Document, skipped []string) {
+	for _, step := range steps {
+		lines, before := map[bool][]command.Line{true: step.Exact, false: step.Lines}[exactly], d.applied
+		var err error
+		if d, _, err = d.Apply(lines...); err != nil {
+			skipped = append(skipped, fmt.Sprintf("%s: %v", display.Head(step.Lines[len(step.Lines)-1].String(), 200), err))
+		} else if exactly && d.applied > before {
+			d.steps[before].Lines, d.steps[before].Summary = step.Lines, step.Summary
 		}
 	}
-	return next, skipped, nil
+	return d, skipped
 }

@@ -123,3 +123,8 @@ func TestCheckHasALineAFileAndTheWorstStatus(t *testing.T) {
 	Succeed(t, "edit", broken, "--in-place", "-e", "fix")
 	Succeed(t, "check", broken)
 }
+
+func TestWeightsHasTheFixedKeys(t *testing.T) {
+	Contains(t, Succeed(t, "weights", "--json", sketched(t, "weight w f32[4] 0 4 NaN Inf")),
+		`{"weights":[{"name":"w","type":"float32","shape":[4],"min":0,"max":4,"mean":2,"std":2,"zeros":1,"nan":1,"inf":1,`)
+}

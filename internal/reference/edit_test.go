@@ -1,7 +1,9 @@
 package reference_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"onnxtui/internal/command"
 	. "onnxtui/internal/fixture"
 	"onnxtui/model"
+	"onnxtui/model/infer"
 )
 
 // A comparison has no Original if the edited model only has to load.
@@ -75,4 +78,101 @@ func TestFixedModelsPassBothReferences(t *testing.T) {
 
 func TestFixAndAnnotateKeepTheOutputs(t *testing.T) {
 	onExports(t, func(*model.Model) []string { return []string{"fix", "graph annotate"} })
+}
+
+// middle returns a floating-point value from the middle of a model that an output depends on.
+func middle(m *model.Model) (model.Value, bool) {
+	g, types := m.Graph(), infer.Run(m)
+	for i := g.NumNodes()/2 - 1; i >= 0 && i < g.NumNodes(); i++ {
+		if v, _ := g.Node(i).Output(0); g.Node(i).OpType() != "Constant" && v.IsUsed() && !v.IsOutput() && len(types.Type(v).Shape) > 1 {
+			return v, true
+		}
+	}
+	return model.Value{}, false
+}
+
+func TestRenamingPruningSortingAndExposingKeepTheOutputs(t *testing.T) {
+	onExports(t, func(m *model.Model) []string {
+		script := []string{"graph prune", "graph sort"}
+		if v, ok := middle(m); ok {
+			script = append(script, "output add "+command.Quote(v.Name()))
+		}
+		for v := range m.Graph().Values() {
+			if v.IsUsed() {
+				script = append(script, command.ForValue("value rename", v, fmt.Sprint("renamed_", v.Index())).String())
+			}
+		}
+		return script
+	})
+}
+
+type surgery struct {
+	Original string
+	Parts    []string
+	Batch    int
+}
+
+func operate(t *testing.T, jobs []surgery) {
+	t.Helper()
+	for i, same := range Ask[bool](t, "surgery.py", jobs) {
+		if !same {
+			t.Errorf("%s gives other results", jobs[i].Original)
+		}
+	}
+}
+
+func TestExtractedHalvesChain(t *testing.T) {
+	var jobs []surgery
+	for _, path := range CorpusModels(t, "exports") {
+		m := Must(codec.Load(path))
+		v, ok := middle(m)
+		if Equal(t, ok, m.Graph().NumNodes() > 1); !ok {
+			continue
+		}
+		second := "graph extract from=" + command.Quote(v.Name())
+		for _, out := range m.Graph().Outputs() {
+			second += " to=" + command.Quote(out.Name)
+		}
+		jobs = append(jobs, surgery{Original: path, Parts: []string{edited(t, path, "graph extract to="+command.Quote(v.Name())), edited(t, path, second)}})
+	}
+	operate(t, jobs)
+}
+
+func TestFixedBatchesBecomeThree(t *testing.T) {
+	var jobs []surgery
+	for _, path := range CorpusModels(t, "fixed-batch") {
+		for _, d := range []string{"batch", "3", "?"} {
+			jobs = append(jobs, surgery{path, []string{edited(t, path, "dim set input 0 "+d)}, 3})
+		}
+	}
+	operate(t, jobs)
+}
+
+func TestArraysLoadHoweverNumpySavesThem(t *testing.T) {
+	type job struct{ Path, Type, Order string }
+	var jobs []job
+	for _, code := range []string{"<f4", ">f4", "<f8", "<f2", "u1", ">i8"} {
+		for _, order := range []string{"C", "F"} {
+			jobs = append(jobs, job{filepath.Join(t.TempDir(), "w.npy"), code, order})
+		}
+	}
+	Ask[bool](t, "npy_files.py", jobs)
+	for _, j := range jobs {
+		loaded := Must(command.New("weight load", []string{"w", j.Path}).Run(Sketch("weight w f32[2,3]"))).Model
+		Equal(t, Must(loaded.Graph().Initializers()[0].Floats(9)), []float64{0, 1, 2, 3, 4, 5})
+	}
+}
+
+func TestALoadedWeightLeavesTheDataFileAlone(t *testing.T) {
+	path := edited(t, Corpus(t, "exports", "llama_dynamo_external.onnx"))
+	m, data := Must(codec.Load(path)), filepath.Join(filepath.Dir(path), "llama_dynamo_external.onnx.data")
+	before := Read(data)
+	weight := slices.MaxFunc(m.Graph().Initializers(), func(a, b model.Tensor) int { return int(a.Size() - b.Size()) })
+	OK(t, codec.Save(Must(command.New("weight set", []string{weight.Name(), "0.25"}).Run(m)).Model, path))
+	v, _ := Must(codec.Load(path)).Graph().Value(weight.Name())
+	saved, _ := v.Initializer()
+	Equal(t, saved.Storage(), model.External)
+	Equal(t, Must(saved.Floats(2)), []float64{0.25, 0.25})
+	Equal(t, Read(data), before)
+	compareAll(t, []comparison{{Edited: path}})
 }

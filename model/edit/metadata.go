@@ -53,10 +53,6 @@ func OnNode(n model.Node) Holder {
 	}}
 }
 
-func changeNode(n model.Node, change func(*onnxpb.NodeProto)) *model.Model {
-	return changeGraph(n.Graph(), func(p *onnxpb.GraphProto) { p.Node = changeItem(p.GetNode(), n.Index(), change) })
-}
-
 // String describes the holder, as in `node "conv1"`.
 func (h Holder) String() string { return h.name }
 

@@ -26,6 +26,7 @@ type Options struct {
 
 	// typesOnly skips the work that gives nothing but shapes.
 	typesOnly bool
+	trace     *trace
 }
 
 // Run infers the types of a model's values.

@@ -23,7 +23,9 @@ func reshapingRules() family {
 
 func reshape(c *call) {
 	target, in := c.listOrAttribute(1, "shape"), c.in(0)
-	c.need(target != nil)
+	if c.need(target != nil); c.options.trace != nil {
+		target = c.options.trace.follow(c, target)
+	}
 	out, rest := slices.Clone(target), -1
 	for i, d := range target {
 		switch {

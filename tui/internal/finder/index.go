@@ -53,7 +53,7 @@ func NewIndex(m *model.Model) *Index {
 		for n := range g.Nodes() {
 			x.add(nodeKind, ui.AtNode(n), n.Name())
 			for _, a := range n.Attributes() {
-				x.add(attributeKind, ui.AtNode(n), a.Name()+"="+describe.Attribute(a))
+				x.add(attributeKind, ui.AtNode(n), a.Name()+"="+a.String())
 			}
 			x.addMetadata(ui.AtNode(n), n.Metadata())
 		}

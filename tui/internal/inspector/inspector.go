@@ -4,7 +4,6 @@ package inspector
 import (
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -137,25 +136,17 @@ func (in *inspector) findNotFinite() {
 var unfitForFiles = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 
 func (in *inspector) export() {
-	name := dialog.NewName(cmp.Or(strings.Trim(unfitForFiles.ReplaceAllString(display.Head(in.name, 100), "_"), "._-"), "tensor") + ".npy")
-	form := &dialog.Form{Title: "Export as .npy", Verb: "export", Fields: func() []dialog.Field { return []dialog.Field{{Label: "file", Control: name}} }}
-	form.Plan = func() (plan dialog.Plan, err error) {
-		path, t := dialog.ExpandHome(strings.TrimSpace(name.Value())), in.tensor
-		if path == "" {
-			return plan, errors.New("name the file")
-		}
-		if wide := npy.Widened(t.Elem()); wide != t.Elem() {
-			plan.Note = "numpy has no " + t.Elem().String() + ", so the same values are written as " + wide.String() + "."
-		}
-		plan.Do = func() {
-			in.app.Wait("Exporting", func(ctx context.Context, progress codec.Progress) func() {
-				if err := npy.Save(ctx, t, path, stats.Progress(progress)); err != nil {
-					return func() { in.app.Fail(err) }
-				}
-				return func() { in.app.Say("Wrote " + path) }
-			})
-		}
-		return plan, nil
+	t, note := in.tensor, ""
+	if wide := npy.Widened(t.Elem()); wide != t.Elem() {
+		note = "numpy has no " + t.Elem().String() + ", so the same values are written as " + wide.String() + "."
 	}
-	form.Open(in.app, 0)
+	name := cmp.Or(strings.Trim(unfitForFiles.ReplaceAllString(display.Head(in.name, 100), "_"), "._-"), "tensor") + ".npy"
+	dialog.AskPath(in.app, "Export as .npy", "export", name, note, func(path string) {
+		in.app.Wait("Exporting", func(ctx context.Context, progress codec.Progress) func() {
+			if err := npy.Save(ctx, t, path, stats.Progress(progress)); err != nil {
+				return func() { in.app.Fail(err) }
+			}
+			return func() { in.app.Say("Wrote " + path) }
+		})
+	})
 }

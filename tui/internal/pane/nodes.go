@@ -180,7 +180,7 @@ func (p *nodes) Actions() []ui.Action {
 	}
 	toProducer, toConsumer := describe.EdgeActions(p.app, p.at)
 	own = slices.Concat([]ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at), own)
-	return p.unfoldingToFilter(slices.Concat(p.browser.Actions(own...), p.viewActions(p.at), placeActions(p.app, p.at)))
+	return p.unfoldingToFilter(slices.Concat(p.browser.Actions(own...), placeActions(p.app, p.at), p.viewActions(p.at)))
 }
 
 // unfoldingToFilter makes the filter see every node.

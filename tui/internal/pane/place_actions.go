@@ -5,6 +5,7 @@ import (
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/inspector"
 	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/surgery"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -13,7 +14,7 @@ func placeActions(app ui.App, at ui.Place) (actions []ui.Action) {
 	if name, t, ok := largestTensor(at); ok {
 		actions = append(actions, ui.Do("i", "inspect", "Inspect the largest tensor that this has or reads", func() { inspector.Open(app, name, t) }))
 	}
-	return append(actions, describe.CopyAction(app, at), metadataAction(app, at), sizesAction(app))
+	return append(append(surgery.Actions(app, at), actions...), describe.CopyAction(app, at), metadataAction(app, at), sizesAction(app))
 }
 
 func largestTensor(at ui.Place) (name string, largest model.Tensor, found bool) {

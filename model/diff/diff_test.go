@@ -1,0 +1,50 @@
+package diff_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "onnxtui/internal/fixture"
+	"onnxtui/model/diff"
+)
+
+const base = "input x f32[2]; weight w1 f32[2] 1 2; weight w2 f32[2] 3 4; v1 = Mul x w1 name=n1; v2 = Mul v1 w2 name=n2; y = Elu v2 alpha=0.5 name=n3; output y f32[2];"
+
+func TestChanges(t *testing.T) {
+	for _, c := range []struct {
+		replace []string
+		want    string
+	}{
+		{nil, ""},
+		{[]string{"3 4", "3 4.5"}, "changed weight w2: 1 of 2 values differ, by at most 0.5"},
+		{[]string{"3 4", "3 NaN"}, "changed weight w2: 1 of 2 values differ, by at most +Inf"},
+		{[]string{"alpha=0.5", "alpha=0.25"}, "changed node n3: alpha: 0.5 → 0.25"},
+		{[]string{"Elu", "LeakyRelu"}, "changed node n3: Elu → LeakyRelu"},
+		{[]string{"Mul v1 w2", "Mul x w2"}, "changed node n2: input 0 reads x, not v1"},
+		{[]string{"input x f32[2]", "ir 9; input x f32[n]"}, "changed header ir_version: 10 → 9|changed input x: float32[2] → float32[n]"},
+		{[]string{"y = Elu v2", "t = Abs v2 name=new; y = Elu t"}, "added node new: Abs|changed node n3: input 0 reads t, not v2"},
+		{[]string{"v2 = Mul v1 w2 name=n2;", "", "Elu v2", "Elu v1"}, "removed node n2: Mul|changed node n3: input 0 reads v1, not v2"},
+		{
+			[]string{"n1", "n2", "n2", "n3", "n3", "n4", "w1", "w2", "w2", "w3"},
+			"renamed node n2: was n1|renamed node n3: was n2|renamed node n4: was n3|renamed weight w2: was w1|renamed weight w3: was w2",
+		},
+		{
+			[]string{"n1", "n2", "n2", "n3", "n3", "n4", "v2 = Mul v1", "t = Abs v1 name=n1; v2 = Mul t"},
+			"renamed node n2: was n1|added node n1: Abs|renamed node n3: was n2|changed node n3: input 0 reads t, not v1|renamed node n4: was n3",
+		},
+	} {
+		var got []string
+		for _, change := range Must(diff.Compare(t.Context(), Sketch(base), Sketch(strings.NewReplacer(c.replace...).Replace(base)))) {
+			got = append(got, fmt.Sprintf("%s %s %s: %s", change.Kind, change.Part, change.Name, change.Detail))
+		}
+		Equal(t, strings.Join(got, "|"), c.want)
+	}
+}
+
+func TestAChangeInABranchIsFoundThere(t *testing.T) {
+	const branching = "graph b {; t = Elu x alpha=0.5; output t; }; graph e {; t = Neg x; output t; }; input x f32[2]; input c bool[]; y = If c then_branch=@b else_branch=@e; output y"
+	changes := Must(diff.Compare(t.Context(), Sketch(branching), Sketch(strings.Replace(branching, "0.5", "2.0", 1))))
+	Equal(t, len(changes), 1)
+	Equal(t, changes[0].Node.Path(), "@0/then_branch/@0")
+}

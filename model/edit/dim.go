@@ -1,0 +1,176 @@
+package edit
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
+)
+
+// A DimReport says what [SetDim] did about the Reshapes that the dim reaches.
+// Its nodes are of the model before the edit.
+type DimReport struct {
+	Rewritten []model.Node
+	Unproven  []model.Node // they pin the old size, and are left as they are
+}
+
+// SetDim gives one axis of an input a size or a name, and brings the declared
+// shapes that follow from it up to date. A Reshape's constant is rewritten only
+// where one of its entries is provably that dim, and is copied first if shared.
+func SetDim(in model.Value, axis int, d model.Dim) (*model.Model, DimReport, error) {
+	m, t := in.Graph().Model(), in.Type()
+	switch _, isWeight := in.Initializer(); {
+	case in.Graph() != m.Graph() || !in.IsInput() || isWeight:
+		return nil, DimReport{}, fmt.Errorf("%q is not an input of the model", in.Name())
+	case axis < 0 || axis >= len(t.Shape):
+		return nil, DimReport{}, fmt.Errorf("%q is %s, which has no axis %d", in.Name(), t, axis)
+	case t.Shape[axis] == d:
+		return m, DimReport{}, nil
+	}
+	edited, report := withDim(m, axis, d, func(name string, _ model.Dim) bool { return name == in.Name() }), DimReport{}
+	if was, fixed := t.Shape[axis].Size(); fixed && was > 0 {
+		// Inputs that have been given the new dim already go along.
+		const probe = "onnxtui_changed_dim"
+		traced := withDim(m, axis, model.Named(probe), func(name string, own model.Dim) bool { return name == in.Name() || own == d })
+		edited, report = unpin(edited, m, infer.Pins(traced, probe, was, d))
+	}
+	return redeclare(m, edited, t.Shape[axis], d), report, nil
+}
+
+func withDim(m *model.Model, axis int, d model.Dim, chosen func(name string, own model.Dim) bool) *model.Model {
+	return changeGraph(m.Graph(), func(p *onnxpb.GraphProto) {
+		changeEach(&p.Input, func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
+			t := model.TypeFromProto(info.GetType())
+			if axis >= len(t.Shape) || isWeightNamed(m.Graph(), info.GetName()) || !chosen(info.GetName(), t.Shape[axis]) {
+				return info
+			}
+			t.Shape[axis] = d
+			return withShape(info, t.Shape)
+		})
+	})
+}
+
+func isWeightNamed(g *model.Graph, name string) bool {
+	v, ok := g.Value(name)
+	if ok {
+		_, ok = v.Initializer()
+	}
+	return ok
+}
+
+// withShape changes the dims of a tensor's declaration that differ, and keeps
+// their denotations and all else.
+func withShape(info *onnxpb.ValueInfoProto, shape []model.Dim) *onnxpb.ValueInfoProto {
+	old := model.TypeFromProto(info.GetType())
+	if slices.Equal(old.Shape, shape) || old.Kind != model.TensorKind {
+		return info
+	}
+	info = raw.Shallow(info)
+	info.Type = raw.Shallow(info.GetType())
+	tensor := raw.Shallow(info.GetType().GetTensorType())
+	info.Type.Value, tensor.Shape = &onnxpb.TypeProto_TensorType{TensorType: tensor}, raw.Shallow(tensor.GetShape())
+	changeEach(&tensor.Shape.Dim, func(i int, d *onnxpb.TensorShapeProto_Dimension) *onnxpb.TensorShapeProto_Dimension {
+		if old.Shape[i] != shape[i] {
+			d = raw.Shallow(d)
+			d.Value = model.TensorOf(old.Elem, shape[i]).Proto().GetTensorType().GetShape().GetDim()[0].GetValue()
+		}
+		return d
+	})
+	return info
+}
+
+// unpin gives each Reshape that has a new target a constant of its own, unless it
+// has one already. The snapshots differ only in their inputs' dims.
+func unpin(m, original *model.Model, pins []infer.Pin) (*model.Model, DimReport) {
+	var report DimReport
+	targets := map[*model.Graph]map[int][]int64{}
+	for _, pin := range pins {
+		g, n := pin.Node.Graph().In(m), pin.Node.Graph().In(original).Node(pin.Node.Index())
+		if pin.Target == nil {
+			report.Unproven = append(report.Unproven, n)
+			continue
+		}
+		if report.Rewritten = append(report.Rewritten, n); targets[g] == nil {
+			targets[g] = map[int][]int64{}
+		}
+		targets[g][pin.Node.Index()] = pin.Target
+	}
+	namer, inPlace := m.Namer(), map[*onnxpb.TensorProto][]int64{}
+	m = changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
+		if targets[g] == nil {
+			return false
+		}
+		var nodes []*onnxpb.NodeProto
+		for i, node := range p.GetNode() {
+			if target, pinned := targets[g][i]; pinned {
+				v, _ := g.Node(i).Input(1)
+				if t, stored := Stored(v); stored && !v.IsOutput() && !v.IsInput() && allWant(v, target, targets) {
+					inPlace[raw.Of(t)] = target
+				} else {
+					name, value := namer.Fresh(v.Name()+"_resized"), model.TensorAttr("value", model.NewTensor(target, int64(len(target))))
+					nodes = append(nodes, &onnxpb.NodeProto{OpType: new("Constant"), Output: []string{name}, Attribute: []*onnxpb.AttributeProto{raw.Of(value)}})
+					node = raw.Shallow(node)
+					node.Input = raw.Replace(node.GetInput(), 1, name)
+				}
+			}
+			nodes = append(nodes, node)
+		}
+		changed := len(nodes) > len(p.GetNode())
+		if changed {
+			p.Node = nodes
+		}
+		return changed
+	})
+	return changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
+		if target, ok := inPlace[t]; ok {
+			t = raw.WithoutData(t)
+			t.RawData, _ = binary.Append(nil, binary.LittleEndian, target) // integers always encode
+		}
+		return t
+	}), report
+}
+
+// allWant reports whether all that reads a constant is a Reshape that wants this target.
+func allWant(v model.Value, target []int64, targets map[*model.Graph]map[int][]int64) bool {
+	return !slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
+		return use.Slot != 1 || !slices.Equal(targets[use.Node.Graph()][use.Node.Index()], target)
+	})
+}
+
+// redeclare changes each declared dim whose inferred one the edit has changed.
+func redeclare(before, after *model.Model, was, now model.Dim) *model.Model {
+	fresh := func(m *model.Model) *infer.Result {
+		types, _ := infer.Options{Fresh: true}.Run(context.Background(), m) // only a context can fail it
+		return types
+	}
+	old, types := fresh(before), fresh(after)
+	isGone := was.Name() != "" && !slices.Contains(infer.DimNames(after), was.Name())
+	return changeAll(after, func(g *model.Graph, p *onnxpb.GraphProto) bool {
+		earlier := g.In(before)
+		update := func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
+			v, defined := g.Value(info.GetName())
+			same, existed := earlier.Value(info.GetName())
+			if !defined || !existed {
+				return info
+			}
+			shape, from, to := model.TypeFromProto(info.GetType()).Shape, old.Type(same).Shape, types.Type(v).Shape
+			for axis, declared := range shape {
+				switch {
+				case len(from) == len(shape) && len(to) == len(shape) && from[axis] != to[axis]:
+					shape[axis] = to[axis]
+				case len(from) == len(shape) && len(to) == 0 && declared == was:
+					shape[axis] = model.Dim{}
+				case isGone && declared == was:
+					shape[axis] = now
+				}
+			}
+			return withShape(info, shape)
+		}
+		return anyOf(changeEach(&p.ValueInfo, update), changeEach(&p.Output, update), g != after.Graph() && changeEach(&p.Input, update))
+	})
+}

@@ -1,0 +1,181 @@
+package edit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+func changeNode(n model.Node, change func(*onnxpb.NodeProto)) *model.Model {
+	return changeGraph(n.Graph(), func(p *onnxpb.GraphProto) { p.Node = changeItem(p.GetNode(), n.Index(), change) })
+}
+
+func checkNodeName(g *model.Graph, name string) error {
+	if i := slices.IndexFunc(raw.Of(g).GetNode(), func(n *onnxpb.NodeProto) bool { return n.GetName() == name }); i >= 0 && name != "" {
+		return fmt.Errorf("node @%d has the name %q already; choose another", i, name)
+	}
+	return nil
+}
+
+// RenameNode gives a node a name that no other in its graph has.
+func RenameNode(n model.Node, name string) (*model.Model, error) {
+	if name == n.Name() {
+		return n.Graph().Model(), nil
+	}
+	if err := checkNodeName(n.Graph(), name); err != nil {
+		return nil, err
+	}
+	return changeNode(n, func(p *onnxpb.NodeProto) { p.Name = &name }), nil
+}
+
+// SetAttributes gives a node attributes, each in the place of any with its name.
+func SetAttributes(n model.Node, attributes ...model.Attribute) *model.Model {
+	list := slices.Clone(raw.Of(n).GetAttribute())
+	for _, a := range attributes {
+		i := slices.IndexFunc(list, func(old *onnxpb.AttributeProto) bool { return old.GetName() == a.Name() })
+		if i < 0 {
+			list = append(list, raw.Of(a))
+			continue
+		}
+		p := raw.Shallow(raw.Of(a))
+		p.DocString = list[i].DocString
+		unknown := list[i].ProtoReflect().GetUnknown()
+		if p.ProtoReflect().SetUnknown(unknown); !proto.Equal(p, list[i]) {
+			list[i] = p
+		}
+	}
+	if slices.Equal(list, raw.Of(n).GetAttribute()) {
+		return n.Graph().Model()
+	}
+	return changeNode(n, func(p *onnxpb.NodeProto) { p.Attribute = list })
+}
+
+// DeleteAttribute removes an attribute, and fails if the node has none of this name.
+func DeleteAttribute(n model.Node, name string) (*model.Model, error) {
+	list := raw.Of(n).GetAttribute()
+	if !drop(&list, func(_ int, a *onnxpb.AttributeProto) bool { return a.GetName() == name }) {
+		return nil, fmt.Errorf("the node has no attribute %q", name)
+	}
+	return changeNode(n, func(p *onnxpb.NodeProto) { p.Attribute = list }), nil
+}
+
+// DeleteNode removes a node, and what declares its outputs. What read them is left as it is.
+func DeleteNode(n model.Node) *model.Model {
+	return changeGraph(n.Graph(), func(p *onnxpb.GraphProto) { removeNode(p, n) })
+}
+
+func removeNode(p *onnxpb.GraphProto, n model.Node) {
+	p.Node = slices.Delete(slices.Clone(p.GetNode()), n.Index(), n.Index()+1)
+	outputs := n.Outputs()
+	dropMentions(p, func(name string) bool {
+		if !slices.Contains(outputs, name) {
+			return false
+		}
+		v, ok := n.Graph().Value(name)
+		return ok && isOnlyFrom(v, n)
+	})
+}
+
+func isOnlyFrom(v model.Value, n model.Node) bool {
+	from, _, _ := v.Producer()
+	_, isWeight := v.Initializer()
+	return from == n && !isWeight && !v.IsInput()
+}
+
+// Connect makes a node read a value at a slot, or with an empty name omit that
+// input. It moves nodes if the order requires it, and refuses to make a cycle.
+func Connect(n model.Node, slot int, name string) (*model.Model, error) {
+	m, inputs := n.Graph().Model(), n.Inputs()
+	if _, defined := n.Graph().Value(name); !defined && name != "" {
+		return nil, fmt.Errorf("there is no value %q where this node can see it", name)
+	}
+	const furthest = 64 // past the last input, for optional ones that are left off
+	if slot < 0 || slot > len(inputs)+furthest {
+		return nil, fmt.Errorf("the node has no input %d", slot)
+	}
+	inputs = append(inputs, make([]string, max(slot+1-len(inputs), 0))...)
+	for inputs[slot] = name; name == "" && len(inputs) > 0 && inputs[len(inputs)-1] == ""; {
+		inputs = inputs[:len(inputs)-1]
+	}
+	if slices.Equal(inputs, n.Inputs()) {
+		return m, nil
+	}
+	return keepSorted(m, changeNode(n, func(p *onnxpb.NodeProto) { p.Input = inputs }))
+}
+
+func keepSorted(before, after *model.Model) (*model.Model, error) {
+	sorted, err := Sort(after)
+	if err == nil {
+		return sorted, nil
+	}
+	if _, err := Sort(before); err != nil {
+		return after, nil // the cycle is not ours
+	}
+	return nil, errors.New("that value depends on this node, so it would make a cycle")
+}
+
+// AddNode adds a node after those whose outputs it reads.
+func AddNode(g *model.Graph, spec model.NodeSpec) (*model.Model, error) {
+	node, at, err := newNode(g, spec)
+	if err != nil {
+		return nil, err
+	}
+	return keepSorted(g.Model(), changeGraph(g, func(p *onnxpb.GraphProto) { p.Node = slices.Insert(slices.Clone(p.GetNode()), at, node) }))
+}
+
+func newNode(g *model.Graph, spec model.NodeSpec) (node *onnxpb.NodeProto, at int, err error) {
+	if spec.Op == "" || len(spec.Outputs) == 0 {
+		return nil, 0, errors.New("a node needs an operator and an output")
+	}
+	for _, name := range spec.Inputs {
+		v, defined := g.Value(name)
+		if !defined && name != "" {
+			return nil, 0, fmt.Errorf("there is no value %q in graph %s", name, g.Path())
+		}
+		if defined && v.Graph() == g {
+			if from, _, computed := v.Producer(); computed {
+				at = max(at, from.Index()+1)
+			}
+		}
+	}
+	for i, name := range spec.Outputs {
+		if isTaken(g, name) || name != "" && slices.Contains(spec.Outputs[:i], name) {
+			return nil, 0, fmt.Errorf("there is a value %q already; choose another name for the output", name)
+		}
+	}
+	node = &onnxpb.NodeProto{OpType: &spec.Op, Input: slices.Clone(spec.Inputs), Output: slices.Clone(spec.Outputs)}
+	assign(&node.Name, "", spec.Name)
+	if cmp.Or(spec.Domain, model.DefaultDomain) != model.DefaultDomain {
+		node.Domain = &spec.Domain
+	}
+	for _, a := range spec.Attributes {
+		node.Attribute = append(node.Attribute, raw.Of(a))
+	}
+	return node, at, checkNodeName(g, spec.Name)
+}
+
+// isTaken reports whether a name is defined in g, around it or within it.
+func isTaken(g *model.Graph, name string) bool {
+	for inner := range g.Graphs() {
+		if _, defined := inner.Value(name); defined {
+			return true
+		}
+	}
+	return false
+}
+
+// FreshName returns want, with a number after it if g could not define that.
+func FreshName(g *model.Graph, want string) string {
+	name := want
+	for i := 1; isTaken(g, name); i++ {
+		name = fmt.Sprint(want, "_", i)
+	}
+	return name
+}

@@ -1,0 +1,83 @@
+package stats
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+
+	"onnxtui/model"
+)
+
+// A Difference is how the values of two tensors of one shape differ.
+type Difference struct {
+	Count   int64
+	Largest float64 // infinite if only one of two values is finite; 0 for strings
+}
+
+// Compare streams two dense tensors of one shape, whose types may differ. Values
+// of one type differ if their bits do.
+func Compare(ctx context.Context, a, b model.Tensor) (d Difference, err error) {
+	if a.Elem() == model.String && b.Elem() == model.String {
+		x, errA := a.Texts(math.MaxInt)
+		y, errB := b.Texts(math.MaxInt)
+		for i := range max(len(x), len(y)) {
+			if i >= min(len(x), len(y)) || x[i] != y[i] {
+				d.Count++
+			}
+		}
+		return d, cmp.Or(errA, errB)
+	}
+	const block = 16 << 10 // elements
+	readA, readB := chunks(a, block), chunks(b, block)
+	for left := a.Len(); left > 0 && err == nil; left -= block {
+		count := min(left, block)
+		x, errA := readA(count)
+		y, errB := readB(count)
+		if err = cmp.Or(errA, errB, ctx.Err()); err == nil && (a.Elem() != b.Elem() || !bytes.Equal(x, y)) {
+			err = d.add(model.NewRawTensor(a.Elem(), x, count), model.NewRawTensor(b.Elem(), y, count))
+		}
+	}
+	return d, err
+}
+
+// chunks returns a function that reads so many more elements, into one buffer.
+func chunks(t model.Tensor, most int64) func(count int64) ([]byte, error) {
+	r, err := t.Reader()
+	size := func(count int64) int64 { return (count*int64(t.Elem().Bits()) + 7) / 8 }
+	buffer := make([]byte, size(min(most, t.Len())))
+	return func(count int64) ([]byte, error) {
+		if err == nil {
+			if _, err = io.ReadFull(r, buffer[:size(count)]); err != nil {
+				err = fmt.Errorf("the data of %s cannot be read: %w", t.Type(), err)
+			}
+		}
+		return buffer[:size(count)], err
+	}
+}
+
+func (d *Difference) add(a, b model.Tensor) error {
+	x, errA := a.Floats(math.MaxInt)
+	y, errB := b.Floats(math.MaxInt)
+	if err := cmp.Or(errA, errB); err != nil || len(x) != len(y) {
+		return cmp.Or(err, fmt.Errorf("%s and %s cannot be compared", a.Elem(), b.Elem()))
+	}
+	differs := func(i int) bool {
+		return cmp.Compare(x[i], y[i]) != 0 || a.Elem() == b.Elem() && math.Signbit(x[i]) != math.Signbit(y[i])
+	}
+	if a.Elem() == b.Elem() && a.Elem().IsInteger() { // a float64 does not hold every int64
+		exactA, _ := a.Ints(math.MaxInt)
+		exactB, _ := b.Ints(math.MaxInt)
+		differs = func(i int) bool { return exactA[i] != exactB[i] }
+	}
+	for i := range x {
+		if gap := math.Abs(x[i] - y[i]); differs(i) && math.IsNaN(gap) {
+			d.Count, d.Largest = d.Count+1, math.Inf(1)
+		} else if differs(i) {
+			d.Count, d.Largest = d.Count+1, max(d.Largest, gap)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package dialog
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A Listing is rows with details, over the whole screen.
+type Listing struct {
+	Title    text.Line
+	Rows     widget.Rows
+	Selected int
+	Describe func(row int, p *widget.Page)
+	Actions  func(row int) []ui.Action
+}
+
+type listing struct {
+	app     ui.App
+	browser *widget.Browser
+	actions func(row int) []ui.Action
+}
+
+// Browse opens a listing.
+func Browse(app ui.App, l Listing) {
+	d := &listing{app, widget.NewBrowser(app, l.Describe, nil), l.Actions}
+	d.browser.Title = l.Title
+	d.browser.SetRows(l.Rows, l.Selected)
+	app.Open(d)
+}
+
+func (d *listing) Actions() []ui.Action {
+	var own []ui.Action
+	if row, ok := d.browser.Selected(); ok {
+		own = d.actions(row)
+	}
+	return append(d.browser.Actions(own...), closing(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q")))
+}
+
+func (d *listing) Type(tea.Msg) {}
+
+func (d *listing) View(width, height int) ui.Layer {
+	return ui.Layer{Lines: d.browser.View(width, height-1), Y: 1}
+}

@@ -1,0 +1,97 @@
+package surgery
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+func editNode(app ui.App, n model.Node) {
+	form, schema := &dialog.Form{Title: "Edit " + n.OpType(), Verb: "change"}, opset.Of(n)
+	name, inputs, attributes := dialog.NewName(n.Name()), inputFields(app, form, n.Graph(), schema, n.Inputs()), attributeFields(schema, n.Attributes())
+	outputs := describe.Values(ui.AtNode(n))
+	var outputNames []*dialog.Word
+	for _, v := range outputs[:min(len(outputs), mostSlots)] {
+		outputNames = append(outputNames, dialog.NewName(v.Name()))
+	}
+	form.Fields = func() []dialog.Field {
+		fields := []dialog.Field{{Label: "name", Control: name}}
+		for _, in := range inputs {
+			fields = append(fields, in.field())
+		}
+		for _, word := range outputNames {
+			fields = append(fields, dialog.Field{Label: "output", Hint: "It is renamed wherever it is used.", Control: word})
+		}
+		for _, a := range attributes {
+			fields = append(fields, a.field())
+		}
+		return fields
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		lines, err := nodeChanges(n, attributes, inputs)
+		for i := 0; err == nil && i < len(outputNames); i++ {
+			lines, err = renaming(lines, outputs[i], outputNames[i].Value())
+		}
+		if err != nil {
+			return dialog.Plan{}, err
+		}
+		if name.Value() != n.Name() {
+			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
+		}
+		if err := checkAddressing(lines); err != nil {
+			return dialog.Plan{}, err
+		}
+		return planned(lines, "")
+	}
+	form.Open(app, 0)
+}
+
+func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField) (lines []command.Line, err error) {
+	var set []command.Option
+	for _, a := range attributes {
+		switch option, err := a.option(); {
+		case a.Value() == a.was:
+		case a.Value() == "":
+			lines = append(lines, command.ForNode("node unset", n, []string{a.name}))
+		case err != nil:
+			return nil, err
+		default:
+			set = append(set, option)
+		}
+	}
+	if len(set) > 0 {
+		lines = append(lines, command.ForNode("node set", n, nil, set...))
+	}
+	was := append(n.Inputs(), make([]string, len(inputs))...)
+	for slot, in := range inputs {
+		if in.Value() == was[slot] {
+			continue
+		}
+		if err := in.check(); err != nil {
+			return nil, err
+		}
+		lines = append(lines, command.ForNode("node connect", n, []string{strconv.Itoa(slot), in.Value()}))
+	}
+	return lines, nil
+}
+
+// checkAddressing refuses commands that go by position after one that may move nodes.
+func checkAddressing(lines []command.Line) error {
+	moved := false
+	for _, l := range lines {
+		isPositional := strings.HasPrefix(l.Args[0], "@") || slices.ContainsFunc(l.Options, func(o command.Option) bool { return o.Key == "graph" })
+		if moved && isPositional {
+			return errors.New("this node is known only by its position, which rewiring may move; change one input at a time")
+		}
+		moved = moved || l.Command.Name == "node connect"
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package surgery
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/command"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+func addNode(app ui.App, after model.Value) {
+	var schemas []*opset.Schema
+	for _, o := range after.Graph().Opsets() {
+		for op := range opset.Names(o.Domain) {
+			if s := opset.Lookup(o.Domain, op, o.Version); s != nil && !s.Deprecated() && !s.RuntimeOnly() || s != nil && o.Domain != model.DefaultDomain {
+				schemas = append(schemas, s)
+			}
+		}
+	}
+	// Short names first, so that typing Relu finds that before LeakyRelu.
+	slices.SortStableFunc(schemas, func(a, b *opset.Schema) int { return len(a.Name()) - len(b.Name()) })
+	dialog.Choose(app, "Add a node after "+after.Name(), widget.Rows{
+		Len: len(schemas), Empty: "The model imports no domain that is known.", Match: func(i int, f widget.Filter) bool { return f.Matches(schemas[i].Name()) },
+		Draw: func(i, width int) text.Line {
+			return text.Spread(text.New(describe.OpFamily(schemas[i].Name()), schemas[i].Name()), text.Muted(fmt.Sprint(schemas[i].Domain(), " ", schemas[i].Since())), width)
+		},
+	}, func(i int) { fillInNode(app, after, schemas[i]) })
+}
+
+func fillInNode(app ui.App, after model.Value, schema *opset.Schema) {
+	form, g := &dialog.Form{Title: "Add " + schema.Name(), Verb: "add"}, after.Graph()
+	var first []string
+	if _, takesInput := schema.Input(0); takesInput {
+		first = []string{after.Name()}
+	}
+	name, inputs, attributes := dialog.NewName(""), inputFields(app, form, g, schema, first), attributeFields(schema, nil)
+	placing := &dialog.Choice{Options: []string{"on the edge", "as a new branch"}}
+	form.Fields = func() (fields []dialog.Field) {
+		for _, in := range inputs {
+			fields = append(fields, in.field())
+		}
+		for _, a := range attributes {
+			fields = append(fields, a.field())
+		}
+		return append(fields, dialog.Field{Label: "name", Control: name},
+			dialog.Field{Label: "place", Hint: "On the edge, what read the value reads the new node.", Control: placing})
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		options, err := newNodeOptions(schema, inputs, attributes)
+		if placing.Index == 0 && slices.Contains(options, command.Option{Key: "inputs", Value: after.Name()}) {
+			options = slices.Insert(options, 0, command.Option{Key: "after", Value: after.Name()})
+		}
+		if name.Value() != "" {
+			options = append(options, command.Option{Key: "name", Value: name.Value()})
+		}
+		return dialog.Plan{Lines: []command.Line{command.New("node add", []string{schema.Name()}, append(options, command.In(g)...)...)}}, err
+	}
+	form.Open(app, 0)
+}
+
+func newNodeOptions(schema *opset.Schema, inputs []*valueField, attributes []attributeField) (options []command.Option, err error) {
+	for len(inputs) > 0 && inputs[len(inputs)-1].Value() == "" {
+		if least, _ := schema.InputCount(); len(inputs) <= least {
+			return nil, errors.New(inputs[len(inputs)-1].label + " is required")
+		}
+		inputs = inputs[:len(inputs)-1]
+	}
+	for _, in := range inputs {
+		if err := in.check(); err != nil {
+			return nil, err
+		}
+		options = append(options, command.Option{Key: "inputs", Value: in.Value()})
+	}
+	for _, a := range attributes {
+		switch option, err := a.option(); {
+		case a.Value() == "" && a.required:
+			return nil, errors.New(a.name + " is required")
+		case a.Value() == "":
+		case err != nil:
+			return nil, err
+		default:
+			options = append(options, option)
+		}
+	}
+	if schema.Domain() != model.DefaultDomain {
+		options = append(options, command.Option{Key: "domain", Value: schema.Domain()})
+	}
+	return options, nil
+}

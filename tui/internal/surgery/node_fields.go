@@ -1,0 +1,76 @@
+package surgery
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// mostSlots bounds the fields for a node's inputs and outputs. Commands reach the rest.
+const mostSlots = 32
+
+// inputFields has one for each input that a node has or that its operator takes.
+func inputFields(app ui.App, form *dialog.Form, g *model.Graph, schema *opset.Schema, names []string) (fields []*valueField) {
+	for slot := range mostSlots {
+		label, formal := "input "+strconv.Itoa(slot), false
+		if schema != nil {
+			p, ok := schema.Input(slot)
+			if formal = ok && (!p.Variadic || slot <= len(names)); ok && !p.Variadic {
+				label = "input " + p.Name
+			}
+		}
+		if slot < len(names) {
+			fields = append(fields, newValueField(app, form, g, label, names[slot]))
+		} else if formal {
+			fields = append(fields, newValueField(app, form, g, label, ""))
+		}
+	}
+	return fields
+}
+
+type attributeField struct {
+	*dialog.Word
+	name, was string
+	kind      command.AttributeKind
+	required  bool
+}
+
+// attributeFields has one for each attribute that can be typed in.
+func attributeFields(schema *opset.Schema, present []model.Attribute) (fields []attributeField) {
+	for _, a := range present {
+		if value, typable := command.FormatAttribute(a); typable {
+			fields = append(fields, attributeField{dialog.NewWord(value), a.Name(), value, a.Kind(), false})
+		}
+	}
+	if schema == nil {
+		return fields
+	}
+	for formal := range schema.Attributes() {
+		isPresent := slices.ContainsFunc(present, func(a model.Attribute) bool { return a.Name() == formal.Name })
+		if !isPresent && formal.Kind != onnxpb.AttributeProto_GRAPH {
+			f := attributeField{dialog.NewWord(""), formal.Name, "", formal.Kind, formal.Required}
+			if value, has := formal.Default(); has {
+				f.Placeholder = value.String()
+			}
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+func (f attributeField) field() dialog.Field {
+	return dialog.Field{Label: f.name, Hint: "Of type " + strings.ToLower(f.kind.String()) + ". Empty means that it is left out.", Control: f.Word}
+}
+
+// option returns the attribute as a command takes it, if it is valid.
+func (f attributeField) option() (command.Option, error) {
+	_, err := command.ParseAttribute(f.name, f.kind, f.Value())
+	return command.AttributeOption(f.name, f.Value()), err
+}

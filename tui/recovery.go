@@ -1,0 +1,125 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+	"onnxtui/internal/document"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// keep journals a document, and returns a warning if that fails. Only a job may call it.
+func (r *root) keep(d document.Document) (warning string) {
+	switch err := r.journal.Keep(d); {
+	case errors.Is(err, document.ErrBeforeSave):
+		return "This goes back past the last save, so it could not be recovered if the connection dropped. Save to keep it."
+	case err != nil:
+		return "The edits could not be recovered if the connection dropped: " + err.Error() + ". Save soon."
+	}
+	return ""
+}
+
+func (r *root) warn(warning string) {
+	if warning != "" {
+		r.notice = notice{themes.Warning, strings.TrimPrefix(r.notice.message+"\n"+warning, "\n")}
+	}
+}
+
+// offerRecovery asks about the first of some journals, and then about the next unless it is taken.
+func (r *root) offerRecovery(found []document.Recovery) {
+	if len(found) == 0 {
+		return
+	}
+	first, next := found[0], func() { r.offerRecovery(found[1:]) }
+	message := fmt.Sprintf("%s from %s did not get saved:", display.Plural(len(first.Summaries), "edit"), first.Time.Format("Jan 2 15:04"))
+	if first.Changed {
+		message = "The file has changed since, through a new export or a save that was just finishing.\n\n" + message
+	}
+	dialog.Ask(r, "Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
+		ui.Do("enter", "recover", "Replay them", func() { r.recover(found) }).Or("r", "y"),
+		ui.Do("d", "discard", "Discard them", func() {
+			r.Wait("Discarding", func(context.Context, codec.Progress) func() {
+				err := first.Discard()
+				return func() {
+					r.failIf(err)
+					next()
+				}
+			})
+		}),
+		ui.Do("esc", "not now", "Keep them for later", func() {
+			first.Leave()
+			next()
+		}))
+}
+
+func (r *root) recover(found []document.Recovery) {
+	d := r.state.Document
+	r.Wait("Recovering", func(context.Context, codec.Progress) func() {
+		next, skipped, err := found[0].Replay(d)
+		show, warning := r.prepare(next), r.keep(next)
+		if err == nil && warning == "" && len(skipped) == 0 {
+			err = found[0].Discard()
+		}
+		for _, recovery := range found {
+			recovery.Leave()
+		}
+		return func() {
+			show()
+			r.replayed("Recovered", skipped, warning)
+			r.failIf(err)
+		}
+	})
+}
+
+func (r *root) reload() {
+	d := r.state.Document
+	if d.Path() == "" {
+		r.Say("This model has no file yet")
+		return
+	}
+	r.Wait("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
+		next, skipped, err := d.Reload(ctx, progress)
+		if err != nil {
+			return func() { r.Fail(err) }
+		}
+		show, warning := r.prepare(next), r.keep(next)
+		return func() {
+			show()
+			r.outdated = false
+			r.replayed("Reloaded, and replayed", skipped, warning)
+		}
+	})
+}
+
+func (r *root) replayed(verb string, skipped []string, warning string) {
+	r.Say(verb + " " + display.Plural(len(r.state.Document.History()), "edit"))
+	if r.warn(warning); len(skipped) > 0 {
+		dialog.Ask(r, "These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", "Go on without them", nil))
+	}
+}
+
+const lookEvery = 2 * time.Second
+
+// lookAtFile says so if another program has changed the file.
+func (r *root) lookAtFile() {
+	d := r.state.Document
+	if d.Path() == "" || r.outdated || r.job != nil {
+		return
+	}
+	jobs := r.jobs
+	r.Background(func(context.Context) func() {
+		err := codec.Verify(d.Model(), d.Path())
+		return func() {
+			if errors.Is(err, codec.ErrChanged) && r.jobs == jobs { // else it may be our own save
+				r.outdated, r.notice = true, notice{themes.Warning, err.Error() + ". Press R to reload it and replay your edits."}
+			}
+		}
+	})
+}

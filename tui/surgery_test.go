@@ -1,0 +1,48 @@
+package tui
+
+import (
+	"testing"
+
+	. "onnxtui/internal/fixture"
+)
+
+func (p *person) hasDone(script string) *person {
+	p.t.Helper()
+	Equal(p.t, p.state.Document.Script(), script)
+	return p
+}
+
+func TestTheNodeFormRunsCommands(t *testing.T) {
+	p := sketched(t, fork).turnTo("Nodes").press("down down down e").sees("input input", "axis").write("2").press("tab ctrl+l").write("b").press("enter")
+	p.press("tab").write("2").press("tab").write("x").sees("✗").press("backspace 0 enter").isOn("right2")
+	p.hasDone("node set right axis=0\nnode connect right 0 b\nvalue rename c c2\nnode rename right right2\n")
+}
+
+func TestAddingBypassingAndDeletingNodes(t *testing.T) {
+	p := sketched(t, fork).turnTo("Graph").press("down down a").write("concat").press("enter enter").sees("axis is required")
+	p.press("tab tab").write("0").press("enter").sees("Concat").press("down b O").selects("left").press("d").sees("still used")
+	p.hasDone("node add Concat after=b inputs=b axis=0\nnode bypass @2\noutput add b\nnode delete left\n")
+}
+
+func TestEditingAnInputAndAWeight(t *testing.T) {
+	p := sketched(t, fork).turnTo("Nodes").press("e").write("1").press("tab 8 enter").isOn("x1", "f32[8,4]")
+	p.turnTo("Initializers").press("e tab").write("0.5").press("enter").sees("0.5")
+	p.hasDone("dim set x 0 8\nvalue rename x x1\nweight set small 0.5\n")
+}
+
+func TestAnExtractIsNotSavedOverTheWhole(t *testing.T) {
+	opened(t, "mlp_ts.onnx").turnTo("Nodes").press("down down X enter").sees("Extracted 2 nodes").press("ctrl+s").sees("mlp_ts.part.onnx")
+}
+
+func TestTheChangesView(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := sketched(t, fork).run("node rename left first").run("node set right axis=0").run("meta set a b")
+	p.press("C").sees("on disk", "● now").press("up enter").sees("undone").press("e enter").sees("Wrote 2 edits")
+	Equal(t, string(Read("edits.txt")), "node rename left first\nnode set right axis=0\n")
+	p.press("d").sees("1 changed, 1 renamed", "was left").press("down enter").isOn("right")
+	p.run("diff "+Path("mlp_ts.onnx")).sees("From mlp_ts.onnx", "removed")
+}
+
+func TestUndoingPastASaveSaysThatItIsNotJournalled(t *testing.T) {
+	opened(t, "mlp_ts.onnx").run("meta set a b").press("ctrl+s u").sees("could not be recovered")
+}
