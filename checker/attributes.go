@@ -28,6 +28,7 @@ func checkAttributes(p *pass) {
 		}
 	}
 	p.eachFault(attributeFaults)
+	blameOpset(p)
 }
 
 func kindName(kind onnxpb.AttributeProto_AttributeType) string { return strings.ToLower(kind.String()) }

@@ -79,9 +79,16 @@ func faults() []fault {
 		{"unknown-operator", `did you mean "Relu"`, ports + "a = Rleu x; y = Rleu a", nil},
 		{"unknown-operator", "came with opset 14", "opset ai.onnx 13;" + ports + "y = HardSwish x", nil},
 		{"arity", "1 input", ports + "y = Add x", nil},
-		{"attribute", "it is an input", ports + "y = Squeeze x axes=0,", nil},
+		{"attribute", "it is an input", "input x f32[1,2]; y = Squeeze x axes=0,; output y f32[2]", nil},
 		{"attribute", `"axis"`, ports + "y = Concat x", nil},
 		{"attribute-value", "reflect", ports + "weight p i64[4]; y = Pad x p mode=mirror", nil},
+		{"arity", "every node fits opset 12", "opset ai.onnx 13; input x f32[1,2]; a = Squeeze x axes=0,; y = Unsqueeze a axes=0,; output y f32[1,2]", nil},
+		{"combination", "num_outputs", ports + "y = Split x", nil},
+		{"operand", "index 9", "input x f32[4]; weight i i64[] 9; y = Gather x i; output y f32[]", nil},
+		{"undefined-input", `nothing reads "x"`, ports + "y = Relu pixels", nil},
+		{"missing-import", "its function", ports + "function F {; input a; b = Neg a; output b; }; y = local.F x", func(p *onnxpb.ModelProto) { p.Functions[0].OpsetImport = nil }},
+		{"stale-shape", "float16", ports + "graph b {; input i; input go; input s f16[2,4]; t = Neg s; output go; output t; }; input n i64[]; y = Loop n _ x body=@b", nil},
+		{"type-mismatch", "float16", ports + "function F {; input a; h = Constant value=f16[]:0; b = Add a h; output b; }; t = local.F x; y = local.F t", nil},
 		{"tensor-data", "4 bytes", ports + "weight b f32[4] 1; y = Add x b", nil},
 		{"sparse-indices", "outside", ports + "y = Add x b", func(p *onnxpb.ModelProto) {
 			parts := SketchProto("weight b f32[1] 1; weight i i64[1] 4").GetGraph().GetInitializer()

@@ -109,8 +109,7 @@ func checkDataFiles(p *pass) {
 // likelyFile returns the file that a missing one was probably renamed to: one
 // of exactly the size needed, or else a large enough one with a similar name.
 func (p *pass) likelyFile(missing *dataFile, all []*dataFile) (likely string) {
-	const mostSearches = 20
-	if p.hints++; p.hints > mostSearches {
+	if p.hints++; p.hints > mostHints {
 		return ""
 	}
 	base, best := filepath.Base(missing.location), 1000

@@ -23,10 +23,8 @@ func checkNodeNames(p *pass) {
 		nodes := raw.Of(g).GetNode()
 		for i, first := range repeated(nodes, (*onnxpb.NodeProto).GetName) {
 			if name := nodes[i].GetName(); name != "" {
-				f := p.merge(name, atNode(g.Node(i)), "node "+g.Node(i).Path(), "node", "has the name "+quote(name)+", which node "+g.Node(first).Path()+" has too")
-				if f.fix("Rename the later nodes", "graph", "name-all"); g.Function() != nil {
-					f.as(Warning) // the runtime names them anew when it expands a call
-				}
+				p.merge(name, atNode(g.Node(i)), "node "+g.Node(i).Path(), "node", "has the name "+quote(name)+", which node "+g.Node(first).Path()+" has too").
+					fix("Rename the later nodes", "graph", "name-all")
 			}
 		}
 	}

@@ -21,6 +21,7 @@ func operatorRules() []Rule {
 		{"arity", Error, "A node has too many or too few inputs or outputs, or omits a required one.", checkArity},
 		{"attribute", Error, "An attribute is unknown, repeated, missing or of the wrong type.", checkAttributes},
 		{"attribute-value", Error, "An attribute has a value that its operator does not define.", checkAttributeValues},
+		{"combination", Error, "A node has both or neither of two things, of which its operator needs one.", eachOperator(combinations)},
 	}
 }
 
@@ -41,7 +42,7 @@ func checkImports(p *pass) {
 		_, imported := opsets.Version(n.Domain())
 		if f := n.Graph().Function(); f != nil {
 			if _, imported := f.Opsets().Version(n.Domain()); !imported {
-				p.node(n.Node, "is in the domain %s, which its function does not import", quote(n.Domain()))
+				p.node(n.Node, "is in the domain %s, which its function does not import", quote(n.Domain())).Fix = sharedImport(opsets, n.Domain())
 			}
 		} else if !imported && (p.model.Header().IRVersion >= 3 || len(opsets) > 0) {
 			if users[n.Domain()] = append(users[n.Domain()], n.Node); len(users[n.Domain()]) == 1 {
@@ -60,6 +61,13 @@ func checkImports(p *pass) {
 	if len(opsets) == 0 && len(domains) == 0 && p.model.Header().IRVersion >= 3 {
 		p.report(Place{}, "the model imports no opset").fix("Import the default domain", "opset", "set", model.DefaultDomain, fmt.Sprint(p.release.opset))
 	}
+}
+
+func sharedImport(opsets model.Opsets, domain string) Fix {
+	if _, imported := opsets.Version(domain); !imported {
+		return Fix{"Import it in the model first", []string{"opset", "set", domain, fmt.Sprint(max(opset.Newest(domain), 1))}, opset.Newest(domain) <= 1}
+	}
+	return Fix{"Give the functions the model's imports", []string{"opset", "share"}, true}
 }
 
 // versionFor returns the newest version that the runtime takes and that the

@@ -189,10 +189,11 @@ func (p *pass) finish() []Problem {
 	return problems
 }
 
+const mostHints = 20
+
 // hint is [spell.Hint] for the first few problems, since each reads every name.
 func (p *pass) hint(name string, candidates iter.Seq[string]) string {
-	const most = 20
-	if p.hints++; p.hints > most {
+	if p.hints++; p.hints > mostHints {
 		return ""
 	}
 	return spell.Hint(name, candidates)

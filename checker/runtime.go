@@ -141,6 +141,11 @@ func checkKernelAttributes(p *pass) {
 					p.node(n.Node, "has %d %s, and onnxruntime needs %d", len(a.Ints()), name, want)
 				}
 			}
+		case op == "Conv" && n.hasAttributes:
+			mode, _ := n.Attribute("auto_pad")
+			if _, padded := n.Attribute("pads"); padded && mode.Text() != "" && mode.Text() != "NOTSET" {
+				p.node(n.Node, "has both auto_pad and pads, which onnxruntime refuses")
+			}
 		case op == "MaxPool" || op == "AveragePool":
 			kernel, _ := n.Attribute("kernel_shape")
 			pads, _ := n.Attribute("pads")

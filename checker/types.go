@@ -14,6 +14,7 @@ func typeRules() []Rule {
 		{"type-mismatch", Error, "A node gets or gives an element type that its operator does not allow.", conflicts(infer.TypeMismatch, infer.TypeNotAllowed)},
 		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
 		{"stale-shape", Error, "The file declares a type or shape that contradicts the computed one.", checkDeclarations},
+		{"operand", Warning, "An input that must be one value is not, an index is out of range, or scales do not fit their axis.", eachOperator(operands)},
 		{"odd-dim", Warning, "An input or output has a dim of 0 or below, which is taken as a number and not as dynamic.", checkDims},
 		{"pinned-batch", Warning, "A Reshape's constant fixes a size that the inputs leave dynamic.", checkPinnedReshapes},
 	}
@@ -33,7 +34,14 @@ func conflicts(causes ...infer.Cause) func(*pass) {
 }
 
 func checkDeclarations(p *pass) {
-	for _, c := range p.types.Conflicts() {
+	// Past a node that cannot run, a declaration may well be right.
+	all := p.types.Conflicts()
+	certain := slices.IndexFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration && !c.Conditional })
+	refresh := Fix{"Replace the stale declarations", []string{"graph", "refresh"}, certain < 0}
+	if certain >= 0 {
+		all = all[:certain]
+	}
+	for _, c := range all {
 		if c.Cause != infer.WrongDeclaration || p.faulty[c.Node] {
 			continue
 		}
@@ -41,14 +49,30 @@ func checkDeclarations(p *pass) {
 			p.merge("branch", atNode(c.Node), describe(c.Node), "node", "can contradict a declaration: "+c.Message).as(Warning)
 			continue
 		}
-		p.merge("", atNode(c.Node), describe(c.Node), "node", "has a stale declaration: "+c.Message).fix("Replace the stale declarations", "graph", "refresh")
+		p.merge("", atNode(c.Node), describe(c.Node), "node", "has a stale declaration: "+c.Message).Fix = refresh
 	}
+	checkBodyInputs(p, refresh)
+	checkWeightDeclarations(p, refresh)
+}
+
+func checkBodyInputs(p *pass, refresh Fix) {
+	for _, g := range p.graphs[1:] {
+		for _, in := range g.DeclaredInputs() {
+			v, _ := g.Value(in.Name)
+			if elem := p.types.Elem(v); isNested(g) && in.Type.Kind == model.TensorKind && elem != model.Undefined && in.Type.Elem != model.Undefined && elem != in.Type.Elem {
+				p.merge("", Place{Graph: g, Value: in.Name}, "input "+quote(in.Name), "value", "is declared as "+in.Type.Elem.String()+", but is given "+elem.String()).Fix = refresh
+			}
+		}
+	}
+}
+
+func checkWeightDeclarations(p *pass, refresh Fix) {
 	for _, t := range p.tensors {
 		if v, ok := t.graph.Value(t.Name()); ok && t.isInitializer() {
 			for _, declared := range v.Declarations() {
 				if declared.Contradicts(t.Type()) {
 					p.merge("", Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "value",
-						"is "+t.Type().String()+", but is declared as "+declared.String()).fix("Replace the stale declarations", "graph", "refresh")
+						"is "+t.Type().String()+", but is declared as "+declared.String()).Fix = refresh
 				}
 			}
 		}

@@ -39,6 +39,24 @@ func visible(g *model.Graph) iter.Seq[string] {
 	}
 }
 
+// meant suggests what an undefined name stands for: one that is spelt alike, or
+// else the only value that nothing reads.
+func (p *pass) meant(name string, g *model.Graph) string {
+	if hint := p.hint(name, visible(g)); hint != "" || p.hints > mostHints {
+		return hint
+	}
+	var unread []string
+	for v := range g.Values() {
+		if _, isWeight := v.Initializer(); !v.IsUsed() && !isWeight {
+			unread = append(unread, v.Name())
+		}
+	}
+	if len(unread) != 1 {
+		return ""
+	}
+	return "; nothing reads " + quote(unread[0]) + ", so that may be what is meant"
+}
+
 func checkInputs(p *pass) {
 	for _, n := range p.nodes {
 		for slot, name := range raw.Of(n.Node).GetInput() {
@@ -47,7 +65,7 @@ func checkInputs(p *pass) {
 			}
 			predicate := ""
 			if p.byCause[cause{p.rule.Name, name}] == nil {
-				predicate = fmt.Sprintf("reads %s, which nothing defines%s", quote(name), p.hint(name, visible(n.Graph())))
+				predicate = fmt.Sprintf("reads %s, which nothing defines%s", quote(name), p.meant(name, n.Graph()))
 			}
 			p.severed = true
 			p.merge(name, atNode(n.Node), describe(n.Node), "node", predicate)
@@ -60,7 +78,7 @@ func checkOutputs(p *pass) {
 		for _, out := range g.Outputs() {
 			if _, defined := g.Value(out.Name); !defined && (out.Name != "" || g != p.model.Graph()) && p.byCause[cause{"undefined-input", out.Name}] == nil {
 				p.severed = true
-				p.report(Place{Graph: g, Value: out.Name}, "nothing produces the output %s%s", quote(out.Name), p.hint(out.Name, visible(g)))
+				p.report(Place{Graph: g, Value: out.Name}, "nothing produces the output %s%s", quote(out.Name), p.meant(out.Name, g))
 			}
 		}
 	}

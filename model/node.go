@@ -92,7 +92,8 @@ func (n Node) Function() *Function {
 }
 
 // In returns the node that corresponds to n in another snapshot: the very same
-// node, or else one with its operator, name and outputs.
+// node, or else one with its operator, name and outputs, or else one with its
+// operator in its place.
 func (n Node) In(m *Model) (Node, bool) {
 	g := n.graph.In(m)
 	if g == nil {
@@ -108,6 +109,9 @@ func (n Node) In(m *Model) (Node, bool) {
 	i := slices.Index(nodes, old)
 	if i < 0 {
 		i = slices.IndexFunc(nodes, alike)
+	}
+	if i < 0 && n.index < len(nodes) && len(nodes) == n.graph.NumNodes() && nodes[n.index].GetOpType() == old.GetOpType() {
+		i = n.index
 	}
 	if i < 0 {
 		return Node{}, false

@@ -52,7 +52,7 @@ func TestHeaderAndOpsetForms(t *testing.T) {
 
 func TestTheChecklistChoosesWeights(t *testing.T) {
 	p := sketched(t, fork).turnTo("Training").press("s").sees("press o").press("o tab").write("-1").sees("✗").press("ctrl+u").write("0.5")
-	p.press("up up space ctrl+a enter").sees("no weight is ticked").press("space").write("lar").press("space enter").sees("1 of 2 weights")
+	p.press("up up space ctrl+a enter").sees("no weight is ticked").press("up enter").write("lar").press("space enter").sees("1 of 2 weights")
 	p.press("enter").sees("Trained weights", "large").misses("small")
 	p.press("s left enter").sees("edit scheduler").press("s right enter").sees("CosineAnnealingLR").press("d x").sees("None yet")
 }

@@ -20,7 +20,7 @@ func TestTheNodeFormRunsCommands(t *testing.T) {
 
 func TestAddingBypassingAndDeletingNodes(t *testing.T) {
 	p := sketched(t, fork).turnTo("Graph").press("down down a").write("concat").press("enter enter").sees("axis is required")
-	p.press("tab tab").write("0").press("enter").sees("Concat").press("down b O").selects("left").press("d").sees("still used")
+	p.press("tab tab").write("0").press("enter").sees("Concat").press("down b").selects("right").press("left O d").sees("still used")
 	p.hasDone("node add Concat after=b inputs=b axis=0\nnode bypass @2\noutput add b\nnode delete left\n")
 }
 

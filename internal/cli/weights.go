@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/display"
+	"onnxtui/internal/summary"
 	"onnxtui/model"
 	"onnxtui/model/stats"
 )
@@ -14,7 +15,7 @@ import (
 func newWeights() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "weights FILE", Short: "Give exact statistics of every initializer",
+		Use: "weights FILE", Short: "Give exact statistics of every weight",
 		Example: "  onnxtui weights model.onnx\n  onnxtui weights model.onnx --json | jq '.weights[] | select(.nan > 0)'",
 		Args:    oneFile, ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -22,11 +23,8 @@ func newWeights() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var tensors []model.Tensor
-			for g := range m.Graphs() {
-				tensors = append(tensors, g.Initializers()...)
-			}
-			results := stats.All(cmd.Context(), tensors, nil)
+			tensors := summary.Weights(m)
+			results := stats.All(cmd.Context(), each(tensors, func(w summary.Weight) model.Tensor { return w.Tensor }), nil)
 			if err = cmd.Context().Err(); err == nil && asJSON {
 				err = printJSON(cmd, newWeightsJSON(tensors, results))
 			} else if err == nil {
@@ -34,7 +32,7 @@ func newWeights() *cobra.Command {
 			}
 			for i, s := range results {
 				if err == nil && s.Err != nil && !errors.Is(s.Err, stats.ErrNotNumeric) {
-					err = errors.New("weight " + tensors[i].Name() + " cannot be read: " + s.Err.Error())
+					err = errors.New("weight " + tensors[i].Name + " cannot be read: " + s.Err.Error())
 				}
 			}
 			return err
@@ -44,10 +42,10 @@ func newWeights() *cobra.Command {
 	return cmd
 }
 
-func printWeights(cmd *cobra.Command, tensors []model.Tensor, results []stats.Stats) error {
+func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.Stats) error {
 	rows := [][]string{{"NAME", "TYPE", "MIN", "MAX", "MEAN", "STD", "ZEROS", "NAN", "INF", "F16 OVERFLOW", "F16 VANISH"}}
 	for i, s := range results {
-		row := []string{tensors[i].Name(), tensors[i].Type().String()}
+		row := []string{tensors[i].Name, tensors[i].Type().String()}
 		if s.Err == nil {
 			row = append(row, each([]float64{s.Min, s.Max, s.Mean, s.Std}, display.Approx)...)
 			row = append(row, each([]int64{s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish}, display.Count)...)
@@ -73,7 +71,7 @@ type weightJSON struct {
 	Error    string   `json:"error,omitzero"`
 }
 
-func newWeightsJSON(tensors []model.Tensor, results []stats.Stats) map[string][]weightJSON {
+func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string][]weightJSON {
 	finite := func(v float64) *float64 {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil
@@ -82,7 +80,7 @@ func newWeightsJSON(tensors []model.Tensor, results []stats.Stats) map[string][]
 	}
 	weights := make([]weightJSON, len(tensors))
 	for i, s := range results {
-		port := portJSON{jsonText(tensors[i].Name()), newJSONType(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
+		port := portJSON{jsonText(tensors[i].Name), newJSONType(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
 		weights[i] = weightJSON{port, finite(s.Min), finite(s.Max), finite(s.Mean), finite(s.Std), s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish, ""}
 		if s.Err != nil {
 			weights[i] = weightJSON{portJSON: port, Error: jsonText(s.Err.Error())}

@@ -56,12 +56,21 @@ func fix(m *model.Model, l Line) (Result, error) {
 			return Result{}, err
 		}
 		errors, before := checker.Count(problems, checker.Error), total.Model
+		var offered []string
+		for _, p := range problems {
+			if p.Fix.Command != nil && !wanted(p) && !slices.Contains(offered, "`fix "+p.Rule+"`") {
+				offered = append(offered, "`fix "+p.Rule+"`")
+			}
+		}
 		if round < mostRounds {
 			total.applyFixes(slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }))
 		}
 		if total.Model == before {
 			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Expanded)); errors > 0 {
 				total.Notes = append(total.Notes, "The model still has "+display.Plural(errors, "error")+".")
+			}
+			if len(offered) > 0 {
+				total.Notes = append(total.Notes, "There is also "+display.List(offered, 6)+"; `onnxtui check` says what each does.")
 			}
 			return total, nil
 		}

@@ -27,10 +27,11 @@ func trainByHand(t *testing.T) (original, saved string) {
 	term := Launch(t, 80, 24, original).Shows("mlp_ts.onnx", "Inputs", "Gemm")
 	term.Type("2j").Shows("Gemm", "A ◆ input")
 	term.Type("l").Shows("X ← Gemm")
-	term.Type("3").Shows("First values")
-	term.Type("4").Shows("version in force")
-	term.Type("5alicense\tMIT"+enter).Shows("license", "MIT", "●")
-	term.Type("6o").Shows("● AdamW", "must then also feed")
+	term.Type("3").Shows("┃ Relu")
+	term.Type("4").Shows("First values")
+	term.Type("5").Shows("version in force")
+	term.Type("6alicense\tMIT"+enter).Shows("license", "MIT", "●")
+	term.Type("7o").Shows("● AdamW", "must then also feed")
 	term.Type("\t0.01" + enter).Shows("Trained weights")
 	term.Type("s\t500").Shows("CosineAnnealingLR", "step 500")
 	term.Type(enter).Shows("edit scheduler")
@@ -46,7 +47,7 @@ func TestTheMainStory(t *testing.T) {
 
 	setup := Must(train.Read(Must(codec.Load(saved))))
 	Contains(t, setup.Optimizer.String()+setup.Scheduler.String(), "adamw lr=0.01 ", "cosine t_max=500")
-	Launch(t, 160, 48, saved).Type("6").Shows("AdamW", "CosineAnnealingLR", "step 500")
+	Launch(t, 160, 48, saved).Type("7").Shows("AdamW", "CosineAnnealingLR", "step 500")
 
 	// Taking the edits back shows that nothing else moved.
 	Succeed(t, "edit", saved, "--in-place", "-e", "training strip", "-e", "meta delete license")

@@ -3,8 +3,16 @@
 Halves are run one after the other. A model with a new batch is compared with the original, run once for each row.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from runtime import Job, load, load_checked, run, sample_inputs, serve
+
+
+def agree(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    """The runtime computes float16 in float32, and rounds only where a value leaves the model."""
+    return np.allclose(a, b, atol=2e-3) if np.asarray(a).dtype == np.float16 else np.array_equal(a, b)
 
 
 def answer(job: Job) -> object:
@@ -20,7 +28,7 @@ def answer(job: Job) -> object:
         load_checked(path)
         part = load(path, fuse=False)
         values |= run(part, {spec.name: values[spec.name] for spec in part.get_inputs()})
-    return all(np.array_equal(values[name], value) for name, value in want.items())
+    return all(agree(values[name], value) for name, value in want.items())
 
 
 if __name__ == "__main__":

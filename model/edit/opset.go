@@ -110,3 +110,23 @@ func PruneOpsets(m *model.Model) *model.Model {
 	}
 	return changeRoot(m, func(root *onnxpb.ModelProto) { root.OpsetImport = kept })
 }
+
+// ShareOpsets gives each function the model's import of the domains that it uses and lacks.
+func ShareOpsets(m *model.Model) *model.Model {
+	functions, own := raw.Of(m).Root.GetFunctions(), m.Functions()
+	if !changeEach(&functions, func(i int, f *onnxpb.FunctionProto) *onnxpb.FunctionProto {
+		for g := range own[i].Body().Graphs() {
+			for n := range g.Nodes() {
+				shared := raw.Of(m).Root.GetOpsetImport()
+				if at := slices.IndexFunc(shared, importOf(n.Domain())); at >= 0 && !slices.ContainsFunc(f.GetOpsetImport(), importOf(n.Domain())) {
+					f = raw.Shallow(f)
+					f.OpsetImport = append(f.OpsetImport, raw.Shallow(shared[at]))
+				}
+			}
+		}
+		return f
+	}) {
+		return m
+	}
+	return changeRoot(m, func(root *onnxpb.ModelProto) { root.Functions = functions })
+}

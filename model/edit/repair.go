@@ -67,34 +67,44 @@ func Refresh(types *infer.Result) *model.Model {
 		uncertain[c.Node] = c.Conditional && len(c.Node.Subgraphs()) > 0
 	}
 	return changeAll(types.Model(), func(g *model.Graph, p *onnxpb.GraphProto) bool {
-		refresh := func(droppable, required bool) func(int, *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
-			return func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
+		refresh := func(list *[]*onnxpb.ValueInfoProto) bool {
+			return changeEach(list, func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
 				v, defined := g.Value(info.GetName())
 				if !defined {
 					return info
 				}
-				declared, actual := model.TypeFromProto(info.GetType()), types.Type(v)
-				n, _, computed := v.Producer()
-				t, isWeight := v.Initializer()
-				if isWeight {
-					actual = t.Type()
-				}
-				stale := (isWeight || computed && !uncertain[n]) && declared.Contradicts(actual)
+				n, _, _ := v.Producer()
+				declared := model.TypeFromProto(info.GetType())
+				right, stale := corrected(declared, v, types, list == &p.Output && g == g.Model().Graph())
 				switch {
-				case stale && droppable && info.GetDocString() == "" && len(info.GetMetadataProps()) == 0:
+				case !stale || uncertain[n]:
+					return withoutNegativeDims(info, declared)
+				case list == &p.ValueInfo && info.GetDocString() == "" && len(info.GetMetadataProps()) == 0:
 					return nil
-				case stale && !actual.Ranked && declared.Ranked && actual.Kind == declared.Kind:
-					declared.Elem = actual.Elem
-					return withType(info, declared)
-				case stale || required && !declared.Ranked && actual.Ranked && isDeclarable(&actual):
-					return withType(info, actual)
 				}
-				return withoutNegativeDims(info, declared)
-			}
+				return withType(info, right)
+			})
 		}
-		return anyOf(changeEach(&p.Input, refresh(false, false)), changeEach(&p.ValueInfo, refresh(true, false)),
-			changeEach(&p.Output, refresh(false, g == g.Model().Graph())))
+		return anyOf(refresh(&p.Input), refresh(&p.ValueInfo), refresh(&p.Output))
 	})
+}
+
+// corrected returns what should be declared of v, if that is something else.
+func corrected(declared model.Type, v model.Value, types *infer.Result, needsShape bool) (model.Type, bool) {
+	actual := types.Type(v)
+	t, isWeight := v.Initializer()
+	if isWeight {
+		actual = t.Type()
+	} else if v.IsInput() {
+		actual.Shape, actual.Ranked = nil, false // that of a loop's state may change
+	}
+	if !declared.Contradicts(actual) || v.IsInput() && declared.Kind != actual.Kind {
+		return actual, needsShape && !declared.Ranked && actual.Ranked && isDeclarable(&actual)
+	}
+	if !actual.Ranked && actual.Kind == declared.Kind {
+		actual.Shape, actual.Ranked = declared.Shape, declared.Ranked
+	}
+	return actual, true
 }
 
 func withType(info *onnxpb.ValueInfoProto, t model.Type) *onnxpb.ValueInfoProto {

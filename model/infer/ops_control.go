@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/display"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 )
@@ -21,7 +22,7 @@ func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	if inputs < len(g.Inputs()) || inputs > len(g.DeclaredInputs()) || outputs != len(g.Outputs()) {
 		defer func(was bool) { c.conditional = was }(c.conditional)
 		c.conditional = false // it stops a runtime even if the node never runs
-		c.conflict("%s has %d inputs and %d outputs, but the node calls for %d and %d", name, len(g.Inputs()), len(g.Outputs()), inputs, outputs)
+		c.conflict("%s has %s and %s, but the node calls for %d and %d", name, display.Plural(len(g.Inputs()), "input"), display.Plural(g.NumOutputs(), "output"), inputs, outputs)
 	}
 	return g
 }

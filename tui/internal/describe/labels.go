@@ -29,7 +29,7 @@ func Type(s *ui.State, v model.Value) text.Line {
 	}
 }
 
-var dimName = regexp.MustCompile(`[\[,( ]-?[A-Za-z_][A-Za-z_0-9]{3,}`)
+var dimName = regexp.MustCompile(`[\[,( ]-?[A-Za-z_][A-Za-z_0-9]{4,}`)
 
 // FitType shortens the names in a [Type] that is too wide, and then takes its middle out.
 func FitType(t text.Line, width int) text.Line {
@@ -79,10 +79,18 @@ func ShortName(n model.Node) string {
 	return cmp.Or(strings.TrimPrefix(strings.TrimSuffix(Name(n), "/"+n.OpType()), "/"), Name(n))
 }
 
+// FitName returns a node's [Name] after a prefix, or if that is too wide, its [ShortName].
+func FitName(role themes.Role, n model.Node, prefix string, width int) text.Line {
+	if whole := strings.TrimPrefix(strings.TrimPrefix(Name(n), "/"), prefix); len(whole) <= width {
+		return text.Name(role, whole, width)
+	}
+	return text.Name(role, strings.TrimPrefix(ShortName(n), prefix), width)
+}
+
 // NodeLine returns a node's position, operator and name.
 func NodeLine(n model.Node, width int) text.Line {
 	head := text.Join(text.Newf(themes.Muted, "@%d ", n.Index()), Op(n), text.Space(1))
-	return text.Join(head, text.Name(themes.Plain, ShortName(n), width-head.Width())).Clip(width)
+	return text.Join(head, FitName(themes.Plain, n, "", width-head.Width())).Clip(width)
 }
 
 // GraphPath returns the way to a graph, as in "main › If 3 › then_branch".

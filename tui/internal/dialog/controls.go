@@ -116,7 +116,7 @@ type Button struct {
 
 // Actions implements [Control].
 func (b Button) Actions() []ui.Action {
-	return []ui.Action{ui.Do("space", "choose", "Choose", b.Press).Or("right")}
+	return []ui.Action{ui.Do("enter", "choose", "Choose", b.Press).Or("space", "right")}
 }
 
 // Type implements [Control].

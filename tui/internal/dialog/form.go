@@ -61,6 +61,12 @@ func (f *Form) Open(app ui.App, focus int) {
 	app.Open(f)
 }
 
+// Resume checks the form, and puts the cursor in its first field, from where enter submits.
+func (f *Form) Resume() {
+	f.focus = 0
+	f.Check()
+}
+
 // Check plans again. It is for values that change outside the form.
 func (f *Form) Check() { f.plan, f.err = f.Plan() }
 
@@ -105,11 +111,15 @@ func (f *Form) Actions() []ui.Action {
 	for i := range own {
 		own[i].Run = f.changing(own[i].Run)
 	}
+	submit := ui.Do("enter", f.Verb, "Submit", f.submit).Or("ctrl+s")
+	if _, taken := ui.Find(own, "enter"); taken {
+		submit.Keys = submit.Keys[1:]
+	}
 	next := ui.Do("tab", "next field", "Go to the next field", func() { f.move(1) }).Or("down")
 	if len(f.Fields()) == 1 {
 		next.Label = ""
 	}
-	return slices.Concat([]ui.Action{ui.Do("enter", f.Verb, "Submit", f.submit).Or("ctrl+s")}, own, []ui.Action{
+	return slices.Concat([]ui.Action{submit}, own, []ui.Action{
 		next, ui.Do("shift+tab", "", "Go to the previous field", func() { f.move(-1) }).Or("up"), cancel(f.app, f),
 	})
 }

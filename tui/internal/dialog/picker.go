@@ -59,7 +59,7 @@ func (p *Picker) enter(path string) {
 				p.App.Open(p)
 			}
 			at := slices.IndexFunc(entries, func(e entry) bool { return e.name != ".." && (folder != filepath.Dir(p.folder) || e.name == from) })
-			p.folder, p.entries, p.list = folder, entries, widget.List{Chosen: p.choose}
+			p.folder, p.entries, p.list = folder, entries, widget.List{Chosen: p.choose, NoMatch: "Press enter to open this as a path."}
 			p.input.Set("")
 			p.list.SetRows(widget.Rows{Len: len(entries), Draw: p.draw, Match: func(i int, f widget.Filter) bool { return f.Matches(entries[i].name) }}, at)
 		}

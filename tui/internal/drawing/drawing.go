@@ -1,6 +1,7 @@
 package drawing
 
 import (
+	"math"
 	"slices"
 
 	"onnxtui/tui/internal/layout"
@@ -108,6 +109,8 @@ func (d *Drawing) inWindow(item int) (layout.Box, bool) {
 	return layout.Box{}, false
 }
 
+const labelWidth = 24
+
 // follow scrolls as little as it can to a box that is near, and else centres it.
 func (d *Drawing) follow() {
 	box, near := d.inWindow(d.Cursor)
@@ -115,33 +118,48 @@ func (d *Drawing) follow() {
 		d.section = d.layout.SectionOf(d.Cursor)
 		s := d.layout.Section(d.section)
 		box, _ = s.Box(d.Cursor)
-		at := layout.Point{X: d.width/2 - centring(s, box, d.width, d.height), Y: (d.height - box.Height) / 3}
+		at := layout.Point{X: d.width/2 - labelWidth/4, Y: (d.height - box.Height) / 3}
 		if d.anchor != nil {
 			at = *d.anchor
 		}
 		d.corner = layout.Point{X: box.Centre() - at.X, Y: box.Y - at.Y}
 		box.Point = layout.Point{X: at.X - box.Width/2, Y: at.Y}
 	}
-	const labelWidth = 24
 	side, end := min(4, (d.width-box.Width)/2), min(d.height/4, (d.height-box.Height)/2)
 	right := min(labelWidth, d.width-box.Width-side)
 	d.Pan(min(max(box.X+box.Width+right-d.width, 0), box.X-side), min(max(box.Y+box.Height+end-d.height, 0), box.Y-end))
+	d.useMargins()
 	d.following, d.placed, d.anchor = false, true, nil
 }
 
-// centring returns how far the middle of what lies around a box is from the box, if all that fits.
-func centring(s *layout.Section, around layout.Box, width, height int) int {
-	left, right := around.X, around.X+around.Width
-	for _, b := range s.Boxes {
-		if b.Y > around.Y-height/3 && b.Y < around.Y+height*2/3 {
-			left, right = min(left, b.X), max(right, b.X+b.Width)
+// reach returns the columns that the boxes in the window's rows lie between.
+func (d *Drawing) reach() (left, right int) {
+	left, right = math.MaxInt, math.MinInt
+	for _, s := range d.sheets() {
+		for _, b := range s.Boxes {
+			if b = s.moved(b); b.Y+b.Height > 0 && b.Y < d.height {
+				left, right = min(left, b.X), max(right, b.X+b.Width)
+			}
 		}
 	}
-	const labels = 12
-	if right-left > width {
-		return 0
+	return left, right
+}
+
+// Overflows reports on which sides there are boxes outside the window.
+func (d *Drawing) Overflows() (left, right bool) {
+	first, end := d.reach()
+	return first < 0, end > d.width
+}
+
+// useMargins moves the window sideways if one side has room for what is cut off on the other.
+func (d *Drawing) useMargins() {
+	const margin = 3
+	d.normalise()
+	if left, right := d.reach(); right > d.width && left > margin {
+		d.Pan(min(right-d.width+margin, left-margin), 0)
+	} else if left < 0 && right < d.width-margin {
+		d.Pan(-min(margin-left, d.width-margin-right), 0)
 	}
-	return (left+min(right+labels, left+width))/2 - around.Centre()
 }
 
 // Along moves the cursor down an edge, or up one. Of several it takes the one that

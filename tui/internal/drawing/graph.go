@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/display"
+	"onnxtui/internal/summary"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
@@ -133,7 +134,7 @@ func (g graph) content(i int) ([]text.Line, themes.Role) {
 			title = text.Join(title, text.Muted(" ▸"))
 		}
 	default:
-		title = text.Name(themes.Good, []string{"◆ ", "◇ "}[min(it.Output, 1)]+describe.PlaceName(it.Place), widestWord)
+		title = text.Join(text.New(themes.Good, []string{"◆ ", "◇ "}[min(it.Output, 1)]), text.Name(themes.Good, describe.PlaceName(it.Place), widestWord))
 	}
 	switch {
 	case g.zoom.Compact || facts.Width() == 0:
@@ -154,11 +155,14 @@ func weights(n model.Node) (shown text.Line) {
 		}
 		switch t, fixed := outline.Fixed(v); {
 		case !fixed || t.Len() <= largest:
-		case outline.IsWeighty(t):
-			largest, shown = t.Len(), text.New(themes.Weight, strings.ReplaceAll(strings.Trim(fmt.Sprint(t.Dims()), "[]"), " ", "×"))
-		case t.Elem().IsFloat() && t.InMemory() && shown == nil:
+		case summary.IsWeighty(t):
+			largest, shown = t.Len(), text.New(themes.Weight, "["+strings.ReplaceAll(fmt.Sprint(t.Dims())[1:], " ", "×"))
+			if len(t.Dims()) > 1 {
+				shown = shown.Cut(1, shown.Width()-1)
+			}
+		case t.Elem().IsFloat() && t.InMemory() && shown == nil && n.NumInputs() == 2:
 			if values, err := t.Floats(1); err == nil {
-				shown = text.New(themes.Number, display.Approx(values[0]))
+				shown = text.Newf(themes.Number, []string{"(%s, x)", "(x, %s)"}[min(slot, 1)], display.Approx(values[0]))
 			}
 		}
 	}

@@ -116,10 +116,9 @@ func (f *Finder) draw(row, width int) text.Line {
 	case e.kind >= attributeKind && e.at.Graph != nil:
 		tail = describe.Line(e.at, width/3)
 	}
-	if e.at.Graph != nil && e.at.Graph != f.App.State().Model().Graph() && e.kind != functionKind {
-		tail = text.Join(text.Muted("in "+e.at.Graph.Label()+"  "), tail)
+	if tail = describe.FitType(tail, width/4); e.at.Graph != nil && e.at.Graph != f.App.State().Model().Graph() && e.kind != functionKind {
+		tail = text.Join(text.Muted("in "+e.at.Graph.Label()).Clip(width/6).Fit(width/6), tail.Right(width/4+1))
 	}
-	tail = describe.FitType(tail, width*2/5)
 	name := text.Name(themes.Plain, e.text, width-14-tail.Width())
 	if e.kind >= attributeKind {
 		name = text.Plain(strings.ReplaceAll(f.around(e), "\n", " "))

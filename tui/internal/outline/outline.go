@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/summary"
 	"onnxtui/model"
 )
 
@@ -62,6 +63,9 @@ func (o *Outline) Node(position int) model.Node { return o.Graph.Node(int(o.orde
 
 func (o *Outline) position(n model.Node) int { return int(o.positions[n.Index()]) }
 
+// copying holds the operators that give a weight back in its shape.
+var copying = []string{"Identity", "Cast", "DequantizeLinear"}
+
 // Fixed returns the tensor that a value is, if it is a weight or a constant or a copy of one.
 func Fixed(v model.Value) (model.Tensor, bool) {
 	const longestChain = 4
@@ -73,7 +77,7 @@ func Fixed(v model.Value) (model.Tensor, bool) {
 		if ok && n.OpType() == "Constant" {
 			return constantOf(n)
 		}
-		if !ok || n.OpType() != "Identity" || n.NumInputs() != 1 {
+		if !ok || !slices.Contains(copying, n.OpType()) || n.NumInputs() == 0 {
 			break
 		}
 		if v, ok = n.Input(0); !ok {
@@ -124,16 +128,12 @@ func (o *Outline) kindOf(n model.Node) kind {
 	if !hasOutput || out.IsOutput() || !out.IsUsed() {
 		return computing
 	}
-	switch op := n.OpType(); op {
-	case "Shape", "Size":
-		return shaping
-	case "Constant", "Identity":
-		if _, fixed := Fixed(out); fixed {
-			return constant
-		}
+	if _, fixed := Fixed(out); fixed {
+		return constant
 	}
+	readsShape := n.OpType() == "Shape" || n.OpType() == "Size"
 	for slot := range n.NumInputs() {
-		if v, ok := n.Input(slot); ok && !o.isAuxiliary(v) {
+		if v, ok := n.Input(slot); ok && !readsShape && !o.isAuxiliary(v) || !ok && n.Inputs()[slot] != "" {
 			return computing
 		}
 	}
@@ -150,11 +150,8 @@ func (o *Outline) isAuxiliary(v model.Value) bool {
 		return o.kinds[o.position(n)] == shaping
 	}
 	t, fixed := Fixed(v)
-	return fixed && !IsWeighty(t)
+	return fixed && !summary.IsWeighty(t)
 }
-
-// IsWeighty tells weights from the shapes, axes and scalars that are stored like them.
-func IsWeighty(t model.Tensor) bool { return t.Len() > 16 || t.Len() > 1 && t.Elem().IsFloat() }
 
 // group gives a node without a module that of the next node with one.
 func (o *Outline) group() {
@@ -188,7 +185,7 @@ func (o *Outline) weigh(position int, innermost *Group, counted map[model.Tensor
 		if !ok {
 			continue
 		}
-		if t, fixed := Fixed(v); fixed && IsWeighty(t) && !counted[t] {
+		if t, fixed := Fixed(v); fixed && summary.IsWeighty(t) && !counted[t] {
 			counted[t] = true
 			for g := innermost; g != nil; g = g.Parent {
 				g.Parameters += t.Len()

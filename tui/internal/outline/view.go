@@ -11,11 +11,12 @@ import (
 // A View is an outline as it is folded: a list of items.
 type View struct {
 	*Outline
-	items  []item
-	ports  []port
-	listed int // how many of the ports are among the items
-	portAt map[ui.Place]int
-	most   kind
+	items      []item
+	ports      []port
+	listed     int // how many of the ports are among the items
+	portAt     map[ui.Place]int
+	firstInput ui.Place
+	most       kind
 }
 
 // An item is small, since there may be one for every node.
@@ -62,6 +63,9 @@ func (v *View) findPorts(beside bool) {
 		} else if ok {
 			v.ports = append(v.ports, port{ui.AtValue(value), -1})
 		}
+	}
+	if len(v.ports) > 0 {
+		v.firstInput = v.ports[0].Place
 	}
 	for i, out := range v.Graph.Outputs() {
 		position := len(v.order)
@@ -152,8 +156,8 @@ func (v *View) Item(i int) Item {
 func (v *View) Find(at ui.Place) (int, bool) {
 	if !at.IsNode() {
 		i, ok := v.portAt[at]
-		if !ok && len(v.ports) > 0 && v.ports[0].Output == 0 {
-			i = v.portAt[v.ports[0].Place]
+		if !ok {
+			i = v.portAt[v.firstInput]
 		}
 		return i, ok
 	}

@@ -187,7 +187,10 @@ func (p *graph) viewDrawing(width, height int) []text.Line {
 	if hidden := p.Hidden(p.outline); hidden > 0 {
 		box.Foot = text.Muted(display.Plural(hidden, "shape node") + " hidden")
 	}
-	lines := box.Draw(p.drawing.Paint(p.app.State(), width-2, height-2), width, height)
+	painted := p.drawing.Paint(p.app.State(), width-2, height-2)
+	left, right := p.drawing.Overflows()
+	box.Foot = text.Separated(text.Space(2), box.Foot, text.New(themes.Accent, map[bool]string{true: "< more"}[left]), text.New(themes.Accent, map[bool]string{true: "more >"}[right]))
+	lines := box.Draw(painted, width, height)
 	return text.Respond(lines, nil, func(rows int) { p.drawing.Pan(0, rows) })
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/display"
+	"onnxtui/internal/summary"
 	"onnxtui/model"
 	"onnxtui/model/stats"
 	"onnxtui/themes"
@@ -16,19 +17,17 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A weight is an initializer and the graph that holds it.
 type weight struct {
-	model.Tensor
-	graph *model.Graph
+	summary.Weight
 	place int // in the file
 	stats *stats.Stats
 }
 
 func (w weight) at() ui.Place {
-	if v, ok := w.graph.Value(w.Name()); ok {
+	if v, ok := w.Graph.Value(w.Name); ok {
 		return ui.AtValue(v)
 	}
-	return ui.AtGraph(w.graph)
+	return ui.AtGraph(w.Graph)
 }
 
 func (w weight) uses() int {
@@ -48,7 +47,7 @@ func orders() []order {
 	return []order{
 		{"file order", func(a, b weight) int { return cmp.Compare(a.place, b.place) }},
 		{"size", func(a, b weight) int { return cmp.Compare(b.Size(), a.Size()) }},
-		{"name", func(a, b weight) int { return cmp.Compare(a.Name(), b.Name()) }},
+		{"name", func(a, b weight) int { return cmp.Compare(a.Name, b.Name) }},
 		{"type", func(a, b weight) int { return cmp.Compare(a.Elem().String(), b.Elem().String()) }},
 		{"uses", func(a, b weight) int { return cmp.Compare(a.uses(), b.uses()) }},
 	}
@@ -85,21 +84,21 @@ func (p *initializers) describe(row int, page *widget.Page) {
 	w, detail := p.weights[row], describe.Page{Page: page, App: p.app}
 	if t, _ := w.at().Weight(); t == w.Tensor {
 		detail.Place(w.at())
+	} else if v := w.at().Value; w.at().IsValue() && ui.Source(v).IsNode() {
+		detail.Place(ui.Source(v))
 	} else {
 		detail.Shadowed(w.Tensor)
 	}
-	if w.graph != p.of.Graph() {
-		page.Corner = text.Muted(describe.GraphPath(w.graph))
+	if w.Graph != p.of.Graph() {
+		page.Corner = text.Muted(describe.GraphPath(w.Graph))
 	}
 }
 
 func (p *initializers) Refresh() {
 	if m := p.app.State().Model(); m != p.of {
 		p.of, p.weights, p.at, p.showStats = m, nil, p.at.In(m), false
-		for g := range m.Graphs() {
-			for _, t := range g.Initializers() {
-				p.weights = append(p.weights, weight{t, g, len(p.weights), nil})
-			}
+		for i, w := range summary.Weights(m) {
+			p.weights = append(p.weights, weight{w, i, nil})
 		}
 		p.sort()
 		p.list(p.row(p.at))
@@ -110,7 +109,7 @@ func (p *initializers) Refresh() {
 }
 
 func (p *initializers) row(at ui.Place) int {
-	return max(slices.IndexFunc(p.weights, func(w weight) bool { return at.IsValue() && w.graph == at.Graph && w.Name() == at.Value.Name() }), 0)
+	return max(slices.IndexFunc(p.weights, func(w weight) bool { return at.IsValue() && w.Graph == at.Graph && w.Name == at.Value.Name() }), 0)
 }
 
 func (p *initializers) sort() {
@@ -128,10 +127,10 @@ func (p *initializers) sort() {
 
 func (p *initializers) list(selected int) {
 	p.browser.SetRows(widget.Rows{
-		Len: len(p.weights), Draw: p.draw, Empty: "This model has no initializers. Any weights are in Constant nodes or come as inputs.",
+		Len: len(p.weights), Draw: p.draw, Empty: "This model has no initializers. Any weights come as inputs.",
 		Match: func(i int, f widget.Filter) bool {
 			w := p.weights[i]
-			return f.Matches(w.Name(), w.Elem().String(), w.Elem().Short(), describe.Storage(w.Tensor))
+			return f.Matches(w.Name, w.Elem().String(), w.Elem().Short(), describe.Storage(w.Tensor))
 		},
 	}, selected)
 }
@@ -155,7 +154,7 @@ func weightColumns(width int, name, t, size, stored, users text.Line) text.Line 
 func (p *initializers) draw(row, width int) text.Line {
 	w, users := p.weights[row], text.New(themes.Warning, "nothing")
 	if p.showStats {
-		return p.statColumns(width, func(width int) text.Line { return text.Name(themes.Plain, w.Name(), width) }, func(st statistic) text.Line { return st.cell(w.stats) })
+		return p.statColumns(width, func(width int) text.Line { return text.Name(themes.Plain, w.Name, width) }, func(st statistic) text.Line { return st.cell(w.stats) })
 	}
 	if count := w.uses(); count == 1 {
 		users = describe.Op(w.at().Value.Uses()[0].Node)
@@ -164,7 +163,7 @@ func (p *initializers) draw(row, width int) text.Line {
 	} else if w.at().IsValue() && w.at().Value.IsOutput() {
 		users = text.New(themes.Good, "output")
 	}
-	return weightColumns(width, describe.Marked(p.app.State(), w.at(), text.Name(themes.Plain, w.Name(), weightNameWidth(width)-3), weightNameWidth(width)), text.New(themes.Declared, w.Type().Short()),
+	return weightColumns(width, describe.Marked(p.app.State(), w.at(), text.Name(themes.Plain, w.Name, weightNameWidth(width)-3), weightNameWidth(width)), text.New(themes.Declared, w.Type().Short()),
 		text.New(themes.Number, display.Bytes(w.Size())), text.Muted(describe.Storage(w.Tensor)), users)
 }
 
@@ -180,7 +179,7 @@ func (p *initializers) Actions() []ui.Action {
 		scan = ui.Do("w", "types", "List types and sizes again", func() { p.showStats = false })
 	}
 	return append(p.browser.Actions(
-		ui.Do("i", "inspect", "See statistics, a heat map and the values", func() { inspector.Open(p.app, w.Name(), w.Tensor) }), scan,
+		ui.Do("i", "inspect", "See statistics, a heat map and the values", func() { inspector.Open(p.app, w.Name, w.Tensor) }), scan,
 		ui.Do("s", "sort", "Choose what to sort by; the same again reverses", p.chooseOrder), toConsumer,
 	), placeActions(p.app, w.at())...)
 }

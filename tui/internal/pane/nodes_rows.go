@@ -2,7 +2,6 @@ package pane
 
 import (
 	"strconv"
-	"strings"
 
 	"onnxtui/internal/summary"
 	"onnxtui/themes"
@@ -42,17 +41,15 @@ func (p *nodes) draw(row, width int) text.Line {
 		kind := text.Separated(text.Space(1), text.Join(indent, sign, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)), describe.GroupMark(s, p.outline, g))
 		return p.columns(width, nil, kind, func(int) text.Line { return describe.GroupFacts(g) }, describe.PlaceType(s, ui.AtNode(p.outline.Result(g))), nil)
 	}
-	name, role := describe.PlaceName(it.Place), themes.Plain
+	name := func(width int) text.Line { return text.Name(themes.Plain, describe.PlaceName(it.Place), width) }
 	var index, macs text.Line
 	if n := it.Node; it.IsNode() {
-		index, name = text.Muted(strconv.Itoa(n.Index())), strings.TrimPrefix(describe.ShortName(n), p.prefix)
-		if n.Name() == "" {
-			role = themes.Muted
-		}
+		role := map[bool]themes.Role{true: themes.Muted}[n.Name() == ""]
+		index, name = text.Muted(strconv.Itoa(n.Index())), func(width int) text.Line { return describe.FitName(role, n, p.prefix, width) }
 		if s.Analysed() {
 			macs = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
 		}
 	}
 	kind := describe.Marked(s, it.Place, text.Join(indent, describe.Kind(it.Place)), p.kindWidth(width))
-	return p.columns(width, index, kind, func(width int) text.Line { return text.Name(role, name, width) }, describe.PlaceType(s, it.Place), macs)
+	return p.columns(width, index, kind, name, describe.PlaceType(s, it.Place), macs)
 }

@@ -143,12 +143,13 @@ func (p *problems) Actions() []ui.Action {
 		}
 		own = append(own, ui.Do("y", "", "Copy the message", func() { p.app.Copy(problem.Message) }))
 	}
-	if slices.ContainsFunc(p.list, func(problem checker.Problem) bool { return problem.Fix.Safe }) {
+	if len(p.list) > 0 {
+		label := map[bool]string{true: "fix all"}[slices.ContainsFunc(p.list, func(problem checker.Problem) bool { return problem.Fix.Safe })]
 		all := command.New("fix", nil)
 		if s.Checking.Runtime != "" {
 			all.Options = []command.Option{{Key: "ort", Value: s.Checking.Runtime}}
 		}
-		own = append(own, ui.Do("X", "fix all", "Make all safe fixes", func() { p.app.Apply(nil, all) }))
+		own = append(own, ui.Do("X", label, "Make all safe fixes", func() { p.app.Apply(nil, all) }))
 	}
 	weights := ui.Do("w", "check weights", "Also read the weights, or stop doing so", func() {
 		s.Checking.Weights = !s.Checking.Weights

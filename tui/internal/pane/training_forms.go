@@ -76,7 +76,7 @@ func editOptimizer(app ui.App, start string) {
 		start = "adamw"
 	}
 	fields := newMethodFields(train.Optimizers(), setup.Optimizer, start)
-	form.Fields = func() []dialog.Field { return append(fields.shown(), weights.field(app, form.Check)) }
+	form.Fields = func() []dialog.Field { return append(fields.shown(), weights.field(app, form.Resume)) }
 	form.Plan = func() (dialog.Plan, error) {
 		o, options, err := fields.read((*train.Optimizer).Set)
 		if err == nil {

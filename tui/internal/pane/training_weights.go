@@ -82,7 +82,7 @@ func (c *weightChoice) field(app ui.App, changed func()) dialog.Field {
 			return text.Spread(text.Name(themes.Plain, candidate.Name, width-facts.Width()-2), facts, width)
 		},
 	}
-	return dialog.Field{Label: "weights", Hint: "Press space for the checklist.", Control: dialog.Button{
+	return dialog.Field{Label: "weights", Hint: "Press enter for the checklist.", Control: dialog.Button{
 		Text: func() string { return c.label },
 		Press: func() {
 			dialog.Check(app, "Weights to train", rows, c.checked, c.summary, func(checked []bool) {

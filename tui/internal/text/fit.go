@@ -96,7 +96,8 @@ func Name(role themes.Role, name string, width int) Line {
 	}
 	parts := strings.Split(display.Escape(name), separator)
 	for i := 0; i < len(parts)-2 && l.Width() > width; i++ {
-		if !strings.ContainsAny(parts[i], "0123456789") {
+		const generated = 20 // a longer part is some tool's prefix
+		if !strings.ContainsAny(parts[i], "0123456789") || len(parts[i]) > generated {
 			parts[i] = "…"
 			short := strings.Join(slices.CompactFunc(slices.Clone(parts), func(a, b string) bool { return a == "…" && b == "…" }), separator)
 			l = New(role, strings.NewReplacer(separator+"…"+separator, "…", "…"+separator, "…").Replace(short))

@@ -65,8 +65,7 @@ func (p Place) Weight() (model.Tensor, bool) {
 	return p.Value.Initializer()
 }
 
-// In returns the same place in another snapshot, or else the graph that held
-// it, or else the main graph.
+// In returns the same place in another snapshot, or if that is gone, one near it.
 func (p Place) In(m *model.Model) Place {
 	if p.Graph == nil || p.Graph.In(m) == nil {
 		return AtGraph(m.Graph())
@@ -77,9 +76,17 @@ func (p Place) In(m *model.Model) Place {
 		if n, ok := p.Node.In(m); ok {
 			return AtNode(n)
 		}
+		if g.NumNodes() > 0 {
+			return AtNode(g.Node(min(p.Node.Index(), g.NumNodes()-1)))
+		}
 	case p.IsValue():
 		if v, ok := g.Value(p.Value.Name()); ok {
 			return AtValue(v)
+		}
+		for v := range g.Values() {
+			if v.Index() == p.Value.Index() { // as it is after a renaming
+				return AtValue(v)
+			}
 		}
 	case p.Output > 0 && p.Output <= g.NumOutputs():
 		return AtOutput(g, p.Output-1)

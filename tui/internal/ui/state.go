@@ -45,11 +45,11 @@ func (s *State) Type(v model.Value) (t model.Type, inferred bool) {
 		return declared, false
 	}
 	if !s.Analysed() {
-		earlier := AtValue(v).In(s.Types.Model())
-		if !earlier.IsValue() {
+		earlier, existed := v.Graph().In(s.Types.Model()).Value(v.Name())
+		if !existed {
 			return declared, false
 		}
-		v = earlier.Value
+		v = earlier
 	}
 	t = s.Types.Type(v)
 	return t, t.String() != declared.String()

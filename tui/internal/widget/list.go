@@ -2,6 +2,7 @@
 package widget
 
 import (
+	"cmp"
 	"slices"
 
 	"onnxtui/internal/display"
@@ -28,6 +29,9 @@ type List struct {
 	// Moved is called when the person moves the cursor, and Chosen when they
 	// click the row that it is on. Either may be nil.
 	Moved, Chosen func()
+
+	// NoMatch, if set, is what is said when the filter leaves nothing.
+	NoMatch string
 
 	rows        Rows
 	filter      Filter
@@ -158,7 +162,7 @@ func (l *List) Position() text.Line {
 	if l.filter.IsEmpty() {
 		return position
 	}
-	return text.Join(text.New(themes.Warning, "/"+l.filter.typed).Clip(24), text.Space(2), position)
+	return text.Join(text.New(themes.Warning, `"`+l.filter.typed+`"`).Clip(24), text.Space(2), position)
 }
 
 // Scrolled gives a box the list's scroll bar. It follows [List.View].
@@ -180,7 +184,7 @@ func (l *List) View(width, height int, focused bool) []text.Line {
 		text.Respond(lines[len(lines)-1:], func() { l.click(position) }, nil)
 	}
 	if l.Len() == 0 && l.rows.Len > 0 {
-		lines = []text.Line{text.Muted("  Nothing matches. Press esc to see all.")}
+		lines = []text.Line{text.Muted("  " + cmp.Or(l.NoMatch, "Nothing matches."))}
 	} else if l.Len() == 0 {
 		lines = text.Indent(2, text.Wrap(themes.Muted, l.rows.Empty, width-3))
 	}
