@@ -165,16 +165,10 @@ func (f *finding) as(severity Severity) *finding {
 	return f
 }
 
-func (f *finding) fix(label string, command ...string) *finding {
-	f.Fix = Fix{label, command, true}
-	return f
-}
+func (f *finding) fix(label string, command ...string) { f.Fix = Fix{label, command, true} }
 
 // offer is like fix for one that the person should look at first.
-func (f *finding) offer(label string, command ...string) *finding {
-	f.Fix = Fix{label, command, false}
-	return f
-}
+func (f *finding) offer(label string, command ...string) { f.Fix = Fix{label, command, false} }
 
 func (p *pass) finish() []Problem {
 	problems := make([]Problem, len(p.findings))

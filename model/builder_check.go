@@ -64,7 +64,7 @@ func (list *mistakes) checkNames(g *Graph) {
 	for name := range sources {
 		value(name)
 	}
-	if e, ok := g.wiring().ids[""]; ok && g.wiring().names[e].input+g.wiring().names[e].initializer != 0 {
+	if e, ok := g.wiring().id(""); ok && g.wiring().names[e].input+g.wiring().names[e].initializer != 0 {
 		list.add("an input or initializer has no name")
 	}
 	for n := range g.Nodes() {

@@ -36,6 +36,8 @@ func Index(tree *raw.Tree, like *Model) *Model {
 	m.main = newGraph(m, tree.Root.GetGraph())
 	if like != nil && sameWiring(raw.Of(like.main), raw.Of(m.main)) {
 		m.main.wires = like.main.wires
+	} else if like != nil && like.main.wires.built.Load() {
+		m.main.wires.earlier = like.main
 	}
 	for i, f := range tree.Root.GetFunctions() {
 		m.functions = append(m.functions, newFunction(m, f, i))

@@ -17,8 +17,8 @@ func (m *Model) Namer() *Namer {
 	n := &Namer{main: m.main, given: map[string]bool{}}
 	for g := range m.Graphs() {
 		if g != m.main && g.function == nil {
-			for name := range g.wiring().ids {
-				n.given[name] = true
+			for _, e := range g.wiring().names {
+				n.given[e.name] = true
 			}
 		}
 	}

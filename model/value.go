@@ -2,6 +2,7 @@ package model
 
 import (
 	"iter"
+	"slices"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model/onnxpb"
@@ -19,7 +20,7 @@ type Value struct {
 func (g *Graph) Value(name string) (Value, bool) {
 	for ; g != nil && name != ""; g = g.outer {
 		w := g.wiring()
-		if id, ok := w.ids[name]; ok && w.names[id].defined() {
+		if id, ok := w.id(name); ok && w.names[id].defined() {
 			return Value{g, &w.names[id]}, true
 		}
 	}
@@ -40,7 +41,7 @@ func (g *Graph) Values() iter.Seq[Value] {
 
 // mentions reports whether g defines, declares or reads name.
 func (g *Graph) mentions(name string) bool {
-	_, ok := g.wiring().ids[name]
+	_, ok := g.wiring().id(name)
 	return ok
 }
 
@@ -138,6 +139,16 @@ func (v Value) declarations() []*onnxpb.ValueInfoProto {
 	return list
 }
 
+// Touches reports whether a node itself reads or writes a value of its own graph.
+func (n Node) Touches(v Value) bool {
+	w := n.graph.wiring()
+	slots := w.slots[w.firstSlots[n.index]:]
+	if n.index+1 < len(w.firstSlots) {
+		slots = w.slots[w.firstSlots[n.index]:w.firstSlots[n.index+1]]
+	}
+	return v.graph == n.graph && slices.Contains(slots, v.info.id)
+}
+
 // Captures returns the outer values that a node's subgraphs read or return.
 func (n Node) Captures() (values []Value) {
 	seen := map[Value]bool{}
@@ -180,7 +191,7 @@ func appendUses(uses []Use, g *Graph, info *nameInfo) []Use {
 		}
 		for _, sub := range node.Subgraphs() {
 			w := sub.wiring()
-			if id, ok := w.ids[info.name]; ok && !w.names[id].defined() {
+			if id, ok := w.id(info.name); ok && !w.names[id].defined() {
 				uses = appendUses(uses, sub, &w.names[id])
 				if w.names[id].output != 0 {
 					uses = append(uses, Use{node, captured})

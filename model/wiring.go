@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model/onnxpb"
@@ -12,20 +13,20 @@ import (
 // holds positions rather than messages, so snapshots that differ only in other
 // ways share it.
 type wiring struct {
-	ids   map[string]int32
-	names []nameInfo
+	nameTable
 	reads []read
 
 	// slots holds the ids of each node's inputs and then its outputs, from
 	// the node's item in firstSlots.
 	slots, firstSlots []int32
+	weights           []int32 // the ids of the initializers
 }
 
 // Positions are stored plus one, so that zero means none. Where an invalid
 // graph has several, the first counts.
 type nameInfo struct {
 	name                     string
-	id                       int32
+	id, key                  int32 // see nameTable
 	node, slot               int32
 	initializer              int32
 	input, output, valueInfo int32
@@ -41,21 +42,28 @@ type read struct{ node, slot, next int32 }
 const captured = -1
 
 type lazyWiring struct {
-	once sync.Once
+	once  sync.Once
+	built atomic.Bool
 	wiring
+
+	// earlier, until this is built, is a graph that has most of the same nodes.
+	earlier *Graph
 }
 
 func (g *Graph) wiring() *wiring {
-	g.wires.once.Do(func() { g.wires.build(g) })
+	g.wires.once.Do(func() {
+		g.wires.build(g, precedentOf(g.wires.earlier))
+		g.wires.earlier = nil
+		g.wires.built.Store(true)
+	})
 	return &g.wires.wiring
 }
 
-func (w *wiring) build(g *Graph) {
+func (w *wiring) build(g *Graph, before *precedent) {
 	p := raw.Of(g)
 	weights := len(p.GetInitializer()) + len(p.GetSparseInitializer())
 	size := len(p.GetNode()) + len(p.GetInput()) + weights
-	w.ids = make(map[string]int32, size)
-	w.names = make([]nameInfo, 0, size)
+	w.nameTable = newNameTable(size, before)
 	w.reads = make([]read, 0, 2*len(p.GetNode()))
 	w.slots, w.firstSlots = make([]int32, 0, 3*len(p.GetNode())), make([]int32, len(p.GetNode()))
 
@@ -63,19 +71,33 @@ func (w *wiring) build(g *Graph) {
 		setFirst(&w.entry(info.GetName()).input, i)
 	}
 	for i := range weights {
-		setFirst(&w.entry(g.initializer(i).Name()).initializer, i)
+		var e *nameInfo
+		if old, ok := before.weight(p, i); ok {
+			e = w.entryLike(old)
+		} else {
+			e = w.entry(g.initializer(i).Name())
+		}
+		setFirst(&e.initializer, i)
+		w.weights = append(w.weights, e.id)
 	}
 	subgraphs := g.subgraphs().byNode
 	for i, node := range p.GetNode() {
 		w.firstSlots[i] = int32(len(w.slots))
-		for slot, name := range node.GetInput() {
-			w.slots = append(w.slots, w.addRead(name, i, slot))
+		old := before.slots(node)
+		at := func(slot int, names []string, j int) *nameInfo {
+			if old == nil {
+				return w.entry(names[j])
+			}
+			return w.entryLike(&before.names[old[slot]])
+		}
+		for slot := range node.GetInput() {
+			w.slots = append(w.slots, w.addRead(at(slot, node.GetInput(), slot), i, slot))
 		}
 		for _, sub := range subgraphs[i] {
 			w.addCaptures(sub.wiring(), i)
 		}
-		for slot, name := range node.GetOutput() {
-			e := w.entry(name)
+		for slot := range node.GetOutput() {
+			e := at(len(node.GetInput())+slot, node.GetOutput(), slot)
 			if w.slots = append(w.slots, e.id); e.node == 0 {
 				e.node, e.slot = int32(i+1), int32(slot)
 			}
@@ -95,19 +117,8 @@ func setFirst(position *int32, i int) {
 	}
 }
 
-// entry's result is valid until the next call.
-func (w *wiring) entry(name string) *nameInfo {
-	id, ok := w.ids[name]
-	if !ok {
-		id = int32(len(w.names))
-		w.ids[name] = id
-		w.names = append(w.names, nameInfo{name: name, id: id})
-	}
-	return &w.names[id]
-}
-
-func (w *wiring) addRead(name string, node, slot int) (id int32) {
-	e, r := w.entry(name), read{node: int32(node), slot: int32(slot)}
+func (w *wiring) addRead(e *nameInfo, node, slot int) (id int32) {
+	r := read{node: int32(node), slot: int32(slot)}
 	if e.lastRead != 0 && w.reads[e.lastRead-1] == r {
 		return e.id
 	}
@@ -125,7 +136,7 @@ func (w *wiring) addRead(name string, node, slot int) (id int32) {
 func (w *wiring) addCaptures(sub *wiring, node int) {
 	for i := range sub.names {
 		if e := &sub.names[i]; !e.defined() && (e.firstRead != 0 || e.output != 0) {
-			w.addRead(e.name, node, captured)
+			w.addRead(w.entry(e.name), node, captured)
 		}
 	}
 }

@@ -52,11 +52,12 @@ func (r *root) status() text.Line {
 	}
 	tried := text.New(themes.Number, strings.Join(sizes, " ")).Clip(r.width / 3)
 	parts := []text.Line{tried}
-	if r.job != nil {
+	switch {
+	case r.job != nil:
 		parts = append(parts, text.Muted(strings.ToLower(strings.Fields(r.job.what)[0])+"…"))
-	} else if r.analysing {
+	case r.analysing:
 		parts = append(parts, text.Muted("checking…"))
-	} else if len(r.state.Problems) == 0 || r.state.Problems[0].Severity == checker.Note {
+	case len(r.state.Problems) == 0 || r.state.Problems[0].Severity == checker.Note:
 		parts = append(parts, text.New(themes.Good, "✓"))
 	}
 	for _, severity := range []checker.Severity{checker.Error, checker.Warning} {

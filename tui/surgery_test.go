@@ -6,10 +6,9 @@ import (
 	. "onnxtui/internal/fixture"
 )
 
-func (p *person) hasDone(script string) *person {
+func (p *person) hasDone(script string) {
 	p.t.Helper()
 	Equal(p.t, p.state.Document.Script(), script)
-	return p
 }
 
 func TestTheNodeFormRunsCommands(t *testing.T) {
@@ -21,7 +20,7 @@ func TestTheNodeFormRunsCommands(t *testing.T) {
 func TestAddingBypassingAndDeletingNodes(t *testing.T) {
 	p := sketched(t, fork).turnTo("Graph").press("down down a").write("concat").press("enter enter").sees("axis is required")
 	p.press("tab tab").write("0").press("enter").sees("Concat").press("down b").selects("right").press("left O d").sees("still used")
-	p.hasDone("node add Concat after=b inputs=b axis=0\nnode bypass @2\noutput add b\nnode delete left\n")
+	p.hasDone("node add Concat after=b axis=0\nnode bypass @2\noutput add b\nnode delete left\n")
 }
 
 func TestEditingAnInputAndAWeight(t *testing.T) {

@@ -129,11 +129,11 @@ func TestExtractedHalvesChain(t *testing.T) {
 		if Equal(t, ok, m.Graph().NumNodes() > 1); !ok {
 			continue
 		}
-		second := "graph extract from=" + command.Quote(v.Name())
+		second := command.New("graph extract", nil, command.Option{Key: "from", Value: v.Name()})
 		for _, out := range m.Graph().Outputs() {
-			second += " to=" + command.Quote(out.Name)
+			second.Options = append(second.Options, command.Option{Key: "to", Value: out.Name})
 		}
-		jobs = append(jobs, surgery{Original: path, Parts: []string{edited(t, path, "graph extract to="+command.Quote(v.Name())), edited(t, path, second)}})
+		jobs = append(jobs, surgery{Original: path, Parts: []string{edited(t, path, "graph extract to="+command.Quote(v.Name())), edited(t, path, second.String())}})
 	}
 	operate(t, jobs)
 }

@@ -54,9 +54,9 @@ func Compare(ctx context.Context, a, b *model.Model) ([]Change, error) {
 	if a == b {
 		return nil, nil
 	}
-	c.entries("header", Change{}, header(a), header(b))
-	c.entries("metadata", Change{}, a.Metadata(), b.Metadata())
-	c.entries("opset", Change{}, imports(a.Opsets()), imports(b.Opsets()))
+	c.entries("header", header(a), header(b))
+	c.entries("metadata", a.Metadata(), b.Metadata())
+	c.entries("opset", imports(a.Opsets()), imports(b.Opsets()))
 	c.graphs(a.Graph(), b.Graph())
 	c.functions(a.Functions(), b.Functions())
 	c.training(a.TrainingInfo(), b.TrainingInfo())
@@ -120,9 +120,9 @@ func pair[T any](a, b []T, key func(T) string, visit func(i, j int)) {
 	}
 }
 
-func (c *comparison) entries(part string, at Change, a, b []model.Entry) {
+func (c *comparison) entries(part string, a, b []model.Entry) {
 	pair(a, b, func(e model.Entry) string { return e.Key }, func(i, j int) {
-		switch at.Part = part; {
+		switch at := (Change{Part: part}); {
 		case i < 0:
 			at.Name = b[j].Key
 			c.add(at, Added, "%s", brief(b[j].Value))
@@ -170,6 +170,6 @@ func (c *comparison) training(a, b []model.TrainingInfo) {
 				c.add(at, Changed, "only one has a graph")
 			}
 		}
-		c.entries("training", Change{}, append(a[i].InitializationBindings(), a[i].UpdateBindings()...), append(b[i].InitializationBindings(), b[i].UpdateBindings()...))
+		c.entries("training", append(a[i].InitializationBindings(), a[i].UpdateBindings()...), append(b[i].InitializationBindings(), b[i].UpdateBindings()...))
 	}
 }

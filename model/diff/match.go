@@ -64,26 +64,21 @@ func outline(a model.Attribute) string {
 	if p.G != nil || len(p.GetGraphs()) > 0 {
 		return a.Name()
 	}
-	text := a.Name()
-	for _, t := range a.Tensors() {
-		if text += t.Type().String(); t.InMemory() && t.Len() <= 8 {
-			values, _ := t.Floats(8) // what is no number goes by its type
-			text += fmt.Sprint(values)
+	if tensors := a.Tensors(); len(tensors) > 0 {
+		var values []float64
+		if tensors[0].InMemory() && tensors[0].Len() <= 8 {
+			values, _ = tensors[0].Floats(8) // what is no number goes by its type
 		}
-	}
-	if len(a.Tensors()) > 0 {
-		return text
+		return fmt.Sprint(a.Name(), tensors[0].Type(), values)
 	}
 	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(p) // it was parsed, so it encodes
 	return string(encoded)
 }
 
-func (c *comparison) bind(a, b model.Value) bool {
-	_, bound := c.values[a]
-	if !bound && !c.taken[b] {
+func (c *comparison) bind(a, b model.Value) {
+	if _, bound := c.values[a]; !bound && !c.taken[b] {
 		c.values[a], c.taken[b] = b, true
 	}
-	return c.values[a] == b
 }
 
 func (m *matching) join(a, b model.Node) {

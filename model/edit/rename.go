@@ -30,7 +30,7 @@ func RenameValue(v model.Value, name string) (*model.Model, error) {
 		}
 	}
 	renamed := changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
-		return means(g, v) && renaming{v.Name(), name}.graph(p)
+		return means(g, v) && renaming{v.Name(), name}.graph(p, g, v)
 	})
 	return renaming{v.Name(), name}.bindings(renamed, v), nil
 }
@@ -84,10 +84,16 @@ func (r renaming) value(_ int, e entry) entry {
 	return renamed(r, e, func(e entry) **string { return &e.Value })
 }
 
-func (r renaming) graph(p *onnxpb.GraphProto) bool {
+func (r renaming) graph(p *onnxpb.GraphProto, g *model.Graph, v model.Value) bool {
+	_, isWeight := v.Initializer()
 	return anyOf(
-		changeEach(&p.Node, func(_ int, n *onnxpb.NodeProto) *onnxpb.NodeProto { return r.outputs(r.inputs(n)) }),
-		tensorChange(r.tensor).each(&p.Initializer), tensorChange(r.tensor).eachSparse(&p.SparseInitializer),
+		changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
+			if g == v.Graph() && !g.Node(i).Touches(v) {
+				return n
+			}
+			return r.outputs(r.inputs(n))
+		}),
+		isWeight && tensorChange(r.tensor).each(&p.Initializer), tensorChange(r.tensor).eachSparse(&p.SparseInitializer),
 		changeEach(&p.Input, r.info), changeEach(&p.Output, r.info), changeEach(&p.ValueInfo, r.info),
 		changeEach(&p.QuantizationAnnotation, func(_ int, a *onnxpb.TensorAnnotation) *onnxpb.TensorAnnotation {
 			a = renamed(r, a, func(a *onnxpb.TensorAnnotation) **string { return &a.TensorName })

@@ -23,7 +23,12 @@ func redirect(v model.Value, name string, finish func(*onnxpb.GraphProto)) (*mod
 		if !means(g, v) {
 			return false
 		}
-		changed := changeEach(&p.Node, func(_ int, n *onnxpb.NodeProto) *onnxpb.NodeProto { return r.inputs(n) })
+		changed := changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
+			if g == v.Graph() && !g.Node(i).Touches(v) {
+				return n
+			}
+			return r.inputs(n)
+		})
 		if g != v.Graph() {
 			return changeEach(&p.Output, r.info) || changed
 		}

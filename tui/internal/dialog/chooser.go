@@ -22,7 +22,7 @@ func (s *searchable) Type(msg tea.Msg) {
 
 func (s *searchable) view(box text.Box, rows, width, height int) ui.Layer {
 	boxWidth := min(width-4, 100)
-	rows = max(min(rows, height-4), 1)
+	rows = max(min(rows, height-6, 30), 1)
 	typed := text.Join(text.New(themes.Key, "  › "), s.input.View(boxWidth-8, true))
 	if s.input.Value() == "" {
 		typed = text.Join(typed, text.Muted("type to filter"))

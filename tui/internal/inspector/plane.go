@@ -40,9 +40,10 @@ func (p *plane) size() (rows, columns int64) { return p.dims[p.rows], p.dims[p.c
 // index returns the flat index of a cell of the plane.
 func (p *plane) index(row, column int64) (flat int64) {
 	for axis, at := range p.at {
-		if axis == p.rows {
+		switch axis {
+		case p.rows:
 			at = row
-		} else if axis == p.columns {
+		case p.columns:
 			at = column
 		}
 		flat = flat*p.dims[axis] + at

@@ -74,17 +74,15 @@ func TestBoxesNeverOverlapAndEveryEdgeIsDrawnOrStubbed(t *testing.T) {
 		g := anyGraph(t)
 		l := layout.New(g, layout.Spacing{Rows: rapid.IntRange(0, 1).Draw(t, "rows"), Label: rapid.IntRange(0, 9).Draw(t, "label")})
 		arrives, leaves := map[layout.Edge]int{}, map[layout.Edge]int{}
-		var whole []image.Rectangle // the boxes of all sections, each once
+		var whole []image.Rectangle // the boxes of all sections
 		var origin image.Point
 		for k := range l.Sections() {
 			s := l.Section(k)
 			origin = origin.Sub(image.Point(s.Entry))
 			for i, b := range s.Boxes {
-				if placed := area(b).Add(origin); (k == 0 || i > 0) && slices.ContainsFunc(whole, placed.Overlaps) {
-					t.Fatalf("%v overlaps another box", b)
-				} else {
-					whole = append(whole, placed)
-				}
+				isShared := k > 0 && i == 0
+				Equal(t, slices.ContainsFunc(whole, area(b).Add(origin).Overlaps), isShared)
+				whole = append(whole, area(b).Add(origin))
 				for _, e := range b.Edges {
 					map[bool]map[layout.Edge]int{true: arrives, false: leaves}[b.Incoming][e]++
 				}

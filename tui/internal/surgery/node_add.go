@@ -55,6 +55,9 @@ func fillInNode(app ui.App, after model.Value, schema *opset.Schema) {
 	form.Plan = func() (dialog.Plan, error) {
 		options, err := newNodeOptions(schema, inputs, attributes)
 		if placing.Index == 0 && slices.Contains(options, command.Option{Key: "inputs", Value: after.Name()}) {
+			if options[0].Value == after.Name() && !slices.Contains(options[1:], options[0]) {
+				options = options[1:]
+			}
 			options = slices.Insert(options, 0, command.Option{Key: "after", Value: after.Name()})
 		}
 		if name.Value() != "" {
