@@ -178,7 +178,7 @@ func checkExternalShapes(p *pass) {
 		v, named := t.graph.Value(t.Name())
 		if named && slices.ContainsFunc(v.Uses(), shapesOutput) {
 			p.tensor(t, "", "gives a shape but is stored as external data, which the reference's shape inference and onnxruntime cannot read").
-				fix("Move small integer weights into the model", "data", "inline")
+				fix("Move small integer weights into the model", "data", "inline-shapes")
 		}
 	}
 }

@@ -33,8 +33,8 @@ var otherFormats = []format{
 	{`^\x93NUMPY`, "this is a numpy array, not a model; open the .onnx file"},
 	{`^(\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d)|(?s)^.{257}ustar`, "this is a compressed file or an archive; unpack it first"},
 	{`(?s)^(\x0a.{1,5}\x0a|\x08\x01\x12.{1,5}\x0a).*(Placeholder|Const|NoOp|VarHandleOp)`, "this is a TensorFlow graph, not an ONNX model; convert it with tf2onnx"},
-	{`^(\xef\xbb\xbf)?\s*(#.*\n\s*)*(ir_version\s*:|graph\s*\{|producer_name\s*:)`, "this is protobuf text, which runtimes do not load; turn it into a binary file with onnx.load(path, format=\"textproto\") and onnx.save"},
-	{`^(\xef\xbb\xbf)?\s*(\{\s*"|<\s*ir_version)`, "this is JSON or other text, not a binary model; if it describes a model, load and save it with the onnx package"},
+	{`^(\xef\xbb\xbf)?\s*(#.*\n\s*)*(ir_version\s*:|graph\s*\{|producer_name\s*:)`, "this is protobuf text, which runtimes do not load; open it with --format textproto, and `onnxtui convert` makes it binary"},
+	{`^(\xef\xbb\xbf)?\s*(\{\s*"|<\s*ir_version)`, "this is JSON or other text, not a binary model; if it describes a model, open it with --format json or --format onnxtxt"},
 }
 
 // diagnose says what a file that failed to parse is, and what to do about it.

@@ -22,6 +22,7 @@ type Progress func(done, total int64)
 
 // LoadOptions configures loading. The zero value works.
 type LoadOptions struct {
+	Format   Format
 	Progress Progress
 
 	// Salvage loads as much of a truncated file as is there, instead of failing
@@ -29,7 +30,7 @@ type LoadOptions struct {
 	Salvage bool
 }
 
-// Load opens the model at path. The model need not be valid, and its external
+// Load opens the model at path, in the [Format] of its extension. The model need not be valid, and its external
 // data need not be there. Its files stay open until [Close], or until it and
 // every model made from it are garbage.
 func Load(path string) (*model.Model, error) { return LoadOptions{}.Load(context.Background(), path) }
@@ -41,7 +42,13 @@ func (o LoadOptions) Load(ctx context.Context, path string) (*model.Model, error
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	src := newFileSource(file)
-	m, err := o.decode(ctx, src)
+	var m *model.Model
+	if format := o.Format.orThatOf(path); format != Binary {
+		err = src.transcode(format)
+	}
+	if err == nil {
+		m, err = o.decode(ctx, src)
+	}
 	if file.check() != nil {
 		err = errors.New("the file is still being written; try again when that has finished")
 	}

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,15 @@ import (
 type SaveOptions struct {
 	// ReplaceData consents to what [ErrDataExists] otherwise prevents.
 	ReplaceData bool
+
+	// Format is by default that of the extension, or for the file that the model was
+	// loaded from, the one that it had. AllowLoss consents to what [ErrLossy] prevents.
+	Format    Format
+	AllowLoss bool
+
+	// Elide, if positive, leaves the values of larger tensors out of [ONNXText]. The
+	// result is for reading only, so no data file is written and no loss is reported.
+	Elide int64
 
 	Progress Progress
 }
@@ -88,6 +98,17 @@ func (s *saver) save(path string) (err error) {
 }
 
 func (s *saver) plan() error {
+	isSource, format := s.src.file != nil && s.target == s.src.file.path, s.Format.orThatOf(s.target)
+	if isSource {
+		format = cmp.Or(s.Format, s.src.format)
+	}
+	if s.Elide > 0 {
+		if format != ONNXText || isSource {
+			return errors.New("values can be elided only in a new file of the onnxtxt form")
+		}
+		s.addModel(elided(s.model, s.Elide))
+		return nil
+	}
 	if err := s.planDataFiles(); err != nil {
 		return err
 	}
@@ -96,9 +117,16 @@ func (s *saver) plan() error {
 		return err
 	}
 	content, err := encode(s.model, moved)
+	if err == nil && format != Binary {
+		content, err = s.asText(content, format)
+	}
+	s.addModel(content)
+	return err
+}
+
+func (s *saver) addModel(content rope) {
 	s.add(s.target, content, s.src.file)
 	s.report.Size = content.size
-	return err
 }
 
 // add plans a file. A new one is no more readable than the file it is made from.
@@ -144,6 +172,6 @@ func checkTarget(path string) (string, error) {
 }
 
 func errResultTooLarge(size int64) error {
-	return fmt.Errorf("it would be %s, and nothing can load more than 2 GiB; keep the weights in external data, or undo the edits that added so much",
+	return fmt.Errorf("it would be %s, and nothing can load more than 2 GiB; move the weights to external data, with --external or `data external`",
 		display.Bytes(size))
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model/onnxpb"
@@ -110,8 +111,8 @@ func (s *saver) planComputedData() (map[*onnxpb.TensorProto]*onnxpb.TensorProto,
 // placeNewData returns the first name that is free or already holds content.
 func (s *saver) placeNewData(content rope) string {
 	used := locations(raw.Of(s.model).Root)
-	for i := 1; ; i++ {
-		path := fmt.Sprintf("%s.%d.data", s.target, i)
+	for i := 0; ; i++ {
+		path := s.target + strings.TrimPrefix(fmt.Sprint(".", i), ".0") + ".data"
 		location := filepath.Base(path)
 		if slices.Contains(used, location) {
 			continue

@@ -23,6 +23,10 @@ type source struct {
 	file     *openedFile // nil for bytes in memory
 	salvaged bool
 
+	// If the file holds text, content is the same model in binary.
+	format    Format
+	commented bool
+
 	mu         sync.Mutex
 	data       []*dataFile // in order of first use
 	byLocation map[string]*dataFile
@@ -33,7 +37,7 @@ type source struct {
 
 func newFileSource(file *openedFile) *source {
 	return &source{
-		content: file, size: file.info.Size(), file: file, byLocation: map[string]*dataFile{},
+		content: file, size: file.info.Size(), file: file, format: Binary, byLocation: map[string]*dataFile{},
 		known: map[string]fs.FileInfo{file.path: file.info},
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"onnxtui/codec"
+	"onnxtui/internal/command"
 	"onnxtui/internal/display"
-	"onnxtui/internal/document"
 	"onnxtui/internal/summary"
 	"onnxtui/model"
 	"onnxtui/model/diff"
@@ -134,21 +134,35 @@ func (r *root) writeScript(path string) {
 	}
 	d := r.state.Document
 	r.Wait("Exporting", func(context.Context, codec.Progress) func() {
-		if err := writeNew(path, d); err != nil {
+		if err := writeNew(path, []byte(d.Script())); err != nil {
 			return func() { r.Fail(err) }
 		}
 		return func() { r.Say("Wrote " + display.Plural(len(d.History()), "edit") + " to " + path) }
 	})
 }
 
-func writeNew(path string, d document.Document) error {
+func (r *root) writeConfig(path string) {
+	m := r.state.Model()
+	r.Wait("Exporting", func(context.Context, codec.Progress) func() {
+		text, err := command.ConfigOf(m)
+		if err == nil {
+			err = writeNew(path, text)
+		}
+		if err != nil {
+			return func() { r.Fail(err) }
+		}
+		return func() { r.Say("Wrote the optimizer's configuration to " + path) }
+	})
+}
+
+func writeNew(path string, content []byte) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("%s already exists; choose another name", path)
 	} else if err != nil {
 		return err
 	}
-	_, err = f.WriteString(d.Script())
+	_, err = f.Write(content)
 	if err = errors.Join(err, f.Close()); err != nil {
 		os.Remove(path)
 	}

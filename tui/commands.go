@@ -32,6 +32,7 @@ func (r *root) promptCommands() []promptCommand {
 		{command.Command{Name: "open", Args: []command.Arg{path}, Summary: "Open another model"}, plain(r.openByCommand)},
 		{command.Command{Name: "diff", Args: []command.Arg{path}, Summary: "Show how the model differs from the one at PATH, or from the saved one"}, plain(r.compareWith)},
 		{command.Command{Name: "export", Args: []command.Arg{path}, Summary: "Write the history as a script"}, plain(r.writeScript)},
+		{command.Command{Name: "config", Args: []command.Arg{{Name: "PATH"}}, Summary: "Write the optimizer and its scheduler as JSON"}, plain(r.writeConfig)},
 		{command.Command{Name: "theme", Args: []command.Arg{theme}, Summary: "Change the colours"}, r.setTheme},
 		{command.Command{Name: "quit", Summary: "Leave onnxtui"}, plain(func(string) { r.quit() })},
 		{command.Command{Name: "q", Summary: "The same as quit"}, plain(func(string) { r.quit() })},
@@ -39,7 +40,7 @@ func (r *root) promptCommands() []promptCommand {
 }
 
 func (r *root) commands() command.Table {
-	table := command.Edits()
+	table := append(command.Edits(), command.Creations()...)
 	for _, c := range r.promptCommands() {
 		table = append(table, c.Command)
 	}
@@ -48,7 +49,9 @@ func (r *root) commands() command.Table {
 
 func (r *root) runCommand(l command.Line, done func(error)) {
 	own := r.promptCommands()
-	if i := slices.IndexFunc(own, func(c promptCommand) bool { return c.Name == l.Command.Name }); i < 0 {
+	if strings.HasPrefix(l.Command.Name, "new ") {
+		r.unlessUnsaved(func() { r.make(l, func() {}) })
+	} else if i := slices.IndexFunc(own, func(c promptCommand) bool { return c.Name == l.Command.Name }); i < 0 {
 		r.Apply(done, l)
 	} else if err := l.CheckOptions(); err != nil {
 		done(err)

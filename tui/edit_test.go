@@ -117,3 +117,20 @@ func TestThePartOfATruncatedFileCanBeSeenButNotChanged(t *testing.T) {
 	p := use(t, Options{Path: Write(t, "m.onnx", whole[:len(whole)/2])}, 100, 30).sees("truncated").press("enter").sees("read-only", "Gemm")
 	p.run("meta set a b").sees("✗ this is part").run("save").sees("cannot be saved")
 }
+
+func TestANewModelIsMadeReadAsTextAndSaved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new.onnxtxt")
+	p := use(t, Options{}, 100, 30).press("ctrl+n").sees("New model", "784,256,10").press("enter").sees("Made an MLP")
+	p.press("T").sees(`float[784,256] "layers.0.weight" = {...}`, "= Relu (add_2)").press("esc").run("save " + path)
+	Contains(t, string(Read(path)), "output = Relu")
+}
+
+func TestALossyFormAsksFirst(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model.onnxtxt")
+	p := opened(t, "training_info.onnx").run("save " + path).sees("training_info")
+	if _, err := os.Stat(path); err == nil {
+		t.Error("it was saved without consent")
+	}
+	p.press("y")
+	Contains(t, string(Read(path)), "ir_version")
+}

@@ -22,7 +22,7 @@ func (r *root) start(options Options) {
 	case err == nil && info.IsDir():
 		r.pickIn(options.Path)
 	default:
-		r.open(options.Path, false, func(err error) {
+		r.open(options.Path, codec.LoadOptions{Format: options.Format}, func(err error) {
 			r.failure = err
 			r.exit()
 		})
@@ -40,16 +40,19 @@ func (r *root) begin(d document.Document) (show func()) {
 	}
 }
 
-func (r *root) open(path string, salvage bool, failed func(error)) {
+func (r *root) open(path string, options codec.LoadOptions, failed func(error)) {
 	r.Wait("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
-		d, err := document.Open(ctx, path, codec.LoadOptions{Progress: progress, Salvage: salvage})
+		options.Progress = progress
+		d, err := document.Open(ctx, path, options)
 		if ctx.Err() != nil {
 			err = errCancelled
 		}
-		if errors.Is(err, codec.ErrTruncated) && !salvage {
+		if errors.Is(err, codec.ErrTruncated) && !options.Salvage {
 			return func() {
 				dialog.Ask(r, "Truncated", err.Error()+".",
-					ui.Do("enter", "show it", "Show the part that is there, read-only", func() { r.open(path, true, func(error) { failed(err) }) }).Or("y"),
+					ui.Do("enter", "show it", "Show the part that is there, read-only", func() {
+						r.open(path, codec.LoadOptions{Format: options.Format, Salvage: true}, func(error) { failed(err) })
+					}).Or("y"),
 					ui.Do("esc", "leave it", "Leave it", func() { failed(err) }).Or("q", "n", "ctrl+c"))
 			}
 		}
@@ -61,7 +64,7 @@ func (r *root) open(path string, salvage bool, failed func(error)) {
 		return func() {
 			show()
 			r.failIf(discarded)
-			if !salvage {
+			if !options.Salvage {
 				r.offerRecovery(found)
 			}
 		}
@@ -82,7 +85,8 @@ func (r *root) pick() { r.pickIn(filepath.Dir(r.state.Document.Path())) }
 
 // pickIn opens the picker in a folder, or opens path if it is a file.
 func (r *root) pickIn(path string) {
-	picker := &dialog.Picker{App: r, Chosen: func(path string) { r.open(path, false, r.Fail) }}
+	picker := &dialog.Picker{App: r, Chosen: func(path string) { r.open(path, codec.LoadOptions{}, r.Fail) }}
+	picker.New = ui.Do("ctrl+n", "new model", "Make a model from scratch", r.create)
 	picker.Cancel = ui.Do("esc", "cancel", "Cancel", func() { r.Close(picker) })
 	if len(r.panes) == 0 {
 		picker.Cancel = ui.Do("esc", "quit", "Quit", r.exit)

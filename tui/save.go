@@ -58,7 +58,32 @@ func (r *root) saveByKey(saved func()) {
 func isExtraction(step document.Step) bool { return step.Lines[0].Command.Name == "graph extract" }
 
 func (r *root) saveAs(suggestion, note string, saved func()) {
-	dialog.AskPath(r, "Save as", "save", suggestion, note, func(path string) { r.save(saving{path: path, saved: saved}) })
+	name, weights := dialog.NewName(suggestion), &dialog.Choice{Options: []string{"where they are", "in a data file", "in the model"}}
+	form := &dialog.Form{Title: "Save as", Verb: "save"}
+	form.Fields = func() []dialog.Field {
+		return []dialog.Field{
+			{Label: "file", Hint: "Its extension chooses the form: .onnx, .json, .textproto or .onnxtxt.", Control: name},
+			{Label: "weights", Hint: "A model file can have at most 2 GiB.", Control: weights},
+		}
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		s := saving{path: dialog.ExpandHome(strings.TrimSpace(name.Value())), saved: saved}
+		if s.path == "" {
+			return dialog.Plan{}, errors.New("name the file")
+		}
+		if weights.Index == 0 {
+			return dialog.Plan{Note: note, Do: func() { r.save(s) }}, nil
+		}
+		move := command.New([]string{"data external", "data inline"}[weights.Index-1], nil)
+		return dialog.Plan{Note: note, Lines: []command.Line{move}, Do: func() {
+			r.Apply(func(err error) {
+				if r.failIf(err); err == nil {
+					r.save(s)
+				}
+			}, move)
+		}}, nil
+	}
+	form.Open(r, 0)
 }
 
 func (r *root) save(s saving) {
@@ -124,6 +149,10 @@ func (r *root) saveFailed(s saving, err error) {
 	case errors.Is(err, codec.ErrDataExists):
 		s.options.ReplaceData = true
 		r.askToReplace(s, problem)
+	case errors.Is(err, codec.ErrLossy):
+		lossy := s
+		lossy.options.AllowLoss = true
+		dialog.Ask(r, "Leave that out?", problem, ui.Do("y", "leave it out", "Save without it", func() { r.save(lossy) }), r.elsewhere(s))
 	case errors.Is(err, codec.ErrChanged):
 		dialog.Ask(r, "Changed on disk", problem, ui.Do("r", "reload", "Reload it and replay the edits", r.reload), r.elsewhere(s))
 	default:

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/checker"
+	"onnxtui/codec"
 	"onnxtui/model"
 	"onnxtui/themes"
 )
@@ -16,8 +17,9 @@ import (
 // Options configures the interface. With the zero value, it opens a file picker.
 type Options struct {
 	// Path is the file to open. Model is shown instead if it is set.
-	Path  string
-	Model *model.Model
+	Path   string
+	Format codec.Format
+	Model  *model.Model
 
 	Theme string // one of [themes.Names]
 	ASCII bool   // draw with ASCII only

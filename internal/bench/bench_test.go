@@ -67,6 +67,27 @@ func BenchmarkEditAndSave(b *testing.B) {
 	}))
 }
 
+// BenchmarkRehousing has for its peer the way back in, and fails unless that gives an equal model.
+func BenchmarkRehousing(b *testing.B) {
+	path, folder := Workload(b, "heavy"), b.TempDir()
+	out, back := filepath.Join(folder, "out.onnx"), filepath.Join(folder, "back.onnx")
+	moveOut, moveIn := ours(b, "convert", path, out, "--external"), ours(b, "convert", out, back, "--inline")
+	var peak float64
+	compare(b, moveOut, func() (time.Duration, float64) {
+		took, memory := moveIn()
+		peak = max(peak, memory)
+		OK(b, os.Remove(out+".data"))
+		return took, memory
+	})
+	b.ReportMetric(peak, "peer-MiB")
+	Succeed(b, "diff", path, back)
+}
+
+// BenchmarkLargeData has for its peer a small model.
+func BenchmarkLargeData(b *testing.B) {
+	compare(b, ours(b, "info", WithData(b, 8<<30)), ours(b, "info", WithData(b, 4)))
+}
+
 // BenchmarkShapesGrowth has for its peer the same job at a tenth of the size.
 func BenchmarkShapesGrowth(b *testing.B) {
 	compare(b, ours(b, "shapes", "--json", Workload(b, "deep")), ours(b, "shapes", "--json", Workload(b, "deep10k")))

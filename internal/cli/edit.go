@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"onnxtui/codec"
 	"onnxtui/internal/command"
 	"onnxtui/internal/display"
 )
@@ -18,7 +17,7 @@ type editor struct {
 	output  string
 	inPlace bool
 	force   bool
-	save    codec.SaveOptions
+	writer
 	sources []source // in the order of the flags
 }
 
@@ -38,7 +37,7 @@ func newEdit() *cobra.Command {
 	var e editor
 	cmd := &cobra.Command{
 		Use: "edit FILE (-o OUT | --in-place) [-e COMMAND]... [-f SCRIPT]", Short: "Apply commands to a model and save it",
-		Long: "Apply commands to a model and save it. Either all of them take effect, or nothing is written.\n\nCommands:\n" + commandList(),
+		Long: "Apply commands to a model and save it. Either all of them take effect, or nothing is written.\n\nCommands:\n" + commandList(command.Edits()),
 		Example: `  onnxtui edit model.onnx --in-place -e 'meta set license MIT'
   onnxtui edit model.onnx -o train.onnx -e 'optimizer add adamw lr=1e-4' -e 'scheduler add cosine t_max=5000'
   onnxtui edit model.onnx -o out.onnx -f edits.txt`,
@@ -57,13 +56,13 @@ func newEdit() *cobra.Command {
 	flags.FuncP("execute", "e", "run `COMMAND`; may be repeated", collect(false))
 	flags.FuncP("file", "f", "run the commands in `SCRIPT`, one a line; - is standard input", collect(true))
 	flags.BoolVar(&e.force, "force", false, "save even if the edits add errors")
-	flags.BoolVar(&e.save.ReplaceData, "replace-data", false, "replace a different data file of the same name beside OUT")
+	e.addFlags(cmd)
 	return cmd
 }
 
-func commandList() string {
+func commandList(table command.Table) string {
 	var lines []string
-	for _, c := range command.Edits() {
+	for _, c := range table {
 		lines = append(lines, fmt.Sprintf("  %s\n      %s", c.Usage(), c.Summary))
 	}
 	return strings.Join(lines, "\n")
@@ -101,34 +100,7 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 			return err
 		}
 	}
-	if target, err := os.Readlink(e.output); err == nil {
-		done = append(done, fmt.Sprintf("%s was a link to %s, which is unchanged; it is now a file of its own", e.output, target))
-	}
-	saved, err := e.save.Save(cmd.Context(), m, e.output)
-	if errors.Is(err, codec.ErrDataExists) {
-		err = fmt.Errorf("%w; save in another folder, or give --replace-data", err)
-	} else if errors.Is(err, codec.ErrChanged) {
-		err = fmt.Errorf("%w; run the command again", err)
-	}
-	if err != nil {
-		return refused(err)
-	}
-	return e.report(cmd, done, saved)
-}
-
-func (e *editor) report(cmd *cobra.Command, done []string, saved codec.Report) error {
-	for _, warning := range saved.Warnings {
-		cmd.PrintErrln("onnxtui: warning:", display.Escape(warning))
-	}
-	r := newReport(cmd)
-	for _, line := range done {
-		r.line("%s", line)
-	}
-	r.line("Saved %s (%s)", e.output, display.Bytes(saved.Size))
-	for _, location := range saved.DataFiles {
-		r.line("Saved %s beside it", location)
-	}
-	return r.Flush()
+	return e.save(cmd, m, e.output, done...)
 }
 
 // orders parses every command before any runs.

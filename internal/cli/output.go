@@ -22,7 +22,15 @@ import (
 func load(cmd *cobra.Command, path string) (*model.Model, error) {
 	// Nearly all that a subcommand allocates lives until it exits.
 	debug.SetGCPercent(400)
-	return codec.LoadOptions{}.Load(cmd.Context(), path)
+	format, err := inputFormat(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return codec.LoadOptions{Format: format}.Load(cmd.Context(), path)
+}
+
+func inputFormat(cmd *cobra.Command) (codec.Format, error) {
+	return codec.ParseFormat(cmd.Flag("format").Value.String())
 }
 
 // A report is printed text. All of it is escaped, since most is the model's.

@@ -53,8 +53,9 @@ Exit status: 0 fine; 1 check found errors, diff found differences, or an edit wa
 	runtimeFlag(root, &options.Runtime)
 	root.Flags().StringVar(&options.Theme, "theme", themes.Auto, strings.Join(themes.Names(), ", "))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
+	root.PersistentFlags().String("format", "", "read this `FORMAT`, whatever the extension: protobuf, json, textproto or onnxtxt")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newDiff(), newEdit())
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
 	return root
 }
 
@@ -62,6 +63,10 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 	out, isFile := cmd.OutOrStdout().(*os.File)
 	switch {
 	case isFile && term.IsTerminal(out.Fd()) && os.Getenv("TERM") != "dumb":
+		var err error
+		if options.Format, err = inputFormat(cmd); err != nil {
+			return err
+		}
 		return tui.Run(cmd.Context(), options)
 	case options.Model != nil:
 		return printInfo(cmd, "demo", options.Model)
@@ -101,5 +106,5 @@ func oneFile(cmd *cobra.Command, args []string) error {
 }
 
 func completeModels(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return []cobra.Completion{"onnx"}, cobra.ShellCompDirectiveFilterFileExt
+	return []cobra.Completion{"onnx", "json", "onnxjson", "textproto", "txtpb", "prototxt", "pbtxt", "onnxtxt", "onnxtext"}, cobra.ShellCompDirectiveFilterFileExt
 }

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+
+	"github.com/dustin/go-humanize"
 
 	"onnxtui/internal/display"
 	"onnxtui/model"
@@ -43,8 +46,12 @@ func graphCommands() Table {
 		wholesale("graph own-outputs", "Add an Identity wherever a subgraph returns an outer value", "Added Identity nodes", surely(edit.OwnOutputs)),
 		wholesale("graph dedupe-weights", "Keep the last of the weights that share a name", "Removed the repeated weights", surely(edit.DedupeWeights)),
 		wholesale("graph unlist-weights", "Take the weights off the inputs, but for training state", "Took the weights off the inputs", unlistWeights),
-		wholesale("data inline", "Move external int64 weights of up to 64 values into the model", "Moved small integer weights into the model",
-			func(m *model.Model) (*model.Model, error) { return edit.InlineIntegers(m, 64) }),
+		{
+			Name: "data external", Summary: "Have the weights saved in one new data file", Example: "data external threshold=1MiB", run: externalize,
+			Options: []Arg{{Name: "threshold", Summary: "the size below which a tensor stays in the model; by default 1024 bytes"}},
+		},
+		wholesale("data inline", "Have all external data saved in the model", "The weights will be saved in the model", edit.Inline),
+		wholesale("data inline-shapes", "Move the small external tensors that give shapes into the model", "Moved the shapes into the model", edit.InlineShapes),
 		{
 			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}}, Summary: "Refer to a data file by another name",
 			Example: "data relink model.onnx.data model.onnx_data",
@@ -93,6 +100,16 @@ func extract(m *model.Model, l Line) (Result, error) {
 		inputs = append(inputs, in.Name)
 	}
 	return Result{Model: edited, Summary: "Extracted " + display.Plural(edited.Graph().NumNodes(), "node"), Notes: []string{"Its inputs are " + cmp.Or(display.List(inputs, 8), "none") + "."}}, nil
+}
+
+func externalize(m *model.Model, l Line) (Result, error) {
+	text, _ := l.option("threshold")
+	threshold, err := humanize.ParseBytes(cmp.Or(text, "1024"))
+	if err != nil {
+		return Result{}, fmt.Errorf("the threshold is a size such as 1024 or 1MiB, not %q", text)
+	}
+	edited, err := edit.Externalize(m, int64(min(threshold, math.MaxInt64)))
+	return Result{Model: edited, Summary: "The weights will be saved in a data file beside the model"}, err
 }
 
 func unlistWeights(m *model.Model) (*model.Model, error) {

@@ -23,11 +23,15 @@ func trainingCommands() Table {
 		names, _ := train.Select(m) // with nothing to train, there is nothing to suggest
 		return Suggest(names)
 	}}}
+	optimizerType := typeArg(train.Optimizers())
+	optimizerType[0].Optional = true
 	return Table{
 		{
-			Name: "optimizer add", Args: typeArg(train.Optimizers()), Options: params, run: addOptimizer,
-			MoreOptions: func(_ *model.Model, l Line) []Suggestion { return suggestOptions(train.NewOptimizer(l.Args[0])) },
-			Summary:     "Add an update node for each parameter", Example: "optimizer add adamw lr=1e-4 params='*.weight'",
+			Name: "optimizer add", Args: optimizerType, Options: append(params, configOption), run: addOptimizer,
+			MoreOptions: func(_ *model.Model, l Line) []Suggestion {
+				return suggestOptions(train.NewOptimizer(strings.Join(l.Args, "")))
+			},
+			Summary: "Add an update node for each parameter", Example: "optimizer add adamw lr=1e-4 params='*.weight'",
 		},
 		{
 			Name: "optimizer set", Options: append(params, Arg{Name: "type", Summary: "another type, from its defaults", Values: typeArg(train.Optimizers())[0].Values}),
@@ -94,21 +98,23 @@ func configure(set func(name, text string) error, l Line, others ...string) erro
 }
 
 func addOptimizer(m *model.Model, l Line) (Result, error) {
-	o, err := train.NewOptimizer(l.Args[0])
-	if err == nil {
-		err = configure(o.Set, l, "params")
-	}
+	config, err := l.config("params")
 	if err != nil {
 		return Result{}, err
 	}
+	o := config.Optimizer
 	result, err := train.AddOptimizer(m, o, l.list(m.Graph(), "params")...)
+	if notes := result.Notes; err == nil && config.Scheduler != nil {
+		result, err = train.AddScheduler(result.Model, *config.Scheduler)
+		result.Notes = slices.Concat(notes, result.Notes, []string{"Its scheduler is " + config.Scheduler.String() + "."})
+	}
 	if err != nil {
 		return Result{}, err
 	}
 	setup, err := train.Read(result.Model)
 	feed := fmt.Sprintf("Every run must now also feed %s, such as %q; keep the original for inference.",
 		display.Plural(len(setup.Parameters), "gradient"), setup.Parameters[0].Gradient)
-	return Result{Model: result.Model, Summary: fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight")), Notes: append(result.Notes, feed)}, err
+	return Result{Model: result.Model, Summary: fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight")), Notes: append(result.Notes, feed), Expanded: []Line{l}}, err
 }
 
 func currentOptimizer(m *model.Model) (train.Optimizer, error) {

@@ -18,7 +18,8 @@ import (
 // run in the background, and a failure leaves nothing behind.
 type Document struct {
 	path     string
-	stamp    string // of the file, when it held saved
+	stamp    string       // of the file, when it held saved
+	format   codec.Format // if the extension does not tell it
 	original *model.Model
 	steps    []Step
 	applied  int          // how many of the steps are not undone
@@ -40,7 +41,7 @@ type Step struct {
 func Open(ctx context.Context, path string, options codec.LoadOptions) (Document, error) {
 	stamp := stampOf(path)
 	m, err := options.Load(ctx, path)
-	return Document{path: path, stamp: stamp, original: m, saved: m}, err
+	return Document{path: path, stamp: stamp, format: options.Format, original: m, saved: m}, err
 }
 
 // New returns a document that has no file yet.
@@ -141,10 +142,14 @@ func (d Document) Redo() (Document, Step, bool) {
 	return d, d.steps[d.applied-1], true
 }
 
-// Save writes the model to path, which becomes the document's. The history stays.
+// Save writes the model to path, which becomes the document's unless it is another
+// file and may have lost something. The history stays.
 func (d Document) Save(ctx context.Context, path string, options codec.SaveOptions) (Document, codec.Report, error) {
 	report, err := options.Save(ctx, d.Model(), path)
-	if err == nil {
+	if err == nil && (!options.AllowLoss || path == d.path) {
+		if path != d.path {
+			d.format = options.Format
+		}
 		d.path, d.stamp, d.saved = path, stampOf(path), d.Model()
 	}
 	return d, report, err
@@ -153,7 +158,7 @@ func (d Document) Save(ctx context.Context, path string, options codec.SaveOptio
 // Reload opens the file again and replays the history on it. It describes each
 // step that no longer applies, and goes on without it.
 func (d Document) Reload(ctx context.Context, progress codec.Progress) (next Document, skipped []string, err error) {
-	if next, err = Open(ctx, d.path, codec.LoadOptions{Progress: progress}); err != nil {
+	if next, err = Open(ctx, d.path, codec.LoadOptions{Format: d.format, Progress: progress}); err != nil {
 		return d, nil, err
 	}
 	next, skipped = next.replay(d.History(), false)

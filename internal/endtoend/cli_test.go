@@ -100,7 +100,7 @@ func TestPrintedTextHoldsNoControlCodes(t *testing.T) {
 
 func TestHelpVersionAndCompletion(t *testing.T) {
 	Contains(t, Succeed(t, "--help"), "Examples:", "--demo")
-	Contains(t, Succeed(t, "edit", "--help"), "optimizer add TYPE")
+	Contains(t, Succeed(t, "edit", "--help"), "scheduler add TYPE")
 	Contains(t, Succeed(t, "--version"), "onnxtui")
 	Contains(t, Succeed(t, "__complete", "--theme", ""), "high-contrast")
 }

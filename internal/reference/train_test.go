@@ -12,6 +12,7 @@ import (
 	"onnxtui/codec"
 	. "onnxtui/internal/fixture"
 	"onnxtui/model"
+	"onnxtui/model/create"
 	"onnxtui/model/edit"
 	"onnxtui/model/train"
 )
@@ -40,9 +41,18 @@ func trainedLike[E float32 | float64](t *testing.T, run GoldenRun, opset int64) 
 	b := model.NewBuilder("scale", opset)
 	b.Input("x", w.Type()).Mul(b.Initializer("w", w)).As("y")
 
+	return scheduledLike(t, run, Must(train.AddOptimizer(Must(b.Output("y", w.Type()).Build()), optimizerOf(t, run))).Model)
+}
+
+func optimizerOf(t *testing.T, run GoldenRun) train.Optimizer {
+	t.Helper()
 	o := Must(train.NewOptimizer(run.Optimizer))
 	setAll(t, o.Set, run.Hyperparameters)
-	m := Must(train.AddOptimizer(Must(b.Output("y", w.Type()).Build()), o)).Model
+	return o
+}
+
+func scheduledLike(t *testing.T, run GoldenRun, m *model.Model) *model.Model {
+	t.Helper()
 	if run.Scheduler == "" {
 		return m
 	}
@@ -57,6 +67,7 @@ func TestOptimizersFollowPyTorch(t *testing.T) {
 	Python(t)
 	type job struct {
 		Path, Weight string
+		Initial      []float64
 		Gradients    [][]float64
 		run          GoldenRun
 		label        string
@@ -64,11 +75,13 @@ func TestOptimizersFollowPyTorch(t *testing.T) {
 	var jobs []job
 	for _, run := range GoldenRuns() {
 		add := func(label string, m *model.Model) {
-			jobs = append(jobs, job{save(t, m), "w", run.Gradients, run, run.Name + " " + label})
+			jobs = append(jobs, job{save(t, m), "w", nil, run.Gradients, run, run.Name + " " + label})
 		}
 		for _, opset := range []int64{7, 9, 17, 21, 26} {
 			add(fmt.Sprint("at opset ", opset), trainedLike[float32](t, run, opset))
 		}
+		standalone := scheduledLike(t, run, Must(create.Optimizer(optimizerOf(t, run), create.Header{})))
+		jobs = append(jobs, job{save(t, standalone), "parameter", run.Initial, run.Gradients, run, run.Name + " standalone"})
 		add("in float64", trainedLike[float64](t, run, 17))
 		add("after a change of opset", Must(edit.SetOpset(trainedLike[float32](t, run, 9), model.DefaultDomain, 18)))
 	}

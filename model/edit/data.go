@@ -3,7 +3,6 @@ package edit
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model"
@@ -76,29 +75,4 @@ func Relink(m *model.Model, old, location string) (*model.Model, error) {
 		_, err := source.DataFile(location)
 		return relinked, err
 	}
-}
-
-// InlineIntegers moves the external int64 weights of at most so many values into the model file.
-func InlineIntegers(m *model.Model, most int64) (edited *model.Model, err error) {
-	small := map[*onnxpb.TensorProto]model.Tensor{}
-	for g := range m.Graphs() {
-		for _, t := range g.Initializers() {
-			if _, _, sparse := t.Sparse(); !sparse && t.Storage() == model.External && t.Elem() == model.Int64 && t.Len() <= most {
-				small[raw.Of(t)] = t
-			}
-		}
-	}
-	edited = changeTensors(m, func(p *onnxpb.TensorProto) *onnxpb.TensorProto {
-		t, isSmall := small[p]
-		if !isSmall || err != nil {
-			return p
-		}
-		var r io.Reader
-		if r, err = t.Reader(); err == nil {
-			p = raw.WithoutData(p)
-			p.RawData, err = io.ReadAll(io.LimitReader(r, t.Size()))
-		}
-		return p
-	})
-	return edited, err
 }

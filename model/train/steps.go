@@ -63,7 +63,7 @@ func (d *draft) addSteps(s *Setup, old Setup, opset int64) error {
 	defined := map[model.Elem]bool{}
 	for i := range s.Parameters {
 		p := &s.Parameters[i]
-		t := typeOf(d.graph.GetInitializer()[weights[p.Input]])
+		t := d.typeOfParameter(d.graph.GetInitializer()[weights[p.Input]])
 		d.addUpdate(*s.Optimizer, p, t, slices.Concat(shared, constants), oldMoments)
 		if !defined[t.Elem] {
 			f, err := s.Optimizer.function(t.Elem, opset)
@@ -77,6 +77,16 @@ func (d *draft) addSteps(s *Setup, old Setup, opset int64) error {
 	d.graph.Initializer = append(d.graph.Initializer, renamed(raw.Of(model.Scalar(int64(1))), increment))
 	d.addNode("", "Add", []string{s.Step, increment}, model.TensorOf(model.Int64), s.Step+nextSuffix)
 	return nil
+}
+
+// typeOfParameter keeps the dynamic dims of a weight that the model declares as an input.
+func (d *draft) typeOfParameter(weight *onnxpb.TensorProto) model.Type {
+	if v, ok := d.from.Graph().Value(weight.GetName()); ok && v.IsInput() {
+		if t := v.Declarations()[0]; t.Ranked && !t.Contradicts(typeOf(weight)) {
+			return t
+		}
+	}
+	return typeOf(weight)
 }
 
 func (d *draft) addScheduler(s *Setup, opset int64) error {

@@ -21,9 +21,9 @@ import (
 // A Picker chooses a model file. It stays open until its owner closes it, so
 // that a file that fails to open leaves the person where they were.
 type Picker struct {
-	App    ui.App
-	Chosen func(path string)
-	Cancel ui.Action
+	App         ui.App
+	Chosen      func(path string)
+	New, Cancel ui.Action
 
 	searchable
 	folder  string
@@ -91,7 +91,10 @@ func list(path string, all bool) (folder string, entries []entry, err error) {
 }
 
 // IsModel reports whether a file is named like a model.
-func IsModel(name string) bool { return strings.EqualFold(filepath.Ext(name), ".onnx") }
+func IsModel(name string) bool {
+	_, known := codec.FormatOf(name)
+	return known && !strings.EqualFold(filepath.Ext(name), ".json") // most of those are something else
+}
 
 func (p *Picker) draw(i, width int) text.Line {
 	e := p.entries[i]
@@ -134,7 +137,7 @@ func (p *Picker) Actions() []ui.Action {
 			p.all = !p.all
 			p.enter(p.folder)
 		}),
-		p.Cancel,
+		p.New, p.Cancel,
 	}, widget.WhileTyping(p.list.Actions()))
 }
 

@@ -1,0 +1,172 @@
+// Package syntax reads and writes ONNX's own text syntax.
+//
+// It takes what the reference's parser takes. Where that cannot express a name, as
+// of an operator with a hyphen, a quoted one is taken too.
+package syntax
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"onnxtui/internal/display"
+)
+
+// mostNesting counts graphs, types and lists. It stays within what the binary form may nest.
+const mostNesting = 90
+
+// A parser stops at its first mistake, by a panic that [Parse] recovers.
+type parser struct {
+	text      string
+	at, depth int
+}
+
+type mistake struct{ error }
+
+func (p *parser) fail(format string, args ...any) {
+	before := p.text[:p.at]
+	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
+	panic(mistake{fmt.Errorf("line %d, column %d: %s", strings.Count(before, "\n")+1, column, fmt.Sprintf(format, args...))})
+}
+
+func (p *parser) expected(what string) {
+	if p.peek(); p.at == len(p.text) {
+		p.fail("expected %s, but the text ends", what)
+	}
+	found, _, _ := strings.Cut(display.Head(p.text[p.at:], 16), "\n")
+	p.fail("expected %s, but found %q", what, found)
+}
+
+// nest is deferred as p.nest()().
+func (p *parser) nest() (leave func()) {
+	if p.depth++; p.depth > mostNesting {
+		p.fail("it nests more than %d deep, the limit", mostNesting)
+	}
+	return func() { p.depth-- }
+}
+
+// peek skips blanks and comments, and returns the next byte or 0.
+func (p *parser) peek() byte {
+	for inComment := false; p.at < len(p.text); p.at++ {
+		c := p.text[p.at]
+		if inComment = c == '#' || inComment && c != '\n'; !inComment && c != ' ' && (c < '\t' || c > '\r') {
+			return c
+		}
+	}
+	return 0
+}
+
+func (p *parser) accept(token string) bool {
+	if p.peek(); !strings.HasPrefix(p.text[p.at:], token) {
+		return false
+	}
+	p.at += len(token)
+	return true
+}
+
+func (p *parser) expect(token string) {
+	if !p.accept(token) {
+		p.expected("`" + token + "`")
+	}
+}
+
+// list reads items with commas between them, up to and including closing.
+func (p *parser) list(closing string, item func()) {
+	if p.accept(closing) {
+		return
+	}
+	for item(); !p.accept(closing); item() {
+		if !p.accept(",") {
+			p.expected("`,` or `" + closing + "`")
+		}
+	}
+}
+
+func isLetter(c byte) bool { return c == '_' || c|0x20 >= 'a' && c|0x20 <= 'z' }
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+
+// leadingWord returns the identifier that text starts with, or "".
+func leadingWord(text string) string {
+	end := 0
+	for end < len(text) && (isLetter(text[end]) || end > 0 && isDigit(text[end])) {
+		end++
+	}
+	return text[:end]
+}
+
+func (p *parser) peekWord() string {
+	p.peek()
+	return leadingWord(p.text[p.at:])
+}
+
+func (p *parser) isAtName() bool { return p.peekWord() != "" || p.peek() == '"' }
+
+// name reads an identifier or a quoted text.
+func (p *parser) name(what string) string {
+	if p.peek() == '"' {
+		return p.quoted()
+	}
+	word := p.peekWord()
+	if word == "" {
+		p.expected(what)
+	}
+	p.at += len(word)
+	return word
+}
+
+// quoted reads a text in which a backslash stands for the byte after it.
+func (p *parser) quoted() string {
+	if p.peek() != '"' {
+		p.expected("a text in double quotes")
+	}
+	var text strings.Builder
+	for i := p.at + 1; i < len(p.text); i++ {
+		if p.text[i] == '"' {
+			p.at = i + 1
+			return text.String()
+		}
+		if p.text[i] == '\\' && i+1 < len(p.text) {
+			i++
+		}
+		text.WriteByte(p.text[i])
+	}
+	p.fail("expected this text to end with a double quote")
+	return ""
+}
+
+// peekNumber returns what could be a number.
+func (p *parser) peekNumber() string {
+	p.peek()
+	end := p.at
+	for ; end < len(p.text); end++ {
+		c := p.text[end]
+		if isSign := (c == '-' || c == '+') && (end == p.at || p.text[end-1]|0x20 == 'e'); !isSign && !isLetter(c) && !isDigit(c) && c != '.' {
+			break
+		}
+	}
+	return p.text[p.at:end]
+}
+
+func number[T any](p *parser, what string, parse func(string) (T, error)) T {
+	text := p.peekNumber()
+	value, err := parse(text)
+	if text == "..." {
+		p.fail("the values were left out when this was written; convert the model again, without eliding them")
+	} else if err != nil {
+		p.expected(what)
+	}
+	p.at += len(text)
+	return value
+}
+
+func (p *parser) integer(bits int) int64 {
+	return number(p, fmt.Sprintf("a whole number of %d bits", bits), func(s string) (int64, error) { return strconv.ParseInt(s, 10, bits) })
+}
+
+func (p *parser) float(bits int) float64 {
+	return number(p, "a number that a float can hold", func(s string) (float64, error) {
+		return strconv.ParseFloat(strings.Replace(s, "-nan", "nan", 1), bits)
+	})
+}

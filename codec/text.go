@@ -1,0 +1,165 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/codec/internal/syntax"
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// Text is handled whole, in memory. These bound a text file, and the binary size
+// of a model that is to become one.
+const largestText, largestAsText = 1 << 30, 192 << 20
+
+// Text returns a graph, or the function whose body it is, in ONNX's own syntax. It
+// reads no file, and elides the values of tensors that have more than so many.
+func Text(g *model.Graph, elide int64) string {
+	if _, nested := g.Owner(); !nested && g.Function() != nil {
+		return syntax.Options{Elide: elide}.Function(raw.Of(g.Function()))
+	}
+	return syntax.Options{Elide: elide}.Graph(raw.Of(g))
+}
+
+var comment = regexp.MustCompile(`(?m)^\s*#`)
+
+// transcode makes a source that holds text hold the same model in binary.
+func (s *source) transcode(format Format) error {
+	if s.size > largestText {
+		return fmt.Errorf("it is %s, and a text form may have %s; convert it with the onnx package", display.Bytes(s.size), display.Bytes(largestText))
+	}
+	text, err := io.ReadAll(transform.NewReader(io.NewSectionReader(s.content, 0, s.size), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return err
+	}
+	if end := bytes.IndexByte(text, '\n'); end > 0 && text[end-1] == '\r' {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	root, err := format.parse(text)
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		return errors.New("the file is empty; download or export it again")
+	case err != nil && text[0] == '\x08':
+		return fmt.Errorf("this looks like a binary model, and not %s; rename it to .onnx, or give --format protobuf", format)
+	case err != nil:
+		return fmt.Errorf("it is not a model in the %s form: %w", format, err)
+	case root.Graph == nil:
+		return errors.New("it holds no graph, so it is not a model")
+	}
+	data, err := proto.Marshal(root)
+	s.content, s.size, s.format, s.commented = bytes.NewReader(data), int64(len(data)), format, comment.Match(text)
+	return err
+}
+
+var libraryPrefix = regexp.MustCompile(`^proto:[\s\x{a0}]*`)
+
+func (f Format) parse(text []byte) (root *onnxpb.ModelProto, err error) {
+	switch root = (&onnxpb.ModelProto{}); f {
+	case ONNXText:
+		return syntax.Parse(string(text))
+	case JSON:
+		err = protojson.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(text, root)
+	default:
+		err = prototext.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(text, root)
+	}
+	if err != nil {
+		return nil, errors.New(display.Head(libraryPrefix.ReplaceAllString(err.Error(), ""), 300))
+	}
+	return root, nil
+}
+
+// The libraries vary their spacing on purpose, from one build to the next.
+var extraSpace = regexp.MustCompile(`(?m)^( *\w+:)  `)
+
+func (f Format) print(root *onnxpb.ModelProto) ([]byte, error) {
+	switch f {
+	case ONNXText:
+		return []byte(syntax.Options{}.Model(root)), nil
+	case JSON:
+		compact, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(withValidText(root))
+		var text bytes.Buffer
+		if err == nil {
+			err = json.Indent(&text, compact, "", "  ")
+		}
+		return append(text.Bytes(), '\n'), err
+	default:
+		text, err := prototext.MarshalOptions{Indent: "  "}.Marshal(root)
+		return extraSpace.ReplaceAll(text, []byte("$1 ")), err
+	}
+}
+
+// asText turns the plan of a binary file into that of a text.
+func (s *saver) asText(binary rope, format Format) (text rope, err error) {
+	switch root := raw.Of(s.model).Root; {
+	case root == s.src.root && format == s.src.format:
+		text.addSpans(s.src.file, raw.Span{Size: s.src.file.info.Size()})
+		return text, nil
+	case binary.size > largestAsText:
+		return text, fmt.Errorf("it is %s, and at most %s can be written as text; move its weights to external data, or elide them",
+			display.Bytes(binary.size), display.Bytes(largestAsText))
+	}
+	var data bytes.Buffer
+	root := &onnxpb.ModelProto{}
+	if err = binary.writeTo(&data, &meter{ctx: s.meter.ctx}); err == nil {
+		err = parse(data.Bytes(), root)
+	}
+	if err != nil {
+		return text, err
+	}
+	printed, err := format.print(root)
+	if err == nil {
+		err = s.consent(format, root, printed)
+	}
+	text.addBytes(printed)
+	return text, err
+}
+
+// consent reads a text back, and fails if that loses something that may not be lost.
+func (s *saver) consent(format Format, root *onnxpb.ModelProto, text []byte) error {
+	back, err := format.parse(text)
+	if err != nil {
+		return fmt.Errorf("the %s form cannot hold this model: %w", format, err)
+	}
+	lost := losses(root, back)
+	if s.src.commented && s.target == s.src.file.path {
+		lost = append(lost, "the file's comments")
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	if s.AllowLoss {
+		s.report.Warnings = append(s.report.Warnings, "left out "+strings.Join(lost, ", "))
+		return nil
+	}
+	return fmt.Errorf("the %s form %w %s", format, ErrLossy, strings.Join(lost, ", "))
+}
+
+// elided reads from the file only the tensors that have at most so many values.
+func elided(m *model.Model, most int64) (text rope) {
+	tree := raw.Of(m)
+	root := proto.CloneOf(tree.Root)
+	raw.EachTensor(root, func(t *onnxpb.TensorProto) {
+		if p := tree.Payload(t); p != nil && p.Records != nil && model.NewRawTensor(model.Bool, nil, t.GetDims()...).Len() <= most {
+			// What cannot be read stays elided.
+			if data, err := io.ReadAll(tree.Read(p.Records...)); err == nil && (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, t) == nil {
+				t.ProtoReflect().SetUnknown(nil)
+			}
+		}
+	})
+	text.addBytes([]byte(syntax.Options{Elide: most}.Model(root)))
+	return text
+}

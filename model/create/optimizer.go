@@ -1,0 +1,26 @@
+package create
+
+import (
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/train"
+)
+
+// Optimizer returns a model that is one update step and nothing else. It takes the
+// vectors "parameter" and "parameter.grad" of any length, and gives
+// "parameter.next". The default opset is 17.
+func Optimizer(o train.Optimizer, h Header) (*model.Model, error) {
+	const name = "parameter"
+	vector, b := model.TensorOf(model.Float32, model.Named("length")), h.builder(o.Type(), 17)
+	b.Input(name, vector)
+	m, err := b.Output(name, vector).Build()
+	if err != nil {
+		return nil, err
+	}
+	// A builder has no way to say that an input has a default.
+	g, initial := raw.Shallow(raw.Of(m.Graph())), raw.Shallow(raw.Of(model.NewTensor([]float32{0}, 1)))
+	initial.Name, g.Initializer, g.Output = new(name), []*onnxpb.TensorProto{initial}, nil
+	result, err := train.AddOptimizer(m.Graph().Rewrite(raw.NewRef(g)), o, name)
+	return result.Model, err
+}

@@ -1,0 +1,106 @@
+package edit
+
+import (
+	"fmt"
+	"io"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// denseTensors returns every dense tensor of a model, and the parts of the sparse ones.
+func denseTensors(m *model.Model) map[*onnxpb.TensorProto]model.Tensor {
+	all := map[*onnxpb.TensorProto]model.Tensor{}
+	add := func(tensors []model.Tensor) {
+		for _, t := range tensors {
+			if values, indices, sparse := t.Sparse(); sparse {
+				t, all[raw.Of(indices)] = values, indices
+			}
+			all[raw.Of(t)] = t
+		}
+	}
+	for g := range m.Graphs() {
+		add(g.Initializers())
+		for n := range g.Nodes() {
+			for _, a := range n.Attributes() {
+				add(a.Tensors())
+			}
+		}
+	}
+	delete(all, nil)
+	return all
+}
+
+// A home is where a tensor's data is to be.
+type home int
+
+const (
+	asItIs home = iota
+	inModel
+	inDataFile
+)
+
+// rehouse reads only small tensors. The others are streamed when the model is saved.
+func rehouse(m *model.Model, choose func(model.Tensor) home) (*model.Model, error) {
+	const small = 1 << 10
+	all, payloads := denseTensors(m), map[*onnxpb.TensorProto]raw.Payload{}
+	var failure error
+	edited := changeTensors(m, func(p *onnxpb.TensorProto) *onnxpb.TensorProto {
+		t, known := all[p]
+		if !known || t.Elem().Bits() == 0 {
+			return p
+		}
+		pending := raw.Of(m).Payload(p)
+		isExternal := t.Storage() == model.External || pending != nil && pending.External
+		to := choose(t)
+		if to == asItIs || to == inModel && !isExternal {
+			return p
+		}
+		err := t.CheckData()
+		if p = raw.WithoutData(p); err == nil && to == inModel && t.Size() < small {
+			p.RawData, err = readAll(t)
+		} else {
+			payloads[p] = raw.Payload{Compute: t.Reader, Size: t.Size(), External: to == inDataFile}
+		}
+		if err != nil && failure == nil {
+			failure = fmt.Errorf("tensor %q cannot be moved: %w", t.Name(), err)
+		}
+		return p
+	})
+	for p, payload := range payloads {
+		raw.Of(edited).Attach(p, payload)
+	}
+	return edited, failure
+}
+
+func readAll(t model.Tensor) ([]byte, error) {
+	r, err := t.Reader()
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(r)
+}
+
+// isShape reports whether a tensor may be one that shape inference has to read.
+func isShape(t model.Tensor) bool {
+	return t.Len() <= 64 && (t.Elem() == model.Int64 || t.Elem() == model.Int32 || t.Len() <= 8)
+}
+
+// Externalize has the tensors of at least so many bytes saved in one new data file,
+// and the others in the model. Shapes, scales and strings always stay in the model.
+func Externalize(m *model.Model, threshold int64) (*model.Model, error) {
+	return rehouse(m, func(t model.Tensor) home {
+		return map[bool]home{true: inDataFile, false: inModel}[t.Size() >= threshold && !isShape(t)]
+	})
+}
+
+// Inline has all external data saved in the model.
+func Inline(m *model.Model) (*model.Model, error) {
+	return rehouse(m, func(model.Tensor) home { return inModel })
+}
+
+// InlineShapes is like [Inline] for the tensors that [Externalize] always keeps in the model.
+func InlineShapes(m *model.Model) (*model.Model, error) {
+	return rehouse(m, func(t model.Tensor) home { return map[bool]home{true: inModel}[isShape(t)] })
+}

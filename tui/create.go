@@ -1,0 +1,68 @@
+package tui
+
+import (
+	"context"
+
+	"onnxtui/codec"
+	"onnxtui/internal/command"
+	"onnxtui/internal/document"
+	"onnxtui/model/train"
+	"onnxtui/tui/internal/dialog"
+)
+
+// create opens the form for a new model.
+func (r *root) create() {
+	kind, optimizer := &dialog.Choice{Options: []string{"MLP", "optimizer step"}}, &dialog.Choice{}
+	activations := []string{"relu", "tanh", "sigmoid", "linear"}
+	activation, final := &dialog.Choice{Options: activations}, &dialog.Choice{Options: append([]string{"same"}, activations...)}
+	sizes, weights, rate := dialog.NewWord("784,256,10"), dialog.NewName(""), dialog.NewWord("0.001")
+	weights.Placeholder = "random"
+	for _, o := range train.Optimizers() {
+		optimizer.Options = append(optimizer.Options, o.Type())
+	}
+	form := &dialog.Form{Title: "New model", Verb: "make"}
+	form.Fields = func() []dialog.Field {
+		if kind.Index == 1 {
+			return []dialog.Field{{Label: "kind", Control: kind}, {Label: "type", Control: optimizer}, {Label: "lr", Hint: "The Training pane has the other options.", Control: rate}}
+		}
+		return []dialog.Field{
+			{Label: "kind", Control: kind}, {Label: "sizes", Hint: "The units of each layer, the input first.", Control: sizes},
+			{Label: "activation", Control: activation}, {Label: "last layer", Control: final},
+			{Label: "weights", Hint: "A JSON file with a trained network, which has its own sizes and activation.", Control: weights},
+		}
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		words := []string{"new", "mlp", "sizes=" + sizes.Value(), "activation=" + activations[activation.Index]}
+		if weights.Value() != "" {
+			words = []string{"new", "mlp", "weights=" + dialog.ExpandHome(weights.Value())}
+		}
+		if final.Index > 0 {
+			words = append(words, "final="+final.Options[final.Index])
+		}
+		if kind.Index == 1 {
+			words = []string{"new", "optimizer", optimizer.Options[optimizer.Index], "lr=" + rate.Value()}
+		}
+		l, err := command.Creations().ParseWords(words)
+		return dialog.Plan{Lines: []command.Line{l}, Do: func() { r.make(l, func() { r.Open(form) }) }}, err
+	}
+	form.Open(r, 0)
+}
+
+// make runs one of the commands that make a model.
+func (r *root) make(l command.Line, failed func()) {
+	r.Wait("Making", func(context.Context, codec.Progress) func() {
+		result, err := l.Run(nil)
+		if err != nil {
+			return func() {
+				failed()
+				r.Fail(err)
+			}
+		}
+		show, discarded := r.begin(document.New(result.Model)), r.journal.Discard()
+		return func() {
+			show()
+			r.Say(result.Summary + "; ctrl+s saves it")
+			r.failIf(discarded)
+		}
+	})
+}
