@@ -42,14 +42,15 @@ func (r *root) saveByCommand(path string) {
 func (r *root) saveByKey(saved func()) {
 	d := r.state.Document
 	_, trained := d.Saved().Opsets().Version(model.TrainingDomain)
+	_, trains := d.Model().Opsets().Version(model.TrainingDomain)
 	switch extension := filepath.Ext(d.Path()); {
 	case d.Path() == "":
 		r.saveAs("model.onnx", "", saved)
 	case slices.ContainsFunc(d.History(), isExtraction) && d.Saved() == d.At(0).Model() && d.Dirty():
 		r.saveAs(strings.TrimSuffix(d.Path(), extension)+".part"+extension, "This is only part of the model. A new name keeps the whole.", saved)
-	case r.state.Summary.Training.Optimizer != nil && !trained:
+	case trains && !trained:
 		r.saveAs(strings.TrimSuffix(d.Path(), extension)+".train"+extension,
-			"The model now needs gradients as inputs. A new name keeps the original for inference.", saved)
+			"The model now needs more inputs. A new name keeps the original for inference.", saved)
 	default:
 		r.save(saving{path: d.Path(), saved: saved})
 	}

@@ -94,6 +94,9 @@ func facts(m *model.Model, s summary.Summary, unsupported []string) [][]string {
 	if functions := m.Functions(); len(functions) > 0 {
 		rows = append(rows, []string{"Functions", display.Count(len(functions))})
 	}
+	if loss := s.Training.Objective; loss != nil {
+		rows = append(rows, []string{"Loss", fmt.Sprintf("%s, of %s and %s", loss.Type(), loss.Prediction, loss.Target)})
+	}
 	if s.Training.Optimizer != nil {
 		rows = append(rows, []string{"Optimizer", fmt.Sprintf("%s, on %s", s.Training.Optimizer, display.Plural(len(s.Training.Parameters), "weight"))})
 	}

@@ -9,6 +9,7 @@ import (
 
 	"onnxtui/internal/spell"
 	"onnxtui/model"
+	"onnxtui/model/train"
 )
 
 // A Command is one entry of a [Table].
@@ -51,7 +52,7 @@ type Table []Command
 
 // Edits returns the commands that change a model.
 func Edits() Table {
-	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), fixCommands())
+	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), lossCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), fixCommands())
 }
 
 // Usage returns the command's form, as in "meta delete KEY [node=…]".
@@ -118,9 +119,18 @@ func (l Line) Run(m *model.Model) (Result, error) {
 		return Result{}, err
 	}
 	result, err := l.Command.run(m, l)
-	if err == nil && result.Model == m {
-		result.Summary = "Nothing to change"
+	if err != nil {
+		return Result{}, err
 	}
+	if result.Model == m {
+		result.Summary = "Nothing to change"
+		return result, nil
+	}
+	if m == nil {
+		return result, nil
+	}
+	refreshed, err := train.Refresh(m, result.Model)
+	result.Model, result.Notes = refreshed.Model, append(result.Notes, refreshed.Notes...)
 	return result, err
 }
 

@@ -11,10 +11,14 @@ import (
 	"onnxtui/model/train"
 )
 
-// configurable is what optimizers and schedulers have in common.
-type configurable interface {
+type typed interface {
 	Type() string
 	Summary() string
+}
+
+// configurable is what optimizers and schedulers have in common.
+type configurable interface {
+	typed
 	Options() []train.Option
 }
 
@@ -22,7 +26,7 @@ func trainingCommands() Table {
 	params := []Arg{{Name: "params", Summary: "the weights to train: names or globs, with commas between", Values: func(m *model.Model, _ Line) []Suggestion {
 		names, _ := train.Select(m) // with nothing to train, there is nothing to suggest
 		return Suggest(names)
-	}}}
+	}}, partialOption}
 	optimizerType := typeArg(train.Optimizers())
 	optimizerType[0].Optional = true
 	return Table{
@@ -44,11 +48,15 @@ func trainingCommands() Table {
 			Summary:     "Vary the learning rate with the step", Example: "scheduler add cosine t_max=10000",
 		},
 		{Name: "scheduler delete", run: plainly(train.DeleteScheduler, "Removed the scheduler"), Summary: "Go back to a constant rate", Example: "scheduler delete"},
+		{
+			Name: "training load", Args: []Arg{{Name: "FILE", Summary: "a .npz file of the loop's state"}}, run: loadState,
+			Summary: "Take the trained weights, and the moments and the step, from a training loop", Example: "training load state.npz",
+		},
 		{Name: "training strip", run: plainly(train.Strip, "Removed the training nodes"), Summary: "Give the inference model back", Example: "training strip"},
 	}
 }
 
-func typeArg[C configurable](all []C) []Arg {
+func typeArg[C typed](all []C) []Arg {
 	var types []Suggestion
 	var names []string
 	for _, c := range all {
@@ -98,12 +106,13 @@ func configure(set func(name, text string) error, l Line, others ...string) erro
 }
 
 func addOptimizer(m *model.Model, l Line) (Result, error) {
-	config, err := l.config("params")
+	config, err := l.config("params", "partial")
 	if err != nil {
 		return Result{}, err
 	}
 	o := config.Optimizer
 	result, err := train.AddOptimizer(m, o, l.list(m.Graph(), "params")...)
+	result, err = l.orPartly(result, err, func(weights []string) (train.Result, error) { return train.AddOptimizer(m, o, weights...) })
 	if notes := result.Notes; err == nil && config.Scheduler != nil {
 		result, err = train.AddScheduler(result.Model, *config.Scheduler)
 		result.Notes = slices.Concat(notes, result.Notes, []string{"Its scheduler is " + config.Scheduler.String() + "."})
@@ -112,9 +121,7 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	setup, err := train.Read(result.Model)
-	feed := fmt.Sprintf("Every run must now also feed %s, such as %q; keep the original for inference.",
-		display.Plural(len(setup.Parameters), "gradient"), setup.Parameters[0].Gradient)
-	return Result{Model: result.Model, Summary: fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight")), Notes: append(result.Notes, feed), Expanded: []Line{l}}, err
+	return Result{Model: result.Model, Summary: fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight")), Notes: append(result.Notes, whatToFeed(setup)), Expanded: []Line{l}}, err
 }
 
 func currentOptimizer(m *model.Model) (train.Optimizer, error) {
@@ -137,12 +144,13 @@ func setOptimizer(m *model.Model, l Line) (Result, error) {
 		err = errors.New("say what to change, as in `optimizer set lr=0.0001`")
 	}
 	if err == nil {
-		err = configure(o.Set, l, "params", "type")
+		err = configure(o.Set, l, "params", "type", "partial")
 	}
 	if err != nil {
 		return Result{}, err
 	}
 	result, err := train.SetOptimizer(m, o, l.list(m.Graph(), "params")...)
+	result, err = l.orPartly(result, err, func(weights []string) (train.Result, error) { return train.SetOptimizer(m, o, weights...) })
 	return Result{Model: result.Model, Summary: "The optimizer is now " + o.String(), Notes: result.Notes}, err
 }
 

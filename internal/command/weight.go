@@ -74,7 +74,7 @@ func setWeight(v model.Value, l Line) (Result, error) {
 	if int64(len(data)) < t.Size() {
 		data = bytes.Repeat(data, int(t.Size())/len(data)+1)[:t.Size()]
 	}
-	edited, err := edit.SetWeight(v, t.Dims(), data)
+	edited, err := edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: t.Dims(), Data: data})
 	return Result{Model: edited, Summary: fmt.Sprintf("Set the %s of %q", display.Plural(t.Len(), "value"), v.Name())}, err
 }
 
@@ -125,7 +125,7 @@ func loadWeight(v model.Value, l Line) (result Result, err error) {
 	}
 	data, err := array.As(t.Elem())
 	if err == nil {
-		result.Model, err = edit.SetWeight(v, array.Dims, data)
+		result.Model, err = edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: array.Dims, Data: data})
 	}
 	return result, err
 }

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -25,32 +26,36 @@ func Stored(v model.Value) (model.Tensor, bool) {
 	return model.Tensor{}, false
 }
 
-// SetWeight replaces the dims and data of the tensor that is [Stored] for v. The
-// data is in the layout of raw_data, and must not change afterwards. A tensor
-// that was external is saved to a new data file.
-func SetWeight(v model.Value, dims []int64, data []byte) (*model.Model, error) {
-	old, ok := Stored(v)
-	if _, _, sparse := old.Sparse(); !ok || sparse || old.Elem().Bits() == 0 {
-		return nil, fmt.Errorf("%q is no dense weight or constant of numbers", v.Name())
-	}
-	now := model.NewRawTensor(old.Elem(), nil, dims...)
-	if now.Size() != int64(len(data)) {
-		return nil, fmt.Errorf("%d bytes do not fit %s", len(data), now.Type())
-	}
-	p := raw.WithoutData(raw.Of(old))
-	p.Dims = slices.Clone(dims)
-	edited := changeTensors(v.Graph().Model(), func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
-		if t == raw.Of(old) {
-			return p
-		}
-		return t
-	})
-	// Nothing else has seen the new tensor yet.
+// A Weight is new dims and data for the tensor that is [Stored] for a value. The
+// data is in the layout of raw_data, and must not change afterwards.
+type Weight struct {
+	Value model.Value
+	Dims  []int64
+	Data  []byte
+}
+
+// SetWeights replaces tensors of m. One that was external is saved to a new data file.
+func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
 	const largestInline = 1 << 10
-	if old.Storage() == model.External && len(data) > largestInline {
-		raw.Of(edited).Attach(p, raw.Payload{Compute: func() (io.Reader, error) { return bytes.NewReader(data), nil }, Size: now.Size(), External: true})
-	} else {
-		p.RawData = slices.Clip(data)
+	replaced, external := map[*onnxpb.TensorProto]*onnxpb.TensorProto{}, map[*onnxpb.TensorProto][]byte{}
+	for _, w := range weights {
+		old, ok := Stored(w.Value)
+		if _, _, sparse := old.Sparse(); !ok || sparse || old.Elem().Bits() == 0 {
+			return nil, fmt.Errorf("%q is no dense weight or constant of numbers", w.Value.Name())
+		}
+		if now := model.NewRawTensor(old.Elem(), nil, w.Dims...); now.Size() != int64(len(w.Data)) {
+			return nil, fmt.Errorf("%d bytes do not fit %s", len(w.Data), now.Type())
+		}
+		p := raw.WithoutData(raw.Of(old))
+		if p.Dims, replaced[raw.Of(old)] = slices.Clone(w.Dims), p; old.Storage() == model.External && len(w.Data) > largestInline {
+			external[p] = w.Data
+		} else {
+			p.RawData = slices.Clip(w.Data)
+		}
+	}
+	edited := changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto { return cmp.Or(replaced[t], t) })
+	for p, data := range external { // nothing else has seen the new tensors yet
+		raw.Of(edited).Attach(p, raw.Payload{Compute: func() (io.Reader, error) { return bytes.NewReader(data), nil }, Size: int64(len(data)), External: true})
 	}
 	return edited, nil
 }

@@ -100,7 +100,7 @@ func (s *survey) follow(v model.Value) {
 	for _, use := range v.Uses() {
 		n := use.Node
 		switch f := n.Function(); {
-		case n.Domain() == model.TrainingDomain:
+		case n.Domain() == model.TrainingDomain, isBackward(n):
 		case f != nil && use.Slot >= 0 && use.Slot < len(f.Body().DeclaredInputs()):
 			s.followIf(f.Body().Value(f.Body().DeclaredInputs()[use.Slot].Name))
 		case use.Slot == 0 && slices.Contains(passThroughOps, n.OpType()):

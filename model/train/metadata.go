@@ -19,11 +19,12 @@ const (
 	hyperparametersKey = keyPrefix + "hyperparameters"
 	schedulerKey       = keyPrefix + "scheduler"
 	scheduleKey        = keyPrefix + "scheduler_parameters"
+	lossKey            = keyPrefix + "loss"
 	stateKey           = keyPrefix + "state"
 	formerIRKey        = keyPrefix + "former_ir_version"
 )
 
-var ownKeys = []string{versionKey, optimizerKey, hyperparametersKey, schedulerKey, scheduleKey, stateKey, formerIRKey}
+var ownKeys = []string{versionKey, optimizerKey, hyperparametersKey, schedulerKey, scheduleKey, lossKey, stateKey, formerIRKey}
 
 func lookUp(m *model.Model, key string) string {
 	entries := m.Metadata()
@@ -65,9 +66,14 @@ func (d *draft) record(s Setup) {
 	values := map[string]string{}
 	if s.Optimizer != nil {
 		state, _ := json.Marshal(s.State()) // strings always encode
-		values[versionKey], values[stateKey] = version.Number, string(state)
+		values[stateKey] = string(state)
 		values[optimizerKey], values[hyperparametersKey] = s.Optimizer.Type(), s.Optimizer.json()
-		if d.formerIR != 0 {
+	}
+	if s.Objective != nil {
+		values[lossKey] = s.Objective.Type()
+	}
+	if len(values) > 0 {
+		if values[versionKey] = version.Number; d.formerIR != 0 {
 			values[formerIRKey] = strconv.FormatInt(d.formerIR, 10)
 		}
 	}

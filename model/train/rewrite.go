@@ -8,19 +8,36 @@ import (
 	"onnxtui/internal/display"
 	"onnxtui/internal/raw"
 	"onnxtui/model"
+	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"
+	"onnxtui/model/train/internal/gradient"
 )
 
 // A plan is the training that a model is to have. The zero plan is none.
 type plan struct {
 	optimizer *Optimizer
 	scheduler *Scheduler
+	objective *Objective
 	weights   []string
+
+	// keepWeights refuses to freeze a weight that the loss does not depend on.
+	keepWeights bool
 }
+
+func (s Setup) plan() plan {
+	p := plan{optimizer: s.Optimizer, scheduler: s.Scheduler, objective: s.Objective}
+	for _, parameter := range s.Parameters {
+		p.weights = append(p.weights, parameter.Weight)
+	}
+	return p
+}
+
+func (p plan) isEmpty() bool { return p.optimizer == nil && p.objective == nil }
 
 // A draft is a model on its way from one setup to another. Its root and graph
 // are shallow copies.
 type draft struct {
+	plan
 	from  *model.Model
 	tree  *raw.Tree
 	root  *onnxpb.ModelProto
@@ -39,27 +56,20 @@ func rewrite(m *model.Model, old Setup, p plan) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	d := draft{from: m, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
+	d := draft{plan: p, from: m, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
 	d.root.Graph, d.tree = d.graph, raw.Of(m).WithRoot(d.root)
 	d.formerIR, _ = strconv.ParseInt(lookUp(m, formerIRKey), 10, 64)
 	if err := d.removeSteps(old); err != nil {
 		return Result{}, err
 	}
-	wanted := setOf(p.weights)
-	d.release(raw.Without(old.Parameters, func(q Parameter) bool { return wanted[q.Weight] }))
-
 	var now Setup
-	if p.optimizer == nil {
+	if p.isEmpty() {
+		d.releaseUnwanted(old)
 		d.restoreIR()
-	} else {
-		d.namer = model.Index(d.tree, nil).Namer()
-		now = Setup{Optimizer: p.optimizer, Scheduler: p.scheduler, Parameters: d.adopt(p.weights, old)}
-		d.raiseIR(now)
-		if err := d.addSteps(&now, old, opset); err != nil {
-			return Result{}, err
-		}
+	} else if now, err = d.add(old, opset); err != nil {
+		return Result{}, err
 	}
-	d.setImport(p.optimizer != nil)
+	d.setImport(!p.isEmpty())
 	d.record(now)
 	d.keepUnchanged()
 	if len(d.renamed) > 0 {
@@ -68,14 +78,66 @@ func rewrite(m *model.Model, old Setup, p plan) (Result, error) {
 	return Result{model.Index(d.tree, nil), d.notes}, nil
 }
 
+// add writes what the plan has: the loss, the gradients, and then the updates.
+func (d *draft) add(old Setup, opset int64) (now Setup, err error) {
+	base := d.snapshot()
+	now, d.namer = Setup{Optimizer: d.optimizer, Scheduler: d.scheduler}, base.Namer()
+	var backward *gradient.Backward
+	var reached []model.Value
+	if d.objective != nil {
+		types := infer.Run(base)
+		if now.Objective, err = d.addLoss(*d.objective, types, opset); err == nil && d.optimizer != nil {
+			backward, reached, err = d.differentiate(*now.Objective, types, d.weights)
+			d.weights = namesOf(reached)
+		}
+	}
+	if err != nil {
+		return now, err
+	}
+	d.releaseUnwanted(old)
+	now.Parameters = d.adopt(d.weights, old)
+	if d.raiseIR(now); d.optimizer == nil {
+		return now, nil
+	}
+	beforeSteps := len(d.graph.GetNode())
+	if err := d.addSteps(&now, old, opset); err != nil || backward == nil {
+		return now, err
+	}
+	var gradients []string
+	for _, p := range now.Parameters {
+		gradients = append(gradients, p.Gradient)
+	}
+	d.graph.Node = slices.Insert(d.graph.GetNode(), beforeSteps, backward.Nodes(reached, gradients)...)
+	d.keepOutputs(setOf(gradients))
+	return now, nil
+}
+
+// snapshot returns the draft as it stands, which later changes leave alone.
+func (d *draft) snapshot() *model.Model {
+	root := raw.Shallow(d.root)
+	root.Graph = raw.Shallow(d.graph)
+	return model.Index(d.tree.WithRoot(root), nil)
+}
+
+// keepOutputs keeps as outputs those of the values that someone has made outputs.
+func (d *draft) keepOutputs(names map[string]bool) {
+	for _, out := range raw.Of(d.from.Graph()).GetOutput() {
+		if names[out.GetName()] {
+			d.graph.Output = append(d.graph.Output, out)
+		}
+	}
+}
+
 // check returns the version of the standard operators that functions must import.
 func (p plan) check(m *model.Model) (int64, error) {
 	opset, imported := m.Opsets().Version(model.DefaultDomain)
 	switch {
-	case p.optimizer == nil:
+	case p.isEmpty():
 		return opset, nil
 	case !imported:
-		return 0, fmt.Errorf("an optimizer is made of standard operators, which the model does not import; run `opset set %s 17` first", model.DefaultDomain)
+		return 0, fmt.Errorf("training is made of standard operators, which the model does not import; run `opset set %s 17` first", model.DefaultDomain)
+	case p.optimizer == nil:
+		return opset, nil
 	case opset < oldestOpset:
 		return 0, fmt.Errorf("an optimizer needs opset %d or later, and the model has %d; convert it first with onnx.version_converter", oldestOpset, opset)
 	}

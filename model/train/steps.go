@@ -20,8 +20,12 @@ func (d *draft) removeSteps(old Setup) error {
 			gone[p.Gradient] = true
 		}
 	}
+	if old.Objective != nil {
+		gone[old.Objective.Target] = true
+	}
+	trains := old.Optimizer != nil || old.Objective != nil
 	for n := range g.Nodes() {
-		if old.Optimizer != nil && Added(n) && len(n.Inputs()) > 1 {
+		if trains && (isBackward(n) || Added(n) && n.NumInputs() > 1) {
 			isStep[raw.Of(n)] = true
 			maps.Copy(gone, setOf(n.Outputs()))
 		}
@@ -65,6 +69,9 @@ func (d *draft) addSteps(s *Setup, old Setup, opset int64) error {
 		p := &s.Parameters[i]
 		t := d.typeOfParameter(d.graph.GetInitializer()[weights[p.Input]])
 		d.addUpdate(*s.Optimizer, p, t, slices.Concat(shared, constants), oldMoments)
+		if s.Objective == nil {
+			d.graph.Input = append(d.graph.Input, declare(p.Gradient, t))
+		}
 		if !defined[t.Elem] {
 			f, err := s.Optimizer.function(t.Elem, opset)
 			if err != nil {
@@ -120,7 +127,6 @@ func (d *draft) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars []str
 		p.Gradient = p.Input + ".grad"
 	}
 	p.Gradient, p.Moments = d.fresh(p.Gradient), nil
-	d.graph.Input = append(d.graph.Input, declare(p.Gradient, t))
 
 	// A moment starts as one element, which broadcasts on the first step.
 	ones := slices.Repeat([]int64{1}, len(t.Shape))
@@ -168,7 +174,7 @@ func (d *draft) addConstants(prefix string, s settings, options []string) []stri
 
 // addNode adds a node whose outputs, all of type t, are outputs of the graph.
 func (d *draft) addNode(domain, op string, inputs []string, t model.Type, outputs ...string) {
-	n := &onnxpb.NodeProto{Name: new(nodePrefix + outputs[0]), OpType: &op, Input: inputs, Output: outputs}
+	n := &onnxpb.NodeProto{Name: new(nodePrefix + "update/" + outputs[0]), OpType: &op, Input: inputs, Output: outputs}
 	if domain != "" {
 		n.Domain = &domain
 	}

@@ -1,10 +1,10 @@
-// Package train writes optimizers and learning-rate schedulers into a model,
+// Package train writes losses, optimizers and learning-rate schedulers into a model,
 // so that an ordinary runtime performs one update in each run.
 //
 // Each trained weight gets a node in [model.TrainingDomain], backed by a local
 // function of standard operators. Whatever is carried between steps is an input
 // X with a default, and has an output "X.next". The gradient of a weight P is
-// the input "P.grad".
+// "P.grad", which is an input until the model has a loss.
 package train
 
 import (
@@ -24,24 +24,23 @@ var errNoOptimizer = errors.New("the model has no optimizer; add one first, as w
 
 // AddOptimizer trains the weights that [Select] finds for the patterns.
 func AddOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
-	old, err := Read(m)
-	if err != nil {
-		return Result{}, err
-	}
-	if old.Optimizer != nil {
-		return Result{}, fmt.Errorf("the model already has an optimizer, %s; change it with `optimizer set`, or remove it with `training strip`", old.Optimizer.Type())
-	}
-	weights, err := Select(m, patterns...)
-	if err != nil {
-		return Result{}, err
-	}
-	return rewrite(m, old, plan{&o, nil, weights})
+	return revise(m, func(p *plan) (err error) {
+		if p.optimizer != nil {
+			return fmt.Errorf("the model already has an optimizer, %s; change it with `optimizer set`, or remove it with `training strip`", p.optimizer.Type())
+		}
+		p.optimizer = &o
+		p.weights, err = Select(m, patterns...)
+		return err
+	})
 }
 
 // SetOptimizer replaces the model's optimizer, and keeps the state that the two
 // share. Without patterns, it trains the same weights as before.
 func SetOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
 	return revise(m, func(p *plan) (err error) {
+		if p.optimizer == nil {
+			return errNoOptimizer
+		}
 		if p.optimizer = &o; len(patterns) > 0 {
 			p.weights, err = Select(m, patterns...)
 		}
@@ -53,6 +52,8 @@ func SetOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, erro
 func AddScheduler(m *model.Model, s Scheduler) (Result, error) {
 	return revise(m, func(p *plan) error {
 		switch {
+		case p.optimizer == nil:
+			return errNoOptimizer
 		case s.rule == nil:
 			return errors.New("the scheduler has no type; make it with NewScheduler")
 		case p.scheduler != nil:
@@ -76,14 +77,13 @@ func DeleteScheduler(m *model.Model) (Result, error) {
 
 // Strip returns the inference model, with its present weights.
 func Strip(m *model.Model) (Result, error) {
-	result, err := revise(m, func(p *plan) error {
+	return revise(m, func(p *plan) error {
+		if p.isEmpty() {
+			return errors.New("the model has no optimizer or loss of ours, so there is nothing to strip")
+		}
 		*p = plan{}
 		return nil
 	})
-	if errors.Is(err, errNoOptimizer) {
-		err = errors.New("the model has no optimizer of ours, so there is nothing to strip")
-	}
-	return result, err
 }
 
 func revise(m *model.Model, change func(*plan) error) (Result, error) {
@@ -91,13 +91,7 @@ func revise(m *model.Model, change func(*plan) error) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if old.Optimizer == nil {
-		return Result{}, errNoOptimizer
-	}
-	p := plan{optimizer: old.Optimizer, scheduler: old.Scheduler}
-	for _, parameter := range old.Parameters {
-		p.weights = append(p.weights, parameter.Weight)
-	}
+	p := old.plan()
 	if err := change(&p); err != nil {
 		return Result{}, err
 	}

@@ -64,7 +64,7 @@ func isHalf(elem model.Elem) bool { return elem == model.Float16 || elem == mode
 func (d *draft) makeMaster(t **onnxpb.TensorProto) *onnxpb.NodeProto {
 	weight, _ := initializer(d.from.Graph(), (*t).GetName())
 	master := d.fresh(weight.Name()+".master", nextSuffix)
-	n := &onnxpb.NodeProto{Name: new(nodePrefix + weight.Name()), OpType: new("Identity"), Input: []string{master}, Output: []string{weight.Name()}}
+	n := &onnxpb.NodeProto{Name: new(nodePrefix + "master/" + weight.Name()), OpType: new("Identity"), Input: []string{master}, Output: []string{weight.Name()}}
 	if isHalf(weight.Elem()) {
 		n.OpType, n.Attribute = new("Cast"), []*onnxpb.AttributeProto{raw.Of(model.IntAttr("to", int64(weight.Elem())))}
 		*t = d.converted(weight, model.Float32)
@@ -75,8 +75,10 @@ func (d *draft) makeMaster(t **onnxpb.TensorProto) *onnxpb.NodeProto {
 	return n
 }
 
-// release undoes adopt.
-func (d *draft) release(parameters []Parameter) {
+// releaseUnwanted undoes adopt for the weights that are no longer to be trained.
+func (d *draft) releaseUnwanted(old Setup) {
+	wanted := setOf(d.weights)
+	parameters := raw.Without(old.Parameters, func(p Parameter) bool { return wanted[p.Weight] })
 	d.graph.Initializer, d.graph.Input = slices.Clone(d.graph.GetInitializer()), slices.Clone(d.graph.GetInput())
 	tensorAt, inputAt := positions(d.graph.GetInitializer()), positions(d.graph.GetInput())
 	dropped, copies := map[string]bool{}, map[*onnxpb.NodeProto]bool{}

@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -99,11 +100,19 @@ func (f *Folding) start(o *Outline) {
 		return
 	}
 	f.started[o.Graph.Path()] = true
-	if f.Shown(o, o.Root) <= comfortable {
+	defer f.foldTraining()
+	total := f.Shown(o, o.Root)
+	for _, g := range o.Root.Children {
+		if isTraining(g) {
+			total -= f.Shown(o, g)
+		}
+	}
+	if total <= comfortable {
 		f.openAll(o.Root)
 		return
 	}
 	folded, items := f.opening(o, o.Root)
+	folded = slices.DeleteFunc(folded, isTraining)
 	for step := 0; step < mostSteps && len(folded) > 0; step++ {
 		largest := slices.MaxFunc(folded, func(a, b *Group) int { return f.Shown(o, a) - f.Shown(o, b) })
 		var alike, rest []*Group
@@ -115,7 +124,7 @@ func (f *Folding) start(o *Outline) {
 			inner, count := f.opening(o, g)
 			alike, rest, items = append(alike, g), append(rest, inner...), items+count-1
 		}
-		if items > comfortable && 2*f.Shown(o, largest) <= f.Shown(o, o.Root) || len(largest.Children) == 0 && items > comfortable {
+		if items > comfortable && 2*f.Shown(o, largest) <= total || len(largest.Children) == 0 && items > comfortable {
 			return
 		}
 		for _, g := range alike {
@@ -123,6 +132,14 @@ func (f *Folding) start(o *Outline) {
 		}
 		folded = rest
 	}
+}
+
+func isTraining(g *Group) bool { return strings.HasPrefix(g.Path+"/", model.TrainingDomain+"/") }
+
+// foldTraining shows the loss, the backward pass and the updates as one box each.
+func (f *Folding) foldTraining() {
+	maps.DeleteFunc(f.open, func(path string, _ bool) bool { return strings.HasPrefix(path, model.TrainingDomain+"/") })
+	f.open[model.TrainingDomain] = true
 }
 
 // opening returns the groups that opening g would show folded, and the count of all that it would show.

@@ -63,6 +63,9 @@ func writeFacts(p describe.Page) {
 		{Label: "initializers", Value: display.Count(s.Summary.Initializers), Role: themes.Number},
 		{Label: "parameters", Value: display.Count(s.Summary.Parameters), Role: themes.Number},
 	}
+	if loss := s.Summary.Training.Objective; loss != nil {
+		facts = append(facts, widget.Fact{Label: "loss", Value: loss.Title()})
+	}
 	if training := s.Summary.Training; training.Optimizer != nil {
 		facts = append(facts, widget.Fact{Label: "optimizer", Value: training.Optimizer.Title() + " on " + display.Plural(len(training.Parameters), "weight")})
 		if training.Scheduler != nil {

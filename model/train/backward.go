@@ -1,0 +1,117 @@
+package train
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/display"
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/train/internal/gradient"
+)
+
+// Differentiable returns the operators that gradients pass through, sorted.
+func Differentiable() []string { return gradient.Operators() }
+
+// A BlockedError says that the gradient of a weight cannot pass a node.
+type BlockedError struct {
+	Weight, Node, Reason string
+
+	// Trainable holds those of the chosen weights whose gradients can be computed.
+	Trainable []string
+}
+
+func (e *BlockedError) Error() string {
+	problem := fmt.Sprintf("the gradient of %q cannot pass %s: %s", e.Weight, e.Node, e.Reason)
+	if strings.Contains(e.Reason, "opset") {
+		problem += " (onnx.version_converter can raise it)"
+	}
+	if len(e.Trainable) == 0 {
+		return problem + "; no chosen weight lies between there and the loss"
+	}
+	return fmt.Sprintf("%s; partial=true trains the %s that can be: %s", problem, display.Plural(len(e.Trainable), "weight"), display.List(e.Trainable, 12))
+}
+
+// differentiate returns the way back, and the weights that it reaches.
+func (d *draft) differentiate(o Objective, types *infer.Result, names []string) (*gradient.Backward, []model.Value, error) {
+	g := types.Model().Graph()
+	request := gradient.Request{Types: types, Seed: o.seed, Prefix: backwardPrefix, Fresh: func(want string) string { return d.namer.Fresh(want) }}
+	request.From, _ = g.Value(o.Prediction)
+	for _, name := range names {
+		v, _ := g.Value(name)
+		request.Weights = append(request.Weights, v)
+	}
+	backward := gradient.Differentiate(request)
+	var blocked *BlockedError
+	var reached []model.Value
+	var idle []string
+	for _, w := range request.Weights {
+		switch reaches, obstacle := backward.Reaches(w); {
+		case !reaches && d.keepWeights && w.IsUsed():
+			return nil, nil, fmt.Errorf("%q would no longer affect the loss", w.Name())
+		case !reaches:
+			idle = append(idle, strconv.Quote(w.Name()))
+		case obstacle == nil:
+			reached = append(reached, w)
+		case blocked == nil:
+			blocked = &BlockedError{Weight: w.Name(), Node: describe(obstacle.Node), Reason: obstacle.Reason}
+		}
+	}
+	switch {
+	case blocked != nil:
+		blocked.Trainable = namesOf(reached)
+		return nil, nil, blocked
+	case len(reached) == 0:
+		return nil, nil, fmt.Errorf("none of the chosen weights affects %q; choose others with params=, or another output", o.Prediction)
+	case len(idle) > 0:
+		d.note("Frozen, since the loss does not depend on them: %s.", display.List(idle, 5))
+	}
+	return backward, reached, nil
+}
+
+func describe(n model.Node) string {
+	if n.Name() == "" {
+		return fmt.Sprintf("node @%d (%s)", n.Index(), n.OpType())
+	}
+	return fmt.Sprintf("node %q (%s)", n.Name(), n.OpType())
+}
+
+func namesOf(values []model.Value) (names []string) {
+	for _, v := range values {
+		names = append(names, v.Name())
+	}
+	return names
+}
+
+// Refresh writes the gradients again if an edit of a model with a loss changed
+// what they follow from. Without it, such an edit leaves them wrong.
+func Refresh(before, after *model.Model) (Result, error) {
+	unchanged := Result{Model: after}
+	if _, trains := after.Opsets().Version(model.TrainingDomain); !trains || !changesForward(before, after) {
+		return unchanged, nil
+	}
+	old, err := Read(after)
+	if err != nil || old.Objective == nil {
+		return unchanged, nil // what cannot be read is not ours to rewrite
+	}
+	p := old.plan()
+	p.keepWeights = true
+	result, err := rewrite(after, old, p)
+	if err != nil {
+		return Result{}, fmt.Errorf("the gradients could not follow this edit, so run `loss delete` first: %w", err)
+	}
+	return result, nil
+}
+
+func changesForward(before, after *model.Model) bool {
+	a, b := raw.Of(before.Graph()), raw.Of(after.Graph())
+	own := func(g *onnxpb.GraphProto) []*onnxpb.NodeProto {
+		return raw.Without(g.GetNode(), func(n *onnxpb.NodeProto) bool { return strings.HasPrefix(n.GetName(), nodePrefix) })
+	}
+	return !slices.Equal(a.GetInput(), b.GetInput()) || !slices.Equal(a.GetInitializer(), b.GetInitializer()) ||
+		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(own(a), own(b))
+}

@@ -1,0 +1,166 @@
+package gradient
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// A rule returns the gradient of one input of a node, in that input's shape.
+type rule func(c *call, slot int) wire
+
+// A family gives rules by operator. A key may name several, with spaces between.
+type family map[string]rule
+
+var rules = sync.OnceValue(func() map[string]rule {
+	all := map[string]rule{}
+	for _, f := range []family{activationRules(), arithmeticRules(), reductionRules(), matrixRules(), windowRules(), normalizationRules(), movementRules()} {
+		for names, r := range f {
+			for name := range strings.FieldsSeq(names) {
+				all[name] = r
+			}
+		}
+	}
+	return all
+})
+
+// Operators returns the operators that have a rule, sorted.
+func Operators() []string { return slices.Sorted(maps.Keys(rules())) }
+
+// first makes a rule for an operator of which only the first input has a gradient.
+func first(gradient func(c *call) wire) rule {
+	return func(c *call, slot int) wire {
+		if slot > 0 {
+			refuse("only its first input has a gradient rule")
+		}
+		return gradient(c)
+	}
+}
+
+// isFlat reports whether a small change of an input changes nothing.
+func isFlat(n model.Node, slot int) bool {
+	switch n.OpType() {
+	case "CastLike":
+		return slot == 1
+	case "Floor", "Ceil", "Round", "Sign", "Hardmax", "EyeLike", "RandomNormalLike", "RandomUniformLike":
+		return n.Domain() == model.DefaultDomain
+	}
+	return false
+}
+
+// A call is a node as its rule sees it.
+type call struct {
+	*Backward
+	node     model.Node
+	arriving []wire // the gradient of each output, where it has one
+
+	x, y operand // the first input and output
+	dy   wire
+
+	// What Concat, and Max or Min, work out once for all their inputs.
+	offsets []wire
+	ties    wire
+}
+
+func (b *Backward) newCall(n model.Node, arriving []wire) *call {
+	c := &call{Backward: b, node: n, arriving: arriving, dy: arriving[0]}
+	b.elem = model.Float32
+	for _, at := range []func(int) (model.Value, bool){n.Input, n.Output} {
+		if v, ok := at(0); ok && b.types.Elem(v).IsFloat() {
+			b.elem = working(b.types.Elem(v))
+		}
+	}
+	return c
+}
+
+// working returns the type in which gradients are computed.
+func working(elem model.Elem) model.Elem {
+	if elem == model.Float64 {
+		return elem
+	}
+	return model.Float32
+}
+
+func (c *call) gradient(slot int) wire {
+	r, schema := rules()[c.node.OpType()], opset.Of(c.node)
+	switch {
+	case c.node.Function() != nil:
+		refuse("it calls a local function, which onnx.inliner can replace by its nodes")
+	case r == nil || slot < 0 || c.node.Domain() != model.DefaultDomain || schema == nil:
+		refuse("it has no gradient rule")
+	case c.node.OpType() != "Split" && slices.ContainsFunc(c.arriving[1:], wire.exists):
+		refuse("only its first output has a gradient rule")
+	}
+	c.x, c.y = c.in(0), c.out(0)
+	return r(c, slot)
+}
+
+func (c *call) has(slot int) bool {
+	_, ok := c.node.Input(slot)
+	return ok
+}
+
+func (c *call) in(slot int) operand  { return c.operand(c.node.Input(slot)) }
+func (c *call) out(slot int) operand { return c.operand(c.node.Output(slot)) }
+
+func (c *call) operand(v model.Value, defined bool) operand {
+	if !defined {
+		refuse("it lacks an input or an output")
+	}
+	return newOperand(c.named(v.Name()), c.types.Type(v))
+}
+
+// attribute returns the node's own, or the default.
+func (c *call) attribute(name string) model.Attribute {
+	a, given := c.node.Attribute(name)
+	if formal, known := opset.Of(c.node).Attribute(name); !given && known {
+		a, _ = formal.Default()
+	}
+	return a
+}
+
+func (c *call) int(name string) int64     { return c.attribute(name).Int() }
+func (c *call) float(name string) float64 { return float64(c.attribute(name).Float()) }
+
+// attributesBut returns the node's attributes, for a node that does the same to another value.
+func (c *call) attributesBut(names ...string) []model.Attribute {
+	return slices.DeleteFunc(c.node.Attributes(), func(a model.Attribute) bool { return slices.Contains(names, a.Name()) })
+}
+
+// again applies the node's operator to another first input.
+func (c *call) again(x wire, attributes ...model.Attribute) wire {
+	inputs := []wire{x}
+	for _, name := range c.node.Inputs()[1:] {
+		inputs = append(inputs, c.named(name))
+	}
+	return c.emit(c.node.OpType(), inputs, 1, attributes...)[0]
+}
+
+// elements returns what is known of an input before the model runs.
+func (c *call) elements(slot int) []string {
+	if v, ok := c.node.Input(slot); ok && !c.active[v] {
+		return c.types.Elements(v)
+	}
+	return nil
+}
+
+// ints returns a list that is an attribute in old opsets and an input in new
+// ones. It is empty if omitted, and reports false if it is not constant.
+func (c *call) ints(name string, slot int) (values []int64, constant bool) {
+	if !c.has(slot) {
+		return c.attribute(name).Ints(), true
+	}
+	for _, text := range c.elements(slot) {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return nil, false
+		}
+		values = append(values, n)
+	}
+	return values, len(values) > 0 || slices.Equal(c.in(slot).Shape, model.Dims(0))
+}

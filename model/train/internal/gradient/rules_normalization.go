@@ -1,0 +1,92 @@
+package gradient
+
+import "slices"
+
+func normalizationRules() family {
+	return family{
+		"LayerNormalization":    func(c *call, slot int) wire { return c.layerNorm(slot, true) },
+		"RMSNormalization":      func(c *call, slot int) wire { return c.layerNorm(slot, false) },
+		"BatchNormalization":    batchNorm,
+		"InstanceNormalization": func(c *call, slot int) wire { return c.channelNorm(slot, c.normalize(c.x.wire, c.x.axesFrom(2), true)) },
+		"GroupNormalization":    groupNorm,
+		"LpNormalization":       first(lpNorm),
+	}
+}
+
+// A normal is a value with its spread taken out, and the way back through that.
+type normal struct {
+	value wire
+	back  func(gradient wire) wire
+}
+
+func (c *call) normalize(x wire, axes []int64, centered bool) normal {
+	if centered {
+		x = x.sub(x.mean(axes...))
+	}
+	factor := x.squared().mean(axes...).plus(c.float("epsilon")).apply("Sqrt").apply("Reciprocal")
+	value := x.mul(factor)
+	return normal{value, func(g wire) wire {
+		along := value.mul(g.mul(value).mean(axes...))
+		if centered {
+			g = g.sub(g.mean(axes...))
+		}
+		return g.sub(along).mul(factor)
+	}}
+}
+
+func (c *call) layerNorm(slot int, centered bool) wire {
+	n := c.normalize(c.x.wire, c.x.axesFrom(c.int("axis")), centered)
+	switch slot {
+	case 0:
+		return n.back(c.dy.mul(c.in(1).wire))
+	case 1:
+		return c.dy.mul(n.value).sumTo(c.in(1), c.x.Type)
+	}
+	return c.dy.sumTo(c.in(2), c.x.Type)
+}
+
+// perChannel shapes a vector so that it broadcasts along axis 1 of the first input.
+func (c *call) perChannel(w wire) wire {
+	return w.reshape(c.list(slices.Concat([]int64{-1}, repeat(1, c.x.rank()-2))...))
+}
+
+func (c *call) allButChannels() []int64 { return append([]int64{0}, c.x.axesFrom(2)...) }
+
+func (c *call) channelNorm(slot int, n normal) wire {
+	switch slot {
+	case 0:
+		return n.back(c.dy.mul(c.perChannel(c.in(1).wire)))
+	case 1:
+		return c.dy.mul(n.value).sumAway(c.allButChannels()...)
+	case 2:
+		return c.dy.sumAway(c.allButChannels()...)
+	}
+	refuse("its running statistics have no gradient")
+	return wire{}
+}
+
+func batchNorm(c *call, slot int) wire {
+	if c.int("training_mode") != 0 || c.node.NumOutputs() > 1 {
+		return c.channelNorm(slot, c.normalize(c.x.wire, c.allButChannels(), true))
+	}
+	factor := c.perChannel(c.in(4).plus(c.float("epsilon")).apply("Sqrt").apply("Reciprocal"))
+	return c.channelNorm(slot, normal{c.x.sub(c.perChannel(c.in(3).wire)).mul(factor), func(g wire) wire { return g.mul(factor) }})
+}
+
+func groupNorm(c *call, slot int) wire {
+	if c.opset < 21 {
+		refuse("its rule is for opset 21 and later, where the scale is by channel")
+	}
+	groups := c.list(0, c.int("num_groups"), -1)
+	n := c.normalize(c.x.reshape(groups), []int64{2}, true)
+	return c.channelNorm(slot, normal{n.value.shapedLike(c.x), func(g wire) wire { return n.back(g.reshape(groups)).shapedLike(c.x) }})
+}
+
+func lpNorm(c *call) wire {
+	axis, direction := c.x.axis(c.int("axis")), c.y.wire
+	if c.int("p") == 1 {
+		direction = c.x.apply("Sign")
+	}
+	norm := c.x.mul(direction).sum(axis)
+	return c.dy.sub(direction.mul(c.dy.mul(c.y.wire).sum(axis))).div(norm).only(norm.above(0))
+}

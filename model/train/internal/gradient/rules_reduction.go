@@ -1,0 +1,61 @@
+package gradient
+
+import (
+	"slices"
+
+	"onnxtui/model"
+)
+
+// A reduction has its result and that one's gradient in a shape that broadcasts to the input's.
+type reduction struct {
+	*call
+	axes  []int64 // none for all
+	y, dy wire
+}
+
+func reducing(gradient func(r reduction) wire) rule {
+	return first(func(c *call) wire {
+		axes, constant := c.ints("axes", 1)
+		if !constant || len(axes) == 0 && c.int("noop_with_empty_axes") != 0 {
+			refuse("its axes are not a constant list")
+		}
+		r := reduction{c, nil, c.y.wire, c.dy}
+		for _, axis := range axes {
+			r.axes = append(r.axes, c.x.axis(axis))
+		}
+		if slices.Sort(r.axes); len(axes) > 0 && c.int("keepdims") == 0 {
+			r.y, r.dy = r.y.unsqueeze(r.axes...), r.dy.unsqueeze(r.axes...)
+		}
+		return gradient(r)
+	})
+}
+
+func reductionRules() family {
+	return family{
+		"ReduceSum":           reducing(func(r reduction) wire { return r.dy.with("Expand", r.x.shape()) }),
+		"ReduceMean":          reducing(average),
+		"ReduceMax ReduceMin": reducing(peak),
+		"ReduceL1":            reducing(func(r reduction) wire { return r.dy.mul(r.x.apply("Sign")) }),
+		"ReduceL2":            reducing(func(r reduction) wire { return r.dy.div(r.y).only(r.y.above(0)).mul(r.x.wire) }),
+		"ReduceSumSquare":     reducing(func(r reduction) wire { return r.dy.times(2).mul(r.x.wire) }),
+		"ReduceLogSumExp":     reducing(func(r reduction) wire { return r.dy.mul(r.x.sub(r.y).apply("Exp")) }),
+		"GlobalAveragePool":   first(func(c *call) wire { return average(reduction{c, nil, c.y.wire, c.dy}) }),
+		"GlobalMaxPool":       first(func(c *call) wire { return peak(reduction{c, c.x.axesFrom(2), c.y.wire, c.dy}) }),
+		"CumSum": first(func(c *call) wire {
+			return c.again(c.dy, append(c.attributesBut("reverse"), model.IntAttr("reverse", 1-c.int("reverse")))...)
+		}),
+	}
+}
+
+func average(r reduction) wire {
+	return r.dy.mul(r.call.y.count().div(r.x.count())).with("Expand", r.x.shape())
+}
+
+// peak shares the gradient among the elements that tie.
+func peak(r reduction) wire {
+	hits := r.x.with("Equal", r.y).cast(r.elem)
+	if len(r.axes) == 0 {
+		return hits.mul(r.dy.div(hits.total()))
+	}
+	return hits.mul(r.dy.div(hits.sum(r.axes...)))
+}

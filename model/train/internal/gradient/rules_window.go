@@ -1,0 +1,169 @@
+package gradient
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+)
+
+func windowRules() family {
+	return family{"Conv": conv, "ConvTranspose": convTranspose, "MaxPool": first(maxPool), "AveragePool": first(averagePool)}
+}
+
+// A window slides over the spatial axes of an image, and gives a smaller one.
+type window struct {
+	*call
+	image                      operand
+	axes                       []int64
+	kernel, strides, dilations []int64
+	before, after              wire // the padding
+	groups                     int64
+}
+
+func (c *call) window(image operand) window {
+	w := window{call: c, image: image, kernel: c.attribute("kernel_shape").Ints(), groups: max(c.int("group"), 1)}
+	if len(w.kernel) == 0 {
+		if w.kernel = c.in(1).sizes(c.in(1).axesFrom(2)...).known; w.kernel == nil {
+			refuse("the size of its kernel is unknown")
+		}
+	}
+	n := len(w.kernel)
+	perAxis := func(name string, count int, otherwise int64) []int64 {
+		if values := c.attribute(name).Ints(); len(values) > 0 {
+			return values
+		}
+		return repeat(otherwise, count)
+	}
+	pads := perAxis("pads", 2*n, 0)
+	w.axes, w.strides, w.dilations = span(2, 2+n), perAxis("strides", n, 1), perAxis("dilations", n, 1)
+	w.before, w.after = c.list(pads[:n]...), c.list(pads[n:]...)
+	if mode := c.attribute("auto_pad").Text(); strings.HasPrefix(mode, "SAME") {
+		total := w.reach().sub(c.list(1))
+		if strides := c.list(w.strides...); slices.Max(w.strides) > 1 {
+			last := image.sizes(w.axes...).sub(c.list(1))
+			total = total.sub(last.sub(last.div(strides).mul(strides))).atLeast(c.list(0))
+		}
+		if w.before, w.after = total.div(c.list(2)), total.sub(total.div(c.list(2))); mode == "SAME_LOWER" {
+			w.before, w.after = w.after, w.before
+		}
+	}
+	return w
+}
+
+// reach returns how many elements the kernel spans.
+func (w window) reach() wire {
+	return w.list(w.kernel...).sub(w.list(1)).mul(w.list(w.dilations...)).add(w.list(1))
+}
+
+func (w window) attributes(strides, dilations []int64) []model.Attribute {
+	return []model.Attribute{model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...), model.IntAttr("group", w.groups)}
+}
+
+func (w window) padded(image wire) wire {
+	return image.pad(w.join(w.list(0, 0), w.before, w.list(0, 0), w.after))
+}
+
+func (w window) cropped(image, sizes wire) wire {
+	return image.slice(w.list(repeat(0, len(w.axes))...), sizes, w.axes...)
+}
+
+// spread takes a result's gradient back through filters to the image. What comes
+// out is long enough for any input, and is then cut to this one.
+func (w window) spread(dy, filters wire) wire {
+	extra := model.IntsAttr("output_padding", w.list(w.strides...).sub(w.list(1)).known...)
+	whole := dy.with("ConvTranspose", filters, append(w.attributes(w.strides, w.dilations), extra)...)
+	return whole.slice(w.before, w.before.add(w.image.sizes(w.axes...)), w.axes...)
+}
+
+// filters returns the gradient of the filters. It convolves the image with the
+// result's gradient, in which the batch takes the place of the channels.
+func (w window) filters(image, dy wire) wire {
+	rank, x := len(w.axes)+2, w.padded(image)
+	if w.groups == 1 {
+		x = x.swap(rank, 0, 1)
+	} else {
+		sizes := w.image.sizes(w.axes...).add(w.before).add(w.after)
+		perGroup := w.in(1).sizes(1)
+		x = x.reshape(w.join(w.list(-1, w.groups), perGroup, sizes)).swap(rank+1, 0, 2).reshape(w.join(perGroup, w.list(-1), sizes))
+	}
+	g := x.with("Conv", dy.swap(rank, 0, 1), w.attributes(w.dilations, w.strides)...)
+	return w.cropped(g, w.list(w.kernel...)).swap(rank, 0, 1)
+}
+
+func (w window) bias() wire { return w.dy.sumAway(append([]int64{0}, w.axes...)...) }
+
+func conv(c *call, slot int) wire {
+	switch w := c.window(c.x); slot {
+	case 0:
+		return w.spread(c.dy, c.in(1).wire)
+	case 1:
+		return w.filters(c.x.wire, c.dy)
+	default:
+		return w.bias()
+	}
+}
+
+// convTranspose is conv with the roles of the input and the output exchanged.
+func convTranspose(c *call, slot int) wire {
+	if len(c.attribute("output_shape").Ints()) > 0 || strings.HasPrefix(c.attribute("auto_pad").Text(), "SAME") {
+		refuse("its rule needs pads, in place of output_shape or auto_pad")
+	}
+	switch w := c.window(c.y); slot {
+	case 0:
+		return w.cropped(w.padded(c.dy).with("Conv", c.in(1).wire, w.attributes(w.strides, w.dilations)...), c.x.sizes(w.axes...))
+	case 1:
+		return w.filters(c.dy, c.x.wire)
+	default:
+		return w.bias()
+	}
+}
+
+// maxPool has the operator say where each maximum lies.
+func maxPool(c *call) wire {
+	w := c.window(c.x)
+	places := c.emit("MaxPool", []wire{c.x.wire}, 2, c.attributesBut("storage_order")...)[1]
+	zeros := c.x.zeros().flat()
+	if c.opset >= addingScatterFrom {
+		return zeros.scatter(places.flat(), c.dy.flat(), 0, true).shapedLike(c.x)
+	}
+	// Windows that are so many apart do not overlap, and so need no adding.
+	apart := w.reach().sub(c.list(1)).div(c.list(w.strides...)).add(c.list(1)).known
+	phases := int64(1)
+	for _, n := range apart {
+		if phases *= n; phases > 256 {
+			refuse("that needs ScatterElements of opset %d, and the model has opset %d", addingScatterFrom, c.opset)
+		}
+	}
+	g := zeros.scatter(places.flat(), c.dy.flat(), 0, false)
+	for phase := int64(0); phases > 1 && phase < phases; phase++ {
+		starts, rest := make([]int64, len(apart)), phase
+		for axis, n := range apart {
+			starts[axis], rest = rest%n, rest/n
+		}
+		part := func(of wire) wire {
+			return c.op("Slice", of, c.list(starts...), c.list(repeat(math.MaxInt32, len(apart))...), c.list(w.axes...), c.list(apart...)).flat()
+		}
+		if share := zeros.scatter(part(places), part(c.dy), 0, false); phase == 0 {
+			g = share
+		} else {
+			g = g.add(share)
+		}
+	}
+	return g.shapedLike(c.x)
+}
+
+// averagePool treats each channel as an image of its own, under a filter of ones.
+func averagePool(c *call) wire {
+	w := c.window(c.x)
+	single := func(sizes wire) wire { return c.join(c.list(1, 1), sizes) }
+	filter, ones := c.filled(single(c.list(w.kernel...)), 1), c.filled(single(c.x.sizes(w.axes...)), 1)
+
+	// The average of ones, over their sum, is 1 over whatever a window divides by.
+	roomy := w
+	roomy.after = w.after.add(c.list(w.strides...))
+	sums := w.cropped(roomy.padded(ones).with("Conv", filter, w.attributes(w.strides, w.dilations)...), c.y.sizes(w.axes...))
+	shares := c.dy.mul(c.again(ones, c.node.Attributes()...).div(sums.atLeast(c.number(1))))
+	return w.spread(shares.reshape(c.join(c.list(-1, 1), c.y.sizes(w.axes...))), filter).shapedLike(c.x)
+}

@@ -1,0 +1,199 @@
+package train
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/spell"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/train/internal/gradient"
+)
+
+// A Loss is what training lowers. Make one with [NewLoss].
+type Loss struct{ rule *lossKind }
+
+type lossKind struct {
+	kind
+	write       gradient.Loss
+	overClasses bool
+}
+
+var lossKinds = []lossKind{
+	{kind{name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"}, summary: "For classes, which are the output's last axis; -100 is ignored"}, gradient.CrossEntropy, true},
+	{kind{name: "mse", op: "MSELoss", aliases: []string{"mean-squared-error"}, summary: "For numbers: the mean squared error"}, gradient.SquaredError, false},
+}
+
+// NewLoss returns the loss of this type.
+func NewLoss(name string) (Loss, error) {
+	k, err := findKind("loss", name, lossKinds)
+	return Loss{k}, err
+}
+
+// Losses returns one loss of each type.
+func Losses() (list []Loss) {
+	for i := range lossKinds {
+		list = append(list, Loss{&lossKinds[i]})
+	}
+	return list
+}
+
+// Type returns the name that commands use, such as "mse".
+func (l Loss) Type() string { return l.rule.name }
+
+// Title returns the name for headings, such as "MSELoss".
+func (l Loss) Title() string { return l.rule.op }
+
+// Summary says in a line what the type is for.
+func (l Loss) Summary() string { return l.rule.summary }
+
+// An Objective is a loss in a model. It compares the value Prediction with the
+// input Target, and gives the output Output.
+type Objective struct {
+	Loss
+	Prediction, Target, Output string
+
+	seed string // the gradient with respect to Prediction
+}
+
+// AddLoss measures an output, or with "" the first one of floats. From then on,
+// the model computes the gradients of its optimizer's weights.
+func AddLoss(m *model.Model, l Loss, output string) (Result, error) {
+	var notes []string
+	result, err := revise(m, func(p *plan) (err error) {
+		switch {
+		case l.rule == nil:
+			return errors.New("the loss has no type; make it with NewLoss")
+		case p.objective != nil:
+			return fmt.Errorf("the model already has a loss, %s; remove it first with `loss delete`", p.objective.Type())
+		}
+		p.objective = &Objective{Loss: l}
+		notes, err = p.objective.aim(m, output)
+		return err
+	})
+	result.Notes = append(notes, result.Notes...)
+	return result, err
+}
+
+// DeleteLoss makes the gradients inputs again.
+func DeleteLoss(m *model.Model) (Result, error) {
+	return revise(m, func(p *plan) error {
+		if p.objective == nil {
+			return errors.New("the model has no loss to delete")
+		}
+		p.objective = nil
+		return nil
+	})
+}
+
+// Predictions returns the outputs that a loss can measure.
+func Predictions(m *model.Model) (names []string) {
+	for _, out := range m.Graph().Outputs() {
+		v, defined := m.Graph().Value(out.Name)
+		if !defined || !out.Type.Elem.IsFloat() || out.Type.Kind != model.TensorKind {
+			continue
+		}
+		if n, _, computed := v.Producer(); computed && !Added(n) {
+			names = append(names, out.Name)
+		}
+	}
+	return names
+}
+
+// aim chooses the prediction.
+func (o *Objective) aim(m *model.Model, output string) (notes []string, err error) {
+	outputs := Predictions(m)
+	switch {
+	case output == "" && len(outputs) == 0:
+		return nil, errors.New("the model has no output of floats; name a value with output=")
+	case output == "" && len(outputs) > 1:
+		notes = append(notes, fmt.Sprintf("It measures %q; output= chooses another, such as %q.", outputs[0], outputs[1]))
+		fallthrough
+	case output == "":
+		output = outputs[0]
+	}
+	v, defined := m.Graph().Value(output)
+	if !defined {
+		return nil, fmt.Errorf("the model has no value %q%s", output, spell.Hint(output, slices.Values(outputs)))
+	}
+	if n, _, computed := v.Producer(); computed && Added(n) {
+		return nil, fmt.Errorf("%q is part of the training loop; name one of the model's own outputs", output)
+	}
+	softmax, found := softmaxBehind(v)
+	if o.Prediction = output; !found || !o.rule.overClasses {
+		return notes, nil
+	}
+	version, _ := m.Opsets().Version(model.DefaultDomain)
+	axis := map[bool]int64{true: -1, false: 1}[version >= 13]
+	if a, given := softmax.Attribute("axis"); given {
+		axis = a.Int()
+	}
+	if axis != -1 && axis != int64(len(infer.Run(m).Type(v).Shape)-1) {
+		return nil, fmt.Errorf("%q is a Softmax over axis %d, and cross-entropy takes the classes on the last; add a Transpose, and name its output with output=", output, axis)
+	}
+	o.Prediction = softmax.Inputs()[0]
+	return append(notes, fmt.Sprintf("%q is a Softmax, so the loss uses its logits, %q.", output, o.Prediction)), nil
+}
+
+func softmaxBehind(v model.Value) (model.Node, bool) {
+	const mostCopies = 8
+	for range mostCopies {
+		n, _, computed := v.Producer()
+		if !computed || n.Domain() != model.DefaultDomain || !slices.Contains([]string{"Softmax", "Identity", "Cast"}, n.OpType()) {
+			break
+		}
+		var defined bool
+		if v, defined = n.Input(0); !defined || n.OpType() == "Softmax" {
+			return n, defined
+		}
+	}
+	return model.Node{}, false
+}
+
+// addLoss writes the loss, and returns it with its names.
+func (d *draft) addLoss(o Objective, types *infer.Result, opset int64) (*Objective, error) {
+	v, defined := types.Model().Graph().Value(o.Prediction)
+	if !defined {
+		return nil, fmt.Errorf("the loss measures %q, which nothing gives", o.Prediction)
+	}
+	t := types.Type(v)
+	switch {
+	case t.Kind != model.TensorKind || !t.Elem.IsFloat() || t.Elem.Bits() < 16:
+		return nil, fmt.Errorf("%q is %s, and a loss needs floats; name another value with output=", o.Prediction, t)
+	case !t.Ranked:
+		return nil, fmt.Errorf("the rank of %q is unknown, and with it that of the target; name another value with output=", o.Prediction)
+	case o.rule.overClasses && (len(t.Shape) == 0 || t.Shape[len(t.Shape)-1] == model.Fixed(1)):
+		return nil, fmt.Errorf("%q is %s, and cross-entropy needs two or more classes on the last axis; use mse", o.Prediction, t)
+	}
+	f, err := o.rule.write.Function(t.Elem, opset)
+	if err != nil {
+		return nil, fmt.Errorf("%w, and the model has %d; convert it first with onnx.version_converter", err, opset)
+	}
+	f.Name, f.Domain, f.DocString = new(o.rule.op), new(model.TrainingDomain), new(o.Summary())
+	o.Target, o.Output = d.fresh(cmp.Or(o.Target, "target")), d.fresh(cmp.Or(o.Output, "loss"))
+	o.seed = d.namer.Fresh(o.Output + ".gradient")
+	d.root.Functions = append(d.root.Functions, f)
+	d.graph.Input = append(d.graph.Input, declare(o.Target, o.targetType(t, infer.DimNames(types.Model()))))
+	d.graph.Output = append(d.graph.Output, declare(o.Output, model.TensorOf(gradient.Elem(t.Elem))))
+	d.graph.Node = append(d.graph.Node, &onnxpb.NodeProto{
+		Name: new(lossName), OpType: f.Name, Domain: f.Domain, Input: []string{o.Prediction, o.Target}, Output: []string{o.Output, o.seed},
+	})
+	return &o, nil
+}
+
+// targetType leaves unknown the dims that are expressions.
+func (o Objective) targetType(prediction model.Type, dimNames []string) model.Type {
+	dims := slices.Clone(prediction.Shape)
+	for i, dim := range dims {
+		if dim.Name() != "" && !slices.Contains(dimNames, dim.Name()) {
+			dims[i] = model.Dim{}
+		}
+	}
+	if o.rule.overClasses {
+		return model.TensorOf(model.Int64, dims[:len(dims)-1]...)
+	}
+	return model.TensorOf(prediction.Elem, dims...)
+}

@@ -1,0 +1,141 @@
+package train
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+)
+
+// Read returns a model's training. It goes by the graph, which is what runs,
+// and takes from the metadata only the options that no node reads.
+func Read(m *model.Model) (Setup, error) {
+	switch version, imported := m.Opsets().Version(model.TrainingDomain); {
+	case !imported:
+		return Setup{}, nil
+	case version != formatVersion:
+		return Setup{}, fmt.Errorf("the model's training nodes have format %d, and this release knows %d; use a newer onnxtui to change them", version, formatVersion)
+	}
+	r := reader{graph: m.Graph(), masters: map[string]string{}}
+	for n := range m.Graph().Nodes() {
+		if Added(n) && !r.read(n) {
+			return Setup{}, fmt.Errorf("training node @%d (%s) is not as onnxtui wrote it; go back to the model from before it was changed", n.Index(), n.OpType())
+		}
+	}
+	if r.Optimizer == nil {
+		return Setup{Objective: r.Objective}, nil
+	}
+	if r.Scheduler == nil {
+		r.LearningRate = r.optimizerRate
+	}
+	r.load(&r.Optimizer.settings, "lr", r.LearningRate)
+	for i, p := range r.Parameters {
+		if weight, ok := r.masters[p.Input]; ok {
+			r.Parameters[i].Weight = weight
+		}
+	}
+	return r.Setup, nil
+}
+
+type reader struct {
+	Setup
+	graph         *model.Graph
+	masters       map[string]string // to the weight that is made from each
+	optimizerRate string
+}
+
+// read reports whether n has the form of one of our nodes.
+func (r *reader) read(n model.Node) bool {
+	inputs, outputs := n.Inputs(), n.Outputs()
+	switch {
+	case len(outputs) == 0:
+		return false
+	case isBackward(n), n.Domain() == model.TrainingDomain && (r.readScheduler(n) || r.readLoss(n)):
+		return true
+	case n.Domain() == model.TrainingDomain:
+		return r.readUpdate(n)
+	case len(inputs) == 1:
+		r.masters[inputs[0]] = outputs[0]
+		return true
+	case len(inputs) == 2 && n.OpType() == "Add":
+		r.constants = append(r.constants, inputs[1])
+		return true
+	}
+	return false
+}
+
+func (r *reader) readLoss(n model.Node) bool {
+	i := slices.IndexFunc(lossKinds, func(k lossKind) bool { return k.op == n.OpType() })
+	inputs, outputs := n.Inputs(), n.Outputs()
+	if i < 0 || len(inputs) != 2 || len(outputs) != 2 {
+		return false
+	}
+	r.Objective = &Objective{Loss{&lossKinds[i]}, inputs[0], inputs[1], outputs[0], outputs[1]}
+	return true
+}
+
+func (r *reader) readScheduler(n model.Node) bool {
+	i := slices.IndexFunc(schedulerKinds, func(k schedulerKind) bool { return k.op == n.OpType() })
+	inputs := n.Inputs()
+	if i < 0 || len(inputs) != 2+len(schedulerKinds[i].options) {
+		return false
+	}
+	r.Scheduler, r.LearningRate, r.ScheduledRate = &Schedulers()[i], inputs[1], n.Outputs()[0]
+	r.loadConstants(&r.Scheduler.settings, r.Scheduler.constants(), inputs[2:])
+	return true
+}
+
+func (r *reader) readUpdate(n model.Node) bool {
+	const fixedInputs = 4
+	first, inputs := r.Optimizer == nil, n.Inputs()
+	if first {
+		o, ok := optimizerCalled(n.OpType())
+		if !ok {
+			return false
+		}
+		r.Optimizer = &o
+	}
+	sig := r.Optimizer.signature(model.Float32)
+	if strings.TrimSuffix(n.OpType(), "Double") != sig.op || len(inputs) != fixedInputs+len(sig.constants)+len(sig.moments) {
+		return false
+	}
+	if _, ok := initializer(r.graph, inputs[0]); !ok {
+		return false
+	}
+	moments := inputs[fixedInputs+len(sig.constants):]
+	r.Parameters = append(r.Parameters, Parameter{inputs[0], inputs[0], inputs[1], moments, sig.moments})
+	if first {
+		r.Step, r.optimizerRate = inputs[2], inputs[3]
+		recallOptions(r.graph.Model(), r.Optimizer)
+		r.loadConstants(&r.Optimizer.settings, sig.constants, inputs[fixedInputs:])
+	}
+	return true
+}
+
+func (r *reader) loadConstants(s *settings, options, inputs []string) {
+	for i, name := range options {
+		r.load(s, name, inputs[i])
+		r.constants = append(r.constants, inputs[i])
+	}
+}
+
+// load leaves an option as it is if its initializer cannot be read, or would
+// select another variant.
+func (r *reader) load(s *settings, option, name string) {
+	t, ok := initializer(r.graph, name)
+	if !ok {
+		return
+	}
+	if values, err := t.Floats(math.MaxInt16); err == nil && len(values) > 0 && (option != "momentum" || values[0] != 0) {
+		s.assign(option, values...)
+	}
+}
+
+func initializer(g *model.Graph, name string) (model.Tensor, bool) {
+	if v, ok := g.Value(name); ok {
+		return v.Initializer()
+	}
+	return model.Tensor{}, false
+}
