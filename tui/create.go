@@ -58,7 +58,7 @@ func (r *root) make(l command.Line, failed func()) {
 				r.Fail(err)
 			}
 		}
-		show, discarded := r.begin(document.New(result.Model)), r.journal.Discard()
+		show, discarded := r.begin(document.Made(result.Model)), r.journal.Discard()
 		return func() {
 			show()
 			r.Say(result.Summary + "; ctrl+s saves it")

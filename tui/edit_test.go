@@ -53,8 +53,8 @@ func TestHeaderAndOpsetForms(t *testing.T) {
 func TestTheChecklistChoosesWeights(t *testing.T) {
 	p := sketched(t, fork).turnTo("Training").press("s").sees("press o").press("o tab").write("-1").sees("✗").press("ctrl+u").write("0.5")
 	p.press("up up space ctrl+a enter").sees("no weight is ticked").press("up enter").write("lar").press("space enter").sees("1 of 2 weights")
-	p.press("enter").sees("Trained weights", "large").misses("small")
-	p.press("s left enter").sees("edit scheduler").press("s right enter").sees("CosineAnnealingLR").press("d x").sees("None yet")
+	p.press("enter").sees("Trained weights", "■ large", "- small")
+	p.press("s left enter").sees("PolynomialLR", "by step").press("s right enter").sees("CosineAnnealingLR").press("d x").sees("None yet")
 }
 
 func TestKeysTypedDuringAnEditAreNotLost(t *testing.T) {
@@ -120,7 +120,7 @@ func TestThePartOfATruncatedFileCanBeSeenButNotChanged(t *testing.T) {
 
 func TestANewModelIsMadeReadAsTextAndSaved(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new.onnxtxt")
-	p := use(t, Options{}, 100, 30).press("ctrl+n").sees("New model", "784,256,10").press("enter").sees("Made an MLP")
+	p := use(t, Options{}, 100, 30).press("ctrl+n").sees("New model", "784,256,10").press("enter").sees("Made an MLP", "mlp ●")
 	p.press("T").sees(`float[784,256] "layers.0.weight" = {...}`, "= Relu (add_2)").press("esc").run("save " + path)
 	Contains(t, string(Read(path)), "output = Relu")
 }
@@ -133,4 +133,10 @@ func TestALossyFormAsksFirst(t *testing.T) {
 	}
 	p.press("y")
 	Contains(t, string(Read(path)), "ir_version")
+}
+
+func TestALossSaysWhatToFeedAndFoldsItsGradients(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx").press("7 L").sees("Add a loss", "cross-entropy").press("enter").run("optimizer add sgd params=*.bias").press("esc")
+	p.sees("CrossEntropyLoss", "feed target", "Trained weights", "Frozen weights").misses("NAME.grad")
+	p.press("3 G").sees("backward").misses("Transpose")
 }

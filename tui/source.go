@@ -29,7 +29,7 @@ func (r *root) showSource() {
 		}
 		return func() {
 			dialog.Browse(r, dialog.Listing{
-				Title: text.New(themes.Heading, describe.GraphPath(at.Graph)), Selected: selected,
+				Title: text.New(themes.Heading, describe.GraphPath(at.Graph)), Selected: selected, Whole: true,
 				Rows: widget.Rows{
 					Len: len(lines), Match: func(i int, f widget.Filter) bool { return f.Matches(lines[i]) },
 					Draw: func(i, width int) text.Line { return highlight(display.Head(lines[i], 4*width)) },

@@ -24,6 +24,7 @@ type Document struct {
 	steps    []Step
 	applied  int          // how many of the steps are not undone
 	saved    *model.Model // what path holds
+	made     bool         // so that it needs saving even without edits
 }
 
 // A Step is what one undo takes back: usually one command.
@@ -47,6 +48,9 @@ func Open(ctx context.Context, path string, options codec.LoadOptions) (Document
 // New returns a document that has no file yet.
 func New(m *model.Model) Document { return Document{original: m, saved: m} }
 
+// Made is like [New] for a model that is worth keeping.
+func Made(m *model.Model) Document { return Document{original: m, saved: m, made: true} }
+
 // Path returns where the model was opened or last saved, or "".
 func (d Document) Path() string { return d.path }
 
@@ -62,7 +66,7 @@ func (d Document) Model() *model.Model {
 func (d Document) Saved() *model.Model { return d.saved }
 
 // Dirty reports whether there are edits to save.
-func (d Document) Dirty() bool { return d.Model() != d.saved }
+func (d Document) Dirty() bool { return d.Model() != d.saved || d.made && d.path == "" }
 
 // History returns the steps that led to the model, oldest first.
 func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }

@@ -110,12 +110,19 @@ def record(case: Case, stem: Path) -> object:
         do_constant_folding=False,
         dynamo=False,
     )
-    np.savez(stem, **{f"{name}{i}": part.numpy() for i, b in enumerate(batches) for name, part in zip(["input", "target"], b, strict=True)})
+    np.savez(
+        stem,
+        **{f"{name}{i}": part.numpy() for i, b in enumerate(batches) for name, part in zip(["input", "target"], b, strict=True)},
+    )
     optimizer, losses = case.optimizer(list(model.parameters())), []
     for step in range(STEPS):
         x, target = batches[step % 2]
         y = model(x)
-        loss = functional.mse_loss(y, target) if target.is_floating_point() else functional.cross_entropy(y.flatten(0, -2), target.flatten())
+        loss = (
+            functional.mse_loss(y, target)
+            if target.is_floating_point()
+            else functional.cross_entropy(y.flatten(0, -2), target.flatten())
+        )
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

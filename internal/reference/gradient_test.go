@@ -40,7 +40,8 @@ func gradientCase(t *testing.T, opset, weights, sketch, form string) (gradientJo
 	job := gradientJob{Shapes: map[string][]int{}, Random: strings.Contains(sketch, "seed"), label: fmt.Sprintf("%s at opset %s with dims as %s", sketch, opset, form)}
 	text, edits := "opset ai.onnx "+opset+";", []string{"loss add mse output=y", "optimizer add sgd"}
 	for weight := range strings.FieldsSeq(weights) {
-		name, dims := weight[:strings.Index(weight, "[")], weight[strings.Index(weight, "["):]
+		name, _, _ := strings.Cut(weight, "[")
+		dims := weight[len(name):]
 		var shape []int
 		OK(t, json.Unmarshal([]byte(dims), &shape))
 		declared := dims

@@ -9,7 +9,7 @@ def answer(job: Job) -> object:
     batch = sample_inputs(session)
     weight = job["Weight"]
     state: Arrays = {}
-    if job["Initial"]:
+    if job.get("Initial"):
         state[weight] = batch[f"{weight}.grad"] = np.array(job["Initial"], np.float32)
     weights, rates = [], []
     for gradient in job["Gradients"]:

@@ -23,5 +23,6 @@ func TestTheTablesOfTypesAreCurrent(t *testing.T) {
 	for _, s := range train.Schedulers() {
 		row(s.Summary(), s.String())
 	}
+	fmt.Fprintf(&page, "\nGradients pass through %s.\n", strings.Join(train.Differentiable(), ", "))
 	Documented(t, "training.md", page.String())
 }

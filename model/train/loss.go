@@ -23,7 +23,7 @@ type lossKind struct {
 }
 
 var lossKinds = []lossKind{
-	{kind{name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"}, summary: "For classes, which are the output's last axis; -100 is ignored"}, gradient.CrossEntropy, true},
+	{kind{name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"}, summary: "For classes on the last axis. The class -100 is ignored"}, gradient.CrossEntropy, true},
 	{kind{name: "mse", op: "MSELoss", aliases: []string{"mean-squared-error"}, summary: "For numbers: the mean squared error"}, gradient.SquaredError, false},
 }
 

@@ -13,6 +13,7 @@ type Listing struct {
 	Title    text.Line
 	Rows     widget.Rows
 	Selected int
+	Whole    bool // shows the detail only when it is asked for
 	Describe func(row int, p *widget.Page)
 	Actions  func(row int) []ui.Action
 }
@@ -26,7 +27,7 @@ type listing struct {
 // Browse opens a listing.
 func Browse(app ui.App, l Listing) {
 	d := &listing{app, widget.NewBrowser(app, l.Describe, nil), l.Actions}
-	d.browser.Title = l.Title
+	d.browser.Title, d.browser.Whole = l.Title, l.Whole
 	d.browser.SetRows(l.Rows, l.Selected)
 	app.Open(d)
 }

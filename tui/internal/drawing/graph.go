@@ -10,6 +10,7 @@ import (
 	"onnxtui/internal/display"
 	"onnxtui/internal/summary"
 	"onnxtui/model"
+	"onnxtui/model/train"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/layout"
@@ -50,7 +51,13 @@ func (g graph) edge(v model.Value, to int) (layout.Edge, bool) {
 	}
 	var shown bool
 	e.From, shown = g.Find(ui.Source(v))
-	return e, shown
+	return e, shown && !g.omits(v, to)
+}
+
+// omits leaves out the edges into a folded backward pass, which reads nearly everything, but for the loss's.
+func (g graph) omits(v model.Value, to int) bool {
+	group := g.Item(to).Group
+	return group != nil && group.Path == model.TrainingDomain+"/backward" && (!ui.Source(v).IsNode() || !train.Added(ui.Source(v).Node))
 }
 
 func (g graph) Ins(i int) (edges []layout.Edge) {
@@ -109,7 +116,7 @@ func (g graph) Outs(i int) (edges []layout.Edge) {
 				}
 				at = ui.AtNode(n)
 			}
-			if to, shown := g.Find(at); shown && !seen[to] {
+			if to, shown := g.Find(at); shown && !seen[to] && !g.omits(v, to) {
 				edges, seen[to] = append(edges, layout.Edge{From: i, To: to, Value: v.Name()}), true
 			}
 		}

@@ -3,8 +3,10 @@ package outline
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"onnxtui/model"
+	"onnxtui/model/train"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -70,7 +72,11 @@ func (v *View) findPorts(beside bool) {
 	for i, out := range v.Graph.Outputs() {
 		position := len(v.order)
 		if value, ok := v.Graph.Value(out.Name); ok && beside && value.Graph() == v.Graph {
-			if n, _, computed := value.Producer(); computed {
+			n, _, computed := value.Producer()
+			if computed && train.Added(n) && strings.HasSuffix(out.Name, ".next") {
+				continue // there are several for each weight
+			}
+			if computed {
 				position = v.position(n)
 			}
 		}

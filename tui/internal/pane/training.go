@@ -19,36 +19,51 @@ type training struct{ columns }
 // NewTraining returns the Training pane.
 func NewTraining(app ui.App) ui.Pane {
 	return &training{columns{app: app, arrange: func(width int) []column {
-		optimizer := column{text.New(themes.Heading, "Optimizer"), 1, []section{writeOptimizer, writeParameters, writeTrainingInfo}}
-		scheduler := column{text.New(themes.Heading, "Scheduler"), 1, []section{writeScheduler}}
-		if width >= 72 {
-			return []column{optimizer, scheduler}
+		titled := func(title string, sections ...section) column {
+			return column{text.New(themes.Heading, title), 1, sections}
 		}
-		optimizer.sections = slices.Insert(optimizer.sections, 1, heading("Scheduler"), writeScheduler)
-		return []column{optimizer}
+		steps, objective := []section{writeOptimizer, heading("Scheduler"), writeScheduler}, []section{writeLoss, writeEachRun, writeParameters, writeTrainingInfo}
+		switch {
+		case width >= widget.WideScreen:
+			return []column{titled("Optimizer", writeOptimizer, writeParameters, writeTrainingInfo), titled("Loss", writeLoss, writeEachRun), titled("Scheduler", writeScheduler)}
+		case width >= 72:
+			return []column{titled("Optimizer", steps...), titled("Loss", objective...)}
+		}
+		return []column{titled("Optimizer", slices.Concat(steps, []section{heading("Loss")}, objective)...)}
 	}}}
 }
 
 func (p *training) Actions() []ui.Action {
 	run := func(name string) func() { return func() { p.app.Apply(nil, command.New(name, nil)) } }
 	optimizer, scheduler := func() { editOptimizer(p.app, "") }, func() { editScheduler(p.app, "") }
-	own := []ui.Action{ui.Do("o", "add optimizer", "Add an optimizer", optimizer).Or("a"), ui.Do("s", "", "Add a scheduler", scheduler)}
-	if setup := p.app.State().Summary.Training; setup.Optimizer != nil {
-		own = []ui.Action{ui.Do("o", "edit optimizer", "Change the optimizer", optimizer).Or("e"), ui.Do("s", "add scheduler", "Add a scheduler", scheduler).Or("a")}
-		if setup.Scheduler != nil {
-			own[1] = ui.Do("s", "edit scheduler", "Change the scheduler", scheduler)
-			own = append(own, ui.Do("d", "drop it", "Remove the scheduler", run("scheduler delete")))
-		}
+	setup := p.app.State().Summary.Training
+	own := []ui.Action{
+		ui.Do("o", "optimizer", "Add or change the optimizer", optimizer).Or("a", "e"),
+		ui.Do("L", "loss", "Add or change the loss", func() { editLoss(p.app, "") }),
+		ui.Do("s", map[bool]string{true: "scheduler"}[setup.Optimizer != nil], "Add or change the scheduler", scheduler),
+	}
+	if setup.Optimizer != nil || setup.Objective != nil {
 		own = append(own, ui.Do("x", "strip", "Remove all training nodes", run("training strip")))
+	}
+	own = append(own, ui.Do("i", "load weights", "Load trained weights from a .npz file", func() { loadState(p.app) }))
+	if setup.Scheduler != nil {
+		own = append(own, ui.Do("d", "no scheduler", "Remove the scheduler", run("scheduler delete")))
+	}
+	if setup.Objective != nil {
+		own = append(own, ui.Do("n", "no loss", "Remove the loss", run("loss delete")))
 	}
 	return append(own, p.columns.Actions()...)
 }
 
-// A method is an optimizer or a scheduler.
-type method interface {
+type titled interface {
 	Type() string
 	Title() string
 	Summary() string
+}
+
+// A method is an optimizer or a scheduler.
+type method interface {
+	titled
 	Options() []train.Option
 	Get(name string) string
 }
@@ -64,7 +79,7 @@ func writeMethod(p describe.Page, m method) {
 	p.Facts(facts...)
 }
 
-func writeChoices[M method](p describe.Page, all []M, choose func(ui.App, string)) {
+func writeChoices[M titled](p describe.Page, all []M, choose func(ui.App, string)) {
 	for _, m := range all {
 		p.Gap()
 		p.AddLink(text.New(themes.Accent, "+ "+m.Title()), widget.Link{Follow: func() { choose(p.App, m.Type()) }})
@@ -84,21 +99,6 @@ func writeOptimizer(p describe.Page) {
 	}
 	p.Text(themes.Plain, "None yet. With one, each run of the model also updates its weights.")
 	writeChoices(p, train.Optimizers(), editOptimizer)
-}
-
-func writeParameters(p describe.Page) {
-	setup, g := p.App.State().Summary.Training, p.App.State().Model().Graph()
-	if setup.Optimizer == nil {
-		return
-	}
-	p.Heading("Each run", "")
-	p.Text(themes.Plain, "Feed NAME.grad for each weight, and pass each output X.next back in as X.")
-	p.Heading("Trained weights", display.Count(len(setup.Parameters)))
-	describe.Each(p, setup.Parameters, func(_ int, parameter train.Parameter) {
-		if v, ok := g.Value(parameter.Input); ok {
-			p.Named(text.New(themes.Weight, "■ "), themes.Plain, v.Name(), describe.Type(p.App.State(), v), p.To(ui.AtValue(v), v.Name()))
-		}
-	})
 }
 
 func writeScheduler(p describe.Page) {

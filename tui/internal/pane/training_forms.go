@@ -76,7 +76,13 @@ func editOptimizer(app ui.App, start string) {
 		start = "adamw"
 	}
 	fields := newMethodFields(train.Optimizers(), setup.Optimizer, start)
-	form.Fields = func() []dialog.Field { return append(fields.shown(), weights.field(app, form.Resume)) }
+	partial := newPartialChoice()
+	form.Fields = func() []dialog.Field {
+		if setup.Objective != nil {
+			return append(fields.shown(), partial.field(), weights.field(app, form.Resume))
+		}
+		return append(fields.shown(), weights.field(app, form.Resume))
+	}
 	form.Plan = func() (dialog.Plan, error) {
 		o, options, err := fields.read((*train.Optimizer).Set)
 		if err == nil {
@@ -85,11 +91,14 @@ func editOptimizer(app ui.App, start string) {
 		if err == nil {
 			err = weights.problem()
 		}
-		options = append(options, weights.options...)
+		options = slices.Concat(options, partial.options(), weights.options)
 		if setup.Optimizer != nil {
 			return dialog.Plan{Lines: []command.Line{command.New("optimizer set", nil, slices.Insert(options, 0, command.Option{Key: "type", Value: o.Type()})...)}}, err
 		}
-		note := fmt.Sprintf("Every run must then also feed %s, so keep the original for inference.", display.Plural(weights.count, "gradient"))
+		note := fmt.Sprintf("Every run must then also feed %s, or a target once it has a loss, so keep the original for inference.", display.Plural(weights.count, "gradient"))
+		if setup.Objective != nil {
+			note = "Every run will then update " + display.Plural(weights.count, "weight") + "."
+		}
 		return dialog.Plan{Lines: []command.Line{command.New("optimizer add", []string{o.Type()}, options...)}, Note: note}, err
 	}
 	form.Open(app, 0)

@@ -18,6 +18,9 @@ type Browser struct {
 	// Header, if set, names the list's columns.
 	Header func(width int) text.Line
 
+	// Whole gives the list all the room, until the detail is entered.
+	Whole bool
+
 	app      ui.App
 	detail   Reader
 	inDetail bool
@@ -72,6 +75,9 @@ func (b *Browser) Actions(own ...ui.Action) []ui.Action {
 // View draws the two side by side, or on a narrow screen one above the other,
 // where the one in use gets the room.
 func (b *Browser) View(width, height int) []text.Line {
+	if b.Whole && !b.inDetail {
+		return b.viewList(width, height)
+	}
 	if width >= WideScreen {
 		detailWidth := min(width*42/100, 84)
 		return text.Beside(b.viewList(width-detailWidth, height), b.viewDetail(detailWidth, height))

@@ -14,14 +14,15 @@ func slope(derivative func(c *call) wire) rule {
 
 func activationRules() family {
 	return family{
-		"Relu":      first(func(c *call) wire { return c.dy.only(c.y.above(0)) }),
-		"LeakyRelu": first(func(c *call) wire { return c.x.above(0).choose(c.dy, c.dy.times(c.float("alpha"))) }),
-		"Sigmoid":   slope(func(c *call) wire { return c.y.mul(c.y.from(1)) }),
-		"Tanh":      slope(func(c *call) wire { return c.y.squared().from(1) }),
-		"Softplus":  slope(func(c *call) wire { return c.x.apply("Sigmoid") }),
-		"Softsign":  first(func(c *call) wire { return c.dy.div(c.x.apply("Abs").plus(1).squared()) }),
-		"Elu":       slope(func(c *call) wire { return c.x.above(0).choose(c.number(1), c.y.plus(c.float("alpha"))) }),
-		"Celu":      slope(func(c *call) wire { return c.x.above(0).choose(c.number(1), c.y.times(1/c.float("alpha")).plus(1)) }),
+		"Relu":            first(func(c *call) wire { return c.dy.only(c.y.above(0)) }),
+		"LeakyRelu":       first(func(c *call) wire { return c.x.above(0).choose(c.dy, c.dy.times(c.float("alpha"))) }),
+		"ThresholdedRelu": first(func(c *call) wire { return c.dy.only(c.x.above(c.float("alpha"))) }),
+		"Sigmoid":         slope(func(c *call) wire { return c.y.mul(c.y.from(1)) }),
+		"Tanh":            slope(func(c *call) wire { return c.y.squared().from(1) }),
+		"Softplus":        slope(func(c *call) wire { return c.x.apply("Sigmoid") }),
+		"Softsign":        first(func(c *call) wire { return c.dy.div(c.x.apply("Abs").plus(1).squared()) }),
+		"Elu":             slope(func(c *call) wire { return c.x.above(0).choose(c.number(1), c.y.plus(c.float("alpha"))) }),
+		"Celu":            slope(func(c *call) wire { return c.x.above(0).choose(c.number(1), c.y.times(1/c.float("alpha")).plus(1)) }),
 		"Selu": slope(func(c *call) wire {
 			return c.x.above(0).choose(c.number(c.float("gamma")), c.y.plus(c.float("gamma")*c.float("alpha")))
 		}),

@@ -61,6 +61,9 @@ func cast(c *call) wire {
 
 func dropout(c *call) wire {
 	if c.has(2) && !slices.Equal(c.elements(2), []string{"0"}) {
+		if c.node.NumOutputs() < 2 {
+			refuse("in training mode, its rule needs its mask output")
+		}
 		mask := c.out(1)
 		ratio := c.number(0.5)
 		if c.has(1) {

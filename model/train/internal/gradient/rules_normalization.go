@@ -9,6 +9,7 @@ func normalizationRules() family {
 		"BatchNormalization":    batchNorm,
 		"InstanceNormalization": func(c *call, slot int) wire { return c.channelNorm(slot, c.normalize(c.x.wire, c.x.axesFrom(2), true)) },
 		"GroupNormalization":    groupNorm,
+		"LRN":                   first(localResponse),
 		"LpNormalization":       first(lpNorm),
 	}
 }
@@ -80,6 +81,26 @@ func groupNorm(c *call, slot int) wire {
 	groups := c.list(0, c.int("num_groups"), -1)
 	n := c.normalize(c.x.reshape(groups), []int64{2}, true)
 	return c.channelNorm(slot, normal{n.value.shapedLike(c.x), func(g wire) wire { return n.back(g.reshape(groups)).shapedLike(c.x) }})
+}
+
+func localResponse(c *call) wire {
+	size, rank := c.int("size"), c.x.rank()
+	neighbours := func(w wire, before int64) wire {
+		pads := repeat(0, 2*rank)
+		pads[1], pads[rank+1] = before, size-1-before
+		part := func(i int64) wire { return w.pad(c.list(pads...)).slice(c.list(i), c.x.sizes(1).add(c.list(i)), 1) }
+		sum := part(0)
+		for i := int64(1); i < size; i++ {
+			sum = sum.add(part(i))
+		}
+		return sum.times(c.float("alpha") / float64(size))
+	}
+	if size > 256 {
+		refuse("its rule is for a size of at most 256")
+	}
+	base := neighbours(c.x.squared(), (size-1)/2).plus(c.float("bias"))
+	shared := neighbours(c.dy.mul(c.y.wire).div(base), size/2).mul(c.x.times(2 * c.float("beta")))
+	return c.dy.mul(base.with("Pow", c.number(-c.float("beta")))).sub(shared)
 }
 
 func lpNorm(c *call) wire {

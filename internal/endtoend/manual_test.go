@@ -1,0 +1,48 @@
+package endtoend_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "onnxtui/internal/fixture"
+)
+
+var fenced = regexp.MustCompile("(?s)```(sh|python)\n(.*?)```")
+
+// runIn runs a program in a folder, with the real binary on its path.
+func runIn(t *testing.T, folder, program string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Env = folder, append(os.Environ(), "PATH="+filepath.Dir(Command(t).Path)+":"+os.Getenv("PATH"))
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%q: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func TestTheWalkThroughFineTunesAModel(t *testing.T) {
+	python, folder := Python(t), t.TempDir()
+	for _, block := range fenced.FindAllStringSubmatch(string(Read(filepath.Join(Root(), "docs", "training.md"))), -1) {
+		if block[1] == "sh" {
+			runIn(t, folder, "sh", "-ec", block[2])
+		} else {
+			runIn(t, folder, python, "-c", block[2])
+		}
+	}
+	const accuracy = `import numpy, onnxruntime, sys
+x = numpy.random.default_rng(1).standard_normal((1000, 4), numpy.float32)
+print((onnxruntime.InferenceSession(sys.argv[1]).run(None, {"input": x})[0].argmax(1) == x.argmax(1)).mean())`
+	share := func(name string) float64 {
+		lines := strings.Fields(runIn(t, folder, python, "-c", accuracy, name))
+		return Must(strconv.ParseFloat(lines[len(lines)-1], 64))
+	}
+	if before, after := share("model.onnx"), share("tuned.onnx"); before > 0.6 || after < 0.95 {
+		t.Errorf("the accuracy went from %g to %g", before, after)
+	}
+}

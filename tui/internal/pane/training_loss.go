@@ -1,0 +1,143 @@
+package pane
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/internal/display"
+	"onnxtui/model/train"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+func writeLoss(p describe.Page) {
+	loss := p.App.State().Summary.Training.Objective
+	if loss == nil {
+		p.Text(themes.Plain, "None yet. With one, the model computes its own gradients.")
+		writeChoices(p, train.Losses(), editLoss)
+		return
+	}
+	p.Add(text.New(themes.Accent, loss.Title()).Bold())
+	p.Text(themes.Muted, loss.Summary())
+	p.Gap()
+	writeValue(p, text.Muted("of "), loss.Prediction)
+}
+
+func writeValue(p describe.Page, mark text.Line, name string) {
+	if v, ok := p.App.State().Model().Graph().Value(name); ok {
+		p.Named(mark, themes.Plain, name, describe.Type(p.App.State(), v), p.To(ui.AtValue(v), name))
+	}
+}
+
+// writeEachRun says what a caller must feed.
+func writeEachRun(p describe.Page) {
+	setup := p.App.State().Summary.Training
+	if setup.Optimizer == nil && setup.Objective == nil {
+		return
+	}
+	p.Heading("Each run", "")
+	gradients := map[string]bool{}
+	for _, parameter := range setup.Parameters {
+		gradients[parameter.Gradient] = true
+	}
+	for _, in := range p.App.State().Model().Graph().Inputs() {
+		if !gradients[in.Name] {
+			writeValue(p, text.Muted("feed "), in.Name)
+		}
+	}
+	if setup.Objective == nil {
+		p.Add(text.Join(text.Muted("feed "), text.Plain("NAME.grad for each weight")))
+	} else {
+		writeValue(p, text.Muted("get  "), setup.Objective.Output)
+	}
+	if setup.Optimizer != nil {
+		p.Text(themes.Muted, "Pass each output X.next back in as X.")
+	}
+}
+
+func writeParameters(p describe.Page) {
+	s := p.App.State()
+	if s.Summary.Training.Optimizer == nil {
+		return
+	}
+	trained := map[string]bool{}
+	for _, parameter := range s.Summary.Training.Parameters {
+		trained[parameter.Weight] = true
+	}
+	p.Heading("Trained weights", display.Count(len(trained)))
+	describe.Each(p, s.Summary.Training.Parameters, func(_ int, parameter train.Parameter) {
+		writeValue(p, text.New(themes.Weight, "■ "), parameter.Input)
+	})
+	if frozen := slices.DeleteFunc(train.Candidates(s.Model()), func(c train.Candidate) bool { return trained[c.Name] || c.Excluded != "" }); len(frozen) > 0 {
+		p.Heading("Frozen weights", display.Count(len(frozen)))
+		describe.Each(p, frozen, func(_ int, c train.Candidate) { writeValue(p, text.Muted("- "), c.Name) })
+	}
+}
+
+// A partialChoice says what becomes of the weights whose gradients cannot be computed.
+type partialChoice struct{ dialog.Choice }
+
+func newPartialChoice() *partialChoice {
+	return &partialChoice{dialog.Choice{Options: []string{"false", "true"}}}
+}
+
+func (c *partialChoice) field() dialog.Field {
+	return dialog.Field{Label: "partial", Hint: "Whether to freeze the weights whose gradients cannot be computed.", Control: &c.Choice}
+}
+
+func (c *partialChoice) options() []command.Option {
+	return []command.Option{{Key: "partial", Value: "true"}}[:c.Index]
+}
+
+// editLoss opens the form on a type, or on the model's own or the first.
+func editLoss(app ui.App, start string) {
+	setup, losses, outputs := app.State().Summary.Training, train.Losses(), train.Predictions(app.State().Model())
+	if len(outputs) == 0 {
+		app.Fail(errors.New("the model has no output of floats for a loss to measure; name a value, as in `:loss add mse output=NAME`"))
+		return
+	}
+	form := &dialog.Form{Title: "Add a loss", Verb: "add"}
+	var first []command.Line
+	if setup.Objective != nil {
+		form.Title, form.Verb, start = "Change the loss", "change", setup.Objective.Type()
+		first = []command.Line{command.New("loss delete", nil)}
+	}
+	kind, output, partial := &dialog.Choice{}, &dialog.Choice{Options: outputs}, newPartialChoice()
+	if setup.Objective != nil {
+		output.Index = max(slices.Index(outputs, setup.Objective.Prediction), 0)
+	}
+	for i, l := range losses {
+		if kind.Options = append(kind.Options, l.Type()); l.Type() == start {
+			kind.Index = i
+		}
+	}
+	form.Fields = func() []dialog.Field {
+		fields := []dialog.Field{{Label: "type", Hint: losses[kind.Index].Summary(), Control: kind}, {Label: "output", Hint: "What the loss measures.", Control: output}}
+		if setup.Optimizer != nil {
+			fields = append(fields, partial.field())
+		}
+		return fields
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		add := command.New("loss add", []string{losses[kind.Index].Type()}, append(partial.options(), command.Option{Key: "output", Value: outputs[output.Index]})...)
+		return dialog.Plan{Lines: append(first, add), Note: "Every run must then also feed the target, so keep the original for inference."}, nil
+	}
+	form.Open(app, 0)
+}
+
+func loadState(app ui.App) {
+	file := dialog.NewName("state.npz")
+	form := &dialog.Form{Title: "Load trained weights", Verb: "load"}
+	form.Fields = func() []dialog.Field {
+		return []dialog.Field{{Label: "file", Hint: "The loop's state, as numpy.savez(path, **state) writes it.", Control: file}}
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		return dialog.Plan{Lines: []command.Line{command.New("training load", []string{dialog.ExpandHome(strings.TrimSpace(file.Value()))})}}, nil
+	}
+	form.Open(app, 0)
+}
