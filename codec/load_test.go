@@ -100,6 +100,19 @@ func TestDamagedFilesLoadWholeOrFail(t *testing.T) {
 	})
 }
 
+// FuzzLoad holds the wire walker to the library: it loads nothing that the library refuses, and what it loads is the same.
+func FuzzLoad(f *testing.F) {
+	for _, path := range Models() {
+		f.Add(Read(path))
+	}
+	f.Add(Must(codec.Marshal(scaleModel(300))))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if m, err := codec.Unmarshal(data); err == nil {
+			checkLossless(t, m, data)
+		}
+	})
+}
+
 func TestLoadCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

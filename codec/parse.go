@@ -15,7 +15,6 @@ const largeGraph = 256 << 10
 // parse does what proto.Unmarshal does, on several cores if the graph is large.
 func parse(skeleton []byte, m *onnxpb.ModelProto) error {
 	options := proto.UnmarshalOptions{Merge: true, RecursionLimit: maxDepth}
-	graphField := m.ProtoReflect().Descriptor().Fields().ByName("graph").Number()
 	for len(skeleton) > 0 {
 		number, kind, size := protowire.ConsumeField(skeleton)
 		if size < 0 {
@@ -23,8 +22,7 @@ func parse(skeleton []byte, m *onnxpb.ModelProto) error {
 		}
 		var err error
 		if number == graphField && kind == protowire.BytesType && size >= largeGraph && m.Graph == nil {
-			_, _, tagSize := protowire.ConsumeTag(skeleton)
-			content, _ := protowire.ConsumeBytes(skeleton[tagSize:])
+			_, content, _ := leadingBytes(skeleton)
 			m.Graph, err = parseGraph(content)
 		} else {
 			err = options.Unmarshal(skeleton[:size], m)
@@ -42,7 +40,7 @@ func parse(skeleton []byte, m *onnxpb.ModelProto) error {
 func parseGraph(content []byte) (*onnxpb.GraphProto, error) {
 	var parts []*onnxpb.GraphProto
 	var group errgroup.Group
-	for share := len(content) / 4; len(content) > 0; {
+	for share := len(content)/4 + 1; len(content) > 0 || parts == nil; {
 		end := 0
 		for end < min(share, len(content)) {
 			_, _, size := protowire.ConsumeField(content[end:])
@@ -52,12 +50,15 @@ func parseGraph(content []byte) (*onnxpb.GraphProto, error) {
 		}
 		part, piece := &onnxpb.GraphProto{}, content[:end]
 		parts, content = append(parts, part), content[end:]
-		group.Go(func() error { return proto.UnmarshalOptions{RecursionLimit: maxDepth - 1}.Unmarshal(piece, part) })
+		group.Go(func() error { return new(nodeParser).graph(piece, part) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	for _, part := range parts[1:] {
+		// The long lists are faster without reflection.
+		parts[0].Node, part.Node = append(parts[0].Node, part.GetNode()...), nil
+		parts[0].Initializer, part.Initializer = append(parts[0].Initializer, part.GetInitializer()...), nil
 		absorb(parts[0].ProtoReflect(), part.ProtoReflect())
 	}
 	return parts[0], nil

@@ -43,6 +43,9 @@ func (t *nameTable) id(name string) (int32, bool) {
 
 // entry's result, like that of entryLike, is valid until the next call.
 func (t *nameTable) entry(name string) *nameInfo {
+	if last := len(t.names) - 1; last >= 0 && t.names[last].name == name { // most nodes read the one before
+		return &t.names[last]
+	}
 	if key, ok := t.borrowed[name]; ok {
 		return t.entryLike(&nameInfo{name: name, key: key})
 	}

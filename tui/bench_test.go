@@ -62,7 +62,7 @@ func (p *person) edit(text string) {
 }
 
 func BenchmarkEdit(b *testing.B) {
-	for name, format := range map[string]string{"attribute": "node set @6 axis=%d", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3"} {
+	for name, format := range map[string]string{"attribute": "node set @%d6 axis=1", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3"} {
 		b.Run(name, func(b *testing.B) {
 			p := use(b, Options{Path: Workload(b, "deep")}, 160, 48).turnTo("Nodes").run("value rename input v0")
 			timeKeys(b, p, func(i int) { p.edit(fmt.Sprintf(format, []any{i, i + 1}[:strings.Count(format, "%")]...)) })

@@ -3,13 +3,12 @@ package bench_test
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
-	"onnxtui/codec"
 	. "onnxtui/internal/fixture"
-	"onnxtui/model/infer"
 )
 
 const load = "onnx.load(argv[1])"
@@ -35,7 +34,10 @@ func BenchmarkWeights(b *testing.B) {
     a = onnx.numpy_helper.to_array(t)
     a.min(), a.max(), a.mean(), a.std(), numpy.isnan(a).sum()`
 	path := Workload(b, "heavy")
-	compare(b, ours(b, "weights", path), python(b, withNumpy, path))
+	b.Run("numpy", func(b *testing.B) { compare(b, ours(b, "weights", path), python(b, withNumpy, path)) })
+	b.Run("reading", func(b *testing.B) {
+		compare(b, ours(b, "weights", path), process(b, func() *exec.Cmd { return exec.CommandContext(b.Context(), "cat", path) }))
+	})
 }
 
 func BenchmarkFirstFrame(b *testing.B) {
@@ -71,15 +73,11 @@ func BenchmarkEditAndSave(b *testing.B) {
 func BenchmarkRehousing(b *testing.B) {
 	path, folder := Workload(b, "heavy"), b.TempDir()
 	out, back := filepath.Join(folder, "out.onnx"), filepath.Join(folder, "back.onnx")
-	moveOut, moveIn := ours(b, "convert", path, out, "--external"), ours(b, "convert", out, back, "--inline")
-	var peak float64
-	compare(b, moveOut, func() (time.Duration, float64) {
-		took, memory := moveIn()
-		peak = max(peak, memory)
-		OK(b, os.Remove(out+".data"))
-		return took, memory
+	moveIn := ours(b, "convert", out, back, "--inline")
+	compare(b, ours(b, "convert", path, out, "--external"), func() (time.Duration, float64) {
+		defer os.Remove(out + ".data")
+		return moveIn()
 	})
-	b.ReportMetric(peak, "peer-MiB")
 	Succeed(b, "diff", path, back)
 }
 
@@ -88,26 +86,16 @@ func BenchmarkLargeData(b *testing.B) {
 	compare(b, ours(b, "info", WithData(b, 8<<30)), ours(b, "info", WithData(b, 4)))
 }
 
-// BenchmarkShapesGrowth has for its peer the same job at a tenth of the size.
-func BenchmarkShapesGrowth(b *testing.B) {
-	compare(b, ours(b, "shapes", "--json", Workload(b, "deep")), ours(b, "shapes", "--json", Workload(b, "deep10k")))
+// BenchmarkGrowth has for its peer the same job at a tenth of the size.
+func BenchmarkGrowth(b *testing.B) {
+	for _, job := range []string{"info", "check", "shapes"} {
+		b.Run(job, func(b *testing.B) {
+			compare(b, ours(b, job, Workload(b, "deep")), ours(b, job, Workload(b, "deep10k")))
+		})
+	}
 }
 
 // BenchmarkSchemas has for its peer a start that reads no model and no schema.
 func BenchmarkSchemas(b *testing.B) {
 	compare(b, ours(b, "info", Path("mlp_ts.onnx")), ours(b, "--version"))
-}
-
-// BenchmarkInferenceGrowth leaves out loading and printing. It comes last, since
-// the peak memory of a child starts from that of this process.
-func BenchmarkInferenceGrowth(b *testing.B) {
-	inference := func(name string) job {
-		return func() (time.Duration, float64) {
-			m := Must(codec.Load(Workload(b, name)))
-			start := time.Now()
-			infer.Run(m)
-			return time.Since(start), 0
-		}
-	}
-	compare(b, inference("deep"), inference("deep10k"))
 }

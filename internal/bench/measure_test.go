@@ -47,10 +47,11 @@ func python(b *testing.B, code string, args ...string) job {
 // compare alternates two jobs, and reports their medians and the ratio of those.
 func compare(b *testing.B, own, peer job) {
 	var ownTimes, peerTimes []time.Duration
-	var memory float64
+	var memory, peerMemory float64
 	for b.Loop() {
 		took, peak := own()
-		peerTook, _ := peer()
+		peerTook, peerPeak := peer()
+		peerMemory = max(peerMemory, peerPeak)
 		ownTimes, peerTimes, memory = append(ownTimes, took), append(peerTimes, peerTook), max(memory, peak)
 	}
 	median := func(times []time.Duration) float64 {
@@ -61,4 +62,5 @@ func compare(b *testing.B, own, peer job) {
 	b.ReportMetric(median(peerTimes), "peer-s")
 	b.ReportMetric(median(ownTimes)/median(peerTimes), "ratio")
 	b.ReportMetric(memory, "MiB")
+	b.ReportMetric(peerMemory, "peer-MiB")
 }
