@@ -43,7 +43,7 @@ func openFile(path string) (*openedFile, error) {
 	if f.path, err = canonical(path); err != nil {
 		return nil, err
 	}
-	if f.handle, err = os.Open(path); err != nil {
+	if f.handle, err = openShared(path); err != nil {
 		return nil, withoutPath(err)
 	}
 	f.info, err = f.handle.Stat()

@@ -77,7 +77,7 @@ func (o *output) fill(f *os.File, m *meter) error {
 }
 
 func (o *output) commit() error {
-	if err := os.Rename(o.staged, o.path); err != nil {
+	if err := replace(o.staged, o.path); err != nil {
 		return err
 	}
 	o.staged = ""

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	tea "charm.land/bubbletea/v2"
+
 	"onnxtui/internal/document"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"
@@ -12,7 +14,7 @@ import (
 // actions returns all that applies now. The first with a key gets it.
 func (r *root) actions() []ui.Action {
 	if len(r.dialogs) > 0 {
-		return append(r.dialogs[len(r.dialogs)-1].Actions(), ui.Do("ctrl+c", "", "Quit", r.quit))
+		return append(r.dialogs[len(r.dialogs)-1].Actions(), ui.Do("ctrl+c", "", "Quit", r.quit), r.suspension())
 	}
 	if len(r.panes) == 0 {
 		return []ui.Action{ui.Do("q", "quit", "Quit", r.exit).Or("ctrl+c")}
@@ -57,6 +59,7 @@ func (r *root) globalActions() []ui.Action {
 		ui.Do("shift+tab", "", "Go to the previous pane", func() { r.activate((r.active + count - 1) % count) }),
 		ui.Do(":", "command", "Type a command", r.prompt.Open),
 		ui.Do("?", "help", "Show this help", r.help),
+		r.suspension(),
 		ui.Do("q", "quit", "Quit", r.quit).Or("ctrl+c"),
 	)
 	for i := range r.panes {
@@ -68,6 +71,16 @@ func (r *root) globalActions() []ui.Action {
 func (r *root) help() {
 	everywhere := slices.DeleteFunc(r.globalActions(), func(a ui.Action) bool { return a.Help == "" })
 	dialog.Help(r, r.panes[r.active].title, r.pane(r.active).Actions(), everywhere, r.prompt.Commands)
+}
+
+func (r *root) suspension() ui.Action {
+	return ui.Do("ctrl+z", "", "Go to the shell; fg comes back", func() {
+		if canSuspend() {
+			r.next = append(r.next, tea.Suspend)
+		} else {
+			r.Say("There is no shell to go to. To undo, press u.")
+		}
+	})
 }
 
 func (r *root) quit() { r.unlessUnsaved(r.exit) }

@@ -48,17 +48,6 @@ func (r *root) Wait(what string, work func(context.Context, codec.Progress) func
 	})
 }
 
-// contained turns a panic into a message, since it would otherwise take the
-// terminal and the unsaved edits with it.
-func (r *root) contained(work func() func()) (finish func()) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			finish = func() { r.Fail(fmt.Errorf("a fault in onnxtui stopped this, and the model is as it was: %v", cause)) }
-		}
-	}()
-	return work()
-}
-
 func (j *job) watch() tea.Cmd {
 	j.watched = true
 	return func() tea.Msg { return <-j.events }

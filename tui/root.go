@@ -72,12 +72,14 @@ func (r *root) Init() tea.Cmd {
 }
 
 func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	r.route(msg)
-	// Each key sees the frame that the one before it left, as if typed slowly.
-	for r.draw(); r.job == nil && len(r.held) > 0; r.draw() {
-		msg, r.held = r.held[0], r.held[1:]
+	r.guarded(func() {
 		r.route(msg)
-	}
+		// Each key sees the frame that the one before it left, as if typed slowly.
+		for r.draw(); r.job == nil && len(r.held) > 0; r.draw() {
+			msg, r.held = r.held[0], r.held[1:]
+			r.route(msg)
+		}
+	})
 	return r, r.flush()
 }
 

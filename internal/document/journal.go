@@ -1,13 +1,15 @@
 package document
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"onnxtui/internal/command"
 )
@@ -43,7 +45,7 @@ type recordedLine struct {
 // and is not safe for concurrent use.
 type Journal struct {
 	folder string
-	lock   *os.File
+	lock   *flock.Flock
 	copies map[*byte]string // by the content's first byte
 }
 
@@ -75,12 +77,9 @@ func journalsOf(path string) (folder, prefix string, err error) {
 
 // claim locks a journal's folder, and fails if a running program has it.
 func claim(folder string) (*Journal, error) {
-	lock, err := os.OpenFile(filepath.Join(folder, lockName), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return nil, errors.Join(err, lock.Close())
+	lock := flock.New(filepath.Join(folder, lockName))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, cmp.Or(err, errors.New("another copy of onnxtui has the journal"))
 	}
 	return &Journal{folder, lock, map[*byte]string{}}, nil
 }
@@ -174,15 +173,17 @@ func (j *Journal) Discard() error {
 	if j.lock == nil {
 		return nil
 	}
-	err := os.RemoveAll(j.folder)
+	// The record goes while it is locked, and the lock once it is closed, as Windows demands.
+	folder := j.folder
+	_ = os.Remove(filepath.Join(folder, recordName))
 	j.Leave()
-	return err
+	return os.RemoveAll(folder)
 }
 
 // Leave lets go of the journal, and leaves it for a later run to find.
 func (j *Journal) Leave() {
 	if j.lock != nil {
-		j.lock.Close()
+		_ = j.lock.Close()
 	}
 	*j = Journal{}
 }

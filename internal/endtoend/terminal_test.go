@@ -2,7 +2,11 @@ package endtoend_test
 
 import (
 	"encoding/base64"
+	"errors"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,6 +21,7 @@ func TestMain(m *testing.M) { WithBinary(m) }
 const (
 	enter = "\r"
 	ctrlS = "\x13"
+	ctrlZ = "\x1a"
 )
 
 // trainByHand browses a model, gives it a licence, AdamW and a cosine schedule
@@ -88,4 +93,50 @@ func TestCopyingReachesTheTerminalsClipboard(t *testing.T) {
 	term := Launch(t, 80, 24, "--demo").Shows("tiny-vit").Type("2jy").Shows("Copied")
 	term.Type("q").Ends()
 	Contains(t, term.Written(), "]52;c;"+base64.StdEncoding.EncodeToString([]byte("/stem/conv1/Conv")))
+}
+
+func TestSuspendingGoesToTheShellAndBack(t *testing.T) {
+	shell := exec.CommandContext(t.Context(), "sh", "-mc", `"$0" --demo; echo stopped; read line; fg`, Command(t).Path)
+	term := Start(t, 80, 24, shell).Shows("tiny-vit").Type(":meta set kept yes\r").Shows("●").Type(ctrlZ).Shows("stopped")
+	_, alternate := term.Screen()
+	Equal(t, alternate, false)
+	Equal(t, term.Type("\n").Shows("tiny-vit ●").Type("6").Shows("kept").Type("qd").Ends(), 0)
+}
+
+func TestSuspendingWithoutAShellIsRefused(t *testing.T) {
+	Launch(t, 80, 24, "--demo").Shows("tiny-vit").Type(ctrlZ).Shows("no shell").Type("q").Ends()
+}
+
+func TestPlainTerminalsGetOnlyWhatTheyCanShow(t *testing.T) {
+	for setting, unwanted := range map[string]string{
+		"NO_COLOR=1":  `\x1b\[(\d+;)*[349][0-8]\b[\d;]*m`,
+		"TERM=linux":  `[34]8;[25];`,
+		"TERM=screen": `[34]8;2;`,
+	} {
+		cmd := Command(t, "--demo")
+		cmd.Env = []string{"COLORTERM=", setting}
+		term := Start(t, 80, 24, cmd).Shows("tiny-vit").Type("3").Shows("Conv")
+		Equal(t, term.Type("q").Ends(), 0)
+		Equal(t, setting+regexp.MustCompile(unwanted).FindString(term.Written()), setting)
+	}
+}
+
+func TestADumbTerminalGetsTheDescription(t *testing.T) {
+	cmd := Command(t, "--demo")
+	cmd.Env = []string{"TERM=dumb"}
+	term := Start(t, 100, 60, cmd)
+	Equal(t, term.Ends(), 0)
+	Contains(t, term.Written(), "Conv")
+	Equal(t, strings.Contains(term.Written(), "\x1b"), false)
+}
+
+func TestAClosedPipeEndsTheProgramQuietly(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	OK(t, errors.Join(err, reader.Close()))
+	defer writer.Close()
+	var stderr strings.Builder
+	cmd := Command(t, "shapes", Path("mlp_ts.onnx"))
+	cmd.Stdout, cmd.Stderr = writer, &stderr
+	Refused(t, cmd.Run(), "broken pipe")
+	Equal(t, stderr.String(), "")
 }

@@ -1,5 +1,6 @@
 // Package version holds the release's number.
 package version
 
-// Number is what --version prints, and what training metadata records.
-const Number = "0.1.0"
+// Number is what --version prints, and what training metadata records. A release
+// stamps its own in with the linker.
+var Number = "0.1.0"

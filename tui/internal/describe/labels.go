@@ -23,7 +23,7 @@ func Type(s *ui.State, v model.Value) text.Line {
 	case t.Kind == model.Unknown:
 		return text.Muted("?")
 	case inferred:
-		return text.Join(text.Muted(InferredMark), text.New(themes.Inferred, t.Short()))
+		return text.New(themes.Inferred, InferredMark+t.Short())
 	default:
 		return text.New(themes.Declared, t.Short())
 	}

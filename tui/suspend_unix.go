@@ -1,0 +1,13 @@
+//go:build unix
+
+package tui
+
+import "golang.org/x/sys/unix"
+
+// canSuspend reports whether a shell is there to resume the program. Under
+// `ssh -t host onnxtui` none is, and it would wait for ever.
+func canSuspend() bool {
+	session, err := unix.Getsid(0)
+	group, _ := unix.Getpgid(0) // it cannot fail for the caller
+	return err == nil && session != group
+}
