@@ -91,10 +91,7 @@ func anyValue(name string, graphs []*model.Graph, holds func(model.Value) bool) 
 }
 
 func isWeightOf(name string, graphs ...*model.Graph) bool {
-	return anyValue(name, graphs, func(v model.Value) bool {
-		_, isWeight := v.Initializer()
-		return isWeight
-	})
+	return anyValue(name, graphs, model.Value.IsWeight)
 }
 
 func isOutputOf(name string, graphs ...*model.Graph) bool {

@@ -72,7 +72,7 @@ func (p Place) Where() string {
 	return where
 }
 
-// A Fix is an edit in the command language.
+// A Fix is an edit in the language of `onnxtui edit`. Package edit has a function for each command.
 type Fix struct {
 	Label   string   // starts with a verb
 	Command []string // its words

@@ -53,6 +53,7 @@ func faults() []fault {
 		{"port-type", `output "y"`, "input x f32[2]; y = Relu x; output y", nil},
 		{"empty-graph", "no outputs", "input x f32[2]; y = Relu x", nil},
 		{"undefined-input", `did you mean "hidden"`, ports + "hidden = Relu x; a = Neg hiden; y = Add a hiden", nil},
+		{"undefined-input", `did you mean "hidden"`, ports + "hidden = Relu x; y = Neg hiden", nil},
 		{"undefined-input", `"z"`, choice + "graph yes {; t = Relu z; output t; }; y = If c then_branch=@yes else_branch=@no", nil},
 		{"undefined-output", `"y"`, ports + "z = Relu x", nil},
 		{"written-twice", "Relu @0", relu + "y = Neg x", nil},
@@ -104,6 +105,7 @@ func faults() []fault {
 		{"shape-mismatch", "[5]", ports + "weight b f32[5]; a = Add x b; y = Add a x", nil},
 		{"stale-shape", "[1,4]", ports + "a = Relu x; b = Neg a; y = Abs b; declare a f32[1,4]; declare b f32[1,4]", nil},
 		{"stale-shape", "[3]", "input x f32[2]; y = Relu x; output y f32[3]", nil},
+		{"unchecked", "too many nodes", ports + doubling(18) + "y = local.F18 x", nil},
 		{"odd-dim", "-1", "input x f32[-1]; y = Relu x; output y f32[?]", nil},
 		{"pinned-batch", "pins n", "input x f32[n,2,2]; weight s i64[2] 1 -1; y = Reshape x s; output y f32[?,?]", nil},
 		{"sharding", `"pair"`, relu, func(p *onnxpb.ModelProto) {
@@ -128,6 +130,15 @@ func faults() []fault {
 		{"unused-function", `"F"`, relu + "function F {; input a; b = local.G a; output b; }; function G {; input a; b = Neg a; output b; }", nil},
 		{"unused-import", "com.microsoft", "opset ai.onnx 20; opset com.microsoft 1;" + relu, nil},
 	}
+}
+
+// doubling defines functions of which each calls the one before it twice.
+func doubling(count int) string {
+	functions := []string{"function F0 {; input a; b = Neg a; output b; };"}
+	for i := range count {
+		functions = append(functions, fmt.Sprintf("function F%d {; input a; t = local.F%d a; b = local.F%[2]d t; output b; };", i+1, i))
+	}
+	return strings.Join(functions, "")
 }
 
 // load puts a faulty model in a folder with two data files.
@@ -184,6 +195,21 @@ func TestFixMakesOnlySafeFixes(t *testing.T) {
 	Equal(t, messages(checker.Check(fixed.Model)), "\n  duplicate-metadata: the metadata has the key \"k\" more than once")
 	Equal(t, len(fixed.Expanded), 5)
 	Equal(t, Must(command.New("fix", []string{"duplicate-metadata"}).Run(fixed.Model)).Model.Metadata(), []model.Entry{{Key: "k", Value: "2"}})
+}
+
+func TestAFixThatGuessesOrDestroysIsNotSafe(t *testing.T) {
+	severed := Sketch(ports + "z = Relu x")
+	p := Must(severed.Proto())
+	p.Graph.Node = append(p.Graph.Node, &onnxpb.NodeProto{OpType: new("Relu")})
+	Equal(t, Must(command.New("fix", nil).Run(model.FromProto(p))).Model.Graph().NumNodes(), 2)
+
+	renamed := SketchProto(biased)
+	storedIn("base.bin", "0")(renamed)
+	path := Write(t, "base.onnx", Must(codec.Marshal(model.FromProto(renamed))))
+	OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), "tuned.bin"), make([]byte, 16), 0o644))
+	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix.Safe, true)
+	OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), "tuned.onnx"), nil, 0o644))
+	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix, checker.Fix{Label: "Refer to tuned.bin", Command: []string{"data", "relink", "base.bin", "tuned.bin"}})
 }
 
 func TestOnlyNewErrorsCountAsIntroduced(t *testing.T) {

@@ -39,7 +39,7 @@ func (p *pass) dataFiles() (files []*dataFile) {
 	byLocation := map[string]*dataFile{}
 	for _, t := range p.tensors {
 		ref, err := t.External()
-		if t.Storage() != model.External || err != nil {
+		if t.Storage() != model.ExternalStorage || err != nil {
 			continue
 		}
 		f := byLocation[ref.Location]
@@ -73,19 +73,20 @@ func (p *pass) sizeOf(location string) (int64, error) {
 
 func checkDataFiles(p *pass) {
 	for _, t := range p.tensors {
-		if _, err := t.External(); t.Storage() == model.External && err != nil {
+		if _, err := t.External(); t.Storage() == model.ExternalStorage && err != nil {
 			p.tensor(t, "", "is broken: %v", err)
 		}
 	}
 	files := p.dataFiles()
 	for _, f := range files {
 		size, err := p.sizeOf(f.location)
-		key, predicate, likely := f.location, "", ""
+		key, predicate, relink := f.location, "", Fix{}
 		switch {
 		case errors.Is(err, raw.ErrNoFolder):
 		case errors.Is(err, fs.ErrNotExist):
 			predicate = "is stored in " + quote(f.location) + ", which is missing; put it beside the model"
-			if likely = p.likelyFile(f, files); likely != "" {
+			if likely := p.likelyFile(f, files); likely != "" {
+				relink = Fix{"Refer to " + likely, []string{"data", "relink", f.location, likely}, p.isCertain(f, likely)}
 				predicate = "is stored in " + quote(f.location) + ", which is missing, but " + quote(likely) + " is there and is large enough"
 			} else if len(files) > 8 {
 				key, predicate = "\x00missing", "is stored in "+quote(f.location)+", which is missing; put all data files beside the model"
@@ -96,11 +97,8 @@ func checkDataFiles(p *pass) {
 			predicate = "lies beyond the end of " + quote(f.location) + ", which is truncated: it is too short by " + display.Bytes(f.needed-size) + "; download or copy it again"
 		}
 		for _, part := range f.parts {
-			if predicate == "" || err == nil && part.End() <= size {
-				continue
-			}
-			if found := p.tensor(part.tensor, key, "%s", predicate); likely != "" {
-				found.Fix = Fix{"Refer to " + likely, []string{"data", "relink", f.location, likely}, p.isCertain(f, likely)}
+			if predicate != "" && (err != nil || part.End() > size) {
+				p.tensor(part.tensor, key, "%s", predicate).Fix = relink
 			}
 		}
 	}
@@ -109,7 +107,7 @@ func checkDataFiles(p *pass) {
 // likelyFile returns the file that a missing one was probably renamed to: one
 // of exactly the size needed, or else a large enough one with a similar name.
 func (p *pass) likelyFile(missing *dataFile, all []*dataFile) (likely string) {
-	if p.hints++; p.hints > mostHints {
+	if p.searches++; p.searches > mostHints {
 		return ""
 	}
 	base, best := filepath.Base(missing.location), 1000
@@ -131,21 +129,24 @@ func (p *pass) likelyFile(missing *dataFile, all []*dataFile) (likely string) {
 	return likely
 }
 
-// isCertain reports whether a likely file is the only one of exactly the size
-// needed, or differs from the missing one only in punctuation. Other weights of
-// the same architecture would load just as well, and be wrong.
+// isCertain reports whether a likely file differs from the missing one only in
+// punctuation, or is the only one of exactly the size needed in a folder with no other
+// model. Other weights of the same architecture would load just as well, and be wrong.
 func (p *pass) isCertain(missing *dataFile, likely string) bool {
 	letters := strings.NewReplacer(".", "", "_", "", "-", "")
 	if strings.EqualFold(letters.Replace(filepath.Base(missing.location)), letters.Replace(filepath.Base(likely))) {
 		return true
 	}
-	neighbours, exact := raw.Of(p.model).Source.Neighbours(missing.location), 0
-	for _, size := range neighbours {
+	neighbours, exact, models := raw.Of(p.model).Source.Neighbours(missing.location), 0, 0
+	for location, size := range neighbours {
 		if size == missing.needed {
 			exact++
 		}
+		if strings.HasSuffix(location, ".onnx") {
+			models++
+		}
 	}
-	return exact == 1 && neighbours[likely] == missing.needed
+	return exact == 1 && models == 0 && neighbours[likely] == missing.needed
 }
 
 func checkUnreferenced(p *pass) {
@@ -172,7 +173,7 @@ func checkUnreferenced(p *pass) {
 
 func checkExternalShapes(p *pass) {
 	for _, t := range p.tensors {
-		if t.Storage() != model.External || t.Elem() != model.Int64 || t.Len() > 64 || len(t.Dims()) > 1 || !t.isInitializer() || t.CheckData() != nil {
+		if t.Storage() != model.ExternalStorage || t.Elem() != model.Int64 || t.Len() > 64 || len(t.Dims()) > 1 || !t.isInitializer() || t.CheckData() != nil {
 			continue
 		}
 		v, named := t.graph.Value(t.Name())

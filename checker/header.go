@@ -124,7 +124,7 @@ func checkPorts(p *pass) {
 
 func isComplete(t *model.Type) bool {
 	switch {
-	case t == nil || t.Kind == model.Unknown:
+	case t == nil || t.Kind == model.UnknownKind:
 		return false
 	case t.Kind == model.TensorKind || t.Kind == model.SparseTensorKind:
 		return t.Elem.SinceIR() > 0

@@ -61,9 +61,10 @@ func checkMetadataKeys(p *pass) {
 	for i, first := range repeated(entries, key) {
 		e := entries[i]
 		f := p.merge(e.Key, Place{}, "", "", "the metadata has the key "+quote(e.Key)+" more than once")
-		wasSafe := f.Fix.Safe || f.Fix.Label == ""
-		if f.offer("Keep the last value, as onnxruntime does", "meta", "set", e.Key, e.Value); wasSafe && e == entries[first] {
-			f.fix("Keep one of the equal entries", f.Fix.Command...)
+		if wasSafe := f.Fix.Safe || f.Fix.Label == ""; wasSafe && e == entries[first] {
+			f.fix("Keep one of the equal entries", "meta", "dedupe")
+		} else {
+			f.offer("Keep the last value, as onnxruntime does", "meta", "dedupe", "keep=last")
 		}
 	}
 	for _, n := range p.nodes {

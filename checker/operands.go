@@ -87,7 +87,10 @@ func single(slots ...int) func(*pass, node) string {
 func (p *pass) sizeOnAxis(n node, standard int64) (size int64, known bool) {
 	t, _ := p.input(n, 0)
 	a, given := n.Attribute("axis")
-	axis, rank := map[bool]int64{true: a.Int(), false: standard}[given], int64(len(t.Shape))
+	axis, rank := standard, int64(len(t.Shape))
+	if given {
+		axis = a.Int()
+	}
 	if axis < -rank || axis >= rank || a.Reference() != "" {
 		return 0, false
 	}

@@ -30,7 +30,7 @@ func checkOpTypes(p *pass) {
 		if n.OpType() == "" {
 			p.node(n.Node, "has an empty op type")
 		} else if n.NumInputs()+n.NumOutputs() == 0 {
-			p.node(n.Node, "has no inputs and no outputs").fix("Remove what is unused", "graph", "prune")
+			p.node(n.Node, "has no inputs and no outputs").offer("Remove what is unused", "graph", "prune")
 		}
 	}
 }

@@ -39,7 +39,8 @@ type pass struct {
 
 	// severed is set if a name leads nowhere, which makes what is dead uncertain.
 	severed bool
-	hints   int
+
+	hints, searches int // for a misspelt name, and for a renamed file
 }
 
 // A node comes with the schema that is in force for it, or nil.
@@ -103,6 +104,13 @@ func (p *pass) gather() {
 			p.nodes = append(p.nodes, newNode(n, version))
 		}
 		p.gatherTensors(g)
+	}
+	for _, f := range p.model.Functions() {
+		for _, a := range f.AttributeDefaults() {
+			for _, t := range a.Tensors() {
+				p.tensors = append(p.tensors, tensor{Tensor: t, graph: f.Body(), isDefault: true})
+			}
+		}
 	}
 	setup, _ := train.Read(p.model) // training that cannot be read excuses nothing
 	for _, name := range setup.State() {
@@ -183,7 +191,7 @@ func (p *pass) finish() []Problem {
 	return problems
 }
 
-const mostHints = 20
+const mostHints = 20 // of each kind
 
 // hint is [spell.Hint] for the first few problems, since each reads every name.
 func (p *pass) hint(name string, candidates iter.Seq[string]) string {

@@ -12,14 +12,15 @@ import (
 	"onnxtui/model/stats"
 )
 
-// A tensor is an initializer, or stands in an attribute of a node.
+// A tensor is an initializer, or stands in an attribute of a node or a function.
 type tensor struct {
 	model.Tensor
-	graph *model.Graph
-	node  model.Node
+	graph     *model.Graph
+	node      model.Node
+	isDefault bool // of the function whose body is graph
 }
 
-func (t tensor) isInitializer() bool { return t.node == model.Node{} }
+func (t tensor) isInitializer() bool { return t.node == model.Node{} && !t.isDefault }
 
 func (p *pass) gatherTensors(g *model.Graph) {
 	for _, t := range g.Initializers() {
@@ -29,7 +30,7 @@ func (p *pass) gatherTensors(g *model.Graph) {
 		for i, a := range raw.Of(n).GetAttribute() {
 			if a.T != nil || a.SparseTensor != nil || len(a.Tensors)+len(a.SparseTensors) > 0 {
 				for _, t := range n.Attributes()[i].Tensors() {
-					p.tensors = append(p.tensors, tensor{t, g, n})
+					p.tensors = append(p.tensors, tensor{Tensor: t, graph: g, node: n})
 				}
 			}
 		}
@@ -41,6 +42,9 @@ func (p *pass) tensor(t tensor, key, format string, args ...any) *finding {
 	predicate := fmt.Sprintf(format, args...)
 	if key == "" {
 		key = predicate
+	}
+	if t.isDefault {
+		return p.merge(key, Place{Graph: t.graph}, "a default of function "+quote(t.graph.Name()), "tensor", predicate)
 	}
 	if t.isInitializer() {
 		return p.merge(key, Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "tensor", predicate)
@@ -58,14 +62,14 @@ func tensorRules() []Rule {
 
 func checkData(p *pass) {
 	for _, t := range p.tensors {
-		if t.Storage() == model.External {
+		if t.Storage() == model.ExternalStorage {
 			if _, err := t.Reader(); err != nil {
 				continue // a rule for external data says why
 			}
 		}
 		if err := t.CheckData(); err != nil {
 			p.tensor(t, "", "is broken: %v%s", err, relabelled(t.Tensor))
-		} else if data := raw.Of(t.Tensor); t.Storage() != model.Typed && len(data.GetFloatData())+len(data.GetInt32Data())+len(data.GetInt64Data()) > 0 {
+		} else if data := raw.Of(t.Tensor); t.Storage() != model.TypedStorage && len(data.GetFloatData())+len(data.GetInt32Data())+len(data.GetInt64Data()) > 0 {
 			p.tensor(t, "", "has its data in two places")
 		}
 	}
@@ -73,7 +77,7 @@ func checkData(p *pass) {
 
 // relabelled names a floating-point type that a tensor's data would fit.
 func relabelled(t model.Tensor) string {
-	if !t.Elem().IsFloat() || t.Storage() == model.Typed {
+	if !t.Elem().IsFloat() || t.Storage() == model.TypedStorage {
 		return ""
 	}
 	for _, elem := range []model.Elem{model.Float32, model.Float16, model.Float64} {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"onnxtui/model"
+	"onnxtui/model/edit"
 	"onnxtui/model/infer"
 )
 
@@ -14,6 +15,7 @@ func typeRules() []Rule {
 		{"type-mismatch", Error, "A node gets or gives an element type that its operator does not allow.", conflicts(infer.TypeMismatch, infer.TypeNotAllowed)},
 		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
 		{"stale-shape", Error, "The file declares a type or shape that contradicts the computed one.", checkDeclarations},
+		{"unchecked", Warning, "Types could not be followed everywhere, so a mismatch may be missed.", checkCoverage},
 		{"operand", Warning, "An input that must be one value is not, an index is out of range, or scales do not fit their axis.", eachOperator(operands)},
 		{"odd-dim", Warning, "An input or output has a dim of 0 or below, which is taken as a number and not as dynamic.", checkDims},
 		{"pinned-batch", Warning, "A Reshape's constant fixes a size that the inputs leave dynamic.", checkPinnedReshapes},
@@ -30,6 +32,12 @@ func conflicts(causes ...infer.Cause) func(*pass) {
 				f.as(Warning)
 			}
 		}
+	}
+}
+
+func checkCoverage(p *pass) {
+	if err := p.types.Incomplete(); err != nil {
+		p.report(Place{}, "some shapes are not checked: %v", err)
 	}
 }
 
@@ -118,7 +126,20 @@ func checkPinnedReshapes(p *pass) {
 			continue
 		}
 		if !slices.Contains(sizes, "-1") || dynamic == 0 && batches[from.Shape[0].Name()] && len(from.Shape) > 1 && sizes[0] == "1" {
-			p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up", from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
+			f := p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up", from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
+			if f.Fix = (Fix{}); dynamic == 0 && len(f.Also) == 0 {
+				f.Fix = unpinning(n.Node, target, sizes)
+			}
 		}
 	}
+}
+
+// unpinning returns the fix that has a Reshape keep its first axis, if its constant is its own.
+func unpinning(n model.Node, target model.Value, sizes []string) Fix {
+	_, stored := edit.Stored(target)
+	allowsZero, _ := n.Attribute("allowzero")
+	if !stored || len(target.Uses()) > 1 || n.Graph() != n.Graph().Model().Graph() || allowsZero.Int() != 0 {
+		return Fix{}
+	}
+	return Fix{"Keep the first axis as it comes", []string{"weight", "set", target.Name(), strings.Join(append([]string{"0"}, sizes[1:]...), ",")}, false}
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 
 	"onnxtui/internal/display"
 	"onnxtui/internal/raw"
+	"onnxtui/internal/spell"
 	"onnxtui/model"
 )
 
@@ -40,21 +42,24 @@ func visible(g *model.Graph) iter.Seq[string] {
 }
 
 // meant suggests what an undefined name stands for: one that is spelt alike, or
-// else the only value that nothing reads.
-func (p *pass) meant(name string, g *model.Graph) string {
-	if hint := p.hint(name, visible(g)); hint != "" || p.hints > mostHints {
-		return hint
+// else the only value that nothing reads. The hint ends a message.
+func (p *pass) meant(name string, g *model.Graph) (likely, hint string) {
+	if p.hints++; p.hints > mostHints {
+		return "", ""
+	}
+	if likely, ok := spell.Nearest(name, visible(g)); ok {
+		return likely, "; did you mean " + quote(likely) + "?"
 	}
 	var unread []string
 	for v := range g.Values() {
-		if _, isWeight := v.Initializer(); !v.IsUsed() && !isWeight {
+		if !v.IsUsed() && !v.IsWeight() {
 			unread = append(unread, v.Name())
 		}
 	}
 	if len(unread) != 1 {
-		return ""
+		return "", ""
 	}
-	return "; nothing reads " + quote(unread[0]) + ", so that may be what is meant"
+	return unread[0], "; nothing reads " + quote(unread[0]) + ", so that may be what is meant"
 }
 
 func checkInputs(p *pass) {
@@ -63,12 +68,16 @@ func checkInputs(p *pass) {
 			if _, defined := n.Input(slot); defined || name == "" {
 				continue
 			}
-			predicate := ""
-			if p.byCause[cause{p.rule.Name, name}] == nil {
-				predicate = fmt.Sprintf("reads %s, which nothing defines%s", quote(name), p.meant(name, n.Graph()))
-			}
 			p.severed = true
-			p.merge(name, atNode(n.Node), describe(n.Node), "node", predicate)
+			if p.byCause[cause{p.rule.Name, name}] != nil {
+				p.merge(name, atNode(n.Node), "", "", "").Fix = Fix{} // it would mend only the first
+				continue
+			}
+			likely, hint := p.meant(name, n.Graph())
+			f := p.merge(name, atNode(n.Node), describe(n.Node), "node", fmt.Sprintf("reads %s, which nothing defines%s", quote(name), hint))
+			if likely != "" && n.Graph() == p.model.Graph() && !slices.Contains(n.Outputs(), likely) {
+				f.offer("Read "+quote(likely), "node", "connect", n.Path(), strconv.Itoa(slot), likely)
+			}
 		}
 	}
 }
@@ -78,7 +87,8 @@ func checkOutputs(p *pass) {
 		for _, out := range g.Outputs() {
 			if _, defined := g.Value(out.Name); !defined && (out.Name != "" || g != p.model.Graph()) && p.byCause[cause{"undefined-input", out.Name}] == nil {
 				p.severed = true
-				p.report(Place{Graph: g, Value: out.Name}, "nothing produces the output %s%s", quote(out.Name), p.meant(out.Name, g))
+				_, hint := p.meant(out.Name, g)
+				p.report(Place{Graph: g, Value: out.Name}, "nothing produces the output %s%s", quote(out.Name), hint)
 			}
 		}
 	}

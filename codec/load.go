@@ -37,13 +37,17 @@ func Load(path string) (*model.Model, error) { return LoadOptions{}.Load(context
 
 // Load is like the function [Load], and stops when ctx is done.
 func (o LoadOptions) Load(ctx context.Context, path string) (*model.Model, error) {
+	format, err := ParseFormat(string(o.Format))
+	if err != nil {
+		return nil, err
+	}
 	file, err := openFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	src := newFileSource(file)
 	var m *model.Model
-	if format := o.Format.orThatOf(path); format != Binary {
+	if format = format.orThatOf(path); format != Binary {
 		err = src.transcode(format)
 	}
 	if err == nil {

@@ -29,15 +29,6 @@ func createTemp(folder string, mode fs.FileMode) (*os.File, error) {
 	return f, nil
 }
 
-// Writable returns an error if no file can be saved in the folder of path.
-func Writable(path string) error {
-	f, err := createTemp(filepath.Dir(path), 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Close(), os.Remove(f.Name()))
-}
-
 func (o *output) stage(m *meter) error {
 	if err := os.MkdirAll(filepath.Dir(o.path), 0o777); err != nil {
 		return err

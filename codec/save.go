@@ -71,6 +71,9 @@ type saver struct {
 }
 
 func (s *saver) save(path string) (err error) {
+	if s.Format, err = ParseFormat(string(s.Format)); err != nil {
+		return err
+	}
 	if s.target, err = checkTarget(path); err != nil {
 		return err
 	}
@@ -98,6 +101,12 @@ func (s *saver) save(path string) (err error) {
 }
 
 func (s *saver) plan() error {
+	existing, _ := os.Lstat(s.target)
+	for _, d := range s.src.dataFiles() {
+		if d.file != nil && (d.file.path == s.target || existing != nil && os.SameFile(existing, d.file.info)) {
+			return errors.New("that is the model's data file; choose another name")
+		}
+	}
 	isSource, format := s.src.file != nil && s.target == s.src.file.path, s.Format.orThatOf(s.target)
 	if isSource {
 		format = cmp.Or(s.Format, s.src.format)

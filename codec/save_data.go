@@ -22,12 +22,6 @@ var ErrDataExists = errors.New("already exists with other content, and other mod
 // planDataFiles makes sure that each location leads, from the new place, to
 // the data that it leads to now.
 func (s *saver) planDataFiles() error {
-	existing, _ := os.Lstat(s.target)
-	for _, d := range s.src.dataFiles() {
-		if d.file != nil && (d.file.path == s.target || existing != nil && os.SameFile(existing, d.file.info)) {
-			return errors.New("that is the model's data file; choose another name")
-		}
-	}
 	for _, location := range locations(raw.Of(s.model).Root) {
 		if _, err := s.src.DataFile(location); err != nil {
 			s.report.Warnings = append(s.report.Warnings, err.Error()+"; the references to it are kept")

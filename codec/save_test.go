@@ -108,5 +108,6 @@ func TestUnusableTargetsAreRefused(t *testing.T) {
 	_, m := savedAndEdited(t)
 	Refused(t, codec.Save(m, t.TempDir()), "it is a folder")
 	Refused(t, codec.Save(m, filepath.Join(t.TempDir(), "absent", "model.onnx")), "folder does not exist")
-	Refused(t, codec.Writable(filepath.Join(t.TempDir(), "absent", "model.onnx")), "cannot be written to")
+	_, err := codec.SaveOptions{Format: "yaml"}.Save(t.Context(), m, filepath.Join(t.TempDir(), "model.onnx"))
+	Refused(t, err, `no format "yaml"`)
 }

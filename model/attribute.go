@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"slices"
 
 	"onnxtui/internal/raw"
@@ -17,6 +18,20 @@ type Attribute struct {
 
 func attributes(m *Model, list []*onnxpb.AttributeProto) []Attribute {
 	return convert(list, func(a *onnxpb.AttributeProto) Attribute { return Attribute{raw.NewRef(a), raw.Of(m)} })
+}
+
+// Detached returns an equal attribute that holds any tensor data itself, and so
+// does not depend on the file that it came from.
+func (a Attribute) Detached() (Attribute, error) {
+	if a.tree == nil {
+		return a, errors.New("an attribute has no value")
+	}
+	holder := &onnxpb.NodeProto{Attribute: []*onnxpb.AttributeProto{raw.Of(a)}}
+	own, err := detach(a.tree, &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{holder}})
+	if err != nil {
+		return a, err
+	}
+	return Attribute{raw.NewRef(own.GetNode()[0].GetAttribute()[0]), memoryTree}, nil
 }
 
 // Name returns the attribute's name.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model/onnxpb"
@@ -102,6 +103,7 @@ type NodeSpec struct {
 
 // Node adds a node exactly as described.
 func (b *Builder) Node(spec NodeSpec) *Builder {
+	spec.Attributes = slices.Clone(spec.Attributes)
 	b.nodes = append(b.nodes, pendingNode{spec, convert(spec.Inputs, b.Ref), convert(spec.Outputs, b.Ref)})
 	return b
 }
@@ -125,7 +127,7 @@ func (b *Builder) Op(op string, inputs []Wire, attributes ...Attribute) Wire {
 			b.mistake("input %d of %s belongs to another builder; use Ref for a value of an outer scope", i, op)
 		}
 	}
-	b.nodes = append(b.nodes, pendingNode{NodeSpec{Op: op, Attributes: attributes}, inputs, []Wire{out}})
+	b.nodes = append(b.nodes, pendingNode{NodeSpec{Op: op, Attributes: slices.Clone(attributes)}, slices.Clone(inputs), []Wire{out}})
 	return out
 }
 

@@ -102,15 +102,11 @@ func (n pendingNode) proto() (*onnxpb.NodeProto, error) {
 		node.Domain = new(n.spec.Domain)
 	}
 	for _, a := range n.spec.Attributes {
-		if a.tree == nil {
-			return node, fmt.Errorf("%s has an attribute with no value", n.spec.Op)
-		}
-		holder := &onnxpb.NodeProto{Attribute: []*onnxpb.AttributeProto{raw.Of(a)}}
-		own, err := detach(a.tree, &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{holder}})
+		own, err := a.Detached()
 		if err != nil {
-			return node, err
+			return node, fmt.Errorf("%s: %w", n.spec.Op, err)
 		}
-		node.Attribute = append(node.Attribute, own.GetNode()[0].GetAttribute()...)
+		node.Attribute = append(node.Attribute, raw.Of(own))
 	}
 	return node, nil
 }

@@ -50,3 +50,17 @@ func TestBuildingAgainLeavesTheFirstModelAlone(t *testing.T) {
 	second := Must(b.DocString("second").Build())
 	Equal(t, []any{first.Header().DocString, first.Graph().NumNodes(), second.Graph().NumNodes()}, []any{"first", 1, 2})
 }
+
+func TestTheBuilderKeepsNoSliceOfTheCaller(t *testing.T) {
+	b, scalar := model.NewBuilder("g", 18), model.TensorOf(model.Float32)
+	inputs := []model.Wire{b.Input("x", scalar)}
+	inputs[0] = b.Op("Relu", inputs).As("y")
+	Equal(t, Must(b.Output("y", scalar).Build()).Graph().Node(0).Inputs(), []string{"x"})
+}
+
+func TestEncodingRefusesWhatATypeCannotComeNear(t *testing.T) {
+	for elem, value := range map[model.Elem]float64{model.Float4E2M1: 1000, model.Float8E8M0: -5, model.Float16: 1e6, model.Int8: 200} {
+		_, err := elem.Encode([]float64{value})
+		Refused(t, err, "cannot hold")
+	}
+}

@@ -20,13 +20,18 @@ func (e Elem) Encode(values []float64) ([]byte, error) {
 	encode, data := e.encoder(), make([]byte, (len(values)*bits+7)/8+8)
 	for i, v := range values {
 		word := encode(v) << (64 - bits) >> (64 - bits)
-		if back := e.float(word); math.IsNaN(v) != math.IsNaN(back) || math.IsInf(v, 0) != math.IsInf(back, 0) || !e.IsFloat() && back != v {
+		if back := e.float(word); math.IsNaN(v) != math.IsNaN(back) || math.IsInf(v, 0) != math.IsInf(back, 0) || !e.IsFloat() && back != v || isClamped(v, back) {
 			return nil, fmt.Errorf("%s cannot hold %g", e, v)
 		}
 		at := data[i*bits/8:]
 		binary.LittleEndian.PutUint64(at, binary.LittleEndian.Uint64(at)|word<<(i*bits%8))
 	}
 	return data[:len(data)-8], nil
+}
+
+// isClamped catches the narrow floats that have no pattern for what lies beyond them.
+func isClamped(v, nearest float64) bool {
+	return nearest != 0 && (v*nearest < 0 || math.Abs(v) > 1.5*math.Abs(nearest))
 }
 
 func (e Elem) encoder() func(float64) uint64 {

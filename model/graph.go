@@ -134,6 +134,12 @@ func (g *Graph) Inputs() []Port {
 // DeclaredInputs returns every declared input, weights included.
 func (g *Graph) DeclaredInputs() []Port { return convert(raw.Of(g).GetInput(), port) }
 
+// NumDeclaredInputs returns the length of [Graph.DeclaredInputs].
+func (g *Graph) NumDeclaredInputs() int { return len(raw.Of(g).GetInput()) }
+
+// DeclaredInput returns one of the declared inputs, which must exist.
+func (g *Graph) DeclaredInput(i int) Port { return port(raw.Of(g).GetInput()[i]) }
+
 // Outputs returns the declared outputs.
 func (g *Graph) Outputs() []Port { return convert(raw.Of(g).GetOutput(), port) }
 

@@ -10,13 +10,14 @@ import (
 type Namer struct {
 	main  *Graph
 	given map[string]bool
+	tried map[string]int // the last suffix of each name
 }
 
-// Namer returns a source of fresh names for values of the main graph.
+// Namer returns a source of fresh names for values of any of its graphs.
 func (m *Model) Namer() *Namer {
-	n := &Namer{main: m.main, given: map[string]bool{}}
+	n := &Namer{main: m.main, given: map[string]bool{}, tried: map[string]int{}}
 	for g := range m.Graphs() {
-		if g != m.main && g.function == nil {
+		if g != m.main {
 			for _, e := range g.wiring().names {
 				n.given[e.name] = true
 			}
@@ -35,8 +36,9 @@ func (n *Namer) Taken(name string) bool {
 func (n *Namer) Fresh(want string, companions ...string) string {
 	name := want
 	isTaken := func(companion string) bool { return n.Taken(name + companion) }
-	for i := 1; n.Taken(name) || slices.ContainsFunc(companions, isTaken); i++ {
-		name = want + "_" + strconv.Itoa(i)
+	for n.Taken(name) || slices.ContainsFunc(companions, isTaken) {
+		n.tried[want]++
+		name = want + "_" + strconv.Itoa(n.tried[want])
 	}
 	n.given[name] = true
 	for _, companion := range companions {

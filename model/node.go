@@ -118,3 +118,35 @@ func (n Node) In(m *Model) (Node, bool) {
 	}
 	return g.Node(i), true
 }
+
+// Touches reports whether a node itself reads or writes a value of its own graph.
+func (n Node) Touches(v Value) bool {
+	w := n.graph.wiring()
+	slots := w.slots[w.firstSlots[n.index]:]
+	if n.index+1 < len(w.firstSlots) {
+		slots = w.slots[w.firstSlots[n.index]:w.firstSlots[n.index+1]]
+	}
+	return v.graph == n.graph && slices.Contains(slots, v.info.id)
+}
+
+// Captures returns the outer values that a node's subgraphs read or return.
+func (n Node) Captures() (values []Value) {
+	seen := map[Value]bool{}
+	for _, sub := range n.Subgraphs() {
+		for _, e := range sub.wiring().names {
+			if v, ok := n.graph.Value(e.name); ok && !seen[v] && !e.defined() && (e.firstRead != 0 || e.output != 0) {
+				values, seen[v] = append(values, v), true
+			}
+		}
+	}
+	return values
+}
+
+// Within returns the node of g that is n or holds it in a subgraph, if there is one.
+func (n Node) Within(g *Graph) (Node, bool) {
+	ok := true
+	for ok && n.graph != g {
+		n, ok = n.graph.Owner()
+	}
+	return n, ok
+}

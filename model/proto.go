@@ -40,7 +40,7 @@ func fill(tree *raw.Tree, p *onnxpb.TensorProto) error {
 	t, payload := newTensor(tree, p), tree.Payload(p)
 	var err error
 	switch {
-	case payload != nil && payload.Compute != nil, t.Storage() == External:
+	case payload != nil && payload.Compute != nil, t.Storage() == ExternalStorage:
 		err = fillRaw(t)
 	case payload != nil:
 		var records []byte

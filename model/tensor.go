@@ -104,9 +104,9 @@ type Storage int
 
 // The three ways.
 const (
-	Typed    Storage = iota // in float_data or another list of the model file
-	Raw                     // in raw_data
-	External                // in a file beside the model
+	TypedStorage    Storage = iota // in float_data or another list of the model file
+	RawStorage                     // in raw_data
+	ExternalStorage                // in a file beside the model
 )
 
 // Storage returns how the data is written; for a sparse tensor, its values.
@@ -114,14 +114,14 @@ func (t Tensor) Storage() Storage {
 	p, payload := raw.Of(t), t.payload()
 	switch {
 	case p.GetDataLocation() == onnxpb.TensorProto_EXTERNAL:
-		return External
+		return ExternalStorage
 	case p.GetRawData() != nil, payload != nil && (payload.Raw != nil || payload.Compute != nil):
-		return Raw
+		return RawStorage
 	}
-	return Typed
+	return TypedStorage
 }
 
 // InMemory reports whether the data can be read without touching a file.
-func (t Tensor) InMemory() bool { return t.payload() == nil && t.Storage() != External }
+func (t Tensor) InMemory() bool { return t.payload() == nil && t.Storage() != ExternalStorage }
 
 func (t Tensor) payload() *raw.Payload { return t.tree.Payload(raw.Of(t)) }

@@ -38,7 +38,7 @@ func (t Tensor) CheckData() error {
 // StoredSize returns how many bytes [Tensor.Reader] gives, which in a valid tensor is its Size.
 func (t Tensor) StoredSize() (int64, error) {
 	switch payload := t.payload(); {
-	case t.Storage() != Raw:
+	case t.Storage() != RawStorage:
 	case payload == nil:
 		return int64(len(raw.Of(t).GetRawData())), nil
 	case payload.Raw != nil:

@@ -16,7 +16,7 @@ type ExternalRef struct {
 	Length   int64 // -1 if the reference gives none
 }
 
-// External returns the reference of a tensor whose storage is [External].
+// External returns the reference of a tensor whose storage is [ExternalStorage].
 // Location is set even if a malformed number gives an error.
 func (t Tensor) External() (ExternalRef, error) {
 	ref := ExternalRef{Length: -1}

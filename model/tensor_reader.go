@@ -24,13 +24,13 @@ func (t Tensor) Reader() (io.Reader, error) {
 	switch {
 	case t.sparse != nil:
 		return nil, errors.New("a sparse tensor is read through its values and indices")
-	case t.Storage() == External:
+	case t.Storage() == ExternalStorage:
 		return t.externalReader()
 	case payload != nil && payload.Compute != nil:
 		return payload.Compute()
 	case payload != nil && payload.Raw != nil:
 		return t.tree.Read(*payload.Raw), nil
-	case t.Storage() == Raw:
+	case t.Storage() == RawStorage:
 		return bytes.NewReader(raw.Of(t).GetRawData()), nil
 	case t.Elem().Bits() == 0:
 		return nil, errors.New("a tensor of type " + t.Elem().String() + " has no fixed-width data")

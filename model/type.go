@@ -12,7 +12,7 @@ type Kind int
 
 // The kinds of type that ONNX-ML has.
 const (
-	Unknown Kind = iota
+	UnknownKind Kind = iota
 	TensorKind
 	SparseTensorKind
 	SequenceKind
@@ -112,12 +112,19 @@ func (d Dim) String() string {
 	return cmp.Or(d.name, "?")
 }
 
+// Equal reports whether two types are the same, the names of their dims included.
+func (t Type) Equal(other Type) bool {
+	sameInner := t.Inner == other.Inner || t.Inner != nil && other.Inner != nil && t.Inner.Equal(*other.Inner)
+	sameShape := t.Ranked == other.Ranked && (!t.Ranked || slices.Equal(t.Shape, other.Shape))
+	return t.Kind == other.Kind && t.Elem == other.Elem && t.Domain == other.Domain && t.Name == other.Name && sameShape && sameInner
+}
+
 // Contradicts reports whether no value could have both types. What is unknown
 // or named fits anything, and so does a negative dim.
 func (t Type) Contradicts(other Type) bool {
 	isTensor := func(t Type) bool { return t.Kind == TensorKind || t.Kind == SparseTensorKind }
 	switch {
-	case t.Kind == Unknown || other.Kind == Unknown:
+	case t.Kind == UnknownKind || other.Kind == UnknownKind:
 		return false
 	case t.Kind != other.Kind && (!isTensor(t) || !isTensor(other)), t.Elem != other.Elem && t.Elem != Undefined && other.Elem != Undefined:
 		return true

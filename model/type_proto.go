@@ -4,7 +4,7 @@ import "onnxtui/model/onnxpb"
 
 func typeOf(p *onnxpb.TypeProto) Type {
 	inner := func(p *onnxpb.TypeProto) *Type {
-		if t := typeOf(p); t.Kind != Unknown {
+		if t := typeOf(p); t.Kind != UnknownKind {
 			return &t
 		}
 		return nil

@@ -2,7 +2,6 @@ package model
 
 import (
 	"iter"
-	"slices"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model/onnxpb"
@@ -71,6 +70,9 @@ func (v Value) Initializer() (Tensor, bool) {
 	return v.graph.initializer(int(v.info.initializer - 1)), true
 }
 
+// IsWeight reports whether v has an initializer. The zero Value has none.
+func (v Value) IsWeight() bool { return v.info != nil && v.info.initializer != 0 }
+
 // IsInput reports whether v is declared as an input. A weight may be.
 func (v Value) IsInput() bool { return v.info.input != 0 }
 
@@ -87,13 +89,13 @@ func (v Value) Declarations() []Type {
 }
 
 // Type returns the type that the file declares for v, or that its initializer
-// has. Its Kind is [Unknown] if there is neither.
+// has. Its Kind is [UnknownKind] if there is neither.
 func (v Value) Type() Type {
 	if t, ok := v.Initializer(); ok && !v.IsInput() {
 		return t.Type()
 	}
 	for _, info := range v.declarations() {
-		if t := typeOf(info.GetType()); t.Kind != Unknown {
+		if t := typeOf(info.GetType()); t.Kind != UnknownKind {
 			return t
 		}
 	}
@@ -137,38 +139,6 @@ func (v Value) declarations() []*onnxpb.ValueInfoProto {
 	add(p.GetOutput(), v.info.output)
 	add(p.GetValueInfo(), v.info.valueInfo)
 	return list
-}
-
-// Touches reports whether a node itself reads or writes a value of its own graph.
-func (n Node) Touches(v Value) bool {
-	w := n.graph.wiring()
-	slots := w.slots[w.firstSlots[n.index]:]
-	if n.index+1 < len(w.firstSlots) {
-		slots = w.slots[w.firstSlots[n.index]:w.firstSlots[n.index+1]]
-	}
-	return v.graph == n.graph && slices.Contains(slots, v.info.id)
-}
-
-// Captures returns the outer values that a node's subgraphs read or return.
-func (n Node) Captures() (values []Value) {
-	seen := map[Value]bool{}
-	for _, sub := range n.Subgraphs() {
-		for _, e := range sub.wiring().names {
-			if v, ok := n.graph.Value(e.name); ok && !seen[v] && !e.defined() && (e.firstRead != 0 || e.output != 0) {
-				values, seen[v] = append(values, v), true
-			}
-		}
-	}
-	return values
-}
-
-// Within returns the node of g that is n or holds it in a subgraph, if there is one.
-func (n Node) Within(g *Graph) (Node, bool) {
-	ok := true
-	for ok && n.graph != g {
-		n, ok = n.graph.Owner()
-	}
-	return n, ok
 }
 
 // A Use is a node that reads a value at an input slot. Slot is -1 where one of

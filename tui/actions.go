@@ -22,14 +22,6 @@ func (r *root) actions() []ui.Action {
 	return slices.Concat(r.pane(r.active).Actions(), r.globalActions())
 }
 
-// when returns a footer label only while it is of use.
-func when(useful bool, label string) string {
-	if useful {
-		return label
-	}
-	return ""
-}
-
 func (r *root) globalActions() []ui.Action {
 	var actions []ui.Action
 	if len(r.trail.back) > 0 {
@@ -46,16 +38,17 @@ func (r *root) globalActions() []ui.Action {
 	_, _, canUndo := d.Undo()
 	_, _, canRedo := d.Redo()
 	actions = append(actions,
-		ui.Do("u", when(canUndo, "undo"), "Undo the last edit", func() { r.step(document.Document.Undo, "undo", "Undid: ") }),
-		ui.Do("ctrl+r", when(canRedo, "redo"), "Redo what was undone", func() { r.step(document.Document.Redo, "redo", "Redid: ") }),
-		ui.Do("ctrl+s", when(d.Dirty(), "save"), "Save", func() { r.saveByKey(func() {}) }),
+		ui.Do("u", ui.When(canUndo, "undo"), "Undo the last edit", func() { r.step(document.Document.Undo, "undo", "Undid: ") }),
+		ui.Do("ctrl+r", ui.When(canRedo, "redo"), "Redo what was undone", func() { r.step(document.Document.Redo, "redo", "Redid: ") }),
+		ui.Do("ctrl+s", ui.When(d.Dirty(), "save"), "Save", func() { r.saveByKey(func() {}) }),
 		ui.Do("f", "find", "Find anything in the model; so does / where there is no list", r.finder.Open).Or("ctrl+f", "/"),
-		ui.Do("C", when(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
-		ui.Do("R", when(r.outdated, "reload"), "Open the file again, and replay the edits on it", r.reload),
+		ui.Do("C", ui.When(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
+		ui.Do("=", ui.When(r.active == 0, "compare"), "Compare with another model", r.pickToCompare),
+		ui.Do("R", ui.When(r.outdated, "reload"), "Open the file again, and replay the edits on it", r.reload),
 		ui.Do("T", "", "Show this graph or function as text", r.showSource),
-		ui.Do("S", "", "Save under another name, in another form, or with the weights elsewhere", func() { r.saveAs(d.Path(), "", func() {}) }),
+		ui.Do("S", "", "Save under another name, in another form, or with the weights elsewhere", func() { r.saveElsewhere(func() {}) }),
 		ui.Do("ctrl+o", "", "Open another model", func() { r.unlessUnsaved(r.pick) }),
-		ui.Do("tab", when(r.active == 0, "next pane"), "Go to the next pane; a digit goes to that pane", func() { r.activate((r.active + 1) % count) }),
+		ui.Do("tab", ui.When(r.active == 0, "next pane"), "Go to the next pane; a digit goes to that pane", func() { r.activate((r.active + 1) % count) }),
 		ui.Do("shift+tab", "", "Go to the previous pane", func() { r.activate((r.active + count - 1) % count) }),
 		ui.Do(":", "command", "Type a command", r.prompt.Open),
 		ui.Do("?", "help", "Show this help", r.help),

@@ -58,7 +58,7 @@ func (r *root) status() text.Line {
 	case r.analysing:
 		parts = append(parts, text.Muted("checking…"))
 	case len(r.state.Problems) == 0 || r.state.Problems[0].Severity == checker.Note:
-		parts = append(parts, text.New(themes.Good, "✓"))
+		parts = append(parts, text.New(themes.Good, "✓ ok"))
 	}
 	for _, severity := range []checker.Severity{checker.Error, checker.Warning} {
 		if count := checker.Count(r.state.Problems, severity); count > 0 {

@@ -52,7 +52,7 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 		}
 		role, message := themes.Good, append([]string{result.Summary}, result.Notes...)
 		if !folderKnown && d.Path() != "" {
-			if err := codec.Writable(d.Path()); err != nil {
+			if err := d.Writable(); err != nil {
 				role, message = themes.Warning, append(message, "This file is read-only here: "+err.Error()+". Press S to save elsewhere.")
 			}
 		}

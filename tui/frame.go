@@ -30,6 +30,9 @@ func (r *root) draw() {
 		for y := range screen {
 			screen[y] = screen[y].Behind(!layer.Light)
 		}
+		if layer.X <= 2 && !layer.Light { // so narrow a margin would show only scraps
+			text.Overlay(screen, text.Block(nil, width, len(layer.Lines)), 0, layer.Y)
+		}
 		text.Overlay(screen, layer.Lines, layer.X, layer.Y)
 	}
 	if r.job != nil && (r.job.total > 0 || len(r.panes) == 0) {

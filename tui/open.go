@@ -22,6 +22,7 @@ func (r *root) start(options Options) {
 	case err == nil && info.IsDir():
 		r.pickIn(options.Path)
 	default:
+		r.baseline = options.Baseline
 		r.open(options.Path, codec.LoadOptions{Format: options.Format}, func(err error) {
 			r.failure = err
 			r.exit()
@@ -67,6 +68,10 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 			if !options.Salvage {
 				r.offerRecovery(found)
 			}
+			if r.baseline != "" && len(found) == 0 {
+				r.compareWith(r.baseline)
+			}
+			r.baseline = ""
 		}
 	})
 }
@@ -85,11 +90,10 @@ func (r *root) pick() { r.pickIn(filepath.Dir(r.state.Document.Path())) }
 
 // pickIn opens the picker in a folder, or opens path if it is a file.
 func (r *root) pickIn(path string) {
-	picker := &dialog.Picker{App: r, Chosen: func(path string) { r.open(path, codec.LoadOptions{}, r.Fail) }}
-	picker.New = ui.Do("ctrl+n", "new model", "Make a model from scratch", r.create)
-	picker.Cancel = ui.Do("esc", "cancel", "Cancel", func() { r.Close(picker) })
+	picker := &dialog.Picker{App: r, Title: "Open a model", Chosen: func(path string) { r.open(path, codec.LoadOptions{}, r.Fail) }}
+	picker.More = []ui.Action{ui.Do("ctrl+n", "new model", "Make a model from scratch", r.create)}
 	if len(r.panes) == 0 {
-		picker.Cancel = ui.Do("esc", "quit", "Quit", r.exit)
+		picker.More = append(picker.More, ui.Do("esc", "quit", "Quit", r.exit))
 	}
 	picker.Open(path)
 }

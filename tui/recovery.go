@@ -84,8 +84,20 @@ func (r *root) reload() {
 		r.Say("This model has no file yet")
 		return
 	}
+	all, unsaved := d.History(), d.Unsaved()
+	if len(all) == len(unsaved) {
+		r.reloadWith(all)
+		return
+	}
+	dialog.Ask(r, "Replay which edits?", "You have saved edits to this file. If it still has them, replaying them would make them twice. If it is a new export, it lacks them.",
+		ui.Do("u", fmt.Sprintf("the %d unsaved", len(unsaved)), "Replay those since the last save", func() { r.reloadWith(unsaved) }),
+		ui.Do("a", fmt.Sprintf("all %d", len(all)), "Replay the whole history", func() { r.reloadWith(all) }))
+}
+
+func (r *root) reloadWith(steps []document.Step) {
+	d := r.state.Document
 	r.Wait("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
-		next, skipped, err := d.Reload(ctx, progress)
+		next, skipped, err := d.Reload(ctx, steps, progress)
 		if err != nil {
 			return func() { r.Fail(err) }
 		}

@@ -34,9 +34,10 @@ type root struct {
 	analysing    bool
 	peeks        peeks
 	journal      document.Journal
-	jobs         int  // how many have been started
-	outdated     bool // another program has changed the file
-	folderKnown  bool // whether it can be written to has been looked at
+	jobs         int    // how many have been started
+	baseline     string // to compare with, once the file is open
+	outdated     bool   // another program has changed the file
+	folderKnown  bool   // whether it can be written to has been looked at
 
 	theme         themes.Theme
 	terminal      themes.Terminal
@@ -58,7 +59,7 @@ func newRoot(ctx context.Context, options Options, theme themes.Theme) *root {
 	r := &root{ctx: ctx, theme: theme, ascii: options.ASCII, stopAnalysis: func() {}}
 	r.prompt = dialog.Prompt{App: r, Commands: r.commands(), Run: r.runCommand}
 	r.state.Checking.Runtime = options.Runtime
-	r.finder = finder.Finder{App: r, ShowMetadata: func() { r.show("Metadata") }}
+	r.finder = finder.Finder{App: r}
 	r.restyle()
 	r.start(options)
 	return r
@@ -100,7 +101,10 @@ func (r *root) route(msg tea.Msg) {
 	case tea.WindowSizeMsg:
 		r.width, r.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		r.terminal.Background = map[bool]themes.Background{true: themes.Dark, false: themes.Light}[msg.IsDark()]
+		r.terminal.Background = themes.Light
+		if msg.IsDark() {
+			r.terminal.Background = themes.Dark
+		}
 		r.restyle()
 	case tea.ColorProfileMsg:
 		r.terminal.Profile = msg.Profile

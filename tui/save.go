@@ -37,29 +37,43 @@ func (r *root) saveByCommand(path string) {
 	r.save(saving{path: path, saved: func() {}})
 }
 
-// saveByKey saves in place, unless that would turn an inference model into one
-// that its callers can no longer run.
+// saveByKey saves in place, unless the model has become something that should not replace its file.
 func (r *root) saveByKey(saved func()) {
+	if path, _ := r.suggestedPath(); path == r.state.Document.Path() {
+		r.save(saving{path: path, saved: saved})
+	} else {
+		r.saveElsewhere(saved)
+	}
+}
+
+func (r *root) saveElsewhere(saved func()) {
+	path, why := r.suggestedPath()
+	r.saveAs(path, why, saved)
+}
+
+func (r *root) suggestedPath() (path, why string) {
 	d := r.state.Document
 	_, trained := d.Saved().Opsets().Version(model.TrainingDomain)
 	_, trains := d.Model().Opsets().Version(model.TrainingDomain)
-	switch extension := filepath.Ext(d.Path()); {
-	case d.Path() == "":
-		r.saveAs("model.onnx", "", saved)
-	case slices.ContainsFunc(d.History(), isExtraction) && d.Saved() == d.At(0).Model() && d.Dirty():
-		r.saveAs(strings.TrimSuffix(d.Path(), extension)+".part"+extension, "This is only part of the model. A new name keeps the whole.", saved)
-	case trains && !trained:
-		r.saveAs(strings.TrimSuffix(d.Path(), extension)+".train"+extension,
-			"The model now needs more inputs. A new name keeps the original for inference.", saved)
-	default:
-		r.save(saving{path: d.Path(), saved: saved})
+	extension, unsaved := filepath.Ext(d.Path()), d.Unsaved()
+	if len(unsaved) == 0 && d.Dirty() { // the history no longer leads through the save
+		unsaved = d.History()
 	}
+	switch stem := strings.TrimSuffix(d.Path(), extension); {
+	case d.Path() == "":
+		return "model.onnx", ""
+	case slices.ContainsFunc(unsaved, isExtraction):
+		return stem + ".part" + extension, "This is only part of the model. A new name keeps the whole."
+	case trains && !trained:
+		return stem + ".train" + extension, "The model now needs more inputs. A new name keeps the original for inference."
+	}
+	return d.Path(), ""
 }
 
 func isExtraction(step document.Step) bool { return step.Lines[0].Command.Name == "graph extract" }
 
 func (r *root) saveAs(suggestion, note string, saved func()) {
-	name, weights := dialog.NewName(suggestion), &dialog.Choice{Options: []string{"where they are", "in a data file", "in the model"}}
+	name, weights := dialog.NewWord(suggestion), &dialog.Choice{Options: []string{"where they are", "in a data file", "in the model"}}
 	form := &dialog.Form{Title: "Save as", Verb: "save"}
 	form.Fields = func() []dialog.Field {
 		return []dialog.Field{
@@ -71,6 +85,10 @@ func (r *root) saveAs(suggestion, note string, saved func()) {
 		s := saving{path: dialog.ExpandHome(strings.TrimSpace(name.Value())), saved: saved}
 		if s.path == "" {
 			return dialog.Plan{}, errors.New("name the file")
+		}
+		note := note
+		if _, known := codec.FormatOf(s.path); !known {
+			note = "That is no extension of a model, so it would be written in the binary form."
 		}
 		if weights.Index == 0 {
 			return dialog.Plan{Note: note, Do: func() { r.save(s) }}, nil

@@ -3,6 +3,8 @@ package tui
 import (
 	"testing"
 
+	tea "charm.land/bubbletea/v2"
+
 	. "onnxtui/internal/fixture"
 )
 
@@ -33,12 +35,40 @@ func TestAnExtractIsNotSavedOverTheWhole(t *testing.T) {
 	opened(t, "mlp_ts.onnx").turnTo("Nodes").press("down down X enter").sees("Extracted 2 nodes").press("ctrl+s").sees("mlp_ts.part.onnx")
 }
 
+func TestAnExtractAfterASaveIsNotEither(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx").run("meta set a b").press("ctrl+s").turnTo("Nodes").press("down down down X 2 enter").sees("Extracted 2 nodes")
+	p.press("ctrl+s").sees("mlp_ts.part.onnx")
+}
+
+func TestCuttingStopsAtComputedValues(t *testing.T) {
+	p := sketched(t, "input x f32[2]; a = Relu x; b = Neg a; k = Constant value=f32[]:2; c = Mul b k; y = Add c a; output y f32[2]")
+	p.turnTo("Nodes").press("end up X 2 enter").hasDone("graph extract to=y from=b\n")
+}
+
+func TestReloadingAsksWhichEditsToReplay(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx").run("node add Neg after=input").press("ctrl+s").run("meta set a b").press("R").sees("Replay which edits?").press("u")
+	p.hasDone("meta set a b\n")
+}
+
+func TestPastedLines(t *testing.T) {
+	p := sketched(t, fork).turnTo("Metadata").press("a")
+	p.send(tea.PasteMsg{Content: "license\r\n"})
+	p.press("tab").write("MIT").press("enter :")
+	p.send(tea.PasteMsg{Content: "meta set a b\n# a note\nmeta set c d\n"})
+	p.sees("Run 2 commands?").press("enter").hasDone("meta set license MIT\nmeta set a b\nmeta set c d\n")
+}
+
+func TestTwoFilesOpenOnTheirDifferences(t *testing.T) {
+	use(t, Options{Path: Path("mlp_dynamo.onnx"), Baseline: Path("mlp_ts.onnx")}, 80, 24).sees("From mlp_ts.onnx", "cosmetic")
+	opened(t, "mlp_ts.onnx").press("=").sees("Compare with").press("enter").sees("are the same")
+}
+
 func TestTheChangesView(t *testing.T) {
 	t.Chdir(t.TempDir())
 	p := sketched(t, fork).run("node rename left first").run("node set right axis=0").run("meta set a b")
 	p.press("C").sees("on disk", "● now").press("up enter").sees("undone").press("e enter").sees("Wrote 2 edits")
 	Equal(t, string(Read("edits.txt")), "node rename left first\nnode set right axis=0\n")
-	p.press("d").sees("1 changed, 1 renamed", "was left").press("down enter").isOn("right")
+	p.press("d").sees("1 node changed; 1 cosmetic change", "was left").press("enter").isOn("right").press("esc").sees("was left").press("esc")
 	p.run("diff "+Path("mlp_ts.onnx")).sees("From mlp_ts.onnx", "removed")
 }
 

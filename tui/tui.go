@@ -21,6 +21,9 @@ type Options struct {
 	Format codec.Format
 	Model  *model.Model
 
+	// Baseline, if set, is a file that the one at Path is first compared with.
+	Baseline string
+
 	Theme string // one of [themes.Names]
 	ASCII bool   // draw with ASCII only
 

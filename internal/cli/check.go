@@ -17,8 +17,7 @@ import (
 )
 
 func newCheck() *cobra.Command {
-	var asJSON bool
-	var options checker.Options
+	var c checking
 	cmd := &cobra.Command{
 		Use: "check FILE...", Short: "Say what is wrong with models",
 		Example:           "  onnxtui check model.onnx\n  onnxtui check *.onnx --ort 1.17 --weights --json",
@@ -29,7 +28,7 @@ func newCheck() *cobra.Command {
 			}
 			status := exitOK
 			for _, path := range paths {
-				own, err := checkFile(cmd, path, options, asJSON)
+				own, err := c.file(cmd, path)
 				if status = max(status, own); err != nil {
 					return err
 				}
@@ -37,9 +36,10 @@ func newCheck() *cobra.Command {
 			return statusError{status: status}
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, one line a file")
-	cmd.Flags().BoolVar(&options.Weights, "weights", false, "also read the tensors' values, for NaN and infinity")
-	runtimeFlag(cmd, &options.Runtime)
+	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON, one line a file")
+	cmd.Flags().BoolVar(&c.Weights, "weights", false, "also read the tensors' values, for NaN and infinity")
+	cmd.Flags().BoolVar(&c.strict, "strict", false, "exit with 1 on warnings too, such as that onnxruntime will refuse it")
+	runtimeFlag(cmd, &c.Runtime)
 	return cmd
 }
 
@@ -70,25 +70,30 @@ func newProblemJSON(p checker.Problem) problemJSON {
 	return j
 }
 
-func checkFile(cmd *cobra.Command, path string, options checker.Options, asJSON bool) (status int, err error) {
+type checking struct {
+	checker.Options
+	asJSON, strict bool
+}
+
+func (c checking) file(cmd *cobra.Command, path string) (status int, err error) {
 	m, err := load(cmd, path)
 	switch {
 	case err != nil && cmd.Context().Err() != nil:
 		return exitUnusable, err
-	case err != nil && asJSON:
+	case err != nil && c.asJSON:
 		return exitUnusable, printJSON(cmd, checkJSON{File: jsonText(path), Unreadable: jsonText(cmp.Or(errors.Unwrap(err), err).Error())})
 	case err != nil:
 		complain(cmd.ErrOrStderr(), err)
 		return exitUnusable, nil
 	}
-	problems, err := options.Check(cmd.Context(), m)
+	problems, err := c.Check(cmd.Context(), m)
 	if err = errors.Join(err, codec.Close(m)); err != nil {
 		return exitUnusable, err
 	}
-	if checker.Count(problems, checker.Error) > 0 {
+	if checker.Count(problems, checker.Error) > 0 || c.strict && checker.Count(problems, checker.Warning) > 0 {
 		status = exitRefused
 	}
-	if asJSON {
+	if c.asJSON {
 		return status, printJSON(cmd, checkJSON{File: jsonText(path), Problems: each(problems, newProblemJSON)})
 	}
 	return status, printProblems(cmd, path, problems)
@@ -96,7 +101,7 @@ func checkFile(cmd *cobra.Command, path string, options checker.Options, asJSON 
 
 func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) error {
 	r, fixable := newReport(cmd), false
-	r.line("%s: %s", path, summary.Problems(problems))
+	r.line("%s: %s", path, summary.Verdict(problems))
 	for _, p := range problems {
 		r.line("")
 		r.line("  %-7s  %s  [%s]", p.Severity, p.Where(), p.Rule)

@@ -40,42 +40,43 @@ func newDiff() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&all, "all", false, "list every rename, and not only the first")
+	cmd.Flags().BoolVar(&all, "all", false, "list every cosmetic change, and not only the first")
 	return cmd
 }
 
 func printChanges(cmd *cobra.Command, changes []diff.Change, all bool) error {
-	const mostRenames = 20
+	const mostCosmetic = 20
 	var rows [][]string
-	renames := 0
+	cosmetic := 0
 	for _, c := range changes {
-		if c.Kind == diff.Renamed {
-			renames++
+		if c.Cosmetic {
+			cosmetic++
 		}
-		if c.Kind != diff.Renamed || renames <= mostRenames || all {
-			rows = append(rows, []string{string(c.Kind), c.Part, summary.ChangeName(c), c.Detail})
+		if cosmetic <= mostCosmetic || all {
+			rows = append(rows, []string{string(c.Kind), string(c.Part), summary.ChangeName(c), c.Detail})
 		}
 	}
 	r := newReport(cmd)
 	r.table("", rows)
-	if renames > mostRenames && !all {
-		r.line("and %s, which --all lists", display.Plural(renames-mostRenames, "more rename"))
+	if hidden := len(changes) - len(rows); hidden > 0 {
+		r.line("and %s, which --all lists", display.Plural(hidden, "more cosmetic change"))
 	}
 	r.line("%s", summary.Changes(changes))
 	return r.Flush()
 }
 
 type changeJSON struct {
-	Kind    diff.Kind `json:"kind"`
-	Part    string    `json:"part"`
-	Name    string    `json:"name"`
-	Graph   string    `json:"graph,omitzero"`
-	Detail  string    `json:"detail"`
-	Largest float64   `json:"largest_difference,omitzero"`
+	Kind     diff.Kind `json:"kind"`
+	Part     diff.Part `json:"part"`
+	Name     string    `json:"name"`
+	Graph    string    `json:"graph,omitzero"`
+	Detail   string    `json:"detail"`
+	Largest  float64   `json:"largest_difference,omitzero"`
+	Cosmetic bool      `json:"cosmetic"`
 }
 
 func newChangeJSON(c diff.Change) changeJSON {
-	j := changeJSON{c.Kind, c.Part, jsonText(c.Name), "", jsonText(c.Detail), min(c.Largest, math.MaxFloat64)}
+	j := changeJSON{c.Kind, c.Part, jsonText(c.Name), "", jsonText(c.Detail), min(c.Largest, math.MaxFloat64), c.Cosmetic}
 	if c.Graph != nil {
 		j.Graph = jsonText(c.Graph.Path())
 	}

@@ -113,7 +113,7 @@ func newJSONType(t model.Type) jsonType {
 	switch {
 	case t.Kind == model.TensorKind && t.Elem != model.Undefined:
 		j.Type = new(t.Elem.String())
-	case t.Kind != model.TensorKind && t.Kind != model.Unknown:
+	case t.Kind != model.TensorKind && t.Kind != model.UnknownKind:
 		j.Type = new(jsonText(t.String()))
 	}
 	if t.Ranked {

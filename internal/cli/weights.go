@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/display"
+	"onnxtui/internal/elements"
 	"onnxtui/internal/summary"
 	"onnxtui/model"
 	"onnxtui/model/stats"
@@ -31,7 +32,7 @@ func newWeights() *cobra.Command {
 				err = printWeights(cmd, tensors, results)
 			}
 			for i, s := range results {
-				if err == nil && s.Err != nil && !errors.Is(s.Err, stats.ErrNotNumeric) {
+				if err == nil && s.Err != nil && !errors.Is(s.Err, elements.ErrNotNumeric) {
 					err = errors.New("weight " + tensors[i].Name + " cannot be read: " + s.Err.Error())
 				}
 			}

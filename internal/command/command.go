@@ -21,7 +21,7 @@ type Command struct {
 	Example string
 
 	// MoreOptions lists, for completion, options that depend on the arguments.
-	// A command that has it checks its options itself.
+	// A command that has it checks those itself.
 	MoreOptions func(m *model.Model, l Line) []Suggestion
 
 	keepsCase bool // of its options' keys, which may name attributes
@@ -52,7 +52,7 @@ type Table []Command
 
 // Edits returns the commands that change a model.
 func Edits() Table {
-	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), lossCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), fixCommands())
+	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), lossCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), dataCommands(), fixCommands())
 }
 
 // Usage returns the command's form, as in "meta delete KEY [node=…]".
@@ -129,28 +129,27 @@ func (l Line) Run(m *model.Model) (Result, error) {
 	if m == nil {
 		return result, nil
 	}
-	refreshed, err := train.Refresh(m, result.Model)
+	refreshed, err := train.UpdateGradients(m, result.Model)
 	result.Model, result.Notes = refreshed.Model, append(result.Notes, refreshed.Notes...)
 	return result, err
 }
 
 // CheckOptions refuses options that the command lacks or that are given twice.
 func (l Line) CheckOptions() error {
-	if l.Command.MoreOptions != nil {
-		return nil
-	}
 	var names []string
 	for _, o := range l.Command.Options {
 		names = append(names, o.Name)
 	}
-	for i, o := range l.Options {
-		if !slices.Contains(names, o.Key) {
+	given := map[string]bool{}
+	for _, o := range l.Options {
+		i := slices.Index(names, o.Key)
+		switch {
+		case i < 0 && l.Command.MoreOptions == nil:
 			return fmt.Errorf("%s has no option %q; use `%s`%s", l.Command.Name, o.Key, l.Command.Usage(), spell.Hint(o.Key, slices.Values(names)))
-		}
-		isList := l.Command.Options[slices.Index(names, o.Key)].IsList
-		if !isList && slices.ContainsFunc(l.Options[:i], func(earlier Option) bool { return earlier.Key == o.Key }) {
+		case i >= 0 && given[o.Key] && !l.Command.Options[i].IsList:
 			return fmt.Errorf("%s= is given twice; keep one", o.Key)
 		}
+		given[o.Key] = true
 	}
 	return nil
 }

@@ -58,19 +58,22 @@ const nested = `graph yes {; t = Relu x name=twin; output t; }; graph no {; t = 
 
 func TestMistakesAreRefusedWithAWayOut(t *testing.T) {
 	for script, mention := range map[string]string{
-		"mtea set a b":                 `"meta"`,
-		"meta a b":                     "`meta set` or `meta delete`",
-		"meta set a":                   "VALUE is missing",
-		"meta set a b c":               "quotes",
-		"meta set a 'b":                "quote",
-		"meta set a b nod=x":           `"node"`,
-		"meta set a b node=choise":     `"choice"`,
-		"meta set a b node=twin":       "@0/then_branch/@0",
-		"meta set a b node=@7":         "1 node",
-		"meta set a b value=t":         "graph=@0/else_branch",
-		"header set ir_version eleven": "eleven",
-		"opset delete ai.onnx":         "ai.onnx",
-		"optimizer add adam":           "weights",
+		"node add Relu after=x after=y": "given twice",
+		"dim set x 0 1fg":               "whole number",
+		"meta dedupe keep=first":        "only be last",
+		"mtea set a b":                  `"meta"`,
+		"meta a b":                      "`meta set` or `meta delete`",
+		"meta set a":                    "VALUE is missing",
+		"meta set a b c":                "quotes",
+		"meta set a 'b":                 "quote",
+		"meta set a b nod=x":            `"node"`,
+		"meta set a b node=choise":      `"choice"`,
+		"meta set a b node=twin":        "@0/then_branch/@0",
+		"meta set a b node=@7":          "1 node",
+		"meta set a b value=t":          "graph=@0/else_branch",
+		"header set ir_version eleven":  "eleven",
+		"opset delete ai.onnx":          "ai.onnx",
+		"optimizer add adam":            "weights",
 	} {
 		_, err := run(Sketch(nested), script)
 		Refused(t, err, mention)

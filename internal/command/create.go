@@ -1,18 +1,11 @@
 package command
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"onnxtui/model"
 	"onnxtui/model/create"
@@ -41,15 +34,6 @@ func Creations() Table {
 	}
 }
 
-// ParseWords is like [Table.Parse] for words that a shell has split.
-func (t Table) ParseWords(words []string) (Line, error) {
-	quoted := make([]string, len(words))
-	for i, w := range words {
-		quoted[i] = Quote(w)
-	}
-	return t.Parse(strings.Join(quoted, " "))
-}
-
 func (l Line) header() (h create.Header, err error) {
 	h.Name, _ = l.option("name")
 	h.Producer, _ = l.option("producer")
@@ -60,29 +44,6 @@ func (l Line) header() (h create.Header, err error) {
 		}
 	}
 	return h, nil
-}
-
-// readJSON reads the file that an option names, unless the line holds its content already.
-func (l *Line) readJSON(key string, into any) (err error) {
-	path, _ := l.option(key)
-	if l.Content == nil {
-		if l.Content, err = readRegular(path); err != nil {
-			return err
-		}
-	}
-	text, err := io.ReadAll(transform.NewReader(bytes.NewReader(l.Content), unicode.BOMOverride(transform.Nop)))
-	if err == nil {
-		err = json.Unmarshal(text, into)
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the whole"), wrong.Value)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }
 
 func (l Line) network() (n create.Network, err error) {
@@ -157,37 +118,4 @@ func newOptimizer(_ *model.Model, l Line) (Result, error) {
 		m = scheduled.Model
 	}
 	return Result{Model: m, Summary: "Made an update step: " + config.Optimizer.String()}, err
-}
-
-var configOption = Arg{Name: "config", Summary: "a JSON file that `onnxtui config` wrote; other options override it"}
-
-// config reads an optimizer from a line's TYPE, config= and options, but for those that are named.
-func (l *Line) config(others ...string) (c train.Config, err error) {
-	_, fromFile := l.option("config")
-	if !fromFile && len(l.Args) == 0 {
-		return c, fmt.Errorf("TYPE is missing; use `%s`", l.Command.Usage())
-	}
-	if len(l.Args) > 0 {
-		c.Optimizer, err = train.NewOptimizer(l.Args[0])
-	}
-	if named := c.Optimizer; fromFile && err == nil {
-		if err = l.readJSON("config", &c); err == nil && len(l.Args) > 0 && named.Type() != c.Optimizer.Type() {
-			err = fmt.Errorf("the configuration is of %s, and not of %s; leave the type out", c.Optimizer.Type(), named.Type())
-		}
-	}
-	if err == nil {
-		err = configure(c.Optimizer.Set, *l, append(others, "config")...)
-	}
-	return c, err
-}
-
-// ConfigOf returns a model's optimizer and scheduler as JSON.
-func ConfigOf(m *model.Model) ([]byte, error) {
-	o, err := currentOptimizer(m)
-	if err != nil {
-		return nil, err
-	}
-	setup, _ := train.Read(m) // it has just been read
-	text, err := json.MarshalIndent(train.Config{Optimizer: o, Scheduler: setup.Scheduler}, "", "  ")
-	return append(text, '\n'), err
 }

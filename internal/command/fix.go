@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"onnxtui/checker"
 	"onnxtui/internal/display"
@@ -90,6 +91,9 @@ func (r *Result) applyFixes(problems []checker.Problem) {
 			r.Notes = append(r.Notes, note)
 		} else if err == nil && result.Model != r.Model {
 			r.Model, r.Expanded, r.Notes = result.Model, append(r.Expanded, l), append(r.Notes, result.Summary)
+			if strings.HasPrefix(l.Command.Name, "node ") {
+				return // nodes may have moved, and the other fixes name them by position
+			}
 		}
 	}
 }

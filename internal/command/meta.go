@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"onnxtui/internal/display"
 	"onnxtui/model"
@@ -31,11 +32,15 @@ func metaCommands() Table {
 			Name: "meta delete", Args: []Arg{key}, Options: targets, run: deleteMetadata,
 			Summary: "Remove a metadata entry", Example: "meta delete author",
 		},
+		{
+			Name: "meta dedupe", Options: []Arg{{Name: "keep", Summary: "last, to choose that one of values that differ"}}, run: dedupeMetadata,
+			Summary: "Leave each of the model's keys once, where its values are equal", Example: "meta dedupe keep=last",
+		},
 	}
 }
 
-// Holder returns the part of m whose metadata the options name.
-func Holder(m *model.Model, options []Option) (edit.Holder, error) {
+// holderOf returns the part of m whose metadata the options name.
+func holderOf(m *model.Model, options []Option) (edit.Holder, error) {
 	l := Line{Options: options}
 	scope, err := scopeOf(m, l)
 	node, isNode := l.option("node")
@@ -65,7 +70,7 @@ func Holder(m *model.Model, options []Option) (edit.Holder, error) {
 
 func setMetadata(m *model.Model, l Line) (Result, error) {
 	const innerMetadataFromIR = 10
-	holder, err := Holder(m, l.Options)
+	holder, err := holderOf(m, l.Options)
 	if err != nil {
 		return Result{}, err
 	}
@@ -87,10 +92,18 @@ func setMetadata(m *model.Model, l Line) (Result, error) {
 }
 
 func deleteMetadata(m *model.Model, l Line) (Result, error) {
-	holder, err := Holder(m, l.Options)
+	holder, err := holderOf(m, l.Options)
 	if err != nil {
 		return Result{}, err
 	}
 	edited, err := holder.DeleteMetadata(l.Args[0])
 	return Result{Model: edited, Summary: fmt.Sprintf("Deleted %q from %s", l.Args[0], holder)}, err
+}
+
+func dedupeMetadata(m *model.Model, l Line) (Result, error) {
+	keep, keepsLast := l.option("keep")
+	if keepsLast && !strings.EqualFold(keep, "last") {
+		return Result{}, fmt.Errorf("keep can only be last, not %q; for another value, use `meta set`", keep)
+	}
+	return Result{Model: edit.DedupeMetadata(m, keepsLast), Summary: "Removed the repeated metadata entries"}, nil
 }

@@ -132,7 +132,8 @@ func setAttributes(n model.Node, l Line) (Result, error) {
 	for _, a := range attributes {
 		names = append(names, a.Name())
 	}
-	return Result{Model: edit.SetAttributes(n, attributes...), Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), nodeName(n))}, nil
+	edited, err := edit.SetAttributes(n, attributes...)
+	return Result{Model: edited, Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), nodeName(n))}, err
 }
 
 func suggestAttributes(m *model.Model, l Line) []Suggestion {

@@ -94,7 +94,7 @@ func withRequiredOutputs(g *model.Graph, schema *opset.Schema, spec model.NodeSp
 		least, _ = schema.OutputCount()
 	}
 	for slot := len(spec.Outputs); slot < max(least, 1); slot++ {
-		spec.Outputs = append(spec.Outputs, edit.FreshName(g, fmt.Sprint(cmp.Or(spec.Name, strings.ToLower(spec.Op)), "_output_", slot)))
+		spec.Outputs = append(spec.Outputs, g.Model().Namer().Fresh(fmt.Sprint(cmp.Or(spec.Name, strings.ToLower(spec.Op)), "_output_", slot)))
 	}
 	return spec.Outputs
 }

@@ -38,8 +38,8 @@ func opsetCommands() Table {
 				return Result{Model: edited, Summary: fmt.Sprintf("Removed the import of %s", l.Args[0])}, err
 			},
 		},
-		wholesale("opset share", "Give functions the model's import of each domain that they lack", "Gave the functions their imports", surely(edit.ShareOpsets)),
-		wholesale("opset prune", "Remove the imports that no node uses", "Removed the unused imports", surely(edit.PruneOpsets)),
+		withoutArguments("opset share", "Give functions the model's import of each domain that they lack", "Gave the functions their imports", infallible(edit.ShareOpsets)),
+		withoutArguments("opset prune", "Remove the imports that no node uses", "Removed the unused imports", infallible(edit.PruneOpsets)),
 	}
 }
 

@@ -121,3 +121,12 @@ func (t Table) ReadScript(r io.Reader) ([]Statement, error) {
 func (c Command) hasOption(key string) bool {
 	return slices.ContainsFunc(c.Options, func(o Arg) bool { return strings.EqualFold(o.Name, key) })
 }
+
+// ParseWords is like [Table.Parse] for words that a shell has split.
+func (t Table) ParseWords(words []string) (Line, error) {
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		quoted[i] = Quote(w)
+	}
+	return t.Parse(strings.Join(quoted, " "))
+}

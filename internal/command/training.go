@@ -23,7 +23,7 @@ type configurable interface {
 }
 
 func trainingCommands() Table {
-	params := []Arg{{Name: "params", Summary: "the weights to train: names or globs, with commas between", Values: func(m *model.Model, _ Line) []Suggestion {
+	params := []Arg{{Name: "params", IsList: true, Summary: "the weights to train: names or globs, with commas between", Values: func(m *model.Model, _ Line) []Suggestion {
 		names, _ := train.Select(m) // with nothing to train, there is nothing to suggest
 		return Suggest(names)
 	}}, partialOption}

@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,11 +74,13 @@ func ParseDim(text string) (model.Dim, error) {
 		return model.Dim{}, nil
 	case err == nil && size > 0:
 		return model.Fixed(size), nil
-	case text == "" || notNumber == nil && !strings.ContainsAny(text, "nN"):
+	case text == "" || notNumber == nil && !strings.ContainsAny(text, "nN") || mistypedSize.MatchString(text):
 		return model.Dim{}, errors.New("a dim is a whole number from 1, a name such as batch, or ? for a dynamic one without a name")
 	}
 	return model.Named(text), nil
 }
+
+var mistypedSize = regexp.MustCompile(`^\d+\pL`)
 
 func setDim(in model.Value, l Line) (Result, error) {
 	axis, err := strconv.Atoi(strings.TrimSpace(l.Args[1]))

@@ -2,11 +2,10 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +34,9 @@ func weightCommands() Table {
 // weightToSet returns a weight's type, with the dims that it is to have.
 func weightToSet(v model.Value, l Line) (model.Tensor, error) {
 	t, ok := edit.Stored(v)
+	if n, _, computed := v.Producer(); !ok && computed && n.OpType() == "Constant" {
+		return t, fmt.Errorf("%q comes from an attribute that is no tensor; change that with `node set %s`", v.Name(), n.Path())
+	}
 	if !ok {
 		return t, fmt.Errorf("%q is neither a weight nor a constant", v.Name())
 	}
@@ -78,6 +80,8 @@ func setWeight(v model.Value, l Line) (Result, error) {
 	return Result{Model: edited, Summary: fmt.Sprintf("Set the %s of %q", display.Plural(t.Len(), "value"), v.Name())}, err
 }
 
+var truthValues = map[string]string{"true": "1", "false": "0"}
+
 // encodeWords keeps every digit of a 64-bit integer.
 func encodeWords(elem model.Elem, words []string) (data []byte, err error) {
 	values := make([]float64, len(words))
@@ -91,7 +95,7 @@ func encodeWords(elem model.Elem, words []string) (data []byte, err error) {
 		case model.Uint64:
 			exact, err = strconv.ParseUint(word, 10, 64)
 		default:
-			values[i], err = strconv.ParseFloat(strings.NewReplacer("true", "1", "false", "0").Replace(strings.ToLower(word)), 64)
+			values[i], err = strconv.ParseFloat(cmp.Or(truthValues[strings.ToLower(word)], word), 64)
 		}
 		if data = binary.LittleEndian.AppendUint64(data, exact); err != nil {
 			return nil, fmt.Errorf("%q is no value of type %s", word, elem)
@@ -128,12 +132,4 @@ func loadWeight(v model.Value, l Line) (result Result, err error) {
 		result.Model, err = edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: array.Dims, Data: data})
 	}
 	return result, err
-}
-
-// readRegular refuses a pipe or a device, which might never end.
-func readRegular(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New(path + " is not a file")
-	}
-	return os.ReadFile(path)
 }

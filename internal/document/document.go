@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -65,11 +67,29 @@ func (d Document) Model() *model.Model {
 // Saved returns the model as it was opened or last saved.
 func (d Document) Saved() *model.Model { return d.saved }
 
+// Writable returns an error if no file can be made beside the document's.
+func (d Document) Writable() error {
+	f, err := os.CreateTemp(filepath.Dir(d.path), ".onnxtui-*.tmp")
+	if err != nil {
+		return fmt.Errorf("its folder cannot be written to (%w)", errors.Unwrap(err))
+	}
+	return errors.Join(f.Close(), os.Remove(f.Name()))
+}
+
 // Dirty reports whether there are edits to save.
 func (d Document) Dirty() bool { return d.Model() != d.saved || d.made && d.path == "" }
 
 // History returns the steps that led to the model, oldest first.
 func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }
+
+// Unsaved returns the end of the history that follows the saved model. It is empty
+// if the history does not lead through that.
+func (d Document) Unsaved() []Step {
+	if base := d.savedAt(); base >= 0 && base <= d.applied {
+		return d.History()[base:]
+	}
+	return nil
+}
 
 // Steps is like [Document.History], followed by the steps that are undone.
 func (d Document) Steps() []Step { return slices.Clone(d.steps) }
@@ -159,19 +179,22 @@ func (d Document) Save(ctx context.Context, path string, options codec.SaveOptio
 	return d, report, err
 }
 
-// Reload opens the file again and replays the history on it. It describes each
+// Reload opens the file again and replays some steps on it. It describes each
 // step that no longer applies, and goes on without it.
-func (d Document) Reload(ctx context.Context, progress codec.Progress) (next Document, skipped []string, err error) {
+func (d Document) Reload(ctx context.Context, steps []Step, progress codec.Progress) (next Document, skipped []string, err error) {
 	if next, err = Open(ctx, d.path, codec.LoadOptions{Format: d.format, Progress: progress}); err != nil {
 		return d, nil, err
 	}
-	next, skipped = next.replay(d.History(), false)
+	next, skipped = next.replay(steps, false)
 	return next, skipped, nil
 }
 
 func (d Document) replay(steps []Step, exactly bool) (next Document, skipped []string) {
 	for _, step := range steps {
-		lines, before := map[bool][]command.Line{true: step.Exact, false: step.Lines}[exactly], d.applied
+		lines, before := step.Lines, d.applied
+		if exactly {
+			lines = step.Exact
+		}
 		var err error
 		if d, _, err = d.Apply(lines...); err != nil {
 			skipped = append(skipped, fmt.Sprintf("%s: %v", display.Head(step.Lines[len(step.Lines)-1].String(), 200), err))

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"onnxtui/internal/elements"
 	"onnxtui/model"
-	"onnxtui/model/stats"
 )
 
 const magic = "\x93NUMPY"
@@ -41,7 +41,7 @@ func Widened(elem model.Elem) model.Elem {
 }
 
 // Save writes a tensor to a new file, and leaves none if it fails.
-func Save(ctx context.Context, t model.Tensor, path string, progress stats.Progress) error {
+func Save(ctx context.Context, t model.Tensor, path string, progress elements.Progress) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("%s already exists; choose another name", path)
@@ -55,7 +55,7 @@ func Save(ctx context.Context, t model.Tensor, path string, progress stats.Progr
 	return err
 }
 
-func write(ctx context.Context, w io.Writer, t model.Tensor, progress stats.Progress) error {
+func write(ctx context.Context, w io.Writer, t model.Tensor, progress elements.Progress) error {
 	if t.Elem() == model.String {
 		return writeTexts(w, t)
 	}
@@ -63,7 +63,7 @@ func write(ctx context.Context, w io.Writer, t model.Tensor, progress stats.Prog
 	if err := writeHeader(w, codes[wide], t.Dims()); err != nil {
 		return err
 	}
-	return stats.Dense(ctx, t, progress, func(part model.Tensor) error {
+	return elements.Dense(ctx, t, progress, func(part model.Tensor) error {
 		if wide == t.Elem() {
 			r, err := part.Reader()
 			if err == nil {

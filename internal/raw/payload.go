@@ -68,6 +68,12 @@ func (t *Tree) Payload(tensor *onnxpb.TensorProto) *Payload {
 	return &t.payloads[binary.LittleEndian.Uint32(stub[len(stubPrefix):])]
 }
 
+// IsExternal reports whether a tensor is in a data file, or is to be saved in one.
+func (t *Tree) IsExternal(tensor *onnxpb.TensorProto) bool {
+	pending := t.Payload(tensor)
+	return tensor.GetDataLocation() == onnxpb.TensorProto_EXTERNAL || pending != nil && pending.External
+}
+
 // Attach gives a payload to tensor, which must have come from [WithoutData].
 // Call it only on a tree from [Tree.WithRoot] that nothing else has seen.
 func (t *Tree) Attach(tensor *onnxpb.TensorProto, p Payload) {

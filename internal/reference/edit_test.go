@@ -171,7 +171,7 @@ func TestALoadedWeightLeavesTheDataFileAlone(t *testing.T) {
 	OK(t, codec.Save(Must(command.New("weight set", []string{weight.Name(), "0.25"}).Run(m)).Model, path))
 	v, _ := Must(codec.Load(path)).Graph().Value(weight.Name())
 	saved, _ := v.Initializer()
-	Equal(t, saved.Storage(), model.External)
+	Equal(t, saved.Storage(), model.ExternalStorage)
 	Equal(t, Must(saved.Floats(2)), []float64{0.25, 0.25})
 	Equal(t, Read(data), before)
 	compareAll(t, []comparison{{Edited: path}})

@@ -25,6 +25,10 @@ type Summary struct {
 
 	// NestedNodes counts those in subgraphs, functions and the training info.
 	NestedNodes int
+	NestedOps   []Share
+
+	// OtherValues counts the elements of tensor attributes, and of other graphs' initializers.
+	OtherValues int64
 
 	// Bytes sums initializers and tensor attributes in every graph, and
 	// BytesByType splits that by element type, the largest first.
@@ -46,7 +50,7 @@ func Of(m *model.Model) Summary {
 	s := Summary{Nodes: m.Graph().NumNodes()}
 	s.Training, _ = train.Read(m) // the Training pane and the commands say what is wrong
 	auxiliary := s.Training.Auxiliary()
-	ops, bytes := map[string]int64{}, map[string]int64{}
+	ops, nested, bytes := map[string]int64{}, map[string]int64{}, map[string]int64{}
 	weigh := func(t model.Tensor) {
 		s.Bytes, bytes[t.Elem().String()] = add(s.Bytes, t.Size()), add(bytes[t.Elem().String()], t.Size())
 	}
@@ -55,6 +59,8 @@ func Of(m *model.Model) Summary {
 		for _, t := range g.Initializers() {
 			if weigh(t); isMain {
 				s.Initializers++
+			} else {
+				s.OtherValues = add(s.OtherValues, t.Len())
 			}
 			if isMain && !auxiliary[t.Name()] {
 				s.Parameters = add(s.Parameters, t.Len())
@@ -65,15 +71,17 @@ func Of(m *model.Model) Summary {
 				ops[n.OpType()]++
 			} else {
 				s.NestedNodes++
+				nested[n.OpType()]++
 			}
 			for _, a := range n.Attributes() {
 				for _, t := range a.Tensors() {
 					weigh(t)
+					s.OtherValues = add(s.OtherValues, t.Len())
 				}
 			}
 		}
 	}
-	s.Ops, s.BytesByType = Ranked(ops), Ranked(bytes)
+	s.Ops, s.NestedOps, s.BytesByType = Ranked(ops), Ranked(nested), Ranked(bytes)
 	return s
 }
 

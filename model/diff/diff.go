@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"onnxtui/internal/display"
 	"onnxtui/model"
@@ -26,13 +27,33 @@ const (
 	Renamed Kind = "renamed"
 )
 
+// A Part is the sort of thing that differs.
+type Part string
+
+// The parts.
+const (
+	Header   Part = "header"
+	Metadata Part = "metadata"
+	Opset    Part = "opset"
+	Input    Part = "input"
+	Output   Part = "output"
+	Node     Part = "node"
+	Weight   Part = "weight"
+	Value    Part = "value"
+	Function Part = "function"
+	Graph    Part = "graph"
+	Training Part = "training"
+	Devices  Part = "devices"
+)
+
 // A Change is one difference.
 type Change struct {
 	Kind Kind
+	Part Part
 
-	// Part is header, metadata, opset, input, output, node, weight, value,
-	// function, graph, training or devices.
-	Part string
+	// Cosmetic is set if it cannot alter what the model computes or how it is called:
+	// inner names, documentation, metadata, and attributes that only spell out a default.
+	Cosmetic bool
 
 	// Name is that in the second model, unless the part was removed.
 	Name   string
@@ -47,28 +68,28 @@ type Change struct {
 	Value model.Value
 }
 
-// Compare returns what makes b of a. It fails only if ctx is done; data that
-// cannot be read is a Change that says so.
+// Compare returns what makes b of a, the cosmetic changes last. It fails only if ctx
+// is done; data that cannot be read is a Change that says so.
 func Compare(ctx context.Context, a, b *model.Model) ([]Change, error) {
 	c := &comparison{ctx: ctx, values: map[model.Value]model.Value{}, taken: map[model.Value]bool{}, prints: map[model.Value]uint64{}}
 	if a == b {
 		return nil, nil
 	}
-	c.entries("header", header(a), header(b))
-	c.entries("metadata", a.Metadata(), b.Metadata())
-	c.entries("opset", imports(a.Opsets()), imports(b.Opsets()))
+	c.entries(Header, header(a), header(b))
+	c.entries(Metadata, a.Metadata(), b.Metadata())
+	c.entries(Opset, imports(a.Opsets()), imports(b.Opsets()))
 	c.graphs(a.Graph(), b.Graph())
 	c.functions(a.Functions(), b.Functions())
 	c.training(a.TrainingInfo(), b.TrainingInfo())
 	if !reflect.DeepEqual(a.DeviceConfigurations(), b.DeviceConfigurations()) {
-		c.add(Change{Part: "devices", Name: "configurations"}, Changed, "")
+		c.add(Change{Part: Devices, Name: "configurations"}, Changed, "")
 	}
-	return c.changes, ctx.Err()
+	return slices.Concat(c.changes, c.cosmetic), ctx.Err()
 }
 
 type comparison struct {
-	ctx     context.Context
-	changes []Change
+	ctx               context.Context
+	changes, cosmetic []Change
 
 	values map[model.Value]model.Value // of the first model, to their matches
 	taken  map[model.Value]bool        // those matches
@@ -77,7 +98,20 @@ type comparison struct {
 
 func (c *comparison) add(change Change, kind Kind, format string, args ...any) {
 	change.Kind, change.Detail = kind, fmt.Sprintf(format, args...)
-	c.changes = append(c.changes, change)
+	isInterface := (change.Part == Input || change.Part == Output) && change.Graph == change.Graph.Model().Graph()
+	if change.Cosmetic || kind == Renamed && !isInterface || change.Part == Metadata || change.Part == Header && change.Name != "ir_version" {
+		change.Cosmetic = true
+		c.cosmetic = append(c.cosmetic, change)
+	} else {
+		c.changes = append(c.changes, change)
+	}
+}
+
+// changed records a part's differences, if it has any.
+func (c *comparison) changed(at Change, details, cosmetic []string) {
+	if at.Cosmetic = len(details) == 0; len(details)+len(cosmetic) > 0 {
+		c.add(at, Changed, "%s", strings.Join(slices.Concat(details, cosmetic), "; "))
+	}
 }
 
 func header(m *model.Model) []model.Entry {
@@ -120,7 +154,7 @@ func pair[T any](a, b []T, key func(T) string, visit func(i, j int)) {
 	}
 }
 
-func (c *comparison) entries(part string, a, b []model.Entry) {
+func (c *comparison) entries(part Part, a, b []model.Entry) {
 	pair(a, b, func(e model.Entry) string { return e.Key }, func(i, j int) {
 		switch at := (Change{Part: part}); {
 		case i < 0:
@@ -139,10 +173,10 @@ func (c *comparison) entries(part string, a, b []model.Entry) {
 func (c *comparison) functions(a, b []*model.Function) {
 	pair(a, b, func(f *model.Function) string { return fmt.Sprintf("%q", []string{f.Domain(), f.Name(), f.Overload()}) }, func(i, j int) {
 		if j < 0 {
-			c.add(Change{Part: "function", Name: a[i].Name()}, Removed, "")
+			c.add(Change{Part: Function, Name: a[i].Name()}, Removed, "")
 			return
 		}
-		at := Change{Part: "function", Name: b[j].Name(), Graph: b[j].Body()}
+		at := Change{Part: Function, Name: b[j].Name(), Graph: b[j].Body()}
 		if i < 0 {
 			c.add(at, Added, "%s", display.Plural(b[j].Body().NumNodes(), "node"))
 			return
@@ -151,13 +185,13 @@ func (c *comparison) functions(a, b []*model.Function) {
 		if !slices.Equal(a[i].Opsets(), b[j].Opsets()) || !slices.Equal(a[i].AttributeNames(), b[j].AttributeNames()) {
 			details = append(details, "its imports or attributes differ")
 		}
-		c.changed(at, details)
+		c.changed(at, details, nil)
 		c.graphs(a[i].Body(), b[j].Body())
 	})
 }
 
 func (c *comparison) training(a, b []model.TrainingInfo) {
-	at := Change{Part: "training", Name: "info"}
+	at := Change{Part: Training, Name: "info"}
 	if len(a) != len(b) {
 		c.add(at, Changed, "%s → %d", display.Plural(len(a), "entry"), len(b))
 		return
@@ -170,6 +204,6 @@ func (c *comparison) training(a, b []model.TrainingInfo) {
 				c.add(at, Changed, "only one has a graph")
 			}
 		}
-		c.entries("training", append(a[i].InitializationBindings(), a[i].UpdateBindings()...), append(b[i].InitializationBindings(), b[i].UpdateBindings()...))
+		c.entries(Training, append(a[i].InitializationBindings(), a[i].UpdateBindings()...), append(b[i].InitializationBindings(), b[i].UpdateBindings()...))
 	}
 }

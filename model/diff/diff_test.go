@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	. "onnxtui/internal/fixture"
+	"onnxtui/model"
 	"onnxtui/model/diff"
+	"onnxtui/model/onnxpb"
 )
 
 const base = "input x f32[2]; weight w1 f32[2] 1 2; weight w2 f32[2] 3 4; v1 = Mul x w1 name=n1; v2 = Mul v1 w2 name=n2; y = Elu v2 alpha=0.5 name=n3; output y f32[2];"
@@ -18,8 +20,9 @@ func TestChanges(t *testing.T) {
 	}{
 		{nil, ""},
 		{[]string{"3 4", "3 4.5"}, "changed weight w2: 1 of 2 values differ, by at most 0.5"},
-		{[]string{"3 4", "3 NaN"}, "changed weight w2: 1 of 2 values differ, by at most +Inf"},
+		{[]string{"3 4", "3 NaN"}, "changed weight w2: 1 of 2 values differ, some as NaN or infinity"},
 		{[]string{"alpha=0.5", "alpha=0.25"}, "changed node n3: alpha: 0.5 → 0.25"},
+		{[]string{"weight w1", "weight x f32[2]; weight w1"}, "changed input x: has a default now"},
 		{[]string{"Elu", "LeakyRelu"}, "changed node n3: Elu → LeakyRelu"},
 		{[]string{"Mul v1 w2", "Mul x w2"}, "changed node n2: input 0 reads x, not v1"},
 		{[]string{"input x f32[2]", "ir 9; input x f32[n]"}, "changed header ir_version: 10 → 9|changed input x: float32[2] → float32[n]"},
@@ -27,11 +30,11 @@ func TestChanges(t *testing.T) {
 		{[]string{"v2 = Mul v1 w2 name=n2;", "", "Elu v2", "Elu v1"}, "removed node n2: Mul|changed node n3: input 0 reads v1, not v2"},
 		{
 			[]string{"n1", "n2", "n2", "n3", "n3", "n4", "w1", "w2", "w2", "w3"},
-			"renamed node n2: was n1|renamed node n3: was n2|renamed node n4: was n3|renamed weight w2: was w1|renamed weight w3: was w2",
+			"renamed weight w2: was w1|renamed weight w3: was w2|renamed node n2: was n1|renamed node n3: was n2|renamed node n4: was n3",
 		},
 		{
 			[]string{"n1", "n2", "n2", "n3", "n3", "n4", "v2 = Mul v1", "t = Abs v1 name=n1; v2 = Mul t"},
-			"renamed node n2: was n1|added node n1: Abs|renamed node n3: was n2|changed node n3: input 0 reads t, not v1|renamed node n4: was n3",
+			"added node n1: Abs|changed node n3: input 0 reads t, not v1|renamed node n2: was n1|renamed node n3: was n2|renamed node n4: was n3",
 		},
 	} {
 		var got []string
@@ -39,6 +42,31 @@ func TestChanges(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s %s %s: %s", change.Kind, change.Part, change.Name, change.Detail))
 		}
 		Equal(t, strings.Join(got, "|"), c.want)
+	}
+}
+
+func TestWhatCannotAlterTheResultIsCosmetic(t *testing.T) {
+	const spelt = "input x f32[2]; y = Elu x alpha=1.0 name=a; output y f32[2]"
+	for other, want := range map[string]bool{
+		strings.Replace(spelt, "alpha=1.0", "", 1):          true,
+		strings.Replace(spelt, "name=a", "name=b", 1):       true,
+		strings.Replace(spelt, "1.0", "2.0", 1):             false,
+		strings.ReplaceAll(spelt, " y f32[2]", " y f32[n]"): false,
+		strings.ReplaceAll(spelt, " x", " pixels"):          false,
+	} {
+		changes := Must(diff.Compare(t.Context(), Sketch(spelt), Sketch(other)))
+		Equal(t, fmt.Sprint(other, len(changes), changes[0].Cosmetic), fmt.Sprint(other, 1, want))
+	}
+}
+
+func TestFormsThatPrintAlikeStillDiffer(t *testing.T) {
+	named, sparse := SketchProto(base), SketchProto(base)
+	named.GetGraph().GetInput()[0].Type = model.TensorOf(model.Float32, model.Named("2")).Proto()
+	g := sparse.GetGraph()
+	g.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: g.GetInitializer()[0], Indices: SketchProto("weight i i64[2] 0 1").GetGraph().GetInitializer()[0], Dims: []int64{2}}}
+	g.Initializer = g.GetInitializer()[1:]
+	for mention, p := range map[string]*onnxpb.ModelProto{"a number in one model": named, "sparse in only one": sparse} {
+		Contains(t, Must(diff.Compare(t.Context(), Sketch(base), model.FromProto(p)))[0].Detail, mention)
 	}
 }
 

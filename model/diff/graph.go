@@ -11,25 +11,19 @@ import (
 	"onnxtui/model"
 )
 
-func (c *comparison) changed(at Change, details []string) {
-	if len(details) > 0 {
-		c.add(at, Changed, "%s", strings.Join(details, "; "))
-	}
-}
-
 func (c *comparison) graphs(a, b *model.Graph) {
 	if c.ctx.Err() != nil {
 		return
 	}
-	m, at := c.match(a, b), Change{Part: "graph", Name: b.Path(), Graph: b}
-	c.changed(at, annotations(a, b))
+	m := c.match(a, b)
+	c.changed(m.atGraph(), nil, annotations(a, b))
 	if !reflect.DeepEqual(a.QuantizationAnnotations(), b.QuantizationAnnotations()) {
-		c.add(at, Changed, "its quantization annotations differ")
+		c.add(m.atGraph(), Changed, "its quantization annotations differ")
 	}
 	m.inputs()
 	m.outputs()
-	m.nodes()
 	m.weights()
+	m.nodes()
 	m.declarations()
 }
 
@@ -44,28 +38,36 @@ func annotations(a, b annotated) (details []string) {
 	}
 	x, y := a.Metadata(), b.Metadata()
 	pair(x, y, func(e model.Entry) string { return e.Key }, func(i, j int) {
-		if i < 0 {
+		switch {
+		case i < 0:
 			details = append(details, "gains the metadata "+brief(y[j].Key))
-		} else if j < 0 || x[i] != y[j] {
-			details = append(details, map[bool]string{true: "loses", false: "has other"}[j < 0]+" metadata "+brief(x[i].Key))
+		case j < 0:
+			details = append(details, "loses the metadata "+brief(x[i].Key))
+		case x[i] != y[j]:
+			details = append(details, "has other metadata "+brief(x[i].Key))
 		}
 	})
 	return details
 }
 
-func (m *matching) at(part string, v model.Value) Change {
+func (m *matching) at(part Part, v model.Value) Change {
 	return Change{Part: part, Name: v.Name(), Graph: m.b, Value: v}
 }
 
-func (m *matching) renamed(part string, a, b model.Value) {
+func (m *matching) atGraph() Change { return Change{Part: Graph, Name: m.b.Path(), Graph: m.b} }
+
+func (m *matching) renamed(part Part, a, b model.Value) {
 	if a.Name() != b.Name() {
 		m.add(m.at(part, b), Renamed, "was %s", brief(a.Name()))
 	}
 }
 
 func retyped(a, b model.Type) []string {
-	if a.String() == b.String() {
+	if a.Equal(b) {
 		return nil
+	}
+	if a.String() == b.String() {
+		return []string{fmt.Sprint(b, " has a dim that is a number in one model and a name in the other")}
 	}
 	return []string{fmt.Sprint(a, " → ", b)}
 }
@@ -75,11 +77,15 @@ func (m *matching) inputs() {
 	for _, in := range m.a.Inputs() {
 		a, _ := m.a.Value(in.Name)
 		if b, kept := m.values[a]; kept {
-			m.renamed("input", a, b)
-			m.changed(m.at("input", b), append(retyped(a.Type(), b.Type()), annotations(a, b)...))
+			m.renamed(Input, a, b)
+			details := retyped(a.Type(), b.Type())
+			if b.IsWeight() {
+				details = append(details, "has a default now")
+			}
+			m.changed(m.at(Input, b), details, annotations(a, b))
 			order = append(order, b.Name())
 		} else if in.Name != "" {
-			m.add(Change{Part: "input", Name: in.Name, Graph: m.b}, Removed, "%s", in.Type)
+			m.add(Change{Part: Input, Name: in.Name, Graph: m.b}, Removed, "%s", in.Type)
 		}
 	}
 	var now []string
@@ -87,11 +93,11 @@ func (m *matching) inputs() {
 		if b, ok := m.b.Value(in.Name); m.taken[b] {
 			now = append(now, in.Name)
 		} else if ok {
-			m.add(m.at("input", b), Added, "%s", in.Type)
+			m.add(m.at(Input, b), Added, "%s", in.Type)
 		}
 	}
 	if !slices.Equal(order, now) && len(order) == len(now) {
-		m.add(Change{Part: "graph", Name: m.b.Path(), Graph: m.b}, Changed, "its inputs are in another order")
+		m.add(m.atGraph(), Changed, "its inputs are in another order")
 	}
 }
 
@@ -110,10 +116,10 @@ func (m *matching) outputs() {
 	}
 	pair(translated, b, func(p model.Port) string { return p.Name }, func(i, j int) {
 		if j < 0 {
-			m.add(Change{Part: "output", Name: a[i].Name, Graph: m.b}, Removed, "%s", a[i].Type)
+			m.add(Change{Part: Output, Name: a[i].Name, Graph: m.b}, Removed, "%s", a[i].Type)
 			return
 		}
-		at := Change{Part: "output", Name: b[j].Name, Graph: m.b}
+		at := Change{Part: Output, Name: b[j].Name, Graph: m.b}
 		if at.Value, _ = m.b.Value(b[j].Name); i < 0 {
 			m.add(at, Added, "%s", b[j].Type)
 			return
@@ -129,18 +135,18 @@ func (m *matching) outputs() {
 			details = append(details, "comes later among the outputs")
 		}
 		last = i
-		m.changed(at, details)
+		m.changed(at, details, nil)
 	})
 }
 
 func (m *matching) nodes() {
 	for n := range m.a.Nodes() {
 		if m.to[n.Index()] == 0 {
-			m.add(Change{Part: "node", Name: name(n), Graph: m.b}, Removed, "%s", n.OpType())
+			m.add(Change{Part: Node, Name: name(n), Graph: m.b}, Removed, "%s", n.OpType())
 		}
 	}
 	for b := range m.b.Nodes() {
-		at := Change{Part: "node", Name: name(b), Graph: m.b, Node: b}
+		at := Change{Part: Node, Name: name(b), Graph: m.b, Node: b}
 		if m.from[b.Index()] == 0 {
 			m.add(at, Added, "%s", b.OpType())
 			continue
@@ -149,11 +155,12 @@ func (m *matching) nodes() {
 		if a.Name() != b.Name() {
 			m.add(at, Renamed, "was %s", brief(a.Name()))
 		}
-		details := slices.Concat(m.wiring(a, b), m.attributes(a.Attributes(), b.Attributes(), &at), annotations(a, b))
+		was, now, spelt := withoutDefaults(a, b)
+		details := append(m.wiring(a, b), m.attributes(was, now, &at)...)
 		if !reflect.DeepEqual(a.Placements(), b.Placements()) {
 			details = append(details, "its sharding differs")
 		}
-		m.changed(at, details)
+		m.changed(at, details, append(spelt, annotations(a, b)...))
 		x, y := a.Subgraphs(), b.Subgraphs()
 		pair(x, y, (*model.Graph).Label, func(i, j int) {
 			if i >= 0 && j >= 0 {
@@ -161,8 +168,10 @@ func (m *matching) nodes() {
 			}
 		})
 	}
-	if m.a.Sorted() != m.b.Sorted() {
-		m.add(Change{Part: "graph", Name: m.b.Path(), Graph: m.b}, Changed, "its nodes are %sin topological order now", map[bool]string{false: "not "}[m.b.Sorted()])
+	if m.a.Sorted() && !m.b.Sorted() {
+		m.add(m.atGraph(), Changed, "its nodes are not in topological order now")
+	} else if !m.a.Sorted() && m.b.Sorted() {
+		m.add(m.atGraph(), Changed, "its nodes are in topological order now")
 	}
 }
 
@@ -205,13 +214,13 @@ func (m *matching) declarations() {
 		if _, _, computed := a.Producer(); !kept || !computed || b.Graph() != m.b {
 			continue
 		}
-		m.changed(m.at("value", b), annotations(a, b))
+		m.changed(m.at(Value, b), nil, annotations(a, b))
 		if !a.IsOutput() && !b.IsOutput() {
-			m.renamed("value", a, b)
+			m.renamed(Value, a, b)
 			count += len(retyped(a.Type(), b.Type()))
 		}
 	}
 	if count > 0 {
-		m.add(Change{Part: "graph", Name: m.b.Path(), Graph: m.b}, Changed, "value_info differs for %s", display.Plural(count, "value"))
+		m.changed(m.atGraph(), nil, []string{"value_info differs for " + display.Plural(count, "value")})
 	}
 }

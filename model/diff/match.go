@@ -19,6 +19,8 @@ type matching struct {
 	*comparison
 	a, b     *model.Graph
 	to, from []int // by index, from 1
+
+	waiting map[model.Value][]model.Use // the readers in b, less some that are matched
 }
 
 // fingerprints hashes each node with all that it depends on, and without any name.
@@ -124,10 +126,8 @@ func name(n model.Node) string { return cmp.Or(n.Name(), append(n.Outputs(), "")
 // source returns the first value that a node reads and that is no weight.
 func source(n model.Node) model.Value {
 	for slot := range n.NumInputs() {
-		if v, ok := n.Input(slot); ok {
-			if _, isWeight := v.Initializer(); !isWeight {
-				return v
-			}
+		if v, ok := n.Input(slot); ok && !v.IsWeight() {
+			return v
 		}
 	}
 	return model.Value{}
@@ -136,32 +136,31 @@ func source(n model.Node) model.Value {
 // match goes from the surest evidence to the weakest. Names alone come late,
 // since a new export often gives the same names to other nodes.
 func (c *comparison) match(a, b *model.Graph) *matching {
-	m := &matching{c, a, b, make([]int, a.NumNodes()), make([]int, b.NumNodes())}
+	m := &matching{c, a, b, make([]int, a.NumNodes()), make([]int, b.NumNodes()), map[model.Value][]model.Use{}}
 	m.bindInputs()
 	printsA, printsB := c.fingerprints(a), c.fingerprints(b)
-	for _, named := range []bool{true, false} {
+	anonymous := func(model.Node) string { return "" }
+	for _, name := range []func(model.Node) string{name, anonymous} {
 		keyIn := func(prints []uint64) func(model.Node) key {
-			return func(n model.Node) key {
-				return key{name: map[bool]string{true: name(n)}[named], print: prints[n.Index()]}
-			}
+			return func(n model.Node) key { return key{name: name(n), print: prints[n.Index()]} }
 		}
 		by(m, keyIn(printsA), keyIn(printsB))
 	}
-	fed := func(named bool, translate func(model.Value) model.Value) func(model.Node) key {
+	fed := func(name func(model.Node) string, translate func(model.Value) model.Value) func(model.Node) key {
 		return func(n model.Node) key {
 			if v := translate(source(n)); v != (model.Value{}) {
-				return key{op: n.OpType(), name: map[bool]string{true: name(n)}[named], value: v}
+				return key{op: n.OpType(), name: name(n), value: v}
 			}
 			return key{}
 		}
 	}
 	matched, same := func(v model.Value) model.Value { return c.values[v] }, func(v model.Value) model.Value { return v }
 	sameNameAndOp := func(n model.Node) key { return key{op: n.OpType(), name: name(n)} }
-	by(m, fed(true, matched), fed(true, same))
+	by(m, fed(name, matched), fed(name, same))
 	if !m.isRenumbered() {
 		by(m, sameNameAndOp, sameNameAndOp)
 	}
-	by(m, fed(false, matched), fed(false, same))
+	by(m, fed(anonymous, matched), fed(anonymous, same))
 	m.acrossGaps()
 	by(m, sameNameAndOp, sameNameAndOp)
 	by(m, name, name)
@@ -202,9 +201,7 @@ func (m *matching) singleBelow(v model.Value, op string, depth int) (model.Node,
 	if v == (model.Value{}) || depth < 0 {
 		return model.Node{}, false
 	}
-	const widest = 8
-	uses := slices.DeleteFunc(v.Uses(), func(use model.Use) bool { return use.Node.Graph() != m.b || m.from[use.Node.Index()] != 0 })
-	uses = uses[:min(len(uses), widest)]
+	uses := m.singleReaders(v)
 	if i := slices.IndexFunc(uses, func(use model.Use) bool { return use.Node.OpType() == op }); i >= 0 {
 		return uses[i].Node, true
 	}
@@ -217,6 +214,21 @@ func (m *matching) singleBelow(v model.Value, op string, depth int) (model.Node,
 		}
 	}
 	return model.Node{}, false
+}
+
+// singleReaders returns those that are still single among the next few readers of a value of b.
+func (m *matching) singleReaders(v model.Value) []model.Use {
+	const widest = 8
+	uses, known := m.waiting[v]
+	if !known {
+		uses = v.Uses()
+	}
+	isTaken := func(use model.Use) bool { return use.Node.Graph() != m.b || m.from[use.Node.Index()] != 0 }
+	for len(uses) > 0 && isTaken(uses[0]) {
+		uses = uses[1:]
+	}
+	m.waiting[v] = uses
+	return slices.DeleteFunc(slices.Clone(uses[:min(len(uses), widest)]), isTaken)
 }
 
 // bindInputs goes by name, and then by position.
@@ -236,20 +248,13 @@ func (m *matching) bindInputs() {
 	}
 }
 
-func isWeight(v model.Value, defined bool) bool {
-	if defined {
-		_, defined = v.Initializer()
-	}
-	return defined
-}
-
 // bindWeights goes by the nodes that read them, since exporters number weights too.
 func (m *matching) bindWeights() {
 	byUse := func(sameName bool) {
 		for i, j := range m.to {
 			for slot := 0; j > 0 && slot < min(m.a.Node(i).NumInputs(), m.b.Node(j-1).NumInputs()); slot++ {
-				x, okA := m.a.Node(i).Input(slot)
-				if y, okB := m.b.Node(j - 1).Input(slot); isWeight(x, okA) && isWeight(y, okB) && (!sameName || x.Name() == y.Name()) {
+				x, _ := m.a.Node(i).Input(slot)
+				if y, _ := m.b.Node(j - 1).Input(slot); x.IsWeight() && y.IsWeight() && (!sameName || x.Name() == y.Name()) {
 					m.bind(x, y)
 				}
 			}
@@ -257,7 +262,7 @@ func (m *matching) bindWeights() {
 	}
 	byName := func(unusedOnly bool) {
 		for x := range m.a.Values() {
-			if y, ok := m.b.Value(x.Name()); isWeight(x, true) && isWeight(y, ok) && (!unusedOnly || !x.IsUsed() || !y.IsUsed()) {
+			if y, _ := m.b.Value(x.Name()); x.IsWeight() && y.IsWeight() && (!unusedOnly || !x.IsUsed() || !y.IsUsed()) {
 				m.bind(x, y)
 			}
 		}

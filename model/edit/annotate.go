@@ -3,7 +3,6 @@ package edit
 import (
 	"slices"
 
-	"onnxtui/internal/raw"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"
@@ -21,13 +20,12 @@ func Annotate(types *infer.Result) (*model.Model, int) {
 		}
 		for v := range g.Values() {
 			t := types.Type(v)
-			if _, _, computed := v.Producer(); !computed || v.IsOutput() || !isDeclarable(&t) || t.String() == v.Type().String() {
+			if _, _, computed := v.Producer(); !computed || v.IsOutput() || !isDeclarable(&t) || t.Equal(v.Type()) {
 				continue
 			}
 			total++
 			if i, declared := at[v.Name()]; declared {
-				p.ValueInfo[i] = raw.Shallow(p.GetValueInfo()[i])
-				p.ValueInfo[i].Type = t.Proto()
+				p.ValueInfo[i] = withType(p.GetValueInfo()[i], t)
 			} else {
 				p.ValueInfo = append(p.ValueInfo, &onnxpb.ValueInfoProto{Name: new(v.Name()), Type: t.Proto()})
 			}
@@ -35,15 +33,4 @@ func Annotate(types *infer.Result) (*model.Model, int) {
 		return total > before
 	})
 	return m, total
-}
-
-// isDeclarable reports whether t has its element types, which runtimes insist on.
-func isDeclarable(t *model.Type) bool {
-	switch {
-	case t == nil || t.Kind == model.Unknown:
-		return false
-	case t.Kind == model.TensorKind || t.Kind == model.SparseTensorKind:
-		return t.Elem != model.Undefined
-	}
-	return t.Kind == model.OpaqueKind || isDeclarable(t.Inner)
 }

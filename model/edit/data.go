@@ -11,9 +11,9 @@ import (
 
 type tensorChange func(*onnxpb.TensorProto) *onnxpb.TensorProto
 
-// changeTensors offers change every tensor of every graph, in weights and attributes.
+// changeTensors offers change every tensor of a model, in weights and attributes.
 func changeTensors(m *model.Model, change tensorChange) *model.Model {
-	return changeAll(m, func(_ *model.Graph, p *onnxpb.GraphProto) bool {
+	return changeAll(changeDefaults(m, change), func(_ *model.Graph, p *onnxpb.GraphProto) bool {
 		return anyOf(change.each(&p.Initializer), change.eachSparse(&p.SparseInitializer), changeEach(&p.Node, func(_ int, old *onnxpb.NodeProto) *onnxpb.NodeProto {
 			attributes := old.GetAttribute()
 			if !changeEach(&attributes, change.attribute) {
@@ -24,6 +24,20 @@ func changeTensors(m *model.Model, change tensorChange) *model.Model {
 			return n
 		}))
 	})
+}
+
+func changeDefaults(m *model.Model, change tensorChange) *model.Model {
+	functions := raw.Of(m).Root.GetFunctions()
+	if !changeEach(&functions, func(_ int, f *onnxpb.FunctionProto) *onnxpb.FunctionProto {
+		if defaults := f.GetAttributeProto(); changeEach(&defaults, change.attribute) {
+			f = raw.Shallow(f)
+			f.AttributeProto = defaults
+		}
+		return f
+	}) {
+		return m
+	}
+	return changeRoot(m, func(root *onnxpb.ModelProto) { root.Functions = functions })
 }
 
 func (c tensorChange) each(list *[]*onnxpb.TensorProto) bool {
@@ -66,13 +80,15 @@ func Relink(m *model.Model, old, location string) (*model.Model, error) {
 		}
 		return t
 	})
-	switch source := raw.Of(m).Source; {
-	case relinked == m:
+	source := raw.Of(m).Source
+	if relinked == m {
 		return nil, fmt.Errorf("no tensor is stored in %q", old)
-	case source == nil:
-		return nil, errors.New("the model was not loaded from a folder; save it first")
-	default:
-		_, err := source.DataFile(location)
-		return relinked, err
 	}
+	if source == nil {
+		return nil, errors.New("the model was not loaded from a folder; save it first")
+	}
+	if _, err := source.DataFile(location); err != nil {
+		return nil, err
+	}
+	return relinked, nil
 }

@@ -24,8 +24,8 @@ type DimReport struct {
 // where one of its entries is provably that dim, and is copied first if shared.
 func SetDim(in model.Value, axis int, d model.Dim) (*model.Model, DimReport, error) {
 	m, t := in.Graph().Model(), in.Type()
-	switch _, isWeight := in.Initializer(); {
-	case in.Graph() != m.Graph() || !in.IsInput() || isWeight:
+	switch {
+	case in.Graph() != m.Graph() || !in.IsInput() || in.IsWeight():
 		return nil, DimReport{}, fmt.Errorf("%q is not an input of the model", in.Name())
 	case axis < 0 || axis >= len(t.Shape):
 		return nil, DimReport{}, fmt.Errorf("%q is %s, which has no axis %d", in.Name(), t, axis)
@@ -46,42 +46,13 @@ func withDim(m *model.Model, axis int, d model.Dim, chosen func(name string, own
 	return changeGraph(m.Graph(), func(p *onnxpb.GraphProto) {
 		changeEach(&p.Input, func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
 			t := model.TypeFromProto(info.GetType())
-			if axis >= len(t.Shape) || isWeightNamed(m.Graph(), info.GetName()) || !chosen(info.GetName(), t.Shape[axis]) {
+			if v, _ := m.Graph().Value(info.GetName()); axis >= len(t.Shape) || v.IsWeight() || !chosen(info.GetName(), t.Shape[axis]) {
 				return info
 			}
 			t.Shape[axis] = d
-			return withShape(info, t.Shape)
+			return withType(info, t)
 		})
 	})
-}
-
-func isWeightNamed(g *model.Graph, name string) bool {
-	v, ok := g.Value(name)
-	if ok {
-		_, ok = v.Initializer()
-	}
-	return ok
-}
-
-// withShape changes the dims of a tensor's declaration that differ, and keeps
-// their denotations and all else.
-func withShape(info *onnxpb.ValueInfoProto, shape []model.Dim) *onnxpb.ValueInfoProto {
-	old := model.TypeFromProto(info.GetType())
-	if slices.Equal(old.Shape, shape) || old.Kind != model.TensorKind {
-		return info
-	}
-	info = raw.Shallow(info)
-	info.Type = raw.Shallow(info.GetType())
-	tensor := raw.Shallow(info.GetType().GetTensorType())
-	info.Type.Value, tensor.Shape = &onnxpb.TypeProto_TensorType{TensorType: tensor}, raw.Shallow(tensor.GetShape())
-	changeEach(&tensor.Shape.Dim, func(i int, d *onnxpb.TensorShapeProto_Dimension) *onnxpb.TensorShapeProto_Dimension {
-		if old.Shape[i] != shape[i] {
-			d = raw.Shallow(d)
-			d.Value = model.TensorOf(old.Elem, shape[i]).Proto().GetTensorType().GetShape().GetDim()[0].GetValue()
-		}
-		return d
-	})
-	return info
 }
 
 // unpin gives each Reshape that has a new target a constant of its own, unless it
@@ -101,6 +72,7 @@ func unpin(m, original *model.Model, pins []infer.Pin) (*model.Model, DimReport)
 		targets[g][pin.Node.Index()] = pin.Target
 	}
 	namer, inPlace := m.Namer(), map[*onnxpb.TensorProto][]int64{}
+	disputed := map[model.Value]bool{}
 	m = changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		if targets[g] == nil {
 			return false
@@ -109,9 +81,11 @@ func unpin(m, original *model.Model, pins []infer.Pin) (*model.Model, DimReport)
 		for i, node := range p.GetNode() {
 			if target, pinned := targets[g][i]; pinned {
 				v, _ := g.Node(i).Input(1)
-				if t, stored := Stored(v); stored && !v.IsOutput() && !v.IsInput() && allWant(v, target, targets) {
+				t, stored := Stored(v)
+				if stored && !disputed[v] && !v.IsOutput() && !v.IsInput() && (inPlace[raw.Of(t)] != nil || allWant(v, target, targets)) {
 					inPlace[raw.Of(t)] = target
 				} else {
+					disputed[v] = true
 					name, value := namer.Fresh(v.Name()+"_resized"), model.TensorAttr("value", model.NewTensor(target, int64(len(target))))
 					nodes = append(nodes, &onnxpb.NodeProto{OpType: new("Constant"), Output: []string{name}, Attribute: []*onnxpb.AttributeProto{raw.Of(value)}})
 					node = raw.Shallow(node)
@@ -158,7 +132,8 @@ func redeclare(before, after *model.Model, was, now model.Dim) *model.Model {
 			if !defined || !existed {
 				return info
 			}
-			shape, from, to := model.TypeFromProto(info.GetType()).Shape, old.Type(same).Shape, types.Type(v).Shape
+			t := model.TypeFromProto(info.GetType())
+			shape, from, to := t.Shape, old.Type(same).Shape, types.Type(v).Shape
 			for axis, declared := range shape {
 				switch {
 				case len(from) == len(shape) && len(to) == len(shape) && from[axis] != to[axis]:
@@ -169,7 +144,7 @@ func redeclare(before, after *model.Model, was, now model.Dim) *model.Model {
 					shape[axis] = now
 				}
 			}
-			return withShape(info, shape)
+			return withType(info, t)
 		}
 		return anyOf(changeEach(&p.ValueInfo, update), changeEach(&p.Output, update), g != after.Graph() && changeEach(&p.Input, update))
 	})

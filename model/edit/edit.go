@@ -1,6 +1,9 @@
 // Package edit changes models. Each edit returns a new snapshot that shares
 // all that it did not touch, and leaves the old one as it was. An edit that
 // would change nothing returns the very same model.
+//
+// Edits know nothing of gradients. After one of a model that has a loss, call
+// UpdateGradients in package train.
 package edit
 
 import (

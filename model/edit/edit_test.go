@@ -3,12 +3,15 @@ package edit_test
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"onnxtui/codec"
 	. "onnxtui/internal/fixture"
 	"onnxtui/model"
 	"onnxtui/model/edit"
+	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"
 )
 
@@ -67,4 +70,41 @@ func TestOnlyAnUnusedImportCanBeDeleted(t *testing.T) {
 	Refused(t, err, "needed by Gemm")
 	_, err = edit.DeleteOpset(m, "ai.onxx")
 	Refused(t, err, `did you mean "ai.onnx"`)
+}
+
+func TestATensorFromAnotherFileKeepsItsValues(t *testing.T) {
+	constant := func(value string) model.Node {
+		sketch := "y = Constant value=f32[512]:" + strings.Repeat(value+",", 511) + value
+		return Must(codec.Unmarshal(Must(codec.Marshal(Sketch(sketch))))).Graph().Node(0)
+	}
+	edited := Must(edit.SetAttributes(constant("1"), constant("2").Attributes()...))
+	Equal(t, Must(edited.Graph().Node(0).Attributes()[0].Tensors()[0].Floats(1)), []float64{2})
+}
+
+func TestRedeclaringKeepsDenotations(t *testing.T) {
+	p := SketchProto("input x f32[-1,3]; y = Relu x; output y f32[?,3]")
+	declared := p.GetGraph().GetInput()[0].GetType()
+	declared.Denotation, declared.GetTensorType().GetShape().GetDim()[0].Denotation = new("IMAGE"), new("DATA_BATCH")
+	edited := edit.Refresh(infer.Run(model.FromProto(p)))
+	Equal(t, edited.Graph().Inputs()[0].Type.String(), "float32[?,3]")
+	Contains(t, string(Must(codec.Marshal(edited))), "IMAGE", "DATA_BATCH")
+}
+
+func TestDataMovesWhereverATensorStands(t *testing.T) {
+	p := SketchProto("function F {; input a; b = Neg a; output b; }; weight w f32[512]")
+	p.GetFunctions()[0].AttributeProto = []*onnxpb.AttributeProto{{Name: new("table"), T: SketchProto("weight t f32[512]").GetGraph().GetInitializer()[0]}}
+	m := Must(edit.Externalize(model.FromProto(p), 1024))
+	w, _ := m.Graph().Value("w")
+	m = Must(edit.SetWeights(m, edit.Weight{Value: w, Dims: []int64{512}, Data: make([]byte, 2048)}))
+	_, err := edit.SetWeights(m, edit.Weight{Value: w, Dims: []int64{512}, Data: make([]byte, 2048)})
+	Refused(t, err, "another model")
+
+	path := filepath.Join(t.TempDir(), "model.onnx")
+	OK(t, codec.Save(m, path))
+	m = Must(codec.Load(path))
+	Equal(t, m.Graph().Initializers()[0].Storage(), model.ExternalStorage)
+	Equal(t, m.Functions()[0].AttributeDefaults()[0].Tensors()[0].Storage(), model.ExternalStorage)
+
+	_, err = codec.SaveOptions{Format: codec.ONNXText, Elide: 4}.Save(t.Context(), m, path+".data")
+	Refused(t, err, "the model's data file")
 }

@@ -39,7 +39,8 @@ func changeAll(m *model.Model, change graphChange) *model.Model {
 	}
 	for i, info := range m.TrainingInfo() {
 		p := raw.Shallow(raw.Of(info))
-		if p.Initialization, p.Algorithm = changing(info.Initialization), changing(info.Algorithm); p.GetInitialization() != raw.Of(info).GetInitialization() || p.GetAlgorithm() != raw.Of(info).GetAlgorithm() {
+		p.Initialization, p.Algorithm = changing(info.Initialization), changing(info.Algorithm)
+		if p.GetInitialization() != raw.Of(info).GetInitialization() || p.GetAlgorithm() != raw.Of(info).GetAlgorithm() {
 			root.TrainingInfo[i] = p
 		}
 	}

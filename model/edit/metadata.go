@@ -107,6 +107,33 @@ func (h Holder) DeleteMetadata(key string) (*model.Model, error) {
 	return h.rewrite(lists), nil
 }
 
+// DedupeMetadata leaves each of the model's keys once, in its first place. A key whose
+// values differ gets the last of them if keepLast is set, and else stays as it is.
+func DedupeMetadata(m *model.Model, keepLast bool) *model.Model {
+	list, last, seen := raw.Of(m).Root.GetMetadataProps(), map[string]*onnxpb.StringStringEntryProto{}, map[string]bool{}
+	for _, e := range list {
+		last[e.GetKey()] = e
+	}
+	disputed := map[string]bool{}
+	for _, e := range list {
+		disputed[e.GetKey()] = disputed[e.GetKey()] || e.GetValue() != last[e.GetKey()].GetValue()
+	}
+	if !changeEach(&list, func(_ int, e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
+		switch key := e.GetKey(); {
+		case disputed[key] && !keepLast:
+			return e
+		case seen[key]:
+			return nil
+		default:
+			seen[key] = true
+			return last[key]
+		}
+	}) {
+		return m
+	}
+	return changeRoot(m, func(root *onnxpb.ModelProto) { root.MetadataProps = list })
+}
+
 func (h Holder) has(key string) bool { return slices.Contains(h.keys(), key) }
 
 func (h Holder) keys() []string {

@@ -36,9 +36,13 @@ func RenameNode(n model.Node, name string) (*model.Model, error) {
 }
 
 // SetAttributes gives a node attributes, each in the place of any with its name.
-func SetAttributes(n model.Node, attributes ...model.Attribute) *model.Model {
+func SetAttributes(n model.Node, attributes ...model.Attribute) (*model.Model, error) {
 	list := slices.Clone(raw.Of(n).GetAttribute())
 	for _, a := range attributes {
+		a, err := a.Detached()
+		if err != nil {
+			return nil, err
+		}
 		i := slices.IndexFunc(list, func(old *onnxpb.AttributeProto) bool { return old.GetName() == a.Name() })
 		if i < 0 {
 			list = append(list, raw.Of(a))
@@ -46,15 +50,15 @@ func SetAttributes(n model.Node, attributes ...model.Attribute) *model.Model {
 		}
 		p := raw.Shallow(raw.Of(a))
 		p.DocString = list[i].DocString
-		unknown := list[i].ProtoReflect().GetUnknown()
-		if p.ProtoReflect().SetUnknown(unknown); !proto.Equal(p, list[i]) {
+		p.ProtoReflect().SetUnknown(list[i].ProtoReflect().GetUnknown())
+		if !proto.Equal(p, list[i]) {
 			list[i] = p
 		}
 	}
 	if slices.Equal(list, raw.Of(n).GetAttribute()) {
-		return n.Graph().Model()
+		return n.Graph().Model(), nil
 	}
-	return changeNode(n, func(p *onnxpb.NodeProto) { p.Attribute = list })
+	return changeNode(n, func(p *onnxpb.NodeProto) { p.Attribute = list }), nil
 }
 
 // DeleteAttribute removes an attribute, and fails if the node has none of this name.
@@ -85,8 +89,7 @@ func removeNode(p *onnxpb.GraphProto, n model.Node) {
 
 func isOnlyFrom(v model.Value, n model.Node) bool {
 	from, _, _ := v.Producer()
-	_, isWeight := v.Initializer()
-	return from == n && !isWeight && !v.IsInput()
+	return from == n && !v.IsWeight() && !v.IsInput()
 }
 
 // Connect makes a node read a value at a slot, or with an empty name omit that
@@ -101,7 +104,8 @@ func Connect(n model.Node, slot int, name string) (*model.Model, error) {
 		return nil, fmt.Errorf("the node has no input %d", slot)
 	}
 	inputs = append(inputs, make([]string, max(slot+1-len(inputs), 0))...)
-	for inputs[slot] = name; name == "" && len(inputs) > 0 && inputs[len(inputs)-1] == ""; {
+	inputs[slot] = name
+	for name == "" && len(inputs) > 0 && inputs[len(inputs)-1] == "" {
 		inputs = inputs[:len(inputs)-1]
 	}
 	if slices.Equal(inputs, n.Inputs()) {
@@ -156,6 +160,9 @@ func newNode(g *model.Graph, spec model.NodeSpec) (node *onnxpb.NodeProto, at in
 		node.Domain = &spec.Domain
 	}
 	for _, a := range spec.Attributes {
+		if a, err = a.Detached(); err != nil {
+			return nil, 0, err
+		}
 		node.Attribute = append(node.Attribute, raw.Of(a))
 	}
 	return node, at, checkNodeName(g, spec.Name)
@@ -169,13 +176,4 @@ func isTaken(g *model.Graph, name string) bool {
 		}
 	}
 	return false
-}
-
-// FreshName returns want, with a number after it if g could not define that.
-func FreshName(g *model.Graph, want string) string {
-	name := want
-	for i := 1; isTaken(g, name); i++ {
-		name = fmt.Sprint(want, "_", i)
-	}
-	return name
 }

@@ -26,8 +26,11 @@ func declaration(types *infer.Result, v model.Value) (*onnxpb.ValueInfoProto, er
 // AddOutput makes a value of the main graph its last output, with its inferred type.
 func AddOutput(types *infer.Result, v model.Value) (*model.Model, error) {
 	info, err := declaration(types, v)
-	if err != nil || v.IsOutput() {
-		return types.Model(), err
+	if err != nil {
+		return nil, err
+	}
+	if v.IsOutput() {
+		return types.Model(), nil
 	}
 	return changeGraph(v.Graph(), func(p *onnxpb.GraphProto) { p.Output = append(p.Output, info) }), nil
 }
@@ -55,7 +58,7 @@ func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) 
 		}
 		return declaration(types, v)
 	}
-	old, cut := raw.Of(m.Graph()), map[string]bool{}
+	old, cut, namer := raw.Of(m.Graph()), map[string]bool{}, m.Namer()
 	p.Input, p.Output, p.Node = nil, nil, slices.Clone(p.GetNode())
 	for _, v := range from {
 		info, err := declared(old.GetInput(), v)
@@ -63,7 +66,7 @@ func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) 
 			return nil, err
 		}
 		if n, _, computed := v.Producer(); computed {
-			p.Node[n.Index()] = renaming{v.Name(), FreshName(m.Graph(), v.Name()+"_unused")}.outputs(p.GetNode()[n.Index()])
+			p.Node[n.Index()] = renaming{v.Name(), namer.Fresh(v.Name() + "_unused")}.outputs(p.GetNode()[n.Index()])
 		}
 		if !cut[v.Name()] {
 			p.Input, cut[v.Name()] = append(p.Input, info), true
@@ -97,6 +100,9 @@ func dropUnusedInputs(m *model.Model, required map[string]bool) (edited *model.M
 			return false
 		})
 	})
+	if err != nil {
+		return nil, err
+	}
 	edited, _ = Prune(edited) // the weights that were inputs too
-	return PruneOpsets(edited), err
+	return PruneOpsets(edited), nil
 }

@@ -43,9 +43,8 @@ func (l *liveness) unused(m *model.Model) (u Unused) {
 
 // isSpareWeight spares one that callers may feed. Before IR 4, all had to be inputs.
 func (l *liveness) isSpareWeight(v model.Value) bool {
-	_, isWeight := v.Initializer()
 	g := v.Graph()
-	return isWeight && !l.hasValue(v) && (!v.IsInput() || g == g.Model().Graph() && g.Model().Header().IRVersion < 4)
+	return v.IsWeight() && !l.hasValue(v) && (!v.IsInput() || g == g.Model().Graph() && g.Model().Header().IRVersion < 4)
 }
 
 // Prune removes the nodes, weights and functions that no output depends on,
@@ -92,12 +91,8 @@ func dropMentions(p *onnxpb.GraphProto, gone func(name string) bool) bool {
 func UnlistWeights(m *model.Model, keep func(name string) bool) *model.Model {
 	g, p := m.Graph(), raw.Shallow(raw.Of(m.Graph()))
 	if !drop(&p.Input, func(_ int, in *onnxpb.ValueInfoProto) bool {
-		v, named := g.Value(in.GetName())
-		if !named || keep(in.GetName()) {
-			return false
-		}
-		_, isWeight := v.Initializer()
-		return isWeight
+		v, _ := g.Value(in.GetName())
+		return v.IsWeight() && !keep(in.GetName())
 	}) {
 		return m
 	}

@@ -28,6 +28,11 @@ func denseTensors(m *model.Model) map[*onnxpb.TensorProto]model.Tensor {
 			}
 		}
 	}
+	for _, f := range m.Functions() {
+		for _, a := range f.AttributeDefaults() {
+			add(a.Tensors())
+		}
+	}
 	delete(all, nil)
 	return all
 }
@@ -51,10 +56,8 @@ func rehouse(m *model.Model, choose func(model.Tensor) home) (*model.Model, erro
 		if !known || t.Elem().Bits() == 0 {
 			return p
 		}
-		pending := raw.Of(m).Payload(p)
-		isExternal := t.Storage() == model.External || pending != nil && pending.External
 		to := choose(t)
-		if to == asItIs || to == inModel && !isExternal {
+		if to == asItIs || to == inModel && !raw.Of(m).IsExternal(p) {
 			return p
 		}
 		err := t.CheckData()
@@ -68,10 +71,13 @@ func rehouse(m *model.Model, choose func(model.Tensor) home) (*model.Model, erro
 		}
 		return p
 	})
+	if failure != nil {
+		return nil, failure
+	}
 	for p, payload := range payloads {
 		raw.Of(edited).Attach(p, payload)
 	}
-	return edited, failure
+	return edited, nil
 }
 
 func readAll(t model.Tensor) ([]byte, error) {
@@ -91,7 +97,10 @@ func isShape(t model.Tensor) bool {
 // and the others in the model. Shapes, scales and strings always stay in the model.
 func Externalize(m *model.Model, threshold int64) (*model.Model, error) {
 	return rehouse(m, func(t model.Tensor) home {
-		return map[bool]home{true: inDataFile, false: inModel}[t.Size() >= threshold && !isShape(t)]
+		if t.Size() < threshold || isShape(t) {
+			return inModel
+		}
+		return inDataFile
 	})
 }
 
@@ -102,5 +111,10 @@ func Inline(m *model.Model) (*model.Model, error) {
 
 // InlineShapes is like [Inline] for the tensors that [Externalize] always keeps in the model.
 func InlineShapes(m *model.Model) (*model.Model, error) {
-	return rehouse(m, func(t model.Tensor) home { return map[bool]home{true: inModel}[isShape(t)] })
+	return rehouse(m, func(t model.Tensor) home {
+		if isShape(t) {
+			return inModel
+		}
+		return asItIs
+	})
 }

@@ -107,12 +107,6 @@ func corrected(declared model.Type, v model.Value, types *infer.Result, needsSha
 	return actual, true
 }
 
-func withType(info *onnxpb.ValueInfoProto, t model.Type) *onnxpb.ValueInfoProto {
-	info = raw.Shallow(info)
-	info.Type = t.Proto()
-	return info
-}
-
 func withoutNegativeDims(info *onnxpb.ValueInfoProto, t model.Type) *onnxpb.ValueInfoProto {
 	isNegative := func(d model.Dim) bool {
 		size, fixed := d.Size()

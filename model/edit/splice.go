@@ -51,7 +51,7 @@ func InsertAfter(v model.Value, spec model.NodeSpec) (*model.Model, error) {
 	insert := func(p *onnxpb.GraphProto) { p.Node = slices.Insert(slices.Clone(p.GetNode()), at, node) }
 	var edited *model.Model
 	if from, _, _ := v.Producer(); v.IsOutput() && isOnlyFrom(v, from) {
-		before := renaming{v.Name(), FreshName(g, v.Name()+"_before")}
+		before := renaming{v.Name(), g.Model().Namer().Fresh(v.Name() + "_before")}
 		node.Input, node.Output[0] = before.list(node.GetInput()), v.Name()
 		edited = changeGraph(g, func(p *onnxpb.GraphProto) {
 			p.Node = raw.Replace(p.GetNode(), from.Index(), before.outputs(raw.Of(from)))

@@ -3,6 +3,7 @@ package edit
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -18,7 +19,7 @@ func Stored(v model.Value) (model.Tensor, bool) {
 	if t, ok := v.Initializer(); ok {
 		return t, true
 	}
-	if n, _, ok := v.Producer(); ok && n.OpType() == "Constant" {
+	if n, _, ok := v.Producer(); ok && n.OpType() == "Constant" && n.Domain() == model.DefaultDomain {
 		if a, _ := n.Attribute("value"); len(a.Tensors()) == 1 {
 			return a.Tensors()[0], true
 		}
@@ -39,6 +40,9 @@ func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
 	const largestInline = 1 << 10
 	replaced, external := map[*onnxpb.TensorProto]*onnxpb.TensorProto{}, map[*onnxpb.TensorProto][]byte{}
 	for _, w := range weights {
+		if w.Value.Graph() == nil || w.Value.Graph().Model() != m {
+			return nil, errors.New("a weight is of another model or snapshot")
+		}
 		old, ok := Stored(w.Value)
 		if _, _, sparse := old.Sparse(); !ok || sparse || old.Elem().Bits() == 0 {
 			return nil, fmt.Errorf("%q is no dense weight or constant of numbers", w.Value.Name())
@@ -47,7 +51,8 @@ func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
 			return nil, fmt.Errorf("%d bytes do not fit %s", len(w.Data), now.Type())
 		}
 		p := raw.WithoutData(raw.Of(old))
-		if p.Dims, replaced[raw.Of(old)] = slices.Clone(w.Dims), p; old.Storage() == model.External && len(w.Data) > largestInline {
+		p.Dims, replaced[raw.Of(old)] = slices.Clone(w.Dims), p
+		if raw.Of(m).IsExternal(raw.Of(old)) && len(w.Data) > largestInline {
 			external[p] = w.Data
 		} else {
 			p.RawData = slices.Clip(w.Data)

@@ -70,7 +70,7 @@ func (e *engine) declaredDim(d model.Dim) dim.Expr {
 }
 
 func (e *engine) declared(t model.Type) *value {
-	if t.Kind == model.Unknown {
+	if t.Kind == model.UnknownKind {
 		return unknown
 	}
 	v := &value{kind: t.Kind, elem: t.Elem, ranked: t.Ranked, shape: make(shape, len(t.Shape))}
@@ -90,9 +90,9 @@ func (e *engine) declared(t model.Type) *value {
 // other, it returns inferred and false.
 func complete(inferred, declared *value) (*value, bool) {
 	switch {
-	case declared == nil || declared.kind == model.Unknown:
+	case declared == nil || declared.kind == model.UnknownKind:
 		return inferred, true
-	case inferred == nil || inferred.kind == model.Unknown:
+	case inferred == nil || inferred.kind == model.UnknownKind:
 		return declared, true
 	case !sameOutline(inferred, declared), inferred.ranked && declared.ranked && len(inferred.shape) != len(declared.shape):
 		return inferred, false

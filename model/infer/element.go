@@ -2,8 +2,8 @@ package infer
 
 import (
 	"math"
+	"strconv"
 
-	"onnxtui/internal/display"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 )
@@ -74,8 +74,10 @@ func (e element) ceil() dim.Expr {
 
 func (e element) String() string {
 	switch {
+	case e.isReal && float64(float32(e.real)) == e.real:
+		return strconv.FormatFloat(e.real, 'g', -1, 32)
 	case e.isReal:
-		return display.Approx(e.real)
+		return strconv.FormatFloat(e.real, 'g', -1, 64)
 	case e.over > 1 && e.numerator.Visible():
 		return "(" + e.numerator.String() + ")/" + dim.Const(e.over).String()
 	}

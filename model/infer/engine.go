@@ -62,12 +62,13 @@ func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
 
 // graph evaluates g on arguments, of which missing ones have their declared types.
 func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
-	outputs := make([]*value, len(g.Outputs()))
+	outputs := make([]*value, g.NumOutputs())
 	for i := range outputs {
 		outputs[i] = unknown
 	}
 	if g != g.Model().Graph() {
 		if e.budget -= 1 + g.NumNodes() + len(outputs); e.budget < 0 {
+			e.result.gaveUp = true
 			return outputs
 		}
 	}
@@ -139,7 +140,7 @@ func (e *engine) node(c *call, n model.Node) {
 		if producer, _, _ := v.Producer(); producer != n {
 			continue // the name is written twice, and the first counts
 		}
-		if t := v.Type(); t.Kind != model.Unknown && (!e.options.Fresh || n.Graph() != e.result.model.Graph()) {
+		if t := v.Type(); t.Kind != model.UnknownKind && (!e.options.Fresh || n.Graph() != e.result.model.Graph()) {
 			out = c.reconcile(v.Name(), out, t)
 		}
 		c.frame.values.set(v, e.identify(out, 0))

@@ -10,6 +10,8 @@ package infer
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -68,6 +70,18 @@ type Result struct {
 
 	// faults are bugs in rules. Each costs a node its shapes, not the user the program.
 	faults []string
+	gaveUp bool
+}
+
+// Incomplete says why some types are unknown that could have been known, or is nil.
+func (r *Result) Incomplete() error {
+	switch {
+	case r.gaveUp:
+		return errors.New("its function calls and loops expand to too many nodes to follow")
+	case len(r.faults) > 0:
+		return fmt.Errorf("a fault in onnxtui stopped the rule for %s", r.faults[0])
+	}
+	return nil
 }
 
 // Model returns the snapshot that the result is about.
@@ -82,14 +96,18 @@ func (r *Result) Type(v model.Value) model.Type { return r.values.get(v).modelTy
 func (r *Result) Elem(v model.Value) model.Elem { return r.values.get(v).elem }
 
 // Elements returns the elements of a small tensor as far as they are known
-// before the model runs, such as "batch", "4" and "?". It is nil if none is.
+// before the model runs, such as "batch", "4", "0.5" and "?". It is nil if none is.
 func (r *Result) Elements(v model.Value) []string {
 	known := r.values.get(v)
-	if known.content == nil || known.content.unread != nil {
+	if known.content == nil {
 		return nil
 	}
+	elements := known.content.elements
+	if t := known.content.unread; t != nil && t.InMemory() {
+		elements = readElements(*t)
+	}
 	var texts []string
-	for _, e := range known.content.elements {
+	for _, e := range elements {
 		texts = append(texts, e.String())
 	}
 	return texts

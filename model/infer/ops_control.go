@@ -128,7 +128,7 @@ func loop(c *call) {
 	for i := range carried {
 		// A state that starts as an optional may go on as its content.
 		unwrapped := always[i].kind != next[i].kind
-		if c.outputs[i] = unionOfOneType(always[i], next[i]); (unwrapped || dim.Below(zero, trips)) && next[i].kind != model.Unknown {
+		if c.outputs[i] = unionOfOneType(always[i], next[i]); (unwrapped || dim.Below(zero, trips)) && next[i].kind != model.UnknownKind {
 			c.outputs[i] = next[i].withoutContent()
 		}
 	}
@@ -181,22 +181,22 @@ func scan(c *call) {
 	c.need(scanned >= 0 && scanned <= int64(len(inputs)) && len(inputs)-int(scanned) <= len(c.outputs))
 	carried, length := len(inputs)-int(scanned), dim.Expr{}
 	body := c.subgraph("body", len(inputs), len(c.outputs))
-	for attribute, count := range map[string]int{"scan_input_axes": int(scanned), "scan_output_axes": len(c.outputs) - carried} {
-		if axes := c.ints(attribute); len(axes) > 0 && len(axes) != count {
+	axesOf := func(attribute string, count int) []int64 {
+		axes := c.ints(attribute)
+		if len(axes) == 0 {
+			return make([]int64, count)
+		}
+		if len(axes) != count {
 			c.conflict("it has %d %s, and needs %d", len(axes), attribute, count)
 		}
+		return axes
 	}
-	axisOf := func(attribute string, i int) int64 {
-		if axes := c.ints(attribute); i < len(axes) {
-			return axes[i]
-		}
-		return 0
-	}
+	inputAxes, outputAxes := axesOf("scan_input_axes", int(scanned)), axesOf("scan_output_axes", len(c.outputs)-carried)
 	for i := carried; i < len(inputs); i++ {
 		var size dim.Expr
-		inputs[i], size = unstack(c, inputs[i], axisOf("scan_input_axes", i-carried))
+		inputs[i], size = unstack(c, inputs[i], inputAxes[i-carried])
 		length = c.equal(length, size, carried, i, "length")
-		if in := body.DeclaredInputs()[i]; in.Type.Contradicts(inputs[i].modelType()) {
+		if in := body.DeclaredInput(i); in.Type.Contradicts(inputs[i].modelType()) {
 			c.conflict("its body declares %q as %s, but each slice is %s", in.Name, in.Type, inputs[i])
 		}
 	}
@@ -208,7 +208,7 @@ func scan(c *call) {
 		c.outputs[i] = unionOfOneType(always[i], next[i])
 	}
 	for i, v := range stacked {
-		c.outputs[carried+i] = stack(c, v, axisOf("scan_output_axes", i), length)
+		c.outputs[carried+i] = stack(c, v, outputAxes[i], length)
 	}
 	for i := 0; batched && i < len(c.outputs); i++ {
 		c.outputs[i] = stack(c, c.outputs[i], 0, batch)

@@ -9,10 +9,8 @@ import (
 	"onnxtui/model/opset"
 )
 
-// Runs reports whether onnxruntime's CPU provider can run a node at its types.
+// runs reports whether onnxruntime's CPU provider can run a node at its types.
 // A call of a local function can, whatever its body holds.
-func (r *Result) Runs(n model.Node) bool { return r.runs(n, n.Graph().Opsets()) }
-
 func (r *Result) runs(n model.Node, opsets model.Opsets) bool {
 	version, imported := opsets.Version(n.Domain())
 	if !imported {
@@ -34,8 +32,8 @@ func (r *Result) runs(n model.Node, opsets model.Opsets) bool {
 	return schema.Runs(version, types[:n.NumInputs()], types[n.NumInputs():])
 }
 
-// Unsupported returns the nodes that [Result.Runs] denies, by op type. It leaves
-// out the training info and functions that nothing calls, which no runtime runs.
+// Unsupported returns the nodes that onnxruntime's CPU provider cannot run at their
+// types, by op type. It leaves out the training info and functions that nothing calls, which no runtime runs.
 func (r *Result) Unsupported() map[string][]model.Node {
 	nodes := map[string][]model.Node{}
 	seen := map[*model.Function]bool{}

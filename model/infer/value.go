@@ -107,7 +107,7 @@ func (v *value) modelType() model.Type {
 // outline returns the type without shapes.
 func (v *value) outline() model.Type {
 	t := model.Type{Kind: v.kind, Elem: v.elem}
-	if v.inner != nil && v.inner.kind != model.Unknown {
+	if v.inner != nil && v.inner.kind != model.UnknownKind {
 		t.Inner = new(v.inner.outline())
 	}
 	return t
@@ -163,7 +163,7 @@ func covers(a, b *value) bool {
 
 // sameOutline reports whether a and b may have one type, shapes aside.
 func sameOutline(a, b *value) bool {
-	if a == nil || b == nil || a.kind == model.Unknown || b.kind == model.Unknown {
+	if a == nil || b == nil || a.kind == model.UnknownKind || b.kind == model.UnknownKind {
 		return true
 	}
 	return a.kind == b.kind && (a.elem == b.elem || a.elem == model.Undefined || b.elem == model.Undefined) && sameOutline(a.inner, b.inner)

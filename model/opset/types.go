@@ -31,7 +31,7 @@ func (s *TypeSet) UnmarshalText(text []byte) error {
 // Admits reports whether t may be in the set. What is unknown of t may be anything.
 func (s TypeSet) Admits(t model.Type) bool {
 	switch {
-	case t.Kind == model.Unknown:
+	case t.Kind == model.UnknownKind:
 		return true
 	case t.Kind == model.TensorKind && t.Elem == model.Undefined:
 		return s.tensors != 0

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
+	"onnxtui/internal/elements"
 	. "onnxtui/internal/fixture"
 	"onnxtui/model"
 	"onnxtui/model/stats"
@@ -87,24 +88,19 @@ func TestElementsAreFoundWhereTheyAre(t *testing.T) {
 				continue
 			}
 			var dense []float64
-			OK(t, stats.Dense(t.Context(), tensor, nil, func(part model.Tensor) error {
+			OK(t, elements.Dense(t.Context(), tensor, nil, func(part model.Tensor) error {
 				dense = append(dense, Must(part.Floats(math.MaxInt))...)
 				return nil
 			}))
 			agree(t, stats.Of(t.Context(), tensor, nil), dense)
 			indexes := []int64{tensor.Len() - 1, 0, tensor.Len() / 2, 0}
-			for i, e := range Must(stats.Gather(t.Context(), tensor, indexes)) {
+			for i, e := range Must(elements.Gather(t.Context(), tensor, indexes)) {
 				Equal(t, math.Float64bits(e.Value), math.Float64bits(dense[indexes[i]]))
 			}
 		}
 	}
 }
 
-func TestHistogramAndNaNSearch(t *testing.T) {
-	tensor := model.NewTensor([]float64{0, math.Inf(1), 1, math.NaN(), 4, 3.9, math.NaN()}, 7)
-	Equal(t, Must(stats.Histogram(t.Context(), tensor, 0, 4, 4, nil)), []int64{1, 1, 0, 2})
-	Equal(t, Must(stats.NextNotFinite(t.Context(), tensor, 0, true, nil)), 3)
-	Equal(t, Must(stats.NextNotFinite(t.Context(), tensor, 0, false, nil)), 1)
-	Equal(t, Must(stats.NextNotFinite(t.Context(), tensor, 7, false, nil)), -1)
+func TestMissingDataIsAnError(t *testing.T) {
 	Refused(t, stats.Of(t.Context(), model.NewRawTensor(model.Float32, make([]byte, 8), 1<<40), nil).Err, "less data")
 }

@@ -87,9 +87,9 @@ func namesOf(values []model.Value) (names []string) {
 	return names
 }
 
-// Refresh writes the gradients again if an edit of a model with a loss changed
+// UpdateGradients writes the gradients again if an edit of a model with a loss changed
 // what they follow from. Without it, such an edit leaves them wrong.
-func Refresh(before, after *model.Model) (Result, error) {
+func UpdateGradients(before, after *model.Model) (Result, error) {
 	unchanged := Result{Model: after}
 	if _, trains := after.Opsets().Version(model.TrainingDomain); !trains || !changesForward(before, after) {
 		return unchanged, nil

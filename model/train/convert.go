@@ -18,10 +18,9 @@ import (
 func (d *draft) converted(t model.Tensor, to model.Elem) *onnxpb.TensorProto {
 	p := raw.WithoutData(raw.Of(t))
 	p.DataType = new(int32(to))
-	before := raw.Of(d.from).Payload(raw.Of(t))
 	d.tree.Attach(p, raw.Payload{
 		Size:     t.Len() * int64(to.Bits()/8),
-		External: t.Storage() == model.External || before != nil && before.External,
+		External: raw.Of(d.from).IsExternal(raw.Of(t)),
 		Compute: func() (io.Reader, error) {
 			r, err := t.Reader()
 			return &converter{source: r, from: t.Elem(), to: to, in: make([]byte, min(t.Size(), 64<<10))}, err

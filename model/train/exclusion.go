@@ -101,8 +101,8 @@ func (s *survey) follow(v model.Value) {
 		n := use.Node
 		switch f := n.Function(); {
 		case n.Domain() == model.TrainingDomain, isBackward(n):
-		case f != nil && use.Slot >= 0 && use.Slot < len(f.Body().DeclaredInputs()):
-			s.followIf(f.Body().Value(f.Body().DeclaredInputs()[use.Slot].Name))
+		case f != nil && use.Slot >= 0 && use.Slot < f.Body().NumDeclaredInputs():
+			s.followIf(f.Body().Value(f.Body().DeclaredInput(use.Slot).Name))
 		case use.Slot == 0 && slices.Contains(passThroughOps, n.OpType()):
 			s.followIf(n.Output(0))
 		default:

@@ -127,7 +127,10 @@ func (o *Objective) aim(m *model.Model, output string) (notes []string, err erro
 		return notes, nil
 	}
 	version, _ := m.Opsets().Version(model.DefaultDomain)
-	axis := map[bool]int64{true: -1, false: 1}[version >= 13]
+	axis := int64(-1)
+	if version < 13 {
+		axis = 1
+	}
 	if a, given := softmax.Attribute("axis"); given {
 		axis = a.Int()
 	}

@@ -169,8 +169,12 @@ func (p *parser) node() *onnxpb.NodeProto {
 		}
 		p.expect("]")
 	}
-	if n.Output = p.names(); !p.accept("=") {
-		p.expected(map[bool]string{true: "a node or `}`", false: "`=`"}[n.Output == nil])
+	switch n.Output = p.names(); {
+	case p.accept("="):
+	case n.Output == nil:
+		p.expected("a node or `}`")
+	default:
+		p.expected("`=`")
 	}
 	parts := []string{p.name("an operator")}
 	for p.accept(".") {

@@ -2,6 +2,7 @@ package describe
 
 import (
 	"cmp"
+	"strings"
 
 	"onnxtui/model"
 	"onnxtui/model/opset"
@@ -40,4 +41,17 @@ func (p Page) attributes(n model.Node, schema *opset.Schema) {
 		})
 	}
 	p.Facts(facts...)
+}
+
+// attributesInBrief writes the given attributes in one line.
+func (p Page) attributesInBrief(n model.Node) {
+	var parts []text.Line
+	for _, a := range n.Attributes() {
+		if len(a.Tensors()) == 0 && len(parts) < p.Width/4 {
+			parts = append(parts, text.Join(text.Muted(a.Name()+"="), text.New(themes.Number, strings.ReplaceAll(a.String(), ", ", ","))))
+		}
+	}
+	if len(parts) > 0 {
+		p.Add(text.Separated(text.Space(1), parts...))
+	}
 }

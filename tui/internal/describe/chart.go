@@ -20,7 +20,7 @@ func (c Chart) Write(p Page, shares []summary.Share) {
 	for _, s := range shares {
 		nameWidth, amountWidth = max(nameWidth, len(s.Name)), max(amountWidth, len(c.Amount(s.Amount)))
 	}
-	nameWidth = min(nameWidth, p.Width*5/9, p.Width-amountWidth-6)
+	nameWidth = min(nameWidth, max(p.Width*5/9, 18), p.Width-amountWidth-6)
 	Each(p, shares, func(_ int, s summary.Share) {
 		bar := text.Bar(c.Role(s.Name), float64(s.Amount)/float64(shares[0].Amount), p.Width-nameWidth-amountWidth-2)
 		link := widget.Link{Name: s.Name}

@@ -20,7 +20,7 @@ const InferredMark = "~"
 // Type returns a value's short type, marked if it is inferred.
 func Type(s *ui.State, v model.Value) text.Line {
 	switch t, inferred := s.Type(v); {
-	case t.Kind == model.Unknown:
+	case t.Kind == model.UnknownKind:
 		return text.Muted("?")
 	case inferred:
 		return text.New(themes.Inferred, InferredMark+t.Short())

@@ -27,6 +27,9 @@ func (p Page) node(n model.Node) {
 	}
 	p.problems(ui.AtNode(n))
 	p.triedSizes(n)
+	if p.Short {
+		p.attributesInBrief(n)
+	}
 	p.inputs(n, schema)
 	p.outputs(n, schema)
 	p.inside(n)

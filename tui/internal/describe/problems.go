@@ -35,13 +35,16 @@ func Marked(s *ui.State, at ui.Place, label text.Line, width int) text.Line {
 }
 
 func (p Page) problems(at ui.Place) {
-	Each(p, p.App.State().ProblemsAt[at], func(_ int, problem *checker.Problem) {
-		sign := Severity(problem.Severity)
-		for _, l := range text.Wrap(SeverityRole(problem.Severity), problem.Message, p.Width-2) {
-			p.Add(text.Join(sign.Fit(2), l))
-			sign = nil
-		}
-	})
+	Each(p, p.App.State().ProblemsAt[at], func(_ int, problem *checker.Problem) { p.Problem(*problem) })
+}
+
+// Problem writes a problem's sign and message.
+func (p Page) Problem(problem checker.Problem) {
+	sign := Severity(problem.Severity)
+	for _, l := range text.Wrap(SeverityRole(problem.Severity), problem.Message, p.Width-2) {
+		p.Add(text.Join(sign.Fit(2), l))
+		sign = nil
+	}
 }
 
 // triedSizes writes the contradictions that the sizes being tried lead to.

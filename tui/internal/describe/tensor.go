@@ -20,7 +20,7 @@ func Storage(t model.Tensor) string {
 	if _, _, sparse := t.Sparse(); sparse {
 		return "sparse"
 	}
-	return map[model.Storage]string{model.Typed: "typed", model.Raw: "raw", model.External: "external"}[t.Storage()]
+	return map[model.Storage]string{model.TypedStorage: "typed", model.RawStorage: "raw", model.ExternalStorage: "external"}[t.Storage()]
 }
 
 func stored(t model.Tensor) string {
@@ -28,9 +28,9 @@ func stored(t model.Tensor) string {
 		return "sparse, as " + display.Plural(values.Len(), "value") + " and their indices"
 	}
 	switch ref, err := t.External(); {
-	case t.Storage() == model.Raw:
+	case t.Storage() == model.RawStorage:
 		return "in the model file, as raw bytes"
-	case t.Storage() == model.Typed:
+	case t.Storage() == model.TypedStorage:
 		return "in the model file, as a typed list"
 	case err != nil:
 		return "outside the model file: " + err.Error()

@@ -53,7 +53,7 @@ func (p Page) value(v model.Value) {
 
 func (p Page) types(v model.Value, declared model.Type) {
 	facts := []widget.Fact{{Label: "declared", Value: declared.String(), Role: themes.Declared}}
-	if declared.Kind == model.Unknown {
+	if declared.Kind == model.UnknownKind {
 		facts[0] = widget.Fact{Label: "declared", Value: "nothing", Role: themes.Muted}
 	}
 	if t, inferred := p.App.State().Type(v); inferred {

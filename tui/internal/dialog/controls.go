@@ -50,7 +50,12 @@ func (w *Word) Value() string {
 }
 
 // Actions implements [Control].
-func (w *Word) Actions() []ui.Action { return nil }
+func (w *Word) Actions() []ui.Action {
+	if w.input.Value() == "" || w.fresh {
+		return nil
+	}
+	return []ui.Action{ui.Do("ctrl+u", "clear", "Clear the field", func() { w.input.Set("") })}
+}
 
 // Type implements [Control].
 func (w *Word) Type(msg tea.Msg) {
@@ -68,6 +73,10 @@ func (w *Word) View(width int, focused bool) []text.Line {
 		l = text.Join(l, text.Muted(w.Placeholder))
 	} else if w.fresh {
 		l = l.As(themes.Number)
+	}
+	const cue = "typing replaces it"
+	if w.fresh && focused && w.input.Value() != "" && l.Width()+len(cue)+3 <= width {
+		l = text.Spread(l, text.Muted(cue), width-1)
 	}
 	return []text.Line{l}
 }

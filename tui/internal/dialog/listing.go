@@ -10,12 +10,12 @@ import (
 
 // A Listing is rows with details, over the whole screen.
 type Listing struct {
-	Title    text.Line
-	Rows     widget.Rows
-	Selected int
-	Whole    bool // shows the detail only when it is asked for
-	Describe func(row int, p *widget.Page)
-	Actions  func(row int) []ui.Action
+	Title, Header text.Line
+	Rows          widget.Rows
+	Selected      int
+	Whole         bool // shows the detail only when it is asked for
+	Describe      func(row int, p *widget.Page)
+	Actions       func(row int) []ui.Action
 }
 
 type listing struct {
@@ -28,6 +28,9 @@ type listing struct {
 func Browse(app ui.App, l Listing) {
 	d := &listing{app, widget.NewBrowser(app, l.Describe, nil), l.Actions}
 	d.browser.Title, d.browser.Whole = l.Title, l.Whole
+	if l.Header != nil {
+		d.browser.Header = l.Header.Clip
+	}
 	d.browser.SetRows(l.Rows, l.Selected)
 	app.Open(d)
 }
@@ -37,8 +40,11 @@ func (d *listing) Actions() []ui.Action {
 	if row, ok := d.browser.Selected(); ok {
 		own = d.actions(row)
 	}
-	return append(d.browser.Actions(own...), closing(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q")))
+	return WithHelp(d.app, append(d.browser.Actions(own...), closing(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
 }
+
+// IsReturnedTo implements [ui.Waypoint].
+func (d *listing) IsReturnedTo() {}
 
 func (d *listing) Type(tea.Msg) {}
 

@@ -9,8 +9,8 @@ import (
 
 // AskPath opens a form for the name of a file to write.
 func AskPath(app ui.App, title, verb, suggestion, note string, chosen func(path string)) {
-	name := NewName(suggestion)
-	form := &Form{Title: title, Verb: verb, Fields: func() []Field { return []Field{{Label: "file", Hint: "ctrl+u clears it.", Control: name}} }}
+	name := NewWord(suggestion)
+	form := &Form{Title: title, Verb: verb, Fields: func() []Field { return []Field{{Label: "file", Control: name}} }}
 	form.Plan = func() (Plan, error) {
 		path := ExpandHome(strings.TrimSpace(name.Value()))
 		if path == "" {

@@ -21,9 +21,10 @@ import (
 // A Picker chooses a model file. It stays open until its owner closes it, so
 // that a file that fails to open leaves the person where they were.
 type Picker struct {
-	App         ui.App
-	Chosen      func(path string)
-	New, Cancel ui.Action
+	App    ui.App
+	Chosen func(path string)
+	Title  string
+	More   []ui.Action
 
 	searchable
 	folder  string
@@ -132,16 +133,14 @@ func (p *Picker) Actions() []ui.Action {
 		actions = append(actions, ui.Do("left", "up", "Go to the folder above", func() { p.enter(filepath.Dir(p.folder)) }).Or("backspace"))
 		actions[0] = actions[0].Or("right")
 	}
-	return slices.Concat(actions, []ui.Action{
-		ui.Do("tab", map[bool]string{false: "all files", true: "models only"}[p.all], "Show or hide other files", func() {
-			p.all = !p.all
-			p.enter(p.folder)
-		}),
-		p.New, p.Cancel,
-	}, widget.WhileTyping(p.list.Actions()))
+	others := ui.Do("tab", ui.Either(p.all, "models only", "all files"), "Show or hide other files", func() {
+		p.all = !p.all
+		p.enter(p.folder)
+	})
+	return slices.Concat(append(actions, others), p.More, []ui.Action{cancel(p.App, p)}, widget.WhileTyping(p.list.Actions()))
 }
 
 // View implements [ui.Dialog].
 func (p *Picker) View(width, height int) ui.Layer {
-	return p.view(text.Box{Title: text.Join(title("Open a model  "), text.Plain(p.folder))}, min(height-8, 24), width, height)
+	return p.view(text.Box{Title: text.Join(title(p.Title+"  "), text.Plain(p.folder))}, min(height-8, 24), width, height)
 }

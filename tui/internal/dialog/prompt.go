@@ -1,13 +1,17 @@
 package dialog
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/internal/command"
+	"onnxtui/internal/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
@@ -110,8 +114,29 @@ func (p *Prompt) Actions() []ui.Action {
 
 // Type implements [ui.Dialog].
 func (p *Prompt) Type(msg tea.Msg) {
+	if paste, ok := msg.(tea.PasteMsg); ok && strings.ContainsAny(strings.TrimSpace(paste.Content), "\r\n") {
+		p.offerScript(p.input.Value() + paste.Content)
+		return
+	}
 	p.input.Type(msg)
 	p.suggest()
+}
+
+// offerScript takes a paste of several lines for edits, which are one step.
+func (p *Prompt) offerScript(pasted string) {
+	script, err := command.Edits().ReadScript(strings.NewReader(pasted))
+	if err != nil || len(script) == 0 {
+		p.App.Fail(fmt.Errorf("several lines were pasted, which must be edits: %w", cmp.Or(err, command.ErrBlank)))
+		return
+	}
+	var lines []command.Line
+	var shown []string
+	for _, s := range script {
+		lines, shown = append(lines, s.Line), append(shown, display.Head(s.String(), 200))
+	}
+	p.App.Close(p)
+	Ask(p.App, "Run "+display.Plural(len(lines), "command")+"?", strings.Join(shown[:min(len(shown), 50)], "\n"),
+		ui.Do("enter", "run", "Run them as one step", func() { p.App.Apply(nil, lines...) }))
 }
 
 // View implements [ui.Dialog].

@@ -57,10 +57,18 @@ func Help(app ui.App, pane string, here, everywhere []ui.Action, commands comman
 	})
 }
 
+// WithHelp adds the key that lists a dialog's keys.
+func WithHelp(app ui.App, actions []ui.Action) []ui.Action {
+	return append(actions, ui.Do("?", "help", "", func() { Read(app, "Help", func(p *widget.Page) { writeKeys(p, "Here", actions) }) }))
+}
+
 func writeKeys(p *widget.Page, heading string, actions []ui.Action) {
 	const column = 16
 	p.Heading(heading, "")
 	for _, a := range ui.Reachable(actions) {
+		if a.Help == "" {
+			continue
+		}
 		var names []string
 		for _, key := range a.Keys {
 			names = append(names, ui.KeyName(key))

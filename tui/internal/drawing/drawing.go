@@ -176,7 +176,11 @@ func (d *Drawing) Along(down bool) {
 		}
 	}
 	ends = slices.DeleteFunc(ends, func(item int) bool { return item == layout.Nowhere || item == d.Cursor })
-	switch next := d.Cursor + map[bool]int{true: 1, false: -1}[down]; {
+	next := d.Cursor - 1
+	if down {
+		next = d.Cursor + 1
+	}
+	switch {
 	case slices.Contains(ends, d.came):
 		d.Select(d.came)
 	case len(ends) > 0:

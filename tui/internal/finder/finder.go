@@ -19,9 +19,6 @@ import (
 type Finder struct {
 	App ui.App
 
-	// ShowMetadata goes to the model's own metadata.
-	ShowMetadata func()
-
 	index    *Index
 	input    *widget.Input
 	list     widget.List
@@ -79,8 +76,7 @@ func (f *Finder) choose() {
 		return
 	}
 	if row, ok := f.list.Selected(); ok && f.found[row].at.Graph == nil {
-		f.App.Close(f)
-		f.ShowMetadata()
+		f.App.GoToPane("Metadata")
 	} else if ok {
 		f.App.Go(f.found[row].at)
 	}

@@ -36,6 +36,7 @@ type Index struct {
 	model   *model.Model
 	entries []entry
 	byName  map[string]int32
+	byOp    map[string][]int32
 }
 
 // longestText bounds how much of a value is searched.
@@ -43,7 +44,7 @@ const longestText = 400
 
 // NewIndex reads a whole model.
 func NewIndex(m *model.Model) *Index {
-	x := &Index{model: m, byName: make(map[string]int32, 2*m.Graph().NumNodes())}
+	x := &Index{model: m, byName: make(map[string]int32, 2*m.Graph().NumNodes()), byOp: map[string][]int32{}}
 	x.addMetadata(ui.Place{}, m.Metadata())
 	for _, f := range m.Functions() {
 		x.add(functionKind, ui.AtGraph(f.Body()), describe.FunctionName(f))
@@ -51,14 +52,14 @@ func NewIndex(m *model.Model) *Index {
 	for g := range m.Graphs() {
 		x.addMetadata(ui.AtGraph(g), g.Metadata())
 		for n := range g.Nodes() {
-			x.add(nodeKind, ui.AtNode(n), n.Name())
+			x.addNode(n)
 			for _, a := range n.Attributes() {
 				x.add(attributeKind, ui.AtNode(n), a.Name()+"="+a.String())
 			}
 			x.addMetadata(ui.AtNode(n), n.Metadata())
 		}
 		for v := range g.Values() {
-			if _, isWeight := v.Initializer(); isWeight {
+			if v.IsWeight() {
 				x.add(weightKind, ui.AtValue(v), v.Name())
 			} else {
 				x.add(valueKind, ui.AtValue(v), v.Name())
@@ -67,6 +68,18 @@ func NewIndex(m *model.Model) *Index {
 		}
 	}
 	return x
+}
+
+// addNode also lets the names that a node reads and nothing defines lead to it.
+func (x *Index) addNode(n model.Node) {
+	at := int32(len(x.entries))
+	x.add(nodeKind, ui.AtNode(n), n.Name())
+	x.byOp[n.OpType()] = append(x.byOp[n.OpType()], at)
+	for slot, name := range n.Inputs() {
+		if _, defined := n.Input(slot); !defined && name != "" {
+			x.byName[name] = at
+		}
+	}
 }
 
 func (x *Index) addMetadata(at ui.Place, entries []model.Entry) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"onnxtui/internal/display"
+	"onnxtui/internal/elements"
 	"onnxtui/model"
-	"onnxtui/model/stats"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
@@ -41,6 +41,9 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 	margin, cell := len(strconv.FormatInt(allRows, 10))+1, in.cellWidth()
 	rows, columns := min(int64(max(height-3, 1)), allRows), min(int64(max((width-margin)/cell, 1)), allColumns)
 	in.page = rows
+	if in.centring {
+		in.top, in.left, in.centring = max(row-rows/2, 0), max(column-columns/2, 0), false
+	}
 	in.top, in.left = min(max(in.top, row+1-rows), row, allRows-rows), min(max(in.left, column+1-columns), column, allColumns-columns)
 	var indexes []int64
 	for i := range rows * columns {
@@ -49,7 +52,7 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 	if in.fetch(&in.grid, indexes); in.grid.err != nil {
 		return text.Wrap(themes.Error, "✗ "+in.grid.err.Error(), width)
 	}
-	known := make(map[int64]stats.Element, len(in.grid.indexes))
+	known := make(map[int64]elements.Element, len(in.grid.indexes))
 	for i, index := range in.grid.indexes {
 		known[index] = in.grid.elements[i]
 	}
@@ -73,7 +76,7 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 	return append(lines, nil, text.Join(text.Muted(position+" = "), text.New(themes.Number, display.Head(known[in.index(row, column)].Text, 4*width))))
 }
 
-func (in *inspector) abridged(e stats.Element) text.Line {
+func (in *inspector) abridged(e elements.Element) text.Line {
 	role := themes.Plain
 	switch {
 	case math.IsNaN(e.Value) || math.IsInf(e.Value, 0):

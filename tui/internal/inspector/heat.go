@@ -2,6 +2,7 @@ package inspector
 
 import (
 	"math"
+	"math/bits"
 
 	"onnxtui/internal/display"
 	"onnxtui/themes"
@@ -25,6 +26,15 @@ func (in *inspector) viewHeat(width, height int) []text.Line {
 	for i := range rows * columns {
 		indexes = append(indexes, at(i/columns*(allRows/rows)+i/columns*(allRows%rows)/rows, i%columns*(allColumns/columns)+i%columns*(allColumns%columns)/columns))
 	}
+	for _, index := range in.notFinite {
+		row, column := in.cellOf(index)
+		if in.rank == 1 {
+			row, column = index/allColumns, index%allColumns
+		}
+		if at(row, column) == index { // else it is in another slice
+			indexes[share(row, allRows, rows)*columns+share(column, allColumns, columns)] = index
+		}
+	}
 	if ready := in.fetch(&in.heat, indexes); in.heat.err != nil {
 		return text.Wrap(themes.Error, "✗ "+in.heat.err.Error(), width)
 	} else if !ready && len(in.heat.elements) != len(indexes) {
@@ -46,6 +56,13 @@ func (in *inspector) viewHeat(width, height int) []text.Line {
 		lines = append(lines, l)
 	}
 	return append(lines, nil, in.legend(scale, rows < allRows || columns < allColumns))
+}
+
+// share returns which of some equal parts of a whole an item is in.
+func share(item, whole, parts int64) int64 {
+	high, low := bits.Mul64(uint64(item), uint64(parts))
+	part, _ := bits.Div64(high, low, uint64(whole))
+	return int64(part)
 }
 
 // scale returns the size of value that gets the strongest colour. A few outliers do not set it.
@@ -77,7 +94,7 @@ func (in *inspector) legend(scale float64, sampled bool) text.Line {
 		l = text.Join(l, text.Space(3), text.HeatCells(themes.NotFinite, themes.NotFinite, 2), text.Muted(" not finite"))
 	}
 	if sampled {
-		l = text.Join(l, text.Muted("   evenly spaced samples"))
+		l = text.Join(l, text.Muted("   sampled"))
 	}
 	return l
 }

@@ -12,9 +12,9 @@ import (
 
 	"onnxtui/codec"
 	"onnxtui/internal/display"
+	"onnxtui/internal/elements"
 	"onnxtui/internal/npy"
 	"onnxtui/model"
-	"onnxtui/model/stats"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/text"
@@ -42,6 +42,7 @@ type inspector struct {
 	grid, heat window
 	top, left  int64 // of the grid
 	page       int64
+	centring   bool // the cursor has jumped
 }
 
 // Open shows a tensor, and starts on its statistics.
@@ -64,15 +65,15 @@ func (in *inspector) Actions() []ui.Action {
 		actions = append(actions, ui.Do(string(rune('1'+t)), "", "", func() { in.tab = t }))
 	}
 	if in.stats != nil && in.stats.NaN+in.stats.Inf > 0 {
-		actions = append(actions, ui.Do("n", map[bool]string{true: "next NaN", false: "next Inf"}[in.stats.NaN > 0], "Go to the next NaN, or else infinity", in.findNotFinite))
+		actions = append(actions, ui.Do("n", ui.Either(in.stats.NaN > 0, "next NaN", "next Inf"), "Go to the next NaN, or else infinity", in.findNotFinite))
 	}
 	if in.tab != statisticsTab && in.hasValues() {
 		actions = slices.Concat(actions, in.planeActions(), in.gridActions())
 	}
-	return append(actions, ui.Do("e", "export", "Write the tensor to a .npy file", in.export), ui.Do("esc", "close", "Close", func() {
+	return dialog.WithHelp(in.app, append(actions, ui.Do("e", "export", "Write the tensor to a .npy file", in.export), ui.Do("esc", "close", "Close", func() {
 		in.cancel()
 		in.app.Close(in)
-	}).Or("q"))
+	}).Or("q")))
 }
 
 func (in *inspector) hasValues() bool { return in.tensor.Len() > 0 && slices.Min(in.dims) > 0 }
@@ -118,16 +119,17 @@ func (in *inspector) findNotFinite() {
 		from = in.index(in.cursor()) + 1
 	}
 	in.app.Wait("Searching", func(ctx context.Context, progress codec.Progress) func() {
-		found, err := stats.NextNotFinite(ctx, t, from, onlyNaN, stats.Progress(progress))
-		if found < 0 && err == nil {
-			found, err = stats.NextNotFinite(ctx, t, 0, onlyNaN, stats.Progress(progress))
+		found, err := elements.NotFinite(ctx, t, from, 1, onlyNaN, progress)
+		if len(found) == 0 && err == nil {
+			found, err = elements.NotFinite(ctx, t, 0, 1, onlyNaN, progress)
 		}
 		return func() {
 			if err != nil {
 				in.app.Fail(err)
-			} else if found >= 0 {
+			} else if len(found) > 0 {
 				in.tab = valuesTab
-				in.moveTo(found)
+				in.moveTo(found[0])
+				in.centring = true
 			}
 		}
 	})
@@ -143,7 +145,7 @@ func (in *inspector) export() {
 	name := cmp.Or(strings.Trim(unfitForFiles.ReplaceAllString(display.Head(in.name, 100), "_"), "._-"), "tensor") + ".npy"
 	dialog.AskPath(in.app, "Export as .npy", "export", name, note, func(path string) {
 		in.app.Wait("Exporting", func(ctx context.Context, progress codec.Progress) func() {
-			if err := npy.Save(ctx, t, path, stats.Progress(progress)); err != nil {
+			if err := npy.Save(ctx, t, path, progress); err != nil {
 				return func() { in.app.Fail(err) }
 			}
 			return func() { in.app.Say("Wrote " + path) }

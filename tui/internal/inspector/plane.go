@@ -1,12 +1,13 @@
 package inspector
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"onnxtui/model/stats"
+	"onnxtui/internal/elements"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
@@ -62,6 +63,14 @@ func (p *plane) moveTo(flat int64) {
 	}
 }
 
+// cellOf returns where a flat index lies in its own plane.
+func (p *plane) cellOf(flat int64) (row, column int64) {
+	other := *p
+	other.at = make([]int64, len(p.at))
+	other.moveTo(flat)
+	return other.cursor()
+}
+
 // turn goes to the next or the previous plane, counting through the other axes.
 func (p *plane) turn(step int64) {
 	for axis := range slices.Backward(p.at) {
@@ -98,7 +107,7 @@ func (p *plane) planeActions() []ui.Action {
 func (p *plane) describePlane() text.Line {
 	var parts []string
 	for axis, at := range p.at[:min(p.rank, 32)] {
-		parts = append(parts, map[bool]string{false: fmt.Sprint(at), true: map[int]string{p.rows: "rows", p.columns: "columns"}[axis]}[axis == p.rows || axis == p.columns])
+		parts = append(parts, cmp.Or(map[int]string{p.rows: "rows", p.columns: "columns"}[axis], fmt.Sprint(at)))
 	}
 	return text.New(themes.Muted, "["+strings.Join(parts, ", ")+"]")
 }
@@ -106,7 +115,7 @@ func (p *plane) describePlane() text.Line {
 // A window holds the elements that were last asked for.
 type window struct {
 	indexes  []int64
-	elements []stats.Element
+	elements []elements.Element
 	err      error
 	busy     bool
 }
@@ -119,7 +128,7 @@ func (in *inspector) fetch(w *window, indexes []int64) bool {
 	if t := in.tensor; !w.busy {
 		w.busy = true
 		in.app.Background(func(ctx context.Context) func() {
-			elements, err := stats.Gather(ctx, t, indexes)
+			elements, err := elements.Gather(ctx, t, indexes)
 			return func() { *w = window{indexes: indexes, elements: elements, err: err} }
 		})
 	}

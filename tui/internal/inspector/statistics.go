@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"onnxtui/internal/display"
+	"onnxtui/internal/elements"
 	"onnxtui/model/stats"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
@@ -20,6 +21,7 @@ const bins = 5040
 type scan struct {
 	stats     *stats.Stats
 	histogram []int64
+	notFinite []int64      // the first flat indexes, which a sampled heat map would miss
 	done      atomic.Int64 // bytes of the present pass
 	cancel    context.CancelFunc
 }
@@ -30,14 +32,19 @@ func (in *inspector) startScan() {
 	in.cancel = cancel
 	in.app.Background(func(context.Context) func() {
 		result := stats.Of(ctx, t, progress)
+		var notFinite []int64
+		if count := result.NaN + result.Inf; result.Err == nil && count > 0 {
+			notFinite, result.Err = elements.NotFinite(ctx, t, 0, int(min(count, 4096)), false, progress)
+		}
 		return func() {
-			if in.stats = &result; result.Err != nil || !(result.Min < result.Max) {
+			in.stats, in.notFinite = &result, notFinite
+			if result.Err != nil || !(result.Min < result.Max) {
 				cancel()
 				return
 			}
 			in.app.Background(func(context.Context) func() {
 				defer cancel()
-				counts, err := stats.Histogram(ctx, t, result.Min, result.Max, bins, progress)
+				counts, err := elements.Histogram(ctx, t, result.Min, result.Max, bins, progress)
 				return func() { in.histogram, result.Err = counts, err }
 			})
 		}

@@ -117,7 +117,7 @@ func (f *folder) viewActions(at ui.Place) []ui.Action {
 		}
 	}
 	return []ui.Action{
-		ui.Do("z", map[bool]string{false: "modules", true: "all nodes"}[f.Folds], "Fold by module, or show all nodes", toggle(&f.Folds)),
-		ui.Do("H", map[bool]string{false: "hide shapes", true: "show shapes"}[f.HideShapes], "Hide or show the nodes that only compute shapes", toggle(&f.HideShapes)),
+		ui.Do("z", ui.Either(f.Folds, "all nodes", "modules"), "Fold by module, or show all nodes", toggle(&f.Folds)),
+		ui.Do("H", ui.Either(f.HideShapes, "show shapes", "hide shapes"), "Hide or show the nodes that only compute shapes", toggle(&f.HideShapes)),
 	}
 }

@@ -140,7 +140,7 @@ func (p *graph) Actions() []ui.Action {
 			[]ui.Action{ui.Do("p", "", toProducer.Help, toProducer.Run), ui.Do("n", "", toConsumer.Help, toConsumer.Run)})
 	}
 	return slices.Concat(actions[:min(len(actions), 3)], []ui.Action{
-		ui.Do("c", map[bool]string{false: "compact", true: "boxes"}[p.zoom.Compact], "Zoom out or in", func() { p.zoom.Compact = !p.zoom.Compact }),
+		ui.Do("c", ui.Either(p.zoom.Compact, "boxes", "compact"), "Zoom out or in", func() { p.zoom.Compact = !p.zoom.Compact }),
 	}, p.viewActions(it.Place), actions[min(len(actions), 3):], []ui.Action{
 		moving("down", "", "Go down an edge", func() { d.Along(true) }).Or("j"),
 		moving("up", "", "Go up an edge", func() { d.Along(false) }).Or("k"),
@@ -189,7 +189,7 @@ func (p *graph) viewDrawing(width, height int) []text.Line {
 	}
 	painted := p.drawing.Paint(p.app.State(), width-2, height-2)
 	left, right := p.drawing.Overflows()
-	box.Foot = text.Separated(text.Space(2), box.Foot, text.New(themes.Accent, map[bool]string{true: "< more"}[left]), text.New(themes.Accent, map[bool]string{true: "more >"}[right]))
+	box.Foot = text.Separated(text.Space(2), box.Foot, text.New(themes.Accent, ui.When(left, "< more")), text.New(themes.Accent, ui.When(right, "more >")))
 	lines := box.Draw(painted, width, height)
 	return text.Respond(lines, nil, func(rows int) { p.drawing.Pan(0, rows) })
 }

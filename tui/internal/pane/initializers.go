@@ -121,7 +121,10 @@ func (p *initializers) sort() {
 		return cmp.Or(by.compare(a, b), cmp.Compare(a.place, b.place))
 	})
 	if p.browser.Title = text.New(themes.Heading, "Initializers"); by.name != orders()[0].name || p.reversed {
-		p.browser.Title = text.Join(p.browser.Title, text.Muted("  by "+by.name+map[bool]string{true: ", reversed"}[p.reversed]))
+		p.browser.Title = text.Join(p.browser.Title, text.Muted("  by "+by.name))
+	}
+	if p.reversed {
+		p.browser.Title = text.Join(p.browser.Title, text.Muted(", reversed"))
 	}
 }
 
@@ -143,12 +146,24 @@ func (p *initializers) Show(place ui.Place) bool {
 	return isWeight
 }
 
-const weightFactsWidth = 20 + 9 + 10
+// factWidths returns the widths of a weight's type, size, storage and users. The
+// last two give way to the name on a narrow screen.
+func factWidths(width int) [4]int {
+	if width < 68 {
+		return [4]int{min(20, width/3), 9}
+	}
+	return [4]int{20, 9, 10, width / 7}
+}
 
-func weightNameWidth(width int) int { return width - weightFactsWidth - width/7 }
+func weightNameWidth(width int) int {
+	w := factWidths(width)
+	return width - w[0] - w[1] - w[2] - w[3]
+}
 
 func weightColumns(width int, name, t, size, stored, users text.Line) text.Line {
-	return text.Join(name.Fit(weightNameWidth(width)), t.Squeeze(20).Fit(20), size.Right(9), text.Space(2), stored.Fit(8), text.Space(1), users).Clip(width)
+	w := factWidths(width)
+	return text.Join(name.Fit(weightNameWidth(width)), t.Squeeze(w[0]).Fit(w[0]), size.Right(w[1]),
+		text.Join(text.Space(2), stored).Fit(w[2]), text.Join(text.Space(1), users).Clip(w[3]))
 }
 
 func (p *initializers) draw(row, width int) text.Line {

@@ -3,6 +3,7 @@ package pane
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 
 	"onnxtui/codec"
@@ -91,7 +92,7 @@ func (p *initializers) scan() {
 		}
 	}
 	p.app.Wait("Scanning the weights", func(ctx context.Context, progress codec.Progress) func() {
-		results := stats.All(ctx, unread, stats.Progress(progress))
+		results := stats.All(ctx, unread, progress)
 		if ctx.Err() != nil {
 			return func() { p.app.Say("The scan was cancelled") }
 		}
@@ -102,6 +103,28 @@ func (p *initializers) scan() {
 				}
 			}
 			p.showStats = true
+			p.announceNotFinite()
 		}
 	})
+}
+
+// announceNotFinite goes to the first weight that holds NaN, or else infinity.
+func (p *initializers) announceNotFinite() {
+	for _, st := range statistics() {
+		if st.alarm != themes.Error {
+			continue
+		}
+		var rows []int
+		for row, w := range p.weights {
+			if w.stats.Err == nil && st.of(w.stats) > 0 {
+				rows = append(rows, row)
+			}
+		}
+		if len(rows) > 0 {
+			p.browser.Select(rows[0])
+			p.app.Fail(fmt.Errorf("%s in %s; this is the first, and i shows where", st.name, display.Plural(len(rows), "weight")))
+			return
+		}
+	}
+	p.app.Say("No weight that could be read holds NaN or infinity")
 }

@@ -39,7 +39,7 @@ func holdersAt(at ui.Place) (holders []holder) {
 	}
 	values := describe.Values(at)
 	for _, v := range values[:min(len(values), 16)] {
-		title := map[bool]string{true: "Its output", false: "Selected value"}[at.IsNode()]
+		title := ui.Either(at.IsNode(), "Its output", "Selected value")
 		holders = append(holders, holder{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
 	}
 	return holders

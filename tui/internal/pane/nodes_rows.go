@@ -37,14 +37,17 @@ func (p *nodes) draw(row, width int) text.Line {
 	s, it := p.app.State(), p.items.Item(row)
 	indent := text.Space(min(2*it.Depth, p.kindWidth(width)/2))
 	if g := it.Group; g != nil {
-		sign := text.New(themes.Heading, map[bool]string{false: "▸ ", true: "▾ "}[it.Open])
+		sign := text.New(themes.Heading, ui.Either(it.Open, "▾ ", "▸ "))
 		kind := text.Separated(text.Space(1), text.Join(indent, sign, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)), describe.GroupMark(s, p.outline, g))
 		return p.columns(width, nil, kind, func(int) text.Line { return describe.GroupFacts(g) }, describe.PlaceType(s, ui.AtNode(p.outline.Result(g))), nil)
 	}
 	name := func(width int) text.Line { return text.Name(themes.Plain, describe.PlaceName(it.Place), width) }
 	var index, macs text.Line
 	if n := it.Node; it.IsNode() {
-		role := map[bool]themes.Role{true: themes.Muted}[n.Name() == ""]
+		role := themes.Plain
+		if n.Name() == "" {
+			role = themes.Muted
+		}
 		index, name = text.Muted(strconv.Itoa(n.Index())), func(width int) text.Line { return describe.FitName(role, n, p.prefix, width) }
 		if s.Analysed() {
 			macs = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))

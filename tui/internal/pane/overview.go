@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/checker"
 	"onnxtui/codec"
 	"onnxtui/internal/display"
 	"onnxtui/internal/summary"
@@ -14,6 +15,7 @@ import (
 	"onnxtui/model/opset"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/surgery"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -24,7 +26,7 @@ type overview struct{ columns }
 // NewOverview returns the Overview pane.
 func NewOverview(app ui.App) ui.Pane {
 	return &overview{columns{app: app, arrange: func(width int) []column {
-		about := column{text.New(themes.Heading, "Model"), 5, []section{writeFacts, writeUnsupported, writePorts}}
+		about := column{text.New(themes.Heading, "Model"), 5, []section{writeFacts, writeProblems, writeUnsupported, writePorts}}
 		structure := column{text.New(themes.Heading, "Operators"), 4, []section{writeOps, writeCompute}}
 		data := column{text.New(themes.Heading, "Tensor data"), 4, []section{writeBytes, writeLargest, writeDataFiles}}
 		rest := []section{writeFunctions, writeTrainingInfo, writeDevices, writeModelMetadata}
@@ -42,7 +44,30 @@ func NewOverview(app ui.App) ui.Pane {
 	}}}
 }
 
-func (p *overview) Actions() []ui.Action { return append(p.columns.Actions(), sizesAction(p.app)) }
+func (p *overview) Actions() []ui.Action {
+	actions := p.columns.Actions()
+	if in, ok := p.input(); ok {
+		actions = append(actions, ui.Do("e", "edit input", "Rename an input, or make its dims fixed or dynamic", func() { surgery.EditValue(p.app, in) }))
+	}
+	return append(actions, sizesAction(p.app))
+}
+
+// input returns the input under the cursor, or else the first.
+func (p *overview) input() (model.Value, bool) {
+	g := p.app.State().Model().Graph()
+	if len(p.readers) > 0 {
+		link, _ := p.readers[p.focus].Link()
+		if v, ok := g.Value(link.Name); ok && v.IsInput() && !v.IsWeight() {
+			return v, true
+		}
+	}
+	for i := range g.NumDeclaredInputs() {
+		if v, ok := g.Value(g.DeclaredInput(i).Name); ok && !v.IsWeight() {
+			return v, true
+		}
+	}
+	return model.Value{}, false
+}
 
 func heading(title string) section { return func(p describe.Page) { p.Heading(title, "") } }
 
@@ -63,6 +88,9 @@ func writeFacts(p describe.Page) {
 		{Label: "initializers", Value: display.Count(s.Summary.Initializers), Role: themes.Number},
 		{Label: "parameters", Value: display.Count(s.Summary.Parameters), Role: themes.Number},
 	}
+	if s.Summary.OtherValues > s.Summary.Parameters/10 {
+		facts = append(facts, widget.Fact{Label: "in constants", Value: display.Plural(s.Summary.OtherValues, "value"), Role: themes.Number})
+	}
 	if loss := s.Summary.Training.Objective; loss != nil {
 		facts = append(facts, widget.Fact{Label: "loss", Value: loss.Title()})
 	}
@@ -77,6 +105,19 @@ func writeFacts(p describe.Page) {
 		p.Gap()
 		p.Text(themes.Muted, display.Head(h.DocString, 400))
 	}
+}
+
+// writeProblems writes the worst problem, if it is more than a note.
+func writeProblems(p describe.Page) {
+	s := p.App.State()
+	if len(s.Problems) == 0 || s.Problems[0].Severity == checker.Note {
+		return
+	}
+	p.Heading("Problems", "")
+	worst := s.Problems[0]
+	worst.Message = display.Head(worst.Message, 3*p.Width)
+	p.Problem(worst)
+	p.AddLink(text.New(themes.Accent, "  See "+summary.Problems(s.Problems)+" ›"), widget.Link{Follow: func() { p.App.GoToPane("Problems") }})
 }
 
 func writeUnsupported(p describe.Page) {
@@ -98,7 +139,7 @@ func writePorts(p describe.Page) {
 		p.Heading(title, display.Count(len(ports)))
 		describe.Each(p, ports, func(i int, port model.Port) {
 			t := text.New(themes.Declared, port.Type.Short())
-			if len(p.App.State().Sizes) > 0 || port.Type.Kind == model.Unknown {
+			if len(p.App.State().Sizes) > 0 || port.Type.Kind == model.UnknownKind {
 				t = describe.PlaceType(p.App.State(), at(i))
 			}
 			p.Named(text.New(themes.Good, mark), themes.Plain, port.Name, t, p.To(at(i), port.Name))

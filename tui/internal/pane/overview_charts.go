@@ -14,12 +14,15 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-func opChart(app ui.App, amount func(int64) string) describe.Chart {
+// opChart links each operator to its nodes: in the main graph, or in all others.
+func opChart(app ui.App, nested bool, amount func(int64) string) describe.Chart {
 	return describe.Chart{Role: describe.OpFamily, Amount: amount, Follow: func(op string) {
 		var nodes []model.Node
-		for n := range app.State().Model().Graph().Nodes() {
-			if n.OpType() == op {
-				nodes = append(nodes, n)
+		for g := range app.State().Model().Graphs() {
+			for n := range g.Nodes() {
+				if n.OpType() == op && nested == (g != g.Model().Graph()) {
+					nodes = append(nodes, n)
+				}
 			}
 		}
 		offerNodes(app, op, nodes)
@@ -30,7 +33,11 @@ func writeOps(p describe.Page) {
 	if len(p.App.State().Summary.Ops) == 0 {
 		p.Add(text.Muted("The graph has no nodes."))
 	}
-	opChart(p.App, display.Count[int64]).Write(p, p.App.State().Summary.Ops)
+	opChart(p.App, false, display.Count[int64]).Write(p, p.App.State().Summary.Ops)
+	if nested := p.App.State().Summary.NestedOps; len(nested) > 0 {
+		p.Heading("In subgraphs and functions", "")
+		opChart(p.App, true, display.Count[int64]).Write(p, nested)
+	}
 }
 
 func writeCompute(p describe.Page) {
@@ -47,7 +54,7 @@ func writeCompute(p describe.Page) {
 		widget.Fact{Label: "activations", Value: summary.Activations(total), Role: themes.Number},
 		widget.Fact{Label: "MACs", Value: summary.MACs(total), Role: themes.Number},
 	)
-	opChart(p.App, display.Short).Write(p, s.MACsByOp)
+	opChart(p.App, false, display.Short).Write(p, s.MACsByOp)
 }
 
 func writeBytes(p describe.Page) {

@@ -48,7 +48,7 @@ func (p *problems) Refresh() {
 	if s.Checking.Weights {
 		empty = "✓ No problems, in the weights either."
 	}
-	if p.browser.Title = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  "+summary.Problems(p.list))); !s.Analysed() {
+	if p.browser.Title = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  "+summary.Verdict(p.list))); !s.Analysed() {
 		p.browser.Title, empty = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  checking…")), "Checking…"
 	}
 	if p.browser.Foot = nil; s.Checking.Runtime != "" {
@@ -87,7 +87,7 @@ func (p *problems) describe(row int, page *widget.Page) {
 	page.Text(themes.Plain, problem.Message)
 	if problem.Fix.Command != nil {
 		l := command.OfFix(problem.Fix)
-		page.Heading("Fix", map[bool]string{true: "safe", false: "look first"}[problem.Fix.Safe])
+		page.Heading("Fix", ui.Either(problem.Fix.Safe, "safe", "look first"))
 		page.AddLink(text.Join(text.New(themes.Good, problem.Fix.Label), text.Muted("  :"+display.Head(l.String(), 500))), widget.Link{Follow: func() { p.app.Apply(nil, l) }})
 		page.Facts(p.preview(l)...)
 	}
@@ -144,7 +144,7 @@ func (p *problems) Actions() []ui.Action {
 		own = append(own, ui.Do("y", "", "Copy the message", func() { p.app.Copy(problem.Message) }))
 	}
 	if len(p.list) > 0 {
-		label := map[bool]string{true: "fix all"}[slices.ContainsFunc(p.list, func(problem checker.Problem) bool { return problem.Fix.Safe })]
+		label := ui.When(slices.ContainsFunc(p.list, func(problem checker.Problem) bool { return problem.Fix.Safe }), "fix all")
 		all := command.New("fix", nil)
 		if s.Checking.Runtime != "" {
 			all.Options = []command.Option{{Key: "ort", Value: s.Checking.Runtime}}

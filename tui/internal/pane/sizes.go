@@ -36,7 +36,7 @@ func trySizes(app ui.App) {
 	form.Plan = func() (dialog.Plan, error) {
 		var assignments []string
 		for i, word := range words {
-			if size := strings.TrimSpace(word.Value()); size != "" {
+			if size := strings.TrimPrefix(strings.TrimSpace(word.Value()), names[i]+"="); size != "" {
 				assignments = append(assignments, names[i]+"="+size)
 			}
 		}

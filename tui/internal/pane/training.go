@@ -40,7 +40,7 @@ func (p *training) Actions() []ui.Action {
 	own := []ui.Action{
 		ui.Do("o", "optimizer", "Add or change the optimizer", optimizer).Or("a", "e"),
 		ui.Do("L", "loss", "Add or change the loss", func() { editLoss(p.app, "") }),
-		ui.Do("s", map[bool]string{true: "scheduler"}[setup.Optimizer != nil], "Add or change the scheduler", scheduler),
+		ui.Do("s", ui.When(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", scheduler),
 	}
 	if setup.Optimizer != nil || setup.Objective != nil {
 		own = append(own, ui.Do("x", "strip", "Remove all training nodes", run("training strip")))

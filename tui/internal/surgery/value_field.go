@@ -29,7 +29,7 @@ func newValueField(app ui.App, form *dialog.Form, g *model.Graph, label, name st
 }
 
 func (f *valueField) Actions() []ui.Action {
-	return []ui.Action{ui.Do("ctrl+l", "list values", "Choose from the values that are visible here", f.choose)}
+	return append([]ui.Action{ui.Do("ctrl+l", "list values", "Choose from the values that are visible here", f.choose)}, f.Word.Actions()...)
 }
 
 func (f *valueField) choose() {

@@ -3,7 +3,6 @@ package ui
 
 import (
 	"context"
-	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -26,6 +25,7 @@ type App interface {
 
 	// Go shows a place, and remembers the way back.
 	Go(Place)
+	GoToPane(title string)
 
 	Open(Dialog)
 	Close(Dialog)
@@ -85,6 +85,12 @@ type Dialog interface {
 	View(width, height int) Layer
 }
 
+// A Waypoint is a dialog that going back from a jump out of it opens again.
+type Waypoint interface {
+	Dialog
+	IsReturnedTo()
+}
+
 // A Layer is a block of lines and its place on the screen.
 type Layer struct {
 	Lines []text.Line
@@ -100,49 +106,4 @@ func Centred(lines []text.Line, width, height int) Layer {
 		return Layer{}
 	}
 	return Layer{Lines: lines, X: (width - lines[0].Width()) / 2, Y: (height - len(lines) + 1) / 2}
-}
-
-// An Action is something that keys do. It also makes the footer and the help.
-type Action struct {
-	Keys  []string // as Bubble Tea names them
-	Label string   // for the footer; without one, only the help lists it
-	Help  string
-	Run   func()
-}
-
-// Do returns an action with one key.
-func Do(key, label, help string, run func()) Action { return Action{[]string{key}, label, help, run} }
-
-// Or adds other keys.
-func (a Action) Or(keys ...string) Action {
-	a.Keys = slices.Concat(a.Keys, keys)
-	return a
-}
-
-// Find returns the first action that has a key.
-func Find(actions []Action, key string) (Action, bool) {
-	i := slices.IndexFunc(actions, func(a Action) bool { return slices.Contains(a.Keys, key) })
-	if i < 0 {
-		return Action{}, false
-	}
-	return actions[i], true
-}
-
-// Reachable drops the actions whose first key an earlier one takes.
-func Reachable(actions []Action) []Action {
-	var kept []Action
-	for _, a := range actions {
-		if _, taken := Find(kept, a.Keys[0]); !taken {
-			kept = append(kept, a)
-		}
-	}
-	return kept
-}
-
-// KeyName returns a key as it is shown.
-func KeyName(key string) string {
-	if arrow, ok := map[string]string{"left": "←", "right": "→", "up": "↑", "down": "↓"}[key]; ok {
-		return arrow
-	}
-	return key
 }

@@ -107,6 +107,7 @@ func (b *Browser) viewList(width, height int) []text.Line {
 }
 
 func (b *Browser) viewDetail(width, height int) []text.Line {
+	b.detail.Short = height < 14
 	lines := b.detail.View(width, height, b.inDetail)
 	return text.Respond(lines, func() { b.inDetail = true }, nil)
 }

@@ -1,6 +1,8 @@
 package widget
 
 import (
+	"strings"
+
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
@@ -32,8 +34,13 @@ func (in *Input) Set(value string) {
 	in.editor.CursorEnd()
 }
 
-// Type takes a key or a paste.
-func (in *Input) Type(msg tea.Msg) { in.editor, _ = in.editor.Update(msg) }
+// Type takes a key or a paste. A line that is copied whole comes without its ends.
+func (in *Input) Type(msg tea.Msg) {
+	if paste, ok := msg.(tea.PasteMsg); ok && strings.ContainsAny(paste.Content, "\r\n") {
+		msg = tea.PasteMsg{Content: strings.TrimSpace(paste.Content)}
+	}
+	in.editor, _ = in.editor.Update(msg)
+}
 
 // View returns the text around the cursor, in at most width cells.
 func (in *Input) View(width int, focused bool) text.Line {

@@ -11,6 +11,9 @@ type Page struct {
 	Title, Corner text.Line
 	Width         int
 
+	// Short is set if few rows are in view, so that none is spent on a gap.
+	Short bool
+
 	rows []row
 }
 
@@ -44,9 +47,9 @@ func (p *Page) Lines() []text.Line {
 	return lines
 }
 
-// Gap appends an empty line, unless the page is empty.
+// Gap appends an empty line, unless the page is empty or short.
 func (p *Page) Gap() {
-	if len(p.rows) > 0 {
+	if len(p.rows) > 0 && !p.Short {
 		p.Add(nil)
 	}
 }

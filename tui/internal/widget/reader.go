@@ -11,6 +11,9 @@ type Reader struct {
 	// the width changes.
 	Write func(*Page)
 
+	// Short is passed on to the page.
+	Short bool
+
 	page        Page
 	current     bool
 	top, height int
@@ -25,8 +28,8 @@ func (r *Reader) Rewind() { r.current, r.top, r.cursor = false, 0, 0 }
 
 // Page returns the page as it is in a box of this width.
 func (r *Reader) Page(boxWidth int) *Page {
-	if width := max(boxWidth-5, 8); !r.current || r.page.Width != width {
-		r.page, r.current = Page{Width: width}, true
+	if width := max(boxWidth-5, 8); !r.current || r.page.Width != width || r.page.Short != r.Short {
+		r.page, r.current = Page{Width: width, Short: r.Short}, true
 		r.Write(&r.page)
 	}
 	return &r.page

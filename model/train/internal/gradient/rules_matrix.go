@@ -106,9 +106,10 @@ func attention(c *call, slot int) wire {
 	}
 	const afterSoftmax = 3
 	inputs := []wire{c.x.wire, c.in(1).wire, c.in(2).wire}
-	if c.has(3) {
-		mask := c.in(3)
-		inputs = append(inputs, map[bool]wire{true: mask.original, false: mask.wire}[mask.Elem == model.Bool])
+	if c.has(3) && c.in(3).Elem == model.Bool {
+		inputs = append(inputs, c.in(3).original)
+	} else if c.has(3) {
+		inputs = append(inputs, c.in(3).wire)
 	}
 	key, value := c.in(1), c.in(2)
 	grouped := func(w, last wire) wire { return w.reshape(c.join(key.sizes(0, 1), c.list(-1), last)) }

@@ -1,4 +1,4 @@
-package stats
+package elements
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func Dense(ctx context.Context, t model.Tensor, progress Progress, visit func(pa
 		}
 		return err
 	}
-	err = newScanner(ctx, t, progress).blocks(stored(t), func(block []byte, count int64) error {
+	err = scannerOf(ctx, t, progress).Blocks(Stored(t), func(block []byte, count int64) error {
 		if indexes == nil {
 			return visit(model.NewRawTensor(elem, block, count))
 		}

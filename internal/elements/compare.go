@@ -1,4 +1,4 @@
-package stats
+package elements
 
 import (
 	"bytes"
@@ -72,12 +72,19 @@ func (d *Difference) add(a, b model.Tensor) error {
 		exactB, _ := b.Ints(math.MaxInt)
 		differs = func(i int) bool { return exactA[i] != exactB[i] }
 	}
+	parts, counted := len(x)/int(a.Len()), -1 // a complex value has two
 	for i := range x {
-		if gap := math.Abs(x[i] - y[i]); differs(i) && math.IsNaN(gap) {
-			d.Count, d.Largest = d.Count+1, math.Inf(1)
-		} else if differs(i) {
-			d.Count, d.Largest = d.Count+1, max(d.Largest, gap)
+		if !differs(i) {
+			continue
 		}
+		gap := math.Abs(x[i] - y[i])
+		if math.IsNaN(gap) {
+			gap = math.Inf(1)
+		}
+		if i/parts > counted {
+			d.Count, counted = d.Count+1, i/parts
+		}
+		d.Largest = max(d.Largest, gap)
 	}
 	return nil
 }

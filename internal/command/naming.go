@@ -16,10 +16,11 @@ func OnGraph(g *model.Graph) []Option {
 	if g == g.Model().Graph() {
 		return []Option{{"graph", g.Path()}}
 	}
-	return scopeOptions(g)
+	return In(g)
 }
 
-func scopeOptions(g *model.Graph) []Option {
+// In returns the options that make a command work in a graph.
+func In(g *model.Graph) []Option {
 	var options []Option
 	if f := g.Function(); f != nil {
 		name := f.Name()
@@ -41,12 +42,12 @@ func OnNode(n model.Node) []Option {
 	if found, _ := findNode(n.Graph(), name); found != n {
 		name = fmt.Sprint("@", n.Index())
 	}
-	return append(scopeOptions(n.Graph()), Option{"node", name})
+	return append(In(n.Graph()), Option{"node", name})
 }
 
 // OnValue returns the options that name a value.
 func OnValue(v model.Value) []Option {
-	return append(scopeOptions(v.Graph()), Option{"value", v.Name()})
+	return append(In(v.Graph()), Option{"value", v.Name()})
 }
 
 // ForNode returns a command whose first argument is a node.
@@ -63,6 +64,3 @@ func naming(name string, target []Option, args []string, options []Option) Line 
 	last := len(target) - 1
 	return New(name, append([]string{target[last].Value}, args...), append(options, target[:last]...)...)
 }
-
-// In returns the options that make a command work in a graph.
-func In(g *model.Graph) []Option { return scopeOptions(g) }

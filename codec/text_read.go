@@ -1,0 +1,69 @@
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/codec/internal/syntax"
+	"onnxtui/internal/display"
+	"onnxtui/model/onnxpb"
+)
+
+// largestText bounds a text file, which is read whole.
+const largestText = 1 << 30
+
+var comment = regexp.MustCompile(`(?m)^\s*#`)
+
+// transcode makes a source that holds text hold the same model in binary.
+func (s *source) transcode(format Format) error {
+	if s.size > largestText {
+		return fmt.Errorf("it is %s, and a text form may have %s; convert it with the onnx package", display.Bytes(s.size), display.Bytes(largestText))
+	}
+	text, err := io.ReadAll(transform.NewReader(io.NewSectionReader(s.content, 0, s.size), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return err
+	}
+	if end := bytes.IndexByte(text, '\n'); end > 0 && text[end-1] == '\r' {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	root, err := format.parse(text)
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		return errors.New("the file is empty; download or export it again")
+	case err != nil && text[0] == '\x08':
+		return fmt.Errorf("this looks like a binary model, and not %s; rename it to .onnx, or give --format protobuf", format)
+	case err != nil:
+		return fmt.Errorf("it is not a model in the %s form: %w", format, err)
+	case root.Graph == nil:
+		return errors.New("it holds no graph, so it is not a model")
+	}
+	data, err := proto.Marshal(root)
+	s.content, s.size, s.format, s.commented = bytes.NewReader(data), int64(len(data)), format, comment.Match(text)
+	return err
+}
+
+var libraryPrefix = regexp.MustCompile(`^proto:[\s\x{a0}]*`)
+
+func (f Format) parse(text []byte) (root *onnxpb.ModelProto, err error) {
+	switch root = (&onnxpb.ModelProto{}); f {
+	case ONNXText:
+		return syntax.Parse(string(text))
+	case JSON:
+		err = protojson.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(text, root)
+	default:
+		err = prototext.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(text, root)
+	}
+	if err != nil {
+		return nil, errors.New(display.Head(libraryPrefix.ReplaceAllString(err.Error(), ""), 300))
+	}
+	return root, nil
+}

@@ -1,0 +1,41 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+
+	"onnxtui/model"
+	"onnxtui/model/edit"
+)
+
+func dataCommands() Table {
+	return Table{
+		{
+			Name: "data external", Summary: "Have the weights saved in one new data file", Example: "data external threshold=1MiB", run: externalize,
+			Options: []Arg{{Name: "threshold", Summary: "the size below which a tensor stays in the model; by default 1024 bytes"}},
+		},
+		withoutArguments("data inline", "Have all external data saved in the model", "The weights will be saved in the model", edit.Inline),
+		withoutArguments("data inline-shapes", "Move the small external tensors that give shapes into the model", "Moved the shapes into the model", edit.InlineShapes),
+		{
+			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}}, Summary: "Refer to a data file by another name",
+			Example: "data relink model.onnx.data model.onnx_data",
+			run: func(m *model.Model, l Line) (Result, error) {
+				edited, err := edit.Relink(m, l.Args[0], l.Args[1])
+				return Result{Model: edited, Summary: fmt.Sprintf("The data is now read from %q", l.Args[1])}, err
+			},
+		},
+	}
+}
+
+func externalize(m *model.Model, l Line) (Result, error) {
+	text, _ := l.option("threshold")
+	threshold, err := humanize.ParseBytes(cmp.Or(text, "1024"))
+	if err != nil {
+		return Result{}, fmt.Errorf("the threshold is a size such as 1024 or 1MiB, not %q", text)
+	}
+	edited, err := edit.Externalize(m, int64(min(threshold, math.MaxInt64)))
+	return Result{Model: edited, Summary: "The weights will be saved in a data file beside the model"}, err
+}

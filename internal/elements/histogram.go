@@ -1,0 +1,55 @@
+package elements
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"onnxtui/model"
+)
+
+// Histogram counts a tensor's finite values in equal bins from low to high, which
+// must hold them all. Progress may be nil.
+func Histogram(ctx context.Context, t model.Tensor, low, high float64, bins int, progress Progress) ([]int64, error) {
+	counts, scale := make([]int64, bins), float64(bins)/(high/2-low/2)
+	count := func(v float64, times int64) {
+		if bin := (v/2 - low/2) * scale; bin >= 0 && bin < float64(bins) {
+			counts[int(bin)] += times
+		} else if v >= low && v <= high {
+			counts[bins-1] += times
+		}
+	}
+	count(0, t.Len()-Stored(t).Len())
+	return counts, scannerOf(ctx, t, progress).Distinct(Stored(t), count)
+}
+
+// NotFinite returns the flat indexes of a tensor's first NaNs and infinities from an
+// index on, up to a limit. With onlyNaN it passes over infinities.
+func NotFinite(ctx context.Context, t model.Tensor, from int64, limit int, onlyNaN bool, progress Progress) (found []int64, err error) {
+	indexes, err := sparseIndexes(t)
+	if err != nil {
+		return nil, err
+	}
+	errEnough := errors.New("enough")
+	var position int64
+	err = scannerOf(ctx, t, progress).Blocks(Stored(t), func(block []byte, count int64) error {
+		values, err := numbers(t.Elem(), block, count)
+		for _, v := range values {
+			index := position
+			if position++; indexes != nil {
+				index = indexes[index]
+			}
+			if index >= from && (math.IsNaN(v) || !onlyNaN && math.IsInf(v, 0)) {
+				found = append(found, index)
+			}
+			if len(found) == limit {
+				return errEnough
+			}
+		}
+		return err
+	})
+	if errors.Is(err, errEnough) {
+		return found, nil
+	}
+	return found, err
+}

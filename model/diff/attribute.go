@@ -1,0 +1,63 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// attributes leaves what is inside graphs to the caller.
+func (c *comparison) attributes(a, b []model.Attribute, at *Change) (details []string) {
+	pair(a, b, model.Attribute.Name, func(i, j int) {
+		switch {
+		case i < 0:
+			details = append(details, fmt.Sprintf("gains %s = %s", b[j].Name(), brief(b[j].String())))
+		case j < 0:
+			details = append(details, fmt.Sprintf("loses %s = %s", a[i].Name(), brief(a[i].String())))
+		case len(a[i].Tensors()) > 0 && len(a[i].Tensors()) == len(b[j].Tensors()):
+			for k, t := range a[i].Tensors() {
+				for _, detail := range c.tensors(t, b[j].Tensors()[k], at) {
+					details = append(details, b[j].Name()+": "+detail)
+				}
+			}
+		case !sameAttribute(a[i], b[j]):
+			details = append(details, fmt.Sprintf("%s: %s → %s", b[j].Name(), brief(a[i].String()), brief(b[j].String())))
+		}
+	})
+	return details
+}
+
+func sameAttribute(a, b model.Attribute) bool {
+	x, y := raw.Of(a), raw.Of(b)
+	if x.G != nil || len(x.GetGraphs()) > 0 {
+		return (y.G != nil) == (x.G != nil) && len(x.GetGraphs()) == len(y.GetGraphs())
+	}
+	return x == y || proto.Equal(x, y)
+}
+
+// withoutDefaults returns two nodes' attributes, but for those that one lacks and the
+// other gives the value that the first has by default. It describes those.
+func withoutDefaults(a, b model.Node) (was, now []model.Attribute, spelt []string) {
+	keep := func(own, other model.Node, verb string) []model.Attribute {
+		return slices.DeleteFunc(own.Attributes(), func(given model.Attribute) bool {
+			schema := opset.Of(other)
+			if _, both := other.Attribute(given.Name()); both || schema == nil {
+				return false
+			}
+			formal, _ := schema.Attribute(given.Name())
+			usual, has := formal.Default()
+			if !has || usual.Kind() != given.Kind() || given.Reference() != "" || usual.String() != given.String() {
+				return false
+			}
+			spelt = append(spelt, fmt.Sprintf("%s the default %s = %s", verb, given.Name(), brief(given.String())))
+			return true
+		})
+	}
+	was, now = keep(a, b, "leaves out"), keep(b, a, "spells out")
+	return was, now, spelt
+}

@@ -1,0 +1,95 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"onnxtui/codec"
+	"onnxtui/internal/display"
+	"onnxtui/internal/summary"
+	"onnxtui/model"
+	"onnxtui/model/diff"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+func (r *root) pickToCompare() {
+	picker := &dialog.Picker{App: r, Title: "Compare with", Chosen: r.compareWith}
+	picker.Open(filepath.Dir(r.state.Document.Path()))
+}
+
+// compareWith shows how the model differs from the one at path, or from the saved one.
+func (r *root) compareWith(path string) {
+	d := r.state.Document
+	r.Wait("Comparing", func(ctx context.Context, progress codec.Progress) func() {
+		other, title, err := d.Saved(), "From the saved model", error(nil)
+		if path != "" {
+			other, err = codec.LoadOptions{Progress: progress}.Load(ctx, path)
+			title = "From " + filepath.Base(path)
+		}
+		var changes []diff.Change
+		if err == nil {
+			changes, err = diff.Compare(ctx, other, d.Model())
+		}
+		if path != "" && other != nil {
+			err = errors.Join(err, codec.Close(other))
+		}
+		if err != nil {
+			return func() { r.Fail(err) }
+		}
+		return func() { r.showChanges(title, changes) }
+	})
+}
+
+func (r *root) showChanges(title string, changes []diff.Change) {
+	roles := map[diff.Kind]themes.Role{diff.Added: themes.Good, diff.Removed: themes.Error, diff.Changed: themes.Warning, diff.Renamed: themes.Accent}
+	draw := func(row, width int) text.Line {
+		c, nameWidth := changes[row], (width-18)*2/5
+		l := text.Join(text.New(roles[c.Kind], string(c.Kind)).Fit(9), text.Muted(string(c.Part)).Fit(9),
+			text.Name(themes.Plain, summary.ChangeName(c), nameWidth-1).Fit(nameWidth), text.Muted(display.Head(c.Detail, 4*width)))
+		if c.Cosmetic {
+			return l.As(themes.Muted)
+		}
+		return l
+	}
+	r.dialogs = nil
+	dialog.Browse(r, dialog.Listing{
+		Title: text.New(themes.Heading, title), Header: text.Plain(summary.Changes(changes)),
+		Rows: widget.Rows{Len: len(changes), Draw: draw, Empty: "The models are the same.", Match: func(row int, f widget.Filter) bool {
+			return f.Matches(string(changes[row].Kind), string(changes[row].Part), changes[row].Name, changes[row].Detail)
+		}},
+		Describe: func(row int, p *widget.Page) {
+			p.Title = text.New(roles[changes[row].Kind], fmt.Sprint(changes[row].Part, " ", changes[row].Kind))
+			if changes[row].Cosmetic {
+				p.Corner = text.Muted("cosmetic")
+			}
+			p.Text(themes.Plain, summary.ChangeName(changes[row]))
+			p.Gap()
+			p.Text(themes.Plain, strings.ReplaceAll(changes[row].Detail, "; ", "\n"))
+		},
+		Actions: func(row int) []ui.Action {
+			return []ui.Action{ui.Do("enter", "go there", "Go there", func() { r.visit(changes[row]) })}
+		},
+	})
+}
+
+func (r *root) visit(c diff.Change) {
+	switch {
+	case c.Node != model.Node{}:
+		r.Go(ui.AtNode(c.Node))
+	case c.Value != model.Value{}:
+		r.Go(ui.AtValue(c.Value))
+	case c.Graph != nil:
+		r.Go(ui.AtGraph(c.Graph))
+	case c.Part == diff.Opset:
+		r.GoToPane("Opsets")
+	default:
+		r.GoToPane("Metadata")
+	}
+}

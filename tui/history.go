@@ -1,0 +1,51 @@
+package tui
+
+import (
+	"onnxtui/internal/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// showHistory lists the model as it was opened, and then each step.
+func (r *root) showHistory() {
+	steps := r.state.Document.Steps()
+	label := func(row int) string {
+		if row == 0 {
+			return "As it was opened"
+		}
+		return steps[row-1].Summary
+	}
+	draw := func(row, width int) text.Line {
+		d, role, marks := r.state.Document, themes.Plain, []text.Line{}
+		if row > len(d.History()) {
+			role, marks = themes.Muted, append(marks, text.Muted("undone"))
+		}
+		if d.At(row).Model() == d.Saved() {
+			marks = append(marks, text.New(themes.Good, "on disk"))
+		}
+		if row == len(d.History()) {
+			marks = append(marks, text.New(themes.Accent, "● now"))
+		}
+		return text.Spread(text.Join(text.Newf(themes.Muted, "%3d  ", row), text.New(role, display.Head(label(row), 4*width))), text.Separated(text.Space(2), marks...), width)
+	}
+	dialog.Browse(r, dialog.Listing{
+		Title: text.New(themes.Heading, "Changes"), Selected: len(r.state.Document.History()),
+		Rows: widget.Rows{Len: len(steps) + 1, Draw: draw, Match: func(row int, f widget.Filter) bool { return f.Matches(label(row)) }},
+		Describe: func(row int, p *widget.Page) {
+			p.Text(themes.Plain, label(row))
+			for i := 0; row > 0 && i < len(steps[row-1].Lines); i++ {
+				p.Text(themes.Muted, ":"+display.Head(steps[row-1].Lines[i].String(), 4000))
+			}
+		},
+		Actions: func(row int) []ui.Action {
+			return []ui.Action{
+				ui.Do("enter", "go to this point", "Undo or redo up to here", func() { r.travel(r.state.Document.At(row), "Now at: "+label(row)) }),
+				ui.Do("d", "diff from disk", "Show what a save would change", func() { r.compareWith("") }),
+				ui.Do("e", "export script", "Write the history as a script", r.exportScript),
+			}
+		},
+	})
+}

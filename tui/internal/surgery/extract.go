@@ -1,0 +1,87 @@
+package surgery
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/model"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/ui"
+)
+
+func extract(app ui.App, v model.Value) {
+	form, depth := &dialog.Form{Title: "Cut out a model", Verb: "cut"}, dialog.NewWord("")
+	to, from := newValueField(app, form, v.Graph(), "to", v.Name()), newValueField(app, form, v.Graph(), "or from", "")
+	depth.Placeholder, from.Placeholder = "all the way to the inputs", "a value to start at"
+	form.Fields = func() []dialog.Field {
+		return []dialog.Field{to.field(), {Label: "nodes back", Hint: "1 takes only this node, 2 also those that it reads, and so on.", Control: depth}, from.field()}
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		if err := cmp.Or(to.check(), from.check()); err != nil {
+			return dialog.Plan{}, err
+		}
+		var starts []string
+		typed := strings.TrimSpace(depth.Value())
+		end, named := v.Graph().Value(to.Value())
+		switch nodes, err := strconv.Atoi(typed); {
+		case !named:
+			return dialog.Plan{}, errors.New("name the value to end at")
+		case typed != "" && from.Value() != "":
+			return dialog.Plan{}, errors.New("give a number of nodes or a value to start at, not both")
+		case typed != "" && (err != nil || nodes < 1):
+			return dialog.Plan{}, errors.New("the number of nodes is a whole number from 1")
+		case typed != "":
+			starts = frontier(end, nodes)
+		case from.Value() != "":
+			starts = []string{from.Value()}
+		}
+		options := []command.Option{{Key: "to", Value: to.Value()}}
+		for _, name := range starts {
+			options = append(options, command.Option{Key: "from", Value: name})
+		}
+		return planned([]command.Line{command.New("graph extract", nil, options...)}, "All else is removed. Saving then offers a new name.")
+	}
+	form.Open(app, 1)
+}
+
+// frontier returns the computed values that the nodes within some steps before end
+// read from outside. Constants are no part of it, so that they come along.
+func frontier(end model.Value, steps int) (names []string) {
+	inside, seen, edge := map[model.Node]bool{}, map[model.Value]bool{end: true}, []model.Value{end}
+	for ; steps > 0 && len(edge) > 0; steps-- {
+		var next []model.Value
+		for _, v := range edge {
+			n, _, computed := v.Producer()
+			if !computed || inside[n] {
+				continue
+			}
+			inside[n] = true
+			for _, in := range reads(n) {
+				if _, fixed := outline.Fixed(in); !fixed && !seen[in] {
+					next, seen[in] = append(next, in), true
+				}
+			}
+		}
+		edge = next
+	}
+	for _, v := range edge {
+		if n, _, computed := v.Producer(); computed && !inside[n] {
+			names = append(names, v.Name())
+		}
+	}
+	return names
+}
+
+func reads(n model.Node) []model.Value {
+	values := n.Captures()
+	for slot := range n.NumInputs() {
+		if v, ok := n.Input(slot); ok {
+			values = append(values, v)
+		}
+	}
+	return values
+}

@@ -1,0 +1,97 @@
+package surgery
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/command"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// EditValue opens the form for a value's name, and an input's dims or a weight's values.
+func EditValue(app ui.App, v model.Value) {
+	name := dialog.NewName(v.Name())
+	fields := []dialog.Field{{Label: "name", Hint: "It changes wherever it is used.", Control: name}}
+	more, note := func() ([]command.Line, error) { return nil, nil }, ""
+	if _, stored := edit.Stored(v); stored {
+		fields, more = weightFields(fields, v)
+	} else if v.IsInput() && v.Graph() == v.Graph().Model().Graph() {
+		fields, more = dimFields(fields, v)
+		note = "Declared shapes and Reshapes that follow from a dim go along."
+	}
+	form := &dialog.Form{Title: "Edit " + v.Name(), Verb: "change", Fields: func() []dialog.Field { return fields }}
+	form.Plan = func() (dialog.Plan, error) {
+		lines, err := more()
+		if err == nil {
+			lines, err = renaming(lines, v, name.Value())
+		}
+		if err != nil {
+			return dialog.Plan{}, err
+		}
+		return planned(lines, note)
+	}
+	form.Open(app, 0)
+}
+
+func renaming(lines []command.Line, v model.Value, name string) ([]command.Line, error) {
+	switch _, taken := v.Graph().Value(name); {
+	case name == v.Name():
+		return lines, nil
+	case name == "":
+		return nil, errors.New("a value needs a name")
+	case taken:
+		return nil, errors.New("there is a value " + name + " already")
+	}
+	return append(lines, command.ForValue("value rename", v, name)), nil
+}
+
+func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
+	values, file := dialog.NewWord(""), dialog.NewName("")
+	values.Placeholder, file.Placeholder = "as they are", "none"
+	fields = append(fields, dialog.Field{Label: "values", Hint: "All of them, with commas between, or one to fill it with.", Control: values},
+		dialog.Field{Label: "or .npy file", Hint: "An array of the same shape, which is converted to this type.", Control: file})
+	return fields, func() ([]command.Line, error) {
+		switch typed, path := strings.TrimSpace(values.Value()), strings.TrimSpace(file.Value()); {
+		case typed != "" && path != "":
+			return nil, errors.New("give values or a file, not both")
+		case typed != "":
+			return []command.Line{command.ForValue("weight set", v, typed)}, nil
+		case path != "":
+			return []command.Line{command.ForValue("weight load", v, dialog.ExpandHome(path))}, nil
+		}
+		return nil, nil
+	}
+}
+
+func dimFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
+	shape, inputs := in.Type().Shape, in.Graph().Inputs()
+	var words []*dialog.Word
+	for axis, d := range shape {
+		words = append(words, dialog.NewWord(d.String()))
+		fields = append(fields, dialog.Field{Label: "axis " + strconv.Itoa(axis), Hint: "A size, a name such as batch, or ?.", Control: words[axis]})
+	}
+	others := &dialog.Choice{Options: []string{"also those with the same dim", "leave them"}}
+	if len(inputs) > 1 {
+		fields = append(fields, dialog.Field{Label: "other inputs", Hint: "Inputs usually share their batch and their length.", Control: others})
+	}
+	return fields, func() (lines []command.Line, err error) {
+		for axis, word := range words {
+			if word.Value() == shape[axis].String() {
+				continue
+			}
+			if _, err := command.ParseDim(word.Value()); err != nil {
+				return nil, err
+			}
+			for _, other := range inputs {
+				if other.Name == in.Name() || others.Index == 0 && axis < len(other.Type.Shape) && other.Type.Shape[axis] == shape[axis] {
+					lines = append(lines, command.New("dim set", []string{other.Name, strconv.Itoa(axis), word.Value()}))
+				}
+			}
+		}
+		return lines, nil
+	}
+}
