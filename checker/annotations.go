@@ -55,7 +55,7 @@ func checkSpec(p *pass, n model.Node, c model.DeviceConfiguration, s model.Shard
 			p.node(n, "shards %s onto device %d, but %s has %d", quote(s.Tensor), devices[i], quote(c.Name), c.NumDevices)
 		}
 	}
-	t := p.types.Type(v)
+	t := p.types().Type(v)
 	for _, split := range s.Splits {
 		if rank := int64(len(t.Shape)); t.Ranked && (split.Axis < -rank || split.Axis >= rank) {
 			p.node(n, "shards axis %d of %s, which is %s", split.Axis, quote(s.Tensor), t)

@@ -135,8 +135,8 @@ type Rule struct {
 // Rules returns the rules in the order in which they run. A rule keeps quiet
 // about a node that an earlier one has found an error in.
 func Rules() []Rule {
-	return slices.Concat(headerRules(), wiringRules(), nameRules(), functionRules(), operatorRules(), tensorRules(),
-		externalRules(), typeRules(), annotationRules(), runtimeRules(), tidinessRules())
+	return slices.Concat(wiringRules(), nameRules(), functionRules(), operatorRules(), tensorRules(), externalRules(),
+		headerRules(), typeRules(), annotationRules(), runtimeRules(), tidinessRules())
 }
 
 // Count returns how many of the problems have a severity.

@@ -57,9 +57,8 @@ func (p *pass) newestFeature() feature {
 	}
 	for _, g := range p.graphs {
 		for v := range g.Values() {
-			_, isWeight := v.Initializer()
-			has(isWeight && !v.IsInput(), 4, "weights that are not inputs")
-			elem(p.types.Elem(v))
+			has(v.IsWeight() && !v.IsInput(), 4, "weights that are not inputs")
+			elem(p.types().Elem(v))
 		}
 	}
 	return newest
@@ -115,7 +114,7 @@ func checkPorts(p *pass) {
 			case slices.Contains([]model.Kind{model.TensorKind, model.SparseTensorKind}, t.Kind) && !t.Ranked:
 				f = p.value(g, noun, port.Name, "has no shape, which the specification requires; onnxruntime then takes any rank").as(Warning)
 			}
-			if v, ok := g.Value(port.Name); f != nil && ok && noun == "output" && p.types.Type(v).Ranked {
+			if v, ok := g.Value(port.Name); f != nil && ok && noun == "output" && p.types().Type(v).Ranked {
 				f.fix("Declare the inferred type", "graph", "refresh")
 			}
 		}

@@ -35,7 +35,7 @@ func (p *pass) input(n node, slot int) (model.Type, bool) {
 		return model.Type{}, false
 	}
 	v, _ := n.Input(slot)
-	t := p.types.Type(v)
+	t := p.types().Type(v)
 	return t, !slices.Contains(t.Shape, model.Fixed(0))
 }
 

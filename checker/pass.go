@@ -26,7 +26,7 @@ type pass struct {
 	graphs      []*model.Graph
 	nodes       []node
 	tensors     []tensor
-	types       *infer.Result
+	types       func() *infer.Result
 	release     release
 	unsupported func() map[string][]model.Node
 	unused      func() edit.Unused
@@ -71,28 +71,32 @@ type finding struct {
 
 func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error) {
 	p = &pass{
-		ctx: ctx, options: o, model: m, graphs: slices.Collect(m.Graphs()), types: o.Types,
+		ctx: ctx, options: o, model: m, graphs: slices.Collect(m.Graphs()),
 		state: map[string]bool{}, byCause: map[cause]*finding{}, faulty: map[model.Node]bool{},
 	}
 	p.unused = sync.OnceValue(func() edit.Unused { return edit.FindUnused(m) })
 	if p.release, err = findRelease(o.Runtime); err != nil {
 		return nil, err
 	}
-	gathered := make(chan struct{})
-	go func() {
-		defer close(gathered)
-		p.gather()
+	p.types = sync.OnceValue(p.infer)
+	p.unsupported = sync.OnceValue(func() map[string][]model.Node { return p.types().Unsupported() })
+	go func() { // beside the rules that need none of these
+		p.unsupported()
 		p.unused()
 	}()
-	if p.types == nil {
-		p.types, err = infer.Options{}.Run(ctx, m)
-	}
-	if <-gathered; err != nil {
-		return nil, err
-	}
-	p.unsupported = sync.OnceValue(p.types.Unsupported)
-	go p.unsupported()
+	p.gather()
 	return p, nil
+}
+
+func (p *pass) infer() *infer.Result {
+	if p.options.Types != nil {
+		return p.options.Types
+	}
+	types, err := infer.Options{}.Run(p.ctx, p.model)
+	if err != nil { // the pass ends after this rule, and its findings are dropped
+		return infer.Run(model.FromProto(nil))
+	}
+	return types
 }
 
 func (p *pass) gather() {

@@ -73,7 +73,7 @@ func checkRuntimeOpsets(p *pass) {
 func checkRuntimeTypes(p *pass) {
 	g := p.model.Graph()
 	for v := range g.Values() {
-		if elem := p.types.Elem(v); elem == model.Float8E8M0 || elem.IsComplex() {
+		if elem := p.types().Elem(v); elem == model.Float8E8M0 || elem.IsComplex() {
 			p.value(g, "value", v.Name(), "is %s, which onnxruntime cannot hold", elem)
 			for _, use := range v.Uses() {
 				p.faulty[use.Node] = true
@@ -117,8 +117,8 @@ func (p *pass) refusedType(n node) string {
 			v, defined = n.Output(slot - n.NumInputs())
 			parameter, _ = n.schema.Output(slot - n.NumInputs())
 		}
-		if taken := n.schema.KernelTypes(parameter); defined && len(taken.Names()) > 0 && !taken.Admits(p.types.Type(v)) {
-			return fmt.Sprintf(" for %s; there are kernels for %s", p.types.Elem(v), display.List(taken.Names(), 8))
+		if taken := n.schema.KernelTypes(parameter); defined && len(taken.Names()) > 0 && !taken.Admits(p.types().Type(v)) {
+			return fmt.Sprintf(" for %s; there are kernels for %s", p.types().Elem(v), display.List(taken.Names(), 8))
 		}
 	}
 	return ""

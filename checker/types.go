@@ -24,7 +24,7 @@ func typeRules() []Rule {
 
 func conflicts(causes ...infer.Cause) func(*pass) {
 	return func(p *pass) {
-		for _, c := range p.types.Conflicts() {
+		for _, c := range p.types().Conflicts() {
 			if !slices.Contains(causes, c.Cause) || p.faulty[c.Node] {
 				continue
 			}
@@ -36,14 +36,14 @@ func conflicts(causes ...infer.Cause) func(*pass) {
 }
 
 func checkCoverage(p *pass) {
-	if err := p.types.Incomplete(); err != nil {
+	if err := p.types().Incomplete(); err != nil {
 		p.report(Place{}, "some shapes are not checked: %v", err)
 	}
 }
 
 func checkDeclarations(p *pass) {
 	// Past a node that cannot run, a declaration may well be right.
-	all := p.types.Conflicts()
+	all := p.types().Conflicts()
 	certain := slices.IndexFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration && !c.Conditional })
 	refresh := Fix{"Replace the stale declarations", []string{"graph", "refresh"}, certain < 0}
 	if certain >= 0 {
@@ -67,7 +67,7 @@ func checkBodyInputs(p *pass, refresh Fix) {
 	for _, g := range p.graphs[1:] {
 		for _, in := range g.DeclaredInputs() {
 			v, _ := g.Value(in.Name)
-			if elem := p.types.Elem(v); isNested(g) && in.Type.Kind == model.TensorKind && elem != model.Undefined && in.Type.Elem != model.Undefined && elem != in.Type.Elem {
+			if elem := p.types().Elem(v); isNested(g) && in.Type.Kind == model.TensorKind && elem != model.Undefined && in.Type.Elem != model.Undefined && elem != in.Type.Elem {
 				p.merge("", Place{Graph: g, Value: in.Name}, "input "+quote(in.Name), "value", "is declared as "+in.Type.Elem.String()+", but is given "+elem.String()).Fix = refresh
 			}
 		}
@@ -120,7 +120,7 @@ func checkPinnedReshapes(p *pass) {
 		if !hasData || !hasTarget {
 			continue
 		}
-		from, sizes := p.types.Type(data), p.types.Elements(target)
+		from, sizes := p.types().Type(data), p.types().Elements(target)
 		dynamic := slices.IndexFunc(from.Shape, func(d model.Dim) bool { return d.Name() != "" })
 		if dynamic < 0 || len(sizes) == 0 || slices.ContainsFunc(sizes, func(size string) bool { return strings.Trim(size, "-0123456789") != "" || size == "0" }) {
 			continue

@@ -88,6 +88,11 @@ func TestNestingPastTheLimitIsRefused(t *testing.T) {
 	}
 }
 
+func TestMorePartsThanTheLimitAreRefused(t *testing.T) {
+	_, err := codec.Unmarshal(appendField([]byte{8, 8}, 7, bytes.Repeat(appendField(nil, 1, nil), 10_000_001)))
+	Refused(t, err, "more than 10,000,000 nodes")
+}
+
 func TestDamagedFilesLoadWholeOrFail(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		data := Read(rapid.SampledFrom(Models()).Draw(t, "model"))

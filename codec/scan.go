@@ -24,6 +24,9 @@ const (
 	// maxMessage is protobuf's limit on the size of a message.
 	maxMessage = math.MaxInt32
 
+	// maxParts bounds memory, since a part of two bytes in the file takes hundreds there.
+	maxParts = 10_000_000
+
 	graphField   protowire.Number = 7
 	rawDataField protowire.Number = 9
 )
@@ -34,6 +37,7 @@ var (
 	sparseMessage = (&onnxpb.SparseTensorProto{}).ProtoReflect().Descriptor()
 
 	errTooDeep  = fmt.Errorf("its messages are nested more than %d deep, the limit; no runtime could load it", maxDepth)
+	errTooMany  = errors.New("it has more than 10,000,000 nodes, weights and declarations, the limit; cut it with onnx.utils.extract_model")
 	errTooLarge = errors.New("it has more than 2 GiB apart from its weights, the limit; no runtime could load it")
 )
 
@@ -57,6 +61,7 @@ type scanner struct {
 
 	skeleton   []byte
 	payloads   []raw.Payload
+	parts      int
 	nextReport int64
 }
 
@@ -83,7 +88,7 @@ func (s *scanner) scanFile() error {
 
 // locateDamage finds out why protobuf refused the skeleton.
 func (s *scanner) locateDamage() error {
-	s.skeleton, s.enterFrom = s.skeleton[:0], 0
+	s.skeleton, s.enterFrom, s.parts = s.skeleton[:0], 0, 0
 	if err := s.scanFile(); err != nil {
 		return err
 	}
@@ -105,6 +110,9 @@ func (s *scanner) message(md protoreflect.MessageDescriptor, body raw.Span, dept
 		}
 		if fd == nil || fd.Message() == nil {
 			return s.keep(r.whole())
+		}
+		if s.parts++; s.parts > maxParts {
+			return errTooMany
 		}
 		if !fd.IsList() && (fd.Message() == tensorMessage || fd.Message() == sparseMessage) {
 			if seen&(1<<r.number) != 0 {

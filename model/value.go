@@ -79,6 +79,9 @@ func (v Value) IsInput() bool { return v.info.input != 0 }
 // IsOutput reports whether v is an output of the graph that defines it.
 func (v Value) IsOutput() bool { return v.info.output != 0 }
 
+// OutputIndex returns the first place of v among its graph's outputs, or -1.
+func (v Value) OutputIndex() int { return int(v.info.output) - 1 }
+
 // IsUsed reports whether v is read or is an output.
 func (v Value) IsUsed() bool { return v.info.firstRead != 0 || v.IsOutput() }
 

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -14,24 +13,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
-	"onnxtui/codec"
 	"onnxtui/internal/display"
 	"onnxtui/model"
 )
-
-func load(cmd *cobra.Command, path string) (*model.Model, error) {
-	// Nearly all that a subcommand allocates lives until it exits.
-	debug.SetGCPercent(400)
-	format, err := inputFormat(cmd)
-	if err != nil {
-		return nil, err
-	}
-	return codec.LoadOptions{Format: format}.Load(cmd.Context(), path)
-}
-
-func inputFormat(cmd *cobra.Command) (codec.Format, error) {
-	return codec.ParseFormat(cmd.Flag("format").Value.String())
-}
 
 // A report is printed text. All of it is escaped, since most is the model's.
 type report struct{ *bufio.Writer }

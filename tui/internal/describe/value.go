@@ -80,18 +80,14 @@ func (p Page) output(g *model.Graph, i int) {
 	p.doc(v.DocString())
 }
 
-// Consumers returns the nodes that read a value, each once, and the outputs that it is.
+// Consumers returns the nodes that read a value, each once, and the first output that it is.
 func Consumers(v model.Value) []ui.Place {
 	var places []ui.Place
 	for _, use := range v.Uses() {
 		places = append(places, ui.AtNode(use.Node))
 	}
 	if v.IsOutput() {
-		for i := range v.Graph().NumOutputs() {
-			if v.Graph().Output(i).Name == v.Name() {
-				places = append(places, ui.AtOutput(v.Graph(), i))
-			}
-		}
+		places = append(places, ui.AtOutput(v.Graph(), v.OutputIndex()))
 	}
 	return slices.Compact(places)
 }

@@ -44,7 +44,7 @@ const longestText = 400
 
 // NewIndex reads a whole model.
 func NewIndex(m *model.Model) *Index {
-	x := &Index{model: m, byName: make(map[string]int32, 2*m.Graph().NumNodes()), byOp: map[string][]int32{}}
+	x := &Index{model: m, byName: make(map[string]int32, 2*m.Graph().NumNodes()), byOp: map[string][]int32{}, entries: make([]entry, 0, 3*m.Graph().NumNodes())}
 	x.addMetadata(ui.Place{}, m.Metadata())
 	for _, f := range m.Functions() {
 		x.add(functionKind, ui.AtGraph(f.Body()), describe.FunctionName(f))
