@@ -68,7 +68,7 @@ func TestTheChangesView(t *testing.T) {
 	p := sketched(t, fork).run("node rename left first").run("node set right axis=0").run("meta set a b")
 	p.press("C").sees("on disk", "● now").press("up enter").sees("undone").press("e enter").sees("Wrote 2 edits")
 	Equal(t, string(Read("edits.txt")), "node rename left first\nnode set right axis=0\n")
-	p.press("d").sees("1 node changed; 1 cosmetic change", "was left").press("enter").isOn("right").press("esc").sees("was left").press("esc")
+	p.press("d").sees("changes to 1 node; 1 cosmetic", "was left").press("enter").isOn("right").press("esc").sees("was left").press("esc")
 	p.run("diff "+Path("mlp_ts.onnx")).sees("From mlp_ts.onnx", "removed")
 }
 

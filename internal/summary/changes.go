@@ -1,45 +1,41 @@
 package summary
 
 import (
+	"slices"
 	"strings"
 
 	"onnxtui/internal/display"
 	"onnxtui/model/diff"
 )
 
-// Changes counts differences in words, as in "3 weights changed, 1 node added; 40 cosmetic".
+// Changes counts differences in words, as in "changes to 3 weights, 1 node; 40 cosmetic".
 func Changes(changes []diff.Change) string {
-	type sort struct {
-		part diff.Part
-		kind diff.Kind
-	}
-	var sorts []sort
-	counts, cosmetic := map[sort]int{}, 0
+	var parts []diff.Part
+	counts, cosmetic := map[diff.Part]int{}, 0
 	for _, c := range changes {
-		s := sort{c.Part, c.Kind}
 		if c.Cosmetic {
 			cosmetic++
-		} else if counts[s]++; counts[s] == 1 {
-			sorts = append(sorts, s)
+		} else if counts[c.Part]++; counts[c.Part] == 1 {
+			parts = append(parts, c.Part)
 		}
 	}
-	var parts []string
-	for _, s := range sorts {
-		noun := string(s.part)
-		if s.part == diff.Header || s.part == diff.Training || s.part == diff.Devices {
-			noun += " field"
+	var words []string
+	for _, part := range parts {
+		if slices.Contains([]diff.Part{diff.Header, diff.Training, diff.Devices}, part) {
+			words = append(words, "the "+string(part))
+		} else {
+			words = append(words, display.Plural(counts[part], string(part)))
 		}
-		parts = append(parts, display.Plural(counts[s], noun)+" "+string(s.kind))
 	}
 	switch {
 	case len(changes) == 0:
 		return "no differences"
-	case cosmetic == 0:
-		return strings.Join(parts, ", ")
 	case len(parts) == 0:
 		return "only " + display.Plural(cosmetic, "cosmetic change")
+	case cosmetic == 0:
+		return "changes to " + strings.Join(words, ", ")
 	}
-	return strings.Join(parts, ", ") + "; " + display.Plural(cosmetic, "cosmetic change")
+	return "changes to " + strings.Join(words, ", ") + "; " + display.Count(cosmetic) + " cosmetic"
 }
 
 // ChangeName returns the name of a part, and its graph unless that is the main one.

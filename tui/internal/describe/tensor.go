@@ -68,7 +68,7 @@ func (p Page) tensor(t model.Tensor) {
 
 func sampled(t model.Tensor, peek ui.Peek) string {
 	if int64(len(peek.Sample)) < t.Len() {
-		return "of the first " + display.Count(len(peek.Sample))
+		return "first " + display.Count(len(peek.Sample))
 	}
 	return ""
 }
@@ -99,7 +99,7 @@ func (p Page) glimpse(indent int, t model.Tensor) {
 		l = text.New(themes.Error, "✗ "+peek.Err.Error())
 	case ok && t.Len() > 12:
 		bars := text.Columns(themes.Weight, histogram(peek.Sample, low, high, 12), 1)[0]
-		l = text.Join(bars, text.Newf(themes.Muted, "  %s … %s %s", display.Approx(low), display.Approx(high), sampled(t, peek)))
+		l = text.Join(bars, text.Newf(themes.Muted, "  %s … %s  %s", display.Approx(low), display.Approx(high), sampled(t, peek)))
 	default:
 		l = text.Join(text.Muted("= "), text.New(themes.Number, strings.Join(peek.Values, ", ")))
 	}

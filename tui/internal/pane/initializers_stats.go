@@ -122,6 +122,8 @@ func (p *initializers) announceNotFinite() {
 		}
 		if len(rows) > 0 {
 			p.browser.Select(rows[0])
+			p.app.State().Checking.Weights = true // so that the title bar and Problems say so too
+			p.app.Analyse()
 			p.app.Fail(fmt.Errorf("%s in %s; this is the first, and i shows where", st.name, display.Plural(len(rows), "weight")))
 			return
 		}

@@ -75,7 +75,7 @@ func (b *Browser) Actions(own ...ui.Action) []ui.Action {
 // View draws the two side by side, or on a narrow screen one above the other,
 // where the one in use gets the room.
 func (b *Browser) View(width, height int) []text.Line {
-	if b.Whole && !b.inDetail {
+	if b.Whole && !b.inDetail || b.rows.Len == 0 {
 		return b.viewList(width, height)
 	}
 	if width >= WideScreen {
@@ -87,7 +87,7 @@ func (b *Browser) View(width, height int) []text.Line {
 		detailHeight = height - 3
 	} else if height < 14 {
 		return b.viewList(width, height)
-	} else if needed := b.rows.Len + 3; b.rows.Len > 0 && needed < height-detailHeight {
+	} else if needed := b.rows.Len + 3; needed < height-detailHeight {
 		detailHeight = height - needed
 	}
 	return append(b.viewList(width, height-detailHeight), b.viewDetail(width, detailHeight)...)

@@ -81,7 +81,7 @@ func (r *Reader) Actions(app ui.App) []ui.Action {
 	if link, ok := r.Link(); ok {
 		actions = append(actions, ui.Do("enter", "follow", "Follow the link", link.Follow))
 		if link.Name != "" {
-			actions = append(actions, ui.Do("y", "copy", "Copy the name", func() { app.Copy(link.Name) }))
+			actions = append(actions, ui.Do("y", "", "Copy the name", func() { app.Copy(link.Name) }))
 		}
 	}
 	return actions
