@@ -64,7 +64,7 @@ func checkMetadataKeys(p *pass) {
 		if wasSafe := f.Fix.Safe || f.Fix.Label == ""; wasSafe && e == entries[first] {
 			f.fix("Keep one of the equal entries", "meta", "dedupe")
 		} else {
-			f.offer("Keep the last value, as onnxruntime does", "meta", "dedupe", "keep=last")
+			f.offer("Keep each key's last value, as onnxruntime does", "meta", "dedupe", "keep=last")
 		}
 	}
 	for _, n := range p.nodes {

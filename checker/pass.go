@@ -81,6 +81,7 @@ func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error
 	p.types = sync.OnceValue(p.infer)
 	p.unsupported = sync.OnceValue(func() map[string][]model.Node { return p.types().Unsupported() })
 	go func() { // beside the rules that need none of these
+		defer func() { _ = recover() }() // they panic again in the rule that asks for them
 		p.unsupported()
 		p.unused()
 	}()

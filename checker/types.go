@@ -127,7 +127,7 @@ func checkPinnedReshapes(p *pass) {
 		}
 		if !slices.Contains(sizes, "-1") || dynamic == 0 && batches[from.Shape[0].Name()] && len(from.Shape) > 1 && sizes[0] == "1" {
 			f := p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up", from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
-			if f.Fix = (Fix{}); dynamic == 0 && len(f.Also) == 0 {
+			if f.Fix = (Fix{}); dynamic == 0 && len(f.Also) == 0 && sizes[0] == "1" {
 				f.Fix = unpinning(n.Node, target, sizes)
 			}
 		}

@@ -119,6 +119,9 @@ func (n Node) In(m *Model) (Node, bool) {
 	return g.Node(i), true
 }
 
+// IsConstant reports whether n is the standard Constant operator.
+func (n Node) IsConstant() bool { return n.OpType() == "Constant" && n.Domain() == DefaultDomain }
+
 // Touches reports whether a node itself reads or writes a value of its own graph.
 func (n Node) Touches(v Value) bool {
 	w := n.graph.wiring()

@@ -14,7 +14,12 @@ import (
 // actions returns all that applies now. The first with a key gets it.
 func (r *root) actions() []ui.Action {
 	if len(r.dialogs) > 0 {
-		return append(r.dialogs[len(r.dialogs)-1].Actions(), ui.Do("ctrl+c", "", "Quit", r.quit), r.suspension())
+		top := r.dialogs[len(r.dialogs)-1]
+		interrupt := ui.Do("ctrl+c", "", "Quit", r.quit)
+		if _, isForm := top.(*dialog.Form); isForm {
+			interrupt = ui.Do("ctrl+c", "", "Cancel", func() { r.Close(top) })
+		}
+		return append(top.Actions(), interrupt, r.suspension())
 	}
 	if len(r.panes) == 0 {
 		return []ui.Action{ui.Do("q", "quit", "Quit", r.exit).Or("ctrl+c")}

@@ -69,11 +69,8 @@ func check(ctx context.Context, a *ui.Analysis, options checker.Options, plain b
 	}
 	a.ProblemsAt = map[ui.Place][]*checker.Problem{}
 	for i, p := range a.Problems {
-		for _, place := range append([]checker.Place{p.Place}, p.Also...) {
-			if place.Graph != nil {
-				at := ui.AtProblem(place)
-				a.ProblemsAt[at] = append(a.ProblemsAt[at], &a.Problems[i])
-			}
+		for _, at := range ui.PlacesOf(p) {
+			a.ProblemsAt[at] = append(a.ProblemsAt[at], &a.Problems[i])
 		}
 	}
 	return err

@@ -91,7 +91,7 @@ func (r *root) tabBar() (bar text.Line) {
 // footer lists what applies. What does not fit goes from the end, but the ways
 // back, to help and out go last.
 func (r *root) footer() text.Line {
-	if r.job != nil && r.job.total > 0 {
+	if r.job != nil && r.job.slow {
 		return text.Join(text.New(themes.Key, " esc "), text.Muted("cancel")).Fit(r.width)
 	}
 	actions := slices.DeleteFunc(ui.Reachable(r.actions()), func(a ui.Action) bool { return a.Label == "" })

@@ -50,7 +50,7 @@ func (r *root) commands() command.Table {
 func (r *root) runCommand(l command.Line, done func(error)) {
 	own := r.promptCommands()
 	if strings.HasPrefix(l.Command.Name, "new ") {
-		r.unlessUnsaved(func() { r.make(l, func() {}) })
+		r.unlessUnsaved(func() { r.build(l, func() {}) })
 	} else if i := slices.IndexFunc(own, func(c promptCommand) bool { return c.Name == l.Command.Name }); i < 0 {
 		r.Apply(done, l)
 	} else if err := l.CheckOptions(); err != nil {

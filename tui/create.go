@@ -43,13 +43,13 @@ func (r *root) create() {
 			words = []string{"new", "optimizer", optimizer.Options[optimizer.Index], "lr=" + rate.Value()}
 		}
 		l, err := command.Creations().ParseWords(words)
-		return dialog.Plan{Lines: []command.Line{l}, Do: func() { r.make(l, func() { r.Open(form) }) }}, err
+		return dialog.Plan{Lines: []command.Line{l}, Do: func() { r.build(l, func() { r.Open(form) }) }}, err
 	}
 	form.Open(r, 0)
 }
 
-// make runs one of the commands that make a model.
-func (r *root) make(l command.Line, failed func()) {
+// build runs one of the commands that make a model.
+func (r *root) build(l command.Line, failed func()) {
 	r.Wait("Making", func(context.Context, codec.Progress) func() {
 		result, err := l.Run(nil)
 		if err != nil {

@@ -36,13 +36,14 @@ func TestOneNaNInALargeWeightIsFoundAndDrawn(t *testing.T) {
 	x.Add(b.Initializer("sound", model.Scalar[float32](1))).Add(b.Initializer("spoilt", model.NewTensor(values, 300, 300))).As("y")
 	p := use(t, Options{Model: Must(b.Output("y", model.TensorOf(model.Float32, model.Dims(300, 300)...)).Build()), ASCII: true}, 80, 24)
 	p.turnTo("Initializers").press("w").sees("NaN in 1 weight").isOn("spoilt").press("i 2")
-	picture, _, _ := strings.Cut(p.View().Content, "sampled")
+	_, picture, _ := strings.Cut(p.View().Content, "Heat map")
 	Equal(t, strings.Count(picture, "!"), 1+len("!!")) // and the legend's
 	p.press("n").sees("[123, 45] = NaN")
 }
 
 func TestAFaultInAPaneCostsNoEdit(t *testing.T) {
 	p := sketched(t, fork).run("meta set a b").turnTo("Nodes")
+	p.expectsFault = true
 	p.send(then(func() { panic("a bug") }))
 	p.sees("a fault in onnxtui", "Operators").hasDone("meta set a b\n")
 }

@@ -17,6 +17,8 @@ type person struct {
 	t T
 	*root
 	quit bool
+
+	expectsFault bool
 }
 
 func use(tb testing.TB, options Options, width, height int) *person {
@@ -45,16 +47,34 @@ func (p *person) send(msg tea.Msg) {
 			p.send(cmd())
 		}
 	default:
-		if _, cmd := p.Update(msg); cmd != nil {
+		_, cmd := p.Update(msg)
+		if !p.expectsFault && strings.Contains(p.notice.message, "a fault in") {
+			p.t.Fatal(p.notice.message)
+		}
+		if cmd != nil {
 			p.send(cmd())
 		}
 	}
+}
+
+// hurry presses keys without waiting for the work that they start. It returns the wait.
+func (p *person) hurry(names string) (wait func()) {
+	var work []tea.Cmd
+	for name := range strings.FieldsSeq(names) {
+		if _, cmd := p.Update(key(name)); cmd != nil {
+			work = append(work, cmd)
+		}
+	}
+	return func() { p.send(tea.BatchMsg(work)) }
 }
 
 func key(name string) tea.KeyPressMsg {
 	codes := map[string]rune{
 		"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "space": tea.KeySpace, "backspace": tea.KeyBackspace, "up": tea.KeyUp,
 		"down": tea.KeyDown, "left": tea.KeyLeft, "right": tea.KeyRight, "home": tea.KeyHome, "end": tea.KeyEnd, "pgdown": tea.KeyPgDown,
+	}
+	if name == "shift+tab" {
+		return tea.KeyPressMsg{Code: tea.KeyTab, Mod: tea.ModShift}
 	}
 	if letter, ok := strings.CutPrefix(name, "ctrl+"); ok {
 		return tea.KeyPressMsg{Code: rune(letter[0]), Mod: tea.ModCtrl}

@@ -24,7 +24,8 @@ func (r *root) prepare(d document.Document) (show func()) {
 		counted = new(summary.Of(m))
 	}
 	return func() {
-		if r.state.Document, r.state.Summary.Training = d, training; counted != nil {
+		r.state.Document, r.state.Summary.Training = d, training
+		if counted != nil {
 			r.state.Summary = *counted
 		}
 		r.state.Selected = r.state.Selected.In(m)

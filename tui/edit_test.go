@@ -18,9 +18,9 @@ func onDisk(path string) []model.Entry { return Must(codec.Load(path)).Metadata(
 func TestEditingMetadataByForm(t *testing.T) {
 	p := opened(t, "mlp_ts.onnx").turnTo("Metadata").press("a enter").sees("give the entry a key")
 	p.write("notes").press("tab").write("one").press("ctrl+j").write("two").press("enter").isOn("notes", "2 lines").sees("●")
-	p.press("e up").press("ctrl+u").write("story").press("ctrl+u").write("story").press("enter")
+	p.press("e shift+tab ctrl+u").write("story").press("enter")
 	p.press("u").sees("Undid").press("ctrl+r ctrl+s").sees("Saved").misses("●")
-	Equal(t, len(onDisk(p.state.Document.Path())), 1)
+	Equal(t, onDisk(p.state.Document.Path()), []model.Entry{{Key: "story", Value: "one\ntwo"}})
 
 	p.press("d ctrl+s")
 	Equal(t, Read(p.state.Document.Path()), Read(Path("mlp_ts.onnx")))

@@ -2,13 +2,12 @@ package tui
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
+	"io"
 
 	"onnxtui/codec"
 	"onnxtui/internal/command"
 	"onnxtui/internal/display"
+	"onnxtui/internal/newfile"
 	"onnxtui/tui/internal/dialog"
 )
 
@@ -45,15 +44,8 @@ func (r *root) writeConfig(path string) {
 }
 
 func writeNew(path string, content []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, os.ErrExist) {
-		return fmt.Errorf("%s already exists; choose another name", path)
-	} else if err != nil {
+	return newfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(content)
 		return err
-	}
-	_, err = f.Write(content)
-	if err = errors.Join(err, f.Close()); err != nil {
-		os.Remove(path)
-	}
-	return err
+	})
 }

@@ -16,7 +16,10 @@ func faultError(cause any) error {
 func (r *root) contained(work func() func()) (finish func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			finish = func() { r.Fail(faultError(cause)) }
+			finish = func() {
+				r.analysing = false
+				r.Fail(faultError(cause))
+			}
 		}
 	}()
 	return work()

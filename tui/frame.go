@@ -35,7 +35,7 @@ func (r *root) draw() {
 		}
 		text.Overlay(screen, layer.Lines, layer.X, layer.Y)
 	}
-	if r.job != nil && (r.job.total > 0 || len(r.panes) == 0) {
+	if r.job != nil && (r.job.slow || len(r.panes) == 0) {
 		layer := ui.Centred(r.jobBox(), width, height)
 		text.Overlay(screen, layer.Lines, layer.X, layer.Y)
 	}
@@ -47,11 +47,10 @@ func (r *root) draw() {
 func (r *root) jobBox() []text.Line {
 	width := min(r.width-4, 60)
 	box := text.Box{Title: text.New(themes.Heading, r.job.what), Focused: true}
-	done := text.Line(nil)
 	if r.job.total > 0 {
-		box.Foot, done = text.Muted(r.job.progress()), text.Bar(themes.Accent, float64(r.job.done)/float64(r.job.total), width-6)
+		box.Foot = text.Muted(r.job.progress())
 	}
-	return box.Draw([]text.Line{nil, text.Join(text.Space(2), done, text.Repeat(themes.Border, '·', width-6-done.Width()))}, width, 5)
+	return box.Draw([]text.Line{nil, text.Join(text.Space(2), text.Progress(r.job.done, r.job.total, width-6))}, width, 5)
 }
 
 func (r *root) View() tea.View {

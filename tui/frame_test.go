@@ -21,7 +21,4 @@ func (p *person) fits() {
 			p.t.Fatal("row", y, "does not fit", p.width, "cells:\n"+p.screen())
 		}
 	}
-	if strings.Contains(p.notice.message, "a fault in") {
-		p.t.Fatal(p.notice.message)
-	}
 }

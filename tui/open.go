@@ -34,8 +34,8 @@ func (r *root) start(options Options) {
 func (r *root) begin(d document.Document) (show func()) {
 	showDocument := r.prepare(d)
 	return func() {
-		r.state, r.dialogs, r.folderKnown, r.peeks.known = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false, nil
-		r.outdated = false
+		r.state, r.dialogs, r.folderKnown = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false
+		r.outdated, r.peeks = false, peeks{}
 		r.resetPanes()
 		showDocument()
 	}
@@ -50,7 +50,7 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 		}
 		if errors.Is(err, codec.ErrTruncated) && !options.Salvage {
 			return func() {
-				dialog.Ask(r, "Truncated", err.Error()+".",
+				r.interrupt("Truncated", err.Error()+".",
 					ui.Do("enter", "show it", "Show the part that is there, read-only", func() {
 						r.open(path, codec.LoadOptions{Format: options.Format, Salvage: true}, func(error) { failed(err) })
 					}).Or("y"),

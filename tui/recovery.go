@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"onnxtui/codec"
 	"onnxtui/internal/display"
 	"onnxtui/internal/document"
 	"onnxtui/themes"
-	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -42,9 +40,9 @@ func (r *root) offerRecovery(found []document.Recovery) {
 	if first.Changed {
 		message = "The file has changed since, through a new export or a save that was just finishing.\n\n" + message
 	}
-	dialog.Ask(r, "Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
-		ui.Do("enter", "recover", "Replay them", func() { r.recover(found) }).Or("r", "y"),
-		ui.Do("d", "discard", "Discard them", func() {
+	r.interrupt("Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
+		ui.Do("enter", "recover", "Replay them", func() { r.restore(found) }),
+		ui.Do("ctrl+x", "discard", "Discard them", func() {
 			r.Wait("Discarding", func(context.Context, codec.Progress) func() {
 				err := first.Discard()
 				return func() {
@@ -59,7 +57,7 @@ func (r *root) offerRecovery(found []document.Recovery) {
 		}))
 }
 
-func (r *root) recover(found []document.Recovery) {
+func (r *root) restore(found []document.Recovery) {
 	d := r.state.Document
 	r.Wait("Recovering", func(context.Context, codec.Progress) func() {
 		next, skipped, err := found[0].Replay(d)
@@ -78,60 +76,9 @@ func (r *root) recover(found []document.Recovery) {
 	})
 }
 
-func (r *root) reload() {
-	d := r.state.Document
-	if d.Path() == "" {
-		r.Say("This model has no file yet")
-		return
-	}
-	all, unsaved := d.History(), d.Unsaved()
-	if len(all) == len(unsaved) {
-		r.reloadWith(all)
-		return
-	}
-	dialog.Ask(r, "Replay which edits?", "You have saved edits to this file. If it still has them, replaying them would make them twice. If it is a new export, it lacks them.",
-		ui.Do("u", fmt.Sprintf("the %d unsaved", len(unsaved)), "Replay those since the last save", func() { r.reloadWith(unsaved) }),
-		ui.Do("a", fmt.Sprintf("all %d", len(all)), "Replay the whole history", func() { r.reloadWith(all) }))
-}
-
-func (r *root) reloadWith(steps []document.Step) {
-	d := r.state.Document
-	r.Wait("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
-		next, skipped, err := d.Reload(ctx, steps, progress)
-		if err != nil {
-			return func() { r.Fail(err) }
-		}
-		show, warning := r.prepare(next), r.keep(next)
-		return func() {
-			show()
-			r.outdated = false
-			r.replayed("Reloaded, and replayed", skipped, warning)
-		}
-	})
-}
-
 func (r *root) replayed(verb string, skipped []string, warning string) {
 	r.Say(verb + " " + display.Plural(len(r.state.Document.History()), "edit"))
 	if r.warn(warning); len(skipped) > 0 {
-		dialog.Ask(r, "These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", "Go on without them", nil))
+		r.interrupt("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", "Go on without them", nil))
 	}
-}
-
-const lookEvery = 2 * time.Second
-
-// lookAtFile says so if another program has changed the file.
-func (r *root) lookAtFile() {
-	d := r.state.Document
-	if d.Path() == "" || r.outdated || r.job != nil {
-		return
-	}
-	jobs := r.jobs
-	r.Background(func(context.Context) func() {
-		err := codec.Verify(d.Model(), d.Path())
-		return func() {
-			if errors.Is(err, codec.ErrChanged) && r.jobs == jobs { // else it may be our own save
-				r.outdated, r.notice = true, notice{themes.Warning, err.Error() + ". Press R to reload it and replay your edits."}
-			}
-		}
-	})
 }

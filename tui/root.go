@@ -120,6 +120,12 @@ func (r *root) State() *ui.State { return &r.state }
 
 func (r *root) Open(d ui.Dialog) { r.dialogs = append(r.dialogs, d) }
 
+// interrupt asks a question that the person did not expect, so what they typed ahead is no answer to it.
+func (r *root) interrupt(title, message string, answers ...ui.Action) {
+	r.held = nil
+	dialog.Ask(r, title, message, answers...)
+}
+
 func (r *root) Close(d ui.Dialog) {
 	r.dialogs = slices.DeleteFunc(r.dialogs, func(open ui.Dialog) bool { return open == d })
 }

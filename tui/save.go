@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +29,7 @@ type saving struct {
 }
 
 func (r *root) saveByCommand(path string) {
-	if path = cmp.Or(path, r.state.Document.Path()); path == "" {
+	if path == "" {
 		r.saveByKey(func() {})
 		return
 	}
@@ -70,7 +69,9 @@ func (r *root) suggestedPath() (path, why string) {
 	return d.Path(), ""
 }
 
-func isExtraction(step document.Step) bool { return step.Lines[0].Command.Name == "graph extract" }
+func isExtraction(step document.Step) bool {
+	return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == "graph extract" })
+}
 
 func (r *root) saveAs(suggestion, note string, saved func()) {
 	name, weights := dialog.NewWord(suggestion), &dialog.Choice{Options: []string{"where they are", "in a data file", "in the model"}}
@@ -148,12 +149,12 @@ func whatIsReplaced(path, own string) string {
 }
 
 func (r *root) askAboutErrors(s saving, messages []string) {
-	dialog.Ask(r, "The edits add "+display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 20)], "\n\n"),
+	r.interrupt("The edits add "+display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 20)], "\n\n"),
 		ui.Do("p", "problems", "Look at the problems", r.showProblems), ui.Do("y", "save anyway", "Save anyway", func() { r.save(s) }))
 }
 
 func (r *root) askToReplace(s saving, question string) {
-	dialog.Ask(r, "Replace it?", question, ui.Do("y", "replace", "Replace it", func() { r.save(s) }), r.elsewhere(s))
+	r.interrupt("Replace it?", question, ui.Do("y", "replace", "Replace it", func() { r.save(s) }), r.elsewhere(s))
 }
 
 func (r *root) elsewhere(s saving) ui.Action {
@@ -171,11 +172,11 @@ func (r *root) saveFailed(s saving, err error) {
 	case errors.Is(err, codec.ErrLossy):
 		lossy := s
 		lossy.options.AllowLoss = true
-		dialog.Ask(r, "Leave that out?", problem, ui.Do("y", "leave it out", "Save without it", func() { r.save(lossy) }), r.elsewhere(s))
+		r.interrupt("Leave that out?", problem, ui.Do("y", "leave it out", "Save without it", func() { r.save(lossy) }), r.elsewhere(s))
 	case errors.Is(err, codec.ErrChanged):
-		dialog.Ask(r, "Changed on disk", problem, ui.Do("r", "reload", "Reload it and replay the edits", r.reload), r.elsewhere(s))
+		r.interrupt("Changed on disk", problem, ui.Do("r", "reload", "Reload it and replay the edits", r.reload), r.elsewhere(s))
 	default:
-		dialog.Ask(r, "Not saved", problem+" The edits are still here.", r.elsewhere(s))
+		r.interrupt("Not saved", problem+" The edits are still here.", r.elsewhere(s))
 	}
 }
 

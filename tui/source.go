@@ -3,10 +3,13 @@ package tui
 import (
 	"context"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"onnxtui/codec"
 	"onnxtui/internal/display"
+	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"
@@ -23,7 +26,7 @@ func (r *root) showSource() {
 		lines := strings.Split(codec.Text(at.Graph, shownValues), "\n")
 		selected := 0
 		for i := 0; at.IsNode() && selected == 0 && i < len(lines); i++ {
-			if before, _, _ := strings.Cut(lines[i], " = "); strings.HasSuffix(lines[i], ")") && strings.Contains(before, describe.Name(at.Node)) {
+			if defines(lines[i], at.Node) {
 				selected = i
 			}
 		}
@@ -45,6 +48,14 @@ func (r *root) showSource() {
 			})
 		}
 	})
+}
+
+// defines reports whether a printed line is that of a node, by its first output.
+func defines(line string, n model.Node) bool {
+	outputs, _, isNode := strings.Cut(line, " = ")
+	first := append(n.Outputs(), "")[0]
+	words := strings.FieldsFunc(outputs, func(r rune) bool { return r == ' ' || r == ',' })
+	return isNode && (slices.Contains(words, first) || strings.Contains(outputs, " "+strconv.Quote(first)))
 }
 
 // The groups of token are a node's name, a text, an operator, a type and a number.

@@ -21,7 +21,7 @@ import (
 
 // anyKeys leaves out what saves or opens models.
 var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 tab enter enter enter esc esc space up down down down left right home end pgdown backspace
-	a b c d e f i m n o p r s t u v w x y z C D H O R X < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j`)
+	a b c d e f i m n o p r s t u v w x y z C D G H L O R T X < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j ctrl+l shift+tab`)
 
 func wander(t *rapid.T, outer *testing.T, m *model.Model) {
 	width, height := rapid.IntRange(1, 200), rapid.IntRange(1, 60)
@@ -42,7 +42,7 @@ func wander(t *rapid.T, outer *testing.T, m *model.Model) {
 
 func TestAnyInputGivesAFrameThatFits(t *testing.T) {
 	t.Chdir(t.TempDir())
-	models := []*model.Model{demo.Model(), Sketch(""), Sketch("a = Relu b; b = _ a c; output a; output d; weight a f32[2] 1")}
+	models := []*model.Model{demo.Model(), Sketch(""), Sketch("weight v f32[1]; weight w f32[1]; w = Relu v; v = Neg w"), Sketch("a = Relu b; b = _ a c; output a; output d; weight a f32[2] 1")}
 	for _, path := range Models() {
 		models = append(models, Must(codec.Load(path)))
 	}

@@ -3,17 +3,13 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"onnxtui/checker"
 	"onnxtui/codec"
 	"onnxtui/internal/command"
-	"onnxtui/internal/display"
 	"onnxtui/internal/summary"
-	"onnxtui/model"
 )
 
 func newCheck() *cobra.Command {
@@ -119,13 +115,4 @@ func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) 
 		r.line("  To make the safe fixes: onnxtui edit %s -o fixed.onnx -e %s", command.Quote(path), command.Quote(commands))
 	}
 	return r.Flush()
-}
-
-func refuseNewErrors(before, after *model.Model) error {
-	messages := command.AddedErrors(before, after)
-	if len(messages) == 0 {
-		return nil
-	}
-	return refused(fmt.Errorf("the edits would add %s, so nothing was saved (--force saves anyway): %s",
-		display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 3)], "; ")))
 }

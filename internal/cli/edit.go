@@ -11,6 +11,7 @@ import (
 
 	"onnxtui/internal/command"
 	"onnxtui/internal/display"
+	"onnxtui/model"
 )
 
 type editor struct {
@@ -137,4 +138,13 @@ func readScript(path string, stdin io.Reader) ([]command.Statement, error) {
 	}
 	defer f.Close()
 	return command.Edits().ReadScript(f)
+}
+
+func refuseNewErrors(before, after *model.Model) error {
+	messages := command.AddedErrors(before, after)
+	if len(messages) == 0 {
+		return nil
+	}
+	return refused(fmt.Errorf("the edits would add %s, so nothing was saved (--force saves anyway): %s",
+		display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 3)], "; ")))
 }

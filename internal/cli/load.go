@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"runtime/debug"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -10,11 +11,13 @@ import (
 	"onnxtui/model"
 )
 
+var firstLargeFile sync.Once
+
 func load(cmd *cobra.Command, path string) (*model.Model, error) {
 	// Nearly all that a subcommand allocates lives until it exits.
 	debug.SetGCPercent(400)
 	if info, err := os.Stat(path); err == nil && info.Size() > 4<<20 {
-		prepareHeap(min(12*info.Size(), 256<<20))
+		firstLargeFile.Do(func() { prepareHeap(min(12*info.Size(), 256<<20)) })
 	}
 	format, err := inputFormat(cmd)
 	if err != nil {

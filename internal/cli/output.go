@@ -78,7 +78,7 @@ func printJSON(cmd *cobra.Command, value any) error {
 	return err
 }
 
-// jsonText keeps apart names that are not UTF-8, which JSON cannot hold.
+// jsonText escapes a name that is not UTF-8, which JSON cannot hold.
 func jsonText(s string) string {
 	if utf8.ValidString(s) {
 		return s

@@ -34,7 +34,7 @@ func weightCommands() Table {
 // weightToSet returns a weight's type, with the dims that it is to have.
 func weightToSet(v model.Value, l Line) (model.Tensor, error) {
 	t, ok := edit.Stored(v)
-	if n, _, computed := v.Producer(); !ok && computed && n.OpType() == "Constant" {
+	if n, _, computed := v.Producer(); !ok && computed && n.IsConstant() {
 		return t, fmt.Errorf("%q comes from an attribute that is no tensor; change that with `node set %s`", v.Name(), n.Path())
 	}
 	if !ok {

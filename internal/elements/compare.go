@@ -18,7 +18,7 @@ type Difference struct {
 }
 
 // Compare streams two dense tensors of one shape, whose types may differ. Values
-// of one type differ if their bits do.
+// of one type differ if their bits do, except that all NaNs are equal.
 func Compare(ctx context.Context, a, b model.Tensor) (d Difference, err error) {
 	if a.Elem() == model.String && b.Elem() == model.String {
 		x, errA := a.Texts(math.MaxInt)

@@ -115,7 +115,7 @@ func TestPlainTerminalsGetOnlyWhatTheyCanShow(t *testing.T) {
 	} {
 		cmd := Command(t, "--demo")
 		cmd.Env = []string{"COLORTERM=", setting}
-		term := Start(t, 80, 24, cmd).Shows("tiny-vit").Type("3").Shows("Conv")
+		term := Start(t, 80, 24, cmd).Shows("tiny-vit").Type("3").Shows("stem 69")
 		Equal(t, term.Type("q").Ends(), 0)
 		Equal(t, setting+regexp.MustCompile(unwanted).FindString(term.Written()), setting)
 	}

@@ -2,18 +2,17 @@
 package npy
 
 import (
-	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strings"
 	"unicode/utf8"
 
 	"onnxtui/internal/elements"
+	"onnxtui/internal/newfile"
 	"onnxtui/model"
 )
 
@@ -42,17 +41,7 @@ func Widened(elem model.Elem) model.Elem {
 
 // Save writes a tensor to a new file, and leaves none if it fails.
 func Save(ctx context.Context, t model.Tensor, path string, progress elements.Progress) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, os.ErrExist) {
-		return fmt.Errorf("%s already exists; choose another name", path)
-	} else if err != nil {
-		return err
-	}
-	w := bufio.NewWriter(f)
-	if err = errors.Join(write(ctx, w, t, progress), w.Flush(), f.Close()); err != nil {
-		os.Remove(path)
-	}
-	return err
+	return newfile.Write(path, func(w io.Writer) error { return write(ctx, w, t, progress) })
 }
 
 func write(ctx context.Context, w io.Writer, t model.Tensor, progress elements.Progress) error {

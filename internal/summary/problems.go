@@ -20,9 +20,11 @@ func Problems(problems []checker.Problem) string {
 	return cmp.Or(strings.Join(counts, ", "), "no problems")
 }
 
+// refusing holds the rules whose warnings keep onnxruntime from loading a model.
+var refusing = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "function-call"}
+
 // Verdict is like [Problems], and says so if one of them will keep onnxruntime from loading the model.
 func Verdict(problems []checker.Problem) string {
-	refusing := []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "function-call"}
 	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return slices.Contains(refusing, p.Rule) }) {
 		return Problems(problems) + "; expect onnxruntime to refuse it"
 	}

@@ -9,23 +9,27 @@ type Weight struct {
 	Graph *model.Graph
 }
 
-// Weights returns the initializers of all graphs. Some exporters write none, and
-// then it returns the Constant nodes' tensors that are more than a shape or a scalar.
+// Weights returns the initializers of all graphs. Some exporters put most of the data
+// in Constant nodes, and then those follow that are more than a shape or a scalar.
 func Weights(m *model.Model) (weights []Weight) {
+	var constants []Weight
+	var inWeights, inConstants int64
 	for g := range m.Graphs() {
 		for _, t := range g.Initializers() {
-			weights = append(weights, Weight{t, t.Name(), g})
+			weights, inWeights = append(weights, Weight{t, t.Name(), g}), add(inWeights, t.Size())
 		}
-	}
-	if len(weights) > 0 {
-		return weights
-	}
-	for g := range m.Graphs() {
 		for n := range g.Nodes() {
-			if a, _ := n.Attribute("value"); n.OpType() == "Constant" && n.NumOutputs() == 1 && len(a.Tensors()) == 1 && IsWeighty(a.Tensors()[0]) {
-				weights = append(weights, Weight{a.Tensors()[0], n.Outputs()[0], g})
+			if !n.IsConstant() || n.NumOutputs() != 1 {
+				continue
+			}
+			if a, _ := n.Attribute("value"); len(a.Tensors()) == 1 && IsWeighty(a.Tensors()[0]) {
+				t := a.Tensors()[0]
+				constants, inConstants = append(constants, Weight{t, n.Outputs()[0], g}), add(inConstants, t.Size())
 			}
 		}
+	}
+	if inConstants >= inWeights {
+		return append(weights, constants...)
 	}
 	return weights
 }

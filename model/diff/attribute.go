@@ -25,7 +25,10 @@ func (c *comparison) attributes(a, b []model.Attribute, at *Change) (details []s
 					details = append(details, b[j].Name()+": "+detail)
 				}
 			}
-		case !sameAttribute(a[i], b[j]):
+		case sameAttribute(a[i], b[j]):
+		case a[i].String() == b[j].String():
+			details = append(details, b[j].Name()+" differs in its doc string, or further on than is shown")
+		default:
 			details = append(details, fmt.Sprintf("%s: %s → %s", b[j].Name(), brief(a[i].String()), brief(b[j].String())))
 		}
 	})

@@ -98,7 +98,8 @@ type comparison struct {
 
 func (c *comparison) add(change Change, kind Kind, format string, args ...any) {
 	change.Kind, change.Detail = kind, fmt.Sprintf(format, args...)
-	isInterface := (change.Part == Input || change.Part == Output) && change.Graph == change.Graph.Model().Graph()
+	isPort := change.Part == Input || change.Part == Output || change.Value.IsWeight() && change.Value.IsInput()
+	isInterface := isPort && change.Graph == change.Graph.Model().Graph()
 	if change.Cosmetic || kind == Renamed && !isInterface || change.Part == Metadata || change.Part == Header && change.Name != "ir_version" {
 		change.Cosmetic = true
 		c.cosmetic = append(c.cosmetic, change)

@@ -19,7 +19,7 @@ func Stored(v model.Value) (model.Tensor, bool) {
 	if t, ok := v.Initializer(); ok {
 		return t, true
 	}
-	if n, _, ok := v.Producer(); ok && n.OpType() == "Constant" && n.Domain() == model.DefaultDomain {
+	if n, _, ok := v.Producer(); ok && n.IsConstant() {
 		if a, _ := n.Attribute("value"); len(a.Tensors()) == 1 {
 			return a.Tensors()[0], true
 		}

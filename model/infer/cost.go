@@ -38,7 +38,7 @@ func (r *Result) Cost(n model.Node) Cost {
 func (r *Result) Total() Cost {
 	var total Cost
 	for n := range r.model.Graph().Nodes() {
-		if n.OpType() != "Constant" {
+		if !n.IsConstant() {
 			cost := r.Cost(n)
 			total = Cost{total.MACs + cost.MACs, total.Bytes + cost.Bytes, total.Partial || cost.Partial}
 		}

@@ -122,7 +122,7 @@ func (p Page) outputs(n model.Node, schema *opset.Schema) {
 			p.Add(text.Join(formal[slot], text.Muted("omitted")))
 			return
 		}
-		inspect := widget.Link{Follow: func() { Value(p.App, v) }, Name: name}
+		inspect := widget.Link{Follow: func() { openValue(p.App, v) }, Name: name}
 		p.Named(formal[slot], themes.Plain, name, Type(p.App.State(), v), inspect)
 		p.elements(formal[slot].Width(), v)
 		p.uses(text.Space(formal[slot].Width()), v, 8)

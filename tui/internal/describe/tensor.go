@@ -110,7 +110,7 @@ func (p Page) glimpse(indent int, t model.Tensor) {
 func spread(sample []float64) (low, high float64, ok bool) {
 	low, high = math.Inf(1), math.Inf(-1)
 	for _, v := range sample {
-		if v-v == 0 {
+		if !math.IsNaN(v) && !math.IsInf(v, 0) {
 			low, high = min(low, v), max(high, v)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// Value opens the detail of a value, and selects it.
-func Value(app ui.App, v model.Value) {
+// openValue opens the detail of a value, and selects it.
+func openValue(app ui.App, v model.Value) {
 	app.State().Selected = ui.AtValue(v)
 	dialog.Read(app, "Value", func(p *widget.Page) { Page{p, app}.value(v) })
 }

@@ -25,7 +25,7 @@ func Producers(p ui.Place) []ui.Place {
 		source := ui.Source(v)
 		switch _, isWeight := source.Weight(); {
 		case source == p:
-		case isWeight || source.IsNode() && source.Node.OpType() == "Constant":
+		case isWeight || source.IsNode() && source.Node.IsConstant():
 			fixed = append(fixed, source)
 		default:
 			computed = append(computed, source)

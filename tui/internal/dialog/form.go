@@ -83,6 +83,7 @@ func (f *Form) move(step int) {
 
 func (f *Form) submit() {
 	f.touched = true
+	f.Check() // what was refused may work now
 	switch {
 	case f.err != nil:
 	case f.plan.Do != nil:

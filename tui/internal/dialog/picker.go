@@ -85,7 +85,15 @@ func list(path string, all bool) (folder string, entries []entry, err error) {
 		}
 	}
 	rank := func(e entry) int {
-		return slices.Index([]bool{e.name == "..", !e.IsDir() && IsModel(e.name), e.IsDir(), true}, true)
+		switch {
+		case e.name == "..":
+			return 0
+		case e.IsDir():
+			return 2
+		case IsModel(e.name):
+			return 1
+		}
+		return 3
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(rank(a), rank(b)) })
 	return folder, entries, err

@@ -42,10 +42,13 @@ func (p *Prompt) Open() {
 	p.suggest()
 }
 
+// nothingYet equals no input, since that is one line.
+const nothingYet = "\n"
+
 // suggest completes in the background, since names can be many and paths slow.
 func (p *Prompt) suggest() {
 	typed, m := p.input.Value(), p.App.State().Model()
-	p.cycled, p.completed, p.completion.Suggestions = -1, "\n", nil
+	p.cycled, p.completed, p.completion.Suggestions = -1, nothingYet, nil
 	p.App.Background(func(context.Context) func() {
 		completion := p.Commands.Complete(m, typed)
 		return func() {

@@ -61,7 +61,7 @@ func (q *question) View(width, height int) ui.Layer {
 	rows := text.Wrap(themes.Plain, q.text, inner)
 	rows = append(rows[:max(min(len(rows), height-3-len(actions)), 0)], nil)
 	for _, a := range actions {
-		rows = append(rows, text.Join(text.New(themes.Key, a.Keys[0]).Fit(7), text.Plain(a.Help)).OnClick(a.Run))
+		rows = append(rows, text.Join(text.New(themes.Key, a.Keys[0]).Fit(8), text.Plain(a.Help)).OnClick(a.Run))
 	}
 	return framed(text.Box{Title: title(q.title)}, rows, inner, width, height)
 }

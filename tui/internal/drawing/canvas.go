@@ -108,8 +108,8 @@ func (c *canvas) write(x, y int, l text.Line) {
 }
 
 // free counts the empty cells from one on, in a direction.
-func (c *canvas) free(x, y, step, most int) (count int) {
-	for count < most && *c.at(x+count*step, y) == (cell{}) {
+func (c *canvas) free(x, y, most int) (count int) {
+	for count < most && *c.at(x+count, y) == (cell{}) {
 		count++
 	}
 	return count

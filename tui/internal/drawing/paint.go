@@ -131,7 +131,7 @@ func (d *Drawing) paintType(c *canvas, s *ui.State, b layout.Box) {
 		it.Place = ui.AtNode(d.Result(it.Group))
 	}
 	t := describe.PlaceType(s, it.Place)
-	if room := c.free(x, y, 1, t.Width()+1) - 1; t.String() != "?" && room >= min(t.Width(), 12) {
+	if room := c.free(x, y, t.Width()+1) - 1; t.String() != "?" && room >= min(t.Width(), 12) {
 		c.write(x, y, describe.FitType(t, room))
 	}
 }
@@ -153,7 +153,7 @@ func (d *Drawing) paintName(c *canvas, b layout.Box) {
 		name = g.Parent.Name + "/" + name
 	}
 	x, y := b.X+b.Width+1, b.Y+b.Height-2
-	if room := c.free(x, y, 1, 32) - 1; room >= min(text.Width(g.Name), 16) && room >= 4 {
+	if room := c.free(x, y, 32) - 1; room >= min(text.Width(g.Name), 16) && room >= 4 {
 		if text.Width(name) > room && g.Parent != nil {
 			name = g.Name
 		}

@@ -19,7 +19,7 @@ import (
 type Finder struct {
 	App ui.App
 
-	index    *Index
+	index    *index
 	input    *widget.Input
 	list     widget.List
 	found    []entry
@@ -36,8 +36,8 @@ func (f *Finder) Open() {
 	f.App.Open(f)
 	if m := f.App.State().Model(); f.index == nil || f.index.model != m {
 		f.App.Wait("Indexing", func(context.Context, codec.Progress) func() {
-			index := NewIndex(m)
-			return func() { f.index = index }
+			made := newIndex(m)
+			return func() { f.index = made }
 		})
 	}
 }
@@ -51,10 +51,10 @@ func (f *Finder) show(typed string, found []entry, total int, err error) {
 func (f *Finder) searching() func(context.Context) func() {
 	f.stop()
 	ctx, stop := context.WithCancel(context.Background())
-	typed, index, state := f.input.Value(), f.index, *f.App.State()
+	typed, x, state := f.input.Value(), f.index, *f.App.State()
 	f.stop = stop
 	return func(context.Context) func() {
-		found, total, err := index.search(ctx, typed, &state)
+		found, total, err := x.search(ctx, typed, &state)
 		return func() {
 			if ctx.Err() == nil {
 				f.show(typed, found, total, err)

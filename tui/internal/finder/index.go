@@ -31,8 +31,8 @@ type entry struct {
 	kind         kind
 }
 
-// An Index holds a model's entries.
-type Index struct {
+// An index holds a model's entries.
+type index struct {
 	model   *model.Model
 	entries []entry
 	byName  map[string]int32
@@ -42,9 +42,9 @@ type Index struct {
 // longestText bounds how much of a value is searched.
 const longestText = 400
 
-// NewIndex reads a whole model.
-func NewIndex(m *model.Model) *Index {
-	x := &Index{model: m, byName: make(map[string]int32, 2*m.Graph().NumNodes()), byOp: map[string][]int32{}, entries: make([]entry, 0, 3*m.Graph().NumNodes())}
+// newIndex reads a whole model.
+func newIndex(m *model.Model) *index {
+	x := &index{model: m, byName: make(map[string]int32, 2*m.Graph().NumNodes()), byOp: map[string][]int32{}, entries: make([]entry, 0, 3*m.Graph().NumNodes())}
 	x.addMetadata(ui.Place{}, m.Metadata())
 	for _, f := range m.Functions() {
 		x.add(functionKind, ui.AtGraph(f.Body()), describe.FunctionName(f))
@@ -71,7 +71,7 @@ func NewIndex(m *model.Model) *Index {
 }
 
 // addNode also lets the names that a node reads and nothing defines lead to it.
-func (x *Index) addNode(n model.Node) {
+func (x *index) addNode(n model.Node) {
 	at := int32(len(x.entries))
 	x.add(nodeKind, ui.AtNode(n), n.Name())
 	x.byOp[n.OpType()] = append(x.byOp[n.OpType()], at)
@@ -82,13 +82,13 @@ func (x *Index) addNode(n model.Node) {
 	}
 }
 
-func (x *Index) addMetadata(at ui.Place, entries []model.Entry) {
+func (x *index) addMetadata(at ui.Place, entries []model.Entry) {
 	for _, e := range entries {
 		x.add(metadataKind, at, display.Head(e.Key, longestText)+": "+display.Head(e.Value, 10*longestText))
 	}
 }
 
-func (x *Index) add(k kind, at ui.Place, text string) {
+func (x *index) add(k kind, at ui.Place, text string) {
 	if _, taken := x.byName[text]; k <= functionKind && !taken && text != "" {
 		x.byName[text] = int32(len(x.entries))
 	}

@@ -13,7 +13,7 @@ var (
 
 // named returns what a message names: first what it quotes, and nodes before values.
 // Runtimes add to the names of the nodes that they fuse, so ends are cut off too.
-func (x *Index) named(message string) (found []entry) {
+func (x *index) named(message string) (found []entry) {
 	look := func(name string) {
 		for least := len(name) / 2; len(name) > least; name = name[:max(strings.LastIndexAny(name, "_/.:"), 0)] {
 			if i, ok := x.byName[name]; ok {
@@ -44,7 +44,7 @@ func (x *Index) named(message string) (found []entry) {
 }
 
 // ofOperator returns the nodes of the first operator among some words, as in "domain:Op".
-func (x *Index) ofOperator(words []string) (found []entry) {
+func (x *index) ofOperator(words []string) (found []entry) {
 	for _, word := range words {
 		nodes := x.byOp[word[strings.LastIndex(word, ":")+1:]]
 		for _, i := range nodes[:min(len(nodes), mostHits)] {

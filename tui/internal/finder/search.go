@@ -115,7 +115,7 @@ func best(hits []hit) []hit {
 }
 
 // search returns the best entries, and how many match. It does not change s.
-func (x *Index) search(ctx context.Context, typed string, s *ui.State) (found []entry, total int, err error) {
+func (x *index) search(ctx context.Context, typed string, s *ui.State) (found []entry, total int, err error) {
 	q, err := parse(typed)
 	if strings.TrimSpace(typed) == "" {
 		return nil, 0, nil
@@ -138,7 +138,7 @@ func (x *Index) search(ctx context.Context, typed string, s *ui.State) (found []
 	return found, counts[0] + counts[1], err
 }
 
-func (x *Index) scan(ctx context.Context, q query, s *ui.State, first, end int) (hits []hit, count int) {
+func (x *index) scan(ctx context.Context, q query, s *ui.State, first, end int) (hits []hit, count int) {
 	worst := 1 << 30
 	for i := first; i < end && (i%4096 != 0 || ctx.Err() == nil); i++ {
 		c := q.cost(&x.entries[i], s)

@@ -72,7 +72,7 @@ func (in *inspector) scale() float64 {
 		largest, squares, count = max(-s.Min, s.Max), s.Mean*s.Mean+s.Std*s.Std, 1
 	} else {
 		for _, e := range in.heat.elements {
-			if e.Value-e.Value == 0 {
+			if !math.IsNaN(e.Value) && !math.IsInf(e.Value, 0) {
 				largest, squares, count = max(largest, math.Abs(e.Value)), squares+e.Value*e.Value, count+1
 			}
 		}

@@ -65,8 +65,7 @@ func (in *inspector) redrawUntil(ctx context.Context) {
 
 func (in *inspector) viewProgress(width int) text.Line {
 	done := in.done.Load()
-	bar := text.Bar(themes.Accent, float64(done)/float64(in.tensor.Size()), width/2)
-	return text.Join(bar, text.Repeat(themes.Border, '·', width/2-bar.Width()), text.Muted("  "+display.Bytes(done)+" read; esc stops"))
+	return text.Join(text.Progress(done, in.tensor.Size(), width/2), text.Muted("  "+display.Bytes(done)+" read; esc stops"))
 }
 
 func (in *inspector) viewStatistics(width, height int) []text.Line {

@@ -74,7 +74,7 @@ func Fixed(v model.Value) (model.Tensor, bool) {
 			return t, true
 		}
 		n, _, ok := v.Producer()
-		if ok && n.OpType() == "Constant" {
+		if ok && n.IsConstant() {
 			return constantOf(n)
 		}
 		if !ok || !slices.Contains(copying, n.OpType()) || n.NumInputs() == 0 {
@@ -125,7 +125,7 @@ func (o *Outline) kindOf(n model.Node) kind {
 	if hasOutput {
 		out, hasOutput = n.Output(0)
 	}
-	if !hasOutput || out.IsOutput() || !out.IsUsed() {
+	if !hasOutput || out.IsOutput() || !out.IsUsed() || out.IsWeight() || out.IsInput() {
 		return computing
 	}
 	if _, fixed := Fixed(out); fixed {

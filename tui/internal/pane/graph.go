@@ -16,7 +16,7 @@ import (
 )
 
 type graph struct {
-	folder
+	foldable
 	at      ui.Place
 	drawing *drawing.Drawing // nil while the outline is being made
 	detail  widget.Reader
@@ -27,7 +27,7 @@ type graph struct {
 
 // NewGraph returns the Graph pane.
 func NewGraph(app ui.App) ui.Pane {
-	p := &graph{folder: folder{app: app, Folding: outline.Folding{Folds: true, HideShapes: true, Drawn: true}}}
+	p := &graph{foldable: foldable{app: app, Folding: outline.Folding{Folds: true, HideShapes: true, Drawn: true}}}
 	p.refold = func(find func(*outline.View) int) {
 		p.redraw(find)
 		p.moved()
@@ -92,15 +92,21 @@ func (p *graph) Show(place ui.Place) bool {
 		p.app.State().Selected = place
 		return true
 	}
-	if p.at = place; !p.has(place.Graph, func() { p.Show(place) }) {
+	p.at = place
+	if !p.has(place.Graph, func() { p.Show(place) }) {
 		p.drawing = nil
 		return true
 	}
 	if p.drawing == nil || p.drawing.Outline != p.outline {
 		p.redraw(finding(place))
 	}
-	if place.IsNode() && p.outline.IsConstant(place.Node) {
-		place = describe.Consumers(describe.Values(place)[0])[0]
+	// A constant is drawn in the box that reads it. In a broken model, those may lead in a circle.
+	for range 8 {
+		if place.IsNode() && place.Graph == p.outline.Graph && p.outline.IsConstant(place.Node) {
+			place = describe.Consumers(describe.Values(place)[0])[0]
+		}
+	}
+	if place.Graph != p.outline.Graph {
 		return p.Show(place)
 	}
 	if item, refolded := p.reveal(p.drawing.View, place); refolded {

@@ -16,7 +16,7 @@ import (
 
 // nodes lists one graph: its inputs, its nodes and its outputs.
 type nodes struct {
-	folder
+	foldable
 	browser *widget.Browser
 	at      ui.Place
 	items   items
@@ -67,7 +67,7 @@ func (f flat) Find(at ui.Place) (int, bool) {
 
 // NewNodes returns the Nodes pane.
 func NewNodes(app ui.App) ui.Pane {
-	p := &nodes{folder: folder{app: app}}
+	p := &nodes{foldable: foldable{app: app}}
 	p.browser = widget.NewBrowser(app, func(row int, page *widget.Page) { p.describe(p.items.Item(row), page) }, func(row int) {
 		p.at = p.items.Item(row).Place
 		app.State().Selected = p.at
@@ -84,7 +84,8 @@ func NewNodes(app ui.App) ui.Pane {
 }
 
 func (p *nodes) Refresh() {
-	if p.at = p.at.In(p.app.State().Model()); p.at.Graph != p.of {
+	p.at = p.at.In(p.app.State().Model())
+	if p.at.Graph != p.of {
 		p.list()
 	} else {
 		row, _ := p.browser.Selected()
@@ -117,7 +118,8 @@ func (p *nodes) measure(g *model.Graph) {
 	p.of, p.prefix, p.opWidth = g, "", len("operator")
 	for i := 0; i < g.NumNodes(); i += 1 + g.NumNodes()/sample {
 		name := describe.ShortName(g.Node(i))
-		if p.opWidth = max(p.opWidth, len(g.Node(i).OpType())); i == 0 {
+		p.opWidth = max(p.opWidth, len(g.Node(i).OpType()))
+		if i == 0 {
 			p.prefix = name
 		}
 		for p.prefix != "" && (!strings.HasSuffix(p.prefix, "/") || !strings.HasPrefix(name, p.prefix)) {
@@ -138,7 +140,8 @@ func (p *nodes) Show(place ui.Place) bool {
 		p.app.State().Selected = place
 		return true
 	}
-	if p.at = place; place.Graph != p.of {
+	p.at = place
+	if place.Graph != p.of {
 		p.list()
 		p.browser.SetFilter("")
 		p.at = place
@@ -168,8 +171,12 @@ func (p *nodes) rows() widget.Rows {
 
 func (p *nodes) Actions() []ui.Action {
 	var own []ui.Action
+	row, ok := p.browser.Selected()
+	if !ok && p.items.Len() > 0 { // the filter hides the selection
+		return p.browser.Actions()
+	}
 	var it outline.Item
-	if row, ok := p.browser.Selected(); ok {
+	if ok {
 		it = p.items.Item(row)
 	}
 	if _, folded := p.items.(*outline.View); folded && p.Folds {

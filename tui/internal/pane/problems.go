@@ -24,6 +24,7 @@ type problems struct {
 
 	// previews says what each fix would do to a model, by its command.
 	of         *model.Model
+	checking   checker.Options
 	previews   map[string][]widget.Fact
 	previewing bool
 }
@@ -41,17 +42,20 @@ func (p *problems) Refresh() {
 	if same := slices.IndexFunc(s.Problems, func(problem checker.Problem) bool { return had && problem.Message == p.list[row].Message }); same >= 0 {
 		row = same
 	}
-	if p.list = s.Problems; p.of != s.Model() {
-		p.of, p.previews = s.Model(), map[string][]widget.Fact{}
+	p.list = s.Problems
+	if p.of != s.Model() || p.checking != s.Checking {
+		p.of, p.checking, p.previews = s.Model(), s.Checking, map[string][]widget.Fact{}
 	}
 	empty := "✓ No problems. Press w to also read the weights, for NaN and infinity."
 	if s.Checking.Weights {
 		empty = "✓ No problems, in the weights either."
 	}
-	if p.browser.Title = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  "+summary.Verdict(p.list))); !s.Analysed() {
-		p.browser.Title, empty = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  checking…")), "Checking…"
+	verdict := summary.Verdict(p.list)
+	if !s.Analysed() {
+		verdict, empty = "checking…", "Checking…"
 	}
-	if p.browser.Foot = nil; s.Checking.Runtime != "" {
+	p.browser.Title, p.browser.Foot = text.Join(text.New(themes.Heading, "Problems"), text.Muted("  "+verdict)), nil
+	if s.Checking.Runtime != "" {
 		p.browser.Foot = text.Muted("for onnxruntime " + s.Checking.Runtime)
 	}
 	p.browser.SetRows(widget.Rows{
@@ -71,32 +75,28 @@ func (p *problems) draw(row, width int) text.Line {
 	return text.Spread(text.Join(describe.Severity(problem.Severity), text.Space(1), text.Plain(display.Head(problem.Message, 4*width))), fixable, width)
 }
 
-func (p *problems) places(problem checker.Problem) (places []ui.Place) {
-	for _, at := range append([]checker.Place{problem.Place}, problem.Also...) {
-		if at.Graph != nil {
-			places = append(places, ui.AtProblem(at))
-		}
-	}
-	return places
-}
-
 func (p *problems) describe(row int, page *widget.Page) {
 	problem, detail := p.list[row], describe.Page{Page: page, App: p.app}
 	page.Title = text.Join(describe.Severity(problem.Severity), text.New(describe.SeverityRole(problem.Severity), " "+problem.Severity.String()).Bold())
 	page.Corner = text.Muted(problem.Rule)
 	page.Text(themes.Plain, problem.Message)
-	if problem.Fix.Command != nil {
+	if p.canFix(problem) {
 		l := command.OfFix(problem.Fix)
 		page.Heading("Fix", ui.Either(problem.Fix.Safe, "safe", "look first"))
 		page.AddLink(text.Join(text.New(themes.Good, problem.Fix.Label), text.Muted("  :"+display.Head(l.String(), 500))), widget.Link{Follow: func() { p.app.Apply(nil, l) }})
 		page.Facts(p.preview(l)...)
 	}
-	if places := p.places(problem); len(places) > 0 {
+	if places := ui.PlacesOf(problem); len(places) > 0 {
 		page.Heading("Where", "")
 		describe.Each(detail, places, func(_ int, at ui.Place) {
 			page.AddLink(describe.Line(at, page.Width), detail.To(at, describe.PlaceName(at)))
 		})
 	}
+}
+
+// canFix denies a fix from before the last edit, which may name a node by a position that has changed.
+func (p *problems) canFix(problem checker.Problem) bool {
+	return problem.Fix.Command != nil && p.app.State().Analysed()
 }
 
 // preview tries a fix in the background, one at a time.
@@ -122,7 +122,7 @@ func tryFix(ctx context.Context, m *model.Model, l command.Line, options checker
 	result, err := l.Run(m)
 	var left []checker.Problem
 	if err == nil {
-		left, err = checker.Options{Runtime: options.Runtime}.Check(ctx, result.Model)
+		left, err = options.Check(ctx, result.Model)
 	}
 	if err != nil {
 		return []widget.Fact{{Label: "refused", Value: err.Error(), Role: themes.Error}}
@@ -135,11 +135,11 @@ func (p *problems) Actions() []ui.Action {
 	s := p.app.State()
 	if row, ok := p.browser.Selected(); ok {
 		problem := p.list[row]
-		if problem.Fix.Command != nil {
+		if p.canFix(problem) {
 			own = append(own, ui.Do("x", "fix", "Make this fix", func() { p.app.Apply(nil, command.OfFix(problem.Fix)) }))
 		}
 		if problem.Graph != nil {
-			own = append(own, ui.Do("right", "go there", "Go to the place", func() { describe.Offer(p.app, "Go to", p.places(problem)) }).Or("l"))
+			own = append(own, ui.Do("right", "go there", "Go to the place", func() { describe.Offer(p.app, "Go to", ui.PlacesOf(problem)) }).Or("l"))
 		}
 		own = append(own, ui.Do("y", "", "Copy the message", func() { p.app.Copy(problem.Message) }))
 	}

@@ -91,12 +91,18 @@ func (c *partialChoice) field() dialog.Field {
 }
 
 func (c *partialChoice) options() []command.Option {
-	return []command.Option{{Key: "partial", Value: "true"}}[:c.Index]
+	if c.Index == 0 {
+		return nil
+	}
+	return []command.Option{{Key: "partial", Value: "true"}}
 }
 
 // editLoss opens the form on a type, or on the model's own or the first.
 func editLoss(app ui.App, start string) {
 	setup, losses, outputs := app.State().Summary.Training, train.Losses(), train.Predictions(app.State().Model())
+	if setup.Objective != nil && !slices.Contains(outputs, setup.Objective.Prediction) {
+		outputs = append(outputs, setup.Objective.Prediction)
+	}
 	if len(outputs) == 0 {
 		app.Fail(errors.New("the model has no output of floats for a loss to measure; name a value, as in `:loss add mse output=NAME`"))
 		return
@@ -109,7 +115,7 @@ func editLoss(app ui.App, start string) {
 	}
 	kind, output, partial := &dialog.Choice{}, &dialog.Choice{Options: outputs}, newPartialChoice()
 	if setup.Objective != nil {
-		output.Index = max(slices.Index(outputs, setup.Objective.Prediction), 0)
+		output.Index = slices.Index(outputs, setup.Objective.Prediction)
 	}
 	for i, l := range losses {
 		if kind.Options = append(kind.Options, l.Type()); l.Type() == start {
@@ -131,7 +137,7 @@ func editLoss(app ui.App, start string) {
 }
 
 func loadState(app ui.App) {
-	file := dialog.NewName("state.npz")
+	file := dialog.NewWord("state.npz")
 	form := &dialog.Form{Title: "Load trained weights", Verb: "load"}
 	form.Fields = func() []dialog.Field {
 		return []dialog.Field{{Label: "file", Hint: "The loop's state, as numpy.savez(path, **state) writes it.", Control: file}}

@@ -73,3 +73,11 @@ func Curve(role themes.Role, f func(x float64) float64, width, height int) []Lin
 func HeatCells(upper, lower themes.Heat, width int) Line {
 	return Repeat(themes.Plain, '▀', width).with(func(s *span) { s.heat = [2]themes.Heat{upper, lower} })
 }
+
+// Progress returns a bar of exactly width, which is empty if the total is not known.
+func Progress(done, total int64, width int) (bar Line) {
+	if total > 0 {
+		bar = Bar(themes.Accent, float64(done)/float64(total), width)
+	}
+	return Join(bar, Repeat(themes.Border, '·', width-bar.Width()))
+}

@@ -144,7 +144,8 @@ func (l Line) Rewritten(change func(string) string) Line {
 // asked for, grey.
 func (l Line) Behind(grey bool) Line {
 	return l.with(func(s *span) {
-		if *s = (span{text: s.text, width: s.width, look: s.look}); grey {
+		*s = span{text: s.text, width: s.width, look: s.look}
+		if grey {
 			s.look = look{role: themes.Border}
 		}
 	})

@@ -27,8 +27,17 @@ func AtValue(v model.Value) Place { return Place{Graph: v.Graph(), Value: v} }
 // AtOutput returns the place of one of a graph's outputs, counted from 0.
 func AtOutput(g *model.Graph, i int) Place { return Place{Graph: g, Output: i + 1} }
 
-// AtProblem returns the place of a problem, which must be in a graph.
-func AtProblem(at checker.Place) Place {
+// PlacesOf returns where a problem is, unless that is the model as a whole.
+func PlacesOf(problem checker.Problem) (places []Place) {
+	for _, at := range append([]checker.Place{problem.Place}, problem.Also...) {
+		if at.Graph != nil {
+			places = append(places, placeOf(at))
+		}
+	}
+	return places
+}
+
+func placeOf(at checker.Place) Place {
 	if at.HasNode() {
 		return AtNode(at.Node)
 	}

@@ -107,9 +107,9 @@ func (l *List) Row(position int) int {
 func (l *List) isHeading(row int) bool { return l.rows.IsHeading != nil && l.rows.IsHeading(row) }
 
 // place puts the cursor on the nearest row that is no heading, looking one way first.
-func (l *List) place(position, direction int) {
+func (l *List) place(position, first int) {
 	l.cursor = max(min(position, l.Len()-1), 0)
-	for _, step := range []int{direction, -direction} {
+	for _, step := range []int{first, -first} {
 		for p := l.cursor; p >= 0 && p < l.Len(); p += step {
 			if !l.isHeading(l.Row(p)) {
 				l.cursor = p
@@ -127,8 +127,15 @@ func (l *List) moved() {
 
 // Move moves the cursor down, or up if rows is negative.
 func (l *List) Move(rows int) {
-	l.place(l.cursor+rows, min(max(rows, -1), 1)|1)
+	l.place(l.cursor+rows, direction(rows))
 	l.moved()
+}
+
+func direction(rows int) int {
+	if rows < 0 {
+		return -1
+	}
+	return 1
 }
 
 // Actions returns the keys that move the cursor.

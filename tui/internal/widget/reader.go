@@ -65,7 +65,7 @@ func (r *Reader) scroll(rows int) { r.top = max(min(r.top+rows, len(r.page.rows)
 
 // move goes from link to link, and scrolls where there is none in view.
 func (r *Reader) move(rows int) {
-	step := min(max(rows, -1), 1) | 1
+	step := direction(rows)
 	if rows == step && r.seek(r.cursor+step, step) {
 		return
 	}

@@ -10,8 +10,8 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A folder keeps a pane's outline, and has the keys that fold it.
-type folder struct {
+// A foldable keeps a pane's outline, and has the keys that fold it.
+type foldable struct {
 	app ui.App
 	outline.Folding
 	outline *outline.Outline
@@ -25,7 +25,7 @@ type folder struct {
 const slowOutline = 4000
 
 // has reports whether the outline of g is at hand. If not, ready is called when it is.
-func (f *folder) has(g *model.Graph, ready func()) bool {
+func (f *foldable) has(g *model.Graph, ready func()) bool {
 	switch sorted := f.Drawn; {
 	case f.outline != nil && f.outline.Graph == g:
 		f.wanted = g
@@ -38,9 +38,11 @@ func (f *folder) has(g *model.Graph, ready func()) bool {
 		f.app.Background(func(context.Context) func() {
 			made := outline.New(g, sorted)
 			return func() {
-				if f.wanted == g {
+				if f.wanted == g && g.Model() == f.app.State().Model() {
 					f.outline = made
 					ready()
+				} else if f.wanted == g {
+					f.wanted = nil
 				}
 			}
 		})
@@ -56,7 +58,7 @@ func finding(at ui.Place) func(*outline.View) int {
 }
 
 // reveal unfolds what it takes to see a place, and returns its item if that took nothing.
-func (f *folder) reveal(v *outline.View, at ui.Place) (item int, refolded bool) {
+func (f *foldable) reveal(v *outline.View, at ui.Place) (item int, refolded bool) {
 	i, shown := v.Find(at)
 	if !at.IsNode() || shown && v.Item(i).Group == nil {
 		return i, false
@@ -65,7 +67,7 @@ func (f *folder) reveal(v *outline.View, at ui.Place) (item int, refolded bool) 
 	return i, true
 }
 
-func (f *folder) describe(it outline.Item, page *widget.Page) {
+func (f *foldable) describe(it outline.Item, page *widget.Page) {
 	if detail := (describe.Page{Page: page, App: f.app}); it.Group != nil {
 		detail.Group(f.outline, it.Group)
 	} else {
@@ -73,7 +75,7 @@ func (f *folder) describe(it outline.Item, page *widget.Page) {
 	}
 }
 
-func (f *folder) close(it outline.Item) {
+func (f *foldable) close(it outline.Item) {
 	around, nodes := f.outline.Root, 1
 	switch {
 	case it.Group != nil && it.Open:
@@ -91,7 +93,7 @@ func (f *folder) close(it outline.Item) {
 }
 
 // itemActions returns the keys that open and close the module of an item.
-func (f *folder) itemActions(it outline.Item) (actions []ui.Action) {
+func (f *foldable) itemActions(it outline.Item) (actions []ui.Action) {
 	fold := ui.Do("-", "fold", "Fold the module around this", func() { f.close(it) })
 	switch {
 	case it.Group != nil && it.Open:
@@ -109,7 +111,7 @@ func (f *folder) itemActions(it outline.Item) (actions []ui.Action) {
 }
 
 // viewActions returns the keys that fold everything and hide shape arithmetic.
-func (f *folder) viewActions(at ui.Place) []ui.Action {
+func (f *foldable) viewActions(at ui.Place) []ui.Action {
 	toggle := func(setting *bool) func() {
 		return func() {
 			*setting = !*setting
