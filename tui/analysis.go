@@ -53,7 +53,7 @@ func analyse(ctx context.Context, m *model.Model, options infer.Options) (ui.Ana
 			macs[n.OpType()] = int64(min(float64(macs[n.OpType()])+cost.MACs, math.MaxInt64/2))
 		}
 	}
-	return ui.Analysis{Types: types, Unsupported: types.Unsupported(), MACsByOp: summary.Ranked(macs), DataFiles: codec.DataFiles(m)}, nil
+	return ui.Analysis{Types: types, Unsupported: types.Unsupported(), Total: types.Total(), MACsByOp: summary.Ranked(macs), DataFiles: codec.DataFiles(m)}, nil
 }
 
 // check adds the problems to an analysis, whose types it can use if they are plain.

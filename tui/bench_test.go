@@ -27,7 +27,7 @@ func timeKeys(b *testing.B, p *person, next func(i int)) {
 }
 
 func BenchmarkKey(b *testing.B) {
-	p := use(b, Options{Path: Workload(b, "deep")}, 160, 48)
+	p := onDeep(b)
 	down := func(b *testing.B) { timeKeys(b, p, func(int) { p.press("down") }) }
 	for _, kind := range paneKinds() {
 		p.turnTo(kind.title)
@@ -38,7 +38,7 @@ func BenchmarkKey(b *testing.B) {
 }
 
 func BenchmarkFinderKey(b *testing.B) {
-	p := use(b, Options{Path: Workload(b, "deep")}, 160, 48).press("f")
+	p := onDeep(b).press("f")
 	const typed = "lay4071 mix soft"
 	timeKeys(b, p, func(i int) {
 		if i%len(typed) == 0 {
@@ -61,20 +61,33 @@ func (p *person) edit(text string) {
 	p.untilShown(func() { p.Apply(nil, Must(command.Edits().Parse(text))) })
 }
 
+// onDeep opens the deep model, with no journal from an earlier run to be asked about.
+func onDeep(b *testing.B) *person {
+	b.Setenv("XDG_STATE_HOME", b.TempDir())
+	return use(b, Options{Path: Workload(b, "deep")}, 160, 48)
+}
+
 func BenchmarkEdit(b *testing.B) {
 	for name, format := range map[string]string{"attribute": "node set @%d6 axis=1", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3"} {
 		b.Run(name, func(b *testing.B) {
-			p := use(b, Options{Path: Workload(b, "deep")}, 160, 48).turnTo("Nodes").run("value rename input v0")
+			p := onDeep(b).turnTo("Nodes").run("value rename input v0")
 			timeKeys(b, p, func(i int) { p.edit(fmt.Sprintf(format, []any{i, i + 1}[:strings.Count(format, "%")]...)) })
 		})
 	}
-	b.Run("undo", func(b *testing.B) {
-		p := use(b, Options{Path: Workload(b, "deep")}, 160, 48).turnTo("Nodes").run("value rename input v0")
-		timeKeys(b, p, func(i int) {
-			action, _ := ui.Find(p.actions(), []string{"u", "ctrl+r"}[i%2])
-			p.untilShown(action.Run)
+}
+
+func BenchmarkUndo(b *testing.B) {
+	p, next, after := onDeep(b).run("value rename input v0"), "u", "ctrl+r"
+	for _, kind := range paneKinds() {
+		b.Run(kind.title, func(b *testing.B) {
+			p.turnTo(kind.title)
+			timeKeys(b, p, func(int) {
+				action, _ := ui.Find(p.actions(), next)
+				next, after = after, next
+				p.untilShown(action.Run)
+			})
 		})
-	})
+	}
 }
 
 // BenchmarkHistoryMemory reports the live heap after 100 attribute edits, against that before.
@@ -86,7 +99,7 @@ func BenchmarkHistoryMemory(b *testing.B) {
 		return float64(stats.HeapAlloc)
 	}
 	for b.Loop() {
-		p := use(b, Options{Path: Workload(b, "deep")}, 160, 48)
+		p := onDeep(b)
 		before := live()
 		for i := range 100 {
 			p.edit(fmt.Sprintf("node set @%d6 axis=1", i))

@@ -14,7 +14,7 @@ import (
 const load = "onnx.load(argv[1])"
 
 func BenchmarkInfo(b *testing.B) {
-	for _, name := range []string{"heavy", "deep"} {
+	for _, name := range []string{"heavy", "deep", "deep1m", "constants", "typed"} {
 		path := Workload(b, name)
 		b.Run(name, func(b *testing.B) { compare(b, ours(b, "info", path), python(b, load, path)) })
 	}

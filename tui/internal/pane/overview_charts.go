@@ -45,14 +45,13 @@ func writeCompute(p describe.Page) {
 	if s.Types == nil {
 		return
 	}
-	total := s.Types.Total()
 	p.Heading("One run", "")
 	if assumption := summary.Assumption(s.Types); assumption != "" {
 		p.Text(themes.Muted, assumption)
 	}
 	p.Facts(
-		widget.Fact{Label: "activations", Value: summary.Activations(total), Role: themes.Number},
-		widget.Fact{Label: "MACs", Value: summary.MACs(total), Role: themes.Number},
+		widget.Fact{Label: "activations", Value: summary.Activations(s.Total), Role: themes.Number},
+		widget.Fact{Label: "MACs", Value: summary.MACs(s.Total), Role: themes.Number},
 	)
 	opChart(p.App, false, display.Short).Write(p, s.MACsByOp)
 }

@@ -26,6 +26,7 @@ type State struct {
 type Analysis struct {
 	Types       *infer.Result
 	Unsupported map[string][]model.Node
+	Total       infer.Cost
 	MACsByOp    []summary.Share
 	DataFiles   []codec.DataFile
 	Problems    []checker.Problem
