@@ -45,7 +45,8 @@ func checkDeclarations(p *pass) {
 	// Past a node that cannot run, a declaration may well be right.
 	all := p.types().Conflicts()
 	certain := slices.IndexFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration && !c.Conditional })
-	refresh := Fix{"Replace the stale declarations", []string{"graph", "refresh"}, certain < 0}
+	allRun := !slices.ContainsFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration })
+	refresh := Fix{"Replace the stale declarations", []string{"graph", "refresh"}, allRun}
 	if certain >= 0 {
 		all = all[:certain]
 	}

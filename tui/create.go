@@ -34,7 +34,7 @@ func (r *root) create() {
 	form.Plan = func() (dialog.Plan, error) {
 		words := []string{"new", "mlp", "sizes=" + sizes.Value(), "activation=" + activations[activation.Index]}
 		if weights.Value() != "" {
-			words = []string{"new", "mlp", "weights=" + dialog.ExpandHome(weights.Value())}
+			words = []string{"new", "mlp", "weights=" + dialog.TypedPath(weights.Value())}
 		}
 		if final.Index > 0 {
 			words = append(words, "final="+final.Options[final.Index])

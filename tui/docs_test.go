@@ -36,6 +36,11 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 			actions = append(actions, p.pane(p.active).Actions()...)
 			p.press("down")
 		}
+		if kind.title == "Nodes" || kind.title == "Graph" {
+			p.Go(ui.AtNode(p.state.Model().Graph().Node(1).Subgraphs()[0].Node(0)))
+			actions = append(actions, p.pane(p.active).Actions()...)
+			p.press("o end")
+		}
 		table(kind.title, actions)
 	}
 	p.turnTo("Nodes").press("end left left [")

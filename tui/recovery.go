@@ -57,28 +57,21 @@ func (r *root) offerRecovery(found []document.Recovery) {
 		}))
 }
 
+// restore replays the first of some journals. That stays on disk unless all of it applies.
 func (r *root) restore(found []document.Recovery) {
 	d := r.state.Document
 	r.Wait("Recovering", func(context.Context, codec.Progress) func() {
 		next, skipped, err := found[0].Replay(d)
-		show, warning := r.prepare(next), r.keep(next)
-		if err == nil && warning == "" && len(skipped) == 0 {
-			err = found[0].Discard()
+		for i, recovery := range found {
+			if i > 0 || err != nil || len(skipped) > 0 {
+				recovery.Leave()
+			}
 		}
-		for _, recovery := range found {
-			recovery.Leave()
+		if err != nil {
+			return func() { r.Fail(err) }
 		}
 		return func() {
-			show()
-			r.replayed("Recovered", skipped, warning)
-			r.failIf(err)
+			r.confirmSkipping(skipped, "Go on without them", func() { r.adopt(next, "Recovered", found[0].Discard) })
 		}
 	})
-}
-
-func (r *root) replayed(verb string, skipped []string, warning string) {
-	r.Say(verb + " " + display.Plural(len(r.state.Document.History()), "edit"))
-	if r.warn(warning); len(skipped) > 0 {
-		r.interrupt("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", "Go on without them", nil))
-	}
 }

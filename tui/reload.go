@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"onnxtui/codec"
+	"onnxtui/internal/display"
 	"onnxtui/internal/document"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
@@ -36,30 +41,73 @@ func (r *root) reloadWith(steps []document.Step) {
 		if err != nil {
 			return func() { r.Fail(err) }
 		}
-		show, warning := r.prepare(next), r.keep(next)
+		return func() {
+			r.confirmSkipping(skipped, "Drop them, and reload", func() {
+				r.adopt(next, "Reloaded, and replayed", func() error { return nil })
+			})
+		}
+	})
+}
+
+// confirmSkipping goes on at once if a replay has skipped nothing.
+func (r *root) confirmSkipping(skipped []string, choice string, goOn func()) {
+	if len(skipped) == 0 {
+		goOn()
+		return
+	}
+	r.interrupt("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", choice, goOn))
+}
+
+// adopt shows a document that a replay has made. It calls journalled once that is safe.
+func (r *root) adopt(d document.Document, verb string, journalled func() error) {
+	r.Wait("Replaying", func(context.Context, codec.Progress) func() {
+		show, warning := r.prepare(d), r.keep(d)
+		var err error
+		if warning == "" {
+			err = journalled()
+		}
 		return func() {
 			show()
 			r.outdated = false
-			r.replayed("Reloaded, and replayed", skipped, warning)
+			r.Say(verb + " " + display.Plural(len(d.History()), "edit"))
+			r.warn(warning)
+			r.failIf(err)
 		}
 	})
 }
 
 const lookEvery = 2 * time.Second
 
-// lookAtFile says so if another program has changed the file.
+// lookAtFile says so if another program has changed the file, or brought its missing data.
 func (r *root) lookAtFile() {
 	d := r.state.Document
 	if d.Path() == "" || r.outdated || r.job != nil {
 		return
 	}
-	jobs := r.jobs
+	jobs, data := r.jobs, r.state.DataFiles
 	r.Background(func(context.Context) func() {
 		err := codec.Verify(d.Model(), d.Path())
+		news := arrivals(filepath.Dir(d.Path()), data)
+		if errors.Is(err, codec.ErrChanged) {
+			news = err.Error()
+		}
 		return func() {
-			if errors.Is(err, codec.ErrChanged) && r.jobs == jobs { // else it may be our own save
-				r.outdated, r.notice = true, notice{themes.Warning, err.Error() + ". Press R to reload it and replay your edits."}
+			if news != "" && r.jobs == jobs { // else it may be our own save
+				r.outdated, r.notice = true, notice{themes.Warning, news + ". Press R to reload the model and replay your edits."}
 			}
 		}
 	})
+}
+
+// arrivals names a data file that was missing and is now there, or is empty.
+func arrivals(folder string, data []codec.DataFile) string {
+	for _, f := range data {
+		if !errors.Is(f.Err, fs.ErrNotExist) {
+			continue
+		}
+		if _, err := os.Stat(filepath.Join(folder, f.Location)); err == nil {
+			return f.Location + " is there now"
+		}
+	}
+	return ""
 }

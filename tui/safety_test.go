@@ -1,10 +1,13 @@
 package tui
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
 
+	"onnxtui/codec"
 	. "onnxtui/internal/fixture"
 )
 
@@ -40,4 +43,36 @@ func TestChangingTheLossKeepsWhatItMeasures(t *testing.T) {
 
 func TestTheTextOpensOnTheSelectedNode(t *testing.T) {
 	sketched(t, "input x f32[2]; relu_1 = Relu x; relu = Neg relu_1; output relu f32[2]").turnTo("Nodes").press("down down T").isOn("Neg")
+}
+
+func TestDecliningAReloadKeepsTheEditsThatItWouldDrop(t *testing.T) {
+	p := opened(t, "mlp_ts.onnx").run("node rename /0/Gemm first")
+	OK(t, os.WriteFile(p.state.Document.Path(), Read(Path("mlp_dynamo.onnx")), 0o600))
+	p.press("ctrl+s").sees("Export the edits").misses("another name").press("r").sees("no longer apply").press("esc")
+	p.hasDone("node rename /0/Gemm first\n")
+	p.press("q").sees("Unsaved edits")
+}
+
+func TestAReplayFindsAnUnnamedNodeThatHasMoved(t *testing.T) {
+	const rest = "b = Relu a; y = Tanh b; output y f32[2]"
+	path := Write(t, "m.onnx", Must(codec.Marshal(Sketch("input x f32[2]; a = Neg x; "+rest))))
+	p := use(t, Options{Path: path}, 140, 40).turnTo("Nodes").press("home down down").isOn("Relu").press("b")
+	OK(t, os.WriteFile(path, Must(codec.Marshal(Sketch("input x f32[2]; z = Abs x; a = Neg z; "+rest))), 0o600))
+	p.press("R").sees("replayed 1 edit", "Neg").misses("Relu")
+}
+
+func TestDataThatArrivesLateIsNoticed(t *testing.T) {
+	path := WithData(t, 4)
+	data := filepath.Join(filepath.Dir(path), codec.DataFiles(Must(codec.Load(path)))[0].Location)
+	OK(t, os.Rename(data, data+"~~~~~~~~"))
+	p := use(t, Options{Path: path}, 140, 40).sees("missing")
+	OK(t, os.Rename(data+"~~~~~~~~", data))
+	p.send(then(p.lookAtFile))
+	p.sees("is there now").press("R").misses("missing")
+}
+
+func TestAPastedPathMayHaveQuotes(t *testing.T) {
+	p := sketched(t, fork).press("ctrl+o")
+	p.send(tea.PasteMsg{Content: "'" + Must(filepath.Abs(Path("mlp_ts.onnx"))) + "' "})
+	p.press("enter").sees("Gemm")
 }

@@ -24,6 +24,7 @@ type saving struct {
 	path     string
 	replaces bool // the person has agreed to replace what is at path
 	faulty   bool // and to save errors that the edits have added
+	readable bool // the model can still be read, so it could be saved elsewhere
 	options  codec.SaveOptions
 	saved    func()
 }
@@ -83,7 +84,7 @@ func (r *root) saveAs(suggestion, note string, saved func()) {
 		}
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		s := saving{path: dialog.ExpandHome(strings.TrimSpace(name.Value())), saved: saved}
+		s := saving{path: dialog.TypedPath(name.Value()), saved: saved}
 		if s.path == "" {
 			return dialog.Plan{}, errors.New("name the file")
 		}
@@ -121,6 +122,7 @@ func (r *root) save(s saving) {
 		}
 		s.options.Progress = progress
 		next, report, err := d.Save(ctx, s.path, s.options)
+		s.readable = err == nil || !errors.Is(codec.Verify(d.Model(), os.DevNull), codec.ErrChanged)
 		r.keep(next) // after a save there is nothing to keep, and after a failure nothing new to warn of
 		return func() {
 			if err != nil {
@@ -174,7 +176,13 @@ func (r *root) saveFailed(s saving, err error) {
 		lossy.options.AllowLoss = true
 		r.interrupt("Leave that out?", problem, ui.Do("y", "leave it out", "Save without it", func() { r.save(lossy) }), r.elsewhere(s))
 	case errors.Is(err, codec.ErrChanged):
-		r.interrupt("Changed on disk", problem, ui.Do("r", "reload", "Reload it and replay the edits", r.reload), r.elsewhere(s))
+		reload := ui.Do("r", "reload", "Reload it and replay the edits", r.reload)
+		if s.readable {
+			r.interrupt("Changed on disk", problem, reload, r.elsewhere(s))
+			return
+		}
+		r.interrupt("Changed on disk", problem+" The old model's bytes are gone, so no other name would help.",
+			reload, ui.Do("e", "export", "Export the edits as a script", func() { r.writeScript("") }))
 	default:
 		r.interrupt("Not saved", problem+" The edits are still here.", r.elsewhere(s))
 	}

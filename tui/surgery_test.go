@@ -16,13 +16,13 @@ func (p *person) hasDone(script string) {
 func TestTheNodeFormRunsCommands(t *testing.T) {
 	p := sketched(t, fork).turnTo("Nodes").press("down down down e").sees("input input", "axis").write("2").press("tab ctrl+l").write("b").press("enter")
 	p.press("tab").write("2").press("tab").write("x").sees("✗").press("backspace 0 enter").isOn("right2")
-	p.hasDone("node set right axis=0\nnode connect right 0 b\nvalue rename c c2\nnode rename right right2\n")
+	p.hasDone("node set right axis=0\nnode connect right 0 b\nnode rename right right2\nvalue rename c c2\n")
 }
 
 func TestAddingBypassingAndDeletingNodes(t *testing.T) {
 	p := sketched(t, fork).turnTo("Graph").press("down down a").write("concat").press("enter enter").sees("axis is required")
 	p.press("tab tab").write("0").press("enter").sees("Concat").press("down b").selects("right").press("left O d").sees("still used")
-	p.hasDone("node add Concat after=b axis=0\nnode bypass @2\noutput add b\nnode delete left\n")
+	p.hasDone("node add Concat after=b axis=0\nnode bypass %concat_output_0\noutput add b\nnode delete left\n")
 }
 
 func TestEditingAnInputAndAWeight(t *testing.T) {

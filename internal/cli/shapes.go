@@ -17,7 +17,7 @@ func newShapes() *cobra.Command {
 	var options infer.Options
 	var sizes []string
 	cmd := &cobra.Command{
-		Use: "shapes FILE", Short: "Infer the type and shape of every value",
+		Use: "shapes FILE", Short: "Infer the type and shape of every value in the main graph",
 		Example: "  onnxtui shapes model.onnx\n  onnxtui shapes model.onnx --fresh --dim batch=8 --dim sequence=512",
 		Args:    oneFile, ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {

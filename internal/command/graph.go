@@ -30,10 +30,10 @@ func graphCommands() Table {
 		{Name: "graph prune", Summary: "Remove the nodes, weights and functions that no output needs", Example: "graph prune", run: prune},
 		{
 			Name: "graph extract", Summary: "Cut out a model that computes some values", Example: "graph extract to=/layer2/Add_output_0 from=/layer1/Add_output_0", run: extract,
-			Options: []Arg{
+			Options: append([]Arg{
 				{Name: "to", Summary: "its outputs", IsList: true, Values: inScope(valueNames)},
 				{Name: "from", Summary: "values that become inputs; the model's own stay where they are needed", IsList: true, Values: inScope(valueNames)},
-			},
+			}, scopeArgs()...),
 		},
 		withoutArguments("graph sort", "Put the nodes in topological order", "Sorted the nodes", edit.Sort),
 		withoutArguments("graph refresh", "Replace the declared types that contradict the inferred ones, and make negative dims unknown", "Refreshed the declared types",
@@ -57,10 +57,14 @@ func prune(m *model.Model, _ Line) (Result, error) {
 }
 
 func extract(m *model.Model, l Line) (Result, error) {
+	scope, err := scopeOf(m, l)
+	if err != nil {
+		return Result{}, err
+	}
 	ends := map[string][]model.Value{}
 	for _, key := range []string{"to", "from"} {
-		for _, name := range l.list(m.Graph(), key) {
-			v, err := findValue(m.Graph(), name)
+		for _, name := range l.list(scope, key) {
+			v, err := findValue(scope, name)
 			if err != nil {
 				return Result{}, err
 			}

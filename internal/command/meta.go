@@ -12,7 +12,7 @@ import (
 
 func metaCommands() Table {
 	targets := []Arg{
-		{Name: "node", Summary: "a node: its name, @INDEX, or a path such as @3/then_branch/@7", Values: inScope(nodeNames)},
+		{Name: "node", Summary: "a node: its name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7", Values: inScope(nodeNames)},
 		{Name: "value", Summary: "an input, a weight or a node's output", Values: inScope(valueNames)},
 	}
 	targets = append(targets, scopeArgs()...)

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 
 	"onnxtui/model"
@@ -35,14 +36,15 @@ func In(g *model.Graph) []Option {
 	return options
 }
 
-// OnNode returns the options that name a node: by its name if that is enough,
-// so that a script still finds it in the next export.
+// OnNode returns the options that name a node: by its name or else its output,
+// so that a script finds it in the next export, where its position may be another's.
 func OnNode(n model.Node) []Option {
-	name := n.Name()
-	if found, _ := findNode(n.Graph(), name); found != n {
-		name = fmt.Sprint("@", n.Index())
+	for _, name := range []string{n.Name(), "%" + cmp.Or(n.Outputs()...)} {
+		if found, _ := findNode(n.Graph(), name); found == n {
+			return append(In(n.Graph()), Option{"node", name})
+		}
 	}
-	return append(In(n.Graph()), Option{"node", name})
+	return append(In(n.Graph()), Option{"node", fmt.Sprint("@", n.Index())})
 }
 
 // OnValue returns the options that name a value.

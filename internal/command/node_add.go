@@ -40,9 +40,14 @@ func (l Line) domain() string {
 	return cmp.Or(domain, model.DefaultDomain)
 }
 
+// versionFor returns a graph's import of a domain, or the model's for a function that has none.
+func versionFor(g *model.Graph, domain string) (int64, bool) {
+	return slices.Concat(g.Opsets(), g.Model().Opsets()).Version(domain)
+}
+
 // schemaToAdd returns nil for an operator of a domain that is not known.
 func schemaToAdd(g *model.Graph, domain, op string) (*opset.Schema, error) {
-	version, imported := g.Opsets().Version(domain)
+	version, imported := versionFor(g, domain)
 	schema, versions := opset.Lookup(domain, op, version), opset.Versions(domain, op)
 	switch {
 	case !imported:
@@ -85,6 +90,9 @@ func addNode(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	edited, err := add(spec)
+	if _, imported := g.Opsets().Version(spec.Domain); err == nil && !imported {
+		edited = edit.ShareOpsets(edited)
+	}
 	return Result{Model: edited, Summary: fmt.Sprintf("Added a %s node", spec.Op)}, err
 }
 
@@ -104,7 +112,7 @@ func checkFit(g *model.Graph, schema *opset.Schema, spec model.NodeSpec) error {
 	if schema == nil {
 		return nil
 	}
-	version, _ := g.Opsets().Version(spec.Domain)
+	version, _ := versionFor(g, spec.Domain)
 	alone := &onnxpb.NodeProto{OpType: &spec.Op, Domain: &spec.Domain, Input: spec.Inputs, Output: spec.Outputs}
 	for _, a := range spec.Attributes {
 		alone.Attribute = append(alone.Attribute, raw.Of(a))

@@ -30,9 +30,9 @@ func (t Table) Parse(text string) (Line, error) {
 	l, stray, found := t.read(words)
 	switch {
 	case !found:
-		return Line{}, t.unknown(words)
+		return Line{}, fmt.Errorf("%w%s", t.unknown(words), misread(text))
 	case len(l.Args) < len(l.Command.Args) && !l.Command.Args[len(l.Args)].Optional:
-		return Line{}, fmt.Errorf("%s is missing; use `%s`", l.Command.Args[len(l.Args)].Name, l.Command.Usage())
+		return Line{}, fmt.Errorf("%s is missing; use `%s`%s", l.Command.Args[len(l.Args)].Name, l.Command.Usage(), misread(text))
 	case len(stray) > 0:
 		return Line{}, fmt.Errorf("%q is a word too many; use `%s`, with quotes around text that has spaces", display.Head(stray[0], 40), l.Command.Usage())
 	}

@@ -37,6 +37,9 @@ func listing(m *model.Model) string {
 const (
 	chain = "input x f32[1,4]; weight w f32[4]; a = Add w x name=add; b = Relu a name=relu; y = Neg b name=neg; output y f32[1,4]; declare b f32[1,4];"
 
+	branching = `graph yes {; weight w f32[2]; t = Add h w; output t; }; graph no {; u = Neg h; output u; }
+		input x f32[2]; input c bool[]; h = Relu x; y = If c then_branch=@yes else_branch=@no; output y f32[2];`
+
 	shadowed = `graph body {; input i; input go; input x; t = Add x h name=inner; output go; output t; }
 		input x f32[2]; input n i64[]; h = Relu x name=relu; y = Loop n _ x body=@body; output y f32[2];`
 )
@@ -54,6 +57,10 @@ func TestSurgery(t *testing.T) {
 		{chain, "node add Abs inputs=w outputs=late; node connect add A late", "late = Abs w; a = Add late x; b = Relu a; y = Neg b; y f32[1,4]"},
 		{chain, "node delete relu; node connect neg 0 a", "a = Add w x; y = Neg a; y f32[1,4]"},
 		{shadowed, "node add Neg inputs=h outputs=late; node connect inner 1 late; node add Abs after=t", "h = Relu x; late = Neg h; y = Loop n  x; t_before = Add x late; t = Abs t_before; y f32[2]"},
+		{chain, "node bypass %a", "b = Relu x; y = Neg b; y f32[1,4]"},
+		{branching, "graph extract to=t", "h = Relu x; t = Add h w; t f32[2]"},
+		{branching, "graph extract to=t from=h", "t = Add h w; t f32[2]"},
+		{shadowed, "value rename x in; graph extract to=t", "h = Relu in; t = Add x h; t f32[2]"},
 		{chain, "graph extract from=a to=b", "b = Relu a; b f32[1,4]"},
 		{chain, "dim set x 0 batch", "a = Add w x; b = Relu a; y = Neg b; y f32[batch,4]"},
 		{chain, "dim set x 0 batch; dim set x -2 8", "a = Add w x; b = Relu a; y = Neg b; y f32[8,4]"},
@@ -81,6 +88,15 @@ func TestSurgeryIsRefusedWithTheReason(t *testing.T) {
 		{chain, "node add Softmax after=a axis=1.5", "1.5"},
 		{chain, "node set relu alpha=1", "no attribute"},
 		{shadowed, "output add t", "only inside"},
+		{shadowed, "graph extract to=t", "rename one first"},
+		{branching, "graph extract to=t,u", "cannot be seen"},
+		{branching, "graph extract to=t,y", "cannot be seen"},
+		{chain, "node bypass a", "%a"},
+		{chain, "node bypass %x", "no node computes"},
+		{chain, "value rename x “image”", "typographic"},
+		{chain, "meta set colour #fff", "starts a comment"},
+		{chain, "meta set key\u00a0value", "U+00A0"},
+		{chain, "dim set x 0 '1 2'", "whole number"},
 		{chain, "output delete y", "needs an output"},
 		{chain, "dim set x 2 n", "no axis 2"},
 		{chain, "dim set x 0 -1", "?"},

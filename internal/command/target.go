@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -89,8 +90,8 @@ func findGraph(scope *model.Graph, name string) (*model.Graph, error) {
 	return only("graph", name, found, func() []string { return graphPaths(scope) }, (*model.Graph).Path)
 }
 
-// findNode takes a name, @INDEX, or a path such as @3/then_branch/@7. A name
-// that the scope lacks is looked for in its subgraphs.
+// findNode takes a name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7. A
+// name that the scope lacks is looked for in its subgraphs.
 func findNode(scope *model.Graph, name string) (model.Node, error) {
 	first, rest, nested := strings.Cut(name, "/")
 	if index, ok := parseIndex(first); ok {
@@ -124,7 +125,39 @@ func findNode(scope *model.Graph, name string) (model.Node, error) {
 			break
 		}
 	}
-	return only("node", name, found, func() []string { return nodeNames(scope) }, model.Node.Path)
+	if output, marked := strings.CutPrefix(name, "%"); marked && len(found) == 0 {
+		return findProducer(scope, output)
+	}
+	n, err := only("node", name, found, func() []string { return nodeNames(scope) }, model.Node.Path)
+	if len(found) == 0 {
+		err = cmp.Or(nodeElsewhere(scope, name), err)
+	}
+	return n, err
+}
+
+func findProducer(scope *model.Graph, output string) (model.Node, error) {
+	v, err := findValue(scope, output)
+	if err != nil {
+		return model.Node{}, err
+	}
+	n, _, computed := v.Producer()
+	if !computed {
+		return n, fmt.Errorf("no node computes %q", output)
+	}
+	return n, nil
+}
+
+// nodeElsewhere says what else a name that finds no node may have meant, or is nil.
+func nodeElsewhere(scope *model.Graph, name string) error {
+	if v, isValue := scope.Value(name); isValue && !v.IsInput() && !v.IsWeight() {
+		return fmt.Errorf("there is no node %q; the node that computes that value is %s", name, Quote("%"+name))
+	}
+	for _, f := range scope.Model().Functions() {
+		if slices.Contains(nodeNames(f.Body()), name) {
+			return fmt.Errorf("there is no node %q here; add function=%s for the one in that function", name, Quote(f.Name()))
+		}
+	}
+	return nil
 }
 
 func nodeNames(scope *model.Graph) []string {

@@ -80,7 +80,7 @@ func ParseDim(text string) (model.Dim, error) {
 	return model.Named(text), nil
 }
 
-var mistypedSize = regexp.MustCompile(`^\d+\pL`)
+var mistypedSize = regexp.MustCompile(`^\d+(\pL|[\d\s]+$)`)
 
 func setDim(in model.Value, l Line) (Result, error) {
 	axis, err := strconv.Atoi(strings.TrimSpace(l.Args[1]))
@@ -108,7 +108,7 @@ func setDim(in model.Value, l Line) (Result, error) {
 	}
 	var alike []string
 	for _, other := range edited.Graph().Inputs() {
-		if shape := other.Type.Shape; axis < len(shape) && shape[axis] == in.Type().Shape[axis] && other.Name != in.Name() {
+		if shape := other.Type.Shape; axis < len(shape) && shape[axis] == in.Type().Shape[axis] && other.Name != in.Name() && shape[axis] != (model.Dim{}) {
 			alike = append(alike, other.Name)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"onnxtui/internal/display"
 )
@@ -34,9 +36,22 @@ func split(line string) (words []word, err error) {
 	return words, err
 }
 
+// misread names what in a line may look like something else than split takes it for.
+func misread(line string) string {
+	for _, r := range line {
+		if r >= utf8.RuneSelf && unicode.IsSpace(r) {
+			return fmt.Sprintf("; the line has the space %U, which does not part words", r)
+		}
+	}
+	if strings.Contains(line, " #") {
+		return "; # starts a comment unless it is in quotes"
+	}
+	return ""
+}
+
 // readPart consumes one quoted string, escape or plain byte.
 func readPart(text *strings.Builder, s string) (rest string, err error) {
-	switch {
+	switch first, _ := utf8.DecodeRuneInString(s); {
 	case s[0] == '\'':
 		quoted, rest, closed := strings.Cut(s[1:], "'")
 		if text.WriteString(quoted); !closed {
@@ -49,6 +64,8 @@ func readPart(text *strings.Builder, s string) (rest string, err error) {
 		return readQuoted(text, s[2:], '\'', readCEscape)
 	case s == `\`:
 		return "", errors.New("the line ends in a backslash; a command must be on one line")
+	case strings.ContainsRune("“”„‘‚", first) && (text.Len() == 0 || strings.HasSuffix(text.String(), "=")):
+		return "", fmt.Errorf(`%c is a typographic quote; type ' or " instead, or put those around it to keep it`, first)
 	case s[0] == '\\':
 		s = s[1:]
 	}

@@ -132,6 +132,9 @@ func (d Document) Apply(lines ...command.Line) (Document, command.Result, error)
 	var exact []command.Line
 	for i, l := range lines {
 		result, err := l.Run(total.Model)
+		if err != nil && len(lines) > 1 {
+			err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(l.String(), 100), err, len(lines))
+		}
 		if err != nil {
 			return d, command.Result{}, err
 		}

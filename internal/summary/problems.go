@@ -28,5 +28,9 @@ func Verdict(problems []checker.Problem) string {
 	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return slices.Contains(refusing, p.Rule) }) {
 		return Problems(problems) + "; expect onnxruntime to refuse it"
 	}
+	// It infers the shapes in every branch when it loads a model, though fewer than we do.
+	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return p.Rule == "shape-mismatch" && p.Severity == checker.Warning }) {
+		return Problems(problems) + "; onnxruntime may refuse it"
+	}
 	return Problems(problems)
 }

@@ -3,7 +3,6 @@ package edit
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"onnxtui/internal/raw"
 	"onnxtui/model"
@@ -45,64 +44,4 @@ func DeleteOutput(m *model.Model, name string) (*model.Model, error) {
 		return nil, errors.New("a model needs an output; add another first")
 	}
 	return changeGraph(m.Graph(), func(p *onnxpb.GraphProto) { p.Output = outputs }), nil
-}
-
-// Extract cuts the part of the main graph that computes some values from others.
-// It keeps the inputs, weights, functions and imports that this part needs, and
-// drops the training info.
-func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) {
-	m, p := types.Model(), raw.Shallow(raw.Of(types.Model().Graph()))
-	declared := func(list []*onnxpb.ValueInfoProto, v model.Value) (*onnxpb.ValueInfoProto, error) {
-		if i := slices.IndexFunc(list, func(info *onnxpb.ValueInfoProto) bool { return info.GetName() == v.Name() }); i >= 0 && v.Graph() == m.Graph() {
-			return list[i], nil
-		}
-		return declaration(types, v)
-	}
-	old, cut, namer := raw.Of(m.Graph()), map[string]bool{}, m.Namer()
-	p.Input, p.Output, p.Node = nil, nil, slices.Clone(p.GetNode())
-	for _, v := range from {
-		info, err := declared(old.GetInput(), v)
-		if err != nil {
-			return nil, err
-		}
-		if n, _, computed := v.Producer(); computed {
-			p.Node[n.Index()] = renaming{v.Name(), namer.Fresh(v.Name() + "_unused")}.outputs(p.GetNode()[n.Index()])
-		}
-		if !cut[v.Name()] {
-			p.Input, cut[v.Name()] = append(p.Input, info), true
-		}
-	}
-	p.Input = append(p.Input, raw.Without(old.GetInput(), func(in *onnxpb.ValueInfoProto) bool { return cut[in.GetName()] })...)
-	drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return cut[t.GetName()] })
-	drop(&p.SparseInitializer, func(_ int, t *onnxpb.SparseTensorProto) bool { return cut[t.GetValues().GetName()] })
-	drop(&p.ValueInfo, func(_ int, info *onnxpb.ValueInfoProto) bool { return cut[info.GetName()] })
-	for i, v := range to {
-		info, err := declared(old.GetOutput(), v)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(to[:i], v) {
-			p.Output = append(p.Output, info)
-		}
-	}
-	pruned, _ := Prune(changeRoot(m, func(root *onnxpb.ModelProto) { root.Graph, root.TrainingInfo = p, nil }))
-	return dropUnusedInputs(pruned, cut)
-}
-
-func dropUnusedInputs(m *model.Model, required map[string]bool) (edited *model.Model, err error) {
-	edited = changeGraph(m.Graph(), func(p *onnxpb.GraphProto) {
-		drop(&p.Input, func(_ int, in *onnxpb.ValueInfoProto) bool {
-			v, named := m.Graph().Value(in.GetName())
-			if unused := named && !v.IsUsed(); !unused || !required[in.GetName()] {
-				return unused
-			}
-			err = fmt.Errorf("nothing in to= depends on %q; leave it out of from=", in.GetName())
-			return false
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	edited, _ = Prune(edited) // the weights that were inputs too
-	return PruneOpsets(edited), nil
 }

@@ -116,7 +116,7 @@ func (p *Picker) draw(i, width int) text.Line {
 
 func (p *Picker) choose() {
 	row, listed := p.list.Selected()
-	switch typed := ExpandHome(p.input.Value()); {
+	switch typed := TypedPath(p.input.Value()); {
 	case filepath.IsAbs(typed):
 		p.enter(typed)
 	case listed:
@@ -124,14 +124,6 @@ func (p *Picker) choose() {
 	default:
 		p.enter(filepath.Join(p.folder, typed))
 	}
-}
-
-// ExpandHome replaces a leading ~ as a shell would.
-func ExpandHome(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return home + path[1:]
-	}
-	return path
 }
 
 // Actions implements [ui.Dialog].

@@ -3,7 +3,6 @@ package pane
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"onnxtui/internal/command"
 	"onnxtui/internal/display"
@@ -143,7 +142,7 @@ func loadState(app ui.App) {
 		return []dialog.Field{{Label: "file", Hint: "The loop's state, as numpy.savez(path, **state) writes it.", Control: file}}
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		return dialog.Plan{Lines: []command.Line{command.New("training load", []string{dialog.ExpandHome(strings.TrimSpace(file.Value()))})}}, nil
+		return dialog.Plan{Lines: []command.Line{command.New("training load", []string{dialog.TypedPath(file.Value())})}}, nil
 	}
 	form.Open(app, 0)
 }

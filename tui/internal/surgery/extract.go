@@ -43,7 +43,7 @@ func extract(app ui.App, v model.Value) {
 		for _, name := range starts {
 			options = append(options, command.Option{Key: "from", Value: name})
 		}
-		return planned([]command.Line{command.New("graph extract", nil, options...)}, "All else is removed. Saving then offers a new name.")
+		return planned([]command.Line{command.New("graph extract", nil, append(options, command.In(v.Graph())...)...)}, "All else is removed. Saving then offers a new name.")
 	}
 	form.Open(app, 1)
 }

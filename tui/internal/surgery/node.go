@@ -37,14 +37,14 @@ func editNode(app ui.App, n model.Node) {
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		lines, err := nodeChanges(n, attributes, inputs)
+		if name.Value() != n.Name() { // before its outputs, by which it may be known
+			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
+		}
 		for i := 0; err == nil && i < len(outputNames); i++ {
 			lines, err = renaming(lines, outputs[i], outputNames[i].Value())
 		}
 		if err != nil {
 			return dialog.Plan{}, err
-		}
-		if name.Value() != n.Name() {
-			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
 		}
 		if err := checkAddressing(lines); err != nil {
 			return dialog.Plan{}, err

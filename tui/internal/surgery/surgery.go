@@ -33,8 +33,12 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 	}
 	v := values[0]
 	actions = slices.Insert(actions, 1, ui.Do("a", "add", "Add a node after this", func() { addNode(app, v) }))
+	cutOut := ui.Do("X", "cut out", "Cut out a model that ends here", func() { extract(app, v) })
+	if at.Graph.Function() != nil {
+		cutOut = ui.Do("X", "", "", func() { app.Say("A part of a function cannot be cut out. Press o to go to its call.") })
+	}
 	if !isMain {
-		return actions
+		return append(actions, cutOut, ui.Do("O", "", "", func() { app.Say("Only a value of the main graph can be an output of the model") }))
 	}
 	return append(actions,
 		running("O", "", "Make this an output of the model, or stop it being one", func() command.Line {
@@ -43,7 +47,7 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 			}
 			return command.New("output add", []string{v.Name()})
 		}),
-		ui.Do("X", "cut out", "Cut out a model that ends here", func() { extract(app, v) }))
+		cutOut)
 }
 
 var errUnchanged = errors.New("nothing is changed yet")

@@ -61,7 +61,7 @@ func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() 
 		case typed != "":
 			return []command.Line{command.ForValue("weight set", v, typed)}, nil
 		case path != "":
-			return []command.Line{command.ForValue("weight load", v, dialog.ExpandHome(path))}, nil
+			return []command.Line{command.ForValue("weight load", v, dialog.TypedPath(path))}, nil
 		}
 		return nil, nil
 	}

@@ -1,0 +1,138 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
+)
+
+// Extract cuts out the part of a model that computes some values from others. It
+// keeps the inputs, weights, functions and imports that this part needs, and drops
+// the training info. If the first of to is in a subgraph, the part runs without the
+// If or Loop around it, and the inputs of a body become inputs of the model.
+func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) {
+	if len(to) == 0 || to[0].Graph() == types.Model().Graph() {
+		return extractMain(types, from, to)
+	}
+	lifted, err := lift(types, to[0].Graph())
+	if err != nil {
+		return nil, err
+	}
+	ends := slices.Concat(from, to)
+	for i, v := range ends {
+		seen, _ := to[0].Graph().Value(v.Name())
+		var kept bool
+		if ends[i], kept = lifted.Graph().Value(v.Name()); !kept || seen != v {
+			return nil, fmt.Errorf("%q cannot be seen from %s, where %q is; leave it out", v.Name(), to[0].Graph().Path(), to[0].Name())
+		}
+	}
+	return extractMain(infer.Run(lifted), ends[:len(from)], ends[len(from):])
+}
+
+// lift returns a model whose main graph is a subgraph, after all that runs before that.
+func lift(types *infer.Result, inner *model.Graph) (*model.Model, error) {
+	m := types.Model()
+	p, defined := &onnxpb.GraphProto{Name: raw.Of(m.Graph()).Name}, map[string]*model.Graph{}
+	for g, owner := inner, (model.Node{}); ; g = owner.Graph() {
+		part, names := before(types, g, owner)
+		for _, name := range names {
+			if other := defined[name]; other != nil && other != g && name != "" {
+				return nil, fmt.Errorf("%q names a value in %s and another in %s; rename one first", name, g.Path(), other.Path())
+			}
+			defined[name] = g
+		}
+		p.Node, p.Input = append(part.Node, p.GetNode()...), append(part.Input, p.GetInput()...)
+		p.Initializer, p.SparseInitializer = slices.Concat(raw.Of(g).GetInitializer(), p.GetInitializer()), slices.Concat(raw.Of(g).GetSparseInitializer(), p.GetSparseInitializer())
+		p.ValueInfo = slices.Concat(raw.Without(raw.Of(g).GetValueInfo(), func(info *onnxpb.ValueInfoProto) bool { return defined[info.GetName()] != g }), p.GetValueInfo())
+		var nested bool
+		if owner, nested = g.Owner(); g == m.Graph() {
+			return changeRoot(m, func(root *onnxpb.ModelProto) { root.Graph, root.TrainingInfo = p, nil }), nil
+		} else if !nested {
+			return nil, errors.New("a part of a function or of the training info cannot be cut out; cut around the node that calls it")
+		}
+	}
+}
+
+// before returns a graph's inputs, its nodes up to one, and the names that these and its weights define.
+func before(types *infer.Result, g *model.Graph, end model.Node) (part *onnxpb.GraphProto, names []string) {
+	part = &onnxpb.GraphProto{}
+	for _, in := range raw.Of(g).GetInput() {
+		v, named := g.Value(in.GetName())
+		if _, nested := g.Owner(); named && nested {
+			in = &onnxpb.ValueInfoProto{Name: in.Name, Type: types.Type(v).Proto()}
+		}
+		part.Input, names = append(part.Input, in), append(names, in.GetName())
+	}
+	for _, t := range g.Initializers() {
+		names = append(names, t.Name())
+	}
+	for n := range g.Ordered() {
+		if n == end {
+			break
+		}
+		part.Node, names = append(part.Node, raw.Of(n)), append(names, n.Outputs()...)
+	}
+	return part, names
+}
+
+func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, error) {
+	m, p := types.Model(), raw.Shallow(raw.Of(types.Model().Graph()))
+	declared := func(list []*onnxpb.ValueInfoProto, v model.Value) (*onnxpb.ValueInfoProto, error) {
+		if i := slices.IndexFunc(list, func(info *onnxpb.ValueInfoProto) bool { return info.GetName() == v.Name() }); i >= 0 && v.Graph() == m.Graph() {
+			return list[i], nil
+		}
+		return declaration(types, v)
+	}
+	old, cut, namer := raw.Of(m.Graph()), map[string]bool{}, m.Namer()
+	p.Input, p.Output, p.Node = nil, nil, slices.Clone(p.GetNode())
+	for _, v := range from {
+		info, err := declared(old.GetInput(), v)
+		if err != nil {
+			return nil, err
+		}
+		if n, _, computed := v.Producer(); computed {
+			p.Node[n.Index()] = renaming{v.Name(), namer.Fresh(v.Name() + "_unused")}.outputs(p.GetNode()[n.Index()])
+		}
+		if !cut[v.Name()] {
+			p.Input, cut[v.Name()] = append(p.Input, info), true
+		}
+	}
+	p.Input = append(p.Input, raw.Without(old.GetInput(), func(in *onnxpb.ValueInfoProto) bool { return cut[in.GetName()] })...)
+	drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return cut[t.GetName()] })
+	drop(&p.SparseInitializer, func(_ int, t *onnxpb.SparseTensorProto) bool { return cut[t.GetValues().GetName()] })
+	drop(&p.ValueInfo, func(_ int, info *onnxpb.ValueInfoProto) bool { return cut[info.GetName()] })
+	for i, v := range to {
+		info, err := declared(old.GetOutput(), v)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(to[:i], v) {
+			p.Output = append(p.Output, info)
+		}
+	}
+	pruned, _ := Prune(changeRoot(m, func(root *onnxpb.ModelProto) { root.Graph, root.TrainingInfo = p, nil }))
+	return dropUnusedInputs(pruned, cut)
+}
+
+func dropUnusedInputs(m *model.Model, required map[string]bool) (edited *model.Model, err error) {
+	edited = changeGraph(m.Graph(), func(p *onnxpb.GraphProto) {
+		drop(&p.Input, func(_ int, in *onnxpb.ValueInfoProto) bool {
+			v, named := m.Graph().Value(in.GetName())
+			if unused := named && !v.IsUsed(); !unused || !required[in.GetName()] {
+				return unused
+			}
+			err = fmt.Errorf("nothing in to= depends on %q; leave it out of from=", in.GetName())
+			return false
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	edited, _ = Prune(edited) // the weights that were inputs too
+	return PruneOpsets(edited), nil
+}
