@@ -86,6 +86,18 @@ func faults() []fault {
 		{"arity", "every node fits opset 12", "opset ai.onnx 13; input x f32[1,2]; a = Squeeze x axes=0,; y = Unsqueeze a axes=0,; output y f32[1,2]", nil},
 		{"combination", "num_outputs", ports + "y = Split x", nil},
 		{"operand", "index 9", "input x f32[4]; weight i i64[] 9; y = Gather x i; output y f32[]", nil},
+		{"operand", "B of the shape [8]", "input x f32[1,2,4]; weight w f32[8,2,1]; weight b f32[6]; y = Conv x w b; output y f32[1,8,4]", nil},
+		{"operand", "dilations", "input x f32[1,2,8]; weight w f32[8,2,3]; y = Conv x w auto_pad=SAME_UPPER dilations=2,; output y f32[1,8,8]", nil},
+		{"operand", "[1,32]", "input x f32[5,n,3]; weight w f32[1,16,3]; weight r f32[1,16,4]; weight b f32[1,16]; y = LSTM x w r b hidden_size=4; output y f32[5,1,n,4]", nil},
+		{"operand", "reflects 4", ports + "weight p i64[4] 0 4 0 -4; y = Pad x p mode=reflect", nil},
+		{"operand", "the channels", "input x f32[1,2,4,4]; weight s f32[4] 1 2 2 2; y = Resize x _ s mode=linear; output y f32[1,4,8,8]", nil},
+		{"runtime-attribute", "hidden_size", "input x f32[5,n,3]; weight w f32[1,4,3]; weight r f32[1,4,4]; y = RNN x w r; output y f32[5,1,n,4]", nil},
+		{"function-call", `lacks the attribute "along"`, ports + "function F {; input a; b = Concat a axis=0; output b; }; y = local.F x", func(p *onnxpb.ModelProto) {
+			p.Functions[0].Attribute = []string{"along"}
+			axis := p.Functions[0].Node[0].Attribute[0]
+			axis.I, axis.RefAttrName = nil, new("along")
+		}},
+		{"shape-mismatch", "in the call at @1", ports + "function F {; input a; input c; b = Add a c; output b; }; weight w f32[3]; t = local.F x x; y = local.F t w", nil},
 		{"undefined-input", `nothing reads "x"`, ports + "y = Relu pixels", nil},
 		{"missing-import", "its function", ports + "function F {; input a; b = Neg a; output b; }; y = local.F x", func(p *onnxpb.ModelProto) { p.Functions[0].OpsetImport = nil }},
 		{"stale-shape", "float16", ports + "graph b {; input i; input go; input s f16[2,4]; t = Neg s; output go; output t; }; input n i64[]; y = Loop n _ x body=@b", nil},

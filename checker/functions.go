@@ -78,6 +78,7 @@ func checkCalls(p *pass) {
 	for _, f := range p.model.Functions() {
 		local[f.Domain()] = append(local[f.Domain()], f.Name())
 	}
+	required := requiredOfCallers(p)
 	for n := range p.sound() {
 		if n.hasAttributes {
 			checkReferences(p, n.Node)
@@ -95,8 +96,32 @@ func checkCalls(p *pass) {
 			p.node(n.Node, "has %s, but its function takes %d", display.Plural(n.NumInputs(), "input"), len(raw.Of(f).GetInput()))
 		case n.NumOutputs() > len(raw.Of(f).GetOutput()):
 			p.node(n.Node, "has %s, but its function gives %d", display.Plural(n.NumOutputs(), "output"), len(raw.Of(f).GetOutput()))
+		default:
+			for _, name := range required[f] {
+				if _, given := n.Attribute(name); !given {
+					p.node(n.Node, "lacks the attribute %s, which a node in its function cannot do without", quote(name))
+					break
+				}
+			}
 		}
 	}
+}
+
+// requiredOfCallers lists the attributes without a default that each function passes on to required ones.
+func requiredOfCallers(p *pass) map[*model.Function][]string {
+	required := map[*model.Function][]string{}
+	for _, n := range p.nodes {
+		if !n.hasAttributes || n.schema == nil || n.Graph().Function() == nil {
+			continue
+		}
+		f := n.Graph().Function()
+		for _, a := range n.Attributes() {
+			if formal, _ := n.schema.Attribute(a.Name()); formal.Required && slices.Contains(f.AttributeNames(), a.Reference()) && !slices.Contains(required[f], a.Reference()) {
+				required[f] = append(required[f], a.Reference())
+			}
+		}
+	}
+	return required
 }
 
 func checkReferences(p *pass, n model.Node) {

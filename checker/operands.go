@@ -1,124 +1,182 @@
 package checker
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
-	"onnxtui/model"
 	"onnxtui/model/edit"
 )
 
-// What the operators' definitions require, beyond what their schemas can say.
-var (
-	combinations = map[string]func(*pass, node) string{"Constant": oneValue, "Split": oneWayToSplit, "Resize": oneWayToResize}
-	operands     = map[string]func(*pass, node) string{
-		"Clip": single(1, 2), "If": single(0), "Range": single(0, 1, 2), "Gather": indicesInRange,
-		"QuantizeLinear": scalesFitAxis, "DequantizeLinear": scalesFitAxis,
-	}
-)
+// operands holds what operators need of inputs that do not bear on the shapes of
+// their outputs. Runtimes look at these only in a run.
+var operands = byName(map[string]func(*fitting){
+	"If BlackmanWindow HammingWindow HannWindow": single(0),
+	"CumSum CumProd Trilu":                       single(1),
+	"Clip Dropout DFT":                           single(1, 2),
+	"Loop":                                       single(0, 1),
+	"Range":                                      single(0, 1, 2),
+	"MelWeightMatrix":                            single(0, 1, 2, 3, 4),
+	"STFT":                                       single(1, 3),
+	"MatMulInteger":                              single(2),
+	"QLinearMatMul":                              single(1, 2, 6, 7),
 
-func eachOperator(table map[string]func(*pass, node) string) func(*pass) {
-	return func(p *pass) {
-		for n := range p.sound() {
-			if check := table[n.OpType()]; check != nil && n.schema != nil && n.Domain() == model.DefaultDomain {
-				if fault := check(p, n); fault != "" {
-					p.node(n.Node, "%s", fault)
-				}
-			}
+	"ConstantOfShape": list(0),
+	`Reshape Squeeze ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd
+	 ReduceSum ReduceSumSquare`: list(1),
+
+	"Conv":        func(f *fitting) { fitFilters(f, 1); f.shaped(2, f.size(1, 0)) },
+	"ConvInteger": func(f *fitting) { fitFilters(f, 1); single(2)(f) },
+	"QLinearConv": func(f *fitting) {
+		fitFilters(f, 3)
+		single(1, 2, 6, 7)(f)
+		perChannel(f, 4, f.size(3, 0))
+		perChannel(f, 5, f.size(3, 0))
+		f.shaped(8, f.size(3, 0))
+	},
+	"ConvTranspose": func(f *fitting) { fitKernel(f, 1); f.shaped(2, times(f.size(1, 1), f.setting("group", 1))) },
+	"DeformConv":    fitDeformation,
+	"MaxUnpool":     func(f *fitting) { f.like(1, 0) },
+	"Resize":        fitInterpolation,
+	"Pad":           fitPads,
+	"GridSample": func(f *fitting) {
+		if grid, known := f.sizes(1); known && len(grid) > 2 {
+			f.shaped(1, append(grid[:len(grid)-1], int64(len(grid)-2))...)
+		}
+	},
+	"NonMaxSuppression": func(f *fitting) {
+		f.shaped(0, anySize, anySize, 4)
+		f.shaped(1, f.size(0, 0), anySize, f.size(0, 1))
+		single(2, 3, 4)(f)
+	},
+
+	"InstanceNormalization":               func(f *fitting) { f.shaped(1, f.size(0, 1)); f.shaped(2, f.size(0, 1)) },
+	"GroupNormalization":                  fitGroups,
+	"LayerNormalization RMSNormalization": func(f *fitting) { f.broadcasts(1); f.broadcasts(2) },
+	"PRelu": func(f *fitting) {
+		if f.schema.Since() >= 7 {
+			f.broadcasts(1)
+		}
+	},
+	"RNN":             recurrence(1),
+	"GRU":             recurrence(3),
+	"LSTM":            recurrence(4),
+	"Attention":       fitAttention,
+	"RotaryEmbedding": fitRotation,
+	"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": func(f *fitting) {
+		if scores, _ := f.sizes(0); len(scores) > 1 {
+			f.shaped(2, scores[1])
+			f.shaped(1, slices.Delete(scores, 1, 2)...)
+		}
+	},
+	"QuantizeLinear DequantizeLinear": fitScales,
+
+	"Gather":                  fitIndices,
+	"GatherElements":          fitElements,
+	"Scatter ScatterElements": func(f *fitting) { fitElements(f); f.like(2, 1) },
+	"ScatterND":               fitUpdates,
+	"OneHot":                  func(f *fitting) { single(1)(f); f.shaped(2, 2) },
+	"ReverseSequence":         func(f *fitting) { f.shaped(1, f.size(0, f.setting("batch_axis", 1))) },
+	"Det": func(f *fitting) {
+		if !agree(f.size(0, -1), f.size(0, -2)) {
+			f.misfit(0, "square")
+		}
+	},
+	"Mod": func(f *fitting) {
+		if t, _ := f.pass.input(f.node, 0); t.Elem.IsFloat() && f.setting("fmod", 0) == 0 {
+			f.fail("needs fmod = 1 for %s", t.Elem)
+		}
+	},
+})
+
+// byName spreads a table whose keys list operators.
+func byName(lists map[string]func(*fitting)) map[string]func(*fitting) {
+	table := map[string]func(*fitting){}
+	for names, check := range lists {
+		for name := range strings.FieldsSeq(names) {
+			table[name] = check
 		}
 	}
+	return table
 }
 
-// input returns the type at a slot, and whether the node has that input and it may have elements.
-func (p *pass) input(n node, slot int) (model.Type, bool) {
-	if slot >= n.NumInputs() || n.Inputs()[slot] == "" {
-		return model.Type{}, false
-	}
-	v, _ := n.Input(slot)
-	t := p.types().Type(v)
-	return t, !slices.Contains(t.Shape, model.Fixed(0))
-}
-
-func oneValue(_ *pass, n node) string {
-	if count := len(n.Attributes()); count != 1 && n.Graph().Function() == nil {
-		return fmt.Sprintf("has %d values, and needs exactly one", count)
-	}
-	return ""
-}
-
-func oneWayToSplit(p *pass, n node) string {
-	_, hasSizes := p.input(n, 1)
-	if _, hasCount := n.Attribute("num_outputs"); n.schema.Since() >= 18 && hasSizes == hasCount && n.Graph().Function() == nil {
-		return "needs either a split input or num_outputs from opset 18 on, and not both"
-	}
-	return ""
-}
-
-func oneWayToResize(p *pass, n node) string {
-	scales, hasScales := p.input(n, 2)
-	sizes, hasSizes := p.input(n, 3)
-	isSure := func(t model.Type) bool { return t.Ranked && isFixed(t.Shape) }
-	if n.schema.Since() >= 11 && (!hasScales && !hasSizes || hasScales && hasSizes && isSure(scales) && isSure(sizes)) {
-		return "needs either scales or sizes, and not both"
-	}
-	return ""
-}
-
-func isFixed(shape []model.Dim) bool {
-	return !slices.ContainsFunc(shape, func(d model.Dim) bool {
-		_, fixed := d.Size()
-		return !fixed
-	})
-}
-
-// single requires one element at some slots.
-func single(slots ...int) func(*pass, node) string {
-	return func(p *pass, n node) string {
+func single(slots ...int) func(*fitting) {
+	return func(f *fitting) {
 		for _, slot := range slots {
-			if t, given := p.input(n, slot); given && isFixed(t.Shape) && slices.ContainsFunc(t.Shape, func(d model.Dim) bool { return d != model.Fixed(1) }) {
-				return fmt.Sprintf("needs one value in %s, which is %s", quote(n.Inputs()[slot]), t)
+			if !f.isSingle(slot) {
+				f.misfit(slot, "to be one value")
 			}
 		}
-		return ""
 	}
 }
 
-// sizeOnAxis returns the size of a node's first input on the axis that it names.
-func (p *pass) sizeOnAxis(n node, standard int64) (size int64, known bool) {
-	t, _ := p.input(n, 0)
-	a, given := n.Attribute("axis")
-	axis, rank := standard, int64(len(t.Shape))
-	if given {
-		axis = a.Int()
+func list(slot int) func(*fitting) {
+	return func(f *fitting) {
+		if sizes, _ := f.sizes(slot); len(sizes) > 1 {
+			f.misfit(slot, "to have one axis")
+		}
 	}
-	if axis < -rank || axis >= rank || a.Reference() != "" {
-		return 0, false
-	}
-	return t.Shape[(axis+rank)%rank].Size()
 }
 
-func indicesInRange(p *pass, n node) string {
-	v, ok := n.Input(1)
-	size, known := p.sizeOnAxis(n, 0)
-	if !ok || !known || n.Graph() != p.model.Graph() || v.IsInput() {
-		return ""
+func perChannel(f *fitting, slot int, channels int64) {
+	if !f.isSingle(slot) {
+		f.shaped(slot, channels)
+	}
+}
+
+func fitScales(f *fitting) {
+	axis, block := f.setting("axis", 1), f.setting("block_size", 0)
+	blocks, known := f.sizes(0)
+	if rank := int64(len(blocks)); block <= 0 {
+		perChannel(f, 1, f.size(0, axis))
+	} else if known && axis >= -rank && axis < rank {
+		if size := &blocks[(axis+rank)%rank]; *size != anySize {
+			*size = (*size-1)/block + 1
+		}
+		f.shaped(1, blocks...)
+	}
+	if !f.isSingle(1) || !f.isSingle(2) {
+		f.like(2, 1)
+	}
+}
+
+func fitIndices(f *fitting) {
+	v, ok := f.Input(1)
+	size := f.size(0, f.setting("axis", 0))
+	if !ok || size == anySize || f.Graph() != f.pass.model.Graph() || v.IsInput() {
+		return
 	}
 	var indices []int64
 	if t, stored := edit.Stored(v); stored && t.InMemory() {
 		indices, _ = t.Ints(1024) // another rule says why they cannot be read
 	}
 	if i := slices.IndexFunc(indices, func(i int64) bool { return i < -size || i >= size }); i >= 0 {
-		return fmt.Sprintf("takes index %d on an axis of %d, which fails in the first run", indices[i], size)
+		f.fail("takes index %d on an axis of %d, which fails in the first run", indices[i], size)
 	}
-	return ""
 }
 
-func scalesFitAxis(p *pass, n node) string {
-	scales, _ := p.input(n, 1)
-	block, _ := n.Attribute("block_size")
-	if size, known := p.sizeOnAxis(n, 1); known && block.Int() == 0 && len(scales.Shape) == 1 && isFixed(scales.Shape) &&
-		!slices.Contains(model.Dims(1, size), scales.Shape[0]) {
-		return fmt.Sprintf("has %s scales for an axis of %d", scales.Shape[0], size)
+func fitElements(f *fitting) {
+	data, known := f.sizes(0)
+	indices, alsoKnown := f.sizes(1)
+	if !known || !alsoKnown {
+		return
 	}
-	return ""
+	fits, rank := len(data) == len(indices), int64(len(data))
+	for axis := int64(0); fits && axis < rank; axis++ {
+		fits = (axis-f.setting("axis", 0))%rank == 0 || data[axis] == anySize || indices[axis] <= data[axis]
+	}
+	if !fits {
+		f.misfit(1, "to lie within "+shapeText(data)+" on all axes but its own")
+	}
+}
+
+func fitUpdates(f *fitting) {
+	data, known := f.sizes(0)
+	indices, _ := f.sizes(1)
+	switch depth := f.size(1, -1); {
+	case !known || depth == anySize:
+	case depth > int64(len(data)):
+		f.misfit(1, "to reach no deeper than "+shapeText(data))
+	default:
+		f.shaped(2, slices.Concat(indices[:len(indices)-1], data[depth:])...)
+	}
 }

@@ -21,7 +21,7 @@ func operatorRules() []Rule {
 		{"arity", Error, "A node has too many or too few inputs or outputs, or omits a required one.", checkArity},
 		{"attribute", Error, "An attribute is unknown, repeated, missing or of the wrong type.", checkAttributes},
 		{"attribute-value", Error, "An attribute has a value that its operator does not define.", checkAttributeValues},
-		{"combination", Error, "A node has both or neither of two things, of which its operator needs one.", eachOperator(combinations)},
+		{"combination", Error, "A node has both or neither of two things, of which its operator needs one.", checkCombinations},
 	}
 }
 

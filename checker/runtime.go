@@ -159,6 +159,9 @@ func checkKernelAttributes(p *pass) {
 }
 
 func checkRecurrent(p *pass, n model.Node) {
+	if _, sized := n.Attribute("hidden_size"); !sized {
+		p.node(n, "has no hidden_size, which onnxruntime needs")
+	}
 	if layout, _ := n.Attribute("layout"); layout.Int() != 0 {
 		p.node(n, "has layout = 1, and onnxruntime takes only 0; transpose its input and outputs instead")
 	}

@@ -16,7 +16,7 @@ func typeRules() []Rule {
 		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
 		{"stale-shape", Error, "The file declares a type or shape that contradicts the computed one.", checkDeclarations},
 		{"unchecked", Warning, "Types could not be followed everywhere, so a mismatch may be missed.", checkCoverage},
-		{"operand", Warning, "An input that must be one value is not, an index is out of range, or scales do not fit their axis.", eachOperator(operands)},
+		{"operand", Warning, "A node may load, but fails or goes wrong when it runs: a bias, a state or a scale has the wrong shape, or an index is out of range.", checkOperands},
 		{"odd-dim", Warning, "An input or output has a dim of 0 or below, which is taken as a number and not as dynamic.", checkDims},
 		{"pinned-batch", Warning, "A Reshape's constant fixes a size that the inputs leave dynamic.", checkPinnedReshapes},
 	}

@@ -46,7 +46,7 @@ func lift(types *infer.Result, inner *model.Graph) (*model.Model, error) {
 			}
 			defined[name] = g
 		}
-		p.Node, p.Input = append(part.Node, p.GetNode()...), append(part.Input, p.GetInput()...)
+		p.Node, p.Input = slices.Concat(part.GetNode(), p.GetNode()), slices.Concat(part.GetInput(), p.GetInput())
 		p.Initializer, p.SparseInitializer = slices.Concat(raw.Of(g).GetInitializer(), p.GetInitializer()), slices.Concat(raw.Of(g).GetSparseInitializer(), p.GetSparseInitializer())
 		p.ValueInfo = slices.Concat(raw.Without(raw.Of(g).GetValueInfo(), func(info *onnxpb.ValueInfoProto) bool { return defined[info.GetName()] != g }), p.GetValueInfo())
 		var nested bool

@@ -195,7 +195,11 @@ func (c *call) callFunction(f *model.Function) {
 	for i := range arguments {
 		arguments[i] = c.in(i)
 	}
+	earlier := len(c.result.conflicts)
 	copy(c.outputs, c.function(f, callee, arguments))
+	for i := earlier; i < len(c.result.conflicts) && c.node.Graph().Function() == nil; i++ {
+		c.result.conflicts[i].Message += fmt.Sprintf(", in the call at %s", c.node.Path())
+	}
 	c.work(callee.macs)
 }
 

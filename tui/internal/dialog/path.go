@@ -12,7 +12,7 @@ import (
 // with one that is pasted or dropped there.
 func TypedPath(typed string) string {
 	path := strings.TrimSpace(typed)
-	if last := len(path) - 1; last > 0 && path[0] == path[last] && strings.Contains(`'"`, path[:1]) {
+	if last := len(path) - 1; last > 0 && path[0] == path[last] && (path[0] == '\'' || path[0] == '"') {
 		path = path[1:last]
 	}
 	return ExpandHome(path)
