@@ -41,6 +41,9 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 			actions = append(actions, p.pane(p.active).Actions()...)
 			p.press("o end")
 		}
+		if kind.title == "Training" {
+			actions = append(actions, sketched(t, fork).run("loss add mse").turnTo(kind.title).pane(p.active).Actions()...)
+		}
 		table(kind.title, actions)
 	}
 	p.turnTo("Nodes").press("end left left [")

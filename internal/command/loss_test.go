@@ -3,8 +3,10 @@ package command_test
 import (
 	"archive/zip"
 	"bytes"
+	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"onnxtui/codec"
@@ -57,7 +59,7 @@ func TestTheOrderOfLossAndOptimizerDoesNotMatter(t *testing.T) {
 
 func TestGradientsFollowAnEditOrRefuseIt(t *testing.T) {
 	training := []string{"loss add mse", "optimizer add sgd params=head,bias"}
-	for _, change := range []string{"node bypass act", "dim set x 0 4", "value rename d sum"} {
+	for _, change := range []string{"node bypass act", "dim set x 0 4", "value rename d sum", "node add Tanh after=head outputs=bounded"} {
 		before := Must(edited(Sketch(withAHead), slices.Concat([]string{change}, training)...))
 		after := Must(edited(Sketch(withAHead), append(training, change)...))
 		Equal(t, codec.Text(after.Graph(), 0), codec.Text(before.Graph(), 0))
@@ -66,11 +68,40 @@ func TestGradientsFollowAnEditOrRefuseIt(t *testing.T) {
 	Refused(t, err, "loss delete")
 }
 
+func TestCrossEntropyKeepsToTheLogits(t *testing.T) {
+	const plain = "input x f32[b,3]; weight w f32[3]; "
+	m := Must(edited(Sketch(plain+"y = Mul x w; output y f32[b,3]"), "loss add cross-entropy", "node add Softmax after=y"))
+	Equal(t, Must(train.Read(m)).Objective.Prediction, "y_before")
+	m = Must(edited(Sketch(plain+"l = Mul x w; p = Softmax l; y = Flatten p; output y f32[b,3]"), "loss add cross-entropy"))
+	Equal(t, Must(train.Read(m)).Objective.Prediction, "l")
+}
+
+func TestAnEditThatWouldBreakTrainingIsRefused(t *testing.T) {
+	for change, mention := range map[string]string{
+		"node add Neg after=target": "training loop", "node add Neg after=step": "training loop", "node connect %bias.next 0 d": "training strip",
+	} {
+		_, err := edited(Sketch(withAHead), "loss add mse", "optimizer add sgd params=bias", change)
+		Refused(t, err, mention)
+	}
+}
+
+func TestAResizedWeightLosesItsMoments(t *testing.T) {
+	m := Must(edited(Sketch("input x f32[1]; weight w f32[2]; y = Mul x w; output y f32[?]"), "loss add mse", "optimizer add adam"))
+	moment := Must(train.Read(m)).Parameters[0].Moments[0]
+	state := archiveOf(t, map[string]model.Tensor{moment: model.NewTensor([]float32{1, float32(math.NaN())}, 2)})
+	loaded := Must(Must(command.Edits().Parse(state)).Run(m))
+	Contains(t, strings.Join(loaded.Notes, " "), "diverged")
+	v, _ := Must(edited(loaded.Model, "weight set w 1 shape=3")).Graph().Value(moment)
+	fresh, _ := v.Initializer()
+	Equal(t, fresh.Dims(), []int64{1})
+}
+
 func TestALossThatCannotBeIsRefused(t *testing.T) {
 	for mention, sketch := range map[string]string{
 		"two or more classes": "input x f32[b,1]; y = Relu x; output y f32[b,1]",
 		"no output of floats": "input x f32[b,3]; y = ArgMax x; output y i64[1,3]",
 		"over axis 1":         "input x f32[b,3,4]; y = Softmax x axis=1; output y f32[b,3,4]",
+		"in another shape":    "input x f32[b,3,1]; p = Softmax x axis=1; y = Flatten p; output y f32[b,3]",
 		"opset 9":             "opset ai.onnx 8; input x f32[b,3]; y = Relu x; output y f32[b,3]",
 	} {
 		_, err := edited(Sketch(sketch), "loss add cross-entropy")

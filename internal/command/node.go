@@ -92,10 +92,8 @@ func parseSlot(n model.Node, text string) (int, error) {
 func bypassNode(n model.Node, l Line) (Result, error) {
 	slot := 0
 	for i := n.NumInputs() - 1; i >= 0; i-- {
-		if v, ok := n.Input(i); ok {
-			if _, stored := edit.Stored(v); !stored {
-				slot = i
-			}
+		if v, ok := n.Input(i); ok && !isMadeOfWeights(v, 4) {
+			slot = i
 		}
 	}
 	if text, given := l.option("input"); given {
@@ -105,7 +103,28 @@ func bypassNode(n model.Node, l Line) (Result, error) {
 		}
 	}
 	edited, err := edit.Bypass(n, slot)
-	return Result{Model: edited, Summary: "Bypassed " + nodeName(n)}, err
+	result := Result{Model: edited, Summary: "Bypassed " + nodeName(n)}
+	if err == nil && n.NumInputs() > 1 {
+		result.Summary += fmt.Sprintf(", and passed on %q", n.Inputs()[slot])
+	}
+	return result, err
+}
+
+// isMadeOfWeights looks so many nodes back, through those with few inputs.
+func isMadeOfWeights(v model.Value, depth int) bool {
+	if _, stored := edit.Stored(v); stored {
+		return true
+	}
+	n, _, computed := v.Producer()
+	if !computed || depth == 0 || n.NumInputs() > 5 || len(n.Subgraphs()) > 0 {
+		return false
+	}
+	for slot := range n.NumInputs() {
+		if in, ok := n.Input(slot); ok && !isMadeOfWeights(in, depth-1) {
+			return false
+		}
+	}
+	return true
 }
 
 func connectNode(n model.Node, l Line) (Result, error) {

@@ -13,6 +13,7 @@ import (
 	"onnxtui/model/edit"
 	"onnxtui/model/onnxpb"
 	"onnxtui/model/opset"
+	"onnxtui/model/train"
 )
 
 func addCommand() Command {
@@ -73,6 +74,9 @@ func addNode(m *model.Model, l Line) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
+		if setup, _ := train.Read(m); v.Graph() == m.Graph() && drivesTraining(setup, name) {
+			return Result{}, fmt.Errorf("%q belongs to the training loop, and no node can go after it; change it in the loop instead", name)
+		}
 		if g = v.Graph(); !slices.Contains(spec.Inputs, name) {
 			spec.Inputs = slices.Insert(spec.Inputs, 0, name)
 		}
@@ -94,6 +98,11 @@ func addNode(m *model.Model, l Line) (Result, error) {
 		edited = edit.ShareOpsets(edited)
 	}
 	return Result{Model: edited, Summary: fmt.Sprintf("Added a %s node", spec.Op)}, err
+}
+
+func drivesTraining(setup train.Setup, name string) bool {
+	isMaster := func(p train.Parameter) bool { return p.Input == name && p.Weight != name }
+	return setup.Auxiliary()[name] || setup.Objective != nil && setup.Objective.Target == name || slices.ContainsFunc(setup.Parameters, isMaster)
 }
 
 func withRequiredOutputs(g *model.Graph, schema *opset.Schema, spec model.NodeSpec) []string {

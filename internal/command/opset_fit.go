@@ -22,14 +22,14 @@ func checkConversion(m *model.Model, domain string, from, to int64) error {
 			if n.Domain() != domain || broken[n.OpType()] != "" || opset.Lookup(domain, n.OpType(), from) == opset.Lookup(domain, n.OpType(), to) {
 				continue
 			}
-			fault := cmp.Or(checker.Misfit(n, to), changedMeaning(n, from, to, types), refusedType(n, to, types))
+			fault := cmp.Or(checker.Misfit(n, to), changedMeaning(n, from, to, types), negativeAxis(n, to), refusedType(n, to, types))
 			if f := g.Function(); f != nil && f.Domain() != model.TrainingDomain {
 				version, _ := f.Opsets().Version(domain)
 				if fault = ""; opset.Lookup(domain, n.OpType(), version) != opset.Lookup(domain, n.OpType(), to) {
 					fault = "would differ from the one that function " + f.Name() + " imports"
 				}
 			}
-			if fault != "" && checker.Misfit(n, from) == "" {
+			if fault != "" && (checker.Misfit(n, from) == "" || fault == computesOtherwise) {
 				broken[n.OpType()] = n.OpType() + " " + fault
 			}
 		}
@@ -39,6 +39,8 @@ func checkConversion(m *model.Model, domain string, from, to int64) error {
 	}
 	return fmt.Errorf("opset set converts nothing, and at %d %s; export again, or use onnx.version_converter", to, display.List(slices.Sorted(maps.Values(broken)), 4))
 }
+
+const computesOtherwise = "would compute something else"
 
 // meaningChanges lists the opsets at which a node that still fits its operator computes something else.
 var meaningChanges = map[string]int64{"Softmax": 13, "LogSoftmax": 13, "Hardmax": 13, "RoiAlign": 16, "GridSample": 20, "DFT": 20, "GroupNormalization": 21}
@@ -55,7 +57,17 @@ func changedMeaning(n model.Node, from, to int64, types func() *infer.Result) st
 			return ""
 		}
 	}
-	return "would compute something else"
+	return computesOtherwise
+}
+
+// negativeAxis covers the operators at which the reference refuses one before opset 11.
+func negativeAxis(n model.Node, version int64) string {
+	axes, _ := n.Attribute("axes")
+	axis, _ := n.Attribute("axis")
+	if version < 11 && slices.Contains([]string{"Squeeze", "Unsqueeze", "Flatten"}, n.OpType()) && slices.Min(slices.Concat(axes.Ints(), []int64{axis.Int()})) < 0 {
+		return "cannot count an axis from the end"
+	}
+	return ""
 }
 
 func refusedType(n model.Node, version int64, types func() *infer.Result) string {

@@ -3,6 +3,7 @@ package command
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"onnxtui/internal/npy"
 	"onnxtui/model"
 	"onnxtui/model/edit"
+	"onnxtui/model/stats"
 	"onnxtui/model/train"
 )
 
@@ -48,6 +50,9 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 	if absent := slices.DeleteFunc(setup.State(), func(name string) bool { return s.loaded[name] }); len(absent) > 0 {
 		result.Notes = append(result.Notes, "Unchanged, since the file lacks them: "+display.List(absent, 4)+".")
 	}
+	if spoilt := s.spoilt(); len(spoilt) > 0 {
+		result.Notes = append(result.Notes, "Training seems to have diverged. These hold NaN, infinity or more than their type can: "+display.List(spoilt, 4)+".")
+	}
 	result.Model, err = edit.SetWeights(m, s.values...)
 	return result, err
 }
@@ -58,22 +63,41 @@ type state struct {
 	masters map[string]string  // by the weight that is made from each
 	moments map[string][]int64 // the dims of each one's weight
 
+	narrowed map[string]bool // the masters of float16 weights
+
 	values  []edit.Weight
 	loaded  map[string]bool
 	unknown []string
 }
 
 func newState(g *model.Graph, setup train.Setup) *state {
-	s := &state{graph: g, masters: map[string]string{}, moments: map[string][]int64{}, loaded: map[string]bool{}}
+	s := &state{graph: g, masters: map[string]string{}, moments: map[string][]int64{}, narrowed: map[string]bool{}, loaded: map[string]bool{}}
 	for _, p := range setup.Parameters {
 		s.masters[p.Weight] = p.Input
 		v, _ := g.Value(p.Input)
 		weight, _ := v.Initializer()
+		own, _ := g.Value(p.Weight)
+		if cast, _, computed := own.Producer(); computed {
+			to, _ := cast.Attribute("to")
+			s.narrowed[p.Input] = model.Elem(to.Int()) == model.Float16
+		}
 		for _, moment := range p.Moments {
 			s.moments[moment] = weight.Dims()
 		}
 	}
 	return s
+}
+
+// spoilt returns the names of the arrays that are not finite, or will not be as float16 again.
+func (s *state) spoilt() (names []string) {
+	for _, w := range s.values {
+		t, _ := w.Value.Initializer()
+		found := stats.Of(context.Background(), model.NewRawTensor(t.Elem(), w.Data, w.Dims...), nil)
+		if found.NaN+found.Inf > 0 || found.Overflow > 0 && s.narrowed[t.Name()] {
+			names = append(names, t.Name())
+		}
+	}
+	return names
 }
 
 // find also takes the name of an output that carries state, and that of a master in a model without them.

@@ -57,6 +57,7 @@ func TestSurgery(t *testing.T) {
 		{chain, "node add Abs inputs=w outputs=late; node connect add A late", "late = Abs w; a = Add late x; b = Relu a; y = Neg b; y f32[1,4]"},
 		{chain, "node delete relu; node connect neg 0 a", "a = Add w x; y = Neg a; y f32[1,4]"},
 		{shadowed, "node add Neg inputs=h outputs=late; node connect inner 1 late; node add Abs after=t", "h = Relu x; late = Neg h; y = Loop n  x; t_before = Add x late; t = Abs t_before; y f32[2]"},
+		{"input x f32[2]; weight w f32[2]; c = Identity w; a = Add c x; y = Neg a; output y f32[2]", "node bypass %a", "c = Identity w; y = Neg x; y f32[2]"},
 		{chain, "node bypass %a", "b = Relu x; y = Neg b; y f32[1,4]"},
 		{branching, "graph extract to=t", "h = Relu x; t = Add h w; t f32[2]"},
 		{branching, "graph extract to=t from=h", "t = Add h w; t f32[2]"},
@@ -97,6 +98,8 @@ func TestSurgeryIsRefusedWithTheReason(t *testing.T) {
 		{chain, "meta set colour #fff", "starts a comment"},
 		{chain, "meta set key\u00a0value", "U+00A0"},
 		{chain, "dim set x 0 '1 2'", "whole number"},
+		{"opset ai.onnx 11; input x f32[2]; y = Unsqueeze x axes=-1,; output y f32[2,1]", "opset set ai.onnx 9", "from the end"},
+		{"opset ai.onnx 18; input x f32[1,4,3]; weight g f32[2]; y = GroupNormalization x g g num_groups=2; output y f32[1,4,3]", "opset set ai.onnx 21", "something else"},
 		{chain, "output delete y", "needs an output"},
 		{chain, "dim set x 2 n", "no axis 2"},
 		{chain, "dim set x 0 -1", "?"},
@@ -134,6 +137,23 @@ func TestDimSetRewritesOnlyWhatIsTheDim(t *testing.T) {
 			return fmt.Sprint(Must(stored.Ints(9)))
 		}
 		Equal(t, target("y")+target("k"), c[3]+"["+c[1]+"]")
+	}
+}
+
+func TestDimSetNamesWhatStillNeedsTheOldSize(t *testing.T) {
+	const gru = "input x f32[1,3]; weight w f32[1,6,3]; weight r f32[1,6,2]; weight s i64[3] %s; t = Reshape x s; y = GRU t w r hidden_size=2; output y f32[?,?,?,2]"
+	for sketch, mention := range map[string]string{
+		"input x f32[1,2,3,3]; weight s i64[4] 1 2 6 6; y = Resize x _ _ s; output y f32[1,2,6,6]": "may drop data",
+		"input x f32[1,3]; weight c f32[1,1]; y = Concat c x axis=1; output y f32[1,4]":            "Concat @0 cannot run",
+		"input x f32[1,3]; weight a i64[1] 0; y = Squeeze x a; output y f32[3]":                    "Squeeze @0 cannot run",
+		"input x f32[1,3]; weight s i64[3] 1 1 3; y = Reshape x s; output y f32[1,1,3]":            "first of several 1s",
+		fmt.Sprintf(gru, "1 1 3"):  "Could not prove",
+		fmt.Sprintf(gru, "1 -1 3"): "",
+		chain:                      "",
+	} {
+		notes := strings.Join(Must(command.New("dim set", []string{"x", "0", "n"}).Run(Sketch(sketch))).Notes, " ")
+		Contains(t, notes, mention)
+		Equal(t, notes == "", mention == "")
 	}
 }
 

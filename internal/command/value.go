@@ -1,14 +1,10 @@
 package command
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"onnxtui/internal/display"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/infer"
@@ -63,57 +59,4 @@ func addOutput(v model.Value, _ Line) (Result, error) {
 	types := infer.Run(v.Graph().Model())
 	edited, err := edit.AddOutput(types, v)
 	return Result{Model: edited, Summary: fmt.Sprintf("Added the output %q, which is %s", v.Name(), types.Type(v))}, err
-}
-
-// ParseDim reads a size, a name, or ? for neither.
-func ParseDim(text string) (model.Dim, error) {
-	text = strings.TrimSpace(text)
-	size, err := strconv.ParseInt(text, 10, 64)
-	switch _, notNumber := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64); {
-	case text == "?":
-		return model.Dim{}, nil
-	case err == nil && size > 0:
-		return model.Fixed(size), nil
-	case text == "" || notNumber == nil && !strings.ContainsAny(text, "nN") || mistypedSize.MatchString(text):
-		return model.Dim{}, errors.New("a dim is a whole number from 1, a name such as batch, or ? for a dynamic one without a name")
-	}
-	return model.Named(text), nil
-}
-
-var mistypedSize = regexp.MustCompile(`^\d+(\pL|[\d\s]+$)`)
-
-func setDim(in model.Value, l Line) (Result, error) {
-	axis, err := strconv.Atoi(strings.TrimSpace(l.Args[1]))
-	if err != nil {
-		return Result{}, fmt.Errorf("AXIS is a whole number, not %q", l.Args[1])
-	}
-	if rank := len(in.Type().Shape); axis < 0 && axis >= -rank {
-		axis += rank
-	}
-	d, err := ParseDim(l.Args[2])
-	if err != nil {
-		return Result{}, err
-	}
-	edited, report, err := edit.SetDim(in, axis, d)
-	if err != nil {
-		return Result{}, err
-	}
-	now, _ := edited.Graph().Value(in.Name())
-	result := Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", in.Name(), now.Type())}
-	if len(report.Rewritten) > 0 {
-		result.Notes = append(result.Notes, "Rewrote the targets of "+display.Plural(len(report.Rewritten), "Reshape")+".")
-	}
-	if len(report.Unproven) > 0 {
-		result.Notes = append(result.Notes, "Could not prove which entry of the target is this dim, so these Reshapes still pin the old size: "+nodeList(report.Unproven)+".")
-	}
-	var alike []string
-	for _, other := range edited.Graph().Inputs() {
-		if shape := other.Type.Shape; axis < len(shape) && shape[axis] == in.Type().Shape[axis] && other.Name != in.Name() && shape[axis] != (model.Dim{}) {
-			alike = append(alike, other.Name)
-		}
-	}
-	if len(alike) > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("These inputs still have %s on that axis: %s.", in.Type().Shape[axis], display.List(alike, 6)))
-	}
-	return result, nil
 }

@@ -1,10 +1,13 @@
 package diff_test
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"onnxtui/codec"
 	. "onnxtui/internal/fixture"
 	"onnxtui/model"
 	"onnxtui/model/diff"
@@ -75,4 +78,42 @@ func TestAChangeInABranchIsFoundThere(t *testing.T) {
 	changes := Must(diff.Compare(t.Context(), Sketch(branching), Sketch(strings.Replace(branching, "0.5", "2.0", 1))))
 	Equal(t, len(changes), 1)
 	Equal(t, changes[0].Node.Path(), "@0/then_branch/@0")
+}
+
+func TestOneChangeInARenumberedExportStaysWhereItIs(t *testing.T) {
+	rewired := 0
+	for _, name := range []string{"resnet18_quant_qdq.onnx", "bert_ts.onnx"} {
+		a := Must(codec.Load(Corpus(t, "exports", name)))
+		for i := 0; i < a.Graph().NumNodes(); i += 3 {
+			p := Must(a.Proto())
+			n := p.GetGraph().GetNode()[i]
+			if len(n.GetInput()) < 2 || n.GetInput()[0] == n.GetInput()[1] {
+				continue
+			}
+			n.Input[0], n.Input[1] = n.Input[1], n.Input[0]
+			renumber(p.GetGraph())
+			changes := slices.DeleteFunc(Must(diff.Compare(t.Context(), a, model.FromProto(p))), func(c diff.Change) bool { return c.Cosmetic })
+			if rewired++; len(changes) > 3 { // the node, and its two inputs if they are constants
+				t.Errorf("%s with the inputs of @%d swapped has %d changes", name, i, len(changes))
+			}
+		}
+	}
+	Equal(t, rewired > 50, true)
+}
+
+// renumber drops the names of nodes, and numbers the values between them.
+func renumber(g *onnxpb.GraphProto) {
+	names := map[string]string{}
+	for _, n := range g.GetNode() {
+		n.Name = nil
+		for slot, name := range n.GetInput() {
+			n.Input[slot] = cmp.Or(names[name], name)
+		}
+		for slot, name := range n.GetOutput() {
+			if !slices.ContainsFunc(g.GetOutput(), func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == name }) {
+				names[name] = fmt.Sprint("v", len(names))
+				n.Output[slot] = names[name]
+			}
+		}
+	}
 }

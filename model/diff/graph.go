@@ -191,7 +191,11 @@ func (m *matching) wiring(a, b model.Node) (details []string) {
 			now = y[slot]
 			to, _ = b.Input(slot)
 		}
-		if match, matched := m.values[from]; matched && match != to || !matched && (was != now || m.taken[to]) {
+		switch match, matched := m.values[from]; {
+		case matched && match == to, !matched && was == now && !m.taken[to]:
+		case was == now:
+			details = append(details, fmt.Sprintf("input %d reads %s, which is another value now", slot, brief(now)))
+		default:
 			details = append(details, fmt.Sprintf("input %d reads %s, not %s", slot, brief(now), brief(was)))
 		}
 	}

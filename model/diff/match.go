@@ -2,17 +2,10 @@ package diff
 
 import (
 	"cmp"
-	"fmt"
-	"hash/maphash"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
-	"onnxtui/internal/raw"
 	"onnxtui/model"
 )
-
-var seed = maphash.MakeSeed()
 
 // A matching pairs the nodes of two graphs.
 type matching struct {
@@ -21,60 +14,6 @@ type matching struct {
 	to, from []int // by index, from 1
 
 	waiting map[model.Value][]model.Use // the readers in b, less some that are matched
-}
-
-// fingerprints hashes each node with all that it depends on, and without any name.
-func (c *comparison) fingerprints(g *model.Graph) []uint64 {
-	for i, in := range g.Inputs() {
-		if v, ok := g.Value(in.Name); ok {
-			c.prints[v] = maphash.Comparable(seed, i)
-		}
-	}
-	prints := make([]uint64, g.NumNodes())
-	for n := range g.Ordered() {
-		var h maphash.Hash
-		h.SetSeed(seed)
-		maphash.WriteComparable(&h, [2]string{n.Domain(), n.OpType()})
-		for _, a := range n.Attributes() {
-			maphash.WriteComparable(&h, outline(a))
-		}
-		for slot := range n.NumInputs() {
-			if v, ok := n.Input(slot); ok {
-				maphash.WriteComparable(&h, c.fingerprint(v))
-			}
-		}
-		prints[n.Index()] = h.Sum64()
-		for slot := range n.NumOutputs() {
-			if v, ok := n.Output(slot); ok {
-				c.prints[v] = prints[n.Index()] + uint64(slot)
-			}
-		}
-	}
-	return prints
-}
-
-func (c *comparison) fingerprint(v model.Value) uint64 {
-	if t, isWeight := v.Initializer(); isWeight {
-		return maphash.String(seed, t.Type().String())
-	}
-	return c.prints[v]
-}
-
-// outline returns an attribute without its graphs, and without large tensors' data.
-func outline(a model.Attribute) string {
-	p := raw.Of(a)
-	if p.G != nil || len(p.GetGraphs()) > 0 {
-		return a.Name()
-	}
-	if tensors := a.Tensors(); len(tensors) > 0 {
-		var values []float64
-		if tensors[0].InMemory() && tensors[0].Len() <= 8 {
-			values, _ = tensors[0].Floats(8) // what is no number goes by its type
-		}
-		return fmt.Sprint(a.Name(), tensors[0].Type(), values)
-	}
-	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(p) // it was parsed, so it encodes
-	return string(encoded)
 }
 
 func (c *comparison) bind(a, b model.Value) {
@@ -138,14 +77,20 @@ func source(n model.Node) model.Value {
 func (c *comparison) match(a, b *model.Graph) *matching {
 	m := &matching{c, a, b, make([]int, a.NumNodes()), make([]int, b.NumNodes()), map[model.Value][]model.Use{}}
 	m.bindInputs()
-	printsA, printsB := c.fingerprints(a), c.fingerprints(b)
+	printsA, printsB, afterA, afterB := c.fingerprints(a), c.fingerprints(b), footprints(a), footprints(b)
 	anonymous := func(model.Node) string { return "" }
-	for _, name := range []func(model.Node) string{name, anonymous} {
-		keyIn := func(prints []uint64) func(model.Node) key {
-			return func(n model.Node) key { return key{name: name(n), print: prints[n.Index()]} }
+	keyIn := func(name func(model.Node) string, prints ...[]uint64) func(model.Node) key {
+		return func(n model.Node) key {
+			k := key{name: name(n)}
+			for _, list := range prints {
+				k.print += list[n.Index()]
+			}
+			return k
 		}
-		by(m, keyIn(printsA), keyIn(printsB))
 	}
+	by(m, keyIn(name, printsA), keyIn(name, printsB))
+	by(m, keyIn(anonymous, printsA, afterA), keyIn(anonymous, printsB, afterB))
+	by(m, keyIn(anonymous, printsA), keyIn(anonymous, printsB))
 	fed := func(name func(model.Node) string, translate func(model.Value) model.Value) func(model.Node) key {
 		return func(n model.Node) key {
 			if v := translate(source(n)); v != (model.Value{}) {
@@ -160,6 +105,7 @@ func (c *comparison) match(a, b *model.Graph) *matching {
 	if !m.isRenumbered() {
 		by(m, sameNameAndOp, sameNameAndOp)
 	}
+	by(m, keyIn(anonymous, afterA), keyIn(anonymous, afterB))
 	by(m, fed(anonymous, matched), fed(anonymous, same))
 	m.acrossGaps()
 	by(m, sameNameAndOp, sameNameAndOp)
@@ -229,46 +175,4 @@ func (m *matching) singleReaders(v model.Value) []model.Use {
 	}
 	m.waiting[v] = uses
 	return slices.DeleteFunc(slices.Clone(uses[:min(len(uses), widest)]), isTaken)
-}
-
-// bindInputs goes by name, and then by position.
-func (m *matching) bindInputs() {
-	a, b := m.a.Inputs(), m.b.Inputs()
-	bind := func(nameA, nameB string) {
-		x, okA := m.a.Value(nameA)
-		if y, okB := m.b.Value(nameB); okA && okB && y.IsInput() {
-			m.bind(x, y)
-		}
-	}
-	for _, in := range a {
-		bind(in.Name, in.Name)
-	}
-	for i := range min(len(a), len(b)) {
-		bind(a[i].Name, b[i].Name)
-	}
-}
-
-// bindWeights goes by the nodes that read them, since exporters number weights too.
-func (m *matching) bindWeights() {
-	byUse := func(sameName bool) {
-		for i, j := range m.to {
-			for slot := 0; j > 0 && slot < min(m.a.Node(i).NumInputs(), m.b.Node(j-1).NumInputs()); slot++ {
-				x, _ := m.a.Node(i).Input(slot)
-				if y, _ := m.b.Node(j - 1).Input(slot); x.IsWeight() && y.IsWeight() && (!sameName || x.Name() == y.Name()) {
-					m.bind(x, y)
-				}
-			}
-		}
-	}
-	byName := func(unusedOnly bool) {
-		for x := range m.a.Values() {
-			if y, _ := m.b.Value(x.Name()); x.IsWeight() && y.IsWeight() && (!unusedOnly || !x.IsUsed() || !y.IsUsed()) {
-				m.bind(x, y)
-			}
-		}
-	}
-	byUse(true)
-	byName(true)
-	byUse(false)
-	byName(false)
 }

@@ -63,6 +63,8 @@ func (c *comparison) tensors(a, b model.Tensor, at *Change) []string {
 	case math.IsInf(d.Largest, 0):
 		at.Largest = d.Largest
 		return append(details, fmt.Sprintf("%s of %s differ, some as NaN or infinity", display.Count(d.Count), display.Plural(a.Len(), "value")))
+	case d.Count > 0 && d.Largest == 0: // strings, signs of zeros, or integers beyond a float's precision
+		return append(details, fmt.Sprintf("%s of %s differ", display.Count(d.Count), display.Plural(a.Len(), "value")))
 	case d.Count > 0:
 		at.Largest = max(at.Largest, d.Largest)
 		return append(details, fmt.Sprintf("%s of %s differ, by at most %s", display.Count(d.Count), display.Plural(a.Len(), "value"), display.Approx(d.Largest)))

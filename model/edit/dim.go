@@ -16,6 +16,7 @@ import (
 // Its nodes are of the model before the edit.
 type DimReport struct {
 	Rewritten []model.Node
+	Assumed   []model.Node // those of the Rewritten in which a leading 1 was taken for the first of several
 	Unproven  []model.Node // they pin the old size, and are left as they are
 }
 
@@ -66,6 +67,9 @@ func unpin(m, original *model.Model, pins []infer.Pin) (*model.Model, DimReport)
 			report.Unproven = append(report.Unproven, n)
 			continue
 		}
+		if pin.Assumed {
+			report.Assumed = append(report.Assumed, n)
+		}
 		if report.Rewritten = append(report.Rewritten, n); targets[g] == nil {
 			targets[g] = map[int][]int64{}
 		}
@@ -86,8 +90,8 @@ func unpin(m, original *model.Model, pins []infer.Pin) (*model.Model, DimReport)
 					inPlace[raw.Of(t)] = target
 				} else {
 					disputed[v] = true
-					name, value := namer.Fresh(v.Name()+"_resized"), model.TensorAttr("value", model.NewTensor(target, int64(len(target))))
-					nodes = append(nodes, &onnxpb.NodeProto{OpType: new("Constant"), Output: []string{name}, Attribute: []*onnxpb.AttributeProto{raw.Of(value)}})
+					name := namer.Fresh(v.Name() + "_resized")
+					nodes = append(nodes, constantList(g, name, target, namer)...)
 					node = raw.Shallow(node)
 					node.Input = raw.Replace(node.GetInput(), 1, name)
 				}
@@ -107,6 +111,24 @@ func unpin(m, original *model.Model, pins []infer.Pin) (*model.Model, DimReport)
 		}
 		return t
 	}), report
+}
+
+// constantList returns the nodes that give a list of integers. Before opset 9, a Constant holds only floats.
+func constantList(g *model.Graph, name string, list []int64, namer *model.Namer) []*onnxpb.NodeProto {
+	node := func(op, output string, a model.Attribute, inputs ...string) *onnxpb.NodeProto {
+		return &onnxpb.NodeProto{OpType: &op, Input: inputs, Output: []string{output}, Attribute: []*onnxpb.AttributeProto{raw.Of(a)}}
+	}
+	if version, _ := g.Opsets().Version(model.DefaultDomain); version >= 9 {
+		return []*onnxpb.NodeProto{node("Constant", name, model.TensorAttr("value", model.NewTensor(list, int64(len(list)))))}
+	}
+	floats, asFloats := make([]float64, len(list)), namer.Fresh(name+"_floats")
+	for i, n := range list {
+		floats[i] = float64(n)
+	}
+	return []*onnxpb.NodeProto{
+		node("Constant", asFloats, model.TensorAttr("value", model.NewTensor(floats, int64(len(list))))),
+		node("Cast", name, model.IntAttr("to", int64(model.Int64)), asFloats),
+	}
 }
 
 // allWant reports whether all that reads a constant is a Reshape that wants this target.

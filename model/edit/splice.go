@@ -24,7 +24,8 @@ func redirect(v model.Value, name string, finish func(*onnxpb.GraphProto)) (*mod
 			return false
 		}
 		changed := changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
-			if g == v.Graph() && !g.Node(i).Touches(v) {
+			// An optimizer updates the weight itself, whatever the model makes of it.
+			if g == v.Graph() && !g.Node(i).Touches(v) || v.IsWeight() && n.GetDomain() == model.TrainingDomain {
 				return n
 			}
 			return r.inputs(n)

@@ -15,6 +15,9 @@ type Pin struct {
 
 	// Target would follow the dim. It is nil if no entry is provably the dim.
 	Target []int64
+
+	// Assumed is set if the dim was a leading 1, and is taken for the first of several.
+	Assumed bool
 }
 
 // Pins follows a named dim of the inputs that used to be fixed at a size and is to
@@ -60,16 +63,37 @@ func (t *trace) follow(c *call, target shape) shape {
 		return target
 	}
 	entry, factor := t.entryOf(in.shape, axis, entries)
-	if entry < 0 {
+	assumed := entry >= 0 && axis == 0 && t.hasRival(in.shape, entries[entry:])
+	if entry < 0 || assumed && feedsRecurrence(c.node) {
 		if !slices.Contains(entries, -1) && !t.fitsNow(in.shape, entries) {
-			t.record(c, nil)
+			t.record(c, Pin{Node: c.node})
 		}
 		return target
 	}
 	followed := slices.Clone(target)
 	followed[entry] = dim.Product(shape{in.shape[axis], dim.Const(factor)})
-	t.record(c, t.encode(c, followed, entries, entry, axis))
+	t.record(c, Pin{c.node, t.encode(c, followed, entries, entry, axis), assumed})
 	return followed
+}
+
+// hasRival reports whether a target starts with two entries that were 1, of which the input has only one.
+func (t *trace) hasRival(from shape, entries []int64) bool {
+	if len(entries) < 2 || entries[0] != 1 || len(from) > 1 && from[1].Is(1) {
+		return false
+	}
+	rest, known := t.at(dim.Product(from), t.was)
+	for _, e := range entries {
+		rest /= max(e, 1)
+	}
+	return entries[1] == 1 || entries[1] == -1 && known && rest == 1
+}
+
+// feedsRecurrence reports whether n's output is read by an operator whose first axis is time.
+func feedsRecurrence(n model.Node) bool {
+	out, ok := n.Output(0)
+	return ok && slices.ContainsFunc(out.Uses(), func(use model.Use) bool {
+		return slices.Contains([]string{"RNN", "GRU", "LSTM"}, use.Node.OpType())
+	})
 }
 
 // entryOf returns the entry of a target that holds a whole axis of the input, as it
@@ -136,13 +160,13 @@ func (t *trace) encode(c *call, followed shape, entries []int64, entry, axis int
 }
 
 // record gives up on a node in a function whose calls want different targets.
-func (t *trace) record(c *call, target []int64) {
+func (t *trace) record(c *call, pin Pin) {
 	switch at := t.seen[c.node]; {
 	case c.trial:
 	case at == 0:
-		t.pins = append(t.pins, Pin{c.node, target})
+		t.pins = append(t.pins, pin)
 		t.seen[c.node] = len(t.pins)
-	case !slices.Equal(t.pins[at-1].Target, target):
+	case !slices.Equal(t.pins[at-1].Target, pin.Target):
 		t.pins[at-1].Target = nil
 	}
 }

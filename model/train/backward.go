@@ -1,6 +1,7 @@
 package train
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -88,23 +89,46 @@ func namesOf(values []model.Value) (names []string) {
 }
 
 // UpdateGradients writes the gradients again if an edit of a model with a loss changed
-// what they follow from. Without it, such an edit leaves them wrong.
+// what they follow from. Without it, such an edit leaves them wrong. It refuses an edit
+// after which the training could no longer be read.
 func UpdateGradients(before, after *model.Model) (Result, error) {
 	unchanged := Result{Model: after}
-	if _, trains := after.Opsets().Version(model.TrainingDomain); !trains || !changesForward(before, after) {
+	if _, trains := after.Opsets().Version(model.TrainingDomain); !trains {
 		return unchanged, nil
 	}
 	old, err := Read(after)
-	if err != nil || old.Objective == nil {
+	if err != nil {
+		if _, err := Read(before); err == nil {
+			return Result{}, errors.New("this would break the training nodes; run `training strip` first")
+		}
 		return unchanged, nil // what cannot be read is not ours to rewrite
+	}
+	if old.Objective == nil || !changesForward(before, after) {
+		return unchanged, nil
 	}
 	p := old.plan()
 	p.keepWeights = true
-	result, err := rewrite(after, old, p)
+	var notes []string
+	if measuresProbabilities(after, old) && !measuresProbabilities(before, old) {
+		notes, err = p.objective.aim(after, old.Objective.Prediction)
+	}
+	var result Result
+	if err == nil {
+		result, err = rewrite(after, old, p)
+	}
 	if err != nil {
 		return Result{}, fmt.Errorf("the gradients could not follow this edit, so run `loss delete` first: %w", err)
 	}
-	return result, nil
+	return Result{result.Model, append(notes, result.Notes...)}, nil
+}
+
+func measuresProbabilities(m *model.Model, s Setup) bool {
+	v, defined := m.Graph().Value(s.Objective.Prediction)
+	if !defined || !s.Objective.rule.overClasses {
+		return false
+	}
+	_, _, found := softmaxBehind(v)
+	return found
 }
 
 func changesForward(before, after *model.Model) bool {

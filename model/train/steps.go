@@ -137,7 +137,12 @@ func (d *draft) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars []str
 	outputs := []string{p.Input + nextSuffix}
 	for _, role := range sig.moments {
 		anySize := model.TensorOf(t.Elem, make([]model.Dim, len(t.Shape))...)
-		moment := d.addState(p.Input+"."+role, oldMoments[momentRole{p.Weight, role}], raw.Of(initial), anySize)
+		predecessor := oldMoments[momentRole{p.Weight, role}]
+		if old, ok := initializer(d.from.Graph(), predecessor); ok && !slices.Equal(old.Dims(), ones) && t.Contradicts(old.Type()) {
+			d.note("%s starts anew, since its weight has another type or shape now.", predecessor)
+			predecessor = ""
+		}
+		moment := d.addState(p.Input+"."+role, predecessor, raw.Of(initial), anySize)
 		p.Moments, outputs = append(p.Moments, moment), append(outputs, moment+nextSuffix)
 	}
 	d.addNode(model.TrainingDomain, sig.op, slices.Concat([]string{p.Input, p.Gradient}, scalars, p.Moments), t, outputs...)

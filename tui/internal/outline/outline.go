@@ -160,7 +160,9 @@ func (o *Outline) group() {
 		if path, named := modules.of(o.Node(position)); named && o.kinds[position] != constant {
 			next = path
 		}
-		paths[position] = next
+		if paths[position] = next; strings.HasPrefix(next, model.TrainingDomain) {
+			next = "" // the model's own nodes are no part of what was added after them
+		}
 	}
 	current, counted := o.Root, map[model.Tensor]bool{}
 	for position, path := range paths {

@@ -1,0 +1,73 @@
+package diff
+
+import "onnxtui/model"
+
+// bindInputs goes by name, and then by position.
+func (m *matching) bindInputs() {
+	a, b := m.a.Inputs(), m.b.Inputs()
+	bind := func(nameA, nameB string) {
+		x, okA := m.a.Value(nameA)
+		if y, okB := m.b.Value(nameB); okA && okB && y.IsInput() {
+			m.bind(x, y)
+		}
+	}
+	for _, in := range a {
+		bind(in.Name, in.Name)
+	}
+	for i := range min(len(a), len(b)) {
+		bind(a[i].Name, b[i].Name)
+	}
+}
+
+// bindWeights goes by the nodes that read them, since exporters number weights too.
+func (m *matching) bindWeights() {
+	byUse := func(sameName bool) {
+		for i, j := range m.to {
+			for slot := 0; j > 0 && slot < min(m.a.Node(i).NumInputs(), m.b.Node(j-1).NumInputs()); slot++ {
+				x, _ := m.a.Node(i).Input(slot)
+				if y, _ := m.b.Node(j - 1).Input(slot); x.IsWeight() && y.IsWeight() && (!sameName || x.Name() == y.Name()) {
+					m.bind(x, y)
+				}
+			}
+		}
+	}
+	byName := func(unusedOnly bool) {
+		for x := range m.a.Values() {
+			if y, _ := m.b.Value(x.Name()); x.IsWeight() && y.IsWeight() && (!unusedOnly || !x.IsUsed() || !y.IsUsed()) {
+				m.bind(x, y)
+			}
+		}
+	}
+	byUse(true)
+	byName(true)
+	m.bindSwappedWeights()
+	byUse(false)
+	byName(false)
+}
+
+// bindSwappedWeights finds two weights of different types that have changed places in a node.
+func (m *matching) bindSwappedWeights() {
+	const mostInputs = 8
+	weight := func(n model.Node, slot int) (model.Value, string) {
+		if v, ok := n.Input(slot); ok && v.IsWeight() {
+			return v, v.Type().String()
+		}
+		return model.Value{}, ""
+	}
+	for i, j := range m.to {
+		if j == 0 {
+			continue
+		}
+		a, b := m.a.Node(i), m.b.Node(j-1)
+		for slot := range min(a.NumInputs(), b.NumInputs(), mostInputs) {
+			x, was := weight(a, slot)
+			_, now := weight(b, slot)
+			for other := 0; was != "" && was != now && other < min(a.NumInputs(), b.NumInputs(), mostInputs); other++ {
+				_, otherWas := weight(a, other)
+				if y, otherNow := weight(b, other); otherNow == was && otherWas == now {
+					m.bind(x, y)
+				}
+			}
+		}
+	}
+}
