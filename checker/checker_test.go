@@ -63,6 +63,7 @@ func faults() []fault {
 		{"node-order", `"b"`, ports + "y = Neg b; b = Relu a; a = Abs x", nil},
 		{"node-order", `"late"`, choice + "graph yes {; t = Relu late; output t; }; y = If c then_branch=@yes else_branch=@no; late = Abs x", nil},
 		{"duplicate-node-name", `"n"`, ports + "a = Relu x name=n; b = Abs a name=n_2; c = Abs b name=n; y = Neg c name=n", nil},
+		{"duplicate-value", "equal values", biased + "weight c f32[1]; weight c f32[1]; output c f32[1]", nil},
 		{"duplicate-value", "twice", biased + "weight b f32[4]", nil},
 		{"duplicate-metadata", `"k"`, relu, func(p *onnxpb.ModelProto) { p.MetadataProps = entries("k", "1", "k", "2") }},
 		{"invalid-utf8", `\xe9`, ports + "y = Relu x name=\xe9", nil},
@@ -222,6 +223,21 @@ func TestAFixThatGuessesOrDestroysIsNotSafe(t *testing.T) {
 	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix.Safe, true)
 	OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), "tuned.onnx"), nil, 0o644))
 	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix, checker.Fix{Label: "Refer to tuned.bin", Command: []string{"data", "relink", "base.bin", "tuned.bin"}})
+}
+
+func TestEachCycleIsReportedAndHidesNoOtherDisorder(t *testing.T) {
+	const sketch = "a = Add x b; b = Relu a; c = Add x d; d = Relu c; f = Neg e; e = Neg x; y = Sum b d f"
+	var rules []string
+	for _, p := range checker.Check(Sketch(ports + sketch)) {
+		rules = append(rules, p.Rule)
+		Equal(t, p.Fix.Command, nil)
+	}
+	Equal(t, rules, []string{"cycle", "cycle", "node-order"})
+}
+
+func TestSortingIsNotSafeWhereABranchHasAnOuterName(t *testing.T) {
+	m := Sketch(ports + "input c bool[]; graph yes {; a = Neg b; output a; }; y = If c then_branch=@yes else_branch=@yes; a = Relu x; b = Relu a")
+	Equal(t, checker.Check(m)[0].Fix, checker.Fix{Label: "Sort the nodes", Command: []string{"graph", "sort"}})
 }
 
 func TestOnlyNewErrorsCountAsIntroduced(t *testing.T) {

@@ -71,6 +71,16 @@ func (p *pass) sizeOf(location string) (int64, error) {
 	return section.Size(), nil
 }
 
+func (p *pass) isPointer(location string) bool {
+	const start = "version https://git-lfs"
+	head := make([]byte, len(start))
+	section, err := raw.Of(p.model).Source.DataFile(location)
+	if err == nil {
+		_, err = section.ReadAt(head, 0)
+	}
+	return err == nil && string(head) == start
+}
+
 func checkDataFiles(p *pass) {
 	for _, t := range p.tensors {
 		if _, err := t.External(); t.Storage() == model.ExternalStorage && err != nil {
@@ -93,6 +103,8 @@ func checkDataFiles(p *pass) {
 			}
 		case err != nil:
 			predicate = "cannot be read: " + err.Error()
+		case size < f.needed && p.isPointer(f.location):
+			predicate = "is stored in " + quote(f.location) + ", which is a Git LFS pointer; run `git lfs pull` to fetch it"
 		case size < f.needed:
 			predicate = "lies beyond the end of " + quote(f.location) + ", which is truncated: it is too short by " + display.Bytes(f.needed-size) + "; download or copy it again"
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/proto"
+
 	"onnxtui/internal/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -31,14 +33,19 @@ func checkNodeNames(p *pass) {
 }
 
 func checkValueNames(p *pass) {
+	var equal []*finding
+	differing := false
 	portName := func(port model.Port) string { return port.Name }
 	for _, g := range p.graphs {
 		weights, inputs, outputs := g.Initializers(), g.DeclaredInputs(), g.Outputs()
 		if slices.ContainsFunc(weights, func(t model.Tensor) bool { return t.Name() == "" }) {
 			p.report(Place{Graph: g}, "a weight has no name, so nothing can read it").offer("Remove what is unused", "graph", "prune")
 		}
-		for i := range repeated(weights, model.Tensor.Name) {
-			if name := weights[i].Name(); name != "" {
+		for i, first := range repeated(weights, model.Tensor.Name) {
+			if name := weights[i].Name(); name != "" && proto.Equal(raw.Of(weights[i]), raw.Of(weights[first])) && weights[i].InMemory() {
+				equal = append(equal, p.value(g, "weight", name, "is stored twice, with equal values"))
+			} else if name != "" {
+				differing = true
 				p.value(g, "weight", name, "is stored twice, and runtimes differ in which they take").offer("Keep the last, as onnxruntime does", "graph", "dedupe-weights")
 			}
 		}
@@ -52,6 +59,9 @@ func checkValueNames(p *pass) {
 				p.value(g, "output", outputs[i].Name, "is listed twice").as(Warning)
 			}
 		}
+	}
+	for _, f := range equal { // the command would choose among differing ones too
+		f.Fix = Fix{"Keep one", []string{"graph", "dedupe-weights"}, !differing}
 	}
 }
 

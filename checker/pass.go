@@ -40,6 +40,9 @@ type pass struct {
 	// severed is set if a name leads nowhere, which makes what is dead uncertain.
 	severed bool
 
+	// Sorting cannot end a cycle, and may bring an outer name into the scope of a subgraph that has it too.
+	cyclic, namesClash bool
+
 	hints, searches int // for a misspelt name, and for a renamed file
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"onnxtui/internal/display"
 	"onnxtui/internal/raw"
 	"onnxtui/internal/spell"
 	"onnxtui/model"
@@ -97,11 +96,15 @@ func checkOutputs(p *pass) {
 func checkSingleAssignment(p *pass) {
 	for _, n := range p.nodes {
 		for slot := range n.NumOutputs() {
-			if v, ok := n.Output(slot); ok {
-				if other := otherDefinition(n.Node, slot, v); other != "" {
-					p.severed = true
-					p.node(n.Node, "writes %s, which %s; give one of them another name", quote(v.Name()), other)
-				}
+			v, ok := n.Output(slot)
+			if !ok {
+				continue
+			}
+			if other := otherDefinition(n.Node, slot, v); other != "" {
+				p.severed = true
+				p.node(n.Node, "writes %s, which %s; `node output` gives it a name of its own", quote(v.Name()), other)
+			} else if outer, _ := outerDefinition(n.Node, v); outer {
+				p.namesClash = true
 			}
 		}
 	}
@@ -117,15 +120,21 @@ func otherDefinition(n model.Node, slot int, v model.Value) string {
 	case first != n || firstSlot != slot:
 		return describe(first) + " writes too"
 	}
-	// An outer name is in scope only once it has been written.
-	for owner, nested := n.Graph().Owner(); nested; owner, nested = owner.Graph().Owner() {
-		if outer, ok := owner.Graph().Value(v.Name()); ok && outer.Graph() == owner.Graph() {
-			if from, _, computed := outer.Producer(); !computed || from.Index() < owner.Index() {
-				return "an outer graph has already"
-			}
-		}
+	if _, inScope := outerDefinition(n, v); inScope {
+		return "an outer graph has already"
 	}
 	return ""
+}
+
+// outerDefinition looks for the name of n's output in the graphs around it, where it is in scope only once it has been written.
+func outerDefinition(n model.Node, v model.Value) (exists, inScope bool) {
+	for owner, nested := n.Graph().Owner(); nested; owner, nested = owner.Graph().Owner() {
+		if outer, ok := owner.Graph().Value(v.Name()); ok && outer.Graph() == owner.Graph() {
+			from, _, computed := outer.Producer()
+			exists, inScope = true, inScope || !computed || from.Index() < owner.Index()
+		}
+	}
+	return exists, inScope
 }
 
 func checkOuterOutputs(p *pass) {
@@ -135,87 +144,6 @@ func checkOuterOutputs(p *pass) {
 				p.report(Place{Graph: g}, "subgraph %s returns %s of an outer graph directly, which takes an Identity node", g.Path(), quote(out.Name)).
 					fix("Add the Identity nodes", "graph", "own-outputs")
 			}
-		}
-	}
-}
-
-// An edge says that one node of a graph needs a value that another writes.
-type edge struct {
-	from, to model.Node
-	value    model.Value
-}
-
-// edges yields the edges of g, those that lead into subgraphs included.
-func edges(g *model.Graph) iter.Seq[edge] {
-	return func(yield func(edge) bool) {
-		for v := range g.Values() {
-			from, _, computed := v.Producer()
-			if _, isWeight := v.Initializer(); !computed || isWeight || v.IsInput() {
-				continue
-			}
-			for _, use := range v.Uses() {
-				if to, within := use.Node.Within(g); within && !yield(edge{from, to, v}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// backEdges returns the edges that lead backwards if the nodes stand in order.
-func backEdges(g *model.Graph, order iter.Seq[model.Node]) (back []edge) {
-	if g.Sorted() {
-		return nil
-	}
-	position, count := make([]int, g.NumNodes()), 0
-	for n := range order {
-		position[n.Index()], count = count, count+1
-	}
-	for e := range edges(g) {
-		if position[e.to.Index()] <= position[e.from.Index()] {
-			back = append(back, e)
-		}
-	}
-	return back
-}
-
-func checkCycles(p *pass) {
-	for _, g := range p.graphs {
-		if back := backEdges(g, g.Ordered()); len(back) > 0 {
-			p.node(back[0].to, "depends on its own output, through %s", display.List(loop(g, back[0]), 6))
-		}
-	}
-}
-
-// loop returns the values on a shortest cycle that ends with an edge.
-func loop(g *model.Graph, last edge) []string {
-	next, reached := map[model.Node][]edge{}, map[model.Node]edge{last.to: last}
-	for e := range edges(g) {
-		next[e.from] = append(next[e.from], e)
-	}
-	for queue := []model.Node{last.to}; len(queue) > 0; queue = queue[1:] {
-		for _, e := range next[queue[0]] {
-			if _, seen := reached[e.to]; !seen {
-				reached[e.to], queue = e, append(queue, e.to)
-			}
-		}
-	}
-	names := []string{quote(last.value.Name())}
-	for e, ok := reached[last.from]; ok && e.to != last.to; e, ok = reached[e.from] {
-		names = append(names, quote(e.value.Name()))
-	}
-	slices.Reverse(names)
-	return names
-}
-
-func checkOrder(p *pass) {
-	for _, g := range p.graphs {
-		if len(backEdges(g, g.Ordered())) > 0 {
-			continue // no order would do
-		}
-		for _, e := range backEdges(g, g.Nodes()) {
-			predicate := fmt.Sprintf("reads %s before %s has written it; nodes must be in topological order", quote(e.value.Name()), describe(e.from))
-			p.merge("", atNode(e.to), describe(e.to), "node", predicate).fix("Sort the nodes", "graph", "sort")
 		}
 	}
 }

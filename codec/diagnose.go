@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"onnxtui/internal/display"
 )
@@ -19,9 +20,13 @@ type format struct {
 	advice  string
 }
 
-var otherFormats = []format{
+var otherTexts = []format{
 	{`^version https://git-lfs`, "this is a Git LFS pointer, not the model; run `git lfs pull` to fetch it"},
 	{`(?i)^(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)`, "this is an HTML or XML page, not a model; download the raw file rather than the page about it"},
+	{`^\s*node\s*\{\s*name:.*\s*op:`, "this is a TensorFlow graph, not an ONNX model; convert it with tf2onnx"},
+}
+
+var otherFormats = []format{
 	{`(?s)^PK\x03\x04.*(\.pkl|/byteorder|/version)`, "this is a PyTorch checkpoint, not an ONNX model; export it with torch.onnx.export"},
 	{`^PK\x03\x04`, "this is a zip archive, as PyTorch and Keras save, not an ONNX model; unpack it or export it to ONNX"},
 	{`^\x80[\x02-\x05]`, "this is a Python pickle, as PyTorch and scikit-learn save, not an ONNX model; export it to ONNX"},
@@ -37,6 +42,20 @@ var otherFormats = []format{
 	{`^(\xef\xbb\xbf)?\s*(\{\s*"|<\s*ir_version)`, "this is JSON or other text, not a binary model; if it describes a model, open it with --format json or --format onnxtxt"},
 }
 
+// recognize returns the advice for the first format that a file starts as, or nil.
+func recognize(start []byte, formats []format) error {
+	characters := make([]rune, min(len(start), 2<<10))
+	for i := range characters {
+		characters[i] = rune(start[i])
+	}
+	for _, f := range formats {
+		if regexp.MustCompile(f.pattern).MatchString(string(characters)) {
+			return errors.New(f.advice)
+		}
+	}
+	return nil
+}
+
 // diagnose says what a file that failed to parse is, and what to do about it.
 func diagnose(file *io.SectionReader, damage *damageError) error {
 	if file.Size() == 0 {
@@ -46,14 +65,8 @@ func diagnose(file *io.SectionReader, damage *damageError) error {
 	if err != nil {
 		return err
 	}
-	characters := make([]rune, len(head))
-	for i, b := range head {
-		characters[i] = rune(b)
-	}
-	for _, f := range otherFormats {
-		if regexp.MustCompile(f.pattern).MatchString(string(characters)) {
-			return errors.New(f.advice)
-		}
+	if err := recognize(head, slices.Concat(otherTexts, otherFormats)); err != nil {
+		return err
 	}
 	const irVersionTag = 0x08
 	startsAsModel := head[0] == irVersionTag && (len(head) == 1 || head[1] < 0x80) || damage.number == graphField

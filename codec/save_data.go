@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,9 @@ func (s *saver) bringAlong(d *dataFile) error {
 		// may not lead out of the folder. Such a link gives way to a copy.
 		if same && leadsInside(folder, path) {
 			return nil
+		}
+		if same {
+			s.report.Warnings = append(s.report.Warnings, fmt.Sprintf("%s was a link that leads out of the folder, which the saved model could not follow; it is now a copy", d.location))
 		}
 		if !same && !s.ReplaceData {
 			return fmt.Errorf("%s %w", path, ErrDataExists)
@@ -102,12 +106,15 @@ func (s *saver) planComputedData() (map[*onnxpb.TensorProto]*onnxpb.TensorProto,
 	return moved, s.meter.ctx.Err()
 }
 
+var dots = regexp.MustCompile(`\.\.+`)
+
 // placeNewData returns the first name that is free or already holds content.
 func (s *saver) placeNewData(content rope) string {
 	used := locations(raw.Of(s.model).Root)
 	for i := 0; ; i++ {
-		path := s.target + strings.TrimPrefix(fmt.Sprint(".", i), ".0") + ".data"
-		location := filepath.Base(path)
+		// The reference refuses a location that has two dots in a row.
+		location := dots.ReplaceAllString(filepath.Base(s.target)+strings.TrimPrefix(fmt.Sprint(".", i), ".0")+".data", ".")
+		path := filepath.Join(filepath.Dir(s.target), location)
 		if slices.Contains(used, location) {
 			continue
 		}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +43,7 @@ func (s *source) transcode(format Format) error {
 	case err != nil && text[0] == '\x08':
 		return fmt.Errorf("this looks like a binary model, and not %s; rename it to .onnx, or give --format protobuf", format)
 	case err != nil:
-		return fmt.Errorf("it is not a model in the %s form: %w", format, err)
+		return cmp.Or(recognize(text, otherTexts), fmt.Errorf("it is not a model in the %s form: %w", format, err))
 	case root.Graph == nil:
 		return errors.New("it holds no graph, so it is not a model")
 	}

@@ -2,11 +2,13 @@ package command
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
+	"onnxtui/internal/display"
 	"onnxtui/model"
 	"onnxtui/model/create"
 	"onnxtui/model/opset"
@@ -65,23 +67,29 @@ func (l Line) network() (n create.Network, err error) {
 	return n, err
 }
 
-// readNetwork refuses null, which is how JavaScript writes NaN, and which would read as 0.
+// readNetwork tries each layer on its own first, so that an error has its number. It
+// refuses null, which is how JavaScript writes NaN, and which would read as 0.
 func (l Line) readNetwork(n *create.Network) error {
-	var holes struct {
-		Layers []struct {
-			Weights [][]*float32
-			Biases  []*float32
-		}
-	}
-	if err := cmp.Or(l.readJSON("weights", n), l.readJSON("weights", &holes)); err != nil {
+	var outline struct{ Layers []json.RawMessage }
+	if err := l.readJSON("weights", &outline); err != nil {
 		return err
 	}
-	for i, layer := range holes.Layers {
-		if slices.Contains(slices.Concat(append(layer.Weights, layer.Biases)...), nil) {
+	for i, text := range outline.Layers {
+		var layer struct {
+			Weights    [][]*float32
+			Biases     []*float32
+			Activation any
+		}
+		switch {
+		case json.Unmarshal(text, &layer) != nil:
+			return fmt.Errorf("layer %d needs weights as a list of rows, and biases as a list, of numbers that a float32 holds", i+1)
+		case slices.Contains(slices.Concat(append(layer.Weights, layer.Biases)...), nil):
 			return fmt.Errorf("layer %d has null where a number belongs", i+1)
+		case layer.Activation != nil:
+			return fmt.Errorf("layer %d has an activation of its own; give one for the network, and final= for the last layer", i+1)
 		}
 	}
-	return nil
+	return l.readJSON("weights", n)
 }
 
 func newMLP(_ *model.Model, l Line) (Result, error) {
@@ -99,7 +107,7 @@ func newMLP(_ *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	m, err := create.MLP(n, h)
-	return Result{Model: m, Summary: fmt.Sprintf("Made an MLP of %d layers", len(n.Layers))}, err
+	return Result{Model: m, Summary: "Made an MLP of " + display.Plural(len(n.Layers), "layer")}, err
 }
 
 func newOptimizer(_ *model.Model, l Line) (Result, error) {

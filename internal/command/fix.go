@@ -43,6 +43,9 @@ func fix(m *model.Model, l Line) (Result, error) {
 	for _, r := range checker.Rules() {
 		names = append(names, r.Name)
 	}
+	if len(l.Args) > 0 {
+		l.Args = []string{strings.ToLower(l.Args[0])}
+	}
 	if len(l.Args) > 0 && !slices.Contains(names, l.Args[0]) {
 		return Result{}, fmt.Errorf("there is no rule %q; `onnxtui check` names each problem's%s", l.Args[0], spell.Hint(l.Args[0], slices.Values(names)))
 	}
@@ -96,17 +99,4 @@ func (r *Result) applyFixes(problems []checker.Problem) {
 			}
 		}
 	}
-}
-
-// AddedErrors returns the messages of the errors that edits have given a model.
-func AddedErrors(before, after *model.Model) (messages []string) {
-	if before == after {
-		return nil
-	}
-	if problems := checker.Check(after); checker.Count(problems, checker.Error) > 0 {
-		for _, p := range checker.Introduced(checker.Check(before), problems) {
-			messages = append(messages, p.Message)
-		}
-	}
-	return messages
 }

@@ -20,7 +20,7 @@ func nodeCommands() Table {
 		{Name: "node delete", Args: []Arg{node}, Options: scopeArgs(), run: onNode(deleteNode), Summary: "Remove a node, and leave what reads it unconnected", Example: "node delete /debug/Print"},
 		{
 			Name: "node bypass", Args: []Arg{node}, run: onNode(bypassNode), Summary: "Remove a node, and pass its input on in place of its output", Example: "node bypass /head/Softmax",
-			Options: append([]Arg{{Name: "input", Summary: "the slot to pass on; by default the first that is no weight"}}, scopeArgs()...),
+			Options: append([]Arg{{Name: "input", Summary: "the slot to pass on; by default the first that is not made of weights"}}, scopeArgs()...),
 		},
 		{
 			Name: "node rename", Args: []Arg{node, {Name: "NEW"}}, Options: scopeArgs(), Summary: "Rename a node", Example: "node rename @0 stem",
@@ -32,6 +32,10 @@ func nodeCommands() Table {
 		{
 			Name: "node connect", Args: []Arg{node, slot, {Name: "VALUE", Summary: "empty to omit the input", Values: inScope(valueNames)}}, Options: scopeArgs(),
 			run: onNode(connectNode), Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
+		},
+		{
+			Name: "node output", Args: []Arg{node, {Name: "SLOT", Summary: "an output's number from 0"}, {Name: "NEW", Summary: "empty to omit the output"}}, Options: scopeArgs(),
+			run: onNode(renameOutput), Summary: "Make a node write another name, and leave what reads the old one", Example: "node output /fc/Gemm 0 logits_2",
 		},
 		{
 			Name: "node set", Args: []Arg{node}, Options: scopeArgs(), MoreOptions: suggestAttributes, keepsCase: true, run: onNode(setAttributes),
@@ -65,11 +69,25 @@ func nodeList(nodes []model.Node) string {
 func deleteNode(n model.Node, _ Line) (Result, error) {
 	result := Result{Model: edit.DeleteNode(n), Summary: "Deleted " + nodeName(n)}
 	for slot := range n.NumOutputs() {
-		if v, ok := n.Output(slot); ok && v.IsUsed() {
+		if v, ok := n.Output(slot); ok && v.IsUsed() && !isDefined(n.Graph().In(result.Model), v.Name()) {
 			result.Notes = []string{fmt.Sprintf("%q is still used, and nothing gives it now; `node bypass` would have passed the input on.", v.Name())}
 		}
 	}
 	return result, nil
+}
+
+func isDefined(g *model.Graph, name string) bool {
+	_, defined := g.Value(name)
+	return defined
+}
+
+func renameOutput(n model.Node, l Line) (Result, error) {
+	slot, err := strconv.Atoi(l.Args[1])
+	if err != nil {
+		return Result{}, fmt.Errorf("SLOT is a whole number, not %q", l.Args[1])
+	}
+	edited, err := edit.RenameOutput(n, slot, l.Args[2])
+	return Result{Model: edited, Summary: fmt.Sprintf("%s now writes %q at output %d", nodeName(n), l.Args[2], slot)}, err
 }
 
 func parseSlot(n model.Node, text string) (int, error) {

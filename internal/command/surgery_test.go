@@ -58,6 +58,7 @@ func TestSurgery(t *testing.T) {
 		{chain, "node delete relu; node connect neg 0 a", "a = Add w x; y = Neg a; y f32[1,4]"},
 		{shadowed, "node add Neg inputs=h outputs=late; node connect inner 1 late; node add Abs after=t", "h = Relu x; late = Neg h; y = Loop n  x; t_before = Add x late; t = Abs t_before; y f32[2]"},
 		{"input x f32[2]; weight w f32[2]; c = Identity w; a = Add c x; y = Neg a; output y f32[2]", "node bypass %a", "c = Identity w; y = Neg x; y f32[2]"},
+		{chain + "b = Abs x name=again", "node output again 0 own", "a = Add w x; b = Relu a; y = Neg b; own = Abs x; y f32[1,4]"},
 		{chain, "node bypass %a", "b = Relu x; y = Neg b; y f32[1,4]"},
 		{branching, "graph extract to=t", "h = Relu x; t = Add h w; t f32[2]"},
 		{branching, "graph extract to=t from=h", "t = Add h w; t f32[2]"},
@@ -155,6 +156,14 @@ func TestDimSetNamesWhatStillNeedsTheOldSize(t *testing.T) {
 		Contains(t, notes, mention)
 		Equal(t, notes == "", mention == "")
 	}
+}
+
+func TestAnErrorThatAnotherHidIsNotAdded(t *testing.T) {
+	m := Sketch("input x f32[2,3]; weight v f32[4,3]; weight w f32[5,3]; weight u f32[3]; a = MatMul x v; y = MatMul a w; z = Add x u; output y f32[2,3]; output z f32[2,3]")
+	mended := Must(run(m, "weight set v 1 shape=3,3"))
+	Equal(t, checker.Count(checker.Check(mended), checker.Error), 1)
+	Equal(t, command.AddedErrors(m, mended), nil)
+	Equal(t, len(command.AddedErrors(m, Must(run(m, "weight set u 1 shape=2")))), 1)
 }
 
 func TestRenamingReachesShardingAndBindings(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"onnxtui/checker"
+	"onnxtui/codec"
 	. "onnxtui/internal/fixture"
 )
 
@@ -59,6 +61,7 @@ func TestANewMLPIsSeededAndItsMistakesAreNamed(t *testing.T) {
 	for second, mention := range map[string]string{
 		`{"weights": [[1], [2, 3]], "biases": [0, 0]}]}`: "layer 2 is ragged", `{"weights": [[1, 2]], "biases": [0]}]}`: "layer 2 takes 2",
 		`{"weights": [[1]], "biases": []}]}`: "layer 2 has 0 biases", `{"weights": [[null]], "biases": [0]}]}`: "layer 2 has null", "\n}": "line 2",
+		`{"weights": [[1], 2], "biases": [0]}]}`: "layer 2 needs", `{"weights": [[1]], "biases": [0], "activation": "relu"}]}`: "layer 2 has an activation",
 	} {
 		Contains(t, Execute(t, "new", "mlp", "weights="+Write(t, "net.json", []byte(first+second)), "-o", at("bad.onnx")).Stderr, mention)
 	}
@@ -75,4 +78,14 @@ func TestAConfigurationGoesOutAndBackIn(t *testing.T) {
 	Succeed(t, "edit", Path("mlp_ts.onnx"), "-o", at("mlp.onnx"), "-e", "optimizer add "+file)
 	Succeed(t, "new", "optimizer", file, "-o", at("again.onnx"))
 	Equal(t, []string{Succeed(t, "config", at("mlp.onnx")), Succeed(t, "config", at("again.onnx"))}, []string{config, config})
+}
+
+func TestAPointerIsNamedInPlaceOfATextOrOfData(t *testing.T) {
+	pointer := []byte("version https://git-lfs.github.com/spec/v1\n")
+	_, err := codec.Load(Write(t, "model.json", pointer))
+	Refused(t, err, "git lfs pull")
+
+	path := WithData(t, 4096)
+	OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), codec.DataFiles(Must(codec.Load(path)))[0].Location), pointer, 0o600))
+	Contains(t, checker.Check(Must(codec.Load(path)))[0].Message, "git lfs pull")
 }

@@ -35,6 +35,18 @@ func RenameNode(n model.Node, name string) (*model.Model, error) {
 	return changeNode(n, func(p *onnxpb.NodeProto) { p.Name = &name }), nil
 }
 
+// RenameOutput gives one output of one node a new name, and changes nothing that reads
+// the old one. It is for a name that is written twice; [RenameValue] is for any other.
+func RenameOutput(n model.Node, slot int, name string) (*model.Model, error) {
+	switch {
+	case slot < 0 || slot >= n.NumOutputs():
+		return nil, fmt.Errorf("the node has no output %d; they count from 0", slot)
+	case name != "" && n.Graph().Model().Namer().Taken(name):
+		return nil, fmt.Errorf("there is a value %q already; choose another name", name)
+	}
+	return changeNode(n, func(p *onnxpb.NodeProto) { p.Output = raw.Replace(p.GetOutput(), slot, name) }), nil
+}
+
 // SetAttributes gives a node attributes, each in the place of any with its name.
 func SetAttributes(n model.Node, attributes ...model.Attribute) (*model.Model, error) {
 	list := slices.Clone(raw.Of(n).GetAttribute())

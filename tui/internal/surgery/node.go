@@ -41,7 +41,7 @@ func editNode(app ui.App, n model.Node) {
 			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
 		}
 		for i := 0; err == nil && i < len(outputNames); i++ {
-			lines, err = renaming(lines, outputs[i], outputNames[i].Value())
+			lines, err = renamingOutput(lines, n, outputs[i], outputNames[i].Value())
 		}
 		if err != nil {
 			return dialog.Plan{}, err
@@ -52,6 +52,14 @@ func editNode(app ui.App, n model.Node) {
 		return planned(lines, "")
 	}
 	form.Open(app, 0)
+}
+
+// renamingOutput leaves the name to its first writer if n writes it again.
+func renamingOutput(lines []command.Line, n model.Node, v model.Value, name string) ([]command.Line, error) {
+	if first, _, _ := v.Producer(); name == v.Name() || first == n && !v.IsInput() && !v.IsWeight() {
+		return renaming(lines, v, name)
+	}
+	return append(lines, command.ForNode("node output", n, []string{strconv.Itoa(slices.Index(n.Outputs(), v.Name())), name})), nil
 }
 
 func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField) (lines []command.Line, err error) {
