@@ -126,13 +126,15 @@ func (f *fitting) isSingle(slot int) bool {
 	return !slices.ContainsFunc(sizes, func(size int64) bool { return size > 1 })
 }
 
-// broadcasts requires that an input stretches over the first.
-func (f *fitting) broadcasts(slot int) {
-	sizes, _ := f.sizes(slot)
-	for back := range int64(len(sizes)) {
-		if own, first := f.size(slot, -1-back), f.size(0, -1-back); own > 1 && first > 1 && own != first {
-			whole, _ := f.sizes(0)
-			f.misfit(slot, "to broadcast to "+shapeText(whole))
+// broadcasts requires that some inputs stretch over the first.
+func (f *fitting) broadcasts(slots ...int) {
+	whole, _ := f.sizes(0)
+	for _, slot := range slots {
+		sizes, _ := f.sizes(slot)
+		for back := 1; back <= min(len(sizes), len(whole)); back++ {
+			if own, first := sizes[len(sizes)-back], whole[len(whole)-back]; own > 1 && first > 1 && own != first {
+				f.misfit(slot, "to broadcast to "+shapeText(whole))
+			}
 		}
 	}
 }

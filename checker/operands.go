@@ -51,7 +51,7 @@ var operands = byName(map[string]func(*fitting){
 
 	"InstanceNormalization":               func(f *fitting) { f.shaped(1, f.size(0, 1)); f.shaped(2, f.size(0, 1)) },
 	"GroupNormalization":                  fitGroups,
-	"LayerNormalization RMSNormalization": func(f *fitting) { f.broadcasts(1); f.broadcasts(2) },
+	"LayerNormalization RMSNormalization": func(f *fitting) { f.broadcasts(1, 2) },
 	"PRelu": func(f *fitting) {
 		if f.schema.Since() >= 7 {
 			f.broadcasts(1)
