@@ -122,6 +122,7 @@ func (r *root) save(s saving) {
 		}
 		s.options.Progress = progress
 		next, report, err := d.Save(ctx, s.path, s.options)
+		// With a target that is no model, only the files that the model reads from can have changed.
 		s.readable = err == nil || !errors.Is(codec.Verify(d.Model(), os.DevNull), codec.ErrChanged)
 		r.keep(next) // after a save there is nothing to keep, and after a failure nothing new to warn of
 		return func() {

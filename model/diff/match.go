@@ -77,7 +77,8 @@ func source(n model.Node) model.Value {
 func (c *comparison) match(a, b *model.Graph) *matching {
 	m := &matching{c, a, b, make([]int, a.NumNodes()), make([]int, b.NumNodes()), map[model.Value][]model.Use{}}
 	m.bindInputs()
-	printsA, printsB, afterA, afterB := c.fingerprints(a), c.fingerprints(b), footprints(a), footprints(b)
+	ownA, ownB := ownPrints(a), ownPrints(b)
+	printsA, printsB, afterA, afterB := c.fingerprints(a, ownA), c.fingerprints(b, ownB), footprints(a, ownA), footprints(b, ownB)
 	anonymous := func(model.Node) string { return "" }
 	keyIn := func(name func(model.Node) string, prints ...[]uint64) func(model.Node) key {
 		return func(n model.Node) key {

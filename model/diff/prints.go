@@ -14,7 +14,7 @@ import (
 var seed = maphash.MakeSeed()
 
 // fingerprints hashes each node with all that it depends on, and without any name.
-func (c *comparison) fingerprints(g *model.Graph) []uint64 {
+func (c *comparison) fingerprints(g *model.Graph, own []uint64) []uint64 {
 	for i, in := range g.Inputs() {
 		if v, ok := g.Value(in.Name); ok {
 			c.prints[v] = maphash.Comparable(seed, i)
@@ -22,13 +22,13 @@ func (c *comparison) fingerprints(g *model.Graph) []uint64 {
 	}
 	prints := make([]uint64, g.NumNodes())
 	for n := range g.Ordered() {
-		h := hashOf(n)
+		h := own[n.Index()]
 		for slot := range n.NumInputs() {
 			if v, ok := n.Input(slot); ok {
-				maphash.WriteComparable(h, c.fingerprint(v))
+				h = mix(h, c.fingerprint(v))
 			}
 		}
-		prints[n.Index()] = h.Sum64()
+		prints[n.Index()] = h
 		for slot := range n.NumOutputs() {
 			if v, ok := n.Output(slot); ok {
 				c.prints[v] = prints[n.Index()] + uint64(slot)
@@ -38,23 +38,27 @@ func (c *comparison) fingerprints(g *model.Graph) []uint64 {
 	return prints
 }
 
-// hashOf starts a hash with a node's operator and attributes.
-func hashOf(n model.Node) *maphash.Hash {
-	h := &maphash.Hash{}
-	h.SetSeed(seed)
-	maphash.WriteComparable(h, [2]string{n.Domain(), n.OpType()})
-	for _, a := range n.Attributes() {
-		maphash.WriteComparable(h, outline(a))
+// ownPrints hashes each node's operator and attributes.
+func ownPrints(g *model.Graph) []uint64 {
+	prints := make([]uint64, g.NumNodes())
+	for n := range g.Nodes() {
+		h := maphash.Comparable(seed, [2]string{n.Domain(), n.OpType()})
+		for _, a := range n.Attributes() {
+			h = mix(h, maphash.String(seed, outline(a)))
+		}
+		prints[n.Index()] = h
 	}
-	return h
+	return prints
 }
+
+func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
 
 // footprints hashes each node with all that depends on it. A change spoils the
 // fingerprints of the nodes after it, and the footprints of those before.
-func footprints(g *model.Graph) []uint64 {
+func footprints(g *model.Graph, own []uint64) []uint64 {
 	prints := make([]uint64, g.NumNodes())
 	for _, n := range slices.Backward(slices.Collect(g.Ordered())) {
-		h := hashOf(n)
+		h := own[n.Index()]
 		for slot := range n.NumOutputs() {
 			v, ok := n.Output(slot)
 			if !ok {
@@ -63,12 +67,12 @@ func footprints(g *model.Graph) []uint64 {
 			readers := uint64(v.OutputIndex()) // a sum, since their order means nothing
 			for _, use := range v.Uses() {
 				if use.Node.Graph() == g {
-					readers += maphash.Comparable(seed, [2]uint64{prints[use.Node.Index()], uint64(use.Slot)})
+					readers += mix(prints[use.Node.Index()], uint64(use.Slot))
 				}
 			}
-			maphash.WriteComparable(h, readers)
+			h = mix(h, readers)
 		}
-		prints[n.Index()] = h.Sum64()
+		prints[n.Index()] = h
 	}
 	return prints
 }

@@ -50,10 +50,12 @@ func domainsOf(m *model.Model) []domain {
 	used := map[string]map[string][]model.Node{}
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
-			if used[n.Domain()] == nil {
-				used[n.Domain()] = map[string][]model.Node{}
+			byOp, op := used[n.Domain()], n.OpType()
+			if byOp == nil {
+				byOp = map[string][]model.Node{}
+				used[n.Domain()] = byOp
 			}
-			used[n.Domain()][n.OpType()] = append(used[n.Domain()][n.OpType()], n)
+			byOp[op] = append(byOp[op], n)
 		}
 	}
 	var domains []domain
