@@ -25,7 +25,7 @@ linters:
       min-complexity: 30
     staticcheck:
       dot-import-whitelist:
-        - onnxtui/internal/fixture
+        - onnxtui/internal/dev/fixture
     revive:
       rules:
         - name: exported

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"onnxtui/internal/cli"
+	"onnxtui/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/codec"
-	"onnxtui/internal/command"
-	. "onnxtui/internal/fixture"
+	"onnxtui/internal/app/command"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -9,7 +9,7 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/codec"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model/train"
 )
 

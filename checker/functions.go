@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 )

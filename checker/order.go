@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 )
 

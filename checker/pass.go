@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
-	"onnxtui/internal/spell"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
+	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/infer"

@@ -3,7 +3,7 @@ package checker
 import (
 	"slices"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"onnxtui/internal/raw"
-	"onnxtui/internal/spell"
+	"onnxtui/internal/base/raw"
+	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 )
 

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 )
 
 // ErrTruncated is the error, to be tested with errors.Is, for a model that stops short.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 )
 

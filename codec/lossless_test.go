@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/onnxpb"

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"onnxtui/codec/internal/syntax"
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model/onnxpb"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 )
 
 // A rope is a file that is yet to be written: new bytes, ranges of open files

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

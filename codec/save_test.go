@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"onnxtui/codec"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 )

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 )
 
 // A scrambler writes a message in one of the many ways that protobuf allows:

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

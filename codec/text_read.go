@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"onnxtui/codec/internal/syntax"
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model/onnxpb"
 )
 

@@ -13,8 +13,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"onnxtui/codec/internal/syntax"
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

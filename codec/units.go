@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 )
 
 // A unit is a set of fields that is kept or rewritten as a whole: usually one

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 )
 
 // A record is one field on the wire: its tag, for bytes a length, and a body.

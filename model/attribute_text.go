@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model/onnxpb"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 )
 

@@ -3,7 +3,7 @@ package model
 import (
 	"slices"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

@@ -12,7 +12,7 @@ import (
 	"iter"
 	"sync"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

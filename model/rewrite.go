@@ -1,7 +1,7 @@
 package model
 
 import (
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 )
 
 // CheckData returns an error if the stored data cannot be reached or does not

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 )
 
 // An ExternalRef locates a tensor's data in a file beside the model.

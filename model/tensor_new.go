@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

@@ -3,7 +3,7 @@ package model
 import (
 	"iter"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
 

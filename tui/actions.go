@@ -6,7 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"onnxtui/internal/document"
+	"onnxtui/internal/app/document"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"
 )

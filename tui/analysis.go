@@ -8,7 +8,7 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/codec"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/tui/internal/ui"

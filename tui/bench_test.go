@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"onnxtui/internal/command"
-	. "onnxtui/internal/fixture"
+	"onnxtui/internal/app/command"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/tui/internal/ui"
 )
 

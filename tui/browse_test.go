@@ -6,7 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 )
 
 const fork = `input x f32[batch,4]; weight small f32[4] 1 2 3 4; weight large f32[4,8]

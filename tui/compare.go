@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/diff"
 	"onnxtui/themes"

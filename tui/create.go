@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"onnxtui/codec"
-	"onnxtui/internal/command"
-	"onnxtui/internal/document"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/document"
 	"onnxtui/model/train"
 	"onnxtui/tui/internal/dialog"
 )

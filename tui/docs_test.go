@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
 )

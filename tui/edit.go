@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"onnxtui/codec"
-	"onnxtui/internal/command"
-	"onnxtui/internal/document"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/document"
+	"onnxtui/internal/app/summary"
 	"onnxtui/model/train"
 	"onnxtui/themes"
 )

@@ -8,8 +8,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/codec"
-	"onnxtui/internal/command"
-	. "onnxtui/internal/fixture"
+	"onnxtui/internal/app/command"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 )
 

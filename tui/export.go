@@ -5,9 +5,9 @@ import (
 	"io"
 
 	"onnxtui/codec"
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
-	"onnxtui/internal/newfile"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/newfile"
 	"onnxtui/tui/internal/dialog"
 )
 

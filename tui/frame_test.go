@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 )
 
 // fits checks that a frame fills the screen exactly, with nothing but text and colours.

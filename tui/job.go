@@ -9,7 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 )
 
 const progressEvery = 100 * time.Millisecond

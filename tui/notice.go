@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 )

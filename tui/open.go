@@ -8,7 +8,7 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/codec"
-	"onnxtui/internal/document"
+	"onnxtui/internal/app/document"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"
 )

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"strconv"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/tui/internal/ui"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
-	"onnxtui/internal/document"
+	"onnxtui/internal/app/document"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/ui"
 )

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
-	"onnxtui/internal/document"
+	"onnxtui/internal/app/document"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"

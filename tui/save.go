@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"onnxtui/codec"
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
-	"onnxtui/internal/document"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/document"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"

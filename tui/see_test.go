@@ -7,8 +7,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"onnxtui/internal/demo"
-	. "onnxtui/internal/fixture"
+	"onnxtui/internal/app/demo"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/tui/internal/describe"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
-	"onnxtui/internal/demo"
-	. "onnxtui/internal/fixture"
+	"onnxtui/internal/app/demo"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 	"onnxtui/themes"

@@ -5,7 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 )
 
 func (p *person) hasDone(script string) {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/version"
+	"onnxtui/internal/base/version"
 	"onnxtui/model"
 )
 

@@ -1,7 +1,7 @@
 package create
 
 import (
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 	"onnxtui/model/train"

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 )
 

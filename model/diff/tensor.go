@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/elements"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 )
 

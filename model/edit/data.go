@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"

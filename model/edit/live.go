@@ -1,7 +1,7 @@
 package edit
 
 import (
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 )
 

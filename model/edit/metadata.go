@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/raw"
-	"onnxtui/internal/spell"
+	"onnxtui/internal/base/raw"
+	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
-	"onnxtui/internal/spell"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
+	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"

@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"onnxtui/codec"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/infer/internal/dim"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 )

@@ -1,7 +1,7 @@
 package infer
 
 import (
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 )

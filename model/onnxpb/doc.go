@@ -4,4 +4,4 @@
 // can link them beside other ONNX bindings. The wire format is the same.
 package onnxpb
 
-//go:generate python ../../internal/generate/onnxpb.py
+//go:generate python ../../internal/dev/generate/onnxpb.py

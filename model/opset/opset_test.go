@@ -3,7 +3,7 @@ package opset_test
 import (
 	"testing"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 )

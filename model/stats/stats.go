@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"onnxtui/internal/elements"
+	"onnxtui/internal/base/elements"
 	"onnxtui/model"
 )
 

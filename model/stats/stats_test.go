@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
-	"onnxtui/internal/elements"
-	. "onnxtui/internal/fixture"
+	"onnxtui/internal/base/elements"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/stats"
 )

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/x448/float16"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

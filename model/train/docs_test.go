@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model/train"
 )
 

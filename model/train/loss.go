@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/spell"
+	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"

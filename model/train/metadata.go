@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/raw"
-	"onnxtui/internal/version"
+	"onnxtui/internal/base/raw"
+	"onnxtui/internal/base/version"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 )
 
 // An Option describes one setting of an optimizer or a scheduler.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/spell"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/spell"
+	"onnxtui/internal/base/spell"
 )
 
 // A kind is a type of optimizer or scheduler.

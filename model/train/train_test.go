@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/train"

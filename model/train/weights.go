@@ -3,8 +3,8 @@ package train
 import (
 	"slices"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

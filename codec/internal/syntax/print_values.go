@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/raw"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 )
 
 // mostNesting counts graphs, types and lists. It stays within what the binary form may nest.

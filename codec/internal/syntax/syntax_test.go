@@ -6,7 +6,7 @@ import (
 
 	"onnxtui/codec"
 	"onnxtui/codec/internal/syntax"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 )
 

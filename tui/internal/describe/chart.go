@@ -1,7 +1,7 @@
 package describe
 
 import (
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/widget"

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 	"onnxtui/themes"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/inspector"

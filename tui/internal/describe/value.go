@@ -3,7 +3,7 @@ package describe
 import (
 	"slices"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"

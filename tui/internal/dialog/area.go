@@ -9,8 +9,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 )

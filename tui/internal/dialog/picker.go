@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"

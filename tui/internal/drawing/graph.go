@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/train"
 	"onnxtui/themes"

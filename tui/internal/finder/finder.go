@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/text"

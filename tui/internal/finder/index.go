@@ -4,7 +4,7 @@ package finder
 import (
 	"strings"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/ui"

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/elements"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"

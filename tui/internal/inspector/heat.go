@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 )

@@ -11,9 +11,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
-	"onnxtui/internal/elements"
-	"onnxtui/internal/npy"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/npy"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"

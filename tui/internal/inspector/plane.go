@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/elements"
+	"onnxtui/internal/base/elements"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/elements"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
 	"onnxtui/model/stats"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"

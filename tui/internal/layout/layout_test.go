@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/tui/internal/layout"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
 	"onnxtui/model"
 )
 

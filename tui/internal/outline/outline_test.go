@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/codec"
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/tui/internal/outline"
 	"onnxtui/tui/internal/ui"
 )

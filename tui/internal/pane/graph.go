@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"

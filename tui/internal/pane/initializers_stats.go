@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"onnxtui/codec"
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/stats"
 	"onnxtui/themes"

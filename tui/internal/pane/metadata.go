@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/themes"

@@ -3,7 +3,7 @@ package pane
 import (
 	"strconv"
 
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/text"

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 	"onnxtui/themes"

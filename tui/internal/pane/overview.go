@@ -9,8 +9,8 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/codec"
-	"onnxtui/internal/display"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 	"onnxtui/themes"

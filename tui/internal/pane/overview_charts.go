@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"onnxtui/internal/display"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"

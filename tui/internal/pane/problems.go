@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"onnxtui/checker"
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"

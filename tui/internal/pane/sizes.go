@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/command"
+	"onnxtui/internal/app/command"
 	"onnxtui/model/infer"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
 	"onnxtui/model/train"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/text"

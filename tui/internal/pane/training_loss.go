@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"onnxtui/internal/command"
-	"onnxtui/internal/display"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
 	"onnxtui/model/train"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/command"
+	"onnxtui/internal/app/command"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 	"onnxtui/tui/internal/describe"

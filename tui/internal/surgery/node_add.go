@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/command"
+	"onnxtui/internal/app/command"
 	"onnxtui/model"
 	"onnxtui/model/opset"
 	"onnxtui/tui/internal/describe"

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/command"
+	"onnxtui/internal/app/command"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 	"onnxtui/model/opset"

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"onnxtui/internal/command"
+	"onnxtui/internal/app/command"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 )
 

@@ -3,8 +3,8 @@ package ui
 import (
 	"onnxtui/checker"
 	"onnxtui/codec"
-	"onnxtui/internal/document"
-	"onnxtui/internal/summary"
+	"onnxtui/internal/app/document"
+	"onnxtui/internal/app/summary"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 )

@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/codec"
-	"onnxtui/internal/command"
+	"onnxtui/internal/app/command"
 	"onnxtui/model"
 	"onnxtui/tui/internal/text"
 )

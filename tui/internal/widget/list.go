@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"

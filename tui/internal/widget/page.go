@@ -1,7 +1,7 @@
 package widget
 
 import (
-	"onnxtui/internal/display"
+	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 )

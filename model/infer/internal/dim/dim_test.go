@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "onnxtui/internal/fixture"
+	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model/infer/internal/dim"
 )
 

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/checker"
+	"onnxtui/codec"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/summary"
+)
+
+func newCheck() *cobra.Command {
+	var c checking
+	cmd := &cobra.Command{
+		Use: "check FILE...", Short: "Say what is wrong with models",
+		Example:           "  onnxtui check model.onnx\n  onnxtui check *.onnx --ort 1.17 --weights --json",
+		ValidArgsFunction: completeModels,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return usageError(cmd, "name a FILE to check")
+			}
+			status := exitOK
+			for _, path := range paths {
+				own, err := c.file(cmd, path)
+				if status = max(status, own); err != nil {
+					return err
+				}
+			}
+			return statusError{status: status}
+		},
+	}
+	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON, one line a file")
+	cmd.Flags().BoolVar(&c.Weights, "weights", false, "also read the tensors' values, for NaN and infinity")
+	cmd.Flags().BoolVar(&c.strict, "strict", false, "exit with 1 on warnings too, such as that onnxruntime will refuse it")
+	runtimeFlag(cmd, &c.Runtime)
+	return cmd
+}
+
+func runtimeFlag(cmd *cobra.Command, runtime *string) {
+	cmd.Flags().StringVar(runtime, "ort", "", "check against the IR and opset limits of this `VERSION` of onnxruntime")
+}
+
+type checkJSON struct {
+	File       string        `json:"file"`
+	Problems   []problemJSON `json:"problems,omitzero"`
+	Unreadable string        `json:"unreadable,omitzero"`
+}
+
+type problemJSON struct {
+	Severity string `json:"severity"`
+	Rule     string `json:"rule"`
+	Where    string `json:"where"`
+	Message  string `json:"message"`
+	Fix      string `json:"fix"`
+	SafeFix  bool   `json:"safe_fix"`
+}
+
+func newProblemJSON(p checker.Problem) problemJSON {
+	j := problemJSON{p.Severity.String(), p.Rule, jsonText(p.Where()), jsonText(p.Message), "", p.Fix.Safe}
+	if p.Fix.Command != nil {
+		j.Fix = command.OfFix(p.Fix).String()
+	}
+	return j
+}
+
+type checking struct {
+	checker.Options
+	asJSON, strict bool
+}
+
+func (c checking) file(cmd *cobra.Command, path string) (status int, err error) {
+	m, err := load(cmd, path)
+	switch {
+	case err != nil && cmd.Context().Err() != nil:
+		return exitUnusable, err
+	case err != nil && c.asJSON:
+		return exitUnusable, printJSON(cmd, checkJSON{File: jsonText(path), Unreadable: jsonText(cmp.Or(errors.Unwrap(err), err).Error())})
+	case err != nil:
+		complain(cmd.ErrOrStderr(), err)
+		return exitUnusable, nil
+	}
+	problems, err := c.Check(cmd.Context(), m)
+	if err = errors.Join(err, codec.Close(m)); err != nil {
+		return exitUnusable, err
+	}
+	if checker.Count(problems, checker.Error) > 0 || c.strict && checker.Count(problems, checker.Warning) > 0 {
+		status = exitRefused
+	}
+	if c.asJSON {
+		return status, printJSON(cmd, checkJSON{File: jsonText(path), Problems: each(problems, newProblemJSON)})
+	}
+	return status, printProblems(cmd, path, problems)
+}
+
+func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) error {
+	r, fixable := newReport(cmd), false
+	r.line("%s: %s", path, summary.Verdict(problems))
+	for _, p := range problems {
+		r.line("")
+		r.line("  %-7s  %s  [%s]", p.Severity, p.Where(), p.Rule)
+		r.line("    %s", p.Message)
+		if fixable = fixable || p.Fix.Safe; p.Fix.Command != nil {
+			r.line("    %s: %s", p.Fix.Label, command.OfFix(p.Fix))
+		}
+	}
+	if fixable {
+		commands := "fix"
+		if runtime := cmd.Flag("ort").Value.String(); runtime != "" {
+			commands += " ort=" + runtime
+		}
+		r.line("")
+		r.line("  To make the safe fixes: onnxtui edit %s -o fixed.onnx -e %s", command.Quote(path), command.Quote(commands))
+	}
+	return r.Flush()
+}

@@ -1,0 +1,62 @@
+// Package cli is the command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"onnxtui/internal/base/display"
+)
+
+// The exit statuses, on which scripts rely.
+const (
+	exitOK       = 0
+	exitRefused  = 1 // also: check found errors
+	exitUnusable = 2 // unreadable input or wrong usage
+)
+
+// A statusError ends the program with a status other than exitUnusable. Without
+// a cause, it prints nothing.
+type statusError struct {
+	status int
+	cause  error
+}
+
+func (e statusError) Error() string { return fmt.Sprint(e.cause) }
+
+func refused(err error) error { return statusError{exitRefused, err} }
+
+// Run runs the program and returns its exit status.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A first signal lets a save clean up; a second one ends the program.
+	context.AfterFunc(ctx, stop)
+
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitOK
+	}
+	failure, ok := errors.AsType[statusError](err)
+	if !ok {
+		failure = statusError{exitUnusable, err}
+	}
+	if failure.cause != nil {
+		complain(stderr, err)
+	}
+	return failure.status
+}
+
+func complain(stderr io.Writer, err error) {
+	_, _ = fmt.Fprintln(stderr, "onnxtui:", display.Escape(err.Error())) // there is nowhere left to report to
+}

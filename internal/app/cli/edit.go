@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+type editor struct {
+	output  string
+	inPlace bool
+	force   bool
+	writer
+	sources []source // in the order of the flags
+}
+
+// A source is the argument of -e or of -f.
+type source struct {
+	text     string
+	isScript bool
+}
+
+// An order is a command, with where it came from.
+type order struct {
+	command.Line
+	origin string
+}
+
+func newEdit() *cobra.Command {
+	var e editor
+	cmd := &cobra.Command{
+		Use: "edit FILE (-o OUT | --in-place) [-e COMMAND]... [-f SCRIPT]", Short: "Apply commands to a model and save it",
+		Long: "Apply commands to a model and save it. Either all of them take effect, or nothing is written.\n\nCommands:\n" + commandList(command.Edits()),
+		Example: `  onnxtui edit model.onnx --in-place -e 'meta set license MIT'
+  onnxtui edit model.onnx -o train.onnx -e 'optimizer add adamw lr=1e-4' -e 'scheduler add cosine t_max=5000'
+  onnxtui edit model.onnx -o out.onnx -f edits.txt`,
+		Args: oneFile, ValidArgsFunction: completeModels, DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error { return e.run(cmd, args[0]) },
+	}
+	collect := func(isScript bool) func(string) error {
+		return func(text string) error {
+			e.sources = append(e.sources, source{text, isScript})
+			return nil
+		}
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&e.output, "output", "o", "", "save to `OUT`")
+	flags.BoolVar(&e.inPlace, "in-place", false, "save over FILE")
+	flags.FuncP("execute", "e", "run `COMMAND`; may be repeated", collect(false))
+	flags.FuncP("file", "f", "run the commands in `SCRIPT`, one a line; - is standard input", collect(true))
+	flags.BoolVar(&e.force, "force", false, "save even if the edits add errors")
+	e.addFlags(cmd)
+	return cmd
+}
+
+func commandList(table command.Table) string {
+	var lines []string
+	for _, c := range table {
+		lines = append(lines, fmt.Sprintf("  %s\n      %s", c.Usage(), c.Summary))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (e *editor) run(cmd *cobra.Command, path string) error {
+	if e.inPlace == (e.output != "") {
+		return usageError(cmd, "say where to save, with either -o OUT or --in-place")
+	}
+	if e.inPlace {
+		e.output = path
+	}
+	orders, err := e.orders(cmd.InOrStdin())
+	if err != nil {
+		return err
+	}
+	m, err := load(cmd, path)
+	if err != nil {
+		return err
+	}
+	original := m
+	var done []string
+	for _, o := range orders {
+		result, err := o.Run(m)
+		if err != nil {
+			return refused(fmt.Errorf("%s: %w (nothing was saved)", o.origin, err))
+		}
+		m, done = result.Model, append(done, result.Summary)
+		for _, note := range result.Notes {
+			done = append(done, "  "+note)
+		}
+	}
+	if !e.force {
+		if err := refuseNewErrors(original, m); err != nil {
+			return err
+		}
+	}
+	return e.save(cmd, m, e.output, done...)
+}
+
+// orders parses every command before any runs.
+func (e *editor) orders(stdin io.Reader) ([]order, error) {
+	var orders []order
+	for _, s := range e.sources {
+		if !s.isScript {
+			origin := "`" + display.Head(s.text, 60) + "`"
+			l, err := command.Edits().Parse(s.text)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", origin, err)
+			}
+			orders = append(orders, order{l, origin})
+			continue
+		}
+		script, err := readScript(s.text, stdin)
+		if err != nil {
+			return nil, fmt.Errorf("script %s: %w", s.text, err)
+		}
+		for _, statement := range script {
+			orders = append(orders, order{statement.Line, fmt.Sprintf("script %s: line %d", s.text, statement.Number)})
+		}
+	}
+	return orders, nil
+}
+
+func readScript(path string, stdin io.Reader) ([]command.Statement, error) {
+	if path == "-" {
+		return command.Edits().ReadScript(stdin)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer f.Close()
+	return command.Edits().ReadScript(f)
+}
+
+func refuseNewErrors(before, after *model.Model) error {
+	messages := command.AddedErrors(before, after)
+	if len(messages) == 0 {
+		return nil
+	}
+	return refused(fmt.Errorf("the edits would add %s, so nothing was saved (--force saves anyway): %s",
+		display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 3)], "; ")))
+}

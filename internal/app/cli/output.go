@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// A report is printed text. All of it is escaped, since most is the model's.
+type report struct{ *bufio.Writer }
+
+func newReport(cmd *cobra.Command) report { return report{bufio.NewWriter(cmd.OutOrStdout())} }
+
+// line leaves errors to Flush.
+func (r report) line(format string, args ...any) {
+	_, _ = r.WriteString(strings.TrimRight(display.Escape(fmt.Sprintf(format, args...)), " ") + "\n")
+}
+
+// table aligns all but the last column. A very long cell does not widen its own.
+func (r report) table(indent string, rows [][]string) {
+	const widest = 72
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = display.Escape(cell)
+			if width := ansi.StringWidth(row[i]); width <= widest {
+				widths[i] = max(widths[i], width)
+			}
+		}
+	}
+	for _, row := range rows {
+		var text strings.Builder
+		for i, cell := range row {
+			text.WriteString(cell + strings.Repeat(" ", 2+max(widths[i]-ansi.StringWidth(cell), 0)))
+		}
+		r.line("%s%s", indent, text.String())
+	}
+}
+
+func (r report) section(title string, rows [][]string) {
+	if len(rows) > 0 {
+		r.line("")
+		r.line("%s", title)
+		r.table("  ", rows)
+	}
+}
+
+// printJSON writes one line, in which nothing can act on a terminal.
+func printJSON(cmd *cobra.Command, value any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	out := make([]byte, 0, encoded.Len())
+	for _, r := range encoded.String() {
+		if r < 0x7f || strconv.IsGraphic(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	_, err := cmd.OutOrStdout().Write(out)
+	return err
+}
+
+// jsonText escapes a name that is not UTF-8, which JSON cannot hold.
+func jsonText(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return display.Escape(s)
+}
+
+// A jsonType has null for what is unknown.
+type jsonType struct {
+	Type  *string `json:"type"`
+	Shape []any   `json:"shape"`
+}
+
+func newJSONType(t model.Type) jsonType {
+	var j jsonType
+	switch {
+	case t.Kind == model.TensorKind && t.Elem != model.Undefined:
+		j.Type = new(t.Elem.String())
+	case t.Kind != model.TensorKind && t.Kind != model.UnknownKind:
+		j.Type = new(jsonText(t.String()))
+	}
+	if t.Ranked {
+		j.Shape = make([]any, len(t.Shape))
+	}
+	for i, d := range t.Shape {
+		if size, fixed := d.Size(); fixed {
+			j.Shape[i] = size
+		} else if d.Name() != "" {
+			j.Shape[i] = jsonText(d.Name())
+		}
+	}
+	return j
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/demo"
+	"onnxtui/internal/base/spell"
+	"onnxtui/internal/base/version"
+	"onnxtui/themes"
+	"onnxtui/tui"
+)
+
+func newRoot() *cobra.Command {
+	var options tui.Options
+	var showDemo bool
+	root := &cobra.Command{
+		Use:   "onnxtui [FILE [NEWER]]",
+		Short: "Explore and edit ONNX models in the terminal",
+		Long: `Explore and edit ONNX models in the terminal.
+
+Without FILE, a file picker opens. With NEWER, that opens on how it differs from FILE.
+Without a terminal, FILE is described as by info.
+Exit status: 0 fine; 1 check found errors, diff found differences, or an edit was refused; 2 unreadable input or wrong usage.`,
+		Example: `  onnxtui model.onnx
+  onnxtui --demo
+  onnxtui info model.onnx --json
+  onnxtui edit model.onnx --in-place -e 'meta set license MIT'`,
+		Version: version.Number, SilenceErrors: true, SilenceUsage: true,
+		Args: atMostTwoFiles, ValidArgsFunction: completeModels,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := themes.Named(options.Theme); err != nil {
+				return err
+			}
+			if len(args) > 0 && showDemo {
+				return errors.New("give FILE or --demo, not both")
+			}
+			switch {
+			case len(args) == 2:
+				options.Baseline, options.Path = args[0], args[1]
+			case len(args) == 1:
+				options.Path = args[0]
+			case showDemo:
+				options.Model = demo.Model()
+			}
+			return explore(cmd, options)
+		},
+	}
+	root.Flags().BoolVar(&showDemo, "demo", false, "open a built-in model")
+	root.Flags().BoolVar(&options.ASCII, "ascii", lacksGlyphs(os.Getenv("TERM")), "draw with ASCII only, as is the default where TERM is linux or vt…")
+	runtimeFlag(root, &options.Runtime)
+	root.Flags().StringVar(&options.Theme, "theme", themes.Auto, strings.Join(themes.Names(), ", "))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
+	root.PersistentFlags().String("format", "", "read this `FORMAT`, whatever the extension: protobuf, json, textproto or onnxtxt")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
+	return root
+}
+
+func lacksGlyphs(terminal string) bool { return terminal == "linux" || vtNumber.MatchString(terminal) }
+
+var vtNumber = regexp.MustCompile(`^vt\d`)
+
+func explore(cmd *cobra.Command, options tui.Options) error {
+	out, isFile := cmd.OutOrStdout().(*os.File)
+	isTerminal := isFile && term.IsTerminal(out.Fd())
+	if isTerminal && os.Getenv("TERM") == "dumb" {
+		complain(cmd.ErrOrStderr(), errors.New("TERM is dumb, so there is no screen to explore on; `onnxtui --help` lists what else can be printed"))
+		isTerminal = false
+	}
+	switch {
+	case isTerminal:
+		var err error
+		if options.Format, err = inputFormat(cmd); err != nil {
+			return err
+		}
+		return tui.Run(cmd.Context(), options)
+	case options.Model != nil:
+		return printInfo(cmd, "demo", options.Model)
+	case options.Baseline != "":
+		return usageError(cmd, "without a terminal, compare two files with `onnxtui diff A B`")
+	case options.Path == "":
+		return usageError(cmd, "there is no terminal to pick a file in, so name one")
+	}
+	m, err := load(cmd, options.Path)
+	if err != nil {
+		return err
+	}
+	return printInfo(cmd, options.Path, m)
+}
+
+func usageError(cmd *cobra.Command, problem string) error {
+	return fmt.Errorf("%s; see `%s --help`", problem, cmd.CommandPath())
+}
+
+func atMostTwoFiles(cmd *cobra.Command, args []string) error {
+	if len(args) <= 1 {
+		return nil
+	}
+	if _, err := os.Stat(args[0]); err == nil && len(args) == 2 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	if meant, ok := spell.Nearest(args[0], slices.Values(names)); ok {
+		return usageError(cmd, fmt.Sprintf("there is no subcommand %q, but there is %q", args[0], meant))
+	}
+	if len(args) == 2 {
+		return fmt.Errorf("%s: %w; check the path", args[0], os.ErrNotExist)
+	}
+	return usageError(cmd, "open one FILE, or two to compare")
+}
+
+func oneFile(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return usageError(cmd, fmt.Sprintf("%s takes one FILE, and got %d", cmd.Name(), len(args)))
+	}
+	return nil
+}
+
+func completeModels(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return []cobra.Completion{"onnx", "json", "onnxjson", "textproto", "txtpb", "prototxt", "pbtxt", "onnxtxt", "onnxtext"}, cobra.ShellCompDirectiveFilterFileExt
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
+	"onnxtui/model"
+	"onnxtui/model/stats"
+)
+
+func newWeights() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "weights FILE", Short: "Give exact statistics of every weight",
+		Example: "  onnxtui weights model.onnx\n  onnxtui weights model.onnx --json | jq '.weights[] | select(.nan > 0)'",
+		Args:    oneFile, ValidArgsFunction: completeModels,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			m, err := load(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			tensors := summary.Weights(m)
+			results := stats.All(cmd.Context(), each(tensors, func(w summary.Weight) model.Tensor { return w.Tensor }), nil)
+			if err = cmd.Context().Err(); err == nil && asJSON {
+				err = printJSON(cmd, newWeightsJSON(tensors, results))
+			} else if err == nil {
+				err = printWeights(cmd, tensors, results)
+			}
+			for i, s := range results {
+				if err == nil && s.Err != nil && !errors.Is(s.Err, elements.ErrNotNumeric) {
+					err = errors.New("weight " + tensors[i].Name + " cannot be read: " + s.Err.Error())
+				}
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.Stats) error {
+	rows := [][]string{{"NAME", "TYPE", "MIN", "MAX", "MEAN", "STD", "ZEROS", "NAN", "INF", "F16 OVERFLOW", "F16 VANISH"}}
+	for i, s := range results {
+		row := []string{tensors[i].Name, tensors[i].Type().String()}
+		if s.Err == nil {
+			row = append(row, each([]float64{s.Min, s.Max, s.Mean, s.Std}, display.Approx)...)
+			row = append(row, each([]int64{s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish}, display.Count)...)
+		}
+		rows = append(rows, row)
+	}
+	r := newReport(cmd)
+	r.table("", rows)
+	return r.Flush()
+}
+
+type weightJSON struct {
+	portJSON
+	Min      *float64 `json:"min"`
+	Max      *float64 `json:"max"`
+	Mean     *float64 `json:"mean"`
+	Std      *float64 `json:"std"`
+	Zeros    int64    `json:"zeros"`
+	NaN      int64    `json:"nan"`
+	Inf      int64    `json:"inf"`
+	Overflow int64    `json:"float16_overflow"`
+	Vanish   int64    `json:"float16_vanish"`
+	Error    string   `json:"error,omitzero"`
+}
+
+func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string][]weightJSON {
+	finite := func(v float64) *float64 {
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return nil
+		}
+		return &v
+	}
+	weights := make([]weightJSON, len(tensors))
+	for i, s := range results {
+		port := portJSON{jsonText(tensors[i].Name), newJSONType(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
+		weights[i] = weightJSON{port, finite(s.Min), finite(s.Max), finite(s.Mean), finite(s.Std), s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish, ""}
+		if s.Err != nil {
+			weights[i] = weightJSON{portJSON: port, Error: jsonText(s.Err.Error())}
+		}
+	}
+	return map[string][]weightJSON{"weights": weights}
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+
+	"onnxtui/codec"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// A writer saves a model as the flags of a subcommand say.
+type writer struct{ codec.SaveOptions }
+
+func formatFlag(set func(codec.Format)) func(string) error {
+	return func(name string) error {
+		format, err := codec.ParseFormat(name)
+		set(format)
+		return err
+	}
+}
+
+func (w *writer) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Func("to", "write this `FORMAT`, whatever OUT's extension", formatFlag(func(f codec.Format) { w.Format = f }))
+	flags.BoolVar(&w.AllowLoss, "allow-loss", false, "leave out what a text form cannot hold")
+	flags.BoolVar(&w.ReplaceData, "replace-data", false, "replace a different data file of the same name beside OUT")
+}
+
+// save prints what was done before it, and then what it did.
+func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...string) error {
+	if target, err := os.Readlink(path); err == nil {
+		done = append(done, fmt.Sprintf("%s was a link to %s, which is unchanged; it is now a file of its own", path, target))
+	}
+	w.Progress = progressOn(cmd)
+	saved, err := w.Save(cmd.Context(), m, path)
+	w.Progress(0, 0)
+	for cause, advice := range map[error]string{
+		codec.ErrDataExists: "save in another folder, or give --replace-data", codec.ErrChanged: "run the command again", codec.ErrLossy: "choose another form, or give --allow-loss",
+	} {
+		if errors.Is(err, cause) {
+			err = fmt.Errorf("%w; %s", err, advice)
+		}
+	}
+	if err != nil {
+		return refused(err)
+	}
+	for _, warning := range saved.Warnings {
+		complain(cmd.ErrOrStderr(), errors.New("warning: "+warning))
+	}
+	r := newReport(cmd)
+	for _, line := range done {
+		r.line("%s", line)
+	}
+	r.line("Saved %s (%s)", path, display.Bytes(saved.Size))
+	for _, location := range saved.DataFiles {
+		r.line("Saved %s beside it", location)
+	}
+	return r.Flush()
+}
+
+// progressOn keeps a line up to date on a terminal, for a job that is large. A total of 0 clears it.
+func progressOn(cmd *cobra.Command) codec.Progress {
+	const step = 64 << 20
+	out, isFile := cmd.ErrOrStderr().(*os.File)
+	isTerminal, shown := isFile && term.IsTerminal(out.Fd()), int64(0)
+	return func(done, total int64) {
+		switch {
+		case isTerminal && total == 0 && shown > 0:
+			cmd.PrintErr("\r" + strings.Repeat(" ", 40) + "\r")
+		case isTerminal && done >= shown+step:
+			shown = done
+			cmd.PrintErrf("\r%-40s", "Writing: "+display.Bytes(done)+" of "+display.Bytes(total))
+		}
+	}
+}

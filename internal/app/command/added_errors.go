@@ -1,0 +1,65 @@
+package command
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"onnxtui/checker"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
+)
+
+// AddedErrors returns the messages of the errors that edits have given a model.
+func AddedErrors(before, after *model.Model) (messages []string) {
+	if before == after {
+		return nil
+	}
+	problems := checker.Check(after)
+	if checker.Count(problems, checker.Error) == 0 {
+		return nil
+	}
+	earlier := checker.Check(before)
+	hidden := sync.OnceValue(func() map[*onnxpb.NodeProto]bool { return hiddenBy(earlier, before) })
+	for _, p := range checker.Introduced(earlier, problems) {
+		if !p.HasNode() || !slices.Contains(maskable, p.Rule) || !hidden()[raw.Of(p.Node)] {
+			messages = append(messages, p.Message)
+		}
+	}
+	return messages
+}
+
+// maskable holds the rules that keep quiet about what follows from another error.
+var maskable = []string{"type-mismatch", "shape-mismatch", "stale-shape"}
+
+// hiddenBy returns the nodes that errors kept from being checked: those that have one, and
+// those further on that read a value of unknown shape. Mending an error uncovers theirs.
+func hiddenBy(problems []checker.Problem, m *model.Model) map[*onnxpb.NodeProto]bool {
+	hidden := map[*onnxpb.NodeProto]bool{}
+	var queue []model.Node
+	for _, p := range problems {
+		for _, at := range append([]checker.Place{p.Place}, p.Also...) {
+			if p.Severity == checker.Error && at.HasNode() {
+				queue = append(queue, at.Node)
+			}
+		}
+	}
+	types, _ := infer.Options{Fresh: true}.Run(context.Background(), m) // only a context can fail it
+	for ; len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		if hidden[raw.Of(n)] {
+			continue
+		}
+		hidden[raw.Of(n)] = true
+		for slot := range n.NumOutputs() {
+			if v, ok := n.Output(slot); ok && (!types.Type(v).Ranked || slices.Contains(types.Type(v).Shape, model.Dim{})) {
+				for _, use := range v.Uses() {
+					queue = append(queue, use.Node)
+				}
+			}
+		}
+	}
+	return hidden
+}

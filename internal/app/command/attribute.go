@@ -1,0 +1,200 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// An AttributeKind is the type of an attribute.
+type AttributeKind = onnxpb.AttributeProto_AttributeType
+
+func attributesOf(schema *opset.Schema) (list []Suggestion) {
+	if schema != nil {
+		for a := range schema.Attributes() {
+			list = append(list, Suggestion{a.Name, strings.ToLower(a.Kind.String())})
+		}
+	}
+	return list
+}
+
+// attributes reads the options that are not the command's own. One whose name is
+// that of an option is written attr.NAME.
+func (l Line) attributes(schema *opset.Schema, present []model.Attribute) (attributes []model.Attribute, err error) {
+	kinds := map[string]AttributeKind{}
+	for _, a := range present {
+		kinds[a.Name()] = a.Kind()
+	}
+	if schema != nil {
+		for a := range schema.Attributes() {
+			kinds[a.Name] = a.Kind
+		}
+	}
+	names := slices.Sorted(maps.Keys(kinds))
+	for _, o := range l.Options {
+		if l.Command.hasOption(o.Key) {
+			continue
+		}
+		name := strings.TrimPrefix(o.Key, "attr.")
+		if i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) }); i >= 0 && kinds[name] == 0 {
+			name = names[i]
+		} else if i < 0 && schema != nil {
+			return nil, fmt.Errorf("%s version %d has no attribute %q (it has %s)%s",
+				schema.Name(), schema.Since(), name, cmp.Or(strings.Join(names, ", "), "none"), spell.Hint(name, slices.Values(names)))
+		}
+		if slices.ContainsFunc(attributes, func(a model.Attribute) bool { return a.Name() == name }) {
+			return nil, fmt.Errorf("%s= is given twice; keep one", name)
+		}
+		a, err := ParseAttribute(name, kinds[name], o.Value)
+		if err != nil {
+			return nil, err
+		}
+		attributes = append(attributes, a)
+	}
+	return attributes, nil
+}
+
+// items splits a list as people type and paste one, with or without brackets.
+func items(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",[]() \t\r\n", r) })
+}
+
+// kindOf tells the type of an attribute that no schema gives one, by how it is written.
+func kindOf(text string) AttributeKind {
+	words, isList := items(text), strings.ContainsAny(text, ",[")
+	all := func(parses func(string) error) bool {
+		return (isList || len(words) == 1) && !slices.ContainsFunc(words, func(w string) bool { return parses(w) != nil })
+	}
+	whole, number := onnxpb.AttributeProto_INT, onnxpb.AttributeProto_FLOAT
+	if isList {
+		whole, number = onnxpb.AttributeProto_INTS, onnxpb.AttributeProto_FLOATS
+	}
+	switch {
+	case all(func(w string) error { _, err := strconv.ParseInt(w, 10, 64); return err }):
+		return whole
+	case all(func(w string) error { _, err := strconv.ParseFloat(w, 32); return err }):
+		return number
+	}
+	return onnxpb.AttributeProto_STRING
+}
+
+// ParseAttribute reads an attribute of a kind, which may be undefined.
+func ParseAttribute(name string, kind AttributeKind, text string) (model.Attribute, error) {
+	if kind == onnxpb.AttributeProto_UNDEFINED {
+		kind = kindOf(text)
+	}
+	words := items(text)
+	if isSingle := kind == onnxpb.AttributeProto_INT || kind == onnxpb.AttributeProto_FLOAT; isSingle && len(words) != 1 {
+		return model.Attribute{}, fmt.Errorf("%s takes one number, with a point for decimals, and not %q", name, text)
+	}
+	switch kind {
+	case onnxpb.AttributeProto_INT, onnxpb.AttributeProto_INTS:
+		ints, err := parseEach(name, words, func(word string) (int64, error) { return parseInteger(name, word) })
+		if err == nil && kind == onnxpb.AttributeProto_INT {
+			return model.IntAttr(name, ints[0]), nil
+		}
+		return model.IntsAttr(name, ints...), err
+	case onnxpb.AttributeProto_FLOAT, onnxpb.AttributeProto_FLOATS:
+		floats, err := parseEach(name, words, func(word string) (float32, error) {
+			f, err := strconv.ParseFloat(word, 32)
+			return float32(f), err
+		})
+		if err == nil && kind == onnxpb.AttributeProto_FLOAT {
+			return model.FloatAttr(name, floats[0]), nil
+		}
+		return model.FloatsAttr(name, floats...), err
+	case onnxpb.AttributeProto_STRING:
+		return model.TextAttr(name, text), nil
+	case onnxpb.AttributeProto_STRINGS:
+		return model.TextsAttr(name, strings.FieldsFunc(text, func(r rune) bool { return r == ',' })...), nil
+	case onnxpb.AttributeProto_TENSOR:
+		t, err := parseTensor(text)
+		return model.TensorAttr(name, t), err
+	default:
+		return model.Attribute{}, fmt.Errorf("%s is of type %s, which cannot be typed in", name, strings.ToLower(kind.String()))
+	}
+}
+
+func parseEach[T any](name string, words []string, parse func(string) (T, error)) ([]T, error) {
+	values := make([]T, len(words))
+	for i, word := range words {
+		var err error
+		if values[i], err = parse(word); err != nil {
+			return nil, fmt.Errorf("%s cannot hold %q; it takes numbers of type %T", name, word, values[i])
+		}
+	}
+	return values, nil
+}
+
+// parseInteger also takes true and false, and the name of a type where one is meant.
+func parseInteger(name, word string) (int64, error) {
+	if elem, ok := elemNamed(word); ok && (name == "to" || strings.HasSuffix(name, "type")) {
+		return int64(elem), nil
+	}
+	if i := slices.Index([]string{"false", "true"}, strings.ToLower(word)); i >= 0 {
+		return int64(i), nil
+	}
+	return strconv.ParseInt(word, 10, 64)
+}
+
+func elemNamed(name string) (model.Elem, bool) {
+	for elem := model.Float32; elem.SinceIR() > 0; elem++ {
+		if slices.ContainsFunc([]string{elem.String(), elem.Short(), onnxpb.TensorProto_DataType(elem).String()}, func(s string) bool { return strings.EqualFold(s, name) }) {
+			return elem, true
+		}
+	}
+	return 0, false
+}
+
+// parseTensor reads a type and values, as in "int64:1,2" and "float32:0.5". Brackets make one value a vector.
+func parseTensor(text string) (model.Tensor, error) {
+	name, values, _ := strings.Cut(text, ":")
+	elem, known := elemNamed(strings.TrimSpace(name))
+	words := items(values)
+	if !known || len(words) == 0 {
+		return model.Tensor{}, errors.New("a tensor is written as its type and its values, as in int64:1,2 or float32:0.5")
+	}
+	data, err := encodeWords(elem, words)
+	if len(words) == 1 && !strings.ContainsAny(values, "[,") {
+		return model.NewRawTensor(elem, data), err
+	}
+	return model.NewRawTensor(elem, data, int64(len(words))), err
+}
+
+// FormatAttribute is the inverse of [ParseAttribute]. It reports false for what cannot be typed in.
+func FormatAttribute(a model.Attribute) (string, bool) {
+	list := func(values any) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", ",") }
+	switch a.Kind() {
+	case onnxpb.AttributeProto_INT:
+		return fmt.Sprint(a.Int()), a.Reference() == ""
+	case onnxpb.AttributeProto_FLOAT:
+		return fmt.Sprint(a.Float()), a.Reference() == ""
+	case onnxpb.AttributeProto_INTS:
+		return list(a.Ints()), a.Reference() == ""
+	case onnxpb.AttributeProto_FLOATS:
+		return list(a.Floats()), a.Reference() == ""
+	case onnxpb.AttributeProto_STRING:
+		return a.Text(), a.Reference() == ""
+	case onnxpb.AttributeProto_STRINGS:
+		return strings.Join(a.Texts(), ","), !slices.ContainsFunc(a.Texts(), func(s string) bool { return s == "" || strings.Contains(s, ",") })
+	default:
+		return "", false
+	}
+}
+
+// AttributeOption returns the option that sets an attribute, whatever its name.
+func AttributeOption(name, value string) Option {
+	if addCommand().hasOption(name) || strings.HasPrefix(name, "attr.") {
+		name = "attr." + name
+	}
+	return Option{name, value}
+}

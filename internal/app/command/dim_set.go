@@ -1,0 +1,140 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/checker"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/infer"
+	"onnxtui/model/train"
+)
+
+// ParseDim reads a size, a name, or ? for neither.
+func ParseDim(text string) (model.Dim, error) {
+	text = strings.TrimSpace(text)
+	size, err := strconv.ParseInt(text, 10, 64)
+	switch _, notNumber := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64); {
+	case text == "?":
+		return model.Dim{}, nil
+	case err == nil && size > 0:
+		return model.Fixed(size), nil
+	case text == "" || notNumber == nil && !strings.ContainsAny(text, "nN") || mistypedSize.MatchString(text):
+		return model.Dim{}, errors.New("a dim is a whole number from 1, a name such as batch, or ? for a dynamic one without a name")
+	}
+	return model.Named(text), nil
+}
+
+var mistypedSize = regexp.MustCompile(`^\d+(\pL|[\d\s]+$)`)
+
+func setDim(in model.Value, l Line) (Result, error) {
+	axis, err := strconv.Atoi(strings.TrimSpace(l.Args[1]))
+	if err != nil {
+		return Result{}, fmt.Errorf("AXIS is a whole number, not %q", l.Args[1])
+	}
+	if rank := len(in.Type().Shape); axis < 0 && axis >= -rank {
+		axis += rank
+	}
+	d, err := ParseDim(l.Args[2])
+	if err != nil {
+		return Result{}, err
+	}
+	edited, report, err := edit.SetDim(in, axis, d)
+	if err != nil {
+		return Result{}, err
+	}
+	now, _ := edited.Graph().Value(in.Name())
+	result := Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", in.Name(), now.Type())}
+	if len(report.Rewritten) > 0 {
+		result.Notes = append(result.Notes, "Rewrote the targets of "+display.Plural(len(report.Rewritten), "Reshape")+".")
+	}
+	if len(report.Unproven) > 0 {
+		result.Notes = append(result.Notes, "Could not prove which entry of the target is this dim, so these Reshapes still pin the old size: "+nodeList(report.Unproven)+".")
+	}
+	if len(report.Assumed) > 0 {
+		result.Notes = append(result.Notes, "Took the first of several 1s for this dim, so check these: "+nodeList(report.Assumed)+".")
+	}
+	was := in.Type().Shape[axis]
+	if alike := inputsWith(edited, axis, was); len(alike) > 0 && was != d && was != (model.Dim{}) {
+		result.Notes = append(result.Notes, fmt.Sprintf("These inputs still have %s on that axis: %s.", was, display.List(alike, 6)))
+	} else if size, fixed := was.Size(); fixed && size > 0 && len(report.Unproven) == 0 {
+		result.Notes = append(result.Notes, obstacles(in.Graph().Model(), now, axis, size)...)
+	}
+	return result, nil
+}
+
+// inputsWith leaves out a loss's target, which follows the prediction.
+func inputsWith(m *model.Model, axis int, d model.Dim) (names []string) {
+	setup, _ := train.Read(m)
+	for _, in := range m.Graph().Inputs() {
+		if shape := in.Type.Shape; axis < len(shape) && shape[axis] == d && !isTrainingName(setup, in.Name) && !drivesTraining(setup, in.Name) {
+			names = append(names, in.Name)
+		}
+	}
+	return names
+}
+
+// obstacles tries a model at another size than an input's axis had, and describes the nodes that still need the old one.
+func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes []string) {
+	if _, trains := before.Opsets().Version(model.TrainingDomain); trains {
+		return nil // its gradients have yet to follow
+	}
+	tried, d := in.Graph().Model(), in.Type().Shape[axis]
+	size, fixed := d.Size()
+	if !fixed {
+		size = 7 * was // a size that other axes are unlikely to have
+		for _, name := range inputsWith(tried, axis, d) {
+			v, _ := tried.Graph().Value(name)
+			if sized, _, err := edit.SetDim(v, axis, model.Fixed(size)); err == nil {
+				tried = sized
+			}
+		}
+	}
+	types := infer.Run(tried)
+	if cutting := cuttingBack(types, was, size); len(cutting) > 0 {
+		notes = append(notes, fmt.Sprintf("These give %d on that axis even for %d, and may drop data: %s.", was, size, nodeList(cutting)))
+	}
+	problems, _ := checker.Options{Types: types}.Check(context.Background(), tried) // only a context or an option can fail it
+	problems = slices.DeleteFunc(problems, func(p checker.Problem) bool {
+		return !slices.Contains([]string{"shape-mismatch", "stale-shape", "operand"}, p.Rule)
+	})
+	if len(problems) > 0 {
+		known := map[string]bool{}
+		for _, p := range checker.Check(before) {
+			known[p.Message] = true
+		}
+		problems = slices.DeleteFunc(problems, func(p checker.Problem) bool { return known[p.Message] })
+	}
+	for _, p := range problems[:min(len(problems), 3)] {
+		notes = append(notes, fmt.Sprintf("At a size of %d, %s.", size, p.Message))
+	}
+	return notes
+}
+
+// cuttingBack returns the nodes that take an axis from its new size to the old.
+func cuttingBack(types *infer.Result, was, size int64) (nodes []model.Node) {
+	for g := range types.Model().Graphs() {
+		for n := range g.Nodes() {
+			if n.OpType() != "Resize" && n.OpType() != "Slice" || n.NumInputs() == 0 || n.NumOutputs() == 0 || size == was {
+				continue
+			}
+			in, hasInput := n.Input(0)
+			out, hasOutput := n.Output(0)
+			if !hasInput || !hasOutput || !types.Elem(in).IsFloat() {
+				continue
+			}
+			from, to := types.Type(in).Shape, types.Type(out).Shape
+			if axis := slices.Index(from, model.Fixed(size)); axis >= 0 && axis < len(to) && to[axis] == model.Fixed(was) {
+				nodes = append(nodes, n)
+			}
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,102 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/checker"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+)
+
+func fixCommands() Table {
+	rule := Arg{Name: "RULE", Summary: "apply this rule's fixes, also those that need a look first", Optional: true, Values: func(*model.Model, Line) (list []Suggestion) {
+		for _, r := range checker.Rules() {
+			list = append(list, Suggestion{r.Name, r.Summary})
+		}
+		return list
+	}}
+	return Table{{
+		Name: "fix", Args: []Arg{rule}, Options: []Arg{{Name: "ort", Summary: "the release of onnxruntime to fit, such as 1.17"}},
+		Summary: "Apply the checker's safe fixes", Example: "fix node-order", run: fix,
+	}}
+}
+
+// OfFix returns the command that makes a fix.
+func OfFix(f checker.Fix) Line {
+	words := make([]word, len(f.Command))
+	for i, text := range f.Command {
+		words[i].text = text
+	}
+	l, _, _ := Edits().read(words)
+	return l
+}
+
+// mostRounds bounds fix, which checks again because one fix can uncover the next.
+const mostRounds = 8
+
+func fix(m *model.Model, l Line) (Result, error) {
+	var names []string
+	for _, r := range checker.Rules() {
+		names = append(names, r.Name)
+	}
+	if len(l.Args) > 0 {
+		l.Args = []string{strings.ToLower(l.Args[0])}
+	}
+	if len(l.Args) > 0 && !slices.Contains(names, l.Args[0]) {
+		return Result{}, fmt.Errorf("there is no rule %q; `onnxtui check` names each problem's%s", l.Args[0], spell.Hint(l.Args[0], slices.Values(names)))
+	}
+	wanted := func(p checker.Problem) bool {
+		return len(l.Args) == 0 && p.Fix.Safe || len(l.Args) > 0 && p.Rule == l.Args[0] && p.Fix.Command != nil
+	}
+	runtime, _ := l.option("ort")
+	total := Result{Model: m}
+	for round := 0; ; round++ {
+		problems, err := checker.Options{Runtime: runtime}.Check(context.Background(), total.Model)
+		if err != nil {
+			return Result{}, err
+		}
+		errors, before := checker.Count(problems, checker.Error), total.Model
+		var offered []string
+		for _, p := range problems {
+			if p.Fix.Command != nil && !wanted(p) && !slices.Contains(offered, "`fix "+p.Rule+"`") {
+				offered = append(offered, "`fix "+p.Rule+"`")
+			}
+		}
+		if round < mostRounds {
+			total.applyFixes(slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }))
+		}
+		if total.Model == before {
+			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Expanded)); errors > 0 {
+				total.Notes = append(total.Notes, "The model still has "+display.Plural(errors, "error")+".")
+			}
+			if len(offered) > 0 {
+				total.Notes = append(total.Notes, "There is also "+display.List(offered, 6)+"; `onnxtui check` says what each does.")
+			}
+			return total, nil
+		}
+	}
+}
+
+func (r *Result) applyFixes(problems []checker.Problem) {
+	tried := map[string]bool{}
+	for _, p := range problems {
+		l := OfFix(p.Fix)
+		if tried[l.String()] {
+			continue
+		}
+		tried[l.String()] = true
+		result, err := l.Run(r.Model)
+		if note := fmt.Sprintf("`%s` was refused: %v", l, err); err != nil && !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		} else if err == nil && result.Model != r.Model {
+			r.Model, r.Expanded, r.Notes = result.Model, append(r.Expanded, l), append(r.Notes, result.Summary)
+			if strings.HasPrefix(l.Command.Name, "node ") {
+				return // nodes may have moved, and the other fixes name them by position
+			}
+		}
+	}
+}

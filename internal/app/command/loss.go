@@ -1,0 +1,78 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/train"
+)
+
+var partialOption = Arg{Name: "partial", Summary: "true freezes the weights whose gradients cannot be computed"}
+
+func lossCommands() Table {
+	output := Arg{Name: "output", Summary: "what to measure; the first output of floats unless given", Values: func(m *model.Model, _ Line) []Suggestion {
+		return Suggest(train.Predictions(m))
+	}}
+	return Table{
+		{
+			Name: "loss add", Args: typeArg(train.Losses()), Options: []Arg{output, partialOption}, run: addLoss,
+			Summary: "Add a loss, from which the model computes its own gradients", Example: "loss add cross-entropy output=logits",
+		},
+		{Name: "loss delete", run: plainly(train.DeleteLoss, "Removed the loss"), Summary: "Remove the loss, so that gradients are inputs", Example: "loss delete"},
+	}
+}
+
+// orPartly tries again with the weights that can be trained, if the line allows it.
+func (l Line) orPartly(result train.Result, err error, with func(weights []string) (train.Result, error)) (train.Result, error) {
+	partial := false
+	if text, given := l.option("partial"); given {
+		var wrong error
+		if partial, wrong = strconv.ParseBool(text); wrong != nil {
+			return result, fmt.Errorf("partial is true or false, not %q", text)
+		}
+	}
+	blocked, ok := errors.AsType[*train.BlockedError](err)
+	if !ok || !partial || len(blocked.Trainable) == 0 {
+		return result, err
+	}
+	result, err = with(blocked.Trainable)
+	result.Notes = append(result.Notes, fmt.Sprintf("It trains the %s after %s, and no others.", display.Plural(len(blocked.Trainable), "weight"), blocked.Node))
+	return result, err
+}
+
+func addLoss(m *model.Model, l Line) (Result, error) {
+	loss, err := train.NewLoss(l.Args[0])
+	if err != nil {
+		return Result{}, err
+	}
+	output, _ := l.option("output")
+	result, err := train.AddLoss(m, loss, output)
+	result, err = l.orPartly(result, err, func(weights []string) (train.Result, error) {
+		o, _ := currentOptimizer(m) // only its weights can be blocked
+		fewer, err := train.SetOptimizer(m, o, weights...)
+		if err != nil {
+			return fewer, err
+		}
+		return train.AddLoss(fewer.Model, loss, output)
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	setup, err := train.Read(result.Model)
+	return Result{Model: result.Model, Summary: "Added the loss " + loss.Type(), Notes: append(result.Notes, whatToFeed(setup))}, err
+}
+
+func whatToFeed(setup train.Setup) string {
+	switch {
+	case setup.Objective == nil:
+		return fmt.Sprintf("Every run must now also feed %s, such as %q, until `loss add` has the model compute them; keep the original for inference.",
+			display.Plural(len(setup.Parameters), "gradient"), setup.Parameters[0].Gradient)
+	case setup.Optimizer == nil:
+		return fmt.Sprintf("Every run must now also feed %q; with `optimizer add`, it will train.", setup.Objective.Target)
+	}
+	return fmt.Sprintf("Every run now takes %q, gives %q and trains %s; keep the original for inference.",
+		setup.Objective.Target, setup.Objective.Output, display.Plural(len(setup.Parameters), "weight"))
+}

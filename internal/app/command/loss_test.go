@@ -1,0 +1,141 @@
+package command_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"onnxtui/codec"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/npy"
+	. "onnxtui/internal/dev/fixture"
+	"onnxtui/model"
+	"onnxtui/model/train"
+)
+
+const withAHead = `input x f32[batch,3]; weight body f32[3]; weight head f32[3,2]; weight bias f32[2]
+	a = Mul x body; b = Atan a name=odd; c = MatMul b head; d = Add c bias; e = Relu d name=act; y = Softmax e; output y f32[batch,2]`
+
+func edited(m *model.Model, lines ...string) (*model.Model, error) {
+	for _, line := range lines {
+		result, err := Must(command.Edits().Parse(line)).Run(m)
+		if err != nil {
+			return nil, err
+		}
+		m = result.Model
+	}
+	return m, nil
+}
+
+func trainedWeights(m *model.Model) (names []string) {
+	for _, p := range Must(train.Read(m)).Parameters {
+		names = append(names, p.Weight)
+	}
+	return names
+}
+
+func TestAHeadTrainsWhereTheBodyHasNoRule(t *testing.T) {
+	m := Sketch(withAHead)
+	for _, order := range [][]string{{"loss add mse", "optimizer add sgd"}, {"optimizer add sgd", "loss add mse"}} {
+		_, err := edited(m, order...)
+		Refused(t, err, `"body" cannot pass node "odd" (Atan): it has no gradient rule; partial=true trains the 2 weights that can be: head, bias`)
+		Equal(t, trainedWeights(Must(edited(m, order[0], order[1]+" partial=true"))), []string{"head", "bias"})
+	}
+}
+
+func TestTheOrderOfLossAndOptimizerDoesNotMatter(t *testing.T) {
+	const loss, optimizer = "loss add cross-entropy", "optimizer add adam params=head,bias"
+	m := Sketch(withAHead)
+	one, other := Must(edited(m, loss, optimizer)), Must(edited(m, optimizer, loss))
+	Equal(t, Must(train.Read(one)).Objective.Prediction, "e")
+	Equal(t, Must(one.Proto()).GetGraph().GetNode(), Must(other.Proto()).GetGraph().GetNode())
+	Equal(t, Must(codec.Marshal(Must(edited(one, "loss delete")))), Must(codec.Marshal(Must(edited(m, optimizer)))))
+	Equal(t, Must(codec.Marshal(Must(edited(m, loss, "loss delete")))), Must(codec.Marshal(m)))
+}
+
+func TestGradientsFollowAnEditOrRefuseIt(t *testing.T) {
+	training := []string{"loss add mse", "optimizer add sgd params=head,bias"}
+	for _, change := range []string{"node bypass act", "dim set x 0 4", "value rename d sum", "node add Tanh after=head outputs=bounded"} {
+		before := Must(edited(Sketch(withAHead), slices.Concat([]string{change}, training)...))
+		after := Must(edited(Sketch(withAHead), append(training, change)...))
+		Equal(t, codec.Text(after.Graph(), 0), codec.Text(before.Graph(), 0))
+	}
+	_, err := edited(Sketch(withAHead), append(training, "node delete act")...)
+	Refused(t, err, "loss delete")
+}
+
+func TestCrossEntropyKeepsToTheLogits(t *testing.T) {
+	const plain = "input x f32[b,3]; weight w f32[3]; "
+	m := Must(edited(Sketch(plain+"y = Mul x w; output y f32[b,3]"), "loss add cross-entropy", "node add Softmax after=y"))
+	Equal(t, Must(train.Read(m)).Objective.Prediction, "y_before")
+	m = Must(edited(Sketch(plain+"l = Mul x w; p = Softmax l; y = Flatten p; output y f32[b,3]"), "loss add cross-entropy"))
+	Equal(t, Must(train.Read(m)).Objective.Prediction, "l")
+}
+
+func TestAnEditThatWouldBreakTrainingIsRefused(t *testing.T) {
+	for change, mention := range map[string]string{
+		"node add Neg after=target": "training loop", "node add Neg after=step": "training loop", "node connect %bias.next 0 d": "training strip",
+	} {
+		_, err := edited(Sketch(withAHead), "loss add mse", "optimizer add sgd params=bias", change)
+		Refused(t, err, mention)
+	}
+}
+
+func TestAResizedWeightLosesItsMoments(t *testing.T) {
+	m := Must(edited(Sketch("input x f32[1]; weight w f32[2]; y = Mul x w; output y f32[?]"), "loss add mse", "optimizer add adam"))
+	moment := Must(train.Read(m)).Parameters[0].Moments[0]
+	state := archiveOf(t, map[string]model.Tensor{moment: model.NewTensor([]float32{1, float32(math.NaN())}, 2)})
+	loaded := Must(Must(command.Edits().Parse(state)).Run(m))
+	Contains(t, strings.Join(loaded.Notes, " "), "diverged")
+	v, _ := Must(edited(loaded.Model, "weight set w 1 shape=3")).Graph().Value(moment)
+	fresh, _ := v.Initializer()
+	Equal(t, fresh.Dims(), []int64{1})
+}
+
+func TestALossThatCannotBeIsRefused(t *testing.T) {
+	for mention, sketch := range map[string]string{
+		"two or more classes": "input x f32[b,1]; y = Relu x; output y f32[b,1]",
+		"no output of floats": "input x f32[b,3]; y = ArgMax x; output y i64[1,3]",
+		"over axis 1":         "input x f32[b,3,4]; y = Softmax x axis=1; output y f32[b,3,4]",
+		"in another shape":    "input x f32[b,3,1]; p = Softmax x axis=1; y = Flatten p; output y f32[b,3]",
+		"opset 9":             "opset ai.onnx 8; input x f32[b,3]; y = Relu x; output y f32[b,3]",
+	} {
+		_, err := edited(Sketch(sketch), "loss add cross-entropy")
+		Refused(t, err, mention)
+	}
+}
+
+func archiveOf(t *testing.T, arrays map[string]model.Tensor) string {
+	t.Helper()
+	var content bytes.Buffer
+	archive := zip.NewWriter(&content)
+	for name, array := range arrays {
+		path := filepath.Join(t.TempDir(), "array.npy")
+		OK(t, npy.Save(t.Context(), array, path, nil))
+		Must(Must(archive.Create(name + ".npy")).Write(Read(path)))
+	}
+	OK(t, archive.Close())
+	return "training load " + Write(t, "state.npz", content.Bytes())
+}
+
+func TestStateLoadsWholeOrNotAtAll(t *testing.T) {
+	m, pair := Must(edited(Sketch(withAHead), "optimizer add adam")), model.NewTensor([]float64{1, 2}, 2)
+	loaded := Must(edited(m, archiveOf(t, map[string]model.Tensor{"bias.next": pair, "bias.exp_avg": pair, "step": model.Scalar(int64(7))}), "scheduler add cosine"))
+	for name, want := range map[string][]float64{"bias": {1, 2}, "bias.exp_avg": {1, 2}, "step": {7}} {
+		v, _ := loaded.Graph().Value(name)
+		stored, _ := v.Initializer()
+		Equal(t, Must(stored.Floats(9)), want)
+	}
+	for mention, line := range map[string]string{
+		"another model":   archiveOf(t, map[string]model.Tensor{"bias": pair, "head": pair}),
+		"names no weight": archiveOf(t, map[string]model.Tensor{"arr_0": pair}),
+		"numpy.savez":     "training load " + Path("mlp_ts.onnx"),
+	} {
+		_, err := edited(m, line)
+		Refused(t, err, mention)
+	}
+}

@@ -1,0 +1,109 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+)
+
+func metaCommands() Table {
+	targets := []Arg{
+		{Name: "node", Summary: "a node: its name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7", Values: inScope(nodeNames)},
+		{Name: "value", Summary: "an input, a weight or a node's output", Values: inScope(valueNames)},
+	}
+	targets = append(targets, scopeArgs()...)
+	key := Arg{Name: "KEY", Values: func(m *model.Model, _ Line) []Suggestion {
+		var keys []Suggestion
+		for _, e := range m.Metadata() {
+			keys = append(keys, Suggestion{e.Key, display.Head(e.Value, 80)})
+		}
+		return keys
+	}}
+	return Table{
+		{
+			Name: "meta set", Args: []Arg{key, {Name: "VALUE"}}, Options: targets, run: setMetadata,
+			Summary: "Add or replace a metadata entry", Example: "meta set author 'Vision team'",
+		},
+		{
+			Name: "meta delete", Args: []Arg{key}, Options: targets, run: deleteMetadata,
+			Summary: "Remove a metadata entry", Example: "meta delete author",
+		},
+		{
+			Name: "meta dedupe", Options: []Arg{{Name: "keep", Summary: "last, to choose that one of values that differ"}}, run: dedupeMetadata,
+			Summary: "Leave each of the model's keys once, where its values are equal", Example: "meta dedupe keep=last",
+		},
+	}
+}
+
+// holderOf returns the part of m whose metadata the options name.
+func holderOf(m *model.Model, options []Option) (edit.Holder, error) {
+	l := Line{Options: options}
+	scope, err := scopeOf(m, l)
+	node, isNode := l.option("node")
+	value, isValue := l.option("value")
+	switch {
+	case err != nil:
+		return edit.Holder{}, err
+	case isNode && isValue:
+		return edit.Holder{}, errors.New("give node= or value=, not both")
+	case isNode:
+		n, err := findNode(scope, node)
+		if err != nil {
+			return edit.Holder{}, err
+		}
+		return edit.OnNode(n), nil
+	case isValue:
+		v, err := findValue(scope, value)
+		if err != nil {
+			return edit.Holder{}, err
+		}
+		return edit.OnValue(v), nil
+	case len(options) > 0:
+		return edit.OnGraph(scope), nil
+	}
+	return edit.OnModel(m), nil
+}
+
+func setMetadata(m *model.Model, l Line) (Result, error) {
+	const innerMetadataFromIR = 10
+	holder, err := holderOf(m, l.Options)
+	if err != nil {
+		return Result{}, err
+	}
+	key, copies := l.Args[0], 0
+	result := Result{Summary: fmt.Sprintf("Set %q on %s", key, holder)}
+	for _, e := range holder.Metadata() {
+		if e.Key == key {
+			copies++
+		}
+	}
+	if copies > 1 {
+		result.Notes = append(result.Notes, fmt.Sprintf("The key stood %d times, and now stands once.", copies))
+	}
+	if ir := m.Header().IRVersion; len(l.Options) > 0 && ir < innerMetadataFromIR {
+		result.Notes = append(result.Notes, fmt.Sprintf("Metadata there came with IR %d and the model has IR %d, so older tools may not show it.", innerMetadataFromIR, ir))
+	}
+	result.Model, err = holder.SetMetadata(key, l.Args[1])
+	return result, err
+}
+
+func deleteMetadata(m *model.Model, l Line) (Result, error) {
+	holder, err := holderOf(m, l.Options)
+	if err != nil {
+		return Result{}, err
+	}
+	edited, err := holder.DeleteMetadata(l.Args[0])
+	return Result{Model: edited, Summary: fmt.Sprintf("Deleted %q from %s", l.Args[0], holder)}, err
+}
+
+func dedupeMetadata(m *model.Model, l Line) (Result, error) {
+	keep, keepsLast := l.option("keep")
+	if keepsLast && !strings.EqualFold(keep, "last") {
+		return Result{}, fmt.Errorf("keep can only be last, not %q; for another value, use `meta set`", keep)
+	}
+	return Result{Model: edit.DedupeMetadata(m, keepsLast), Summary: "Removed the repeated metadata entries"}, nil
+}

@@ -1,0 +1,132 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/spell"
+)
+
+// ErrBlank is the error for text that holds only blanks and comments.
+var ErrBlank = errors.New("there is no command")
+
+// Parse reads one command.
+func (t Table) Parse(text string) (Line, error) {
+	words, err := split(text)
+	if err != nil {
+		return Line{}, err
+	}
+	if len(words) == 0 {
+		return Line{}, ErrBlank
+	}
+	l, stray, found := t.read(words)
+	switch {
+	case !found:
+		return Line{}, fmt.Errorf("%w%s", t.unknown(words), misread(text))
+	case len(l.Args) < len(l.Command.Args) && !l.Command.Args[len(l.Args)].Optional:
+		return Line{}, fmt.Errorf("%s is missing; use `%s`%s", l.Command.Args[len(l.Args)].Name, l.Command.Usage(), misread(text))
+	case len(stray) > 0:
+		return Line{}, fmt.Errorf("%q is a word too many; use `%s`, with quotes around text that has spaces", display.Head(stray[0], 40), l.Command.Usage())
+	}
+	return l, nil
+}
+
+// read sorts words into a line. Stray words are neither arguments nor options.
+func (t Table) read(words []word) (l Line, stray []string, found bool) {
+	for _, c := range t {
+		keywords := strings.Fields(c.Name)
+		if len(words) < len(keywords) || !slices.EqualFunc(keywords, words[:len(keywords)], func(k string, w word) bool { return strings.EqualFold(k, w.text) }) {
+			continue
+		}
+		l.Command = c
+		for _, w := range words[len(keywords):] {
+			key, value, isOption := strings.Cut(w.text, "=")
+			switch {
+			case len(l.Args) < len(c.Args) && (!c.Args[len(l.Args)].Optional || !isOption || !c.hasOption(key)):
+				l.Args = append(l.Args, w.text)
+			case isOption && key != "":
+				if !c.keepsCase || c.hasOption(key) {
+					key = strings.ToLower(key)
+				}
+				l.Options = append(l.Options, Option{key, value})
+			default:
+				stray = append(stray, w.text)
+			}
+		}
+		return l, stray, true
+	}
+	return l, nil, false
+}
+
+func (t Table) unknown(words []word) error {
+	var nouns, siblings []string
+	for _, c := range t {
+		noun, _, _ := strings.Cut(c.Name, " ")
+		if nouns = append(nouns, noun); strings.EqualFold(noun, words[0].text) {
+			siblings = append(siblings, "`"+c.Name+"`")
+		}
+	}
+	if len(siblings) > 0 {
+		return fmt.Errorf("use %s", strings.Join(siblings, " or "))
+	}
+	nouns = slices.Compact(nouns)
+	return fmt.Errorf("there is no command %q (commands start with %s)%s",
+		display.Head(words[0].text, 40), strings.Join(nouns, ", "), spell.Hint(words[0].text, slices.Values(nouns)))
+}
+
+// A Statement is a line of a script.
+type Statement struct {
+	Line
+	Number int
+}
+
+// largestScript is far above any list of commands, and below most models.
+const largestScript = 64 << 20
+
+// ReadScript parses one command a line. Its errors start with the line's number.
+func (t Table) ReadScript(r io.Reader) ([]Statement, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), largestScript+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > largestScript {
+		return nil, fmt.Errorf("a script may have at most %s; is this the right file?", display.Bytes(largestScript))
+	}
+	var script []Statement
+	number := 0
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
+		number++
+		if !utf8.ValidString(line) {
+			return nil, fmt.Errorf(`line %d is not UTF-8; save the script as UTF-8, and write other bytes as $'\xNN'`, number)
+		}
+		switch l, err := t.Parse(strings.TrimSuffix(line, "\n")); {
+		case errors.Is(err, ErrBlank):
+		case err != nil:
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		default:
+			script = append(script, Statement{l, number})
+		}
+	}
+	return script, nil
+}
+
+func (c Command) hasOption(key string) bool {
+	return slices.ContainsFunc(c.Options, func(o Arg) bool { return strings.EqualFold(o.Name, key) })
+}
+
+// ParseWords is like [Table.Parse] for words that a shell has split.
+func (t Table) ParseWords(words []string) (Line, error) {
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		quoted[i] = Quote(w)
+	}
+	return t.Parse(strings.Join(quoted, " "))
+}

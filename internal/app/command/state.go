@@ -1,0 +1,158 @@
+package command
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/npy"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/stats"
+	"onnxtui/model/train"
+)
+
+// loadState reads what numpy.savez wrote of a training loop's state.
+func loadState(m *model.Model, l Line) (result Result, err error) {
+	path := l.Args[0]
+	if l.Content == nil {
+		if l.Content, err = readRegular(path); err != nil {
+			return Result{}, err
+		}
+	}
+	archive, err := zip.NewReader(bytes.NewReader(l.Content), int64(len(l.Content)))
+	if err != nil {
+		return Result{}, fmt.Errorf("%s is not a whole .npz file; write one with numpy.savez(path, **state)", path)
+	}
+	setup, err := train.Read(m)
+	if err != nil {
+		return Result{}, err
+	}
+	s := newState(m.Graph(), setup)
+	for _, file := range archive.File {
+		if err := s.add(file); err != nil {
+			return Result{}, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	if len(s.values) == 0 {
+		return Result{}, fmt.Errorf("%s names no weight of this model; it holds %s", path, display.List(append(s.unknown, "nothing else"), 4))
+	}
+	result = Result{Summary: fmt.Sprintf("Loaded %s from %s", display.Plural(len(s.values), "tensor"), path), Expanded: []Line{l}}
+	if len(s.unknown) > 0 {
+		result.Notes = append(result.Notes, "Left out, since the model has no such weights: "+display.List(s.unknown, 4)+".")
+	}
+	if absent := slices.DeleteFunc(setup.State(), func(name string) bool { return s.loaded[name] }); len(absent) > 0 {
+		result.Notes = append(result.Notes, "Unchanged, since the file lacks them: "+display.List(absent, 4)+".")
+	}
+	if spoilt := s.spoilt(); len(spoilt) > 0 {
+		result.Notes = append(result.Notes, "Training seems to have diverged. These hold NaN, infinity or more than their type can: "+display.List(spoilt, 4)+".")
+	}
+	result.Model, err = edit.SetWeights(m, s.values...)
+	return result, err
+}
+
+// A state gathers the arrays of an archive that are a model's initializers.
+type state struct {
+	graph   *model.Graph
+	masters map[string]string  // by the weight that is made from each
+	moments map[string][]int64 // the dims of each one's weight
+
+	narrowed map[string]bool // the masters of float16 weights
+
+	values  []edit.Weight
+	loaded  map[string]bool
+	unknown []string
+}
+
+func newState(g *model.Graph, setup train.Setup) *state {
+	s := &state{graph: g, masters: map[string]string{}, moments: map[string][]int64{}, narrowed: map[string]bool{}, loaded: map[string]bool{}}
+	for _, p := range setup.Parameters {
+		s.masters[p.Weight] = p.Input
+		v, _ := g.Value(p.Input)
+		weight, _ := v.Initializer()
+		own, _ := g.Value(p.Weight)
+		if cast, _, computed := own.Producer(); computed {
+			to, _ := cast.Attribute("to")
+			s.narrowed[p.Input] = model.Elem(to.Int()) == model.Float16
+		}
+		for _, moment := range p.Moments {
+			s.moments[moment] = weight.Dims()
+		}
+	}
+	return s
+}
+
+// spoilt returns the names of the arrays that are not finite, or will not be as float16 again.
+func (s *state) spoilt() (names []string) {
+	for _, w := range s.values {
+		t, _ := w.Value.Initializer()
+		found := stats.Of(context.Background(), model.NewRawTensor(t.Elem(), w.Data, w.Dims...), nil)
+		if found.NaN+found.Inf > 0 || found.Overflow > 0 && s.narrowed[t.Name()] {
+			names = append(names, t.Name())
+		}
+	}
+	return names
+}
+
+// find also takes the name of an output that carries state, and that of a master in a model without them.
+func (s *state) find(key string) (model.Value, bool) {
+	carried := strings.TrimSuffix(key, ".next")
+	for _, name := range []string{key, s.masters[key], carried, strings.TrimSuffix(carried, ".master")} {
+		if v, defined := s.graph.Value(name); defined {
+			if _, stored := v.Initializer(); stored {
+				return v, true
+			}
+		}
+	}
+	return model.Value{}, false
+}
+
+func (s *state) add(file *zip.File) error {
+	key := strings.TrimSuffix(file.Name, ".npy")
+	v, found := s.find(key)
+	if !found {
+		s.unknown = append(s.unknown, strconv.Quote(key))
+		return nil
+	}
+	if s.loaded[v.Name()] {
+		return fmt.Errorf("it holds %q twice; keep one", v.Name())
+	}
+	t, _ := v.Initializer()
+	dims := t.Dims()
+	if full, isMoment := s.moments[v.Name()]; isMoment {
+		dims = full
+	}
+	array, err := readArray(file, model.NewRawTensor(model.Float64, nil, dims...).Size())
+	if err != nil {
+		return fmt.Errorf("%q: %w", key, err)
+	}
+	if !slices.Equal(array.Dims, dims) && !slices.Equal(array.Dims, t.Dims()) {
+		return fmt.Errorf("%q has the shape %v, and the model's has %v; it is the state of another model", key, array.Dims, dims)
+	}
+	data, err := array.As(t.Elem())
+	s.values, s.loaded[v.Name()] = append(s.values, edit.Weight{Value: v, Dims: array.Dims, Data: data}), true
+	return err
+}
+
+// readArray refuses more data than is expected before unpacking any.
+func readArray(file *zip.File, expected int64) (npy.Array, error) {
+	const header = 64 << 10
+	if file.UncompressedSize64 > uint64(expected)+header {
+		return npy.Array{}, fmt.Errorf("it has %s, which is more than the weight holds; it is the state of another model", display.Bytes(int64(file.UncompressedSize64)))
+	}
+	r, err := file.Open()
+	if err != nil {
+		return npy.Array{}, err
+	}
+	content, err := io.ReadAll(r)
+	if err != nil {
+		return npy.Array{}, fmt.Errorf("%w; save or copy the file again", err)
+	}
+	return npy.Parse(content)
+}

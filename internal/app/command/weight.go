@@ -1,0 +1,135 @@
+package command
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/npy"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+)
+
+func weightCommands() Table {
+	name := Arg{Name: "NAME", Summary: "an initializer, or the output of a Constant node", Values: inScope(valueNames)}
+	return Table{
+		{
+			Name: "weight set", Args: []Arg{name, {Name: "VALUES", Summary: "all of them, with commas between, or one to fill it with"}},
+			Options: append([]Arg{{Name: "shape", Summary: "its new dims"}}, scopeArgs()...),
+			run:     onValue(setWeight), Summary: "Give a weight other values", Example: "weight set target_shape 0,-1",
+		},
+		{
+			Name: "weight load", Args: []Arg{name, {Name: "FILE"}}, Options: append([]Arg{{Name: "shape", Summary: "its new dims, if the file's are not the old ones"}}, scopeArgs()...),
+			run: onValue(loadWeight), Summary: "Give a weight the values of a .npy file, converted to its type", Example: "weight load fc.bias bias.npy",
+		},
+	}
+}
+
+// weightToSet returns a weight's type, with the dims that it is to have.
+func weightToSet(v model.Value, l Line) (model.Tensor, error) {
+	t, ok := edit.Stored(v)
+	if n, _, computed := v.Producer(); !ok && computed && n.IsConstant() {
+		return t, fmt.Errorf("%q comes from an attribute that is no tensor; change that with `node set %s`", v.Name(), n.Path())
+	}
+	if !ok {
+		return t, fmt.Errorf("%q is neither a weight nor a constant", v.Name())
+	}
+	text, given := l.option("shape")
+	if !given {
+		return t, nil
+	}
+	dims, err := parseEach("shape", items(text), func(word string) (int64, error) {
+		size, err := strconv.ParseUint(word, 10, 63)
+		return int64(size), err
+	})
+	return model.NewRawTensor(t.Elem(), nil, dims...), err
+}
+
+// largestFill keeps a mistyped or false shape from taking all memory.
+const largestFill = math.MaxInt32
+
+func setWeight(v model.Value, l Line) (Result, error) {
+	t, err := weightToSet(v, l)
+	words := items(l.Args[1])
+	switch {
+	case err != nil:
+		return Result{}, err
+	case len(words) != 1 && int64(len(words)) != t.Len():
+		return Result{}, fmt.Errorf("%s has %s, and %d are given; give them all or one, or change its dims with shape=", t.Type(), display.Plural(t.Len(), "value"), len(words))
+	case t.Size() > largestFill:
+		return Result{}, fmt.Errorf("%s is more than the 2 GiB that can be filled; use `weight load`", t.Type())
+	}
+	const perByte = 4 // the most elements in one
+	if len(words) == 1 {
+		words = slices.Repeat(words, int(min(t.Len(), perByte)))
+	}
+	data, err := encodeWords(t.Elem(), words)
+	if err != nil {
+		return Result{}, err
+	}
+	if int64(len(data)) < t.Size() {
+		data = bytes.Repeat(data, int(t.Size())/len(data)+1)[:t.Size()]
+	}
+	edited, err := edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: t.Dims(), Data: data})
+	return Result{Model: edited, Summary: fmt.Sprintf("Set the %s of %q", display.Plural(t.Len(), "value"), v.Name())}, err
+}
+
+var truthValues = map[string]string{"true": "1", "false": "0"}
+
+// encodeWords keeps every digit of a 64-bit integer.
+func encodeWords(elem model.Elem, words []string) (data []byte, err error) {
+	values := make([]float64, len(words))
+	for i, word := range words {
+		var exact uint64
+		switch elem {
+		case model.Int64:
+			var signed int64
+			signed, err = strconv.ParseInt(word, 10, 64)
+			exact = uint64(signed)
+		case model.Uint64:
+			exact, err = strconv.ParseUint(word, 10, 64)
+		default:
+			values[i], err = strconv.ParseFloat(cmp.Or(truthValues[strings.ToLower(word)], word), 64)
+		}
+		if data = binary.LittleEndian.AppendUint64(data, exact); err != nil {
+			return nil, fmt.Errorf("%q is no value of type %s", word, elem)
+		}
+	}
+	if elem == model.Int64 || elem == model.Uint64 {
+		return data, nil
+	}
+	return elem.Encode(values)
+}
+
+func loadWeight(v model.Value, l Line) (result Result, err error) {
+	t, err := weightToSet(v, l)
+	if err == nil && l.Content == nil {
+		l.Content, err = readRegular(l.Args[1])
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	array, err := npy.Parse(l.Content)
+	if err != nil {
+		return Result{}, fmt.Errorf("%s: %w", l.Args[1], err)
+	}
+	if !slices.Equal(array.Dims, t.Dims()) {
+		return Result{}, fmt.Errorf("%s has the shape %v, and the weight %v; to change the weight's, add shape=%s",
+			l.Args[1], array.Dims, t.Dims(), Quote(strings.Join(items(fmt.Sprint(array.Dims)), ",")))
+	}
+	result = Result{Summary: fmt.Sprintf("Loaded %q from %s", v.Name(), l.Args[1]), Expanded: []Line{l}}
+	if array.Elem != t.Elem() {
+		result.Notes = []string{fmt.Sprintf("Its %s values were converted to %s.", array.Elem, t.Elem())}
+	}
+	data, err := array.As(t.Elem())
+	if err == nil {
+		result.Model, err = edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: array.Dims, Data: data})
+	}
+	return result, err
+}

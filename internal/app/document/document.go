@@ -1,0 +1,209 @@
+// Package document is an open model with the history of its edits.
+package document
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"onnxtui/codec"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// A Document is a value: its methods return the next one, so work on it can
+// run in the background, and a failure leaves nothing behind.
+type Document struct {
+	path     string
+	stamp    string       // of the file, when it held saved
+	format   codec.Format // if the extension does not tell it
+	original *model.Model
+	steps    []Step
+	applied  int          // how many of the steps are not undone
+	saved    *model.Model // what path holds
+	made     bool         // so that it needs saving even without edits
+}
+
+// A Step is what one undo takes back: usually one command.
+type Step struct {
+	Lines   []command.Line
+	Summary string
+
+	// Exact does what Lines did, whatever files and rules have changed since.
+	Exact []command.Line
+
+	model *model.Model
+}
+
+// Open loads the model at path.
+func Open(ctx context.Context, path string, options codec.LoadOptions) (Document, error) {
+	stamp := stampOf(path)
+	m, err := options.Load(ctx, path)
+	return Document{path: path, stamp: stamp, format: options.Format, original: m, saved: m}, err
+}
+
+// New returns a document that has no file yet.
+func New(m *model.Model) Document { return Document{original: m, saved: m} }
+
+// Made is like [New] for a model that is worth keeping.
+func Made(m *model.Model) Document { return Document{original: m, saved: m, made: true} }
+
+// Path returns where the model was opened or last saved, or "".
+func (d Document) Path() string { return d.path }
+
+// Model returns the model as it now stands. It is nil in the zero Document.
+func (d Document) Model() *model.Model {
+	if d.applied == 0 {
+		return d.original
+	}
+	return d.steps[d.applied-1].model
+}
+
+// Saved returns the model as it was opened or last saved.
+func (d Document) Saved() *model.Model { return d.saved }
+
+// Writable returns an error if no file can be made beside the document's.
+func (d Document) Writable() error {
+	f, err := os.CreateTemp(filepath.Dir(d.path), ".onnxtui-*.tmp")
+	if err != nil {
+		return fmt.Errorf("its folder cannot be written to (%w)", errors.Unwrap(err))
+	}
+	return errors.Join(f.Close(), os.Remove(f.Name()))
+}
+
+// Dirty reports whether there are edits to save.
+func (d Document) Dirty() bool { return d.Model() != d.saved || d.made && d.path == "" }
+
+// History returns the steps that led to the model, oldest first.
+func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }
+
+// Unsaved returns the end of the history that follows the saved model. It is empty
+// if the history does not lead through that.
+func (d Document) Unsaved() []Step {
+	if base := d.savedAt(); base >= 0 && base <= d.applied {
+		return d.History()[base:]
+	}
+	return nil
+}
+
+// Steps is like [Document.History], followed by the steps that are undone.
+func (d Document) Steps() []Step { return slices.Clone(d.steps) }
+
+// At returns the document with so many of its steps applied.
+func (d Document) At(applied int) Document {
+	d.applied = min(max(applied, 0), len(d.steps))
+	return d
+}
+
+// savedAt returns how many steps lead to the saved model, or -1 if none do.
+func (d Document) savedAt() int {
+	if d.saved == d.original {
+		return 0
+	}
+	if i := slices.IndexFunc(d.steps, func(s Step) bool { return s.model == d.saved }); i >= 0 {
+		return i + 1
+	}
+	return -1
+}
+
+// Script returns the history as a script for `onnxtui edit -f`.
+func (d Document) Script() string {
+	var script strings.Builder
+	for _, step := range d.History() {
+		for _, l := range step.Lines {
+			script.WriteString(l.String() + "\n")
+		}
+	}
+	return script.String()
+}
+
+// Apply runs commands as one step. If any is refused, none has an effect.
+func (d Document) Apply(lines ...command.Line) (Document, command.Result, error) {
+	if codec.Salvaged(d.Model()) {
+		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
+	}
+	total := command.Result{Model: d.Model()}
+	lines = slices.Clone(lines)
+	var exact []command.Line
+	for i, l := range lines {
+		result, err := l.Run(total.Model)
+		if err != nil && len(lines) > 1 {
+			err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(l.String(), 100), err, len(lines))
+		}
+		if err != nil {
+			return d, command.Result{}, err
+		}
+		if result.Expanded == nil {
+			result.Expanded = []command.Line{l}
+		}
+		exact, lines[i].Content = append(exact, result.Expanded...), result.Expanded[0].Content
+		total = command.Result{Model: result.Model, Summary: result.Summary, Notes: append(total.Notes, result.Notes...)}
+	}
+	if total.Model != d.Model() {
+		d.steps = append(slices.Clip(d.steps[:d.applied]), Step{lines, total.Summary, exact, total.Model})
+		d.applied++
+	}
+	return d, total, nil
+}
+
+// Undo takes back the last step, if there is one, and returns it.
+func (d Document) Undo() (Document, Step, bool) {
+	if d.applied == 0 {
+		return d, Step{}, false
+	}
+	d.applied--
+	return d, d.steps[d.applied], true
+}
+
+// Redo applies the step that was last undone, if there is one, and returns it.
+func (d Document) Redo() (Document, Step, bool) {
+	if d.applied == len(d.steps) {
+		return d, Step{}, false
+	}
+	d.applied++
+	return d, d.steps[d.applied-1], true
+}
+
+// Save writes the model to path, which becomes the document's unless it is another
+// file and may have lost something. The history stays.
+func (d Document) Save(ctx context.Context, path string, options codec.SaveOptions) (Document, codec.Report, error) {
+	report, err := options.Save(ctx, d.Model(), path)
+	if err == nil && (!options.AllowLoss || path == d.path) {
+		if path != d.path {
+			d.format = options.Format
+		}
+		d.path, d.stamp, d.saved = path, stampOf(path), d.Model()
+	}
+	return d, report, err
+}
+
+// Reload opens the file again and replays some steps on it. It describes each
+// step that no longer applies, and goes on without it.
+func (d Document) Reload(ctx context.Context, steps []Step, progress codec.Progress) (next Document, skipped []string, err error) {
+	if next, err = Open(ctx, d.path, codec.LoadOptions{Format: d.format, Progress: progress}); err != nil {
+		return d, nil, err
+	}
+	next, skipped = next.replay(steps, false)
+	return next, skipped, nil
+}
+
+func (d Document) replay(steps []Step, exactly bool) (next Document, skipped []string) {
+	for _, step := range steps {
+		lines, before := step.Lines, d.applied
+		if exactly {
+			lines = step.Exact
+		}
+		var err error
+		if d, _, err = d.Apply(lines...); err != nil {
+			skipped = append(skipped, fmt.Sprintf("%s: %v", display.Head(step.Lines[len(step.Lines)-1].String(), 200), err))
+		} else if exactly && d.applied > before {
+			d.steps[before].Lines, d.steps[before].Summary = step.Lines, step.Summary
+		}
+	}
+	return d, skipped
+}

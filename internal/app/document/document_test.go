@@ -1,0 +1,41 @@
+package document_test
+
+import (
+	"testing"
+
+	"onnxtui/codec"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/document"
+	. "onnxtui/internal/dev/fixture"
+)
+
+func set(key string) command.Line { return command.New("meta set", []string{key, "v"}) }
+
+func TestUndoGoesBackPastASave(t *testing.T) {
+	path := Copy(t, "wire_padded.onnx")
+	d, _, err := Must(document.Open(t.Context(), path, codec.LoadOptions{})).Apply(set("a"))
+	OK(t, err)
+	d, _, err = d.Save(t.Context(), path, codec.SaveOptions{})
+	OK(t, err)
+	Equal(t, d.Dirty(), false)
+	d, _, _ = d.Undo()
+	Equal(t, d.Dirty(), true)
+	_, _, err = d.Save(t.Context(), path, codec.SaveOptions{})
+	OK(t, err)
+	Equal(t, Read(path), Read(Path("wire_padded.onnx")))
+}
+
+func TestAStepIsAllOrNothing(t *testing.T) {
+	d, _, err := document.New(Sketch("")).Apply(set("a"), command.New("meta delete", []string{"absent"}))
+	Refused(t, err, "absent")
+	Equal(t, d.Dirty(), false)
+}
+
+func TestAnEditDropsWhatWasUndone(t *testing.T) {
+	first, _, _ := document.New(Sketch("")).Apply(set("a"))
+	d, _, _ := first.Undo()
+	d, _, _ = d.Apply(set("b"))
+	_, _, redone := d.Redo()
+	Equal(t, redone, false)
+	Equal(t, d.Model().Metadata()[0].Key+first.Model().Metadata()[0].Key, "ba")
+}

@@ -1,0 +1,189 @@
+package document
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"onnxtui/internal/app/command"
+)
+
+// journalFormat is the version of what a journal's folder holds.
+const journalFormat = 1
+
+// The files in a journal's folder, beside the copies of what commands have read.
+const recordName, lockName = "journal.json", "lock"
+
+// A record is the steps since the last save. Commands are written as in a script.
+type record struct {
+	Format  int            `json:"format"`
+	Path    string         `json:"path"`
+	Stamp   string         `json:"stamp"`
+	Steps   []recordedStep `json:"steps"`
+	Applied int            `json:"applied"` // the rest are undone
+}
+
+type recordedStep struct {
+	Summary string         `json:"summary"`
+	Lines   []recordedLine `json:"lines"`
+	Exact   []recordedLine `json:"exact"`
+}
+
+type recordedLine struct {
+	Command string `json:"command"`
+	Content string `json:"content,omitzero"` // the name of a copy
+}
+
+// A Journal keeps unsaved edits where they outlive the program. Each running copy
+// has a folder of its own, which it holds a lock on. The zero Journal is ready,
+// and is not safe for concurrent use.
+type Journal struct {
+	folder string
+	lock   *flock.Flock
+	copies map[*byte]string // by the content's first byte
+}
+
+func stampOf(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano())
+}
+
+// journalsOf returns the folder that holds all journals, and how those of a model start.
+func journalsOf(path string) (folder, prefix string, err error) {
+	state := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(state) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", "", err
+		}
+		state = filepath.Join(home, ".local", "state")
+	}
+	parent, err := filepath.Abs(filepath.Dir(path))
+	if err == nil {
+		parent, err = filepath.EvalSymlinks(parent)
+	}
+	sum := sha256.Sum256([]byte(filepath.Join(parent, filepath.Base(path))))
+	return filepath.Join(state, "onnxtui", "recovery"), fmt.Sprintf("%x-", sum[:12]), err
+}
+
+// claim locks a journal's folder, and fails if a running program has it.
+func claim(folder string) (*Journal, error) {
+	lock := flock.New(filepath.Join(folder, lockName))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, cmp.Or(err, errors.New("another copy of onnxtui has the journal"))
+	}
+	return &Journal{folder, lock, map[*byte]string{}}, nil
+}
+
+// ErrBeforeSave is the error for a model that the saved file and commands cannot give back.
+var ErrBeforeSave = errors.New("this goes back past the last save")
+
+// Keep makes the journal hold what d has that its file has not.
+func (j *Journal) Keep(d Document) error {
+	base := d.savedAt()
+	switch {
+	case d.path == "" || !d.Dirty():
+		return j.Discard()
+	case base < 0 || d.applied < base:
+		return errors.Join(ErrBeforeSave, j.Discard())
+	}
+	err := j.open(d.path)
+	r := record{journalFormat, command.Quote(d.path), d.stamp, nil, d.applied - base}
+	for _, step := range d.steps[base:] {
+		recorded := recordedStep{Summary: step.Summary}
+		if err == nil {
+			recorded.Lines, err = j.record(step.Lines)
+		}
+		if err == nil {
+			recorded.Exact, err = j.record(step.Exact)
+		}
+		r.Steps = append(r.Steps, recorded)
+	}
+	data, _ := json.Marshal(r) // strings and numbers always encode
+	if err == nil {
+		err = j.write(recordName, data)
+	}
+	return err
+}
+
+func (j *Journal) open(path string) error {
+	if j.lock != nil {
+		return nil
+	}
+	all, prefix, err := journalsOf(path)
+	if err == nil {
+		err = os.MkdirAll(all, 0o700)
+	}
+	var folder string
+	if err == nil {
+		folder, err = os.MkdirTemp(all, prefix)
+	}
+	if err != nil {
+		return err
+	}
+	own, err := claim(folder)
+	if err == nil {
+		*j = *own
+	}
+	return err
+}
+
+func (j *Journal) record(lines []command.Line) (recorded []recordedLine, err error) {
+	for _, l := range lines {
+		name := ""
+		if len(l.Content) > 0 {
+			if name = j.copies[&l.Content[0]]; name == "" {
+				name = fmt.Sprintf("%x", sha256.Sum256(l.Content))
+				if err := j.write(name, l.Content); err != nil {
+					return nil, err
+				}
+				j.copies[&l.Content[0]] = name
+			}
+		}
+		recorded = append(recorded, recordedLine{l.String(), name})
+	}
+	return recorded, nil
+}
+
+// write replaces a file whole or not at all.
+func (j *Journal) write(name string, data []byte) error {
+	f, err := os.CreateTemp(j.folder, "new")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), filepath.Join(j.folder, name))
+}
+
+// Discard removes the journal, which can be used again.
+func (j *Journal) Discard() error {
+	if j.lock == nil {
+		return nil
+	}
+	// The record goes while it is locked, and the lock once it is closed, as Windows demands.
+	folder := j.folder
+	_ = os.Remove(filepath.Join(folder, recordName))
+	j.Leave()
+	return os.RemoveAll(folder)
+}
+
+// Leave lets go of the journal, and leaves it for a later run to find.
+func (j *Journal) Leave() {
+	if j.lock != nil {
+		_ = j.lock.Close()
+	}
+	*j = Journal{}
+}

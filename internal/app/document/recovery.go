@@ -1,0 +1,98 @@
+package document
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"onnxtui/internal/app/command"
+)
+
+// A Recovery is the journal of a run that ended with unsaved edits. It is locked
+// until it is discarded or left.
+type Recovery struct {
+	*Journal
+	Time      time.Time
+	Summaries []string
+
+	// Changed is set if the file is no longer what the edits were made to.
+	Changed bool
+
+	record record
+}
+
+// FindRecoveries returns what other runs have left for d's file, the newest first.
+// It passes over journals of a later format, and leaves them as they are.
+func FindRecoveries(d Document) (found []Recovery) {
+	all, prefix, err := journalsOf(d.path)
+	if d.path == "" || err != nil {
+		return nil
+	}
+	entries, _ := os.ReadDir(all) // without the folder there are none
+	for _, e := range entries {
+		path := filepath.Join(all, e.Name(), recordName)
+		info, err := os.Stat(path)
+		if err != nil || !strings.HasPrefix(e.Name(), prefix) {
+			continue
+		}
+		r := Recovery{Time: info.ModTime()}
+		if r.Journal, err = claim(filepath.Dir(path)); err != nil {
+			continue
+		}
+		data, err := os.ReadFile(path)
+		if err != nil || json.Unmarshal(data, &r.record) != nil || r.record.Format != journalFormat || r.record.Applied < 0 || r.record.Applied > len(r.record.Steps) {
+			r.Leave()
+			continue
+		}
+		for _, step := range r.record.Steps[:r.record.Applied] {
+			r.Summaries = append(r.Summaries, step.Summary)
+		}
+		r.Changed = r.record.Stamp != d.stamp
+		found = append(found, r)
+	}
+	slices.SortFunc(found, func(a, b Recovery) int { return b.Time.Compare(a.Time) })
+	return found
+}
+
+// Replay applies the edits to d, which must be as it was opened. It describes each
+// step that no longer applies, and goes on without it.
+func (r Recovery) Replay(d Document) (next Document, skipped []string, err error) {
+	var steps []Step
+	for _, recorded := range r.record.Steps {
+		step := Step{Summary: recorded.Summary}
+		if step.Lines, err = r.parse(recorded.Lines); err == nil {
+			step.Exact, err = r.parse(recorded.Exact)
+		}
+		if err == nil && len(step.Lines) == 0 {
+			err = command.ErrBlank
+		}
+		if err != nil {
+			return d, nil, fmt.Errorf("the journal in %s is damaged, and is left there: %w", r.folder, err)
+		}
+		steps = append(steps, step)
+	}
+	next, skipped = d.replay(steps[:r.record.Applied], !r.Changed)
+	if applied := next.applied; !r.Changed {
+		next, _ = next.replay(steps[r.record.Applied:], true)
+		next.applied = applied
+	}
+	return next, skipped, nil
+}
+
+func (r Recovery) parse(recorded []recordedLine) (lines []command.Line, err error) {
+	for _, line := range recorded {
+		l, err := command.Edits().Parse(line.Command)
+		if err == nil && line.Content != "" {
+			l.Content, err = os.ReadFile(filepath.Join(r.folder, filepath.Base(line.Content)))
+		}
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, l)
+	}
+	return lines, nil
+}

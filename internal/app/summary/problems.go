@@ -1,0 +1,36 @@
+package summary
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"onnxtui/checker"
+	"onnxtui/internal/base/display"
+)
+
+// Problems counts problems in words, as in "1 error, 2 notes".
+func Problems(problems []checker.Problem) string {
+	var counts []string
+	for _, severity := range []checker.Severity{checker.Error, checker.Warning, checker.Note} {
+		if count := checker.Count(problems, severity); count > 0 {
+			counts = append(counts, display.Plural(count, severity.String()))
+		}
+	}
+	return cmp.Or(strings.Join(counts, ", "), "no problems")
+}
+
+// refusing holds the rules whose warnings keep onnxruntime from loading a model.
+var refusing = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "function-call"}
+
+// Verdict is like [Problems], and says so if one of them will keep onnxruntime from loading the model.
+func Verdict(problems []checker.Problem) string {
+	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return slices.Contains(refusing, p.Rule) }) {
+		return Problems(problems) + "; expect onnxruntime to refuse it"
+	}
+	// It infers the shapes in every branch when it loads a model, though fewer than we do.
+	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return p.Rule == "shape-mismatch" && p.Severity == checker.Warning }) {
+		return Problems(problems) + "; onnxruntime may refuse it"
+	}
+	return Problems(problems)
+}

@@ -1,0 +1,113 @@
+// Package summary counts what a model holds, for `info` and the Overview.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/train"
+)
+
+// A Summary describes the main graph unless a field says otherwise.
+type Summary struct {
+	Nodes, Initializers int
+
+	// Parameters counts the initializers' elements, without training state.
+	Parameters int64
+
+	// Ops counts nodes by op type, the most frequent first.
+	Ops []Share
+
+	// NestedNodes counts those in subgraphs, functions and the training info.
+	NestedNodes int
+	NestedOps   []Share
+
+	// OtherValues counts the elements of tensor attributes, and of other graphs' initializers.
+	OtherValues int64
+
+	// Bytes sums initializers and tensor attributes in every graph, and
+	// BytesByType splits that by element type, the largest first.
+	Bytes       int64
+	BytesByType []Share
+
+	// Training is zero if the model has none that this release can read.
+	Training train.Setup
+}
+
+// A Share is a name and how much it has of something.
+type Share struct {
+	Name   string
+	Amount int64
+}
+
+// Of returns the summary of m.
+func Of(m *model.Model) Summary {
+	s := Summary{Nodes: m.Graph().NumNodes()}
+	s.Training, _ = train.Read(m) // the Training pane and the commands say what is wrong
+	auxiliary := s.Training.Auxiliary()
+	ops, nested, bytes := map[string]int64{}, map[string]int64{}, map[string]int64{}
+	weigh := func(t model.Tensor) {
+		s.Bytes, bytes[t.Elem().String()] = add(s.Bytes, t.Size()), add(bytes[t.Elem().String()], t.Size())
+	}
+	for g := range m.Graphs() {
+		isMain := g == m.Graph()
+		for _, t := range g.Initializers() {
+			if weigh(t); isMain {
+				s.Initializers++
+			} else {
+				s.OtherValues = add(s.OtherValues, t.Len())
+			}
+			if isMain && !auxiliary[t.Name()] {
+				s.Parameters = add(s.Parameters, t.Len())
+			}
+		}
+		for n := range g.Nodes() {
+			if isMain {
+				ops[n.OpType()]++
+			} else {
+				s.NestedNodes++
+				nested[n.OpType()]++
+			}
+			for _, a := range n.Attributes() {
+				for _, t := range a.Tensors() {
+					weigh(t)
+					s.OtherValues = add(s.OtherValues, t.Len())
+				}
+			}
+		}
+	}
+	s.Ops, s.NestedOps, s.BytesByType = Ranked(ops), Ranked(nested), Ranked(bytes)
+	return s
+}
+
+// add stops at the largest int64, since a file may claim any size.
+func add(a, b int64) int64 { return min(a, math.MaxInt64-b) + b }
+
+// Ranked returns the amounts, the largest first.
+func Ranked(amounts map[string]int64) []Share {
+	var shares []Share
+	for name, amount := range amounts {
+		shares = append(shares, Share{name, amount})
+	}
+	slices.SortFunc(shares, func(a, b Share) int { return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name, b.Name)) })
+	return shares
+}
+
+// Producer returns the name and version of the program that wrote m.
+func Producer(m *model.Model) string {
+	return strings.TrimSpace(m.Header().ProducerName + " " + m.Header().ProducerVersion)
+}
+
+// Opsets lists m's imports, as in "ai.onnx 17, com.microsoft 1".
+func Opsets(m *model.Model) string {
+	var imports []string
+	for _, o := range m.Opsets() {
+		imports = append(imports, fmt.Sprint(o.Domain, " ", o.Version))
+	}
+	return cmp.Or(display.List(imports, 12), "none")
+}

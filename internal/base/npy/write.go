@@ -1,0 +1,114 @@
+// Package npy reads and writes numpy's .npy format.
+package npy
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/newfile"
+	"onnxtui/model"
+)
+
+const magic = "\x93NUMPY"
+
+// codes holds the types that numpy has, without their byte order.
+var codes = map[model.Elem]string{
+	model.Bool: "b1", model.Int8: "i1", model.Int16: "i2", model.Int32: "i4", model.Int64: "i8",
+	model.Uint8: "u1", model.Uint16: "u2", model.Uint32: "u4", model.Uint64: "u8",
+	model.Float16: "f2", model.Float32: "f4", model.Float64: "f8", model.Complex64: "c8", model.Complex128: "c16",
+}
+
+// Widened returns the type as which an element type is written: itself, or
+// where numpy lacks it, one that holds every value exactly.
+func Widened(elem model.Elem) model.Elem {
+	switch {
+	case codes[elem] != "" || elem == model.String:
+		return elem
+	case elem.IsFloat():
+		return model.Float32
+	case elem.IsUnsigned():
+		return model.Uint8
+	}
+	return model.Int8
+}
+
+// Save writes a tensor to a new file, and leaves none if it fails.
+func Save(ctx context.Context, t model.Tensor, path string, progress elements.Progress) error {
+	return newfile.Write(path, func(w io.Writer) error { return write(ctx, w, t, progress) })
+}
+
+func write(ctx context.Context, w io.Writer, t model.Tensor, progress elements.Progress) error {
+	if t.Elem() == model.String {
+		return writeTexts(w, t)
+	}
+	wide := Widened(t.Elem())
+	if err := writeHeader(w, codes[wide], t.Dims()); err != nil {
+		return err
+	}
+	return elements.Dense(ctx, t, progress, func(part model.Tensor) error {
+		if wide == t.Elem() {
+			r, err := part.Reader()
+			if err == nil {
+				_, err = io.Copy(w, r)
+			}
+			return err
+		}
+		values, err := part.Floats(math.MaxInt)
+		var data []byte
+		for _, v := range values {
+			if wide == model.Float32 {
+				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(v)))
+			} else {
+				data = append(data, byte(int(v)))
+			}
+		}
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	})
+}
+
+func writeHeader(w io.Writer, code string, dims []int64) error {
+	var shape strings.Builder
+	for _, d := range dims {
+		fmt.Fprint(&shape, d, ",")
+	}
+	// The data starts at a multiple of 64 bytes.
+	const before = len(magic) + 4
+	header := fmt.Sprintf("{'descr': '<%s', 'fortran_order': False, 'shape': (%s), }", code, &shape)
+	header += strings.Repeat(" ", 63-(before+len(header))%64) + "\n"
+	if len(header) > math.MaxUint16 {
+		return errors.New("it has more axes than numpy takes")
+	}
+	_, err := w.Write(append(binary.LittleEndian.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(header))), header...))
+	return err
+}
+
+// writeTexts writes strings as numpy's: UTF-32, padded to the longest.
+func writeTexts(w io.Writer, t model.Tensor) error {
+	if _, _, sparse := t.Sparse(); sparse {
+		return errors.New("a sparse tensor of strings has no dense form")
+	}
+	texts, err := t.Texts(math.MaxInt)
+	longest := 1
+	for _, s := range texts {
+		longest = max(longest, utf8.RuneCountInString(s))
+	}
+	if err = errors.Join(err, t.CheckData()); err == nil {
+		err = writeHeader(w, fmt.Sprint("U", longest), t.Dims())
+	}
+	for i := 0; i < len(texts) && err == nil; i++ {
+		padded := make([]rune, longest)
+		copy(padded, []rune(texts[i]))
+		err = binary.Write(w, binary.LittleEndian, padded)
+	}
+	return err
+}
