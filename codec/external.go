@@ -129,27 +129,3 @@ func (e missingError) Error() string {
 }
 
 func (missingError) Unwrap() error { return fs.ErrNotExist }
-
-// resolve returns the path of the data file that a model at modelPath names.
-// Links may lead into the model's folder, or into the one that the model's own
-// link leads to, as in the Hugging Face cache.
-func resolve(modelPath, location string) (string, error) {
-	if !filepath.IsLocal(location) {
-		return "", errors.New("its location must be a relative path inside the model's folder")
-	}
-	path := filepath.Join(filepath.Dir(modelPath), location)
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return "", withoutPath(err)
-	}
-	realModel, err := filepath.EvalSymlinks(modelPath)
-	if inside(filepath.Dir(modelPath), target) || err == nil && inside(filepath.Dir(realModel), target) {
-		return path, nil
-	}
-	return "", errors.New("it is a link that leads out of the model's folder; copy the file there")
-}
-
-func inside(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
-}

@@ -30,6 +30,14 @@ func put(t *testing.T, path string, content []byte) string {
 	return path
 }
 
+// link makes path a relative link to target.
+func link(t *testing.T, target, path string) string {
+	t.Helper()
+	OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	OK(t, os.Symlink(Must(filepath.Rel(filepath.Dir(path), target)), path))
+	return path
+}
+
 func loadExternal(t *testing.T, location string) (m *model.Model, dataPath string) {
 	t.Helper()
 	file, data := externalModel(location)
@@ -89,6 +97,40 @@ func TestMissingDataWarnsAndKeepsItsReferences(t *testing.T) {
 	}
 }
 
+func TestUnreadableDataIsNotSwappedForAnotherModels(t *testing.T) {
+	for _, location := range []string{"m.data", "./m.data", "weights/m.data"} {
+		file, data := externalModel(location)
+		missing, linked, folder := Write(t, "m.onnx", file), Write(t, "m.onnx", file), t.TempDir()
+		link(t, Write(t, "outside", data), filepath.Join(filepath.Dir(linked), location))
+		theirs := put(t, filepath.Join(folder, location), make([]byte, len(data)))
+		for _, path := range []string{missing, linked} {
+			for _, options := range []codec.SaveOptions{{}, {ReplaceData: true}, {Format: codec.JSON}} {
+				_, err := options.Save(t.Context(), Must(codec.Load(path)), filepath.Join(folder, "out.onnx"))
+				Refused(t, err, theirs+", which already exists")
+				wantOneFile(t, folder)
+			}
+		}
+	}
+}
+
+func TestAModelIsNotSavedInThePlaceOfItsMissingData(t *testing.T) {
+	file, _ := externalModel("m.data")
+	Refused(t, codec.Save(Must(codec.Load(Write(t, "m.onnx", file))), filepath.Join(t.TempDir(), "m.data")), "has that name")
+}
+
+func TestAModelsOwnDataIsNotTakenForAnothers(t *testing.T) {
+	file, data := externalModel("m.data")
+	path, elsewhere := Write(t, "m.onnx", file), filepath.Join(t.TempDir(), "m.onnx")
+	m := Must(codec.Load(path))
+	OK(t, codec.Save(m, elsewhere))
+	for _, target := range []string{path, path + ".copy", elsewhere} {
+		put(t, filepath.Join(filepath.Dir(target), "m.data"), data)
+		OK(t, codec.Save(m, target))
+		OK(t, readWeight(target))
+	}
+	OK(t, codec.Save(Must(codec.Unmarshal(file)), path))
+}
+
 func TestLocationsStayInsideTheFolder(t *testing.T) {
 	_, outside := loadExternal(t, "../w.bin")
 	Refused(t, readWeight(filepath.Join(filepath.Dir(outside), "inner", "model.onnx")), "inside the model's folder")
@@ -100,23 +142,6 @@ func TestLocationsStayInsideTheFolder(t *testing.T) {
 	path := Write(t, "model.onnx", file)
 	OK(t, os.Symlink(outside, filepath.Join(filepath.Dir(path), "link.bin")))
 	Refused(t, readWeight(path), "leads out")
-}
-
-func TestAHuggingFaceCacheOpensAndSaves(t *testing.T) {
-	file, data := externalModel("model.onnx_data")
-	cache := t.TempDir()
-	put(t, filepath.Join(cache, "blobs", "aa"), file)
-	put(t, filepath.Join(cache, "blobs", "bb"), data)
-	path := filepath.Join(cache, "snapshot", "model.onnx")
-	OK(t, os.Mkdir(filepath.Dir(path), 0o755))
-	OK(t, os.Symlink("../blobs/aa", path))
-	OK(t, os.Symlink("../blobs/bb", path+"_data"))
-	OK(t, readWeight(path))
-	m := Must(codec.Load(path))
-	for range 2 {
-		OK(t, codec.Save(m, path))
-		OK(t, readWeight(path))
-	}
 }
 
 func TestProtoIncludesExternalWeights(t *testing.T) {

@@ -41,7 +41,8 @@ type Report struct {
 //
 // The save is atomic: whatever happens, path holds the old file or the new one.
 // An existing file keeps its mode, and a link is replaced rather than written
-// through. It fails with [ErrChanged] where [Verify] does.
+// through. It fails with [ErrChanged] where [Verify] does, so of two saves over
+// the file that both were loaded from, only the first succeeds.
 func Save(m *model.Model, path string) error {
 	_, err := SaveOptions{}.Save(context.Background(), m, path)
 	return err
@@ -88,6 +89,16 @@ func (s *saver) save(path string) (err error) {
 			return err
 		}
 	}
+	return s.commit()
+}
+
+// commit makes the last check and the renames one step among all saves.
+func (s *saver) commit() error {
+	unlock, err := lockFolders(s.meter.ctx, s.outputs)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := s.checkAgain(); err != nil {
 		return err
 	}
@@ -134,17 +145,18 @@ func (s *saver) plan() error {
 }
 
 func (s *saver) addModel(content rope) {
-	s.add(s.target, content, s.src.file)
+	existing, _ := os.Stat(s.target)
+	s.add(s.target, existing, content, s.src.file)
 	s.report.Size = content.size
 }
 
-// add plans a file. A new one is no more readable than the file it is made from.
-func (s *saver) add(path string, content rope, from *openedFile) {
-	out := &output{path: path, content: content, mode: 0o666}
+// add plans a file in place of existing, which is what the caller saw at path, or nil. The save fails if
+// anything else is there by then. A new file is no more readable than the file it is made from.
+func (s *saver) add(path string, existing fs.FileInfo, content rope, from *openedFile) {
+	out := &output{path: path, existing: existing, content: content, mode: 0o666}
 	if from != nil {
 		out.mode = from.info.Mode().Perm()&0o666 | 0o200
 	}
-	out.existing, _ = os.Stat(path)
 	s.outputs = append(s.outputs, out)
 	s.meter.total += content.size
 }

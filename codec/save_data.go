@@ -24,11 +24,39 @@ var ErrDataExists = errors.New("already exists with other content, and other mod
 // the data that it leads to now.
 func (s *saver) planDataFiles() error {
 	for _, location := range locations(raw.Of(s.model).Root) {
-		if _, err := s.src.DataFile(location); err != nil {
-			s.report.Warnings = append(s.report.Warnings, err.Error()+"; the references to it are kept")
-		} else if err := s.bringAlong(s.src.dataFile(location)); err != nil {
+		_, err := s.src.DataFile(location)
+		if err == nil {
+			err = s.bringAlong(s.src.dataFile(location))
+		} else {
+			err = s.keepReferences(location, err)
+		}
+		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+var errDataFileName = errors.New("the model's data file has that name; choose another")
+
+// keepReferences plans for data that cannot be read. ReplaceData is no consent to
+// a foreign file in its place, since there is nothing to replace that file with.
+func (s *saver) keepReferences(location string, unreadable error) error {
+	s.report.Warnings = append(s.report.Warnings, unreadable.Error()+"; the references to it are kept")
+	// A model without a folder has no data but what its caller puts beside it, and a
+	// file that we opened or saved before refers to the data beside it already.
+	if _, known := s.src.recall(s.target); known || s.src.file == nil || !filepath.IsLocal(location) {
+		return nil
+	}
+	path := filepath.Join(filepath.Dir(s.target), location)
+	if path == s.target {
+		return errDataFileName
+	}
+	there, err := os.Stat(path)
+	own, _ := os.Stat(filepath.Join(filepath.Dir(s.src.file.path), location))
+	if err == nil && !there.IsDir() && !os.SameFile(there, own) {
+		return fmt.Errorf("it would read its weights from %s, which already exists and may be another model's; "+
+			"save in another folder, or first mend this: %w", path, unreadable)
 	}
 	return nil
 }
@@ -37,7 +65,7 @@ func (s *saver) bringAlong(d *dataFile) error {
 	folder := filepath.Dir(s.target)
 	path := filepath.Join(folder, d.location)
 	if path == s.target {
-		return errors.New("the model's data file has that name; choose another")
+		return errDataFileName
 	}
 	if slices.ContainsFunc(s.outputs, func(o *output) bool { return o.path == path }) {
 		return nil // another spelling of the same location
@@ -47,7 +75,8 @@ func (s *saver) bringAlong(d *dataFile) error {
 	}
 	var content rope
 	content.addSpans(d.file, raw.Span{Size: d.file.info.Size()})
-	if there, err := os.Stat(path); err == nil {
+	there, err := os.Stat(path)
+	if err == nil {
 		same := os.SameFile(there, d.file.info) || s.holds(path, content)
 		// The saved model is never a link, so from then on a link to its data
 		// may not lead out of the folder. Such a link gives way to a copy.
@@ -61,7 +90,7 @@ func (s *saver) bringAlong(d *dataFile) error {
 			return fmt.Errorf("%s %w", path, ErrDataExists)
 		}
 	}
-	s.add(path, content, d.file)
+	s.add(path, there, content, d.file)
 	s.report.DataFiles = append(s.report.DataFiles, d.location)
 	return nil
 }
@@ -115,12 +144,12 @@ func (s *saver) placeNewData(content rope) string {
 		// The reference refuses a location that has two dots in a row.
 		location := dots.ReplaceAllString(filepath.Base(s.target)+strings.TrimPrefix(fmt.Sprint(".", i), ".0")+".data", ".")
 		path := filepath.Join(filepath.Dir(s.target), location)
-		if slices.Contains(used, location) {
+		if slices.ContainsFunc(used, func(other string) bool { return filepath.Clean(other) == location }) {
 			continue
 		}
 		info, err := os.Lstat(path)
 		if err != nil {
-			s.add(path, content, s.src.file)
+			s.add(path, nil, content, s.src.file)
 			s.report.DataFiles = append(s.report.DataFiles, location)
 			return location
 		}

@@ -6,7 +6,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync"
 	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"onnxtui/codec"
 	. "onnxtui/internal/dev/fixture"
@@ -110,4 +115,59 @@ func TestUnusableTargetsAreRefused(t *testing.T) {
 	Refused(t, codec.Save(m, filepath.Join(t.TempDir(), "absent", "model.onnx")), "folder does not exist")
 	_, err := codec.SaveOptions{Format: "yaml"}.Save(t.Context(), m, filepath.Join(t.TempDir(), "model.onnx"))
 	Refused(t, err, `no format "yaml"`)
+}
+
+func TestOfSavesAtTheSameMomentOnlyOneSucceeds(t *testing.T) {
+	const savers = 4
+	for range 100 {
+		path, _ := savedAndEdited(t)
+		var staged, done sync.WaitGroup
+		var results [savers]error
+		staged.Add(savers)
+		for i := range savers {
+			m := Must(edit.OnModel(Must(codec.Load(path))).SetMetadata("saver", strconv.Itoa(i)))
+			meet := sync.OnceFunc(func() { staged.Done(); staged.Wait() })
+			done.Go(func() {
+				defer meet()
+				_, results[i] = codec.SaveOptions{Progress: func(int64, int64) { meet() }}.Save(t.Context(), m, path)
+			})
+		}
+		done.Wait()
+		winner := Must(codec.Load(path)).Metadata()[0].Value
+		for i, err := range results {
+			if won := strconv.Itoa(i) == winner; won && err != nil || !won && !errors.Is(err, codec.ErrChanged) {
+				t.Fatalf("the file is from saver %s, and the savers got %v", winner, results)
+			}
+		}
+		wantOneFile(t, filepath.Dir(path))
+	}
+}
+
+func TestASaveWaitsForTheFoldersLockUntilItIsCancelled(t *testing.T) {
+	path, m := savedAndEdited(t)
+	original, lock := Read(path), flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
+	OK(t, lock.Lock())
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := (codec.SaveOptions{}).Save(ctx, m, path); !errors.Is(err, context.DeadlineExceeded) || !bytes.Equal(Read(path), original) {
+		t.Errorf("got %v, or the file changed", err)
+	}
+	OK(t, lock.Close())
+	OK(t, codec.Save(m, path))
+	wantOneFile(t, filepath.Dir(path))
+}
+
+func TestAModelOpenedThroughALinkDoesNotReplaceANewerFile(t *testing.T) {
+	path, first := savedAndEdited(t)
+	link := filepath.Join(t.TempDir(), "link.onnx")
+	OK(t, os.Symlink(path, link))
+	second := Must(codec.Load(link))
+	OK(t, codec.Save(first, path))
+	if err := codec.Save(second, path); !errors.Is(err, codec.ErrChanged) {
+		t.Errorf("got %v", err)
+	}
+	third := Must(codec.Load(link))
+	for _, target := range []string{path, path, link, path, link} {
+		OK(t, codec.Save(third, target))
+	}
 }

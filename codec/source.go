@@ -36,10 +36,11 @@ type source struct {
 }
 
 func newFileSource(file *openedFile) *source {
-	return &source{
-		content: file, size: file.info.Size(), file: file, format: Binary, byLocation: map[string]*dataFile{},
-		known: map[string]fs.FileInfo{file.path: file.info},
+	known := map[string]fs.FileInfo{}
+	for _, path := range linkChain(file.path) {
+		known[path] = file.info
 	}
+	return &source{content: file, size: file.info.Size(), file: file, format: Binary, byLocation: map[string]*dataFile{}, known: known}
 }
 
 // sourceOf returns an empty source for a model that was not read.
@@ -126,15 +127,17 @@ func (s *source) remember(path string, replaced fs.FileInfo) {
 	if s.known == nil {
 		s.known = map[string]fs.FileInfo{}
 	}
-	s.known[path] = nil
+	saved, _ := os.Stat(path)
+	s.known[path] = saved
 	for name, before := range s.known {
 		if name != path && (replaced == nil || !os.SameFile(before, replaced)) {
 			continue
 		}
-		if now, err := os.Stat(name); err == nil {
-			s.known[name] = now
-		} else {
+		switch now, err := os.Stat(name); {
+		case err != nil:
 			delete(s.known, name)
+		case os.SameFile(now, before) || os.SameFile(now, saved):
+			s.known[name] = now
 		}
 	}
 }

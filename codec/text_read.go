@@ -33,9 +33,6 @@ func (s *source) transcode(format Format) error {
 	if err != nil {
 		return err
 	}
-	if end := bytes.IndexByte(text, '\n'); end > 0 && text[end-1] == '\r' {
-		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	}
 	root, err := format.parse(text)
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:

@@ -82,3 +82,22 @@ func TestAFileInAnotherFormSaysWhichFlagReadsIt(t *testing.T) {
 		Refused(t, err, mention)
 	}
 }
+
+func TestLineEndingsInsideAStringAreKept(t *testing.T) {
+	const graph = "g (float x) => (float y) { y = Relu (x) }"
+	for _, ending := range []string{" ", "\n", "\r\n"} {
+		text := "<ir_version: 8," + ending + "doc_string: \"a\r\nb\nc\">" + ending + graph
+		Equal(t, Must(codec.Load(Write(t, "m.onnxtxt", []byte(text)))).Header().DocString, "a\r\nb\nc")
+	}
+}
+
+func TestAStringSurvivesAChangeOfLineEndings(t *testing.T) {
+	const value = "a\r\nb\nc\rd\\\r\ne\\\n"
+	m := Must(edit.OnModel(scaleModel(1)).SetMetadata("k", value))
+	for _, extension := range textExtensions {
+		unix := bytes.ReplaceAll(Read(savedAs(t, m, "m"+extension)), []byte("\r\n"), []byte("\n"))
+		for _, text := range [][]byte{unix, bytes.ReplaceAll(unix, []byte("\n"), []byte("\r\n"))} {
+			Equal(t, Must(codec.Load(Write(t, "m"+extension, text))).Metadata()[0].Value, value)
+		}
+	}
+}

@@ -60,7 +60,8 @@ func deferred[T any](list []T, item func(T)) (items []func()) {
 	return items
 }
 
-var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+// A line ending in a text is escaped too, so that converting the file's line endings leaves the text as it is.
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\r", "\\\r", "\n", "\\\n")
 
 func quote(s string) string { return `"` + escaper.Replace(s) + `"` }
 

@@ -35,7 +35,7 @@ func (p *parser) expected(what string) {
 		p.fail("expected %s, but the text ends", what)
 	}
 	found, _, _ := strings.Cut(display.Head(p.text[p.at:], 16), "\n")
-	p.fail("expected %s, but found %q", what, found)
+	p.fail("expected %s, but found %q", what, strings.TrimSuffix(found, "\r"))
 }
 
 // nest is deferred as p.nest()().
@@ -116,7 +116,8 @@ func (p *parser) name(what string) string {
 	return word
 }
 
-// quoted reads a text in which a backslash stands for the byte after it.
+// quoted reads a text, in which every byte counts. A backslash stands for the byte after
+// it, and before a line ending of either kind for LF.
 func (p *parser) quoted() string {
 	if p.peek() != '"' {
 		p.expected("a text in double quotes")
@@ -127,7 +128,9 @@ func (p *parser) quoted() string {
 			p.at = i + 1
 			return text.String()
 		}
-		if p.text[i] == '\\' && i+1 < len(p.text) {
+		if strings.HasPrefix(p.text[i:], "\\\r\n") {
+			i += 2
+		} else if p.text[i] == '\\' && i+1 < len(p.text) {
 			i++
 		}
 		text.WriteByte(p.text[i])

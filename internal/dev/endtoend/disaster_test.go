@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -89,4 +90,24 @@ func TestDiffHasAStatusAndJSON(t *testing.T) {
 	got := Execute(t, "diff", "--json", sketched(t, "weight w f32[1] 1"), sketched(t, "weight w f32[1] 3"))
 	Equal(t, got.Status, 1)
 	Contains(t, got.Stdout, `"kind":"changed","part":"weight","name":"w"`, `"largest_difference":2`)
+}
+
+func TestEditsInPlaceAtTheSameMomentAreNeverLost(t *testing.T) {
+	for range 200 {
+		path, editors := Copy(t, "mlp_ts.onnx"), map[string]*exec.Cmd{}
+		for _, key := range []string{"first", "second"} {
+			editors[key] = Command(t, "edit", path, "--in-place", "-e", "meta set "+key+" 1")
+			OK(t, editors[key].Start())
+		}
+		var saved []string
+		for key, cmd := range editors {
+			if cmd.Wait() == nil {
+				saved = append(saved, key)
+			}
+		}
+		if kept := keysOf(path); len(saved) == 0 || !slices.Equal(slices.Sorted(slices.Values(kept)), slices.Sorted(slices.Values(saved))) {
+			t.Fatalf("the edits %q exited with 0, and the file has %q", saved, kept)
+		}
+		Equal(t, len(Must(os.ReadDir(filepath.Dir(path)))), 1)
+	}
 }
