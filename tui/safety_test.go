@@ -76,3 +76,33 @@ func TestAPastedPathMayHaveQuotes(t *testing.T) {
 	p.send(tea.PasteMsg{Content: "'" + Must(filepath.Abs(Path("mlp_ts.onnx"))) + "' "})
 	p.press("enter").sees("Gemm")
 }
+
+func TestNoWayOfSavingPutsTheStrippedModelOverTheTrainingOne(t *testing.T) {
+	for _, keys := range []string{"x ctrl+s", "x q s", "x : s a v e enter", "u u ctrl+s"} {
+		p := opened(t, "mlp_ts.onnx").run("loss add mse").run("optimizer add adam").press("ctrl+s enter")
+		path := p.state.Document.Path()
+		training := Read(path)
+		p.turnTo("Training").press(keys).sees("keeps the training model").press("enter")
+		Equal(t, Read(path), training)
+		Equal(t, Read(filepath.Join(filepath.Dir(path), "mlp_ts.inference.onnx")), Read(Path("mlp_ts.onnx")))
+	}
+}
+
+func TestSavingAsksOnceMostOfTheModelIsGone(t *testing.T) {
+	const sketch = "input x f32[64]; weight w f32[64]; a = Neg x; b = Abs a; c = Relu b; y = Add c w; output y f32[64]"
+	for left, commands := range map[string][]string{
+		"1 of its 4 nodes":          {"output add a", "output delete y", "graph prune"},
+		"0 of its 64 stored values": {"node connect @3 1 c", "fix"},
+		"1 of its 64 stored values": {"weight set w 0 shape=1"},
+	} {
+		path := Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))
+		whole, p := Read(path), use(t, Options{Path: path}, 140, 40)
+		for _, c := range commands {
+			p.run(c)
+		}
+		p.press("ctrl+s").sees(left).press("enter").sees("Saved")
+		Equal(t, Read(path), whole)
+		p.run("meta set a b").press("ctrl+s").sees("Saved")
+	}
+	use(t, Options{Path: Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))}, 140, 40).run("node bypass @1").press("ctrl+s").sees("Saved")
+}

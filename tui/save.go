@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"onnxtui/codec"
 	"onnxtui/internal/app/command"
-	"onnxtui/internal/app/document"
 	"onnxtui/internal/base/display"
-	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"
@@ -39,7 +36,7 @@ func (r *root) saveByCommand(path string) {
 
 // saveByKey saves in place, unless the model has become something that should not replace its file.
 func (r *root) saveByKey(saved func()) {
-	if path, _ := r.suggestedPath(); path == r.state.Document.Path() {
+	if path, _ := suggestedPath(r.state.Document); path == r.state.Document.Path() {
 		r.save(saving{path: path, saved: saved})
 	} else {
 		r.saveElsewhere(saved)
@@ -47,31 +44,8 @@ func (r *root) saveByKey(saved func()) {
 }
 
 func (r *root) saveElsewhere(saved func()) {
-	path, why := r.suggestedPath()
+	path, why := suggestedPath(r.state.Document)
 	r.saveAs(path, why, saved)
-}
-
-func (r *root) suggestedPath() (path, why string) {
-	d := r.state.Document
-	_, trained := d.Saved().Opsets().Version(model.TrainingDomain)
-	_, trains := d.Model().Opsets().Version(model.TrainingDomain)
-	extension, unsaved := filepath.Ext(d.Path()), d.Unsaved()
-	if len(unsaved) == 0 && d.Dirty() { // the history no longer leads through the save
-		unsaved = d.History()
-	}
-	switch stem := strings.TrimSuffix(d.Path(), extension); {
-	case d.Path() == "":
-		return "model.onnx", ""
-	case slices.ContainsFunc(unsaved, isExtraction):
-		return stem + ".part" + extension, "This is only part of the model. A new name keeps the whole."
-	case trains && !trained:
-		return stem + ".train" + extension, "The model now needs more inputs. A new name keeps the original for inference."
-	}
-	return d.Path(), ""
-}
-
-func isExtraction(step document.Step) bool {
-	return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == "graph extract" })
 }
 
 func (r *root) saveAs(suggestion, note string, saved func()) {
@@ -182,7 +156,7 @@ func (r *root) saveFailed(s saving, err error) {
 			r.interrupt("Changed on disk", problem, reload, r.elsewhere(s))
 			return
 		}
-		r.interrupt("Changed on disk", problem+" The old model's bytes are gone, so no other name would help.",
+		r.interrupt("Changed on disk", problem+" The old weights can no longer be read. Reload to apply your edits to the new file.",
 			reload, ui.Do("e", "export", "Export the edits as a script", func() { r.writeScript("") }))
 	default:
 		r.interrupt("Not saved", problem+" The edits are still here.", r.elsewhere(s))

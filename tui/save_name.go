@@ -1,0 +1,63 @@
+package tui
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/document"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// suggestedPath returns the document's own path, unless the model has become something that should not replace that file.
+func suggestedPath(d document.Document) (path, why string) {
+	if d.Path() == "" {
+		return "model.onnx", ""
+	}
+	if !d.Dirty() {
+		return d.Path(), ""
+	}
+	unsaved := d.Unsaved()
+	if len(unsaved) == 0 { // the history no longer leads through the save
+		unsaved = d.History()
+	}
+	extension := filepath.Ext(d.Path())
+	stem := strings.TrimSuffix(d.Path(), extension)
+	switch trained, trains := hasTraining(d.Saved()), hasTraining(d.Model()); {
+	case slices.ContainsFunc(unsaved, isExtraction):
+		return stem + ".part" + extension, "This is only part of the model. A new name keeps the whole."
+	case trains && !trained:
+		return stem + ".train" + extension, "The model now needs more inputs. A new name keeps the original for inference."
+	case trained && !trains:
+		return strings.TrimSuffix(stem, ".train") + ".inference" + extension, "The training nodes are gone. A new name keeps the training model."
+	}
+	if left := remnant(summary.Of(d.Saved()), summary.Of(d.Model())); left != "" {
+		return stem + ".part" + extension, "The model has only " + left + " left. A new name keeps the whole."
+	}
+	return d.Path(), ""
+}
+
+func hasTraining(m *model.Model) bool {
+	_, imported := m.Opsets().Version(model.TrainingDomain)
+	return imported
+}
+
+func isExtraction(step document.Step) bool {
+	return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == "graph extract" })
+}
+
+// remnant says what is left of a model that has lost more than half of its nodes or of its stored values, and is otherwise empty.
+func remnant(before, after summary.Summary) string {
+	if was, now := before.Nodes+before.NestedNodes, after.Nodes+after.NestedNodes; now < was-now {
+		return fmt.Sprintf("%s of its %s", display.Count(now), display.Plural(was, "node"))
+	}
+	values := func(s summary.Summary) float64 { return float64(s.Parameters) + float64(s.OtherValues) }
+	if was, now := values(before), values(after); now < was-now {
+		return fmt.Sprintf("%s of its %s stored values", display.ShortFloat(now), display.ShortFloat(was))
+	}
+	return ""
+}
