@@ -28,6 +28,10 @@ type Stats struct {
 	// infinity, and those other than zero that it would round to zero.
 	Overflow, Vanish int64
 
+	// ExactMin and ExactMax hold every decimal digit of an integer tensor's extremes, which
+	// Min and Max round above 2^53. They are empty for other types, and without values.
+	ExactMin, ExactMax string
+
 	// Err says why the tensor could not be read, in which case the rest means nothing.
 	Err error
 }
@@ -73,11 +77,20 @@ func All(ctx context.Context, tensors []model.Tensor, progress func(done, total 
 func scan(s *elements.Scanner, whole model.Tensor) Stats {
 	t, sum := elements.Stored(whole), newTally()
 	sum.add(0, whole.Len()-t.Len())
-	if t.Elem() == model.Float32 {
+	switch t.Elem() {
+	case model.Float32:
 		return sum.result(s.Blocks(t, func(block []byte, _ int64) error {
 			sum.addFloat32s(block)
 			return nil
 		}))
+	case model.Int64:
+		return scanWide[int64](s, t, sum)
+	case model.Uint64:
+		return scanWide[uint64](s, t, sum)
 	}
-	return sum.result(s.Distinct(t, sum.add))
+	result := sum.result(s.Distinct(t, sum.add))
+	if t.Elem().IsInteger() {
+		result.ExactMin, result.ExactMax = wholeNumber(result.Min), wholeNumber(result.Max)
+	}
+	return result
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/x448/float16"
@@ -49,9 +50,12 @@ func plainly(values []float64) (s stats.Stats) {
 	return s
 }
 
-func agree(t T, got stats.Stats, values []float64) {
+func agree(t T, got stats.Stats, elem model.Elem, values []float64) {
 	t.Helper()
 	want := plainly(values)
+	if elem.IsInteger() && len(values) > 0 {
+		want.ExactMin, want.ExactMax = strconv.Itoa(int(want.Min)), strconv.Itoa(int(want.Max))
+	}
 	if scale := max(-want.Min, want.Max); want.Finite == 0 && math.IsNaN(got.Min+got.Mean) || math.Abs(got.Mean-want.Mean) <= 1e-9*scale && math.Abs(got.Std-want.Std) <= 1e-7*want.Std+1e-15*scale {
 		got.Mean, got.Std = want.Mean, want.Std
 	}
@@ -67,7 +71,7 @@ func TestEveryWayOfScanningAgreesWithThePlainOne(t *testing.T) {
 			data := make([]byte, size)
 			Must(rand.NewChaCha8([32]byte{}).Read(data))
 			tensor := model.NewRawTensor(elem, data, max(int64(size*8/elem.Bits())-1, 0))
-			agree(t, stats.Of(t.Context(), tensor, nil), Must(tensor.Floats(math.MaxInt)))
+			agree(t, stats.Of(t.Context(), tensor, nil), elem, Must(tensor.Floats(math.MaxInt)))
 		}
 	}
 }
@@ -77,7 +81,7 @@ func TestTheLimitsOfFloat16AndASmallSpreadOnALargeMean(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOf(rapid.SampledFrom(edges)).Draw(t, "values")
 		tensor := model.NewTensor(values, int64(len(values)))
-		agree(t, stats.Of(context.Background(), tensor, nil), Must(tensor.Floats(math.MaxInt)))
+		agree(t, stats.Of(context.Background(), tensor, nil), model.Float32, Must(tensor.Floats(math.MaxInt)))
 	})
 }
 
@@ -92,7 +96,7 @@ func TestElementsAreFoundWhereTheyAre(t *testing.T) {
 				dense = append(dense, Must(part.Floats(math.MaxInt))...)
 				return nil
 			}))
-			agree(t, stats.Of(t.Context(), tensor, nil), dense)
+			agree(t, stats.Of(t.Context(), tensor, nil), tensor.Elem(), dense)
 			indexes := []int64{tensor.Len() - 1, 0, tensor.Len() / 2, 0}
 			for i, e := range Must(elements.Gather(t.Context(), tensor, indexes)) {
 				Equal(t, math.Float64bits(e.Value), math.Float64bits(dense[indexes[i]]))

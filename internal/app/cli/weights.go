@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"math"
 
@@ -48,7 +50,8 @@ func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.
 	for i, s := range results {
 		row := []string{tensors[i].Name, tensors[i].Type().String()}
 		if s.Err == nil {
-			row = append(row, each([]float64{s.Min, s.Max, s.Mean, s.Std}, display.Approx)...)
+			row = append(row, cmp.Or(s.ExactMin, display.Approx(s.Min)), cmp.Or(s.ExactMax, display.Approx(s.Max)))
+			row = append(row, display.Approx(s.Mean), display.Approx(s.Std))
 			row = append(row, each([]int64{s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish}, display.Count)...)
 		}
 		rows = append(rows, row)
@@ -60,8 +63,8 @@ func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.
 
 type weightJSON struct {
 	portJSON
-	Min      *float64 `json:"min"`
-	Max      *float64 `json:"max"`
+	Min      any      `json:"min"`
+	Max      any      `json:"max"`
 	Mean     *float64 `json:"mean"`
 	Std      *float64 `json:"std"`
 	Zeros    int64    `json:"zeros"`
@@ -79,10 +82,19 @@ func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string]
 		}
 		return &v
 	}
+	extreme := func(v float64, exact string) any {
+		if exact != "" {
+			return json.Number(exact)
+		}
+		return finite(v)
+	}
 	weights := make([]weightJSON, len(tensors))
 	for i, s := range results {
 		port := portJSON{jsonText(tensors[i].Name), newJSONType(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
-		weights[i] = weightJSON{port, finite(s.Min), finite(s.Max), finite(s.Mean), finite(s.Std), s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish, ""}
+		weights[i] = weightJSON{
+			port, extreme(s.Min, s.ExactMin), extreme(s.Max, s.ExactMax), finite(s.Mean), finite(s.Std),
+			s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish, "",
+		}
 		if s.Err != nil {
 			weights[i] = weightJSON{portJSON: port, Error: jsonText(s.Err.Error())}
 		}

@@ -67,17 +67,25 @@ func (d *Difference) add(a, b model.Tensor) error {
 	differs := func(i int) bool {
 		return cmp.Compare(x[i], y[i]) != 0 || a.Elem() == b.Elem() && math.Signbit(x[i]) != math.Signbit(y[i])
 	}
+	distance := func(i int) float64 { return math.Abs(x[i] - y[i]) }
 	if a.Elem() == b.Elem() && a.Elem().IsInteger() { // a float64 does not hold every int64
 		exactA, _ := a.Ints(math.MaxInt)
 		exactB, _ := b.Ints(math.MaxInt)
 		differs = func(i int) bool { return exactA[i] != exactB[i] }
+		distance = func(i int) float64 {
+			p, q := exactA[i], exactB[i]
+			if a.Elem() == model.Uint64 {
+				return float64(max(uint64(p), uint64(q)) - min(uint64(p), uint64(q)))
+			}
+			return float64(uint64(max(p, q) - min(p, q)))
+		}
 	}
 	parts, counted := len(x)/int(a.Len()), -1 // a complex value has two
 	for i := range x {
 		if !differs(i) {
 			continue
 		}
-		gap := math.Abs(x[i] - y[i])
+		gap := distance(i)
 		if math.IsNaN(gap) {
 			gap = math.Inf(1)
 		}

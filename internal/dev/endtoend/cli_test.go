@@ -2,6 +2,7 @@ package endtoend_test
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"onnxtui/codec"
 	. "onnxtui/internal/dev/fixture"
+	"onnxtui/model"
 )
 
 func decode[T any](t *testing.T, text string) (value T) {
@@ -127,4 +129,22 @@ func TestCheckHasALineAFileAndTheWorstStatus(t *testing.T) {
 func TestWeightsHasTheFixedKeys(t *testing.T) {
 	Contains(t, Succeed(t, "weights", "--json", sketched(t, "weight w f32[4] 0 4 NaN Inf")),
 		`{"weights":[{"name":"w","type":"float32","shape":[4],"min":0,"max":4,"mean":2,"std":2,"zeros":1,"nan":1,"inf":1,`)
+}
+
+func TestWeightsHasEveryDigitOfAnInteger(t *testing.T) {
+	b := model.NewBuilder("extremes", 18)
+	b.Initializer("signed", model.NewTensor([]int64{math.MaxInt64 - 1, math.MinInt64 + 1, math.MaxInt64 - 2}, 3))
+	b.Initializer("unsigned", model.NewTensor([]uint64{math.MaxUint64, 1<<53 + 1}, 2))
+	b.Initializer("tokens", model.NewTensor([]int32{50257, -100}, 2))
+	b.Initializer("none", model.NewTensor([]int64{}, 0))
+	b.Input("x", model.TensorOf(model.Float32)).Relu().As("y")
+	path := Write(t, "m.onnx", Must(codec.Marshal(Must(b.Output("y", model.TensorOf(model.Float32)).Build()))))
+	Contains(t, Succeed(t, "weights", "--json", path), `"min":-9223372036854775807,"max":9223372036854775806,`,
+		`"min":9007199254740993,"max":18446744073709551615,`, `"min":-100,"max":50257,`, `"min":null,"max":null,`)
+	Contains(t, Succeed(t, "weights", path), " -9223372036854775807 ", " 18446744073709551615 ", " 50257 ")
+	Launch(t, 80, 24, path).Shows("Inputs").Type("4w").Shows("50257").Type("i").Shows("min   -9223372036854775807", "max   9223372036854775806")
+
+	other := filepath.Join(t.TempDir(), "other.onnx")
+	Succeed(t, "edit", path, "-o", other, "-e", "weight set unsigned 18446744073709551612,9007199254740992")
+	Contains(t, Execute(t, "diff", "--json", path, other).Stdout, `"largest_difference":3`)
 }

@@ -1,6 +1,7 @@
 package inspector
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -76,18 +77,20 @@ func (in *inspector) viewStatistics(width, height int) []text.Line {
 	case s.Err != nil:
 		return text.Wrap(themes.Warning, "There are no statistics: "+s.Err.Error(), width)
 	}
-	number := func(label string, v float64) text.Line {
-		return text.Join(text.Muted(label).Fit(6), text.Newf(themes.Number, "%.6g", v))
+	number := func(label string, v float64, exact string) text.Line {
+		return text.Join(text.Muted(label).Fit(6), text.New(themes.Number, cmp.Or(exact, fmt.Sprintf("%.6g", v))))
 	}
+	low, high := number("min", s.Min, s.ExactMin), number("max", s.Max, s.ExactMax)
 	count := func(label string, n int64, role themes.Role) text.Line {
 		if n == 0 {
 			return text.Join(text.Muted(label).Fit(10), text.Muted("0"))
 		}
 		return text.Join(text.Muted(label).Fit(10), text.New(role, display.Count(n)), text.Muted(fmt.Sprintf(" %.3g%%", 100*float64(n)/float64(in.tensor.Len()))))
 	}
-	first, second := min(width*2/7, 28), min(width*3/8, 36)
+	first := max(min(width*2/7, 28), min(max(low.Width(), high.Width())+2, width*5/7))
+	second := min((width-first)*21/40, 36)
 	lines := text.Beside(
-		text.Block([]text.Line{number("min", s.Min), number("max", s.Max), number("mean", s.Mean), number("std", s.Std)}, first, 4),
+		text.Block([]text.Line{low, high, number("mean", s.Mean, ""), number("std", s.Std, "")}, first, 4),
 		text.Block([]text.Line{
 			text.Join(text.Muted("values").Fit(10), text.New(themes.Number, display.Count(in.tensor.Len()))),
 			count("zeros", s.Zeros, themes.Number), count("NaN", s.NaN, themes.Error), count("infinite", s.Inf, themes.Error),
@@ -129,7 +132,8 @@ func (in *inspector) viewHistogram(width, height int) []text.Line {
 		}
 		lines[y] = text.Join(label.Right(margin-2), text.New(themes.Border, " │"), lines[y])
 	}
-	low, high := text.Muted(display.Approx(in.stats.Min)), text.Muted(display.Approx(in.stats.Max))
+	low := text.Muted(cmp.Or(in.stats.ExactMin, display.Approx(in.stats.Min)))
+	high := text.Muted(cmp.Or(in.stats.ExactMax, display.Approx(in.stats.Max)))
 	middle := text.Muted(display.Approx(in.stats.Min/2 + in.stats.Max/2)).Centre(len(amounts) - 2*max(low.Width(), high.Width()))
 	return append(lines, text.Join(text.Space(margin-1), text.Repeat(themes.Border, '╰', 1), text.Repeat(themes.Border, '─', len(amounts))),
 		text.Join(text.Space(margin), text.Spread(text.Join(low.Fit(max(low.Width(), high.Width())), middle), high, len(amounts))))

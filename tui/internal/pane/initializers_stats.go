@@ -14,21 +14,24 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
+const cellWidth = 11
+
 // A statistic is a column of the list once the weights have been scanned.
 type statistic struct {
 	name    string
 	of      func(*stats.Stats) float64
 	isCount bool
-	alarm   themes.Role // for a count above 0
+	alarm   themes.Role               // for a count above 0
+	exact   func(*stats.Stats) string // if set, every digit for an integer weight
 }
 
 func statistics() []statistic {
 	count := func(name string, alarm themes.Role, of func(*stats.Stats) int64) statistic {
-		return statistic{name, func(s *stats.Stats) float64 { return float64(of(s)) }, true, alarm}
+		return statistic{name: name, of: func(s *stats.Stats) float64 { return float64(of(s)) }, isCount: true, alarm: alarm}
 	}
 	return []statistic{
-		{name: "min", of: func(s *stats.Stats) float64 { return s.Min }},
-		{name: "max", of: func(s *stats.Stats) float64 { return s.Max }},
+		{name: "min", of: func(s *stats.Stats) float64 { return s.Min }, exact: func(s *stats.Stats) string { return s.ExactMin }},
+		{name: "max", of: func(s *stats.Stats) float64 { return s.Max }, exact: func(s *stats.Stats) string { return s.ExactMax }},
 		count("NaN", themes.Error, func(s *stats.Stats) int64 { return s.NaN }),
 		{name: "std", of: func(s *stats.Stats) float64 { return s.Std }},
 		{name: "mean", of: func(s *stats.Stats) float64 { return s.Mean }},
@@ -57,6 +60,8 @@ func (st statistic) cell(s *stats.Stats) text.Line {
 	switch {
 	case s == nil || s.Err != nil:
 		return text.Muted("-")
+	case st.exact != nil && st.exact(s) != "" && len(st.exact(s)) < cellWidth:
+		return text.New(themes.Number, st.exact(s))
 	case !st.isCount:
 		return text.New(themes.Number, display.Approx(st.of(s)))
 	case st.of(s) == 0:
@@ -67,7 +72,6 @@ func (st statistic) cell(s *stats.Stats) text.Line {
 
 // statColumns lays out a name and as many statistics as fit, among them the one that is sorted by.
 func (p *initializers) statColumns(width int, name func(width int) text.Line, cell func(statistic) text.Line) text.Line {
-	const cellWidth = 11
 	all := statistics()
 	shown := all[:min(max((width-24)/cellWidth, 1), len(all))]
 	for _, st := range all[len(shown):] {
