@@ -47,7 +47,8 @@ func (c Config) MarshalJSON() ([]byte, error) {
 	return json.Marshal(j)
 }
 
-// UnmarshalJSON gives what is left out its default, and refuses keys that it does not know.
+// UnmarshalJSON gives what is left out its default. It refuses keys that it does not know, an option
+// that is given two values, and null for anything but the scheduler.
 func (c *Config) UnmarshalJSON(data []byte) (err error) {
 	var j configJSON
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -59,10 +60,7 @@ func (c *Config) UnmarshalJSON(data []byte) (err error) {
 		return errors.New("it has no optimizer_type")
 	}
 	if c.Optimizer, err = NewOptimizer(j.Type); err == nil {
-		err = j.Parameters.apply(c.Optimizer.Set)
-	}
-	if err == nil {
-		err = options{"lr": j.LearningRate}.apply(c.Optimizer.Set)
+		err = c.Optimizer.apply(j.Parameters, options{"learning_rate": j.LearningRate})
 	}
 	if c.Scheduler = nil; err != nil || j.Scheduler == nil {
 		return err
@@ -71,16 +69,47 @@ func (c *Config) UnmarshalJSON(data []byte) (err error) {
 	if c.Scheduler = &s; err != nil {
 		return err
 	}
-	return j.Scheduler.Parameters.apply(s.Set)
+	return s.apply(j.Scheduler.Parameters)
 }
 
-func (o options) apply(set func(name, text string) error) error {
-	for _, name := range slices.Sorted(maps.Keys(o)) {
-		if text := strings.Join(strings.Fields(strings.Trim(string(o[name]), `"[]`)), ""); o[name] != nil && text != "null" {
-			if err := set(name, text); err != nil {
-				return err
+// apply sets options, and then sets them again. One that changes anything the second time was given another value in another spelling.
+func (s *settings) apply(groups ...options) error {
+	for _, again := range []bool{false, true} {
+		for _, group := range groups {
+			for _, name := range slices.Sorted(maps.Keys(group)) {
+				before := s.String()
+				if err := s.setJSON(name, group[name]); err != nil {
+					return err
+				}
+				if again && s.String() != before {
+					return fmt.Errorf("%s is given a second time, with another value; keep one", name)
+				}
 			}
 		}
 	}
 	return nil
+}
+
+func (s *settings) setJSON(name string, value json.RawMessage) error {
+	var text string
+	switch {
+	case value == nil:
+		return nil
+	case string(value) == "null":
+		return errNull(name)
+	case json.Unmarshal(value, &text) != nil: // a number, a switch or a list
+		text = strings.Trim(strings.Join(strings.Fields(string(value)), ""), "[]")
+	}
+	return s.Set(name, text)
+}
+
+func errNull(key string) error {
+	return fmt.Errorf("%s is null; give it a value, or leave it out for the default", key)
+}
+
+func (o *options) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return errNull("parameters")
+	}
+	return json.Unmarshal(data, (*map[string]json.RawMessage)(o))
 }
