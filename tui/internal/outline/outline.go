@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/elements"
 	"onnxtui/model"
 )
 
@@ -75,31 +76,13 @@ func Fixed(v model.Value) (model.Tensor, bool) {
 		}
 		n, _, ok := v.Producer()
 		if ok && n.IsConstant() {
-			return constantOf(n)
+			return elements.Constant(n)
 		}
 		if !ok || !slices.Contains(copying, n.OpType()) || n.NumInputs() == 0 {
 			break
 		}
 		if v, ok = n.Input(0); !ok {
 			break
-		}
-	}
-	return model.Tensor{}, false
-}
-
-func constantOf(n model.Node) (model.Tensor, bool) {
-	for _, a := range n.Attributes() {
-		switch tensors := a.Tensors(); {
-		case len(tensors) > 0:
-			return tensors[0], true
-		case a.Name() == "value_float":
-			return model.Scalar(a.Float()), true
-		case a.Name() == "value_int":
-			return model.Scalar(a.Int()), true
-		case a.Name() == "value_floats":
-			return model.NewTensor(a.Floats(), int64(len(a.Floats()))), true
-		case a.Name() == "value_ints":
-			return model.NewTensor(a.Ints(), int64(len(a.Ints()))), true
 		}
 	}
 	return model.Tensor{}, false
