@@ -4,9 +4,11 @@ package tui
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"onnxtui/checker"
 	"onnxtui/codec"
@@ -54,7 +56,7 @@ func Run(ctx context.Context, options Options) error {
 		}
 	}
 	if r.failure == nil {
-		program := tea.NewProgram(r, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120))
+		program := tea.NewProgram(r, programOptions(ctx)...)
 		go func() {
 			for ticks := time.Tick(lookEvery); ctx.Err() == nil; <-ticks {
 				program.Send(then(r.lookAtFile))
@@ -72,4 +74,13 @@ func Run(ctx context.Context, options Options) error {
 	}
 	r.journal.Leave()
 	return errors.Join(r.failure, err)
+}
+
+func programOptions(ctx context.Context) []tea.ProgramOption {
+	options := []tea.ProgramOption{tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)}
+	// Bubble Tea takes NO_COLOR for a boolean, but by no-color.org any value counts.
+	if os.Getenv("NO_COLOR") != "" {
+		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
+	}
+	return options
 }

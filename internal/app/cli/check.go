@@ -79,7 +79,7 @@ func (c checking) file(cmd *cobra.Command, path string) (status int, err error) 
 	case err != nil && c.asJSON:
 		return exitUnusable, printJSON(cmd, checkJSON{File: jsonText(path), Unreadable: jsonText(cmp.Or(errors.Unwrap(err), err).Error())})
 	case err != nil:
-		complain(cmd.ErrOrStderr(), err)
+		complain(cmd, err)
 		return exitUnusable, nil
 	}
 	problems, err := c.Check(cmd.Context(), m)

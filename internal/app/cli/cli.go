@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"onnxtui/internal/base/display"
+	"github.com/spf13/cobra"
 )
 
 // The exit statuses, on which scripts rely.
@@ -52,11 +52,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		failure = statusError{exitUnusable, err}
 	}
 	if failure.cause != nil {
-		complain(stderr, err)
+		complain(root, err)
 	}
 	return failure.status
 }
 
-func complain(stderr io.Writer, err error) {
-	_, _ = fmt.Fprintln(stderr, "onnxtui:", display.Escape(err.Error())) // there is nowhere left to report to
-}
+func complain(cmd *cobra.Command, err error) { cmd.PrintErrln("onnxtui:", escaper(cmd)(err.Error())) }

@@ -18,13 +18,18 @@ import (
 )
 
 // A report is printed text. All of it is escaped, since most is the model's.
-type report struct{ *bufio.Writer }
+type report struct {
+	*bufio.Writer
+	escape func(string) string
+}
 
-func newReport(cmd *cobra.Command) report { return report{bufio.NewWriter(cmd.OutOrStdout())} }
+func newReport(cmd *cobra.Command) report {
+	return report{bufio.NewWriter(cmd.OutOrStdout()), escaper(cmd)}
+}
 
 // line leaves errors to Flush.
 func (r report) line(format string, args ...any) {
-	_, _ = r.WriteString(strings.TrimRight(display.Escape(fmt.Sprintf(format, args...)), " ") + "\n")
+	_, _ = r.WriteString(strings.TrimRight(r.escape(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
 // table aligns all but the last column. A very long cell does not widen its own.
@@ -33,7 +38,7 @@ func (r report) table(indent string, rows [][]string) {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = display.Escape(cell)
+			row[i] = r.escape(cell)
 			if width := ansi.StringWidth(row[i]); width <= widest {
 				widths[i] = max(widths[i], width)
 			}
@@ -64,9 +69,9 @@ func printJSON(cmd *cobra.Command, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	out := make([]byte, 0, encoded.Len())
+	out, ascii := make([]byte, 0, encoded.Len()), printsASCII(cmd)
 	for _, r := range encoded.String() {
-		if r < 0x7f || strconv.IsGraphic(r) {
+		if r < 0x7f || !ascii && strconv.IsGraphic(r) {
 			out = utf8.AppendRune(out, r)
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -54,7 +53,7 @@ Exit status: 0 fine; 1 check found errors, diff found differences, or an edit wa
 		},
 	}
 	root.Flags().BoolVar(&showDemo, "demo", false, "open a built-in model")
-	root.Flags().BoolVar(&options.ASCII, "ascii", lacksGlyphs(os.Getenv("TERM")), "draw with ASCII only, as is the default where TERM is linux or vt…")
+	addASCIIFlag(root)
 	runtimeFlag(root, &options.Runtime)
 	root.Flags().StringVar(&options.Theme, "theme", themes.Auto, strings.Join(themes.Names(), ", "))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
@@ -64,15 +63,11 @@ Exit status: 0 fine; 1 check found errors, diff found differences, or an edit wa
 	return root
 }
 
-func lacksGlyphs(terminal string) bool { return terminal == "linux" || vtNumber.MatchString(terminal) }
-
-var vtNumber = regexp.MustCompile(`^vt\d`)
-
 func explore(cmd *cobra.Command, options tui.Options) error {
 	out, isFile := cmd.OutOrStdout().(*os.File)
 	isTerminal := isFile && term.IsTerminal(out.Fd())
 	if isTerminal && os.Getenv("TERM") == "dumb" {
-		complain(cmd.ErrOrStderr(), errors.New("TERM is dumb, so there is no screen to explore on; `onnxtui --help` lists what else can be printed"))
+		complain(cmd, errors.New("TERM is dumb, so there is no screen to explore on; `onnxtui --help` lists what else can be printed"))
 		isTerminal = false
 	}
 	switch {
@@ -81,6 +76,7 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 		if options.Format, err = inputFormat(cmd); err != nil {
 			return err
 		}
+		options.ASCII = drawsASCII(cmd)
 		return tui.Run(cmd.Context(), options)
 	case options.Model != nil:
 		return printInfo(cmd, "demo", options.Model)

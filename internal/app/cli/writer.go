@@ -51,7 +51,7 @@ func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...s
 		return refused(err)
 	}
 	for _, warning := range saved.Warnings {
-		complain(cmd.ErrOrStderr(), errors.New("warning: "+warning))
+		complain(cmd, errors.New("warning: "+warning))
 	}
 	r := newReport(cmd)
 	for _, line := range done {

@@ -108,10 +108,13 @@ func TestSuspendingWithoutAShellIsRefused(t *testing.T) {
 }
 
 func TestPlainTerminalsGetOnlyWhatTheyCanShow(t *testing.T) {
+	const colour = `\x1b\[(\d+;)*[349][0-8]\b[\d;]*m`
 	for setting, unwanted := range map[string]string{
-		"NO_COLOR=1":  `\x1b\[(\d+;)*[349][0-8]\b[\d;]*m`,
-		"TERM=linux":  `[34]8;[25];`,
-		"TERM=screen": `[34]8;2;`,
+		"NO_COLOR=1":   colour,
+		"NO_COLOR=yes": colour,
+		"NO_COLOR=0":   colour,
+		"TERM=linux":   `[34]8;[25];`,
+		"TERM=screen":  `[34]8;2;`,
 	} {
 		cmd := Command(t, "--demo")
 		cmd.Env = []string{"COLORTERM=", setting}
