@@ -75,3 +75,10 @@ func TestTheChangesView(t *testing.T) {
 func TestUndoingPastASaveSaysThatItIsNotJournalled(t *testing.T) {
 	opened(t, "mlp_ts.onnx").run("meta set a b").press("ctrl+s u").sees("could not be recovered")
 }
+
+func TestTheFormForSeveralInputsReportsWhatHoldsAfterAllOfIt(t *testing.T) {
+	const sketch = "input ids f32[1,8]; input mask f32[1,8]; y = Mul ids mask; output y f32[1,8]"
+	p := sketched(t, sketch).press("e").write("2").press("tab N tab S enter").misses("still have")
+	p.press("C").sees(`"ids" is now float32[N,S]; "mask" is now float32[N,S]; Renamed`)
+	sketched(t, sketch).press("e tab N tab tab right enter").sees("These inputs still have 1 on that axis: mask.")
+}

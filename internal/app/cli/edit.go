@@ -85,14 +85,18 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	original := m
-	var done []string
+	var results []command.Result
 	for _, o := range orders {
 		result, err := o.Run(m)
 		if err != nil {
 			return refused(fmt.Errorf("%s: %w (nothing was saved)", o.origin, err))
 		}
-		m, done = result.Model, append(done, result.Summary)
-		for _, note := range result.Notes {
+		m, results = result.Model, append(results, result)
+	}
+	var done []string
+	for _, result := range results {
+		done = append(done, result.Summary)
+		for _, note := range result.NotesFor(m) {
 			done = append(done, "  "+note)
 		}
 	}

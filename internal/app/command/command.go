@@ -45,6 +45,8 @@ type Result struct {
 
 	// Expanded, if set, holds commands that do exactly the same in any release.
 	Expanded []Line
+
+	reminders []reminder
 }
 
 // A Table is a set of commands.

@@ -63,11 +63,18 @@ func setDim(in model.Value, l Line) (Result, error) {
 	}
 	was := in.Type().Shape[axis]
 	if alike := inputsWith(edited, axis, was); len(alike) > 0 && was != d && was != (model.Dim{}) {
-		result.Notes = append(result.Notes, fmt.Sprintf("These inputs still have %s on that axis: %s.", was, display.List(alike, 6)))
+		result.remind(func(m *model.Model) string { return stillHaving(m, axis, was) })
 	} else if size, fixed := was.Size(); fixed && size > 0 && len(report.Unproven) == 0 {
 		result.Notes = append(result.Notes, obstacles(in.Graph().Model(), now, axis, size)...)
 	}
 	return result, nil
+}
+
+func stillHaving(m *model.Model, axis int, was model.Dim) string {
+	if alike := inputsWith(m, axis, was); len(alike) > 0 {
+		return fmt.Sprintf("These inputs still have %s on that axis: %s.", was, display.List(alike, 6))
+	}
+	return ""
 }
 
 // inputsWith leaves out a loss's target, which follows the prediction.

@@ -127,11 +127,11 @@ func (d Document) Apply(lines ...command.Line) (Document, command.Result, error)
 	if codec.Salvaged(d.Model()) {
 		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
 	}
-	total := command.Result{Model: d.Model()}
-	lines = slices.Clone(lines)
+	m, lines := d.Model(), slices.Clone(lines)
 	var exact []command.Line
+	var results []command.Result
 	for i, l := range lines {
-		result, err := l.Run(total.Model)
+		result, err := l.Run(m)
 		if err != nil && len(lines) > 1 {
 			err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(l.String(), 100), err, len(lines))
 		}
@@ -142,9 +142,10 @@ func (d Document) Apply(lines ...command.Line) (Document, command.Result, error)
 			result.Expanded = []command.Line{l}
 		}
 		exact, lines[i].Content = append(exact, result.Expanded...), result.Expanded[0].Content
-		total = command.Result{Model: result.Model, Summary: result.Summary, Notes: append(total.Notes, result.Notes...)}
+		m, results = result.Model, append(results, result)
 	}
-	if total.Model != d.Model() {
+	total := report(d.Model(), lines, results)
+	if m != d.Model() {
 		d.steps = append(slices.Clip(d.steps[:d.applied]), Step{lines, total.Summary, exact, total.Model})
 		d.applied++
 	}

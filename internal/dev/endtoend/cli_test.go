@@ -148,3 +148,10 @@ func TestWeightsHasEveryDigitOfAnInteger(t *testing.T) {
 	Succeed(t, "edit", path, "-o", other, "-e", "weight set unsigned 18446744073709551612,9007199254740992")
 	Contains(t, Execute(t, "diff", "--json", path, other).Stdout, `"largest_difference":3`)
 }
+
+func TestEditPrintsNoNoteThatALaterCommandSettles(t *testing.T) {
+	path := sketched(t, "input a f32[1]; input b f32[1]; input c f32[1]; y = Sum a b c; output y f32[1]")
+	out := Succeed(t, "edit", path, "--in-place", "-e", "dim set a 0 N", "-e", "dim set b 0 N")
+	Contains(t, out, "still have 1 on that axis: c.")
+	Equal(t, strings.Contains(out, "b, c"), false)
+}

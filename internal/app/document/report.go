@@ -1,0 +1,44 @@
+package document
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// report describes as one step the commands that ran one after another on m, each with its result.
+func report(m *model.Model, lines []command.Line, results []command.Result) command.Result {
+	const mostSummaries = 4
+	total := command.Result{Model: m}
+	if len(results) > 0 {
+		total.Model, total.Summary = results[len(results)-1].Model, results[len(results)-1].Summary
+	}
+	var summaries []string
+	noted := map[string]bool{}
+	for i, result := range results {
+		if result.Model != m && !supersededIn(lines[i], lines[i+1:]) {
+			summaries = append(summaries, result.Summary)
+		}
+		m = result.Model
+		for _, note := range result.NotesFor(total.Model) {
+			if !noted[note] {
+				noted[note], total.Notes = true, append(total.Notes, note)
+			}
+		}
+	}
+	if more := len(summaries) - mostSummaries; more > 0 {
+		summaries = append(summaries[:mostSummaries], "and "+display.Count(more)+" more")
+	}
+	total.Summary = cmp.Or(strings.Join(summaries, "; "), total.Summary)
+	return total
+}
+
+// supersededIn reports whether a later command's summary restates l's: that of `dim set` gives the input's whole shape.
+func supersededIn(l command.Line, later []command.Line) bool {
+	return l.Command.Name == "dim set" &&
+		slices.ContainsFunc(later, func(next command.Line) bool { return next.Command.Name == l.Command.Name && next.Args[0] == l.Args[0] })
+}
