@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/stats"
@@ -132,9 +133,19 @@ func checkFinite(p *pass) {
 	if !p.options.Weights {
 		return
 	}
+	all := slices.Clip(p.tensors)
+	for g := range p.model.Graphs() {
+		for n := range g.Nodes() {
+			if a := n.Attributes(); n.IsConstant() && len(a) == 1 && len(a[0].Tensors()) == 0 { // as value_floats
+				for _, t := range elements.OfNode(n) {
+					all = append(all, tensor{Tensor: t, graph: g, node: n})
+				}
+			}
+		}
+	}
 	var floats []tensor
 	var data []model.Tensor
-	for _, t := range p.tensors {
+	for _, t := range all {
 		if t.Elem().IsFloat() || t.Elem().IsComplex() {
 			floats, data = append(floats, t), append(data, t.Tensor)
 		}

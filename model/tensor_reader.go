@@ -35,8 +35,30 @@ func (t Tensor) Reader() (io.Reader, error) {
 	case t.Elem().Bits() == 0:
 		return nil, errors.New("a tensor of type " + t.Elem().String() + " has no fixed-width data")
 	}
+	if span, ok := t.packedFloats(); ok {
+		return t.tree.Read(span), nil
+	}
 	records, err := t.typedRecords()
 	return &typedReader{records: records, width: max(t.Elem().Bits()/8, 1)}, err
+}
+
+// packedFloats returns where the file has a tensor's data, if that is one packed
+// list of floats or doubles, which has the layout of raw_data.
+func (t Tensor) packedFloats() (raw.Span, bool) {
+	field, item := typedField(t.Elem())
+	payload := t.payload()
+	if payload == nil || len(payload.Records) != 1 || item != protowire.Fixed32Type && item != protowire.Fixed64Type {
+		return raw.Span{}, false
+	}
+	whole, head := payload.Records[0], make([]byte, 2*binary.MaxVarintLen64)
+	read, _ := io.ReadFull(t.tree.Read(whole), head) // the general reader reports a failure
+	number, wireType, tagSize := protowire.ConsumeTag(head[:read])
+	if number != field || wireType != protowire.BytesType {
+		return raw.Span{}, false
+	}
+	size, lengthSize := protowire.ConsumeVarint(head[tagSize:read])
+	content := raw.Span{Offset: whole.Offset + int64(tagSize+lengthSize), Size: int64(size)}
+	return content, lengthSize > 0 && content.End() == whole.End()
 }
 
 // dataRecords walks the wire form of a tensor's typed fields, and stops only at

@@ -1,14 +1,17 @@
 package tui
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
 
+	"onnxtui/internal/base/raw"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
+	"onnxtui/model/onnxpb"
 )
 
 func TestARuntimesMessageLeadsToItsNode(t *testing.T) {
@@ -46,4 +49,31 @@ func TestAFaultInAPaneCostsNoEdit(t *testing.T) {
 	p.expectsFault = true
 	p.send(then(func() { panic("a bug") }))
 	p.sees("a fault in onnxtui", "Operators").hasDone("meta set a b\n")
+}
+
+func TestAScanFindsWhatIsNotFiniteInAConstant(t *testing.T) {
+	for mention, value := range map[string]model.Attribute{
+		"NaN in 1 node": model.TensorAttr("value", model.Scalar(float32(math.NaN()))),
+		"Inf in 1 node": model.FloatsAttr("value_floats", 1, float32(math.Inf(1))),
+		"NaN in 1":      model.FloatAttr("value_float", float32(math.NaN())),
+	} {
+		root := SketchProto("input x f32[2]; weight w f32[99,1]; k = Constant name=culprit; y = Sum x w k; output y f32[99,2]")
+		root.Graph.Node[0].Attribute = []*onnxpb.AttributeProto{raw.Of(value)}
+		p := use(t, Options{Model: model.FromProto(root)}, 140, 40).turnTo("Initializers").press("w").sees(mention, `Constant "culprit"`)
+		p.turnTo("Problems").sees("non-finite", "culprit")
+	}
+}
+
+func TestProblemsAreWrappedWhileThereIsRoom(t *testing.T) {
+	long := strings.Repeat("very_", 12) + "long"
+	for _, size := range [][2]int{{80, 24}, {120, 40}} {
+		p := use(t, Options{Model: Sketch("input x f32[2]; a = Add x " + long + "1; y = Neg " + long + "2; output y f32[2]; output a f32[2]")}, size[0], size[1])
+		p.turnTo("Problems").misses("…").click("Neg @1").fits()
+		p.press("y").sees("Copied Neg @1")
+	}
+	var many strings.Builder
+	for i := range 7 {
+		fmt.Fprintf(&many, "y%d = Neg %s%[1]d; output y%[1]d f32[2];", i, long)
+	}
+	use(t, Options{Model: Sketch(many.String())}, 80, 24).turnTo("Problems").sees("…", "Neg @6").fits()
 }

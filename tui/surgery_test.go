@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"regexp"
+	"strings"
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
@@ -81,4 +83,38 @@ func TestTheFormForSeveralInputsReportsWhatHoldsAfterAllOfIt(t *testing.T) {
 	p := sketched(t, sketch).press("e").write("2").press("tab N tab S enter").misses("still have")
 	p.press("C").sees(`"ids" is now float32[N,S]; "mask" is now float32[N,S]; Renamed`)
 	sketched(t, sketch).press("e tab N tab tab right enter").sees("These inputs still have 1 on that axis: mask.")
+}
+
+func TestTheOverviewEditsWhatIsUnderTheCursor(t *testing.T) {
+	p := sketched(t, "input x f32[2]; weight w f32[2]; y = Add x w; output y f32[2]")
+	p.press("down").sees("e edit output").press("e").sees("Edit y").write("2").press("enter")
+	p.press("right").sees("e edit first input").press("right").sees("e edit weight").press("e").sees("Edit w").write("2").press("enter")
+	p.hasDone("value rename y y2\nvalue rename w w2\n")
+	sketched(t, "input x f32[2]; output undefined f32[2]").press("end").isOn("undefined").press("e").misses("Edit x")
+}
+
+func TestAConstantsFormHasItsValue(t *testing.T) {
+	form := func(node string) *person {
+		return sketched(t, "k = "+node+" name=c; output k").turnTo("Nodes").press("home").isOn("Constant").press("e")
+	}
+	form("Constant value=f32[2,2]:1,2,3,0.1").sees("1,2,3,0.1", "[2,2]").misses("value_float").press("enter").sees("nothing is changed").
+		press("tab tab").write("4,3,2,1").press("enter").hasDone("weight set k 4,3,2,1\n")
+	p := form("Constant value=i64[1]:9223372036854775807").sees("9223372036854775807").write("2").press("tab tab").write("0,-1")
+	p.press("tab tab").write("2").press("enter").hasDone("weight set k 0,-1 shape=2\nnode rename c c2\n")
+	form("Constant value=f32[1000]:0").sees("as they are")
+	form("Constant value_float=0.25").sees("0.25")
+
+	p = sketched(t, "input s i64[1]; y = ConstantOfShape s value=f32[1]:0.5 name=c; output y").turnTo("Nodes").press("down e").sees("float32:[0.5]")
+	p.press("tab tab tab").write("float32:[2]").press("enter").hasDone("node set c value=float32:[2]\n")
+}
+
+func TestOperatorsAreListedByNameAndFoundByIt(t *testing.T) {
+	p := sketched(t, fork).turnTo("Nodes").press("a")
+	_, list, _ := strings.Cut(p.screen(), "type to filter")
+	if order := regexp.MustCompile(`(?s)Abs .*Acos .*Acosh .*Add .*AffineGrid `); !order.MatchString(list) {
+		t.Error("the list is not in alphabetical order:", list)
+	}
+	for typed, meant := range map[string]string{"relu": "Relu", "Max": "Max", "pool": "AveragePool", "sig": "Sigmoid"} {
+		p.write(typed).press("enter").sees("Add " + meant + " ").press("esc a")
+	}
 }

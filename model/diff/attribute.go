@@ -2,13 +2,11 @@ package diff
 
 import (
 	"fmt"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
-	"onnxtui/model/opset"
 )
 
 // attributes leaves what is inside graphs to the caller.
@@ -41,26 +39,4 @@ func sameAttribute(a, b model.Attribute) bool {
 		return (y.G != nil) == (x.G != nil) && len(x.GetGraphs()) == len(y.GetGraphs())
 	}
 	return x == y || proto.Equal(x, y)
-}
-
-// withoutDefaults returns two nodes' attributes, but for those that one lacks and the
-// other gives the value that the first has by default. It describes those.
-func withoutDefaults(a, b model.Node) (was, now []model.Attribute, spelt []string) {
-	keep := func(own, other model.Node, verb string) []model.Attribute {
-		return slices.DeleteFunc(own.Attributes(), func(given model.Attribute) bool {
-			schema := opset.Of(other)
-			if _, both := other.Attribute(given.Name()); both || schema == nil {
-				return false
-			}
-			formal, _ := schema.Attribute(given.Name())
-			usual, has := formal.Default()
-			if !has || usual.Kind() != given.Kind() || given.Reference() != "" || usual.String() != given.String() {
-				return false
-			}
-			spelt = append(spelt, fmt.Sprintf("%s the default %s = %s", verb, given.Name(), brief(given.String())))
-			return true
-		})
-	}
-	was, now = keep(a, b, "leaves out"), keep(b, a, "spells out")
-	return was, now, spelt
 }

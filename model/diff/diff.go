@@ -14,6 +14,7 @@ import (
 
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
+	"onnxtui/model/infer"
 )
 
 // A Kind is what happened to a part.
@@ -71,7 +72,10 @@ type Change struct {
 // Compare returns what makes b of a, the cosmetic changes last. It fails only if ctx
 // is done; data that cannot be read is a Change that says so.
 func Compare(ctx context.Context, a, b *model.Model) ([]Change, error) {
-	c := &comparison{ctx: ctx, values: map[model.Value]model.Value{}, taken: map[model.Value]bool{}, prints: map[model.Value]uint64{}}
+	c := &comparison{
+		ctx: ctx, values: map[model.Value]model.Value{}, taken: map[model.Value]bool{}, prints: map[model.Value]uint64{},
+		types: map[*model.Model]*infer.Result{},
+	}
 	if a == b {
 		return nil, nil
 	}
@@ -94,6 +98,7 @@ type comparison struct {
 	values map[model.Value]model.Value // of the first model, to their matches
 	taken  map[model.Value]bool        // those matches
 	prints map[model.Value]uint64
+	types  map[*model.Model]*infer.Result // of the models that have needed it
 }
 
 func (c *comparison) add(change Change, kind Kind, format string, args ...any) {

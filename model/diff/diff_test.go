@@ -117,3 +117,32 @@ func renumber(g *onnxpb.GraphProto) {
 		}
 	}
 }
+
+func TestAnAttributeThatRestatesAShapeIsCosmetic(t *testing.T) {
+	const inputs = "input x f32[1,2,8,8]; input free f32[2,2,k,k]; weight w f32[2,2,3,5]; weight h f16[2,2,3,5]; cast = Cast h to=1; output y;"
+	for node, cosmetic := range map[string]bool{
+		"Conv x w | kernel_shape=3,5":                             true,
+		"Conv x cast | kernel_shape=3,5":                          true,
+		"ConvTranspose x w | kernel_shape=3,5 output_padding=0,0": true,
+		"QLinearConv x h h w | kernel_shape=3,5":                  true,
+		"Conv x w | strides=1,1 dilations=1,1 pads=0,0,0,0":       true,
+		"MaxPool x kernel_shape=2,2 | strides=1,1":                true,
+		"Transpose x | perm=3,2,1,0":                              true,
+		"Conv x w | kernel_shape=5,3":                             false,
+		"Conv x free | kernel_shape=3,3":                          false,
+		"Conv x | kernel_shape=3,5":                               false,
+		"Conv x w | strides=1,":                                   false,
+		"Conv x w | pads=0,0,1,1":                                 false,
+		"MaxPool x | kernel_shape=2,2":                            false,
+		"MaxPool x kernel_shape=2,2 | strides=2,2":                false,
+		"Transpose x | perm=0,1,2,3":                              false,
+	} {
+		plain, _, _ := strings.Cut(node, "|")
+		a, b := Sketch(inputs+"y = "+plain), Sketch(inputs+"y = "+strings.Replace(node, "|", "", 1))
+		for _, changes := range [][]diff.Change{Must(diff.Compare(t.Context(), a, b)), Must(diff.Compare(t.Context(), b, a))} {
+			if len(changes) != 1 || changes[0].Cosmetic != cosmetic {
+				t.Errorf("%s: got %+v, want one change, cosmetic %v", node, changes, cosmetic)
+			}
+		}
+	}
+}

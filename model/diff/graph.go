@@ -155,7 +155,7 @@ func (m *matching) nodes() {
 		if a.Name() != b.Name() {
 			m.add(at, Renamed, "was %s", brief(a.Name()))
 		}
-		was, now, spelt := withoutDefaults(a, b)
+		was, now, spelt := m.withoutDefaults(a, b)
 		details := append(m.wiring(a, b), m.attributes(was, now, &at)...)
 		if !reflect.DeepEqual(a.Placements(), b.Placements()) {
 			details = append(details, "its sharding differs")

@@ -2,21 +2,21 @@ package elements
 
 import "onnxtui/model"
 
-// Constant returns the tensor of a Constant node, also if it gives its numbers as an attribute such as value_floats.
-func Constant(n model.Node) (model.Tensor, bool) {
+// OfNode returns the tensors in a node's attributes, and as a tensor the numbers that a Constant gives in one such as value_floats.
+func OfNode(n model.Node) (tensors []model.Tensor) {
 	for _, a := range n.Attributes() {
-		switch tensors := a.Tensors(); {
-		case len(tensors) > 0:
-			return tensors[0], true
-		case a.Name() == "value_float":
-			return model.Scalar(a.Float()), true
-		case a.Name() == "value_int":
-			return model.Scalar(a.Int()), true
-		case a.Name() == "value_floats":
-			return model.NewTensor(a.Floats(), int64(len(a.Floats()))), true
-		case a.Name() == "value_ints":
-			return model.NewTensor(a.Ints(), int64(len(a.Ints()))), true
+		switch name := a.Name(); {
+		case len(a.Tensors()) > 0 || !n.IsConstant():
+			tensors = append(tensors, a.Tensors()...)
+		case name == "value_float":
+			tensors = append(tensors, model.Scalar(a.Float()))
+		case name == "value_int":
+			tensors = append(tensors, model.Scalar(a.Int()))
+		case name == "value_floats":
+			tensors = append(tensors, model.NewTensor(a.Floats(), int64(len(a.Floats()))))
+		case name == "value_ints":
+			tensors = append(tensors, model.NewTensor(a.Ints(), int64(len(a.Ints()))))
 		}
 	}
-	return model.Tensor{}, false
+	return tensors
 }

@@ -4,9 +4,14 @@ import (
 	"math"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/codec"
 	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/raw"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
+	"onnxtui/model/onnxpb"
 )
 
 func TestHistogramAndNaNSearch(t *testing.T) {
@@ -22,4 +27,37 @@ func TestAComplexValueDiffersOnce(t *testing.T) {
 		return model.NewRawTensor(model.Complex64, Must(model.Float32.Encode(parts)), 2)
 	}
 	Equal(t, Must(elements.Compare(t.Context(), of(1, 2, 3, 4), of(0, 0, 3, 4))), elements.Difference{Count: 1, Largest: 2})
+}
+
+type countingSource struct {
+	raw.Source
+	bytes int
+}
+
+func (s *countingSource) ReadAt(p []byte, offset int64) (int, error) {
+	s.bytes += len(p)
+	return s.Source.ReadAt(p, offset)
+}
+
+func TestTheEndOfAnInlineWeightIsReadOnItsOwn(t *testing.T) {
+	const size = 100_000
+	floats, doubles := make([]float32, size), make([]float64, size)
+	floats[size-1], doubles[size-1] = 7, 7
+	for _, w := range []*onnxpb.TensorProto{
+		{DataType: new(int32(model.Float64)), RawData: Must(model.Float64.Encode(doubles))},
+		{DataType: new(int32(model.Float32)), FloatData: floats},
+		{DataType: new(int32(model.Float64)), DoubleData: doubles},
+	} {
+		w.Dims = []int64{size}
+		m := Must(codec.Unmarshal(Must(proto.Marshal(&onnxpb.ModelProto{Graph: &onnxpb.GraphProto{Initializer: []*onnxpb.TensorProto{w}}}))))
+		source := &countingSource{Source: raw.Of(m).Source}
+		raw.Of(m).Source = source
+		got := Must(elements.Gather(t.Context(), m.Graph().Initializers()[0], []int64{size - 1, size - 2}))
+		Equal(t, got, []elements.Element{{Value: 7, Text: "7"}, {Text: "0"}})
+		if source.bytes == 0 || source.bytes > 100 {
+			t.Errorf("%d bytes were read for two values", source.bytes)
+		}
+		_, err := elements.Gather(t.Context(), m.Graph().Initializers()[0], []int64{size})
+		Refused(t, err, "less data")
+	}
 }

@@ -43,8 +43,8 @@ func sparseIndexes(t model.Tensor) ([]int64, error) {
 	return flat, err
 }
 
-// Gather returns the elements at some flat indexes. It reads only those if the
-// data is raw or external, and else all up to the last of them.
+// Gather returns the elements at some flat indexes. It reads only those if the data is raw,
+// external or a packed list of floats, and else all up to the last of them.
 func Gather(ctx context.Context, t model.Tensor, indexes []int64) ([]Element, error) {
 	positions, err := sparseIndexes(t)
 	if err != nil {

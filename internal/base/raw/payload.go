@@ -94,8 +94,11 @@ func WithoutData(tensor *onnxpb.TensorProto) *onnxpb.TensorProto {
 	return t
 }
 
-// Read returns the bytes of the spans, one after another.
+// Read returns the bytes of the spans, one after another. The reader of a single span is an [io.Seeker].
 func (t *Tree) Read(spans ...Span) io.Reader {
+	if len(spans) == 1 {
+		return io.NewSectionReader(t.Source, spans[0].Offset, spans[0].Size)
+	}
 	readers := make([]io.Reader, len(spans))
 	for i, s := range spans {
 		readers[i] = io.NewSectionReader(t.Source, s.Offset, s.Size)

@@ -32,7 +32,7 @@ func Each[T any](p Page, list []T, write func(i int, item T)) {
 
 // To returns a link to a place.
 func (p Page) To(place ui.Place, name string) widget.Link {
-	return widget.Link{Follow: func() { p.App.Go(place) }, Name: name}
+	return widget.Link{Follow: func() { p.App.Go(place) }, Name: name, Place: place}
 }
 
 // Place writes the detail of a node, value or output.

@@ -117,6 +117,18 @@ func (c *Choice) View(width int, _ bool) []text.Line {
 	return []text.Line{text.Join(chosen, text.Newf(themes.Muted, "  %d of %d", c.Index+1, len(c.Options)))}
 }
 
+// A Label is a control that shows a value which cannot be changed.
+type Label string
+
+// Actions implements [Control].
+func (Label) Actions() []ui.Action { return nil }
+
+// Type implements [Control].
+func (Label) Type(tea.Msg) {}
+
+// View implements [Control].
+func (l Label) View(int, bool) []text.Line { return []text.Line{text.Muted(string(l))} }
+
 // A Button is a control that shows a value, which another dialog changes.
 type Button struct {
 	Text  func() string

@@ -76,7 +76,10 @@ func Fixed(v model.Value) (model.Tensor, bool) {
 		}
 		n, _, ok := v.Producer()
 		if ok && n.IsConstant() {
-			return elements.Constant(n)
+			if tensors := elements.OfNode(n); len(tensors) > 0 {
+				return tensors[0], true
+			}
+			break
 		}
 		if !ok || !slices.Contains(copying, n.OpType()) || n.NumInputs() == 0 {
 			break

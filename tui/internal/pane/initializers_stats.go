@@ -2,13 +2,9 @@ package pane
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"math"
 
-	"onnxtui/codec"
 	"onnxtui/internal/base/display"
-	"onnxtui/model"
 	"onnxtui/model/stats"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
@@ -85,52 +81,4 @@ func (p *initializers) statColumns(width int, name func(width int) text.Line, ce
 		l = append(l, cell(st).Right(cellWidth)...)
 	}
 	return l
-}
-
-// scan reads the weights that have not been, and shows their statistics.
-func (p *initializers) scan() {
-	var unread []model.Tensor
-	for _, w := range p.weights {
-		if w.stats == nil {
-			unread = append(unread, w.Tensor)
-		}
-	}
-	p.app.Wait("Scanning the weights", func(ctx context.Context, progress codec.Progress) func() {
-		results := stats.All(ctx, unread, progress)
-		if ctx.Err() != nil {
-			return func() { p.app.Say("The scan was cancelled") }
-		}
-		return func() {
-			for i := range p.weights {
-				if p.weights[i].stats == nil {
-					p.weights[i].stats, results = &results[0], results[1:]
-				}
-			}
-			p.showStats = true
-			p.announceNotFinite()
-		}
-	})
-}
-
-// announceNotFinite goes to the first weight that holds NaN, or else infinity.
-func (p *initializers) announceNotFinite() {
-	for _, st := range statistics() {
-		if st.alarm != themes.Error {
-			continue
-		}
-		var rows []int
-		for row, w := range p.weights {
-			if w.stats.Err == nil && st.of(w.stats) > 0 {
-				rows = append(rows, row)
-			}
-		}
-		if len(rows) > 0 {
-			p.browser.Select(rows[0])
-			p.app.State().Checking.Weights = true // so that the title bar and Problems say so too
-			p.app.Analyse()
-			p.app.Fail(fmt.Errorf("%s in %s; this is the first, and i shows where", st.name, display.Plural(len(rows), "weight")))
-			return
-		}
-	}
-	p.app.Say("No weight that could be read holds NaN or infinity")
 }

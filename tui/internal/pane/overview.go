@@ -46,27 +46,33 @@ func NewOverview(app ui.App) ui.Pane {
 
 func (p *overview) Actions() []ui.Action {
 	actions := p.columns.Actions()
-	if in, ok := p.input(); ok {
-		actions = append(actions, ui.Do("e", "edit input", "Rename an input, or make its dims fixed or dynamic", func() { surgery.EditValue(p.app, in) }))
+	const help = "Rename the input, output or weight, or change an input's dims or a weight's values; elsewhere, edit the first input"
+	if v, label, ok := p.editable(); ok {
+		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditValue(p.app, v) }))
 	}
 	return append(actions, sizesAction(p.app))
 }
 
-// input returns the input under the cursor, or else the first.
-func (p *overview) input() (model.Value, bool) {
-	g := p.app.State().Model().Graph()
+// editable returns the value under the cursor, or on a row that is no place the first input, and what the footer calls editing it.
+func (p *overview) editable() (v model.Value, label string, ok bool) {
+	var link widget.Link
 	if len(p.readers) > 0 {
-		link, _ := p.readers[p.focus].Link()
-		if v, ok := g.Value(link.Name); ok && v.IsInput() && !v.IsWeight() {
-			return v, true
-		}
+		link, _ = p.readers[p.focus].Link()
 	}
+	switch at := link.Place; {
+	case at.Output > 0:
+		v, ok = at.Graph.Value(describe.PlaceName(at))
+		return v, "edit output", ok
+	case at.IsValue():
+		return at.Value, ui.Either(at.Value.IsWeight(), "edit weight", "edit input"), true
+	}
+	g := p.app.State().Model().Graph()
 	for i := range g.NumDeclaredInputs() {
 		if v, ok := g.Value(g.DeclaredInput(i).Name); ok && !v.IsWeight() {
-			return v, true
+			return v, "edit first input", true
 		}
 	}
-	return model.Value{}, false
+	return model.Value{}, "", false
 }
 
 func heading(title string) section { return func(p describe.Page) { p.Heading(title, "") } }

@@ -78,9 +78,10 @@ func writeLargest(p describe.Page) {
 		return
 	}
 	p.Heading("Largest weights", "")
-	describe.Chart{Role: func(string) themes.Role { return themes.Weight }, Amount: display.Bytes, Follow: func(name string) {
+	describe.Chart{Role: func(string) themes.Role { return themes.Weight }, Amount: display.Bytes, Place: func(name string) ui.Place {
 		if v, ok := g.Value(name); ok {
-			p.App.Go(ui.AtValue(v))
+			return ui.AtValue(v)
 		}
+		return ui.AtGraph(g)
 	}}.Write(p, largest)
 }

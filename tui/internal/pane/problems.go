@@ -59,20 +59,25 @@ func (p *problems) Refresh() {
 		p.browser.Foot = text.Muted("for onnxruntime " + s.Checking.Runtime)
 	}
 	p.browser.SetRows(widget.Rows{
-		Len: len(p.list), Draw: p.draw, Empty: empty,
+		Len: len(p.list), Wrap: p.wrap, Empty: empty,
+		Draw: func(row, width int) text.Line { return p.wrap(row, width, 1)[0] },
 		Match: func(i int, f widget.Filter) bool {
 			return f.Matches(p.list[i].Message, p.list[i].Rule, p.list[i].Severity.String())
 		},
 	}, row)
 }
 
-func (p *problems) draw(row, width int) text.Line {
+// wrap draws a problem's message in at most so many lines, between its sign and a note that it has a fix.
+func (p *problems) wrap(row, width, most int) []text.Line {
 	problem := p.list[row]
 	var fixable text.Line
 	if problem.Fix.Command != nil {
-		fixable = text.New(themes.Good, "fix")
+		fixable = text.New(themes.Good, " fix")
 	}
-	return text.Spread(text.Join(describe.Severity(problem.Severity), text.Space(1), text.Plain(display.Head(problem.Message, 4*width))), fixable, width)
+	room := width - 2 - fixable.Width()
+	lines := text.WrapTo(themes.Plain, problem.Message, room, most)
+	lines[0] = text.Join(describe.Severity(problem.Severity), text.Space(1), lines[0].Fit(room), fixable)
+	return append(lines[:1], text.Indent(2, lines[1:])...)
 }
 
 func (p *problems) describe(row int, page *widget.Page) {

@@ -1,6 +1,7 @@
 package surgery
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -22,6 +23,10 @@ func editNode(app ui.App, n model.Node) {
 	for _, v := range outputs[:min(len(outputs), mostSlots)] {
 		outputNames = append(outputNames, dialog.NewName(v.Name()))
 	}
+	constant, valueChanges := constantFields(n, outputs)
+	if len(constant) > 0 {
+		attributes = nil // the others are other ways to give the value
+	}
 	form.Fields = func() []dialog.Field {
 		fields := []dialog.Field{{Label: "name", Control: name}}
 		for _, in := range inputs {
@@ -33,10 +38,12 @@ func editNode(app ui.App, n model.Node) {
 		for _, a := range attributes {
 			fields = append(fields, a.field())
 		}
-		return fields
+		return append(fields, constant...)
 	}
 	form.Plan = func() (dialog.Plan, error) {
+		set, valueErr := valueChanges()
 		lines, err := nodeChanges(n, attributes, inputs)
+		lines, err = append(set, lines...), cmp.Or(valueErr, err)
 		if name.Value() != n.Name() { // before its outputs, by which it may be known
 			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
 		}

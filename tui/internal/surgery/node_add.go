@@ -1,9 +1,11 @@
 package surgery
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"onnxtui/internal/app/command"
 	"onnxtui/model"
@@ -24,10 +26,10 @@ func addNode(app ui.App, after model.Value) {
 			}
 		}
 	}
-	// Short names first, so that typing Relu finds that before LeakyRelu.
-	slices.SortStableFunc(schemas, func(a, b *opset.Schema) int { return len(a.Name()) - len(b.Name()) })
+	slices.SortStableFunc(schemas, func(a, b *opset.Schema) int { return cmp.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name())) })
 	dialog.Choose(app, "Add a node after "+after.Name(), widget.Rows{
 		Len: len(schemas), Empty: "The model imports no domain that is known.", Match: func(i int, f widget.Filter) bool { return f.Matches(schemas[i].Name()) },
+		Name: func(i int) string { return schemas[i].Name() },
 		Draw: func(i, width int) text.Line {
 			return text.Spread(text.New(describe.OpFamily(schemas[i].Name()), schemas[i].Name()), text.Muted(fmt.Sprint(schemas[i].Domain(), " ", schemas[i].Since())), width)
 		},

@@ -45,7 +45,11 @@ type attributeField struct {
 // attributeFields has one for each attribute that can be typed in.
 func attributeFields(schema *opset.Schema, present []model.Attribute) (fields []attributeField) {
 	for _, a := range present {
-		if value, typable := command.FormatAttribute(a); typable {
+		value, typable := command.FormatAttribute(a)
+		if !typable {
+			value, typable = typedTensor(a)
+		}
+		if typable {
 			fields = append(fields, attributeField{dialog.NewWord(value), a.Name(), value, a.Kind(), false})
 		}
 	}

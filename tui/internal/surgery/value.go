@@ -3,7 +3,6 @@ package surgery
 import (
 	"errors"
 	"strconv"
-	"strings"
 
 	"onnxtui/internal/app/command"
 	"onnxtui/model"
@@ -47,24 +46,6 @@ func renaming(lines []command.Line, v model.Value, name string) ([]command.Line,
 		return nil, errors.New("there is a value " + name + " already")
 	}
 	return append(lines, command.ForValue("value rename", v, name)), nil
-}
-
-func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
-	values, file := dialog.NewWord(""), dialog.NewName("")
-	values.Placeholder, file.Placeholder = "as they are", "none"
-	fields = append(fields, dialog.Field{Label: "values", Hint: "All of them, with commas between, or one to fill it with.", Control: values},
-		dialog.Field{Label: "or .npy file", Hint: "An array of the same shape, which is converted to this type.", Control: file})
-	return fields, func() ([]command.Line, error) {
-		switch typed, path := strings.TrimSpace(values.Value()), strings.TrimSpace(file.Value()); {
-		case typed != "" && path != "":
-			return nil, errors.New("give values or a file, not both")
-		case typed != "":
-			return []command.Line{command.ForValue("weight set", v, typed)}, nil
-		case path != "":
-			return []command.Line{command.ForValue("weight load", v, dialog.TypedPath(path))}, nil
-		}
-		return nil, nil
-	}
 }
 
 func dimFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([]command.Line, error)) {

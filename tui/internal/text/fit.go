@@ -132,3 +132,16 @@ func Wrap(role themes.Role, s string, width int) []Line {
 	}
 	return lines
 }
+
+// WrapTo is like [Wrap] for one paragraph in at most so many lines. If there is more, the last is filled and ends with an ellipsis.
+func WrapTo(role themes.Role, s string, width, most int) []Line {
+	rest := display.Escape(display.Head(s, 4*max(width, 2)*(most+1)))
+	lines := Wrap(role, rest, width)
+	if len(lines) <= most {
+		return lines
+	}
+	for _, l := range lines[:most-1] {
+		_, rest, _ = strings.Cut(rest, strings.TrimSpace(l.String()))
+	}
+	return append(lines[:most-1], New(role, strings.TrimSpace(rest)).Clip(width))
+}

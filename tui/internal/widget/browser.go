@@ -87,7 +87,7 @@ func (b *Browser) View(width, height int) []text.Line {
 		detailHeight = height - 3
 	} else if height < 14 {
 		return b.viewList(width, height)
-	} else if needed := b.rows.Len + 3; needed < height-detailHeight {
+	} else if needed := b.Height(width-2, height-detailHeight-2) + 3; needed < height-detailHeight {
 		detailHeight = height - needed
 	}
 	return append(b.viewList(width, height-detailHeight), b.viewDetail(width, detailHeight)...)

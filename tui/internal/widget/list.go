@@ -4,6 +4,7 @@ package widget
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"onnxtui/internal/base/display"
 	"onnxtui/themes"
@@ -16,6 +17,12 @@ type Rows struct {
 	Len   int
 	Draw  func(i, width int) text.Line
 	Match func(i int, f Filter) bool
+
+	// Wrap, if set, draws a row in up to so many lines. It is used instead of Draw while there are fewer rows than lines.
+	Wrap func(i, width, most int) []text.Line
+
+	// Name, if set, lets a filter put the cursor on the row that was most likely meant.
+	Name func(i int) string
 
 	// IsHeading, if set, finds the rows that the cursor and filters pass over.
 	IsHeading func(i int) bool
@@ -57,15 +64,28 @@ func (l *List) SetRows(rows Rows, selected int) {
 // Filter returns what was typed to filter the list.
 func (l *List) Filter() string { return l.filter.typed }
 
-// SetFilter shows only the rows that match. The cursor stays on its row if that does.
+// SetFilter shows only the rows that match. Unless the rows have names, the cursor stays on its row if that does.
 func (l *List) SetFilter(typed string) {
 	selected, _ := l.Selected()
 	l.filter = NewFilter(typed)
 	l.SetRows(l.rows, selected)
-	if now, _ := l.Selected(); now != selected {
+	if now, _ := l.Selected(); l.rows.Name != nil {
+		l.place(l.bestNamed(), 1)
+	} else if now != selected {
 		l.place(0, 1)
 	}
 	l.moved()
+}
+
+// bestNamed returns the position of the row whose name is the filter, or else of the first whose name starts with it, or else 0.
+func (l *List) bestNamed() int {
+	typed := strings.Join(l.filter.words, "")
+	for _, fits := range []func(name, typed string) bool{strings.EqualFold, strings.HasPrefix} {
+		if position := slices.IndexFunc(l.shown, func(row int) bool { return fits(strings.ToLower(l.rows.Name(row)), typed) }); position >= 0 {
+			return position
+		}
+	}
+	return 0
 }
 
 // Selected returns the row under the cursor, if there is one.
@@ -178,22 +198,33 @@ func (l *List) Scrolled(box text.Box) text.Box {
 	return box
 }
 
-// View returns exactly height lines. Rows are drawn three cells narrower than
-// width, which leaves a gutter for the cursor and a margin.
+// gutter is the cells of a line that go to the cursor and a margin.
+const gutter = 3
+
+// View returns exactly height lines.
 func (l *List) View(width, height int, focused bool) []text.Line {
 	l.height = height
 	margin := min(2, (height-1)/2)
 	l.top = min(max(l.top, l.cursor+margin+1-height), l.cursor-margin)
 	l.top = max(min(l.top, l.Len()-height), 0)
 	var lines []text.Line
+	wrapped := l.wrapped(width-gutter, height)
 	for position := l.top; position < min(l.top+height, l.Len()); position++ {
-		lines = append(lines, Marked(l.rows.Draw(l.Row(position), width-3), width, position == l.cursor, focused))
-		text.Respond(lines[len(lines)-1:], func() { l.click(position) }, nil)
+		var row []text.Line
+		if wrapped != nil {
+			row = wrapped[position]
+		} else {
+			row = []text.Line{l.rows.Draw(l.Row(position), width-gutter)}
+		}
+		for i, line := range row {
+			row[i] = Marked(line, width, position == l.cursor, focused)
+		}
+		lines = append(lines, text.Respond(row, func() { l.click(position) }, nil)...)
 	}
 	if l.Len() == 0 && l.rows.Len > 0 {
 		lines = []text.Line{text.Muted("  " + cmp.Or(l.NoMatch, "Nothing matches."))}
 	} else if l.Len() == 0 {
-		lines = text.Indent(2, text.Wrap(themes.Muted, l.rows.Empty, width-3))
+		lines = text.Indent(2, text.Wrap(themes.Muted, l.rows.Empty, width-gutter))
 	}
 	lines = text.Block(lines, width, height)
 	return text.Respond(lines, nil, l.Move)

@@ -4,6 +4,7 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
 )
 
 // A Page is text with links, laid out for one width.
@@ -25,7 +26,8 @@ type row struct {
 // A Link makes a row of a page selectable.
 type Link struct {
 	Follow func()
-	Name   string // what is copied
+	Name   string   // what is copied
+	Place  ui.Place // where it leads, if that is in a graph
 }
 
 // Add appends lines.

@@ -1,0 +1,106 @@
+package pane
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"onnxtui/codec"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
+	"onnxtui/model"
+	"onnxtui/model/stats"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/ui"
+)
+
+// A nodeTensor is a tensor in a node's attribute, such as a Constant's value.
+type nodeTensor struct {
+	model.Tensor
+	node  model.Node
+	stats *stats.Stats
+}
+
+// nodeTensors returns those of m that can hold NaN and are not among the listed weights.
+func nodeTensors(m *model.Model, listed map[model.Tensor]bool) (found []nodeTensor) {
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			for _, t := range elements.OfNode(n) {
+				if !listed[t] && (t.Elem().IsFloat() || t.Elem().IsComplex()) {
+					found = append(found, nodeTensor{Tensor: t, node: n})
+				}
+			}
+		}
+	}
+	return found
+}
+
+// scan reads the weights that have not been, and shows their statistics. It also reads the tensors of nodes.
+func (p *initializers) scan() {
+	var unread []model.Tensor
+	m, listed := p.of, map[model.Tensor]bool{}
+	for _, w := range p.weights {
+		if listed[w.Tensor] = true; w.stats == nil {
+			unread = append(unread, w.Tensor)
+		}
+	}
+	p.app.Wait("Scanning the weights", func(ctx context.Context, progress codec.Progress) func() {
+		others := nodeTensors(m, listed)
+		for _, t := range others {
+			unread = append(unread, t.Tensor)
+		}
+		results := stats.All(ctx, unread, progress)
+		if ctx.Err() != nil {
+			return func() { p.app.Say("The scan was cancelled") }
+		}
+		return func() {
+			for i := range p.weights {
+				if p.weights[i].stats == nil {
+					p.weights[i].stats, results = &results[0], results[1:]
+				}
+			}
+			for i := range others {
+				others[i].stats = &results[i]
+			}
+			p.showStats = true
+			p.announceNotFinite(others)
+		}
+	})
+}
+
+// announceNotFinite reports NaN, or else infinity. It goes to the first weight that holds it, or else names the first node.
+func (p *initializers) announceNotFinite(others []nodeTensor) {
+	for _, st := range statistics() {
+		if st.alarm != themes.Error {
+			continue
+		}
+		holds := func(s *stats.Stats) bool { return s.Err == nil && st.of(s) > 0 }
+		var rows []int
+		for row, w := range p.weights {
+			if holds(w.stats) {
+				rows = append(rows, row)
+			}
+		}
+		nodes := slices.DeleteFunc(slices.Clone(others), func(t nodeTensor) bool { return !holds(t.stats) })
+		switch {
+		case len(rows) > 0:
+			p.browser.Select(rows[0])
+			p.alarm(fmt.Errorf("%s in %s; this is the first, and i shows where", st.name, display.Plural(len(rows), "weight")))
+			return
+		case len(nodes) > 0:
+			first := nodes[0].node
+			p.alarm(fmt.Errorf("%s in %s, first in %s %q; the Problems pane leads there",
+				st.name, display.Plural(len(nodes), "node"), first.OpType(), describe.PlaceName(ui.AtNode(first))))
+			return
+		}
+	}
+	p.app.Say("No weight or constant that could be read holds NaN or infinity")
+}
+
+// alarm also has the checker read the weights, so that the title bar and the Problems pane agree.
+func (p *initializers) alarm(err error) {
+	p.app.State().Checking.Weights = true
+	p.app.Analyse()
+	p.app.Fail(err)
+}

@@ -1,0 +1,98 @@
+package surgery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/elements"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/onnxpb"
+	"onnxtui/tui/internal/dialog"
+)
+
+// typedValues returns a tensor's values as `weight set` takes them, if they are few and need no file to be read.
+func typedValues(t model.Tensor) (string, bool) {
+	const most = 64
+	if !isSettable(t) || !t.InMemory() || t.Len() > most || t.Elem().IsComplex() {
+		return "", false
+	}
+	indexes := make([]int64, max(t.Len(), 0))
+	for i := range indexes {
+		indexes[i] = int64(i)
+	}
+	values, err := elements.Gather(context.Background(), t, indexes)
+	words := make([]string, len(values))
+	for i, v := range values {
+		words[i] = v.Text
+	}
+	return strings.Join(words, ","), err == nil
+}
+
+func isSettable(t model.Tensor) bool {
+	_, _, sparse := t.Sparse()
+	return !sparse && t.Elem().Bits() > 0
+}
+
+// weightFields appends the fields for the tensor that is [edit.Stored] for v. The function gives the commands for what was typed.
+func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
+	t, _ := edit.Stored(v)
+	oldValues, _ := typedValues(t)
+	oldShape := strings.ReplaceAll(fmt.Sprint(t.Dims()), " ", ",")
+	values, file, shape := dialog.NewWord(oldValues), dialog.NewName(""), dialog.NewWord(oldShape)
+	values.Placeholder, file.Placeholder = "as they are", "none"
+	fields = append(fields,
+		dialog.Field{Label: "values", Hint: "All of them, as " + t.Elem().String() + " with commas between, or one to fill it with.", Control: values},
+		dialog.Field{Label: "or .npy file", Hint: "An array of this shape, which is converted to " + t.Elem().String() + ".", Control: file},
+		dialog.Field{Label: "shape", Hint: "Change it to give another number of values.", Control: shape})
+	return fields, func() ([]command.Line, error) {
+		var l command.Line
+		typed, path, reshaped := strings.TrimSpace(values.Value()), strings.TrimSpace(file.Value()), shape.Value() != oldShape
+		switch edited := typed != "" && typed != oldValues; {
+		case edited && path != "":
+			return nil, errors.New("give values or a file, not both")
+		case path != "":
+			l = command.ForValue("weight load", v, dialog.TypedPath(path))
+		case edited || reshaped && typed != "":
+			l = command.ForValue("weight set", v, typed)
+		case reshaped:
+			return nil, errors.New("a new shape needs values or a file")
+		default:
+			return nil, nil
+		}
+		if reshaped {
+			l.Options = append(l.Options, command.Option{Key: "shape", Value: shape.Value()})
+		}
+		return []command.Line{l}, nil
+	}
+}
+
+// constantFields is like [weightFields] for a Constant node that holds a tensor. Any other node has none.
+func constantFields(n model.Node, outputs []model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
+	unchanged := func() ([]command.Line, error) { return nil, nil }
+	a := n.Attributes()
+	if !n.IsConstant() || len(a) != 1 || len(a[0].Tensors()) != 1 || len(outputs) != 1 {
+		return nil, unchanged
+	}
+	t := a[0].Tensors()[0]
+	if stored, _ := edit.Stored(outputs[0]); stored == t && isSettable(t) {
+		return weightFields(nil, outputs[0])
+	}
+	return []dialog.Field{{Label: a[0].Name(), Hint: "This tensor cannot be typed in.", Control: dialog.Label(t.Type().String())}}, unchanged
+}
+
+// typedTensor returns a tensor attribute as `node set` takes it, if it is a scalar or a short vector.
+func typedTensor(a model.Attribute) (string, bool) {
+	if a.Kind() != onnxpb.AttributeProto_TENSOR || len(a.Tensors()) != 1 {
+		return "", false
+	}
+	t := a.Tensors()[0]
+	values, ok := typedValues(t)
+	if len(t.Dims()) == 1 {
+		values = "[" + values + "]"
+	}
+	return t.Elem().String() + ":" + values, ok && len(t.Dims()) <= 1 && t.Len() > 0
+}
