@@ -76,7 +76,7 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 	if e.inPlace {
 		e.output = path
 	}
-	orders, err := e.orders(cmd.InOrStdin())
+	orders, err := e.orders(cmd)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 }
 
 // orders parses every command before any runs.
-func (e *editor) orders(stdin io.Reader) ([]order, error) {
+func (e *editor) orders(cmd *cobra.Command) ([]order, error) {
 	var orders []order
 	for _, s := range e.sources {
 		if !s.isScript {
@@ -121,9 +121,12 @@ func (e *editor) orders(stdin io.Reader) ([]order, error) {
 			orders = append(orders, order{l, origin})
 			continue
 		}
-		script, err := readScript(s.text, stdin)
+		script, err := readScript(s.text, cmd.InOrStdin())
 		if err != nil {
 			return nil, fmt.Errorf("script %s: %w", s.text, err)
+		}
+		if len(script) == 0 {
+			complain(cmd, fmt.Errorf("warning: script %s has no commands", s.text))
 		}
 		for _, statement := range script {
 			orders = append(orders, order{statement.Line, fmt.Sprintf("script %s: line %d", s.text, statement.Number)})

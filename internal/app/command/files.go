@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"onnxtui/internal/base/display"
 )
 
 // readRegular refuses a pipe or a device, which might never end.
@@ -34,7 +36,7 @@ func (l *Line) readJSON(key string, into any) (err error) {
 		err = json.Unmarshal(text, into)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+		err = notJSON(text, syntax)
 	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the whole"), wrong.Value)
 	}
@@ -42,4 +44,15 @@ func (l *Line) readJSON(key string, into any) (err error) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// notJSON quotes the text at a syntax error, since the library names only one character, such as the N of Python's NaN.
+func notJSON(text []byte, syntax *json.SyntaxError) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("the file is empty")
+	}
+	at := max(syntax.Offset-1, 0)
+	rest, _, _ := bytes.Cut(text[at:], []byte("\n"))
+	line := 1 + bytes.Count(text[:at], []byte("\n"))
+	return fmt.Errorf("line %d is not JSON at %q: %w", line, display.Head(string(bytes.TrimSpace(rest)), 20), syntax)
 }

@@ -67,6 +67,9 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 }
 
 func (t Table) unknown(words []word) error {
+	if slices.ContainsFunc(words[:min(len(words), 2)], func(w word) bool { return strings.Contains(w.text, "\u00a0") }) {
+		return errors.New("the command has a no-break space, as text that is copied from a web page may; type a plain space instead")
+	}
 	var nouns, siblings []string
 	for _, c := range t {
 		noun, _, _ := strings.Cut(c.Name, " ")

@@ -155,3 +155,15 @@ func TestEditPrintsNoNoteThatALaterCommandSettles(t *testing.T) {
 	Contains(t, out, "still have 1 on that axis: c.")
 	Equal(t, strings.Contains(out, "b, c"), false)
 }
+
+func TestAFileAsPeopleSaveItGetsAMessageWithTheCause(t *testing.T) {
+	edit := func(args ...string) string {
+		return Execute(t, append([]string{"edit", Copy(t, "mlp_ts.onnx"), "--in-place"}, args...)...).Stderr
+	}
+	for mention, script := range map[string]string{"has no commands": "", "no-break space": "meta\u00a0set a b"} {
+		Contains(t, edit("-f", Write(t, "edits.txt", []byte(script))), mention)
+	}
+	for mention, config := range map[string]string{"is empty": "\n", `line 2 is not JSON at "NaN}"`: "{\r\n\"learning_rate\": NaN}\r\n"} {
+		Contains(t, edit("-e", "optimizer add config="+Write(t, "c.json", []byte(config))), mention)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"onnxtui/codec"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
@@ -110,4 +112,26 @@ func TestEditsInPlaceAtTheSameMomentAreNeverLost(t *testing.T) {
 		}
 		Equal(t, len(Must(os.ReadDir(filepath.Dir(path)))), 1)
 	}
+}
+
+func TestTheInterfaceAndAnEditTakeTurnsToSave(t *testing.T) {
+	path := Copy(t, "mlp_ts.onnx")
+	lock := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
+	OK(t, lock.Lock())
+	term := Launch(t, 120, 30, path).Shows("Gemm").Type(":meta set interface 1" + enter).Shows("●").Type(ctrlS)
+	edit := Command(t, "edit", path, "--in-place", "-e", "meta set edit 1")
+	OK(t, edit.Start())
+	for len(Must(os.ReadDir(filepath.Dir(path)))) < 3 { // until both have written their temporary files
+		if len(keysOf(path)) > 0 {
+			t.Fatal("a save did not wait for the lock")
+		}
+	}
+	OK(t, lock.Close())
+	if edit.Wait() == nil {
+		term.Shows("Changed on disk").Type("r" + ctrlS)
+	} else {
+		Equal(t, edit.ProcessState.ExitCode(), 1)
+	}
+	Equal(t, term.Shows("Saved").Type("q").Ends(), 0)
+	Equal(t, keysOf(path), map[bool][]string{true: {"edit", "interface"}, false: {"interface"}}[edit.ProcessState.Success()])
 }
