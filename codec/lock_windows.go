@@ -17,7 +17,8 @@ func tryLockFolder(folder string) (release func(), err error) {
 	}
 	handle, err := windows.CreateFile(name, windows.GENERIC_WRITE, noSharing, nil, windows.OPEN_ALWAYS, flags, 0)
 	switch {
-	case errors.Is(err, windows.ERROR_SHARING_VIOLATION), errors.Is(err, windows.ERROR_ACCESS_DENIED): // the second while it is being deleted
+	// Access is denied while the file is being deleted.
+	case errors.Is(err, windows.ERROR_SHARING_VIOLATION), errors.Is(err, windows.ERROR_ACCESS_DENIED):
 		return nil, errLocked
 	case err != nil:
 		return func() {}, nil // the file system has no such files, so the save goes on without a lock

@@ -67,7 +67,8 @@ func TestAScanFindsWhatIsNotFiniteInAConstant(t *testing.T) {
 func TestProblemsAreWrappedWhileThereIsRoom(t *testing.T) {
 	long := strings.Repeat("very_", 12) + "long"
 	for _, size := range [][2]int{{80, 24}, {120, 40}} {
-		p := use(t, Options{Model: Sketch("input x f32[2]; a = Add x " + long + "1; y = Neg " + long + "2; output y f32[2]; output a f32[2]")}, size[0], size[1])
+		m := Sketch("input x f32[2]; a = Add x " + long + "1; y = Neg " + long + "2; output y f32[2]; output a f32[2]")
+		p := use(t, Options{Model: m}, size[0], size[1])
 		p.turnTo("Problems").misses("…").click("Neg @1").fits()
 		p.press("y").sees("Copied Neg @1")
 	}

@@ -104,5 +104,6 @@ func TestSavingAsksOnceMostOfTheModelIsGone(t *testing.T) {
 		Equal(t, Read(path), whole)
 		p.run("meta set a b").press("ctrl+s").sees("Saved")
 	}
-	use(t, Options{Path: Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))}, 140, 40).run("node bypass @1").press("ctrl+s").sees("Saved")
+	use(t, Options{Path: Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))}, 140, 40).
+		run("node bypass @1").press("ctrl+s").sees("Saved")
 }

@@ -33,7 +33,8 @@ func suggestedPath(d document.Document) (path, why string) {
 	case trains && !trained:
 		return stem + ".train" + extension, "The model now needs more inputs. A new name keeps the original for inference."
 	case trained && !trains:
-		return strings.TrimSuffix(stem, ".train") + ".inference" + extension, "The training nodes are gone. A new name keeps the training model."
+		stem = strings.TrimSuffix(stem, ".train")
+		return stem + ".inference" + extension, "The training nodes are gone. A new name keeps the training model."
 	}
 	if left := remnant(summary.Of(d.Saved()), summary.Of(d.Model())); left != "" {
 		return stem + ".part" + extension, "The model has only " + left + " left. A new name keeps the whole."

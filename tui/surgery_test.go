@@ -104,7 +104,8 @@ func TestAConstantsFormHasItsValue(t *testing.T) {
 	form("Constant value=f32[1000]:0").sees("as they are")
 	form("Constant value_float=0.25").sees("0.25")
 
-	p = sketched(t, "input s i64[1]; y = ConstantOfShape s value=f32[1]:0.5 name=c; output y").turnTo("Nodes").press("down e").sees("float32:[0.5]")
+	p = sketched(t, "input s i64[1]; y = ConstantOfShape s value=f32[1]:0.5 name=c; output y")
+	p.turnTo("Nodes").press("down e").sees("float32:[0.5]")
 	p.press("tab tab tab").write("float32:[2]").press("enter").hasDone("node set c value=float32:[2]\n")
 }
 

@@ -119,7 +119,8 @@ func renumber(g *onnxpb.GraphProto) {
 }
 
 func TestAnAttributeThatRestatesAShapeIsCosmetic(t *testing.T) {
-	const inputs = "input x f32[1,2,8,8]; input free f32[2,2,k,k]; weight w f32[2,2,3,5]; weight h f16[2,2,3,5]; cast = Cast h to=1; output y;"
+	const inputs = "input x f32[1,2,8,8]; input free f32[2,2,k,k]; weight w f32[2,2,3,5];" +
+		"weight h f16[2,2,3,5]; cast = Cast h to=1; output y;"
 	for node, cosmetic := range map[string]bool{
 		"Conv x w | kernel_shape=3,5":                             true,
 		"Conv x cast | kernel_shape=3,5":                          true,

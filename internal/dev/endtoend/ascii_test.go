@@ -47,7 +47,8 @@ func TestTheLocaleChoosesBetweenUnicodeAndASCII(t *testing.T) {
 }
 
 func TestEverySubcommandCanPrintASCII(t *testing.T) {
-	a, b := sketched(t, "input é f32[2]; weight 重 f32[2]; y = Add é 重; output y f32[3]"), sketched(t, "input é f32[3]; output é f32[3]")
+	a := sketched(t, "input é f32[2]; weight 重 f32[2]; y = Add é 重; output y f32[3]")
+	b := sketched(t, "input é f32[3]; output é f32[3]")
 	for mention, args := range map[string][]string{
 		`\u00e9`:          {"shapes", a},
 		`\u91cd`:          {"weights", a},

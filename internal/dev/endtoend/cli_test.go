@@ -142,7 +142,8 @@ func TestWeightsHasEveryDigitOfAnInteger(t *testing.T) {
 	Contains(t, Succeed(t, "weights", "--json", path), `"min":-9223372036854775807,"max":9223372036854775806,`,
 		`"min":9007199254740993,"max":18446744073709551615,`, `"min":-100,"max":50257,`, `"min":null,"max":null,`)
 	Contains(t, Succeed(t, "weights", path), " -9223372036854775807 ", " 18446744073709551615 ", " 50257 ")
-	Launch(t, 80, 24, path).Shows("Inputs").Type("4w").Shows("50257").Type("i").Shows("min   -9223372036854775807", "max   9223372036854775806")
+	Launch(t, 80, 24, path).Shows("Inputs").Type("4w").Shows("50257").
+		Type("i").Shows("min   -9223372036854775807", "max   9223372036854775806")
 
 	other := filepath.Join(t.TempDir(), "other.onnx")
 	Succeed(t, "edit", path, "-o", other, "-e", "weight set unsigned 18446744073709551612,9007199254740992")

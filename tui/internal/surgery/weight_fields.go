@@ -44,9 +44,10 @@ func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() 
 	oldShape := strings.ReplaceAll(fmt.Sprint(t.Dims()), " ", ",")
 	values, file, shape := dialog.NewWord(oldValues), dialog.NewName(""), dialog.NewWord(oldShape)
 	values.Placeholder, file.Placeholder = "as they are", "none"
+	elem := t.Elem().String()
 	fields = append(fields,
-		dialog.Field{Label: "values", Hint: "All of them, as " + t.Elem().String() + " with commas between, or one to fill it with.", Control: values},
-		dialog.Field{Label: "or .npy file", Hint: "An array of this shape, which is converted to " + t.Elem().String() + ".", Control: file},
+		dialog.Field{Label: "values", Hint: "All of them, as " + elem + " with commas between, or one to fill it with.", Control: values},
+		dialog.Field{Label: "or .npy file", Hint: "An array of this shape, which is converted to " + elem + ".", Control: file},
 		dialog.Field{Label: "shape", Hint: "Change it to give another number of values.", Control: shape})
 	return fields, func() ([]command.Line, error) {
 		var l command.Line

@@ -81,7 +81,8 @@ func (l *List) SetFilter(typed string) {
 func (l *List) bestNamed() int {
 	typed := strings.Join(l.filter.words, "")
 	for _, fits := range []func(name, typed string) bool{strings.EqualFold, strings.HasPrefix} {
-		if position := slices.IndexFunc(l.shown, func(row int) bool { return fits(strings.ToLower(l.rows.Name(row)), typed) }); position >= 0 {
+		position := slices.IndexFunc(l.shown, func(row int) bool { return fits(strings.ToLower(l.rows.Name(row)), typed) })
+		if position >= 0 {
 			return position
 		}
 	}
