@@ -7,7 +7,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/x448/float16"
+	"onnxtui/internal/base/minifloat"
 )
 
 // Floats returns the first limit elements of a numeric or bool tensor, or all
@@ -94,46 +94,11 @@ func (e Elem) float(word uint64) float64 {
 		return float64(math.Float32frombits(uint32(word)))
 	case Float64, Complex128:
 		return math.Float64frombits(word)
-	case Float16:
-		return float64(float16.Frombits(uint16(word)).Float32())
-	case BFloat16:
-		return Float32.float(word << 16)
-	case Float8E5M2:
-		return Float16.float(word << 8)
-	case Float8E4M3FN:
-		return unlessNaN(word&0x7f == 0x7f, minifloat(word, 4, 3, 7))
-	case Float8E4M3FNUZ:
-		return unlessNaN(word == 0x80, minifloat(word, 4, 3, 8))
-	case Float8E5M2FNUZ:
-		return unlessNaN(word == 0x80, minifloat(word, 5, 2, 16))
-	case Float8E8M0:
-		return unlessNaN(word == 0xff, math.Ldexp(1, int(word)-127))
-	case Float4E2M1:
-		return minifloat(word, 2, 1, 1)
 	case Uint64:
 		return float64(word)
-	default:
-		return float64(e.integer(word))
 	}
-}
-
-// minifloat decodes a sign, an exponent and a mantissa, with subnormals.
-func minifloat(word uint64, exponentBits, mantissaBits, bias int) float64 {
-	mantissa := int(word) & (1<<mantissaBits - 1)
-	exponent := int(word) >> mantissaBits & (1<<exponentBits - 1)
-	if exponent > 0 {
-		mantissa |= 1 << mantissaBits
+	if e.IsFloat() {
+		return float64(minifloat.Of(e).Values()[word])
 	}
-	magnitude := math.Ldexp(float64(mantissa), max(exponent, 1)-bias-mantissaBits)
-	if word>>(exponentBits+mantissaBits) != 0 {
-		return -magnitude
-	}
-	return magnitude
-}
-
-func unlessNaN(isNaN bool, value float64) float64 {
-	if isNaN {
-		return math.NaN()
-	}
-	return value
+	return float64(e.integer(word))
 }

@@ -6,8 +6,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/x448/float16"
-
+	"onnxtui/internal/base/minifloat"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -44,9 +43,9 @@ func (c *converter) Read(p []byte) (int, error) {
 		c.out = c.out[:0]
 		for width, in := c.from.Bits()/8, c.in[:n]; len(in) >= width; in = in[width:] {
 			if c.to == model.Float32 {
-				c.out = binary.LittleEndian.AppendUint32(c.out, widen(c.from, binary.LittleEndian.Uint16(in)))
+				c.out = binary.LittleEndian.AppendUint32(c.out, math.Float32bits(minifloat.Of(c.from).Values()[binary.LittleEndian.Uint16(in)]))
 			} else {
-				c.out = binary.LittleEndian.AppendUint16(c.out, narrow(c.to, binary.LittleEndian.Uint32(in)))
+				c.out = binary.LittleEndian.AppendUint16(c.out, minifloat.Of(c.to).Encode(float64(math.Float32frombits(binary.LittleEndian.Uint32(in)))))
 			}
 		}
 		c.pending = c.out
@@ -54,23 +53,4 @@ func (c *converter) Read(p []byte) (int, error) {
 	n := copy(p, c.pending)
 	c.pending = c.pending[n:]
 	return n, nil
-}
-
-func widen(from model.Elem, bits uint16) uint32 {
-	if from == model.BFloat16 {
-		return uint32(bits) << 16
-	}
-	return math.Float32bits(float16.Frombits(bits).Float32())
-}
-
-// narrow rounds to the nearest value, and a tie to the even one.
-func narrow(to model.Elem, bits uint32) uint16 {
-	value := math.Float32frombits(bits)
-	switch {
-	case to == model.Float16:
-		return float16.Fromfloat32(value).Bits()
-	case math.IsNaN(float64(value)):
-		return uint16(bits>>16) | 0x40
-	}
-	return uint16((bits + 0x7fff + bits>>16&1) >> 16)
 }
