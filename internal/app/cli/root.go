@@ -59,7 +59,7 @@ Exit status: 0 fine; 1 check found errors, diff found differences, or an edit wa
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	root.PersistentFlags().String("format", "", "read this `FORMAT`, whatever the extension: protobuf, json, textproto or onnxtxt")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newRun(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
 	return root
 }
 

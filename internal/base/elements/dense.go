@@ -9,7 +9,7 @@ import (
 // Dense calls visit with consecutive parts of a numeric tensor, as raw tensors of
 // rank 1 that are valid until it returns. It fills in the zeros of a sparse one.
 func Dense(ctx context.Context, t model.Tensor, progress Progress, visit func(part model.Tensor) error) error {
-	indexes, err := sparseIndexes(t)
+	indexes, err := SparseIndexes(t)
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ type Element struct {
 	Text  string
 }
 
-// sparseIndexes returns the flat index of each value of a sparse tensor, or nil for a dense one.
-func sparseIndexes(t model.Tensor) ([]int64, error) {
+// SparseIndexes returns the flat index of each value of a sparse tensor, or nil for a dense one.
+func SparseIndexes(t model.Tensor) ([]int64, error) {
 	values, indices, sparse := t.Sparse()
 	if !sparse {
 		return nil, nil
@@ -46,7 +46,7 @@ func sparseIndexes(t model.Tensor) ([]int64, error) {
 // Gather returns the elements at some flat indexes. It reads only those if the data is raw,
 // external or a packed list of floats, and else all up to the last of them.
 func Gather(ctx context.Context, t model.Tensor, indexes []int64) ([]Element, error) {
-	positions, err := sparseIndexes(t)
+	positions, err := SparseIndexes(t)
 	if err != nil {
 		return nil, err
 	}

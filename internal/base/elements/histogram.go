@@ -26,7 +26,7 @@ func Histogram(ctx context.Context, t model.Tensor, low, high float64, bins int,
 // NotFinite returns the flat indexes of a tensor's first NaNs and infinities from an
 // index on, up to a limit. With onlyNaN it passes over infinities.
 func NotFinite(ctx context.Context, t model.Tensor, from int64, limit int, onlyNaN bool, progress Progress) (found []int64, err error) {
-	indexes, err := sparseIndexes(t)
+	indexes, err := SparseIndexes(t)
 	if err != nil {
 		return nil, err
 	}

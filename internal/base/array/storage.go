@@ -1,0 +1,89 @@
+//go:build !(mips || mips64 || ppc64 || s390x)
+
+// Elements are read and written in place as raw_data, which is little-endian.
+
+package array
+
+import (
+	"unsafe"
+
+	"onnxtui/model"
+)
+
+// A storage is the elements of an array. Its methods move elements without looking at
+// them, so that what is built on them is written once for all types.
+type storage interface {
+	len() int
+	make(n int) storage
+	cut(from, to int) storage
+	bytes() []byte
+
+	// copyRun copies n elements from another storage of the same type.
+	copyRun(at, step int, from storage, fromAt, fromStep, n int)
+	take(from storage, indexes []int, block int)
+}
+
+type slice[T Element] []T
+
+var emptyStorages = map[model.Elem]storage{
+	model.Float32: slice[float32]{}, model.Float64: slice[float64]{},
+	model.Int8: slice[int8]{}, model.Int16: slice[int16]{}, model.Int32: slice[int32]{}, model.Int64: slice[int64]{},
+	model.Uint8: slice[uint8]{}, model.Uint16: slice[uint16]{}, model.Uint32: slice[uint32]{}, model.Uint64: slice[uint64]{},
+	model.Complex64: slice[complex64]{}, model.Complex128: slice[complex128]{}, model.String: slice[string]{},
+}
+
+func emptyStorage(elem model.Elem) storage { return emptyStorages[StoredAs(elem)] }
+
+func (s slice[T]) len() int                 { return len(s) }
+func (slice[T]) make(n int) storage         { return make(slice[T], n) }
+func (s slice[T]) cut(from, to int) storage { return s[from:to:to] }
+
+func (s slice[T]) bytes() []byte {
+	var element T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(element)))
+}
+
+func (s slice[T]) copyRun(at, step int, from storage, fromAt, fromStep, n int) {
+	source := from.(slice[T])
+	if step == 1 && fromStep == 1 {
+		copy(s[at:at+n], source[fromAt:fromAt+n])
+		return
+	}
+	for ; n > 0; n, at, fromAt = n-1, at+step, fromAt+fromStep {
+		s[at] = source[fromAt]
+	}
+}
+
+func (s slice[T]) take(from storage, indexes []int, block int) {
+	source := from.(slice[T])
+	for i, index := range indexes {
+		switch {
+		case index < 0:
+		case block == 1:
+			s[i] = source[index]
+		default:
+			copy(s[i*block:][:block], source[index*block:])
+		}
+	}
+}
+
+// An Identity is equal for arrays that are reshaped forms of one another.
+type Identity struct {
+	first *byte
+	bytes int
+}
+
+// Identity tells which memory the array uses.
+func (a *Array) Identity() Identity {
+	data := a.data.bytes()
+	return Identity{unsafe.SliceData(data), len(data)}
+}
+
+// CopyRun copies n consecutive elements of an array of the same type to a flat index.
+func (a *Array) CopyRun(at int, from *Array, fromAt, n int) {
+	a.data.copyRun(at, 1, from.data, fromAt, 1, n)
+}
+
+// Take fills the array with blocks of another of the same type: its block i is the other's
+// block indexes[i]. A negative index leaves the block as it is.
+func (a *Array) Take(from *Array, indexes []int, block int) { a.data.take(from.data, indexes, block) }

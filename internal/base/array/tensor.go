@@ -1,0 +1,138 @@
+package array
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/minifloat"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+)
+
+// readBlock is how many elements are read between two looks at the context.
+const readBlock = 1 << 20
+
+// Read returns a tensor's elements, however they are stored. The caller must have checked the size.
+func Read(ctx context.Context, t model.Tensor) (*Array, error) {
+	if err := t.CheckData(); err != nil {
+		return nil, err
+	}
+	shape := ShapeOf(t.Dims())
+	if _, _, sparse := t.Sparse(); sparse {
+		return readSparse(ctx, t, shape)
+	}
+	if t.Elem() == model.String {
+		texts, err := t.Texts(math.MaxInt)
+		return &Array{model.String, shape, slice[string](texts)}, err
+	}
+	r, err := t.Reader()
+	if err != nil {
+		return nil, err
+	}
+	a := New(t.Elem(), shape...)
+	return a, a.ReadRaw(ctx, r)
+}
+
+func readSparse(ctx context.Context, t model.Tensor, shape Shape) (*Array, error) {
+	indexes, err := elements.SparseIndexes(t)
+	if err != nil {
+		return nil, err
+	}
+	values, err := Read(ctx, elements.Stored(t))
+	if err != nil {
+		return nil, err
+	}
+	a := New(t.Elem(), shape...)
+	for i, index := range indexes {
+		a.CopyRun(int(index), values, i, 1)
+	}
+	return a, nil
+}
+
+// ReadRaw fills an array of anything but strings from data in the layout of raw_data.
+func (a *Array) ReadRaw(ctx context.Context, r io.Reader) error {
+	var packed []byte
+	for start := 0; start < a.Len(); start += readBlock {
+		block := a.Range(start, min(start+readBlock, a.Len()))
+		data := block.data.bytes()
+		if StoredAs(a.Elem) != a.Elem {
+			size := (block.Len()*a.Elem.Bits() + 7) / 8
+			packed = append(packed[:0], make([]byte, size)...)
+			data = packed
+		}
+		if _, err := io.ReadFull(r, data); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return fmt.Errorf("it has less data than %s needs", a)
+		} else if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		if packed != nil {
+			block.unpack(packed)
+		}
+	}
+	return nil
+}
+
+func (a *Array) unpack(packed []byte) {
+	bits := a.Elem.Bits()
+	field := func(i int) uint8 { return packed[i*bits/8] >> (i * bits % 8) & (1<<bits - 1) }
+	switch to := a.data.(type) {
+	case slice[float32]:
+		values := minifloat.Of(a.Elem).Values()
+		for i := range to {
+			if bits == 16 {
+				to[i] = values[binary.LittleEndian.Uint16(packed[2*i:])]
+			} else {
+				to[i] = values[field(i)]
+			}
+		}
+	case slice[int8]:
+		for i := range to {
+			to[i] = int8(field(i))
+		}
+		wrap(to, bits)
+	case slice[uint8]:
+		for i := range to {
+			if to[i] = field(i); a.Elem == model.Bool {
+				to[i] = min(to[i], 1)
+			}
+		}
+	}
+}
+
+// Raw returns the elements of anything but strings in the layout of raw_data. The caller must not change them.
+func (a *Array) Raw() []byte {
+	if StoredAs(a.Elem) == a.Elem || a.Elem == model.Bool {
+		return a.data.bytes()
+	}
+	bits, format, stored := a.Elem.Bits(), minifloat.Of(a.Elem), a.data.bytes()
+	floats, _ := a.data.(slice[float32])
+	packed := make([]byte, (a.Len()*bits+7)/8)
+	for i := range a.Len() {
+		switch {
+		case bits == 16:
+			binary.LittleEndian.PutUint16(packed[2*i:], format.Encode(float64(floats[i])))
+		case format != nil:
+			packed[i*bits/8] |= byte(format.Encode(float64(floats[i]))) << (i * bits % 8)
+		default:
+			packed[i*bits/8] |= stored[i] & (1<<bits - 1) << (i * bits % 8)
+		}
+	}
+	return packed
+}
+
+// Tensor returns the array as an unnamed tensor, which shares its memory where it can.
+func (a *Array) Tensor() model.Tensor {
+	if a.Elem == model.String {
+		return model.NewTensor(Data[string](a), a.Shape.Dims()...)
+	}
+	t := model.NewRawTensor(a.Elem, []byte{}, a.Shape.Dims()...)
+	if a.Len() > 0 {
+		raw.Of(t).RawData = a.Raw()
+	}
+	return t
+}

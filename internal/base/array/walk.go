@@ -1,0 +1,92 @@
+package array
+
+// maxViews is the most layouts that one walk follows: a result and three operands.
+const maxViews = 4
+
+// Offsets holds one number for each layout of a [Walk].
+type Offsets [maxViews]int
+
+// A Walk goes through layouts of one shape together, in runs along the last axis.
+// Axes that every layout stores one after the other count as one, so that runs are long.
+type Walk struct {
+	sizes   []int // from the last axis to the first
+	strides []Offsets
+	start   Offsets
+}
+
+// NewWalk returns the walk of up to four layouts.
+func NewWalk(layouts ...Layout) Walk {
+	var w Walk
+	for i, l := range layouts {
+		w.start[i] = l.Offset
+	}
+	for axis := len(layouts[0].Shape) - 1; axis >= 0; axis-- {
+		var strides Offsets
+		last, size := len(w.sizes)-1, layouts[0].Shape[axis]
+		continues := last >= 0
+		for i, l := range layouts {
+			strides[i] = l.Strides[axis]
+			continues = continues && strides[i] == w.strides[last][i]*w.sizes[last]
+		}
+		if continues {
+			w.sizes[last] *= size
+		} else if size != 1 {
+			w.sizes, w.strides = append(w.sizes, size), append(w.strides, strides)
+		}
+	}
+	if len(w.sizes) == 0 {
+		w.sizes, w.strides = []int{1}, []Offsets{{1, 1, 1, 1}}
+	}
+	return w
+}
+
+// Steps returns each layout's stride within a run.
+func (w Walk) Steps() Offsets { return w.strides[0] }
+
+// Runs visits the elements from one row-major index up to another. It gives
+// the offset in each layout at which a run starts, and the run's length.
+func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
+	if from >= to {
+		return
+	}
+	at, position := w.start, make([]int, len(w.sizes))
+	move := func(axis, by int) {
+		position[axis] += by
+		for i := range at {
+			at[i] += by * w.strides[axis][i]
+		}
+	}
+	for axis, rest := 0, from; rest > 0; axis, rest = axis+1, rest/w.sizes[axis] {
+		move(axis, rest%w.sizes[axis])
+	}
+	for {
+		n := min(w.sizes[0]-position[0], to-from)
+		visit(at, n)
+		if from += n; from == to {
+			return
+		}
+		move(0, -position[0])
+		axis := 1
+		for ; position[axis] == w.sizes[axis]-1; axis++ {
+			move(axis, -position[axis])
+		}
+		move(axis, 1)
+	}
+}
+
+// Copier returns a function that copies a range of the elements of one view to the
+// same places of another. The arrays have one type, and the views one shape.
+func Copier(to *Array, toView Layout, from *Array, fromView Layout) func(start, end int) {
+	walk := NewWalk(toView, fromView)
+	steps := walk.Steps()
+	return func(start, end int) {
+		walk.Runs(start, end, func(at Offsets, n int) { to.data.copyRun(at[0], steps[0], from.data, at[1], steps[1], n) })
+	}
+}
+
+// View returns a copy of the elements of a view.
+func (a *Array) View(view Layout) *Array {
+	copied := New(a.Elem, view.Shape...)
+	Copier(copied, view.Shape.Layout(), a, view)(0, copied.Len())
+	return copied
+}

@@ -1,0 +1,95 @@
+package op
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Axis counts a negative axis from the end.
+func Axis(axis int64, rank int) (int, error) {
+	if axis < -int64(rank) || axis >= int64(rank) {
+		return 0, fmt.Errorf("axis %d is out of range for %d axes", axis, rank)
+	}
+	if axis < 0 {
+		return int(axis) + rank, nil
+	}
+	return int(axis), nil
+}
+
+// Axes is like [Axis] for a list.
+func Axes(list []int64, rank int) ([]int, error) {
+	axes := make([]int, len(list))
+	for i, axis := range list {
+		var err error
+		if axes[i], err = Axis(axis, rank); err != nil {
+			return nil, err
+		}
+	}
+	return axes, nil
+}
+
+// AxisRange returns the axes from one up to another.
+func AxisRange(from, to int) []int {
+	axes := make([]int, to-from)
+	for i := range axes {
+		axes[i] = from + i
+	}
+	return axes
+}
+
+// ReducedAxes returns the axes over which a Reduce operator works, sorted, given its list of axes.
+func (n Node) ReducedAxes(list []int64, rank int) ([]int, error) {
+	if len(list) == 0 && !n.Flag("noop_with_empty_axes") {
+		return AxisRange(0, rank), nil
+	}
+	axes, err := Axes(list, rank)
+	slices.Sort(axes)
+	return slices.Compact(axes), err
+}
+
+// SoftmaxAxes returns the axes over which Softmax, LogSoftmax or Hardmax
+// normalizes: from the axis attribute to the last before version 13, and only that axis since.
+func (n Node) SoftmaxAxes(rank int) (from, to int, err error) {
+	from, err = Axis(n.Int("axis"), rank)
+	if n.Since(13) {
+		return from, from + 1, err
+	}
+	return from, rank, err
+}
+
+// Permutation returns the axes in the order that Transpose gives them.
+func (n Node) Permutation(rank int) ([]int, error) {
+	list := n.Ints("perm")
+	if len(list) == 0 {
+		perm := AxisRange(0, rank)
+		slices.Reverse(perm)
+		return perm, nil
+	}
+	perm, err := Axes(list, rank)
+	if err != nil || slices.Min(list) < 0 || !slices.Equal(slices.Sorted(slices.Values(perm)), AxisRange(0, rank)) {
+		return nil, fmt.Errorf("perm %v must name each of %d axes once", list, rank)
+	}
+	return perm, nil
+}
+
+// SliceRange returns the first index and the number of elements that Slice takes from an axis. The step must not be zero.
+func SliceRange(size, start, end, step int64) (first, count int64) {
+	if start < 0 {
+		start += size
+	}
+	if end < 0 {
+		end += size
+	}
+	if step > 0 {
+		start, end = min(max(start, 0), size), min(max(end, 0), size)
+		if end > start {
+			count = (end-start-1)/step + 1
+		}
+		return start, count
+	}
+	start, end = min(max(start, 0), size-1), min(max(end, -1), size-1)
+	if start > end {
+		count = (end-start+1)/step + 1
+	}
+	return start, count
+}

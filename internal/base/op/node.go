@@ -1,0 +1,111 @@
+// Package op says once what operators mean, for inference, gradients, the checker and the
+// engine alike: attributes and their defaults, axes, windows, ranges and traits.
+package op
+
+import (
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// A Node is a node as its operator sees it: with the schema in force, and with the
+// attributes that a function's caller gives.
+type Node struct {
+	model.Node
+	Schema *opset.Schema // nil for an operator that has none
+	Caller Arguments
+}
+
+// Arguments are the attributes of a function call, by name.
+type Arguments map[string]model.Attribute
+
+// Of returns a node that is not inside a function call.
+func Of(n model.Node) Node { return Node{Node: n, Schema: opset.Of(n)} }
+
+// Since reports whether the operator's version is that of an opset or a later one.
+func (n Node) Since(version int64) bool { return n.Schema.Since() >= version }
+
+// Given returns an attribute that the node has. A reference to an attribute that the caller omits is not given.
+func (n Node) Given(name string) (model.Attribute, bool) {
+	a, ok := n.Attribute(name)
+	if ok && a.Reference() != "" {
+		a, ok = n.Caller[a.Reference()]
+	}
+	return a, ok
+}
+
+// Setting returns an attribute that is given, or else the schema's default.
+func (n Node) Setting(name string) (model.Attribute, bool) {
+	if a, ok := n.Given(name); ok || n.Schema == nil {
+		return a, ok
+	}
+	formal, _ := n.Schema.Attribute(name)
+	return formal.Default()
+}
+
+func (n Node) setting(name string) model.Attribute {
+	a, _ := n.Setting(name)
+	return a
+}
+
+// Int returns the setting of an attribute, or zero if it has none. So do the methods for the other kinds.
+func (n Node) Int(name string) int64 { return n.setting(name).Int() }
+
+// IntOr is like [Node.Int] for an attribute whose default the schema does not state.
+func (n Node) IntOr(name string, otherwise int64) int64 {
+	if a, ok := n.Setting(name); ok {
+		return a.Int()
+	}
+	return otherwise
+}
+
+// Flag reports whether an INT attribute is not zero.
+func (n Node) Flag(name string) bool { return n.Int(name) != 0 }
+
+// Ints is like [Node.Int] for an INTS attribute.
+func (n Node) Ints(name string) []int64 { return n.setting(name).Ints() }
+
+// Float is like [Node.Int] for a FLOAT attribute.
+func (n Node) Float(name string) float64 { return float64(n.setting(name).Float()) }
+
+// FloatOr is like [Node.IntOr] for a FLOAT attribute.
+func (n Node) FloatOr(name string, otherwise float64) float64 {
+	if a, ok := n.Setting(name); ok {
+		return float64(a.Float())
+	}
+	return otherwise
+}
+
+// Floats is like [Node.Int] for a FLOATS attribute.
+func (n Node) Floats(name string) []float32 { return n.setting(name).Floats() }
+
+// Text is like [Node.Int] for a STRING attribute.
+func (n Node) Text(name string) string { return n.setting(name).Text() }
+
+// Texts is like [Node.Int] for a STRINGS attribute.
+func (n Node) Texts(name string) []string { return n.setting(name).Texts() }
+
+// Arguments returns the attributes with which the node calls a function, over the function's defaults.
+func (n Node) Arguments(f *model.Function) Arguments {
+	arguments := Arguments{}
+	for _, a := range f.AttributeDefaults() {
+		arguments[a.Name()] = a
+	}
+	for _, own := range n.Attributes() {
+		if a, given := n.Given(own.Name()); given {
+			arguments[own.Name()] = a
+		}
+	}
+	return arguments
+}
+
+// InputSlot returns the slot of the formal input with a name. Many operators
+// took a setting as an attribute in early versions, and take it as an input of that name now.
+func (n Node) InputSlot(name string) (slot int, ok bool) {
+	for {
+		p, exists := n.Schema.Input(slot)
+		if !exists || p.Name == name || p.Variadic {
+			return slot, p.Name == name
+		}
+		slot++
+	}
+}

@@ -1,0 +1,82 @@
+"""Running a model through the real binary, and comparing its outputs with a reference's."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+# An array, a list of values, a dict of scalars, or None for an empty optional.
+Value: TypeAlias = Any
+
+
+class RefusedError(Exception):
+    """The binary stopped at a node, and said why."""
+
+
+def read_value(path: Path, declared: onnx.TypeProto) -> Value:
+    content = path.read_bytes()
+    if declared.HasField("sequence_type"):
+        return numpy_helper.to_list(onnx.SequenceProto.FromString(content))
+    if declared.HasField("optional_type"):
+        return numpy_helper.to_optional(onnx.OptionalProto.FromString(content))
+    if declared.HasField("map_type"):
+        return numpy_helper.to_dict(onnx.MapProto.FromString(content))
+    return numpy_helper.to_array(onnx.TensorProto.FromString(content))
+
+
+def write_inputs(folder: Path, values: Sequence[Value]) -> None:
+    for i, value in enumerate(values):
+        if isinstance(value, list):
+            content = numpy_helper.from_list(value).SerializeToString()
+        elif isinstance(value, dict):
+            content = numpy_helper.from_dict(value).SerializeToString()
+        else:
+            content = numpy_helper.from_array(value).SerializeToString()
+        (folder / f"input_{i}.pb").write_bytes(content)
+
+
+def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value]) -> list[Value]:
+    """Return a model's outputs for a folder of inputs, or for values in the order of its inputs."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if not isinstance(inputs, Path):
+            write_inputs(Path(scratch), inputs)
+            inputs = Path(scratch)
+        saved = Path(scratch) / "saved"
+        command = [binary, "run", str(path), "--inputs", str(inputs), "--save", str(saved)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+        if done.returncode == 1 and "fault in onnxtui" not in done.stderr:
+            raise RefusedError(done.stderr.strip())
+        if done.returncode != 0:
+            raise RuntimeError(f"exit status {done.returncode}: {done.stderr.strip()}")
+        outputs = onnx.load(path, load_external_data=False).graph.output
+        return [read_value(saved / f"output_{i}.pb", output.type) for i, output in enumerate(outputs)]
+
+
+def difference(got: Value, want: Value, rtol: float = 0, atol: float = 0, of_largest: float = 0) -> str:
+    """Say how two values differ, or return "". Only floats get a tolerance, which may be a share of the largest one."""
+    if got is None or want is None:
+        return "" if got is want else "only one optional is empty"
+    if isinstance(want, dict):
+        if list(got) != list(want) and sorted(got) != sorted(want):
+            return "the keys differ"
+        got, want = (np.array([float(value[key]) for key in want]) for value in (got, want))
+    if isinstance(want, list):
+        if len(got) != len(want):
+            return f"{len(got)} items, want {len(want)}"
+        return next(filter(None, (difference(g, w, rtol, atol, of_largest) for g, w in zip(got, want, strict=True))), "")
+    if got.shape != want.shape or got.dtype != want.dtype:
+        return f"{got.dtype}{list(got.shape)}, want {want.dtype}{list(want.shape)}"
+    if "float" in want.dtype.name:
+        got, want = got.astype(np.float64), want.astype(np.float64)
+        largest = np.abs(want[np.isfinite(want)]).max(initial=0)
+        agree = np.isclose(got, want, rtol=rtol, atol=atol + of_largest * largest, equal_nan=True)
+    else:
+        agree = np.asarray(got == want)
+    if agree.all():
+        return ""
+    return f"{(~agree).sum()} of {agree.size} elements differ, such as {got[~agree][0]}, want {want[~agree][0]}"

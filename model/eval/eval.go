@@ -1,0 +1,151 @@
+// Package eval runs models. It is a debugger's engine: it runs a broken model up to the
+// node that fails, shows every value to an observer, rounds each node's result to that
+// node's type, and reads a weight only when a node needs it.
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval/internal/kernel"
+)
+
+// Options configures a run. The zero value works.
+type Options struct {
+	// Memory limits the bytes of the values and working space that are held at once. Zero means most of what is available.
+	Memory int64
+
+	// Threads limits how many cores compute. Zero means all. The results do not depend on it.
+	Threads int
+
+	// Seed chooses the numbers of the random operators that have no seed of their own.
+	Seed uint64
+
+	// Observer is told of each node that has run, in subgraphs and functions too. An error from it ends the run.
+	Observer func(Step) error
+}
+
+// A Step is one run of one node. A node with subgraphs, or a call of a function, comes after the nodes inside it.
+type Step struct {
+	Node model.Node
+
+	// Within lists the nodes in whose subgraph or function this one ran, outermost first.
+	Within []Scope
+
+	// Inputs and Outputs have the zero Value at an omitted slot.
+	Inputs, Outputs []Value
+
+	// Duration includes the nodes inside this one, but not the reading of weights or the observer.
+	Duration time.Duration
+}
+
+// A Scope is one run of a node's subgraph or function.
+type Scope struct {
+	Node      model.Node
+	Iteration int // of a Loop, a Scan or a SequenceMap
+}
+
+// A Failure is the error for a node that could not run.
+type Failure struct {
+	Node   model.Node
+	Within []Scope
+	Cause  error
+}
+
+// Error names the node and the cause.
+func (f *Failure) Error() string {
+	name := f.Node.Path()
+	if f.Node.Name() != "" {
+		name = fmt.Sprintf("%q", f.Node.Name())
+	}
+	return fmt.Sprintf("%s %s failed: %v", f.Node.OpType(), name, f.Cause)
+}
+
+// Unwrap returns the cause.
+func (f *Failure) Unwrap() error { return f.Cause }
+
+// Causes of a [Failure] that are not faults of the model.
+var (
+	// ErrUnsupported is the cause for an operator, or a form of one, that the engine lacks.
+	ErrUnsupported = kernel.ErrUnsupported
+
+	// ErrMemory is the cause for a node that would exceed [Options.Memory].
+	ErrMemory = errors.New("would exceed the memory limit")
+)
+
+// Run computes a model's outputs from its inputs, both by name, with the default options.
+func Run(ctx context.Context, m *model.Model, inputs map[string]Value) (map[string]Value, error) {
+	return NewPlan(m).Run(ctx, inputs, Options{})
+}
+
+// Run is like the function [Run]. An input that has an initializer may be left out.
+// If a node fails, the error is a [*Failure], and the outputs that were computed before it are returned.
+func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map[string]Value, error) {
+	if o.Threads <= 0 {
+		o.Threads = runtime.GOMAXPROCS(0)
+	}
+	r := &run{ctx: ctx, plan: p, options: o, memory: newBudget(o.Memory)}
+	main := p.model.Graph()
+	f := r.newFrame(main, nil, nil)
+	if err := r.feed(f, inputs); err != nil {
+		return nil, err
+	}
+	err := r.runSteps(f)
+	outputs := map[string]Value{}
+	for _, port := range main.Outputs() {
+		var v array.Value
+		if err == nil {
+			v, err = r.output(f, port.Name)
+		} else if defined, ok := main.Value(port.Name); ok {
+			v = f.values[defined.Index()]
+		}
+		if v != nil {
+			outputs[port.Name] = wrap(v)
+		}
+	}
+	if ctx.Err() != nil && err != nil {
+		err = ctx.Err()
+	}
+	return outputs, err
+}
+
+// feed gives the main graph its inputs, which must fit their declarations.
+func (r *run) feed(f *frame, inputs map[string]Value) error {
+	for _, port := range f.graph.Inputs() {
+		if inputs[port.Name].IsZero() {
+			return fmt.Errorf("the input %q (%s) is not given", port.Name, port.Type)
+		}
+	}
+	for name, given := range inputs {
+		v, ok := f.graph.Value(name)
+		switch {
+		case !ok || !v.IsInput():
+			return fmt.Errorf("the model has no input %q", name)
+		case given.IsZero():
+			continue
+		}
+		value := asDeclared(raw.Of(given), v.Type())
+		if value.Type().Contradicts(v.Type()) {
+			return fmt.Errorf("the input %q must be %s, and is %s", name, v.Type(), value.Type())
+		}
+		r.store(f, v.Index(), value)
+	}
+	return nil
+}
+
+// asDeclared wraps a value that is given for an optional, and gives an empty sequence its element type.
+func asDeclared(v array.Value, declared model.Type) array.Value {
+	if _, isOptional := v.(array.Optional); declared.Kind == model.OptionalKind && !isOptional {
+		return array.Optional{Value: v}
+	}
+	if s, ok := v.(array.Sequence); ok && len(s.Items) == 0 && declared.Inner != nil && declared.Inner.Kind == model.TensorKind {
+		return array.Sequence{Elem: declared.Inner.Elem}
+	}
+	return v
+}

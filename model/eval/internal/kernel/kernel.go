@@ -1,0 +1,138 @@
+// Package kernel computes operators. Each file holds one family of them.
+//
+// A kernel is written once. One that only moves elements works on arrays of any type. One
+// that computes is generic: narrow types widen, and the result is rounded to the node's type.
+// A kernel checks what it assumes and ends with [call.fail]; it never changes an input.
+package kernel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+)
+
+// A Host is the run in which a kernel works.
+type Host interface {
+	Context() context.Context
+	Threads() int
+
+	// Reserve accounts for memory until the node is done, or refuses it.
+	Reserve(bytes int64) error
+
+	// Read returns the elements of a tensor in an attribute.
+	Read(t model.Tensor) (*array.Array, error)
+
+	// Random returns the node's generator, which goes on from one iteration of a loop to the next.
+	Random(n op.Node) *rand.Rand
+
+	// RunSubgraph computes one of the node's subgraphs.
+	RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) ([]array.Value, error)
+}
+
+// A Kernel sets the outputs of one node.
+type Kernel func(c *call)
+
+// A family maps lists of operators, separated by spaces, to their kernel.
+type family map[string]Kernel
+
+type operator struct{ domain, name string }
+
+var kernels = sync.OnceValue(func() map[operator]Kernel {
+	all := map[operator]Kernel{}
+	add := func(domain string, families ...family) {
+		for _, f := range families {
+			for names, k := range f {
+				for name := range strings.FieldsSeq(names) {
+					all[operator{domain, name}] = k
+				}
+			}
+		}
+	}
+	add(model.DefaultDomain,
+		unaryKernels(),
+		activationKernels(),
+		binaryKernels(),
+		castKernels(),
+		generatorKernels(),
+		reshapingKernels(),
+		joiningKernels(),
+		indexingKernels(),
+		reductionKernels(),
+		matrixKernels(),
+		controlKernels(),
+		sequenceKernels(),
+	)
+	return all
+})
+
+// ErrUnsupported is the error for an operator, or a form of one, that has no kernel.
+var ErrUnsupported = errors.New("the built-in engine cannot run")
+
+// ErrFault is the error for a bug in a kernel.
+var ErrFault = errors.New("a fault in onnxtui stopped the node")
+
+// Has reports whether a node's operator has a kernel.
+func Has(n op.Node) bool {
+	return n.Schema != nil && kernels()[operator{n.Domain(), n.OpType()}] != nil
+}
+
+// Find returns the kernel of a node, or why the node cannot run whatever its inputs.
+func Find(n op.Node) (Kernel, error) {
+	if err := checkOperator(n); err != nil {
+		return nil, err
+	}
+	return kernels()[operator{n.Domain(), n.OpType()}], checkSlots(n)
+}
+
+// Run computes a node. An omitted input is nil.
+func (k Kernel) Run(host Host, n op.Node, inputs []array.Value) (outputs []array.Value, err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			outputs, err = nil, cause.err
+		default:
+			outputs, err = nil, fmt.Errorf("%w: %v", ErrFault, cause)
+		}
+	}()
+	c := &call{Node: n, host: host, inputs: inputs, outputs: make([]array.Value, n.NumOutputs())}
+	c.checkAttributes()
+	c.checkInputTypes()
+	k(c)
+	c.checkOutputs()
+	return c.outputs, nil
+}
+
+// floats returns a kernel that computes in the precision of the first input, and in float32 for the narrow floats.
+func floats(single, double Kernel) Kernel {
+	return func(c *call) {
+		if c.elem == model.Float64 {
+			double(c)
+		} else {
+			single(c)
+		}
+	}
+}
+
+// numbers is like [floats] for an operator that also takes integers. All but uint64 are computed as int64.
+func numbers(single, double, signed, unsigned Kernel) Kernel {
+	return func(c *call) {
+		switch {
+		case c.elem == model.Float64:
+			double(c)
+		case c.elem.IsFloat():
+			single(c)
+		case c.elem == model.Uint64:
+			unsigned(c)
+		default:
+			signed(c)
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+func binaryKernels() family {
+	return family{
+		"Add Sum": numbers(fold(add[float32]), fold(add[float64]), fold(add[int64]), fold(add[uint64])),
+		"Sub":     numbers(fold(subtract[float32]), fold(subtract[float64]), fold(subtract[int64]), fold(subtract[uint64])),
+		"Mul":     numbers(fold(multiply[float32]), fold(multiply[float64]), fold(multiply[int64]), fold(multiply[uint64])),
+		"Div":     numbers(fold(divide[float32]), fold(divide[float64]), byNonzero(fold(divide[int64])), byNonzero(fold(divide[uint64]))),
+		"Max":     numbers(fold(larger[float32]), fold(larger[float64]), fold(larger[int64]), fold(larger[uint64])),
+		"Min":     numbers(fold(smaller[float32]), fold(smaller[float64]), fold(smaller[int64]), fold(smaller[uint64])),
+		"Mean":    floats(mean[float32], mean[float64]),
+		"Mod":     numbers(floatMod, floatMod, byNonzero(integerMod[int64]), byNonzero(integerMod[uint64])),
+		"Pow":     numbers(power[float32], power[float64], integerPower, nil),
+
+		"Equal Less LessOrEqual Greater GreaterOrEqual": func(c *call) {
+			if c.elem == model.String {
+				compare[string](c)
+			} else {
+				numbers(compare[float32], compare[float64], compare[int64], compare[uint64])(c)
+			}
+		},
+		"And": logical(func(a, b uint8) uint8 { return a & b }), "BitwiseAnd": bitwise(func(a, b uint64) uint64 { return a & b }),
+		"Or": logical(func(a, b uint8) uint8 { return a | b }), "BitwiseOr": bitwise(func(a, b uint64) uint64 { return a | b }),
+		"Xor": logical(func(a, b uint8) uint8 { return a ^ b }), "BitwiseXor": bitwise(func(a, b uint64) uint64 { return a ^ b }),
+		"BitShift": func(c *call) {
+			if c.choice("direction", "LEFT", "RIGHT") == "LEFT" {
+				bitwise(func(a, b uint64) uint64 { return a << b })(c)
+			} else {
+				bitwise(func(a, b uint64) uint64 { return a >> b })(c)
+			}
+		},
+		"Where": where,
+	}
+}
+
+// second returns a later operand. Before version 7, the attribute axis could say where its shape lines up with the first's.
+func second[T array.Element](c *call, slot int) tensor[T] {
+	b := input[T](c, slot)
+	if a, given := c.Given("axis"); given && c.Flag("broadcast") {
+		rank := c.in(0).Rank()
+		missing := rank - c.axis(a.Int(), rank) - len(b.shape)
+		b.shape = slices.Concat(b.shape, slices.Repeat([]int{1}, max(missing, 0)))
+	}
+	return b
+}
+
+// fold makes a kernel that combines all inputs, from left to right.
+func fold[T array.Number](run func(out, a, b []T)) Kernel {
+	return func(c *call) { c.result(0, foldInputs(c, run)) }
+}
+
+func foldInputs[T array.Number](c *call, run func(out, a, b []T)) tensor[T] {
+	total := input[T](c, 0)
+	for slot := 1; slot < len(c.inputs); slot++ {
+		total = zipRuns(c, total, second[T](c, slot), run)
+	}
+	return total
+}
+
+func add[T array.Number](out, a, b []T) {
+	for i := range out {
+		out[i] = a[i] + b[i]
+	}
+}
+
+func subtract[T array.Number](out, a, b []T) {
+	for i := range out {
+		out[i] = a[i] - b[i]
+	}
+}
+
+func multiply[T array.Number](out, a, b []T) {
+	for i := range out {
+		out[i] = a[i] * b[i]
+	}
+}
+
+func divide[T array.Number](out, a, b []T) {
+	for i := range out {
+		out[i] = a[i] / b[i]
+	}
+}
+
+func larger[T array.Number](out, a, b []T) {
+	for i := range out {
+		out[i] = max(a[i], b[i])
+	}
+}
+
+func smaller[T array.Number](out, a, b []T) {
+	for i := range out {
+		out[i] = min(a[i], b[i])
+	}
+}
+
+func mean[T array.Float](c *call) {
+	count := T(len(c.inputs))
+	c.result(0, mapEach(c, foldInputs(c, add[T]), func(sum T) T { return sum / count }))
+}
+
+func byNonzero(k Kernel) Kernel {
+	return func(c *call) {
+		c.require(c.in(0).Len() == 0 || !slices.Contains(c.ints(1), 0), "it divides integers by %s, which holds a zero", c.operand(1))
+		k(c)
+	}
+}
+
+func floatMod(c *call) {
+	c.require(c.Flag("fmod"), "its attribute fmod must be 1 for %s", c.elem)
+	c.result(0, zipEach(c, input[float64](c, 0), input[float64](c, 1), math.Mod))
+}
+
+func integerMod[T array.Integer](c *call) {
+	signOfDivisor := !c.Flag("fmod")
+	c.result(0, zipEach(c, input[T](c, 0), input[T](c, 1), func(a, b T) T {
+		rest := a % b
+		if signOfDivisor && rest != 0 && (rest < 0) != (b < 0) {
+			return rest + b
+		}
+		return rest
+	}))
+}
+
+func power[T array.Float](c *call) {
+	c.result(0, zipEach(c, input[T](c, 0), second[float64](c, 1), func(base T, exponent float64) T {
+		switch exponent {
+		case 2:
+			return base * base
+		case 3:
+			return base * base * base
+		}
+		return T(math.Pow(float64(base), exponent))
+	}))
+}
+
+// integerPower is exact for whole exponents that are not negative.
+func integerPower(c *call) {
+	c.result(0, zipEach(c, input[int64](c, 0), input[float64](c, 1), func(base int64, exponent float64) int64 {
+		if exponent < 0 || exponent != math.Trunc(exponent) || exponent >= 1<<63 {
+			return int64(math.Pow(float64(base), exponent))
+		}
+		product := int64(1)
+		for bits := int64(exponent); bits > 0; bits, base = bits>>1, base*base {
+			if bits&1 != 0 {
+				product *= base
+			}
+		}
+		return product
+	}))
+}
+
+// ordered is the element types that can be compared.
+type ordered interface{ array.Number | string }
+
+func compare[T ordered](c *call) {
+	name := c.OpType()
+	ifLess, ifGreater := name == "Less" || name == "LessOrEqual", name == "Greater" || name == "GreaterOrEqual"
+	ifEqual := name != "Less" && name != "Greater"
+	c.setBools(0, zipRuns(c, input[T](c, 0), second[T](c, 1), func(out []uint8, a, b []T) {
+		for i := range out {
+			out[i] = array.FromBool(ifEqual && a[i] == b[i] || ifLess && a[i] < b[i] || ifGreater && a[i] > b[i])
+		}
+	}))
+}
+
+func logical(f func(a, b uint8) uint8) Kernel {
+	return func(c *call) { c.setBools(0, zipEach(c, input[uint8](c, 0), second[uint8](c, 1), f)) }
+}
+
+func bitwise(f func(a, b uint64) uint64) Kernel {
+	return func(c *call) { c.result(0, zipEach(c, input[uint64](c, 0), input[uint64](c, 1), f)) }
+}
+
+func where(c *call) {
+	x, otherwise := c.in(1), c.in(2)
+	shape := c.broadcast(c.broadcast(c.in(0).Shape, x.Shape), otherwise.Shape)
+	y, condition := c.new(x.Elem, shape...), input[uint8](c, 0)
+	c.copy(y, shape.Layout(), otherwise, otherwise.Shape.Layout().BroadcastTo(shape))
+	walk := array.NewWalk(shape.Layout(), condition.shape.Layout().BroadcastTo(shape), x.Shape.Layout().BroadcastTo(shape))
+	steps := walk.Steps()
+	c.parallel(y.Len(), 2, func(from, to int) {
+		var indexes []int
+		walk.Runs(from, to, func(at array.Offsets, n int) {
+			for i := range n {
+				index := at[2] + i*steps[2]
+				if condition.data[at[1]+i*steps[1]] == 0 {
+					index = -1
+				}
+				indexes = append(indexes, index)
+			}
+		})
+		y.Range(from, to).Take(x, indexes, 1)
+	})
+	c.set(0, y)
+}

@@ -1,0 +1,229 @@
+package kernel
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+func indexingKernels() family {
+	return family{
+		"Gather":         gather,
+		"GatherElements": func(c *call) { c.set(0, c.take(c.in(0), elementIndexes(c), 1, c.in(1).Shape...)) },
+		"GatherND": func(c *call) {
+			indexes, block, shape := sliceIndexes(c)
+			c.set(0, c.take(c.in(0), indexes, block, shape...))
+		},
+		"ScatterElements Scatter": func(c *call) { scatter(c, elementIndexes(c), 1, c.in(1).Shape) },
+		"ScatterND": func(c *call) {
+			indexes, block, shape := sliceIndexes(c)
+			scatter(c, indexes, block, shape)
+		},
+		"Compress": compress, "NonZero": nonZero, "OneHot": oneHot, "Trilu": trilu, "ReverseSequence": reverseSequence,
+	}
+}
+
+// position counts a negative index of input 1 from the end of an axis of input 0.
+func (c *call) position(index int64, axis int) int {
+	size := int64(c.in(0).Shape[axis])
+	if index < -size || index >= size {
+		c.fail("%s holds the index %d, and axis %d of %s has only %d elements", c.operand(1), index, axis, c.operand(0), size)
+	}
+	if index < 0 {
+		return int(index + size)
+	}
+	return int(index)
+}
+
+// takeAlong returns the elements at some positions of an axis.
+func (c *call) takeAlong(x *array.Array, axis int, positions []int) *array.Array {
+	_, size, inner := x.Shape.Around(axis)
+	y, n := c.new(x.Elem, x.Shape.With(axis, len(positions))...), len(positions)
+	c.parallel(y.Len()/max(inner, 1), inner, func(from, to int) {
+		for from < to {
+			outer, first := from/n, from%n
+			count := min(n-first, to-from)
+			y.Range(from*inner, (from+count)*inner).Take(x.Range(outer*size*inner, x.Len()), positions[first:][:count], inner)
+			from += count
+		}
+	})
+	return y
+}
+
+func gather(c *call) {
+	x, indices := c.in(0), input[int64](c, 1)
+	axis, positions := c.axis(c.Int("axis"), x.Rank()), scratch[int](c, len(indices.data))
+	c.each(len(positions), 4, func(i int) { positions[i] = c.position(indices.data[i], axis) })
+	shape := slices.Concat(x.Shape[:axis], indices.shape, x.Shape[axis+1:])
+	c.checkShape(shape)
+	c.set(0, c.takeAlong(x, axis, positions).Reshaped(shape...))
+}
+
+// elementIndexes returns the flat index of each element that GatherElements or ScatterElements names.
+func elementIndexes(c *call) []int {
+	x := c.in(0)
+	axis, indices := c.axis(c.Int("axis"), x.Rank()), as[int64](c, c.inOfRank(1, x.Rank()))
+	for other, size := range indices.shape {
+		c.require(other == axis || size <= x.Shape[other], "%s is larger than %s along axis %d", c.operand(1), c.operand(0), other)
+	}
+	return flatIndexes(c, indices, axis)
+}
+
+// flatIndexes is like [elementIndexes] for indices whose shape is known to fit.
+func flatIndexes(c *call, indices tensor[int64], axis int) []int {
+	strides := c.in(0).Shape.Layout().Strides
+	others := array.Layout{Shape: indices.shape, Strides: array.Shape(strides).With(axis, 0)}
+	indexes := scratch[int](c, len(indices.data))
+	c.each(len(indexes), 16, func(i int) { indexes[i] = others.At(i) + c.position(indices.data[i], axis)*strides[axis] })
+	return indexes
+}
+
+// sliceIndexes returns the blocks that GatherND or ScatterND names, their length, and the shape of them all.
+func sliceIndexes(c *call) (indexes []int, block int, shape array.Shape) {
+	x, indices := c.in(0), as[int64](c, c.inOfLeastRank(1, 1))
+	last := len(indices.shape) - 1
+	batchRank, depth := int(c.Int("batch_dims")), indices.shape[last]
+	c.require(batchRank >= 0 && batchRank <= last && depth <= x.Rank()-batchRank && slices.Equal(x.Shape[:batchRank], indices.shape[:batchRank]),
+		"%s cannot index %s with %d batch dims", c.operand(1), c.operand(0), batchRank)
+	perBatch, rest := indices.shape[batchRank:last].Len(), x.Shape[batchRank+depth:]
+	indexes = scratch[int](c, indices.shape[:last]...)
+	c.each(len(indexes), 4*depth, func(i int) {
+		indexes[i] = i / perBatch
+		for j, index := range indices.row(i, depth) {
+			indexes[i] = indexes[i]*x.Shape[batchRank+j] + c.position(index, batchRank+j)
+		}
+	})
+	return indexes, rest.Len(), slices.Concat(indices.shape[:last], rest)
+}
+
+// scatter writes the updates in order, so that the last one for a place stays.
+func scatter(c *call, indexes []int, block int, shape array.Shape) {
+	x, updates := c.in(0), c.inOfShape(2, shape...)
+	if _, given := c.Given("reduction"); given && c.Text("reduction") != "none" {
+		numbers(scatterReduce[float32](indexes, block), scatterReduce[float64](indexes, block),
+			scatterReduce[int64](indexes, block), scatterReduce[uint64](indexes, block))(c)
+		return
+	}
+	y := c.clone(x)
+	c.serial(len(indexes), block, func(from, to int) {
+		for i := from; i < to; i++ {
+			y.CopyRun(indexes[i]*block, updates, i*block, block)
+		}
+	})
+	c.set(0, y)
+}
+
+func scatterReduce[T array.Number](indexes []int, block int) Kernel {
+	return func(c *call) {
+		names := []string{"add", "mul", "max", "min"}
+		if !c.Since(18) {
+			names = names[:2]
+		}
+		run := []func(out, a, b []T){add[T], multiply[T], larger[T], smaller[T]}[slices.Index(names, c.choice("reduction", names...))]
+		y, updates := as[T](c, c.clone(c.in(0))), input[T](c, 2)
+		c.serial(len(indexes), block, func(from, to int) {
+			for i := from; i < to; i++ {
+				run(y.row(indexes[i], block), y.row(indexes[i], block), updates.row(i, block))
+			}
+		})
+		c.result(0, y)
+	}
+}
+
+// clone returns a copy that the kernel may change.
+func (c *call) clone(x *array.Array) *array.Array {
+	y := c.new(x.Elem, x.Shape...)
+	c.copy(y, x.Shape.Layout(), x, x.Shape.Layout())
+	return y
+}
+
+// truePositions returns the flat indexes of the elements that are not zero.
+func (c *call) truePositions(x *array.Array) []int {
+	if x.Elem == model.String {
+		x = mapEach(c, as[string](c, x), func(text string) int64 { return int64(len(text)) }).array()
+	}
+	flags, count := as[uint8](c, c.cast(x, model.Bool)).data, 0
+	for _, flag := range flags {
+		count += int(flag)
+	}
+	positions := scratch[int](c, count)[:0]
+	c.serial(len(flags), 1, func(from, to int) {
+		for i := from; i < to; i++ {
+			if flags[i] != 0 {
+				positions = append(positions, i)
+			}
+		}
+	})
+	return positions
+}
+
+func compress(c *call) {
+	x, axis := c.in(0), 0
+	if a, given := c.Given("axis"); given {
+		axis = c.axis(a.Int(), x.Rank())
+	} else {
+		x = x.Reshaped(x.Len())
+	}
+	positions := c.truePositions(c.inOfRank(1, 1))
+	inRange, _ := slices.BinarySearch(positions, x.Shape[axis])
+	c.set(0, c.takeAlong(x, axis, positions[:inRange]))
+}
+
+// nonZero gives a scalar one coordinate, as onnxruntime does.
+func nonZero(c *call) {
+	shape, positions := c.in(0).Shape, c.truePositions(c.in(0))
+	y := newTensor[int64](c, max(len(shape), 1), len(positions))
+	c.each(len(positions), 8*len(shape), func(i int) {
+		rest := positions[i]
+		for axis, size := range slices.Backward(shape) {
+			y.data[axis*len(positions)+i], rest = int64(rest%size), rest/size
+		}
+	})
+	c.set(0, y.array())
+}
+
+func oneHot(c *call) {
+	indices, depth, values := input[int64](c, 0), c.scalarInt(1), c.inOfLen(2, 2)
+	c.require(depth > 0, "its depth is %d, and must be positive", depth)
+	axis := c.axis(c.Int("axis"), len(indices.shape)+1)
+	shape := slices.Insert(slices.Clone(indices.shape), axis, int(depth))
+	y, inner := c.new(values.Elem, shape...), indices.shape[axis:].Len()
+	c.copy(y, shape.Layout(), values, array.Layout{}.BroadcastTo(shape))
+	c.each(len(indices.data), 8, func(i int) {
+		if index := indices.data[i]; index >= -depth && index < depth {
+			y.CopyRun((i/inner*int(depth)+int((index+depth)%depth))*inner+i%inner, values, 1, 1)
+		}
+	})
+	c.set(0, y)
+}
+
+func trilu(c *call) {
+	x, upper := c.inOfLeastRank(0, 2), c.Flag("upper")
+	rows, columns := x.Shape[x.Rank()-2], x.Shape[x.Rank()-1]
+	diagonal := 0
+	if c.has(1) {
+		diagonal = min(max(int(c.scalarInt(1)), -rows-1), columns)
+	}
+	y := c.new(x.Elem, x.Shape...)
+	c.each(x.Len()/max(columns, 1), columns, func(row int) {
+		from, to := 0, min(max(row%rows+diagonal+1, 0), columns)
+		if upper {
+			from, to = min(max(row%rows+diagonal, 0), columns), columns
+		}
+		y.CopyRun(row*columns+from, x, row*columns+from, to-from)
+	})
+	c.set(0, y)
+}
+
+func reverseSequence(c *call) {
+	x, time, batch := c.inOfLeastRank(0, 2), int(c.Int("time_axis")), int(c.Int("batch_axis"))
+	c.require(time+batch == 1 && time*batch == 0, "its time_axis and batch_axis must be 0 and 1, in either order")
+	y := c.clone(x)
+	for i, length := range as[int64](c, c.inOfShape(1, x.Shape[batch])).data {
+		c.require(length >= 0 && length <= int64(x.Shape[time]), "%s holds the length %d, which %s does not have", c.operand(1), length, c.operand(0))
+		row, n := x.Shape.Layout().Sliced(batch, i, 1, 1), int(length)
+		c.copy(y, row.Sliced(time, 0, n, 1), x, row.Sliced(time, n-1, n, -1))
+	}
+	c.set(0, y)
+}

@@ -1,0 +1,124 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model/eval/internal/gemm"
+)
+
+func matrixKernels() family {
+	return family{
+		"MatMul": numbers(matMul[float32], matMul[float64], matMul[int64], matMul[int64]),
+		"Gemm":   numbers(generalMatMul[float32], generalMatMul[float64], generalMatMul[int64], generalMatMul[int64]),
+		"Einsum": numbers(einsum[float32], einsum[float64], einsum[int64], einsum[int64]),
+		"Det":    determinant,
+	}
+}
+
+func matMul[T gemm.Number](c *call) { c.result(0, product(c, input[T](c, 0), input[T](c, 1))) }
+
+// product is numpy's matmul.
+func product[T gemm.Number](c *call, a, b tensor[T]) tensor[T] {
+	c.require(len(a.shape) > 0 && len(b.shape) > 0, "it cannot multiply %s by %s, since one is a scalar", a.shape, b.shape)
+	left, right := a.shape, b.shape
+	if len(left) == 1 {
+		left = array.Shape{1, left[0]}
+	}
+	if len(right) == 1 {
+		right = array.Shape{right[0], 1}
+	}
+	y := productOfViews(c, a.data, left.Layout(), b.data, right.Layout())
+	if len(a.shape) == 1 {
+		y.shape = withoutAxes(y.shape, len(y.shape)-2)
+	}
+	if len(b.shape) == 1 {
+		y.shape = y.shape[:len(y.shape)-1]
+	}
+	return y
+}
+
+// productOfViews multiplies the matrices in the last two axes of two views, and broadcasts their other axes.
+func productOfViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, right array.Layout) tensor[T] {
+	leftBatch, x := matrices(a, left)
+	rightBatch, w := matrices(b, right)
+	if x.Columns != w.Rows {
+		c.fail("it cannot multiply %s by %s: %d columns meet %d rows", left.Shape, right.Shape, x.Columns, w.Rows)
+	}
+	batch := c.broadcast(leftBatch.Shape, rightBatch.Shape)
+	y := newTensor[T](c, slices.Concat(batch, array.Shape{x.Rows, w.Columns})...)
+	if len(y.data) == 0 || x.Columns == 0 {
+		return y
+	}
+	if rightBatch.Shape.Len() == 1 && left.IsContiguous() {
+		x.Rows, x.RowStride, batch, leftBatch.Shape, rightBatch.Shape = len(y.data)/w.Columns, x.Columns, nil, nil, nil
+	}
+	leftBatch, rightBatch = leftBatch.BroadcastTo(batch), rightBatch.BroadcastTo(batch)
+	gemm.MultiplyBatch(c.each, batch.Len(), func(i int) gemm.Product[T] {
+		return gemm.Product[T]{Out: y.row(i, x.Rows*w.Columns), A: x.From(leftBatch.At(i)), B: w.From(rightBatch.At(i))}
+	})
+	return y
+}
+
+// matrices splits a view into where its matrices start, and the one at offset 0.
+func matrices[T gemm.Number](data []T, view array.Layout) (array.Layout, gemm.Matrix[T]) {
+	row := len(view.Shape) - 2
+	return array.Layout{Shape: view.Shape[:row], Strides: view.Strides[:row], Offset: view.Offset}, gemm.Matrix[T]{
+		Data: data, Rows: view.Shape[row], Columns: view.Shape[row+1], RowStride: view.Strides[row], ColumnStride: view.Strides[row+1],
+	}
+}
+
+// matrixView returns the layout of a shape, with its last two axes swapped if asked.
+func matrixView(shape array.Shape, transpose bool) array.Layout {
+	if rank := len(shape); transpose {
+		return shape.Layout().Transposed(axesLast(rank, rank-2)...)
+	}
+	return shape.Layout()
+}
+
+func generalMatMul[T gemm.Number](c *call) { c.result(0, scaledProduct[T](c)) }
+
+// scaledProduct is the result of Gemm.
+func scaledProduct[T gemm.Number](c *call) tensor[T] {
+	a, b, alpha, beta := as[T](c, c.inOfRank(0, 2)), as[T](c, c.inOfRank(1, 2)), c.Float("alpha"), c.Float("beta")
+	if c.elem.IsInteger() && (alpha != math.Trunc(alpha) || beta != math.Trunc(beta)) {
+		c.unsupported("on integers with a fraction in alpha or beta")
+	}
+	y := productOfViews(c, a.data, matrixView(a.shape, c.Flag("transA")), b.data, matrixView(b.shape, c.Flag("transB")))
+	bias := tensor[T]{data: []T{0}}
+	if c.has(2) && beta != 0 {
+		bias = input[T](c, 2)
+		c.require(bias.shape.BroadcastsTo(y.shape), "%s does not broadcast to the product's shape %s", c.operand(2), y.shape)
+	}
+	return zipEach(c, y, bias, func(v, bias T) T { return T(alpha)*v + T(beta)*bias })
+}
+
+// determinant eliminates with partial pivoting.
+func determinant(c *call) {
+	x := as[float64](c, c.clone(c.inOfLeastRank(0, 2)))
+	rank := len(x.shape)
+	n := x.shape[rank-1]
+	c.require(x.shape[rank-2] == n, "%s must hold square matrices", c.operand(0))
+	y := newTensor[float64](c, x.shape[:rank-2]...)
+	c.each(len(y.data), n*n*n, func(i int) {
+		rows := slices.Collect(slices.Chunk(x.row(i, n*n), max(n, 1)))
+		y.data[i] = 1
+		for k := 0; k < n && y.data[i] != 0; k++ {
+			c.poll()
+			for r := k + 1; r < n; r++ {
+				if math.Abs(rows[r][k]) > math.Abs(rows[k][k]) {
+					rows[r], rows[k], y.data[i] = rows[k], rows[r], -y.data[i]
+				}
+			}
+			y.data[i] *= rows[k][k]
+			for _, row := range rows[k+1:] {
+				factor := row[k] / rows[k][k]
+				for j := k; j < n; j++ {
+					row[j] -= factor * rows[k][j]
+				}
+			}
+		}
+	})
+	c.result(0, y)
+}

@@ -1,0 +1,106 @@
+package kernel
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+func sequenceKernels() family {
+	return family{
+		"SequenceEmpty":     func(c *call) { c.set(0, array.Sequence{Elem: c.elemAttribute("dtype", model.Float32)}) },
+		"SequenceConstruct": func(c *call) { c.set(0, array.Sequence{Elem: c.elem, Items: slices.Clone(c.inputs)}) },
+		"SequenceLength":    func(c *call) { c.set(0, array.Of([]int64{int64(len(c.sequence(0).Items))})) },
+		"SequenceAt":        func(c *call) { c.set(0, c.sequence(0).Items[c.sequencePosition(1, 0)]) },
+		"SequenceInsert": func(c *call) {
+			s, at := c.sequence(0), c.sequencePosition(2, 1)
+			c.require(s.Elem == c.in(1).Elem || s.Elem == model.Undefined, "%s does not fit %s", c.operand(1), c.operand(0))
+			c.set(0, array.Sequence{Elem: c.in(1).Elem, Items: slices.Concat(s.Items[:at], c.inputs[1:2], s.Items[at:])})
+		},
+		"SequenceErase": func(c *call) {
+			s, at := c.sequence(0), c.sequencePosition(1, 0)
+			c.set(0, array.Sequence{Elem: s.Elem, Items: slices.Concat(s.Items[:at], s.Items[at+1:])})
+		},
+		"SplitToSequence": splitToSequence, "ConcatFromSequence": concatFromSequence,
+
+		"Optional": func(c *call) {
+			if c.has(0) {
+				c.set(0, array.Optional{Value: c.value(0)})
+			} else {
+				c.set(0, array.Optional{})
+			}
+		},
+		"OptionalHasElement": func(c *call) {
+			c.setBools(0, tensor[uint8]{data: []uint8{array.FromBool(c.has(0) && content(c.value(0)) != nil)}})
+		},
+		"OptionalGetElement": func(c *call) {
+			c.require(content(c.value(0)) != nil, "%s is empty", c.operand(0))
+			c.set(0, content(c.value(0)))
+		},
+	}
+}
+
+// content returns what an optional holds, or any other value itself.
+func content(v array.Value) array.Value {
+	if optional, ok := v.(array.Optional); ok {
+		return optional.Value
+	}
+	return v
+}
+
+func (c *call) sequence(slot int) array.Sequence {
+	s, ok := c.value(slot).(array.Sequence)
+	c.require(ok, "%s must be a sequence", c.operand(slot))
+	return s
+}
+
+// sequencePosition returns the place in input 0 that another input names, or else the last. Inserting has one place beyond the items.
+func (c *call) sequencePosition(slot int, beyond int64) int {
+	n := int64(len(c.sequence(0).Items))
+	position := n - 1 + beyond
+	if c.has(slot) {
+		position = c.scalarInt(slot)
+	}
+	c.require(position >= -n && position < n+beyond, "position %d is outside %s, which has %d items", position, c.operand(0), n)
+	if position < 0 {
+		position += n
+	}
+	return int(position)
+}
+
+func splitToSequence(c *call) {
+	x := c.in(0)
+	axis, each := c.axis(c.Int("axis"), x.Rank()), int64(1)
+	if c.has(1) && c.in(1).Rank() > 0 {
+		c.set(0, array.Sequence{Elem: x.Elem, Items: c.cut(axis, c.ints(1))})
+		return
+	}
+	if c.has(1) {
+		each = c.scalarInt(1)
+	}
+	c.require(each > 0, "its split is %d, and must be positive", each)
+	size := int64(x.Shape[axis])
+	sizes := scratch[int64](c, int(size/each))
+	if fill(sizes, each); size%each != 0 {
+		sizes = append(sizes, size%each)
+	}
+	items := c.cut(axis, sizes)
+	if !c.has(1) && !c.Flag("keepdims") {
+		for i, item := range items {
+			items[i] = item.(*array.Array).Reshaped(withoutAxes(x.Shape, axis)...)
+		}
+	}
+	c.set(0, array.Sequence{Elem: x.Elem, Items: items})
+}
+
+func concatFromSequence(c *call) {
+	var parts []*array.Array
+	array.Each(c.sequence(0), func(a *array.Array) { parts = append(parts, a) })
+	c.require(len(parts) > 0, "%s is empty", c.operand(0))
+	if c.Flag("new_axis") {
+		c.set(0, c.stack(parts, c.axis(c.Int("axis"), parts[0].Rank()+1)))
+	} else {
+		c.set(0, c.concat(parts, c.axis(c.Int("axis"), parts[0].Rank())))
+	}
+}

@@ -1,0 +1,114 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+)
+
+// axesLast returns the permutation that moves some axes to the end.
+func axesLast(rank int, axes ...int) []int {
+	return append(slices.DeleteFunc(op.AxisRange(0, rank), func(axis int) bool { return slices.Contains(axes, axis) }), axes...)
+}
+
+func inversePermutation(perm []int) []int {
+	inverse := make([]int, len(perm))
+	for i, axis := range perm {
+		inverse[axis] = i
+	}
+	return inverse
+}
+
+// mapRows applies a function to every vector along an axis. The result has another size at that axis.
+func mapRows[R, T array.Element](c *call, x tensor[T], axis, size int, f func(out []R, row []T)) tensor[R] {
+	perm, length := axesLast(len(x.shape), axis), x.shape[axis]
+	rows := transposed(c, x, perm...)
+	y := newTensor[R](c, rows.shape.With(len(perm)-1, size)...)
+	c.each(len(y.data)/max(size, 1), 4*length, func(i int) { f(y.row(i, size), rows.row(i, length)) })
+	return transposed(c, y, inversePermutation(perm)...)
+}
+
+// reduceRows makes one element of all those along some sorted axes, which keep a size of 1.
+func reduceRows[R, T array.Element](c *call, x tensor[T], axes []int, f func(row []T) R) tensor[R] {
+	rows, shape := transposed(c, x, axesLast(len(x.shape), axes...)...), slices.Clone(x.shape)
+	for _, axis := range axes {
+		shape[axis] = 1
+	}
+	y, length := newTensor[R](c, shape...), rows.shape[len(shape)-len(axes):].Len()
+	c.each(len(y.data), length, func(i int) { y.data[i] = f(rows.row(i, length)) })
+	return y
+}
+
+// withoutAxes returns a shape that lacks some axes.
+func withoutAxes(shape array.Shape, axes ...int) (rest array.Shape) {
+	for axis, size := range shape {
+		if !slices.Contains(axes, axis) {
+			rest = append(rest, size)
+		}
+	}
+	return rest
+}
+
+// softmaxRow may work in place. A row that is all -inf gives NaN.
+func softmaxRow[T array.Float](out, row []T) {
+	if len(row) == 0 {
+		return
+	}
+	peak, total := slices.Max(row), 0.0
+	for i, v := range row {
+		e := math.Exp(float64(v - peak))
+		out[i], total = T(e), total+e
+	}
+	scale := T(1 / total)
+	for i := range out {
+		out[i] *= scale
+	}
+}
+
+// logSumExp returns the logarithm of the sum of the exponentials, as the largest element and the rest.
+func logSumExp[T array.Number](row []T) (peak, rest float64) {
+	if len(row) == 0 {
+		return math.Inf(-1), 0
+	}
+	peak = float64(slices.Max(row))
+	if math.IsInf(peak, 0) {
+		return peak, 0
+	}
+	for _, v := range row {
+		rest += math.Exp(float64(v) - peak)
+	}
+	return peak, math.Log(rest)
+}
+
+func logSoftmaxRow[T array.Float](out, row []T) {
+	peak, rest := logSumExp(row)
+	for i, v := range row {
+		out[i] = T(float64(v) - peak - rest)
+	}
+}
+
+// sumOf adds up a row in Sum, which may be wider than its elements.
+func sumOf[Sum, T array.Number](row []T) (total Sum) {
+	for _, v := range row {
+		total += Sum(v)
+	}
+	return total
+}
+
+// moments returns the mean and the population's variance.
+func moments[T array.Float](row []T) (mean, variance float64) {
+	mean = sumOf[float64](row) / float64(len(row))
+	for _, v := range row {
+		variance += (float64(v) - mean) * (float64(v) - mean)
+	}
+	return mean, variance / float64(len(row))
+}
+
+func sumOfSquares[Sum, T array.Number](row []T) (total Sum) {
+	for _, v := range row {
+		total += Sum(v) * Sum(v)
+	}
+	return total
+}

@@ -1,0 +1,139 @@
+package kernel
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+// Limits that keep sizes from overflowing, and an empty tensor from standing for endless loops.
+const (
+	largestRank       = 64
+	largestEmptyShape = 1 << 32 // the product of the sizes that are not zero
+)
+
+// A tensor is an array whose elements a kernel can reach.
+type tensor[T array.Element] struct {
+	shape array.Shape
+	data  []T
+}
+
+func (t tensor[T]) array() *array.Array { return array.Of(t.data, t.shape...) }
+
+func (t tensor[T]) reshaped(shape ...int) tensor[T] { return tensor[T]{shape, t.data} }
+
+// row returns one of the consecutive runs of n elements.
+func (t tensor[T]) row(i, n int) []T { return t.data[i*n:][:n:n] }
+
+// checkShape refuses a shape that no array can have.
+func (c *call) checkShape(shape array.Shape) {
+	switch {
+	case len(shape) > largestRank:
+		c.fail("its result would have %d axes, and the limit is %d", len(shape), largestRank)
+	case len(shape) == 0:
+	case slices.Min(shape) < 0:
+		c.fail("its result would have the shape %s", shape)
+	case slices.Min(shape) == 0 && slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 0 }).Len() > largestEmptyShape:
+		c.fail("its result would have the shape %s, which is too large even though it is empty", shape)
+	}
+}
+
+// new returns an array of zeros. All memory that depends on the data comes from here, so that the run can refuse it.
+func (c *call) new(elem model.Elem, shape ...int) *array.Array {
+	c.checkShape(shape)
+	if err := c.host.Reserve(array.BytesFor(elem, shape)); err != nil {
+		c.fail("%s%s %w", elem, array.Shape(shape), err)
+	}
+	return array.New(elem, shape...)
+}
+
+func newTensor[T array.Element](c *call, shape ...int) tensor[T] {
+	return tensor[T]{shape, array.Data[T](c.new(array.ElemOf[T](), shape...))}
+}
+
+// scratch returns zeros of any type for a kernel's own use, as many as the product of the sizes.
+func scratch[T any](c *call, sizes ...int) []T {
+	c.checkShape(sizes)
+	const bytesPerItem = 8
+	if err := c.host.Reserve(min(int64(array.Shape(sizes).Len()), 1<<59) * bytesPerItem); err != nil {
+		c.fail("its working space %w", err)
+	}
+	return make([]T, array.Shape(sizes).Len())
+}
+
+// as returns an array's elements as T, which must not be changed.
+func as[T array.Element](c *call, a *array.Array) tensor[T] {
+	return tensor[T]{a.Shape, array.Data[T](c.cast(a, array.ElemOf[T]()))}
+}
+
+func input[T array.Element](c *call, slot int) tensor[T] { return as[T](c, c.in(slot)) }
+
+// cast converts between real types, and shares the data where it can.
+func (c *call) cast(a *array.Array, elem model.Elem) *array.Array {
+	if array.Widens(a.Elem, elem) {
+		return a.Retyped(elem)
+	}
+	if !array.IsReal(a.Elem) || !array.IsReal(elem) {
+		c.fail("it needs %s where it has %s", elem, a)
+	}
+	converted := c.new(elem, a.Shape...)
+	c.parallel(a.Len(), 1, func(from, to int) { converted.Range(from, to).Convert(a.Range(from, to)) })
+	return converted
+}
+
+// A typed is a [tensor] of any type.
+type typed interface{ array() *array.Array }
+
+// result sets an output to a tensor, rounded to the call's element type.
+func (c *call) result(slot int, t typed) { c.set(slot, c.cast(t.array(), c.elem)) }
+
+// setBools sets an output to a tensor of 0s and 1s.
+func (c *call) setBools(slot int, t tensor[uint8]) { c.set(slot, t.array().Retyped(model.Bool)) }
+
+// view returns the elements of a view as an array, which shares them if the view is the whole array in order.
+func (c *call) view(a *array.Array, view array.Layout) *array.Array {
+	if c.checkShape(view.Shape); view.Shape.Len() == a.Len() && view.Offset == 0 && view.IsContiguous() {
+		return a.Reshaped(view.Shape...)
+	}
+	copied := c.new(a.Elem, view.Shape...)
+	c.copy(copied, view.Shape.Layout(), a, view)
+	return copied
+}
+
+// copy copies between two views of one shape.
+func (c *call) copy(to *array.Array, toView array.Layout, from *array.Array, fromView array.Layout) {
+	c.parallel(toView.Shape.Len(), 1, array.Copier(to, toView, from, fromView))
+}
+
+func (c *call) transpose(a *array.Array, perm ...int) *array.Array {
+	return c.view(a, a.Shape.Layout().Transposed(perm...))
+}
+
+func transposed[T array.Element](c *call, t tensor[T], perm ...int) tensor[T] {
+	return as[T](c, c.transpose(t.array(), perm...))
+}
+
+// broadcast returns the shape to which two shapes broadcast.
+func (c *call) broadcast(a, b array.Shape) array.Shape {
+	shape, ok := array.Broadcast(a, b)
+	if !ok {
+		c.fail("the shapes %s and %s do not broadcast", a, b)
+	}
+	return shape
+}
+
+// expand repeats an array's elements to fill a shape.
+func (c *call) expand(a *array.Array, shape array.Shape) *array.Array {
+	if !a.Shape.BroadcastsTo(shape) {
+		c.fail("%s does not broadcast to %s", a, shape)
+	}
+	return c.view(a, a.Shape.Layout().BroadcastTo(shape))
+}
+
+// take returns the blocks of an array at some indexes, in a shape. A negative index gives zeros.
+func (c *call) take(a *array.Array, indexes []int, block int, shape ...int) *array.Array {
+	taken := c.new(a.Elem, shape...)
+	c.parallel(len(indexes), block, func(from, to int) { taken.Range(from*block, to*block).Take(a, indexes[from:to], block) })
+	return taken
+}

@@ -1,0 +1,130 @@
+package kernel
+
+import (
+	"fmt"
+	"strings"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+func checkOperator(n op.Node) error {
+	version, imported := n.Graph().Opsets().Version(n.Domain())
+	versions := opset.Versions(n.Domain(), n.OpType())
+	switch {
+	case !imported:
+		return fmt.Errorf("its domain %s is not imported; add it with `opset set`", n.Domain())
+	case n.Schema == nil && len(versions) > 0:
+		return fmt.Errorf("%s exists from opset %d, and the model imports %d", n.OpType(), versions[0].Since(), version)
+	case !Has(n):
+		return fmt.Errorf("%w the operator %s of the domain %s", ErrUnsupported, n.OpType(), n.Domain())
+	case version > opset.Newest(n.Domain()) && !n.Schema.RuntimeOnly():
+		return fmt.Errorf("%w %s at opset %d, since the newest that it knows is %d", ErrUnsupported, n.OpType(), version, opset.Newest(n.Domain()))
+	}
+	return nil
+}
+
+func checkSlots(n op.Node) error {
+	count := func(what string, have, least, most int) error {
+		switch {
+		case have < least:
+			return fmt.Errorf("it has %s, and %s needs at least %d", display.Plural(have, what), n.OpType(), least)
+		case have > most:
+			return fmt.Errorf("it has %s, and %s version %d has at most %d", display.Plural(have, what), n.OpType(), n.Schema.Since(), most)
+		}
+		return nil
+	}
+	least, most := n.Schema.InputCount()
+	if err := count("input", n.NumInputs(), least, most); err != nil {
+		return err
+	}
+	least, most = n.Schema.OutputCount()
+	return count("output", n.NumOutputs(), least, most)
+}
+
+// checkAttributes refuses an attribute that the kernel would ignore or misread.
+func (c *call) checkAttributes() {
+	for _, written := range raw.Of(c.Node.Node).GetAttribute() {
+		name := written.GetName()
+		a, given := c.Given(name)
+		switch formal, known := c.Schema.Attribute(name); {
+		case !given && c.Caller == nil:
+			c.fail("its attribute %s refers to a caller's, and it is not in a function", name)
+		case !given:
+		case !known && !strings.HasPrefix(name, "__") && !c.Schema.RuntimeOnly():
+			c.fail("%s version %d has no attribute %s", c.OpType(), c.Schema.Since(), name)
+		case known && a.Kind() != formal.Kind:
+			c.fail("its attribute %s is %s, and must be %s", name, a.Kind(), formal.Kind)
+		}
+	}
+	for formal := range c.Schema.Attributes() {
+		if _, given := c.Given(formal.Name); formal.Required && !given {
+			c.fail("it lacks the attribute %s", formal.Name)
+		}
+	}
+}
+
+// checkInputTypes holds the inputs to the schema, and notes the first one's element type.
+func (c *call) checkInputTypes() {
+	firstOfType := make(map[string]int, 4)
+	for slot, in := range c.inputs {
+		p, _ := c.Schema.Input(slot)
+		if in == nil {
+			if !p.Optional {
+				c.fail("it lacks its input %s", p.Name)
+			}
+			continue
+		}
+		t := outline(in)
+		if slot == 0 {
+			c.elem = t.Elem
+		}
+		if !p.Types.Admits(t) {
+			c.fail("%s version %d takes %s as its input %s, and got %s",
+				c.OpType(), c.Schema.Since(), display.List(p.Types.Names(), 8), p.Name, c.operand(slot))
+		}
+		first, seen := firstOfType[p.TypeName]
+		switch {
+		case p.Mixed || strings.Contains(p.TypeName, "("):
+		case !seen:
+			firstOfType[p.TypeName] = slot
+		case outline(c.inputs[first]).Contradicts(t):
+			c.fail("%s and %s must have one type", c.operand(first), c.operand(slot))
+		}
+	}
+}
+
+func (c *call) checkOutputs() {
+	for slot, out := range c.outputs {
+		switch p, _ := c.Schema.Output(slot); {
+		case out == nil && c.wants(slot):
+			c.fail("%s has no output %s with these inputs and attributes", c.OpType(), p.Name)
+		case out != nil && c.wants(slot) && !p.Types.Admits(outline(out)):
+			c.fail("its output would be %s, and %s version %d gives %s", out.Type(), c.OpType(), c.Schema.Since(), display.List(p.Types.Names(), 8))
+		}
+	}
+}
+
+// outline returns a value's type without its shapes, at a cost that does not depend on the value.
+func outline(v array.Value) model.Type {
+	switch v := v.(type) {
+	case *array.Array:
+		return model.Type{Kind: model.TensorKind, Elem: v.Elem}
+	case array.Sequence:
+		v.Items = v.Items[:min(len(v.Items), 1)]
+		t := v.Type()
+		if t.Inner != nil {
+			t.Inner.Ranked = false
+		}
+		return t
+	case array.Optional:
+		if v.Value != nil {
+			return model.Type{Kind: model.OptionalKind, Inner: new(outline(v.Value))}
+		}
+	}
+	return v.Type()
+}

@@ -1,0 +1,112 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval/internal/kernel"
+	"onnxtui/model/opset"
+)
+
+// A Plan is what every run of one snapshot has in common. It never changes, so goroutines may share it.
+type Plan struct {
+	model  *model.Model
+	graphs map[*model.Graph]*graphPlan
+}
+
+// A graphPlan holds the steps of one graph. A value's slot in a frame is its index in the graph.
+type graphPlan struct {
+	steps []step
+	slots int
+}
+
+// A step is a node with what running it takes: a kernel, a function, or the reason that it cannot run.
+type step struct {
+	node     op.Node
+	kernel   kernel.Kernel
+	function *model.Function
+	defect   error
+
+	// dying lists the slots that nothing reads after this step.
+	dying []int
+}
+
+// NewPlan returns the plan of any model. What is wrong with a node is reported when a run gets there.
+func NewPlan(m *model.Model) *Plan {
+	p := &Plan{model: m, graphs: map[*model.Graph]*graphPlan{}}
+	for g := range m.Graphs() {
+		p.graphs[g] = planGraph(g)
+	}
+	return p
+}
+
+func planGraph(g *model.Graph) *graphPlan {
+	p, opsets := &graphPlan{steps: make([]step, 0, g.NumNodes())}, g.Opsets()
+	for v := range g.Values() {
+		p.slots = max(p.slots, v.Index()+1)
+	}
+	for n := range g.Ordered() {
+		version, _ := opsets.Version(n.Domain())
+		p.steps = append(p.steps, newStep(op.Node{Node: n, Schema: opset.Lookup(n.Domain(), n.OpType(), version)}))
+	}
+	isLive := make([]bool, p.slots)
+	for i := range slices.Backward(p.steps) {
+		s := &p.steps[i]
+		for _, v := range touchedValues(s.node.Node) {
+			if v.Graph() == g && !isLive[v.Index()] && !v.IsOutput() {
+				isLive[v.Index()], s.dying = true, append(s.dying, v.Index())
+			}
+		}
+	}
+	return p
+}
+
+func touchedValues(n model.Node) []model.Value {
+	values := n.Captures()
+	for slot := range n.NumInputs() {
+		if v, ok := n.Input(slot); ok {
+			values = append(values, v)
+		}
+	}
+	for slot := range n.NumOutputs() {
+		if v, ok := n.Output(slot); ok {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// newStep prefers a kernel to a function of the same name, as onnxruntime does.
+func newStep(n op.Node) step {
+	s := step{node: n, defect: checkWiring(n.Node)}
+	if s.defect != nil {
+		return s
+	}
+	if f := n.Function(); f != nil && !kernel.Has(n) {
+		s.function = f
+	} else {
+		s.kernel, s.defect = kernel.Find(n)
+	}
+	return s
+}
+
+func checkWiring(n model.Node) error {
+	for slot, name := range raw.Of(n).GetInput() {
+		if _, defined := n.Input(slot); !defined && name != "" {
+			return fmt.Errorf("it reads %q, which nothing defines", name)
+		}
+	}
+	for slot := range n.NumOutputs() {
+		v, named := n.Output(slot)
+		if !named {
+			continue
+		}
+		if producer, at, _ := v.Producer(); producer != n || at != slot || v.IsInput() || v.IsWeight() {
+			return fmt.Errorf("it writes %q, which is defined twice", v.Name())
+		}
+	}
+	return nil
+}
