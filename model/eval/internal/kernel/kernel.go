@@ -66,9 +66,11 @@ var kernels = sync.OnceValue(func() map[operator]Kernel {
 		indexingKernels(),
 		reductionKernels(),
 		matrixKernels(),
+		lossKernels(),
 		controlKernels(),
 		sequenceKernels(),
 	)
+	add("ai.onnx.preview.training", optimizerKernels())
 	return all
 })
 

@@ -1,0 +1,82 @@
+package kernel
+
+import "math"
+
+func optimizerKernels() family {
+	return family{"Adagrad": adagrad, "Adam": adam, "Momentum": momentum}
+}
+
+// optimizerState is what an optimizer keeps for one element of a parameter.
+type optimizerState [2]float64
+
+// optimize updates each element of each parameter. After the rate and the step, the inputs are all the parameters,
+// all their gradients, and all their states of each kind. The outputs are the same without the gradients.
+func optimize(c *call, kinds int, update func(x, gradient float64, state optimizerState) (float64, optimizerState)) {
+	const first = 2
+	n, decay := (len(c.inputs)-first)/(2+kinds), c.Float("norm_coefficient")
+	c.require(len(c.inputs) == first+n*(2+kinds) && len(c.outputs) == n*(1+kinds),
+		"it has %d inputs and %d outputs; after R and T, each parameter needs %d inputs and %d outputs",
+		len(c.inputs), len(c.outputs), 2+kinds, 1+kinds)
+	for p := range n {
+		parameter := c.in(first + p)
+		operand := func(group int) []float64 {
+			slot := first + group*n + p
+			c.require(c.in(slot).Shape.BroadcastsTo(parameter.Shape), "%s does not broadcast to %s", c.operand(slot), c.operand(first+p))
+			return as[float64](c, c.expand(c.in(slot), parameter.Shape)).data
+		}
+		x, gradient, y := operand(0), operand(1), newTensor[float64](c, parameter.Shape...)
+		before, after := make([][]float64, kinds), make([]tensor[float64], kinds)
+		for k := range kinds {
+			before[k], after[k] = operand(2+k), newTensor[float64](c, parameter.Shape...)
+		}
+		c.each(len(x), 16, func(i int) {
+			var state optimizerState
+			for k := range kinds {
+				state[k] = before[k][i]
+			}
+			y.data[i], state = update(x[i], gradient[i]+decay*x[i], state)
+			for k := range kinds {
+				after[k].data[i] = state[k]
+			}
+		})
+		c.set(p, c.cast(y.array(), parameter.Elem))
+		for k := range kinds {
+			c.set((1+k)*n+p, c.cast(after[k].array(), c.in(first+(2+k)*n+p).Elem))
+		}
+	}
+}
+
+func adagrad(c *call) {
+	rate, epsilon := c.scalarFloat(0)/(1+c.scalarFloat(1)*c.Float("decay_factor")), c.Float("epsilon")
+	optimize(c, 1, func(x, gradient float64, state optimizerState) (float64, optimizerState) {
+		squares := state[0] + gradient*gradient
+		return x - rate*gradient/(math.Sqrt(squares)+epsilon), optimizerState{squares}
+	})
+}
+
+func adam(c *call) {
+	rate, step := c.scalarFloat(0), c.scalarFloat(1)
+	alpha, beta, epsilon, kept := c.Float("alpha"), c.Float("beta"), c.Float("epsilon"), 1-c.Float("norm_coefficient_post")
+	if step > 0 {
+		rate *= math.Sqrt(1-math.Pow(beta, step)) / (1 - math.Pow(alpha, step))
+	}
+	optimize(c, 2, func(x, gradient float64, state optimizerState) (float64, optimizerState) {
+		mean, square := alpha*state[0]+(1-alpha)*gradient, beta*state[1]+(1-beta)*gradient*gradient
+		return kept * (x - rate*mean/(math.Sqrt(square)+epsilon)), optimizerState{mean, square}
+	})
+}
+
+func momentum(c *call) {
+	rate, alpha, beta := c.scalarFloat(0), c.Float("alpha"), 1.0
+	if c.scalarInt(1) > 0 {
+		beta = c.Float("beta")
+	}
+	nesterov := c.choice("mode", "standard", "nesterov") == "nesterov"
+	optimize(c, 1, func(x, gradient float64, state optimizerState) (float64, optimizerState) {
+		velocity := alpha*state[0] + beta*gradient
+		if nesterov {
+			return x - rate*(gradient+alpha*velocity), optimizerState{velocity}
+		}
+		return x - rate*velocity, optimizerState{velocity}
+	})
+}
