@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 # An array, a list of values, a dict of scalars, or None for an empty optional.
 Value: TypeAlias = Any
@@ -29,22 +29,30 @@ def read_value(path: Path, declared: onnx.TypeProto) -> Value:
     return numpy_helper.to_array(onnx.TensorProto.FromString(content))
 
 
-def write_inputs(folder: Path, values: Sequence[Value]) -> None:
-    for i, value in enumerate(values):
-        if isinstance(value, list):
-            content = numpy_helper.from_list(value).SerializeToString()
-        elif isinstance(value, dict):
-            content = numpy_helper.from_dict(value).SerializeToString()
-        else:
-            content = numpy_helper.from_array(value).SerializeToString()
-        (folder / f"input_{i}.pb").write_bytes(content)
+def map_proto(value: dict[Any, Any]) -> onnx.MapProto:
+    """Python's own floats become float32, as in the maps that onnxruntime returns."""
+    items = [np.asarray(item, np.float32 if type(item) is float else None) for item in value.values()]
+    key_type = onnx.TensorProto.STRING if any(isinstance(key, str) for key in value) else onnx.TensorProto.INT64
+    keys = [key.encode() if isinstance(key, str) else key for key in value]
+    return helper.make_map("", key_type, keys, numpy_helper.from_list(items))
+
+
+def serialize(value: Value) -> bytes:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return bytes(helper.make_sequence("", onnx.SequenceProto.MAP, [map_proto(item) for item in value]).SerializeToString())
+    if isinstance(value, list):
+        return bytes(numpy_helper.from_list(value).SerializeToString())
+    if isinstance(value, dict):
+        return bytes(map_proto(value).SerializeToString())
+    return bytes(numpy_helper.from_array(value).SerializeToString())
 
 
 def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value]) -> list[Value]:
     """Return a model's outputs for a folder of inputs, or for values in the order of its inputs."""
     with tempfile.TemporaryDirectory() as scratch:
         if not isinstance(inputs, Path):
-            write_inputs(Path(scratch), inputs)
+            for i, value in enumerate(inputs):
+                (Path(scratch) / f"input_{i}.pb").write_bytes(serialize(value))
             inputs = Path(scratch)
         saved = Path(scratch) / "saved"
         command = [binary, "run", str(path), "--inputs", str(inputs), "--save", str(saved)]

@@ -197,3 +197,11 @@ func (c *call) tensorAttribute(name string) *array.Array {
 	}
 	return elements
 }
+
+// apply runs another kernel with this node's attributes on other inputs, and returns its first output.
+func (c *call) apply(k Kernel, inputs ...array.Value) *array.Array {
+	inner := &call{Node: c.Node, host: c.host, inputs: inputs, outputs: make([]array.Value, 1)}
+	inner.elem = inner.in(0).Elem
+	k(inner)
+	return inner.outputs[0].(*array.Array)
+}

@@ -66,11 +66,25 @@ var kernels = sync.OnceValue(func() map[operator]Kernel {
 		indexingKernels(),
 		reductionKernels(),
 		matrixKernels(),
+		convolutionKernels(),
+		poolingKernels(),
+		normalizationKernels(),
+		resizeKernels(),
+		recurrentKernels(),
+		quantizationKernels(),
+		quantizedProductKernels(),
 		lossKernels(),
 		controlKernels(),
 		sequenceKernels(),
 	)
 	add("ai.onnx.preview.training", optimizerKernels())
+	add("com.microsoft",
+		fusedConvolutionKernels(),
+		quantizationKernels(),
+		runtimeQuantizedProductKernels(),
+		quantizedLayerKernels(),
+		blockQuantizedKernels(),
+	)
 	return all
 })
 

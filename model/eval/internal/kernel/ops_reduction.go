@@ -194,8 +194,7 @@ func softmax[T array.Float](c *call) {
 	case "Hardmax":
 		normalize = func(out, row []T) { out[extremeIndex(row, true, false)] = 1 }
 	}
-	size := x.shape[from:to].Len()
-	c.result(0, mapRows(c, x.reshaped(x.shape[:from].Len(), size, x.shape[to:].Len()), 1, size, normalize).reshaped(x.shape...))
+	c.result(0, mapAxes(c, x, from, to, normalize))
 }
 
 func unique[T ordered](c *call) {

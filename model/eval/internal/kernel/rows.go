@@ -30,6 +30,12 @@ func mapRows[R, T array.Element](c *call, x tensor[T], axis, size int, f func(ou
 	return transposed(c, y, inversePermutation(perm)...)
 }
 
+// mapAxes is like [mapRows] for a range of axes that count as one, and keeps the shape.
+func mapAxes[T array.Element](c *call, x tensor[T], from, to int, f func(out, row []T)) tensor[T] {
+	size := x.shape[from:to].Len()
+	return mapRows(c, x.reshaped(x.shape[:from].Len(), size, x.shape[to:].Len()), 1, size, f).reshaped(x.shape...)
+}
+
 // reduceRows makes one element of all those along some sorted axes, which keep a size of 1.
 func reduceRows[R, T array.Element](c *call, x tensor[T], axes []int, f func(row []T) R) tensor[R] {
 	rows, shape := transposed(c, x, axesLast(len(x.shape), axes...)...), slices.Clone(x.shape)

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"reflect"
 	"slices"
 
 	"onnxtui/internal/base/array"
@@ -55,8 +56,7 @@ func newTensor[T array.Element](c *call, shape ...int) tensor[T] {
 // scratch returns zeros of any type for a kernel's own use, as many as the product of the sizes.
 func scratch[T any](c *call, sizes ...int) []T {
 	c.checkShape(sizes)
-	const bytesPerItem = 8
-	if err := c.host.Reserve(min(int64(array.Shape(sizes).Len()), 1<<59) * bytesPerItem); err != nil {
+	if err := c.host.Reserve(min(int64(array.Shape(sizes).Len()), 1<<50) * int64(reflect.TypeFor[T]().Size())); err != nil {
 		c.fail("its working space %w", err)
 	}
 	return make([]T, array.Shape(sizes).Len())

@@ -1,0 +1,186 @@
+package kernel
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/model/eval/internal/gemm"
+)
+
+var convKernel = floats(conv[float32], conv[float64])
+
+func convolutionKernels() family {
+	return family{
+		"Conv":          convKernel,
+		"ConvTranspose": floats(convTranspose[float32], convTranspose[float64]),
+		"Col2Im":        numbers(col2Im[float32], col2Im[float64], col2Im[int64], col2Im[int64]),
+	}
+}
+
+func fusedConvolutionKernels() family {
+	return family{"FusedConv": fusedConv}
+}
+
+func conv[T array.Float](c *call) { c.result(0, convolve(c, input[T](c, 0), input[T](c, 1), 1, 2)) }
+
+// filterShape checks the weight of a convolution, and returns the shape of its kernel.
+func (c *call) filterShape(weightSlot int) array.Shape {
+	kernel := c.inOfRank(weightSlot, c.inOfLeastRank(0, 3).Rank()).Shape[2:]
+	declared := array.ShapeOf(c.Ints("kernel_shape"))
+	c.require(len(declared) == 0 || slices.Equal(declared, kernel), "its kernel_shape %s does not fit %s", declared, c.operand(weightSlot))
+	return kernel
+}
+
+// biasedImage returns an output in which each channel holds its bias, if that input is given.
+func biasedImage[T array.Number](c *call, biasSlot, batch, channels int, spatial array.Shape) tensor[T] {
+	y := newTensor[T](c, slices.Concat(array.Shape{batch, channels}, spatial)...)
+	if size := spatial.Len(); c.has(biasSlot) {
+		bias := as[T](c, c.inOfShape(biasSlot, channels)).data
+		c.each(len(y.data)/max(size, 1), size, func(i int) { fill(y.row(i, size), bias[i%channels]) })
+	}
+	return y
+}
+
+// convolve multiplies each group's filters by the patches of its channels. The slots are those that x's weight and bias came from.
+func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot int) tensor[T] {
+	kernel, groups := c.filterShape(weightSlot), c.positive("group")
+	batch, filters, channels := x.shape[0], weight.shape[0], weight.shape[1]
+	c.require(x.shape[1] == channels*groups, "%s has %d channels, and %s with %d groups needs %d",
+		c.operand(0), x.shape[1], c.operand(weightSlot), groups, channels*groups)
+	c.require(filters%groups == 0, "the filters of %s do not divide into %d groups", c.operand(weightSlot), groups)
+	w := c.slidingWindow(x.shape[2:], kernel)
+	y := biasedImage[T](c, biasSlot, batch, filters, w.out)
+	in, out, taps, perGroup := w.in.Len(), w.out.Len(), kernel.Len(), filters/groups
+	switch {
+	case len(y.data) == 0:
+	case channels == 1 && perGroup < 4:
+		c.forEachTap(batch*filters, w, func(i, tap int) {
+			source, sums, factor := x.row(i/perGroup, in), y.row(i, out), weight.data[i%filters*taps+tap]
+			for _, r := range w.runs[tap] {
+				for j := range r.n {
+					sums[r.out+j] += factor * source[r.in+j*w.step]
+				}
+			}
+		})
+	default:
+		gemm.MultiplyBatch(c.each, batch*groups, func(i int) gemm.Product[T] {
+			var source gemm.Source[T] = patches[T]{w, x.row(i, channels*in), channels}
+			if w.isPointwise() {
+				source = gemm.RowMajor(x.row(i, channels*in), channels, in)
+			}
+			return gemm.Product[T]{
+				Out: y.row(i, perGroup*out), A: gemm.RowMajor(weight.row(i%groups, perGroup*channels*taps), perGroup, channels*taps), B: source,
+			}
+		})
+	}
+	return y
+}
+
+// patches is the matrix with a row for each tap of each channel, and a column for each output position.
+type patches[T gemm.Number] struct {
+	window
+	image    []T
+	channels int
+}
+
+func (p patches[T]) Size() (rows, columns int) { return p.channels * len(p.runs), p.out.Len() }
+
+func (p patches[T]) Pack(to []T, stride int, b gemm.Block) {
+	size := p.in.Len()
+	for i := range b.Rows {
+		row, channel := to[i*stride:][:b.Columns], p.image[(b.Row+i)/len(p.runs)*size:]
+		clear(row)
+		p.runsWithin((b.Row+i)%len(p.runs), b.Column, b.Column+b.Columns, func(r run) {
+			if p.step == 1 {
+				copy(row[r.out-b.Column:][:r.n], channel[r.in:])
+				return
+			}
+			for j := range r.n {
+				row[r.out-b.Column+j] = channel[r.in+j*p.step]
+			}
+		})
+	}
+}
+
+// addPatches is the transpose of [patches]: it adds a matrix of that form to the channels of an image.
+func addPatches[T array.Number](c *call, w window, image, matrix []T, channels int) {
+	in, out := w.in.Len(), w.out.Len()
+	c.forEachTap(channels, w, func(channel, tap int) {
+		sums, row := image[channel*in:], matrix[(channel*len(w.runs)+tap)*out:]
+		for _, r := range w.runs[tap] {
+			for j, v := range row[r.out:][:r.n] {
+				sums[r.in+j*w.step] += v
+			}
+		}
+	})
+}
+
+// spreadingWindow returns the window whose output is the node's input.
+func (c *call) spreadingWindow(kernel array.Shape) window {
+	settings, n := c.windowSettings(kernel), len(kernel)
+	extra, wanted := c.Ints("output_padding"), c.Ints("output_shape")
+	if len(extra) == 0 {
+		extra = make([]int64, n)
+	}
+	c.require(len(extra) == n && slices.Min(extra) >= 0 && slices.Max(extra) < 1<<30, "its output_padding %v does not fit %s", extra, c.operand(0))
+	if len(wanted) == 0 {
+		wanted = slices.Repeat([]int64{-1}, n)
+	} else {
+		c.require((len(wanted) == n || len(wanted) == n+2) && slices.Min(wanted) >= 0, "its output_shape %v does not fit %s", wanted, c.operand(0))
+	}
+	slides := make([]op.Slide, n)
+	for axis := range slides {
+		slides[axis] = settings.Spread(axis, c.inOfRank(0, n+2).Shape[2+axis], kernel[axis], int(extra[axis]), int(wanted[len(wanted)-n+axis]))
+	}
+	return c.newWindow(slides)
+}
+
+func convTranspose[T array.Float](c *call) {
+	x, weight, kernel, groups := input[T](c, 0), input[T](c, 1), c.filterShape(1), c.positive("group")
+	batch, channels, filters := x.shape[0], x.shape[1]/groups, weight.shape[1]
+	c.require(x.shape[1] == weight.shape[0] && x.shape[1]%groups == 0, "the channels of %s do not fit %s with %d groups", c.operand(0), c.operand(1), groups)
+	w := c.spreadingWindow(kernel)
+	y := biasedImage[T](c, 2, batch, filters*groups, w.in)
+	rows, columns := filters*kernel.Len(), w.out.Len()
+	matrix := newTensor[T](c, rows, columns).data
+	for i := 0; i < batch*groups && len(y.data) > 0; i++ {
+		clear(matrix)
+		gemm.Multiply(c.each, gemm.Product[T]{
+			Out: matrix,
+			A:   gemm.RowMajor(weight.row(i%groups, channels*rows), channels, rows).Transposed(),
+			B:   gemm.RowMajor(x.row(i, channels*columns), channels, columns),
+		})
+		addPatches(c, w, y.row(i, filters*w.in.Len()), matrix, filters)
+	}
+	c.result(0, y)
+}
+
+func col2Im[T array.Number](c *call) {
+	x, image := as[T](c, c.inOfRank(0, 3)), c.shapeInput(1)
+	w := c.slidingWindow(image, c.shapeInput(2))
+	c.require(x.shape[1]%len(w.runs) == 0 && x.shape[2] == w.out.Len(),
+		"%s does not hold the %d blocks of %s in an image of %s", c.operand(0), w.out.Len(), w.kernel, image)
+	y := newTensor[T](c, slices.Concat(array.Shape{x.shape[0], x.shape[1] / len(w.runs)}, image)...)
+	addPatches(c, w, y.data, x.data, y.shape[:2].Len())
+	c.result(0, y)
+}
+
+// fusedConv adds its fourth input before the activation.
+func fusedConv(c *call) {
+	y := c.apply(convKernel, c.inputs...)
+	if c.has(3) {
+		y = c.apply(floats(fold(add[float32]), fold(add[float64])), y, c.inOfShape(3, y.Shape...))
+	}
+	name, settings := c.Text("activation"), append(c.Floats("activation_params"), 0, 0)
+	a, known := activations[name]
+	if name == "Clip" {
+		a, known = activation{func(v, low, high float64) float64 { return min(max(v, low), high) }, []string{"min", "max"}}, true
+	}
+	if name != "" {
+		c.require(known, "its activation %q is unknown", name)
+		c.require(len(settings)-2 == len(a.settings), "its activation %s needs %d activation_params", name, len(a.settings))
+		y = c.apply(pointwise(a.with(float64(settings[0]), float64(settings[1]))), y)
+	}
+	c.set(0, y)
+}

@@ -1,0 +1,164 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+)
+
+var (
+	maxPoolKernel     = numbers(maxPool[float32], maxPool[float64], maxPool[int64], nil)
+	averagePoolKernel = floats(averagePool[float32], averagePool[float64])
+)
+
+func poolingKernels() family {
+	return family{
+		"MaxPool": maxPoolKernel, "AveragePool": averagePoolKernel, "LpPool": lpPool, "MaxUnpool": maxUnpool,
+
+		"GlobalAveragePool": floats(globalPool(average[float32]), globalPool(average[float64])),
+		"GlobalMaxPool":     floats(globalPool(slices.Max[[]float32]), globalPool(slices.Max[[]float64])),
+		"GlobalLpPool": func(c *call) {
+			p := c.normOrder()
+			globalPool(func(row []float64) (total float64) {
+				for _, v := range row {
+					total += math.Pow(math.Abs(v), p)
+				}
+				return math.Pow(total, 1/p)
+			})(c)
+		},
+	}
+}
+
+func average[T array.Float](row []T) T { return T(sumOf[float64](row) / float64(len(row))) }
+
+func globalPool[T array.Float](f func(row []T) T) Kernel {
+	return func(c *call) {
+		x := as[T](c, c.inOfLeastRank(0, 2))
+		c.require(x.shape[2:].Len() > 0, "%s has no positions to pool", c.operand(0))
+		c.result(0, reduceRows(c, x, op.AxisRange(2, len(x.shape)), f))
+	}
+}
+
+// normOrder returns the attribute p, which is a float in version 1.
+func (c *call) normOrder() float64 {
+	p := c.Float("p") + float64(c.Int("p"))
+	c.require(p > 0, "its attribute p is %g, and must be positive", p)
+	return p
+}
+
+// pooling returns the window of a pooling, and its output.
+func pooling[T array.Number](c *call) (window, tensor[T]) {
+	x := c.inOfLeastRank(0, 3)
+	w := c.slidingWindow(x.Shape[2:], array.ShapeOf(c.Ints("kernel_shape")))
+	return w, newTensor[T](c, slices.Concat(x.Shape[:2], w.out)...)
+}
+
+// maxPool lets a NaN win, and of equal elements takes the first.
+func maxPool[T array.Number](c *call) {
+	w, y := pooling[T](c)
+	x, in, out := input[T](c, 0), w.in.Len(), w.out.Len()
+	lowest, _ := limits[T](c.elem)
+	fill(y.data, lowest)
+	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
+		source, peaks := x.row(channel, in), y.row(channel, out)
+		for _, r := range w.runs[tap] {
+			for j := range r.n {
+				peaks[r.out+j] = max(peaks[r.out+j], source[r.in+j*w.step])
+			}
+		}
+	})
+	if c.result(0, y); c.wants(1) {
+		c.set(1, peakIndexes(c, w, x, y).array())
+	}
+}
+
+func peakIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64] {
+	indexes, in, out, place := newTensor[int64](c, y.shape...), w.in.Len(), w.out.Len(), w.in.Layout()
+	if c.Flag("storage_order") {
+		for axis := range w.in {
+			place.Strides[axis] = w.in[:axis].Len()
+		}
+	}
+	fill(indexes.data, -1)
+	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
+		for _, r := range w.runs[tap] {
+			for j := range r.n {
+				at, from := channel*out+r.out+j, r.in+j*w.step
+				if v := x.data[channel*in+from]; indexes.data[at] < 0 && (v == y.data[at] || isNaN(v)) {
+					indexes.data[at] = int64(channel*in + place.At(from))
+				}
+			}
+		}
+	})
+	return indexes
+}
+
+// windowSums adds up the elements under each position of the window.
+func windowSums[T array.Float](c *call, x tensor[T]) (window, tensor[T]) {
+	w, y := pooling[T](c)
+	in, out := w.in.Len(), w.out.Len()
+	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
+		source, sums := x.row(channel, in), y.row(channel, out)
+		for _, r := range w.runs[tap] {
+			for j := range r.n {
+				sums[r.out+j] += source[r.in+j*w.step]
+			}
+		}
+	})
+	return w, y
+}
+
+// averagePool never counts the positions beyond the padding that ceil_mode reaches.
+func averagePool[T array.Float](c *call) {
+	w, sums := windowSums(c, input[T](c, 0))
+	counts := tensor[T]{data: []T{1}}
+	for axis, s := range w.slides {
+		if c.Flag("count_include_pad") {
+			s.In, s.Before = s.Before+s.In+s.After, 0
+		}
+		along := newTensor[T](c, alongAxis(s.Out, axis, len(w.slides))...)
+		c.each(s.Out, 8, func(position int) {
+			from, to := s.Taps(position)
+			along.data[position] = T(max(to-from, 1))
+		})
+		counts = zipRuns(c, counts, along, multiply[T])
+	}
+	c.result(0, zipRuns(c, sums, counts, divide[T]))
+}
+
+func lpPool(c *call) {
+	p := c.normOrder()
+	_, sums := windowSums(c, mapEach(c, input[float64](c, 0), func(v float64) float64 { return math.Pow(math.Abs(v), p) }))
+	c.result(0, mapEach(c, sums, func(v float64) float64 { return math.Pow(v, 1/p) }))
+}
+
+// maxUnpool counts its indexes in the output, as onnxruntime and PyTorch do. ONNX's own evaluator counts them in the
+// shape that the output would have without output_shape, so indexes that no MaxPool of the output gives are refused.
+func maxUnpool(c *call) {
+	x, w := c.in(0), c.spreadingWindow(array.ShapeOf(c.Ints("kernel_shape")))
+	indexes, shape := as[int64](c, c.inOfShape(1, x.Shape...)).data, slices.Concat(x.Shape[:2], w.in)
+	isResized := c.has(2) && !slices.Equal(c.shapeInput(2), shape)
+	if isResized {
+		c.inOfLen(2, x.Rank())
+		shape = c.shapeInput(2)
+	}
+	y, from, to := c.new(x.Elem, shape...), make([]int, len(w.in)), make([]int, len(w.in))
+	c.serial(len(indexes), 16, func(first, last int) {
+		for i := first; i < last; i++ {
+			if indexes[i] < 0 || indexes[i] >= int64(y.Len()) {
+				c.fail("%s holds the index %d, and its output %s has only %d elements", c.operand(1), indexes[i], y, y.Len())
+			}
+			unravel(from, i, w.out)
+			unravel(to, int(indexes[i]), shape[2:])
+			for axis, s := range w.slides {
+				if tap := to[axis] - from[axis]*s.Stride + s.Before; isResized && (tap < 0 || tap >= s.Kernel) {
+					c.unsupported("with an output_shape in which an index lies outside its window, since runtimes disagree on that")
+				}
+			}
+			y.CopyRun(int(indexes[i]), x, i, 1)
+		}
+	})
+	c.set(0, y)
+}

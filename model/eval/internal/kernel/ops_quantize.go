@@ -1,0 +1,175 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+// quantizationKernels serve the default domain and com.microsoft.
+func quantizationKernels() family {
+	return family{
+		"QuantizeLinear": quantizeLinear,
+		"DequantizeLinear": func(c *call) {
+			c.elem = c.elemAttribute("output_dtype", c.in(1).Elem)
+			if c.elem == model.Float8E8M0 {
+				c.elem = model.Float32
+			}
+			c.result(0, c.quantizationOf(0).dequantize(c, c.in(0)))
+		},
+		"DynamicQuantizeLinear": func(c *call) {
+			y, scale, zero := quantizeDynamically(c, input[float32](c, 0))
+			c.set(0, y.array())
+			c.set(1, array.Of([]float32{scale}))
+			c.set(2, array.Of([]uint8{zero}))
+		},
+	}
+}
+
+// A quantization gives each element of a tensor a scale and a zero point: one pair for all, for each position of an axis, or for each block along it.
+type quantization struct {
+	scales, zeros      []float32
+	size, inner, block int // block is 0 unless it is blocked
+}
+
+// parameters reads a scale and, from the next slot, an optional zero point for each.
+func (c *call) parameters(scaleSlot int) quantization {
+	q := quantization{scales: input[float32](c, scaleSlot).data, size: 1, inner: math.MaxInt}
+	if c.has(scaleSlot + 1) {
+		q.zeros = as[float32](c, c.inOfLen(scaleSlot+1, len(q.scales))).data
+	} else {
+		q.zeros = newTensor[float32](c, len(q.scales)).data
+	}
+	return q
+}
+
+// perTensor is like [call.parameters] for just one pair.
+func (c *call) perTensor(scaleSlot int) quantization {
+	c.inOfLen(scaleSlot, 1)
+	return c.parameters(scaleSlot)
+}
+
+// quantizationOf reads the parameters that follow an input, with the attributes axis and block_size.
+func (c *call) quantizationOf(slot int) quantization {
+	x, scale, q := c.in(slot), c.in(slot+1), c.parameters(slot+1)
+	if q.block = int(c.Int("block_size")); scale.Len() == 1 && (q.block == 0 || scale.Rank() != x.Rank()) {
+		q.block = 0
+		return q
+	}
+	axis := c.axis(c.IntOr("axis", 1), x.Rank())
+	_, q.size, q.inner = x.Shape.Around(axis)
+	want := array.Shape{q.size}
+	if q.block != 0 {
+		want = x.Shape.With(axis, (q.size+c.positive("block_size")-1)/q.block)
+	}
+	c.require(slices.Equal(scale.Shape, want), "%s must have the shape %s to quantize axis %d of %s", c.operand(slot+1), want, axis, c.operand(slot))
+	return q
+}
+
+// runs visits the stretches of n elements that share their parameters.
+func (q quantization) runs(c *call, n int, visit func(from, to int, scale, zero float32)) {
+	c.parallel(n, 2, func(from, to int) {
+		for from < to {
+			position := from / q.inner % q.size
+			at, count := position, q.inner-from%q.inner
+			if q.block != 0 {
+				blocks := (q.size + q.block - 1) / q.block
+				if at, count = (from/q.inner/q.size*blocks+position/q.block)*q.inner+from%q.inner, 1; q.inner == 1 {
+					count = min(q.block-position%q.block, q.size-position)
+				}
+			}
+			count = min(count, to-from)
+			visit(from, from+count, q.scales[at], q.zeros[at])
+			from += count
+		}
+	})
+}
+
+func (q quantization) dequantize(c *call, x *array.Array) tensor[float32] {
+	y := newTensor[float32](c, x.Shape...)
+	all := y.array()
+	c.parallel(x.Len(), 1, func(from, to int) { all.Range(from, to).Convert(x.Range(from, to)) })
+	q.runs(c, x.Len(), func(from, to int, scale, zero float32) {
+		for i, v := range y.data[from:to] {
+			y.data[from+i] = (v - zero) * scale
+		}
+	})
+	return y
+}
+
+// scaled divides by the scales.
+func (q quantization) scaled(c *call, x tensor[float32]) tensor[float32] {
+	y := newTensor[float32](c, x.shape...)
+	q.runs(c, len(x.data), func(from, to int, scale, _ float32) {
+		for i, v := range x.data[from:to] {
+			y.data[from+i] = v / scale
+		}
+	})
+	return y
+}
+
+// rounded turns scaled numbers, which it overwrites, into integers about the zero points. NaN becomes the lowest.
+func (q quantization) rounded(c *call, scaled tensor[float32], elem model.Elem) *array.Array {
+	lowest, highest := limits[float32](elem)
+	q.runs(c, len(scaled.data), func(from, to int, _, zero float32) {
+		for i, v := range scaled.data[from:to] {
+			scaled.data[from+i] = roundInto(v, zero, lowest, highest)
+		}
+	})
+	return c.cast(scaled.array(), elem)
+}
+
+func roundInto(v, zero, lowest, highest float32) float32 {
+	if v = float32(math.RoundToEven(float64(v))) + zero; v > lowest {
+		return min(v, highest)
+	}
+	return lowest
+}
+
+func (q quantization) quantize(c *call, x tensor[float32], elem model.Elem) *array.Array {
+	return q.rounded(c, q.scaled(c, x), elem)
+}
+
+func quantizeLinear(c *call) {
+	q, elem := c.quantizationOf(0), c.elemAttribute("output_dtype", model.Uint8)
+	if c.has(2) {
+		c.require(!c.Flag("output_dtype") || elem == c.in(2).Elem, "its output_dtype is %s, and its zero point is %s", elem, c.operand(2))
+		elem = c.in(2).Elem
+	}
+	precision := c.elemAttribute("precision", model.Float32)
+	c.require(precision.IsFloat() && (elem.IsFloat() || elem.IsInteger()), "it cannot quantize to %s in the precision %s", elem, precision)
+	scaled := as[float32](c, c.cast(q.scaled(c, as[float32](c, c.cast(c.in(0), precision))).array(), precision))
+	if elem.IsInteger() {
+		c.set(0, q.rounded(c, scaled, elem))
+		return
+	}
+	q.runs(c, len(scaled.data), func(from, to int, _, zero float32) {
+		for i := from; i < to && zero != 0; i++ {
+			scaled.data[i] += zero
+		}
+	})
+	if c.Flag("saturate") {
+		c.set(0, c.saturate(scaled.array(), elem, c.Since(24)))
+	} else {
+		c.set(0, c.cast(scaled.array(), elem))
+	}
+}
+
+// dynamicParameters returns the scale and zero point that fit the numbers, and zero, into a uint8.
+func dynamicParameters(x []float32) (scale, zero float32) {
+	var low, high float32
+	for _, v := range x {
+		low, high = min(low, v), max(high, v)
+	}
+	if scale = (high - low) / math.MaxUint8; high == low {
+		scale = 1
+	}
+	return scale, roundInto(-low/scale, 0, 0, math.MaxUint8)
+}
+
+func quantizeDynamically(c *call, x tensor[float32]) (y tensor[uint8], scale float32, zero uint8) {
+	scale, offset := dynamicParameters(x.data)
+	return mapEach(c, x, func(v float32) uint8 { return uint8(roundInto(v/scale, offset, 0, math.MaxUint8)) }), scale, uint8(offset)
+}

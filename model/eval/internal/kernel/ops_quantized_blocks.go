@@ -1,0 +1,125 @@
+package kernel
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+	"onnxtui/model/eval/internal/gemm"
+)
+
+// blockQuantizedKernels are com.microsoft's operators on weights that are packed several to a byte.
+func blockQuantizedKernels() family {
+	return family{"MatMulNBits": matMulNBits, "GatherBlockQuantized": gatherBlockQuantized}
+}
+
+func (c *call) packedBits() int {
+	bits := c.Int("bits")
+	c.require(bits == 2 || bits == 4 || bits == 8, "its attribute bits is %d, and must be 2, 4 or 8", bits)
+	return int(bits)
+}
+
+// bitField returns one of the numbers that are packed in bytes from the low bits.
+func bitField(packed []uint8, i, bits int) uint8 {
+	return packed[i*bits/8] >> (i * bits % 8) & (1<<bits - 1)
+}
+
+// unpackRows returns the first n numbers of each row of a packed tensor.
+func (c *call) unpackRows(packed tensor[uint8], n, bits int) tensor[uint8] {
+	return mapRows(c, packed, len(packed.shape)-1, n, func(out, row []uint8) {
+		for i := range out {
+			out[i] = bitField(row, i, bits)
+		}
+	})
+}
+
+// A blockMatrix is the weight of MatMulNBits, which is dequantized only as the product needs it. Each column is stored in blocks.
+type blockMatrix struct {
+	rows, columns, bits, block, blocks int
+	packed                             []uint8
+	scales, zeros                      []float32
+	blockOf                            []int64 // by row, if the rows are not in the order of their blocks
+}
+
+func (m blockMatrix) Size() (rows, columns int) { return m.rows, m.columns }
+
+func (m blockMatrix) Pack(to []float32, stride int, b gemm.Block) {
+	for j := range b.Columns {
+		first := (b.Column + j) * m.blocks
+		for i := range b.Rows {
+			block := (b.Row + i) / m.block
+			if m.blockOf != nil {
+				block = int(m.blockOf[b.Row+i])
+			}
+			to[i*stride+j] = (float32(bitField(m.packed, first*m.block+b.Row+i, m.bits)) - m.zeros[first+block]) * m.scales[first+block]
+		}
+	}
+}
+
+// matMulNBits computes in float32 at any accuracy_level, which only permits a runtime to use less.
+func matMulNBits(c *call) {
+	x, m := as[float32](c, c.inOfLeastRank(0, 1)), blockMatrix{rows: c.positive("K"), columns: c.positive("N"), bits: c.packedBits(), block: c.positive("block_size")}
+	c.require(m.block%8 == 0, "its block_size is %d, and must be a multiple of 8", m.block)
+	c.require(x.shape[len(x.shape)-1] == m.rows, "its K is %d, which does not fit %s", m.rows, c.operand(0))
+	m.blocks = (m.rows + m.block - 1) / m.block
+	m.packed = as[uint8](c, c.inOfLen(1, m.columns*(m.blocks*m.block/8*m.bits))).data
+	m.scales = as[float32](c, c.inOfLen(2, m.columns*m.blocks)).data
+	switch width := (m.blocks*m.bits + 7) / 8; {
+	case !c.has(3):
+		m.zeros = newTensor[float32](c, len(m.scales)).data
+		fill(m.zeros, float32(int(1)<<(m.bits-1)))
+	case c.in(3).Elem == model.Uint8:
+		m.zeros = as[float32](c, c.unpackRows(as[uint8](c, c.inOfLen(3, m.columns*width)).reshaped(m.columns, width), m.blocks, m.bits).array()).data
+	default:
+		m.zeros = as[float32](c, c.inOfLen(3, len(m.scales))).data
+	}
+	if c.has(4) {
+		m.blockOf = c.ints(4)
+		c.require(len(m.blockOf) >= m.rows && slices.Min(m.blockOf) >= 0 && slices.Max(m.blockOf) < int64(m.blocks),
+			"%s must name one of %d blocks for each of %d rows", c.operand(4), m.blocks, m.rows)
+	}
+	rows := len(x.data) / m.rows
+	y := biasedImage[float32](c, 5, rows, m.columns, nil)
+	gemm.Multiply(c.each, gemm.Product[float32]{Out: y.data, A: gemm.RowMajor(x.data, rows, m.rows), B: m})
+	c.result(0, y.reshaped(x.shape.With(len(x.shape)-1, m.columns)...))
+}
+
+// gatherBlockQuantized dequantizes only what it gathers. Its uint8 data is packed along the last axis, and centered unless it has zero points.
+func gatherBlockQuantized(c *call) {
+	data, indices, block, bits := c.in(0), input[int64](c, 1), c.positive("block_size"), c.packedBits()
+	gatherAxis, axis := c.axis(c.Int("gather_axis"), data.Rank()), c.axis(c.Int("quantize_axis"), data.Rank())
+	perByte, size := 1, data.Shape[axis]
+	if data.Elem == model.Uint8 {
+		c.require(gatherAxis == 0 && axis == data.Rank()-1 && axis > 0, "with uint8 data, it must gather along the first axis and quantize along the last")
+		perByte, size = 8/bits, size*8/bits
+	}
+	blocks := (size + block - 1) / block
+	positions, blockPositions := scratch[int](c, len(indices.data)), scratch[int](c, len(indices.data))
+	c.each(len(positions), 4, func(i int) {
+		if positions[i] = c.position(indices.data[i], gatherAxis); axis == gatherAxis {
+			blockPositions[i] = positions[i] / block
+		} else {
+			blockPositions[i] = positions[i]
+		}
+	})
+	gathered := func(a *array.Array, positions []int, n int) *array.Array {
+		if a = c.takeAlong(a, gatherAxis, positions); perByte > 1 {
+			return c.unpackRows(as[uint8](c, a), n, bits).array()
+		}
+		return a
+	}
+	x := gathered(data, positions, size)
+	q := quantization{scales: as[float32](c, c.takeAlong(c.inOfShape(2, data.Shape.With(axis, blocks)...), gatherAxis, blockPositions)).data, block: block}
+	if _, q.size, q.inner = x.Shape.Around(axis); axis == gatherAxis {
+		q.block = 1
+	}
+	if c.has(3) {
+		q.zeros = as[float32](c, gathered(c.inOfShape(3, data.Shape.With(axis, (blocks+perByte-1)/perByte)...), blockPositions, blocks)).data
+	} else if q.zeros = newTensor[float32](c, len(q.scales)).data; data.Elem == model.Uint8 {
+		fill(q.zeros, float32(int(1)<<(bits-1)))
+	}
+	shape := slices.Concat(x.Shape[:gatherAxis], indices.shape, x.Shape[gatherAxis+1:])
+	c.checkShape(shape)
+	c.elem = c.in(2).Elem
+	c.result(0, q.dequantize(c, x).reshaped(shape...))
+}

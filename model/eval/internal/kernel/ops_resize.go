@@ -1,0 +1,224 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+)
+
+func resizeKernels() family { return family{"Resize Upsample": resize} }
+
+// A stretch is how one axis is resized. Coordinates are float32, as in onnxruntime, which decides the ties of nearest neighbours.
+type stretch struct {
+	axis, in, out    int
+	scale            float32
+	length           float32 // out, with the fraction that a scale gives it
+	roiStart, roiEnd float32
+}
+
+func resize(c *call) {
+	x, mode, transform := c.in(0), c.Text("mode"), "asymmetric"
+	if c.OpType() == "Resize" && c.Since(11) {
+		transform = c.choice("coordinate_transformation_mode",
+			"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize")
+	}
+	if mode != "bilinear" || c.Since(7) {
+		c.choice("mode", "nearest", "linear", "cubic")
+	}
+	stretches := c.stretches(transform == "tf_crop_and_resize")
+	// Shrinking first keeps what lies between the axes no larger than the input or the output.
+	slices.SortStableFunc(stretches, func(a, b stretch) int { return int(array.FromBool(a.out > a.in)) - int(array.FromBool(b.out > b.in)) })
+	y, outside := x, map[int][]int{}
+	for _, s := range stretches {
+		if s.scale == 1 && s.in == s.out && s.roiStart == 0 && s.roiEnd == 1 {
+			continue
+		}
+		c.require(s.in > 0 || s.out == 0, "axis %d of %s is empty, so it cannot grow", s.axis, c.operand(0))
+		sources := newTensor[float32](c, s.out).data
+		c.each(s.out, 8, func(i int) { sources[i] = s.source(float32(i), transform) })
+		for i, source := range sources {
+			if transform == "tf_crop_and_resize" && !(source >= 0 && source <= float32(s.in-1)) {
+				outside[s.axis], sources[i] = append(outside[s.axis], i), 0
+			}
+		}
+		switch {
+		case mode == "nearest":
+			y = c.takeAlong(y, s.axis, c.nearestPositions(s, sources))
+		case x.Elem.IsFloat() && x.Elem.Bits() <= 32:
+			y = interpolate(c, as[float32](c, y), s, sources).array()
+		default:
+			y = interpolate(c, as[float64](c, y), s, sources).array()
+		}
+	}
+	if y.Elem != x.Elem && x.Elem.IsInteger() {
+		lowest, highest := limits[float64](x.Elem)
+		y = mapEach(c, as[float64](c, y), func(v float64) float64 { return min(max(math.RoundToEven(v), lowest), highest) }).array()
+	}
+	c.set(0, c.extrapolate(c.cast(y, x.Elem), outside))
+}
+
+// extrapolate fills the positions of each axis that lie outside the input.
+func (c *call) extrapolate(y *array.Array, outside map[int][]int) *array.Array {
+	if len(outside) > 0 {
+		y = c.clone(y)
+	}
+	for axis, positions := range outside {
+		value := c.cast(array.Of([]float64{c.Float("extrapolation_value")}), y.Elem)
+		for _, position := range positions {
+			plane := y.Shape.Layout().Sliced(axis, position, 1, 1)
+			c.copy(y, plane, value, array.Layout{}.BroadcastTo(plane.Shape))
+		}
+	}
+	return y
+}
+
+// floatsNamed is like [call.list] for floats. An empty input counts as omitted.
+func (c *call) floatsNamed(name string) []float32 {
+	if slot, ok := c.InputSlot(name); ok && c.has(slot) {
+		return input[float32](c, slot).data
+	}
+	return c.Floats(name)
+}
+
+func (c *call) stretches(crops bool) []stretch {
+	x, scales, roi := c.in(0), c.floatsNamed("scales"), c.floatsNamed("roi")
+	if c.OpType() == "Upsample" && !c.Since(7) {
+		scales = []float32{1, 1, float32(c.Float("height_scale")), float32(c.Float("width_scale"))}
+	}
+	sizes, _ := c.list("sizes")
+	axes := c.axesOrFirst(x.Rank())
+	c.require(len(scales) == 0 || len(sizes) == 0, "it has both scales and sizes, and must have one of them")
+	c.require(len(scales)+len(sizes) == len(axes), "it has %d scales or sizes for %d axes of %s", len(scales)+len(sizes), len(axes), c.operand(0))
+	c.require(!crops || len(roi) == 2*len(axes), "its roi has %d numbers, and must have %d", len(roi), 2*len(axes))
+	stretches := make([]stretch, len(axes))
+	for i, axis := range axes {
+		s := stretch{axis: axis, in: x.Shape[axis], roiEnd: 1}
+		if len(sizes) > 0 {
+			s.out, s.length, s.scale = int(sizes[i]), float32(sizes[i]), float32(sizes[i])/float32(max(s.in, 1))
+		} else {
+			s.scale, s.length = scales[i], scales[i]*float32(s.in)
+			c.require(s.scale > 0 && s.length < 1<<62, "its scales %v must be positive and finite", scales)
+			s.out = int(s.length)
+		}
+		if crops {
+			s.roiStart, s.roiEnd = roi[i], roi[i+len(axes)]
+		}
+		stretches[i] = s
+	}
+	if c.Since(18) && len(sizes) > 0 {
+		c.keepAspectRatio(stretches)
+	}
+	return stretches
+}
+
+func (c *call) keepAspectRatio(stretches []stretch) {
+	policy, scale := c.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"), stretches[0].scale
+	if policy == "stretch" {
+		return
+	}
+	for _, s := range stretches {
+		if (s.scale < scale) == (policy == "not_larger") {
+			scale = s.scale
+		}
+	}
+	for i := range stretches {
+		s := &stretches[i]
+		s.scale, s.length = scale, float32(math.Round(float64(scale*float32(s.in))))
+		s.out = int(s.length)
+	}
+}
+
+// source returns the coordinate in the input of an output position. The conversions keep
+// the compiler from fusing a product with a sum, which would round differently on some processors.
+func (s stretch) source(x float32, transform string) float32 {
+	last := float32(s.in - 1)
+	switch {
+	case transform == "asymmetric":
+		return x / s.scale
+	case transform == "tf_half_pixel_for_nn":
+		return (x + 0.5) / s.scale
+	case transform == "half_pixel_symmetric":
+		return float32(float32(s.in)/2*(1-float32(s.out)/s.length)) + (x+0.5)/s.scale - 0.5
+	case transform == "tf_crop_and_resize" && s.out == 1:
+		return 0.5 * (s.roiStart + s.roiEnd) * last
+	case transform == "tf_crop_and_resize":
+		return float32(s.roiStart*last) + x*(s.roiEnd-s.roiStart)*last/float32(s.out-1)
+	case transform != "half_pixel" && s.out == 1:
+		return 0
+	case transform == "align_corners":
+		return x * last / (s.length - 1)
+	}
+	return (x+0.5)/s.scale - 0.5
+}
+
+func (c *call) nearestPositions(s stretch, sources []float32) []int {
+	// Before version 11, the specification is silent, and this is what onnxruntime does.
+	rounding := map[bool]string{true: "ceil", false: "floor"}[s.scale < 1]
+	if c.OpType() == "Resize" && c.Since(11) {
+		rounding = c.choice("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
+	}
+	round := map[string]func(float64) float64{
+		"floor": math.Floor, "round_prefer_floor": func(v float64) float64 { return math.Ceil(v - 0.5) },
+		"ceil": math.Ceil, "round_prefer_ceil": func(v float64) float64 { return math.Floor(v + 0.5) },
+	}[rounding]
+	positions := scratch[int](c, len(sources))
+	c.each(len(sources), 8, func(i int) { positions[i] = min(max(int(round(float64(sources[i]))), 0), s.in-1) })
+	return positions
+}
+
+// filter returns the weight of an element at a distance, and the distance at which that ends.
+func (c *call) filter() (weight func(distance float64) float64, radius float64) {
+	if c.Text("mode") != "cubic" {
+		return func(d float64) float64 { return max(1-d, 0) }, 1
+	}
+	a := c.Float("cubic_coeff_a")
+	return func(d float64) float64 {
+		switch {
+		case d <= 1:
+			return ((a+2)*d-(a+3))*d*d + 1
+		case d < 2:
+			return ((a*d-5*a)*d+8*a)*d - 4*a
+		}
+		return 0
+	}, 2
+}
+
+// interpolate resizes one axis. Antialiasing widens the filter by as much as the axis shrinks.
+func interpolate[T array.Float](c *call, x tensor[T], s stretch, sources []float32) tensor[T] {
+	weight, radius := c.filter()
+	sharpness, excludesOutside := 1.0, c.Flag("exclude_outside")
+	if c.Flag("antialias") && s.out > 0 {
+		sharpness = min(float64(s.scale), 1)
+	}
+	reach := int(math.Ceil(radius / sharpness))
+	weights, positions := newTensor[T](c, s.out, 2*reach), scratch[int](c, s.out, 2*reach)
+	c.each(s.out, 16*reach, func(i int) {
+		row, source := weights.row(i, 2*reach), float64(sources[i])
+		for k := range row {
+			position := int(math.Floor(source)) - reach + 1 + k
+			positions[i*len(row)+k] = min(max(position, 0), s.in-1)
+			if !excludesOutside || positions[i*len(row)+k] == position {
+				row[k] = T(weight(math.Abs(float64(position)-source) * sharpness))
+			}
+		}
+		total := sumOf[T](row)
+		for k := range row {
+			row[k] /= total
+		}
+	})
+	y := newTensor[T](c, x.shape.With(s.axis, s.out)...)
+	inner := x.shape[s.axis+1:].Len()
+	c.each(len(y.data)/max(inner, 1), 2*reach*inner, func(i int) {
+		sums := y.row(i, inner)
+		for k, factor := range weights.row(i%s.out, 2*reach) {
+			if factor == 0 {
+				continue // an infinity must not leak in as NaN
+			}
+			for j, v := range x.row(i/s.out*s.in+positions[i%s.out*2*reach+k], inner) {
+				sums[j] += factor * v
+			}
+		}
+	})
+	return y
+}
