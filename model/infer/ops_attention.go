@@ -61,7 +61,7 @@ func linearAttention(c *call) {
 		c.setElem(1, c.in(0).elem)
 	}
 	q, v := c.heads(0, "q_num_heads"), c.heads(2, "kv_num_heads")
-	c.set(0, q.batch, q.length, dim.Mul(q.count, v.size))
+	c.set(0, q.batch, q.length, dim.Mul(dim.Max(q.count, v.count), v.size))
 	c.set(1, q.batch, v.count, q.size, v.size)
 }
 

@@ -3,6 +3,7 @@ package infer
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 )
@@ -48,14 +49,11 @@ func runtimeRules() family {
 
 func fusedOperand(c *call, slot int, letter string) shape {
 	in := c.shapeOfLeastRank(slot, 1)
-	last := len(in) - 1
-	if last >= 2 && c.flag("transBatch"+letter) {
-		in = slices.Concat(in[1:last], in[:1], in[last:])
+	var moved shape
+	for _, axis := range op.FusedMatMulAxes(len(in), c.flag("transBatch"+letter), c.flag("trans"+letter)) {
+		moved = append(moved, in[axis])
 	}
-	if last >= 1 && c.flag("trans"+letter) {
-		slices.Reverse(in[last-1:])
-	}
-	return in
+	return moved
 }
 
 func murmurHash(c *call) {

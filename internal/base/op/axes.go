@@ -93,3 +93,15 @@ func SliceRange(size, start, end, step int64) (first, count int64) {
 	}
 	return start, count
 }
+
+// FusedMatMulAxes returns the permutation that onnxruntime's FusedMatMul applies to an operand.
+func FusedMatMulAxes(rank int, transBatch, trans bool) []int {
+	perm := AxisRange(0, rank)
+	if rank > 2 && transBatch {
+		perm = append(AxisRange(1, rank-1), 0, rank-1)
+	}
+	if rank > 1 && trans {
+		perm[rank-2], perm[rank-1] = perm[rank-1], perm[rank-2]
+	}
+	return perm
+}

@@ -74,9 +74,12 @@ var kernels = sync.OnceValue(func() map[operator]Kernel {
 		quantizationKernels(),
 		quantizedProductKernels(),
 		lossKernels(),
+		attentionKernels(),
 		controlKernels(),
 		sequenceKernels(),
 	)
+	add("com.microsoft", fusedKernels(), fusedAttentionKernels(), runtimeKernels())
+	add("ai.onnx.preview", flexAttentionKernels())
 	add("ai.onnx.preview.training", optimizerKernels())
 	add("com.microsoft",
 		fusedConvolutionKernels(),

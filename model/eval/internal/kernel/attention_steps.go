@@ -1,0 +1,76 @@
+package kernel
+
+import (
+	"math"
+
+	"onnxtui/internal/base/array"
+)
+
+// This file holds the steps between an attention's scores and its weights.
+
+// softcap bends the scores into the range that the attribute softcap gives.
+func (a *attention[T]) softcap() {
+	if limit := a.Float("softcap"); limit > 0 {
+		a.then(func(r scoreRow[T]) {
+			for i, score := range r.scores {
+				r.scores[i] = T(limit * math.Tanh(float64(score)/limit))
+			}
+		})
+	}
+}
+
+// addBias adds a tensor that broadcasts to the scores of the first so many keys. The input at a slot is its source.
+func (a *attention[T]) addBias(slot int, bias tensor[T], keyCount int) {
+	shape := a.scoreShape().With(3, keyCount)
+	a.require(bias.shape.BroadcastsTo(shape), "%s does not broadcast to %s, which is [batch,heads,queries,keys]", a.operand(slot), shape)
+	view := bias.shape.Layout().BroadcastTo(shape)
+	a.then(func(r scoreRow[T]) {
+		start, step := r.start(view), view.Strides[3]
+		for i := range min(len(r.scores), keyCount-r.firstKey) {
+			r.scores[i] += bias.data[start+i*step]
+		}
+	})
+}
+
+// maskAsBias returns 0 where a mask is positive, and a penalty elsewhere.
+func maskAsBias[T array.Float, M uint8 | int32](c *call, mask tensor[M], penalty T) tensor[T] {
+	return mapEach(c, mask, func(flag M) T {
+		if flag > 0 {
+			return 0
+		}
+		return penalty
+	})
+}
+
+// hideOutside gives the keys outside a range one low score. That is slower than leaving them out, and
+// is needed if the scores are an output, or if a mask may give every key in the range as low a score.
+func (a *attention[T]) hideOutside(visible keyRange, low T) {
+	a.then(func(r scoreRow[T]) {
+		from, to := visible(r.batch, r.query)
+		fill(r.scores[:from], low)
+		fill(r.scores[to:], low)
+	})
+}
+
+func (a *attention[T]) softmax() { a.then(func(r scoreRow[T]) { softmaxRow(r.scores, r.scores) }) }
+
+// softmaxWithSinks counts one more score for each head, whose weight goes to no value.
+func (a *attention[T]) softmaxWithSinks(sinks []T) {
+	a.then(func(r scoreRow[T]) {
+		peak, rest := logSumExp(r.scores)
+		sink := float64(sinks[r.head])
+		logTotal := max(peak+rest, sink) + math.Log1p(math.Exp(-math.Abs(peak+rest-sink)))
+		for i, score := range r.scores {
+			r.scores[i] = T(math.Exp(float64(score) - logTotal))
+		}
+	})
+}
+
+// recordScores returns an array that run fills with the scores as they are after the steps so far.
+// The keys that are not visible keep zeros.
+func (a *attention[T]) recordScores(keyCount int) tensor[T] {
+	recorded := newTensor[T](a.call, a.scoreShape().With(3, keyCount)...)
+	view := recorded.shape.Layout()
+	a.then(func(r scoreRow[T]) { copy(recorded.data[r.start(view):], r.scores) })
+	return recorded
+}

@@ -1,0 +1,143 @@
+package kernel
+
+import "onnxtui/internal/base/array"
+
+// The inputs of GroupQueryAttention after the queries, keys and values.
+const (
+	groupPastKey = iota + 3
+	groupPastValue
+	groupLastPositions
+	groupTotalLength
+	groupCosines
+	groupSines
+	groupPositions
+	groupBias
+	groupSinks
+	groupKeyScale
+	groupValueScale
+)
+
+// A decodingStep says where a GroupQueryAttention's new tokens lie in the sequences of its batch.
+type decodingStep struct {
+	lastPositions []int64 // of each sequence, with the new tokens and without padding
+	count         int     // of new tokens in each sequence, with padding
+	total         int     // the longest sequence's length
+}
+
+// isPrompt reports whether the sequences start with this step, in which case they may be padded at the end.
+func (s decodingStep) isPrompt() bool { return s.count == s.total }
+
+// start returns the position of a sequence's first new token.
+func (s decodingStep) start(batch int) int {
+	if s.isPrompt() {
+		return 0
+	}
+	return int(s.lastPositions[batch]) + 1 - s.count
+}
+
+func groupQueryAttention(c *call) {
+	if c.has(groupKeyScale) || c.has(groupValueScale) || c.Text("k_quant_type") != "NONE" || c.Text("v_quant_type") != "NONE" {
+		c.unsupported("with a quantized cache")
+	}
+	queries, keys, values := groupOperands(c)
+	batch, count := queries.Shape[0], queries.Shape[2]
+	step := decodingStep{as[int64](c, c.inOfLen(groupLastPositions, batch)).data, count, int(c.scalarInt(groupTotalLength))}
+	c.require(step.total >= count, "its total_sequence_length is %d, which is less than its %d new tokens", step.total, count)
+	if step.isPrompt() {
+		c.checkRange(groupLastPositions, step.lastPositions, -1, step.total-1)
+	} else {
+		c.checkRange(groupLastPositions, step.lastPositions, count-1, step.total-1)
+	}
+	if c.Int("do_rotary") == 1 {
+		r := newRotation(c, groupCosines, 2, step.positions(c), c.Int("rotary_interleaved") == 1)
+		queries, keys = r.apply(c, queries), r.apply(c, keys)
+	}
+	keys, values = step.present(c, groupPastKey, keys), step.present(c, groupPastValue, values)
+	c.set(1, keys)
+	c.set(2, values)
+	attendInGroups(newAttention[float32](c, queries, keys, values), step)
+}
+
+// groupOperands returns the queries, keys and values, which the first input may hold side by side.
+func groupOperands(c *call) (queries, keys, values *array.Array) {
+	heads, keyHeads := c.positive("num_heads"), c.positive("kv_num_heads")
+	if !c.has(1) && !c.has(2) {
+		x, size := c.in(0), c.headSize(0, heads+2*keyHeads)
+		return c.splitHeads(x, 0, heads, size), c.splitHeads(x, heads*size, keyHeads, size), c.splitHeads(x, (heads+keyHeads)*size, keyHeads, size)
+	}
+	size := c.headSize(0, heads)
+	shape := c.in(0).Shape.With(2, keyHeads*size)
+	keys, values = c.splitHeads(c.inOfShape(1, shape...), 0, keyHeads, size), c.splitHeads(c.inOfShape(2, shape...), 0, keyHeads, size)
+	return c.splitHeads(c.in(0), 0, heads, size), keys, values
+}
+
+// positions returns each new token's position for the rotation. In a prompt, only the first of position_ids counts.
+func (s decodingStep) positions(c *call) []int64 {
+	batch, start := len(s.lastPositions), func(batch int) int64 { return int64(s.start(batch)) }
+	switch {
+	case !c.has(groupPositions):
+	case s.isPrompt() && c.in(groupPositions).Len() > 0:
+		first := c.ints(groupPositions)[0]
+		start = func(int) int64 { return first }
+	default:
+		return as[int64](c, c.inOfShape(groupPositions, batch, s.count)).data
+	}
+	return consecutivePositions(c, batch, s.count, start)
+}
+
+// present returns a cache that holds each sequence's past, then its new keys or values, and then zeros.
+// It is as long as the past cache, unless the longest sequence needs more.
+func (s decodingStep) present(c *call, slot int, added *array.Array) *array.Array {
+	past := c.part(added, 2, 0, 0)
+	if c.hasCaches(groupPastKey) {
+		past = c.cache(slot, added)
+	}
+	present := c.new(added.Elem, added.Shape.With(2, max(past.Shape[2], s.total))...)
+	for batch := range s.lastPositions {
+		start := s.start(batch)
+		if start > past.Shape[2] {
+			c.fail("%s puts %d tokens before the new ones, and the past cache has %d", c.operand(groupLastPositions), start, past.Shape[2])
+		}
+		c.copySpan(present, 0, past, 0, batch, 2, start)
+		c.copySpan(present, start, added, 0, batch, 2, s.count)
+	}
+	return present
+}
+
+// attendInGroups lets a padding token see the tokens before the padding. onnxruntime leaves its result undefined.
+func attendInGroups(a *attention[float32], step decodingStep) {
+	c, window := a.call, int(a.Int("local_window_size"))
+	a.visible = func(batch, query int) (from, to int) {
+		to = min(step.start(batch)+query, int(step.lastPositions[batch])) + 1
+		if window >= 0 {
+			from = max(to-window, 0)
+		}
+		return from, to
+	}
+	a.softcap()
+	if c.has(groupBias) {
+		bias := as[float32](c, c.inOfRank(groupBias, 4))
+		a.addBias(groupBias, bias, max(bias.shape[3], step.total))
+	}
+	const beforeSoftmax, afterSoftmax = 1, 2
+	var scores tensor[float32]
+	record := func(stage int64) {
+		if c.wants(3) && c.Int("qk_output") == stage {
+			scores = a.recordScores(step.total)
+		}
+	}
+	record(beforeSoftmax)
+	switch heads := a.queries.shape[1]; {
+	case c.has(groupSinks):
+		a.softmaxWithSinks(as[float32](c, c.inOfShape(groupSinks, heads)).data)
+	case c.Int("smooth_softmax") == 1:
+		a.softmaxWithSinks(newTensor[float32](c, heads).data)
+	default:
+		a.softmax()
+	}
+	record(afterSoftmax)
+	c.set(0, c.cast(c.joinHeads(a.run()), c.elem))
+	if scores.shape != nil {
+		c.result(3, scores)
+	}
+}

@@ -1,0 +1,91 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+)
+
+// runtimeKernels covers onnxruntime's small operators, most of which came before the standard's own.
+func runtimeKernels() family {
+	return family{
+		"GatherND": indexingKernels()["GatherND"],
+		"Trilu":    trilu,
+		"Range": func(c *call) {
+			if !c.has(2) {
+				c.inputs = append(c.inputs[:2:2], array.Of([]int64{1}))
+			}
+			generatorKernels()["Range"](c)
+		},
+		"ExpandDims": func(c *call) {
+			shape := c.in(0).Shape
+			c.reshapeTo(slices.Insert(slices.Clone(shape), c.axis(c.scalarInt(1), len(shape)+1), 1))
+		},
+		"Inverse": inverse,
+		"CDist":   pairwiseDistances,
+	}
+}
+
+// inverse is Gauss-Jordan elimination with partial pivoting. A singular matrix gives infinities and NaN.
+func inverse(c *call) {
+	x := as[float64](c, c.clone(c.inOfLeastRank(0, 2)))
+	n := x.shape[len(x.shape)-1]
+	c.require(x.shape[len(x.shape)-2] == n, "%s must hold square matrices", c.operand(0))
+	y := newTensor[float64](c, x.shape...)
+	c.each(len(y.data)/max(n*n, 1), n*n*n, func(i int) {
+		first, end := i*n, (i+1)*n
+		for k := range n {
+			y.row(first+k, n)[k] = 1
+		}
+		for k := range n {
+			c.poll()
+			pivot := first + k
+			for r := pivot + 1; r < end; r++ {
+				if math.Abs(x.row(r, n)[k]) > math.Abs(x.row(pivot, n)[k]) {
+					pivot = r
+				}
+			}
+			eliminate(x, y, first, k, pivot)
+		}
+	})
+	c.result(0, y)
+}
+
+// eliminate makes column k of the matrix that starts at a row of x that of the identity, and does the same to the rows of y.
+func eliminate(x, y tensor[float64], first, k, pivot int) {
+	n := x.shape[len(x.shape)-1]
+	divisor := x.row(pivot, n)[k]
+	for _, t := range []tensor[float64]{x, y} {
+		to, from := t.row(first+k, n), t.row(pivot, n)
+		for j := range to {
+			from[j], to[j] = to[j], from[j]/divisor
+		}
+	}
+	for r := first; r < first+n; r++ {
+		if factor := -x.row(r, n)[k]; r != first+k {
+			addScaled(x.row(r, n), x.row(first+k, n), factor)
+			addScaled(y.row(r, n), y.row(first+k, n), factor)
+		}
+	}
+}
+
+func pairwiseDistances(c *call) {
+	metric := c.Text("metric")
+	if metric != "sqeuclidean" && metric != "euclidean" {
+		c.unsupported("with the metric " + metric)
+	}
+	a := as[float64](c, c.inOfRank(0, 2))
+	rows, size := c.inOfRank(1, 2).Shape[0], a.shape[1]
+	b, y := as[float64](c, c.inOfShape(1, rows, size)), newTensor[float64](c, a.shape[0], rows)
+	c.each(len(y.data), size, func(i int) {
+		other := b.row(i%rows, size)
+		for j, v := range a.row(i/rows, size) {
+			y.data[i] += (v - other[j]) * (v - other[j])
+		}
+		if metric == "euclidean" {
+			y.data[i] = math.Sqrt(y.data[i])
+		}
+	})
+	c.result(0, y)
+}
