@@ -95,7 +95,7 @@ func (w Window) Spread(axis, out, kernel, extra, wanted int) Slide {
 	case wanted >= 0:
 		s.In = wanted
 	case w.IsSame():
-		s.In = out * s.Stride
+		s.In = min(out*s.Stride, full)
 	default:
 		s.In = full - s.Before - s.After
 		return s

@@ -19,8 +19,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import onnx
-import onnxruntime
-from engine import Value, serialize
+from engine import RefusedError, Value, run_reference, serialize
 from numpy.typing import DTypeLike, NDArray
 from onnx import helper, numpy_helper
 from runtime import Job, serve
@@ -109,22 +108,14 @@ def build(case: Case, with_weights: bool) -> tuple[onnx.ModelProto, dict[str, Va
     return model, feeds
 
 
-def reference_outputs(model: onnx.ModelProto, feeds: dict[str, Value]) -> list[Value]:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level, options.intra_op_num_threads = 4, 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    return list(session.run(None, feeds))
-
-
 def files_of(draw: Callable[[Rng], Case], number: int) -> dict[str, bytes]:
     rng = np.random.default_rng([zlib.crc32(draw.__name__.encode()), number])
     for _ in range(50):
         case = draw(rng)
         model, feeds = build(case, with_weights=number % 2 == 0)
         try:
-            outputs = case.expected or reference_outputs(model, feeds)
-        except Exception as error:  # onnxruntime's errors have no common class
+            outputs = case.expected or run_reference(model.SerializeToString(), feeds)
+        except RefusedError as error:
             refusal = error
             continue
         for declared, value in zip(model.graph.output, outputs, strict=True):

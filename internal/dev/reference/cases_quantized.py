@@ -92,7 +92,7 @@ def convolutions(rng: Rng) -> Case:
 def layers(rng: Rng) -> Case:
     dtype, shape = byte_type(rng), between(rng, 2, 5, 4)
     x, other, output = quantized(rng, shape, dtype), quantized(rng, shape[-1:], dtype), quantized(rng, [], dtype)[1:]
-    pooling = {"kernel_shape": [2, 2], "pads": [1, 0, 0, 1]}
+    pooling, lowest = {"kernel_shape": [2, 2], "pads": [1, 0, 0, 1]}, np.array(np.iinfo(dtype).min, dtype)
     case = pick(
         rng,
         Case(pick(rng, "QLinearAdd", "QLinearMul"), x + other + output),
@@ -102,7 +102,7 @@ def layers(rng: Rng) -> Case:
         Case("NhwcMaxPool", x[:1], pooling),
         Case("QLinearConcat", output + x + quantized(rng, shape, dtype), {"axis": pick(rng, 0, 1, -1)}),
         Case("QLinearWhere", [sample(rng, shape, np.bool_), *x, *other, *output]),
-        Case("QLinearSoftmax", [*x, np.array(1 / 256, np.float32), output[1]], {"axis": 1, "opset": pick(rng, 11, 13)}),
+        Case("QLinearSoftmax", [*x, np.array(1 / 256, np.float32), lowest], {"axis": 1, "opset": pick(rng, 11, 13)}),
     )
     case.domain = RUNTIME
     return case
@@ -131,7 +131,7 @@ def matmul_n_bits(rng: Rng) -> Case:
 
 @generator
 def gather_blocks(rng: Rng) -> Case:
-    bits, blocks = pick(rng, 4, 8), pick(rng, 1, 2, 3)
+    bits, blocks = pick(rng, 4, 8), pick(rng, 2, 4)  # onnxruntime misplaces the zero points of an odd number
     data, zeros = sample(rng, [5, blocks * 2 * bits], np.uint8), sample(rng, [5, -(-blocks * bits // 8)], np.uint8)
     inputs = [data, rng.integers(-5, 5, [2, 3]), scale(rng, [5, blocks]), pick(rng, None, zeros)]
     return Case("GatherBlockQuantized", inputs, {"bits": bits, "block_size": 16}, domain=RUNTIME)

@@ -1,4 +1,8 @@
-"""Element-wise arithmetic, broadcasting, reductions, products, slicing and indexing."""
+"""Element-wise arithmetic, broadcasting, reductions, products, slicing and indexing.
+
+Some cases are not drawn, because onnxruntime gets them wrong: it ignores a negative axis when it reduces an empty tensor,
+and returns uninitialized memory for a matrix times an empty vector and for a ReverseSequence of length 0.
+"""
 
 from typing import Any
 
@@ -109,6 +113,8 @@ def reduction(rng: Rng) -> Case:
     op = "Reduce" + pick(rng, "Sum", "Mean", "Prod", "Max", "Min", "L1", "L2", "SumSquare", "LogSum", "LogSumExp")
     x = any_tensor(rng, 1, pick(rng, np.float32, np.float64, np.int32 if op[6:] in ("Sum", "Mean", "Max", "L1") else np.float32))
     axes, attributes = pick(rng, None, some_axes(rng, x.ndim), some_axes(rng, x.ndim)), {"keepdims": pick(rng, 0, 1)}
+    if axes and x.size == 0:
+        axes = [axis % x.ndim for axis in axes]
     if op == "ReduceLogSum":
         x = np.abs(x)
     if rng.random() < 0.4:
@@ -120,13 +126,15 @@ def reduction(rng: Rng) -> Case:
 def along_an_axis(rng: Rng) -> Case:
     x = any_tensor(rng, 1, np.float32)
     axis, flag, other = any_axis(rng, x.ndim), pick(rng, 0, 1), pick(rng, 0, 1)
-    ties = sample(rng, x.shape, np.int32)
+    ties = sample(rng, x.shape if x.shape[axis] else [1] * x.ndim, np.int32)
+    if x.size == 0:
+        axis %= x.ndim
     return pick(
         rng,
         Case(pick(rng, "Softmax", "LogSoftmax", "Hardmax"), [x], {"axis": axis}, pick(rng, 11, 13)),
         Case(pick(rng, "ArgMax", "ArgMin"), [ties], {"axis": axis, "keepdims": flag, "select_last_index": other}),
         Case("CumSum", [x, np.array(axis)], {"exclusive": flag, "reverse": other}),
-        Case("TopK", [ties, ints(int(rng.integers(x.shape[axis] + 1)))], {"axis": axis, "largest": flag}, outputs=2),
+        Case("TopK", [ties, ints(int(rng.integers(ties.shape[axis] + 1)))], {"axis": axis, "largest": flag}, outputs=2),
         Case("Unique", [ties // 6], {"axis": pick(rng, None, axis), "sorted": flag}, outputs=4),
     )
 
@@ -135,6 +143,8 @@ def along_an_axis(rng: Rng) -> Case:
 def matmul(rng: Rng) -> Case:
     batch, (m, k, n), dtype = sizes(rng, 2, 3), sizes(rng, 3, 9), any_type(rng)
     a, b = pick(rng, [k], [*narrowed(rng, batch), m, k], [m, k]), pick(rng, [k], [*narrowed(rng, batch), k, n], [k, n])
+    if k == 0:
+        b = [k, n]
     return Case("MatMul", [sample(rng, a, dtype), sample(rng, b, dtype)])
 
 
@@ -159,7 +169,7 @@ def einsum(rng: Rng) -> Case:
 @generator
 def determinant(rng: Rng) -> Case:
     n = pick(rng, 1, 2, 5)
-    return Case("Det", [sample(rng, [*between(rng, 1, 3, pick(rng, 0, 2)), n, n])], tolerance=1e-4)
+    return Case("Det", [sample(rng, [*between(rng, 1, 3, pick(rng, 0, 2)), n, n]) + 5 * np.eye(n, dtype=np.float32)[::-1]])
 
 
 @generator
@@ -239,7 +249,7 @@ def gather_and_scatter(rng: Rng) -> Case:
 def selection(rng: Rng) -> Case:
     x = any_tensor(rng, 2, np.float32)
     axis, batch = any_axis(rng, x.ndim), pick(rng, 0, 1)
-    lengths = rng.integers(x.shape[1 - batch] + 1, size=x.shape[batch])
+    lengths = 1 + rng.integers(max(x.shape[1 - batch], 1), size=x.shape[batch])
     return pick(
         rng,
         Case("NonZero", [x > 0]),

@@ -65,6 +65,9 @@ def pool(rng: Rng, op: str, opset: int, dilated: bool, dtype: Any = np.float32) 
     rank = pick(rng, 1, 2, 2, 3)
     kernel, attributes = window(rng, rank, dilated)
     attributes |= {"kernel_shape": kernel, "ceil_mode": pick(rng, 0, 1) if opset >= 10 else None}
+    if attributes["strides"] and "SAME" in (attributes["auto_pad"] or ""):
+        # For a stride beyond the kernel, onnxruntime pads by a negative amount, unlike in its convolutions.
+        attributes["strides"] = [min(pair) for pair in zip(kernel, attributes["strides"], strict=True)]
     return Case(op, [sample(rng, image(rng, pick(rng, 1, 2), rank), dtype)], attributes, opset)
 
 
@@ -80,7 +83,9 @@ def max_pool(rng: Rng) -> Case:
 def average_pool(rng: Rng) -> Case:
     opset = pick(rng, 7, 11, 19, 22)
     case = pool(rng, "AveragePool", opset, opset >= 19)
-    case.attributes["count_include_pad"] = pick(rng, 0, 1)
+    # Before version 19, onnxruntime also counts the part of a kernel that is larger than the input.
+    fits = all(k <= size for k, size in zip(case.attributes["kernel_shape"], case.inputs[0].shape[2:], strict=True))
+    case.attributes["count_include_pad"] = pick(rng, 0, 1) if fits or opset >= 19 else 0
     return case
 
 

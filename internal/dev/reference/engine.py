@@ -1,13 +1,16 @@
 """Running a model through the real binary, and comparing its outputs with a reference's."""
 
+import functools
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 
 # An array, a list of values, a dict of scalars, or None for an empty optional.
@@ -15,7 +18,7 @@ Value: TypeAlias = Any
 
 
 class RefusedError(Exception):
-    """The binary stopped at a node, and said why."""
+    """An engine did not run a model, and said why."""
 
 
 def read_value(path: Path, declared: onnx.TypeProto) -> Value:
@@ -63,6 +66,33 @@ def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value]) -> list[
             raise RuntimeError(f"exit status {done.returncode}: {done.stderr.strip()}")
         outputs = onnx.load(path, load_external_data=False).graph.output
         return [read_value(saved / f"output_{i}.pb", output.type) for i, output in enumerate(outputs)]
+
+
+def run_unoptimized(model: bytes | str, feeds: dict[str, Value]) -> list[Value] | str:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    try:
+        return list(onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"]).run(None, feeds))
+    except Exception as error:  # onnxruntime's errors have no common class
+        return str(error)
+
+
+@functools.cache
+def worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1)
+
+
+def run_reference(model: bytes | str, feeds: dict[str, Value]) -> list[Value]:
+    """Return onnxruntime's outputs. It runs in another process, since odd sizes can crash it."""
+    try:
+        outputs = worker().submit(run_unoptimized, model, feeds).result()
+    except BrokenProcessPool:
+        worker.cache_clear()
+        outputs = "onnxruntime crashed"
+    if isinstance(outputs, str):
+        raise RefusedError(outputs)
+    return outputs
 
 
 def difference(got: Value, want: Value, rtol: float = 0, atol: float = 0, of_largest: float = 0) -> str:
