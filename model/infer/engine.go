@@ -110,7 +110,10 @@ func (e *engine) sources(f *frame, g *model.Graph, arguments []*value) {
 		case hasDefault && !admitsOtherShapes(declared):
 			continue
 		}
-		f.values.set(v, e.identify(declared, 1))
+		if declared = e.identify(declared, 1); e.options.tracer != nil && g == g.Model().Graph() && !v.IsWeight() {
+			declared = e.options.tracer.input(in.Type, declared)
+		}
+		f.values.set(v, declared)
 	}
 }
 
@@ -122,15 +125,10 @@ func admitsOtherShapes(v *value) bool {
 func (e *engine) node(c *call, n model.Node) {
 	c.start(n)
 	version, _ := c.opsets.Version(n.Domain())
-	if c.schema = opset.Lookup(n.Domain(), n.OpType(), version); c.schema != nil {
-		c.apply(e.rules[operator{n.Domain(), n.OpType()}])
-	} else if f := n.Function(); f != nil {
-		c.callFunction(f)
-	}
-	if !c.enteredSubgraphs {
-		for _, sub := range n.Subgraphs() {
-			c.maybe(func() { e.graph(c.frame, sub, nil) })
-		}
+	if c.schema = opset.Lookup(n.Domain(), n.OpType(), version); e.options.tracer != nil {
+		e.options.tracer.visit(c)
+	} else {
+		c.evaluate()
 	}
 	for slot, out := range c.outputs {
 		v, ok := n.Output(slot)
@@ -144,6 +142,20 @@ func (e *engine) node(c *call, n model.Node) {
 			out = c.reconcile(v.Name(), out, t)
 		}
 		c.frame.values.set(v, e.identify(out, 0))
+	}
+}
+
+// evaluate sets the node's outputs, and goes through its subgraphs.
+func (c *call) evaluate() {
+	if c.schema != nil {
+		c.apply(c.rules[operator{c.node.Domain(), c.node.OpType()}])
+	} else if f := c.node.Function(); f != nil {
+		c.callFunction(f)
+	}
+	if !c.enteredSubgraphs {
+		for _, sub := range c.node.Subgraphs() {
+			c.maybe(func() { c.graph(c.frame, sub, nil) })
+		}
 	}
 }
 

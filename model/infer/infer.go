@@ -28,7 +28,7 @@ type Options struct {
 
 	// typesOnly skips the work that gives nothing but shapes.
 	typesOnly bool
-	trace     *trace
+	tracer    tracer
 }
 
 // Run infers the types of a model's values.

@@ -43,14 +43,26 @@ func gemm(c *call, bSlot, biasSlot int) {
 	}
 }
 
-func einsum(c *call) {
-	const ellipsis = '.'
+const ellipsis = '.'
+
+// einsumTerms returns the labels of each input's axes and of the output's.
+func einsumTerms(c *call) (terms []string, result string) {
 	equation := strings.NewReplacer(" ", "", "...", string(ellipsis)).Replace(c.text("equation"))
 	left, right, explicit := strings.Cut(equation, "->")
-	terms := strings.Split(left, ",")
+	terms = strings.Split(left, ",")
 	if len(terms) != len(c.inputs) {
 		c.conflict("the equation %q has %d terms for %d inputs", c.text("equation"), len(terms), len(c.inputs))
 	}
+	if !explicit {
+		once := slices.DeleteFunc([]byte(left), func(b byte) bool { return b == ',' || b == ellipsis || strings.Count(left, string(b)) > 1 })
+		slices.Sort(once)
+		right = string(ellipsis) + string(once)
+	}
+	return terms, right
+}
+
+func einsum(c *call) {
+	terms, right := einsumTerms(c)
 	sizes := map[byte]shape{}
 	for slot, term := range terms {
 		rest := c.shape(slot)
@@ -65,11 +77,6 @@ func einsum(c *call) {
 			}
 			sizes[label], rest = c.broadcast(sizes[label], rest[:n]), rest[n:]
 		}
-	}
-	if !explicit {
-		once := slices.DeleteFunc([]byte(left), func(b byte) bool { return b == ',' || b == ellipsis || strings.Count(left, string(b)) > 1 })
-		slices.Sort(once)
-		right = string(ellipsis) + string(once)
 	}
 	var out shape
 	for _, label := range []byte(right) {

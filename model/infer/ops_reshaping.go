@@ -23,9 +23,7 @@ func reshapingRules() family {
 
 func reshape(c *call) {
 	target, in := c.listOrAttribute(1, "shape"), c.in(0)
-	if c.need(target != nil); c.options.trace != nil {
-		target = c.options.trace.follow(c, target)
-	}
+	c.need(target != nil)
 	out, rest := slices.Clone(target), -1
 	for i, d := range target {
 		switch {

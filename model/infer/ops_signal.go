@@ -24,6 +24,14 @@ var two = dim.Const(2)
 
 func oneSided(length dim.Expr) dim.Expr { return dim.Div(length, two).Plus(1) }
 
+func dftAxis(c *call) int {
+	given := dim.Const(c.intOr("axis", -2))
+	if c.has(2) {
+		given = c.scalar(2)
+	}
+	return c.axes(shape{given}, c.rank(0))[0]
+}
+
 func dft(c *call) {
 	out := c.shapeOfLeastRank(0, 2)
 	toReal := c.flag("inverse") && c.flag("onesided")
@@ -37,11 +45,7 @@ func dft(c *call) {
 		return
 	}
 	c.set(0, append(make(shape, len(out)-1), parts)...)
-	given := dim.Const(c.intOr("axis", -2))
-	if c.has(2) {
-		given = c.scalar(2)
-	}
-	length := &out[c.axes(shape{given}, len(out))[0]]
+	length := &out[dftAxis(c)]
 	switch {
 	case c.has(1):
 		*length = c.scalar(1)

@@ -21,6 +21,8 @@ type value struct {
 	inner  *value   // of a sequence, a map or an optional
 	items  []*value // of a sequence, if its length is known; never nil then
 	opaque *model.Type
+
+	mark *mark // only a tracer sets it
 }
 
 var unknown = &value{}

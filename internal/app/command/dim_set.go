@@ -52,29 +52,62 @@ func setDim(in model.Value, l Line) (Result, error) {
 	}
 	now, _ := edited.Graph().Value(in.Name())
 	result := Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", in.Name(), now.Type())}
-	if len(report.Rewritten) > 0 {
-		result.Notes = append(result.Notes, "Rewrote the targets of "+display.Plural(len(report.Rewritten), "Reshape")+".")
-	}
-	if len(report.Unproven) > 0 {
-		result.Notes = append(result.Notes, "Could not prove which entry of the target is this dim, so these Reshapes still pin the old size: "+nodeList(report.Unproven)+".")
-	}
-	if len(report.Assumed) > 0 {
-		result.Notes = append(result.Notes, "Took the first of several 1s for this dim, so check these: "+nodeList(report.Assumed)+".")
-	}
 	was := in.Type().Shape[axis]
-	if alike := inputsWith(edited, axis, was); len(alike) > 0 && was != d && was != (model.Dim{}) {
-		result.remind(func(m *model.Model) string { return stillHaving(m, axis, was) })
-	} else if size, fixed := was.Size(); fixed && size > 0 && len(report.Unproven) == 0 {
+	othersMayFollow := was != d && was != (model.Dim{}) && len(inputsWith(edited, axis, was)) > 0
+	waiting := report.Waiting
+	if othersMayFollow {
+		report.Waiting = nil // the reminder names them, for as long as it holds
+	}
+	result.Notes = dimNotes(report)
+	if same := inputsWith(in.Graph().Model(), axis, d); len(same) > 0 && isFixed(d) && isFixed(was) && was != d {
+		result.Notes = append(result.Notes, fmt.Sprintf("Took the %s on that axis of %s for the same dim.", d, display.List(same, 6)))
+	}
+	if othersMayFollow {
+		result.remind(func(m *model.Model) string { return stillHaving(m, axis, was, waiting) })
+	} else if size, fixed := was.Size(); fixed && size > 0 && len(report.Unproven)+len(waiting) == 0 {
 		result.Notes = append(result.Notes, obstacles(in.Graph().Model(), now, axis, size)...)
 	}
 	return result, nil
 }
 
-func stillHaving(m *model.Model, axis int, was model.Dim) string {
-	if alike := inputsWith(m, axis, was); len(alike) > 0 {
-		return fmt.Sprintf("These inputs still have %s on that axis: %s.", was, display.List(alike, 6))
+func isFixed(d model.Dim) bool {
+	_, fixed := d.Size()
+	return fixed
+}
+
+func stillHaving(m *model.Model, axis int, was model.Dim, waiting []model.Node) string {
+	alike := inputsWith(m, axis, was)
+	if len(alike) == 0 {
+		return ""
 	}
-	return ""
+	note := fmt.Sprintf("These inputs still have %s on that axis: %s.", was, display.List(alike, 6))
+	if len(waiting) > 0 {
+		note += " Until they have the new dim, these nodes may fail: " + nodeList(waiting) + "."
+	}
+	return note
+}
+
+func dimNotes(report edit.DimReport) (notes []string) {
+	if len(report.Rewritten) > 0 {
+		notes = append(notes, "Rewrote the targets of "+display.Plural(len(report.Rewritten), "Reshape")+".")
+	}
+	for _, list := range []struct {
+		nodes []model.Node
+		text  string
+	}{
+		{report.Adapted, "Made the constant inputs of these nodes follow the dim"},
+		{report.Unproven, "Warning: Could not prove where the dim goes, so these Reshapes are unchanged and may fail or mix samples"},
+		{report.Assumed, "Warning: Guessed among several places for the dim, such as the first of several 1s, so check these Reshapes"},
+		{report.Mixing, "Warning: These nodes work across the dim or use its size, so if it is a batch, they mix its samples"},
+		{report.Unchecked, "Warning: Could not prove that these nodes take another size and keep samples apart"},
+		{report.Waiting, "Warning: These nodes also read an input that has the old size, so run `dim set` on that input too"},
+		{report.Interleaved, "Warning: The dim is an inner part of an axis in the outputs of these nodes, so samples are interleaved there"},
+	} {
+		if len(list.nodes) > 0 {
+			notes = append(notes, list.text+": "+nodeList(list.nodes)+".")
+		}
+	}
+	return notes
 }
 
 // inputsWith leaves out a loss's target, which follows the prediction.
@@ -106,7 +139,8 @@ func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes 
 	}
 	types := infer.Run(tried)
 	if cutting := cuttingBack(types, was, size); len(cutting) > 0 {
-		notes = append(notes, fmt.Sprintf("These give %d on that axis even for %d, and may drop data: %s.", was, size, nodeList(cutting)))
+		const format = "Warning: These give %d on that axis even for %d, and may drop data: %s."
+		notes = append(notes, fmt.Sprintf(format, was, size, nodeList(cutting)))
 	}
 	problems, _ := checker.Options{Types: types}.Check(context.Background(), tried) // only a context or an option can fail it
 	problems = slices.DeleteFunc(problems, func(p checker.Problem) bool {
@@ -120,7 +154,7 @@ func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes 
 		problems = slices.DeleteFunc(problems, func(p checker.Problem) bool { return known[p.Message] })
 	}
 	for _, p := range problems[:min(len(problems), 3)] {
-		notes = append(notes, fmt.Sprintf("At a size of %d, %s.", size, p.Message))
+		notes = append(notes, fmt.Sprintf("Warning: At a size of %d, %s.", size, p.Message))
 	}
 	return notes
 }

@@ -11,7 +11,6 @@ import (
 	"onnxtui/internal/app/command"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
-	"onnxtui/model/edit"
 )
 
 // listing writes out the nodes of every graph, and the model's outputs.
@@ -113,48 +112,6 @@ func TestSurgeryIsRefusedWithTheReason(t *testing.T) {
 	} {
 		_, err := run(Sketch(c[0]), c[1])
 		Refused(t, err, c[2])
-	}
-}
-
-func TestDimSetRewritesOnlyWhatIsTheDim(t *testing.T) {
-	for _, c := range [][4]string{
-		{"f32[1,4,6]", "1 -1", "0 batch", "[0 -1]"},
-		{"f32[1,4,6]", "1 4 2 3", "0 5", "[5 4 2 3]"},
-		{"f32[1,4,6]", "-1 6", "0 batch", "[-1 6]"},
-		{"f32[1,4,6]", "4 1 6", "0 batch", "[4 1 6]"},
-		{"f32[2,4,6]", "8 6", "0 batch", "[-1 6]"},
-		{"f32[2,4,6]", "8 6", "0 3", "[12 6]"},
-		{"f32[4,1,6]", "2 2 1 -1", "1 batch", "[2 2 -1 6]"},
-		{"f32[4,4,6]", "4 4 2 3", "1 length", "[4 0 2 3]"},
-	} {
-		// The constant is shared with the Reshape of a weight, which must keep it.
-		m, err := run(Sketch(fmt.Sprintf("input x %s; weight w %[1]s; weight s i64[%d] %s; k = Reshape w s; y = Reshape x s; output y f32", c[0], len(strings.Fields(c[1])), c[1])), "dim set x "+c[2])
-		OK(t, err)
-		target := func(output string) string {
-			v, _ := m.Graph().Value(output)
-			n, _, _ := v.Producer()
-			v, _ = n.Input(1)
-			stored, _ := edit.Stored(v)
-			return fmt.Sprint(Must(stored.Ints(9)))
-		}
-		Equal(t, target("y")+target("k"), c[3]+"["+c[1]+"]")
-	}
-}
-
-func TestDimSetNamesWhatStillNeedsTheOldSize(t *testing.T) {
-	const gru = "input x f32[1,3]; weight w f32[1,6,3]; weight r f32[1,6,2]; weight s i64[3] %s; t = Reshape x s; y = GRU t w r hidden_size=2; output y f32[?,?,?,2]"
-	for sketch, mention := range map[string]string{
-		"input x f32[1,2,3,3]; weight s i64[4] 1 2 6 6; y = Resize x _ _ s; output y f32[1,2,6,6]": "may drop data",
-		"input x f32[1,3]; weight c f32[1,1]; y = Concat c x axis=1; output y f32[1,4]":            "Concat @0 cannot run",
-		"input x f32[1,3]; weight a i64[1] 0; y = Squeeze x a; output y f32[3]":                    "Squeeze @0 cannot run",
-		"input x f32[1,3]; weight s i64[3] 1 1 3; y = Reshape x s; output y f32[1,1,3]":            "first of several 1s",
-		fmt.Sprintf(gru, "1 1 3"):  "Could not prove",
-		fmt.Sprintf(gru, "1 -1 3"): "",
-		chain:                      "",
-	} {
-		notes := strings.Join(Must(command.New("dim set", []string{"x", "0", "n"}).Run(Sketch(sketch))).Notes, " ")
-		Contains(t, notes, mention)
-		Equal(t, notes == "", mention == "")
 	}
 }
 

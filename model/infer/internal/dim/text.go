@@ -148,6 +148,11 @@ func evaluate(tree ast.Expr, lookup func(string) Expr) Expr {
 
 // Substitute returns e with each name replaced. A hidden size has the name "".
 func (e Expr) Substitute(replace func(name string) Expr) Expr {
+	return e.rewrite(func(a *atom) Expr { return replace(a.name) })
+}
+
+// rewrite returns e with each name and hidden size replaced.
+func (e Expr) rewrite(replace func(*atom) Expr) Expr {
 	if e.poly == nil {
 		return e
 	}
@@ -155,21 +160,21 @@ func (e Expr) Substitute(replace func(name string) Expr) Expr {
 	for _, t := range e.poly.terms {
 		product := Const(t.coefficient)
 		for _, a := range t.factors {
-			product = Mul(product, a.substitute(replace))
+			product = Mul(product, a.rewrite(replace))
 		}
 		sum = Add(sum, product)
 	}
 	return sum
 }
 
-func (a *atom) substitute(replace func(string) Expr) Expr {
+func (a *atom) rewrite(replace func(*atom) Expr) Expr {
 	if a.op == opName {
-		return replace(a.name)
+		return replace(a)
 	}
 	apply := [...]func(a, b Expr) Expr{opDiv: Div, opMod: Mod, opMin: Min, opMax: Max}[a.op]
-	result := a.args[0].Substitute(replace)
+	result := a.args[0].rewrite(replace)
 	for _, arg := range a.args[1:] {
-		result = apply(result, arg.Substitute(replace))
+		result = apply(result, arg.rewrite(replace))
 	}
 	return result
 }

@@ -1,0 +1,160 @@
+package edit
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/internal/dimtrace"
+	"onnxtui/model/onnxpb"
+)
+
+// A dimFixer gives nodes the inputs with which they follow a changed dim.
+type dimFixer struct {
+	source inputAxis // where the dim can be read when the model runs
+	fixes  map[model.Use]dimtrace.Fix
+	namer  *model.Namer
+
+	// inPlace holds the new data of each stored list that has been looked at, or nil if its readers disagree.
+	inPlace map[*onnxpb.TensorProto][]int64
+
+	graph *model.Graph
+	nodes []*onnxpb.NodeProto // of graph, so far
+}
+
+// applyFixes takes fixes for a snapshot that differs from m only in its inputs' dims.
+func applyFixes(m *model.Model, source inputAxis, fixes []dimtrace.Fix) *model.Model {
+	f := &dimFixer{source: source, fixes: map[model.Use]dimtrace.Fix{}, namer: m.Namer(), inPlace: map[*onnxpb.TensorProto][]int64{}}
+	for _, fix := range fixes {
+		f.fixes[model.Use{Node: fix.Node.Graph().In(m).Node(fix.Node.Index()), Slot: fix.Slot}] = fix
+	}
+	return changeTensors(changeAll(m, f.changeGraph), func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
+		if list := f.inPlace[t]; list != nil {
+			t = raw.WithoutData(t)
+			t.RawData, _ = binary.Append(nil, binary.LittleEndian, list) // integers always encode
+		}
+		return t
+	})
+}
+
+func (f *dimFixer) changeGraph(g *model.Graph, p *onnxpb.GraphProto) bool {
+	f.graph, f.nodes = g, nil
+	for i, node := range p.GetNode() {
+		for slot := range node.GetInput() {
+			fix, wanted := f.fixes[model.Use{Node: g.Node(i), Slot: slot}]
+			if v, _ := g.Node(i).Input(slot); wanted && !f.changeInPlace(v, fix) {
+				node = raw.Shallow(node)
+				node.Input = raw.Replace(node.GetInput(), slot, f.newInput(node.GetInput(), fix))
+			}
+		}
+		f.nodes = append(f.nodes, node)
+	}
+	changed := len(f.nodes) > len(p.GetNode())
+	if changed {
+		p.Node = f.nodes
+	}
+	return changed
+}
+
+// changeInPlace plans to overwrite a stored list, if all its readers want the same numbers.
+func (f *dimFixer) changeInPlace(v model.Value, fix dimtrace.Fix) bool {
+	t, stored := Stored(v)
+	list := fix.Constants()
+	if !stored || list == nil || fix.Kind != dimtrace.Replace || v.IsOutput() || v.IsInput() {
+		return false
+	}
+	if _, seen := f.inPlace[raw.Of(t)]; !seen {
+		disagrees := func(use model.Use) bool {
+			return f.fixes[use].Kind != fix.Kind || !slices.Equal(f.fixes[use].List, fix.List)
+		}
+		if slices.ContainsFunc(v.Uses(), disagrees) {
+			list = nil
+		}
+		f.inPlace[raw.Of(t)] = list
+	}
+	return f.inPlace[raw.Of(t)] != nil
+}
+
+// newInput adds the nodes that give what a fix asks for, and returns the name of the result.
+func (f *dimFixer) newInput(inputs []string, fix dimtrace.Fix) string {
+	old := inputs[fix.Slot]
+	switch fix.Kind {
+	case dimtrace.Tile:
+		return f.add("Tile", old+"_repeated", []string{old, f.list(old+"_repeats", inputs[0], old, fix.List)})
+	case dimtrace.Offset:
+		return f.offset(old, fix.Constants(), fix.Rank)
+	default:
+		return f.list(old+"_resized", inputs[0], old, fix.List)
+	}
+}
+
+// offset adds the nodes that compute indices mod bounds + sample × the first bound.
+// The remainder turns an index that counts from the end into one that does not.
+func (f *dimFixer) offset(indices string, bounds []int64, rank int) string {
+	name := indices + dimtrace.OffsetName
+	steps, column := make([]int64, len(bounds)), slices.Repeat([]int64{1}, rank)
+	steps[0], column[0] = bounds[0], -1
+	samples := f.add("Range", name+"_samples", []string{f.scalar(name+"_first", 0), f.dimSize(), f.scalar(name+"_delta", 1)})
+	samples = f.add("Reshape", name+"_column", []string{samples, f.constant(name+"_shape", column)})
+	starts := f.add("Mul", name+"_starts", []string{samples, f.constant(name+"_steps", steps)})
+	return f.add("Add", name, []string{f.add("Mod", name+"_within", []string{indices, f.constant(name+"_bounds", bounds)}), starts})
+}
+
+// dimSize adds the nodes that read the dim's size as a scalar.
+func (f *dimFixer) dimSize() string {
+	return f.sizes(f.source.input, f.scalar(f.source.input+"_axis", int64(f.source.axis)))
+}
+
+// list adds the nodes that compute entries, given the names of the node's first input and of the old list.
+func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string {
+	var constants, perDim, perAxis, axes []int64
+	kept := make([]int64, len(entries))
+	for i, e := range entries {
+		constants, perDim = append(constants, e.Constant), append(perDim, e.PerDim)
+		if perAxis, axes = append(perAxis, e.PerAxis), append(axes, e.Axis); e.Keep {
+			kept[i] = 1
+		}
+	}
+	sum := f.constant(name, constants)
+	addMultiple := func(factors []int64, of func() string) {
+		if slices.ContainsFunc(factors, func(n int64) bool { return n != 0 }) {
+			sum = f.add("Add", name, []string{sum, f.add("Mul", name+"_part", []string{of(), f.constant(name+"_factors", factors)})})
+		}
+	}
+	addMultiple(perDim, f.dimSize)
+	addMultiple(perAxis, func() string { return f.sizes(data, f.constant(name+"_axes", axes)) })
+	addMultiple(kept, func() string { return old })
+	return sum
+}
+
+// sizes adds the nodes that read some axes' sizes of a value.
+func (f *dimFixer) sizes(value, axes string) string {
+	return f.add("Gather", value+"_sizes", []string{f.add("Shape", value+"_shape", []string{value}), axes})
+}
+
+func (f *dimFixer) scalar(name string, n int64) string { return f.integers(name, []int64{n}) }
+
+func (f *dimFixer) constant(name string, list []int64) string {
+	return f.integers(name, list, int64(len(list)))
+}
+
+// integers adds the nodes that give a tensor of int64. Before opset 9, a Constant holds only floats.
+func (f *dimFixer) integers(name string, list []int64, dims ...int64) string {
+	if version, _ := f.graph.Opsets().Version(model.DefaultDomain); version >= 9 {
+		return f.add("Constant", name, nil, raw.Of(model.TensorAttr("value", model.NewTensor(list, dims...))))
+	}
+	floats := make([]float64, len(list))
+	for i, n := range list {
+		floats[i] = float64(n)
+	}
+	asFloats := f.add("Constant", name+"_floats", nil, raw.Of(model.TensorAttr("value", model.NewTensor(floats, dims...))))
+	return f.add("Cast", name, []string{asFloats}, raw.Of(model.IntAttr("to", int64(model.Int64))))
+}
+
+// add appends a node, and returns the fresh name of its output.
+func (f *dimFixer) add(op, name string, inputs []string, attributes ...*onnxpb.AttributeProto) string {
+	output := f.namer.Fresh(name)
+	f.nodes = append(f.nodes, &onnxpb.NodeProto{OpType: &op, Input: inputs, Output: []string{output}, Attribute: attributes})
+	return output
+}

@@ -1,0 +1,29 @@
+package dim
+
+// Has reports whether a name occurs in e.
+func (e Expr) Has(name string) bool {
+	found := false
+	if e.poly != nil {
+		e.rewrite(func(a *atom) Expr {
+			found = found || a.name == name
+			return a.expr()
+		})
+	}
+	return found
+}
+
+// With returns e with a size in place of one name. Other names and hidden sizes stay.
+func (e Expr) With(name string, size int64) Expr {
+	return e.rewrite(func(a *atom) Expr {
+		if a.name == name {
+			return Const(size)
+		}
+		return a.expr()
+	})
+}
+
+// Exact returns a / b, and whether it is certain that nothing remains.
+func Exact(a, b Expr) (Expr, bool) {
+	quotient := Div(a, b)
+	return quotient, Same(Mul(quotient, b), a)
+}

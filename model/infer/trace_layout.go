@@ -1,0 +1,112 @@
+package infer
+
+import (
+	"cmp"
+	"slices"
+
+	"onnxtui/model/infer/internal/dim"
+)
+
+// A place is where a dim lies in a tensor: its axis is outer × the dim × an inner size.
+// Outer is measured with the dim at its old size.
+type place struct {
+	axis  int
+	outer dim.Expr
+}
+
+func (p place) equals(q place) bool { return p.axis == q.axis && dim.Same(p.outer, q.outer) }
+
+// A factor is a part of an axis that changes with the dim. Its size is the dim
+// itself, or what an operator such as Conv has made of it.
+type factor struct {
+	place
+	size dim.Expr
+}
+
+func (f factor) equals(g factor) bool { return f.place.equals(g.place) && dim.Same(f.size, g.size) }
+
+// placesAfterReshape returns where a factor can lie once the shape is another, the likeliest first.
+// All sizes are the old ones. Reshaping keeps the order of elements, so as many must come
+// before the factor as did. Only a factor of size 1 can have several places. Unless the trace
+// is lenient, all of them are usual.
+func (t *traced) placesAfterReshape(p place, size dim.Expr, from, to shape) (places, usual []place) {
+	before := dim.Mul(dim.Product(from[:p.axis]), p.outer)
+	var alone []place
+	start := one
+	for axis, d := range to {
+		outer, reached := dim.Exact(before, start)
+		if _, fits := dim.Exact(d, dim.Mul(outer, size)); reached && fits {
+			if places = append(places, place{axis, outer}); d.Is(1) {
+				alone = append(alone, place{axis, outer})
+			}
+		}
+		start = dim.Mul(start, d)
+	}
+	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.oddness(to), b.oddness(to)) })
+	// A dim that has an axis to itself usually keeps one, unless the Reshape drops some of the 1s around it.
+	switch first, count := runOfOnes(from, p.axis); {
+	case count == 0 || count > len(alone):
+		usual = places
+	case count == len(alone):
+		usual = alone[p.axis-first:][:1]
+	default:
+		usual = alone
+	}
+	if t.lenient {
+		return places, usual
+	}
+	return usual, usual
+}
+
+// runOfOnes returns the neighbouring axes of size 1 that an axis is one of.
+func runOfOnes(s shape, axis int) (first, count int) {
+	if !s[axis].Is(1) {
+		return axis, 0
+	}
+	for first = axis; first > 0 && s[first-1].Is(1); {
+		first--
+	}
+	for first+count < len(s) && s[first+count].Is(1) {
+		count++
+	}
+	return first, count
+}
+
+// oddness ranks the places of a dim whose old size is 1: an axis of its own, the outer end of an axis, and the rest.
+func (p place) oddness(old shape) int {
+	switch {
+	case old[p.axis].Is(1):
+		return 0
+	case p.outer.Is(1):
+		return 1
+	}
+	return 2
+}
+
+// resolveTarget returns the shape that a Reshape's target gives, with what stands for its 0s and its -1.
+func resolveTarget(c *call, from, target shape) shape {
+	to := slices.Clone(target)
+	for i, d := range to {
+		if d.Is(0) && !c.flag("allowzero") {
+			c.need(i < len(from))
+			to[i] = from[i]
+		}
+	}
+	if rest := slices.Index(to, minusOne); rest >= 0 {
+		to[rest] = one
+		to[rest] = dim.Div(dim.Product(from), dim.Product(to))
+	}
+	return to
+}
+
+var minusOne = dim.Const(-1)
+
+func sameDims(a, b shape) bool { return slices.EqualFunc(a, b, dim.Same) }
+
+// itemShape returns the shape of a tensor, or what the items of a sequence have in common.
+func (v *value) itemShape() shape {
+	if v.inner != nil {
+		return v.inner.shape
+	}
+	return v.shape
+}

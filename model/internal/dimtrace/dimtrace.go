@@ -1,0 +1,62 @@
+// Package dimtrace holds what package edit asks of package infer when a fixed
+// dim of the inputs changes, and the answer.
+package dimtrace
+
+import "onnxtui/model"
+
+// A Request is about a model whose inputs have Name in place of the changed dim.
+type Request struct {
+	Name string
+	Was  int64
+	Now  model.Dim
+}
+
+// A Report lists the changes that make the nodes follow the dim, and the nodes
+// for which there is no proof. The DimReport of package edit explains the lists.
+type Report struct {
+	Fixes []Fix
+
+	Assumed, Unproven, Mixing, Unchecked, Waiting, Interleaved []model.Node
+}
+
+// A Fix replaces one input of a node.
+type Fix struct {
+	Node model.Node
+	Slot int
+	Kind Kind
+	List []Entry
+	Rank int // of the input, for Offset
+}
+
+// A Kind says what a [Fix] does with its List.
+type Kind int
+
+// The kinds.
+const (
+	Replace Kind = iota // the input is a list of sizes, and List takes its place
+	Tile                // the input is data, and List says how often to repeat each axis
+	Offset              // the input holds indices, which each sample gets its own of; List has the old sizes that they index
+)
+
+// OffsetName is in the names of the values that an Offset fix adds.
+const OffsetName = "_per_sample"
+
+// An Entry of a list is Constant + PerDim × the dim + PerAxis × an axis of the node's
+// first input, or the old list's entry if Keep is set.
+type Entry struct {
+	Constant, PerDim int64
+	PerAxis, Axis    int64
+	Keep             bool
+}
+
+// Constants returns the list as numbers, or nil if it must be computed when the model runs.
+func (f Fix) Constants() []int64 {
+	var numbers []int64
+	for _, e := range f.List {
+		if e.Keep || e.PerDim != 0 || e.PerAxis != 0 {
+			return nil
+		}
+		numbers = append(numbers, e.Constant)
+	}
+	return numbers
+}
