@@ -78,10 +78,13 @@ var kernels = sync.OnceValue(func() map[operator]Kernel {
 		controlKernels(),
 		sequenceKernels(),
 	)
-	add("com.microsoft", fusedKernels(), fusedAttentionKernels(), runtimeKernels())
 	add("ai.onnx.preview", flexAttentionKernels())
 	add("ai.onnx.preview.training", optimizerKernels())
 	add("com.microsoft",
+		runtimeKernels(),
+		fusedKernels(),
+		fusedAttentionKernels(),
+		fusedNormalizationKernels(),
 		fusedConvolutionKernels(),
 		quantizationKernels(),
 		runtimeQuantizedProductKernels(),

@@ -16,6 +16,14 @@ func fusedAttentionKernels() family {
 			projected := product(c, as[float32](c, c.inOfRank(0, 3)), as[float32](c, c.inOfRank(1, 2)))
 			projectedAttention(c, projected, attentionSlots{mask: 3, past: 4, bias: 5})
 		},
+		"QAttention": func(c *call) {
+			c.inOfRank(0, 3)
+			c.inOfRank(1, 2)
+			c.elem = c.in(2).Elem
+			sums := product(c, c.centered(0, 6, nil), c.centeredColumns(1, 7))
+			projected := c.scaledSums(sums, as[float32](c, c.inOfLen(3, 1)).reshaped(), c.perColumn(4), noSlot)
+			projectedAttention(c, projected, attentionSlots{mask: 5, past: 8, bias: noSlot})
+		},
 		"MultiHeadAttention":  multiHeadAttention,
 		"GroupQueryAttention": groupQueryAttention,
 		"RotaryEmbedding":     fusedRotaryEmbedding,

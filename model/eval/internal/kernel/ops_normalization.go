@@ -45,18 +45,25 @@ func scaleAndShift[T array.Float](c *call, x, scale, shift tensor[T]) tensor[T] 
 	return zipRuns(c, x, shift, add[T])
 }
 
-func layerNorm[T array.Float](c *call) {
-	x, epsilon, centered := input[T](c, 0), c.Float("epsilon"), c.OpType() == "LayerNormalization"
-	axis := c.axis(c.Int("axis"), len(x.shape))
+// normalizeFrom normalizes the elements from an axis on as one row. The statistics have a size of 1 in those axes.
+func normalizeFrom[T array.Float](c *call, x tensor[T], axis int, centered bool) (y, means, inverses tensor[T]) {
+	epsilon := c.Float("epsilon")
 	size, reduced := x.shape[axis:].Len(), slices.Concat(x.shape[:axis], slices.Repeat([]int{1}, len(x.shape)-axis))
-	y, means, inverses := newTensor[T](c, x.shape...), newTensor[T](c, reduced...), newTensor[T](c, reduced...)
+	y, means, inverses = newTensor[T](c, x.shape...), newTensor[T](c, reduced...), newTensor[T](c, reduced...)
 	c.each(len(means.data), 4*size, func(i int) {
 		means.data[i], inverses.data[i] = normalizeRow(y.row(i, size), x.row(i, size), epsilon, centered)
 	})
+	return y, means, inverses
+}
+
+func layerNorm[T array.Float](c *call) {
+	x, centered := input[T](c, 0), c.OpType() == "LayerNormalization"
+	axis := c.axis(c.Int("axis"), len(x.shape))
+	y, means, inverses := normalizeFrom(c, x, axis, centered)
 	// onnxruntime takes parameters of the right length in any shape.
 	parameter := func(slot int) (t tensor[T]) {
 		if c.has(slot) {
-			if t = input[T](c, slot); len(t.data) == size && !t.shape.BroadcastsTo(x.shape) {
+			if t = input[T](c, slot); len(t.data) == x.shape[axis:].Len() && !t.shape.BroadcastsTo(x.shape) {
 				t.shape = x.shape[axis:]
 			}
 		}
@@ -117,19 +124,24 @@ func batchStatistics[T array.Float](c *call, x tensor[T], runningMean, runningVa
 
 // groupNorm has a scale for each group in version 18, and otherwise for each channel.
 func groupNorm[T array.Float](c *call) {
-	x, epsilon := as[T](c, c.inOfLeastRank(0, 2)), c.Float("epsilon")
+	x := as[T](c, c.inOfLeastRank(0, 2))
 	groups, scales := x.shape[1], x.shape[1]
 	if c.OpType() == "GroupNormalization" {
 		if groups = c.positive("num_groups"); !c.Since(21) {
 			scales = groups
 		}
-		c.require(x.shape[1]%groups == 0, "the channels of %s do not divide into %d groups", c.operand(0), groups)
 	}
+	c.result(0, normalizeGroups(c, x, groups, scales))
+}
+
+// normalizeGroups takes so many scales and biases from inputs 1 and 2.
+func normalizeGroups[T array.Float](c *call, x tensor[T], groups, scales int) tensor[T] {
+	c.require(x.shape[1]%max(groups, 1) == 0, "the channels of %s do not divide into %d groups", c.operand(0), groups)
 	scale, bias := as[T](c, c.inOfShape(1, scales)).reshaped(scales, 1), as[T](c, c.inOfShape(2, scales)).reshaped(scales, 1)
-	sample := x.shape[1:].Len()
+	sample, epsilon := x.shape[1:].Len(), c.Float("epsilon")
 	y, size := newTensor[T](c, x.shape[0], scales, sample/max(scales, 1)), sample/max(groups, 1)
 	c.each(len(y.data)/max(size, 1), 4*size, func(i int) { normalizeRow(y.row(i, size), x.row(i, size), epsilon, true) })
-	c.result(0, scaleAndShift(c, y, scale, bias).reshaped(x.shape...))
+	return scaleAndShift(c, y, scale, bias).reshaped(x.shape...)
 }
 
 // lpNorm leaves a row of zeros as it is.
