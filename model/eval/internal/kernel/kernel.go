@@ -74,11 +74,17 @@ var kernels = sync.OnceValue(func() map[operator]Kernel {
 		quantizationKernels(),
 		quantizedProductKernels(),
 		lossKernels(),
+		detectionKernels(),
+		samplingKernels(),
+		imageKernels(),
+		signalKernels(),
+		textKernels(),
 		attentionKernels(),
 		controlKernels(),
 		sequenceKernels(),
 	)
 	add("ai.onnx.preview", flexAttentionKernels())
+	add("ai.onnx.ml", featureKernels(), categoryKernels(), linearModelKernels(), treeKernels())
 	add("ai.onnx.preview.training", optimizerKernels())
 	add("com.microsoft",
 		runtimeKernels(),
@@ -90,6 +96,8 @@ var kernels = sync.OnceValue(func() map[operator]Kernel {
 		runtimeQuantizedProductKernels(),
 		quantizedLayerKernels(),
 		blockQuantizedKernels(),
+		tokenKernels(),
+		family{"GridSample": gridSampleKernel},
 	)
 	return all
 })

@@ -37,7 +37,7 @@ func castKernels() family {
 func cast(c *call, to model.Elem) {
 	x := c.in(0)
 	if x.Elem == model.String && to != model.String {
-		x = parseNumbers(c, to)
+		x = parseNumbers(c, as[string](c, x), to)
 	}
 	switch {
 	case x.Elem == to:
@@ -85,8 +85,7 @@ func roundToPowersOfTwo(c *call, x *array.Array) *array.Array {
 }
 
 // parseNumbers reads strings as the widest type of the kind that is wanted.
-func parseNumbers(c *call, to model.Elem) *array.Array {
-	texts := input[string](c, 0)
+func parseNumbers(c *call, texts tensor[string], to model.Elem) *array.Array {
 	parseFloat := func(text string) float64 {
 		v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		if err != nil && !errors.Is(err, strconv.ErrRange) {

@@ -32,6 +32,15 @@ func (c *call) filterShape(weightSlot int) array.Shape {
 	return kernel
 }
 
+// filterGroups returns the number of groups, into which the input's channels and the weight's filters must divide.
+func (c *call) filterGroups(channels int, weight array.Shape, weightSlot int) int {
+	groups := c.positive("group")
+	c.require(channels == weight[1]*groups, "%s has %d channels, and %s with %d groups needs %d",
+		c.operand(0), channels, c.operand(weightSlot), groups, weight[1]*groups)
+	c.require(weight[0]%groups == 0, "the filters of %s do not divide into %d groups", c.operand(weightSlot), groups)
+	return groups
+}
+
 // biasedImage returns an output in which each channel holds its bias, if that input is given.
 func biasedImage[T array.Number](c *call, biasSlot, batch, channels int, spatial array.Shape) tensor[T] {
 	y := newTensor[T](c, slices.Concat(array.Shape{batch, channels}, spatial)...)
@@ -44,11 +53,8 @@ func biasedImage[T array.Number](c *call, biasSlot, batch, channels int, spatial
 
 // convolve multiplies each group's filters by the patches of its channels. The slots are those that x's weight and bias came from.
 func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot int) tensor[T] {
-	kernel, groups := c.filterShape(weightSlot), c.positive("group")
+	kernel, groups := c.filterShape(weightSlot), c.filterGroups(x.shape[1], weight.shape, weightSlot)
 	batch, filters, channels := x.shape[0], weight.shape[0], weight.shape[1]
-	c.require(x.shape[1] == channels*groups, "%s has %d channels, and %s with %d groups needs %d",
-		c.operand(0), x.shape[1], c.operand(weightSlot), groups, channels*groups)
-	c.require(filters%groups == 0, "the filters of %s do not divide into %d groups", c.operand(weightSlot), groups)
 	w := c.slidingWindow(x.shape[2:], kernel)
 	y := biasedImage[T](c, biasSlot, batch, filters, w.out)
 	in, out, taps, perGroup := w.in.Len(), w.out.Len(), kernel.Len(), filters/groups

@@ -56,10 +56,15 @@ func newTensor[T array.Element](c *call, shape ...int) tensor[T] {
 // scratch returns zeros of any type for a kernel's own use, as many as the product of the sizes.
 func scratch[T any](c *call, sizes ...int) []T {
 	c.checkShape(sizes)
-	if err := c.host.Reserve(min(int64(array.Shape(sizes).Len()), 1<<50) * int64(reflect.TypeFor[T]().Size())); err != nil {
+	c.reserve(min(int64(array.Shape(sizes).Len()), 1<<50) * int64(reflect.TypeFor[T]().Size()))
+	return make([]T, array.Shape(sizes).Len())
+}
+
+// reserve accounts for memory that is not in an array, such as the text of new strings.
+func (c *call) reserve(bytes int64) {
+	if err := c.host.Reserve(bytes); err != nil {
 		c.fail("its working space %w", err)
 	}
-	return make([]T, array.Shape(sizes).Len())
 }
 
 // as returns an array's elements as T, which must not be changed.

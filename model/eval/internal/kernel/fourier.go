@@ -1,0 +1,98 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+	"math/cmplx"
+)
+
+// A fourier computes discrete Fourier transforms of one length n, in n log n steps. A length that is not
+// a power of two becomes a convolution of a length that is one, by Bluestein's algorithm.
+type fourier struct {
+	c        *call
+	size     int          // of the buffer that a transform needs: a power of two
+	twiddles []complex128 // the first half of the roots of unity of that size
+	chirp    []complex128 // nil if n is a power of two
+	filter   []complex128 // the transform of the chirp's conjugate, over the size
+}
+
+func newFourier(c *call, n int) *fourier {
+	c.require(n > 0 && n <= 1<<30, "its transform has the length %d, which must be from 1 to 2^30", n)
+	f := &fourier{c: c, size: n}
+	if bits.OnesCount(uint(n)) > 1 {
+		f.size = 1 << bits.Len(uint(2*n-2))
+	}
+	f.twiddles = newTensor[complex128](c, f.size/2).data
+	c.each(len(f.twiddles), 32, func(k int) { f.twiddles[k] = cmplx.Rect(1, -2*math.Pi*float64(k)/float64(f.size)) })
+	if f.size == n {
+		return f
+	}
+	f.chirp, f.filter = newTensor[complex128](c, n).data, newTensor[complex128](c, f.size).data
+	c.each(n, 32, func(k int) {
+		f.chirp[k] = cmplx.Rect(1, -math.Pi*float64(k*k%(2*n))/float64(n))
+		tap := cmplx.Conj(f.chirp[k]) / complex(float64(f.size), 0)
+		f.filter[k], f.filter[(f.size-k)%f.size] = tap, tap
+	})
+	f.transformPowerOfTwo(f.filter)
+	return f
+}
+
+// transform replaces the first n elements of a buffer with their transform. The others must be zero.
+func (f *fourier) transform(buffer []complex128) {
+	if f.chirp == nil {
+		f.transformPowerOfTwo(buffer)
+		return
+	}
+	f.multiply(buffer, f.chirp, false)
+	f.transformPowerOfTwo(buffer)
+	f.multiply(buffer, f.filter, false)
+	f.c.eachInOrder(len(buffer), 2, func(k int) { buffer[k] = cmplx.Conj(buffer[k]) }) // conjugates make a transform its inverse
+	f.transformPowerOfTwo(buffer)
+	f.multiply(buffer, f.chirp, true)
+}
+
+// multiply multiplies the first elements of a buffer, or their conjugates, by some factors.
+func (f *fourier) multiply(buffer, factors []complex128, conjugate bool) {
+	f.c.eachInOrder(len(factors), 4, func(k int) {
+		if conjugate {
+			buffer[k] = cmplx.Conj(buffer[k])
+		}
+		buffer[k] *= factors[k]
+	})
+}
+
+// transformPowerOfTwo is the radix-2 algorithm of Cooley and Tukey.
+func (f *fourier) transformPowerOfTwo(x []complex128) {
+	shift := bits.UintSize - bits.TrailingZeros(uint(f.size))
+	f.c.eachInOrder(f.size, 4, func(i int) {
+		if j := int(bits.Reverse(uint(i)) >> shift); i < j {
+			x[i], x[j] = x[j], x[i]
+		}
+	})
+	for half := 1; half < f.size; half *= 2 {
+		stride := f.size / (2 * half)
+		f.c.serial(f.size/2, 8, func(from, to int) {
+			for butterfly := from; butterfly < to; butterfly++ {
+				k := butterfly & (half - 1)
+				i := 2*butterfly - k
+				turned := x[i+half] * f.twiddles[k*stride]
+				x[i], x[i+half] = x[i]+turned, x[i]-turned
+			}
+		})
+	}
+}
+
+// transformEach transforms a number of signals. Load writes one into a buffer of zeros, and store reads its transform.
+func (f *fourier) transformEach(count int, load, store func(signal int, buffer []complex128)) {
+	lanes := min(count, f.c.host.Threads())
+	buffers := newTensor[complex128](f.c, lanes, f.size)
+	f.c.each(lanes, chunkCost, func(lane int) {
+		buffer := buffers.row(lane, f.size)
+		for signal := lane; signal < count; signal += lanes {
+			clear(buffer)
+			load(signal, buffer)
+			f.transform(buffer)
+			store(signal, buffer)
+		}
+	})
+}

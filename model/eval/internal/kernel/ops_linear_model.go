@@ -1,0 +1,173 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+// linearModelKernels are the linear models and support vector machines of ai.onnx.ml.
+func linearModelKernels() family {
+	return family{
+		"LinearClassifier": linearClassifier, "LinearRegressor": linearRegressor,
+		"SVMClassifier": svmClassifier, "SVMRegressor": svmRegressor,
+	}
+}
+
+// dotProducts returns the product of each sample with each of the n vectors in an attribute.
+func dotProducts(c *call, name string, n int) tensor[float64] {
+	x := as[float64](c, c.samples(0))
+	shape := array.Shape{n, x.shape[1]}
+	return productOfViews(c, x.data, x.shape.Layout(), numbersAttribute[float64](c, name, shape.Len()), matrixView(shape, true))
+}
+
+func linearScores(c *call, n int) tensor[float64] {
+	scores, intercepts := dotProducts(c, "coefficients", n), numbersAttribute[float64](c, "intercepts", n, 0)
+	if len(intercepts) == 0 {
+		return scores
+	}
+	return zipRuns(c, scores, tensor[float64]{array.Shape{n}, intercepts}, add[float64])
+}
+
+// transformed applies the post transform in place.
+func transformed[T array.Float](c *call, scores tensor[T]) tensor[T] {
+	transform, n := c.postTransform(), scores.shape[1]
+	c.each(scores.shape[0], 16*n, func(i int) { transformScores(transform, scores.row(i, n)) })
+	return scores
+}
+
+// withComplement makes two columns of one: a total less the score, and the score.
+func withComplement(c *call, scores tensor[float64], total float64) tensor[float64] {
+	c.refuseProbitOfTwoClasses()
+	return mapRows(c, scores, 1, 2, func(out, row []float64) { out[0], out[1] = total-row[0], row[0] })
+}
+
+// chooseClasses returns a class for each row of scores.
+func chooseClasses(c *call, scores tensor[float64], choose func(row []float64) int) []int {
+	winners, n := scratch[int](c, scores.shape[0]), scores.shape[1]
+	c.each(len(winners), n, func(i int) { winners[i] = choose(scores.row(i, n)) })
+	return winners
+}
+
+func topClass(scores []float64) int { return extremeIndex(scores, true, false) }
+
+func linearRegressor(c *call) {
+	c.elem = model.Float32
+	c.result(0, transformed(c, linearScores(c, c.positive("targets"))))
+}
+
+// linearClassifier has no use for multi_class, which only tells how the model was trained.
+func linearClassifier(c *call) {
+	labels := c.classLabels()
+	if labels.Len() > 2 || len(c.Floats("coefficients")) != c.samples(0).Shape[1] {
+		scores := linearScores(c, labels.Len())
+		winners := chooseClasses(c, scores, topClass)
+		c.setClasses(labels, winners, transformed(c, scores))
+		return
+	}
+	if labels.Len() == 1 {
+		c.unsupported("with only one class")
+	}
+	scores := linearScores(c, 1)
+	winners := chooseClasses(c, scores, func(row []float64) int { return int(array.FromBool(row[0] > 0)) })
+	c.setClasses(labels, winners, withComplement(c, scores, 1))
+}
+
+// similarities returns the kernel function of each sample and each of the n support vectors.
+func similarities(c *call, n int) tensor[float64] {
+	var parameters [3]float64
+	copy(parameters[:], numbersAttribute[float64](c, "kernel_params", 3, 0))
+	gamma, offset, degree := parameters[0], parameters[1], parameters[2]
+	switch c.choice("kernel_type", "LINEAR", "POLY", "RBF", "SIGMOID") {
+	case "LINEAR":
+		return dotProducts(c, "support_vectors", n)
+	case "POLY":
+		return mapEach(c, dotProducts(c, "support_vectors", n), func(dot float64) float64 { return math.Pow(gamma*dot+offset, degree) })
+	case "SIGMOID":
+		return mapEach(c, dotProducts(c, "support_vectors", n), func(dot float64) float64 { return math.Tanh(gamma*dot + offset) })
+	}
+	x := as[float64](c, c.samples(0))
+	features := x.shape[1]
+	vectors, y := numbersAttribute[float64](c, "support_vectors", array.Shape{n, features}.Len()), newTensor[float64](c, x.shape[0], n)
+	c.each(len(y.data), features+16, func(i int) {
+		support, squares := vectors[i%n*features:], 0.0
+		for j, v := range x.row(i/n, features) {
+			squares += (v - support[j]) * (v - support[j])
+		}
+		y.data[i] = math.Exp(-gamma * squares)
+	})
+	return y
+}
+
+// svmRegressor has a single score, which of the post transforms only PROBIT could change.
+func svmRegressor(c *call) {
+	if c.postTransform() == probitTransform {
+		c.unsupported("with PROBIT")
+	}
+	var scores tensor[float64]
+	if c.Int("n_supports") == 0 {
+		scores = dotProducts(c, "coefficients", 1)
+	} else {
+		n := c.positive("n_supports")
+		weights := numbersAttribute[float64](c, "coefficients", n)
+		scores = product(c, similarities(c, n), tensor[float64]{array.Shape{n, 1}, weights})
+	}
+	rho, oneClass := numbersAttribute[float64](c, "rho", 1)[0], c.Flag("one_class")
+	c.set(0, mapEach(c, scores, func(score float64) float32 {
+		if oneClass {
+			return 2*float32(array.FromBool(score+rho > 0)) - 1
+		}
+		return float32(score + rho)
+	}).array())
+}
+
+func svmClassifier(c *call) {
+	labels := c.classLabels()
+	classes := labels.Len()
+	if classes == 1 {
+		c.unsupported("with only one class")
+	}
+	if !slices.ContainsFunc(c.Ints("vectors_per_class"), func(n int64) bool { return n != 0 }) {
+		linearSVMClassifier(c, labels)
+		return
+	}
+	scores := pairScores(c, classes)
+	votes := mapRows(c, scores, 1, classes, func(votes, row []float64) {
+		eachPair(classes, func(pair, i, j int) {
+			if row[pair] > 0 {
+				votes[i]++
+			} else {
+				votes[j]++
+			}
+		})
+	})
+	winners := chooseClasses(c, votes, topClass)
+	switch {
+	case len(c.Floats("prob_a"))+len(c.Floats("prob_b")) > 0:
+		scores = transformed(c, classProbabilities(c, scores, classes))
+	case classes > 2:
+		scores = transformed(c, scores)
+	case c.postTransform() == noTransform:
+		scores = withComplement(c, scores, 0)
+	default:
+		scores = withComplement(c, scores, 1)
+	}
+	c.setClasses(labels, winners, scores)
+}
+
+// linearSVMClassifier has no support vectors. Of two classes, the second wins whenever either score is high enough.
+func linearSVMClassifier(c *call, labels *array.Array) {
+	rho := as[float64](c, c.requiredVector("rho")).data[0]
+	scores := mapEach(c, dotProducts(c, "coefficients", labels.Len()), func(dot float64) float64 { return dot + rho })
+	binary := labels.Len() == 2 && len(c.Floats("prob_a")) == 0
+	signed := slices.ContainsFunc(c.Floats("coefficients"), func(v float32) bool { return v < 0 })
+	winners := chooseClasses(c, scores, func(row []float64) int {
+		if best := slices.Max(row); binary && (best >= 0.5 || signed && best > 0) {
+			return 1
+		}
+		return topClass(row)
+	})
+	c.setClasses(labels, winners, transformed(c, scores))
+}

@@ -1,0 +1,111 @@
+package kernel
+
+import (
+	"math"
+
+	"onnxtui/internal/base/array"
+)
+
+// A pixelWeight is one term of an interpolation.
+type pixelWeight struct {
+	offset int
+	weight float64
+}
+
+// A sampler interpolates in an image of any number of axes.
+type sampler struct {
+	sizes   array.Shape
+	reach   int    // how many pixels along each axis make a sample: 1, 2 or 4
+	padding string // zeros, border or reflection
+	aligned bool   // reflection is about the centres of the outer pixels, and not their edges
+
+	terms, spare []pixelWeight
+}
+
+// checkSampledAxes limits the terms of one sample, whose number is exponential in the axes.
+func (c *call) checkSampledAxes(axes int) {
+	if axes > 6 {
+		c.unsupported("with more than 6 spatial axes")
+	}
+}
+
+// moveTo sets the terms for a point, whose position along each axis is in pixels.
+func (s *sampler) moveTo(position func(axis int) float64) {
+	s.terms = append(s.terms[:0], pixelWeight{0, 1})
+	for axis, size := range s.sizes {
+		first, weights := s.weigh(position(axis), size)
+		s.spare = s.spare[:0]
+		for i, weight := range weights[:s.reach] {
+			if pixel := s.fold(first+i, size); pixel >= 0 {
+				for _, term := range s.terms {
+					s.spare = append(s.spare, pixelWeight{term.offset*size + pixel, term.weight * weight})
+				}
+			}
+		}
+		s.terms, s.spare = s.spare, s.terms
+	}
+}
+
+// period returns after how many pixels the reflections repeat.
+func (s *sampler) period(size int) int {
+	if s.aligned {
+		return max(2*(size-1), 1)
+	}
+	return max(2*size, 1)
+}
+
+// weigh returns the weights of consecutive pixels along one axis. They are NaN if the position is.
+func (s *sampler) weigh(position float64, size int) (first int, weights [4]float64) {
+	if s.reach == 1 {
+		position = math.RoundToEven(position)
+	}
+	if s.padding == "reflection" {
+		position = math.Mod(position, float64(s.period(size)))
+	} else {
+		position = min(max(position, -4), float64(size)+4)
+	}
+	if math.IsNaN(position) {
+		return 0, [4]float64{position}
+	}
+	first = int(math.Floor(position))
+	switch t := position - float64(first); s.reach {
+	case 1:
+		return first, [4]float64{1}
+	case 2:
+		return first, [4]float64{1 - t, t}
+	default:
+		return first - 1, [4]float64{keysCubic(1 + t), keysCubic(t), keysCubic(1 - t), keysCubic(2 - t)}
+	}
+}
+
+// keysCubic is the weight of a pixel at a distance of up to 2.
+func keysCubic(distance float64) float64 {
+	const a = -0.75
+	if distance <= 1 {
+		return ((a+2)*distance-(a+3))*distance*distance + 1
+	}
+	return a * (((distance-5)*distance+8)*distance - 4)
+}
+
+// fold returns the pixel that stands for one that may be outside the image, or a negative number for a zero.
+func (s *sampler) fold(pixel, size int) int {
+	switch {
+	case pixel >= 0 && pixel < size:
+		return pixel
+	case s.padding == "zeros" || size == 0:
+		return -1
+	case s.padding == "border":
+		return foldIntoRange(pixel, size, "edge")
+	case s.aligned:
+		return foldIntoRange(pixel, size, "reflect")
+	}
+	pixel = foldIntoRange(pixel, 2*size, "wrap")
+	return min(pixel, 2*size-1-pixel)
+}
+
+func sampleOf[T array.Float](s *sampler, plane []T) (sum float64) {
+	for _, term := range s.terms {
+		sum += term.weight * float64(plane[term.offset])
+	}
+	return sum
+}
