@@ -9,7 +9,8 @@ import (
 )
 
 // Annotate writes inferred types into the value_info of the main graph and its
-// subgraphs. It returns the number of values whose declaration it changed.
+// subgraphs. Give it a result of [infer.Options.Strict], so that they hold in every run.
+// It returns the number of values whose declaration it changed.
 func Annotate(types *infer.Result) (*model.Model, int) {
 	total := 0
 	m := changeGraphs(types.Model().Graph(), func(g *model.Graph, p *onnxpb.GraphProto) bool {
@@ -19,7 +20,7 @@ func Annotate(types *infer.Result) (*model.Model, int) {
 			at[info.GetName()] = i
 		}
 		for v := range g.Values() {
-			t := types.Type(v)
+			t := withDeclaredDims(types.Declarable(v), v.Type())
 			if _, _, computed := v.Producer(); !computed || v.IsOutput() || !isDeclarable(&t) || t.Equal(v.Type()) {
 				continue
 			}
@@ -33,4 +34,23 @@ func Annotate(types *infer.Result) (*model.Model, int) {
 		return total > before
 	})
 	return m, total
+}
+
+// withDeclaredDims keeps what a declaration says and inference does not know.
+func withDeclaredDims(t, declared model.Type) model.Type {
+	if t.Kind != declared.Kind || declared.Contradicts(t) {
+		return t
+	}
+	if t.Inner != nil && declared.Inner != nil {
+		t.Inner = new(withDeclaredDims(*t.Inner, *declared.Inner))
+	}
+	if !t.Ranked {
+		t.Shape, t.Ranked = declared.Shape, declared.Ranked
+	}
+	for axis, d := range declared.Shape {
+		if size, _ := d.Size(); size >= 0 && t.Shape[axis] == (model.Dim{}) {
+			t.Shape[axis] = d
+		}
+	}
+	return t
 }

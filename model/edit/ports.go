@@ -12,7 +12,7 @@ import (
 
 // declaration returns a value of the main graph as an input or an output.
 func declaration(types *infer.Result, v model.Value) (*onnxpb.ValueInfoProto, error) {
-	t := types.Type(v)
+	t := types.Declarable(v)
 	switch {
 	case v.Graph() != types.Model().Graph():
 		return nil, fmt.Errorf("%q exists only inside %s; use a value of the main graph", v.Name(), v.Graph().Path())

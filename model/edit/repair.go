@@ -62,9 +62,9 @@ func OwnOutputs(m *model.Model) *model.Model {
 // such inputs and outputs. It also gives the model's outputs the shapes that they
 // lack, and makes negative dims unknown.
 func Refresh(types *infer.Result) *model.Model {
-	uncertain := map[model.Node]bool{}
+	uncertain, inConflict := map[model.Node]bool{}, map[model.Node]bool{}
 	for _, c := range types.Conflicts() {
-		uncertain[c.Node] = c.Conditional && len(c.Node.Subgraphs()) > 0
+		uncertain[c.Node], inConflict[c.Node] = c.Conditional && len(c.Node.Subgraphs()) > 0, true
 	}
 	return changeAll(types.Model(), func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		refresh := func(list *[]*onnxpb.ValueInfoProto) bool {
@@ -76,6 +76,8 @@ func Refresh(types *infer.Result) *model.Model {
 				n, _, _ := v.Producer()
 				declared := model.TypeFromProto(info.GetType())
 				right, stale := corrected(declared, v, types, list == &p.Output && g == g.Model().Graph())
+				// What contradicts only a disputed dim is not stale, unless it fits neither side.
+				stale = stale || inConflict[n] && declared.Contradicts(types.Type(v))
 				switch {
 				case !stale || uncertain[n]:
 					return withoutNegativeDims(info, declared)
@@ -91,7 +93,7 @@ func Refresh(types *infer.Result) *model.Model {
 
 // corrected returns what should be declared of v, if that is something else.
 func corrected(declared model.Type, v model.Value, types *infer.Result, needsShape bool) (model.Type, bool) {
-	actual := types.Type(v)
+	actual := types.Declarable(v)
 	t, isWeight := v.Initializer()
 	if isWeight {
 		actual = t.Type()

@@ -191,6 +191,7 @@ func (c *call) equal(a, b dim.Expr, first, second int, what string) dim.Expr {
 	if differ(a, b) {
 		c.conflict("%s is %s and %s is %s, which differ in %s: %s and %s", c.inputName(first), c.in(first), c.inputName(second), c.in(second), what, a, b)
 	}
+	c.constrain(a, b, false)
 	if _, fixed := b.Int(); fixed || !a.Visible() && b.Visible() || !a.Known() {
 		return b
 	}
@@ -219,8 +220,10 @@ func (c *call) broadcast(a, b shape) shape {
 			c.conflict("%s and %s do not broadcast: %s against %s", shapeText(a), shapeText(b), x, y)
 		case xFixed:
 			out[i] = x
+			c.constrain(x, y, true)
 		case yFixed:
 			out[i] = y
+			c.constrain(x, y, true)
 		default:
 			out[i] = dim.Max(x, y)
 		}

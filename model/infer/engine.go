@@ -30,6 +30,11 @@ type engine struct {
 
 	// Conflicts are dropped in a trial, and marked in what may never run.
 	trial, conditional bool
+
+	inBranch    bool
+	constrained map[model.Node]bool
+	unnamedDims map[dim.Expr]string
+	metDispute  bool
 }
 
 // A frame holds the values of the main graph, or of one call of a function,
@@ -50,6 +55,7 @@ func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
 	e := &engine{
 		ctx: ctx, options: o, rules: allRules(), dims: map[string]dim.Expr{}, budget: 200_000 + 16*nodes,
 		called: map[*model.Function]bool{}, active: map[*model.Function]bool{}, reported: map[model.Node]bool{},
+		constrained: map[model.Node]bool{}, unnamedDims: map[dim.Expr]string{},
 		result: &Result{model: m, values: table{}, macs: map[model.Node]float64{}},
 		names:  inputDimNames(m.Graph()), outlines: outlines{map[model.Elem]*value{}, map[versioned]*value{}},
 	}
@@ -98,20 +104,38 @@ func (e *engine) sources(f *frame, g *model.Graph, arguments []*value) {
 			f.values.set(v, valueOfTensor(t))
 		}
 	}
+	if e.options.Strict {
+		forgetTrained(f, g)
+	}
+	e.inputs(f, g, arguments)
+}
+
+func (e *engine) inputs(f *frame, g *model.Graph, arguments []*value) {
+	isMain := g == g.Model().Graph()
 	for i, in := range g.DeclaredInputs() {
 		v, ok := g.Value(in.Name)
 		if !ok {
 			continue
 		}
 		declared := e.declared(v.Type())
-		switch _, hasDefault := v.Initializer(); {
+		if e.options.Strict && isMain {
+			declared = e.declared(in.Type)
+		} else if e.options.Strict {
+			declared = declared.withoutShapes()
+		}
+		switch t, hasDefault := v.Initializer(); {
 		case i < len(arguments):
 			declared, _ = complete(arguments[i], declared)
-		case hasDefault && !admitsOtherShapes(declared):
+		case hasDefault && e.options.Strict && isOverridable(g):
+			declared, _ = complete(declared, unranked(t.Elem()))
+		case hasDefault && (e.options.Strict || !admitsOtherShapes(declared)):
 			continue
 		}
-		if declared = e.identify(declared, 1); e.options.tracer != nil && g == g.Model().Graph() && !v.IsWeight() {
-			declared = e.options.tracer.input(in.Type, declared)
+		if declared = e.identify(declared, 1); isMain && !v.IsWeight() {
+			e.labelUnnamed(in, declared)
+			if e.options.tracer != nil {
+				declared = e.options.tracer.input(in.Type, declared)
+			}
 		}
 		f.values.set(v, declared)
 	}
@@ -138,7 +162,7 @@ func (e *engine) node(c *call, n model.Node) {
 		if producer, _, _ := v.Producer(); producer != n {
 			continue // the name is written twice, and the first counts
 		}
-		if t := v.Type(); t.Kind != model.UnknownKind && (!e.options.Fresh || n.Graph() != e.result.model.Graph()) {
+		if t := v.Type(); t.Kind != model.UnknownKind && e.trusts(n.Graph()) {
 			out = c.reconcile(v.Name(), out, t)
 		}
 		c.frame.values.set(v, e.identify(out, 0))

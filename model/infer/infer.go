@@ -23,12 +23,19 @@ type Options struct {
 	// Fresh ignores the main graph's value_info and output types.
 	Fresh bool
 
+	// Strict trusts only the declarations of the main graph's inputs, so that the result holds in every run.
+	// It ignores all value_info and output types, the shapes that subgraphs declare for their inputs, and
+	// initializers that a caller can override or that the training info assigns to.
+	Strict bool
+
 	// Dims gives sizes to named dims.
 	Dims map[string]int64
 
 	// typesOnly skips the work that gives nothing but shapes.
 	typesOnly bool
-	tracer    tracer
+	// asReference takes the onnx package's side where a size is disputed.
+	asReference bool
+	tracer      tracer
 }
 
 // Run infers the types of a model's values.
@@ -54,7 +61,11 @@ func (o Options) Run(ctx context.Context, m *model.Model) (*Result, error) {
 			e.function(f, &frame{unbound: true}, nil)
 		}
 	}
-	if err := ctx.Err(); err != nil {
+	err := ctx.Err()
+	if err == nil && e.metDispute && o.tracer == nil {
+		err = e.result.settle(ctx, o)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return e.result, nil
@@ -67,6 +78,9 @@ type Result struct {
 	macs      map[model.Node]float64
 	conflicts []Conflict
 	unsized   []string
+
+	constraints []Constraint
+	reference   *Result // with the onnx package's sizes, if any is disputed
 
 	// faults are bugs in rules. Each costs a node its shapes, not the user the program.
 	faults []string

@@ -31,6 +31,8 @@ func branch(c *call) {
 	graphs := [2]*model.Graph{c.subgraph("else_branch", 0, len(c.outputs)), c.subgraph("then_branch", 0, len(c.outputs))}
 	c.enteredSubgraphs = true
 	taken, known := c.scalar(0).Int()
+	defer func(was bool) { c.inBranch = was }(c.inBranch)
+	c.inBranch = c.inBranch || !known
 	var results [2][]*value
 	for i, g := range graphs {
 		evaluate := func() { results[i] = c.graph(c.frame, g, nil) }

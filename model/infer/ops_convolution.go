@@ -74,13 +74,21 @@ func (w window) slide(in shape) shape {
 	return out
 }
 
-// spread is the inverse of slide.
+// withLastWindow is the size in ceil mode if a last window that starts in the padding is kept.
+func (w window) withLastWindow(size dim.Expr, axis int) dim.Expr {
+	stride := dim.Const(w.strides[axis])
+	kept := dim.CeilDiv(dim.Sub(size, w.reach(axis)), stride).Plus(1)
+	if w.same {
+		return dim.Max(kept, dim.CeilDiv(size, stride))
+	}
+	return kept
+}
+
+// spread is the inverse of slide with explicit pads.
 func (w window) spread(in shape) shape {
 	out := make(shape, len(in))
 	for i, size := range in {
-		if out[i] = size.Times(w.strides[i]); !w.same {
-			out[i] = dim.Add(size.Plus(-1).Times(w.strides[i]), w.reach(i))
-		}
+		out[i] = dim.Add(size.Plus(-1).Times(w.strides[i]), w.reach(i))
 	}
 	return out
 }
@@ -131,9 +139,14 @@ func convTranspose(c *call) {
 	in, weight, w := c.filters(1, false)
 	c.equal(in[1], weight[0], 0, 1, "channels")
 	spatial := w.spread(in[2:])
-	if extra := c.ints("output_padding"); len(extra) == len(spatial) && !w.same {
-		for i, n := range extra {
-			spatial[i] = spatial[i].Plus(n)
+	extra := c.ints("output_padding")
+	if len(extra) != len(spatial) {
+		extra = make([]int64, len(spatial))
+	}
+	for i, n := range extra {
+		unpadded, scaled := spatial[i], in[2+i].Times(w.strides[i])
+		if spatial[i] = unpadded.Plus(n); w.same { // the padding only ever shortens it
+			spatial[i] = c.disputed(dim.Min(spatial[i], scaled), dim.Min(unpadded, scaled).Plus(n))
 		}
 	}
 	if given := c.ints("output_shape"); len(given) >= len(spatial) {
@@ -147,7 +160,17 @@ func pool(c *call, channelsLast bool) {
 	kernel := constants(c.ints("kernel_shape")...)
 	c.need(len(kernel) > 0)
 	in := c.image(len(kernel)+2, channelsLast)
-	c.setImage(in[0], in[1], c.window(kernel).slide(in[2:]), channelsLast)
+	w := c.window(kernel)
+	spatial := w.slide(in[2:])
+	for i, size := range in[2:] {
+		switch {
+		case c.options.Strict && w.same && w.dilations[i] > 1: // onnxruntime pads as if there were no dilation
+			spatial[i] = dim.Expr{}
+		case w.ceil && !c.since(22) && !c.schema.RuntimeOnly():
+			spatial[i] = c.disputed(spatial[i], w.withLastWindow(size, i))
+		}
+	}
+	c.setImage(in[0], in[1], spatial, channelsLast)
 	c.set(1, c.out(0).shape...)
 }
 

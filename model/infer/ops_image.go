@@ -67,6 +67,9 @@ func resize(c *call) {
 	c.set(0, make(shape, len(in))...)
 	if c.has(3) && len(c.list(3)) > 0 {
 		c.set(0, replaceAxes(c, in, keepAspect(c, in, c.list(3)))...)
+		if len(in) >= 4 { // another batch would be resampled like an image's axis
+			c.constrain(in[0], c.out(0).shape[0], false)
+		}
 		return
 	}
 	scales := resizeScales(c)

@@ -72,6 +72,7 @@ func split(c *call) {
 	if differ(start, in[axis]) {
 		c.conflict("the parts %s do not add up to axis %d of %s", shapeText(sizes), axis, c.in(0))
 	}
+	c.constrain(start, in[axis], false)
 }
 
 func splitSizes(c *call, total dim.Expr) []dim.Expr {

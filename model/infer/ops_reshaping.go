@@ -66,6 +66,8 @@ func balance(c *call, out shape, rest int, target shape) {
 	}
 	if rest >= 0 {
 		out[rest] = dim.Div(have, want)
+	} else {
+		c.constrain(have, want, false)
 	}
 }
 
@@ -87,7 +89,9 @@ func squeeze(c *call) {
 		switch listed := slices.Contains(axes, i); {
 		case listed && differ(d, one):
 			c.conflict("axis %d of %s cannot be squeezed, since it is not 1", i, c.in(0))
-		case listed, len(list) == 0 && d.Is(1):
+		case listed:
+			c.constrain(d, one, false)
+		case len(list) == 0 && d.Is(1):
 		default:
 			c.need(len(list) > 0 || dim.Differ(d, one))
 			out = append(out, d)

@@ -96,9 +96,11 @@ func splitToSequence(c *call) {
 	c.out(0).inner = piece(dim.Expr{})
 	var items []*value
 	if c.has(1) && len(c.shape(1)) > 0 {
+		total := zero
 		for _, size := range c.list(1) {
-			items = append(items, piece(size))
+			items, total = append(items, piece(size)), dim.Add(total, size)
 		}
+		c.equal(in[axis], total, 0, 1, "the total size")
 		c.setSequence(items)
 		return
 	}

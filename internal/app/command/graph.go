@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,7 +47,11 @@ func graphCommands() Table {
 }
 
 func annotate(m *model.Model, _ Line) (Result, error) {
-	edited, count := edit.Annotate(infer.Run(m))
+	types, err := infer.Options{Strict: true}.Run(context.Background(), m)
+	if err != nil {
+		return Result{}, err
+	}
+	edited, count := edit.Annotate(types)
 	return Result{Model: edited, Summary: "Declared the types of " + display.Plural(count, "value")}, nil
 }
 

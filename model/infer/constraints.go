@@ -1,0 +1,68 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/infer/internal/dim"
+)
+
+// A Constraint is a node's need for one fixed size where the inputs declare a dynamic dim.
+type Constraint struct {
+	Node model.Node
+
+	// Dim is an input's dim name, an expression over such names, or an input's unnamed axis in words.
+	Dim  string
+	Size int64
+
+	// Broadcast is set if a size of 1 runs too.
+	Broadcast bool
+}
+
+// Constraints returns the first constraint of each node. It leaves out those in the
+// branches of an If, whose condition may test that very size.
+func (r *Result) Constraints() []Constraint { return slices.Clone(r.constraints) }
+
+// constrain records that a and b must be equal, if one is a number and the other is dynamic.
+func (c *call) constrain(a, b dim.Expr, broadcast bool) {
+	if _, fixed := a.Int(); fixed {
+		a, b = b, a
+	}
+	_, bothFixed := a.Int()
+	size, fixed := b.Int()
+	if bothFixed || !fixed || c.trial || c.inBranch || c.constrained[c.node] {
+		return
+	}
+	name, unnamed := c.unnamedDims[a]
+	if !unnamed && !c.growsWithInputs(a) {
+		return
+	} else if !unnamed {
+		name = a.String()
+	}
+	c.constrained[c.node] = true
+	c.result.constraints = append(c.result.constraints, Constraint{c.node, name, size, broadcast})
+}
+
+// growsWithInputs tells a size such as 2*n from min(n, 512), which is one number for all large inputs.
+func (e *engine) growsWithInputs(d dim.Expr) bool {
+	at := func(size int64) dim.Expr {
+		return d.Substitute(func(name string) dim.Expr {
+			if e.names[name] {
+				return dim.Const(size)
+			}
+			return dim.Expr{}
+		})
+	}
+	const large = 1 << 15
+	return d.Visible() && dim.Below(at(large), at(large+large/2))
+}
+
+// labelUnnamed describes the dynamic dims of a main input that have no name.
+func (e *engine) labelUnnamed(in model.Port, v *value) {
+	for axis, d := range in.Type.Shape {
+		if _, fixed := d.Size(); !fixed && axis < len(v.shape) && !v.shape[axis].Visible() {
+			e.unnamedDims[v.shape[axis]] = fmt.Sprintf("axis %d of %q", axis, in.Name)
+		}
+	}
+}
