@@ -92,3 +92,19 @@ func Relink(m *model.Model, old, location string) (*model.Model, error) {
 	}
 	return relinked, nil
 }
+
+// NormalizeReferences drops the keys of external data that onnxruntime does not know,
+// and writes offsets and lengths as plain digits. What each reference means stays the same.
+func NormalizeReferences(m *model.Model) *model.Model {
+	return changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
+		entries := t.GetExternalData()
+		if !changeEach(&entries, func(_ int, e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
+			return raw.NormalReference(e)
+		}) {
+			return t
+		}
+		t = raw.Shallow(t)
+		t.ExternalData = entries
+		return t
+	})
+}

@@ -19,6 +19,8 @@ func dataCommands() Table {
 		},
 		withoutArguments("data inline", "Have all external data saved in the model", "The weights will be saved in the model", edit.Inline),
 		withoutArguments("data inline-shapes", "Move the small external tensors that give shapes into the model", "Moved the shapes into the model", edit.InlineShapes),
+		withoutArguments("data normalize", "Drop unknown keys from the references to data files, and write their numbers as plain digits",
+			"Normalized the references to data files", infallible(edit.NormalizeReferences)),
 		{
 			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}}, Summary: "Refer to a data file by another name",
 			Example: "data relink model.onnx.data model.onnx_data",

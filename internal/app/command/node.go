@@ -34,6 +34,11 @@ func nodeCommands() Table {
 			run: onNode(connectNode), Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
 		},
 		{
+			Name: "node cast", Args: []Arg{node, {Name: "TYPE", Summary: "float16, bfloat16, float32 or float64"}}, Options: scopeArgs(),
+			run: onNode(castInputs), Summary: "Add a Cast before each input that keeps a node's floating-point inputs from having one type",
+			Example: "node cast /fc/Gemm float32",
+		},
+		{
 			Name: "node output", Args: []Arg{node, {Name: "SLOT", Summary: "an output's number from 0"}, {Name: "NEW", Summary: "empty to omit the output"}}, Options: scopeArgs(),
 			run: onNode(renameOutput), Summary: "Make a node write another name, and leave what reads the old one", Example: "node output /fc/Gemm 0 logits_2",
 		},

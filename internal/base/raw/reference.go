@@ -1,0 +1,25 @@
+package raw
+
+import (
+	"strconv"
+	"strings"
+
+	"onnxtui/model/onnxpb"
+)
+
+// NormalReference returns an entry of a tensor's external_data as onnxruntime takes it: e itself,
+// a copy with the number in plain digits, or nil for a key that it does not know.
+func NormalReference(e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
+	switch key := e.GetKey(); {
+	case key == "offset" || key == "length":
+		digits := strings.TrimPrefix(strings.TrimSpace(e.GetValue()), "+")
+		if _, err := strconv.ParseUint(digits, 10, 63); err == nil && digits != e.GetValue() {
+			e = Shallow(e)
+			e.Value = &digits
+		}
+		return e
+	case key == "location" || key == "checksum" && e.GetValue() != "" || strings.HasPrefix(key, "prepacked"):
+		return e
+	}
+	return nil
+}

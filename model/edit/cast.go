@@ -1,0 +1,66 @@
+package edit
+
+import (
+	"errors"
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// CastableFloats returns the types that [CastInputs] casts between.
+func CastableFloats() []model.Elem {
+	return []model.Elem{model.Float16, model.BFloat16, model.Float32, model.Float64}
+}
+
+// MixedFloats returns the slots of inputs that must share one type, and have several of the [CastableFloats].
+func MixedFloats(types *infer.Result, n model.Node) []int {
+	schema := opset.Of(n)
+	if schema == nil {
+		return nil
+	}
+	slots, first, mixed := map[string][]int{}, map[string]model.Elem{}, ""
+	for slot := range n.NumInputs() {
+		v, given := n.Input(slot)
+		formal, known := schema.Input(slot)
+		if !given || !known || formal.Mixed || !slices.Contains(CastableFloats(), types.Elem(v)) {
+			continue
+		}
+		if slots[formal.TypeName] = append(slots[formal.TypeName], slot); len(slots[formal.TypeName]) == 1 {
+			first[formal.TypeName] = types.Elem(v)
+		} else if mixed == "" && types.Elem(v) != first[formal.TypeName] {
+			mixed = formal.TypeName
+		}
+	}
+	return slots[mixed]
+}
+
+// CastInputs adds a Cast before each of a node's [MixedFloats] that has another type than to.
+// Other readers of those values are left as they are.
+func CastInputs(types *infer.Result, n model.Node, to model.Elem) (*model.Model, error) {
+	slots, g := MixedFloats(types, n), n.Graph()
+	if version, _ := g.Opsets().Version(model.DefaultDomain); version < 6 {
+		return nil, errors.New("a Cast needs opset 6 or later of the default domain")
+	}
+	if len(slots) == 0 {
+		return nil, errors.New("the node's floating-point inputs already have the types that it needs")
+	}
+	namer, reader := g.Model().Namer(), raw.Shallow(raw.Of(n))
+	reader.Input = n.Inputs()
+	var nodes []*onnxpb.NodeProto
+	for _, slot := range slots {
+		if v, _ := n.Input(slot); types.Elem(v) != to {
+			reader.Input[slot] = namer.Fresh(v.Name() + "_" + to.String())
+			nodes = append(nodes, &onnxpb.NodeProto{
+				OpType: new("Cast"), Input: []string{v.Name()}, Output: []string{reader.GetInput()[slot]},
+				Attribute: []*onnxpb.AttributeProto{raw.Of(model.IntAttr("to", int64(to)))},
+			})
+		}
+	}
+	return changeGraph(g, func(p *onnxpb.GraphProto) {
+		p.Node = slices.Replace(slices.Clone(p.GetNode()), n.Index(), n.Index()+1, append(nodes, reader)...)
+	}), nil
+}
