@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 )
@@ -35,9 +37,6 @@ func OfFix(f checker.Fix) Line {
 	return l
 }
 
-// mostRounds bounds fix, which checks again because one fix can uncover the next.
-const mostRounds = 8
-
 func fix(m *model.Model, l Line) (Result, error) {
 	var names []string
 	for _, r := range checker.Rules() {
@@ -54,7 +53,8 @@ func fix(m *model.Model, l Line) (Result, error) {
 	}
 	runtime, _ := l.option("ort")
 	total := Result{Model: m}
-	for round := 0; ; round++ {
+	// One fix can uncover the next, so it checks again until none is left that it has not tried.
+	for tried := map[attempt]bool{}; ; {
 		problems, err := checker.Options{Runtime: runtime}.Check(context.Background(), total.Model)
 		if err != nil {
 			return Result{}, err
@@ -66,9 +66,7 @@ func fix(m *model.Model, l Line) (Result, error) {
 				offered = append(offered, "`fix "+p.Rule+"`")
 			}
 		}
-		if round < mostRounds {
-			total.applyFixes(slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }))
-		}
+		total.applyFixes(slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }), tried)
 		if total.Model == before {
 			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Expanded)); errors > 0 {
 				total.Notes = append(total.Notes, "The model still has "+display.Plural(errors, "error")+".")
@@ -81,22 +79,44 @@ func fix(m *model.Model, l Line) (Result, error) {
 	}
 }
 
-func (r *Result) applyFixes(problems []checker.Problem) {
-	tried := map[string]bool{}
+// An attempt is a fix for one problem. If the problem is still there afterwards, the fix is not made again.
+type attempt struct{ command, problem string }
+
+// applyFixes makes the fixes of one check. Those that name a node by its position go first, from the last
+// node to the first, so that adding a node does not move the ones that are still to be fixed.
+func (r *Result) applyFixes(problems []checker.Problem, tried map[attempt]bool) {
+	position := func(p checker.Problem) int {
+		if p.HasNode() && p.Fix.Command[0] == "node" {
+			return p.Node.Index()
+		}
+		return -1
+	}
+	slices.SortStableFunc(problems, func(a, b checker.Problem) int { return cmp.Compare(position(b), position(a)) })
+	made := map[string]bool{}
 	for _, p := range problems {
 		l := OfFix(p.Fix)
-		if tried[l.String()] {
+		this := attempt{l.String(), p.Message}
+		if made[this.command] || tried[this] || position(p) >= 0 && hasMoved(p.Node, r.Model) {
 			continue
 		}
-		tried[l.String()] = true
+		made[this.command], tried[this] = true, true
 		result, err := l.Run(r.Model)
 		if note := fmt.Sprintf("`%s` was refused: %v", l, err); err != nil && !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
 		} else if err == nil && result.Model != r.Model {
 			r.Model, r.Expanded, r.Notes = result.Model, append(r.Expanded, l), append(r.Notes, result.Summary)
-			if strings.HasPrefix(l.Command.Name, "node ") {
-				return // nodes may have moved, and the other fixes name them by position
-			}
 		}
 	}
+}
+
+// hasMoved reports whether a node's path leads to anything else in a later snapshot.
+func hasMoved(n model.Node, m *model.Model) bool {
+	scope := m.Graph()
+	if f := n.Graph().Function(); f != nil {
+		if scope = f.Body().In(m); scope == nil {
+			return true
+		}
+	}
+	now, err := findNode(scope, n.Path())
+	return err != nil || raw.Of(now) != raw.Of(n)
 }
