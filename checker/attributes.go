@@ -7,7 +7,6 @@ import (
 
 	"onnxtui/internal/base/raw"
 	"onnxtui/internal/base/spell"
-	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 	"onnxtui/model/opset"
 )
@@ -99,79 +98,4 @@ func elsewhere(n node, name string) string {
 		names = append(names, formal.Name)
 	}
 	return spell.Hint(name, slices.Values(names))
-}
-
-// choices lists the values of attributes that name a mode, over all versions.
-// A key without an operator holds for every standard one.
-var choices = map[string]string{
-	"auto_pad":                                "NOTSET SAME_UPPER SAME_LOWER VALID",
-	"BitShift.direction":                      "LEFT RIGHT",
-	"direction":                               "forward reverse bidirectional",
-	"DepthToSpace.mode":                       "DCR CRD",
-	"Gelu.approximate":                        "none tanh",
-	"GridSample.mode":                         "linear nearest cubic bilinear bicubic",
-	"GridSample.padding_mode":                 "zeros border reflection",
-	"NegativeLogLikelihoodLoss.reduction":     "none sum mean",
-	"SoftmaxCrossEntropyLoss.reduction":       "none sum mean",
-	"Pad.mode":                                "constant reflect edge wrap",
-	"Resize.mode":                             "nearest linear cubic",
-	"Resize.nearest_mode":                     "round_prefer_floor round_prefer_ceil floor ceil",
-	"Resize.keep_aspect_ratio_policy":         "stretch not_larger not_smaller",
-	"Resize.coordinate_transformation_mode":   "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize",
-	"RoiAlign.mode":                           "avg max",
-	"RoiAlign.coordinate_transformation_mode": "half_pixel output_half_pixel",
-	"ScatterElements.reduction":               "none add mul max min",
-	"ScatterND.reduction":                     "none add mul max min",
-	"StringNormalizer.case_change_action":     "LOWER UPPER NONE",
-	"TensorScatter.mode":                      "linear circular",
-	"TfIdfVectorizer.mode":                    "TF IDF TFIDF",
-	"Upsample.mode":                           "nearest linear bilinear",
-	"Normalizer.norm":                         "MAX L1 L2",
-	"post_transform":                          "NONE SOFTMAX LOGISTIC SOFTMAX_ZERO PROBIT",
-	"aggregate_function":                      "AVERAGE SUM MIN MAX",
-	"kernel_type":                             "LINEAR POLY RBF SIGMOID",
-}
-
-// toleratedAttributes may have any value when onnxruntime loads a model.
-var toleratedAttributes = []string{"reduction", "approximate", "post_transform", "aggregate_function", "kernel_type"}
-
-func checkAttributeValues(p *pass) {
-	for n := range p.sound() {
-		if n.schema == nil || !n.hasAttributes || !isStandard(n.Domain()) {
-			continue
-		}
-		for _, a := range raw.Of(n.Node).GetAttribute() {
-			allowed := allowedValues(n.OpType(), a)
-			if allowed == "" || a.GetRefAttrName() != "" {
-				continue
-			}
-			if f := p.node(n.Node, "has %s", allowed); slices.Contains(toleratedAttributes, a.GetName()) {
-				f.as(Warning)
-			}
-		}
-	}
-}
-
-// allowedValues describes an attribute and what it may be, if it is something else.
-func allowedValues(op string, a *onnxpb.AttributeProto) string {
-	name := a.GetName()
-	switch {
-	case len(a.GetS()) > 0:
-		allowed, listed := choices[op+"."+name]
-		if !listed {
-			allowed, listed = choices[name]
-		}
-		if words := strings.Fields(allowed); listed && !slices.Contains(words, string(a.GetS())) {
-			return fmt.Sprintf("%s = %s, which must be one of %s", name, quote(string(a.GetS())), strings.Join(words, ", "))
-		}
-	case a.I != nil && (name == "to" || name == "dtype") && model.Elem(a.GetI()).SinceIR() == 0:
-		return fmt.Sprintf("%s = %d, which is no element type", name, a.GetI())
-	case a.I != nil && (name == "group" || name == "blocksize" || name == "hidden_size") && a.GetI() < 1:
-		return fmt.Sprintf("%s = %d, which must be positive", name, a.GetI())
-	case (name == "strides" || name == "dilations" || name == "kernel_shape") && slices.ContainsFunc(a.GetInts(), func(i int64) bool { return i < 1 }):
-		return name + " that are not all positive"
-	case strings.HasSuffix(name, "directions") && slices.ContainsFunc(a.GetInts(), func(i int64) bool { return i != 0 && i != 1 }):
-		return name + " other than 0 and 1"
-	}
-	return ""
 }

@@ -87,7 +87,8 @@ type Options struct {
 	Weights bool
 
 	// Runtime is the release of onnxruntime whose limits apply, such as "1.17".
-	// The default is the newest that is known.
+	// The default is the one whose kernels are known, opset.Runtime. One that is newer than
+	// the last of [Runtimes] gets the limits of that one, and a note.
 	Runtime string
 
 	// Types, if set, saves inferring them again. They must be of the same

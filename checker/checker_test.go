@@ -45,6 +45,22 @@ func storedIn(location, offset string) func(*onnxpb.ModelProto) {
 	}
 }
 
+// sparseAt adds a sparse weight b of 4 elements, with a value at one index.
+func sparseAt(index string) func(*onnxpb.ModelProto) {
+	return func(p *onnxpb.ModelProto) {
+		parts := SketchProto("weight b f32[1] 1; weight i i64[1] " + index).GetGraph().GetInitializer()
+		p.Graph.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: parts[0], Indices: parts[1], Dims: []int64{4}}}
+	}
+}
+
+func nestedIfs(count int) string {
+	sketch := choice + "graph g1 {; t1 = Abs x; output t1; };"
+	for i := 2; i <= count; i++ {
+		sketch += fmt.Sprintf("graph g%d {; t%[1]d = If c then_branch=@g%d else_branch=@no; output t%[1]d; };", i, i-1)
+	}
+	return sketch + fmt.Sprintf("y = If c then_branch=@g%d else_branch=@no", count)
+}
+
 func faults() []fault {
 	return []fault{
 		{"ir-version", "no IR version", "ir 0;" + relu, nil},
@@ -104,14 +120,33 @@ func faults() []fault {
 		{"stale-shape", "float16", ports + "graph b {; input i; input go; input s f16[2,4]; t = Neg s; output go; output t; }; input n i64[]; y = Loop n _ x body=@b", nil},
 		{"type-mismatch", "float16", ports + "function F {; input a; h = Constant value=f16[]:0; b = Add a h; output b; }; t = local.F x; y = local.F t", nil},
 		{"tensor-data", "4 bytes", ports + "weight b f32[4] 1; y = Add x b", nil},
-		{"sparse-indices", "outside", ports + "y = Add x b", func(p *onnxpb.ModelProto) {
-			parts := SketchProto("weight b f32[1] 1; weight i i64[1] 4").GetGraph().GetInitializer()
-			p.Graph.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: parts[0], Indices: parts[1], Dims: []int64{4}}}
-		}},
+		{"sparse-indices", "outside", ports + "y = Add x b", sparseAt("4")},
 		{"non-finite", "NaN in 1 of 4", ports + "weight b f32[4] 1 2 NaN 4; y = Add x b", nil},
 		{"external-data", `"data_16" is there`, biased, storedIn("data.16", "0")},
 		{"external-data", "too short by 4 B", biased, storedIn("data_16", "4")},
 		{"external-data", "inside the model's folder", biased, storedIn("../data_16", "0")},
+		{"external-data", "inside the model's folder", biased, storedIn("/exported/on/another/machine/data_16", "0")},
+		{"external-reference", `"+0"`, biased, storedIn("data_16", "+0")},
+		{"external-reference", `"basepath"`, biased, func(p *onnxpb.ModelProto) {
+			storedIn("data_16", "0")(p)
+			p.Graph.Initializer[0].ExternalData = append(p.Graph.Initializer[0].ExternalData, entries("basepath", "/tmp")...)
+		}},
+		{"tensor-data", "raw_data and double_data", biased, func(p *onnxpb.ModelProto) { p.Graph.Initializer[0].DoubleData = []float64{1} }},
+		{"tensor-data", "float_data and int64_data", ports + "weight b f32[1] 1; y = Add x b", func(p *onnxpb.ModelProto) {
+			p.Graph.Initializer[0].Int64Data = []int64{1}
+		}},
+		{"tensor-data", "float_data and raw_data", "input x f32[1]; weight b f32[50000]; y = Add x b; output y f32[50000]", func(p *onnxpb.ModelProto) {
+			p.Graph.Initializer[0].FloatData = make([]float32, 50000)
+		}},
+		{"tensor-data", "strings in raw_data", "weight b f32[1]; output b;" + relu, func(p *onnxpb.ModelProto) {
+			w := p.GetGraph().GetInitializer()[0]
+			w.DataType, w.StringData = new(int32(model.String)), [][]byte{[]byte("a")}
+			p.Graph.Output[0].Type = model.TensorOf(model.String, model.Fixed(1)).Proto()
+		}},
+		{"sparse-input", "dense", ports + "y = Add x b", sparseAt("3")},
+		{"nesting-depth", "nested 33 deep", nestedIfs(33), nil},
+		{"runtime-locale", "en_US.UTF-8", "input x str[2]; y = StringNormalizer x case_change_action=LOWER; output y str[?]", nil},
+		{"attribute-value", "version 20", "input x f32[1,1,2,2]; y = GridSample x x mode=bilinear; output y f32[1,1,1,2]", nil},
 		{"external-unused", "32 B of the 48 B", biased, storedIn("data_48", "32")},
 		{"external-shape", `"s"`, ports + "weight s i64[2]; y = Reshape x s", storedIn("data_16", "0")},
 		{"type-mismatch", "float16", ports + "weight b f16[4]; a = Add x b; y = Relu a", nil},
@@ -173,6 +208,8 @@ func TestEachFaultGivesOneProblemAndItsFixEndsIt(t *testing.T) {
 	for _, r := range checker.Rules() {
 		untested[r.Name] = true
 	}
+	delete(untested, "external-link")   // needs more than a model
+	delete(untested, "runtime-release") // needs an option
 	for _, f := range faults() {
 		delete(untested, f.rule)
 		m := f.load(t)
@@ -197,7 +234,7 @@ func TestAnOlderRuntimeHasOlderLimits(t *testing.T) {
 	problems := Must(checker.Options{Runtime: "1.16.3"}.Check(t.Context(), m))
 	Contains(t, messages(problems), "onnxruntime 1.16 takes at most 9", "at most 19; Gelu changed")
 	Equal(t, problems[1].Fix.Command, nil)
-	Refused(t, checker.Options{Runtime: "16"}.Validate(), "from 1.6 to 1.26")
+	Refused(t, checker.Options{Runtime: "16"}.Validate(), "from 1.6 on")
 }
 
 func TestFixMakesOnlySafeFixes(t *testing.T) {
@@ -220,8 +257,6 @@ func TestAFixThatGuessesOrDestroysIsNotSafe(t *testing.T) {
 	storedIn("base.bin", "0")(renamed)
 	path := Write(t, "base.onnx", Must(codec.Marshal(model.FromProto(renamed))))
 	OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), "tuned.bin"), make([]byte, 16), 0o644))
-	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix.Safe, true)
-	OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), "tuned.onnx"), nil, 0o644))
 	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix, checker.Fix{Label: "Refer to tuned.bin", Command: []string{"data", "relink", "base.bin", "tuned.bin"}})
 }
 

@@ -5,10 +5,13 @@ import (
 	"slices"
 
 	"onnxtui/model"
+	"onnxtui/model/infer"
 )
 
 // combinations holds what the operators' definitions require, beyond what their schemas can say.
-var combinations = map[string]func(*pass, node) string{"Constant": oneValue, "Split": oneWayToSplit, "Resize": oneWayToResize}
+var combinations = map[string]func(*pass, node) string{
+	"Constant": oneValue, "Split": oneWayToSplit, "Resize": oneWayToResize, "BatchNormalization": statisticsOnlyInTraining,
+}
 
 func checkCombinations(p *pass) {
 	for n := range p.sound() {
@@ -20,13 +23,13 @@ func checkCombinations(p *pass) {
 	}
 }
 
-// input returns the type at a slot, and whether the node has that input and it may have elements.
-func (p *pass) input(n node, slot int) (model.Type, bool) {
+// inputType returns the type at a slot, and whether the node has that input and it may have elements.
+func (n node) inputType(types *infer.Result, slot int) (model.Type, bool) {
 	if slot >= n.NumInputs() || n.Inputs()[slot] == "" {
 		return model.Type{}, false
 	}
 	v, _ := n.Input(slot)
-	t := p.types().Type(v)
+	t := types.Type(v)
 	return t, !slices.Contains(t.Shape, model.Fixed(0))
 }
 
@@ -38,7 +41,7 @@ func oneValue(_ *pass, n node) string {
 }
 
 func oneWayToSplit(p *pass, n node) string {
-	_, hasSizes := p.input(n, 1)
+	_, hasSizes := n.inputType(p.types(), 1)
 	if _, hasCount := n.Attribute("num_outputs"); n.schema.Since() >= 18 && hasSizes == hasCount && n.Graph().Function() == nil {
 		return "needs either a split input or num_outputs from opset 18 on, and not both"
 	}
@@ -46,11 +49,25 @@ func oneWayToSplit(p *pass, n node) string {
 }
 
 func oneWayToResize(p *pass, n node) string {
-	scales, hasScales := p.input(n, 2)
-	sizes, hasSizes := p.input(n, 3)
+	scales, hasScales := n.inputType(p.types(), 2)
+	sizes, hasSizes := n.inputType(p.types(), 3)
 	isSure := func(t model.Type) bool { return t.Ranked && isFixed(t.Shape) }
 	if n.schema.Since() >= 11 && (!hasScales && !hasSizes || hasScales && hasSizes && isSure(scales) && isSure(sizes)) {
 		return "needs either scales or sizes, and not both"
+	}
+	return ""
+}
+
+func statisticsOnlyInTraining(_ *pass, n node) string {
+	training, _ := n.Attribute("training_mode")
+	switch count := n.NumOutputs(); {
+	case training.Reference() != "":
+	case n.schema.Since() < 14 && count != 1 && count != 5:
+		return fmt.Sprintf("has %d outputs, and needs 1, or all 5 in training", count)
+	case n.schema.Since() >= 14 && training.Int() == 0 && count != 1:
+		return fmt.Sprintf("has %d outputs, but gives the running mean and variance only with training_mode = 1; keep only the first", count)
+	case training.Int() != 0 && count != 3:
+		return "has training_mode = 1, and so needs 3 outputs"
 	}
 	return ""
 }

@@ -36,18 +36,31 @@ func messages(problems []checker.Problem) string {
 	return all.String()
 }
 
-func TestReportedTroubleIsNamed(t *testing.T) {
+// expectOutcomes holds the files of a folder to its expected.json, and returns their names.
+func expectOutcomes(t *testing.T, folder, suffix string) (names []string) {
+	t.Helper()
 	var cases []struct {
 		Name, Outcome string
 		Mentions      []string
 	}
-	OK(t, json.Unmarshal(Read(Corpus(t, "reports", "expected.json")), &cases))
+	OK(t, json.Unmarshal(Read(Corpus(t, folder, "expected.json")), &cases))
 	for _, c := range cases {
-		worst, said := outcome(t, Corpus(t, "reports", c.Name, "model.onnx"))
+		worst, said := outcome(t, Corpus(t, folder, c.Name+suffix))
+		names = append(names, c.Name)
 		if worst != c.Outcome && (c.Outcome != "flagged" || worst != "error" && worst != "warning") {
 			t.Errorf("%s is %s, want %s:%s", c.Name, worst, c.Outcome, said)
 		}
 		Contains(t, strings.ToLower(said), c.Mentions...)
+	}
+	return names
+}
+
+func TestReportedTroubleIsNamed(t *testing.T) { expectOutcomes(t, "reports", "/model.onnx") }
+
+func TestRunFailuresAreNamedAndTheirTwinsHaveNoProblem(t *testing.T) {
+	for _, name := range expectOutcomes(t, "run-failures", ".onnx") {
+		_, said := outcome(t, Corpus(t, "run-failures", name+".ok.onnx"))
+		Equal(t, said, "")
 	}
 }
 

@@ -18,6 +18,8 @@ import (
 func externalRules() []Rule {
 	return []Rule{
 		{"external-data", Error, "A data file is missing, too short or outside the model's folder, or a reference to it is malformed.", checkDataFiles},
+		{"external-reference", Warning, "A reference to a data file has a key or a spelling of a number that onnxruntime refuses.", checkDataReferences},
+		{"external-link", Note, "A data file is a symbolic link or has several hard links, which the onnx package refuses.", checkLinks},
 		{"external-unused", Warning, "Part of a data file is not referred to.", checkUnreferenced},
 		{"external-shape", Warning, "A small integer weight, such as a shape, is external, where shape inference does not read it.", checkExternalShapes},
 	}
@@ -96,13 +98,13 @@ func checkDataFiles(p *pass) {
 		case errors.Is(err, fs.ErrNotExist):
 			predicate = "is stored in " + quote(f.location) + ", which is missing; put it beside the model"
 			if likely := p.likelyFile(f, files); likely != "" {
-				relink = Fix{"Refer to " + likely, []string{"data", "relink", f.location, likely}, p.isCertain(f, likely)}
+				relink = Fix{"Refer to " + likely, []string{"data", "relink", f.location, likely}, differsInPunctuation(f.location, likely)}
 				predicate = "is stored in " + quote(f.location) + ", which is missing, but " + quote(likely) + " is there and is large enough"
 			} else if len(files) > 8 {
 				key, predicate = "\x00missing", "is stored in "+quote(f.location)+", which is missing; put all data files beside the model"
 			}
 		case err != nil:
-			predicate = "cannot be read: " + err.Error()
+			predicate, relink = "cannot be read: "+err.Error(), p.relativeLink(f)
 		case size < f.needed && p.isPointer(f.location):
 			predicate = "is stored in " + quote(f.location) + ", which is a Git LFS pointer; run `git lfs pull` to fetch it"
 		case size < f.needed:
@@ -141,24 +143,11 @@ func (p *pass) likelyFile(missing *dataFile, all []*dataFile) (likely string) {
 	return likely
 }
 
-// isCertain reports whether a likely file differs from the missing one only in
-// punctuation, or is the only one of exactly the size needed in a folder with no other
-// model. Other weights of the same architecture would load just as well, and be wrong.
-func (p *pass) isCertain(missing *dataFile, likely string) bool {
-	letters := strings.NewReplacer(".", "", "_", "", "-", "")
-	if strings.EqualFold(letters.Replace(filepath.Base(missing.location)), letters.Replace(filepath.Base(likely))) {
-		return true
-	}
-	neighbours, exact, models := raw.Of(p.model).Source.Neighbours(missing.location), 0, 0
-	for location, size := range neighbours {
-		if size == missing.needed {
-			exact++
-		}
-		if strings.HasSuffix(location, ".onnx") {
-			models++
-		}
-	}
-	return exact == 1 && models == 0 && neighbours[likely] == missing.needed
+// differsInPunctuation tells the one renaming that is no guess. A file whose size merely fits may hold
+// other weights of the same architecture, which would load just as well and be wrong.
+func differsInPunctuation(a, b string) bool {
+	dots := strings.NewReplacer("_", ".", "-", ".")
+	return strings.EqualFold(dots.Replace(a), dots.Replace(b))
 }
 
 func checkUnreferenced(p *pass) {

@@ -14,6 +14,7 @@ const newestIR = int64(onnxpb.Version_IR_VERSION)
 func headerRules() []Rule {
 	return []Rule{
 		{"ir-version", Error, "The IR version is missing, or older than what the model uses.", checkIRVersion},
+		{"nesting-depth", Error, "Subgraphs or types are nested more deeply than protobuf's parsers allow.", checkNesting},
 		{"graph-name", Error, "A graph has no name.", checkGraphNames},
 		{"port-type", Error, "An input or output of the model lacks its name or type. A missing shape is a warning.", checkPorts},
 		{"empty-graph", Warning, "The model has no nodes or no outputs. Having no inputs is a note.", checkEmptiness},

@@ -2,129 +2,261 @@ package checker
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+
+	"onnxtui/model"
 )
 
-func fitKernel(f *fitting, weight int) {
-	if kernel, given := f.Attribute("kernel_shape"); given {
-		f.shaped(weight, append([]int64{anySize, anySize}, kernel.Ints()...)...)
+func layerOperands() operandTable {
+	return operandTable{
+		"Conv":                       fitConv,
+		"ConvTranspose":              fitConvTranspose,
+		"DeformConv":                 fitDeformation,
+		"MaxPool AveragePool LpPool": fitPool,
+		"MaxUnpool":                  func(c *operandCheck) { c.like(1, 0) },
+		"Resize":                     fitInterpolation,
+		"Pad":                        fitPads,
+		"RoiAlign":                   func(c *operandCheck) { c.shaped(1, anySize, model.Fixed(4)); c.shaped(2, c.dim(1, 0)) },
+		"GridSample": func(c *operandCheck) {
+			if grid, known := c.shape(1); known && len(grid) > 2 {
+				c.shaped(1, append(grid[:len(grid)-1], model.Fixed(int64(len(grid)-2)))...)
+			}
+		},
+		"NonMaxSuppression": func(c *operandCheck) {
+			c.shaped(0, anySize, anySize, model.Fixed(4))
+			c.shaped(1, c.dim(0, 0), anySize, c.dim(0, 1))
+			lenient(single(2, 3, 4))(c)
+		},
+
+		"Gemm":                                func(c *operandCheck) { c.broadcastsTo(c.outputShape(), 2) },
+		"InstanceNormalization":               func(c *operandCheck) { c.shaped(1, c.dim(0, 1)); c.shaped(2, c.dim(0, 1)) },
+		"GroupNormalization":                  fitGroups,
+		"LayerNormalization RMSNormalization": fitLayerNorm,
+		"PRelu":                               fitSlope,
+		"RNN":                                 recurrence(1),
+		"GRU":                                 recurrence(3),
+		"LSTM":                                recurrence(4),
+		"Attention":                           fitAttention,
+		"RotaryEmbedding":                     fitRotation,
+		"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": lenient(func(c *operandCheck) {
+			if scores, _ := c.shape(0); len(scores) > 1 {
+				c.shaped(2, scores[1])
+				c.shaped(1, slices.Delete(scores, 1, 2)...)
+			}
+		}),
 	}
 }
 
-func fitFilters(f *fitting, weight int) {
-	fitKernel(f, weight)
-	if filters, groups := f.size(weight, 0), f.setting("group", 1); filters != anySize && groups > 0 && filters%groups != 0 {
-		f.fail("has %d filters, which do not divide into its %d groups", filters, groups)
+// fusedOperands covers the operators that onnxruntime's optimizers emit.
+func fusedOperands() operandTable {
+	perFeature := func(slots ...int) func(*operandCheck) {
+		return func(c *operandCheck) {
+			for _, slot := range slots {
+				c.shaped(slot, c.dim(0, -1))
+			}
+		}
 	}
-	dilations, _ := f.Attribute("dilations")
-	if strings.HasPrefix(f.text("auto_pad"), "SAME") && slices.ContainsFunc(dilations.Ints(), func(d int64) bool { return d > 1 }) {
-		f.fail("has both dilations and auto_pad, which onnxruntime cannot run; give it pads instead")
+	return operandTable{
+		"FusedConv":         fitConv,
+		"FusedGemm":         func(c *operandCheck) { c.broadcastsTo(c.outputShape(), 2) },
+		"BiasGelu FastGelu": perFeature(1),
+
+		"SkipLayerNormalization SkipSimplifiedLayerNormalization": func(c *operandCheck) {
+			if t, _ := c.inputType(c.types, 0); t.Elem == model.Float32 {
+				perFeature(2, 3, 4)(c)
+			} else { // onnxruntime converts these when it loads the model, and may not check them
+				lenient(perFeature(2, 3, 4))(c)
+			}
+		},
 	}
 }
 
-func fitDeformation(f *fitting) {
-	fitKernel(f, 1)
-	f.shaped(3, f.size(1, 0))
-	weight, _ := f.sizes(1)
-	out := f.outputSizes()
+func fitConv(c *operandCheck) {
+	fitFilters(c, 1)
+	c.tolerated(func() { c.shaped(2, c.dim(1, 0)) })
+}
+
+func fitConvTranspose(c *operandCheck) {
+	fitKernel(c, 1)
+	c.shaped(2, times(c.dim(1, 1), c.setting("group", 1)))
+}
+
+func fitKernel(c *operandCheck, weight int) {
+	if kernel, given := c.Attribute("kernel_shape"); given {
+		c.shaped(weight, append(shapeOf(anySize, anySize), model.Dims(kernel.Ints()...)...)...)
+	}
+}
+
+func fitFilters(c *operandCheck, weight int) {
+	fitKernel(c, weight)
+	if filters, groups := number(c.dim(weight, 0)), c.setting("group", 1); filters > 0 && groups > 0 && filters%groups != 0 {
+		c.fail("has %d filters, which do not divide into its %d groups", filters, groups)
+	}
+	if dilatesWithSamePadding(c) {
+		c.warn("has both dilations and auto_pad, which onnxruntime cannot run; give it pads instead")
+	}
+}
+
+func fitPool(c *operandCheck) {
+	if dilatesWithSamePadding(c) {
+		c.warn("has both dilations and auto_pad, for which onnxruntime gives a smaller output than the specification; give it pads instead")
+	}
+}
+
+func dilatesWithSamePadding(c *operandCheck) bool {
+	dilations, _ := c.Attribute("dilations")
+	return strings.HasPrefix(c.text("auto_pad"), "SAME") && slices.ContainsFunc(dilations.Ints(), func(d int64) bool { return d > 1 })
+}
+
+func fitDeformation(c *operandCheck) {
+	fitKernel(c, 1)
+	c.shaped(3, c.dim(1, 0))
+	weight, _ := c.shape(1)
+	out := c.outputShape()
 	if len(weight) < 3 || len(out) != len(weight) {
 		return
 	}
-	points := f.setting("offset_group", 1)
-	for _, size := range weight[2:] {
-		points = times(points, size)
+	points := model.Fixed(c.setting("offset_group", 1))
+	for _, d := range weight[2:] {
+		points = times(points, number(d))
 	}
-	f.shaped(2, append([]int64{out[0], times(points, int64(len(weight)-2))}, out[2:]...)...)
-	f.shaped(4, append([]int64{out[0], points}, out[2:]...)...)
-}
-
-func (f *fitting) outputSizes() []int64 {
-	v, ok := f.Output(0)
-	if !ok {
-		return nil
-	}
-	return sizesOf(f.pass.types().Type(v))
+	c.shaped(2, append(shapeOf(out[0], times(points, int64(len(weight)-2))), out[2:]...)...)
+	c.shaped(4, append(shapeOf(out[0], points), out[2:]...)...)
 }
 
 // fitInterpolation follows onnxruntime, which interpolates images with their channels first or last.
-func fitInterpolation(f *fitting) {
-	in, _ := f.sizes(0)
-	out, mode := f.outputSizes(), f.text("mode")
+func fitInterpolation(c *operandCheck) {
+	in, _ := c.shape(0)
+	out, mode := c.outputShape(), c.text("mode")
 	if len(in) < 4 || len(in) != len(out) || mode != "linear" && mode != "cubic" {
 		return
 	}
 	if !agree(in[0], out[0]) || !agree(in[1], out[1]) && (len(in) > 4 || !agree(in[3], out[3])) {
-		f.fail("resizes %s to %s, and in %s mode onnxruntime cannot change the batch or the channels", shapeText(in), shapeText(out), mode)
+		c.warn("resizes %s to %s, and in %s mode onnxruntime cannot change the batch or the channels", shapeText(in), shapeText(out), mode)
 	}
 }
 
-func fitPads(f *fitting) {
-	single(2)(f)
-	in, _ := f.sizes(0)
-	v, given := f.Input(1)
-	if !given || f.text("mode") != "reflect" || f.NumInputs() > 3 {
+func fitPads(c *operandCheck) {
+	single(2)(c)
+	in, _ := c.shape(0)
+	if c.text("mode") != "reflect" || c.NumInputs() > 3 {
 		return
 	}
-	pads := f.pass.types().Elements(v)
+	pads := c.integers(1)
 	for i := 0; len(pads) == 2*len(in) && i < len(pads); i++ {
-		if pad, _ := strconv.ParseInt(pads[i], 10, 64); in[i%len(in)] != anySize && pad >= in[i%len(in)] {
-			f.fail("reflects %d values of an axis that has %d, and onnxruntime needs fewer", pad, in[i%len(in)])
+		if size := number(in[i%len(in)]); size > 0 && pads[i] >= size {
+			c.warn("reflects %d values of an axis that has %d, and onnxruntime needs fewer", pads[i], size)
 		}
 	}
 }
 
-func fitGroups(f *fitting) {
-	channels, groups := f.size(0, 1), f.setting("num_groups", 1)
-	if channels != anySize && groups > 0 && channels%groups != 0 {
-		f.fail("has %d channels, which do not divide into its %d groups", channels, groups)
+func fitGroups(c *operandCheck) {
+	channels, groups := c.dim(0, 1), c.setting("num_groups", 1)
+	if number(channels) > 0 && groups > 0 && number(channels)%groups != 0 {
+		c.fail("has %s channels, which do not divide into its %d groups", channels, groups)
 	}
-	if f.schema.Since() < 21 {
-		channels = groups
+	if c.schema.Since() < 21 {
+		channels = model.Fixed(groups)
 	}
-	f.shaped(1, channels)
-	f.shaped(2, channels)
-}
-
-func recurrence(gates int64) func(*fitting) {
-	return func(f *fitting) {
-		hidden, directions, layout := f.setting("hidden_size", f.size(2, 2)), int64(1), f.setting("layout", 0)
-		if f.text("direction") == "bidirectional" {
-			directions = 2
+	for slot := 1; slot <= 2; slot++ {
+		if dims, _ := c.shape(slot); c.isSingle(slot) || len(dims) != 1 { // onnxruntime flattens it, and broadcasts one value
+			c.tolerated(func() { c.shaped(slot, channels) })
+		} else {
+			c.shaped(slot, channels)
 		}
-		batch := f.size(0, 1-layout)
-		state := []int64{directions, batch, hidden}
-		if layout != 0 {
-			state = []int64{batch, directions, hidden}
-		}
-		f.shaped(1, directions, times(hidden, gates), f.size(0, 2))
-		f.shaped(2, directions, times(hidden, gates), hidden)
-		f.shaped(3, directions, times(hidden, 2*gates))
-		f.shaped(4, batch)
-		f.shaped(5, state...)
-		f.shaped(6, state...)
-		f.shaped(7, directions, times(hidden, 3))
 	}
 }
 
-func fitAttention(f *fitting) {
-	switch query, _ := f.sizes(0); len(query) {
+func fitLayerNorm(c *operandCheck) {
+	in, _ := c.shape(0)
+	c.broadcastsTo(in, 1)
+	c.broadcastsTo(in, 2)
+}
+
+// fitSlope follows onnxruntime, which broadcasts both ways and so lets the output grow.
+func fitSlope(c *operandCheck) {
+	in, known := c.shape(0)
+	slope, _ := c.shape(1)
+	if !known || c.schema.Since() < 7 {
+		return
+	}
+	c.broadcastsTo(append([]model.Dim{}, in...), 1)
+	for back := 1; back <= min(len(in), len(slope)); back++ {
+		if own, whole := number(slope[len(slope)-back]), number(in[len(in)-back]); own > 1 && whole > 1 && own != whole {
+			return
+		}
+	}
+	if c.fault != "" {
+		c.warn("%s, so the output is larger than the input; axes are matched from the last", c.fault)
+		c.fault = ""
+	}
+}
+
+func recurrence(gates int64) func(*operandCheck) {
+	return func(c *operandCheck) {
+		hidden, directions := c.dim(2, 2), directionsOf(c)
+		if size, given := c.Attribute("hidden_size"); given {
+			hidden = model.Fixed(size.Int())
+		}
+		weights := func(c *operandCheck) {
+			c.shaped(1, directions, times(hidden, gates), c.dim(0, 2))
+			c.shaped(2, directions, times(hidden, gates), hidden)
+		}
+		if c.OpType() == "LSTM" { // onnxruntime reads its weights whatever their shapes
+			weights = lenient(weights)
+		}
+		weights(c)
+		fitRecurrentState(c, hidden, gates)
+	}
+}
+
+func directionsOf(c *operandCheck) model.Dim {
+	if c.text("direction") == "bidirectional" {
+		return model.Fixed(2)
+	}
+	return model.Fixed(1)
+}
+
+func fitRecurrentState(c *operandCheck, hidden model.Dim, gates int64) {
+	directions, batch := directionsOf(c), c.dim(0, 1)
+	state := shapeOf(directions, batch, hidden)
+	if c.setting("layout", 0) != 0 {
+		batch = c.dim(0, 0)
+		state = shapeOf(batch, directions, hidden)
+	}
+	c.shaped(3, directions, times(hidden, 2*gates))
+	c.shaped(4, batch)
+	c.shaped(5, state...)
+	c.shaped(6, state...)
+	c.shaped(7, directions, times(hidden, 3))
+}
+
+func fitAttention(c *operandCheck) {
+	query, _ := c.shape(0)
+	var heads model.Dim
+	switch len(query) {
 	case 3:
-		f.shaped(1, query[0], anySize, anySize)
-		f.shaped(2, query[0], f.size(1, 1), anySize)
+		heads = model.Fixed(c.setting("q_num_heads", -1))
+		c.shaped(1, query[0], anySize, anySize)
+		c.shaped(2, query[0], anySize, anySize)
+		c.tolerated(func() { c.shaped(2, anySize, c.dim(1, 1), anySize) })
 	case 4:
-		f.shaped(1, query[0], anySize, anySize, query[3])
-		f.shaped(2, query[0], f.size(1, 1), f.size(1, 2), anySize)
+		heads = query[1]
+		c.shaped(1, query[0], anySize, anySize, query[3])
+		c.shaped(2, query[0], c.dim(1, 1), c.dim(1, 2), anySize)
+	default:
+		return
 	}
+	c.broadcastsTo(shapeOf(query[0], heads, c.dim(0, -2), anySize), 3) // a mask may be shorter than the keys
 }
 
-func fitRotation(f *fitting) {
-	batch, length := f.size(0, 0), f.size(0, -2)
-	if _, positioned := f.pass.input(f.node, 3); positioned {
-		f.shaped(1, anySize, anySize)
-		f.shaped(3, batch, length)
+func fitRotation(c *operandCheck) {
+	batch, length := c.dim(0, 0), c.dim(0, -2)
+	if _, positioned := c.inputType(c.types, 3); positioned {
+		c.shaped(1, anySize, anySize)
+		c.shaped(3, batch, length)
 	} else {
-		f.shaped(1, batch, length, anySize)
+		c.shaped(1, batch, length, anySize)
 	}
-	f.like(2, 1)
+	c.like(2, 1)
 }

@@ -20,8 +20,8 @@ func operatorRules() []Rule {
 		{"unknown-operator", Error, "A standard domain does not have the operator at the imported version.", checkOperators},
 		{"arity", Error, "A node has too many or too few inputs or outputs, or omits a required one.", checkArity},
 		{"attribute", Error, "An attribute is unknown, repeated, missing or of the wrong type.", checkAttributes},
-		{"attribute-value", Error, "An attribute has a value that its operator does not define.", checkAttributeValues},
-		{"combination", Error, "A node has both or neither of two things, of which its operator needs one.", checkCombinations},
+		{"attribute-value", Error, "An attribute has a value that its operator does not define at the imported version. It is a warning where onnxruntime takes the value.", checkAttributeValues},
+		{"combination", Error, "A node's inputs, outputs and attributes do not go together, as with both scales and sizes.", checkCombinations},
 	}
 }
 
@@ -129,7 +129,7 @@ var formerOperators = []string{
 	"ATen", "Affine", "ConstantFill", "Crop", "DynamicSlice", "GRUUnit", "GivenTensorFill", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh",
 }
 
-func isStandard(domain string) bool { return domain == model.DefaultDomain || domain == "ai.onnx.ml" }
+func isStandard(domain string) bool { return domain == model.DefaultDomain || domain == mlDomain }
 
 func checkOperators(p *pass) {
 	for n := range p.sound() {
@@ -146,7 +146,7 @@ func checkOperators(p *pass) {
 			p.node(n.Node, "was withdrawn at opset %d, and the model imports %d", n.schema.Since(), version)
 		case len(later) > 0:
 			p.node(n.Node, "came with opset %d, but the model imports %d", later[0].Since(), version)
-		case len(opset.Versions("com.microsoft", n.OpType())) > 0:
+		case len(opset.Versions(contribDomain, n.OpType())) > 0:
 			p.node(n.Node, "is no operator of %s; it belongs in the domain com.microsoft", n.Domain())
 		default:
 			predicate := "is no operator of " + n.Domain() + "; a plugin or custom operator needs a domain of its own"

@@ -27,6 +27,7 @@ type pass struct {
 	nodes       []node
 	tensors     []tensor
 	types       func() *infer.Result
+	strictTypes func() *infer.Result
 	release     release
 	unsupported func() map[string][]model.Node
 	unused      func() edit.Unused
@@ -42,6 +43,9 @@ type pass struct {
 
 	// Sorting cannot end a cycle, and may bring an outer name into the scope of a subgraph that has it too.
 	cyclic, namesClash bool
+
+	unconditional map[*model.Graph]bool // see alwaysRuns
+	operandPins   []infer.Constraint
 
 	hints, searches int // for a misspelt name, and for a renamed file
 }
@@ -82,6 +86,7 @@ func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error
 		return nil, err
 	}
 	p.types = sync.OnceValue(p.infer)
+	p.strictTypes = sync.OnceValue(func() *infer.Result { return p.inferWith(infer.Options{Strict: true}) })
 	p.unsupported = sync.OnceValue(func() map[string][]model.Node { return p.types().Unsupported() })
 	go func() { // beside the rules that need none of these
 		defer func() { _ = recover() }() // they panic again in the rule that asks for them
@@ -96,7 +101,11 @@ func (p *pass) infer() *infer.Result {
 	if p.options.Types != nil {
 		return p.options.Types
 	}
-	types, err := infer.Options{}.Run(p.ctx, p.model)
+	return p.inferWith(infer.Options{})
+}
+
+func (p *pass) inferWith(o infer.Options) *infer.Result {
+	types, err := o.Run(p.ctx, p.model)
 	if err != nil { // the pass ends after this rule, and its findings are dropped
 		return infer.Run(model.FromProto(nil))
 	}

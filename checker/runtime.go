@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,11 +14,13 @@ import (
 
 func runtimeRules() []Rule {
 	return []Rule{
+		{"runtime-release", Note, "The release of onnxruntime to check against is newer than any that onnxtui knows.", checkRelease},
 		{"runtime-ir", Warning, "The IR version is outside what onnxruntime takes.", checkRuntimeIR},
 		{"runtime-opset", Warning, "An opset is outside what onnxruntime takes.", checkRuntimeOpsets},
 		{"runtime-type", Warning, "onnxruntime cannot hold an element type that the model uses.", checkRuntimeTypes},
 		{"runtime-operator", Warning, "onnxruntime has no CPU kernel for an operator at its version and types.", checkKernels},
 		{"runtime-attribute", Warning, "onnxruntime's kernel refuses the value of an attribute.", checkKernelAttributes},
+		{"runtime-locale", Note, "A StringNormalizer needs a locale that may not be installed where the model runs.", checkLocales},
 		{"runtime-only", Warning, "An operator stands in a standard domain, but is not in the standard.", checkPortability},
 	}
 }
@@ -95,11 +98,13 @@ func checkKernels(p *pass) {
 	if len(unsupported) == 0 {
 		return
 	}
+	kernels, _ := findRelease(opset.Runtime) // it is in the table
 	for n := range p.sound() {
 		version, _ := n.Graph().Opsets().Version(n.Domain())
 		switch {
 		case !unsupported[n.Node]:
 		case n.Domain() == model.DefaultDomain && version < oldestOpset, n.schema != nil && n.schema.Since() > p.release.newest(n.Domain()): // the opset is the cause
+		case n.schema != nil && n.schema.Since() > kernels.newest(n.Domain()): // a later release's kernels are not known
 		case n.schema == nil:
 			p.node(n.Node, "is unknown to onnxruntime in the domain %s; it needs a custom operator library, or is a local function that was lost", quote(n.Domain()))
 		default:
@@ -173,6 +178,22 @@ func checkRecurrent(p *pass, n model.Node) {
 		lower := strings.ToLower(name)
 		if !slices.Contains(recurrentActivations, lower) || n.OpType() == "RNN" && name == lower {
 			p.node(n, "has the activation %s, which onnxruntime does not know by that spelling", quote(name))
+		}
+	}
+}
+
+func checkLocales(p *pass) {
+	for n := range p.sound() {
+		if n.OpType() != "StringNormalizer" || n.Domain() != model.DefaultDomain {
+			continue
+		}
+		sensitive, _ := n.Attribute("is_case_sensitive")
+		action, _ := n.Attribute("case_change_action")
+		given, _ := n.Attribute("locale")
+		locale, usesCase := cmp.Or(given.Text(), "en_US.UTF-8"), sensitive.Int() == 0 || cmp.Or(action.Text(), "NONE") != "NONE"
+		if usesCase && locale != "C" && locale != "POSIX" && !strings.HasPrefix(locale, "C.") {
+			p.node(n.Node, "needs the locale %s, and onnxruntime fails where that is not installed, as in many containers; "+
+				"install it, or set locale to C.UTF-8", quote(locale))
 		}
 	}
 }

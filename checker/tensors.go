@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
+	"onnxtui/model/opset"
 	"onnxtui/model/stats"
 )
 
@@ -57,6 +59,7 @@ func tensorRules() []Rule {
 	return []Rule{
 		{"tensor-data", Error, "A tensor's data does not fit its type and shape.", checkData},
 		{"sparse-indices", Error, "A sparse tensor's indices are out of range, out of order or of the wrong shape.", checkSparse},
+		{"sparse-input", Warning, "A node that needs a dense tensor reads a sparse initializer.", checkSparseInputs},
 		{"non-finite", Warning, "A tensor holds NaN or infinity. It runs only with `--weights`.", checkFinite},
 	}
 }
@@ -68,10 +71,12 @@ func checkData(p *pass) {
 				continue // a rule for external data says why
 			}
 		}
-		if err := t.CheckData(); err != nil {
+		if fields := dataFields(p.model, t.Tensor); t.Elem() == model.String && slices.Contains(fields, "raw_data") {
+			p.tensor(t, "", "holds strings in raw_data, but they must be in string_data")
+		} else if len(fields) > 1 {
+			p.tensor(t, "", "has its data in several places, %s, and may have only one", strings.Join(fields, " and "))
+		} else if err := t.CheckData(); err != nil {
 			p.tensor(t, "", "is broken: %v%s", err, relabelled(t.Tensor))
-		} else if data := raw.Of(t.Tensor); t.Storage() != model.TypedStorage && len(data.GetFloatData())+len(data.GetInt32Data())+len(data.GetInt64Data()) > 0 {
-			p.tensor(t, "", "has its data in two places")
 		}
 	}
 }
@@ -97,6 +102,28 @@ func checkSparse(p *pass) {
 			}
 		}
 	}
+}
+
+func checkSparseInputs(p *pass) {
+	for _, t := range p.tensors {
+		values, indices, sparse := t.Sparse()
+		if !sparse || !t.isInitializer() || t.CheckData() != nil || sparseFault(t.Dims(), values, indices) != nil {
+			continue
+		}
+		if v, named := t.graph.Value(t.Name()); named && slices.ContainsFunc(v.Uses(), needsDense) {
+			p.tensor(t, "", "is sparse, but is read where a dense tensor is needed. onnxruntime converts it, and the onnx package's "+
+				"full check refuses it; store it as a dense initializer, or as the sparse_value of a Constant node")
+		}
+	}
+}
+
+func needsDense(use model.Use) bool {
+	schema := opset.Of(use.Node)
+	if schema == nil || use.Slot < 0 {
+		return false
+	}
+	formal, known := schema.Input(use.Slot)
+	return known && !formal.Types.Admits(model.Type{Kind: model.SparseTensorKind})
 }
 
 func sparseFault(dims []int64, values, indices model.Tensor) error {

@@ -3,10 +3,8 @@ package checker
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"onnxtui/model"
-	"onnxtui/model/edit"
 	"onnxtui/model/infer"
 )
 
@@ -16,9 +14,10 @@ func typeRules() []Rule {
 		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
 		{"stale-shape", Error, "The file declares a type or shape that contradicts the computed one.", checkDeclarations},
 		{"unchecked", Warning, "Types could not be followed everywhere, so a mismatch may be missed.", checkCoverage},
-		{"operand", Warning, "A node may load, but fails or goes wrong when it runs: a bias, a state or a scale has the wrong shape, or an index is out of range.", checkOperands},
+		{"operand", Error, "A node may load, but fails when it runs: a bias, a state, a scale or a zero point has the wrong shape, or an index is out of range. " +
+			"It is a warning if some run may pass, or if only onnxruntime minds.", checkOperands},
 		{"odd-dim", Warning, "An input or output has a dim of 0 or below, which is taken as a number and not as dynamic.", checkDims},
-		{"pinned-batch", Warning, "A Reshape's constant fixes a size that the inputs leave dynamic.", checkPinnedReshapes},
+		{"pinned-batch", Warning, "A constant fixes a size, often the batch, that the inputs leave dynamic.", checkPinnedDims},
 	}
 }
 
@@ -30,6 +29,8 @@ func conflicts(causes ...infer.Cause) func(*pass) {
 			}
 			if f := p.node(c.Node, "cannot run: %s", c.Message); c.Conditional && c.Cause == infer.ShapeMismatch {
 				f.as(Warning)
+			} else if c.Cause == infer.TypeMismatch && len(f.Also) == 0 {
+				f.Fix = p.castFix(c.Node)
 			}
 		}
 	}
@@ -103,44 +104,4 @@ func checkDims(p *pass) {
 			}
 		}
 	}
-}
-
-func checkPinnedReshapes(p *pass) {
-	batches := map[string]bool{}
-	for _, in := range p.model.Graph().Inputs() {
-		if len(in.Type.Shape) > 1 && in.Type.Shape[0].Name() != "" {
-			batches[in.Type.Shape[0].Name()] = true
-		}
-	}
-	for n := range p.sound() {
-		if n.OpType() != "Reshape" || n.schema == nil || n.NumInputs() < 2 {
-			continue
-		}
-		data, hasData := n.Input(0)
-		target, hasTarget := n.Input(1)
-		if !hasData || !hasTarget {
-			continue
-		}
-		from, sizes := p.types().Type(data), p.types().Elements(target)
-		dynamic := slices.IndexFunc(from.Shape, func(d model.Dim) bool { return d.Name() != "" })
-		if dynamic < 0 || len(sizes) == 0 || slices.ContainsFunc(sizes, func(size string) bool { return strings.Trim(size, "-0123456789") != "" || size == "0" }) {
-			continue
-		}
-		if !slices.Contains(sizes, "-1") || dynamic == 0 && batches[from.Shape[0].Name()] && len(from.Shape) > 1 && sizes[0] == "1" {
-			f := p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up", from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
-			if f.Fix = (Fix{}); dynamic == 0 && len(f.Also) == 0 && sizes[0] == "1" {
-				f.Fix = unpinning(n.Node, target, sizes)
-			}
-		}
-	}
-}
-
-// unpinning returns the fix that has a Reshape keep its first axis, if its constant is its own.
-func unpinning(n model.Node, target model.Value, sizes []string) Fix {
-	_, stored := edit.Stored(target)
-	allowsZero, _ := n.Attribute("allowzero")
-	if !stored || len(target.Uses()) > 1 || n.Graph() != n.Graph().Model().Graph() || allowsZero.Int() != 0 {
-		return Fix{}
-	}
-	return Fix{"Keep the first axis as it comes", []string{"weight", "set", target.Name(), strings.Join(append([]string{"0"}, sizes[1:]...), ",")}, false}
 }

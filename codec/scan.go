@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -163,6 +164,9 @@ func (s *scanner) tensor(body raw.Span) error {
 		}
 		if r.number == rawDataField {
 			payload.Raw = &raw.Span{Offset: r.body.Offset, Size: r.body.Size}
+		}
+		if r.body.Size > 0 && !slices.Contains(payload.Fields, r.number) {
+			payload.Fields = append(payload.Fields, r.number)
 		}
 		payload.Records = appendSpan(payload.Records, r.whole())
 		return s.report(r.start)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"onnxtui/internal/base/raw"
@@ -52,6 +53,13 @@ func sourceOf(m *model.Model) *source {
 }
 
 func (s *source) ReadAt(p []byte, offset int64) (int, error) { return s.content.ReadAt(p, offset) }
+
+func (s *source) Folder() string {
+	if s.file == nil {
+		return ""
+	}
+	return filepath.Dir(s.file.path)
+}
 
 func (s *source) files() []*openedFile {
 	var files []*openedFile

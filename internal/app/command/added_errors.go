@@ -32,7 +32,7 @@ func AddedErrors(before, after *model.Model) (messages []string) {
 }
 
 // maskable holds the rules that keep quiet about what follows from another error.
-var maskable = []string{"type-mismatch", "shape-mismatch", "stale-shape"}
+var maskable = []string{"type-mismatch", "shape-mismatch", "stale-shape", "operand"}
 
 // hiddenBy returns the nodes that errors kept from being checked: those that have one, and
 // those further on that read a value of unknown shape. Mending an error uncovers theirs.

@@ -21,7 +21,7 @@ func Problems(problems []checker.Problem) string {
 }
 
 // refusing holds the rules whose warnings keep onnxruntime from loading a model.
-var refusing = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "function-call"}
+var refusing = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "external-reference", "function-call"}
 
 // Verdict is like [Problems], and says so if one of them will keep onnxruntime from loading the model.
 func Verdict(problems []checker.Problem) string {

@@ -25,6 +25,8 @@ type Payload struct {
 	Records []Span
 	// Raw is the content of raw_data within Records, if the tensor has it.
 	Raw *Span
+	// Fields are the numbers of the fields in Records that are not empty. A valid tensor has one.
+	Fields []protowire.Number
 
 	// Compute yields Size bytes in the layout of raw_data.
 	Compute func() (io.Reader, error)

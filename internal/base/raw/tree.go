@@ -30,6 +30,9 @@ type Source interface {
 	// DataFile returns the file that an external tensor's location names.
 	DataFile(location string) (*io.SectionReader, error)
 
+	// Folder returns the absolute path of the folder that locations are relative to, or "" if there is none.
+	Folder() string
+
 	// Neighbours returns the sizes, by location, of the files in the model's
 	// folder and in that of a location.
 	Neighbours(location string) map[string]int64

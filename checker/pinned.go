@@ -1,0 +1,78 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/infer"
+)
+
+// checkPinnedDims gives one problem for each dynamic dim that nodes need at one size.
+func checkPinnedDims(p *pass) {
+	dims, nodes := checkPinnedReshapes(p)
+	names := infer.DimNames(p.model)
+	ofOperands := slices.DeleteFunc(p.operandPins, func(c infer.Constraint) bool {
+		return !slices.Contains(names, c.Dim) || !p.alwaysRuns(c.Node.Graph())
+	})
+	for _, c := range append(p.types().Constraints(), ofOperands...) {
+		if p.faulty[c.Node] || dims[c.Dim] || nodes[c.Node] {
+			continue
+		}
+		sizes := strconv.FormatInt(c.Size, 10)
+		if c.Broadcast {
+			sizes += " or 1"
+		}
+		p.merge(c.Dim, atNode(c.Node), describe(c.Node), "node", fmt.Sprintf(
+			"pins %s to %s, though the inputs declare it dynamic; other sizes will fail or be mixed up. "+
+				"Export the model without the traced size, or declare the size with `dim set`", c.Dim, sizes))
+	}
+}
+
+// checkPinnedReshapes also finds a constant target that runs at every size, but mixes the samples of a batch.
+// It returns the dims and the nodes that it has reported.
+func checkPinnedReshapes(p *pass) (dims map[string]bool, nodes map[model.Node]bool) {
+	dims, nodes = map[string]bool{}, map[model.Node]bool{}
+	batches := map[string]bool{}
+	for _, in := range p.model.Graph().Inputs() {
+		if len(in.Type.Shape) > 1 && in.Type.Shape[0].Name() != "" {
+			batches[in.Type.Shape[0].Name()] = true
+		}
+	}
+	for n := range p.sound() {
+		if n.OpType() != "Reshape" || n.schema == nil || n.NumInputs() < 2 {
+			continue
+		}
+		data, hasData := n.Input(0)
+		target, hasTarget := n.Input(1)
+		if !hasData || !hasTarget {
+			continue
+		}
+		from, sizes := p.types().Type(data), p.types().Elements(target)
+		dynamic := slices.IndexFunc(from.Shape, func(d model.Dim) bool { return d.Name() != "" })
+		if dynamic < 0 || len(sizes) == 0 || slices.ContainsFunc(sizes, func(size string) bool { return strings.Trim(size, "-0123456789") != "" || size == "0" }) {
+			continue
+		}
+		if !slices.Contains(sizes, "-1") || dynamic == 0 && batches[from.Shape[0].Name()] && len(from.Shape) > 1 && sizes[0] == "1" {
+			f := p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up", from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
+			dims[from.Shape[dynamic].Name()], nodes[n.Node] = true, true
+			if f.Fix = (Fix{}); dynamic == 0 && len(f.Also) == 0 && sizes[0] == "1" {
+				f.Fix = unpinning(n.Node, target, sizes)
+			}
+		}
+	}
+	return dims, nodes
+}
+
+// unpinning returns the fix that has a Reshape keep its first axis, if its constant is its own.
+func unpinning(n model.Node, target model.Value, sizes []string) Fix {
+	_, stored := edit.Stored(target)
+	allowsZero, _ := n.Attribute("allowzero")
+	if !stored || len(target.Uses()) > 1 || n.Graph() != n.Graph().Model().Graph() || allowsZero.Int() != 0 {
+		return Fix{}
+	}
+	return Fix{"Keep the first axis as it comes", []string{"weight", "set", target.Name(), strings.Join(append([]string{"0"}, sizes[1:]...), ",")}, false}
+}

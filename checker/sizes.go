@@ -1,0 +1,58 @@
+package checker
+
+import (
+	"strconv"
+	"strings"
+
+	"onnxtui/model"
+)
+
+// number returns a dim's size, or -1 if that is not a known positive number.
+func number(d model.Dim) int64 {
+	if size, fixed := d.Size(); fixed && size > 0 {
+		return size
+	}
+	return -1
+}
+
+func agree(a, b model.Dim) bool { return number(a) < 0 || number(b) < 0 || a == b }
+
+func times(d model.Dim, factor int64) model.Dim {
+	switch {
+	case factor == 1:
+		return d
+	case number(d) < 0 || factor < 0:
+		return anySize
+	}
+	return model.Fixed(number(d) * factor)
+}
+
+// blocks returns how many blocks of a size it takes to cover d.
+func blocks(d model.Dim, size int64) model.Dim {
+	if number(d) < 0 || size < 1 {
+		return anySize
+	}
+	return model.Fixed((number(d)-1)/size + 1)
+}
+
+func shapeOf(dims ...model.Dim) []model.Dim { return dims }
+
+func shapeText(dims []model.Dim) string {
+	texts := make([]string, len(dims))
+	for i, d := range dims {
+		texts[i] = d.String()
+	}
+	return "[" + strings.Join(texts, ",") + "]"
+}
+
+// wholeNumbers parses the elements that inference knows, and fails unless all are numbers.
+func wholeNumbers(elements []string) (values []int64, ok bool) {
+	for _, text := range elements {
+		value, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return nil, false
+		}
+		values = append(values, value)
+	}
+	return values, true
+}
