@@ -2,15 +2,10 @@ package eval
 
 import (
 	"fmt"
-	"math"
-	"os"
-	"strings"
-	"sync"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/memory"
 )
 
 // A budget accounts for the memory of a run.
@@ -24,29 +19,7 @@ type budget struct {
 }
 
 func newBudget(limit int64) *budget {
-	if limit <= 0 {
-		limit = availableMemory() / 4 * 3
-	}
-	return &budget{limit: limit, holders: map[array.Identity]int{}}
-}
-
-// availableMemory is the least of the machine's memory, a container's limit, and on Linux what was free at the first run.
-var availableMemory = sync.OnceValue(func() int64 {
-	available := uint64(math.MaxInt64)
-	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup, freeOnLinux} {
-		if bytes, err := provider(); err == nil {
-			available = min(available, bytes)
-		}
-	}
-	return int64(available)
-})
-
-func freeOnLinux() (uint64, error) {
-	info, _ := os.ReadFile("/proc/meminfo") // without it, the scan fails
-	_, figure, _ := strings.Cut(string(info), "MemAvailable:")
-	var kibibytes uint64
-	_, err := fmt.Sscan(figure, &kibibytes)
-	return kibibytes << 10, err
+	return &budget{limit: memory.Limit(limit), holders: map[array.Identity]int{}}
 }
 
 // hold counts one more slot that holds a value, or with -1 one fewer.

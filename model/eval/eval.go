@@ -28,7 +28,11 @@ type Options struct {
 	Seed uint64
 
 	// Observer is told of each node that has run, in subgraphs and functions too. An error from it ends the run.
+	// The values are valid only until it returns.
 	Observer func(Step) error
+
+	// Progress is like Observer, but its steps have no Inputs and Outputs, so it does not slow the run.
+	Progress func(Step)
 }
 
 // A Step is one run of one node. A node with subgraphs, or a call of a function, comes after the nodes inside it.

@@ -143,6 +143,9 @@ func (r *run) runStep(f *frame, s *step) error {
 			outputs[slot] = nil
 		}
 	}
+	if progress := r.options.Progress; progress != nil {
+		progress(Step{Node: n.Node, Within: slices.Clone(r.within), Duration: time.Since(start) - (r.overhead - overhead)})
+	}
 	if observe := r.options.Observer; observe != nil {
 		done := time.Now()
 		err := observe(Step{n.Node, slices.Clone(r.within), wrapAll(inputs), wrapAll(outputs), done.Sub(start) - (r.overhead - overhead)})

@@ -1,0 +1,39 @@
+// Package memory tells how much a run may use.
+package memory
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+// Limit returns a limit in bytes that someone chose, or for zero, most of what is available.
+func Limit(chosen int64) int64 {
+	if chosen > 0 {
+		return chosen
+	}
+	return available() / 4 * 3
+}
+
+// available is the least of the machine's memory, a container's limit, and on Linux what was free at the first run.
+var available = sync.OnceValue(func() int64 {
+	available := uint64(math.MaxInt64)
+	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup, freeOnLinux} {
+		if bytes, err := provider(); err == nil {
+			available = min(available, bytes)
+		}
+	}
+	return int64(available)
+})
+
+func freeOnLinux() (uint64, error) {
+	info, _ := os.ReadFile("/proc/meminfo") // without it, the scan fails
+	_, figure, _ := strings.Cut(string(info), "MemAvailable:")
+	var kibibytes uint64
+	_, err := fmt.Sscan(figure, &kibibytes)
+	return kibibytes << 10, err
+}
