@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -163,11 +164,14 @@ func parseTensor(text string) (model.Tensor, error) {
 	if !known || len(words) == 0 {
 		return model.Tensor{}, errors.New("a tensor is written as its type and its values, as in int64:1,2 or float32:0.5")
 	}
-	data, err := encodeWords(elem, words)
-	if len(words) == 1 && !strings.ContainsAny(values, "[,") {
-		return model.NewRawTensor(elem, data), err
+	a, err := array.Parse(elem, words)
+	if err != nil {
+		return model.Tensor{}, err
 	}
-	return model.NewRawTensor(elem, data, int64(len(words))), err
+	if len(words) == 1 && !strings.ContainsAny(values, "[,") {
+		a = a.Reshaped()
+	}
+	return a.Tensor(), nil
 }
 
 // FormatAttribute is the inverse of [ParseAttribute]. It reports false for what cannot be typed in.

@@ -1,11 +1,9 @@
 package command
 
 import (
-	"archive/zip"
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,17 +24,17 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 			return Result{}, err
 		}
 	}
-	archive, err := zip.NewReader(bytes.NewReader(l.Content), int64(len(l.Content)))
+	members, err := npy.Members(bytes.NewReader(l.Content), int64(len(l.Content)))
 	if err != nil {
-		return Result{}, fmt.Errorf("%s is not a whole .npz file; write one with numpy.savez(path, **state)", path)
+		return Result{}, fmt.Errorf("%s %w; write one with numpy.savez(path, **state)", path, err)
 	}
 	setup, err := train.Read(m)
 	if err != nil {
 		return Result{}, err
 	}
 	s := newState(m.Graph(), setup)
-	for _, file := range archive.File {
-		if err := s.add(file); err != nil {
+	for _, member := range members {
+		if err := s.add(context.Background(), member); err != nil {
 			return Result{}, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -113,8 +111,8 @@ func (s *state) find(key string) (model.Value, bool) {
 	return model.Value{}, false
 }
 
-func (s *state) add(file *zip.File) error {
-	key := strings.TrimSuffix(file.Name, ".npy")
+func (s *state) add(ctx context.Context, member npy.Member) error {
+	key := member.Key
 	v, found := s.find(key)
 	if !found {
 		s.unknown = append(s.unknown, strconv.Quote(key))
@@ -128,31 +126,17 @@ func (s *state) add(file *zip.File) error {
 	if full, isMoment := s.moments[v.Name()]; isMoment {
 		dims = full
 	}
-	array, err := readArray(file, model.NewRawTensor(model.Float64, nil, dims...).Size())
+	file, err := member.Open()
 	if err != nil {
 		return fmt.Errorf("%q: %w", key, err)
 	}
-	if !slices.Equal(array.Dims, dims) && !slices.Equal(array.Dims, t.Dims()) {
-		return fmt.Errorf("%q has the shape %v, and the model's has %v; it is the state of another model", key, array.Dims, dims)
+	if given := file.Shape.Dims(); !slices.Equal(given, dims) && !slices.Equal(given, t.Dims()) {
+		return fmt.Errorf("%q has the shape %v, and the model's has %v; it is the state of another model", key, given, dims)
 	}
-	data, err := array.As(t.Elem())
-	s.values, s.loaded[v.Name()] = append(s.values, edit.Weight{Value: v, Dims: array.Dims, Data: data}), true
-	return err
-}
-
-// readArray refuses more data than is expected before unpacking any.
-func readArray(file *zip.File, expected int64) (npy.Array, error) {
-	const header = 64 << 10
-	if file.UncompressedSize64 > uint64(expected)+header {
-		return npy.Array{}, fmt.Errorf("it has %s, which is more than the weight holds; it is the state of another model", display.Bytes(int64(file.UncompressedSize64)))
-	}
-	r, err := file.Open()
+	weight, err := readWeight(ctx, file, v, t.Elem())
 	if err != nil {
-		return npy.Array{}, err
+		return fmt.Errorf("%q: %w", key, err)
 	}
-	content, err := io.ReadAll(r)
-	if err != nil {
-		return npy.Array{}, fmt.Errorf("%w; save or copy the file again", err)
-	}
-	return npy.Parse(content)
+	s.values, s.loaded[v.Name()] = append(s.values, weight), true
+	return nil
 }

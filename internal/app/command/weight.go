@@ -2,14 +2,15 @@ package command
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/npy"
 	"onnxtui/model"
@@ -69,42 +70,16 @@ func setWeight(v model.Value, l Line) (Result, error) {
 	if len(words) == 1 {
 		words = slices.Repeat(words, int(min(t.Len(), perByte)))
 	}
-	data, err := encodeWords(t.Elem(), words)
+	values, err := array.Parse(t.Elem(), words)
 	if err != nil {
 		return Result{}, err
 	}
+	data := values.Raw()
 	if int64(len(data)) < t.Size() {
 		data = bytes.Repeat(data, int(t.Size())/len(data)+1)[:t.Size()]
 	}
 	edited, err := edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: t.Dims(), Data: data})
 	return Result{Model: edited, Summary: fmt.Sprintf("Set the %s of %q", display.Plural(t.Len(), "value"), v.Name())}, err
-}
-
-var truthValues = map[string]string{"true": "1", "false": "0"}
-
-// encodeWords keeps every digit of a 64-bit integer.
-func encodeWords(elem model.Elem, words []string) (data []byte, err error) {
-	values := make([]float64, len(words))
-	for i, word := range words {
-		var exact uint64
-		switch elem {
-		case model.Int64:
-			var signed int64
-			signed, err = strconv.ParseInt(word, 10, 64)
-			exact = uint64(signed)
-		case model.Uint64:
-			exact, err = strconv.ParseUint(word, 10, 64)
-		default:
-			values[i], err = strconv.ParseFloat(cmp.Or(truthValues[strings.ToLower(word)], word), 64)
-		}
-		if data = binary.LittleEndian.AppendUint64(data, exact); err != nil {
-			return nil, fmt.Errorf("%q is no value of type %s", word, elem)
-		}
-	}
-	if elem == model.Int64 || elem == model.Uint64 {
-		return data, nil
-	}
-	return elem.Encode(values)
 }
 
 func loadWeight(v model.Value, l Line) (result Result, err error) {
@@ -115,21 +90,36 @@ func loadWeight(v model.Value, l Line) (result Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	array, err := npy.Parse(l.Content)
+	file, err := npy.Open(bytes.NewReader(l.Content), int64(len(l.Content)))
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", l.Args[1], err)
 	}
-	if !slices.Equal(array.Dims, t.Dims()) {
+	if dims := file.Shape.Dims(); !slices.Equal(dims, t.Dims()) {
 		return Result{}, fmt.Errorf("%s has the shape %v, and the weight %v; to change the weight's, add shape=%s",
-			l.Args[1], array.Dims, t.Dims(), Quote(strings.Join(items(fmt.Sprint(array.Dims)), ",")))
+			l.Args[1], dims, t.Dims(), Quote(strings.Join(items(fmt.Sprint(dims)), ",")))
 	}
 	result = Result{Summary: fmt.Sprintf("Loaded %q from %s", v.Name(), l.Args[1]), Expanded: []Line{l}}
-	if array.Elem != t.Elem() {
-		result.Notes = []string{fmt.Sprintf("Its %s values were converted to %s.", array.Elem, t.Elem())}
+	if file.Elem != t.Elem() {
+		result.Notes = []string{fmt.Sprintf("Its %s values were converted to %s.", file.Elem, t.Elem())}
 	}
-	data, err := array.As(t.Elem())
+	weight, err := readWeight(context.Background(), file, v, t.Elem())
 	if err == nil {
-		result.Model, err = edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: array.Dims, Data: data})
+		result.Model, err = edit.SetWeights(v.Graph().Model(), weight)
 	}
 	return result, err
+}
+
+// readWeight returns a file's array as the new data of a weight of a type.
+func readWeight(ctx context.Context, file *npy.Reader, v model.Value, elem model.Elem) (edit.Weight, error) {
+	if file.Elem == model.String {
+		return edit.Weight{}, errors.New("the array holds strings, and only numbers can be loaded")
+	}
+	a, err := file.Read(ctx)
+	if err == nil {
+		a, err = a.Faithful(elem)
+	}
+	if err != nil {
+		return edit.Weight{}, err
+	}
+	return edit.Weight{Value: v, Dims: a.Shape.Dims(), Data: a.Raw()}, nil
 }

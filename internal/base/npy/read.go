@@ -2,121 +2,185 @@ package npy
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
+	"onnxtui/internal/base/array"
 	"onnxtui/model"
 )
 
-// An Array is the content of a .npy file: row-major and little-endian.
-type Array struct {
-	Elem model.Elem
-	Dims []int64
-	data []byte
+// A Reader is a .npy file whose header is read, so that a caller can refuse the array before it takes any memory.
+type Reader struct {
+	Elem  model.Elem
+	Shape array.Shape
+
+	data           io.Reader
+	width          int // of an element, in bytes
+	word           int // the bytes to which the byte order applies
+	isBigEndian    bool
+	isFortranOrder bool
 }
 
 var (
-	typeEntry  = regexp.MustCompile(`'descr':\s*'([<>|=]?)(\w+)'`)
-	orderEntry = regexp.MustCompile(`'fortran_order':\s*True`)
-	shapeEntry = regexp.MustCompile(`'shape':\s*\(([\d\sL,]*)\)`)
+	typeEntry  = regexp.MustCompile(`['"]descr['"]:\s*['"]([<>|=]?)(\w)(\d*)['"]`)
+	orderEntry = regexp.MustCompile(`['"]fortran_order['"]:\s*True`)
+	shapeEntry = regexp.MustCompile(`['"]shape['"]:\s*\(([\d\sL,]*)\)`)
 	number     = regexp.MustCompile(`\d+`)
+
+	errTruncated = errors.New("the file is truncated; save or copy it again")
 )
 
-func splitHeader(file []byte) (header, data []byte, err error) {
-	rest, isNpy := bytes.CutPrefix(file, []byte(magic))
-	switch {
-	case bytes.HasPrefix(file, []byte("PK")):
-		return nil, nil, errors.New("this is a .npz archive or another zip file; save one array with numpy.save")
-	case !isNpy || len(rest) < 6:
-		return nil, nil, errors.New("this is not a .npy file; write one with numpy.save")
-	}
-	size, start := int64(binary.LittleEndian.Uint16(rest[2:])), int64(4)
-	if rest[0] > 1 {
-		size, start = int64(binary.LittleEndian.Uint32(rest[2:])), 6
-	}
-	if start+size > int64(len(rest)) {
-		return nil, nil, errors.New("the file is truncated; save or copy it again")
-	}
-	return rest[start : start+size], rest[start+size:], nil
-}
-
-// Parse reads a file's content, which the array may share.
-func Parse(file []byte) (a Array, err error) {
-	header, data, err := splitHeader(file)
+// Open reads the header of a file of so many bytes, and checks that the rest is what the header claims.
+func Open(file io.Reader, size int64) (*Reader, error) {
+	rest := &io.LimitedReader{R: file, N: size}
+	header, err := readHeader(rest)
 	if err != nil {
-		return a, err
+		return nil, err
 	}
-	code, shape := typeEntry.FindSubmatch(header), shapeEntry.FindSubmatch(header)
-	for elem, own := range codes {
-		if code != nil && own == string(code[2]) {
-			a.Elem = elem
-		}
+	r := &Reader{data: file, isFortranOrder: orderEntry.Match(header)}
+	if err := r.parseType(header); err != nil {
+		return nil, err
 	}
-	if a.Elem == model.Undefined || shape == nil {
-		return a, errors.New("it does not hold plain numbers; convert the array with astype, and save it again")
+	shape := shapeEntry.FindSubmatch(header)
+	if shape == nil {
+		return nil, errors.New("its header has no shape; save it again with numpy.save")
 	}
 	for _, digits := range number.FindAll(shape[1], -1) {
-		size, _ := strconv.ParseInt(string(digits), 10, 64) // too large a one fits no data
-		a.Dims = append(a.Dims, size)
+		size, _ := strconv.Atoi(string(digits)) // too large a one fits no data
+		r.Shape = append(r.Shape, size)
 	}
-	if t := model.NewRawTensor(a.Elem, nil, a.Dims...); t.Size() != int64(len(data)) {
-		return a, fmt.Errorf("it has %d bytes of data, and %s needs %d; save or copy it again", len(data), t.Type(), t.Size())
+	if needed := int64(min(r.Shape.Len(), math.MaxInt/max(r.width, 1)) * r.width); needed != rest.N {
+		return nil, fmt.Errorf("it has %d bytes of data, and %s%s needs %d; save or copy it again", rest.N, r.Elem, r.Shape, needed)
 	}
-	width := a.Elem.Bits() / 8
-	if a.data = data; orderEntry.Match(header) {
-		a.data = rowMajor(data, a.Dims, width)
+	return r, nil
+}
+
+func readHeader(file io.Reader) ([]byte, error) {
+	start := make([]byte, len(magic)+2)
+	n, err := io.ReadFull(file, start)
+	version, isNpy := bytes.CutPrefix(start[:n], []byte(magic))
+	switch {
+	case bytes.HasPrefix(start, []byte("PK")):
+		return nil, errors.New("this is a .npz archive or another zip file; save one array with numpy.save")
+	case !isNpy || err != nil:
+		return nil, errors.New("this is not a .npy file; write one with numpy.save")
+	case version[0] < 1 || version[0] > 3:
+		return nil, fmt.Errorf("it has version %d of the .npy format, and versions 1 to 3 can be read", version[0])
 	}
-	if string(code[1]) == ">" {
-		if a.data = slices.Clone(a.data); a.Elem.IsComplex() {
-			width /= 2
+	length := make([]byte, 4)
+	if _, err := io.ReadFull(file, length[:min(2*version[0], 4)]); err != nil {
+		return nil, errTruncated
+	}
+	const longest = 1 << 20 // numpy itself reads 10,000 bytes
+	size := int64(binary.LittleEndian.Uint32(length))
+	header, err := io.ReadAll(io.LimitReader(file, min(size, longest)))
+	if err != nil || int64(len(header)) < size {
+		return nil, errTruncated
+	}
+	return header, nil
+}
+
+func (r *Reader) parseType(header []byte) error {
+	var order, kind, digits string
+	if entry := typeEntry.FindSubmatch(header); entry != nil {
+		order, kind, digits = string(entry[1]), string(entry[2]), string(entry[3])
+	}
+	count, _ := strconv.ParseInt(digits, 10, 32) // too large a one fits no data
+	r.isBigEndian, r.width, r.word = order == ">", int(count), int(count)
+	for elem, code := range codes {
+		if code == kind+digits {
+			r.Elem = elem
 		}
-		for word := range slices.Chunk(a.data, width) {
+	}
+	switch {
+	case kind == "O":
+		return errors.New("it holds Python objects, which are pickled; convert the array with astype(str) or astype(numpy.float32), and save it again")
+	case kind == "U":
+		r.Elem, r.width, r.word = model.String, 4*r.width, 4
+	case kind == "S":
+		r.Elem, r.word = model.String, 1
+	case r.Elem.IsComplex():
+		r.word /= 2
+	case r.Elem == model.Undefined:
+		return errors.New("it does not hold plain numbers; convert the array with astype, and save it again")
+	}
+	return nil
+}
+
+// Bytes returns the memory that the array takes, at most.
+func (r *Reader) Bytes() int64 {
+	size := array.BytesFor(r.Elem, r.Shape)
+	if r.Elem == model.String {
+		size += int64(r.width * r.Shape.Len())
+	}
+	return size
+}
+
+// Read returns the array. It may be called once.
+func (r *Reader) Read(ctx context.Context) (*array.Array, error) {
+	a := array.New(r.Elem, r.Shape...)
+	if r.isFortranOrder {
+		a.Shape = slices.Clone(a.Shape)
+		slices.Reverse(a.Shape)
+	}
+	const blockBytes = 1 << 20
+	perBlock := max(blockBytes/max(r.width, 1), 1)
+	buffer := make([]byte, min(perBlock, a.Len())*r.width)
+	for start := 0; start < a.Len(); start += perBlock {
+		block := a.Range(start, min(start+perBlock, a.Len()))
+		if err := r.readBlock(ctx, block, buffer[:block.Len()*r.width]); err != nil {
+			return nil, err
+		}
+	}
+	// An archive compares its checksum when it is read to the end.
+	if _, err := io.Copy(io.Discard, r.data); err != nil {
+		return nil, damaged(err)
+	}
+	if !r.isFortranOrder || a.Rank() < 2 {
+		return a, nil
+	}
+	view := a.Shape.Layout()
+	view.Shape = r.Shape
+	slices.Reverse(view.Strides)
+	return a.View(view), nil
+}
+
+func damaged(err error) error { return fmt.Errorf("%w; save or copy the file again", err) }
+
+func (r *Reader) readBlock(ctx context.Context, block *array.Array, data []byte) error {
+	if _, err := io.ReadFull(r.data, data); err != nil {
+		return damaged(err)
+	}
+	if r.isBigEndian {
+		for word := range slices.Chunk(data, r.word) {
 			slices.Reverse(word)
 		}
 	}
-	return a, nil
+	if r.Elem != model.String {
+		return block.ReadRaw(ctx, bytes.NewReader(data))
+	}
+	for i := range block.Len() {
+		array.Data[string](block)[i] = strings.TrimRight(r.decodeText(data[i*r.width:][:r.width]), "\x00")
+	}
+	return ctx.Err()
 }
 
-// rowMajor reorders data in which the first axis varies fastest.
-func rowMajor(data []byte, dims []int64, width int) []byte {
-	out := make([]byte, len(data))
-	for i := range int64(len(data) / width) {
-		index, rest := int64(0), i
-		for _, d := range dims {
-			index, rest = index*d+rest%d, rest/d
-		}
-		copy(out[index*int64(width):], data[i*int64(width):][:width])
+// decodeText reads numpy's bytes or its UTF-32.
+func (r *Reader) decodeText(data []byte) string {
+	if r.word == 1 {
+		return string(data)
 	}
-	return out
-}
-
-// As returns the array's data as elements of a type.
-func (a Array) As(elem model.Elem) (data []byte, err error) {
-	if elem == a.Elem {
-		return a.data, nil
+	runes := make([]rune, len(data)/4)
+	for i := range runes {
+		runes[i] = rune(binary.LittleEndian.Uint32(data[4*i:]))
 	}
-	if a.Elem.IsComplex() {
-		return nil, fmt.Errorf("%s values do not fit %s", a.Elem, elem)
-	}
-	const block = 1 << 16 // elements, which fill whole bytes in any type
-	width := a.Elem.Bits() / 8
-	for part := range slices.Chunk(a.data, block*width) {
-		values, err := model.NewRawTensor(a.Elem, part, int64(len(part)/width)).Floats(math.MaxInt)
-		if err == nil && a.Elem.IsInteger() && elem.IsInteger() && slices.ContainsFunc(values, func(v float64) bool { return math.Abs(v) >= 1<<53 }) {
-			err = fmt.Errorf("its %s values are too large to convert; save them as %s", a.Elem, elem)
-		}
-		if err == nil {
-			part, err = elem.Encode(values)
-		}
-		if err != nil {
-			return nil, err
-		}
-		data = append(data, part...)
-	}
-	return data, nil
+	return string(runes)
 }

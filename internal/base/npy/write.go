@@ -1,4 +1,4 @@
-// Package npy reads and writes numpy's .npy format.
+// Package npy reads and writes numpy's .npy and .npz formats.
 package npy
 
 import (
@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/newfile"
 	"onnxtui/model"
@@ -28,15 +30,10 @@ var codes = map[model.Elem]string{
 // Widened returns the type as which an element type is written: itself, or
 // where numpy lacks it, one that holds every value exactly.
 func Widened(elem model.Elem) model.Elem {
-	switch {
-	case codes[elem] != "" || elem == model.String:
+	if codes[elem] != "" {
 		return elem
-	case elem.IsFloat():
-		return model.Float32
-	case elem.IsUnsigned():
-		return model.Uint8
 	}
-	return model.Int8
+	return array.StoredAs(elem)
 }
 
 // Save writes a tensor to a new file, and leaves none if it fails.
@@ -53,24 +50,9 @@ func write(ctx context.Context, w io.Writer, t model.Tensor, progress elements.P
 		return err
 	}
 	return elements.Dense(ctx, t, progress, func(part model.Tensor) error {
-		if wide == t.Elem() {
-			r, err := part.Reader()
-			if err == nil {
-				_, err = io.Copy(w, r)
-			}
-			return err
-		}
-		values, err := part.Floats(math.MaxInt)
-		var data []byte
-		for _, v := range values {
-			if wide == model.Float32 {
-				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(v)))
-			} else {
-				data = append(data, byte(int(v)))
-			}
-		}
+		a, err := array.Read(ctx, part)
 		if err == nil {
-			_, err = w.Write(data)
+			_, err = w.Write(a.As(wide).Raw())
 		}
 		return err
 	})
@@ -92,23 +74,29 @@ func writeHeader(w io.Writer, code string, dims []int64) error {
 	return err
 }
 
-// writeTexts writes strings as numpy's: UTF-32, padded to the longest.
+// writeTexts writes strings as numpy's: UTF-32 padded to the longest, or bytes if one is not UTF-8.
 func writeTexts(w io.Writer, t model.Tensor) error {
 	if _, _, sparse := t.Sparse(); sparse {
 		return errors.New("a sparse tensor of strings has no dense form")
 	}
 	texts, err := t.Texts(math.MaxInt)
+	kind, length := "U", utf8.RuneCountInString
+	if slices.ContainsFunc(texts, func(s string) bool { return !utf8.ValidString(s) }) {
+		kind, length = "S", func(s string) int { return len(s) }
+	}
 	longest := 1
 	for _, s := range texts {
-		longest = max(longest, utf8.RuneCountInString(s))
+		longest = max(longest, length(s))
 	}
 	if err = errors.Join(err, t.CheckData()); err == nil {
-		err = writeHeader(w, fmt.Sprint("U", longest), t.Dims())
+		err = writeHeader(w, fmt.Sprint(kind, longest), t.Dims())
 	}
 	for i := 0; i < len(texts) && err == nil; i++ {
-		padded := make([]rune, longest)
-		copy(padded, []rune(texts[i]))
-		err = binary.Write(w, binary.LittleEndian, padded)
+		if padded := texts[i] + strings.Repeat("\x00", longest-length(texts[i])); kind == "U" {
+			err = binary.Write(w, binary.LittleEndian, []rune(padded))
+		} else {
+			_, err = io.WriteString(w, padded)
+		}
 	}
 	return err
 }

@@ -1,0 +1,32 @@
+package array
+
+import (
+	"fmt"
+	"math"
+
+	"onnxtui/model"
+)
+
+// Faithful is like [Array.As] for any array, and fails where more than precision would be
+// lost: a fraction or the range of an integer, or the range of a float.
+func (a *Array) Faithful(elem model.Elem) (*Array, error) {
+	switch {
+	case a.Elem == elem:
+		return a, nil
+	case !IsReal(a.Elem) || !IsReal(elem):
+		return nil, fmt.Errorf("%s values do not fit %s", a.Elem, elem)
+	case a.Elem == model.Uint64 && elem == model.Int64: // float64 is too coarse to find their limit
+		for _, v := range Data[uint64](a) {
+			if v > math.MaxInt64 {
+				return nil, fmt.Errorf("%s cannot hold %d", elem, v)
+			}
+		}
+		return a.As(elem), nil
+	}
+	for start := 0; start < a.Len(); start += readBlock {
+		if _, err := elem.Encode(Data[float64](a.Range(start, min(start+readBlock, a.Len())).As(model.Float64))); err != nil {
+			return nil, err
+		}
+	}
+	return a.As(elem), nil
+}
