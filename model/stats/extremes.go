@@ -16,7 +16,7 @@ func scanWide[T int64 | uint64](s *elements.Scanner, t model.Tensor, sum tally) 
 	err := s.Blocks(t, func(block []byte, _ int64) error {
 		for ; len(block) > 0; block = block[8:] {
 			v := T(binary.LittleEndian.Uint64(block))
-			if sum.Finite == 0 {
+			if sum.moments.Count == 0 {
 				low, high = v, v
 			}
 			low, high = min(low, v), max(high, v)

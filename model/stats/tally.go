@@ -3,34 +3,23 @@ package stats
 import (
 	"encoding/binary"
 	"math"
+
+	"onnxtui/internal/base/elements"
 )
 
-// A tally gathers statistics. It holds the sum of squared deviations in place
-// of Std, and merges by Chan's formula, which keeps a large mean from
-// swallowing a small spread.
+// A tally gathers statistics. Its moments give Finite, Mean and Std at the end.
 type tally struct {
 	Stats
-	squares float64
+	moments elements.Moments
 }
 
 func newTally() tally { return tally{Stats: Stats{Min: math.Inf(1), Max: math.Inf(-1)}} }
-
-func (t *tally) merge(count int64, mean, squares float64) {
-	if count == 0 {
-		return
-	}
-	share, delta := float64(count)/float64(t.Finite+count), mean-t.Mean
-	if t.Finite > 0 {
-		t.squares += delta * delta * float64(t.Finite) * share
-	}
-	t.Finite, t.Mean, t.squares = t.Finite+count, t.Mean+delta*share, t.squares+squares
-}
 
 // add counts a value so many times.
 func (t *tally) add(v float64, times int64) {
 	if times > 0 && t.classify(v, times) {
 		t.Min, t.Max = min(t.Min, v), max(t.Max, v)
-		t.merge(times, v, 0)
+		t.moments.Add(times, v, 0)
 	}
 }
 
@@ -55,7 +44,8 @@ func (t *tally) classify(v float64, times int64) bool {
 
 func (t *tally) result(err error) Stats {
 	s := t.Stats
-	if s.Err, s.Std = err, math.Sqrt(max(t.squares, 0)/float64(s.Finite)); s.Finite == 0 {
+	s.Finite, s.Mean, s.Std, s.Err = t.moments.Count, t.moments.Mean, t.moments.Std(), err
+	if s.Finite == 0 {
 		s.Min, s.Max, s.Mean, s.Std = math.NaN(), math.NaN(), math.NaN(), math.NaN()
 	}
 	return s
@@ -84,7 +74,7 @@ func (t *tally) addFloat32s(block []byte) {
 		}
 	}
 	count -= t.NaN + t.Inf
-	t.merge(count, origin+sum/float64(count), squares-sum*sum/float64(count))
+	t.moments.Add(count, origin+sum/float64(count), squares-sum*sum/float64(count))
 }
 
 // sumPlain sums deviations while the values are ordinary and set no new limit. It

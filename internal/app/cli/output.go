@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -89,6 +90,22 @@ func jsonText(s string) string {
 		return s
 	}
 	return display.Escape(s)
+}
+
+// finite returns nil for a number that JSON cannot hold.
+func finite(v float64) *float64 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return nil
+	}
+	return &v
+}
+
+// extreme prefers an integer's exact digits.
+func extreme(v float64, exact string) any {
+	if exact != "" {
+		return json.Number(exact)
+	}
+	return finite(v)
 }
 
 // A jsonType has null for what is unknown.

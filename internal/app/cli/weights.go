@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"math"
 
 	"github.com/spf13/cobra"
 
@@ -76,18 +74,6 @@ type weightJSON struct {
 }
 
 func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string][]weightJSON {
-	finite := func(v float64) *float64 {
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			return nil
-		}
-		return &v
-	}
-	extreme := func(v float64, exact string) any {
-		if exact != "" {
-			return json.Number(exact)
-		}
-		return finite(v)
-	}
 	weights := make([]weightJSON, len(tensors))
 	for i, s := range results {
 		port := portJSON{jsonText(tensors[i].Name), newJSONType(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}

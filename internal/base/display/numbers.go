@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -55,4 +56,18 @@ func List(items []string, limit int) string {
 		return strings.Join(items, ", ")
 	}
 	return fmt.Sprintf("%s and %s more", strings.Join(items[:limit], ", "), Count(len(items)-limit))
+}
+
+// Duration returns a time with about three digits, as in "41.3 ms".
+func Duration(d time.Duration) string {
+	switch seconds := d.Seconds(); {
+	case seconds >= 99.95:
+		return fmt.Sprintf("%.0f s", seconds)
+	case seconds >= 0.9995:
+		return fmt.Sprintf("%.3g s", seconds)
+	case seconds >= 1e-4:
+		return fmt.Sprintf("%.3g ms", 1e3*seconds)
+	default:
+		return fmt.Sprintf("%.3f ms", 1e3*seconds)
+	}
 }

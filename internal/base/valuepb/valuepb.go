@@ -125,6 +125,22 @@ func Unmarshal(ctx context.Context, file []byte, declared model.Type) (name stri
 	return name, array.Optional{Value: s.Items[0]}, nil
 }
 
+// Name returns the name in a file of any kind of value, or "".
+func Name(file []byte) (name string) {
+	const tensorNameField = 8 // no container has such a field, and a tensor's field 1 holds numbers
+	for len(file) > 0 {
+		field, wireType, size := protowire.ConsumeField(file)
+		if size < 0 {
+			return "" // Unmarshal says what is wrong
+		}
+		if _, _, tagSize := protowire.ConsumeTag(file); wireType == protowire.BytesType && (field == nameField || field == tensorNameField) {
+			name, _ = protowire.ConsumeString(file[tagSize:])
+		}
+		file = file[size:]
+	}
+	return name
+}
+
 var errDamaged = errors.New("it is not a serialized ONNX value; write one with onnx.numpy_helper.from_array(…).SerializeToString()")
 
 func unmarshalTensor(ctx context.Context, file []byte) (string, array.Value, error) {

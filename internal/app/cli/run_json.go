@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/runner"
+)
+
+type runJSON struct {
+	Engine    string         `json:"engine"`
+	Inputs    []inputJSON    `json:"inputs"`
+	Outputs   []valueJSON    `json:"outputs"`
+	Values    []valueJSON    `json:"values"`
+	Seconds   float64        `json:"seconds"`
+	Profile   []timingJSON   `json:"profile"`
+	Failure   *failureJSON   `json:"failure"`
+	NonFinite *nonFiniteJSON `json:"non_finite"`
+	Notes     []string       `json:"notes"`
+}
+
+type inputJSON struct {
+	portJSON
+	Source string `json:"source"`
+}
+
+type valueJSON struct {
+	portJSON
+	Min     any         `json:"min"`
+	Max     any         `json:"max"`
+	Mean    *float64    `json:"mean"`
+	Std     *float64    `json:"std"`
+	Zeros   int64       `json:"zeros"`
+	NaN     int64       `json:"nan"`
+	Inf     int64       `json:"inf"`
+	Classes []classJSON `json:"top_classes,omitempty"`
+}
+
+type classJSON struct {
+	Index int      `json:"index"`
+	Label string   `json:"label,omitzero"`
+	Score *float64 `json:"score"`
+}
+
+type timingJSON struct {
+	Node    string  `json:"node"`
+	Op      string  `json:"op"`
+	Seconds float64 `json:"seconds"`
+	Calls   int     `json:"calls"`
+}
+
+type failureJSON struct {
+	Node    string `json:"node"`
+	Message string `json:"message"`
+}
+
+type nonFiniteJSON struct {
+	Node    string `json:"node"`
+	Value   string `json:"value"`
+	Message string `json:"message"`
+}
+
+func newValueJSON(v runner.Value) valueJSON {
+	j := valueJSON{portJSON: portJSON{jsonText(v.Name), newJSONType(v.Type)}, Zeros: v.Zeros, NaN: v.NaN, Inf: v.Inf}
+	if v.Count > 0 {
+		j.Min, j.Max, j.Mean, j.Std = extreme(v.Min, v.ExactMin), extreme(v.Max, v.ExactMax), finite(v.Mean), finite(v.Std())
+	}
+	return j
+}
+
+func newRunJSON(r finishedRun) runJSON {
+	j := runJSON{
+		Engine: builtinEngine, Seconds: r.Duration.Seconds(), Values: each(r.Values, newValueJSON), Notes: each(r.notes, jsonText),
+		Inputs: each(r.set.Inputs, func(in feed.Input) inputJSON {
+			return inputJSON{portJSON{jsonText(in.Name), newJSONType(in.Value.Type())}, jsonText(in.Source)}
+		}),
+		Outputs: each(r.Outputs, func(v runner.Value) valueJSON {
+			output := newValueJSON(v)
+			for _, c := range runner.TopClasses(r.model, v, shownClasses) {
+				output.Classes = append(output.Classes, classJSON{c.Index, jsonText(c.Label), finite(c.Score)})
+			}
+			return output
+		}),
+		Profile: each(r.Report.Profile, func(t runner.Timing) timingJSON {
+			return timingJSON{jsonText(runner.Reference(t.Node)), jsonText(t.Node.OpType()), t.Duration.Seconds(), t.Calls}
+		}),
+	}
+	if r.Failure != nil {
+		j.Failure = &failureJSON{jsonText(runner.Reference(r.Failure.Node)), jsonText(r.failureMessage())}
+	}
+	if c := r.NonFinite; c != nil {
+		j.NonFinite = &nonFiniteJSON{jsonText(runner.Reference(c.Node)), jsonText(c.Value.Name()), jsonText(c.Message)}
+	}
+	return j
+}

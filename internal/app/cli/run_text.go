@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// How much the plain report shows.
+const (
+	shownClasses  = 5
+	shownTimings  = 10
+	shownElements = 8  // of a small output
+	shownPorts    = 12 // a decoder has dozens of caches
+)
+
+func printRun(cmd *cobra.Command, path string, run finishedRun) error {
+	r := newReport(cmd)
+	r.line("%s: %s", path, run.headline())
+	r.section("Inputs", run.shortened(each(run.set.Inputs, func(in feed.Input) []string {
+		return []string{in.Name, in.Value.Type().String(), in.Source}
+	}), nil))
+	r.valueTable("Values", run.Values, nil)
+	r.valueTable("Outputs", run.Outputs, run.shortened)
+	run.printAnswers(r)
+	printProfile(r, run.Report.Profile)
+	notes := run.notes
+	if run.NonFinite != nil {
+		r.section("Cause", each(strings.SplitAfter(run.NonFinite.Message+".", ".\n"), func(line string) []string { return []string{line} }))
+	}
+	isOwnLimit := run.Failure != nil && (errors.Is(run.Failure, eval.ErrUnsupported) || errors.Is(run.Failure, eval.ErrMemory))
+	if (run.Failure != nil && !isOwnLimit || run.NonFinite != nil) && len(run.set.MadeUp()) > 0 {
+		notes = append(notes, "Inputs that are made up may be the reason. Give real ones with --inputs or --input.")
+	}
+	if run.save != "" {
+		notes = append(notes, "Saved "+run.save)
+	}
+	if len(notes) > 0 {
+		r.line("")
+	}
+	for _, note := range notes {
+		r.line("%s", note)
+	}
+	if run.Failure != nil {
+		r.line("")
+	}
+	return r.Flush()
+}
+
+func (r finishedRun) headline() string {
+	if r.Failure != nil {
+		return fmt.Sprintf("stopped after %s, at %s", display.Duration(r.Duration), runner.Label(r.Failure.Node, nil))
+	}
+	text := "ran in " + display.Duration(r.Duration)
+	if r.Repeat > 0 {
+		text += fmt.Sprintf(" (the median of %s)", display.Plural(r.Repeat, "run"))
+	}
+	var withNaN, withInf int
+	for _, v := range r.Outputs {
+		withNaN, withInf = withNaN+int(min(v.NaN, 1)), withInf+int(min(v.Inf, 1))
+	}
+	if withNaN > 0 {
+		text += " · NaN in " + display.Plural(withNaN, "output")
+	}
+	if withInf > 0 {
+		text += " · infinity in " + display.Plural(withInf, "output")
+	}
+	return text
+}
+
+// shortened leaves out the later rows of a long table, except for those that matter.
+func (r finishedRun) shortened(rows [][]string, matters func(row int) bool) (kept [][]string) {
+	if r.All || len(rows) <= shownPorts {
+		return rows
+	}
+	for i, row := range rows {
+		if i < shownPorts/2 || len(kept) < shownPorts && matters != nil && matters(i) {
+			kept = append(kept, row)
+		}
+	}
+	return append(kept, []string{fmt.Sprintf("%d more", len(rows)-len(kept)), "see --all"})
+}
+
+// valueTable has columns for NaN and infinity only if there are some.
+func (r report) valueTable(title string, values []runner.Value, shorten func([][]string, func(int) bool) [][]string) {
+	if len(values) == 0 {
+		return
+	}
+	header := []string{title, "", "MIN", "MAX", "MEAN", "STD", "ZEROS"}
+	isFinite := !slices.ContainsFunc(values, func(v runner.Value) bool { return !v.IsFinite() })
+	if !isFinite {
+		header = append(header, "NAN", "INF")
+	}
+	rows := each(values, func(v runner.Value) []string {
+		row := []string{"  " + v.Name, v.Type.String(), "", "", "", "", ""}
+		if v.Count > 0 {
+			row = append(row[:2], cmp.Or(v.ExactMin, display.Approx(v.Min)), cmp.Or(v.ExactMax, display.Approx(v.Max)))
+			row = append(row, display.Approx(v.Mean), display.Approx(v.Std()), share(float64(v.Zeros), float64(v.Count+v.NaN+v.Inf)))
+		}
+		if !isFinite {
+			row = append(row, display.Count(v.NaN), display.Count(v.Inf))
+		}
+		return row
+	})
+	if shorten != nil {
+		rows = shorten(rows, func(i int) bool { return !values[i].IsFinite() })
+		rows[len(rows)-1][0] = "  " + strings.TrimPrefix(rows[len(rows)-1][0], "  ")
+	}
+	r.line("")
+	r.table("", append([][]string{header}, rows...))
+}
+
+// share never rounds to none or to all.
+func share(part, whole float64) string {
+	switch percent := 100 * part / whole; {
+	case part == 0:
+		return "0%"
+	case percent < 1:
+		return "<1%"
+	case percent > 99 && part < whole:
+		return ">99%"
+	default:
+		return fmt.Sprintf("%.0f%%", percent)
+	}
+}
+
+// printAnswers shows a classifier's best classes, and the elements of small outputs.
+func (r finishedRun) printAnswers(out report) {
+	var small [][]string
+	for _, v := range r.Outputs[:min(len(r.Outputs), shownPorts)] {
+		classes := runner.TopClasses(r.model, v, shownClasses)
+		title := "Top classes in " + v.Name
+		if a, isArray := v.Data.(*array.Array); isArray && classes == nil && a.Len() > 0 && (a.Len() <= shownElements || a.Elem == model.String) {
+			texts := runner.Texts(a.Range(0, min(a.Len(), shownElements)))
+			if a.Elem == model.String {
+				texts = each(texts, func(text string) string { return strconv.Quote(display.Head(text, 40)) })
+			}
+			if a.Len() > shownElements {
+				texts = append(texts, "…")
+			}
+			small = append(small, []string{v.Name, strings.Join(texts, ", ")})
+		} else if s, _ := v.Data.(array.Sequence); len(s.Items) > 1 || isArray && a.Rank() > 0 && a.Shape[0] > 1 {
+			title += ", first of the batch"
+		}
+		out.section(title, each(classes, func(c runner.Class) []string {
+			return []string{fmt.Sprint("#", c.Index), display.Approx(c.Score), display.Head(c.Label, 60)}
+		}))
+	}
+	out.section("Elements", small)
+}
+
+func printProfile(r report, profile []runner.Timing) {
+	var total time.Duration
+	for _, t := range profile {
+		total += t.Duration
+	}
+	timed := func(d time.Duration, rest ...string) []string {
+		return append([]string{display.Duration(d), share(float64(d), float64(total))}, rest...)
+	}
+	operators := runner.SumBy(profile, model.Node.OpType)
+	r.section("Slowest operators", each(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {
+		return timed(t.Duration, t.Name, display.Plural(t.Nodes, "node"))
+	}))
+	nodes := slices.SortedStableFunc(slices.Values(profile), func(a, b runner.Timing) int { return cmp.Compare(b.Duration, a.Duration) })
+	r.section("Slowest nodes", each(nodes[:min(len(nodes), shownTimings)], func(t runner.Timing) []string {
+		row := timed(t.Duration, t.Node.OpType(), runner.Reference(t.Node))
+		if t.Calls > 1 {
+			row = append(row, display.Plural(t.Calls, "call"))
+		}
+		return row
+	}))
+}

@@ -1,0 +1,64 @@
+package feed
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+// accept takes a given value, converted to the input's type, and learns the sizes of its dims.
+func (b *builder) accept(r *request, v array.Value) error {
+	a, isArray := v.(*array.Array)
+	if !isArray {
+		if v.Type().Contradicts(r.Type) {
+			return fmt.Errorf("%s holds %s, and the model takes %s", r.source, v.Type(), r.Type)
+		}
+		r.given = v
+		return nil
+	}
+	if err := checkShape(r, a.Elem, a.Shape); err != nil {
+		return err
+	}
+	if elem := innermost(r.Type).Elem; elem != model.Undefined && elem != a.Elem {
+		if err := b.afford(r.source, array.BytesFor(elem, a.Shape)); err != nil {
+			return err
+		}
+		converted, err := a.Faithful(elem)
+		if err != nil {
+			return fmt.Errorf("%s holds %s, and the model takes %s: %w", r.source, a, r.Type, err)
+		}
+		b.note("The input %q was converted from %s to %s.", r.Name, a.Elem, elem)
+		a = converted
+	}
+	r.given = a
+	notes, err := b.sizes.learn(r, a.Shape)
+	b.set.Notes = append(b.set.Notes, notes...)
+	return err
+}
+
+// checkShape gives both sides if an array cannot be the input, whatever its element type.
+func checkShape(r *request, elem model.Elem, shape array.Shape) error {
+	declared := r.Type
+	if declared.Kind == model.OptionalKind && declared.Inner != nil {
+		declared = *declared.Inner
+	}
+	fits := func(shape ...int) bool {
+		return !model.TensorOf(declared.Elem, model.Dims(array.Shape(shape).Dims()...)...).Contradicts(declared)
+	}
+	advice := ""
+	switch {
+	case fits(shape...):
+		return nil
+	case declared.Kind != model.TensorKind:
+		advice = "; give it as a .pb file"
+	case fits(slices.Concat([]int{1}, shape)...):
+		advice = "; add the batch axis, as in x[None]"
+	case len(shape) == 4 && fits(shape[0], shape[3], shape[1], shape[2]):
+		advice = "; put the channels first, as in x.transpose(0, 3, 1, 2)"
+	case len(shape) == 4 && fits(shape[0], shape[2], shape[3], shape[1]):
+		advice = "; put the channels last, as in x.transpose(0, 2, 3, 1)"
+	}
+	return fmt.Errorf("%s holds %s%s, and the model takes %s%s", r.source, elem, shape, r.Type, advice)
+}

@@ -1,0 +1,75 @@
+package feed
+
+import (
+	"errors"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+// makeInput makes the value of an input that is not given whole.
+func makeInput(r *request, d draft, g guess) (Input, error) {
+	in, fill := Input{Name: r.Name, MadeUp: r.fill == nil}, r.fill
+	if in.MadeUp {
+		fill = func(d draft) (*array.Array, string, error) {
+			recipes := d.recipes()
+			a, what, err := d.follow(recipes[min(g[knob{recipeOf: r}], len(recipes)-1)])
+			return a, "made up: " + what, err
+		}
+	}
+	var err error
+	in.Value, err = d.contain(r.Type, func(d draft) (a *array.Array, err error) {
+		a, in.Source, err = fill(d)
+		return a, err
+	})
+	return in, err
+}
+
+// contain puts arrays into the sequences, maps and optionals that a type declares.
+func (d draft) contain(t model.Type, fill func(draft) (*array.Array, error)) (array.Value, error) {
+	var inner model.Type
+	if t.Inner != nil {
+		inner = *t.Inner
+	}
+	switch t.Kind {
+	case model.OptionalKind:
+		content, err := d.contain(inner, fill)
+		return array.Optional{Value: content}, err
+	case model.SequenceKind:
+		const length = 3
+		s := array.Sequence{Elem: inner.Elem}
+		for range length {
+			item, err := d.contain(inner, fill)
+			if err != nil {
+				return nil, err
+			}
+			if a, isArray := item.(*array.Array); isArray {
+				s.Elem = a.Elem
+			}
+			s.Items, d.seed = append(s.Items, item), d.seed+1
+		}
+		return s, nil
+	case model.MapKind:
+		keys := d.mapKeys(t.Elem)
+		d.shape, d.uses = keys.Shape, nil
+		values, err := fill(d)
+		return array.Map{Keys: keys, Values: values}, err
+	case model.OpaqueKind:
+		return nil, errors.New("a value of an opaque type cannot be made up")
+	}
+	return fill(d)
+}
+
+func (d draft) mapKeys(elem model.Elem) *array.Array {
+	texts, numbers := d.vocabulary()
+	if texts == nil {
+		texts = []string{"a", "b", "c"}
+	}
+	if numbers == nil {
+		numbers = []int64{0, 1, 2}
+	}
+	if elem == model.String {
+		return array.Of(texts, len(texts))
+	}
+	return array.Of(numbers, len(numbers))
+}

@@ -1,0 +1,154 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+)
+
+// A draft is an input whose shape is chosen and whose elements are not.
+type draft struct {
+	ctx   context.Context
+	name  string
+	elem  model.Elem
+	shape array.Shape
+	roles []role
+	uses  []use
+	types *infer.Result
+	seed  uint64
+
+	// size returns the size of the dims that have a role.
+	size func(role) int
+}
+
+// A recipe is a way to fill an input.
+type recipe struct {
+	what string
+	at   func(index int, r *rand.Rand) float64
+
+	// texts is what the numbers index in an input of strings.
+	texts []string
+}
+
+func constant(v float64) recipe { return listed([]float64{v}) }
+
+// listed repeats some values.
+func listed[T int | int64 | float64](values []T) recipe {
+	words := make([]string, len(values))
+	for i, v := range values {
+		words[i] = display.Float(float64(v))
+	}
+	what := display.Head(strings.Join(words, ","), 24)
+	if slices.Min(values) == slices.Max(values) {
+		what = cmp.Or(map[string]string{"0": "zeros", "1": "ones"}[words[0]], words[0])
+	}
+	return recipe{what: what, at: func(i int, _ *rand.Rand) float64 { return float64(values[i%len(values)]) }}
+}
+
+// counting gives each row the numbers from first on.
+func counting(first, length int) recipe {
+	at := func(i int, _ *rand.Rand) float64 { return float64(first + i%length) }
+	return recipe{what: fmt.Sprintf("counting from %d", first), at: at}
+}
+
+// between draws whole numbers from low to high, both included.
+func between(low, high int64) recipe {
+	at := func(_ int, r *rand.Rand) float64 { return float64(low + r.Int64N(high-low+1)) }
+	return recipe{what: fmt.Sprintf("random %s to %s", display.Count(low), display.Count(high)), at: at}
+}
+
+func uniform(low, high float64) recipe {
+	return recipe{what: fmt.Sprintf("random %g to %g", low, high), at: func(_ int, r *rand.Rand) float64 { return low + r.Float64()*(high-low) }}
+}
+
+var normal = recipe{what: "random normal", at: func(_ int, r *rand.Rand) float64 { return r.NormFloat64() }}
+
+// follow fills an array. An input's name seeds its numbers, so that they do not depend on the other inputs.
+func (d draft) follow(r recipe) (*array.Array, string, error) {
+	if d.elem.SinceIR() == 0 {
+		return nil, "", fmt.Errorf("its element type, %s, is none of ONNX's", d.elem)
+	}
+	name := fnv.New64a()
+	_, _ = name.Write([]byte(d.name)) // a hash never fails
+	generator, a := rand.New(rand.NewPCG(d.seed, name.Sum64())), array.New(d.elem, d.shape...)
+	const block = 1 << 16
+	buffer := make([]float64, min(block, a.Len()))
+	for start := 0; start < a.Len() && d.ctx.Err() == nil; start += block {
+		part := a.Range(start, min(start+block, a.Len()))
+		numbers := buffer[:part.Len()]
+		for i := range numbers {
+			numbers[i] = r.at(start+i, generator)
+		}
+		store(part, numbers, r.texts)
+	}
+	what := r.what
+	switch {
+	case a.Len() == 0:
+		what = "empty"
+	case a.Len() == 1 && d.elem == model.Bool:
+		what = fmt.Sprint(array.Data[uint8](a)[0] == 1)
+	case a.Len() == 1 && (what == "zeros" || what == "ones"):
+		what = display.Float(buffer[0])
+	}
+	return a, what, d.ctx.Err()
+}
+
+func store(a *array.Array, numbers []float64, texts []string) {
+	if array.IsReal(a.Elem) {
+		a.Convert(array.Of(numbers, len(numbers)))
+		return
+	}
+	for i, v := range numbers {
+		switch {
+		case a.Elem == model.Complex64:
+			array.Data[complex64](a)[i] = complex(float32(v), 0)
+		case a.Elem == model.Complex128:
+			array.Data[complex128](a)[i] = complex(v, 0)
+		case texts != nil:
+			array.Data[string](a)[i] = texts[int(v)]
+		default:
+			array.Data[string](a)[i] = display.Float(v)
+		}
+	}
+}
+
+// operand returns the sizes of a node's input, or nil unless all are known.
+func (d draft) operand(n model.Node, slot int) []int64 {
+	if v, given := n.Input(slot); given {
+		return fixedDims(d.types.Type(v))
+	}
+	return nil
+}
+
+func fixedDims(t model.Type) []int64 {
+	if slices.ContainsFunc(t.Shape, isFree) {
+		return nil
+	}
+	return knownSizes(t)
+}
+
+func knownSizes(t model.Type) (sizes []int64) {
+	for _, d := range t.Shape {
+		if size, _ := d.Size(); !isFree(d) {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes
+}
+
+// lastSize is the length of the input's rows.
+func (d draft) lastSize() int {
+	if len(d.shape) == 0 {
+		return 1
+	}
+	return max(d.shape[len(d.shape)-1], 1)
+}

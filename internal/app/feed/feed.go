@@ -1,0 +1,163 @@
+// Package feed gives a model its inputs. It reads those that a person names, and makes up the rest so that the model runs.
+package feed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/memory"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// Options says where the inputs come from. With the zero value, all are made up.
+type Options struct {
+	// From is a .npz file, or a folder in the layout of ONNX's test data.
+	From string
+
+	// Sources holds texts of the form NAME=SOURCE. They take precedence over From.
+	Sources []string
+
+	// Dims gives sizes to named dims.
+	Dims map[string]int64
+
+	Seed uint64
+
+	// Memory is as in [eval.Options]. Inputs that would exceed it are refused with [eval.ErrMemory].
+	Memory int64
+}
+
+// An Input is a value with where it came from.
+type Input struct {
+	Name   string
+	Value  array.Value
+	Source string
+	MadeUp bool
+}
+
+// A Set is the inputs of one run.
+type Set struct {
+	// Inputs holds those that the model needs, in its order, and then the initializers that are overridden.
+	Inputs []Input
+
+	// Notes tells of conversions and choices that a person might not expect.
+	Notes []string
+
+	// Files lists the paths that were read.
+	Files []string
+}
+
+// Values returns the inputs as the engine takes them.
+func (s Set) Values() map[string]eval.Value {
+	values := map[string]eval.Value{}
+	for _, in := range s.Inputs {
+		values[in.Name] = eval.ValueOf(in.Value)
+	}
+	return values
+}
+
+// MadeUp returns the names of the inputs that nobody gave.
+func (s Set) MadeUp() (names []string) {
+	for _, in := range s.Inputs {
+		if in.MadeUp {
+			names = append(names, in.Name)
+		}
+	}
+	return names
+}
+
+// A request is one input of the model, with what is known of its value so far.
+type request struct {
+	model.Port
+	isWeight bool
+
+	given  array.Value
+	source string // is set as soon as someone asks for a value
+
+	// fill makes a value that was asked for and has no shape of its own, such as zeros or an image.
+	fill func(draft) (a *array.Array, source string, err error)
+
+	// preferred holds, by axis, the sizes that an image has.
+	preferred map[int]int
+}
+
+func (r *request) isNeeded() bool { return !r.isWeight || r.source != "" }
+
+// A builder gathers a [Set].
+type builder struct {
+	Options
+	ctx      context.Context
+	model    *model.Model
+	requests []*request
+	byName   map[string]*request
+	sizes    *sizes
+	set      Set
+}
+
+// Build returns inputs for m. The same options give the same inputs.
+func (o Options) Build(ctx context.Context, m *model.Model) (Set, error) {
+	o.Memory = memory.Limit(o.Memory)
+	b := &builder{Options: o, ctx: ctx, model: m, byName: map[string]*request{}}
+	var weights []*request
+	for _, port := range m.Graph().DeclaredInputs() {
+		v, named := m.Graph().Value(port.Name)
+		if !named || b.byName[port.Name] != nil {
+			continue
+		}
+		r := &request{Port: port, isWeight: v.IsWeight()}
+		if b.byName[r.Name] = r; r.isWeight {
+			weights = append(weights, r)
+		} else {
+			b.requests = append(b.requests, r)
+		}
+	}
+	b.requests = append(b.requests, weights...)
+	b.sizes = newSizes(m, b.requests, o.Dims)
+	if err := b.readAll(); err != nil {
+		return Set{}, err
+	}
+	b.requests = slices.DeleteFunc(b.requests, func(r *request) bool { return !r.isNeeded() })
+	inputs, err := b.complete()
+	b.set.Inputs = inputs
+	return b.set, err
+}
+
+func (b *builder) note(format string, args ...any) {
+	b.set.Notes = append(b.set.Notes, fmt.Sprintf(format, args...))
+}
+
+// afford refuses memory that the run would not have.
+func (b *builder) afford(what string, bytes int64) error {
+	if bytes > b.Memory {
+		return fmt.Errorf("%s needs %s, which %w of %s", what, display.Bytes(bytes), eval.ErrMemory, display.Bytes(b.Memory))
+	}
+	return nil
+}
+
+// unknownName gives both sides of a name that no input has.
+func (b *builder) unknownName(name string) error {
+	var names, quoted []string
+	for _, r := range b.requests {
+		if names = append(names, r.Name); !r.isWeight {
+			quoted = append(quoted, strconv.Quote(r.Name))
+		}
+	}
+	if v, defined := b.model.Graph().Value(name); defined && v.IsWeight() {
+		return fmt.Errorf("%q is a weight and no input; change it with `onnxtui edit` and `weight load`", name)
+	}
+	return fmt.Errorf("the model has no input %q; it has %s%s", name, cmp.Or(display.List(quoted, 8), "none"), spell.Hint(name, slices.Values(names)))
+}
+
+// innermost returns the type of the tensors in a sequence, a map or an optional, or else the type itself.
+func innermost(t model.Type) model.Type {
+	for t.Inner != nil {
+		t = *t.Inner
+	}
+	return t
+}

@@ -1,0 +1,211 @@
+package feed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/npy"
+	"onnxtui/internal/base/valuepb"
+)
+
+// open refuses a pipe or a device, which might never end.
+func (b *builder) open(path string) (file *os.File, size int64, err error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, 0, fmt.Errorf("%s: %w; check the path", path, fs.ErrNotExist)
+	case err != nil:
+		return nil, 0, err
+	case !info.Mode().IsRegular():
+		return nil, 0, errors.New(path + " is not a file")
+	}
+	b.set.Files = append(b.set.Files, path)
+	file, err = os.Open(path)
+	return file, info.Size(), err
+}
+
+func (b *builder) readFile(path string) ([]byte, error) {
+	file, size, err := b.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := b.afford(path, size); err != nil {
+		return nil, err
+	}
+	content := make([]byte, size)
+	_, err = io.ReadFull(file, content)
+	return content, err
+}
+
+func (b *builder) readNpy(r *request, path string) error {
+	file, size, err := b.open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	reader, err := npy.Open(file, size)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return b.readArray(r, reader)
+}
+
+func (b *builder) readArray(r *request, reader *npy.Reader) error {
+	if err := cmp.Or(checkShape(r, reader.Elem, reader.Shape), b.afford(r.source, reader.Bytes())); err != nil {
+		return err
+	}
+	a, err := reader.Read(b.ctx)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.source, err)
+	}
+	return b.accept(r, a)
+}
+
+func (b *builder) readProto(r *request, path string, file []byte) error {
+	_, v, err := valuepb.Unmarshal(b.ctx, file, r.Type)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return b.accept(r, v)
+}
+
+func (b *builder) readCollection() error {
+	path := expandHome(b.From)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return b.readFolder(path)
+	}
+	file, size, err := b.open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	members, err := npy.Members(file, size)
+	if err != nil {
+		return fmt.Errorf("%s %w; write one with numpy.savez(path, **inputs), or give one array as --input NAME=FILE", b.From, err)
+	}
+	return b.readArchive(members)
+}
+
+func (b *builder) readArchive(members []npy.Member) error {
+	byKey, seen := map[string]*request{}, map[*request]bool{}
+	for _, r := range b.requests {
+		byKey[npy.Key(r.Name)] = r
+	}
+	var unknown []string
+	for _, member := range members {
+		r := cmp.Or(b.byName[member.Key], byKey[member.Key])
+		switch {
+		case r == nil:
+			unknown = append(unknown, member.Key)
+		case seen[r]:
+			return fmt.Errorf("%s holds %q twice; keep one", b.From, r.Name)
+		case r.source == "":
+			r.source, seen[r] = b.From, true
+			reader, err := member.Open()
+			if err != nil {
+				return fmt.Errorf("input %q: %s: %w", r.Name, b.From, err)
+			}
+			if err := b.readArray(r, reader); err != nil {
+				return fmt.Errorf("input %q: %w", r.Name, err)
+			}
+		}
+	}
+	return b.judgeUnknownKeys(unknown, len(members))
+}
+
+// judgeUnknownKeys refuses an array that may have been meant for an input which is still missing.
+func (b *builder) judgeUnknownKeys(keys []string, total int) error {
+	isMissing := slices.ContainsFunc(b.requests, func(r *request) bool { return !r.isWeight && r.source == "" })
+	switch {
+	case total == 0 && isMissing:
+		return fmt.Errorf("%s holds no arrays; write them with numpy.savez(path, **inputs)", b.From)
+	case len(keys) == 0:
+	case !isMissing:
+		b.note("%s also holds %s, which the model does not take.", b.From, display.List(keys, 4))
+	case keys[0] == "arr_0":
+		return fmt.Errorf("%s: %w; name the arrays, as in numpy.savez(path, **{name: array})", b.From, b.unknownName(keys[0]))
+	default:
+		return fmt.Errorf("%s: %w", b.From, b.unknownName(keys[0]))
+	}
+	return nil
+}
+
+var inputFileName = regexp.MustCompile(`^input_(0|[1-9]\d{0,8})\.pb$`)
+
+// A protoFile is an input_N.pb.
+type protoFile struct {
+	path, name string // the name inside it
+	content    []byte
+}
+
+// readFolder gives each input_N.pb to the input that it names, if no other file has that name, and else to input N.
+func (b *builder) readFolder(folder string) error {
+	files, err := b.listFolder(folder)
+	if err != nil {
+		return err
+	}
+	holders := map[string]int{}
+	for _, f := range files {
+		holders[f.name]++
+	}
+	taken := map[*request]string{}
+	for _, position := range slices.Sorted(maps.Keys(files)) {
+		f := files[position]
+		r := b.byName[f.name]
+		if r == nil || holders[f.name] > 1 {
+			if position >= len(b.requests) {
+				return fmt.Errorf("%s is one too many: the model has %s", f.path, display.Plural(len(b.model.Graph().Inputs()), "input"))
+			}
+			r = b.requests[position]
+		}
+		if other := taken[r]; other != "" {
+			return fmt.Errorf("%s and %s are both for the input %q, one by its name and one by its number; rename one", other, f.path, r.Name)
+		}
+		if taken[r] = f.path; r.source != "" {
+			continue
+		}
+		r.source = f.path
+		if err := b.readProto(r, f.path, f.content); err != nil {
+			return fmt.Errorf("input %q: %w", r.Name, err)
+		}
+	}
+	return nil
+}
+
+// listFolder returns the input files by their number.
+func (b *builder) listFolder(folder string) (map[int]protoFile, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	files, advice := map[int]protoFile{}, "give a folder of ONNX test data, or a .npz file"
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		if match := inputFileName.FindStringSubmatch(entry.Name()); match != nil {
+			content, err := b.readFile(path)
+			if err != nil {
+				return nil, err
+			}
+			position, _ := strconv.Atoi(match[1])
+			files[position] = protoFile{path, valuepb.Name(content), content}
+		} else if entry.Name() == "test_data_set_0" || strings.HasSuffix(path, ".npz") {
+			advice = "give --inputs " + path
+		}
+	}
+	if len(files) == 0 && len(b.model.Graph().Inputs()) > 0 {
+		return nil, fmt.Errorf("%s holds no input_0.pb; %s", folder, advice)
+	}
+	return files, nil
+}

@@ -1,0 +1,144 @@
+package feed
+
+import (
+	"regexp"
+	"slices"
+
+	"onnxtui/model"
+)
+
+// A role is what a dim counts. Free dims of one role get one size, whatever their names, unless the model needs otherwise.
+type role int
+
+const (
+	noRole role = iota
+	batchRole
+	sequenceRole
+	pastRole    // the tokens in a KV cache
+	totalRole   // past + sequence
+	encoderRole // the tokens that a decoder attends to
+	samplesRole // of audio
+	channelRole
+	pixelRole   // the height or width of an image
+	featureRole // the height or width of a feature map or a volume
+)
+
+var usualSizes = map[role]int{
+	noRole: 16, batchRole: 1, sequenceRole: 16, pastRole: 4, encoderRole: 16, samplesRole: 16000, channelRole: 3, pixelRole: 224, featureRole: 32,
+}
+
+func pattern(text string) *regexp.Regexp { return regexp.MustCompile("(?i)" + text) }
+
+// dimRoles gives the role that a dim's name tells. The first match counts.
+var dimRoles = []struct {
+	name *regexp.Regexp
+	role role
+}{
+	{pattern(`batch|^(n|b|bs)$`), batchRole},
+	{pattern(`encoder|cross`), encoderRole},
+	{pattern(`total|(past|cache).*\+|\+.*(past|cache)`), totalRole},
+	{pattern(`past|cache`), pastRole},
+	{pattern(`height|width|^[hw]$`), pixelRole},
+	{pattern(`channel`), channelRole},
+}
+
+// What the names of inputs tell.
+var (
+	maskName    = pattern(`mask`)
+	cacheName   = pattern(`past|cache`)
+	encoderName = pattern(`encoder|cross`)
+	audioName   = pattern(`audio|wav|speech|pcm|input_values`)
+	branchName  = pattern(`use_(cache|past)`)
+)
+
+func isFree(d model.Dim) bool {
+	size, fixed := d.Size()
+	return !fixed || size < 0
+}
+
+// rolesOf returns the role of each axis of an input.
+func rolesOf(v model.Value, t model.Type) []role {
+	roles := rolesByPosition(v.Name(), t)
+	if axis, isCache := cacheAxis(v, t); isCache {
+		clear(roles[1:])
+		roles[axis] = pastRole
+	}
+	for axis, d := range t.Shape {
+		for _, named := range dimRoles {
+			if named.name.MatchString(d.Name()) {
+				if named.role != pixelRole || roles[axis] != featureRole {
+					roles[axis] = named.role
+				}
+				break
+			}
+		}
+		if encoderName.MatchString(v.Name()) && (roles[axis] == sequenceRole || roles[axis] == pastRole) {
+			roles[axis] = encoderRole
+		}
+	}
+	return roles
+}
+
+func rolesByPosition(name string, t model.Type) []role {
+	rank := len(t.Shape)
+	roles := make([]role, rank)
+	if rank == 0 {
+		return roles
+	}
+	roles[0] = batchRole
+	layout, isImage := layoutOf(t.Shape)
+	isSignal := t.Elem.IsFloat() || t.Elem == model.Uint8
+	switch {
+	case maskName.MatchString(name) && rank > 1 && (!isSignal || rank == 2 || rank == 4 && t.Shape[1] == model.Fixed(1) && attentionName.MatchString(name)):
+		roles[max(rank-2, 1)], roles[rank-1] = sequenceRole, sequenceRole
+	case isSignal && audioName.MatchString(name) && rank <= 3:
+		roles[rank-1] = samplesRole
+	case isSignal && isImage && (rank == 4 || rank > 2 && layout.channel >= 0 && t.Shape[layout.channel] == model.Fixed(3)):
+		spatial := pixelRole
+		if rank > 4 || t.Shape[layout.channel] == model.Fixed(4) { // four channels are mostly the latents of a diffusion model
+			spatial = featureRole
+		}
+		roles[layout.channel], roles[layout.height], roles[layout.width] = channelRole, spatial, spatial
+	case rank >= 4:
+		for axis := 2; axis < rank; axis++ {
+			roles[axis] = featureRole
+		}
+	case rank == 3 && isSignal, rank == 2 && !isSignal:
+		roles[1] = sequenceRole
+	case rank == 3:
+		roles[2] = sequenceRole
+	case rank == 1 && !isSignal && tokensName.MatchString(name):
+		roles[0] = sequenceRole
+	}
+	return roles
+}
+
+var (
+	attentionName = pattern(`att|causal`)
+	tokensName    = pattern(`position|token|ids`)
+)
+
+// cacheAxis finds the axis along which a KV cache grows: a Concat extends it and the model returns the result, or its name says so.
+func cacheAxis(v model.Value, t model.Type) (axis int, isCache bool) {
+	rank := len(t.Shape)
+	if rank < 3 || !t.Elem.IsFloat() {
+		return 0, false
+	}
+	for _, u := range v.Uses() {
+		along, _ := u.Node.Attribute("axis")
+		joined, named := u.Node.Output(0)
+		if axis := (int(along.Int()) + rank) % rank; u.Node.OpType() == "Concat" && named && joined.IsOutput() && axis > 0 && u.Slot == 0 {
+			return axis, true
+		}
+		isCache = isCache || cacheName.MatchString(use{u.Node, u.Slot, true, 0}.formal())
+	}
+	if !isCache && !cacheName.MatchString(v.Name()) {
+		return 0, false
+	}
+	for axis, d := range slices.Backward(t.Shape[1:]) {
+		if isFree(d) {
+			return axis + 1, true
+		}
+	}
+	return rank - 2, isCache && rank > 3
+}

@@ -1,0 +1,227 @@
+package feed
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A knob is one choice about the made-up inputs. Exactly one field is set, or none for the dims without a role.
+type knob struct {
+	role     role     // the size of the free dims that have this role
+	key      string   // the size of one free dim
+	rankOf   *request // the rank of an input that declares none
+	recipeOf *request // the index of an input's recipe
+	isStride bool     // the number of which an image's sizes are a multiple
+}
+
+var strideKnob = knob{isStride: true}
+
+// A guess holds the choices that differ from the usual ones.
+type guess map[knob]int
+
+// A search looks for a guess with which the model runs. It changes one choice at a time, and keeps a change that gets further.
+type search struct {
+	*builder
+	nodes int
+	work  float64
+}
+
+// searchWork limits a search to about a second.
+const searchWork = 10 * trialWork
+
+// complete returns all inputs. If nothing makes the model run, they are those that get furthest.
+func (b *builder) complete() ([]Input, error) {
+	if !slices.ContainsFunc(b.requests, func(r *request) bool { return r.given == nil }) {
+		return b.makeInputs(nil)
+	}
+	s := &search{builder: b}
+	for g := range b.model.Graphs() {
+		s.nodes += g.NumNodes()
+	}
+	first, err := s.try(guess{})
+	best := first
+	for err == nil && best.stop != nil {
+		var better *trial
+		if better, err = s.improve(best); better == nil {
+			break
+		}
+		best = better
+	}
+	if err != nil {
+		return nil, err
+	}
+	if best != first {
+		n := first.stop.node
+		b.note("The first guess at the inputs was changed, since %s %s fails with it: %s.", n.OpType(), cmp.Or(n.Name(), n.Path()), first.stop.message)
+	}
+	if best.inputs != nil {
+		return best.inputs, nil
+	}
+	return b.makeInputs(best)
+}
+
+// improve returns a trial that runs, or else the one that gets furthest past t's stop, or nil.
+func (s *search) improve(t *trial) (best *trial, err error) {
+	const leastTrials = 12 // however large the model is
+	furthest, trials := t.stop.progress, 0
+	for k, value := range s.changes(t) {
+		if trials++; s.work > searchWork && (best != nil || trials > leastTrials || s.work > 4*searchWork) {
+			break
+		}
+		changed := maps.Clone(t.guess)
+		changed[k] = value
+		next, err := s.try(changed)
+		switch {
+		case errors.Is(err, eval.ErrMemory):
+		case err != nil:
+			return nil, err
+		case next.stop == nil:
+			return next, nil
+		case slices.Compare(next.stop.progress, furthest) > 0:
+			best, furthest = next, next.stop.progress
+		}
+	}
+	return best, nil
+}
+
+// commonSizes are tried for any dim, after the sizes that the failing node suggests.
+var commonSizes = []int{1, 256, 512, 32, 64, 128, 2, 3, 4, 8, 16, 28, 224, 299, 320, 384, 640, 1024, 4096, 16000}
+
+// changes yields the choices that bear on a stop, the likeliest first.
+func (s *search) changes(t *trial) iter.Seq2[knob, int] {
+	return func(yield func(knob, int) bool) {
+		reaching := s.reaching(t)
+		var others []change
+		for _, r := range reaching {
+			others = append(others, s.changesOf(r, t)...)
+		}
+		dims := s.dimKnobs(reaching, t)
+		sized := func(sizes []int) (changes []change) {
+			for _, size := range sizes {
+				for _, k := range dims {
+					changes = append(changes, change{k, size})
+				}
+			}
+			return changes
+		}
+		all := slices.Concat(others, sized(s.suggestedSizes(t)), sized(commonSizes), []change{{knob{role: pastRole}, 0}})
+		if t.stop.progress[0] == 0 { // elements do not change what inference finds
+			all = slices.DeleteFunc(all, func(c change) bool { return c.recipeOf != nil })
+		}
+		seen := map[change]bool{}
+		for _, c := range all {
+			if !seen[c] && !yield(c.knob, c.value) {
+				return
+			}
+			seen[c] = true
+		}
+	}
+}
+
+type change struct {
+	knob
+	value int
+}
+
+func (s *search) changesOf(r *request, t *trial) (changes []change) {
+	switch {
+	case r.preferred != nil:
+		return []change{{strideKnob, 32}, {strideKnob, 64}, {strideKnob, 128}}
+	case !innermost(r.Type).Ranked:
+		for _, rank := range []int{2, 3, 4, 0, 5} {
+			changes = append(changes, change{knob{rankOf: r}, rank})
+		}
+	}
+	if d := s.draft(r, t); r.fill == nil && (!d.elem.IsFloat() || len(d.shape) < 2) {
+		for i := range d.recipes() {
+			if i != t.guess[knob{recipeOf: r}] {
+				changes = append(changes, change{knob{recipeOf: r}, i})
+			}
+		}
+	}
+	return changes
+}
+
+// dimKnobs returns the roles of the inputs' free dims, and then each dim that shares its role with another.
+func (s *search) dimKnobs(requests []*request, t *trial) (knobs []knob) {
+	keys := map[role][]string{}
+	for _, r := range requests {
+		for _, a := range s.sizes.axesFor(r, t.guess) {
+			if _, isSettled := s.sizes.settled(a); !isSettled && !slices.Contains(keys[a.role], a.key) {
+				keys[a.role] = append(keys[a.role], a.key)
+			}
+		}
+	}
+	var singles []knob
+	for _, r := range slices.Backward(slices.Sorted(maps.Keys(keys))) {
+		_, isKnown := s.sizes.byRole[r]
+		if !isKnown {
+			knobs = append(knobs, knob{role: r})
+		}
+		for _, key := range keys[r] {
+			if isKnown || len(keys[r]) > 1 {
+				singles = append(singles, knob{key: key})
+			}
+		}
+	}
+	return append(knobs, singles...)
+}
+
+// reaching returns the inputs without a given value on which the failing node depends.
+func (s *search) reaching(t *trial) []*request {
+	node, inMain := t.stop.node.Within(t.types.Model().Graph())
+	names, seen := map[string]bool{}, map[model.Node]bool{}
+	for queue := []model.Node{node}; inMain && len(queue) > 0; queue = queue[1:] {
+		read := queue[0].Captures()
+		for slot := range queue[0].NumInputs() {
+			if v, given := queue[0].Input(slot); given {
+				read = append(read, v)
+			}
+		}
+		for _, v := range read {
+			if producer, _, computed := v.Producer(); !computed {
+				names[v.Name()] = true
+			} else if !seen[producer] {
+				seen[producer], queue = true, append(queue, producer)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.requests), func(r *request) bool { return r.given != nil || inMain && !names[r.Name] })
+}
+
+// suggestedSizes returns the sizes in the failing node's operands, those of the inputs, and what a stride or a cache makes of them.
+func (s *search) suggestedSizes(t *trial) (sizes []int) {
+	n := t.stop.node
+	var found []int64
+	for slot := range n.NumInputs() {
+		if v, given := n.Input(slot); given {
+			found = append(found, knownSizes(t.types.Type(v))...)
+			found = append(found, smallConstant(n, slot)...)
+		}
+	}
+	for _, a := range n.Attributes() {
+		if a.Name() == "nodes_featureids" {
+			found = append(found, slices.Max(append(a.Ints(), 0))+1)
+		}
+		found = append(found, int64(len(a.Floats())))
+	}
+	for _, r := range s.requests {
+		found = append(found, t.shapes[r].Dims()...)
+	}
+	const most, largest = 16, 1 << 20
+	for _, size := range found {
+		if size > 0 && size <= largest && len(sizes) < most && !slices.Contains(sizes, int(size)) {
+			sizes = append(sizes, int(size))
+		}
+	}
+	for _, size := range slices.Clone(sizes) {
+		sizes = append(sizes, 2*size)
+	}
+	return append(sizes, s.sizeOfRole(totalRole, t))
+}

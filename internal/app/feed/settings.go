@@ -1,0 +1,128 @@
+package feed
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/op"
+)
+
+// This file makes up the inputs that an operator reads as a setting: a shape, axes, a count, a threshold.
+
+// usualSettings holds a value for an operand, by the name that the operator gives it.
+var usualSettings = map[string]float64{
+	"starts": 0, "steps": 1, "pads": 0, "repeats": 2, "scales": 1, "depth": 10, "position": 0, "write_indices": 0,
+	"start": 0, "limit": 10, "delta": 1, "min": 0, "max": 1, "ratio": 0.5, "training_mode": 0, "cond": 1,
+	"max_output_boxes_per_class": 10, "iou_threshold": 0.5, "score_threshold": 0,
+	"frame_step": 8, "frame_length": 16, "dft_length": 16, "num_mel_bins": 8,
+	"sample_rate": 16000, "lower_edge_hertz": 0, "upper_edge_hertz": 4000, "nonpad_kv_seqlen": 1,
+}
+
+// settings returns the recipes that the input's readers ask for.
+func (d draft) settings() (found []recipe) {
+	for _, u := range d.uses {
+		formal := u.formal()
+		switch usual, isUsual := usualSettings[formal]; {
+		case strings.HasSuffix(formal, "zero_point"):
+			found = append(found, constant(0))
+		case strings.HasSuffix(formal, "_scale"), strings.HasSuffix(formal, "var"):
+			found = append(found, uniform(0.1, 1))
+		case !u.isWhole || d.shape.Len() == 0:
+		case isUsual && u.OpType() != "MatMulNBits":
+			found = append(found, constant(usual))
+		case d.elem.IsInteger() || formal == "roi":
+			for _, values := range d.settingOf(u, formal) {
+				if len(values) > 0 {
+					found = append(found, listed(values))
+				}
+			}
+		}
+	}
+	return found
+}
+
+// settingOf returns lists for an operand whose values depend on the node's data. A list is empty where a size is unknown.
+func (d draft) settingOf(u use, formal string) [][]int64 {
+	const longest = 1 << 10
+	count, data, node := min(d.shape.Len(), longest), d.operand(u.Node, 0), op.Of(u.Node)
+	var declared []int64
+	if result, named := u.Output(0); named {
+		declared = fixedDims(result.Type())
+	}
+	switch name := u.OpType(); {
+	case name == "Reshape" && u.slot == 1:
+		return [][]int64{exactly(count, declared), exactly(count, data), append(slices.Repeat([]int64{1}, count-1), -1)}
+	case name == "ConstantOfShape":
+		return [][]int64{exactly(count, declared), {2}}
+	case slices.Contains([]string{"shape", "sizes", "size", "output_shape", "image_shape"}, formal):
+		return [][]int64{last(count, declared), last(count, data), {1}, {4}}
+	case formal == "block_shape" && len(data) > 1 && len(declared) > 1:
+		return [][]int64{append(slices.Repeat([]int64{1}, count-1), data[1]/max(declared[1], 1))}
+	case formal == "axes":
+		return [][]int64{axesFor(name, count, data), axesFor("", count, nil)}
+	case formal == "axis":
+		return [][]int64{{0}, {1}}
+	case formal == "ends":
+		return [][]int64{{slices.Max(append(data, 1))}}
+	case formal == "roi":
+		return [][]int64{append(make([]int64, count/2), slices.Repeat([]int64{1}, count/2)...)}
+	case formal == "split":
+		return [][]int64{evenSplit(data, node.Int("axis"), count)}
+	case name == "TopK" && u.slot == 1:
+		return [][]int64{{min(slices.Min(append(last(1, data), 5)), 5)}, {1}}
+	case name == "Loop" && u.slot == 0:
+		return [][]int64{{3}}
+	case formal == "sequence_lens" && len(data) > 1:
+		return [][]int64{{data[0]}, {data[1]}}
+	case formal == "seqlens_k", formal == "total_sequence_length":
+		return d.attendedLength(u, formal)
+	}
+	return nil
+}
+
+// attendedLength serves GroupQueryAttention, whose seqlens_k is one less than the number of tokens.
+func (d draft) attendedLength(u use, formal string) [][]int64 {
+	const pastKeySlot = 3
+	query, past := d.operand(u.Node, 0), d.operand(u.Node, pastKeySlot)
+	total := int64(d.size(totalRole))
+	if len(query) == 3 && len(past) == 4 {
+		total = query[1] + past[2]
+	} else if _, hasPast := u.Input(pastKeySlot); len(query) == 3 && !hasPast {
+		total = query[1]
+	}
+	if formal == "seqlens_k" {
+		total--
+	}
+	return [][]int64{{total}}
+}
+
+func exactly(count int, sizes []int64) []int64 {
+	if len(sizes) != count {
+		return nil
+	}
+	return sizes
+}
+
+func last(count int, sizes []int64) []int64 {
+	return exactly(count, slices.Clone(sizes[max(len(sizes)-count, 0):]))
+}
+
+// axesFor returns the first axes, which for Squeeze must have the size 1.
+func axesFor(opType string, count int, data []int64) (axes []int64) {
+	for axis := 0; len(axes) < count; axis++ {
+		if opType != "Squeeze" || axis >= len(data) || data[axis] == 1 {
+			axes = append(axes, int64(axis))
+		}
+	}
+	return axes
+}
+
+func evenSplit(data []int64, along int64, count int) []int64 {
+	axis, err := op.Axis(along, len(data))
+	if err != nil {
+		return nil
+	}
+	parts := slices.Repeat([]int64{data[axis] / int64(count)}, count)
+	parts[count-1] += data[axis] % int64(count)
+	return parts
+}

@@ -1,0 +1,158 @@
+package feed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+)
+
+// readAll reads what is given. Lists of values come last, since the arrays may fix their dims.
+func (b *builder) readAll() error {
+	var lists []*request
+	for _, text := range b.Sources {
+		r, source, err := b.splitSource(text)
+		if err != nil {
+			return err
+		}
+		r.source = source
+		isRead, err := b.readSource(r)
+		if err != nil {
+			return fmt.Errorf("input %q: %w", r.Name, err)
+		}
+		if !isRead {
+			lists = append(lists, r)
+		}
+	}
+	if b.From != "" {
+		if err := b.readCollection(); err != nil {
+			return err
+		}
+	}
+	for _, r := range lists {
+		if err := b.readList(r); err != nil {
+			return fmt.Errorf("input %q: %w", r.Name, err)
+		}
+	}
+	return nil
+}
+
+// splitSource takes the longest name that fits, since names and paths may both hold "=". A model's only input needs no name.
+func (b *builder) splitSource(text string) (r *request, source string, err error) {
+	for cut := strings.LastIndex(text, "="); cut >= 0 && r == nil; cut = strings.LastIndex(text[:cut], "=") {
+		r, source = b.byName[text[:cut]], text[cut+1:]
+	}
+	name, _, hasName := strings.Cut(text, "=")
+	switch {
+	case r != nil:
+	case hasName:
+		return nil, "", b.unknownName(name)
+	case len(b.model.Graph().Inputs()) == 1 && len(b.requests) > 0 && b.byName[text] == nil:
+		r, source = b.requests[0], text
+	default:
+		return nil, "", fmt.Errorf("write %q as NAME=SOURCE, such as x=x.npy or x=zeros", text)
+	}
+	switch {
+	case r.source != "":
+		err = fmt.Errorf("input %q is given twice; keep one", r.Name)
+	case source == "":
+		err = fmt.Errorf("input %q has nothing after its =; %s", r.Name, sourceKinds)
+	}
+	return r, source, err
+}
+
+const sourceKinds = "give a .npy, .pb, .png or .jpg file, zeros, ones, random, or values with commas between"
+
+var fills = map[string]func(draft) recipe{
+	"zeros":  func(draft) recipe { return constant(0) },
+	"ones":   func(draft) recipe { return constant(1) },
+	"random": draft.random,
+}
+
+// readSource reads anything but a list of values.
+func (b *builder) readSource(r *request) (isRead bool, err error) {
+	if fill := fills[strings.ToLower(r.source)]; fill != nil {
+		r.fill = func(d draft) (*array.Array, string, error) { return d.follow(fill(d)) }
+		return true, nil
+	}
+	path := expandHome(r.source)
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".npy":
+		return true, b.readNpy(r, path)
+	case ".pb":
+		file, err := b.readFile(path)
+		if err != nil {
+			return true, err
+		}
+		return true, b.readProto(r, path, file)
+	case ".png", ".jpg", ".jpeg":
+		return true, b.readImage(r, path)
+	case ".npz":
+		return true, fmt.Errorf("%s holds arrays by name; give it as --inputs %[1]s", r.source)
+	}
+	return false, nil
+}
+
+// expandHome does what most shells leave undone after the = of an argument.
+func expandHome(path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}
+
+var nestedList = regexp.MustCompile(`[\])][\s,]*[\[(]`)
+
+// readList reads values that are typed out. One value fills the input.
+func (b *builder) readList(r *request) error {
+	declared := innermost(r.Type)
+	values, err := parseList(cmp.Or(declared.Elem, model.Float32), r.source)
+	if err != nil {
+		return err
+	}
+	if values.Len() == 1 {
+		source := r.source
+		r.fill = func(d draft) (*array.Array, string, error) {
+			a := array.New(values.Elem, d.shape...)
+			array.Copier(a, d.shape.Layout(), values, array.Shape{}.Layout().BroadcastTo(d.shape))(0, a.Len())
+			if a.Len() == 1 {
+				return a, source, nil
+			}
+			return a, "filled with " + source, nil
+		}
+		return nil
+	}
+	shape, fits := b.sizes.shapeOfList(r, values.Len())
+	if !fits {
+		return fmt.Errorf("%s do not fit %s; give them all, or one to fill it with", display.Plural(values.Len(), "value"), r.Type)
+	}
+	r.source = display.Head(r.source, 40)
+	return b.accept(r, values.Reshaped(shape...))
+}
+
+func parseList(elem model.Elem, text string) (*array.Array, error) {
+	if elem == model.String {
+		texts := strings.Split(text, ",")
+		return array.Of(texts, len(texts)), nil
+	}
+	if nestedList.MatchString(text) {
+		return nil, errors.New("write the values as one flat list, row after row, and give the sizes with --dim")
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",[]() \t\r\n\u00a0", r) })
+	values, err := array.Parse(elem, words)
+	if err != nil && len(words) == 1 && strings.Trim(text, "0123456789+-.e") != "" {
+		err = fmt.Errorf("%w; %s%s", err, sourceKinds, spell.Hint(text, slices.Values([]string{"zeros", "ones", "random"})))
+	}
+	return values, err
+}

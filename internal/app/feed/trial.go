@@ -1,0 +1,187 @@
+package feed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/model/infer"
+)
+
+// A trial is one guess, and how far the model gets with it.
+type trial struct {
+	guess  guess
+	shapes map[*request]array.Shape
+	types  *infer.Result // of the model with those shapes
+	inputs []Input       // once they are made
+
+	// stop is where the model fails. It is nil if nothing is known to.
+	stop *stop
+}
+
+// A stop is a node that fails with a guess.
+type stop struct {
+	node    model.Node
+	message string
+
+	// progress orders stops: shapes that fit come before a node that runs, and a later node before an earlier one.
+	progress []int
+}
+
+// The limits of a trial's run, which only has to find the guesses that fail early. Work is in elements and multiply-accumulates.
+const (
+	trialWork   = 200e6
+	trialMemory = 256 << 20
+	workPerNode = 20e3 // what inferring or running a small node costs
+)
+
+// try infers the shapes for a guess, and if they fit, runs the start of the model.
+func (s *search) try(g guess) (*trial, error) {
+	shapes, err := s.sizes.shapes(s.ctx, s.requests, g)
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{guess: g, shapes: shapes}
+	if t.types, err = (infer.Options{Fresh: true}).Run(s.ctx, s.withShapes(shapes)); err != nil {
+		return nil, err
+	}
+	s.work += workPerNode * float64(s.nodes)
+	for _, c := range t.types.Conflicts() {
+		if c.Cause == infer.ShapeMismatch && !c.Conditional {
+			t.stop = &stop{c.Node, c.Message, append([]int{0}, positionOf(c.Node)...)}
+			return t, nil
+		}
+	}
+	var elements float64
+	for _, shape := range shapes {
+		elements += float64(shape.Len())
+	}
+	if elements > trialMemory/16 {
+		return t, nil
+	}
+	s.work += 20 * elements
+	if t.inputs, err = s.makeInputs(t); err != nil {
+		return nil, err
+	}
+	t.stop = s.rehearse(t)
+	return t, s.ctx.Err()
+}
+
+func positionOf(n model.Node) []int {
+	if owner, nested := n.Graph().Owner(); nested {
+		return append(positionOf(owner), n.Index())
+	}
+	return []int{n.Index()}
+}
+
+// withShapes returns the model with fixed shapes for its inputs.
+func (b *builder) withShapes(shapes map[*request]array.Shape) *model.Model {
+	g := raw.Shallow(raw.Of(b.model.Graph()))
+	g.Input = slices.Clone(g.Input)
+	for i, info := range g.Input {
+		r := b.byName[info.GetName()]
+		if r == nil || !r.isNeeded() || r.Type.Inner != nil {
+			continue
+		}
+		t := model.TensorOf(cmp.Or(r.Type.Elem, model.Float32), model.Dims(shapes[r].Dims()...)...)
+		if r.given != nil {
+			t = r.given.Type()
+		}
+		g.Input[i] = raw.Shallow(info)
+		g.Input[i].Type = t.Proto()
+	}
+	return b.model.Graph().Rewrite(raw.NewRef(g))
+}
+
+var errEnough = errors.New("the trial has done its share of work")
+
+// rehearse runs as much of the model as is cheap. Counting work and not time keeps the outcome the same on any machine.
+func (s *search) rehearse(t *trial) *stop {
+	m, affordable, planned := t.types.Model(), 0, 0.0
+	for n := range m.Graph().Ordered() {
+		if planned += t.types.Cost(n).MACs; planned > trialWork {
+			break
+		}
+		affordable++
+	}
+	if affordable == 0 {
+		return nil
+	}
+	work, done, inner := 0.0, 0, 0
+	observe := func(step eval.Step) error {
+		work += workPerNode + t.types.Cost(step.Node).MACs
+		for _, v := range step.Outputs {
+			array.Each(raw.Of(v), func(a *array.Array) { work += 4 * float64(a.Len()) })
+		}
+		if inner++; len(step.Within) == 0 {
+			done, inner = done+1, 0
+		}
+		if work > trialWork || done == affordable && done < m.Graph().NumNodes() {
+			return errEnough
+		}
+		return nil
+	}
+	options := eval.Options{Memory: min(s.Memory, trialMemory), Seed: s.Seed, Observer: observe}
+	_, err := eval.NewPlan(m).Run(s.ctx, Set{Inputs: t.inputs}.Values(), options)
+	s.work += work
+	failure, failed := errors.AsType[*eval.Failure](err)
+	if !failed || errors.Is(err, eval.ErrMemory) || errors.Is(err, eval.ErrUnsupported) {
+		return nil
+	}
+	return &stop{failure.Node, failure.Cause.Error(), []int{1, done, inner}}
+}
+
+func (b *builder) makeInputs(t *trial) (inputs []Input, err error) {
+	var bytes int64
+	for _, r := range b.requests {
+		in := Input{Name: r.Name, Value: r.given, Source: r.source}
+		if r.given == nil {
+			d := b.draft(r, t)
+			bytes += min(array.BytesFor(d.elem, d.shape), b.Memory+1<<50)
+			if err = b.afford(fmt.Sprint(d.elem, d.shape), bytes); err == nil {
+				in, err = makeInput(r, d, t.guess)
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("input %q: %w", r.Name, err)
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs, nil
+}
+
+func (b *builder) draft(r *request, t *trial) draft {
+	v, _ := t.types.Model().Graph().Value(r.Name)
+	d := draft{
+		ctx: b.ctx, name: r.Name, elem: cmp.Or(innermost(r.Type).Elem, model.Float32), shape: t.shapes[r],
+		uses: usesOf(v), types: t.types, seed: b.Seed,
+		size: func(wanted role) int { return b.sizeOfRole(wanted, t) },
+	}
+	for _, a := range b.sizes.axesFor(r, t.guess) {
+		d.roles = append(d.roles, a.role)
+	}
+	return d
+}
+
+// sizeOfRole returns the size that the first dim of a role has. Without audio, a length is that of the sequence.
+func (b *builder) sizeOfRole(wanted role, t *trial) int {
+	for _, r := range b.requests {
+		if i := slices.IndexFunc(b.sizes.axesFor(r, t.guess), func(a axis) bool { return a.role == wanted }); i >= 0 {
+			return t.shapes[r][i]
+		}
+	}
+	switch wanted {
+	case pastRole:
+		return 0
+	case totalRole:
+		return b.sizeOfRole(pastRole, t) + b.sizeOfRole(sequenceRole, t)
+	case samplesRole:
+		return b.sizeOfRole(sequenceRole, t)
+	}
+	return b.sizes.ofRole(wanted, t.guess)
+}

@@ -1,0 +1,124 @@
+package feed
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+)
+
+// A use is a node that reads an input's elements, perhaps after other nodes have moved them.
+type use struct {
+	model.Node
+	slot int
+
+	// isWhole is set if the node gets all of the elements in their order, and no others.
+	isWhole bool
+
+	// offset is what has been added to the elements on the way.
+	offset int64
+}
+
+// formal returns the name that the operator gives the operand.
+func (u use) formal() string {
+	if schema := op.Of(u.Node).Schema; schema != nil && u.slot >= 0 {
+		parameter, _ := schema.Input(u.slot)
+		return parameter.Name
+	}
+	return ""
+}
+
+// Operators whose outputs hold the elements of their first input, or of any.
+var (
+	keepOrder = []string{"Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "OptionalGetElement"}
+	moveFirst = []string{
+		"Transpose", "Slice", "Expand", "Tile", "Split", "Pad", "Gather", "GatherND", "GatherElements", "Compress", "Abs", "Clip", "SequenceAt",
+	}
+	moveAny = []string{"Concat", "Min", "Max"}
+)
+
+// usesOf follows an input into subgraphs and functions, and through the nodes that only move its elements.
+func usesOf(input model.Value) (uses []use) {
+	type trail struct {
+		model.Value
+		use
+	}
+	seen, queue := map[model.Value]bool{input: true}, []trail{{input, use{isWhole: true}}}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, reader := range queue[0].Uses() {
+			u := use{reader.Node, reader.Slot, queue[0].isWhole, queue[0].offset}
+			if u.slot >= 0 {
+				uses = append(uses, u)
+			}
+			values, after := u.onward()
+			for _, v := range values {
+				if !seen[v] {
+					seen[v], queue = true, append(queue, trail{v, after})
+				}
+			}
+		}
+	}
+	return uses
+}
+
+// onward returns the values to which the node passes the elements, and the state in which they arrive.
+func (u use) onward() (values []model.Value, after use) {
+	name := u.OpType()
+	after = use{offset: u.offset}
+	switch {
+	case u.Function() != nil:
+		return inputAt(u.Function().Body(), u.slot), u
+	case (name == "Loop" || name == "Scan") && u.slot >= 0 && len(u.Subgraphs()) > 0:
+		if name == "Loop" && u.slot < 2 {
+			return nil, after
+		}
+		return inputAt(u.Subgraphs()[0], u.slot), after
+	case slices.Contains(keepOrder, name) && u.slot == 0:
+		after.isWhole = u.isWhole
+	case slices.Contains(moveFirst, name) && u.slot == 0, slices.Contains(moveAny, name), name == "Where" && u.slot > 0, u.slot < 0:
+	case name == "Add":
+		added, isConstant := largestConstant(u.Node, 1-u.slot)
+		if !isConstant {
+			return nil, after
+		}
+		after.offset += added
+	default:
+		return nil, after
+	}
+	for slot := range u.NumOutputs() {
+		if v, named := u.Output(slot); named {
+			values = append(values, v)
+		}
+	}
+	return values, after
+}
+
+func inputAt(g *model.Graph, slot int) []model.Value {
+	if slot >= 0 && slot < g.NumDeclaredInputs() {
+		if v, named := g.Value(g.DeclaredInput(slot).Name); named {
+			return []model.Value{v}
+		}
+	}
+	return nil
+}
+
+// smallConstant returns the elements of an operand that is a short list of stored integers.
+func smallConstant(n model.Node, slot int) []int64 {
+	const longest = 256
+	if v, given := n.Input(slot); given {
+		if t, isStored := edit.Stored(v); isStored && t.Len() <= longest {
+			values, _ := t.Ints(longest) // floats are of no use here
+			return values
+		}
+	}
+	return nil
+}
+
+func largestConstant(n model.Node, slot int) (int64, bool) {
+	if slot < 0 {
+		return 0, false
+	}
+	values := smallConstant(n, slot)
+	return slices.Max(append(values, 0)), len(values) > 0
+}

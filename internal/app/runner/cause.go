@@ -1,0 +1,199 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A Cause is where the NaN or the infinities of an output come from.
+type Cause struct {
+	// Node gave them first. If the source is a weight or an input, Node is the one that read it on the way to the output, or the zero Node.
+	Node   model.Node
+	Within []eval.Scope
+
+	// Value is the node's result, or the weight or the input.
+	Value model.Value
+
+	// Message is a sentence without its full stop.
+	Message string
+
+	// isStored marks numbers that no node computed. An infinity of that kind is often meant, as in an attention mask.
+	isStored bool
+}
+
+// A kind is one of the three numbers that are not finite, in the order in which they are suspected.
+type kind int
+
+const (
+	notANumber kind = iota
+	plusInf
+	minusInf
+	kinds
+)
+
+func (k kind) String() string { return [...]string{"NaN", "inf", "-inf"}[k] }
+
+func (s Statistics) count(k kind) int64 {
+	return [...]int64{s.NaN, s.Inf - s.NegativeInf, s.NegativeInf}[k]
+}
+
+// origins holds a value's cause for each kind.
+type origins [kinds]*Cause
+
+// A tracer follows NaN and infinities through a run. A node whose results are finite ends the trail, so a mask is never blamed.
+type tracer struct {
+	*job
+	origins map[model.Value]origins
+	scopes  []scope
+}
+
+// findCause runs the model again if an output is not finite, since watching values would slow every healthy run.
+func (j *job) findCause() error {
+	outputs := j.report.Outputs
+	i := slices.IndexFunc(outputs, func(v Value) bool { return v.NaN > 0 })
+	if i < 0 {
+		i = slices.IndexFunc(outputs, func(v Value) bool { return v.Inf > 0 })
+	}
+	if i < 0 {
+		return nil
+	}
+	t := &tracer{job: j, origins: map[model.Value]origins{}}
+	_, _, err := j.run(pass{stage: "Tracing", count: 1, observer: t.observe})
+	if _, failed := errors.AsType[*eval.Failure](err); err != nil && !failed {
+		return err
+	}
+	output, _ := j.graph.Value(outputs[i].Name)
+	found := t.originsOf(output, outputs[i].Statistics, model.Node{})
+	unknown := &Cause{Value: output, Message: fmt.Sprintf("%q is not finite, and a second run that watched each value did not show why", output.Name())}
+	if err != nil {
+		unknown.Message += ": " + err.Error()
+	}
+	j.report.NonFinite = cmp.Or(suspect(found[notANumber]), suspect(found[plusInf], found[minusInf]), unknown)
+	return nil
+}
+
+// suspect returns the first cause that is a computation, or else the first.
+func suspect(causes ...*Cause) *Cause {
+	if i := slices.IndexFunc(causes, func(c *Cause) bool { return c != nil && !c.isStored }); i >= 0 {
+		return causes[i]
+	}
+	return cmp.Or(causes...)
+}
+
+// recorded returns what is known of a value without its numbers. Whatever a weight or an input may hold is its own.
+func (t *tracer) recorded(v model.Value) origins {
+	found, isRecorded := t.origins[v]
+	if !isRecorded && (v.IsWeight() || v.IsInput() && v.Graph() == t.graph) {
+		source := &Cause{Value: v, isStored: true}
+		return origins{source, source, source}
+	}
+	return found
+}
+
+// originsOf returns the causes of the kinds that a value does hold.
+func (t *tracer) originsOf(v model.Value, s Statistics, reader model.Node) origins {
+	return completed(t.recorded(v), s, reader)
+}
+
+func completed(found origins, s Statistics, reader model.Node) origins {
+	for k := range kinds {
+		if s.count(k) == 0 {
+			found[k] = nil
+		} else if found[k] != nil && found[k].Message == "" {
+			source := found[k].Value
+			what := "input"
+			if source.IsWeight() {
+				what = "weight"
+			}
+			found[k] = &Cause{Node: reader, Value: source, Message: fmt.Sprintf("The %s %q holds %s", what, source.Name(), k), isStored: true}
+		}
+	}
+	return found
+}
+
+// An operand is an input of a node whose result is not finite.
+type operand struct {
+	Statistics
+	origins
+}
+
+func (t *tracer) observe(step eval.Step) error {
+	inner := t.enter(step)
+	var operands []operand
+	for slot, value := range step.Outputs {
+		v, named := step.Node.Output(slot)
+		if !named {
+			continue
+		}
+		s := Measure(t.ctx, raw.Of(value), t.Threads)
+		if s.IsFinite() {
+			delete(t.origins, v)
+			continue
+		}
+		if operands == nil {
+			operands = t.operandsOf(step)
+		}
+		found := completed(t.resultOf(inner, slot), s, step.Node)
+		for k := range kinds {
+			if s.count(k) > 0 && found[k] == nil {
+				found[k] = t.originOf(birth{step, slot, k, operands})
+			}
+		}
+		t.origins[v] = found
+	}
+	return nil
+}
+
+func (t *tracer) operandsOf(step eval.Step) []operand {
+	operands := make([]operand, len(step.Inputs))
+	for slot, value := range step.Inputs {
+		if v, given := step.Node.Input(slot); given && !takesOnlyType(step.Node, slot) {
+			s := Measure(t.ctx, raw.Of(value), t.Threads)
+			operands[slot] = operand{s, t.originsOf(v, s, step.Node)}
+		}
+	}
+	return operands
+}
+
+func takesOnlyType(n model.Node, slot int) bool { return n.OpType() == "CastLike" && slot == 1 }
+
+// keepsSign holds the operators that never turn an infinity into the opposite one.
+var keepsSign = []string{"Add", "Sum", "Exp", "Log", "Cast", "CastLike", "ReduceSum", "ReduceMean", "ReduceLogSumExp", "CumSum", "Softplus"}
+
+// originOf decides whether a node passes on what it was given, or is itself the cause.
+func (t *tracer) originOf(b birth) *Cause {
+	given := func(wanted ...kind) *Cause {
+		var causes []*Cause
+		for _, k := range wanted {
+			for _, o := range b.operands {
+				causes = append(causes, o.origins[k])
+			}
+		}
+		return suspect(causes...)
+	}
+	if same := given(b.kind); same != nil {
+		return same
+	}
+	infinity := given(plusInf, minusInf)
+	if infinity == nil || b.outsideDomain() != "" || b.kind != notANumber && slices.Contains(keepsSign, b.Node.OpType()) {
+		return t.blame(b)
+	}
+	if b.kind != notANumber {
+		return infinity
+	}
+	cause := *infinity
+	if infinity.isStored && given(plusInf) == nil {
+		// The node fails to make a mask's -inf finite, as Softmax does on a row that is all masked.
+		cause = b.cause(fmt.Sprintf("%s makes NaN of %s. %s", b.label(), b.maskedPart(), infinity.Message))
+	} else {
+		cause.Message += fmt.Sprintf(". %s then makes NaN of it", b.label())
+	}
+	cause.isStored = false
+	return &cause
+}

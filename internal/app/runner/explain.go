@@ -1,0 +1,199 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/minifloat"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/model/onnxpb"
+)
+
+// A birth is a result with a kind of number that none of the node's inputs has.
+type birth struct {
+	eval.Step
+	slot     int
+	kind     kind
+	operands []operand
+}
+
+// Reference returns a node as a command takes it: its name if it has one.
+func Reference(n model.Node) string {
+	if n == (model.Node{}) {
+		return ""
+	}
+	return cmp.Or(n.Name(), n.Path())
+}
+
+// Label names a node in a sentence, with the calls and iterations in which it ran.
+func Label(n model.Node, within []eval.Scope) string {
+	label := n.OpType() + " " + n.Path()
+	if n.Name() != "" {
+		label = n.OpType() + " " + strconv.Quote(n.Name())
+	}
+	var places []string
+	for _, s := range slices.Backward(within) {
+		if slices.Contains([]string{"Loop", "Scan", "SequenceMap"}, s.Node.OpType()) {
+			places = append(places, fmt.Sprintf("iteration %d of %s", s.Iteration, Label(s.Node, nil)))
+		} else {
+			places = append(places, Label(s.Node, nil))
+		}
+	}
+	if len(places) > 0 {
+		label += " (in " + strings.Join(places, ", in ") + ")"
+	}
+	return label
+}
+
+func (b birth) label() string { return Label(b.Node, b.Within) }
+
+func (b birth) cause(message string) Cause {
+	v, _ := b.Node.Output(b.slot)
+	return Cause{Node: b.Node, Within: slices.Clone(b.Within), Value: v, Message: message}
+}
+
+func (b birth) maskedPart() string {
+	if strings.HasSuffix(b.Node.OpType(), "Softmax") {
+		return "a row that is all -inf"
+	}
+	return "-inf"
+}
+
+func (t *tracer) blame(b birth) *Cause {
+	if b.Node.IsConstant() || b.Node.OpType() == "ConstantOfShape" {
+		cause := b.cause(fmt.Sprintf("%s holds %s", b.label(), b.kind))
+		cause.isStored = true
+		return &cause
+	}
+	reason := b.outsideDomain()
+	if reason == "" {
+		reason = cmp.Or(t.overflow(b), b.ranges())
+	}
+	return new(b.cause(fmt.Sprintf("%s gives %s: %s", b.label(), b.kind, reason)))
+}
+
+// number writes large values in full, so that they can be compared with float16's limit.
+func number(v float64) string {
+	if size := math.Abs(v); size >= 1e3 && size < 1e9 {
+		return display.Count(int64(math.Round(v)))
+	}
+	return display.Approx(v)
+}
+
+// outsideDomain explains a result by the finite operands for which the operator is not defined. It is "" if there are none.
+func (b birth) outsideDomain() string {
+	if len(b.operands) == 0 {
+		return ""
+	}
+	name, x, last := b.Node.OpType(), b.operands[0], b.operands[len(b.operands)-1]
+	is := func(names ...string) bool { return slices.Contains(names, name) }
+	isNaN := b.kind == notANumber
+	switch {
+	case isNaN && is("Log", "Sqrt") && x.Min < 0:
+		return "it is given negative numbers, down to " + number(x.Min)
+	case isNaN && is("Pow") && x.Min < 0:
+		return "it raises negative numbers, down to " + number(x.Min) + ", to a fractional power"
+	case isNaN && is("Asin", "Acos", "Atanh") && x.Largest() > 1:
+		return fmt.Sprintf("it takes -1 to 1, and is given %s to %s", number(x.Min), number(x.Max))
+	case isNaN && is("Acosh") && x.Count > 0 && x.Min < 1:
+		return "it takes numbers from 1 up, and is given " + number(x.Min)
+	case isNaN && is("Div") && last.Zeros > 0 && x.Zeros > 0:
+		return "it divides zero by zero"
+	case isNaN && is("Mod") && last.Zeros > 0, !isNaN && is("Div", "Reciprocal") && last.Zeros > 0:
+		return "its divisor has " + display.Plural(last.Zeros, "zero")
+	case b.kind == minusInf && is("Log") && x.Zeros > 0:
+		return "its input has " + display.Plural(x.Zeros, "zero")
+	case !isNaN && is("Pow") && x.Zeros > 0 && last.Min < 0:
+		return "it raises zero to a negative power"
+	case isNaN && is("BatchNormalization") && last.Min < 0:
+		return "its variance is negative, down to " + number(last.Min)
+	}
+	return ""
+}
+
+// overflow explains a result that is too large for its type. It is "" if that is not the reason.
+func (t *tracer) overflow(b birth) string {
+	elem := b.Outputs[b.slot].Type().Elem
+	limit := math.MaxFloat32
+	if format := minifloat.Of(elem); format != nil {
+		limit = format.Max
+	} else if elem != model.Float32 {
+		return ""
+	}
+	ends := fmt.Sprintf("%s ends at %s", elem, number(limit))
+	if len(b.operands) == 0 {
+		return ""
+	}
+	switch x := b.operands[0]; b.Node.OpType() {
+	case "Exp":
+		return fmt.Sprintf("Exp of up to %s overflows %s", number(x.Max), elem)
+	case "Cast", "CastLike":
+		if x.Largest() > limit {
+			return fmt.Sprintf("its input reaches %s, and %s", number(farthest(x.Statistics)), ends)
+		}
+	}
+	wide, ran := t.inWiderType(b, elem)
+	switch {
+	case ran && wide.Count > 0 && wide.Largest() > limit:
+		return fmt.Sprintf("its result reaches %s, and %s; %s", number(farthest(wide)), ends, b.ranges())
+	case ran && wide.IsFinite():
+		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s; %s", elem, b.ranges())
+	}
+	return ""
+}
+
+func farthest(s Statistics) float64 {
+	if s.Max < -s.Min {
+		return s.Min
+	}
+	return s.Max
+}
+
+// inWiderType runs the node alone, on inputs of a wider type, and measures the result.
+func (t *tracer) inWiderType(b birth, narrow model.Elem) (s Statistics, ran bool) {
+	wide := model.Float32
+	if narrow == model.Float32 || narrow == model.BFloat16 {
+		wide = model.Float64
+	}
+	result, _ := b.Node.Output(b.slot)
+	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{raw.Of(b.Node)}, Output: []*onnxpb.ValueInfoProto{{Name: new(result.Name())}}}
+	inputs := map[string]eval.Value{}
+	for slot, name := range b.Node.Inputs() {
+		if a, isArray := raw.Of(b.Inputs[slot]).(*array.Array); isArray && inputs[name].IsZero() {
+			if a.Elem == narrow {
+				a = a.As(wide)
+			}
+			inputs[name], g.Input = eval.ValueOf(a), append(g.Input, &onnxpb.ValueInfoProto{Name: &name})
+		}
+	}
+	alone := &onnxpb.ModelProto{Graph: g}
+	for _, o := range b.Node.Graph().Opsets() {
+		alone.OpsetImport = append(alone.OpsetImport, &onnxpb.OperatorSetIdProto{Domain: &o.Domain, Version: &o.Version})
+	}
+	outputs, err := eval.NewPlan(model.Index(raw.NewTree(alone, nil, nil), nil)).Run(t.ctx, inputs, t.engineOptions())
+	return Measure(t.ctx, raw.Of(outputs[result.Name()]), t.Threads), err == nil
+}
+
+// ranges says what the node was given.
+func (b birth) ranges() string {
+	var ranges []string
+	for slot, o := range b.operands {
+		if o.Count == 0 || !b.Inputs[slot].Type().Elem.IsFloat() {
+			continue
+		}
+		text := number(o.Min)
+		if o.Min != o.Max {
+			text += " to " + number(o.Max)
+		}
+		ranges = append(ranges, fmt.Sprintf("%q is %s", b.Node.Inputs()[slot], text))
+	}
+	return cmp.Or(display.List(ranges, 3), "its inputs hold no floats")
+}

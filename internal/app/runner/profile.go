@@ -1,0 +1,76 @@
+package runner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A Timing is the time of one node over all its calls. It leaves out the nodes inside that node, so that timings can be summed.
+type Timing struct {
+	Node     model.Node
+	Calls    int
+	Duration time.Duration
+}
+
+type profiler struct {
+	list  []Timing
+	index map[model.Node]int
+
+	// inner holds, by depth, the time of the steps whose enclosing node has not finished.
+	inner []time.Duration
+}
+
+func (j *job) newProfiler() *profiler {
+	if !j.Profile {
+		return nil
+	}
+	return &profiler{index: map[model.Node]int{}}
+}
+
+func (p *profiler) add(step eval.Step) {
+	i, seen := p.index[step.Node]
+	if !seen {
+		i = len(p.list)
+		p.index[step.Node], p.list = i, append(p.list, Timing{Node: step.Node})
+	}
+	depth := len(step.Within)
+	for len(p.inner) < depth+2 {
+		p.inner = append(p.inner, 0)
+	}
+	p.list[i].Calls++
+	p.list[i].Duration += max(step.Duration-p.inner[depth+1], 0)
+	p.inner[depth], p.inner[depth+1] = p.inner[depth]+step.Duration, 0
+}
+
+func (p *profiler) timings() []Timing {
+	if p == nil {
+		return nil
+	}
+	return p.list
+}
+
+// A Total is the time of a group of nodes.
+type Total struct {
+	Name     string
+	Nodes    int
+	Duration time.Duration
+}
+
+// SumBy groups a profile's nodes by a name, such as their operator. The slowest group comes first.
+func SumBy(profile []Timing, name func(model.Node) string) (totals []Total) {
+	index := map[string]int{}
+	for _, t := range profile {
+		key := name(t.Node)
+		if _, seen := index[key]; !seen {
+			index[key], totals = len(totals), append(totals, Total{Name: key})
+		}
+		totals[index[key]].Nodes++
+		totals[index[key]].Duration += t.Duration
+	}
+	slices.SortStableFunc(totals, func(a, b Total) int { return cmp.Compare(b.Duration, a.Duration) })
+	return totals
+}

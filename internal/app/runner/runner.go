@@ -1,0 +1,218 @@
+// Package runner runs a model and reports on the run: statistics, times, the node that failed, and the cause of a NaN.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"time"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// Options says what to find out. The zero value gives the outputs.
+type Options struct {
+	// Memory, Threads and Seed are as in [eval.Options].
+	Memory  int64
+	Threads int
+	Seed    uint64
+
+	// All asks for [Report.Values], and Profile for [Report.Profile].
+	All, Profile bool
+
+	// Repeat is the number of timed runs after a first one, which warms up.
+	Repeat int
+
+	// Keep is given each of [Report.Values] with its data, which is valid only until it returns. Its error ends the run.
+	Keep func(Value) error
+
+	// Progress is told how many of the main graph's nodes are done, over all runs of a stage.
+	Progress func(stage string, done, total int64)
+}
+
+// A Report is what a run showed.
+type Report struct {
+	// Outputs holds those that were computed, in the model's order.
+	Outputs []Value
+
+	// Values holds the main graph's inputs and then its nodes' results, without their data.
+	Values []Value
+
+	// Duration leaves out the statistics. With [Options.Repeat] it is the median, as are the times in Profile.
+	Duration time.Duration
+
+	// Profile has the nodes in the order in which they first finished.
+	Profile []Timing
+
+	Failure   *eval.Failure
+	NonFinite *Cause
+}
+
+// A Value is one value of the main graph.
+type Value struct {
+	Name string
+	Type model.Type
+	Data array.Value
+	Statistics
+}
+
+// A job is one call of [Options.Run].
+type job struct {
+	Options
+	ctx    context.Context
+	graph  *model.Graph
+	plan   *eval.Plan
+	inputs map[string]eval.Value
+	report Report
+
+	// observing is the time that the current run has spent on statistics.
+	observing time.Duration
+}
+
+// Run runs a model. A node that fails is part of the report, and no error.
+func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (*Report, error) {
+	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	j := &job{Options: o, ctx: ctx, graph: m.Graph(), plan: eval.NewPlan(m), inputs: inputs}
+	err := j.runFirst()
+	if err == nil && o.Repeat > 0 && j.report.Failure == nil {
+		err = j.repeat()
+	}
+	if err == nil {
+		err = j.findCause()
+	}
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	return &j.report, nil
+}
+
+func (j *job) engineOptions() eval.Options {
+	return eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed}
+}
+
+// A pass is one run of the plan.
+type pass struct {
+	stage    string
+	index    int // among the runs of the stage
+	count    int
+	observer func(eval.Step) error
+	profiler *profiler
+}
+
+func (j *job) run(p pass) (map[string]eval.Value, time.Duration, error) {
+	options, nodes := j.engineOptions(), int64(j.graph.NumNodes())
+	done := int64(p.index) * nodes
+	if options.Observer = p.observer; p.profiler != nil || j.Progress != nil {
+		options.Progress = func(step eval.Step) {
+			if p.profiler != nil {
+				p.profiler.add(step)
+			}
+			if j.Progress != nil && len(step.Within) == 0 {
+				done++
+				j.Progress(p.stage, done, int64(p.count)*nodes)
+			}
+		}
+	}
+	if j.Progress != nil {
+		j.Progress(p.stage, done, int64(p.count)*nodes)
+	}
+	j.observing = 0
+	start := time.Now()
+	outputs, err := j.plan.Run(j.ctx, j.inputs, options)
+	return outputs, time.Since(start) - j.observing, err
+}
+
+const runningStage = "Running"
+
+func (j *job) runFirst() error {
+	p := pass{stage: runningStage, count: j.Repeat + 1, profiler: j.newProfiler()}
+	if j.All {
+		p.observer = j.observe
+		for _, port := range j.graph.DeclaredInputs() {
+			if err := j.record(port.Name, j.inputs[port.Name]); err != nil {
+				return err
+			}
+		}
+	}
+	outputs, duration, err := j.run(p)
+	if j.report.Failure, _ = errors.AsType[*eval.Failure](err); err != nil && j.report.Failure == nil {
+		return err
+	}
+	j.report.Duration, j.report.Profile = duration, p.profiler.timings()
+	for _, port := range j.graph.Outputs() {
+		if v, computed := outputs[port.Name]; computed {
+			j.report.Outputs = append(j.report.Outputs, j.describe(port.Name, v))
+		}
+	}
+	return nil
+}
+
+func (j *job) describe(name string, v eval.Value) Value {
+	return Value{name, v.Type(), raw.Of(v), Measure(j.ctx, raw.Of(v), j.Threads)}
+}
+
+func (j *job) observe(step eval.Step) error {
+	if len(step.Within) > 0 {
+		return nil
+	}
+	start := time.Now()
+	defer func() { j.observing += time.Since(start) }()
+	for slot, v := range step.Outputs {
+		if result, named := step.Node.Output(slot); named {
+			if err := j.record(result.Name(), v); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *job) record(name string, v eval.Value) (err error) {
+	if v.IsZero() {
+		return nil
+	}
+	described := j.describe(name, v)
+	if j.Keep != nil {
+		err = j.Keep(described)
+	}
+	described.Data = nil
+	j.report.Values = append(j.report.Values, described)
+	return err
+}
+
+func (j *job) repeat() error {
+	var durations []time.Duration
+	samples := map[model.Node][]time.Duration{}
+	for i := range j.Repeat {
+		p := pass{stage: runningStage, index: i + 1, count: j.Repeat + 1, profiler: j.newProfiler()}
+		_, duration, err := j.run(p)
+		if failure, failed := errors.AsType[*eval.Failure](err); failed {
+			j.report.Failure = failure
+			return nil
+		} else if err != nil {
+			return err
+		}
+		durations = append(durations, duration)
+		for _, t := range p.profiler.timings() {
+			samples[t.Node] = append(samples[t.Node], t.Duration)
+		}
+	}
+	j.report.Duration = median(durations)
+	for i, t := range j.report.Profile {
+		j.report.Profile[i].Duration = median(samples[t.Node])
+	}
+	return nil
+}
+
+func median(durations []time.Duration) time.Duration {
+	if len(durations) == 0 {
+		return 0
+	}
+	slices.Sort(durations)
+	return (durations[(len(durations)-1)/2] + durations[len(durations)/2]) / 2
+}

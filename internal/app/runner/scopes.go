@@ -1,0 +1,108 @@
+package runner
+
+import (
+	"cmp"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// This file carries the causes of NaN into and out of subgraphs and functions.
+
+// A scope is a subgraph or a function that is running.
+type scope struct {
+	eval.Scope
+	graph *model.Graph
+
+	// earlier holds, by output, the first causes in past iterations.
+	earlier []origins
+}
+
+// enter brings the scopes up to date with a step. It returns the scope that has just run inside the step's node, if there is one.
+func (t *tracer) enter(step eval.Step) (finished *scope) {
+	for depth, current := range step.Within {
+		g := step.Node.Graph()
+		if depth+1 < len(step.Within) {
+			g = step.Within[depth+1].Node.Graph()
+		}
+		if depth == len(t.scopes) {
+			t.scopes = append(t.scopes, scope{current, g, make([]origins, g.NumOutputs())})
+			t.bindArguments(&t.scopes[depth])
+		} else if s := &t.scopes[depth]; s.Scope != current {
+			s.Scope = current
+			t.bindCarried(s)
+		}
+	}
+	if depth := len(step.Within); depth < len(t.scopes) {
+		finished, t.scopes = new(t.scopes[depth]), t.scopes[:depth]
+	}
+	return finished
+}
+
+func (t *tracer) bind(g *model.Graph, slot int, found origins) {
+	if slot >= 0 && slot < g.NumDeclaredInputs() {
+		if v, named := g.Value(g.DeclaredInput(slot).Name); named {
+			t.origins[v] = found
+		}
+	}
+}
+
+func (t *tracer) bindArguments(s *scope) {
+	skipped := max(s.Node.NumInputs()-s.graph.NumDeclaredInputs(), 0) // the sequence_lens of Scan 8
+	for slot := range s.Node.NumInputs() {
+		if v, given := s.Node.Input(slot); given {
+			t.bind(s.graph, slot-skipped, t.recorded(v))
+		}
+	}
+}
+
+// bindCarried gives an iteration the state that the last one left.
+func (t *tracer) bindCarried(s *scope) {
+	results := make([]origins, len(s.earlier))
+	for slot := range results {
+		results[slot] = t.outputOf(s.graph, slot)
+		for k := range kinds {
+			s.earlier[slot][k] = cmp.Or(s.earlier[slot][k], results[slot][k])
+		}
+	}
+	for slot, found := range results {
+		switch s.Node.OpType() {
+		case "Loop":
+			t.bind(s.graph, slot+1, found)
+		case "Scan":
+			if int64(slot) < int64(s.graph.NumDeclaredInputs())-op.Of(s.Node).Int("num_scan_inputs") {
+				t.bind(s.graph, slot, found)
+			}
+		}
+	}
+}
+
+func (t *tracer) outputOf(g *model.Graph, slot int) origins {
+	if v, defined := g.Value(g.Output(slot).Name); defined {
+		return t.recorded(v)
+	}
+	return origins{}
+}
+
+// resultOf returns the causes in an output of a scope's node. The scope may be nil.
+func (t *tracer) resultOf(s *scope, slot int) (found origins) {
+	if s == nil {
+		return found
+	}
+	isCarried := false
+	if s.Node.OpType() == "Loop" {
+		slot++ // past the condition
+		isCarried = slot+1 < s.graph.NumDeclaredInputs()
+	}
+	if slot >= len(s.earlier) {
+		return found
+	}
+	found = t.outputOf(s.graph, slot)
+	for k := range kinds {
+		if !isCarried {
+			found[k] = cmp.Or(s.earlier[slot][k], found[k])
+		}
+	}
+	return found
+}

@@ -1,0 +1,25 @@
+package elements
+
+import "math"
+
+// Moments gathers a mean and a spread. It merges by Chan's formula, which keeps a large mean from swallowing a small spread.
+type Moments struct {
+	Count   int64
+	Mean    float64
+	Squares float64 // the sum of the squared deviations from the mean
+}
+
+// Add merges the moments of more values.
+func (m *Moments) Add(count int64, mean, squares float64) {
+	if count == 0 {
+		return
+	}
+	share, delta := float64(count)/float64(m.Count+count), mean-m.Mean
+	if m.Count > 0 {
+		m.Squares += delta * delta * float64(m.Count) * share
+	}
+	m.Count, m.Mean, m.Squares = m.Count+count, m.Mean+delta*share, m.Squares+squares
+}
+
+// Std returns the population's standard deviation, or NaN without values.
+func (m Moments) Std() float64 { return math.Sqrt(max(m.Squares, 0) / float64(m.Count)) }
