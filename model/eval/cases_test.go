@@ -1,13 +1,18 @@
 package eval_test
 
 import (
-	"archive/zip"
+	"archive/tar"
+	"bytes"
 	"cmp"
+	"compress/gzip"
+	"errors"
 	"fmt"
-	"io/fs"
+	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,22 +30,48 @@ import (
 
 // The cases are one-node models that internal/dev/reference/cases.py draws, with onnxruntime's outputs.
 
-func recordedFamilies() []string { return Must(filepath.Glob(Path("kernels/*.zip"))) }
+// families returns the names of each family's generators.
+func families(tb testing.TB) map[string][]string {
+	generators := map[string][]string{}
+	for _, script := range Must(filepath.Glob(filepath.Join(Root(), "internal", "dev", "reference", "cases_*.py"))) {
+		family := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(script), "cases_"), ".py")
+		for _, match := range regexp.MustCompile(`@generator\s+def (\w+)`).FindAllSubmatch(Read(script), -1) {
+			generators[family] = append(generators[family], string(match[1]))
+		}
+	}
+	if len(generators) == 0 {
+		tb.Fatal("no generators of cases were found")
+	}
+	return generators
+}
+
+// recordedCases fails unless each of a family's generators has some.
+func recordedCases(tb testing.TB, family string) (cases []kernelCase) {
+	path := Path("kernels/" + family + ".tar.gz")
+	if _, err := os.Stat(path); err == nil {
+		cases = readCases(tb, path)
+	}
+	for _, generator := range families(tb)[family] {
+		if !slices.ContainsFunc(cases, func(c kernelCase) bool { return c.name == generator+"-0" }) {
+			tb.Fatalf("%s has no recording; run python internal/dev/reference/cases.py %s", generator, family)
+		}
+	}
+	return cases
+}
 
 func TestKernelsGiveTheRecordedOutputs(t *testing.T) {
-	for _, path := range recordedFamilies() {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".zip"), func(t *testing.T) { checkCases(t, path) })
+	for family := range families(t) {
+		t.Run(family, func(t *testing.T) { checkCases(t, recordedCases(t, family)) })
 	}
 }
 
 func TestKernelsAgreeWithOnnxruntime(t *testing.T) {
 	count := Must(strconv.Atoi(cmp.Or(os.Getenv("ONNXTUI_CASES"), "100")))
-	for _, script := range Must(filepath.Glob(filepath.Join(Root(), "internal", "dev", "reference", "cases_*.py"))) {
-		family := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(script), "cases_"), ".py")
+	for family := range families(t) {
 		t.Run(family, func(t *testing.T) {
-			path := filepath.Join(t.TempDir(), "cases.zip")
+			path := filepath.Join(t.TempDir(), "cases.tar.gz")
 			Ask[any](t, "cases.py", []map[string]any{{"Family": family, "Count": count, "Path": path}})
-			checkCases(t, path)
+			checkCases(t, readCases(t, path))
 		})
 	}
 }
@@ -52,17 +83,32 @@ type kernelCase struct {
 	outputs []array.Value
 }
 
+func readArchive(tb testing.TB, path string) map[string][]byte {
+	files, archive := map[string][]byte{}, tar.NewReader(Must(gzip.NewReader(bytes.NewReader(Read(path)))))
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return files
+		}
+		OK(tb, err)
+		files[header.Name] = Must(io.ReadAll(archive))
+	}
+}
+
 func readCases(tb testing.TB, path string) (cases []kernelCase) {
-	archive := Must(zip.OpenReader(path))
-	defer func() { OK(tb, archive.Close()) }()
-	for _, folder := range Must(fs.ReadDir(archive, ".")) {
-		read := func(name string) []byte { return Must(fs.ReadFile(archive, folder.Name()+"/"+name)) }
+	files := readArchive(tb, path)
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		folder, isModel := strings.CutSuffix(file, "/model.onnx")
+		if !isModel {
+			continue
+		}
+		read := func(name string) []byte { return files[folder+"/"+name] }
 		value := func(kind string, i int, port model.Port) array.Value {
 			_, v, err := valuepb.Unmarshal(tb.Context(), read(fmt.Sprintf("%s_%d.pb", kind, i)), port.Type)
 			OK(tb, err)
 			return v
 		}
-		c := kernelCase{name: folder.Name(), model: Must(codec.Unmarshal(read("model.onnx"))), inputs: map[string]eval.Value{}}
+		c := kernelCase{name: folder, model: Must(codec.Unmarshal(read("model.onnx"))), inputs: map[string]eval.Value{}}
 		for i, port := range c.model.Graph().Inputs() {
 			c.inputs[port.Name] = eval.ValueOf(value("input", i, port))
 		}
@@ -77,8 +123,8 @@ func readCases(tb testing.TB, path string) (cases []kernelCase) {
 	return cases
 }
 
-func checkCases(t *testing.T, path string) {
-	for _, c := range readCases(t, path) {
+func checkCases(t *testing.T, cases []kernelCase) {
+	for _, c := range cases {
 		if problem := c.check(t); problem != "" {
 			t.Errorf("%s: %s\n\t%s", c.name, problem, c)
 		}

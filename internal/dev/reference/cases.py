@@ -1,18 +1,20 @@
 """Seeded random one-node models with onnxruntime's outputs, for the tests of the kernels in model/eval.
 
 A file cases_FAMILY.py holds generators: functions under @generator that draw a Case. This script writes
-a family's cases to a zip archive, one folder each in ONNX's test-data layout. A case that onnxruntime
+a family's cases to a .tar.gz archive, one folder each in ONNX's test-data layout. A case that onnxruntime
 refuses is drawn again.
 
     go test ./model/eval -run Onnxruntime/FAMILY    compares many new cases; ONNXTUI_CASES says how many of each
-    python internal/dev/reference/cases.py FAMILY   records a few in testdata/kernels, which need no Python to test
+    python internal/dev/reference/cases.py FAMILY   records one of each form in testdata/kernels, to test without Python
 """
 
+import gzip
 import importlib
+import io
 import sys
-import zipfile
+import tarfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -25,7 +27,8 @@ from onnx import helper, numpy_helper
 from runtime import Job, serve
 
 RECORDED = Path(__file__).resolve().parents[3] / "testdata" / "kernels"
-RECORDED_COUNT = 3
+RECORDED_FROM = 200  # so many of a generator's cases are searched for new forms
+RECORDED_AT_LEAST = 3
 LATEST = 23
 
 Rng: TypeAlias = np.random.Generator
@@ -77,6 +80,11 @@ def sample(rng: Rng, shape: Sequence[int], dtype: DTypeLike = np.float32) -> Arr
     return np.asarray(rng.integers(low if kind.kind == "i" else 0, high, shape)).astype(kind)
 
 
+def patterned(rng: Rng, shape: Sequence[int]) -> Array:
+    """Return a large tensor that compresses well. Its period is a prime, so that no tile of a kernel is a multiple of it."""
+    return np.resize(rng.integers(-4, 5, 37).astype(np.float32) / 4, shape)
+
+
 def type_of(value: Value) -> onnx.TypeProto:
     if isinstance(value, list):
         return helper.make_sequence_type_proto(helper.make_tensor_type_proto(type_of(value[0]).tensor_type.elem_type, None))
@@ -108,7 +116,25 @@ def build(case: Case, with_weights: bool) -> tuple[onnx.ModelProto, dict[str, Va
     return model, feeds
 
 
-def files_of(draw: Callable[[Rng], Case], number: int) -> dict[str, bytes]:
+def forms(case: Case) -> set[object]:
+    """Return what may lead a kernel down another path."""
+    found: set[object] = {("opset", case.opset), ("outputs", case.outputs)}
+    for name, value in case.attributes.items():
+        if isinstance(value, list):
+            found.add((name, frozenset(min(item, 2) if isinstance(item, int) else 0 for item in value)))
+        else:
+            found.add((name, min(value, 2) if isinstance(value, int) else value if isinstance(value, str) else value is None))
+    for slot, value in enumerate(case.inputs):
+        if isinstance(value, np.ndarray):
+            found |= {(slot, value.dtype.name), (slot, "rank", min(value.ndim, 1) if len(case.inputs) == 1 else value.ndim)}
+            found.add((slot, "empty", value.size == 0))
+        else:
+            found.add((slot, type(value)))
+    return {(case.domain, case.op, form) for form in found}
+
+
+def draw_case(draw: Callable[[Rng], Case], number: int) -> tuple[Case, dict[str, bytes]]:
+    """Return a generator's case with a number, and its files."""
     rng = np.random.default_rng([zlib.crc32(draw.__name__.encode()), number])
     for _ in range(50):
         case = draw(rng)
@@ -125,17 +151,27 @@ def files_of(draw: Callable[[Rng], Case], number: int) -> dict[str, bytes]:
                     declared.type.sequence_type.elem_type.map_type.value_type.tensor_type.elem_type = onnx.TensorProto.FLOAT
         files = {f"input_{i}.pb": serialize(value) for i, value in enumerate(feeds.values())}
         files |= {f"output_{i}.pb": serialize(value) for i, value in enumerate(outputs)}
-        return {"model.onnx": model.SerializeToString()} | files
+        return case, {"model.onnx": model.SerializeToString()} | files
     raise RuntimeError(f"onnxruntime refuses every case of {draw.__name__}") from refusal
 
 
-def write(family: str, count: int, path: Path) -> None:
+def files_of(draw: Callable[[Rng], Case], count: int, only_new_forms: bool) -> Iterator[tuple[str, bytes]]:
+    seen: set[object] = set()
+    for number in range(count):
+        case, files = draw_case(draw, number)
+        if not only_new_forms or number < RECORDED_AT_LEAST or forms(case) - seen:
+            seen |= forms(case)
+            yield from ((f"{draw.__name__}-{number}/{name}", content) for name, content in files.items())
+
+
+def write(family: str, count: int, path: Path, only_new_forms: bool = False) -> None:
     members = vars(importlib.import_module(f"cases_{family}")).values()
-    with zipfile.ZipFile(path, "w") as archive:
+    with gzip.GzipFile(path, "w", mtime=0) as compressed, tarfile.open(fileobj=compressed, mode="w") as archive:
         for draw in (member for member in members if getattr(member, "is_generator", False)):
-            for number in range(count):
-                for name, content in files_of(draw, number).items():
-                    archive.writestr(zipfile.ZipInfo(f"{draw.__name__}-{number}/{name}"), content, zipfile.ZIP_DEFLATED)
+            for name, content in files_of(draw, count, only_new_forms):
+                header = tarfile.TarInfo(name)
+                header.size = len(content)
+                archive.addfile(header, io.BytesIO(content))
 
 
 def answer(job: Job) -> None:
@@ -146,4 +182,4 @@ if __name__ == "__main__":
     if sys.argv[1].endswith(".json"):
         serve(answer)
     else:
-        write(sys.argv[1], RECORDED_COUNT, RECORDED / f"{sys.argv[1]}.zip")
+        write(sys.argv[1], RECORDED_FROM, RECORDED / f"{sys.argv[1]}.tar.gz", only_new_forms=True)

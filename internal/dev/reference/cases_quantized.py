@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from cases import Array, Case, Rng, between, generator, pick, sample, sizes
 from cases_windows import window
+from numpy.typing import DTypeLike
 
 RUNTIME = "com.microsoft"
 
 
-def byte_type(rng: Rng) -> Any:
+def byte_type(rng: Rng) -> type[np.integer[Any]]:
     return pick(rng, np.uint8, np.int8)
 
 
@@ -17,11 +18,11 @@ def scale(rng: Rng, shape: list[int] | None = None, size: float = 0.05) -> Array
     return np.asarray(rng.uniform(size / 2, size, shape or []), np.float32)
 
 
-def weights(rng: Rng, shape: list[int], dtype: Any) -> Array:
+def weights(rng: Rng, shape: list[int], dtype: DTypeLike) -> Array:
     return np.asarray(sample(rng, shape, dtype) // 2, dtype)
 
 
-def quantized(rng: Rng, shape: list[int], dtype: Any) -> list[Array]:
+def quantized(rng: Rng, shape: list[int], dtype: DTypeLike) -> list[Array]:
     return [sample(rng, shape, dtype), scale(rng), sample(rng, [], dtype)]
 
 
@@ -79,17 +80,18 @@ def convolutions(rng: Rng) -> Case:
     x, x_scale, x_zero = quantized(rng, [1, groups * channels, *between(rng, 5, 9, 2)], left)
     w, w_zero = weights(rng, [filters, channels, *kernel], right), weights(rng, [], right)
     rest = [x_scale, x_zero, w, scale(rng, pick(rng, [], [filters])), w_zero, scale(rng, size=1), sample(rng, [], left)]
-    rest.append(pick(rng, None, sample(rng, [filters], np.int32)))
+    bias = pick(rng, None, sample(rng, [filters], np.int32))
     return pick(
         rng,
         Case("ConvInteger", [x, w, x_zero, w_zero], attributes),
-        Case("QLinearConv", [x, *rest], attributes),
-        Case("QLinearConv", [x.transpose(0, 2, 3, 1), *rest], attributes | {"channels_last": 1}, domain=RUNTIME),
+        Case("QLinearConv", [x, *rest, bias], attributes),
+        Case("QLinearConv", [x.transpose(0, 2, 3, 1), *rest, bias], attributes | {"channels_last": 1}, domain=RUNTIME),
     )
 
 
 @generator
 def layers(rng: Rng) -> Case:
+    """With the usual scale of 1/256, onnxruntime's QLinearSoftmax wraps a probability of 1 around to -128."""
     dtype, shape = byte_type(rng), between(rng, 2, 5, 4)
     x, other, output = quantized(rng, shape, dtype), quantized(rng, shape[-1:], dtype), quantized(rng, [], dtype)[1:]
     pooling, lowest = {"kernel_shape": [2, 2], "pads": [1, 0, 0, 1]}, np.array(np.iinfo(dtype).min, dtype)
@@ -99,10 +101,13 @@ def layers(rng: Rng) -> Case:
         Case(pick(rng, "QLinearSigmoid", "QLinearLeakyRelu"), x + output),
         Case("QLinearGlobalAveragePool", x + output, {"channels_last": pick(rng, 0, 1)}),
         Case("QLinearAveragePool", x + output, pooling | {"channels_last": pick(rng, 0, 1)}),
+        Case(
+            "QLinearAveragePool", x + output, pooling | {"strides": [2, 2], "ceil_mode": 1, "count_include_pad": pick(rng, 0, 1)}
+        ),
         Case("NhwcMaxPool", x[:1], pooling),
         Case("QLinearConcat", output + x + quantized(rng, shape, dtype), {"axis": pick(rng, 0, 1, -1)}),
         Case("QLinearWhere", [sample(rng, shape, np.bool_), *x, *other, *output]),
-        Case("QLinearSoftmax", [*x, np.array(1 / 256, np.float32), lowest], {"axis": 1, "opset": pick(rng, 11, 13)}),
+        Case("QLinearSoftmax", [*x, np.array(1 / 128, np.float32), lowest], {"axis": 1, "opset": pick(rng, 11, 13)}),
     )
     case.domain = RUNTIME
     return case

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 import onnx
-from cases import Array, Case, Rng, between, generator, pick, sample, sizes
+from cases import Array, Case, Rng, between, generator, patterned, pick, sample, sizes
 
 FLOAT16_STEP = 2e-3  # two of float16's steps at the largest value
 
 
-def any_type(rng: Rng) -> Any:
+def any_type(rng: Rng) -> type[np.generic]:
     return pick(rng, np.float32, np.float32, np.float64, np.int32, np.int64)
 
 
-def any_tensor(rng: Rng, least_rank: int = 0, dtype: Any = None) -> Array:
+def any_tensor(rng: Rng, least_rank: int = 0, dtype: type[np.generic] | None = None) -> Array:
     return sample(rng, sizes(rng, int(rng.integers(least_rank, 5))), dtype or any_type(rng))
 
 
@@ -154,6 +154,32 @@ def gemm(rng: Rng) -> Case:
     a, b = sample(rng, [k, m] if transpose_a else [m, k]), sample(rng, [n, k] if transpose_b else [k, n])
     attributes = {"transA": transpose_a, "transB": transpose_b, "alpha": pick(rng, 1.0, 0.5), "beta": pick(rng, 1.0, 0.0, 2.0)}
     return Case("Gemm", [a, b, pick(rng, None, sample(rng, narrowed(rng, [m, n])))], attributes)
+
+
+@generator
+def large_product(rng: Rng) -> Case:
+    """The matrices fill several tiles and a part of one."""
+    m, k, n = pick(rng, 1, 2, 13, 50, 131), pick(rng, 5, 64, 259, 530), pick(rng, 1, 16, 35, 130)
+    transpose_a, transpose_b = between(rng, 0, 1, 2)
+    a, b = patterned(rng, [k, m] if transpose_a else [m, k]), patterned(rng, [n, k] if transpose_b else [k, n])
+    return pick(
+        rng,
+        Case("Gemm", [a, b, pick(rng, None, patterned(rng, [n]))], {"transA": transpose_a, "transB": transpose_b}),
+        Case("MatMul", [patterned(rng, pick(rng, [m, k], [2, m, k])), patterned(rng, pick(rng, [k, n], [2, k, n]))]),
+    )
+
+
+@generator
+def long_rows(rng: Rng) -> Case:
+    """The rows fill several vector registers and a part of one."""
+    x = 3 * patterned(rng, [3, pick(rng, 67, 130, 1029)])
+    op = pick(rng, "Exp", "Erf", "Tanh", "Sigmoid", "Gelu", "Relu", "Softmax", "LogSoftmax", "Transpose")
+    return pick(
+        rng,
+        Case(op, [x]),
+        Case(pick(rng, "ReduceSum", "ReduceMean", "ReduceMax"), [x, ints(pick(rng, 0, 1))]),
+        Case(pick(rng, "Add", "Mul", "LayerNormalization"), [x, patterned(rng, x.shape[1:])]),
+    )
 
 
 @generator

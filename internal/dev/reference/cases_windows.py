@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from cases import Case, Rng, between, generator, pick, sample, sizes
+from cases import Case, Rng, between, generator, patterned, pick, sample, sizes
+from numpy.typing import DTypeLike
 
 
 def window(rng: Rng, rank: int, dilated: bool = True) -> tuple[list[int], dict[str, Any]]:
@@ -39,6 +40,24 @@ def depthwise_conv(rng: Rng) -> Case:
 
 
 @generator
+def large_conv(rng: Rng) -> Case:
+    """The layers of real networks, with enough channels and positions to fill several tiles and a part of one."""
+    channels, filters, size = pick(rng, 3, 17, 40), pick(rng, 7, 16, 33), pick(rng, 1, 3, 3, 5)
+    groups = pick(rng, 1, 1, channels)
+    weight = patterned(rng, [filters if groups == 1 else channels, channels // groups, size, size])
+    x = patterned(rng, [pick(rng, 1, 2), channels, *between(rng, 9, 35, 2)])
+    attributes = {"group": groups, "strides": [pick(rng, 1, 2)] * 2, "pads": [pick(rng, 0, size // 2)] * 4}
+    return Case("Conv", [x, weight, pick(rng, None, patterned(rng, weight.shape[:1]))], attributes)
+
+
+@generator
+def large_pool(rng: Rng) -> Case:
+    size = pick(rng, 2, 3)
+    attributes = {"kernel_shape": [size] * 2, "strides": [pick(rng, 1, 2)] * 2, "pads": [pick(rng, 0, 1)] * 4}
+    return Case(pick(rng, "MaxPool", "AveragePool"), [patterned(rng, [1, 5, *between(rng, 17, 45, 2)])], attributes)
+
+
+@generator
 def fused_conv(rng: Rng) -> Case:
     activation, settings = pick(
         rng, ("Relu", None), ("Sigmoid", None), ("LeakyRelu", [0.2]), ("Clip", [0.0, 2.0]), ("HardSigmoid", [0.3, 0.4])
@@ -61,14 +80,17 @@ def conv_transpose(rng: Rng) -> Case:
     return Case("ConvTranspose", [sample(rng, shape), weight, bias], attributes | {"group": groups}, pick(rng, 11, 22))
 
 
-def pool(rng: Rng, op: str, opset: int, dilated: bool, dtype: Any = np.float32) -> Case:
+def pool(rng: Rng, op: str, opset: int, dilated: bool, dtype: DTypeLike = np.float32) -> Case:
     rank = pick(rng, 1, 2, 2, 3)
     kernel, attributes = window(rng, rank, dilated)
     attributes |= {"kernel_shape": kernel, "ceil_mode": pick(rng, 0, 1) if opset >= 10 else None}
     if attributes["strides"] and "SAME" in (attributes["auto_pad"] or ""):
         # For a stride beyond the kernel, onnxruntime pads by a negative amount, unlike in its convolutions.
         attributes["strides"] = [min(pair) for pair in zip(kernel, attributes["strides"], strict=True)]
-    return Case(op, [sample(rng, image(rng, pick(rng, 1, 2), rank), dtype)], attributes, opset)
+    shape = image(rng, pick(rng, 1, 2), rank)
+    if attributes["dilations"]:  # a window that steps over the whole input has no maximum
+        shape[2:] = [max(pair) for pair in zip(shape[2:], attributes["dilations"], strict=True)]
+    return Case(op, [sample(rng, shape, dtype)], attributes, opset)
 
 
 @generator
@@ -83,10 +105,21 @@ def max_pool(rng: Rng) -> Case:
 def average_pool(rng: Rng) -> Case:
     opset = pick(rng, 7, 11, 19, 22)
     case = pool(rng, "AveragePool", opset, opset >= 19)
-    # Before version 19, onnxruntime also counts the part of a kernel that is larger than the input.
-    fits = all(k <= size for k, size in zip(case.attributes["kernel_shape"], case.inputs[0].shape[2:], strict=True))
-    case.attributes["count_include_pad"] = pick(rng, 0, 1) if fits or opset >= 19 else 0
+    case.attributes["count_include_pad"] = pick(rng, 0, 1)
     return case
+
+
+@generator
+def overhanging_average_pool(rng: Rng) -> Case:
+    """The last window reaches beyond the padding."""
+    attributes = {
+        "kernel_shape": [3, 3],
+        "strides": [2, 2],
+        "pads": [pick(rng, 0, 1)] * 4,
+        "ceil_mode": 1,
+        "count_include_pad": 1,
+    }
+    return Case("AveragePool", [sample(rng, [1, 1, 4, pick(rng, 5, 6)])], attributes, pick(rng, 10, 11, 19, 22))
 
 
 @generator
@@ -141,7 +174,10 @@ def resize(rng: Rng) -> Case:
     if transform != "align_corners" and rng.random() < 0.5:
         scales = np.array([1, 1, *(pick(rng, 0.3, 0.5, 0.75, 1.5, 2, 2.6, 3) for _ in range(2))], np.float32)
         return Case("Resize", [x, roi, scales], attributes, opset)
-    return Case("Resize", [x, roi, empty, np.array([*x.shape[:2], *between(rng, 1, 14, 2)])], attributes, opset)
+    wanted = np.array(between(rng, 1, 14, 2))
+    if roi.size:  # onnxruntime does not crop an axis that keeps its size
+        wanted += wanted == x.shape[2:]
+    return Case("Resize", [x, roi, empty, np.array([*x.shape[:2], *wanted])], attributes, opset)
 
 
 @generator

@@ -112,7 +112,7 @@ def difference(got: Value, want: Value, rtol: float = 0, atol: float = 0, of_lar
     if "float" in want.dtype.name:
         got, want = got.astype(np.float64), want.astype(np.float64)
         largest = np.abs(want[np.isfinite(want)]).max(initial=0)
-        agree = np.isclose(got, want, rtol=rtol, atol=atol + of_largest * largest, equal_nan=True)
+        agree = np.asarray(np.isclose(got, want, rtol=rtol, atol=atol + of_largest * largest, equal_nan=True))
     else:
         agree = np.asarray(got == want)
     if agree.all():

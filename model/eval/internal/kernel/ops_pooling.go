@@ -110,13 +110,15 @@ func windowSums[T array.Float](c *call, x tensor[T]) (window, tensor[T]) {
 	return w, y
 }
 
-// averagePool never counts the positions beyond the padding that ceil_mode reaches.
+// averagePool counts the positions beyond the padding that ceil_mode reaches only before version 19, as onnxruntime does.
 func averagePool[T array.Float](c *call) {
 	w, sums := windowSums(c, input[T](c, 0))
 	counts := tensor[T]{data: []T{1}}
 	for axis, s := range w.slides {
 		if c.Flag("count_include_pad") {
-			s.In, s.Before = s.Before+s.In+s.After, 0
+			if s.In, s.Before = s.Before+s.In+s.After, 0; c.Schema.Since() < 19 {
+				s.In += s.Kernel
+			}
 		}
 		along := newTensor[T](c, alongAxis(s.Out, axis, len(w.slides))...)
 		c.each(s.Out, 8, func(position int) {

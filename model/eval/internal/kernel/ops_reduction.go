@@ -59,10 +59,7 @@ func reducer[T, Sum array.Number](c *call) func(row []T) T {
 	switch c.OpType() {
 	case "ReduceSum":
 		return func(row []T) T { return T(sumOf[Sum](row)) }
-	case "ReduceMean":
-		if c.elem.IsFloat() {
-			return func(row []T) T { return T(sumOf[Sum](row) / Sum(len(row))) }
-		}
+	case "ReduceMean": // of no elements it is undefined, and onnxruntime gives 0
 		return func(row []T) T { return T(sumOf[Sum](row) / Sum(max(len(row), 1))) }
 	case "ReduceProd":
 		return accumulate(1, func(total, v Sum) Sum { return total * v })
