@@ -1,0 +1,117 @@
+package simd
+
+import (
+	"math"
+	"unsafe"
+
+	"onnxtui/internal/base/minifloat"
+	"onnxtui/model/onnxpb"
+)
+
+// Add sets out to a + b.
+func Add[T Number](out, a, b []T) {
+	for i := wholeVectors(active.add, out, a, b, 0, 0); i < len(out); i++ {
+		out[i] = a[i] + b[i]
+	}
+}
+
+// Subtract sets out to a - b.
+func Subtract[T Number](out, a, b []T) {
+	for i := wholeVectors(active.subtract, out, a, b, 0, 0); i < len(out); i++ {
+		out[i] = a[i] - b[i]
+	}
+}
+
+// Multiply sets out to a * b.
+func Multiply[T Number](out, a, b []T) {
+	for i := wholeVectors(active.multiply, out, a, b, 0, 0); i < len(out); i++ {
+		out[i] = a[i] * b[i]
+	}
+}
+
+// Divide sets out to a / b.
+func Divide[T Number](out, a, b []T) {
+	for i := wholeVectors(active.divide, out, a, b, 0, 0); i < len(out); i++ {
+		out[i] = a[i] / b[i]
+	}
+}
+
+// Larger is Go's max: a NaN wins, and 0 is larger than -0.
+func Larger[T Number](out, a, b []T) {
+	for i := wholeVectors(active.larger, out, a, b, 0, 0); i < len(out); i++ {
+		out[i] = max(a[i], b[i])
+	}
+}
+
+// Smaller is Go's min.
+func Smaller[T Number](out, a, b []T) {
+	for i := wholeVectors(active.smaller, out, a, b, 0, 0); i < len(out); i++ {
+		out[i] = min(a[i], b[i])
+	}
+}
+
+// Leaky multiplies the negative elements of x by their slopes.
+func Leaky[T Number](out, x, slopes []T) {
+	for i := wholeVectors(active.leaky, out, x, slopes, 0, 0); i < len(out); i++ {
+		if x[i] < 0 {
+			out[i] = x[i] * slopes[i]
+		} else {
+			out[i] = x[i]
+		}
+	}
+}
+
+// Affine sets out to x*scale + shift, and rounds after each step. A shift of 0 adds nothing, so -0 stays.
+func Affine[T Number](out, x []T, scale, shift T) {
+	if shift == 0 {
+		shift = -T(0 * shift)
+	}
+	for i := wholeVectors(active.affine, out, x, x, scale, shift); i < len(out); i++ {
+		out[i] = T(x[i]*scale) + shift
+	}
+}
+
+// Clip gives the upper limit where the limits cross, and leaves NaN alone.
+func Clip[T Number](out, x []T, low, high T) {
+	for i := wholeVectors(active.clip, out, x, x, low, high); i < len(out); i++ {
+		v := x[i]
+		if v < low {
+			v = low
+		}
+		if v > high {
+			v = high
+		}
+		out[i] = v
+	}
+}
+
+// Sqrt sets out to the square roots.
+func Sqrt[T Float](out, x []T) {
+	for i := wholeVectors(active.sqrt, out, x, x, 0, 0); i < len(out); i++ {
+		out[i] = T(math.Sqrt(float64(x[i])))
+	}
+}
+
+// RoundToFloat16 sets out to the nearest values that float16 has.
+func RoundToFloat16(out, x []float32) {
+	format := minifloat.Of(onnxpb.TensorProto_FLOAT16)
+	for i := everyElement(active.roundToFloat16, out, x, 0, 0); i < len(out); i++ {
+		out[i] = float32(format.Round(float64(x[i])))
+	}
+}
+
+// FromIntegers converts integers to floats.
+func FromIntegers(out []float32, x []int32) {
+	for i := wholeVectors(active.fromIntegers, out, sameBits(x), out, 0, 0); i < len(out); i++ {
+		out[i] = float32(x[i])
+	}
+}
+
+// AddToIntegers adds floats, which must be whole numbers within the range of int32.
+func AddToIntegers(sums []int32, x []float32) {
+	for i := wholeVectors(active.addToIntegers, sameBits(sums), sameBits(sums), x, 0, 0); i < len(sums); i++ {
+		sums[i] += int32(x[i])
+	}
+}
+
+func sameBits(x []int32) []float32 { return unsafe.Slice((*float32)(address(x)), len(x)) }

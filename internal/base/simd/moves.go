@@ -1,0 +1,102 @@
+package simd
+
+import (
+	"slices"
+	"unsafe"
+)
+
+// A move is one vector's offsets in a destination and a source.
+type move struct{ to, from int }
+
+// Moves lists where vectors come from and where they go. They are written in order.
+type Moves struct {
+	list           []move
+	toEnd, fromEnd int
+}
+
+// Reset empties the list.
+func (m *Moves) Reset() { *m = Moves{list: m.list[:0]} }
+
+// Add covers n consecutive elements. It rounds up to whole vectors, so up to [Lanes] - 1 more are read and written.
+func (m *Moves) Add(to, from, n int) {
+	if to < 0 || from < 0 {
+		panic("simd: a move has a negative offset")
+	}
+	for i := 0; i < n; i += active.lanes {
+		m.list = append(m.list, move{to + i, from + i})
+		m.toEnd, m.fromEnd = max(m.toEnd, to+i+active.lanes), max(m.fromEnd, from+i+active.lanes)
+	}
+}
+
+type moveArguments struct {
+	to, from, weights unsafe.Pointer
+	moves, offsets    unsafe.Pointer
+	moveCount, count  int
+	toStride          int // in bytes
+	start             float32
+}
+
+// arguments panics if a move would leave the slices at one of the offsets, as a Go loop would.
+func arguments[T Number](m *Moves, to, from []T, offsets []int) moveArguments {
+	_, _ = to[m.toEnd-1], from[slices.Min(offsets):][slices.Max(offsets)-slices.Min(offsets)+m.fromEnd-1]
+	return moveArguments{
+		to: address(to), from: address(from), moves: address(m.list), moveCount: len(m.list), offsets: address(offsets), count: len(offsets),
+	}
+}
+
+// Gather makes the moves for each of some rows. Row i goes to i*toStride, from rows[i].
+// What a vector would read beyond the end of the source is zero.
+func Gather[T Number](to []T, toStride int, from []T, rows []int, m *Moves) {
+	done := 0
+	for Accelerates[T]() && len(m.list) > 0 && done < len(rows) && rows[done]+m.fromEnd <= len(from) {
+		done++
+	}
+	if done > 0 {
+		a := arguments(m, to, from, rows[:done])
+		_, a.toStride = to[(done-1)*toStride:][m.toEnd-1], 4*toStride
+		call(active.gather, unsafe.Pointer(&a))
+	}
+	for i := done; i < len(rows); i++ {
+		for _, v := range m.list {
+			lanes := to[i*toStride+v.to:][:active.lanes]
+			clear(lanes[copy(lanes, from[rows[i]+v.from:]):])
+		}
+	}
+}
+
+// WeightedTaps makes the moves of a convolution: it writes the bias plus the weighted sum of the source at the taps' offsets.
+func WeightedTaps[T Number](to, from []T, m *Moves, taps []int, weights []T, bias T) {
+	if Accelerates[T]() && len(m.list) > 0 {
+		a := arguments(m, to, from, taps)
+		a.weights, a.start = address(weights[:len(taps)]), float32(bias)
+		call(active.weightedTaps, unsafe.Pointer(&a))
+		return
+	}
+	for _, v := range m.list {
+		sums := to[v.to:][:active.lanes]
+		for lane := range sums {
+			sums[lane] = bias
+		}
+		for i, tap := range taps {
+			for lane, x := range from[v.from+tap:][:len(sums)] {
+				sums[lane] += weights[i] * x
+			}
+		}
+	}
+}
+
+// LargestTap is like [WeightedTaps] for max pooling. A NaN wins.
+func LargestTap[T Number](to, from []T, m *Moves, taps []int) {
+	if Accelerates[T]() && len(m.list) > 0 {
+		a := arguments(m, to, from, taps)
+		call(active.largestTap, unsafe.Pointer(&a))
+		return
+	}
+	for _, v := range m.list {
+		peaks := to[v.to:][:active.lanes]
+		copy(peaks, from[v.from+taps[0]:])
+		for _, tap := range taps[1:] {
+			Larger(peaks, peaks, from[v.from+tap:])
+		}
+	}
+}

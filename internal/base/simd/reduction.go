@@ -1,0 +1,83 @@
+package simd
+
+import (
+	"math"
+	"unsafe"
+)
+
+// reductionArguments give a result for each lane.
+type reductionArguments struct {
+	x             unsafe.Pointer
+	vectors       int
+	constants     *constants
+	center        [mostLanes / 2]float64
+	sums, squares [mostLanes / 2]float64
+
+	lows, highs, nonzeros vector
+}
+
+// reduce is like [wholeVectors] for a reduction.
+func reduce[T Number](r routine, x []T, arguments *reductionArguments) int {
+	n := len(x) &^ (active.lanes - 1)
+	if n == 0 || !Accelerates[T]() {
+		return 0
+	}
+	arguments.x, arguments.vectors, arguments.constants = address(x), n/active.lanes, &table
+	call(r, unsafe.Pointer(arguments))
+	return n
+}
+
+// Moments returns the sum of x - center and the sum of its squares, both worked out in float64.
+func Moments[T Number](x []T, center float64) (sum, squares float64) {
+	var arguments reductionArguments
+	for lane := range arguments.center {
+		arguments.center[lane] = center
+	}
+	done := reduce(active.moments, x, &arguments)
+	for lane := range min(done, active.lanes/2) {
+		sum, squares = sum+arguments.sums[lane], squares+arguments.squares[lane]
+	}
+	for _, v := range x[done:] {
+		distance := float64(v) - center
+		sum, squares = sum+distance, squares+distance*distance
+	}
+	return sum, squares
+}
+
+// longestCount is how far a float32 counts.
+const longestCount = 1 << 24
+
+// Extremes returns the least and the greatest element, and how many are zero. If there is a NaN, the results mean nothing.
+func Extremes[T Float](x []T) (low, high T, zeros int) {
+	low, high = T(math.Inf(1)), T(math.Inf(-1))
+	for done := -1; done != 0; x = x[done:] {
+		var arguments reductionArguments
+		done = reduce(active.extremes, x[:min(len(x), longestCount)], &arguments)
+		zeros += done
+		for lane := range min(done, active.lanes) {
+			low, high = lower(low, T(arguments.lows[lane])), higher(high, T(arguments.highs[lane]))
+			zeros -= int(arguments.nonzeros[lane])
+		}
+	}
+	for _, v := range x {
+		if low, high = lower(low, v), higher(high, v); v == 0 {
+			zeros++
+		}
+	}
+	return low, high, zeros
+}
+
+// lower and higher are quicker than min and max, which take care of NaN and -0.
+func lower[T Float](a, b T) T {
+	if b < a {
+		return b
+	}
+	return a
+}
+
+func higher[T Float](a, b T) T {
+	if b > a {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,97 @@
+// Package simd holds the inner loops that use vector instructions, and all of the project's assembly.
+//
+// Each routine is written once, in routines.h and tile.h, with macros that avx512_amd64.s,
+// avx2_amd64.s and neon_arm64.s define as their own instructions. The routines work on float32.
+// Other types, and other processors, take the Go loop beside each call, which is also the reference in tests.
+//
+// An element's result never depends on its place in a slice, so callers may cut their work anywhere.
+// Inputs must be at least as long as the output, which may be the same slice as an input.
+package simd
+
+import "unsafe"
+
+// Float is the types of real numbers.
+type Float interface{ float32 | float64 }
+
+// Number is the types that have arithmetic.
+type Number interface {
+	Float | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+// A routine is the address of some assembly, or zero.
+type routine uintptr
+
+// routines is filled in by routines.h, which must keep this order.
+type routines struct {
+	add, subtract, multiply, divide, larger, smaller, leaky routine
+	affine, clip, sqrt, fromIntegers, addToIntegers         routine
+	roundToFloat16, exp, sigmoid, tanh, erf                 routine
+	moments, extremes                                       routine
+	gather, weightedTaps, largestTap                        routine
+	tile                                                    [4]routine // by width in vectors, from 1
+}
+
+// An instructionSet is the routines for one kind of processor.
+type instructionSet struct {
+	name         string
+	lanes        int // float32s in a vector; a power of two
+	panelVectors int
+	*routines
+}
+
+// mostLanes is the width of the widest vector.
+const mostLanes = 16
+
+type vector [mostLanes]float32
+
+var portable = instructionSet{"Go", 8, 8, &routines{}}
+
+// active is the best set that this processor has. GODEBUG=cpu.avx512f=off, and likewise cpu.avx2, chooses a lesser one.
+var active = append(supported(), portable)[0]
+
+// Name returns the instruction set in use.
+func Name() string { return active.name }
+
+// Lanes returns how many elements make a vector.
+func Lanes() int { return active.lanes }
+
+// Accelerates reports whether there are vector routines for a type.
+func Accelerates[T Number]() bool {
+	_, isFloat32 := any(T(0)).(float32)
+	return isFloat32 && active.add != 0
+}
+
+func address[T any](values []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(values)) }
+
+// runArguments are those of the routines that go through slices from start to end.
+type runArguments struct {
+	out, a, b   unsafe.Pointer
+	vectors     int // at least 1
+	constants   *constants
+	alpha, beta float32
+}
+
+// wholeVectors runs a routine on as much as fills whole vectors, if there is a routine for T, and returns how many elements that was.
+func wholeVectors[T Number](r routine, out, a, b []T, alpha, beta T) int {
+	n := len(out) &^ (active.lanes - 1)
+	if n == 0 || !Accelerates[T]() {
+		return 0
+	}
+	call(r, unsafe.Pointer(&runArguments{address(out), address(a[:n]), address(b[:n]), n / active.lanes, &table, float32(alpha), float32(beta)}))
+	return n
+}
+
+// everyElement is like [wholeVectors] for a routine that rounds differently from Go, and so must do the last elements too.
+func everyElement[T Number](r routine, out, x []T, alpha, beta T) int {
+	if !Accelerates[T]() {
+		return 0
+	}
+	if done := wholeVectors(r, out, x, x, alpha, beta); done < len(out) {
+		var buffer [mostLanes]T
+		last := buffer[:active.lanes]
+		copy(last, x[done:len(out)])
+		wholeVectors(r, last, last, last, alpha, beta)
+		copy(out[done:], last)
+	}
+	return len(out)
+}

@@ -1,0 +1,127 @@
+package simd
+
+import "unsafe"
+
+// TileRows is the most rows that a [Tile] has.
+const TileRows = 6
+
+// PanelWidth returns how many columns a panel has. A panel is a strip of a matrix whose rows follow one another.
+func PanelWidth() int { return active.lanes * active.panelVectors }
+
+// A Tile is the innermost step of a matrix product: a few rows of A times some panels of B.
+type Tile[T Number] struct {
+	Rows, Columns, Depth int
+
+	Out, A, B                       []T
+	OutStride, AStride, PanelStride int
+
+	// Start holds a number for each row, to which the product is added. If it is nil, the product is added to Out.
+	Start []T
+
+	// Upcoming is data that a later tile needs, to be brought into the cache meanwhile.
+	Upcoming []T
+}
+
+type tileArguments struct {
+	a, out      [TileRows]unsafe.Pointer // rows beyond the last repeat it, and are written to a spare row
+	b           unsafe.Pointer
+	panels      int
+	panelStride int // in bytes, like the other distances
+	fours, ones int // the depth is 4*fours + ones
+	column      int
+	nextRows    int
+	upcoming    uintptr
+	step        int
+	adds        int
+	start       [TileRows]float32
+}
+
+// WidestTile is the most columns that a [Tile] has.
+const WidestTile = 512
+
+// A Workspace is the memory with which one goroutine multiplies tiles.
+type Workspace struct {
+	spare [WidestTile]float32
+	edge  [TileRows][4 * mostLanes]float32
+}
+
+// Multiply sums each element's products in the order of the depth, and adds the sum to its start.
+func (t *Tile[T]) Multiply(w *Workspace) {
+	if !Accelerates[T]() {
+		t.multiplyInGo()
+		return
+	}
+	width := PanelWidth()
+	whole, rest := t.Columns/width, t.Columns%width
+	_, _, _ = t.A[(t.Rows-1)*t.AStride:][t.Depth-1], t.Out[(t.Rows-1)*t.OutStride:][t.Columns-1], w.spare[t.Columns-1]
+	_ = t.B[(t.Columns-1)/width*t.PanelStride:][t.Depth*width-1]
+	a := tileArguments{
+		b: address(t.B), panels: whole, panelStride: 4 * t.PanelStride, fours: t.Depth / 4, ones: t.Depth % 4,
+		nextRows: 4 * TileRows * t.AStride, upcoming: uintptr(address(t.B)),
+	}
+	if len(t.Upcoming) > 0 && a.fours > 0 {
+		a.upcoming, a.step = uintptr(address(t.Upcoming)), min(4*len(t.Upcoming)/(2*a.fours*max(whole, 1))+1, cacheLine)
+	}
+	if t.Start == nil {
+		a.adds = 1
+	}
+	for i := range TileRows {
+		a.a[i], a.out[i] = address(t.A[min(i, t.Rows-1)*t.AStride:]), address(w.spare[:])
+		if i < t.Rows {
+			if a.out[i] = address(t.Out[i*t.OutStride:]); t.Start != nil {
+				a.start[i] = float32(t.Start[i])
+			}
+		}
+	}
+	if whole > 0 {
+		call(active.tile[active.panelVectors-1], unsafe.Pointer(&a))
+	}
+	if rest > 0 {
+		a.b, a.panels, a.column = address(t.B[whole*t.PanelStride:]), 1, 4*whole*width
+		t.multiplyEdge(w, &a, t.Out[whole*width:], rest)
+	}
+}
+
+const cacheLine = 64
+
+// multiplyEdge does the last panel, through the workspace if it ends within a vector.
+func (t *Tile[T]) multiplyEdge(w *Workspace, a *tileArguments, out []T, columns int) {
+	r := active.tile[(columns-1)/active.lanes]
+	if columns%active.lanes == 0 {
+		call(r, unsafe.Pointer(a))
+		return
+	}
+	edge := func(i int) []T { return unsafe.Slice((*T)(address(w.edge[i][:])), columns) }
+	a.column = 0
+	for i := range t.Rows {
+		if a.out[i] = address(edge(i)); t.Start == nil {
+			copy(edge(i), out[i*t.OutStride:])
+		}
+	}
+	call(r, unsafe.Pointer(a))
+	for i := range t.Rows {
+		copy(out[i*t.OutStride:], edge(i))
+	}
+}
+
+func (t *Tile[T]) multiplyInGo() {
+	width := PanelWidth()
+	for column := 0; column < t.Columns; column += 4 {
+		b := t.B[column/width*t.PanelStride+column%width:]
+		for i := range t.Rows {
+			var s0, s1, s2, s3 T
+			for k, a := range t.A[i*t.AStride:][:t.Depth] {
+				four := (*[4]T)(b[k*width:])
+				s0, s1, s2, s3 = s0+a*four[0], s1+a*four[1], s2+a*four[2], s3+a*four[3]
+			}
+			out := t.Out[i*t.OutStride+column:]
+			for j, sum := range []T{s0, s1, s2, s3}[:min(4, t.Columns-column)] {
+				if t.Start == nil {
+					out[j] += sum
+				} else {
+					out[j] = t.Start[i] + sum
+				}
+			}
+		}
+	}
+}
