@@ -107,11 +107,12 @@ func multiHeadAttention(c *call) {
 	}
 	k, v := c.heads(1, "num_heads"), c.heads(2, "num_heads")
 	total := c.cached(k.length, 6)
+	capacity := total
 	if c.has(8) { // the cache is a buffer of fixed length
-		total = c.cached(zero, 6)
+		total, capacity = dim.Add(c.scalar(8), k.length), c.cached(zero, 6)
 	}
-	c.attend(q, v.size, total)
-	c.setCaches(k, v, total)
+	c.attend(q, v.size, capacity)
+	c.setCaches(k, v, capacity)
 	c.set(3, q.batch, q.count, q.length, total)
 }
 
