@@ -137,9 +137,9 @@ def draw_case(draw: Callable[[Rng], Case], number: int) -> tuple[Case, dict[str,
     """Return a generator's case with a number, and its files."""
     rng = np.random.default_rng([zlib.crc32(draw.__name__.encode()), number])
     for _ in range(50):
-        case = draw(rng)
-        model, feeds = build(case, with_weights=number % 2 == 0)
         try:
+            case = draw(rng)
+            model, feeds = build(case, with_weights=number % 2 == 0)
             outputs = case.expected or run_reference(model.SerializeToString(), feeds)
         except RefusedError as error:
             refusal = error

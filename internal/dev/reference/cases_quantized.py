@@ -135,6 +135,17 @@ def matmul_n_bits(rng: Rng) -> Case:
 
 
 @generator
+def matmul_bnb4(rng: Rng) -> Case:
+    k, n, block = pick(rng, 7, 16, 40), pick(rng, 1, 3, 8), pick(rng, 16, 32)
+    inputs = [
+        sample(rng, pick(rng, [3, k], [2, 2, k])),
+        sample(rng, [-(-k * n // 2)], np.uint8),
+        scale(rng, [-(-k * n // block)]),
+    ]
+    return Case("MatMulBnb4", inputs, {"K": k, "N": n, "block_size": block, "quant_type": pick(rng, 0, 1)}, domain=RUNTIME)
+
+
+@generator
 def gather_blocks(rng: Rng) -> Case:
     bits, blocks = pick(rng, 4, 8), pick(rng, 2, 4)  # onnxruntime misplaces the zero points of an odd number
     data, zeros = sample(rng, [5, blocks * 2 * bits], np.uint8), sample(rng, [5, -(-blocks * bits // 8)], np.uint8)

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import onnx
 from cases import Array, Case, Rng, between, generator, patterned, pick, sample, sizes
+from numpy.typing import DTypeLike
 
 FLOAT16_STEP = 2e-3  # two of float16's steps at the largest value
 
 
-def any_type(rng: Rng) -> type[np.generic]:
-    return pick(rng, np.float32, np.float32, np.float64, np.int32, np.int64)
+def any_type(rng: Rng) -> str:
+    return pick(rng, "float32", "float32", "float64", "int32", "int64")
 
 
-def any_tensor(rng: Rng, least_rank: int = 0, dtype: type[np.generic] | None = None) -> Array:
+def any_tensor(rng: Rng, least_rank: int = 0, dtype: DTypeLike | None = None) -> Array:
     return sample(rng, sizes(rng, int(rng.integers(least_rank, 5))), dtype or any_type(rng))
 
 
@@ -44,9 +45,9 @@ def unary(rng: Rng) -> Case:
         "Abs Neg Sign Ceil Floor Round Exp Log Sqrt Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Reciprocal IsNaN "
         "Relu Sigmoid Tanh Softplus Softsign Mish HardSwish LeakyRelu Elu Celu Selu ThresholdedRelu Shrink HardSigmoid Gelu"
     )
-    dtype = pick(rng, np.float32, np.float32, np.float16)
+    dtype = pick(rng, "float32", "float32", "float16")
     x = any_tensor(rng, 0, dtype)
-    return Case(pick(rng, *names.split()), [x], tolerance=FLOAT16_STEP if dtype == np.float16 else 1e-5)
+    return Case(pick(rng, *names.split()), [x], tolerance=FLOAT16_STEP if dtype == "float16" else 1e-5)
 
 
 @generator
@@ -74,8 +75,8 @@ def comparison_and_logic(rng: Rng) -> Case:
     op, dtype = pick(
         rng,
         *((op, any_type(rng)) for op in ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")),
-        *((op, np.bool_) for op in ("And", "Or", "Xor")),
-        *((op, pick(rng, np.int8, np.uint16, np.int64)) for op in ("BitwiseAnd", "BitwiseOr", "BitwiseXor")),
+        *((op, "bool") for op in ("And", "Or", "Xor")),
+        *((op, pick(rng, "int8", "uint16", "int64")) for op in ("BitwiseAnd", "BitwiseOr", "BitwiseXor")),
     )
     shape = sizes(rng, 4)
     return Case(op, [sample(rng, narrowed(rng, shape), dtype) for _ in range(2)])

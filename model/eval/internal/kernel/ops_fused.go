@@ -26,6 +26,11 @@ func fusedKernels() family {
 			c.result(0, mapRuns(c, y, inFloat64[float32](tanhGelu)))
 		},
 		"MoE": mixtureOfExperts,
+		"NhwcConv": channelsFirst(func(c *call) { // the weight has its channels last too
+			weight := c.inOfRank(1, c.in(0).Rank())
+			c.inputs[1] = c.transpose(weight, inversePermutation(axesLast(weight.Rank(), 1))...)
+			convolutionKernels()["Conv"](c)
+		}),
 	}
 }
 

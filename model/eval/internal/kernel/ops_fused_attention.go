@@ -131,7 +131,9 @@ func multiHeadAttention(c *call) {
 	slots := attentionSlots{mask: 4, past: 6, bias: 5}
 	queries, keys, values := multiHeadOperands(c)
 	newKeys := keys.Shape[2]
-	if c.hasCaches(slots.past) && c.has(8) {
+	c.require(c.has(8) || !c.has(9), "it has a cache_indirection, so it needs a past_sequence_length")
+	c.require(c.hasCaches(slots.past) || !c.has(8), "it has a past_sequence_length, so it needs past_key and past_value")
+	if c.has(8) {
 		keys, values = throughBuffer(c, slots.past, 1, keys), throughBuffer(c, slots.past+1, 2, values)
 	} else {
 		if c.has(slots.past) {

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"slices"
+
 	"onnxtui/internal/base/array"
 	"onnxtui/model"
 )
@@ -9,8 +11,9 @@ func fusedNormalizationKernels() family {
 	return family{
 		"SkipLayerNormalization SkipSimplifiedLayerNormalization": floats(skipLayerNorm[float32], skipLayerNorm[float64]),
 
-		"EmbedLayerNormalization": embedLayerNorm,
-		"GroupNorm SkipGroupNorm": fusedGroupNorm,
+		"EmbedLayerNormalization":  embedLayerNorm,
+		"QEmbedLayerNormalization": quantizedEmbedLayerNorm,
+		"GroupNorm SkipGroupNorm":  fusedGroupNorm,
 	}
 }
 
@@ -71,6 +74,19 @@ func embedLayerNorm(c *call) {
 		lengths = reduceRows(c, ones, []int{1}, sumOf[int32, int32]).reshaped(batch)
 	}
 	c.set(1, lengths.array())
+}
+
+// quantizedEmbedLayerNorm has the inputs of [embedLayerNorm] up to the mask, then five scales, and then five zero points.
+func quantizedEmbedLayerNorm(c *call) {
+	plain := *c
+	plain.inputs = slices.Clone(c.inputs[:8])
+	for slot := 2; slot <= 6; slot++ {
+		if c.has(slot) {
+			scale, zero := float32(c.scalarFloat(slot+6)), float32(c.scalarFloat(slot+11))
+			plain.inputs[slot] = mapEach(c, input[float32](c, slot), func(v float32) float32 { return (v - zero) * scale }).array()
+		}
+	}
+	embedLayerNorm(&plain)
 }
 
 func fusedGroupNorm(c *call) {

@@ -10,7 +10,7 @@ import (
 
 // blockQuantizedKernels are com.microsoft's operators on weights that are packed several to a byte.
 func blockQuantizedKernels() family {
-	return family{"MatMulNBits": matMulNBits, "GatherBlockQuantized": gatherBlockQuantized}
+	return family{"MatMulNBits": matMulNBits, "MatMulBnb4": matMulBnb4, "GatherBlockQuantized": gatherBlockQuantized}
 }
 
 func (c *call) packedBits() int {
@@ -82,6 +82,28 @@ func matMulNBits(c *call) {
 	y := biasedImage[float32](c, 5, rows, m.columns, nil)
 	gemm.Multiply(c.each, gemm.Product[float32]{Out: y.data, A: gemm.RowMajor(x.data, rows, m.rows), B: m})
 	c.result(0, y.reshaped(x.shape.With(len(x.shape)-1, m.columns)...))
+}
+
+// bnb4Values holds the numbers that the 16 codes stand for, by quant_type: FP4, then NF4.
+var bnb4Values = [2][16]float32{
+	{0, 1. / 192, 2. / 3, 1, 1. / 3, 1. / 2, 1. / 6, 1. / 4, 0, -1. / 192, -2. / 3, -1, -1. / 3, -1. / 2, -1. / 6, -1. / 4},
+	{
+		-1, -0.6961928, -0.52507305, -0.3949175, -0.28444138, -0.18477343, -0.091050036, 0,
+		0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1,
+	},
+}
+
+// matMulBnb4 takes a weight of [N,K] whose blocks run on from row to row. The high bits of a byte come first.
+func matMulBnb4(c *call) {
+	rows, depth, block, kind := c.positive("N"), c.positive("K"), c.positive("block_size"), c.Int("quant_type")
+	c.require(kind == 0 || kind == 1, "its quant_type is %d, and must be 0 for FP4 or 1 for NF4", kind)
+	if c.IntOr("transB", 1) == 0 {
+		c.unsupported("with a transB of 0")
+	}
+	packed, scales := as[uint8](c, c.inOfLen(1, (rows*depth+1)/2)), as[float32](c, c.inOfLen(2, (rows*depth+block-1)/block))
+	weight := newTensor[float32](c, rows, depth)
+	c.each(len(weight.data), 8, func(i int) { weight.data[i] = bnb4Values[kind][bitField(packed.data, i^1, 4)] * scales.data[i/block] })
+	c.result(0, product(c, input[float32](c, 0), transposed(c, weight, 1, 0)))
 }
 
 // gatherBlockQuantized dequantizes only what it gathers. Its uint8 data is packed along the last axis, and centered unless it has zero points.

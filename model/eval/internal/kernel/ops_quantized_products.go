@@ -138,7 +138,7 @@ func quantizedGemm(c *call) {
 	}
 	factor := float32(c.Float("alpha")) * float32(c.scalarFloat(1))
 	scales := mapEach(c, c.perColumn(4), func(scale float32) float32 { return factor * scale })
-	if c.has(7) {
+	if c.has(7) || c.has(8) {
 		c.set(0, c.requantize(sums, scales, 7))
 	} else {
 		c.set(0, c.timesScales(sums, scales).array())

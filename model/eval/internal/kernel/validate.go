@@ -55,9 +55,12 @@ func (c *call) checkAttributes() {
 		case !given && c.Caller == nil:
 			c.fail("its attribute %s refers to a caller's, and it is not in a function", name)
 		case !given:
-		case !known && !strings.HasPrefix(name, "__") && !c.Schema.RuntimeOnly():
+		case !known && strings.HasPrefix(name, "__"):
+		case !known && c.Schema.RuntimeOnly(): // onnxruntime adds attributes without a new version
+			c.unsupported("with the attribute " + name)
+		case !known:
 			c.fail("%s version %d has no attribute %s", c.OpType(), c.Schema.Since(), name)
-		case known && a.Kind() != formal.Kind:
+		case a.Kind() != formal.Kind:
 			c.fail("its attribute %s is %s, and must be %s", name, a.Kind(), formal.Kind)
 		}
 	}
