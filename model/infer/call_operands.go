@@ -3,6 +3,7 @@ package infer
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 )
@@ -64,10 +65,10 @@ func (c *call) scalar(slot int) dim.Expr {
 	return dim.Expr{}
 }
 
-// listOrAttribute returns what older versions take as an attribute and newer
+// namedList returns what older versions take as an attribute and newer
 // ones as an input. It is nil if neither is given.
-func (c *call) listOrAttribute(slot int, name string) []dim.Expr {
-	if c.has(slot) {
+func (c *call) namedList(name string) []dim.Expr {
+	if slot, ok := c.withCaller().InputSlot(name); ok && c.has(slot) {
 		return c.list(slot)
 	}
 	if a, ok := c.attribute(name); ok {
@@ -76,48 +77,47 @@ func (c *call) listOrAttribute(slot int, name string) []dim.Expr {
 	return nil
 }
 
-func (c *call) attribute(name string) (model.Attribute, bool) {
-	a, ok := c.node.Attribute(name)
-	if !ok {
-		return a, false
-	}
-	c.need(a.Reference() == "" || !c.frame.unbound)
-	return c.frame.resolve(a)
+func (c *call) withCaller() op.Node {
+	return op.Node{Node: c.node, Schema: c.schema, Caller: c.frame.attributes}
 }
 
-// setting returns an attribute or its default.
-func (c *call) setting(name string) (model.Attribute, bool) {
-	if a, ok := c.attribute(name); ok {
-		return a, true
-	}
-	formal, _ := c.schema.Attribute(name)
-	return formal.Default()
+// settings is for reading several attributes. It ends the rule if any is left to a caller that is unknown.
+func (c *call) settings() op.Node {
+	c.need(!c.frame.unbound || !c.withCaller().HasReferences())
+	return c.withCaller()
 }
+
+// settingsFor is like settings for reading one attribute.
+func (c *call) settingsFor(name string) op.Node {
+	if c.frame.unbound {
+		a, _ := c.node.Attribute(name)
+		c.need(a.Reference() == "")
+	}
+	return c.withCaller()
+}
+
+// check makes a conflict of an error about the attributes and the first input.
+func (c *call) check(err error) {
+	if err != nil {
+		c.conflict("%v; its input is %s", err, c.in(0))
+	}
+}
+
+func (c *call) attribute(name string) (model.Attribute, bool) { return c.settingsFor(name).Given(name) }
 
 func (c *call) int(name string) int64 {
-	a, ok := c.setting(name)
+	a, ok := c.settingsFor(name).Setting(name)
 	c.need(ok)
 	return a.Int()
 }
 
 func (c *call) intOr(name string, otherwise int64) int64 {
-	if a, ok := c.setting(name); ok {
-		return a.Int()
-	}
-	return otherwise
+	return c.settingsFor(name).IntOr(name, otherwise)
 }
 
-func (c *call) flag(name string) bool { return c.intOr(name, 0) != 0 }
-
-func (c *call) ints(name string) []int64 {
-	a, _ := c.setting(name)
-	return a.Ints()
-}
-
-func (c *call) text(name string) string {
-	a, _ := c.setting(name)
-	return a.Text()
-}
+func (c *call) flag(name string) bool    { return c.settingsFor(name).Flag(name) }
+func (c *call) ints(name string) []int64 { return c.settingsFor(name).Ints(name) }
+func (c *call) text(name string) string  { return c.settingsFor(name).Text(name) }
 
 // count returns the length of whichever of the list attributes is given.
 func (c *call) count(names ...string) int64 {
@@ -130,23 +130,22 @@ func (c *call) count(names ...string) int64 {
 }
 
 // axis counts a negative axis from the end.
-func (c *call) axis(axis int64, rank int) int {
-	if axis < -int64(rank) || axis >= int64(rank) {
-		c.conflict("axis %d is out of range for %d axes; its input is %s", axis, rank, c.in(0))
-	}
-	if axis < 0 {
-		return int(axis) + rank
-	}
-	return int(axis)
+func (c *call) axis(given int64, rank int) int {
+	axis, err := op.Axis(given, rank)
+	c.check(err)
+	return axis
+}
+
+// numbers ends the rule unless every entry of a list is known.
+func (c *call) numbers(list []dim.Expr) []int64 {
+	numbers, ok := integers(list)
+	c.need(ok)
+	return numbers
 }
 
 func (c *call) axes(list []dim.Expr, rank int) []int {
-	numbers, ok := integers(list)
-	c.need(ok)
-	axes := make([]int, len(numbers))
-	for i, axis := range numbers {
-		axes[i] = c.axis(axis, rank)
-	}
+	axes, err := op.Axes(c.numbers(list), rank)
+	c.check(err)
 	return axes
 }
 
@@ -155,11 +154,7 @@ func (c *call) axesOrAll(list []dim.Expr, rank int) []int {
 	if len(list) > 0 {
 		return c.axes(list, rank)
 	}
-	axes := make([]int, rank)
-	for i := range axes {
-		axes[i] = i
-	}
-	return axes
+	return op.AxisRange(0, rank)
 }
 
 // out returns an output to fill in, which is discarded if the node has none there.
@@ -239,4 +234,4 @@ func (c *call) broadcastInputs(slots ...int) shape {
 	return out
 }
 
-func (c *call) allInputs() []int { return c.axesOrAll(nil, len(c.inputs)) }
+func (c *call) allInputs() []int { return op.AxisRange(0, len(c.inputs)) }

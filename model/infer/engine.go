@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 	"onnxtui/model/opset"
@@ -41,7 +42,7 @@ type engine struct {
 // with those of the subgraphs in it.
 type frame struct {
 	values     table
-	attributes map[string]model.Attribute
+	attributes op.Arguments
 	omitted    map[model.Value]bool
 	macs       float64
 	unbound    bool // there is no caller, so inputs and attributes may be anything
@@ -213,15 +214,7 @@ func (e *engine) try(evaluate func()) {
 }
 
 func (c *call) callFunction(f *model.Function) {
-	callee := &frame{attributes: map[string]model.Attribute{}, omitted: map[model.Value]bool{}, unbound: c.frame.unbound}
-	for _, a := range f.AttributeDefaults() {
-		callee.attributes[a.Name()] = a
-	}
-	for _, a := range c.node.Attributes() {
-		if given, ok := c.frame.resolve(a); ok {
-			callee.attributes[a.Name()] = given
-		}
-	}
+	callee := &frame{attributes: c.withCaller().Arguments(f), omitted: map[model.Value]bool{}, unbound: c.frame.unbound}
 	for i, in := range f.Body().DeclaredInputs() {
 		if v, ok := f.Body().Value(in.Name); ok && !c.has(i) {
 			callee.omitted[v] = true
@@ -252,13 +245,4 @@ func (e *engine) function(f *model.Function, callee *frame, arguments []*value) 
 		e.called[f] = true
 	}
 	return outputs
-}
-
-// resolve follows an attribute's reference to the caller's.
-func (f *frame) resolve(a model.Attribute) (model.Attribute, bool) {
-	if a.Reference() == "" {
-		return a, true
-	}
-	given, ok := f.attributes[a.Reference()]
-	return given, ok
 }

@@ -2,19 +2,19 @@ package infer
 
 import (
 	"slices"
-	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model/infer/internal/dim"
 )
 
 func convolutionRules() family {
 	return family{
-		"Conv ConvInteger DeformConv": func(c *call) { convolve(c, 1, false) },
-		"QLinearConv":                 func(c *call) { convolve(c, 3, false) },
-		"ConvTranspose":               convTranspose,
-		"MaxPool AveragePool LpPool":  func(c *call) { pool(c, false) },
-		"MaxUnpool":                   maxUnpool,
-		"Col2Im":                      col2Im,
+		"Conv ConvInteger DeformConv QLinearConv": convolve,
+
+		"ConvTranspose":              convTranspose,
+		"MaxPool AveragePool LpPool": func(c *call) { pool(c, false) },
+		"MaxUnpool":                  maxUnpool,
+		"Col2Im":                     col2Im,
 
 		"GlobalAveragePool GlobalMaxPool GlobalLpPool": func(c *call) { globalPool(c, false) },
 		"CausalConvWithState": func(c *call) {
@@ -26,45 +26,32 @@ func convolutionRules() family {
 	}
 }
 
-// A window slides over the spatial axes.
+// A window does on symbolic sizes what [op.Window.Slide] and [op.Window.Spread] do on numbers.
 type window struct {
-	kernel                   shape
-	strides, dilations, pads []int64
-	same, ceil               bool
+	op.Window
+	kernel shape
 }
 
 func (c *call) window(kernel shape) window {
-	perAxis := func(name string, count int, least int64) []int64 {
-		values := c.ints(name)
-		if len(values) == 0 {
-			return slices.Repeat([]int64{least}, count)
-		}
-		if len(values) != count || slices.Min(values) < least {
-			c.conflict("%s needs %d numbers of at least %d for %s, not %v", name, count, least, c.in(0), values)
-		}
-		return values
-	}
-	n := len(kernel)
-	return window{
-		kernel: kernel, strides: perAxis("strides", n, 1), dilations: perAxis("dilations", n, 1), pads: perAxis("pads", 2*n, 0),
-		same: strings.HasPrefix(c.text("auto_pad"), "SAME"), ceil: c.flag("ceil_mode"),
-	}
+	w, err := c.settings().Window(len(kernel))
+	c.check(err)
+	return window{w, kernel}
 }
 
 // reach returns how far the kernel spans, less the padding.
 func (w window) reach(axis int) dim.Expr {
-	return w.kernel[axis].Plus(-1).Times(w.dilations[axis]).Plus(1).Plus(-w.pads[axis]).Plus(-w.pads[axis+len(w.kernel)])
+	return w.kernel[axis].Plus(-1).Times(w.Dilations[axis]).Plus(1).Plus(-w.Pads[axis]).Plus(-w.Pads[axis+len(w.kernel)])
 }
 
 func (w window) slide(in shape) shape {
 	out := make(shape, len(in))
 	for i, size := range in {
-		stride := dim.Const(w.strides[i])
+		stride := dim.Const(w.Strides[i])
 		switch room := dim.Sub(size, w.reach(i)); {
-		case w.same:
+		case w.IsSame():
 			out[i] = dim.CeilDiv(size, stride)
-		case w.ceil: // a last window that starts in the padding is dropped
-			out[i] = dim.Min(dim.CeilDiv(room, stride).Plus(1), dim.CeilDiv(size.Plus(w.pads[i]), stride))
+		case w.CeilMode: // a last window that starts in the padding is dropped
+			out[i] = dim.Min(dim.CeilDiv(room, stride).Plus(1), dim.CeilDiv(size.Plus(w.Pads[i]), stride))
 		case differ(room, zero):
 			out[i] = truncatedDiv(room, stride).Plus(1)
 		default:
@@ -76,9 +63,9 @@ func (w window) slide(in shape) shape {
 
 // withLastWindow is the size in ceil mode if a last window that starts in the padding is kept.
 func (w window) withLastWindow(size dim.Expr, axis int) dim.Expr {
-	stride := dim.Const(w.strides[axis])
+	stride := dim.Const(w.Strides[axis])
 	kept := dim.CeilDiv(dim.Sub(size, w.reach(axis)), stride).Plus(1)
-	if w.same {
+	if w.IsSame() {
 		return dim.Max(kept, dim.CeilDiv(size, stride))
 	}
 	return kept
@@ -88,7 +75,7 @@ func (w window) withLastWindow(size dim.Expr, axis int) dim.Expr {
 func (w window) spread(in shape) shape {
 	out := make(shape, len(in))
 	for i, size := range in {
-		out[i] = dim.Add(size.Plus(-1).Times(w.strides[i]), w.reach(i))
+		out[i] = dim.Add(size.Plus(-1).Times(w.Strides[i]), w.reach(i))
 	}
 	return out
 }
@@ -128,7 +115,9 @@ func (c *call) filters(weightSlot int, channelsLast bool) (in, weight shape, w w
 	return in, weight, c.window(kernel)
 }
 
-func convolve(c *call, weightSlot int, channelsLast bool) {
+func convolve(c *call) {
+	weightSlot, _ := op.FilterSlot(c.node)
+	channelsLast := c.flag("channels_last")
 	in, weight, w := c.filters(weightSlot, channelsLast)
 	c.equal(in[1], weight[1].Times(c.intOr("group", 1)), 0, weightSlot, "channels")
 	c.setImage(in[0], weight[0], w.slide(in[2:]), channelsLast)
@@ -144,8 +133,8 @@ func convTranspose(c *call) {
 		extra = make([]int64, len(spatial))
 	}
 	for i, n := range extra {
-		unpadded, scaled := spatial[i], in[2+i].Times(w.strides[i])
-		if spatial[i] = unpadded.Plus(n); w.same { // the padding only ever shortens it
+		unpadded, scaled := spatial[i], in[2+i].Times(w.Strides[i])
+		if spatial[i] = unpadded.Plus(n); w.IsSame() { // the padding only ever shortens it
 			spatial[i] = c.disputed(dim.Min(spatial[i], scaled), dim.Min(unpadded, scaled).Plus(n))
 		}
 	}
@@ -162,16 +151,32 @@ func pool(c *call, channelsLast bool) {
 	in := c.image(len(kernel)+2, channelsLast)
 	w := c.window(kernel)
 	spatial := w.slide(in[2:])
-	for i, size := range in[2:] {
-		switch {
-		case c.options.Strict && w.same && w.dilations[i] > 1: // onnxruntime pads as if there were no dilation
-			spatial[i] = dim.Expr{}
-		case w.ceil && !c.since(22) && !c.schema.RuntimeOnly():
-			spatial[i] = c.disputed(spatial[i], w.withLastWindow(size, i))
-		}
+	for i, size := range pooledInReference(c, w, in[2:]) {
+		spatial[i] = c.disputed(spatial[i], size)
+	}
+	if c.options.Strict && w.DilatesWithSamePadding() {
+		clear(spatial)
 	}
 	c.setImage(in[0], in[1], spatial, channelsLast)
 	c.set(1, c.out(0).shape...)
+}
+
+// pooledInReference returns the sizes that the onnx package infers, or nil where it follows the same rules.
+// It lets pads count beside auto_pad, and below opset 22 keeps the last window of ceil mode.
+func pooledInReference(c *call, w window, in shape) shape {
+	pads := c.ints("pads")
+	padsTwice, keepsLast := w.AutoPad != op.ExplicitPads && len(pads) > 0, w.CeilMode && !c.since(22)
+	if c.schema.RuntimeOnly() || !padsTwice && !keepsLast {
+		return nil
+	}
+	if padsTwice {
+		w.AutoPad, w.Pads = op.ExplicitPads, pads
+	}
+	out := w.slide(in)
+	for i := 0; keepsLast && i < len(in); i++ {
+		out[i] = w.withLastWindow(in[i], i)
+	}
+	return out
 }
 
 func globalPool(c *call, channelsLast bool) {

@@ -3,6 +3,7 @@ package infer
 import (
 	"math"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 )
@@ -104,14 +105,8 @@ func shapeOf(c *call) {
 	c.set(0, dim.Expr{})
 	dims := c.shape(0)
 	rank := int64(len(dims))
-	clamp := func(axis int64) int64 {
-		if axis < 0 {
-			axis += rank
-		}
-		return min(max(axis, 0), rank)
-	}
-	start := clamp(c.intOr("start", 0))
-	dims = dims[start:max(start, clamp(c.intOr("end", rank)))]
+	first, count := op.SliceRange(rank, c.intOr("start", 0), c.intOr("end", rank), 1)
+	dims = dims[first:][:count]
 	c.set(0, dim.Const(int64(len(dims))))
 	c.out(0).setIntegers(dims...)
 }

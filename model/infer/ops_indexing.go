@@ -56,8 +56,8 @@ func gatherND(c *call) {
 func slice(c *call) {
 	out := c.shape(0)
 	c.set(0, make(shape, len(out))...)
-	list := c.listOrAttribute(3, "axes")
-	starts, ends, steps := c.listOrAttribute(1, "starts"), c.listOrAttribute(2, "ends"), c.listOrAttribute(4, "steps")
+	list := c.namedList("axes")
+	starts, ends, steps := c.namedList("starts"), c.namedList("ends"), c.namedList("steps")
 	if steps == nil {
 		steps = slices.Repeat(shape{one}, len(starts))
 	}

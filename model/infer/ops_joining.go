@@ -77,7 +77,7 @@ func split(c *call) {
 
 func splitSizes(c *call, total dim.Expr) []dim.Expr {
 	parts := int64(len(c.outputs))
-	if sizes := c.listOrAttribute(1, "split"); len(sizes) > 0 {
+	if sizes := c.namedList("split"); len(sizes) > 0 {
 		if len(sizes) != len(c.outputs) {
 			c.conflict("it has %d outputs for the parts %s", parts, shapeText(sizes))
 		}

@@ -57,10 +57,7 @@ func layerNormalization(c *call) {
 }
 
 func recurrent(c *call) {
-	in, directions := c.shapeOfRank(0, 3), one
-	if c.text("direction") == "bidirectional" {
-		directions = dim.Const(2)
-	}
+	in, directions := c.shapeOfRank(0, 3), dim.Const(c.settingsFor("direction").Directions())
 	hidden := c.shapeOfRank(2, 3)[2]
 	if a, ok := c.attribute("hidden_size"); ok {
 		hidden = dim.Const(a.Int())

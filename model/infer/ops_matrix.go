@@ -2,7 +2,8 @@ package infer
 
 import (
 	"slices"
-	"strings"
+
+	"onnxtui/internal/base/op"
 )
 
 func matrixRules() family {
@@ -43,52 +44,35 @@ func gemm(c *call, bSlot, biasSlot int) {
 	}
 }
 
-const ellipsis = '.'
-
-// einsumTerms returns the labels of each input's axes and of the output's.
-func einsumTerms(c *call) (terms []string, result string) {
-	equation := strings.NewReplacer(" ", "", "...", string(ellipsis)).Replace(c.text("equation"))
-	left, right, explicit := strings.Cut(equation, "->")
-	terms = strings.Split(left, ",")
-	if len(terms) != len(c.inputs) {
-		c.conflict("the equation %q has %d terms for %d inputs", c.text("equation"), len(terms), len(c.inputs))
+func einsumEquation(c *call) op.Equation {
+	text, ranks := c.text("equation"), make([]int, len(c.inputs))
+	if terms, _, _ := op.SplitEquation(text); len(terms) == len(ranks) { // otherwise it is wrong at any ranks
+		for slot := range ranks {
+			ranks[slot] = c.rank(slot)
+		}
 	}
-	if !explicit {
-		once := slices.DeleteFunc([]byte(left), func(b byte) bool { return b == ',' || b == ellipsis || strings.Count(left, string(b)) > 1 })
-		slices.Sort(once)
-		right = string(ellipsis) + string(once)
+	equation, err := op.ParseEquation(text, ranks)
+	if err != nil {
+		c.conflict("%v", err)
 	}
-	return terms, right
+	return equation
 }
 
 func einsum(c *call) {
-	terms, right := einsumTerms(c)
-	sizes := map[byte]shape{}
-	for slot, term := range terms {
-		rest := c.shape(slot)
-		spanned := len(rest) - len(term) + 1
-		if spanned < 0 || strings.Count(term, string(ellipsis)) != 1 && spanned != 1 {
-			c.conflict("the term %q does not fit %s", term, c.in(slot))
-		}
-		for _, label := range []byte(term) {
-			n := 1
-			if label == ellipsis {
-				n = spanned
-			}
-			sizes[label], rest = c.broadcast(sizes[label], rest[:n]), rest[n:]
+	equation, sizes := einsumEquation(c), map[op.Label]shape{}
+	for slot, labels := range equation.Inputs {
+		for axis, label := range labels {
+			sizes[label] = c.broadcast(sizes[label], c.in(slot).shape[axis:axis+1])
 		}
 	}
 	var out shape
-	for _, label := range []byte(right) {
-		if sizes[label] == nil && label != ellipsis {
-			c.conflict("no input of %q has the axis %q", c.text("equation"), label)
-		}
+	for _, label := range equation.Output {
 		out = append(out, sizes[label]...)
 	}
 	c.set(0, out...)
-	if work := 1.0; len(terms) > 1 {
-		for _, dims := range sizes {
-			work *= volume(dims...)
+	if work := 1.0; len(equation.Inputs) > 1 {
+		for _, size := range sizes {
+			work *= volume(size...)
 		}
 		c.work(work)
 	}

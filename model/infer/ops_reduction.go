@@ -27,21 +27,23 @@ func reduce(c *call) {
 		}
 		c.set(0, in...)
 	}
-	list := c.listOrAttribute(1, "axes")
-	_, known := integers(list)
-	switch {
-	case len(list) == 0 && c.flag("noop_with_empty_axes"):
-		sameShape(c)
-	case !known && !c.flag("keepdims") && len(list) <= len(in):
+	list := c.namedList("axes")
+	if _, known := integers(list); !known && !c.flag("keepdims") && len(list) <= len(in) {
 		c.set(0, make(shape, len(in)-len(list))...)
-	default:
-		reduceAxes(c, list)
+		return
 	}
+	reduceAxes(c, list)
+}
+
+func reducedAxes(c *call, list []dim.Expr) []int {
+	axes, err := c.settingsFor("noop_with_empty_axes").ReducedAxes(c.numbers(list), c.rank(0))
+	c.check(err)
+	return axes
 }
 
 func reduceAxes(c *call, list []dim.Expr) {
 	in, keep := c.shape(0), c.flag("keepdims")
-	axes := c.axesOrAll(list, len(in))
+	axes := reducedAxes(c, list)
 	var out shape
 	for i, d := range in {
 		if !slices.Contains(axes, i) {

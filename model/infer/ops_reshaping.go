@@ -11,7 +11,7 @@ func reshapingRules() family {
 		"Reshape":      reshape,
 		"Flatten":      flatten,
 		"Squeeze":      squeeze,
-		"Unsqueeze":    func(c *call) { unsqueeze(c, c.listOrAttribute(1, "axes")) },
+		"Unsqueeze":    func(c *call) { unsqueeze(c, c.namedList("axes")) },
 		"Transpose":    transpose,
 		"Expand":       expand,
 		"Tile":         tile,
@@ -22,7 +22,7 @@ func reshapingRules() family {
 }
 
 func reshape(c *call) {
-	target, in := c.listOrAttribute(1, "shape"), c.in(0)
+	target, in := c.namedList("shape"), c.in(0)
 	c.need(target != nil)
 	out, rest := slices.Clone(target), -1
 	for i, d := range target {
@@ -71,18 +71,20 @@ func balance(c *call, out shape, rest int, target shape) {
 	}
 }
 
+func flattenAxis(c *call) int {
+	axis, err := c.settings().FlattenAxis(c.rank(0))
+	c.check(err)
+	return axis
+}
+
 func flatten(c *call) {
 	c.set(0, make(shape, 2)...)
-	in := c.shape(0)
-	axis := len(in)
-	if given := c.int("axis"); given != int64(axis) {
-		axis = c.axis(given, len(in))
-	}
+	in, axis := c.shape(0), flattenAxis(c)
 	c.reshaped(shape{dim.Product(in[:axis]), dim.Product(in[axis:])})
 }
 
 func squeeze(c *call) {
-	in, list := c.shape(0), c.listOrAttribute(1, "axes")
+	in, list := c.shape(0), c.namedList("axes")
 	axes := c.axes(list, len(in))
 	var out shape
 	for i, d := range in {
@@ -120,23 +122,27 @@ func unsqueeze(c *call, list []dim.Expr) {
 	c.reshaped(in)
 }
 
-func transpose(c *call) {
-	perm := c.ints("perm")
-	if perm == nil {
-		for axis := range slices.Backward(c.shape(0)) {
-			perm = append(perm, int64(axis))
-		}
-	}
-	in, out := c.shapeOfRank(0, len(perm)), make(shape, len(perm))
-	seen := make([]bool, len(perm))
+func permutation(c *call, rank int) []int {
+	perm, err := c.settings().Permutation(rank)
+	c.check(err)
+	return perm
+}
+
+func permuted(in shape, perm []int) shape {
+	out := make(shape, len(perm))
 	for i, axis := range perm {
-		if axis < 0 || axis >= int64(len(in)) || seen[axis] {
-			c.conflict("perm %v is not an order of the axes of %s", perm, c.in(0))
-		}
-		out[i], seen[axis] = in[axis], true
+		out[i] = in[axis]
 	}
-	c.need(c.in(0).ranked || len(perm) > 0)
-	c.set(0, out...)
+	return out
+}
+
+func transpose(c *call) {
+	rank := len(c.ints("perm"))
+	if rank == 0 {
+		rank = c.rank(0)
+	}
+	in, perm := c.shapeOfRank(0, rank), permutation(c, rank)
+	c.set(0, permuted(in, perm)...)
 	c.compute(0, []int{0}, func(at []int64) element {
 		from := make([]int64, len(at))
 		for i, axis := range perm {
@@ -181,8 +187,8 @@ func tile(c *call) {
 func pad(c *call) {
 	out := c.shape(0)
 	c.set(0, make(shape, len(out))...)
-	axes := c.axesOrAll(c.listOrAttribute(3, "axes"), len(out))
-	pads := append(c.listOrAttribute(1, "pads"), constants(c.ints("paddings")...)...)
+	axes := c.axesOrAll(c.namedList("axes"), len(out))
+	pads := append(c.namedList("pads"), constants(c.ints("paddings")...)...)
 	if len(pads) != 2*len(axes) {
 		c.conflict("padding %d axes of %s takes %d numbers, not %s", len(axes), c.in(0), 2*len(axes), shapeText(pads))
 	}

@@ -31,10 +31,10 @@ func runtimeRules() family {
 		"SkipGroupNorm BiasDropout": func(c *call) { sameShape(c); c.like(1, 0) },
 		"BiasSplitGelu":             func(c *call) { c.setLastAxis(dim.Div(c.shapeOfRank(0, 3)[2], two)) },
 
-		"FusedConv":                   func(c *call) { convolve(c, 1, false) },
+		"FusedConv":                   convolve,
 		"FusedGemm":                   func(c *call) { gemm(c, 1, 2) },
 		"GemmFastGelu":                matMul,
-		"FusedMatMul TransposeMatMul": func(c *call) { multiply(c, fusedOperand(c, 0, "A"), fusedOperand(c, 1, "B"), 1) },
+		"FusedMatMul TransposeMatMul": func(c *call) { multiply(c, fusedOperand(c, 0), fusedOperand(c, 1), 1) },
 		"NhwcMaxPool":                 func(c *call) { pool(c, true) },
 
 		"CDist":       func(c *call) { c.set(0, c.shapeOfRank(0, 2)[0], c.shapeOfRank(1, 2)[0]) },
@@ -47,13 +47,13 @@ func runtimeRules() family {
 	}
 }
 
-func fusedOperand(c *call, slot int, letter string) shape {
-	in := c.shapeOfLeastRank(slot, 1)
-	var moved shape
-	for _, axis := range op.FusedMatMulAxes(len(in), c.flag("transBatch"+letter), c.flag("trans"+letter)) {
-		moved = append(moved, in[axis])
-	}
-	return moved
+func fusedOperand(c *call, slot int) shape {
+	return permuted(c.shapeOfLeastRank(slot, 1), fusedAxes(c, slot))
+}
+
+func fusedAxes(c *call, slot int) []int {
+	letter := []string{"A", "B"}[slot]
+	return op.FusedMatMulAxes(c.rank(slot), c.flag("transBatch"+letter), c.flag("trans"+letter))
 }
 
 func murmurHash(c *call) {
@@ -74,7 +74,7 @@ func quantizedRules() family {
 		"DynamicQuantizeLSTM":      recurrent,
 		"QLinearAdd QLinearMul":    func(c *call) { c.set(0, c.broadcastInputs(0, 3)...) },
 		"QLinearWhere":             func(c *call) { c.set(0, c.broadcastInputs(0, 1, 4)...) },
-		"QLinearConv":              func(c *call) { convolve(c, 3, c.flag("channels_last")) },
+		"QLinearConv":              convolve,
 		"QLinearAveragePool":       func(c *call) { pool(c, c.flag("channels_last")) },
 		"QLinearGlobalAveragePool": func(c *call) { globalPool(c, c.flag("channels_last")) },
 		"QLinearReduceMean":        func(c *call) { reduceAxes(c, constants(c.ints("axes")...)) },

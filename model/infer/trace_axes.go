@@ -64,7 +64,9 @@ func maxPoolRoute(c *call, _, axis int) int {
 }
 
 func softmaxSpans(c *call, axis int) bool {
-	return axis == c.ownAxis() || axis > c.ownAxis() && !c.since(13)
+	from, to, err := c.settings().SoftmaxAxes(c.rank(0))
+	c.check(err)
+	return axis >= from && axis < to
 }
 
 func layerNormSpans(c *call, axis int) bool { return axis >= c.ownAxis() }
@@ -101,19 +103,10 @@ func quantizeRoute(c *call, slot, axis int) int {
 }
 
 func reduceRoute(c *call, slot, axis int) int {
-	list := c.listOrAttribute(1, "axes")
-	if slot > 0 || len(list) == 0 && c.flag("noop_with_empty_axes") {
-		return unless(slot > 0, axis)
+	if slot > 0 {
+		return mixed
 	}
-	return without(axis, c.axesOrAll(list, c.rank(0)), c.flag("keepdims"))
-}
-
-// flattenAxis returns the first of the axes that Flatten merges into its second.
-func flattenAxis(c *call) int {
-	if c.int("axis") == int64(c.rank(0)) {
-		return c.rank(0)
-	}
-	return c.axis(c.int("axis"), c.rank(0))
+	return without(axis, reducedAxes(c, c.namedList("axes")), c.flag("keepdims"))
 }
 
 func flattenRoute(c *call, _, axis int) int {
@@ -124,14 +117,11 @@ func flattenRoute(c *call, _, axis int) int {
 }
 
 func transposeRoute(c *call, _, axis int) int {
-	if perm := c.ints("perm"); perm != nil {
-		return slices.Index(perm, int64(axis))
-	}
-	return c.rank(0) - 1 - axis
+	return slices.Index(permutation(c, c.rank(0)), axis)
 }
 
 func squeezeRoute(c *call, slot, axis int) int {
-	axes := c.axes(c.listOrAttribute(1, "axes"), c.rank(0))
+	axes := c.axes(c.namedList("axes"), c.rank(0))
 	if len(axes) == 0 {
 		for i, d := range c.shape(0) {
 			if d.Is(1) || i == axis && !dim.Differ(d, one) {
@@ -143,25 +133,25 @@ func squeezeRoute(c *call, slot, axis int) int {
 }
 
 func unsqueezeRoute(c *call, slot, axis int) int {
-	list := c.listOrAttribute(1, "axes")
+	list := c.namedList("axes")
 	return unless(slot > 0, with(axis, c.axes(list, c.rank(0)+len(list))))
 }
 
 func pads(c *call, axis int) bool {
-	axes := c.axesOrAll(c.listOrAttribute(3, "axes"), c.rank(0))
-	list, i := c.listOrAttribute(1, "pads"), slices.Index(axes, axis)
+	axes := c.axesOrAll(c.namedList("axes"), c.rank(0))
+	list, i := c.namedList("pads"), slices.Index(axes, axis)
 	return i >= 0 && (!entry(c, list, i).Is(0) || !entry(c, list, i+len(axes)).Is(0))
 }
 
 // cuts reports whether a Slice may leave out positions of an axis, at any size of the dim.
 func cuts(c *call, axis int) bool {
-	starts, steps := c.listOrAttribute(1, "starts"), c.listOrAttribute(4, "steps")
-	i := slices.Index(c.axesOrAll(c.listOrAttribute(3, "axes"), c.rank(0)), axis)
+	starts, steps := c.namedList("starts"), c.namedList("steps")
+	i := slices.Index(c.axesOrAll(c.namedList("axes"), c.rank(0)), axis)
 	if i < 0 || i >= len(starts) {
 		return false
 	}
 	size := c.shape(0)[axis]
-	_, length := sliceAxis(size, entry(c, starts, i), entry(c, c.listOrAttribute(2, "ends"), i), one)
+	_, length := sliceAxis(size, entry(c, starts, i), entry(c, c.namedList("ends"), i), one)
 	return steps != nil && !entry(c, steps, i).Is(1) || !dim.Same(length, size)
 }
 

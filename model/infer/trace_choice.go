@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 )
@@ -67,15 +68,15 @@ func (ch *chooser) visit(c *call) {
 	}
 	waits := slices.ContainsFunc(c.inputs, func(v *value) bool { return v.marked().waits })
 	var first *choice
-	switch op := c.node.OpType(); {
-	case op == "If" && c.schema != nil:
+	switch {
+	case c.node.OpType() == "If" && c.schema != nil:
 		for slot, out := range c.outputs {
 			if results := c.branchResults(slot); len(results) > 0 && sameDims(results[0].shape, out.shape) {
 				c.outputs[slot] = out.withMark(results[0].marked())
 			}
 		}
 		return
-	case op != "Shape" && op != "Size":
+	case !op.ReadsOnlyShape(c.node):
 		first = ch.connect(c)
 	}
 	for slot, out := range c.outputs {

@@ -3,6 +3,7 @@ package infer
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 	"onnxtui/model/internal/dimtrace"
@@ -89,11 +90,11 @@ func (f *follower) visit(c *call) {
 	f.skipOffsets(c)
 	reached, inherited := f.summarize(c)
 	var factors []factor
-	switch op := c.node.OpType(); {
-	case op == "If" && c.schema != nil:
+	switch {
+	case c.node.OpType() == "If" && c.schema != nil:
 		f.branch(c, inherited)
 		return
-	case op == "Shape" || op == "Size":
+	case op.ReadsOnlyShape(c.node):
 		c.evaluate()
 		inherited.sized, inherited.lost, reached = inherited.sized || reached, false, false
 	case !reached:

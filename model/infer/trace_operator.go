@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer/internal/dim"
 	"onnxtui/model/internal/dimtrace"
@@ -48,8 +49,8 @@ func (f *follower) moveFactors(c *call) (factors []factor, sizes map[int]dim.Exp
 	}
 	brought := map[int][]factor{}
 	for slot, in := range c.inputs {
-		if slot == 1 && c.node.OpType() == "CastLike" {
-			continue // only its type counts
+		if op.ReadsOnlyType(c.node, slot) {
+			continue
 		}
 		own := map[int][]factor{}
 		for _, x := range f.factorsOf(in) {

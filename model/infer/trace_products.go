@@ -1,9 +1,6 @@
 package infer
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // matMulRoute takes the slot of the second matrix.
 func matMulRoute(second int) route {
@@ -23,10 +20,7 @@ func matMulRoute(second int) route {
 
 func fusedMatMulRoute(c *call, slot, axis int) int {
 	c.need(!c.flag("transBatchA") && !c.flag("transBatchB") && slot < 2)
-	if rank := c.rank(slot); rank > 1 && axis >= rank-2 && c.flag([]string{"transA", "transB"}[slot]) {
-		axis = 2*rank - 3 - axis // the other of the last two
-	}
-	return matMulRoute(1)(c, slot, axis)
+	return matMulRoute(1)(c, slot, slices.Index(fusedAxes(c, slot), axis))
 }
 
 func gemmRoute(second, bias int) route {
@@ -42,24 +36,10 @@ func gemmRoute(second, bias int) route {
 }
 
 func einsumRoute(c *call, slot, axis int) int {
-	terms, result := einsumTerms(c)
-	spanned := func(slot int) int { return c.rank(slot) - len(terms[slot]) + 1 }
-	widest := 0
-	for other, term := range terms {
-		if strings.ContainsRune(term, ellipsis) {
-			widest = max(widest, spanned(other))
-		}
-	}
-	// The axes under an ellipsis get labels of their own, counted from the right.
-	spell := func(term string, count int) []rune {
-		var labels []rune
-		for i := range count {
-			labels = append(labels, rune(0x100+count-i))
-		}
-		return []rune(strings.Replace(term, string(ellipsis), string(labels), 1))
-	}
-	labels := spell(terms[slot], spanned(slot))
-	return unless(strings.Count(string(labels), string(labels[axis])) > 1, slices.Index(spell(result, widest), labels[axis]))
+	equation := einsumEquation(c)
+	labels := equation.Inputs[slot]
+	isDiagonal := slices.Contains(labels[:axis], labels[axis]) || slices.Contains(labels[axis+1:], labels[axis])
+	return unless(isDiagonal, slices.Index(equation.Output, labels[axis]))
 }
 
 func recurrentRoute(c *call, slot, axis int) int {

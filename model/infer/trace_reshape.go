@@ -21,7 +21,7 @@ func (f *follower) reshape(c *call) (factors []factor) {
 
 // followTarget ends early where it has no proof.
 func (f *follower) followTarget(c *call) []factor {
-	in, target := c.shape(0), c.listOrAttribute(1, "shape")
+	in, target := c.shape(0), c.namedList("shape")
 	from, given := f.old(in), resolveTarget(c, in, target)
 	to, isComputed := resolveTarget(c, from, f.old(target)), slices.ContainsFunc(target, f.has)
 	c.need(!c.in(0).marked().lost && dim.Same(dim.Product(from), dim.Product(to)))

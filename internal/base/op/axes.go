@@ -47,14 +47,21 @@ func (n Node) ReducedAxes(list []int64, rank int) ([]int, error) {
 	return slices.Compact(axes), err
 }
 
-// SoftmaxAxes returns the axes over which Softmax, LogSoftmax or Hardmax
-// normalizes: from the axis attribute to the last before version 13, and only that axis since.
+// SoftmaxAxes returns the range of the axes over which Softmax, LogSoftmax or Hardmax normalizes.
 func (n Node) SoftmaxAxes(rank int) (from, to int, err error) {
 	from, err = Axis(n.Int("axis"), rank)
-	if n.Since(13) {
-		return from, from + 1, err
+	if n.SoftmaxFlattens() {
+		return from, rank, err
 	}
-	return from, rank, err
+	return from, from + 1, err
+}
+
+// FlattenAxis returns the first of the axes that Flatten merges into its second. It may be the rank.
+func (n Node) FlattenAxis(rank int) (int, error) {
+	if n.Int("axis") == int64(rank) {
+		return rank, nil
+	}
+	return Axis(n.Int("axis"), rank)
 }
 
 // Permutation returns the axes in the order that Transpose gives them.

@@ -15,10 +15,15 @@ type Equation struct {
 	Output []Label
 }
 
+// SplitEquation returns the text for each input, and that for the output if the equation has an arrow.
+func SplitEquation(text string) (terms []string, output string, explicit bool) {
+	left, right, explicit := strings.Cut(strings.ReplaceAll(text, " ", ""), "->")
+	return strings.Split(left, ","), right, explicit
+}
+
 // ParseEquation reads an equation for inputs of these ranks.
 func ParseEquation(text string, ranks []int) (Equation, error) {
-	left, right, explicit := strings.Cut(strings.ReplaceAll(text, " ", ""), "->")
-	terms := strings.Split(left, ",")
+	terms, right, explicit := SplitEquation(text)
 	if len(terms) != len(ranks) {
 		return Equation{}, fmt.Errorf("the equation %q has %d terms for %d inputs", text, len(terms), len(ranks))
 	}

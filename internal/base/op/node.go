@@ -3,6 +3,8 @@
 package op
 
 import (
+	"slices"
+
 	"onnxtui/model"
 	"onnxtui/model/opset"
 )
@@ -31,6 +33,11 @@ func (n Node) Given(name string) (model.Attribute, bool) {
 		a, ok = n.Caller[a.Reference()]
 	}
 	return a, ok
+}
+
+// HasReferences reports whether any attribute depends on a function's caller.
+func (n Node) HasReferences() bool {
+	return slices.ContainsFunc(n.Attributes(), func(a model.Attribute) bool { return a.Reference() != "" })
 }
 
 // Setting returns an attribute that is given, or else the schema's default.

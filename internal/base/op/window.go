@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -24,6 +25,9 @@ type Window struct {
 	CeilMode           bool
 }
 
+// AutoPad returns the setting of auto_pad, in which an empty string stands for the default.
+func (n Node) AutoPad() string { return cmp.Or(n.Text("auto_pad"), ExplicitPads) }
+
 // Window reads the attributes of a window over so many axes.
 func (n Node) Window(axes int) (w Window, err error) {
 	perAxis := func(name string, count int, least int64) []int64 {
@@ -36,10 +40,9 @@ func (n Node) Window(axes int) (w Window, err error) {
 		}
 		return values
 	}
-	w = Window{perAxis("strides", axes, 1), perAxis("dilations", axes, 1), perAxis("pads", 2*axes, 0), n.Text("auto_pad"), n.Flag("ceil_mode")}
+	w = Window{perAxis("strides", axes, 1), perAxis("dilations", axes, 1), perAxis("pads", 2*axes, 0), n.AutoPad(), n.Flag("ceil_mode")}
 	switch w.AutoPad {
-	case "", ExplicitPads:
-		w.AutoPad = ExplicitPads
+	case ExplicitPads:
 	case NoPads, SameUpper, SameLower:
 		w.Pads = make([]int64, 2*axes)
 	default:
@@ -50,6 +53,11 @@ func (n Node) Window(axes int) (w Window, err error) {
 
 // IsSame reports whether the padding is chosen so that only the strides change the size.
 func (w Window) IsSame() bool { return w.AutoPad == SameUpper || w.AutoPad == SameLower }
+
+// DilatesWithSamePadding reports a combination that onnxruntime refuses in a convolution, and pads too little in a pooling.
+func (w Window) DilatesWithSamePadding() bool {
+	return w.IsSame() && slices.ContainsFunc(w.Dilations, func(d int64) bool { return d > 1 })
+}
 
 // A Slide is a window along one axis, with every size worked out. At output position i,
 // tap k of the kernel lies at input position i*Stride + k*Dilation - Before.

@@ -1,0 +1,41 @@
+package op
+
+import "onnxtui/model"
+
+// ReadsOnlyShape reports whether a node's result is the sizes of its input.
+func ReadsOnlyShape(n model.Node) bool {
+	return (n.OpType() == "Shape" || n.OpType() == "Size") && n.Domain() == model.DefaultDomain
+}
+
+// ReadsOnlyType reports whether only the element type of an input counts.
+func ReadsOnlyType(n model.Node, slot int) bool {
+	return slot == 1 && n.OpType() == "CastLike" && n.Domain() == model.DefaultDomain
+}
+
+// IgnoresElements reports whether only the type and the shape of an input count.
+func IgnoresElements(n model.Node, slot int) bool {
+	switch n.OpType() {
+	case "EyeLike", "RandomNormalLike", "RandomUniformLike":
+		return n.Domain() == model.DefaultDomain
+	}
+	return ReadsOnlyShape(n) || ReadsOnlyType(n, slot)
+}
+
+// FilterSlot returns the input that holds the filters, if a node is a convolution.
+func FilterSlot(n model.Node) (slot int, ok bool) {
+	switch n.OpType() {
+	case "Conv", "ConvInteger", "ConvTranspose", "DeformConv", "FusedConv":
+		return 1, true
+	case "QLinearConv":
+		return 3, true
+	}
+	return 0, false
+}
+
+// Directions returns in how many directions a recurrent layer runs.
+func (n Node) Directions() int64 {
+	if n.Text("direction") == "bidirectional" {
+		return 2
+	}
+	return 1
+}
