@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 )
@@ -57,7 +58,7 @@ func checkSpec(p *pass, n model.Node, c model.DeviceConfiguration, s model.Shard
 	}
 	t := p.types().Type(v)
 	for _, split := range s.Splits {
-		if rank := int64(len(t.Shape)); t.Ranked && (split.Axis < -rank || split.Axis >= rank) {
+		if _, err := op.Axis(split.Axis, len(t.Shape)); t.Ranked && err != nil {
 			p.node(n, "shards axis %d of %s, which is %s", split.Axis, quote(s.Tensor), t)
 		}
 	}

@@ -54,11 +54,12 @@ func sparseAt(index string) func(*onnxpb.ModelProto) {
 }
 
 func nestedIfs(count int) string {
-	sketch := choice + "graph g1 {; t1 = Abs x; output t1; };"
+	var sketch strings.Builder
+	sketch.WriteString(choice + "graph g1 {; t1 = Abs x; output t1; };")
 	for i := 2; i <= count; i++ {
-		sketch += fmt.Sprintf("graph g%d {; t%[1]d = If c then_branch=@g%d else_branch=@no; output t%[1]d; };", i, i-1)
+		fmt.Fprintf(&sketch, "graph g%d {; t%[1]d = If c then_branch=@g%d else_branch=@no; output t%[1]d; };", i, i-1)
 	}
-	return sketch + fmt.Sprintf("y = If c then_branch=@g%d else_branch=@no", count)
+	return sketch.String() + fmt.Sprintf("y = If c then_branch=@g%d else_branch=@no", count)
 }
 
 func faults() []fault {

@@ -17,10 +17,10 @@ func checkDataReferences(p *pass) {
 		}
 		for _, e := range raw.Of(t.Tensor).GetExternalData() {
 			var f *finding
-			switch normal := raw.NormalReference(e); {
-			case normal == e:
+			switch raw.NormalReference(e) {
+			case e:
 				continue
-			case normal == nil:
+			case nil:
 				f = p.tensor(t, "", "has the key %s in its external data, which onnxruntime refuses", quote(e.GetKey()))
 			default:
 				f = p.tensor(t, "number", "has the %s %s in its external data, and onnxruntime takes only digits", e.GetKey(), quote(e.GetValue()))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/infer"
@@ -17,7 +18,8 @@ var anySize = model.Dim{}
 // An operandCheck compares a node's inputs with what its operator needs. It keeps the first finding of each kind.
 type operandCheck struct {
 	node
-	types *infer.Result
+	settings op.Node
+	types    *infer.Result
 
 	fault   string           // breaks the specification, and fails whenever the node runs
 	warning string           // runs with a doubtful result, or is a limit of onnxruntime alone
@@ -25,8 +27,8 @@ type operandCheck struct {
 }
 
 func (n node) checkOperands(types *infer.Result) operandCheck {
-	c := operandCheck{node: n, types: types}
-	if check := operands[operator{n.Domain(), n.OpType()}]; check != nil && n.schema != nil && !hasReferences(n) {
+	c := operandCheck{node: n, settings: n.settings(), types: types}
+	if check := operands[operator{n.Domain(), n.OpType()}]; check != nil && n.schema != nil && (!n.hasAttributes || !c.settings.HasReferences()) {
 		check(&c)
 	}
 	return c
@@ -60,11 +62,6 @@ func (p *pass) alwaysRuns(g *model.Graph) bool {
 		}
 	}
 	return p.unconditional[g]
-}
-
-// hasReferences reports whether attributes depend on a function's caller.
-func hasReferences(n node) bool {
-	return n.hasAttributes && slices.ContainsFunc(n.Attributes(), func(a model.Attribute) bool { return a.Reference() != "" })
 }
 
 func (c *operandCheck) fail(format string, args ...any) {
@@ -109,8 +106,8 @@ func (c *operandCheck) outputShape() []model.Dim {
 // dim counts a negative axis from the end.
 func (c *operandCheck) dim(slot int, axis int64) model.Dim {
 	dims, _ := c.shape(slot)
-	if rank := int64(len(dims)); axis >= -rank && axis < rank {
-		return dims[(axis+rank)%rank]
+	if at, err := op.Axis(axis, len(dims)); err == nil {
+		return dims[at]
 	}
 	return anySize
 }
@@ -128,18 +125,6 @@ func (c *operandCheck) integers(slot int) []int64 {
 	}
 	values, _ := wholeNumbers(c.types.Elements(v))
 	return values
-}
-
-func (c *operandCheck) setting(name string, standard int64) int64 {
-	if a, given := c.Attribute(name); given {
-		return a.Int()
-	}
-	return standard
-}
-
-func (c *operandCheck) text(name string) string {
-	a, _ := c.Attribute(name)
-	return a.Text()
 }
 
 // shaped requires a shape of an input.
@@ -166,7 +151,7 @@ func (c *operandCheck) constrain(a, b model.Dim) {
 	if b.Name() != "" {
 		a, b = b, a
 	}
-	if size, fixed := b.Size(); fixed && a.Name() != "" && c.pin.Dim == "" {
+	if size := number(b); size > 0 && a.Name() != "" && c.pin.Dim == "" {
 		c.pin = infer.Constraint{Node: c.Node, Dim: a.Name(), Size: size}
 	}
 }

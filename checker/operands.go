@@ -56,7 +56,7 @@ func basicOperands() operandTable {
 			}
 		},
 		"Mod": func(c *operandCheck) {
-			if t, _ := c.inputType(c.types, 0); t.Elem.IsFloat() && c.setting("fmod", 0) == 0 {
+			if t, _ := c.inputType(c.types, 0); t.Elem.IsFloat() && !c.settings.Flag("fmod") {
 				c.fail("needs fmod = 1 for %s", t.Elem)
 			}
 		},
@@ -91,11 +91,10 @@ func lenient(check func(*operandCheck)) func(*operandCheck) {
 }
 
 func fitZipMap(c *operandCheck) {
-	integers, _ := c.Attribute("classlabels_int64s")
-	texts, _ := c.Attribute("classlabels_strings")
+	count := len(c.settings.Ints("classlabels_int64s")) + len(c.settings.Texts("classlabels_strings"))
 	if dims, known := c.shape(0); known && len(dims) != 1 && len(dims) != 2 {
 		c.misfit(0, "to have 1 or 2 axes")
-	} else if labels := model.Fixed(int64(len(integers.Ints()) + len(texts.Texts()))); known {
+	} else if labels := model.Fixed(int64(count)); known {
 		c.shapedFor("for its class labels", 0, append(slices.Repeat(shapeOf(anySize), len(dims)-1), labels))
 	}
 }

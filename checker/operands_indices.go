@@ -8,22 +8,22 @@ import (
 
 func indexOperands() operandTable {
 	return operandTable{
-		"Gather":                  func(c *operandCheck) { fitIndices(c, 1, c.dim(0, c.setting("axis", 0))) },
+		"Gather":                  func(c *operandCheck) { fitIndices(c, c.dim(0, c.settings.Int("axis"))) },
 		"GatherElements":          fitElements,
 		"Scatter ScatterElements": func(c *operandCheck) { fitElements(c); c.like(2, 1) },
 		"GatherND":                fitGatherND,
 		"ScatterND":               fitUpdates,
 		"OneHot":                  func(c *operandCheck) { single(1)(c); c.shaped(2, model.Fixed(2)) },
-		"ReverseSequence":         func(c *operandCheck) { c.shaped(1, c.dim(0, c.setting("batch_axis", 1))) },
+		"ReverseSequence":         func(c *operandCheck) { c.shaped(1, c.dim(0, c.settings.Int("batch_axis"))) },
 	}
 }
 
-// fitIndices requires constant indices to lie within axes, which they address in turn.
-func fitIndices(c *operandCheck, slot int, axes ...model.Dim) {
+// fitIndices requires constant indices, in input 1, to lie within axes, which they address in turn.
+func fitIndices(c *operandCheck, axes ...model.Dim) {
 	if !slices.ContainsFunc(axes, func(d model.Dim) bool { return number(d) > 0 }) {
 		return
 	}
-	for i, index := range c.integers(slot) {
+	for i, index := range c.integers(1) {
 		if size := number(axes[i%len(axes)]); size > 0 && (index < -size || index >= size) {
 			c.fail("takes index %d on an axis of %d, which fails in the first run", index, size)
 			return
@@ -37,25 +37,25 @@ func fitElements(c *operandCheck) {
 	if !known || !alsoKnown {
 		return
 	}
-	fits, rank, own := len(data) == len(indices), int64(len(data)), c.setting("axis", 0)
+	fits, rank, own := len(data) == len(indices), int64(len(data)), c.settings.Int("axis")
 	for axis := int64(0); fits && axis < rank; axis++ {
 		fits = (axis-own)%rank == 0 || number(data[axis]) < 0 || number(indices[axis]) <= number(data[axis])
 	}
 	if !fits {
 		c.misfit(1, "to lie within "+shapeText(data)+" on all axes but its own")
 	}
-	fitIndices(c, 1, c.dim(0, own))
+	fitIndices(c, c.dim(0, own))
 }
 
 func fitGatherND(c *operandCheck) {
 	data, _ := c.shape(0)
 	indices, _ := c.shape(1)
-	batch, depth := c.setting("batch_dims", 0), number(c.dim(1, -1))
+	batch, depth := c.settings.Int("batch_dims"), number(c.dim(1, -1))
 	if batch < 0 || batch >= int64(len(indices)) || depth < 0 || depth > int64(len(data))-batch {
 		return
 	}
 	c.tolerated(func() { c.shaped(1, slices.Concat(data[:batch], indices[batch:])...) })
-	fitIndices(c, 1, data[batch:batch+depth]...)
+	fitIndices(c, data[batch:batch+depth]...)
 }
 
 func fitUpdates(c *operandCheck) {
@@ -67,6 +67,6 @@ func fitUpdates(c *operandCheck) {
 		c.misfit(1, "to reach no deeper than "+shapeText(data))
 	default:
 		c.shaped(2, slices.Concat(indices[:len(indices)-1], data[depth:])...)
-		fitIndices(c, 1, data[:depth]...)
+		fitIndices(c, data[:depth]...)
 	}
 }

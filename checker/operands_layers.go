@@ -2,8 +2,8 @@ package checker
 
 import (
 	"slices"
-	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -72,24 +72,26 @@ func fusedOperands() operandTable {
 }
 
 func fitConv(c *operandCheck) {
-	fitFilters(c, 1)
+	fitFilters(c)
 	c.tolerated(func() { c.shaped(2, c.dim(1, 0)) })
 }
 
 func fitConvTranspose(c *operandCheck) {
-	fitKernel(c, 1)
-	c.shaped(2, times(c.dim(1, 1), c.setting("group", 1)))
+	fitKernel(c)
+	c.shaped(2, times(c.dim(1, 1), c.settings.Int("group")))
 }
 
-func fitKernel(c *operandCheck, weight int) {
+func fitKernel(c *operandCheck) {
+	weight, _ := op.FilterSlot(c.Node)
 	if kernel, given := c.Attribute("kernel_shape"); given {
 		c.shaped(weight, append(shapeOf(anySize, anySize), model.Dims(kernel.Ints()...)...)...)
 	}
 }
 
-func fitFilters(c *operandCheck, weight int) {
-	fitKernel(c, weight)
-	if filters, groups := number(c.dim(weight, 0)), c.setting("group", 1); filters > 0 && groups > 0 && filters%groups != 0 {
+func fitFilters(c *operandCheck) {
+	fitKernel(c)
+	weight, _ := op.FilterSlot(c.Node)
+	if filters, groups := number(c.dim(weight, 0)), c.settings.Int("group"); filters > 0 && groups > 0 && filters%groups != 0 {
 		c.fail("has %d filters, which do not divide into its %d groups", filters, groups)
 	}
 	if dilatesWithSamePadding(c) {
@@ -104,19 +106,23 @@ func fitPool(c *operandCheck) {
 }
 
 func dilatesWithSamePadding(c *operandCheck) bool {
-	dilations, _ := c.Attribute("dilations")
-	return strings.HasPrefix(c.text("auto_pad"), "SAME") && slices.ContainsFunc(dilations.Ints(), func(d int64) bool { return d > 1 })
+	dilations := c.settings.Ints("dilations")
+	if len(dilations) == 0 {
+		return false
+	}
+	w, err := c.settings.Window(len(dilations))
+	return err == nil && w.DilatesWithSamePadding()
 }
 
 func fitDeformation(c *operandCheck) {
-	fitKernel(c, 1)
+	fitKernel(c)
 	c.shaped(3, c.dim(1, 0))
 	weight, _ := c.shape(1)
 	out := c.outputShape()
 	if len(weight) < 3 || len(out) != len(weight) {
 		return
 	}
-	points := model.Fixed(c.setting("offset_group", 1))
+	points := model.Fixed(c.settings.Int("offset_group"))
 	for _, d := range weight[2:] {
 		points = times(points, number(d))
 	}
@@ -127,7 +133,7 @@ func fitDeformation(c *operandCheck) {
 // fitInterpolation follows onnxruntime, which interpolates images with their channels first or last.
 func fitInterpolation(c *operandCheck) {
 	in, _ := c.shape(0)
-	out, mode := c.outputShape(), c.text("mode")
+	out, mode := c.outputShape(), c.settings.Text("mode")
 	if len(in) < 4 || len(in) != len(out) || mode != "linear" && mode != "cubic" {
 		return
 	}
@@ -139,7 +145,7 @@ func fitInterpolation(c *operandCheck) {
 func fitPads(c *operandCheck) {
 	single(2)(c)
 	in, _ := c.shape(0)
-	if c.text("mode") != "reflect" || c.NumInputs() > 3 {
+	if c.settings.Text("mode") != "reflect" || c.NumInputs() > 3 {
 		return
 	}
 	pads := c.integers(1)
@@ -151,11 +157,11 @@ func fitPads(c *operandCheck) {
 }
 
 func fitGroups(c *operandCheck) {
-	channels, groups := c.dim(0, 1), c.setting("num_groups", 1)
+	channels, groups := c.dim(0, 1), c.settings.Int("num_groups")
 	if number(channels) > 0 && groups > 0 && number(channels)%groups != 0 {
 		c.fail("has %s channels, which do not divide into its %d groups", channels, groups)
 	}
-	if c.schema.Since() < 21 {
+	if c.settings.ScalesByGroup() {
 		channels = model.Fixed(groups)
 	}
 	for slot := 1; slot <= 2; slot++ {
@@ -194,7 +200,7 @@ func fitSlope(c *operandCheck) {
 
 func recurrence(gates int64) func(*operandCheck) {
 	return func(c *operandCheck) {
-		hidden, directions := c.dim(2, 2), directionsOf(c)
+		hidden, directions := c.dim(2, 2), model.Fixed(c.settings.Directions())
 		if size, given := c.Attribute("hidden_size"); given {
 			hidden = model.Fixed(size.Int())
 		}
@@ -210,17 +216,10 @@ func recurrence(gates int64) func(*operandCheck) {
 	}
 }
 
-func directionsOf(c *operandCheck) model.Dim {
-	if c.text("direction") == "bidirectional" {
-		return model.Fixed(2)
-	}
-	return model.Fixed(1)
-}
-
 func fitRecurrentState(c *operandCheck, hidden model.Dim, gates int64) {
-	directions, batch := directionsOf(c), c.dim(0, 1)
+	directions, batch := model.Fixed(c.settings.Directions()), c.dim(0, 1)
 	state := shapeOf(directions, batch, hidden)
-	if c.setting("layout", 0) != 0 {
+	if c.settings.Flag("layout") {
 		batch = c.dim(0, 0)
 		state = shapeOf(batch, directions, hidden)
 	}
@@ -236,7 +235,7 @@ func fitAttention(c *operandCheck) {
 	var heads model.Dim
 	switch len(query) {
 	case 3:
-		heads = model.Fixed(c.setting("q_num_heads", -1))
+		heads = model.Fixed(c.settings.Int("q_num_heads"))
 		c.shaped(1, query[0], anySize, anySize)
 		c.shaped(2, query[0], anySize, anySize)
 		c.tolerated(func() { c.shaped(2, anySize, c.dim(1, 1), anySize) })

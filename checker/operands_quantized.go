@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -12,7 +13,7 @@ func quantizedOperands() operandTable {
 		"QuantizeLinear DequantizeLinear": fitScales,
 		"QLinearConv":                     fitQLinearConv,
 		"ConvInteger": func(c *operandCheck) {
-			fitFilters(c, 1)
+			fitFilters(c)
 			single(2)(c)
 			perChannel(c, 3, c.dim(1, 0))
 			onlyPerTensor(c, 3)
@@ -49,7 +50,7 @@ func contribQuantizedOperands() operandTable {
 		},
 		"QGemm": func(c *operandCheck) {
 			single(1, 2, 7, 8)(c)
-			perChannel(c, 4, c.dim(3, 1-c.setting("transB", 0)))
+			perChannel(c, 4, c.dim(3, 1-c.settings.Int("transB")))
 			sameLayout(c, 5, 4)
 			c.broadcastsTo(c.outputShape(), 6)
 		},
@@ -120,17 +121,17 @@ func fitFloatProduct(c *operandCheck, scale, zeroPoint, bias int) {
 }
 
 func fitScales(c *operandCheck) {
-	axis, blockSize := c.setting("axis", 1), c.setting("block_size", 0)
+	axis, blockSize := c.settings.IntOr("axis", 1), c.settings.Int("block_size")
 	in, known := c.shape(0)
 	_, hasAxis := c.schema.Attribute("axis")
-	switch rank := int64(len(in)); {
+	switch at, err := op.Axis(axis, len(in)); {
 	case !hasAxis:
 		single(1)(c)
 	case !known || blockSize <= 0 && c.isSingle(1):
-	case axis < -rank || axis >= rank:
+	case err != nil:
 		c.fail("has a scale for each index of axis %d, but its input is %s; set axis", axis, shapeText(in))
 	case blockSize > 0:
-		in[(axis+rank)%rank] = blocks(c.dim(0, axis), blockSize)
+		in[at] = blocks(in[at], blockSize)
 		c.shapedFor(fmt.Sprintf("for blocks of %d along axis %d", blockSize, axis), 1, in)
 	default:
 		c.shapedFor(fmt.Sprintf("for axis %d%s", axis, fittingAxis(c, in)), 1, shapeOf(c.dim(0, axis)))
@@ -152,7 +153,7 @@ func fittingAxis(c *operandCheck, in []model.Dim) string {
 }
 
 func fitQLinearConv(c *operandCheck) {
-	fitFilters(c, 3)
+	fitFilters(c)
 	single(1, 2, 6, 7)(c)
 	perChannel(c, 4, c.dim(3, 0))
 	perChannel(c, 5, c.dim(3, 0))
@@ -164,7 +165,7 @@ func fitQLinearConv(c *operandCheck) {
 
 func fitQuantizedLSTM(c *operandCheck) {
 	const gates = 4
-	hidden, directions := model.Fixed(c.setting("hidden_size", -1)), directionsOf(c)
+	hidden, directions := model.Fixed(c.settings.Int("hidden_size")), model.Fixed(c.settings.Directions())
 	c.shaped(1, directions, c.dim(0, 2), times(hidden, gates))
 	c.shaped(2, directions, hidden, times(hidden, gates))
 	fitRecurrentState(c, hidden, gates)
@@ -174,8 +175,8 @@ func fitQuantizedLSTM(c *operandCheck) {
 }
 
 func fitMatMulNBits(c *operandCheck) {
-	depth, columns := model.Fixed(c.setting("K", -1)), model.Fixed(c.setting("N", -1))
-	bits, blockSize := c.setting("bits", 4), c.setting("block_size", 0)
+	depth, columns := model.Fixed(c.settings.Int("K")), model.Fixed(c.settings.Int("N"))
+	bits, blockSize := c.settings.Int("bits"), c.settings.Int("block_size")
 	if blockSize < 16 || blockSize&(blockSize-1) != 0 {
 		c.fail("has block_size = %d, which must be a power of 2 and at least 16", blockSize)
 		return
@@ -197,26 +198,27 @@ func fitMatMulNBits(c *operandCheck) {
 }
 
 func fitMatMulBnb4(c *operandCheck) {
-	count := times(model.Fixed(c.setting("K", -1)), c.setting("N", -1))
+	count := times(model.Fixed(c.settings.Int("K")), c.settings.Int("N"))
 	if dims, _ := c.shape(1); len(dims) == 1 {
 		c.shapedFor("(two values in each byte)", 1, shapeOf(blocks(count, 2)))
 	}
-	c.shapedFor("(one for each block)", 2, shapeOf(blocks(count, c.setting("block_size", 0))))
+	c.shapedFor("(one for each block)", 2, shapeOf(blocks(count, c.settings.Int("block_size"))))
 }
 
 func fitGatherBlocks(c *operandCheck) {
 	data, _ := c.shape(0)
-	axis, rank, perByte := c.setting("quantize_axis", 1), int64(len(data)), int64(1)
-	if axis < -rank || axis >= rank {
+	axis, err := op.Axis(c.settings.Int("quantize_axis"), len(data))
+	if err != nil {
 		return
 	}
+	perByte := int64(1)
 	if t, _ := c.inputType(c.types, 0); t.Elem == model.Uint8 {
-		perByte = 8 / max(c.setting("bits", 4), 1)
+		perByte = 8 / max(c.settings.Int("bits"), 1)
 	}
-	quantized := &data[(axis+rank)%rank]
-	*quantized = blocks(times(*quantized, perByte), c.setting("block_size", 128))
+	quantized := &data[axis]
+	*quantized = blocks(times(*quantized, perByte), c.settings.Int("block_size"))
 	c.shapedFor("(one for each block)", 2, data)
 	*quantized = blocks(*quantized, perByte)
 	c.shapedFor("(one for each block, packed like the data)", 3, data)
-	fitIndices(c, 1, c.dim(0, c.setting("gather_axis", 0)))
+	fitIndices(c, c.dim(0, c.settings.Int("gather_axis")))
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
@@ -64,6 +65,8 @@ type node struct {
 func newNode(n model.Node, version int64) node {
 	return node{n, opset.Lookup(n.Domain(), n.OpType(), version), n.OpType(), n.Domain(), len(raw.Of(n).GetAttribute()) > 0}
 }
+
+func (n node) settings() op.Node { return op.Node{Node: n.Node, Schema: n.schema} }
 
 func (n node) OpType() string { return n.op }
 func (n node) Domain() string { return n.domain }

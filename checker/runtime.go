@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/opset"
@@ -134,11 +135,11 @@ var recurrentActivations = strings.Fields("relu tanh sigmoid affine leakyrelu th
 
 func checkKernelAttributes(p *pass) {
 	for n := range p.sound() {
-		switch op := n.OpType(); {
+		switch name := n.OpType(); {
 		case n.Domain() != model.DefaultDomain:
-		case op == "RNN" || op == "GRU" || op == "LSTM":
+		case name == "RNN" || name == "GRU" || name == "LSTM":
 			checkRecurrent(p, n.Node)
-		case op == "Scan":
+		case name == "Scan":
 			count, _ := n.Attribute("num_scan_inputs")
 			states := int64(n.NumInputs()) - count.Int()
 			for name, want := range map[string]int64{"scan_input_directions": count.Int(), "scan_output_directions": int64(n.NumOutputs()) - states} {
@@ -146,16 +147,14 @@ func checkKernelAttributes(p *pass) {
 					p.node(n.Node, "has %d %s, and onnxruntime needs %d", len(a.Ints()), name, want)
 				}
 			}
-		case op == "Conv" && n.hasAttributes:
-			mode, _ := n.Attribute("auto_pad")
-			if _, padded := n.Attribute("pads"); padded && mode.Text() != "" && mode.Text() != "NOTSET" {
+		case name == "Conv" && n.hasAttributes:
+			if _, padded := n.Attribute("pads"); padded && n.settings().AutoPad() != op.ExplicitPads {
 				p.node(n.Node, "has both auto_pad and pads, which onnxruntime refuses")
 			}
-		case op == "MaxPool" || op == "AveragePool":
-			kernel, _ := n.Attribute("kernel_shape")
-			pads, _ := n.Attribute("pads")
-			for i, pad := range pads.Ints() {
-				if sizes := kernel.Ints(); len(sizes) > 0 && pad >= sizes[i%len(sizes)] {
+		case name == "MaxPool" || name == "AveragePool":
+			kernel := n.settings().Ints("kernel_shape")
+			for i, pad := range n.settings().Ints("pads") {
+				if len(kernel) > 0 && pad >= kernel[i%len(kernel)] {
 					p.node(n.Node, "has pads as large as its kernel, which onnxruntime refuses")
 				}
 			}
@@ -187,10 +186,9 @@ func checkLocales(p *pass) {
 		if n.OpType() != "StringNormalizer" || n.Domain() != model.DefaultDomain {
 			continue
 		}
-		sensitive, _ := n.Attribute("is_case_sensitive")
-		action, _ := n.Attribute("case_change_action")
-		given, _ := n.Attribute("locale")
-		locale, usesCase := cmp.Or(given.Text(), "en_US.UTF-8"), sensitive.Int() == 0 || cmp.Or(action.Text(), "NONE") != "NONE"
+		settings := n.settings()
+		locale := cmp.Or(settings.Text("locale"), "en_US.UTF-8")
+		usesCase := !settings.Flag("is_case_sensitive") || settings.Text("case_change_action") != "NONE"
 		if usesCase && locale != "C" && locale != "POSIX" && !strings.HasPrefix(locale, "C.") {
 			p.node(n.Node, "needs the locale %s, and onnxruntime fails where that is not installed, as in many containers; "+
 				"install it, or set locale to C.UTF-8", quote(locale))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"
@@ -64,14 +65,12 @@ func (c *comparison) impliedInts(n model.Node, name string) []int64 {
 	return nil
 }
 
-var weightSlots = map[string]int{"Conv": 1, "ConvTranspose": 1, "ConvInteger": 1, "DeformConv": 1, "QLinearConv": 3}
-
 // kernel returns the sizes of a convolution's or a pooling's window, or nil if they are unknown.
 func (c *comparison) kernel(n model.Node) (sizes []int64) {
 	if a, given := n.Attribute("kernel_shape"); given {
 		return a.Ints()
 	}
-	slot, convolves := weightSlots[n.OpType()]
+	slot, convolves := op.FilterSlot(n)
 	if !convolves {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/infer"
@@ -126,15 +127,7 @@ func (o *Objective) aim(m *model.Model, output string) (notes []string, err erro
 	if o.Prediction = output; !found || !o.rule.overClasses {
 		return notes, nil
 	}
-	version, _ := m.Opsets().Version(model.DefaultDomain)
-	axis := int64(-1)
-	if version < 13 {
-		axis = 1
-	}
-	if a, given := softmax.Attribute("axis"); given {
-		axis = a.Int()
-	}
-	types := infer.Run(m)
+	axis, types := op.Of(softmax).Int("axis"), infer.Run(m)
 	if logits, _ := softmax.Input(0); reshaped && !slices.Equal(types.Type(logits).Shape, types.Type(v).Shape) {
 		return nil, fmt.Errorf("%q holds the probabilities from %s in another shape, and cross-entropy takes logits; bypass that Softmax first", output, describe(softmax))
 	}

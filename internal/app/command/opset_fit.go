@@ -9,6 +9,7 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/opset"
@@ -42,29 +43,19 @@ func checkConversion(m *model.Model, domain string, from, to int64) error {
 
 const computesOtherwise = "would compute something else"
 
-// meaningChanges lists the opsets at which a node that still fits its operator computes something else.
-var meaningChanges = map[string]int64{"Softmax": 13, "LogSoftmax": 13, "Hardmax": 13, "RoiAlign": 16, "GridSample": 20, "DFT": 20, "GroupNormalization": 21}
-
 func changedMeaning(n model.Node, from, to int64, types func() *infer.Result) string {
-	at, changes := meaningChanges[n.OpType()]
-	if !changes || (from < at) == (to < at) || n.Domain() != model.DefaultDomain || n.NumInputs() == 0 {
-		return ""
+	inputRank := func() int {
+		in, _ := n.Input(0)
+		return len(types().Type(in).Shape)
 	}
-	// A softmax went from flattening to one axis, and its default axis from 1 to -1.
-	if in, ok := n.Input(0); ok && at == 13 {
-		axis, given := n.Attribute("axis")
-		if rank := int64(len(types().Type(in).Shape)); given && (axis.Int() == -1 || rank > 0 && axis.Int() == rank-1) || !given && rank == 2 {
-			return ""
-		}
+	if n.NumInputs() > 0 && op.ChangesMeaning(n, from, to, inputRank) {
+		return computesOtherwise
 	}
-	return computesOtherwise
+	return ""
 }
 
-// negativeAxis covers the operators at which the reference refuses one before opset 11.
 func negativeAxis(n model.Node, version int64) string {
-	axes, _ := n.Attribute("axes")
-	axis, _ := n.Attribute("axis")
-	if version < 11 && slices.Contains([]string{"Squeeze", "Unsqueeze", "Flatten"}, n.OpType()) && slices.Min(slices.Concat(axes.Ints(), []int64{axis.Int()})) < 0 {
+	if op.CountsFromEndTooEarly(n, version) {
 		return "cannot count an axis from the end"
 	}
 	return ""

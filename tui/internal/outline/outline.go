@@ -11,6 +11,7 @@ import (
 
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -117,7 +118,7 @@ func (o *Outline) kindOf(n model.Node) kind {
 	if _, fixed := Fixed(out); fixed {
 		return constant
 	}
-	readsShape := n.OpType() == "Shape" || n.OpType() == "Size"
+	readsShape := op.ReadsOnlyShape(n)
 	for slot := range n.NumInputs() {
 		if v, ok := n.Input(slot); ok && !readsShape && !o.isAuxiliary(v) || !ok && n.Inputs()[slot] != "" {
 			return computing

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
-	"onnxtui/model/opset"
 )
 
 // A rule returns the gradient of one input of a node, in that input's shape.
@@ -44,19 +44,14 @@ func first(gradient func(c *call) wire) rule {
 
 // isFlat reports whether a small change of an input changes nothing.
 func isFlat(n model.Node, slot int) bool {
-	switch n.OpType() {
-	case "CastLike":
-		return slot == 1
-	case "Floor", "Ceil", "Round", "Sign", "Hardmax", "EyeLike", "RandomNormalLike", "RandomUniformLike":
-		return n.Domain() == model.DefaultDomain
-	}
-	return false
+	isStepwise := slices.Contains([]string{"Floor", "Ceil", "Round", "Sign", "Hardmax"}, n.OpType())
+	return isStepwise && n.Domain() == model.DefaultDomain || op.IgnoresElements(n, slot)
 }
 
 // A call is a node as its rule sees it.
 type call struct {
 	*Backward
-	node     model.Node
+	node     op.Node
 	arriving []wire // the gradient of each output, where it has one
 
 	x, y operand // the first input and output
@@ -68,7 +63,7 @@ type call struct {
 }
 
 func (b *Backward) newCall(n model.Node, arriving []wire) *call {
-	c := &call{Backward: b, node: n, arriving: arriving, dy: arriving[0]}
+	c := &call{Backward: b, node: op.Of(n), arriving: arriving, dy: arriving[0]}
 	b.elem = model.Float32
 	for _, at := range []func(int) (model.Value, bool){n.Input, n.Output} {
 		if v, ok := at(0); ok && b.types.Elem(v).IsFloat() {
@@ -87,11 +82,11 @@ func working(elem model.Elem) model.Elem {
 }
 
 func (c *call) gradient(slot int) wire {
-	r, schema := rules()[c.node.OpType()], opset.Of(c.node)
+	r := rules()[c.node.OpType()]
 	switch {
 	case c.node.Function() != nil:
 		refuse("it calls a local function, which onnx.inliner can replace by its nodes")
-	case r == nil || slot < 0 || c.node.Domain() != model.DefaultDomain || schema == nil:
+	case r == nil || slot < 0 || c.node.Domain() != model.DefaultDomain || c.node.Schema == nil:
 		refuse("it has no gradient rule")
 	case c.node.OpType() != "Split" && slices.ContainsFunc(c.arriving[1:], wire.exists):
 		refuse("only its first output has a gradient rule")
@@ -114,18 +109,6 @@ func (c *call) operand(v model.Value, defined bool) operand {
 	}
 	return newOperand(c.named(v.Name()), c.types.Type(v))
 }
-
-// attribute returns the node's own, or the default.
-func (c *call) attribute(name string) model.Attribute {
-	a, given := c.node.Attribute(name)
-	if formal, known := opset.Of(c.node).Attribute(name); !given && known {
-		a, _ = formal.Default()
-	}
-	return a
-}
-
-func (c *call) int(name string) int64     { return c.attribute(name).Int() }
-func (c *call) float(name string) float64 { return float64(c.attribute(name).Float()) }
 
 // attributesBut returns the node's attributes, for a node that does the same to another value.
 func (c *call) attributesBut(names ...string) []model.Attribute {
@@ -151,9 +134,10 @@ func (c *call) elements(slot int) []string {
 
 // ints returns a list that is an attribute in old opsets and an input in new
 // ones. It is empty if omitted, and reports false if it is not constant.
-func (c *call) ints(name string, slot int) (values []int64, constant bool) {
-	if !c.has(slot) {
-		return c.attribute(name).Ints(), true
+func (c *call) ints(name string) (values []int64, constant bool) {
+	slot, isInput := c.node.InputSlot(name)
+	if !isInput || !c.has(slot) {
+		return c.node.Ints(name), true
 	}
 	for _, text := range c.elements(slot) {
 		n, err := strconv.ParseInt(text, 10, 64)

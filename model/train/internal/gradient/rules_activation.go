@@ -15,24 +15,26 @@ func slope(derivative func(c *call) wire) rule {
 func activationRules() family {
 	return family{
 		"Relu":            first(func(c *call) wire { return c.dy.only(c.y.above(0)) }),
-		"LeakyRelu":       first(func(c *call) wire { return c.x.above(0).choose(c.dy, c.dy.times(c.float("alpha"))) }),
-		"ThresholdedRelu": first(func(c *call) wire { return c.dy.only(c.x.above(c.float("alpha"))) }),
+		"LeakyRelu":       first(func(c *call) wire { return c.x.above(0).choose(c.dy, c.dy.times(c.node.Float("alpha"))) }),
+		"ThresholdedRelu": first(func(c *call) wire { return c.dy.only(c.x.above(c.node.Float("alpha"))) }),
 		"Sigmoid":         slope(func(c *call) wire { return c.y.mul(c.y.from(1)) }),
 		"Tanh":            slope(func(c *call) wire { return c.y.squared().from(1) }),
 		"Softplus":        slope(func(c *call) wire { return c.x.apply("Sigmoid") }),
 		"Softsign":        first(func(c *call) wire { return c.dy.div(c.x.apply("Abs").plus(1).squared()) }),
-		"Elu":             slope(func(c *call) wire { return c.x.above(0).choose(c.number(1), c.y.plus(c.float("alpha"))) }),
-		"Celu":            slope(func(c *call) wire { return c.x.above(0).choose(c.number(1), c.y.times(1/c.float("alpha")).plus(1)) }),
-		"Selu": slope(func(c *call) wire {
-			return c.x.above(0).choose(c.number(c.float("gamma")), c.y.plus(c.float("gamma")*c.float("alpha")))
+		"Elu":             slope(func(c *call) wire { return c.x.above(0).choose(c.number(1), c.y.plus(c.node.Float("alpha"))) }),
+		"Celu": slope(func(c *call) wire {
+			return c.x.above(0).choose(c.number(1), c.y.times(1/c.node.Float("alpha")).plus(1))
 		}),
-		"HardSigmoid": first(func(c *call) wire { return c.dy.times(c.float("alpha")).only(c.y.above(0)).only(c.y.below(1)) }),
+		"Selu": slope(func(c *call) wire {
+			return c.x.above(0).choose(c.number(c.node.Float("gamma")), c.y.plus(c.node.Float("gamma")*c.node.Float("alpha")))
+		}),
+		"HardSigmoid": first(func(c *call) wire { return c.dy.times(c.node.Float("alpha")).only(c.y.above(0)).only(c.y.below(1)) }),
 		"HardSwish": slope(func(c *call) wire {
 			return c.x.below(3).choose(c.x.times(1.0/3).plus(0.5).only(c.x.above(-3)), c.number(1))
 		}),
 		"Swish": slope(func(c *call) wire {
-			gate := c.x.times(c.float("alpha")).apply("Sigmoid")
-			return gate.add(c.y.times(c.float("alpha")).mul(gate.from(1)))
+			gate := c.x.times(c.node.Float("alpha")).apply("Sigmoid")
+			return gate.add(c.y.times(c.node.Float("alpha")).mul(gate.from(1)))
 		}),
 		"Mish": slope(func(c *call) wire {
 			gate := c.x.apply("Softplus").apply("Tanh")
@@ -49,7 +51,7 @@ func activationRules() family {
 }
 
 func gelu(c *call) wire {
-	if c.attribute("approximate").Text() != "tanh" {
+	if c.node.Text("approximate") != "tanh" {
 		density := c.x.squared().times(-0.5).apply("Exp").times(1 / math.Sqrt(2*math.Pi))
 		return c.x.times(1 / math.Sqrt2).apply("Erf").plus(1).times(0.5).add(c.x.mul(density))
 	}
@@ -82,12 +84,12 @@ func clip(c *call, slot int) wire {
 	return g
 }
 
-// softmaxAxes knows that before opset 13 the operator spans the later axes too.
+// softmaxAxes needs no rank unless the operator spans several axes.
 func (c *call) softmaxAxes() []int64 {
-	if c.opset < 13 {
-		return c.x.axesFrom(c.int("axis"))
+	if c.node.SoftmaxFlattens() {
+		return c.x.axesFrom(c.node.Int("axis"))
 	}
-	return []int64{c.int("axis")}
+	return []int64{c.node.Int("axis")}
 }
 
 func softmax(c *call) wire {

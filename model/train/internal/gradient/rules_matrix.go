@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -56,7 +57,7 @@ func gemm(c *call, slot int) wire {
 		if !result.Ranked {
 			result = model.TensorOf(c.elem, model.Dim{}, model.Dim{})
 		}
-		return c.dy.sumTo(c.in(2), result).times(c.float("beta"))
+		return c.dy.sumTo(c.in(2), result).times(c.node.Float("beta"))
 	}
 	turned := func(w wire, turn bool) wire {
 		if turn {
@@ -64,7 +65,7 @@ func gemm(c *call, slot int) wire {
 		}
 		return w
 	}
-	dy, transA, transB := c.dy.times(c.float("alpha")), c.int("transA") != 0, c.int("transB") != 0
+	dy, transA, transB := c.dy.times(c.node.Float("alpha")), c.node.Flag("transA"), c.node.Flag("transB")
 	switch {
 	case slot == 0:
 		return turned(dy.matMul(turned(c.in(1).wire, !transB)), transA)
@@ -76,8 +77,7 @@ func gemm(c *call, slot int) wire {
 
 // einsum exchanges an input with the output.
 func einsum(c *call, slot int) wire {
-	left, result, explicit := strings.Cut(strings.ReplaceAll(c.attribute("equation").Text(), " ", ""), "->")
-	terms := strings.Split(left, ",")
+	terms, result, explicit := op.SplitEquation(c.node.Text("equation"))
 	own := terms[slot]
 	terms[slot] = result
 	rest := strings.Join(terms, ",")
@@ -101,7 +101,7 @@ func einsum(c *call, slot int) wire {
 // attention has the operator give its probabilities. The heads that share a key
 // are laid end to end, after which every product is a plain MatMul.
 func attention(c *call, slot int) wire {
-	if slot > 2 || c.x.rank() != 4 || c.has(4) || c.has(6) || c.float("softcap") != 0 {
+	if slot > 2 || c.x.rank() != 4 || c.has(4) || c.has(6) || c.node.Float("softcap") != 0 {
 		refuse("its rule covers only inputs of rank 4, without a cache, a softcap or a trained mask")
 	}
 	const afterSoftmax = 3

@@ -46,7 +46,7 @@ func (c *call) traced(elem model.Elem, repeats bool) wire {
 }
 
 func transpose(c *call) wire {
-	perm := c.attribute("perm").Ints()
+	perm := c.node.Ints("perm")
 	if len(perm) == 0 {
 		return c.dy.apply("Transpose")
 	}
@@ -58,7 +58,7 @@ func transpose(c *call) wire {
 }
 
 func concat(c *call, slot int) wire {
-	axis := c.y.axis(c.int("axis"))
+	axis := c.y.axis(c.node.Int("axis"))
 	if c.offsets == nil {
 		c.offsets = []wire{c.list(0)}
 	}
@@ -75,14 +75,14 @@ func split(c *call) wire {
 			parts[i] = c.out(i).zeros()
 		}
 	}
-	return c.concat(c.x.axis(c.int("axis")), parts...)
+	return c.concat(c.x.axis(c.node.Int("axis")), parts...)
 }
 
 // slice pads where it knows the place, which is cheaper than tracing.
 func slice(c *call) wire {
-	starts, knownStarts := c.ints("starts", 1)
-	axes, knownAxes := c.ints("axes", 3)
-	steps, knownSteps := c.ints("steps", 4)
+	starts, knownStarts := c.ints("starts")
+	axes, knownAxes := c.ints("axes")
+	steps, knownSteps := c.ints("steps")
 	if !knownStarts || !knownAxes || !knownSteps || !c.x.Ranked || slices.ContainsFunc(steps, func(step int64) bool { return step != 1 }) {
 		return c.traced(model.Int64, false)
 	}
@@ -104,11 +104,11 @@ func slice(c *call) wire {
 }
 
 func pad(c *call) wire {
-	if c.attribute("mode").Text() != "constant" {
+	if c.node.Text("mode") != "constant" {
 		return c.traced(model.Int64, true)
 	}
 	if !c.has(1) {
-		return c.dy.pad(c.list(0).sub(c.list(c.attribute("pads").Ints()...)))
+		return c.dy.pad(c.list(0).sub(c.list(c.node.Ints("pads")...)))
 	}
 	inputs := []wire{c.dy, c.list(0).sub(c.in(1).original)}
 	if c.has(3) {
@@ -119,7 +119,7 @@ func pad(c *call) wire {
 
 // gather adds with ScatterElements, which takes any axis, or else with a one-hot matrix.
 func gather(c *call) wire {
-	rank, axis := c.x.rank(), c.x.axis(c.int("axis"))
+	rank, axis := c.x.rank(), c.x.axis(c.node.Int("axis"))
 	indices := c.in(1).original.cast(model.Int64).flat()
 	count := indices.apply("Shape")
 	shape := c.join(c.x.sizes(span(0, int(axis))...), count, c.x.sizes(span(int(axis)+1, rank)...))
@@ -133,7 +133,7 @@ func gather(c *call) wire {
 }
 
 func resize(c *call) wire {
-	if c.attribute("mode").Text() != "nearest" || c.attribute("coordinate_transformation_mode").Text() == "tf_crop_and_resize" {
+	if c.node.Text("mode") != "nearest" || c.node.Text("coordinate_transformation_mode") == "tf_crop_and_resize" {
 		refuse("its rule is for the mode nearest")
 	}
 	return c.traced(model.Int32, true)

@@ -24,7 +24,7 @@ func (c *call) normalize(x wire, axes []int64, centered bool) normal {
 	if centered {
 		x = x.sub(x.mean(axes...))
 	}
-	factor := x.squared().mean(axes...).plus(c.float("epsilon")).apply("Sqrt").apply("Reciprocal")
+	factor := x.squared().mean(axes...).plus(c.node.Float("epsilon")).apply("Sqrt").apply("Reciprocal")
 	value := x.mul(factor)
 	return normal{value, func(g wire) wire {
 		along := value.mul(g.mul(value).mean(axes...))
@@ -36,7 +36,7 @@ func (c *call) normalize(x wire, axes []int64, centered bool) normal {
 }
 
 func (c *call) layerNorm(slot int, centered bool) wire {
-	n := c.normalize(c.x.wire, c.x.axesFrom(c.int("axis")), centered)
+	n := c.normalize(c.x.wire, c.x.axesFrom(c.node.Int("axis")), centered)
 	switch slot {
 	case 0:
 		return n.back(c.dy.mul(c.in(1).wire))
@@ -67,24 +67,24 @@ func (c *call) channelNorm(slot int, n normal) wire {
 }
 
 func batchNorm(c *call, slot int) wire {
-	if c.int("training_mode") != 0 || c.node.NumOutputs() > 1 {
+	if c.node.Flag("training_mode") || c.node.NumOutputs() > 1 {
 		return c.channelNorm(slot, c.normalize(c.x.wire, c.allButChannels(), true))
 	}
-	factor := c.perChannel(c.in(4).plus(c.float("epsilon")).apply("Sqrt").apply("Reciprocal"))
+	factor := c.perChannel(c.in(4).plus(c.node.Float("epsilon")).apply("Sqrt").apply("Reciprocal"))
 	return c.channelNorm(slot, normal{c.x.sub(c.perChannel(c.in(3).wire)).mul(factor), func(g wire) wire { return g.mul(factor) }})
 }
 
 func groupNorm(c *call, slot int) wire {
-	if c.opset < 21 {
+	if c.node.ScalesByGroup() {
 		refuse("its rule is for opset 21 and later, where the scale is by channel")
 	}
-	groups := c.list(0, c.int("num_groups"), -1)
+	groups := c.list(0, c.node.Int("num_groups"), -1)
 	n := c.normalize(c.x.reshape(groups), []int64{2}, true)
 	return c.channelNorm(slot, normal{n.value.shapedLike(c.x), func(g wire) wire { return n.back(g.reshape(groups)).shapedLike(c.x) }})
 }
 
 func localResponse(c *call) wire {
-	size, rank := c.int("size"), c.x.rank()
+	size, rank := c.node.Int("size"), c.x.rank()
 	neighbours := func(w wire, before int64) wire {
 		pads := repeat(0, 2*rank)
 		pads[1], pads[rank+1] = before, size-1-before
@@ -93,19 +93,19 @@ func localResponse(c *call) wire {
 		for i := int64(1); i < size; i++ {
 			sum = sum.add(part(i))
 		}
-		return sum.times(c.float("alpha") / float64(size))
+		return sum.times(c.node.Float("alpha") / float64(size))
 	}
 	if size > 256 {
 		refuse("its rule is for a size of at most 256")
 	}
-	base := neighbours(c.x.squared(), (size-1)/2).plus(c.float("bias"))
-	shared := neighbours(c.dy.mul(c.y.wire).div(base), size/2).mul(c.x.times(2 * c.float("beta")))
-	return c.dy.mul(base.with("Pow", c.number(-c.float("beta")))).sub(shared)
+	base := neighbours(c.x.squared(), (size-1)/2).plus(c.node.Float("bias"))
+	shared := neighbours(c.dy.mul(c.y.wire).div(base), size/2).mul(c.x.times(2 * c.node.Float("beta")))
+	return c.dy.mul(base.with("Pow", c.number(-c.node.Float("beta")))).sub(shared)
 }
 
 func lpNorm(c *call) wire {
-	axis, direction := c.x.axis(c.int("axis")), c.y.wire
-	if c.int("p") == 1 {
+	axis, direction := c.x.axis(c.node.Int("axis")), c.y.wire
+	if c.node.Int("p") == 1 {
 		direction = c.x.apply("Sign")
 	}
 	norm := c.x.mul(direction).sum(axis)

@@ -15,15 +15,15 @@ type reduction struct {
 
 func reducing(gradient func(r reduction) wire) rule {
 	return first(func(c *call) wire {
-		axes, constant := c.ints("axes", 1)
-		if !constant || len(axes) == 0 && c.int("noop_with_empty_axes") != 0 {
+		axes, constant := c.ints("axes")
+		if !constant || len(axes) == 0 && c.node.Flag("noop_with_empty_axes") {
 			refuse("its axes are not a constant list")
 		}
 		r := reduction{c, nil, c.y.wire, c.dy}
 		for _, axis := range axes {
 			r.axes = append(r.axes, c.x.axis(axis))
 		}
-		if slices.Sort(r.axes); len(axes) > 0 && c.int("keepdims") == 0 {
+		if slices.Sort(r.axes); len(axes) > 0 && !c.node.Flag("keepdims") {
 			r.y, r.dy = r.y.unsqueeze(r.axes...), r.dy.unsqueeze(r.axes...)
 		}
 		return gradient(r)
@@ -42,7 +42,7 @@ func reductionRules() family {
 		"GlobalAveragePool":   first(func(c *call) wire { return average(reduction{c, nil, c.y.wire, c.dy}) }),
 		"GlobalMaxPool":       first(func(c *call) wire { return peak(reduction{c, c.x.axesFrom(2), c.y.wire, c.dy}) }),
 		"CumSum": first(func(c *call) wire {
-			return c.again(c.dy, append(c.attributesBut("reverse"), model.IntAttr("reverse", 1-c.int("reverse")))...)
+			return c.again(c.dy, append(c.attributesBut("reverse"), model.IntAttr("reverse", 1-c.node.Int("reverse")))...)
 		}),
 	}
 }

@@ -3,8 +3,8 @@ package gradient
 import (
 	"math"
 	"slices"
-	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -15,37 +15,33 @@ func windowRules() family {
 // A window slides over the spatial axes of an image, and gives a smaller one.
 type window struct {
 	*call
-	image                      operand
-	axes                       []int64
-	kernel, strides, dilations []int64
-	before, after              wire // the padding
-	groups                     int64
+	op.Window
+	image         operand
+	axes, kernel  []int64
+	before, after wire // the padding
+	groups        int64
 }
 
 func (c *call) window(image operand) window {
-	w := window{call: c, image: image, kernel: c.attribute("kernel_shape").Ints(), groups: max(c.int("group"), 1)}
+	w := window{call: c, image: image, kernel: c.node.Ints("kernel_shape"), groups: max(c.node.Int("group"), 1)}
 	if len(w.kernel) == 0 {
 		if w.kernel = c.in(1).sizes(c.in(1).axesFrom(2)...).known; w.kernel == nil {
 			refuse("the size of its kernel is unknown")
 		}
 	}
 	n := len(w.kernel)
-	perAxis := func(name string, count int, otherwise int64) []int64 {
-		if values := c.attribute(name).Ints(); len(values) > 0 {
-			return values
-		}
-		return repeat(otherwise, count)
+	var err error
+	if w.Window, err = c.node.Window(n); err != nil {
+		refuse("%v", err)
 	}
-	pads := perAxis("pads", 2*n, 0)
-	w.axes, w.strides, w.dilations = span(2, 2+n), perAxis("strides", n, 1), perAxis("dilations", n, 1)
-	w.before, w.after = c.list(pads[:n]...), c.list(pads[n:]...)
-	if mode := c.attribute("auto_pad").Text(); strings.HasPrefix(mode, "SAME") {
+	w.axes, w.before, w.after = span(2, 2+n), c.list(w.Pads[:n]...), c.list(w.Pads[n:]...)
+	if w.IsSame() {
 		total := w.reach().sub(c.list(1))
-		if strides := c.list(w.strides...); slices.Max(w.strides) > 1 {
+		if strides := c.list(w.Strides...); slices.Max(w.Strides) > 1 {
 			last := image.sizes(w.axes...).sub(c.list(1))
 			total = total.sub(last.sub(last.div(strides).mul(strides))).atLeast(c.list(0))
 		}
-		if w.before, w.after = total.div(c.list(2)), total.sub(total.div(c.list(2))); mode == "SAME_LOWER" {
+		if w.before, w.after = total.div(c.list(2)), total.sub(total.div(c.list(2))); w.AutoPad == op.SameLower {
 			w.before, w.after = w.after, w.before
 		}
 	}
@@ -54,7 +50,7 @@ func (c *call) window(image operand) window {
 
 // reach returns how many elements the kernel spans.
 func (w window) reach() wire {
-	return w.list(w.kernel...).sub(w.list(1)).mul(w.list(w.dilations...)).add(w.list(1))
+	return w.list(w.kernel...).sub(w.list(1)).mul(w.list(w.Dilations...)).add(w.list(1))
 }
 
 func (w window) attributes(strides, dilations []int64) []model.Attribute {
@@ -72,8 +68,8 @@ func (w window) cropped(image, sizes wire) wire {
 // spread takes a result's gradient back through filters to the image. What comes
 // out is long enough for any input, and is then cut to this one.
 func (w window) spread(dy, filters wire) wire {
-	extra := model.IntsAttr("output_padding", w.list(w.strides...).sub(w.list(1)).known...)
-	whole := dy.with("ConvTranspose", filters, append(w.attributes(w.strides, w.dilations), extra)...)
+	extra := model.IntsAttr("output_padding", w.list(w.Strides...).sub(w.list(1)).known...)
+	whole := dy.with("ConvTranspose", filters, append(w.attributes(w.Strides, w.Dilations), extra)...)
 	return whole.slice(w.before, w.before.add(w.image.sizes(w.axes...)), w.axes...)
 }
 
@@ -88,7 +84,7 @@ func (w window) filters(image, dy wire) wire {
 		perGroup := w.in(1).sizes(1)
 		x = x.reshape(w.join(w.list(-1, w.groups), perGroup, sizes)).swap(rank+1, 0, 2).reshape(w.join(perGroup, w.list(-1), sizes))
 	}
-	g := x.with("Conv", dy.swap(rank, 0, 1), w.attributes(w.dilations, w.strides)...)
+	g := x.with("Conv", dy.swap(rank, 0, 1), w.attributes(w.Dilations, w.Strides)...)
 	return w.cropped(g, w.list(w.kernel...)).swap(rank, 0, 1)
 }
 
@@ -107,12 +103,13 @@ func conv(c *call, slot int) wire {
 
 // convTranspose is conv with the roles of the input and the output exchanged.
 func convTranspose(c *call, slot int) wire {
-	if len(c.attribute("output_shape").Ints()) > 0 || strings.HasPrefix(c.attribute("auto_pad").Text(), "SAME") {
+	w := c.window(c.y)
+	if len(c.node.Ints("output_shape")) > 0 || w.IsSame() {
 		refuse("its rule needs pads, in place of output_shape or auto_pad")
 	}
-	switch w := c.window(c.y); slot {
+	switch slot {
 	case 0:
-		return w.cropped(w.padded(c.dy).with("Conv", c.in(1).wire, w.attributes(w.strides, w.dilations)...), c.x.sizes(w.axes...))
+		return w.cropped(w.padded(c.dy).with("Conv", c.in(1).wire, w.attributes(w.Strides, w.Dilations)...), c.x.sizes(w.axes...))
 	case 1:
 		return w.filters(c.dy, c.x.wire)
 	default:
@@ -129,7 +126,7 @@ func maxPool(c *call) wire {
 		return zeros.scatter(places.flat(), c.dy.flat(), 0, true).shapedLike(c.x)
 	}
 	// Windows that are so many apart do not overlap, and so need no adding.
-	apart := w.reach().sub(c.list(1)).div(c.list(w.strides...)).add(c.list(1)).known
+	apart := w.reach().sub(c.list(1)).div(c.list(w.Strides...)).add(c.list(1)).known
 	phases := int64(1)
 	for _, n := range apart {
 		if phases *= n; phases > 256 {
@@ -162,8 +159,8 @@ func averagePool(c *call) wire {
 
 	// The average of ones, over their sum, is 1 over whatever a window divides by.
 	roomy := w
-	roomy.after = w.after.add(c.list(w.strides...))
-	sums := w.cropped(roomy.padded(ones).with("Conv", filter, w.attributes(w.strides, w.dilations)...), c.y.sizes(w.axes...))
+	roomy.after = w.after.add(c.list(w.Strides...))
+	sums := w.cropped(roomy.padded(ones).with("Conv", filter, w.attributes(w.Strides, w.Dilations)...), c.y.sizes(w.axes...))
 	shares := c.dy.mul(c.again(ones, c.node.Attributes()...).div(sums.atLeast(c.number(1))))
 	return w.spread(shares.reshape(c.join(c.list(-1, 1), c.y.sizes(w.axes...))), filter).shapedLike(c.x)
 }
