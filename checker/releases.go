@@ -18,12 +18,12 @@ type release struct {
 
 // releases lists limits that were measured by loading models. Those before 1.15 are from onnxruntime's table of
 // compatibility, and 1.23 is from its error messages. Those of 1.25, 1.27 and 1.28 are those of the release of
-// ONNX that each was built with.
+// ONNX that each was built with. ONNX 1.22 marks opset 27 as under development, so 1.28 refuses it by default.
 var releases = []release{
 	{"1.6", 7, 13, 2}, {"1.7", 7, 13, 2}, {"1.8", 7, 14, 2}, {"1.9", 8, 15, 2}, {"1.10", 8, 15, 2}, {"1.11", 8, 16, 2},
 	{"1.12", 8, 17, 3}, {"1.13", 8, 17, 3}, {"1.14", 8, 18, 3}, {"1.15", 9, 19, 3}, {"1.16", 9, 19, 3}, {"1.17", 9, 20, 4},
 	{"1.18", 10, 21, 5}, {"1.19", 10, 21, 5}, {"1.20", 10, 21, 5}, {"1.21", 10, 22, 5}, {"1.22", 10, 22, 5}, {"1.23", 11, 23, 5},
-	{"1.24", 13, 25, 5}, {"1.25", 13, 26, 5}, {"1.26", 13, 26, 5}, {"1.27", 13, 26, 5}, {"1.28", 13, 27, 5},
+	{"1.24", 13, 25, 5}, {"1.25", 13, 26, 5}, {"1.26", 13, 26, 5}, {"1.27", 13, 26, 5}, {"1.28", 13, 26, 5},
 }
 
 // Runtimes returns the releases that [Options] can name, oldest first.

@@ -99,13 +99,11 @@ func checkKernels(p *pass) {
 	if len(unsupported) == 0 {
 		return
 	}
-	kernels, _ := findRelease(opset.Runtime) // it is in the table
 	for n := range p.sound() {
 		version, _ := n.Graph().Opsets().Version(n.Domain())
 		switch {
 		case !unsupported[n.Node]:
 		case n.Domain() == model.DefaultDomain && version < oldestOpset, n.schema != nil && n.schema.Since() > p.release.newest(n.Domain()): // the opset is the cause
-		case n.schema != nil && n.schema.Since() > kernels.newest(n.Domain()): // a later release's kernels are not known
 		case n.schema == nil:
 			p.node(n.Node, "is unknown to onnxruntime in the domain %s; it needs a custom operator library, or is a local function that was lost", quote(n.Domain()))
 		default:
