@@ -5,7 +5,7 @@ import (
 	"image/color"
 )
 
-// Go's decoders leave lossy images as planes of luma and chroma, and its own conversion repeats chroma samples.
+// The decoders leave lossy images as planes of luma and chroma, and Go's own conversion repeats chroma samples.
 // ONNX asks for them to be interpolated. The rounding here is that of libjpeg-turbo and libwebp.
 
 // chromaNeighbours returns the sample that covers a pixel and the next nearest, along an axis that may have half as many.

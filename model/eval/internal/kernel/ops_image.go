@@ -56,17 +56,17 @@ type imageFormat struct {
 	name   string
 	start  string // a pattern for the first bytes, in which each byte is one character
 	config func(io.Reader) (image.Config, error)
-	decode func(io.Reader) (image.Image, error)
+	decode imageDecoder
 }
 
 var imageFormats = []imageFormat{
-	{"PNG", `^\x89PNG`, png.DecodeConfig, png.Decode},
-	{"JPEG", `^\xff\xd8`, jpeg.DecodeConfig, jpeg.Decode},
-	{"GIF", `^GIF8`, gif.DecodeConfig, gif.Decode},
-	{"BMP", `^BM`, bmp.DecodeConfig, bmp.Decode},
-	{"TIFF", `^(II\*\x00|MM\x00\*)`, tiff.DecodeConfig, tiff.Decode},
-	{"WebP", `(?s)^RIFF....WEBP`, webp.DecodeConfig, webp.Decode},
-	{"PNM", `^P[1-6]`, decodePNMConfig, decodePNM},
+	{"PNG", `^\x89PNG`, png.DecodeConfig, cancellable(png.Decode)},
+	{"JPEG", `^\xff\xd8`, jpeg.DecodeConfig, decodeJPEG},
+	{"GIF", `^GIF8`, gif.DecodeConfig, cancellable(gif.Decode)},
+	{"BMP", `^BM`, bmp.DecodeConfig, cancellable(bmp.Decode)},
+	{"TIFF", `^(II\*\x00|MM\x00\*)`, tiff.DecodeConfig, cancellable(tiff.Decode)},
+	{"WebP", `(?s)^RIFF....WEBP`, webp.DecodeConfig, cancellable(webp.Decode)},
+	{"PNM", `^P[1-6]`, decodePNMConfig, cancellable(decodePNM)},
 	{"JPEG 2000", `^(\x00\x00\x00\x0cjP|\xff\x4f\xff\x51)`, nil, nil},
 }
 
@@ -81,6 +81,14 @@ func (c *call) imageFormat(file []byte) imageFormat {
 		c.unsupported("on a " + imageFormats[i].name + " file")
 	}
 	return imageFormats[i]
+}
+
+type imageDecoder func(c *call, file []byte) (image.Image, error)
+
+func cancellable(decode func(io.Reader) (image.Image, error)) imageDecoder {
+	return func(c *call, file []byte) (image.Image, error) {
+		return decode(pollingReader{c, bytes.NewReader(file)})
+	}
 }
 
 // A pollingReader ends the kernel if the run is cancelled.
@@ -103,9 +111,9 @@ func decodeImage(c *call) {
 	}
 	config, err := format.config(bytes.NewReader(file))
 	c.require(err == nil, "%s cannot be decoded as %s: %w", c.operand(0), format.name, err)
-	const decoderBytesPerPixel = 20 // a progressive JPEG keeps four bytes for each of four channels
+	const decoderBytesPerPixel = 16 // an interlaced PNG of 16 bits is held twice
 	c.reserve(int64(min(array.Shape{config.Height, config.Width, decoderBytesPerPixel + channels}.Len(), 1<<60)))
-	decoded, err := format.decode(pollingReader{c, bytes.NewReader(file)})
+	decoded, err := format.decode(c, file)
 	c.require(err == nil, "%s cannot be decoded as %s: %w", c.operand(0), format.name, err)
 	if decoded.Bounds() != image.Rect(0, 0, config.Width, config.Height) {
 		c.unsupported("on a " + format.name + " file whose first frame does not fill the image")
