@@ -103,8 +103,13 @@ func Unmarshal(ctx context.Context, file []byte, declared model.Type) (name stri
 		v, err = unmarshalMap(ctx, fields, declared.Elem, inner.Elem)
 		return name, v, err
 	}
-	s := array.Sequence{Elem: inner.Elem}
-	for _, content := range fields[kindField+kindNumbers[inner.Kind]] {
+	s, itemField := array.Sequence{Elem: inner.Elem}, kindField+kindNumbers[inner.Kind]
+	for field := range fields {
+		if field > kindField && field != itemField { // such as a TensorProto's data, which would pass for no items
+			return "", nil, fmt.Errorf("it does not hold %s; write one with onnx.numpy_helper.from_list or from_optional", declared)
+		}
+	}
+	for _, content := range fields[itemField] {
 		_, item, err := Unmarshal(ctx, content, inner)
 		if err != nil {
 			return "", nil, err

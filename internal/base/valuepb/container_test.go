@@ -1,0 +1,18 @@
+package valuepb_test
+
+import (
+	"testing"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/valuepb"
+	. "onnxtui/internal/dev/fixture"
+	"onnxtui/model"
+)
+
+func TestATensorIsNotReadAsAnEmptyContainer(t *testing.T) {
+	file := Must(valuepb.Marshal("x", array.Of([]float32{1, 2}, 2)))
+	for _, kind := range []model.Kind{model.SequenceKind, model.OptionalKind} {
+		_, _, err := valuepb.Unmarshal(t.Context(), file, model.Type{Kind: kind, Inner: new(model.TensorOf(model.Float32))})
+		Refused(t, err, "does not hold")
+	}
+}
