@@ -49,7 +49,10 @@ func planGraph(g *model.Graph) *graphPlan {
 		p.slots = max(p.slots, v.Index()+1)
 	}
 	for n := range g.Ordered() {
-		version, _ := opsets.Version(n.Domain())
+		version, imported := opsets.Version(n.Domain())
+		if !imported && n.Domain() == "com.microsoft" { // it has one version, which onnxruntime imports by itself
+			version = 1
+		}
 		p.steps = append(p.steps, newStep(op.Node{Node: n, Schema: opset.Lookup(n.Domain(), n.OpType(), version)}))
 	}
 	isLive := make([]bool, p.slots)

@@ -16,7 +16,7 @@ func checkOperator(n op.Node) error {
 	version, imported := n.Graph().Opsets().Version(n.Domain())
 	versions := opset.Versions(n.Domain(), n.OpType())
 	switch {
-	case !imported:
+	case !imported && n.Schema == nil:
 		return fmt.Errorf("its domain %s is not imported; add it with `opset set`", n.Domain())
 	case n.Schema == nil && len(versions) > 0:
 		return fmt.Errorf("%s exists from opset %d, and the model imports %d", n.OpType(), versions[0].Since(), version)
