@@ -42,7 +42,7 @@ func runtimeRules() family {
 		"GatherND":    gatherND,
 		"GridSample":  gridSample,
 		"Range":       arange,
-		"Tokenizer":   func(c *call) { c.set(0, append(c.shape(0), dim.Expr{})...) },
+		"Tokenizer":   tokenizer,
 		"MurmurHash3": murmurHash,
 	}
 }
@@ -54,6 +54,16 @@ func fusedOperand(c *call, slot int) shape {
 func fusedAxes(c *call, slot int) []int {
 	letter := []string{"A", "B"}[slot]
 	return op.FusedMatMulAxes(c.rank(slot), c.flag("transBatch"+letter), c.flag("trans"+letter))
+}
+
+// tokenizer gives an empty input no new axis, as onnxruntime does.
+func tokenizer(c *call) {
+	in := c.shape(0)
+	if slices.ContainsFunc(in, func(size dim.Expr) bool { return size.Is(0) }) {
+		c.set(0, append(in[:len(in)-1], dim.Const(0))...)
+	} else {
+		c.set(0, append(in, dim.Expr{})...)
+	}
 }
 
 func murmurHash(c *call) {
