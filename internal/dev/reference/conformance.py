@@ -1,7 +1,11 @@
 """Run the onnx package's backend tests through the binary, with that suite's own tolerances."""
 
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -9,6 +13,8 @@ from engine import RefusedError, Value, difference, read_value, run_binary
 from runtime import Job, serve
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
+
+Verdict: TypeAlias = dict[str, str]
 
 # Their expected outputs hold numbers from numpy's own generator.
 RANDOM = re.compile(r"test_bernoulli|test_training_dropout(?!_zero_ratio)")
@@ -40,21 +46,26 @@ def judge_light(binary: str, path: Path) -> str:
     return judge(binary, path, ramps, [path.with_name(f"{path.stem}_output_0.pb")])
 
 
-def answer(job: Job) -> list[dict[str, str]]:
-    results = []
-    for case in [*sorted(path.parent for path in DATA.glob("*/*/model.onnx")), *sorted(DATA.glob("light/*.onnx"))]:
-        name = f"{case.parent.name}/{case.stem}"
-        if RANDOM.search(name) or not re.search(job["Pattern"], name):
-            continue
-        try:
-            detail = judge_folder(job["Binary"], case) if case.is_dir() else judge_light(job["Binary"], case)
-            outcome = "wrong" if detail else "passed"
-        except RefusedError as error:
-            outcome, detail = "refused", str(error)
-        except RuntimeError as error:
-            outcome, detail = "wrong", str(error)
-        results.append({"Name": name, "Outcome": outcome, "Detail": detail})
-    return results
+def name_of(case: Path) -> str:
+    return f"{case.parent.name}/{case.stem}"
+
+
+def verdict_on(binary: str, case: Path) -> Verdict:
+    try:
+        detail = judge_folder(binary, case) if case.is_dir() else judge_light(binary, case)
+        outcome = "differs" if detail else "passed"
+    except RefusedError as error:
+        outcome, detail = "refused", str(error)
+    except RuntimeError as error:
+        outcome, detail = "crashed", str(error)
+    return {"Name": name_of(case), "Outcome": outcome, "Detail": detail}
+
+
+def answer(job: Job) -> list[Verdict]:
+    cases = [*sorted(DATA.glob("light/*.onnx")), *sorted(path.parent for path in DATA.glob("*/*/model.onnx"))]
+    chosen = [case for case in cases if re.search(job["Pattern"], name_of(case)) and not RANDOM.search(case.name)]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(partial(verdict_on, job["Binary"]), chosen))
 
 
 if __name__ == "__main__":

@@ -21,14 +21,20 @@ class RefusedError(Exception):
     """An engine did not run a model, and said why."""
 
 
+def read_map(proto: onnx.MapProto) -> dict[Any, Any]:
+    return {key.decode() if isinstance(key, bytes) else key: item for key, item in numpy_helper.to_dict(proto).items()}
+
+
 def read_value(path: Path, declared: onnx.TypeProto) -> Value:
     content = path.read_bytes()
+    if declared.sequence_type.elem_type.HasField("map_type"):
+        return [read_map(item) for item in onnx.SequenceProto.FromString(content).map_values]
     if declared.HasField("sequence_type"):
         return numpy_helper.to_list(onnx.SequenceProto.FromString(content))
     if declared.HasField("optional_type"):
         return numpy_helper.to_optional(onnx.OptionalProto.FromString(content))
     if declared.HasField("map_type"):
-        return numpy_helper.to_dict(onnx.MapProto.FromString(content))
+        return read_map(onnx.MapProto.FromString(content))
     return numpy_helper.to_array(onnx.TensorProto.FromString(content))
 
 
@@ -68,9 +74,13 @@ def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value]) -> list[
         return [read_value(saved / f"output_{i}.pb", output.type) for i, output in enumerate(outputs)]
 
 
-def run_unoptimized(model: bytes | str, feeds: dict[str, Value]) -> list[Value] | str:
+def run_session(model: bytes | str, feeds: dict[str, Value], exact_integers: bool) -> list[Value] | str:
+    onnxruntime.set_default_logger_severity(4)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if exact_integers:  # the setting is a rewrite of the graph, which only this level applies
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.add_session_config_entry("session.x64quantprecision", "1")
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     try:
         return list(onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"]).run(None, feeds))
@@ -83,10 +93,13 @@ def worker() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1)
 
 
-def run_reference(model: bytes | str, feeds: dict[str, Value]) -> list[Value]:
-    """Return onnxruntime's outputs. It runs in another process, since odd sizes can crash it."""
+def run_reference(model: bytes | str, feeds: dict[str, Value], exact_integers: bool = False) -> list[Value]:
+    """Return onnxruntime's outputs. It runs in another process, since odd sizes can crash it.
+
+    Without exact_integers it does not optimize, and on x86 without VNNI its sums of uint8 times int8 saturate.
+    """
     try:
-        outputs = worker().submit(run_unoptimized, model, feeds).result()
+        outputs = worker().submit(run_session, model, feeds, exact_integers).result()
     except BrokenProcessPool:
         worker.cache_clear()
         outputs = "onnxruntime crashed"
@@ -107,6 +120,8 @@ def difference(got: Value, want: Value, rtol: float = 0, atol: float = 0, of_lar
         if len(got) != len(want):
             return f"{len(got)} items, want {len(want)}"
         return next(filter(None, (difference(g, w, rtol, atol, of_largest) for g, w in zip(got, want, strict=True))), "")
+    if want.dtype == np.uint8 and "float8" in got.dtype.name:  # onnxruntime returns their bits
+        want = want.view(got.dtype)
     if got.shape != want.shape or got.dtype != want.dtype:
         return f"{got.dtype}{list(got.shape)}, want {want.dtype}{list(want.shape)}"
     if "float" in want.dtype.name:
