@@ -31,6 +31,27 @@ func (e statusError) Error() string { return fmt.Sprint(e.cause) }
 
 func refused(err error) error { return statusError{exitRefused, err} }
 
+var errInterrupted = refused(errors.New("interrupted; nothing was saved"))
+
+// interruptible returns as soon as the context ends, and leaves the work to end with the program. The work must write no file.
+func interruptible[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	var result T
+	failed := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		failed <- err
+	}()
+	select {
+	case err := <-failed:
+		if ctx.Err() == nil {
+			return result, err
+		}
+	case <-ctx.Done():
+	}
+	return none, errInterrupted
+}
+
 // Run runs the program and returns its exit status.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

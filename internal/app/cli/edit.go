@@ -76,36 +76,52 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 	if e.inPlace {
 		e.output = path
 	}
-	orders, err := e.orders(cmd)
+	orders, err := interruptible(cmd.Context(), func() ([]order, error) { return e.orders(cmd) })
 	if err != nil {
 		return err
 	}
-	m, err := load(cmd, path)
-	if err != nil {
+	bar := newProgressBar(cmd)
+	edited, err := interruptible(cmd.Context(), func() (editedModel, error) { return e.apply(cmd, path, orders, bar) })
+	if bar.clear(); err != nil {
 		return err
 	}
-	original := m
+	return e.save(cmd, edited.Model, e.output, edited.done...)
+}
+
+// An editedModel is a model with the lines that say what was done to it.
+type editedModel struct {
+	*model.Model
+	done []string
+}
+
+// apply writes nothing.
+func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *progressBar) (edited editedModel, err error) {
+	bar.set("Reading", 0, 0)
+	original, err := load(cmd, path)
+	if err != nil {
+		return edited, err
+	}
+	edited.Model = original
 	var results []command.Result
-	for _, o := range orders {
-		result, err := o.Run(m)
+	for i, o := range orders {
+		bar.set("Editing", int64(i), int64(len(orders)))
+		result, err := o.RunContext(cmd.Context(), edited.Model)
 		if err != nil {
-			return refused(fmt.Errorf("%s: %w (nothing was saved)", o.origin, err))
+			return edited, refused(fmt.Errorf("%s: %w (nothing was saved)", o.origin, err))
 		}
-		m, results = result.Model, append(results, result)
+		edited.Model, results = result.Model, append(results, result)
 	}
-	var done []string
+	bar.set("Checking", 0, 0)
 	for _, result := range results {
-		done = append(done, result.Summary)
-		for _, note := range result.NotesFor(m) {
-			done = append(done, "  "+note)
+		edited.done = append(edited.done, result.Summary)
+		for _, note := range result.NotesFor(edited.Model) {
+			edited.done = append(edited.done, "  "+note)
 		}
 	}
-	if !e.force {
-		if err := refuseNewErrors(original, m); err != nil {
-			return err
-		}
+	if e.force {
+		return edited, nil
 	}
-	return e.save(cmd, m, e.output, done...)
+	return edited, refuseNewErrors(original, edited.Model)
 }
 
 // orders parses every command before any runs.

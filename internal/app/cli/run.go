@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -110,17 +111,12 @@ func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
 		return err
 	}
 	r := finishedRun{runFlags: f}
-	if r.model, err = load(cmd, path); err != nil {
-		return err
-	}
-	debug.SetGCPercent(100) // unlike the model, a run's values are soon garbage
-	if f.inputs.Dims, err = command.ParseDims(r.model, f.dims); err != nil {
-		return fmt.Errorf("--dim: %w", err)
-	}
 	bar := newProgressBar(cmd)
 	err = r.compute(cmd, path, bar)
 	bar.clear()
 	switch {
+	case errors.Is(err, context.Canceled):
+		return errInterrupted
 	case errors.Is(err, eval.ErrMemory):
 		return refused(fmt.Errorf("%w; %s", err, memoryAdvice))
 	case err != nil:
@@ -135,9 +131,17 @@ func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
 
 func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar) (err error) {
 	ctx := cmd.Context()
+	bar.set("Reading", 0, 0)
+	if r.model, err = load(cmd, path); err != nil {
+		return err
+	}
+	debug.SetGCPercent(100) // unlike the model, a run's values are soon garbage
+	if r.inputs.Dims, err = command.ParseDims(r.model, r.dims); err != nil {
+		return fmt.Errorf("--dim: %w", err)
+	}
 	bar.set("Preparing the inputs", 0, 0)
 	r.inputs.Seed, r.inputs.Memory = r.Seed, r.Memory
-	if r.set, err = r.inputs.Build(ctx, r.model); err != nil {
+	if r.set, err = interruptible(ctx, func() (feed.Set, error) { return r.inputs.Build(ctx, r.model) }); err != nil {
 		return err
 	}
 	r.notes, r.Progress = r.set.Notes, bar.set

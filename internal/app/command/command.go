@@ -3,6 +3,8 @@
 package command
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,6 +86,9 @@ type Line struct {
 
 	// Content is that of the file which the command reads, once it has.
 	Content []byte
+
+	// ctx is set while the command runs.
+	ctx context.Context
 }
 
 // An Option is a key, in lower case, and its value.
@@ -116,13 +121,20 @@ func (l Line) option(key string) (string, bool) {
 }
 
 // Run applies one of the [Edits] to m.
-func (l Line) Run(m *model.Model) (Result, error) {
-	if err := l.CheckOptions(); err != nil {
+func (l Line) Run(m *model.Model) (Result, error) { return l.RunContext(context.Background(), m) }
+
+// RunContext is like [Line.Run], and returns the context's error if that ends.
+func (l Line) RunContext(ctx context.Context, m *model.Model) (Result, error) {
+	if err := cmp.Or(ctx.Err(), l.CheckOptions()); err != nil {
 		return Result{}, err
 	}
+	l.ctx = ctx
 	result, err := l.Command.run(m, l)
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Result{}, err
+	}
+	for i := range result.Expanded {
+		result.Expanded[i].ctx = nil
 	}
 	if result.Model == m {
 		result.Summary = "Nothing to change"

@@ -55,7 +55,7 @@ func fix(m *model.Model, l Line) (Result, error) {
 	total := Result{Model: m}
 	// One fix can uncover the next, so it checks again until none is left that it has not tried.
 	for tried := map[attempt]bool{}; ; {
-		problems, err := checker.Options{Runtime: runtime}.Check(context.Background(), total.Model)
+		problems, err := checker.Options{Runtime: runtime}.Check(l.ctx, total.Model)
 		if err != nil {
 			return Result{}, err
 		}
@@ -66,7 +66,7 @@ func fix(m *model.Model, l Line) (Result, error) {
 				offered = append(offered, "`fix "+p.Rule+"`")
 			}
 		}
-		total.applyFixes(slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }), tried)
+		total.applyFixes(l.ctx, slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }), tried)
 		if total.Model == before {
 			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Expanded)); errors > 0 {
 				total.Notes = append(total.Notes, "The model still has "+display.Plural(errors, "error")+".")
@@ -84,7 +84,7 @@ type attempt struct{ command, problem string }
 
 // applyFixes makes the fixes of one check. Those that name a node by its position go first, from the last
 // node to the first, so that adding a node does not move the ones that are still to be fixed.
-func (r *Result) applyFixes(problems []checker.Problem, tried map[attempt]bool) {
+func (r *Result) applyFixes(ctx context.Context, problems []checker.Problem, tried map[attempt]bool) {
 	position := func(p checker.Problem) int {
 		if p.HasNode() && p.Fix.Command[0] == "node" {
 			return p.Node.Index()
@@ -100,7 +100,7 @@ func (r *Result) applyFixes(problems []checker.Problem, tried map[attempt]bool) 
 			continue
 		}
 		made[this.command], tried[this] = true, true
-		result, err := l.Run(r.Model)
+		result, err := l.RunContext(ctx, r.Model)
 		if note := fmt.Sprintf("`%s` was refused: %v", l, err); err != nil && !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
 		} else if err == nil && result.Model != r.Model {

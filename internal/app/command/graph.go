@@ -2,7 +2,6 @@ package command
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,8 +45,8 @@ func graphCommands() Table {
 	}
 }
 
-func annotate(m *model.Model, _ Line) (Result, error) {
-	types, err := infer.Options{Strict: true}.Run(context.Background(), m)
+func annotate(m *model.Model, l Line) (Result, error) {
+	types, err := infer.Options{Strict: true}.Run(l.ctx, m)
 	if err != nil {
 		return Result{}, err
 	}

@@ -34,7 +34,7 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 	}
 	s := newState(m.Graph(), setup)
 	for _, member := range members {
-		if err := s.add(context.Background(), member); err != nil {
+		if err := s.add(l.ctx, member); err != nil {
 			return Result{}, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -48,7 +48,7 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 	if absent := slices.DeleteFunc(setup.State(), func(name string) bool { return s.loaded[name] }); len(absent) > 0 {
 		result.Notes = append(result.Notes, "Unchanged, since the file lacks them: "+display.List(absent, 4)+".")
 	}
-	if spoilt := s.spoilt(); len(spoilt) > 0 {
+	if spoilt := s.nonFinite(l.ctx); len(spoilt) > 0 {
 		result.Notes = append(result.Notes, "Training seems to have diverged. These hold NaN, infinity or more than their type can: "+display.List(spoilt, 4)+".")
 	}
 	result.Model, err = edit.SetWeights(m, s.values...)
@@ -86,11 +86,11 @@ func newState(g *model.Graph, setup train.Setup) *state {
 	return s
 }
 
-// spoilt returns the names of the arrays that are not finite, or will not be as float16 again.
-func (s *state) spoilt() (names []string) {
+// nonFinite returns the names of the arrays that are not finite, or will not be as float16 again.
+func (s *state) nonFinite(ctx context.Context) (names []string) {
 	for _, w := range s.values {
 		t, _ := w.Value.Initializer()
-		found := stats.Of(context.Background(), model.NewRawTensor(t.Elem(), w.Data, w.Dims...), nil)
+		found := stats.Of(ctx, model.NewRawTensor(t.Elem(), w.Data, w.Dims...), nil)
 		if found.NaN+found.Inf > 0 || found.Overflow > 0 && s.narrowed[t.Name()] {
 			names = append(names, t.Name())
 		}

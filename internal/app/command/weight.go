@@ -102,7 +102,7 @@ func loadWeight(v model.Value, l Line) (result Result, err error) {
 	if file.Elem != t.Elem() {
 		result.Notes = []string{fmt.Sprintf("Its %s values were converted to %s.", file.Elem, t.Elem())}
 	}
-	weight, err := readWeight(context.Background(), file, v, t.Elem())
+	weight, err := readWeight(l.ctx, file, v, t.Elem())
 	if err == nil {
 		result.Model, err = edit.SetWeights(v.Graph().Model(), weight)
 	}
