@@ -18,6 +18,7 @@ type progressBar struct {
 	stage       string
 	done, total int64
 
+	isShown bool
 	stop    chan struct{}
 	drawing sync.WaitGroup
 }
@@ -26,6 +27,7 @@ type progressBar struct {
 func newProgressBar(cmd *cobra.Command) *progressBar {
 	b := &progressBar{stop: make(chan struct{})}
 	if out, isFile := cmd.ErrOrStderr().(*os.File); isFile && term.IsTerminal(out.Fd()) && os.Getenv("TERM") != "dumb" {
+		b.isShown = true
 		b.drawing.Go(func() { b.draw(cmd, out) })
 	}
 	return b

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/dustin/go-humanize"
@@ -14,6 +15,7 @@ import (
 	"onnxtui/internal/app/command"
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/memory"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -135,7 +137,7 @@ func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar)
 	if r.model, err = load(cmd, path); err != nil {
 		return err
 	}
-	debug.SetGCPercent(100) // unlike the model, a run's values are soon garbage
+	tuneCollector(memory.Limit(r.Memory))
 	if r.inputs.Dims, err = command.ParseDims(r.model, r.dims); err != nil {
 		return fmt.Errorf("--dim: %w", err)
 	}
@@ -144,7 +146,9 @@ func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar)
 	if r.set, err = interruptible(ctx, func() (feed.Set, error) { return r.inputs.Build(ctx, r.model) }); err != nil {
 		return err
 	}
-	r.notes, r.Progress = r.set.Notes, bar.set
+	if r.notes = r.set.Notes; bar.isShown {
+		r.Progress = bar.set
+	}
 	var saver *runner.Saver
 	if r.save != "" {
 		if saver, err = runner.NewSaver(r.save, append(r.set.Files, path)); err != nil {
@@ -166,6 +170,16 @@ func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar)
 	}
 	r.notes = append(r.notes, saver.Notes...)
 	return nil
+}
+
+// tuneCollector suits a run, whose values are soon garbage, unlike the model. Garbage must not take the process far past the limit.
+func tuneCollector(limit int64) {
+	const slack = 64 << 20
+	var used runtime.MemStats
+	runtime.ReadMemStats(&used)
+	limit = min(limit, math.MaxInt64/2)
+	debug.SetGCPercent(100)
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(used.Sys)+limit+limit/8+slack))
 }
 
 const memoryAdvice = "raise --memory, or make the inputs smaller"

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/app/feed"
@@ -39,25 +42,44 @@ func printRun(cmd *cobra.Command, path string, run finishedRun) error {
 	printProfile(r, run.Report.Profile)
 	notes := run.notes
 	if run.NonFinite != nil {
-		r.section("Cause", each(strings.SplitAfter(run.NonFinite.Message+".", ".\n"), func(line string) []string { return []string{line} }))
+		r.section("Cause", each(wrapped(cmd, r.escape(run.NonFinite.Message+"."), 2), func(line string) []string { return []string{line} }))
 	}
-	isOwnLimit := run.Failure != nil && (errors.Is(run.Failure, eval.ErrUnsupported) || errors.Is(run.Failure, eval.ErrMemory))
-	if (run.Failure != nil && !isOwnLimit || run.NonFinite != nil) && len(run.set.MadeUp()) > 0 {
-		notes = append(notes, "Inputs that are made up may be the reason. Give real ones with --inputs or --input.")
-	}
-	if run.save != "" {
-		notes = append(notes, "Saved "+run.save)
+	if run.mayBlameInputs() {
+		notes = append(notes, "The made-up inputs may be the reason. Give real ones with --inputs or --input.")
 	}
 	if len(notes) > 0 {
 		r.line("")
 	}
 	for _, note := range notes {
-		r.line("%s", note)
+		for _, line := range wrapped(cmd, r.escape(note), 0) {
+			r.line("%s", line)
+		}
 	}
 	if run.Failure != nil {
 		r.line("")
 	}
 	return r.Flush()
+}
+
+// wrapped breaks a paragraph between words to fit a terminal. In a pipe it stays one line.
+func wrapped(cmd *cobra.Command, text string, indent int) []string {
+	if out, isFile := cmd.OutOrStdout().(*os.File); isFile {
+		if width, _, _ := term.GetSize(out.Fd()); width > 2*indent {
+			text = ansi.Wordwrap(text, width-indent, "")
+		}
+	}
+	return strings.Split(text, "\n")
+}
+
+func (r finishedRun) mayBlameInputs() bool {
+	switch {
+	case r.Failure != nil:
+		return !errors.Is(r.Failure, eval.ErrUnsupported) && !errors.Is(r.Failure, eval.ErrMemory) && r.set.MadeUpFor(r.Failure.Node)
+	case r.NonFinite != nil:
+		producer, _, computed := r.NonFinite.Value.Producer()
+		return computed && r.set.MadeUpFor(producer)
+	}
+	return false
 }
 
 func (r finishedRun) headline() string {

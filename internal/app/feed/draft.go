@@ -23,7 +23,7 @@ type draft struct {
 	shape array.Shape
 	roles []role
 	uses  []use
-	types *infer.Result
+	types func() *infer.Result
 	seed  uint64
 
 	// size returns the size of the dims that have a role.
@@ -124,7 +124,7 @@ func store(a *array.Array, numbers []float64, texts []string) {
 // operand returns the sizes of a node's input, or nil unless all are known.
 func (d draft) operand(n model.Node, slot int) []int64 {
 	if v, given := n.Input(slot); given {
-		return fixedDims(d.types.Type(v))
+		return fixedDims(d.types().Type(v))
 	}
 	return nil
 }

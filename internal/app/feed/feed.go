@@ -62,14 +62,10 @@ func (s Set) Values() map[string]eval.Value {
 	return values
 }
 
-// MadeUp returns the names of the inputs that nobody gave.
-func (s Set) MadeUp() (names []string) {
-	for _, in := range s.Inputs {
-		if in.MadeUp {
-			names = append(names, in.Name)
-		}
-	}
-	return names
+// MadeUpFor reports whether a node may depend on an input that nobody gave.
+func (s Set) MadeUpFor(n model.Node) bool {
+	reaches := reachingNode(n)
+	return slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.MadeUp && reaches(in.Name) })
 }
 
 // A request is one input of the model, with what is known of its value so far.

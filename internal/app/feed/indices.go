@@ -51,7 +51,7 @@ func (d draft) indexed(u use) (size int64, indexes bool) {
 	if !indexes || !given {
 		return 0, false
 	}
-	t, along := d.types.Type(table), int64(how.axis)
+	t, along := d.types().Type(table), int64(how.axis)
 	switch how.axis {
 	case axisAttribute:
 		along = op.Of(u.Node).Int("axis")

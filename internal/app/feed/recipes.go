@@ -73,7 +73,7 @@ func (d draft) isMask() bool {
 	return slices.ContainsFunc(d.uses, func(u use) bool {
 		to, _ := u.Attribute("to")
 		other, _ := u.Input(0)
-		isSubtracted := u.OpType() == "Sub" && u.slot == 1 && slices.Equal(d.types.Elements(other), []string{"1"})
+		isSubtracted := u.OpType() == "Sub" && u.slot == 1 && slices.Equal(d.types().Elements(other), []string{"1"})
 		return strings.Contains(u.formal(), "mask") || isSubtracted || d.elem.IsInteger() && model.Elem(to.Int()) == model.Bool
 	})
 }

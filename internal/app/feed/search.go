@@ -66,6 +66,14 @@ func (b *builder) complete() ([]Input, error) {
 	return b.makeInputs(best)
 }
 
+// hasChoices is false if every size is fixed or given, and no elements matter. A large model then needs no inference.
+func (s *search) hasChoices(t *trial) bool {
+	return slices.ContainsFunc(s.requests, func(r *request) bool {
+		isOpen := func(a axis) bool { _, isSettled := s.sizes.settled(a); return !isSettled }
+		return r.given == nil && (r.hasRecipes(t.shapes[r]) || !innermost(r.Type).Ranked || slices.ContainsFunc(s.sizes.axes[r], isOpen))
+	})
+}
+
 // improve returns a trial that runs, or else the one that gets furthest past t's stop, or nil.
 func (s *search) improve(t *trial) (best *trial, err error) {
 	const leastTrials = 12 // however large the model is
@@ -138,8 +146,8 @@ func (s *search) changesOf(r *request, t *trial) (changes []change) {
 			changes = append(changes, change{knob{rankOf: r}, rank})
 		}
 	}
-	if d := s.draft(r, t); r.fill == nil && (!d.elem.IsFloat() || len(d.shape) < 2) {
-		for i := range d.recipes() {
+	if r.hasRecipes(t.shapes[r]) {
+		for i := range s.draft(r, t).recipes() {
 			if i != t.guess[knob{recipeOf: r}] {
 				changes = append(changes, change{knob{recipeOf: r}, i})
 			}
@@ -175,7 +183,13 @@ func (s *search) dimKnobs(requests []*request, t *trial) (knobs []knob) {
 
 // reaching returns the inputs without a given value on which the failing node depends.
 func (s *search) reaching(t *trial) []*request {
-	node, inMain := t.stop.node.Within(t.types.Model().Graph())
+	reaches := reachingNode(t.stop.node)
+	return slices.DeleteFunc(slices.Clone(s.requests), func(r *request) bool { return r.given != nil || !reaches(r.Name) })
+}
+
+// reachingNode tells which inputs a node may depend on. In a function, that is all of them.
+func reachingNode(n model.Node) func(input string) bool {
+	node, inMain := n.Within(n.Graph().Model().Graph())
 	names, seen := map[string]bool{}, map[model.Node]bool{}
 	for queue := []model.Node{node}; inMain && len(queue) > 0; queue = queue[1:] {
 		read := queue[0].Captures()
@@ -192,7 +206,7 @@ func (s *search) reaching(t *trial) []*request {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(s.requests), func(r *request) bool { return r.given != nil || inMain && !names[r.Name] })
+	return func(input string) bool { return !inMain || names[input] }
 }
 
 // suggestedSizes returns the sizes in the failing node's operands, those of the inputs, and what a stride or a cache makes of them.
@@ -201,7 +215,7 @@ func (s *search) suggestedSizes(t *trial) (sizes []int) {
 	var found []int64
 	for slot := range n.NumInputs() {
 		if v, given := n.Input(slot); given {
-			found = append(found, knownSizes(t.types.Type(v))...)
+			found = append(found, knownSizes(t.types().Type(v))...)
 			found = append(found, smallConstant(n, slot)...)
 		}
 	}

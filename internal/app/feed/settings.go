@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -57,7 +58,8 @@ func (d draft) settingOf(u use, formal string) [][]int64 {
 	case slices.Contains([]string{"shape", "sizes", "size", "output_shape", "image_shape"}, formal):
 		return [][]int64{last(count, declared), last(count, data), {1}, {4}}
 	case formal == "block_shape" && len(data) > 1 && len(declared) > 1:
-		return [][]int64{append(slices.Repeat([]int64{1}, count-1), data[1]/max(declared[1], 1))}
+		area := data[1] / max(declared[1], 1)
+		return [][]int64{{int64(math.Round(math.Pow(float64(area), 1/float64(count))))}, append(slices.Repeat([]int64{1}, count-1), area)}
 	case formal == "axes":
 		return [][]int64{axesFor(name, count, data), axesFor("", count, nil)}
 	case formal == "axis":

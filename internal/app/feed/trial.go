@@ -2,9 +2,11 @@ package feed
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/raw"
@@ -17,8 +19,11 @@ import (
 type trial struct {
 	guess  guess
 	shapes map[*request]array.Shape
-	types  *infer.Result // of the model with those shapes
-	inputs []Input       // once they are made
+	model  *model.Model // with those shapes
+	inputs []Input      // once they are made
+
+	// types infers the model's types when they are first needed.
+	types func() *infer.Result
 
 	// stop is where the model fails. It is nil if nothing is known to.
 	stop *stop
@@ -40,28 +45,57 @@ const (
 	workPerNode = 20e3 // what inferring or running a small node costs
 )
 
-// try infers the shapes for a guess, and if they fit, runs the start of the model.
-func (s *search) try(g guess) (*trial, error) {
-	shapes, err := s.sizes.shapes(s.ctx, s.requests, g)
+func (b *builder) newTrial(g guess) (*trial, error) {
+	shapes, err := b.sizes.shapes(b.ctx, b.requests, g)
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{guess: g, shapes: shapes}
-	if t.types, err = (infer.Options{Fresh: true}).Run(s.ctx, s.withShapes(shapes)); err != nil {
-		return nil, err
+	t := &trial{guess: g, shapes: shapes, model: b.withShapes(shapes)}
+	t.types = sync.OnceValue(func() *infer.Result {
+		types, _ := infer.Options{Fresh: true}.Run(context.WithoutCancel(b.ctx), t.model) // only a context can fail it
+		return types
+	})
+	return t, nil
+}
+
+// hasRecipes reports whether other elements in an input could get the model further.
+func (r *request) hasRecipes(shape array.Shape) bool {
+	return r.given == nil && r.fill == nil && (!cmp.Or(innermost(r.Type).Elem, model.Float32).IsFloat() || len(shape) < 2)
+}
+
+// isDecided reports whether inference alone shows that a guess is as good as any: it finds every size, and no elements matter.
+func (s *search) isDecided(t *trial) bool {
+	for n := range t.model.Graph().Nodes() {
+		if n.Domain() != model.DefaultDomain || len(n.Subgraphs()) > 0 { // a tree, for one, gives a shape whatever features it lacks
+			return false
+		}
+	}
+	for v := range t.model.Graph().Values() {
+		if found := t.types().Type(v); !found.Ranked || slices.ContainsFunc(found.Shape, func(d model.Dim) bool { return isFree(d) || d == model.Fixed(0) }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(s.requests, func(r *request) bool { return r.hasRecipes(t.shapes[r]) })
+}
+
+// try infers the shapes for a guess, and if they fit and leave doubt, runs the start of the model.
+func (s *search) try(g guess) (*trial, error) {
+	t, err := s.newTrial(g)
+	if err != nil || len(g) == 0 && !s.hasChoices(t) {
+		return t, err
 	}
 	s.work += workPerNode * float64(s.nodes)
-	for _, c := range t.types.Conflicts() {
+	for _, c := range t.types().Conflicts() {
 		if c.Cause == infer.ShapeMismatch && !c.Conditional {
 			t.stop = &stop{c.Node, c.Message, append([]int{0}, positionOf(c.Node)...)}
 			return t, nil
 		}
 	}
 	var elements float64
-	for _, shape := range shapes {
+	for _, shape := range t.shapes {
 		elements += float64(shape.Len())
 	}
-	if elements > trialMemory/16 {
+	if elements > trialMemory/16 || s.isDecided(t) {
 		return t, nil
 	}
 	s.work += 20 * elements
@@ -102,9 +136,9 @@ var errEnough = errors.New("the trial has done its share of work")
 
 // rehearse runs as much of the model as is cheap. Counting work and not time keeps the outcome the same on any machine.
 func (s *search) rehearse(t *trial) *stop {
-	m, affordable, planned := t.types.Model(), 0, 0.0
+	m, affordable, planned := t.model, 0, 0.0
 	for n := range m.Graph().Ordered() {
-		if planned += t.types.Cost(n).MACs; planned > trialWork {
+		if planned += t.types().Cost(n).MACs; planned > trialWork {
 			break
 		}
 		affordable++
@@ -114,7 +148,7 @@ func (s *search) rehearse(t *trial) *stop {
 	}
 	work, done, inner := 0.0, 0, 0
 	observe := func(step eval.Step) error {
-		work += workPerNode + t.types.Cost(step.Node).MACs
+		work += workPerNode + t.types().Cost(step.Node).MACs
 		for _, v := range step.Outputs {
 			array.Each(raw.Of(v), func(a *array.Array) { work += 4 * float64(a.Len()) })
 		}
@@ -143,7 +177,7 @@ func (b *builder) makeInputs(t *trial) (inputs []Input, err error) {
 		if r.given == nil {
 			d := b.draft(r, t)
 			bytes += min(array.BytesFor(d.elem, d.shape), b.Memory+1<<50)
-			if err = b.afford(fmt.Sprint(d.elem, d.shape), bytes); err == nil {
+			if err = b.afford(d.elem.String()+d.shape.String(), bytes); err == nil {
 				in, err = makeInput(r, d, t.guess)
 			}
 		}
@@ -156,7 +190,7 @@ func (b *builder) makeInputs(t *trial) (inputs []Input, err error) {
 }
 
 func (b *builder) draft(r *request, t *trial) draft {
-	v, _ := t.types.Model().Graph().Value(r.Name)
+	v, _ := t.model.Graph().Value(r.Name)
 	d := draft{
 		ctx: b.ctx, name: r.Name, elem: cmp.Or(innermost(r.Type).Elem, model.Float32), shape: t.shapes[r],
 		uses: usesOf(v), types: t.types, seed: b.Seed,

@@ -20,7 +20,7 @@ type Cause struct {
 	// Value is the node's result, or the weight or the input.
 	Value model.Value
 
-	// Message is a sentence without its full stop.
+	// Message lacks its last full stop.
 	Message string
 
 	// isStored marks numbers that no node computed. An infinity of that kind is often meant, as in an attention mask.
@@ -190,9 +190,12 @@ func (t *tracer) originOf(b birth) *Cause {
 	cause := *infinity
 	if infinity.isStored && given(plusInf) == nil {
 		// The node fails to make a mask's -inf finite, as Softmax does on a row that is all masked.
-		cause = b.cause(fmt.Sprintf("%s makes NaN of %s. %s", b.label(), b.maskedPart(), infinity.Message))
+		cause = b.cause(fmt.Sprintf("%s turns %s into NaN. %s", b.label(), b.maskedPart(), infinity.Message))
+		if _, _, computed := infinity.Value.Producer(); !computed {
+			cause.Value = infinity.Value
+		}
 	} else {
-		cause.Message += fmt.Sprintf(". %s then makes NaN of it", b.label())
+		cause.Message += fmt.Sprintf(". %s then turns the infinity into NaN", b.label())
 	}
 	cause.isStored = false
 	return &cause

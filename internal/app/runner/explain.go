@@ -74,8 +74,11 @@ func (t *tracer) blame(b birth) *Cause {
 		return &cause
 	}
 	reason := b.outsideDomain()
+	if reason == "" && len(b.operands) > 0 {
+		reason = t.overflow(b)
+	}
 	if reason == "" {
-		reason = cmp.Or(t.overflow(b), b.ranges())
+		return new(b.cause(fmt.Sprintf("%s gives %s%s", b.label(), b.kind, b.ranges())))
 	}
 	return new(b.cause(fmt.Sprintf("%s gives %s: %s", b.label(), b.kind, reason)))
 }
@@ -129,9 +132,6 @@ func (t *tracer) overflow(b birth) string {
 		return ""
 	}
 	ends := fmt.Sprintf("%s ends at %s", elem, number(limit))
-	if len(b.operands) == 0 {
-		return ""
-	}
 	switch x := b.operands[0]; b.Node.OpType() {
 	case "Exp":
 		return fmt.Sprintf("Exp of up to %s overflows %s", number(x.Max), elem)
@@ -143,9 +143,9 @@ func (t *tracer) overflow(b birth) string {
 	wide, ran := t.inWiderType(b, elem)
 	switch {
 	case ran && wide.Count > 0 && wide.Largest() > limit:
-		return fmt.Sprintf("its result reaches %s, and %s; %s", number(farthest(wide)), ends, b.ranges())
+		return fmt.Sprintf("its result reaches %s, and %s%s", number(farthest(wide)), ends, b.ranges())
 	case ran && wide.IsFinite():
-		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s; %s", elem, b.ranges())
+		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s%s", elem, b.ranges())
 	}
 	return ""
 }
@@ -182,18 +182,21 @@ func (t *tracer) inWiderType(b birth, narrow model.Elem) (s Statistics, ran bool
 	return Measure(t.ctx, raw.Of(outputs[result.Name()]), t.Threads), err == nil
 }
 
-// ranges says what the node was given.
+// ranges returns a further sentence on what the node was given, or "".
 func (b birth) ranges() string {
 	var ranges []string
 	for slot, o := range b.operands {
 		if o.Count == 0 || !b.Inputs[slot].Type().Elem.IsFloat() {
 			continue
 		}
-		text := number(o.Min)
+		text := "= " + number(o.Min)
 		if o.Min != o.Max {
-			text += " to " + number(o.Max)
+			text = fmt.Sprintf("from %s to %s", number(o.Min), number(o.Max))
 		}
-		ranges = append(ranges, fmt.Sprintf("%q is %s", b.Node.Inputs()[slot], text))
+		ranges = append(ranges, fmt.Sprintf("%q %s", b.Node.Inputs()[slot], text))
 	}
-	return cmp.Or(display.List(ranges, 3), "its inputs hold no floats")
+	if ranges == nil {
+		return ""
+	}
+	return ". It was given " + display.List(ranges, 3)
 }

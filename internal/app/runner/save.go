@@ -24,11 +24,12 @@ import (
 // A Saver writes a run's values to a .npz file, or to a folder in the layout of ONNX's test data.
 // They take the place of older files only when all are written.
 type Saver struct {
-	// Notes tells of values that have another name or type in the file.
+	// Notes tells what was saved, and of values that have another name or type in the file.
 	Notes []string
 
 	path    string
 	staging string // a hidden folder beside the files
+	isNew   bool   // nothing was at the path
 
 	file    *os.File
 	buffer  *bufio.Writer
@@ -45,6 +46,7 @@ func NewSaver(path string, read []string) (*Saver, error) {
 	s, folder := &Saver{path: path, saved: map[string]bool{}}, path
 	extension := strings.ToLower(filepath.Ext(path))
 	info, err := os.Stat(path)
+	s.isNew = err != nil
 	isFolder := err == nil && info.IsDir()
 	isArchive := extension == ".npz" && !isFolder
 	switch {
@@ -86,6 +88,9 @@ func (s *Saver) IsArchive() bool { return s.archive != nil }
 func (s *Saver) Close() {
 	s.file.Close()
 	os.RemoveAll(s.staging)
+	if s.isNew && !s.IsArchive() {
+		os.Remove(s.path) // only if it is empty
+	}
 }
 
 // Add writes a value to a .npz file, unless it is there already.
@@ -133,6 +138,10 @@ func (s *Saver) Finish(ctx context.Context, m *model.Model, inputs []feed.Input,
 			return err
 		}
 	}
+	if len(s.saved) == 0 {
+		s.Notes = append(s.Notes, s.path+" was not written, since no output was computed. With --all it gets the values before the failure.")
+		return nil
+	}
 	if err := cmp.Or(s.archive.Close(), s.buffer.Flush(), s.file.Close(), ctx.Err()); err != nil {
 		return err
 	}
@@ -142,6 +151,7 @@ func (s *Saver) Finish(ctx context.Context, m *model.Model, inputs []feed.Input,
 	if len(s.widened) > 0 {
 		s.Notes = append(s.Notes, "Types that numpy lacks are saved exactly in wider ones: "+strings.Join(s.widened, ", ")+".")
 	}
+	s.Notes = append(s.Notes, fmt.Sprintf("Saved %s in %s", display.Plural(len(s.saved), "value"), s.path))
 	return os.Rename(s.file.Name(), s.path)
 }
 
@@ -178,5 +188,7 @@ func (s *Saver) finishFolder(ctx context.Context, m *model.Model, inputs []feed.
 			s.Notes = append(s.Notes, fmt.Sprintf("%s, from an earlier run, was removed.", entry.Name()))
 		}
 	}
+	counts := display.Plural(len(inputs), "input") + " and " + display.Plural(len(files)-len(inputs), "output")
+	s.Notes = append(s.Notes, fmt.Sprintf("Saved %s in %s", counts, s.path))
 	return err
 }
