@@ -83,7 +83,7 @@ func TestTreesFollowTheSpecificationAndTheConverters(t *testing.T) {
 	}{
 		{"SOFTMAX is 1", fmt.Sprintf(indexed, 1), 5, []float32{0.75, 0.25}},
 		{"LOGISTIC is 2", fmt.Sprintf(indexed, 2), 5, []float32{0.75, 0.5}},
-		{"a target without weights has its base", stump("n_targets = 1", "n_targets = 2, base_values = [1.0, 2.0]"), 3, []float32{1.25, 2}},
+		{"an unweighted target has its base", stump("n_targets = 1", "n_targets = 2, base_values = [1.0, 2.0]"), 3, []float32{1.25, 2}},
 		{
 			"a forest's one score is the second class's probability",
 			stump("y =", "label, y =", "Regressor", "Classifier", "n_targets = 1", "classlabels_int64s = [0, 1]", "target_", "class_"),

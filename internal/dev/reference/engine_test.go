@@ -132,7 +132,8 @@ func checkInferredTypes(t *testing.T, path, folder string) (values int) {
 			values++
 			for _, result := range results {
 				if result.Type(v).Contradicts(computed.Type()) {
-					return fmt.Errorf("%s gives %s as %s, and inference says %s", step.Node.OpType(), v.Name(), computed.Type(), result.Type(v))
+					return fmt.Errorf("%s gives %s as %s, and inference says %s",
+						step.Node.OpType(), v.Name(), computed.Type(), result.Type(v))
 				}
 			}
 		}
@@ -144,12 +145,16 @@ func checkInferredTypes(t *testing.T, path, folder string) (values int) {
 	return values
 }
 
+// Each also runs on the inputs that the binary makes up.
 func TestExportedModelsAgreeWithOnnxruntime(t *testing.T) {
 	for _, folder := range []string{"exports", "architectures"} {
 		t.Run(folder, func(t *testing.T) {
 			verdicts := compareWithOnnxruntime(t, folder)
 			_, total := countPassed(t, verdicts, nil)
 			Equal(t, total, len(verdicts))
+			for _, path := range CorpusModels(t, folder) {
+				Succeed(t, "run", path)
+			}
 		})
 	}
 }

@@ -12,10 +12,10 @@ import (
 
 // This file has what the operators of ai.onnx.ml share. Their specification leaves much open, and onnxruntime decides.
 
-// samples returns an input with one row of features for each sample. A vector is one sample.
-func (c *call) samples(slot int) *array.Array {
-	x := c.in(slot)
-	c.require(x.Rank() == 1 || x.Rank() == 2, "%s must have 1 or 2 axes", c.operand(slot))
+// samples returns the first input with one row of features for each sample. A vector is one sample.
+func (c *call) samples() *array.Array {
+	x := c.in(0)
+	c.require(x.Rank() == 1 || x.Rank() == 2, "%s must have 1 or 2 axes", c.operand(0))
 	if x.Rank() == 1 {
 		return x.Reshaped(1, x.Len())
 	}
@@ -58,7 +58,8 @@ func (c *call) requiredVector(names ...string) *array.Array {
 func numbersAttribute[T int64 | float64](c *call, name string, lengths ...int) []T {
 	values := as[T](c, c.vectorAttribute(name, name+"_as_tensor")).data
 	if len(lengths) > 0 && !slices.Contains(lengths, len(values)) {
-		c.fail("its attribute %s has %d values, and needs %d to fit its other attributes and %s", name, len(values), lengths[0], c.operand(0))
+		c.fail("its attribute %s has %d values, and needs %d to fit its other attributes and %s",
+			name, len(values), lengths[0], c.operand(0))
 	}
 	return values
 }
@@ -91,7 +92,8 @@ func (c *call) postTransform() postTransform {
 // enumerated returns an attribute that is one of some options: its name in the older operators, and its index in TreeEnsemble.
 func enumerated[T ~string](c *call, name string, options ...T) T {
 	if a, _ := c.Setting(name); a.Kind() == onnxpb.AttributeProto_INT {
-		c.require(a.Int() >= 0 && a.Int() < int64(len(options)), "its attribute %s is %d, and must be from 0 to %d", name, a.Int(), len(options)-1)
+		c.require(a.Int() >= 0 && a.Int() < int64(len(options)),
+			"its attribute %s is %d, and must be from 0 to %d", name, a.Int(), len(options)-1)
 		return options[a.Int()]
 	}
 	names := make([]string, len(options))

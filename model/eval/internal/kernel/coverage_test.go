@@ -19,7 +19,8 @@ func TestAllButAFewStandardOperatorsHaveAKernel(t *testing.T) {
 	}
 	Equal(t, lacking, []string{
 		// onnxruntime adds these schemas to the default domain, and has no CPU kernel for them either.
-		"DisentangledAttention_TRT", "EfficientNMS_TRT", "GRUUnit", "GivenTensorFill", "MultilevelCropAndResize_TRT", "PyramidROIAlign_TRT",
+		"DisentangledAttention_TRT", "EfficientNMS_TRT", "GRUUnit", "GivenTensorFill",
+		"MultilevelCropAndResize_TRT", "PyramidROIAlign_TRT",
 		// It stands for a rewrite of the graph around it.
 		"Gradient",
 	})

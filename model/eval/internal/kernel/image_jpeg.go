@@ -115,7 +115,8 @@ func (d *jpegDecoder) nextMarker() byte {
 func (d *jpegDecoder) readFrame(segment []byte) {
 	d.require(d.components == nil, "it has two frames")
 	for field := range slices.Chunk(segment[6:], 3) {
-		d.components = append(d.components, &jpegComponent{id: field[0], across: int(field[1] >> 4), down: int(field[1] & 15), table: field[2]})
+		across, down := int(field[1]>>4), int(field[1]&15)
+		d.components = append(d.components, &jpegComponent{id: field[0], across: across, down: down, table: field[2]})
 	}
 	luma := d.components[0]
 	if len(d.components) == 1 {
@@ -169,7 +170,8 @@ func (d *jpegDecoder) image() image.Image {
 		d.c.unsupported("on a JPEG file with this chroma subsampling")
 	}
 	return &image.YCbCr{
-		Y: d.plane(luma), Cb: d.plane(cb), Cr: d.plane(cr), YStride: 8 * luma.stride, CStride: 8 * cb.stride, SubsampleRatio: ratio, Rect: bounds,
+		Y: d.plane(luma), Cb: d.plane(cb), Cr: d.plane(cr),
+		YStride: 8 * luma.stride, CStride: 8 * cb.stride, SubsampleRatio: ratio, Rect: bounds,
 	}
 }
 

@@ -49,8 +49,9 @@ func (s *jpegScan) readAlone(component *jpegComponent) {
 func (s *jpegScan) readInterleaved(components []*jpegComponent) {
 	s.eachUnit(s.mcusAcross*s.mcusDown, func(mcu int) {
 		for _, component := range components {
+			left, top := mcu%s.mcusAcross*component.across, mcu/s.mcusAcross*component.down
 			for i := range component.across * component.down {
-				s.readBlock(component, mcu%s.mcusAcross*component.across+i%component.across, mcu/s.mcusAcross*component.down+i/component.across)
+				s.readBlock(component, left+i%component.across, top+i/component.across)
 			}
 		}
 	})

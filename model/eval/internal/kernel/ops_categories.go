@@ -163,7 +163,7 @@ func castMap(c *call) {
 
 // zipMap keeps the last of equal labels.
 func zipMap(c *call) {
-	x, labels := c.samples(0), c.classLabels()
+	x, labels := c.samples(), c.classLabels()
 	c.require(x.Shape[1] == labels.Len(), "it has %d labels, and needs one for each column of %s", labels.Len(), c.operand(0))
 	kept := slices.Compact(slices.Sorted(slices.Values(c.lookUp(labels, labels))))
 	x, labels = c.takeAlong(x, 1, kept), c.takeAlong(labels, 0, kept)

@@ -41,7 +41,8 @@ func (b box) overlap(other box) float32 {
 func suppressBoxes(c *call) {
 	scores, format := as[float32](c, c.inOfRank(1, 3)), c.Int("center_point_box")
 	batch, classes, n := scores.shape[0], scores.shape[1], scores.shape[2]
-	c.require(slices.Equal(c.in(0).Shape, array.Shape{batch, n, 4}), "%s must have the shape [%d,%d,4] to fit %s", c.operand(0), batch, n, c.operand(1))
+	c.require(slices.Equal(c.in(0).Shape, array.Shape{batch, n, 4}),
+		"%s must have the shape [%d,%d,4] to fit %s", c.operand(0), batch, n, c.operand(1))
 	c.require(format == 0 || format == 1, "its attribute center_point_box is %d, and must be 0 or 1", format)
 	optional := func(slot int) float64 {
 		if !c.has(slot) {
@@ -130,7 +131,8 @@ func regionSamples[T array.Float](c *call, start, length T, bins, size int, rati
 func alignRegions[T array.Float](c *call) {
 	x, images := as[T](c, c.inOfRank(0, 4)), as[float64](c, c.inOfRank(2, 1)).data
 	regions, channels, height, width := as[T](c, c.inOfShape(1, len(images), 4)), x.shape[1], x.shape[2], x.shape[3]
-	outHeight, outWidth, scale, ratio := c.positive("output_height"), c.positive("output_width"), T(c.Float("spatial_scale")), c.Int("sampling_ratio")
+	outHeight, outWidth := c.positive("output_height"), c.positive("output_width")
+	scale, ratio := T(c.Float("spatial_scale")), c.Int("sampling_ratio")
 	c.require(ratio >= 0, "its attribute sampling_ratio is %d, and must not be negative", ratio)
 	shift, leastLength := T(0), T(1)
 	if c.Since(16) && c.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel" {

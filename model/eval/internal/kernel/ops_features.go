@@ -62,7 +62,7 @@ func impute[T int64 | float64](c *call, name string, missing T) {
 
 // normalizeFeatures divides by the largest value for MAX, and not by the largest magnitude.
 func normalizeFeatures(c *call) {
-	x, norm := as[float64](c, c.samples(0)), c.choice("norm", "MAX", "L1", "L2")
+	x, norm := as[float64](c, c.samples()), c.choice("norm", "MAX", "L1", "L2")
 	y := mapRows(c, x, 1, x.shape[1], func(out []float32, row []float64) {
 		divisor := 0.0
 		switch norm {

@@ -18,7 +18,7 @@ func linearModelKernels() family {
 
 // dotProducts returns the product of each sample with each of the n vectors in an attribute.
 func dotProducts(c *call, name string, n int) tensor[float64] {
-	x := as[float64](c, c.samples(0))
+	x := as[float64](c, c.samples())
 	shape := array.Shape{n, x.shape[1]}
 	return productOfViews(c, x.data, x.shape.Layout(), numbersAttribute[float64](c, name, shape.Len()), matrixView(shape, true))
 }
@@ -61,7 +61,7 @@ func linearRegressor(c *call) {
 // linearClassifier has no use for multi_class, which only tells how the model was trained.
 func linearClassifier(c *call) {
 	labels := c.classLabels()
-	if labels.Len() > 2 || len(c.Floats("coefficients")) != c.samples(0).Shape[1] {
+	if labels.Len() > 2 || len(c.Floats("coefficients")) != c.samples().Shape[1] {
 		scores := linearScores(c, labels.Len())
 		winners := chooseClasses(c, scores, topClass)
 		c.setClasses(labels, winners, transformed(c, scores))
@@ -88,7 +88,7 @@ func similarities(c *call, n int) tensor[float64] {
 	case "SIGMOID":
 		return mapEach(c, dotProducts(c, "support_vectors", n), func(dot float64) float64 { return math.Tanh(gamma*dot + offset) })
 	}
-	x := as[float64](c, c.samples(0))
+	x := as[float64](c, c.samples())
 	features := x.shape[1]
 	vectors, y := numbersAttribute[float64](c, "support_vectors", array.Shape{n, features}.Len()), newTensor[float64](c, x.shape[0], n)
 	c.each(len(y.data), features+16, func(i int) {

@@ -63,7 +63,7 @@ func (t ngramTree) count(counts []float32, items []int, distance int) {
 }
 
 func vectorizeNgrams(c *call) {
-	x, pool, columns := c.samples(0), c.requiredVector("pool_strings", "pool_int64s"), as[int64](c, c.requiredVector("ngram_indexes")).data
+	x, pool, columns := c.samples(), c.requiredVector("pool_strings", "pool_int64s"), as[int64](c, c.requiredVector("ngram_indexes")).data
 	if array.IsReal(x.Elem) && array.IsReal(pool.Elem) {
 		x = c.cast(x, pool.Elem)
 	}

@@ -45,7 +45,7 @@ func gridSample[T array.Float](c *call) {
 				if s.aligned {
 					return float64(fromEdge / 2 * (size - 1))
 				}
-				return float64((T(fromEdge*size) - 1) / 2)
+				return float64((T(fromEdge*size) - 1) / 2) //nolint:unconvert // it rounds the product, so that no processor fuses it
 			})
 			for plane := i / points * channels; plane < (i/points+1)*channels; plane++ {
 				y.data[plane*points+i%points] = T(sampleOf(&s, x.row(plane, pixels)))

@@ -99,9 +99,11 @@ func (c *call) utf8Input(slot int) tensor[string] {
 // caseChanger returns a function that changes each letter to unicode.UpperCase or unicode.LowerCase, as the C library does in a locale.
 func caseChanger(locale string, to int) func(string) string {
 	asciiOnly := locale == "C" || locale == "POSIX"
-	change := map[int]func(rune) rune{unicode.UpperCase: unicode.ToUpper, unicode.LowerCase: unicode.ToLower}[to]
+	change := func(r rune) rune { return unicode.To(to, r) }
 	if strings.HasPrefix(locale, "tr") || strings.HasPrefix(locale, "az") {
-		change = map[int]func(rune) rune{unicode.UpperCase: unicode.TurkishCase.ToUpper, unicode.LowerCase: unicode.TurkishCase.ToLower}[to]
+		if change = unicode.TurkishCase.ToLower; to == unicode.UpperCase {
+			change = unicode.TurkishCase.ToUpper
+		}
 	}
 	return func(text string) string {
 		return strings.Map(func(r rune) rune {

@@ -105,7 +105,7 @@ func readTokenizer(c *call) splitter {
 // tokenize gives an empty input no new axis, and no marks if there are no tokens at all.
 func tokenize(c *call) {
 	const startOfText, endOfText = "\x02", "\x03"
-	c.samples(0)
+	c.samples()
 	x, split := c.utf8Input(0), readTokenizer(c)
 	if len(x.data) == 0 {
 		c.set(0, array.New(model.String, x.shape.With(len(x.shape)-1, 0)...))

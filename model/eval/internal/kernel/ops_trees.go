@@ -17,7 +17,7 @@ func treeKernels() family {
 
 // forestScores combines the weights that the trees give each sample, and notes which targets got any.
 func forestScores[T array.Float](c *call, f forest, targets int, aggregate string) (scores tensor[T], scored tensor[uint8]) {
-	x := as[T](c, c.samples(0))
+	x := as[T](c, c.samples())
 	samples, features := x.shape[0], x.shape[1]
 	depth := f.check(c, features, targets)
 	scores, scored = newTensor[T](c, samples, targets), newTensor[uint8](c, samples, targets)
@@ -126,7 +126,8 @@ type twoClassRule[T array.Float] struct {
 
 func readTwoClassRule[T array.Float](c *call) twoClassRule[T] {
 	weighted := slices.Compact(slices.Sorted(slices.Values(c.Ints("class_ids"))))
-	r := twoClassRule[T]{bases: numbersAttribute[float64](c, "base_values", 2, 1, 0), transform: c.postTransform(), oneScore: len(weighted) == 1}
+	r := twoClassRule[T]{bases: numbersAttribute[float64](c, "base_values", 2, 1, 0), transform: c.postTransform()}
+	r.oneScore = len(weighted) == 1
 	r.isProbability = r.oneScore && r.transform != logisticTransform && slices.Min(numbersAttribute[float64](c, "class_weights")) >= 0
 	switch {
 	case r.oneScore && weighted[0] == 0 && len(r.bases) < 2:
