@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"onnxtui/internal/base/array"
@@ -28,11 +27,16 @@ type Options struct {
 	Seed uint64
 
 	// Observer is told of each node that has run, in subgraphs and functions too. An error from it ends the run.
-	// The values are valid only until it returns.
 	Observer func(Step) error
+
+	// Transient promises that the Observer is done with a step's values when it returns, so that their memory can be reused.
+	Transient bool
 
 	// Progress is like Observer, but its steps have no Inputs and Outputs, so it does not slow the run.
 	Progress func(Step)
+
+	// Cache, if there is one, keeps the weights for the next run.
+	Cache *Cache
 }
 
 // A Step is one run of one node. A node with subgraphs, or a call of a function, comes after the nodes inside it.
@@ -91,12 +95,10 @@ func Run(ctx context.Context, m *model.Model, inputs map[string]Value) (map[stri
 // Run is like the function [Run]. An input that has an initializer may be left out.
 // If a node fails, the error is a [*Failure], and the outputs that were computed before it are returned.
 func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map[string]Value, error) {
-	if o.Threads <= 0 {
-		o.Threads = runtime.GOMAXPROCS(0)
-	}
-	r := &run{ctx: ctx, plan: p, options: o, memory: newBudget(o.Memory)}
+	r := newRun(ctx, p, o)
 	main := p.model.Graph()
 	f := r.newFrame(main, nil, nil)
+	defer r.close(f)
 	if err := r.feed(f, inputs); err != nil {
 		return nil, err
 	}
@@ -110,6 +112,7 @@ func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map
 			v = f.values[defined.Index()]
 		}
 		if v != nil {
+			r.memory.disown(v)
 			outputs[port.Name] = wrap(v)
 		}
 	}

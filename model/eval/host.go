@@ -7,52 +7,33 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
-	"onnxtui/internal/base/raw"
 	"onnxtui/model"
-	"onnxtui/model/onnxpb"
+	"onnxtui/model/eval/internal/workers"
 )
 
 // This file holds what a run offers to kernels, as a [kernel.Host].
 
 func (r *run) Context() context.Context { return r.ctx }
 
-func (r *run) Threads() int { return r.options.Threads }
+func (r *run) Workers() *workers.Pool { return r.workers }
 
 func (r *run) Reserve(bytes int64) error { return r.memory.reserve(bytes) }
 
-// Read keeps a tensor that a loop reads again, so that later iterations do not go to the file.
-func (r *run) Read(t model.Tensor) (*array.Array, error) {
-	if a := r.kept[raw.Of(t)]; a != nil {
-		return a, nil
-	}
-	start := time.Now()
-	defer func() { r.overhead += time.Since(start) }()
-	if err := t.CheckData(); err != nil {
-		return nil, err
-	}
-	if err := r.Reserve(array.BytesFor(t.Elem(), array.ShapeOf(t.Dims()))); err != nil {
-		return nil, fmt.Errorf("%s %w", t.Type(), err)
-	}
-	a, err := array.Read(r.ctx, t)
-	if err == nil && slices.ContainsFunc(r.within, func(s Scope) bool { return s.Iteration > 0 }) && r.memory.isRoomy() {
-		if r.kept == nil {
-			r.kept = map[*onnxpb.TensorProto]*array.Array{}
-		}
-		r.kept[raw.Of(t)] = a
-		r.memory.hold(a, 1)
-	}
-	return a, err
+func (r *run) Borrow(elem model.Elem, shape array.Shape) (*array.Array, bool, error) {
+	return r.memory.borrow(elem, shape)
 }
 
-func (r *run) forgetKept() {
-	for _, a := range r.kept {
-		r.memory.hold(a, -1)
+func (r *run) MayOverwrite(a *array.Array) bool {
+	isSame := func(v array.Value) bool {
+		other, isArray := v.(*array.Array)
+		return isArray && other.Identity() == a.Identity()
 	}
-	r.kept = nil
+	isOwn := slices.ContainsFunc(r.memory.loans[r.current.mark.loans:], func(loan *array.Array) bool { return isSame(loan) })
+	isDying := slices.ContainsFunc(r.current.step.dying, func(slot int) bool { return isSame(r.current.frame.values[slot]) })
+	return (isOwn || isDying && r.options.Observer == nil) && r.memory.pool.HasOneHolder(a)
 }
 
 // Random seeds a node by its outputs' names, so that its numbers survive edits to the rest of the model.

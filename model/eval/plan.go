@@ -15,6 +15,9 @@ import (
 type Plan struct {
 	model  *model.Model
 	graphs map[*model.Graph]*graphPlan
+
+	// largeWeights lists those of the main graph that its nodes read whole, in the order of their first use.
+	largeWeights []model.Value
 }
 
 // A graphPlan holds the steps of one graph. A value's slot in a frame is its index in the graph.
@@ -34,11 +37,26 @@ type step struct {
 	dying []int
 }
 
+func (s *step) readsInPart(slot int) bool { return s.kernel != nil && kernel.ReadsInPart(s.node, slot) }
+
 // NewPlan returns the plan of any model. What is wrong with a node is reported when a run gets there.
 func NewPlan(m *model.Model) *Plan {
 	p := &Plan{model: m, graphs: map[*model.Graph]*graphPlan{}}
 	for g := range m.Graphs() {
 		p.graphs[g] = planGraph(g)
+	}
+	main := p.graphs[m.Graph()]
+	isListed := make([]bool, main.slots)
+	for _, s := range main.steps {
+		for slot := range s.node.NumInputs() {
+			v, given := s.node.Input(slot)
+			if !given || isListed[v.Index()] {
+				continue
+			}
+			if t, isWeight := v.Initializer(); isWeight && t.Size() >= largeWeight && !s.readsInPart(slot) {
+				p.largeWeights, isListed[v.Index()] = append(p.largeWeights, v), true
+			}
+		}
 	}
 	return p
 }

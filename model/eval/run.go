@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
+	"onnxtui/model/eval/internal/workers"
 	"onnxtui/model/onnxpb"
 )
 
@@ -20,17 +22,51 @@ type run struct {
 	plan    *Plan
 	options Options
 	memory  *budget
+	workers *workers.Pool
+	cache   *Cache
+	queue   readQueue
 
-	frame  *frame // of the node that is running
-	node   model.Node
-	within []Scope
+	current running
+	within  []Scope
 
 	// overhead is the time so far that a step's duration leaves out.
 	overhead time.Duration
 
-	// kept holds the tensors that were read inside a loop, until the outermost node is done.
-	kept       map[*onnxpb.TensorProto]*array.Array
 	generators map[model.Node]*rand.Rand
+}
+
+// A running is the innermost step that has begun.
+type running struct {
+	frame *frame
+	step  *step
+	mark  mark
+}
+
+// mostThreads keeps a huge number from starting as many goroutines.
+const mostThreads = 64
+
+func newRun(ctx context.Context, p *Plan, o Options) *run {
+	threads := runtime.GOMAXPROCS(0)
+	if o.Threads > 0 {
+		threads = min(o.Threads, max(threads, mostThreads))
+	}
+	r := &run{ctx: ctx, plan: p, options: o, memory: newBudget(o.Memory), workers: workers.New(threads)}
+	r.queue = readQueue{upcoming: p.largeWeights, readings: map[*onnxpb.TensorProto]*reading{}}
+	r.memory.reuses = o.Observer == nil || o.Transient
+	r.memory.shed = func() {
+		r.dropReadings()
+		r.forgetKept()
+	}
+	r.useCache()
+	return r
+}
+
+// close leaves all memory ready for the cache's next run.
+func (r *run) close(main *frame) {
+	r.dropReadings()
+	r.workers.Close()
+	r.clear(main)
+	r.memory.rewind(mark{})
 }
 
 // A frame holds the values of one run of one graph.
@@ -39,6 +75,14 @@ type frame struct {
 	values    []array.Value
 	outer     *frame
 	arguments op.Arguments // of the function that the graph is in
+}
+
+// of returns the frame that holds a value.
+func (f *frame) of(v model.Value) *frame {
+	for f.graph != v.Graph() {
+		f = f.outer
+	}
+	return f
 }
 
 // omitted stands in a function's frame for an input that the caller leaves out.
@@ -62,11 +106,15 @@ func (r *run) store(f *frame, slot int, v array.Value) {
 	f.values[slot] = v
 }
 
+func (r *run) clear(f *frame) {
+	for slot := range f.values {
+		r.store(f, slot, nil)
+	}
+}
+
 // load returns a value, which is nil if it is omitted. It reads a weight on its first use.
 func (r *run) load(f *frame, v model.Value) (array.Value, error) {
-	for f != nil && f.graph != v.Graph() {
-		f = f.outer
-	}
+	f = f.of(v)
 	switch known := f.values[v.Index()]; known.(type) {
 	case nil:
 	case omitted:
@@ -78,9 +126,9 @@ func (r *run) load(f *frame, v model.Value) (array.Value, error) {
 	if !isWeight {
 		return nil, fmt.Errorf("%q is needed before it can be computed, since the graph has a cycle", v.Name())
 	}
-	reserved := r.memory.reserved
+	defer r.memory.rewind(r.memory.mark())
 	weight, err := r.Read(t)
-	if r.memory.reserved = reserved; err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("the weight %q cannot be read: %w", v.Name(), err)
 	}
 	r.store(f, v.Index(), weight)
@@ -105,6 +153,9 @@ func (r *run) runSteps(f *frame) error {
 		if err := r.ctx.Err(); err != nil {
 			return err
 		}
+		if len(r.within) == 0 {
+			r.readAhead(f)
+		}
 		if err := r.runStep(f, &steps[i]); err != nil {
 			_, isInner := errors.AsType[*Failure](err)
 			if _, isObserver := errors.AsType[observerError](err); isInner || isObserver {
@@ -122,26 +173,14 @@ func (r *run) runStep(f *frame, s *step) error {
 	}
 	n := s.node
 	n.Caller = f.arguments
-	inputs := make([]array.Value, n.NumInputs())
-	for slot := range inputs {
-		if v, given := n.Input(slot); given {
-			var err error
-			if inputs[slot], err = r.load(f, v); err != nil {
-				return err
-			}
-		}
+	inputs, err := r.loadInputs(f, s)
+	if err != nil {
+		return err
 	}
 	start, overhead := time.Now(), r.overhead
 	outputs, err := r.compute(f, s, n, inputs)
 	if err != nil {
 		return err
-	}
-	for slot := range outputs {
-		if v, named := n.Output(slot); named {
-			r.store(f, v.Index(), outputs[slot])
-		} else {
-			outputs[slot] = nil
-		}
 	}
 	if progress := r.options.Progress; progress != nil {
 		progress(Step{Node: n.Node, Within: slices.Clone(r.within), Duration: time.Since(start) - (r.overhead - overhead)})
@@ -159,72 +198,51 @@ func (r *run) runStep(f *frame, s *step) error {
 	return nil
 }
 
-func (r *run) compute(f *frame, s *step, n op.Node, inputs []array.Value) ([]array.Value, error) {
-	outerFrame, outerNode, reserved := r.frame, r.node, r.memory.reserved
-	r.frame, r.node = f, n.Node
+func (r *run) loadInputs(f *frame, s *step) (inputs []array.Value, err error) {
+	inputs = make([]array.Value, s.node.NumInputs())
+	for slot := range inputs {
+		v, given := s.node.Input(slot)
+		if !given {
+			continue
+		}
+		// An observer is shown the whole input.
+		if t, isWeight := v.Initializer(); isWeight && s.readsInPart(slot) && r.options.Observer == nil && f.of(v).values[v.Index()] == nil {
+			if stored, isLarge := openLarge(t); isLarge {
+				inputs[slot] = stored
+				continue
+			}
+		}
+		if inputs[slot], err = r.load(f, v); err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
+}
+
+// compute runs a node, and stores the outputs that it names.
+func (r *run) compute(f *frame, s *step, n op.Node, inputs []array.Value) (outputs []array.Value, err error) {
+	outer := r.current
+	r.current = running{f, s, r.memory.mark()}
 	defer func() {
-		if r.frame, r.node, r.memory.reserved = outerFrame, outerNode, reserved; len(r.within) == 0 {
+		r.memory.rewind(r.current.mark)
+		if r.current = outer; len(r.within) == 0 && r.options.Cache == nil {
 			r.forgetKept()
 		}
 	}()
 	if s.function != nil {
-		return r.callFunction(n, s.function, inputs)
+		outputs, err = r.callFunction(n, s.function, inputs)
+	} else {
+		outputs, err = s.kernel.Run(r, n, inputs)
 	}
-	return s.kernel.Run(r, n, inputs)
-}
-
-func (r *run) callFunction(n op.Node, f *model.Function, inputs []array.Value) ([]array.Value, error) {
-	body := f.Body()
-	switch {
-	case len(inputs) > body.NumDeclaredInputs() || n.NumOutputs() > body.NumOutputs():
-		return nil, fmt.Errorf("it has %d inputs and %d outputs, and its function has %d and %d",
-			len(inputs), n.NumOutputs(), body.NumDeclaredInputs(), body.NumOutputs())
-	case slices.ContainsFunc(r.within, func(s Scope) bool { return s.Node.Function() == f }):
-		return nil, fmt.Errorf("the function %s calls itself", f.Name())
+	if err != nil {
+		return nil, err
 	}
-	frame := r.newFrame(body, nil, n.Arguments(f))
-	arguments := make([]array.Value, body.NumDeclaredInputs())
-	for i := range arguments {
-		if arguments[i] = (omitted{}); i < len(inputs) && inputs[i] != nil {
-			arguments[i] = inputs[i]
+	for slot := range outputs {
+		if v, named := n.Output(slot); named {
+			r.store(f, v.Index(), outputs[slot])
+		} else {
+			outputs[slot] = nil
 		}
 	}
-	return r.runInner(frame, 0, arguments, n.NumOutputs())
-}
-
-// RunSubgraph implements [kernel.Host].
-func (r *run) RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) ([]array.Value, error) {
-	// Before IR 4, a subgraph lists its weights among its inputs.
-	if len(inputs) != g.NumDeclaredInputs() && len(inputs) != len(g.Inputs()) {
-		return nil, fmt.Errorf("its %s has %d inputs, and must have %d", g.Label(), g.NumDeclaredInputs(), len(inputs))
-	}
-	return r.runInner(r.newFrame(g, r.frame, r.frame.arguments), iteration, inputs, g.NumOutputs())
-}
-
-// runInner runs a subgraph or a function's body for the current node, and returns its first outputs.
-func (r *run) runInner(f *frame, iteration int, inputs []array.Value, wanted int) ([]array.Value, error) {
-	r.within = append(r.within, Scope{r.node, iteration})
-	defer func() {
-		r.within = r.within[:len(r.within)-1]
-		for slot := range f.values {
-			r.store(f, slot, nil)
-		}
-	}()
-	skipsWeights := len(inputs) < f.graph.NumDeclaredInputs()
-	for _, port := range f.graph.DeclaredInputs() {
-		v, named := f.graph.Value(port.Name)
-		if named && skipsWeights && v.IsWeight() {
-			continue
-		}
-		if named {
-			r.store(f, v.Index(), asDeclared(inputs[0], port.Type))
-		}
-		inputs = inputs[1:]
-	}
-	err := r.runSteps(f)
-	outputs := make([]array.Value, wanted)
-	for i := 0; i < wanted && err == nil; i++ {
-		outputs[i], err = r.output(f, f.graph.Output(i).Name)
-	}
-	return outputs, err
+	return outputs, nil
 }

@@ -160,7 +160,7 @@ func (s *search) rehearse(t *trial) *stop {
 		}
 		return nil
 	}
-	options := eval.Options{Memory: min(s.Memory, trialMemory), Seed: s.Seed, Observer: observe}
+	options := eval.Options{Memory: min(s.Memory, trialMemory), Seed: s.Seed, Observer: observe, Transient: true}
 	_, err := eval.NewPlan(m).Run(s.ctx, Set{Inputs: t.inputs}.Values(), options)
 	s.work += work
 	failure, failed := errors.AsType[*eval.Failure](err)

@@ -69,6 +69,7 @@ type job struct {
 	plan   *eval.Plan
 	inputs map[string]eval.Value
 	report Report
+	cache  *eval.Cache
 
 	// observing is the time that the current run has spent on statistics.
 	observing time.Duration
@@ -78,11 +79,14 @@ type job struct {
 func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (*Report, error) {
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	j := &job{Options: o, ctx: ctx, graph: m.Graph(), plan: eval.NewPlan(m), inputs: inputs}
+	if o.Repeat > 0 {
+		j.cache = new(eval.Cache)
+	}
 	err := j.runFirst()
 	if err == nil && o.Repeat > 0 && j.report.Failure == nil {
 		err = j.repeat()
 	}
-	if err == nil {
+	if j.cache = nil; err == nil {
 		err = j.findCause()
 	}
 	if err = cmp.Or(ctx.Err(), err); err != nil {
@@ -92,7 +96,7 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 }
 
 func (j *job) engineOptions() eval.Options {
-	return eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed}
+	return eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed, Transient: true, Cache: j.cache}
 }
 
 // A pass is one run of the plan.

@@ -10,6 +10,7 @@ import (
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -104,33 +105,16 @@ func measurePart(a *array.Array) (s Statistics) {
 	}
 	for block := range slices.Chunk(array.Data[float32](a.As(model.Float32)), blockSize) {
 		origin, count := block[0], float64(len(block))
-		low, high, sum, squares, zeros := scanFloat32s(block, origin)
+		sum, squares := simd.Moments(block, float64(origin))
 		if math.IsNaN(squares) || math.IsInf(squares, 0) {
 			s.merge(measureEach(block))
 			continue
 		}
+		low, high, zeros := simd.Extremes(block)
 		moments := elements.Moments{Count: int64(len(block)), Mean: float64(origin) + sum/count, Squares: squares - sum*sum/count}
 		s.merge(Statistics{Moments: moments, Min: float64(low), Max: float64(high), Zeros: int64(zeros)})
 	}
 	return s
-}
-
-// scanFloat32s is the inner loop for nearly all values. It sums the deviations from origin, and their squares.
-// If a value is NaN or infinite, so is squares, and the other results are not used.
-func scanFloat32s(values []float32, origin float32) (low, high float32, sum, squares float64, zeros int) {
-	low, high = origin, origin
-	for _, v := range values {
-		if v < low {
-			low = v
-		}
-		if v > high {
-			high = v
-		}
-		zeros += int((uint64(math.Float32bits(v)<<1) - 1) >> 63) // a branch would be mispredicted after Relu
-		deviation := float64(v) - float64(origin)
-		sum, squares = sum+deviation, squares+deviation*deviation
-	}
-	return low, high, sum, squares, zeros
 }
 
 // measureEach takes any numbers.

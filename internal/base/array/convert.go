@@ -2,6 +2,7 @@ package array
 
 import (
 	"onnxtui/internal/base/minifloat"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -52,7 +53,9 @@ func (a *Array) Convert(from *Array) {
 func convertFrom[From Number](a *Array, from []From) {
 	switch to := a.data.(type) {
 	case slice[float32]:
-		if format := minifloat.Of(a.Elem); format != nil {
+		if floats, ok := any(from).([]float32); ok && a.Elem == model.Float16 {
+			simd.RoundToFloat16(to[:len(from)], floats)
+		} else if format := minifloat.Of(a.Elem); format != nil {
 			for i, v := range from {
 				to[i] = float32(format.Round(float64(v)))
 			}

@@ -15,6 +15,7 @@ import (
 type storage interface {
 	len() int
 	make(n int) storage
+	over(memory []byte, n int) storage
 	cut(from, to int) storage
 	bytes() []byte
 
@@ -37,6 +38,10 @@ func emptyStorage(elem model.Elem) storage { return emptyStorages[StoredAs(elem)
 func (s slice[T]) len() int                 { return len(s) }
 func (slice[T]) make(n int) storage         { return make(slice[T], n) }
 func (s slice[T]) cut(from, to int) storage { return s[from:to:to] }
+
+func (slice[T]) over(memory []byte, n int) storage {
+	return slice[T](unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), n))
+}
 
 func (s slice[T]) bytes() []byte {
 	var element T
@@ -78,6 +83,9 @@ func (a *Array) Identity() Identity {
 	data := a.data.bytes()
 	return Identity{unsafe.SliceData(data), len(data)}
 }
+
+// Clear sets the elements of anything but strings to zero.
+func (a *Array) Clear() { clear(a.data.bytes()) }
 
 // CopyRun copies n consecutive elements of an array of the same type to a flat index.
 func (a *Array) CopyRun(at int, from *Array, fromAt, n int) {

@@ -56,22 +56,18 @@ func readSparse(ctx context.Context, t model.Tensor, shape Shape) (*Array, error
 
 // ReadRaw fills an array of anything but strings from data in the layout of raw_data.
 func (a *Array) ReadRaw(ctx context.Context, r io.Reader) error {
-	var packed []byte
 	for start := 0; start < a.Len(); start += readBlock {
 		block := a.Range(start, min(start+readBlock, a.Len()))
 		data := block.data.bytes()
-		if StoredAs(a.Elem) != a.Elem {
-			size := (block.Len()*a.Elem.Bits() + 7) / 8
-			packed = append(packed[:0], make([]byte, size)...)
-			data = packed
-		}
+		// Narrow elements are read into the end of the block, and widening them from its start never overtakes the reading.
+		data = data[len(data)-(block.Len()*a.Elem.Bits()+7)/8:]
 		if _, err := io.ReadFull(r, data); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return fmt.Errorf("it has less data than %s needs", a)
 		} else if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		if packed != nil {
-			block.unpack(packed)
+		if StoredAs(a.Elem) != a.Elem {
+			block.unpack(data)
 		}
 	}
 	return nil

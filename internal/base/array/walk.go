@@ -79,8 +79,19 @@ func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
 func Copier(to *Array, toView Layout, from *Array, fromView Layout) func(start, end int) {
 	walk := NewWalk(toView, fromView)
 	steps := walk.Steps()
+	// Where each element of a run has its own cache line, neighbouring runs share those lines. Short strips find them still there.
+	strip := max(walk.sizes[0], 1)
+	if steps[1] >= 16 && len(walk.sizes) > 1 && strip > 128 {
+		strip = 64
+	}
 	return func(start, end int) {
-		walk.Runs(start, end, func(at Offsets, n int) { to.data.copyRun(at[0], steps[0], from.data, at[1], steps[1], n) })
+		for skip := 0; skip < min(walk.sizes[0], end-start); skip += strip {
+			walk.Runs(start, end, func(at Offsets, n int) {
+				if n > skip {
+					to.data.copyRun(at[0]+skip*steps[0], steps[0], from.data, at[1]+skip*steps[1], steps[1], min(n-skip, strip))
+				}
+			})
+		}
 	}
 }
 

@@ -100,3 +100,10 @@ func LargestTap[T Number](to, from []T, m *Moves, taps []int) {
 		}
 	}
 }
+
+// Strided sets out to every step-th element of x.
+func Strided[T Number](out, x []T, step int) {
+	for i := range out {
+		out[i] = x[i*step]
+	}
+}

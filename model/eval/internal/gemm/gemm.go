@@ -1,60 +1,16 @@
-// Package gemm multiplies matrices.
+// Package gemm multiplies matrices. A task takes a block of the result. For each stretch of the depth,
+// it packs that part of B into panels, which stay in the cache while [simd.Tile] goes down the rows of A.
+//
+// Only blockDepth decides the order in which an element is summed, so the bits do not depend on the tasks or the threads.
 package gemm
+
+import (
+	"onnxtui/internal/base/simd"
+)
 
 // Number is the types in which products are accumulated.
 type Number interface {
 	float32 | float64 | int32 | int64
-}
-
-// A Matrix is a strided view of some data.
-type Matrix[T Number] struct {
-	Data                    []T
-	Rows, Columns           int
-	RowStride, ColumnStride int
-}
-
-// RowMajor returns the matrix whose rows follow one another in data.
-func RowMajor[T Number](data []T, rows, columns int) Matrix[T] {
-	return Matrix[T]{data, rows, columns, columns, 1}
-}
-
-// Transposed returns the view with rows and columns swapped.
-func (m Matrix[T]) Transposed() Matrix[T] {
-	return Matrix[T]{m.Data, m.Columns, m.Rows, m.ColumnStride, m.RowStride}
-}
-
-// From returns the like matrix that starts further on in the data.
-func (m Matrix[T]) From(offset int) Matrix[T] {
-	m.Data = m.Data[offset:]
-	return m
-}
-
-// Size returns the numbers of rows and columns.
-func (m Matrix[T]) Size() (rows, columns int) { return m.Rows, m.Columns }
-
-// Pack implements [Source].
-func (m Matrix[T]) Pack(to []T, stride int, b Block) {
-	for i := range b.Rows {
-		row, from := to[i*stride:][:b.Columns], m.Data[(b.Row+i)*m.RowStride+b.Column*m.ColumnStride:]
-		if m.ColumnStride == 1 {
-			copy(row, from)
-			continue
-		}
-		for j := range row {
-			row[j] = from[j*m.ColumnStride]
-		}
-	}
-}
-
-// A Block is a rectangle within a matrix.
-type Block struct{ Row, Column, Rows, Columns int }
-
-// A Source is a matrix that need not exist in memory, such as the patches of an image.
-type Source[T Number] interface {
-	Size() (rows, columns int)
-
-	// Pack writes a block, with its rows a stride apart.
-	Pack(to []T, stride int, b Block)
 }
 
 // A Product asks that A times B be added to Out, which is row-major.
@@ -62,47 +18,119 @@ type Product[T Number] struct {
 	Out []T
 	A   Matrix[T]
 	B   Source[T]
+
+	// Overwrite ignores what Out holds, and starts each row from its Bias, if there is one.
+	Overwrite bool
+	Bias      []T
 }
 
-// A Scheduler runs n tasks of about one cost each, in any order and on any goroutines.
-type Scheduler func(n, cost int, task func(i int))
+// A Scheduler runs the tasks of a product.
+type Scheduler struct {
+	Threads int
 
-// The block of a product that one task computes, and the depth that it packs at a time.
-const blockRows, blockColumns, blockDepth = 64, 128, 128
+	// Each runs n tasks of about one cost each, in any order and on any goroutines.
+	Each func(n, cost int, task func(i int))
+
+	// Poll is called every few milliseconds, and may panic to end the product.
+	Poll func()
+}
+
+const (
+	// So many products of 8-bit numbers have an exact sum in float32.
+	blockDepth = 256
+
+	// A block of B, and the block of the result that it adds to, fit in a core's own cache.
+	blockElements = blockDepth * 256
+	blockRows     = 86 * simd.TileRows
+
+	// A task with fewer multiplications than this is not worth another thread.
+	smallestTask = 1 << 18
+)
 
 // Multiply computes one product.
-func Multiply[T Number](schedule Scheduler, p Product[T]) {
-	MultiplyBatch(schedule, 1, func(int) Product[T] { return p })
+func Multiply[T Number](s Scheduler, p Product[T]) {
+	MultiplyBatch(s, 1, func(int) Product[T] { return p })
 }
 
-// MultiplyBatch computes n products of one size. The result does not depend on the scheduler.
-func MultiplyBatch[T Number](schedule Scheduler, n int, product func(i int) Product[T]) {
+// MultiplyBatch computes n products of one size.
+func MultiplyBatch[T Number](s Scheduler, n int, product func(i int) Product[T]) {
 	if n == 0 {
 		return
 	}
-	rows := product(0).A.Rows
-	depth, columns := product(0).B.Size()
-	down, across := (rows+blockRows-1)/blockRows, (columns+blockColumns-1)/blockColumns
-	schedule(n*down*across, min(rows, blockRows)*min(columns, blockColumns)*depth, func(task int) {
-		row, column := task/across%down*blockRows, task%across*blockColumns
-		product(task / (down * across)).multiply(Block{row, column, min(rows-row, blockRows), min(columns-column, blockColumns)})
+	first := product(0)
+	depth, columns := first.B.Size()
+	if first.A.Rows == 0 || columns == 0 {
+		return
+	}
+	g := newGrid(first.A.Rows, depth, columns, n, s.Threads)
+	blocks := g.down * g.across
+	s.Each(n*blocks, g.cost()/simd.Lanes(), func(task int) {
+		w := workspaces.Get().(*workspace)
+		defer workspaces.Put(w)
+		product(task/blocks).multiply(w, g.block(task%blocks), s.Poll)
 	})
 }
 
-func (p Product[T]) multiply(out Block) {
+func (p Product[T]) multiply(w *workspace, out Block, poll func()) {
 	depth, columns := p.B.Size()
-	panel := make([]T, min(depth, blockDepth)*out.Columns)
-	for start := 0; start < depth; start += blockDepth {
-		count := min(depth-start, blockDepth)
-		p.B.Pack(panel, out.Columns, Block{start, out.Column, count, out.Columns})
-		for i := out.Row; i < out.Row+out.Rows; i++ {
-			sums := p.Out[i*columns+out.Column:][:out.Columns]
-			for k := range count {
-				a := p.A.Data[i*p.A.RowStride+(start+k)*p.A.ColumnStride]
-				for j, b := range panel[k*out.Columns:][:len(sums)] {
-					sums[j] += a * b
-				}
-			}
+	if depth == 0 {
+		for row := out.Row; row < out.Row+out.Rows && p.Overwrite; row++ {
+			fill(p.Out[row*columns+out.Column:][:out.Columns], p.starts(w, row, 1)[0])
 		}
+	}
+	for k := 0; k < depth; k += blockDepth {
+		poll()
+		b := Block{k, out.Column, min(depth-k, blockDepth), out.Columns}
+		t := simd.Tile[T]{Columns: b.Columns, Depth: b.Rows, OutStride: columns, PanelStride: panelStride(b.Rows)}
+		var upcoming []T
+		t.B, upcoming = p.panels(w, b)
+		share, multiply := ceilDiv(len(upcoming), ceilDiv(out.Rows, simd.TileRows)), tileMultiplier(w, &t)
+		for row := out.Row; row < out.Row+out.Rows; row += simd.TileRows {
+			t.Rows, t.Out = min(out.Row+out.Rows-row, simd.TileRows), p.Out[row*columns+out.Column:]
+			t.A, t.AStride = p.rows(w, Block{row, k, t.Rows, t.Depth})
+			if t.Upcoming, upcoming = upcoming[:min(share, len(upcoming))], upcoming[min(share, len(upcoming)):]; k == 0 && p.Overwrite {
+				t.Start = p.starts(w, row, t.Rows)
+			}
+			multiply()
+		}
+	}
+}
+
+// panels returns a block of B, and the next one down if that is already packed.
+func (p Product[T]) panels(w *workspace, b Block) (panels, upcoming []T) {
+	packed, isPacked := p.B.(Packed[T])
+	if !isPacked {
+		panels = sized[T](&w.panels, ceilDiv(b.Columns, simd.PanelWidth())*panelStride(b.Rows))
+		pack(panels, &w.moves, p.B, b)
+		return panels, nil
+	}
+	next := Block{b.Row + b.Rows, b.Column, min(packed.Rows-b.Row-b.Rows, blockDepth), b.Columns}
+	if next.Rows == 0 { // the next task is likely the block to the right
+		next = Block{0, b.Column + b.Columns, min(packed.Rows, blockDepth), min(packed.Columns-b.Column-b.Columns, b.Columns)}
+	}
+	return packed.panels(b), packed.panels(next)
+}
+
+// rows returns a block of A with the elements of each row side by side.
+func (p Product[T]) rows(w *workspace, b Block) (data []T, stride int) {
+	a := p.A.part(b)
+	if a.ColumnStride == 1 {
+		return a.Data, a.RowStride
+	}
+	data = sized[T](&w.rows, b.Rows*b.Columns)
+	a.copyTo(data, b.Columns)
+	return data, b.Columns
+}
+
+func (p Product[T]) starts(w *workspace, row, n int) []T {
+	if p.Bias == nil {
+		return sized[T](&w.zeros, n)
+	}
+	return p.Bias[row:][:n]
+}
+
+func fill[T any](values []T, v T) {
+	for i := range values {
+		values[i] = v
 	}
 }

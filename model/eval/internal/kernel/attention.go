@@ -79,7 +79,7 @@ func (a *attention[T]) run() *array.Array {
 	perGroup := a.queries.shape[:3].Len() / groups
 	perBlock := min(max(scoresPerBlock/keyCount, 1), mostQueriesPerBlock, perGroup)
 	blocks := (perGroup + perBlock - 1) / perBlock
-	buffers := make(chan []T, min(a.host.Threads(), groups*blocks))
+	buffers := make(chan []T, min(a.threads(), groups*blocks))
 	for range cap(buffers) {
 		buffers <- newTensor[T](a.call, perBlock, keyCount).data
 	}
@@ -108,8 +108,7 @@ func (a *attention[T]) runBlock(y tensor[T], buffer []T, group, firstRow, rows i
 	}
 	keys, values := matrix(a.keys, group*keyCount+first, width), matrix(a.values, group*keyCount+first, width)
 	block := buffer[:rows*width]
-	clear(block)
-	gemm.Multiply(a.eachInOrder, gemm.Product[T]{Out: block, A: matrix(a.queries, firstRow, rows), B: keys.Transposed()})
+	gemm.Multiply(a.scheduler(), gemm.Product[T]{Out: block, A: matrix(a.queries, firstRow, rows), B: keys.Transposed(), Overwrite: true})
 	for i := range rows {
 		row, scores := firstRow+i, block[i*width:][:width]
 		from, to := a.visible(batch, row%length)
@@ -119,14 +118,5 @@ func (a *attention[T]) runBlock(y tensor[T], buffer []T, group, firstRow, rows i
 			step(scoreRow[T]{batch, row / length % heads, row % length, from, scores[from-first : to-first]})
 		}
 	}
-	gemm.Multiply(a.eachInOrder, gemm.Product[T]{Out: matrix(y, firstRow, rows).Data, A: gemm.RowMajor(block, rows, width), B: values})
-}
-
-// eachInOrder is like [call.each] on one thread, for use inside a worker.
-func (c *call) eachInOrder(n, cost int, work func(i int)) {
-	c.serial(n, cost, func(from, to int) {
-		for i := from; i < to; i++ {
-			work(i)
-		}
-	})
+	gemm.Multiply(a.scheduler(), gemm.Product[T]{Out: matrix(y, firstRow, rows).Data, A: gemm.RowMajor(block, rows, width), B: values})
 }

@@ -19,6 +19,8 @@ type call struct {
 
 	// elem chooses the precision of a generic kernel, and is the type of its results. It starts as that of the first input.
 	elem model.Elem
+
+	overwrites bool // see [inPlace]
 }
 
 // A failure is the panic by which a kernel ends early.

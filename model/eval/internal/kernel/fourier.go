@@ -84,7 +84,7 @@ func (f *fourier) transformPowerOfTwo(x []complex128) {
 
 // transformEach transforms a number of signals. Load writes one into a buffer of zeros, and store reads its transform.
 func (f *fourier) transformEach(count int, load, store func(signal int, buffer []complex128)) {
-	lanes := min(count, f.c.host.Threads())
+	lanes := min(count, f.c.threads())
 	buffers := newTensor[complex128](f.c, lanes, f.size)
 	f.c.each(lanes, chunkCost, func(lane int) {
 		buffer := buffers.row(lane, f.size)

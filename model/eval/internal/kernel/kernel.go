@@ -2,7 +2,7 @@
 //
 // A kernel is written once. One that only moves elements works on arrays of any type. One
 // that computes is generic: narrow types widen, and the result is rounded to the node's type.
-// A kernel checks what it assumes and ends with [call.fail]; it never changes an input.
+// A kernel checks what it assumes and ends with [call.fail]; it changes an input only through [inPlace].
 package kernel
 
 import (
@@ -16,18 +16,28 @@ import (
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
+	"onnxtui/model/eval/internal/workers"
 )
 
 // A Host is the run in which a kernel works.
 type Host interface {
 	Context() context.Context
-	Threads() int
+	Workers() *workers.Pool
 
 	// Reserve accounts for memory until the node is done, or refuses it.
 	Reserve(bytes int64) error
 
-	// Read returns the elements of a tensor in an attribute.
+	// Borrow is like Reserve for an array, whose elements are zeros only if the result says so.
+	Borrow(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error)
+
+	// MayOverwrite reports whether nothing but the running node can see an array again.
+	MayOverwrite(a *array.Array) bool
+
+	// Read returns the elements of a tensor.
 	Read(t model.Tensor) (*array.Array, error)
+
+	// Derive returns a form of one or two weights, which it computes once and keeps. If it does not keep them, it returns nil.
+	Derive(form Form, bytes int64, compute func() *array.Array, weights ...*array.Array) *array.Array
 
 	// Random returns the node's generator, which goes on from one iteration of a loop to the next.
 	Random(n op.Node) *rand.Rand
@@ -35,6 +45,9 @@ type Host interface {
 	// RunSubgraph computes one of the node's subgraphs.
 	RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) ([]array.Value, error)
 }
+
+// A Form is a comparable value that holds all that a derived array depends on, apart from the elements of its weights.
+type Form any
 
 // A Kernel sets the outputs of one node.
 type Kernel func(c *call)
@@ -119,6 +132,11 @@ func Find(n op.Node) (Kernel, error) {
 		return nil, err
 	}
 	return kernels()[operator{n.Domain(), n.OpType()}], checkSlots(n)
+}
+
+// ReadsInPart reports whether a node's kernel takes an [array.Stored] as an input.
+func ReadsInPart(n op.Node, slot int) bool {
+	return slot == 0 && n.OpType() == "Gather" && n.Domain() == model.DefaultDomain
 }
 
 // Run computes a node. An omitted input is nil.

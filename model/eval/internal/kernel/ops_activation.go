@@ -4,16 +4,18 @@ import (
 	"math"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 )
 
 // An activation is a function of one number with up to two settings, which fused and recurrent operators also name.
 type activation struct {
 	apply    func(v, alpha, beta float64) float64
-	settings []string // the attributes of its own operator that give alpha and beta
+	settings []string   // the attributes of its own operator that give alpha and beta
+	vector   vectorForm // optional
 }
 
-func plain(f func(float64) float64) activation {
-	return activation{apply: func(v, _, _ float64) float64 { return f(v) }}
+func plain(f func(float64) float64, vector vectorForm) activation {
+	return activation{apply: func(v, _, _ float64) float64 { return f(v) }, vector: vector}
 }
 
 func below(limit, v, otherwise float64) float64 {
@@ -24,31 +26,44 @@ func below(limit, v, otherwise float64) float64 {
 }
 
 var activations = map[string]activation{
-	"Relu":      plain(func(v float64) float64 { return max(v, 0) }),
-	"Sigmoid":   plain(sigmoid),
-	"Tanh":      plain(math.Tanh),
-	"Softplus":  plain(softplus),
-	"Softsign":  plain(func(v float64) float64 { return v / (1 + math.Abs(v)) }),
-	"Mish":      plain(func(v float64) float64 { return v * math.Tanh(softplus(v)) }),
-	"HardSwish": plain(func(v float64) float64 { return v * min(max(v/6+0.5, 0), 1) }),
+	"Relu":      plain(func(v float64) float64 { return max(v, 0) }, vectorRelu),
+	"Sigmoid":   plain(sigmoid, vectorSigmoid),
+	"Tanh":      plain(math.Tanh, vectorTanh),
+	"Softplus":  plain(softplus, nil),
+	"Softsign":  plain(func(v float64) float64 { return v / (1 + math.Abs(v)) }, nil),
+	"Mish":      plain(func(v float64) float64 { return v * math.Tanh(softplus(v)) }, nil),
+	"HardSwish": plain(func(v float64) float64 { return v * min(max(v/6+0.5, 0), 1) }, vectorHardSwish),
 
-	"Swish":     {func(v, alpha, _ float64) float64 { return v * sigmoid(alpha*v) }, []string{"alpha"}},
-	"LeakyRelu": {func(v, alpha, _ float64) float64 { return below(0, v, alpha*v) }, []string{"alpha"}},
-	"Elu":       {func(v, alpha, _ float64) float64 { return below(0, v, alpha*math.Expm1(v)) }, []string{"alpha"}},
-	"Celu":      {func(v, alpha, _ float64) float64 { return below(0, v, alpha*math.Expm1(v/alpha)) }, []string{"alpha"}},
-	"Selu":      {func(v, alpha, gamma float64) float64 { return gamma * below(0, v, alpha*math.Expm1(v)) }, []string{"alpha", "gamma"}},
+	"Swish":     {func(v, alpha, _ float64) float64 { return v * sigmoid(alpha*v) }, []string{"alpha"}, vectorSwish},
+	"LeakyRelu": {func(v, alpha, _ float64) float64 { return below(0, v, alpha*v) }, []string{"alpha"}, vectorLeakyRelu},
+	"Elu":       {func(v, alpha, _ float64) float64 { return below(0, v, alpha*math.Expm1(v)) }, []string{"alpha"}, nil},
+	"Celu":      {func(v, alpha, _ float64) float64 { return below(0, v, alpha*math.Expm1(v/alpha)) }, []string{"alpha"}, nil},
+	"Selu":      {func(v, alpha, gamma float64) float64 { return gamma * below(0, v, alpha*math.Expm1(v)) }, []string{"alpha", "gamma"}, nil},
 
-	"ThresholdedRelu":    {thresholdedRelu, []string{"alpha"}},
-	"Shrink":             {shrink, []string{"lambd", "bias"}},
-	"HardSigmoid":        {func(v, alpha, beta float64) float64 { return min(max(alpha*v+beta, 0), 1) }, []string{"alpha", "beta"}},
-	"Affine":             {func(v, alpha, beta float64) float64 { return alpha*v + beta }, []string{"alpha", "beta"}},
-	"ScaledTanh":         {func(v, alpha, beta float64) float64 { return alpha * math.Tanh(beta*v) }, []string{"alpha", "beta"}},
-	"ParametricSoftplus": {func(v, alpha, beta float64) float64 { return alpha * softplus(beta*v) }, []string{"alpha", "beta"}},
-	"Scale":              {func(v, scale, _ float64) float64 { return scale * v }, []string{"scale"}},
+	"ThresholdedRelu":    {thresholdedRelu, []string{"alpha"}, nil},
+	"Shrink":             {shrink, []string{"lambd", "bias"}, nil},
+	"HardSigmoid":        {func(v, alpha, beta float64) float64 { return min(max(alpha*v+beta, 0), 1) }, []string{"alpha", "beta"}, vectorHardSigmoid},
+	"Affine":             {func(v, alpha, beta float64) float64 { return alpha*v + beta }, []string{"alpha", "beta"}, nil},
+	"ScaledTanh":         {func(v, alpha, beta float64) float64 { return alpha * math.Tanh(beta*v) }, []string{"alpha", "beta"}, nil},
+	"ParametricSoftplus": {func(v, alpha, beta float64) float64 { return alpha * softplus(beta*v) }, []string{"alpha", "beta"}, nil},
+	"Scale":              {func(v, scale, _ float64) float64 { return scale * v }, []string{"scale"}, nil},
 }
 
 func (a activation) with(alpha, beta float64) func(float64) float64 {
 	return func(v float64) float64 { return a.apply(v, alpha, beta) }
+}
+
+// runOf returns an activation as a function on runs.
+func runOf[T array.Float](a activation, alpha, beta float64) func(out, x []T) {
+	vector := func(out, x []float32) { a.vector(out, x, float32(alpha), float32(beta)) }
+	if run, isFloat32 := any(vector).(func(out, x []T)); isFloat32 && a.vector != nil {
+		return run
+	}
+	return inFloat64[T](a.with(alpha, beta))
+}
+
+func (a activation) kernelWith(alpha, beta float64) Kernel {
+	return byRuns(runOf[float32](a, alpha, beta), runOf[float64](a, alpha, beta))
 }
 
 func (a activation) kernel(c *call) {
@@ -56,24 +71,24 @@ func (a activation) kernel(c *call) {
 	for i, name := range a.settings {
 		settings[i] = c.Float(name)
 	}
-	pointwise(a.with(settings[0], settings[1]))(c)
+	a.kernelWith(settings[0], settings[1])(c)
 }
 
 func activationKernels() family {
 	kernels := family{
 		"Gelu": func(c *call) {
 			if c.choice("approximate", "none", "tanh") == "tanh" {
-				pointwise(tanhGelu)(c)
+				tanhGelu.kernel(c)
 			} else {
-				pointwise(gelu)(c)
+				gelu.kernel(c)
 			}
 		},
-		"PRelu": numbers(prelu[float32], prelu[float64], prelu[int64], prelu[uint64]),
+		"PRelu": inPlace(numbers(prelu[float32], prelu[float64], prelu[int64], prelu[uint64])),
 	}
 	for name, a := range activations {
 		kernels[name] = a.kernel
 	}
-	kernels["Relu"] = numbers(exactly(relu[float32]), exactly(relu[float64]), exactly(relu[int64]), nil)
+	kernels["Relu"] = numbers(kernels["Relu"], kernels["Relu"], exactly(relu[int64]), nil)
 	return kernels
 }
 
@@ -83,11 +98,16 @@ func sigmoid(v float64) float64 { return 1 / (1 + math.Exp(-v)) }
 
 func softplus(v float64) float64 { return max(v, 0) + math.Log1p(math.Exp(-math.Abs(v))) }
 
-func gelu(v float64) float64 { return v / 2 * math.Erfc(-v/math.Sqrt2) }
+// The tanh form of Gelu is v times the sigmoid of geluSlope * (v + geluCubic * v^3).
+const geluSlope, geluCubic = 2 * math.Sqrt2 / math.SqrtPi, 0.044715
 
-func tanhGelu(v float64) float64 {
-	return v / 2 * (1 + math.Tanh(math.Sqrt2/math.SqrtPi*(v+0.044715*v*v*v)))
-}
+var (
+	gelu     = plain(func(v float64) float64 { return v / 2 * math.Erfc(-v/math.Sqrt2) }, vectorGelu)
+	tanhGelu = plain(func(v float64) float64 { return v * sigmoid(geluSlope*(v+geluCubic*v*v*v)) }, vectorTanhGelu)
+)
+
+// silu is Swish with an alpha of 1.
+func silu() func(out, x []float32) { return runOf[float32](activations["Swish"], 1, 0) }
 
 func thresholdedRelu(v, alpha, _ float64) float64 {
 	if v > alpha {
@@ -112,12 +132,7 @@ func prelu[T array.Number](c *call) {
 	if !c.Since(7) && len(slope.shape) == 1 && len(x.shape) > 2 {
 		slope.shape = alongAxis(len(slope.data), 1, len(x.shape))
 	}
-	c.result(0, zipEach(c, x, slope, func(v, slope T) T {
-		if v < 0 {
-			return v * slope
-		}
-		return v
-	}))
+	c.result(0, zipRuns(c, x, slope, simd.Leaky[T]))
 }
 
 // alongAxis returns the shape in which a vector broadcasts along one axis.

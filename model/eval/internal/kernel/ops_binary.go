@@ -5,17 +5,18 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
 func binaryKernels() family {
 	return family{
-		"Add Sum": numbers(fold(add[float32]), fold(add[float64]), fold(add[int64]), fold(add[uint64])),
-		"Sub":     numbers(fold(subtract[float32]), fold(subtract[float64]), fold(subtract[int64]), fold(subtract[uint64])),
-		"Mul":     numbers(fold(multiply[float32]), fold(multiply[float64]), fold(multiply[int64]), fold(multiply[uint64])),
-		"Div":     numbers(fold(divide[float32]), fold(divide[float64]), byNonzero(fold(divide[int64])), byNonzero(fold(divide[uint64]))),
-		"Max":     numbers(fold(larger[float32]), fold(larger[float64]), fold(larger[int64]), fold(larger[uint64])),
-		"Min":     numbers(fold(smaller[float32]), fold(smaller[float64]), fold(smaller[int64]), fold(smaller[uint64])),
+		"Add Sum": arithmetic(simd.Add, simd.Add, simd.Add, simd.Add),
+		"Sub":     arithmetic(simd.Subtract, simd.Subtract, simd.Subtract, simd.Subtract),
+		"Mul":     arithmetic(simd.Multiply, simd.Multiply, simd.Multiply, simd.Multiply),
+		"Div":     byNonzero(arithmetic(simd.Divide, simd.Divide, simd.Divide, simd.Divide)),
+		"Max":     arithmetic(simd.Larger, simd.Larger, simd.Larger, simd.Larger),
+		"Min":     arithmetic(simd.Smaller, simd.Smaller, simd.Smaller, simd.Smaller),
 		"Mean":    floats(mean[float32], mean[float64]),
 		"Mod":     numbers(floatMod, floatMod, byNonzero(integerMod[int64]), byNonzero(integerMod[uint64])),
 		"Pow":     numbers(power[float32], power[float64], integerPower, nil),
@@ -52,9 +53,15 @@ func second[T array.Element](c *call, slot int) tensor[T] {
 	return b
 }
 
+func arithmetic(
+	single func(out, a, b []float32), double func(out, a, b []float64), signed func(out, a, b []int64), unsigned func(out, a, b []uint64),
+) Kernel {
+	return numbers(fold(single), fold(double), fold(signed), fold(unsigned))
+}
+
 // fold makes a kernel that combines all inputs, from left to right.
 func fold[T array.Number](run func(out, a, b []T)) Kernel {
-	return func(c *call) { c.result(0, foldInputs(c, run)) }
+	return inPlace(func(c *call) { c.result(0, foldInputs(c, run)) })
 }
 
 func foldInputs[T array.Number](c *call, run func(out, a, b []T)) tensor[T] {
@@ -65,50 +72,15 @@ func foldInputs[T array.Number](c *call, run func(out, a, b []T)) tensor[T] {
 	return total
 }
 
-func add[T array.Number](out, a, b []T) {
-	for i := range out {
-		out[i] = a[i] + b[i]
-	}
-}
-
-func subtract[T array.Number](out, a, b []T) {
-	for i := range out {
-		out[i] = a[i] - b[i]
-	}
-}
-
-func multiply[T array.Number](out, a, b []T) {
-	for i := range out {
-		out[i] = a[i] * b[i]
-	}
-}
-
-func divide[T array.Number](out, a, b []T) {
-	for i := range out {
-		out[i] = a[i] / b[i]
-	}
-}
-
-func larger[T array.Number](out, a, b []T) {
-	for i := range out {
-		out[i] = max(a[i], b[i])
-	}
-}
-
-func smaller[T array.Number](out, a, b []T) {
-	for i := range out {
-		out[i] = min(a[i], b[i])
-	}
-}
-
 func mean[T array.Float](c *call) {
 	count := T(len(c.inputs))
-	c.result(0, mapEach(c, foldInputs(c, add[T]), func(sum T) T { return sum / count }))
+	c.result(0, mapEach(c, foldInputs(c, simd.Add[T]), func(sum T) T { return sum / count }))
 }
 
 func byNonzero(k Kernel) Kernel {
 	return func(c *call) {
-		c.require(c.in(0).Len() == 0 || !slices.Contains(c.ints(1), 0), "it divides integers by %s, which holds a zero", c.operand(1))
+		isSafe := c.elem.IsFloat() || c.in(0).Len() == 0 || !slices.Contains(c.ints(1), 0)
+		c.require(isSafe, "it divides integers by %s, which holds a zero", c.operand(1))
 		k(c)
 	}
 }
@@ -130,6 +102,10 @@ func integerMod[T array.Integer](c *call) {
 }
 
 func power[T array.Float](c *call) {
+	if exponent := c.in(1); exponent.Len() == 1 && exponent.Rank() <= c.in(0).Rank() && c.scalarFloat(1) == 2 {
+		c.result(0, mapRuns(c, input[T](c, 0), func(out, x []T) { simd.Multiply(out, x, x) }))
+		return
+	}
 	c.result(0, zipEach(c, input[T](c, 0), second[float64](c, 1), func(base T, exponent float64) T {
 		switch exponent {
 		case 2:

@@ -5,6 +5,7 @@ import (
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model/eval/internal/gemm"
 )
 
@@ -55,58 +56,65 @@ func biasedImage[T array.Number](c *call, biasSlot, batch, channels int, spatial
 func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot int) tensor[T] {
 	kernel, groups := c.filterShape(weightSlot), c.filterGroups(x.shape[1], weight.shape, weightSlot)
 	batch, filters, channels := x.shape[0], weight.shape[0], weight.shape[1]
-	w := c.slidingWindow(x.shape[2:], kernel)
-	y := biasedImage[T](c, biasSlot, batch, filters, w.out)
-	in, out, taps, perGroup := w.in.Len(), w.out.Len(), kernel.Len(), filters/groups
+	slides, spatial := c.slides(x.shape[2:], kernel)
+	y, bias := blankTensor[T](c, slices.Concat(array.Shape{batch, filters}, spatial)...), tensor[T]{}
+	if c.has(biasSlot) {
+		bias = as[T](c, c.inOfShape(biasSlot, filters))
+	} else {
+		bias = newTensor[T](c, filters)
+	}
+	depth, perGroup := weight.shape[1:].Len(), filters/groups
 	switch {
 	case len(y.data) == 0:
 	case channels == 1 && perGroup < 4:
-		c.forEachTap(batch*filters, w, func(i, tap int) {
-			source, sums, factor := x.row(i/perGroup, in), y.row(i, out), weight.data[i%filters*taps+tap]
-			for _, r := range w.runs[tap] {
-				for j := range r.n {
-					sums[r.out+j] += factor * source[r.in+j*w.step]
-				}
-			}
+		slideOverChannels(c, slides, x.data, y.data, perGroup, 0, func(to, from []T, m *simd.Moves, taps []int, i int) {
+			simd.WeightedTaps(to, from, m, taps, weight.row(i%filters, depth), bias.data[i%filters])
 		})
 	default:
-		gemm.MultiplyBatch(c.each, batch*groups, func(i int) gemm.Product[T] {
-			var source gemm.Source[T] = patches[T]{w, x.row(i, channels*in), channels}
-			if w.isPointwise() {
-				source = gemm.RowMajor(x.row(i, channels*in), channels, in)
-			}
+		patchesOf := patchSources(c, slides, x, channels)
+		gemm.MultiplyBatch(c.scheduler(), batch*groups, func(i int) gemm.Product[T] {
 			return gemm.Product[T]{
-				Out: y.row(i, perGroup*out), A: gemm.RowMajor(weight.row(i%groups, perGroup*channels*taps), perGroup, channels*taps), B: source,
+				Out: y.row(i, perGroup*spatial.Len()), Overwrite: true, Bias: bias.row(i%groups, perGroup),
+				A: gemm.RowMajor(weight.row(i%groups, perGroup*depth), perGroup, depth), B: patchesOf(i),
 			}
 		})
 	}
 	return y
 }
 
-// patches is the matrix with a row for each tap of each channel, and a column for each output position.
-type patches[T gemm.Number] struct {
-	window
-	image    []T
-	channels int
+// patchSources returns the function that gives the patches of each consecutive group of so many channels.
+func patchSources[T gemm.Number](c *call, slides []op.Slide, x tensor[T], channels int) func(group int) gemm.Source[T] {
+	in := x.shape[2:].Len()
+	if !slices.ContainsFunc(slides, func(s op.Slide) bool { return s.Kernel != 1 || s.Stride != 1 || s.Before != 0 || s.In != s.Out }) {
+		return func(group int) gemm.Source[T] { return gemm.RowMajor(x.row(group, channels*in), channels, in) }
+	}
+	p, all := c.newPaddedImage(slides), x.shape[:2].Len()
+	padded := blankTensor[T](c, all, p.size)
+	c.each(all, 2*p.size, func(i int) {
+		clear(padded.row(i, p.size))
+		copyChannel(p, padded.row(i, p.size), x.row(i, in))
+	})
+	rows := scratch[int](c, channels, len(p.taps))[:0]
+	for channel := range channels {
+		for _, tap := range p.taps {
+			rows = append(rows, channel*p.size+tap)
+		}
+	}
+	return func(group int) gemm.Source[T] { return patches[T]{p, padded.data[group*channels*p.size:], rows} }
 }
 
-func (p patches[T]) Size() (rows, columns int) { return p.channels * len(p.runs), p.out.Len() }
+// patches is the matrix with a row for each tap of each channel, and a column for each output position.
+type patches[T gemm.Number] struct {
+	*paddedImage
+	channels []T
+	rows     []int
+}
 
-func (p patches[T]) Pack(to []T, stride int, b gemm.Block) {
-	size := p.in.Len()
-	for i := range b.Rows {
-		row, channel := to[i*stride:][:b.Columns], p.image[(b.Row+i)/len(p.runs)*size:]
-		clear(row)
-		p.runsWithin((b.Row+i)%len(p.runs), b.Column, b.Column+b.Columns, func(r run) {
-			if p.step == 1 {
-				copy(row[r.out-b.Column:][:r.n], channel[r.in:])
-				return
-			}
-			for j := range r.n {
-				row[r.out-b.Column+j] = channel[r.in+j*p.step]
-			}
-		})
-	}
+func (p patches[T]) Size() (rows, columns int) { return len(p.rows), p.out.Len() }
+
+func (p patches[T]) Pack(to *gemm.Panels[T], b gemm.Block) {
+	p.outputRuns(b.Column, b.Column+b.Columns, func(r run) { to.AddRun(r.out-b.Column, r.in, r.n) })
+	to.Gather(p.channels, p.rows[b.Row:][:b.Rows])
 }
 
 // addPatches is the transpose of [patches]: it adds a matrix of that form to the channels of an image.
@@ -149,13 +157,12 @@ func convTranspose[T array.Float](c *call) {
 	w := c.spreadingWindow(kernel)
 	y := biasedImage[T](c, 2, batch, filters*groups, w.in)
 	rows, columns := filters*kernel.Len(), w.out.Len()
-	matrix := newTensor[T](c, rows, columns).data
+	matrix := blankTensor[T](c, rows, columns).data
 	for i := 0; i < batch*groups && len(y.data) > 0; i++ {
-		clear(matrix)
-		gemm.Multiply(c.each, gemm.Product[T]{
-			Out: matrix,
-			A:   gemm.RowMajor(weight.row(i%groups, channels*rows), channels, rows).Transposed(),
-			B:   gemm.RowMajor(x.row(i, channels*columns), channels, columns),
+		gemm.Multiply(c.scheduler(), gemm.Product[T]{
+			Out: matrix, Overwrite: true,
+			A: gemm.RowMajor(weight.row(i%groups, channels*rows), channels, rows).Transposed(),
+			B: gemm.RowMajor(x.row(i, channels*columns), channels, columns),
 		})
 		addPatches(c, w, y.row(i, filters*w.in.Len()), matrix, filters)
 	}
@@ -176,17 +183,17 @@ func col2Im[T array.Number](c *call) {
 func fusedConv(c *call) {
 	y := c.apply(convKernel, c.inputs...)
 	if c.has(3) {
-		y = c.apply(floats(fold(add[float32]), fold(add[float64])), y, c.inOfShape(3, y.Shape...))
+		y = c.apply(floats(fold(simd.Add[float32]), fold(simd.Add[float64])), y, c.inOfShape(3, y.Shape...))
 	}
 	name, settings := c.Text("activation"), append(c.Floats("activation_params"), 0, 0)
 	a, known := activations[name]
 	if name == "Clip" {
-		a, known = activation{func(v, low, high float64) float64 { return min(max(v, low), high) }, []string{"min", "max"}}, true
+		a, known = activation{func(v, low, high float64) float64 { return min(max(v, low), high) }, []string{"min", "max"}, simd.Clip[float32]}, true
 	}
 	if name != "" {
 		c.require(known, "its activation %q is unknown", name)
 		c.require(len(settings)-2 == len(a.settings), "its activation %s needs %d activation_params", name, len(a.settings))
-		y = c.apply(pointwise(a.with(float64(settings[0]), float64(settings[1]))), y)
+		y = c.apply(a.kernelWith(float64(settings[0]), float64(settings[1])), y)
 	}
 	c.set(0, y)
 }

@@ -82,7 +82,7 @@ func (r routing) layer(c *call, slot int, x tensor[float32], outputs int) tensor
 	for expert := range experts {
 		first, end := r.starts[expert], r.starts[expert+1]
 		c.each(end-first, outputs, func(i int) { copy(y.row(first+i, outputs), bias.row(expert, outputs)) })
-		gemm.Multiply(c.each, gemm.Product[float32]{
+		gemm.Multiply(c.scheduler(), gemm.Product[float32]{
 			Out: y.data[first*outputs : end*outputs],
 			A:   gemm.RowMajor(x.data[first*inputs:], end-first, inputs),
 			B:   gemm.RowMajor(weights.row(expert, outputs*inputs), outputs, inputs).Transposed(),
@@ -95,10 +95,10 @@ func (r routing) layer(c *call, slot int, x tensor[float32], outputs int) tensor
 func expertActivation(c *call, outputs int) (inputs int, activate func(out, row []float32)) {
 	name := c.choice("activation_type", "relu", "gelu", "silu", "identity", "swiglu")
 	if name != "swiglu" {
-		functions := map[string]func(float64) float64{
-			"relu": relu[float64], "gelu": tanhGelu, "silu": silu, "identity": func(v float64) float64 { return v },
-		}
-		return outputs, inFloat64[float32](functions[name])
+		return outputs, map[string]func(out, row []float32){
+			"relu": runOf[float32](activations["Relu"], 0, 0), "gelu": runOf[float32](tanhGelu, 0, 0), "silu": silu(),
+			"identity": func(out, row []float32) { copy(out, row) },
+		}[name]
 	}
 	if c.Int("swiglu_fusion") != 1 {
 		c.unsupported("with a swiglu_fusion other than 1")

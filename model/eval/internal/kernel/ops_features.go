@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -48,7 +49,7 @@ func perFeature[T array.Number](c *call, name string) tensor[T] {
 func scaleFeatures[T array.Float](c *call) {
 	centered := zipEach(c, input[T](c, 0), perFeature[T](c, "offset"), func(v, offset T) T { return v - offset })
 	c.elem = model.Float32
-	c.result(0, zipRuns(c, centered, perFeature[T](c, "scale"), multiply[T]))
+	c.result(0, zipRuns(c, centered, perFeature[T](c, "scale"), simd.Multiply[T]))
 }
 
 func impute[T int64 | float64](c *call, name string, missing T) {

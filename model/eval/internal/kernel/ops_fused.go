@@ -3,12 +3,13 @@ package kernel
 import (
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/simd"
 )
 
 // fusedKernels covers onnxruntime's fusions of a product or an activation with its neighbours.
 func fusedKernels() family {
 	return family{
-		"Gelu":          pointwise(gelu),
+		"Gelu":          gelu.kernel,
 		"QuickGelu":     activations["Swish"].kernel,
 		"BiasGelu":      floats(biased[float32](gelu), biased[float64](gelu)),
 		"FastGelu":      floats(biased[float32](tanhGelu), biased[float64](tanhGelu)),
@@ -16,14 +17,14 @@ func fusedKernels() family {
 		"BiasSoftmax":   floats(biasSoftmax[float32], biasSoftmax[float64]),
 		"BiasAdd": func(c *call) {
 			skip := as[float32](c, c.inOfShape(2, c.in(0).Shape...))
-			c.result(0, zipRuns(c, plusBias(c, input[float32](c, 0), 1), skip, add[float32]))
+			c.result(0, zipRuns(c, plusBias(c, input[float32](c, 0), 1), skip, simd.Add[float32]))
 		},
 
 		"FusedMatMul TransposeMatMul": floats(fusedMatMul[float32], fusedMatMul[float64]),
 		"FusedGemm":                   floats(fusedGemm[float32], fusedGemm[float64]),
 		"GemmFastGelu": func(c *call) {
 			y := plusBias(c, product(c, input[float32](c, 0), input[float32](c, 1)), 2)
-			c.result(0, mapRuns(c, y, inFloat64[float32](tanhGelu)))
+			c.result(0, mapRuns(c, y, runOf[float32](tanhGelu, 0, 0)))
 		},
 		"MoE": mixtureOfExperts,
 		"NhwcConv": channelsFirst(func(c *call) { // the weight has its channels last too
@@ -40,19 +41,19 @@ func plusBias[T array.Float](c *call, x tensor[T], slot int) tensor[T] {
 		return x
 	}
 	c.require(len(x.shape) > 0, "it cannot add %s to a scalar", c.operand(slot))
-	return zipRuns(c, x, as[T](c, c.inOfShape(slot, x.shape[len(x.shape)-1])), add[T])
+	return zipRuns(c, x, as[T](c, c.inOfShape(slot, x.shape[len(x.shape)-1])), simd.Add[T])
 }
 
-func biased[T array.Float](f func(float64) float64) Kernel {
-	return func(c *call) { c.result(0, mapRuns(c, plusBias(c, input[T](c, 0), 1), inFloat64[T](f))) }
+func biased[T array.Float](a activation) Kernel {
+	return inPlace(func(c *call) { c.result(0, mapRuns(c, plusBias(c, input[T](c, 0), 1), runOf[T](a, 0, 0))) })
 }
 
 func biasSplitGelu(c *call) {
 	x, half := plusBias(c, as[float32](c, c.inOfRank(0, 3)), 1), c.in(0).Shape[2]/2
 	c.require(x.shape[2] == 2*half, "the last axis of %s does not divide into two halves", c.operand(0))
 	c.result(0, mapRows(c, x, 2, half, func(out, row []float32) {
-		inFloat64[float32](gelu)(out, row[half:])
-		multiply(out, out, row)
+		runOf[float32](gelu, 0, 0)(out, row[half:])
+		simd.Multiply(out, out, row)
 	}))
 }
 
@@ -72,7 +73,7 @@ func biasSoftmax[T array.Float](c *call) {
 		if inner {
 			biasRow = i / repeats
 		}
-		add(row, x.row(i, size), bias.row(biasRow, size))
+		simd.Add(row, x.row(i, size), bias.row(biasRow, size))
 		softmaxRow(row, row)
 	})
 	c.result(0, y)
@@ -84,7 +85,7 @@ func fusedMatMul[T array.Float](c *call) {
 		return transposed(c, x, op.FusedMatMulAxes(len(x.shape), c.Flag("transBatch"+letter), c.Flag("trans"+letter))...)
 	}
 	y, alpha := product(c, operand(0, "A"), operand(1, "B")), T(c.Float("alpha"))
-	c.result(0, mapEach(c, y, func(v T) T { return alpha * v }))
+	c.result(0, mapRuns(c, y, func(out, x []T) { simd.Affine(out, x, alpha, 0) }))
 }
 
 func fusedGemm[T array.Float](c *call) {
@@ -100,7 +101,7 @@ func fusedGemm[T array.Float](c *call) {
 			c.require(given, "it lacks the attribute activation_%s, which %s needs", setting, name)
 			settings[i] = float64(value.Float())
 		}
-		y = mapRuns(c, y, inFloat64[T](a.with(settings[0], settings[1])))
+		y = mapRuns(c, y, runOf[T](a, settings[0], settings[1]))
 	}
 	c.result(0, y)
 }

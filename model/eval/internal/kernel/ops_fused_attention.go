@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 )
 
 func fusedAttentionKernels() family {
@@ -170,7 +171,7 @@ func multiHeadOperands(c *call) (queries, keys, values *array.Array) {
 		for i, x := range operands {
 			own := tensor[float32]{array.Shape{heads, 1, x.Shape[3]}, bias[:heads*x.Shape[3]]}
 			if bias = bias[len(own.data):]; !c.has(i) || c.in(i).Rank() != 4 {
-				operands[i] = c.cast(zipRuns(c, as[float32](c, x), own, add[float32]).array(), c.elem)
+				operands[i] = c.cast(zipRuns(c, as[float32](c, x), own, simd.Add[float32]).array(), c.elem)
 			}
 		}
 	}

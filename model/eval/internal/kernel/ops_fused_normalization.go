@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -37,7 +38,7 @@ func skipLayerNorm[T array.Float](c *call) {
 	}
 	x, skip := as[T](c, c.inOfLeastRank(0, 1)), input[T](c, 1)
 	c.require(skip.shape.BroadcastsTo(x.shape), "%s does not broadcast to %s", c.operand(1), c.operand(0))
-	sum := plusBias(c, zipRuns(c, x, skip, add[T]), biasSlot)
+	sum := plusBias(c, zipRuns(c, x, skip, simd.Add[T]), biasSlot)
 	means, inverses := normalizeLastAxis(c, sum, 2, shiftSlot, centered)
 	c.set(1, c.cast(means.array(), model.Float32))
 	c.set(2, c.cast(inverses.array(), model.Float32))
@@ -60,9 +61,9 @@ func embedLayerNorm(c *call) {
 	if c.has(8) {
 		positions = as[int64](c, c.expand(c.inOfRank(8, 2), ids.Shape)).data
 	}
-	sum := zipRuns(c, lookUp(2, c.ints(0)), lookUp(3, positions), add[float32])
+	sum := zipRuns(c, lookUp(2, c.ints(0)), lookUp(3, positions), simd.Add[float32])
 	if c.has(1) || c.has(4) {
-		sum = zipRuns(c, sum, lookUp(4, as[int64](c, c.inOfShape(1, ids.Shape...)).data), add[float32])
+		sum = zipRuns(c, sum, lookUp(4, as[int64](c, c.inOfShape(1, ids.Shape...)).data), simd.Add[float32])
 	}
 	c.elem = c.in(2).Elem
 	normalizeLastAxis(c, sum, 5, 6, true)
@@ -100,7 +101,7 @@ func fusedGroupNorm(c *call) {
 			skip.shape = array.Shape{skip.shape[0], 1, 1, skip.shape[1]}
 		}
 		c.require(skip.shape.BroadcastsTo(x.shape), "%s does not fit %s", c.operand(3), c.operand(0))
-		x = plusBias(c, zipRuns(c, x, skip, add[float32]), 4)
+		x = plusBias(c, zipRuns(c, x, skip, simd.Add[float32]), 4)
 		c.result(1, x)
 	}
 	if channelsLast {
@@ -109,7 +110,7 @@ func fusedGroupNorm(c *call) {
 	y, activation := normalizeGroups(c, x, c.positive("groups"), x.shape[1]), c.Int("activation")
 	c.require(activation == 0 || activation == 1, "its activation is %d, and must be 0 for none or 1 for SiLU", activation)
 	if activation == 1 {
-		y = mapRuns(c, y, inFloat64[float32](silu))
+		y = mapRuns(c, y, silu())
 	}
 	if channelsLast {
 		y = transposed(c, y, 0, 2, 3, 1)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -26,7 +27,10 @@ func indexingKernels() family {
 
 // position counts a negative index of input 1 from the end of an axis of input 0.
 func (c *call) position(index int64, axis int) int {
-	size := int64(c.in(0).Shape[axis])
+	return c.positionWithin(index, axis, int64(c.in(0).Shape[axis]))
+}
+
+func (c *call) positionWithin(index int64, axis int, size int64) int {
 	if index < -size || index >= size {
 		c.fail("%s holds the index %d, and axis %d of %s has only %d elements", c.operand(1), index, axis, c.operand(0), size)
 	}
@@ -52,12 +56,39 @@ func (c *call) takeAlong(x *array.Array, axis int, positions []int) *array.Array
 }
 
 func gather(c *call) {
-	x, indices := c.in(0), input[int64](c, 1)
-	axis, positions := c.axis(c.Int("axis"), x.Rank()), scratch[int](c, len(indices.data))
-	c.each(len(positions), 4, func(i int) { positions[i] = c.position(indices.data[i], axis) })
-	shape := slices.Concat(x.Shape[:axis], indices.shape, x.Shape[axis+1:])
+	data, indices := c.value(0).Type(), input[int64](c, 1)
+	dims := make(array.Shape, len(data.Shape))
+	for axis, d := range data.Shape {
+		size, _ := d.Size()
+		dims[axis] = int(size)
+	}
+	axis, positions := c.axis(c.Int("axis"), len(dims)), scratch[int](c, len(indices.data))
+	c.each(len(positions), 4, func(i int) { positions[i] = c.positionWithin(indices.data[i], axis, int64(dims[axis])) })
+	shape := slices.Concat(dims[:axis], indices.shape, dims[axis+1:])
 	c.checkShape(shape)
-	c.set(0, c.takeAlong(x, axis, positions).Reshaped(shape...))
+
+	const readCost = 1024 // in elements
+	stored, isStored := c.value(0).(array.Stored)
+	switch outer, size, inner := dims.Around(axis); {
+	case !isStored:
+		c.set(0, c.takeAlong(c.in(0), axis, positions).Reshaped(shape...))
+	case outer == 1 && inner*data.Elem.Bits()%8 == 0 && len(positions)*(inner+readCost) < size*inner:
+		y := c.blank(data.Elem, shape...)
+		c.each(len(positions), inner+readCost, func(i int) {
+			c.checkRead(stored.ReadAt(c.host.Context(), y.Range(i*inner, (i+1)*inner), positions[i]*inner))
+		})
+		c.set(0, y)
+	default:
+		x, err := c.host.Read(stored.Tensor)
+		c.checkRead(err)
+		c.set(0, c.takeAlong(x, axis, positions).Reshaped(shape...))
+	}
+}
+
+func (c *call) checkRead(err error) {
+	if err != nil {
+		c.fail("the weight %s cannot be read: %w", c.operand(0), err)
+	}
 }
 
 // elementIndexes returns the flat index of each element that GatherElements or ScatterElements names.
@@ -120,7 +151,7 @@ func scatterReduce[T array.Number](indexes []int, block int) Kernel {
 		if !c.Since(18) {
 			names = names[:2]
 		}
-		run := []func(out, a, b []T){add[T], multiply[T], larger[T], smaller[T]}[slices.Index(names, c.choice("reduction", names...))]
+		run := []func(out, a, b []T){simd.Add[T], simd.Multiply[T], simd.Larger[T], simd.Smaller[T]}[slices.Index(names, c.choice("reduction", names...))]
 		y, updates := as[T](c, c.clone(c.in(0))), input[T](c, 2)
 		c.serial(len(indexes), block, func(from, to int) {
 			for i := from; i < to; i++ {
@@ -133,7 +164,7 @@ func scatterReduce[T array.Number](indexes []int, block int) Kernel {
 
 // clone returns a copy that the kernel may change.
 func (c *call) clone(x *array.Array) *array.Array {
-	y := c.new(x.Elem, x.Shape...)
+	y := c.blank(x.Elem, x.Shape...)
 	c.copy(y, x.Shape.Layout(), x, x.Shape.Layout())
 	return y
 }

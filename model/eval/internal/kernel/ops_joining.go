@@ -33,7 +33,7 @@ func (c *call) concat(parts []*array.Array, axis int) *array.Array {
 			c.fail("%s and %s cannot be joined along axis %d", first, part, axis)
 		}
 	}
-	y, start := c.new(first.Elem, shape...), 0
+	y, start := c.blank(first.Elem, shape...), 0
 	for _, part := range joined {
 		c.copy(y, shape.Layout().Sliced(axis, start, part.Shape[axis], 1), part, part.Shape.Layout())
 		start += part.Shape[axis]

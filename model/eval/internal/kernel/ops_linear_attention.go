@@ -149,10 +149,8 @@ func causalConv(c *call) {
 		c.eachInOrder(taps, length, func(tap int) { addScaled(out, in[tap:], kernel[tap]) })
 	})
 	if c.choice("activation", "none", "silu", "swish") != "none" {
-		y = mapRuns(c, y, inFloat64[float32](silu))
+		y = mapRuns(c, y, silu())
 	}
 	c.result(0, y)
 	c.set(1, c.part(joined, 2, length, taps-1))
 }
-
-func silu(v float64) float64 { return v * sigmoid(v) }

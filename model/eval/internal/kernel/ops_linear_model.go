@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -28,7 +29,7 @@ func linearScores(c *call, n int) tensor[float64] {
 	if len(intercepts) == 0 {
 		return scores
 	}
-	return zipRuns(c, scores, tensor[float64]{array.Shape{n}, intercepts}, add[float64])
+	return zipRuns(c, scores, tensor[float64]{array.Shape{n}, intercepts}, simd.Add[float64])
 }
 
 // transformed applies the post transform in place.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model/eval/internal/gemm"
 )
 
@@ -47,18 +48,43 @@ func productOfViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, rig
 		c.fail("it cannot multiply %s by %s: %d columns meet %d rows", left.Shape, right.Shape, x.Columns, w.Rows)
 	}
 	batch := c.broadcast(leftBatch.Shape, rightBatch.Shape)
-	y := newTensor[T](c, slices.Concat(batch, array.Shape{x.Rows, w.Columns})...)
-	if len(y.data) == 0 || x.Columns == 0 {
-		return y
+	shape := slices.Concat(batch, array.Shape{x.Rows, w.Columns})
+	if shape.Len() == 0 || x.Columns == 0 {
+		return newTensor[T](c, shape...)
+	}
+	y, source := blankTensor[T](c, shape...), func(i int) gemm.Source[T] { return w.From(rightBatch.At(i)) }
+	if rightBatch.Shape.Len() == 1 {
+		weight := keptPacked(c, b, w, rightBatch.Offset)
+		source = func(int) gemm.Source[T] { return weight }
 	}
 	if rightBatch.Shape.Len() == 1 && left.IsContiguous() {
 		x.Rows, x.RowStride, batch, leftBatch.Shape, rightBatch.Shape = len(y.data)/w.Columns, x.Columns, nil, nil, nil
 	}
 	leftBatch, rightBatch = leftBatch.BroadcastTo(batch), rightBatch.BroadcastTo(batch)
-	gemm.MultiplyBatch(c.each, batch.Len(), func(i int) gemm.Product[T] {
-		return gemm.Product[T]{Out: y.row(i, x.Rows*w.Columns), A: x.From(leftBatch.At(i)), B: w.From(rightBatch.At(i))}
+	gemm.MultiplyBatch(c.scheduler(), batch.Len(), func(i int) gemm.Product[T] {
+		return gemm.Product[T]{Out: y.row(i, x.Rows*w.Columns), A: x.From(leftBatch.At(i)), B: source(i), Overwrite: true}
 	})
 	return y
+}
+
+// keptPacked returns a matrix that starts at an offset in its data. If that is a weight that the run keeps, it is packed only once.
+func keptPacked[T gemm.Number](c *call, data []T, m gemm.Matrix[T], offset int) gemm.Source[T] {
+	type form struct{ rows, columns, rowStride, columnStride, offset int }
+	bytes := array.BytesFor(array.ElemOf[T](), array.Shape{gemm.PackedLen(m.Rows, m.Columns)})
+	kept := c.host.Derive(form{m.Rows, m.Columns, m.RowStride, m.ColumnStride, offset}, bytes, func() *array.Array {
+		panels := packed(c, m.From(offset)).Data
+		return array.Of(panels, len(panels))
+	}, array.Of(data, len(data)))
+	if kept == nil {
+		return m.From(offset)
+	}
+	return gemm.Packed[T]{Data: array.Data[T](kept), Rows: m.Rows, Columns: m.Columns}
+}
+
+func packed[T gemm.Number](c *call, m gemm.Matrix[T]) gemm.Packed[T] {
+	p := gemm.Packed[T]{Data: blankTensor[T](c, gemm.PackedLen(m.Rows, m.Columns)).data, Rows: m.Rows, Columns: m.Columns}
+	p.Fill(c.scheduler(), m)
+	return p
 }
 
 // matrices splits a view into where its matrices start, and the one at offset 0.
@@ -90,6 +116,9 @@ func scaledProduct[T gemm.Number](c *call) tensor[T] {
 	if c.has(2) && beta != 0 {
 		bias = input[T](c, 2)
 		c.require(bias.shape.BroadcastsTo(y.shape), "%s does not broadcast to the product's shape %s", c.operand(2), y.shape)
+	}
+	if alpha == 1 && beta == 1 {
+		return zipRuns(c, y, bias, simd.Add[T])
 	}
 	return zipEach(c, y, bias, func(v, bias T) T { return T(alpha)*v + T(beta)*bias })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 )
 
 // An ngramTree holds n-grams by their prefixes, which it numbers from 1. The empty prefix is 0, and an item is a number.
@@ -96,5 +97,5 @@ func weighNgrams(c *call, counts tensor[float32], width int) tensor[float32] {
 		return counts
 	}
 	c.require(len(weights) >= width, "it has %d weights for an output of %d columns", len(weights), width)
-	return zipRuns(c, counts, tensor[float32]{array.Shape{width}, weights[:width]}, multiply[float32])
+	return zipRuns(c, counts, tensor[float32]{array.Shape{width}, weights[:width]}, simd.Multiply[float32])
 }

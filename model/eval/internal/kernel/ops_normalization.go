@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
 func normalizationKernels() family {
 	return family{
-		"LayerNormalization RMSNormalization SimplifiedLayerNormalization": floats(layerNorm[float32], layerNorm[float64]),
+		"LayerNormalization RMSNormalization SimplifiedLayerNormalization": inPlace(floats(layerNorm[float32], layerNorm[float64])),
 
 		"BatchNormalization":                       floats(batchNorm[float32], batchNorm[float64]),
-		"InstanceNormalization GroupNormalization": floats(groupNorm[float32], groupNorm[float64]),
+		"InstanceNormalization GroupNormalization": inPlace(floats(groupNorm[float32], groupNorm[float64])),
 		"LpNormalization":                          floats(lpNorm[float32], lpNorm[float64]),
 		"MeanVarianceNormalization":                meanVarianceNorm,
 		"LRN":                                      localResponseNorm,
@@ -29,9 +30,8 @@ func normalizeRow[T array.Float](out, row []T, epsilon float64, centered bool) (
 		variance = sumOfSquares[float64](row) / float64(len(row))
 	}
 	mean, inverseDeviation = T(center), T(1/math.Sqrt(variance+epsilon))
-	for i, v := range row {
-		out[i] = (v - mean) * inverseDeviation
-	}
+	simd.Affine(out, row, 1, -mean)
+	simd.Affine(out, out, inverseDeviation, 0)
 	return mean, inverseDeviation
 }
 
@@ -39,17 +39,17 @@ func normalizeRow[T array.Float](out, row []T, epsilon float64, centered bool) (
 func scaleAndShift[T array.Float](c *call, x, scale, shift tensor[T]) tensor[T] {
 	c.require(scale.shape.BroadcastsTo(x.shape) && shift.shape.BroadcastsTo(x.shape),
 		"its scale %s and its bias %s must broadcast to %s", scale.shape, shift.shape, c.operand(0))
-	if x = zipRuns(c, x, scale, multiply[T]); shift.data == nil {
+	if x = zipRuns(c, x, scale, simd.Multiply[T]); shift.data == nil {
 		return x
 	}
-	return zipRuns(c, x, shift, add[T])
+	return zipRuns(c, x, shift, simd.Add[T])
 }
 
 // normalizeFrom normalizes the elements from an axis on as one row. The statistics have a size of 1 in those axes.
 func normalizeFrom[T array.Float](c *call, x tensor[T], axis int, centered bool) (y, means, inverses tensor[T]) {
 	epsilon := c.Float("epsilon")
 	size, reduced := x.shape[axis:].Len(), slices.Concat(x.shape[:axis], slices.Repeat([]int{1}, len(x.shape)-axis))
-	y, means, inverses = newTensor[T](c, x.shape...), newTensor[T](c, reduced...), newTensor[T](c, reduced...)
+	y, means, inverses = blankTensor[T](c, x.shape...), newTensor[T](c, reduced...), newTensor[T](c, reduced...)
 	c.each(len(means.data), 4*size, func(i int) {
 		means.data[i], inverses.data[i] = normalizeRow(y.row(i, size), x.row(i, size), epsilon, centered)
 	})
@@ -97,13 +97,11 @@ func batchNorm[T array.Float](c *call) {
 		mean, variance = batchStatistics(c, x, mean, variance, channels)
 	}
 	factor := zipEach(c, parameter(1), variance, func(scale, variance float64) T { return T(scale / math.Sqrt(variance+epsilon)) })
-	y, bias, size := newTensor[T](c, shape...), parameter(2), x.shape[2]
+	y, bias, size := blankTensor[T](c, shape...), parameter(2), x.shape[2]
 	c.each(len(y.data)/max(size, 1), size, func(i int) {
 		channel, out := i%x.shape[1], y.row(i, size)
-		center, factor, shift := T(mean.data[channel]), factor.data[channel], T(bias.data[channel])
-		for j, v := range x.row(i, size) {
-			out[j] = (v-center)*factor + shift
-		}
+		simd.Affine(out, x.row(i, size), 1, -T(mean.data[channel]))
+		simd.Affine(out, out, factor.data[channel], T(bias.data[channel]))
 	})
 	c.result(0, y)
 }
@@ -139,7 +137,7 @@ func normalizeGroups[T array.Float](c *call, x tensor[T], groups, scales int) te
 	c.require(x.shape[1]%max(groups, 1) == 0, "the channels of %s do not divide into %d groups", c.operand(0), groups)
 	scale, bias := as[T](c, c.inOfShape(1, scales)).reshaped(scales, 1), as[T](c, c.inOfShape(2, scales)).reshaped(scales, 1)
 	sample, epsilon := x.shape[1:].Len(), c.Float("epsilon")
-	y, size := newTensor[T](c, x.shape[0], scales, sample/max(scales, 1)), sample/max(groups, 1)
+	y, size := blankTensor[T](c, x.shape[0], scales, sample/max(scales, 1)), sample/max(groups, 1)
 	c.each(len(y.data)/max(size, 1), 4*size, func(i int) { normalizeRow(y.row(i, size), x.row(i, size), epsilon, true) })
 	return scaleAndShift(c, y, scale, bias).reshaped(x.shape...)
 }
@@ -172,13 +170,13 @@ func meanVarianceNorm(c *call) {
 		}
 	}
 	axes := slices.Sorted(slices.Values(c.axes(list, len(x.shape))))
-	y := zipRuns(c, x, reduceRows(c, x, axes, average[float64]), subtract[float64])
+	y := zipRuns(c, x, reduceRows(c, x, axes, average[float64]), simd.Subtract[float64])
 	if c.IntOr("normalize_variance", 1) != 0 {
 		const epsilon = 1e-9 // from the operator's function body
 		y = zipRuns(c, y, reduceRows(c, x, axes, func(row []float64) float64 {
 			_, variance := moments(row)
 			return math.Sqrt(variance) + epsilon
-		}), divide[float64])
+		}), simd.Divide[float64])
 	}
 	c.result(0, y)
 }

@@ -6,6 +6,7 @@ import (
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/simd"
 )
 
 var (
@@ -48,29 +49,21 @@ func (c *call) normOrder() float64 {
 	return p
 }
 
-// pooling returns the window of a pooling, and its output.
-func pooling[T array.Number](c *call) (window, tensor[T]) {
-	x := c.inOfLeastRank(0, 3)
-	w := c.slidingWindow(x.Shape[2:], array.ShapeOf(c.Ints("kernel_shape")))
-	return w, newTensor[T](c, slices.Concat(x.Shape[:2], w.out)...)
+// pool applies a function of the taps to each channel, and returns the window too.
+func pool[T array.Number](c *call, x tensor[T], padding T, apply func(to, from []T, m *simd.Moves, taps []int)) (tensor[T], []op.Slide) {
+	slides, out := c.slides(c.inOfLeastRank(0, 3).Shape[2:], array.ShapeOf(c.Ints("kernel_shape")))
+	y := blankTensor[T](c, slices.Concat(x.shape[:2], out)...)
+	slideOverChannels(c, slides, x.data, y.data, 1, padding, func(to, from []T, m *simd.Moves, taps []int, _ int) { apply(to, from, m, taps) })
+	return y, slides
 }
 
 // maxPool lets a NaN win, and of equal elements takes the first.
 func maxPool[T array.Number](c *call) {
-	w, y := pooling[T](c)
-	x, in, out := input[T](c, 0), w.in.Len(), w.out.Len()
+	x := input[T](c, 0)
 	lowest, _ := limits[T](c.elem)
-	fill(y.data, lowest)
-	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
-		source, peaks := x.row(channel, in), y.row(channel, out)
-		for _, r := range w.runs[tap] {
-			for j := range r.n {
-				peaks[r.out+j] = max(peaks[r.out+j], source[r.in+j*w.step])
-			}
-		}
-	})
+	y, slides := pool(c, x, lowest, simd.LargestTap[T])
 	if c.result(0, y); c.wants(1) {
-		c.set(1, peakIndexes(c, w, x, y).array())
+		c.set(1, peakIndexes(c, c.newWindow(slides), x, y).array())
 	}
 }
 
@@ -96,43 +89,35 @@ func peakIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64
 }
 
 // windowSums adds up the elements under each position of the window.
-func windowSums[T array.Float](c *call, x tensor[T]) (window, tensor[T]) {
-	w, y := pooling[T](c)
-	in, out := w.in.Len(), w.out.Len()
-	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
-		source, sums := x.row(channel, in), y.row(channel, out)
-		for _, r := range w.runs[tap] {
-			for j := range r.n {
-				sums[r.out+j] += source[r.in+j*w.step]
-			}
-		}
-	})
-	return w, y
+func windowSums[T array.Float](c *call, x tensor[T]) (tensor[T], []op.Slide) {
+	ones := blankTensor[T](c, array.ShapeOf(c.Ints("kernel_shape"))...).data
+	fill(ones, 1)
+	return pool(c, x, 0, func(to, from []T, m *simd.Moves, taps []int) { simd.WeightedTaps(to, from, m, taps, ones, 0) })
 }
 
 // averagePool counts the positions beyond the padding that ceil_mode reaches only before version 19, as onnxruntime does.
 func averagePool[T array.Float](c *call) {
-	w, sums := windowSums(c, input[T](c, 0))
+	sums, slides := windowSums(c, input[T](c, 0))
 	counts := tensor[T]{data: []T{1}}
-	for axis, s := range w.slides {
+	for axis, s := range slides {
 		if c.Flag("count_include_pad") {
 			if s.In, s.Before = s.Before+s.In+s.After, 0; c.Schema.Since() < 19 {
 				s.In += s.Kernel
 			}
 		}
-		along := newTensor[T](c, alongAxis(s.Out, axis, len(w.slides))...)
+		along := newTensor[T](c, alongAxis(s.Out, axis, len(slides))...)
 		c.each(s.Out, 8, func(position int) {
 			from, to := s.Taps(position)
 			along.data[position] = T(max(to-from, 1))
 		})
-		counts = zipRuns(c, counts, along, multiply[T])
+		counts = zipRuns(c, counts, along, simd.Multiply[T])
 	}
-	c.result(0, zipRuns(c, sums, counts, divide[T]))
+	c.result(0, zipRuns(c, sums, counts, simd.Divide[T]))
 }
 
 func lpPool(c *call) {
 	p := c.normOrder()
-	_, sums := windowSums(c, mapEach(c, input[float64](c, 0), func(v float64) float64 { return math.Pow(math.Abs(v), p) }))
+	sums, _ := windowSums(c, mapEach(c, input[float64](c, 0), func(v float64) float64 { return math.Pow(math.Abs(v), p) }))
 	c.result(0, mapEach(c, sums, func(v float64) float64 { return math.Pow(v, 1/p) }))
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -88,13 +89,12 @@ func (q quantization) runs(c *call, n int, visit func(from, to int, scale, zero 
 }
 
 func (q quantization) dequantize(c *call, x *array.Array) tensor[float32] {
-	y := newTensor[float32](c, x.Shape...)
+	y := blankTensor[float32](c, x.Shape...)
 	all := y.array()
 	c.parallel(x.Len(), 1, func(from, to int) { all.Range(from, to).Convert(x.Range(from, to)) })
 	q.runs(c, x.Len(), func(from, to int, scale, zero float32) {
-		for i, v := range y.data[from:to] {
-			y.data[from+i] = (v - zero) * scale
-		}
+		simd.Affine(y.data[from:to], y.data[from:], 1, -zero)
+		simd.Affine(y.data[from:to], y.data[from:], scale, 0)
 	})
 	return y
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 	"onnxtui/model/eval/internal/gemm"
 )
@@ -21,7 +22,7 @@ func (c *call) packedBits() int {
 
 // bitField returns one of the numbers that are packed in bytes from the low bits.
 func bitField(packed []uint8, i, bits int) uint8 {
-	return packed[i*bits/8] >> (i * bits % 8) & (1<<bits - 1)
+	return packed[i*bits>>3] >> (i * bits & 7) & (1<<bits - 1)
 }
 
 // unpackRows returns the first n numbers of each row of a packed tensor.
@@ -43,15 +44,18 @@ type blockMatrix struct {
 
 func (m blockMatrix) Size() (rows, columns int) { return m.rows, m.columns }
 
-func (m blockMatrix) Pack(to []float32, stride int, b gemm.Block) {
+func (m blockMatrix) Pack(to *gemm.Panels[float32], b gemm.Block) {
+	width := simd.PanelWidth()
 	for j := range b.Columns {
-		first := (b.Column + j) * m.blocks
-		for i := range b.Rows {
-			block := (b.Row + i) / m.block
+		first, at := (b.Column+j)*m.blocks, to.Index(0, j)
+		for row, end := b.Row, b.Row+b.Rows; row < end; {
+			block, blockEnd := row/m.block, min((row/m.block+1)*m.block, end)
 			if m.blockOf != nil {
-				block = int(m.blockOf[b.Row+i])
+				block, blockEnd = int(m.blockOf[row]), row+1
 			}
-			to[i*stride+j] = (float32(bitField(m.packed, first*m.block+b.Row+i, m.bits)) - m.zeros[first+block]) * m.scales[first+block]
+			for zero, scale := m.zeros[first+block], m.scales[first+block]; row < blockEnd; row, at = row+1, at+width {
+				to.Data[at] = (float32(bitField(m.packed, first*m.block+row, m.bits)) - zero) * scale
+			}
 		}
 	}
 }
@@ -80,7 +84,7 @@ func matMulNBits(c *call) {
 	}
 	rows := len(x.data) / m.rows
 	y := biasedImage[float32](c, 5, rows, m.columns, nil)
-	gemm.Multiply(c.each, gemm.Product[float32]{Out: y.data, A: gemm.RowMajor(x.data, rows, m.rows), B: m})
+	gemm.Multiply(c.scheduler(), gemm.Product[float32]{Out: y.data, A: gemm.RowMajor(x.data, rows, m.rows), B: m})
 	c.result(0, y.reshaped(x.shape.With(len(x.shape)-1, m.columns)...))
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/simd"
 )
 
 // quantizedLayerKernels are com.microsoft's. Most dequantize, run the float operator, and quantize.
@@ -29,7 +30,7 @@ func quantizedLayerKernels() family {
 		}),
 		"QLinearAdd": qlinearAdd,
 		"QLinearMul": func(c *call) {
-			c.set(0, c.perTensor(6).quantize(c, zipRuns(c, c.dequantized(0), c.dequantized(3), multiply[float32]), c.elem))
+			c.set(0, c.perTensor(6).quantize(c, zipRuns(c, c.dequantized(0), c.dequantized(3), simd.Multiply[float32]), c.elem))
 		},
 		"QLinearWhere": func(c *call) {
 			chosen := c.apply(where, c.in(0), c.dequantized(1).array(), c.dequantized(4).array())

@@ -1,9 +1,11 @@
 package kernel
 
 import (
+	"fmt"
 	"math"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model/eval/internal/gemm"
 )
 
@@ -14,7 +16,7 @@ func quantizedProductKernels() family {
 		"MatMulInteger": func(c *call) { c.set(0, product(c, c.centeredRows(0, 2), c.centeredColumns(1, 3)).array()) },
 		"QLinearMatMul": func(c *call) {
 			sums := product(c, c.centeredRows(0, 2), c.centeredColumns(3, 5))
-			c.set(0, c.requantize(sums, zipRuns(c, c.perRow(1), c.perColumn(4), multiply[float32]), 6))
+			c.set(0, c.requantize(sums, zipRuns(c, c.perRow(1), c.perColumn(4), simd.Multiply[float32]), 6))
 		},
 		"ConvInteger": func(c *call) {
 			c.set(0, convolve(c, c.centered(0, 2, nil), c.centered(1, 3, c.perFilter(1)), 1, noSlot).array())
@@ -69,13 +71,25 @@ func parameterOf[T array.Number](c *call, slot int, vectorShape array.Shape) ten
 
 // centered subtracts the zero point, if it is given, from a quantized input.
 func (c *call) centered(slot, zeroSlot int, vectorShape array.Shape) tensor[int32] {
-	x := input[int32](c, slot)
-	if !c.has(zeroSlot) {
-		return x
+	type form struct{ shapes string }
+	compute := func() *array.Array {
+		x := input[int32](c, slot)
+		if !c.has(zeroSlot) {
+			return x.array()
+		}
+		zero := parameterOf[int32](c, zeroSlot, vectorShape)
+		c.require(zero.shape.BroadcastsTo(x.shape), "%s does not fit %s", c.operand(zeroSlot), c.operand(slot))
+		return zipRuns(c, x, zero, simd.Subtract[int32]).array()
 	}
-	zero := parameterOf[int32](c, zeroSlot, vectorShape)
-	c.require(zero.shape.BroadcastsTo(x.shape), "%s does not fit %s", c.operand(zeroSlot), c.operand(slot))
-	return zipRuns(c, x, zero, subtract[int32])
+	sources := []*array.Array{c.in(slot)}
+	if c.has(zeroSlot) {
+		sources = append(sources, c.in(zeroSlot))
+	}
+	kept := c.host.Derive(form{fmt.Sprint(sources, vectorShape)}, 8*int64(sources[0].Len()), compute, sources...)
+	if kept == nil {
+		kept = compute()
+	}
+	return as[int32](c, kept)
 }
 
 func (c *call) centeredRows(slot, zeroSlot int) tensor[int32] {
@@ -108,12 +122,12 @@ func (c *call) timesScales(sums tensor[int32], scales tensor[float32]) tensor[fl
 
 // scaledSums returns the real numbers that integer sums stand for, plus an optional bias for each column.
 func (c *call) scaledSums(sums tensor[int32], left, right tensor[float32], biasSlot int) tensor[float32] {
-	y := c.timesScales(sums, zipRuns(c, left, right, multiply[float32]))
+	y := c.timesScales(sums, zipRuns(c, left, right, simd.Multiply[float32]))
 	if !c.has(biasSlot) {
 		return y
 	}
 	c.require(c.in(biasSlot).Shape.BroadcastsTo(y.shape), "%s does not fit its result of the shape %s", c.operand(biasSlot), y.shape)
-	return zipRuns(c, y, input[float32](c, biasSlot), add[float32])
+	return zipRuns(c, y, input[float32](c, biasSlot), simd.Add[float32])
 }
 
 // requantize turns integer sums with some scales into the integers of the output, whose scale and zero point start at a slot.
@@ -125,7 +139,7 @@ func (c *call) requantize(sums tensor[int32], scales tensor[float32], scaleSlot 
 func qlinearConv(c *call) {
 	sums := convolve(c, c.centered(0, 2, nil), c.centered(3, 5, c.perFilter(3)), 3, 8)
 	perChannel := parameterOf[float32](c, 4, alongAxis(sums.shape[1], 1, len(sums.shape)))
-	c.set(0, c.requantize(sums, zipRuns(c, parameterOf[float32](c, 1, nil), perChannel, multiply[float32]), 6))
+	c.set(0, c.requantize(sums, zipRuns(c, parameterOf[float32](c, 1, nil), perChannel, simd.Multiply[float32]), 6))
 }
 
 func quantizedGemm(c *call) {
@@ -134,7 +148,7 @@ func quantizedGemm(c *call) {
 	weight := c.centered(3, 5, alongAxis(b.Shape[columnAxis], columnAxis, 2))
 	sums := productOfViews(c, a.data, matrixView(a.shape, c.Flag("transA")), weight.data, matrixView(weight.shape, c.Flag("transB")))
 	if c.has(6) {
-		sums = zipRuns(c, sums, as[int32](c, c.expand(c.in(6), sums.shape)), add[int32])
+		sums = zipRuns(c, sums, as[int32](c, c.expand(c.in(6), sums.shape)), simd.Add[int32])
 	}
 	factor := float32(c.Float("alpha")) * float32(c.scalarFloat(1))
 	scales := mapEach(c, c.perColumn(4), func(scale float32) float32 { return factor * scale })
@@ -157,7 +171,7 @@ func dynamicQuantizeLSTM(c *call) {
 			c.require(given.Shape[0] == l.directions && given.Rank() <= 2, "%s must have a row for each direction", c.operand(at))
 			return c.expand(given.Reshaped(l.directions, 1, given.Len()/l.directions), array.Shape{l.directions, 1, width})
 		}
-		weights[slot] = zipRuns(c, as[int32](c, c.inOfShape(slot, l.directions, depth, width)), as[int32](c, perColumn(7+2*slot)), subtract[int32])
+		weights[slot] = zipRuns(c, as[int32](c, c.inOfShape(slot, l.directions, depth, width)), as[int32](c, perColumn(7+2*slot)), simd.Subtract[int32])
 		scales[slot] = as[float32](c, perColumn(6+2*slot))
 	}
 	rows := max(l.steps, 1) * l.batch
@@ -169,7 +183,7 @@ func dynamicQuantizeLSTM(c *call) {
 		}
 		depth := weights[slot].shape[1]
 		clear(sums[:len(out)])
-		gemm.Multiply(c.each, gemm.Product[int32]{
+		gemm.Multiply(c.scheduler(), gemm.Product[int32]{
 			Out: sums, A: gemm.RowMajor(centered, len(x)/depth, depth), B: gemm.RowMajor(weights[slot].row(direction, depth*width), depth, width),
 		})
 		for i := range out {

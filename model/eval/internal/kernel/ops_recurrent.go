@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 	"onnxtui/model/eval/internal/gemm"
 	"onnxtui/model/opset"
@@ -51,12 +52,13 @@ func recurrent[T array.Float](c *call) {
 	l := newLayer(c)
 	width := l.gates * l.hidden
 	weights := []tensor[T]{1: as[T](c, c.inOfShape(1, l.directions, width, l.features)), 2: as[T](c, c.inOfShape(2, l.directions, width, l.hidden))}
+	parts := map[[4]int]gemm.Source[T]{} // each step needs the same ones
 	recur(l, func(out, x []T, slot, direction, firstColumn, columns int) {
-		depth := weights[slot].shape[2]
-		gemm.Multiply(c.each, gemm.Product[T]{
-			Out: out, A: gemm.RowMajor(x, len(x)/depth, depth),
-			B: gemm.RowMajor(weights[slot].data[(direction*width+firstColumn)*depth:], columns, depth).Transposed(),
-		})
+		depth, key := weights[slot].shape[2], [4]int{slot, direction, firstColumn, columns}
+		if parts[key] == nil {
+			parts[key] = packed(c, gemm.RowMajor(weights[slot].data[(direction*width+firstColumn)*depth:], columns, depth).Transposed())
+		}
+		gemm.Multiply(c.scheduler(), gemm.Product[T]{Out: out, A: gemm.RowMajor(x, len(x)/depth, depth), B: parts[key]})
 	})
 }
 
@@ -173,8 +175,8 @@ func (c *cell[T]) run(fromInput, y tensor[T], lengths []int64) {
 				continue
 			}
 			x, h := fromInput.row(time*c.batch+sample, width), c.fromHidden[sample*width:][:width]
-			add(x, x, c.bias[:width])
-			add(h, h, c.bias[width:])
+			simd.Add(x, x, c.bias[:width])
+			simd.Add(h, h, c.bias[width:])
 			state := c.hiddenState[sample*c.hidden:][:c.hidden]
 			switch c.gates {
 			case 1:
@@ -184,7 +186,7 @@ func (c *cell[T]) run(fromInput, y tensor[T], lengths []int64) {
 			case 3:
 				c.stepGRU(state, x, h, resetsFirst)
 			default:
-				add(x, x, h)
+				simd.Add(x, x, h)
 				c.stepLSTM(state, c.memory[sample*c.hidden:][:c.hidden], x, couplesGates)
 			}
 			copy(y.row((time*c.directions+c.direction)*c.batch+sample, c.hidden), state)
@@ -210,11 +212,11 @@ func (c *cell[T]) stepGRU(state, x, h []T, resetsFirst bool) {
 		reset[i] = c.activate(0, x[n+i]+h[n+i])
 	}
 	if resetsFirst {
-		multiply(reset, reset, state)
+		simd.Multiply(reset, reset, state)
 		copy(candidate, c.bias[5*n:])
 		c.project(candidate, reset, 2, c.direction, 2*n, n)
 	} else {
-		multiply(candidate, candidate, reset)
+		simd.Multiply(candidate, candidate, reset)
 	}
 	for i := range state {
 		update := c.activate(0, x[i]+h[i])

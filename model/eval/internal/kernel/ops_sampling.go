@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 )
 
 var gridSampleKernel = floats(gridSample[float32], gridSample[float64])
@@ -93,7 +94,7 @@ func deformConv[T array.Float](c *call) {
 	w := c.slidingWindow(x.shape[2:], kernel)
 	columns := deformedColumns(c, x, w).reshaped(batch, groups, depth, w.out.Len())
 	y := biasedImage[T](c, 3, batch, filters, w.out)
-	c.result(0, zipRuns(c, y, product(c, weight.reshaped(groups, filters/groups, depth), columns).reshaped(y.shape...), add[T]))
+	c.result(0, zipRuns(c, y, product(c, weight.reshaped(groups, filters/groups, depth), columns).reshaped(y.shape...), simd.Add[T]))
 }
 
 // deformedColumns returns the samples by image, channel, tap and position.

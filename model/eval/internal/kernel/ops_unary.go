@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 )
 
 func unaryKernels() family {
@@ -11,10 +12,11 @@ func unaryKernels() family {
 		"Abs":  numbers(pointwise(math.Abs), pointwise(math.Abs), exactly(func(v int64) int64 { return max(v, -v) }), identity),
 		"Neg":  numbers(exactly(negate[float32]), exactly(negate[float64]), exactly(negate[int64]), nil),
 		"Sign": numbers(exactly(sign[float32]), exactly(sign[float64]), exactly(sign[int64]), exactly(sign[uint64])),
-		"Clip": numbers(clip[float32], clip[float64], clip[int64], clip[uint64]),
+		"Clip": inPlace(numbers(clip[float32], clip[float64], clip[int64], clip[uint64])),
 
 		"Ceil": pointwise(math.Ceil), "Floor": pointwise(math.Floor), "Round": pointwise(math.RoundToEven),
-		"Exp": pointwise(math.Exp), "Log": pointwise(math.Log), "Sqrt": pointwise(math.Sqrt), "Erf": pointwise(math.Erf),
+		"Exp": byRuns(exp[float32], exp[float64]), "Log": pointwise(math.Log),
+		"Sqrt": byRuns(simd.Sqrt, simd.Sqrt), "Erf": byRuns(simd.Erf, simd.Erf),
 		"Sin": pointwise(math.Sin), "Cos": pointwise(math.Cos), "Tan": pointwise(math.Tan),
 		"Asin": pointwise(math.Asin), "Acos": pointwise(math.Acos), "Atan": pointwise(math.Atan),
 		"Sinh": pointwise(math.Sinh), "Cosh": pointwise(math.Cosh),
@@ -35,19 +37,26 @@ func identity(c *call) { c.set(0, c.value(0)) }
 
 // exactly makes a kernel of a function on one type.
 func exactly[T array.Number](f func(T) T) Kernel {
-	return func(c *call) { c.result(0, mapEach(c, input[T](c, 0), f)) }
+	return inPlace(func(c *call) { c.result(0, mapEach(c, input[T](c, 0), f)) })
 }
 
 // pointwise makes a kernel of a function on real numbers.
 func pointwise(f func(float64) float64) Kernel {
-	return func(c *call) {
-		if c.elem.IsFloat() && c.elem.Bits() <= 32 {
-			c.result(0, mapRuns(c, input[float32](c, 0), inFloat64[float32](f)))
-		} else {
-			c.result(0, mapRuns(c, input[float64](c, 0), inFloat64[float64](f)))
-		}
-	}
+	return byRuns(inFloat64[float32](f), inFloat64[float64](f))
 }
+
+// byRuns is like [pointwise] for a function on runs of numbers.
+func byRuns(single func(out, x []float32), double func(out, x []float64)) Kernel {
+	return inPlace(func(c *call) {
+		if c.elem.IsFloat() && c.elem.Bits() <= 32 {
+			c.result(0, mapRuns(c, input[float32](c, 0), single))
+		} else {
+			c.result(0, mapRuns(c, input[float64](c, 0), double))
+		}
+	})
+}
+
+func exp[T array.Float](out, x []T) { simd.Exp(out, x, 0) }
 
 // inFloat64 applies a function to a run.
 func inFloat64[T array.Float](f func(float64) float64) func(out, x []T) {
@@ -75,26 +84,16 @@ func sign[T array.Number](v T) T {
 	return v
 }
 
-// clip gives the upper limit where the limits cross, and leaves NaN alone.
 func clip[T array.Number](c *call) {
-	limit := func(slot int, name string) (T, bool) {
+	limit := func(slot int, name string, otherwise T) T {
 		if c.has(slot) {
-			return as[T](c, c.inOfLen(slot, 1)).data[0], true
+			return as[T](c, c.inOfLen(slot, 1)).data[0]
+		} else if a, given := c.Setting(name); given {
+			return T(a.Float())
 		}
-		a, given := c.Setting(name)
-		return T(a.Float()), given
+		return otherwise
 	}
-	low, hasLow := limit(1, "min")
-	high, hasHigh := limit(2, "max")
-	c.result(0, mapRuns(c, input[T](c, 0), func(out, x []T) {
-		for i, v := range x {
-			if hasLow && v < low {
-				v = low
-			}
-			if hasHigh && v > high {
-				v = high
-			}
-			out[i] = v
-		}
-	}))
+	lowest, highest := limits[T](c.elem)
+	low, high := limit(1, "min", lowest), limit(2, "max", highest)
+	c.result(0, mapRuns(c, input[T](c, 0), func(out, x []T) { simd.Clip(out, x, low, high) }))
 }

@@ -6,6 +6,7 @@ import (
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/simd"
 )
 
 // axesLast returns the permutation that moves some axes to the end.
@@ -62,15 +63,10 @@ func softmaxRow[T array.Float](out, row []T) {
 	if len(row) == 0 {
 		return
 	}
-	peak, total := slices.Max(row), 0.0
-	for i, v := range row {
-		e := math.Exp(float64(v - peak))
-		out[i], total = T(e), total+e
-	}
-	scale := T(1 / total)
-	for i := range out {
-		out[i] *= scale
-	}
+	_, peak, _ := simd.Extremes(row) // with a NaN in the row, any peak gives a total of NaN
+	simd.Exp(out, row, -peak)
+	total, _ := simd.Moments(out, 0)
+	simd.Affine(out, out, T(1/total), 0)
 }
 
 // logSumExp returns the logarithm of the sum of the exponentials, as the largest element and the rest.
@@ -97,6 +93,10 @@ func logSoftmaxRow[T array.Float](out, row []T) {
 
 // sumOf adds up a row in Sum, which may be wider than its elements.
 func sumOf[Sum, T array.Number](row []T) (total Sum) {
+	if _, isFloat64 := any(total).(float64); isFloat64 {
+		sum, _ := simd.Moments(row, 0)
+		return Sum(sum)
+	}
 	for _, v := range row {
 		total += Sum(v)
 	}
@@ -106,13 +106,15 @@ func sumOf[Sum, T array.Number](row []T) (total Sum) {
 // moments returns the mean and the population's variance.
 func moments[T array.Float](row []T) (mean, variance float64) {
 	mean = sumOf[float64](row) / float64(len(row))
-	for _, v := range row {
-		variance += (float64(v) - mean) * (float64(v) - mean)
-	}
-	return mean, variance / float64(len(row))
+	_, squares := simd.Moments(row, mean)
+	return mean, squares / float64(len(row))
 }
 
 func sumOfSquares[Sum, T array.Number](row []T) (total Sum) {
+	if _, isFloat64 := any(total).(float64); isFloat64 {
+		_, squares := simd.Moments(row, 0)
+		return Sum(squares)
+	}
 	for _, v := range row {
 		total += Sum(v) * Sum(v)
 	}

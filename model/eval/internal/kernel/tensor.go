@@ -42,15 +42,34 @@ func (c *call) checkShape(shape array.Shape) {
 
 // new returns an array of zeros. All memory that depends on the data comes from here, so that the run can refuse it.
 func (c *call) new(elem model.Elem, shape ...int) *array.Array {
-	c.checkShape(shape)
-	if err := c.host.Reserve(array.BytesFor(elem, shape)); err != nil {
-		c.fail("%s%s %w", elem, array.Shape(shape), err)
+	a, isZero := c.borrow(elem, shape)
+	if !isZero {
+		c.parallel(a.Len(), 1, func(from, to int) { a.Range(from, to).Clear() })
 	}
-	return array.New(elem, shape...)
+	return a
+}
+
+// blank is like [call.new] for an array of which the kernel sets every element.
+func (c *call) blank(elem model.Elem, shape ...int) *array.Array {
+	a, _ := c.borrow(elem, shape)
+	return a
+}
+
+func (c *call) borrow(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool) {
+	c.checkShape(shape)
+	a, isZero, err := c.host.Borrow(elem, shape)
+	if err != nil {
+		c.fail("%s%s %w", elem, shape, err)
+	}
+	return a, isZero
 }
 
 func newTensor[T array.Element](c *call, shape ...int) tensor[T] {
 	return tensor[T]{shape, array.Data[T](c.new(array.ElemOf[T](), shape...))}
+}
+
+func blankTensor[T array.Element](c *call, shape ...int) tensor[T] {
+	return tensor[T]{shape, array.Data[T](c.blank(array.ElemOf[T](), shape...))}
 }
 
 // scratch returns zeros of any type for a kernel's own use, as many as the product of the sizes.
@@ -82,7 +101,7 @@ func (c *call) cast(a *array.Array, elem model.Elem) *array.Array {
 	if !array.IsReal(a.Elem) || !array.IsReal(elem) {
 		c.fail("it needs %s where it has %s", elem, a)
 	}
-	converted := c.new(elem, a.Shape...)
+	converted := c.blank(elem, a.Shape...)
 	c.parallel(a.Len(), 1, func(from, to int) { converted.Range(from, to).Convert(a.Range(from, to)) })
 	return converted
 }
@@ -101,7 +120,7 @@ func (c *call) view(a *array.Array, view array.Layout) *array.Array {
 	if c.checkShape(view.Shape); view.Shape.Len() == a.Len() && view.Offset == 0 && view.IsContiguous() {
 		return a.Reshaped(view.Shape...)
 	}
-	copied := c.new(a.Elem, view.Shape...)
+	copied := c.blank(a.Elem, view.Shape...)
 	c.copy(copied, view.Shape.Layout(), a, view)
 	return copied
 }

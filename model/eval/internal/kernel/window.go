@@ -2,14 +2,13 @@ package kernel
 
 import (
 	"slices"
-	"sort"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
 )
 
 // A window is where the taps of a kernel meet one channel of an image, for any number of
-// spatial axes. Convolutions and poolings, and their transposes, all go through its runs.
+// spatial axes. It suits what scatters or needs indexes; [paddedImage] is faster for what only reads.
 type window struct {
 	slides          []op.Slide
 	in, out, kernel array.Shape
@@ -32,14 +31,21 @@ func (c *call) windowSettings(kernel array.Shape) op.Window {
 	return settings
 }
 
-// slidingWindow returns the node's window over an input of some spatial sizes.
-func (c *call) slidingWindow(in, kernel array.Shape) window {
+// slides returns the node's window along each axis of an input of some spatial sizes, and the output's sizes.
+func (c *call) slides(in, kernel array.Shape) (slides []op.Slide, out array.Shape) {
 	c.require(len(in) == len(kernel), "its kernel %s does not fit the spatial axes of %s", kernel, c.operand(0))
-	settings, slides := c.windowSettings(kernel), make([]op.Slide, len(kernel))
-	for axis := range slides {
-		slides[axis] = settings.Slide(axis, in[axis], kernel[axis])
-		c.require(slides[axis].Out >= 0, "its kernel %s is larger than the padded input %s", kernel, c.operand(0))
+	c.checkShape(in)
+	settings := c.windowSettings(kernel)
+	for axis := range kernel {
+		s := settings.Slide(axis, in[axis], kernel[axis])
+		c.require(s.Out >= 0, "its kernel %s is larger than the padded input %s", kernel, c.operand(0))
+		slides, out = append(slides, s), append(out, s.Out)
 	}
+	return slides, out
+}
+
+func (c *call) slidingWindow(in, kernel array.Shape) window {
+	slides, _ := c.slides(in, kernel)
 	return c.newWindow(slides)
 }
 
@@ -82,23 +88,6 @@ func unravel(coordinates []int, index int, shape array.Shape) {
 	for axis, size := range slices.Backward(shape) {
 		coordinates[axis], index = index%size, index/size
 	}
-}
-
-// runsWithin visits the runs of a tap, cut to a range of the output.
-func (w window) runsWithin(tap, from, to int, visit func(r run)) {
-	runs := w.runs[tap]
-	for _, r := range runs[sort.Search(len(runs), func(i int) bool { return runs[i].out+runs[i].n > from }):] {
-		if r.out >= to {
-			return
-		}
-		skip := max(from-r.out, 0)
-		visit(run{r.out + skip, r.in + skip*w.step, min(r.n, to-r.out) - skip})
-	}
-}
-
-// isPointwise reports whether each output position reads just the same position of the input.
-func (w window) isPointwise() bool {
-	return !slices.ContainsFunc(w.slides, func(s op.Slide) bool { return s.Kernel != 1 || s.Stride != 1 || s.Before != 0 || s.In != s.Out })
 }
 
 // forEachTap runs work for every tap of every one of some channels, with the channels in parallel.

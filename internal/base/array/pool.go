@@ -1,0 +1,129 @@
+package array
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"onnxtui/model"
+)
+
+// A Pool reuses the memory of arrays that are no longer needed, which saves clearing it and faulting it in.
+// It counts the holders of each buffer, through whichever reshaped or cut form they have. The zero value works,
+// on one goroutine at a time.
+type Pool struct {
+	buffers []*buffer // by address
+	spare   map[int][]*buffer
+	spares  int64 // bytes
+}
+
+type buffer struct {
+	data    []byte
+	holders int
+}
+
+func (b *buffer) address() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b.data))) }
+
+// smallestPooled is the size below which the garbage collector is quicker.
+const smallestPooled = 4 << 10
+
+// Poison makes pools take arrays of any size, and fill them with NaN wherever their content is undefined. It is for tests.
+var Poison bool
+
+// sizeClass rounds up to one of four sizes for each power of two.
+func sizeClass(bytes int) int {
+	step := 1 << max(bits.Len(uint(bytes))-3, 6)
+	return (bytes + step - 1) &^ (step - 1)
+}
+
+// New is like the function [New], but the elements are zeros only if the result says so. The caller is the one holder.
+func (p *Pool) New(elem model.Elem, shape ...int) (a *Array, isZero bool) {
+	bytes := int(BytesFor(elem, shape))
+	if elem == model.String || bytes == 0 || bytes < smallestPooled && !Poison {
+		return New(elem, shape...), true
+	}
+	b := p.takeSpare(bytes)
+	if isZero = b == nil && !Poison; b == nil {
+		b = &buffer{data: make([]byte, sizeClass(bytes))}
+		at, _ := p.search(b.address())
+		p.buffers = slices.Insert(p.buffers, at, b)
+		b.poison()
+	}
+	b.holders = 1
+	return &Array{elem, shape, emptyStorage(elem).over(b.data, Shape(shape).Len())}, isZero
+}
+
+// takeSpare prefers the buffer that was used last, since that may still be in a cache.
+func (p *Pool) takeSpare(bytes int) *buffer {
+	for size := sizeClass(bytes); size/2 <= bytes; size = sizeClass(size + 1) {
+		if list := p.spare[size]; len(list) > 0 {
+			b := list[len(list)-1]
+			list[len(list)-1], p.spare[size], p.spares = nil, list[:len(list)-1], p.spares-int64(size)
+			return b
+		}
+	}
+	return nil
+}
+
+func (b *buffer) poison() {
+	for i := 0; Poison && i < len(b.data); i++ {
+		b.data[i] = 0xff
+	}
+}
+
+func (p *Pool) search(address uintptr) (int, bool) {
+	return slices.BinarySearchFunc(p.buffers, address, func(b *buffer, address uintptr) int {
+		if address-b.address() < uintptr(len(b.data)) {
+			return 0
+		}
+		return cmp.Compare(b.address(), address)
+	})
+}
+
+// find returns the place of the buffer in which an array lies.
+func (p *Pool) find(a *Array) (int, bool) {
+	id := a.Identity()
+	at, found := p.search(uintptr(unsafe.Pointer(id.first)))
+	return at, found && id.bytes > 0
+}
+
+// Hold counts one more holder of an array, or with -1 one fewer. It ignores arrays from elsewhere.
+func (p *Pool) Hold(a *Array, change int) {
+	at, found := p.find(a)
+	if !found {
+		return
+	}
+	b := p.buffers[at]
+	if b.holders == 0 {
+		panic("array: " + a.String() + " is used after its memory was given back")
+	}
+	if b.holders += change; b.holders == 0 {
+		if p.spare == nil {
+			p.spare = map[int][]*buffer{}
+		}
+		p.spare[len(b.data)], p.spares = append(p.spare[len(b.data)], b), p.spares+int64(len(b.data))
+		b.poison()
+	}
+}
+
+// HasOneHolder reports whether an array is the pool's, and only one holder can see its memory.
+func (p *Pool) HasOneHolder(a *Array) bool {
+	at, found := p.find(a)
+	return found && p.buffers[at].holders == 1
+}
+
+// Disown leaves an array to the garbage collector, so that it stays valid whoever holds it.
+func (p *Pool) Disown(a *Array) {
+	if at, found := p.find(a); found {
+		p.buffers = slices.Delete(p.buffers, at, at+1)
+	}
+}
+
+// Trim lets go of all spare memory if there is more than so many bytes of it.
+func (p *Pool) Trim(bytes int64) {
+	if p.spares > bytes {
+		p.buffers = slices.DeleteFunc(p.buffers, func(b *buffer) bool { return b.holders == 0 })
+		p.spare, p.spares = nil, 0
+	}
+}

@@ -1,0 +1,83 @@
+package eval
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model/eval/internal/kernel"
+)
+
+// A Cache makes the later runs of a plan faster. It keeps the weights, in the forms that the kernels need, and
+// the working memory. It takes at most half of [Options.Memory], and gives that up if a node needs it.
+// The zero value works. It serves one run at a time, and starts afresh if that is of another plan.
+type Cache struct {
+	plan *Plan
+	pool array.Pool
+
+	// kept holds weights by their TensorProto, and what is derived from them by its derivation.
+	kept   map[any]*array.Array
+	isKept map[array.Identity]bool
+}
+
+// A derivation is one form of some weights.
+type derivation struct {
+	form    kernel.Form
+	sources [2]array.Identity
+}
+
+// useCache adopts the caller's cache. Without one, weights are kept only until the outermost loop is done.
+func (r *run) useCache() {
+	if r.cache = r.options.Cache; r.cache == nil {
+		r.cache = new(Cache)
+	}
+	if r.cache.plan != r.plan {
+		*r.cache = Cache{plan: r.plan}
+	}
+	r.memory.pool = &r.cache.pool
+	for _, a := range r.cache.kept {
+		r.memory.hold(a, 1)
+	}
+	if !r.memory.hasRoomFor(0) {
+		r.forgetKept()
+	}
+}
+
+// keeps reports whether something of a size is likely to be needed again, and there is room for it.
+func (r *run) keeps(bytes int64) bool {
+	repeats := r.options.Cache != nil || slices.ContainsFunc(r.within, func(s Scope) bool { return s.Iteration > 0 })
+	return repeats && r.memory.hasRoomFor(bytes)
+}
+
+func (r *run) keep(key any, a *array.Array) {
+	if r.cache.kept == nil {
+		r.cache.kept, r.cache.isKept = map[any]*array.Array{}, map[array.Identity]bool{}
+	}
+	r.memory.disown(a)
+	r.memory.hold(a, 1)
+	r.cache.kept[key], r.cache.isKept[a.Identity()] = a, true
+}
+
+func (r *run) forgetKept() {
+	for _, a := range r.cache.kept {
+		r.memory.hold(a, -1)
+	}
+	r.cache.kept, r.cache.isKept = nil, nil
+}
+
+// Derive implements [kernel.Host].
+func (r *run) Derive(form kernel.Form, bytes int64, compute func() *array.Array, sources ...*array.Array) *array.Array {
+	key := derivation{form: form}
+	for i, source := range sources {
+		if key.sources[i] = source.Identity(); !r.cache.isKept[key.sources[i]] {
+			return nil
+		}
+	}
+	a := r.cache.kept[key]
+	if a == nil && r.keeps(bytes) {
+		// Computing may shed the sources, and other weights could then take their addresses.
+		if a = compute(); r.cache.isKept[key.sources[0]] {
+			r.keep(key, a)
+		}
+	}
+	return a
+}

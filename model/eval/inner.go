@@ -1,0 +1,69 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+)
+
+func (r *run) callFunction(n op.Node, f *model.Function, inputs []array.Value) ([]array.Value, error) {
+	body := f.Body()
+	switch {
+	case len(inputs) > body.NumDeclaredInputs() || n.NumOutputs() > body.NumOutputs():
+		return nil, fmt.Errorf("it has %d inputs and %d outputs, and its function has %d and %d",
+			len(inputs), n.NumOutputs(), body.NumDeclaredInputs(), body.NumOutputs())
+	case slices.ContainsFunc(r.within, func(s Scope) bool { return s.Node.Function() == f }):
+		return nil, fmt.Errorf("the function %s calls itself", f.Name())
+	}
+	frame := r.newFrame(body, nil, n.Arguments(f))
+	arguments := make([]array.Value, body.NumDeclaredInputs())
+	for i := range arguments {
+		if arguments[i] = (omitted{}); i < len(inputs) && inputs[i] != nil {
+			arguments[i] = inputs[i]
+		}
+	}
+	return r.runInner(frame, 0, arguments, n.NumOutputs())
+}
+
+// RunSubgraph implements [kernel.Host].
+func (r *run) RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) ([]array.Value, error) {
+	// Before IR 4, a subgraph lists its weights among its inputs.
+	if len(inputs) != g.NumDeclaredInputs() && len(inputs) != len(g.Inputs()) {
+		return nil, fmt.Errorf("its %s has %d inputs, and must have %d", g.Label(), g.NumDeclaredInputs(), len(inputs))
+	}
+	return r.runInner(r.newFrame(g, r.current.frame, r.current.frame.arguments), iteration, inputs, g.NumOutputs())
+}
+
+// runInner runs a subgraph or a function's body for the current node, and returns its first outputs.
+func (r *run) runInner(f *frame, iteration int, inputs []array.Value, wanted int) ([]array.Value, error) {
+	r.within = append(r.within, Scope{r.current.step.node.Node, iteration})
+	defer func() {
+		r.within = r.within[:len(r.within)-1]
+		r.clear(f)
+	}()
+	skipsWeights := len(inputs) < f.graph.NumDeclaredInputs()
+	for _, port := range f.graph.DeclaredInputs() {
+		v, named := f.graph.Value(port.Name)
+		if named && skipsWeights && v.IsWeight() {
+			continue
+		}
+		if named {
+			r.store(f, v.Index(), asDeclared(inputs[0], port.Type))
+		}
+		inputs = inputs[1:]
+	}
+	err := r.runSteps(f)
+	outputs := make([]array.Value, wanted)
+	for i := 0; i < wanted && err == nil; i++ {
+		outputs[i], err = r.output(f, f.graph.Output(i).Name)
+		if iteration == 0 {
+			r.memory.lend(outputs[i])
+		} else { // a long loop must not hold the results of all its iterations
+			r.memory.disown(outputs[i])
+		}
+	}
+	return outputs, err
+}

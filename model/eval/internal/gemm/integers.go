@@ -1,0 +1,50 @@
+package gemm
+
+import "onnxtui/internal/base/simd"
+
+// exactInFloat32 is the magnitude up to which float32 has every integer.
+const exactInFloat32 = 1 << 24
+
+// floatOperands holds a tile of integers as floats.
+type floatOperands struct{ a, b, out buffer }
+
+// tileMultiplier returns the function that multiplies a tile, whose B stays while its other fields change.
+// Integers take the float32 micro-kernel wherever no sum can be rounded, which for quantized tensors is everywhere.
+func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
+	t, isInt32 := any(tile).(*simd.Tile[int32])
+	if !isInt32 || !simd.Accelerates[float32]() {
+		return func() { tile.Multiply(&w.Workspace) }
+	}
+	f := simd.Tile[float32]{
+		Columns: t.Columns, Depth: t.Depth, OutStride: t.Columns, AStride: t.Depth, PanelStride: t.PanelStride,
+		B: sized[float32](&w.floats.b, len(t.B)), Start: sized[float32](&w.zeros, simd.TileRows),
+	}
+	var largestOfB float64
+	for start, size := 0, t.Depth*simd.PanelWidth(); start < len(t.B); start += t.PanelStride {
+		simd.FromIntegers(f.B[start:][:size], t.B[start:])
+		largestOfB = max(largestOfB, magnitude(f.B[start:][:size]))
+	}
+	return func() {
+		f.Rows, f.A, f.Out = t.Rows, sized[float32](&w.floats.a, t.Rows*t.Depth), sized[float32](&w.floats.out, t.Rows*t.Columns)
+		for i := range t.Rows {
+			simd.FromIntegers(f.A[i*t.Depth:][:t.Depth], t.A[i*t.AStride:])
+		}
+		if magnitude(f.A)*largestOfB*float64(t.Depth) >= exactInFloat32 {
+			t.Multiply(&w.Workspace)
+			return
+		}
+		f.Multiply(&w.Workspace)
+		for i := range t.Rows {
+			out := t.Out[i*t.OutStride:][:t.Columns]
+			if t.Start != nil {
+				fill(out, t.Start[i])
+			}
+			simd.AddToIntegers(out, f.Out[i*t.Columns:])
+		}
+	}
+}
+
+func magnitude(values []float32) float64 {
+	low, high, _ := simd.Extremes(values)
+	return float64(max(-low, high))
+}

@@ -1,0 +1,165 @@
+package kernel
+
+import (
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/simd"
+)
+
+// A paddedImage is a copy of one channel in which a window needs no bounds and no strides: a tap lies
+// at one offset from every position, and the positions of an output row lie side by side.
+//
+// Each axis is padded, and split into phases. A phase holds every stride-th element, from where one tap begins.
+type paddedImage struct {
+	in, out array.Shape
+	size    int
+
+	taps      []int // the offset of each tap
+	rowStarts []int // the offset of each row of the output
+
+	// Each row of the copy comes from an offset in the channel, or with -1 from nowhere.
+	rowSources []int
+	rowLength  int
+	phases     []run // of the last axis, from the row's source (in) to the row (out)
+	step       int
+}
+
+// A paddedAxis is one axis of a [paddedImage].
+type paddedAxis struct {
+	op.Slide
+	phases, length int // how many phases there are, and how long each is
+	shift          int // how far a tap lies from the one before it in its phase
+}
+
+func newPaddedAxis(s op.Slide) paddedAxis {
+	common := s.Stride
+	for rest := s.Dilation; rest != 0; {
+		common, rest = rest, common%rest
+	}
+	a := paddedAxis{Slide: s, phases: min(s.Stride/common, s.Kernel), shift: s.Dilation / common}
+	if a.shift > s.Out { // the taps would share nothing
+		a.phases = s.Kernel
+	}
+	a.length = s.Out + (s.Kernel-1)/a.phases*a.shift
+	return a
+}
+
+// phase returns the part of a phase that lies inside the input.
+func (a paddedAxis) phase(i int) run {
+	a.Out = a.length
+	from, to := a.Positions(i)
+	return run{out: i*a.length + from, in: from*a.Stride + i*a.Dilation - a.Before, n: to - from}
+}
+
+// newPaddedImage needs an output that is not empty.
+func (c *call) newPaddedImage(slides []op.Slide) *paddedImage {
+	p := &paddedImage{taps: []int{0}, rowStarts: []int{0}, rowSources: []int{0}}
+	var shape array.Shape
+	for axis, s := range slides {
+		a := newPaddedAxis(s)
+		size := array.Shape{a.phases, a.length}.Len()
+		p.in, p.out, shape = append(p.in, s.In), append(p.out, s.Out), append(shape, size)
+		p.taps = c.refine(p.taps, size, s.Kernel, func(tap int) int { return tap%a.phases*a.length + tap/a.phases*a.shift })
+		if axis == len(slides)-1 {
+			p.rowStarts, p.rowSources = c.refine(p.rowStarts, size, 1, nil), c.refine(p.rowSources, s.In, 1, nil)
+			p.size, p.rowLength, p.step, p.phases = shape.Len(), size, s.Stride, scratch[run](c, a.phases)
+			for i := range p.phases {
+				p.phases[i] = a.phase(i)
+			}
+			break
+		}
+		p.rowStarts = c.refine(p.rowStarts, size, s.Out, func(position int) int { return position })
+		p.rowSources = c.refine(p.rowSources, s.In, size, func(i int) int {
+			if position := i%a.length*s.Stride + i/a.length*s.Dilation - s.Before; position < s.In {
+				return position
+			}
+			return -1
+		})
+	}
+	return p
+}
+
+// refine gives flat indexes one more axis of some size, and takes n positions along it. Whatever is negative becomes -1.
+func (c *call) refine(indexes []int, size, n int, position func(i int) int) []int {
+	refined := scratch[int](c, len(indexes), n)
+	c.eachInOrder(len(refined), 16, func(i int) {
+		outer, inner := indexes[i/n], 0
+		if position != nil {
+			inner = position(i % n)
+		}
+		if refined[i] = outer*size + inner; outer < 0 || inner < 0 {
+			refined[i] = -1
+		}
+	})
+	return refined
+}
+
+// copyChannel leaves the padding as it is.
+func copyChannel[T array.Number](p *paddedImage, padded, channel []T) {
+	for _, phase := range p.phases {
+		for row, source := range p.rowSources {
+			if source < 0 || phase.n == 0 {
+				continue
+			}
+			to, from := padded[row*p.rowLength+phase.out:][:phase.n], channel[source+phase.in:]
+			if p.step == 1 {
+				copy(to, from)
+			} else {
+				simd.Strided(to, from, p.step)
+			}
+		}
+	}
+}
+
+// outputRuns visits the stretches of a range of the output that lie side by side in the copy.
+func (p *paddedImage) outputRuns(from, to int, visit func(r run)) {
+	width := p.out[len(p.out)-1]
+	for row, skip := from/width, from%width; from < to; row, skip = row+1, 0 {
+		n := min(width-skip, to-from)
+		visit(run{from, p.rowStarts[row] + skip, n})
+		from += n
+	}
+}
+
+// slideOverChannels applies a window to each channel by itself. Each channel gives so many consecutive
+// channels of y, and apply makes the moves for one of those.
+func slideOverChannels[T array.Number](
+	c *call, slides []op.Slide, x, y []T, copies int, padding T, apply func(to, from []T, m *simd.Moves, taps []int, channel int),
+) {
+	if len(y) == 0 {
+		return
+	}
+	p := c.newPaddedImage(slides)
+	in, out, lanes := p.in.Len(), p.out.Len(), simd.Lanes()
+	c.reserve(32 * int64(len(p.rowStarts)+out/lanes))
+	var batches []*simd.Moves
+	c.serial(out, len(p.taps)/32, func(from, to int) {
+		m := new(simd.Moves)
+		p.outputRuns(from, to, func(r run) { m.Add(r.out, r.in, r.n) })
+		batches = append(batches, m)
+	})
+	channels := len(y) / out / copies
+	parts := min(channels, 2*c.threads())
+	padded, last := blankTensor[T](c, parts, p.size+lanes), blankTensor[T](c, parts, out+lanes)
+	c.each(parts, channels/parts*out*len(p.taps)/2, func(part int) {
+		from, end := padded.row(part, p.size+lanes), (part+1)*channels/parts*copies
+		fill(from, padding)
+		for i := part * channels / parts * copies; i < end; i++ {
+			if i%copies == 0 {
+				copyChannel(p, from, x[i/copies*in:][:in])
+			}
+			// The last vector may reach beyond the channel, which is harmless only where this part writes later.
+			to, isLast := y[i*out:end*out], (end-i)*out < out+lanes
+			if isLast {
+				to = last.row(part, out+lanes)
+			}
+			for _, m := range batches {
+				c.poll()
+				apply(to, from, m, p.taps, i)
+			}
+			if isLast {
+				copy(y[i*out:][:out], to)
+			}
+		}
+	})
+}

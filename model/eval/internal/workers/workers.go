@@ -1,0 +1,137 @@
+// Package workers spreads tasks over goroutines that stay ready between jobs. Many nodes take
+// less time than waking a thread does, so an idle worker spins for a moment before it sleeps.
+package workers
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// patience is how long a goroutine spins while it waits.
+const patience = 300 * time.Microsecond
+
+// A Pool is its owner's goroutine and some workers, which start with the first job that needs them.
+type Pool struct {
+	threads    int
+	foreground atomic.Pointer[Job]
+	background atomic.Pointer[Job] // the oldest that may have tasks left
+	newest     *Job
+
+	start    sync.Once
+	running  sync.WaitGroup
+	sleeping atomic.Int32
+	wake     chan struct{}
+	closed   atomic.Bool
+}
+
+// New returns a pool that uses so many threads, with the caller's. It must be closed.
+func New(threads int) *Pool { return &Pool{threads: threads, wake: make(chan struct{}, threads)} }
+
+// Threads returns how many threads a job would have. Inside a task of [Pool.Run], that is 1.
+func (p *Pool) Threads() int {
+	if p.foreground.Load() != nil {
+		return 1
+	}
+	return p.threads
+}
+
+// Run does n tasks, and passes on a panic in one of them. Each thread begins with its own
+// stretch of the tasks, so that it meets the data that it had in the job before.
+func (p *Pool) Run(n int, task func(i int)) {
+	if n <= 1 || p.Threads() == 1 {
+		for i := range n {
+			task(i)
+		}
+		return
+	}
+	j := newJob(n, min(n, p.threads), task)
+	p.foreground.Store(j)
+	defer p.foreground.Store(nil)
+	p.rouse(n - 1)
+	j.Wait()
+}
+
+// Start has the workers do n tasks, ahead of other jobs, while the owner goes on.
+func (p *Pool) Start(n int, task func(i int)) *Job {
+	j := newJob(n, 1, task)
+	if p.newest != nil {
+		p.newest.next.Store(j)
+	} else {
+		p.background.Store(j)
+	}
+	p.newest = j
+	p.rouse(n)
+	return j
+}
+
+// Close waits for the tasks that have begun, and drops the others.
+func (p *Pool) Close() {
+	p.closed.Store(true)
+	close(p.wake)
+	p.running.Wait()
+}
+
+func (p *Pool) rouse(workers int) {
+	p.start.Do(func() {
+		for thread := 1; thread < p.threads; thread++ {
+			p.running.Go(func() { p.work(thread) })
+		}
+	})
+	for range min(workers, int(p.sleeping.Load())-len(p.wake)) {
+		p.wake <- struct{}{}
+	}
+}
+
+func (p *Pool) work(thread int) {
+	for !p.closed.Load() {
+		if spinUntil(func() bool { return p.closed.Load() || p.doSome(thread) }) {
+			continue
+		}
+		// A job that came before the count went up woke nobody.
+		if p.sleeping.Add(1); !p.hasTasks() {
+			<-p.wake
+		}
+		p.sleeping.Add(-1)
+	}
+}
+
+func (p *Pool) hasTasks() bool {
+	return p.oldestInBackground().hasTasks() || p.foreground.Load().hasTasks()
+}
+
+func (p *Pool) doSome(thread int) bool {
+	if j := p.oldestInBackground(); j.hasTasks() {
+		return j.doOne(&j.stretches[0])
+	}
+	j := p.foreground.Load()
+	return j.hasTasks() && j.doAll(thread)
+}
+
+func (p *Pool) oldestInBackground() *Job {
+	j := p.background.Load()
+	for j != nil && !j.hasTasks() && j.next.Load() != nil {
+		p.background.CompareAndSwap(j, j.next.Load())
+		j = p.background.Load()
+	}
+	return j
+}
+
+// spinUntil reports whether a condition came true before the patience ran out.
+func spinUntil(condition func() bool) bool {
+	var start time.Time
+	for {
+		for range 256 {
+			if condition() {
+				return true
+			}
+		}
+		if start.IsZero() {
+			start = time.Now()
+		} else if time.Since(start) > patience {
+			return false
+		}
+		runtime.Gosched()
+	}
+}
