@@ -104,7 +104,9 @@ func (r replay) run(t *testing.T) (got trajectory) {
 	if r.Initial != nil { // a standalone optimizer takes a vector
 		shape = array.Shape{8}
 	}
-	valueOf := func(numbers []float64) eval.Value { return eval.ValueOf(array.Of(numbers, shape...).As(gradient.Type().Elem)) }
+	valueOf := func(numbers []float64) eval.Value {
+		return eval.ValueOf(array.Of(numbers, shape...).As(gradient.Type().Elem))
+	}
 	plan, inputs := eval.NewPlan(r.model), map[string]eval.Value{"x": valueOf(make([]float64, 8))}
 	if r.Initial != nil {
 		inputs = map[string]eval.Value{r.Weight: valueOf(r.Initial)}

@@ -42,7 +42,7 @@ var digits = regexp.MustCompile(`\d+`)
 // newGradientCase makes each weight an input too, whose dims are written as form says.
 func newGradientCase(t *testing.T, opset, weights, sketch, form string) (gradientCase, error) {
 	c := gradientCase{label: fmt.Sprintf("%s at opset %s with dims as %s", sketch, opset, form), shapes: map[string][]int{}}
-	text := "opset ai.onnx " + opset + ";"
+	statements := []string{"opset ai.onnx " + opset}
 	for weight := range strings.FieldsSeq(weights) {
 		name, _, _ := strings.Cut(weight, "[")
 		dims := weight[len(name):]
@@ -52,10 +52,10 @@ func newGradientCase(t *testing.T, opset, weights, sketch, form string) (gradien
 		if name == strings.ToLower(name) {
 			declared = digits.ReplaceAllString(dims, form)
 		}
-		text += fmt.Sprintf("input %s f32%s; weight %[1]s f32%[3]s;", name, declared, dims)
+		statements = append(statements, "input "+name+" f32"+declared, "weight "+name+" f32"+dims)
 		c.shapes[name] = shape
 	}
-	c.forward = withOutput(t, Sketch(text+sketch), "y")
+	c.forward = withOutput(t, Sketch(strings.Join(append(statements, sketch), ";")), "y")
 	names := slices.Sorted(maps.Keys(c.shapes))
 	result, err := train.AddLoss(c.forward, Must(train.NewLoss("mse")), "y")
 	if err == nil {
@@ -211,7 +211,9 @@ func TestEveryRuleMatchesNumericalDifferentiation(t *testing.T) {
 	}
 }
 
-func saved(t *testing.T, m *model.Model) string { return Write(t, "model.onnx", Must(codec.Marshal(m))) }
+func saved(t *testing.T, m *model.Model) string {
+	return Write(t, "model.onnx", Must(codec.Marshal(m)))
+}
 
 func TestGradientsHoldInOnnxruntime(t *testing.T) {
 	Python(t)
