@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"image"
 	"image/color"
-	_ "image/jpeg" // for image.Decode
-	_ "image/png"
 	"math"
 	"strings"
 
+	"github.com/disintegration/imaging"
 	"golang.org/x/image/draw"
 
 	"onnxtui/internal/base/array"
@@ -83,12 +82,15 @@ func (b *builder) decodeImage(path string) (image.Image, error) {
 		return nil, err
 	}
 	var picture image.Image
-	config, _, err := image.DecodeConfig(bytes.NewReader(file))
+	config, format, err := image.DecodeConfig(bytes.NewReader(file))
+	if err == nil && format != "png" && format != "jpeg" {
+		err = fmt.Errorf("it is in the format %s", format)
+	}
 	if err == nil {
 		if err := b.afford(path, array.BytesFor(model.Float32, array.Shape{config.Height, config.Width, 4})); err != nil {
 			return nil, err
 		}
-		picture, _, err = image.Decode(bytes.NewReader(file))
+		picture, err = imaging.Decode(bytes.NewReader(file), imaging.AutoOrientation(true)) // a phone stores photos on their side
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read as a PNG or JPEG image (%w); save it again as one", path, err)

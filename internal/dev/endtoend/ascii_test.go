@@ -53,6 +53,7 @@ func TestEverySubcommandCanPrintASCII(t *testing.T) {
 		`\u00e9`:          {"shapes", a},
 		`\u91cd`:          {"weights", a},
 		`"name":"\u00e9"`: {"info", "--json", a},
+		`\u00e9  float32`: {"run", a, "--all", "--profile"},
 		"->":              {"diff", a, b},
 		"error":           {"check", a},
 		`"\u00e8"`:        {"edit", a, "--in-place", "-e", "value rename è x"},

@@ -92,7 +92,8 @@ func TestScriptsAndCommandsRunInTheirOrder(t *testing.T) {
 }
 
 func TestPrintedTextHoldsNoControlCodes(t *testing.T) {
-	for _, args := range [][]string{{"info"}, {"info", "--json"}, {"shapes"}, {"shapes", "--json"}} {
+	for _, args := range [][]string{{"info"}, {"info", "--json"}, {"shapes"}, {"shapes", "--json"},
+		{"run", "--all", "--profile"}, {"run", "--all", "--profile", "--json"}} {
 		out := Succeed(t, append(args, Path("awkward_names.onnx"))...)
 		if i := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && r < ' ' || r >= 0x7f && r < 0xa0 }); i >= 0 {
 			t.Errorf("%s printed %q", args, out[i:i+1])
