@@ -88,7 +88,7 @@ func BenchmarkLargeData(b *testing.B) {
 
 // BenchmarkGrowth has for its peer the same job at a tenth of the size.
 func BenchmarkGrowth(b *testing.B) {
-	for _, job := range []string{"info", "check", "shapes"} {
+	for _, job := range []string{"info", "check", "shapes", "run"} {
 		b.Run(job, func(b *testing.B) {
 			compare(b, ours(b, job, Workload(b, "deep")), ours(b, job, Workload(b, "deep10k")))
 		})

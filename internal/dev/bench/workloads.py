@@ -4,6 +4,8 @@ heavy  1.5 GB of inline float32 weights, about 1,400 nodes
 deep   100,000 nodes with exporter-style names and tiny weights
 deep10k, deep1m  the same graph at a tenth and at ten times the size, to measure growth
 constants, typed  300 MB of weights, in Constant nodes or as float_data
+
+Each NAME.onnx has an input in NAME.npz.
 """
 
 import sys
@@ -75,3 +77,5 @@ if __name__ == "__main__":
         path = folder / f"{workload}.onnx"
         if not path.exists():
             onnx.save(residual_stack(*WORKLOADS[workload]), path)
+        sample = np.random.default_rng(0).standard_normal((1, 16, WORKLOADS[workload][1]), np.float32)
+        np.savez(path.with_suffix(".npz"), input=sample)

@@ -35,6 +35,9 @@ func randomProduct[T Number](random *rand.Rand, draw func() T) (Product[T], Matr
 		return []int{0, 1, 2, 5, 6, 7, 15, 16, 17, 49, 63, 64, 65, 130, 255, 256, 257, 530}[random.IntN(18)]
 	}
 	rows, depth, columns := size(), size(), size()
+	for rows*depth*columns > 3e6 {
+		rows, depth, columns = size(), size(), size()
+	}
 	b := randomMatrix(random, depth, columns, draw)
 	p := Product[T]{Out: randomMatrix(random, rows, columns, draw).Data, A: randomMatrix(random, rows, depth, draw), B: b}
 	if p.Overwrite = random.IntN(3) > 0; random.IntN(2) == 0 {
