@@ -27,10 +27,12 @@ type operandCheck struct {
 }
 
 func (n node) checkOperands(types *infer.Result) operandCheck {
-	c := operandCheck{node: n, settings: n.settings(), types: types}
-	if check := operands[operator{n.Domain(), n.OpType()}]; check != nil && n.schema != nil && (!n.hasAttributes || !c.settings.HasReferences()) {
-		check(&c)
+	check := operands[operator{n.Domain(), n.OpType()}]
+	if check == nil || n.schema == nil || n.hasAttributes && n.settings().HasReferences() {
+		return operandCheck{}
 	}
+	c := operandCheck{node: n, settings: n.settings(), types: types}
+	check(&c)
 	return c
 }
 
@@ -123,8 +125,7 @@ func (c *operandCheck) integers(slot int) []int64 {
 		values, _ := t.Ints(mostRead) // another rule says why they cannot be read
 		return values
 	}
-	values, _ := wholeNumbers(c.types.Elements(v))
-	return values
+	return wholeNumbers(c.types.Elements(v))
 }
 
 // shaped requires a shape of an input.

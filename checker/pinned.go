@@ -53,11 +53,12 @@ func checkPinnedReshapes(p *pass) (dims map[string]bool, nodes map[model.Node]bo
 		}
 		from, sizes := p.types().Type(data), p.types().Elements(target)
 		dynamic := slices.IndexFunc(from.Shape, func(d model.Dim) bool { return d.Name() != "" })
-		if dynamic < 0 || len(sizes) == 0 || slices.ContainsFunc(sizes, func(size string) bool { return strings.Trim(size, "-0123456789") != "" || size == "0" }) {
+		if numbers := wholeNumbers(sizes); dynamic < 0 || len(numbers) == 0 || slices.Contains(numbers, 0) {
 			continue
 		}
 		if !slices.Contains(sizes, "-1") || dynamic == 0 && batches[from.Shape[0].Name()] && len(from.Shape) > 1 && sizes[0] == "1" {
-			f := p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up", from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
+			f := p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up",
+				from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
 			dims[from.Shape[dynamic].Name()], nodes[n.Node] = true, true
 			if f.Fix = (Fix{}); dynamic == 0 && len(f.Also) == 0 && sizes[0] == "1" {
 				f.Fix = unpinning(n.Node, target, sizes)
@@ -74,5 +75,6 @@ func unpinning(n model.Node, target model.Value, sizes []string) Fix {
 	if !stored || len(target.Uses()) > 1 || n.Graph() != n.Graph().Model().Graph() || allowsZero.Int() != 0 {
 		return Fix{}
 	}
-	return Fix{"Keep the first axis as it comes", []string{"weight", "set", target.Name(), strings.Join(append([]string{"0"}, sizes[1:]...), ",")}, false}
+	values := strings.Join(append([]string{"0"}, sizes[1:]...), ",")
+	return Fix{"Keep the first axis as it comes", []string{"weight", "set", target.Name(), values}, false}
 }

@@ -45,14 +45,14 @@ func shapeText(dims []model.Dim) string {
 	return "[" + strings.Join(texts, ",") + "]"
 }
 
-// wholeNumbers parses the elements that inference knows, and fails unless all are numbers.
-func wholeNumbers(elements []string) (values []int64, ok bool) {
+// wholeNumbers parses the elements that inference knows, and is nil unless all are numbers.
+func wholeNumbers(elements []string) (values []int64) {
 	for _, text := range elements {
 		value, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			return nil, false
+			return nil
 		}
 		values = append(values, value)
 	}
-	return values, true
+	return values
 }

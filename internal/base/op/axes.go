@@ -72,9 +72,12 @@ func (n Node) Permutation(rank int) ([]int, error) {
 		slices.Reverse(perm)
 		return perm, nil
 	}
-	perm, err := Axes(list, rank)
-	if err != nil || slices.Min(list) < 0 || !slices.Equal(slices.Sorted(slices.Values(perm)), AxisRange(0, rank)) {
-		return nil, fmt.Errorf("perm %v must name each of %d axes once", list, rank)
+	perm, seen := make([]int, len(list)), make([]bool, rank)
+	for i, axis := range list {
+		if len(list) != rank || axis < 0 || axis >= int64(rank) || seen[axis] {
+			return nil, fmt.Errorf("perm %v must name each of %d axes once", list, rank)
+		}
+		perm[i], seen[axis] = int(axis), true
 	}
 	return perm, nil
 }

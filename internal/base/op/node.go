@@ -5,7 +5,9 @@ package op
 import (
 	"slices"
 
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
+	"onnxtui/model/onnxpb"
 	"onnxtui/model/opset"
 )
 
@@ -37,7 +39,7 @@ func (n Node) Given(name string) (model.Attribute, bool) {
 
 // HasReferences reports whether any attribute depends on a function's caller.
 func (n Node) HasReferences() bool {
-	return slices.ContainsFunc(n.Attributes(), func(a model.Attribute) bool { return a.Reference() != "" })
+	return slices.ContainsFunc(raw.Of(n.Node).GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetRefAttrName() != "" })
 }
 
 // Setting returns an attribute that is given, or else the schema's default.
