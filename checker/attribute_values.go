@@ -178,7 +178,8 @@ func outOfRange(a *onnxpb.AttributeProto) string {
 		return fmt.Sprintf("%s = %d, which is no element type", name, a.GetI())
 	case a.I != nil && (name == "group" || name == "blocksize" || name == "hidden_size") && a.GetI() < 1:
 		return fmt.Sprintf("%s = %d, which must be positive", name, a.GetI())
-	case (name == "strides" || name == "dilations" || name == "kernel_shape") && slices.ContainsFunc(a.GetInts(), func(i int64) bool { return i < 1 }):
+	case (name == "strides" || name == "dilations" || name == "kernel_shape") &&
+		slices.ContainsFunc(a.GetInts(), func(i int64) bool { return i < 1 }):
 		return name + " that are not all positive"
 	case strings.HasSuffix(name, "directions") && slices.ContainsFunc(a.GetInts(), func(i int64) bool { return i != 0 && i != 1 }):
 		return name + " other than 0 and 1"

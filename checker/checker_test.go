@@ -132,11 +132,13 @@ func faults() []fault {
 			storedIn("data_16", "0")(p)
 			p.Graph.Initializer[0].ExternalData = append(p.Graph.Initializer[0].ExternalData, entries("basepath", "/tmp")...)
 		}},
-		{"tensor-data", "raw_data and double_data", biased, func(p *onnxpb.ModelProto) { p.Graph.Initializer[0].DoubleData = []float64{1} }},
+		{"tensor-data", "raw_data and double_data", biased, func(p *onnxpb.ModelProto) {
+			p.Graph.Initializer[0].DoubleData = []float64{1}
+		}},
 		{"tensor-data", "float_data and int64_data", ports + "weight b f32[1] 1; y = Add x b", func(p *onnxpb.ModelProto) {
 			p.Graph.Initializer[0].Int64Data = []int64{1}
 		}},
-		{"tensor-data", "float_data and raw_data", "input x f32[1]; weight b f32[50000]; y = Add x b; output y f32[50000]", func(p *onnxpb.ModelProto) {
+		{"tensor-data", "float_data and raw_data", relu + "; weight b f32[50000]; output b f32[50000]", func(p *onnxpb.ModelProto) {
 			p.Graph.Initializer[0].FloatData = make([]float32, 50000)
 		}},
 		{"tensor-data", "strings in raw_data", "weight b f32[1]; output b;" + relu, func(p *onnxpb.ModelProto) {

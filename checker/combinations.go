@@ -65,7 +65,8 @@ func statisticsOnlyInTraining(_ *pass, n node) string {
 	case n.schema.Since() < 14 && count != 1 && count != 5:
 		return fmt.Sprintf("has %d outputs, and needs 1, or all 5 in training", count)
 	case n.schema.Since() >= 14 && training.Int() == 0 && count != 1:
-		return fmt.Sprintf("has %d outputs, but gives the running mean and variance only with training_mode = 1; keep only the first", count)
+		return fmt.Sprintf("has %d outputs, but gives the running mean and variance only with training_mode = 1; keep only the first",
+			count)
 	case training.Int() != 0 && count != 3:
 		return "has training_mode = 1, and so needs 3 outputs"
 	}

@@ -18,7 +18,8 @@ import (
 func externalRules() []Rule {
 	return []Rule{
 		{"external-data", Error, "A data file is missing, too short or outside the model's folder, or a reference to it is malformed.", checkDataFiles},
-		{"external-reference", Warning, "A reference to a data file has a key or a spelling of a number that onnxruntime refuses.", checkDataReferences},
+		{"external-reference", Warning, "A reference to a data file has a key or a spelling of a number that onnxruntime refuses.",
+			checkDataReferences},
 		{"external-link", Note, "A data file is a symbolic link or has several hard links, which the onnx package refuses.", checkLinks},
 		{"external-unused", Warning, "Part of a data file is not referred to.", checkUnreferenced},
 		{"external-shape", Warning, "A small integer weight, such as a shape, is external, where shape inference does not read it.", checkExternalShapes},
@@ -98,7 +99,8 @@ func checkDataFiles(p *pass) {
 		case errors.Is(err, fs.ErrNotExist):
 			predicate = "is stored in " + quote(f.location) + ", which is missing; put it beside the model"
 			if likely := p.likelyFile(f, files); likely != "" {
-				relink = Fix{"Refer to " + likely, []string{"data", "relink", f.location, likely}, differsInPunctuation(f.location, likely)}
+				safe := differsInPunctuation(f.location, likely)
+				relink = Fix{"Refer to " + likely, []string{"data", "relink", f.location, likely}, safe}
 				predicate = "is stored in " + quote(f.location) + ", which is missing, but " + quote(likely) + " is there and is large enough"
 			} else if len(files) > 8 {
 				key, predicate = "\x00missing", "is stored in "+quote(f.location)+", which is missing; put all data files beside the model"

@@ -23,7 +23,8 @@ func checkDataReferences(p *pass) {
 			case nil:
 				f = p.tensor(t, "", "has the key %s in its external data, which onnxruntime refuses", quote(e.GetKey()))
 			default:
-				f = p.tensor(t, "number", "has the %s %s in its external data, and onnxruntime takes only digits", e.GetKey(), quote(e.GetValue()))
+				f = p.tensor(t, "number", "has the %s %s in its external data, and onnxruntime takes only digits",
+					e.GetKey(), quote(e.GetValue()))
 			}
 			f.fix("Normalize the references to data files", "data", "normalize")
 		}

@@ -33,7 +33,8 @@ func TestFixGoesOnUntilNothingIsLeft(t *testing.T) {
 }
 
 func TestMixedFloatsAreCastOnlyWhenAskedAndOnlyForTheirNode(t *testing.T) {
-	m := Sketch("input x f32[1,2,4]; weight w f16[3,2,1]; weight b f16[3]; y = Conv x w b; z = Neg b; output y f32[1,3,4]; output z f16[3]")
+	m := Sketch("input x f32[1,2,4]; weight w f16[3,2,1]; weight b f16[3]; y = Conv x w b; z = Neg b; " +
+		"output y f32[1,3,4]; output z f16[3]")
 	Equal(t, run(t, m, "fix").Model == m, true)
 	fixed := run(t, m, "fix type-mismatch").Model
 	Equal(t, messages(checker.Check(fixed)), "")

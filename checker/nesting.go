@@ -29,8 +29,9 @@ func checkNesting(p *pass) {
 		return
 	}
 	if depth := depthBelow(raw.Of(p.model).Root.ProtoReflect()); depth > deepestMessage {
-		p.report(Place{}, "subgraphs or types are nested %d deep, which makes %d levels of protobuf messages; the onnx package and onnxruntime "+
-			"cannot parse more than %d. Flatten the nesting, or move inner graphs into functions", deepest, depth, deepestMessage)
+		p.report(Place{}, "subgraphs or types are nested %d deep, which makes %d levels of protobuf messages; "+
+			"the onnx package and onnxruntime cannot parse more than %d. Flatten the nesting, or move inner graphs into functions",
+			deepest, depth, deepestMessage)
 	}
 }
 

@@ -101,7 +101,8 @@ func fitFilters(c *operandCheck) {
 
 func fitPool(c *operandCheck) {
 	if dilatesWithSamePadding(c) {
-		c.warn("has both dilations and auto_pad, for which onnxruntime gives a smaller output than the specification; give it pads instead")
+		c.warn("has both dilations and auto_pad, for which onnxruntime gives a smaller output than the specification; " +
+			"give it pads instead")
 	}
 }
 

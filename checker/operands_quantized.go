@@ -137,7 +137,8 @@ func fitScales(c *operandCheck) {
 		c.shapedFor(fmt.Sprintf("for axis %d%s", axis, fittingAxis(c, in)), 1, shapeOf(c.dim(0, axis)))
 	}
 	sameLayout(c, 2, 1)
-	if t, _ := c.inputType(c.types, 2); c.OpType() == "DequantizeLinear" && t.Elem == model.Int32 && slices.ContainsFunc(c.integers(2), isNonZero) {
+	if t, _ := c.inputType(c.types, 2); c.OpType() == "DequantizeLinear" && t.Elem == model.Int32 &&
+		slices.ContainsFunc(c.integers(2), isNonZero) {
 		c.warn("has an int32 zero point that is not 0, which the specification does not allow")
 	}
 }
@@ -159,7 +160,8 @@ func fitQLinearConv(c *operandCheck) {
 	perChannel(c, 5, c.dim(3, 0))
 	c.tolerated(func() { c.shaped(8, c.dim(3, 0)) })
 	if len(slices.Compact(c.integers(5))) > 1 {
-		c.warn("has zero points in w_zero_point that differ between channels, and onnxruntime needs them equal; quantize the filter symmetrically")
+		c.warn("has zero points in w_zero_point that differ between channels, and onnxruntime needs them equal; " +
+			"quantize the filter symmetrically")
 	}
 }
 

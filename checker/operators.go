@@ -20,8 +20,10 @@ func operatorRules() []Rule {
 		{"unknown-operator", Error, "A standard domain does not have the operator at the imported version.", checkOperators},
 		{"arity", Error, "A node has too many or too few inputs or outputs, or omits a required one.", checkArity},
 		{"attribute", Error, "An attribute is unknown, repeated, missing or of the wrong type.", checkAttributes},
-		{"attribute-value", Error, "An attribute has a value that its operator does not define at the imported version. It is a warning where onnxruntime takes the value.", checkAttributeValues},
-		{"combination", Error, "A node's inputs, outputs and attributes do not go together, as with both scales and sizes.", checkCombinations},
+		{"attribute-value", Error, "An attribute has a value that its operator does not define at the imported version. " +
+			"It is a warning where onnxruntime takes the value.", checkAttributeValues},
+		{"combination", Error, "A node's inputs, outputs and attributes do not go together, as with both scales and sizes.",
+			checkCombinations},
 	}
 }
 

@@ -61,7 +61,8 @@ func versionOf(name string) []int {
 
 func checkRelease(p *pass) {
 	if !slices.Contains(releases, p.release) {
-		p.report(Place{}, "%s is newer than the releases that onnxtui knows, so the limits of %s are used; it may take newer IR versions and opsets",
+		p.report(Place{}, "%s is newer than the releases that onnxtui knows, so the limits of %s are used; "+
+			"it may take newer IR versions and opsets",
 			p.release, releases[len(releases)-1].name)
 	}
 }

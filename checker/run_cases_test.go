@@ -41,9 +41,10 @@ func TestASizeThatManyInputsReachIsNoPin(t *testing.T) {
 func TestDeclarationsFromTheReferenceAreNotStale(t *testing.T) {
 	const (
 		pool      = "opset ai.onnx 17; input x f32[1,1,5]; a = MaxPool x kernel_shape=2, strides=2, pads=1,1 ceil_mode=1; y = Relu a;"
-		transpose = "input x f32[1,1,4]; weight w f32[1,1,3]; a = ConvTranspose x w auto_pad=SAME_UPPER strides=2, output_padding=1,; y = Relu a;"
-		valid     = "input x f32[1,1,5]; y = MaxPool x kernel_shape=2, pads=1,1 auto_pad=VALID;"
-		narrow    = "input x f32[1,1,4]; weight w f32[1,1,1]; y = ConvTranspose x w auto_pad=SAME_UPPER strides=2,;"
+		transpose = "input x f32[1,1,4]; weight w f32[1,1,3]; " +
+			"a = ConvTranspose x w auto_pad=SAME_UPPER strides=2, output_padding=1,; y = Relu a;"
+		valid  = "input x f32[1,1,5]; y = MaxPool x kernel_shape=2, pads=1,1 auto_pad=VALID;"
+		narrow = "input x f32[1,1,4]; weight w f32[1,1,1]; y = ConvTranspose x w auto_pad=SAME_UPPER strides=2,;"
 	)
 	for sketch, stale := range map[string]bool{
 		pool + "declare a f32[1,1,4]; output y f32[1,1,4]":           false,

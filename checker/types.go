@@ -14,7 +14,8 @@ func typeRules() []Rule {
 		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
 		{"stale-shape", Error, "The file declares a type or shape that contradicts the computed one.", checkDeclarations},
 		{"unchecked", Warning, "Types could not be followed everywhere, so a mismatch may be missed.", checkCoverage},
-		{"operand", Error, "A node may load, but fails when it runs: a bias, a state, a scale or a zero point has the wrong shape, or an index is out of range. " +
+		{"operand", Error, "A node may load, but fails when it runs: a bias, a state, a scale or a zero point has the wrong shape, " +
+			"or an index is out of range. " +
 			"It is a warning if some run may pass, or if only onnxruntime minds.", checkOperands},
 		{"odd-dim", Warning, "An input or output has a dim of 0 or below, which is taken as a number and not as dynamic.", checkDims},
 		{"pinned-batch", Warning, "A constant fixes a size, often the batch, that the inputs leave dynamic.", checkPinnedDims},

@@ -28,7 +28,8 @@ func TestWindowsAgreeWithTheEngines(t *testing.T) {
 		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
 		size, kernel, stride := draw("size", 1, 12), draw("kernel", 1, 4), draw("stride", 1, 4)
 		extra := draw("extra", 0, stride-1)
-		settings := fmt.Sprintf("kernel_shape=%d, strides=%d, dilations=%d, pads=%d,%d auto_pad=%s", kernel, stride, draw("dilation", 1, 2),
+		settings := fmt.Sprintf("kernel_shape=%d, strides=%d, dilations=%d, pads=%d,%d auto_pad=%s",
+			kernel, stride, draw("dilation", 1, 2),
 			draw("before", 0, 2), draw("after", 0, 2),
 			rapid.SampledFrom([]string{op.ExplicitPads, op.NoPads, op.SameUpper, op.SameLower}).Draw(t, "auto_pad"))
 		for _, node := range []string{
@@ -53,7 +54,8 @@ func TestSlicesAgreeWithTheEngines(t *testing.T) {
 		size, start, end := rapid.Int64Range(0, 6).Draw(t, "size"), bound.Draw(t, "start"), bound.Draw(t, "end")
 		step := rapid.SampledFrom([]int64{-3, -1, 1, 2}).Draw(t, "step")
 		_, want := op.SliceRange(size, start, end, step)
-		const sketch = "input x f32[n]; s = Constant value_ints=%d,; e = Constant value_ints=%d,; k = Constant value_ints=%d,; y = Slice x s e _ k"
+		const sketch = "input x f32[n]; s = Constant value_ints=%d,; e = Constant value_ints=%d,; " +
+			"k = Constant value_ints=%d,; y = Slice x s e _ k"
 		expectLastDim(t, Sketch(fmt.Sprintf(sketch, start, end, step)), size, want)
 	})
 }

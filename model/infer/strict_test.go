@@ -18,7 +18,8 @@ func TestStrictTrustsOnlyTheInputsDeclarations(t *testing.T) {
 		"input x f32[4]; input c bool[]; graph g {; t = NonZero x; output t i64[1,3]; }; y = If c then_branch=@g else_branch=@g": {
 			"i64[1,3]", "i64[1,?]",
 		},
-		"input x f32[4]; input n i64[]; graph g {; input i; input go; input s f32[4]; t = Concat s s axis=0; output go; output t; output s; };" +
+		"input x f32[4]; input n i64[]; graph g {; input i; input go; input s f32[4]; " +
+			"t = Concat s s axis=0; output go; output t; output s; };" +
 			"last,y = Loop n _ x body=@g": {"f32[?,4]", "f32[?,?]"},
 	} {
 		m := Sketch(sketch)

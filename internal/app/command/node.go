@@ -35,7 +35,8 @@ func nodeCommands() Table {
 		},
 		{
 			Name: "node cast", Args: []Arg{node, {Name: "TYPE", Summary: "float16, bfloat16, float32 or float64"}}, Options: scopeArgs(),
-			run: onNode(castInputs), Summary: "Add a Cast before each input that keeps a node's floating-point inputs from having one type",
+			run:     onNode(castInputs),
+			Summary: "Add a Cast before each input that keeps a node's floating-point inputs from having one type",
 			Example: "node cast /fc/Gemm float32",
 		},
 		{

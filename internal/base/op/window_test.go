@@ -15,7 +15,8 @@ func TestWindowFillsInDefaultsAndRefusesBadSettings(t *testing.T) {
 	})
 	Equal(t, Must(node("y = MaxPool x pads=1,1 auto_pad=VALID").Window(1)).Pads, []int64{0, 0})
 	for attribute, mention := range map[string]string{
-		"strides=1,1": "strides needs 1", "dilations=0,": "dilations", "pads=-1,0": "pads", "strides=2147483648,": "2^30", "auto_pad=SAME": "VALID",
+		"strides=1,1": "strides needs 1", "dilations=0,": "dilations", "pads=-1,0": "pads",
+		"strides=2147483648,": "2^30", "auto_pad=SAME": "VALID",
 	} {
 		_, err := node("y = Conv x w " + attribute).Window(1)
 		Refused(t, err, mention)

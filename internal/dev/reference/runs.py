@@ -16,7 +16,9 @@ def answer(job: Job) -> object:
     for port in graph.input:
         if port.name not in defaults:
             tensor = port.type.tensor_type
-            feeds[port.name] = np.ones([d.dim_value or 3 for d in tensor.shape.dim], helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+            feeds[port.name] = np.ones(
+                [d.dim_value or 3 for d in tensor.shape.dim], helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+            )
     return runs(Path(job["Path"]), feeds)
 
 
