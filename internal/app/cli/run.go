@@ -95,7 +95,7 @@ func (f *runFlags) validate(cmd *cobra.Command) error {
 	const mostThreads, mostRepeats = 1024, 1_000_000
 	switch {
 	case f.engine == "onnxruntime" || f.provider != "":
-		return errors.New("this version cannot run a model on onnxruntime or its providers; leave out --engine and --provider for the built-in engine")
+		return errors.New("this version cannot run a model on onnxruntime or its providers; leave out --engine and --provider")
 	case f.engine != builtinEngine:
 		return usageError(cmd, fmt.Sprintf("there is no engine %q, only builtin", f.engine))
 	case f.Threads < 0 || f.Threads > mostThreads:

@@ -79,7 +79,7 @@ func newRunJSON(r finishedRun) runJSON {
 			}
 			return output
 		}),
-		Profile: each(r.Report.Profile, func(t runner.Timing) timingJSON {
+		Profile: each(r.Timings, func(t runner.Timing) timingJSON {
 			return timingJSON{jsonText(runner.Reference(t.Node)), jsonText(t.Node.OpType()), t.Duration.Seconds(), t.Calls}
 		}),
 	}

@@ -39,10 +39,11 @@ func printRun(cmd *cobra.Command, path string, run finishedRun) error {
 	r.valueTable("Values", run.Values, nil)
 	r.valueTable("Outputs", run.Outputs, run.shortened)
 	run.printAnswers(r)
-	printProfile(r, run.Report.Profile)
+	printProfile(r, run.Timings)
 	notes := run.notes
 	if run.NonFinite != nil {
-		r.section("Cause", each(wrapped(cmd, r.escape(run.NonFinite.Message+"."), 2), func(line string) []string { return []string{line} }))
+		lines := wrapped(cmd, r.escape(run.NonFinite.Message+"."), 2)
+		r.section("Cause", each(lines, func(line string) []string { return []string{line} }))
 	}
 	if run.mayBlameInputs() {
 		notes = append(notes, "The made-up inputs may be the reason. Give real ones with --inputs or --input.")
@@ -165,7 +166,8 @@ func (r finishedRun) printAnswers(out report) {
 	for _, v := range r.Outputs[:min(len(r.Outputs), shownPorts)] {
 		classes := runner.TopClasses(r.model, v, shownClasses)
 		title := "Top classes in " + v.Name
-		if a, isArray := v.Data.(*array.Array); isArray && classes == nil && a.Len() > 0 && (a.Len() <= shownElements || a.Elem == model.String) {
+		a, isArray := v.Data.(*array.Array)
+		if isArray && classes == nil && a.Len() > 0 && (a.Len() <= shownElements || a.Elem == model.String) {
 			texts := runner.Texts(a.Range(0, min(a.Len(), shownElements)))
 			if a.Elem == model.String {
 				texts = each(texts, func(text string) string { return strconv.Quote(display.Head(text, 40)) })

@@ -67,7 +67,8 @@ func between(low, high int64) recipe {
 }
 
 func uniform(low, high float64) recipe {
-	return recipe{what: fmt.Sprintf("random %g to %g", low, high), at: func(_ int, r *rand.Rand) float64 { return low + r.Float64()*(high-low) }}
+	at := func(_ int, r *rand.Rand) float64 { return low + r.Float64()*(high-low) }
+	return recipe{what: fmt.Sprintf("random %g to %g", low, high), at: at}
 }
 
 var normal = recipe{what: "random normal", at: func(_ int, r *rand.Rand) float64 { return r.NormFloat64() }}

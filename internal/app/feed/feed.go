@@ -147,7 +147,8 @@ func (b *builder) unknownName(name string) error {
 	if v, defined := b.model.Graph().Value(name); defined && v.IsWeight() {
 		return fmt.Errorf("%q is a weight and no input; change it with `onnxtui edit` and `weight load`", name)
 	}
-	return fmt.Errorf("the model has no input %q; it has %s%s", name, cmp.Or(display.List(quoted, 8), "none"), spell.Hint(name, slices.Values(names)))
+	hint := spell.Hint(name, slices.Values(names))
+	return fmt.Errorf("the model has no input %q; it has %s%s", name, cmp.Or(display.List(quoted, 8), "none"), hint)
 }
 
 // innermost returns the type of the tensors in a sequence, a map or an optional, or else the type itself.

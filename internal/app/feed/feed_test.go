@@ -27,7 +27,8 @@ func described(set feed.Set) string {
 }
 
 func TestMadeUpInputsMakeAModelRun(t *testing.T) {
-	const cached = `input ids i64[batch,sequence]; input attention_mask i64[batch,total]; input past f32[batch,past_length,2]; weight table f32[5,2]
+	const cached = `input ids i64[batch,sequence]; input attention_mask i64[batch,total]; input past f32[batch,past_length,2]
+		weight table f32[5,2]
 		weight last i64[1] 2; e = Gather table ids; present = Concat past e axis=1; f = Cast attention_mask to=1; m = Unsqueeze f last
 		y = Mul present m; output present`
 	for _, c := range []struct {
@@ -76,7 +77,8 @@ func halves(width, height int) image.Image {
 
 func imageInput(t *testing.T, declared, name string, file []byte) (values []float64, source string) {
 	t.Helper()
-	in := Must(feed.Options{Sources: []string{"x=" + Write(t, name, file)}}.Build(t.Context(), Sketch("input x "+declared+"; output x"))).Inputs[0]
+	options := feed.Options{Sources: []string{"x=" + Write(t, name, file)}}
+	in := Must(options.Build(t.Context(), Sketch("input x "+declared+"; output x"))).Inputs[0]
 	return array.Data[float64](in.Value.(*array.Array).As(model.Float64)), in.Source
 }
 
@@ -99,8 +101,10 @@ func TestAnImageIsLaidOutToFit(t *testing.T) {
 func TestAPhotoIsTurnedUpright(t *testing.T) {
 	var file bytes.Buffer
 	OK(t, jpeg.Encode(&file, halves(64, 32), nil))
-	const turnClockwise = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	const turnClockwise = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08" +
+		"\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
 	got, _ := imageInput(t, "f32[1,3,h,w]", "a.jpg", slices.Insert(file.Bytes(), 2, []byte(turnClockwise)...))
 	const width, height = 32, 64
-	Equal(t, []float64{math.Round(got[width-1]), math.Round(got[(height-1)*width])}, []float64{1, 0}) // red at the top right, and not below
+	redAtTopRight, redAtBottomLeft := math.Round(got[width-1]), math.Round(got[(height-1)*width])
+	Equal(t, []float64{redAtTopRight, redAtBottomLeft}, []float64{1, 0})
 }

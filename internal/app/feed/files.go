@@ -171,7 +171,8 @@ func (b *builder) readFolder(folder string) error {
 			r = b.requests[position]
 		}
 		if other := taken[r]; other != "" {
-			return fmt.Errorf("%s and %s are both for the input %q, one by its name and one by its number; rename one", other, f.path, r.Name)
+			return fmt.Errorf("%s and %s are both for the input %q, one by its name and one by its number; rename one",
+				other, f.path, r.Name)
 		}
 		if taken[r] = f.path; r.source != "" {
 			continue

@@ -24,7 +24,8 @@ const (
 )
 
 var usualSizes = map[role]int{
-	noRole: 16, batchRole: 1, sequenceRole: 16, pastRole: 4, encoderRole: 16, samplesRole: 16000, channelRole: 3, pixelRole: 224, featureRole: 32,
+	noRole: 16, batchRole: 1, sequenceRole: 16, pastRole: 4, encoderRole: 16,
+	samplesRole: 16000, channelRole: 3, pixelRole: 224, featureRole: 32,
 }
 
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile("(?i)" + text) }
@@ -88,8 +89,9 @@ func rolesByPosition(name string, t model.Type) []role {
 	roles[0] = batchRole
 	layout, isImage := layoutOf(t.Shape)
 	isSignal := t.Elem.IsFloat() || t.Elem == model.Uint8
+	isAttentionBias := rank == 4 && t.Shape[1] == model.Fixed(1) && attentionName.MatchString(name)
 	switch {
-	case maskName.MatchString(name) && rank > 1 && (!isSignal || rank == 2 || rank == 4 && t.Shape[1] == model.Fixed(1) && attentionName.MatchString(name)):
+	case maskName.MatchString(name) && rank > 1 && (!isSignal || rank == 2 || isAttentionBias):
 		roles[max(rank-2, 1)], roles[rank-1] = sequenceRole, sequenceRole
 	case isSignal && audioName.MatchString(name) && rank <= 3:
 		roles[rank-1] = samplesRole

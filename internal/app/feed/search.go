@@ -58,7 +58,8 @@ func (b *builder) complete() ([]Input, error) {
 	}
 	if best != first {
 		n := first.stop.node
-		b.note("The first guess at the inputs was changed, since %s %s fails with it: %s.", n.OpType(), cmp.Or(n.Name(), n.Path()), first.stop.message)
+		b.note("The first guess at the inputs was changed, since %s %s fails with it: %s.",
+			n.OpType(), cmp.Or(n.Name(), n.Path()), first.stop.message)
 	}
 	if best.inputs != nil {
 		return best.inputs, nil

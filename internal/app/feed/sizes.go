@@ -38,7 +38,10 @@ type sizes struct {
 }
 
 func newSizes(m *model.Model, requests []*request, asked map[string]int64) *sizes {
-	s := &sizes{model: m, axes: map[*request][]axis{}, asked: asked, known: map[string]int{}, byRole: map[role]int{}, usual: maps.Clone(usualSizes)}
+	s := &sizes{
+		model: m, axes: map[*request][]axis{}, asked: asked,
+		known: map[string]int{}, byRole: map[role]int{}, usual: maps.Clone(usualSizes),
+	}
 	names, hasCache := infer.DimNames(m), false
 	for _, r := range requests {
 		s.axes[r] = axesOf(m, r.Name, innermost(r.Type), names)

@@ -71,7 +71,8 @@ func (s *search) isDecided(t *trial) bool {
 		}
 	}
 	for v := range t.model.Graph().Values() {
-		if found := t.types().Type(v); !found.Ranked || slices.ContainsFunc(found.Shape, func(d model.Dim) bool { return isFree(d) || d == model.Fixed(0) }) {
+		found := t.types().Type(v)
+		if !found.Ranked || slices.ContainsFunc(found.Shape, isFree) || slices.Contains(found.Shape, model.Fixed(0)) {
 			return false
 		}
 	}

@@ -33,7 +33,8 @@ func (u use) formal() string {
 var (
 	keepOrder = []string{"Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "OptionalGetElement"}
 	moveFirst = []string{
-		"Transpose", "Slice", "Expand", "Tile", "Split", "Pad", "Gather", "GatherND", "GatherElements", "Compress", "Abs", "Clip", "SequenceAt",
+		"Transpose", "Slice", "Expand", "Tile", "Split", "Pad", "Gather", "GatherND", "GatherElements",
+		"Compress", "Abs", "Clip", "SequenceAt",
 	}
 	moveAny = []string{"Concat", "Min", "Max"}
 )

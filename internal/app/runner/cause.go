@@ -13,7 +13,7 @@ import (
 
 // A Cause is where the NaN or the infinities of an output come from.
 type Cause struct {
-	// Node gave them first. If the source is a weight or an input, Node is the one that read it on the way to the output, or the zero Node.
+	// Node gave them first, or read the weight or the input that holds them. It is the zero Node if that is itself the output.
 	Node   model.Node
 	Within []eval.Scope
 
@@ -69,8 +69,9 @@ func (j *job) findCause() error {
 		return err
 	}
 	output, _ := j.graph.Value(outputs[i].Name)
-	found := t.originsOf(output, outputs[i].Statistics, model.Node{})
-	unknown := &Cause{Value: output, Message: fmt.Sprintf("%q is not finite, and a second run that watched each value did not show why", output.Name())}
+	found := present(t.recorded(output), outputs[i].Statistics, model.Node{})
+	unknown := &Cause{Value: output}
+	unknown.Message = fmt.Sprintf("%q is not finite, and a second run that watched each value did not show why", output.Name())
 	if err != nil {
 		unknown.Message += ": " + err.Error()
 	}
@@ -96,12 +97,8 @@ func (t *tracer) recorded(v model.Value) origins {
 	return found
 }
 
-// originsOf returns the causes of the kinds that a value does hold.
-func (t *tracer) originsOf(v model.Value, s Statistics, reader model.Node) origins {
-	return completed(t.recorded(v), s, reader)
-}
-
-func completed(found origins, s Statistics, reader model.Node) origins {
+// present keeps the causes of the kinds that a value does hold, and words those that are a weight or an input.
+func present(found origins, s Statistics, reader model.Node) origins {
 	for k := range kinds {
 		if s.count(k) == 0 {
 			found[k] = nil
@@ -111,7 +108,8 @@ func completed(found origins, s Statistics, reader model.Node) origins {
 			if source.IsWeight() {
 				what = "weight"
 			}
-			found[k] = &Cause{Node: reader, Value: source, Message: fmt.Sprintf("The %s %q holds %s", what, source.Name(), k), isStored: true}
+			message := fmt.Sprintf("The %s %q holds %s", what, source.Name(), k)
+			found[k] = &Cause{Node: reader, Value: source, Message: message, isStored: true}
 		}
 	}
 	return found
@@ -139,7 +137,7 @@ func (t *tracer) observe(step eval.Step) error {
 		if operands == nil {
 			operands = t.operandsOf(step)
 		}
-		found := completed(t.resultOf(inner, slot), s, step.Node)
+		found := present(t.resultOf(inner, slot), s, step.Node)
 		for k := range kinds {
 			if s.count(k) > 0 && found[k] == nil {
 				found[k] = t.originOf(birth{step, slot, k, operands})
@@ -155,7 +153,7 @@ func (t *tracer) operandsOf(step eval.Step) []operand {
 	for slot, value := range step.Inputs {
 		if v, given := step.Node.Input(slot); given && !takesOnlyType(step.Node, slot) {
 			s := Measure(t.ctx, raw.Of(value), t.Threads)
-			operands[slot] = operand{s, t.originsOf(v, s, step.Node)}
+			operands[slot] = operand{s, present(t.recorded(v), s, step.Node)}
 		}
 	}
 	return operands
@@ -164,7 +162,9 @@ func (t *tracer) operandsOf(step eval.Step) []operand {
 func takesOnlyType(n model.Node, slot int) bool { return n.OpType() == "CastLike" && slot == 1 }
 
 // keepsSign holds the operators that never turn an infinity into the opposite one.
-var keepsSign = []string{"Add", "Sum", "Exp", "Log", "Cast", "CastLike", "ReduceSum", "ReduceMean", "ReduceLogSumExp", "CumSum", "Softplus"}
+var keepsSign = []string{
+	"Add", "Sum", "Exp", "Log", "Cast", "CastLike", "ReduceSum", "ReduceMean", "ReduceLogSumExp", "CumSum", "Softplus",
+}
 
 // originOf decides whether a node passes on what it was given, or is itself the cause.
 func (t *tracer) originOf(b birth) *Cause {

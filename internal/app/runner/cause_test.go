@@ -1,7 +1,6 @@
 package runner_test
 
 import (
-	"strings"
 	"testing"
 
 	"onnxtui/internal/app/feed"
@@ -11,7 +10,8 @@ import (
 
 const (
 	masked = "weight mask f32[2] 0 -inf; s = Add x mask; p = Softmax s; "
-	loop   = "weight n i64[] 4; weight one f32[] 1; graph body {; input i i64[]; input c bool[]; input s f32[2]; d = Identity c; output d bool[]; "
+	loop   = "weight n i64[] 4; weight one f32[] 1; graph body {; input i i64[]; input c bool[]; " +
+		"input s f32[2]; d = Identity c; output d bool[]; "
 )
 
 func TestTheCauseIsWhereTheOutputsNaNWasBorn(t *testing.T) {
@@ -36,9 +36,11 @@ func TestTheCauseIsWhereTheOutputsNaNWasBorn(t *testing.T) {
 		{"-1,2", "function F {; input a; b = Log a name=log; output b; }; y = local.F x name=call", "log", "b", `(in F "call")`},
 		{"-1,2", "function F {; input a; b = Neg a; output b; }; l = Log x name=log; y = local.F l", "log", "l", "negative"},
 		{"1,nan", "function F {; input a; b = Neg a; output b; }; y = local.F x", "@0", "x", `The input "x"`},
-		{"-1,2", "weight c bool[] 1; graph g {; b = Log x name=log; output b; }; y = If c then_branch=@g else_branch=@g", "log", "b", "(in If @0)"},
+		{"-1,2", "weight c bool[] 1; graph g {; b = Log x name=log; output b; }; y = If c then_branch=@g else_branch=@g",
+			"log", "b", "(in If @0)"},
 		{"1,9", loop + "a = Sub s one; u = Sqrt a name=root; output u; }; y = Loop n _ x body=@body", "root", "u", "iteration 1 of Loop"},
-		{"-2,9", loop + "u = Add s one; r = Sqrt s name=root; output u; output r; }; z,y = Loop n _ x body=@body", "root", "r", "iteration 0 of"},
+		{"-2,9", loop + "u = Add s one; r = Sqrt s name=root; output u; output r; }; z,y = Loop n _ x body=@body",
+			"root", "r", "iteration 0 of"},
 	} {
 		m := Sketch("input x f32[2]; output y; " + c.sketch)
 		inputs := Must(feed.Options{Sources: []string{"x=" + c.x}}.Build(t.Context(), m))
@@ -46,8 +48,9 @@ func TestTheCauseIsWhereTheOutputsNaNWasBorn(t *testing.T) {
 		cause := report.NonFinite
 		if report.Failure != nil || (cause == nil) != (c.value == "") {
 			t.Errorf("%s: the failure is %v, and the cause %v", c.sketch, report.Failure, cause)
-		} else if cause != nil && (runner.Reference(cause.Node) != c.node || cause.Value.Name() != c.value || !strings.Contains(cause.Message, c.mention)) {
-			t.Errorf("%s: the cause is %q at %q: %s", c.sketch, cause.Value.Name(), runner.Reference(cause.Node), cause.Message)
+		} else if cause != nil {
+			Equal(t, []string{c.sketch, runner.Reference(cause.Node), cause.Value.Name()}, []string{c.sketch, c.node, c.value})
+			Contains(t, cause.Message, c.mention)
 		}
 	}
 }

@@ -114,7 +114,8 @@ func labelsOf(m *model.Model, count int) []string {
 			continue
 		}
 		for _, a := range n.Attributes() {
-			if labels := append(a.Texts(), written(a.Ints(), "%d")...); strings.HasPrefix(a.Name(), "classlabels") && len(labels) == count {
+			labels := append(a.Texts(), written(a.Ints(), "%d")...)
+			if strings.HasPrefix(a.Name(), "classlabels") && len(labels) == count {
 				return labels
 			}
 		}

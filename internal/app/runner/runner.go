@@ -22,7 +22,7 @@ type Options struct {
 	Threads int
 	Seed    uint64
 
-	// All asks for [Report.Values], and Profile for [Report.Profile].
+	// All asks for [Report.Values], and Profile for [Report.Timings].
 	All, Profile bool
 
 	// Repeat is the number of timed runs after a first one, which warms up.
@@ -43,11 +43,11 @@ type Report struct {
 	// Values holds the main graph's inputs and then its nodes' results, without their data.
 	Values []Value
 
-	// Duration leaves out the statistics. With [Options.Repeat] it is the median, as are the times in Profile.
+	// Duration leaves out the statistics. With [Options.Repeat] it is the median, as are the Timings.
 	Duration time.Duration
 
-	// Profile has the nodes in the order in which they first finished.
-	Profile []Timing
+	// Timings has the nodes in the order in which they first finished.
+	Timings []Timing
 
 	Failure   *eval.Failure
 	NonFinite *Cause
@@ -147,7 +147,7 @@ func (j *job) runFirst() error {
 	if j.report.Failure, _ = errors.AsType[*eval.Failure](err); err != nil && j.report.Failure == nil {
 		return err
 	}
-	j.report.Duration, j.report.Profile = duration, p.profiler.timings()
+	j.report.Duration, j.report.Timings = duration, p.profiler.timings()
 	for _, port := range j.graph.Outputs() {
 		if v, computed := outputs[port.Name]; computed {
 			j.report.Outputs = append(j.report.Outputs, j.describe(port.Name, v))
@@ -207,8 +207,8 @@ func (j *job) repeat() error {
 		}
 	}
 	j.report.Duration = median(durations)
-	for i, t := range j.report.Profile {
-		j.report.Profile[i].Duration = median(samples[t.Node])
+	for i, t := range j.report.Timings {
+		j.report.Timings[i].Duration = median(samples[t.Node])
 	}
 	return nil
 }

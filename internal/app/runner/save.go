@@ -110,7 +110,8 @@ func (s *Saver) addParts(ctx context.Context, name, part string, v array.Value) 
 		if key != name {
 			s.renamed = append(s.renamed, fmt.Sprintf("%q", key))
 		}
-		if change := fmt.Sprintf("%s as %s", v.Elem, npy.Widened(v.Elem)); npy.Widened(v.Elem) != v.Elem && !slices.Contains(s.widened, change) {
+		change := fmt.Sprintf("%s as %s", v.Elem, npy.Widened(v.Elem))
+		if npy.Widened(v.Elem) != v.Elem && !slices.Contains(s.widened, change) {
 			s.widened = append(s.widened, change)
 		}
 		return err
@@ -139,7 +140,7 @@ func (s *Saver) Finish(ctx context.Context, m *model.Model, inputs []feed.Input,
 		}
 	}
 	if len(s.saved) == 0 {
-		s.Notes = append(s.Notes, s.path+" was not written, since no output was computed. With --all it gets the values before the failure.")
+		s.Notes = append(s.Notes, s.path+" was not written, since no output was computed. Add --all for the earlier values.")
 		return nil
 	}
 	if err := cmp.Or(s.archive.Close(), s.buffer.Flush(), s.file.Close(), ctx.Err()); err != nil {

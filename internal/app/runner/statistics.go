@@ -82,9 +82,10 @@ func measureArray(ctx context.Context, a *array.Array, threads int) (s Statistic
 	for _, part := range parts {
 		s.merge(part)
 	}
-	if a.Elem == model.Int64 {
+	switch a.Elem {
+	case model.Int64:
 		s.ExactMin, s.ExactMax = extremes(array.Data[int64](a))
-	} else if a.Elem == model.Uint64 {
+	case model.Uint64:
 		s.ExactMin, s.ExactMax = extremes(array.Data[uint64](a))
 	}
 	return s

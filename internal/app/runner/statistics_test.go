@@ -16,7 +16,8 @@ import (
 
 func TestAValueHasTheStatisticsOfAnEqualWeight(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		elem := rapid.SampledFrom([]model.Elem{model.Float32, model.Float32, model.Float16, model.Float64, model.Int8, model.Int64, model.Bool}).Draw(t, "elem")
+		elems := []model.Elem{model.Float32, model.Float32, model.Float16, model.Float64, model.Int8, model.Int64, model.Bool}
+		elem := rapid.SampledFrom(elems).Draw(t, "elem")
 		numbers := make([]float64, rapid.SampledFrom([]int{1, 2, 7, 33, 4095, 4097, 70_001}).Draw(t, "length"))
 		mean := rapid.SampledFrom([]float64{0, -3, 1e4}).Draw(t, "mean")
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
@@ -34,7 +35,8 @@ func TestAValueHasTheStatisticsOfAnEqualWeight(t *testing.T) {
 			return
 		}
 		Equal(t, []float64{got.Min, got.Max}, []float64{want.Min, want.Max})
-		if slack := 1e-5*want.Std + 1e-12*math.Abs(want.Mean); !(math.Abs(got.Mean-want.Mean) <= slack && math.Abs(got.Std()-want.Std) <= slack) {
+		slack := 1e-5*want.Std + 1e-12*math.Abs(want.Mean)
+		if agree := math.Abs(got.Mean-want.Mean) <= slack && math.Abs(got.Std()-want.Std) <= slack; !agree {
 			t.Fatalf("the mean is %g and the spread %g; want %g and %g", got.Mean, got.Std(), want.Mean, want.Std)
 		}
 	})

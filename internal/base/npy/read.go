@@ -102,7 +102,7 @@ func (r *Reader) parseType(header []byte) error {
 	}
 	switch {
 	case kind == "O":
-		return errors.New("it holds Python objects, which are pickled; convert the array with astype(str) or astype(numpy.float32), and save it again")
+		return errors.New("it holds pickled Python objects; convert the array with astype(str) or astype(float), and save it again")
 	case kind == "U":
 		r.Elem, r.width, r.word = model.String, 4*r.width, 4
 	case kind == "S":

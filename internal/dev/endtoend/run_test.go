@@ -68,8 +68,10 @@ func TestRunHasTheFixedKeys(t *testing.T) {
 		t.Errorf("the run took %v seconds", got["seconds"])
 	}
 	delete(got, "seconds")
-	Equal(t, got, decode[map[string]any](t, `{"engine": "builtin", "inputs": [{"name": "x", "type": "float32", "shape": [2, 2], "source": "-1,0,2,2"}],
-		"outputs": [{"name": "y", "type": "float32", "shape": [2, 2], "min": -2, "max": 0, "mean": -1, "std": 1, "zeros": 2, "nan": 0, "inf": 0}],
+	Equal(t, got, decode[map[string]any](t, `{"engine": "builtin",
+		"inputs": [{"name": "x", "type": "float32", "shape": [2, 2], "source": "-1,0,2,2"}],
+		"outputs": [{"name": "y", "type": "float32", "shape": [2, 2], "min": -2, "max": 0,
+			"mean": -1, "std": 1, "zeros": 2, "nan": 0, "inf": 0}],
 		"values": [], "profile": [], "failure": null, "non_finite": null, "notes": []}`))
 }
 
@@ -96,7 +98,7 @@ func TestAFailedRunNamesTheNodeAndKeepsWhatCameBefore(t *testing.T) {
 func TestOnlyStrictFailsOnNaN(t *testing.T) {
 	path := sketched(t, "input x f32[2]; y = Log x name=log; output y f32[2]")
 	Contains(t, Succeed(t, "run", path, "--input", "x=-3,1"), "NaN in 1 output", `Log "log" gives NaN`, "down to -3")
-	Equal(t, *ran(t, path, "--input", "x=0,1").NonFinite, struct{ Node, Value, Message string }{"log", "y", `Log "log" gives -inf: its input has 1 zero`})
+	Equal(t, fmt.Sprint(*ran(t, path, "--input", "x=0,1").NonFinite), `{log y Log "log" gives -inf: its input has 1 zero}`)
 	for values, status := range map[string]int{"-3,1": 1, "0,1": 1, "2,1": 0} {
 		Equal(t, Execute(t, "run", path, "--strict", "--input", "x="+values).Status, status)
 	}
@@ -138,7 +140,8 @@ func TestRunRefusesBadInputsWithBothSides(t *testing.T) {
 		"--save " + path:                {"neither"},
 	} {
 		outcome := Execute(t, append([]string{"run", path}, strings.Fields(args)...)...)
-		if Contains(t, outcome.Stderr, mentions...); outcome.Status != 2 || outcome.Stdout != "" || strings.Count(outcome.Stderr, "\n") != 1 {
+		Contains(t, outcome.Stderr, mentions...)
+		if outcome.Status != 2 || outcome.Stdout != "" || strings.Count(outcome.Stderr, "\n") != 1 {
 			t.Errorf("%s: %+v", args, outcome)
 		}
 	}
