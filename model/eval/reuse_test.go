@@ -19,30 +19,15 @@ import (
 	"onnxtui/model/eval"
 )
 
-// bitsOf returns all that is in a run's outputs.
-func bitsOf(m *model.Model, outputs map[string]eval.Value) []byte {
-	var bits []byte
-	for _, port := range m.Graph().Outputs() {
-		array.Each(raw.Of(outputs[port.Name]), func(a *array.Array) {
-			if bits = append(bits, a.String()...); a.Elem == model.String {
-				bits = fmt.Append(bits, array.Data[string](a))
-			} else {
-				bits = append(bits, a.Raw()...)
-			}
-		})
-	}
-	return bits
-}
-
 // checkShortcuts compares a run that reuses nothing with the runs that save time. It returns the error of the first.
-func checkShortcuts(t *testing.T, m *model.Model, inputs map[string]eval.Value, memory int64) error {
+func checkShortcuts(t *testing.T, m *model.Model, inputs values, memory int64) error {
 	t.Helper()
 	plan, cache, watch := eval.NewPlan(m), new(eval.Cache), func(eval.Step) error { return nil }
 	want, err := plan.Run(t.Context(), inputs, eval.Options{Threads: 1, Observer: watch})
 	if err != nil {
 		return err
 	}
-	var all []map[string]eval.Value
+	var all []values
 	for i, o := range []eval.Options{{Threads: 3}, {Observer: watch, Transient: true}, {Cache: cache}, {Cache: cache, Threads: 5}} {
 		o.Memory = memory
 		got, err := plan.Run(t.Context(), inputs, o)
@@ -51,7 +36,7 @@ func checkShortcuts(t *testing.T, m *model.Model, inputs map[string]eval.Value, 
 		}
 	}
 	for i, got := range all {
-		if !bytes.Equal(bitsOf(m, got), bitsOf(m, want)) {
+		if !bytes.Equal(bitsOf(got), bitsOf(want)) {
 			t.Errorf("run %d gives other bits", i)
 		}
 	}
@@ -101,7 +86,7 @@ func TestReusingMemoryChangesNoResult(t *testing.T) {
 		for i := range x.Len() {
 			array.Data[float32](x)[i] = random.Float32() - 0.5
 		}
-		if err := checkShortcuts(t, Sketch(text), map[string]eval.Value{"v0": eval.ValueOf(x)}, 0); err != nil || t.Failed() {
+		if err := checkShortcuts(t, Sketch(text), values{"v0": eval.ValueOf(x)}, 0); err != nil || t.Failed() {
 			t.Fatalf("%v in\n%s", err, text)
 		}
 	}
@@ -156,7 +141,7 @@ func TestGatherReadsOnlyItsRows(t *testing.T) {
 func checkShortcutsUnwatched(t *testing.T, m *model.Model, memory int64) error {
 	want := Must(eval.NewPlan(m).Run(t.Context(), nil, eval.Options{Observer: func(eval.Step) error { return nil }}))
 	got, err := eval.NewPlan(m).Run(t.Context(), nil, eval.Options{Memory: memory})
-	if err == nil && !bytes.Equal(bitsOf(m, got), bitsOf(m, want)) {
+	if err == nil && !bytes.Equal(bitsOf(got), bitsOf(want)) {
 		err = errors.New("the outputs differ")
 	}
 	return err
@@ -185,7 +170,7 @@ func TestOnlyACacheHoldsWeightsBetweenRuns(t *testing.T) {
 	plan, cache := eval.NewPlan(m), new(eval.Cache)
 	want := Must(plan.Run(t.Context(), nil, eval.Options{Cache: cache}))
 	OK(t, os.Truncate(path, 100))
-	Equal(t, bitsOf(m, Must(plan.Run(t.Context(), nil, eval.Options{Cache: cache}))), bitsOf(m, want))
+	Equal(t, bitsOf(Must(plan.Run(t.Context(), nil, eval.Options{Cache: cache}))), bitsOf(want))
 	for _, o := range []eval.Options{{}, {Cache: cache, Memory: 7 << 20}} {
 		_, err := plan.Run(t.Context(), nil, o)
 		Refused(t, err, "cannot be read")

@@ -52,9 +52,8 @@ func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
 	at, position := w.start, make([]int, len(w.sizes))
 	move := func(axis, by int) {
 		position[axis] += by
-		for i := range at {
-			at[i] += by * w.strides[axis][i]
-		}
+		stride := &w.strides[axis]
+		at[0], at[1], at[2], at[3] = at[0]+by*stride[0], at[1]+by*stride[1], at[2]+by*stride[2], at[3]+by*stride[3]
 	}
 	for axis, rest := 0, from; rest > 0; axis, rest = axis+1, rest/w.sizes[axis] {
 		move(axis, rest%w.sizes[axis])
@@ -65,7 +64,9 @@ func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
 		if from += n; from == to {
 			return
 		}
-		move(0, -position[0])
+		if position[0] != 0 {
+			move(0, -position[0])
+		}
 		axis := 1
 		for ; position[axis] == w.sizes[axis]-1; axis++ {
 			move(axis, -position[axis])

@@ -24,4 +24,7 @@
 // d = a < b ? x : d
 #define takeIfLess(a, b, x, d) VCMPPS $1, b, a, v15; VBLENDVPS v15, x, d, d
 
+// d holds the even lanes of a, and then those of b.
+#define evenLanes(a, b, d) VSHUFPS $0x88, b, a, d; VPERMPD $0xd8, d, d
+
 #include "routines.h"

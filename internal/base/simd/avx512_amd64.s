@@ -36,6 +36,7 @@
 #define v29 Z29
 
 #define takeIfLess(a, b, x, d) VCMPPS $1, b, a, K1; VMOVAPS x, K1, d
+#define evenLanes(a, b, d) VSHUFPS $0x88, b, a, d; load(constants_evenPairs, p9, v15); VPERMPD d, v15, d
 
 #include "routines.h"
 

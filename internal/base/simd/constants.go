@@ -17,6 +17,8 @@ type constants struct {
 	erf0, erf1, erf2, erf3, erf4 vector // a minimax fit of ln(1 - erf x) / x up to 4, from its highest term
 	erf5, erf6, erf7, erf8       vector
 
+	evenPairs [mostLanes / 2]uint64 // a permutation, for AVX-512
+
 	float16Lowest, float16Highest vector // the smallest normal number, and the first power of two that overflows
 	float16Step                   vector // float16 lacks 13 bits of the mantissa
 	float16Up, float16Down        vector // going up by this overflows just where float16 does
@@ -36,6 +38,8 @@ var table = constants{
 	tanhHighest: splat(10), erfHighest: splat(4),
 	erf0: splat(9.25626078e-06), erf1: splat(-0.000117641225), erf2: splat(0.000632836664), erf3: splat(-0.00166702706),
 	erf4: splat(0.000160395593), erf5: splat(0.0191530642), erf6: splat(-0.102777831), erf7: splat(-0.636619382), erf8: splat(-1.12837917),
+
+	evenPairs: [...]uint64{0, 2, 4, 6, 1, 3, 5, 7},
 
 	float16Lowest: splat(0x1p-14), float16Highest: splat(0x1p16), float16Step: splat(0x1p13),
 	float16Up: splat(0x1p112), float16Down: splat(0x1p-112),

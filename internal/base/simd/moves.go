@@ -1,16 +1,17 @@
 package simd
 
-import (
-	"slices"
-	"unsafe"
-)
+import "unsafe"
 
 // A move is one vector's offsets in a destination and a source.
 type move struct{ to, from int }
 
 // Moves lists where vectors come from and where they go. They are written in order.
 type Moves struct {
+	// Skip is how many elements of the source [Gather] leaves out after each one.
+	Skip int
+
 	list           []move
+	inFours        []move // the list, with its last move repeated up to a multiple of four
 	toEnd, fromEnd int
 }
 
@@ -23,14 +24,19 @@ func (m *Moves) Add(to, from, n int) {
 		panic("simd: a move has a negative offset")
 	}
 	for i := 0; i < n; i += active.lanes {
-		m.list = append(m.list, move{to + i, from + i})
-		m.toEnd, m.fromEnd = max(m.toEnd, to+i+active.lanes), max(m.fromEnd, from+i+active.lanes)
+		m.list = append(m.list, move{to + i, from + i*(m.Skip+1)})
+		m.toEnd, m.fromEnd = max(m.toEnd, to+i+active.lanes), max(m.fromEnd, from+(i+active.lanes)*(m.Skip+1))
 	}
+	for m.inFours = m.list; len(m.inFours)%4 != 0; {
+		m.inFours = append(m.inFours, m.list[len(m.list)-1])
+	}
+	m.list = m.inFours[:len(m.list)]
 }
 
 type moveArguments struct {
 	to, from, weights unsafe.Pointer
 	moves, offsets    unsafe.Pointer
+	constants         *constants
 	moveCount, count  int
 	toStride          int // in bytes
 	start             float32
@@ -38,9 +44,14 @@ type moveArguments struct {
 
 // arguments panics if a move would leave the slices at one of the offsets, as a Go loop would.
 func arguments[T Number](m *Moves, to, from []T, offsets []int) moveArguments {
-	_, _ = to[m.toEnd-1], from[slices.Min(offsets):][slices.Max(offsets)-slices.Min(offsets)+m.fromEnd-1]
+	var furthest uint
+	for _, offset := range offsets {
+		furthest = max(furthest, uint(offset))
+	}
+	_, _, _ = to[m.toEnd-1], from[furthest:][m.fromEnd-1], offsets[0]
 	return moveArguments{
-		to: address(to), from: address(from), moves: address(m.list), moveCount: len(m.list), offsets: address(offsets), count: len(offsets),
+		to: address(to), from: address(from), constants: &table,
+		moves: address(m.inFours), moveCount: len(m.inFours), offsets: address(offsets), count: len(offsets),
 	}
 }
 
@@ -48,20 +59,31 @@ func arguments[T Number](m *Moves, to, from []T, offsets []int) moveArguments {
 // What a vector would read beyond the end of the source is zero.
 func Gather[T Number](to []T, toStride int, from []T, rows []int, m *Moves) {
 	done := 0
-	for Accelerates[T]() && len(m.list) > 0 && done < len(rows) && rows[done]+m.fromEnd <= len(from) {
+	for Accelerates[T]() && m.Skip <= 1 && len(m.list) > 0 && done < len(rows) && rows[done]+m.fromEnd <= len(from) {
 		done++
 	}
 	if done > 0 {
 		a := arguments(m, to, from, rows[:done])
-		_, a.toStride = to[(done-1)*toStride:][m.toEnd-1], 4*toStride
-		call(active.gather, unsafe.Pointer(&a))
+		_, a.toStride, a.moveCount = to[(done-1)*toStride:][m.toEnd-1], 4*toStride, len(m.list)
+		call([...]routine{active.gather, active.gatherEvens}[m.Skip], unsafe.Pointer(&a))
 	}
 	for i := done; i < len(rows); i++ {
 		for _, v := range m.list {
 			lanes := to[i*toStride+v.to:][:active.lanes]
-			clear(lanes[copy(lanes, from[rows[i]+v.from:]):])
+			clear(lanes[copyEvery(lanes, from[rows[i]+v.from:], m.Skip+1):])
 		}
 	}
+}
+
+// copyEvery is like copy for every step-th element of the source.
+func copyEvery[T any](to, from []T, step int) (n int) {
+	if step == 1 {
+		return copy(to, from)
+	}
+	for ; n < len(to) && n*step < len(from); n++ {
+		to[n] = from[n*step]
+	}
+	return n
 }
 
 // WeightedTaps makes the moves of a convolution: it writes the bias plus the weighted sum of the source at the taps' offsets.
@@ -98,12 +120,5 @@ func LargestTap[T Number](to, from []T, m *Moves, taps []int) {
 		for _, tap := range taps[1:] {
 			Larger(peaks, peaks, from[v.from+tap:])
 		}
-	}
-}
-
-// Strided sets out to every step-th element of x.
-func Strided[T Number](out, x []T, step int) {
-	for i := range out {
-		out[i] = x[i*step]
 	}
 }

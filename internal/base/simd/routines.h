@@ -269,65 +269,83 @@ each:
 #define BUFFERS word(moveArguments_to, arguments, p0); word(moveArguments_from, arguments, p1)
 #define MOVES word(moveArguments_moves, arguments, p2); word(moveArguments_moveCount, arguments, p3)
 #define OFFSETS word(moveArguments_offsets, arguments, p4); word(moveArguments_count, arguments, p5)
-#define NEXT_MOVE word(move_to, p2, p7); storeAt(v0, p0, p7); advance(move__size, p2); countDown(p3, eachMove)
 #define NEXT_OFFSET advance(8, p4); countDown(p5, eachOffset)
 
-ROUTINE(gatherRun<>, routines_gather)
-	BUFFERS
-	OFFSETS
-	word(moveArguments_toStride, arguments, p8)
-
-eachOffset:
-	word(0, p4, p7)
-	element(p1, p7, p6)
-	MOVES
-
-eachMove:
-	word(move_from, p2, p7)
-	loadAt(p6, p7, v0)
-	NEXT_MOVE
-	advanceBy(p8, p0)
-	NEXT_OFFSET
+#define GATHER(read) \
+	BUFFERS; \
+	OFFSETS; \
+	word(moveArguments_toStride, arguments, p8); \
+	word(moveArguments_constants, arguments, p9); \
+eachOffset: \
+	word(0, p4, p7); \
+	element(p1, p7, p6); \
+	MOVES; \
+eachMove: \
+	word(move_from, p2, p7); \
+	read; \
+	word(move_to, p2, p7); \
+	storeAt(v0, p0, p7); \
+	advance(move__size, p2); \
+	countDown(p3, eachMove); \
+	advanceBy(p8, p0); \
+	NEXT_OFFSET; \
 	finish
+
+#define READ loadAt(p6, p7, v0)
+#define READ_EVENS element(p6, p7, p7); load(0, p7, v0); load(VECTOR, p7, v1); evenLanes(v0, v1, v0)
+
+ROUTINE(gatherRun<>, routines_gather)
+	GATHER(READ)
+
+ROUTINE(gatherEvensRun<>, routines_gatherEvens)
+	GATHER(READ_EVENS)
+
+// The taps make four moves at a time. FOUR expands `do` for each, with its number, its source and its result.
+#define FOUR(do) do(0, p6, v0); do(1, p9, v1); do(2, p10, v2); do(3, p11, v3)
+#define SOURCE(i, source, v) word((i*move__size+move_from), p2, p7); element(p1, p7, source)
+#define WRITE(i, source, v) word((i*move__size+move_to), p2, p7); storeAt(v, p0, p7)
+#define NEXT_FOUR FOUR(WRITE); advance((4*move__size), p2); advance(-3, p3); countDown(p3, eachFour)
+
+#define BIAS(i, source, v) splat(moveArguments_start, arguments, v)
+#define WEIGH(i, source, v) loadAt(source, p7, v4); addScalarProduct(v5, v4, v)
 
 ROUTINE(weightedTapsRun<>, routines_weightedTaps)
 	BUFFERS
 	MOVES
 
-eachMove:
-	word(move_from, p2, p7)
-	element(p1, p7, p6)
+eachFour:
+	FOUR(SOURCE)
+	FOUR(BIAS)
 	OFFSETS
 	word(moveArguments_weights, arguments, p8)
-	splat(moveArguments_start, arguments, v0)
 
 eachOffset:
 	word(0, p4, p7)
-	loadAt(p6, p7, v1)
-	scalar(0, p8, v2)
-	addScalarProduct(v2, v1, v0)
+	scalar(0, p8, v5)
+	FOUR(WEIGH)
 	advance(4, p8)
 	NEXT_OFFSET
-	NEXT_MOVE
+	NEXT_FOUR
 	finish
+
+#define FIRST(i, source, v) loadAt(source, p7, v)
+#define COMPARE(i, source, v) loadAt(source, p7, v4); larger(v, v4, v)
 
 ROUTINE(largestTapRun<>, routines_largestTap)
 	BUFFERS
 	MOVES
 
-eachMove:
-	word(move_from, p2, p7)
-	element(p1, p7, p6)
+eachFour:
+	FOUR(SOURCE)
 	OFFSETS
 	word(0, p4, p7)
-	loadAt(p6, p7, v0)
+	FOUR(FIRST)
 
 eachOffset:
 	word(0, p4, p7)
-	loadAt(p6, p7, v1)
-	larger(v0, v1, v0)
+	FOUR(COMPARE)
 	NEXT_OFFSET
-	NEXT_MOVE
+	NEXT_FOUR
 	finish
 
 #include "tile.h"

@@ -27,7 +27,7 @@ type routines struct {
 	affine, clip, sqrt, fromIntegers, addToIntegers         routine
 	roundToFloat16, exp, sigmoid, tanh, erf                 routine
 	moments, extremes                                       routine
-	gather, weightedTaps, largestTap                        routine
+	gather, gatherEvens, weightedTaps, largestTap           routine
 	tile                                                    [4]routine // by width in vectors, from 1
 }
 

@@ -179,12 +179,12 @@ func TestReductionsAgreeWithGo(t *testing.T) {
 func TestMovesAgreeWithGo(t *testing.T) {
 	forEachSet(t, func(t *testing.T, random *rand.Rand) {
 		for range 300 {
-			var m Moves
+			m := Moves{Skip: random.IntN(3)}
 			for range random.IntN(5) {
 				m.Add(random.IntN(50), random.IntN(50), random.IntN(40))
 			}
 			offsets := random.Perm(60)[:1+random.IntN(11)]
-			from, weights := wholeNumbers(random, 170, 0.02), wholeNumbers(random, len(offsets), 0.02)
+			from, weights := wholeNumbers(random, 270, 0.02), wholeNumbers(random, len(offsets), 0.02)
 			for name, run := range map[string]func(to []float32){
 				"Gather":       func(to []float32) { Gather(to, 37, from[:60+max(m.fromEnd-Lanes(), 0)], offsets, &m) },
 				"WeightedTaps": func(to []float32) { WeightedTaps(to, from, &m, offsets, weights, 7) },

@@ -90,10 +90,7 @@ func patchSources[T gemm.Number](c *call, slides []op.Slide, x tensor[T], channe
 	}
 	p, all := c.newPaddedImage(slides), x.shape[:2].Len()
 	padded := blankTensor[T](c, all, p.size)
-	c.each(all, 2*p.size, func(i int) {
-		clear(padded.row(i, p.size))
-		copyChannel(p, padded.row(i, p.size), x.row(i, in))
-	})
+	c.each(all, p.size, func(i int) { copyChannel(p, padded.row(i, p.size), x.data, i*in, 0) })
 	rows := scratch[int](c, channels, len(p.taps))[:0]
 	for channel := range channels {
 		for _, tap := range p.taps {

@@ -12,16 +12,13 @@ import (
 // Each axis is padded, and split into phases. A phase holds every stride-th element, from where one tap begins.
 type paddedImage struct {
 	in, out array.Shape
-	size    int
+	size    int // with a spare vector
 
 	taps      []int // the offset of each tap
 	rowStarts []int // the offset of each row of the output
 
-	// Each row of the copy comes from an offset in the channel, or with -1 from nowhere.
-	rowSources []int
-	rowLength  int
-	phases     []run // of the last axis, from the row's source (in) to the row (out)
-	step       int
+	fromChannel simd.Moves
+	padding     []run
 }
 
 // A paddedAxis is one axis of a [paddedImage].
@@ -53,7 +50,8 @@ func (a paddedAxis) phase(i int) run {
 
 // newPaddedImage needs an output that is not empty.
 func (c *call) newPaddedImage(slides []op.Slide) *paddedImage {
-	p := &paddedImage{taps: []int{0}, rowStarts: []int{0}, rowSources: []int{0}}
+	p := &paddedImage{taps: []int{0}, rowStarts: []int{0}}
+	rowSources := []int{0} // where each row of the copy lies in the channel, or -1
 	var shape array.Shape
 	for axis, s := range slides {
 		a := newPaddedAxis(s)
@@ -61,15 +59,12 @@ func (c *call) newPaddedImage(slides []op.Slide) *paddedImage {
 		p.in, p.out, shape = append(p.in, s.In), append(p.out, s.Out), append(shape, size)
 		p.taps = c.refine(p.taps, size, s.Kernel, func(tap int) int { return tap%a.phases*a.length + tap/a.phases*a.shift })
 		if axis == len(slides)-1 {
-			p.rowStarts, p.rowSources = c.refine(p.rowStarts, size, 1, nil), c.refine(p.rowSources, s.In, 1, nil)
-			p.size, p.rowLength, p.step, p.phases = shape.Len(), size, s.Stride, scratch[run](c, a.phases)
-			for i := range p.phases {
-				p.phases[i] = a.phase(i)
-			}
+			p.rowStarts, p.size = c.refine(p.rowStarts, size, 1, nil), min(shape.Len(), 1<<60)+simd.Lanes()
+			c.planCopy(p, a, rowSources)
 			break
 		}
 		p.rowStarts = c.refine(p.rowStarts, size, s.Out, func(position int) int { return position })
-		p.rowSources = c.refine(p.rowSources, s.In, size, func(i int) int {
+		rowSources = c.refine(rowSources, s.In, size, func(i int) int {
 			if position := i%a.length*s.Stride + i/a.length*s.Dilation - s.Before; position < s.In {
 				return position
 			}
@@ -94,19 +89,31 @@ func (c *call) refine(indexes []int, size, n int, position func(i int) int) []in
 	return refined
 }
 
-// copyChannel leaves the padding as it is.
-func copyChannel[T array.Number](p *paddedImage, padded, channel []T) {
-	for _, phase := range p.phases {
-		for row, source := range p.rowSources {
-			if source < 0 || phase.n == 0 {
-				continue
+// planCopy lists the moves from a channel, and the padding between them.
+func (c *call) planCopy(p *paddedImage, last paddedAxis, rowSources []int) {
+	bytesPerPhase := 16*(last.length/simd.Lanes()+1) + 24
+	c.reserve(int64(array.Shape{len(rowSources), last.phases, bytesPerPhase}.Len()))
+	end := 0
+	p.fromChannel.Skip = last.Stride - 1
+	c.eachInOrder(len(rowSources)*last.phases, last.length, func(i int) {
+		row, phase := i/last.phases, last.phase(i%last.phases)
+		if start := row*last.phases*last.length + phase.out; rowSources[row] >= 0 && phase.n > 0 {
+			p.fromChannel.Add(start, rowSources[row]*last.In+phase.in, phase.n)
+			if start > end {
+				p.padding = append(p.padding, run{out: end, n: start - end})
 			}
-			to, from := padded[row*p.rowLength+phase.out:][:phase.n], channel[source+phase.in:]
-			if p.step == 1 {
-				copy(to, from)
-			} else {
-				simd.Strided(to, from, p.step)
-			}
+			end = start + phase.n
+		}
+	})
+	p.padding = append(p.padding, run{out: end, n: p.size - end})
+}
+
+// copyChannel reads the channel at an offset in x. It writes the padding last, since the moves spill into it.
+func copyChannel[T array.Number](p *paddedImage, padded, x []T, offset int, padding T) {
+	simd.Gather(padded, 0, x, []int{offset}, &p.fromChannel)
+	for _, r := range p.padding {
+		for i := r.out; i < r.out+r.n; i++ {
+			padded[i] = padding
 		}
 	}
 }
@@ -140,13 +147,12 @@ func slideOverChannels[T array.Number](
 	})
 	channels := len(y) / out / copies
 	parts := min(channels, 2*c.threads())
-	padded, last := blankTensor[T](c, parts, p.size+lanes), blankTensor[T](c, parts, out+lanes)
+	padded, last := blankTensor[T](c, parts, p.size), blankTensor[T](c, parts, out+lanes)
 	c.each(parts, channels/parts*out*len(p.taps)/2, func(part int) {
-		from, end := padded.row(part, p.size+lanes), (part+1)*channels/parts*copies
-		fill(from, padding)
+		from, end := padded.row(part, p.size), (part+1)*channels/parts*copies
 		for i := part * channels / parts * copies; i < end; i++ {
 			if i%copies == 0 {
-				copyChannel(p, from, x[i/copies*in:][:in])
+				copyChannel(p, from, x, i/copies*in, padding)
 			}
 			// The last vector may reach beyond the channel, which is harmless only where this part writes later.
 			to, isLast := y[i*out:end*out], (end-i)*out < out+lanes

@@ -6,13 +6,7 @@ import "onnxtui/model/eval/internal/gemm"
 const chunkCost = 1 << 15
 
 // poll ends the kernel if the run is cancelled.
-func (c *call) poll() {
-	select {
-	case <-c.host.Context().Done():
-		c.check(c.host.Context().Err())
-	default:
-	}
-}
+func (c *call) poll() { c.check(c.host.Context().Err()) }
 
 func (c *call) threads() int { return c.host.Workers().Threads() }
 
