@@ -13,7 +13,6 @@ import (
 	"onnxtui/codec"
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/base/array"
-	"onnxtui/internal/base/raw"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/eval"
