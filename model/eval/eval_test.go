@@ -241,8 +241,8 @@ func TestExternalWeights(t *testing.T) {
 	Contains(t, failureOf(t, err).Error(), `the weight "w" cannot be read`, "model.onnx.data")
 }
 
-// contentOf returns a copy of everything in some values.
-func contentOf(all values) []byte {
+// bitsOf returns a copy of everything in some values.
+func bitsOf(all values) []byte {
 	var bits bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		array.Each(raw.Of(all[name]), func(a *array.Array) {
@@ -268,7 +268,7 @@ const network = `opset ai.onnx 23; weight last i64[1] -1; weight scales f32[4] 1
 
 func TestResultsDependOnTheSeedAndNothingElse(t *testing.T) {
 	plan := eval.NewPlan(Sketch(network))
-	run := func(o eval.Options) []byte { return contentOf(Must(plan.Run(t.Context(), nil, o))) }
+	run := func(o eval.Options) []byte { return bitsOf(Must(plan.Run(t.Context(), nil, o))) }
 	want := run(eval.Options{Threads: 1})
 	var runs sync.WaitGroup
 	for _, o := range []eval.Options{{Threads: 2}, {Threads: 3}, {Threads: 16}, {Observer: func(eval.Step) error { return nil }}, {Seed: 1}} {
@@ -289,11 +289,11 @@ func TestRunsChangeNeitherInputsNorWeightsNorEarlierOutputs(t *testing.T) {
 		cases = append(cases, recordedCases(t, family)...)
 	}
 	for _, c := range cases {
-		plan, inputs := eval.NewPlan(c.model), contentOf(c.inputs)
+		plan, inputs := eval.NewPlan(c.model), bitsOf(c.inputs)
 		first := Must(plan.Run(t.Context(), c.inputs, eval.Options{}))
-		outputs := contentOf(first)
+		outputs := bitsOf(first)
 		second := Must(plan.Run(t.Context(), c.inputs, eval.Options{}))
-		if !bytes.Equal(contentOf(c.inputs), inputs) || !bytes.Equal(contentOf(first), outputs) || !bytes.Equal(contentOf(second), outputs) {
+		if !bytes.Equal(bitsOf(c.inputs), inputs) || !bytes.Equal(bitsOf(first), outputs) || !bytes.Equal(bitsOf(second), outputs) {
 			t.Errorf("%s: a second run finds or gives other values", c.name)
 		}
 	}
