@@ -119,9 +119,10 @@ def maps(rng: Rng) -> Case:
 
 @generator
 def linear_models(rng: Rng) -> Case:
+    """The scores stay small, since onnxruntime's logistic function has few correct digits near 0."""
     width, rows = between(rng, 1, 4, 2)
     x, transform = samples(rng, width), {"post_transform": pick(rng, *TRANSFORMS)}
-    weights = {"coefficients": floats(rng, rows * width), "intercepts": floats(rng, rows)}
+    weights = {"coefficients": [v / 8 for v in floats(rng, rows * width)], "intercepts": floats(rng, rows)}
     return pick(
         rng,
         classical("LinearRegressor", x.astype(np.float32), weights | transform | {"targets": rows}),
