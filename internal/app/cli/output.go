@@ -92,6 +92,17 @@ func jsonText(s string) string {
 	return display.Escape(s)
 }
 
+// A statisticsJSON has null for the first four if no value is finite.
+type statisticsJSON struct {
+	Min   any      `json:"min"`
+	Max   any      `json:"max"`
+	Mean  *float64 `json:"mean"`
+	Std   *float64 `json:"std"`
+	Zeros int64    `json:"zeros"`
+	NaN   int64    `json:"nan"`
+	Inf   int64    `json:"inf"`
+}
+
 // finite returns nil for a number that JSON cannot hold.
 func finite(v float64) *float64 {
 	if math.IsNaN(v) || math.IsInf(v, 0) {

@@ -22,12 +22,13 @@ func newRoot() *cobra.Command {
 	var showDemo bool
 	root := &cobra.Command{
 		Use:   "onnxtui [FILE [NEWER]]",
-		Short: "Explore and edit ONNX models in the terminal",
-		Long: `Explore and edit ONNX models in the terminal.
+		Short: "Explore, edit and run ONNX models in the terminal",
+		Long: `Explore, edit and run ONNX models in the terminal.
 
 Without FILE, a file picker opens. With NEWER, that opens on how it differs from FILE.
 Without a terminal, FILE is described as by info.
-Exit status: 0 fine; 1 check found errors, diff found differences, or an edit was refused; 2 unreadable input or wrong usage.`,
+Exit status: 0 fine; 1 check found errors, diff found differences, a run failed, or an edit was refused;
+2 unreadable input or wrong usage.`,
 		Example: `  onnxtui model.onnx
   onnxtui --demo
   onnxtui info model.onnx --json

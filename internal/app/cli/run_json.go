@@ -24,13 +24,7 @@ type inputJSON struct {
 
 type valueJSON struct {
 	portJSON
-	Min     any         `json:"min"`
-	Max     any         `json:"max"`
-	Mean    *float64    `json:"mean"`
-	Std     *float64    `json:"std"`
-	Zeros   int64       `json:"zeros"`
-	NaN     int64       `json:"nan"`
-	Inf     int64       `json:"inf"`
+	statisticsJSON
 	Classes []classJSON `json:"top_classes,omitempty"`
 }
 
@@ -59,7 +53,8 @@ type nonFiniteJSON struct {
 }
 
 func newValueJSON(v runner.Value) valueJSON {
-	j := valueJSON{portJSON: portJSON{jsonText(v.Name), newJSONType(v.Type)}, Zeros: v.Zeros, NaN: v.NaN, Inf: v.Inf}
+	j := valueJSON{portJSON: portJSON{jsonText(v.Name), newJSONType(v.Type)}}
+	j.Zeros, j.NaN, j.Inf = v.Zeros, v.NaN, v.Inf
 	if v.Count > 0 {
 		j.Min, j.Max, j.Mean, j.Std = extreme(v.Min, v.ExactMin), extreme(v.Max, v.ExactMax), finite(v.Mean), finite(v.Std())
 	}

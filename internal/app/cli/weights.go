@@ -61,16 +61,10 @@ func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.
 
 type weightJSON struct {
 	portJSON
-	Min      any      `json:"min"`
-	Max      any      `json:"max"`
-	Mean     *float64 `json:"mean"`
-	Std      *float64 `json:"std"`
-	Zeros    int64    `json:"zeros"`
-	NaN      int64    `json:"nan"`
-	Inf      int64    `json:"inf"`
-	Overflow int64    `json:"float16_overflow"`
-	Vanish   int64    `json:"float16_vanish"`
-	Error    string   `json:"error,omitzero"`
+	statisticsJSON
+	Overflow int64  `json:"float16_overflow"`
+	Vanish   int64  `json:"float16_vanish"`
+	Error    string `json:"error,omitzero"`
 }
 
 func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string][]weightJSON {
@@ -78,8 +72,9 @@ func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string]
 	for i, s := range results {
 		port := portJSON{jsonText(tensors[i].Name), newJSONType(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
 		weights[i] = weightJSON{
-			port, extreme(s.Min, s.ExactMin), extreme(s.Max, s.ExactMax), finite(s.Mean), finite(s.Std),
-			s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish, "",
+			port,
+			statisticsJSON{extreme(s.Min, s.ExactMin), extreme(s.Max, s.ExactMax), finite(s.Mean), finite(s.Std), s.Zeros, s.NaN, s.Inf},
+			s.Overflow, s.Vanish, "",
 		}
 		if s.Err != nil {
 			weights[i] = weightJSON{portJSON: port, Error: jsonText(s.Err.Error())}

@@ -133,7 +133,15 @@ func (b *builder) withShapes(shapes map[*request]array.Shape) *model.Model {
 	return b.model.Graph().Rewrite(raw.NewRef(g))
 }
 
-var errEnough = errors.New("the trial has done its share of work")
+// workOf takes a result of unknown size for a sizeable one.
+func (t *trial) workOf(n model.Node) float64 {
+	cost := t.types().Cost(n)
+	work := workPerNode + cost.MACs + cost.Bytes
+	if v, named := n.Output(0); named && (cost.Partial || slices.ContainsFunc(t.types().Type(v).Shape, isFree)) {
+		work += 10 * workPerNode
+	}
+	return work
+}
 
 // rehearse runs as much of the model as is cheap. Counting work and not time keeps the outcome the same on any machine.
 func (s *search) rehearse(t *trial) *stop {
@@ -148,21 +156,20 @@ func (s *search) rehearse(t *trial) *stop {
 		return nil
 	}
 	work, done, inner := 0.0, 0, 0
-	observe := func(step eval.Step) error {
-		work += workPerNode + t.types().Cost(step.Node).MACs
-		for _, v := range step.Outputs {
-			array.Each(raw.Of(v), func(a *array.Array) { work += 4 * float64(a.Len()) })
-		}
+	ctx, enough := context.WithCancel(s.ctx)
+	defer enough()
+	// An observer would know the true sizes, but would make the engine read whole embedding tables.
+	count := func(step eval.Step) {
+		work += t.workOf(step.Node)
 		if inner++; len(step.Within) == 0 {
 			done, inner = done+1, 0
 		}
 		if work > trialWork || done == affordable && done < m.Graph().NumNodes() {
-			return errEnough
+			enough()
 		}
-		return nil
 	}
-	options := eval.Options{Memory: min(s.Memory, trialMemory), Seed: s.Seed, Observer: observe, Transient: true}
-	_, err := eval.NewPlan(m).Run(s.ctx, Set{Inputs: t.inputs}.Values(), options)
+	options := eval.Options{Memory: min(s.Memory, trialMemory), Seed: s.Seed, Progress: count}
+	_, err := eval.NewPlan(m).Run(ctx, Set{Inputs: t.inputs}.Values(), options)
 	s.work += work
 	failure, failed := errors.AsType[*eval.Failure](err)
 	if !failed || errors.Is(err, eval.ErrMemory) || errors.Is(err, eval.ErrUnsupported) {

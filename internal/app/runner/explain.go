@@ -178,7 +178,9 @@ func (t *tracer) inWiderType(b birth, narrow model.Elem) (s Statistics, ran bool
 	for _, o := range b.Node.Graph().Opsets() {
 		alone.OpsetImport = append(alone.OpsetImport, &onnxpb.OperatorSetIdProto{Domain: &o.Domain, Version: &o.Version})
 	}
-	outputs, err := eval.NewPlan(model.Index(raw.NewTree(alone, nil, nil), nil)).Run(t.ctx, inputs, t.engineOptions())
+	options := t.engineOptions()
+	options.Cache = nil // the traced run is using it
+	outputs, err := eval.NewPlan(model.Index(raw.NewTree(alone, nil, nil), nil)).Run(t.ctx, inputs, options)
 	return Measure(t.ctx, raw.Of(outputs[result.Name()]), t.Threads), err == nil
 }
 

@@ -171,6 +171,18 @@ func TestTheSeedChoosesTheInputsAndTheThreadsChooseNothing(t *testing.T) {
 	}
 }
 
+func TestRepeatingAndWatchingChangeNoSavedOutput(t *testing.T) {
+	path := sketched(t, "input x f32[64,512]; a = Relu x; y = Neg a; b = Exp y; z = Add b a; output y f32[64,512]; output z f32[64,512]")
+	saved := func(args ...string) []string {
+		folder := t.TempDir()
+		ran(t, path, append(args, "--save", folder)...)
+		return []string{string(Read(filepath.Join(folder, "output_0.pb"))), string(Read(filepath.Join(folder, "output_1.pb")))}
+	}
+	if plain := saved(); !slices.Equal(saved("--repeat", "3"), plain) || !slices.Equal(saved("--all", "--profile"), plain) {
+		t.Error("the saved outputs differ")
+	}
+}
+
 func TestAClassifierShowsItsLabels(t *testing.T) {
 	for _, labels := range []string{
 		`{0: 'cat', 1: "dog's \x1b", 2: 'eel'}`, `["cat", "dog's \u001b", "eel"]`, `{"2": "eel", "1": "dog's \u001b", "0": "cat"}`,
