@@ -148,13 +148,13 @@ func checkShortcutsUnwatched(t *testing.T, m *model.Model, memory int64) error {
 
 // layers has eight weights of 512 KiB, and between them a node that needs 6 MiB.
 func layers() string {
-	text := "weight v0 f32[4,256]; weight shape i64[3] 768 4 512"
+	var text strings.Builder
 	for i := 0; i < 8; i += 2 {
-		text += fmt.Sprintf("; weight w%[1]d f32[256,512]; weight u%[1]d f16[512,256]; h%[1]d = MatMul v%[1]d w%[1]d", i)
-		text += fmt.Sprintf("; e%[1]d = Expand h%[1]d shape; r%[1]d = Gather e%[1]d first; c%[1]d = Cast u%[1]d to=1", i)
-		text += fmt.Sprintf("; m%[1]d = MatMul r%[1]d c%[1]d; v%[2]d = Softsign m%[1]d", i, i+2)
+		fmt.Fprintf(&text, `weight w%[1]d f32[256,512]; weight u%[1]d f16[512,256]
+			h%[1]d = MatMul v%[1]d w%[1]d; e%[1]d = Expand h%[1]d shape; r%[1]d = Gather e%[1]d first
+			c%[1]d = Cast u%[1]d to=1; m%[1]d = MatMul r%[1]d c%[1]d; v%[2]d = Softsign m%[1]d;`, i, i+2)
 	}
-	return text + "; weight first i64[] 0; output v8"
+	return text.String() + "weight v0 f32[4,256]; weight shape i64[3] 768 4 512; weight first i64[] 0; output v8"
 }
 
 func TestKeptWeightsGiveWayToANode(t *testing.T) {

@@ -55,6 +55,8 @@ func convertFrom[From Number](a *Array, from []From) {
 	case slice[float32]:
 		if floats, ok := any(from).([]float32); ok && a.Elem == model.Float16 {
 			simd.RoundToFloat16(to[:len(from)], floats)
+		} else if integers, ok := any(from).([]int32); ok && a.Elem == model.Float32 {
+			simd.FromIntegers(to[:len(from)], integers)
 		} else if format := minifloat.Of(a.Elem); format != nil {
 			for i, v := range from {
 				to[i] = float32(format.Round(float64(v)))

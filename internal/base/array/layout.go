@@ -12,8 +12,8 @@ type Layout struct {
 // Layout returns the row-major layout of the shape.
 func (s Shape) Layout() Layout {
 	strides, stride := make([]int, len(s)), 1
-	for axis := len(s) - 1; axis >= 0; axis-- {
-		strides[axis], stride = stride, stride*s[axis]
+	for axis, size := range slices.Backward(s) {
+		strides[axis], stride = stride, stride*size
 	}
 	return Layout{Shape: s, Strides: strides}
 }

@@ -1,5 +1,7 @@
 package array
 
+import "slices"
+
 // maxViews is the most layouts that one walk follows: a result and three operands.
 const maxViews = 4
 
@@ -20,9 +22,9 @@ func NewWalk(layouts ...Layout) Walk {
 	for i, l := range layouts {
 		w.start[i] = l.Offset
 	}
-	for axis := len(layouts[0].Shape) - 1; axis >= 0; axis-- {
+	for axis, size := range slices.Backward(layouts[0].Shape) {
 		var strides Offsets
-		last, size := len(w.sizes)-1, layouts[0].Shape[axis]
+		last := len(w.sizes) - 1
 		continues := last >= 0
 		for i, l := range layouts {
 			strides[i] = l.Strides[axis]

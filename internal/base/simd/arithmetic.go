@@ -64,10 +64,32 @@ func Leaky[T Number](out, x, slopes []T) {
 // Affine sets out to x*scale + shift, and rounds after each step. A shift of 0 adds nothing, so -0 stays.
 func Affine[T Number](out, x []T, scale, shift T) {
 	if shift == 0 {
-		shift = -T(0 * shift)
+		shift = T(math.Copysign(0, -1))
 	}
 	for i := wholeVectors(active.affine, out, x, x, scale, shift); i < len(out); i++ {
-		out[i] = T(x[i]*scale) + shift
+		out[i] = T(x[i]*scale) + shift //nolint:unconvert // the conversion keeps the compiler from fusing the two steps
+	}
+}
+
+// DivideBy sets out to x / divisor.
+func DivideBy[T Float](out, x []T, divisor T) {
+	for i := wholeVectors(active.divideBy, out, x, x, divisor, 0); i < len(out); i++ {
+		out[i] = x[i] / divisor
+	}
+}
+
+// RoundWithin sets out to the nearest whole numbers between two whole limits. A tie goes to the even one, NaN to low, and -0 to 0.
+func RoundWithin(out, x []float32, low, high float32) {
+	done := 0
+	if -1<<22 < low && high < 1<<22 {
+		done = wholeVectors(active.roundWithin, out, x, x, low, high)
+	}
+	for i := done; i < len(out); i++ {
+		if v := x[i]; v > low {
+			out[i] = float32(math.RoundToEven(float64(min(v, high)))) + 0
+		} else {
+			out[i] = low + 0
+		}
 	}
 }
 

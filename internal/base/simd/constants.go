@@ -6,6 +6,8 @@ import "math"
 type constants struct {
 	one, two, signBit, magnitudeBits, exponentBits vector
 
+	evenRounder vector // a sum with it has no fraction
+
 	log2E, minusLn2High, minusLn2Low vector
 	rounder                          vector // adding it leaves 127 plus the nearest integer in the low bits
 	lowestScale, highestScale        vector // the rounder plus the least and the greatest normal exponent
@@ -29,6 +31,8 @@ const rounder = 0x1.8p23 + 127
 var table = constants{
 	one: splat(1), two: splat(2),
 	signBit: splatBits(1 << 31), magnitudeBits: splatBits(1<<31 - 1), exponentBits: splatBits(0xff << 23),
+
+	evenRounder: splat(0x1.8p23),
 
 	log2E: splat(math.Log2E), minusLn2High: splat(-0x1.62p-1), minusLn2Low: splat(0x1.62p-1 - math.Ln2),
 	rounder: splat(rounder), lowestScale: splat(rounder - 126), highestScale: splat(rounder + 127),

@@ -64,10 +64,25 @@ ROUTINE(affineRun<>, routines_affine)
 	plus(v0, v14, v0)
 	NEXT
 
+ROUTINE(divideByRun<>, routines_divideBy)
+	EACH
+	over(v0, v13, v0)
+	NEXT
+
 ROUTINE(clipRun<>, routines_clip)
 	EACH
 	takeIfLess(v0, v13, v13, v0)
 	takeIfLess(v14, v0, v14, v0)
+	NEXT
+
+ROUTINE(roundWithinRun<>, routines_roundWithin)
+	EACH
+	or(v13, v13, v1)
+	takeIfLess(v13, v0, v0, v1)
+	atMost(v14, v1, v0)
+	constant(constants_evenRounder, v5)
+	plus(v0, v5, v0)
+	minus(v0, v5, v0)
 	NEXT
 
 ROUTINE(sqrtRun<>, routines_sqrt)

@@ -24,7 +24,8 @@ type routine uintptr
 // routines is filled in by routines.h, which must keep this order.
 type routines struct {
 	add, subtract, multiply, divide, larger, smaller, leaky routine
-	affine, clip, sqrt, fromIntegers, addToIntegers         routine
+	affine, divideBy, clip, roundWithin                     routine
+	sqrt, fromIntegers, addToIntegers                       routine
 	roundToFloat16, exp, sigmoid, tanh, erf                 routine
 	moments, extremes                                       routine
 	gather, gatherEvens, weightedTaps, largestTap           routine

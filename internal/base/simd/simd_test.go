@@ -87,6 +87,8 @@ var runs = map[string]struct {
 	"Clip":           {run: func(out, x, _ []float32) { Clip(out, x, 0, 6) }},
 	"CrossedClip":    {run: func(out, x, _ []float32) { Clip(out, x, 1, -1) }},
 	"ClipToNaN":      {run: func(out, x, _ []float32) { Clip(out, x, nan, nan) }},
+	"DivideBy":       {run: func(out, x, _ []float32) { DivideBy(out, x, 0.37) }},
+	"RoundWithin":    {run: func(out, x, _ []float32) { RoundWithin(out, x, -40000, 255) }},
 	"Sqrt":           {run: func(out, x, _ []float32) { Sqrt(out, x) }},
 	"RoundToFloat16": {run: func(out, x, _ []float32) { RoundToFloat16(out, x) }},
 

@@ -56,7 +56,9 @@ func selfTimed(b *testing.B, command func() *exec.Cmd) job {
 
 func BenchmarkColdRun(b *testing.B) {
 	for _, name := range append(networks, "heavy") {
-		b.Run(name, func(b *testing.B) { compare(b, process(b, running(b, name)), process(b, onnxruntime(b, name, session))) })
+		b.Run(name, func(b *testing.B) {
+			compare(b, process(b, running(b, name)), process(b, onnxruntime(b, name, session)))
+		})
 	}
 }
 

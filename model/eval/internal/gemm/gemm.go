@@ -35,9 +35,11 @@ type Scheduler struct {
 	Poll func()
 }
 
+// ExactDepth is how many products of 8-bit numbers always have an exact sum in float32.
+const ExactDepth = 256
+
 const (
-	// So many products of 8-bit numbers have an exact sum in float32.
-	blockDepth = 256
+	blockDepth = ExactDepth
 
 	// A block of B, and the block of the result that it adds to, fit in a core's own cache.
 	blockElements = blockDepth * 256

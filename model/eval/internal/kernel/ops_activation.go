@@ -18,9 +18,9 @@ func plain(f func(float64) float64, vector vectorForm) activation {
 	return activation{apply: func(v, _, _ float64) float64 { return f(v) }, vector: vector}
 }
 
-func below(limit, v, otherwise float64) float64 {
-	if v < limit {
-		return otherwise
+func ifNegative(v, instead float64) float64 {
+	if v < 0 {
+		return instead
 	}
 	return v
 }
@@ -35,10 +35,10 @@ var activations = map[string]activation{
 	"HardSwish": plain(func(v float64) float64 { return v * min(max(v/6+0.5, 0), 1) }, vectorHardSwish),
 
 	"Swish":     {func(v, alpha, _ float64) float64 { return v * sigmoid(alpha*v) }, []string{"alpha"}, vectorSwish},
-	"LeakyRelu": {func(v, alpha, _ float64) float64 { return below(0, v, alpha*v) }, []string{"alpha"}, vectorLeakyRelu},
-	"Elu":       {func(v, alpha, _ float64) float64 { return below(0, v, alpha*math.Expm1(v)) }, []string{"alpha"}, nil},
-	"Celu":      {func(v, alpha, _ float64) float64 { return below(0, v, alpha*math.Expm1(v/alpha)) }, []string{"alpha"}, nil},
-	"Selu":      {func(v, alpha, gamma float64) float64 { return gamma * below(0, v, alpha*math.Expm1(v)) }, []string{"alpha", "gamma"}, nil},
+	"LeakyRelu": {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*v) }, []string{"alpha"}, vectorLeakyRelu},
+	"Elu":       {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*math.Expm1(v)) }, []string{"alpha"}, nil},
+	"Celu":      {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*math.Expm1(v/alpha)) }, []string{"alpha"}, nil},
+	"Selu":      {func(v, alpha, gamma float64) float64 { return gamma * ifNegative(v, alpha*math.Expm1(v)) }, []string{"alpha", "gamma"}, nil},
 
 	"ThresholdedRelu":    {thresholdedRelu, []string{"alpha"}, nil},
 	"Shrink":             {shrink, []string{"lambd", "bias"}, nil},

@@ -140,7 +140,7 @@ func compare[T ordered](c *call) {
 	name := c.OpType()
 	ifLess, ifGreater := name == "Less" || name == "LessOrEqual", name == "Greater" || name == "GreaterOrEqual"
 	ifEqual := name != "Less" && name != "Greater"
-	c.setBools(0, zipRuns(c, input[T](c, 0), second[T](c, 1), func(out []uint8, a, b []T) {
+	c.setBools(zipRuns(c, input[T](c, 0), second[T](c, 1), func(out []uint8, a, b []T) {
 		for i := range out {
 			out[i] = array.FromBool(ifEqual && a[i] == b[i] || ifLess && a[i] < b[i] || ifGreater && a[i] > b[i])
 		}
@@ -148,7 +148,7 @@ func compare[T ordered](c *call) {
 }
 
 func logical(f func(a, b uint8) uint8) Kernel {
-	return func(c *call) { c.setBools(0, zipEach(c, input[uint8](c, 0), second[uint8](c, 1), f)) }
+	return func(c *call) { c.setBools(zipEach(c, input[uint8](c, 0), second[uint8](c, 1), f)) }
 }
 
 func bitwise(f func(a, b uint64) uint64) Kernel {

@@ -215,7 +215,7 @@ func scanBatch(c *call, inputs []*array.Array, states int) {
 }
 
 func sequenceMap(c *call) {
-	body, length := c.subgraph("body", len(c.outputs)), len(c.sequence(0).Items)
+	body, length := c.subgraph("body", len(c.outputs)), len(c.sequence().Items)
 	results := make([]array.Sequence, len(c.outputs))
 	for slot := range results {
 		results[slot].Elem = body.Output(slot).Type.Elem

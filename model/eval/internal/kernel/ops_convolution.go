@@ -67,9 +67,7 @@ func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot 
 	switch {
 	case len(y.data) == 0:
 	case channels == 1 && perGroup < 4:
-		slideOverChannels(c, slides, x.data, y.data, perGroup, 0, func(to, from []T, m *simd.Moves, taps []int, i int) {
-			simd.WeightedTaps(to, from, m, taps, weight.row(i%filters, depth), bias.data[i%filters])
-		})
+		depthwise(c, slides, y, x, weight, bias)
 	default:
 		patchesOf := patchSources(c, slides, x, channels)
 		gemm.MultiplyBatch(c.scheduler(), batch*groups, func(i int) gemm.Product[T] {
@@ -80,6 +78,24 @@ func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot 
 		})
 	}
 	return y
+}
+
+// depthwise convolves each channel by itself, with too few filters to fill a tile of a product.
+// Its integers are those of 8-bit tensors, so a short sum of their products is exact in float32.
+func depthwise[T gemm.Number](c *call, slides []op.Slide, y, x, weight, bias tensor[T]) {
+	filters, taps, size := y.shape[1], weight.shape[1:].Len(), y.shape[2:].Len()
+	if sums, isInt32 := any(y).(tensor[int32]); isInt32 && taps <= gemm.ExactDepth {
+		floats := blankTensor[float32](c, y.shape...)
+		depthwise(c, slides, floats, as[float32](c, x.array()), as[float32](c, weight.array()), newTensor[float32](c, filters))
+		c.each(len(y.data)/size, size, func(i int) {
+			fill(y.row(i, size), bias.data[i%filters])
+			simd.AddToIntegers(sums.row(i, size), floats.row(i, size))
+		})
+		return
+	}
+	slideOverChannels(c, slides, x.data, y.data, filters/x.shape[1], 0, func(to, from []T, m *simd.Moves, offsets []int, i int) {
+		simd.WeightedTaps(to, from, m, offsets, weight.row(i%filters, taps), bias.data[i%filters])
+	})
 }
 
 // patchSources returns the function that gives the patches of each consecutive group of so many channels.

@@ -101,31 +101,21 @@ func (q quantization) dequantize(c *call, x *array.Array) tensor[float32] {
 
 // scaled divides by the scales.
 func (q quantization) scaled(c *call, x tensor[float32]) tensor[float32] {
-	y := newTensor[float32](c, x.shape...)
-	q.runs(c, len(x.data), func(from, to int, scale, _ float32) {
-		for i, v := range x.data[from:to] {
-			y.data[from+i] = v / scale
-		}
-	})
+	y := blankTensor[float32](c, x.shape...)
+	q.runs(c, len(x.data), func(from, to int, scale, _ float32) { simd.DivideBy(y.data[from:to], x.data[from:], scale) })
 	return y
 }
 
 // rounded turns scaled numbers, which it overwrites, into integers about the zero points. NaN becomes the lowest.
 func (q quantization) rounded(c *call, scaled tensor[float32], elem model.Elem) *array.Array {
 	lowest, highest := limits[float32](elem)
-	q.runs(c, len(scaled.data), func(from, to int, _, zero float32) {
-		for i, v := range scaled.data[from:to] {
-			scaled.data[from+i] = roundInto(v, zero, lowest, highest)
-		}
-	})
+	q.runs(c, len(scaled.data), func(from, to int, _, zero float32) { roundInto(scaled.data[from:to], zero, lowest, highest) })
 	return c.cast(scaled.array(), elem)
 }
 
-func roundInto(v, zero, lowest, highest float32) float32 {
-	if v = float32(math.RoundToEven(float64(v))) + zero; v > lowest {
-		return min(v, highest)
-	}
-	return lowest
+func roundInto(values []float32, zero, lowest, highest float32) {
+	simd.RoundWithin(values, values, lowest-zero, highest-zero)
+	simd.Affine(values, values, 1, zero)
 }
 
 func (q quantization) quantize(c *call, x tensor[float32], elem model.Elem) *array.Array {
@@ -159,17 +149,21 @@ func quantizeLinear(c *call) {
 
 // dynamicParameters returns the scale and zero point that fit the numbers, and zero, into a uint8.
 func dynamicParameters(x []float32) (scale, zero float32) {
-	var low, high float32
-	for _, v := range x {
-		low, high = min(low, v), max(high, v)
+	low, high, _ := simd.Extremes(x)
+	if _, squares := simd.Moments(x, 0); math.IsNaN(squares) {
+		low = float32(squares)
 	}
+	low, high = min(low, 0), max(high, 0)
 	if scale = (high - low) / math.MaxUint8; high == low {
 		scale = 1
 	}
-	return scale, roundInto(-low/scale, 0, 0, math.MaxUint8)
+	offset := []float32{-low / scale}
+	roundInto(offset, 0, 0, math.MaxUint8)
+	return scale, offset[0]
 }
 
 func quantizeDynamically(c *call, x tensor[float32]) (y tensor[uint8], scale float32, zero uint8) {
 	scale, offset := dynamicParameters(x.data)
-	return mapEach(c, x, func(v float32) uint8 { return uint8(roundInto(v/scale, offset, 0, math.MaxUint8)) }), scale, uint8(offset)
+	q := quantization{scales: []float32{scale}, zeros: []float32{offset}, size: 1, inner: math.MaxInt}
+	return as[uint8](c, q.quantize(c, x, model.Uint8)), scale, uint8(offset)
 }

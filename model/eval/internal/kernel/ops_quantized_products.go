@@ -117,7 +117,10 @@ func (c *call) perFilter(weightSlot int) array.Shape {
 
 func (c *call) timesScales(sums tensor[int32], scales tensor[float32]) tensor[float32] {
 	c.require(scales.shape.BroadcastsTo(sums.shape), "its scales of the shape %s do not fit its result of the shape %s", scales.shape, sums.shape)
-	return zipEach(c, sums, scales, func(sum int32, scale float32) float32 { return float32(sum) * scale })
+	return zipRuns(c, sums, scales, func(out []float32, sums []int32, scales []float32) {
+		simd.FromIntegers(out, sums)
+		simd.Multiply(out, out, scales)
+	})
 }
 
 // scaledSums returns the real numbers that integer sums stand for, plus an optional bias for each column.
@@ -176,11 +179,13 @@ func dynamicQuantizeLSTM(c *call) {
 	}
 	rows := max(l.steps, 1) * l.batch
 	centered, sums := newTensor[int32](c, rows, max(l.features, l.hidden)).data, newTensor[int32](c, rows, width).data
+	scaled := blankTensor[float32](c, len(centered)).data
 	recur(l, func(out, x []float32, slot, direction, _, _ int) {
 		scale, zero := dynamicParameters(x)
-		for i, v := range x {
-			centered[i] = int32(roundInto(v/scale, zero, 0, math.MaxUint8) - zero)
-		}
+		simd.DivideBy(scaled[:len(x)], x, scale)
+		simd.RoundWithin(scaled[:len(x)], scaled, -zero, math.MaxUint8-zero)
+		clear(centered[:len(x)])
+		simd.AddToIntegers(centered[:len(x)], scaled)
 		depth := weights[slot].shape[1]
 		clear(sums[:len(out)])
 		gemm.Multiply(c.scheduler(), gemm.Product[int32]{

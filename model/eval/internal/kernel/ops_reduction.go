@@ -96,7 +96,7 @@ func limits[T array.Number](elem model.Elem) (lowest, highest T) {
 	return T(-largest - 1), T(largest)
 }
 
-func isNaN[T cmp.Ordered](v T) bool { return v != v } //nolint:gocritic,staticcheck // the generic test for NaN
+func isNaN[T cmp.Ordered](v T) bool { return v != v } //nolint:gocritic // the generic test for NaN
 
 // extremeIndex returns the place of the first largest or smallest element, or of the last. As in numpy, a NaN beats any number.
 func extremeIndex[T array.Number](row []T, largest, last bool) int {

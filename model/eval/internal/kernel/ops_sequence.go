@@ -11,15 +11,15 @@ func sequenceKernels() family {
 	return family{
 		"SequenceEmpty":     func(c *call) { c.set(0, array.Sequence{Elem: c.elemAttribute("dtype", model.Float32)}) },
 		"SequenceConstruct": func(c *call) { c.set(0, array.Sequence{Elem: c.elem, Items: slices.Clone(c.inputs)}) },
-		"SequenceLength":    func(c *call) { c.set(0, array.Of([]int64{int64(len(c.sequence(0).Items))})) },
-		"SequenceAt":        func(c *call) { c.set(0, c.sequence(0).Items[c.sequencePosition(1, 0)]) },
+		"SequenceLength":    func(c *call) { c.set(0, array.Of([]int64{int64(len(c.sequence().Items))})) },
+		"SequenceAt":        func(c *call) { c.set(0, c.sequence().Items[c.sequencePosition(1, 0)]) },
 		"SequenceInsert": func(c *call) {
-			s, at := c.sequence(0), c.sequencePosition(2, 1)
+			s, at := c.sequence(), c.sequencePosition(2, 1)
 			c.require(s.Elem == c.in(1).Elem || s.Elem == model.Undefined, "%s does not fit %s", c.operand(1), c.operand(0))
 			c.set(0, array.Sequence{Elem: c.in(1).Elem, Items: slices.Concat(s.Items[:at], c.inputs[1:2], s.Items[at:])})
 		},
 		"SequenceErase": func(c *call) {
-			s, at := c.sequence(0), c.sequencePosition(1, 0)
+			s, at := c.sequence(), c.sequencePosition(1, 0)
 			c.set(0, array.Sequence{Elem: s.Elem, Items: slices.Concat(s.Items[:at], s.Items[at+1:])})
 		},
 		"SplitToSequence": splitToSequence, "ConcatFromSequence": concatFromSequence,
@@ -32,7 +32,7 @@ func sequenceKernels() family {
 			}
 		},
 		"OptionalHasElement": func(c *call) {
-			c.setBools(0, tensor[uint8]{data: []uint8{array.FromBool(c.has(0) && content(c.value(0)) != nil)}})
+			c.setBools(tensor[uint8]{data: []uint8{array.FromBool(c.has(0) && content(c.value(0)) != nil)}})
 		},
 		"OptionalGetElement": func(c *call) {
 			c.require(content(c.value(0)) != nil, "%s is empty", c.operand(0))
@@ -49,15 +49,16 @@ func content(v array.Value) array.Value {
 	return v
 }
 
-func (c *call) sequence(slot int) array.Sequence {
-	s, ok := c.value(slot).(array.Sequence)
-	c.require(ok, "%s must be a sequence", c.operand(slot))
+// sequence returns the first input.
+func (c *call) sequence() array.Sequence {
+	s, ok := c.value(0).(array.Sequence)
+	c.require(ok, "%s must be a sequence", c.operand(0))
 	return s
 }
 
 // sequencePosition returns the place in input 0 that another input names, or else the last. Inserting has one place beyond the items.
 func (c *call) sequencePosition(slot int, beyond int64) int {
-	n := int64(len(c.sequence(0).Items))
+	n := int64(len(c.sequence().Items))
 	position := n - 1 + beyond
 	if c.has(slot) {
 		position = c.scalarInt(slot)
@@ -96,7 +97,7 @@ func splitToSequence(c *call) {
 
 func concatFromSequence(c *call) {
 	var parts []*array.Array
-	array.Each(c.sequence(0), func(a *array.Array) { parts = append(parts, a) })
+	array.Each(c.sequence(), func(a *array.Array) { parts = append(parts, a) })
 	c.require(len(parts) > 0, "%s is empty", c.operand(0))
 	if c.Flag("new_axis") {
 		c.set(0, c.stack(parts, c.axis(c.Int("axis"), parts[0].Rank()+1)))

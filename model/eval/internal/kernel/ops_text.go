@@ -159,5 +159,5 @@ func matchStrings(c *call) {
 	c.each(len(x.data), 16*stringCost, func(i int) {
 		y.data[i] = array.FromBool(slices.Equal(matcher.FindStringIndex(x.data[i]), []int{0, len(x.data[i])}))
 	})
-	c.setBools(0, y)
+	c.setBools(y)
 }

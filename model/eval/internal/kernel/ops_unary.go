@@ -23,7 +23,7 @@ func unaryKernels() family {
 		"Asinh": pointwise(math.Asinh), "Acosh": pointwise(math.Acosh), "Atanh": pointwise(math.Atanh),
 		"Reciprocal": pointwise(func(v float64) float64 { return 1 / v }),
 
-		"Not":        func(c *call) { c.setBools(0, mapEach(c, input[uint8](c, 0), func(v uint8) uint8 { return v ^ 1 })) },
+		"Not":        func(c *call) { c.setBools(mapEach(c, input[uint8](c, 0), func(v uint8) uint8 { return v ^ 1 })) },
 		"BitwiseNot": exactly(func(v int64) int64 { return ^v }),
 		"IsNaN":      func(c *call) { classify(c, math.IsNaN) },
 		"IsInf": func(c *call) {
@@ -68,7 +68,7 @@ func inFloat64[T array.Float](f func(float64) float64) func(out, x []T) {
 }
 
 func classify(c *call, holds func(float64) bool) {
-	c.setBools(0, mapEach(c, input[float64](c, 0), func(v float64) uint8 { return array.FromBool(holds(v)) }))
+	c.setBools(mapEach(c, input[float64](c, 0), func(v float64) uint8 { return array.FromBool(holds(v)) }))
 }
 
 func negate[T array.Number](v T) T { return -v }

@@ -112,8 +112,8 @@ type typed interface{ array() *array.Array }
 // result sets an output to a tensor, rounded to the call's element type.
 func (c *call) result(slot int, t typed) { c.set(slot, c.cast(t.array(), c.elem)) }
 
-// setBools sets an output to a tensor of 0s and 1s.
-func (c *call) setBools(slot int, t tensor[uint8]) { c.set(slot, t.array().Retyped(model.Bool)) }
+// setBools sets the first output to a tensor of 0s and 1s.
+func (c *call) setBools(t tensor[uint8]) { c.set(0, t.array().Retyped(model.Bool)) }
 
 // view returns the elements of a view as an array, which shares them if the view is the whole array in order.
 func (c *call) view(a *array.Array, view array.Layout) *array.Array {
