@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -35,12 +36,13 @@ func (t Tensor) Texts(limit int) ([]string, error) {
 	}
 	records, err := t.typedRecords()
 	var texts []string
+	var text bytes.Buffer
 	for err == nil && len(texts) < limit {
 		var size int64
 		if size, err = records.next(); err == nil {
-			var text []byte
-			text, err = io.ReadAll(io.LimitReader(records, size))
-			texts = append(texts, string(text))
+			text.Reset()
+			_, err = text.ReadFrom(io.LimitReader(records, size))
+			texts = append(texts, text.String())
 		}
 	}
 	if errors.Is(err, io.EOF) {
