@@ -36,7 +36,7 @@ func damaged(ctx context.Context, m *model.Model, seed uint64) *model.Model {
 		d.weights = append(d.weights, smallWeight(ctx, m, written.GetName()))
 	}
 	for range 1 + d.IntN(3) {
-		oneOf(d, d.changeWeight, d.changeWeight, d.changeSize, d.changeAttribute, d.changeAttribute, d.changeSlots, d.changeOperator)()
+		oneOf(d, d.changeWeight, d.changeWeight, d.changeSize, d.changeSize, d.changeAttribute, d.changeAttribute, d.changeSlots, d.changeOperator)()
 	}
 	for i, a := range d.weights {
 		if a != nil {
@@ -146,9 +146,15 @@ func (d *damager) changeWeight() {
 	}
 }
 
-// changeSize replaces one size in all weights, which then still fit each other. A huge size needs an empty axis beside it.
+// changeSize replaces two sizes in all weights, which then still fit each other. A huge size needs an empty axis beside it.
 func (d *damager) changeSize() {
-	sizes := map[int]int{1 + d.IntN(6): oneOf(d, 0, 0, 1), 1 + d.IntN(6): d.size()}
+	inUse := []int{1}
+	for _, a := range d.weights {
+		if a != nil {
+			inUse = append(inUse, a.Shape...)
+		}
+	}
+	sizes := map[int]int{oneOf(d, inUse...): oneOf(d, 0, 0, 1), oneOf(d, inUse...): oneOf(d, d.size(), 1<<d.IntN(33))}
 	for i, a := range d.weights {
 		if a == nil {
 			continue

@@ -101,6 +101,20 @@ func FuzzRun(f *testing.F) {
 	})
 }
 
+func TestAHugeAxisOfAnEmptyTensorCostsLittle(t *testing.T) {
+	for sketch, want := range map[string]error{
+		"weight x f32[1,1,4000000000,0,1]; weight w f32[1,1,1,1,1]; y = ConvTranspose x w":                                      nil,
+		"weight x f32[0,65536]; y = SplitToSequence x axis=1":                                                                   eval.ErrMemory,
+		"opset ai.onnx 8; weight x f32[65536,0]; graph g {; input a; output a f32[]; }; y = Scan _ x body=@g num_scan_inputs=1": eval.ErrMemory,
+	} {
+		m := Sketch(sketch + "; output y")
+		OK(t, faultOf(t.Context(), m))
+		if _, err := eval.NewPlan(m).Run(t.Context(), nil, eval.Options{Memory: 1 << 20}); !errors.Is(err, want) {
+			t.Errorf("%s: got the error %v, want %v", sketch, err, want)
+		}
+	}
+}
+
 func TestDamagedModelsFailCleanly(t *testing.T) {
 	const damagesPerModel = 40
 	for i, m := range healthyModels(t) {

@@ -60,14 +60,16 @@ func (s scanOutputs) add(values []array.Value) {
 	}
 }
 
+// arrayOverhead is about the memory that an array takes beside its elements.
+const arrayOverhead = 128
+
 // retain accounts for a tensor that a subgraph gave, for as long as the node runs.
 func (c *call) retain(v array.Value) *array.Array {
-	const overhead = 128
 	a, ok := v.(*array.Array)
 	if !ok {
 		c.fail("its body gives %s where a tensor is needed", v.Type())
 	}
-	if err := c.host.Reserve(a.Bytes() + overhead); err != nil {
+	if err := c.host.Reserve(a.Bytes() + arrayOverhead); err != nil {
 		c.fail("the next %s from its body %w", a, err)
 	}
 	return a
@@ -190,6 +192,7 @@ func scanBatch(c *call, inputs []*array.Array, states int) {
 	c.require(longest[0] > 0, "its batch is empty")
 	batch := make([][]*array.Array, len(c.outputs))
 	for b := range longest[0] {
+		c.poll()
 		length := longest[1]
 		if c.has(0) {
 			length = int(as[int64](c, c.inOfLen(0, longest[0])).data[b])
@@ -206,7 +209,7 @@ func scanBatch(c *call, inputs []*array.Array, states int) {
 			if none := make(array.Shape, y.Rank()); i >= states {
 				y = c.pad(y, none, none.With(0, longest[1]-length), "constant", array.New(y.Elem))
 			}
-			batch[i] = append(batch[i], y)
+			batch[i] = append(batch[i], c.retain(y))
 		}
 	}
 	for slot, samples := range batch {

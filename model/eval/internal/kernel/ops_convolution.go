@@ -171,7 +171,7 @@ func convTranspose[T array.Float](c *call) {
 	y := biasedImage[T](c, 2, batch, filters*groups, w.in)
 	rows, columns := filters*kernel.Len(), w.out.Len()
 	matrix := blankTensor[T](c, rows, columns).data
-	for i := 0; i < batch*groups && len(y.data) > 0; i++ {
+	for i := 0; i < batch*groups && len(y.data) > 0 && columns > 0; i++ {
 		gemm.Multiply(c.scheduler(), gemm.Product[T]{
 			Out: matrix, Overwrite: true,
 			A: gemm.RowMajor(weight.row(i%groups, channels*rows), channels, rows).Transposed(),

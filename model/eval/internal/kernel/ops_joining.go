@@ -66,9 +66,12 @@ func (c *call) item(x *array.Array, axis, position int) *array.Array {
 // cut returns the consecutive parts of the first input along an axis.
 func (c *call) cut(axis int, sizes []int64) []array.Value {
 	x, start := c.in(0), 0
+	if err := c.host.Reserve(int64(len(sizes)) * arrayOverhead); err != nil {
+		c.fail("a list of %d tensors %w", len(sizes), err)
+	}
 	parts := make([]array.Value, len(sizes))
 	for i, size := range sizes {
-		if size < 0 || size > int64(x.Shape[axis]-start) {
+		if c.poll(); size < 0 || size > int64(x.Shape[axis]-start) {
 			start = -1
 			break
 		}

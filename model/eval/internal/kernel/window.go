@@ -56,7 +56,9 @@ func (c *call) newWindow(slides []op.Slide) window {
 		w.in, w.out, w.kernel = append(w.in, s.In), append(w.out, s.Out), append(w.kernel, s.Kernel)
 	}
 	c.checkShape(w.in)
-	w.runs = scratch[[]run](c, w.kernel...)
+	if w.runs = scratch[[]run](c, w.kernel...); w.out.Len() == 0 {
+		return w
+	}
 	all, taps := scratch[run](c, len(w.runs), w.out[:last].Len())[:0], make([]int, len(slides))
 
 	var addRuns func(axis, out, in int)
