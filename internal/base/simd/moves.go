@@ -10,8 +10,7 @@ type Moves struct {
 	// Skip is how many elements of the source [Gather] leaves out after each one.
 	Skip int
 
-	list           []move
-	inFours        []move // the list, with its last move repeated up to a multiple of four
+	list           []move // beyond its length, the last move stands three more times, for the routines that make four at once
 	toEnd, fromEnd int
 }
 
@@ -23,14 +22,16 @@ func (m *Moves) Add(to, from, n int) {
 	if to < 0 || from < 0 {
 		panic("simd: a move has a negative offset")
 	}
-	for i := 0; i < n; i += active.lanes {
-		m.list = append(m.list, move{to + i, from + i*(m.Skip+1)})
-		m.toEnd, m.fromEnd = max(m.toEnd, to+i+active.lanes), max(m.fromEnd, from+(i+active.lanes)*(m.Skip+1))
+	if n <= 0 {
+		return
 	}
-	for m.inFours = m.list; len(m.inFours)%4 != 0; {
-		m.inFours = append(m.inFours, m.list[len(m.list)-1])
+	list, last, lanes := m.list, move{}, active.lanes
+	for i := 0; i < n; i += lanes {
+		last = move{to + i, from + i*(m.Skip+1)}
+		list = append(list, last)
 	}
-	m.list = m.inFours[:len(m.list)]
+	m.list = append(list, last, last, last)[:len(list)]
+	m.toEnd, m.fromEnd = max(m.toEnd, last.to+lanes), max(m.fromEnd, last.from+lanes*(m.Skip+1))
 }
 
 type moveArguments struct {
@@ -51,7 +52,7 @@ func arguments[T Number](m *Moves, to, from []T, offsets []int) moveArguments {
 	_, _, _ = to[m.toEnd-1], from[furthest:][m.fromEnd-1], offsets[0]
 	return moveArguments{
 		to: address(to), from: address(from), constants: &table,
-		moves: address(m.inFours), moveCount: len(m.inFours), offsets: address(offsets), count: len(offsets),
+		moves: address(m.list), moveCount: (len(m.list) + 3) &^ 3, offsets: address(offsets), count: len(offsets),
 	}
 }
 

@@ -93,13 +93,18 @@ func (c *call) refine(indexes []int, size, n int, position func(i int) int) []in
 func (c *call) planCopy(p *paddedImage, last paddedAxis, rowSources []int) {
 	bytesPerPhase := 16*(last.length/simd.Lanes()+1) + 24
 	c.reserve(int64(array.Shape{len(rowSources), last.phases, bytesPerPhase}.Len()))
-	end := 0
+	phases, end := make([]run, last.phases), 0
+	for i := range phases {
+		phases[i] = last.phase(i)
+	}
 	p.fromChannel.Skip = last.Stride - 1
-	c.eachInOrder(len(rowSources)*last.phases, last.length, func(i int) {
-		row, phase := i/last.phases, last.phase(i%last.phases)
-		if start := row*last.phases*last.length + phase.out; rowSources[row] >= 0 && phase.n > 0 {
-			p.fromChannel.Add(start, rowSources[row]*last.In+phase.in, phase.n)
-			if start > end {
+	c.eachInOrder(len(rowSources), last.phases*last.length, func(row int) {
+		for _, phase := range phases {
+			if rowSources[row] < 0 || phase.n == 0 {
+				continue
+			}
+			start := row*last.phases*last.length + phase.out
+			if p.fromChannel.Add(start, rowSources[row]*last.In+phase.in, phase.n); start > end {
 				p.padding = append(p.padding, run{out: end, n: start - end})
 			}
 			end = start + phase.n
