@@ -17,7 +17,12 @@ type Plan struct {
 	graphs map[*model.Graph]*graphPlan
 
 	// largeWeights lists those of the main graph that its nodes read whole, in the order of their first use.
-	largeWeights []model.Value
+	largeWeights []firstUse
+}
+
+type firstUse struct {
+	weight model.Value
+	step   int
 }
 
 // A graphPlan holds the steps of one graph. A value's slot in a frame is its index in the graph.
@@ -47,14 +52,14 @@ func NewPlan(m *model.Model) *Plan {
 	}
 	main := p.graphs[m.Graph()]
 	isListed := make([]bool, main.slots)
-	for _, s := range main.steps {
+	for i, s := range main.steps {
 		for slot := range s.node.NumInputs() {
 			v, given := s.node.Input(slot)
 			if !given || isListed[v.Index()] {
 				continue
 			}
 			if t, isWeight := v.Initializer(); isWeight && t.Size() >= largeWeight && !s.readsInPart(slot) {
-				p.largeWeights, isListed[v.Index()] = append(p.largeWeights, v), true
+				p.largeWeights, isListed[v.Index()] = append(p.largeWeights, firstUse{v, i}), true
 			}
 		}
 	}

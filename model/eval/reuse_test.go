@@ -2,17 +2,20 @@ package eval_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"onnxtui/codec"
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/eval"
@@ -124,26 +127,44 @@ func saved(t *testing.T, sketch string) (m *model.Model, path string) {
 	return m, path
 }
 
+type countingReader struct {
+	io.ReaderAt
+	bytes atomic.Int64
+}
+
+func (c *countingReader) ReadAt(p []byte, offset int64) (int, error) {
+	c.bytes.Add(int64(len(p)))
+	return c.ReaderAt.ReadAt(p, offset)
+}
+
+// bytesRead returns how much of a model's file a run reads.
+func bytesRead(t *testing.T, m *model.Model) int64 {
+	tree := raw.Of(m)
+	counter := &countingReader{ReaderAt: tree.Source}
+	tree.Source = counter
+	defer func() { tree.Source = counter.ReaderAt }()
+	// The pauses let the workers finish what they read ahead.
+	Must(eval.NewPlan(m).Run(t.Context(), nil, eval.Options{Threads: 3, Progress: func(eval.Step) { time.Sleep(5 * time.Millisecond) }}))
+	return counter.bytes.Load()
+}
+
+func TestEachWeightIsReadOnce(t *testing.T) {
+	m, _ := saved(t, `weight a f32[1024,1100]; weight b f32[1024,1100]; weight c f32[1024,1100]; weight unused f32[1024,1100]
+		x = Add a b; y = Add x c; z = Add y a; output z`)
+	Equal(t, bytesRead(t, m), 3*4*1024*1100)
+}
+
 func TestGatherReadsOnlyItsRows(t *testing.T) {
-	for _, table := range []string{"f32[4000,300]", "f16[4000,300]", "i8[4000,1200]"} {
+	for _, table := range []string{"f32[4000,300]", "f16[4000,600]", "i8[4000,1200]"} {
 		m, _ := saved(t, "weight table "+table+"; weight rows i64[2,2] 3999 0 -7 0; y = Gather table rows; output y")
-		OK(t, checkShortcutsUnwatched(t, m, 100<<10))
+		OK(t, checkShortcuts(t, m, nil, 0))
+		Equal(t, bytesRead(t, m), 4*1200)
 	}
 	m, _ := saved(t, "weight table f32[4000,300]; weight columns i64[2] 299 0; y = Gather table columns axis=1; output y")
 	OK(t, checkShortcuts(t, m, nil, 0))
 	m, _ = saved(t, "weight table f32[4000,300]; weight rows i64[1] 4000; y = Gather table rows; output y")
 	_, err := eval.Run(t.Context(), m, nil)
 	Refused(t, err, "has only 4000 elements")
-}
-
-// checkShortcutsUnwatched holds only the run without an observer to a memory limit.
-func checkShortcutsUnwatched(t *testing.T, m *model.Model, memory int64) error {
-	want := Must(eval.NewPlan(m).Run(t.Context(), nil, eval.Options{Observer: func(eval.Step) error { return nil }}))
-	got, err := eval.NewPlan(m).Run(t.Context(), nil, eval.Options{Memory: memory})
-	if err == nil && !bytes.Equal(bitsOf(got), bitsOf(want)) {
-		err = errors.New("the outputs differ")
-	}
-	return err
 }
 
 // layers has eight weights of 512 KiB, and between them a node that needs 6 MiB.

@@ -154,7 +154,7 @@ func (r *run) runSteps(f *frame) error {
 			return err
 		}
 		if len(r.within) == 0 {
-			r.readAhead(f)
+			r.readAhead(f, i)
 		}
 		if err := r.runStep(f, &steps[i]); err != nil {
 			_, isInner := errors.AsType[*Failure](err)

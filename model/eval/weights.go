@@ -33,7 +33,7 @@ type reading struct {
 
 // A readQueue is the weights that are read ahead.
 type readQueue struct {
-	upcoming []model.Value // in the order of their first use
+	upcoming []firstUse
 	readings map[*onnxpb.TensorProto]*reading
 	bytes    int64
 }
@@ -121,11 +121,13 @@ func (r *run) finishReading(t *onnxpb.TensorProto) (*array.Array, error) {
 	return w.array, nil
 }
 
-// readAhead starts on the next weights of the main graph. What is wrong with one is reported when its node needs it.
-func (r *run) readAhead(f *frame) {
+// readAhead starts on the weights that the main graph needs from a step on.
+// What is wrong with one is reported when its node needs it.
+func (r *run) readAhead(f *frame, step int) {
 	for q := &r.queue; len(q.upcoming) > 0 && q.bytes < readAhead && r.workers.Threads() > 1; q.upcoming = q.upcoming[1:] {
-		t, _ := q.upcoming[0].Initializer()
-		if f.values[q.upcoming[0].Index()] != nil || r.cache.kept[raw.Of(t)] != nil || !r.memory.hasRoomFor(2*bytesOf(t)) {
+		next := q.upcoming[0]
+		t, _ := next.weight.Initializer()
+		if next.step < step || f.values[next.weight.Index()] != nil || r.cache.kept[raw.Of(t)] != nil || !r.memory.hasRoomFor(2*bytesOf(t)) {
 			continue
 		}
 		if stored, ok := array.Open(t); ok {
