@@ -3,7 +3,6 @@ package eval_test
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -128,21 +127,21 @@ func saved(t *testing.T, sketch string) (m *model.Model, path string) {
 }
 
 type countingReader struct {
-	io.ReaderAt
+	raw.Source
 	bytes atomic.Int64
 }
 
 func (c *countingReader) ReadAt(p []byte, offset int64) (int, error) {
 	c.bytes.Add(int64(len(p)))
-	return c.ReaderAt.ReadAt(p, offset)
+	return c.Source.ReadAt(p, offset)
 }
 
 // bytesRead returns how much of a model's file a run reads.
 func bytesRead(t *testing.T, m *model.Model) int64 {
 	tree := raw.Of(m)
-	counter := &countingReader{ReaderAt: tree.Source}
+	counter := &countingReader{Source: tree.Source}
 	tree.Source = counter
-	defer func() { tree.Source = counter.ReaderAt }()
+	defer func() { tree.Source = counter.Source }()
 	// The pauses let the workers finish what they read ahead.
 	Must(eval.NewPlan(m).Run(t.Context(), nil, eval.Options{Threads: 3, Progress: func(eval.Step) { time.Sleep(5 * time.Millisecond) }}))
 	return counter.bytes.Load()
