@@ -190,7 +190,8 @@ func arrayDifference(got, want *array.Array, tolerance float64) string {
 	case got.Elem == model.String:
 		return firstDifference(array.Data[string](got), array.Data[string](want), func(a, b string) bool { return a == b })
 	case !got.Elem.IsFloat():
-		return firstDifference(array.Data[int64](got.As(model.Int64)), array.Data[int64](want.As(model.Int64)), func(a, b int64) bool { return a == b })
+		gotInts, wantInts := array.Data[int64](got.As(model.Int64)), array.Data[int64](want.As(model.Int64))
+		return firstDifference(gotInts, wantInts, func(a, b int64) bool { return a == b })
 	}
 	wanted, largest := array.Data[float64](want.As(model.Float64)), 0.0
 	for _, v := range wanted {

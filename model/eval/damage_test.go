@@ -36,7 +36,8 @@ func damaged(ctx context.Context, m *model.Model, seed uint64) *model.Model {
 		d.weights = append(d.weights, smallWeight(ctx, m, written.GetName()))
 	}
 	for range 1 + d.IntN(3) {
-		oneOf(d, d.changeWeight, d.changeWeight, d.changeSize, d.changeSize, d.changeAttribute, d.changeAttribute, d.changeSlots, d.changeOperator)()
+		common := oneOf(d, d.changeWeight, d.changeSize, d.changeAttribute)
+		oneOf(d, common, common, common, oneOf(d, d.changeSlots, d.changeOperator))()
 	}
 	for i, a := range d.weights {
 		if a != nil {
@@ -84,7 +85,7 @@ func (d *damager) integer() int64 {
 }
 
 func (d *damager) float() float32 {
-	return oneOf(d, float32(d.integer()), 0.5, 1e-6, 1e-38, math.MaxFloat32, float32(math.Inf(1)), float32(math.Inf(-1)), float32(math.NaN()))
+	return float32(oneOf(d, float64(d.integer()), 0.5, 1e-6, 1e-38, math.MaxFloat32, math.Inf(1), math.Inf(-1), math.NaN()))
 }
 
 // changed returns a list with one item fewer, one more, one replaced, all replaced or none left.

@@ -206,7 +206,8 @@ func TestTheObserverSeesInsideSubgraphsAndFunctions(t *testing.T) {
 
 func TestAnObserversErrorEndsTheRun(t *testing.T) {
 	enough, steps := errors.New("enough"), 0
-	_, err := eval.NewPlan(Sketch("weight trips i64[] 9;"+countingLoop)).Run(t.Context(), nil, eval.Options{Observer: func(eval.Step) error {
+	plan := eval.NewPlan(Sketch("weight trips i64[] 9;" + countingLoop))
+	_, err := plan.Run(t.Context(), nil, eval.Options{Observer: func(eval.Step) error {
 		steps++
 		return enough
 	}})
@@ -271,7 +272,8 @@ func TestResultsDependOnTheSeedAndNothingElse(t *testing.T) {
 	run := func(o eval.Options) []byte { return bitsOf(Must(plan.Run(t.Context(), nil, o))) }
 	want := run(eval.Options{Threads: 1})
 	var runs sync.WaitGroup
-	for _, o := range []eval.Options{{Threads: 2}, {Threads: 3}, {Threads: 16}, {Observer: func(eval.Step) error { return nil }}, {Seed: 1}} {
+	watch := func(eval.Step) error { return nil }
+	for _, o := range []eval.Options{{Threads: 2}, {Threads: 3}, {Threads: 16}, {Observer: watch}, {Seed: 1}} {
 		runs.Go(func() {
 			if same := bytes.Equal(run(o), want); same != (o.Seed == 0) {
 				t.Errorf("with %+v, the outputs are the same: %v", o, same)
@@ -282,7 +284,7 @@ func TestResultsDependOnTheSeedAndNothingElse(t *testing.T) {
 }
 
 func TestRunsChangeNeitherInputsNorWeightsNorEarlierOutputs(t *testing.T) {
-	cases := []kernelCase{{name: "a chain that could work in place", inputs: values{"x": tensorOf([]float32{1, -2, 3, -4}, 4)}, model: Sketch(`
+	cases := []kernelCase{{name: "an element-wise chain", inputs: values{"x": tensorOf([]float32{1, -2, 3, -4}, 4)}, model: Sketch(`
 		input x f32[4]; weight w f32[4] 1 2 3 4; weight s i64[2] 2 2; a = Reshape x s; b = Neg a; u = Reshape w s; v = Exp u
 		c = Add v b; d = Identity c; e = Relu d; y = Mul e e; output c; output y`)}}
 	for family := range families(t) {

@@ -28,8 +28,10 @@ var structures = []string{
 	`opset ai.onnx 8; weight n i64[2] 3 1; weight s f32[2,1]; weight x f32[2,3,1]
 	 graph body {; input a; input b; c = Add a b; output c; output c; }; y,z = Scan n s x body=@body num_scan_inputs=1; output z`,
 	`weight x f32[3,2]; weight i i64[] 1; s = SplitToSequence x; t = SequenceInsert s x i; u = SequenceErase t i
-	 graph body {; input a; b = Neg a; output b; }; v = SequenceMap u body=@body; w = SequenceAt v i; y = ConcatFromSequence v axis=0; output y`,
-	`weight x f32[2]; o = Optional x; h = OptionalHasElement o; y = OptionalGetElement o; e = SequenceEmpty; n = SequenceLength e; output y`,
+	 graph body {; input a; b = Neg a; output b; }; v = SequenceMap u body=@body; w = SequenceAt v i
+	 y = ConcatFromSequence v axis=0; output y`,
+	`weight x f32[2]; o = Optional x; h = OptionalHasElement o; y = OptionalGetElement o
+	 e = SequenceEmpty; n = SequenceLength e; output y`,
 	`weight x f32[2,3]; weight s i64[2] 2 3; weight r f32[] 0.5; weight on bool[] 1; a = ConstantOfShape s; b = RandomNormal shape=2,3
 	 c = RandomUniformLike x; d = Bernoulli c; e = Multinomial x sample_size=2; y,mask = Dropout x r on; output y`,
 	`weight x f32[2,3]; weight t i64[2] 0 2; weight w f32[3] 1 1 1
@@ -102,10 +104,11 @@ func FuzzRun(f *testing.F) {
 }
 
 func TestAHugeAxisOfAnEmptyTensorCostsLittle(t *testing.T) {
+	const firstScan = "opset ai.onnx 8; graph g {; input a; output a f32[]; }; y = Scan _ x body=@g num_scan_inputs=1"
 	for sketch, want := range map[string]error{
-		"weight x f32[1,1,4000000000,0,1]; weight w f32[1,1,1,1,1]; y = ConvTranspose x w":                                      nil,
-		"weight x f32[0,65536]; y = SplitToSequence x axis=1":                                                                   eval.ErrMemory,
-		"opset ai.onnx 8; weight x f32[65536,0]; graph g {; input a; output a f32[]; }; y = Scan _ x body=@g num_scan_inputs=1": eval.ErrMemory,
+		"weight x f32[1,1,4000000000,0,1]; weight w f32[1,1,1,1,1]; y = ConvTranspose x w": nil,
+		"weight x f32[0,65536]; y = SplitToSequence x axis=1":                              eval.ErrMemory,
+		"weight x f32[65536,0];" + firstScan:                                               eval.ErrMemory,
 	} {
 		m := Sketch(sketch + "; output y")
 		OK(t, faultOf(t.Context(), m))

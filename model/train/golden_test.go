@@ -75,7 +75,9 @@ type trajectory struct {
 func replays(t *testing.T) (all []replay) {
 	for _, run := range GoldenRuns() {
 		add := func(label, weight string, initial []float64, m *model.Model) {
-			all = append(all, replay{Weight: weight, Initial: initial, Gradients: run.Gradients, label: run.Name + " " + label, model: m, want: run})
+			all = append(all, replay{
+				Weight: weight, Initial: initial, Gradients: run.Gradients, label: run.Name + " " + label, model: m, want: run,
+			})
 		}
 		for _, opset := range []int64{7, 9, 17, 21, 26} {
 			add(fmt.Sprint("at opset ", opset), "w", nil, trainedLike[float32](t, run, opset))

@@ -221,7 +221,8 @@ func TestGradientsHoldInOnnxruntime(t *testing.T) {
 	var jobs []map[string]any
 	for _, c := range cases {
 		jobs = append(jobs, map[string]any{
-			"Forward": saved(t, c.forward), "Trained": saved(t, c.trained), "Shapes": c.shapes, "Random": strings.Contains(c.label, "seed"),
+			"Forward": saved(t, c.forward), "Trained": saved(t, c.trained),
+			"Shapes": c.shapes, "Random": strings.Contains(c.label, "seed"),
 		})
 	}
 	for i, share := range Ask[float64](t, "gradients.py", jobs) {

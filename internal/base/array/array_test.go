@@ -93,7 +93,9 @@ func TestTakeSkipsNegativeIndexes(t *testing.T) {
 
 func TestOnlyReshapedFormsShareAnIdentity(t *testing.T) {
 	a := counting(2, 3)
-	for other, same := range map[*array.Array]bool{a.Reshaped(6): true, a.As(model.Int32): true, a.Range(0, 3): false, counting(2, 3): false} {
+	for other, same := range map[*array.Array]bool{
+		a.Reshaped(6): true, a.As(model.Int32): true, a.Range(0, 3): false, counting(2, 3): false,
+	} {
 		Equal(t, other.Identity() == a.Identity(), same)
 	}
 }

@@ -28,7 +28,8 @@ func (c *call) heads(slot int, countAttribute string) *array.Array {
 	x := c.in(slot)
 	if x.Rank() == 4 {
 		count := c.Int(countAttribute)
-		c.require(count == 0 || count == int64(x.Shape[1]), "its %s is %d, and %s has %d heads", countAttribute, count, c.operand(slot), x.Shape[1])
+		c.require(count == 0 || count == int64(x.Shape[1]),
+			"its %s is %d, and %s has %d heads", countAttribute, count, c.operand(slot), x.Shape[1])
 		return x
 	}
 	c.require(x.Rank() == 3, "%s must have 3 or 4 axes", c.operand(slot))

@@ -151,7 +151,8 @@ func multiHeadOperands(c *call) (queries, keys, values *array.Array) {
 	heads := c.positive("num_heads")
 	packed := func(slot, count, index int) *array.Array { // from [batch, length, heads, count, head size]
 		shape := c.in(slot).Shape
-		c.require(!c.has(slot+1) && !c.has(2), "%s has 5 axes, so it holds the values too, and they must not be given again", c.operand(slot))
+		c.require(!c.has(slot+1) && !c.has(2),
+			"%s has 5 axes, so it holds the values too, and they must not be given again", c.operand(slot))
 		return c.transpose(c.item(c.inOfShape(slot, shape[0], shape[1], heads, count, shape[4]), 3, index), 0, 2, 1, 3)
 	}
 	var operands []*array.Array

@@ -63,7 +63,8 @@ func groupOperands(c *call) (queries, keys, values *array.Array) {
 	heads, keyHeads := c.positive("num_heads"), c.positive("kv_num_heads")
 	if !c.has(1) && !c.has(2) {
 		x, size := c.in(0), c.headSize(0, heads+2*keyHeads)
-		return c.splitHeads(x, 0, heads, size), c.splitHeads(x, heads*size, keyHeads, size), c.splitHeads(x, (heads+keyHeads)*size, keyHeads, size)
+		queries, keys = c.splitHeads(x, 0, heads, size), c.splitHeads(x, heads*size, keyHeads, size)
+		return queries, keys, c.splitHeads(x, (heads+keyHeads)*size, keyHeads, size)
 	}
 	size := c.headSize(0, heads)
 	shape := c.in(0).Shape.With(2, keyHeads*size)

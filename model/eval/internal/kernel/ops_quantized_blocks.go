@@ -62,7 +62,8 @@ func (m blockMatrix) Pack(to *gemm.Panels[float32], b gemm.Block) {
 
 // matMulNBits computes in float32 at any accuracy_level, which only permits a runtime to use less.
 func matMulNBits(c *call) {
-	x, m := as[float32](c, c.inOfLeastRank(0, 1)), blockMatrix{rows: c.positive("K"), columns: c.positive("N"), bits: c.packedBits(), block: c.positive("block_size")}
+	x := as[float32](c, c.inOfLeastRank(0, 1))
+	m := blockMatrix{rows: c.positive("K"), columns: c.positive("N"), bits: c.packedBits(), block: c.positive("block_size")}
 	c.require(m.block%8 == 0, "its block_size is %d, and must be a multiple of 8", m.block)
 	c.require(x.shape[len(x.shape)-1] == m.rows, "its K is %d, which does not fit %s", m.rows, c.operand(0))
 	m.blocks = (m.rows + m.block - 1) / m.block
@@ -73,7 +74,8 @@ func matMulNBits(c *call) {
 		m.zeros = newTensor[float32](c, len(m.scales)).data
 		fill(m.zeros, float32(int(1)<<(m.bits-1)))
 	case c.in(3).Elem == model.Uint8:
-		m.zeros = as[float32](c, c.unpackRows(as[uint8](c, c.inOfLen(3, m.columns*width)).reshaped(m.columns, width), m.blocks, m.bits).array()).data
+		packed := as[uint8](c, c.inOfLen(3, m.columns*width)).reshaped(m.columns, width)
+		m.zeros = as[float32](c, c.unpackRows(packed, m.blocks, m.bits).array()).data
 	default:
 		m.zeros = as[float32](c, c.inOfLen(3, len(m.scales))).data
 	}
@@ -110,13 +112,15 @@ func matMulBnb4(c *call) {
 	c.result(0, product(c, input[float32](c, 0), transposed(c, weight, 1, 0)))
 }
 
-// gatherBlockQuantized dequantizes only what it gathers. Its uint8 data is packed along the last axis, and centered unless it has zero points.
+// gatherBlockQuantized dequantizes only what it gathers.
+// Its uint8 data is packed along the last axis, and centered unless it has zero points.
 func gatherBlockQuantized(c *call) {
 	data, indices, block, bits := c.in(0), input[int64](c, 1), c.positive("block_size"), c.packedBits()
 	gatherAxis, axis := c.axis(c.Int("gather_axis"), data.Rank()), c.axis(c.Int("quantize_axis"), data.Rank())
 	perByte, size := 1, data.Shape[axis]
 	if data.Elem == model.Uint8 {
-		c.require(gatherAxis == 0 && axis == data.Rank()-1 && axis > 0, "with uint8 data, it must gather along the first axis and quantize along the last")
+		c.require(gatherAxis == 0 && axis == data.Rank()-1 && axis > 0,
+			"with uint8 data, it must gather along the first axis and quantize along the last")
 		perByte, size = 8/bits, size*8/bits
 	}
 	blocks := (size + block - 1) / block
@@ -135,12 +139,14 @@ func gatherBlockQuantized(c *call) {
 		return a
 	}
 	x := gathered(data, positions, size)
-	q := quantization{scales: as[float32](c, c.takeAlong(c.inOfShape(2, data.Shape.With(axis, blocks)...), gatherAxis, blockPositions)).data, block: block}
+	scales := c.takeAlong(c.inOfShape(2, data.Shape.With(axis, blocks)...), gatherAxis, blockPositions)
+	q := quantization{scales: as[float32](c, scales).data, block: block}
 	if _, q.size, q.inner = x.Shape.Around(axis); axis == gatherAxis {
 		q.block = 1
 	}
 	if c.has(3) {
-		q.zeros = as[float32](c, gathered(c.inOfShape(3, data.Shape.With(axis, (blocks+perByte-1)/perByte)...), blockPositions, blocks)).data
+		zeros := c.inOfShape(3, data.Shape.With(axis, (blocks+perByte-1)/perByte)...)
+		q.zeros = as[float32](c, gathered(zeros, blockPositions, blocks)).data
 	} else if q.zeros = newTensor[float32](c, len(q.scales)).data; data.Elem == model.Uint8 {
 		fill(q.zeros, float32(int(1)<<(bits-1)))
 	}

@@ -65,7 +65,9 @@ func qlinearAdd(c *call) {
 	left, right := a.scales[0]/out.scales[0], b.scales[0]/out.scales[0]
 	fma := func(x, y, z float32) float32 { return float32(math.FMA(float64(x), float64(y), float64(z))) }
 	offset := out.zeros[0] - fma(left, a.zeros[0], right*b.zeros[0])
-	sums := zipEach(c, input[float32](c, 0), input[float32](c, 3), func(a, b float32) float32 { return fma(a, left, fma(b, right, offset)) })
+	sums := zipEach(c, input[float32](c, 0), input[float32](c, 3), func(a, b float32) float32 {
+		return fma(a, left, fma(b, right, offset))
+	})
 	out.zeros = []float32{0}
 	c.set(0, out.rounded(c, sums, c.elem))
 }

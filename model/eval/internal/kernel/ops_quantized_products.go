@@ -57,7 +57,8 @@ func orChannelsLast(k Kernel) Kernel {
 	}
 }
 
-// parameterOf returns a scale or a zero point in a shape that broadcasts. A vector takes the given shape, which is nil if only one number is allowed.
+// parameterOf returns a scale or a zero point in a shape that broadcasts.
+// A vector takes the given shape, which is nil if only one number is allowed.
 func parameterOf[T array.Number](c *call, slot int, vectorShape array.Shape) tensor[T] {
 	switch t := input[T](c, slot); {
 	case len(t.data) == 1:
@@ -116,7 +117,8 @@ func (c *call) perFilter(weightSlot int) array.Shape {
 }
 
 func (c *call) timesScales(sums tensor[int32], scales tensor[float32]) tensor[float32] {
-	c.require(scales.shape.BroadcastsTo(sums.shape), "its scales of the shape %s do not fit its result of the shape %s", scales.shape, sums.shape)
+	c.require(scales.shape.BroadcastsTo(sums.shape),
+		"its scales of the shape %s do not fit its result of the shape %s", scales.shape, sums.shape)
 	return zipRuns(c, sums, scales, func(out []float32, sums []int32, scales []float32) {
 		simd.FromIntegers(out, sums)
 		simd.Multiply(out, out, scales)
@@ -174,7 +176,8 @@ func dynamicQuantizeLSTM(c *call) {
 			c.require(given.Shape[0] == l.directions && given.Rank() <= 2, "%s must have a row for each direction", c.operand(at))
 			return c.expand(given.Reshaped(l.directions, 1, given.Len()/l.directions), array.Shape{l.directions, 1, width})
 		}
-		weights[slot] = zipRuns(c, as[int32](c, c.inOfShape(slot, l.directions, depth, width)), as[int32](c, perColumn(7+2*slot)), simd.Subtract[int32])
+		quantized := as[int32](c, c.inOfShape(slot, l.directions, depth, width))
+		weights[slot] = zipRuns(c, quantized, as[int32](c, perColumn(7+2*slot)), simd.Subtract[int32])
 		scales[slot] = as[float32](c, perColumn(6+2*slot))
 	}
 	rows := max(l.steps, 1) * l.batch
@@ -189,7 +192,8 @@ func dynamicQuantizeLSTM(c *call) {
 		depth := weights[slot].shape[1]
 		clear(sums[:len(out)])
 		gemm.Multiply(c.scheduler(), gemm.Product[int32]{
-			Out: sums, A: gemm.RowMajor(centered, len(x)/depth, depth), B: gemm.RowMajor(weights[slot].row(direction, depth*width), depth, width),
+			Out: sums, A: gemm.RowMajor(centered, len(x)/depth, depth),
+			B: gemm.RowMajor(weights[slot].row(direction, depth*width), depth, width),
 		})
 		for i := range out {
 			out[i] += float32(sums[i]) * (scale * scales[slot].data[direction*width+i%width])

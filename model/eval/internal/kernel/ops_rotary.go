@@ -73,7 +73,8 @@ func rotateInput(c *call, r rotation, heads int) {
 	if turned == 0 {
 		turned = int64(x.Shape[3])
 	}
-	c.require(turned == 2*int64(r.cos.shape[1]), "it turns %d elements of each head, and its cos_cache is for %d", turned, 2*r.cos.shape[1])
+	c.require(turned == 2*int64(r.cos.shape[1]),
+		"it turns %d elements of each head, and its cos_cache is for %d", turned, 2*r.cos.shape[1])
 	c.set(0, r.apply(c, x).Reshaped(c.in(0).Shape...))
 }
 
@@ -84,7 +85,8 @@ func rotaryEmbedding(c *call) {
 		r = newRotation(c, 1, 2, as[int64](c, c.inOfShape(3, batch, length)).data, c.Flag("interleaved"))
 	} else {
 		c.inOfShape(1, batch, length, c.inOfRank(1, 3).Shape[2])
-		r = newRotation(c, 1, 3, consecutivePositions(c, batch, length, func(b int) int64 { return int64(b * length) }), c.Flag("interleaved"))
+		positions := consecutivePositions(c, batch, length, func(b int) int64 { return int64(b * length) })
+		r = newRotation(c, 1, 3, positions, c.Flag("interleaved"))
 	}
 	rotateInput(c, r, int(c.Int("num_heads")))
 }
