@@ -57,10 +57,14 @@ func (t *Tile[T]) Multiply(w *Workspace) {
 	_ = t.B[(t.Columns-1)/width*t.PanelStride:][t.Depth*width-1]
 	a := tileArguments{
 		b: address(t.B), panels: whole, panelStride: 4 * t.PanelStride, fours: t.Depth / 4, ones: t.Depth % 4,
-		nextRows: 4 * TileRows * t.AStride, upcoming: uintptr(address(t.B)),
+		upcoming: uintptr(address(t.B)),
+	}
+	// A prefetch from a page that is not mapped walks the page tables each time, and halves the speed.
+	if len(t.A) > 2*TileRows*t.AStride {
+		a.nextRows = 4 * TileRows * t.AStride
 	}
 	if len(t.Upcoming) > 0 && a.fours > 0 {
-		a.upcoming, a.step = uintptr(address(t.Upcoming)), min(4*len(t.Upcoming)/(2*a.fours*max(whole, 1))+1, cacheLine)
+		a.upcoming, a.step = uintptr(address(t.Upcoming)), min(4*len(t.Upcoming)/(2*a.fours*((t.Columns-1)/width+1)), cacheLine)
 	}
 	if t.Start == nil {
 		a.adds = 1
