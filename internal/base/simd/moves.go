@@ -39,7 +39,7 @@ type moveArguments struct {
 	moves, offsets    unsafe.Pointer
 	constants         *constants
 	moveCount, count  int
-	toStride          int // in bytes
+	toStride, ahead   int // in bytes
 	start             float32
 }
 
@@ -56,6 +56,9 @@ func arguments[T Number](m *Moves, to, from []T, offsets []int) moveArguments {
 	}
 }
 
+// rowsAhead is how far ahead [Gather] prefetches, taking the rows to be regular. For a 3×3 kernel it is the next channel.
+const rowsAhead = 9
+
 // Gather makes the moves for each of some rows. Row i goes to i*toStride, from rows[i].
 // What a vector would read beyond the end of the source is zero.
 func Gather[T Number](to []T, toStride int, from []T, rows []int, m *Moves) {
@@ -66,6 +69,9 @@ func Gather[T Number](to []T, toStride int, from []T, rows []int, m *Moves) {
 	if done > 0 {
 		a := arguments(m, to, from, rows[:done])
 		_, a.toStride, a.moveCount = to[(done-1)*toStride:][m.toEnd-1], 4*toStride, len(m.list)
+		if done > rowsAhead {
+			a.ahead = 4 * (rows[rowsAhead] - rows[0])
+		}
 		call([...]routine{active.gather, active.gatherEvens}[m.Skip], unsafe.Pointer(&a))
 	}
 	for i := done; i < len(rows); i++ {

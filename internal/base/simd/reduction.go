@@ -50,11 +50,11 @@ const longestCount = 1 << 24
 // Extremes returns the least and the greatest element, and how many are zero. If there is a NaN, the results mean nothing.
 func Extremes[T Float](x []T) (low, high T, zeros int) {
 	low, high = T(math.Inf(1)), T(math.Inf(-1))
-	for done := -1; done != 0; x = x[done:] {
+	for Accelerates[T]() && len(x) >= active.lanes {
 		var arguments reductionArguments
-		done = reduce(active.extremes, x[:min(len(x), longestCount)], &arguments)
-		zeros += done
-		for lane := range min(done, active.lanes) {
+		done := reduce(active.extremes, x[:min(len(x), longestCount)], &arguments)
+		x, zeros = x[done:], zeros+done
+		for lane := range active.lanes {
 			low, high = lower(low, T(arguments.lows[lane])), higher(high, T(arguments.highs[lane]))
 			zeros -= int(arguments.nonzeros[lane])
 		}

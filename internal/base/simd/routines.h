@@ -291,12 +291,15 @@ each:
 	OFFSETS; \
 	word(moveArguments_toStride, arguments, p8); \
 	word(moveArguments_constants, arguments, p9); \
+	word(moveArguments_ahead, arguments, p10); \
 eachOffset: \
 	word(0, p4, p7); \
 	element(p1, p7, p6); \
 	MOVES; \
 eachMove: \
 	word(move_from, p2, p7); \
+	element(p6, p7, p7); \
+	prefetchFar(p7, p10); \
 	read; \
 	word(move_to, p2, p7); \
 	storeAt(v0, p0, p7); \
@@ -306,8 +309,8 @@ eachMove: \
 	NEXT_OFFSET; \
 	finish
 
-#define READ loadAt(p6, p7, v0)
-#define READ_EVENS element(p6, p7, p7); load(0, p7, v0); load(VECTOR, p7, v1); evenLanes(v0, v1, v0)
+#define READ load(0, p7, v0)
+#define READ_EVENS load(0, p7, v0); load(VECTOR, p7, v1); evenLanes(v0, v1, v0)
 
 ROUTINE(gatherRun<>, routines_gather)
 	GATHER(READ)

@@ -110,22 +110,35 @@ func (t *Tile[T]) multiplyEdge(w *Workspace, a *tileArguments, out []T, columns 
 
 func (t *Tile[T]) multiplyInGo() {
 	width := PanelWidth()
-	for column := 0; column < t.Columns; column += 4 {
-		b := t.B[column/width*t.PanelStride+column%width:]
+	for column := 0; column < t.Columns; column += width {
 		for i := range t.Rows {
-			var s0, s1, s2, s3 T
-			for k, a := range t.A[i*t.AStride:][:t.Depth] {
-				four := (*[4]T)(b[k*width:])
-				s0, s1, s2, s3 = s0+a*four[0], s1+a*four[1], s2+a*four[2], s3+a*four[3]
+			var buffer [4 * mostLanes]T
+			sums, out := buffer[:min(width, t.Columns-column)], t.Out[i*t.OutStride+column:]
+			addRowProduct(sums, t.A[i*t.AStride:][:t.Depth], t.B[column/width*t.PanelStride:], width)
+			if t.Start == nil {
+				Add(out[:len(sums)], sums, out)
+				continue
 			}
-			out := t.Out[i*t.OutStride+column:]
-			for j, sum := range []T{s0, s1, s2, s3}[:min(4, t.Columns-column)] {
-				if t.Start == nil {
-					out[j] += sum
-				} else {
-					out[j] = t.Start[i] + sum
-				}
+			for j, sum := range sums {
+				out[j] = t.Start[i] + sum
 			}
+		}
+	}
+}
+
+// addRowProduct takes four rows of the panel at a time, which saves loading and storing the sums.
+func addRowProduct[T Number](sums, a, panel []T, width int) {
+	row := func(k int) []T { return panel[k*width:][:len(sums)] }
+	k := 0
+	for ; k+4 <= len(a); k += 4 {
+		a0, a1, a2, a3, b0, b1, b2, b3 := a[k], a[k+1], a[k+2], a[k+3], row(k), row(k+1), row(k+2), row(k+3)
+		for j := range sums {
+			sums[j] = sums[j] + a0*b0[j] + a1*b1[j] + a2*b2[j] + a3*b3[j]
+		}
+	}
+	for ; k < len(a); k++ {
+		for j, b := range row(k) {
+			sums[j] += a[k] * b
 		}
 	}
 }
