@@ -94,18 +94,12 @@ func TestReusingMemoryChangesNoResult(t *testing.T) {
 }
 
 func TestShortcutsChangeNoResultInTheCorpus(t *testing.T) {
-	compared := 0
 	for _, path := range append(CorpusModels(t, "exports"), CorpusModels(t, "architectures")...) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			m := Must(codec.Load(path))
 			defer func() { OK(t, codec.Close(m)) }()
-			if inputs, err := (feed.Options{}).Build(t.Context(), m); err == nil && checkShortcuts(t, m, inputs.Values(), 0) == nil {
-				compared++
-			}
+			OK(t, checkShortcuts(t, m, Must(feed.Options{}.Build(t.Context(), m)).Values(), 0))
 		})
-	}
-	if compared < 100 {
-		t.Errorf("only %d models ran", compared)
 	}
 }
 

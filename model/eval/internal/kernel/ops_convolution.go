@@ -57,7 +57,8 @@ func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot 
 	kernel, groups := c.filterShape(weightSlot), c.filterGroups(x.shape[1], weight.shape, weightSlot)
 	batch, filters, channels := x.shape[0], weight.shape[0], weight.shape[1]
 	slides, spatial := c.slides(x.shape[2:], kernel)
-	y, bias := blankTensor[T](c, slices.Concat(array.Shape{batch, filters}, spatial)...), tensor[T]{}
+	y := blankTensor[T](c, slices.Concat(array.Shape{batch, filters}, spatial)...)
+	var bias tensor[T]
 	if c.has(biasSlot) {
 		bias = as[T](c, c.inOfShape(biasSlot, filters))
 	} else {
