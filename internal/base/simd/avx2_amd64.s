@@ -27,4 +27,7 @@
 // d holds the even lanes of a, and then those of b.
 #define evenLanes(a, b, d) VSHUFPS $0x88, b, a, d; VPERMPD $0xd8, d, d
 
+// The first lane of d gets the sum of them all.
+#define sumLanes(d) VPERM2F128 $1, d, d, v15; plus(d, v15, d); sumFourLanes(d)
+
 #include "routines.h"

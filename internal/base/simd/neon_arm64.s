@@ -98,6 +98,7 @@ TEXT ·call(SB), NOSPLIT|NOFRAME, $0-16
 #define atMost(limit, x, d) smaller(limit, x, d)
 #define takeIfLess(a, b, x, d) encode(0x6ea0e400, b, a, v15); encode(0x6ea01c00, x, v15, d) // FCMGT, BIT
 #define evenLanes(a, b, d) encode(0x4e801800, a, b, d) // UZP1
+#define sumLanes(d) encode(0x6e20d400, d, d, d); encode(0x6e20d400, d, d, d) // FADDP
 
 #define toExponent(a, d) encode(0x4f375400, a, 0, d) // SHL by 23
 #define toFloats(a, d) encode(0x4e21d800, a, 0, d) // SCVTF

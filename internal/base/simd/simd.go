@@ -29,6 +29,7 @@ type routines struct {
 	roundToFloat16, exp, sigmoid, tanh, erf                 routine
 	moments, extremes                                       routine
 	gather, gatherEvens, weightedTaps, largestTap           routine
+	dots                                                    routine
 	tile                                                    [4]routine // by width in vectors, from 1
 }
 

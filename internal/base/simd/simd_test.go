@@ -206,6 +206,9 @@ func TestTilesAgreeWithGo(t *testing.T) {
 	forEachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 1500 {
 			tile := Tile[float32]{Rows: 1 + trial%TileRows, Columns: 1 + random.IntN(3*PanelWidth()), Depth: 1 + random.IntN(21)}
+			if trial%5 < 2 {
+				tile.Columns, tile.Depth = random.IntN(5)*Lanes()+1+random.IntN(Lanes()/4), Lanes()*(1+random.IntN(3))
+			}
 			tile.OutStride, tile.AStride, tile.PanelStride = tile.Columns+random.IntN(3), tile.Depth+random.IntN(3), (tile.Depth+1)*PanelWidth()
 			tile.A, tile.B = wholeNumbers(random, tile.Rows*tile.AStride, 0.004), wholeNumbers(random, 3*tile.PanelStride, 0.004)
 			if tile.Out = wholeNumbers(random, 7*tile.OutStride, 0.01); random.IntN(2) == 0 {
@@ -213,7 +216,9 @@ func TestTilesAgreeWithGo(t *testing.T) {
 			}
 			reference := tile
 			reference.Out = slices.Clone(tile.Out)
-			tile.Multiply(new(Workspace))
+			w := new(Workspace)
+			tile.Prepare(w)
+			tile.Multiply(w)
 			inGo(func() { reference.Multiply(nil) })
 			requireNear(t, fmt.Sprint(tile.Rows, "×", tile.Depth, "×", tile.Columns), tile.Out, reference.Out, 0)
 		}

@@ -20,6 +20,8 @@ type Tile[T Number] struct {
 
 	// Upcoming is data that a later tile needs, to be brought into the cache meanwhile.
 	Upcoming []T
+
+	dots int // see [Tile.Prepare]
 }
 
 type tileArguments struct {
@@ -41,18 +43,20 @@ const WidestTile = 512
 
 // A Workspace is the memory with which one goroutine multiplies tiles.
 type Workspace struct {
-	spare [WidestTile]float32
-	edge  [TileRows][4 * mostLanes]float32
+	spare   [WidestTile]float32
+	edge    [TileRows][4 * mostLanes]float32
+	columns [mostDots * deepestDots]float32
+	sums    [mostDots * TileRows * mostLanes]float32
 }
 
-// Multiply sums each element's products in the order of the depth, and adds the sum to its start.
+// Multiply sums each element's products in an order that only the depth and the column decide, and adds the sum to its start.
 func (t *Tile[T]) Multiply(w *Workspace) {
 	if !Accelerates[T]() {
 		t.multiplyInGo()
 		return
 	}
 	width := PanelWidth()
-	whole, rest := t.Columns/width, t.Columns%width
+	whole, rest := (t.Columns-t.dots)/width, (t.Columns-t.dots)%width
 	_, _, _ = t.A[(t.Rows-1)*t.AStride:][t.Depth-1], t.Out[(t.Rows-1)*t.OutStride:][t.Columns-1], w.spare[t.Columns-1]
 	_ = t.B[(t.Columns-1)/width*t.PanelStride:][t.Depth*width-1]
 	a := tileArguments{
@@ -83,6 +87,9 @@ func (t *Tile[T]) Multiply(w *Workspace) {
 	if rest > 0 {
 		a.b, a.panels, a.column = address(t.B[whole*t.PanelStride:]), 1, 4*whole*width
 		t.multiplyEdge(w, &a, t.Out[whole*width:], rest)
+	}
+	if t.dots > 0 {
+		t.multiplyDots(w, &a.a)
 	}
 }
 

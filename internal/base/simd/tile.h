@@ -85,6 +85,30 @@ nextPanel: \
 done: \
 	finish
 
+#define BEGIN_DOT(across, k, i, a, sum, s1, s2, s3) word((dotArguments_a+8*i), arguments, a); zero(sum)
+#define ADD_TO_DOT(across, k, i, a, sum, s1, s2, s3) load(0, a, v13); addProduct(v12, v13, sum); advance(VECTOR, a)
+#define END_DOT(across, k, i, a, sum, s1, s2, s3) sumLanes(sum); store(sum, (i*VECTOR), p9)
+
+// The dot products of six rows with each of a few columns, which would leave a tile's vector nearly empty.
+ROUTINE(dotsRun<>, routines_dots)
+	word(dotArguments_columns, arguments, p6)
+	word(dotArguments_count, arguments, p8)
+	word(dotArguments_sums, arguments, p9)
+
+eachColumn:
+	ROWS(BEGIN_DOT, ACROSS1, 0)
+	word(dotArguments_vectors, arguments, p7)
+
+each:
+	load(0, p6, v12)
+	advance(VECTOR, p6)
+	ROWS(ADD_TO_DOT, ACROSS1, 0)
+	countDown(p7, each)
+	ROWS(END_DOT, ACROSS1, 0)
+	advance((6*VECTOR), p9)
+	countDown(p8, eachColumn)
+	finish
+
 ROUTINE(tile1<>, routines_tile)
 	TILE(ACROSS1)
 

@@ -61,6 +61,8 @@
 #define smaller(a, b, d) VMINPS a, b, v15; VMINPS b, a, d; VORPS v15, d, d
 #define larger(a, b, d) VMAXPS a, b, v15; VMAXPS b, a, d; VXORPS v15, d, v15; VORPS v15, d, d; VSUBPS v15, d, d
 
+#define sumFourLanes(d) VPERMILPS $0x4e, d, v15; plus(d, v15, d); VPERMILPS $0xb1, d, v15; plus(d, v15, d)
+
 #define toExponent(a, d) VPSLLD $23, a, d
 #define toFloats(a, d) VCVTDQ2PS a, d
 #define toIntegers(a, d) VCVTTPS2DQ a, d

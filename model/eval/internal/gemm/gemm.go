@@ -1,7 +1,7 @@
 // Package gemm multiplies matrices. A task takes a block of the result. For each stretch of the depth,
 // it packs that part of B into panels, which stay in the cache while [simd.Tile] goes down the rows of A.
 //
-// Only blockDepth decides the order in which an element is summed, so the bits do not depend on the tasks or the threads.
+// Only the sizes of the matrices decide the order in which an element is summed, so the bits do not depend on the tasks or the threads.
 package gemm
 
 import (

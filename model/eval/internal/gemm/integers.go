@@ -13,6 +13,7 @@ type floatOperands struct{ a, b, out buffer }
 func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
 	t, isInt32 := any(tile).(*simd.Tile[int32])
 	if !isInt32 || !simd.Accelerates[float32]() {
+		tile.Prepare(&w.Workspace)
 		return func() { tile.Multiply(&w.Workspace) }
 	}
 	f := simd.Tile[float32]{
@@ -24,6 +25,7 @@ func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
 		simd.FromIntegers(f.B[start:][:size], t.B[start:])
 		largestOfB = max(largestOfB, magnitude(f.B[start:][:size]))
 	}
+	f.Prepare(&w.Workspace)
 	return func() {
 		f.Rows, f.A, f.Out = t.Rows, sized[float32](&w.floats.a, t.Rows*t.Depth), sized[float32](&w.floats.out, t.Rows*t.Columns)
 		for i := range t.Rows {

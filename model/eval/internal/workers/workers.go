@@ -10,7 +10,7 @@ import (
 )
 
 // patience is how long a goroutine spins while it waits.
-const patience = 300 * time.Microsecond
+const patience = 2 * time.Millisecond
 
 // A Pool is its owner's goroutine and some workers, which start with the first job that needs them.
 type Pool struct {

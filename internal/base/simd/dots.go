@@ -1,0 +1,42 @@
+package simd
+
+import "unsafe"
+
+// A tile's last columns are done as dot products if they would fill at most a quarter of a vector, as with images of 7×7 or 14×14.
+const mostDots, deepestDots = mostLanes / 4, 256
+
+type dotArguments struct {
+	a              [TileRows]unsafe.Pointer
+	columns, sums  unsafe.Pointer
+	count, vectors int
+}
+
+// Prepare makes some tiles faster, and changes the order in which it sums their last columns.
+// It holds until B, Columns or Depth change, or the workspace is prepared again.
+func (t *Tile[T]) Prepare(w *Workspace) {
+	t.dots = t.Columns % active.lanes
+	if !Accelerates[T]() || t.dots > active.lanes/4 || t.Depth%active.lanes != 0 || t.Depth > deepestDots {
+		t.dots = 0
+	}
+	width := PanelWidth()
+	for i := range t.dots {
+		column := t.Columns - t.dots + i
+		from := t.B[column/width*t.PanelStride+column%width:]
+		for k := range t.Depth {
+			w.columns[i*t.Depth+k] = float32(from[k*width])
+		}
+	}
+}
+
+func (t *Tile[T]) multiplyDots(w *Workspace, rows *[TileRows]unsafe.Pointer) {
+	call(active.dots, unsafe.Pointer(&dotArguments{*rows, address(w.columns[:]), address(w.sums[:]), t.dots, t.Depth / active.lanes}))
+	for i := range t.Rows {
+		out := t.Out[i*t.OutStride+t.Columns-t.dots:][:t.dots]
+		for j := range out {
+			if t.Start != nil {
+				out[j] = t.Start[i]
+			}
+			out[j] += T(w.sums[(j*TileRows+i)*active.lanes])
+		}
+	}
+}
