@@ -60,7 +60,8 @@ func (b *budget) reserve(bytes int64) error {
 		b.shed()
 	}
 	if inUse := b.held + b.reserved; bytes > b.limit-inUse {
-		return fmt.Errorf("needs %s, which with the %s in use %w of %s", display.Bytes(bytes), display.Bytes(inUse), ErrMemory, display.Bytes(b.limit))
+		return fmt.Errorf("needs %s, which with the %s in use %w of %s",
+			display.Bytes(bytes), display.Bytes(inUse), ErrMemory, display.Bytes(b.limit))
 	}
 	b.reserved += bytes
 	return nil

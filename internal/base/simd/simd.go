@@ -79,7 +79,9 @@ func wholeVectors[T Number](r routine, out, a, b []T, alpha, beta T) int {
 	if n == 0 || !Accelerates[T]() {
 		return 0
 	}
-	call(r, unsafe.Pointer(&runArguments{address(out), address(a[:n]), address(b[:n]), n / active.lanes, &table, float32(alpha), float32(beta)}))
+	call(r, unsafe.Pointer(&runArguments{
+		address(out), address(a[:n]), address(b[:n]), n / active.lanes, &table, float32(alpha), float32(beta),
+	}))
 	return n
 }
 

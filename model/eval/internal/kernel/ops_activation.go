@@ -38,11 +38,11 @@ var activations = map[string]activation{
 	"LeakyRelu": {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*v) }, []string{"alpha"}, vectorLeakyRelu},
 	"Elu":       {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*math.Expm1(v)) }, []string{"alpha"}, nil},
 	"Celu":      {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*math.Expm1(v/alpha)) }, []string{"alpha"}, nil},
-	"Selu":      {func(v, alpha, gamma float64) float64 { return gamma * ifNegative(v, alpha*math.Expm1(v)) }, []string{"alpha", "gamma"}, nil},
+	"Selu":      {selu, []string{"alpha", "gamma"}, nil},
 
 	"ThresholdedRelu":    {thresholdedRelu, []string{"alpha"}, nil},
 	"Shrink":             {shrink, []string{"lambd", "bias"}, nil},
-	"HardSigmoid":        {func(v, alpha, beta float64) float64 { return min(max(alpha*v+beta, 0), 1) }, []string{"alpha", "beta"}, vectorHardSigmoid},
+	"HardSigmoid":        {hardSigmoid, []string{"alpha", "beta"}, vectorHardSigmoid},
 	"Affine":             {func(v, alpha, beta float64) float64 { return alpha*v + beta }, []string{"alpha", "beta"}, nil},
 	"ScaledTanh":         {func(v, alpha, beta float64) float64 { return alpha * math.Tanh(beta*v) }, []string{"alpha", "beta"}, nil},
 	"ParametricSoftplus": {func(v, alpha, beta float64) float64 { return alpha * softplus(beta*v) }, []string{"alpha", "beta"}, nil},
@@ -108,6 +108,10 @@ var (
 
 // silu is Swish with an alpha of 1.
 func silu() func(out, x []float32) { return runOf[float32](activations["Swish"], 1, 0) }
+
+func selu(v, alpha, gamma float64) float64 { return gamma * ifNegative(v, alpha*math.Expm1(v)) }
+
+func hardSigmoid(v, alpha, beta float64) float64 { return min(max(alpha*v+beta, 0), 1) }
 
 func thresholdedRelu(v, alpha, _ float64) float64 {
 	if v > alpha {

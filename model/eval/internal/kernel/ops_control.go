@@ -138,7 +138,8 @@ func scan(c *call) {
 		inputs[i] = c.in(first + i)
 	}
 	states := len(inputs) - c.positive("num_scan_inputs")
-	c.require(states >= 0 && states <= len(c.outputs), "its num_scan_inputs does not fit its %d inputs and %d outputs", len(inputs), len(c.outputs))
+	c.require(states >= 0 && states <= len(c.outputs),
+		"its num_scan_inputs does not fit its %d inputs and %d outputs", len(inputs), len(c.outputs))
 	if !c.Since(9) {
 		scanBatch(c, inputs, states)
 		return
@@ -153,7 +154,8 @@ func scanSequence(c *call, inputs []*array.Array, n int, directionsName string) 
 	axes, backward := make([]int, len(sequences)), c.perScanned(directionsName, len(sequences))
 	for i, axis := range c.perScanned("scan_input_axes", len(sequences)) {
 		axes[i] = c.axis(axis, sequences[i].Rank())
-		c.require(sequences[i].Shape[axes[i]] == sequences[0].Shape[axes[0]], "its scan inputs %s and %s differ in length", sequences[0], sequences[i])
+		c.require(sequences[i].Shape[axes[i]] == sequences[0].Shape[axes[0]],
+			"its scan inputs %s and %s differ in length", sequences[0], sequences[i])
 	}
 	var states []array.Value
 	for _, state := range inputs[:n] {

@@ -151,11 +151,13 @@ func (c *call) spreadingWindow(kernel array.Shape) window {
 	if len(extra) == 0 {
 		extra = make([]int64, n)
 	}
-	c.require(len(extra) == n && slices.Min(extra) >= 0 && slices.Max(extra) < 1<<30, "its output_padding %v does not fit %s", extra, c.operand(0))
+	c.require(len(extra) == n && slices.Min(extra) >= 0 && slices.Max(extra) < 1<<30,
+		"its output_padding %v does not fit %s", extra, c.operand(0))
 	if len(wanted) == 0 {
 		wanted = slices.Repeat([]int64{-1}, n)
 	} else {
-		c.require((len(wanted) == n || len(wanted) == n+2) && slices.Min(wanted) >= 0, "its output_shape %v does not fit %s", wanted, c.operand(0))
+		c.require((len(wanted) == n || len(wanted) == n+2) && slices.Min(wanted) >= 0,
+			"its output_shape %v does not fit %s", wanted, c.operand(0))
 	}
 	slides := make([]op.Slide, n)
 	for axis := range slides {
@@ -167,7 +169,8 @@ func (c *call) spreadingWindow(kernel array.Shape) window {
 func convTranspose[T array.Float](c *call) {
 	x, weight, kernel, groups := input[T](c, 0), input[T](c, 1), c.filterShape(1), c.positive("group")
 	batch, channels, filters := x.shape[0], x.shape[1]/groups, weight.shape[1]
-	c.require(x.shape[1] == weight.shape[0] && x.shape[1]%groups == 0, "the channels of %s do not fit %s with %d groups", c.operand(0), c.operand(1), groups)
+	c.require(x.shape[1] == weight.shape[0] && x.shape[1]%groups == 0,
+		"the channels of %s do not fit %s with %d groups", c.operand(0), c.operand(1), groups)
 	w := c.spreadingWindow(kernel)
 	y := biasedImage[T](c, 2, batch, filters*groups, w.in)
 	rows, columns := filters*kernel.Len(), w.out.Len()
@@ -202,7 +205,8 @@ func fusedConv(c *call) {
 	name, settings := c.Text("activation"), append(c.Floats("activation_params"), 0, 0)
 	a, known := activations[name]
 	if name == "Clip" {
-		a, known = activation{func(v, low, high float64) float64 { return min(max(v, low), high) }, []string{"min", "max"}, simd.Clip[float32]}, true
+		limit := func(v, low, high float64) float64 { return min(max(v, low), high) }
+		a, known = activation{limit, []string{"min", "max"}, simd.Clip[float32]}, true
 	}
 	if name != "" {
 		c.require(known, "its activation %q is unknown", name)

@@ -65,7 +65,8 @@ func vector[T array.Element](values []T) *array.Array { return array.Of(values, 
 
 // shapeInput returns an input that lists the sizes of axes.
 func (c *call) shapeInput(slot int) array.Shape {
-	c.require(c.in(slot).Rank() <= 1 && c.in(slot).Len() <= largestRank, "%s must be a vector of at most %d sizes", c.operand(slot), largestRank)
+	c.require(c.in(slot).Rank() <= 1 && c.in(slot).Len() <= largestRank,
+		"%s must be a vector of at most %d sizes", c.operand(slot), largestRank)
 	return array.ShapeOf(c.ints(slot))
 }
 

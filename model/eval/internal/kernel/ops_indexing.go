@@ -55,42 +55,6 @@ func (c *call) takeAlong(x *array.Array, axis int, positions []int) *array.Array
 	return y
 }
 
-func gather(c *call) {
-	data, indices := c.value(0).Type(), input[int64](c, 1)
-	dims := make(array.Shape, len(data.Shape))
-	for axis, d := range data.Shape {
-		size, _ := d.Size()
-		dims[axis] = int(size)
-	}
-	axis, positions := c.axis(c.Int("axis"), len(dims)), scratch[int](c, len(indices.data))
-	c.each(len(positions), 4, func(i int) { positions[i] = c.positionWithin(indices.data[i], axis, int64(dims[axis])) })
-	shape := slices.Concat(dims[:axis], indices.shape, dims[axis+1:])
-	c.checkShape(shape)
-
-	const readCost = 1024 // in elements
-	stored, isStored := c.value(0).(array.Stored)
-	switch outer, size, inner := dims.Around(axis); {
-	case !isStored:
-		c.set(0, c.takeAlong(c.in(0), axis, positions).Reshaped(shape...))
-	case outer == 1 && inner*data.Elem.Bits()%8 == 0 && len(positions)*(inner+readCost) < size*inner:
-		y := c.blank(data.Elem, shape...)
-		c.each(len(positions), inner+readCost, func(i int) {
-			c.checkRead(stored.ReadAt(c.host.Context(), y.Range(i*inner, (i+1)*inner), positions[i]*inner))
-		})
-		c.set(0, y)
-	default:
-		x, err := c.host.Read(stored.Tensor)
-		c.checkRead(err)
-		c.set(0, c.takeAlong(x, axis, positions).Reshaped(shape...))
-	}
-}
-
-func (c *call) checkRead(err error) {
-	if err != nil {
-		c.fail("the weight %s cannot be read: %w", c.operand(0), err)
-	}
-}
-
 // elementIndexes returns the flat index of each element that GatherElements or ScatterElements names.
 func elementIndexes(c *call) []int {
 	x := c.in(0)
@@ -151,7 +115,8 @@ func scatterReduce[T array.Number](indexes []int, block int) Kernel {
 		if !c.Since(18) {
 			names = names[:2]
 		}
-		run := []func(out, a, b []T){simd.Add[T], simd.Multiply[T], simd.Larger[T], simd.Smaller[T]}[slices.Index(names, c.choice("reduction", names...))]
+		runs := []func(out, a, b []T){simd.Add[T], simd.Multiply[T], simd.Larger[T], simd.Smaller[T]}
+		run := runs[slices.Index(names, c.choice("reduction", names...))]
 		y, updates := as[T](c, c.clone(c.in(0))), input[T](c, 2)
 		c.serial(len(indexes), block, func(from, to int) {
 			for i := from; i < to; i++ {
@@ -252,7 +217,8 @@ func reverseSequence(c *call) {
 	c.require(time+batch == 1 && time*batch == 0, "its time_axis and batch_axis must be 0 and 1, in either order")
 	y := c.clone(x)
 	for i, length := range as[int64](c, c.inOfShape(1, x.Shape[batch])).data {
-		c.require(length >= 0 && length <= int64(x.Shape[time]), "%s holds the length %d, which %s does not have", c.operand(1), length, c.operand(0))
+		c.require(length >= 0 && length <= int64(x.Shape[time]),
+			"%s holds the length %d, which %s does not have", c.operand(1), length, c.operand(0))
 		row, n := x.Shape.Layout().Sliced(batch, i, 1, 1), int(length)
 		c.copy(y, row.Sliced(time, 0, n, 1), x, row.Sliced(time, n-1, n, -1))
 	}

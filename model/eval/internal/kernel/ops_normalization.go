@@ -107,7 +107,9 @@ func batchNorm[T array.Float](c *call) {
 }
 
 // batchStatistics returns the mean and variance of each channel of the batch, and sets the outputs that update the running ones.
-func batchStatistics[T array.Float](c *call, x tensor[T], runningMean, runningVariance tensor[float64], channels array.Shape) (mean, variance tensor[float64]) {
+func batchStatistics[T array.Float](
+	c *call, x tensor[T], runningMean, runningVariance tensor[float64], channels array.Shape,
+) (mean, variance tensor[float64]) {
 	if c.wants(3) || c.wants(4) {
 		c.unsupported("with the outputs saved_mean and saved_var, which runtimes define differently")
 	}

@@ -29,7 +29,8 @@ func quantizationKernels() family {
 	}
 }
 
-// A quantization gives each element of a tensor a scale and a zero point: one pair for all, for each position of an axis, or for each block along it.
+// A quantization gives each element of a tensor a scale and a zero point: one pair for all, for each position of an
+// axis, or for each block along it.
 type quantization struct {
 	scales, zeros      []float32
 	size, inner, block int // block is 0 unless it is blocked
@@ -65,7 +66,8 @@ func (c *call) quantizationOf(slot int) quantization {
 	if q.block != 0 {
 		want = x.Shape.With(axis, (q.size+c.positive("block_size")-1)/q.block)
 	}
-	c.require(slices.Equal(scale.Shape, want), "%s must have the shape %s to quantize axis %d of %s", c.operand(slot+1), want, axis, c.operand(slot))
+	c.require(slices.Equal(scale.Shape, want),
+		"%s must have the shape %s to quantize axis %d of %s", c.operand(slot+1), want, axis, c.operand(slot))
 	return q
 }
 

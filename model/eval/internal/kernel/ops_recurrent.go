@@ -51,7 +51,9 @@ func newLayer(c *call) layer {
 func recurrent[T array.Float](c *call) {
 	l := newLayer(c)
 	width := l.gates * l.hidden
-	weights := []tensor[T]{1: as[T](c, c.inOfShape(1, l.directions, width, l.features)), 2: as[T](c, c.inOfShape(2, l.directions, width, l.hidden))}
+	weights := []tensor[T]{
+		1: as[T](c, c.inOfShape(1, l.directions, width, l.features)), 2: as[T](c, c.inOfShape(2, l.directions, width, l.hidden)),
+	}
 	parts := map[[4]int]gemm.Source[T]{} // each step needs the same ones
 	recur(l, func(out, x []T, slot, direction, firstColumn, columns int) {
 		depth, key := weights[slot].shape[2], [4]int{slot, direction, firstColumn, columns}
@@ -79,7 +81,8 @@ func inputOrZeros[T array.Float](l layer, slot int, shape ...int) tensor[T] {
 		return as[T](l.call, l.inOfShape(slot, shape...))
 	}
 	a := l.timeMajor(l.inOfRank(slot, 3))
-	l.require(slices.Equal(a.Shape, shape), "%s must have %d directions, a batch of %d and %d hidden units", l.operand(slot), shape[0], shape[1], shape[2])
+	l.require(slices.Equal(a.Shape, shape),
+		"%s must have %d directions, a batch of %d and %d hidden units", l.operand(slot), shape[0], shape[1], shape[2])
 	return as[T](l.call, l.clone(a))
 }
 
@@ -91,12 +94,14 @@ func (l layer) lengths() []int64 {
 	}
 	lengths := as[int64](l.call, l.inOfShape(lengthsSlot, l.batch)).data
 	for _, length := range lengths {
-		l.require(length >= 0 && length <= int64(l.steps), "%s holds the length %d, and %s has %d steps", l.operand(lengthsSlot), length, l.operand(0), l.steps)
+		l.require(length >= 0 && length <= int64(l.steps),
+			"%s holds the length %d, and %s has %d steps", l.operand(lengthsSlot), length, l.operand(0), l.steps)
 	}
 	return lengths
 }
 
-// activations returns the functions of each direction in turn. Each takes the next alpha and beta if it has them, or else its own operator's defaults.
+// activations returns the functions of each direction in turn. Each takes the next alpha and beta if it has them, or
+// else its own operator's defaults.
 func (l layer) activations() (functions []func(float64) float64) {
 	defaults := map[int][]string{1: {"Tanh"}, 3: {"Sigmoid", "Tanh"}, 4: {"Sigmoid", "Tanh", "Tanh"}}[l.gates]
 	given, _ := l.Given("activations")

@@ -89,7 +89,8 @@ func (c *call) stretches(crops bool) []stretch {
 	sizes, _ := c.list("sizes")
 	axes := c.axesOrFirst(x.Rank())
 	c.require(len(scales) == 0 || len(sizes) == 0, "it has both scales and sizes, and must have one of them")
-	c.require(len(scales)+len(sizes) == len(axes), "it has %d scales or sizes for %d axes of %s", len(scales)+len(sizes), len(axes), c.operand(0))
+	c.require(len(scales)+len(sizes) == len(axes),
+		"it has %d scales or sizes for %d axes of %s", len(scales)+len(sizes), len(axes), c.operand(0))
 	c.require(!crops || len(roi) == 2*len(axes), "its roi has %d numbers, and must have %d", len(roi), 2*len(axes))
 	stretches := make([]stretch, len(axes))
 	for i, axis := range axes {

@@ -23,7 +23,8 @@ func checkOperator(n op.Node) error {
 	case !Has(n):
 		return fmt.Errorf("%w the operator %s of the domain %s", ErrUnsupported, n.OpType(), n.Domain())
 	case version > opset.Newest(n.Domain()) && !n.Schema.RuntimeOnly():
-		return fmt.Errorf("%w %s at opset %d, since the newest that it knows is %d", ErrUnsupported, n.OpType(), version, opset.Newest(n.Domain()))
+		return fmt.Errorf("%w %s at opset %d, since the newest that it knows is %d",
+			ErrUnsupported, n.OpType(), version, opset.Newest(n.Domain()))
 	}
 	return nil
 }

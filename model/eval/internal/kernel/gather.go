@@ -1,0 +1,44 @@
+package kernel
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+)
+
+// gather reads only the rows that it needs of a weight that is still in its file, where that is quicker than reading it all.
+func gather(c *call) {
+	data, indices := c.value(0).Type(), input[int64](c, 1)
+	dims := make(array.Shape, len(data.Shape))
+	for axis, d := range data.Shape {
+		size, _ := d.Size()
+		dims[axis] = int(size)
+	}
+	axis, positions := c.axis(c.Int("axis"), len(dims)), scratch[int](c, len(indices.data))
+	c.each(len(positions), 4, func(i int) { positions[i] = c.positionWithin(indices.data[i], axis, int64(dims[axis])) })
+	shape := slices.Concat(dims[:axis], indices.shape, dims[axis+1:])
+	c.checkShape(shape)
+
+	const readCost = 1024 // in elements
+	stored, isStored := c.value(0).(array.Stored)
+	switch outer, size, inner := dims.Around(axis); {
+	case !isStored:
+		c.set(0, c.takeAlong(c.in(0), axis, positions).Reshaped(shape...))
+	case outer == 1 && inner*data.Elem.Bits()%8 == 0 && len(positions)*(inner+readCost) < size*inner:
+		y := c.blank(data.Elem, shape...)
+		c.each(len(positions), inner+readCost, func(i int) {
+			c.checkRead(stored.ReadAt(c.host.Context(), y.Range(i*inner, (i+1)*inner), positions[i]*inner))
+		})
+		c.set(0, y)
+	default:
+		x, err := c.host.Read(stored.Tensor)
+		c.checkRead(err)
+		c.set(0, c.takeAlong(x, axis, positions).Reshaped(shape...))
+	}
+}
+
+func (c *call) checkRead(err error) {
+	if err != nil {
+		c.fail("the weight %s cannot be read: %w", c.operand(0), err)
+	}
+}
