@@ -17,6 +17,9 @@ import (
 
 // Options says what to find out. The zero value gives the outputs.
 type Options struct {
+	// Engine is [Builtin] if it is nil.
+	Engine Engine
+
 	// Memory, Threads and Seed are as in [eval.Options].
 	Memory  int64
 	Threads int
@@ -30,6 +33,9 @@ type Options struct {
 
 	// Keep is given each of [Report.Values] with its data, which is valid only until it returns. Its error ends the run.
 	Keep func(Value) error
+
+	// Observer is told of each step of the first run. The step's values are valid only until it returns.
+	Observer func(eval.Step) error
 
 	// Progress is told how many of the main graph's nodes are done, over all runs of a stage.
 	Progress func(stage string, done, total int64)
@@ -64,25 +70,27 @@ type Value struct {
 // A job is one call of [Options.Run].
 type job struct {
 	Options
-	ctx    context.Context
-	graph  *model.Graph
-	plan   *eval.Plan
-	inputs map[string]eval.Value
-	report Report
-	cache  *eval.Cache
-
-	// observing is the time that the current run has spent on statistics.
-	observing time.Duration
+	ctx     context.Context
+	graph   *model.Graph
+	session Session
+	inputs  map[string]eval.Value
+	report  Report
+	cache   *eval.Cache
 }
 
 // Run runs a model. A node that fails is part of the report, and no error.
 func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (*Report, error) {
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
-	j := &job{Options: o, ctx: ctx, graph: m.Graph(), plan: eval.NewPlan(m), inputs: inputs}
+	session, err := cmp.Or[Engine](o.Engine, Builtin{}).Load(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	j := &job{Options: o, ctx: ctx, graph: m.Graph(), session: session, inputs: inputs}
 	if o.Repeat > 0 {
 		j.cache = new(eval.Cache)
 	}
-	err := j.runFirst()
+	err = j.runFirst()
 	if err == nil && o.Repeat > 0 && j.report.Failure == nil {
 		err = j.repeat()
 	}
@@ -125,16 +133,13 @@ func (j *job) run(p pass) (map[string]eval.Value, time.Duration, error) {
 	if j.Progress != nil {
 		j.Progress(p.stage, done, int64(p.count)*nodes)
 	}
-	j.observing = 0
-	start := time.Now()
-	outputs, err := j.plan.Run(j.ctx, j.inputs, options)
-	return outputs, time.Since(start) - j.observing, err
+	return j.session.Run(j.ctx, j.inputs, options)
 }
 
 const runningStage = "Running"
 
 func (j *job) runFirst() error {
-	p := pass{stage: runningStage, count: j.Repeat + 1, profiler: j.newProfiler()}
+	p := pass{stage: runningStage, count: j.Repeat + 1, observer: j.Observer, profiler: j.newProfiler()}
 	if j.All {
 		p.observer = j.observe
 		for _, port := range j.graph.DeclaredInputs() {
@@ -161,11 +166,14 @@ func (j *job) describe(name string, v eval.Value) Value {
 }
 
 func (j *job) observe(step eval.Step) error {
+	if j.Observer != nil {
+		if err := j.Observer(step); err != nil {
+			return err
+		}
+	}
 	if len(step.Within) > 0 {
 		return nil
 	}
-	start := time.Now()
-	defer func() { j.observing += time.Since(start) }()
 	for slot, v := range step.Outputs {
 		if result, named := step.Node.Output(slot); named {
 			if err := j.record(result.Name(), v); err != nil {
