@@ -59,7 +59,7 @@ type Scope struct {
 	Iteration int // of a Loop, a Scan or a SequenceMap
 }
 
-// A Failure is the error for a node that could not run.
+// A Failure is the error for a node that could not run. Node is the zero Node if another engine names none.
 type Failure struct {
 	Node   model.Node
 	Within []Scope
@@ -68,6 +68,9 @@ type Failure struct {
 
 // Error names the node and the cause.
 func (f *Failure) Error() string {
+	if f.Node == (model.Node{}) {
+		return f.Cause.Error()
+	}
 	name := f.Node.Path()
 	if f.Node.Name() != "" {
 		name = fmt.Sprintf("%q", f.Node.Name())

@@ -63,7 +63,7 @@ func newValueJSON(v runner.Value) valueJSON {
 
 func newRunJSON(r finishedRun) runJSON {
 	j := runJSON{
-		Engine: builtinEngine, Seconds: r.Duration.Seconds(), Values: each(r.Values, newValueJSON), Notes: each(r.notes, jsonText),
+		Engine: r.Engine.Name(), Seconds: r.Duration.Seconds(), Values: each(r.Values, newValueJSON), Notes: each(r.notes, jsonText),
 		Inputs: each(r.set.Inputs, func(in feed.Input) inputJSON {
 			return inputJSON{portJSON{jsonText(in.Name), newJSONType(in.Value.Type())}, jsonText(in.Source)}
 		}),
@@ -79,7 +79,7 @@ func newRunJSON(r finishedRun) runJSON {
 		}),
 	}
 	if r.Failure != nil {
-		j.Failure = &failureJSON{jsonText(runner.Reference(r.Failure.Node)), jsonText(r.failureMessage())}
+		j.Failure = &failureJSON{jsonText(runner.Reference(r.Failure.Node)), jsonText(runner.FailureMessage(r.Failure))}
 	}
 	if c := r.NonFinite; c != nil {
 		j.NonFinite = &nonFiniteJSON{jsonText(runner.Reference(c.Node)), jsonText(c.Value.Name()), jsonText(c.Message)}

@@ -19,7 +19,6 @@ import (
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
-	"onnxtui/model/eval"
 )
 
 // How much the plain report shows.
@@ -75,7 +74,7 @@ func wrapped(cmd *cobra.Command, text string, indent int) []string {
 func (r finishedRun) mayBlameInputs() bool {
 	switch {
 	case r.Failure != nil:
-		return !errors.Is(r.Failure, eval.ErrUnsupported) && !errors.Is(r.Failure, eval.ErrMemory) && r.set.MadeUpFor(r.Failure.Node)
+		return runner.MayDependOnInputs(r.Failure) && r.set.MadeUpFor(r.Failure.Node)
 	case r.NonFinite != nil:
 		producer, _, computed := r.NonFinite.Value.Producer()
 		return computed && r.set.MadeUpFor(producer)
@@ -84,7 +83,13 @@ func (r finishedRun) mayBlameInputs() bool {
 }
 
 func (r finishedRun) headline() string {
-	if r.Failure != nil {
+	switch {
+	case r.Failure == nil:
+	case errors.Is(r.Failure, runner.ErrRefused):
+		return "was not run"
+	case r.Failure.Node == model.Node{}:
+		return "stopped after " + display.Duration(r.Duration)
+	default:
 		return fmt.Sprintf("stopped after %s, at %s", display.Duration(r.Duration), runner.Label(r.Failure.Node, nil))
 	}
 	text := "ran in " + display.Duration(r.Duration)

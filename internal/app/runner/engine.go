@@ -22,6 +22,13 @@ type Session interface {
 	// Run is like [eval.Plan.Run]. The duration leaves out loading and the observer.
 	Run(ctx context.Context, inputs map[string]eval.Value, o eval.Options) (map[string]eval.Value, time.Duration, error)
 
+	// IsLive reports whether [eval.Options.Progress] is told of the nodes as they run, and costs nothing.
+	// If not, Progress asks for a profile, and is told of the nodes when the run is over.
+	IsLive() bool
+
+	// Notes returns sentences on the runs so far, such as which values could not be shown.
+	Notes() []string
+
 	Close()
 }
 
@@ -51,5 +58,9 @@ func (s builtinSession) Run(ctx context.Context, inputs map[string]eval.Value, o
 	outputs, err := s.plan.Run(ctx, inputs, o)
 	return outputs, time.Since(start) - observing, err
 }
+
+func (builtinSession) IsLive() bool { return true }
+
+func (builtinSession) Notes() []string { return nil }
 
 func (builtinSession) Close() {}

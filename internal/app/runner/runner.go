@@ -38,6 +38,7 @@ type Options struct {
 	Observer func(eval.Step) error
 
 	// Progress is told how many of the main graph's nodes are done, over all runs of a stage.
+	// With a session that is not live, it counts the runs.
 	Progress func(stage string, done, total int64)
 }
 
@@ -55,8 +56,12 @@ type Report struct {
 	// Timings has the nodes in the order in which they first finished.
 	Timings []Timing
 
+	// Failure has the zero Node if the engine names none.
 	Failure   *eval.Failure
 	NonFinite *Cause
+
+	// Notes holds those of the [Session].
+	Notes []string
 }
 
 // A Value is one value of the main graph.
@@ -100,6 +105,7 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
+	j.report.Notes = session.Notes()
 	return &j.report, nil
 }
 
@@ -118,13 +124,17 @@ type pass struct {
 
 func (j *job) run(p pass) (map[string]eval.Value, time.Duration, error) {
 	options, nodes := j.engineOptions(), int64(j.graph.NumNodes())
+	countsNodes := j.Progress != nil && j.session.IsLive()
+	if !countsNodes {
+		nodes = 1
+	}
 	done := int64(p.index) * nodes
-	if options.Observer = p.observer; p.profiler != nil || j.Progress != nil {
+	if options.Observer = p.observer; p.profiler != nil || countsNodes {
 		options.Progress = func(step eval.Step) {
 			if p.profiler != nil {
 				p.profiler.add(step)
 			}
-			if j.Progress != nil && len(step.Within) == 0 {
+			if countsNodes && len(step.Within) == 0 {
 				done++
 				j.Progress(p.stage, done, int64(p.count)*nodes)
 			}
@@ -201,7 +211,10 @@ func (j *job) repeat() error {
 	var durations []time.Duration
 	samples := map[model.Node][]time.Duration{}
 	for i := range j.Repeat {
-		p := pass{stage: runningStage, index: i + 1, count: j.Repeat + 1, profiler: j.newProfiler()}
+		p := pass{stage: runningStage, index: i + 1, count: j.Repeat + 1}
+		if j.session.IsLive() { // otherwise each profile would load the model again
+			p.profiler = j.newProfiler()
+		}
 		_, duration, err := j.run(p)
 		if failure, failed := errors.AsType[*eval.Failure](err); failed {
 			j.report.Failure = failure
@@ -216,7 +229,9 @@ func (j *job) repeat() error {
 	}
 	j.report.Duration = median(durations)
 	for i, t := range j.report.Timings {
-		j.report.Timings[i].Duration = median(samples[t.Node])
+		if len(samples[t.Node]) > 0 {
+			j.report.Timings[i].Duration = median(samples[t.Node])
+		}
 	}
 	return nil
 }

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"runtime/debug"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/onnxruntime"
+	"onnxtui/internal/app/runner"
+)
+
+// engineFlags holds the flags that choose an engine and limit it.
+type engineFlags struct {
+	// engine is the text of --engine, which a subcommand may split into several names.
+	engine      string
+	onnxruntime onnxruntime.Engine
+	threads     int
+	memory      int64
+}
+
+// register takes the help of --engine, which differs between subcommands.
+func (f *engineFlags) register(cmd *cobra.Command, engineUsage string) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.engine, "engine", runner.Builtin{}.Name(), engineUsage)
+	flags.StringVar(&f.onnxruntime.Provider, "provider", "", "run onnxruntime on the execution provider `NAME`, such as CUDA; by default CPU")
+	flags.StringVar(&f.onnxruntime.Python, "python", "", "the `PATH` of a Python with onnxruntime; by default $ONNXTUI_PYTHON, or else python3")
+	flags.IntVar(&f.threads, "threads", 0, "compute on `N` cores; by default on all")
+	flags.Func("memory", "refuse a node that would take the run past `SIZE`; by default 3/4 of what is available", f.setMemory)
+}
+
+func (f *engineFlags) setMemory(text string) error {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size == 0 {
+		return errors.New("give a size such as 512MiB or 4GiB")
+	}
+	f.memory = int64(min(size, math.MaxInt64))
+	return nil
+}
+
+// resolve checks the flags, and returns the engine of each name.
+func (f *engineFlags) resolve(cmd *cobra.Command, names ...string) ([]runner.Engine, error) {
+	const mostThreads = 1024
+	known, engines := []runner.Engine{runner.Builtin{}, f.onnxruntime}, make([]runner.Engine, len(names))
+	for i, name := range names {
+		found := slices.IndexFunc(known, func(e runner.Engine) bool { return e.Name() == name })
+		if found < 0 {
+			return nil, usageError(cmd, fmt.Sprintf("there is no engine %q, only builtin and onnxruntime", name))
+		}
+		engines[i] = known[found]
+	}
+	switch {
+	case f.onnxruntime != onnxruntime.Engine{} && !slices.Contains(names, f.onnxruntime.Name()):
+		return nil, usageError(cmd, "--provider and --python are for onnxruntime; add --engine onnxruntime")
+	case f.threads < 0 || f.threads > mostThreads:
+		return nil, usageError(cmd, fmt.Sprintf("--threads takes 1 to %d, or 0 for all cores", mostThreads))
+	}
+	return engines, nil
+}
+
+// tuneCollector suits a run, whose values are soon garbage, unlike the model. Garbage must not take the process far past the limit.
+func tuneCollector(limit int64) {
+	const slack = 64 << 20
+	var used runtime.MemStats
+	runtime.ReadMemStats(&used)
+	limit = min(limit, math.MaxInt64/2)
+	debug.SetGCPercent(100)
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(used.Sys)+limit+limit/8+slack))
+}
+
+const memoryAdvice = "raise --memory, or make the inputs smaller"
