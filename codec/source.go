@@ -61,6 +61,21 @@ func (s *source) Folder() string {
 	return filepath.Dir(s.file.path)
 }
 
+func (s *source) Path(location string) string {
+	f := s.file
+	if location != "" && f != nil {
+		f = s.dataFile(location).file
+	}
+	if f == nil || location == "" && s.format != Binary {
+		return ""
+	}
+	path, _ := filepath.EvalSymlinks(f.path) // if it fails, so does Stat
+	if now, err := os.Stat(path); err != nil || !sameContent(f.info, now) {
+		return ""
+	}
+	return path
+}
+
 func (s *source) files() []*openedFile {
 	var files []*openedFile
 	if s.file != nil {

@@ -37,7 +37,7 @@ func newRun() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use: "run FILE", Short: "Run a model, and name the node that fails or gives NaN",
-		Long: `Run a model on the built-in engine, and name the node that fails or gives NaN.
+		Long: `Run a model on the built-in engine or on your onnxruntime, and name the node that fails or gives NaN.
 
 Inputs that are not given are made up so that the model runs.
 SOURCE is a .npy, .pb, .png or .jpg file; zeros, ones or random; or values with commas between.
@@ -45,7 +45,8 @@ Exit status: 1 if a node failed, or with --strict if an output holds NaN or an i
 		Example: `  onnxtui run model.onnx
   onnxtui run resnet.onnx --input image=cat.jpg
   onnxtui run bert.onnx --dim sequence=128 --repeat 10 --profile
-  onnxtui run model.onnx --inputs batch.npz --all --save values.npz`,
+  onnxtui run model.onnx --inputs batch.npz --all --save values.npz
+  onnxtui run model.onnx --engine onnxruntime --provider CUDA --profile`,
 		Args: oneFile, ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}

@@ -33,6 +33,10 @@ type Source interface {
 	// Folder returns the absolute path of the folder that locations are relative to, or "" if there is none.
 	Folder() string
 
+	// Path returns a path without links at which another program finds the bytes of a data file, or for
+	// the location "" those of the source itself. It is "" if the file has been replaced, or holds text.
+	Path(location string) string
+
 	// Neighbours returns the sizes, by location, of the files in the model's
 	// folder and in that of a location.
 	Neighbours(location string) map[string]int64

@@ -1,0 +1,142 @@
+package onnxruntime
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A refusal is an error that onnxruntime gave for a variant.
+type refusal struct {
+	message string
+	atLoad  bool
+
+	// stopsAt is the first node of the main graph that does not run, once that is known.
+	stopsAt model.Node
+}
+
+func (e *refusal) Error() string { return e.message }
+
+// try runs the first nodes without optimizations, and shows them to the observer if they all run.
+func (r *run) try(length int, observer func(eval.Step) error) (got result, refused *refusal, err error) {
+	if err = r.load(variant{length: length, showsAll: observer != nil}, request{}); err == nil {
+		got, err = r.execute(observer)
+	}
+	if refused, isRefusal := errors.AsType[*refusal](err); isRefusal {
+		return got, refused, nil
+	}
+	return got, nil, err
+}
+
+// runLongest runs as many of the first nodes as onnxruntime takes, and returns why it takes no more.
+// Where its message names no node of the main graph, a binary search finds the node.
+func (r *run) runLongest(length int) (got result, stop *refusal, err error) {
+	for {
+		got, refused, err := r.try(length, r.options.Observer)
+		if refused == nil {
+			return got, stop, err
+		}
+		shorter := r.position(refused)
+		if stop = refused; shorter < 0 || shorter >= length {
+			if shorter, stop, err = r.search(length, refused); shorter < 0 || err != nil {
+				return result{}, stop, err
+			}
+		}
+		if length = shorter; length < len(r.copy.order) {
+			stop.stopsAt = r.copy.order[length]
+		}
+	}
+}
+
+// search returns a length that runs, while one more is refused, or -1 if the model is refused without any node.
+func (r *run) search(bad int, refused *refusal) (good int, first *refusal, err error) {
+	for good, next := -1, 0; ; next = (good + bad) / 2 {
+		if good+1 == bad {
+			return good, refused, nil
+		}
+		switch _, again, err := r.try(next, nil); {
+		case err != nil:
+			return 0, nil, err
+		case again != nil:
+			bad, refused = next, again
+		default:
+			good = next
+		}
+	}
+}
+
+// position returns the place in the order of the node that a message names, or of the one around it, or -1.
+func (r *run) position(e *refusal) int {
+	for _, n := range r.copy.nodesIn(e.message) {
+		if outer, isInMain := n.Within(r.model.Graph()); isInMain {
+			return slices.Index(r.copy.order, outer)
+		}
+	}
+	return -1
+}
+
+// explain turns the refusal of the optimized model into a failure, with the values before its node.
+func (r *run) explain(e *refusal) (result, error) {
+	got, stop, err := r.runLongest(r.copy.whole())
+	switch {
+	case err != nil:
+		return result{}, err
+	case stop == nil:
+		r.note("The model runs without onnxruntime's graph optimizations. Any values inside the model are from that run.")
+		return result{}, r.failure(e)
+	case e.atLoad && len(r.copy.nodesIn(e.message)) > 0:
+		// Before the node that onnxruntime refuses, there may be one that fails in a run.
+		return got, r.failure(e)
+	}
+	// The optimized model's message may be about a fused node.
+	stop.atLoad = stop.atLoad || e.atLoad
+	return got, r.failure(stop)
+}
+
+var memoryMessage = regexp.MustCompile(`smaller than requested bytes of (\d+)`)
+
+func (r *run) failure(e *refusal) *eval.Failure {
+	f := &eval.Failure{Node: e.stopsAt}
+	if named := r.copy.nodesIn(e.message); len(named) > 0 {
+		f.Node = named[len(named)-1] // a message about a subgraph names the innermost node last
+	}
+	message := tagPattern.ReplaceAllStringFunc(tidy(e.message), func(tag string) string {
+		n, _ := r.copy.nodeOf(tag)
+		return cmp.Or(runner.Reference(n), tag)
+	})
+	switch match := memoryMessage.FindStringSubmatch(message); {
+	case match != nil:
+		size, _ := strconv.ParseInt(match[1], 10, 64) // a larger number becomes the largest
+		f.Cause = fmt.Errorf("onnxruntime needs %s more, which %w of %s", display.Bytes(size), eval.ErrMemory, display.Bytes(r.settings.Memory))
+	case e.atLoad:
+		f.Cause = fmt.Errorf("%s %w: %s; check the model for a fix, or run it on the built-in engine", r.runtime, runner.ErrRefused, message)
+	default:
+		f.Cause = fmt.Errorf("%s says: %s", r.runtime, message)
+	}
+	return f
+}
+
+// noise matches what onnxruntime says for its own developers: a status code, a log line's prefix, a source file and a C++ signature.
+var noise = regexp.MustCompile(strings.Join([]string{
+	`\[ONNXRuntimeError\] : \d+ : \w+ : `,
+	`Non-zero status code returned while running \S+ node\. Name:'[^']*' Status Message: `,
+	`^\S+ \S+ \[\w:onnxruntime[^\]]*\] `,
+	`\S+\.(?:cc|cpp|h):\d+ (?:[^().]*?::[^().]*\((?:[^()]|\([^()]*\))*\)(?: const)?(?:::<lambda[^>]*>)*(?: \[with [^\]]*\])? )?`,
+}, "|"))
+
+// tidy returns a message on one line, without a last full stop.
+func tidy(message string) string {
+	message = strings.Join(strings.Fields(ansi.Strip(message)), " ")
+	return display.Head(strings.TrimRight(noise.ReplaceAllString(message, ""), ". "), 600)
+}

@@ -1,0 +1,142 @@
+package onnxruntime
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+)
+
+// This file matches the nodes of onnxruntime's optimized graph, here called kernels, to the nodes of the model.
+
+// namesake returns the node of the main graph after which a kernel is named, or the zero Node.
+func (c *modelCopy) namesake(kernel string) model.Node {
+	for _, n := range c.nodesIn(kernel) {
+		if outer, isInMain := n.Within(c.original.Graph()); isInMain {
+			return outer
+		}
+	}
+	return model.Node{}
+}
+
+// decoration is what onnxruntime adds to a value's name, for a float32 twin of the value, or for the kernel
+// that computes it in the blocked NCHWc layout.
+var decoration = regexp.MustCompile(`^InsertedPrecisionFreeCast_|(_bn|_mul)?_nchwc(_token_\d+)?$`)
+
+// onlyConverts reports whether a kernel may have been added to change the layout, the type or the device of a value.
+func onlyConverts(k model.Node) bool {
+	return slices.Contains([]string{
+		"ReorderInput", "ReorderOutput", "Transpose", "Reshape", "Cast", "QuantizeLinear", "DequantizeLinear", "MemcpyFromHost", "MemcpyToHost",
+	}, k.OpType())
+}
+
+// owners returns the node that each kernel's time counts for, which is the zero Node if there is no telling.
+func (c *modelCopy) owners(optimized *model.Graph) map[model.Node]model.Node {
+	kernels := slices.Collect(optimized.Ordered())
+	results, isKept := c.resultsOf(kernels)
+	owner, isOwner := map[model.Node]model.Node{}, map[model.Node]bool{}
+	for _, k := range kernels {
+		if owner[k] = c.namesake(k.Name()); owner[k] == (model.Node{}) && results[k] != (model.Value{}) {
+			owner[k] = mainNode(k, fusedInto(results[k], isKept))
+		}
+		isOwner[owner[k]] = true
+	}
+	// The kernels that stand for an operator such as HardSwish have no names, but follow the kernel of its input.
+	for _, k := range kernels {
+		if results[k] = cmp.Or(results[k], results[firstProducer(k)]); owner[k] == (model.Node{}) && !onlyConverts(k) {
+			owner[k] = soleReader(results[k], isOwner)
+		}
+	}
+	// A conversion counts for its reader, or else for its producer.
+	for _, k := range slices.Backward(kernels) {
+		if v, named := k.Output(0); named && onlyConverts(k) && k.OpType() != "ReorderOutput" && len(v.Uses()) > 0 {
+			owner[k] = cmp.Or(owner[k], owner[v.Uses()[0].Node])
+		}
+	}
+	for _, k := range kernels {
+		if onlyConverts(k) {
+			owner[k] = cmp.Or(owner[k], owner[firstProducer(k)])
+		}
+	}
+	return owner
+}
+
+// resultsOf returns the value of the model that each kernel computes, where a name tells it, and the set of all such values.
+func (c *modelCopy) resultsOf(kernels []model.Node) (results map[model.Node]model.Value, isKept map[model.Value]bool) {
+	results, isKept = map[model.Node]model.Value{}, map[model.Value]bool{}
+	for _, k := range kernels {
+		for _, name := range append(k.Outputs(), k.Name()) {
+			if v, exists := c.original.Graph().Value(decoration.ReplaceAllString(name, "")); exists {
+				if isKept[v] = true; !strings.HasPrefix(k.OpType(), "Reorder") {
+					results[k] = cmp.Or(results[k], v)
+				}
+			}
+		}
+	}
+	return results, isKept
+}
+
+func firstProducer(k model.Node) (producer model.Node) {
+	if v, given := k.Input(0); given {
+		producer, _, _ = v.Producer()
+	}
+	return producer
+}
+
+// soleReader returns the one reader of a value that has no kernel yet, or the zero Node.
+func soleReader(v model.Value, isOwner map[model.Node]bool) (reader model.Node) {
+	if v == (model.Value{}) {
+		return reader
+	}
+	for _, use := range v.Uses() {
+		switch n, _ := use.Node.Within(v.Graph()); {
+		case isOwner[n] || n == reader:
+		case reader != model.Node{}:
+			return model.Node{}
+		default:
+			reader = n
+		}
+	}
+	return reader
+}
+
+// fusedInto returns the producer of a value, and then the nearest nodes before it whose results the optimized graph lacks.
+func fusedInto(result model.Value, isKept map[model.Value]bool) (nodes []model.Node) {
+	const most = 64
+	if last, _, computed := result.Producer(); computed {
+		nodes = append(nodes, last)
+	}
+	for i := 0; i < len(nodes) && len(nodes) < most; i++ {
+		for slot := range nodes[i].NumInputs() {
+			v, given := nodes[i].Input(slot)
+			if !given || isKept[v] {
+				continue
+			}
+			if n, _, computed := v.Producer(); computed && !slices.Contains(nodes, n) {
+				nodes = append(nodes, n)
+			}
+		}
+	}
+	return nodes
+}
+
+// mainNode chooses among fused nodes: one whose operator the kernel's is named after, as QLinearConv is after Conv; else a product.
+func mainNode(kernel model.Node, fused []model.Node) model.Node {
+	var best model.Node
+	bestScore := -1
+	for _, n := range fused {
+		score := 0
+		if slices.Contains([]string{"Conv", "MatMul", "Gemm", "MatMulInteger"}, n.OpType()) {
+			score = 1
+		}
+		if strings.Contains(kernel.OpType(), n.OpType()) {
+			score = len(n.OpType())
+		}
+		if score > bestScore {
+			best, bestScore = n, score
+		}
+	}
+	return best
+}

@@ -1,0 +1,201 @@
+package onnxruntime
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"onnxtui/internal/base/display"
+)
+
+//go:embed helper.py
+var helperScript []byte
+
+// greeting comes before the helper's first reply, and after whatever a wrapper of Python prints.
+const greeting = "onnxtui helper\n"
+
+const pythonAdvice = "name a Python that has onnxruntime, with --python or ONNXTUI_PYTHON"
+
+// A process is the helper script running in Python, with its temporary folder.
+type process struct {
+	python, folder string
+	cmd            *exec.Cmd
+	stdin, stdout  *os.File
+	replies        *bufio.Reader
+	stderr         tail
+	exited         chan struct{}
+	killing        sync.Once
+}
+
+func findPython(chosen string) (string, error) {
+	name := cmp.Or(chosen, os.Getenv("ONNXTUI_PYTHON"), "python3")
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fmt.Errorf("the onnxruntime engine needs Python, and %q is not a program here; %s", name, pythonAdvice)
+	}
+	return path, nil
+}
+
+func startProcess(python string) (p *process, err error) {
+	p = &process{python: python, exited: make(chan struct{})}
+	if p.folder, err = os.MkdirTemp("", "onnxtui-onnxruntime-"); err == nil {
+		p.folder, err = filepath.Abs(p.folder)
+	}
+	// Python imports from the script's folder, and not from the current one.
+	script := filepath.Join(p.folder, "onnxtui_helper.py")
+	if err == nil {
+		err = os.WriteFile(script, helperScript, 0o600)
+	}
+	if err != nil {
+		os.RemoveAll(p.folder)
+		return nil, fmt.Errorf("the onnxruntime engine needs a temporary folder: %w; name another in TMPDIR", err)
+	}
+	p.cmd = exec.Command(python, script)
+	p.cmd.Env = append(os.Environ(), "PYTHONPATH="+absoluteOnly(os.Getenv("PYTHONPATH")))
+	p.cmd.Stderr, p.cmd.WaitDelay, p.cmd.SysProcAttr = &p.stderr, time.Second, ownGroup()
+	if err := p.start(); err != nil {
+		os.RemoveAll(p.folder)
+		return nil, fmt.Errorf("%s cannot be started: %w; %s", python, cmp.Or(errors.Unwrap(err), err), pythonAdvice)
+	}
+	return p, nil
+}
+
+// start makes the pipes itself, since those of exec close when the process ends, with replies unread.
+func (p *process) start() error {
+	childIn, stdin, errIn := os.Pipe()
+	stdout, childOut, errOut := os.Pipe()
+	defer childIn.Close()
+	defer childOut.Close()
+	p.stdin, p.stdout, p.replies = stdin, stdout, bufio.NewReaderSize(stdout, 64<<10)
+	p.cmd.Stdin, p.cmd.Stdout = childIn, childOut
+	err := cmp.Or(errIn, errOut)
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		stdin.Close()
+		stdout.Close()
+		return err
+	}
+	go func() {
+		_ = p.cmd.Wait() // ProcessState tells how it ended
+		close(p.exited)
+	}()
+	return nil
+}
+
+// absoluteOnly drops the entries of a search path that lead into the current folder, as an empty one does.
+func absoluteOnly(list string) string {
+	kept := slices.DeleteFunc(filepath.SplitList(list), func(entry string) bool { return !filepath.IsAbs(entry) })
+	return strings.Join(kept, string(filepath.ListSeparator))
+}
+
+// kill ends the process and any reading or writing at once, and removes the folder. Any goroutine may call it.
+func (p *process) kill() {
+	p.killing.Do(func() {
+		killGroup(p.cmd.Process)
+		p.stdin.Close()
+		p.stdout.Close()
+		os.RemoveAll(p.folder)
+	})
+}
+
+// greet returns the helper's first reply.
+func (p *process) greet(ctx context.Context) (hello reply, err error) {
+	const mostLines = 1000
+	for range mostLines {
+		line, err := p.replies.ReadSlice('\n')
+		if string(line) == greeting {
+			return hello, p.receive(ctx, &hello)
+		}
+		if _, _ = p.stderr.Write(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			break
+		}
+	}
+	return hello, cmp.Or(ctx.Err(), fmt.Errorf("%s %s before it ran our script%s; %s", p.python, p.fate(ctx), p.lastWords(), pythonAdvice))
+}
+
+// call sends a request with the bytes that follow it, and returns the reply.
+func (p *process) call(ctx context.Context, r request, body ...[]byte) (answer reply, err error) {
+	for _, blob := range body {
+		r.Size += len(blob)
+	}
+	err = json.NewEncoder(p.stdin).Encode(r)
+	for i := 0; i < len(body) && err == nil; i++ {
+		_, err = p.stdin.Write(body[i])
+	}
+	if err != nil {
+		return answer, p.lost(ctx)
+	}
+	return answer, p.receive(ctx, &answer)
+}
+
+func (p *process) receive(ctx context.Context, into any) error {
+	line, err := p.replies.ReadBytes('\n')
+	if err != nil || json.Unmarshal(line, into) != nil {
+		return p.lost(ctx)
+	}
+	return nil
+}
+
+// lost returns the error for a process that no longer answers.
+func (p *process) lost(ctx context.Context) error {
+	fate, advice := p.fate(ctx), "try the built-in engine, or another version of onnxruntime"
+	if strings.Contains(fate, "signal: killed") {
+		advice = "if memory ran out, make the inputs smaller or use the built-in engine, which needs less"
+	}
+	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, fate, p.lastWords(), advice))
+}
+
+// fate waits for the process to end, and says how it did.
+func (p *process) fate(ctx context.Context) string {
+	const patience = 5 * time.Second // for a large process to be taken down
+	select {
+	case <-p.exited:
+		return fmt.Sprintf("ended with %q", p.cmd.ProcessState)
+	case <-ctx.Done():
+	case <-time.After(patience):
+	}
+	return "stopped answering"
+}
+
+// lastWords returns the end of stderr as part of a sentence, or "".
+func (p *process) lastWords() string {
+	lines := strings.Split(strings.TrimSpace(p.stderr.String()), "\n")
+	if last := tidy(lines[len(lines)-1]); last != "" {
+		return fmt.Sprintf(", and last printed %q", display.Head(last, 300))
+	}
+	return ""
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct {
+	mutex sync.Mutex
+	kept  []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	const size = 8 << 10
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.kept = append(t.kept, data...)
+	t.kept = t.kept[max(len(t.kept)-size, 0):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return string(t.kept)
+}

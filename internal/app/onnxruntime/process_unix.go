@@ -1,0 +1,15 @@
+//go:build unix
+
+package onnxruntime
+
+import (
+	"os"
+	"syscall"
+)
+
+// ownGroup keeps the terminal's signals from the child, and lets killGroup reach whatever it starts.
+func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func killGroup(leader *os.Process) {
+	_ = syscall.Kill(-leader.Pid, syscall.SIGKILL) // fails only if all have ended
+}

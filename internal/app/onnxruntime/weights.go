@@ -1,0 +1,151 @@
+package onnxruntime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+const (
+	// If a model holds more than mostInline bytes of weights, those of at least largeWeight become external data.
+	// A small one may be a shape, which onnxruntime's shape inference cannot read from a data file.
+	mostInline  = 32 << 20
+	largeWeight = 64 << 10
+
+	alignment = 64
+)
+
+// weights tells where a copy's external data is.
+type weights struct {
+	// dataFolder is the root of the file system, so that locations reach both the user's files and ours.
+	dataFolder string
+	bytes      int64
+}
+
+// A placer points tensors to their data where it lies, and writes to a file of its own only what lies nowhere.
+type placer struct {
+	weights
+	ctx   context.Context
+	tree  *raw.Tree
+	paths map[string]string // by location
+	own   *os.File
+	size  int64
+}
+
+// placeWeights changes the tensors of a tree that shares no messages. It gives every external tensor a new location, since
+// one that the model chose could name any file under the root.
+func placeWeights(ctx context.Context, tree *raw.Tree, folder string) (weights, error) {
+	p := &placer{ctx: ctx, tree: tree, paths: map[string]string{}}
+	all := &onnxpb.GraphProto{}
+	raw.EachTensor(tree.Root, func(t *onnxpb.TensorProto) { all.Initializer = append(all.Initializer, t) })
+	tensors := model.Index(tree.WithRoot(&onnxpb.ModelProto{Graph: all}), nil).Graph().Initializers()
+	var inline int64
+	for _, t := range tensors {
+		size, _ := t.StoredSize() // a damaged tensor counts for nothing
+		if p.bytes += size; !tree.IsExternal(raw.Of(t)) {
+			inline += size
+		}
+	}
+	isInitializer := map[*onnxpb.TensorProto]bool{}
+	for _, t := range tree.Root.GetGraph().GetInitializer() {
+		isInitializer[t] = true
+	}
+	folder, err := filepath.EvalSymlinks(folder)
+	if err == nil {
+		p.own, err = os.Create(filepath.Join(folder, "weights.data"))
+	}
+	if err != nil {
+		return weights{}, err
+	}
+	defer p.own.Close()
+	p.dataFolder = filepath.VolumeName(folder) + string(filepath.Separator)
+	for _, t := range tensors {
+		isLarge := inline > mostInline && isInitializer[raw.Of(t)] && t.Size() >= largeWeight && t.Elem() != model.String
+		if !tree.IsExternal(raw.Of(t)) && (!isLarge || t.CheckData() != nil) {
+			continue
+		}
+		if err := p.place(t); err != nil {
+			return weights{}, fmt.Errorf("the weight %q cannot be given to onnxruntime: %w", t.Name(), err)
+		}
+	}
+	return p.weights, p.own.Close()
+}
+
+func (p *placer) place(t model.Tensor) error {
+	data, err := t.Reader()
+	if err != nil {
+		return err
+	}
+	path, span := p.find(t, data)
+	if path == "" {
+		if span, err = p.write(data); err != nil {
+			return err
+		}
+		path = p.own.Name()
+	}
+	location, err := filepath.Rel(p.dataFolder, path)
+	entries := []model.Entry{
+		{Key: "location", Value: location},
+		{Key: "offset", Value: strconv.FormatInt(span.Offset, 10)},
+		{Key: "length", Value: strconv.FormatInt(span.Size, 10)},
+	}
+	message, placed := raw.Of(t), raw.WithoutData(raw.Of(t))
+	placed.ExternalData = raw.Without(message.GetExternalData(), func(old *onnxpb.StringStringEntryProto) bool {
+		return slices.ContainsFunc(entries, func(e model.Entry) bool { return e.Key == old.GetKey() })
+	})
+	for _, e := range entries {
+		placed.ExternalData = append(placed.ExternalData, &onnxpb.StringStringEntryProto{Key: &e.Key, Value: &e.Value})
+	}
+	*message = onnxpb.TensorProto{
+		Name: placed.Name, DataType: placed.DataType, Dims: placed.GetDims(),
+		DataLocation: onnxpb.TensorProto_EXTERNAL.Enum(), ExternalData: placed.GetExternalData(),
+	}
+	return err
+}
+
+// find returns the file in which another process finds a tensor's data, or "". The data is from [model.Tensor.Reader].
+func (p *placer) find(t model.Tensor, data io.Reader) (path string, span raw.Span) {
+	section, isStored := data.(*io.SectionReader)
+	if payload := p.tree.Payload(raw.Of(t)); !isStored || payload != nil && payload.Compute != nil {
+		return "", span
+	}
+	var location string
+	if t.Storage() == model.ExternalStorage {
+		reference, _ := t.External() // it has been read
+		location = reference.Location
+	}
+	path, isKnown := p.paths[location]
+	if !isKnown {
+		if path = p.tree.Source.Path(location); filepath.VolumeName(path) != filepath.VolumeName(p.dataFolder) {
+			path = ""
+		}
+		p.paths[location] = path
+	}
+	_, span.Offset, span.Size = section.Outer()
+	return path, span
+}
+
+func (p *placer) write(data io.Reader) (span raw.Span, err error) {
+	const step = 8 << 20
+	span.Offset = p.size + -p.size&(alignment-1)
+	for to := io.NewOffsetWriter(p.own, span.Offset); err == nil; {
+		var written int64
+		if written, err = io.CopyN(to, data, step); err == nil {
+			err = p.ctx.Err()
+		}
+		span.Size += written
+	}
+	if p.size = span.End(); errors.Is(err, io.EOF) {
+		return span, nil
+	}
+	return span, err
+}
