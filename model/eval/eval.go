@@ -56,7 +56,7 @@ type Step struct {
 // A Scope is one run of a node's subgraph or function.
 type Scope struct {
 	Node      model.Node
-	Iteration int // of a Loop, a Scan or a SequenceMap
+	Iteration int // of a Loop, a Scan or a SequenceMap; -1 if another engine does not tell it
 }
 
 // A Failure is the error for a node that could not run. Node is the zero Node if another engine names none.

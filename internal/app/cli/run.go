@@ -20,6 +20,7 @@ type runFlags struct {
 	runner.Options
 	inputs         inputFlags
 	engines        engineFlags
+	reproducer     reproducerFlags
 	save           string
 	strict, asJSON bool
 }
@@ -31,6 +32,9 @@ type finishedRun struct {
 	model *model.Model
 	set   feed.Set
 	notes []string
+
+	// unsaved is why there is no reproducer. It does not keep the report from being printed.
+	unsaved error
 }
 
 func newRun() *cobra.Command {
@@ -46,12 +50,14 @@ Exit status: 1 if a node failed, or with --strict if an output holds NaN or an i
   onnxtui run resnet.onnx --input image=cat.jpg
   onnxtui run bert.onnx --dim sequence=128 --repeat 10 --profile
   onnxtui run model.onnx --inputs batch.npz --all --save values.npz
-  onnxtui run model.onnx --engine onnxruntime --provider CUDA --profile`,
+  onnxtui run model.onnx --engine onnxruntime --provider CUDA --profile
+  onnxtui run model.onnx --reproducer bug`,
 		Args: oneFile, ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	f.inputs.register(cmd)
 	f.engines.register(cmd, "run on `ENGINE`, which is builtin or onnxruntime")
+	f.reproducer.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.All, "all", false, "report every value of the main graph, and save it to a .npz file")
 	flags.StringVar(&f.save, "save", "", "write the outputs to `OUT`.npz, or the inputs and outputs to a folder")
@@ -75,7 +81,7 @@ func (f *runFlags) resolve(cmd *cobra.Command) error {
 		return usageError(cmd, "--save takes a .npz file or a folder")
 	}
 	f.Engine, f.Threads, f.Memory, f.Seed = engines[0], f.engines.threads, f.engines.memory, f.inputs.seed
-	return nil
+	return f.reproducer.check(cmd)
 }
 
 func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
@@ -98,7 +104,14 @@ func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
 	default:
 		err = printRun(cmd, path, r)
 	}
-	return cmp.Or(err, r.verdict())
+	verdict := cmp.Or(err, r.verdict())
+	switch {
+	case errors.Is(r.unsaved, context.Canceled):
+		return refused(errors.New("interrupted; no reproducer was saved"))
+	case r.unsaved != nil && verdict != nil:
+		complain(cmd, r.unsaved)
+	}
+	return cmp.Or(verdict, r.unsaved)
 }
 
 func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar) (err error) {
@@ -108,6 +121,10 @@ func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar)
 		return err
 	}
 	tuneCollector(memory.Limit(r.Memory))
+	around, err := r.reproducer.node(r.model)
+	if err != nil {
+		return err
+	}
 	bar.set("Preparing the inputs", 0, 0)
 	if r.set, err = r.inputs.resolve(ctx, r.model, r.Memory); err != nil {
 		return err
@@ -115,6 +132,14 @@ func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar)
 	if r.notes = r.set.Notes; bar.isShown {
 		r.Progress = bar.set
 	}
+	if err := r.runAndSave(ctx, path, bar); err != nil || r.reproducer.folder == "" {
+		return err
+	}
+	r.unsaved = r.saveReproducer(ctx, around)
+	return nil
+}
+
+func (r *finishedRun) runAndSave(ctx context.Context, path string, bar *progressBar) (err error) {
 	var saver *runner.Saver
 	if r.save != "" {
 		if saver, err = runner.NewSaver(r.save, append(r.set.Files, path)); err != nil {

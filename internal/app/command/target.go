@@ -90,6 +90,24 @@ func findGraph(scope *model.Graph, name string) (*model.Graph, error) {
 	return only("graph", name, found, func() []string { return graphPaths(scope) }, (*model.Graph).Path)
 }
 
+// FindNode returns the node that a command would take a name for, or else the only node of that name in a function.
+func FindNode(m *model.Model, name string) (model.Node, error) {
+	n, err := findNode(m.Graph(), name)
+	if err == nil {
+		return n, nil
+	}
+	var found []model.Node
+	for _, f := range m.Functions() {
+		if inner, err := findNode(f.Body(), name); err == nil && inner.Name() == name {
+			found = append(found, inner)
+		}
+	}
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	return n, err
+}
+
 // findNode takes a name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7. A
 // name that the scope lacks is looked for in its subgraphs.
 func findNode(scope *model.Graph, name string) (model.Node, error) {

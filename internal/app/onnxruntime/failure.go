@@ -110,6 +110,9 @@ func (r *run) failure(e *refusal) *eval.Failure {
 	f := &eval.Failure{Node: e.stopsAt}
 	if named := r.copy.nodesIn(e.message); len(named) > 0 {
 		f.Node = named[len(named)-1] // a message about a subgraph names the innermost node last
+		if at := r.position(e); at >= 0 && r.copy.order[at] != f.Node {
+			f.Within = []eval.Scope{{Node: r.copy.order[at], Iteration: -1}}
+		}
 	}
 	message := tagPattern.ReplaceAllStringFunc(tidy(e.message), func(tag string) string {
 		n, _ := r.copy.nodeOf(tag)

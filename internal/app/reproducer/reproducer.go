@@ -2,10 +2,16 @@
 package reproducer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -26,8 +32,104 @@ type Options struct {
 	Within []eval.Scope
 }
 
-// Save runs a model, and writes model.onnx and test_data_set_0 into a folder that is new or empty.
-// The summary is whole sentences on what was saved, and on what the saved model does.
-func (o Options) Save(context.Context, *model.Model, map[string]eval.Value, model.Node, string) (summary string, err error) {
-	return "", errors.New("this version cannot save a reproducer")
+// Save runs a model, and writes model.onnx and test_data_set_0 into a folder that is new or empty, all at once or not at all.
+// The summary is whole sentences on what was saved, and on what the saved model does, which a run of it has shown.
+func (o Options) Save(ctx context.Context, m *model.Model, inputs map[string]eval.Value, node model.Node, folder string) (summary string, err error) {
+	if node == (model.Node{}) || node.Graph().Model() != m {
+		return "", errors.New("a reproducer needs a node of the model; choose one")
+	}
+	if err := CheckFolder(folder); err != nil {
+		return "", err
+	}
+	o.Engine = cmp.Or[runner.Engine](o.Engine, runner.Builtin{})
+	var remarks []string
+	p, err := o.capture(ctx, inputs, node)
+	if outer, isCalled := o.enclosing(node); isCalled && errors.Is(err, errInseparable) {
+		remarks = append(remarks, fmt.Sprintf("%s %v, so the part has all of %s.", runner.Label(node, nil), err, runner.Label(outer, nil)))
+		o.Within = nil
+		p, err = o.capture(ctx, inputs, outer)
+	}
+	if errors.Is(err, errInseparable) {
+		err = fmt.Errorf("%s does not run, since nothing calls it; choose another node", runner.Label(node, nil))
+	}
+	if err != nil {
+		return "", err
+	}
+	saved, given, err := p.build()
+	if err != nil {
+		return "", err
+	}
+	o.report("Checking the reproducer", 0, 0)
+	report, err := runner.Options{Engine: o.Engine, Memory: o.Memory, Threads: o.Threads, Seed: o.Seed}.Run(ctx, saved, given.Values())
+	if err != nil {
+		return "", err
+	}
+	o.report("Saving", 0, 0)
+	if err := write(ctx, folder, saved, given.Inputs, report.Outputs); err != nil {
+		return "", err
+	}
+	what := fmt.Sprintf("Saved %s around %s in %s, with %s and %s.", display.Plural(len(p.nodes), "node"), runner.Label(p.center, p.within),
+		folder, display.Plural(len(given.Inputs), "input"), display.Plural(len(report.Outputs), "output"))
+	return strings.Join(slices.Concat([]string{what}, remarks, []string{p.outcome(report), o.howToRun(folder, len(given.Inputs))}), " "), nil
+}
+
+func (o Options) report(stage string, done, total int64) {
+	if o.Progress != nil {
+		o.Progress(stage, done, total)
+	}
+}
+
+// enclosing returns a node of the main graph inside which a node runs.
+func (o Options) enclosing(n model.Node) (model.Node, bool) {
+	if len(o.Within) > 0 {
+		return o.Within[0].Node, true
+	}
+	m := n.Graph().Model()
+	for range len(m.Functions()) + 1 { // functions may call each other in a circle
+		if outer, isInMain := n.Within(m.Graph()); isInMain {
+			return outer, true
+		}
+		n = cmp.Or(firstCall(m, n.Graph().Function()), n)
+	}
+	return model.Node{}, false
+}
+
+func firstCall(m *model.Model, f *model.Function) model.Node {
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if f != nil && n.Function() == f {
+				return n
+			}
+		}
+	}
+	return model.Node{}
+}
+
+// outcome says what the part does alone, and whether it shows the trouble that its center has in the model.
+func (p *part) outcome(report *runner.Report) string {
+	switch {
+	case report.Failure != nil:
+		return fmt.Sprintf("When it runs, %s.", runner.FailureMessage(report.Failure))
+	case p.failed:
+		return "It does not show the failure: alone, it runs."
+	case report.NonFinite != nil:
+		return fmt.Sprintf("When it runs: %s.", report.NonFinite.Message)
+	case p.isNonFinite:
+		return "It does not show the NaN or the infinity: alone, its outputs are finite."
+	}
+	return "It runs, and its outputs are finite."
+}
+
+func (o Options) howToRun(folder string, inputs int) string {
+	command := "onnxtui run " + filepath.Join(folder, modelName)
+	if inputs > 0 {
+		command += " --inputs " + filepath.Join(folder, dataName)
+	}
+	if o.Engine.Name() != (runner.Builtin{}).Name() {
+		command += " --engine " + o.Engine.Name()
+	}
+	if o.Seed != 0 {
+		command += fmt.Sprint(" --seed ", o.Seed)
+	}
+	return "Run it with `" + command + "`."
 }

@@ -138,6 +138,9 @@ func (t *tracer) observe(step eval.Step) error {
 			operands = t.operandsOf(step)
 		}
 		found := present(t.resultOf(inner, slot), s, step.Node)
+		if !t.session.IsLive() {
+			found = present(t.captured(step.Node), s, step.Node)
+		}
 		for k := range kinds {
 			if s.count(k) > 0 && found[k] == nil {
 				found[k] = t.originOf(birth{step, slot, k, operands})

@@ -23,7 +23,8 @@ type Session interface {
 	Run(ctx context.Context, inputs map[string]eval.Value, o eval.Options) (map[string]eval.Value, time.Duration, error)
 
 	// IsLive reports whether [eval.Options.Progress] is told of the nodes as they run, and costs nothing.
-	// If not, Progress asks for a profile, and is told of the nodes when the run is over.
+	// If not, Progress asks for a profile, and is told of the nodes when the run is over, and
+	// the nodes inside subgraphs and functions give no steps.
 	IsLive() bool
 
 	// Notes returns sentences on the runs so far, such as which values could not be shown.

@@ -41,7 +41,7 @@ func Label(n model.Node, within []eval.Scope) string {
 	}
 	var places []string
 	for _, s := range slices.Backward(within) {
-		if slices.Contains([]string{"Loop", "Scan", "SequenceMap"}, s.Node.OpType()) {
+		if slices.Contains([]string{"Loop", "Scan", "SequenceMap"}, s.Node.OpType()) && s.Iteration >= 0 {
 			places = append(places, fmt.Sprintf("iteration %d of %s", s.Iteration, Label(s.Node, nil)))
 		} else {
 			places = append(places, Label(s.Node, nil))
@@ -72,6 +72,9 @@ func (t *tracer) blame(b birth) *Cause {
 		cause := b.cause(fmt.Sprintf("%s holds %s", b.label(), b.kind))
 		cause.isStored = true
 		return &cause
+	}
+	if !t.session.IsLive() && (len(b.Node.Subgraphs()) > 0 || b.Node.Function() != nil) {
+		return new(b.cause(fmt.Sprintf("%s gives %s. The built-in engine can tell which node inside it does", b.label(), b.kind)))
 	}
 	reason := b.outsideDomain()
 	if reason == "" && len(b.operands) > 0 {

@@ -3,7 +3,9 @@ package runner
 import (
 	"cmp"
 
+	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -105,4 +107,34 @@ func (t *tracer) resultOf(s *scope, slot int) (found origins) {
 		}
 	}
 	return found
+}
+
+// captured returns the causes in the outer values of a node's subgraphs, for an engine that shows no steps inside them.
+// A stored infinity does not count, since the subgraph may use it as a mask.
+func (t *tracer) captured(n model.Node) (found origins) {
+	for _, v := range n.Captures() {
+		known := t.origins[v]
+		if value := t.storedValue(v); value != nil {
+			known = present(t.recorded(v), Measure(t.ctx, value, t.Threads), n)
+		}
+		for k, cause := range known {
+			if cause != nil && (kind(k) == notANumber || !cause.isStored) {
+				found[k] = cmp.Or(found[k], cause)
+			}
+		}
+	}
+	return found
+}
+
+// storedValue returns the data of an input or a weight of the main graph, or nil.
+func (t *tracer) storedValue(v model.Value) array.Value {
+	if given := t.inputs[v.Name()]; !given.IsZero() {
+		return raw.Of(given)
+	}
+	if weight, isWeight := v.Initializer(); isWeight {
+		if a, err := array.Read(t.ctx, weight); err == nil {
+			return a
+		}
+	}
+	return nil
 }

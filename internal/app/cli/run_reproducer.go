@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/reproducer"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// reproducerFlags holds the flags with which the run subcommand saves a reproducer.
+type reproducerFlags struct {
+	folder, around string
+	levels         int
+}
+
+func (f *reproducerFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.folder, "reproducer", "", "save the part around a node, with the values that entered it, in the new folder `DIR`")
+	flags.StringVar(&f.around, "around", "", "the reproducer's `NODE`; by default the one that failed or gave the NaN")
+	flags.IntVar(&f.levels, "levels", 1, "put `N` levels of the node's producers and consumers in the reproducer")
+}
+
+// check fails before a long run would.
+func (f *reproducerFlags) check(cmd *cobra.Command) error {
+	switch isAsked := cmd.Flag("reproducer").Changed; {
+	case !isAsked && (cmd.Flag("around").Changed || cmd.Flag("levels").Changed):
+		return usageError(cmd, "--around and --levels are for a reproducer; add --reproducer DIR")
+	case f.levels < 0:
+		return usageError(cmd, "--levels takes 0 or more")
+	case f.around == "" && cmd.Flag("around").Changed:
+		return usageError(cmd, "--around takes a node's name, or a path such as @3")
+	case isAsked:
+		return reproducer.CheckFolder(f.folder)
+	}
+	return nil
+}
+
+// node returns the zero Node if none is named.
+func (f *reproducerFlags) node(m *model.Model) (n model.Node, err error) {
+	if f.around == "" {
+		return n, nil
+	}
+	if n, err = command.FindNode(m, f.around); err != nil {
+		return n, fmt.Errorf("--around: %w", err)
+	}
+	return n, nil
+}
+
+// culprit returns the node that failed or gave the NaN, or the zero Node.
+func (r *finishedRun) culprit() (model.Node, []eval.Scope) {
+	switch {
+	case r.Failure != nil:
+		return r.Failure.Node, r.Failure.Within
+	case r.NonFinite != nil:
+		return r.NonFinite.Node, r.NonFinite.Within
+	}
+	return model.Node{}, nil
+}
+
+func (r *finishedRun) saveReproducer(ctx context.Context, node model.Node) error {
+	o := reproducer.Options{Engine: r.Engine, Memory: r.Memory, Threads: r.Threads, Seed: r.Seed, Progress: r.Progress}
+	o.Before, o.After = r.reproducer.levels, r.reproducer.levels
+	culprit, within := r.culprit()
+	if node == (model.Node{}) {
+		node = culprit
+	}
+	if node == (model.Node{}) {
+		r.notes = append(r.notes, "No reproducer was saved, since no node is to blame. Name one with --around.")
+		return nil
+	}
+	if node.Graph() == culprit.Graph() {
+		o.Within = within
+	}
+	summary, err := o.Save(ctx, r.model, r.set.Values(), node, r.reproducer.folder)
+	if err != nil {
+		return fmt.Errorf("no reproducer was saved: %w", err)
+	}
+	r.notes = append(r.notes, summary)
+	return nil
+}

@@ -1,0 +1,186 @@
+package reproducer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/model/onnxpb"
+)
+
+var (
+	errInseparable = errors.New("cannot be cut out of its subgraph or function")
+	errCaptured    = errors.New("all values of the part are known")
+)
+
+// A watcher fills in a part as the model runs.
+type watcher struct {
+	Options
+	*part
+	ctx context.Context
+
+	// graph is the part's, in a copy of the model. It starts with so many probes.
+	graph  *model.Graph
+	probes int
+
+	isWanted  map[string]bool
+	isWaiting map[model.Node]bool
+	hasScope  bool
+	done      int64
+}
+
+// capture runs the model until the part around a node is done. The part leaves out the neighbours that did not get to run.
+func (o Options) capture(ctx context.Context, inputs map[string]eval.Value, center model.Node) (*part, error) {
+	p := &part{center: center, nodes: around(center, o.Before, o.After), entered: map[string]eval.Value{}, results: map[string]model.Type{}}
+	w := &watcher{Options: o, part: p, ctx: ctx, graph: center.Graph(), isWanted: map[string]bool{}, isWaiting: p.members()}
+	isInner := w.graph != w.graph.Model().Graph()
+	for _, v := range p.outside() {
+		if w.isWanted[v.Name()] = !v.IsWeight(); v.Graph() == w.graph.Model().Graph() && !inputs[v.Name()].IsZero() {
+			p.entered[v.Name()] = inputs[v.Name()]
+		}
+	}
+	if isInner {
+		w.addProbes()
+	}
+	o.report("Running", 0, 0)
+	session, err := o.Engine.Load(ctx, w.graph.Model())
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	if isInner && (!session.IsLive() || slices.ContainsFunc(p.nodes, hasInnerReferences)) {
+		return nil, errInseparable
+	}
+	_, _, err = session.Run(ctx, inputs, eval.Options{Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Observer: w.observe})
+	failure, _ := errors.AsType[*eval.Failure](err)
+	if err != nil && failure == nil && !errors.Is(err, errCaptured) {
+		return nil, err
+	}
+	return p, w.finish(failure)
+}
+
+// hasInnerReferences reports whether a node's subgraphs take attributes from the caller of a function.
+func hasInnerReferences(n model.Node) bool {
+	for _, sub := range n.Subgraphs() {
+		for inner := range sub.Nodes() {
+			if op.Of(inner).HasReferences() || hasInnerReferences(inner) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addProbes starts the graph with an Identity of each value that it is given or takes from an outer graph.
+// Otherwise no step might show such a value, since a node that fails has no step.
+func (w *watcher) addProbes() {
+	g, namer := raw.Shallow(raw.Of(w.graph)), w.graph.Model().Namer()
+	var probes []*onnxpb.NodeProto
+	for _, v := range w.outside() {
+		if w.isWanted[v.Name()] && (v.Graph() != w.graph || v.IsInput()) {
+			probes = append(probes, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{v.Name()}, Output: []string{namer.Fresh("probe")}})
+		}
+	}
+	g.Node, w.probes = append(probes, g.GetNode()...), len(probes)
+	w.graph = w.graph.In(w.graph.Rewrite(raw.NewRef(g)))
+}
+
+// original returns a node of the part's graph as the model has it. A probe gives the zero Node.
+func (w *watcher) original(n model.Node) model.Node {
+	if n.Index() < w.probes {
+		return model.Node{}
+	}
+	return w.center.Graph().Node(n.Index() - w.probes)
+}
+
+// isInScope reports whether the part's graph is in the call and the iteration that are wanted. The first that fits is chosen.
+func (w *watcher) isInScope(scopes []eval.Scope) bool {
+	wanted := w.Within
+	if w.hasScope {
+		wanted = w.within
+	}
+	own := make([]eval.Scope, len(scopes))
+	for i, s := range scopes {
+		own[i].Iteration = s.Iteration
+		own[i].Node, _ = s.Node.In(w.center.Graph().Model())
+		if i < len(wanted) && (own[i].Node != wanted[i].Node || wanted[i].Iteration >= 0 && s.Iteration != wanted[i].Iteration) {
+			return false
+		}
+	}
+	w.within, w.hasScope = own, true
+	return true
+}
+
+func (w *watcher) observe(step eval.Step) error {
+	if len(step.Within) == 0 {
+		w.done++
+		w.report("Running", w.done, int64(w.graph.Model().Graph().NumNodes()))
+	}
+	if step.Node.Graph() != w.graph || !w.isInScope(step.Within) {
+		return nil
+	}
+	n := w.original(step.Node)
+	keep := func(names []string, values []eval.Value) {
+		for slot, v := range values[:min(len(values), len(names))] {
+			if w.isWanted[names[slot]] && !v.IsZero() {
+				w.entered[names[slot]] = v
+			}
+		}
+	}
+	keep(step.Node.Inputs(), step.Inputs)
+	keep(step.Node.Outputs(), step.Outputs)
+	if !w.isWaiting[n] {
+		return nil
+	}
+	for slot, v := range step.Outputs {
+		if result, named := n.Output(slot); named {
+			w.results[result.Name()] = v.Type()
+			w.isNonFinite = w.isNonFinite || n == w.center && !runner.Measure(w.ctx, raw.Of(v), w.Threads).IsFinite()
+		}
+	}
+	if delete(w.isWaiting, n); len(w.isWaiting) == 0 {
+		return errCaptured
+	}
+	return nil
+}
+
+// failedNode returns the node of the part's graph at which, or inside which, a run failed.
+func (w *watcher) failedNode(f *eval.Failure) (model.Node, bool) {
+	if f == nil || f.Node == (model.Node{}) {
+		return model.Node{}, false
+	}
+	chain := append(slices.Clone(f.Within), eval.Scope{Node: f.Node})
+	depth := slices.IndexFunc(chain, func(s eval.Scope) bool { return s.Node.Graph() == w.graph })
+	if depth < 0 || !w.isInScope(chain[:depth]) {
+		return model.Node{}, false
+	}
+	return w.original(chain[depth].Node), true
+}
+
+func (w *watcher) finish(failure *eval.Failure) error {
+	failed, isHere := w.failedNode(failure)
+	w.failed = isHere && failed == w.center
+	label := runner.Label(w.center, w.Within)
+	switch {
+	case isHere && failed == model.Node{}: // a probe, such as that of an input which a function's caller omits
+		return errInseparable
+	case !w.isWaiting[w.center] || w.failed:
+	case failure != nil:
+		return fmt.Errorf("%s did not run, since %s; choose the node that failed, or an earlier one", label, runner.FailureMessage(failure))
+	default:
+		return fmt.Errorf("%s does not run with these inputs; choose other inputs or another node", label)
+	}
+	w.nodes = slices.DeleteFunc(w.nodes, func(n model.Node) bool { return w.isWaiting[n] && n != w.center })
+	for _, v := range w.outside() {
+		if !v.IsWeight() && w.entered[v.Name()].IsZero() {
+			return fmt.Errorf("%s reads %q, which the %s engine did not compute; try the other engine", label, v.Name(), w.Engine.Name())
+		}
+	}
+	return nil
+}

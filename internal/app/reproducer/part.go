@@ -1,0 +1,122 @@
+package reproducer
+
+import (
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A part is some nodes of one graph, with what a run showed of them.
+type part struct {
+	center model.Node
+	nodes  []model.Node // in the order in which they run
+	within []eval.Scope
+
+	// entered holds the values that the nodes take from outside, and results the types of those that they computed.
+	entered map[string]eval.Value
+	results map[string]model.Type
+
+	// failed and isNonFinite tell what the center did in the whole model.
+	failed, isNonFinite bool
+}
+
+// operands returns the values that a node or its subgraphs read.
+func operands(n model.Node) []model.Value {
+	var values []model.Value
+	for slot := range n.NumInputs() {
+		if v, given := n.Input(slot); given {
+			values = append(values, v)
+		}
+	}
+	return append(values, n.Captures()...)
+}
+
+func producers(n model.Node) (nodes []model.Node) {
+	for _, v := range operands(n) {
+		if producer, _, computed := v.Producer(); computed && v.Graph() == n.Graph() {
+			nodes = append(nodes, producer)
+		}
+	}
+	return nodes
+}
+
+func consumers(n model.Node) (nodes []model.Node) {
+	for slot := range n.NumOutputs() {
+		if v, named := n.Output(slot); named {
+			for _, use := range v.Uses() {
+				reader, _ := use.Node.Within(n.Graph())
+				nodes = append(nodes, reader)
+			}
+		}
+	}
+	return nodes
+}
+
+// around returns a node with some levels of its producers and consumers. A Constant that they read counts as a weight.
+func around(center model.Node, before, after int) []model.Node {
+	isChosen := map[model.Node]bool{center: true}
+	spread := func(levels int, neighbours func(model.Node) []model.Node) {
+		for front := []model.Node{center}; levels > 0 && len(front) > 0; levels-- {
+			var next []model.Node
+			for _, n := range front {
+				for _, neighbour := range neighbours(n) {
+					if !isChosen[neighbour] {
+						isChosen[neighbour], next = true, append(next, neighbour)
+					}
+				}
+			}
+			front = next
+		}
+	}
+	spread(before, producers)
+	spread(after, consumers)
+	for n := range isChosen {
+		for _, producer := range producers(n) {
+			if producer.IsConstant() {
+				isChosen[producer] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(center.Graph().Ordered()), func(n model.Node) bool { return !isChosen[n] })
+}
+
+// outside returns, each once, the values that the nodes read and do not compute.
+func (p *part) outside() (values []model.Value) {
+	isInside, isListed := p.members(), map[model.Value]bool{}
+	for _, n := range p.nodes {
+		for _, v := range operands(n) {
+			if producer, _, _ := v.Producer(); !isInside[producer] && !isListed[v] {
+				isListed[v], values = true, append(values, v)
+			}
+		}
+	}
+	return values
+}
+
+// leaving returns the center's results, and then those of the other nodes that are not only read inside.
+func (p *part) leaving() (values []model.Value) {
+	isInside := p.members()
+	readsOutside := func(use model.Use) bool {
+		reader, _ := use.Node.Within(p.center.Graph())
+		return !isInside[reader]
+	}
+	for _, n := range append([]model.Node{p.center}, p.nodes...) {
+		for slot := range n.NumOutputs() {
+			v, named := n.Output(slot)
+			if named && !slices.Contains(values, v) &&
+				(n == p.center || !n.IsConstant() && (v.IsOutput() || !v.IsUsed() || slices.ContainsFunc(v.Uses(), readsOutside))) {
+				values = append(values, v)
+			}
+		}
+	}
+	return values
+}
+
+func (p *part) members() map[model.Node]bool {
+	isInside := map[model.Node]bool{}
+	for _, n := range p.nodes {
+		isInside[n] = true
+	}
+	return isInside
+}
