@@ -72,10 +72,7 @@ type Change struct {
 // Compare returns what makes b of a, the cosmetic changes last. It fails only if ctx
 // is done; data that cannot be read is a Change that says so.
 func Compare(ctx context.Context, a, b *model.Model) ([]Change, error) {
-	c := &comparison{
-		ctx: ctx, values: map[model.Value]model.Value{}, taken: map[model.Value]bool{}, prints: map[model.Value]uint64{},
-		types: map[*model.Model]*infer.Result{},
-	}
+	c := newComparison(ctx)
 	if a == b {
 		return nil, nil
 	}
@@ -176,8 +173,12 @@ func (c *comparison) entries(part Part, a, b []model.Entry) {
 	})
 }
 
+func functionKey(f *model.Function) string {
+	return fmt.Sprintf("%q", []string{f.Domain(), f.Name(), f.Overload()})
+}
+
 func (c *comparison) functions(a, b []*model.Function) {
-	pair(a, b, func(f *model.Function) string { return fmt.Sprintf("%q", []string{f.Domain(), f.Name(), f.Overload()}) }, func(i, j int) {
+	pair(a, b, functionKey, func(i, j int) {
 		if j < 0 {
 			c.add(Change{Part: Function, Name: a[i].Name()}, Removed, "")
 			return

@@ -161,12 +161,7 @@ func (m *matching) nodes() {
 			details = append(details, "its sharding differs")
 		}
 		m.changed(at, details, append(spelt, annotations(a, b)...))
-		x, y := a.Subgraphs(), b.Subgraphs()
-		pair(x, y, (*model.Graph).Label, func(i, j int) {
-			if i >= 0 && j >= 0 {
-				m.graphs(x[i], y[j])
-			}
-		})
+		pairSubgraphs(a, b, m.graphs)
 	}
 	if m.a.Sorted() && !m.b.Sorted() {
 		m.add(m.atGraph(), Changed, "its nodes are not in topological order now")

@@ -35,6 +35,9 @@ func (m *matching) join(a, b model.Node) {
 // by joins, in order, the nodes that are still single and have the same key. An
 // empty key joins nothing.
 func by[K comparable](m *matching, keyA, keyB func(model.Node) K) {
+	if m.ctx.Err() != nil {
+		return
+	}
 	var none K
 	waiting := map[K][]model.Node{}
 	for n := range m.b.Nodes() {

@@ -1,0 +1,166 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/model"
+)
+
+// attribute sets each pair's Added. A pair that only looks like one spoils a replay, which is then done again without it.
+func (j *job) attribute() error {
+	const mostReplays = 3
+	for i := range mostReplays {
+		j.isEstimated = false
+		if err := j.replay(); err != nil {
+			return err
+		}
+		j.cancelHarmless()
+		if misled := j.setAdded(); i == mostReplays-1 || !j.cancelMisleading(misled) {
+			break
+		}
+	}
+	if j.isEstimated {
+		j.note("%s could not run to its end on the values of %s, so the error that its later nodes add is an estimate.", j.b.Name, j.a.Name)
+	}
+	return nil
+}
+
+// isFirm reports whether a value is a pair of like real tensors. Only these hold an error that can be followed by its size.
+func (l *link) isFirm() bool { return l != nil && !l.cancels && distance(l.a, l.b) < noDistance }
+
+// cancelHarmless finds the differences in shapes, indices and the like that make no difference to the next real tensors.
+func (j *job) cancelHarmless() {
+	effects := j.sinks()
+	for _, n := range slices.Backward(j.b.ran) {
+		var effect float64
+		for _, b := range j.b.resultsOf(n) {
+			l, own := j.links[b.value], effects[b.value]
+			if l.isFirm() && !b.isConstant() {
+				own = l.local
+			} else if l != nil && l.Error > 0 && own <= max(singleRtol, b.precision.rtol/10) {
+				l.cancels = true
+			}
+			effect = max(effect, own)
+		}
+		for _, v := range reads(n) {
+			effects[v] = max(effects[v], effect)
+		}
+	}
+}
+
+// sinks gives +Inf to the outputs that disagree, and to the inputs of B's node that failed.
+func (j *job) sinks() map[model.Value]float64 {
+	sinks := map[model.Value]float64{}
+	for _, l := range j.outputs {
+		if !l.Agree {
+			sinks[l.B] = math.Inf(1)
+		}
+	}
+	if f := j.b.failure; f != nil {
+		for _, v := range reads(outermost(f)) {
+			sinks[v] = math.Inf(1)
+		}
+	}
+	return sinks
+}
+
+// excess returns the part of a node's error that the error of its inputs does not explain, even if the node doubles that.
+func excess(local, given float64) float64 {
+	const tooFarOff = 0.08 // for anything to be said of the node
+	if given > tooFarOff {
+		return 0
+	}
+	return math.Sqrt(max(local*local-4*given*given, 0))
+}
+
+// setAdded returns the links that A's values took further from A than B's own did.
+func (j *job) setAdded() (misled []*link) {
+	passed := map[model.Value]float64{} // the error of each value, as its readers got it in the replay
+	for _, n := range j.b.ran {
+		var given float64
+		for _, v := range operands(n) {
+			given = max(given, passed[v])
+		}
+		for _, b := range j.b.resultsOf(n) {
+			l := j.links[b.value]
+			if passed[b.value] = given; l == nil {
+				continue
+			} else if l.Added = 0; l.cancels || b.isConstant() && !b.value.IsOutput() {
+				continue
+			}
+			own := excess(l.local, given)
+			l.Added = min(max(own, min(l.loss, l.local)), l.Error)
+			if own > 3*l.Error && own > singleRtol/10 {
+				misled = append(misled, l)
+			}
+			passed[b.value] = l.passedOn()
+		}
+	}
+	return misled
+}
+
+func (l *link) passedOn() float64 {
+	switch {
+	case l.isForced:
+		return l.loss
+	case l.local > 0 && l.b.sample == nil: // one other index or size can change any amount
+		return math.Inf(1)
+	}
+	return l.local
+}
+
+// cancelMisleading marks the forced values that misled a node, back to where their difference began. It reports whether there were any.
+func (j *job) cancelMisleading(misled []*link) (found bool) {
+	for _, victim := range misled {
+		for stack := []*link{victim}; len(stack) > 0; {
+			l := stack[len(stack)-1]
+			stack = stack[:len(stack)-1]
+			for _, source := range j.regionOf(l).sources {
+				if source.isForced && !source.cancels && source.Error > 2*victim.Error {
+					if source.cancels, found = true, true; source.local < source.Error/2 || slices.Contains(misled, source) {
+						stack = append(stack, source)
+					}
+				}
+			}
+		}
+	}
+	return found
+}
+
+// A region is the nodes of B between a pair and the pairs before it.
+type region struct {
+	nodes   []model.Node // the pair's own first
+	sources []*link
+}
+
+func (j *job) regionOf(l *link) (r region) {
+	r.nodes = j.b.upstream(l.b, func(v model.Value) bool {
+		source := j.links[v]
+		ends := source != nil && !source.cancels && !source.b.isConstant()
+		if ends {
+			r.sources = append(r.sources, source)
+		}
+		return ends
+	})
+	return r
+}
+
+// upstream returns the node of a value and those before it, the nearest first, up to the values at which the walk ends.
+func (r *run) upstream(from *record, ends func(model.Value) bool) (nodes []model.Node) {
+	const mostNodes = 256
+	if !from.isComputed() {
+		return nil
+	}
+	nodes = []model.Node{from.node}
+	seen := map[model.Value]bool{}
+	for i := 0; i < len(nodes) && len(nodes) < mostNodes; i++ {
+		for _, v := range operands(nodes[i]) {
+			if operand := r.records[v]; operand != nil && !seen[v] && !ends(v) && operand.isComputed() && !operand.isConstant() {
+				nodes = append(nodes, operand.node)
+			}
+			seen[v] = true
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,149 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+func outermost(f *eval.Failure) model.Node {
+	if len(f.Within) > 0 {
+		return f.Within[0].Node
+	}
+	return f.Node
+}
+
+func (j *job) findCause() *Cause {
+	if j.a.failure != nil || j.b.failure != nil {
+		return j.failureCause()
+	}
+	if l := j.mostAdding(); l != nil {
+		return j.explain(l)
+	}
+	// No node adds error, so an output is a weight or an input, or shares its error with its inputs.
+	l := j.outputs[slices.IndexFunc(j.outputs, func(l *link) bool { return !l.Agree })]
+	message := fmt.Sprintf("The output %q %s, and no single node before it adds that", l.B.Name(), j.differs(l.Difference, l.Error))
+	return &Cause{Node: l.b.node, Value: l.B, Message: message}
+}
+
+// mostAdding returns the pair that adds the most error, of those whose error gets to an output that disagrees.
+func (j *job) mostAdding() (worst *link) {
+	const (
+		// mostDamping is how much an error may shrink on its way and still count in full.
+		mostDamping = 1000
+
+		// gross is an error after which later values are too far apart to be paired surely, unless the operators are the same.
+		gross = 0.2
+	)
+	reach, highest := j.sinks(), 0.0 // the least error on a value's best way to a sink
+	for _, n := range slices.Backward(j.b.ran) {
+		var onward float64
+		for _, b := range j.b.resultsOf(n) {
+			own := reach[b.value]
+			if l := j.links[b.value]; l != nil && !l.cancels {
+				own = min(own, l.Error)
+				score := min(l.Added, mostDamping*own)
+				if !j.roundsAlike {
+					score = min(score, gross)
+				}
+				if score > 0 && score >= highest {
+					worst, highest = l, score
+				}
+			}
+			onward = max(onward, own)
+		}
+		for _, v := range reads(n) {
+			reach[v] = max(reach[v], onward)
+		}
+	}
+	return worst
+}
+
+func (j *job) failureCause() *Cause {
+	fails := func(r *run) string {
+		return fmt.Sprintf("%s fails at %s: %v", r.Name, runner.Label(r.failure.Node, r.failure.Within), r.failure.Cause)
+	}
+	if j.b.failure == nil {
+		c := &Cause{Message: fails(j.a)}
+		for n := range j.b.graph.Nodes() {
+			if v := quant.Output(n, 0); v != (model.Value{}) && j.matches[v] == quant.Output(outermost(j.a.failure), 0) {
+				c.Node, c.Value = n, v
+			}
+		}
+		return c
+	}
+	c := &Cause{Node: j.b.failure.Node, Value: quant.Output(j.b.failure.Node, 0), Message: fails(j.b)}
+	if j.a.failure != nil {
+		c.Message += ". " + fails(j.a)
+	} else if l := j.mostAdding(); l != nil && (l.Mismatch != "" || l.b.sample == nil) {
+		c.Message += ". Before that, " + j.explain(l).Message
+	} else if changes := j.changesIn(c.Node, j.twinByStructure(c.Node), 0); len(changes) > 0 {
+		c.Value, c.Message = changes[0].value, c.Message+". Its "+changes[0].text
+	}
+	return c
+}
+
+// twinByStructure returns the node of A with the same operator and place, or the zero Node.
+func (j *job) twinByStructure(n model.Node) model.Node {
+	if twin, found := quant.Producer(j.matches[quant.Output(n, 0)]); found && twin.OpType() == n.OpType() {
+		return twin
+	}
+	return model.Node{}
+}
+
+// differs continues a sentence about a value.
+func (j *job) differs(d Difference, by float64) string {
+	if d.Mismatch != "" {
+		return "has " + d.Mismatch
+	}
+	return fmt.Sprintf("differs from that of %s by %s", j.a.Name, Percent(by))
+}
+
+// explain looks in the nodes that made a pair's error for the reason.
+func (j *job) explain(l *link) *Cause {
+	c := &Cause{Node: l.b.node, Value: l.B}
+	r := j.regionOf(l)
+	reason := j.roundingReason(l, c)
+	if change, found := j.largestChange(l, r); found && (reason == "" || l.isTwin) {
+		c.Node, c.Value, reason = change.node, change.value, "Its "+change.text
+	} else if reason == "" {
+		reason = j.otherReason(l, r)
+	}
+	result := "its result"
+	if c.Node != l.b.node {
+		result = fmt.Sprintf("the result of %s", runner.Label(l.b.node, nil))
+	}
+	c.Message = fmt.Sprintf("%s adds the most error: given the same inputs, %s %s", runner.Label(c.Node, nil), result, j.differs(l.Difference, l.Added))
+	if reason != "" {
+		c.Message += ". " + reason
+	}
+	return c
+}
+
+// roundingReason explains an error that B's type cannot avoid. It makes the scale the cause's value.
+func (j *job) roundingReason(l *link, c *Cause) string {
+	if l.loss < l.Added/2 || l.loss == 0 {
+		return ""
+	}
+	s := runner.Measure(j.ctx, j.load(l.a).parts[0], 1)
+	span := fmt.Sprintf("values from %s to %s", number(s.Min), number(s.Max))
+	if l.b.grid == nil {
+		if math.IsInf(l.loss, 0) {
+			return fmt.Sprintf("In %s it has %s, which overflow %s", j.a.Name, span, l.b.elem)
+		}
+		return fmt.Sprintf("That is what rounding to %s loses", l.b.elem)
+	}
+	g := l.b.grid
+	if c.Value = j.b.decoder.Encodings[l.B].Scale; len(g.Scales) > 1 {
+		return fmt.Sprintf("That is what quantizing to %s with the scales %q loses", g.Elem, c.Value.Name())
+	}
+	lowest, highest := g.Limits()
+	scale, zero := float64(g.Scales[0]), float64(g.Zeros[0])
+	return fmt.Sprintf("Its scale %q is %s, so that %s covers %s to %s, for %s", c.Value.Name(), number(scale), g.Elem,
+		number((lowest-zero)*scale), number((highest-zero)*scale), span)
+}

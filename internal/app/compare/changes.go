@@ -1,0 +1,199 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+)
+
+// A change is a weight, a constant or a scale of B that is not what A has in its place.
+type change struct {
+	node  model.Node // that reads it
+	value model.Value
+	size  float64
+	text  string // begins with a noun, as in `weight "w" is 2 times that of A`
+}
+
+// largestChange returns the change in a region that best explains a pair's error.
+func (j *job) largestChange(l *link, r region) (change, bool) {
+	var changes []change
+	var inA []model.Value
+	for _, n := range r.nodes {
+		if twin := j.twinOf(n); twin != (model.Node{}) {
+			changes = append(changes, j.changesIn(n, twin, l.Added)...)
+			continue
+		}
+		if inA == nil {
+			inA = j.constantsBefore(l, r)
+		}
+		changes = append(changes, j.changesAmong(n, inA, l.Added)...)
+	}
+	if len(changes) == 0 {
+		return change{}, false
+	}
+	return slices.MaxFunc(changes, func(x, y change) int { return cmp.Compare(x.size, y.size) }), true
+}
+
+// twinOf returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
+func (j *job) twinOf(n model.Node) model.Node {
+	for _, b := range j.b.resultsOf(n) {
+		if l := j.links[b.value]; l != nil && l.isTwin && !l.cancels {
+			return l.a.node
+		}
+	}
+	if j.roundsAlike {
+		return j.twinByStructure(n)
+	}
+	return model.Node{}
+}
+
+// changesIn compares the constants of a node, and of the nodes inside it, with those of its twin.
+func (j *job) changesIn(n, twin model.Node, added float64) (changes []change) {
+	if twin == (model.Node{}) {
+		return nil
+	}
+	for slot := range n.NumInputs() {
+		changes = append(changes, j.changeOf(n, quant.Input(n, slot), quant.Input(twin, slot), added)...)
+	}
+	graphs := n.Subgraphs()
+	if f := n.Function(); f != nil {
+		graphs = append(graphs, f.Body())
+	}
+	for _, outer := range graphs {
+		for g := range outer.Graphs() {
+			for inner := range g.Nodes() {
+				for slot := range inner.NumInputs() {
+					v := quant.Input(inner, slot)
+					changes = append(changes, j.changeOf(inner, v, j.matches[v], added)...)
+				}
+			}
+		}
+	}
+	return changes
+}
+
+func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []change {
+	if _, isStored := quant.Stored(b); !isStored {
+		return nil
+	}
+	x, y := quant.Constant(j.ctx, a), quant.Constant(j.ctx, b)
+	if x == nil || y == nil {
+		return nil
+	}
+	return j.describe(n, b, matchOf(j.ctx, a, x, y), x, y, added)
+}
+
+// constantsBefore returns the constants that A's nodes read between the partners of a region's ends.
+func (j *job) constantsBefore(l *link, r region) []model.Value {
+	constants := []model.Value{l.A}
+	isSource := func(v model.Value) bool {
+		return slices.ContainsFunc(r.sources, func(s *link) bool { return s.A == v })
+	}
+	for _, n := range j.a.upstream(l.a, isSource) {
+		constants = append(constants, operands(n)...)
+	}
+	return slices.DeleteFunc(constants, func(v model.Value) bool {
+		t, isStored := quant.Stored(v)
+		return !isStored || !t.Elem().IsFloat()
+	})
+}
+
+// changesAmong compares each float or quantized weight of a node with the most alike of some of A's.
+func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (changes []change) {
+	for _, v := range operands(n) {
+		stored := quant.Constant(j.ctx, v)
+		if stored == nil || j.b.decoder.IsParameter(v) {
+			continue
+		}
+		c, grid := j.b.decode(v, stored)
+		if y := c.parts[0]; y.Elem.IsFloat() && (y.Len() > 1 || v.IsWeight() && y.Rank() > 0) {
+			m, x := j.mostAlike(inA, y)
+			if x != nil && (grid == nil || m.Error > added/4) {
+				changes = append(changes, j.describeDecoded(n, v, m, x, y, added)...)
+			}
+		}
+	}
+	return changes
+}
+
+// mostAlike returns a nil array if no candidate has as many elements.
+func (j *job) mostAlike(candidates []model.Value, b *array.Array) (best WeightMatch, a *array.Array) {
+	for _, v := range candidates {
+		t, _ := quant.Stored(v)
+		for _, isTransposed := range []bool{false, true} {
+			if t.Len() != int64(b.Len()) || isTransposed && len(t.Dims()) < 2 {
+				continue
+			}
+			if x := (view{v, isTransposed}).read(j.ctx); x != nil {
+				x = x.Reshaped(b.Shape...)
+				if m := matchOf(j.ctx, v, x, b); a == nil || m.Factor > 0 && best.Cosine < m.Cosine || best.Factor == 0 && m.Error < best.Error {
+					best, a = m, x
+				}
+			}
+		}
+	}
+	return best, a
+}
+
+// describeDecoded blames the scale of a quantized weight that is a multiple of A's.
+func (j *job) describeDecoded(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []change {
+	e, isQuantized := j.b.decoder.Encodings[v]
+	switch {
+	case !isQuantized:
+		return j.describe(n, v, m, x, y, added)
+	case m.Factor > 0:
+		text := fmt.Sprintf("scale %q makes the weight %q %.3g times that of %s", e.Scale.Name(), v.Name(), m.Factor, j.a.Name)
+		return []change{{n, e.Scale, m.Error, text}}
+	}
+	return []change{{n, v, m.Error, fmt.Sprintf("weight %q, dequantized with the scale %q, %s", v.Name(), e.Scale.Name(), j.differs(m.Difference, m.Error))}}
+}
+
+// describe returns nothing for a constant that is equal, or that differs only by rounding which is far less than the error to explain.
+func (j *job) describe(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []change {
+	rounding := precisionOf(x.Elem).or(precisionOf(y.Elem)).rtol / 20
+	isRounded := m.Error <= rounding && (x.Elem != y.Elem || !j.roundsAlike) && m.Error < added/10
+	if m.Error == 0 || isRounded || m.Mismatch != "" && x.Len() == y.Len() && isIdentical(x, y) {
+		return nil
+	}
+	const few = 6
+	text := j.differs(m.Difference, m.Error)
+	switch {
+	case max(x.Len(), y.Len()) <= few && x.Elem != model.String && !slices.Equal(runner.Texts(x), runner.Texts(y)):
+		text = fmt.Sprintf("is %s, and %s in %s", listed(y), listed(x), j.a.Name)
+	case m.Factor > 0 && fmt.Sprintf("%.4g", m.Factor) != "1":
+		text = fmt.Sprintf("is %.4g times that of %s", m.Factor, j.a.Name)
+	case m.Mismatch == "":
+		count := sumUp(j.ctx, contentOf(x), contentOf(y), Tolerance{}).differing
+		text = fmt.Sprintf("differs from that of %s in %s of %s, by up to %s",
+			j.a.Name, display.Count(count), display.Plural(y.Len(), "element"), number(m.MaxAbs))
+	}
+	return []change{{n, v, m.Error, fmt.Sprintf("%s %q %s", roleOf(n, v), v.Name(), text)}}
+}
+
+func listed(a *array.Array) string {
+	if a.Len() == 1 {
+		return runner.Texts(a)[0]
+	}
+	return "[" + strings.Join(runner.Texts(a), ",") + "]"
+}
+
+func roleOf(n model.Node, v model.Value) string {
+	for _, e := range quant.Of(n) {
+		if v == e.Scale {
+			return "scale"
+		} else if v == e.Zero {
+			return "zero point"
+		}
+	}
+	if v.IsWeight() {
+		return "weight"
+	}
+	return "constant"
+}

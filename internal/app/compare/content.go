@@ -1,0 +1,80 @@
+package compare
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+// A content is any value as a list of arrays of real numbers or strings.
+type content struct {
+	// form is a tensor's shape, or describes a sequence, a map or an empty optional.
+	form  string
+	parts []*array.Array
+}
+
+func contentOf(v array.Value) (c content) {
+	var form strings.Builder
+	c.add(v, &form)
+	c.form = form.String()
+	return c
+}
+
+func (c *content) add(v array.Value, form *strings.Builder) {
+	switch v := v.(type) {
+	case *array.Array:
+		if v.Elem == model.String || v.Elem.IsComplex() {
+			form.WriteString(strings.TrimRight(v.Elem.String(), "0123456789"))
+		}
+		form.WriteString(v.Shape.String())
+		c.parts = append(c.parts, withoutComplex(v))
+	case array.Optional:
+		c.add(v.Value, form)
+	case array.Map:
+		// Engines list the keys in different orders.
+		order := keyOrder(v.Keys)
+		form.WriteString("map")
+		for _, side := range []*array.Array{v.Keys, v.Values} {
+			sorted := array.New(side.Elem, side.Shape...)
+			sorted.Take(side, order, 1)
+			c.add(sorted, form)
+		}
+	case array.Sequence:
+		form.WriteString("sequence(")
+		for _, item := range v.Items {
+			c.add(item, form)
+		}
+		form.WriteString(")")
+	default:
+		form.WriteString("none")
+	}
+}
+
+func keyOrder(keys *array.Array) []int {
+	if keys.Elem == model.String {
+		return sortedIndexes(array.Data[string](keys))
+	}
+	return sortedIndexes(array.Data[int64](keys.As(model.Int64)))
+}
+
+func sortedIndexes[T cmp.Ordered](keys []T) []int {
+	order := make([]int, len(keys))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(keys[i], keys[j]) })
+	return order
+}
+
+// withoutComplex gives the real and imaginary parts in turn.
+func withoutComplex(a *array.Array) *array.Array {
+	if !a.Elem.IsComplex() {
+		return a
+	}
+	parts := array.New(map[model.Elem]model.Elem{model.Complex64: model.Float32, model.Complex128: model.Float64}[a.Elem], 2*a.Len())
+	copy(memoryOf(parts), memoryOf(a))
+	return parts
+}

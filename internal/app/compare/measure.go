@@ -1,0 +1,188 @@
+package compare
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// A Difference is how far a value is from the reference's. Elements that are NaN, the same infinity or a mask on both sides
+// agree, and are left out of the measures.
+type Difference struct {
+	Agree bool
+
+	// MaxAbs is the largest |a-b|, and SNR is in dB. Equal values have an SNR of +Inf. None of the measures is ever NaN.
+	MaxAbs, Cosine, SNR float64
+
+	// Error is |a-b|/|a| in the 2-norm. It is 1 if only a is all zeros, and for strings the share that differ.
+	Error float64
+
+	// Mismatch says why Error and MaxAbs are +Inf, as in "shape [1,8], not [1,4]".
+	Mismatch string
+}
+
+var equal = Difference{Agree: true, Cosine: 1, SNR: math.Inf(1)}
+
+func mismatch(format string, args ...any) Difference {
+	return Difference{MaxAbs: math.Inf(1), SNR: math.Inf(-1), Error: math.Inf(1), Mismatch: fmt.Sprintf(format, args...)}
+}
+
+// Percent writes a relative error, as in "0.31%", or "3e-07" if it is tiny.
+func Percent(relative float64) string {
+	switch {
+	case relative == 0:
+		return "0"
+	case math.IsInf(relative, 0):
+		return "inf"
+	case relative < 1e-5 || relative >= 1e4:
+		return fmt.Sprintf("%.1e", relative)
+	case relative >= 0.995:
+		return display.Count(int64(math.Round(100*relative))) + "%"
+	}
+	return fmt.Sprintf("%.2g%%", 100*relative)
+}
+
+// sums gathers a difference. The products are of elements divided by unit, so that none overflows.
+type sums struct {
+	aa, bb, ab, dd, unit float64
+	maxAbs               float64
+	differing, outside   int // outside the tolerance
+	nonFinite            int // on one side only, or of different kinds
+	example              [2]float64
+}
+
+func measure(ctx context.Context, a, b content, t Tolerance) Difference {
+	if a.form != b.form {
+		return mismatch("shape %s, not %s", display.Head(b.form, 60), display.Head(a.form, 60))
+	}
+	if slices.EqualFunc(a.parts, b.parts, isIdentical) {
+		return equal
+	}
+	s := sumUp(ctx, a, b, t)
+	if s.nonFinite > 0 {
+		return mismatch("%s, not %s, in %s", number(s.example[1]), number(s.example[0]), display.Plural(s.nonFinite, "element"))
+	}
+	if s.differing == 0 {
+		return equal
+	}
+	d := Difference{Agree: s.outside == 0, MaxAbs: s.maxAbs, Error: 1}
+	if s.aa > 0 {
+		d.Error = math.Sqrt(s.dd / s.aa)
+	}
+	if cosine := s.ab / math.Sqrt(s.aa) / math.Sqrt(s.bb); !math.IsNaN(cosine) {
+		d.Cosine = min(max(cosine, -1), 1)
+	}
+	d.Error = max(d.Error, 1e-300) // what differs must never read as equal
+	d.SNR = 0 - 20*math.Log10(d.Error)
+	return d
+}
+
+func number(v float64) string {
+	if math.IsInf(v, 0) {
+		return map[bool]string{true: "inf", false: "-inf"}[v > 0]
+	}
+	return display.Approx(v)
+}
+
+func isIdentical(a, b *array.Array) bool {
+	if a.Elem == model.String {
+		return slices.Equal(array.Data[string](a), array.Data[string](b))
+	}
+	return array.StoredAs(a.Elem) == array.StoredAs(b.Elem) && bytes.Equal(memoryOf(a), memoryOf(b))
+}
+
+// sumUp takes contents of one form.
+func sumUp(ctx context.Context, a, b content, t Tolerance) *sums {
+	s, scales := &sums{}, make([]scale, len(a.parts))
+	for i, part := range a.parts {
+		if part.Elem != model.String {
+			scales[i] = scaleOf(ctx, part)
+			s.unit = max(s.unit, scales[i].mean)
+		}
+	}
+	if s.unit < 1e-300 {
+		s.unit = 1
+	}
+	for i, x := range a.parts {
+		y, atol := b.parts[i], t.Rtol*scales[i].mean
+		if t.Atol != nil {
+			atol = *t.Atol
+		}
+		switch {
+		case x.Elem == model.String:
+			s.addTexts(array.Data[string](x), array.Data[string](y))
+		case x.Elem.IsInteger() && y.Elem.IsInteger() && x.Elem.Bits() == 64:
+			s.addLongIntegers(x, y, t.Rtol == 0 && atol < 1)
+			fallthrough
+		default:
+			limits := limits{t.Rtol, atol, scales[i].mask, x.Elem != y.Elem}
+			eachBlock(ctx, func(blocks ...[]float64) { s.addNumbers(blocks[0], blocks[1], limits) }, x, y)
+		}
+	}
+	return s
+}
+
+type limits struct {
+	rtol, atol  float64
+	mask        float64 // elements up to it are masked
+	typesDiffer bool
+}
+
+// isMasked allows for another number as the mask in another type, such as -65,504 in float16.
+func (l limits) isMasked(a, b float64) bool {
+	return a <= l.mask && (math.Abs(a-b) <= -1e-3*a && a > math.Inf(-1) || l.typesDiffer && b <= highestMask)
+}
+
+func (s *sums) addNumbers(x, y []float64, l limits) {
+	perUnit := 1 / s.unit
+	for i, a := range x {
+		b := y[i]
+		d := math.Abs(a - b)
+		if !(d <= math.MaxFloat64) || a <= l.mask {
+			if a == b || math.IsNaN(a) && math.IsNaN(b) || l.isMasked(a, b) {
+				continue
+			} else if !(d <= math.MaxFloat64) {
+				s.nonFinite, s.example = s.nonFinite+1, [2]float64{a, b}
+				continue
+			}
+		}
+		if d > 0 {
+			s.differing++
+		}
+		if d > s.maxAbs {
+			s.maxAbs = d
+		}
+		if d > l.atol+l.rtol*math.Abs(a) {
+			s.outside++
+		}
+		a, b, d = a*perUnit, b*perUnit, d*perUnit
+		s.aa, s.bb, s.ab, s.dd = s.aa+a*a, s.bb+b*b, s.ab+a*b, s.dd+d*d
+	}
+}
+
+// addLongIntegers finds the differences that float64 is too coarse for.
+func (s *sums) addLongIntegers(x, y *array.Array, isExact bool) {
+	others := array.Data[int64](y.As(model.Int64))
+	for i, a := range array.Data[int64](x.As(model.Int64)) {
+		if b := others[i]; a != b && math.Abs(float64(a)) >= 1<<53 {
+			s.differing, s.maxAbs = s.differing+1, max(s.maxAbs, math.Abs(float64(a-b)))
+			s.outside += int(array.FromBool(isExact))
+		}
+	}
+}
+
+func (s *sums) addTexts(x, y []string) {
+	for i := range x {
+		if s.aa, s.bb = s.aa+1, s.bb+1; x[i] == y[i] {
+			s.ab++
+		} else {
+			s.differing, s.outside, s.dd, s.maxAbs = s.differing+1, s.outside+1, s.dd+1, max(s.maxAbs, 1)
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package compare
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+)
+
+// outputRecords gives an output that was not computed a record without a form.
+func (r *run) outputRecords() (records []*record) {
+	seen := map[model.Value]bool{}
+	for _, port := range r.graph.Outputs() {
+		if v, defined := r.graph.Value(port.Name); defined && !seen[v] {
+			seen[v], records = true, append(records, cmp.Or(r.records[v], &record{value: v}))
+		}
+	}
+	return records
+}
+
+// pairOutputs goes from the surest evidence to the weakest. Outputs of one name always pair, since callers ask for them by name.
+func (p *pairing) pairOutputs() {
+	inA, inB := p.a.outputRecords(), p.b.outputRecords()
+	waiting := map[string]*record{}
+	for _, a := range inA {
+		waiting[a.value.Name()] = a
+	}
+	partners := map[*record]*record{}
+	pairBy := func(choose func(b *record) *record) {
+		for _, b := range inB {
+			if partners[b] != nil {
+				continue
+			}
+			if a := choose(b); a != nil && waiting[a.value.Name()] == a {
+				partners[b] = a
+				delete(waiting, a.value.Name())
+			}
+		}
+		inA = slices.DeleteFunc(inA, func(a *record) bool { return waiting[a.value.Name()] == nil })
+	}
+	first := func(fits func(a *record) bool) *record {
+		if i := slices.IndexFunc(inA, func(a *record) bool { return waiting[a.value.Name()] != nil && fits(a) }); i >= 0 {
+			return inA[i]
+		}
+		return nil
+	}
+	pairBy(func(b *record) *record { return waiting[b.value.Name()] })
+	for _, limit := range []float64{sameDistance, 0.01, 0.1, relatedDistance} {
+		pairBy(func(b *record) *record { return first(func(a *record) bool { return distance(a, b) <= limit }) })
+	}
+	pairBy(func(b *record) *record { return first(func(a *record) bool { return a.value == p.matches[b.value] }) })
+	pairBy(func(b *record) *record {
+		return first(func(a *record) bool { return a.form == b.form && a.hasFractions() == b.hasFractions() })
+	})
+	if len(inA) == 1 && len(inB) == len(partners)+1 {
+		pairBy(func(*record) *record { return inA[0] })
+	}
+	for _, b := range inB {
+		if a := partners[b]; a != nil {
+			p.outputs = append(p.outputs, p.join(a, b))
+		} else {
+			p.report.OnlyInB = append(p.report.OnlyInB, b.value)
+		}
+	}
+	for _, a := range inA {
+		p.report.OnlyInA = append(p.report.OnlyInA, a.value)
+	}
+}
+
+// pairExtraOutputs compares an output that only B has with the value inside A, if that is surely the same.
+func (p *pairing) pairExtraOutputs() {
+	var renamed []string
+	for _, l := range p.outputs {
+		if l.A.Name() != l.B.Name() {
+			renamed = append(renamed, strconv.Quote(l.B.Name())+" with "+strconv.Quote(l.A.Name()))
+		}
+	}
+	if len(renamed) > 0 {
+		p.note("Outputs of other names were paired: %s.", display.List(renamed, 4))
+	}
+	p.report.OnlyInB = slices.DeleteFunc(p.report.OnlyInB, func(v model.Value) bool {
+		l := p.links[v]
+		if l == nil || !l.isTwin || l.A.Name() != v.Name() {
+			return false
+		}
+		p.note("%q is an output only in %s, and was compared with the value inside %s.", v.Name(), p.b.Name, p.a.Name)
+		p.outputs = append(p.outputs, l)
+		return true
+	})
+	slices.SortStableFunc(p.outputs, func(x, y *link) int { return x.B.OutputIndex() - y.B.OutputIndex() })
+	p.noteUnpaired(p.report.OnlyInA, p.a, p.b)
+	p.noteUnpaired(p.report.OnlyInB, p.b, p.a)
+}
+
+func (j *job) noteUnpaired(outputs []model.Value, own, other *run) {
+	var names []string
+	for _, v := range outputs {
+		names = append(names, strconv.Quote(v.Name()))
+	}
+	if len(names) > 0 {
+		j.note("%s has no partner for %s of %s: %s.", other.Name, display.Plural(len(names), "output"), own.Name, display.List(names, 4))
+	}
+}
+
+func (j *job) measurePairs() error {
+	for i, n := range j.b.ran {
+		for _, b := range j.b.resultsOf(n) {
+			if l := j.links[b.value]; l != nil && !b.value.IsOutput() && j.ctx.Err() == nil {
+				l.Difference = measure(j.ctx, j.load(l.a), j.load(b), j.toleranceFor(l.a, b))
+			}
+		}
+		j.progress("Measuring", i+1, len(j.b.ran))
+	}
+	for _, v := range j.report.OnlyInB {
+		delete(j.links, v)
+	}
+	for i, l := range j.outputs {
+		t := j.toleranceFor(l.a, l.b)
+		if l.Difference = j.measureOutput(l, t); i == 0 || t.Rtol > j.report.Tolerance.Rtol {
+			j.report.Tolerance = t
+		}
+	}
+	return nil
+}
+
+func (j *job) measureOutput(l *link, t Tolerance) Difference {
+	if l.b.form == "" {
+		return mismatch("not computed by %s", j.b.Name)
+	} else if l.a.form == "" {
+		return mismatch("not computed by %s", j.a.Name)
+	}
+	a, b := j.load(l.a), j.load(l.b)
+	switch x, y := raw.Of(j.a.outputs[l.A.Name()]), raw.Of(j.b.outputs[l.B.Name()]); {
+	case x != nil && y != nil && l.a.elem.IsInteger() && l.b.elem.IsInteger() && l.a.grid != nil && l.b.grid != nil:
+		// A caller gets the integers and not their scale.
+		a, b = contentOf(x), contentOf(y)
+		if t.Basis != "" && t.Atol == nil {
+			t = Tolerance{Atol: new(float64(array.FromBool(!j.roundsAlike)))} // other rounding moves an element by one step
+		}
+	case l.a.elem != l.b.elem && l.a.form == l.b.form:
+		j.note("The output %q is %s in %s and %s in %s.", l.B.Name(), l.a.elem, j.a.Name, l.b.elem, j.b.Name)
+	}
+	d := measure(j.ctx, a, b, t)
+	if s := runner.Measure(j.ctx, raw.Of(j.b.outputs[l.B.Name()]), 1); d.Agree && s.NaN > 0 {
+		j.note("The output %q holds NaN in both, at the same places.", l.B.Name())
+	}
+	return d
+}

@@ -1,0 +1,71 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+)
+
+// otherReason says how a pair's nodes differ, where no constant does. It is "" if nothing is known.
+func (j *job) otherReason(l *link, r region) string {
+	a, b := l.a.node, l.b.node
+	switch {
+	case !l.a.isComputed():
+		return ""
+	case !l.isTwin && a.OpType() == b.OpType() && len(r.nodes) == 1:
+		return j.wiringReason(a, b)
+	case len(r.nodes) > 1:
+		var labels []string
+		for _, n := range r.nodes[1:] {
+			labels = append(labels, runner.Label(n, nil))
+		}
+		return fmt.Sprintf("The error may also come from %s, for which %s has no partner", display.List(labels, 3), j.a.Name)
+	case !l.isTwin:
+		return fmt.Sprintf("In %s, that value comes from %s", j.a.Name, runner.Label(a, nil))
+	}
+	if reason := j.attributeReason(op.Of(a), op.Of(b)); reason != "" {
+		return reason
+	} else if l.a.elem != l.b.elem {
+		return fmt.Sprintf("It computes in %s, and in %s in %s", l.b.elem, l.a.elem, j.a.Name)
+	} else if j.a.Engine.Name() != j.b.Engine.Name() {
+		return "The two engines compute this node differently"
+	} else if x, y := op.Of(a).Schema, op.Of(b).Schema; x != nil && y != nil && x.Since() != y.Since() {
+		return fmt.Sprintf("It is version %d of the operator, and version %d in %s", y.Since(), x.Since(), j.a.Name)
+	}
+	return ""
+}
+
+func (j *job) wiringReason(a, b model.Node) string {
+	for slot := range b.NumInputs() {
+		x, y := quant.Input(a, slot), quant.Input(b, slot)
+		if l := j.links[y]; l != nil && x != (model.Value{}) && l.A != x && !l.b.isFixed {
+			return fmt.Sprintf("Its input %d is %q, and in %s it is %q", slot, y.Name(), j.a.Name, x.Name())
+		}
+	}
+	return ""
+}
+
+func (j *job) attributeReason(a, b op.Node) string {
+	setting := func(n op.Node, name string) string {
+		if attribute, isSet := n.Setting(name); isSet {
+			return display.Head(attribute.String(), 60)
+		}
+		return "not set"
+	}
+	for _, attribute := range slices.Concat(b.Attributes(), a.Attributes()) {
+		name := attribute.Name()
+		was, now := setting(a, name), setting(b, name)
+		_, inA := a.Setting(name)
+		_, inB := b.Setting(name)
+		// Exporters differ in which defaults they spell out.
+		if was != now && len(b.Subgraphs()) == 0 && (inA && inB || j.roundsAlike) {
+			return fmt.Sprintf("Its attribute %s is %s, and %s in %s", name, now, was, j.a.Name)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,180 @@
+package compare
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/memory"
+	"onnxtui/internal/base/quant"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/model/onnxpb"
+)
+
+// A replay runs B again with A's values in place of their partners, so that no error passes from one pair to the next.
+// Those values become inputs, which any engine can take. B is cut into pieces, so that only a few of them are in memory at once.
+type replay struct {
+	*job
+
+	// carried holds the values that later pieces read, and lastRead the position of each value's last reader.
+	carried  map[model.Value]eval.Value
+	lastRead map[model.Value]int
+
+	done int
+}
+
+// canForce leaves out what decides shapes or a scale, since other values must stay consistent with it.
+func (j *job) canForce(l *link) bool {
+	e := j.b.decoder.Encodings[l.B]
+	_, hasFixedScale := quant.Stored(e.Scale)
+	return l.Error > 0 && !l.cancels && l.b.isComputed() && !l.b.isConstant() && distance(l.a, l.b) < noDistance &&
+		!j.b.decoder.IsParameter(l.B) && (l.b.grid == nil || hasFixedScale)
+}
+
+// replay sets each link's local error. If a node fails, the links after it keep the error of the first run.
+func (j *job) replay() error {
+	const mostBytes = 128 << 20
+	r := &replay{job: j, carried: map[model.Value]eval.Value{}, lastRead: map[model.Value]int{}}
+	forces := false
+	for _, l := range j.links {
+		l.local, l.isForced = l.Error, false
+		forces = forces || j.canForce(l)
+	}
+	if !forces {
+		return nil
+	}
+	for i, n := range j.b.ran {
+		for _, v := range reads(n) {
+			r.lastRead[v] = i
+		}
+	}
+	room, start, size := min(mostBytes, memory.Limit(j.Memory)/4), 0, int64(0)
+	for i, n := range j.b.ran {
+		for _, b := range j.b.resultsOf(n) {
+			if l := j.links[b.value]; l != nil && j.canForce(l) {
+				size += array.BytesFor(b.elem, b.parts[0].shape)
+			}
+		}
+		if size < room && i < len(j.b.ran)-1 {
+			continue
+		}
+		if goesOn, err := r.runPiece(j.b.ran[start:i+1], i+1); !goesOn {
+			return err
+		}
+		start, size = i+1, 0
+	}
+	return nil
+}
+
+func (r *replay) forced(v model.Value) *link {
+	if l := r.links[v]; l != nil && r.canForce(l) {
+		return l
+	}
+	return nil
+}
+
+// substitute returns A's value in the type of B's.
+func (r *replay) substitute(l *link, a content) *array.Array {
+	if l.b.grid != nil {
+		return l.b.grid.Quantize(a.parts[0])
+	}
+	return a.parts[0].As(l.b.elem)
+}
+
+// runPiece runs the nodes that come before a position.
+func (r *replay) runPiece(nodes []model.Node, end int) (goesOn bool, err error) {
+	piece, inputs := r.cut(nodes, end)
+	side := r.b.Side
+	side.Model = r.b.graph.Rewrite(raw.NewRef(piece))
+	outputs, failure, err := r.execute(side, inputs, func(step eval.Step) error {
+		if len(step.Within) == 0 {
+			r.b.eachResult(nodes[step.Node.Index()], step, r.observe)
+			r.done++
+			r.progress("Finding the cause", r.done, len(r.b.ran))
+		}
+		return r.store.err
+	})
+	for v := range r.carried {
+		if r.lastRead[v] < end {
+			delete(r.carried, v)
+		}
+	}
+	for name, data := range outputs {
+		if v, defined := r.b.graph.Value(name); defined {
+			r.carried[v] = data
+		}
+	}
+	if failure != nil || err != nil {
+		r.isEstimated = true
+	}
+	return !r.isEstimated, r.ctx.Err()
+}
+
+func (r *replay) observe(v model.Value, data array.Value) {
+	l := r.links[v]
+	if l == nil || l.a.form == "" {
+		return
+	}
+	a := r.load(l.a)
+	b, _ := r.b.decode(v, data)
+	l.local, l.isForced = measure(r.ctx, a, b, Tolerance{}).Error, r.canForce(l)
+	if l.isForced && (l.b.grid != nil || l.a.elem != l.b.elem) {
+		rounded, _ := r.b.decode(v, r.substitute(l, a))
+		l.loss = measure(r.ctx, a, rounded, Tolerance{}).Error
+	}
+}
+
+// cut returns a graph of some nodes, and its inputs. A forced value's name goes to an input, and its node writes another.
+func (r *replay) cut(nodes []model.Node, end int) (*onnxpb.GraphProto, map[string]eval.Value) {
+	whole, inputs, defined := raw.Of(r.b.graph), map[string]eval.Value{}, map[model.Value]bool{}
+	g := &onnxpb.GraphProto{Name: whole.Name, SparseInitializer: whole.GetSparseInitializer()}
+	for i, n := range nodes {
+		for _, v := range reads(n) {
+			if !defined[v] {
+				defined[v] = true
+				r.define(g, v, inputs)
+			}
+		}
+		p := raw.Shallow(raw.Of(n))
+		p.Output = slices.Clone(p.Output)
+		for slot := range p.Output {
+			v, named := n.Output(slot)
+			if defined[v] = r.forced(v) == nil; !defined[v] {
+				p.Output[slot] = r.unusedName(v.Name())
+			}
+			if named && (defined[v] && r.lastRead[v] >= end || i == len(nodes)-1) {
+				g.Output = append(g.Output, &onnxpb.ValueInfoProto{Name: &p.Output[slot]})
+			}
+		}
+		g.Node = append(g.Node, p)
+	}
+	return g, inputs
+}
+
+func (r *replay) define(g *onnxpb.GraphProto, v model.Value, inputs map[string]eval.Value) {
+	given := r.b.inputs[v.Name()]
+	if l := r.forced(v); l != nil {
+		given = eval.ValueOf(r.substitute(l, r.load(l.a)))
+	} else if given.IsZero() {
+		given = r.carried[v]
+	}
+	if t, isWeight := v.Initializer(); !given.IsZero() {
+		declared := given.Type()
+		if v.IsInput() && v.Type().Kind != model.TensorKind {
+			declared = v.Type()
+		}
+		g.Input, inputs[v.Name()] = append(g.Input, &onnxpb.ValueInfoProto{Name: new(v.Name()), Type: declared.Proto()}), given
+	} else if isWeight {
+		if _, _, isSparse := t.Sparse(); !isSparse {
+			g.Initializer = append(g.Initializer, raw.Of(t))
+		}
+	}
+}
+
+func (r *replay) unusedName(name string) string {
+	for isUsed := true; isUsed; _, isUsed = r.b.graph.Value(name) {
+		name += " (computed)"
+	}
+	return name
+}

@@ -1,0 +1,219 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/quant"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A run is what one side computed.
+type run struct {
+	Side
+	graph   *model.Graph
+	decoder *quant.Decoder
+	inputs  map[string]eval.Value
+
+	records map[model.Value]*record
+	outputs map[string]eval.Value
+	failure *eval.Failure
+
+	// ran holds the nodes that finished, in an order in which they can run.
+	ran []model.Node
+}
+
+// A record is one value of a run: an input, a node's result, or a weight that has a partner.
+type record struct {
+	value model.Value
+	node  model.Node // that computed it, if any
+
+	// form is the shape, or for a sequence or a map the shapes of its parts. Only values of one form can be measured.
+	form  string
+	parts []slot // nil for a weight
+
+	// elem is the type of a tensor, and grid the meaning of a quantized one.
+	elem model.Elem
+	grid *quant.Grid
+
+	// sample holds some of the real numbers. It is nil unless the value is a tensor of floats, or is quantized.
+	sample []float32
+
+	// precision is the narrowest of all that the value depends on.
+	precision precision
+
+	// isFixed is set if the value does not depend on the inputs.
+	isFixed bool
+}
+
+func newRun(ctx context.Context, s Side, name string) *run {
+	s.Engine, s.Name = cmp.Or[runner.Engine](s.Engine, runner.Builtin{}), cmp.Or(s.Name, name)
+	g := s.Model.Graph()
+	return &run{Side: s, graph: g, decoder: quant.NewDecoder(ctx, g), records: map[model.Value]*record{}}
+}
+
+// execute returns a node that fails apart from other errors. An engine may name that node while it loads the model.
+func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.Step) error) (map[string]eval.Value, *eval.Failure, error) {
+	var outputs map[string]eval.Value
+	session, err := s.Engine.Load(j.ctx, s.Model)
+	if err == nil {
+		defer session.Close()
+		options := eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed, Transient: true, Observer: observe}
+		outputs, _, err = session.Run(j.ctx, inputs, options)
+	}
+	if failure, failed := errors.AsType[*eval.Failure](err); failed {
+		return outputs, failure, nil
+	}
+	return outputs, nil, err
+}
+
+func (j *job) record(r *run) (err error) {
+	for name, given := range r.inputs {
+		if v, defined := r.graph.Value(name); defined && !given.IsZero() {
+			r.decoder.Note(v, raw.Of(given))
+			j.keep(r, &record{value: v}, raw.Of(given))
+		}
+	}
+	stage, finished := "Running "+r.Name, map[model.Node]bool{}
+	j.progress(stage, 0, r.graph.NumNodes())
+	var inner precision // of the nodes inside the one that is running
+	r.outputs, r.failure, err = j.execute(r.Side, r.inputs, func(step eval.Step) error {
+		if inner = inner.or(precisionOfStep(step, !j.roundsAlike)); len(step.Within) == 0 {
+			j.keepResults(r, step, inner)
+			inner, finished[step.Node] = precision{}, true
+			j.progress(stage, len(finished), r.graph.NumNodes())
+		}
+		return j.store.err
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.Name, err)
+	}
+	for n := range r.graph.Ordered() {
+		if finished[n] {
+			r.ran = append(r.ran, n)
+		}
+	}
+	for name, output := range r.outputs {
+		if v, defined := r.graph.Value(name); defined && r.records[v] == nil && !output.IsZero() {
+			j.keep(r, &record{value: v, isFixed: v.IsWeight()}, raw.Of(output))
+		}
+	}
+	return nil
+}
+
+func (j *job) keepResults(r *run, step eval.Step, own precision) {
+	result := record{node: step.Node, precision: own, isFixed: true}
+	for _, v := range operands(step.Node) {
+		if operand := r.records[v]; operand != nil {
+			result.precision, result.isFixed = result.precision.or(operand.precision), result.isFixed && operand.isFixed
+		} else if t, isWeight := v.Initializer(); isWeight {
+			result.precision = result.precision.or(precisionOf(t.Elem()))
+		}
+	}
+	r.eachResult(step.Node, step, func(v model.Value, data array.Value) {
+		result.value = v
+		j.keep(r, new(result), data)
+	})
+}
+
+// eachResult visits the results of a step as those of a node, once the decoder knows the scales among them.
+func (r *run) eachResult(n model.Node, step eval.Step, visit func(model.Value, array.Value)) {
+	for _, pass := range []func(model.Value, array.Value){r.decoder.Note, visit} {
+		for slot, data := range step.Outputs {
+			if v := quant.Output(n, slot); v != (model.Value{}) && !data.IsZero() {
+				pass(v, raw.Of(data))
+			}
+		}
+	}
+}
+
+func (j *job) keep(r *run, kept *record, data array.Value) {
+	if a, isArray := data.(*array.Array); isArray {
+		kept.elem, kept.precision = a.Elem, kept.precision.or(precisionOf(a.Elem))
+	}
+	var c content
+	c, kept.grid = r.decode(kept.value, data)
+	for _, part := range c.parts {
+		kept.parts = append(kept.parts, j.store.put(j.ctx, part))
+	}
+	if kept.form = c.form; kept.elem.IsFloat() || kept.grid != nil {
+		kept.sample = sampleOf(c.parts[0])
+	}
+	r.records[kept.value] = kept
+}
+
+// decode gives a quantized value as real numbers.
+func (r *run) decode(v model.Value, data array.Value) (content, *quant.Grid) {
+	if a, isArray := data.(*array.Array); isArray {
+		if codes, grid := r.decoder.Decode(v, a); grid != nil {
+			return contentOf(grid.Dequantize(codes)), grid
+		}
+	}
+	return contentOf(data), nil
+}
+
+func (j *job) load(r *record) content {
+	if r.parts == nil && r.value.IsWeight() {
+		return j.loadWeight(r)
+	}
+	c := content{form: r.form}
+	for _, at := range r.parts {
+		c.parts = append(c.parts, j.store.get(j.ctx, at))
+	}
+	return c
+}
+
+// loadWeight gives a weight that cannot be read a form that nothing else has.
+func (j *job) loadWeight(r *record) content {
+	if a := quant.Constant(j.ctx, r.value); a != nil {
+		return contentOf(a)
+	}
+	return content{form: "unreadable"}
+}
+
+func (r *run) resultsOf(n model.Node) (results []*record) {
+	for slot := range n.NumOutputs() {
+		if result := r.records[quant.Output(n, slot)]; result != nil {
+			results = append(results, result)
+		}
+	}
+	return results
+}
+
+// reads returns the values that a node and its subgraphs take from the node's graph.
+func reads(n model.Node) []model.Value { return inputsAndCaptures(n, func(int) bool { return true }) }
+
+// operands returns those of [reads] whose elements count.
+func operands(n model.Node) []model.Value {
+	return inputsAndCaptures(n, func(slot int) bool { return !op.IgnoresElements(n, slot) })
+}
+
+func inputsAndCaptures(n model.Node, counts func(slot int) bool) (values []model.Value) {
+	for slot := range n.NumInputs() {
+		if v, given := n.Input(slot); given && counts(slot) {
+			values = append(values, v)
+		}
+	}
+	return append(values, n.Captures()...)
+}
+
+func (r *record) isComputed() bool { return r.node != model.Node{} }
+
+func (r *record) isConstant() bool { return r.isComputed() && r.node.IsConstant() }
+
+// isBy reports whether one of some operators computed the value.
+func (r *record) isBy(opTypes ...string) bool {
+	for _, opType := range opTypes {
+		if r.isComputed() && r.node.OpType() == opType {
+			return true
+		}
+	}
+	return false
+}

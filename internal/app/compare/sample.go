@@ -1,0 +1,116 @@
+package compare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+const sampleSize = 128
+
+// sampleOf takes the same positions from all arrays of one length. Masks and what is not finite count as zeros.
+func sampleOf(a *array.Array) []float32 {
+	const goldenRatio = 0.6180339887498949 // its multiples fall in step with no axis
+	if n := a.Len(); n > sampleSize {
+		positions := make([]int, sampleSize)
+		for i := range positions {
+			_, fraction := math.Modf(float64(i+1) * goldenRatio)
+			positions[i] = int((float64(i) + fraction) / sampleSize * float64(n))
+		}
+		taken := array.New(a.Elem, sampleSize)
+		taken.Take(a, positions, 1)
+		a = taken
+	}
+	sample := append([]float32{}, array.Data[float32](a.As(model.Float32))...)
+	for i, v := range sample {
+		if !(v > highestMask && v < 1e30) {
+			sample[i] = 0
+		}
+	}
+	return sample
+}
+
+// Distances between samples.
+const (
+	sameDistance    = 1e-5 // only rounding sets them apart
+	relatedDistance = 0.7  // unrelated values are at about 1.4, or 1 if they are all positive
+	noDistance      = 9    // they cannot be measured
+)
+
+// distance returns |a-b| over the larger of |a| and |b|.
+func distance(a, b *record) float64 {
+	if a.sample == nil || b.sample == nil || a.form != b.form {
+		return noDistance
+	}
+	var aa, bb, dd float64
+	for i, v := range a.sample {
+		x, y := float64(v), float64(b.sample[i])
+		aa, bb, dd = aa+x*x, bb+y*y, dd+(x-y)*(x-y)
+	}
+	if dd == 0 {
+		return 0
+	}
+	return math.Sqrt(dd / max(aa, bb))
+}
+
+// isDistinctive reports whether a value has enough different numbers to be known by them.
+func (r *record) isDistinctive() bool {
+	return len(r.sample) > 1 && slices.ContainsFunc(r.sample, func(v float32) bool { return v != r.sample[0] })
+}
+
+// projection is a number that is nearly equal for values that are.
+func (r *record) projection() (sum float64) {
+	for i, v := range r.sample {
+		sum += float64(v) * float64(i*i%17-8)
+	}
+	return sum
+}
+
+// A shelf holds A's values of one form, so that the few that might be near another value can be found without trying all.
+type shelf struct {
+	inOrder     []*record
+	projected   []*record
+	projections []float64
+}
+
+func (s *shelf) sort() {
+	projections := make([]float64, len(s.inOrder))
+	for i, r := range s.inOrder {
+		projections[i] = r.projection()
+	}
+	for _, i := range sortedIndexes(projections) {
+		s.projected, s.projections = append(s.projected, s.inOrder[i]), append(s.projections, projections[i])
+	}
+}
+
+// near returns the values at about the same share of the way through the model, the nearest first, and those that project alike.
+func (s *shelf) near(b *record, share float64) (candidates []*record) {
+	const reach = 32
+	middle := int(share * float64(len(s.inOrder)))
+	for i := range 2 * reach {
+		if at := middle + (i+1)/2*(1-i%2*2); at >= 0 && at < len(s.inOrder) {
+			candidates = append(candidates, s.inOrder[at])
+		}
+	}
+	if len(candidates) == len(s.inOrder) {
+		return candidates
+	}
+	at, _ := slices.BinarySearchFunc(s.projections, b.projection(), cmp.Compare)
+	return append(candidates, s.projected[max(at-reach/2, 0):min(at+reach/2, len(s.projected))]...)
+}
+
+// byForm returns the distinctive results of a run's nodes, in order.
+func (r *run) byForm() map[string][]*record {
+	lists := map[string][]*record{}
+	for _, n := range r.ran {
+		for _, result := range r.resultsOf(n) {
+			if result.isDistinctive() {
+				lists[result.form] = append(lists[result.form], result)
+			}
+		}
+	}
+	return lists
+}

@@ -1,0 +1,137 @@
+package compare
+
+import (
+	"fmt"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A Tolerance lets two elements agree if |a-b| <= atol + rtol·|a|.
+type Tolerance struct {
+	Rtol float64
+
+	// Atol is nil for the default: Rtol times the mean of |a| over the value. No one number suits both logits and probabilities.
+	Atol *float64
+
+	// Basis names the element type that chose Rtol. It is "" if Rtol was given.
+	Basis string
+}
+
+// String returns a text such as "rtol 0.02 (for float16), atol 0.02 × mean |a|".
+func (t Tolerance) String() string {
+	text := "rtol " + display.Float(t.Rtol)
+	if t.Basis != "" {
+		text += fmt.Sprintf(" (for %s)", t.Basis)
+	}
+	switch {
+	case t.Atol != nil:
+		return text + ", atol " + display.Float(*t.Atol)
+	case t.Rtol == 0:
+		return text + ", atol 0"
+	}
+	return fmt.Sprintf("%s, atol %s × mean |a|", text, display.Float(t.Rtol))
+}
+
+// A precision is the relative error that a whole model may gather by rounding to a type. The zero value is that of exact types.
+type precision struct {
+	rtol float64
+	name string
+}
+
+// or returns the narrower.
+func (p precision) or(other precision) precision {
+	if other.rtol > p.rtol {
+		return other
+	}
+	return p
+}
+
+// singleRtol is the default for float32. A difference below it is never taken for a fault.
+const singleRtol = 1e-4
+
+func precisionOf(elem model.Elem) precision {
+	switch {
+	case elem == model.Float64 || elem == model.Complex128:
+		return precision{1e-9, "float64"}
+	case elem == model.Float32 || elem == model.Complex64:
+		return precision{singleRtol, "float32"}
+	case elem == model.Float16:
+		return precision{0.02, "float16"}
+	case elem == model.BFloat16:
+		return precision{0.1, "bfloat16"}
+	}
+	return precision{}
+}
+
+func quantizedPrecision(bits int) precision {
+	name := fmt.Sprintf("%d-bit quantization", bits)
+	switch {
+	case bits > 16: // a bias
+		return precision{}
+	case bits > 8:
+		return precision{0.02, name}
+	case bits > 4:
+		return precision{0.1, name}
+	}
+	return precision{0.5, name}
+}
+
+// precisionOfStep counts quantization only if asked to, since it is exact between two models that quantize alike.
+func precisionOfStep(step eval.Step, countsQuantization bool) (p precision) {
+	bits := 0
+	for _, v := range step.Outputs {
+		elem := v.Type().Elem
+		if p = p.or(precisionOf(elem)); elem.IsFloat() && elem.Bits() <= 8 {
+			bits = elem.Bits()
+		}
+	}
+	if n := step.Node; quant.IsQuantized(n) {
+		bits = quantizedBits(n, step)
+	}
+	if bits > 0 && countsQuantization {
+		return p.or(quantizedPrecision(bits))
+	}
+	return p
+}
+
+func quantizedBits(n model.Node, step eval.Step) int {
+	switch t, isStored := quant.Stored(quant.Input(n, 0)); {
+	case quant.PackedBits(n) > 0:
+		return quant.PackedBits(n)
+	case n.OpType() == "QuantizeLinear" && len(step.Outputs) > 0:
+		return step.Outputs[0].Type().Elem.Bits()
+	case n.OpType() != "DequantizeLinear":
+		return 8
+	case isStored:
+		return t.Elem().Bits()
+	case len(step.Inputs) > 0:
+		return step.Inputs[0].Type().Elem.Bits()
+	}
+	return 0
+}
+
+// toleranceFor holds integers to equality, unless a tolerance is given.
+func (j *job) toleranceFor(a, b *record) Tolerance {
+	p := a.precision.or(b.precision)
+	if !a.hasFractions() && !b.hasFractions() {
+		p = precision{0, "integers and strings"}
+	} else if p.rtol == 0 {
+		p = precisionOf(model.Float32)
+	}
+	if j.Rtol != nil {
+		return Tolerance{Rtol: *j.Rtol, Atol: j.Atol}
+	}
+	return Tolerance{p.rtol, j.Atol, p.name}
+}
+
+func (r *record) hasFractions() bool {
+	for _, part := range r.parts {
+		if part.elem.IsFloat() {
+			return true
+		}
+	}
+	return r.sample != nil
+}

@@ -1,0 +1,130 @@
+package quant
+
+import (
+	"context"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+)
+
+// A Decoder finds the grids of a model's quantized values during a run.
+type Decoder struct {
+	Encodings map[model.Value]Encoding
+
+	ctx context.Context
+
+	// parameters has a key for each scale and zero point, and the elements of those that the run has given.
+	parameters map[model.Value]*array.Array
+}
+
+// NewDecoder returns the decoder of a graph and its subgraphs.
+func NewDecoder(ctx context.Context, g *model.Graph) *Decoder {
+	d := &Decoder{Find(g), ctx, map[model.Value]*array.Array{}}
+	for _, e := range d.Encodings {
+		d.parameters[e.Scale], d.parameters[e.Zero] = nil, nil
+	}
+	return d
+}
+
+// IsParameter reports whether a value is a scale or a zero point.
+func (d *Decoder) IsParameter(v model.Value) bool {
+	_, found := d.parameters[v]
+	return found
+}
+
+// Note keeps a copy of a value if it is a scale or a zero point.
+func (d *Decoder) Note(v model.Value, data array.Value) {
+	if a, isArray := data.(*array.Array); isArray && d.IsParameter(v) {
+		d.parameters[v] = array.New(a.Elem, a.Shape...)
+		d.parameters[v].CopyRun(0, a, 0, a.Len())
+	}
+}
+
+// Parameter returns a scale or a zero point, or nil if it is not known.
+func (d *Decoder) Parameter(v model.Value) *array.Array {
+	a := d.parameters[v]
+	if a == nil {
+		a = Constant(d.ctx, v)
+	}
+	if a == nil || !array.IsReal(a.Elem) {
+		return nil
+	}
+	return a
+}
+
+// Decode returns a value's numbers one to an element, and their grid. The grid is nil if the value is not quantized,
+// or its parameters are not known or do not fit. The weight of MatMulNBits gets the shape [N,K].
+func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Grid) {
+	e, isQuantized := d.Encodings[v]
+	if !isQuantized || !stored.Elem.IsInteger() && (!stored.Elem.IsFloat() || stored.Elem.Bits() > 8) {
+		return stored, nil
+	}
+	scales, zeros := d.Parameter(e.Scale), d.Parameter(e.Zero)
+	if scales == nil || zeros == nil && e.Zero != (model.Value{}) {
+		return stored, nil
+	}
+	codes, g := stored, &Grid{Elem: stored.Elem, Scales: floats(scales), Zeros: make([]float32, scales.Len())}
+	if bits := PackedBits(e.Node); bits > 0 && stored.Elem == model.Uint8 {
+		if codes = g.unpack(e.Node, bits, stored, zeros); codes == nil {
+			return stored, nil
+		}
+	} else if zeros != nil {
+		g.Zeros = floats(zeros)
+	}
+	axis, block := e.axis, int(op.Of(e.Node).IntOr("block_size", 0))
+	if e.Node.OpType() == "DynamicQuantizeLSTM" && scales.Rank() == 2 && codes.Rank() == 3 {
+		axis, block = 1, codes.Shape[1] // a scale for each direction and column
+	}
+	if !g.lay(codes.Shape, axis, block) {
+		return stored, nil
+	}
+	return codes, g
+}
+
+func floats(a *array.Array) []float32 { return array.Data[float32](a.As(model.Float32)) }
+
+// unpack sets the type and the zero points of a weight that has several numbers to a byte, and returns nil if it cannot be read.
+func (g *Grid) unpack(n model.Node, bits int, packed, zeros *array.Array) *array.Array {
+	g.Elem = map[int]model.Elem{2: model.Uint2, 4: model.Uint4, 8: model.Uint8}[bits]
+	if g.Elem == model.Undefined || packed.Rank() == 0 {
+		return nil
+	}
+	shape := packed.Shape.With(packed.Rank()-1, packed.Shape[packed.Rank()-1]*8/bits)
+	if n.OpType() == "MatMulNBits" {
+		if shape = (array.Shape{int(op.Of(n).Int("N")), int(op.Of(n).Int("K"))}); Input(n, 4) != (model.Value{}) {
+			return nil // g_idx puts its rows in other blocks
+		}
+	}
+	rows := shape[:len(shape)-1].Len()
+	codes := unpackRows(packed, rows, shape[len(shape)-1], bits)
+	switch {
+	case codes == nil || slices.Min(shape) < 1:
+		return nil
+	case zeros == nil:
+		g.Zeros = slices.Repeat([]float32{float32(int(1) << (bits - 1))}, len(g.Scales))
+	case zeros.Elem != model.Uint8:
+		g.Zeros = floats(zeros)
+	default:
+		if zeros = unpackRows(zeros, rows, len(g.Scales)/rows, bits); zeros == nil {
+			return nil
+		}
+		g.Zeros = floats(zeros)
+	}
+	return codes.Reshaped(shape...).Retyped(g.Elem)
+}
+
+// unpackRows returns the first n numbers of each row, which are packed from the low bits, or nil if there are not so many.
+func unpackRows(packed *array.Array, rows, n, bits int) *array.Array {
+	if rows < 1 || n < 1 || packed.Len()/rows*8/bits < n {
+		return nil
+	}
+	data, width, codes := array.Data[uint8](packed), packed.Len()/rows, make([]uint8, 0, rows*n)
+	for row := range rows {
+		for bit := 0; bit < n*bits; bit += bits {
+			codes = append(codes, data[row*width+bit/8]>>(bit%8)&(1<<bits-1))
+		}
+	}
+	return array.Of(codes, len(codes))
+}

@@ -1,0 +1,97 @@
+package quant
+
+import "onnxtui/model"
+
+// An Encoding is what one node takes a quantized value to mean.
+type Encoding struct {
+	Value, Scale model.Value
+	Zero         model.Value // is the zero Value if it is omitted
+	Node         model.Node
+	axis         int
+}
+
+// Of returns the encodings of a node's inputs and results, as far as their scales can be known.
+func Of(n model.Node) (found []Encoding) {
+	if !IsQuantized(n) {
+		return nil
+	}
+	add := func(e Encoding) {
+		if e.Node = n; e.Value != (model.Value{}) && e.Scale != (model.Value{}) {
+			found = append(found, e)
+		}
+	}
+	switch n.OpType() {
+	case "DynamicQuantizeLinear":
+		add(Encoding{Value: Output(n, 0), Scale: Output(n, 1), Zero: Output(n, 2)})
+	case "MatMulInteger":
+		add(Encoding{Value: Input(n, 1), Scale: laterScale(n), Zero: Input(n, 3), axis: -1})
+	case "ConvInteger":
+		add(Encoding{Value: Input(n, 1), Scale: laterScale(n), Zero: Input(n, 3)})
+	}
+	for _, o := range operandsOf(n) {
+		v := Output(n, 0)
+		if o.slot != result {
+			v = Input(n, o.slot)
+		}
+		add(Encoding{Value: v, Scale: Input(n, o.scale), Zero: Input(n, o.zero), axis: o.axis})
+	}
+	return found
+}
+
+// laterScale finds the weight's scale where dynamic quantization puts it: Mul(Cast(sums), Mul(input scale, weight scale)).
+func laterScale(n model.Node) (none model.Value) {
+	v := Output(n, 0)
+	var use model.Use
+	for _, opType := range []string{"Cast", "Mul"} {
+		if v == none || len(v.Uses()) != 1 || v.Uses()[0].Node.OpType() != opType {
+			return none
+		}
+		use = v.Uses()[0]
+		v = Output(use.Node, 0)
+	}
+	scales, isComputed := Producer(Input(use.Node, max(1-use.Slot, 0)))
+	for slot := 0; isComputed && scales.OpType() == "Mul" && slot < 2; slot++ {
+		if source, _ := Producer(Input(scales, slot)); source != (model.Node{}) && source.OpType() == "DynamicQuantizeLinear" {
+			return Input(scales, 1-slot)
+		}
+	}
+	return none
+}
+
+// IsWritten reports whether the encoding is that of the node that computes the value.
+func (e Encoding) IsWritten() bool { return Output(e.Node, 0) == e.Value }
+
+// Find returns an encoding for each quantized value of a graph and its subgraphs: that of the node that quantized it, or else of
+// its first reader. It holds through nodes that only move elements, if there is one scale for all.
+func Find(main *model.Graph) map[model.Value]Encoding {
+	found := map[model.Value]Encoding{}
+	for g := range main.Graphs() {
+		for n := range g.Ordered() {
+			for _, e := range Of(n) {
+				spreadBack(found, e)
+			}
+			if e, isQuantized := found[Input(n, 0)]; isQuantized && Moves(n) && Output(n, 0) != (model.Value{}) {
+				e.Value, e.axis = Output(n, 0), anyAxis
+				found[e.Value] = e
+			}
+		}
+	}
+	return found
+}
+
+// anyAxis marks an encoding that was carried through a node, so that only a single scale still applies.
+const anyAxis = 1 << 30
+
+func spreadBack(found map[model.Value]Encoding, e Encoding) {
+	if known, isKnown := found[e.Value]; isKnown && known.axis == anyAxis && known.Scale == e.Scale {
+		found[e.Value] = e // the reader knows the axis
+	}
+	for e.Value != (model.Value{}) && found[e.Value] == (Encoding{}) {
+		found[e.Value] = e
+		n, isComputed := Producer(e.Value)
+		if !isComputed || !Moves(n) {
+			return
+		}
+		e.Value, e.axis = Input(n, 0), anyAxis
+	}
+}
