@@ -64,9 +64,7 @@ func newValueJSON(v runner.Value) valueJSON {
 func newRunJSON(r finishedRun) runJSON {
 	j := runJSON{
 		Engine: r.Engine.Name(), Seconds: r.Duration.Seconds(), Values: each(r.Values, newValueJSON), Notes: each(r.notes, jsonText),
-		Inputs: each(r.set.Inputs, func(in feed.Input) inputJSON {
-			return inputJSON{portJSON{jsonText(in.Name), newJSONType(in.Value.Type())}, jsonText(in.Source)}
-		}),
+		Inputs: each(r.set.Inputs, newInputJSON),
 		Outputs: each(r.Outputs, func(v runner.Value) valueJSON {
 			output := newValueJSON(v)
 			for _, c := range runner.TopClasses(r.model, v, shownClasses) {
@@ -85,4 +83,8 @@ func newRunJSON(r finishedRun) runJSON {
 		j.NonFinite = &nonFiniteJSON{jsonText(runner.Reference(c.Node)), jsonText(c.Value.Name()), jsonText(c.Message)}
 	}
 	return j
+}
+
+func newInputJSON(in feed.Input) inputJSON {
+	return inputJSON{portJSON{jsonText(in.Name), newJSONType(in.Value.Type())}, jsonText(in.Source)}
 }

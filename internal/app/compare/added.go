@@ -7,6 +7,18 @@ import (
 	"onnxtui/model"
 )
 
+func (j *job) measurePairs() error {
+	done := 0
+	for _, l := range j.links {
+		if l.Difference = mismatch("no value"); l.a.form != "" && l.b.form != "" && j.ctx.Err() == nil {
+			l.Difference = measure(j.ctx, j.load(l.a), j.load(l.b), j.toleranceFor(l.a, l.b))
+		}
+		done++
+		j.progress("Measuring", done, len(j.links))
+	}
+	return nil
+}
+
 // attribute sets each pair's Added. A pair that only looks like one spoils a replay, which is then done again without it.
 func (j *job) attribute() error {
 	const mostReplays = 3
@@ -52,12 +64,12 @@ func (j *job) cancelHarmless() {
 // sinks gives +Inf to the outputs that disagree, and to the inputs of B's node that failed.
 func (j *job) sinks() map[model.Value]float64 {
 	sinks := map[model.Value]float64{}
-	for _, l := range j.outputs {
-		if !l.Agree {
-			sinks[l.B] = math.Inf(1)
+	for _, o := range j.outputs {
+		if !o.returned.Agree {
+			sinks[o.B] = math.Inf(1)
 		}
 	}
-	if f := j.b.failure; f != nil {
+	if f := j.b.failure; f != nil && f.Node != (model.Node{}) {
 		for _, v := range reads(outermost(f)) {
 			sinks[v] = math.Inf(1)
 		}

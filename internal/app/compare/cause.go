@@ -22,13 +22,15 @@ func (j *job) findCause() *Cause {
 	if j.a.failure != nil || j.b.failure != nil {
 		return j.failureCause()
 	}
-	if l := j.mostAdding(); l != nil {
+	o := j.outputs[slices.IndexFunc(j.outputs, func(o *output) bool { return !o.returned.Agree })]
+	reason := "no node before it was seen to add that"
+	if o.Agree && o.Error < o.returned.Error/2 && !(j.a.isLive && j.b.isLive) {
+		reason = "it agrees in the run without graph optimizations, so those are the likely cause"
+	} else if l := j.mostAdding(); l != nil {
 		return j.explain(l)
 	}
-	// No node adds error, so an output is a weight or an input, or shares its error with its inputs.
-	l := j.outputs[slices.IndexFunc(j.outputs, func(l *link) bool { return !l.Agree })]
-	message := fmt.Sprintf("The output %q %s, and no single node before it adds that", l.B.Name(), j.differs(l.Difference, l.Error))
-	return &Cause{Node: l.b.node, Value: l.B, Message: message}
+	message := fmt.Sprintf("The output %q %s, and %s", o.B.Name(), j.differs(o.returned, o.returned.Error), reason)
+	return &Cause{Node: o.b.node, Value: o.B, Message: message, Pair: o.Pair}
 }
 
 // mostAdding returns the pair that adds the most error, of those whose error gets to an output that disagrees.
@@ -65,13 +67,15 @@ func (j *job) mostAdding() (worst *link) {
 }
 
 func (j *job) failureCause() *Cause {
-	fails := func(r *run) string {
-		return fmt.Sprintf("%s fails at %s: %v", r.Name, runner.Label(r.failure.Node, r.failure.Within), r.failure.Cause)
+	fails := func(r *run) string { return fmt.Sprintf("In %s, %s", r.Name, runner.FailureMessage(r.failure)) }
+	if j.b.failure != nil && j.b.failure.Node == (model.Node{}) {
+		return &Cause{Message: fails(j.b)}
 	}
 	if j.b.failure == nil {
 		c := &Cause{Message: fails(j.a)}
 		for n := range j.b.graph.Nodes() {
-			if v := quant.Output(n, 0); v != (model.Value{}) && j.matches[v] == quant.Output(outermost(j.a.failure), 0) {
+			v := quant.Output(n, 0)
+			if inA, found := quant.Producer(j.matches[v]); found && inA == outermost(j.a.failure) {
 				c.Node, c.Value = n, v
 			}
 		}
@@ -106,7 +110,7 @@ func (j *job) differs(d Difference, by float64) string {
 
 // explain looks in the nodes that made a pair's error for the reason.
 func (j *job) explain(l *link) *Cause {
-	c := &Cause{Node: l.b.node, Value: l.B}
+	c := &Cause{Node: l.b.node, Value: l.B, Pair: l.Pair}
 	r := j.regionOf(l)
 	reason := j.roundingReason(l, c)
 	if change, found := j.largestChange(l, r); found && (reason == "" || l.isTwin) {

@@ -11,6 +11,7 @@ import (
 
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/memory"
+	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -86,6 +87,27 @@ type Cause struct {
 
 	// Message lacks its last full stop.
 	Message string
+
+	// Pair is where the error first shows. It is the zero Pair if a node failed.
+	Pair Pair
+}
+
+// Node returns the node that computes B's value, or the zero Node for an output that is a weight or an input.
+func (p Pair) Node() model.Node {
+	n, _ := quant.Producer(p.B)
+	return n
+}
+
+// AllOutputs returns Outputs, and then those without a partner, as pairs with the zero Value on one side.
+func (r *Report) AllOutputs() []Pair {
+	all := slices.Clone(r.Outputs)
+	for _, v := range r.OnlyInB {
+		all = append(all, Pair{B: v, Difference: mismatch("only in B")})
+	}
+	for _, v := range r.OnlyInA {
+		all = append(all, Pair{A: v, Difference: mismatch("only in A")})
+	}
+	return all
 }
 
 // Worst returns the pairs whose nodes add error, the most first.
@@ -109,9 +131,9 @@ type job struct {
 	// matches holds A's value for each of B's, by structure.
 	matches map[model.Value]model.Value
 
-	// links holds the pairs by B's value, and outputs those of the outputs.
+	// links holds the pairs by B's value.
 	links   map[model.Value]*link
-	outputs []*link
+	outputs []*output
 
 	// roundsAlike is set if both sides run the same operators on the same engine.
 	roundsAlike bool
@@ -131,7 +153,7 @@ func (o Options) Run(ctx context.Context, a, b Side, inputs map[string]eval.Valu
 	j.roundsAlike = j.a.Engine.Name() == j.b.Engine.Name() && sameOperators(j.a.graph, j.b.graph)
 	stages := []func() error{
 		j.matchInputs, func() error { return j.record(j.a) }, func() error { return j.record(j.b) },
-		j.pairValues, j.measurePairs, j.attribute, j.finish,
+		j.pairValues, j.measurePairs, j.measureOutputs, j.attribute, j.finish,
 	}
 	for _, stage := range stages {
 		err := stage()
@@ -173,8 +195,9 @@ func (j *job) finish() error {
 		}
 	}
 	agree := r.FailureA == nil && r.FailureB == nil
-	for _, l := range j.outputs {
-		r.Outputs, agree = append(r.Outputs, l.Pair), agree && l.Agree
+	for _, o := range j.outputs {
+		r.Outputs = append(r.Outputs, Pair{o.A, o.B, o.returned, min(o.Added, o.returned.Error)})
+		agree = agree && o.returned.Agree
 	}
 	if !agree {
 		r.Cause = j.findCause()

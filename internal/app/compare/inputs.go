@@ -56,7 +56,9 @@ func learnDims(dims map[string]int64, named, sized []model.Dim) {
 }
 
 func (j *job) note(format string, args ...any) {
-	j.report.Notes = append(j.report.Notes, fmt.Sprintf(format, args...))
+	if text := fmt.Sprintf(format, args...); !slices.Contains(j.report.Notes, text) {
+		j.report.Notes = append(j.report.Notes, text)
+	}
 }
 
 // matchInputs gives A the inputs of B.

@@ -12,6 +12,12 @@ import (
 	"onnxtui/model"
 )
 
+// An output is a pair of outputs. Its link is of the values that the observer saw, which an engine may compute without optimizations.
+type output struct {
+	*link
+	returned Difference
+}
+
 // outputRecords gives an output that was not computed a record without a form.
 func (r *run) outputRecords() (records []*record) {
 	seen := map[model.Value]bool{}
@@ -62,7 +68,7 @@ func (p *pairing) pairOutputs() {
 	}
 	for _, b := range inB {
 		if a := partners[b]; a != nil {
-			p.outputs = append(p.outputs, p.join(a, b))
+			p.outputs = append(p.outputs, &output{link: p.join(a, b)})
 		} else {
 			p.report.OnlyInB = append(p.report.OnlyInB, b.value)
 		}
@@ -89,10 +95,10 @@ func (p *pairing) pairExtraOutputs() {
 			return false
 		}
 		p.note("%q is an output only in %s, and was compared with the value inside %s.", v.Name(), p.b.Name, p.a.Name)
-		p.outputs = append(p.outputs, l)
+		p.outputs = append(p.outputs, &output{link: l})
 		return true
 	})
-	slices.SortStableFunc(p.outputs, func(x, y *link) int { return x.B.OutputIndex() - y.B.OutputIndex() })
+	slices.SortStableFunc(p.outputs, func(x, y *output) int { return x.B.OutputIndex() - y.B.OutputIndex() })
 	p.noteUnpaired(p.report.OnlyInA, p.a, p.b)
 	p.noteUnpaired(p.report.OnlyInB, p.b, p.a)
 }
@@ -107,47 +113,39 @@ func (j *job) noteUnpaired(outputs []model.Value, own, other *run) {
 	}
 }
 
-func (j *job) measurePairs() error {
-	for i, n := range j.b.ran {
-		for _, b := range j.b.resultsOf(n) {
-			if l := j.links[b.value]; l != nil && !b.value.IsOutput() && j.ctx.Err() == nil {
-				l.Difference = measure(j.ctx, j.load(l.a), j.load(b), j.toleranceFor(l.a, b))
-			}
-		}
-		j.progress("Measuring", i+1, len(j.b.ran))
-	}
-	for _, v := range j.report.OnlyInB {
-		delete(j.links, v)
-	}
-	for i, l := range j.outputs {
-		t := j.toleranceFor(l.a, l.b)
-		if l.Difference = j.measureOutput(l, t); i == 0 || t.Rtol > j.report.Tolerance.Rtol {
+func (j *job) measureOutputs() error {
+	for i, o := range j.outputs {
+		t := j.toleranceFor(o.a, o.b)
+		if o.returned = j.measureOutput(o.link, &t); i == 0 || t.Rtol > j.report.Tolerance.Rtol {
 			j.report.Tolerance = t
 		}
 	}
 	return nil
 }
 
-func (j *job) measureOutput(l *link, t Tolerance) Difference {
-	if l.b.form == "" {
-		return mismatch("not computed by %s", j.b.Name)
-	} else if l.a.form == "" {
-		return mismatch("not computed by %s", j.a.Name)
+func (j *job) measureOutput(l *link, t *Tolerance) Difference {
+	x, y := raw.Of(j.a.outputs[l.A.Name()]), raw.Of(j.b.outputs[l.B.Name()])
+	if y == nil {
+		return mismatch("no value in %s", j.b.Name)
+	} else if x == nil && (l.A.IsOutput() || l.a.form == "") {
+		return mismatch("no value in %s", j.a.Name)
 	}
-	a, b := j.load(l.a), j.load(l.b)
-	switch x, y := raw.Of(j.a.outputs[l.A.Name()]), raw.Of(j.b.outputs[l.B.Name()]); {
-	case x != nil && y != nil && l.a.elem.IsInteger() && l.b.elem.IsInteger() && l.a.grid != nil && l.b.grid != nil:
-		// A caller gets the integers and not their scale.
-		a, b = contentOf(x), contentOf(y)
-		if t.Basis != "" && t.Atol == nil {
-			t = Tolerance{Atol: new(float64(array.FromBool(!j.roundsAlike)))} // other rounding moves an element by one step
+	a, gridA := j.a.decode(l.A, x)
+	b, gridB := j.b.decode(l.B, y)
+	switch {
+	case x == nil:
+		a = j.load(l.a)
+	case gridA != nil && gridB != nil && gridA.Elem == gridB.Elem && gridA.Elem.IsInteger():
+		// A caller gets the integers and not their scale. Other rounding moves an element by one step.
+		if a, b = contentOf(x), contentOf(y); j.Rtol == nil && j.Atol == nil {
+			*t = Tolerance{Atol: new(float64(array.FromBool(!j.roundsAlike)))}
 		}
-	case l.a.elem != l.b.elem && l.a.form == l.b.form:
+	case l.a.elem != l.b.elem && a.form == b.form:
 		j.note("The output %q is %s in %s and %s in %s.", l.B.Name(), l.a.elem, j.a.Name, l.b.elem, j.b.Name)
 	}
-	d := measure(j.ctx, a, b, t)
-	if s := runner.Measure(j.ctx, raw.Of(j.b.outputs[l.B.Name()]), 1); d.Agree && s.NaN > 0 {
-		j.note("The output %q holds NaN in both, at the same places.", l.B.Name())
+	d := measure(j.ctx, a, b, *t)
+	if d.Agree && runner.Measure(j.ctx, y, 1).NaN > 0 {
+		j.note("The output %q holds NaN on both sides, in the same places.", l.B.Name())
 	}
 	return d
 }

@@ -87,7 +87,7 @@ func (r *replay) runPiece(nodes []model.Node, end int) (goesOn bool, err error) 
 	piece, inputs := r.cut(nodes, end)
 	side := r.b.Side
 	side.Model = r.b.graph.Rewrite(raw.NewRef(piece))
-	outputs, failure, err := r.execute(side, inputs, func(step eval.Step) error {
+	ran, err := r.execute(side, inputs, func(step eval.Step) error {
 		if len(step.Within) == 0 {
 			r.b.eachResult(nodes[step.Node.Index()], step, r.observe)
 			r.done++
@@ -100,12 +100,12 @@ func (r *replay) runPiece(nodes []model.Node, end int) (goesOn bool, err error) 
 			delete(r.carried, v)
 		}
 	}
-	for name, data := range outputs {
+	for name, data := range ran.outputs {
 		if v, defined := r.b.graph.Value(name); defined {
 			r.carried[v] = data
 		}
 	}
-	if failure != nil || err != nil {
+	if ran.failure != nil || err != nil {
 		r.isEstimated = true
 	}
 	return !r.isEstimated, r.ctx.Err()

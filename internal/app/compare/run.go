@@ -23,11 +23,18 @@ type run struct {
 	inputs  map[string]eval.Value
 
 	records map[model.Value]*record
-	outputs map[string]eval.Value
-	failure *eval.Failure
+	outcome
 
 	// ran holds the nodes that finished, in an order in which they can run.
 	ran []model.Node
+}
+
+// An outcome is how a session's run ended.
+type outcome struct {
+	outputs map[string]eval.Value
+	failure *eval.Failure
+	notes   []string
+	isLive  bool
 }
 
 // A record is one value of a run: an input, a node's result, or a weight that has a partner.
@@ -60,18 +67,18 @@ func newRun(ctx context.Context, s Side, name string) *run {
 }
 
 // execute returns a node that fails apart from other errors. An engine may name that node while it loads the model.
-func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.Step) error) (map[string]eval.Value, *eval.Failure, error) {
-	var outputs map[string]eval.Value
+func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.Step) error) (o outcome, _ error) {
 	session, err := s.Engine.Load(j.ctx, s.Model)
 	if err == nil {
 		defer session.Close()
 		options := eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed, Transient: true, Observer: observe}
-		outputs, _, err = session.Run(j.ctx, inputs, options)
+		o.outputs, _, err = session.Run(j.ctx, inputs, options)
+		o.notes, o.isLive = session.Notes(), session.IsLive()
 	}
-	if failure, failed := errors.AsType[*eval.Failure](err); failed {
-		return outputs, failure, nil
+	if o.failure, _ = errors.AsType[*eval.Failure](err); o.failure != nil {
+		return o, nil
 	}
-	return outputs, nil, err
+	return o, err
 }
 
 func (j *job) record(r *run) (err error) {
@@ -84,7 +91,7 @@ func (j *job) record(r *run) (err error) {
 	stage, finished := "Running "+r.Name, map[model.Node]bool{}
 	j.progress(stage, 0, r.graph.NumNodes())
 	var inner precision // of the nodes inside the one that is running
-	r.outputs, r.failure, err = j.execute(r.Side, r.inputs, func(step eval.Step) error {
+	r.outcome, err = j.execute(r.Side, r.inputs, func(step eval.Step) error {
 		if inner = inner.or(precisionOfStep(step, !j.roundsAlike)); len(step.Within) == 0 {
 			j.keepResults(r, step, inner)
 			inner, finished[step.Node] = precision{}, true
@@ -94,6 +101,9 @@ func (j *job) record(r *run) (err error) {
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.Name, err)
+	}
+	for _, note := range r.notes {
+		j.note("%s", note)
 	}
 	for n := range r.graph.Ordered() {
 		if finished[n] {

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/base/display"
+)
+
+const plotWidth, plotHeight = 64, 3
+
+// printPlot draws the largest error in each stretch of B's nodes on a log scale, and marks the cause.
+func (c finishedComparison) printPlot(r report, ascii bool) {
+	paired := fmt.Sprintf("%s of B's %s paired", display.Count(len(c.Values)), display.Plural(c.Computed, "value"))
+	r.line("")
+	if !slices.ContainsFunc(c.Values, func(p compare.Pair) bool { return p.Error > 0 }) {
+		r.line("%s, and none differs.", paired)
+		return
+	}
+	columns, marked := c.plotColumns()
+	bottom, top := decadesOf(columns)
+	glyphs := []rune(" ▁▂▃▄▅▆▇█")
+	if ascii {
+		glyphs = []rune(" __..--##")
+	}
+	r.line("Error along the model (log scale; %s)", paired)
+	labels := [plotHeight]string{0: compare.Percent(math.Pow(10, top)), plotHeight - 1: compare.Percent(math.Pow(10, bottom))}
+	for y, label := range labels {
+		var row strings.Builder
+		for _, e := range columns {
+			eighths := 0
+			if e > 0 {
+				eighths = max(int(math.Round(min((math.Log10(e)-bottom)/(top-bottom), 1)*8*plotHeight)), 1)
+			}
+			row.WriteRune(glyphs[min(max(eighths-8*(plotHeight-1-y), 0), 8)])
+		}
+		r.line("  %7s  %s", label, row.String())
+	}
+	if marked >= 0 {
+		r.line("  %7s  %s^ cause", "", strings.Repeat(" ", marked))
+	}
+}
+
+// plotColumns returns -1 for the cause's column if there is no cause. A short model gets wide columns.
+func (c finishedComparison) plotColumns() (columns []float64, marked int) {
+	n := len(c.Values)
+	columns, marked = make([]float64, min(plotWidth, n*max(min(plotWidth/n, 4), 1))), -1
+	for i, p := range c.Values {
+		from := i * len(columns) / n
+		for x := from; x < max((i+1)*len(columns)/n, from+1); x++ {
+			columns[x] = max(columns[x], p.Error)
+		}
+		if c.Cause != nil && p.B == c.Cause.Pair.B {
+			marked = from
+		}
+	}
+	return columns, marked
+}
+
+// decadesOf returns the powers of ten between which the errors that are finite and not 0 lie.
+func decadesOf(errors []float64) (bottom, top float64) {
+	const mostDecades = 9
+	bottom, top = math.Inf(1), math.Inf(-1)
+	for _, e := range errors {
+		if e > 0 {
+			decade := min(math.Log10(e), 3)
+			bottom, top = min(bottom, math.Floor(decade)), max(top, math.Ceil(decade))
+		}
+	}
+	return min(max(bottom, top-mostDecades), top-1), top
+}

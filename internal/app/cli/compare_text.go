@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/quantization"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// How much the plain comparison shows.
+const (
+	shownOutputs   = 8
+	shownAdders    = 5
+	shownQuantized = 5
+)
+
+func (c finishedComparison) print(cmd *cobra.Command) error {
+	r := newReport(cmd)
+	r.line("%s", c.headline())
+	r.table("  ", [][]string{
+		{"A", c.describeSide(c.paths[0], c.a)}, {"B", c.describeSide(c.paths[len(c.paths)-1], c.b)},
+		{"inputs", c.describeInputs()}, {"tolerance", c.Tolerance.String()},
+	})
+	c.printOutputs(r)
+	c.printPlot(r, drawsASCII(cmd))
+	if c.Cause != nil {
+		lines := wrapped(cmd, r.escape(c.Cause.Message+"."), 2)
+		r.section("Cause", each(lines, func(line string) []string { return []string{line} }))
+	}
+	if c.all {
+		r.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, each(c.Values, func(p compare.Pair) []string {
+			return []string{p.B.Name(), otherName(p), compare.Percent(p.Error), compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs))}
+		}))
+	}
+	c.printAdders(r)
+	c.printQuantized(cmd, r)
+	if len(c.Notes) > 0 {
+		r.line("")
+	}
+	for _, note := range c.Notes {
+		for _, line := range wrapped(cmd, r.escape(note), 0) {
+			r.line("%s", line)
+		}
+	}
+	return r.Flush()
+}
+
+func (c finishedComparison) headline() string {
+	outputs := c.AllOutputs()
+	disagreeing := len(slices.DeleteFunc(slices.Clone(c.Outputs), func(p compare.Pair) bool { return p.Agree }))
+	switch {
+	case c.FailureA != nil && c.FailureB != nil:
+		return "A and B both fail."
+	case c.FailureA != nil:
+		return "A fails."
+	case c.FailureB != nil:
+		return "B fails."
+	case len(outputs) == 0:
+		return "A and B have no outputs to compare."
+	case disagreeing > 0 && len(outputs) > 1:
+		return fmt.Sprintf("A and B disagree in %d of %s.", disagreeing, display.Plural(len(outputs), "output"))
+	case disagreeing > 0:
+		return "A and B disagree."
+	case !c.Agree:
+		return fmt.Sprintf("A and B disagree: no partner for %s.", display.Plural(len(outputs)-len(c.Outputs), "output"))
+	case !slices.ContainsFunc(outputs, func(p compare.Pair) bool { return p.Error > 0 }):
+		return "A and B agree exactly."
+	}
+	return "A and B agree."
+}
+
+func (c finishedComparison) describeSide(path string, s compare.Side) string {
+	if c.engines.engine == (runner.Builtin{}).Name() {
+		return path
+	}
+	return path + " on " + s.Engine.Name()
+}
+
+func (c finishedComparison) describeInputs() string {
+	texts := each(c.set.Inputs, func(in feed.Input) string { return fmt.Sprintf("%s %s (%s)", in.Name, in.Value.Type(), in.Source) })
+	return cmp.Or(display.List(texts, 2), "none")
+}
+
+func otherName(p compare.Pair) string {
+	if p.A == (model.Value{}) || p.B == (model.Value{}) || p.A.Name() == p.B.Name() {
+		return ""
+	}
+	return p.A.Name()
+}
+
+// titledTable prints rows under a header whose first cell is the title.
+func (r report) titledTable(header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	for _, row := range rows {
+		row[0] = "  " + row[0]
+	}
+	r.line("")
+	r.table("", append([][]string{header}, rows...))
+}
+
+func decibels(snr float64) string {
+	switch {
+	case math.IsNaN(snr):
+		return ""
+	case math.IsInf(snr, 1):
+		return "exact"
+	}
+	return fmt.Sprintf("%.0f dB", snr)
+}
+
+// printOutputs shows the worst of many outputs.
+func (c finishedComparison) printOutputs(r report) {
+	outputs, hidden := c.AllOutputs(), 0
+	if len(outputs) > shownOutputs && !c.all {
+		slices.SortStableFunc(outputs, func(x, y compare.Pair) int {
+			return cmp.Or(cmp.Compare(verdictOf(y), verdictOf(x)), cmp.Compare(y.Error, x.Error))
+		})
+		outputs, hidden = outputs[:shownOutputs-1], len(outputs)-shownOutputs+1
+	}
+	header := []string{"Outputs", ""}
+	r.titledTable(append(header, "ERROR", "MAX ABS", "COSINE", "SNR"), each(outputs, func(p compare.Pair) []string {
+		name := cmp.Or(p.B, p.A).Name()
+		if other := otherName(p); other != "" {
+			name += " (A: " + other + ")"
+		}
+		if p.Mismatch != "" {
+			return []string{name, verdictOf(p) + ": " + p.Mismatch}
+		}
+		return []string{name, verdictOf(p), compare.Percent(p.Error), display.Approx(p.MaxAbs), fmt.Sprintf("%.6f", p.Cosine), decibels(p.SNR)}
+	}))
+	if hidden > 0 {
+		r.line("  and %d more, which --all lists", hidden)
+	}
+}
+
+func verdictOf(p compare.Pair) string {
+	if p.Agree {
+		return "agrees"
+	}
+	return "differs"
+}
+
+// printAdders leaves out what is only rounding, and what is slight beside the worst.
+func (c finishedComparison) printAdders(r report) {
+	const rounding, slight = 1e-5, 1e-3
+	worst := c.Worst(shownAdders)
+	if len(worst) == 0 || c.Agree && worst[0].Added < rounding {
+		return
+	}
+	least := slight * min(worst[0].Added, 1)
+	worst = slices.DeleteFunc(worst, func(p compare.Pair) bool { return p.Added < least })
+	r.section("Nodes that add the most error", each(worst, func(p compare.Pair) []string {
+		return []string{compare.Percent(p.Added), p.Node().OpType(), runner.Reference(p.Node())}
+	}))
+}
+
+func (c finishedComparison) printQuantized(cmd *cobra.Command, r report) {
+	const longestName = 30
+	shown := c.quantized
+	if !c.all {
+		shown = shown[:min(len(shown), shownQuantized)]
+	}
+	span := func(low, high float64) string { return fmt.Sprintf("%.3g to %.3g", low, high) }
+	header := []string{"Quantized, most suspect first", "TYPE", "SCALE", "ZERO", "RANGE", "VALUES", "CLIPPED", "LEVELS", "SNR"}
+	r.titledTable(header, each(shown, func(t quantization.Tensor) []string {
+		name, scale, levels := t.Value.Name(), fmt.Sprintf("%.3g", t.Scale), ""
+		if runes := []rune(name); len(runes) > longestName && !c.all {
+			name = string(runes[:longestName-1]) + "…"
+		}
+		if t.Scales > 1 {
+			scale = fmt.Sprintf("%s (%s)", scale, display.Count(t.Scales))
+		}
+		if t.Levels > 0 {
+			levels = fmt.Sprintf("%d/%d", t.LevelsUsed, t.Levels)
+		}
+		return []string{
+			name, t.Elem.String(), scale, display.Approx(t.ZeroPoint), span(t.Low, t.High), span(t.Min, t.Max), share(t.Clipped, 1), levels, decibels(t.SNR),
+		}
+	}))
+	if hidden := len(c.quantized) - len(shown); hidden > 0 {
+		r.line("  and %d more, which --all lists", hidden)
+	}
+	var warnings [][]string
+	for _, t := range shown {
+		if t.Warning != "" {
+			for _, line := range wrapped(cmd, r.escape(fmt.Sprintf("%s: %s.", t.Value.Name(), t.Warning)), 2) {
+				warnings = append(warnings, []string{line})
+			}
+		}
+	}
+	r.section("Warnings", warnings)
+}

@@ -1,0 +1,142 @@
+package quantization
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+)
+
+// A rank is how surely a tensor is at fault. One wrong scale spoils the tensors after it, and those rank below it.
+type rank int
+
+const (
+	healthy rank = iota
+	consequence
+	mild
+	grave
+)
+
+// A finding is the verdict on a row.
+type finding struct {
+	rank rank
+
+	// severity orders the rows of one rank. It is about the factor by which a scale is off.
+	severity float64
+}
+
+// The limits of what is healthy. One input uses less of a range than a whole calibration set does, and may exceed it a little.
+const (
+	mostUnusedRange = 8    // as a factor; three bits are lost
+	mildClipping    = 0.05 // of the elements that are not zero
+	graveClipping   = 0.25
+)
+
+func (r *row) warn(level rank, severity float64, format string, args ...any) {
+	r.finding, r.Warning = finding{level, severity}, fmt.Sprintf(format, args...)
+}
+
+// suspicion orders healthy rows by their error, or else by their unused range.
+func (r *row) suspicion() float64 {
+	switch {
+	case r.rank != healthy:
+		return r.severity
+	case !math.IsNaN(r.SNR):
+		return r.added
+	case r.Levels == 0:
+		return math.Inf(-1)
+	}
+	return -min(r.reach, 1) + r.Clipped - 1
+}
+
+func (r *row) clippedOfNonzero() float64 { return float64(r.clipped) / float64(max(r.nonzero, 1)) }
+
+// isClipped leaves out types so narrow that their ends are common, and a constant, which lies at an end by design.
+func (r *row) isClipped(share float64) bool {
+	return r.Levels >= 16 && r.clippedOfNonzero() >= share && r.clipped > 1 && (!r.IsWeight || r.LevelsUsed > 1)
+}
+
+func (r *row) isCoarse() bool {
+	return r.Levels > 0 && r.Elem.IsInteger() && r.reach*mostUnusedRange <= 1
+}
+
+// examine judges a row by its own numbers, and by the float model's.
+func (r *row) examine() {
+	const most = 1e6
+	// Rounding to 8 bits loses about 1%, and each bit fewer doubles that.
+	tolerated := 0.12
+	if r.Levels > 0 && r.Levels < 256 {
+		tolerated = min(5/float64(r.Levels), 0.8)
+	}
+	isExact := !math.IsNaN(r.SNR) && r.SNR > 30
+	switch {
+	case slices.ContainsFunc(r.scales, func(s float32) bool { return !(math.Abs(float64(s)) <= math.MaxFloat32) }):
+		r.warn(grave, most, "its scale is not finite")
+	case r.Scale == 0:
+		r.warn(grave, most, "its scale is 0")
+	case r.factor > 0 && r.added > tolerated:
+		r.warn(grave, max(r.factor, 1/r.factor), "scale %s: the weight is %.3g times the float model's", offBy(r.factor), r.factor)
+	case r.Node.OpType() == "DynamicQuantizeLinear" && r.added <= tolerated, isExact && r.nonzero == 0:
+	case r.isCoarse() && r.reach == 0:
+		r.warn(grave, most, "all elements are 0; the scale may be far too large")
+	case r.isCoarse():
+		r.warn(grave, 1/r.reach, "scale %s: only %d of %d levels are used", offBy(1/r.reach), r.LevelsUsed, r.Levels)
+	case r.isClipped(graveClipping) && !isExact:
+		r.warn(grave, max(r.reach, 40*r.clippedOfNonzero()), "scale too small: %s of the elements are clipped", compare.Percent(r.Clipped))
+	case r.added > tolerated:
+		r.warn(grave, 1+r.added, "it adds an error of %s against the float model", compare.Percent(r.added))
+	case r.isClipped(mildClipping) && !isExact && !r.IsWeight:
+		r.warn(mild, r.Clipped, "%s of the elements are clipped", compare.Percent(r.Clipped))
+	}
+}
+
+func offBy(factor float64) string {
+	if factor < 1 {
+		return fmt.Sprintf("about %s times too small", rounded(1/factor))
+	}
+	return fmt.Sprintf("about %s times too large", rounded(factor))
+}
+
+func rounded(factor float64) string {
+	if factor < 10 {
+		return fmt.Sprintf("%.2g", factor)
+	}
+	return fmt.Sprintf("%.0f", factor)
+}
+
+// diagnose takes the rows in an order in which the model can run.
+func (s *survey) diagnose(rows []*row) {
+	for _, r := range rows {
+		r.examine()
+	}
+	typical := s.typicalGain()
+	spoilers := map[model.Value]*row{} // the first grave tensor that each value depends on
+	eachNode(s.model.Graph(), func(n model.Node) {
+		var spoiler *row
+		inherit := func() {
+			for _, v := range append(touched(n)[:n.NumInputs()], n.Captures()...) {
+				if r := s.rows[v]; spoiler == nil && r != nil && r.rank == grave {
+					spoiler = r
+				} else if spoiler == nil {
+					spoiler = spoilers[v]
+				}
+			}
+		}
+		if l, isLayer := s.layerOf(n); isLayer {
+			l.examine(typical, spoilers[quant.Input(n, 0)] != nil || l.input != nil && l.input.rank == grave)
+			spoiler = l.graveParameter()
+		}
+		inherit()
+		for _, v := range touched(n)[n.NumInputs():] {
+			if r := s.rows[v]; spoiler != nil && r != nil && r.rank > consequence {
+				r.rank, r.Warning = consequence, fmt.Sprintf("%s; this may come from %q", r.Warning, spoiler.Value.Name())
+			}
+			if v != (model.Value{}) {
+				spoilers[v] = spoiler
+			}
+		}
+	})
+}

@@ -1,0 +1,141 @@
+package quantization
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+)
+
+// A layer is a convolution or a matrix product with a quantized weight. Its other rows may be nil.
+//
+// A weight with a wrong scale still uses all its levels. Without the float model it shows only by its size among the other
+// weights, by its bias, whose scale is the input's times the weight's, and by what it does to the output.
+type layer struct {
+	input, weight, bias, output *row
+
+	// gain is about the factor by which the weight multiplies a random input.
+	gain float64
+}
+
+func (s *survey) layerOf(n model.Node) (l layer, isLayer bool) {
+	_, convolves := op.FilterSlot(n)
+	if !convolves && !strings.Contains(n.OpType(), "MatMul") && !strings.HasSuffix(n.OpType(), "Gemm") {
+		return l, false
+	}
+	for slot := 1; slot < n.NumInputs(); slot++ {
+		switch r := s.rowBehind(quant.Input(n, slot)); {
+		case r == nil || !r.IsWeight:
+		case r.Levels == 0:
+			l.bias = r
+		case l.weight == nil:
+			l.weight = r
+		}
+	}
+	if l.weight == nil {
+		return l, false
+	}
+	l.input, l.output = s.rowBehind(quant.Input(n, 0)), s.rowAfter(n)
+	outputs := math.Sqrt(float64(l.weight.elements)) // a matrix counts as square, which holds however it is transposed
+	if t, isStored := quant.Stored(l.weight.Value); convolves && isStored && len(t.Dims()) > 0 {
+		outputs = float64(t.Dims()[0])
+	}
+	l.gain = math.Sqrt(l.weight.squares / outputs)
+	return l, true
+}
+
+// rowBehind looks through a DequantizeLinear.
+func (s *survey) rowBehind(v model.Value) *row {
+	if n, isComputed := quant.Producer(v); isComputed && n.OpType() == "DequantizeLinear" {
+		v = quant.Input(n, 0)
+	}
+	return s.rows[v]
+}
+
+// rowAfter returns the tensor in which a node's result is quantized with a fixed scale, perhaps after a bias and an activation.
+func (s *survey) rowAfter(n model.Node) *row {
+	v := quant.Output(n, 0)
+	for range 4 {
+		if r := s.rows[v]; r != nil && r.Node.OpType() != "DynamicQuantizeLinear" {
+			return r
+		} else if r != nil || v == (model.Value{}) || len(v.Uses()) != 1 {
+			break
+		}
+		v = quant.Output(v.Uses()[0].Node, 0)
+	}
+	return nil
+}
+
+// typicalGain is the median, or 1 if there are too few layers to have one.
+func (s *survey) typicalGain() float64 {
+	var gains []float64
+	eachNode(s.model.Graph(), func(n model.Node) {
+		if l, isLayer := s.layerOf(n); isLayer && l.gain > 0 {
+			gains = append(gains, l.gain)
+		}
+	})
+	if len(gains) < 3 {
+		return 1
+	}
+	slices.Sort(gains)
+	return gains[len(gains)/2]
+}
+
+// biasExcess returns the factor by which the bias's scale exceeds the product of the other two, or 1 if that is not known.
+func (l layer) biasExcess() float64 {
+	if l.bias == nil || l.input == nil || l.input.Scales != 1 || l.bias.Scales != l.weight.Scales {
+		return 1
+	}
+	excess := 1.0
+	for i, scale := range l.bias.scales {
+		if ratio := float64(scale) / l.input.Scale / float64(l.weight.scales[i]); ratio > 0 && off(ratio) > off(excess) {
+			excess = ratio
+		}
+	}
+	return excess
+}
+
+// off returns a factor or its inverse, whichever is at least 1.
+func off(factor float64) float64 { return max(factor, 1/factor) }
+
+// examine judges the weight and the bias. A spoilt input explains whatever is odd in the bias and the output.
+func (l layer) examine(typical float64, isInputSpoilt bool) {
+	const (
+		unusualGain   = 6  // counts with a second sign
+		strangeGain   = 20 // counts alone
+		mostBiasError = 1.5
+	)
+	size, excess := l.gain/typical, l.biasExcess()
+	if isInputSpoilt || l.weight.rank == grave {
+		return
+	}
+	if math.IsNaN(l.weight.SNR) && l.gain > 0 {
+		const sizeText = "scale may be %s: the weight is that far from the others in size"
+		switch out := l.output; {
+		case off(excess) > mostBiasError && off(size*excess) < off(size):
+			l.weight.warn(grave, off(excess), "scale %s, by the scale of its bias and the size of the other weights", offBy(1/excess))
+		case off(excess) > mostBiasError:
+		case size >= unusualGain && out != nil && out.isClipped(mildClipping):
+			l.weight.warn(grave, size, sizeText+", and its layer's result is clipped", offBy(size))
+		case size <= 1.0/unusualGain && out != nil && out.isCoarse():
+			l.weight.warn(grave, 1/size, sizeText+", and its layer's result is tiny", offBy(size))
+		case off(size) >= strangeGain && (out == nil || l.bias == nil):
+			l.weight.warn(mild, off(size), sizeText, offBy(size))
+		}
+	}
+	if off(excess) > mostBiasError && l.weight.rank != grave && l.bias.rank != grave && math.IsNaN(l.bias.SNR) {
+		l.bias.warn(grave, off(excess), "scale %s for the product of the input's and the weight's", offBy(excess))
+	}
+}
+
+func (l layer) graveParameter() *row {
+	for _, r := range []*row{l.weight, l.bias} {
+		if r != nil && r.rank == grave {
+			return r
+		}
+	}
+	return nil
+}

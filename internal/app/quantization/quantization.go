@@ -1,0 +1,233 @@
+// Package quantization describes each quantized tensor of a model, and finds the one whose scale is wrong.
+package quantization
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/quant"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// IsQuantized reports whether a model has a node that reads or writes quantized numbers.
+func IsQuantized(m *model.Model) bool {
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if quant.IsQuantized(n) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Options configures a survey. The zero value works.
+type Options struct {
+	// Engine is the built-in one if it is nil.
+	Engine runner.Engine
+
+	// Memory, Threads and Seed are as in [eval.Options].
+	Memory  int64
+	Threads int
+	Seed    uint64
+
+	// Progress is as in [compare.Options].
+	Progress func(stage string, done, total int64)
+
+	// Float is the model before it was quantized, and Comparison has that as A. Either may be nil.
+	// The weights' errors need Float, and the activations' need Comparison, which is made if only Float is given.
+	Comparison *compare.Report
+	Float      *model.Model
+}
+
+// A Tensor is a quantized weight or activation.
+type Tensor struct {
+	Value model.Value
+
+	// Node computes an activation, or reads a weight or an input.
+	Node     model.Node
+	IsWeight bool
+	Elem     model.Elem
+
+	// Scales is 1, or the count for an axis or for blocks. Scale and ZeroPoint are then those of the largest scale.
+	Scales           int
+	Scale, ZeroPoint float64
+
+	// ScaleValue holds the scales.
+	ScaleValue model.Value
+
+	// Low and High are the real range that it can hold, and Min and Max the range of its numbers.
+	// Where the floats before quantization are known, Min and Max are theirs, and may lie outside.
+	Low, High float64
+	Min, Max  float64
+
+	// Clipped is the share of elements beyond the range, or where no floats are known, at its ends. A folded Relu does not count.
+	Clipped float64
+
+	// Levels is how many numbers the type has. Both are 0 for a bias of 32 bits.
+	LevelsUsed, Levels int
+
+	// SNR is in dB against the float model, and NaN if it is not known.
+	SNR float64
+
+	// Warning is what is wrong with it, as a phrase, or "".
+	Warning string
+}
+
+// A survey is one call of [Options.Run].
+type survey struct {
+	Options
+	ctx     context.Context
+	model   *model.Model
+	decoder *quant.Decoder
+	rows    map[model.Value]*row
+}
+
+// Run runs a model and returns its quantized tensors, the most suspect first.
+// If a node fails, the error is an [*eval.Failure], and the weights and the activations before that node are returned.
+func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (tensors []Tensor, err error) {
+	if o.Float != nil && o.Comparison == nil {
+		options := compare.Options{Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Progress: o.Progress}
+		o.Comparison, err = options.Run(ctx, compare.Side{Model: o.Float, Engine: o.Engine}, compare.Side{Model: m, Engine: o.Engine}, inputs)
+		if err != nil {
+			return nil, err
+		}
+	}
+	s := &survey{o, ctx, m, quant.NewDecoder(ctx, m.Graph()), map[model.Value]*row{}}
+	err = s.observeRun(inputs)
+	if _, failed := errors.AsType[*eval.Failure](err); err != nil && !failed {
+		return nil, err
+	}
+	rows := s.collect()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	s.diagnose(rows)
+	slices.SortStableFunc(rows, func(x, y *row) int {
+		return cmp.Or(cmp.Compare(y.rank, x.rank), cmp.Compare(y.suspicion(), x.suspicion()))
+	})
+	for _, r := range rows {
+		tensors = append(tensors, r.Tensor)
+	}
+	return tensors, err
+}
+
+func (s *survey) progress(stage string, done, total int) {
+	if s.Progress != nil {
+		s.Progress(stage, int64(done), int64(total))
+	}
+}
+
+func (s *survey) observeRun(inputs map[string]eval.Value) error {
+	session, err := cmp.Or[runner.Engine](s.Engine, runner.Builtin{}).Load(s.ctx, s.model)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	g, done := s.model.Graph(), 0
+	for _, visit := range []func(model.Value, array.Value){s.decoder.Note, func(v model.Value, data array.Value) { s.count(v, data, nil) }} {
+		for name, given := range inputs {
+			if v, defined := g.Value(name); defined {
+				visit(v, raw.Of(given))
+			}
+		}
+	}
+	observe := func(step eval.Step) error {
+		if s.observe(step); len(step.Within) == 0 {
+			done++
+			s.progress("Counting levels", done, g.NumNodes())
+		}
+		return nil
+	}
+	_, _, err = session.Run(s.ctx, inputs, eval.Options{Memory: s.Memory, Threads: s.Threads, Seed: s.Seed, Transient: true, Observer: observe})
+	return err
+}
+
+func (s *survey) observe(step eval.Step) {
+	for slot, data := range step.Outputs {
+		s.decoder.Note(quant.Output(step.Node, slot), raw.Of(data))
+	}
+	if step.Node.IsConstant() {
+		return
+	}
+	var floats *array.Array
+	if quant.Converts(step.Node) && len(step.Inputs) > 0 {
+		floats, _ = raw.Of(step.Inputs[0]).(*array.Array)
+	}
+	for slot, data := range step.Outputs {
+		s.count(quant.Output(step.Node, slot), raw.Of(data), floats)
+	}
+}
+
+// collect reads the weights, and returns all rows in an order in which the model can run.
+func (s *survey) collect() (rows []*row) {
+	var weights *compare.Weights
+	if s.Float != nil {
+		weights = compare.NewWeights(s.Float)
+	}
+	listed := map[model.Value]bool{}
+	eachNode(s.model.Graph(), func(n model.Node) {
+		for _, v := range touched(n) {
+			if _, isQuantized := s.decoder.Encodings[v]; !isQuantized || listed[v] || s.ctx.Err() != nil {
+				continue
+			}
+			listed[v] = true
+			s.readWeight(v, weights)
+			s.progress("Reading the weights", len(listed), len(s.decoder.Encodings))
+			if r := s.rows[v]; r != nil {
+				rows = append(rows, r)
+			}
+		}
+	})
+	if s.Comparison != nil {
+		for _, p := range s.Comparison.Values {
+			if r := s.rows[p.B]; r != nil && !p.A.IsInput() {
+				r.SNR, r.added = p.SNR, p.Added
+			}
+		}
+	}
+	return rows
+}
+
+func (s *survey) readWeight(v model.Value, weights *compare.Weights) {
+	stored := quant.Constant(s.ctx, v)
+	if stored == nil || s.rows[v] != nil {
+		return
+	}
+	codes, grid := s.count(v, stored, nil)
+	if grid == nil || weights == nil {
+		return
+	}
+	if match, found := weights.Match(s.ctx, v.Name(), grid.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
+		r := s.rows[v]
+		r.SNR, r.added, r.factor = match.SNR, match.Error, match.Factor
+	}
+}
+
+// eachNode visits the nodes in an order in which they can run, those of a subgraph before their owner.
+func eachNode(g *model.Graph, visit func(model.Node)) {
+	for n := range g.Ordered() {
+		for _, inner := range n.Subgraphs() {
+			eachNode(inner, visit)
+		}
+		visit(n)
+	}
+}
+
+func touched(n model.Node) (values []model.Value) {
+	for slot := range n.NumInputs() {
+		values = append(values, quant.Input(n, slot))
+	}
+	for slot := range n.NumOutputs() {
+		values = append(values, quant.Output(n, slot))
+	}
+	return values
+}

@@ -1,0 +1,172 @@
+package quantization
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+)
+
+// A row is a [Tensor] with the counts behind it, which grow with each iteration of a Loop.
+type row struct {
+	Tensor
+	encoding quant.Encoding
+	scales   []float32
+
+	elements, nonzero, clipped int64
+	squares                    float64 // of the real numbers
+
+	// reach is how far the numbers go from the zero point towards an end of the range, as a share.
+	reach float64
+
+	seen []bool // by level
+
+	// added is the relative error that its node adds, and factor its multiple of the float weight. They are 0 if not known.
+	added, factor float64
+
+	finding
+}
+
+// count adds a value's numbers to its row, if it is quantized. The floats are those before quantization, or nil.
+func (s *survey) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Grid) {
+	stored, isArray := data.(*array.Array)
+	if !isArray || stored.Len() == 0 {
+		return nil, nil
+	}
+	codes, grid := s.decoder.Decode(v, stored)
+	if grid == nil {
+		return nil, nil
+	}
+	if s.rows[v] == nil {
+		s.rows[v] = newRow(s.decoder.Encodings[v], grid)
+	}
+	if floats != nil && (!floats.Elem.IsFloat() || floats.Len() != codes.Len()) {
+		floats = nil
+	}
+	r := s.rows[v]
+	r.setRange(grid)
+	const blockSize = 1 << 16
+	grid.Runs(codes.Len(), func(from, to int, scale, zero float32) {
+		st := newStretch(grid, scale, zero)
+		for ; from < to && s.ctx.Err() == nil; from += blockSize {
+			end := min(from+blockSize, to)
+			r.add(st, part(codes, from, end), part(floats, from, end))
+		}
+	})
+	if floats == nil {
+		// The extremes that chose a scale lie at the ends without being clipped.
+		r.clipped = max(r.clipped-2*int64(len(grid.Scales)), 0)
+	}
+	r.elements += int64(codes.Len())
+	r.Clipped = float64(r.clipped) / float64(r.elements)
+	return codes, grid
+}
+
+func part(a *array.Array, from, to int) []float32 {
+	if a == nil {
+		return nil
+	}
+	return array.Data[float32](a.Range(from, to).As(model.Float32))
+}
+
+func newRow(e quant.Encoding, grid *quant.Grid) *row {
+	r := &row{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: grid.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
+	r.Min, r.Max, r.Low, r.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
+	_, r.IsWeight = quant.Stored(e.Value)
+	if n, isComputed := quant.Producer(e.Value); isComputed && !r.IsWeight {
+		_, readsWeight := quant.Stored(quant.Input(n, 0))
+		r.Node, r.IsWeight = n, readsWeight && quant.Converts(n)
+	}
+	if grid.Elem.Bits() <= 16 {
+		r.Levels = 1 << grid.Elem.Bits()
+		r.seen = make([]bool, 1<<max(grid.Elem.Bits(), floatLevelBits))
+	}
+	return r
+}
+
+func (r *row) setRange(grid *quant.Grid) {
+	lowest, highest := grid.Limits()
+	r.Scales, r.scales = len(grid.Scales), slices.Clone(grid.Scales)
+	for i, scale := range grid.Scales {
+		s, zero := float64(scale), float64(grid.Zeros[i])
+		if i == 0 || math.Abs(s) > math.Abs(r.Scale) {
+			r.Scale, r.ZeroPoint = s, zero
+		}
+		r.Low, r.High = min(r.Low, (lowest-zero)*s, (highest-zero)*s), max(r.High, (lowest-zero)*s, (highest-zero)*s)
+	}
+}
+
+// A stretch is the scale and zero point that some elements share. Its ends are in steps from the zero point.
+type stretch struct {
+	scale, zero, bottom, top float64
+
+	// An end does not clip if it is where an activation would have: at 0, and then also at 6 or 1.
+	clipsBottom, clipsTop bool
+}
+
+func newStretch(grid *quant.Grid, scale, zero float32) stretch {
+	lowest, highest := grid.Limits()
+	s := stretch{scale: float64(scale), zero: float64(zero), bottom: lowest - float64(zero), top: highest - float64(zero)}
+	isAt := func(bound float64) bool { return math.Abs(s.top*s.scale/bound-1) < 0.005 }
+	s.clipsBottom = s.bottom != 0
+	s.clipsTop = s.top != 0 && (s.clipsBottom || !isAt(6) && !isAt(1))
+	return s
+}
+
+func (r *row) add(s stretch, codes, floats []float32) {
+	least, most := math.Inf(1), math.Inf(-1)
+	for i, code := range codes {
+		r.see(code)
+		steps := float64(code) - s.zero
+		r.squares += steps * steps * s.scale * s.scale
+		if steps != 0 {
+			r.nonzero++
+		}
+		isLow, isHigh := steps <= s.bottom, steps >= s.top
+		if floats != nil {
+			before := float64(floats[i]) / s.scale
+			if isLow, isHigh = before < s.bottom-0.5, before > s.top+0.5; (s.clipsBottom || !isLow) && (s.clipsTop || !isHigh) {
+				steps = before
+			}
+		}
+		if isLow && s.clipsBottom || isHigh && s.clipsTop {
+			r.clipped++
+		}
+		if steps < least {
+			least = steps
+		}
+		if steps > most {
+			most = steps
+		}
+	}
+	if least > most { // all are NaN
+		return
+	}
+	r.Min, r.Max = min(r.Min, least*s.scale, most*s.scale), max(r.Max, least*s.scale, most*s.scale)
+	// A side with few levels is soon reached, and says little.
+	if span := s.top - s.bottom; s.top >= span/8 {
+		r.reach = max(r.reach, most/s.top)
+	}
+	if span := s.top - s.bottom; -s.bottom >= span/8 {
+		r.reach = max(r.reach, least/s.bottom)
+	}
+}
+
+// floatLevelBits are a float32's sign, its exponent and 3 bits of its mantissa, which tell all numbers of a float8 apart.
+const floatLevelBits = 12
+
+func (r *row) see(code float32) {
+	if r.seen == nil {
+		return
+	}
+	level := int(code)
+	if r.Elem.IsFloat() {
+		level = int(math.Float32bits(code) >> (32 - floatLevelBits))
+	}
+	if level &= len(r.seen) - 1; !r.seen[level] {
+		r.seen[level] = true
+		r.LevelsUsed++
+	}
+}
