@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/eval"
@@ -51,22 +52,29 @@ type tracer struct {
 	*job
 	origins map[model.Value]origins
 	scopes  []scope
+
+	// undefined holds the causes of integers that stand for no number.
+	undefined map[model.Value]*Cause
 }
 
-// findCause runs the model again if an output is not finite, since watching values would slow every healthy run.
+// findCause runs the model again if an output is not finite or a node failed, since watching values would slow every healthy run.
 func (j *job) findCause() error {
 	outputs := j.report.Outputs
 	i := slices.IndexFunc(outputs, func(v Value) bool { return v.NaN > 0 })
 	if i < 0 {
 		i = slices.IndexFunc(outputs, func(v Value) bool { return v.Inf > 0 })
 	}
-	if i < 0 {
+	if i < 0 && (j.report.Failure == nil || !MayDependOnInputs(j.report.Failure)) {
 		return nil
 	}
-	t := &tracer{job: j, origins: map[model.Value]origins{}}
+	t := &tracer{job: j, origins: map[model.Value]origins{}, undefined: map[model.Value]*Cause{}}
 	_, _, err := j.run(pass{stage: "Tracing", count: 1, observer: t.observe})
 	if _, failed := errors.AsType[*eval.Failure](err); err != nil && !failed {
 		return err
+	}
+	if i < 0 {
+		j.report.NonFinite = t.behind(j.report.Failure)
+		return nil
 	}
 	output, _ := j.graph.Value(outputs[i].Name)
 	found := present(t.recorded(output), outputs[i].Statistics, model.Node{})
@@ -129,6 +137,7 @@ func (t *tracer) observe(step eval.Step) error {
 		if !named {
 			continue
 		}
+		t.followIntegers(step, slot, v)
 		s := Measure(t.ctx, raw.Of(value), t.Threads)
 		if s.IsFinite() {
 			delete(t.origins, v)
@@ -154,15 +163,13 @@ func (t *tracer) observe(step eval.Step) error {
 func (t *tracer) operandsOf(step eval.Step) []operand {
 	operands := make([]operand, len(step.Inputs))
 	for slot, value := range step.Inputs {
-		if v, given := step.Node.Input(slot); given && !takesOnlyType(step.Node, slot) {
+		if v, given := step.Node.Input(slot); given && !op.ReadsOnlyType(step.Node, slot) {
 			s := Measure(t.ctx, raw.Of(value), t.Threads)
 			operands[slot] = operand{s, present(t.recorded(v), s, step.Node)}
 		}
 	}
 	return operands
 }
-
-func takesOnlyType(n model.Node, slot int) bool { return n.OpType() == "CastLike" && slot == 1 }
 
 // keepsSign holds the operators that never turn an infinity into the opposite one.
 var keepsSign = []string{

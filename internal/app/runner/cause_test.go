@@ -5,7 +5,9 @@ import (
 
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
 	. "onnxtui/internal/dev/fixture"
+	"onnxtui/model/eval"
 )
 
 const (
@@ -51,6 +53,28 @@ func TestTheCauseIsWhereTheOutputsNaNWasBorn(t *testing.T) {
 		} else if cause != nil {
 			Equal(t, []string{c.sketch, runner.Reference(cause.Node), cause.Value.Name()}, []string{c.sketch, c.node, c.value})
 			Contains(t, cause.Message, c.mention)
+		}
+	}
+}
+
+func TestANaNThatMakesALaterNodeFailIsTraced(t *testing.T) {
+	for sketch, mention := range map[string]string{
+		"l = Log x name=log; i = Cast l to=7; j = Identity i; y = Gather x j name=late": `Log "log" gives NaN`,
+		"l = Log x name=log; y = Resize x _ l name=late":                                `That reaches Resize "late", which fails`,
+		"weight s f32[1] nan; y = Resize x _ s name=late":                               `The weight "s" holds NaN`,
+
+		// These fail for another reason.
+		"weight k i64[1] 7; l = Log x; y = Reshape l k name=late":                                            "",
+		"weight k i64[1] 7; l = Log x; i = Cast l to=7; s = Shape i; u = Mul s k; y = Reshape x u name=late": "",
+		"weight mask f32[2] 0 -inf; weight w f32[3]; y = Add w mask name=late":                               "",
+	} {
+		m := Sketch("input x f32[1]; output y; " + sketch)
+		inputs := map[string]eval.Value{"x": eval.ValueOf(array.Of([]float32{-1}, 1))}
+		report := Must(runner.Options{}.Run(t.Context(), m, inputs))
+		if report.Failure == nil || report.Failure.Node.Name() != "late" || (report.NonFinite == nil) != (mention == "") {
+			t.Errorf("%s: the failure is %v, and the cause %v", sketch, report.Failure, report.NonFinite)
+		} else if mention != "" {
+			Contains(t, report.NonFinite.Message, mention)
 		}
 	}
 }

@@ -57,7 +57,9 @@ type Report struct {
 	Timings []Timing
 
 	// Failure has the zero Node if the engine names none.
-	Failure   *eval.Failure
+	Failure *eval.Failure
+
+	// NonFinite is the cause of an output's NaN or infinity, or of one that the failing node takes as a size or an index.
 	NonFinite *Cause
 
 	// Notes holds those of the [Session].

@@ -113,11 +113,7 @@ func (t *tracer) resultOf(s *scope, slot int) (found origins) {
 // A stored infinity does not count, since the subgraph may use it as a mask.
 func (t *tracer) captured(n model.Node) (found origins) {
 	for _, v := range n.Captures() {
-		known := t.origins[v]
-		if value := t.storedValue(v); value != nil {
-			known = present(t.recorded(v), Measure(t.ctx, value, t.Threads), n)
-		}
-		for k, cause := range known {
+		for k, cause := range t.causesIn(v, n) {
 			if cause != nil && (kind(k) == notANumber || !cause.isStored) {
 				found[k] = cmp.Or(found[k], cause)
 			}
@@ -126,15 +122,18 @@ func (t *tracer) captured(n model.Node) (found origins) {
 	return found
 }
 
-// storedValue returns the data of an input or a weight of the main graph, or nil.
-func (t *tracer) storedValue(v model.Value) array.Value {
-	if given := t.inputs[v.Name()]; !given.IsZero() {
-		return raw.Of(given)
+// causesIn is for a value that no step has shown. It reads the data of a weight, or of an input of the model.
+func (t *tracer) causesIn(v model.Value, reader model.Node) origins {
+	if given := t.inputs[v.Name()]; v.Graph() == t.graph && !given.IsZero() {
+		return present(t.recorded(v), Measure(t.ctx, raw.Of(given), t.Threads), reader)
 	}
 	if weight, isWeight := v.Initializer(); isWeight {
 		if a, err := array.Read(t.ctx, weight); err == nil {
-			return a
+			return present(t.recorded(v), Measure(t.ctx, a, t.Threads), reader)
 		}
 	}
-	return nil
+	if _, _, computed := v.Producer(); computed {
+		return t.origins[v]
+	}
+	return origins{}
 }

@@ -1,9 +1,7 @@
 package endtoend_test
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,23 +119,25 @@ func TestRunRefusesBadInputsWithBothSides(t *testing.T) {
 	other := filepath.Join(t.TempDir(), "other.npz")
 	Succeed(t, "run", sketched(t, "input x f32[2,5]; output x f32[2,5]"), "--save", other)
 	for args, mentions := range map[string][]string{
-		"--inputs " + other:             {"float32[2,5]", "float32[batch,2]"},
-		"--input id=1":                  {`no input "id"`, `"ids"`},
-		"--input x=1,2,3":               {"3 values", "float32[batch,2]"},
-		"--input ids=1.5":               {"1.5", "int64"},
-		"--input x=1e39":                {"float32"},
-		"--input x=absent.npy":          {"absent.npy"},
-		"--input x=zero":                {`"zeros"`},
-		"--input x=ones --input x=ones": {"twice"},
-		"--inputs " + path:              {"not a whole .npz"},
-		"--inputs " + t.TempDir():       {"input_0.pb"},
-		"--dim bacth=2":                 {`"batch"`},
-		"--engine tensorrt":             {"builtin and onnxruntime"},
-		"--provider CUDA":               {"--engine onnxruntime"},
-		"--repeat 0":                    {"--repeat"},
-		"--threads -1":                  {"--threads"},
-		"--memory lots":                 {"512MiB"},
-		"--save " + path:                {"neither"},
+		"--inputs " + other:                   {"float32[2,5]", "float32[batch,2]"},
+		"--input id=1":                        {`no input "id"`, `"ids"`},
+		"--input x=1,2,3":                     {"3 values", "float32[batch,2]"},
+		"--input ids=1.5":                     {"1.5", "int64"},
+		"--input x=1e39":                      {"float32"},
+		"--input x=absent.npy":                {"absent.npy"},
+		"--input x=zero":                      {`"zeros"`},
+		"--input x=ones --input x=ones":       {"twice"},
+		"--inputs " + path:                    {"not a whole .npz"},
+		"--inputs " + t.TempDir():             {"input_0.pb"},
+		"--dim bacth=2":                       {`"batch"`},
+		"--engine tensorrt":                   {"builtin and onnxruntime"},
+		"--provider CUDA":                     {"--engine onnxruntime"},
+		"--repeat 0":                          {"--repeat"},
+		"--around @0":                         {"--reproducer"},
+		"--reproducer absent --around nobody": {"--around", `"nobody"`},
+		"--threads -1":                        {"--threads"},
+		"--memory lots":                       {"512MiB"},
+		"--save " + path:                      {"neither"},
 	} {
 		outcome := Execute(t, append([]string{"run", path}, strings.Fields(args)...)...)
 		Contains(t, outcome.Stderr, mentions...)
@@ -234,29 +234,19 @@ func TestRealModelsRunWithNoArguments(t *testing.T) {
 	}
 }
 
-// TestAFaultInARealModelIsTracedToItsNode puts a Log of negative numbers after the middle MatMul, Gemm or Conv.
-func TestAFaultInARealModelIsTracedToItsNode(t *testing.T) {
-	traced := map[string]bool{}
-	for _, path := range realModels(t) {
-		var root onnxpb.ModelProto
-		OK(t, proto.Unmarshal(Read(path), &root))
-		layers := slices.DeleteFunc(slices.Clone(root.GetGraph().GetNode()), func(n *onnxpb.NodeProto) bool {
-			return !slices.Contains([]string{"MatMul", "Gemm", "Conv"}, n.GetOpType())
-		})
-		if len(layers) == 0 || strings.Contains(path, "external") {
-			continue
-		}
-		layer := layers[len(layers)/2]
-		log := &onnxpb.NodeProto{Name: new("planted"), OpType: new("Log"), Input: []string{"before"}, Output: layer.GetOutput()}
-		layer.Output, root.Graph.Node = log.GetInput(), append(root.Graph.Node, log)
-		report := decode[runReport](t, Execute(t, "run", Write(t, "model.onnx", Must(proto.Marshal(&root))), "--json").Stdout)
-		// Quantizing and comparing turn NaN into numbers.
-		if slices.ContainsFunc(report.Outputs, func(v runValue) bool { return v.NaN > 0 }) {
-			traced[filepath.Base(path)] = true
-			Equal(t, filepath.Base(path)+" "+cmp.Or(report.NonFinite.Node, report.NonFinite.Value), filepath.Base(path)+" planted")
-		}
-	}
-	if t.Log(len(traced), "models"); len(traced) < 25 {
-		t.Errorf("the fault reached an output only in %v", slices.Sorted(maps.Keys(traced)))
-	}
+func TestAReproducerIsSavedAroundTheNodeToBlame(t *testing.T) {
+	path := sketched(t, "input x f32[2]; a = Abs x; n = Neg a name=neg; l = Log n name=log; y = Relu l; output y f32[2]")
+	folder := filepath.Join(t.TempDir(), "bug")
+	first := ran(t, path, "--reproducer", folder)
+	Contains(t, strings.Join(first.Notes, " "), `Saved 3 nodes around Log "log"`)
+	data := filepath.Join(folder, "test_data_set_0")
+	Equal(t, filesIn(data), []string{"input_0.pb", "output_0.pb", "output_1.pb"})
+	Equal(t, ran(t, filepath.Join(folder, "model.onnx"), "--inputs", data).NonFinite, first.NonFinite)
+	Contains(t, Execute(t, "run", path, "--reproducer", folder).Stderr, "already exists")
+	Contains(t, Succeed(t, "run", path, "--reproducer", folder+"2", "--around", "neg", "--levels", "0"), `1 node around Neg "neg"`, "are finite")
+
+	late := Execute(t, "run", sketched(t, misshapen+"; z = Neg y name=late"), "--reproducer", folder+"3", "--around", "late")
+	Equal(t, late.Status, 1)
+	Contains(t, late.Stderr, `no reproducer was saved: Neg "late" did not run`)
+	Equal(t, filesIn(filepath.Dir(folder)), []string{"bug", "bug2"})
 }

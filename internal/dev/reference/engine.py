@@ -56,7 +56,7 @@ def serialize(value: Value) -> bytes:
     return bytes(numpy_helper.from_array(value).SerializeToString())
 
 
-def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value]) -> list[Value]:
+def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value], *flags: str) -> list[Value]:
     """Return a model's outputs for a folder of inputs, or for values in the order of its inputs."""
     with tempfile.TemporaryDirectory() as scratch:
         if not isinstance(inputs, Path):
@@ -64,7 +64,7 @@ def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value]) -> list[
                 (Path(scratch) / f"input_{i}.pb").write_bytes(serialize(value))
             inputs = Path(scratch)
         saved = Path(scratch) / "saved"
-        command = [binary, "run", str(path), "--inputs", str(inputs), "--save", str(saved)]
+        command = [binary, "run", str(path), "--inputs", str(inputs), "--save", str(saved), *flags]
         done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
         if done.returncode == 1 and "fault in onnxtui" not in done.stderr:
             raise RefusedError(done.stderr.strip())

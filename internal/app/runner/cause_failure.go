@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// This file traces a NaN or an infinity that reaches no output because it makes a later node fail.
+
+// firstSetting holds, by operator, the first input whose floats decide sizes or positions. So do the inputs after it.
+var firstSetting = map[string]int{
+	"Resize": 1, "Upsample": 1, "Range": 0, "RoiAlign": 1, "MaxRoiPool": 1, "NonMaxSuppression": 2, "OneHot": 1, "Dropout": 1,
+}
+
+// followIntegers records the cause behind integers that were cast from numbers which are not finite, or computed from such integers.
+func (t *tracer) followIntegers(step eval.Step, slot int, result model.Value) {
+	delete(t.undefined, result)
+	if !step.Outputs[slot].Type().Elem.IsInteger() || op.ReadsOnlyShape(step.Node) {
+		return
+	}
+	cause := t.undefinedOperand(step.Node)
+	if name := step.Node.OpType(); cause == nil && (name == "Cast" || name == "CastLike") && step.Inputs[0].Type().Elem.IsFloat() {
+		found := t.operandsOf(step)[0].origins
+		cause = suspect(found[:]...)
+	}
+	if cause != nil {
+		t.undefined[result] = cause
+	}
+}
+
+func (t *tracer) undefinedOperand(n model.Node) (cause *Cause) {
+	for slot := range n.NumInputs() {
+		v, _ := n.Input(slot)
+		cause = cmp.Or(cause, t.undefined[v])
+	}
+	return cause
+}
+
+// behind returns the cause of the sizes or indices that are no numbers and that a failing node is given, or nil.
+// NaN in its other inputs does not count: a mask's -inf is not why a Reshape fails.
+func (t *tracer) behind(f *eval.Failure) *Cause {
+	found := t.undefinedOperand(f.Node)
+	first, hasSettings := firstSetting[f.Node.OpType()]
+	for slot := first; hasSettings && slot < f.Node.NumInputs(); slot++ {
+		if v, given := f.Node.Input(slot); given {
+			causes := t.causesIn(v, f.Node)
+			found = cmp.Or(found, suspect(causes[:]...))
+		}
+	}
+	if found == nil {
+		return nil
+	}
+	cause := *found
+	cause.Message += fmt.Sprintf(". That reaches %s, which fails", Label(f.Node, f.Within))
+	return &cause
+}
