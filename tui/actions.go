@@ -3,11 +3,13 @@ package tui
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/internal/app/document"
 	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/running"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -29,6 +31,12 @@ func (r *root) actions() []ui.Action {
 
 func (r *root) globalActions() []ui.Action {
 	var actions []ui.Action
+	if len(r.tasks) > 0 {
+		actions = append(actions, ui.Do("esc", "stop", "Stop the run, or whatever else goes on in the background", func() {
+			r.Say("Stopped " + strings.ToLower(r.tasks[len(r.tasks)-1].What))
+			r.stopTasks()
+		}))
+	}
 	if len(r.trail.back) > 0 {
 		back := ui.Do("[", "", "Go back from a jump", func() { r.retrace(&r.trail.back, &r.trail.forward) }).Or("backspace")
 		if r.trail.warm {
@@ -46,6 +54,7 @@ func (r *root) globalActions() []ui.Action {
 		ui.Do("u", ui.When(canUndo, "undo"), "Undo the last edit", func() { r.step(document.Document.Undo, "undo", "Undid: ") }),
 		ui.Do("ctrl+r", ui.When(canRedo, "redo"), "Redo what was undone", func() { r.step(document.Document.Redo, "redo", "Redid: ") }),
 		ui.Do("ctrl+s", ui.When(d.Dirty(), "save"), "Save", func() { r.saveByKey(func() {}) }),
+		running.Action(r),
 		ui.Do("f", "find", "Find anything in the model; so does / where there is no list", r.finder.Open).Or("ctrl+f", "/"),
 		ui.Do("C", ui.When(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
 		ui.Do("=", ui.When(r.active == 0, "compare"), "Compare with another model", r.pickToCompare),

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -8,6 +9,7 @@ import (
 
 	"onnxtui/checker"
 	"onnxtui/codec"
+	"onnxtui/internal/app/profile"
 	"onnxtui/internal/app/summary"
 	"onnxtui/model"
 	"onnxtui/model/infer"
@@ -35,8 +37,8 @@ func (r *root) Analyse() {
 		}
 		return func() {
 			if err == nil && ctx.Err() == nil {
-				r.state.Summary, r.state.Analysis, r.analysing = counted, analysis, false
-				r.changed()
+				r.state.Summary, r.state.Analysis, r.analysing, r.checked = counted, analysis, false, analysis.ProblemList
+				r.RunChanged()
 			}
 		}
 	})
@@ -53,7 +55,10 @@ func analyse(ctx context.Context, m *model.Model, options infer.Options) (ui.Ana
 			macs[n.OpType()] = int64(min(float64(macs[n.OpType()])+cost.MACs, math.MaxInt64/2))
 		}
 	}
-	return ui.Analysis{Types: types, Unsupported: types.Unsupported(), Total: types.Total(), MACsByOp: summary.Ranked(macs), DataFiles: codec.DataFiles(m)}, nil
+	return ui.Analysis{
+		Types: types, Unsupported: types.Unsupported(), DataFiles: codec.DataFiles(m),
+		Total: types.Total(), Peak: profile.PeakOf(types), MACsByOp: summary.Ranked(macs),
+	}, nil
 }
 
 // check adds the problems to an analysis, whose types it can use if they are plain.
@@ -67,11 +72,20 @@ func check(ctx context.Context, a *ui.Analysis, options checker.Options, plain b
 	} else {
 		a.Problems, err = options.Check(ctx, m)
 	}
-	a.ProblemsAt = map[ui.Place][]*checker.Problem{}
-	for i, p := range a.Problems {
-		for _, at := range ui.PlacesOf(p) {
-			a.ProblemsAt[at] = append(a.ProblemsAt[at], &a.Problems[i])
+	a.ProblemList = ui.ListProblems(a.Problems)
+	return err
+}
+
+// RunChanged adds the run's problems to the checker's, as long as both are of one snapshot.
+func (r *root) RunChanged() {
+	s := &r.state
+	s.ProblemList = r.checked
+	if recorded := s.Run.Recording; recorded != nil && s.Types != nil && s.Types.Model() == recorded.Model {
+		if found := recorded.Problems(); found != nil {
+			all := slices.Concat(found, r.checked.Problems)
+			slices.SortStableFunc(all, func(a, b checker.Problem) int { return cmp.Compare(b.Severity, a.Severity) })
+			s.ProblemList = ui.ListProblems(all)
 		}
 	}
-	return err
+	r.changed()
 }

@@ -38,7 +38,7 @@ func (r *root) titleBar() text.Line {
 	}
 	right := text.Join(r.status(), text.Space(1))
 	for ; len(facts) > 0; facts = facts[1:] {
-		if all := text.Join(left, text.Space(2), text.Separated(text.New(themes.Border, " · "), facts...)); all.Width()+right.Width() < r.width {
+		if all := text.Join(left, text.Space(2), text.Separated(text.New(themes.Border, " · "), facts...)); all.Width()+right.Width()+1 < r.width {
 			return text.Spread(all, right, r.width)
 		}
 	}
@@ -54,7 +54,7 @@ func (r *root) status() text.Line {
 	parts := []text.Line{tried}
 	switch {
 	case r.job != nil:
-		parts = append(parts, text.Muted(strings.ToLower(strings.Fields(r.job.what)[0])+"…"))
+		parts = append(parts, text.Muted(strings.ToLower(strings.Fields(r.job.What)[0])+"…"))
 	case r.analysing:
 		parts = append(parts, text.Muted("checking…"))
 	case len(r.state.Problems) == 0 || r.state.Problems[0].Severity == checker.Note:
@@ -65,7 +65,29 @@ func (r *root) status() text.Line {
 			parts = append(parts, text.Join(describe.Severity(severity), text.New(describe.SeverityRole(severity), " "+display.Count(count))))
 		}
 	}
-	return text.Separated(text.Space(2), parts...).OnClick(r.showProblems)
+	return text.Separated(text.Space(2), r.runStatus(), text.Separated(text.Space(2), parts...).OnClick(r.showProblems))
+}
+
+// runStatus shows the newest task, or else how the last run went.
+func (r *root) runStatus() text.Line {
+	recorded := r.state.Run.Recording
+	var status text.Line
+	switch {
+	case len(r.tasks) > 0:
+		return describe.Progress(r.tasks[len(r.tasks)-1].Task, 8)
+	case recorded == nil:
+		return nil
+	case r.state.RunIsOutdated():
+		status = text.New(themes.Warning, "run outdated")
+	case recorded.Failure != nil:
+		status = text.New(themes.Error, "run failed")
+	default:
+		status = text.Muted("ran in " + display.Duration(recorded.Duration))
+		if notFinite := recorded.NotFiniteOutputs(); notFinite != "" && !recorded.IsOnlyMasked() {
+			status = text.Join(status, text.New(themes.Border, " · "), text.New(themes.Error, notFinite))
+		}
+	}
+	return status.OnClick(func() { r.show(ui.RunPane) })
 }
 
 func (r *root) showProblems() { r.show("Problems") }
@@ -100,7 +122,7 @@ func (r *root) footer() text.Line {
 		items[i] = text.Join(text.Space(1), text.New(themes.Key, ui.KeyName(a.Keys[0])), text.Muted(" "+a.Label+" ")).OnClick(a.Run)
 		room -= items[i].Width()
 	}
-	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f", "R"}, {"?"}} {
+	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f", "r", "R"}, {"?"}} {
 		for i := len(items) - 1; room < 0 && i >= 0; i-- {
 			if !slices.Contains(kept, actions[i].Keys[0]) {
 				room, items[i] = room+items[i].Width(), nil

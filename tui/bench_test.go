@@ -27,7 +27,7 @@ func timeKeys(b *testing.B, p *person, next func(i int)) {
 }
 
 func BenchmarkKey(b *testing.B) {
-	p := onDeep(b)
+	p := onDeep(b).press("r")
 	down := func(b *testing.B) { timeKeys(b, p, func(int) { p.press("down") }) }
 	for _, kind := range paneKinds() {
 		p.turnTo(kind.title)
@@ -35,6 +35,26 @@ func BenchmarkKey(b *testing.B) {
 	}
 	p.turnTo("Graph").press("z")
 	b.Run("UnfoldedGraph", down)
+}
+
+// BenchmarkKeyDuringARun runs the model over and over beside the keys, and leaves its results unread.
+func BenchmarkKeyDuringARun(b *testing.B) {
+	for _, name := range []string{"heavy", "deep"} {
+		b.Setenv("XDG_STATE_HOME", b.TempDir())
+		p := use(b, Options{Path: Workload(b, name)}, 160, 48).press("r")
+		for _, title := range []string{"Nodes", ui.RunPane} {
+			b.Run(name+"/"+title, func(b *testing.B) {
+				p.turnTo(title).hurry("r")
+				timeKeys(b, p, func(i int) {
+					p.hurry([]string{"down", "up"}[i/50%2])
+					if len(p.tasks[0].events) == cap(p.tasks[0].events) {
+						p.hurry("r")
+					}
+				})
+				p.stopTasks()
+			})
+		}
+	}
 }
 
 func BenchmarkFinderKey(b *testing.B) {
@@ -51,7 +71,9 @@ func BenchmarkFinderKey(b *testing.B) {
 // untilShown runs an edit's job, and leaves out the analysis that follows it.
 func (p *person) untilShown(start func()) {
 	start()
-	p.route(<-p.job.events)
+	for p.job != nil {
+		p.route(<-p.job.events)
+	}
 	p.stopAnalysis()
 	p.next = nil
 	p.draw()

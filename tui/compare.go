@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"onnxtui/model/diff"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/running"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -24,30 +24,33 @@ func (r *root) pickToCompare() {
 	picker.Open(filepath.Dir(r.state.Document.Path()))
 }
 
-// compareWith shows how the model differs from the one at path, or from the saved one.
+// compareWith shows how the model differs from the saved one, or from the one at path, which later runs are compared with.
 func (r *root) compareWith(path string) {
 	d := r.state.Document
 	r.Wait("Comparing", func(ctx context.Context, progress codec.Progress) func() {
-		other, title, err := d.Saved(), "From the saved model", error(nil)
+		other, name, err := d.Saved(), "the saved model", error(nil)
 		if path != "" {
 			other, err = codec.LoadOptions{Progress: progress}.Load(ctx, path)
-			title = "From " + filepath.Base(path)
+			name = filepath.Base(path)
 		}
 		var changes []diff.Change
 		if err == nil {
 			changes, err = diff.Compare(ctx, other, d.Model())
 		}
-		if path != "" && other != nil {
-			err = errors.Join(err, codec.Close(other))
-		}
 		if err != nil {
 			return func() { r.Fail(err) }
 		}
-		return func() { r.showChanges(title, changes) }
+		reference := &ui.Reference{Title: name, Model: other}
+		return func() {
+			if path != "" {
+				running.SetReference(r, reference)
+			}
+			r.showChanges(reference, changes)
+		}
 	})
 }
 
-func (r *root) showChanges(title string, changes []diff.Change) {
+func (r *root) showChanges(reference *ui.Reference, changes []diff.Change) {
 	roles := map[diff.Kind]themes.Role{diff.Added: themes.Good, diff.Removed: themes.Error, diff.Changed: themes.Warning, diff.Renamed: themes.Accent}
 	draw := func(row, width int) text.Line {
 		c, nameWidth := changes[row], (width-18)*2/5
@@ -60,10 +63,11 @@ func (r *root) showChanges(title string, changes []diff.Change) {
 	}
 	r.dialogs = nil
 	dialog.Browse(r, dialog.Listing{
-		Title: text.New(themes.Heading, title), Header: text.Plain(summary.Changes(changes)),
+		Title: text.New(themes.Heading, "From "+reference.Title), Header: text.Plain(summary.Changes(changes)),
 		Rows: widget.Rows{Len: len(changes), Draw: draw, Empty: "The models are the same.", Match: func(row int, f widget.Filter) bool {
 			return f.Matches(string(changes[row].Kind), string(changes[row].Part), changes[row].Name, changes[row].Detail)
 		}},
+		Always: []ui.Action{ui.Do("r", "compare values", "Run both models, and find where their values part", func() { r.compareValues(reference) })},
 		Describe: func(row int, p *widget.Page) {
 			p.Title = text.New(roles[changes[row].Kind], fmt.Sprint(changes[row].Part, " ", changes[row].Kind))
 			if changes[row].Cosmetic {
@@ -77,6 +81,11 @@ func (r *root) showChanges(title string, changes []diff.Change) {
 			return []ui.Action{ui.Do("enter", "go there", "Go there", func() { r.visit(changes[row]) })}
 		},
 	})
+}
+
+func (r *root) compareValues(reference *ui.Reference) {
+	r.dialogs = nil
+	running.CompareWith(r, reference)
 }
 
 func (r *root) visit(c diff.Change) {

@@ -44,9 +44,25 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 		if kind.title == "Training" {
 			actions = append(actions, sketched(t, fork).run("loss add mse").turnTo(kind.title).pane(p.active).Actions()...)
 		}
+		if kind.title == ui.RunPane {
+			actions = runPaneActions(t)
+		}
+		if kind.title == "Nodes" || kind.title == "Graph" {
+			actions = append(actions, inLoop(t).turnTo(kind.title).pane(p.active).Actions()...)
+		}
 		table(kind.title, actions)
 	}
 	p.turnTo("Nodes").press("end left left [")
+	p.hurry("r")
 	table("Everywhere", append(shared, p.globalActions()...))
 	Documented(t, "keys.md", page.String())
+}
+
+func runPaneActions(t *testing.T) (actions []ui.Action) {
+	p := inLoop(t)
+	for _, q := range []*person{p, sketched(t, calledTwice).press("r down"), sketched(t, quantized).press("r p")} {
+		actions = append(actions, q.pane(q.active).Actions()...)
+	}
+	p.press("home")
+	return append(actions, p.pane(p.active).Actions()...)
 }

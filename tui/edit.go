@@ -43,8 +43,8 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 		done = r.failIf
 	}
 	d, folderKnown := r.state.Document, r.folderKnown
-	r.Wait("Editing", func(ctx context.Context, _ codec.Progress) func() {
-		next, result, err := d.Apply(lines...)
+	r.WaitForSteps("Editing", func(ctx context.Context, progress codec.Progress) func() {
+		next, result, err := d.Apply(ctx, progress, lines...)
 		if ctx.Err() != nil {
 			err = errCancelled
 		}

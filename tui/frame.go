@@ -46,11 +46,11 @@ func (r *root) draw() {
 
 func (r *root) jobBox() []text.Line {
 	width := min(r.width-4, 60)
-	box := text.Box{Title: text.New(themes.Heading, r.job.what), Focused: true}
-	if r.job.total > 0 {
-		box.Foot = text.Muted(r.job.progress())
+	box := text.Box{Title: text.New(themes.Heading, r.job.What), Focused: true}
+	if r.job.Total > 0 {
+		box.Foot = text.Muted(r.job.format(r.job.Done) + " of " + r.job.format(r.job.Total))
 	}
-	return box.Draw([]text.Line{nil, text.Join(text.Space(2), text.Progress(r.job.done, r.job.total, width-6))}, width, 5)
+	return box.Draw([]text.Line{nil, text.Join(text.Space(2), text.Progress(r.job.Done, r.job.Total, width-6))}, width, 5)
 }
 
 func (r *root) View() tea.View {

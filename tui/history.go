@@ -4,6 +4,7 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/running"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -41,9 +42,14 @@ func (r *root) showHistory() {
 			}
 		},
 		Actions: func(row int) []ui.Action {
+			before := &ui.Reference{Title: "the model as it was opened", Model: r.state.Document.At(0).Model()}
+			if row > 0 {
+				before = running.BeforeEdit(&r.state, row)
+			}
 			return []ui.Action{
 				ui.Do("enter", "go to this point", "Undo or redo up to here", func() { r.travel(r.state.Document.At(row), "Now at: "+label(row)) }),
 				ui.Do("d", "diff from disk", "Show what a save would change", func() { r.compareWith("") }),
+				ui.Do("r", "compare values", "Run the model as it is and as it was before this edit", func() { r.compareValues(before) }),
 				ui.Do("e", "export script", "Write the history as a script", r.exportScript),
 			}
 		},

@@ -35,7 +35,8 @@ func (r *root) begin(d document.Document) (show func()) {
 	showDocument := r.prepare(d)
 	return func() {
 		r.state, r.dialogs, r.folderKnown = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false
-		r.outdated, r.peeks = false, peeks{}
+		r.outdated, r.peeks, r.checked = false, peeks{}, ui.ProblemList{}
+		r.stopTasks()
 		r.resetPanes()
 		showDocument()
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/tui/internal/pane"
+	"onnxtui/tui/internal/runpane"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -23,6 +24,7 @@ func paneKinds() []paneKind {
 		{"Metadata", "Meta", pane.NewMetadata},
 		{"Training", "Train", pane.NewTraining},
 		{"Problems", "Problems", pane.NewProblems},
+		{ui.RunPane, ui.RunPane, runpane.New},
 	}
 }
 
@@ -66,3 +68,5 @@ func (r *root) activate(i int) {
 func (r *root) show(title string) {
 	r.activate(slices.IndexFunc(r.panes, func(p openPane) bool { return p.title == title }))
 }
+
+func (r *root) Shows(title string) bool { return r.panes[r.active].title == title }

@@ -60,8 +60,11 @@ func (r *root) offerRecovery(found []document.Recovery) {
 // restore replays the first of some journals. That stays on disk unless all of it applies.
 func (r *root) restore(found []document.Recovery) {
 	d := r.state.Document
-	r.Wait("Recovering", func(context.Context, codec.Progress) func() {
-		next, skipped, err := found[0].Replay(d)
+	r.WaitForSteps("Recovering", func(ctx context.Context, progress codec.Progress) func() {
+		next, skipped, err := found[0].Replay(ctx, d, progress)
+		if ctx.Err() != nil {
+			err = errors.New("cancelled; the edits are offered again when the file is next opened")
+		}
 		for i, recovery := range found {
 			if i > 0 || err != nil || len(skipped) > 0 {
 				recovery.Leave()

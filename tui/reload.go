@@ -36,8 +36,11 @@ func (r *root) reload() {
 
 func (r *root) reloadWith(steps []document.Step) {
 	d := r.state.Document
-	r.Wait("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
+	r.WaitForSteps("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
 		next, skipped, err := d.Reload(ctx, steps, progress)
+		if ctx.Err() != nil {
+			err = errCancelled
+		}
 		if err != nil {
 			return func() { r.Fail(err) }
 		}

@@ -27,11 +27,13 @@ type root struct {
 	finder  finder.Finder
 	notice  notice
 
-	job          *job
+	job          *task
+	tasks        []*task   // beside which the interface stays live
 	held         []tea.Msg // input that came during the job
 	working      sync.WaitGroup
 	stopAnalysis context.CancelFunc
 	analysing    bool
+	checked      ui.ProblemList // without those of a run
 	peeks        peeks
 	journal      document.Journal
 	jobs         int    // how many have been started
@@ -88,6 +90,11 @@ func (r *root) flush() tea.Cmd {
 	r.readPeeks()
 	if r.job != nil && !r.job.watched {
 		r.next = append(r.next, r.job.watch())
+	}
+	for _, t := range r.tasks {
+		if !t.watched {
+			r.next = append(r.next, t.watch())
+		}
 	}
 	next := tea.Batch(r.next...)
 	r.next = nil

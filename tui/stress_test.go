@@ -20,8 +20,8 @@ import (
 )
 
 // anyKeys leaves out what saves or opens models.
-var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 tab enter enter enter esc esc space up down down down left right home end pgdown backspace
-	a b c d e f i m n o p r s t u v w x y z C D G H L O R T X < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j ctrl+l shift+tab`)
+var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 9 9 r tab enter enter enter esc esc space up down down down left right home end pgdown backspace
+	a b c d e f i m n o p r s t u v w x y z C D F G H I L O P R T X , . < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j ctrl+l shift+tab`)
 
 func wander(t *rapid.T, outer *testing.T, m *model.Model) {
 	width, height := rapid.IntRange(1, 200), rapid.IntRange(1, 60)
@@ -57,6 +57,7 @@ func TestEveryPaneFitsOnEveryCorpusModel(t *testing.T) {
 		}
 		p := use(t, Options{Model: m}, 80+i%2*80, 24+i%2*24)
 		p.tour()
+		p.tourRun()
 		OK(t, codec.Close(m))
 	}
 }
@@ -68,6 +69,14 @@ func (p *person) tour() {
 		for _, name := range []string{"down", "end", "tab"} {
 			p.press(name).fits()
 		}
+	}
+}
+
+// tourRun runs the model, and looks at each view of the run and at the panes that show its values.
+func (p *person) tourRun() {
+	p.t.Helper()
+	for name := range strings.FieldsSeq("9 r end i esc 9 p down z z end a esc v b down 2 t end 3 t t down 8") {
+		p.press(name).fits()
 	}
 }
 

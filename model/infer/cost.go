@@ -24,14 +24,20 @@ func (r *Result) Cost(n model.Node) Cost {
 	cost := Cost{MACs: r.macs[n]}
 	for slot := range n.NumOutputs() {
 		if v, ok := n.Output(slot); ok {
-			out := r.values.get(v)
-			cost.Partial = cost.Partial || !out.ranked || out.elem.Bits() == 0
-			if out.ranked {
-				cost.Bytes += volume(out.shape...) * float64(out.elem.Bits()) / 8
-			}
+			bytes, known := r.Size(v)
+			cost.Bytes, cost.Partial = cost.Bytes+bytes, cost.Partial || !known
 		}
 	}
 	return cost
+}
+
+// Size returns the bytes of a value, with each dim that has no size counted as 1. It is not known without a type and a rank.
+func (r *Result) Size(v model.Value) (bytes float64, known bool) {
+	out := r.values.get(v)
+	if !out.ranked || out.elem.Bits() == 0 {
+		return 0, false
+	}
+	return volume(out.shape...) * float64(out.elem.Bits()) / 8, true
 }
 
 // Total returns the sum of the costs of the main graph's nodes, but for its constants.

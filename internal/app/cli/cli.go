@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"onnxtui/internal/base/interrupt"
 )
 
 // The exit statuses, on which scripts rely.
@@ -33,23 +34,13 @@ func refused(err error) error { return statusError{exitRefused, err} }
 
 var errInterrupted = refused(errors.New("interrupted; nothing was saved"))
 
-// interruptible returns as soon as the context ends, and leaves the work to end with the program. The work must write no file.
-func interruptible[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
-	var result T
-	failed := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = work()
-		failed <- err
-	}()
-	select {
-	case err := <-failed:
-		if ctx.Err() == nil {
-			return result, err
-		}
-	case <-ctx.Done():
+// interruptible is [interrupt.Run] with the error that the program ends with.
+func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	result, err := interrupt.Run(ctx, work)
+	if ctx.Err() != nil {
+		err = errInterrupted
 	}
-	return none, errInterrupted
+	return result, err
 }
 
 // Run runs the program and returns its exit status.

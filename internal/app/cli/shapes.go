@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/profile"
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/display"
 	"onnxtui/model/infer"
@@ -55,7 +56,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 		cost := types.Cost(n)
 		for slot := range n.NumOutputs() {
 			if v, ok := n.Output(slot); ok && slot == 0 {
-				rows = append(rows, []string{n.Path(), n.OpType(), v.Name(), types.Type(v).String(), summary.MACs(cost), summary.Activations(cost)})
+				rows = append(rows, []string{n.Path(), n.OpType(), v.Name(), types.Type(v).String(), summary.MACs(cost), summary.Size(cost.Bytes, cost.Partial)})
 			} else if ok {
 				rows = append(rows, []string{"", "", v.Name(), types.Type(v).String()})
 			}
@@ -63,8 +64,9 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 	}
 	r.table("", rows)
 	r.line("")
-	total := types.Total()
-	r.line("%s", strings.TrimSpace(fmt.Sprintf("%s multiply-accumulates and %s of activations %s", display.ShortFloat(total.MACs), summary.Activations(total), summary.Assumption(types))))
+	peak := profile.PeakOf(types)
+	macs, memory := display.ShortFloat(types.Total().MACs), summary.Size(peak.Bytes, peak.Partial)
+	r.line("%s", strings.TrimSpace(fmt.Sprintf("%s multiply-accumulates, and %s of values at the peak %s", macs, memory, summary.Assumption(types))))
 	var conflicts [][]string
 	for _, c := range types.Conflicts() {
 		conflicts = append(conflicts, []string{c.Node.Path(), c.Node.OpType(), c.Message})
@@ -78,6 +80,7 @@ type shapesJSON struct {
 	Conflicts       []conflictJSON      `json:"conflicts"`
 	MACs            float64             `json:"macs"`
 	ActivationBytes float64             `json:"activation_bytes"`
+	PeakBytes       float64             `json:"peak_bytes"`
 }
 
 type conflictJSON struct {
@@ -87,7 +90,7 @@ type conflictJSON struct {
 
 func newShapesJSON(types *infer.Result) shapesJSON {
 	total := types.Total()
-	shapes := shapesJSON{Values: map[string]jsonType{}, MACs: total.MACs, ActivationBytes: total.Bytes}
+	shapes := shapesJSON{Values: map[string]jsonType{}, MACs: total.MACs, ActivationBytes: total.Bytes, PeakBytes: profile.PeakOf(types).Bytes}
 	for v := range types.Model().Graph().Values() {
 		shapes.Values[jsonText(v.Name())] = newJSONType(types.Type(v))
 	}

@@ -13,6 +13,7 @@ import (
 	"onnxtui/codec"
 	"onnxtui/internal/app/command"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/interrupt"
 	"onnxtui/model"
 )
 
@@ -122,8 +123,9 @@ func (d Document) Script() string {
 	return script.String()
 }
 
-// Apply runs commands as one step. If any is refused, none has an effect.
-func (d Document) Apply(lines ...command.Line) (Document, command.Result, error) {
+// Apply runs commands as one step. If any is refused, or the context ends, none has an effect.
+// Progress, which may be nil, is told how many are done.
+func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...command.Line) (Document, command.Result, error) {
 	if codec.Salvaged(d.Model()) {
 		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
 	}
@@ -131,7 +133,11 @@ func (d Document) Apply(lines ...command.Line) (Document, command.Result, error)
 	var exact []command.Line
 	var results []command.Result
 	for i, l := range lines {
-		result, err := l.Run(m)
+		if progress != nil {
+			progress(int64(i), int64(len(lines)))
+		}
+		from := m
+		result, err := interrupt.Run(ctx, func() (command.Result, error) { return l.RunContext(ctx, from) })
 		if err != nil && len(lines) > 1 {
 			err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(l.String(), 100), err, len(lines))
 		}
@@ -184,23 +190,28 @@ func (d Document) Save(ctx context.Context, path string, options codec.SaveOptio
 }
 
 // Reload opens the file again and replays some steps on it. It describes each
-// step that no longer applies, and goes on without it.
+// step that no longer applies, and goes on without it. Progress is told how many steps are done.
 func (d Document) Reload(ctx context.Context, steps []Step, progress codec.Progress) (next Document, skipped []string, err error) {
-	if next, err = Open(ctx, d.path, codec.LoadOptions{Format: d.format, Progress: progress}); err != nil {
+	if next, err = Open(ctx, d.path, codec.LoadOptions{Format: d.format}); err != nil {
 		return d, nil, err
 	}
-	next, skipped = next.replay(steps, false)
-	return next, skipped, nil
+	next, skipped = next.replay(ctx, steps, false, progress)
+	return next, skipped, ctx.Err()
 }
 
-func (d Document) replay(steps []Step, exactly bool) (next Document, skipped []string) {
-	for _, step := range steps {
+func (d Document) replay(ctx context.Context, steps []Step, exactly bool, progress codec.Progress) (next Document, skipped []string) {
+	for i, step := range steps {
+		if progress != nil {
+			progress(int64(i), int64(len(steps)))
+		}
 		lines, before := step.Lines, d.applied
 		if exactly {
 			lines = step.Exact
 		}
 		var err error
-		if d, _, err = d.Apply(lines...); err != nil {
+		if d, _, err = d.Apply(ctx, nil, lines...); ctx.Err() != nil {
+			break
+		} else if err != nil {
 			skipped = append(skipped, fmt.Sprintf("%s: %v", display.Head(step.Lines[len(step.Lines)-1].String(), 200), err))
 		} else if exactly && d.applied > before {
 			d.steps[before].Lines, d.steps[before].Summary = step.Lines, step.Summary

@@ -13,7 +13,7 @@ func set(key string) command.Line { return command.New("meta set", []string{key,
 
 func TestUndoGoesBackPastASave(t *testing.T) {
 	path := Copy(t, "wire_padded.onnx")
-	d, _, err := Must(document.Open(t.Context(), path, codec.LoadOptions{})).Apply(set("a"))
+	d, _, err := Must(document.Open(t.Context(), path, codec.LoadOptions{})).Apply(t.Context(), nil, set("a"))
 	OK(t, err)
 	d, _, err = d.Save(t.Context(), path, codec.SaveOptions{})
 	OK(t, err)
@@ -26,15 +26,15 @@ func TestUndoGoesBackPastASave(t *testing.T) {
 }
 
 func TestAStepIsAllOrNothing(t *testing.T) {
-	d, _, err := document.New(Sketch("")).Apply(set("a"), command.New("meta delete", []string{"absent"}))
+	d, _, err := document.New(Sketch("")).Apply(t.Context(), nil, set("a"), command.New("meta delete", []string{"absent"}))
 	Refused(t, err, "absent")
 	Equal(t, d.Dirty(), false)
 }
 
 func TestAnEditDropsWhatWasUndone(t *testing.T) {
-	first, _, _ := document.New(Sketch("")).Apply(set("a"))
+	first, _, _ := document.New(Sketch("")).Apply(t.Context(), nil, set("a"))
 	d, _, _ := first.Undo()
-	d, _, _ = d.Apply(set("b"))
+	d, _, _ = d.Apply(t.Context(), nil, set("b"))
 	_, _, redone := d.Redo()
 	Equal(t, redone, false)
 	Equal(t, d.Model().Metadata()[0].Key+first.Model().Metadata()[0].Key, "ba")

@@ -19,7 +19,7 @@ func withEdits(t *testing.T, opened document.Document, lines ...command.Line) (d
 	journal := &document.Journal{}
 	for _, l := range lines {
 		var err error
-		opened, _, err = opened.Apply(l)
+		opened, _, err = opened.Apply(t.Context(), nil, l)
 		OK(t, err)
 		OK(t, journal.Keep(opened))
 	}
@@ -37,7 +37,7 @@ func TestAJournalIsPrivateAndHoldsWhatWasLoaded(t *testing.T) {
 		Equal(t, info.Mode().Perm()&0o077, 0)
 		return err
 	}))
-	recovered, _, err := document.FindRecoveries(opened)[0].Replay(opened)
+	recovered, _, err := document.FindRecoveries(opened)[0].Replay(t.Context(), opened, nil)
 	OK(t, err)
 	Equal(t, Must(codec.Marshal(recovered.Model())), Must(codec.Marshal(d.Model())))
 }
@@ -66,7 +66,7 @@ func TestAJournalOfFormat1IsRead(t *testing.T) {
 		{"summary":"Set k","lines":[{"command":"meta set k $'a\\nb'"}],"exact":[{"command":"meta set k $'a\\nb'"}]},
 		{"summary":"Undone","lines":[{"command":"meta delete k"}],"exact":[{"command":"meta delete k"}]}]}`), 0o600))
 	recovery := document.FindRecoveries(opened)[0]
-	recovered, _, err := recovery.Replay(opened)
+	recovered, _, err := recovery.Replay(t.Context(), opened, nil)
 	OK(t, err)
 	Equal(t, recovery.Changed, true)
 	Equal(t, recovered.Model().Metadata(), []model.Entry{{Key: "k", Value: "a\nb"}})

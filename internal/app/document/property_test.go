@@ -70,7 +70,7 @@ func TestAnySequenceOfCommands(t *testing.T) {
 		opened := Must(document.Open(t.Context(), path, codec.LoadOptions{}))
 		d, bytes := opened, Read(path)
 		for range 25 {
-			next, _, err := d.Apply(anyCommand(rt, d.Model()))
+			next, _, err := d.Apply(t.Context(), nil, anyCommand(rt, d.Model()))
 			Equal(rt, Must(codec.Marshal(d.Model())), bytes)
 			if d = next; err == nil && rapid.IntRange(0, 5).Draw(rt, "undo") == 0 {
 				d, _, _ = d.Undo()
@@ -97,7 +97,7 @@ func TestAnySequenceOfCommands(t *testing.T) {
 		journal.Leave()
 		if d.Dirty() {
 			recovery := document.FindRecoveries(opened)[0]
-			recovered, skipped, err := recovery.Replay(opened)
+			recovered, skipped, err := recovery.Replay(t.Context(), opened, nil)
 			OK(rt, err)
 			OK(rt, recovery.Discard())
 			Equal(rt, skipped, nil)

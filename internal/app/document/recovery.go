@@ -1,6 +1,7 @@
 package document
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"onnxtui/codec"
 	"onnxtui/internal/app/command"
 )
 
@@ -60,7 +62,7 @@ func FindRecoveries(d Document) (found []Recovery) {
 
 // Replay applies the edits to d, which must be as it was opened. It describes each
 // step that no longer applies, and goes on without it.
-func (r Recovery) Replay(d Document) (next Document, skipped []string, err error) {
+func (r Recovery) Replay(ctx context.Context, d Document, progress codec.Progress) (next Document, skipped []string, err error) {
 	var steps []Step
 	for _, recorded := range r.record.Steps {
 		step := Step{Summary: recorded.Summary}
@@ -75,12 +77,12 @@ func (r Recovery) Replay(d Document) (next Document, skipped []string, err error
 		}
 		steps = append(steps, step)
 	}
-	next, skipped = d.replay(steps[:r.record.Applied], !r.Changed)
+	next, skipped = d.replay(ctx, steps[:r.record.Applied], !r.Changed, progress)
 	if applied := next.applied; !r.Changed {
-		next, _ = next.replay(steps[r.record.Applied:], true)
+		next, _ = next.replay(ctx, steps[r.record.Applied:], true, progress)
 		next.applied = applied
 	}
-	return next, skipped, nil
+	return next, skipped, ctx.Err()
 }
 
 func (r Recovery) parse(recorded []recordedLine) (lines []command.Line, err error) {

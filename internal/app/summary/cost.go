@@ -15,12 +15,12 @@ func MACs(c infer.Cost) string {
 	return display.ShortFloat(c.MACs)
 }
 
-// Activations returns the size of a cost's outputs.
-func Activations(c infer.Cost) string {
-	switch size := display.Bytes(int64(min(c.Bytes, math.MaxInt64/2))); {
-	case !c.Partial:
+// Size returns the bytes of values, of which some may be left out as unknown.
+func Size(bytes float64, partial bool) string {
+	switch size := display.Bytes(int64(min(bytes, math.MaxInt64/2))); {
+	case !partial:
 		return size
-	case c.Bytes > 0:
+	case bytes > 0:
 		return "at least " + size
 	}
 	return "?"

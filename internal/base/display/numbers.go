@@ -71,3 +71,17 @@ func Duration(d time.Duration) string {
 		return fmt.Sprintf("%.3f ms", 1e3*seconds)
 	}
 }
+
+// Share returns a part as a percentage, which never rounds to none or to all.
+func Share(part, whole float64) string {
+	switch percent := 100 * part / whole; {
+	case part == 0:
+		return "0%"
+	case percent < 1:
+		return "<1%"
+	case percent > 99 && part < whole:
+		return ">99%"
+	default:
+		return fmt.Sprintf("%.0f%%", percent)
+	}
+}

@@ -76,3 +76,19 @@ func BenchmarkRunWithAll(b *testing.B) {
 		b.Run(name, func(b *testing.B) { compare(b, process(b, running(b, name, "--all")), process(b, running(b, name))) })
 	}
 }
+
+// BenchmarkRunInTheInterface is from the start to the end of a run, and has for its peer the subcommand with every value's statistics.
+func BenchmarkRunInTheInterface(b *testing.B) {
+	for _, name := range []string{"heavy", "deep"} {
+		b.Run(name, func(b *testing.B) {
+			path := Workload(b, name)
+			compare(b, func() (time.Duration, float64) {
+				start := time.Now()
+				term := Launch(b, 160, 48, path).Shows("quit").Type("r").Shows("ran in", "largest |value|")
+				took := time.Since(start)
+				term.Type("q").Ends()
+				return took, peakMemory(term.ProcessState)
+			}, ours(b, "run", path, "--all"))
+		})
+	}
+}

@@ -16,7 +16,10 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-func (p Page) node(n model.Node) {
+func (p Page) node(n model.Node) { p.NodeWithValue(n, model.Value{}) }
+
+// NodeWithValue writes a node, and first of all what the last run recorded of one value, unless that is the zero Value.
+func (p Page) NodeWithValue(n model.Node, v model.Value) {
 	schema := opset.Of(n)
 	p.Title, p.Corner = Op(n).Bold(), text.Muted(n.Domain())
 	if schema != nil {
@@ -27,6 +30,9 @@ func (p Page) node(n model.Node) {
 	}
 	p.problems(ui.AtNode(n))
 	p.triedSizes(n)
+	if v != (model.Value{}) {
+		p.Recorded(v)
+	}
 	if p.Short {
 		p.attributesInBrief(n)
 	}
@@ -71,7 +77,7 @@ func (p Page) inputs(n model.Node, schema *opset.Schema) {
 	if n.NumInputs() == 0 {
 		return
 	}
-	p.Heading("Inputs", "")
+	p.Heading("Inputs", p.runNote(n))
 	formal := formals(n.NumInputs(), parameters(schema, (*opset.Schema).Input))
 	Each(p, n.Inputs(), func(slot int, name string) {
 		switch v, defined := n.Input(slot); {
@@ -102,8 +108,9 @@ func (p Page) source(lead text.Line, v model.Value) {
 	p.elements(indent, v)
 }
 
+// elements writes what the last run recorded of a value, or else what inference knows of its elements.
 func (p Page) elements(indent int, v model.Value) {
-	if s := p.App.State(); s.Analysed() {
+	if s := p.App.State(); !p.Glance(indent, v) && s.Analysed() {
 		if known := s.Types.Elements(v); known != nil {
 			p.Add(text.Join(text.Space(indent), text.Muted("= "), text.New(themes.Number, strings.Join(known, ", "))))
 		}
@@ -149,11 +156,14 @@ func (p Page) cost(n model.Node) {
 	if !s.Analysed() {
 		return
 	}
-	if cost := s.Types.Cost(n); cost.MACs > 0 || cost.Bytes > 0 {
+	if measured := s.Run.Profile; measured != nil && measured.Model == s.Model() && measured.Cost(n).Calls > 0 {
+		p.Heading("Cost", "in the last run")
+		p.Facts(CostFacts(measured.Cost(n))...)
+	} else if cost := s.Types.Cost(n); cost.MACs > 0 || cost.Bytes > 0 {
 		p.Heading("Cost", summary.Assumption(s.Types))
 		p.Facts(
 			widget.Fact{Label: "multiply-accumulates", Value: summary.MACs(cost), Role: themes.Number},
-			widget.Fact{Label: "activations", Value: summary.Activations(cost), Role: themes.Number},
+			widget.Fact{Label: "size of the outputs", Value: summary.Size(cost.Bytes, cost.Partial), Role: themes.Number},
 		)
 	}
 }

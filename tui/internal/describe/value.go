@@ -34,7 +34,10 @@ func (p Page) value(v model.Value) {
 		p.tensor(t)
 	} else {
 		p.types(v, v.Type())
-		p.elements(0, v)
+		if p.App.State().Run.Recording.Value(v) == nil {
+			p.elements(0, v)
+		}
+		p.Recorded(v)
 	}
 	if isWeight && v.IsInput() {
 		p.Gap()
@@ -74,6 +77,7 @@ func (p Page) output(g *model.Graph, i int) {
 		return
 	}
 	p.types(v, port.Type)
+	p.Recorded(v)
 	p.Heading("From", "")
 	p.source(nil, v)
 	p.Entries("Metadata", v.Metadata())

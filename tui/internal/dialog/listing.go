@@ -16,17 +16,19 @@ type Listing struct {
 	Whole         bool // shows the detail only when it is asked for
 	Describe      func(row int, p *widget.Page)
 	Actions       func(row int) []ui.Action
+	Always        []ui.Action // apply without a row too
 }
 
 type listing struct {
 	app     ui.App
 	browser *widget.Browser
 	actions func(row int) []ui.Action
+	always  []ui.Action
 }
 
 // Browse opens a listing.
 func Browse(app ui.App, l Listing) {
-	d := &listing{app, widget.NewBrowser(app, l.Describe, nil), l.Actions}
+	d := &listing{app, widget.NewBrowser(app, l.Describe, nil), l.Actions, l.Always}
 	d.browser.Title, d.browser.Whole = l.Title, l.Whole
 	if l.Header != nil {
 		d.browser.Header = l.Header.Clip
@@ -40,7 +42,7 @@ func (d *listing) Actions() []ui.Action {
 	if row, ok := d.browser.Selected(); ok {
 		own = d.actions(row)
 	}
-	return WithHelp(d.app, append(d.browser.Actions(own...), closing(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
+	return WithHelp(d.app, append(d.browser.Actions(append(own, d.always...)...), closing(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
 }
 
 // IsReturnedTo implements [ui.Waypoint].

@@ -6,6 +6,7 @@ import (
 
 	"onnxtui/tui/internal/layout"
 	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/tint"
 )
 
 // A Drawing is a view of a graph, with a cursor and a window onto it.
@@ -16,6 +17,9 @@ type Drawing struct {
 	// Cursor is the selected item. Clicked is told of the item under a click.
 	Cursor  int
 	Clicked func(item int)
+
+	// Tint colours the boxes, and gives each a figure.
+	Tint *tint.Tint
 
 	came int // the item that the cursor came from, to which the opposite key returns
 

@@ -70,6 +70,10 @@ func (d *Drawing) paintBox(c *canvas, s *ui.State, b layout.Box) {
 		return
 	}
 	lines, role := d.content(b.Item)
+	if d.Tint.Name(s) != "" {
+		_, role = d.Tint.Of(s, d.Outline, d.Item(b.Item))
+		lines[0] = lines[0].As(role)
+	}
 	f, mark, click := nodeFrame, d.mark(s, b.Item), func() { d.Clicked(b.Item) }
 	if d.Item(b.Item).Group != nil {
 		f = groupFrame
@@ -121,7 +125,7 @@ func border(c *canvas, b layout.Box, y int, first, last, level, port, litPort ru
 	return row.String()
 }
 
-// paintType writes the type of what leaves a box at its lower right, if there is room.
+// paintType writes the type of what leaves a box, or the figure of its tint, at its lower right, if there is room.
 func (d *Drawing) paintType(c *canvas, s *ui.State, b layout.Box) {
 	if b.Item == layout.Nowhere || d.Item(b.Item).Output > 0 {
 		return
@@ -131,6 +135,9 @@ func (d *Drawing) paintType(c *canvas, s *ui.State, b layout.Box) {
 		it.Place = ui.AtNode(d.Result(it.Group))
 	}
 	t := describe.PlaceType(s, it.Place)
+	if d.Tint.Name(s) != "" {
+		t, _ = d.Tint.Of(s, d.Outline, d.Item(b.Item))
+	}
 	if room := c.free(x, y, t.Width()+1) - 1; t.String() != "?" && room >= min(t.Width(), 12) {
 		c.write(x, y, describe.FitType(t, room))
 	}

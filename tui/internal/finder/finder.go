@@ -35,11 +35,25 @@ func (f *Finder) Open() {
 	f.show("", nil, 0, nil)
 	f.App.Open(f)
 	if m := f.App.State().Model(); f.index == nil || f.index.model != m {
-		f.App.Wait("Indexing", func(context.Context, codec.Progress) func() {
-			made := newIndex(m)
-			return func() { f.index = made }
+		x := &index{model: m, ready: make(chan struct{})}
+		f.index = x
+		f.App.Start(indexTask, func(ctx context.Context, progress ui.Progress) func() {
+			x.fill(ctx, progress)
+			return func() {}
 		})
 	}
+}
+
+const indexTask = "Indexing"
+
+// close gives up an index that is not finished.
+func (f *Finder) close() {
+	if _, isIndexing := f.App.Task(indexTask); isIndexing {
+		f.App.Stop(indexTask)
+		f.index = nil
+	}
+	f.stop()
+	f.App.Close(f)
 }
 
 func (f *Finder) show(typed string, found []entry, total int, err error) {
@@ -53,7 +67,8 @@ func (f *Finder) searching() func(context.Context) func() {
 	ctx, stop := context.WithCancel(context.Background())
 	typed, x, state := f.input.Value(), f.index, *f.App.State()
 	f.stop = stop
-	return func(context.Context) func() {
+	return func(outer context.Context) func() {
+		defer context.AfterFunc(outer, stop)()
 		found, total, err := x.search(ctx, typed, &state)
 		return func() {
 			if ctx.Err() == nil {
@@ -69,8 +84,9 @@ func (f *Finder) choose() {
 		f.App.Wait("Searching", func(ctx context.Context, _ codec.Progress) func() {
 			show := search(ctx)
 			return func() {
-				show()
-				f.choose()
+				if show(); f.searched == f.input.Value() {
+					f.choose()
+				}
 			}
 		})
 		return
@@ -86,10 +102,7 @@ func (f *Finder) choose() {
 func (f *Finder) Actions() []ui.Action {
 	return append([]ui.Action{
 		ui.Do("enter", "go there", "Go there", f.choose),
-		ui.Do("esc", "cancel", "Cancel", func() {
-			f.stop()
-			f.App.Close(f)
-		}),
+		ui.Do("esc", "cancel", "Cancel", f.close),
 	}, widget.WhileTyping(f.list.Actions())...)
 }
 
@@ -138,6 +151,7 @@ var examples = [][2]string{
 	{"op:Conv", "nodes of an operator"},
 	{"type:float16", "nodes, values and weights of an element type"},
 	{"is:weight", "or node, value, attribute or metadata"},
+	{"is:nan", "after a run, what holds NaN; also is:inf and is:overflow"},
 	{`re:layers\.[12]/`, "a regular expression"},
 	{"an error message", "paste one, to land on the node that it names"},
 }
@@ -147,7 +161,9 @@ func (f *Finder) View(width, height int) ui.Layer {
 	boxWidth, rows := min(width-4, 130), min(height-6, 24)
 	box := text.Box{Title: text.New(themes.Heading, "Find"), Focused: true}
 	lines := []text.Line{text.Join(text.New(themes.Key, "  › "), f.input.View(boxWidth-8, true)), nil}
-	switch {
+	switch task, isIndexing := f.App.Task(indexTask); {
+	case isIndexing && task.Total > 0:
+		lines = append(lines, text.Join(text.Space(4), describe.Progress(task, boxWidth/2)))
 	case f.err != nil:
 		lines = append(lines, text.Indent(2, text.Wrap(themes.Warning, f.err.Error(), boxWidth-6))...)
 	case strings.TrimSpace(f.searched) == "":

@@ -2,6 +2,7 @@
 package finder
 
 import (
+	"context"
 	"strings"
 
 	"onnxtui/internal/base/display"
@@ -31,9 +32,10 @@ type entry struct {
 	kind         kind
 }
 
-// An index holds a model's entries.
+// An index holds a model's entries, once ready is closed.
 type index struct {
 	model   *model.Model
+	ready   chan struct{}
 	entries []entry
 	byName  map[string]int32
 	byOp    map[string][]int32
@@ -42,9 +44,19 @@ type index struct {
 // longestText bounds how much of a value is searched.
 const longestText = 400
 
-// newIndex reads a whole model.
-func newIndex(m *model.Model) *index {
-	x := &index{model: m, byName: make(map[string]int32, 2*m.Graph().NumNodes()), byOp: map[string][]int32{}, entries: make([]entry, 0, 3*m.Graph().NumNodes())}
+// fill reads the whole model, and then makes the index ready. If the context ends first, it never is.
+func (x *index) fill(ctx context.Context, progress ui.Progress) {
+	m, done, total := x.model, int64(0), int64(0)
+	for g := range m.Graphs() {
+		total += 2 * int64(g.NumNodes()) // a node has about one value
+	}
+	goesOn := func() bool {
+		if done++; done%4096 == 0 {
+			progress(indexTask, min(done, total), total)
+		}
+		return ctx.Err() == nil
+	}
+	x.byName, x.byOp, x.entries = make(map[string]int32, total), map[string][]int32{}, make([]entry, 0, 3*total/2)
 	x.addMetadata(ui.Place{}, m.Metadata())
 	for _, f := range m.Functions() {
 		x.add(functionKind, ui.AtGraph(f.Body()), describe.FunctionName(f))
@@ -52,6 +64,9 @@ func newIndex(m *model.Model) *index {
 	for g := range m.Graphs() {
 		x.addMetadata(ui.AtGraph(g), g.Metadata())
 		for n := range g.Nodes() {
+			if !goesOn() {
+				return
+			}
 			x.addNode(n)
 			for _, a := range n.Attributes() {
 				x.add(attributeKind, ui.AtNode(n), a.Name()+"="+a.String())
@@ -59,6 +74,9 @@ func newIndex(m *model.Model) *index {
 			x.addMetadata(ui.AtNode(n), n.Metadata())
 		}
 		for v := range g.Values() {
+			if !goesOn() {
+				return
+			}
 			if v.IsWeight() {
 				x.add(weightKind, ui.AtValue(v), v.Name())
 			} else {
@@ -67,7 +85,7 @@ func newIndex(m *model.Model) *index {
 			x.addMetadata(ui.AtValue(v), v.Metadata())
 		}
 	}
-	return x
+	close(x.ready)
 }
 
 // addNode also lets the names that a node reads and nothing defines lead to it.

@@ -3,12 +3,14 @@ package finder
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"onnxtui/internal/app/recording"
 	"onnxtui/model"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/ui"
@@ -19,6 +21,25 @@ type query struct {
 	words          []string
 	op, elem, kind string
 	pattern        *regexp.Regexp
+	holds          func(*recording.Value) bool
+}
+
+// contents holds the is: words that ask about the last run. A mask's infinity is meant, so it does not count.
+var contents = map[string]func(*recording.Value) bool{
+	"nan":      func(v *recording.Value) bool { return v.NaN > 0 },
+	"inf":      func(v *recording.Value) bool { return v.Inf > 0 && v.IsBroken() },
+	"overflow": (*recording.Value).OverflowsFloat16,
+}
+
+// holdsAt finds a computed value as its node, so that it is listed once.
+func (q query) holdsAt(e *entry, s *ui.State) bool {
+	if e.kind > valueKind || e.at.IsValue() && ui.Source(e.at.Value).IsNode() {
+		return false
+	}
+	return slices.ContainsFunc(describe.Values(e.at), func(v model.Value) bool {
+		recorded := s.Run.Recording.Value(v)
+		return recorded != nil && q.holds(recorded)
+	})
 }
 
 // parse takes op:, type: and is: words, and a regular expression after re: or between slashes.
@@ -31,7 +52,9 @@ func parse(typed string) (q query, err error) {
 			continue
 		}
 		key, value, _ := strings.Cut(strings.ToLower(word), ":")
-		if field := map[string]*string{"op": &q.op, "type": &q.elem, "is": &q.kind}[key]; field != nil && len(key) < len(word) {
+		if holds := contents[value]; key == "is" && holds != nil {
+			q.holds = holds
+		} else if field := map[string]*string{"op": &q.op, "type": &q.elem, "is": &q.kind}[key]; field != nil && len(key) < len(word) {
 			*field = value
 		} else {
 			q.words = append(q.words, strings.ToLower(word))
@@ -77,7 +100,7 @@ func cost(text, word string) int {
 func isAlphanumeric(c byte) bool { return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' }
 
 func (q query) cost(e *entry, s *ui.State) int {
-	if q.kind != "" && !strings.HasPrefix(kindNames[e.kind], q.kind) ||
+	if q.holds != nil && !q.holdsAt(e, s) || q.kind != "" && !strings.HasPrefix(kindNames[e.kind], q.kind) ||
 		q.op != "" && (e.kind != nodeKind || !strings.Contains(e.folded, q.op) || !strings.Contains(strings.ToLower(e.at.Node.OpType()), q.op)) {
 		return -1
 	}
@@ -94,6 +117,9 @@ func (q query) cost(e *entry, s *ui.State) int {
 	}
 	if q.op != "" && !strings.EqualFold(e.at.Node.OpType(), q.op) {
 		total += 500
+	}
+	if q.holds != nil && e.kind == nodeKind {
+		total += 100 // a weight or an input that holds it comes before the nodes that it reaches
 	}
 	return total + 20*int(e.kind)
 }
@@ -120,6 +146,14 @@ func (x *index) search(ctx context.Context, typed string, s *ui.State) (found []
 	if strings.TrimSpace(typed) == "" {
 		return nil, 0, nil
 	}
+	if q.holds != nil && s.Run.Recording == nil {
+		return nil, 0, errors.New("this asks about a run's values; press esc, and then r to run the model")
+	}
+	select {
+	case <-x.ready:
+	case <-ctx.Done():
+		return nil, 0, ctx.Err()
+	}
 	var halves [2][]hit
 	var counts [2]int
 	var searching sync.WaitGroup
@@ -132,7 +166,7 @@ func (x *index) search(ctx context.Context, typed string, s *ui.State) (found []
 	for _, h := range best(slices.Concat(halves[:]...)) {
 		found = append(found, x.entries[h.entry])
 	}
-	if named := x.named(typed); len(found) == 0 && len(named) > 0 {
+	if named := x.named(typed); len(found) == 0 && len(named) > 0 && q.holds == nil {
 		return named, len(named), nil
 	}
 	return found, counts[0] + counts[1], err

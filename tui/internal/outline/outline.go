@@ -212,3 +212,6 @@ func (o *Outline) Holds(g *Group, n model.Node) bool {
 
 // IsConstant reports whether a node is drawn inside those that read it.
 func (o *Outline) IsConstant(n model.Node) bool { return o.kinds[o.position(n)] == constant }
+
+// IsShaping reports whether a node depends on shapes and constants only.
+func (o *Outline) IsShaping(n model.Node) bool { return o.kinds[o.position(n)] != computing }

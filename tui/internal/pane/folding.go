@@ -6,6 +6,7 @@ import (
 	"onnxtui/model"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/tint"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
 )
@@ -16,6 +17,7 @@ type foldable struct {
 	outline.Folding
 	outline *outline.Outline
 	wanted  *model.Graph
+	tint    tint.Tint
 
 	// refold lists the items again, and selects the one that find returns.
 	refold func(find func(*outline.View) int)
@@ -118,8 +120,8 @@ func (f *foldable) viewActions(at ui.Place) []ui.Action {
 			f.refold(finding(at))
 		}
 	}
-	return []ui.Action{
+	return append(f.tint.Actions(f.app.State()),
 		ui.Do("z", ui.Either(f.Folds, "all nodes", "modules"), "Fold by module, or show all nodes", toggle(&f.Folds)),
 		ui.Do("H", ui.Either(f.HideShapes, "show shapes", "hide shapes"), "Hide or show the nodes that only compute shapes", toggle(&f.HideShapes)),
-	}
+	)
 }

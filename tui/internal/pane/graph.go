@@ -193,6 +193,10 @@ func (p *graph) viewDrawing(width, height int) []text.Line {
 	if hidden := p.Hidden(p.outline); hidden > 0 {
 		box.Foot = text.Muted(display.Plural(hidden, "shape node") + " hidden")
 	}
+	if name := p.tint.Name(p.app.State()); name != "" {
+		box.Foot = text.Separated(text.Space(2), text.New(themes.Accent, "tinted by "+name), box.Foot)
+	}
+	p.drawing.Tint = &p.tint
 	painted := p.drawing.Paint(p.app.State(), width-2, height-2)
 	left, right := p.drawing.Overflows()
 	box.Foot = text.Separated(text.Space(2), box.Foot, text.New(themes.Accent, ui.When(left, "< more")), text.New(themes.Accent, ui.When(right, "more >")))

@@ -50,7 +50,7 @@ func writeCompute(p describe.Page) {
 		p.Text(themes.Muted, assumption)
 	}
 	p.Facts(
-		widget.Fact{Label: "activations", Value: summary.Activations(s.Total), Role: themes.Number},
+		widget.Fact{Label: "values at peak", Value: summary.Size(s.Peak.Bytes, s.Peak.Partial), Role: themes.Number},
 		widget.Fact{Label: "MACs", Value: summary.MACs(s.Total), Role: themes.Number},
 	)
 	opChart(p.App, false, display.Short).Write(p, s.MACsByOp)

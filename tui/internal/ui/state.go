@@ -4,18 +4,20 @@ import (
 	"onnxtui/checker"
 	"onnxtui/codec"
 	"onnxtui/internal/app/document"
+	"onnxtui/internal/app/profile"
 	"onnxtui/internal/app/summary"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 )
 
-// State is what all panes show. They change only Selected, Sizes and Checking.
+// State is what all panes show. They change only Selected, Sizes, Checking and Run.
 type State struct {
 	Document document.Document
 	Summary  summary.Summary
 	Selected Place
 	Checking checker.Options
 	Sizes    map[string]int64 // being tried for named dims
+	Run      Run
 
 	// Analysis is zero at first, and after an edit it is of the model before,
 	// until the new one is ready.
@@ -27,10 +29,29 @@ type Analysis struct {
 	Types       *infer.Result
 	Unsupported map[string][]model.Node
 	Total       infer.Cost
+	Peak        profile.Peak
 	MACsByOp    []summary.Share
 	DataFiles   []codec.DataFile
-	Problems    []checker.Problem
-	ProblemsAt  map[Place][]*checker.Problem // the worst first
+
+	// ProblemList has the checker's problems, and those of a run of the same snapshot.
+	ProblemList
+}
+
+// A ProblemList holds problems, the worst first.
+type ProblemList struct {
+	Problems   []checker.Problem
+	ProblemsAt map[Place][]*checker.Problem
+}
+
+// ListProblems finds the places of problems that are in order.
+func ListProblems(problems []checker.Problem) ProblemList {
+	list := ProblemList{problems, map[Place][]*checker.Problem{}}
+	for i, p := range problems {
+		for _, at := range PlacesOf(p) {
+			list.ProblemsAt[at] = append(list.ProblemsAt[at], &problems[i])
+		}
+	}
+	return list
 }
 
 // Model returns the model as it stands.

@@ -26,6 +26,7 @@ type App interface {
 	// Go shows a place, and remembers the way back.
 	Go(Place)
 	GoToPane(title string)
+	Shows(title string) bool
 
 	Open(Dialog)
 	Close(Dialog)
@@ -39,9 +40,32 @@ type App interface {
 	// Wait is like Background, and holds back input until the work is done.
 	Wait(what string, work func(context.Context, codec.Progress) (then func()))
 
+	// WaitForSteps is like Wait for work whose progress counts steps, and not bytes.
+	WaitForSteps(what string, work func(context.Context, codec.Progress) (then func()))
+
+	// Start is like Background for a task, which shows its progress and which esc stops. It takes the place of any task of
+	// that name. What a stopped task returns is dropped.
+	Start(what string, work func(context.Context, Progress) (then func()))
+	Stop(what string)
+
+	// Task returns the progress of a task that is going on.
+	Task(what string) (Task, bool)
+
+	// RunChanged has the panes and the problems follow Run in the State.
+	RunChanged()
+
 	// Peek returns a tensor's first values. If they are not at hand, it has
 	// them read, and the pane is refreshed when they are.
 	Peek(model.Tensor) (Peek, bool)
+}
+
+// Progress is told how far a stage of a task has come. A total of 0 is not known.
+type Progress = func(stage string, done, total int64)
+
+// A Task is work in the background, and its progress.
+type Task struct {
+	What, Stage string
+	Done, Total int64
 }
 
 // A Peek is the start of a tensor's data.

@@ -1,0 +1,121 @@
+package recording
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"onnxtui/checker"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+)
+
+// The rules of a run's problems.
+const (
+	failureRule   = "run-failure"
+	nonFiniteRule = "run-non-finite"
+	overflowRule  = "float16-overflow"
+)
+
+// Problems returns the node that failed, the cause of a NaN or an infinity, and the overflows, in that order.
+func (r *Recording) Problems() (problems []checker.Problem) {
+	if f := r.Failure; f != nil {
+		problems = append(problems, checker.Problem{Severity: checker.Error, Rule: failureRule, Message: runner.FailureMessage(f), Place: atNode(f.Node)})
+	}
+	if c := r.NonFinite; c != nil {
+		problem := checker.Problem{Severity: checker.Error, Rule: nonFiniteRule, Message: r.CauseMessage(), Place: atValue(c.Value)}
+		if c.Node != (model.Node{}) && c.Node != problem.Node {
+			problem.Also = []checker.Place{atNode(c.Node)}
+		}
+		if r.IsOnlyMasked() {
+			problem.Severity = checker.Note
+		}
+		problems = append(problems, problem)
+	}
+	if c := r.Hidden; c != nil {
+		problems = append(problems, checker.Problem{Severity: checker.Warning, Rule: nonFiniteRule, Message: r.HiddenMessage(), Place: atNode(c.Node)})
+	}
+	for _, o := range r.Overflows {
+		problems = append(problems, checker.Problem{Severity: checker.Warning, Rule: overflowRule, Message: o.Message(), Place: atValue(o.Value)})
+	}
+	return problems
+}
+
+// CauseMessage is that of NonFinite, with the node that reads the cause if that is a weight or an input.
+func (r *Recording) CauseMessage() string {
+	c := r.NonFinite
+	if _, _, computed := c.Value.Producer(); computed || c.Node == (model.Node{}) || strings.Contains(c.Message, runner.Label(c.Node, nil)) {
+		return c.Message
+	}
+	return c.Message + ". " + runner.Label(c.Node, c.Within) + " reads it"
+}
+
+// HiddenMessage words Hidden.
+func (r *Recording) HiddenMessage() string {
+	return r.Hidden.Message + ". No output shows it, but the outputs may be wrong"
+}
+
+// IsOnlyMasked reports whether all that is not finite in the outputs is a mask's infinity.
+func (r *Recording) IsOnlyMasked() bool {
+	for _, output := range r.Outputs {
+		if v, defined := r.Model.Graph().Value(output.Name); defined && !r.values[v].IsFinite() && !r.values[v].IsMask {
+			return false
+		}
+	}
+	return r.NonFinite != nil
+}
+
+// Message says what would overflow. It lacks its last full stop.
+func (o Overflow) Message() string {
+	subject := fmt.Sprintf("The input %q", o.Value.Name())
+	if n, _, computed := o.Value.Producer(); computed {
+		subject = "The result of " + runner.Label(n, nil)
+	}
+	extreme := display.Approx(o.Extreme)
+	if math.Abs(o.Extreme) < 1e9 {
+		extreme = display.Count(int64(o.Extreme))
+	}
+	return fmt.Sprintf("%s reaches %s, and would overflow float16, which ends at %s", subject, extreme, display.Count(int64(Float16Max)))
+}
+
+func atNode(n model.Node) checker.Place {
+	if n == (model.Node{}) {
+		return checker.Place{}
+	}
+	return checker.Place{Graph: n.Graph(), Node: n}
+}
+
+func atValue(v model.Value) checker.Place {
+	if n, _, computed := v.Producer(); computed {
+		return atNode(n)
+	}
+	return checker.Place{Graph: v.Graph(), Value: v.Name()}
+}
+
+// NotFiniteOutputs counts the outputs with NaN, or else those with an infinity. It is "" if all are finite.
+func (r *Recording) NotFiniteOutputs() string {
+	var withNaN, withInf int64
+	for _, v := range r.Outputs {
+		withNaN, withInf = withNaN+min(v.NaN, 1), withInf+min(v.Inf, 1)
+	}
+	switch {
+	case withNaN > 0:
+		return "NaN in " + display.Plural(withNaN, "output")
+	case withInf > 0:
+		return "infinity in " + display.Plural(withInf, "output")
+	}
+	return ""
+}
+
+// MayBlameInputs reports whether the failure or the NaN may be due to an input that was made up.
+func (r *Recording) MayBlameInputs() bool {
+	switch {
+	case r.Failure != nil:
+		return runner.MayDependOnInputs(r.Failure) && r.Inputs.MadeUpFor(r.Failure.Node)
+	case r.NonFinite != nil:
+		producer, _, computed := r.NonFinite.Value.Producer()
+		return computed && r.Inputs.MadeUpFor(producer)
+	}
+	return false
+}

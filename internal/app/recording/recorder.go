@@ -1,0 +1,218 @@
+package recording
+
+import (
+	"context"
+	"math"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// The bytes of tensors that a recording keeps. The outputs come last, so they have a budget of their own.
+const valueBudget, outputBudget = 48 << 20, 32 << 20
+
+// tensorOverhead is what keeping a tensor costs beside its elements.
+const tensorOverhead = 256
+
+// A recorder fills a recording from the steps of a run.
+type recorder struct {
+	*Recording
+	ctx context.Context
+
+	valueRoom, outputRoom int64
+	overflowIndex         map[model.Value]int
+
+	// masks holds the number of each value that is a mask at this point of the run.
+	masks map[model.Value]float64
+
+	firstBroken *runner.Cause
+
+	// begun counts the iterations of each node whose body is running.
+	begun map[model.Node]int
+}
+
+type iterationCount struct {
+	count  int
+	within []eval.Scope
+}
+
+func newRecorder(ctx context.Context, recording *Recording) *recorder {
+	recording.values, recording.iterations = map[model.Value]*Value{}, map[model.Node]iterationCount{}
+	r := &recorder{
+		Recording: recording, ctx: ctx, valueRoom: valueBudget, outputRoom: outputBudget,
+		overflowIndex: map[model.Value]int{}, masks: map[model.Value]float64{}, begun: map[model.Node]int{},
+	}
+	for _, in := range r.Inputs.Inputs {
+		if v, defined := r.Model.Graph().Value(in.Name); defined {
+			recorded := r.measure(in.Value, nil)
+			array.Each(in.Value, func(a *array.Array) { recorded.Tensors = append(recorded.Tensors, a) })
+			r.values[v] = recorded
+			r.classify(v, recorded, func(float64) bool { return true })
+		}
+	}
+	return r
+}
+
+// closeness counts the scopes that follow the focus.
+func (r *recorder) closeness(within []eval.Scope) (count int) {
+	for count < min(len(within), len(r.Focus)) && within[count] == r.Focus[count] {
+		count++
+	}
+	return count
+}
+
+func (r *recorder) observe(step eval.Step) error {
+	r.countIterations(step)
+	for slot, data := range step.Inputs {
+		// No step gives the inputs of a subgraph or a function.
+		if v, given := step.Node.Input(slot); given && !data.IsZero() && len(step.Within) > 0 && v.IsInput() && v.Graph() == step.Node.Graph() {
+			r.classify(v, r.record(v, raw.Of(data), step.Within), func(number float64) bool { return r.enters(step.Within, number) })
+		}
+	}
+	for slot, data := range step.Outputs {
+		if v, named := step.Node.Output(slot); named && !data.IsZero() {
+			recorded := r.record(v, raw.Of(data), step.Within)
+			recorded.IsFromConstants = r.readsOnlyConstants(step.Node)
+			if !recorded.IsFinite() {
+				r.recordWeights(step)
+			}
+			r.classify(v, recorded, func(number float64) bool { return r.isGiven(step, number) })
+			if r.firstBroken == nil && recorded.IsBroken() {
+				r.firstBroken = &runner.Cause{Node: step.Node, Within: step.Within, Value: v}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *recorder) readsOnlyConstants(n model.Node) bool {
+	for slot := range n.NumInputs() {
+		if v, given := n.Input(slot); given && !v.IsWeight() && !op.ReadsOnlyShape(n) && (r.values[v] == nil || !r.values[v].IsFromConstants) {
+			return false
+		}
+	}
+	return len(n.Subgraphs()) == 0
+}
+
+func (r *recorder) countIterations(step eval.Step) {
+	if len(step.Within) > 0 {
+		scope := step.Within[len(step.Within)-1]
+		r.begun[scope.Node] = scope.Iteration + 1
+	}
+	if count, hasBody := r.begun[step.Node]; hasBody {
+		delete(r.begun, step.Node)
+		if earlier, ran := r.iterations[step.Node]; !ran || r.closeness(step.Within) >= r.closeness(earlier.within) {
+			r.iterations[step.Node] = iterationCount{count, step.Within}
+		}
+	}
+}
+
+func (r *recorder) measure(data array.Value, within []eval.Scope) *Value {
+	recorded := &Value{Statistics: runner.Measure(r.ctx, data, r.Threads), Type: data.Type(), Within: within}
+	array.Each(data, func(a *array.Array) { recorded.Bytes += byteSize(a) })
+	if a, isArray := data.(*array.Array); isArray && recorded.Count > 0 {
+		recorded.Histogram = histogram(a, recorded.Min, recorded.Max)
+	}
+	return recorded
+}
+
+// byteSize is the size in a tensor's own type, which the engine may store widened.
+func byteSize(a *array.Array) int64 {
+	if a.Elem == model.String {
+		return a.Bytes()
+	}
+	return (int64(a.Len())*int64(a.Elem.Bits()) + 7) / 8
+}
+
+// record measures a value, and keeps the result unless an earlier one is closer to the focus.
+func (r *recorder) record(v model.Value, data array.Value, within []eval.Scope) *Value {
+	recorded := r.measure(data, within)
+	if earlier := r.values[v]; earlier == nil || r.closeness(within) >= r.closeness(earlier.Within) {
+		r.values[v] = recorded
+	}
+	room, size := &r.valueRoom, int64(0)
+	if v.IsOutput() {
+		room = &r.outputRoom
+	}
+	array.Each(data, func(a *array.Array) { size += a.Bytes() + tensorOverhead })
+	if len(within) == 0 && size <= *room {
+		recorded.Tensors, *room = copyTensors(data), *room-size
+	}
+	return recorded
+}
+
+// recordWeights records the weights of a step that are not finite.
+func (r *recorder) recordWeights(step eval.Step) {
+	for v, data := range valuesOf(step) {
+		if v.IsWeight() && r.values[v] == nil {
+			if recorded := r.measure(data, nil); !recorded.IsFinite() {
+				_, recorded.IsMask = maskNumber(recorded.Statistics, recorded.Type.Elem)
+				r.values[v] = recorded
+			}
+		}
+	}
+}
+
+// classify tells a mask from an overflow. isStored reports whether a mask's number comes from the model or an input.
+func (r *recorder) classify(v model.Value, recorded *Value, isStored func(number float64) bool) {
+	delete(r.masks, v)
+	if number, found := maskNumber(recorded.Statistics, recorded.Type.Elem); found && isStored(number) {
+		recorded.IsMask, r.masks[v] = true, number
+		return
+	}
+	if !recorded.OverflowsFloat16() {
+		return
+	}
+	if i, isListed := r.overflowIndex[v]; !isListed {
+		r.overflowIndex[v], r.Overflows = len(r.Overflows), append(r.Overflows, Overflow{v, recorded.Extreme()})
+	} else if recorded.Largest() > math.Abs(r.Overflows[i].Extreme) {
+		r.Overflows[i].Extreme = recorded.Extreme()
+	}
+}
+
+// isGiven reports whether a step's result has a mask's number from an operand, or from a graph inside the node.
+func (r *recorder) isGiven(step eval.Step, number float64) bool {
+	n := step.Node
+	for v, data := range valuesOf(step) {
+		if v.IsWeight() {
+			if stored, found := maskNumber(runner.Measure(r.ctx, data, r.Threads), data.Type().Elem); found {
+				r.masks[v] = stored
+			}
+		}
+	}
+	graphs := n.Subgraphs()
+	if f := n.Function(); f != nil {
+		graphs = append(graphs, f.Body())
+	}
+	for _, g := range graphs {
+		for _, port := range g.Outputs() {
+			if v, defined := g.Value(port.Name); defined && r.holds(v, number) {
+				return true
+			}
+		}
+	}
+	return storesItsResult(n) || r.reads(n, number)
+}
+
+// enters reports whether an inner graph's input has a mask's number from the node that runs the graph.
+func (r *recorder) enters(within []eval.Scope, number float64) bool {
+	return r.reads(within[len(within)-1].Node, number)
+}
+
+func (r *recorder) reads(n model.Node, number float64) bool {
+	for slot := range n.NumInputs() {
+		if v, given := n.Input(slot); given && r.holds(v, number) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *recorder) holds(v model.Value, number float64) bool {
+	own, isMask := r.masks[v]
+	return isMask && passesOn(number, own)
+}

@@ -1,0 +1,74 @@
+package running
+
+import (
+	"context"
+	"path/filepath"
+
+	"onnxtui/codec"
+	"onnxtui/internal/base/display"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// BeforeEdit returns the model as it was before a step of the history, which are counted from 1.
+func BeforeEdit(s *ui.State, step int) *ui.Reference {
+	title := `the model before "` + display.Head(s.Document.Steps()[step-1].Summary, 60) + `"`
+	return &ui.Reference{Title: title, Model: s.Document.At(step - 1).Model()}
+}
+
+// ChooseReference asks what to compare the model's values with.
+func ChooseReference(app ui.App) {
+	type choice struct {
+		label  string
+		choose func()
+	}
+	s := app.State()
+	with := func(reference *ui.Reference) choice {
+		return choice{reference.Title, func() { CompareWith(app, reference) }}
+	}
+	choices := []choice{{"another file…", func() { pickReference(app) }}}
+	if applied := len(s.Document.History()); applied > 0 {
+		choices = append(choices, with(BeforeEdit(s, applied)))
+		if applied > 1 {
+			choices = append(choices, with(&ui.Reference{Title: "the model as it was opened", Model: s.Document.At(0).Model()}))
+		}
+	}
+	choices = append(choices, with(&ui.Reference{Title: "this model on the other engine"}))
+	if s.Run.Reference != nil {
+		choices = append(choices, choice{"nothing", func() {
+			s.Run.View = ui.ValuesView
+			SetReference(app, nil)
+		}})
+	}
+	dialog.Choose(app, "Compare the values with", widget.Rows{
+		Len: len(choices), Draw: func(i, _ int) text.Line { return text.Plain(choices[i].label) },
+		Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i].label) },
+	}, func(i int) { choices[i].choose() })
+}
+
+func pickReference(app ui.App) {
+	picker := &dialog.Picker{App: app, Title: "Compare the values with"}
+	picker.Chosen = func(path string) {
+		app.Wait("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
+			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
+			if err != nil {
+				return func() { app.Fail(err) }
+			}
+			return func() {
+				app.Close(picker)
+				CompareWith(app, &ui.Reference{Title: filepath.Base(path), Model: other})
+			}
+		})
+	}
+	picker.Open(filepath.Dir(app.State().Document.Path()))
+}
+
+// ReferenceName names the reference in a sentence. There must be one.
+func ReferenceName(run *ui.Run) string {
+	if run.Reference.Model == nil && run.Recording != nil {
+		return EngineName(!RanOnRuntime(run.Recording))
+	}
+	return run.Reference.Title
+}

@@ -1,0 +1,70 @@
+package running
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/app/reproducer"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// ReproducerAction returns the key that saves the part of the model around a node, if that has run.
+func ReproducerAction(app ui.App, at ui.Place) []ui.Action {
+	r := app.State().Run.Recording
+	if r == nil || !at.IsNode() {
+		return nil
+	}
+	return []ui.Action{ui.Do("P", "reproducer", "Save the part of the model around this node, with the values that entered it", func() {
+		if n, existed := at.Node.In(r.Model); existed {
+			askForReproducer(app, n)
+		} else {
+			app.Say("This node is newer than the run. Press r to run the model again.")
+		}
+	})}
+}
+
+func askForReproducer(app ui.App, n model.Node) {
+	r := app.State().Run.Recording
+	options := reproducer.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed}
+	if options.Within, _ = ScopesOf(r, n); r.Failure != nil && r.Failure.Node == n {
+		options.Within = r.Failure.Within
+	}
+	folder, before, after := dialog.NewWord("reproducer"), dialog.NewWord("1"), dialog.NewWord("0")
+	fields := []dialog.Field{
+		{Label: "folder", Hint: "It gets model.onnx and test_data_set_0.", Control: folder},
+		{Label: "levels before", Hint: "How far to follow the node's inputs back.", Control: before},
+		{Label: "levels after", Hint: "How far to follow its outputs on.", Control: after},
+	}
+	form := &dialog.Form{Title: "Save a reproducer", Verb: "save", Fields: func() []dialog.Field { return fields }}
+	form.Plan = func() (dialog.Plan, error) {
+		path := dialog.TypedPath(folder.Value())
+		back, errBack := strconv.ParseUint(strings.TrimSpace(before.Value()), 10, 31)
+		on, errOn := strconv.ParseUint(strings.TrimSpace(after.Value()), 10, 31)
+		switch {
+		case path == "":
+			return dialog.Plan{}, errors.New("name the folder")
+		case errBack != nil || errOn != nil:
+			return dialog.Plan{}, errors.New("the levels must be whole numbers, from 0 up")
+		}
+		options := options
+		options.Before, options.After = int(back), int(on)
+		save := func(ctx context.Context, progress ui.Progress) func() {
+			options.Progress = progress
+			summary, err := options.Save(ctx, r.Model, r.Inputs.Values(), n, path)
+			if err != nil {
+				return func() { app.Fail(fmt.Errorf("the reproducer was not saved: %w", err)) }
+			}
+			return func() { app.Say(summary) }
+		}
+		note := "Around " + display.Head(runner.Label(n, options.Within), 300) + "."
+		return dialog.Plan{Note: note, Do: func() { app.Start("Saving the reproducer", save) }}, nil
+	}
+	form.Open(app, 0)
+}

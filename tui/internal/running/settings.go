@@ -1,0 +1,99 @@
+package running
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/app/onnxruntime"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// A settingsForm holds the controls of the form for a run's inputs and engine.
+type settingsForm struct {
+	app     ui.App
+	inputs  []model.Port
+	sources []*dialog.Word
+	sizes   *dialog.Sizes
+
+	from, seed, provider, python *dialog.Word
+	engine                       *dialog.Choice
+}
+
+func word(value, placeholder string) *dialog.Word {
+	w := dialog.NewWord(value)
+	w.Placeholder = placeholder
+	return w
+}
+
+// EditSettings opens the form for the inputs and the engine, which then runs the model.
+func EditSettings(app ui.App) {
+	s := app.State()
+	settings := s.Run.Settings
+	f := &settingsForm{
+		app: app, inputs: s.Model().Graph().Inputs(), sizes: dialog.NewSizes(s.Model(), s.Sizes, "chosen to fit"),
+		from: word(settings.From, "none"), seed: word(strconv.FormatUint(settings.Seed, 10), "0"),
+		provider: word(settings.Runtime.Provider, "CPUExecutionProvider"), python: word(settings.Runtime.Python, "$ONNXTUI_PYTHON, or python3"),
+		engine: &dialog.Choice{Options: []string{"builtin", "onnxruntime"}},
+	}
+	if settings.OnRuntime {
+		f.engine.Index = 1
+	}
+	for _, port := range f.inputs {
+		f.sources = append(f.sources, word(settings.Sources[port.Name], "made up · "+port.Type.Short()))
+	}
+	form := &dialog.Form{Title: "Inputs and engine", Verb: "run", Fields: f.fields, Plan: f.plan}
+	form.Open(app, 0)
+}
+
+func (f *settingsForm) fields() (fields []dialog.Field) {
+	// A decoder has dozens of caches, which would hide the other fields.
+	const leadingInputs = 4
+	var inputs []dialog.Field
+	for i, port := range f.inputs {
+		const hint = "A .npy, .pb, .png or .jpg file; zeros, ones, random; or 1,2,3."
+		inputs = append(inputs, dialog.Field{Label: display.Head(port.Name, 200), Hint: hint, Control: f.sources[i]})
+	}
+	split := min(len(inputs), leadingInputs)
+	fields = append(fields, inputs[:split]...)
+	fields = append(fields, dialog.Field{Label: "all inputs from", Hint: "A .npz file, or a folder of input_0.pb and on.", Control: f.from})
+	fields = append(fields, f.sizes.Fields("The size of this dim in the inputs that are made up.")...)
+	fields = append(fields,
+		dialog.Field{Label: "seed", Hint: "Chooses the random inputs.", Control: f.seed},
+		dialog.Field{Label: "engine", Hint: "onnxruntime runs in your own Python.", Control: f.engine})
+	if f.engine.Index == 1 {
+		fields = append(fields,
+			dialog.Field{Label: "provider", Hint: "An execution provider, such as CUDAExecutionProvider.", Control: f.provider},
+			dialog.Field{Label: "python", Hint: "A Python that has onnxruntime and numpy.", Control: f.python})
+	}
+	return append(fields, inputs[split:]...)
+}
+
+func (f *settingsForm) plan() (dialog.Plan, error) {
+	settings := ui.RunSettings{
+		From: dialog.TypedPath(f.from.Value()), Sources: map[string]string{}, OnRuntime: f.engine.Index == 1,
+		Runtime: onnxruntime.Engine{Python: dialog.TypedPath(f.python.Value()), Provider: strings.TrimSpace(f.provider.Value())},
+	}
+	for i, port := range f.inputs {
+		settings.Sources[port.Name] = dialog.TypedPath(f.sources[i].Value())
+	}
+	sizes, err := f.sizes.Value()
+	if err != nil {
+		return dialog.Plan{}, err
+	}
+	if settings.Seed, err = strconv.ParseUint(cmp.Or(strings.TrimSpace(f.seed.Value()), "0"), 10, 64); err != nil {
+		return dialog.Plan{}, errors.New("the seed must be a whole number, from 0 up")
+	}
+	run := func() {
+		s := f.app.State()
+		s.Run.Settings, s.Sizes = settings, sizes
+		f.app.Analyse()
+		Start(f.app)
+	}
+	return dialog.Plan{Do: run, Note: fmt.Sprintf("Runs on %s. Inputs left empty are made up.", EngineName(settings.OnRuntime))}, nil
+}

@@ -1,0 +1,147 @@
+package runpane
+
+import (
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/inspector"
+	"onnxtui/tui/internal/running"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A viewTab is one entry of the table's own tab bar.
+type viewTab struct {
+	view             ui.RunView
+	key, title, help string
+}
+
+var viewTabs = []viewTab{
+	{ui.ValuesView, "v", "Values", "Show the range of each value"},
+	{ui.ProfileView, "p", "Profile", "Show time, multiply-accumulates, weights and memory"},
+	{ui.CompareView, "c", "Compare", "Show each value's error against another model or engine; again, choose which"},
+	{ui.QuantizationView, "b", "Quantization", "Show the scale, the range and the use of each quantized tensor"},
+}
+
+func (p *pane) tabs() []viewTab {
+	if p.isQuantized {
+		return viewTabs
+	}
+	return viewTabs[:ui.QuantizationView]
+}
+
+func (p *pane) turnTo(view ui.RunView) {
+	run := &p.app.State().Run
+	if view == ui.CompareView && (run.Reference == nil || run.View == view) {
+		running.ChooseReference(p.app)
+		return
+	}
+	if run.View = view; view == ui.CompareView || view == ui.QuantizationView || view == ui.ValuesView && run.Recording == nil {
+		running.Complete(p.app)
+	}
+	p.Refresh()
+}
+
+func (p *pane) Actions() []ui.Action {
+	run := &p.app.State().Run
+	var first, later []ui.Action
+	if run.Recording == nil || p.app.State().RunIsOutdated() {
+		first = append(first, running.Action(p.app))
+	}
+	switchEngine := ui.Do("o", "", "Run on the other engine: onnxruntime, or the built-in one", func() { running.SwitchEngine(p.app) })
+	if lacksOperator(run.Recording) || run.Err != nil && run.Settings.OnRuntime {
+		switchEngine.Label = ui.Either(run.Settings.OnRuntime, "built-in engine", "onnxruntime")
+	}
+	first = append(first, switchEngine)
+	r := p.selectedRow()
+	if p.table.cause.Graph != nil && (r == nil || r.at != p.table.cause) {
+		first = append(first, ui.Do("n", "cause", "Move to the node that is named above the table", p.selectCause))
+	}
+	if r != nil {
+		own, others := p.rowActions(r)
+		first, later = append(first, own...), others
+	}
+	if p.view() == ui.ProfileView {
+		next := (p.grouping + 1) % groupings
+		first = append(first, ui.Do("z", "by "+next.String(), "Sum by module, by operator, or not at all", func() {
+			p.grouping = next
+			p.Refresh()
+		}))
+	}
+	first = append(first, ui.Do("e", "inputs", "Choose the inputs, their sizes, the seed and the engine", func() { running.EditSettings(p.app) }))
+	if len(p.table.rows) > 0 {
+		first = append(first, ui.Do("s", "sort", "Choose what to sort by; the same again reverses", p.chooseOrder))
+	}
+	later = append(later,
+		ui.Do("a", "report", "Read all that the run has found, with its inputs and outputs", p.showAll),
+		ui.Do("w", "", "Give the table the whole width, or show the detail again", func() { p.isWide = !p.isWide }))
+	if p.view() == ui.ValuesView {
+		later = append(later, ui.Do("H", "", "Hide or show the nodes that only compute shapes", func() {
+			p.showsShapes = !p.showsShapes
+			p.Refresh()
+		}))
+	}
+	for _, tab := range p.tabs() {
+		later = append(later, ui.Do(tab.key, "", tab.help, func() { p.turnTo(tab.view) }))
+	}
+	return append(p.browser.Actions(first...), later...)
+}
+
+// selectCause goes to the cause in another pane if it has no row.
+func (p *pane) selectCause() {
+	if !p.selectPlace(p.table.cause) {
+		p.app.Go(p.table.cause)
+	}
+}
+
+// rowActions returns the keys that come first in the footer, and the others.
+func (p *pane) rowActions(r *row) (first, later []ui.Action) {
+	if r.group != nil {
+		return []ui.Action{ui.Do("right", "its nodes", "List the nodes of this module or operator", func() { p.listNodes(r.group) }).Or("l")}, nil
+	}
+	at, exists := p.current(r)
+	if !exists {
+		return nil, nil
+	}
+	first = append(first, ui.Do("right", "go there", "Go to the node", func() { p.app.Go(at) }).Or("l"))
+	value := r.value
+	if values := describe.Values(r.at); value == (model.Value{}) && len(values) > 0 {
+		value = values[0]
+	}
+	if value != (model.Value{}) && (value.IsWeight() || p.app.State().Run.Recording.Value(value) != nil) {
+		first = append(first, ui.Do("i", "inspect", "See the value's statistics, heat map and numbers", func() { inspector.OpenValue(p.app, value) }))
+	}
+	first = append(first, running.ScopeActions(p.app, at)...)
+	return first, append(running.ReproducerAction(p.app, at), describe.CopyAction(p.app, at))
+}
+
+// listNodes lets the person go to one of a group's nodes, which are in the order of the table's cost.
+func (p *pane) listNodes(g *group) {
+	t := &table{columns: p.table.columns, sortBy: p.table.sortBy}
+	for i, n := range g.nodes {
+		t.rows = append(t.rows, row{at: ui.AtNode(n), position: i})
+	}
+	t.sort()
+	dialog.Choose(p.app, g.name, widget.Rows{
+		Len: len(t.rows), Draw: func(i, width int) text.Line { return t.layOut(width).row(&t.rows[i]) },
+		Match: func(i int, f widget.Filter) bool {
+			return f.Matches(t.rows[i].at.Node.OpType(), describe.Name(t.rows[i].at.Node))
+		},
+	}, func(i int) { p.app.Go(t.rows[i].at) })
+}
+
+func (p *pane) chooseOrder() {
+	choices := slices.Clone(p.table.sortChoices())
+	dialog.Choose(p.app, "Sort by", widget.Rows{
+		Len: len(choices), Draw: func(i, _ int) text.Line { return text.Plain(choices[i]) },
+		Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i]) },
+	}, func(i int) { p.sortBy(choices[i]) })
+}
+
+func (p *pane) sortBy(column string) {
+	p.orders[p.view()] = order{column, column == p.table.sortBy && !p.shown.order.reversed}
+	p.Refresh()
+}

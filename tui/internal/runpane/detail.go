@@ -1,0 +1,138 @@
+package runpane
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/app/quantization"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// current returns a row's place in the model as it stands, unless an edit has removed it or it is in the reference.
+func (p *pane) current(r *row) (ui.Place, bool) {
+	s := p.app.State()
+	if r.tensor != nil && s.Run.Quantization != nil && s.Run.Quantization.OfReference {
+		return ui.Place{}, false
+	}
+	if r.at.IsNode() {
+		n, exists := r.at.Node.In(s.Model())
+		return ui.AtNode(n), exists
+	}
+	at := r.at.In(s.Model())
+	return at, at.IsValue()
+}
+
+func (p *pane) describe(i int, page *widget.Page) {
+	r, detail := &p.table.rows[i], describe.Page{Page: page, App: p.app}
+	at, exists := p.current(r)
+	switch {
+	case r.group != nil:
+		p.describeGroup(detail, r.group)
+	case r.tensor != nil:
+		describeTensor(detail, r.tensor)
+		if exists {
+			page.Heading("Where", "")
+			page.AddLink(describe.Line(at, page.Width), detail.To(at, describe.PlaceName(at)))
+		}
+	case !exists:
+		page.Title = describe.Kind(r.at)
+		page.Text(themes.Plain, describe.PlaceName(r.at))
+		page.Text(themes.Muted, "An edit has removed it since the run.")
+	case at.IsNode() && r.value != model.Value{}:
+		detail.NodeWithValue(at.Node, r.value)
+	default:
+		detail.Place(at)
+	}
+}
+
+func (p *pane) describeGroup(page describe.Page, g *group) {
+	const mostNodes = 12
+	page.Title, page.Corner = text.Name(themes.Heading, g.name, 64), text.Muted(p.grouping.String())
+	page.Facts(describe.CostFacts(g.cost)...)
+	costs, format := p.table.profile, formatDuration
+	amountOf := func(n model.Node) int64 { return int64(costs.Cost(n).Duration) }
+	if costs.Total.Duration == 0 {
+		amountOf, format = func(n model.Node) int64 { return int64(min(costs.Cost(n).MACs, 1e18)) }, display.ShortFloat
+	}
+	byOperator := map[string]int64{}
+	var dearest []model.Node
+	for _, n := range g.nodes {
+		if amount := amountOf(n); amount > 0 {
+			byOperator[n.OpType()] += amount
+			at, _ := slices.BinarySearchFunc(dearest, amount-1, func(other model.Node, own int64) int { return cmp.Compare(own, amountOf(other)) })
+			if at < mostNodes {
+				dearest = slices.Insert(dearest[:min(len(dearest), mostNodes-1)], at, n)
+			}
+		}
+	}
+	if len(byOperator) > 1 {
+		page.Heading("Operators", "")
+		describe.Chart{Role: describe.OpFamily, Amount: func(a int64) string { return format(float64(a)) }}.Write(page, summary.Ranked(byOperator))
+	}
+	if len(dearest) > 0 {
+		page.Heading(ui.Either(costs.Total.Duration > 0, "Slowest nodes", "Nodes with the most MACs"), "")
+	}
+	for _, n := range dearest {
+		amount := text.New(themes.Number, format(float64(amountOf(n))))
+		page.AddLink(text.Spread(describe.NodeLine(n, page.Width-amount.Width()-1), amount, page.Width), page.To(ui.AtNode(n), describe.Name(n)))
+	}
+}
+
+func describeTensor(page describe.Page, q *quantization.Tensor) {
+	page.Title = text.New(themes.Heading, ui.Either(q.IsWeight, "Quantized weight", "Quantized activation"))
+	page.Corner = text.New(themes.Declared, q.Elem.String())
+	page.Text(themes.Plain, q.Value.Name())
+	if q.Warning != "" {
+		page.Add(statement{themes.Warning, q.Warning + "."}.lines(page.Width, 10)...)
+	}
+	page.Gap()
+	between := func(low, high float64) string { return display.Approx(low) + " … " + display.Approx(high) }
+	fact := func(label, value string) widget.Fact {
+		return widget.Fact{Label: label, Value: value, Role: themes.Number}
+	}
+	page.Facts(
+		fact("scale", display.Approx(q.Scale)+ui.When(q.Scales > 1, ", one of "+display.Count(q.Scales))),
+		fact("zero point", display.Approx(q.ZeroPoint)),
+		fact("can hold", between(q.Low, q.High)),
+		fact("did hold", between(q.Min, q.Max)),
+		fact("clipped", number(q.Clipped, func(v float64) string { return display.Share(v, 1) }).String()),
+		fact("levels used", fmt.Sprintf("%s of %s", display.Count(q.LevelsUsed), display.Count(q.Levels))),
+		fact("SNR", number(q.SNR, decibels).String()),
+	)
+}
+
+// showAll opens the whole verdict, which the pane may have cut, and the inputs and outputs.
+func (p *pane) showAll() {
+	dialog.Read(p.app, "Report", func(page *widget.Page) {
+		for _, s := range p.verdict() {
+			page.Add(s.lines(page.Width, 200)...)
+		}
+		r, detail := p.app.State().Run.Recording, describe.Page{Page: page, App: p.app}
+		if r == nil {
+			return
+		}
+		write := func(name, source string) {
+			if v, defined := r.Model.Graph().Value(name); defined && r.Value(v) != nil {
+				detail.Named(nil, themes.Plain, name, text.Muted(display.Head(source, 400)), detail.To(ui.AtValue(v), name))
+				detail.Glance(2, v)
+			}
+		}
+		page.Heading("Inputs", "")
+		for _, in := range r.Inputs.Inputs {
+			write(in.Name, in.Source)
+		}
+		page.Heading("Outputs", "")
+		for _, output := range r.Outputs {
+			write(output.Name, "")
+		}
+	})
+}

@@ -1,0 +1,105 @@
+package runpane
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/profile"
+	"onnxtui/model"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/ui"
+)
+
+// A grouping is what the rows of a profile sum over.
+type grouping int
+
+const (
+	byModule grouping = iota
+	byOperator
+	byNode
+	groupings
+)
+
+func (g grouping) String() string { return [...]string{"module", "operator", "node"}[g] }
+
+// A group is the nodes of a module or of an operator.
+type group struct {
+	name  string
+	nodes []model.Node
+	cost  profile.Cost
+}
+
+const outsideModules = "(outside any module)"
+
+// groupNodes returns a row for each group. It is nil by node, and by module for a model that has none.
+func groupNodes(p *profile.Profile, by grouping) (rows []row) {
+	namesOf := func(n model.Node) []string { return []string{n.OpType()} }
+	switch by {
+	case byNode:
+		return nil
+	case byModule:
+		namesOf = outlines{}.modulesOf
+	}
+	index := map[string]int{}
+	for position, n := range p.Nodes {
+		names := namesOf(n)
+		if len(names) == 0 {
+			names = []string{outsideModules}
+		}
+		for _, name := range names {
+			i, isListed := index[name]
+			if !isListed {
+				i, index[name] = len(rows), len(rows)
+				rows = append(rows, row{at: ui.AtNode(n), position: position, group: &group{name: name}})
+			}
+			rows[i].last, rows[i].group.nodes = position, append(rows[i].group.nodes, n)
+		}
+	}
+	if by == byModule {
+		if rows = withoutWrappers(rows, index); len(rows) == 1 && rows[0].group.name == outsideModules {
+			return nil
+		}
+	}
+	for _, r := range rows {
+		r.group.cost = p.Sum(r.group.nodes)
+	}
+	return rows
+}
+
+// withoutWrappers drops each module that has only the nodes of one module inside it.
+func withoutWrappers(rows []row, index map[string]int) []row {
+	isWrapper := map[string]bool{}
+	for _, r := range rows {
+		outer := r.group.name[:max(strings.LastIndex(r.group.name, "/"), 0)]
+		if i, isModule := index[outer]; isModule && len(rows[i].group.nodes) == len(r.group.nodes) {
+			isWrapper[outer] = true
+		}
+	}
+	return slices.DeleteFunc(rows, func(r row) bool { return isWrapper[r.group.name] })
+}
+
+// outlines holds those of the graphs that have been asked about.
+type outlines map[*model.Graph]*outline.Outline
+
+func (o outlines) of(g *model.Graph) *outline.Outline {
+	if o[g] == nil {
+		o[g] = outline.New(g, false)
+	}
+	return o[g]
+}
+
+// modulesOf returns the paths of all the modules that hold a node. A function and a node with subgraphs each count as one.
+func (o outlines) modulesOf(n model.Node) (paths []string) {
+	g := n.Graph()
+	for module := o.of(g).GroupOf(n); module.Parent != nil; module = module.Parent {
+		paths = append(paths, module.Path)
+	}
+	if owner, nested := g.Owner(); nested {
+		paths = slices.Concat(paths, []string{describe.Name(owner)}, o.modulesOf(owner))
+		slices.Sort(paths)
+	} else if f := g.Function(); f != nil {
+		paths = append(paths, describe.FunctionName(f))
+	}
+	return slices.Compact(paths)
+}

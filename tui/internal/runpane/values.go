@@ -1,0 +1,196 @@
+package runpane
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/app/recording"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/tint"
+	"onnxtui/tui/internal/ui"
+)
+
+// valuesTable has the inputs, each node's results, and the node that failed.
+func valuesTable(s source) *table {
+	r := s.Recording
+	t := &table{profile: s.Profile, sortBy: modelOrder, cause: causeOf(r), empty: "No value was computed."}
+	t.plot = plot{title: "largest |value|", format: describe.Number, isLog: true, alarm: recording.Float16Max}
+	overflows, listed := map[model.Value]bool{}, map[model.Value]bool{}
+	for _, o := range r.Overflows {
+		overflows[o.Value] = true
+	}
+	add := func(v model.Value) {
+		recorded := r.Value(v)
+		if recorded == nil {
+			return
+		}
+		added := row{at: ui.Source(v), value: v, position: len(t.rows), last: len(t.rows)}
+		if recorded.IsBroken() {
+			added.mark = themes.Error
+		} else if overflows[v] {
+			added.mark = themes.Warning
+		}
+		if magnitude := tint.Magnitude(s.Run, v); magnitude > 0 {
+			t.plot.points = append(t.plot.points, point{added.position, magnitude})
+		}
+		t.rows = append(t.rows, added)
+	}
+	for _, in := range r.Inputs.Inputs {
+		if v, defined := r.Model.Graph().Value(in.Name); defined {
+			add(v)
+		}
+	}
+	graphs := outlines{}
+	for _, n := range s.Profile.Nodes {
+		if !s.key.showsShapes && graphs.onlyComputesShapes(r, n) {
+			t.hidden++
+			continue
+		}
+		for _, v := range brokenConstants(r, n) {
+			if !listed[v] {
+				listed[v] = true
+				add(v)
+			}
+		}
+		for _, v := range describe.Values(ui.AtNode(n)) {
+			add(v)
+		}
+	}
+	if f := r.Failure; f != nil && f.Node != (model.Node{}) {
+		t.plot.points = append(t.plot.points, point{len(t.rows), math.Inf(1)})
+		t.rows = append(t.rows, row{at: ui.AtNode(f.Node), position: len(t.rows), last: len(t.rows), mark: themes.Error})
+	}
+	shapeWidth := len("failed")
+	for i := 0; i < len(t.rows); i += 1 + len(t.rows)/1000 {
+		if v := t.rows[i].value; v != (model.Value{}) {
+			shapeWidth = max(shapeWidth, min(len(r.Value(v).Type.Short()), 20))
+		}
+	}
+	t.columns = slices.Insert(valueColumns(s, shapeWidth), 5, costColumns(s.Profile, true)[:2]...)
+	return t
+}
+
+// onlyComputesShapes reports whether a node depends on no input's elements, and gives a few integers.
+func (o outlines) onlyComputesShapes(r *recording.Recording, n model.Node) bool {
+	return n.Graph() == r.Model.Graph() && o.of(n.Graph()).IsShaping(n) && !slices.ContainsFunc(describe.Values(ui.AtNode(n)), func(v model.Value) bool {
+		recorded := r.Value(v)
+		return recorded == nil || v.IsOutput() || recorded.Type.Elem.IsFloat() || len(recorded.Type.Shape) > 1
+	})
+}
+
+// brokenConstants returns the weights and constants of a node that are not finite. No other one gets a row.
+func brokenConstants(r *recording.Recording, n model.Node) (values []model.Value) {
+	for slot := range n.NumInputs() {
+		v, given := n.Input(slot)
+		if !given {
+			continue
+		}
+		if producer, _, computed := v.Producer(); v.IsWeight() || computed && producer.IsConstant() {
+			if recorded := r.Value(v); recorded != nil && (recorded.IsBroken() || r.NonFinite != nil && r.NonFinite.Value == v) {
+				values = append(values, v)
+			}
+		}
+	}
+	return values
+}
+
+// causeOf returns the node that failed, or else where a NaN or an infinity comes from.
+func causeOf(r *recording.Recording) ui.Place {
+	switch {
+	case r.Failure != nil && r.Failure.Node != model.Node{}:
+		return ui.AtNode(r.Failure.Node)
+	case r.NonFinite != nil:
+		return ui.Source(r.NonFinite.Value)
+	case r.Hidden != nil:
+		return ui.AtNode(r.Hidden.Node)
+	case len(r.Overflows) > 0:
+		return ui.Source(r.Overflows[0].Value)
+	}
+	return ui.Place{}
+}
+
+func valueColumns(s source, shapeWidth int) []column {
+	// of leaves the cell of a node that failed empty.
+	of := func(c column, amount func(*recording.Value) float64, cell func(*recording.Value) text.Line) column {
+		c.cell = func(r *row) text.Line {
+			if r.value == (model.Value{}) {
+				return text.New(themes.Error, ui.When(c.name == "shape", "failed"))
+			}
+			return cell(s.Recording.Value(r.value))
+		}
+		if amount != nil {
+			c.amount = func(r *row) float64 {
+				if r.value == (model.Value{}) {
+					return math.NaN()
+				}
+				return amount(s.Recording.Value(r.value))
+			}
+		}
+		return c
+	}
+	statistic := func(name string, width, place int, amount func(*recording.Value) float64, format func(float64) string) column {
+		finite := func(v *recording.Value) float64 {
+			if v.Count == 0 {
+				return math.NaN()
+			}
+			return amount(v)
+		}
+		return of(column{name: name, width: width, place: place}, finite, func(v *recording.Value) text.Line { return number(finite(v), format) })
+	}
+	zeros := func(v *recording.Value) float64 { return float64(v.Zeros) / float64(v.Count+v.NaN+v.Inf) }
+	return []column{
+		of(column{name: "shape", width: shapeWidth + 2, place: -9, isLeft: true}, func(v *recording.Value) float64 { return float64(v.Bytes) },
+			func(v *recording.Value) text.Line {
+				return describe.FitType(text.New(themes.Declared, v.Type.Short()), shapeWidth)
+			}),
+		of(column{name: "max", width: 10, place: -7}, func(v *recording.Value) float64 { return extreme(v, 1) },
+			func(v *recording.Value) text.Line { return extremeCell(v, 1) }),
+		of(column{name: "min", width: 10, place: -8}, func(v *recording.Value) float64 { return -extreme(v, -1) },
+			func(v *recording.Value) text.Line { return extremeCell(v, -1) }),
+		of(column{name: "histogram", width: recording.Bins + 2, place: 9, isLeft: true}, nil, describe.Sparkline),
+		statistic("zeros", 7, -4, zeros, func(share float64) string { return display.Share(share, 1) }),
+		statistic("std", 10, -5, func(v *recording.Value) float64 { return v.Std() }, describe.Number),
+		statistic("mean", 10, -6, func(v *recording.Value) float64 { return v.Mean }, describe.Number),
+	}
+}
+
+// extreme returns the greatest number of a value, or with a side of -1 the least. Infinities count, and NaN counts as one.
+func extreme(v *recording.Value, side int) float64 {
+	switch positiveInf := v.Inf - v.NegativeInf; {
+	case v.NaN > 0, side > 0 && positiveInf > 0, side < 0 && v.NegativeInf > 0:
+		return math.Inf(side)
+	case v.Count == 0 && v.Inf > 0:
+		return math.Inf(-side)
+	case v.Count == 0:
+		return math.NaN()
+	case side > 0:
+		return v.Max
+	}
+	return v.Min
+}
+
+func extremeCell(v *recording.Value, side int) text.Line {
+	low, high := describe.Extremes(v)
+	exact := ui.Either(side > 0, high, low)
+	switch amount := extreme(v, side); {
+	case v.NaN > 0:
+		return text.New(themes.Error, "NaN")
+	case math.IsNaN(amount):
+		return text.Muted("-")
+	case math.IsInf(amount, 0):
+		exact = ui.Either(amount > 0, "inf", "-inf")
+	case len(exact) > 9:
+		exact = describe.Number(amount)
+	}
+	switch {
+	case v.IsMask || !v.IsFinite() && !v.IsBroken():
+		return text.Muted(exact)
+	case math.IsInf(extreme(v, side), 0):
+		return text.New(themes.Error, exact)
+	}
+	return text.New(themes.Number, exact)
+}

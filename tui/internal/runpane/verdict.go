@@ -1,0 +1,196 @@
+package runpane
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/recording"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/running"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// A statement is one paragraph of what the pane says above its table. Its role chooses its sign.
+type statement struct {
+	role    themes.Role
+	message string
+}
+
+func (s statement) lines(width, most int) []text.Line {
+	sign := text.New(s.role, map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}[s.role]).Bold()
+	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
+	lines := text.WrapTo(role, strings.Join(strings.Fields(display.Head(s.message, 8000)), " "), width-2, most)
+	for i := range lines {
+		lines[i], sign = text.Join(sign.Fit(2), lines[i]), nil
+	}
+	return lines
+}
+
+// verdict returns what the view has found, the most important first.
+func (p *pane) verdict() (statements []statement) {
+	s := p.app.State()
+	run := &s.Run
+	switch {
+	case run.Err != nil:
+		return []statement{{themes.Error, "The model did not run: " + run.Err.Error() + "."}, {themes.Muted, "Press e to change the inputs or the engine."}}
+	case run.Recording == nil:
+		statements = []statement{{themes.Accent, "Press r to run the model on made-up inputs, or e to give your own."}}
+	case s.RunIsOutdated():
+		statements = []statement{{themes.Warning, "The model has been edited since this run. Press r to run it again."}}
+	}
+	switch p.view() {
+	case ui.ValuesView:
+		return append(statements, valuesVerdict(run.Recording)...)
+	case ui.CompareView:
+		return append(statements, compareVerdict(run)...)
+	case ui.QuantizationView:
+		return append(statements, quantizationVerdict(run)...)
+	}
+	return append(statements, p.profileVerdict()...)
+}
+
+func valuesVerdict(r *recording.Recording) (statements []statement) {
+	say := func(role themes.Role, format string, args ...any) {
+		statements = append(statements, statement{role, fmt.Sprintf(format, args...)})
+	}
+	if r.Failure != nil {
+		say(themes.Error, "%s.", runner.FailureMessage(r.Failure))
+	}
+	if lacksOperator(r) {
+		say(themes.Accent, "Press o to run the model on your own onnxruntime, which may have what is missing.")
+	}
+	switch {
+	case r.IsOnlyMasked():
+		say(themes.Good, "The outputs are finite, but for a mask: %s.", r.NonFinite.Message)
+	case r.NonFinite != nil:
+		say(themes.Error, "%s.", r.CauseMessage())
+	case r.Hidden != nil:
+		say(themes.Warning, "%s.", r.HiddenMessage())
+	case r.Failure == nil:
+		say(themes.Good, "The model ran, and no output holds NaN or an infinity.")
+	}
+	if !r.IsOnlyMasked() && r.MayBlameInputs() {
+		say(themes.Muted, "The made-up inputs may be the reason. Press e to give real ones.")
+	}
+	if len(r.Overflows) == 1 {
+		say(themes.Warning, "%s.", r.Overflows[0].Message())
+	} else if len(r.Overflows) > 1 {
+		say(themes.Warning, "%s would overflow float16. The first is %q.", display.Plural(len(r.Overflows), "value"), r.Overflows[0].Value.Name())
+	}
+	for _, answer := range r.Answers {
+		var classes []string
+		for _, c := range answer.Classes {
+			classes = append(classes, strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Head(c.Label, 30)))+fmt.Sprintf(" (%.3g)", c.Score))
+		}
+		say(themes.Accent, "Top classes%s: %s", ui.When(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
+	}
+	for _, note := range r.Inputs.Notes {
+		say(themes.Muted, "%s", note)
+	}
+	return statements
+}
+
+func lacksOperator(r *recording.Recording) bool {
+	return r != nil && r.Failure != nil && errors.Is(r.Failure, eval.ErrUnsupported) && !running.RanOnRuntime(r)
+}
+
+func (p *pane) profileVerdict() (statements []statement) {
+	costs, s := p.table.profile, p.app.State()
+	if costs == nil {
+		return nil
+	}
+	facts := []string{display.ShortFloat(costs.Total.MACs) + " MACs", display.Bytes(costs.Total.Weights) + " of weights"}
+	if costs.Total.Duration > 0 {
+		facts = append([]string{display.Duration(costs.Total.Duration) + " in nodes"}, facts...)
+	} else if assumption := summary.Assumption(s.Types); assumption != "" {
+		facts = append(facts, assumption)
+	}
+	statements = append(statements, statement{themes.Accent, strings.Join(facts, " · ")})
+	if peak := costs.Peak; peak.Node != (model.Node{}) {
+		message := fmt.Sprintf("The values peak at %s, in %s.", summary.Size(peak.Bytes, peak.Partial), runner.Label(peak.Node, nil))
+		statements = append(statements, statement{themes.Accent, message})
+	}
+	if r := s.Run.Recording; r != nil && r.Failure != nil {
+		statements = append(statements, statement{themes.Warning, "The run stopped early, so the later nodes are missing."})
+	}
+	return statements
+}
+
+func compareVerdict(run *ui.Run) (statements []statement) {
+	c := run.Comparison
+	switch {
+	case run.Reference == nil:
+		return []statement{{themes.Accent, "Press c to choose what to compare the values with."}}
+	case c == nil:
+		return []statement{{themes.Accent, "Press r to compare the values with those of " + running.ReferenceName(run) + "."}}
+	case c.Err != nil:
+		return []statement{{themes.Error, fmt.Sprintf("The comparison with %s did not run: %v.", running.ReferenceName(run), c.Err)}}
+	}
+	worst := 0.0
+	for _, output := range c.Outputs {
+		worst = max(worst, output.Error)
+	}
+	headline := statement{themes.Good, "The outputs agree with those of " + running.ReferenceName(run)}
+	if !c.Agree {
+		headline = statement{themes.Error, "The outputs differ from those of " + running.ReferenceName(run)}
+	}
+	headline.message += ui.When(worst > 0 && !math.IsInf(worst, 0), ", with an error of "+compare.Percent(worst)) + "."
+	if c.Cause != nil {
+		headline.message += " " + c.Cause.Message + "."
+	}
+	statements = append(statements, headline)
+	paired := fmt.Sprintf("%s of %s have a partner. Tolerance: %s.", display.Count(len(c.Values)), display.Plural(c.Computed, "value"), c.Tolerance)
+	statements = append(statements, statement{themes.Muted, paired})
+	for _, note := range c.Notes {
+		statements = append(statements, statement{themes.Muted, note})
+	}
+	return statements
+}
+
+func quantizationVerdict(run *ui.Run) (statements []statement) {
+	q := run.Quantization
+	switch {
+	case q == nil:
+		return []statement{{themes.Accent, "Press r to measure the quantized tensors."}}
+	case q.Err != nil:
+		return []statement{{themes.Error, fmt.Sprintf("The quantized tensors were not measured: %v.", q.Err)}}
+	case len(q.Tensors) > 0 && q.Tensors[0].Warning != "":
+		statements = []statement{{themes.Warning, fmt.Sprintf("%q is the most suspect: %s.", q.Tensors[0].Value.Name(), q.Tensors[0].Warning)}}
+	default:
+		statements = []statement{{themes.Good, "Nothing stands out among " + display.Plural(len(q.Tensors), "quantized tensor") + "."}}
+	}
+	if q.OfReference {
+		statements = append(statements, statement{themes.Muted, "These are the tensors of " + run.Reference.Title + "."})
+	} else if run.Reference == nil {
+		statements = append(statements, statement{themes.Muted, "For each tensor's error, press c and choose the float model."})
+	}
+	return statements
+}
+
+// inputsLine tells where each input came from and its shape, and in less room only the shapes.
+func inputsLine(inputs []feed.Input, width int) (line text.Line) {
+	for _, isBrief := range []bool{false, true} {
+		var parts []text.Line
+		for _, in := range inputs[:min(len(inputs), 12)] {
+			source, shape := display.Head(strings.TrimPrefix(in.Source, "made up: "), 200), in.Value.Type().Short()
+			if isBrief {
+				source, shape = "", shape[max(strings.Index(shape, "["), 0):]
+			}
+			parts = append(parts, text.Separated(text.Space(1), text.Name(themes.Plain, in.Name, 24), text.Muted(source), text.New(themes.Declared, shape)))
+		}
+		if line = text.Separated(text.New(themes.Border, " · "), parts...); line.Width() <= width {
+			break
+		}
+	}
+	return line.Clip(width)
+}

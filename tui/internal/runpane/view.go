@@ -1,0 +1,101 @@
+package runpane
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/running"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+func (p *pane) View(width, height int) []text.Line {
+	findings := p.viewFindings(width, height)
+	p.browser.Title, p.browser.Whole = p.tabBar(), width < widget.WideScreen || p.isWide
+	p.browser.Foot = p.foot()
+	return append(findings, p.browser.View(width, height-len(findings))...)
+}
+
+func (p *pane) foot() text.Line {
+	r, scope := p.selectedRow(), ""
+	if r != nil && r.at.IsNode() {
+		scope = describe.ScopeNote(p.app.State().Run.Recording, r.at.Node)
+	}
+	switch {
+	case p.shown.view == ui.ProfileView && r != nil:
+		return text.Muted("by " + ui.Either(r.group == nil, byNode.String(), p.shown.grouping.String()))
+	case p.shown.view == ui.ValuesView && scope != "":
+		return text.New(themes.Accent, scope)
+	case p.table.hidden > 0:
+		return text.Join(text.New(themes.Key, "H"), text.Muted(" shows "+display.Plural(p.table.hidden, "shape node")))
+	}
+	return nil
+}
+
+func (p *pane) tabBar() text.Line {
+	var tabs []text.Line
+	for _, tab := range p.tabs() {
+		label := text.Join(text.New(themes.Key, " "+tab.key), text.Muted(" "+tab.title+" "))
+		if tab.view == p.view() {
+			label = label.As(themes.Accent).Bold().Selected()
+		}
+		tabs = append(tabs, label.OnClick(func() { p.turnTo(tab.view) }))
+	}
+	return text.Join(tabs...)
+}
+
+// viewFindings draws the box above the table: the verdict or the progress, and the plot.
+func (p *pane) viewFindings(width, height int) []text.Line {
+	inner, run := width-4, &p.app.State().Run
+	box := text.Box{Title: text.New(themes.Heading, "Run")}
+	if r := run.Recording; r != nil {
+		box.Corner = text.Muted(r.Engine.Name())
+		box.Title = text.Join(box.Title, text.Space(2), inputsLine(r.Inputs.Inputs, width-box.Corner.Width()-16).OnClick(p.showAll))
+	}
+	lines := p.viewProgress(inner)
+	if lines == nil {
+		var isCut bool
+		if lines, isCut = p.viewVerdict(inner, max(height/5, 1)); isCut {
+			box.Foot = text.Join(text.New(themes.Key, "a"), text.Muted(" read all")).OnClick(p.showAll)
+		}
+	}
+	if plotHeight := min((height-12)/5, 6); len(p.table.plot.points) > 1 && plotHeight > 0 && inner > 40 {
+		first, last := -1, -1
+		if r := p.selectedRow(); r != nil && (r.group == nil || p.shown.grouping == byModule) {
+			first, last = r.position, r.last
+		}
+		lines = append(lines, p.table.plot.view(inner, plotHeight, first, last, p.selectPosition)...)
+	}
+	return box.Draw(text.Indent(1, lines), width, len(lines)+2)
+}
+
+func (p *pane) viewProgress(width int) []text.Line {
+	for _, what := range []string{running.RunTask, running.CompareTask, running.QuantizationTask} {
+		if task, isRunning := p.app.Task(what); isRunning && (what == running.RunTask || p.view() >= ui.CompareView) {
+			return []text.Line{text.Join(describe.Progress(task, width/2), text.Muted("   esc stops"))}
+		}
+	}
+	return nil
+}
+
+// viewVerdict gives the first statements all the lines that they need. It reports whether it has left something out.
+func (p *pane) viewVerdict(width, most int) (lines []text.Line, isCut bool) {
+	for _, s := range p.verdict() {
+		room := most - len(lines)
+		own := s.lines(width, room+1)
+		if len(own) > room {
+			if room > 0 && s.role != themes.Muted {
+				lines = append(lines, s.lines(width, room)...)
+			}
+			return lines, true
+		}
+		if s.role == themes.Error && p.table.cause.Graph != nil {
+			own = text.Respond(slices.Clone(own), func() { p.app.Go(p.table.cause) }, nil)
+		}
+		lines = append(lines, own...)
+	}
+	return lines, false
+}
