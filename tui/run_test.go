@@ -108,8 +108,8 @@ func TestTheCallCanBeChosen(t *testing.T) {
 func TestTheProfileNeedsNoRunForItsCosts(t *testing.T) {
 	p := narrow(t, `input x f32[8,64]; weight a f32[64,4]; weight b f32[4,1024]; h = MatMul x a name=/net/small/MatMul
 		g = MatMul h b name=/net/large/MatMul; y = Relu g name=/net/large/Relu; output y`).press("9")
-	p.sees("Press r", "34.8K MACs", "17 KiB of weights", `peak at 64 KiB, in Relu "/net/large/Relu"`).isOn("3 nodes", "net", "100%")
-	p.press("down").isOn("net/large", "32.8K", "94%").press("z").isOn("2 nodes", "MatMul").press("z").isOn("large", "32.8K")
+	p.sees("Press r", "34.8K MACs", "17 KiB of weights", `peak at 64 KiB, in Relu "/net/large/Relu"`)
+	p.isOn("net/large", "32.8K", "94%").press("z").isOn("2 nodes", "MatMul").press("z").isOn("large", "32.8K")
 	p.press("s").write("MACs").press("enter").sees("MACs↑").isOn("Relu")
 	p.press("r p s").write("time").press("enter").sees("time↓", "ms in nodes")
 	p.press("2 t").sees("time", " ms").press("t").sees("memory", "64 KiB").press("3 t").sees("tinted by time")

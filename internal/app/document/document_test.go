@@ -1,6 +1,8 @@
 package document_test
 
 import (
+	"context"
+	"errors"
 	"testing"
 
 	"onnxtui/codec"
@@ -38,4 +40,25 @@ func TestAnEditDropsWhatWasUndone(t *testing.T) {
 	_, _, redone := d.Redo()
 	Equal(t, redone, false)
 	Equal(t, d.Model().Metadata()[0].Key+first.Model().Metadata()[0].Key, "ba")
+}
+
+func TestACancelledEditOrReplayChangesNothing(t *testing.T) {
+	opened := Must(document.Open(t.Context(), Copy(t, "mlp_ts.onnx"), codec.LoadOptions{}))
+	cancelling := func() (context.Context, codec.Progress) {
+		ctx, cancel := context.WithCancel(t.Context())
+		return ctx, func(done, _ int64) {
+			if done == 1 {
+				cancel()
+			}
+		}
+	}
+	ctx, progress := cancelling()
+	d, _, err := opened.Apply(ctx, progress, set("a"), set("b"))
+	Equal(t, errors.Is(err, context.Canceled) && !d.Dirty(), true)
+
+	d, _, _ = d.Apply(t.Context(), nil, set("a"))
+	d, _, _ = d.Apply(t.Context(), nil, set("b"))
+	ctx, progress = cancelling()
+	_, skipped, err := d.Reload(ctx, d.History(), progress)
+	Equal(t, errors.Is(err, context.Canceled) && skipped == nil, true)
 }

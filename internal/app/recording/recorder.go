@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
-	"onnxtui/internal/base/op"
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/eval"

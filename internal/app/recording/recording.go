@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/model/onnxpb"
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/eval"
+	"onnxtui/model/onnxpb"
 )
 
 // Options says how to run. The zero value works.

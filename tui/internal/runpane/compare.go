@@ -23,7 +23,7 @@ func decibels(snr float64) string {
 
 // compareTable has each value that has a partner in the reference.
 func compareTable(s source) *table {
-	t := &table{sortBy: modelOrder, plot: plot{title: "error", format: compare.Percent, isLog: true}}
+	t := &table{sortBy: modelOrder, nameWidth: 28, plot: plot{title: "error", format: compare.Percent, isLog: true}}
 	if s.Comparison == nil || s.Comparison.Err != nil {
 		return t
 	}

@@ -57,7 +57,7 @@ func groupNodes(p *profile.Profile, by grouping) (rows []row) {
 		}
 	}
 	if by == byModule {
-		if rows = withoutWrappers(rows, index); len(rows) == 1 && rows[0].group.name == outsideModules {
+		if rows = withoutWrappers(rows, index, len(p.Nodes)); len(rows) == 0 {
 			return nil
 		}
 	}
@@ -67,8 +67,8 @@ func groupNodes(p *profile.Profile, by grouping) (rows []row) {
 	return rows
 }
 
-// withoutWrappers drops each module that has only the nodes of one module inside it.
-func withoutWrappers(rows []row, index map[string]int) []row {
+// withoutWrappers drops each module that has all the nodes, or only those of one module inside it.
+func withoutWrappers(rows []row, index map[string]int, all int) []row {
 	isWrapper := map[string]bool{}
 	for _, r := range rows {
 		outer := r.group.name[:max(strings.LastIndex(r.group.name, "/"), 0)]
@@ -76,7 +76,7 @@ func withoutWrappers(rows []row, index map[string]int) []row {
 			isWrapper[outer] = true
 		}
 	}
-	return slices.DeleteFunc(rows, func(r row) bool { return isWrapper[r.group.name] })
+	return slices.DeleteFunc(rows, func(r row) bool { return isWrapper[r.group.name] || len(r.group.nodes) == all })
 }
 
 // outlines holds those of the graphs that have been asked about.

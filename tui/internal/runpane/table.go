@@ -55,6 +55,9 @@ type table struct {
 	prefix string
 	hidden int
 
+	// nameWidth, if it is set, is what the names keep before a column is added.
+	nameWidth int
+
 	// cause is the place that the view's verdict names, if there is one.
 	cause ui.Place
 }
@@ -208,10 +211,13 @@ const markWidth, leastNameWidth = 2, 20
 func (t *table) layOut(width int) layout {
 	l := layout{width: width, operatorWidth: min(max(width/7, 11), 20), prefix: t.prefix}
 	l.grouped = len(t.rows) > 0 && t.rows[0].group != nil
+	if l.grouped {
+		l.operatorWidth = len("10,000 nodes ")
+	}
 	l.nameWidth = width - markWidth - l.operatorWidth
 	for _, isSortedBy := range []bool{true, false} {
 		for _, c := range t.columns {
-			if (c.name == t.sortBy) == isSortedBy && (l.nameWidth-c.width >= max(leastNameWidth, width/5) || len(l.columns) == 0) {
+			if (c.name == t.sortBy) == isSortedBy && (l.nameWidth-c.width >= max(leastNameWidth, t.nameWidth, width/5) || len(l.columns) == 0) {
 				l.columns, l.nameWidth = append(l.columns, c), l.nameWidth-c.width
 			}
 		}
