@@ -3,11 +3,12 @@ package running
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/quantization"
-	"onnxtui/internal/app/recording"
 	"onnxtui/model"
+	"onnxtui/model/eval"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -57,7 +58,8 @@ func compareAgain(app ui.App) {
 	reference, own := referenceSide(run), ownSide(run)
 	app.Start(CompareTask, func(ctx context.Context, progress ui.Progress) func() {
 		made := &ui.Comparison{Pairs: map[model.Value]*compare.Pair{}}
-		made.Report, made.Err = compareSides(ctx, reference, own, recorded, progress)
+		options := compare.Options{Threads: recorded.Threads, Seed: recorded.Seed, Progress: progress}
+		made.Report, made.Err = options.Run(ctx, reference, own, recorded.Inputs.Values())
 		if made.Err == nil {
 			for _, pairs := range [][]compare.Pair{made.Outputs, made.Values} {
 				for i := range pairs {
@@ -97,10 +99,6 @@ func sizesOfReference(m *model.Model, reference *ui.Reference) map[string]int64 
 	return compare.Dims(reference.Model, m)
 }
 
-func compareSides(ctx context.Context, a, b compare.Side, r *recording.Recording, progress ui.Progress) (*compare.Report, error) {
-	return compare.Options{Threads: r.Threads, Seed: r.Seed, Progress: progress}.Run(ctx, a, b, r.Inputs.Values())
-}
-
 // HasQuantization reports whether the model or its reference is quantized.
 func HasQuantization(s *ui.State) bool {
 	reference := cmp.Or(s.Run.Reference, &ui.Reference{})
@@ -123,11 +121,10 @@ func measureQuantization(app ui.App) {
 			options.Float, options.Comparison = other, comparison
 		case !quantization.IsQuantized(r.Model):
 			made.OfReference, quantized, options.Float = true, other, r.Model
-			a, b := compare.Side{Model: r.Model, Engine: r.Engine}, compare.Side{Model: other, Engine: r.Engine}
-			options.Comparison, made.Err = compareSides(ctx, a, b, r, progress)
 		}
-		if made.Err == nil {
-			made.Tensors, made.Err = options.Run(ctx, quantized, r.Inputs.Values())
+		made.Tensors, made.Err = options.Run(ctx, quantized, r.Inputs.Values())
+		if _, failed := errors.AsType[*eval.Failure](made.Err); failed {
+			made.IsPartial, made.Err = true, nil
 		}
 		return func() {
 			run.Quantization = made

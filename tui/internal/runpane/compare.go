@@ -90,18 +90,26 @@ func quantizationTable(s source) *table {
 		return func(r *row) float64 { return amount(r.tensor) }
 	}
 	t.columns = []column{
-		figure("scale", 10, 0, of(func(q *quantization.Tensor) float64 { return q.Scale }), func(v float64) string { return fmt.Sprintf("%.3g", v) }),
+		figure("scale", 9, 0, of(func(q *quantization.Tensor) float64 { return q.Scale }), func(v float64) string { return fmt.Sprintf("%.3g", v) }),
 		{name: "levels", width: 9, place: 4, amount: of(func(q *quantization.Tensor) float64 { return -float64(q.LevelsUsed) / float64(q.Levels) }),
 			cell: func(r *row) text.Line { return levels(r.tensor) }},
-		figure("clipped", 9, 3, of(func(q *quantization.Tensor) float64 { return q.Clipped }), func(v float64) string { return display.Share(v, 1) }),
-		worstFirst(figure("SNR", 9, 5, of(func(q *quantization.Tensor) float64 { return q.SNR }), decibels)),
+		figure("clipped", 8, 3, of(func(q *quantization.Tensor) float64 { return q.Clipped }), func(v float64) string { return display.Share(v, 1) }),
+		worstFirst(figure("SNR", 8, 5, of(func(q *quantization.Tensor) float64 { return q.SNR }), decibels)),
 		figure("zero", 5, 1, of(func(q *quantization.Tensor) float64 { return q.ZeroPoint }), describe.Number),
-		{name: "real range", width: 18, place: 2, amount: of(func(q *quantization.Tensor) float64 { return q.High - q.Low }),
-			cell: func(r *row) text.Line { return text.Newf(themes.Number, "%.3g … %.3g", r.tensor.Low, r.tensor.High) }},
+		{name: "real range", width: 12, place: 2, amount: of(func(q *quantization.Tensor) float64 { return q.High - q.Low }),
+			cell: func(r *row) text.Line {
+				return text.Newf(themes.Number, "%s…%s", brief(r.tensor.Low), brief(r.tensor.High))
+			}},
 	}
 	return t
 }
 
+// brief has two digits, or those of a whole number below 1,000.
+func brief(v float64) string { return fmt.Sprintf(ui.Either(math.Abs(v) >= 10, "%.3g", "%.2g"), v) }
+
 func levels(q *quantization.Tensor) text.Line {
+	if q.Levels == 0 {
+		return text.Muted("-")
+	}
 	return text.Join(text.New(themes.Number, display.Short(int64(q.LevelsUsed))), text.Muted("/"+display.Short(int64(q.Levels))))
 }

@@ -2,7 +2,6 @@ package runpane
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"onnxtui/internal/app/quantization"
@@ -42,6 +41,9 @@ func (p *pane) describe(i int, page *widget.Page) {
 		if exists {
 			page.Heading("Where", "")
 			page.AddLink(describe.Line(at, page.Width), detail.To(at, describe.PlaceName(at)))
+			if scale := r.tensor.ScaleValue; scale != (model.Value{}) {
+				page.AddLink(describe.Line(ui.Source(scale), page.Width), detail.To(ui.Source(scale), scale.Name()))
+			}
 		}
 	case !exists:
 		page.Title = describe.Kind(r.at)
@@ -100,12 +102,12 @@ func describeTensor(page describe.Page, q *quantization.Tensor) {
 		return widget.Fact{Label: label, Value: value, Role: themes.Number}
 	}
 	page.Facts(
-		fact("scale", display.Approx(q.Scale)+ui.When(q.Scales > 1, ", one of "+display.Count(q.Scales))),
+		fact("scale", display.Approx(q.Scale)+ui.When(q.Scales > 1, ", the largest of "+display.Count(q.Scales))),
 		fact("zero point", display.Approx(q.ZeroPoint)),
 		fact("can hold", between(q.Low, q.High)),
 		fact("did hold", between(q.Min, q.Max)),
 		fact("clipped", number(q.Clipped, func(v float64) string { return display.Share(v, 1) }).String()),
-		fact("levels used", fmt.Sprintf("%s of %s", display.Count(q.LevelsUsed), display.Count(q.Levels))),
+		fact("levels used", ui.When(q.Levels > 0, display.Count(q.LevelsUsed)+" of "+display.Count(q.Levels))),
 		fact("SNR", number(q.SNR, decibels).String()),
 	)
 }

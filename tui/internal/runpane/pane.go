@@ -132,8 +132,10 @@ func (p *pane) show(key tableKey, t *table) {
 	case len(t.rows) == 0:
 	case !isRefocused && !isResorted && p.selectPlace(t.cause):
 	case (isRefocused || t.sortBy == modelOrder) && p.selectPlace(p.app.State().Selected):
-	case p.browser.Filter() == "":
+	case p.browser.Filter() == "": // the person has not chosen this row, so other panes do not follow
+		selected := p.app.State().Selected
 		p.browser.Select(0)
+		p.selected, p.app.State().Selected = selected, selected
 	}
 }
 

@@ -108,7 +108,7 @@ func (s source) build() *table {
 	return t
 }
 
-// findPrefix passes over the few names, such as an output's, that would leave nothing to share.
+// findPrefix passes over names that are no paths, such as an input's.
 func (t *table) findPrefix() {
 	const sample = 200
 	counts, total := map[string]int{}, 0
@@ -117,10 +117,10 @@ func (t *table) findPrefix() {
 		for end := strings.LastIndex(name, "/"); end > 0; end = strings.LastIndex(name[:end], "/") {
 			counts[name[:end+1]]++
 		}
-		total++
+		total += min(strings.Count(name, "/"), 1)
 	}
 	for prefix, count := range counts {
-		if 10*count >= 8*total && len(prefix) > len(t.prefix) && t.rows[0].group == nil {
+		if count == total && total > 1 && len(prefix) > len(t.prefix) && t.rows[0].group == nil {
 			t.prefix = prefix
 		}
 	}
@@ -141,6 +141,9 @@ func (r *row) name() string {
 func (r *row) operator() text.Line {
 	if r.group != nil {
 		return text.Muted(display.Plural(len(r.group.nodes), "node"))
+	}
+	if r.tensor != nil && !r.tensor.IsWeight {
+		return text.Muted("activation")
 	}
 	depth := 0
 	for g := r.at.Graph; g != nil && g != g.Model().Graph() && depth < 3; depth++ {
@@ -195,79 +198,6 @@ func (t *table) sortChoices() []string {
 		}
 	}
 	return append(choices, modelOrder, nameColumn, operatorColumn)
-}
-
-// A layout is the columns that fit a width.
-type layout struct {
-	width, operatorWidth, nameWidth int
-	columns                         []column
-	prefix                          string
-	grouped                         bool
-}
-
-const markWidth, leastNameWidth = 2, 20
-
-// layOut takes the column that is sorted by, and then the most important ones that fit.
-func (t *table) layOut(width int) layout {
-	l := layout{width: width, operatorWidth: min(max(width/7, 11), 20), prefix: t.prefix}
-	l.grouped = len(t.rows) > 0 && t.rows[0].group != nil
-	if l.grouped {
-		l.operatorWidth = len("10,000 nodes ")
-	}
-	l.nameWidth = width - markWidth - l.operatorWidth
-	for _, isSortedBy := range []bool{true, false} {
-		for _, c := range t.columns {
-			if (c.name == t.sortBy) == isSortedBy && (l.nameWidth-c.width >= max(leastNameWidth, t.nameWidth, width/5) || len(l.columns) == 0) {
-				l.columns, l.nameWidth = append(l.columns, c), l.nameWidth-c.width
-			}
-		}
-	}
-	slices.SortStableFunc(l.columns, func(a, b column) int { return a.place - b.place })
-	return l
-}
-
-func (l layout) line(mark, operator, name text.Line, cell func(column) text.Line) text.Line {
-	line := text.Join(mark.Fit(markWidth), operator.Clip(l.operatorWidth-1).Fit(l.operatorWidth), name.Fit(max(l.nameWidth, 0)))
-	for _, c := range l.columns {
-		if c.isLeft {
-			line = text.Join(line, text.Space(2), cell(c).Fit(c.width-2))
-		} else {
-			line = text.Join(line, text.Space(1), cell(c).Right(c.width-1))
-		}
-	}
-	return line
-}
-
-func (l layout) row(r *row) text.Line {
-	var mark text.Line
-	if r.mark != themes.Plain {
-		mark = text.New(r.mark, ui.Either(r.mark == themes.Error, "✗", "▲"))
-	}
-	name := text.Name(themes.Plain, strings.TrimPrefix(r.name(), l.prefix), l.nameWidth)
-	if r.group == nil && r.at.IsNode() && r.at.Node.NumOutputs() == 1 {
-		name = describe.FitName(themes.Plain, r.at.Node, l.prefix, l.nameWidth)
-	}
-	return l.line(mark, r.operator(), name, func(c column) text.Line { return c.cell(r) })
-}
-
-// header marks the column that is sorted by. A click on a column's name sorts by it.
-func (l layout) header(sortedBy string, isReversed bool, sortBy func(string)) text.Line {
-	title := func(name string, sorts bool) text.Line {
-		label := text.Muted(name)
-		if name == sortedBy {
-			label = text.New(themes.Accent, name+ui.Either(isReversed, "↑", "↓"))
-		}
-		if sorts {
-			label = label.OnClick(func() { sortBy(name) })
-		}
-		return label
-	}
-	operator := title(operatorColumn, true)
-	if l.grouped {
-		operator = nil
-	}
-	name := text.Separated(text.Space(2), title(nameColumn, true), text.New(themes.Border, l.prefix))
-	return l.line(nil, operator, name, func(c column) text.Line { return title(c.name, c.amount != nil) })
 }
 
 // number draws a figure, or a dash for NaN.

@@ -169,6 +169,9 @@ func quantizationVerdict(run *ui.Run) (statements []statement) {
 	default:
 		statements = []statement{{themes.Good, "Nothing stands out among " + display.Plural(len(q.Tensors), "quantized tensor") + "."}}
 	}
+	if q.IsPartial {
+		statements = append(statements, statement{themes.Warning, "A node failed, so the activations after it are missing."})
+	}
 	if q.OfReference {
 		statements = append(statements, statement{themes.Muted, "These are the tensors of " + run.Reference.Title + "."})
 	} else if run.Reference == nil {

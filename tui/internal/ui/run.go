@@ -76,6 +76,7 @@ type Comparison struct {
 type Quantization struct {
 	Tensors     []quantization.Tensor
 	OfReference bool
+	IsPartial   bool // a node failed
 	Err         error
 }
 
