@@ -1,11 +1,9 @@
 package eval
 
 import (
-	"fmt"
 	"slices"
 
 	"onnxtui/internal/base/op"
-	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/eval/internal/kernel"
 	"onnxtui/model/opset"
@@ -107,7 +105,7 @@ func touchedValues(n model.Node) []model.Value {
 
 // newStep prefers a kernel to a function of the same name, as onnxruntime does.
 func newStep(n op.Node) step {
-	s := step{node: n, defect: checkWiring(n.Node)}
+	s := step{node: n, defect: op.CheckWiring(n.Node)}
 	if s.defect != nil {
 		return s
 	}
@@ -117,22 +115,4 @@ func newStep(n op.Node) step {
 		s.kernel, s.defect = kernel.Find(n)
 	}
 	return s
-}
-
-func checkWiring(n model.Node) error {
-	for slot, name := range raw.Of(n).GetInput() {
-		if _, defined := n.Input(slot); !defined && name != "" {
-			return fmt.Errorf("it reads %q, which nothing defines", name)
-		}
-	}
-	for slot := range n.NumOutputs() {
-		v, named := n.Output(slot)
-		if !named {
-			continue
-		}
-		if producer, at, _ := v.Producer(); producer != n || at != slot || v.IsInput() || v.IsWeight() {
-			return fmt.Errorf("it writes %q, which is defined twice", v.Name())
-		}
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/train"
+	"onnxtui/model/transform"
 )
 
 // A Command is one entry of a [Table].
@@ -25,6 +26,9 @@ type Command struct {
 	// MoreOptions lists, for completion, options that depend on the arguments.
 	// A command that has it checks those itself.
 	MoreOptions func(m *model.Model, l Line) []Suggestion
+
+	// IsTransform marks a command that must keep the model's outputs, which the interface then verifies.
+	IsTransform bool
 
 	keepsCase bool // of its options' keys, which may name attributes
 	run       func(m *model.Model, l Line) (Result, error)
@@ -49,6 +53,10 @@ type Result struct {
 	Expanded []Line
 
 	reminders []reminder
+}
+
+func transformed(r transform.Result, err error) (Result, error) {
+	return Result{Model: r.Model, Summary: r.Summary, Notes: r.Notes}, err
 }
 
 // A Table is a set of commands.
@@ -86,6 +94,9 @@ type Line struct {
 
 	// Content is that of the file which the command reads, once it has.
 	Content []byte
+
+	// Progress, if it is set, is told how far a slow command has come.
+	Progress transform.Progress
 
 	// ctx is set while the command runs.
 	ctx context.Context
@@ -134,7 +145,7 @@ func (l Line) RunContext(ctx context.Context, m *model.Model) (Result, error) {
 		return Result{}, err
 	}
 	for i := range result.Expanded {
-		result.Expanded[i].ctx = nil
+		result.Expanded[i].ctx, result.Expanded[i].Progress = nil, nil
 	}
 	if result.Model == m {
 		result.Summary = "Nothing to change"

@@ -9,6 +9,7 @@ import (
 
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 // A rule returns the gradient of one input of a node, in that input's shape.
@@ -36,7 +37,7 @@ func Operators() []string { return slices.Sorted(maps.Keys(rules())) }
 func first(gradient func(c *call) wire) rule {
 	return func(c *call, slot int) wire {
 		if slot > 0 {
-			refuse("only its first input has a gradient rule")
+			patch.Refuse("only its first input has a gradient rule")
 		}
 		return gradient(c)
 	}
@@ -85,11 +86,11 @@ func (c *call) gradient(slot int) wire {
 	r := rules()[c.node.OpType()]
 	switch {
 	case c.node.Function() != nil:
-		refuse("it calls a local function, which onnx.inliner can replace by its nodes")
+		patch.Refuse("it calls a local function, which onnx.inliner can replace by its nodes")
 	case r == nil || slot < 0 || c.node.Domain() != model.DefaultDomain || c.node.Schema == nil:
-		refuse("it has no gradient rule")
+		patch.Refuse("it has no gradient rule")
 	case c.node.OpType() != "Split" && slices.ContainsFunc(c.arriving[1:], wire.exists):
-		refuse("only its first output has a gradient rule")
+		patch.Refuse("only its first output has a gradient rule")
 	}
 	c.x, c.y = c.in(0), c.out(0)
 	return r(c, slot)
@@ -105,7 +106,7 @@ func (c *call) out(slot int) operand { return c.operand(c.node.Output(slot)) }
 
 func (c *call) operand(v model.Value, defined bool) operand {
 	if !defined {
-		refuse("it lacks an input or an output")
+		patch.Refuse("it lacks an input or an output")
 	}
 	return newOperand(c.named(v.Name()), c.types.Type(v))
 }

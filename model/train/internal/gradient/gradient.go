@@ -9,6 +9,7 @@ import (
 
 	"onnxtui/model"
 	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
 	"onnxtui/model/onnxpb"
 )
 
@@ -56,10 +57,10 @@ func Differentiate(r Request) *Backward {
 	between := slices.DeleteFunc(slices.Collect(g.Ordered()), func(n model.Node) bool { return !b.activate(n) })
 	b.gradients[r.From] = b.named(r.Seed)
 	for _, n := range slices.Backward(between) {
-		b.scope = fmt.Sprintf("%s%s_%d/", r.Prefix, n.OpType(), n.Index())
+		b.Scope = fmt.Sprintf("%s%s_%d/", r.Prefix, n.OpType(), n.Index())
 		b.passBack(n)
 	}
-	b.scope = r.Prefix
+	b.Scope = r.Prefix
 	return b
 }
 
@@ -71,9 +72,9 @@ func (b *Backward) Reaches(weight model.Value) (bool, *Obstacle) {
 // Nodes returns the nodes that give the gradient of each weight under its name.
 func (b *Backward) Nodes(weights []model.Value, names []string) []*onnxpb.NodeProto {
 	for i, w := range weights {
-		b.give(b.gradients[w], names[i])
+		b.Give(b.gradients[w].name, names[i])
 	}
-	return b.neededFor(names...)
+	return b.NeededFor(names...)
 }
 
 // activate reports whether a node reads an active value, and then makes its float outputs active.
@@ -125,8 +126,8 @@ func (b *Backward) passBack(n model.Node) {
 	for _, in := range b.activeInputs(n) {
 		obstacle := later
 		if obstacle == nil {
-			if reason := attempt(func() { b.accumulate(in.Value, c.gradient(in.slot)) }); reason != "" {
-				obstacle = &Obstacle{n, reason}
+			if err := patch.Attempt(func() { b.accumulate(in.Value, c.gradient(in.slot)) }); err != nil {
+				obstacle = &Obstacle{n, err.Error()}
 			}
 		}
 		if obstacle != nil && b.obstacles[in.Value] == nil {
@@ -140,24 +141,4 @@ func (b *Backward) accumulate(v model.Value, gradient wire) {
 		gradient = earlier.add(gradient)
 	}
 	b.gradients[v] = gradient
-}
-
-// A refusal is the panic by which a rule gives up.
-type refusal string
-
-func refuse(format string, args ...any) { panic(refusal(fmt.Sprintf(format, args...))) }
-
-// attempt returns the reason for which f gave up, if it did.
-func attempt(f func()) (reason string) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case refusal:
-			reason = string(cause)
-		default: // such as an axis out of range
-			reason = "its inputs or attributes are not what its operator takes"
-		}
-	}()
-	f()
-	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 	"onnxtui/model/onnxpb"
 )
 
@@ -28,14 +29,14 @@ func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, e
 		Input: []string{"prediction", "target"}, Output: []string{"loss", "gradient"},
 		OpsetImport: []*onnxpb.OperatorSetIdProto{{Domain: new(""), Version: &version}},
 	}
-	if reason := attempt(func() {
+	if err := patch.Attempt(func() {
 		loss, gradient := l(newOperand(e.named("prediction"), model.Type{Elem: elem}), e.named("target"))
-		e.give(loss, "loss")
-		e.give(gradient, "gradient")
-	}); reason != "" {
-		return nil, errors.New(reason)
+		e.Give(loss.name, "loss")
+		e.Give(gradient.name, "gradient")
+	}); err != nil {
+		return nil, err
 	}
-	f.Node = e.neededFor(f.Output...)
+	f.Node = e.NeededFor(f.Output...)
 	return f, nil
 }
 
@@ -59,7 +60,7 @@ func CrossEntropy(logits operand, target wire) (loss, gradient wire) {
 	counts, hot := counts.unsqueeze(1), labels.oneHot(classes)
 
 	picked := logs.only(hot.above(0))
-	if e.opset >= 11 { // which fails on a class that does not exist
+	if e.Opset >= 11 { // which fails on a class that does not exist
 		picked = logs.with("GatherElements", labels.unsqueeze(1), model.IntAttr("axis", 1))
 	}
 	count := counts.cast(e.elem).total().atLeast(e.number(1))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 // An operand is a value of the model. As a wire, it has the type that gradients have.
@@ -22,7 +23,7 @@ func newOperand(w wire, t model.Type) operand {
 
 func (o operand) rank() int {
 	if !o.Ranked {
-		refuse("the rank of %q is unknown; declare its shape in value_info", o.original.name)
+		patch.Refuse("the rank of %q is unknown; declare its shape in value_info", o.original.name)
 	}
 	return len(o.Shape)
 }
@@ -73,7 +74,7 @@ func (o operand) zeros() wire { return o.e.filled(o.shape(), 0) }
 
 // shapedLike reshapes w, and takes a size of 0 as it is where the opset can.
 func (w wire) shapedLike(o operand) wire {
-	if w.e.opset < 14 {
+	if w.e.Opset < 14 {
 		return w.reshape(o.shape())
 	}
 	return w.with("Reshape", o.shape(), model.IntAttr("allowzero", 1))
@@ -99,7 +100,7 @@ func (w wire) sumTo(x operand, others ...model.Type) wire {
 			certain = append(certain, int64(axis))
 		}
 	}
-	if w = w.sum(certain...); len(doubtful) > 0 && w.e.opset >= 13 {
+	if w = w.sum(certain...); len(doubtful) > 0 && w.e.Opset >= 13 {
 		return w.sumAtRunTime(x)
 	}
 	for _, axis := range doubtful {

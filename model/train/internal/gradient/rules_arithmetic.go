@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 // broadcasting makes a rule from one that gives the gradient in the output's shape.
@@ -62,7 +63,7 @@ func cast(c *call) wire {
 func dropout(c *call) wire {
 	if c.has(2) && !slices.Equal(c.elements(2), []string{"0"}) {
 		if c.node.NumOutputs() < 2 {
-			refuse("in training mode, its rule needs its mask output")
+			patch.Refuse("in training mode, its rule needs its mask output")
 		}
 		mask := c.out(1)
 		ratio := c.number(0.5)

@@ -6,6 +6,7 @@ import (
 
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 func matrixRules() family {
@@ -84,7 +85,7 @@ func einsum(c *call, slot int) wire {
 	if !explicit || strings.ContainsFunc(own, func(r rune) bool {
 		return !strings.ContainsRune(rest, r) || r != '.' && strings.Count(own, string(r)) > 1
 	}) {
-		refuse("its equation has no `->`, or an index that only one input has")
+		patch.Refuse("its equation has no `->`, or an index that only one input has")
 	}
 	inputs := make([]wire, len(terms))
 	for i := range inputs {
@@ -102,7 +103,7 @@ func einsum(c *call, slot int) wire {
 // are laid end to end, after which every product is a plain MatMul.
 func attention(c *call, slot int) wire {
 	if slot > 2 || c.x.rank() != 4 || c.has(4) || c.has(6) || c.node.Float("softcap") != 0 {
-		refuse("its rule covers only inputs of rank 4, without a cache, a softcap or a trained mask")
+		patch.Refuse("its rule covers only inputs of rank 4, without a cache, a softcap or a trained mask")
 	}
 	const afterSoftmax = 3
 	inputs := []wire{c.x.wire, c.in(1).wire, c.in(2).wire}

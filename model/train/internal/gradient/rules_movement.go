@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 const addingScatterFrom = 16
@@ -31,7 +32,7 @@ func (w wire) scatter(places, updates wire, axis int64, adding bool) wire {
 	op, attributes := "ScatterElements", []model.Attribute{model.IntAttr("axis", axis)}
 	if adding {
 		attributes = append(attributes, model.TextAttr("reduction", "add"))
-	} else if w.e.opset < 11 {
+	} else if w.e.Opset < 11 {
 		op = "Scatter"
 	}
 	return w.e.emit(op, []wire{w, places, updates}, 1, attributes...)[0]
@@ -124,7 +125,7 @@ func gather(c *call) wire {
 	count := indices.apply("Shape")
 	shape := c.join(c.x.sizes(span(0, int(axis))...), count, c.x.sizes(span(int(axis)+1, rank)...))
 	dy := c.dy.reshape(shape)
-	if c.opset < addingScatterFrom {
+	if c.Opset < addingScatterFrom {
 		return dy.swap(rank, int(axis), rank-1).matMul(indices.oneHot(c.x.sizes(axis))).swap(rank, int(axis), rank-1)
 	}
 	along := repeat(1, rank)
@@ -134,7 +135,7 @@ func gather(c *call) wire {
 
 func resize(c *call) wire {
 	if c.node.Text("mode") != "nearest" || c.node.Text("coordinate_transformation_mode") == "tf_crop_and_resize" {
-		refuse("its rule is for the mode nearest")
+		patch.Refuse("its rule is for the mode nearest")
 	}
 	return c.traced(model.Int32, true)
 }

@@ -1,6 +1,10 @@
 package gradient
 
-import "slices"
+import (
+	"slices"
+
+	"onnxtui/model/internal/patch"
+)
 
 func normalizationRules() family {
 	return family{
@@ -62,7 +66,7 @@ func (c *call) channelNorm(slot int, n normal) wire {
 	case 2:
 		return c.dy.sumAway(c.allButChannels()...)
 	}
-	refuse("its running statistics have no gradient")
+	patch.Refuse("its running statistics have no gradient")
 	return wire{}
 }
 
@@ -76,7 +80,7 @@ func batchNorm(c *call, slot int) wire {
 
 func groupNorm(c *call, slot int) wire {
 	if c.node.ScalesByGroup() {
-		refuse("its rule is for opset 21 and later, where the scale is by channel")
+		patch.Refuse("its rule is for opset 21 and later, where the scale is by channel")
 	}
 	groups := c.list(0, c.node.Int("num_groups"), -1)
 	n := c.normalize(c.x.reshape(groups), []int64{2}, true)
@@ -96,7 +100,7 @@ func localResponse(c *call) wire {
 		return sum.times(c.node.Float("alpha") / float64(size))
 	}
 	if size > 256 {
-		refuse("its rule is for a size of at most 256")
+		patch.Refuse("its rule is for a size of at most 256")
 	}
 	base := neighbours(c.x.squared(), (size-1)/2).plus(c.node.Float("bias"))
 	shared := neighbours(c.dy.mul(c.y.wire).div(base), size/2).mul(c.x.times(2 * c.node.Float("beta")))

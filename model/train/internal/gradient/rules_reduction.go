@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 // A reduction has its result and that one's gradient in a shape that broadcasts to the input's.
@@ -17,7 +18,7 @@ func reducing(gradient func(r reduction) wire) rule {
 	return first(func(c *call) wire {
 		axes, constant := c.ints("axes")
 		if !constant || len(axes) == 0 && c.node.Flag("noop_with_empty_axes") {
-			refuse("its axes are not a constant list")
+			patch.Refuse("its axes are not a constant list")
 		}
 		r := reduction{c, nil, c.y.wire, c.dy}
 		for _, axis := range axes {

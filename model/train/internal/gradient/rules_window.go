@@ -6,6 +6,7 @@ import (
 
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 func windowRules() family {
@@ -26,13 +27,13 @@ func (c *call) window(image operand) window {
 	w := window{call: c, image: image, kernel: c.node.Ints("kernel_shape"), groups: max(c.node.Int("group"), 1)}
 	if len(w.kernel) == 0 {
 		if w.kernel = c.in(1).sizes(c.in(1).axesFrom(2)...).known; w.kernel == nil {
-			refuse("the size of its kernel is unknown")
+			patch.Refuse("the size of its kernel is unknown")
 		}
 	}
 	n := len(w.kernel)
 	var err error
 	if w.Window, err = c.node.Window(n); err != nil {
-		refuse("%v", err)
+		patch.Refuse("%v", err)
 	}
 	w.axes, w.before, w.after = span(2, 2+n), c.list(w.Pads[:n]...), c.list(w.Pads[n:]...)
 	if w.IsSame() {
@@ -105,7 +106,7 @@ func conv(c *call, slot int) wire {
 func convTranspose(c *call, slot int) wire {
 	w := c.window(c.y)
 	if len(c.node.Ints("output_shape")) > 0 || w.IsSame() {
-		refuse("its rule needs pads, in place of output_shape or auto_pad")
+		patch.Refuse("its rule needs pads, in place of output_shape or auto_pad")
 	}
 	switch slot {
 	case 0:
@@ -122,7 +123,7 @@ func maxPool(c *call) wire {
 	w := c.window(c.x)
 	places := c.emit("MaxPool", []wire{c.x.wire}, 2, c.attributesBut("storage_order")...)[1]
 	zeros := c.x.zeros().flat()
-	if c.opset >= addingScatterFrom {
+	if c.Opset >= addingScatterFrom {
 		return zeros.scatter(places.flat(), c.dy.flat(), 0, true).shapedLike(c.x)
 	}
 	// Windows that are so many apart do not overlap, and so need no adding.
@@ -130,7 +131,7 @@ func maxPool(c *call) wire {
 	phases := int64(1)
 	for _, n := range apart {
 		if phases *= n; phases > 256 {
-			refuse("that needs ScatterElements of opset %d, and the model has opset %d", addingScatterFrom, c.opset)
+			patch.Refuse("that needs ScatterElements of opset %d, and the model has opset %d", addingScatterFrom, c.Opset)
 		}
 	}
 	g := zeros.scatter(places.flat(), c.dy.flat(), 0, false)

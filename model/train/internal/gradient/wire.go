@@ -52,7 +52,7 @@ func (w wire) div(o wire) wire {
 }
 
 func (w wire) atLeast(o wire) wire {
-	if w.e.opset < 12 && w.known == nil { // whose Max takes no integers
+	if w.e.Opset < 12 && w.known == nil { // whose Max takes no integers
 		return w.with("Greater", o).choose(w, o)
 	}
 	return w.arithmetic("Max", o, func(a, b int64) int64 { return max(a, b) })
@@ -95,7 +95,7 @@ func (w wire) swap(rank int, a, b int) wire {
 
 // along adds an operator that takes its axes as an input from some opset on.
 func (w wire) along(op string, inputFrom int64, axes []int64, attributes ...model.Attribute) wire {
-	if w.e.opset >= inputFrom {
+	if w.e.Opset >= inputFrom {
 		return w.with(op, w.e.list(axes...), attributes...)
 	}
 	return w.apply(op, append(attributes, model.IntsAttr("axes", axes...))...)
@@ -129,7 +129,7 @@ func (w wire) sumAway(axes ...int64) wire {
 func (w wire) total() wire { return w.apply("ReduceSum", model.IntAttr("keepdims", 0)) }
 
 func (w wire) slice(starts, ends wire, axes ...int64) wire {
-	if w.e.opset < 10 && starts.known != nil && ends.known != nil {
+	if w.e.Opset < 10 && starts.known != nil && ends.known != nil {
 		return w.apply("Slice", model.IntsAttr("starts", starts.known...), model.IntsAttr("ends", ends.known...), model.IntsAttr("axes", axes...))
 	}
 	return w.e.op("Slice", w, starts, ends, w.e.list(axes...))
@@ -140,7 +140,7 @@ func (w wire) pad(pads wire) wire {
 	switch {
 	case pads.known != nil && !slices.ContainsFunc(pads.known, func(n int64) bool { return n != 0 }):
 		return w
-	case w.e.opset < 11 && pads.known != nil:
+	case w.e.Opset < 11 && pads.known != nil:
 		return w.apply("Pad", model.IntsAttr("pads", pads.known...))
 	}
 	return w.with("Pad", pads)

@@ -1,0 +1,165 @@
+package patch
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// A Refusal is the panic by which a rule gives up, and the error that it becomes.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Refuse ends the rule that is running.
+func Refuse(format string, args ...any) { panic(Refusal(fmt.Sprintf(format, args...))) }
+
+// Attempt returns the [Refusal] by which a rule gave up, if it did. A rule may take its node to be well formed: any other panic,
+// such as for an axis out of range, is a refusal too.
+func Attempt(rule func()) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case Refusal:
+			err = cause
+		default:
+			err = Refusal("its inputs or attributes are not what its operator takes")
+		}
+	}()
+	rule()
+	return nil
+}
+
+// An Emitter writes standard nodes. One that it has written before is shared, so a rule may ask for the same value again.
+// Values are names, and "" is an omitted input.
+type Emitter struct {
+	Opset int64
+	Scope string // starts the names
+	Nodes []*onnxpb.NodeProto
+
+	fresh   func(want string) string
+	written map[string]*onnxpb.NodeProto
+
+	// weight, if it is set, stores a constant instead of a Constant node.
+	weight func(want string, t model.Tensor) string
+}
+
+// NewEmitter returns an emitter whose names fresh makes unique.
+func NewEmitter(version int64, fresh func(want string) string) *Emitter {
+	return &Emitter{Opset: version, fresh: fresh, written: map[string]*onnxpb.NodeProto{}}
+}
+
+// Emit adds an operator and returns its outputs. It refuses if the opset does not have the operator in this form.
+func (e *Emitter) Emit(op string, inputs []string, outputs int, attributes ...model.Attribute) []string {
+	for len(inputs) > 0 && inputs[len(inputs)-1] == "" {
+		inputs = inputs[:len(inputs)-1]
+	}
+	n := &onnxpb.NodeProto{OpType: &op, Input: slices.Clone(inputs), Output: make([]string, outputs)}
+	for _, a := range attributes {
+		n.Attribute = append(n.Attribute, raw.Of(a))
+	}
+	key, _ := proto.Marshal(n) // it has no required field
+	if e.written[string(key)] == nil {
+		e.require(n)
+		for i := range n.Output {
+			n.Output[i] = e.fresh(e.Scope + op + "_" + strconv.Itoa(len(e.Nodes)))
+		}
+		n.Name = new(n.Output[0])
+		e.written[string(key)], e.Nodes = n, append(e.Nodes, n)
+	}
+	return slices.Clone(e.written[string(key)].GetOutput())
+}
+
+// Op is like Emit for one output and no attribute.
+func (e *Emitter) Op(op string, inputs ...string) string { return e.Emit(op, inputs, 1)[0] }
+
+// Constant returns a value that holds a tensor.
+func (e *Emitter) Constant(t model.Tensor) string {
+	if e.weight != nil {
+		return e.weight(e.Scope+"constant", t)
+	}
+	return e.Emit("Constant", nil, 1, model.TensorAttr("value", t))[0]
+}
+
+// Ints returns a constant vector of int64.
+func (e *Emitter) Ints(values ...int64) string {
+	return e.Constant(model.NewTensor(values, int64(len(values))))
+}
+
+func (e *Emitter) require(n *onnxpb.NodeProto) {
+	fits := func(s *opset.Schema) bool {
+		if s == nil || s.RuntimeOnly() {
+			return false
+		}
+		_, hasInput := s.Input(len(n.GetInput()) - 1)
+		_, hasOutput := s.Output(len(n.GetOutput()) - 1)
+		return (hasInput || len(n.GetInput()) == 0) && hasOutput && !slices.ContainsFunc(n.GetAttribute(), func(a *onnxpb.AttributeProto) bool {
+			_, known := s.Attribute(a.GetName())
+			return !known
+		})
+	}
+	for version := e.Opset; version <= max(e.Opset, opset.Newest(model.DefaultDomain)); version++ {
+		switch {
+		case !fits(opset.Lookup(model.DefaultDomain, n.GetOpType(), version)):
+		case version == e.Opset:
+			return
+		default:
+			Refuse("that needs %s of opset %d, and the model has opset %d", n.GetOpType(), version, e.Opset)
+		}
+	}
+	Refuse("it has attributes that %s does not take", n.GetOpType())
+}
+
+// Give makes a value available under a name.
+func (e *Emitter) Give(value, name string) {
+	e.Nodes = append(e.Nodes, &onnxpb.NodeProto{
+		Name: new(fmt.Sprintf("%sIdentity_%d", e.Scope, len(e.Nodes))), OpType: new("Identity"), Input: []string{value}, Output: []string{name},
+	})
+}
+
+// NeededFor returns the nodes that lead to these values.
+func (e *Emitter) NeededFor(names ...string) (needed []*onnxpb.NodeProto) {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[name] = true
+	}
+	for _, n := range slices.Backward(e.Nodes) {
+		if slices.ContainsFunc(n.GetOutput(), func(name string) bool { return wanted[name] }) {
+			needed = append(needed, n)
+			noteReads(n, wanted)
+		}
+	}
+	slices.Reverse(needed)
+	return needed
+}
+
+// noteReads adds the names that a node reads, and all that its subgraphs read or return.
+func noteReads(n *onnxpb.NodeProto, names map[string]bool) {
+	for _, name := range n.GetInput() {
+		names[name] = true
+	}
+	for _, a := range n.GetAttribute() {
+		for _, g := range graphsOf(a) {
+			for _, inner := range g.GetNode() {
+				noteReads(inner, names)
+			}
+			for _, out := range g.GetOutput() {
+				names[out.GetName()] = true
+			}
+		}
+	}
+}
+
+func graphsOf(a *onnxpb.AttributeProto) []*onnxpb.GraphProto {
+	if a.GetG() != nil {
+		return []*onnxpb.GraphProto{a.GetG()}
+	}
+	return a.GetGraphs()
+}

@@ -1,0 +1,177 @@
+// Package patch collects many changes to one snapshot, and makes the next one in a single pass.
+//
+// Every change keeps what the values of a node are, so changes do not conflict: each may read any value of the old snapshot. The
+// nodes and weights that the changes leave without a reader are removed. Graphs must be sorted, and define no name twice.
+package patch
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A Patch is the changes to one snapshot. Messages that it is given belong to it afterwards.
+type Patch struct {
+	model *model.Model
+	tree  *raw.Tree // of the next snapshot
+
+	graphs    map[*model.Graph]*graphPatch
+	rootEdits []func(*onnxpb.ModelProto)
+
+	// forwards holds the values whose readers are to read another one, and renames those that take an output's name.
+	forwards map[model.Value]model.Value
+	renames  map[model.Value]string
+
+	// These are made when they are first needed.
+	namer     *model.Namer
+	nodeNames map[string]bool
+	definers  map[string][]*model.Graph
+}
+
+type graphPatch struct {
+	replaced map[int][]*onnxpb.NodeProto
+	first    []*onnxpb.NodeProto
+	weights  []*onnxpb.TensorProto
+	changed  map[string]*onnxpb.TensorProto // weights, by name
+	shared   map[string]string              // the names of small constants, by content
+	edits    []func(*onnxpb.GraphProto)
+}
+
+// New returns a patch without changes.
+func New(m *model.Model) *Patch {
+	return &Patch{
+		model: m, tree: raw.Of(m).WithRoot(nil), graphs: map[*model.Graph]*graphPatch{},
+		forwards: map[model.Value]model.Value{}, renames: map[model.Value]string{},
+	}
+}
+
+// Model returns the snapshot that the patch changes.
+func (p *Patch) Model() *model.Model { return p.model }
+
+func (p *Patch) of(g *model.Graph) *graphPatch {
+	if p.graphs[g] == nil {
+		p.graphs[g] = &graphPatch{
+			replaced: map[int][]*onnxpb.NodeProto{}, changed: map[string]*onnxpb.TensorProto{}, shared: map[string]string{},
+		}
+	}
+	return p.graphs[g]
+}
+
+// Fresh reserves a name for a value, which no graph of the model uses.
+func (p *Patch) Fresh(want string) string {
+	if p.namer == nil {
+		p.namer = p.model.Namer()
+	}
+	return p.namer.Fresh(want)
+}
+
+// FreshNodeName is like Fresh for a node.
+func (p *Patch) FreshNodeName(want string) string {
+	if p.nodeNames == nil {
+		p.nodeNames = map[string]bool{}
+		for g := range p.model.Graphs() {
+			for n := range g.Nodes() {
+				p.nodeNames[n.Name()] = true
+			}
+		}
+	}
+	name := want
+	for i := len(p.nodeNames); p.nodeNames[name]; i++ {
+		name = want + "_" + strconv.Itoa(i)
+	}
+	p.nodeNames[name] = true
+	return name
+}
+
+// Replace puts nodes, or none, in the place of one. They must give those of its outputs that are read. A subgraph of the old
+// node that they hold gets its own changes.
+func (p *Patch) Replace(n model.Node, with ...*onnxpb.NodeProto) {
+	p.of(n.Graph()).replaced[n.Index()] = with
+}
+
+// Replaces reports whether a node has been replaced.
+func (p *Patch) Replaces(n model.Node) bool {
+	if changes := p.graphs[n.Graph()]; changes != nil {
+		_, isReplaced := changes.replaced[n.Index()]
+		return isReplaced
+	}
+	return false
+}
+
+// Prepend adds nodes at the start of a graph. They may read its inputs, its weights and what it captures.
+func (p *Patch) Prepend(g *model.Graph, nodes ...*onnxpb.NodeProto) {
+	p.of(g).first = append(p.of(g).first, nodes...)
+}
+
+// Edit has a function assign to the fields of a graph's shallow copy, after the nodes and weights have been changed.
+func (p *Patch) Edit(g *model.Graph, edit func(*onnxpb.GraphProto)) {
+	p.of(g).edits = append(p.of(g).edits, edit)
+}
+
+// EditModel is like Edit for the model's own message, and comes last.
+func (p *Patch) EditModel(edit func(*onnxpb.ModelProto)) { p.rootEdits = append(p.rootEdits, edit) }
+
+// Rewrite replaces a node by what a rule emits at an opset. The rule returns a value for each of the node's outputs, or "" for one
+// that nothing reads. The new nodes keep the node's metadata, and the one that gives its first output keeps its name.
+// If the rule refuses, nothing changes.
+func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (results []string)) error {
+	e, outputs := NewEmitter(version, p.Fresh), n.Outputs()
+	e.Scope = cmp.Or(append([]string{n.Name()}, outputs...)...) + "/"
+	e.weight = func(want string, t model.Tensor) string { return p.Constant(n.Graph(), want, t) }
+	var results []string
+	if err := Attempt(func() { results = rule(e) }); err != nil {
+		return err
+	}
+	renamed := map[string]string{}
+	for slot, result := range results[:min(len(results), len(outputs))] {
+		isNew := slices.ContainsFunc(e.Nodes, func(own *onnxpb.NodeProto) bool { return slices.Contains(own.GetOutput(), result) })
+		switch {
+		case outputs[slot] == "" || result == "":
+		case isNew && renamed[result] == "" && !isCaptured(e.Nodes, result):
+			renamed[result] = outputs[slot]
+		default:
+			e.Give(result, outputs[slot])
+		}
+	}
+	rename := func(name string) string { return cmp.Or(renamed[name], name) }
+	for _, own := range e.Nodes {
+		own.Input, own.Output = mapped(own.GetInput(), rename), mapped(own.GetOutput(), rename)
+	}
+	nodes, principal := e.NeededFor(outputs...), cmp.Or(outputs...)
+	for _, own := range nodes {
+		if own.MetadataProps = raw.Of(n).GetMetadataProps(); slices.Contains(own.GetOutput(), principal) {
+			own.Name, own.DocString = raw.Of(n).Name, raw.Of(n).DocString
+		} else {
+			own.Name = new(p.FreshNodeName(own.GetName()))
+		}
+	}
+	p.Replace(n, nodes...)
+	return nil
+}
+
+// isCaptured reports whether a subgraph of one of the nodes reads a name.
+func isCaptured(nodes []*onnxpb.NodeProto, name string) bool {
+	captured := map[string]bool{}
+	for _, n := range nodes {
+		noteReads(&onnxpb.NodeProto{Attribute: n.GetAttribute()}, captured)
+	}
+	return captured[name]
+}
+
+// mapped returns the very same list if no name changes.
+func mapped(names []string, change func(string) string) []string {
+	result := names
+	for i, name := range names {
+		if now := change(name); now != name {
+			if &result[0] == &names[0] {
+				result = slices.Clone(names)
+			}
+			result[i] = now
+		}
+	}
+	return result
+}
