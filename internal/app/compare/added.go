@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
 
@@ -13,6 +14,7 @@ func (j *job) measurePairs() error {
 		if l.Difference = mismatch("no value"); l.a.form != "" && l.b.form != "" && j.ctx.Err() == nil {
 			l.Difference = measure(j.ctx, j.load(l.a), j.load(l.b), j.toleranceFor(l.a, l.b))
 		}
+		l.cancels = !j.isEdit && l.Error > 0 && !l.B.IsOutput() && (!l.isFirm() || l.b.isConstant())
 		done++
 		j.progress("Measuring", done, len(j.links))
 	}
@@ -102,7 +104,9 @@ func (j *job) setAdded() (misled []*link) {
 				continue
 			}
 			own := excess(l.local, given)
-			l.Added = min(max(own, min(l.loss, l.local)), l.Error)
+			if l.Added = min(own, l.Error); given == 0 || !quant.Moves(n) && !b.isBy("Relu") { // those do not round
+				l.Added = max(l.Added, min(l.loss, l.local, l.Error))
+			}
 			if own > 3*l.Error && own > singleRtol/10 {
 				misled = append(misled, l)
 			}

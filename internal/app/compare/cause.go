@@ -118,6 +118,9 @@ func (j *job) explain(l *link) *Cause {
 	} else if reason == "" {
 		reason = j.otherReason(l, r)
 	}
+	if c.Value != l.B && !c.Node.Touches(c.Value) { // a scale that is applied later
+		c.Node = c.Value.Uses()[0].Node
+	}
 	result := "its result"
 	if c.Node != l.b.node {
 		result = fmt.Sprintf("the result of %s", runner.Label(l.b.node, nil))

@@ -35,6 +35,9 @@ func (j *job) largestChange(l *link, r region) (change, bool) {
 		}
 		changes = append(changes, j.changesAmong(n, inA, l.Added)...)
 	}
+	if x, y := j.a.decoder.Encodings[l.A], j.b.decoder.Encodings[l.B]; l.a.grid != nil && l.b.grid != nil && y.Node != l.b.node {
+		changes = slices.Concat(changes, j.changeOf(y.Node, y.Scale, x.Scale, l.Added), j.changeOf(y.Node, y.Zero, x.Zero, l.Added))
+	}
 	if len(changes) == 0 {
 		return change{}, false
 	}
@@ -84,8 +87,14 @@ func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []change {
 		return nil
 	}
 	x, y := quant.Constant(j.ctx, a), quant.Constant(j.ctx, b)
+	if folded := j.a.records[a]; x == nil && folded != nil && folded.isFixed && folded.elem != model.Undefined && folded.grid == nil {
+		x = j.load(folded).parts[0] // B has the result of nodes that A still runs
+	}
 	if x == nil || y == nil {
 		return nil
+	}
+	if c, grid := j.b.decode(b, y); grid != nil && x.Elem.IsFloat() {
+		return j.describeDecoded(n, b, matchOf(j.ctx, a, x, c.parts[0]), x, y, added)
 	}
 	return j.describe(n, b, matchOf(j.ctx, a, x, y), x, y, added)
 }
@@ -112,10 +121,9 @@ func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (chan
 		if stored == nil || j.b.decoder.IsParameter(v) {
 			continue
 		}
-		c, grid := j.b.decode(v, stored)
+		c, _ := j.b.decode(v, stored)
 		if y := c.parts[0]; y.Elem.IsFloat() && (y.Len() > 1 || v.IsWeight() && y.Rank() > 0) {
-			m, x := j.mostAlike(inA, y)
-			if x != nil && (grid == nil || m.Error > added/4) {
+			if m, x := j.mostAlike(inA, y); x != nil {
 				changes = append(changes, j.describeDecoded(n, v, m, x, y, added)...)
 			}
 		}
@@ -148,6 +156,8 @@ func (j *job) describeDecoded(n model.Node, v model.Value, m WeightMatch, x, y *
 	switch {
 	case !isQuantized:
 		return j.describe(n, v, m, x, y, added)
+	case m.Error <= added/4:
+		return nil
 	case m.Factor > 0:
 		text := fmt.Sprintf("scale %q makes the weight %q %.3g times that of %s", e.Scale.Name(), v.Name(), m.Factor, j.a.Name)
 		return []change{{n, e.Scale, m.Error, text}}

@@ -138,6 +138,9 @@ type job struct {
 	// roundsAlike is set if both sides run the same operators on the same engine.
 	roundsAlike bool
 
+	// isEdit is set if B's graph is A's with few changes. Between two exporters, like nodes often compute other shapes and indices.
+	isEdit bool
+
 	// isEstimated is set if B failed when it was given A's values.
 	isEstimated bool
 }
@@ -189,7 +192,7 @@ func (j *job) finish() error {
 	for n := range j.b.graph.Nodes() {
 		for _, b := range j.b.resultsOf(n) {
 			r.Computed++
-			if l := j.links[b.value]; l != nil && l.isReported() {
+			if l := j.links[b.value]; l != nil && j.isReported(l) {
 				r.Values = append(r.Values, l.Pair)
 			}
 		}

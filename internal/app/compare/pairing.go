@@ -27,8 +27,8 @@ type link struct {
 	cancels bool
 }
 
-func (l *link) isReported() bool {
-	return !l.cancels || l.B.IsOutput() || l.isTwin && l.A.Name() == l.B.Name()
+func (j *job) isReported(l *link) bool {
+	return !l.cancels || l.B.IsOutput() || j.isEdit && l.isTwin && l.A.Name() == l.B.Name()
 }
 
 // A pairing finds A's value for each of B's. Names and structure propose a partner, and the numbers can overrule them.
@@ -38,7 +38,10 @@ type pairing struct {
 
 	// nearest holds the value of A that is closest to each of B's, and closest how near to each of A's a value of B comes.
 	nearest map[*record]*record
-	closest map[*record]float64
+	closest map[fingerprint]float64
+
+	// claimed holds the first partner of each of A's values.
+	claimed map[fingerprint]*record
 
 	// trustsNames is set if the names that both models have are mostly those of like values.
 	trustsNames bool
@@ -49,11 +52,12 @@ type pairing struct {
 func (j *job) pairValues() error {
 	j.progress("Pairing", 0, 0)
 	j.matches = diff.Match(j.ctx, j.a.Model, j.b.Model)
-	p := &pairing{job: j, nearest: map[*record]*record{}, closest: map[*record]float64{}, readers: map[*record][]model.Use{}}
-	p.weights, p.trustsNames = NewWeights(j.a.Model), p.namesAreAlike()
+	p := &pairing{job: j, nearest: map[*record]*record{}, readers: map[*record][]model.Use{}}
+	p.closest, p.claimed = map[fingerprint]float64{}, map[fingerprint]*record{}
+	p.weights, p.trustsNames, j.isEdit = NewWeights(j.a.Model), p.namesAreAlike(), p.graphsAreAlike()
 	for nameB, nameA := range j.inputNames {
 		if a, b := j.a.named(nameA), j.b.named(nameB); a != nil && b != nil {
-			j.join(a, b)
+			p.join(a, b)
 		}
 	}
 	p.findNearest()
@@ -66,7 +70,7 @@ func (j *job) pairValues() error {
 			if l := j.links[b.value]; l != nil {
 				l.isTwin = p.isTwin(l.a, b)
 			} else if a := p.partnerOf(b); a != nil {
-				j.join(a, b).isTwin = p.isTwin(a, b)
+				p.join(a, b).isTwin = p.isTwin(a, b)
 			}
 		}
 	}
@@ -74,9 +78,12 @@ func (j *job) pairValues() error {
 	return nil
 }
 
-func (j *job) join(a, b *record) *link {
-	j.links[b.value] = &link{Pair: Pair{A: a.value, B: b.value}, a: a, b: b}
-	return j.links[b.value]
+func (p *pairing) join(a, b *record) *link {
+	if p.claimed[a.fingerprint] == nil {
+		p.claimed[a.fingerprint] = b
+	}
+	p.links[b.value] = &link{Pair: Pair{A: a.value, B: b.value}, a: a, b: b}
+	return p.links[b.value]
 }
 
 func (r *run) named(name string) *record {
@@ -100,6 +107,21 @@ func (p *pairing) namesAreAlike() bool {
 	return 10*max(sameForm, sameOperator) >= 9*all
 }
 
+// graphsAreAlike lets B differ by a tenth of its nodes, or by two.
+func (p *pairing) graphsAreAlike() bool {
+	var byName, byStructure int
+	for n := range p.b.graph.Nodes() {
+		v := quant.Output(n, 0)
+		if twin := p.twinByStructure(n); twin != (model.Node{}) {
+			if byStructure++; quant.Output(twin, 0) != (model.Value{}) && quant.Output(twin, 0).Name() == v.Name() {
+				byName++
+			}
+		}
+	}
+	nodes := p.b.graph.NumNodes()
+	return p.roundsAlike || nodes-byName <= max(nodes/10, 2) || max(nodes, p.a.graph.NumNodes())-byStructure <= max(nodes/50, 2)
+}
+
 // namesake allows for a quantizer, which adds to names, and which gives the name of a Relu's result to the value before it.
 func (p *pairing) namesake(b *record) *record {
 	name := b.value.Name()
@@ -113,7 +135,7 @@ func (p *pairing) namesake(b *record) *record {
 			return p.a.records[quant.Input(a.node, 0)]
 		}
 	}
-	return a
+	return p.pastActivation(a, b)
 }
 
 func (p *pairing) proposals(b *record) []*record {
@@ -135,7 +157,9 @@ func (p *pairing) isTwin(a, b *record) bool {
 	}
 	for slot := range max(a.node.NumInputs(), b.node.NumInputs()) {
 		x, y := quant.Input(a.node, slot), quant.Input(b.node, slot)
-		if l := p.links[y]; (l == nil || l.A != x) && (!p.a.isFixed(x) || !p.b.isFixed(y)) {
+		// Exporters compute a shape or an index in many ways, and the result's form shows whether it was the same.
+		isSize := slot > 0 && distance(a, b) < noDistance && (p.a.isInteger(x) || p.b.isInteger(y))
+		if !p.corresponds(x, y) && (!p.a.isFixed(x) || !p.b.isFixed(y)) && (!isSize || p.isEdit) {
 			return false
 		}
 	}
@@ -143,6 +167,14 @@ func (p *pairing) isTwin(a, b *record) bool {
 	_, slotB, _ := b.value.Producer()
 	return slotA == slotB
 }
+
+// corresponds reports whether a value of A is the partner of one of B, or a copy of that partner.
+func (j *job) corresponds(a, b model.Value) bool {
+	l, candidate := j.links[b], j.a.records[a]
+	return l != nil && (l.A == a || candidate != nil && candidate.isDistinctive() && distance(candidate, l.a) == 0)
+}
+
+func (r *run) isInteger(v model.Value) bool { return r.records[v] != nil && r.records[v].sample == nil }
 
 // isFixed also holds for an omitted input.
 func (r *run) isFixed(v model.Value) bool { return r.records[v] == nil || r.records[v].isFixed }

@@ -11,8 +11,7 @@ import (
 func (p *pairing) findNearest() {
 	inA := p.a.byForm()
 	for form, list := range p.b.byForm() {
-		s := shelf{inOrder: inA[form]}
-		s.sort()
+		s := newShelf(inA[form])
 		for i, b := range list {
 			least := p.approach(b, p.proposals(b), noDistance)
 			if least > sameDistance && p.ctx.Err() == nil {
@@ -26,8 +25,8 @@ func (p *pairing) findNearest() {
 func (p *pairing) approach(b *record, candidates []*record, least float64) float64 {
 	for _, a := range candidates {
 		d := distance(a, b)
-		if known, isKnown := p.closest[a]; !isKnown || d < known {
-			p.closest[a] = d
+		if known, isKnown := p.closest[a.fingerprint]; !isKnown || d < known {
+			p.closest[a.fingerprint] = d
 		}
 		if d < least || d == least && d < noDistance && a.isBy(b.node.OpType()) && !p.nearest[b].isBy(b.node.OpType()) {
 			p.nearest[b], least = a, d
@@ -36,9 +35,12 @@ func (p *pairing) approach(b *record, candidates []*record, least float64) float
 	return least
 }
 
-// isFreeFor reports whether no other value of B is clearly nearer to a.
+// isFreeFor reports whether no other value of B has a or is clearly nearer to it. A residual sum is near the one before it.
 func (p *pairing) isFreeFor(a, b *record) bool {
-	closest, isKnown := p.closest[a]
+	if rival := p.claimed[a.fingerprint]; rival != nil && a.isDistinctive() && distance(rival, b) > sameDistance && distance(a, b) > distance(a, rival)/2 {
+		return false
+	}
+	closest, isKnown := p.closest[a.fingerprint]
 	return !isKnown || distance(a, b) <= 1.25*closest+sameDistance
 }
 
@@ -59,8 +61,8 @@ func (p *pairing) partnerOf(b *record) *record {
 		return expected
 	}
 	rival := p.rivalFor(b)
-	if expected == nil || rival != nil && distance(rival, b) < min(distance(expected, b), relatedDistance)/2 {
-		return rival
+	if expected == nil || rival != nil && p.claimed[rival.fingerprint] == nil && distance(rival, b) < min(distance(expected, b), relatedDistance)/2 {
+		return p.pastActivation(rival, b)
 	}
 	return expected
 }
@@ -108,18 +110,24 @@ func (p *pairing) originalOf(b *record) *record {
 	if l == nil || l.a.form != b.form || l.a.sample == nil {
 		return nil
 	}
-	// A quantizer takes the place of a Relu or a Clip if it cannot hold what they remove.
-	if uses := p.readersOf(l.a); b.grid != nil && len(uses) == 1 {
-		after := p.a.resultsOf(uses[0].Node)
-		if len(after) == 1 && after[0].isBy("Relu", "Clip") && distance(after[0], b) < distance(l.a, b) && !b.hasNegativesBeyond(after[0]) {
-			return after[0]
-		}
-	}
-	return l.a
+	return p.pastActivation(l.a, b)
 }
 
-func (r *record) hasNegativesBeyond(other *record) bool {
-	return len(r.sample) > 0 && slices.Min(r.sample) < 0 && slices.Min(other.sample) >= 0
+// pastActivation returns the result of the Relu or Clip that reads a, if b's quantization takes that node's place, and else a.
+func (p *pairing) pastActivation(a, b *record) *record {
+	if a == nil || b.grid == nil || len(p.readersOf(a)) != 1 {
+		return a
+	}
+	after := p.a.resultsOf(p.readersOf(a)[0].Node)
+	if len(after) != 1 || !after[0].isBy("Relu", "Clip") || distance(after[0], b) == noDistance || len(b.sample) == 0 {
+		return a
+	}
+	lowest, _ := b.grid.Limits()
+	hasNoNegatives := float64(slices.Max(b.grid.Zeros)) == lowest
+	if hasNoNegatives && slices.Min(after[0].sample) >= 0 || after[0].isBy("Clip") && distance(after[0], b) < distance(a, b)/2 {
+		return after[0]
+	}
+	return a
 }
 
 // weightFor returns the weight of A that a dequantized or cast weight stands for.
@@ -130,7 +138,10 @@ func (p *pairing) weightFor(b *record) *record {
 		return nil
 	}
 	if p.a.records[v.value] == nil {
-		p.a.records[v.value] = &record{value: v.value, form: b.form, elem: v.elem, sample: v.sample, isFixed: true, precision: precisionOf(v.elem)}
+		p.a.records[v.value] = &record{
+			value: v.value, fingerprint: fingerprint{b.form, projectionOf(v.sample)}, elem: v.elem, sample: v.sample,
+			precision: precisionOf(v.elem), isFixed: true,
+		}
 	}
 	return p.a.records[v.value]
 }

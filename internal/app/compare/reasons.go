@@ -43,7 +43,7 @@ func (j *job) otherReason(l *link, r region) string {
 func (j *job) wiringReason(a, b model.Node) string {
 	for slot := range b.NumInputs() {
 		x, y := quant.Input(a, slot), quant.Input(b, slot)
-		if l := j.links[y]; l != nil && x != (model.Value{}) && l.A != x && !l.b.isFixed {
+		if l := j.links[y]; l != nil && x != (model.Value{}) && !j.corresponds(x, y) && !l.b.isFixed {
 			return fmt.Sprintf("Its input %d is %q, and in %s it is %q", slot, y.Name(), j.a.Name, x.Name())
 		}
 	}

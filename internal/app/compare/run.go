@@ -42,8 +42,7 @@ type record struct {
 	value model.Value
 	node  model.Node // that computed it, if any
 
-	// form is the shape, or for a sequence or a map the shapes of its parts. Only values of one form can be measured.
-	form  string
+	fingerprint
 	parts []slot // nil for a weight
 
 	// elem is the type of a tensor, and grid the meaning of a quantized one.
@@ -155,6 +154,7 @@ func (j *job) keep(r *run, kept *record, data array.Value) {
 	}
 	if kept.form = c.form; kept.elem.IsFloat() || kept.grid != nil {
 		kept.sample = sampleOf(c.parts[0])
+		kept.projection = projectionOf(kept.sample)
 	}
 	r.records[kept.value] = kept
 }

@@ -61,33 +61,33 @@ func (r *record) isDistinctive() bool {
 	return len(r.sample) > 1 && slices.ContainsFunc(r.sample, func(v float32) bool { return v != r.sample[0] })
 }
 
-// projection is a number that is nearly equal for values that are.
-func (r *record) projection() (sum float64) {
-	for i, v := range r.sample {
-		sum += float64(v) * float64(i*i%17-8)
+// A fingerprint is equal for a value and its copies.
+type fingerprint struct {
+	// form is as in [content]. Only values of one form can be measured.
+	form string
+
+	// projection is a number that is nearly equal for values that are.
+	projection float64
+}
+
+func projectionOf(sample []float32) (sum float64) {
+	for i, v := range sample {
+		sum += float64(v) * (float64(i*i%251) - 125.37)
 	}
 	return sum
 }
 
 // A shelf holds A's values of one form, so that the few that might be near another value can be found without trying all.
-type shelf struct {
-	inOrder     []*record
-	projected   []*record
-	projections []float64
-}
+type shelf struct{ inOrder, projected []*record }
 
-func (s *shelf) sort() {
-	projections := make([]float64, len(s.inOrder))
-	for i, r := range s.inOrder {
-		projections[i] = r.projection()
-	}
-	for _, i := range sortedIndexes(projections) {
-		s.projected, s.projections = append(s.projected, s.inOrder[i]), append(s.projections, projections[i])
-	}
+func byProjection(a, b *record) int { return cmp.Compare(a.projection, b.projection) }
+
+func newShelf(records []*record) shelf {
+	return shelf{records, slices.SortedStableFunc(slices.Values(records), byProjection)}
 }
 
 // near returns the values at about the same share of the way through the model, the nearest first, and those that project alike.
-func (s *shelf) near(b *record, share float64) (candidates []*record) {
+func (s shelf) near(b *record, share float64) (candidates []*record) {
 	const reach = 32
 	middle := int(share * float64(len(s.inOrder)))
 	for i := range 2 * reach {
@@ -98,7 +98,7 @@ func (s *shelf) near(b *record, share float64) (candidates []*record) {
 	if len(candidates) == len(s.inOrder) {
 		return candidates
 	}
-	at, _ := slices.BinarySearchFunc(s.projections, b.projection(), cmp.Compare)
+	at, _ := slices.BinarySearchFunc(s.projected, b, byProjection)
 	return append(candidates, s.projected[max(at-reach/2, 0):min(at+reach/2, len(s.projected))]...)
 }
 

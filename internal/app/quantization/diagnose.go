@@ -30,9 +30,9 @@ type finding struct {
 
 // The limits of what is healthy. One input uses less of a range than a whole calibration set does, and may exceed it a little.
 const (
-	mostUnusedRange = 8    // as a factor; three bits are lost
-	mildClipping    = 0.05 // of the elements that are not zero
-	graveClipping   = 0.25
+	mildWaste, graveWaste = 10, 16 // the factor by which a range exceeds the values
+	mildClipping          = 0.05   // of the elements that are not zero
+	graveClipping         = 0.25
 )
 
 func (r *row) warn(level rank, severity float64, format string, args ...any) {
@@ -59,8 +59,8 @@ func (r *row) isClipped(share float64) bool {
 	return r.Levels >= 16 && r.clippedOfNonzero() >= share && r.clipped > 1 && (!r.IsWeight || r.LevelsUsed > 1)
 }
 
-func (r *row) isCoarse() bool {
-	return r.Levels > 0 && r.Elem.IsInteger() && r.reach*mostUnusedRange <= 1
+func (r *row) isCoarse(waste float64) bool {
+	return r.Levels > 0 && r.Elem.IsInteger() && r.reach*waste <= 1
 }
 
 // examine judges a row by its own numbers, and by the float model's.
@@ -80,14 +80,16 @@ func (r *row) examine() {
 	case r.factor > 0 && r.added > tolerated:
 		r.warn(grave, max(r.factor, 1/r.factor), "scale %s: the weight is %.3g times the float model's", offBy(r.factor), r.factor)
 	case r.Node.OpType() == "DynamicQuantizeLinear" && r.added <= tolerated, isExact && r.nonzero == 0:
-	case r.isCoarse() && r.reach == 0:
+	case r.isCoarse(graveWaste) && r.nonzero == 0:
 		r.warn(grave, most, "all elements are 0; the scale may be far too large")
-	case r.isCoarse():
-		r.warn(grave, 1/r.reach, "scale %s: only %d of %d levels are used", offBy(1/r.reach), r.LevelsUsed, r.Levels)
+	case r.isCoarse(graveWaste):
+		r.warn(grave, min(1/r.reach, most), "scale too large: only %d of %d levels are used", r.LevelsUsed, r.Levels)
 	case r.isClipped(graveClipping) && !isExact:
 		r.warn(grave, max(r.reach, 40*r.clippedOfNonzero()), "scale too small: %s of the elements are clipped", compare.Percent(r.Clipped))
 	case r.added > tolerated:
 		r.warn(grave, 1+r.added, "it adds an error of %s against the float model", compare.Percent(r.added))
+	case r.isCoarse(mildWaste):
+		r.warn(mild, 1/r.reach, "only %d of %d levels are used", r.LevelsUsed, r.Levels)
 	case r.isClipped(mildClipping) && !isExact && !r.IsWeight:
 		r.warn(mild, r.Clipped, "%s of the elements are clipped", compare.Percent(r.Clipped))
 	}

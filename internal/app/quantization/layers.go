@@ -47,10 +47,12 @@ func (s *survey) layerOf(n model.Node) (l layer, isLayer bool) {
 	return l, true
 }
 
-// rowBehind looks through a DequantizeLinear.
+// rowBehind looks through a DequantizeLinear, and the nodes that only move elements.
 func (s *survey) rowBehind(v model.Value) *row {
-	if n, isComputed := quant.Producer(v); isComputed && n.OpType() == "DequantizeLinear" {
-		v = quant.Input(n, 0)
+	for range 8 {
+		if n, isComputed := quant.Producer(v); isComputed && (n.OpType() == "DequantizeLinear" || quant.Moves(n)) {
+			v = quant.Input(n, 0)
+		}
 	}
 	return s.rows[v]
 }
@@ -120,7 +122,7 @@ func (l layer) examine(typical float64, isInputSpoilt bool) {
 		case off(excess) > mostBiasError:
 		case size >= unusualGain && out != nil && out.isClipped(mildClipping):
 			l.weight.warn(grave, size, sizeText+", and its layer's result is clipped", offBy(size))
-		case size <= 1.0/unusualGain && out != nil && out.isCoarse():
+		case size <= 1.0/unusualGain && out != nil && out.isCoarse(mildWaste):
 			l.weight.warn(grave, 1/size, sizeText+", and its layer's result is tiny", offBy(size))
 		case off(size) >= strangeGain && (out == nil || l.bias == nil):
 			l.weight.warn(mild, off(size), sizeText, offBy(size))

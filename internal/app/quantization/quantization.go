@@ -155,7 +155,7 @@ func (s *survey) observe(step eval.Step) {
 	for slot, data := range step.Outputs {
 		s.decoder.Note(quant.Output(step.Node, slot), raw.Of(data))
 	}
-	if step.Node.IsConstant() {
+	if step.Node.IsConstant() || quant.Moves(step.Node) { // what is only moved has the row of its source
 		return
 	}
 	var floats *array.Array
@@ -189,7 +189,7 @@ func (s *survey) collect() (rows []*row) {
 	})
 	if s.Comparison != nil {
 		for _, p := range s.Comparison.Values {
-			if r := s.rows[p.B]; r != nil && !p.A.IsInput() {
+			if r := s.rows[p.B]; r != nil {
 				r.SNR, r.added = p.SNR, p.Added
 			}
 		}

@@ -47,6 +47,7 @@ func (s *survey) count(v model.Value, data array.Value, floats *array.Array) (*a
 	}
 	r := s.rows[v]
 	r.setRange(grid)
+	before := r.clipped
 	const blockSize = 1 << 16
 	grid.Runs(codes.Len(), func(from, to int, scale, zero float32) {
 		st := newStretch(grid, scale, zero)
@@ -56,8 +57,12 @@ func (s *survey) count(v model.Value, data array.Value, floats *array.Array) (*a
 		}
 	})
 	if floats == nil {
-		// The extremes that chose a scale lie at the ends without being clipped.
-		r.clipped = max(r.clipped-2*int64(len(grid.Scales)), 0)
+		// The extremes that chose a scale lie at the ends without being clipped, and with few levels so does a fair share.
+		innocent := 2 * len(grid.Scales)
+		if r.Levels > 0 && r.Levels < 256 {
+			innocent += 2 * codes.Len() / r.Levels
+		}
+		r.clipped = max(r.clipped-int64(innocent), before)
 	}
 	r.elements += int64(codes.Len())
 	r.Clipped = float64(r.clipped) / float64(r.elements)
