@@ -10,7 +10,6 @@ import (
 
 	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/feed"
-	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
@@ -33,8 +32,7 @@ func (c finishedComparison) print(cmd *cobra.Command) error {
 	c.printOutputs(r)
 	c.printPlot(r, drawsASCII(cmd))
 	if c.Cause != nil {
-		lines := wrapped(cmd, r.escape(c.Cause.Message+"."), 2)
-		r.section("Cause", each(lines, func(line string) []string { return []string{line} }))
+		r.section("Cause", paragraph(cmd, r, c.Cause.Message+"."))
 	}
 	if c.all {
 		r.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, each(c.Values, func(p compare.Pair) []string {
@@ -43,14 +41,7 @@ func (c finishedComparison) print(cmd *cobra.Command) error {
 	}
 	c.printAdders(r)
 	c.printQuantized(cmd, r)
-	if len(c.Notes) > 0 {
-		r.line("")
-	}
-	for _, note := range c.Notes {
-		for _, line := range wrapped(cmd, r.escape(note), 0) {
-			r.line("%s", line)
-		}
-	}
+	printNotes(cmd, r, c.Notes)
 	return r.Flush()
 }
 
@@ -73,9 +64,9 @@ func (c finishedComparison) headline() string {
 	case !c.Agree:
 		return fmt.Sprintf("A and B disagree: no partner for %s.", display.Plural(len(outputs)-len(c.Outputs), "output"))
 	case !slices.ContainsFunc(outputs, func(p compare.Pair) bool { return p.Error > 0 }):
-		return "A and B agree exactly."
+		return "A and B agree exactly" + c.reservation()
 	}
-	return "A and B agree."
+	return "A and B agree" + c.reservation()
 }
 
 func (c finishedComparison) describeSide(path string, s compare.Side) string {
@@ -165,39 +156,3 @@ func (c finishedComparison) printAdders(r report) {
 	}))
 }
 
-func (c finishedComparison) printQuantized(cmd *cobra.Command, r report) {
-	const longestName = 30
-	shown := c.quantized
-	if !c.all {
-		shown = shown[:min(len(shown), shownQuantized)]
-	}
-	span := func(low, high float64) string { return fmt.Sprintf("%.3g to %.3g", low, high) }
-	header := []string{"Quantized, most suspect first", "TYPE", "SCALE", "ZERO", "RANGE", "VALUES", "CLIPPED", "LEVELS", "SNR"}
-	r.titledTable(header, each(shown, func(t quantization.Tensor) []string {
-		name, scale, levels := t.Value.Name(), fmt.Sprintf("%.3g", t.Scale), ""
-		if runes := []rune(name); len(runes) > longestName && !c.all {
-			name = string(runes[:longestName-1]) + "…"
-		}
-		if t.Scales > 1 {
-			scale = fmt.Sprintf("%s (%s)", scale, display.Count(t.Scales))
-		}
-		if t.Levels > 0 {
-			levels = fmt.Sprintf("%d/%d", t.LevelsUsed, t.Levels)
-		}
-		return []string{
-			name, t.Elem.String(), scale, display.Approx(t.ZeroPoint), span(t.Low, t.High), span(t.Min, t.Max), share(t.Clipped, 1), levels, decibels(t.SNR),
-		}
-	}))
-	if hidden := len(c.quantized) - len(shown); hidden > 0 {
-		r.line("  and %d more, which --all lists", hidden)
-	}
-	var warnings [][]string
-	for _, t := range shown {
-		if t.Warning != "" {
-			for _, line := range wrapped(cmd, r.escape(fmt.Sprintf("%s: %s.", t.Value.Name(), t.Warning)), 2) {
-				warnings = append(warnings, []string{line})
-			}
-		}
-	}
-	r.section("Warnings", warnings)
-}

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/app/feed"
@@ -41,34 +38,16 @@ func printRun(cmd *cobra.Command, path string, run finishedRun) error {
 	printProfile(r, run.Timings)
 	notes := run.notes
 	if run.NonFinite != nil {
-		lines := wrapped(cmd, r.escape(run.NonFinite.Message+"."), 2)
-		r.section("Cause", each(lines, func(line string) []string { return []string{line} }))
+		r.section("Cause", paragraph(cmd, r, run.NonFinite.Message+"."))
 	}
 	if run.mayBlameInputs() {
 		notes = append(notes, "The made-up inputs may be the reason. Give real ones with --inputs or --input.")
 	}
-	if len(notes) > 0 {
-		r.line("")
-	}
-	for _, note := range notes {
-		for _, line := range wrapped(cmd, r.escape(note), 0) {
-			r.line("%s", line)
-		}
-	}
+	printNotes(cmd, r, notes)
 	if run.Failure != nil {
 		r.line("")
 	}
 	return r.Flush()
-}
-
-// wrapped breaks a paragraph between words to fit a terminal. In a pipe it stays one line.
-func wrapped(cmd *cobra.Command, text string, indent int) []string {
-	if out, isFile := cmd.OutOrStdout().(*os.File); isFile {
-		if width, _, _ := term.GetSize(out.Fd()); width > 2*indent {
-			text = ansi.Wordwrap(text, width-indent, "")
-		}
-	}
-	return strings.Split(text, "\n")
 }
 
 func (r finishedRun) mayBlameInputs() bool {

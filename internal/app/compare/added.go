@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -41,7 +42,7 @@ func (j *job) attribute() error {
 }
 
 // isFirm reports whether a value is a pair of like real tensors. Only these hold an error that can be followed by its size.
-func (l *link) isFirm() bool { return l != nil && !l.cancels && distance(l.a, l.b) < noDistance }
+func (l *link) isFirm() bool { return l != nil && !l.cancels && areAlike(l.a, l.b) }
 
 // cancelHarmless finds the differences in shapes, indices and the like that make no difference to the next real tensors.
 func (j *job) cancelHarmless() {
@@ -100,7 +101,7 @@ func (j *job) setAdded() (misled []*link) {
 			l := j.links[b.value]
 			if passed[b.value] = given; l == nil {
 				continue
-			} else if l.Added = 0; l.cancels || b.isConstant() && !b.value.IsOutput() {
+			} else if l.Added = 0; l.cancels || b.isConstant() && !b.value.IsOutput() || j.isRoundedBias(l) {
 				continue
 			}
 			own := excess(l.local, given)
@@ -114,6 +115,16 @@ func (j *job) setAdded() (misled []*link) {
 		}
 	}
 	return misled
+}
+
+// isRoundedBias reports whether a dequantized bias is within a step of A's. If it is about 0, that is a large error of no consequence.
+func (j *job) isRoundedBias(l *link) bool {
+	t, isStored := quant.Stored(quant.Input(l.b.node, 0))
+	if !isStored || t.Elem() != model.Int32 || !l.b.isBy("DequantizeLinear") {
+		return false
+	}
+	scales := j.b.decoder.Parameter(quant.Input(l.b.node, 1))
+	return scales != nil && l.MaxAbs <= runner.Measure(j.ctx, scales, 1).Largest()
 }
 
 func (l *link) passedOn() float64 {

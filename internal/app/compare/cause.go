@@ -51,7 +51,7 @@ func (j *job) mostAdding() (worst *link) {
 				own = min(own, l.Error)
 				score := min(l.Added, mostDamping*own)
 				if !j.roundsAlike {
-					score = min(score, gross)
+					score = min(score, max(gross, l.b.precision.mostAdded))
 				}
 				if score > 0 && score >= highest {
 					worst, highest = l, score

@@ -141,6 +141,9 @@ type job struct {
 	// isEdit is set if B's graph is A's with few changes. Between two exporters, like nodes often compute other shapes and indices.
 	isEdit bool
 
+	// isStrict is set if the default tolerances make no allowance for quantization.
+	isStrict bool
+
 	// isEstimated is set if B failed when it was given A's values.
 	isEstimated bool
 }
@@ -156,7 +159,7 @@ func (o Options) Run(ctx context.Context, a, b Side, inputs map[string]eval.Valu
 	j.roundsAlike = j.a.Engine.Name() == j.b.Engine.Name() && sameOperators(j.a.graph, j.b.graph)
 	stages := []func() error{
 		j.matchInputs, func() error { return j.record(j.a) }, func() error { return j.record(j.b) },
-		j.pairValues, j.measurePairs, j.measureOutputs, j.attribute, j.finish,
+		j.pairValues, j.measurePairs, j.measureOutputs, j.attribute, j.doubtQuantization, j.finish,
 	}
 	for _, stage := range stages {
 		err := stage()

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +21,10 @@ import (
 	"onnxtui/model/eval"
 )
 
-var trials = flag.Int("trials", 4, "how many weights of each model to change")
+var (
+	trials     = flag.Int("trials", 4, "how many weights of each model to change")
+	everyModel = flag.Bool("every-model", false, "run every model on both engines, which starts Python several times for each")
+)
 
 func export(t *testing.T, name string) *model.Model {
 	return Must(codec.Load(Corpus(t, "exports", name+".onnx")))
@@ -196,6 +200,9 @@ func TestAWrongScaleIsNamedAgainstTheFloatModel(t *testing.T) {
 func TestAModelAgreesWithItselfOnBothEngines(t *testing.T) {
 	engine := onnxruntime.Engine{Python: Python(t)}
 	eachNetwork(t, func(t *testing.T, m *model.Model, inputs map[string]eval.Value) {
+		if !*everyModel && !regexp.MustCompile(`bert_ts|fp16|qoperator|int4|zipmap|decoder|detector`).MatchString(t.Name()) {
+			return
+		}
 		t.Parallel()
 		r := Must(compare.Options{}.Run(t.Context(), compare.Side{Model: m}, compare.Side{Model: m, Engine: engine}, inputs))
 		if !r.Agree {

@@ -152,13 +152,14 @@ func (p *pairing) readersOf(r *record) []model.Use {
 }
 
 func (p *pairing) isTwin(a, b *record) bool {
-	if !b.isComputed() || !a.isBy(b.node.OpType()) {
-		return false
-	}
+	return b.isComputed() && a.isBy(b.node.OpType()) && p.readsAlike(a, b)
+}
+
+func (p *pairing) readsAlike(a, b *record) bool {
 	for slot := range max(a.node.NumInputs(), b.node.NumInputs()) {
 		x, y := quant.Input(a.node, slot), quant.Input(b.node, slot)
 		// Exporters compute a shape or an index in many ways, and the result's form shows whether it was the same.
-		isSize := slot > 0 && distance(a, b) < noDistance && (p.a.isInteger(x) || p.b.isInteger(y))
+		isSize := slot > 0 && areAlike(a, b) && (p.a.isInteger(x) || p.b.isInteger(y))
 		if !p.corresponds(x, y) && (!p.a.isFixed(x) || !p.b.isFixed(y)) && (!isSize || p.isEdit) {
 			return false
 		}

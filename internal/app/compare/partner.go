@@ -14,7 +14,7 @@ func (p *pairing) findNearest() {
 		s := newShelf(inA[form])
 		for i, b := range list {
 			least := p.approach(b, p.proposals(b), noDistance)
-			if least > sameDistance && p.ctx.Err() == nil {
+			if least > sameDistance && (least == noDistance || !p.roundsAlike) && p.ctx.Err() == nil {
 				p.approach(b, s.near(b, float64(i)/float64(len(list))), least)
 			}
 		}
@@ -57,30 +57,60 @@ func (p *pairing) partnerOf(b *record) *record {
 	} else if i := slices.IndexFunc(proposed, func(a *record) bool { return distance(a, b) <= sameDistance }); i >= 0 {
 		return proposed[i]
 	}
-	if expected != nil && (distance(expected, b) <= sameDistance || b.sample == nil) {
+	if expected != nil && (b.sample == nil || p.follows(expected, b)) {
 		return expected
 	}
-	rival := p.rivalFor(b)
-	if expected == nil || rival != nil && p.claimed[rival.fingerprint] == nil && distance(rival, b) < min(distance(expected, b), relatedDistance)/2 {
+	if rival := p.rivalFor(b); expected == nil || rival != nil && p.overrules(rival, expected, b) {
 		return p.pastActivation(rival, b)
 	}
 	return expected
 }
 
+// follows reports whether two values are no further apart than their inputs are.
+func (p *pairing) follows(a, b *record) bool {
+	var inherited float64
+	for _, v := range operands(b.node) {
+		if l := p.links[v]; l.isFirm() {
+			inherited = max(inherited, distance(l.a, l.b))
+		}
+	}
+	return distance(a, b) <= min(1.5*inherited, relatedDistance/4)+sameDistance
+}
+
+// overrules needs more than nearness, which among thousands of values also happens by chance.
+// The rival must be equal, or be another node that reads the same, or lie close by, as the end of a fused group does.
+func (p *pairing) overrules(rival, expected, b *record) bool {
+	d := distance(rival, b)
+	if p.claimed[rival.fingerprint] != nil || d >= min(distance(expected, b), relatedDistance)/2 {
+		return false
+	}
+	return d <= sameDistance || p.isTwin(rival, b) || !p.isTwin(expected, b) || !p.roundsAlike && p.leadsTo(expected, rival, 3)
+}
+
+// leadsTo follows values that have one reader, for some steps.
+func (p *pairing) leadsTo(from, to *record, steps int) bool {
+	for ; steps > 0 && from != nil && len(p.readersOf(from)) == 1; steps-- {
+		if from = p.a.records[quant.Output(p.readersOf(from)[0].Node, 0)]; from == to {
+			return true
+		}
+	}
+	return false
+}
+
 // rivalFor returns the best partner that neither name nor [diff.Match] need have proposed.
 func (p *pairing) rivalFor(b *record) *record {
-	twin, nearest := p.nearestTwin(b), p.nearest[b]
+	sibling, nearest := p.nearestSibling(b), p.nearest[b]
 	if nearest == nil || distance(nearest, b) > relatedDistance || !p.isFreeFor(nearest, b) {
-		return twin
+		return sibling
 	}
-	if twin != nil && distance(twin, b) <= 2*distance(nearest, b)+sameDistance {
-		return twin
+	if sibling != nil && (distance(sibling, b) <= 2*distance(nearest, b) || p.follows(sibling, b)) {
+		return sibling
 	}
 	return nearest
 }
 
-// nearestTwin looks among the readers of the partner of b's first input that is not fixed.
-func (p *pairing) nearestTwin(b *record) (best *record) {
+// nearestSibling looks among the nodes of A that read what b's node does: for a twin, or another operator with a like result.
+func (p *pairing) nearestSibling(b *record) (best *record) {
 	inputs := reads(b.node)
 	i := slices.IndexFunc(inputs, func(v model.Value) bool { return !p.b.isFixed(v) })
 	if i < 0 || p.links[inputs[i]] == nil {
@@ -89,7 +119,8 @@ func (p *pairing) nearestTwin(b *record) (best *record) {
 	least := float64(noDistance)
 	for _, use := range p.readersOf(p.links[inputs[i]].a) {
 		for _, a := range p.a.resultsOf(use.Node) {
-			if d := distance(a, b); d < least && p.isTwin(a, b) && p.isFreeFor(a, b) {
+			d := distance(a, b)
+			if d < least && (p.follows(a, b) && p.readsAlike(a, b) || p.isTwin(a, b) && p.isFreeFor(a, b)) {
 				best, least = a, d
 			}
 		}

@@ -28,13 +28,13 @@ type replay struct {
 func (j *job) canForce(l *link) bool {
 	e := j.b.decoder.Encodings[l.B]
 	_, hasFixedScale := quant.Stored(e.Scale)
-	return l.Error > 0 && !l.cancels && l.b.isComputed() && !l.b.isConstant() && distance(l.a, l.b) < noDistance &&
+	return l.Error > 0 && !l.cancels && l.b.isComputed() && !l.b.isConstant() && areAlike(l.a, l.b) &&
 		!j.b.decoder.IsParameter(l.B) && (l.b.grid == nil || hasFixedScale)
 }
 
 // replay sets each link's local error. If a node fails, the links after it keep the error of the first run.
 func (j *job) replay() error {
-	const mostBytes = 128 << 20
+	const mostBytes, mostNodes = 128 << 20, 10_000
 	r := &replay{job: j, carried: map[model.Value]eval.Value{}, lastRead: map[model.Value]int{}}
 	forces := false
 	for _, l := range j.links {
@@ -56,7 +56,7 @@ func (j *job) replay() error {
 				size += array.BytesFor(b.elem, b.parts[0].shape)
 			}
 		}
-		if size < room && i < len(j.b.ran)-1 {
+		if size < room && i-start < mostNodes && i < len(j.b.ran)-1 {
 			continue
 		}
 		if goesOn, err := r.runPiece(j.b.ran[start:i+1], i+1); !goesOn {

@@ -40,9 +40,12 @@ const (
 	noDistance      = 9    // they cannot be measured
 )
 
+// areAlike reports whether two values are real tensors of one shape.
+func areAlike(a, b *record) bool { return a.sample != nil && b.sample != nil && a.form == b.form }
+
 // distance returns |a-b| over the larger of |a| and |b|.
 func distance(a, b *record) float64 {
-	if a.sample == nil || b.sample == nil || a.form != b.form {
+	if !areAlike(a, b) {
 		return noDistance
 	}
 	var aa, bb, dd float64

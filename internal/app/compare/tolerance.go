@@ -2,7 +2,9 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 
+	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
@@ -39,6 +41,9 @@ func (t Tolerance) String() string {
 type precision struct {
 	rtol float64
 	name string
+
+	// mostAdded is the error beyond which one node's quantization counts as broken. It is 0 for a float type.
+	mostAdded float64
 }
 
 // or returns the narrower.
@@ -55,13 +60,13 @@ const singleRtol = 1e-4
 func precisionOf(elem model.Elem) precision {
 	switch {
 	case elem == model.Float64 || elem == model.Complex128:
-		return precision{1e-9, "float64"}
+		return precision{rtol: 1e-9, name: "float64"}
 	case elem == model.Float32 || elem == model.Complex64:
-		return precision{singleRtol, "float32"}
+		return precision{rtol: singleRtol, name: "float32"}
 	case elem == model.Float16:
-		return precision{0.02, "float16"}
+		return precision{rtol: 0.02, name: "float16"}
 	case elem == model.BFloat16:
-		return precision{0.1, "bfloat16"}
+		return precision{rtol: 0.1, name: "bfloat16"}
 	}
 	return precision{}
 }
@@ -72,11 +77,11 @@ func quantizedPrecision(bits int) precision {
 	case bits > 16: // a bias
 		return precision{}
 	case bits > 8:
-		return precision{0.02, name}
+		return precision{0.02, name, 0.2}
 	case bits > 4:
-		return precision{0.1, name}
+		return precision{0.1, name, 0.2}
 	}
-	return precision{0.5, name}
+	return precision{0.5, name, 0.7}
 }
 
 // precisionOfStep counts quantization only if asked to, since it is exact between two models that quantize alike.
@@ -117,14 +122,34 @@ func quantizedBits(n model.Node, step eval.Step) int {
 func (j *job) toleranceFor(a, b *record) Tolerance {
 	p := a.precision.or(b.precision)
 	if !a.hasFractions() && !b.hasFractions() {
-		p = precision{0, "integers and strings"}
-	} else if p.rtol == 0 {
+		p = precision{rtol: 0, name: "integers and strings"}
+	} else if p.rtol == 0 || j.isStrict && p.mostAdded > 0 {
 		p = precisionOf(model.Float32)
 	}
 	if j.Rtol != nil {
 		return Tolerance{Rtol: *j.Rtol, Atol: j.Atol}
 	}
 	return Tolerance{p.rtol, j.Atol, p.name}
+}
+
+// doubtQuantization measures the outputs again as float32 if a node adds more error than quantization explains.
+// A wrong scale often changes the outputs no more than the noise that the default tolerance allows for.
+func (j *job) doubtQuantization() error {
+	isAllowedFor := func(o *output) bool { return o.returned.Agree && o.a.precision.or(o.b.precision).mostAdded > 0 }
+	if j.Rtol != nil || j.Atol != nil || !slices.ContainsFunc(j.outputs, isAllowedFor) {
+		return nil
+	}
+	j.isStrict = true
+	if err := j.measureOutputs(); err != nil {
+		return err
+	}
+	if l := j.mostAdding(); l != nil && l.isFirm() && l.Added > max(l.a.precision.or(l.b.precision).mostAdded, 0.2) {
+		j.note("The tolerance makes no allowance for quantization, since %s adds more error than that explains.",
+			runner.Label(l.b.node, nil))
+		return nil
+	}
+	j.isStrict = false
+	return j.measureOutputs()
 }
 
 func (r *record) hasFractions() bool {

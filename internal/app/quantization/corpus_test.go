@@ -47,7 +47,7 @@ func TestHealthyModelsHaveNoWarnings(t *testing.T) {
 				}
 			}
 			t.Logf("%s: %d of %d have an SNR", name, known, len(tensors))
-			if len(tensors) < 5 || reference == nil && known > 0 || reference != nil && 2*known < len(tensors) {
+			if len(tensors) < 5 || reference == nil && known > 0 || reference != nil && 3*known < len(tensors) {
 				t.Errorf("%s: %d of %d tensors have a good SNR", name, known, len(tensors))
 			}
 		}

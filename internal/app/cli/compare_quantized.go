@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/quantization"
+	"onnxtui/internal/base/display"
+)
+
+// reservation ends a sentence which says that the outputs agree.
+func (c finishedComparison) reservation() string {
+	warned := slices.DeleteFunc(slices.Clone(c.quantized), func(t quantization.Tensor) bool { return t.Warning == "" })
+	if len(warned) == 0 {
+		return "."
+	}
+	return fmt.Sprintf(", with a warning about %s.", display.Plural(len(warned), "quantized tensor"))
+}
+
+func (c finishedComparison) printQuantized(cmd *cobra.Command, r report) {
+	shown := c.quantized
+	if !c.all {
+		shown = shown[:min(len(shown), shownQuantized)]
+	}
+	if len(shown) == 0 {
+		return
+	}
+	rows := [][]string{{"", "TYPE", "SCALE", "ZERO", "CAN HOLD", "HOLDS", "CLIPPED", "LEVELS", "SNR", "NAME"}}
+	for _, t := range shown {
+		rows = append(rows, quantizedRow(t))
+	}
+	r.line("")
+	r.line("Quantized tensors, the most suspect first (%d of %s)", len(shown), display.Count(len(c.quantized)))
+	r.table("", rows)
+	var warnings [][]string
+	for _, t := range shown {
+		if t.Warning != "" {
+			warnings = append(warnings, paragraph(cmd, r, fmt.Sprintf("%s: %s.", t.Value.Name(), t.Warning))...)
+		}
+	}
+	r.section("Warnings", warnings)
+}
+
+func quantizedRow(t quantization.Tensor) []string {
+	span := func(low, high float64) string { return fmt.Sprintf("%.3g..%.3g", low, high) }
+	mark, scale, levels := "", fmt.Sprintf("%.3g", t.Scale), ""
+	if t.Warning != "" {
+		mark = "!"
+	}
+	if t.Scales > 1 {
+		scale = fmt.Sprintf("%s (max of %s)", scale, display.Count(t.Scales))
+	}
+	if t.Levels > 0 {
+		levels = fmt.Sprintf("%d/%d", t.LevelsUsed, t.Levels)
+	}
+	return []string{
+		mark, t.Elem.String(), scale, display.Approx(t.ZeroPoint), span(t.Low, t.High), span(t.Min, t.Max),
+		share(t.Clipped, 1), levels, decibels(t.SNR), t.Value.Name(),
+	}
+}

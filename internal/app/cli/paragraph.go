@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+)
+
+// wrapped breaks a paragraph between words to fit a terminal. In a pipe it stays one line.
+func wrapped(cmd *cobra.Command, text string, indent int) []string {
+	if out, isFile := cmd.OutOrStdout().(*os.File); isFile {
+		if width, _, _ := term.GetSize(out.Fd()); width > 2*indent {
+			text = ansi.Wordwrap(text, width-indent, "")
+		}
+	}
+	return strings.Split(text, "\n")
+}
+
+// paragraph returns a text as the rows of a section.
+func paragraph(cmd *cobra.Command, r report, text string) [][]string {
+	return each(wrapped(cmd, r.escape(text), 2), func(line string) []string { return []string{line} })
+}
+
+func printNotes(cmd *cobra.Command, r report, notes []string) {
+	if len(notes) > 0 {
+		r.line("")
+	}
+	for _, note := range notes {
+		for _, line := range wrapped(cmd, r.escape(note), 0) {
+			r.line("%s", line)
+		}
+	}
+}
