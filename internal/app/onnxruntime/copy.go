@@ -10,7 +10,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"onnxtui/codec"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -140,8 +139,13 @@ func (c *modelCopy) outputsOf(v variant) (outputs []*onnxpb.ValueInfoProto) {
 	return outputs
 }
 
-// marshal returns the file of a variant, and the names of its outputs.
-func (c *modelCopy) marshal(v variant) (file []byte, outputs []string, err error) {
+// A modelFile is a variant in binary form, with the names of its outputs.
+type modelFile struct {
+	content []byte
+	outputs []string
+}
+
+func (c *modelCopy) marshal(v variant) (file modelFile, err error) {
 	root := raw.Shallow(c.tree.Root)
 	root.Graph = raw.Shallow(root.GetGraph())
 	root.Graph.Output = c.outputsOf(v)
@@ -157,8 +161,8 @@ func (c *modelCopy) marshal(v variant) (file []byte, outputs []string, err error
 		}
 	}
 	for _, info := range root.GetGraph().GetOutput() {
-		outputs = append(outputs, info.GetName())
+		file.outputs = append(file.outputs, info.GetName())
 	}
-	file, err = codec.Marshal(model.Index(c.tree.WithRoot(root), nil))
-	return file, outputs, err
+	file.content, err = proto.Marshal(root)
+	return file, err
 }

@@ -33,13 +33,16 @@ func (r *run) execute(observer func(eval.Step) error) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	s := &stream{run: r, pending: r.session.outputs, live: map[string]eval.Value{}}
+	s := &stream{run: r, pending: r.outputNames, live: map[string]eval.Value{}}
 	s.result = result{map[string]eval.Value{}, seconds(answer.Seconds)}
 	if observer != nil {
 		err = s.replay(observer)
 	}
 	for len(s.pending) > 0 && err == nil {
 		err = s.next()
+	}
+	if err != nil {
+		r.Close() // the process is still sending values
 	}
 	if len(s.skipped) > 0 {
 		r.note("onnxruntime's Python API cannot return %s. The built-in engine can.", display.List(s.skipped, 3))
@@ -71,7 +74,7 @@ func (s *stream) next() error {
 	}
 	s.live[name] = eval.ValueOf(v)
 	if defined, ok := s.model.Graph().Value(name); ok && defined.IsOutput() {
-		s.result.outputs[name] = s.live[name]
+		s.outputs[name] = s.live[name]
 	}
 	return nil
 }

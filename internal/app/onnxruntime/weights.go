@@ -1,6 +1,7 @@
 package onnxruntime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,8 +42,8 @@ type placer struct {
 	size  int64
 }
 
-// placeWeights changes the tensors of a tree that shares no messages. It gives every external tensor a new location, since
-// one that the model chose could name any file under the root.
+// placeWeights changes the tensors of a tree that shares no messages, so that none has a stub. It gives every external tensor
+// a new location, since one that the model chose could name any file under the root.
 func placeWeights(ctx context.Context, tree *raw.Tree, folder string) (weights, error) {
 	p := &placer{ctx: ctx, tree: tree, paths: map[string]string{}}
 	all := &onnxpb.GraphProto{}
@@ -70,14 +71,35 @@ func placeWeights(ctx context.Context, tree *raw.Tree, folder string) (weights, 
 	p.dataFolder = filepath.VolumeName(folder) + string(filepath.Separator)
 	for _, t := range tensors {
 		isLarge := inline > mostInline && isInitializer[raw.Of(t)] && t.Size() >= largeWeight && t.Elem() != model.String
-		if !tree.IsExternal(raw.Of(t)) && (!isLarge || t.CheckData() != nil) {
-			continue
+		move := p.inline
+		if tree.IsExternal(raw.Of(t)) || isLarge && t.CheckData() == nil {
+			move = p.place
 		}
-		if err := p.place(t); err != nil {
+		if err := cmp.Or(move(t), ctx.Err()); err != nil {
 			return weights{}, fmt.Errorf("the weight %q cannot be given to onnxruntime: %w", t.Name(), err)
 		}
 	}
 	return p.weights, p.own.Close()
+}
+
+// inline reads the data of a tensor into its message.
+func (p *placer) inline(t model.Tensor) (err error) {
+	message := raw.Of(t)
+	payload := p.tree.Payload(message)
+	if payload == nil {
+		return nil
+	}
+	fields, _ := raw.CutStub(message.ProtoReflect().GetUnknown())
+	records, err := io.ReadAll(p.tree.Read(payload.Records...))
+	if payload.Compute != nil {
+		var data io.Reader
+		if data, err = payload.Compute(); err == nil {
+			message.RawData, err = io.ReadAll(data)
+		}
+	}
+	// Unknown fields are written as they are, so damaged data stays as onnxruntime would find it in the file.
+	message.ProtoReflect().SetUnknown(append(fields, records...))
+	return err
 }
 
 func (p *placer) place(t model.Tensor) error {

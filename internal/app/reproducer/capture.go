@@ -87,7 +87,7 @@ func (w *watcher) addProbes() {
 			probes = append(probes, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{v.Name()}, Output: []string{namer.Fresh("probe")}})
 		}
 	}
-	g.Node, w.probes = append(probes, g.GetNode()...), len(probes)
+	g.Node, w.probes = slices.Concat(probes, g.GetNode()), len(probes)
 	w.graph = w.graph.In(w.graph.Rewrite(raw.NewRef(g)))
 }
 
