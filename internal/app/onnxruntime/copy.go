@@ -23,14 +23,14 @@ type modelCopy struct {
 	tagged   []model.Node
 
 	// order lists the main graph's nodes as the built-in engine runs them.
-	order []model.Node
-	weights
+	order       []model.Node
+	weightBytes int64
 }
 
 var tagPattern = regexp.MustCompile(`onnxtui(\d+)node\d*`)
 
 // newCopy writes only into folder.
-func newCopy(ctx context.Context, m *model.Model, folder string) (c *modelCopy, err error) {
+func newCopy(ctx context.Context, m *model.Model, folder, dataFolder string) (c *modelCopy, err error) {
 	root := proto.CloneOf(raw.Of(m).Root)
 	c = &modelCopy{original: m, tree: raw.Of(m).WithRoot(root), order: slices.Collect(m.Graph().Ordered())}
 	copies := slices.Collect(model.Index(c.tree, nil).Graphs())
@@ -44,7 +44,7 @@ func newCopy(ctx context.Context, m *model.Model, folder string) (c *modelCopy, 
 		}
 	}
 	root.TrainingInfo = nil
-	if c.weights, err = placeWeights(ctx, c.tree, folder); err != nil {
+	if c.weightBytes, err = placeWeights(ctx, c.tree, folder, dataFolder); err != nil {
 		return nil, err
 	}
 	for n := range m.Graph().Nodes() {

@@ -58,6 +58,7 @@ func (s *session) start(ctx context.Context) error {
 		return fmt.Errorf("%s cannot import onnxruntime and numpy (%s); install them again, or %s", python, tidy(hello.Error), pythonAdvice)
 	}
 	s.runtime = "onnxruntime " + display.Head(hello.Version, 40)
+	s.dataFolder = dataFolderFor(hello.Version, s.process.folder)
 	s.provider, err = s.chooseProvider(hello)
 	return err
 }

@@ -130,7 +130,9 @@ func TestAFailureNamesItsNodeAndKeepsTheValuesBefore(t *testing.T) {
 		Contains(t, message, c.label+" failed: onnxruntime", c.mention)
 		Equal(t, errors.Is(report.Failure, runner.ErrRefused), c.isRefused)
 		for _, noise := range []string{"onnxtui", ".cc:", ".h:", "::", "ONNXRuntimeError"} {
-			Equal(t, strings.Contains(message, noise), false)
+			if strings.Contains(message, noise) {
+				t.Errorf("%q is in %q", noise, message)
+			}
 		}
 	}
 }
@@ -260,4 +262,11 @@ func TestASessionRunsAgainAfterItIsStopped(t *testing.T) {
 	enough := errors.New("enough")
 	Equal(t, run(t.Context(), 1, eval.Options{Observer: func(eval.Step) error { return enough }}), enough)
 	OK(t, run(t.Context(), 1, eval.Options{}))
+}
+
+func TestARefusalTellsOfAnEarlierNodeThatFails(t *testing.T) {
+	m := Sketch("input x f32[2]; weight k i64[1] 7; r = Reshape x k name=early; y = Add r x name=late; output y")
+	report := Must(runner.Options{Engine: engine(t)}.Run(t.Context(), m, inputsOf(t, m)))
+	Equal(t, report.Failure.Node.Name(), "late")
+	Contains(t, strings.Join(report.Notes, " "), `Reshape "early" failed`)
 }

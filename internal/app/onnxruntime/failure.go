@@ -96,7 +96,9 @@ func (r *run) explain(e *refusal) (result, error) {
 		r.note("The model runs without onnxruntime's graph optimizations. Any values inside the model are from that run.")
 		return result{}, r.failure(e)
 	case e.atLoad && len(r.copy.nodesIn(e.message)) > 0:
-		// Before the node that onnxruntime refuses, there may be one that fails in a run.
+		if r.position(stop) != r.position(e) {
+			r.note("An earlier node may be the reason: in a run of the nodes before the refused one, %s.", runner.FailureMessage(r.failure(stop)))
+		}
 		return got, r.failure(e)
 	}
 	// The optimized model's message may be about a fused node.

@@ -151,9 +151,11 @@ class Runtime:
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_profiling, options.profile_file_prefix = request["Profile"], str(FOLDER / "profile")
         options.optimized_model_filepath = request["SaveAs"]
-        # Versions before 1.21 lack this setting, and look for the data of a model in memory in the current folder.
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", request["DataFolder"])
-        os.chdir(request["DataFolder"])
+        if Path(request["DataFolder"]) == FOLDER:
+            (FOLDER / "model.onnx").write_bytes(model)
+            model = str(FOLDER / "model.onnx")
+        else:
+            options.add_session_config_entry("session.model_external_initializers_file_folder_path", request["DataFolder"])
         ort.set_seed(request["Seed"])
         providers = list(dict.fromkeys([request["Provider"], CPU]))
         self.session = ort.InferenceSession(model, options, providers, enable_fallback=0, read_config_from_model=0)

@@ -15,8 +15,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"onnxtui/internal/base/display"
 )
 
 //go:embed helper.py
@@ -49,9 +47,7 @@ func findPython(chosen string) (string, error) {
 
 func startProcess(python string) (p *process, err error) {
 	p = &process{python: python, exited: make(chan struct{})}
-	if p.folder, err = os.MkdirTemp("", "onnxtui-onnxruntime-"); err == nil {
-		p.folder, err = filepath.Abs(p.folder)
-	}
+	p.folder, err = makeFolder()
 	// Python imports from the script's folder, and not from the current one.
 	script := filepath.Join(p.folder, "onnxtui_helper.py")
 	if err == nil {
@@ -69,6 +65,18 @@ func startProcess(python string) (p *process, err error) {
 		return nil, fmt.Errorf("%s cannot be started: %w; %s", python, cmp.Or(errors.Unwrap(err), err), pythonAdvice)
 	}
 	return p, nil
+}
+
+// makeFolder returns an absolute path without links, from which ".." leads where it seems to.
+func makeFolder() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		parent, err = filepath.EvalSymlinks(parent)
+	}
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "onnxtui-onnxruntime-")
 }
 
 // start makes the pipes itself, since those of exec close when the process ends, with replies unread.
@@ -147,55 +155,4 @@ func (p *process) receive(ctx context.Context, into any) error {
 		return p.lost(ctx)
 	}
 	return nil
-}
-
-// lost returns the error for a process that no longer answers.
-func (p *process) lost(ctx context.Context) error {
-	fate, advice := p.fate(ctx), "try the built-in engine, or another version of onnxruntime"
-	if strings.Contains(fate, "signal: killed") {
-		advice = "if memory ran out, make the inputs smaller or use the built-in engine, which needs less"
-	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, fate, p.lastWords(), advice))
-}
-
-// fate waits for the process to end, and says how it did.
-func (p *process) fate(ctx context.Context) string {
-	const patience = 5 * time.Second // for a large process to be taken down
-	select {
-	case <-p.exited:
-		return fmt.Sprintf("ended with %q", p.cmd.ProcessState)
-	case <-ctx.Done():
-	case <-time.After(patience):
-	}
-	return "stopped answering"
-}
-
-// lastWords returns the end of stderr as part of a sentence, or "".
-func (p *process) lastWords() string {
-	lines := strings.Split(strings.TrimSpace(p.stderr.String()), "\n")
-	if last := tidy(lines[len(lines)-1]); last != "" {
-		return fmt.Sprintf(", and last printed %q", display.Head(last, 300))
-	}
-	return ""
-}
-
-// A tail keeps the end of what is written to it.
-type tail struct {
-	mutex sync.Mutex
-	kept  []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	const size = 8 << 10
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.kept = append(t.kept, data...)
-	t.kept = t.kept[max(len(t.kept)-size, 0):]
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return string(t.kept)
 }

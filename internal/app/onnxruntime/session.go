@@ -20,6 +20,7 @@ type session struct {
 
 	process           *process
 	runtime, provider string
+	dataFolder        string
 	copy              *modelCopy
 	settings          *settings
 

@@ -25,34 +25,37 @@ const (
 	alignment = 64
 )
 
-// weights tells where a copy's external data is.
-type weights struct {
-	// dataFolder is the root of the file system, so that locations reach both the user's files and ours.
-	dataFolder string
-	bytes      int64
+// dataFolderFor returns the root of the file system, since onnxruntime refuses a location that leads out of the data's folder.
+// Versions before 1.21 allow that, and know no folder but the one that the model is in.
+func dataFolderFor(version, modelFolder string) string {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && major == 1 && minor < 21 {
+		return modelFolder
+	}
+	return filepath.VolumeName(modelFolder) + string(filepath.Separator)
 }
 
 // A placer points tensors to their data where it lies, and writes to a file of its own only what lies nowhere.
 type placer struct {
-	weights
-	ctx   context.Context
-	tree  *raw.Tree
-	paths map[string]string // by location
-	own   *os.File
-	size  int64
+	dataFolder string // what locations are relative to
+	ctx        context.Context
+	tree       *raw.Tree
+	paths      map[string]string // by location
+	own        *os.File
+	size       int64
 }
 
 // placeWeights changes the tensors of a tree that shares no messages, so that none has a stub. It gives every external tensor
-// a new location, since one that the model chose could name any file under the root.
-func placeWeights(ctx context.Context, tree *raw.Tree, folder string) (weights, error) {
-	p := &placer{ctx: ctx, tree: tree, paths: map[string]string{}}
+// a new location, since one that the model chose could name any file under dataFolder.
+func placeWeights(ctx context.Context, tree *raw.Tree, folder, dataFolder string) (bytes int64, err error) {
+	p := &placer{dataFolder: dataFolder, ctx: ctx, tree: tree, paths: map[string]string{}}
 	all := &onnxpb.GraphProto{}
 	raw.EachTensor(tree.Root, func(t *onnxpb.TensorProto) { all.Initializer = append(all.Initializer, t) })
 	tensors := model.Index(tree.WithRoot(&onnxpb.ModelProto{Graph: all}), nil).Graph().Initializers()
 	var inline int64
 	for _, t := range tensors {
 		size, _ := t.StoredSize() // a damaged tensor counts for nothing
-		if p.bytes += size; !tree.IsExternal(raw.Of(t)) {
+		if bytes += size; !tree.IsExternal(raw.Of(t)) {
 			inline += size
 		}
 	}
@@ -60,15 +63,10 @@ func placeWeights(ctx context.Context, tree *raw.Tree, folder string) (weights, 
 	for _, t := range tree.Root.GetGraph().GetInitializer() {
 		isInitializer[t] = true
 	}
-	folder, err := filepath.EvalSymlinks(folder)
-	if err == nil {
-		p.own, err = os.Create(filepath.Join(folder, "weights.data"))
-	}
-	if err != nil {
-		return weights{}, err
+	if p.own, err = os.Create(filepath.Join(folder, "weights.data")); err != nil {
+		return 0, err
 	}
 	defer p.own.Close()
-	p.dataFolder = filepath.VolumeName(folder) + string(filepath.Separator)
 	for _, t := range tensors {
 		isLarge := inline > mostInline && isInitializer[raw.Of(t)] && t.Size() >= largeWeight && t.Elem() != model.String
 		move := p.inline
@@ -76,10 +74,10 @@ func placeWeights(ctx context.Context, tree *raw.Tree, folder string) (weights, 
 			move = p.place
 		}
 		if err := cmp.Or(move(t), ctx.Err()); err != nil {
-			return weights{}, fmt.Errorf("the weight %q cannot be given to onnxruntime: %w", t.Name(), err)
+			return 0, fmt.Errorf("the weight %q cannot be given to onnxruntime: %w", t.Name(), err)
 		}
 	}
-	return p.weights, p.own.Close()
+	return bytes, p.own.Close()
 }
 
 // inline reads the data of a tensor into its message.
