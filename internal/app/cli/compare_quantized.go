@@ -57,6 +57,6 @@ func quantizedRow(t quantization.Tensor) []string {
 	}
 	return []string{
 		mark, t.Elem.String(), scale, display.Approx(t.ZeroPoint), span(t.Low, t.High), span(t.Min, t.Max),
-		share(t.Clipped, 1), levels, decibels(t.SNR), t.Value.Name(),
+		display.Share(t.Clipped, 1), levels, decibels(t.SNR), t.Value.Name(),
 	}
 }

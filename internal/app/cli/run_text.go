@@ -115,7 +115,8 @@ func (r report) valueTable(title string, values []runner.Value, shorten func([][
 		row := []string{"  " + v.Name, v.Type.String(), "", "", "", "", ""}
 		if v.Count > 0 {
 			row = append(row[:2], cmp.Or(v.ExactMin, display.Approx(v.Min)), cmp.Or(v.ExactMax, display.Approx(v.Max)))
-			row = append(row, display.Approx(v.Mean), display.Approx(v.Std()), share(float64(v.Zeros), float64(v.Count+v.NaN+v.Inf)))
+			zeros := display.Share(float64(v.Zeros), float64(v.Count+v.NaN+v.Inf))
+			row = append(row, display.Approx(v.Mean), display.Approx(v.Std()), zeros)
 		}
 		if !isFinite {
 			row = append(row, display.Count(v.NaN), display.Count(v.Inf))
@@ -128,20 +129,6 @@ func (r report) valueTable(title string, values []runner.Value, shorten func([][
 	}
 	r.line("")
 	r.table("", append([][]string{header}, rows...))
-}
-
-// share never rounds to none or to all.
-func share(part, whole float64) string {
-	switch percent := 100 * part / whole; {
-	case part == 0:
-		return "0%"
-	case percent < 1:
-		return "<1%"
-	case percent > 99 && part < whole:
-		return ">99%"
-	default:
-		return fmt.Sprintf("%.0f%%", percent)
-	}
 }
 
 // printAnswers shows a classifier's best classes, and the elements of small outputs.
@@ -176,7 +163,7 @@ func printProfile(r report, profile []runner.Timing) {
 		total += t.Duration
 	}
 	timed := func(d time.Duration, rest ...string) []string {
-		return append([]string{display.Duration(d), share(float64(d), float64(total))}, rest...)
+		return append([]string{display.Duration(d), display.Share(float64(d), float64(total))}, rest...)
 	}
 	operators := runner.SumBy(profile, model.Node.OpType)
 	r.section("Slowest operators", each(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {

@@ -132,9 +132,11 @@ func (r *run) failure(e *refusal) *eval.Failure {
 	return f
 }
 
-// noise matches what onnxruntime says for its own developers: a status code, a log line's prefix, a source file and a C++ signature.
+// noise matches what onnxruntime says for its own developers: a status code, our file, a log line's prefix,
+// a source file and a C++ signature.
 var noise = regexp.MustCompile(strings.Join([]string{
 	`\[ONNXRuntimeError\] : \d+ : \w+ : `,
+	`Load model from .*?model\.onnx failed:`,
 	`Non-zero status code returned while running \S+ node\. Name:'[^']*' Status Message: `,
 	`^\S+ \S+ \[\w:onnxruntime[^\]]*\] `,
 	`\S+\.(?:cc|cpp|h):\d+ (?:[^().]*?::[^().]*\((?:[^()]|\([^()]*\))*\)(?: const)?(?:::<lambda[^>]*>)*(?: \[with [^\]]*\])? )?`,

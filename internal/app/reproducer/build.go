@@ -30,9 +30,8 @@ func (p *part) build() (*model.Model, feed.Set, error) {
 			g.Initializer = append(g.Initializer, raw.Of(t))
 			continue
 		}
-		g.SparseInitializer = append(g.SparseInitializer, raw.Without(raw.Of(v.Graph()).GetSparseInitializer(), func(s *onnxpb.SparseTensorProto) bool {
-			return s.GetValues() != raw.Of(t)
-		})...)
+		isOther := func(s *onnxpb.SparseTensorProto) bool { return s.GetValues() != raw.Of(t) }
+		g.SparseInitializer = append(g.SparseInitializer, raw.Without(raw.Of(v.Graph()).GetSparseInitializer(), isOther)...)
 	}
 	var arguments op.Arguments
 	for _, s := range p.within {

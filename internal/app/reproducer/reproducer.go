@@ -34,7 +34,9 @@ type Options struct {
 
 // Save runs a model, and writes model.onnx and test_data_set_0 into a folder that is new or empty, all at once or not at all.
 // The summary is whole sentences on what was saved, and on what the saved model does, which a run of it has shown.
-func (o Options) Save(ctx context.Context, m *model.Model, inputs map[string]eval.Value, node model.Node, folder string) (summary string, err error) {
+func (o Options) Save(
+	ctx context.Context, m *model.Model, inputs map[string]eval.Value, node model.Node, folder string,
+) (summary string, err error) {
 	if node == (model.Node{}) || node.Graph().Model() != m {
 		return "", errors.New("a reproducer needs a node of the model; choose one")
 	}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnx
 import onnxruntime
+from batches import passes_full_check
 from corpus import FLOAT16_TOLERANCE, INTEGER_PRODUCTS, TOLERANCE, declared_inputs, has_operator, reference_outputs
 from engine import Value, difference, read_value, run_binary, run_reference
 from runtime import Job, serve
@@ -33,7 +34,7 @@ def check_reproducer(binary: str, path: Path, graph: onnx.GraphProto) -> str:
         command = [binary, "run", str(path), "--reproducer", scratch, "--around", f"@{len(graph.node) // 2}", "--levels", "2"]
         subprocess.run(command, check=True, capture_output=True)
         saved, data = Path(scratch) / "model.onnx", Path(scratch) / "test_data_set_0"
-        if passes_checker(path):
+        if passes_full_check(str(path)):
             onnx.checker.check_model(saved, full_check=True)
         part = onnx.load(saved).graph
         feeds = {port.name: read_value(data / f"input_{i}.pb", port.type) for i, port in enumerate(part.input)}
@@ -41,14 +42,6 @@ def check_reproducer(binary: str, path: Path, graph: onnx.GraphProto) -> str:
         outputs = run_reference(str(saved), feeds, exact_integers=has_operator(part, INTEGER_PRODUCTS))
         tolerance = FLOAT16_TOLERANCE if "fp16" in path.name else TOLERANCE
         return next(filter(None, (difference(a, b, of_largest=tolerance) for a, b in zip(expected, outputs, strict=True))), "")
-
-
-def passes_checker(path: Path) -> bool:
-    try:
-        onnx.checker.check_model(path, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        return False
-    return True
 
 
 def answer(job: Job) -> str:
