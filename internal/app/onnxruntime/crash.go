@@ -1,0 +1,63 @@
+package onnxruntime
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"onnxtui/internal/base/display"
+)
+
+// lost returns the error for a process that no longer answers.
+func (p *process) lost(ctx context.Context) error {
+	fate, advice := p.fate(ctx), "try the built-in engine, or another version of onnxruntime"
+	if strings.Contains(fate, "signal: killed") {
+		advice = "if memory ran out, make the inputs smaller or use the built-in engine, which needs less"
+	}
+	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, fate, p.lastWords(), advice))
+}
+
+// fate waits for the process to end, and says how it did.
+func (p *process) fate(ctx context.Context) string {
+	const patience = 5 * time.Second // for a large process to be taken down
+	select {
+	case <-p.exited:
+		return fmt.Sprintf("ended with %q", p.cmd.ProcessState)
+	case <-ctx.Done():
+	case <-time.After(patience):
+	}
+	return "stopped answering"
+}
+
+// lastWords returns the end of stderr as part of a sentence, or "".
+func (p *process) lastWords() string {
+	lines := strings.Split(strings.TrimSpace(p.stderr.String()), "\n")
+	if last := tidy(lines[len(lines)-1]); last != "" {
+		return fmt.Sprintf(", and last printed %q", display.Head(last, 300))
+	}
+	return ""
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct {
+	mutex sync.Mutex
+	kept  []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	const size = 8 << 10
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.kept = append(t.kept, data...)
+	t.kept = t.kept[max(len(t.kept)-size, 0):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return string(t.kept)
+}

@@ -1,0 +1,154 @@
+package onnxruntime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"onnxtui/internal/base/memory"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A run is one call of [session.Run].
+type run struct {
+	*session
+	ctx     context.Context
+	inputs  map[string]eval.Value
+	options eval.Options
+
+	// durations holds the profile.
+	durations map[model.Node]time.Duration
+}
+
+// prepare makes sure of a process with the run's settings, and of a copy of the model.
+func (r *run) prepare() (err error) {
+	wanted := settings{r.options.Threads, min(memory.Limit(r.options.Memory), math.MaxInt64/2), int64(r.options.Seed)}
+	if r.settings != nil && *r.settings != wanted {
+		r.Close()
+	}
+	if r.process == nil {
+		if err := r.start(r.ctx); err != nil {
+			return err
+		}
+	}
+	if r.settings = &wanted; r.copy == nil {
+		folder, dataFolder := r.process.folder, r.dataFolder
+		r.copy, err = stoppable(r.ctx, func() (*modelCopy, error) { return newCopy(r.ctx, r.model, folder, dataFolder) })
+	}
+	return err
+}
+
+// stoppable returns as soon as the context ends, and leaves the work to finish unseen. Copying a large graph cannot be stopped.
+func stoppable[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if fault := recover(); fault != nil { // the interface can recover only on its own goroutines
+				done <- fmt.Errorf("a fault in onnxtui: %v", fault)
+			}
+		}()
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case err := <-done:
+		return value, err
+	}
+}
+
+// A result is what one variant gave.
+type result struct {
+	outputs  map[string]eval.Value
+	duration time.Duration
+}
+
+func (r *run) runAll() (result, error) {
+	plain, err := r.runOptimized()
+	if refused, isRefusal := errors.AsType[*refusal](err); isRefusal {
+		return r.explain(refused)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	if r.options.Progress != nil {
+		for _, n := range r.copy.order {
+			r.options.Progress(eval.Step{Node: n, Duration: r.durations[n]})
+		}
+	}
+	if r.options.Observer != nil {
+		err = r.observe(plain)
+	}
+	return plain, err
+}
+
+func (r *run) runOptimized() (result, error) {
+	v := variant{length: r.copy.whole(), optimized: true}
+	var err error
+	switch {
+	case r.options.Progress != nil || r.provider != cpuProvider && !r.isProviderChecked:
+		err = r.profile(v)
+	case r.loaded == nil || *r.loaded != v:
+		// A cache asks for a warm run, and an observer has made the process let go of this variant.
+		isRepeat := r.options.Cache != nil && r.loaded != nil
+		if err = r.load(v, request{}); err == nil && isRepeat {
+			_, err = r.execute(nil)
+		}
+	}
+	if err != nil {
+		return result{}, err
+	}
+	return r.execute(nil)
+}
+
+// load takes the request's Profile and SaveAs. Its error is a [*refusal] if the model is at fault.
+func (r *run) load(v variant, q request) error {
+	source := r.copy
+	file, err := stoppable(r.ctx, func() (modelFile, error) { return source.marshal(v) })
+	if err != nil {
+		return err
+	}
+	q.Do, q.settings, q.Provider, q.DataFolder, q.Optimize = "load", *r.settings, r.provider, r.dataFolder, v.optimized
+	q.Memory += r.copy.weightBytes // the limit is for values, and onnxruntime counts its weights too
+	r.loaded = nil
+	switch answer, err := r.process.call(r.ctx, q, file.content); {
+	case err != nil:
+		return err
+	case answer.Error != "":
+		return &refusal{message: answer.Error, atLoad: true}
+	case !slices.Contains(answer.Providers, r.provider):
+		return fmt.Errorf("%s could not start %s%s; install the drivers and libraries that it needs, or choose another provider",
+			r.runtime, r.provider, r.process.lastWords())
+	}
+	r.loaded, r.outputNames = &v, file.outputs
+	return nil
+}
+
+// send gives the inputs to the loaded variant, with a request to run or to profile.
+func (r *run) send(q request) (reply, error) {
+	var body [][]byte
+	q.Inputs, q.Outputs = []valueHeader{}, [][]byte{}
+	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
+		if h := describe(raw.Of(r.inputs[name]), &body); h.Kind != "none" {
+			h.Name = []byte(name)
+			q.Inputs = append(q.Inputs, h)
+		}
+	}
+	for _, name := range r.outputNames {
+		q.Outputs = append(q.Outputs, []byte(name))
+	}
+	answer, err := r.process.call(r.ctx, q, body...)
+	if err == nil && answer.Error != "" {
+		err = &refusal{message: answer.Error}
+	}
+	return answer, err
+}
