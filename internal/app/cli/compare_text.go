@@ -155,4 +155,3 @@ func (c finishedComparison) printAdders(r report) {
 		return []string{compare.Percent(p.Added), p.Node().OpType(), runner.Reference(p.Node())}
 	}))
 }
-

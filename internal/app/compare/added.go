@@ -15,7 +15,8 @@ func (j *job) measurePairs() error {
 		if l.Difference = mismatch("no value"); l.a.form != "" && l.b.form != "" && j.ctx.Err() == nil {
 			l.Difference = measure(j.ctx, j.load(l.a), j.load(l.b), j.toleranceFor(l.a, l.b))
 		}
-		l.cancels = !j.isEdit && l.Error > 0 && !l.B.IsOutput() && (!l.isFirm() || l.b.isConstant())
+		isUnsure := !j.isEdit && l.Error > 0 && (!l.isFirm() || l.b.isConstant())
+		l.cancels = !l.B.IsOutput() && (isUnsure || j.isVanishingBias(l))
 		done++
 		j.progress("Measuring", done, len(j.links))
 	}
@@ -101,11 +102,11 @@ func (j *job) setAdded() (misled []*link) {
 			l := j.links[b.value]
 			if passed[b.value] = given; l == nil {
 				continue
-			} else if l.Added = 0; l.cancels || b.isConstant() && !b.value.IsOutput() || j.isRoundedBias(l) {
+			} else if l.Added = 0; l.cancels || b.isConstant() && !b.value.IsOutput() {
 				continue
 			}
 			own := excess(l.local, given)
-			if l.Added = min(own, l.Error); given == 0 || !quant.Moves(n) && !b.isBy("Relu") { // those do not round
+			if l.Added = min(own, l.Error); given == 0 || !quant.Moves(n) && !b.isBy("Relu", "Clip") { // those do not round
 				l.Added = max(l.Added, min(l.loss, l.local, l.Error))
 			}
 			if own > 3*l.Error && own > singleRtol/10 {
@@ -117,14 +118,14 @@ func (j *job) setAdded() (misled []*link) {
 	return misled
 }
 
-// isRoundedBias reports whether a dequantized bias is within a step of A's. If it is about 0, that is a large error of no consequence.
-func (j *job) isRoundedBias(l *link) bool {
+// isVanishingBias reports whether a dequantized bias is so near 0 that rounding gives it a large error, which is of no consequence.
+func (j *job) isVanishingBias(l *link) bool {
 	t, isStored := quant.Stored(quant.Input(l.b.node, 0))
-	if !isStored || t.Elem() != model.Int32 || !l.b.isBy("DequantizeLinear") {
+	if !isStored || t.Elem() != model.Int32 || !l.b.isBy("DequantizeLinear") || l.Error < 0.01 {
 		return false
 	}
 	scales := j.b.decoder.Parameter(quant.Input(l.b.node, 1))
-	return scales != nil && l.MaxAbs <= runner.Measure(j.ctx, scales, 1).Largest()
+	return scales != nil && !l.a.isComputed() && l.MaxAbs <= runner.Measure(j.ctx, scales, 1).Largest()
 }
 
 func (l *link) passedOn() float64 {

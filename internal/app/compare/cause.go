@@ -27,10 +27,23 @@ func (j *job) findCause() *Cause {
 	if o.Agree && o.Error < o.returned.Error/2 && !(j.a.isLive && j.b.isLive) {
 		reason = "it agrees in the run without graph optimizations, so those are the likely cause"
 	} else if l := j.mostAdding(); l != nil {
-		return j.explain(l)
+		c := j.explain(l)
+		if peers := j.countPeers(l); peers > 2 && l.Added < o.returned.Error/2 {
+			c.Message += fmt.Sprintf(". It does not stand out: %d other nodes add at least half as much, and the error builds up", peers)
+		}
+		return c
 	}
 	message := fmt.Sprintf("The output %q %s, and %s", o.B.Name(), j.differs(o.returned, o.returned.Error), reason)
 	return &Cause{Node: o.b.node, Value: o.B, Message: message, Pair: o.Pair}
+}
+
+func (j *job) countPeers(worst *link) (peers int) {
+	for _, l := range j.links {
+		if l != worst && l.Added >= worst.Added/2 {
+			peers++
+		}
+	}
+	return peers
 }
 
 // mostAdding returns the pair that adds the most error, of those whose error gets to an output that disagrees.

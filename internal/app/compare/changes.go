@@ -24,14 +24,20 @@ type change struct {
 // largestChange returns the change in a region that best explains a pair's error.
 func (j *job) largestChange(l *link, r region) (change, bool) {
 	var changes []change
-	var inA []model.Value
+	// If the two have other numbers of weights, some were folded into others, and all would look changed.
+	inA := j.constantsBefore(l, r)
+	excess := countWeights(inA)
+	for _, n := range r.nodes {
+		excess -= countWeights(slices.DeleteFunc(operands(n), j.b.decoder.IsParameter))
+	}
+	isFolded := excess > 1 || excess < -1
 	for _, n := range r.nodes {
 		if twin := j.twinOf(n); twin != (model.Node{}) {
 			changes = append(changes, j.changesIn(n, twin, l.Added)...)
 			continue
 		}
-		if inA == nil {
-			inA = j.constantsBefore(l, r)
+		if isFolded {
+			continue
 		}
 		changes = append(changes, j.changesAmong(n, inA, l.Added)...)
 	}
@@ -99,13 +105,27 @@ func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []change {
 	return j.describe(n, b, matchOf(j.ctx, a, x, y), x, y, added)
 }
 
-// constantsBefore returns the constants that A's nodes read between the partners of a region's ends.
+// countWeights leaves out scalars, shapes and indices.
+func countWeights(values []model.Value) (count int) {
+	for _, v := range values {
+		if t, isStored := quant.Stored(v); isStored && t.Len() > 1 && t.Elem() != model.Int64 {
+			count++
+		}
+	}
+	return count
+}
+
+// nodesInA returns those between the partners of a region's ends.
+func (j *job) nodesInA(l *link, r region) []model.Node {
+	return j.a.upstream(l.a, func(v model.Value) bool {
+		return slices.ContainsFunc(r.sources, func(source *link) bool { return j.corresponds(v, source.B) })
+	})
+}
+
+// constantsBefore returns the float constants of [job.nodesInA].
 func (j *job) constantsBefore(l *link, r region) []model.Value {
 	constants := []model.Value{l.A}
-	isSource := func(v model.Value) bool {
-		return slices.ContainsFunc(r.sources, func(s *link) bool { return s.A == v })
-	}
-	for _, n := range j.a.upstream(l.a, isSource) {
+	for _, n := range j.nodesInA(l, r) {
 		constants = append(constants, operands(n)...)
 	}
 	return slices.DeleteFunc(constants, func(v model.Value) bool {

@@ -3,15 +3,17 @@ package compare
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
 	"onnxtui/model"
 )
 
 // A content is any value as a list of arrays of real numbers or strings.
 type content struct {
-	// form is a tensor's shape, or describes a sequence, a map or an empty optional.
+	// form is a tensor's shape, or describes a sequence, a map with its keys, or an empty optional.
 	form  string
 	parts []*array.Array
 }
@@ -35,13 +37,14 @@ func (c *content) add(v array.Value, form *strings.Builder) {
 		c.add(v.Value, form)
 	case array.Map:
 		// Engines list the keys in different orders.
-		order := keyOrder(v.Keys)
+		order, keys := keyOrder(v.Keys), runner.Texts(v.Keys)
+		sorted := array.New(v.Values.Elem, v.Values.Shape...)
+		sorted.Take(v.Values, order, 1)
 		form.WriteString("map")
-		for _, side := range []*array.Array{v.Keys, v.Values} {
-			sorted := array.New(side.Elem, side.Shape...)
-			sorted.Take(side, order, 1)
-			c.add(sorted, form)
+		for _, i := range order {
+			form.WriteString(" " + strconv.Quote(keys[i]))
 		}
+		c.add(sorted, form)
 	case array.Sequence:
 		form.WriteString("sequence(")
 		for _, item := range v.Items {

@@ -24,7 +24,8 @@ func matchPorts(a, b *model.Graph) map[string]model.Port {
 	for _, port := range a.Inputs() {
 		i := slices.IndexFunc(waiting, func(other model.Port) bool { return couldBe(port.Type, other.Type) })
 		if _, isMatched := matched[port.Name]; !isMatched && i >= 0 {
-			matched[port.Name], waiting = waiting[i], slices.Delete(waiting, i, i+1)
+			matched[port.Name] = waiting[i]
+			waiting = slices.Delete(waiting, i, i+1)
 		}
 	}
 	return matched
@@ -124,7 +125,7 @@ func (j *job) makeUp(missing []string, dims map[string]int64) error {
 	for _, in := range set.Inputs {
 		if slices.Contains(missing, in.Name) {
 			j.a.inputs[in.Name] = eval.ValueOf(in.Value)
-			j.note("%s has no input for %q of %s, so that was made up: %s.", j.b.Name, in.Name, j.a.Name, in.Source)
+			j.note("%s has no input for %q of %s, so that was made up.", j.b.Name, in.Name, j.a.Name)
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ func Percent(relative float64) string {
 	case math.IsInf(relative, 0):
 		return "inf"
 	case relative < 1e-5 || relative >= 1e4:
-		return fmt.Sprintf("%.1e", relative)
+		return fmt.Sprintf("%.2g", relative)
 	case relative >= 0.995:
 		return display.Count(int64(math.Round(100*relative))) + "%"
 	}

@@ -69,7 +69,7 @@ func (j *job) pairValues() error {
 			}
 			if l := j.links[b.value]; l != nil {
 				l.isTwin = p.isTwin(l.a, b)
-			} else if a := p.partnerOf(b); a != nil {
+			} else if a := p.acrossFolding(p.partnerOf(b), b); a != nil {
 				p.join(a, b).isTwin = p.isTwin(a, b)
 			}
 		}

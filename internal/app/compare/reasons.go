@@ -17,16 +17,14 @@ func (j *job) otherReason(l *link, r region) string {
 	switch {
 	case !l.a.isComputed():
 		return ""
+	case l.b.isBy("DynamicQuantizeLinear") && !l.isTwin && len(r.nodes) == 1:
+		return fmt.Sprintf("That is what quantizing to %s loses", l.b.elem)
 	case !l.isTwin && a.OpType() == b.OpType() && len(r.nodes) == 1:
 		return j.wiringReason(a, b)
 	case len(r.nodes) > 1:
-		var labels []string
-		for _, n := range r.nodes[1:] {
-			labels = append(labels, runner.Label(n, nil))
-		}
-		return fmt.Sprintf("The error may also come from %s, for which %s has no partner", display.List(labels, 3), j.a.Name)
+		return fmt.Sprintf("The error may also come from %s, for which %s has no partner", labels(r.nodes[1:]), j.a.Name)
 	case !l.isTwin:
-		return fmt.Sprintf("In %s, that value comes from %s", j.a.Name, runner.Label(a, nil))
+		return fmt.Sprintf("In %s, that value comes from %s", j.a.Name, labels(j.nodesInA(l, r)))
 	}
 	if reason := j.attributeReason(op.Of(a), op.Of(b)); reason != "" {
 		return reason
@@ -38,6 +36,14 @@ func (j *job) otherReason(l *link, r region) string {
 		return fmt.Sprintf("It is version %d of the operator, and version %d in %s", y.Since(), x.Since(), j.a.Name)
 	}
 	return ""
+}
+
+func labels(nodes []model.Node) string {
+	var texts []string
+	for _, n := range nodes {
+		texts = append(texts, runner.Label(n, nil))
+	}
+	return display.List(texts, 3)
 }
 
 func (j *job) wiringReason(a, b model.Node) string {

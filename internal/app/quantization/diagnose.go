@@ -79,7 +79,7 @@ func (r *row) examine() {
 		r.warn(grave, most, "its scale is 0")
 	case r.factor > 0 && r.added > tolerated:
 		r.warn(grave, max(r.factor, 1/r.factor), "scale %s: the weight is %.3g times the float model's", offBy(r.factor), r.factor)
-	case r.Node.OpType() == "DynamicQuantizeLinear" && r.added <= tolerated, isExact && r.nonzero == 0:
+	case r.Node.OpType() == "DynamicQuantizeLinear" && r.added <= tolerated, isExact && r.nonzero == 0: // the scale fits
 	case r.isCoarse(graveWaste) && r.nonzero == 0:
 		r.warn(grave, most, "all elements are 0; the scale may be far too large")
 	case r.isCoarse(graveWaste):

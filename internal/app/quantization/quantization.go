@@ -209,6 +209,9 @@ func (s *survey) readWeight(v model.Value, weights *compare.Weights) {
 	if match, found := weights.Match(s.ctx, v.Name(), grid.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
 		r := s.rows[v]
 		r.SNR, r.added, r.factor = match.SNR, match.Error, match.Factor
+		if r.Levels == 0 && match.MaxAbs <= math.Abs(r.Scale) { // a bias near 0 has a large error that is of no consequence
+			r.added = 0
+		}
 	}
 }
 

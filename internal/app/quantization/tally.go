@@ -132,7 +132,8 @@ func (r *row) add(s stretch, codes, floats []float32) {
 		isLow, isHigh := steps <= s.bottom, steps >= s.top
 		if floats != nil {
 			before := float64(floats[i]) / s.scale
-			if isLow, isHigh = before < s.bottom-0.5, before > s.top+0.5; (s.clipsBottom || !isLow) && (s.clipsTop || !isHigh) {
+			isLow, isHigh = before < s.bottom-0.5, before > s.top+0.5
+			if (s.clipsBottom || before > s.bottom) && (s.clipsTop || before < s.top) {
 				steps = before
 			}
 		}

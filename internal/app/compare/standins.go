@@ -1,0 +1,83 @@
+package compare
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/quant"
+)
+
+// This file pairs what quantizers, converters and optimizers put in the place of a value.
+
+// originalOf returns the value of A that a quantized, dequantized or cast value stands for.
+func (p *pairing) originalOf(b *record) *record {
+	if b.sample == nil || quant.Output(b.node, 0) != b.value || !quant.Converts(b.node) && !b.isBy("Cast", "Identity") {
+		return nil
+	}
+	input := quant.Input(b.node, 0)
+	if input.IsWeight() && !b.isBy("Identity") {
+		return p.weightFor(b)
+	}
+	l := p.links[input]
+	if l == nil || l.a.form != b.form || l.a.sample == nil {
+		return nil
+	}
+	return p.pastActivation(l.a, b)
+}
+
+// pastActivation returns the result of the Relu or Clip that reads a, if b's quantization takes that node's place, and else a.
+func (p *pairing) pastActivation(a, b *record) *record {
+	if a == nil || b.grid == nil || len(p.readersOf(a)) != 1 {
+		return a
+	}
+	after := p.a.resultsOf(p.readersOf(a)[0].Node)
+	if len(after) != 1 || !after[0].isBy("Relu", "Clip") || distance(after[0], b) == noDistance || len(b.sample) == 0 {
+		return a
+	}
+	lowest, _ := b.grid.Limits()
+	hasNoNegatives := float64(slices.Max(b.grid.Zeros)) == lowest
+	if hasNoNegatives && slices.Min(after[0].sample) >= 0 || after[0].isBy("Clip") && distance(after[0], b) < distance(a, b)/2 {
+		return after[0]
+	}
+	return a
+}
+
+// weightFor returns the weight of A that a dequantized or cast weight stands for.
+func (p *pairing) weightFor(b *record) *record {
+	numbers := p.load(b).parts[0]
+	v, found := p.weights.find(p.ctx, quant.Input(b.node, 0).Name(), numbers)
+	if !found || v.isTransposed {
+		return nil
+	}
+	if p.a.records[v.value] == nil {
+		p.a.records[v.value] = &record{
+			value: v.value, fingerprint: fingerprint{b.form, projectionOf(v.sample)}, elem: v.elem, sample: v.sample,
+			precision: precisionOf(v.elem), isFixed: true,
+		}
+	}
+	return p.a.records[v.value]
+}
+
+// normalizationOf returns the result of the BatchNormalization that alone reads a value, or nil.
+func (p *pairing) normalizationOf(own *run, r *record) *record {
+	if uses := p.readersOf(r); len(uses) == 1 && uses[0].Node.OpType() == "BatchNormalization" && !r.value.IsOutput() {
+		return own.records[quant.Output(uses[0].Node, 0)]
+	}
+	return nil
+}
+
+// acrossFolding corrects the partner of a layer into whose weights only one model has folded a BatchNormalization.
+func (p *pairing) acrossFolding(a, b *record) *record {
+	if a == nil || !p.isTwin(a, b) || !b.isBy("Conv", "ConvTranspose", "Gemm") || p.follows(a, b) {
+		return a
+	}
+	switch afterA, afterB := p.normalizationOf(p.a, a), p.normalizationOf(p.b, b); {
+	case afterA != nil && afterB == nil:
+		return afterA
+	case afterA == nil && afterB != nil:
+		if p.links[afterB.value] == nil {
+			p.join(a, afterB)
+		}
+		return nil
+	}
+	return a
+}
