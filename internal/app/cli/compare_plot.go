@@ -47,7 +47,7 @@ func (c finishedComparison) printPlot(r report, ascii bool) {
 // plotColumns returns -1 for the cause's column if there is no cause. A short model gets wide columns.
 func (c finishedComparison) plotColumns() (columns []float64, marked int) {
 	n := len(c.Values)
-	columns, marked = make([]float64, min(plotWidth, n*max(min(plotWidth/n, 4), 1))), -1
+	columns, marked = make([]float64, min(plotWidth, 4*n)), -1
 	for i, p := range c.Values {
 		from := i * len(columns) / n
 		for x := from; x < max((i+1)*len(columns)/n, from+1); x++ {

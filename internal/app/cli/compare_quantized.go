@@ -8,6 +8,7 @@ import (
 
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/base/display"
+	"onnxtui/model"
 )
 
 // reservation ends a sentence which says that the outputs agree.
@@ -35,9 +36,17 @@ func (c finishedComparison) printQuantized(cmd *cobra.Command, r report) {
 	r.line("Quantized tensors, the most suspect first (%d of %s)", len(shown), display.Count(len(c.quantized)))
 	r.table("", rows)
 	var warnings [][]string
+	spoilt := map[model.Value]int{}
+	for _, t := range c.quantized {
+		spoilt[t.Spoiler]++
+	}
 	for _, t := range shown {
-		if t.Warning != "" {
-			warnings = append(warnings, paragraph(cmd, r, fmt.Sprintf("%s: %s.", t.Value.Name(), t.Warning))...)
+		text := fmt.Sprintf("%s: %s.", t.Value.Name(), t.Warning)
+		if spoilt[t.Value] > 0 {
+			text += fmt.Sprintf(" That probably spoils %s.", display.Plural(spoilt[t.Value], "later tensor"))
+		}
+		if t.Warning != "" && (c.all || t.Spoiler == model.Value{}) {
+			warnings = append(warnings, paragraph(cmd, r, text)...)
 		}
 	}
 	r.section("Warnings", warnings)

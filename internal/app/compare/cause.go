@@ -24,7 +24,7 @@ func (j *job) findCause() *Cause {
 	}
 	o := j.outputs[slices.IndexFunc(j.outputs, func(o *output) bool { return !o.returned.Agree })]
 	reason := "no node before it was seen to add that"
-	if o.Agree && o.Error < o.returned.Error/2 && !(j.a.isLive && j.b.isLive) {
+	if o.Agree && o.Error < o.returned.Error/2 && (!j.a.isLive || !j.b.isLive) {
 		reason = "it agrees in the run without graph optimizations, so those are the likely cause"
 	} else if l := j.mostAdding(); l != nil {
 		c := j.explain(l)
@@ -138,7 +138,8 @@ func (j *job) explain(l *link) *Cause {
 	if c.Node != l.b.node {
 		result = fmt.Sprintf("the result of %s", runner.Label(l.b.node, nil))
 	}
-	c.Message = fmt.Sprintf("%s adds the most error: given the same inputs, %s %s", runner.Label(c.Node, nil), result, j.differs(l.Difference, l.Added))
+	c.Message = fmt.Sprintf("%s adds the most error: given the same inputs, %s %s",
+		runner.Label(c.Node, nil), result, j.differs(l.Difference, l.Added))
 	if reason != "" {
 		c.Message += ". " + reason
 	}

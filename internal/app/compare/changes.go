@@ -2,13 +2,9 @@ package compare
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
-	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -168,62 +164,4 @@ func (j *job) mostAlike(candidates []model.Value, b *array.Array) (best WeightMa
 		}
 	}
 	return best, a
-}
-
-// describeDecoded blames the scale of a quantized weight that is a multiple of A's.
-func (j *job) describeDecoded(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []change {
-	e, isQuantized := j.b.decoder.Encodings[v]
-	switch {
-	case !isQuantized:
-		return j.describe(n, v, m, x, y, added)
-	case m.Error <= added/4:
-		return nil
-	case m.Factor > 0:
-		text := fmt.Sprintf("scale %q makes the weight %q %.3g times that of %s", e.Scale.Name(), v.Name(), m.Factor, j.a.Name)
-		return []change{{n, e.Scale, m.Error, text}}
-	}
-	return []change{{n, v, m.Error, fmt.Sprintf("weight %q, dequantized with the scale %q, %s", v.Name(), e.Scale.Name(), j.differs(m.Difference, m.Error))}}
-}
-
-// describe returns nothing for a constant that is equal, or that differs only by rounding which is far less than the error to explain.
-func (j *job) describe(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []change {
-	rounding := precisionOf(x.Elem).or(precisionOf(y.Elem)).rtol / 20
-	isRounded := m.Error <= rounding && (x.Elem != y.Elem || !j.roundsAlike) && m.Error < added/10
-	if m.Error == 0 || isRounded || m.Mismatch != "" && x.Len() == y.Len() && isIdentical(x, y) {
-		return nil
-	}
-	const few = 6
-	text := j.differs(m.Difference, m.Error)
-	switch {
-	case max(x.Len(), y.Len()) <= few && x.Elem != model.String && !slices.Equal(runner.Texts(x), runner.Texts(y)):
-		text = fmt.Sprintf("is %s, and %s in %s", listed(y), listed(x), j.a.Name)
-	case m.Factor > 0 && fmt.Sprintf("%.4g", m.Factor) != "1":
-		text = fmt.Sprintf("is %.4g times that of %s", m.Factor, j.a.Name)
-	case m.Mismatch == "":
-		count := sumUp(j.ctx, contentOf(x), contentOf(y), Tolerance{}).differing
-		text = fmt.Sprintf("differs from that of %s in %s of %s, by up to %s",
-			j.a.Name, display.Count(count), display.Plural(y.Len(), "element"), number(m.MaxAbs))
-	}
-	return []change{{n, v, m.Error, fmt.Sprintf("%s %q %s", roleOf(n, v), v.Name(), text)}}
-}
-
-func listed(a *array.Array) string {
-	if a.Len() == 1 {
-		return runner.Texts(a)[0]
-	}
-	return "[" + strings.Join(runner.Texts(a), ",") + "]"
-}
-
-func roleOf(n model.Node, v model.Value) string {
-	for _, e := range quant.Of(n) {
-		if v == e.Scale {
-			return "scale"
-		} else if v == e.Zero {
-			return "zero point"
-		}
-	}
-	if v.IsWeight() {
-		return "weight"
-	}
-	return "constant"
 }

@@ -117,37 +117,6 @@ func (r *Report) Worst(limit int) []Pair {
 	return worst[:min(len(worst), limit)]
 }
 
-// A job is one call of [Options.Run].
-type job struct {
-	Options
-	ctx    context.Context
-	store  *store
-	a, b   *run
-	report Report
-
-	// inputNames holds A's name for each input of B that it has.
-	inputNames map[string]string
-
-	// matches holds A's value for each of B's, by structure.
-	matches map[model.Value]model.Value
-
-	// links holds the pairs by B's value.
-	links   map[model.Value]*link
-	outputs []*output
-
-	// roundsAlike is set if both sides run the same operators on the same engine.
-	roundsAlike bool
-
-	// isEdit is set if B's graph is A's with few changes. Between two exporters, like nodes often compute other shapes and indices.
-	isEdit bool
-
-	// isStrict is set if the default tolerances make no allowance for quantization.
-	isStrict bool
-
-	// isEstimated is set if B failed when it was given A's values.
-	isEstimated bool
-}
-
 // Run compares two models. The inputs are B's, by B's names. A node that fails is part of the report, and no error.
 func (o Options) Run(ctx context.Context, a, b Side, inputs map[string]eval.Value) (*Report, error) {
 	const mostInMemory = 64 << 20
@@ -168,46 +137,4 @@ func (o Options) Run(ctx context.Context, a, b Side, inputs map[string]eval.Valu
 		}
 	}
 	return &j.report, nil
-}
-
-func (j *job) progress(stage string, done, total int) {
-	if j.Progress != nil {
-		j.Progress(stage, int64(done), int64(total))
-	}
-}
-
-func sameOperators(a, b *model.Graph) bool {
-	excess := map[string]int{}
-	for n := range a.Nodes() {
-		excess[n.OpType()]++
-	}
-	for n := range b.Nodes() {
-		if excess[n.OpType()]--; excess[n.OpType()] < 0 {
-			return false
-		}
-	}
-	return a.NumNodes() == b.NumNodes()
-}
-
-func (j *job) finish() error {
-	r := &j.report
-	r.FailureA, r.FailureB = j.a.failure, j.b.failure
-	for n := range j.b.graph.Nodes() {
-		for _, b := range j.b.resultsOf(n) {
-			r.Computed++
-			if l := j.links[b.value]; l != nil && j.isReported(l) {
-				r.Values = append(r.Values, l.Pair)
-			}
-		}
-	}
-	agree := r.FailureA == nil && r.FailureB == nil
-	for _, o := range j.outputs {
-		r.Outputs = append(r.Outputs, Pair{o.A, o.B, o.returned, min(o.Added, o.returned.Error)})
-		agree = agree && o.returned.Agree
-	}
-	if !agree {
-		r.Cause = j.findCause()
-	}
-	r.Agree = agree && len(r.Outputs) > 0 && len(r.OnlyInA)+len(r.OnlyInB) == 0
-	return nil
 }

@@ -64,7 +64,8 @@ func TestTheCauseIsWhatAddsTheMostError(t *testing.T) {
 		{"not what amplifies", chain, []string{"1 2 3", "1 2 3.1"}, "weigh", "w", []string{`weight "w" is [1,2,3.1], and [1,2,3] in A`}},
 		{"not what comes first", chain, []string{"1 2 3", "1 2 3.01", "f32[] 20", "f32[] 21"}, "grow", "k", []string{"by 5%"}},
 		{"not a dead branch", chain + "; weight u f32[] 1; z = Mul x u", []string{"u f32[] 1", "u f32[] 9", "0.01", "0.02"}, "shrink", "s", nil},
-		{"a Constant", strings.Replace(chain, "weight k f32[] 20", "k = Constant value=f32[]:20", 1), []string{":20", ":30"}, "grow", "k", []string{"constant"}},
+		{"a Constant", strings.Replace(chain, "weight k f32[] 20", "k = Constant value=f32[]:20", 1),
+			[]string{":20", ":30"}, "grow", "k", []string{"constant"}},
 		{"an operator", chain, []string{"Sub b x", "Add b x"}, "mix", "c", []string{`comes from Sub "mix"`}},
 		{"a wire", chain, []string{"Sub b x", "Sub a x"}, "mix", "c", []string{`input 0 is "a", and in A it is "b"`}},
 		{"an attribute", attributed, []string{"0.1", "0.2"}, "leak", "a", []string{"alpha is 0.2, and 0.1 in A"}},
@@ -158,11 +159,11 @@ func TestQuantizedValuesPairWithFloatOnes(t *testing.T) {
 
 // A limit of memory sends the values to the file, and cuts the second run into pieces.
 func TestLittleMemoryGivesTheSameReport(t *testing.T) {
-	text := "input v0 f32[4096]; output v40; weight w f32[] 1.5; weight u f32[] 1; shape = Shape v0"
+	statements := []string{"input v0 f32[4096]; output v40; weight w f32[] 1.5; weight u f32[] 1; shape = Shape v0"}
 	for i := range 40 {
-		text += fmt.Sprintf("; s%d = Sin v%[1]d; r%[1]d = Reshape s%[1]d shape; v%d = Mul r%[1]d %[3]s", i, i+1, map[bool]string{true: "u", false: "w"}[i == 5])
+		statements = append(statements, fmt.Sprintf("s%d = Sin v%[1]d; r%[1]d = Reshape s%[1]d shape; v%d = Mul r%[1]d w", i, i+1))
 	}
-	a := Sketch(text)
+	a := Sketch(strings.Replace(strings.Join(statements, ";"), "Mul r5 w", "Mul r5 u", 1))
 	b, folder := Scaled(a, "u", 1.1), t.TempDir()
 	limited := func() (*compare.Report, error) {
 		return compare.Options{Memory: 512 << 10}.Run(t.Context(), compare.Side{Model: a}, compare.Side{Model: b}, madeUp(t, b))

@@ -37,7 +37,8 @@ func (p *pairing) approach(b *record, candidates []*record, least float64) float
 
 // isFreeFor reports whether no other value of B has a or is clearly nearer to it. A residual sum is near the one before it.
 func (p *pairing) isFreeFor(a, b *record) bool {
-	if rival := p.claimed[a.fingerprint]; rival != nil && a.isDistinctive() && distance(rival, b) > sameDistance && distance(a, b) > distance(a, rival)/2 {
+	owner := p.claimed[a.fingerprint]
+	if owner != nil && a.isDistinctive() && distance(owner, b) > sameDistance && distance(a, b) > distance(a, owner)/2 {
 		return false
 	}
 	closest, isKnown := p.closest[a.fingerprint]

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
@@ -19,6 +20,8 @@ func (j *job) otherReason(l *link, r region) string {
 		return ""
 	case l.b.isBy("DynamicQuantizeLinear") && !l.isTwin && len(r.nodes) == 1:
 		return fmt.Sprintf("That is what quantizing to %s loses", l.b.elem)
+	case strings.HasPrefix(b.OpType(), "Random") || l.b.isBy("Bernoulli", "Multinomial"):
+		return "It draws random numbers, which depend on the engine and on its result's name unless it has a seed"
 	case !l.isTwin && a.OpType() == b.OpType() && len(r.nodes) == 1:
 		return j.wiringReason(a, b)
 	case len(r.nodes) > 1:

@@ -58,14 +58,14 @@ func (p precision) or(other precision) precision {
 const singleRtol = 1e-4
 
 func precisionOf(elem model.Elem) precision {
-	switch {
-	case elem == model.Float64 || elem == model.Complex128:
+	switch elem {
+	case model.Float64, model.Complex128:
 		return precision{rtol: 1e-9, name: "float64"}
-	case elem == model.Float32 || elem == model.Complex64:
+	case model.Float32, model.Complex64:
 		return precision{rtol: singleRtol, name: "float32"}
-	case elem == model.Float16:
+	case model.Float16:
 		return precision{rtol: 0.02, name: "float16"}
-	case elem == model.BFloat16:
+	case model.BFloat16:
 		return precision{rtol: 0.1, name: "bfloat16"}
 	}
 	return precision{}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"onnxtui/internal/app/compare"
 	"onnxtui/internal/base/quant"
@@ -37,6 +38,13 @@ const (
 
 func (r *row) warn(level rank, severity float64, format string, args ...any) {
 	r.finding, r.Warning = finding{level, severity}, fmt.Sprintf(format, args...)
+}
+
+// blame keeps only the symptom of a warning, which follows the verdict and a colon.
+func (r *row) blame(spoiler *row) {
+	symptom := r.Warning[strings.Index(r.Warning, ":")+1:]
+	r.rank, r.Spoiler = consequence, spoiler.Value
+	r.Warning = fmt.Sprintf("%s; this may come from %q", strings.TrimSpace(symptom), spoiler.Value.Name())
 }
 
 // suspicion orders healthy rows by their error, or else by their unused range.
@@ -134,7 +142,7 @@ func (s *survey) diagnose(rows []*row) {
 		inherit()
 		for _, v := range touched(n)[n.NumInputs():] {
 			if r := s.rows[v]; spoiler != nil && r != nil && r.rank > consequence {
-				r.rank, r.Warning = consequence, fmt.Sprintf("%s; this may come from %q", r.Warning, spoiler.Value.Name())
+				r.blame(spoiler)
 			}
 			if v != (model.Value{}) {
 				spoilers[v] = spoiler

@@ -54,6 +54,7 @@ func TestEverySubcommandCanPrintASCII(t *testing.T) {
 		`\u91cd`:          {"weights", a},
 		`"name":"\u00e9"`: {"info", "--json", a},
 		`\u00e9  float32`: {"run", a, "--all", "--profile"},
+		"x mean |a|":      {"compare", a, a},
 		"->":              {"diff", a, b},
 		"error":           {"check", a},
 		`"\u00e8"`:        {"edit", a, "--in-place", "-e", "value rename è x"},

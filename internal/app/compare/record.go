@@ -1,0 +1,58 @@
+package compare
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/quant"
+	"onnxtui/model"
+)
+
+// A record is one value of a run: an input, a node's result, or a weight that has a partner.
+type record struct {
+	value model.Value
+	node  model.Node // that computed it, if any
+
+	fingerprint
+	parts []slot // nil for a weight
+
+	// elem is the type of a tensor, and grid the meaning of a quantized one.
+	elem model.Elem
+	grid *quant.Grid
+
+	// sample holds some of the real numbers. It is nil unless the value is a tensor of floats, or is quantized.
+	sample []float32
+
+	// precision is the narrowest of all that the value depends on.
+	precision precision
+
+	// isFixed is set if the value does not depend on the inputs.
+	isFixed bool
+}
+
+func (r *record) isComputed() bool { return r.node != model.Node{} }
+
+func (r *record) isConstant() bool { return r.isComputed() && r.node.IsConstant() }
+
+// isBy reports whether one of some operators computed the value.
+func (r *record) isBy(opTypes ...string) bool {
+	return r.isComputed() && slices.Contains(opTypes, r.node.OpType())
+}
+
+func (j *job) load(r *record) content {
+	if r.parts == nil && r.value.IsWeight() {
+		return j.loadWeight(r)
+	}
+	c := content{form: r.form}
+	for _, at := range r.parts {
+		c.parts = append(c.parts, j.store.get(j.ctx, at))
+	}
+	return c
+}
+
+// loadWeight gives a weight that cannot be read a form that nothing else has.
+func (j *job) loadWeight(r *record) content {
+	if a := quant.Constant(j.ctx, r.value); a != nil {
+		return contentOf(a)
+	}
+	return content{form: "unreadable"}
+}
