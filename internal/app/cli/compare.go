@@ -82,12 +82,8 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 	err := c.compute(cmd, bar)
 	bar.clear()
 	switch {
-	case errors.Is(err, context.Canceled):
-		return errInterrupted
-	case errors.Is(err, eval.ErrMemory):
-		return refused(fmt.Errorf("%w; %s", err, memoryAdvice))
 	case err != nil:
-		return err
+		return runError(err)
 	case f.asJSON:
 		err = printJSON(cmd, newCompareJSON(c))
 	default:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +14,7 @@ import (
 
 	"onnxtui/internal/app/onnxruntime"
 	"onnxtui/internal/app/runner"
+	"onnxtui/model/eval"
 )
 
 // engineFlags holds the flags that choose an engine and limit it.
@@ -74,3 +76,14 @@ func tuneCollector(limit int64) {
 }
 
 const memoryAdvice = "raise --memory, or make the inputs smaller"
+
+// runError gives the message and the exit status for an error that ended a run.
+func runError(err error) error {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return errInterrupted
+	case errors.Is(err, eval.ErrMemory):
+		return refused(fmt.Errorf("%w; %s", err, memoryAdvice))
+	}
+	return err
+}

@@ -93,12 +93,8 @@ func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
 	err = r.compute(cmd, path, bar)
 	bar.clear()
 	switch {
-	case errors.Is(err, context.Canceled):
-		return errInterrupted
-	case errors.Is(err, eval.ErrMemory):
-		return refused(fmt.Errorf("%w; %s", err, memoryAdvice))
 	case err != nil:
-		return err
+		return runError(err)
 	case f.asJSON:
 		err = printJSON(cmd, newRunJSON(r))
 	default:

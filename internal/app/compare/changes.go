@@ -2,8 +2,10 @@ package compare
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
@@ -40,10 +42,29 @@ func (j *job) largestChange(l *link, r region) (change, bool) {
 	if x, y := j.a.decoder.Encodings[l.A], j.b.decoder.Encodings[l.B]; l.a.grid != nil && l.b.grid != nil && y.Node != l.b.node {
 		changes = slices.Concat(changes, j.changeOf(y.Node, y.Scale, x.Scale, l.Added), j.changeOf(y.Node, y.Zero, x.Zero, l.Added))
 	}
-	if len(changes) == 0 {
+	if len(changes) == 0 && excess == -1 {
+		return j.extraWeight(r, inA)
+	} else if len(changes) == 0 {
 		return change{}, false
 	}
 	return slices.MaxFunc(changes, func(x, y change) int { return cmp.Compare(x.size, y.size) }), true
+}
+
+// extraWeight finds a weight that has an effect, and no size in common with A's. An exporter drops a bias of zeros.
+func (j *job) extraWeight(r region, inA []model.Value) (change, bool) {
+	for _, n := range r.nodes {
+		for _, v := range operands(n) {
+			a := quant.Constant(j.ctx, v)
+			if a == nil || !a.Elem.IsFloat() || a.Len() < 2 || j.b.decoder.IsParameter(v) {
+				continue
+			}
+			_, counterpart := j.mostAlike(inA, a)
+			if s := runner.Measure(j.ctx, a, 1); counterpart == nil && (s.Min != s.Max || s.Min != 0 && s.Min != 1) {
+				return change{node: n, value: v, text: fmt.Sprintf("%s %q has no counterpart in %s", roleOf(n, v), v.Name(), j.a.Name)}, true
+			}
+		}
+	}
+	return change{}, false
 }
 
 // twinOf returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
