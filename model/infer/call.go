@@ -8,7 +8,7 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 	"onnxtui/model/opset"
 )
 

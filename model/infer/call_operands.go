@@ -5,7 +5,7 @@ import (
 
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // largestRank keeps a claimed length from becoming an allocation.

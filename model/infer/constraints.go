@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // A Constraint is a node's need for one fixed size where the inputs declare a dynamic dim.

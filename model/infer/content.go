@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // mostElements is the size up to which a tensor's elements are followed.

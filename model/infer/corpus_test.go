@@ -11,7 +11,7 @@ import (
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/infer"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func fresh(t *testing.T, m *model.Model) *infer.Result {

@@ -2,7 +2,7 @@ package infer
 
 import (
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // A Cost is what one run takes, with each dim that has no size counted as 1.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // Exporters give these names to dims that have nothing to do with each other.

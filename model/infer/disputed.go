@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // disputed returns a size on which onnxruntime and the onnx package's inference may disagree.

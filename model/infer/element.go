@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // An element is one number of a tensor. The zero element is unknown. A float

@@ -2,7 +2,7 @@ package infer
 
 import (
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func classicalRules() family {

@@ -6,7 +6,7 @@ import (
 
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func controlRules() family {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/op"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func convolutionRules() family {

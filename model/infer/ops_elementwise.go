@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 	"onnxtui/model/onnxpb"
 )
 

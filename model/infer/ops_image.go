@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func imageRules() family {

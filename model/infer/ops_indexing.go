@@ -3,7 +3,7 @@ package infer
 import (
 	"slices"
 
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func indexingRules() family {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func joiningRules() family {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func (c *call) rank(slot int) int { return len(c.shape(slot)) }

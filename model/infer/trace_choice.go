@@ -7,7 +7,7 @@ import (
 
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // A chooser decides where a dim whose old size is 1 lies after each Reshape. It keeps every place

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // A place is where a dim lies in a tensor: its axis is outer × the dim × an inner size.

@@ -6,7 +6,7 @@ import (
 
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 	"onnxtui/model/internal/dimtrace"
 	"onnxtui/model/opset"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 // A route returns the axis of the first output that an axis of an input becomes, if the

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 type shape = []dim.Expr

@@ -6,7 +6,7 @@ import (
 	"pgregory.net/rapid"
 
 	. "onnxtui/internal/dev/fixture"
-	"onnxtui/model/infer/internal/dim"
+	"onnxtui/model/internal/dim"
 )
 
 func atLeastOne(name string) dim.Expr { return dim.Name(name, 1) }
