@@ -154,6 +154,15 @@ type Use struct {
 // Uses returns the readers of v in order, those inside subgraphs included.
 func (v Value) Uses() []Use { return appendUses(nil, v.graph, v.info) }
 
+// SoleReader returns the one node of v's graph that reads v, itself or in its subgraphs. It takes no time for each other reader.
+func (v Value) SoleReader() (Node, bool) {
+	reads := v.graph.wiring().reads
+	if v.info.firstRead == 0 || reads[v.info.firstRead-1].node != reads[v.info.lastRead-1].node {
+		return Node{}, false
+	}
+	return v.graph.Node(int(reads[v.info.firstRead-1].node)), true
+}
+
 func appendUses(uses []Use, g *Graph, info *nameInfo) []Use {
 	reads := g.wiring().reads
 	for at := info.firstRead; at != 0; at = reads[at-1].next {

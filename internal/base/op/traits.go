@@ -39,3 +39,12 @@ func (n Node) Directions() int64 {
 	}
 	return 1
 }
+
+// IsRandom reports whether a node's result may differ between two runs on the same inputs.
+func IsRandom(n model.Node) bool {
+	switch n.OpType() {
+	case "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial", "Dropout":
+		return n.Domain() == model.DefaultDomain
+	}
+	return false
+}

@@ -1,6 +1,7 @@
 """What the reference scripts share: jobs in, answers out, and running a model."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,14 +18,16 @@ Job = dict[str, Any]
 
 def serve(answer: Callable[[Job], object]) -> None:
     """Print the answers to the jobs in the JSON file that the first argument names."""
-    answers = []
+    answers, out = [], os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # onnx's checker prints its warnings to standard output
     for job in json.loads(Path(sys.argv[1]).read_text()):
         try:
             answers.append(answer(job))
         except Exception as error:
             error.add_note(f"in job {str(job)[:300]}")
             raise
-    json.dump(answers, sys.stdout)
+    with out:
+        json.dump(answers, out)
 
 
 def load(path: str, fuse: bool = True) -> onnxruntime.InferenceSession:

@@ -28,11 +28,13 @@ def runs(path: Path) -> Iterator[tuple[dict[str, Value], list[Value]]]:
     if (data := path.parent / "test_data_set_0").exists():
         first = iter([{name: read_value(data / f"input_{i}.pb", declared) for i, (name, declared) in enumerate(inputs.items())}])
     rng = np.random.default_rng(1)
-    second = ({name: attempt.value(rng, name, declared) for name, declared in inputs.items()} for attempt in OTHER_SIZES)
+    second: Iterator[dict[str, Value]] = (
+        {name: attempt.value(rng, name, declared) for name, declared in inputs.items()} for attempt in OTHER_SIZES
+    )
     if path.with_suffix(".2.npz").exists():
-        second = (dict(np.load(file)) for file in [path.with_suffix(".2.npz")])
+        second = iter([dict(np.load(path.with_suffix(".2.npz")))])
     elif not any(not d.HasField("dim_value") for declared in inputs.values() for d in declared.tensor_type.shape.dim):
-        second = (feeds for feeds in ())
+        second = iter([])
     for candidates in (first, second):
         for feeds in candidates:
             try:

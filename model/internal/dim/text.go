@@ -178,3 +178,6 @@ func (a *atom) rewrite(replace func(*atom) Expr) Expr {
 	}
 	return result
 }
+
+// Key returns a text that known expressions share just if they are the [Same].
+func (e Expr) Key() string { return e.text() }

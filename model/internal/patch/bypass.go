@@ -79,8 +79,8 @@ func (p *Patch) defines(g *model.Graph, outer model.Value) bool {
 	return seen != outer
 }
 
-// isHiddenBelow reports whether a subgraph of a graph, at any depth, has a value of its own with a name.
-func (p *Patch) isHiddenBelow(g *model.Graph, name string) bool {
+// definersOf returns the subgraphs that have a value of their own with a name.
+func (p *Patch) definersOf(name string) []*model.Graph {
 	if p.definers == nil {
 		p.definers = map[string][]*model.Graph{}
 		for sub := range p.model.Graphs() {
@@ -91,7 +91,12 @@ func (p *Patch) isHiddenBelow(g *model.Graph, name string) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(p.definers[name], func(sub *model.Graph) bool {
+	return p.definers[name]
+}
+
+// isHiddenBelow reports whether a subgraph of a graph, at any depth, has a value of its own with a name.
+func (p *Patch) isHiddenBelow(g *model.Graph, name string) bool {
+	return slices.ContainsFunc(p.definersOf(name), func(sub *model.Graph) bool {
 		owner, _ := sub.Owner()
 		_, isBelow := owner.Within(g)
 		return isBelow

@@ -28,7 +28,7 @@ type Patch struct {
 
 	// These are made when they are first needed.
 	namer     *model.Namer
-	nodeNames map[string]bool
+	nodeNames map[string]int
 	definers  map[string][]*model.Graph
 }
 
@@ -71,20 +71,26 @@ func (p *Patch) Fresh(want string) string {
 
 // FreshNodeName is like Fresh for a node.
 func (p *Patch) FreshNodeName(want string) string {
+	name, counts := want, p.countNodeNames()
+	for i := len(counts); counts[name] > 0; i++ {
+		name = want + "_" + strconv.Itoa(i)
+	}
+	counts[name]++
+	return name
+}
+
+func (p *Patch) isNodeNameShared(name string) bool { return p.countNodeNames()[name] > 1 }
+
+func (p *Patch) countNodeNames() map[string]int {
 	if p.nodeNames == nil {
-		p.nodeNames = map[string]bool{}
+		p.nodeNames = map[string]int{}
 		for g := range p.model.Graphs() {
 			for n := range g.Nodes() {
-				p.nodeNames[n.Name()] = true
+				p.nodeNames[n.Name()]++
 			}
 		}
 	}
-	name := want
-	for i := len(p.nodeNames); p.nodeNames[name]; i++ {
-		name = want + "_" + strconv.Itoa(i)
-	}
-	p.nodeNames[name] = true
-	return name
+	return p.nodeNames
 }
 
 // Replace puts nodes, or none, in the place of one. They must give those of its outputs that are read. A subgraph of the old

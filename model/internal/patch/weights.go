@@ -24,12 +24,16 @@ func (p *Patch) Lazy(elem model.Elem, dims []int64, isExternal bool, compute fun
 // In a function's body it becomes a Constant node.
 func (p *Patch) AddWeight(g *model.Graph, want string, t *onnxpb.TensorProto) string {
 	name := p.Fresh(want)
-	if holdsWeights(g) {
-		p.of(g).weights = append(p.of(g).weights, named(t, name))
-	} else {
-		p.Prepend(g, constantNode(t, name))
-	}
+	p.store(g, named(t, name))
 	return name
+}
+
+func (p *Patch) store(g *model.Graph, t *onnxpb.TensorProto) {
+	if holdsWeights(g) {
+		p.of(g).weights = append(p.of(g).weights, t)
+	} else {
+		p.Prepend(g, constantNode(t, t.GetName()))
+	}
 }
 
 // Constant is like AddWeight for a small tensor in memory. It stores equal ones once.

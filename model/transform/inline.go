@@ -1,0 +1,200 @@
+package transform
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// mostInlinedNodes bounds the result, since calls multiply when they nest.
+const mostInlinedNodes = 2_000_000
+
+// An inlining chooses the functions to inline.
+type inlining struct {
+	name  string
+	calls int
+}
+
+// chooses leaves out the training nodes, which are read and edited as functions.
+func (in *inlining) chooses(f *model.Function) bool {
+	return f != nil && f.Domain() != model.TrainingDomain && (in.name == "" || in.name == f.Name())
+}
+
+// Inline replaces each call of the local functions with a name, or for "" of all, by the function's nodes, and removes the functions.
+func Inline(ctx context.Context, m *model.Model, name string) (Result, error) {
+	in := &inlining{name: name}
+	chosen := slices.DeleteFunc(m.Functions(), func(f *model.Function) bool { return !in.chooses(f) })
+	if len(chosen) == 0 && name == "" {
+		return Result{Model: m}, nil
+	} else if len(chosen) == 0 {
+		var names []string
+		for _, f := range m.Functions() {
+			names = append(names, f.Name())
+		}
+		return Result{}, fmt.Errorf("the model has no function %q that can be inlined%s", name, spell.Hint(name, slices.Values(names)))
+	}
+	m, err := wellWired(m)
+	if err == nil {
+		err = in.checkSize(m)
+	}
+	for before := (*model.Model)(nil); err == nil && m != before; {
+		if before, err = m, ctx.Err(); err == nil {
+			m, err = in.liftCalls(m)
+		}
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	summary := fmt.Sprintf("Inlined %s of %s", display.Plural(in.calls, "call"), display.Plural(len(chosen), "function"))
+	return Result{Model: in.withoutFunctions(m), Summary: summary}, nil
+}
+
+// checkSize refuses a function that calls itself, and a result that would be too large.
+func (in *inlining) checkSize(m *model.Model) (err error) {
+	sizes := map[*model.Graph]int{}
+	var sizeOf func(root *model.Graph) int
+	sizeOf = func(root *model.Graph) int {
+		size, isKnown := sizes[root]
+		if size < 0 {
+			err = fmt.Errorf("the function %s calls itself, so it cannot be inlined", root.Label())
+		}
+		if isKnown {
+			return max(size, 0)
+		}
+		sizes[root] = -1
+		for g := range root.Graphs() {
+			for n := range g.Nodes() {
+				if size++; in.chooses(n.Function()) {
+					size = min(size+sizeOf(n.Function().Body()), mostInlinedNodes+1)
+				}
+			}
+		}
+		sizes[root] = size
+		return size
+	}
+	total := sizeOf(m.Graph())
+	for _, f := range m.Functions() {
+		if !in.chooses(f) {
+			total += sizeOf(f.Body())
+		}
+	}
+	if err == nil && total > mostInlinedNodes {
+		return fmt.Errorf("the result would have more than %s nodes; inline fewer functions, by name", display.Count(mostInlinedNodes))
+	}
+	return err
+}
+
+// liftCalls inlines the outermost calls, so that each attribute is known by the time that it is passed on.
+func (in *inlining) liftCalls(m *model.Model) (*model.Model, error) {
+	p := patch.New(m)
+	for g := range m.Graphs() {
+		if in.chooses(g.Function()) || isInside(p, g) {
+			continue
+		}
+		for n := range g.Nodes() {
+			if f := n.Function(); in.chooses(f) {
+				if err := prepareCall(p, n); err != nil {
+					return nil, fmt.Errorf("the call of %s at %s cannot be inlined: %w", f.Name(), n.Path(), err)
+				}
+				p.Lift(n, f.Body())
+				in.calls++
+			}
+		}
+	}
+	return p.Apply(), nil
+}
+
+// isInside reports whether a graph is held by a node that the patch replaces.
+func isInside(p *patch.Patch, g *model.Graph) bool {
+	for owner, nested := g.Owner(); nested; owner, nested = owner.Graph().Owner() {
+		if p.Replaces(owner) {
+			return true
+		}
+	}
+	return false
+}
+
+// prepareCall checks that a function's nodes mean the same at its call, and gives the call's graph the imports that it lacks.
+func prepareCall(p *patch.Patch, call model.Node) error {
+	f, around := call.Function(), call.Graph().Function()
+	for _, a := range call.Attributes() {
+		hasDefault := slices.ContainsFunc(f.AttributeDefaults(), func(d model.Attribute) bool { return d.Name() == a.Name() })
+		if a.Reference() != "" && hasDefault {
+			return fmt.Errorf("its attribute %s depends on the callers of %s; inline all functions instead", a.Name(), around.Name())
+		}
+	}
+	for _, port := range f.Body().Outputs() {
+		if _, defined := f.Body().Value(port.Name); !defined {
+			return fmt.Errorf("nothing in the function defines its output %q", port.Name)
+		}
+	}
+	var lacking model.Opsets
+	for g := range f.Body().Graphs() {
+		for n := range g.Nodes() {
+			own, hasOwn := f.Opsets().Version(n.Domain())
+			outer, isImported := call.Graph().Opsets().Version(n.Domain())
+			switch _, isListed := lacking.Version(n.Domain()); {
+			case !hasOwn || isListed:
+			case !isImported:
+				lacking = append(lacking, model.Opset{Domain: n.Domain(), Version: own})
+			case opset.Lookup(n.Domain(), n.OpType(), own) != opset.Lookup(n.Domain(), n.OpType(), outer):
+				return fmt.Errorf("the function has %s of opset %d, which differs from that of %d; run `opset convert %d` first", n.OpType(), own, outer, outer)
+			}
+		}
+	}
+	if lacking != nil {
+		p.EditModel(func(root *onnxpb.ModelProto) { addImports(root, around, lacking) })
+	}
+	return nil
+}
+
+// addImports adds to the imports of a function, or for nil to the model's.
+func addImports(root *onnxpb.ModelProto, f *model.Function, opsets model.Opsets) {
+	imports := &root.OpsetImport
+	if f != nil {
+		root.Functions[f.Index()] = raw.Shallow(root.GetFunctions()[f.Index()])
+		imports = &root.Functions[f.Index()].OpsetImport
+	}
+	for _, o := range opsets {
+		if o.Domain == model.DefaultDomain {
+			o.Domain = ""
+		}
+		if !slices.ContainsFunc(*imports, func(own *onnxpb.OperatorSetIdProto) bool { return own.GetDomain() == o.Domain }) {
+			*imports = append(*imports, &onnxpb.OperatorSetIdProto{Domain: &o.Domain, Version: &o.Version})
+		}
+	}
+}
+
+// withoutFunctions removes the chosen functions, and the imports of the domains that only they were in.
+func (in *inlining) withoutFunctions(m *model.Model) *model.Model {
+	isFree := map[string]bool{}
+	var kept []*onnxpb.FunctionProto
+	for _, f := range m.Functions() {
+		if in.chooses(f) {
+			isFree[f.Domain()] = f.Domain() != model.DefaultDomain
+		} else {
+			kept = append(kept, raw.Of(f))
+		}
+	}
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if !in.chooses(g.Function()) {
+				delete(isFree, n.Domain())
+			}
+		}
+	}
+	p := patch.New(m)
+	p.EditModel(func(root *onnxpb.ModelProto) {
+		root.Functions = kept
+		root.OpsetImport = raw.Without(root.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool { return isFree[o.GetDomain()] })
+	})
+	return p.Apply()
+}

@@ -1,0 +1,251 @@
+package simplify
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/internal/dim"
+	"onnxtui/model/internal/patch"
+)
+
+// A chaining follows each chain to its start, so that one pass merges a chain of any length.
+type chaining struct {
+	*state
+
+	// starts holds, by the result of a node that only changes a shape or only transposes, the value that its chain starts with.
+	starts map[model.Value]model.Value
+
+	// transposed holds the permutation from that start.
+	transposed map[model.Value][]int
+}
+
+func mergeChains(s *state) {
+	c := &chaining{s, map[model.Value]model.Value{}, map[model.Value][]int{}}
+	s.walk(func(n op.Node) bool {
+		if opsetOf(n) < oldestOpset || output(n) == none || !output(n).IsUsed() {
+			return false
+		}
+		switch n.OpType() {
+		case "Reshape", "Flatten", "Squeeze", "Unsqueeze":
+			return c.mergeReshapes(n)
+		case "Transpose":
+			return c.mergeTransposes(n)
+		case "Cast":
+			return s.mergeCasts(n)
+		case "Slice":
+			return s.mergeSlices(n)
+		case "Concat":
+			return s.mergeConcats(n)
+		}
+		return false
+	}, nil)
+}
+
+func (c *chaining) mergeReshapes(n op.Node) bool {
+	start, isChained := c.starts[input(n, 0)]
+	if !isChained || c.transposed[input(n, 0)] != nil {
+		start, isChained = input(n, 0), false
+	}
+	if first, found := producer(start, "Transpose"); found && c.movesOnlyOnes(first) {
+		start, isChained = input(first, 0), true
+	}
+	if c.starts[output(n)] = start; isChained && c.reshapeFrom(n, start) {
+		return true
+	}
+	// A later node may still be able to read this one's input.
+	if isChained {
+		c.starts[output(n)] = input(n, 0)
+	}
+	return false
+}
+
+// movesOnlyOnes reports whether a Transpose keeps the order of the elements.
+func (s *state) movesOnlyOnes(n op.Node) bool {
+	shape, ranked := s.shape(input(n, 0))
+	return ranked && slices.IsSorted(slices.DeleteFunc(must(n.Permutation(len(shape))), func(axis int) bool { return shape[axis].Is(1) }))
+}
+
+// reshapeFrom has a node get its result from a value with the same elements in the same order.
+func (s *state) reshapeFrom(n op.Node, start model.Value) bool {
+	from, isFromRanked := s.shape(start)
+	to, isToRanked := s.shape(output(n))
+	if s.haveOneShape(start, output(n)) {
+		return s.patch.Bypass(n.Node, start)
+	}
+	if added, found := addedOnes(from, to); found && isFromRanked && isToRanked {
+		return s.rewrite(n, func(e *patch.Emitter) string { return withList(e, "Unsqueeze", "axes", start.Name(), added) })
+	}
+	if removed, found := addedOnes(to, from); found && isFromRanked && isToRanked {
+		return s.rewrite(n, func(e *patch.Emitter) string { return withList(e, "Squeeze", "axes", start.Name(), removed) })
+	}
+	if target, found := reshapeTarget(from, to); found && isToRanked {
+		return s.rewrite(n, func(e *patch.Emitter) string { return e.Op("Reshape", start.Name(), e.Ints(target...)) })
+	}
+	if n.OpType() != "Reshape" {
+		return false
+	}
+	target := s.types().Symbolic(input(n, 1)).Integers
+	mayCopyDim := len(target) == 0 || slices.ContainsFunc(target, func(size dim.Expr) bool { return !dim.Differ(size, dim.Const(0)) })
+	return (n.Flag("allowzero") || !mayCopyDim) && s.rewire(n, []string{start.Name(), n.Inputs()[1]})
+}
+
+// addedOnes returns the axes of size 1 that make a longer shape of a shorter one.
+func addedOnes(shorter, longer []dim.Expr) (axes []int64, found bool) {
+	for axis, size := range longer {
+		if len(shorter) > 0 && dim.Same(size, shorter[0]) {
+			shorter = shorter[1:]
+		} else if axes = append(axes, int64(axis)); !size.Is(1) {
+			return nil, false
+		}
+	}
+	return axes, len(shorter) == 0 && len(axes) > 0
+}
+
+func (c *chaining) mergeTransposes(n op.Node) bool {
+	rank := len(n.Ints("perm"))
+	if rank == 0 {
+		rank = c.rank(input(n, 0))
+	}
+	perm, earlier := must(n.Permutation(rank)), c.transposed[input(n, 0)]
+	if earlier == nil {
+		if start, isReshaped := c.starts[input(n, 0)]; isReshaped && c.movesOnlyOnes(n) && c.reshapeFrom(n, start) {
+			return true
+		}
+		c.starts[output(n)], c.transposed[output(n)] = input(n, 0), perm
+		return false
+	}
+	start, both := c.starts[input(n, 0)], make([]int64, rank)
+	for axis := range perm {
+		perm[axis] = earlier[perm[axis]]
+		both[axis] = int64(perm[axis])
+	}
+	if c.starts[output(n)], c.transposed[output(n)] = start, perm; slices.IsSorted(perm) {
+		return c.patch.Bypass(n.Node, start)
+	}
+	return c.rewire(n, []string{start.Name()}, model.IntsAttr("perm", both...))
+}
+
+// mergeCasts passes over a first Cast that loses nothing.
+func (s *state) mergeCasts(n op.Node) bool {
+	first, found := producer(input(n, 0), "Cast")
+	if !found {
+		return false
+	}
+	from, middle, to := s.types().Elem(input(first, 0)), s.types().Elem(input(n, 0)), s.types().Elem(output(n))
+	isPlain := func(elem model.Elem) bool {
+		return elem == model.Bool || elem.IsInteger() && elem.Bits() >= 8 || elem.IsFloat() && elem.Bits() >= 16
+	}
+	if !isPlain(from) || !isPlain(middle) || !isPlain(to) || !holdsAll(middle, from) {
+		return false
+	}
+	// Runtimes turn a float and an integer that do not fit the last type into different numbers.
+	if from.IsFloat() != middle.IsFloat() && !holdsAll(to, from) {
+		return false
+	}
+	return s.rewire(n, first.Inputs())
+}
+
+// holdsAll reports whether one type has every value of another exactly.
+func holdsAll(wide, narrow model.Elem) bool {
+	mantissas := map[model.Elem]int{model.BFloat16: 8, model.Float16: 11, model.Float32: 24, model.Float64: 53}
+	switch {
+	case wide == narrow || narrow == model.Bool:
+		return true
+	case narrow.IsFloat():
+		return wide.IsFloat() && wide.Bits() > narrow.Bits()
+	case wide.IsFloat():
+		return mantissas[wide] >= narrow.Bits()
+	}
+	return wide.IsInteger() && wide.Bits() > narrow.Bits() && (narrow.IsUnsigned() || !wide.IsUnsigned())
+}
+
+// A cut is what a Slice does to one axis.
+type cut struct{ axis, start, end, step int64 }
+
+func (s *state) cutsOf(n op.Node) (cuts []cut) {
+	starts, ends, axes, steps := integers(n, "starts"), integers(n, "ends"), integers(n, "axes"), integers(n, "steps")
+	for i := range starts {
+		c := cut{int64(i), starts[i], ends[i], 1}
+		if axes != nil {
+			if c.axis = axes[i]; c.axis < 0 {
+				c.axis += int64(s.rank(input(n, 0)))
+			}
+		}
+		if steps != nil {
+			c.step = steps[i]
+		}
+		cuts = append(cuts, c)
+	}
+	return cuts
+}
+
+// mergeSlices takes Slices on different axes, and on one axis those that count from its start in steps of 1.
+func (s *state) mergeSlices(n op.Node) bool {
+	first, found := s.soleProducer(input(n, 0), "Slice")
+	if !found {
+		return false
+	}
+	cuts := s.cutsOf(first)
+	for _, next := range s.cutsOf(n) {
+		i := slices.IndexFunc(cuts, func(c cut) bool { return c.axis == next.axis })
+		if i < 0 {
+			cuts = append(cuts, next)
+			continue
+		}
+		c := &cuts[i]
+		if min(c.start, c.end, next.start, next.end) < 0 || c.step != 1 || next.step != 1 {
+			return false
+		}
+		after := func(offset int64) int64 { return c.start + min(offset, math.MaxInt64-c.start) }
+		c.start, c.end = after(next.start), min(c.end, after(next.end))
+	}
+	var starts, ends, axes, steps []int64
+	for _, c := range cuts {
+		starts, ends, axes, steps = append(starts, c.start), append(ends, c.end), append(axes, c.axis), append(steps, c.step)
+	}
+	if _, takesInputs := n.InputSlot("starts"); !takesInputs {
+		return s.rewire(n, first.Inputs(), model.IntsAttr("starts", starts...), model.IntsAttr("ends", ends...), model.IntsAttr("axes", axes...))
+	}
+	return s.rewire(n, []string{
+		first.Inputs()[0], s.ints(n, "starts", starts...), s.ints(n, "ends", ends...), s.ints(n, "axes", axes...), s.ints(n, "steps", steps...),
+	})
+}
+
+// mergeConcats works from the last Concat of a chain, so that the operands are copied once.
+func (s *state) mergeConcats(n op.Node) bool {
+	isInner := func(inner op.Node, v model.Value) (op.Node, bool) {
+		first, found := producer(v, "Concat")
+		return first, found && hasOneReader(v) && first.Int("axis") == inner.Int("axis") && countOf(inner.Inputs(), v.Name()) == 1
+	}
+	if reader, isSole := output(n).SoleReader(); isSole && reader.OpType() == "Concat" {
+		if outer, isStandard := standard(reader); isStandard {
+			if _, merges := isInner(outer, output(n)); merges {
+				return false
+			}
+		}
+	}
+	var operands []string
+	var collect func(own op.Node)
+	collect = func(own op.Node) {
+		for slot := range own.NumInputs() {
+			if first, merges := isInner(own, input(own, slot)); merges {
+				collect(first)
+			} else {
+				operands = append(operands, input(own, slot).Name())
+			}
+		}
+	}
+	collect(n)
+	return !slices.Equal(operands, n.Inputs()) && s.rewire(n, operands)
+}
+
+func countOf(names []string, name string) (count int) {
+	for _, other := range names {
+		if other == name {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,166 @@
+package simplify
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A scoped is a map whose entries end with the graph in which they were made.
+type scoped[V any] struct {
+	entries map[string]V
+	keys    []string
+}
+
+func newScoped[V any]() *scoped[V] { return &scoped[V]{entries: map[string]V{}} }
+
+// add keeps an entry that is there already.
+func (s *scoped[V]) add(key string, v V) {
+	if _, isThere := s.entries[key]; !isThere {
+		s.entries[key], s.keys = v, append(s.keys, key)
+	}
+}
+
+func (s *scoped[V]) enter(*model.Graph) (leave func()) {
+	outer := len(s.keys)
+	return func() {
+		for _, key := range s.keys[outer:] {
+			delete(s.entries, key)
+		}
+		s.keys = s.keys[:outer]
+	}
+}
+
+// mergeNodes leaves the quantization operators, since runtimes want one of those beside each node that they fuse.
+func mergeNodes(s *state) {
+	earlier := newScoped[op.Node]()
+	s.walk(func(n op.Node) bool {
+		if op.IsRandom(n.Node) || len(n.Subgraphs()) > 0 || slices.Contains(keepsQuantization[:2], n.OpType()) {
+			return false
+		}
+		key := s.keyOf(n)
+		twin, isRepeated := earlier.entries[key]
+		if !isRepeated {
+			earlier.add(key, n)
+			return false
+		}
+		results := make([]model.Value, n.NumOutputs())
+		for slot := range results {
+			own, named := n.Output(slot)
+			if results[slot], _ = twin.Output(slot); named && own.IsUsed() && results[slot] == none {
+				return false
+			}
+		}
+		return s.patch.Bypass(n.Node, results...)
+	}, earlier.enter)
+}
+
+var commutative = []string{"Add", "Mul", "And", "Or", "Xor", "Equal"}
+
+// keyOf returns a text that the nodes which compute the same share.
+func (s *state) keyOf(n op.Node) string {
+	operands := make([]string, n.NumInputs())
+	for slot := range operands {
+		if v := input(n, slot); v != none {
+			v = s.patch.Resolve(v)
+			operands[slot] = string(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(depthOf(v.Graph()))), uint64(v.Index())+1))
+		} else {
+			operands[slot] = "\x00\x00"
+		}
+	}
+	if slices.Contains(commutative, n.OpType()) && opsetOf(n) >= oldestOpset {
+		slices.Sort(operands)
+	}
+	key := binary.AppendUvarint(binary.AppendUvarint([]byte(n.OpType()+" "), uint64(n.NumOutputs())), uint64(len(operands)))
+	key = append(key, strings.Join(operands, "")...)
+	attributes := slices.SortedFunc(slices.Values(raw.Of(n.Node).GetAttribute()), func(a, b *onnxpb.AttributeProto) int {
+		return strings.Compare(a.GetName(), b.GetName())
+	})
+	return string(must(proto.MarshalOptions{}.MarshalAppend(key, &onnxpb.NodeProto{Attribute: attributes})))
+}
+
+func depthOf(g *model.Graph) (depth int) {
+	for owner, nested := g.Owner(); nested; owner, nested = owner.Graph().Owner() {
+		depth++
+	}
+	return depth
+}
+
+// digests holds what has been read of tensors, so that each round does not read them again.
+type digests map[digestKey]string
+
+type digestKey struct {
+	tensor *onnxpb.TensorProto
+	limit  int64
+}
+
+// of returns a hash of a tensor's type and first bytes, or "" if they cannot be read.
+func (d digests) of(ctx context.Context, t model.Tensor, limit int64) string {
+	key := digestKey{raw.Of(t), min(limit, t.Size())}
+	digest, isKnown := d[key]
+	if !isKnown && ctx.Err() == nil {
+		hash := sha256.New()
+		fmt.Fprint(hash, t.Elem(), t.Dims())
+		reader, err := t.Reader()
+		if err == nil {
+			_, err = io.CopyBuffer(hash, io.LimitReader(reader, key.limit), make([]byte, min(key.limit+1, 64<<10)))
+		}
+		if err == nil {
+			digest = string(hash.Sum(nil))
+		}
+		d[key] = digest
+	}
+	return digest
+}
+
+// mergeWeights reads a weight to its end only if another one starts alike.
+func mergeWeights(s *state) {
+	const start = 256
+	for g := range s.model.Graphs() {
+		annotated, alike := g.QuantizationAnnotations(), map[string][]model.Value{}
+		var repeated []string
+		for _, t := range g.Initializers() {
+			v, _ := g.Value(t.Name())
+			if own, isConstant := constant(v); !isConstant || own != t || t.Elem().Bits() == 0 || !v.IsUsed() || annotated[t.Name()] != nil {
+				continue
+			}
+			if digest := s.digests.of(s.ctx, t, start); digest != "" {
+				if alike[digest] = append(alike[digest], v); len(alike[digest]) == 2 {
+					repeated = append(repeated, digest)
+				}
+			}
+		}
+		for _, digest := range repeated {
+			s.mergeEqual(alike[digest])
+		}
+	}
+}
+
+func (s *state) mergeEqual(weights []model.Value) {
+	first := map[string]model.Value{}
+	for _, v := range weights {
+		t, _ := v.Initializer()
+		digest := s.digests.of(s.ctx, t, t.Size())
+		if twin, isRepeated := first[digest]; !isRepeated || digest == "" {
+			first[digest] = v
+		} else if !isQuantizationParameter(v) && s.patch.Merge(v, twin) {
+			s.changes++
+		}
+	}
+}
+
+// isQuantizationParameter spares the scale and the zero point of each quantized tensor, so that they can still be set one by one.
+func isQuantizationParameter(v model.Value) bool {
+	return slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Slot > 0 && slices.Contains(keepsQuantization, use.Node.OpType()) })
+}

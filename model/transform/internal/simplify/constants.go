@@ -1,0 +1,85 @@
+package simplify
+
+import (
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+)
+
+// constant returns the dense tensor that a value is in every run.
+func constant(v model.Value) (model.Tensor, bool) {
+	if v == none {
+		return model.Tensor{}, false
+	}
+	if t, isWeight := v.Initializer(); isWeight {
+		_, _, isSparse := t.Sparse()
+		return t, !isSparse && patch.IsConstant(v)
+	}
+	if n, found := producer(v, "Constant"); found {
+		return tensorOfConstant(n)
+	}
+	return model.Tensor{}, false
+}
+
+func tensorOfConstant(n op.Node) (model.Tensor, bool) {
+	attributes := n.Attributes()
+	if len(attributes) != 1 {
+		return model.Tensor{}, false
+	}
+	switch a := attributes[0]; a.Name() {
+	case "value":
+		return append(a.Tensors(), model.Tensor{})[0], a.Kind() == onnxpb.AttributeProto_TENSOR && len(a.Tensors()) == 1
+	case "value_float":
+		return model.Scalar(a.Float()), true
+	case "value_int":
+		return model.Scalar(a.Int()), true
+	case "value_string":
+		return model.Scalar(a.Text()), true
+	case "value_floats":
+		return model.NewTensor(a.Floats(), int64(len(a.Floats()))), true
+	case "value_ints":
+		return model.NewTensor(a.Ints(), int64(len(a.Ints()))), true
+	case "value_strings":
+		return model.NewTensor(a.Texts(), int64(len(a.Texts()))), true
+	}
+	return model.Tensor{}, false
+}
+
+// mostNumbers bounds the constants that a pattern reads.
+const mostNumbers = 1 << 16
+
+// numbers returns the elements of a constant of real numbers, and its dims.
+func numbers(v model.Value) (values []float64, dims []int64, found bool) {
+	t, isConstant := constant(v)
+	if !isConstant || !array.IsReal(t.Elem()) || t.Len() > mostNumbers {
+		return nil, nil, false
+	}
+	values, err := t.Floats(mostNumbers)
+	return values, t.Dims(), err == nil && int64(len(values)) == t.Len()
+}
+
+// integers returns a list that a node takes as an attribute or as an input, by its opset. It is nil if the list is omitted,
+// and refuses one that is not constant.
+func integers(n op.Node, name string) []int64 {
+	slot, isInput := n.InputSlot(name)
+	if !isInput {
+		return n.Ints(name)
+	}
+	if input(n, slot) == none {
+		return nil
+	}
+	t, isConstant := constant(input(n, slot))
+	if !isConstant || t.Len() > mostNumbers {
+		patch.Refuse("%s is not constant", name)
+	}
+	return must(t.Ints(mostNumbers))
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		patch.Refuse("%v", err)
+	}
+	return value
+}

@@ -1,0 +1,78 @@
+package simplify
+
+import (
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/internal/patch"
+)
+
+func removeDeadCode(s *state) {
+	var gone edit.Unused
+	s.next, gone = edit.Prune(s.model)
+	s.changes = len(gone.Nodes) + len(gone.Weights) + len(gone.Functions)
+}
+
+func storeConstant(s *state, n op.Node) bool {
+	if !n.IsConstant() || !patch.BecomesWeight(output(n)) {
+		return false
+	}
+	t, isDense := tensorOfConstant(n)
+	if isDense {
+		s.patch.Fold(n.Node, raw.Of(t))
+	}
+	return isDense
+}
+
+// liftBranches lifts only the outermost of nested Ifs, since a lift copies what lies inside.
+func liftBranches(s *state) {
+	var visit func(g *model.Graph)
+	visit = func(g *model.Graph) {
+		for n := range g.Nodes() {
+			if branch := s.takenBranch(n); branch != nil {
+				s.patch.Lift(n, branch)
+				s.changes++
+				continue
+			}
+			for _, sub := range n.Subgraphs() {
+				visit(sub)
+			}
+		}
+	}
+	visit(s.model.Graph())
+	for _, f := range s.model.Functions() {
+		visit(f.Body())
+	}
+}
+
+// takenBranch returns nil for any node but an If that takes the same branch in every run.
+func (s *state) takenBranch(node model.Node) *model.Graph {
+	if node.OpType() != "If" {
+		return nil
+	}
+	n, isStandard := standard(node)
+	if !isStandard || input(n, 0) == none {
+		return nil
+	}
+	condition, fixed := sizes(s.types().Symbolic(input(n, 0)).Integers)
+	if !fixed || len(condition) != 1 {
+		return nil
+	}
+	for _, g := range n.Subgraphs() {
+		isTaken := g.Label() == map[bool]string{true: "then_branch", false: "else_branch"}[condition[0] != 0]
+		if isTaken && g.NumOutputs() == n.NumOutputs() && g.NumDeclaredInputs() == 0 && len(raw.Of(g).GetSparseInitializer()) == 0 && definesOutputs(g) {
+			return g
+		}
+	}
+	return nil
+}
+
+func definesOutputs(g *model.Graph) bool {
+	for _, port := range g.Outputs() {
+		if _, defined := g.Value(port.Name); !defined {
+			return false
+		}
+	}
+	return true
+}

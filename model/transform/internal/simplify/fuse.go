@@ -1,0 +1,250 @@
+package simplify
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A layer is a node that is linear in a weight, for each channel of its result, and may have a bias.
+type layer struct {
+	op.Node
+	weight model.Tensor
+
+	// The result has so many channels along one axis. axis counts from the end, so that it suits broadcasting.
+	channels, axis, rank int
+
+	// channelOf returns the channel of an element of the weight.
+	channelOf func(index int) int
+
+	// The bias is multiplied by beta. takesBias is false if the operator has none.
+	beta      float64
+	takesBias bool
+}
+
+// An affine is a scale and then a shift for each channel. A nil list changes nothing.
+type affine struct{ scale, shift []float64 }
+
+var layerOperators = []string{"Conv", "ConvTranspose", "Gemm", "LayerNormalization", "RMSNormalization"}
+
+// fuse replaces the later of two nodes by a copy of the layer, which keeps its name.
+func fuse(s *state, n op.Node) bool {
+	if opsetOf(n) < oldestOpset || !hasOneResult(n) || !output(n).IsUsed() {
+		return false
+	}
+	switch n.OpType() {
+	case "Conv":
+		return s.fusePad(n)
+	case "BatchNormalization":
+		l := s.layerOf(input(n, 0))
+		return s.fuseAffine(n, l, batchNormalization(n, l))
+	case "Mul", "Add", "Div", "Sub":
+		slot := 1
+		if _, isConstant := constant(input(n, 1)); !isConstant && (n.OpType() == "Mul" || n.OpType() == "Add") {
+			slot = 0
+		}
+		if _, found := producer(input(n, 1-slot), layerOperators...); found {
+			l := s.layerOf(input(n, 1-slot))
+			return s.fuseAffine(n, l, arithmetic(n, l.byChannel(input(n, slot))))
+		}
+	}
+	return false
+}
+
+func (s *state) layerOf(v model.Value) layer {
+	n := s.inner(v, layerOperators...)
+	weight, isConstant := constant(input(n, 1))
+	require(isConstant && weight.Len() > 0 && slices.Contains([]model.Elem{model.Float16, model.Float32, model.Float64}, weight.Elem()))
+	dims := array.ShapeOf(weight.Dims())
+	l := layer{Node: n, weight: weight, channels: dims[0], axis: 1 - len(dims), rank: len(dims), beta: 1, takesBias: true}
+	each := dims[1:].Len()
+	l.channelOf = func(index int) int { return index / each }
+	switch n.OpType() {
+	case "ConvTranspose": // whose weight is [inputs, channels of a group, …]
+		groups, taps := int(n.Int("group")), dims[2:].Len()
+		l.channels, l.channelOf = dims[1]*groups, func(index int) int { return index/each/(dims[0]/groups)*dims[1] + index%each/taps }
+	case "Gemm":
+		if l.beta = n.Float("beta"); !n.Flag("transB") {
+			l.channels, l.channelOf = dims[1], func(index int) int { return index % dims[1] }
+		}
+	case "LayerNormalization", "RMSNormalization":
+		l.axis, l.rank, l.takesBias = -1, s.rank(v), n.OpType() == "LayerNormalization"
+		shape, _ := s.shape(v)
+		require(len(dims) == 1 && shape[l.rank-1].Is(int64(dims[0])) && must(op.Axis(n.Int("axis"), l.rank)) == l.rank-1)
+	}
+	return l
+}
+
+// byChannel returns a constant that broadcasts along the layer's channels only, with a number for each.
+func (l layer) byChannel(v model.Value) []float64 {
+	values, dims, found := numbers(v)
+	require(found && len(dims) <= l.rank)
+	if len(values) == 1 {
+		return slices.Repeat(values, l.channels)
+	}
+	require(len(values) == l.channels && len(dims) >= -l.axis && dims[len(dims)+l.axis] == int64(l.channels))
+	return values
+}
+
+// vector returns an input with a number for each channel.
+func (l layer) vector(v model.Value) []float64 {
+	values, dims, found := numbers(v)
+	require(found && len(dims) == 1 && len(values) == l.channels)
+	return values
+}
+
+func arithmetic(n op.Node, values []float64) affine {
+	for i, v := range values {
+		switch n.OpType() {
+		case "Div":
+			values[i] = 1 / v
+		case "Sub":
+			values[i] = -v
+		}
+	}
+	if n.OpType() == "Mul" || n.OpType() == "Div" {
+		return affine{scale: values}
+	}
+	return affine{shift: values}
+}
+
+func batchNormalization(n op.Node, l layer) affine {
+	require(l.axis == 1-l.rank && !n.Flag("training_mode") && n.IntOr("spatial", 1) == 1 && !slices.ContainsFunc(n.Outputs()[1:], func(name string) bool { return name != "" }))
+	a, mean, variance := affine{l.vector(input(n, 1)), l.vector(input(n, 2))}, l.vector(input(n, 3)), l.vector(input(n, 4))
+	for i := range a.scale {
+		a.scale[i] /= math.Sqrt(variance[i] + n.Float("epsilon"))
+		a.shift[i] -= mean[i] * a.scale[i]
+	}
+	return a
+}
+
+func (s *state) fuseAffine(n op.Node, l layer, a affine) bool {
+	require(s.types().Elem(output(n)) == l.weight.Elem() && areFinite(a.scale) && areFinite(a.shift) && (l.takesBias || a.shift == nil))
+	inputs, growth := append(l.Inputs(), "")[:3], int64(0)
+	bias := l.shiftedBias(a)
+	if a.scale != nil && !hasOneReader(input(l.Node, 1)) {
+		growth = l.weight.Size()
+	}
+	if a.scale != nil {
+		require(l.staysInRange(s.ctx, a.scale))
+	}
+	if !s.afford(growth) {
+		return false
+	}
+	if a.scale != nil {
+		inputs[1] = s.addScaledWeight(l, a.scale)
+	}
+	var attributes []model.Attribute
+	if bias == nil {
+		inputs = inputs[:2]
+	} else if inputs[2] = s.patch.AddWeight(n.Graph(), output(l.Node).Name()+"_bias", raw.Of(bias.Tensor())); l.beta != 1 {
+		attributes = append(attributes, model.FloatAttr("beta", 1))
+	}
+	fused := copyOf(l.Node, inputs, attributes...)
+	fused.Output = []string{output(n).Name()}
+	s.patch.Replace(l.Node.Node)
+	s.patch.Replace(n.Node, fused)
+	return true
+}
+
+func areFinite(values []float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+}
+
+// shiftedBias is nil if the layer has no bias, and gets none.
+func (l layer) shiftedBias(a affine) *array.Array {
+	old := input(l.Node, 2)
+	if old == none && a.shift == nil {
+		return nil
+	}
+	values := make([]float64, l.channels)
+	if old != none && l.OpType() == "Gemm" {
+		values = l.byChannel(old)
+	} else if old != none {
+		values = l.vector(old)
+	}
+	for i := range values {
+		if values[i] *= l.beta; a.scale != nil {
+			values[i] *= a.scale[i]
+		}
+		if a.shift != nil {
+			values[i] += a.shift[i]
+		}
+	}
+	bias := array.Of(values, l.channels).As(l.weight.Elem())
+	require(areFinite(array.Data[float64](bias.As(model.Float64))))
+	return bias
+}
+
+func (l layer) scaledWeight(ctx context.Context, scale []float64) (*array.Array, error) {
+	weight, err := array.Read(ctx, l.weight)
+	if err != nil {
+		return nil, err
+	}
+	scaled := array.New(model.Float64, weight.Shape...)
+	scaled.Convert(weight)
+	values := array.Data[float64](scaled)
+	for i := range values {
+		values[i] *= scale[l.channelOf(i)]
+	}
+	return scaled.As(l.weight.Elem()), nil
+}
+
+// staysInRange reads only a weight of float16, which a scale easily takes past its range, or to where it has few digits.
+func (l layer) staysInRange(ctx context.Context, scale []float64) bool {
+	if l.weight.Elem() != model.Float16 {
+		const reasonable = 1e18
+		return l.weight.CheckData() == nil && !slices.ContainsFunc(scale, func(v float64) bool { return math.Abs(v) > reasonable })
+	}
+	const leastPrecise = 1.0 / (1 << 10)
+	largest := make([]float64, l.channels)
+	for i, v := range array.Data[float64](must(l.scaledWeight(ctx, scale)).As(model.Float64)) {
+		largest[l.channelOf(i)] = max(largest[l.channelOf(i)], math.Abs(v))
+	}
+	return areFinite(largest) && slices.Min(largest) >= leastPrecise
+}
+
+func (s *state) addScaledWeight(l layer, scale []float64) string {
+	name, isExternal := input(l.Node, 1).Name()+"_fused", raw.Of(s.model).IsExternal(raw.Of(l.weight))
+	if l.weight.Size() < largeResult && !isExternal {
+		return s.patch.AddWeight(l.Graph(), name, raw.Of(must(l.scaledWeight(s.ctx, scale)).Tensor()))
+	}
+	return s.patch.AddWeight(l.Graph(), name, s.patch.Lazy(l.weight.Elem(), l.weight.Dims(), isExternal, func() (io.Reader, error) {
+		scaled, err := l.scaledWeight(context.Background(), scale)
+		if err != nil {
+			return nil, err
+		}
+		return bytes.NewReader(scaled.Raw()), nil
+	}))
+}
+
+// fusePad takes a Pad of zeros on the spatial axes into a Conv. A pooling node does not count its own padding, so it takes none.
+func (s *state) fusePad(n op.Node) bool {
+	pad, found := s.soleProducer(input(n, 0), "Pad")
+	if !found || pad.Text("mode") != "constant" || n.AutoPad() != "NOTSET" && n.AutoPad() != "VALID" || pad.FloatOr("value", 0) != 0 {
+		return false
+	}
+	const constantValue, axes = 2, 3
+	added := integers(pad, "pads")
+	rank := len(added) / 2
+	require((input(pad, constantValue) == none || isAll(input(pad, constantValue), 0)) && input(pad, axes) == none && slices.Min(added) >= 0)
+	require(slices.Max(slices.Concat(added[:2], added[rank:rank+2])) == 0)
+	pads := slices.Concat(added[2:rank], added[rank+2:])
+	for i, own := range n.Ints("pads") {
+		pads[i] += own
+	}
+	inputs := n.Inputs()
+	inputs[0] = pad.Inputs()[0]
+	fused := copyOf(n, inputs, model.IntsAttr("pads", pads...))
+	fused.Attribute = raw.Without(fused.GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetName() == "auto_pad" })
+	s.patch.Replace(n.Node, fused)
+	return true
+}

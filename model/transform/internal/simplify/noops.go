@@ -1,0 +1,157 @@
+package simplify
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/internal/dim"
+	"onnxtui/model/internal/patch"
+)
+
+// passedOn holds, by operator, what finds the value that a node's result always equals. It returns none if there is no such value.
+var passedOn = map[string]func(*state, op.Node) model.Value{
+	"Identity": func(_ *state, n op.Node) model.Value { return input(n, 0) },
+	"Dropout":  inferenceDropout,
+	"Cast":     sameType, "CastLike": sameType,
+	"Reshape": sameShape, "Flatten": sameShape, "Squeeze": sameShape, "Expand": sameShape, "Tile": sameShape,
+	"Slice": wholeSlice, "Pad": emptyPad, "Transpose": stillTranspose, "Split": onlyOperand,
+	"Concat": onlyOperand, "Sum": onlyOperand, "Mean": onlyOperand, "Max": onlyOperand, "Min": onlyOperand,
+	"Add": neutral(0, 0, 1), "Sub": neutral(0, 1), "Mul": neutral(1, 0, 1), "Div": neutral(1, 1), "Pow": neutral(1, 1),
+	"And": neutral(1, 0, 1), "Or": neutral(0, 0, 1), "Xor": neutral(0, 0, 1),
+	"Where": decidedWhere,
+	"Not":   undone, "Neg": undone,
+	"Relu": repeated, "Abs": repeated, "Floor": repeated, "Ceil": repeated,
+}
+
+func removeNoOp(s *state, n op.Node) bool {
+	find := passedOn[n.OpType()]
+	if find == nil || !hasOneResult(n) || !output(n).IsUsed() || opsetOf(n) < oldestOpset && n.OpType() != "Identity" {
+		return false
+	}
+	if v := find(s, n); v != none {
+		return s.patch.Bypass(n.Node, v)
+	}
+	if n.OpType() == "CastLike" && s.types().Elem(input(n, 1)) != model.Undefined {
+		return s.rewrite(n, func(e *patch.Emitter) string {
+			to := model.IntAttr("to", int64(s.types().Elem(input(n, 1))))
+			return e.Emit("Cast", n.Inputs()[:1], 1, append(n.Attributes(), to)...)[0]
+		})
+	}
+	return false
+}
+
+func when(holds bool, v model.Value) model.Value {
+	if holds {
+		return v
+	}
+	return none
+}
+
+// isAll reports whether a value is a constant whose elements are all one number.
+func isAll(v model.Value, number float64) bool {
+	t, isConstant := constant(v)
+	if !isConstant || t.Len() == 0 {
+		return false
+	}
+	if first, err := t.Floats(1); err != nil || len(first) == 0 || first[0] != number {
+		return false
+	}
+	values, _, found := numbers(v)
+	return found && !slices.ContainsFunc(values, func(x float64) bool { return x != number })
+}
+
+func inferenceDropout(_ *state, n op.Node) model.Value {
+	const trainingMode = 2
+	return when(input(n, trainingMode) == none || isAll(input(n, trainingMode), 0), input(n, 0))
+}
+
+func sameType(s *state, n op.Node) model.Value {
+	const oldestPlainBits = 16 // a Cast to a smaller float may saturate an infinity
+	elem := s.types().Elem(input(n, 0))
+	return when(elem != model.Undefined && elem == s.types().Elem(output(n)) && (!elem.IsFloat() || elem.Bits() >= oldestPlainBits), input(n, 0))
+}
+
+func sameShape(s *state, n op.Node) model.Value {
+	return when(s.haveOneShape(input(n, 0), output(n)), input(n, 0))
+}
+
+func wholeSlice(s *state, n op.Node) model.Value {
+	return when(!slices.ContainsFunc(integers(n, "steps"), func(step int64) bool { return step < 1 }), sameShape(s, n))
+}
+
+func emptyPad(_ *state, n op.Node) model.Value {
+	return when(!slices.ContainsFunc(integers(n, "pads"), func(pad int64) bool { return pad != 0 }), input(n, 0))
+}
+
+func stillTranspose(_ *state, n op.Node) model.Value {
+	perm := n.Ints("perm")
+	return when(len(perm) > 0 && slices.IsSorted(must(n.Permutation(len(perm)))), input(n, 0))
+}
+
+// onlyOperand passes over a Concat's operands that are empty along its axis.
+func onlyOperand(s *state, n op.Node) model.Value {
+	if n.OpType() == "Split" {
+		return when(n.NumOutputs() == 1, input(n, 0))
+	}
+	var operands []model.Value
+	for slot := range n.NumInputs() {
+		if n.OpType() != "Concat" || n.NumInputs() == 1 || !s.isEmptyAlong(input(n, slot), n.Int("axis")) {
+			operands = append(operands, input(n, slot))
+		}
+	}
+	return when(len(operands) == 1, append(operands, none)[0])
+}
+
+func (s *state) isEmptyAlong(v model.Value, axis int64) bool {
+	shape, ranked := s.shape(v)
+	return ranked && dim.Same(shape[must(op.Axis(axis, len(shape)))], dim.Const(0))
+}
+
+// neutral finds the other operand of a node that has a number at one of some slots, unless that broadcasts it.
+func neutral(number float64, slots ...int) func(*state, op.Node) model.Value {
+	return func(s *state, n op.Node) model.Value {
+		for _, slot := range slots {
+			if other := input(n, 1-slot); isAll(input(n, slot), number) && s.keepsShape(other, input(n, slot)) {
+				return other
+			}
+		}
+		return none
+	}
+}
+
+// keepsShape reports whether broadcasting a value with another leaves its shape as it is.
+func (s *state) keepsShape(v, other model.Value) bool {
+	dims, isOtherRanked := s.shape(other)
+	shape, ranked := s.shape(v)
+	if !isOtherRanked || len(dims) > 0 && (!ranked || len(dims) > len(shape)) {
+		return false
+	}
+	for i, d := range dims {
+		if !d.Is(1) && !dim.Same(d, shape[len(shape)-len(dims)+i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func decidedWhere(s *state, n op.Node) model.Value {
+	for taken, number := range []float64{1, 0} {
+		if v := input(n, 1+taken); isAll(input(n, 0), number) && s.haveOneShape(v, output(n)) {
+			return v
+		}
+	}
+	return none
+}
+
+func undone(_ *state, n op.Node) model.Value {
+	if first, found := producer(input(n, 0), n.OpType()); found {
+		return input(first, 0)
+	}
+	return none
+}
+
+func repeated(_ *state, n op.Node) model.Value {
+	_, found := producer(input(n, 0), n.OpType())
+	return when(found, input(n, 0))
+}

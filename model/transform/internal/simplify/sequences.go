@@ -1,0 +1,118 @@
+package simplify
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+)
+
+// mostItems bounds the sequences that are followed.
+const mostItems = 1024
+
+// itemsOf returns the tensors of a sequence that is built from them at constant positions. It refuses any other.
+func itemsOf(v model.Value, budget int) (items []model.Value) {
+	n, found := producer(v, "SequenceConstruct", "SequenceEmpty", "SequenceInsert", "SequenceErase")
+	if !found || budget == 0 {
+		patch.Refuse("the items are not known")
+	}
+	switch n.OpType() {
+	case "SequenceConstruct":
+		for slot := range n.NumInputs() {
+			items = append(items, input(n, slot))
+		}
+	case "SequenceInsert":
+		items = itemsOf(input(n, 0), budget-1)
+		return slices.Insert(items, position(n, len(items), len(items)), input(n, 1))
+	case "SequenceErase":
+		items = itemsOf(input(n, 0), budget-1)
+		at := position(n, len(items), len(items)-1)
+		return slices.Delete(items, at, at+1)
+	}
+	return items
+}
+
+func position(n op.Node, length, otherwise int) int {
+	given := integers(n, "position")
+	switch {
+	case given == nil:
+		return otherwise
+	case given[0] < 0:
+		return int(given[0]) + length
+	}
+	return int(given[0])
+}
+
+func resolveSequence(s *state, n op.Node) bool {
+	if n.OpType() == "SplitToSequence" {
+		return s.splitOutright(n)
+	}
+	if !slices.Contains([]string{"SequenceAt", "SequenceLength", "ConcatFromSequence"}, n.OpType()) || !output(n).IsUsed() {
+		return false
+	}
+	items := itemsOf(input(n, 0), mostItems)
+	switch n.OpType() {
+	case "SequenceAt":
+		return s.patch.Bypass(n.Node, items[position(n, len(items), -1)])
+	case "SequenceLength":
+		s.patch.Fold(n.Node, raw.Of(model.Scalar(int64(len(items)))))
+		return true
+	}
+	return len(items) > 0 && s.rewrite(n, func(e *patch.Emitter) string {
+		names := make([]string, len(items))
+		for i, item := range items {
+			if names[i] = item.Name(); n.Flag("new_axis") {
+				names[i] = withList(e, "Unsqueeze", "axes", names[i], []int64{n.Int("axis")})
+			}
+		}
+		return e.Emit("Concat", names, 1, model.IntAttr("axis", n.Int("axis")))[0]
+	})
+}
+
+// splitOutright turns a SplitToSequence whose items are only picked at constant positions into a Split. The next round picks them.
+func (s *state) splitOutright(n op.Node) bool {
+	for _, use := range output(n).Uses() {
+		reader, isStandard := standard(use.Node)
+		if !isStandard || use.Node.OpType() != "SequenceAt" {
+			return false
+		}
+		integers(reader, "position")
+	}
+	lengths := s.splitLengths(n)
+	return !output(n).IsOutput() && len(lengths) > 0 && s.rewrite(n, func(e *patch.Emitter) string {
+		inputs, attributes := n.Inputs()[:1], []model.Attribute{model.IntAttr("axis", n.Int("axis"))}
+		if e.Opset >= splitInputSince {
+			inputs = append(inputs, e.Ints(lengths...))
+		} else {
+			attributes = append(attributes, model.IntsAttr("split", lengths...))
+		}
+		items := e.Emit("Split", inputs, len(lengths), attributes...)
+		for i := 0; i < len(items) && input(n, 1) == none && !n.Flag("keepdims"); i++ {
+			items[i] = withList(e, "Squeeze", "axes", items[i], []int64{n.Int("axis")})
+		}
+		return e.Op("SequenceConstruct", items...)
+	})
+}
+
+const splitInputSince = 13
+
+// splitLengths is nil if the number of items is not fixed.
+func (s *state) splitLengths(n op.Node) (lengths []int64) {
+	given, each := integers(n, "split"), int64(1)
+	if t, _ := constant(input(n, 1)); given != nil && len(t.Dims()) > 0 {
+		return given
+	} else if given != nil {
+		each = given[0]
+	}
+	shape, _ := s.shape(input(n, 0))
+	size, fixed := shape[must(op.Axis(n.Int("axis"), len(shape)))].Int()
+	if !fixed || each < 1 || size/each > mostItems {
+		return nil
+	}
+	for ; size > 0; size -= each {
+		lengths = append(lengths, min(size, each))
+	}
+	return lengths
+}

@@ -1,0 +1,98 @@
+// Package simplify holds the passes that make a model smaller and keep what it computes.
+package simplify
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
+)
+
+// A Pass is one kind of change. It reads a snapshot, and writes a patch.
+type Pass struct {
+	Name, Summary string
+
+	// done and noun word the report, as in "folded %s" and "node".
+	done, noun string
+	run        func(*state)
+}
+
+// Passes returns all, in the order in which they run.
+func Passes() []Pass {
+	return []Pass{
+		{"dead-code", "Remove the nodes, weights and functions that no output needs", "removed %s", "unused part", removeDeadCode},
+		{"constants", "Turn Constant nodes into initializers", "stored %s as weights", "Constant", eachNode(storeConstant)},
+		{"no-ops", "Remove nodes that pass their input on, such as Identity, or a Reshape to the same shape", "removed %s", "no-op", eachNode(removeNoOp)},
+		{"fold", "Compute the nodes whose inputs are all constants", "folded %s", "node", foldConstants},
+		{"branches", "Replace an If whose condition is known by its branch", "lifted %s", "If", liftBranches},
+		{"sequences", "Replace the operations on a sequence whose items are known", "resolved %s", "sequence node", eachNode(resolveSequence)},
+		{"shapes", "Fold shape arithmetic, and give Reshape and Expand constant targets that stay dynamic", "simplified %s", "shape node", simplifyShapes},
+		{"chains", "Merge chains of Reshape, Transpose, Slice, Concat and Cast", "merged %s", "chain", mergeChains},
+		{"operators", "Replace a spelt-out LayerNormalization, Gelu, Gemm and the like by the operator", "recognized %s", "operator", eachNode(recognize)},
+		{"fuse", "Fuse BatchNormalization, Mul, Add and Pad into the Conv, Gemm or normalization beside them", "fused %s", "node", eachNode(fuse)},
+		{"equal-weights", "Keep one of the weights that are equal", "merged %s", "equal weight", mergeWeights},
+		{"common", "Keep one of the nodes that compute the same", "merged %s", "repeated node", mergeNodes},
+	}
+}
+
+// A Report is what the passes did.
+type Report struct {
+	Model *model.Model
+
+	// Done has a phrase for each pass that changed something.
+	Done []string
+
+	// Withheld counts the changes that would have passed the limit on growth.
+	Withheld int
+}
+
+// mostRounds is far more than a model takes. It only ends a run in which passes undo each other.
+const mostRounds = 200
+
+// Run runs the passes in rounds, until none changes the model. The model must be sorted, and define no name twice.
+// Growth is the bytes that new weights may add. Progress may be nil.
+func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progress func(string, int64, int64)) (Report, error) {
+	s := &state{ctx: ctx, limit: growth, room: growth, digests: digests{}}
+	s.adopt(m)
+	counts, withheld := make([]int, len(passes)), make([]int, len(passes))
+	for step, idle := 0, 0; idle < len(passes) && step < mostRounds*len(passes); step++ {
+		i := step % len(passes)
+		if progress != nil {
+			progress(fmt.Sprint("Simplifying, round ", 1+step/len(passes)), int64(i), int64(len(passes)))
+		}
+		s.patch, s.changes, s.withheld, s.next = patch.New(s.model), 0, 0, nil
+		passes[i].run(s)
+		if err := ctx.Err(); err != nil {
+			return Report{}, err
+		}
+		if idle, withheld[i] = idle+1, s.withheld; s.changes > 0 {
+			if s.next == nil {
+				s.next = s.patch.Apply()
+			}
+			idle, counts[i] = 0, counts[i]+s.changes
+			s.adopt(s.next)
+		}
+	}
+	report := Report{Model: s.model}
+	for i, p := range passes {
+		if report.Withheld += withheld[i]; counts[i] > 0 {
+			report.Done = append(report.Done, fmt.Sprintf(p.done, display.Plural(counts[i], p.noun)))
+		}
+	}
+	return report, nil
+}
+
+func (s *state) adopt(m *model.Model) {
+	s.model = m
+	s.types = sync.OnceValue(func() *infer.Result {
+		types, err := infer.Options{Strict: true}.Run(s.ctx, m)
+		if err != nil {
+			return &infer.Result{} // which knows nothing; the context's error ends the run
+		}
+		return types
+	})
+}

@@ -1,0 +1,217 @@
+package simplify
+
+import (
+	"context"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/dim"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// A state is what a pass reads and writes.
+type state struct {
+	ctx   context.Context
+	model *model.Model
+	types func() *infer.Result
+
+	// A pass counts its changes, which are in the patch unless it sets the next snapshot itself.
+	patch             *patch.Patch
+	next              *model.Model
+	changes, withheld int
+
+	// limit is the bytes by which the model may grow, and room what is left of them.
+	limit, room int64
+
+	digests digests
+}
+
+// none stands for a value that is omitted, or that a pattern did not find.
+var none model.Value
+
+// eachNode makes a pass of a rule, which reports whether it has changed a node.
+func eachNode(rule func(*state, op.Node) bool) func(*state) {
+	return func(s *state) {
+		s.walk(func(n op.Node) bool { return rule(s, n) }, nil)
+	}
+}
+
+// walk offers a rule the standard nodes of all graphs, each subgraph before its node. If scope is set, it is called on entering
+// a graph, and what it returns on leaving. A rule that panics on a malformed node has changed nothing.
+func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave func())) {
+	var visit func(g *model.Graph)
+	visit = func(g *model.Graph) {
+		if scope != nil {
+			defer scope(g)()
+		}
+		for n := range g.Nodes() {
+			if n.Index()%256 == 0 && s.ctx.Err() != nil {
+				return
+			}
+			for _, sub := range n.Subgraphs() {
+				visit(sub)
+			}
+			if own, isStandard := standard(n); isStandard && !s.patch.Replaces(n) {
+				_ = patch.Attempt(func() { // a refusal leaves the node as it is
+					if rule(own) {
+						s.changes++
+					}
+				})
+			}
+		}
+	}
+	visit(s.model.Graph())
+	for _, f := range s.model.Functions() {
+		visit(f.Body())
+	}
+}
+
+// oldestOpset is the first with today's broadcasting. Older models lose only what is dead, constant or repeated.
+const oldestOpset = 7
+
+// standard returns a node of the default domain whose attributes do not depend on a caller.
+func standard(n model.Node) (op.Node, bool) {
+	if n.Domain() != model.DefaultDomain || n.NumOutputs() == 0 {
+		return op.Node{}, false
+	}
+	own := op.Of(n)
+	return own, own.Schema != nil && !own.Schema.RuntimeOnly() && n.Function() == nil && !own.HasReferences()
+}
+
+func opsetOf(n op.Node) int64 {
+	version, _ := n.Graph().Opsets().Version(model.DefaultDomain)
+	return version
+}
+
+func input(n op.Node, slot int) model.Value {
+	if slot >= n.NumInputs() {
+		return none
+	}
+	v, _ := n.Input(slot)
+	return v
+}
+
+func output(n op.Node) model.Value {
+	v, _ := n.Output(0)
+	return v
+}
+
+// hasOneResult reports whether nothing reads a node's outputs after the first.
+func hasOneResult(n op.Node) bool {
+	for slot := 1; slot < n.NumOutputs(); slot++ {
+		if v, named := n.Output(slot); named && v.IsUsed() {
+			return false
+		}
+	}
+	return output(n) != none
+}
+
+// producer returns the standard node of one of some operators that gives a value as its first output.
+func producer(v model.Value, operators ...string) (op.Node, bool) {
+	if v == none {
+		return op.Node{}, false
+	}
+	n, slot, computed := v.Producer()
+	if !computed || slot > 0 || !slices.Contains(operators, n.OpType()) {
+		return op.Node{}, false
+	}
+	return standard(n)
+}
+
+// soleProducer is like producer for a node that only one reader needs, which is in its graph. The node goes when that one does.
+func (s *state) soleProducer(v model.Value, operators ...string) (op.Node, bool) {
+	n, found := producer(v, operators...)
+	return n, found && hasOneResult(n) && !s.patch.Replaces(n.Node) && hasOneReader(v)
+}
+
+// hasOneReader is false for a value that a subgraph reads, which may run many times.
+func hasOneReader(v model.Value) bool {
+	reader, isSole := v.SoleReader()
+	return isSole && !v.IsOutput() && len(reader.Subgraphs()) == 0
+}
+
+func (s *state) shape(v model.Value) ([]dim.Expr, bool) {
+	if v == none {
+		return nil, false
+	}
+	known := s.types().Symbolic(v)
+	return known.Shape, known.Ranked
+}
+
+// rank refuses if it is not known.
+func (s *state) rank(v model.Value) int {
+	shape, ranked := s.shape(v)
+	if !ranked {
+		patch.Refuse("the rank is not known")
+	}
+	return len(shape)
+}
+
+func (s *state) haveOneShape(a, b model.Value) bool {
+	first, isFirstRanked := s.shape(a)
+	second, isSecondRanked := s.shape(b)
+	return isFirstRanked && isSecondRanked && slices.EqualFunc(first, second, dim.Same)
+}
+
+// sizes returns the numbers of a list, if all of it is fixed.
+func sizes(list []dim.Expr) (numbers []int64, fixed bool) {
+	numbers = make([]int64, len(list))
+	for i, e := range list {
+		if numbers[i], fixed = e.Int(); !fixed {
+			return nil, false
+		}
+	}
+	return numbers, true
+}
+
+// rewrite replaces a node by what a rule emits for its first output.
+func (s *state) rewrite(n op.Node, rule func(*patch.Emitter) string) bool {
+	return s.patch.Rewrite(n.Node, opsetOf(n), func(e *patch.Emitter) []string { return []string{rule(e)} }) == nil
+}
+
+// rewire replaces a node by a copy with other inputs, and with some attributes set.
+func (s *state) rewire(n op.Node, inputs []string, attributes ...model.Attribute) bool {
+	s.patch.Replace(n.Node, copyOf(n, inputs, attributes...))
+	return true
+}
+
+func copyOf(n op.Node, inputs []string, attributes ...model.Attribute) *onnxpb.NodeProto {
+	own := raw.Shallow(raw.Of(n.Node))
+	own.Input = inputs
+	for _, a := range attributes {
+		others := raw.Without(own.GetAttribute(), func(old *onnxpb.AttributeProto) bool { return old.GetName() == a.Name() })
+		own.Attribute = append(others, raw.Of(a))
+	}
+	return own
+}
+
+// ints stores a vector for a node.
+func (s *state) ints(n op.Node, role string, values ...int64) string {
+	return s.patch.Constant(n.Graph(), output(n).Name()+"_"+role, model.NewTensor(values, int64(len(values))))
+}
+
+// withList emits an operator with a list that it takes as an attribute or as an input, by its opset.
+func withList(e *patch.Emitter, operator, name, value string, list []int64) string {
+	if _, isInput := (op.Node{Schema: opset.Lookup(model.DefaultDomain, operator, e.Opset)}).InputSlot(name); isInput {
+		return e.Op(operator, value, e.Ints(list...))
+	}
+	return e.Emit(operator, []string{value}, 1, model.IntsAttr(name, list...))[0]
+}
+
+// nodeSize is about the bytes that a change saves by removing a node.
+const nodeSize = 64
+
+// afford takes bytes from the room for growth, if they fit.
+func (s *state) afford(bytes int64) bool {
+	if bytes -= nodeSize; bytes > s.room {
+		s.withheld++
+		return false
+	}
+	s.room -= max(bytes, 0)
+	return true
+}

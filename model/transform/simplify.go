@@ -1,0 +1,93 @@
+package transform
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+	"onnxtui/model/transform/internal/simplify"
+)
+
+// DefaultGrowth is the bytes by which simplifying may grow a model, unless another limit is given.
+const DefaultGrowth = 1 << 20
+
+// SimplifyOptions configures [SimplifyOptions.Simplify]. With the zero value, all passes run.
+type SimplifyOptions struct {
+	// Only and Skip hold names of [Passes].
+	Only, Skip []string
+
+	// Growth limits the bytes that new weights may add. Zero means [DefaultGrowth], and a negative number none.
+	Growth int64
+
+	Progress Progress
+}
+
+// A Pass is one kind of simplification.
+type Pass struct{ Name, Summary string }
+
+// Passes returns the passes in the order in which they run.
+func Passes() (passes []Pass) {
+	for _, p := range simplify.Passes() {
+		passes = append(passes, Pass{p.Name, p.Summary})
+	}
+	return passes
+}
+
+// Simplify is [SimplifyOptions.Simplify] with the default options.
+func Simplify(ctx context.Context, m *model.Model) (Result, error) {
+	return SimplifyOptions{}.Simplify(ctx, m)
+}
+
+// Simplify runs the passes until none changes the model. The result computes the same, up to rounding, for all inputs that fit
+// the inputs' declarations. It takes a dynamic dim to be at least 1, unless "past" or "cache" is in its name.
+func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, error) {
+	passes, err := o.passes()
+	if err = cmp.Or(err, withoutTraining(m)); err != nil {
+		return Result{}, err
+	}
+	sorted, err := wellWired(m)
+	if err != nil {
+		return Result{}, err
+	}
+	report, err := simplify.Run(ctx, sorted, passes, max(cmp.Or(o.Growth, DefaultGrowth), 0), o.Progress)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Model: m}
+	if done := strings.Join(report.Done, ", "); done != "" {
+		before, after := display.Count(countNodes(m)), display.Plural(countNodes(report.Model), "node")
+		result = Result{report.Model, fmt.Sprintf("Simplified from %s to %s", before, after), []string{strings.ToUpper(done[:1]) + done[1:] + "."}}
+	}
+	if report.Withheld > 0 {
+		withheld := display.Plural(report.Withheld, "change")
+		result.Notes = append(result.Notes, withheld+" would have grown the model too much; grow=SIZE allows more.")
+	}
+	return result, nil
+}
+
+func (o SimplifyOptions) passes() ([]simplify.Pass, error) {
+	var names []string
+	for _, p := range Passes() {
+		names = append(names, p.Name)
+	}
+	for _, name := range slices.Concat(o.Only, o.Skip) {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("there is no pass %q; choose from %s%s", name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
+		}
+	}
+	return slices.DeleteFunc(simplify.Passes(), func(p simplify.Pass) bool {
+		return len(o.Only) > 0 && !slices.Contains(o.Only, p.Name) || slices.Contains(o.Skip, p.Name)
+	}), nil
+}
+
+func countNodes(m *model.Model) (count int) {
+	for g := range m.Graphs() {
+		count += g.NumNodes()
+	}
+	return count
+}
