@@ -236,7 +236,7 @@ func TestAnOlderRuntimeHasOlderLimits(t *testing.T) {
 	m := Sketch("ir 10; opset ai.onnx 20;" + ports + "y = Gelu x")
 	problems := Must(checker.Options{Runtime: "1.16.3"}.Check(t.Context(), m))
 	Contains(t, messages(problems), "onnxruntime 1.16 takes at most 9", "at most 19; Gelu changed")
-	Equal(t, problems[1].Fix.Command, nil)
+	Equal(t, problems[1].Fix, checker.Fix{Label: "Convert the model to opset 19", Command: []string{"opset", "convert", "19"}})
 	Refused(t, checker.Options{Runtime: "16"}.Validate(), "from 1.6 on")
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -25,45 +26,7 @@ func setIR(version int64) []string {
 	return []string{"header", "set", "ir_version", strconv.FormatInt(version, 10)}
 }
 
-// A feature is something that a model has, and the IR version that brought it.
-type feature struct {
-	since int64
-	what  string
-}
-
-// newestFeature leaves out what older readers can ignore, such as metadata.
-func (p *pass) newestFeature() feature {
-	newest := feature{3, "opset imports"}
-	has := func(present bool, since int64, what string) {
-		if present && since > newest.since {
-			newest = feature{since, what}
-		}
-	}
-	elem := func(e model.Elem) {
-		if e.SinceIR() > newest.since {
-			newest = feature{e.SinceIR(), e.String() + " tensors"}
-		}
-	}
-	has(len(p.model.TrainingInfo()) > 0, 7, "training info")
-	has(len(p.model.Functions()) > 0, 8, "local functions")
-	has(len(p.model.DeviceConfigurations()) > 0, 11, "device configurations")
-	for _, f := range p.model.Functions() {
-		has(len(f.AttributeDefaults()) > 0, 9, "default attributes of functions")
-		has(f.Overload() != "", 10, "function overloads")
-	}
-	for _, t := range p.tensors {
-		_, _, sparse := t.Sparse()
-		has(sparse, 6, "sparse tensors")
-		elem(t.Elem())
-	}
-	for _, g := range p.graphs {
-		for v := range g.Values() {
-			has(v.IsWeight() && !v.IsInput(), 4, "weights that are not inputs")
-			elem(p.types().Elem(v))
-		}
-	}
-	return newest
-}
+func (p *pass) newestFeature() op.Feature { return op.NewestFeature(p.model, p.types().Elem) }
 
 func checkIRVersion(p *pass) {
 	version := p.model.Header().IRVersion
@@ -72,13 +35,13 @@ func checkIRVersion(p *pass) {
 	}
 	switch needed := p.newestFeature(); {
 	case version < 1:
-		p.report(Place{}, "the model has no IR version").fix("Set the IR version", setIR(max(needed.since, 4))...)
+		p.report(Place{}, "the model has no IR version").fix("Set the IR version", setIR(max(needed.Since, 4))...)
 	case version < 3:
-		p.report(Place{}, "IR version %d has no opset imports, but the model does", version).fix("Raise the IR version", setIR(needed.since)...)
-	case needed.since > max(version, 4):
+		p.report(Place{}, "IR version %d has no opset imports, but the model does", version).fix("Raise the IR version", setIR(needed.Since)...)
+	case needed.Since > max(version, 4):
 		// Neither the reference nor the runtime minds.
-		p.report(Place{}, "the model has %s, which came with IR version %d, but says that it is version %d", needed.what, needed.since, version).
-			as(Note).offer("Raise the IR version", setIR(needed.since)...)
+		p.report(Place{}, "the model has %s, which came with IR version %d, but says that it is version %d", needed.What, needed.Since, version).
+			as(Note).offer("Raise the IR version", setIR(needed.Since)...)
 	}
 	if version == 3 {
 		checkUnlistedWeights(p)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/opset"
@@ -76,8 +77,8 @@ func sharedImport(opsets model.Opsets, domain string) Fix {
 // nodes fit. The runtime reads a domain that is not imported at its newest, too.
 func (p *pass) versionFor(domain string, nodes []model.Node) (version int64, fits bool) {
 	newest := p.release.newest(domain)
-	if domain == model.DefaultDomain {
-		newest = min(newest, newestOpsetOfIR(p.model.Header().IRVersion))
+	for ir := p.model.Header().IRVersion; domain == model.DefaultDomain && ir >= 3 && op.IRVersionOf(newest) > ir; {
+		newest--
 	}
 	for version := newest; version >= 1; version-- {
 		if !slices.ContainsFunc(nodes, func(n model.Node) bool { return Misfit(n, version) != "" }) {
@@ -85,14 +86,6 @@ func (p *pass) versionFor(domain string, nodes []model.Node) (version int64, fit
 		}
 	}
 	return max(newest, 1), newest == 0
-}
-
-// newestOpsetOfIR is from ONNX's table of releases.
-func newestOpsetOfIR(ir int64) int64 {
-	if newest, ok := map[int64]int64{3: 8, 4: 9, 5: 10, 6: 11, 7: 14, 8: 18, 9: 20, 10: 22, 11: 23, 12: 24}[ir]; ok {
-		return newest
-	}
-	return math.MaxInt64
 }
 
 // Misfit says why a node does not fit its operator at an opset, or is empty.

@@ -30,8 +30,8 @@ func checkRuntimeIR(p *pass) {
 	switch version := p.model.Header().IRVersion; {
 	case version > p.release.ir:
 		f := p.report(Place{}, "the IR version is %d, but %s takes at most %d", version, p.release, p.release.ir)
-		if needed := p.newestFeature(); needed.since > p.release.ir {
-			f.predicate += fmt.Sprintf(", and the model has %s, which came with %d", needed.what, needed.since)
+		if needed := p.newestFeature(); needed.Since > p.release.ir {
+			f.predicate += fmt.Sprintf(", and the model has %s, which came with %d", needed.What, needed.Since)
 		} else if version > newestIR && hasUnknownFields(p) {
 			f.predicate += ", and the model has fields that onnxtui does not know"
 		} else {
@@ -54,7 +54,8 @@ func checkRuntimeOpsets(p *pass) {
 	for _, o := range p.model.Opsets() {
 		newest := p.release.newest(o.Domain)
 		if o.Domain == model.DefaultDomain && o.Version < oldestOpset {
-			p.report(Place{}, "the model imports opset %d, but onnxruntime has all its kernels only from %d on; convert it with onnx.version_converter", o.Version, oldestOpset)
+			p.report(Place{}, "the model imports opset %d, but onnxruntime has all its kernels only from %d on", o.Version, oldestOpset).
+				offer(fmt.Sprint("Convert the model to opset ", oldestOpset), "opset", "convert", fmt.Sprint(oldestOpset))
 		}
 		if newest == 0 || o.Version <= newest {
 			continue
@@ -66,9 +67,13 @@ func checkRuntimeOpsets(p *pass) {
 				changed = append(changed, n.OpType())
 			}
 		}
-		if lower := []string{"opset", "set", o.Domain, fmt.Sprint(newest)}; len(changed) > 0 {
+		switch lower := []string{"opset", "set", o.Domain, fmt.Sprint(newest)}; {
+		case len(changed) > 0 && o.Domain == model.DefaultDomain && o.Version <= opset.Newest(o.Domain):
+			f.predicate += fmt.Sprintf("; %s changed since", display.List(changed, 4))
+			f.offer(fmt.Sprint("Convert the model to opset ", newest), "opset", "convert", fmt.Sprint(newest))
+		case len(changed) > 0:
 			f.predicate += fmt.Sprintf("; %s changed since, so export again for the older opset", display.List(changed, 4))
-		} else {
+		default:
 			f.Fix = Fix{fmt.Sprint("Lower the opset to ", newest, ", at which every operator is the same"), lower, o.Version <= opset.Newest(o.Domain)}
 		}
 	}

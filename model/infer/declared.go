@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/dim"
 )
@@ -44,7 +45,7 @@ func (e *engine) inputDim(name string) dim.Expr {
 	if !e.names[name] {
 		return dim.Expr{}
 	}
-	if lower := strings.ToLower(name); strings.Contains(lower, "past") || strings.Contains(lower, "cache") {
+	if op.MayBeEmpty(name) {
 		return dim.Name(name, 0)
 	}
 	return dim.Name(name, 1)

@@ -29,7 +29,7 @@ type BlockedError struct {
 func (e *BlockedError) Error() string {
 	problem := fmt.Sprintf("the gradient of %q cannot pass %s: %s", e.Weight, e.Node, e.Reason)
 	if strings.Contains(e.Reason, "opset") {
-		problem += " (onnx.version_converter can raise it)"
+		problem += " (`opset convert` can raise it)"
 	}
 	if len(e.Trainable) == 0 {
 		return problem + "; no chosen weight lies between there and the loss"

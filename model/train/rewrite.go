@@ -139,7 +139,7 @@ func (p plan) check(m *model.Model) (int64, error) {
 	case p.optimizer == nil:
 		return opset, nil
 	case opset < oldestOpset:
-		return 0, fmt.Errorf("an optimizer needs opset %d or later, and the model has %d; convert it first with onnx.version_converter", oldestOpset, opset)
+		return 0, fmt.Errorf("an optimizer needs opset %d or later, and the model has %d; run `opset convert %[1]d` first", oldestOpset, opset)
 	}
 	return opset, p.optimizer.Validate()
 }

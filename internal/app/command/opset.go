@@ -3,13 +3,12 @@ package command
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
-	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/opset"
+	"onnxtui/model/transform"
 )
 
 func opsetCommands() Table {
@@ -29,6 +28,11 @@ func opsetCommands() Table {
 		{
 			Name: "opset set", Args: []Arg{domain, {Name: "VERSION"}}, run: setOpset,
 			Summary: "Import a version of a domain. It converts no node, and refuses to break one", Example: "opset set ai.onnx.ml 3",
+		},
+		{
+			Name: "opset convert", Args: []Arg{{Name: "VERSION", Summary: "from 7 to 27", Values: conversionTargets}},
+			Summary: "Rewrite the standard operators for another opset, so that they compute the same", Example: "opset convert 17",
+			IsTransform: true, run: convertOpset,
 		},
 		{
 			Name: "opset delete", Args: []Arg{domain},
@@ -53,28 +57,24 @@ func setOpset(m *model.Model, l Line) (Result, error) {
 	if imported && domain == model.TrainingDomain && version != old {
 		return Result{}, fmt.Errorf("the version of %s is the format of the training nodes, and cannot be set; `training strip` removes them", domain)
 	}
-	if imported && version != old {
-		if err := checkConversion(m, domain, old, version); err != nil {
-			return Result{}, err
-		}
-	}
-	result := Result{Summary: fmt.Sprintf("Imported %s %d", domain, version)}
-	if changed := redefined(m, domain, old, version); imported && len(changed) > 0 {
-		result.Notes = []string{fmt.Sprintf("No node was converted, and these are defined differently in %d: %s.", version, display.List(changed, 12))}
-	}
-	result.Model, err = edit.SetOpset(m, domain, version)
-	return result, err
+	return transformed(transform.SetOpset(l.ctx, m, domain, version))
 }
 
-// redefined returns the model's operators whose version differs between two opsets.
-func redefined(m *model.Model, domain string, from, to int64) []string {
-	ops := map[string]bool{}
-	for g := range m.Graph().Graphs() {
-		for n := range g.Nodes() {
-			if n.Domain() == domain {
-				ops[n.OpType()] = true
-			}
+func convertOpset(m *model.Model, l Line) (Result, error) {
+	version, err := parseWhole("VERSION", l.Args[0])
+	if err != nil {
+		return Result{}, err
+	}
+	return transformed(transform.ConvertOpset(l.ctx, m, version, l.Progress))
+}
+
+// conversionTargets lists the opsets that a model can be converted to, newest first.
+func conversionTargets(m *model.Model, _ Line) (list []Suggestion) {
+	own, _ := m.Opsets().Version(model.DefaultDomain)
+	for version := opset.Newest(model.DefaultDomain); version >= transform.OldestOpset; version-- {
+		if version != own {
+			list = append(list, Suggestion{fmt.Sprint(version), fmt.Sprint("IR version ", op.IRVersionOf(version))})
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(ops)), func(op string) bool { return opset.Lookup(domain, op, from) == opset.Lookup(domain, op, to) })
+	return list
 }

@@ -69,33 +69,3 @@ func TestFilterSlotIsTheSchemasWeight(t *testing.T) {
 		}
 	}
 }
-
-func TestChangesMeaning(t *testing.T) {
-	for _, c := range []struct {
-		sketch   string
-		from, to int64
-		rank     int
-		want     bool
-	}{
-		{"y = Softmax x", 12, 13, 2, false},
-		{"y = Softmax x", 12, 13, 3, true},
-		{"y = Softmax x", 13, 12, 0, true},
-		{"y = Softmax x", 13, 20, 3, false},
-		{"y = Softmax x axis=-1", 12, 13, 0, false},
-		{"y = Hardmax x axis=2", 12, 13, 3, false},
-		{"y = Hardmax x axis=1", 12, 13, 3, true},
-		{"y = Softmax x axis=$k", 12, 13, 2, true},
-		{"y = GroupNormalization x", 21, 18, 4, true},
-		{"y = Relu x", 6, 20, 4, false},
-	} {
-		if op.ChangesMeaning(node(c.sketch).Node, c.from, c.to, func() int { return c.rank }) != c.want {
-			t.Errorf("%+v does not hold", c)
-		}
-	}
-}
-
-func TestNegativeAxesCameWithOpset11(t *testing.T) {
-	Equal(t, op.CountsFromEndTooEarly(node("y = Squeeze x axes=0,-1").Node, 10), true)
-	Equal(t, op.CountsFromEndTooEarly(node("y = Squeeze x axes=0,-1").Node, 11), false)
-	Equal(t, op.CountsFromEndTooEarly(node("y = Flatten x").Node, 10), false)
-}

@@ -2,55 +2,70 @@ package op
 
 import (
 	"slices"
+	"strings"
 
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
-	"onnxtui/model/opset"
-)
-
-// At returns a node as it would be at another opset of its domain.
-func At(n model.Node, version int64) Node {
-	return Node{Node: n, Schema: opset.Lookup(n.Domain(), n.OpType(), version)}
-}
-
-// meaningChanges lists the opsets at which a node that still fits its operator computes something else.
-var meaningChanges = map[string]int64{
-	"Softmax": oneAxisSoftmax, "LogSoftmax": oneAxisSoftmax, "Hardmax": oneAxisSoftmax,
-	"RoiAlign": 16, "GridSample": 20, "DFT": 20, "GroupNormalization": scalesByChannel,
-}
-
-const (
-	oneAxisSoftmax  = 13
-	scalesByChannel = 21
+	"onnxtui/model/onnxpb"
 )
 
 // SoftmaxFlattens reports whether a Softmax, LogSoftmax or Hardmax also spans the axes after its own.
-func (n Node) SoftmaxFlattens() bool { return !n.Since(oneAxisSoftmax) }
+func (n Node) SoftmaxFlattens() bool { return !n.Since(13) }
 
 // ScalesByGroup reports whether a GroupNormalization has a scale and a bias for each group, and not for each channel.
-func (n Node) ScalesByGroup() bool { return !n.Since(scalesByChannel) }
+func (n Node) ScalesByGroup() bool { return !n.Since(21) }
 
-// ChangesMeaning reports whether a node may compute something else at another opset, although it fits both.
-// It asks for the rank of the first input only where that matters. A rank of 0 stands for an unknown one.
-func ChangesMeaning(n model.Node, from, to int64, inputRank func() int) bool {
-	at, changes := meaningChanges[n.OpType()]
-	if !changes || (from < at) == (to < at) || n.Domain() != model.DefaultDomain {
-		return false
-	}
-	before, after := At(n, from), At(n, to)
-	if at != oneAxisSoftmax || before.HasReferences() {
-		return true
-	}
-	last := int64(inputRank()) - 1
-	isOnLast := func(n Node) bool { return n.Int("axis") == -1 || n.Int("axis") == last }
-	return !isOnLast(before) || !isOnLast(after)
+// MayBeEmpty reports whether a named dim may be 0, as the length of a cache is at first. Others are taken to be at least 1.
+func MayBeEmpty(dim string) bool {
+	lower := strings.ToLower(dim)
+	return strings.Contains(lower, "past") || strings.Contains(lower, "cache")
 }
 
-// CountsFromEndTooEarly reports whether a node has a negative axis at an opset at which the onnx package refuses one.
-func CountsFromEndTooEarly(n model.Node, version int64) bool {
-	const negativeAxesSince = 11
-	if version >= negativeAxesSince || !slices.Contains([]string{"Squeeze", "Unsqueeze", "Flatten"}, n.OpType()) {
-		return false
+// IRVersionOf returns the IR version with which an opset of the default domain was released.
+func IRVersionOf(opset int64) int64 {
+	passed, _ := slices.BinarySearch([]int64{9, 10, 11, 12, 15, 19, 21, 23, 24, 25}, opset+1)
+	return int64(3 + passed)
+}
+
+// A Feature is something that a model has, and the IR version that brought it.
+type Feature struct {
+	Since int64
+	What  string
+}
+
+// NewestFeature leaves out what older readers can ignore, such as metadata.
+func NewestFeature(m *model.Model, elemOf func(model.Value) model.Elem) Feature {
+	newest := Feature{3, "opset imports"}
+	has := func(present bool, since int64, what string) {
+		if present && since > newest.Since {
+			newest = Feature{since, what}
+		}
 	}
-	at := At(n, version)
-	return at.Int("axis") < 0 || slices.ContainsFunc(at.Ints("axes"), func(axis int64) bool { return axis < 0 })
+	elem := func(e model.Elem) {
+		if e.SinceIR() > newest.Since {
+			newest = Feature{e.SinceIR(), e.String() + " tensors"}
+		}
+	}
+	has(len(m.TrainingInfo()) > 0, 7, "training info")
+	has(len(m.Functions()) > 0, 8, "local functions")
+	has(len(m.DeviceConfigurations()) > 0, 11, "device configurations")
+	for _, f := range m.Functions() {
+		has(len(f.AttributeDefaults()) > 0, 9, "default attributes of functions")
+		has(f.Overload() != "", 10, "function overloads")
+	}
+	raw.EachTensor(raw.Of(m).Root, func(t *onnxpb.TensorProto) { elem(model.Elem(t.GetDataType())) })
+	for g := range m.Graphs() {
+		has(len(raw.Of(g).GetSparseInitializer()) > 0 || slices.ContainsFunc(raw.Of(g).GetNode(), hasSparseAttribute), 6, "sparse tensors")
+		for v := range g.Values() {
+			has(v.IsWeight() && !v.IsInput(), 4, "weights that are not inputs")
+			elem(elemOf(v))
+		}
+	}
+	return newest
+}
+
+func hasSparseAttribute(n *onnxpb.NodeProto) bool {
+	return slices.ContainsFunc(n.GetAttribute(), func(a *onnxpb.AttributeProto) bool {
+		return a.GetSparseTensor() != nil || len(a.GetSparseTensors()) > 0
+	})
 }

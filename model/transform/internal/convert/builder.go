@@ -1,0 +1,197 @@
+package convert
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/opset"
+)
+
+// A builder writes what replaces one node of the model. Values are names.
+type builder struct {
+	*Conversion
+	origin  model.Node
+	emitter *patch.Emitter
+	values  map[string]*value // those that it has made
+
+	keeps      bool // see [Conversion.Keep]
+	isExpanded bool
+	caveats    []Caveat
+	depth      int
+}
+
+// deepest stops rules that would write two operators in terms of each other for ever.
+const deepest = 16
+
+func (b *builder) warn(caveat Caveat) {
+	if !slices.Contains(b.caveats, caveat) {
+		b.caveats = append(b.caveats, caveat)
+	}
+}
+
+// call adds an operator, given as the newest opset has it, and returns its outputs.
+func (b *builder) call(op string, inputs []string, outputs int, attributes ...model.Attribute) []string {
+	if b.depth++; b.depth > deepest {
+		patch.Refuse("cannot be written in the operators of opset %d", b.target)
+	}
+	defer func() { b.depth-- }()
+	r := b.route(model.DefaultDomain, op, opset.Newest(model.DefaultDomain), b.target)
+	n := &node{builder: b, op: op, inputs: slices.Clone(inputs), outputs: make([]string, outputs), attributes: slices.Clone(attributes), schema: r.source}
+	n.follow(r)
+	return n.results
+}
+
+// do is like call for one output and no attribute.
+func (b *builder) do(op string, inputs ...string) string { return b.call(op, inputs, 1)[0] }
+
+// with is like call for one input and one output.
+func (b *builder) with(op, x string, attributes ...model.Attribute) string {
+	return b.call(op, []string{x}, 1, attributes...)[0]
+}
+
+func (b *builder) constant(t model.Tensor) string {
+	const anyConstantSince = 9
+	if b.target < anyConstantSince && b.origin.Graph().Function() != nil && !t.Elem().IsFloat() {
+		patch.Refuse("needs a constant of %s, which a function cannot hold before opset 9 (run `function inline` first)", t.Elem())
+	}
+	name := b.emitter.Constant(t)
+	b.made(name, value{kind: model.Type{Kind: model.TensorKind, Elem: t.Elem()}, constant: &t})
+	return name
+}
+
+// storeIfConstant makes a weight of an origin that has become a constant, which would otherwise be an Identity of one.
+func (n *node) storeIfConstant() {
+	out, _ := n.origin.Output(0)
+	if v := n.values[n.results[0]]; n.origin.NumOutputs() == 1 && v != nil && v.constant != nil && patch.BecomesWeight(out) && out.IsUsed() {
+		n.Patch.Fold(n.origin, raw.Of(*v.constant))
+	}
+}
+
+func (b *builder) vector(values ...int64) string {
+	return b.constant(model.NewTensor(values, int64(len(values))))
+}
+
+func (b *builder) scalar(value int64) string { return b.constant(model.Scalar(value)) }
+
+func (b *builder) reals(values ...float32) string {
+	return b.constant(model.NewTensor(values, int64(len(values))))
+}
+
+// numbers returns a constant of any real type.
+func (b *builder) numbers(elem model.Elem, values []float64, dims ...int64) string {
+	data, err := elem.Encode(values)
+	if err != nil {
+		patch.Refuse("needs a constant, and %v", err)
+	}
+	return b.constant(model.NewRawTensor(elem, data, dims...))
+}
+
+// like returns a scalar of a value's type. A number beyond float16 becomes infinite, as in a Cast.
+func (b *builder) like(x string, number float64) string {
+	const castLikeSince, float16Overflow = 15, 65520
+	if b.kind(x).Elem == model.Undefined && b.target >= castLikeSince {
+		return b.do("CastLike", b.constant(model.Scalar(number)), x)
+	}
+	if b.elem(x) == model.Float16 && math.Abs(number) >= float16Overflow {
+		number = math.Copysign(math.Inf(1), number)
+	}
+	return b.numbers(b.elem(x), []float64{number})
+}
+
+func (b *builder) cast(x string, to model.Elem) string {
+	if b.kind(x).Elem == to {
+		return x
+	}
+	return b.with("Cast", x, model.IntAttr("to", int64(to)))
+}
+
+// atLeastFloat32 returns a value in a type in which sums and squares of it are safe.
+func (b *builder) atLeastFloat32(x string) string {
+	if b.elem(x) == model.Float64 {
+		return x
+	}
+	return b.cast(x, model.Float32)
+}
+
+func (b *builder) shape(x string) string { return b.do("Shape", x) }
+
+// size returns the size of an axis as a vector of one element, which is a constant if it is known.
+func (b *builder) size(x string, axis int64) string {
+	if size, fixed := b.dim(x, axis).Size(); fixed {
+		return b.vector(size)
+	}
+	if b.typeOf(x).Ranked {
+		axis = b.fromStart(axis, b.rank(x))
+	}
+	return b.do("Gather", b.shape(x), b.vector(axis))
+}
+
+// only returns the element of a vector of one as a scalar.
+func (b *builder) only(x string) string {
+	if known, ok := b.ints(x); ok && b.elem(x) == model.Int64 {
+		return b.scalar(known[0])
+	}
+	return b.do("Reshape", x, b.vector())
+}
+
+// positions returns the numbers from 0 up to the size of an axis.
+func (b *builder) positions(x string, axis int64) string {
+	return b.do("Range", b.scalar(0), b.only(b.size(x, axis)), b.scalar(1))
+}
+
+func (b *builder) reshape(x string, dims ...int64) string {
+	return b.do("Reshape", x, b.vector(dims...))
+}
+
+// shapedAs reshapes x to the shape of another value.
+func (b *builder) shapedAs(x, other string) string {
+	const allowZeroSince = 14
+	if b.target < allowZeroSince {
+		return b.do("Reshape", x, b.shape(other))
+	}
+	return b.call("Reshape", []string{x, b.shape(other)}, 1, model.IntAttr("allowzero", 1))[0]
+}
+
+func (b *builder) unsqueeze(x string, axes ...int64) string {
+	return b.do("Unsqueeze", x, b.vector(axes...))
+}
+
+func (b *builder) squeeze(x string, axes ...int64) string {
+	return b.do("Squeeze", x, b.vector(axes...))
+}
+
+func (b *builder) transpose(x string, perm ...int64) string {
+	return b.with("Transpose", x, model.IntsAttr("perm", perm...))
+}
+
+func (b *builder) concat(axis int64, parts ...string) string {
+	return b.call("Concat", parts, 1, model.IntAttr("axis", axis))[0]
+}
+
+func (b *builder) gather(x, indices string, axis int64) string {
+	return b.call("Gather", []string{x, indices}, 1, model.IntAttr("axis", axis))[0]
+}
+
+func (b *builder) slice(x string, axis, start, end int64) string {
+	return b.do("Slice", x, b.vector(start), b.vector(end), b.vector(axis))
+}
+
+// reduce keeps the axes.
+func (b *builder) reduce(op, x string, axes ...int64) string { return b.do(op, x, b.vector(axes...)) }
+
+// counting returns the numbers from one up to another.
+func counting(from, to int64) (numbers []int64) {
+	for i := from; i < to; i++ {
+		numbers = append(numbers, i)
+	}
+	return numbers
+}
+
+func (b *builder) requireSmall(count int64) {
+	if count > mostElements {
+		patch.Refuse("would need a constant of %d elements", count)
+	}
+}

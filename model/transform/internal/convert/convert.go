@@ -1,0 +1,188 @@
+// Package convert carries nodes from one opset to another.
+//
+// A node crosses the versions of its operator one by one, each by its [Row], and must then fit the schema at which it arrives. An
+// operator that the opset lacks is written out in others. Rows and expansions write their nodes as the newest opset has them, and
+// those are converted in turn, so no rule needs to know more than one change.
+package convert
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/opset"
+)
+
+// A Converter holds what all conversions of one snapshot share. It infers types only if a node asks for them, and only once.
+type Converter struct {
+	model *model.Model
+
+	// Shapes and elements are taken from certain alone. Declarations add the element types that it lacks, which a runtime checks.
+	certain, declared func() *infer.Result
+
+	rows                    map[change]Row
+	expansions, otherwiseBy map[string]rule
+	routes                  map[journey]*route
+}
+
+// New returns a converter for a model. Once the context ends, its conversions may refuse any node.
+func New(ctx context.Context, m *model.Model) *Converter {
+	inferred := func(o infer.Options) func() *infer.Result {
+		return sync.OnceValue(func() *infer.Result {
+			types, _ := o.Run(ctx, m) // without it, the rule that asked fails
+			return types
+		})
+	}
+	c := &Converter{
+		model: m, certain: inferred(infer.Options{Strict: true}), declared: inferred(infer.Options{}),
+		rows: map[change]Row{}, expansions: expansions(), otherwiseBy: typeSubstitutes(), routes: map[journey]*route{},
+	}
+	for _, row := range Rows() {
+		for _, name := range row.Ops() {
+			c.rows[change{name, row.Version}] = row
+		}
+	}
+	return c
+}
+
+// Elem returns a value's element type, if that is certain.
+func (c *Converter) Elem(v model.Value) model.Elem { return c.certain().Elem(v) }
+
+// A Conversion collects the changes that take nodes to one opset.
+type Conversion struct {
+	*Converter
+	Patch  *patch.Patch
+	target int64
+
+	// Changed counts the nodes that were rewritten, and Expanded those of them that were written out, by operator.
+	Changed  int
+	Expanded map[string]int
+
+	// Caveats lists the nodes for which each caveat holds.
+	Caveats map[Caveat][]model.Node
+}
+
+// A Caveat is something to know about a node that was converted.
+type Caveat int
+
+// The caveats.
+const (
+	UnknownType  Caveat = iota // the opset takes fewer types, and the node's are not known
+	NoKernel                   // onnxruntime ran the node, and cannot at the opset
+	EmptyReshape               // it fails if its target has several zeros
+	ShorterPool                // the onnx package may infer another shape for it than before
+)
+
+// To starts a conversion.
+func (c *Converter) To(version int64) *Conversion {
+	return &Conversion{Converter: c, Patch: patch.New(c.model), target: version, Expanded: map[string]int{}, Caveats: map[Caveat][]model.Node{}}
+}
+
+// Convert rewrites a node if the opset needs that. The error is a predicate whose subject is the node.
+func (c *Conversion) Convert(n model.Node) error { return c.carry(n, false) }
+
+// Keep is like Convert, but refuses a node that would need more than the removal of attributes that have no effect.
+// It lets a node pass that does not fit its own opset, as setting the opset is the way to mend that.
+func (c *Conversion) Keep(n model.Node) error { return c.carry(n, true) }
+
+// CanExpand reports whether [Conversion.Expand] knows an operator of the default domain.
+func (c *Converter) CanExpand(opType string) bool { return c.expansions[opType] != nil }
+
+// Expand writes a node out in simpler operators, even if the opset has its own.
+func (c *Conversion) Expand(n model.Node) error {
+	if n.Domain() != model.DefaultDomain || !c.CanExpand(n.OpType()) || opset.Of(n) == nil {
+		return errors.New("has no definition in simpler operators")
+	}
+	return c.rewrite(n, func(d *node) {
+		if fault := d.misfit(d.schema); fault != "" {
+			d.refuse("%s", fault)
+		}
+		d.expand()
+	})
+}
+
+// untouched ends the rewriting of a node that stays as it is.
+const untouched = patch.Refusal("needs no change")
+
+func (c *Conversion) carry(n model.Node, keeps bool) error {
+	from, imported := n.Graph().Opsets().Version(n.Domain())
+	if !imported || from == c.target {
+		return nil
+	}
+	r := c.route(n.Domain(), n.OpType(), from, c.target)
+	if r.source == r.target || r.source == nil || n.Function() != nil {
+		return nil
+	}
+	if r.isPlain() && len(n.Attributes()) == 0 {
+		return nil
+	}
+	err := c.rewrite(n, func(d *node) {
+		if fault := d.misfit(r.source); fault != "" {
+			if !keeps && d.misfit(r.target) != "" {
+				d.refuse("%s, so it is not valid at its own opset either", fault)
+			}
+			panic(untouched)
+		}
+		if d.keeps = keeps; keeps {
+			d.keep(r)
+		} else {
+			d.follow(r)
+		}
+	})
+	if errors.Is(err, untouched) {
+		return nil
+	}
+	return err
+}
+
+// keep follows a route, and refuses if that changes the node.
+func (n *node) keep(r *route) {
+	before := *n
+	before.inputs, before.attributes = slices.Clone(n.inputs), slices.Clone(n.attributes)
+	err := patch.Attempt(func() { n.follow(r) })
+	switch {
+	case err != nil:
+		panic(err)
+	case n.cause == "":
+		return
+	}
+	before.dropIdle(r.source, r.target)
+	if fault := before.misfit(r.target); fault != "" {
+		n.refuse("%s", fault)
+	}
+	if fault, _ := before.typeFault(r.target); fault != "" {
+		n.refuse("%s", fault)
+	}
+	n.refuse("%s", n.cause)
+}
+
+func (c *Conversion) rewrite(origin model.Node, convert rule) error {
+	var n *node
+	err := c.Patch.Rewrite(origin, c.target, func(e *patch.Emitter) []string {
+		b := &builder{Conversion: c, origin: origin, emitter: e}
+		n = &node{
+			builder: b, op: origin.OpType(), schema: op.Of(origin).Schema, isOrigin: true,
+			inputs: origin.Inputs(), outputs: origin.Outputs(), attributes: origin.Attributes(),
+		}
+		convert(n)
+		return n.results
+	})
+	if n != nil && (err == nil || errors.Is(err, untouched)) {
+		for _, caveat := range n.caveats {
+			c.Caveats[caveat] = append(c.Caveats[caveat], origin)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if c.Changed++; n.isExpanded {
+		c.Expanded[origin.OpType()]++
+	}
+	n.storeIfConstant()
+	return nil
+}

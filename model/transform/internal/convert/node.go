@@ -1,0 +1,198 @@
+package convert
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/opset"
+)
+
+// A node is on its way to the target opset. It is the model's own, which is the origin, or one that a rule has asked for.
+type node struct {
+	*builder
+	op         string
+	inputs     []string // "" is an omitted one
+	outputs    []string // but for the origin's, only their number counts
+	attributes []model.Attribute
+	isOrigin   bool
+
+	schema  *opset.Schema // whose form it has now
+	pending *opset.Schema // that the running rule takes it to
+	route   *route
+	steps   []step // that remain
+	row     Row    // that is running
+
+	// cause says why the node had to change, and isTidied is set if it has lost something that had no effect.
+	cause    string
+	isTidied bool
+
+	checksTypes bool // whatever the route says
+	onlyGrows   bool // of a Resize that was an Upsample
+
+	// results holds the values that stand for its outputs, once it is emitted or replaced.
+	results []string
+}
+
+// refuse gives up on the origin. The format is a predicate whose subject is this node.
+func (n *node) refuse(format string, args ...any) {
+	if !n.isOrigin {
+		format = "would be written with " + n.op + ", which " + format
+	}
+	patch.Refuse(format, args...)
+}
+
+func (n *node) touch() {
+	if n.cause == "" {
+		n.cause = fmt.Sprintf("must change for version %d (%s)", n.row.Version, lowerFirst(n.row.Change))
+	}
+}
+
+func lowerFirst(sentence string) string {
+	if len(sentence) > 1 && (sentence[1] == ' ' || sentence[1] >= 'a') && sentence[0] >= 'A' && sentence[0] <= 'Z' {
+		return string(sentence[0]+'a'-'A') + sentence[1:]
+	}
+	return sentence
+}
+
+// changesMeaning says that the node would fit the next version as it is, and compute something else.
+func (n *node) changesMeaning() { n.cause = "would compute something else" }
+
+// become replaces the node by values, one for each output that is read.
+func (n *node) become(values ...string) {
+	n.touch()
+	n.results = values
+}
+
+func (n *node) in(slot int) string {
+	if slot >= len(n.inputs) {
+		return ""
+	}
+	return n.inputs[slot]
+}
+
+func (n *node) has(slot int) bool { return n.in(slot) != "" }
+
+func (n *node) setInput(slot int, name string) {
+	if n.in(slot) == name {
+		return
+	}
+	n.touch()
+	for len(n.inputs) <= slot {
+		n.inputs = append(n.inputs, "")
+	}
+	n.inputs[slot] = name
+}
+
+// setInputs gives the node these inputs and no others.
+func (n *node) setInputs(names ...string) {
+	if !slices.Equal(withoutOmitted(names), withoutOmitted(n.inputs)) {
+		n.touch()
+	}
+	n.isTidied = n.isTidied || len(names) < len(n.inputs)
+	n.inputs = names
+}
+
+func withoutOmitted(names []string) []string {
+	for len(names) > 0 && names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	return names
+}
+
+// wants reports whether anything reads an output.
+func (n *node) wants(slot int) bool {
+	if !n.isOrigin {
+		return slot < len(n.outputs)
+	}
+	v, named := n.origin.Output(slot)
+	return named && v.IsUsed()
+}
+
+// keepOutputs drops the outputs after the first few, which nothing may read.
+func (n *node) keepOutputs(count int) {
+	if len(n.outputs) > count {
+		n.touch()
+		n.outputs = n.outputs[:count]
+	}
+}
+
+func (n *node) find(name string) int {
+	return slices.IndexFunc(n.attributes, func(a model.Attribute) bool { return a.Name() == name })
+}
+
+// given returns an attribute that the node has, and refuses one that a function's caller gives.
+func (n *node) given(name string) (model.Attribute, bool) {
+	i := n.find(name)
+	if i < 0 {
+		return model.Attribute{}, false
+	}
+	if n.attributes[i].Reference() != "" {
+		n.refuse("takes its attribute %s from the function's caller (run `function inline` first)", name)
+	}
+	return n.attributes[i], true
+}
+
+func (n *node) isGiven(name string) bool { return n.find(name) >= 0 }
+
+// setting returns an attribute that is given, or else its default.
+func (n *node) setting(name string) model.Attribute {
+	a, isGiven := n.given(name)
+	if !isGiven {
+		formal, _ := n.schema.Attribute(name)
+		a, _ = formal.Default()
+	}
+	return a
+}
+
+func (n *node) int(name string) int64     { return n.setting(name).Int() }
+func (n *node) flag(name string) bool     { return n.int(name) != 0 }
+func (n *node) list(name string) []int64  { return slices.Clone(n.setting(name).Ints()) }
+func (n *node) float(name string) float64 { return float64(n.setting(name).Float()) }
+func (n *node) text(name string) string   { return n.setting(name).Text() }
+
+func (n *node) set(a model.Attribute) {
+	switch i := n.find(a.Name()); {
+	case i < 0:
+		n.attributes = append(n.attributes, a)
+	case sameValue(n.attributes[i], a):
+		return
+	default:
+		n.attributes[i] = a
+	}
+	n.touch()
+}
+
+// drop removes attributes that have no effect on this node.
+func (n *node) drop(names ...string) {
+	for _, name := range names {
+		if i := n.find(name); i >= 0 {
+			n.attributes, n.isTidied = slices.Delete(n.attributes, i, i+1), true
+		}
+	}
+}
+
+// dropIdle removes the attributes that one version lacks, and that are at the default of another.
+func (n *node) dropIdle(from, to *opset.Schema) {
+	for i := len(n.attributes) - 1; i >= 0 && to != nil; i-- {
+		a := n.attributes[i]
+		if _, stays := to.Attribute(a.Name()); !stays {
+			formal, _ := from.Attribute(a.Name())
+			if usual, exists := formal.Default(); exists && sameValue(a, usual) {
+				n.drop(a.Name())
+			}
+		}
+	}
+}
+
+func sameValue(a, b model.Attribute) bool {
+	if a.Reference() != "" || b.Reference() != "" || a.Kind() != b.Kind() {
+		return false
+	}
+	return a.Int() == b.Int() && a.Float() == b.Float() && a.Text() == b.Text() && slices.Equal(a.Ints(), b.Ints()) &&
+		slices.Equal(a.Floats(), b.Floats()) && slices.Equal(a.Texts(), b.Texts()) && proto.Equal(raw.Of(a).GetT(), raw.Of(b).GetT())
+}

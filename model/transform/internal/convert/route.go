@@ -1,0 +1,159 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// A rule changes a node in place, replaces it, refuses, or does nothing.
+type rule func(n *node)
+
+// A Row is how operators changed at one version. A version that only takes more types needs none. Where a row has no rule, the
+// general ones suffice: an attribute at its default is dropped where it does not exist, and the node must fit its new schema.
+type Row struct {
+	ops     string // separated by spaces
+	Version int64
+	Change  string // a sentence without its full stop
+
+	// The rule up gets a node of the version before, and down gets one of this version.
+	up, down rule
+}
+
+// Ops returns the operators that changed.
+func (r Row) Ops() []string { return strings.Fields(r.ops) }
+
+// Rows returns every change to the operators of the default domain, oldest first.
+func Rows() []Row {
+	rows := slices.Concat(earlyRows(), axisRows(), operandRows(), reshapingRows(), layerRows(), poolingRows(), resizeRows(), numberRows(), controlRows())
+	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.ops, b.ops)) })
+	return rows
+}
+
+type change struct {
+	op      string
+	version int64
+}
+
+type journey struct {
+	domain, op string
+	from, to   int64
+}
+
+// A route is the way of an operator from one opset to another.
+type route struct {
+	source, target *opset.Schema // nil where the operator does not exist
+	steps          []step
+
+	// narrows is set if the target, or onnxruntime's kernels for it, may refuse types that the source takes.
+	narrows bool
+}
+
+// A step crosses one version.
+type step struct {
+	to     *opset.Schema
+	row    Row
+	change rule
+}
+
+func (c *Converter) route(domain, op string, from, to int64) *route {
+	key := journey{domain, op, from, to}
+	if r := c.routes[key]; r != nil {
+		return r
+	}
+	r := &route{source: opset.Lookup(domain, op, from), target: opset.Lookup(domain, op, to)}
+	for _, s := range opset.Versions(domain, op) {
+		var row Row
+		if domain == model.DefaultDomain {
+			row = c.rows[change{op, s.Since()}]
+		}
+		switch {
+		case from < s.Since() && s.Since() <= to:
+			r.steps = append(r.steps, step{s, row, row.up})
+		case to < s.Since() && s.Since() <= from:
+			r.steps = slices.Insert(r.steps, 0, step{opset.Lookup(domain, op, s.Since()-1), row, row.down})
+		}
+	}
+	r.narrows = r.source != nil && r.target != nil && r.source != r.target && narrows(r.source, r.target)
+	c.routes[key] = r
+	return r
+}
+
+// isPlain reports whether every valid node without attributes stays as it is.
+func (r *route) isPlain() bool {
+	return r.arrives() && !r.narrows && r.source.Domain() == model.DefaultDomain &&
+		!slices.ContainsFunc(r.steps, func(s step) bool { return s.row.Version != 0 })
+}
+
+// arrives reports whether the opset has the operator. One that only onnxruntime defines there serves only a node that was such.
+func (r *route) arrives() bool {
+	return r.target != nil && !r.target.Deprecated() && (!r.target.RuntimeOnly() || r.source.RuntimeOnly())
+}
+
+func narrows(source, target *opset.Schema) bool {
+	lacks := func(now, before opset.TypeSet) bool {
+		names := now.Names()
+		return slices.ContainsFunc(before.Names(), func(name string) bool { return !slices.Contains(names, name) })
+	}
+	for _, parameter := range []func(*opset.Schema, int) (opset.Parameter, bool){(*opset.Schema).Input, (*opset.Schema).Output} {
+		for slot := 0; ; slot++ {
+			before, existed := parameter(source, slot)
+			now, exists := parameter(target, slot)
+			if !existed || !exists {
+				break
+			}
+			if now.TypeName != before.TypeName || lacks(now.Types, before.Types) || lacks(target.KernelTypes(now), source.KernelTypes(before)) {
+				return true
+			}
+			if before.Variadic {
+				break
+			}
+		}
+	}
+	return false
+}
+
+// follow takes a node along a route and emits it.
+func (n *node) follow(r *route) {
+	n.route, n.steps = r, r.steps
+	if !r.arrives() && n.CanExpand(n.op) && n.schema.Domain() == model.DefaultDomain {
+		n.cause = n.absence()
+		n.expand()
+	}
+	n.finish()
+}
+
+// finish takes the steps that remain, and returns the values that stand for the node's outputs. A rule calls it to go on
+// from those.
+func (n *node) finish() []string {
+	for len(n.steps) > 0 && n.results == nil {
+		s, from := n.steps[0], n.schema
+		n.steps, n.pending, n.row = n.steps[1:], s.to, s.row
+		if s.change != nil {
+			s.change(n)
+		}
+		if n.schema == from && n.results == nil { // unless the rule has made it another operator
+			n.dropIdle(from, s.to)
+			n.schema = cmp.Or(s.to, from)
+		}
+	}
+	if n.results == nil {
+		n.results = n.emit()
+	}
+	return slices.Clone(n.results)
+}
+
+// turnInto makes the node another operator, in the form that this has at an opset.
+func (n *node) turnInto(op string, version int64) {
+	n.touch()
+	n.op, n.route = op, n.Converter.route(model.DefaultDomain, op, version, n.target)
+	n.schema, n.steps, n.checksTypes = n.route.source, n.route.steps, true
+}
+
+func (n *node) expand() {
+	n.isExpanded = n.isExpanded || n.isOrigin
+	n.expansions[n.op](n)
+}

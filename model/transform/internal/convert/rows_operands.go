@@ -1,0 +1,231 @@
+package convert
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/model"
+)
+
+// operandRows holds the changes in which a setting moved between an attribute and an input.
+func operandRows() []Row {
+	return []Row{
+		{"Slice", 10, "The starts, ends and axes are inputs, and it has steps", func(n *node) {
+			for i, name := range []string{"starts", "ends", "axes"} {
+				n.listToInput(name, i+1)
+			}
+		}, sliceByAttributes},
+		{"TopK", 10, "The count k is an input", func(n *node) { n.setInput(1, n.vector(n.int("k"))); n.drop("k") }, func(n *node) {
+			n.set(model.IntAttr("k", n.constantInts(1)[0]))
+			n.setInputs(n.in(0))
+		}},
+		{"Clip", 11, "The bounds are inputs", boundsToInputs, boundsToAttributes},
+		{"Gemm", 11, "The bias is optional", nil, func(n *node) {
+			if !n.has(2) {
+				n.setInput(2, n.numbers(n.elem(n.in(0)), []float64{0}, 1))
+			}
+		}},
+		{"Pad", 11, "The pads and the value are inputs", padsToInputs, padsToAttributes},
+		{"Constant", 11, "It may be sparse", nil, nil},
+		{"Constant", 12, "It may be given as a number, a string or a list", nil, constantAsTensor},
+		{"Dropout", 10, "The mask is bool", withoutMask, withoutMask},
+		{"Dropout", 12, "The ratio and training_mode are inputs, and the mask is all true at inference", ratioToInput, ratioToAttribute},
+		{"Split", 13, "The sizes are an input", func(n *node) { n.listToInput("split", 1) }, sizesToAttribute},
+		{"Split", 18, "Without sizes it needs num_outputs, and the last part may be smaller", func(n *node) {
+			if !n.has(1) {
+				n.set(model.IntAttr("num_outputs", int64(len(n.outputs))))
+			}
+		}, sizesOfParts},
+		{"DFT", 20, "The axis is an input, and its default is -2 where it was 1", func(n *node) {
+			n.changesMeaning()
+			n.setInput(2, n.scalar(n.int("axis")))
+			n.drop("axis")
+		}, dftAxisToAttribute},
+	}
+}
+
+// listToInput moves an attribute to an input, unless it is empty and may be omitted.
+func (n *node) listToInput(name string, slot int) {
+	if p, _ := n.pending.Input(slot); len(n.list(name)) > 0 || !p.Optional {
+		n.setInput(slot, n.vector(n.list(name)...))
+	}
+	n.drop(name)
+}
+
+// inputToList moves the last input to an attribute.
+func (n *node) inputToList(slot int, name string) {
+	if n.has(slot) {
+		n.set(model.IntsAttr(name, n.constantInts(slot)...))
+	}
+	n.setInputs(n.inputs[:min(slot, len(n.inputs))]...)
+}
+
+// float32At returns a constant input that an attribute holds exactly.
+func (n *node) float32At(slot int) (float32, bool) {
+	values, known := n.floats(n.in(slot))
+	if !known || len(values) != 1 || float64(float32(values[0])) != values[0] && !math.IsNaN(values[0]) {
+		return 0, false
+	}
+	return float32(values[0]), true
+}
+
+func sliceByAttributes(n *node) {
+	if slices.ContainsFunc(n.constantInts(4), func(step int64) bool { return step != 1 }) {
+		sliceByGather(n)
+		return
+	}
+	n.inputToList(3, "axes")
+	n.inputToList(2, "ends")
+	n.inputToList(1, "starts")
+}
+
+// boundsToInputs leaves out a bound that is not given, but for float64: the default was the largest float32.
+func boundsToInputs(n *node) {
+	for i, name := range []string{"min", "max"} {
+		if n.isGiven(name) || n.kind(n.in(0)).Elem == model.Float64 {
+			n.setInput(i+1, n.like(n.in(0), n.float(name)))
+		}
+		n.drop(name)
+	}
+}
+
+func boundsToAttributes(n *node) {
+	var bounds []model.Attribute
+	for i, name := range []string{"min", "max"} {
+		switch bound, isKnown := n.float32At(i + 1); {
+		case isKnown && n.elem(n.in(0)).IsFloat():
+			bounds = append(bounds, model.FloatAttr(name, bound))
+		case n.has(i+1) || n.kind(n.in(0)).Elem == model.Float64:
+			clipByMinAndMax(n)
+			return
+		}
+	}
+	n.setInputs(n.in(0))
+	for _, bound := range bounds {
+		n.set(bound)
+	}
+}
+
+func clipByMinAndMax(n *node) {
+	y := n.in(0)
+	for i, bound := range []struct{ name, op string }{{"min", "Max"}, {"max", "Min"}} {
+		if n.isGiven(bound.name) {
+			y = n.do(bound.op, y, n.like(y, n.float(bound.name)))
+		} else if n.has(i + 1) {
+			y = n.do(bound.op, y, n.in(i+1))
+		}
+	}
+	n.become(y)
+}
+
+func padsToInputs(n *node) {
+	if n.listToInput("pads", 1); n.float("value") != 0 {
+		n.setInput(2, n.like(n.in(0), n.float("value")))
+	}
+	n.drop("value")
+}
+
+func padsToAttributes(n *node) {
+	if n.has(2) && n.text("mode") == "constant" {
+		value, isKnown := n.float32At(2)
+		if !isKnown {
+			n.unknown("its constant_value as a float32")
+		}
+		n.set(model.FloatAttr("value", value))
+	}
+	n.inputToList(1, "pads")
+}
+
+func constantAsTensor(n *node) {
+	for _, name := range []string{"value_float", "value_floats", "value_int", "value_ints", "value_string", "value_strings"} {
+		a, isGiven := n.given(name)
+		if !isGiven {
+			continue
+		}
+		n.drop(name)
+		n.set(model.TensorAttr("value", map[string]model.Tensor{
+			"value_float": model.Scalar(a.Float()), "value_floats": model.NewTensor(a.Floats(), int64(len(a.Floats()))),
+			"value_int": model.Scalar(a.Int()), "value_ints": model.NewTensor(a.Ints(), int64(len(a.Ints()))),
+			"value_string": model.Scalar(a.Text()), "value_strings": model.NewTensor(a.Texts(), int64(len(a.Texts()))),
+		}[name]))
+	}
+}
+
+func withoutMask(n *node) {
+	if n.wants(1) {
+		n.refuse("gives a mask, which runtimes fill differently before opset 12")
+	}
+	n.keepOutputs(1)
+}
+
+func ratioToInput(n *node) {
+	if n.wants(1) {
+		withoutMask(n)
+	}
+	if n.isGiven("ratio") {
+		n.setInput(1, n.constant(model.Scalar(float32(n.float("ratio")))))
+	}
+	n.drop("ratio")
+}
+
+func ratioToAttribute(n *node) {
+	if training := n.constantInts(2); len(training) > 0 && training[0] != 0 {
+		n.refuse("is in training mode, which needs opset 12")
+	}
+	if ratio, isKnown := n.floats(n.in(1)); isKnown && len(ratio) == 1 {
+		n.set(model.FloatAttr("ratio", float32(ratio[0])))
+	}
+	x := n.in(0)
+	n.drop("seed")
+	if n.setInputs(x); n.wants(1) {
+		n.become(x, n.do("Expand", n.constant(model.Scalar(true)), n.shape(x)))
+	}
+}
+
+// sizesToAttribute takes computed sizes one Slice at a time.
+func sizesToAttribute(n *node) {
+	if _, known := n.ints(n.in(1)); known || !n.has(1) {
+		n.inputToList(1, "split")
+		return
+	}
+	var parts []string
+	start := n.vector(0)
+	for i := range int64(len(n.outputs)) {
+		end := n.do("Add", start, n.slice(n.in(1), 0, i, i+1))
+		parts, start = append(parts, n.do("Slice", n.in(0), start, end, n.vector(n.int("axis")))), end
+	}
+	n.become(parts...)
+}
+
+func sizesOfParts(n *node) {
+	if !n.isGiven("num_outputs") {
+		return
+	}
+	count, axis := n.int("num_outputs"), n.int("axis")
+	n.drop("num_outputs")
+	switch size, isFixed := n.dim(n.in(0), axis).Size(); {
+	case count != int64(len(n.outputs)):
+		n.refuse("has num_outputs=%d and %d outputs", count, len(n.outputs))
+	case isFixed && size%count == 0:
+	case isFixed:
+		part := size/count + 1
+		n.setInput(1, n.vector(append(slices.Repeat([]int64{part}, int(count-1)), size-part*(count-1))...))
+	default:
+		whole := n.size(n.in(0), axis)
+		part := n.do("Div", n.do("Add", whole, n.vector(count-1)), n.vector(count))
+		last := n.do("Sub", whole, n.do("Mul", part, n.vector(count-1)))
+		n.setInput(1, n.concat(0, append(slices.Repeat([]string{part}, int(count-1)), last)...))
+	}
+}
+
+func dftAxisToAttribute(n *node) {
+	axis := append(n.constantInts(2), -2)[0]
+	if n.typeOf(n.in(0)).Ranked {
+		axis = n.fromStart(axis, n.rank(n.in(0)))
+	}
+	if n.setInputs(n.in(0), n.in(1)); axis != 1 {
+		n.changesMeaning()
+		n.set(model.IntAttr("axis", axis))
+	}
+	n.inputs = withoutOmitted(n.inputs)
+}

@@ -1,0 +1,184 @@
+package convert
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+)
+
+func reshapingRows() []Row {
+	return []Row{
+		{"DepthToSpace", 11, "It has the mode CRD", nil, depthFirst},
+		{"GatherND", 12, "It has batch_dims", nil, nil},
+		{"Reshape", 14, "With allowzero, a 0 in the shape is a size, and does not copy one", nil, withoutAllowZero},
+		{"Shape", 15, "It can give a range of the axes", nil, wholeShape},
+		{"ScatterElements ScatterND", 16, "It can add or multiply", nil, nil},
+		{"ScatterElements ScatterND", 18, "It can take the maximum or the minimum", nil, func(n *node) {
+			if reduction := n.text("reduction"); reduction == "max" || reduction == "min" {
+				n.refuse("has the reduction %s, which needs opset 18", reduction)
+			}
+		}},
+		{"Pad", 18, "It can pad chosen axes", nil, padEveryAxis},
+		{"Pad", 19, "It has the mode wrap", nil, wrapByGather},
+	}
+}
+
+// depthFirst puts the channels in the order of the mode DCR.
+func depthFirst(n *node) {
+	if n.text("mode") == "CRD" {
+		channels, area := n.fixed(n.in(0), 1, "the number of channels"), n.int("blocksize")*n.int("blocksize")
+		order := counting(0, min(channels, mostElements))
+		for i := range channels {
+			order[i] = i%(channels/area)*area + i/(channels/area)
+		}
+		n.setInput(0, n.gather(n.in(0), n.vector(order...), 1))
+	}
+	n.drop("mode")
+}
+
+// hasElements reports whether a value is known not to be empty.
+func (b *builder) hasElements(x string) bool {
+	t := b.typeOf(x)
+	return t.Ranked && !slices.ContainsFunc(t.Shape, func(d model.Dim) bool {
+		size, _ := d.Size()
+		return size <= 0 && (d.Name() == "" || op.MayBeEmpty(d.Name()))
+	})
+}
+
+// withoutAllowZero has -1 stand for a size of 0, which only an empty tensor can be given.
+func withoutAllowZero(n *node) {
+	if !n.flag("allowzero") {
+		return
+	}
+	x, shape := n.in(0), n.in(1)
+	target, isKnown := n.ints(shape)
+	if n.drop("allowzero"); isKnown && !slices.Contains(target, 0) {
+		return
+	}
+	if isKnown {
+		n.zerosAsRest(target)
+		return
+	}
+	// A shape may not have both 0 and -1.
+	v, _ := n.origin.Graph().Value(shape)
+	if n.isOrigin && (slices.Contains(n.certain().Elements(v), "-1") || n.hasElements(n.outputs[0])) || n.hasElements(x) {
+		return
+	}
+	n.changesMeaning()
+	n.warn(EmptyReshape)
+	n.setInput(1, n.do("Sub", shape, n.cast(n.do("Equal", shape, n.scalar(0)), model.Int64)))
+}
+
+// zerosAsRest reshapes an empty tensor. With several zeros, the tensor is first given one size of 0 for each axis.
+func (n *node) zerosAsRest(target []int64) {
+	n.changesMeaning()
+	flat := n.reshape(n.in(0), -1)
+	if len(target) > 1 {
+		ones, zeros := slices.Repeat([]int64{1}, len(target)), make([]int64, len(target))
+		ones[0] = -1
+		flat = n.do("Slice", n.reshape(n.in(0), ones...), n.vector(zeros...), n.vector(zeros...))
+	}
+	n.setInput(0, flat)
+}
+
+func wholeShape(n *node) {
+	start, end := n.int("start"), int64(math.MaxInt64)
+	if n.isGiven("end") {
+		end = n.int("end")
+	}
+	if start != 0 || end != math.MaxInt64 {
+		n.become(n.slice(n.shape(n.in(0)), 0, start, end))
+	}
+	n.drop("start", "end")
+}
+
+// spread returns lists that have an entry for every axis, from lists for some axes that follow each other in a vector.
+// The other axes get the entries of rest, which has one for each list and axis.
+func (b *builder) spread(vector, rest string, axes []int64, rank, lists int64) string {
+	given := int64(len(axes))
+	picks := counting(lists*given, lists*(given+rank))
+	for i, axis := range b.allFromStart(axes, rank) {
+		for list := range lists {
+			picks[list*rank+axis] = list*given + int64(i)
+		}
+	}
+	own, isKnown := b.floats(vector)
+	others, areKnown := b.floats(rest)
+	if !isKnown || !areKnown {
+		return b.do("Gather", b.concat(0, vector, rest), b.vector(picks...))
+	}
+	all, picked := slices.Concat(own, others), make([]float64, len(picks))
+	for i, pick := range picks {
+		picked[i] = all[pick]
+	}
+	return b.numbers(b.elem(vector), picked, int64(len(picked)))
+}
+
+func padEveryAxis(n *node) {
+	if n.has(3) {
+		rank, pads := n.rank(n.in(0)), n.in(1)
+		if known, ok := n.ints(pads); ok {
+			pads = n.vector(known...)
+		}
+		n.setInput(1, n.spread(pads, n.vector(make([]int64, 2*rank)...), n.constantInts(3), rank, 2))
+	}
+	n.setInputs(n.inputs[:min(3, len(n.inputs))]...)
+}
+
+func wrapByGather(n *node) {
+	if n.text("mode") != "wrap" {
+		return
+	}
+	n.cause = "has the mode wrap, which needs opset 19"
+	y, pads, axes := n.in(0), n.constantInts(1), n.constantInts(3)
+	if !n.has(3) {
+		axes = counting(0, int64(len(pads)/2))
+	}
+	if slices.ContainsFunc(pads, isNegative) {
+		n.refuse("has the mode wrap and negative pads, which needs opset 19")
+	}
+	for i, axis := range axes {
+		if before, after := pads[i], pads[i+len(axes)]; before+after > 0 {
+			size := n.only(n.size(n.in(0), axis))
+			y = n.gather(y, n.do("Mod", n.do("Range", n.scalar(-before), n.add(size, after), n.scalar(1)), size), axis)
+		}
+	}
+	n.become(y)
+}
+
+// add returns a scalar plus a number, which is a constant if the scalar is.
+func (b *builder) add(scalar string, number int64) string {
+	if known, ok := b.ints(scalar); ok {
+		return b.scalar(known[0] + number)
+	}
+	return b.do("Add", scalar, b.scalar(number))
+}
+
+// sliceByGather serves the opsets in which Slice has no steps.
+func sliceByGather(n *node) {
+	y, starts, ends, axes := n.in(0), n.constantInts(1), n.constantInts(2), n.constantInts(3)
+	if !n.has(3) {
+		axes = counting(0, int64(len(starts)))
+	}
+	for i, step := range n.constantInts(4) {
+		if step == 1 {
+			y = n.slice(y, axes[i], starts[i], ends[i])
+			continue
+		}
+		first, count := op.SliceRange(n.fixed(n.in(0), axes[i], "the size of the axis along which it steps"), starts[i], ends[i], step)
+		y = n.gather(y, n.progression(first, step, count), axes[i])
+	}
+	n.become(y)
+}
+
+// progression returns a constant vector of evenly spaced numbers.
+func (b *builder) progression(first, step, count int64) string {
+	b.requireSmall(count)
+	numbers := counting(0, count)
+	for i := range numbers {
+		numbers[i] = first + int64(i)*step
+	}
+	return b.vector(numbers...)
+}

@@ -1,0 +1,230 @@
+package convert
+
+import (
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+)
+
+// A value is what is known of one that a builder has made.
+type value struct {
+	kind     model.Type // without a shape
+	constant *model.Tensor
+
+	producer *node
+	slot     int
+	inferred *model.Type // once it has been asked for
+}
+
+// mostElements is how much of a constant a rule may read or write.
+const mostElements = 1 << 20
+
+func (b *builder) made(name string, v value) {
+	if b.values == nil {
+		b.values = map[string]*value{}
+	}
+	if b.values[name] == nil {
+		b.values[name] = &v
+	}
+}
+
+// kind returns a value's type without its shape.
+func (b *builder) kind(name string) model.Type {
+	if made := b.values[name]; made != nil {
+		return made.kind
+	}
+	v, defined := b.origin.Graph().Value(name)
+	if !defined || name == "" {
+		return model.Type{}
+	}
+	if elem := b.certain().Elem(v); elem != model.Undefined && b.origin.Domain() == model.DefaultDomain {
+		return model.Type{Kind: model.TensorKind, Elem: elem}
+	}
+	t := b.certain().Type(v)
+	if t.Elem == model.Undefined && t.Inner == nil {
+		t = b.declared().Type(v)
+	}
+	t.Shape, t.Ranked = nil, false
+	return t
+}
+
+func (b *builder) kinds(names []string) []model.Type {
+	kinds := make([]model.Type, len(names))
+	for i, name := range names {
+		kinds[i] = b.kind(name)
+	}
+	return kinds
+}
+
+// typeOf returns what holds of a value in every run.
+func (b *builder) typeOf(name string) model.Type {
+	made := b.values[name]
+	switch {
+	case made == nil:
+		v, defined := b.origin.Graph().Value(name)
+		if !defined {
+			return model.Type{}
+		}
+		return b.certain().Type(v)
+	case made.constant != nil:
+		return made.constant.Type()
+	case made.inferred == nil:
+		made.inferred = &made.producer.inferred()[made.slot]
+	}
+	return *made.inferred
+}
+
+// inferred returns the types of the outputs of a node that fits the target, from a model of it alone.
+func (n *node) inferred() []model.Type {
+	own := &onnxpb.NodeProto{OpType: &n.op, Input: n.inputs}
+	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{own}}
+	for _, a := range n.attributes {
+		own.Attribute = append(own.Attribute, raw.Of(a))
+	}
+	for slot := range n.outputs {
+		own.Output = append(own.Output, n.emitter.Scope+"output "+strconv.Itoa(slot))
+	}
+	for slot, name := range n.inputs {
+		if name == "" || slices.Index(n.inputs, name) < slot {
+			continue
+		}
+		if t, isConstant := n.tensor(name); isConstant && t.InMemory() {
+			weight := raw.Shallow(raw.Of(t))
+			weight.Name = &name
+			g.Initializer = append(g.Initializer, weight)
+		} else {
+			g.Input = append(g.Input, &onnxpb.ValueInfoProto{Name: &name, Type: n.typeOf(name).Proto()})
+		}
+	}
+	root := &onnxpb.ModelProto{Graph: g, OpsetImport: []*onnxpb.OperatorSetIdProto{{Version: &n.target}}}
+	alone := model.Index(raw.Of(n.model).WithRoot(root), nil)
+	result, types := infer.Run(alone), make([]model.Type, len(n.outputs))
+	for slot := range types {
+		v, _ := alone.Graph().Node(0).Output(slot)
+		types[slot] = result.Type(v)
+	}
+	return types
+}
+
+// unknown refuses for want of a fact about a value.
+func (b *builder) unknown(fact string) {
+	if b.origin.Graph().Function() != nil {
+		patch.Refuse("needs %s, which is not known in its function (run `function inline` first)", fact)
+	}
+	patch.Refuse("needs %s, which is not known before the model runs", fact)
+}
+
+func (b *builder) elem(name string) model.Elem {
+	elem := b.kind(name).Elem
+	if elem == model.Undefined {
+		b.unknown("the element type of an input")
+	}
+	return elem
+}
+
+func (b *builder) rank(name string) int64 {
+	t := b.typeOf(name)
+	if !t.Ranked {
+		b.unknown("the rank of an input")
+	}
+	return int64(len(t.Shape))
+}
+
+// dim returns an axis of a value, which may be counted from the end, as far as it is known.
+func (b *builder) dim(name string, axis int64) model.Dim {
+	t := b.typeOf(name)
+	if !t.Ranked {
+		return model.Dim{}
+	}
+	return t.Shape[b.fromStart(axis, int64(len(t.Shape)))]
+}
+
+// fixed returns the size of an axis, which must be known.
+func (b *builder) fixed(name string, axis int64, what string) int64 {
+	size, isFixed := b.dim(name, axis).Size()
+	if !isFixed {
+		b.unknown(what)
+	}
+	return size
+}
+
+func (b *builder) fromStart(axis, rank int64) int64 {
+	if axis < -rank || axis > rank {
+		patch.Refuse("has the axis %d, which is out of range for %d axes", axis, rank)
+	}
+	if axis < 0 {
+		return axis + rank
+	}
+	return axis
+}
+
+// tensor returns a value that is stored: a weight that cannot be overridden, or a Constant's.
+func (b *builder) tensor(name string) (model.Tensor, bool) {
+	if made := b.values[name]; made != nil {
+		if made.constant == nil {
+			return model.Tensor{}, false
+		}
+		return *made.constant, true
+	}
+	v, defined := b.origin.Graph().Value(name)
+	if !defined {
+		return model.Tensor{}, false
+	}
+	if patch.IsConstant(v) {
+		return v.Initializer()
+	}
+	if n, _, isComputed := v.Producer(); isComputed && n.IsConstant() {
+		if a, given := n.Attribute("value"); given && len(a.Tensors()) == 1 {
+			return a.Tensors()[0], true
+		}
+	}
+	return model.Tensor{}, false
+}
+
+// elements returns those of a value that is stored, or that inference has worked out in full.
+func elements[T any](b *builder, name string, read func(model.Tensor, int) ([]T, error), parse func(string) (T, error)) ([]T, bool) {
+	if t, isStored := b.tensor(name); isStored {
+		values, err := read(t, mostElements)
+		return values, err == nil && int64(len(values)) == t.Len()
+	}
+	v, defined := b.origin.Graph().Value(name)
+	if !defined || name == "" {
+		return nil, false
+	}
+	var values []T
+	for _, text := range b.certain().Elements(v) {
+		number, err := parse(text)
+		if err != nil {
+			return nil, false
+		}
+		values = append(values, number)
+	}
+	return values, len(values) > 0 || slices.Contains(b.typeOf(name).Shape, model.Fixed(0))
+}
+
+func (b *builder) ints(name string) ([]int64, bool) {
+	return elements(b, name, model.Tensor.Ints, func(text string) (int64, error) { return strconv.ParseInt(text, 10, 64) })
+}
+
+func (b *builder) floats(name string) ([]float64, bool) {
+	return elements(b, name, model.Tensor.Floats, func(text string) (float64, error) {
+		if b.kind(name).Elem == model.Float32 {
+			return strconv.ParseFloat(text, 32)
+		}
+		return 0, strconv.ErrSyntax // inference prints a float64 with the digits of a float32 if it is one
+	})
+}
+
+// constantInts returns an input that must be known, which is nil if it is omitted.
+func (n *node) constantInts(slot int) []int64 {
+	values, known := n.ints(n.in(slot))
+	if p, _ := n.schema.Input(slot); !known && n.has(slot) {
+		n.unknown("its input " + p.Name)
+	}
+	return values
+}
