@@ -86,7 +86,7 @@ func (j *job) changesIn(n, twin model.Node, added float64) (changes []change) {
 		return nil
 	}
 	for slot := range n.NumInputs() {
-		changes = append(changes, j.changeOf(n, quant.Input(n, slot), quant.Input(twin, slot), added)...)
+		changes = append(changes, j.changeOf(n, quant.Input(n, slot), j.inputLike(twin, n, slot), added)...)
 	}
 	graphs := n.Subgraphs()
 	if f := n.Function(); f != nil {

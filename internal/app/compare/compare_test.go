@@ -66,6 +66,8 @@ func TestTheCauseIsWhatAddsTheMostError(t *testing.T) {
 		{"not a dead branch", chain + "; weight u f32[] 1; z = Mul x u", []string{"u f32[] 1", "u f32[] 9", "0.01", "0.02"}, "shrink", "s", nil},
 		{"a Constant", strings.Replace(chain, "weight k f32[] 20", "k = Constant value=f32[]:20", 1),
 			[]string{":20", ":30"}, "grow", "k", []string{"constant"}},
+		{"operands in another order", chain, []string{"Mul c k", "Mul k c", "f32[] 20", "f32[] 2"}, "grow", "k", []string{"is 2, and 20 in A"}},
+		{"a bias that A lacks", chain, []string{"y = Exp d", "weight u f32[3] 1 2 3; e = Add d u name=bias; y = Exp e"}, "bias", "u", nil},
 		{"an operator", chain, []string{"Sub b x", "Add b x"}, "mix", "c", []string{`comes from Sub "mix"`}},
 		{"a wire", chain, []string{"Sub b x", "Sub a x"}, "mix", "c", []string{`input 0 is "a", and in A it is "b"`}},
 		{"an attribute", attributed, []string{"0.1", "0.2"}, "leak", "a", []string{"alpha is 0.2, and 0.1 in A"}},

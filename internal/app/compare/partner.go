@@ -35,14 +35,14 @@ func (p *pairing) approach(b *record, candidates []*record, least float64) float
 	return least
 }
 
-// isFreeFor reports whether no other value of B has a or is clearly nearer to it. A residual sum is near the one before it.
-func (p *pairing) isFreeFor(a, b *record) bool {
+// isFreeFor reports whether no other value of B has a or is nearer to it by a margin. A residual sum is near the one before it.
+func (p *pairing) isFreeFor(a, b *record, margin float64) bool {
 	owner := p.claimed[a.fingerprint]
 	if owner != nil && a.isDistinctive() && distance(owner, b) > sameDistance && distance(a, b) > distance(a, owner)/2 {
 		return false
 	}
 	closest, isKnown := p.closest[a.fingerprint]
-	return !isKnown || distance(a, b) <= 1.25*closest+sameDistance
+	return !isKnown || distance(a, b) <= margin*closest+sameDistance
 }
 
 // partnerOf returns nil if A has no value that means what b does.
@@ -101,7 +101,7 @@ func (p *pairing) leadsTo(from, to *record, steps int) bool {
 // rivalFor returns the best partner that neither name nor [diff.Match] need have proposed.
 func (p *pairing) rivalFor(b *record) *record {
 	sibling, nearest := p.nearestSibling(b), p.nearest[b]
-	if nearest == nil || distance(nearest, b) > relatedDistance || !p.isFreeFor(nearest, b) {
+	if nearest == nil || distance(nearest, b) > relatedDistance || !p.isFreeFor(nearest, b, 1.25) {
 		return sibling
 	}
 	if sibling != nil && (distance(sibling, b) <= 2*distance(nearest, b) || p.follows(sibling, b)) {
@@ -121,7 +121,7 @@ func (p *pairing) nearestSibling(b *record) (best *record) {
 	for _, use := range p.readersOf(p.links[inputs[i]].a) {
 		for _, a := range p.a.resultsOf(use.Node) {
 			d := distance(a, b)
-			if d < least && (p.follows(a, b) && p.readsAlike(a, b) || p.isTwin(a, b) && p.isFreeFor(a, b)) {
+			if d < least && (p.follows(a, b) && p.readsAlike(a, b) || p.isTwin(a, b) && p.isFreeFor(a, b, 4)) {
 				best, least = a, d
 			}
 		}

@@ -51,7 +51,7 @@ func labels(nodes []model.Node) string {
 
 func (j *job) wiringReason(a, b model.Node) string {
 	for slot := range b.NumInputs() {
-		x, y := quant.Input(a, slot), quant.Input(b, slot)
+		x, y := j.inputLike(a, b, slot), quant.Input(b, slot)
 		if l := j.links[y]; l != nil && x != (model.Value{}) && !j.corresponds(x, y) && !l.b.isFixed {
 			return fmt.Sprintf("Its input %d is %q, and in %s it is %q", slot, y.Name(), j.a.Name, x.Name())
 		}
