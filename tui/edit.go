@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"onnxtui/codec"
@@ -11,6 +12,7 @@ import (
 	"onnxtui/internal/app/summary"
 	"onnxtui/model/train"
 	"onnxtui/themes"
+	"onnxtui/tui/internal/running"
 )
 
 // prepare does the slow part of showing a document, and returns the rest. The
@@ -42,7 +44,7 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 	if done == nil {
 		done = r.failIf
 	}
-	d, folderKnown := r.state.Document, r.folderKnown
+	d := r.state.Document
 	r.WaitForSteps("Editing", func(ctx context.Context, progress codec.Progress) func() {
 		next, result, err := d.Apply(ctx, progress, lines...)
 		if ctx.Err() != nil {
@@ -51,20 +53,36 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 		if err != nil {
 			return func() { done(err) }
 		}
-		role, message := themes.Good, append([]string{result.Summary}, result.Notes...)
-		if !folderKnown && d.Path() != "" {
-			if err := d.Writable(); err != nil {
-				role, message = themes.Warning, append(message, "This file is read-only here: "+err.Error()+". Press S to save elsewhere.")
-			}
-		}
-		show, warning := r.prepare(next), r.keep(next)
-		return func() {
-			show()
-			r.folderKnown, r.notice = true, notice{role, strings.Join(message, "\n")}
-			r.warn(warning)
-			done(nil)
-		}
+		return r.commit(d, next, result, done)
 	})
+}
+
+func sentences(result command.Result) string {
+	return strings.Join(append([]string{result.Summary}, result.Notes...), "\n")
+}
+
+// commit journals a document that is one step on from d, and returns the rest of showing it. Only a job may call it.
+func (r *root) commit(d, next document.Document, result command.Result, done func(error)) func() {
+	role, message := themes.Good, sentences(result)
+	if !r.folderKnown && d.Path() != "" {
+		if err := d.Writable(); err != nil {
+			role, message = themes.Warning, message+"\nThis file is read-only here: "+err.Error()+". Press S to save elsewhere."
+		}
+	}
+	show, warning := r.prepare(next), r.keep(next)
+	return func() {
+		show()
+		r.folderKnown, r.notice = true, notice{role, message}
+		r.warn(warning)
+		if history := next.History(); next.Model() != d.Model() && isTransform(history[len(history)-1]) {
+			running.Verify(r, d.Model(), next.Model(), r.notice.message)
+		}
+		done(nil)
+	}
+}
+
+func isTransform(step document.Step) bool {
+	return !slices.ContainsFunc(step.Lines, func(l command.Line) bool { return !l.Command.IsTransform })
 }
 
 func (r *root) failIf(err error) {

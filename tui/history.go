@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"onnxtui/internal/app/verify"
 	"onnxtui/internal/base/display"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
@@ -9,6 +10,12 @@ import (
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
 )
+
+var outcomeMarks = map[verify.Outcome]text.Line{
+	verify.Agrees:     text.New(themes.Good, "✓ outputs agree"),
+	verify.Differs:    text.New(themes.Error, "✗ outputs differ"),
+	verify.Unverified: text.New(themes.Warning, "▲ not verified"),
+}
 
 // showHistory lists the model as it was opened, and then each step.
 func (r *root) showHistory() {
@@ -23,6 +30,9 @@ func (r *root) showHistory() {
 		d, role, marks := r.state.Document, themes.Plain, []text.Line{}
 		if row > len(d.History()) {
 			role, marks = themes.Muted, append(marks, text.Muted("undone"))
+		}
+		if verdict, isVerified := r.state.Verdicts[d.At(row).Model()]; isVerified {
+			marks = append(marks, outcomeMarks[verdict.Outcome])
 		}
 		if d.At(row).Model() == d.Saved() {
 			marks = append(marks, text.New(themes.Good, "on disk"))
@@ -40,6 +50,10 @@ func (r *root) showHistory() {
 			for i := 0; row > 0 && i < len(steps[row-1].Lines); i++ {
 				p.Text(themes.Muted, ":"+display.Head(steps[row-1].Lines[i].String(), 4000))
 			}
+			if verdict, isVerified := r.state.Verdicts[r.state.Document.At(row).Model()]; isVerified {
+				p.Gap()
+				p.Text(themes.Plain, verdict.Message+".")
+			}
 		},
 		Actions: func(row int) []ui.Action {
 			before := &ui.Reference{Title: "the model as it was opened", Model: r.state.Document.At(0).Model()}
@@ -50,6 +64,11 @@ func (r *root) showHistory() {
 				ui.Do("enter", "go to this point", "Undo or redo up to here", func() { r.travel(r.state.Document.At(row), "Now at: "+label(row)) }),
 				ui.Do("d", "diff from disk", "Show what a save would change", func() { r.compareWith("") }),
 				ui.Do("r", "compare values", "Run the model as it is and as it was before this edit", func() { r.compareValues(before) }),
+				ui.Do("v", ui.When(row > 0, "verify"), "Run the model before and after this edit, and say whether the outputs agree", func() {
+					if d := r.state.Document; row > 0 {
+						running.Verify(r, d.At(row-1).Model(), d.At(row).Model(), label(row))
+					}
+				}),
 				ui.Do("e", "export script", "Write the history as a script", r.exportScript),
 			}
 		},

@@ -84,6 +84,12 @@ func TestOnnxruntimeRunsUnsavedEdits(t *testing.T) {
 	p.press("c down down enter").sees("agree with those of the built-in engine")
 }
 
+func TestOnnxruntimesFailureIsALink(t *testing.T) {
+	Python(t)
+	p := sketched(t, `input x f32[n,2]; a = Relu x name=fine; weight s i64[1] 777; y = Reshape a s name=broken; output y`).press("9 o")
+	p.sees("onnxruntime ─", `"broken"`).isOn("broken", "failed").press("right").isOn("Reshape ✗")
+}
+
 func TestTheInputsFormFeedsEveryLaterRun(t *testing.T) {
 	p := sketched(t, `input x f32[n]; input y f32[m]; a = Neg x name=negate; output a; b = Abs y name=size; output b`)
 	p.press("9 e").write("1,2,4").press("tab tab tab").write("7").press("enter").sees("m=7", "f32[7]")

@@ -63,6 +63,9 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 		before, after := display.Count(countNodes(m)), display.Plural(countNodes(report.Model), "node")
 		result = Result{report.Model, fmt.Sprintf("Simplified from %s to %s", before, after), []string{strings.ToUpper(done[:1]) + done[1:] + "."}}
 	}
+	if report.Refreshed {
+		result.Notes = append(result.Notes, "Some declared types contradicted what the nodes give, and were corrected.")
+	}
 	if report.Withheld > 0 {
 		withheld := display.Plural(report.Withheld, "change")
 		result.Notes = append(result.Notes, withheld+" would have grown the model too much; grow=SIZE allows more.")

@@ -187,3 +187,11 @@ func TestWhatCannotBeSimplifiedSafelyIsRefused(t *testing.T) {
 	_, err := transform.SimplifyOptions{Skip: []string{"fuze"}}.Simplify(t.Context(), Sketch(""))
 	Refused(t, err, "fuse")
 }
+
+func TestThePageOfPassesIsCurrent(t *testing.T) {
+	table := "\n| pass | does |\n| --- | --- |\n"
+	for _, p := range transform.Passes() {
+		table += fmt.Sprintf("| `%s` | %s |\n", p.Name, p.Summary)
+	}
+	Documented(t, "transforms.md", table)
+}

@@ -55,11 +55,16 @@ Exit status: 1 if outputs disagree, an output has no partner, or a node failed.`
 	f.inputs.register(cmd)
 	f.engines.register(cmd, "run on `ENGINE`, which is builtin or onnxruntime; or name A's and B's with a comma between")
 	flags := cmd.Flags()
-	flags.Func("rtol", "allow the relative difference `X`; by default it follows the narrower element type", toleranceFlag(&f.Rtol))
-	flags.Func("atol", "allow the absolute difference `X`; by default rtol times the mean of |a|", toleranceFlag(&f.Atol))
+	addToleranceFlags(cmd, &f.Options)
 	flags.BoolVar(&f.all, "all", false, "list every output, pair of values and quantized tensor")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func addToleranceFlags(cmd *cobra.Command, o *compare.Options) {
+	flags := cmd.Flags()
+	flags.Func("rtol", "allow the relative difference `X`; by default it follows the narrower element type", toleranceFlag(&o.Rtol))
+	flags.Func("atol", "allow the absolute difference `X`; by default rtol times the mean of |a|", toleranceFlag(&o.Atol))
 }
 
 func toleranceFlag(target **float64) func(string) error {

@@ -18,6 +18,7 @@ type editor struct {
 	output  string
 	inPlace bool
 	force   bool
+	verify  verifyFlags
 	writer
 	sources []source // in the order of the flags
 }
@@ -37,11 +38,13 @@ type order struct {
 func newEdit() *cobra.Command {
 	var e editor
 	cmd := &cobra.Command{
-		Use: "edit FILE (-o OUT | --in-place) [-e COMMAND]... [-f SCRIPT]", Short: "Apply commands to a model and save it",
-		Long: "Apply commands to a model and save it. Either all of them take effect, or nothing is written.\n\nCommands:\n" + commandList(command.Edits()),
+		Use:   "edit FILE (-o OUT | --in-place) [-e COMMAND]... [-f SCRIPT] [--verify [INPUTS]]",
+		Short: "Apply commands to a model and save it",
+		Long:  "Apply commands to a model and save it. Either all of them take effect, or nothing is written.\n\nCommands:\n" + commandList(command.Edits()),
 		Example: `  onnxtui edit model.onnx --in-place -e 'meta set license MIT'
   onnxtui edit model.onnx -o train.onnx -e 'optimizer add adamw lr=1e-4' -e 'scheduler add cosine t_max=5000'
-  onnxtui edit model.onnx -o out.onnx -f edits.txt`,
+  onnxtui edit model.onnx -o out.onnx -f edits.txt
+  onnxtui edit model.onnx -o small.onnx -e 'graph simplify' -e 'precision set float16' --verify`,
 		Args: oneFile, ValidArgsFunction: completeModels, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error { return e.run(cmd, args[0]) },
 	}
@@ -58,6 +61,7 @@ func newEdit() *cobra.Command {
 	flags.FuncP("file", "f", "run the commands in `SCRIPT`, one a line; - is standard input", collect(true))
 	flags.BoolVar(&e.force, "force", false, "save even if the edits add errors")
 	e.addFlags(cmd)
+	e.verify.register(cmd)
 	return cmd
 }
 
@@ -73,6 +77,9 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 	if e.inPlace == (e.output != "") {
 		return usageError(cmd, "say where to save, with either -o OUT or --in-place")
 	}
+	if err := e.verify.validate(cmd); err != nil {
+		return err
+	}
 	if e.inPlace {
 		e.output = path
 	}
@@ -82,6 +89,11 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 	}
 	bar := newProgressBar(cmd)
 	edited, err := interruptible(cmd.Context(), func() (editedModel, error) { return e.apply(cmd, path, orders, bar) })
+	if err == nil && e.verify.isOn {
+		var line string
+		line, err = e.verify.run(cmd, edited.original, edited.Model, bar)
+		edited.done = append(edited.done, line)
+	}
 	if bar.clear(); err != nil {
 		return err
 	}
@@ -91,7 +103,8 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 // An editedModel is a model with the lines that say what was done to it.
 type editedModel struct {
 	*model.Model
-	done []string
+	original *model.Model
+	done     []string
 }
 
 // apply writes nothing.
@@ -101,10 +114,11 @@ func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *pro
 	if err != nil {
 		return edited, err
 	}
-	edited.Model = original
+	edited.Model, edited.original = original, original
 	var results []command.Result
 	for i, o := range orders {
 		bar.set("Editing", int64(i), int64(len(orders)))
+		o.Progress = bar.set
 		result, err := o.RunContext(cmd.Context(), edited.Model)
 		if err != nil {
 			return edited, refused(fmt.Errorf("%s: %w (nothing was saved)", o.origin, err))

@@ -124,7 +124,7 @@ func (d Document) Script() string {
 }
 
 // Apply runs commands as one step. If any is refused, or the context ends, none has an effect.
-// Progress, which may be nil, is told how many are done.
+// Progress, which may be nil, is told how many are done, or how far the only one has come.
 func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...command.Line) (Document, command.Result, error) {
 	if codec.Salvaged(d.Model()) {
 		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
@@ -136,8 +136,11 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 		if progress != nil {
 			progress(int64(i), int64(len(lines)))
 		}
-		from := m
-		result, err := interrupt.Run(ctx, func() (command.Result, error) { return l.RunContext(ctx, from) })
+		from, watched := m, l
+		if len(lines) == 1 && progress != nil {
+			watched.Progress = func(_ string, done, total int64) { progress(done, total) }
+		}
+		result, err := interrupt.Run(ctx, func() (command.Result, error) { return watched.RunContext(ctx, from) })
 		if err != nil && len(lines) > 1 {
 			err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(l.String(), 100), err, len(lines))
 		}

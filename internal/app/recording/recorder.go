@@ -29,6 +29,7 @@ type recorder struct {
 	// masks holds the number of each value that is a mask at this point of the run.
 	masks map[model.Value]float64
 
+	hasRun      map[model.Node]bool
 	firstBroken *runner.Cause
 
 	// begun counts the iterations of each node whose body is running.
@@ -45,6 +46,7 @@ func newRecorder(ctx context.Context, recording *Recording) *recorder {
 	r := &recorder{
 		Recording: recording, ctx: ctx, valueRoom: valueBudget, outputRoom: outputBudget,
 		overflowIndex: map[model.Value]int{}, masks: map[model.Value]float64{}, begun: map[model.Node]int{},
+		hasRun: map[model.Node]bool{},
 	}
 	for _, in := range r.Inputs.Inputs {
 		if v, defined := r.Model.Graph().Value(in.Name); defined {
@@ -67,6 +69,9 @@ func (r *recorder) closeness(within []eval.Scope) (count int) {
 
 func (r *recorder) observe(step eval.Step) error {
 	r.countIterations(step)
+	if !r.hasRun[step.Node] {
+		r.hasRun[step.Node], r.Nodes = true, append(r.Nodes, step.Node)
+	}
 	for slot, data := range step.Inputs {
 		// No step gives the inputs of a subgraph or a function.
 		if v, given := step.Node.Input(slot); given && !data.IsZero() && len(step.Within) > 0 && v.IsInput() && v.Graph() == step.Node.Graph() {

@@ -42,6 +42,9 @@ type Recording struct {
 	// Report has its outputs without their data.
 	*runner.Report
 
+	// Nodes lists those whose results were recorded, in the order in which they first finished.
+	Nodes []model.Node
+
 	// Hidden is the first value with NaN or an infinity if the outputs have none, as after an ArgMax or a division by it.
 	Hidden *runner.Cause
 

@@ -9,6 +9,7 @@ import (
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
 )
 
 // Lazy returns an unnamed tensor whose bytes, in the layout of raw_data, are computed each time that they are read.
@@ -61,7 +62,7 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 	for slot, t := range results {
 		switch v, isNamed := n.Output(slot); {
 		case !isNamed || t == nil:
-		case BecomesWeight(v):
+		case BecomesWeight(v) || holdsWeights(n.Graph()) && !fitsConstant(n.Graph(), t):
 			p.of(n.Graph()).weights = append(p.of(n.Graph()).weights, named(t, v.Name()))
 		default:
 			node := constantNode(t, v.Name())
@@ -76,6 +77,17 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 
 // BecomesWeight reports whether [Patch.Fold] leaves no node for a value.
 func BecomesWeight(v model.Value) bool { return holdsWeights(v.Graph()) && !v.IsOutput() }
+
+// fitsConstant is false for integers at an opset whose Constant holds only floats.
+func fitsConstant(g *model.Graph, t *onnxpb.TensorProto) bool {
+	version, _ := g.Opsets().Version(model.DefaultDomain)
+	schema := opset.Lookup(model.DefaultDomain, "Constant", version)
+	if schema == nil {
+		return true
+	}
+	result, _ := schema.Output(0)
+	return result.Types.Admits(model.TensorOf(model.Elem(t.GetDataType())))
+}
 
 func holdsWeights(g *model.Graph) bool { return g.Function() == nil }
 

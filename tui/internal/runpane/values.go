@@ -45,7 +45,10 @@ func valuesTable(s source) *table {
 		}
 	}
 	graphs := outlines{}
-	for _, n := range s.Profile.Nodes {
+	for _, n := range r.Nodes {
+		if n.IsConstant() {
+			continue
+		}
 		if !s.key.showsShapes && graphs.onlyComputesShapes(r, n) {
 			t.hidden++
 			continue

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"onnxtui/internal/app/compare"
@@ -94,7 +95,7 @@ func valuesVerdict(r *recording.Recording) (statements []statement) {
 		}
 		say(themes.Accent, "Top classes%s: %s", ui.When(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
 	}
-	for _, note := range r.Inputs.Notes {
+	for _, note := range slices.Concat(r.Notes, r.Inputs.Notes) {
 		say(themes.Muted, "%s", note)
 	}
 	return statements
@@ -120,8 +121,13 @@ func (p *pane) profileVerdict() (statements []statement) {
 		message := fmt.Sprintf("The values peak at %s, in %s.", summary.Size(peak.Bytes, peak.Partial), runner.Label(peak.Node, nil))
 		statements = append(statements, statement{themes.Accent, message})
 	}
-	if r := s.Run.Recording; r != nil && r.Failure != nil {
-		statements = append(statements, statement{themes.Warning, "The run stopped early, so the later nodes are missing."})
+	if r := s.Run.Recording; r != nil {
+		if r.Failure != nil {
+			statements = append(statements, statement{themes.Warning, "The run stopped early, so the later nodes are missing."})
+		}
+		for _, note := range r.Notes {
+			statements = append(statements, statement{themes.Muted, note})
+		}
 	}
 	return statements
 }

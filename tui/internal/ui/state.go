@@ -6,11 +6,12 @@ import (
 	"onnxtui/internal/app/document"
 	"onnxtui/internal/app/profile"
 	"onnxtui/internal/app/summary"
+	"onnxtui/internal/app/verify"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 )
 
-// State is what all panes show. They change only Selected, Sizes, Checking and Run.
+// State is what all panes show. They change only Selected, Sizes, Checking, Run and Verdicts.
 type State struct {
 	Document document.Document
 	Summary  summary.Summary
@@ -18,6 +19,9 @@ type State struct {
 	Checking checker.Options
 	Sizes    map[string]int64 // being tried for named dims
 	Run      Run
+
+	// Verdicts says, by the model that a step of the history made, whether that step kept the outputs.
+	Verdicts map[*model.Model]verify.Verdict
 
 	// Analysis is zero at first, and after an edit it is of the model before,
 	// until the new one is ready.

@@ -31,6 +31,7 @@ type App interface {
 	Open(Dialog)
 	Close(Dialog)
 	Say(message string)
+	Confirm(message string)
 	Fail(error)
 	Copy(text string)
 

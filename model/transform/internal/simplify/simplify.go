@@ -4,12 +4,15 @@ package simplify
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
+	"onnxtui/model/edit"
 	"onnxtui/model/infer"
 	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
 )
 
 // A Pass is one kind of change. It reads a snapshot, and writes a patch.
@@ -48,6 +51,9 @@ type Report struct {
 
 	// Withheld counts the changes that would have passed the limit on growth.
 	Withheld int
+
+	// Refreshed is set if declarations were stale, and have been corrected.
+	Refreshed bool
 }
 
 // mostRounds is far more than a model takes. It only ends a run in which passes undo each other.
@@ -78,12 +84,28 @@ func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progr
 		}
 	}
 	report := Report{Model: s.model}
+	if s.model != m && contradictsDeclarations(s.types()) {
+		report.Model, report.Refreshed = edit.Refresh(s.types()), true
+	}
 	for i, p := range passes {
 		if report.Withheld += withheld[i]; counts[i] > 0 {
 			report.Done = append(report.Done, fmt.Sprintf(p.done, display.Plural(counts[i], p.noun)))
 		}
 	}
-	return report, nil
+	return report, ctx.Err()
+}
+
+// contradictsDeclarations finds a stale declaration. Other tools may have passed over it, and would refuse it in a simpler model.
+func contradictsDeclarations(types *infer.Result) bool {
+	for g := range types.Model().Graphs() {
+		for v := range g.Values() {
+			if _, _, isComputed := v.Producer(); (isComputed || v.IsWeight() && !v.IsInput()) &&
+				slices.ContainsFunc(v.Declarations(), func(t model.Type) bool { return t.Contradicts(types.Declarable(v)) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *state) adopt(m *model.Model) {
@@ -91,7 +113,7 @@ func (s *state) adopt(m *model.Model) {
 	s.types = sync.OnceValue(func() *infer.Result {
 		types, err := infer.Options{Strict: true}.Run(s.ctx, m)
 		if err != nil {
-			return &infer.Result{} // which knows nothing; the context's error ends the run
+			return infer.Run(model.FromProto(&onnxpb.ModelProto{})) // which knows nothing; the context's error ends the run
 		}
 		return types
 	})

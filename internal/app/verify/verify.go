@@ -1,0 +1,186 @@
+// Package verify tells by running whether an edit has kept a model's outputs.
+package verify
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+)
+
+// Options configures a verification. The zero value works.
+type Options struct {
+	compare.Options
+	Inputs feed.Options
+	Engine runner.Engine
+}
+
+// An Outcome is the answer of a verification.
+type Outcome int
+
+// The outcomes.
+const (
+	Unverified Outcome = iota // a model did not run, or no output could be compared
+	Agrees
+	Differs
+)
+
+// A Verdict is an outcome with its reasons.
+type Verdict struct {
+	Outcome Outcome
+
+	// Message lacks its last full stop.
+	Message string
+}
+
+// Run compares two models. If all inputs are made up and have dynamic dims, it also does so at twice their sizes, since a batch of 1
+// hides many faults. It fails only if the context ends.
+func (o Options) Run(ctx context.Context, before, after *model.Model) (Verdict, error) {
+	inputs := o.Inputs
+	inputs.Dims = compare.Dims(before, after)
+	maps.Copy(inputs.Dims, o.Inputs.Dims)
+	first := o.try(ctx, before, after, inputs)
+	trials := []trial{first}
+	if larger := first.doubled(after, inputs); first.agrees() && larger != nil {
+		inputs.Dims = larger
+		// At sizes that nobody chose, only a fault of the edit counts.
+		if second := o.try(ctx, before, after, inputs); second.err == nil && second.FailureA == nil {
+			trials = append(trials, second)
+		}
+	}
+	return judge(before, trials), ctx.Err()
+}
+
+// A trial is a comparison on one set of inputs.
+type trial struct {
+	*compare.Report
+	set   feed.Set
+	sizes map[string]int64
+	err   error
+}
+
+func (o Options) try(ctx context.Context, before, after *model.Model, inputs feed.Options) (t trial) {
+	if t.set, t.err = inputs.Build(ctx, after); t.err != nil {
+		return t
+	}
+	t.sizes = map[string]int64{}
+	names := infer.DimNames(after)
+	for _, in := range t.set.Inputs {
+		v, _ := after.Graph().Value(in.Name)
+		for axis, d := range v.Type().Shape {
+			if actual := in.Value.Type().Shape; slices.Contains(names, d.Name()) && axis < len(actual) {
+				t.sizes[d.Name()], _ = actual[axis].Size()
+			}
+		}
+	}
+	a := compare.Side{Model: before, Engine: o.Engine, Name: "the original"}
+	t.Report, t.err = o.Options.Run(ctx, a, compare.Side{Model: after, Engine: o.Engine, Name: "the edited model"}, t.set.Values())
+	return t
+}
+
+func (t trial) agrees() bool {
+	return t.err == nil && t.FailureA == nil && t.FailureB == nil && len(t.Outputs) > 0 &&
+		!slices.ContainsFunc(t.Outputs, func(p compare.Pair) bool { return !p.Agree })
+}
+
+// doubled returns twice the sizes that nobody has fixed, or nil if there are none.
+func (t trial) doubled(m *model.Model, inputs feed.Options) (sizes map[string]int64) {
+	if inputs.From != "" || len(inputs.Sources) > 0 || len(inputs.Dims) >= len(infer.DimNames(m)) {
+		return nil
+	}
+	sizes = map[string]int64{}
+	for name, size := range t.sizes {
+		sizes[name] = 2 * size
+	}
+	maps.Copy(sizes, inputs.Dims)
+	return sizes
+}
+
+func (t trial) place() string {
+	var sizes []string
+	for _, name := range slices.Sorted(maps.Keys(t.sizes)) {
+		sizes = append(sizes, fmt.Sprint(name, "=", t.sizes[name]))
+	}
+	return strings.Join(sizes, " ")
+}
+
+func judge(before *model.Model, trials []trial) Verdict {
+	last := trials[len(trials)-1]
+	at := ""
+	if last.place() != "" {
+		at = " at " + last.place()
+	}
+	switch {
+	case last.err != nil:
+		return Verdict{Unverified, "The models could not be run: " + last.err.Error()}
+	case last.FailureA != nil:
+		return Verdict{Unverified, "The original does not run: " + runner.FailureMessage(last.FailureA)}
+	case last.FailureB != nil:
+		return Verdict{Differs, "The edited model does not run" + at + ": " + runner.FailureMessage(last.FailureB)}
+	case len(last.Outputs) == 0:
+		return Verdict{Unverified, "The models have no output in common"}
+	case !last.agrees() && hasRandomNode(before):
+		return Verdict{Unverified, "The outputs differ, but the model has random nodes, so that shows nothing"}
+	case !last.agrees():
+		message := fmt.Sprintf("The outputs differ%s: %s", at, largestDifference(trials[len(trials)-1:]))
+		if last.Cause != nil {
+			message += ". " + last.Cause.Message
+		}
+		return Verdict{Differs, message}
+	}
+	return Verdict{Agrees, agreement(trials)}
+}
+
+func agreement(trials []trial) string {
+	first, inputs := trials[0], "on the given inputs"
+	if slices.ContainsFunc(first.set.Inputs, func(in feed.Input) bool { return in.MadeUp }) {
+		inputs = "on made-up inputs"
+	}
+	if len(trials) > 1 {
+		inputs += " of two sizes"
+	}
+	message := fmt.Sprintf("The outputs agree %s: %s", inputs, largestDifference(trials))
+	if unpaired := len(first.OnlyInA) + len(first.OnlyInB); unpaired > 0 {
+		message += fmt.Sprintf(". That leaves out %s that only one of the models has", display.Plural(unpaired, "output"))
+	}
+	return message
+}
+
+// largestDifference prefers an output that disagrees.
+func largestDifference(trials []trial) string {
+	worst := trials[0].Outputs[0]
+	for _, t := range trials {
+		for _, p := range t.Outputs {
+			if worst.Agree && !p.Agree || worst.Agree == p.Agree && p.MaxAbs > worst.MaxAbs {
+				worst = p
+			}
+		}
+	}
+	switch {
+	case worst.Mismatch != "":
+		return fmt.Sprintf("%q has %s", worst.B.Name(), worst.Mismatch)
+	case worst.MaxAbs == 0 && worst.Agree:
+		return "the largest difference is 0"
+	}
+	return fmt.Sprintf("the largest difference is %s, in %q, whose error is %s", display.Approx(worst.MaxAbs), worst.B.Name(), compare.Percent(worst.Error))
+}
+
+func hasRandomNode(m *model.Model) bool {
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if op.IsRandom(n) && (n.OpType() != "Dropout" || n.NumInputs() > 2) {
+				return true
+			}
+		}
+	}
+	return false
+}
