@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 
 	"onnxtui/internal/app/verify"
 	"onnxtui/model"
@@ -14,8 +15,10 @@ import (
 const VerifyTask = "Verifying"
 
 // Verify finds out in the background whether an edit has kept the outputs, on the inputs and the engine that are set for runs.
-// What is said of it starts with the edit's summary.
-func Verify(app ui.App, before, after *model.Model, summary string) {
+// The verdict is said after the first line of the edit's report.
+func Verify(app ui.App, before, after *model.Model, report string) {
+	summary, notes, _ := strings.Cut(report, "\n")
+	sentence := func(verdict string) string { return strings.TrimSpace(summary + "\n" + verdict + "\n" + notes) }
 	s := app.State()
 	settings, sizes := s.Run.Settings, maps.Clone(s.Sizes)
 	app.Start(VerifyTask, func(ctx context.Context, progress ui.Progress) func() {
@@ -29,11 +32,11 @@ func Verify(app ui.App, before, after *model.Model, summary string) {
 			}
 			switch s.Verdicts[after] = verdict; verdict.Outcome {
 			case verify.Agrees:
-				app.Confirm(summary + "\n" + verdict.Message + ".")
+				app.Confirm(sentence(verdict.Message + "."))
 			case verify.Differs:
-				app.Fail(errors.New(summary + "\n" + verdict.Message + ".\nPress u to undo it, or C and then r to compare the values."))
+				app.Fail(errors.New(sentence(verdict.Message + ". Press u to undo it, or C and then r to compare the values.")))
 			default:
-				app.Fail(errors.New(summary + "\nIt is not verified. " + verdict.Message + "."))
+				app.Fail(errors.New(sentence("It is not verified. " + verdict.Message + ".")))
 			}
 		}
 	})

@@ -84,6 +84,9 @@ func (s *state) keyOf(n op.Node) string {
 	}
 	key := binary.AppendUvarint(binary.AppendUvarint([]byte(n.OpType()+" "), uint64(n.NumOutputs())), uint64(len(operands)))
 	key = append(key, strings.Join(operands, "")...)
+	if len(raw.Of(n.Node).GetAttribute()) == 0 {
+		return string(key)
+	}
 	attributes := slices.SortedFunc(slices.Values(raw.Of(n.Node).GetAttribute()), func(a, b *onnxpb.AttributeProto) int {
 		return strings.Compare(a.GetName(), b.GetName())
 	})

@@ -13,6 +13,7 @@ import (
 	"onnxtui/model/infer"
 	"onnxtui/model/internal/patch"
 	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
 )
 
 // A Pass is one kind of change. It reads a snapshot, and writes a patch.
@@ -109,7 +110,7 @@ func contradictsDeclarations(types *infer.Result) bool {
 }
 
 func (s *state) adopt(m *model.Model) {
-	s.model = m
+	s.model, s.schemas = m, map[*model.Graph][]*opset.Schema{}
 	s.types = sync.OnceValue(func() *infer.Result {
 		types, err := infer.Options{Strict: true}.Run(s.ctx, m)
 		if err != nil {

@@ -16,9 +16,10 @@ import (
 
 // A state is what a pass reads and writes.
 type state struct {
-	ctx   context.Context
-	model *model.Model
-	types func() *infer.Result
+	ctx     context.Context
+	model   *model.Model
+	types   func() *infer.Result
+	schemas map[*model.Graph][]*opset.Schema
 
 	// A pass counts its changes, which are in the patch unless it sets the next snapshot itself.
 	patch             *patch.Patch
@@ -49,6 +50,7 @@ func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave fu
 		if scope != nil {
 			defer scope(g)()
 		}
+		schemas := s.standardSchemas(g)
 		for n := range g.Nodes() {
 			if n.Index()%256 == 0 && s.ctx.Err() != nil {
 				return
@@ -56,7 +58,7 @@ func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave fu
 			for _, sub := range n.Subgraphs() {
 				visit(sub)
 			}
-			if own, isStandard := standard(n); isStandard && !s.patch.Replaces(n) {
+			if own := (op.Node{Node: n, Schema: schemas[n.Index()]}); own.Schema != nil && !s.patch.Replaces(n) {
 				_ = patch.Attempt(func() { // a refusal leaves the node as it is
 					if rule(own) {
 						s.changes++
@@ -69,6 +71,19 @@ func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave fu
 	for _, f := range s.model.Functions() {
 		visit(f.Body())
 	}
+}
+
+// standardSchemas returns, by index, the schemas of a graph's [standard] nodes. The passes on one snapshot share them.
+func (s *state) standardSchemas(g *model.Graph) []*opset.Schema {
+	if s.schemas[g] == nil {
+		s.schemas[g] = make([]*opset.Schema, g.NumNodes())
+		for n := range g.Nodes() {
+			if own, isStandard := standard(n); isStandard {
+				s.schemas[g][n.Index()] = own.Schema
+			}
+		}
+	}
+	return s.schemas[g]
 }
 
 // oldestOpset is the first with today's broadcasting. Older models lose only what is dead, constant or repeated.
