@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/minifloat"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 )
@@ -184,4 +185,22 @@ func TestASequenceHasAShapeOnlyIfItsItemsAgree(t *testing.T) {
 
 func TestAnyByteButZeroIsTrue(t *testing.T) {
 	Equal(t, numbers(Must(array.Read(t.Context(), model.NewRawTensor(model.Bool, []byte{0, 1, 2}, 3)))), []float64{0, 1, 1})
+}
+
+func TestAppendFloatsRoundsAsTheFormatDoes(t *testing.T) {
+	var numbers []float32
+	for upper := range uint32(1 << 16) {
+		for _, lower := range []uint32{0, 0x1000, 0x7fff, 0x8000, 0x8001, 0xffff} {
+			numbers = append(numbers, math.Float32frombits(upper<<16|lower))
+		}
+	}
+	for _, elem := range []model.Elem{model.Float16, model.BFloat16} {
+		format, data := minifloat.Of(elem), array.AppendFloats([]byte{7}, numbers, elem)
+		for i, number := range numbers {
+			got, want := float64(format.Values()[int(data[2*i+1])|int(data[2*i+2])<<8]), format.Round(float64(number))
+			if math.Float64bits(got) != math.Float64bits(want) && (!math.IsNaN(got) || !math.IsNaN(want)) {
+				t.Fatalf("%g became the %s %g, want %g", number, elem, got, want)
+			}
+		}
+	}
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/minifloat"
 	"onnxtui/internal/base/raw"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
 
@@ -107,18 +109,40 @@ func (a *Array) Raw() []byte {
 	}
 	bits, format, stored := a.Elem.Bits(), minifloat.Of(a.Elem), a.data.bytes()
 	floats, _ := a.data.(slice[float32])
+	if bits == 16 {
+		return AppendFloats(nil, floats, a.Elem)
+	}
 	packed := make([]byte, (a.Len()*bits+7)/8)
 	for i := range a.Len() {
-		switch {
-		case bits == 16:
-			binary.LittleEndian.PutUint16(packed[2*i:], format.Encode(float64(floats[i])))
-		case format != nil:
+		if format != nil {
 			packed[i*bits/8] |= byte(format.Encode(float64(floats[i]))) << (i * bits % 8)
-		default:
+		} else {
 			packed[i*bits/8] |= stored[i] & (1<<bits - 1) << (i * bits % 8)
 		}
 	}
 	return packed
+}
+
+// AppendFloats appends numbers as the raw data of float32, float16 or bfloat16, each rounded to the nearest.
+func AppendFloats(data []byte, numbers []float32, elem model.Elem) []byte {
+	if elem == model.Float32 {
+		return append(data, slice[float32](numbers).bytes()...)
+	}
+	data = slices.Grow(data, 2*len(numbers))
+	added := data[len(data):][:2*len(numbers)]
+	if elem == model.Float16 {
+		simd.EncodeFloat16(added, numbers)
+		return data[:len(data)+len(added)]
+	}
+	// bfloat16 is the upper half of a float32. Adding just under half of its last place, and its last bit, rounds ties to even.
+	for i, number := range numbers {
+		bits := math.Float32bits(number)
+		if bits<<1 > 0xff<<24 {
+			bits = bits&(1<<31) | 0x7fc0<<16 // NaN
+		}
+		binary.LittleEndian.PutUint16(added[2*i:], uint16((bits+0x7fff+bits>>16&1)>>16))
+	}
+	return data[:len(data)+len(added)]
 }
 
 // Tensor returns the array as an unnamed tensor, which shares its memory where it can.

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"math"
 	"unsafe"
 
@@ -119,6 +120,18 @@ func RoundToFloat16(out, x []float32) {
 	format := minifloat.Of(onnxpb.TensorProto_FLOAT16)
 	for i := everyElement(active.roundToFloat16, out, x, 0, 0); i < len(out); i++ {
 		out[i] = float32(format.Round(float64(x[i])))
+	}
+}
+
+// EncodeFloat16 sets out to the nearest values that float16 has, as two little-endian bytes each. A NaN stays some NaN.
+func EncodeFloat16(out []byte, x []float32) {
+	done, format := 0, minifloat.Of(onnxpb.TensorProto_FLOAT16)
+	if n := len(x) &^ (active.lanes - 1); n > 0 && Accelerates[float32]() {
+		call(active.encodeFloat16, unsafe.Pointer(&runArguments{out: address(out[:2*n]), a: address(x), vectors: n / active.lanes}))
+		done = n
+	}
+	for i := done; i < len(x); i++ {
+		binary.LittleEndian.PutUint16(out[2*i:], format.Encode(float64(x[i])))
 	}
 }
 

@@ -104,6 +104,7 @@ TEXT ·call(SB), NOSPLIT|NOFRAME, $0-16
 #define toFloats(a, d) encode(0x4e21d800, a, 0, d) // SCVTF
 #define toIntegers(a, d) encode(0x4ea1b800, a, 0, d) // FCVTZS
 #define plusIntegers(a, b, d) encode(0x4ea08400, a, b, d) // ADD
+#define storeAsFloat16(v, p) encode(0x0e216800, v, 0, v); FMOVD F(v), (p) // FCVTN
 
 #define loadAsDoubles(offset, p, v) FMOVD offset(p), F(v); encode(0x0e617800, v, 0, v) // FCVTL
 #define plusDoubles(a, b, d) encode(0x4e60d400, a, b, d) // FADD

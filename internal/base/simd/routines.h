@@ -127,6 +127,15 @@ ROUTINE(roundToFloat16Run<>, routines_roundToFloat16)
 	GIVE_SIGN
 	NEXT
 
+// Here out has elements of 16 bits, so it advances by half a vector.
+ROUTINE(encodeFloat16Run<>, routines_encodeFloat16)
+	EACH
+	storeAsFloat16(v0, p0)
+	advance(VECTOR/2, p0)
+	advance(VECTOR, p1)
+	countDown(p3, each)
+	finish
+
 // SPLIT writes v0 as n ln 2 + r. It leaves e^r - 1 in v0, n plus the rounder in v1, n in v2 and 1 in v7.
 #define SPLIT \
 	constant(constants_one, v7); \

@@ -26,7 +26,8 @@ type routines struct {
 	add, subtract, multiply, divide, larger, smaller, leaky routine
 	affine, divideBy, clip, roundWithin                     routine
 	sqrt, fromIntegers, addToIntegers                       routine
-	roundToFloat16, exp, sigmoid, tanh, erf                 routine
+	roundToFloat16, encodeFloat16                           routine
+	exp, sigmoid, tanh, erf                                 routine
 	moments, extremes                                       routine
 	gather, gatherEvens, weightedTaps, largestTap           routine
 	dots                                                    routine

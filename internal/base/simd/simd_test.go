@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -252,6 +253,28 @@ func TestShortSlicesPanicInsteadOfBeingOverrun(t *testing.T) {
 				}()
 				overrun()
 			}()
+		}
+	})
+}
+
+func TestEncodeFloat16AgreesWithGo(t *testing.T) {
+	var x []float32
+	for bits := uint64(0); bits < 1<<32; bits += 20011 {
+		x = append(x, math.Float32frombits(uint32(bits)))
+	}
+	for tie := range uint32(1 << 17) {
+		x = append(x, math.Float32frombits(100<<23+tie<<12))
+	}
+	const signless, infinity = 0x7fff, 0x7c00
+	forEachSet(t, func(t *testing.T, _ *rand.Rand) {
+		got, want := make([]byte, 2*len(x)), make([]byte, 2*len(x))
+		EncodeFloat16(got, x)
+		inGo(func() { EncodeFloat16(want, x) })
+		for i, number := range x {
+			a, b := binary.LittleEndian.Uint16(got[2*i:]), binary.LittleEndian.Uint16(want[2*i:])
+			if a != b && (a&signless <= infinity || b&signless <= infinity) {
+				t.Fatalf("%g became %#x, want %#x", number, a, b)
+			}
 		}
 	})
 }

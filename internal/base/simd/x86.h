@@ -68,6 +68,9 @@
 #define toIntegers(a, d) VCVTTPS2DQ a, d
 #define plusIntegers(a, b, d) VPADDD b, a, d
 
+// Every processor with AVX2 has F16C. This may overwrite v.
+#define storeAsFloat16(v, p) VCVTPS2PH $0, v, (p)
+
 #define loadAsDoubles(offset, p, v) VCVTPS2PD offset(p), v
 #define plusDoubles(a, b, d) VADDPD b, a, d
 #define minusDoubles(a, b, d) VSUBPD b, a, d
