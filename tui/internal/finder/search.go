@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"onnxtui/internal/app/query"
 	"onnxtui/internal/app/recording"
 	"onnxtui/model"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/ui"
 )
 
-// A query is what was typed. An entry must satisfy all of it.
-type query struct {
+// A request is what was typed. An entry must satisfy all of it.
+type request struct {
 	words          []string
 	op, elem, kind string
 	pattern        *regexp.Regexp
@@ -32,7 +32,7 @@ var contents = map[string]func(*recording.Value) bool{
 }
 
 // holdsAt finds a computed value as its node, so that it is listed once.
-func (q query) holdsAt(e *entry, s *ui.State) bool {
+func (q request) holdsAt(e *entry, s *ui.State) bool {
 	if e.kind > valueKind || e.at.IsValue() && ui.Source(e.at.Value).IsNode() {
 		return false
 	}
@@ -42,30 +42,19 @@ func (q query) holdsAt(e *entry, s *ui.State) bool {
 	})
 }
 
-// parse takes op:, type: and is: words, and a regular expression after re: or between slashes.
-func parse(typed string) (q query, err error) {
-	typed, pattern, hasPattern := strings.Cut(" "+typed, " re:")
-	for word := range strings.FieldsSeq(typed) {
-		// Names start with a slash too, but do not end with one.
-		if inner := strings.Trim(word, "/"); len(inner) == len(word)-2 && strings.HasPrefix(word, "/") && strings.ContainsAny(inner, `\^$*+?|[({`) {
-			pattern, hasPattern = inner, true
-			continue
-		}
-		key, value, _ := strings.Cut(strings.ToLower(word), ":")
-		if holds := contents[value]; key == "is" && holds != nil {
+// parse takes the last of each kind of term, so that one can be typed over.
+func parse(typed string) (request, error) {
+	terms, err := query.Parse(typed)
+	last := func(values []string) string { return slices.Concat([]string{""}, values)[len(values)] }
+	q := request{words: terms.Words, op: last(terms.Ops), elem: last(terms.Types), pattern: terms.Pattern}
+	for _, kind := range terms.Kinds {
+		if holds := contents[kind]; holds != nil {
 			q.holds = holds
-		} else if field := map[string]*string{"op": &q.op, "type": &q.elem, "is": &q.kind}[key]; field != nil && len(key) < len(word) {
-			*field = value
 		} else {
-			q.words = append(q.words, strings.ToLower(word))
+			q.kind = kind
 		}
 	}
-	if hasPattern {
-		if q.pattern, err = regexp.Compile("(?i)" + pattern); err != nil {
-			return q, fmt.Errorf("the regular expression is not finished: %s", strings.Replace(strings.TrimPrefix(err.Error(), "error parsing regexp: "), "(?i)", "", 1))
-		}
-	}
-	return q, nil
+	return q, err
 }
 
 // cost says how badly a word matches, or is -1. A whole name is best, then one
@@ -99,7 +88,7 @@ func cost(text, word string) int {
 
 func isAlphanumeric(c byte) bool { return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' }
 
-func (q query) cost(e *entry, s *ui.State) int {
+func (q request) cost(e *entry, s *ui.State) int {
 	if q.holds != nil && !q.holdsAt(e, s) || q.kind != "" && !strings.HasPrefix(kindNames[e.kind], q.kind) ||
 		q.op != "" && (e.kind != nodeKind || !strings.Contains(e.folded, q.op) || !strings.Contains(strings.ToLower(e.at.Node.OpType()), q.op)) {
 		return -1
@@ -172,7 +161,7 @@ func (x *index) search(ctx context.Context, typed string, s *ui.State) (found []
 	return found, counts[0] + counts[1], err
 }
 
-func (x *index) scan(ctx context.Context, q query, s *ui.State, first, end int) (hits []hit, count int) {
+func (x *index) scan(ctx context.Context, q request, s *ui.State, first, end int) (hits []hit, count int) {
 	worst := 1 << 30
 	for i := first; i < end && (i%4096 != 0 || ctx.Err() == nil); i++ {
 		c := q.cost(&x.entries[i], s)

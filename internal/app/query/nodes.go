@@ -1,0 +1,131 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+)
+
+// Nodes returns the nodes of all graphs that a query matches, in the model's order. It refuses a query that matches none.
+//
+// A word is a glob for a whole name, in which * is any text and ? any character. A node without a name goes by those of its
+// outputs. op: and type: take globs too, or several with commas between, for the operator and the element type of an output.
+// Case never counts.
+func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, error) {
+	q, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	tests, err := q.tests(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	var found []model.Node
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			if !slices.ContainsFunc(tests, func(t test) bool { return !slices.ContainsFunc(t.texts(n), t.pattern.MatchString) }) {
+				found = append(found, n)
+			}
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("no node matches %q%s", display.Head(text, 100), q.hint(m))
+	}
+	return found, nil
+}
+
+// A test is passed by a node that has a text which matches.
+type test struct {
+	pattern *regexp.Regexp
+	texts   func(model.Node) []string
+}
+
+func (q Query) tests(ctx context.Context, m *model.Model) (tests []test, err error) {
+	if i := slices.IndexFunc(q.Kinds, func(kind string) bool { return kind != "node" }); i >= 0 {
+		return nil, fmt.Errorf("is:%s works only in the finder; a command takes op:, type:, re: and globs on names", display.Head(q.Kinds[i], 40))
+	}
+	for _, word := range q.Words {
+		tests = append(tests, test{globs(word), names})
+	}
+	for _, ops := range q.Ops {
+		tests = append(tests, test{globs(strings.Split(ops, ",")...), func(n model.Node) []string { return []string{n.OpType()} }})
+	}
+	if q.Pattern != nil {
+		tests = append(tests, test{q.Pattern, names})
+	}
+	var types *infer.Result
+	if len(q.Types) > 0 {
+		types, err = infer.Options{}.Run(ctx, m)
+	}
+	for _, elems := range q.Types {
+		tests = append(tests, test{globs(strings.Split(elems, ",")...), func(n model.Node) []string { return elemNames(types, n) }})
+	}
+	if len(tests)+len(q.Kinds) == 0 {
+		return nil, errors.New("the query is empty; write op:OPERATOR, type:TYPE, re:PATTERN or a glob on names, such as *norm*")
+	}
+	return tests, err
+}
+
+// globs returns the pattern that matches what any of the globs does.
+func globs(list ...string) *regexp.Regexp {
+	wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".")
+	for i, glob := range list {
+		list[i] = wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(glob, "\ufffd")))
+	}
+	return regexp.MustCompile("(?is)^(?:" + strings.Join(list, "|") + ")$")
+}
+
+func names(n model.Node) []string {
+	if n.Name() == "" {
+		return n.Outputs()
+	}
+	return []string{n.Name()}
+}
+
+func elemNames(types *infer.Result, n model.Node) (texts []string) {
+	for slot := range n.NumOutputs() {
+		if v, named := n.Output(slot); named {
+			texts = append(texts, types.Elem(v).String(), types.Elem(v).Short())
+		}
+	}
+	return texts
+}
+
+// hint names the likely reason why nothing matches.
+func (q Query) hint(m *model.Model) string {
+	operators := map[string]string{}
+	var all []string
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if lower := strings.ToLower(n.OpType()); operators[lower] == "" {
+				operators[lower], all = n.OpType(), append(all, n.OpType())
+			}
+		}
+	}
+	for _, word := range q.Words {
+		if operators[word] != "" {
+			return fmt.Sprintf("; for the operator, write op:%s", display.Escape(operators[word]))
+		}
+		if !strings.Contains(word, "*") {
+			return fmt.Sprintf("; a word must match a whole name, so write *%s* for a part of one", display.Escape(display.Head(word, 100)))
+		}
+	}
+	switch {
+	case len(q.Ops) > 1:
+		return "; a node must satisfy every term, so write op:A,B for either of two operators"
+	case len(q.Ops) == 1 && operators[q.Ops[0]] == "":
+		return spell.Hint(q.Ops[0], slices.Values(all))
+	}
+	return ""
+}
