@@ -64,7 +64,7 @@ type Table []Command
 
 // Edits returns the commands that change a model.
 func Edits() Table {
-	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), lossCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), simplifyCommands(), dataCommands(), fixCommands())
+	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), lossCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), simplifyCommands(), precisionCommands(), dataCommands(), fixCommands())
 }
 
 // Usage returns the command's form, as in "meta delete KEY [node=…]".

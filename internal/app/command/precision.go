@@ -1,0 +1,116 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/query"
+	"onnxtui/model"
+	"onnxtui/model/transform"
+)
+
+func precisionCommands() Table {
+	among := func(words ...string) func(*model.Model, Line) []Suggestion {
+		return func(*model.Model, Line) []Suggestion { return Suggest(words) }
+	}
+	return Table{{
+		Name: "precision set", Args: []Arg{{Name: "TYPE", Summary: "float16, bfloat16 or float32", Values: among("float16", "bfloat16", "float32")}},
+		Options: []Arg{
+			{Name: "io", Summary: "keep, the default, or convert: the types of the model's inputs and outputs", Values: among("keep", "convert")},
+			{Name: "except", Summary: "a query for nodes that stay in float32, such as op:Softmax or *norm*", IsList: true},
+			{Name: "inputs", Summary: "a .npz file to run the model on, which finds the nodes that must stay in float32"},
+			{Name: "keep", Summary: "a node that stays in float32", IsList: true, Values: inScope(nodeNames)},
+			{Name: "node", Summary: "a node to convert, in place of all", IsList: true, Values: inScope(nodeNames)},
+		},
+		Summary: "Have the model compute in another floating-point type", Example: "precision set float16",
+		IsTransform: true, run: setPrecision,
+	}}
+}
+
+func setPrecision(m *model.Model, l Line) (Result, error) {
+	types := []model.Elem{model.Float16, model.BFloat16, model.Float32}
+	i := slices.IndexFunc(types, func(e model.Elem) bool { return strings.EqualFold(e.String(), l.Args[0]) })
+	if i < 0 {
+		return Result{}, fmt.Errorf("TYPE is float16, bfloat16 or float32, not %q", l.Args[0])
+	}
+	references := newNodeReferences(m)
+	options, notes, err := precisionOptions(m, l, references)
+	if err != nil {
+		return Result{}, err
+	}
+	done, err := options.Set(l.ctx, m, types[i])
+	result, err := transformed(done.Result, err)
+	if options.Inputs != nil {
+		l.Options = slices.DeleteFunc(slices.Clone(l.Options), func(o Option) bool { return o.Key == "inputs" })
+		l.Options = append(l.Options, references.options("keep", done.Kept)...)
+		result.Expanded, result.Notes = []Line{l}, append(result.Notes, notes...)
+	}
+	return result, err
+}
+
+// Widening returns the command that has some nodes of a model compute in float32.
+func Widening(m *model.Model, nodes []model.Node) Line {
+	return New("precision set", []string{"float32"}, newNodeReferences(m).options("node", nodes)...)
+}
+
+func precisionOptions(m *model.Model, l Line, references nodeReferences) (options transform.PrecisionOptions, notes []string, err error) {
+	options.Progress = l.Progress
+	for _, o := range l.Options {
+		var nodes []model.Node
+		switch o.Key {
+		case "io":
+			if options.ConvertIO = strings.EqualFold(o.Value, "convert"); !options.ConvertIO && !strings.EqualFold(o.Value, "keep") {
+				return options, nil, fmt.Errorf("io= is keep or convert, not %q", o.Value)
+			}
+		case "except":
+			nodes, err = query.Nodes(l.ctx, m, o.Value)
+			options.Keep = append(options.Keep, withBodies(nodes)...)
+		case "keep", "node":
+			list := map[string]*[]model.Node{"keep": &options.Keep, "node": &options.Only}[o.Key]
+			var n model.Node
+			n, err = references.find(o.Value)
+			*list = append(*list, n)
+		case "inputs":
+			var set feed.Set
+			set, err = givenInputs(m, l, o.Value)
+			options.Inputs, notes = set.Values(), set.Notes
+		}
+		if err != nil {
+			return options, nil, fmt.Errorf("%s=: %w", o.Key, err)
+		}
+	}
+	return options, notes, nil
+}
+
+// givenInputs refuses a file that lacks an input, since made-up numbers say nothing about the range of real ones.
+func givenInputs(m *model.Model, l Line, path string) (feed.Set, error) {
+	if path == "" {
+		return feed.Set{}, errors.New("name a .npz file, as numpy.savez writes")
+	}
+	set, err := feed.Options{From: path}.Build(l.ctx, m)
+	if i := slices.IndexFunc(set.Inputs, func(in feed.Input) bool { return in.MadeUp }); i >= 0 {
+		err = cmp.Or(err, fmt.Errorf("%s lacks the input %q; it needs a real value for each", path, set.Inputs[i].Name))
+	}
+	return set, err
+}
+
+// withBodies adds the nodes in the subgraphs of some nodes and in the functions that they call, at every depth.
+func withBodies(nodes []model.Node) []model.Node {
+	isAdded := map[*model.Graph]bool{}
+	for i := 0; i < len(nodes); i++ {
+		bodies := nodes[i].Subgraphs()
+		if f := nodes[i].Function(); f != nil {
+			bodies = append(bodies, f.Body())
+		}
+		for _, g := range bodies {
+			if !isAdded[g] {
+				nodes, isAdded[g] = slices.AppendSeq(nodes, g.Nodes()), true
+			}
+		}
+	}
+	return nodes
+}

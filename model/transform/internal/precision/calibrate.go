@@ -1,0 +1,178 @@
+package precision
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A Calibration finds the nodes that must compute in float32, by running the model in float32 and then in the narrow type.
+type Calibration struct {
+	*Network
+	Request
+	Inputs   map[string]eval.Value
+	Progress func(stage string, done, total int64)
+
+	reference samples
+	runs      int
+}
+
+// A Finding is the result of a calibration.
+type Finding struct {
+	// Overflowing holds the nodes that make or read a number beyond the type's range, and Sensitive those without which
+	// the outputs lose their result.
+	Overflowing, Sensitive []model.Node
+
+	// Error is that of the worst output, as a share of its largest magnitude. It may be above the tolerance only if IsLost is set.
+	Error  float64
+	Output string
+	IsLost bool
+}
+
+// tolerance returns the error up to which an output keeps its result. bfloat16 has 8 times the rounding error of float16.
+func tolerance(elem model.Elem) float64 {
+	if elem == model.BFloat16 {
+		return 0.08
+	}
+	return 0.02
+}
+
+// Run finds the nodes. The network must have been measured.
+func (c *Calibration) Run(ctx context.Context) (f Finding, err error) {
+	if c.reference, err = c.Plan(Request{To: model.Float32}).run(ctx, c.Inputs, c.stage()); err != nil {
+		return f, fmt.Errorf("the model does not run on these inputs: %w", err)
+	}
+	if f.Overflowing, err = c.overflowing(); err != nil {
+		return f, err
+	}
+	c.Keep = slices.Concat(c.Keep, f.Overflowing)
+	var last trial
+	if f.Sensitive, last, err = c.search(ctx); err != nil {
+		return f, err
+	}
+	f.Error, f.IsLost = last.worst, !last.agrees()
+	if last.worst > 0 {
+		f.Output = last.output.Name()
+	}
+	return f, nil
+}
+
+func (c *Calibration) stage() func(done, total int64) {
+	name := "Running in float32"
+	if c.runs++; c.runs > 1 {
+		name = fmt.Sprintf("Running in %s, trial %d", c.To, c.runs-1)
+	}
+	return func(done, total int64) { c.Progress(name, done, total) }
+}
+
+// isNarrow reports whether a unit has a narrow slot in a plan.
+func (p *Plan) isNarrow(u *unit) bool {
+	if elems, changes := p.elems[u]; changes {
+		return slices.ContainsFunc(elems, func(elem model.Elem) bool { return elem != model.Float32 })
+	}
+	return p.differs(u, model.Float32)
+}
+
+// nodes returns those by which a request names a unit. A port has its loop, or its calls.
+func (u *unit) nodes() (nodes []model.Node) {
+	for _, s := range u.slots() {
+		if s.node != (model.Node{}) {
+			return append(nodes, s.node)
+		}
+	}
+	return nil
+}
+
+// overflowing returns the nodes that make or read a value which the type cannot hold.
+func (c *Calibration) overflowing() (nodes []model.Node, err error) {
+	p, isHuge := c.Plan(c.Request), map[model.Value]bool{}
+	for v, s := range c.reference {
+		isHuge[v] = overflows(s.largest, c.To) && (!p.masked[v] || len(p.bounded) == 0)
+	}
+	// The inputs of subgraphs and functions are not observed, and hold what their ports read.
+	for v := range c.reference {
+		if isHuge[v] {
+			c.spread(v, map[model.Value]bool{}, func(u *unit, _ model.Value) bool {
+				for _, s := range u.outputs {
+					isHuge[s.value] = isHuge[s.value] || u.isPort() && s.graph != nil
+				}
+				return u.isPort()
+			})
+		}
+	}
+	isListed := map[model.Node]bool{}
+	for _, u := range c.units {
+		i := slices.IndexFunc(u.slots(), func(s slot) bool { return isHuge[s.root] })
+		if i < 0 || !p.isNarrow(u) {
+			continue
+		}
+		if s := u.slots()[i]; u.isModelPort {
+			return nil, c.portOverflows(s)
+		}
+		for _, n := range u.nodes() {
+			if !isListed[n] {
+				nodes, isListed[n] = append(nodes, n), true
+			}
+		}
+	}
+	return nodes, nil
+}
+
+func (c *Calibration) portOverflows(s slot) error {
+	kind, way := "output", "leave out io=convert"
+	if s.value.IsInput() {
+		kind = "input"
+	}
+	if c.elem(s.value) != model.Float32 {
+		way = "`precision set float32 io=convert` changes its type"
+	}
+	return fmt.Errorf("the %s %q reaches %s, which %s cannot hold; %s", kind, s.value.Name(), display.Approx(c.reference[s.root].largest), c.To, way)
+}
+
+// A trial is a run with some nodes in float32.
+type trial struct {
+	*Plan
+	found, reference samples
+
+	// worst is the error of the output that has the most.
+	worst  float64
+	output model.Value
+}
+
+func (c *Calibration) try(ctx context.Context, kept []model.Node) (t trial, err error) {
+	request := c.Request
+	request.ConvertIO, request.Keep = false, slices.Concat(c.Keep, kept)
+	t.Plan, t.reference = c.Plan(request), c.reference
+	if t.found, err = t.run(ctx, c.Inputs, c.stage()); err != nil {
+		return t, fmt.Errorf("the model does not run in %s on these inputs: %w", c.To, err)
+	}
+	for _, v := range t.outputs() {
+		if e := t.errorOf(c.root(v)); e > t.worst {
+			t.worst, t.output = e, v
+		}
+	}
+	return t, nil
+}
+
+func (w *Network) outputs() (values []model.Value) {
+	for _, port := range w.model.Graph().Outputs() {
+		v, _ := w.model.Graph().Value(port.Name)
+		values = append(values, v)
+	}
+	return values
+}
+
+func (t trial) agrees() bool { return t.worst <= tolerance(t.To) }
+
+func (t trial) errorOf(v model.Value) float64 {
+	mask := math.Inf(1)
+	if t.masked[v] {
+		mask = maskLimit(t.To) / (2 * mostMasks)
+	}
+	return t.found[v].errorFrom(t.reference[v], mask)
+}

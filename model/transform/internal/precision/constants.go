@@ -1,0 +1,149 @@
+package precision
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/minifloat"
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/simd"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/opset"
+)
+
+// A constant is a float value whose numbers the model stores: a weight, or the result of a Constant or a ConstantOfShape.
+type constant struct {
+	value  model.Value
+	tensor model.Tensor
+	extent
+}
+
+// An extent holds the magnitudes of a tensor's finite elements.
+type extent struct {
+	largest float64
+
+	// leastHuge is the least of those that are large enough to be a mask, and leastNonzero is known only of a small tensor.
+	// They are infinite if there is none.
+	leastHuge, leastNonzero float64
+}
+
+// smallTensor is the most elements that a tensor has which is converted at once, and whose every element is looked at.
+const smallTensor = 4096
+
+func (w *Network) addConstant(v model.Value, t model.Tensor) {
+	w.constants[v] = &constant{value: v, tensor: t}
+	w.stored = append(w.stored, w.constants[v])
+}
+
+func (w *Network) addConstantNode(n model.Node) bool {
+	result, _ := n.Output(0)
+	if !is(n, "Constant", "ConstantOfShape") || !isFloat(w.elem(result)) || op.Of(n).HasReferences() {
+		return false
+	}
+	w.addConstant(result, append(elements.OfNode(n), model.NewTensor([]float32{0}, 1))[0])
+	return true
+}
+
+// isOverridable reports whether a constant is only the default of an input.
+func (c *constant) isOverridable() bool { return c.value.IsWeight() && !patch.IsConstant(c.value) }
+
+// canStore reports whether a constant can be written in a type.
+func (c *constant) canStore(elem model.Elem) bool {
+	if _, _, isSparse := c.tensor.Sparse(); isSparse {
+		return false
+	}
+	n, _, isComputed := c.value.Producer()
+	if !isComputed {
+		return true
+	}
+	schema := opset.Of(n)
+	if schema == nil {
+		return false
+	}
+	p, _ := schema.Output(0)
+	return p.Types.Admits(model.TensorOf(elem))
+}
+
+// maskLimit returns the largest power of two in a type. A mask of that size has as much room again for what is added to it.
+func maskLimit(elem model.Elem) float64 {
+	return math.Exp2(math.Floor(math.Log2(minifloat.Of(elem).Max)))
+}
+
+// Measure reads the constants that would be narrowed to a type. Plans for that type need it first.
+func (w *Network) Measure(ctx context.Context, to model.Elem, progress func(done, total int64)) error {
+	var measured []*constant
+	var done, total int64
+	for _, c := range w.stored {
+		if to != model.Float32 && c.tensor.Elem() != to && len(w.readers[c.value]) > 0 {
+			measured, total = append(measured, c), total+c.tensor.Size()
+		}
+	}
+	var counting sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	for _, c := range measured {
+		measure := func() error {
+			if err := c.measure(ctx, maskLimit(to)); err != nil {
+				return fmt.Errorf("the weight %q cannot be read: %w", c.value.Name(), err)
+			}
+			counting.Lock()
+			defer counting.Unlock()
+			done += c.tensor.Size()
+			progress(done, total)
+			return nil
+		}
+		if c.tensor.Len() > smallTensor {
+			group.Go(measure)
+		} else if err := measure(); err != nil {
+			_ = group.Wait() // the first error is enough
+			return err
+		}
+	}
+	return group.Wait()
+}
+
+func (c *constant) measure(ctx context.Context, huge float64) error {
+	t := elements.Stored(c.tensor)
+	if err := t.CheckData(); err != nil {
+		return err
+	}
+	blocks, err := newBlocks(t)
+	c.extent = extent{leastHuge: math.Inf(1), leastNonzero: math.Inf(1)}
+	for err == nil && blocks.left > 0 {
+		var block *array.Array
+		if block, err = blocks.next(ctx); err == nil {
+			c.add(array.Data[float32](block), huge, t.Len() <= smallTensor)
+		}
+	}
+	return err
+}
+
+func (e *extent) add(numbers []float32, huge float64, isSmall bool) {
+	if !isSmall {
+		// A NaN could hide an extreme, and shows in the sum.
+		low, high, _ := simd.Extremes(numbers)
+		sum, _ := simd.Moments(numbers, 0)
+		if largest := float64(max(-low, high)); largest <= huge && !math.IsNaN(sum) {
+			e.largest = max(e.largest, largest)
+			return
+		}
+	}
+	for _, number := range numbers {
+		size := math.Abs(float64(number))
+		if size > 0 && size <= math.MaxFloat32 {
+			if e.largest = max(e.largest, size); size > huge {
+				e.leastHuge = min(e.leastHuge, size)
+			} else if isSmall {
+				e.leastNonzero = min(e.leastNonzero, size)
+			}
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package precision
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// declare gives a graph's inputs, outputs and value_info their new types, and its outputs their names.
+func (r *rewriting) declare(g *model.Graph, outputNames []string) {
+	elemOf := func(_ int, v model.Value) model.Elem {
+		if elem, isDelivered := r.delivered[v]; isDelivered {
+			return elem
+		}
+		return r.storedElem(v)
+	}
+	old := raw.Of(g)
+	inputs, infos := r.redeclared(g, old.GetInput(), elemOf), r.redeclared(g, old.GetValueInfo(), elemOf)
+	outputs := r.redeclared(g, old.GetOutput(), func(i int, v model.Value) model.Elem { return r.wantedAt(place{graph: g, index: i}, v) })
+	for i, name := range outputNames {
+		if name != outputs[i].GetName() {
+			outputs[i] = raw.Shallow(outputs[i])
+			outputs[i].Name = &name
+		}
+	}
+	if !slices.Equal(inputs, old.GetInput()) || !slices.Equal(infos, old.GetValueInfo()) || !slices.Equal(outputs, old.GetOutput()) {
+		r.patch.Edit(g, func(now *onnxpb.GraphProto) { now.Input, now.ValueInfo, now.Output = inputs, infos, outputs })
+	}
+}
+
+func (r *rewriting) redeclared(g *model.Graph, infos []*onnxpb.ValueInfoProto, elemOf func(int, model.Value) model.Elem) []*onnxpb.ValueInfoProto {
+	infos = slices.Clone(infos)
+	for i, info := range infos {
+		v, isDefined := g.Value(info.GetName())
+		if !isDefined || !isFloat(innermost(model.TypeFromProto(info.GetType()))) {
+			continue
+		}
+		if elem := elemOf(i, v); elem != r.elem(v) {
+			infos[i] = raw.Shallow(info)
+			infos[i].Type = retyped(info.GetType(), elem)
+		}
+	}
+	return infos
+}

@@ -1,0 +1,155 @@
+package precision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+)
+
+// An Outcome is the model that a plan makes, with one sentence on what was done and notes on what a person might not expect.
+type Outcome struct {
+	Model   *model.Model
+	Summary string
+	Notes   []string
+}
+
+// Apply makes the model. It is the very same one if nothing changes.
+func (p *Plan) Apply(ctx context.Context) (Outcome, error) {
+	r, now, err := p.rewrite(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	o := Outcome{Model: now, Summary: r.summary(), Notes: slices.Concat(p.heldNotes(), p.constantNotes(), p.portNotes())}
+	if discrete := p.operators(func(u *unit) bool {
+		return p.To != model.Float32 && p.why(u) == free && p.elems[u] != nil && isDiscrete(u.node)
+	}); discrete != "" {
+		o.Notes = append(o.Notes, "Rounding can change a discrete choice between close numbers, in "+discrete+".")
+	}
+	if p.To == model.BFloat16 && now != p.model {
+		before := infer.UnsupportedOps(p.model)
+		if added := slices.DeleteFunc(infer.UnsupportedOps(now), func(name string) bool { return slices.Contains(before, name) }); len(added) > 0 {
+			o.Notes = append(o.Notes, fmt.Sprintf("onnxruntime's CPU provider will not load the model, since it has no bfloat16 kernel for %s.", display.List(added, 12)))
+		}
+	}
+	return o, ctx.Err()
+}
+
+func (r *rewriting) summary() string {
+	var nodes, converted, weights int
+	var before, after int64
+	for _, u := range r.units {
+		if !u.isPort() && !is(u.node, "Cast") {
+			if nodes++; r.elems[u] != nil && r.why(u) == free {
+				converted++
+			}
+		}
+	}
+	for _, c := range r.stored {
+		if elem, changes := r.types[c.value]; changes {
+			weights, before, after = weights+1, before+c.tensor.Size(), after+c.tensor.Len()*int64(elem.Bits()/8)
+		}
+	}
+	text := fmt.Sprintf("Converted %s of %s to %s", display.Count(converted), display.Plural(nodes, "float node"), r.To)
+	if weights > 0 {
+		text += fmt.Sprintf(", and %s from %s to %s", display.Plural(weights, "weight"), display.Bytes(before), display.Bytes(after))
+	}
+	return text
+}
+
+// operators counts the nodes that pass a test, as in "3 nodes (Mul, Range)". It is "" if there is none.
+func (p *Plan) operators(passes func(*unit) bool) string {
+	counts, total := map[string]int{}, 0
+	for _, u := range p.units {
+		if !u.isPort() && passes(u) {
+			counts[u.node.OpType()]++
+			total++
+		}
+	}
+	if total == 0 {
+		return ""
+	}
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	return fmt.Sprintf("%s (%s)", display.Plural(total, "node"), display.List(names, 6))
+}
+
+func (p *Plan) heldNotes() (notes []string) {
+	for _, row := range []struct {
+		why  reason
+		text string
+	}{
+		{unsupported, fmt.Sprintf("since ONNX at this opset or onnxruntime has no %s form of the operator", p.To)},
+		{unknownType, "since a type or a constant is not known before the model runs"},
+		{modelPort, "since no Cast takes the sequence or the optional that is the model's input or output; io=convert converts those too"},
+		{quantized, "which belong to the quantization"},
+		{exact, "since arithmetic on sizes, positions and indices must stay exact"},
+		{outOfRange, fmt.Sprintf("which compute with a constant that %s cannot hold", p.To)},
+		{deliberate, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
+	} {
+		if nodes := p.operators(func(u *unit) bool { return p.why(u) == row.why && p.differs(u, p.To) && !is(u.node, "Cast") }); nodes != "" {
+			notes = append(notes, fmt.Sprintf("Left %s unconverted, %s.", nodes, row.text))
+		}
+	}
+	return notes
+}
+
+func (p *Plan) constantNotes() (notes []string) {
+	var unfit, masks, epsilons []string
+	var moved bounds
+	for _, c := range p.unfit {
+		size := c.largest
+		if !overflows(size, p.To) {
+			size = min(size, c.leastNonzero)
+		}
+		unfit = append(unfit, fmt.Sprintf("%q (%s)", c.value.Name(), display.Approx(size)))
+	}
+	for _, c := range p.stored {
+		if b := p.bounded[c.value]; b.most > 0 {
+			masks, moved.most = append(masks, strconv.Quote(c.value.Name())), b.most
+		} else if b.least > 0 {
+			epsilons, moved.least = append(epsilons, strconv.Quote(c.value.Name())), b.least
+		}
+	}
+	if len(unfit) > 0 {
+		notes = append(notes, fmt.Sprintf("Left %s unconverted, for a magnitude that %s cannot hold: %s.",
+			display.Plural(len(unfit), "weight"), p.To, display.List(unfit, 3)))
+	}
+	if len(masks) > 0 {
+		notes = append(notes, fmt.Sprintf("Reduced %s to a magnitude of %s, which leaves room for what is added: %s.",
+			display.Plural(len(masks), "attention mask"), strconv.FormatFloat(float64(moved.most), 'g', 5, 32), display.List(masks, 3)))
+	}
+	if len(epsilons) > 0 {
+		notes = append(notes, fmt.Sprintf("Raised %s to %s, the least %s above zero: %s.",
+			display.Plural(len(epsilons), "epsilon"), display.Approx(float64(moved.least)), p.To, display.List(epsilons, 3)))
+	}
+	return notes
+}
+
+func (p *Plan) portNotes() (notes []string) {
+	var kept, defaults []string
+	for _, u := range p.units {
+		if !u.isModelPort || p.why(u) == free || !p.differs(u, p.To) {
+			continue
+		}
+		if v := u.slots()[0].value; p.ConvertIO {
+			kept = append(kept, strconv.Quote(v.Name()))
+		} else if v.IsWeight() && v.IsInput() && len(p.Only) == 0 {
+			defaults = append(defaults, strconv.Quote(v.Name()))
+		}
+	}
+	if len(kept) > 0 {
+		notes = append(notes, "These inputs and outputs keep their types, which their nodes need: "+display.List(kept, 4)+".")
+	}
+	if len(defaults) > 0 {
+		notes = append(notes, fmt.Sprintf("Left %s unconverted, which a caller can override as inputs: %s. To convert them, run `graph unlist-weights` first.",
+			display.Plural(len(defaults), "weight"), display.List(defaults, 3)))
+	}
+	return notes
+}

@@ -1,0 +1,224 @@
+package precision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+)
+
+func (p *Plan) rewrite(ctx context.Context) (*rewriting, *model.Model, error) {
+	r := &rewriting{
+		Plan: p, patch: patch.New(p.model), wanted: map[place]model.Elem{}, types: map[model.Value]model.Elem{}, names: map[model.Value]string{},
+		versions: map[typed]string{}, casts: map[model.Value][]*onnxpb.NodeProto{},
+		reused: map[model.Value]string{}, delivered: map[model.Value]model.Elem{}, replaced: map[model.Value]*onnxpb.NodeProto{},
+	}
+	if r.chooseTypes(); len(r.wanted)+len(r.types)+len(r.bounded) == 0 {
+		return r, p.model, nil
+	}
+	outputs, inputs := map[*model.Graph][]string{}, map[model.Node][]string{}
+	for g := range p.model.Graphs() {
+		outputs[g] = r.outputsOf(g)
+	}
+	for g := range p.model.Graphs() {
+		for n := range g.Nodes() {
+			if names := r.inputsOf(n); ctx.Err() != nil {
+				return nil, nil, ctx.Err()
+			} else if !slices.Equal(names, raw.Of(n).GetInput()) {
+				inputs[n] = names
+			}
+		}
+	}
+	for g := range p.model.Graphs() {
+		if err := r.writeGraph(ctx, g, inputs); err != nil {
+			return nil, nil, err
+		}
+		r.declare(g, outputs[g])
+	}
+	if p.To == model.BFloat16 {
+		r.patch.EditModel(patch.UnlistWeights) // that IR version has no bfloat16
+	}
+	return r, r.patch.Apply(), nil
+}
+
+func (r *rewriting) wantedAt(at place, v model.Value) model.Elem {
+	if elem, changes := r.wanted[at]; changes {
+		return elem
+	}
+	return r.elem(v)
+}
+
+// outputsOf returns the names of a graph's outputs. Those of the main graph never change.
+func (r *rewriting) outputsOf(g *model.Graph) []string {
+	names, first := make([]string, g.NumOutputs()), map[model.Value]model.Elem{}
+	// Roots come first, since the Casts after them must know their names.
+	for _, isRoot := range []bool{true, false} {
+		for i, port := range g.Outputs() {
+			v, _ := g.Value(port.Name)
+			if names[i] != "" || isRoot != (r.root(v) == v) {
+				continue
+			}
+			if names[i] = port.Name; !isFloat(r.elem(v)) {
+				continue
+			}
+			elem := r.wantedAt(place{graph: g, index: i}, v)
+			if _, _, isComputed := v.Producer(); isComputed && v.Graph() == g && first[v] == model.Undefined {
+				first[v] = elem
+				r.deliver(v, elem)
+			} else if first[v] != elem {
+				names[i] = r.name(v, elem)
+			}
+		}
+	}
+	return names
+}
+
+func (r *rewriting) inputsOf(n model.Node) []string {
+	names := n.Inputs()
+	if result, _ := n.Output(0); r.root(result) != result {
+		if !result.IsUsed() {
+			r.reuse(result)
+		}
+		return names
+	}
+	for i := range names {
+		v, given := n.Input(i)
+		if !given || !isFloat(r.elem(v)) {
+			continue
+		}
+		elem, root := r.wantedAt(place{node: n, index: i}, v), r.root(v)
+		if ignoresPrecision(n) && (r.storedElem(root) != r.elem(root) || r.storedElem(root) == r.To) {
+			elem = r.storedElem(root)
+		} else if is(n, "Cast") && v == root && r.storedElem(root) != r.elem(root) && r.makers[root] != nil {
+			elem = r.storedElem(root) // to cast it back first would gain nothing
+		}
+		names[i] = r.name(v, elem)
+	}
+	return names
+}
+
+func (r *rewriting) writeGraph(ctx context.Context, g *model.Graph, inputs map[model.Node][]string) error {
+	for v := range g.Values() {
+		if _, _, isComputed := v.Producer(); isComputed {
+			continue
+		}
+		if len(r.casts[v]) > 0 {
+			r.patch.Prepend(g, r.casts[v]...)
+		}
+		if t, err := r.newTensor(ctx, v); err != nil {
+			return err
+		} else if t != nil {
+			r.patch.SetWeight(v, t)
+		}
+	}
+	for n := range g.Nodes() {
+		if result, _ := n.Output(0); r.root(result) != result {
+			r.writeCast(n, result)
+		} else if err := r.writeNode(ctx, n, inputs[n]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// newTensor returns the data of a constant, or nil if that does not change.
+func (r *rewriting) newTensor(ctx context.Context, v model.Value) (*onnxpb.TensorProto, error) {
+	c := r.constants[v]
+	if ctx.Err() != nil || c == nil || r.storedElem(v) == r.elem(v) && r.bounded[v] == (bounds{}) {
+		return nil, ctx.Err()
+	}
+	t, err := converted(r.patch, c.tensor, r.storedElem(v), r.bounded[v])
+	if err != nil {
+		return nil, fmt.Errorf("the weight %q cannot be read: %w", v.Name(), err)
+	}
+	return t, nil
+}
+
+func (r *rewriting) writeCast(n model.Node, result model.Value) {
+	switch source := r.reused[result]; {
+	case r.replaced[result] != nil:
+		r.patch.Replace(n, r.replaced[result])
+	case source == "":
+		r.patch.Replace(n)
+	case source != r.sources[result].Name():
+		now := raw.Shallow(raw.Of(n))
+		now.Input = []string{source}
+		r.patch.Replace(n, now)
+	}
+}
+
+func (r *rewriting) writeNode(ctx context.Context, n model.Node, inputs []string) error {
+	now, changes := raw.Shallow(raw.Of(n)), inputs != nil
+	if changes {
+		now.Input = inputs
+	}
+	var casts []*onnxpb.NodeProto
+	for i := range n.NumOutputs() {
+		v, _ := n.Output(i)
+		if name, isRenamed := r.names[v]; isRenamed {
+			now.Output, changes = raw.Replace(now.GetOutput(), i, name), true
+		}
+		casts = append(casts, r.casts[v]...)
+	}
+	result, _ := n.Output(0)
+	t, err := r.newTensor(ctx, result)
+	if t != nil {
+		t.Name = raw.Of(r.constants[result].tensor).Name
+		now.Attribute, changes = []*onnxpb.AttributeProto{{Name: new("value"), Type: onnxpb.AttributeProto_TENSOR.Enum(), T: t}}, true
+	} else if elem, isRetyped := r.types[result]; isRetyped {
+		changes = setTypeAttribute(n, now, elem) || changes
+	}
+	if changes {
+		r.patch.Replace(n, append([]*onnxpb.NodeProto{now}, casts...)...)
+	} else if len(casts) > 0 {
+		r.patch.Replace(n, append([]*onnxpb.NodeProto{raw.Of(n)}, casts...)...)
+	}
+	return err
+}
+
+// setTypeAttribute has the copy of a node give another type, if an attribute chooses that.
+func setTypeAttribute(n model.Node, now *onnxpb.NodeProto, elem model.Elem) bool {
+	name := typeAttributes[n.OpType()]
+	if is(n, "Cast") {
+		name = "to"
+	}
+	i := slices.IndexFunc(now.GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetName() == name })
+	switch {
+	case name == "" || !is(n, n.OpType()) || is(n, "DequantizeLinear") && op.Of(n).Int(name) == 0 || is(n, "Optional") && i < 0:
+		return false
+	case i < 0:
+		now.Attribute = append(now.GetAttribute(), raw.Of(model.IntAttr(name, int64(elem))))
+		return true
+	}
+	a := raw.Shallow(now.GetAttribute()[i])
+	if a.GetTp() != nil {
+		a.Tp = retyped(a.GetTp(), elem)
+	} else {
+		a.I = new(int64(elem))
+	}
+	now.Attribute = raw.Replace(now.GetAttribute(), i, a)
+	return true
+}
+
+// retyped returns a copy of a declared type with another innermost element type.
+func retyped(old *onnxpb.TypeProto, elem model.Elem) *onnxpb.TypeProto {
+	now := proto.CloneOf(old)
+	for t := now; t != nil; {
+		if tensor := t.GetTensorType(); tensor != nil {
+			tensor.ElemType = new(int32(elem))
+		}
+		if inner := t.GetSequenceType().GetElemType(); inner != nil {
+			t = inner
+		} else {
+			t = t.GetOptionalType().GetElemType()
+		}
+	}
+	return now
+}

@@ -1,0 +1,149 @@
+package precision
+
+import (
+	"context"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+)
+
+// These bound the number of runs: those that add nodes, and those that try to do without one.
+const (
+	mostRounds   = 12
+	mostRemovals = 24
+)
+
+// search returns the nodes that must compute in float32 for the outputs to agree, and the trial with them.
+// If it finds none that are enough, it returns those that helped.
+func (c *Calibration) search(ctx context.Context) (kept []model.Node, best trial, err error) {
+	if best, err = c.try(ctx, nil); err != nil {
+		return nil, best, err
+	}
+	last, tried := best, []model.Node(nil)
+	for round := 0; round < mostRounds && !last.agrees(); round++ {
+		more := last.remedy()
+		if len(more) == 0 {
+			break
+		}
+		tried = append(tried, more...)
+		if last, err = c.try(ctx, tried); err != nil {
+			return nil, best, err
+		}
+		if last.agrees() || last.worst < best.worst/2 {
+			kept, best = slices.Clone(tried), last
+		}
+	}
+	if !best.agrees() {
+		return kept, best, nil
+	}
+	return c.prune(ctx, kept, best)
+}
+
+// prune drops the nodes that the outputs can do without, in groups if there are many.
+func (c *Calibration) prune(ctx context.Context, kept []model.Node, best trial) ([]model.Node, trial, error) {
+	size := (len(kept) + mostRemovals - 1) / mostRemovals
+	for end := len(kept); end > 0 && len(kept) > 1; end -= size {
+		fewer := slices.Delete(slices.Clone(kept), max(end-size, 0), end)
+		t, err := c.try(ctx, fewer)
+		if err != nil {
+			return nil, t, err
+		}
+		if t.agrees() {
+			kept, best = fewer, t
+		}
+	}
+	return kept, best, nil
+}
+
+// remedy returns nodes to try in float32: each that magnifies the error of its inputs, and the nearest narrow ones before it,
+// whose rounding is that error.
+func (t trial) remedy() (nodes []model.Node) {
+	isAdded := map[model.Node]bool{}
+	add := func(u *unit) bool {
+		if u == nil || !t.isNarrow(u) || t.why(u) == asked {
+			return false
+		}
+		for _, n := range u.nodes() {
+			if !isAdded[n] {
+				nodes, isAdded[n] = append(nodes, n), true
+			}
+		}
+		return true
+	}
+	seen := map[model.Value]bool{}
+	for _, n := range t.culprits() {
+		for _, u := range t.unitsOf[n] {
+			if add(u); t.readsMask(u) {
+				t.addMasked(add)
+			}
+		}
+		for next := t.operands(n); len(next) > 0; next = next[1:] {
+			v := next[0]
+			if maker := t.makers[v]; !seen[v] && (!add(maker) || maker.moves()) {
+				next = append(next, t.before(v)...)
+			}
+			seen[v] = true
+		}
+	}
+	return nodes
+}
+
+// addMasked adds all nodes that a mask reaches, so that it keeps its size.
+func (t trial) addMasked(add func(*unit) bool) {
+	for _, u := range t.units {
+		if t.readsMask(u) {
+			add(u)
+		}
+	}
+}
+
+// culprits follows the error back from the outputs, to the nodes whose results have much more of it than their inputs.
+// If it grows little by little, they are those at which it passes half of the tolerance.
+func (t trial) culprits() (nodes []model.Node) {
+	var next []model.Value
+	for _, v := range t.outputs() {
+		if t.errorOf(t.root(v)) > tolerance(t.To) {
+			next = append(next, t.root(v))
+		}
+	}
+	for seen := map[model.Value]bool{}; len(next) > 0; next = next[1:] {
+		v := next[0]
+		if seen[v] {
+			continue
+		}
+		seen[v] = true
+		inherited := 0.0
+		for _, operand := range t.before(v) {
+			e := t.errorOf(operand)
+			if _, isObserved := t.found[operand]; e > tolerance(t.To)/2 || !isObserved && t.makers[operand] != nil {
+				next = append(next, operand)
+			}
+			inherited = max(inherited, e)
+		}
+		if n, _, isComputed := v.Producer(); isComputed && t.errorOf(v) > 0 && (inherited <= tolerance(t.To)/2 || t.errorOf(v) > 8*inherited) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// before returns the roots that a value is computed from, across the borders of subgraphs and functions.
+func (w *Network) before(v model.Value) (values []model.Value) {
+	if port := w.makers[v]; port != nil && port.isPort() {
+		values = roots(port.inputs)
+	}
+	if n, _, isComputed := v.Producer(); isComputed && (values == nil || is(n, "If")) {
+		values = append(values, w.operands(n)...)
+	}
+	return values
+}
+
+func (w *Network) operands(n model.Node) (values []model.Value) {
+	for i := range n.NumInputs() {
+		if v, given := n.Input(i); given && !op.IgnoresElements(n, i) {
+			values = append(values, w.root(v))
+		}
+	}
+	return values
+}

@@ -1,0 +1,192 @@
+package precision
+
+import (
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+)
+
+// A typed is a value in one type.
+type typed struct {
+	value model.Value
+	elem  model.Elem
+}
+
+// A rewriting is the making of the model that a plan describes.
+type rewriting struct {
+	*Plan
+	patch *patch.Patch
+
+	wanted map[place]model.Elem       // by the places that read, where they change
+	types  map[model.Value]model.Elem // in which the roots are stored, where they change
+	names  map[model.Value]string     // of the roots, where they change
+
+	versions map[typed]string
+	casts    map[model.Value][]*onnxpb.NodeProto // those that follow each root
+
+	// reused holds the Casts between float types that stay, with what they read. Delivered holds the type of each output of a
+	// graph that is not its root, or not in its stored type, and replaced the nodes that give those in place of a Cast.
+	reused    map[model.Value]string
+	delivered map[model.Value]model.Elem
+	replaced  map[model.Value]*onnxpb.NodeProto
+
+	nestedNames map[string]bool
+}
+
+func (r *rewriting) storedElem(root model.Value) model.Elem {
+	if elem, changes := r.types[root]; changes {
+		return elem
+	}
+	return r.elem(root)
+}
+
+func (r *rewriting) storedName(root model.Value) string {
+	if name, changes := r.names[root]; changes {
+		return name
+	}
+	return root.Name()
+}
+
+// name returns the name under which a float value is to be read in a type.
+func (r *rewriting) name(v model.Value, elem model.Elem) string {
+	root := r.root(v)
+	for cast := v; cast != root; cast = r.sources[cast] {
+		if r.elem(cast) == elem && r.reuse(cast) {
+			return cast.Name()
+		}
+	}
+	if elem == r.storedElem(root) {
+		return r.storedName(root)
+	}
+	if r.versions[typed{root, elem}] == "" {
+		r.addVersion(root, elem, r.patch.Fresh(root.Name()+"_"+elem.String()))
+	}
+	return r.versions[typed{root, elem}]
+}
+
+// reuse keeps a Cast between float types, if all that leads to it from its root stays as it is and is still needed.
+func (r *rewriting) reuse(cast model.Value) bool {
+	if _, isReused := r.reused[cast]; isReused {
+		return true
+	}
+	source := r.sources[cast]
+	if _, isDelivered := r.delivered[cast]; isDelivered {
+		return false
+	}
+	if _, isCast := r.sources[source]; isCast && r.reuse(source) {
+		r.reused[cast] = source.Name()
+	} else if !isCast && r.storedElem(source) == r.elem(source) {
+		r.reused[cast] = r.storedName(source)
+	}
+	return r.reused[cast] != ""
+}
+
+func (r *rewriting) addVersion(root model.Value, elem model.Elem, name string) {
+	n := r.castOf(root, elem, name)
+	if n.Name = new(r.patch.FreshNodeName(name + "/Cast")); r.makers[root] != nil && !r.makers[root].isPort() {
+		n.MetadataProps = raw.Of(r.makers[root].node).GetMetadataProps()
+	}
+	r.versions[typed{root, elem}], r.casts[root] = name, append(r.casts[root], n)
+}
+
+// castOf returns an unnamed node that gives a root in a type. If the root is itself a Cast, it reads the source of that.
+func (r *rewriting) castOf(root model.Value, elem model.Elem, name string) *onnxpb.NodeProto {
+	n := &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{r.storedName(root)}, Output: []string{name}}
+	if elem != r.storedElem(root) {
+		n.OpType, n.Attribute = new("Cast"), []*onnxpb.AttributeProto{raw.Of(model.IntAttr("to", int64(elem)))}
+		if source, isCast := r.fromCasts[root]; isCast {
+			n.Input[0] = source.Name()
+		}
+	}
+	return n
+}
+
+// deliver arranges that an output of a graph, which a node of that graph gives, keeps its name in a type.
+func (r *rewriting) deliver(v model.Value, elem model.Elem) {
+	root := r.root(v)
+	_, _, isComputed := root.Producer()
+	_, isRenamed := r.names[root]
+	switch {
+	case v == root && elem == r.storedElem(v):
+		return
+	case v == root:
+		r.names[v] = r.patch.Fresh(v.Name() + "_" + r.storedElem(v).String())
+		r.addVersion(v, elem, v.Name())
+	case elem == r.elem(v) && r.reuse(v):
+		return
+	case elem == r.storedElem(root) && isComputed && !isRenamed && !root.IsOutput() && root.Graph() == v.Graph() && !r.isNested(v):
+		r.names[root] = v.Name()
+	default:
+		n, _, _ := v.Producer()
+		now := r.castOf(root, elem, v.Name())
+		now.Name, now.DocString, now.MetadataProps = raw.Of(n).Name, raw.Of(n).DocString, raw.Of(n).GetMetadataProps()
+		r.replaced[v] = now
+	}
+	r.delivered[v] = elem
+}
+
+// isNested reports whether a value's name could clash with that of a value in a subgraph, if it were defined earlier.
+func (r *rewriting) isNested(v model.Value) bool {
+	if r.nestedNames == nil {
+		r.nestedNames = map[string]bool{}
+		for g := range r.model.Graphs() {
+			if _, isSubgraph := g.Owner(); isSubgraph {
+				for own := range g.Values() {
+					r.nestedNames[own.Name()] = true
+				}
+			}
+		}
+	}
+	for n := range v.Graph().Nodes() {
+		if r.nestedNames[v.Name()] && len(n.Subgraphs()) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// chooseTypes decides in which type each root is stored. A constant, or a Cast from an integer, takes the type of its readers.
+// If they differ it keeps its own, so that no weight is stored twice.
+func (r *rewriting) chooseTypes() {
+	demands := map[model.Value]model.Elem{}
+	for _, u := range r.units {
+		for i, s := range u.slots() {
+			elem := r.elem(s.value)
+			if elems, changes := r.elems[u]; changes {
+				elem = elems[i]
+			}
+			if i >= len(u.inputs) {
+				r.setType(s.value, elem)
+				continue
+			}
+			if elem != r.elem(s.value) {
+				r.wanted[s.place] = elem
+			} else if s.value != s.root && !r.absorbsCast(s.root, elem) {
+				elem = r.elem(s.root)
+			}
+			if known, isDemanded := demands[s.root]; isDemanded && known != elem {
+				elem = r.elem(s.root)
+			}
+			demands[s.root] = elem
+		}
+	}
+	for root, elem := range demands {
+		_, isCast := r.fromCasts[root]
+		if c := r.constants[root]; isCast || c != nil && !c.isOverridable() && c.canStore(elem) {
+			r.setType(root, elem)
+		}
+	}
+}
+
+func (r *rewriting) setType(root model.Value, elem model.Elem) {
+	if elem != r.elem(root) {
+		r.types[root] = elem
+	}
+}
+
+// absorbsCast reports whether a weight that is only read through a Cast is to be stored in the type of that Cast.
+func (r *rewriting) absorbsCast(root model.Value, elem model.Elem) bool {
+	c := r.constants[root]
+	return c != nil && len(r.Only) == 0 && elem == r.To && (elem == model.Float32 || !overflows(c.largest, elem))
+}

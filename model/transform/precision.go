@@ -1,0 +1,140 @@
+package transform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/model/transform/internal/precision"
+)
+
+// PrecisionOptions says which part of a model is to compute in another floating-point type. The zero value converts all that can
+// be converted, and keeps the types of the inputs and outputs.
+type PrecisionOptions struct {
+	// ConvertIO gives the model's float inputs and outputs the type too.
+	ConvertIO bool
+
+	// Only, if it is not empty, holds the nodes to convert. Keep holds nodes that are to compute in float32, or if that is the
+	// type asked for, to stay as they are. A loop or a call stands for the values that enter and leave it, not for its body.
+	Only, Keep []model.Node
+
+	// Inputs, unless it is nil, has the model run, to find the nodes that must compute in float32.
+	Inputs map[string]eval.Value
+
+	// Progress may be nil.
+	Progress Progress
+}
+
+// A PrecisionResult is what [PrecisionOptions.Set] did.
+type PrecisionResult struct {
+	Result
+
+	// Kept holds the nodes of the given model that the run on Inputs found. With them in Keep, and no Inputs, the result is the same.
+	Kept []model.Node
+}
+
+// Set has a model compute in float16, bfloat16 or float32. Nodes that cannot take the type stay behind Casts, and the notes tell of
+// them. The new weights are computed when they are read, so the model's file must stay open.
+func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.Elem) (r PrecisionResult, err error) {
+	if err := o.check(m, elem); err != nil {
+		return r, err
+	}
+	sorted, err := wellWired(m)
+	if err != nil {
+		return r, err
+	}
+	if o.Progress == nil {
+		o.Progress = func(string, int64, int64) {}
+	}
+	o.Progress("Inferring types", 0, 0)
+	network, err := precision.Analyze(ctx, sorted)
+	if err == nil {
+		err = network.Measure(ctx, elem, func(done, total int64) { o.Progress("Reading the weights", done, total) })
+	}
+	if err != nil {
+		return r, err
+	}
+	request := precision.Request{To: elem, ConvertIO: o.ConvertIO, Only: nodesIn(sorted, o.Only), Keep: nodesIn(sorted, o.Keep)}
+	var found precision.Finding
+	if o.Inputs != nil {
+		if found, err = (&precision.Calibration{Network: network, Request: request, Inputs: o.Inputs, Progress: o.Progress}).Run(ctx); err != nil {
+			return r, err
+		}
+		kept := slices.Concat(found.Overflowing, found.Sensitive)
+		request.Keep, r.Kept = slices.Concat(request.Keep, kept), nodesIn(m, kept)
+	}
+	o.Progress("Converting", 0, 0)
+	outcome, err := network.Plan(request).Apply(ctx)
+	r.Result = Result(outcome)
+	switch {
+	case o.Inputs != nil:
+		r.Notes = append(r.Notes, findingNotes(found, elem)...)
+	case elem == model.Float16 && r.Model != sorted && len(o.Keep) == 0:
+		r.Notes = append(r.Notes, "The model was not run, so its values may overflow float16. With inputs=FILE.npz, the nodes that would overflow stay in float32.")
+	}
+	if r.Model == sorted {
+		r.Model = m
+	}
+	return r, err
+}
+
+func (o PrecisionOptions) check(m *model.Model, elem model.Elem) error {
+	version, isImported := m.Opsets().Version(model.DefaultDomain)
+	switch first := precision.FirstOpset(elem); {
+	case !slices.Contains(precision.Types(), elem):
+		return fmt.Errorf("the type is float16, bfloat16 or float32, not %s", elem)
+	case o.Inputs != nil && elem == model.Float32:
+		return errors.New("inputs= finds the nodes that must stay in float32, so it needs float16 or bfloat16 as the type")
+	case isImported && version < first && elem != model.Float32:
+		return fmt.Errorf("a Cast to %s needs opset %d, and the model has opset %d; run `opset convert %d` first", elem, first, version, max(first, 7))
+	}
+	return withoutTraining(m)
+}
+
+// nodesIn returns the nodes of another snapshot, in which they may have another order.
+func nodesIn(m *model.Model, nodes []model.Node) (own []model.Node) {
+	for _, n := range nodes {
+		if now, exists := n.In(m); exists {
+			own = append(own, now)
+		}
+	}
+	return own
+}
+
+func findingNotes(f precision.Finding, elem model.Elem) (notes []string) {
+	list := func(nodes []model.Node, why string) {
+		var labels []string
+		for _, n := range nodes {
+			label := n.OpType() + " " + n.Path()
+			if n.Name() != "" {
+				label = fmt.Sprintf("%s %q", n.OpType(), n.Name())
+			}
+			labels = append(labels, label)
+		}
+		if len(nodes) > 0 {
+			notes = append(notes, fmt.Sprintf("Kept %s in float32, %s: %s.", display.Plural(len(nodes), "node"), why, display.List(labels, 4)))
+		}
+	}
+	list(f.Overflowing, "for values that would overflow "+elem.String())
+	list(f.Sensitive, "since the outputs would lose their result")
+	size := fmt.Sprintf("by %.2g%% of its largest magnitude", 100*f.Error)
+	if f.Error >= 1 {
+		size = "completely"
+	}
+	if math.IsInf(f.Error, 0) {
+		size = "in its shape or by numbers that are not finite"
+	}
+	switch {
+	case f.IsLost:
+		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, and no few nodes mend that. "+
+			"`onnxtui compare` shows where the error arises, and except= keeps that part in float32.", f.Output, size))
+	case f.Error > 0:
+		return append(notes, fmt.Sprintf("On these inputs the outputs agree with float32's. In a sample of their elements, %q differs the most, %s.", f.Output, size))
+	}
+	return append(notes, "On these inputs the outputs agree with float32's.")
+}
