@@ -12,7 +12,12 @@ import (
 func (j *job) measurePairs() error {
 	done := 0
 	for _, l := range j.links {
-		if l.Difference = mismatch("no value"); l.a.form != "" && l.b.form != "" && j.ctx.Err() == nil {
+		if j.ctx.Err() != nil {
+			break
+		}
+		if l.a.form == "" || l.b.form == "" {
+			l.Difference = mismatch("no value")
+		} else {
 			l.Difference = measure(j.ctx, j.load(l.a), j.load(l.b), j.toleranceFor(l.a, l.b))
 		}
 		isUnsure := !j.isEdit && l.Error > 0 && (!l.isFirm() || l.b.isConstant())

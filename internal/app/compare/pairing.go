@@ -51,16 +51,29 @@ type pairing struct {
 
 func (j *job) pairValues() error {
 	j.progress("Pairing", 0, 0)
-	j.matches = diff.Match(j.ctx, j.a.Model, j.b.Model)
 	p := &pairing{job: j, nearest: map[*record]*record{}, readers: map[*record][]model.Use{}}
 	p.closest, p.claimed = map[fingerprint]float64{}, map[fingerprint]*record{}
-	p.weights, p.trustsNames, j.isEdit = NewWeights(j.a.Model), p.namesAreAlike(), p.graphsAreAlike()
+	// These passes over whole graphs only read what no longer changes, so they can be left behind if the context ends.
+	surveyed := make(chan any, 1)
+	go func() {
+		defer func() { surveyed <- recover() }()
+		j.matches = diff.Match(j.ctx, j.a.Model, j.b.Model)
+		p.weights, p.trustsNames, j.isEdit = NewWeights(j.a.Model), p.namesAreAlike(), p.graphsAreAlike()
+		p.findNearest()
+	}()
+	select {
+	case cause := <-surveyed:
+		if cause != nil {
+			panic(cause) // where the caller can recover it
+		}
+	case <-j.ctx.Done():
+		return nil
+	}
 	for nameB, nameA := range j.inputNames {
 		if a, b := j.a.named(nameA), j.b.named(nameB); a != nil && b != nil {
 			p.join(a, b)
 		}
 	}
-	p.findNearest()
 	p.pairOutputs()
 	for _, n := range j.b.ran {
 		for _, b := range j.b.resultsOf(n) {
@@ -150,42 +163,3 @@ func (p *pairing) readersOf(r *record) []model.Use {
 	}
 	return p.readers[r]
 }
-
-func (p *pairing) isTwin(a, b *record) bool {
-	return b.isComputed() && a.isBy(b.node.OpType()) && p.readsAlike(a, b)
-}
-
-func (p *pairing) readsAlike(a, b *record) bool {
-	for slot := range max(a.node.NumInputs(), b.node.NumInputs()) {
-		x, y := p.inputLike(a.node, b.node, slot), quant.Input(b.node, slot)
-		// Exporters compute a shape or an index in many ways, and the result's form shows whether it was the same.
-		isSize := slot > 0 && areAlike(a, b) && (p.a.isInteger(x) || p.b.isInteger(y))
-		if !p.corresponds(x, y) && (!p.a.isFixed(x) || !p.b.isFixed(y)) && (!isSize || p.isEdit) {
-			return false
-		}
-	}
-	_, slotA, _ := a.value.Producer()
-	_, slotB, _ := b.value.Producer()
-	return slotA == slotB
-}
-
-// inputLike returns the input of A's node that has the role of one of B's. Exporters write sums and products in either order.
-func (j *job) inputLike(a, b model.Node, slot int) model.Value {
-	matches := func(slotA, slotB int) bool { return j.corresponds(quant.Input(a, slotA), quant.Input(b, slotB)) }
-	commutes := (b.OpType() == "Add" || b.OpType() == "Mul") && slot < 2
-	if commutes && !matches(0, 0) && !matches(1, 1) && (matches(0, 1) || matches(1, 0)) {
-		slot = 1 - slot
-	}
-	return quant.Input(a, slot)
-}
-
-// corresponds reports whether a value of A is the partner of one of B, or a copy of that partner.
-func (j *job) corresponds(a, b model.Value) bool {
-	l, candidate := j.links[b], j.a.records[a]
-	return l != nil && (l.A == a || candidate != nil && candidate.isDistinctive() && distance(candidate, l.a) == 0)
-}
-
-func (r *run) isInteger(v model.Value) bool { return r.records[v] != nil && r.records[v].sample == nil }
-
-// isFixed also holds for an omitted input.
-func (r *run) isFixed(v model.Value) bool { return r.records[v] == nil || r.records[v].isFixed }
