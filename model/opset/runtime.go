@@ -14,7 +14,7 @@ const Runtime = "1.26"
 // those of a node's slots; any that are unknown or left off may be anything.
 func (s *Schema) Runs(opset int64, inputs, outputs []model.Type) bool {
 	// The runtime turns a Constant into an initializer.
-	if s.name == "Constant" && s.domain == model.DefaultDomain || s.record.BodySince != 0 && s.record.BodySince <= opset {
+	if s.name == "Constant" && s.domain == model.DefaultDomain || s.hasBodyAt(opset) {
 		return true
 	}
 	matches := func(widen bool) bool {
@@ -24,6 +24,15 @@ func (s *Schema) Runs(opset int64, inputs, outputs []model.Type) bool {
 	}
 	// Where float16 has no kernel, the runtime casts to float32 and back.
 	return matches(false) || matches(true)
+}
+
+// brokenBodies holds the opsets from which the runtime can no longer run the function that defines an operator: Bernoulli's calls
+// one without a kernel, and Swish's is only registered for its first opset.
+var brokenBodies = map[string]int64{"Bernoulli": 22, "Swish": 25}
+
+func (s *Schema) hasBodyAt(opset int64) bool {
+	from, breaks := brokenBodies[s.name]
+	return s.record.BodySince != 0 && s.record.BodySince <= opset && (!breaks || opset < from)
 }
 
 func takes(kernel map[string]TypeSet, parameters []Parameter, types []model.Type, widen bool) bool {

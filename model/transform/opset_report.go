@@ -74,6 +74,8 @@ func conversionSummary(c *convert.Conversion, version int64) string {
 	return fmt.Sprintf("Converted to opset %d, rewriting %s", version, display.Plural(c.Changed, "node"))
 }
 
+const unreleasedOpset = 27
+
 func conversionNotes(c *convert.Conversion, version int64) (notes []string) {
 	var expanded []string
 	for _, name := range slices.Sorted(maps.Keys(c.Expanded)) {
@@ -81,6 +83,9 @@ func conversionNotes(c *convert.Conversion, version int64) (notes []string) {
 	}
 	if len(expanded) > 0 {
 		notes = append(notes, fmt.Sprintf("These were written out in older operators: %s.", display.List(expanded, 12)))
+	}
+	if version == unreleasedOpset {
+		notes = append(notes, fmt.Sprintf("Opset %d is still under development, and onnxruntime %s does not load it.", version, opset.Runtime))
 	}
 	for _, caveat := range []struct {
 		convert.Caveat

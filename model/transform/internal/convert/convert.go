@@ -6,6 +6,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -51,7 +52,12 @@ func New(ctx context.Context, m *model.Model) *Converter {
 }
 
 // Elem returns a value's element type, if that is certain.
-func (c *Converter) Elem(v model.Value) model.Elem { return c.certain().Elem(v) }
+func (c *Converter) Elem(v model.Value) model.Elem {
+	if types := c.certain(); types != nil {
+		return types.Elem(v)
+	}
+	return model.Undefined
+}
 
 // A Conversion collects the changes that take nodes to one opset.
 type Conversion struct {
@@ -99,7 +105,7 @@ func (c *Conversion) Expand(n model.Node) error {
 		return errors.New("has no definition in simpler operators")
 	}
 	return c.rewrite(n, func(d *node) {
-		if fault := d.misfit(d.schema); fault != "" {
+		if fault := d.misfit(d.schema, c.target); fault != "" {
 			d.refuse("%s", fault)
 		}
 		d.expand()
@@ -115,16 +121,16 @@ func (c *Conversion) carry(n model.Node, keeps bool) error {
 		return nil
 	}
 	r := c.route(n.Domain(), n.OpType(), from, c.target)
-	if r.source == r.target || r.source == nil || n.Function() != nil {
+	if r.source == r.target && !r.losesKernels || r.source == nil || n.Function() != nil {
 		return nil
 	}
 	if r.isPlain() && len(n.Attributes()) == 0 {
 		return nil
 	}
 	err := c.rewrite(n, func(d *node) {
-		if fault := d.misfit(r.source); fault != "" {
-			if !keeps && d.misfit(r.target) != "" {
-				d.refuse("%s, so it is not valid at its own opset either", fault)
+		if fault := d.misfit(r.source, from); fault != "" {
+			if !keeps && (!r.arrives() || d.misfit(r.target, c.target) != "") {
+				d.refuse("is not valid now: it %s", fault)
 			}
 			panic(untouched)
 		}
@@ -140,25 +146,28 @@ func (c *Conversion) carry(n model.Node, keeps bool) error {
 	return err
 }
 
-// keep follows a route, and refuses if that changes the node.
+// keep follows a route, and refuses if that changes the node. The plainest reason is that the node would not fit as it is.
 func (n *node) keep(r *route) {
 	before := *n
-	before.inputs, before.attributes = slices.Clone(n.inputs), slices.Clone(n.attributes)
+	before.route, before.inputs, before.attributes = r, slices.Clone(n.inputs), slices.Clone(n.attributes)
 	err := patch.Attempt(func() { n.follow(r) })
 	switch {
-	case err != nil:
-		panic(err)
-	case n.cause == "":
+	case errors.Is(err, untouched):
+		panic(untouched)
+	case err == nil && n.cause == "":
 		return
+	case !r.arrives():
+		n.refuse("%s", before.absence())
 	}
 	before.dropIdle(r.source, r.target)
-	if fault := before.misfit(r.target); fault != "" {
-		n.refuse("%s", fault)
+	reason := before.misfit(r.target, n.target)
+	if reason == "" {
+		reason, _ = before.typeFault()
 	}
-	if fault, _ := before.typeFault(r.target); fault != "" {
-		n.refuse("%s", fault)
+	if reason == "" && n.cause == "" {
+		panic(err)
 	}
-	n.refuse("%s", n.cause)
+	n.refuse("%s", cmp.Or(reason, n.cause))
 }
 
 func (c *Conversion) rewrite(origin model.Node, convert rule) error {

@@ -1,11 +1,8 @@
 package convert
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
-	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/internal/patch"
@@ -21,10 +18,10 @@ func (n *node) emit() []string {
 	if !n.isOrigin || n.cause != "" {
 		n.inputs = withoutOmitted(n.inputs)
 	}
-	if fault := n.misfit(s); fault != "" {
+	if fault := n.misfit(s, n.target); fault != "" {
 		n.refuse("%s", fault)
 	}
-	if n.route.narrows || n.checksTypes || !n.isOrigin || n.cause != "" {
+	if n.route.losesTypes || n.route.losesKernels || n.checksTypes || !n.isOrigin || n.cause != "" {
 		if n.checkTypes(s); n.results != nil {
 			return n.results
 		}
@@ -54,96 +51,6 @@ func (n *node) emit() []string {
 	return slices.Clone(own.GetOutput())
 }
 
-// absence says why the opset does not have the node's operator.
-func (n *node) absence() string {
-	if s := n.route.target; s != nil && s.Deprecated() {
-		return fmt.Sprint("was withdrawn at opset ", s.Since())
-	}
-	versions := opset.Versions(n.route.source.Domain(), n.op)
-	first := slices.IndexFunc(versions, func(s *opset.Schema) bool { return s.Since() > n.target && !s.Deprecated() })
-	return fmt.Sprint("does not exist before opset ", versions[max(first, 0)].Since())
-}
-
-// misfit says why the node's slots or attributes do not fit a schema, or is empty.
-func (n *node) misfit(s *opset.Schema) string {
-	if s == nil || s.Deprecated() && s != n.schema {
-		return n.absenceOr("does not exist")
-	}
-	for _, a := range n.attributes {
-		formal, exists := s.Attribute(a.Name())
-		switch {
-		case !exists && a.Reference() != "":
-			n.given(a.Name())
-		case !exists && !strings.HasPrefix(a.Name(), "__"): // which the specification leaves to tools
-			return fmt.Sprintf("has the attribute %s=%s, which version %d lacks", a.Name(), display.Head(a.String(), 24), s.Since())
-		case exists && a.Reference() == "" && a.Kind() != formal.Kind:
-			return fmt.Sprintf("has the attribute %s of a kind that version %d does not take", a.Name(), s.Since())
-		}
-	}
-	for formal := range s.Attributes() {
-		if formal.Required && !n.isGiven(formal.Name) {
-			return fmt.Sprintf("lacks the attribute %s, which version %d needs", formal.Name, s.Since())
-		}
-	}
-	if least, most := s.InputCount(); len(n.inputs) < least || len(n.inputs) > most {
-		return fmt.Sprintf("has %s, which version %d does not take", display.Plural(len(n.inputs), "input"), s.Since())
-	}
-	if least, most := s.OutputCount(); len(n.outputs) < least || len(n.outputs) > most {
-		return fmt.Sprintf("has %s, which version %d does not give", display.Plural(len(n.outputs), "output"), s.Since())
-	}
-	for slot, name := range n.inputs {
-		if p, _ := s.Input(slot); name == "" && !p.Optional && !p.Variadic {
-			return fmt.Sprintf("omits the input %s, which version %d needs", p.Name, s.Since())
-		}
-	}
-	return ""
-}
-
-func (n *node) absenceOr(otherwise string) string {
-	if n.route == nil {
-		return otherwise
-	}
-	return n.absence()
-}
-
-// typeFault says which of the node's types a schema does not take, and at which input. That is -1 for an output.
-func (n *node) typeFault(s *opset.Schema) (fault string, slot int) {
-	shared := map[string]model.Elem{}
-	check := func(p opset.Parameter, t model.Type, verb string) string {
-		switch other, isShared := shared[p.TypeName]; {
-		case !p.Types.Admits(t):
-			return fmt.Sprintf("%s %s, which version %d does not", verb, kindName(t), s.Since())
-		case t.Elem == model.Undefined || p.Mixed:
-		case isShared && other != t.Elem:
-			return fmt.Sprintf("mixes %s and %s, which version %d does not", other, t.Elem, s.Since())
-		default:
-			shared[p.TypeName] = t.Elem
-		}
-		return ""
-	}
-	for slot, name := range n.inputs {
-		if p, _ := s.Input(slot); name != "" {
-			if fault := check(p, n.kind(name), "takes"); fault != "" {
-				return fault, slot
-			}
-		}
-	}
-	for slot := range n.outputs {
-		p, _ := s.Output(slot)
-		if fault := check(p, n.outputKind(s, slot), "gives"); fault != "" {
-			return fault, -1
-		}
-	}
-	return "", 0
-}
-
-func kindName(t model.Type) string {
-	if t.Kind == model.TensorKind {
-		return t.Elem.String()
-	}
-	return t.String()
-}
-
 // outputKind returns the type of an output, without its shape.
 func (n *node) outputKind(s *opset.Schema, slot int) model.Type {
 	p, _ := s.Output(slot)
@@ -169,7 +76,7 @@ func (n *node) outputKind(s *opset.Schema, slot int) model.Type {
 // checkTypes replaces or refuses a node whose types the opset does not take. It also replaces one, where it can, that onnxruntime
 // could run before and has no kernel for now.
 func (n *node) checkTypes(s *opset.Schema) {
-	fault, slot := n.typeFault(s)
+	fault, slot := n.typeFault()
 	switch {
 	case fault != "" && n.keeps:
 		n.refuse("%s", fault)
@@ -179,12 +86,17 @@ func (n *node) checkTypes(s *opset.Schema) {
 			n.refuse("%s", fault)
 		}
 	case !n.runs(s) && n.originRuns():
-		if n.keeps || !n.widen(s, 0) && patch.Attempt(func() { n.substitute() }) != nil || n.results == nil {
+		if n.keeps || patch.Attempt(func() { _ = n.widen(s, 0) || n.substitute() }) != nil || n.results == nil {
 			n.warn(NoKernel)
 		}
-	case n.isOrigin && n.route.narrows && len(n.inputs) > 0 && n.has(0) && n.kind(n.in(0)).Kind == model.UnknownKind:
+	case n.route.losesTypes && slices.ContainsFunc(n.inputs, n.isUntyped):
 		n.warn(UnknownType)
 	}
+}
+
+func (b *builder) isUntyped(name string) bool {
+	t := b.kind(name)
+	return name != "" && t.Elem == model.Undefined && t.Inner == nil
 }
 
 func (n *node) runs(s *opset.Schema) bool {

@@ -10,7 +10,10 @@ import (
 // expansions holds the definitions of operators in older ones. Each takes a node of any version of its operator.
 func expansions() map[string]rule {
 	all := map[string]rule{}
-	for _, family := range []map[string]rule{elementwiseExpansions(), normalizationExpansions(), tensorExpansions(), attentionExpansions()} {
+	for _, family := range []map[string]rule{
+		elementwiseExpansions(), quantizationExpansions(), normalizationExpansions(), tensorExpansions(), indexingExpansions(),
+		attentionExpansions(), samplingExpansions(), {"Einsum": expandEinsum},
+	} {
 		maps.Copy(all, family)
 	}
 	return all
@@ -38,7 +41,14 @@ func elementwiseExpansions() map[string]rule {
 	return map[string]rule{
 		"GreaterOrEqual": orEqual("Greater"), "LessOrEqual": orEqual("Less"),
 		"Gelu": stashed(gelu), "Round": stashed(roundToEven), "IsInf": unary(isInfinite), "Mod": unary(integerModulo), "Where": unary(whereByArithmetic),
-		"QuantizeLinear": unary(quantize), "DequantizeLinear": unary(dequantize),
+		"Sign": unary(func(n *node, x string) string {
+			is := func(comparison string) string { return n.cast(n.do(comparison, x, n.like(x, 0)), n.elem(x)) }
+			sign := n.do("Sub", is("Greater"), is("Less"))
+			if !n.elem(x).IsFloat() {
+				return sign
+			}
+			return n.do("Add", sign, n.times(n.do("Tanh", x), 0)) // which keeps a NaN
+		}),
 		"HardSwish": unary(func(n *node, x string) string {
 			return n.do("Mul", x, n.with("HardSigmoid", x, model.FloatAttr("alpha", 1.0/6), model.FloatAttr("beta", 0.5)))
 		}),
@@ -139,47 +149,4 @@ func whereByArithmetic(n *node, condition string) string {
 		n.refuse("chooses between tensors of %s, which needs opset 9", elem)
 	}
 	return n.do("Gather", n.concat(0, n.unsqueeze(y, 0), n.unsqueeze(x, 0)), n.cast(condition, model.Int64))
-}
-
-// quantizationParameter returns the scale or the zero point in a type, shaped to broadcast to the input.
-func (n *node) quantizationParameter(slot int, elem model.Elem) string {
-	if n.flag("block_size") {
-		n.refuse("has a scale for each block, which needs opset 21")
-	}
-	parameter := n.cast(n.in(slot), elem)
-	if n.rank(n.in(slot)) == 0 {
-		return parameter
-	}
-	if n.dim(n.in(slot), 0) == model.Fixed(1) {
-		return n.reshape(parameter)
-	}
-	rank := n.rank(n.in(0))
-	if after := rank - 1 - n.fromStart(n.int("axis"), rank); after > 0 {
-		return n.unsqueeze(parameter, counting(1, after+1)...)
-	}
-	return parameter
-}
-
-func dequantize(n *node, x string) string {
-	y := n.cast(x, model.Float32)
-	if n.has(2) {
-		y = n.do("Sub", y, n.quantizationParameter(2, model.Float32))
-	}
-	return n.cast(n.do("Mul", y, n.quantizationParameter(1, model.Float32)), n.elem(n.outputs[0]))
-}
-
-func quantize(n *node, x string) string {
-	elem := n.elem(n.outputs[0])
-	if !elem.IsInteger() || n.elem(n.in(1)) != model.Float32 || n.flag("precision") {
-		n.refuse("quantizes to %s by a scale of %s, which older operators cannot", elem, n.elem(n.in(1)))
-	}
-	y := n.do("Round", n.do("Div", n.cast(x, model.Float32), n.quantizationParameter(1, model.Float32)))
-	if n.has(2) {
-		y = n.do("Add", y, n.quantizationParameter(2, model.Float32))
-	}
-	lowest, count := 0.0, math.Exp2(float64(elem.Bits()))
-	if !elem.IsUnsigned() {
-		lowest = -count / 2
-	}
-	return n.cast(n.do("Clip", y, n.like(y, lowest), n.like(y, lowest+count-1)), elem)
 }

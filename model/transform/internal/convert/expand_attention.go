@@ -107,8 +107,10 @@ func (n *node) weigh(scores string) []string {
 	}
 	// A finite score gives all keys one weight where all are hidden, as runtimes do. Without it, padded tokens would be NaN.
 	logits := masked
-	if visible != "" {
-		logits, masked = n.do("Where", visible, masked, n.like(masked, low)), n.do("Where", visible, masked, n.like(masked, math.Inf(-1)))
+	if visible != "" && n.wants(3) && n.int("qk_matmul_output_mode") == 2 {
+		n.refuse("gives its masked scores, in which ONNX has -inf and onnxruntime the lowest number")
+	} else if visible != "" {
+		logits = n.do("Where", visible, masked, n.like(masked, low))
 	}
 	if precision := model.Elem(n.int("softmax_precision")); precision != model.Undefined && precision != n.elem(n.in(0)) {
 		logits = n.cast(logits, precision)

@@ -48,15 +48,8 @@ func (n *node) refuse(format string, args ...any) {
 
 func (n *node) touch() {
 	if n.cause == "" {
-		n.cause = fmt.Sprintf("must change for version %d (%s)", n.row.Version, lowerFirst(n.row.Change))
+		n.cause = fmt.Sprintf("has another form on the other side of opset %d", n.row.Version)
 	}
-}
-
-func lowerFirst(sentence string) string {
-	if len(sentence) > 1 && (sentence[1] == ' ' || sentence[1] >= 'a') && sentence[0] >= 'A' && sentence[0] <= 'Z' {
-		return string(sentence[0]+'a'-'A') + sentence[1:]
-	}
-	return sentence
 }
 
 // changesMeaning says that the node would fit the next version as it is, and compute something else.

@@ -48,8 +48,8 @@ type route struct {
 	source, target *opset.Schema // nil where the operator does not exist
 	steps          []step
 
-	// narrows is set if the target, or onnxruntime's kernels for it, may refuse types that the source takes.
-	narrows bool
+	// These are set if the target, or onnxruntime's kernels for it, may refuse types that the source takes.
+	losesTypes, losesKernels bool
 }
 
 // A step crosses one version.
@@ -77,14 +77,18 @@ func (c *Converter) route(domain, op string, from, to int64) *route {
 			r.steps = slices.Insert(r.steps, 0, step{opset.Lookup(domain, op, s.Since()-1), row, row.down})
 		}
 	}
-	r.narrows = r.source != nil && r.target != nil && r.source != r.target && narrows(r.source, r.target)
+	if r.source != nil && r.target != nil {
+		r.losesKernels = r.source.Runs(from, nil, nil) && !r.target.Runs(to, nil, nil)
+		r.compareTypes((*opset.Schema).Input)
+		r.compareTypes((*opset.Schema).Output)
+	}
 	c.routes[key] = r
 	return r
 }
 
 // isPlain reports whether every valid node without attributes stays as it is.
 func (r *route) isPlain() bool {
-	return r.arrives() && !r.narrows && r.source.Domain() == model.DefaultDomain &&
+	return r.arrives() && !r.losesTypes && !r.losesKernels && r.source.Domain() == model.DefaultDomain &&
 		!slices.ContainsFunc(r.steps, func(s step) bool { return s.row.Version != 0 })
 }
 
@@ -93,27 +97,23 @@ func (r *route) arrives() bool {
 	return r.target != nil && !r.target.Deprecated() && (!r.target.RuntimeOnly() || r.source.RuntimeOnly())
 }
 
-func narrows(source, target *opset.Schema) bool {
+func (r *route) compareTypes(parameter func(*opset.Schema, int) (opset.Parameter, bool)) {
 	lacks := func(now, before opset.TypeSet) bool {
 		names := now.Names()
 		return slices.ContainsFunc(before.Names(), func(name string) bool { return !slices.Contains(names, name) })
 	}
-	for _, parameter := range []func(*opset.Schema, int) (opset.Parameter, bool){(*opset.Schema).Input, (*opset.Schema).Output} {
-		for slot := 0; ; slot++ {
-			before, existed := parameter(source, slot)
-			now, exists := parameter(target, slot)
-			if !existed || !exists {
-				break
-			}
-			if now.TypeName != before.TypeName || lacks(now.Types, before.Types) || lacks(target.KernelTypes(now), source.KernelTypes(before)) {
-				return true
-			}
-			if before.Variadic {
-				break
-			}
+	for slot := 0; ; slot++ {
+		before, existed := parameter(r.source, slot)
+		now, exists := parameter(r.target, slot)
+		if !existed || !exists {
+			return
+		}
+		r.losesTypes = r.losesTypes || lacks(now.Types, before.Types)
+		r.losesKernels = r.losesKernels || lacks(r.target.KernelTypes(now), r.source.KernelTypes(before))
+		if before.Variadic {
+			return
 		}
 	}
-	return false
 }
 
 // follow takes a node along a route and emits it.

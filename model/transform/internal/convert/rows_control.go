@@ -14,7 +14,7 @@ func controlRows() []Row {
 		{"Loop", 11, "It need not carry a value", nil, nil},
 		{"OptionalGetElement", 18, "It also takes a value that is not optional", nil, func(n *node) {
 			if n.isPlain(0) {
-				n.become(n.in(0))
+				n.become(n.do("Identity", n.in(0)))
 			}
 		}},
 		{"OptionalHasElement", 18, "It also takes a value that is not optional, or none", nil, func(n *node) {

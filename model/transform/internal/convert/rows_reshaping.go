@@ -11,7 +11,11 @@ import (
 func reshapingRows() []Row {
 	return []Row{
 		{"DepthToSpace", 11, "It has the mode CRD", nil, depthFirst},
-		{"GatherND", 12, "It has batch_dims", nil, nil},
+		{"GatherND", 12, "It has batch_dims", nil, func(n *node) {
+			if n.flag("batch_dims") {
+				n.expand()
+			}
+		}},
 		{"Reshape", 14, "With allowzero, a 0 in the shape is a size, and does not copy one", nil, withoutAllowZero},
 		{"Shape", 15, "It can give a range of the axes", nil, wholeShape},
 		{"ScatterElements ScatterND", 16, "It can add or multiply", nil, nil},

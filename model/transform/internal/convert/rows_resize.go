@@ -52,10 +52,12 @@ func resizeRows() []Row {
 			n.drop(coordinates)
 		}},
 		{"GridSample", 20, "It takes any rank, and the modes bilinear and bicubic are renamed", renameMode("bilinear", "linear", "bicubic", "cubic"), func(n *node) {
-			if max(len(n.typeOf(n.in(1)).Shape), len(n.typeOf(n.in(0)).Shape)) != 4 && n.rank(n.in(0)) != 4 {
-				n.refuse("samples other than two axes, which needs opset 20")
+			if n.sampledAxes() == 2 {
+				renameMode("linear", "bilinear", "cubic", "bicubic")(n)
+			} else {
+				n.cause = "samples other than two axes, which needs opset 20"
+				n.expand()
 			}
-			renameMode("linear", "bilinear", "cubic", "bicubic")(n)
 		}},
 	}
 }

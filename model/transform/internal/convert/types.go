@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -103,7 +104,19 @@ func typeSubstitutes() map[string]rule {
 	}
 	return map[string]rule{
 		"Max": choose("Greater"), "Min": choose("Less"), "Clip": clipByMinAndMax, "Equal": equalByOrder, "Constant": constantAsWeight,
-		"Relu": func(n *node) { n.become(n.do("Max", n.in(0), n.like(n.in(0), 0))) },
+		"Greater": compareAsFloats, "Less": compareAsFloats,
+		"Swish": (*node).expand,
+		"Relu":  func(n *node) { n.become(n.do("Max", n.in(0), n.like(n.in(0), 0))) },
+	}
+}
+
+// compareAsFloats is exact for an operand that is a small constant, as rounding the other cannot take that past it.
+func compareAsFloats(n *node) {
+	if slices.ContainsFunc(n.inputs, func(x string) bool {
+		values, known := n.floats(x)
+		return known && !slices.ContainsFunc(values, func(v float64) bool { return math.Abs(v) >= 1<<24 })
+	}) {
+		n.become(n.do(n.op, n.cast(n.in(0), model.Float32), n.cast(n.in(1), model.Float32)))
 	}
 }
 
@@ -116,7 +129,11 @@ func equalByOrder(n *node) {
 
 // constantAsWeight serves the opsets in which a Constant holds only floats.
 func constantAsWeight(n *node) {
-	if t := n.setting("value").Tensors()[0]; t.Elem() < model.BFloat16 {
+	t := n.setting("value").Tensors()[0]
+	if out, _ := n.origin.Output(0); out.Type().Contradicts(t.Type()) {
+		n.refuse("is not valid now: it holds %s, and is declared as %s", t.Type(), out.Type())
+	}
+	if t.Elem() < model.BFloat16 {
 		n.become(n.constant(t))
 	}
 }

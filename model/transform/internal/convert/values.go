@@ -223,8 +223,10 @@ func (b *builder) floats(name string) ([]float64, bool) {
 // constantInts returns an input that must be known, which is nil if it is omitted.
 func (n *node) constantInts(slot int) []int64 {
 	values, known := n.ints(n.in(slot))
-	if p, _ := n.schema.Input(slot); !known && n.has(slot) {
+	if p, _ := n.schema.Input(slot); !known && n.has(slot) && n.isOrigin {
 		n.unknown("its input " + p.Name)
+	} else if !known && n.has(slot) {
+		n.unknown("the input " + p.Name + " of the " + n.op + " that would replace it")
 	}
 	return values
 }

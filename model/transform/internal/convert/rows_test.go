@@ -1,0 +1,110 @@
+package convert
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	. "onnxtui/internal/dev/fixture"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// outline describes all of a schema but its types.
+func outline(s *opset.Schema) string {
+	text := fmt.Sprintln(s.InputCount()) + fmt.Sprintln(s.OutputCount()) + fmt.Sprint(s.Deprecated())
+	for a := range s.Attributes() {
+		usual, hasDefault := a.Default()
+		if text += fmt.Sprint(" ", a.Name, a.Kind, a.Required); hasDefault {
+			text += fmt.Sprint(usual, usual.Float())
+		}
+	}
+	firstOfType := map[string]int{} // which slots must agree
+	for _, parameter := range []func(int) (opset.Parameter, bool){s.Input, s.Output} {
+		for slot := range 16 {
+			if p, exists := parameter(slot); exists {
+				if _, seen := firstOfType[p.TypeName]; !seen {
+					firstOfType[p.TypeName] = len(firstOfType)
+				}
+				text += fmt.Sprint(" ", firstOfType[p.TypeName], p.Optional, p.Variadic, p.Mixed)
+			}
+		}
+	}
+	return text
+}
+
+func TestEveryChangeButMoreTypesHasARow(t *testing.T) {
+	// A schema does not show every change of meaning. Read the changelog of a newer opset before you raise this.
+	Equal(t, opset.Newest(model.DefaultDomain), 27)
+	c := New(t.Context(), Sketch(""))
+	unmatched := maps.Clone(c.rows)
+	for name := range opset.Names(model.DefaultDomain) {
+		versions := opset.Versions(model.DefaultDomain, name)
+		for i, now := range versions {
+			_, hasRow := c.rows[change{name, now.Since()}]
+			if delete(unmatched, change{name, now.Since()}); i == 0 || hasRow || now.RuntimeOnly() {
+				continue
+			}
+			if outline(versions[i-1]) != outline(now) || c.route(model.DefaultDomain, name, versions[i-1].Since(), now.Since()).losesTypes {
+				t.Errorf("%s changed at %d, and has no row:\n%s\n%s", name, now.Since(), outline(versions[i-1]), outline(now))
+			}
+		}
+	}
+	Equal(t, slices.Collect(maps.Keys(unmatched)), nil)
+	count := 0
+	for _, row := range Rows() {
+		count += len(row.Ops())
+	}
+	Equal(t, count, len(c.rows))
+}
+
+// A node that omits an attribute fits both versions, so only a rule can keep its meaning.
+func TestAChangedDefaultHasRulesInBothDirections(t *testing.T) {
+	c := New(t.Context(), Sketch(""))
+	for key, row := range c.rows {
+		before, now := opset.Lookup(model.DefaultDomain, key.op, key.version-1), opset.Lookup(model.DefaultDomain, key.op, key.version)
+		for a := range now.Attributes() {
+			if before == nil || key.version == 3 { // which corrects the spelling of a default of GRU
+				break
+			}
+			old, existed := before.Attribute(a.Name)
+			was, had := old.Default()
+			if is, has := a.Default(); existed && had && has && !sameValue(was, is) && (row.up == nil || row.down == nil) {
+				t.Errorf("the default of %s in %s changed at %d", a.Name, key.op, key.version)
+			}
+		}
+	}
+}
+
+func TestAnExpansionServesAtTheModelsOwnOpset(t *testing.T) {
+	m := Sketch("input x f32[2]; a = HardSwish x name=gate; y = Relu a; output y f32[2]")
+	c := New(t.Context(), m).To(20)
+	OK(t, c.Expand(m.Graph().Node(0)))
+	Refused(t, c.Expand(m.Graph().Node(1)), "no definition")
+	var nodes []string
+	for n := range c.Patch.Apply().Graph().Nodes() {
+		nodes = append(nodes, n.OpType()+" "+n.Name())
+	}
+	Equal(t, nodes, []string{"HardSigmoid gate/HardSigmoid_0", "Mul gate", "Relu "})
+}
+
+func TestThePageOfOpsetsIsCurrent(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("\n## Operators that are written out\n\n| operator | below opset |\n| --- | --- |\n")
+	byVersion := map[int64][]string{}
+	for _, name := range slices.Sorted(maps.Keys(expansions())) {
+		versions := opset.Versions(model.DefaultDomain, name)
+		first := versions[slices.IndexFunc(versions, func(s *opset.Schema) bool { return !s.RuntimeOnly() && !s.Deprecated() })]
+		byVersion[first.Since()] = append(byVersion[first.Since()], name)
+	}
+	for _, version := range slices.Sorted(maps.Keys(byVersion)) {
+		fmt.Fprintf(&page, "| %s | %d |\n", strings.Join(byVersion[version], ", "), version)
+	}
+	page.WriteString("\n## Changes between opsets\n\nVersions that only take more types are left out.\n\n| opset | operators | change |\n| --- | --- | --- |\n")
+	for _, row := range Rows() {
+		fmt.Fprintf(&page, "| %d | %s | %s. |\n", row.Version, strings.Join(row.Ops(), ", "), row.Change)
+	}
+	Documented(t, "opsets.md", page.String())
+}

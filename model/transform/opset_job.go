@@ -1,0 +1,152 @@
+package transform
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+	"onnxtui/model/train"
+	"onnxtui/model/transform/internal/convert"
+)
+
+// An opsetJob is one call of ConvertOpset.
+type opsetJob struct {
+	*convert.Converter
+	ctx      context.Context
+	model    *model.Model
+	progress Progress
+
+	from    int64        // the model's own opset
+	nodes   []model.Node // to convert
+	hasLoss bool         // and so gradients, which are written again and not converted
+}
+
+func newOpsetJob(ctx context.Context, m *model.Model, progress Progress) (*opsetJob, error) {
+	setup, _ := train.Read(m) // training that cannot be read is converted like any other nodes
+	j := &opsetJob{Converter: convert.New(ctx, m), ctx: ctx, model: m, progress: progress, hasLoss: setup.Objective != nil}
+	j.from, _ = m.Opsets().Version(model.DefaultDomain)
+	for g := range m.Graphs() {
+		if f := g.Function(); j.hasLoss && f != nil && f.Domain() == model.TrainingDomain {
+			continue
+		}
+		_, imported := g.Opsets().Version(model.DefaultDomain)
+		for n := range g.Nodes() {
+			if n.Domain() != model.DefaultDomain || j.hasLoss && g == m.Graph() && train.Added(n) {
+				continue
+			}
+			if !imported {
+				return nil, fmt.Errorf("%s %s has no opset to convert from, as its domain is not imported; `onnxtui check` offers a fix", n.OpType(), n.Path())
+			}
+			j.nodes = append(j.nodes, n)
+		}
+	}
+	return j, nil
+}
+
+// attempt returns the converted model, or the nodes that stand in the way. It returns neither if the context ends.
+func (j *opsetJob) attempt(version int64) (c *convert.Conversion, converted *model.Model, refused []Unconverted) {
+	c = j.To(version)
+	for i, n := range j.nodes {
+		if i%1024 == 0 && j.progress != nil {
+			j.progress(fmt.Sprint("Converting to opset ", version), int64(i), int64(len(j.nodes)))
+		}
+		if j.ctx.Err() != nil {
+			return c, nil, nil
+		}
+		if err := c.Convert(n); err != nil {
+			refused = append(refused, Unconverted{n, err.Error()})
+		}
+	}
+	if len(refused) > 0 {
+		return c, nil, refused
+	}
+	converted = j.apply(c, version)
+	return c, converted, j.mistypedByCalls(converted, c.Caveats[convert.UnknownType])
+}
+
+// nearest returns the first opset that works on the way from one that does not to the model's own, or 0.
+// It converts the whole model only for an opset at which the nodes that were refused last pass.
+func (j *opsetJob) nearest(version int64, refused []Unconverted) int64 {
+	for last := max(j.from, OldestOpset); version != last && j.ctx.Err() == nil; {
+		version += int64(cmp.Compare(last, version))
+		c := j.To(version)
+		if slices.ContainsFunc(refused, func(u Unconverted) bool { return c.Convert(u.Node) != nil }) {
+			continue
+		}
+		if _, _, refused = j.attempt(version); len(refused) == 0 {
+			return version
+		}
+	}
+	return 0
+}
+
+// irVersion is at least that of the opset. Going down, it is no more than the model needs, since old runtimes refuse a newer one.
+func (j *opsetJob) irVersion(version int64) int64 {
+	own, needed := j.model.Header().IRVersion, op.IRVersionOf(version)
+	const unlistedWeightsSince = 4
+	if lowest := max(needed, unlistedWeightsSince); version < j.from && own > lowest && own <= op.IRVersionOf(opset.Newest(model.DefaultDomain)) {
+		return min(own, max(lowest, op.NewestFeature(j.model, j.Elem).Since))
+	}
+	return max(own, needed)
+}
+
+func (j *opsetJob) apply(c *convert.Conversion, version int64) *model.Model {
+	own, ir := j.model.Header().IRVersion, j.irVersion(version)
+	c.Patch.EditModel(func(root *onnxpb.ModelProto) {
+		if ir > 3 {
+			patch.UnlistWeights(root)
+		}
+		if ir < own || ir > root.GetIrVersion() { // which new weights may have raised
+			root.IrVersion = &ir
+		}
+		for i, f := range root.GetFunctions() {
+			root.Functions[i] = importing(f, version)
+		}
+	})
+	converted, _ := edit.SetOpset(c.Patch.Apply(), model.DefaultDomain, version) // the version is in range
+	return converted
+}
+
+// importing returns a function with its import of the default domain at a version.
+func importing(f *onnxpb.FunctionProto, version int64) *onnxpb.FunctionProto {
+	for i, o := range f.GetOpsetImport() {
+		if (o.GetDomain() == "" || o.GetDomain() == model.DefaultDomain) && o.GetVersion() != version {
+			f, o = raw.Shallow(f), raw.Shallow(o)
+			o.Version, f.OpsetImport = &version, raw.Replace(f.GetOpsetImport(), i, o)
+		}
+	}
+	return f
+}
+
+// mistypedByCalls checks the nodes whose types differ between the calls of their function. Inference follows each call.
+func (j *opsetJob) mistypedByCalls(converted *model.Model, untyped []model.Node) (refused []Unconverted) {
+	untyped = slices.DeleteFunc(slices.Clone(untyped), func(n model.Node) bool { return n.Graph().Function() == nil })
+	if len(untyped) == 0 {
+		return nil
+	}
+	types, err := infer.Options{Strict: true}.Run(j.ctx, converted)
+	if err != nil {
+		return nil
+	}
+	isMistyped := map[int]bool{}
+	for _, c := range types.Conflicts() {
+		if f := c.Node.Graph().Function(); f != nil && (c.Cause == infer.TypeNotAllowed || c.Cause == infer.TypeMismatch) {
+			isMistyped[f.Index()] = true
+		}
+	}
+	for _, n := range untyped {
+		if isMistyped[n.Graph().Function().Index()] {
+			refused = append(refused, Unconverted{n, "may get a type from some call that the opset does not allow (run `function inline` first)"})
+		}
+	}
+	return refused
+}
