@@ -79,7 +79,7 @@ func (j *opsetJob) nearest(version int64, refused []Unconverted) int64 {
 	for last := max(j.from, OldestOpset); version != last && j.ctx.Err() == nil; {
 		version += int64(cmp.Compare(last, version))
 		c := j.To(version)
-		if slices.ContainsFunc(refused, func(u Unconverted) bool { return c.Convert(u.Node) != nil }) {
+		if slices.ContainsFunc(refused, func(u Unconverted) bool { return j.ctx.Err() != nil || c.Convert(u.Node) != nil }) {
 			continue
 		}
 		if _, _, refused = j.attempt(version); len(refused) == 0 {

@@ -30,16 +30,20 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 		}
 		if err == nil {
 			result.Model, err = edit.SetOpset(c.Patch.Apply(), domain, version)
-			result.Notes = []string{fmt.Sprintf("Settings that have no effect, and that %d lacks, were dropped from %s.", version, display.Plural(c.Changed, "node"))}
+			nodes := display.Plural(c.Changed, "node")
+			result.Notes = []string{fmt.Sprintf("Settings that have no effect, and that %d lacks, were dropped from %s.", version, nodes)}
 		}
 	}
 	if err != nil {
 		return Result{}, err
 	}
 	if len(redefined) > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("No node was converted, and these are defined differently in %d: %s.", version, display.List(redefined, 12)))
+		names := display.List(redefined, 12)
+		result.Notes = append(result.Notes, fmt.Sprintf("No node was converted, and these are defined differently in %d: %s.", version, names))
 	}
-	result.Notes = append(result.Notes, conversionNotes(c, version)...)
+	if domain == model.DefaultDomain {
+		result.Notes = append(result.Notes, conversionNotes(c, version)...)
+	}
 	return result, nil
 }
 
@@ -55,7 +59,7 @@ func keepNodes(ctx context.Context, m *model.Model, domain string, version int64
 			if n.Domain() != domain || opset.Of(n) == opset.Lookup(domain, n.OpType(), version) {
 				continue
 			}
-			if f := g.Function(); f != nil && f.Domain() != model.TrainingDomain {
+			if f := g.Function(); f != nil && f.Domain() != model.TrainingDomain && opset.Of(n) != nil {
 				refused = append(refused, Unconverted{n, "would differ from the one that its function imports"})
 			} else if err := c.Keep(n); err != nil {
 				refused = append(refused, Unconverted{n, err.Error()})
@@ -75,5 +79,5 @@ func keepNodes(ctx context.Context, m *model.Model, domain string, version int64
 	if len(clauses) > 4 {
 		clauses = append(clauses[:4], fmt.Sprintf("and %d more", len(clauses)-4))
 	}
-	return nil, nil, fmt.Errorf("opset set converts nothing, and at %d %s; %s", version, strings.Join(clauses, "; "), advice)
+	return nil, nil, fmt.Errorf("opset set converts nothing, and the model does not fit version %d: %s; %s", version, strings.Join(clauses, "; "), advice)
 }

@@ -160,7 +160,8 @@ func TestStatisticsOfFloat16DoNotOverflow(t *testing.T) {
 }
 
 func TestTrainingNodesFollow(t *testing.T) {
-	m := withWeights("opset ai.onnx 20; input x f32[n,3]; random w [3,4]; random g [4]; h = MatMul x w; l = LayerNormalization h g; y = Gelu l; output y f32[n,4]")
+	m := withWeights(`opset ai.onnx 20; input x f32[n,3]; random w [3,4]; random g [4]
+		h = MatMul x w; l = LayerNormalization h g; y = Gelu l; output y f32[n,4]`)
 	m = Must(train.AddOptimizer(m, train.Optimizers()[0])).Model
 	for _, trained := range []*model.Model{m, Must(train.AddLoss(m, train.Losses()[0], "y")).Model} {
 		for _, version := range []int64{11, 13, 24} {

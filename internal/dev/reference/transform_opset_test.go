@@ -41,6 +41,7 @@ func TestOpsetTraps(t *testing.T) {
 			return len(nodes) > 0 && !slices.ContainsFunc(nodes, func(n model.Node) bool { return !holds(n) })
 		}
 	}
+	has := func(n model.Node, name string) bool { _, given := n.Attribute(name); return given }
 	says := func(name, value string) func(model.Node) bool {
 		return func(n model.Node) bool { a, _ := n.Attribute(name); return a.Text() == value }
 	}
@@ -48,14 +49,15 @@ func TestOpsetTraps(t *testing.T) {
 		"softmax-axis-meaning": func(before, after *model.Model) bool {
 			return before.Graph().Inputs()[0].Type.Equal(after.Graph().Inputs()[0].Type)
 		},
-		"softmax-downgrade":      every("Softmax", func(n model.Node) bool { _, given := n.Attribute("axis"); return given }),
+		"softmax-downgrade":      every("Softmax", func(n model.Node) bool { return has(n, "axis") }),
 		"resize-old-coordinates": every("Resize", says("coordinate_transformation_mode", "asymmetric")),
 		// The full check holds the constants to the data's type.
 		"opset9-attributes-to-inputs": every("", func(n model.Node) bool { return n.OpType() != "Upsample" }),
-		"split-needs-num-outputs":     every("Split", func(n model.Node) bool { _, given := n.Attribute("num_outputs"); return given || n.NumInputs() == 2 }),
-		"old-nodes-in-subgraphs":      every("", func(n model.Node) bool { _, given := n.Attribute("axes"); return !given }),
+		"split-needs-num-outputs":     every("Split", func(n model.Node) bool { return has(n, "num_outputs") || n.NumInputs() == 2 }),
+		"old-nodes-in-subgraphs":      every("", func(n model.Node) bool { return !has(n, "axes") }),
 		"gridsample-and-dft-at-20": func(before, after *model.Model) bool {
-			return every("GridSample", says("mode", "linear"))(before, after) && every("DFT", func(n model.Node) bool { return n.NumInputs() == 3 })(before, after)
+			return every("GridSample", says("mode", "linear"))(before, after) &&
+				every("DFT", func(n model.Node) bool { return n.NumInputs() == 3 })(before, after)
 		},
 	}
 	for _, c := range trapsOf(t, "opset convert") {

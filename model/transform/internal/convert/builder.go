@@ -32,24 +32,24 @@ func (b *builder) warn(caveat Caveat) {
 	}
 }
 
-// call adds an operator, given as the newest opset has it, and returns its outputs.
-func (b *builder) call(op string, inputs []string, outputs int, attributes ...model.Attribute) []string {
+// call adds an operator, given as the newest opset has it, and returns its only output.
+func (b *builder) call(op string, inputs []string, attributes ...model.Attribute) string {
 	if b.depth++; b.depth > deepest {
 		patch.Refuse("cannot be written in the operators of opset %d", b.target)
 	}
 	defer func() { b.depth-- }()
 	r := b.route(model.DefaultDomain, op, opset.Newest(model.DefaultDomain), b.target)
-	n := &node{builder: b, op: op, inputs: slices.Clone(inputs), outputs: make([]string, outputs), attributes: slices.Clone(attributes), schema: r.source}
+	n := &node{builder: b, op: op, inputs: slices.Clone(inputs), outputs: []string{""}, attributes: slices.Clone(attributes), schema: r.source}
 	n.follow(r)
-	return n.results
+	return n.results[0]
 }
 
-// do is like call for one output and no attribute.
-func (b *builder) do(op string, inputs ...string) string { return b.call(op, inputs, 1)[0] }
+// do is like call without attributes.
+func (b *builder) do(op string, inputs ...string) string { return b.call(op, inputs) }
 
-// with is like call for one input and one output.
+// with is like call for one input.
 func (b *builder) with(op, x string, attributes ...model.Attribute) string {
-	return b.call(op, []string{x}, 1, attributes...)[0]
+	return b.call(op, []string{x}, attributes...)
 }
 
 func (b *builder) constant(t model.Tensor) string {
@@ -152,7 +152,7 @@ func (b *builder) shapedAs(x, other string) string {
 	if b.target < allowZeroSince {
 		return b.do("Reshape", x, b.shape(other))
 	}
-	return b.call("Reshape", []string{x, b.shape(other)}, 1, model.IntAttr("allowzero", 1))[0]
+	return b.call("Reshape", []string{x, b.shape(other)}, model.IntAttr("allowzero", 1))
 }
 
 func (b *builder) unsqueeze(x string, axes ...int64) string {
@@ -168,11 +168,11 @@ func (b *builder) transpose(x string, perm ...int64) string {
 }
 
 func (b *builder) concat(axis int64, parts ...string) string {
-	return b.call("Concat", parts, 1, model.IntAttr("axis", axis))[0]
+	return b.call("Concat", parts, model.IntAttr("axis", axis))
 }
 
 func (b *builder) gather(x, indices string, axis int64) string {
-	return b.call("Gather", []string{x, indices}, 1, model.IntAttr("axis", axis))[0]
+	return b.call("Gather", []string{x, indices}, model.IntAttr("axis", axis))
 }
 
 func (b *builder) slice(x string, axis, start, end int64) string {

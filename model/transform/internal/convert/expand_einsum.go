@@ -55,7 +55,7 @@ func (b *builder) sumOut(t term, needed []op.Label) term {
 	if len(summed) == 0 {
 		return t
 	}
-	sum := b.call("ReduceSum", []string{t.value, b.vector(summed...)}, 1, model.IntAttr("keepdims", 0))[0]
+	sum := b.call("ReduceSum", []string{t.value, b.vector(summed...)}, model.IntAttr("keepdims", 0))
 	return term{sum, labelsWhere(t.labels, func(l op.Label) bool { return slices.Contains(needed, l) })}
 }
 

@@ -11,12 +11,12 @@ func quantizationExpansions() map[string]rule {
 	return map[string]rule{"QuantizeLinear": unary(quantize), "DequantizeLinear": unary(dequantize), "DynamicQuantizeLinear": quantizeDynamically}
 }
 
-// quantizationParameter returns the scale or the zero point in a type, shaped to broadcast to the input.
-func (n *node) quantizationParameter(slot int, elem model.Elem) string {
+// quantizationParameter returns the scale or the zero point as float32, shaped to broadcast to the input.
+func (n *node) quantizationParameter(slot int) string {
 	if n.flag("block_size") {
 		n.refuse("has a scale for each block, which needs opset 21")
 	}
-	parameter := n.cast(n.in(slot), elem)
+	parameter := n.cast(n.in(slot), model.Float32)
 	if n.rank(n.in(slot)) == 0 {
 		return parameter
 	}
@@ -33,9 +33,9 @@ func (n *node) quantizationParameter(slot int, elem model.Elem) string {
 func dequantize(n *node, x string) string {
 	y := n.cast(x, model.Float32)
 	if n.has(2) {
-		y = n.do("Sub", y, n.quantizationParameter(2, model.Float32))
+		y = n.do("Sub", y, n.quantizationParameter(2))
 	}
-	return n.cast(n.do("Mul", y, n.quantizationParameter(1, model.Float32)), n.elem(n.outputs[0]))
+	return n.cast(n.do("Mul", y, n.quantizationParameter(1)), n.elem(n.outputs[0]))
 }
 
 func quantize(n *node, x string) string {
@@ -43,9 +43,9 @@ func quantize(n *node, x string) string {
 	if !elem.IsInteger() || n.elem(n.in(1)) != model.Float32 || n.flag("precision") {
 		n.refuse("quantizes to %s by a scale of %s, which older operators cannot", elem, n.elem(n.in(1)))
 	}
-	y := n.do("Round", n.do("Div", n.cast(x, model.Float32), n.quantizationParameter(1, model.Float32)))
+	y := n.do("Round", n.do("Div", n.cast(x, model.Float32), n.quantizationParameter(1)))
 	if n.has(2) {
-		y = n.do("Add", y, n.quantizationParameter(2, model.Float32))
+		y = n.do("Add", y, n.quantizationParameter(2))
 	}
 	lowest, count := 0.0, math.Exp2(float64(elem.Bits()))
 	if !elem.IsUnsigned() {

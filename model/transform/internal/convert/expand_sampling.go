@@ -2,6 +2,7 @@ package convert
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"onnxtui/model"
@@ -15,11 +16,12 @@ func samplingExpansions() map[string]rule {
 // stftByMatMul gathers the frames, and multiplies them by the matrix of the Fourier transform.
 func stftByMatMul(n *node, signal string) string {
 	var length int64
-	if n.has(3) {
+	switch {
+	case n.has(3):
 		length = n.constantInts(3)[0]
-	} else if n.has(2) {
+	case n.has(2):
 		length = n.fixed(n.in(2), 0, "the length of its window")
-	} else {
+	default:
 		length = n.fixed(signal, 1, "the length of its signal")
 	}
 	bins, parts := length, int64(1)
@@ -59,6 +61,24 @@ func (b *builder) fourierMatrix(elem model.Elem, length, parts, bins int64) stri
 
 // A tap is one of the positions along an axis that a sample reads, and its weight, which is "" for 1.
 type tap struct{ position, weight string }
+
+// renameMode takes pairs of an old and a new name.
+func renameMode(names ...string) rule {
+	return func(n *node) {
+		if i := slices.Index(names, n.text("mode")); n.isGiven("mode") && i >= 0 && i%2 == 0 {
+			n.set(model.TextAttr("mode", names[i+1]))
+		}
+	}
+}
+
+func sampleTwoAxes(n *node) {
+	if n.sampledAxes() == 2 {
+		renameMode("linear", "bilinear", "cubic", "bicubic")(n)
+	} else {
+		n.cause = "samples other than two axes, which needs opset 20"
+		n.expand()
+	}
+}
 
 func (n *node) sampledAxes() int64 {
 	if grid := n.typeOf(n.in(1)); grid.Ranked {

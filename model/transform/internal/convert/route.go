@@ -28,7 +28,9 @@ func (r Row) Ops() []string { return strings.Fields(r.ops) }
 
 // Rows returns every change to the operators of the default domain, oldest first.
 func Rows() []Row {
-	rows := slices.Concat(earlyRows(), axisRows(), operandRows(), reshapingRows(), layerRows(), poolingRows(), resizeRows(), numberRows(), controlRows())
+	rows := slices.Concat(
+		earlyRows(), axisRows(), operandRows(), splitRows(), reshapingRows(), layerRows(), poolingRows(), resizeRows(), numberRows(), controlRows(),
+	)
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.ops, b.ops)) })
 	return rows
 }

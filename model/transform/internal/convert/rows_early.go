@@ -10,7 +10,7 @@ import (
 // earlyRows holds the changes up to opset 7. Models are converted from before it, and never to before it.
 func earlyRows() []Row {
 	rows := []Row{
-		{"Pad", 2, "The attribute paddings is renamed pads", func(n *node) { n.set(model.IntsAttr("pads", n.list("paddings")...)); n.drop("paddings") }, nil},
+		{"Pad", 2, "The attribute paddings is renamed pads", func(n *node) { n.renameList("paddings", "pads") }, nil},
 		{"Split", 2, "The sizes can no longer be an input", func(n *node) {
 			if n.has(1) {
 				n.refuse("has its sizes as an input of floats")

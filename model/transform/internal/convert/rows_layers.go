@@ -25,7 +25,9 @@ func layerRows() []Row {
 			}
 		}},
 		{"BatchNormalization", 15, "The scale and the bias may have a type of their own", nil, func(n *node) { inOneType(n, 0, 1, 2) }},
-		{"LayerNormalization", 17, "The standard replaces onnxruntime's own form, whose scale may have a type of its own", func(n *node) { n.checksTypes = true }, nil},
+		{"LayerNormalization", 17, "The standard replaces onnxruntime's own form, whose scale may have a type of its own", func(n *node) {
+			n.checksTypes = true
+		}, nil},
 		{"GRU LSTM RNN", 14, "With layout, the batch may come first", nil, sequenceFirst},
 		{"GroupNormalization", 21, "The scale and the bias are by channel, and not by group", scaleByChannel, nil},
 		{"Attention", 24, "It has nonpad_kv_seqlen, and a short mask hides the last keys where it was broadcast", broadcastMask, func(n *node) {

@@ -14,7 +14,10 @@ func numberRows() []Row {
 		{"Pow", 12, "The exponent may have a type of its own", nil, powerInOneType},
 		{"Erf", 13, "It no longer takes integers", nil, nil},
 		{"Cast CastLike", 19, "It has saturate, for float8", nil, func(n *node) { n.drop("saturate") }},
-		{"Cast CastLike", 24, saturation + "; it has round_mode, for float8e8m0", sameSaturation, func(n *node) { sameSaturation(n); n.drop("round_mode") }},
+		{"Cast CastLike", 24, saturation + "; it has round_mode, for float8e8m0", sameSaturation, func(n *node) {
+			sameSaturation(n)
+			n.drop("round_mode")
+		}},
 		{"DequantizeLinear QuantizeLinear", 13, "It may have a scale for each position of an axis", nil, func(n *node) {
 			if t := n.typeOf(n.in(1)); t.Ranked && (len(t.Shape) == 0 || t.Shape[0] == model.Fixed(1)) {
 				n.drop("axis")

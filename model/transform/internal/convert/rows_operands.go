@@ -30,12 +30,6 @@ func operandRows() []Row {
 		{"Constant", 12, "It may be given as a number, a string or a list", nil, constantAsTensor},
 		{"Dropout", 10, "The mask is bool", withoutMask, withoutMask},
 		{"Dropout", 12, "The ratio and training_mode are inputs, and the mask is all true at inference", ratioToInput, ratioToAttribute},
-		{"Split", 13, "The sizes are an input", func(n *node) { n.listToInput("split", 1) }, sizesToAttribute},
-		{"Split", 18, "Without sizes it needs num_outputs, and the last part may be smaller", func(n *node) {
-			if !n.has(1) {
-				n.set(model.IntAttr("num_outputs", int64(len(n.outputs))))
-			}
-		}, sizesOfParts},
 		{"DFT", 20, "The axis is an input, and its default is -2 where it was 1", func(n *node) {
 			n.changesMeaning()
 			n.setInput(2, n.scalar(n.int("axis")))
@@ -99,6 +93,10 @@ func boundsToAttributes(n *node) {
 			clipByMinAndMax(n)
 			return
 		}
+	}
+	if len(bounds) == 2 && bounds[0].Float() > bounds[1].Float() { // which onnxruntime refuses as attributes
+		clipByMinAndMax(n)
+		return
 	}
 	n.setInputs(n.in(0))
 	for _, bound := range bounds {
@@ -179,42 +177,6 @@ func ratioToAttribute(n *node) {
 	n.drop("seed")
 	if n.setInputs(x); n.wants(1) {
 		n.become(x, n.do("Expand", n.constant(model.Scalar(true)), n.shape(x)))
-	}
-}
-
-// sizesToAttribute takes computed sizes one Slice at a time.
-func sizesToAttribute(n *node) {
-	if _, known := n.ints(n.in(1)); known || !n.has(1) {
-		n.inputToList(1, "split")
-		return
-	}
-	var parts []string
-	start := n.vector(0)
-	for i := range int64(len(n.outputs)) {
-		end := n.do("Add", start, n.slice(n.in(1), 0, i, i+1))
-		parts, start = append(parts, n.do("Slice", n.in(0), start, end, n.vector(n.int("axis")))), end
-	}
-	n.become(parts...)
-}
-
-func sizesOfParts(n *node) {
-	if !n.isGiven("num_outputs") {
-		return
-	}
-	count, axis := n.int("num_outputs"), n.int("axis")
-	n.drop("num_outputs")
-	switch size, isFixed := n.dim(n.in(0), axis).Size(); {
-	case count != int64(len(n.outputs)):
-		n.refuse("has num_outputs=%d and %d outputs", count, len(n.outputs))
-	case isFixed && size%count == 0:
-	case isFixed:
-		part := size/count + 1
-		n.setInput(1, n.vector(append(slices.Repeat([]int64{part}, int(count-1)), size-part*(count-1))...))
-	default:
-		whole := n.size(n.in(0), axis)
-		part := n.do("Div", n.do("Add", whole, n.vector(count-1)), n.vector(count))
-		last := n.do("Sub", whole, n.do("Mul", part, n.vector(count-1)))
-		n.setInput(1, n.concat(0, append(slices.Repeat([]string{part}, int(count-1)), last)...))
 	}
 }
 

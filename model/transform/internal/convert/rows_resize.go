@@ -51,23 +51,10 @@ func resizeRows() []Row {
 			}
 			n.drop(coordinates)
 		}},
-		{"GridSample", 20, "It takes any rank, and the modes bilinear and bicubic are renamed", renameMode("bilinear", "linear", "bicubic", "cubic"), func(n *node) {
-			if n.sampledAxes() == 2 {
-				renameMode("linear", "bilinear", "cubic", "bicubic")(n)
-			} else {
-				n.cause = "samples other than two axes, which needs opset 20"
-				n.expand()
-			}
-		}},
-	}
-}
-
-// renameMode takes pairs of an old and a new name.
-func renameMode(names ...string) rule {
-	return func(n *node) {
-		if i := slices.Index(names, n.text("mode")); n.isGiven("mode") && i >= 0 && i%2 == 0 {
-			n.set(model.TextAttr("mode", names[i+1]))
-		}
+		{
+			"GridSample", 20, "It takes any rank, and the modes bilinear and bicubic are renamed",
+			renameMode("bilinear", "linear", "bicubic", "cubic"), sampleTwoAxes,
+		},
 	}
 }
 
@@ -96,7 +83,7 @@ func stateAsymmetric(n *node) {
 			rounding = "ceil"
 		default:
 			shrinking := []string{x, "", n.do("Min", scales, n.like(scales, one))}
-			x, scales = n.call("Resize", shrinking, 1, asymmetric, model.TextAttr("nearest_mode", "ceil"))[0], n.do("Max", scales, n.like(scales, one))
+			x, scales = n.call("Resize", shrinking, asymmetric, model.TextAttr("nearest_mode", "ceil")), n.do("Max", scales, n.like(scales, one))
 		}
 		n.set(model.TextAttr("nearest_mode", rounding))
 	}
@@ -196,7 +183,8 @@ func withoutSymmetric(n *node) {
 		return
 	}
 	scales, known := n.floats(n.in(scalesSlot))
-	if !(n.has(sizesSlot) && n.text("keep_aspect_ratio_policy") == "stretch" || known && len(scales) > 0 && areWhole(scales)) {
+	isExact := n.has(sizesSlot) && n.text("keep_aspect_ratio_policy") == "stretch" || known && len(scales) > 0 && areWhole(scales)
+	if !isExact {
 		n.refuse("has the mode half_pixel_symmetric, which needs opset 19")
 	}
 	n.set(model.TextAttr(coordinates, "half_pixel"))

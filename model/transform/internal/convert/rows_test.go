@@ -14,11 +14,11 @@ import (
 
 // outline describes all of a schema but its types.
 func outline(s *opset.Schema) string {
-	text := fmt.Sprintln(s.InputCount()) + fmt.Sprintln(s.OutputCount()) + fmt.Sprint(s.Deprecated())
+	parts := []any{fmt.Sprint(s.InputCount()), fmt.Sprint(s.OutputCount()), s.Deprecated()}
 	for a := range s.Attributes() {
 		usual, hasDefault := a.Default()
-		if text += fmt.Sprint(" ", a.Name, a.Kind, a.Required); hasDefault {
-			text += fmt.Sprint(usual, usual.Float())
+		if parts = append(parts, a.Name, a.Kind, a.Required); hasDefault {
+			parts = append(parts, usual, usual.Float())
 		}
 	}
 	firstOfType := map[string]int{} // which slots must agree
@@ -28,11 +28,11 @@ func outline(s *opset.Schema) string {
 				if _, seen := firstOfType[p.TypeName]; !seen {
 					firstOfType[p.TypeName] = len(firstOfType)
 				}
-				text += fmt.Sprint(" ", firstOfType[p.TypeName], p.Optional, p.Variadic, p.Mixed)
+				parts = append(parts, firstOfType[p.TypeName], p.Optional, p.Variadic, p.Mixed)
 			}
 		}
 	}
-	return text
+	return fmt.Sprint(parts)
 }
 
 func TestEveryChangeButMoreTypesHasARow(t *testing.T) {
@@ -102,7 +102,8 @@ func TestThePageOfOpsetsIsCurrent(t *testing.T) {
 	for _, version := range slices.Sorted(maps.Keys(byVersion)) {
 		fmt.Fprintf(&page, "| %s | %d |\n", strings.Join(byVersion[version], ", "), version)
 	}
-	page.WriteString("\n## Changes between opsets\n\nVersions that only take more types are left out.\n\n| opset | operators | change |\n| --- | --- | --- |\n")
+	page.WriteString("\n## Changes between opsets\n\nVersions that only take more types are left out.\n")
+	page.WriteString("\n| opset | operators | change |\n| --- | --- | --- |\n")
 	for _, row := range Rows() {
 		fmt.Fprintf(&page, "| %d | %s | %s. |\n", row.Version, strings.Join(row.Ops(), ", "), row.Change)
 	}

@@ -21,20 +21,20 @@ const (
 
 // widerTypes returns the types in which an operator gives what it would in its own, best first.
 func widerTypes(op string, elem model.Elem) []model.Elem {
-	var integer, real model.Elem
+	var integer, floating model.Elem
 	switch elem {
 	case model.Float16, model.BFloat16:
 		return []model.Elem{model.Float32}
 	case model.Bool, model.Int8, model.Uint8, model.Int16, model.Uint16:
-		integer, real = model.Int32, model.Float32
+		integer, floating = model.Int32, model.Float32
 	case model.Int32, model.Uint32:
-		integer, real = model.Int64, model.Float64
+		integer, floating = model.Int64, model.Float64
 	default:
 		return nil
 	}
 	switch {
 	case slices.Contains(strings.Fields(choosingOps), op):
-		return []model.Elem{integer, real}
+		return []model.Elem{integer, floating}
 	case slices.Contains(strings.Fields(wrappingOps), op):
 		return []model.Elem{integer}
 	}

@@ -1,0 +1,54 @@
+package convert
+
+import (
+	"slices"
+
+	"onnxtui/model"
+)
+
+func splitRows() []Row {
+	return []Row{
+		{"Split", 13, "The sizes are an input", func(n *node) { n.listToInput("split", 1) }, sizesToAttribute},
+		{"Split", 18, "Without sizes it needs num_outputs, and the last part may be smaller", func(n *node) {
+			if !n.has(1) {
+				n.set(model.IntAttr("num_outputs", int64(len(n.outputs))))
+			}
+		}, sizesOfParts},
+	}
+}
+
+// sizesToAttribute takes computed sizes one Slice at a time.
+func sizesToAttribute(n *node) {
+	if _, known := n.ints(n.in(1)); known || !n.has(1) {
+		n.inputToList(1, "split")
+		return
+	}
+	var parts []string
+	start := n.vector(0)
+	for i := range int64(len(n.outputs)) {
+		end := n.do("Add", start, n.slice(n.in(1), 0, i, i+1))
+		parts, start = append(parts, n.do("Slice", n.in(0), start, end, n.vector(n.int("axis")))), end
+	}
+	n.become(parts...)
+}
+
+func sizesOfParts(n *node) {
+	if !n.isGiven("num_outputs") {
+		return
+	}
+	count, axis := n.int("num_outputs"), n.int("axis")
+	n.drop("num_outputs")
+	switch size, isFixed := n.dim(n.in(0), axis).Size(); {
+	case count != int64(len(n.outputs)):
+		n.refuse("has num_outputs=%d and %d outputs", count, len(n.outputs))
+	case isFixed && size%count == 0:
+	case isFixed && size >= (size/count+1)*(count-1): // or else it fails, which it may in a branch that never runs
+		part := size/count + 1
+		n.setInput(1, n.vector(append(slices.Repeat([]int64{part}, int(count-1)), size-part*(count-1))...))
+	default:
+		whole := n.size(n.in(0), axis)
+		part := n.do("Div", n.do("Add", whole, n.vector(count-1)), n.vector(count))
+		last := n.do("Sub", whole, n.do("Mul", part, n.vector(count-1)))
+		n.setInput(1, n.concat(0, append(slices.Repeat([]string{part}, int(count-1)), last)...))
+	}
+}
