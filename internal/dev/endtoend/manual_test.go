@@ -54,6 +54,7 @@ func TestTheExamplesOfTheReadmeAndOfFormsRun(t *testing.T) {
 	}
 	Contains(t, follow(t, "README.md", folder), "no problems", "no differences")
 	Contains(t, follow(t, "docs/forms.md", folder), "adam.onnx")
+	Contains(t, follow(t, "docs/opsets.md", t.TempDir()), "Converted to opset 11")
 }
 
 func TestTheWalkThroughFineTunesAModel(t *testing.T) {
