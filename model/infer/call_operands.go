@@ -219,6 +219,7 @@ func (c *call) broadcast(a, b shape) shape {
 		case yFixed:
 			out[i] = y
 			c.constrain(x, y, true)
+		case c.options.Strict && !dim.Same(x, y) && (!dim.AtMost(one, x) || !dim.AtMost(one, y)): // 0 against 1 gives 0
 		default:
 			out[i] = dim.Max(x, y)
 		}

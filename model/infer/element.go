@@ -18,7 +18,7 @@ type element struct {
 	real   float64
 }
 
-// largestDenominator is small enough that fractions are exact in float32.
+// A denominator is a power of two up to largestDenominator, so that fractions are exact in float32.
 const largestDenominator = 1 << 10
 
 func whole(e dim.Expr) element { return element{numerator: e, over: 1} }
@@ -46,7 +46,7 @@ func fraction(numerator, denominator dim.Expr) element {
 	switch quotient := dim.Div(numerator, denominator); {
 	case dim.Same(dim.Mul(quotient, denominator), numerator):
 		return whole(quotient)
-	case fixed && over > 0 && over <= largestDenominator:
+	case fixed && over > 0 && over <= largestDenominator && over&(over-1) == 0:
 		return element{numerator: numerator, over: over}
 	}
 	return element{}

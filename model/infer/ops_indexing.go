@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"math"
 	"slices"
 
 	"onnxtui/model/internal/dim"
@@ -68,6 +69,10 @@ func slice(c *call) {
 	for i, axis := range axes {
 		if steps[i].Is(0) {
 			c.conflict("a step cannot be 0")
+		}
+		// By the specification, going backwards to the largest integer takes nothing. In onnxruntime it goes to the start.
+		if c.options.Strict && dim.Below(steps[i], zero) && (ends[i].Is(math.MaxInt64) || ends[i].Is(math.MaxInt32)) {
+			ends[i] = dim.Expr{}
 		}
 		starts[i], out[axis] = sliceAxis(out[axis], starts[i], ends[i], steps[i])
 	}

@@ -37,6 +37,8 @@ func reshape(c *call) {
 			out[i], rest = dim.Expr{}, i
 		case dim.Below(d, zero):
 			c.conflict("the shape %s may hold one -1, and no other negative number", shapeText(target))
+		case c.options.Strict && mayBeSpecial(c, d, i):
+			out[i] = dim.Expr{}
 		}
 	}
 	// A single unknown entry is also determined by the others.
@@ -47,6 +49,13 @@ func reshape(c *call) {
 		balance(c, out, rest, target)
 	}
 	c.reshaped(out)
+}
+
+// mayBeSpecial reports whether an entry of a Reshape's target may come out as -1, or as a 0 that copies another dim.
+func mayBeSpecial(c *call, entry dim.Expr, axis int) bool {
+	in := c.in(0)
+	copiesAnother := !c.flag("allowzero") && (!in.ranked || axis < len(in.shape) && !dim.Same(entry, in.shape[axis]))
+	return !dim.AtMost(zero, entry) || copiesAnother && !dim.AtMost(one, entry)
 }
 
 // balance makes out hold as many elements as the input, by way of axis rest if

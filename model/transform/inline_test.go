@@ -2,6 +2,7 @@ package transform_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	. "onnxtui/internal/dev/fixture"
@@ -39,10 +40,11 @@ func TestEndlessOrHugeInliningIsRefused(t *testing.T) {
 	_, err := transform.Inline(t.Context(), Sketch(fmt.Sprintf(head, "local.F0")+"y = local.F0 x; output y"), "")
 	Refused(t, err, "calls itself")
 
-	sketch := fmt.Sprintf(head, "Relu")
+	var sketch strings.Builder
+	sketch.WriteString(fmt.Sprintf(head, "Relu"))
 	for i := range 40 {
-		sketch += fmt.Sprintf("function F%d {; input v; t = local.F%d v; w = local.F%d t; output w; };", i+1, i, i)
+		sketch.WriteString(fmt.Sprintf("function F%d {; input v; t = local.F%d v; w = local.F%d t; output w; };", i+1, i, i))
 	}
-	_, err = transform.Inline(t.Context(), Sketch(sketch+"y = local.F40 x; output y"), "")
+	_, err = transform.Inline(t.Context(), Sketch(sketch.String()+"y = local.F40 x; output y"), "")
 	Refused(t, err, "more than 2,000,000 nodes")
 }

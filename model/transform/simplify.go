@@ -10,6 +10,7 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 	"onnxtui/model/transform/internal/simplify"
 )
 
@@ -54,7 +55,7 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	report, err := simplify.Run(ctx, sorted, passes, max(cmp.Or(o.Growth, DefaultGrowth), 0), o.Progress)
+	report, err := simplify.Run(ctx, patch.Unshadow(sorted), passes, max(cmp.Or(o.Growth, DefaultGrowth), 0), o.Progress)
 	if err != nil {
 		return Result{}, err
 	}
@@ -67,8 +68,8 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 		result.Notes = append(result.Notes, "Some declared types contradicted what the nodes give, and were corrected.")
 	}
 	if report.Withheld > 0 {
-		withheld := display.Plural(report.Withheld, "change")
-		result.Notes = append(result.Notes, withheld+" would have grown the model too much; grow=SIZE allows more.")
+		withheld := display.Plural(report.Withheld, "node")
+		result.Notes = append(result.Notes, "Folding "+withheld+" would have grown the model too much; grow=SIZE allows more.")
 	}
 	return result, nil
 }

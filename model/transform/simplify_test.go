@@ -26,11 +26,12 @@ func withWeights(sketch string) *model.Model {
 		for size := range strings.SplitSeq(parts[2], ",") {
 			count *= Must(strconv.Atoi(size))
 		}
-		text := fmt.Sprintf("weight %s f32[%s]", parts[1], parts[2])
+		var text strings.Builder
+		text.WriteString(fmt.Sprintf("weight %s f32[%s]", parts[1], parts[2]))
 		for range count {
-			text += fmt.Sprintf(" %.3f", 0.1+random.Float64())
+			text.WriteString(fmt.Sprintf(" %.3f", 0.1+random.Float64()))
 		}
-		return text
+		return text.String()
 	}))
 }
 
@@ -129,6 +130,12 @@ var simplifications = [][2]string{
 
 	{tokens + `weight n i64[] 2; graph body {; input i i64[]; input go bool[]; input h; k = Constant value_float=3.0; a = Identity h; c = Mul a k
 		on = Identity go; next = Identity c; output on; output next; }; y = Loop n _ x body=@body`, "Loop Mul Constant"},
+	{tokens + `weight n i64[] 1; a = Neg x; z = Abs x; graph body {; input i i64[]; input go bool[]; input x; c = Neg a; d = Sub c x
+		on = Identity go; output on; output d; }; y = Loop n _ z body=@body`, "Abs Loop Sub Constant"},
+	{"input x f32[2,3]; z = Shape x; output z; y = Shape x", "Constant Constant"},
+	{"input x f32[n]; n = Shape x; f = Cast n to=1; weight k f32[] 224; a = Div f k; c = Mul a k; y = Cast c to=7", "Shape Cast Div Mul Cast"},
+	{"input x f32[past]; input z f32[n]; weight i i64[1] 0; weight j i64[1] 1; e = Slice x i j; a = Add e z; p = Shape a; q = Shape z; y = Sub p q", "Slice Add Shape Shape Sub"},
+	{"input x f32[past,4]; p = Shape x end=1; weight k i64[1] -1; to = Concat k p axis=0; r = Reshape x to; y = Shape r start=1", "Shape Concat Reshape Shape"},
 	{"opset ai.onnx 20; opset local 1; function F {; input v; a = Identity v; c = Softmax a axis=$k; w = Identity c; output w; };" +
 		tokens + "y = local.F x k=1", "F Softmax"},
 }
@@ -148,12 +155,13 @@ func TestRandomNodesAndDefaultsAreNoConstants(t *testing.T) {
 }
 
 func TestGrowthIsLimitedInAll(t *testing.T) {
-	sketch := "input x f32[1000]; weight shape i64[1] 1000;"
+	var sketch strings.Builder
+	sketch.WriteString("input x f32[1000]; weight shape i64[1] 1000;")
 	for i := range 10 {
-		sketch += fmt.Sprintf("weight k%d f32[] %d.5; c%d = Expand k%d shape; y%d = Add x c%d; output y%d;", i, i, i, i, i, i, i)
+		sketch.WriteString(fmt.Sprintf("weight k%d f32[] %d.5; c%d = Expand k%d shape; y%d = Add x c%d; output y%d;", i, i, i, i, i, i, i))
 	}
 	for growth, expands := range map[int64]int{-1: 10, 20_000: 10, 40_000: 0} {
-		result := Must(transform.SimplifyOptions{Growth: growth}.Simplify(t.Context(), Sketch(sketch)))
+		result := Must(transform.SimplifyOptions{Growth: growth}.Simplify(t.Context(), Sketch(sketch.String())))
 		Equal(t, strings.Count(operatorsOf(result.Model), "Expand"), expands)
 		Equal(t, strings.Contains(strings.Join(result.Notes, " "), "grow="), expands > 0)
 	}
@@ -165,6 +173,19 @@ func TestLargeResultsAreComputedWhenTheyAreRead(t *testing.T) {
 	Equal(t, operatorsOf(simple), "Gemm")
 	Equal(t, simple.Graph().Initializers()[0].InMemory(), false)
 	expectSameOutputs(t, m, Must(codec.Unmarshal(Must(codec.Marshal(simple)))))
+}
+
+func TestALongChainOfLargeConstantsFoldsInOneRound(t *testing.T) {
+	var sketch strings.Builder
+	sketch.WriteString("input x f32[400,400]; random v0 [400,400];")
+	for i := range 40 {
+		fmt.Fprintf(&sketch, "a%d,b%d = Split v%d num_outputs=2; v%d = Concat b%d a%d axis=0;", i, i, i, i+1, i, i)
+	}
+	m, rounds := withWeights(sketch.String()+"y = Add x v40; output y"), map[string]bool{}
+	options := transform.SimplifyOptions{Progress: func(stage string, _, _ int64) { rounds[stage] = true }}
+	simple := Must(options.Simplify(t.Context(), m)).Model
+	Equal(t, [2]any{operatorsOf(simple), len(rounds)}, [2]any{"Add", 2})
+	expectSameOutputs(t, m, simple)
 }
 
 func TestWhatIsNotTouchedIsShared(t *testing.T) {
@@ -189,9 +210,10 @@ func TestWhatCannotBeSimplifiedSafelyIsRefused(t *testing.T) {
 }
 
 func TestThePageOfPassesIsCurrent(t *testing.T) {
-	table := "\n| pass | does |\n| --- | --- |\n"
+	var table strings.Builder
+	table.WriteString("\n| pass | does |\n| --- | --- |\n")
 	for _, p := range transform.Passes() {
-		table += fmt.Sprintf("| `%s` | %s |\n", p.Name, p.Summary)
+		table.WriteString(fmt.Sprintf("| `%s` | %s |\n", p.Name, p.Summary))
 	}
-	Documented(t, "transforms.md", table)
+	Documented(t, "transforms.md", table.String())
 }

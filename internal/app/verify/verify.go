@@ -148,11 +148,8 @@ func agreement(trials []trial) string {
 	if len(trials) > 1 {
 		inputs += " of two sizes"
 	}
-	message := fmt.Sprintf("The outputs agree %s: %s", inputs, largestDifference(trials))
-	if unpaired := len(first.OnlyInA) + len(first.OnlyInB); unpaired > 0 {
-		message += fmt.Sprintf(". That leaves out %s that only one of the models has", display.Plural(unpaired, "output"))
-	}
-	return message
+	message := fmt.Sprintf("The outputs agree %s: %s.", inputs, largestDifference(trials))
+	return strings.TrimSuffix(strings.Join(append([]string{message}, first.Notes...), " "), ".")
 }
 
 // largestDifference prefers an output that disagrees.

@@ -22,6 +22,7 @@ func TestVerifySavesOnlyWhatItHasChecked(t *testing.T) {
 		{scaled, "graph simplify", []string{"--input", "x=1,2"}, 0, "agree on the given inputs"},
 		{scaled, "weight set k 3.1", []string{"--input", "x=1,10"}, 1, `the largest difference is 1, in "y"`},
 		{scaled, "weight set k 3.1", []string{"--rtol", "0.1"}, 0, "agree"},
+		{"weight k f32[] -1; y = Log k; output y f32[]", "graph simplify", nil, 0, "holds NaN on both sides"},
 		{summed, "node bypass sum", nil, 1, "differ at n=2"},
 		{"opset ai.onnx 20; opset acme 1; input x f32[2]; y = acme.Spin x; output y f32[2]", "meta set a b", nil, 1, "could not be verified"},
 	} {

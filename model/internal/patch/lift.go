@@ -17,6 +17,9 @@ type lifting struct {
 	prefix    string // starts the names of a function's nodes and values
 	arguments op.Arguments
 	names     map[model.Value]string
+
+	// isInPlace is set if the nodes stay in their graphs, and only the names that hide others change.
+	isInPlace bool
 }
 
 // Lift replaces a node by the nodes of one of its branches, which must have no sparse weight, or of the function that it calls.
@@ -66,7 +69,7 @@ func (l *lifting) nameOf(v model.Value) string {
 		return name
 	case l.prefix != "":
 		name = l.Fresh(l.prefix + v.Name())
-	case l.isInside(v.Graph()) && l.isDefinedElsewhere(v):
+	case l.isInPlace && hidesAnother(v), !l.isInPlace && l.isInside(v.Graph()) && l.isDefinedElsewhere(v):
 		name = l.Fresh(v.Name())
 	default:
 		name = v.Name()
@@ -99,22 +102,26 @@ func (l *lifting) rename(g *model.Graph, name string) string {
 func (l *lifting) nodes(g *model.Graph) (nodes []*onnxpb.NodeProto) {
 	rename := func(name string) string { return l.rename(g, name) }
 	for n := range g.Nodes() {
-		subgraphs := n.Subgraphs()
-		own := raw.Shallow(WithSubgraphs(raw.Of(n), func(old *onnxpb.GraphProto) *onnxpb.GraphProto {
-			return l.graph(subgraphs[slices.IndexFunc(subgraphs, func(sub *model.Graph) bool { return raw.Of(sub) == old })])
-		}))
+		own := raw.Shallow(l.withSubgraphs(n))
 		own.Input, own.Output = mapped(own.GetInput(), rename), mapped(own.GetOutput(), rename)
 		if l.prefix != "" {
 			own.Name, own.Attribute = new(l.FreshNodeName(l.prefix+cmp.Or(n.Name(), n.OpType()))), l.resolved(own.GetAttribute())
-		} else if n.Name() != "" && l.isNodeNameShared(n.Name()) {
+		} else if n.Name() != "" && !l.isInPlace && l.isNodeNameShared(n.Name()) {
 			own.Name = new(l.FreshNodeName(n.Name()))
 		}
-		if len(own.GetMetadataProps()) == 0 {
+		if len(own.GetMetadataProps()) == 0 && !l.isInPlace {
 			own.MetadataProps = raw.Of(l.call).GetMetadataProps()
 		}
 		nodes = append(nodes, own)
 	}
 	return nodes
+}
+
+func (l *lifting) withSubgraphs(n model.Node) *onnxpb.NodeProto {
+	subgraphs := n.Subgraphs()
+	return WithSubgraphs(raw.Of(n), func(old *onnxpb.GraphProto) *onnxpb.GraphProto {
+		return l.graph(subgraphs[slices.IndexFunc(subgraphs, func(sub *model.Graph) bool { return raw.Of(sub) == old })])
+	})
 }
 
 // resolved leaves out a reference to an attribute that the caller omits, so that the operator's own default applies.

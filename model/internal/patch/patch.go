@@ -1,7 +1,8 @@
 // Package patch collects many changes to one snapshot, and makes the next one in a single pass.
 //
 // Every change keeps what the values of a node are, so changes do not conflict: each may read any value of the old snapshot. The
-// nodes and weights that the changes leave without a reader are removed. Graphs must be sorted, and define no name twice.
+// nodes and weights that the changes leave without a reader are removed. Graphs must be sorted, and define no name twice. A change that
+// has a node read another value than before needs a model that has been through [Unshadow].
 package patch
 
 import (

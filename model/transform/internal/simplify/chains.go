@@ -75,10 +75,10 @@ func (s *state) reshapeFrom(n op.Node, start model.Value) bool {
 		return s.patch.Bypass(n.Node, start)
 	}
 	if added, found := addedOnes(from, to); found && isFromRanked && isToRanked {
-		return s.rewrite(n, func(e *patch.Emitter) string { return withList(e, "Unsqueeze", "axes", start.Name(), added) })
+		return s.rewrite(n, func(e *patch.Emitter) string { return withAxes(e, "Unsqueeze", start.Name(), added) })
 	}
 	if removed, found := addedOnes(to, from); found && isFromRanked && isToRanked {
-		return s.rewrite(n, func(e *patch.Emitter) string { return withList(e, "Squeeze", "axes", start.Name(), removed) })
+		return s.rewrite(n, func(e *patch.Emitter) string { return withAxes(e, "Squeeze", start.Name(), removed) })
 	}
 	if target, found := reshapeTarget(from, to); found && isToRanked {
 		return s.rewrite(n, func(e *patch.Emitter) string { return e.Op("Reshape", start.Name(), e.Ints(target...)) })

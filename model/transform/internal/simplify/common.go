@@ -61,6 +61,10 @@ func mergeNodes(s *state) {
 			if results[slot], _ = twin.Output(slot); named && own.IsUsed() && results[slot] == none {
 				return false
 			}
+			// An output would need an Identity, which early opsets have only for tensors, and which would fold to this Constant again.
+			if named && own.IsOutput() && (n.IsConstant() || s.types().Type(own).Kind != model.TensorKind) {
+				return false
+			}
 		}
 		return s.patch.Bypass(n.Node, results...)
 	}, earlier.enter)
@@ -114,7 +118,7 @@ func (d digests) of(ctx context.Context, t model.Tensor, limit int64) string {
 	digest, isKnown := d[key]
 	if !isKnown && ctx.Err() == nil {
 		hash := sha256.New()
-		fmt.Fprint(hash, t.Elem(), t.Dims())
+		hash.Write(fmt.Append(nil, t.Elem(), t.Dims()))
 		reader, err := t.Reader()
 		if err == nil {
 			_, err = io.CopyBuffer(hash, io.LimitReader(reader, key.limit), make([]byte, min(key.limit+1, 64<<10)))

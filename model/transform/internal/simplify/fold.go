@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"slices"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
-	"onnxtui/model/eval"
 	"onnxtui/model/internal/patch"
 	"onnxtui/model/onnxpb"
 )
@@ -18,10 +18,20 @@ import (
 // largeResult is the size from which a result is computed again when it is read, and not held in memory.
 const largeResult = 256 << 10
 
+// nodeSize is about the bytes that folding saves by removing a node.
+const nodeSize = 64
+
 // A folding computes nodes in order, so that one may read the results of those before it.
 type folding struct {
 	*state
+
+	// results holds the small results, and the large ones of the last few nodes, which are listed in recent.
 	results map[model.Value]model.Tensor
+	recent  []model.Value
+	isLarge map[model.Value]bool
+
+	// unfolded counts the readers of a constant that have not been folded.
+	unfolded map[model.Value]int
 
 	// most is the growth that one node may cause, and total that of all so far.
 	most, total int64
@@ -30,10 +40,16 @@ type folding struct {
 // foldConstants folds all the nodes that grow the model or none of them, so that a second run would decide the same.
 func foldConstants(s *state) {
 	for _, most := range []int64{s.limit, 0} {
-		f := &folding{state: s, results: map[model.Value]model.Tensor{}, most: most}
+		f := &folding{
+			state: s, most: most, results: map[model.Value]model.Tensor{}, isLarge: map[model.Value]bool{}, unfolded: map[model.Value]int{},
+		}
 		s.patch, s.changes, s.withheld = patch.New(s.model), 0, 0
-		if s.walk(f.fold, nil); f.total <= s.room {
-			s.room -= f.total
+		s.walk(f.fold, nil)
+		for _, v := range f.recent {
+			delete(f.results, v)
+		}
+		if f.total <= s.room {
+			s.room -= max(f.total, 0)
 			return
 		}
 	}
@@ -43,41 +59,133 @@ func foldConstants(s *state) {
 var keepsQuantization = []string{"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 
 func (f *folding) fold(n op.Node) bool {
-	inputs, freed, areConstant := f.inputsOf(n)
+	inputs, areConstant := f.inputsOf(n)
 	if !areConstant || n.IsConstant() || op.IsRandom(n.Node) || slices.Contains(keepsQuantization, n.OpType()) || len(n.Subgraphs()) > 0 {
 		return false
 	}
-	allowed := freed + nodeSize + f.most
-	if expected := f.types().Cost(n.Node); expected.Bytes > float64(allowed) {
+	freed, isExternal := int64(nodeSize), false
+	for v, t := range inputs {
+		if isExternal = isExternal || raw.Of(f.model).IsExternal(raw.Of(t)); f.readersOf(v) == countOf(n.Inputs(), v.Name()) {
+			freed += t.Size()
+		}
+	}
+	if expected := f.types().Cost(n.Node); expected.Bytes > float64(freed+f.most) {
 		f.withheld++
 		return false
 	}
-	job := newEvaluation(n, inputs, allowed)
-	results, err := job.run(f.ctx)
+	results, err := evaluation{[]model.Node{n.Node}, inputs}.run(f.ctx, n.Outputs(), freed+f.most)
 	size := int64(0)
 	for _, a := range results {
 		if a != nil {
 			size += storedSize(a)
 		}
 	}
-	if err != nil || size > allowed {
+	if err != nil || size > freed+f.most {
 		return false
 	}
-	f.total += max(size-freed-nodeSize, 0)
-	isExternal := slices.ContainsFunc(inputs, func(t *onnxpb.TensorProto) bool { return raw.Of(f.model).IsExternal(t) })
+	f.total += size - freed
+	for v := range inputs {
+		f.unfolded[v] -= countOf(n.Inputs(), v.Name())
+	}
 	tensors := make([]*onnxpb.TensorProto, len(results))
+	f.forgetLarge()
 	for slot, a := range results {
-		switch v, _ := n.Output(slot); {
-		case a == nil:
-		case a.Elem != model.String && (storedSize(a) >= largeResult || isExternal && storedSize(a) > 1<<10):
-			tensors[slot] = f.patch.Lazy(a.Elem, a.Shape.Dims(), isExternal, job.reader(slot))
-		default:
-			f.results[v] = a.Tensor()
-			tensors[slot] = raw.Of(f.results[v])
+		if v, _ := n.Output(slot); a != nil {
+			tensors[slot] = f.store(v, a, isExternal)
 		}
 	}
 	f.patch.Fold(n.Node, tensors...)
 	return true
+}
+
+// readersOf counts an output of the graph as a reader that never goes.
+func (f *folding) readersOf(v model.Value) int {
+	if _, isCounted := f.unfolded[v]; !isCounted {
+		if f.unfolded[v] = len(v.Uses()); v.IsOutput() {
+			f.unfolded[v]++
+		}
+	}
+	return f.unfolded[v]
+}
+
+func (f *folding) store(v model.Value, a *array.Array, isExternal bool) *onnxpb.TensorProto {
+	f.results[v] = a.Tensor()
+	if a.Elem == model.String || storedSize(a) < largeResult && (!isExternal || storedSize(a) <= 1<<10) {
+		return raw.Of(f.results[v])
+	}
+	f.isLarge[v], f.recent = true, append(f.recent, v)
+	return f.patch.Lazy(a.Elem, a.Shape.Dims(), isExternal, func() (io.Reader, error) {
+		results, err := f.evaluationOf(v).run(context.Background(), []string{v.Name()}, 0)
+		if err != nil {
+			return nil, err
+		}
+		return bytes.NewReader(results[0].Raw()), nil
+	})
+}
+
+// forgetLarge keeps the latest large results within a budget. A node that reads an older one waits for the next round.
+func (f *folding) forgetLarge() {
+	const budget, leastKept = 32 << 20, 2
+	held := int64(0)
+	for i, v := range slices.Backward(f.recent) {
+		if held += f.results[v].Size(); held > budget && len(f.recent)-i > leastKept {
+			for _, old := range f.recent[:i+1] {
+				delete(f.results, old)
+			}
+			f.recent = f.recent[i+1:]
+			return
+		}
+	}
+}
+
+// evaluationOf returns the nodes that lead to a large result from constants and small results, so that each runs once.
+func (f *folding) evaluationOf(result model.Value) evaluation {
+	var nodes []model.Node
+	inputs, isListed := map[model.Value]model.Tensor{}, map[model.Node]bool{}
+	var need func(v model.Value)
+	need = func(v model.Value) {
+		n, _, _ := v.Producer()
+		if !f.isLarge[v] {
+			inputs[v], _ = f.tensorOf(v)
+		} else if !isListed[n] {
+			isListed[n] = true
+			for slot := range n.NumInputs() {
+				if operand, given := n.Input(slot); given {
+					need(operand)
+				}
+			}
+			nodes = append(nodes, n)
+		}
+	}
+	need(result)
+	maps.DeleteFunc(inputs, func(v model.Value, _ model.Tensor) bool {
+		n, _, _ := v.Producer()
+		return isListed[n] // a small result beside a large one
+	})
+	return evaluation{nodes, inputs}
+}
+
+func (f *folding) tensorOf(v model.Value) (model.Tensor, bool) {
+	if t, isResult := f.results[v]; isResult {
+		return t, true
+	}
+	return constant(v)
+}
+
+func (f *folding) inputsOf(n op.Node) (inputs map[model.Value]model.Tensor, areConstant bool) {
+	for slot := range n.NumInputs() {
+		if v := input(n, slot); v != none {
+			t, isKnown := f.tensorOf(v)
+			if !isKnown {
+				return nil, false
+			}
+			if inputs == nil {
+				inputs = map[model.Value]model.Tensor{}
+			}
+			inputs[v] = t
+		}
+	}
+	return inputs, true
 }
 
 func storedSize(a *array.Array) int64 {
@@ -85,72 +193,4 @@ func storedSize(a *array.Array) int64 {
 		return a.Bytes()
 	}
 	return model.NewRawTensor(a.Elem, nil, a.Shape.Dims()...).Size()
-}
-
-// inputsOf returns a node's inputs under their names, each once, and the bytes of those that only it reads.
-func (f *folding) inputsOf(n op.Node) (inputs []*onnxpb.TensorProto, freed int64, areConstant bool) {
-	seen := map[model.Value]bool{none: true}
-	for slot := range n.NumInputs() {
-		v := input(n, slot)
-		if seen[v] {
-			continue
-		}
-		t, isKnown := f.results[v]
-		if !isKnown {
-			if t, isKnown = constant(v); !isKnown {
-				return nil, 0, false
-			}
-		}
-		own := raw.Shallow(raw.Of(t))
-		own.Name, inputs, seen[v] = new(v.Name()), append(inputs, own), true
-		if hasOneReader(v) {
-			freed += t.Size()
-		}
-	}
-	return inputs, freed, true
-}
-
-// An evaluation is a model of one node and its inputs.
-type evaluation struct {
-	plan    *eval.Plan
-	outputs []string
-	memory  int64
-}
-
-func newEvaluation(n op.Node, inputs []*onnxpb.TensorProto, mostBytes int64) evaluation {
-	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{raw.Of(n.Node)}, Initializer: inputs}
-	for _, name := range n.Outputs() {
-		if name != "" {
-			g.Output = append(g.Output, &onnxpb.ValueInfoProto{Name: &name})
-		}
-	}
-	root := &onnxpb.ModelProto{Graph: g, OpsetImport: []*onnxpb.OperatorSetIdProto{{Version: new(opsetOf(n))}}}
-	alone := model.Index(raw.Of(n.Graph().Model()).WithRoot(root), nil)
-	const workingSpace, widening = 64 << 20, 8
-	for _, t := range alone.Graph().Initializers() {
-		mostBytes += t.Size()
-	}
-	return evaluation{eval.NewPlan(alone), n.Outputs(), workingSpace + widening*min(mostBytes, 1<<58)}
-}
-
-// run returns a tensor for each slot, which is nil if it has no name. It fails if a result is no tensor.
-func (e evaluation) run(ctx context.Context) ([]*array.Array, error) {
-	values, err := e.plan.Run(ctx, nil, eval.Options{Memory: e.memory, Threads: 1})
-	results := make([]*array.Array, len(e.outputs))
-	for slot, name := range e.outputs {
-		if results[slot], _ = raw.Of(values[name]).(*array.Array); results[slot] == nil && name != "" && err == nil {
-			err = patch.Refusal("the result is no tensor")
-		}
-	}
-	return results, err
-}
-
-func (e evaluation) reader(slot int) func() (io.Reader, error) {
-	return func() (io.Reader, error) {
-		results, err := e.run(context.Background())
-		if err != nil {
-			return nil, err
-		}
-		return bytes.NewReader(results[slot].Raw()), nil
-	}
 }

@@ -128,18 +128,10 @@ func batchNormalization(n op.Node, l layer) affine {
 
 func (s *state) fuseAffine(n op.Node, l layer, a affine) bool {
 	require(s.types().Elem(output(n)) == l.weight.Elem() && areFinite(a.scale) && areFinite(a.shift) && (l.takesBias || a.shift == nil))
-	inputs, growth := append(l.Inputs(), "")[:3], int64(0)
-	bias := l.shiftedBias(a)
-	if a.scale != nil && !hasOneReader(input(l.Node, 1)) {
-		growth = l.weight.Size()
-	}
+	inputs, bias := append(l.Inputs(), "")[:3], l.shiftedBias(a)
 	if a.scale != nil {
-		require(l.staysInRange(s.ctx, a.scale))
-	}
-	if !s.afford(growth) {
-		return false
-	}
-	if a.scale != nil {
+		const mostCopied = 1 << 10 // bytes of a weight that another node reads too
+		require((hasOneReader(input(l.Node, 1)) || l.weight.Size() <= mostCopied) && l.staysInRange(s.ctx, a.scale))
 		inputs[1] = s.addScaledWeight(l, a.scale)
 	}
 	var attributes []model.Attribute

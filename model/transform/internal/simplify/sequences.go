@@ -64,7 +64,7 @@ func resolveSequence(s *state, n op.Node) bool {
 		names := make([]string, len(items))
 		for i, item := range items {
 			if names[i] = item.Name(); n.Flag("new_axis") {
-				names[i] = withList(e, "Unsqueeze", "axes", names[i], []int64{n.Int("axis")})
+				names[i] = withAxes(e, "Unsqueeze", names[i], []int64{n.Int("axis")})
 			}
 		}
 		return e.Emit("Concat", names, 1, model.IntAttr("axis", n.Int("axis")))[0]
@@ -80,6 +80,9 @@ func (s *state) splitOutright(n op.Node) bool {
 		}
 		integers(reader, "position")
 	}
+	if input(n, 1) != none && !n.Flag("keepdims") { // the specification then ignores keepdims, and onnxruntime does not
+		return false
+	}
 	lengths := s.splitLengths(n)
 	return !output(n).IsOutput() && len(lengths) > 0 && s.rewrite(n, func(e *patch.Emitter) string {
 		inputs, attributes := n.Inputs()[:1], []model.Attribute{model.IntAttr("axis", n.Int("axis"))}
@@ -89,8 +92,8 @@ func (s *state) splitOutright(n op.Node) bool {
 			attributes = append(attributes, model.IntsAttr("split", lengths...))
 		}
 		items := e.Emit("Split", inputs, len(lengths), attributes...)
-		for i := 0; i < len(items) && input(n, 1) == none && !n.Flag("keepdims"); i++ {
-			items[i] = withList(e, "Squeeze", "axes", items[i], []int64{n.Int("axis")})
+		for i := 0; i < len(items) && !n.Flag("keepdims"); i++ {
+			items[i] = withAxes(e, "Squeeze", items[i], []int64{n.Int("axis")})
 		}
 		return e.Op("SequenceConstruct", items...)
 	})

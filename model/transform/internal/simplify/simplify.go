@@ -50,7 +50,7 @@ type Report struct {
 	// Done has a phrase for each pass that changed something.
 	Done []string
 
-	// Withheld counts the changes that would have passed the limit on growth.
+	// Withheld counts the nodes whose folding would have passed the limit on growth.
 	Withheld int
 
 	// Refreshed is set if declarations were stale, and have been corrected.
@@ -60,7 +60,7 @@ type Report struct {
 // mostRounds is far more than a model takes. It only ends a run in which passes undo each other.
 const mostRounds = 200
 
-// Run runs the passes in rounds, until none changes the model. The model must be sorted, and define no name twice.
+// Run runs the passes in rounds, until none changes the model. The model must be sorted, and define no name twice, in a subgraph either.
 // Growth is the bytes that new weights may add. Progress may be nil.
 func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progress func(string, int64, int64)) (Report, error) {
 	s := &state{ctx: ctx, limit: growth, room: growth, digests: digests{}}

@@ -200,7 +200,7 @@ func copyOf(n op.Node, inputs []string, attributes ...model.Attribute) *onnxpb.N
 	own.Input = inputs
 	for _, a := range attributes {
 		others := raw.Without(own.GetAttribute(), func(old *onnxpb.AttributeProto) bool { return old.GetName() == a.Name() })
-		own.Attribute = append(others, raw.Of(a))
+		own.Attribute = slices.Concat(others, []*onnxpb.AttributeProto{raw.Of(a)})
 	}
 	return own
 }
@@ -210,23 +210,10 @@ func (s *state) ints(n op.Node, role string, values ...int64) string {
 	return s.patch.Constant(n.Graph(), output(n).Name()+"_"+role, model.NewTensor(values, int64(len(values))))
 }
 
-// withList emits an operator with a list that it takes as an attribute or as an input, by its opset.
-func withList(e *patch.Emitter, operator, name, value string, list []int64) string {
-	if _, isInput := (op.Node{Schema: opset.Lookup(model.DefaultDomain, operator, e.Opset)}).InputSlot(name); isInput {
-		return e.Op(operator, value, e.Ints(list...))
+// withAxes emits an operator that takes its axes as an attribute or as an input, by its opset.
+func withAxes(e *patch.Emitter, operator, value string, axes []int64) string {
+	if _, isInput := (op.Node{Schema: opset.Lookup(model.DefaultDomain, operator, e.Opset)}).InputSlot("axes"); isInput {
+		return e.Op(operator, value, e.Ints(axes...))
 	}
-	return e.Emit(operator, []string{value}, 1, model.IntsAttr(name, list...))[0]
-}
-
-// nodeSize is about the bytes that a change saves by removing a node.
-const nodeSize = 64
-
-// afford takes bytes from the room for growth, if they fit.
-func (s *state) afford(bytes int64) bool {
-	if bytes -= nodeSize; bytes > s.room {
-		s.withheld++
-		return false
-	}
-	s.room -= max(bytes, 0)
-	return true
+	return e.Emit(operator, []string{value}, 1, model.IntsAttr("axes", axes...))[0]
 }
