@@ -75,6 +75,8 @@ func (r *root) runStatus() text.Line {
 	switch {
 	case len(r.tasks) > 0:
 		return describe.Progress(r.tasks[len(r.tasks)-1].Task, 8)
+	case r.state.Run.Err != nil:
+		status = text.New(themes.Error, "did not run")
 	case recorded == nil:
 		return nil
 	case r.state.RunIsOutdated():
@@ -83,8 +85,8 @@ func (r *root) runStatus() text.Line {
 		status = text.New(themes.Error, "run failed")
 	default:
 		status = text.Muted("ran in " + display.Duration(recorded.Duration))
-		if notFinite := recorded.NotFiniteOutputs(); notFinite != "" && !recorded.IsOnlyMasked() {
-			status = text.Join(status, text.New(themes.Border, " · "), text.New(themes.Error, notFinite))
+		if notFinite := recorded.NotFiniteOutputs(); notFinite != nil && !recorded.IsOnlyMasked() {
+			status = text.Join(status, text.New(themes.Border, " · "), text.New(themes.Error, notFinite[0]))
 		}
 	}
 	return status.OnClick(func() { r.show(ui.RunPane) })

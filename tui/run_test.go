@@ -95,7 +95,8 @@ func TestTheInputsFormFeedsEveryLaterRun(t *testing.T) {
 	p.press("9 e").write("1,2,4").press("tab tab tab").write("7").press("enter").sees("m=7", "f32[7]")
 	p.press("home down down").isOn("negate", "f32[3]", "-4", "-1")
 	p.run("meta set k v").press("r").isOn("negate", "-4")
-	p.press("e").write("absent.npy").press("enter").sees("did not run", "absent.npy", "Press e")
+	p.press("e").write("absent.npy").press("enter").sees("there is no absent.npy").press("ctrl+u").write("1,x").press("enter")
+	p.sees("did not run", "Press e", "of the run before").misses("ran in")
 	p.press("e tab tab tab tab tab").write("x").sees("the seed must be a whole number")
 }
 
@@ -114,10 +115,10 @@ func TestTheCallCanBeChosen(t *testing.T) {
 func TestTheProfileNeedsNoRunForItsCosts(t *testing.T) {
 	p := narrow(t, `input x f32[8,64]; weight a f32[64,4]; weight b f32[4,1024]; h = MatMul x a name=/net/small/MatMul
 		g = MatMul h b name=/net/large/MatMul; y = Relu g name=/net/large/Relu; output y`).press("9")
-	p.sees("Press r", "34.8K MACs", "17 KiB of weights", `peak at 64 KiB, in Relu "/net/large/Relu"`)
+	p.sees("Press r", "34.8K MACs", "17 KiB of weights", `memory of values is 64 KiB, in Relu "/net/large/Relu"`)
 	p.isOn("net/large", "32.8K", "94%").press("z").isOn("2 nodes", "MatMul").press("z").isOn("large", "32.8K")
 	p.press("s").write("MACs").press("enter").sees("MACs↑").isOn("Relu")
-	p.press("r p s").write("time").press("enter").sees("time↓", "ms in nodes")
+	p.press("r p s").write("time").press("enter").sees("time↓", "ms in nodes (median of 9 runs)")
 	p.press("2 t").sees("time", " ms").press("t").sees("memory", "64 KiB").press("3 t").sees("tinted by time")
 }
 

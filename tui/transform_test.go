@@ -23,6 +23,6 @@ func TestATransformThatCannotRunIsNotCalledVerified(t *testing.T) {
 }
 
 func TestARefusedTransformSaysWhy(t *testing.T) {
-	p := narrow(t, `input x f32[1,1,2,2]; y = GridSample x x name=warp; output y`).press("ctrl+t down enter").write("6").sees("from 7 to")
-	p.press("backspace").write("13").press("enter").sees("Refused", "warp", "16")
+	p := narrow(t, `input x u8[9]; y = ImageDecoder x name=decode; output y`).press("ctrl+t down enter").write("6").sees("from 7 to")
+	p.press("backspace").write("13").press("enter").sees("Refused", "decode", "20")
 }

@@ -40,7 +40,7 @@ func printRun(cmd *cobra.Command, path string, run finishedRun) error {
 	if run.NonFinite != nil {
 		r.section("Cause", paragraph(cmd, r, run.NonFinite.Message+"."))
 	}
-	if run.mayBlameInputs() {
+	if run.MayBlameInputs(run.set) {
 		notes = append(notes, "The made-up inputs may be the reason. Give real ones with --inputs or --input.")
 	}
 	printNotes(cmd, r, notes)
@@ -48,17 +48,6 @@ func printRun(cmd *cobra.Command, path string, run finishedRun) error {
 		r.line("")
 	}
 	return r.Flush()
-}
-
-func (r finishedRun) mayBlameInputs() bool {
-	switch {
-	case r.Failure != nil:
-		return runner.MayDependOnInputs(r.Failure) && r.set.MadeUpFor(r.Failure.Node)
-	case r.NonFinite != nil:
-		producer, _, computed := r.NonFinite.Value.Producer()
-		return computed && r.set.MadeUpFor(producer)
-	}
-	return false
 }
 
 func (r finishedRun) headline() string {
@@ -75,17 +64,7 @@ func (r finishedRun) headline() string {
 	if r.Repeat > 0 {
 		text += fmt.Sprintf(" (the median of %s)", display.Plural(r.Repeat, "run"))
 	}
-	var withNaN, withInf int
-	for _, v := range r.Outputs {
-		withNaN, withInf = withNaN+int(min(v.NaN, 1)), withInf+int(min(v.Inf, 1))
-	}
-	if withNaN > 0 {
-		text += " · NaN in " + display.Plural(withNaN, "output")
-	}
-	if withInf > 0 {
-		text += " · infinity in " + display.Plural(withInf, "output")
-	}
-	return text
+	return strings.Join(append([]string{text}, r.NotFiniteOutputs()...), " · ")
 }
 
 // shortened leaves out the later rows of a long table, except for those that matter.

@@ -128,7 +128,7 @@ func (s *sizes) learn(r *request, shape array.Shape) (notes []string, err error)
 			s.known[a.key] = shape[i]
 			s.noteRole(a.role, shape[i])
 		case size != shape[i] && isAsked:
-			return nil, fmt.Errorf("%s holds %s, so its %s is %d, and --dim asks for %d", r.source, shape, a.key, shape[i], size)
+			return nil, fmt.Errorf("%s holds %s, so its %s is %d, and that dim is set to %d; leave the size out", r.source, shape, a.key, shape[i], size)
 		case size != shape[i]:
 			notes = append(notes, fmt.Sprintf("The dim %s is %d in the input %q, and %d in another.", a.key, shape[i], r.Name, size))
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"onnxtui/internal/app/recording"
+	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
@@ -38,6 +39,9 @@ type Profile struct {
 
 	Total Cost
 	Peak  Peak
+
+	// Runs counts the timed runs of which each Duration is the median. It is 0 if they are from a recording, which slows a run.
+	Runs int
 
 	costs map[model.Node]*Cost
 }
@@ -91,6 +95,31 @@ func Measured(ctx context.Context, r *recording.Recording) (*Profile, error) {
 	}).peak(p.Model.Graph())
 	p.Total = p.Sum(p.Nodes)
 	return p, nil
+}
+
+// Retimed returns the profile with the median times of a few plain runs. It returns p itself if a run takes too long for that.
+func (p *Profile) Retimed(ctx context.Context, r *recording.Recording, progress recording.Progress) (*Profile, error) {
+	const patience, leastRuns, mostRuns = 6 * time.Second, 3, 9
+	runs := int(min(patience/max(r.Duration, 1), mostRuns))
+	if runs < leastRuns || r.Failure != nil {
+		return p, nil
+	}
+	options := runner.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Profile: true, Repeat: runs, KeepsNoWeights: true, Progress: progress}
+	report, err := options.Run(ctx, r.Model, r.Inputs.Values())
+	if err != nil {
+		return nil, err
+	}
+	steady := &Profile{Model: p.Model, Nodes: p.Nodes, Peak: p.Peak, Runs: runs, costs: map[model.Node]*Cost{}}
+	for n, cost := range p.costs {
+		steady.costs[n] = new(*cost)
+	}
+	for _, t := range report.Timings {
+		if cost := steady.costs[t.Node]; cost != nil {
+			cost.Duration = t.Duration
+		}
+	}
+	steady.Total = steady.Sum(steady.Nodes)
+	return steady, nil
 }
 
 func (p *Profile) add(n model.Node, cost Cost) {

@@ -42,6 +42,11 @@ func (r *Recording) Problems() (problems []checker.Problem) {
 	return problems
 }
 
+// IsOfRun reports whether a problem is one of a run's, and not the checker's.
+func IsOfRun(p checker.Problem) bool {
+	return p.Rule == failureRule || p.Rule == nonFiniteRule || p.Rule == overflowRule
+}
+
 // CauseMessage is that of NonFinite, with the node that reads the cause if that is a weight or an input.
 func (r *Recording) CauseMessage() string {
 	c := r.NonFinite
@@ -91,31 +96,4 @@ func atValue(v model.Value) checker.Place {
 		return atNode(n)
 	}
 	return checker.Place{Graph: v.Graph(), Value: v.Name()}
-}
-
-// NotFiniteOutputs counts the outputs with NaN, or else those with an infinity. It is "" if all are finite.
-func (r *Recording) NotFiniteOutputs() string {
-	var withNaN, withInf int64
-	for _, v := range r.Outputs {
-		withNaN, withInf = withNaN+min(v.NaN, 1), withInf+min(v.Inf, 1)
-	}
-	switch {
-	case withNaN > 0:
-		return "NaN in " + display.Plural(withNaN, "output")
-	case withInf > 0:
-		return "infinity in " + display.Plural(withInf, "output")
-	}
-	return ""
-}
-
-// MayBlameInputs reports whether the failure or the NaN may be due to an input that was made up.
-func (r *Recording) MayBlameInputs() bool {
-	switch {
-	case r.Failure != nil:
-		return runner.MayDependOnInputs(r.Failure) && r.Inputs.MadeUpFor(r.Failure.Node)
-	case r.NonFinite != nil:
-		producer, _, computed := r.NonFinite.Value.Producer()
-		return computed && r.Inputs.MadeUpFor(producer)
-	}
-	return false
 }

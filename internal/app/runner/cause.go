@@ -64,7 +64,7 @@ func (j *job) findCause() error {
 	if i < 0 {
 		i = slices.IndexFunc(outputs, func(v Value) bool { return v.Inf > 0 })
 	}
-	if i < 0 && (j.report.Failure == nil || !MayDependOnInputs(j.report.Failure)) {
+	if i < 0 && (j.report.Failure == nil || !mayDependOnInputs(j.report.Failure)) {
 		return nil
 	}
 	t := &tracer{job: j, origins: map[model.Value]origins{}, undefined: map[model.Value]*Cause{}}

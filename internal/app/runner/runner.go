@@ -31,6 +31,9 @@ type Options struct {
 	// Repeat is the number of timed runs after a first one, which warms up.
 	Repeat int
 
+	// KeepsNoWeights has each repeated run read the weights again, which takes less memory.
+	KeepsNoWeights bool
+
 	// Keep is given each of [Report.Values] with its data, which is valid only until it returns. Its error ends the run.
 	Keep func(Value) error
 
@@ -94,7 +97,7 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 	}
 	defer session.Close()
 	j := &job{Options: o, ctx: ctx, graph: m.Graph(), session: session, inputs: inputs}
-	if o.Repeat > 0 {
+	if o.Repeat > 0 && !o.KeepsNoWeights {
 		j.cache = new(eval.Cache)
 	}
 	err = j.runFirst()

@@ -22,8 +22,14 @@ func OpenValue(app ui.App, v model.Value) {
 		Open(app, v.Name(), t)
 		return
 	}
+	name := v.Name()
+	for _, scope := range r.Value(v).Within {
+		if r.Iterations(scope.Node) > 1 {
+			name += fmt.Sprint(" iteration ", scope.Iteration)
+		}
+	}
 	if tensors := r.Value(v).Tensors; tensors != nil {
-		openOneOf(app, v.Name(), tensors)
+		openOneOf(app, name, tensors)
 		return
 	}
 	app.WaitForSteps("Computing "+v.Name(), func(ctx context.Context, progress codec.Progress) func() {
@@ -34,7 +40,7 @@ func OpenValue(app ui.App, v model.Value) {
 		case err != nil:
 			return func() { app.Fail(err) }
 		}
-		return func() { openOneOf(app, v.Name(), tensors) }
+		return func() { openOneOf(app, name, tensors) }
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 
 // BeforeEdit returns the model as it was before a step of the history, which are counted from 1.
 func BeforeEdit(s *ui.State, step int) *ui.Reference {
-	title := `the model before "` + display.Head(s.Document.Steps()[step-1].Summary, 60) + `"`
+	title := "the model before the edit (" + display.Head(s.Document.Steps()[step-1].Summary, 60) + ")"
 	return &ui.Reference{Title: title, Model: s.Document.At(step - 1).Model()}
 }
 

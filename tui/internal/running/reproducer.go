@@ -21,7 +21,7 @@ func ReproducerAction(app ui.App, at ui.Place) []ui.Action {
 	if r == nil || !at.IsNode() {
 		return nil
 	}
-	return []ui.Action{ui.Do("P", "reproducer", "Save the part of the model around this node, with the values that entered it", func() {
+	return []ui.Action{ui.Do("P", "reproducer", "Save a reproducer: the part of the model around this node, with the values that entered it", func() {
 		if n, existed := at.Node.In(r.Model); existed {
 			askForReproducer(app, n)
 		} else {

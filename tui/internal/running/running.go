@@ -21,6 +21,7 @@ import (
 const (
 	RunTask          = "Running"
 	CompareTask      = "Comparing"
+	TimingTask       = "Timing"
 	QuantizationTask = "Measuring the quantization"
 )
 
@@ -77,11 +78,13 @@ func Start(app ui.App) {
 		s.Run.Comparison, s.Run.Quantization, s.Run.Focus = nil, nil, nil
 		announce(app)
 		compareAgain(app)
+		Retime(app)
 	})
 }
 
 // record calls recorded once the state has a new recording.
 func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recording, error), recorded func()) {
+	app.Stop(TimingTask)
 	app.Start(RunTask, func(ctx context.Context, progress ui.Progress) func() {
 		made, err := run(ctx, progress)
 		var costs *profile.Profile
@@ -94,8 +97,29 @@ func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recor
 				state.Recording, state.Profile = made, costs
 				recorded()
 			} else if !app.Shows(ui.RunPane) {
-				app.Fail(fmt.Errorf("the model did not run: %w. Press 9, and e for the inputs and the engine", err))
+				app.Fail(fmt.Errorf("the model did not run: %w\nPress 9, and then e for the inputs and the engine", err))
 			}
+			app.RunChanged()
+		}
+	})
+}
+
+// Retime replaces the times of a run that watched every value by steadier ones, if the profile is in view.
+func Retime(app ui.App) {
+	run := &app.State().Run
+	_, isRunning := app.Task(RunTask)
+	if run.View != ui.ProfileView || run.Profile == nil || run.Profile.Runs > 0 || isRunning {
+		return
+	}
+	recorded, costs := run.Recording, run.Profile
+	app.Start(TimingTask, func(ctx context.Context, progress ui.Progress) func() {
+		steady, err := costs.Retimed(ctx, recorded, func(_ string, done, total int64) { progress(TimingTask, done, total) })
+		return func() {
+			if err != nil {
+				app.Fail(fmt.Errorf("the times are those of one run, since timing more failed: %w", err))
+				return
+			}
+			run.Profile = steady
 			app.RunChanged()
 		}
 	})

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -27,8 +30,21 @@ type settingsForm struct {
 
 func word(value, placeholder string) *dialog.Word {
 	w := dialog.NewWord(value)
+	if filepath.Ext(value) != "" && !isNumeric(value) { // a path is corrected, and not typed anew
+		w = dialog.NewName(value)
+	}
 	w.Placeholder = placeholder
 	return w
+}
+
+func isNumeric(text string) bool { return strings.Trim(text, "0123456789.,+-e ") == "" }
+
+// checkPath refuses a file that is not there, while the form is still open.
+func checkPath(path string) error {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no %s", path)
+	}
+	return nil
 }
 
 // EditSettings opens the form for the inputs and the engine, which then runs the model.
@@ -52,14 +68,17 @@ func EditSettings(app ui.App) {
 }
 
 func (f *settingsForm) fields() (fields []dialog.Field) {
-	// A decoder has dozens of caches, which would hide the other fields.
-	const leadingInputs = 4
+	// A decoder has dozens of caches, which would hide the other fields, so many inputs come last.
+	const leadingInputs = 5
 	var inputs []dialog.Field
 	for i, port := range f.inputs {
 		const hint = "A .npy, .pb, .png or .jpg file; zeros, ones, random; or 1,2,3."
 		inputs = append(inputs, dialog.Field{Label: display.Head(port.Name, 200), Hint: hint, Control: f.sources[i]})
 	}
-	split := min(len(inputs), leadingInputs)
+	split := len(inputs)
+	if split > leadingInputs {
+		split = 0
+	}
 	fields = append(fields, inputs[:split]...)
 	fields = append(fields, dialog.Field{Label: "all inputs from", Hint: "A .npz file, or a folder of input_0.pb and on.", Control: f.from})
 	fields = append(fields, f.sizes.Fields("The size of this dim in the inputs that are made up.")...)
@@ -80,7 +99,15 @@ func (f *settingsForm) plan() (dialog.Plan, error) {
 		Runtime: onnxruntime.Engine{Python: dialog.TypedPath(f.python.Value()), Provider: strings.TrimSpace(f.provider.Value())},
 	}
 	for i, port := range f.inputs {
-		settings.Sources[port.Name] = dialog.TypedPath(f.sources[i].Value())
+		source := dialog.TypedPath(f.sources[i].Value())
+		if settings.Sources[port.Name] = source; filepath.Ext(source) != "" && !isNumeric(source) && !strings.Contains(source, ",") {
+			if err := checkPath(source); err != nil {
+				return dialog.Plan{}, err
+			}
+		}
+	}
+	if err := checkPath(cmp.Or(settings.From, ".")); err != nil {
+		return dialog.Plan{}, err
 	}
 	sizes, err := f.sizes.Value()
 	if err != nil {

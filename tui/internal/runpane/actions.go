@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/model"
+	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/inspector"
@@ -42,6 +43,7 @@ func (p *pane) turnTo(view ui.RunView) {
 	if run.View = view; view == ui.CompareView || view == ui.QuantizationView || view == ui.ValuesView && run.Recording == nil {
 		running.Complete(p.app)
 	}
+	running.Retime(p.app)
 	p.Refresh()
 }
 
@@ -115,7 +117,16 @@ func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 		first = append(first, ui.Do("i", "inspect", "See the value's statistics, heat map and numbers", func() { inspector.OpenValue(p.app, value) }))
 	}
 	first = append(first, running.ScopeActions(p.app, at)...)
-	return first, append(running.ReproducerAction(p.app, at), describe.CopyAction(p.app, at))
+	around := at
+	if !at.IsNode() { // a weight or an input
+		around = append(describe.Consumers(at.Value), at)[0]
+	}
+	if reproducer := running.ReproducerAction(p.app, around); r.mark == themes.Error {
+		first = append(first, reproducer...)
+	} else {
+		later = reproducer
+	}
+	return first, append(later, describe.CopyAction(p.app, at))
 }
 
 // listNodes lets the person go to one of a group's nodes, which are in the order of the table's cost.

@@ -180,8 +180,12 @@ func extremeCell(v *recording.Value, side int) text.Line {
 	low, high := describe.Extremes(v)
 	exact := ui.Either(side > 0, high, low)
 	switch amount := extreme(v, side); {
-	case v.NaN > 0:
+	case v.NaN > 0 && v.Count == 0:
 		return text.New(themes.Error, "NaN")
+	case v.NaN > 0 && side < 0: // the other column still has a number
+		return text.New(themes.Error, display.Share(float64(v.NaN), float64(v.NaN+v.Count+v.Inf))+" NaN")
+	case v.NaN > 0 && v.Inf == v.NegativeInf:
+		return text.New(themes.Number, exact)
 	case math.IsNaN(amount):
 		return text.Muted("-")
 	case math.IsInf(amount, 0):

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"onnxtui/checker"
 	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/app/recording"
@@ -30,7 +32,7 @@ type statement struct {
 func (s statement) lines(width, most int) []text.Line {
 	sign := text.New(s.role, map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}[s.role]).Bold()
 	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
-	lines := text.WrapTo(role, strings.Join(strings.Fields(display.Head(s.message, 8000)), " "), width-2, most)
+	lines := text.WrapTo(role, strings.ReplaceAll(strings.Join(strings.Fields(display.Head(s.message, 8000)), " "), "?.", "?"), width-2, most)
 	for i := range lines {
 		lines[i], sign = text.Join(sign.Fit(2), lines[i]), nil
 	}
@@ -43,7 +45,11 @@ func (p *pane) verdict() (statements []statement) {
 	run := &s.Run
 	switch {
 	case run.Err != nil:
-		return []statement{{themes.Error, "The model did not run: " + run.Err.Error() + "."}, {themes.Muted, "Press e to change the inputs or the engine."}}
+		advice := "Press e to change the inputs or the engine" + ui.When(run.Settings.OnRuntime, ", or o for the built-in engine") + "."
+		return []statement{
+			{themes.Error, "The model did not run: " + run.Err.Error() + "."},
+			{themes.Accent, advice + ui.When(run.Recording != nil, " What follows is of the run before.")},
+		}
 	case run.Recording == nil:
 		statements = []statement{{themes.Accent, "Press r to run the model on made-up inputs, or e to give your own."}}
 	case s.RunIsOutdated():
@@ -51,7 +57,7 @@ func (p *pane) verdict() (statements []statement) {
 	}
 	switch p.view() {
 	case ui.ValuesView:
-		return append(statements, valuesVerdict(run.Recording)...)
+		return append(statements, valuesVerdict(s)...)
 	case ui.CompareView:
 		return append(statements, compareVerdict(run)...)
 	case ui.QuantizationView:
@@ -60,7 +66,8 @@ func (p *pane) verdict() (statements []statement) {
 	return append(statements, p.profileVerdict()...)
 }
 
-func valuesVerdict(r *recording.Recording) (statements []statement) {
+func valuesVerdict(s *ui.State) (statements []statement) {
+	r := s.Run.Recording
 	say := func(role themes.Role, format string, args ...any) {
 		statements = append(statements, statement{role, fmt.Sprintf(format, args...)})
 	}
@@ -80,7 +87,8 @@ func valuesVerdict(r *recording.Recording) (statements []statement) {
 	case r.Failure == nil:
 		say(themes.Good, "The model ran, and no output holds NaN or an infinity.")
 	}
-	if !r.IsOnlyMasked() && r.MayBlameInputs() {
+	isCheckersError := func(p checker.Problem) bool { return p.Severity == checker.Error && !recording.IsOfRun(p) }
+	if !r.IsOnlyMasked() && r.MayBlameInputs(r.Inputs) && !slices.ContainsFunc(s.Problems, isCheckersError) {
 		say(themes.Muted, "The made-up inputs may be the reason. Press e to give real ones.")
 	}
 	if len(r.Overflows) == 1 {
@@ -95,6 +103,9 @@ func valuesVerdict(r *recording.Recording) (statements []statement) {
 		}
 		say(themes.Accent, "Top classes%s: %s", ui.When(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
 	}
+	if len(s.Document.History()) > 0 && s.Run.Reference == nil && r.Failure == nil {
+		say(themes.Muted, "Press c to compare the values with those before the last edit.")
+	}
 	for _, note := range slices.Concat(r.Notes, r.Inputs.Notes) {
 		say(themes.Muted, "%s", note)
 	}
@@ -107,18 +118,19 @@ func lacksOperator(r *recording.Recording) bool {
 
 func (p *pane) profileVerdict() (statements []statement) {
 	costs, s := p.table.profile, p.app.State()
-	if costs == nil {
+	if costs == nil || len(costs.Nodes) == 0 {
 		return nil
 	}
 	facts := []string{display.ShortFloat(costs.Total.MACs) + " MACs", display.Bytes(costs.Total.Weights) + " of weights"}
 	if costs.Total.Duration > 0 {
-		facts = append([]string{display.Duration(costs.Total.Duration) + " in nodes"}, facts...)
+		basis := ui.Either(costs.Runs > 0, "median of "+display.Plural(costs.Runs, "run"), "one rough run")
+		facts = append([]string{display.Duration(costs.Total.Duration) + " in nodes (" + basis + ")"}, facts...)
 	} else if assumption := summary.Assumption(s.Types); assumption != "" {
 		facts = append(facts, assumption)
 	}
 	statements = append(statements, statement{themes.Accent, strings.Join(facts, " · ")})
 	if peak := costs.Peak; peak.Node != (model.Node{}) {
-		message := fmt.Sprintf("The values peak at %s, in %s.", summary.Size(peak.Bytes, peak.Partial), runner.Label(peak.Node, nil))
+		message := fmt.Sprintf("The peak memory of values is %s, in %s.", summary.Size(peak.Bytes, peak.Partial), runner.Label(peak.Node, nil))
 		statements = append(statements, statement{themes.Accent, message})
 	}
 	if r := s.Run.Recording; r != nil {
@@ -140,7 +152,7 @@ func compareVerdict(run *ui.Run) (statements []statement) {
 	case c == nil:
 		return []statement{{themes.Accent, "Press r to compare the values with those of " + running.ReferenceName(run) + "."}}
 	case c.Err != nil:
-		return []statement{{themes.Error, fmt.Sprintf("The comparison with %s did not run: %v.", running.ReferenceName(run), c.Err)}}
+		return []statement{{themes.Error, fmt.Sprintf("The comparison did not run: %v.", c.Err)}, {themes.Accent, "Press c to choose again."}}
 	}
 	worst := 0.0
 	for _, output := range c.Outputs {
@@ -155,7 +167,8 @@ func compareVerdict(run *ui.Run) (statements []statement) {
 		headline.message += " " + c.Cause.Message + "."
 	}
 	statements = append(statements, headline)
-	paired := fmt.Sprintf("%s of %s have a partner. Tolerance: %s.", display.Count(len(c.Values)), display.Plural(c.Computed, "value"), c.Tolerance)
+	paired := fmt.Sprintf("%s of %s are in both models. Tolerance: %s, where a is the other model's value.",
+		display.Count(len(c.Values)), display.Plural(c.Computed, "value"), c.Tolerance)
 	statements = append(statements, statement{themes.Muted, paired})
 	for _, note := range c.Notes {
 		statements = append(statements, statement{themes.Muted, note})
@@ -172,7 +185,7 @@ func quantizationVerdict(run *ui.Run) (statements []statement) {
 		return []statement{{themes.Error, fmt.Sprintf("The quantized tensors were not measured: %v.", q.Err)}}
 	case len(q.Tensors) > 0 && q.Tensors[0].Warning != "":
 		statements = []statement{{themes.Warning, fmt.Sprintf("%q is the most suspect: %s.", q.Tensors[0].Value.Name(), q.Tensors[0].Warning)}}
-	default:
+	case !q.IsPartial:
 		statements = []statement{{themes.Good, "Nothing stands out among " + display.Plural(len(q.Tensors), "quantized tensor") + "."}}
 	}
 	if q.IsPartial {
@@ -193,7 +206,7 @@ func inputsLine(inputs []feed.Input, width int) (line text.Line) {
 		for _, in := range inputs[:min(len(inputs), 12)] {
 			source, shape := display.Head(strings.TrimPrefix(in.Source, "made up: "), 200), in.Value.Type().Short()
 			if isBrief {
-				source, shape = "", shape[max(strings.Index(shape, "["), 0):]
+				source, shape = ui.When(!in.MadeUp, filepath.Base(strings.Fields(source + " -")[0])), shape[max(strings.Index(shape, "["), 0):]
 			}
 			parts = append(parts, text.Separated(text.Space(1), text.Name(themes.Plain, in.Name, 24), text.Muted(source), text.New(themes.Declared, shape)))
 		}

@@ -58,7 +58,7 @@ func (p *pane) viewFindings(width, height int) []text.Line {
 	lines := p.viewProgress(inner)
 	if lines == nil {
 		var isCut bool
-		if lines, isCut = p.viewVerdict(inner, max(height/5, 1)); isCut {
+		if lines, isCut = p.viewVerdict(inner, max(height/4, 1)); isCut {
 			box.Foot = text.Join(text.New(themes.Key, "a"), text.Muted(" read all")).OnClick(p.showAll)
 		}
 	}
@@ -73,8 +73,11 @@ func (p *pane) viewFindings(width, height int) []text.Line {
 }
 
 func (p *pane) viewProgress(width int) []text.Line {
-	for _, what := range []string{running.RunTask, running.CompareTask, running.QuantizationTask} {
-		if task, isRunning := p.app.Task(what); isRunning && (what == running.RunTask || p.view() >= ui.CompareView) {
+	awaited := map[ui.RunView][]string{
+		ui.ProfileView: {running.TimingTask}, ui.CompareView: {running.CompareTask}, ui.QuantizationView: {running.CompareTask, running.QuantizationTask},
+	}
+	for _, what := range append(awaited[p.view()], running.RunTask) {
+		if task, isRunning := p.app.Task(what); isRunning {
 			return []text.Line{text.Join(describe.Progress(task, width/2), text.Muted("   esc stops"))}
 		}
 	}

@@ -108,7 +108,7 @@ func (t *Tint) Of(s *ui.State, o *outline.Outline, it outline.Item) (figure text
 		return nil, 0
 	}
 	m := measures[t.chosen-1]
-	if t.run.Recording != s.Run.Recording || t.run.Comparison != s.Run.Comparison {
+	if t.run.Profile != s.Run.Profile || t.run.Comparison != s.Run.Comparison {
 		t.run, t.most, t.groups = s.Run, 0, map[*outline.Group]float64{}
 		for _, n := range s.Run.Recording.Nodes {
 			if amount := m.of(&t.run, n); !math.IsInf(amount, 0) && amount > t.most {
