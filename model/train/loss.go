@@ -177,7 +177,7 @@ func (d *draft) addLoss(o Objective, types *infer.Result, opset int64) (*Objecti
 	}
 	f, err := o.rule.write.Function(t.Elem, opset)
 	if err != nil {
-		return nil, fmt.Errorf("%w, and the model has %d; run `opset convert` first", err, opset)
+		return nil, fmt.Errorf("%w, and the model has %d (`opset convert` can raise it)", err, opset)
 	}
 	f.Name, f.Domain, f.DocString = new(o.rule.op), new(model.TrainingDomain), new(o.Summary())
 	o.Target, o.Output = d.fresh(cmp.Or(o.Target, "target")), d.fresh(cmp.Or(o.Output, "loss"))

@@ -64,7 +64,7 @@ func (j *opsetJob) finish(c *convert.Conversion, converted *model.Model, version
 		if err != nil {
 			return Result{}, err
 		}
-		result.Model = trained.Model
+		result.Model, result.Notes = trained.Model, append(result.Notes, "The training nodes were written again for that opset.")
 	}
 	if len(c.Caveats[convert.ShorterPool]) == 0 {
 		return result, nil

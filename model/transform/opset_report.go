@@ -62,14 +62,14 @@ func nodeLabel(n model.Node) string {
 		label = fmt.Sprintf("%q", n.Name())
 	}
 	if f := n.Graph().Function(); f != nil {
-		label += " in function " + f.Name()
+		label += " in function " + display.Escape(f.Name())
 	}
 	return label
 }
 
 func conversionSummary(c *convert.Conversion, version int64) string {
 	if c.Changed == 0 {
-		return fmt.Sprintf("Converted to opset %d, at which every node stays as it is", version)
+		return fmt.Sprintf("Converted to opset %d, for which no node needed rewriting", version)
 	}
 	return fmt.Sprintf("Converted to opset %d, rewriting %s", version, display.Plural(c.Changed, "node"))
 }

@@ -115,6 +115,8 @@ func TestARefusalListsEveryNode(t *testing.T) {
 		`DFT does not exist before opset 17, at "first", @1; BitwiseAnd does not exist before opset 18, at @2`)
 	_, err = convertTo(Sketch("opset ai.onnx 11; function F {; input a; b = Softmax a axis=$k; output b; }; input x f32[2,2]; y = local.F x k=0"), 13)
 	Refused(t, err, "`function inline`")
+	_, err = convertTo(Sketch("input x f32[2]; input a i64[1]; weight a i64[1]; y = ReduceMax x a; output y"), 17)
+	Refused(t, err, "`graph unlist-weights`")
 	_, err = convertTo(m, 28)
 	Refused(t, err, "from 7 to 27")
 	_, err = convertTo(Sketch("opset ai.onnx 28; input x f32[1]; y = Relu x"), 20)

@@ -71,10 +71,20 @@ func (b *builder) floats(name string) ([]float64, bool) {
 // constantInts returns an input that must be known, which is nil if it is omitted.
 func (n *node) constantInts(slot int) []int64 {
 	values, known := n.ints(n.in(slot))
-	if p, _ := n.schema.Input(slot); !known && n.has(slot) && n.isOrigin {
-		n.unknown("its input " + p.Name)
-	} else if !known && n.has(slot) {
-		n.unknown("the input " + p.Name + " of the " + n.op + " that would replace it")
+	if !known && n.has(slot) {
+		n.unknownInput(slot)
 	}
 	return values
+}
+
+// unknownInput refuses for want of an input's elements.
+func (n *node) unknownInput(slot int) {
+	p, _ := n.schema.Input(slot)
+	if v, _ := n.origin.Graph().Value(n.in(slot)); v.IsWeight() && !patch.IsConstant(v) {
+		n.refuse("needs its input %s, which is a weight that a caller can override (run `graph unlist-weights` first)", p.Name)
+	}
+	if !n.isOrigin {
+		n.unknown("the input " + p.Name + " of the " + n.op + " that would replace it")
+	}
+	n.unknown("its input " + p.Name)
 }

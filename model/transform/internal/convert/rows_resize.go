@@ -61,7 +61,7 @@ func resizeRows() []Row {
 func (n *node) constantScales(slot int) (scales []float32) {
 	values, known := n.floats(n.in(slot))
 	if !known {
-		n.unknown("its scales")
+		n.unknownInput(slot)
 	}
 	for _, v := range values {
 		scales = append(scales, float32(v))
@@ -128,7 +128,7 @@ func onlyAsymmetric(n *node) {
 		repeats := areWhole(known) && transform == "half_pixel" && (rounding == "round_prefer_floor" || rounding == "round_prefer_ceil")
 		isSame = repeats || transform == "asymmetric" && (rounding == "floor" && slices.Min(known) >= 1 || rounding == "ceil" && slices.Max(known) <= 1)
 	} else if mode == "nearest" {
-		n.unknown("its scales")
+		n.unknownInput(scalesSlot)
 	}
 	if !isSame {
 		n.refuse("samples by %s and %s, so it would compute something else before opset 11", mode, transform)
