@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"onnxtui/checker"
+	"onnxtui/internal/app/recording"
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
@@ -28,7 +30,11 @@ func (p Page) NodeWithValue(n model.Node, v model.Value) {
 	if n.Name() != "" {
 		p.Text(themes.Plain, n.Name())
 	}
-	p.problems(ui.AtNode(n))
+	Each(p, p.App.State().ProblemsAt[ui.AtNode(n)], func(_ int, problem *checker.Problem) {
+		if v == (model.Value{}) || problem.Severity != checker.Error || !recording.IsOfRun(*problem) { // else the Run pane says it above
+			p.Problem(*problem)
+		}
+	})
 	p.triedSizes(n)
 	if v != (model.Value{}) {
 		p.Recorded(v)

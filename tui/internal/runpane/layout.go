@@ -30,12 +30,18 @@ func (t *table) layOut(width int) layout {
 		l.operatorWidth = len("10,000 nodes ")
 	}
 	l.nameWidth = width - markWidth - l.operatorWidth
-	for _, isSortedBy := range []bool{true, false} {
-		for _, c := range t.columns {
-			if (c.name == t.sortBy) == isSortedBy && (l.nameWidth-c.width >= max(leastNameWidth, t.nameWidth, width/5) || len(l.columns) == 0) {
-				l.columns, l.nameWidth = append(l.columns, c), l.nameWidth-c.width
-			}
+	add := func(c column) { l.columns, l.nameWidth = append(l.columns, c), l.nameWidth-c.width }
+	if i := slices.IndexFunc(t.columns, func(c column) bool { return c.name == t.sortBy }); i >= 0 {
+		add(t.columns[i])
+	}
+	for _, c := range t.columns {
+		if c.name == t.sortBy {
+			continue
 		}
+		if len(l.columns) > 0 && l.nameWidth-c.width < max(leastNameWidth, t.nameWidth, width/4) {
+			break
+		}
+		add(c)
 	}
 	slices.SortStableFunc(l.columns, func(a, b column) int { return a.place - b.place })
 	return l

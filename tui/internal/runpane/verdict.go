@@ -103,7 +103,7 @@ func valuesVerdict(s *ui.State) (statements []statement) {
 		}
 		say(themes.Accent, "Top classes%s: %s", ui.When(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
 	}
-	if len(s.Document.History()) > 0 && s.Run.Reference == nil && r.Failure == nil {
+	if len(s.Document.History()) > 0 && s.Run.Reference == nil && r.Failure == nil && r.NonFinite == nil {
 		say(themes.Muted, "Press c to compare the values with those before the last edit.")
 	}
 	for _, note := range slices.Concat(r.Notes, r.Inputs.Notes) {

@@ -121,7 +121,7 @@ func (l Line) Squeeze(width int) Line {
 func Wrap(role themes.Role, s string, width int) []Line {
 	var lines []Line
 	for paragraph := range strings.SplitSeq(s, "\n") {
-		for row := range strings.SplitSeq(ansi.WrapWc(display.Escape(paragraph), max(width, 2), "/"), "\n") {
+		for row := range strings.SplitSeq(wrapWords(display.Escape(paragraph), max(width, 2)), "\n") {
 			// A break point that falls on the edge is left hanging over it.
 			l := New(role, row)
 			for ; l.Width() > max(width, 2); l = l.Cut(width, l.Width()) {
@@ -131,6 +131,15 @@ func Wrap(role themes.Role, s string, width int) []Line {
 		}
 	}
 	return lines
+}
+
+// wrapWords keeps a minus sign with its number, which the library would take for a hyphen.
+func wrapWords(s string, width int) string {
+	const unbreakable = "\u2011"
+	if strings.Contains(s, unbreakable) {
+		return ansi.WrapWc(s, width, "/")
+	}
+	return strings.ReplaceAll(ansi.WrapWc(strings.ReplaceAll(s, " -", " "+unbreakable), width, "/"), unbreakable, "-")
 }
 
 // WrapTo is like [Wrap] for one paragraph in at most so many lines. If there is more, the last is filled and ends with an ellipsis.

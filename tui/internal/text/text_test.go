@@ -35,3 +35,9 @@ func TestLinesHaveTheWidthThatTheyClaim(t *testing.T) {
 		}
 	})
 }
+
+func TestAMinusSignStaysWithItsNumber(t *testing.T) {
+	if lines := text.Wrap(0, "it goes from -1,281", 15); lines[1].String() != "-1,281" {
+		t.Error("the second line is", lines[1])
+	}
+}
