@@ -60,7 +60,7 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 
 func runPaneActions(t *testing.T) (actions []ui.Action) {
 	p := inLoop(t)
-	for _, q := range []*person{p, sketched(t, calledTwice).press("r down"), sketched(t, quantized).press("r p")} {
+	for _, q := range []*person{p, sketched(t, calledTwice).press("r down"), sketched(t, quantized).press("r p"), sketched(t, halfNorm+"output n").press("r")} {
 		actions = append(actions, q.pane(q.active).Actions()...)
 	}
 	p.press("home")

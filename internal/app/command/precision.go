@@ -52,9 +52,12 @@ func setPrecision(m *model.Model, l Line) (Result, error) {
 	return result, err
 }
 
-// Widening returns the command that has some nodes of a model compute in float32.
+// Widening returns the command that has some nodes of a model compute in float32. It is meant to change the outputs, which
+// overflowed, so it is not verified as a transform.
 func Widening(m *model.Model, nodes []model.Node) Line {
-	return New("precision set", []string{"float32"}, newNodeReferences(m).options("node", nodes)...)
+	l := New("precision set", []string{"float32"}, newNodeReferences(m).options("node", nodes)...)
+	l.Command.IsTransform = false
+	return l
 }
 
 func precisionOptions(m *model.Model, l Line, references nodeReferences) (options transform.PrecisionOptions, notes []string, err error) {

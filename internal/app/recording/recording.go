@@ -109,6 +109,7 @@ func (o Options) Record(ctx context.Context, m *model.Model, inputs feed.Set, pr
 func (r *Recording) explain(ctx context.Context, cause runner.Cause, progress Progress) (*runner.Cause, error) {
 	cause.Message = runner.Label(cause.Node, cause.Within) + " gives NaN or an infinity"
 	if len(cause.Within) > 0 {
+		cause.IsOverflow = r.values[cause.Value] != nil && r.values[cause.Value].Inf > 0 // the likeliest reason for one
 		return &cause, nil
 	}
 	g := raw.Shallow(raw.Of(r.Model.Graph()))
@@ -116,7 +117,7 @@ func (r *Recording) explain(ctx context.Context, cause runner.Cause, progress Pr
 	options := runner.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Progress: progress}
 	// Without the explanation, the value is still named.
 	if report, err := options.Run(ctx, r.Model.Graph().Rewrite(raw.NewRef(g)), r.Inputs.Values()); err == nil && report.NonFinite != nil {
-		cause.Message = report.NonFinite.Message
+		cause.Message, cause.IsOverflow = report.NonFinite.Message, report.NonFinite.IsOverflow
 	}
 	return &cause, ctx.Err()
 }

@@ -24,6 +24,9 @@ type Cause struct {
 	// Message lacks its last full stop.
 	Message string
 
+	// IsOverflow marks a result, or a step on the way to it, that is too large for its type.
+	IsOverflow bool
+
 	// isStored marks numbers that no node computed. An infinity of that kind is often meant, as in an attention mask.
 	isStored bool
 }

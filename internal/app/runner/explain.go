@@ -77,13 +77,16 @@ func (t *tracer) blame(b birth) *Cause {
 		return new(b.cause(fmt.Sprintf("%s gives %s. The built-in engine can tell which node inside it does", b.label(), b.kind)))
 	}
 	reason := b.outsideDomain()
-	if reason == "" && len(b.operands) > 0 {
+	isInDomain := reason == ""
+	if isInDomain && len(b.operands) > 0 {
 		reason = t.overflow(b)
 	}
 	if reason == "" {
 		return new(b.cause(fmt.Sprintf("%s gives %s%s", b.label(), b.kind, b.ranges())))
 	}
-	return new(b.cause(fmt.Sprintf("%s gives %s: %s", b.label(), b.kind, reason)))
+	cause := b.cause(fmt.Sprintf("%s gives %s: %s", b.label(), b.kind, reason))
+	cause.IsOverflow = isInDomain
+	return &cause
 }
 
 // number writes large values in full, so that they can be compared with float16's limit.

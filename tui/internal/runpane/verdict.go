@@ -87,6 +87,7 @@ func valuesVerdict(s *ui.State) (statements []statement) {
 	case r.Failure == nil:
 		say(themes.Good, "The model ran, and no output holds NaN or an infinity.")
 	}
+	statements = append(statements, widenHint(s)...)
 	isCheckersError := func(p checker.Problem) bool { return p.Severity == checker.Error && !recording.IsOfRun(p) }
 	if !r.IsOnlyMasked() && r.MayBlameInputs(r.Inputs) && !slices.ContainsFunc(s.Problems, isCheckersError) {
 		say(themes.Muted, "The made-up inputs may be the reason. Press e to give real ones.")
