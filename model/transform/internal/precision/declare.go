@@ -3,6 +3,9 @@ package precision
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -43,4 +46,44 @@ func (r *rewriting) redeclared(g *model.Graph, infos []*onnxpb.ValueInfoProto, e
 		}
 	}
 	return infos
+}
+
+// setTypeAttribute has the copy of a node give another type, if an attribute chooses that.
+func setTypeAttribute(n model.Node, now *onnxpb.NodeProto, elem model.Elem) bool {
+	name := typeAttributes[n.OpType()]
+	if is(n, "Cast") {
+		name = "to"
+	}
+	i := slices.IndexFunc(now.GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetName() == name })
+	switch {
+	case name == "" || !is(n, n.OpType()) || is(n, "DequantizeLinear") && op.Of(n).Int(name) == 0 || is(n, "Optional") && i < 0:
+		return false
+	case i < 0:
+		now.Attribute = append(now.GetAttribute(), raw.Of(model.IntAttr(name, int64(elem))))
+		return true
+	}
+	a := raw.Shallow(now.GetAttribute()[i])
+	if a.GetTp() != nil {
+		a.Tp = retyped(a.GetTp(), elem)
+	} else {
+		a.I = new(int64(elem))
+	}
+	now.Attribute = raw.Replace(now.GetAttribute(), i, a)
+	return true
+}
+
+// retyped returns a copy of a declared type with another innermost element type.
+func retyped(old *onnxpb.TypeProto, elem model.Elem) *onnxpb.TypeProto {
+	now := proto.CloneOf(old)
+	for t := now; t != nil; {
+		if tensor := t.GetTensorType(); tensor != nil {
+			tensor.ElemType = new(int32(elem))
+		}
+		if inner := t.GetSequenceType().GetElemType(); inner != nil {
+			t = inner
+		} else {
+			t = t.GetOptionalType().GetElemType()
+		}
+	}
+	return now
 }

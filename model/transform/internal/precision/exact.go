@@ -43,6 +43,16 @@ func (p *Plan) holdExact() {
 	p.holdQuantized()
 }
 
+// isAccumulator reports whether a slot holds the sums of a quantized operator, which its reader scales to ordinary numbers.
+func (w *Network) isAccumulator(s slot) bool {
+	source, isCast := w.fromCasts[s.root]
+	if !isCast {
+		return false
+	}
+	n, _, isComputed := source.Producer()
+	return isComputed && quant.IsQuantized(n)
+}
+
 func isWideInteger(elem model.Elem) bool { return elem.IsInteger() && elem.Bits() > 8 }
 
 func roots(slots []slot) (values []model.Value) {
@@ -76,10 +86,11 @@ func (p *Plan) follow(u *unit, origins map[model.Value]origin) (isExact bool) {
 		result = fromIntegers
 	case hasData:
 		return most == fromLargeIntegers
-	case most > fromConstants && is(u.node, "Sin", "Cos", "Tanh", "Sigmoid", "Softmax"):
-		result = fromData
 	case is(u.node, "Sqrt", "Log", "Reciprocal"):
 		result = min(most, fromIntegers)
+	case most == fromConstants:
+	case slices.ContainsFunc(u.inputs, p.isAccumulator) || !u.isArithmetic() && !is(u.node, "Pow", "Exp", "CumSum", "ReduceSum", "ReduceProd", "MatMul", "Einsum"):
+		result = fromData
 	}
 	for _, s := range u.outputs {
 		origins[s.value] = result
@@ -95,8 +106,8 @@ func (p *Plan) indices() (values []model.Value) {
 		}
 		result, _ := u.node.Output(0)
 		isTruncated := is(u.node, "Cast", "CastLike") && p.elem(result).IsInteger()
-		for _, s := range u.inputs {
-			if isTruncated || isExactInput(s) {
+		for i, s := range u.inputs {
+			if isTruncated || u.isExactInput(i) {
 				values = append(values, s.root)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/minifloat"
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -48,14 +49,13 @@ func (p *Plan) endsMask(u *unit, read model.Value) bool {
 		maker := p.makers[read]
 		return maker == nil || !is(maker.node, "Mul")
 	}
-	if u.isPort() {
-		return false
+	for i, s := range u.inputs {
+		isBias := slices.Contains([]string{"attn_mask", "attention_bias"}, u.parameter(i).Name)
+		if s.root == read && !isBias && !is(u.node, "Equal") && (u.isPort() || !op.ReadsOnlyType(u.node, s.index)) {
+			return false
+		}
 	}
-	schema := schemaAt(u.inputs[0])
-	isBias := func(s slot) bool {
-		return s.root != read || schema != nil && slices.Contains([]string{"attn_mask", "attention_bias"}, parameter(schema, s, true).Name)
-	}
-	return is(u.node, "Equal") || u.reads(read, 1) && is(u.node, "CastLike") || !slices.ContainsFunc(u.inputs, func(s slot) bool { return !isBias(s) })
+	return true
 }
 
 // passesMask takes the other factor of a product to be 0 or 1, unless it is a larger constant.

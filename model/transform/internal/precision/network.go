@@ -52,6 +52,14 @@ func (u *unit) isPort() bool { return u.node == model.Node{} }
 
 func (u *unit) slots() []slot { return slices.Concat(u.inputs, u.outputs) }
 
+// slot returns one of [unit.slots] without copying them.
+func (u *unit) slot(i int) slot {
+	if i < len(u.inputs) {
+		return u.inputs[i]
+	}
+	return u.outputs[i-len(u.inputs)]
+}
+
 func (u *unit) class() *unit {
 	for u.leader != nil {
 		if next := u.leader.leader; next != nil {
@@ -189,7 +197,7 @@ func (w *Network) link() {
 			w.makers[s.value] = u
 		}
 		for _, s := range u.slots() {
-			if s.node != (model.Node{}) && !slices.Contains(w.unitsOf[s.node], u) {
+			if own := w.unitsOf[s.node]; s.graph == nil && (len(own) == 0 || own[len(own)-1] != u) {
 				w.unitsOf[s.node] = append(w.unitsOf[s.node], u)
 			}
 			isModelInput := u.isModelPort && s.value.IsInput()

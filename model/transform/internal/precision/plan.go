@@ -139,18 +139,20 @@ func (w *Network) isMostlyNarrow() bool {
 	return lead > 0
 }
 
-// holdSurrounded leaves alone a node that only moves elements between nodes that keep their type, which saves two Casts.
+// holdSurrounded saves pairs of Casts. It holds a node that only moves elements between units that keep their type, and a port
+// that has only such units on either side.
 func (p *Plan) holdSurrounded() {
-	isHeld := func(u *unit) bool { return u != nil && !u.isModelPort && p.why(u) != free }
 	for _, u := range p.units {
-		isSurrounded := u.moves() && !u.isModelPort && len(u.inputs) > 0
-		for _, s := range u.inputs {
-			isSurrounded = isSurrounded && (isHeld(p.makers[s.root]) || p.makers[s.root] == u)
+		isFree := func(other *unit) bool {
+			return other != u && (other == nil || other.isModelPort || p.why(other) == free)
 		}
+		followsHeld := len(u.inputs) > 0 && !slices.ContainsFunc(u.inputs, func(s slot) bool { return isFree(p.makers[s.root]) })
+		var readers []*unit
 		for _, s := range u.outputs {
-			isSurrounded = isSurrounded && !slices.ContainsFunc(p.readers[s.value], func(reader *unit) bool { return !isHeld(reader) && reader != u })
+			readers = append(readers, p.readers[s.value]...)
 		}
-		if isSurrounded {
+		leadsToHeld := len(readers) > 0 && !slices.ContainsFunc(readers, isFree)
+		if u.moves() && !u.isModelPort && (followsHeld && leadsToHeld || u.isPort() && (followsHeld || leadsToHeld)) {
 			p.hold(u, surrounded)
 		}
 	}

@@ -34,7 +34,8 @@ func (p *Plan) holdOutOfRange(masks map[model.Value]bool) (epsilons []*constant)
 			epsilons = append(epsilons, c)
 		case isTiny && !p.isOnlyBias(c), c.leastNonzero < least && p.dividesBy(c):
 			isHeld = p.holdReaders(c.value, tiny, func(u *unit) bool {
-				return u.moves() || isTiny && c.tensor.Len() == 1 && is(u.node, "Add", "Sum", "Max", "Clip") && p.leadsToPole(u)
+				isGuard := isTiny && c.tensor.Len() == 1 && is(u.node, "Add", "Sum", "Max", "Clip") && p.leadsToPole(u)
+				return isGuard || u.moves() || is(u.node, "Div", "Reciprocal") // a quotient is huge or tiny in turn
 			})
 		}
 		if isHeld {

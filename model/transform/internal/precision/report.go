@@ -27,12 +27,7 @@ func (p *Plan) Apply(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	o := Outcome{Model: now, Summary: r.summary(), Notes: slices.Concat(p.heldNotes(), p.constantNotes(), p.portNotes())}
-	if discrete := p.operators(func(u *unit) bool {
-		return p.To != model.Float32 && p.why(u) == free && p.elems[u] != nil && isDiscrete(u.node)
-	}); discrete != "" {
-		o.Notes = append(o.Notes, "Rounding can change a discrete choice between close numbers, in "+discrete+".")
-	}
+	o := Outcome{Model: now, Summary: r.summary(), Notes: slices.Concat(p.heldNotes(), p.constantNotes(), p.portNotes(), p.roundingNotes())}
 	if p.To == model.BFloat16 && now != p.model {
 		before := infer.UnsupportedOps(p.model)
 		if added := slices.DeleteFunc(infer.UnsupportedOps(now), func(name string) bool { return slices.Contains(before, name) }); len(added) > 0 {
@@ -89,7 +84,7 @@ func (p *Plan) heldNotes() (notes []string) {
 		{unknownType, "since a type or a constant is not known before the model runs"},
 		{modelPort, "since no Cast takes the sequence or the optional that is the model's input or output; io=convert converts those too"},
 		{quantized, "which belong to the quantization"},
-		{exact, "since arithmetic on sizes, positions and indices must stay exact"},
+		{exact, "since arithmetic on integers, such as sizes, positions and indices, must stay exact"},
 		{outOfRange, fmt.Sprintf("which compute with a constant that %s cannot hold", p.To)},
 		{deliberate, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
 	} {
@@ -150,6 +145,19 @@ func (p *Plan) portNotes() (notes []string) {
 	if len(defaults) > 0 {
 		notes = append(notes, fmt.Sprintf("Left %s unconverted, which a caller can override as inputs: %s. To convert them, run `graph unlist-weights` first.",
 			display.Plural(len(defaults), "weight"), display.List(defaults, 3)))
+	}
+	return notes
+}
+
+// roundingNotes tells where the outputs may change by more than one rounding.
+func (p *Plan) roundingNotes() (notes []string) {
+	isNarrowed := func(u *unit) bool { return p.To != model.Float32 && p.why(u) == free && p.elems[u] != nil }
+	if nodes := p.operators(func(u *unit) bool { return isNarrowed(u) && isDiscrete(u.node) }); nodes != "" {
+		notes = append(notes, "Rounding can change a discrete choice between close numbers, in "+nodes+".")
+	}
+	isCarried := func(u *unit) bool { return len(u.outputs) > 1 && is(u.outputs[1].node, "Loop", "Scan") }
+	if slices.ContainsFunc(p.units, func(u *unit) bool { return isNarrowed(u) && isCarried(u) }) {
+		notes = append(notes, fmt.Sprintf("A loop carries values in %s, whose rounding errors add up over its iterations.", p.To))
 	}
 	return notes
 }

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
-	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/internal/patch"
@@ -53,31 +50,6 @@ func (r *rewriting) wantedAt(at place, v model.Value) model.Elem {
 		return elem
 	}
 	return r.elem(v)
-}
-
-// outputsOf returns the names of a graph's outputs. Those of the main graph never change.
-func (r *rewriting) outputsOf(g *model.Graph) []string {
-	names, first := make([]string, g.NumOutputs()), map[model.Value]model.Elem{}
-	// Roots come first, since the Casts after them must know their names.
-	for _, isRoot := range []bool{true, false} {
-		for i, port := range g.Outputs() {
-			v, _ := g.Value(port.Name)
-			if names[i] != "" || isRoot != (r.root(v) == v) {
-				continue
-			}
-			if names[i] = port.Name; !isFloat(r.elem(v)) {
-				continue
-			}
-			elem := r.wantedAt(place{graph: g, index: i}, v)
-			if _, _, isComputed := v.Producer(); isComputed && v.Graph() == g && first[v] == model.Undefined {
-				first[v] = elem
-				r.deliver(v, elem)
-			} else if first[v] != elem {
-				names[i] = r.name(v, elem)
-			}
-		}
-	}
-	return names
 }
 
 func (r *rewriting) inputsOf(n model.Node) []string {
@@ -181,44 +153,4 @@ func (r *rewriting) writeNode(ctx context.Context, n model.Node, inputs []string
 		r.patch.Replace(n, append([]*onnxpb.NodeProto{raw.Of(n)}, casts...)...)
 	}
 	return err
-}
-
-// setTypeAttribute has the copy of a node give another type, if an attribute chooses that.
-func setTypeAttribute(n model.Node, now *onnxpb.NodeProto, elem model.Elem) bool {
-	name := typeAttributes[n.OpType()]
-	if is(n, "Cast") {
-		name = "to"
-	}
-	i := slices.IndexFunc(now.GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetName() == name })
-	switch {
-	case name == "" || !is(n, n.OpType()) || is(n, "DequantizeLinear") && op.Of(n).Int(name) == 0 || is(n, "Optional") && i < 0:
-		return false
-	case i < 0:
-		now.Attribute = append(now.GetAttribute(), raw.Of(model.IntAttr(name, int64(elem))))
-		return true
-	}
-	a := raw.Shallow(now.GetAttribute()[i])
-	if a.GetTp() != nil {
-		a.Tp = retyped(a.GetTp(), elem)
-	} else {
-		a.I = new(int64(elem))
-	}
-	now.Attribute = raw.Replace(now.GetAttribute(), i, a)
-	return true
-}
-
-// retyped returns a copy of a declared type with another innermost element type.
-func retyped(old *onnxpb.TypeProto, elem model.Elem) *onnxpb.TypeProto {
-	now := proto.CloneOf(old)
-	for t := now; t != nil; {
-		if tensor := t.GetTensorType(); tensor != nil {
-			tensor.ElemType = new(int32(elem))
-		}
-		if inner := t.GetSequenceType().GetElemType(); inner != nil {
-			t = inner
-		} else {
-			t = t.GetOptionalType().GetElemType()
-		}
-	}
-	return now
 }

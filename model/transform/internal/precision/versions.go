@@ -102,50 +102,6 @@ func (r *rewriting) castOf(root model.Value, elem model.Elem, name string) *onnx
 	return n
 }
 
-// deliver arranges that an output of a graph, which a node of that graph gives, keeps its name in a type.
-func (r *rewriting) deliver(v model.Value, elem model.Elem) {
-	root := r.root(v)
-	_, _, isComputed := root.Producer()
-	_, isRenamed := r.names[root]
-	switch {
-	case v == root && elem == r.storedElem(v):
-		return
-	case v == root:
-		r.names[v] = r.patch.Fresh(v.Name() + "_" + r.storedElem(v).String())
-		r.addVersion(v, elem, v.Name())
-	case elem == r.elem(v) && r.reuse(v):
-		return
-	case elem == r.storedElem(root) && isComputed && !isRenamed && !root.IsOutput() && root.Graph() == v.Graph() && !r.isNested(v):
-		r.names[root] = v.Name()
-	default:
-		n, _, _ := v.Producer()
-		now := r.castOf(root, elem, v.Name())
-		now.Name, now.DocString, now.MetadataProps = raw.Of(n).Name, raw.Of(n).DocString, raw.Of(n).GetMetadataProps()
-		r.replaced[v] = now
-	}
-	r.delivered[v] = elem
-}
-
-// isNested reports whether a value's name could clash with that of a value in a subgraph, if it were defined earlier.
-func (r *rewriting) isNested(v model.Value) bool {
-	if r.nestedNames == nil {
-		r.nestedNames = map[string]bool{}
-		for g := range r.model.Graphs() {
-			if _, isSubgraph := g.Owner(); isSubgraph {
-				for own := range g.Values() {
-					r.nestedNames[own.Name()] = true
-				}
-			}
-		}
-	}
-	for n := range v.Graph().Nodes() {
-		if r.nestedNames[v.Name()] && len(n.Subgraphs()) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // chooseTypes decides in which type each root is stored. A constant, or a Cast from an integer, takes the type of its readers.
 // If they differ it keeps its own, so that no weight is stored twice.
 func (r *rewriting) chooseTypes() {
