@@ -74,7 +74,7 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 	switch {
 	case o.Inputs != nil:
 		r.Notes = append(r.Notes, findingNotes(found, elem)...)
-	case elem == model.Float16 && r.Model != sorted && len(o.Keep) == 0:
+	case elem == model.Float16 && r.Model != sorted:
 		r.Notes = append(r.Notes, "The model was not run, so its values may overflow float16. With inputs=FILE.npz, the nodes that would overflow stay in float32.")
 	}
 	if r.Model == sorted {
@@ -122,7 +122,7 @@ func findingNotes(f precision.Finding, elem model.Elem) (notes []string) {
 	}
 	list(f.Overflowing, "for values that would overflow "+elem.String())
 	list(f.Sensitive, "since the outputs would lose their result")
-	size := fmt.Sprintf("by %.2g%% of its largest magnitude", 100*f.Error)
+	size := fmt.Sprintf("by %.2g%%", 100*f.Error)
 	if f.Error >= 1 {
 		size = "completely"
 	}
@@ -131,10 +131,10 @@ func findingNotes(f precision.Finding, elem model.Elem) (notes []string) {
 	}
 	switch {
 	case f.IsLost:
-		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, and no few nodes mend that. "+
+		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, and the search found no small set of nodes that mends it. "+
 			"`onnxtui compare` shows where the error arises, and except= keeps that part in float32.", f.Output, size))
 	case f.Error > 0:
-		return append(notes, fmt.Sprintf("On these inputs the outputs agree with float32's. In a sample of their elements, %q differs the most, %s.", f.Output, size))
+		return append(notes, fmt.Sprintf("On these inputs the outputs agree with float32's. %q differs the most, %s.", f.Output, size))
 	}
 	return append(notes, "On these inputs the outputs agree with float32's.")
 }

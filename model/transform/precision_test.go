@@ -17,6 +17,7 @@ import (
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/edit"
+	"onnxtui/model/eval"
 	"onnxtui/model/infer"
 	"onnxtui/model/transform"
 )
@@ -210,6 +211,13 @@ func TestInputsKeepExactlyTheNodesThatNeedFloat32(t *testing.T) {
 		replayed := Must(transform.PrecisionOptions{Keep: result.Kept}.Set(t.Context(), m, model.Float16))
 		Equal(t, Must(codec.Marshal(replayed.Model)), Must(codec.Marshal(result.Model)))
 	}
+}
+
+func TestInputsNoticeOneWrongElementAmongMany(t *testing.T) {
+	m := Sketch(`input x f32[1,4]; weight far f32[] 30000; weight depth i64[] 50000; weight levels f32[2] 0 1
+		a = Add x far; i = ArgMax a axis=1; y = OneHot i depth levels; output y f32[1,1,50000]`)
+	inputs := map[string]eval.Value{"x": Must(eval.NewTensor(model.NewTensor([]float32{0, 1, 2, 1}, 1, 4)))}
+	Equal(t, len(expectConverted(t, m, transform.PrecisionOptions{Inputs: inputs}, model.Float16, 0).Kept), 2)
 }
 
 func TestAnOutputThatWouldOverflowIsRefused(t *testing.T) {

@@ -57,7 +57,7 @@ func widen(app ui.App, cause model.Node, elem model.Elem) {
 		case ctx.Err() != nil:
 			err = errors.New("it was cancelled")
 		case err == nil && len(found.Kept) == 0:
-			err = errors.New("no few nodes mend the outputs; `precision set float32` converts the whole model")
+			err = errors.New("no small set of nodes mends the outputs; `precision set float32` converts the whole model")
 		}
 		if err != nil {
 			return func() { app.Fail(fmt.Errorf("nothing was changed: %w", err)) }

@@ -3,7 +3,6 @@ package precision
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"onnxtui/internal/base/display"
@@ -28,7 +27,7 @@ type Finding struct {
 	// the outputs lose their result.
 	Overflowing, Sensitive []model.Node
 
-	// Error is that of the worst output, as a share of its largest magnitude. It may be above the tolerance only if IsLost is set.
+	// Error is that of the worst output, as a share of its largest magnitude, or of its elements if those are discrete. It may be above the tolerance only if IsLost is set.
 	Error  float64
 	Output string
 	IsLost bool
@@ -132,47 +131,4 @@ func (c *Calibration) portOverflows(s slot) error {
 		way = "`precision set float32 io=convert` changes its type"
 	}
 	return fmt.Errorf("the %s %q reaches %s, which %s cannot hold; %s", kind, s.value.Name(), display.Approx(c.reference[s.root].largest), c.To, way)
-}
-
-// A trial is a run with some nodes in float32.
-type trial struct {
-	*Plan
-	found, reference samples
-
-	// worst is the error of the output that has the most.
-	worst  float64
-	output model.Value
-}
-
-func (c *Calibration) try(ctx context.Context, kept []model.Node) (t trial, err error) {
-	request := c.Request
-	request.ConvertIO, request.Keep = false, slices.Concat(c.Keep, kept)
-	t.Plan, t.reference = c.Plan(request), c.reference
-	if t.found, err = t.run(ctx, c.Inputs, c.stage()); err != nil {
-		return t, fmt.Errorf("the model does not run in %s on these inputs: %w", c.To, err)
-	}
-	for _, v := range t.outputs() {
-		if e := t.errorOf(c.root(v)); e > t.worst {
-			t.worst, t.output = e, v
-		}
-	}
-	return t, nil
-}
-
-func (w *Network) outputs() (values []model.Value) {
-	for _, port := range w.model.Graph().Outputs() {
-		v, _ := w.model.Graph().Value(port.Name)
-		values = append(values, v)
-	}
-	return values
-}
-
-func (t trial) agrees() bool { return t.worst <= tolerance(t.To) }
-
-func (t trial) errorOf(v model.Value) float64 {
-	mask := math.Inf(1)
-	if t.masked[v] {
-		mask = maskLimit(t.To) / (2 * mostMasks)
-	}
-	return t.found[v].errorFrom(t.reference[v], mask)
 }

@@ -1,102 +1,81 @@
 package precision
 
 import (
-	"context"
+	"hash/crc32"
 	"math"
+	"slices"
+	"strings"
 
 	"onnxtui/internal/base/array"
-	"onnxtui/internal/base/raw"
 	"onnxtui/internal/base/simd"
 	"onnxtui/model"
-	"onnxtui/model/eval"
 )
 
-// sampleLength is about how many elements are kept each time that a value is computed.
-const sampleLength = 2048
+// sampleParts is into how many parts a large value is cut each time that it is computed.
+const sampleParts = 1024
 
 // A sample is what is kept of a value over a run.
 type sample struct {
-	numbers   []float32 // evenly spaced ones, from the first times and from the last
-	early     int       // how many of them are from the first times
-	count     int64
-	notFinite int64
-	largest   float64 // the largest finite magnitude
+	// numbers holds all elements of an output or a small value, and else the extremes of each part.
+	// For a value that is computed many times, they are from the first times and from the last.
+	numbers []float32
+	early   int // how many of them are from the first times
+
+	count, notFinite int64
+	largest          float64 // the largest finite magnitude
+
+	// isDiscrete marks integers and text, which are right or wrong. The numbers are then hashes.
+	isDiscrete bool
 }
 
 // samples holds those of a run, by the values of the network's model.
 type samples map[model.Value]*sample
 
-// run runs the model that a plan makes.
-func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress func(done, total int64)) (samples, error) {
-	r, m, err := p.rewrite(ctx)
-	if err != nil {
-		return nil, err
-	}
-	origins, found := r.origins(m), samples{}
-	note := func(old model.Value, v eval.Value) {
-		if found[old] == nil {
-			found[old] = &sample{}
-		}
-		found[old].add(raw.Of(v))
-	}
-	for name, given := range inputs {
-		if v, isInput := p.model.Graph().Value(name); isInput && !given.IsZero() {
-			note(v, given)
-		}
-	}
-	observe := func(step eval.Step) error {
-		for slot, value := range step.Outputs {
-			v, _ := step.Node.Output(slot)
-			if old, isOld := origins[v]; isOld && !value.IsZero() {
-				note(old, value)
-			}
-		}
-		if len(step.Within) == 0 {
-			progress(int64(step.Node.Index()+1), int64(m.Graph().NumNodes()))
-		}
-		return nil
-	}
-	_, err = eval.NewPlan(m).Run(ctx, inputs, eval.Options{Observer: observe, Transient: true})
-	return found, err
-}
-
-// origins maps the values of the rewritten model to the roots that they store. The two have the same graphs in the same order.
-func (r *rewriting) origins(now *model.Model) map[model.Value]model.Value {
-	var graphs []*model.Graph
-	for g := range now.Graphs() {
-		graphs = append(graphs, g)
-	}
-	origins := map[model.Value]model.Value{}
-	for g := range r.model.Graphs() {
-		for old := range g.Values() {
-			if v, stays := graphs[0].Value(r.storedName(old)); stays && r.root(old) == old && v.Graph() == graphs[0] {
-				origins[v] = old
-			}
-		}
-		graphs = graphs[1:]
-	}
-	return origins
-}
-
-func (s *sample) add(v array.Value) {
-	if s.numbers = s.numbers[:s.early]; s.early < 3*sampleLength {
-		defer func() { s.early = len(s.numbers) }()
-	}
+func (s *sample) add(v array.Value, isWhole bool) {
+	s.numbers = s.numbers[:s.early]
+	hasKeys := holdsMaps(v.Type())
 	array.Each(v, func(a *array.Array) {
-		if s.count += int64(a.Len()); !array.IsReal(a.Elem) {
+		s.count += int64(a.Len())
+		part := 1
+		if !isWhole {
+			part = max(a.Len()/sampleParts, 1)
+		}
+		if !a.Elem.IsFloat() {
+			if !hasKeys {
+				s.addDiscrete(a, part)
+			}
 			return
 		}
 		numbers := array.Data[float32](a.As(model.Float32))
-		s.measure(numbers)
-		// An odd stride does not fall on the same few channels.
-		for i, stride := 0, len(numbers)/sampleLength|1; i < len(numbers); i += stride {
-			s.numbers = append(s.numbers, numbers[i])
+		if s.measure(numbers); part == 1 {
+			s.numbers = append(s.numbers, numbers...)
+			return
+		}
+		for chunk := range slices.Chunk(numbers, part) {
+			low, high, _ := simd.Extremes(chunk)
+			s.numbers = append(s.numbers, low, high)
 		}
 	})
+	if s.early < 4*sampleParts {
+		s.early = len(s.numbers)
+	}
+}
+
+func (s *sample) addDiscrete(a *array.Array, part int) {
+	s.isDiscrete = true
+	for i := 0; i < a.Len(); i += part {
+		var data []byte
+		if elements := a.Range(i, min(i+part, a.Len())); a.Elem == model.String {
+			data = []byte(strings.Join(array.Data[string](elements), "\x00"))
+		} else {
+			data = elements.Raw()
+		}
+		s.numbers = append(s.numbers, float32(crc32.ChecksumIEEE(data)>>8)) // which a float32 holds exactly
+	}
 }
 
 func (s *sample) measure(numbers []float32) {
-	if sum, _ := simd.Moments(numbers, 0); sum-sum == 0 && len(numbers) > 0 {
+	if sum, _ := simd.Moments(numbers, 0); isFinite(sum) && len(numbers) > 0 {
 		low, high, _ := simd.Extremes(numbers)
 		s.largest = max(s.largest, float64(-low), float64(high))
 		return
@@ -110,8 +89,8 @@ func (s *sample) measure(numbers []float32) {
 	}
 }
 
-// errorFrom returns the largest difference from a reference as a share of its largest magnitude. It leaves out the elements that
-// are at least as large as a mask in both, and is 0 if either was not computed.
+// errorFrom returns the largest difference from a reference as a share of its largest magnitude, or for a discrete value the share
+// that differs. It leaves out the elements that are at least as large as a mask in both, and is 0 if either was not computed.
 func (s *sample) errorFrom(reference *sample, mask float64) float64 {
 	switch {
 	case s == nil || reference == nil:
@@ -119,18 +98,28 @@ func (s *sample) errorFrom(reference *sample, mask float64) float64 {
 	case s.count != reference.count || len(s.numbers) != len(reference.numbers) || s.notFinite > reference.notFinite:
 		return math.Inf(1)
 	}
-	var worst, largest float64
+	var worst, largest, differing float64
 	for i, number := range s.numbers {
 		got, want := float64(number), float64(reference.numbers[i])
-		if want-want == 0 && (math.Abs(want) < mask || math.Abs(got) < mask) {
-			worst, largest = max(worst, math.Abs(got-want)), max(largest, math.Abs(want))
+		if isFinite(want) && (math.Abs(want) < mask || math.Abs(got) < mask) {
+			if worst, largest = max(worst, math.Abs(got-want)), max(largest, math.Abs(want)); got != want {
+				differing++
+			}
 		}
 	}
 	switch {
-	case worst == 0:
+	case differing == 0:
 		return 0
 	case math.IsNaN(worst):
 		return math.Inf(1)
+	case s.isDiscrete:
+		return differing / float64(len(s.numbers))
 	}
 	return worst / largest
+}
+
+func isFinite(number float64) bool { return math.Abs(number) <= math.MaxFloat64 }
+
+func holdsMaps(t model.Type) bool {
+	return t.Kind == model.MapKind || t.Inner != nil && holdsMaps(*t.Inner)
 }

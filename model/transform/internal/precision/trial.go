@@ -1,0 +1,111 @@
+package precision
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// A trial is a run with some nodes in float32.
+type trial struct {
+	*Plan
+	found, reference samples
+
+	// worst is the error of the output that has the most.
+	worst  float64
+	output model.Value
+}
+
+func (c *Calibration) try(ctx context.Context, kept []model.Node) (t trial, err error) {
+	request := c.Request
+	request.ConvertIO, request.Keep = false, slices.Concat(c.Keep, kept)
+	t.Plan, t.reference = c.Plan(request), c.reference
+	if t.found, err = t.run(ctx, c.Inputs, c.stage()); err != nil {
+		return t, fmt.Errorf("the model does not run in %s on these inputs: %w", c.To, err)
+	}
+	for _, v := range t.outputs() {
+		if e := t.errorOf(c.root(v)); e > t.worst {
+			t.worst, t.output = e, v
+		}
+	}
+	return t, nil
+}
+
+func (w *Network) outputs() (values []model.Value) {
+	for _, port := range w.model.Graph().Outputs() {
+		v, _ := w.model.Graph().Value(port.Name)
+		values = append(values, v)
+	}
+	return values
+}
+
+func (t trial) agrees() bool { return t.worst <= tolerance(t.To) }
+
+func (t trial) errorOf(v model.Value) float64 {
+	mask := math.Inf(1)
+	if t.masked[v] {
+		mask = maskLimit(t.To) / (2 * mostMasks)
+	}
+	return t.found[v].errorFrom(t.reference[v], mask)
+}
+
+// run runs the model that a plan makes.
+func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress func(done, total int64)) (samples, error) {
+	r, m, err := p.rewrite(ctx)
+	if err != nil {
+		return nil, err
+	}
+	origins, found := r.origins(m), samples{}
+	isOutput := map[model.Value]bool{}
+	for _, v := range p.outputs() {
+		isOutput[p.root(v)] = true
+	}
+	note := func(old model.Value, v eval.Value) {
+		if found[old] == nil {
+			found[old] = &sample{}
+		}
+		found[old].add(raw.Of(v), isOutput[old])
+	}
+	for name, given := range inputs {
+		if v, isInput := p.model.Graph().Value(name); isInput && !given.IsZero() {
+			note(v, given)
+		}
+	}
+	observe := func(step eval.Step) error {
+		for slot, value := range step.Outputs {
+			v, _ := step.Node.Output(slot)
+			if old, isOld := origins[v]; isOld && !value.IsZero() {
+				note(old, value)
+			}
+		}
+		if len(step.Within) == 0 {
+			progress(int64(step.Node.Index()+1), int64(m.Graph().NumNodes()))
+		}
+		return nil
+	}
+	_, err = eval.NewPlan(m).Run(ctx, inputs, eval.Options{Observer: observe, Transient: true})
+	return found, err
+}
+
+// origins maps the values of the rewritten model to the roots that they store. The two have the same graphs in the same order.
+func (r *rewriting) origins(now *model.Model) map[model.Value]model.Value {
+	var graphs []*model.Graph
+	for g := range now.Graphs() {
+		graphs = append(graphs, g)
+	}
+	origins := map[model.Value]model.Value{}
+	for g := range r.model.Graphs() {
+		for old := range g.Values() {
+			if v, stays := graphs[0].Value(r.storedName(old)); stays && r.root(old) == old && v.Graph() == graphs[0] {
+				origins[v] = old
+			}
+		}
+		graphs = graphs[1:]
+	}
+	return origins
+}
