@@ -19,6 +19,7 @@ import (
 	"onnxtui/model/edit"
 	"onnxtui/model/eval"
 	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
 	"onnxtui/model/transform"
 )
 
@@ -122,6 +123,7 @@ var narrowings = [][3]string{
 	{matrix + "weight w f32[4] 1 2 1e-9 3; a = Div x w; y = Tanh a; output a f32[2,4]", "Div32 Tanh32", `"w" (1e-09)`},
 	{matrix + "weight eps f32[] 1e-12; z = Sub x x; d = Max z eps; q = Div z d; y = Add q x", "Cast16 Sub16 Max16 Div16 Add16 Cast32", "Raised 1 epsilon"},
 	{matrix + "weight eps f32[] 1e-12; z = Sub x x; d = Add z eps; y = Log d", "Cast16 Sub16 Cast32 Add32 Log32", "cannot hold"},
+	{"opset ai.onnx 9;" + matrix + "z = Sub x x; d = Clip z min=1.0e-12; q = Div z d; y = Add q x", "Cast16 Sub16 Cast32 Clip32 Div32 Cast16 Add16 Cast32"},
 	{matrix + "weight b f32[4] 1e-9 1e-9 0 0; y = Add x b", "Cast16 Add16 Cast32"},
 
 	{`input x f32[4099]; weight half f32[] 0.5; weight zero i64[1] 0; s = Shape x; f = Cast s to=1; h = Mul f half; c = Ceil h; n = Cast c to=7
@@ -179,6 +181,13 @@ func TestFloat32IslandsOfANarrowModelStay(t *testing.T) {
 	Contains(t, result.Notes[0], "on purpose")
 	only := transform.PrecisionOptions{Only: []model.Node{m.Graph().Node(2)}}
 	Equal(t, typedOperators(expectConverted(t, m, only, model.Float16, 0.003).Model), "Relu16 Exp16 Neg16")
+}
+
+func TestShardingFollowsTheCasts(t *testing.T) {
+	p := SketchProto(matrix + "y = Relu x")
+	p.Graph.Node[0].DeviceConfigurations = []*onnxpb.NodeDeviceConfigurationProto{{ShardingSpec: []*onnxpb.ShardingSpecProto{{TensorName: new("x")}}}}
+	n := Must(transform.PrecisionOptions{}.Set(t.Context(), model.FromProto(p), model.Float16)).Model.Graph().Node(1)
+	Equal(t, n.Placements()[0].Shardings[0].Tensor, n.Inputs()[0])
 }
 
 func TestBFloat16SaysWhatOnnxruntimeLacks(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -150,7 +151,7 @@ func TestFloat16BreaksNoModelWithoutWarning(t *testing.T) {
 		}
 		expectSettled(t, own, text)
 		if worst, _ := errorInOurEngine(t, own.Before, own.After, ownInputs(own.Path)); worst > float16Tolerance {
-			t.Logf("%s differs by %.2g in our engine: %v", own.Name, worst, own.Notes)
+			t.Logf("%s differs by %.2g in our engine", own.Name, worst)
 			if worst = calibratedError(t, own); worst > float16Tolerance {
 				t.Errorf("%s differs by %.2g in our engine, even with inputs=", own.Name, worst)
 			}
@@ -161,21 +162,23 @@ func TestFloat16BreaksNoModelWithoutWarning(t *testing.T) {
 
 // onnxruntime's CPU provider runs little in bfloat16, and with io=convert the model takes other inputs than the judge gives it.
 func TestOtherPrecisionsLeaveModelsValid(t *testing.T) {
-	for text, excuse := range map[string]string{
-		"precision set bfloat16": "", "precision set float16 io=convert": "Unexpected input data type", "precision set float32": "",
-	} {
+	retyped := regexp.MustCompile(`Unexpected input data type|float16\[.*want float32\[`)
+	for _, text := range []string{"precision set bfloat16", "precision set float16 io=convert", "precision set float32"} {
 		all := transformAll(t, sweptModels(t, 48), text, 8*float16Tolerance)
 		for i, own := range all {
-			isWarned := own.Outcome == "differs" && hasNote(own.Notes, "discrete choice", "A loop carries") ||
-				own.Outcome == "refused" && hasNote(own.Notes, "CPU provider")
-			isRetyped := excuse != "" && (own.Outcome == "refused" && strings.Contains(own.Detail, excuse) || strings.Contains(own.Detail, "float16"+", want"))
-			if isWarned || isRetyped {
+			switch {
+			case own.Outcome == "invalid":
+			case own.Outcome == "differs" && hasNote(own.Notes, "discrete choice", "A loop carries"),
+				own.Outcome == "refused" && hasNote(own.Notes, "CPU provider"):
 				all[i].Outcome = "warned"
+			case strings.HasSuffix(text, "io=convert") && retyped.MatchString(own.Detail):
+				all[i].Outcome = "skipped"
 			}
 			if own.After != nil {
 				expectSettled(t, own, text)
 			}
 		}
+		t.Log(text)
 		expectOutcomes(t, all, "passed", "warned", "unchanged", "skipped", "declined", "unreadable")
 	}
 }

@@ -79,7 +79,7 @@ func (p *Plan) isNarrow(u *unit) bool {
 
 // nodes returns those by which a request names a unit. A port has its loop, or its calls.
 func (u *unit) nodes() (nodes []model.Node) {
-	for _, s := range u.slots() {
+	for _, s := range u.slots {
 		if s.node != (model.Node{}) {
 			return append(nodes, s.node)
 		}
@@ -106,11 +106,11 @@ func (c *Calibration) overflowing() (nodes []model.Node, err error) {
 	}
 	isListed := map[model.Node]bool{}
 	for _, u := range c.units {
-		i := slices.IndexFunc(u.slots(), func(s slot) bool { return isHuge[s.root] })
+		i := slices.IndexFunc(u.slots, func(s slot) bool { return isHuge[s.root] })
 		if i < 0 || !p.isNarrow(u) {
 			continue
 		}
-		if s := u.slots()[i]; u.isModelPort {
+		if s := u.slots[i]; u.isModelPort {
 			return nil, c.portOverflows(s)
 		}
 		for _, n := range u.nodes() {

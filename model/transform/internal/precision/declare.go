@@ -87,3 +87,16 @@ func retyped(old *onnxpb.TypeProto, elem model.Elem) *onnxpb.TypeProto {
 	}
 	return now
 }
+
+// renameShards has the sharding of a node's copy follow the new names of its inputs and outputs.
+func renameShards(old, now *onnxpb.NodeProto) {
+	for i, configuration := range old.GetDeviceConfigurations() {
+		own, names := proto.CloneOf(configuration), slices.Concat(now.GetInput(), now.GetOutput())
+		for _, spec := range own.GetShardingSpec() {
+			if at := slices.Index(slices.Concat(old.GetInput(), old.GetOutput()), spec.GetTensorName()); at >= 0 {
+				spec.TensorName = &names[at]
+			}
+		}
+		now.DeviceConfigurations = raw.Replace(now.GetDeviceConfigurations(), i, own)
+	}
+}

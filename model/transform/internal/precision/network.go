@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"onnxtui/model"
-	"onnxtui/model/infer"
 )
 
 // Types returns the types between which a model can be converted.
@@ -39,6 +38,7 @@ type slot struct {
 type unit struct {
 	node            model.Node // the zero Node for a port
 	inputs, outputs []slot
+	slots           []slot // both, once the network is complete
 	isModelPort     bool
 
 	// fixed is why the unit cannot change its type, if it cannot.
@@ -49,16 +49,6 @@ type unit struct {
 }
 
 func (u *unit) isPort() bool { return u.node == model.Node{} }
-
-func (u *unit) slots() []slot { return slices.Concat(u.inputs, u.outputs) }
-
-// slot returns one of [unit.slots] without copying them.
-func (u *unit) slot(i int) slot {
-	if i < len(u.inputs) {
-		return u.inputs[i]
-	}
-	return u.outputs[i-len(u.inputs)]
-}
 
 func (u *unit) class() *unit {
 	for u.leader != nil {
@@ -79,9 +69,7 @@ func (u *unit) join(other *unit) {
 // A Network is the float computation of one snapshot, whose graphs must be sorted.
 type Network struct {
 	model *model.Model
-
-	// declared is nil unless strict lacks the type of a value, as after a custom operator.
-	strict, declared *infer.Result
+	valueTypes
 
 	units   []*unit // in the order in which they first run
 	unitsOf map[model.Node][]*unit
@@ -97,72 +85,19 @@ type Network struct {
 
 // Analyze returns the network of a model.
 func Analyze(ctx context.Context, m *model.Model) (*Network, error) {
-	strict, err := infer.Options{Strict: true}.Run(ctx, m)
+	types, err := inferTypes(ctx, m)
 	if err != nil {
 		return nil, err
 	}
 	w := &Network{
-		model: m, strict: strict, unitsOf: map[model.Node][]*unit{}, makers: map[model.Value]*unit{}, readers: map[model.Value][]*unit{},
+		model: m, valueTypes: types, unitsOf: map[model.Node][]*unit{}, makers: map[model.Value]*unit{}, readers: map[model.Value][]*unit{},
 		sources: map[model.Value]model.Value{}, constants: map[model.Value]*constant{}, fromCasts: map[model.Value]model.Value{},
 		functions: map[*model.Function]*signature{},
-	}
-	if w.lacksTypes() {
-		if w.declared, err = (infer.Options{}).Run(ctx, m); err != nil {
-			return nil, err
-		}
 	}
 	w.addModel(ctx)
 	w.link()
 	return w, ctx.Err()
 }
-
-func (w *Network) lacksTypes() bool {
-	for g := range w.model.Graphs() {
-		for v := range g.Values() {
-			if w.elem(v) == model.Undefined {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// typeOf returns the type of a value, without its shape.
-func (w *Network) typeOf(v model.Value) model.Type {
-	t := w.strict.Type(v)
-	if innermost(t) == model.Undefined && w.declared != nil {
-		t = w.declared.Type(v)
-	}
-	t.Shape, t.Ranked = nil, false
-	return t
-}
-
-// elem returns the element type of a tensor, or of those in a sequence or an optional. For a map it is that of the keys.
-func (w *Network) elem(v model.Value) model.Elem {
-	if v == (model.Value{}) {
-		return model.Undefined
-	}
-	return innermost(w.typeOf(v))
-}
-
-func innermost(t model.Type) model.Elem {
-	for t.Kind != model.MapKind && t.Inner != nil {
-		t = *t.Inner
-	}
-	return t.Elem
-}
-
-// withElem returns a type with another innermost element type.
-func withElem(t model.Type, elem model.Elem) model.Type {
-	if t.Inner == nil {
-		t.Elem = elem
-	} else {
-		t.Inner = new(withElem(*t.Inner, elem))
-	}
-	return t
-}
-
-func (w *Network) isTensor(v model.Value) bool { return w.typeOf(v).Kind == model.TensorKind }
 
 func (w *Network) root(v model.Value) model.Value {
 	for {
@@ -185,25 +120,29 @@ func (w *Network) attach(u *unit, slots *[]slot, at place, v model.Value) {
 }
 
 // link drops the units without floats and indexes the others. No Cast takes a sequence or an optional, so all units that touch
-// one change together.
+// one change together. So do the two ports of an input that is also an output.
 func (w *Network) link() {
 	w.units = slices.DeleteFunc(w.units, func(u *unit) bool { return len(u.inputs)+len(u.outputs) == 0 })
 	touching := map[model.Value]*unit{}
 	for _, u := range w.units {
+		u.slots = slices.Concat(u.inputs, u.outputs)
+		u.inputs, u.outputs = u.slots[:len(u.inputs)], u.slots[len(u.inputs):]
 		for _, s := range u.inputs {
 			w.readers[s.root] = append(w.readers[s.root], u)
 		}
 		for _, s := range u.outputs {
 			w.makers[s.value] = u
 		}
-		for _, s := range u.slots() {
+		for _, s := range u.slots {
 			if own := w.unitsOf[s.node]; s.graph == nil && (len(own) == 0 || own[len(own)-1] != u) {
 				w.unitsOf[s.node] = append(w.unitsOf[s.node], u)
 			}
-			isModelInput := u.isModelPort && s.value.IsInput()
-			if first := touching[s.value]; first != nil && (isModelInput || !w.isTensor(s.value)) {
+			if isModelInput := u.isModelPort && s.value.IsInput(); !isModelInput && w.isTensor(s.value) {
+				continue
+			}
+			if first := touching[s.value]; first != nil {
 				first.join(u)
-			} else if first == nil {
+			} else {
 				touching[s.value] = u
 			}
 		}

@@ -68,19 +68,18 @@ func (r *rewriting) deliver(output typed) {
 // isNested reports whether a value's name could clash with that of a value in a subgraph, if it were defined earlier.
 func (r *rewriting) isNested(v model.Value) bool {
 	if r.nestedNames == nil {
-		r.nestedNames = map[string]bool{}
+		r.nestedNames = map[string]int{}
 		for g := range r.model.Graphs() {
 			if _, isSubgraph := g.Owner(); isSubgraph {
 				for own := range g.Values() {
-					r.nestedNames[own.Name()] = true
+					r.nestedNames[own.Name()]++
 				}
 			}
 		}
 	}
-	for n := range v.Graph().Nodes() {
-		if r.nestedNames[v.Name()] && len(n.Subgraphs()) > 0 {
-			return true
-		}
+	others := r.nestedNames[v.Name()]
+	if _, isCounted := v.Graph().Owner(); isCounted {
+		others--
 	}
-	return false
+	return others > 0
 }

@@ -58,8 +58,11 @@ func (w *Network) Plan(r Request) *Plan {
 	}
 	p.holdAsRequested()
 	for _, u := range w.units {
-		if _, why := w.retype(u, r.To); why != free && p.differs(u, r.To) {
-			p.hold(u, why)
+		if p.converts(u) {
+			var why reason
+			if p.elems[u], why = w.retype(u, r.To); why != free {
+				p.hold(u, why)
+			}
 		}
 	}
 	if r.To != model.Float32 {
@@ -85,8 +88,7 @@ func (p *Plan) why(u *unit) reason { return p.held[u.class()] }
 
 // differs reports whether a unit has a slot of another type.
 func (w *Network) differs(u *unit, elem model.Elem) bool {
-	other := func(s slot) bool { return w.elem(s.value) != elem }
-	return slices.ContainsFunc(u.inputs, other) || slices.ContainsFunc(u.outputs, other)
+	return slices.ContainsFunc(u.slots, func(s slot) bool { return w.elem(s.value) != elem })
 }
 
 // converts reports whether a unit is to take the type, as far as that is decided, and does not have it yet.
@@ -163,16 +165,17 @@ func (p *Plan) assign() {
 	cannotWiden := map[*unit]bool{}
 	for _, u := range p.units {
 		switch why := p.why(u); {
-		case p.converts(u):
-			p.elems[u], _ = p.retype(u, p.To)
+		case why == free:
 		case why == asked && p.To != model.Float32 && p.differs(u, model.Float32):
 			if p.elems[u], why = p.retype(u, model.Float32); why != free {
 				cannotWiden[u.class()] = true
 			}
+		default:
+			delete(p.elems, u)
 		}
 	}
 	for u, elems := range p.elems {
-		if cannotWiden[u.class()] || slices.EqualFunc(u.slots(), elems, func(s slot, elem model.Elem) bool { return p.elem(s.value) == elem }) {
+		if cannotWiden[u.class()] || slices.EqualFunc(u.slots, elems, func(s slot, elem model.Elem) bool { return p.elem(s.value) == elem }) {
 			delete(p.elems, u)
 		}
 	}

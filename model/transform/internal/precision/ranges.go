@@ -42,18 +42,19 @@ func (p *Plan) holdOutOfRange(masks map[model.Value]bool) (epsilons []*constant)
 			p.unfit = append(p.unfit, c)
 		}
 	}
-	p.holdUnknownConstants(huge)
+	p.holdAttributes(huge)
 	return epsilons
 }
 
-// holdUnknownConstants holds the nodes with a huge attribute, and the readers of a constant that a function's caller gives.
-func (p *Plan) holdUnknownConstants(seen map[model.Value]bool) {
+// holdAttributes holds the nodes with an attribute out of range, or with a constant that a function's caller gives, and their readers.
+func (p *Plan) holdAttributes(seen map[model.Value]bool) {
 	for _, u := range p.units {
 		if u.isPort() {
 			continue
 		}
 		why := unknownType
-		if overflows(largestAttribute(u.node), p.To) {
+		floor, _ := u.node.Attribute("min")
+		if least := float64(floor.Float()); overflows(largestAttribute(u.node), p.To) || is(u.node, "Clip") && least > 0 && least < leastPositive(p.To) {
 			why = outOfRange
 		} else if !is(u.node, "Constant", "ConstantOfShape") || !op.Of(u.node).HasReferences() {
 			continue

@@ -12,6 +12,7 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
 	"onnxtui/model/infer"
+	"onnxtui/model/opset"
 )
 
 // An Outcome is the model that a plan makes, with one sentence on what was done and notes on what a person might not expect.
@@ -29,12 +30,29 @@ func (p *Plan) Apply(ctx context.Context) (Outcome, error) {
 	}
 	o := Outcome{Model: now, Summary: r.summary(), Notes: slices.Concat(p.heldNotes(), p.constantNotes(), p.portNotes(), p.roundingNotes())}
 	if p.To == model.BFloat16 && now != p.model {
-		before := infer.UnsupportedOps(p.model)
-		if added := slices.DeleteFunc(infer.UnsupportedOps(now), func(name string) bool { return slices.Contains(before, name) }); len(added) > 0 {
-			o.Notes = append(o.Notes, fmt.Sprintf("onnxruntime's CPU provider will not load the model, since it has no bfloat16 kernel for %s.", display.List(added, 12)))
+		if lacking := p.lackingKernels(now); len(lacking) > 0 {
+			note := "onnxruntime's CPU provider has no bfloat16 kernel for %s, so expect it to refuse the model."
+			o.Notes = append(o.Notes, fmt.Sprintf(note, display.List(lacking, 12)))
 		}
 	}
 	return o, ctx.Err()
+}
+
+// lackingKernels returns the operators that onnxruntime's CPU provider cannot run any more. It would write out some that have a
+// definition in others, but lacks kernels for most of those too.
+func (p *Plan) lackingKernels(now *model.Model) []string {
+	before := infer.UnsupportedOps(p.model)
+	lacking := slices.DeleteFunc(infer.UnsupportedOps(now), func(name string) bool { return slices.Contains(before, name) })
+	for u, elems := range p.elems {
+		if u.isPort() || is(u.node, "Cast", "CastLike") {
+			continue
+		}
+		if !opset.Of(u.node).KernelTypes(u.parameter(0)).Admits(withElem(p.typeOf(u.slots[0].value), elems[0])) {
+			lacking = append(lacking, u.node.OpType())
+		}
+	}
+	slices.Sort(lacking)
+	return slices.Compact(lacking)
 }
 
 func (r *rewriting) summary() string {
@@ -133,7 +151,7 @@ func (p *Plan) portNotes() (notes []string) {
 		if !u.isModelPort || p.why(u) == free || !p.differs(u, p.To) {
 			continue
 		}
-		if v := u.slots()[0].value; p.ConvertIO {
+		if v := u.slots[0].value; p.ConvertIO {
 			kept = append(kept, strconv.Quote(v.Name()))
 		} else if v.IsWeight() && v.IsInput() && len(p.Only) == 0 {
 			defaults = append(defaults, strconv.Quote(v.Name()))

@@ -14,12 +14,12 @@ func (w *Network) retype(u *unit, to model.Elem) (elems []model.Elem, why reason
 	switch {
 	case u.fixed != free:
 		return nil, u.fixed
-	case slices.ContainsFunc(u.slots(), func(s slot) bool { return version(s.scope()) < FirstOpset(to) }):
+	case slices.ContainsFunc(u.slots, func(s slot) bool { return version(s.scope()) < FirstOpset(to) }):
 		return nil, unsupported
 	case u.isPort():
-		return slices.Repeat([]model.Elem{to}, len(u.slots())), w.checkPort(u, to)
+		return slices.Repeat([]model.Elem{to}, len(u.slots)), w.checkPort(u, to)
 	case is(u.node, "Cast") && !op.Of(u.node).HasReferences():
-		return slices.Repeat([]model.Elem{to}, len(u.slots())), free
+		return slices.Repeat([]model.Elem{to}, len(u.slots)), free
 	}
 	if why = checkOperator(u.node, to); why != free {
 		return nil, why
@@ -28,7 +28,7 @@ func (w *Network) retype(u *unit, to model.Elem) (elems []model.Elem, why reason
 	if why != free {
 		return nil, why
 	}
-	for i, s := range u.slots() {
+	for i, s := range u.slots {
 		if elems = append(elems, to); slices.Contains(fixed, u.parameter(i).TypeName) {
 			elems[i] = w.elem(s.value)
 		}
@@ -48,7 +48,7 @@ func (s slot) scope() *model.Graph {
 
 // parameter returns the formal input or output at one of a unit's slots. It has no name if there is no schema.
 func (u *unit) parameter(i int) (p opset.Parameter) {
-	switch s := u.slot(i); {
+	switch s := u.slots[i]; {
 	case s.graph != nil || opset.Of(s.node) == nil:
 	case i < len(u.inputs):
 		p, _ = opset.Of(s.node).Input(s.index)
@@ -59,7 +59,7 @@ func (u *unit) parameter(i int) (p opset.Parameter) {
 }
 
 func (w *Network) checkPort(u *unit, to model.Elem) reason {
-	slots := u.slots()
+	slots := u.slots
 	for i, s := range slots {
 		if w.elem(s.value) != w.elem(slots[0].value) {
 			return unknownType
@@ -91,7 +91,7 @@ func checkOperator(n model.Node, to model.Elem) reason {
 func (w *Network) fixedParameters(u *unit, to model.Elem) (fixed []string, why reason) {
 	n := u.node
 	var read []string
-	for i, s := range u.slots() {
+	for i, s := range u.slots {
 		p, isInput, t := u.parameter(i), i < len(u.inputs), withElem(w.typeOf(s.value), to)
 		switch {
 		case !p.Types.Admits(t):
@@ -130,7 +130,7 @@ func (w *Network) runs(u *unit, elems []model.Elem) bool {
 			outputs[i] = w.typeOf(v)
 		}
 	}
-	for i, s := range u.slots()[:len(elems)] {
+	for i, s := range u.slots[:len(elems)] {
 		if i < len(u.inputs) {
 			inputs[s.index] = withElem(inputs[s.index], elems[i])
 		} else {

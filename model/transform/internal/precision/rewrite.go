@@ -148,6 +148,7 @@ func (r *rewriting) writeNode(ctx context.Context, n model.Node, inputs []string
 		changes = setTypeAttribute(n, now, elem) || changes
 	}
 	if changes {
+		renameShards(raw.Of(n), now)
 		r.patch.Replace(n, append([]*onnxpb.NodeProto{now}, casts...)...)
 	} else if len(casts) > 0 {
 		r.patch.Replace(n, append([]*onnxpb.NodeProto{raw.Of(n)}, casts...)...)

@@ -31,7 +31,7 @@ type rewriting struct {
 	delivered map[model.Value]model.Elem
 	replaced  map[model.Value]*onnxpb.NodeProto
 
-	nestedNames map[string]bool
+	nestedNames map[string]int // how many subgraphs define each
 }
 
 func (r *rewriting) storedElem(root model.Value) model.Elem {
@@ -107,7 +107,7 @@ func (r *rewriting) castOf(root model.Value, elem model.Elem, name string) *onnx
 func (r *rewriting) chooseTypes() {
 	demands := map[model.Value]model.Elem{}
 	for _, u := range r.units {
-		for i, s := range u.slots() {
+		for i, s := range u.slots {
 			elem := r.elem(s.value)
 			if elems, changes := r.elems[u]; changes {
 				elem = elems[i]
