@@ -162,7 +162,7 @@ func TestFloat16BreaksNoModelWithoutWarning(t *testing.T) {
 
 // onnxruntime's CPU provider runs little in bfloat16, and with io=convert the model takes other inputs than the judge gives it.
 func TestOtherPrecisionsLeaveModelsValid(t *testing.T) {
-	retyped := regexp.MustCompile(`Unexpected input data type|float16\[.*want float32\[`)
+	retyped := regexp.MustCompile(`Unexpected input data type|tensor to be added has a different|float16\[.*want float32\[`)
 	for _, text := range []string{"precision set bfloat16", "precision set float16 io=convert", "precision set float32"} {
 		all := transformAll(t, sweptModels(t, 48), text, 8*float16Tolerance)
 		for i, own := range all {

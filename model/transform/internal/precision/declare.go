@@ -56,7 +56,7 @@ func setTypeAttribute(n model.Node, now *onnxpb.NodeProto, elem model.Elem) bool
 	}
 	i := slices.IndexFunc(now.GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetName() == name })
 	switch {
-	case name == "" || !is(n, n.OpType()) || is(n, "DequantizeLinear") && op.Of(n).Int(name) == 0 || is(n, "Optional") && i < 0:
+	case name == "" || !isStandard(n) || is(n, "DequantizeLinear") && op.Of(n).Int(name) == 0 || is(n, "Optional") && i < 0:
 		return false
 	case i < 0:
 		now.Attribute = append(now.GetAttribute(), raw.Of(model.IntAttr(name, int64(elem))))
@@ -98,5 +98,13 @@ func renameShards(old, now *onnxpb.NodeProto) {
 			}
 		}
 		now.DeviceConfigurations = raw.Replace(now.GetDeviceConfigurations(), i, own)
+	}
+}
+
+// importForCasts adds the default domain as "", if a model with no standard node spells it out. The onnx package tells the two apart.
+func (r *rewriting) importForCasts(root *onnxpb.ModelProto) {
+	isSpeltOut := !slices.ContainsFunc(root.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == "" })
+	if isSpeltOut && len(r.casts) > 0 && !slices.ContainsFunc(r.units, func(u *unit) bool { return isStandard(u.node) }) {
+		root.OpsetImport = append(root.GetOpsetImport(), &onnxpb.OperatorSetIdProto{Domain: new(""), Version: new(version(r.model.Graph()))})
 	}
 }

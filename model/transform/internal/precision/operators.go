@@ -11,8 +11,10 @@ import (
 )
 
 func is(n model.Node, operators ...string) bool {
-	return n != model.Node{} && n.Domain() == model.DefaultDomain && slices.Contains(operators, n.OpType())
+	return isStandard(n) && slices.Contains(operators, n.OpType())
 }
+
+func isStandard(n model.Node) bool { return n != model.Node{} && n.Domain() == model.DefaultDomain }
 
 func version(g *model.Graph) int64 {
 	v, _ := g.Opsets().Version(model.DefaultDomain)
@@ -72,7 +74,7 @@ var exactInputs = map[string][]string{
 }
 
 func (u *unit) isExactInput(i int) bool {
-	return is(u.node, u.node.OpType()) && slices.Contains(exactInputs[u.node.OpType()], u.parameter(i).Name)
+	return isStandard(u.node) && slices.Contains(exactInputs[u.node.OpType()], u.parameter(i).Name)
 }
 
 // largestAttribute returns the magnitude of the largest finite number that a standard operator has as an attribute.

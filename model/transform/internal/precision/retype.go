@@ -103,7 +103,7 @@ func (w *Network) fixedParameters(u *unit, to model.Elem) (fixed []string, why r
 		case slices.Contains(read, p.TypeName):
 		case is(n, "LayerNormalization"):
 			fixed = append(fixed, p.TypeName) // stash_type chooses that of the statistics
-		case !is(n, n.OpType()) || opset.Of(n).RuntimeOnly():
+		case !isStandard(n) || opset.Of(n).RuntimeOnly():
 			return nil, unsupported // nothing tells what chooses the type of this output
 		case len(u.inputs) == 0 && to == model.Float16 && !opset.Of(n).KernelTypes(p).Admits(t):
 			return nil, unsupported // onnxruntime falls back on float32 only for a node with a float16 input

@@ -39,6 +39,7 @@ func (p *Plan) rewrite(ctx context.Context) (*rewriting, *model.Model, error) {
 		}
 		r.declare(g, outputs[g])
 	}
+	r.patch.EditModel(r.importForCasts)
 	if p.To == model.BFloat16 {
 		r.patch.EditModel(patch.UnlistWeights) // that IR version has no bfloat16
 	}
