@@ -111,7 +111,8 @@ var narrowings = [][3]string{
 		"Cast16 Shape ConstantOfShape16 Constant16 EyeLike16 Sum16 Cast32"},
 	{matrix + "a = Greater x x; b = Cast a to=1; y = Add b x", "Cast16 Greater Cast16 Add16 Cast32", "discrete choice"},
 	{matrix + "random g [4]; y,mean = LayerNormalization x g; output mean f32[2,1]", "Cast16 LayerNormalization16 Cast32"},
-	{matrix + "weight k f32[2] 1 1; r = Resize x _ k; t = Transpose r; u = Mul t k; y = Transpose u", "Cast16 Cast16 Resize16 Transpose16 Mul16 Transpose16 Cast32"},
+	{matrix + "weight k f32[2] 1 1; r = Resize x _ k; t = Transpose r; u = Mul t k; y = Transpose u",
+		"Cast16 Cast16 Resize16 Transpose16 Mul16 Transpose16 Cast32"},
 	{matrix + "input w f32[4]; weight w f32[4] 1 2 3 4; y = Mul x w", "Cast16 Cast16 Mul16 Cast32", "unlist-weights"},
 	{"ir 3; opset ai.onnx 8;" + matrix + "input w f32[4]; weight w f32[4] 1 2 3 4; y = Mul x w", "Cast16 Mul16 Cast32"},
 
@@ -130,14 +131,16 @@ var narrowings = [][3]string{
 		r = Relu x; y = Slice r zero n; output y f32[?]`, "Cast16 Shape Cast32 Mul32 Ceil32 Cast Relu16 Slice16 Cast32", "must stay exact"},
 	{`input x f32[3]; weight at i64[3] 2049 4099 70001; weight rate f32[] 0.37; p = Cast at to=1; a = Mul p rate; c = Cos a; y = Mul x c; output y f32[3]`,
 		"Cast16 Cast32 Mul32 Cos32 Cast16 Mul16 Cast32"},
-	{matrix + "weight s f32[] 0.05; weight z i8[] 0; q = QuantizeLinear x s z; d = DequantizeLinear q s z; n = Neg d; r = QuantizeLinear n s z; y = DequantizeLinear r s z",
+	{matrix + `weight s f32[] 0.05; weight z i8[] 0; q = QuantizeLinear x s z; d = DequantizeLinear q s z; n = Neg d
+		r = QuantizeLinear n s z; y = DequantizeLinear r s z`,
 		"QuantizeLinear DequantizeLinear32 Neg32 QuantizeLinear DequantizeLinear32", "quantization"},
 
 	{matrix + loop, "Cast16 Loop16 Cast32 Cast32 Add16 Identity", "A loop carries"},
 	{matrix + "input c bool[]; graph a {; t = Relu x; output t f32[2,4]; }; graph b {; u = Celu x; output u f32[2,4]; }; y = If c then_branch=@a else_branch=@b",
 		"Cast16 If16 Cast32 Relu16 Celu32 Cast16"},
 	{matrix + "weight i i64[] 0; e = SequenceEmpty; s = SequenceInsert e x; y = SequenceAt s i", "Cast16 SequenceEmpty SequenceInsert SequenceAt16 Cast32"},
-	{matrix + "weight i i64[] 0; s = SequenceConstruct x; a = SequenceAt s i; y = Neg a; output s", "SequenceConstruct SequenceAt32 Cast16 Neg16 Cast32", "io=convert"},
+	{matrix + "weight i i64[] 0; s = SequenceConstruct x; a = SequenceAt s i; y = Neg a; output s",
+		"SequenceConstruct SequenceAt32 Cast16 Neg16 Cast32", "io=convert"},
 	{localImport + matrix + "function F {; input v; k = Constant value_float=2.0; w = Mul v k; output w; }; a = local.F x; y = local.F a",
 		"Cast16 F16 F16 Cast32 Constant16 Mul16"},
 	{localImport + matrix + "function F {; input v; w = Neg v; output w; }; s = Shape x; n = local.F s; output n i64[2]; a = Relu x; y = local.F a",
@@ -181,6 +184,15 @@ func TestFloat32IslandsOfANarrowModelStay(t *testing.T) {
 	Contains(t, result.Notes[0], "on purpose")
 	only := transform.PrecisionOptions{Only: []model.Node{m.Graph().Node(2)}}
 	Equal(t, typedOperators(expectConverted(t, m, only, model.Float16, 0.003).Model), "Relu16 Exp16 Neg16")
+}
+
+func TestDeclarationsGiveTheTypesAfterACustomOperator(t *testing.T) {
+	const custom = "opset ai.onnx 18; opset my 1;" + matrix + "a = Neg x; b = my.Op a; y = Relu b;"
+	for sketch, want := range map[string]string{
+		custom: "Cast16 Neg16 Cast32 Op Relu32", custom + "declare b f32[2,4]": "Cast16 Neg16 Cast32 Op32 Cast16 Relu16 Cast32",
+	} {
+		Equal(t, typedOperators(Must(transform.PrecisionOptions{}.Set(t.Context(), Sketch(sketch), model.Float16)).Model), want)
+	}
 }
 
 func TestShardingFollowsTheCasts(t *testing.T) {

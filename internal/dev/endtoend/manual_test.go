@@ -55,6 +55,7 @@ func TestTheExamplesOfTheReadmeAndOfFormsRun(t *testing.T) {
 	Contains(t, follow(t, "README.md", folder), "no problems", "no differences")
 	Contains(t, follow(t, "docs/forms.md", folder), "adam.onnx")
 	Contains(t, follow(t, "docs/opsets.md", t.TempDir()), "Converted to opset 11")
+	Contains(t, follow(t, "docs/precision.md", t.TempDir()), "float nodes to float16")
 }
 
 func TestTheWalkThroughFineTunesAModel(t *testing.T) {

@@ -27,7 +27,8 @@ type Finding struct {
 	// the outputs lose their result.
 	Overflowing, Sensitive []model.Node
 
-	// Error is that of the worst output, as a share of its largest magnitude, or of its elements if those are discrete. It may be above the tolerance only if IsLost is set.
+	// Error is that of the worst output, as a share of its largest magnitude, or of its elements if those are discrete.
+	// It may be above the tolerance only if IsLost is set.
 	Error  float64
 	Output string
 	IsLost bool

@@ -98,7 +98,7 @@ func (p *Plan) heldNotes() (notes []string) {
 		why  reason
 		text string
 	}{
-		{unsupported, fmt.Sprintf("since ONNX at this opset or onnxruntime has no %s form of the operator", p.To)},
+		{unsupported, fmt.Sprintf("since no %s form of the operator is known, in ONNX at this opset or in onnxruntime", p.To)},
 		{unknownType, "since a type or a constant is not known before the model runs"},
 		{modelPort, "since no Cast takes the sequence or the optional that is the model's input or output; io=convert converts those too"},
 		{quantized, "which belong to the quantization"},

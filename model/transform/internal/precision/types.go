@@ -45,7 +45,7 @@ func (types valueTypes) fill(inferred *infer.Result) (isComplete bool) {
 				continue
 			}
 			t := inferred.Type(v)
-			if own[v.Index()].elem = innermost(t); t.Kind != model.TensorKind {
+			if own[v.Index()] = (valueType{elem: innermost(t)}); t.Kind != model.TensorKind {
 				own[v.Index()].whole = new(t)
 			}
 			isComplete = isComplete && innermost(t) != model.Undefined
