@@ -11,6 +11,7 @@ import (
 	"onnxtui/internal/app/summary"
 	"onnxtui/model"
 	"onnxtui/model/opset"
+	"onnxtui/model/transform"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"
@@ -49,7 +50,7 @@ func (r *root) chooseTransform() {
 }
 
 func (r *root) chooseOpset() {
-	const oldest = 7
+	const oldest = transform.OldestOpset
 	current, _ := r.state.Model().Opsets().Version(model.DefaultDomain)
 	version, newest := dialog.NewWord(""), opset.Newest(model.DefaultDomain)
 	fields := []dialog.Field{{Label: "opset", Hint: fmt.Sprintf("From %d to %d. The model has %d.", oldest, newest, current), Control: version}}

@@ -41,9 +41,9 @@ func TestEndlessOrHugeInliningIsRefused(t *testing.T) {
 	Refused(t, err, "calls itself")
 
 	var sketch strings.Builder
-	sketch.WriteString(fmt.Sprintf(head, "Relu"))
+	fmt.Fprintf(&sketch, head, "Relu")
 	for i := range 40 {
-		sketch.WriteString(fmt.Sprintf("function F%d {; input v; t = local.F%d v; w = local.F%d t; output w; };", i+1, i, i))
+		fmt.Fprintf(&sketch, "function F%d {; input v; t = local.F%d v; w = local.F%d t; output w; };", i+1, i, i)
 	}
 	_, err = transform.Inline(t.Context(), Sketch(sketch.String()+"y = local.F40 x; output y"), "")
 	Refused(t, err, "more than 2,000,000 nodes")

@@ -27,9 +27,9 @@ func withWeights(sketch string) *model.Model {
 			count *= Must(strconv.Atoi(size))
 		}
 		var text strings.Builder
-		text.WriteString(fmt.Sprintf("weight %s f32[%s]", parts[1], parts[2]))
+		fmt.Fprintf(&text, "weight %s f32[%s]", parts[1], parts[2])
 		for range count {
-			text.WriteString(fmt.Sprintf(" %.3f", 0.1+random.Float64()))
+			fmt.Fprintf(&text, " %.3f", 0.1+random.Float64())
 		}
 		return text.String()
 	}))
@@ -158,7 +158,7 @@ func TestGrowthIsLimitedInAll(t *testing.T) {
 	var sketch strings.Builder
 	sketch.WriteString("input x f32[1000]; weight shape i64[1] 1000;")
 	for i := range 10 {
-		sketch.WriteString(fmt.Sprintf("weight k%d f32[] %d.5; c%d = Expand k%d shape; y%d = Add x c%d; output y%d;", i, i, i, i, i, i, i))
+		fmt.Fprintf(&sketch, "weight k%d f32[] %d.5; c%d = Expand k%d shape; y%d = Add x c%d; output y%d;", i, i, i, i, i, i, i)
 	}
 	for growth, expands := range map[int64]int{-1: 10, 20_000: 10, 40_000: 0} {
 		result := Must(transform.SimplifyOptions{Growth: growth}.Simplify(t.Context(), Sketch(sketch.String())))
@@ -213,7 +213,7 @@ func TestThePageOfPassesIsCurrent(t *testing.T) {
 	var table strings.Builder
 	table.WriteString("\n| pass | does |\n| --- | --- |\n")
 	for _, p := range transform.Passes() {
-		table.WriteString(fmt.Sprintf("| `%s` | %s |\n", p.Name, p.Summary))
+		fmt.Fprintf(&table, "| `%s` | %s |\n", p.Name, p.Summary)
 	}
 	Documented(t, "transforms.md", table.String())
 }

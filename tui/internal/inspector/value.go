@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"onnxtui/codec"
 	"onnxtui/internal/base/array"
@@ -22,12 +23,13 @@ func OpenValue(app ui.App, v model.Value) {
 		Open(app, v.Name(), t)
 		return
 	}
-	name := v.Name()
+	parts := []string{v.Name()}
 	for _, scope := range r.Value(v).Within {
 		if r.Iterations(scope.Node) > 1 {
-			name += fmt.Sprint(" iteration ", scope.Iteration)
+			parts = append(parts, fmt.Sprint("iteration ", scope.Iteration))
 		}
 	}
+	name := strings.Join(parts, " ")
 	if tensors := r.Value(v).Tensors; tensors != nil {
 		openOneOf(app, name, tensors)
 		return
