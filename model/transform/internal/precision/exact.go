@@ -84,6 +84,8 @@ func (p *Plan) follow(u *unit, origins map[model.Value]origin) (isExact bool) {
 		most, result = fromLargeIntegers, fromLargeIntegers
 	case is(u.node, "DynamicQuantizeLinear"):
 		result = fromIntegers
+	case !u.isPort() && quant.IsQuantized(u.node):
+		return false
 	case hasData:
 		return most == fromLargeIntegers
 	case is(u.node, "Sqrt", "Log", "Reciprocal"):

@@ -91,6 +91,13 @@ func largestAttribute(n model.Node) (largest float64) {
 	return largest
 }
 
+// isLeftEmpty reports whether a value is one of the statistics that onnxruntime's SkipLayerNormalization never computes, so that
+// a Cast of it would fail.
+func isLeftEmpty(v model.Value) bool {
+	n, slot, isComputed := v.Producer()
+	return isComputed && (slot == 1 || slot == 2) && slices.Contains([]string{"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, n.OpType())
+}
+
 // failsNarrow reports whether onnxruntime fails on a node in 16 bits, although its table of kernels lets it pass.
 func failsNarrow(n model.Node) bool {
 	_, givesScores := n.Output(3)

@@ -45,7 +45,8 @@ func (w *Network) leave(u *unit, g *model.Graph, i int) {
 		return
 	}
 	v, _ := g.Value(g.Output(i).Name)
-	if w.attach(u, &u.inputs, place{graph: g, index: i}, v); v.IsWeight() && g == w.model.Graph() || !canCast(g) {
+	w.attach(u, &u.inputs, place{graph: g, index: i}, v)
+	if v.IsWeight() && g == w.model.Graph() || !canCast(g) || isFloat(w.elem(v)) && isLeftEmpty(v) {
 		u.fixed = unsupported
 	}
 }
