@@ -1,6 +1,9 @@
 package checker
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Introduced returns the errors of an edited model that it did not have before.
 // An error is the same if its message is, or its rule and its place.
@@ -13,6 +16,7 @@ func Introduced(before, after []Problem) []Problem {
 		func(p Problem) string { return p.Message },
 		func(p Problem) string { return p.Where() },
 		func(p Problem) string { return p.identity() },
+		func(p Problem) string { return p.withoutPosition() },
 	} {
 		waiting := map[cause][]int{}
 		for i, p := range old {
@@ -28,6 +32,14 @@ func Introduced(before, after []Problem) []Problem {
 		})
 	}
 	return fresh
+}
+
+// withoutPosition survives a node's move together with the renaming of its output.
+func (p Problem) withoutPosition() string {
+	if !p.HasNode() {
+		return p.Message
+	}
+	return strings.Replace(p.Message, p.Node.Path(), "", 1)
 }
 
 // identity survives a node's move and a value's renaming.

@@ -51,7 +51,7 @@ type Recording struct {
 	// Answers holds the top classes of the outputs that are a classifier's.
 	Answers []Answer
 
-	// Overflows lists the float32 values that float16 could not hold, in the order in which they were computed.
+	// Overflows lists the float32 values that float16 could not hold, in order. A float16 model has none.
 	Overflows []Overflow
 
 	values     map[model.Value]*Value
@@ -101,8 +101,18 @@ func (o Options) Record(ctx context.Context, m *model.Model, inputs feed.Set, pr
 		}
 		report.Outputs[i].Data = nil
 	}
-	r.Report = report
+	if r.Report = report; r.isMostlyFloat16() {
+		r.Overflows = nil // they are in float32 for that reason
+	}
 	return r.Recording, nil
+}
+
+func (r *Recording) isMostlyFloat16() bool {
+	counts := map[model.Elem]int{}
+	for _, v := range r.values {
+		counts[v.Type.Elem]++
+	}
+	return counts[model.Float16] > counts[model.Float32]
 }
 
 // explain words why a value is not finite. One of the main graph is traced as if it were the output.

@@ -65,15 +65,16 @@ func TestTheFocusChoosesAmongNestedIterations(t *testing.T) {
 
 func TestOverflowsLeaveOutMasks(t *testing.T) {
 	for body, want := range map[string]int{
-		"weight k f32[] 65519; y = Mul x k":                                      0,
-		"weight k f32[] 65520; y = Mul x k":                                      1,
-		"weight k f32[] -7e4; a = Mul x k; y = Neg a":                            2,
-		"weight k f32[] 100; a = Mul x k; b = Mul a a; c = Mul b b; y = Mul c k": 2,
-		"weight k f32[2] 0 -1e9; y = Add x k":                                    0,
-		"k = Constant value_float=-3.4e38; a = Mul x k; b = Add a a; y = Exp b":  0,
-		"k = Constant value_float=3.4e38; a = Neg k; y = Add x a":                0,
-		"weight k f32[] -1e9; weight j f32[] 1e3; a = Mul x j; y = Mul a k":      1,
-		"weight k f32[2] 0 -1e9; weight j f32[] 1e5; a = Mul x j; y = Add a k":   2,
+		"weight k f32[] 65519; y = Mul x k":                                                                   0,
+		"weight k f32[] 65520; y = Mul x k":                                                                   1,
+		"weight k f32[] -7e4; a = Mul x k; y = Neg a":                                                         2,
+		"weight k f32[] 100; a = Mul x k; b = Mul a a; c = Mul b b; y = Mul c k":                              2,
+		"h = Cast x to=10; i = Neg h; j = Neg i; l = Neg j; f = Cast l to=1; weight k f32[] 1e6; y = Mul f k": 0,
+		"weight k f32[2] 0 -1e9; y = Add x k":                                                                 0,
+		"k = Constant value_float=-3.4e38; a = Mul x k; b = Add a a; y = Exp b":                               0,
+		"k = Constant value_float=3.4e38; a = Neg k; y = Add x a":                                             0,
+		"weight k f32[] -1e9; weight j f32[] 1e3; a = Mul x j; y = Mul a k":                                   1,
+		"weight k f32[2] 0 -1e9; weight j f32[] 1e5; a = Mul x j; y = Add a k":                                2,
 	} {
 		r := record(t, Options{}, Sketch("input x f32[2];"+body+"; output y"), "x=1,1")
 		if len(r.Overflows) != want || len(r.Problems()) != want {

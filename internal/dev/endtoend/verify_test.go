@@ -9,6 +9,11 @@ import (
 	. "onnxtui/internal/dev/fixture"
 )
 
+func TestAnOldErrorDoesNotBlockATransform(t *testing.T) {
+	path := Write(t, "model.onnx", Must(codec.Marshal(Sketch("input x f32[7]; weight i i64[] 7; y = Gather x i; output y f32[]"))))
+	Succeed(t, "edit", path, "--in-place", "-e", "precision set float16")
+}
+
 func TestVerifySavesOnlyWhatItHasChecked(t *testing.T) {
 	const scaled = "input x f32[n,2]; weight k f32[] 3; a = Identity x; y = Mul a k; output y f32[n,2]"
 	const summed = "input x f32[n,2]; weight axis i64[1] 0; y = ReduceSum x axis name=sum; output y f32[?,2]"

@@ -47,13 +47,13 @@ func histogramOf(v *recording.Value, binWidth int) (amounts []float64) {
 	return amounts
 }
 
-// Sparkline draws a value's histogram in one line, or is nil. Its bars stop short of the line above.
+// Sparkline draws a value's histogram in one line, or is nil.
 func Sparkline(v *recording.Value) text.Line {
 	amounts := histogramOf(v, 1)
 	if amounts == nil {
 		return nil
 	}
-	return text.Columns(themes.Accent, append(amounts, slices.Max(amounts)*8/5.9), 1)[0].Cut(0, recording.Bins)
+	return text.Sparkline(themes.Accent, amounts)
 }
 
 // NotFinite counts a value's NaN and infinities. It is nil if there are none.

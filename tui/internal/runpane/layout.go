@@ -48,15 +48,17 @@ func (t *table) layOut(width int) layout {
 }
 
 func (l layout) line(mark, operator, name text.Line, cell func(column) text.Line) text.Line {
-	line := text.Join(mark.Fit(markWidth), operator.Clip(l.operatorWidth-1).Fit(l.operatorWidth), name.Fit(max(l.nameWidth, 0)))
+	parts := []text.Line{mark.Fit(markWidth), operator.Clip(l.operatorWidth - 1).Fit(l.operatorWidth), name.Fit(max(l.nameWidth, 0))}
 	for _, c := range l.columns {
 		if c.isLeft {
-			line = text.Join(line, text.Space(2), cell(c).Fit(c.width-2))
+			content := cell(c).Clip(c.width - 2)
+			parts = append(parts, text.Space(2), content, text.Space(c.width-2-content.Width()))
 		} else {
-			line = text.Join(line, text.Space(1), cell(c).Right(c.width-1))
+			content := cell(c).Clip(c.width - 1)
+			parts = append(parts, text.Space(c.width-content.Width()), content)
 		}
 	}
-	return line
+	return text.Join(parts...)
 }
 
 // quantizerSuffix matches what onnxruntime's quantizer adds to a name, which would crowd out the part that tells it apart.

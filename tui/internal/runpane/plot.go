@@ -124,7 +124,7 @@ func (p *plot) line(y, from, to int, choose func(position int)) (l text.Line) {
 		first, end := p.pointsOf(cell, len(glyphs))
 		return first < to && end > from
 	}
-	const clickWidth = 2
+	const clickWidth = 3
 	for start, end := 0, 0; start < len(glyphs); start = end {
 		for end = start + 1; end < len(glyphs) && p.drawn.roles[end] == p.drawn.roles[start] && isChosen(end) == isChosen(start); end++ {
 			if isBottom && end-start == clickWidth {

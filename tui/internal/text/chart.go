@@ -19,7 +19,17 @@ func Bar(role themes.Role, share float64, width int) Line {
 
 // Columns draws amounts as upright bars, one a cell, top row first.
 func Columns(role themes.Role, amounts []float64, height int) []Line {
-	glyphs, most := []rune(" ▁▂▃▄▅▆▇█"), slices.Max(amounts)
+	return columns(role, amounts, slices.Max(amounts), height)
+}
+
+// Sparkline is like Columns in one row, whose bars stop short of the row above.
+func Sparkline(role themes.Role, amounts []float64) Line {
+	const share = 0.74
+	return columns(role, amounts, slices.Max(amounts)/share, 1)[0]
+}
+
+func columns(role themes.Role, amounts []float64, most float64, height int) []Line {
+	glyphs := []rune(" ▁▂▃▄▅▆▇█")
 	lines := make([]Line, height)
 	for y := range lines {
 		row := make([]rune, len(amounts))
@@ -30,7 +40,7 @@ func Columns(role themes.Role, amounts []float64, height int) []Line {
 			}
 			row[x] = glyphs[min(max(eighths-8*(height-1-y), 0), 8)]
 		}
-		lines[y] = New(role, string(row))
+		lines[y] = Line{{text: string(row), width: len(row), look: look{role: role}}}
 	}
 	return lines
 }
