@@ -41,8 +41,9 @@ func reshape(c *call) {
 			out[i] = dim.Expr{}
 		}
 	}
-	// A single unknown entry is also determined by the others.
-	if unknowns := slices.DeleteFunc(slices.Clone(out), dim.Expr.Known); len(unknowns) == 1 && rest < 0 {
+	// A single unknown entry is also determined by the others, unless one of those is 0.
+	mayBeEmpty := c.options.Strict && slices.ContainsFunc(out, func(d dim.Expr) bool { return d.Known() && !dim.AtMost(one, d) })
+	if unknowns := slices.DeleteFunc(slices.Clone(out), dim.Expr.Known); len(unknowns) == 1 && rest < 0 && !mayBeEmpty {
 		rest = slices.Index(out, dim.Expr{})
 	}
 	if in.ranked {
