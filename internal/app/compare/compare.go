@@ -52,6 +52,9 @@ type Report struct {
 	// OnlyInA and OnlyInB hold the outputs that have no partner.
 	OnlyInA, OnlyInB []model.Value
 
+	// EmptyOutputs counts those of Outputs that agree only in having no element.
+	EmptyOutputs int
+
 	// Computed counts the results of B's nodes, with or without a partner.
 	Computed int
 

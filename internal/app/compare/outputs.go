@@ -144,6 +144,10 @@ func (j *job) measureOutput(l *link, t *Tolerance) Difference {
 		j.note("The output %q is %s in %s and %s in %s.", l.B.Name(), l.a.elem, j.a.Name, l.b.elem, j.b.Name)
 	}
 	d := measure(j.ctx, a, b, *t)
+	if d.Agree && !slices.ContainsFunc(a.parts, func(part *array.Array) bool { return part.Len() > 0 }) {
+		j.report.EmptyOutputs++
+		j.note("The output %q is empty on both sides, so no element was compared.", l.B.Name())
+	}
 	if d.Agree && runner.Measure(j.ctx, y, 1).NaN > 0 {
 		j.note("The output %q holds NaN on both sides, in the same places.", l.B.Name())
 	}

@@ -13,7 +13,7 @@ const highestMask = -9000
 
 // A scale is the size of an array's finite elements, apart from its mask.
 type scale struct {
-	mean float64 // of |a|
+	mean float64 // of |a|, without outliers
 	mask float64 // the highest masked element, or -Inf
 }
 
@@ -22,12 +22,14 @@ func scaleOf(ctx context.Context, a *array.Array) scale {
 	const gap, beyondScores = 100, -1e30
 	var rest, low struct{ sum, count, largest float64 }
 	highest := math.Inf(-1) // of the low ones
+	var sizes octaves
 	eachBlock(ctx, func(blocks ...[]float64) {
 		for _, v := range blocks[0] {
 			group, size := &rest, math.Abs(v)
 			if !(size <= math.MaxFloat64) {
 				continue
-			} else if v <= highestMask {
+			}
+			if sizes.add(size); v <= highestMask {
 				group, highest = &low, max(highest, v)
 			}
 			if group.sum, group.count = group.sum+size, group.count+1; size > group.largest {
@@ -37,9 +39,40 @@ func scaleOf(ctx context.Context, a *array.Array) scale {
 	}, a)
 	isLevel := -highest >= 0.99*low.largest && rest.count > 0
 	if low.count > 0 && (isLevel || highest <= beyondScores) && -highest >= gap*rest.largest {
-		return scale{min(rest.sum/max(rest.count, 1), math.MaxFloat64), highest}
+		return scale{min(rest.sum/max(rest.count, 1), sizes.mean()), highest}
 	}
-	return scale{min((rest.sum+low.sum)/max(rest.count+low.count, 1), math.MaxFloat64), math.Inf(-1)}
+	return scale{sizes.mean(), math.Inf(-1)}
+}
+
+// octaves sums magnitudes by their binary exponent. The first holds the zeros, and the first and last also all beyond them.
+type octaves [2 * middleOctave]struct{ sum, count float64 }
+
+const middleOctave = 64 // holds 1
+
+func (o *octaves) add(size float64) {
+	const mantissaBits, bias = 52, 1023
+	i := min(max(int(math.Float64bits(size)>>mantissaBits)-bias+middleOctave, 0), len(o)-1)
+	o[i].sum, o[i].count = o[i].sum+size, o[i].count+1
+}
+
+// mean leaves out huge numbers that a wide gap parts from the others, such as masks of several sizes. They would hide any difference.
+func (o *octaves) mean() float64 {
+	const gap, firstHuge, leastShare = 6, middleOctave + 13, 1.0 / 64 // 2^13 is a little less than the mildest mask
+	var all, sum, count float64
+	for _, octave := range o[1:] {
+		all += octave.count
+	}
+	last := 0
+	for i, octave := range o {
+		if octave.count == 0 {
+			continue
+		}
+		if i >= firstHuge && last > 0 && i-last > gap && count-o[0].count >= leastShare*all {
+			break
+		}
+		sum, count, last = sum+octave.sum, count+octave.count, i
+	}
+	return min(sum/max(count, 1), math.MaxFloat64)
 }
 
 // eachBlock visits arrays of real numbers and of one length, a part at a time. It ends early if the context does.

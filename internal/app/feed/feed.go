@@ -49,6 +49,9 @@ type Set struct {
 	// Notes tells of conversions and choices that a person might not expect.
 	Notes []string
 
+	// Sizes holds those of the inputs' dynamic dims, by keys that [Options.Dims] takes. A dim without a name has one too.
+	Sizes map[string]int64
+
 	// Files lists the paths that were read.
 	Files []string
 }
@@ -120,7 +123,15 @@ func (o Options) Build(ctx context.Context, m *model.Model) (Set, error) {
 	}
 	b.requests = slices.DeleteFunc(b.requests, func(r *request) bool { return !r.isNeeded() })
 	inputs, err := b.complete()
-	b.set.Inputs = inputs
+	b.set.Inputs, b.set.Sizes = inputs, map[string]int64{}
+	for _, in := range inputs {
+		shape := in.Value.Type().Shape
+		for i, a := range b.sizes.axes[b.byName[in.Name]] {
+			if i < len(shape) && isFree(a.Dim) && !a.isExpression {
+				b.set.Sizes[a.key], _ = shape[i].Size()
+			}
+		}
+	}
 	return b.set, err
 }
 

@@ -2,6 +2,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,7 +15,6 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
-	"onnxtui/model/infer"
 )
 
 // Options configures a verification. The zero value works.
@@ -50,7 +50,7 @@ func (o Options) Run(ctx context.Context, before, after *model.Model) (Verdict, 
 	maps.Copy(inputs.Dims, o.Inputs.Dims)
 	first := o.try(ctx, before, after, inputs)
 	trials := []trial{first}
-	if larger := first.doubled(after, inputs); first.agrees() && larger != nil {
+	if larger := first.doubled(inputs); first.agrees() && larger != nil {
 		inputs.Dims = larger
 		// At sizes that nobody chose, only a fault of the edit counts.
 		if second := o.try(ctx, before, after, inputs); second.err == nil && second.FailureA == nil {
@@ -63,24 +63,13 @@ func (o Options) Run(ctx context.Context, before, after *model.Model) (Verdict, 
 // A trial is a comparison on one set of inputs.
 type trial struct {
 	*compare.Report
-	set   feed.Set
-	sizes map[string]int64
-	err   error
+	set feed.Set
+	err error
 }
 
 func (o Options) try(ctx context.Context, before, after *model.Model, inputs feed.Options) (t trial) {
 	if t.set, t.err = inputs.Build(ctx, after); t.err != nil {
 		return t
-	}
-	t.sizes = map[string]int64{}
-	names := infer.DimNames(after)
-	for _, in := range t.set.Inputs {
-		v, _ := after.Graph().Value(in.Name)
-		for axis, d := range v.Type().Shape {
-			if actual := in.Value.Type().Shape; slices.Contains(names, d.Name()) && axis < len(actual) {
-				t.sizes[d.Name()], _ = actual[axis].Size()
-			}
-		}
 	}
 	a := compare.Side{Model: before, Engine: o.Engine, Name: "the original"}
 	t.Report, t.err = o.Options.Run(ctx, a, compare.Side{Model: after, Engine: o.Engine, Name: "the edited model"}, t.set.Values())
@@ -93,24 +82,23 @@ func (t trial) agrees() bool {
 }
 
 // doubled returns twice the sizes that nobody has fixed, or nil if there are none.
-func (t trial) doubled(m *model.Model, inputs feed.Options) (sizes map[string]int64) {
-	if inputs.From != "" || len(inputs.Sources) > 0 || len(inputs.Dims) >= len(infer.DimNames(m)) {
+func (t trial) doubled(inputs feed.Options) map[string]int64 {
+	sizes := map[string]int64{}
+	for name, size := range t.set.Sizes {
+		sizes[name] = cmp.Or(inputs.Dims[name], 2*size)
+	}
+	if inputs.From != "" || len(inputs.Sources) > 0 || maps.Equal(sizes, t.set.Sizes) {
 		return nil
 	}
-	sizes = map[string]int64{}
-	for name, size := range t.sizes {
-		sizes[name] = 2 * size
-	}
-	maps.Copy(sizes, inputs.Dims)
 	return sizes
 }
 
 func (t trial) place() string {
 	var sizes []string
-	for _, name := range slices.Sorted(maps.Keys(t.sizes)) {
-		sizes = append(sizes, fmt.Sprint(name, "=", t.sizes[name]))
+	for _, name := range slices.Sorted(maps.Keys(t.set.Sizes)) {
+		sizes = append(sizes, fmt.Sprint(name, "=", t.set.Sizes[name]))
 	}
-	return strings.Join(sizes, " ")
+	return display.List(sizes, 4)
 }
 
 func judge(before *model.Model, trials []trial) Verdict {
@@ -128,6 +116,8 @@ func judge(before *model.Model, trials []trial) Verdict {
 		return Verdict{Differs, "The edited model does not run" + at + ": " + runner.FailureMessage(last.FailureB)}
 	case len(last.Outputs) == 0:
 		return Verdict{Unverified, "The models have no output in common"}
+	case !slices.ContainsFunc(trials, func(t trial) bool { return t.EmptyOutputs < len(t.Outputs) }):
+		return Verdict{Unverified, "Every output is empty on these inputs"}
 	case !last.agrees() && hasRandomNode(before):
 		return Verdict{Unverified, "The outputs differ, but the model has random nodes, so that shows nothing"}
 	case !last.agrees():
