@@ -17,6 +17,8 @@ type builder struct {
 	emitter *patch.Emitter
 	values  map[string]*value // those that it has made
 
+	sometimesOmitted []string // the origin's inputs that only some callers of its function pass
+
 	keeps      bool // see [Conversion.Keep]
 	isExpanded bool
 	caveats    []Caveat

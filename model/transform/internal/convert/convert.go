@@ -26,6 +26,9 @@ type Converter struct {
 	// Shapes and elements are taken from certain alone. Declarations add the element types that it lacks, which a runtime checks.
 	certain, declared func() *infer.Result
 
+	arguments func() map[model.Value][]model.Value // see [callArguments]
+	presences map[model.Value]presence
+
 	rows                    map[change]Row
 	expansions, otherwiseBy map[string]rule
 	routes                  map[journey]*route
@@ -41,6 +44,7 @@ func New(ctx context.Context, m *model.Model) *Converter {
 	}
 	c := &Converter{
 		model: m, certain: inferred(infer.Options{Strict: true}), declared: inferred(infer.Options{}),
+		arguments: sync.OnceValue(func() map[model.Value][]model.Value { return callArguments(m) }), presences: map[model.Value]presence{},
 		rows: map[change]Row{}, expansions: expansions(), otherwiseBy: typeSubstitutes(), routes: map[journey]*route{},
 	}
 	for _, row := range Rows() {
@@ -178,6 +182,7 @@ func (c *Conversion) rewrite(origin model.Node, convert rule) error {
 			builder: b, op: origin.OpType(), schema: op.Of(origin).Schema, isOrigin: true,
 			inputs: origin.Inputs(), outputs: origin.Outputs(), attributes: origin.Attributes(),
 		}
+		n.resolveOmitted()
 		convert(n)
 		return n.results
 	})

@@ -44,8 +44,8 @@ func (n *node) misfit(s *opset.Schema, version int64) string {
 	if least, most := s.OutputCount(); len(n.outputs) < least || len(n.outputs) > most {
 		return fmt.Sprintf("has %s, which opset %d does not give", display.Plural(len(n.outputs), "output"), version)
 	}
-	for slot, name := range n.inputs {
-		if p, _ := s.Input(slot); name == "" && !p.Optional && !p.Variadic {
+	for slot := range n.inputs {
+		if p, _ := s.Input(slot); !p.Optional && !p.Variadic && !n.has(slot) {
 			return fmt.Sprintf("omits the input %s, which opset %d needs", p.Name, version)
 		}
 	}

@@ -61,9 +61,14 @@ func (n *node) become(values ...string) {
 	n.results = values
 }
 
+// in returns an input, which is "" if it is omitted. It refuses one that only some callers of the function pass.
 func (n *node) in(slot int) string {
 	if slot >= len(n.inputs) {
 		return ""
+	}
+	if slices.Contains(n.sometimesOmitted, n.inputs[slot]) {
+		p, _ := n.schema.Input(slot)
+		n.refuse("gets its input %s from only some of the function's callers (run `function inline` first)", p.Name)
 	}
 	return n.inputs[slot]
 }

@@ -1,0 +1,63 @@
+package convert
+
+import "onnxtui/model"
+
+// A presence says whether a value exists. For a function's input, it is the union of what the calls do.
+type presence uint8
+
+const (
+	passed presence = 1 << iota
+	omitted
+	passedBySome = passed | omitted
+)
+
+// callArguments returns, for each input of a function that is called, what each call passes. The zero Value is an omitted one.
+func callArguments(m *model.Model) map[model.Value][]model.Value {
+	arguments := map[model.Value][]model.Value{}
+	for g := range m.Graphs() {
+		for call := range g.Nodes() {
+			f := call.Function()
+			for slot := 0; f != nil && slot < f.Body().NumDeclaredInputs(); slot++ {
+				formal, _ := f.Body().Value(f.Body().DeclaredInput(slot).Name)
+				argument, _ := call.Input(slot)
+				arguments[formal] = append(arguments[formal], argument)
+			}
+		}
+	}
+	return arguments
+}
+
+// presence follows a function's input through any chain of calls. A function that nothing calls is taken to get every input.
+func (c *Converter) presence(v model.Value) presence {
+	if v == (model.Value{}) {
+		return omitted
+	}
+	if v.Graph().Function() == nil || len(c.arguments()[v]) == 0 {
+		return passed
+	}
+	if c.presences[v] == 0 {
+		c.presences[v] = passed // for a function that calls itself
+		var union presence
+		for _, argument := range c.arguments()[v] {
+			union |= c.presence(argument)
+		}
+		c.presences[v] = union
+	}
+	return c.presences[v]
+}
+
+// resolveOmitted omits the origin's optional inputs that no caller of its function passes, and notes those that only some pass.
+func (n *node) resolveOmitted() {
+	for slot := range n.inputs {
+		v, isDefined := n.origin.Input(slot)
+		if p, _ := n.schema.Input(slot); !isDefined || !p.Optional {
+			continue
+		}
+		switch n.presence(v) {
+		case omitted:
+			n.inputs[slot] = ""
+		case passedBySome:
+			n.sometimesOmitted = append(n.sometimesOmitted, v.Name())
+		}
+	}
+}
