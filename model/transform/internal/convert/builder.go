@@ -151,7 +151,7 @@ func (b *builder) reshape(x string, dims ...int64) string {
 // shapedAs reshapes x to the shape of another value.
 func (b *builder) shapedAs(x, other string) string {
 	const allowZeroSince = 14
-	if b.target < allowZeroSince {
+	if b.target < allowZeroSince && b.hasElements(other) {
 		return b.do("Reshape", x, b.shape(other))
 	}
 	return b.call("Reshape", []string{x, b.shape(other)}, model.IntAttr("allowzero", 1))

@@ -86,6 +86,7 @@ const (
 	NoKernel                   // onnxruntime ran the node, and cannot at the opset
 	EmptyReshape               // it fails if its target has several zeros
 	ShorterPool                // the onnx package may infer another shape for it than before
+	RoundedPower               // it computes an int64 power in float64
 )
 
 // To starts a conversion.

@@ -72,7 +72,7 @@ func (b *builder) arranged(t term, labels []op.Label) string {
 }
 
 // contract multiplies two terms and sums over the labels that are not needed. MatMul takes one of those, along which neither
-// may broadcast, and one label of each term alone. All others are its batch.
+// is known to broadcast, and one label of each term alone. All others are its batch.
 func (b *builder) contract(left, right term, needed []op.Label) term {
 	all := slices.Concat(left.labels, labelsWhere(right.labels, func(l op.Label) bool { return !slices.Contains(left.labels, l) }))
 	inner := labelsWhere(all, func(l op.Label) bool {
@@ -93,6 +93,21 @@ func (b *builder) contract(left, right term, needed []op.Label) term {
 	row, column, summed := lastOnlyIn(left, right, '0'), lastOnlyIn(right, left, '1'), inner[len(inner)-1]
 	batch := labelsWhere(all, func(l op.Label) bool { return l != row && l != column && l != summed })
 	with := func(labels ...op.Label) []op.Label { return slices.Concat(batch, labels) }
-	product := b.do("MatMul", b.arranged(left, with(row, summed)), b.arranged(right, with(summed, column)))
+	product := b.broadcastMatMul(b.arranged(left, with(row, summed)), b.arranged(right, with(summed, column)))
 	return b.sumOut(term{product, with(row, column)}, needed)
+}
+
+// broadcastMatMul multiplies matrices whose inner size may turn out to be 1 on one side only, which MatMul does not broadcast.
+func (b *builder) broadcastMatMul(left, right string) string {
+	columns, rows := b.dim(left, -1), b.dim(right, -2)
+	if columns == rows && rows != (model.Dim{}) {
+		return b.do("MatMul", left, right)
+	}
+	if _, isFixed := columns.Size(); !isFixed {
+		left = b.do("Expand", left, b.size(right, -2))
+	}
+	if _, isFixed := rows.Size(); !isFixed {
+		right = b.do("Expand", right, b.concat(0, b.size(left, -1), b.vector(1)))
+	}
+	return b.do("MatMul", left, right)
 }

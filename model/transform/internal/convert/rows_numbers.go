@@ -68,11 +68,23 @@ func withoutBroadcast(n *node) {
 	}
 }
 
-// powerInOneType computes in a float that holds both operands, as runtimes do.
+// powerInOneType computes in a float that holds both operands, as runtimes do. They multiply out a square or a cube, which for
+// int64 is more exact.
 func powerInOneType(n *node) {
 	base, exponent := n.kind(n.in(0)).Elem, n.kind(n.in(1)).Elem
 	if base == exponent && !base.IsInteger() {
 		return
+	}
+	if x := n.in(0); base == model.Int64 {
+		if power, _ := n.floats(n.in(1)); len(power) == 1 && (power[0] == 2 || power[0] == 3) && n.rank(n.in(1)) == 0 {
+			y := x
+			for range int(power[0]) - 1 {
+				y = n.do("Mul", y, x)
+			}
+			n.become(y)
+			return
+		}
+		n.warn(RoundedPower)
 	}
 	common := model.Float64
 	if n.elem(n.in(0)).IsFloat() && base != common && n.elem(n.in(1)) != common {
