@@ -39,6 +39,14 @@ func typedOperators(m *model.Model) string {
 // expectConverted holds a conversion to what every one promises, and its outputs to a relative error in our engine.
 func expectConverted(t T, m *model.Model, options transform.PrecisionOptions, elem model.Elem, tolerance float64) transform.PrecisionResult {
 	t.Helper()
+	return expectConvertedOn(t, m, options, elem, options.Inputs, tolerance)
+}
+
+// expectConvertedOn compares the outputs on given inputs, or on made-up ones if those are nil.
+func expectConvertedOn(
+	t T, m *model.Model, options transform.PrecisionOptions, elem model.Elem, inputs map[string]eval.Value, tolerance float64,
+) transform.PrecisionResult {
+	t.Helper()
 	ctx := context.Background()
 	result := Must(options.Set(ctx, m, elem))
 	now := Must(codec.Unmarshal(Must(codec.Marshal(result.Model))))
@@ -58,7 +66,6 @@ func expectConverted(t T, m *model.Model, options transform.PrecisionOptions, el
 			t.Fatal(typedOperators(now), "then became", typedOperators(again.Model))
 		}
 	}
-	inputs := options.Inputs
 	if inputs == nil {
 		inputs = Must(feed.Options{}.Build(ctx, now)).Values()
 	}
@@ -126,6 +133,10 @@ var narrowings = [][3]string{
 	{matrix + "weight eps f32[] 1e-12; z = Sub x x; d = Add z eps; y = Log d", "Cast16 Sub16 Cast32 Add32 Log32", "cannot hold"},
 	{"opset ai.onnx 9;" + matrix + "z = Sub x x; d = Clip z min=1.0e-12; q = Div z d; y = Add q x", "Cast16 Sub16 Cast32 Clip32 Div32 Cast16 Add16 Cast32"},
 	{matrix + "weight b f32[4] 1e-9 1e-9 0 0; y = Add x b", "Cast16 Add16 Cast32"},
+	{matrix + "weight hi f32[] 0.9999; y = Min x hi", "Cast16 Min16 Cast32"},
+	{matrix + "weight k f32[] -50000; m = Less x x; f = Cast m to=1; a = Mul f k; s = Add x a; y = Softmax s",
+		"Cast16 Less Cast16 Mul16 Add16 Softmax16 Cast32", "magnitude of 32768"},
+	{matrix + "weight k f32[] 1e9; a = Mul x k; s = Add a x; y = Softmax s", "Mul32 Add32 Softmax32", "cannot hold"},
 
 	{`input x f32[4099]; weight half f32[] 0.5; weight zero i64[1] 0; s = Shape x; f = Cast s to=1; h = Mul f half; c = Ceil h; n = Cast c to=7
 		r = Relu x; y = Slice r zero n; output y f32[?]`, "Cast16 Shape Cast32 Mul32 Ceil32 Cast Relu16 Slice16 Cast32", "must stay exact"},

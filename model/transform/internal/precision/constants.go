@@ -21,9 +21,13 @@ import (
 
 // A constant is a float value whose numbers the model stores: a weight, or the result of a Constant or a ConstantOfShape.
 type constant struct {
+	name   string
 	value  model.Value
 	tensor model.Tensor
 	extent
+
+	// scalar is the number in a tensor of one element, once that is measured, and otherwise 0.
+	scalar float64
 }
 
 // An extent holds the magnitudes of a tensor's finite elements.
@@ -39,13 +43,18 @@ type extent struct {
 const smallTensor = 4096
 
 func (w *Network) addConstant(v model.Value, t model.Tensor) {
-	w.constants[v] = &constant{value: v, tensor: t}
+	w.constants[v] = &constant{name: v.Name(), value: v, tensor: t}
 	w.stored = append(w.stored, w.constants[v])
+}
+
+// isStoredIn reports whether a node holds the numbers of its result.
+func isStoredIn(n model.Node) bool {
+	return is(n, "Constant", "ConstantOfShape") && !op.Of(n).HasReferences()
 }
 
 func (w *Network) addConstantNode(n model.Node) bool {
 	result, _ := n.Output(0)
-	if !is(n, "Constant", "ConstantOfShape") || !isFloat(w.elem(result)) || op.Of(n).HasReferences() {
+	if !isStoredIn(n) || !isFloat(w.elem(result)) {
 		return false
 	}
 	w.addConstant(result, append(elements.OfNode(n), model.NewTensor([]float32{0}, 1))[0])
@@ -57,7 +66,7 @@ func (c *constant) isOverridable() bool { return c.value.IsWeight() && !patch.Is
 
 // canStore reports whether a constant can be written in a type.
 func (c *constant) canStore(elem model.Elem) bool {
-	if _, _, isSparse := c.tensor.Sparse(); isSparse {
+	if _, _, isSparse := c.tensor.Sparse(); isSparse || !isFloat(c.tensor.Elem()) {
 		return false
 	}
 	n, _, isComputed := c.value.Producer()
@@ -92,7 +101,7 @@ func (w *Network) Measure(ctx context.Context, to model.Elem, progress func(done
 	for _, c := range measured {
 		measure := func() error {
 			if err := c.measure(ctx, maskLimit(to)); err != nil {
-				return fmt.Errorf("the weight %q cannot be read: %w", c.value.Name(), err)
+				return fmt.Errorf("the weight %q cannot be read: %w", c.name, err)
 			}
 			counting.Lock()
 			defer counting.Unlock()
@@ -120,10 +129,24 @@ func (c *constant) measure(ctx context.Context, huge float64) error {
 	for err == nil && blocks.left > 0 {
 		var block *array.Array
 		if block, err = blocks.next(ctx); err == nil {
-			c.add(array.Data[float32](block), huge, t.Len() <= smallTensor)
+			numbers := float32sOf(block)
+			if c.add(numbers, huge, t.Len() <= smallTensor); c.tensor.Len() == 1 {
+				c.scalar = float64(numbers[0])
+			}
 		}
 	}
 	return err
+}
+
+func float32sOf(block *array.Array) []float32 {
+	if block.Elem != model.Float64 {
+		return array.Data[float32](block)
+	}
+	numbers := make([]float32, block.Len())
+	for i, number := range array.Data[float64](block) {
+		numbers[i] = float32(number)
+	}
+	return numbers
 }
 
 func (e *extent) add(numbers []float32, huge float64, isSmall bool) {

@@ -39,7 +39,7 @@ func (p *Plan) holdExact() {
 		}
 	}
 	p.holdMakers(needed, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
-	p.holdMakers(p.indices(), func(u *unit) bool { return u.isArithmetic() || origins[u.outputs[0].value] != fromData })
+	p.holdMakers(p.indices(), func(u *unit) bool { return u.isArithmetic() || u.counts() || origins[u.outputs[0].value] != fromData })
 	p.holdQuantized()
 }
 
@@ -91,7 +91,7 @@ func (p *Plan) follow(u *unit, origins map[model.Value]origin) (isExact bool) {
 	case is(u.node, "Sqrt", "Log", "Reciprocal"):
 		result = min(most, fromIntegers)
 	case most == fromConstants:
-	case slices.ContainsFunc(u.inputs, p.isAccumulator) || !u.isArithmetic() && !is(u.node, "Pow", "Exp", "CumSum", "ReduceSum", "ReduceProd", "MatMul", "Einsum"):
+	case slices.ContainsFunc(u.inputs, p.isAccumulator) || !u.isArithmetic() && !u.counts() && !is(u.node, "Pow", "Exp", "MatMul", "Einsum"):
 		result = fromData
 	}
 	for _, s := range u.outputs {

@@ -28,7 +28,7 @@ func (p *Plan) findMasks() map[model.Value]bool {
 			if p.endsMask(u, read) {
 				return false
 			}
-			isMask = isMask && p.passesMask(u)
+			isMask = isMask && p.passesMask(u) && !p.isScale(c, u, read)
 			return isMask && !p.masked[read]
 		})
 		if isMask {
@@ -67,6 +67,27 @@ func (p *Plan) passesMask(u *unit) bool {
 		})
 	}
 	return !u.isModelPort && (u.moves() || u.adds() || is(u.node, "Min", "Max", "Neg"))
+}
+
+// isScale reports whether a product may scale data by a constant. Only the usual masks, which are negative and end at or beyond
+// the type's range, are trusted with a factor that does not look like a flag.
+func (p *Plan) isScale(c *constant, u *unit, read model.Value) bool {
+	isUsual := c.scalar <= 0 && c.largest >= min(minifloat.Of(p.To).Max, 1e8)
+	return is(u.node, "Mul") && !isUsual && slices.ContainsFunc(u.inputs, func(s slot) bool { return s.root != read && !p.isFlag(s.root) })
+}
+
+// isFlag reports whether a value is cast from a bool or an integer, or has the form 1-x or x-1.
+func (p *Plan) isFlag(v model.Value) bool {
+	u := p.makers[v]
+	for u != nil && !u.isPort() && u.moves() && !is(u.node, "CastLike") && len(u.inputs) == 1 {
+		v = u.inputs[0].root
+		u = p.makers[v]
+	}
+	if source, isCast := p.fromCasts[v]; isCast {
+		return !p.elem(source).IsFloat()
+	}
+	isOne := func(s slot) bool { return p.constants[s.root] != nil && p.constants[s.root].largest == 1 }
+	return u != nil && is(u.node, "Sub") && slices.ContainsFunc(u.inputs, isOne)
 }
 
 // summedMasks returns the most masks that any value is the sum of.

@@ -54,6 +54,9 @@ func (u *unit) isArithmetic() bool {
 	return u.moves() || u.adds() || is(u.node, "Mul", "Div", "Neg", "Abs", "Mod", "Min", "Max", "Clip", "Floor", "Ceil", "Round", "ReduceMin", "ReduceMax")
 }
 
+// counts reports whether a unit makes large integers of many small ones.
+func (u *unit) counts() bool { return is(u.node, "CumSum", "ReduceSum", "ReduceProd") }
+
 // isDiscrete reports whether the least change in a node's input can change its result by much.
 func isDiscrete(n model.Node) bool {
 	return is(n, "ArgMax", "ArgMin", "TopK", "Hardmax", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Floor", "Ceil", "Round",

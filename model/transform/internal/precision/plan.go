@@ -48,6 +48,8 @@ type Plan struct {
 
 	// unfit holds the constants that the type cannot hold, and that would have been converted.
 	unfit []*constant
+
+	poles
 }
 
 // Plan decides the types.
@@ -66,6 +68,7 @@ func (w *Network) Plan(r Request) *Plan {
 		}
 	}
 	if r.To != model.Float32 {
+		p.poles = w.findPoles()
 		masks := p.findMasks()
 		p.holdExact()
 		epsilons := p.holdOutOfRange(masks)

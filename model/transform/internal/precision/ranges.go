@@ -18,55 +18,75 @@ func overflows(size float64, elem model.Elem) bool {
 // keptSteps is how many multiples of the least positive number a constant must reach to be rounded by less than 0.4%.
 const keptSteps = 128
 
+func (p *Plan) isTiny(size float64) bool { return size < keptSteps*leastPositive(p.To) }
+
 // holdOutOfRange holds the nodes that compute with a constant that is too large or too small for the type.
 // It returns the epsilons, which may be raised instead.
 func (p *Plan) holdOutOfRange(masks map[model.Value]bool) (epsilons []*constant) {
-	huge, tiny, least := map[model.Value]bool{}, map[model.Value]bool{}, leastPositive(p.To)
+	huge, tiny := map[model.Value]bool{}, map[model.Value]bool{}
 	for _, c := range p.stored {
-		isTiny, isHeld := c.largest > 0 && c.largest < keptSteps*least, false
+		isHeld := false
 		switch {
 		case masks[c.value] || c.largest == 0:
 		case overflows(c.largest, p.To):
 			isHeld = p.holdReaders(c.value, huge, func(u *unit) bool {
 				return u.moves() || u.adds() || is(u.node, "Mul", "Neg", "Abs", "Min", "Max")
 			})
-		case isTiny && !c.isOverridable() && c.canStore(c.tensor.Elem()) && p.isEpsilon(c):
+		case p.isTiny(c.largest) && !c.isOverridable() && c.canStore(c.tensor.Elem()) && p.isEpsilon(c):
 			epsilons = append(epsilons, c)
-		case isTiny && !p.isOnlyBias(c), c.leastNonzero < least && p.dividesBy(c):
-			isHeld = p.holdReaders(c.value, tiny, func(u *unit) bool {
-				isGuard := isTiny && c.tensor.Len() == 1 && is(u.node, "Add", "Sum", "Max", "Clip") && p.leadsToPole(u)
-				return isGuard || u.moves() || is(u.node, "Div", "Reciprocal") // a quotient is huge or tiny in turn
-			})
+		case p.needsTinyElements(c):
+			isHeld = p.holdReaders(c.value, tiny, func(u *unit) bool { return p.magnified.hasResultOf(u) || u.invertsOrMoves() })
 		}
 		if isHeld {
 			p.unfit = append(p.unfit, c)
 		}
 	}
-	p.holdAttributes(huge)
+	p.holdNearOne()
+	p.holdAttributes()
 	return epsilons
 }
 
-// holdAttributes holds the nodes with an attribute out of range, or with a constant that a function's caller gives, and their readers.
-func (p *Plan) holdAttributes(seen map[model.Value]bool) {
+// needsTinyElements reports whether a constant has elements that are too small for the type, and that show in a result.
+func (p *Plan) needsTinyElements(c *constant) bool {
+	if p.isTiny(c.largest) {
+		return !p.isOnlyBias(c) || p.guardsPole(c)
+	}
+	return p.isTiny(c.leastNonzero) && p.isReadBy(c, p.dividesBy) || c.leastNonzero < leastPositive(p.To) && p.guardsPole(c)
+}
+
+// invertsOrMoves reports whether a unit's result is huge or tiny if its input is tiny.
+func (u *unit) invertsOrMoves() bool { return u.moves() || is(u.node, "Div", "Reciprocal") }
+
+// holdAttributes holds the nodes with an attribute out of range, or with a constant that a function's caller gives.
+// It also holds their readers, and the way from those to a pole.
+func (p *Plan) holdAttributes() {
+	seen := map[model.Value]bool{}
 	for _, u := range p.units {
 		if u.isPort() {
 			continue
 		}
 		why := unknownType
-		floor, _ := u.node.Attribute("min")
-		if least := float64(floor.Float()); overflows(largestAttribute(u.node), p.To) || is(u.node, "Clip") && least > 0 && least < leastPositive(p.To) {
+		if overflows(largestAttribute(u.node), p.To) || is(u.node, "Clip") && p.losesBound(u) {
 			why = outOfRange
-		} else if !is(u.node, "Constant", "ConstantOfShape") || !op.Of(u.node).HasReferences() {
+		} else if !is(u.node, "Constant", "ConstantOfShape", "Clip") || !op.Of(u.node).HasReferences() {
 			continue
 		}
 		p.hold(u, why)
 		for _, s := range u.outputs {
 			p.spread(s.value, seen, func(reader *unit, _ model.Value) bool {
 				p.hold(reader, why)
-				return reader.moves()
+				return reader.moves() || p.toAnyPole.hasResultOf(reader)
 			})
 		}
 	}
+}
+
+// losesBound reports whether a Clip has a bound as an attribute that would no longer keep its result from 0 or 1.
+func (p *Plan) losesBound(clip *unit) bool {
+	floor, _ := clip.node.Attribute("min")
+	ceiling, _ := clip.node.Attribute("max")
+	low, high := float64(floor.Float()), float64(ceiling.Float())
+	return low > 0 && p.isTiny(low) || p.toAnyPole.hasResultOf(clip) && (p.losesGapToOne(low) || p.losesGapToOne(high))
 }
 
 // holdReaders holds the readers of a constant, and of what some of them make of it. It reports whether any would have been converted.
@@ -82,42 +102,6 @@ func (p *Plan) holdReaders(v model.Value, seen map[model.Value]bool, passesOn fu
 	return isHeld
 }
 
-// leadsToPole reports whether a unit's result, which may be just a tiny constant, is read by a node that magnifies it.
-func (p *Plan) leadsToPole(u *unit) (found bool) {
-	for _, s := range u.outputs {
-		p.spread(s.value, map[model.Value]bool{}, func(reader *unit, read model.Value) bool {
-			found = found || hasPole(reader, read) || is(reader.node, "Sqrt")
-			return reader.moves()
-		})
-	}
-	return found
-}
-
-// hasPole reports whether a node's result has no bound as one of its inputs nears zero.
-func hasPole(u *unit, read model.Value) bool {
-	return is(u.node, "Log", "Reciprocal") || is(u.node, "Div", "Mod") && u.reads(read, 1) || is(u.node, "Pow") && u.reads(read, 0)
-}
-
-// isEpsilon reports whether a tiny scalar only keeps a divisor or a root from being zero. Any tiny number does that as well.
-// One that reaches a logarithm or a reciprocal is none, since its size then shows in the result.
-func (p *Plan) isEpsilon(c *constant) bool {
-	isEpsilon, isAdded := c.tensor.Len() == 1, map[model.Value]bool{}
-	p.spread(c.value, map[model.Value]bool{}, func(u *unit, read model.Value) bool {
-		adds := is(u.node, "Add", "Sum", "Max") || is(u.node, "Clip") && u.reads(read, 1)
-		switch {
-		case !isAdded[read] && adds, u.moves() && !u.isModelPort:
-			for _, s := range u.outputs {
-				isAdded[s.value] = isAdded[read] || adds
-			}
-			return isEpsilon
-		case !isAdded[read] || hasPole(u, read) && !is(u.node, "Div"):
-			isEpsilon = false
-		}
-		return false
-	})
-	return isEpsilon
-}
-
 // isOnlyBias reports whether a tensor is only added to others, in which its tiny elements are lost in any case.
 func (p *Plan) isOnlyBias(c *constant) bool {
 	for _, u := range p.readers[c.value] {
@@ -129,24 +113,16 @@ func (p *Plan) isOnlyBias(c *constant) bool {
 	return c.tensor.Len() > 1 || len(c.tensor.Dims()) == 1 && !is(p.readers[c.value][0].node, "Add", "Sum")
 }
 
-func (p *Plan) dividesBy(c *constant) (found bool) {
+// isReadBy reports whether a reader of a constant, or of what is only moved from it, passes a test.
+func (p *Plan) isReadBy(c *constant, passes func(u *unit, read model.Value) bool) (found bool) {
 	p.spread(c.value, map[model.Value]bool{}, func(u *unit, read model.Value) bool {
-		found = found || hasPole(u, read)
+		found = found || passes(u, read)
 		return u.moves()
 	})
 	return found
 }
 
-// boundEpsilons raises those that would become zero in a node that is converted, or in the Cast after one that is not.
-func (p *Plan) boundEpsilons(epsilons []*constant) {
-	for _, c := range epsilons {
-		isConverted := false
-		p.spread(c.value, map[model.Value]bool{}, func(u *unit, read model.Value) bool {
-			isConverted = isConverted || p.converts(u)
-			return u.moves() || read == c.value
-		})
-		if least := leastPositive(p.To); isConverted && c.largest < least {
-			p.bounded[c.value] = bounds{least: float32(least)}
-		}
-	}
+// dividesBy reports whether a node magnifies the tiny elements of a value. A variance is such a divisor unless epsilon hides them.
+func (p *Plan) dividesBy(u *unit, read model.Value) bool {
+	return hasPole(u, read) || is(u.node, "BatchNormalization") && u.reads(read, 4) && p.isTiny(float64(op.Of(u.node).Float("epsilon")))
 }

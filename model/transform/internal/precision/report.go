@@ -66,7 +66,7 @@ func (r *rewriting) summary() string {
 		}
 	}
 	for _, c := range r.stored {
-		if elem, changes := r.types[c.value]; changes {
+		if elem, changes := r.types[c.value]; changes && isFloat(c.tensor.Elem()) {
 			weights, before, after = weights+1, before+c.tensor.Size(), after+c.tensor.Len()*int64(elem.Bits()/8)
 		}
 	}
@@ -121,7 +121,7 @@ func (p *Plan) constantNotes() (notes []string) {
 		if !overflows(size, p.To) {
 			size = min(size, c.leastNonzero)
 		}
-		unfit = append(unfit, fmt.Sprintf("%q (%s)", c.value.Name(), display.Approx(size)))
+		unfit = append(unfit, fmt.Sprintf("%q (%s)", c.name, display.Approx(size)))
 	}
 	for _, c := range p.stored {
 		if b := p.bounded[c.value]; b.most > 0 {

@@ -97,6 +97,7 @@ func (w *Network) addGraph(ctx context.Context, g *model.Graph, fixed reason) {
 }
 
 func (w *Network) addNode(ctx context.Context, n model.Node) {
+	w.addFloat64Constants(n)
 	switch {
 	case n.Function() != nil && len(n.Subgraphs()) == 0:
 		w.addCall(ctx, n)
