@@ -136,7 +136,7 @@ var narrowings = [][3]string{
 	{matrix + "weight hi f32[] 0.9999; y = Min x hi", "Cast16 Min16 Cast32"},
 	{matrix + "weight k f32[] -50000; m = Less x x; f = Cast m to=1; a = Mul f k; s = Add x a; y = Softmax s",
 		"Cast16 Less Cast16 Mul16 Add16 Softmax16 Cast32", "magnitude of 32768"},
-	{matrix + "weight k f32[] 1e9; a = Mul x k; s = Add a x; y = Softmax s", "Mul32 Add32 Softmax32", "cannot hold"},
+	{matrix + "weight k f32[] -1e9; a = Mul x k; s = Add a x; y = Softmax s", "Mul32 Add32 Softmax32", "cannot hold"},
 
 	{`input x f32[4099]; weight half f32[] 0.5; weight zero i64[1] 0; s = Shape x; f = Cast s to=1; h = Mul f half; c = Ceil h; n = Cast c to=7
 		r = Relu x; y = Slice r zero n; output y f32[?]`, "Cast16 Shape Cast32 Mul32 Ceil32 Cast Relu16 Slice16 Cast32", "must stay exact"},

@@ -28,7 +28,7 @@ func (p *Plan) findMasks() map[model.Value]bool {
 			if p.endsMask(u, read) {
 				return false
 			}
-			isMask = isMask && p.passesMask(u) && !p.isScale(c, u, read)
+			isMask = isMask && p.passesMask(u, read)
 			return isMask && !p.masked[read]
 		})
 		if isMask {
@@ -58,25 +58,15 @@ func (p *Plan) endsMask(u *unit, read model.Value) bool {
 	return true
 }
 
-// passesMask takes the other factor of a product to be 0 or 1, unless it is a larger constant.
-func (p *Plan) passesMask(u *unit) bool {
+// passesMask takes a product for a scale, and not a mask, unless its other factor looks like 0 or 1.
+func (p *Plan) passesMask(u *unit, read model.Value) bool {
 	if is(u.node, "Mul") {
-		return !slices.ContainsFunc(u.inputs, func(s slot) bool {
-			c := p.constants[s.root]
-			return c != nil && c.largest != 1 && c.largest != 0 && c.largest != c.leastHuge
-		})
+		return !slices.ContainsFunc(u.inputs, func(s slot) bool { return s.root != read && !p.isFlag(s.root) })
 	}
 	return !u.isModelPort && (u.moves() || u.adds() || is(u.node, "Min", "Max", "Neg"))
 }
 
-// isScale reports whether a product may scale data by a constant. Only the usual masks, which are negative and end at or beyond
-// the type's range, are trusted with a factor that does not look like a flag.
-func (p *Plan) isScale(c *constant, u *unit, read model.Value) bool {
-	isUsual := c.scalar <= 0 && c.largest >= min(minifloat.Of(p.To).Max, 1e8)
-	return is(u.node, "Mul") && !isUsual && slices.ContainsFunc(u.inputs, func(s slot) bool { return s.root != read && !p.isFlag(s.root) })
-}
-
-// isFlag reports whether a value is cast from a bool or an integer, or has the form 1-x or x-1.
+// isFlag reports whether a value is cast from a bool or an integer, has the form 1-x or x-1, or is a constant whose largest magnitude is 0 or 1.
 func (p *Plan) isFlag(v model.Value) bool {
 	u := p.makers[v]
 	for u != nil && !u.isPort() && u.moves() && !is(u.node, "CastLike") && len(u.inputs) == 1 {
@@ -84,6 +74,13 @@ func (p *Plan) isFlag(v model.Value) bool {
 		u = p.makers[v]
 	}
 	if source, isCast := p.fromCasts[v]; isCast {
+		return !p.elem(source).IsFloat()
+	}
+	if c := p.constants[v]; c != nil {
+		return c.largest == 0 || c.largest == 1
+	}
+	if u != nil && is(u.node, "CastLike") {
+		source, _ := u.node.Input(0)
 		return !p.elem(source).IsFloat()
 	}
 	isOne := func(s slot) bool { return p.constants[s.root] != nil && p.constants[s.root].largest == 1 }
