@@ -1,8 +1,5 @@
 """Answer with what the full check of the onnx package says against a model, which is empty if it passes."""
 
-import os
-import sys
-
 import onnx
 from runtime import Job, serve
 
@@ -16,7 +13,4 @@ def answer(job: Job) -> object:
 
 
 if __name__ == "__main__":
-    # The checker prints its warnings to descriptor 1, where the answers would go.
-    sys.stdout = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
     serve(answer)
