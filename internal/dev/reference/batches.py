@@ -4,7 +4,6 @@ Each job runs in a process of its own, since onnxruntime crashes on some of the 
 """
 
 import multiprocessing
-import os
 import signal
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from runtime import Arrays, Job, load, run, sample_inputs, serve
 
 SAMPLES = 3
+REPEATS = 3  # show a random model, whose few numbers may be the same twice
 
 Output = NDArray[Any] | list[Any] | dict[Any, Any]
 
@@ -78,14 +78,14 @@ def passes_full_check(path: str) -> bool:
 
 def outcome(job: Job) -> str:
     signal.alarm(300)
-    os.dup2(2, 1)  # libraries print warnings, and stdout is for the answers
     onnxruntime.set_default_logger_severity(4)
+    onnxruntime.set_seed(1)
     try:
         original = load(job["Original"], fuse=False)
         rows = [vary(sample_inputs(original), list(job["Axes"]), seed) for seed in range(SAMPLES)]
         singles = [run(original, row) for row in rows]
-        again = run(original, rows[0])
-        if not all(close(again[name], singles[0][name]) for name in again):
+        repeats = (run(original, rows[0]) for _ in range(REPEATS))
+        if not all(close(again[name], singles[0][name]) for again in repeats for name in again):
             return "cannot be tried"
     except Exception:  # noqa: BLE001 - onnxruntime's errors have no common base
         return "cannot be tried"

@@ -76,6 +76,7 @@ def run_binary(binary: str, path: Path, inputs: Path | Sequence[Value], *flags: 
 
 def run_session(model: bytes | str, feeds: dict[str, Value], exact_integers: bool) -> list[Value] | str:
     onnxruntime.set_default_logger_severity(4)
+    onnxruntime.set_seed(1)  # or else a random model would sometimes agree by chance
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if exact_integers:  # the setting is a rewrite of the graph, which only this level applies
