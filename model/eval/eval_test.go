@@ -129,6 +129,13 @@ func TestSequencesGoInAndOut(t *testing.T) {
 	Refused(t, err, "one element type")
 }
 
+func TestConcatPassesOverAMisfitOnlyIfItAddsNothing(t *testing.T) {
+	const joined = "weight x f32[1,2] 1 2; y = Concat misfit x axis=1; output y"
+	Equal(t, numbersOf(Must(eval.Run(t.Context(), Sketch("weight misfit f32[3,0];"+joined), nil))["y"]), []float64{1, 2})
+	_, err := eval.Run(t.Context(), Sketch("weight misfit f32[0,3];"+joined), nil)
+	Refused(t, err, "cannot be joined along axis 1")
+}
+
 func TestFloat16OverflowsBetweenNodes(t *testing.T) {
 	m := Sketch("weight x f32[] 300; h = Cast x to=10; square = Mul h h; y = Div square h; output y")
 	Equal(t, numbersOf(Must(eval.Run(t.Context(), m, nil))["y"]), []float64{math.Inf(1)})

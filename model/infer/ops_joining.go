@@ -33,6 +33,9 @@ func concat(c *call, slots []int) {
 			}
 		}
 	}
+	if c.options.Strict {
+		forgetDoubtfulSizes(c, slots, out, axis)
+	}
 	c.set(0, out...)
 	c.need(slices.ContainsFunc(slots, func(slot int) bool { return c.in(slot).content != nil }))
 	c.compute(0, nil, func(at []int64) element {
@@ -46,6 +49,22 @@ func concat(c *call, slots []int) {
 		}
 		return element{}
 	})
+}
+
+// forgetDoubtfulSizes keeps a size of a Concat's output if all operands have it, or one that surely adds to the joined axis.
+// Runtimes pass over an operand that adds nothing, whatever its other sizes are.
+func forgetDoubtfulSizes(c *call, slots []int, out shape, axis int) {
+	for i := range out {
+		isShared, isVouchedFor := true, i == axis
+		for _, slot := range slots {
+			operand := c.shapeOfRank(slot, len(out))
+			has := dim.Same(operand[i], out[i])
+			isShared, isVouchedFor = isShared && has, isVouchedFor || has && dim.AtMost(one, operand[axis])
+		}
+		if !isShared && !isVouchedFor {
+			out[i] = dim.Expr{}
+		}
+	}
 }
 
 func split(c *call) {

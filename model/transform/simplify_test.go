@@ -136,6 +136,8 @@ var simplifications = [][2]string{
 	{"input x f32[n]; n = Shape x; f = Cast n to=1; weight k f32[] 224; a = Div f k; c = Mul a k; y = Cast c to=7", "Shape Cast Div Mul Cast"},
 	{"input x f32[past]; input z f32[n]; weight i i64[1] 0; weight j i64[1] 1; e = Slice x i j; a = Add e z; p = Shape a; q = Shape z; y = Sub p q", "Slice Add Shape Shape Sub"},
 	{"input x f32[past,4]; p = Shape x end=1; weight k i64[1] -1; to = Concat k p axis=0; r = Reshape x to; y = Shape r start=1", "Shape Concat Reshape Shape"},
+	{`input x f32[b,s]; input z f32[n,1]; weight last i64[1] -1; weight far i64[1] 99; weight v0 i64[1] 0
+		e = Slice z last far v0 last; a = Concat e x axis=0; y = Shape a start=1`, "Slice Concat Shape"},
 	{`input x f32[cache,past,3]; weight i i64[3] 2 1 0; p = Shape x; to = Gather p i; r = Reshape x to; y = Shape r`, "Shape Gather Reshape Shape"},
 	{"opset ai.onnx 20; opset local 1; function F {; input v; a = Identity v; c = Softmax a axis=$k; w = Identity c; output w; };" +
 		tokens + "y = local.F x k=1", "F Softmax"},

@@ -20,7 +20,8 @@ func joiningKernels() family {
 	}
 }
 
-// concat joins one or more arrays along an axis. Like onnxruntime, it passes over an empty one whose other sizes differ.
+// concat joins one or more arrays along an axis. Like onnxruntime, it passes over one that adds nothing to the axis,
+// even if its other sizes differ.
 func (c *call) concat(parts []*array.Array, axis int) *array.Array {
 	first := parts[max(slices.IndexFunc(parts, func(a *array.Array) bool { return a.Len() > 0 }), 0)]
 	c.require(axis < first.Rank(), "%s and %s cannot be joined along axis %d", parts[0], first, axis)
@@ -29,7 +30,7 @@ func (c *call) concat(parts []*array.Array, axis int) *array.Array {
 		sameKind := part.Elem == first.Elem && part.Rank() == first.Rank()
 		if sameKind && slices.Equal(part.Shape[:axis], shape[:axis]) && slices.Equal(part.Shape[axis+1:], shape[axis+1:]) {
 			shape[axis], joined = shape[axis]+part.Shape[axis], append(joined, part)
-		} else if !sameKind || part.Len() > 0 || first.Len() == 0 {
+		} else if !sameKind || part.Shape[axis] > 0 || first.Len() == 0 {
 			c.fail("%s and %s cannot be joined along axis %d", first, part, axis)
 		}
 	}
