@@ -17,7 +17,7 @@ func (p *process) lost(ctx context.Context) error {
 	if strings.Contains(fate, "signal: killed") {
 		advice = "if memory ran out, make the inputs smaller or use the built-in engine, which needs less"
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, fate, p.lastWords(), advice))
+	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, fate, p.stderr.lastWords(), advice))
 }
 
 // fate waits for the process to end, and says how it did.
@@ -30,15 +30,6 @@ func (p *process) fate(ctx context.Context) string {
 	case <-time.After(patience):
 	}
 	return "stopped answering"
-}
-
-// lastWords returns the end of stderr as part of a sentence, or "".
-func (p *process) lastWords() string {
-	lines := strings.Split(strings.TrimSpace(p.stderr.String()), "\n")
-	if last := tidy(lines[len(lines)-1]); last != "" {
-		return fmt.Sprintf(", and last printed %q", display.Head(last, 300))
-	}
-	return ""
 }
 
 // A tail keeps the end of what is written to it.
@@ -56,8 +47,13 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (t *tail) String() string {
+// lastWords returns the last line as part of a sentence, or "".
+func (t *tail) lastWords() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	return string(t.kept)
+	lines := strings.Split(strings.TrimSpace(string(t.kept)), "\n")
+	if last := tidy(lines[len(lines)-1]); last != "" {
+		return fmt.Sprintf(", and last printed %q", display.Head(last, 300))
+	}
+	return ""
 }

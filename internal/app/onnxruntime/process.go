@@ -122,16 +122,19 @@ func (p *process) kill() {
 // greet returns the helper's first reply.
 func (p *process) greet(ctx context.Context) (hello reply, err error) {
 	const mostLines = 1000
+	var banner tail
 	for range mostLines {
 		line, err := p.replies.ReadSlice('\n')
 		if string(line) == greeting {
 			return hello, p.receive(ctx, &hello)
 		}
-		if _, _ = p.stderr.Write(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		if _, _ = banner.Write(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			break
 		}
 	}
-	return hello, cmp.Or(ctx.Err(), fmt.Errorf("%s %s before it ran our script%s; %s", p.python, p.fate(ctx), p.lastWords(), pythonAdvice))
+	fate := p.fate(ctx) // once the process has ended, its stderr is complete
+	lastWords := cmp.Or(p.stderr.lastWords(), banner.lastWords())
+	return hello, cmp.Or(ctx.Err(), fmt.Errorf("%s %s before it ran our script%s; %s", p.python, fate, lastWords, pythonAdvice))
 }
 
 // call sends a request with the bytes that follow it, and returns the reply.

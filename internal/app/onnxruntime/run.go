@@ -127,7 +127,7 @@ func (r *run) load(v variant, q request) error {
 		return &refusal{message: answer.Error, atLoad: true}
 	case !slices.Contains(answer.Providers, r.provider):
 		return fmt.Errorf("%s could not start %s%s; install the drivers and libraries that it needs, or choose another provider",
-			r.runtime, r.provider, r.process.lastWords())
+			r.runtime, r.provider, r.process.stderr.lastWords())
 	}
 	r.loaded, r.outputNames = &v, file.outputs
 	return nil
