@@ -28,7 +28,7 @@ type BlockedError struct {
 
 func (e *BlockedError) Error() string {
 	problem := fmt.Sprintf("the gradient of %q cannot pass %s: %s", e.Weight, e.Node, e.Reason)
-	if strings.Contains(e.Reason, "opset") {
+	if strings.Contains(e.Reason, "opset ") {
 		problem += " (`opset convert` can raise it)"
 	}
 	if len(e.Trainable) == 0 {
@@ -59,7 +59,7 @@ func (d *draft) differentiate(o Objective, types *infer.Result, names []string) 
 		case obstacle == nil:
 			reached = append(reached, w)
 		case blocked == nil:
-			blocked = &BlockedError{Weight: w.Name(), Node: describe(obstacle.Node), Reason: obstacle.Reason}
+			blocked = &BlockedError{Weight: w.Name(), Node: describe(ownNode(g, obstacle.Node)), Reason: obstacle.Reason}
 		}
 	}
 	switch {
@@ -74,9 +74,20 @@ func (d *draft) differentiate(o Objective, types *infer.Result, names []string) 
 	return backward, reached, nil
 }
 
+// ownNode returns the node of g that n is a copy of, so that its index is the one that commands take. One from a function stays.
+func ownNode(g *model.Graph, n model.Node) model.Node {
+	for _, name := range n.Outputs() {
+		if v, defined := g.Value(name); defined && n.Name() == "" {
+			own, _, _ := v.Producer()
+			return own
+		}
+	}
+	return n
+}
+
 func describe(n model.Node) string {
 	if n.Name() == "" {
-		return fmt.Sprintf("node @%d (%s)", n.Index(), n.OpType())
+		return fmt.Sprintf("node %s (%s)", n.Path(), n.OpType())
 	}
 	return fmt.Sprintf("node %q (%s)", n.Name(), n.OpType())
 }
@@ -108,10 +119,7 @@ func UpdateGradients(before, after *model.Model) (Result, error) {
 	}
 	p := old.plan()
 	p.keepWeights = true
-	var notes []string
-	if measuresProbabilities(after, old) && !measuresProbabilities(before, old) {
-		notes, err = p.objective.aim(after, old.Objective.Prediction)
-	}
+	notes, err := p.objective.followSoftmax(before, after)
 	var result Result
 	if err == nil {
 		result, err = rewrite(after, old, p)
@@ -122,20 +130,14 @@ func UpdateGradients(before, after *model.Model) (Result, error) {
 	return Result{result.Model, append(notes, result.Notes...)}, nil
 }
 
-func measuresProbabilities(m *model.Model, s Setup) bool {
-	v, defined := m.Graph().Value(s.Objective.Prediction)
-	if !defined || !s.Objective.rule.overClasses {
-		return false
-	}
-	_, _, found := softmaxBehind(v)
-	return found
-}
-
 func changesForward(before, after *model.Model) bool {
 	a, b := raw.Of(before.Graph()), raw.Of(after.Graph())
 	own := func(g *onnxpb.GraphProto) []*onnxpb.NodeProto {
 		return raw.Without(g.GetNode(), func(n *onnxpb.NodeProto) bool { return strings.HasPrefix(n.GetName(), nodePrefix) })
 	}
+	functions := func(m *model.Model) []*onnxpb.FunctionProto {
+		return raw.Without(raw.Of(m).Root.GetFunctions(), func(f *onnxpb.FunctionProto) bool { return f.GetDomain() == model.TrainingDomain })
+	}
 	return !slices.Equal(a.GetInput(), b.GetInput()) || !slices.Equal(a.GetInitializer(), b.GetInitializer()) ||
-		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(own(a), own(b))
+		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(own(a), own(b)) || !slices.Equal(functions(before), functions(after))
 }

@@ -55,7 +55,9 @@ func newGradientCase(t *testing.T, opset, weights, sketch, form string) (gradien
 		statements = append(statements, "input "+name+" f32"+declared, "weight "+name+" f32"+dims)
 		c.shapes[name] = shape
 	}
-	c.forward = withOutput(t, Sketch(strings.Join(append(statements, sketch), ";")), "y")
+	if c.forward = Sketch(strings.Join(append(statements, sketch), ";")); c.forward.Graph().NumOutputs() == 0 {
+		c.forward = withOutput(t, c.forward, "y")
+	}
 	names := slices.Sorted(maps.Keys(c.shapes))
 	result, err := train.AddLoss(c.forward, Must(train.NewLoss("mse")), "y")
 	if err == nil {
@@ -184,9 +186,15 @@ func (c gradientCase) checkNumerically(t *testing.T) {
 func (c gradientCase) differentiated() []string {
 	isActive, uses := map[string]bool{}, map[string]int{}
 	for n := range c.forward.Graph().Ordered() {
-		if slices.ContainsFunc(n.Inputs(), func(name string) bool { return isActive[name] || c.shapes[name] != nil }) {
-			isActive[n.Outputs()[0]] = true
-			uses[n.OpType()]++
+		reads := n.Inputs()
+		for _, v := range n.Captures() {
+			reads = append(reads, v.Name())
+		}
+		if slices.ContainsFunc(reads, func(name string) bool { return isActive[name] || c.shapes[name] != nil }) {
+			for _, name := range n.Outputs() {
+				isActive[name] = name != ""
+			}
+			uses[strings.TrimPrefix(n.Domain()+"."+n.OpType(), model.DefaultDomain+".")]++
 		}
 	}
 	maps.DeleteFunc(uses, func(_ string, count int) bool { return count > 1 })
@@ -217,12 +225,14 @@ func saved(t *testing.T, m *model.Model) string {
 
 func TestGradientsHoldInOnnxruntime(t *testing.T) {
 	Python(t)
-	cases := gradientCases(t)
+	// onnxruntime has no recurrent operator with the batch first.
+	cases := slices.DeleteFunc(gradientCases(t), func(c gradientCase) bool { return strings.Contains(c.label, "layout=1") })
 	var jobs []map[string]any
 	for _, c := range cases {
 		jobs = append(jobs, map[string]any{
 			"Forward": saved(t, c.forward), "Trained": saved(t, c.trained),
 			"Shapes": c.shapes, "Random": strings.Contains(c.label, "seed"),
+			"Checked": !strings.Contains(c.label, "= SimplifiedLayerNormalization"), // which onnxruntime adds to the standard domain
 		})
 	}
 	for i, share := range Ask[float64](t, "gradients.py", jobs) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/infer"
@@ -123,41 +122,15 @@ func (o *Objective) aim(m *model.Model, output string) (notes []string, err erro
 	if n, _, computed := v.Producer(); computed && Added(n) {
 		return nil, fmt.Errorf("%q is part of the training loop; name one of the model's own outputs", output)
 	}
-	softmax, reshaped, found := softmaxBehind(v)
-	if o.Prediction = output; !found || !o.rule.overClasses {
+	if o.Prediction = output; !o.rule.overClasses {
 		return notes, nil
 	}
-	axis, types := op.Of(softmax).Int("axis"), infer.Run(m)
-	if logits, _ := softmax.Input(0); reshaped && !slices.Equal(types.Type(logits).Shape, types.Type(v).Shape) {
-		return nil, fmt.Errorf("%q holds the probabilities from %s in another shape, and cross-entropy takes logits; bypass that Softmax first", output, describe(softmax))
+	logits, err := logitsOf(v)
+	if err != nil || logits == v {
+		return notes, err
 	}
-	if axis != -1 && axis != int64(len(types.Type(v).Shape)-1) {
-		return nil, fmt.Errorf("%q is a Softmax over axis %d, and cross-entropy takes the classes on the last; add a Transpose, and name its output with output=", output, axis)
-	}
-	o.Prediction = softmax.Inputs()[0]
+	o.Prediction = logits.Name()
 	return append(notes, fmt.Sprintf("%q is a Softmax, so the loss uses its logits, %q.", output, o.Prediction)), nil
-}
-
-// softmaxBehind looks past the nodes that leave each value as it is.
-func softmaxBehind(v model.Value) (softmax model.Node, reshaped, found bool) {
-	const mostCopies = 8
-	for range mostCopies {
-		n, _, computed := v.Producer()
-		if !computed || n.Domain() != model.DefaultDomain || n.NumInputs() == 0 {
-			break
-		}
-		var defined bool
-		v, defined = n.Input(0)
-		switch op := n.OpType(); {
-		case !defined || op == "Softmax":
-			return n, reshaped, defined
-		case slices.Contains([]string{"Reshape", "Flatten", "Squeeze", "Unsqueeze"}, op):
-			reshaped = true
-		case op != "Identity" && op != "Cast":
-			return n, false, false
-		}
-	}
-	return model.Node{}, false, false
 }
 
 // addLoss writes the loss, and returns it with its names.

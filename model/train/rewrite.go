@@ -56,7 +56,11 @@ func rewrite(m *model.Model, old Setup, p plan) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	d := draft{plan: p, from: m, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
+	var notes []string
+	if p.objective != nil {
+		m, notes = withoutEinsumBroadcasts(m)
+	}
+	d := draft{plan: p, from: m, notes: notes, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
 	d.root.Graph, d.tree = d.graph, raw.Of(m).WithRoot(d.root)
 	d.formerIR, _ = strconv.ParseInt(lookUp(m, formerIRKey), 10, 64)
 	if err := d.removeSteps(old); err != nil {

@@ -76,6 +76,43 @@ func TestCrossEntropyKeepsToTheLogits(t *testing.T) {
 	Equal(t, Must(train.Read(m)).Objective.Prediction, "l")
 }
 
+func TestALossKeepsInStepWithItsSoftmax(t *testing.T) {
+	const net = "input x f32[b,3,3]; weight w f32[3]; l = Mul x w; other = Neg l; y = Softmax l name=last; output y f32[b,3,3]"
+	m := Must(edited(Sketch(net), "loss add cross-entropy", "optimizer add sgd"))
+	for _, change := range []string{"node set last axis=1", "node add Softmax inputs=l axis=0"} {
+		_, err := edited(m, change)
+		Refused(t, err, "takes the classes on the last")
+	}
+	Equal(t, Must(train.Read(Must(edited(m, "node set last axis=2")))).Objective.Prediction, "l")
+	Equal(t, Must(train.Read(Must(edited(m, "node connect last 0 other")))).Objective.Prediction, "other")
+	Must(edited(Sketch(net), "loss add mse", "optimizer add sgd", "node set last axis=1"))
+}
+
+func TestGradientsFollowAnEditInsideAFunction(t *testing.T) {
+	const net = `function F {; input p; t = LeakyRelu p alpha=0.5 name=act; r = Sin t; output r; }
+		input x f32[b,3]; weight w f32[3]; l = Mul x w; y = local.F l; output y f32[b,3]`
+	training := []string{"loss add mse", "optimizer add sgd"}
+	const change = "node set act alpha=0.25 function=F"
+	before, after := Must(edited(Sketch(net), change, training[0], training[1])), Must(edited(Sketch(net), append(training, change)...))
+	Equal(t, codec.Text(after.Graph(), 0), codec.Text(before.Graph(), 0))
+	Contains(t, codec.Text(after.Graph(), 0), "0.25")
+	Equal(t, Must(codec.Marshal(Must(edited(after, "training strip")))), Must(codec.Marshal(Must(edited(Sketch(net), change)))))
+}
+
+func TestWhatCannotBeComputedAgainIsRefused(t *testing.T) {
+	const start, noisy = "input x f32[3]; input k bool[]; weight w f32[3]; ", "n = RandomNormalLike w; r = Mul n w; output r; }; "
+	for mention, sketch := range map[string]string{
+		"`function inline`":       "function F {; input w; " + noisy + "y = local.F w",
+		"recursive":               "function F {; input p; r = local.F p; output r; }; y = local.F w",
+		"may give another result": "graph T {; " + noisy + "graph E {; e = Neg w; output e; }; y = If k then_branch=@T else_branch=@E",
+		`node "odd" (Atan)`:       "graph T {; r = Atan w name=odd; output r; }; graph E {; e = Neg w; output e; }; y = If k then_branch=@T else_branch=@E",
+		"position":                "input i i64[]; s = SequenceConstruct w x; y = SequenceAt s i",
+	} {
+		_, err := edited(Sketch(start+sketch+"; output y f32[3]"), "loss add mse", "optimizer add sgd params=w")
+		Refused(t, err, mention)
+	}
+}
+
 func TestAnEditThatWouldBreakTrainingIsRefused(t *testing.T) {
 	for change, mention := range map[string]string{
 		"node add Neg after=target": "training loop", "node add Neg after=step": "training loop", "node connect %bias.next 0 d": "training strip",
@@ -102,6 +139,7 @@ func TestALossThatCannotBeIsRefused(t *testing.T) {
 		"no output of floats": "input x f32[b,3]; y = ArgMax x; output y i64[1,3]",
 		"over axis 1":         "input x f32[b,3,4]; y = Softmax x axis=1; output y f32[b,3,4]",
 		"in another shape":    "input x f32[b,3,1]; p = Softmax x axis=1; y = Flatten p; output y f32[b,3]",
+		"function inline":     "function F {; input p; r = Softmax p; output r; }; input x f32[b,3]; y = local.F x; output y f32[b,3]",
 		"opset 9":             "opset ai.onnx 8; input x f32[b,3]; y = Relu x; output y f32[b,3]",
 	} {
 		_, err := edited(Sketch(sketch), "loss add cross-entropy")

@@ -19,7 +19,7 @@ def spread_out(shapes: dict[str, list[int]]) -> Arrays:
 
 
 def answer(job: Job) -> object:
-    trained, forward = load_checked(job["Trained"]), load(job["Forward"], fuse=False)
+    trained, forward = (load_checked if job["Checked"] else load)(job["Trained"]), load(job["Forward"], fuse=False)
     weights = spread_out(job["Shapes"])
 
     def predict() -> NDArray[Any]:

@@ -49,7 +49,7 @@ func TestExportsLowerTheirLoss(t *testing.T) {
 	var jobs []lossJob
 	for _, path := range CorpusModels(t, "exports") {
 		name := filepath.Base(path)
-		if regexp.MustCompile("quant|sklearn|_ort_|functions").MatchString(name) {
+		if regexp.MustCompile("quant|sklearn|_ort_").MatchString(name) {
 			continue
 		}
 		original := Must(codec.Load(path))

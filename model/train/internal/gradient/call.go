@@ -15,12 +15,15 @@ import (
 // A rule returns the gradient of one input of a node, in that input's shape.
 type rule func(c *call, slot int) wire
 
-// A family gives rules by operator. A key may name several, with spaces between.
+// A family gives rules by operator. A key may name several, with spaces between. One of another domain has that in front.
 type family map[string]rule
 
 var rules = sync.OnceValue(func() map[string]rule {
 	all := map[string]rule{}
-	for _, f := range []family{activationRules(), arithmeticRules(), reductionRules(), matrixRules(), windowRules(), normalizationRules(), movementRules()} {
+	for _, f := range []family{
+		activationRules(), arithmeticRules(), reductionRules(), matrixRules(), windowRules(), normalizationRules(), movementRules(),
+		samplingRules(), recurrentRules(), sequenceRules(), fusedRules(),
+	} {
 		for names, r := range f {
 			for name := range strings.FieldsSeq(names) {
 				all[name] = r
@@ -31,7 +34,9 @@ var rules = sync.OnceValue(func() map[string]rule {
 })
 
 // Operators returns the operators that have a rule, sorted.
-func Operators() []string { return slices.Sorted(maps.Keys(rules())) }
+func Operators() []string {
+	return slices.Sorted(slices.Values(slices.AppendSeq([]string{"If", "Loop"}, maps.Keys(rules()))))
+}
 
 // first makes a rule for an operator of which only the first input has a gradient.
 func first(gradient func(c *call) wire) rule {
@@ -40,6 +45,16 @@ func first(gradient func(c *call) wire) rule {
 			patch.Refuse("only its first input has a gradient rule")
 		}
 		return gradient(c)
+	}
+}
+
+// together makes a rule from one that gives the gradients of all inputs at once, by slot.
+func together(gradients func(c *call) []wire) rule {
+	return func(c *call, slot int) wire {
+		if c.all == nil {
+			c.all = gradients(c)
+		}
+		return c.all[slot]
 	}
 }
 
@@ -58,9 +73,10 @@ type call struct {
 	x, y operand // the first input and output
 	dy   wire
 
-	// What Concat, and Max or Min, work out once for all their inputs.
+	// What Concat, Max or Min, and a rule from [together] work out once for all inputs.
 	offsets []wire
 	ties    wire
+	all     []wire
 }
 
 func (b *Backward) newCall(n model.Node, arriving []wire) *call {
@@ -82,17 +98,27 @@ func working(elem model.Elem) model.Elem {
 	return model.Float32
 }
 
+// withSeveralOutputs lists the operators whose rules take the gradients of more outputs than the first.
+var withSeveralOutputs = []string{"Split", "LSTM", "GRU", "RNN", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}
+
 func (c *call) gradient(slot int) wire {
-	r := rules()[c.node.OpType()]
+	name := c.node.OpType()
+	if c.node.Domain() != model.DefaultDomain {
+		name = c.node.Domain() + "." + name
+	}
+	r := rules()[name]
 	switch {
 	case c.node.Function() != nil:
-		patch.Refuse("it calls a local function, which onnx.inliner can replace by its nodes")
-	case r == nil || slot < 0 || c.node.Domain() != model.DefaultDomain || c.node.Schema == nil:
+		patch.Refuse("its function is random, recursive, too large or has other opsets than the model (`function inline` may help)")
+	case r == nil || slot < 0 || c.node.Schema == nil:
 		patch.Refuse("it has no gradient rule")
-	case c.node.OpType() != "Split" && slices.ContainsFunc(c.arriving[1:], wire.exists):
+	case !slices.Contains(withSeveralOutputs, c.node.OpType()) && slices.ContainsFunc(c.arriving[1:], wire.exists):
 		patch.Refuse("only its first output has a gradient rule")
 	}
-	c.x, c.y = c.in(0), c.out(0)
+	c.x = c.in(0)
+	if _, named := c.node.Output(0); named { // a recurrent operator may omit it
+		c.y = c.out(0)
+	}
 	return r(c, slot)
 }
 
@@ -116,13 +142,17 @@ func (c *call) attributesBut(names ...string) []model.Attribute {
 	return slices.DeleteFunc(c.node.Attributes(), func(a model.Attribute) bool { return slices.Contains(names, a.Name()) })
 }
 
-// again applies the node's operator to another first input.
-func (c *call) again(x wire, attributes ...model.Attribute) wire {
-	inputs := []wire{x}
-	for _, name := range c.node.Inputs()[1:] {
+// originals returns the node's inputs in their own types.
+func (c *call) originals() (inputs []wire) {
+	for _, name := range c.node.Inputs() {
 		inputs = append(inputs, c.named(name))
 	}
-	return c.emit(c.node.OpType(), inputs, 1, attributes...)[0]
+	return inputs
+}
+
+// again applies the node's operator to another first input.
+func (c *call) again(x wire, attributes ...model.Attribute) wire {
+	return c.emit(c.node.OpType(), append([]wire{x}, c.originals()[1:]...), 1, attributes...)[0]
 }
 
 // elements returns what is known of an input before the model runs.

@@ -8,11 +8,12 @@ import (
 // An emitter writes the nodes of a loss or of gradients.
 type emitter struct {
 	*patch.Emitter
-	elem model.Elem // of numbers
+	elem  model.Elem // of numbers
+	fresh func(want string) string
 }
 
-func newEmitter(version int64, fresh func(string) string) emitter {
-	return emitter{Emitter: patch.NewEmitter(version, fresh)}
+func newEmitter(version int64, fresh func(string) string) *emitter {
+	return &emitter{Emitter: patch.NewEmitter(version, fresh), fresh: fresh}
 }
 
 func (e *emitter) named(name string) wire { return wire{e: e, name: name} }
@@ -40,6 +41,8 @@ func (e *emitter) tensor(values []float64, dims ...int64) model.Tensor {
 
 func (e *emitter) number(value float64) wire { return e.constant(e.tensor([]float64{value})) }
 
+func (e *emitter) integer(value int64) wire { return e.constant(model.Scalar(value)) }
+
 func (e *emitter) filled(shape wire, value float64) wire {
 	return shape.apply("ConstantOfShape", model.TensorAttr("value", e.tensor([]float64{value}, 1)))
 }
@@ -52,6 +55,9 @@ func (e *emitter) list(values ...int64) wire {
 }
 
 func (e *emitter) concat(axis int64, parts ...wire) wire {
+	if len(parts) == 1 {
+		return parts[0]
+	}
 	return e.emit("Concat", parts, 1, model.IntAttr("axis", axis))[0]
 }
 

@@ -34,47 +34,72 @@ type Obstacle struct {
 	Reason string
 }
 
-// A Backward is the way from a loss back to the weights.
+// A Backward is the way from a loss back to the weights, in the main graph or in one subgraph.
 type Backward struct {
-	emitter
+	*emitter
 	types     *infer.Result
 	active    map[model.Value]bool // those that depend on a weight
 	gradients map[model.Value]wire
 	obstacles map[model.Value]*Obstacle
 }
 
-// Differentiate visits only what lies between the weights and the loss.
+func newBackward(e *emitter, types *infer.Result, active map[model.Value]bool) *Backward {
+	return &Backward{e, types, active, map[model.Value]wire{}, map[model.Value]*Obstacle{}}
+}
+
+// Differentiate visits only what lies between the weights and the loss. It leaves the model's own nodes as they are: values inside
+// functions and subgraphs, which the main graph cannot read, are computed again where a gradient needs them.
 func Differentiate(r Request) *Backward {
-	g := r.From.Graph()
-	version, _ := g.Opsets().Version(model.DefaultDomain)
-	b := &Backward{
-		emitter: newEmitter(version, r.Fresh), types: r.Types,
-		active: map[model.Value]bool{}, gradients: map[model.Value]wire{}, obstacles: map[model.Value]*Obstacle{},
+	own := r.From.Graph()
+	version, _ := own.Opsets().Version(model.DefaultDomain)
+	b := newBackward(newEmitter(version, r.Fresh), expand(r.Types, r.Weights), map[model.Value]bool{})
+	b.Scope = r.Prefix
+	g := b.types.Model().Graph()
+	if g != own {
+		b.reserveNames(own)
+		b.recompute(g, own)
 	}
 	for _, w := range r.Weights {
-		b.active[w] = true
+		b.active[b.counterpart(w)] = true
 	}
-	between := slices.DeleteFunc(slices.Collect(g.Ordered()), func(n model.Node) bool { return !b.activate(n) })
-	b.gradients[r.From] = b.named(r.Seed)
-	for _, n := range slices.Backward(between) {
-		b.Scope = fmt.Sprintf("%s%s_%d/", r.Prefix, n.OpType(), n.Index())
-		b.passBack(n)
-	}
-	b.Scope = r.Prefix
+	b.gradients[b.counterpart(r.From)] = b.named(r.Seed)
+	b.passThrough(g)
 	return b
+}
+
+// counterpart returns the value of the expanded model that has the name of one of the model's own.
+func (b *Backward) counterpart(own model.Value) model.Value {
+	v, _ := b.types.Model().Graph().Value(own.Name())
+	return v
 }
 
 // Reaches reports whether a weight has a gradient, and what is in its way if anything is.
 func (b *Backward) Reaches(weight model.Value) (bool, *Obstacle) {
-	return b.gradients[weight].exists() || b.obstacles[weight] != nil, b.obstacles[weight]
+	v := b.counterpart(weight)
+	return b.gradients[v].exists() || b.obstacles[v] != nil, b.obstacles[v]
 }
 
 // Nodes returns the nodes that give the gradient of each weight under its name.
 func (b *Backward) Nodes(weights []model.Value, names []string) []*onnxpb.NodeProto {
 	for i, w := range weights {
-		b.Give(b.gradients[w].name, names[i])
+		b.Give(b.gradients[b.counterpart(w)].name, names[i])
 	}
 	return b.NeededFor(names...)
+}
+
+// passThrough takes the gradients that are known back through all nodes of a graph.
+func (b *Backward) passThrough(g *model.Graph) {
+	prefix := b.Scope
+	for _, n := range slices.Backward(b.activateAll(g)) {
+		b.Scope = fmt.Sprintf("%s%s_%d/", prefix, n.OpType(), n.Index())
+		b.passBack(n)
+	}
+	b.Scope = prefix
+}
+
+// activateAll returns the nodes that read an active value, in order.
+func (b *Backward) activateAll(g *model.Graph) []model.Node {
+	return slices.DeleteFunc(slices.Collect(g.Ordered()), func(n model.Node) bool { return !b.activate(n) })
 }
 
 // activate reports whether a node reads an active value, and then makes its float outputs active.
@@ -123,22 +148,48 @@ func (b *Backward) passBack(n model.Node) {
 		return
 	}
 	c := b.newCall(n, arriving)
+	if flow := controlFlowRule(n); flow != nil && later == nil {
+		if later = attempt(n, func() { flow(c) }); later == nil {
+			return
+		}
+	}
 	for _, in := range b.activeInputs(n) {
 		obstacle := later
 		if obstacle == nil {
-			if err := patch.Attempt(func() { b.accumulate(in.Value, c.gradient(in.slot)) }); err != nil {
-				obstacle = &Obstacle{n, err.Error()}
-			}
+			obstacle = attempt(n, func() { b.accumulate(in.Value, c.gradient(in.slot)) })
 		}
-		if obstacle != nil && b.obstacles[in.Value] == nil {
-			b.obstacles[in.Value] = obstacle
-		}
+		b.block(in.Value, obstacle)
+	}
+}
+
+// attempt returns the obstacle that a node is if its rule refuses, and else nil.
+func attempt(n model.Node, rule func()) *Obstacle {
+	if err := patch.Attempt(rule); err != nil {
+		return &Obstacle{n, err.Error()}
+	}
+	return nil
+}
+
+// block keeps the first obstacle of a value.
+func (b *Backward) block(v model.Value, obstacle *Obstacle) {
+	if obstacle != nil && b.obstacles[v] == nil {
+		b.obstacles[v] = obstacle
 	}
 }
 
 func (b *Backward) accumulate(v model.Value, gradient wire) {
-	if earlier := b.gradients[v]; earlier.exists() {
-		gradient = earlier.add(gradient)
+	b.gradients[v] = sumOf(b.gradients[v], gradient)
+}
+
+// sumOf adds two gradients, either of which may be missing.
+func sumOf(a, b wire) wire {
+	switch {
+	case !a.exists():
+		return b
+	case !b.exists():
+		return a
+	case a.isSequence || b.isSequence:
+		return sumOfSequences(a, b)
 	}
-	b.gradients[v] = gradient
+	return a.add(b)
 }

@@ -32,10 +32,7 @@ func activationRules() family {
 		"HardSwish": slope(func(c *call) wire {
 			return c.x.below(3).choose(c.x.times(1.0/3).plus(0.5).only(c.x.above(-3)), c.number(1))
 		}),
-		"Swish": slope(func(c *call) wire {
-			gate := c.x.times(c.node.Float("alpha")).apply("Sigmoid")
-			return gate.add(c.y.times(c.node.Float("alpha")).mul(gate.from(1)))
-		}),
+		"Swish": slope(swishSlope),
 		"Mish": slope(func(c *call) wire {
 			gate := c.x.apply("Softplus").apply("Tanh")
 			return gate.add(c.x.mul(c.x.apply("Sigmoid")).mul(gate.squared().from(1)))
@@ -50,15 +47,28 @@ func activationRules() family {
 	}
 }
 
+func swishSlope(c *call) wire {
+	gate := c.x.times(c.node.Float("alpha")).apply("Sigmoid")
+	return gate.add(c.y.times(c.node.Float("alpha")).mul(gate.from(1)))
+}
+
 func gelu(c *call) wire {
-	if c.node.Text("approximate") != "tanh" {
-		density := c.x.squared().times(-0.5).apply("Exp").times(1 / math.Sqrt(2*math.Pi))
-		return c.x.times(1 / math.Sqrt2).apply("Erf").plus(1).times(0.5).add(c.x.mul(density))
+	if c.node.Text("approximate") == "tanh" {
+		return tanhGeluSlope(c.x.wire)
 	}
+	return exactGeluSlope(c.x.wire)
+}
+
+func exactGeluSlope(x wire) wire {
+	density := x.squared().times(-0.5).apply("Exp").times(1 / math.Sqrt(2*math.Pi))
+	return x.times(1 / math.Sqrt2).apply("Erf").plus(1).times(0.5).add(x.mul(density))
+}
+
+func tanhGeluSlope(x wire) wire {
 	const cubic = 0.044715
-	scaled := c.x.times(math.Sqrt(2 / math.Pi))
-	t := scaled.mul(c.x.squared().times(cubic).plus(1)).apply("Tanh")
-	return t.plus(1).add(scaled.mul(c.x.squared().times(3 * cubic).plus(1)).mul(t.squared().from(1))).times(0.5)
+	scaled := x.times(math.Sqrt(2 / math.Pi))
+	t := scaled.mul(x.squared().times(cubic).plus(1)).apply("Tanh")
+	return t.plus(1).add(scaled.mul(x.squared().times(3 * cubic).plus(1)).mul(t.squared().from(1))).times(0.5)
 }
 
 func prelu(c *call, slot int) wire {

@@ -13,16 +13,18 @@ func matrixRules() family {
 	return family{"MatMul": matMul, "Gemm": gemm, "Einsum": einsum, "Attention": attention, "RotaryEmbedding": first(rotate)}
 }
 
-func matMul(c *call, slot int) wire {
-	a, b := c.x, c.in(1)
+func matMul(c *call, slot int) wire { return c.throughProduct(c.dy, c.x, c.in(1), slot) }
+
+// throughProduct returns the gradient of one factor of the node's matrix product.
+func (c *call) throughProduct(dy wire, a, b operand, slot int) wire {
 	if b.rank() == 2 { // a layer's weight, for which a may have any rank
 		if slot == 0 {
-			return c.dy.matMul(b.transpose(1, 0))
+			return dy.matMul(b.transpose(1, 0))
 		}
 		rows := func(w wire, axis int64) wire { return w.reshape(c.join(c.list(-1), b.sizes(axis))) }
-		return rows(a.wire, 0).transpose(1, 0).matMul(rows(c.dy, 1))
+		return rows(a.wire, 0).transpose(1, 0).matMul(rows(dy, 1))
 	}
-	dy, rank := c.dy, max(a.rank(), b.rank(), 2)
+	rank := max(a.rank(), b.rank(), 2)
 	if b.rank() == 1 {
 		b, dy = b.asMatrix(1), dy.unsqueeze(int64(c.y.rank()))
 	}
@@ -76,27 +78,71 @@ func gemm(c *call, slot int) wire {
 	return turned(c.x.wire, !transA).matMul(dy)
 }
 
-// einsum exchanges an input with the output.
+// einsum exchanges an input with the output. Any input may broadcast an axis of 1, which the gradient has to undo for this input, and
+// to do for the others.
 func einsum(c *call, slot int) wire {
-	terms, result, explicit := op.SplitEquation(c.node.Text("equation"))
-	own := terms[slot]
-	terms[slot] = result
-	rest := strings.Join(terms, ",")
-	if !explicit || strings.ContainsFunc(own, func(r rune) bool {
-		return !strings.ContainsRune(rest, r) || r != '.' && strings.Count(own, string(r)) > 1
-	}) {
-		patch.Refuse("its equation has no `->`, or an index that only one input has")
+	operands, ranks := make([]operand, c.node.NumInputs()), make([]int, c.node.NumInputs())
+	for i := range operands {
+		operands[i] = c.in(i)
+		ranks[i] = operands[i].rank()
 	}
-	inputs := make([]wire, len(terms))
-	for i := range inputs {
-		inputs[i] = c.in(i).wire
+	equation, err := op.ParseEquation(c.node.Text("equation"), ranks)
+	if err != nil {
+		patch.Refuse("%v", err)
 	}
-	inputs[slot] = c.dy
-	g := c.emit("Einsum", inputs, 1, model.TextAttr("equation", rest+"->"+own))[0]
-	if x := c.in(slot); !x.Ranked || slices.Contains(x.Shape, model.Fixed(1)) {
-		return g.sumAtRunTime(x)
+	x, own := operands[slot], equation.Inputs[slot]
+	terms := slices.Clone(equation.Inputs)
+	terms[slot], operands[slot] = equation.Output, operand{wire: c.dy, Type: c.y.Type}
+
+	// The product has the axes of x that another term has, at a size that may differ from x's.
+	var shared []op.Label
+	var lacking []int64
+	differs := false
+	for axis, label := range own {
+		if slices.Index(own, label) != axis {
+			patch.Refuse("its equation takes a diagonal")
+		}
+		if !slices.Contains(slices.Concat(terms...), label) {
+			lacking, differs = append(lacking, int64(axis)), true
+			continue
+		}
+		shared = append(shared, label)
+		for i, term := range terms {
+			if at := slices.Index(term, label); at >= 0 && i != slot {
+				differs = differs || operands[i].Shape[at] != x.Shape[axis] || x.Shape[axis] == model.Dim{}
+			}
+		}
 	}
-	return g
+	var inputs []wire
+	for _, o := range operands {
+		inputs = append(inputs, o.wire)
+	}
+	g := c.emit("Einsum", inputs, 1, model.TextAttr("equation", spellEquation(terms, shared)))[0]
+	if len(lacking) > 0 {
+		g = g.unsqueeze(lacking...)
+	}
+	if !differs {
+		return g
+	}
+	return g.with("Expand", x.shape()).sumTo(x, model.TensorOf(c.elem, make([]model.Dim, len(own))...))
+}
+
+// spellEquation gives letters to the axes of an ellipsis too, since the terms may have different numbers of them.
+func spellEquation(terms [][]op.Label, output []op.Label) string {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	var seen []op.Label
+	var spelt []string
+	for _, term := range append(terms, output) {
+		var letters []byte
+		for _, label := range term {
+			if !slices.Contains(seen, label) {
+				seen = append(seen, label)
+			}
+			letters = append(letters, alphabet[slices.Index(seen, label)])
+		}
+		spelt = append(spelt, string(letters))
+	}
+	return strings.Join(spelt[:len(terms)], ",") + "->" + spelt[len(terms)]
 }
 
 // attention has the operator give its probabilities. The heads that share a key

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"onnxtui/model"
-	"onnxtui/model/internal/patch"
 )
 
 const addingScatterFrom = 16
@@ -21,7 +20,6 @@ func movementRules() family {
 		"Pad":       first(pad),
 		"Trilu":     first(func(c *call) wire { return c.again(c.dy, c.node.Attributes()...) }),
 		"Gather":    first(gather),
-		"Resize":    first(resize),
 
 		"GatherElements GatherND Tile": first(func(c *call) wire { return c.traced(model.Int64, true) }),
 		"DepthToSpace SpaceToDepth":    first(func(c *call) wire { return c.traced(model.Float64, false) }),
@@ -41,7 +39,7 @@ func (w wire) scatter(places, updates wire, axis int64, adding bool) wire {
 // traced serves any operator that only moves elements, or repeats them. It moves
 // their indices, in a type that runtimes move, to see where each came from.
 func (c *call) traced(elem model.Elem, repeats bool) wire {
-	indices := c.op("Range", c.constant(model.Scalar(int64(0))), c.x.original.apply("Size"), c.constant(model.Scalar(int64(1))))
+	indices := c.x.original.apply("Size").indices()
 	places := c.again(indices.shapedLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
 	return c.x.zeros().flat().scatter(places.flat(), c.dy.flat(), 0, repeats).shapedLike(c.x)
 }
@@ -131,11 +129,4 @@ func gather(c *call) wire {
 	along := repeat(1, rank)
 	along[axis] = -1
 	return c.x.zeros().scatter(indices.reshape(c.list(along...)).with("Expand", shape), dy, axis, true)
-}
-
-func resize(c *call) wire {
-	if c.node.Text("mode") != "nearest" || c.node.Text("coordinate_transformation_mode") == "tf_crop_and_resize" {
-		patch.Refuse("its rule is for the mode nearest")
-	}
-	return c.traced(model.Int32, true)
 }

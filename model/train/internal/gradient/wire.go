@@ -15,9 +15,14 @@ type wire struct {
 	// known holds the elements of a constant vector of int64. Arithmetic on such
 	// is done at once, which old opsets need, as they take them as attributes.
 	known []int64
+
+	// The gradient of a sequence is a sequence too. Where the positions are constant, it has no name, and items holds the gradients
+	// that are not zero. Their positions count from the end if they are negative.
+	isSequence bool
+	items      map[int64]wire
 }
 
-func (w wire) exists() bool { return w.name != "" }
+func (w wire) exists() bool { return w.name != "" || len(w.items) > 0 }
 
 func (w wire) apply(op string, attributes ...model.Attribute) wire {
 	return w.e.emit(op, []wire{w}, 1, attributes...)[0]
@@ -134,6 +139,23 @@ func (w wire) slice(starts, ends wire, axes ...int64) wire {
 	}
 	return w.e.op("Slice", w, starts, ends, w.e.list(axes...))
 }
+
+// pick returns the slice at an index, without its axis.
+func (w wire) pick(axis, index int64) wire {
+	return w.with("Gather", w.e.integer(index), model.IntAttr("axis", axis))
+}
+
+// split cuts an axis into equal parts.
+func (w wire) split(axis int64, parts int) []wire {
+	attributes := []model.Attribute{model.IntAttr("axis", axis)}
+	if w.e.Opset >= 18 {
+		attributes = append(attributes, model.IntAttr("num_outputs", int64(parts)))
+	}
+	return w.e.emit("Split", []wire{w}, parts, attributes...)
+}
+
+// indices returns the numbers from 0 up to a scalar.
+func (w wire) indices() wire { return w.e.op("Range", w.e.integer(0), w, w.e.integer(1)) }
 
 // pad adds zeros, or crops where pads is negative.
 func (w wire) pad(pads wire) wire {

@@ -1,0 +1,80 @@
+package train
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
+)
+
+// withoutEinsumBroadcasts squeezes away the axes of 1 that mislead ONNX's shape inference, which gives each label of an Einsum the size
+// that it first has. onnxruntime runs such a node, but builds on the wrong shape in the loss and the gradients after it.
+func withoutEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
+	var einsums []model.Node
+	for g := range m.Graphs() {
+		if !g.Sorted() {
+			return m, nil
+		}
+		for n := range g.Nodes() {
+			if n.OpType() == "Einsum" && n.Domain() == model.DefaultDomain && !Added(n) && !op.Of(n).HasReferences() {
+				einsums = append(einsums, n)
+			}
+		}
+	}
+	if len(einsums) == 0 {
+		return m, nil
+	}
+	types, p := infer.Run(m), patch.New(m)
+	for _, n := range einsums {
+		version, _ := n.Graph().Opsets().Version(model.DefaultDomain)
+		if p.Rewrite(n, version, func(e *patch.Emitter) []string { return squeezeEinsum(e, op.Of(n), types) }) == nil {
+			notes = append(notes, "A Squeeze now drops the axis of 1 that "+describe(n)+" broadcast, for which onnxruntime infers a wrong shape.")
+		}
+	}
+	return p.Apply(), notes
+}
+
+// squeezeEinsum refuses a node that needs no change.
+func squeezeEinsum(e *patch.Emitter, n op.Node, types *infer.Result) []string {
+	inputs, shapes, ranks := slices.Clone(n.Inputs()), [][]model.Dim{}, []int{}
+	for slot := range inputs {
+		v, _ := n.Input(slot)
+		shapes, ranks = append(shapes, types.Type(v).Shape), append(ranks, len(types.Type(v).Shape))
+	}
+	terms, result, explicit := op.SplitEquation(n.Text("equation"))
+	equation, err := op.ParseEquation(n.Text("equation"), ranks)
+	if err != nil || !explicit {
+		patch.Refuse("only the labels of an explicit output can broadcast into it")
+	}
+	// A label that is summed over reaches an output too, in the gradient of a third input.
+	wasOne, misleads := map[op.Label]bool{}, map[op.Label]bool{}
+	for slot, labels := range equation.Inputs {
+		for axis, label := range labels {
+			isOne := shapes[slot][axis] == model.Fixed(1)
+			if !isOne && wasOne[label] && label > 0 && (len(inputs) > 2 || slices.Contains(equation.Output, label)) {
+				misleads[label] = true
+			}
+			wasOne[label] = wasOne[label] || isOne
+		}
+	}
+	if len(misleads) == 0 {
+		patch.Refuse("its shape is inferred correctly")
+	}
+	for slot, labels := range equation.Inputs {
+		var axes []int64
+		for axis, label := range labels {
+			if misleads[label] && shapes[slot][axis] == model.Fixed(1) {
+				axes, terms[slot] = append(axes, int64(axis)), strings.Replace(terms[slot], string(label), "", 1)
+			}
+		}
+		if len(axes) > 0 && e.Opset >= 13 {
+			inputs[slot] = e.Op("Squeeze", inputs[slot], e.Ints(axes...))
+		} else if len(axes) > 0 {
+			inputs[slot] = e.Emit("Squeeze", inputs[slot:slot+1], 1, model.IntsAttr("axes", axes...))[0]
+		}
+	}
+	return e.Emit("Einsum", inputs, 1, model.TextAttr("equation", strings.Join(terms, ",")+"->"+result))
+}

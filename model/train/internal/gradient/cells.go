@@ -1,0 +1,138 @@
+package gradient
+
+func rnnCell(d direction) cellGradients {
+	_, slope := d.gate(0, d.project(d.series, inputWeightSlot).add(d.project(d.previous, hiddenWeightSlot)))
+	initial, gates := d.scanBack(1, []wire{slope}, func(body *subgraph, states, at []wire) ([]wire, wire) {
+		gate := states[0].mul(at[0])
+		return []wire{gate.matMul(body.capture(d.weight(hiddenWeightSlot)))}, gate
+	})
+	return cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: outerSum(gates, d.previous), initialHidden: initial[0]}
+}
+
+// gruCell's gates are update, reset and candidate.
+func gruCell(d direction) cellGradients {
+	weight := d.weight(hiddenWeightSlot)
+	fromInput, fromHidden := d.project(d.series, inputWeightSlot).split(2, 3), d.project(d.previous, hiddenWeightSlot).split(2, 3)
+	update, updateSlope := d.gate(0, fromInput[0].add(fromHidden[0]))
+	reset, resetSlope := d.gate(0, fromInput[1].add(fromHidden[1]))
+
+	// slopes returns the derivatives of the hidden state by the inputs of the update gate and of the candidate.
+	slopes := func(recurrence wire) (byUpdate, byCandidate wire) {
+		candidate, slope := d.gate(1, fromInput[2].add(recurrence))
+		return d.previous.sub(candidate).mul(updateSlope), update.from(1).mul(slope)
+	}
+	if d.node.Flag("linear_before_reset") {
+		byUpdate, byCandidate := slopes(reset.mul(fromHidden[2]))
+		byReset := byCandidate.mul(fromHidden[2]).mul(resetSlope)
+		byHidden := d.concat(2, byUpdate, byReset, byCandidate.mul(reset))
+		initial, hidden := d.scanBack(1, []wire{byHidden, update}, func(body *subgraph, states, at []wire) ([]wire, wire) {
+			dh := states[0]
+			return []wire{body.concat(1, dh, dh, dh).mul(at[0]).matMul(body.capture(weight)).add(dh.mul(at[1]))}, dh
+		})
+		hidden = d.concat(2, hidden, hidden, hidden)
+		g := cellGradients{inputGates: hidden.mul(d.concat(2, byUpdate, byReset, byCandidate)), hiddenGates: hidden.mul(byHidden)}
+		g.hiddenWeight, g.initialHidden = outerSum(g.hiddenGates, d.previous), initial[0]
+		return g
+	}
+
+	weights, resetHidden := weight.split(0, 3), reset.mul(d.previous)
+	recurrence := resetHidden.matMul(weights[2].transpose(1, 0))
+	if d.has(gateBiasSlot) {
+		recurrence = recurrence.add(d.weight(gateBiasSlot).split(0, 6)[5])
+	}
+	byUpdate, byCandidate := slopes(recurrence)
+	series, gateWeights := []wire{byUpdate, d.previous.mul(resetSlope), byCandidate, update, reset}, d.concat(0, weights[:2]...)
+	initial, gates := d.scanBack(1, series, func(body *subgraph, states, at []wire) ([]wire, wire) {
+		dh := states[0]
+		candidate := dh.mul(at[2])
+		throughReset := candidate.matMul(body.capture(weights[2]))
+		gates := body.concat(1, dh.mul(at[0]), throughReset.mul(at[1]))
+		earlier := gates.matMul(body.capture(gateWeights)).add(dh.mul(at[3])).add(throughReset.mul(at[4]))
+		return []wire{earlier}, body.concat(1, gates, candidate)
+	})
+	parts := gates.split(2, 3)
+	hiddenWeight := d.concat(0, outerSum(parts[0], d.previous), outerSum(parts[1], d.previous), outerSum(parts[2], resetHidden))
+	return cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: hiddenWeight, initialHidden: initial[0]}
+}
+
+// The order of an LSTM's gates. The first three have peepholes.
+const inputGate, outputGate, forgetGate, candidateGate = 0, 1, 2, 3
+
+// An lstm is a direction with its peepholes, if it has any.
+type lstm struct {
+	direction
+	peepholes []wire
+}
+
+// peek returns one of the first three gates, which sees the cell state through its peephole.
+func (l lstm) peek(gate int, sum, cell wire) (value, slope wire) {
+	if l.peepholes != nil {
+		sum = sum.add(cell.mul(l.peepholes[gate]))
+	}
+	return l.gate(0, sum)
+}
+
+// admission returns the input and forget gates, with their slopes. With input_forget, the forget gate has no input of its own.
+func (l lstm) admission(inputSum, forgetSum, cell wire) (admit, admitSlope, keep, keepSlope wire) {
+	admit, admitSlope = l.peek(inputGate, inputSum, cell)
+	if l.node.Flag("input_forget") {
+		return admit, admitSlope, admit.from(1), admit.e.number(0)
+	}
+	keep, keepSlope = l.peek(forgetGate, forgetSum, cell)
+	return admit, admitSlope, keep, keepSlope
+}
+
+// cellStates returns the cell state before each step, which no output holds.
+func (l lstm) cellStates(sums []wire, candidate wire) wire {
+	series := []wire{sums[inputGate], sums[forgetGate], candidate}
+	advance := func(_ *subgraph, cell, at []wire) ([]wire, wire) {
+		admit, _, keep, _ := l.admission(at[0], at[1], cell[0])
+		return []wire{keep.mul(cell[0]).add(admit.mul(at[2]))}, cell[0]
+	}
+	if l.peepholes == nil { // and so the gates need not wait for the cell state
+		admit, _, keep, _ := l.admission(sums[inputGate], sums[forgetGate], wire{})
+		series = []wire{keep, admit.mul(candidate)}
+		advance = func(_ *subgraph, cell, at []wire) ([]wire, wire) {
+			return []wire{at[0].mul(cell[0]).add(at[1])}, cell[0]
+		}
+	}
+	_, before := l.scan(l.isReversed, []wire{l.initial(initialCellSlot)}, series, advance)
+	return before
+}
+
+func lstmCell(d direction) cellGradients {
+	l := lstm{direction: d}
+	if d.has(peepholeSlot) {
+		l.peepholes = d.weight(peepholeSlot).split(0, 3)
+	}
+	sums := d.project(d.series, inputWeightSlot).add(d.project(d.previous, hiddenWeightSlot)).split(2, 4)
+	candidate, candidateSlope := d.gate(1, sums[candidateGate])
+	before := l.cellStates(sums, candidate)
+	admit, admitSlope, keep, keepSlope := l.admission(sums[inputGate], sums[forgetGate], before)
+	after := keep.mul(before).add(admit.mul(candidate))
+	output, outputSlope := l.peek(outputGate, sums[outputGate], after)
+	squashed, squashedSlope := d.activations[2](after)
+
+	// The derivatives by each gate's input: of the hidden state for the output gate, and of the cell state for the others.
+	byGate := []wire{candidate.mul(admitSlope), squashed.mul(outputSlope), before.mul(keepSlope), admit.mul(candidateSlope)}
+	if d.node.Flag("input_forget") {
+		byGate[inputGate] = candidate.sub(before).mul(admitSlope)
+	}
+	hiddenByCell, cellByCell := output.mul(squashedSlope), keep
+	if p := l.peepholes; p != nil {
+		hiddenByCell = hiddenByCell.add(byGate[outputGate].mul(p[outputGate]))
+		cellByCell = cellByCell.add(byGate[inputGate].mul(p[inputGate])).add(byGate[forgetGate].mul(p[forgetGate]))
+	}
+	series := []wire{d.concat(2, byGate...), hiddenByCell, cellByCell}
+	initial, gates := d.scanBack(2, series, func(body *subgraph, states, at []wire) ([]wire, wire) {
+		dh := states[0]
+		dc := states[1].add(dh.mul(at[1]))
+		gates := body.concat(1, dc, dh, dc, dc).mul(at[0])
+		return []wire{gates.matMul(body.capture(d.weight(hiddenWeightSlot))), dc.mul(at[2])}, gates
+	})
+	g := cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: outerSum(gates, d.previous)}
+	if g.initialHidden, g.initialCell = initial[0], initial[1]; l.peepholes != nil {
+		g.peepholes = d.concat(2, gates.split(2, 4)[:candidateGate]...).mul(d.concat(2, before, after, before)).sumAway(0, 1)
+	}
+	return g
+}

@@ -1,0 +1,200 @@
+package gradient
+
+import (
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// mostExpandedNodes bounds the nodes that calls expand to, since calls multiply when they nest.
+const mostExpandedNodes = 1_000_000
+
+// expand returns the types of the model that is differentiated in place of the given one. It has each call replaced by the nodes of
+// its function, so that they have the attributes and shapes of that call. The values of the main graph keep their names.
+func expand(types *infer.Result, weights []model.Value) *infer.Result {
+	isPlain := true
+	for n := range types.Model().Graph().Nodes() {
+		isPlain = isPlain && n.Function() == nil && len(n.Subgraphs()) == 0
+	}
+	if isPlain {
+		return types
+	}
+	m, err := edit.Sort(types.Model())
+	if err != nil {
+		return types
+	}
+	return infer.Run(withoutDefaults(Inlined(patch.Unshadow(m)), weights))
+}
+
+// Inlined returns a sorted model without the calls that gradients can pass.
+func Inlined(m *model.Model) *model.Model {
+	sizes, total := functionSizes{}, 0
+	for g := range m.Graph().Graphs() {
+		for n := range g.Nodes() {
+			if f := n.Function(); f != nil {
+				total += max(sizes.of(f), 0)
+			}
+		}
+	}
+	for before := (*model.Model)(nil); m != before && total <= mostExpandedNodes; {
+		p := patch.New(m)
+		functionSizes{}.liftCalls(p, m.Graph())
+		before, m = m, p.Apply()
+	}
+	return m
+}
+
+// functionSizes holds the number of nodes that each function expands to, or -1 if it must stay a call.
+type functionSizes map[*model.Function]int
+
+func (s functionSizes) liftCalls(p *patch.Patch, g *model.Graph) {
+	for n := range g.Nodes() {
+		if f := n.Function(); f != nil && s.of(f) >= 0 {
+			p.Lift(n, f.Body())
+			continue
+		}
+		for _, sub := range n.Subgraphs() {
+			s.liftCalls(p, sub)
+		}
+	}
+}
+
+func (s functionSizes) of(f *model.Function) (size int) {
+	if size, known := s[f]; known {
+		return size
+	}
+	s[f] = -1 // which a function that calls itself finds
+	for _, port := range f.Body().Outputs() {
+		if _, defined := f.Body().Value(port.Name); !defined {
+			return -1
+		}
+	}
+	for g := range f.Body().Graphs() {
+		for n := range g.Nodes() {
+			own := 1
+			if inner := n.Function(); inner != nil {
+				own += s.of(inner)
+			} else if isRandom(n) || !meansTheSameOutside(n) {
+				own = 0
+			}
+			if own == 0 {
+				return -1
+			}
+			size = min(size+own, mostExpandedNodes+1)
+		}
+	}
+	s[f] = size
+	return size
+}
+
+// meansTheSameOutside reports whether a node of a function is the same operator under the model's imports.
+func meansTheSameOutside(n model.Node) bool {
+	version, imported := n.Graph().Model().Opsets().Version(n.Domain())
+	return imported && opset.Lookup(n.Domain(), n.OpType(), version) == opset.Of(n)
+}
+
+// isRandom reports whether a node may give another result when it is computed again.
+func isRandom(n model.Node) bool {
+	if n.OpType() != "Dropout" {
+		return op.IsRandom(n)
+	}
+	training, given := n.Input(2)
+	if !given {
+		return false
+	}
+	t, constant := constantOf(training)
+	values, err := t.Ints(1)
+	return !constant || err != nil || !slices.Equal(values, []int64{0})
+}
+
+func constantOf(v model.Value) (model.Tensor, bool) {
+	if n, _, computed := v.Producer(); computed && n.IsConstant() {
+		if a, given := n.Attribute("value"); given && len(a.Tensors()) == 1 {
+			return a.Tensors()[0], true
+		}
+	}
+	if t, stored := v.Initializer(); stored && patch.IsConstant(v) {
+		return t, true
+	}
+	return model.Scalar(false), false
+}
+
+// withoutDefaults makes plain inputs of the weights, and of the inputs whose defaults could decide a condition. Inference would
+// otherwise follow only the branch that their present values choose.
+func withoutDefaults(m *model.Model, weights []model.Value) *model.Model {
+	isWeight := map[string]bool{}
+	for _, w := range weights {
+		isWeight[w.Name()] = true
+	}
+	g := raw.Shallow(raw.Of(m.Graph()))
+	g.Initializer = raw.Without(g.GetInitializer(), func(p *onnxpb.TensorProto) bool {
+		v, _ := m.Graph().Value(p.GetName())
+		t, stored := v.Initializer()
+		if !stored || !isWeight[p.GetName()] && (patch.IsConstant(v) || t.Elem().IsInteger() && len(t.Dims()) > 0) {
+			return false
+		}
+		if !v.IsInput() {
+			g.Input = append(g.Input, declare(t.Name(), t.Type()))
+		}
+		return true
+	})
+	return m.Graph().Rewrite(raw.NewRef(g))
+}
+
+// reserveNames keeps new values from taking the names that expanding has given.
+func (b *Backward) reserveNames(own *model.Graph) {
+	for g := range b.types.Model().Graph().Graphs() {
+		for v := range g.Values() {
+			if _, isOwn := own.Value(v.Name()); !isOwn {
+				b.fresh(v.Name())
+			}
+		}
+	}
+}
+
+// recompute adds the nodes of a graph, whose values keep their names. It leaves out what a graph, if one is given, already has.
+// Those that no gradient reads are dropped in the end, like any other node.
+func (e *emitter) recompute(g, existing *model.Graph) {
+	isNew := func(name string) bool {
+		if name == "" || existing == nil {
+			return name != ""
+		}
+		_, exists := existing.Value(name)
+		return !exists
+	}
+	add := func(n *onnxpb.NodeProto) {
+		n.Name, n.MetadataProps = new(e.Scope+"recompute/"+n.GetOpType()+"_"+strconv.Itoa(len(e.Nodes))), nil
+		e.Nodes = append(e.Nodes, n)
+	}
+	for _, t := range g.Initializers() {
+		if v, _ := g.Value(t.Name()); !isNew(t.Name()) || v.IsInput() {
+			continue
+		}
+		if _, _, sparse := t.Sparse(); sparse {
+			patch.Refuse("it holds a sparse weight")
+		}
+		value := raw.Of(model.TensorAttr("value", t))
+		add(&onnxpb.NodeProto{OpType: new("Constant"), Output: []string{t.Name()}, Attribute: []*onnxpb.AttributeProto{value}})
+	}
+	for n := range g.Ordered() {
+		if !slices.ContainsFunc(n.Outputs(), isNew) {
+			continue
+		}
+		again := raw.Shallow(raw.Of(n))
+		again.Output = n.Outputs()
+		for i, name := range again.Output {
+			if name != "" && !isNew(name) {
+				again.Output = raw.Replace(again.Output, i, e.fresh(e.Scope+"recompute/unused"))
+			}
+		}
+		add(again)
+	}
+}

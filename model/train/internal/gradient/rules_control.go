@@ -1,0 +1,279 @@
+package gradient
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+)
+
+// controlFlowRule returns nil for other nodes than If and Loop. The rule itself accumulates the gradients of all that the node reads.
+func controlFlowRule(n model.Node) func(*call) {
+	switch {
+	case n.Domain() != model.DefaultDomain:
+	case n.OpType() == "If":
+		return branches
+	case n.OpType() == "Loop":
+		return loop
+	}
+	return nil
+}
+
+// subgraphCalled returns a subgraph of the node that can be computed again.
+func (c *call) subgraphCalled(label string) *model.Graph {
+	graphs := c.node.Subgraphs()
+	g := graphs[slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == label })]
+	for inner := range g.Graphs() {
+		for n := range inner.Nodes() {
+			if isRandom(n) || n.Function() != nil {
+				patch.Refuse("its gradient computes %s again, and the %s there may give another result", label, n.OpType())
+			}
+		}
+	}
+	return g
+}
+
+func outputOf(g *model.Graph, slot int) model.Value {
+	v, defined := g.Value(g.Output(slot).Name)
+	if !defined {
+		patch.Refuse("nothing defines the output %q of %s", g.Output(slot).Name, g.Label())
+	}
+	return v
+}
+
+func (b *Backward) isSequence(v model.Value) bool { return b.types.Type(v).Kind == model.SequenceKind }
+
+// gradientType has no shape, since a loop or a branch may change that.
+func (b *Backward) gradientType(v model.Value) model.Type {
+	if t := b.types.Type(v); t.Kind == model.SequenceKind {
+		return sequenceOf(working(t.Inner.Elem))
+	}
+	return anyShape(working(b.types.Elem(v)))
+}
+
+// gradientOrZeros returns the gradient of a value, which for a sequence must exist as a whole.
+func (b *Backward) gradientOrZeros(v model.Value) wire {
+	switch g := b.gradients[v]; {
+	case g.name != "":
+		return g
+	case b.isSequence(v):
+		patch.Refuse("only some items of the sequence %q have gradients", v.Name())
+	}
+	return b.zerosLike(b.named(v.Name()), v)
+}
+
+// zerosLike returns zeros in the shape of w, and in the type of v's gradient.
+func (b *Backward) zerosLike(w wire, v model.Value) wire {
+	b.elem = working(b.types.Elem(v))
+	return b.filled(w.apply("Shape"), 0)
+}
+
+// reachedCaptures returns the outer values that got a gradient inside the node, and blocks those that met an obstacle there.
+func (c *call) reachedCaptures(inside ...*Backward) (reached []model.Value) {
+	for _, v := range c.node.Captures() {
+		for _, b := range inside {
+			c.block(v, b.obstacles[v])
+		}
+		if !slices.ContainsFunc(inside, func(b *Backward) bool { return b.gradients[v].exists() }) || !c.active[v] {
+			continue
+		}
+		if reached = append(reached, v); c.isSequence(v) {
+			patch.Refuse("it reads the sequence %q from the graph around it", v.Name())
+		}
+	}
+	return reached
+}
+
+// accumulateShaped is for a gradient that comes out of a subgraph, where inference loses its shape.
+func (c *call) accumulateShaped(v model.Value, gradient wire) {
+	if c.isSequence(v) {
+		c.accumulate(v, gradient.asSequence())
+	} else {
+		c.accumulate(v, gradient.shapedLike(c.operand(v, true)))
+	}
+}
+
+// branches writes an If on the same condition, each of whose branches differentiates its counterpart.
+func branches(c *call) {
+	var subgraphs []*subgraph
+	var inside []*Backward
+	for taken, label := range []string{"else_branch", "then_branch"} {
+		s := c.newSubgraph(label)
+		b := newBackward(s.emitter, c.types, c.active)
+		subgraphs, inside = append(subgraphs, s), append(inside, b)
+		if isNeverTaken := slices.Equal(c.elements(0), []string{"1", "0"}[taken:taken+1]); isNeverTaken {
+			continue
+		}
+		g := c.subgraphCalled(label)
+		s.recompute(g, nil)
+		for slot, dy := range c.arriving {
+			b.accumulate(outputOf(g, slot), s.capture(dy))
+		}
+		b.passThrough(g)
+	}
+	reached := c.reachedCaptures(inside...)
+	if len(reached) == 0 {
+		return
+	}
+	for i, s := range subgraphs {
+		for _, v := range reached {
+			s.output(inside[i].gradientOrZeros(v), c.gradientType(v))
+		}
+	}
+	for i, g := range c.emit("If", []wire{c.in(0).original}, len(reached), subgraphs[0].attribute(), subgraphs[1].attribute()) {
+		c.accumulateShaped(reached[i], g)
+	}
+}
+
+// firstCarried is the slot of the first loop-carried value, among the inputs of a Loop and of its body.
+const firstCarried = 2
+
+// carriedSequencesFrom is the first opset in which a Loop can carry a sequence.
+const carriedSequencesFrom = 13
+
+// A carriedValue is a loop-carried value as the body reads and writes it.
+type carriedValue struct {
+	slot    int // among the Loop's outputs
+	in, out model.Value
+
+	// These come from running the loop again. The history is a sequence of what each iteration read, and only a tensor has one.
+	final, history wire
+}
+
+// loop runs a Loop again to record its carried values, and then differentiates its iterations from the last to the first.
+func loop(c *call) {
+	if c.Opset < carriedSequencesFrom {
+		patch.Refuse("that needs Loop of opset %d, and the model has opset %d", carriedSequencesFrom, c.Opset)
+	}
+	g := c.subgraphCalled("body")
+	carried := c.carriedValues(g)
+	trips := c.record(g, carried)
+
+	body, done := c.newCountedLoop()
+	iteration := body.capture(trips).sub(done).sub(body.integer(1))
+	unrecorded := c.restoreInputs(body, g, carried, iteration)
+	body.recompute(g, nil)
+
+	b := newBackward(body.emitter, c.types, c.active)
+	var initial []wire
+	carried = slices.DeleteFunc(carried, func(v carriedValue) bool { return !c.active[v.in] })
+	for _, v := range carried {
+		initial = append(initial, c.finalGradient(v))
+		b.accumulate(v.out, body.input(c.gradientType(v.in)))
+	}
+	for slot := c.node.NumInputs() - firstCarried; slot < len(c.arriving); slot++ {
+		if dy := c.arriving[slot]; dy.exists() {
+			b.accumulate(outputOf(g, 1+slot), body.capture(dy).with("Gather", iteration))
+		}
+	}
+	b.passThrough(g)
+	for _, v := range carried {
+		if obstacle := b.obstacles[v.in]; obstacle != nil { // which earlier iterations would pass on to anything
+			for _, in := range c.activeInputs(c.node.Node) {
+				c.block(in.Value, obstacle)
+			}
+			return
+		}
+		body.output(b.gradientOrZeros(v.in), c.gradientType(v.in))
+	}
+	reached := c.reachedCaptures(b)
+	for _, v := range reached {
+		initial = append(initial, c.zerosLike(c.named(v.Name()), v))
+		body.output(body.input(c.gradientType(v)).add(b.gradients[v]), c.gradientType(v))
+	}
+	if slices.ContainsFunc(body.neededNodes(), func(n *onnxpb.NodeProto) bool { return unrecorded[n] }) {
+		patch.Refuse("its gradient would need the items of a loop-carried sequence")
+	}
+	if len(initial) == 0 {
+		return
+	}
+	results := c.countedLoop(body, trips, initial...)
+	for i, v := range carried {
+		start, _ := c.node.Input(firstCarried + v.slot)
+		c.accumulateShaped(start, results[i])
+	}
+	for i, v := range reached {
+		c.accumulateShaped(v, results[len(carried)+i])
+	}
+}
+
+// carriedValues also makes active those that depend on a weight in any iteration.
+func (c *call) carriedValues(body *model.Graph) (carried []carriedValue) {
+	for slot := range c.node.NumInputs() - firstCarried {
+		in, _ := body.Value(body.DeclaredInput(firstCarried + slot).Name)
+		start, _ := c.node.Input(firstCarried + slot)
+		if c.active[in] = c.active[start]; c.types.Elem(in) == model.Undefined && !c.isSequence(in) {
+			patch.Refuse("its loop-carried value %q is no tensor of a known type", in.Name())
+		}
+		carried = append(carried, carriedValue{slot: slot, in: in, out: outputOf(body, 1+slot)})
+	}
+	for spreads := true; spreads; {
+		c.activateAll(body)
+		spreads = false
+		for _, v := range carried {
+			if c.active[v.out] && !c.active[v.in] {
+				c.active[v.in], spreads = true, true
+			}
+		}
+	}
+	return carried
+}
+
+// record writes the Loop again, and fills in the final values and the histories. It returns the number of iterations.
+func (c *call) record(g *model.Graph, carried []carriedValue) (trips wire) {
+	body, inputs := c.newSubgraph("body"), c.originals()
+	body.inputs = slices.Clone(raw.Of(g).GetInput()[:len(inputs)])
+	body.recompute(g, nil)
+	for slot := range 1 + len(carried) {
+		body.output(body.named(g.Output(slot).Name), g.Output(slot).Type)
+	}
+	count := model.TensorOf(model.Int64)
+	body.output(body.input(count).add(body.integer(1)), count)
+	inputs = append(inputs, c.integer(0))
+	var recorded []int
+	for i, v := range carried {
+		if elem := c.types.Elem(v.in); !c.isSequence(v.in) {
+			body.output(body.input(sequenceOf(elem)).with("SequenceInsert", body.named(v.in.Name())), sequenceOf(elem))
+			inputs, recorded = append(inputs, c.emit("SequenceEmpty", nil, 1, model.IntAttr("dtype", int64(elem)))[0]), append(recorded, i)
+		}
+	}
+	results := c.emit("Loop", inputs, len(body.outputs)-1, body.attribute())
+	for at, i := range recorded {
+		carried[i].final, carried[i].history = results[i], results[len(carried)+1+at]
+	}
+	return results[len(carried)]
+}
+
+// restoreInputs gives the inputs of the model's body the values that they had in an iteration. It returns the nodes that stand for
+// those without a history.
+func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedValue, iteration wire) map[*onnxpb.NodeProto]bool {
+	for slot, w := range []wire{iteration, body.constant(model.Scalar(true))} {
+		if len(g.DeclaredInput(slot).Type.Shape) == 1 {
+			w = w.flat()
+		}
+		body.Give(w.name, g.DeclaredInput(slot).Name)
+	}
+	unrecorded := map[*onnxpb.NodeProto]bool{}
+	for _, v := range carried {
+		if v.history.exists() {
+			body.Give(body.capture(v.history).with("SequenceAt", iteration).name, v.in.Name())
+			continue
+		}
+		body.Give("", v.in.Name())
+		unrecorded[body.Nodes[len(body.Nodes)-1]] = true
+	}
+	return unrecorded
+}
+
+// finalGradient returns the gradient of a carried value after the last iteration.
+func (c *call) finalGradient(v carriedValue) wire {
+	switch dy := c.arriving[v.slot]; {
+	case dy.name != "":
+		return dy
+	case c.isSequence(v.in):
+		patch.Refuse("only some items of the sequence %q have gradients", v.in.Name())
+	}
+	return c.zerosLike(v.final, v.in)
+}

@@ -1,0 +1,274 @@
+package gradient
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/opset"
+)
+
+// The inputs of the recurrent operators.
+const (
+	seriesSlot = iota
+	inputWeightSlot
+	hiddenWeightSlot
+	gateBiasSlot
+	lengthsSlot
+	initialHiddenSlot
+	initialCellSlot
+	peepholeSlot
+	recurrentSlots
+)
+
+func recurrentRules() family {
+	return family{
+		"RNN":  recurrent(rnnCell, "Tanh"),
+		"GRU":  recurrent(gruCell, "Sigmoid", "Tanh"),
+		"LSTM": recurrent(lstmCell, "Sigmoid", "Tanh", "Tanh"),
+	}
+}
+
+// A direction is one direction of a recurrent node. A series is [steps, batch, width], and a state is [batch, width].
+//
+// The node's output holds every hidden state, so the gates of all steps are computed again at once. Only what one step hands to the
+// next is left to a Scan.
+type direction struct {
+	*call
+	index       int64
+	isReversed  bool
+	activations []activation
+
+	series, previous wire // the input of each step, and the hidden state before it
+	running          wire // whether a sample has a step, if the node has sequence_lens
+}
+
+// cellGradients is what a type of cell works out. The gates' gradients are series.
+type cellGradients struct {
+	inputGates, hiddenGates wire // with respect to the products with W and with R
+	hiddenWeight            wire
+	initialHidden           wire
+	initialCell, peepholes  wire
+}
+
+func recurrent(cell func(d direction) cellGradients, defaults ...string) rule {
+	return together(func(c *call) []wire {
+		activations := c.activations(defaults)
+		all, byDirection := make([]wire, recurrentSlots), make([][]wire, recurrentSlots)
+		for index := range c.node.Directions() {
+			d := c.newDirection(index, activations[int(index)*len(defaults):])
+			g := cell(d)
+			all[seriesSlot] = sumOf(all[seriesSlot], g.inputGates.matMul(d.weight(inputWeightSlot)))
+			for slot, w := range []wire{
+				inputWeightSlot: outerSum(g.inputGates, d.series), hiddenWeightSlot: g.hiddenWeight,
+				gateBiasSlot:      c.concat(0, g.inputGates.sumAway(0, 1), g.hiddenGates.sumAway(0, 1)),
+				initialHiddenSlot: g.initialHidden, initialCellSlot: g.initialCell, peepholeSlot: g.peepholes,
+			} {
+				if w.exists() {
+					byDirection[slot] = append(byDirection[slot], w.unsqueeze(0))
+				}
+			}
+		}
+		for slot, parts := range byDirection {
+			if parts != nil {
+				all[slot] = c.concat(0, parts...)
+			}
+		}
+		for _, slot := range []int{seriesSlot, initialHiddenSlot, initialCellSlot} {
+			if all[slot].exists() {
+				all[slot] = c.batchSecond(all[slot])
+			}
+		}
+		return all
+	})
+}
+
+// outerSum returns the gradient of a weight from those of its gates, and the series that it multiplies.
+func outerSum(gates, series wire) wire {
+	rows := model.IntAttr("axis", 2)
+	return gates.apply("Flatten", rows).transpose(1, 0).matMul(series.apply("Flatten", rows))
+}
+
+// batchSecond converts a value of three axes from the node's layout, or back to it.
+func (c *call) batchSecond(w wire) wire {
+	if c.node.Flag("layout") {
+		return w.transpose(1, 0, 2)
+	}
+	return w
+}
+
+func (c *call) newDirection(index int64, activations []activation) direction {
+	d := direction{call: c, index: index, isReversed: index == 1 || c.node.Text("direction") == "reverse", activations: activations}
+	d.series = c.batchSecond(c.x.wire)
+	y := c.y.wire
+	if !y.exists() {
+		// The two Negs keep onnxruntime from merging this node with the model's, which fails since that lacks the output.
+		y = c.again(c.x.original.apply("Neg").apply("Neg"), c.node.Attributes()...).cast(c.elem)
+	}
+	y, initial := d.ofOutput(y), d.initial(initialHiddenSlot)
+	if d.isReversed {
+		d.previous = c.concat(0, y, initial.unsqueeze(0)).slice(c.list(1), c.list(math.MaxInt32), 0)
+	} else {
+		d.previous = c.concat(0, initial.unsqueeze(0), y).slice(c.list(0), c.list(-1), 0)
+	}
+	if c.has(lengthsSlot) {
+		steps := d.series.apply("Shape").pick(0, 0).indices().unsqueeze(1, 2)
+		d.running = steps.with("Less", d.lengths())
+		d.series = d.series.only(d.running) // padding may hold anything
+		if d.isReversed {                   // a sample starts at its own end
+			d.previous = steps.add(c.list(1)).with("Less", d.lengths()).choose(d.previous, initial)
+		}
+	}
+	return d
+}
+
+// lengths returns sequence_lens as [batch, 1].
+func (d direction) lengths() wire { return d.in(lengthsSlot).original.cast(model.Int64).unsqueeze(1) }
+
+// ofOutput returns this direction's series of a value in the shape of the first output.
+func (d direction) ofOutput(w wire) wire {
+	if d.node.Flag("layout") {
+		return w.pick(2, d.index).transpose(1, 0, 2)
+	}
+	return w.pick(1, d.index)
+}
+
+func (d direction) weight(slot int) wire { return d.in(slot).pick(0, d.index) }
+
+func (d direction) zeroState() wire {
+	return d.filled(d.join(d.x.sizes(1-d.node.Int("layout")), d.in(hiddenWeightSlot).sizes(2)), 0)
+}
+
+func (d direction) initial(slot int) wire {
+	if !d.has(slot) {
+		return d.zeroState()
+	}
+	return d.batchSecond(d.in(slot).wire).pick(0, d.index)
+}
+
+// finalGradient returns the gradient of the output Y_h or Y_c. A sample without steps ends in zeros, whatever it starts from.
+func (d direction) finalGradient(slot int) wire {
+	if slot >= len(d.arriving) || !d.arriving[slot].exists() {
+		return d.zeroState()
+	}
+	g := d.batchSecond(d.arriving[slot]).pick(0, d.index)
+	if d.running.exists() {
+		return g.only(d.lengths().cast(d.elem).above(0))
+	}
+	return g
+}
+
+// project multiplies a series by a weight's transpose, and adds the bias that goes with that weight.
+func (d direction) project(series wire, slot int) wire {
+	product := series.matMul(d.weight(slot).transpose(1, 0))
+	if !d.has(gateBiasSlot) {
+		return product
+	}
+	return product.add(d.weight(gateBiasSlot).split(0, 2)[slot-inputWeightSlot])
+}
+
+// A step computes the next states, and one state to record, from the states and from one step of each series.
+type step func(body *subgraph, states, slices []wire) (next []wire, recorded wire)
+
+// scan returns the last states and the recorded series. The steps that a sample lacks keep its states, and record zeros.
+func (d direction) scan(fromEnd bool, states, series []wire, advance step) (last []wire, recorded wire) {
+	body, state := d.newSubgraph("body"), model.TensorOf(d.elem, model.Dim{}, model.Dim{})
+	var inputs []wire
+	for range len(states) + len(series) {
+		inputs = append(inputs, body.input(state))
+	}
+	next, recorded := advance(body, inputs[:len(states)], inputs[len(states):])
+	if d.running.exists() {
+		running := body.input(model.TensorOf(model.Bool, model.Dim{}, model.Dim{}))
+		series, recorded = append(series, d.running), recorded.only(running)
+		for i := range next {
+			next[i] = running.choose(next[i], inputs[i])
+		}
+	}
+	for _, w := range append(next, recorded) {
+		body.output(w, state)
+	}
+	attributes := []model.Attribute{body.attribute(), model.IntAttr("num_scan_inputs", int64(len(series)))}
+	if fromEnd {
+		attributes = append(attributes,
+			model.IntsAttr("scan_input_directions", repeat(1, len(series))...), model.IntsAttr("scan_output_directions", 1))
+	}
+	results := d.emit("Scan", slices.Concat(states, series), len(states)+1, attributes...)
+	return results[:len(states)], results[len(states)]
+}
+
+// scanBack scans against the direction, with the gradients of the final states as its states. That of each step's output is added
+// to the first before the step.
+func (d direction) scanBack(states int, series []wire, back step) (initial []wire, recorded wire) {
+	var final []wire
+	for i := range states {
+		final = append(final, d.finalGradient(1+i))
+	}
+	if !d.dy.exists() {
+		return d.scan(!d.isReversed, final, series, back)
+	}
+	return d.scan(!d.isReversed, final, append(series, d.ofOutput(d.dy)), func(body *subgraph, states, at []wire) ([]wire, wire) {
+		return back(body, append([]wire{states[0].add(at[len(series)])}, states[1:]...), at)
+	})
+}
+
+// An activation returns a function's value and its derivative.
+type activation func(x wire) (value, slope wire)
+
+var gateSlopes = map[string]func(x, y wire, alpha float64) wire{
+	"Sigmoid":     func(_, y wire, _ float64) wire { return y.mul(y.from(1)) },
+	"Tanh":        func(_, y wire, _ float64) wire { return y.squared().from(1) },
+	"Relu":        func(x, _ wire, _ float64) wire { return x.above(0).cast(x.e.elem) },
+	"LeakyRelu":   func(x, _ wire, alpha float64) wire { return x.above(0).choose(x.e.number(1), x.e.number(alpha)) },
+	"HardSigmoid": func(x, y wire, alpha float64) wire { return x.e.number(alpha).only(y.above(0)).only(y.below(1)) },
+	"Softsign":    func(x, _ wire, _ float64) wire { return x.apply("Abs").plus(1).squared().apply("Reciprocal") },
+}
+
+// activations returns the functions of each direction in turn. Each takes the next alpha and beta, if it has such attributes.
+func (c *call) activations(defaults []string) (list []activation) {
+	given, _ := c.node.Given("activations")
+	names := given.Texts()
+	if len(names) == 0 {
+		names = slices.Repeat(defaults, int(c.node.Directions()))
+	}
+	settings := map[string][]float32{"alpha": c.node.Floats("activation_alpha"), "beta": c.node.Floats("activation_beta")}
+	for _, name := range names[:len(defaults)*int(c.node.Directions())] {
+		for known := range gateSlopes {
+			if strings.EqualFold(known, name) {
+				name = known
+			}
+		}
+		if gateSlopes[name] == nil {
+			patch.Refuse("its activation %q has no gradient rule", name)
+		}
+		attributes, alpha := []model.Attribute{}, 0.0
+		for _, setting := range []string{"beta", "alpha"} {
+			if _, takes := opset.Lookup(model.DefaultDomain, name, c.Opset).Attribute(setting); !takes {
+				continue
+			}
+			if len(settings[setting]) == 0 { // runtimes differ on the default
+				patch.Refuse("its activation %s lacks a value in activation_%s", name, setting)
+			}
+			attributes, alpha = append(attributes, model.FloatAttr(setting, settings[setting][0])), float64(settings[setting][0])
+			settings[setting] = settings[setting][1:]
+		}
+		list = append(list, func(x wire) (value, slope wire) {
+			value = x.apply(name, attributes...)
+			return value, gateSlopes[name](x, value, alpha)
+		})
+	}
+	return list
+}
+
+// gate applies one of the direction's activations, within the node's clip.
+func (d direction) gate(function int, x wire) (value, slope wire) {
+	clip, given := d.node.Given("clip")
+	if !given {
+		return d.activations[function](x)
+	}
+	bound := float64(clip.Float())
+	value, slope = d.activations[function](x.with("Min", x.e.number(bound)).with("Max", x.e.number(-bound)))
+	return value, slope.only(x.apply("Abs").below(bound))
+}

@@ -1,0 +1,86 @@
+package gradient
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A subgraph is a branch or a body that is being written.
+type subgraph struct {
+	*emitter
+	label           string
+	inputs, outputs []*onnxpb.ValueInfoProto
+}
+
+// newSubgraph starts the graph for an attribute.
+func (e *emitter) newSubgraph(attribute string) *subgraph {
+	inner := newEmitter(e.Opset, e.fresh)
+	inner.elem, inner.Scope = e.elem, e.fresh(e.Scope+attribute)+"/"
+	return &subgraph{emitter: inner, label: attribute}
+}
+
+func declare(name string, t model.Type) *onnxpb.ValueInfoProto {
+	return &onnxpb.ValueInfoProto{Name: &name, Type: t.Proto()}
+}
+
+func anyShape(elem model.Elem) model.Type { return model.Type{Kind: model.TensorKind, Elem: elem} }
+
+func sequenceOf(elem model.Elem) model.Type {
+	return model.Type{Kind: model.SequenceKind, Inner: new(anyShape(elem))}
+}
+
+func (s *subgraph) input(t model.Type) wire {
+	name := s.fresh(s.Scope + "input")
+	s.inputs = append(s.inputs, declare(name, t))
+	return wire{e: s.emitter, name: name, isSequence: t.Kind == model.SequenceKind}
+}
+
+// capture returns a value of a graph around this one, so that the nodes that read it are written here.
+func (s *subgraph) capture(outer wire) wire {
+	inner := outer
+	inner.e, inner.items = s.emitter, map[int64]wire{}
+	for position, item := range outer.items {
+		inner.items[position] = s.capture(item)
+	}
+	return inner
+}
+
+// output copies a value that the subgraph does not compute, or already gives.
+func (s *subgraph) output(w wire, t model.Type) {
+	isComputed := slices.ContainsFunc(s.Nodes, func(n *onnxpb.NodeProto) bool { return slices.Contains(n.GetOutput(), w.name) })
+	if !isComputed || slices.ContainsFunc(s.outputs, func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == w.name }) {
+		copied := s.fresh(s.Scope + "output")
+		s.Give(w.name, copied)
+		w.name = copied
+	}
+	s.outputs = append(s.outputs, declare(w.name, t))
+}
+
+// neededNodes returns the nodes that lead to the outputs.
+func (s *subgraph) neededNodes() []*onnxpb.NodeProto {
+	var names []string
+	for _, out := range s.outputs {
+		names = append(names, out.GetName())
+	}
+	return s.NeededFor(names...)
+}
+
+func (s *subgraph) attribute() model.Attribute {
+	g := &onnxpb.GraphProto{Name: &s.label, Input: s.inputs, Output: s.outputs, Node: s.neededNodes()}
+	return model.GraphAttr(s.label, model.Index(raw.NewTree(&onnxpb.ModelProto{Graph: g}, nil, nil), nil).Graph())
+}
+
+// newCountedLoop starts the body of a Loop that runs for its whole trip count. It returns the iteration number too.
+func (e *emitter) newCountedLoop() (body *subgraph, iteration wire) {
+	body = e.newSubgraph("body")
+	iteration = body.input(model.TensorOf(model.Int64))
+	body.output(body.input(model.TensorOf(model.Bool)), model.TensorOf(model.Bool))
+	return body, iteration
+}
+
+func (e *emitter) countedLoop(body *subgraph, trips wire, carried ...wire) []wire {
+	return e.emit("Loop", append([]wire{trips, e.constant(model.Scalar(true))}, carried...), len(body.outputs)-1, body.attribute())
+}

@@ -1,0 +1,151 @@
+package train
+
+import (
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+)
+
+// logitsOf returns the input of the Softmax whose probabilities a value holds, or else the value itself.
+func logitsOf(v model.Value) (model.Value, error) {
+	softmax, reshaped, found := softmaxBehind(v, mostCopies)
+	if !found {
+		return v, nil
+	}
+	if g := softmax.Graph(); g.Function() != nil {
+		return v, fmt.Errorf("%q holds the probabilities from a Softmax in the function %s, and cross-entropy takes logits; "+
+			"run `function inline` first", v.Name(), g.Function().Name())
+	} else if g != v.Graph() {
+		return v, fmt.Errorf("%q holds the probabilities from %s in a branch, and cross-entropy takes logits; bypass that Softmax first",
+			v.Name(), describe(softmax))
+	}
+	logits, _ := softmax.Input(0)
+	types := infer.Run(v.Graph().Model())
+	if reshaped && !slices.Equal(types.Type(logits).Shape, types.Type(v).Shape) {
+		return v, fmt.Errorf("%q holds the probabilities from %s in another shape, and cross-entropy takes logits; bypass that Softmax first",
+			v.Name(), describe(softmax))
+	}
+	if !isOverLastAxis(softmax, types) {
+		return v, fmt.Errorf("%q is a Softmax over axis %d, and cross-entropy takes the classes on the last; "+
+			"add a Transpose, and name its output with output=", v.Name(), op.Of(softmax).Int("axis"))
+	}
+	return logits, nil
+}
+
+func isOverLastAxis(softmax model.Node, types *infer.Result) bool {
+	logits, _ := softmax.Input(0)
+	axis := op.Of(softmax).Int("axis")
+	return axis == -1 || axis == int64(len(types.Type(logits).Shape)-1)
+}
+
+// mostCopies bounds the nodes between a Softmax and the value that holds its probabilities.
+const mostCopies = 8
+
+// softmaxBehind looks past the nodes that leave each value as it is, and into functions and branches.
+func softmaxBehind(v model.Value, copies int) (softmax model.Node, reshaped, found bool) {
+	n, slot, computed := v.Producer()
+	if !computed || copies == 0 {
+		return n, false, false
+	}
+	var sources []model.Value
+	addResult := func(g *model.Graph) {
+		if slot < g.NumOutputs() {
+			if result, defined := g.Value(g.Output(slot).Name); defined {
+				sources = append(sources, result)
+			}
+		}
+	}
+	input, hasInput := n.Input(0)
+	reshapes := slices.Contains([]string{"Reshape", "Flatten", "Squeeze", "Unsqueeze"}, n.OpType())
+	switch {
+	case n.Function() != nil:
+		addResult(n.Function().Body())
+	case n.Domain() != model.DefaultDomain || !hasInput:
+	case n.OpType() == "Softmax":
+		return n, false, true
+	case n.OpType() == "If":
+		for _, branch := range n.Subgraphs() {
+			addResult(branch)
+		}
+	case reshapes || n.OpType() == "Identity" || n.OpType() == "Cast":
+		sources = append(sources, input)
+	}
+	for _, source := range sources {
+		if softmax, reshaped, found = softmaxBehind(source, copies-1); found {
+			return softmax, reshaped || reshapes, true
+		}
+	}
+	return n, false, false
+}
+
+// A head is the value that a cross-entropy measures, with the Softmax nodes that read it.
+type head struct {
+	prediction model.Value
+	softmaxes  []model.Node
+}
+
+func headOf(m *model.Model) (h head, exists bool) {
+	s, err := Read(m)
+	if err != nil || s.Objective == nil || !s.Objective.rule.overClasses {
+		return h, false
+	}
+	if h.prediction, exists = m.Graph().Value(s.Objective.Prediction); !exists {
+		return h, false
+	}
+	for _, use := range h.prediction.Uses() {
+		if n := use.Node; n.OpType() == "Softmax" && n.Domain() == model.DefaultDomain && n.NumOutputs() == 1 && !Added(n) {
+			h.softmaxes = append(h.softmaxes, n)
+		}
+	}
+	return h, true
+}
+
+func (h head) holdsProbabilities() bool {
+	_, _, found := softmaxBehind(h.prediction, mostCopies)
+	return found
+}
+
+// otherAxis returns a Softmax that has its classes on another axis than the loss has.
+func (h head) otherAxis() (model.Node, bool) {
+	var types *infer.Result
+	for _, n := range h.softmaxes {
+		if op.Of(n).Int("axis") == -1 {
+			continue
+		}
+		if types == nil {
+			types = infer.Run(n.Graph().Model())
+		}
+		if !isOverLastAxis(n, types) {
+			return n, true
+		}
+	}
+	return model.Node{}, false
+}
+
+// followSoftmax keeps a cross-entropy on the logits through an edit that adds or rewires a Softmax, and refuses an edit after which
+// the Softmax and the loss would have the classes on different axes.
+func (o *Objective) followSoftmax(before, after *model.Model) (notes []string, err error) {
+	was, existed := headOf(before)
+	now, exists := headOf(after)
+	if !existed || !exists {
+		return nil, nil
+	}
+	if now.holdsProbabilities() && !was.holdsProbabilities() {
+		return o.aim(after, o.Prediction)
+	}
+	if len(was.softmaxes) > 0 && len(now.softmaxes) == 0 && !now.prediction.IsOutput() {
+		if v, defined := after.Graph().Value(was.softmaxes[0].Outputs()[0]); defined && (head{prediction: v}).holdsProbabilities() {
+			return o.aim(after, v.Name())
+		}
+	}
+	if n, differs := now.otherAxis(); differs {
+		if _, differed := was.otherAxis(); !differed {
+			return nil, fmt.Errorf("%s would be over axis %d, and the cross-entropy of its logits takes the classes on the last",
+				describe(n), op.Of(n).Int("axis"))
+		}
+	}
+	return nil, nil
+}
