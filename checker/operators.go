@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"onnxtui/internal/base/display"
-	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/opset"
@@ -77,7 +77,7 @@ func sharedImport(opsets model.Opsets, domain string) Fix {
 // nodes fit. The runtime reads a domain that is not imported at its newest, too.
 func (p *pass) versionFor(domain string, nodes []model.Node) (version int64, fits bool) {
 	newest := p.release.newest(domain)
-	for ir := p.model.Header().IRVersion; domain == model.DefaultDomain && ir >= 3 && op.IRVersionOf(newest) > ir; {
+	for ir := p.model.Header().IRVersion; domain == model.DefaultDomain && ir >= 3 && irversion.OfOpset(newest) > ir; {
 		newest--
 	}
 	for version := newest; version >= 1; version-- {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model/onnxpb"
 )
@@ -111,13 +112,8 @@ func (n pendingNode) proto() (*onnxpb.NodeProto, error) {
 	return node, nil
 }
 
-// firstOpsets holds the first opset that was released with each IR version
-// from 5 on. Version 4 is the floor, since 3 must list weights as inputs.
-var firstOpsets = []int64{10, 11, 12, 15, 19, 21, 23, 24, 25}
-
 func (b *Builder) irVersion(root *onnxpb.ModelProto) int64 {
-	passed, _ := slices.BinarySearch(firstOpsets, b.opset+1)
-	version := int64(4 + passed)
+	version := max(irversion.OfOpset(b.opset), 4) // since 3 must list weights as inputs
 	raw.EachTensor(root, func(t *onnxpb.TensorProto) { version = max(version, Elem(t.GetDataType()).SinceIR()) })
 	for _, p := range slices.Concat(b.inputs, b.outputs) {
 		version = max(version, p.Type.Elem.SinceIR())

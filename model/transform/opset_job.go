@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
@@ -91,9 +92,9 @@ func (j *opsetJob) nearest(version int64, refused []Unconverted) int64 {
 
 // irVersion is at least that of the opset. Going down, it is no more than the model needs, since old runtimes refuse a newer one.
 func (j *opsetJob) irVersion(version int64) int64 {
-	own, needed := j.model.Header().IRVersion, op.IRVersionOf(version)
+	own, needed := j.model.Header().IRVersion, irversion.OfOpset(version)
 	const unlistedWeightsSince = 4
-	if lowest := max(needed, unlistedWeightsSince); version < j.from && own > lowest && own <= op.IRVersionOf(opset.Newest(model.DefaultDomain)) {
+	if lowest := max(needed, unlistedWeightsSince); version < j.from && own > lowest && own <= irversion.OfOpset(opset.Newest(model.DefaultDomain)) {
 		return min(own, max(lowest, op.NewestFeature(j.model, j.Elem).Since))
 	}
 	return max(own, needed)

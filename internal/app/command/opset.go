@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/irversion"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/opset"
@@ -73,7 +73,7 @@ func conversionTargets(m *model.Model, _ Line) (list []Suggestion) {
 	own, _ := m.Opsets().Version(model.DefaultDomain)
 	for version := opset.Newest(model.DefaultDomain); version >= transform.OldestOpset; version-- {
 		if version != own {
-			list = append(list, Suggestion{fmt.Sprint(version), fmt.Sprint("IR version ", op.IRVersionOf(version))})
+			list = append(list, Suggestion{fmt.Sprint(version), fmt.Sprint("IR version ", irversion.OfOpset(version))})
 		}
 	}
 	return list

@@ -21,12 +21,6 @@ func MayBeEmpty(dim string) bool {
 	return strings.Contains(lower, "past") || strings.Contains(lower, "cache")
 }
 
-// IRVersionOf returns the IR version with which an opset of the default domain was released.
-func IRVersionOf(opset int64) int64 {
-	passed, _ := slices.BinarySearch([]int64{9, 10, 11, 12, 15, 19, 21, 23, 24, 25}, opset+1)
-	return int64(3 + passed)
-}
-
 // A Feature is something that a model has, and the IR version that brought it.
 type Feature struct {
 	Since int64
