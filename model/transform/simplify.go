@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"onnxtui/internal/base/display"
@@ -66,6 +67,13 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 	}
 	if report.Refreshed {
 		result.Notes = append(result.Notes, "Some declared types contradicted what the nodes give, and were corrected.")
+	}
+	if len(report.Failing) > 0 {
+		for i, name := range report.Failing {
+			report.Failing[i] = strconv.Quote(name)
+		}
+		result.Notes = append(result.Notes, "Left alone the nodes that lead to "+display.List(report.Failing, 3)+", whose shapes cannot fit if "+
+			"their subgraph runs. A runtime would see that in a simpler model, and refuse to load it.")
 	}
 	if report.Withheld > 0 {
 		withheld := display.Plural(report.Withheld, "node")

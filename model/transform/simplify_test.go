@@ -157,6 +157,27 @@ func TestRandomNodesAndDefaultsAreNoConstants(t *testing.T) {
 	Equal(t, Must(transform.Simplify(t.Context(), m)).Model == m, true)
 }
 
+func TestABranchThatCannotRunStaysHiddenFromTheRuntime(t *testing.T) {
+	const rest = `input x f32[2,3]; weight k i64[1] 7; to = Abs k; graph yes {; t = Reshape x to; u = ReduceSum t keepdims=0; output u; }
+		graph no {; a = Identity x; v = ReduceSum a keepdims=0; output v; }; y = If c then_branch=@yes else_branch=@no; output y`
+	for _, c := range []struct{ condition, skip, want string }{
+		{"input c bool[];", "fuse", "Abs If Reshape ReduceSum ReduceSum"},
+		{"weight c bool[] 0;", "branches", "Abs If Reshape ReduceSum ReduceSum"},
+		{"weight c bool[] 0;", "fuse", "ReduceSum"},
+	} {
+		options := transform.SimplifyOptions{Skip: []string{c.skip}}
+		result := Must(options.Simplify(t.Context(), Sketch(c.condition+rest)))
+		Equal(t, operatorsOf(result.Model), c.want)
+		Equal(t, strings.Contains(strings.Join(result.Notes, " "), `lead to "t"`), strings.Contains(c.want, "If"))
+		Equal(t, Must(options.Simplify(t.Context(), result.Model)).Model == result.Model, true)
+	}
+}
+
+func TestATensorThatMustBeEmptyStaysKnownAsSuch(t *testing.T) {
+	expectSimplified(t, Sketch(`input x f32[b,s,4]; weight v1 i64[1] 1; weight far i64[1] 50; weight end i64[1] 99; a = Slice x far end v1
+		weight empty i64[2] 0 1; c = Reshape a empty allowzero=1; d = Unsqueeze c v1; weight wide i64[2] 0 4; y = Reshape d wide; output d; output y`))
+}
+
 func TestGrowthIsLimitedInAll(t *testing.T) {
 	var sketch strings.Builder
 	sketch.WriteString("input x f32[1000]; weight shape i64[1] 1000;")

@@ -30,7 +30,7 @@ func liftBranches(s *state) {
 	var visit func(g *model.Graph)
 	visit = func(g *model.Graph) {
 		for n := range g.Nodes() {
-			if branch := s.takenBranch(n); branch != nil {
+			if branch := s.takenBranch(n); branch != nil && !s.spared[n] {
 				s.patch.Lift(n, branch)
 				s.changes++
 				continue

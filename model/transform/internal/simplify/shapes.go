@@ -211,6 +211,8 @@ func reshapeTarget(from, to []dim.Expr) (target []int64, found bool) {
 			target[axis] = number
 		case axis < len(from) && dim.Same(size, from[axis]):
 			mayBeEmpty = mayBeEmpty || !dim.AtMost(dim.Const(1), size)
+		case fixed:
+			return nil, false // with -1, later nodes would no longer know that the result is empty
 		default:
 			target[axis], free = -1, free+1
 		}

@@ -55,6 +55,9 @@ type Report struct {
 
 	// Refreshed is set if declarations were stale, and have been corrected.
 	Refreshed bool
+
+	// Failing names the results of the nodes in subgraphs whose shapes cannot fit. What leads to them was left alone.
+	Failing []string
 }
 
 // mostRounds is far more than a model takes. It only ends a run in which passes undo each other.
@@ -63,7 +66,19 @@ const mostRounds = 200
 // Run runs the passes in rounds, until none changes the model. The model must be sorted, and define no name twice, in a subgraph either.
 // Growth is the bytes that new weights may add. Progress may be nil.
 func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progress func(string, int64, int64)) (Report, error) {
-	s := &state{ctx: ctx, limit: growth, room: growth, digests: digests{}}
+	for failing := []string(nil); ; {
+		s := &state{ctx: ctx, limit: growth, room: growth, digests: digests{}, failing: failing}
+		report, err := s.run(m, passes, progress)
+		if err != nil || report.Model == m {
+			return report, err
+		}
+		if failing = union(failing, s.failingResults()); len(failing) == len(s.failing) {
+			return report, ctx.Err()
+		}
+	}
+}
+
+func (s *state) run(m *model.Model, passes []Pass, progress func(string, int64, int64)) (Report, error) {
 	s.adopt(m)
 	counts, withheld := make([]int, len(passes)), make([]int, len(passes))
 	for step, idle := 0, 0; idle < len(passes) && step < mostRounds*len(passes); step++ {
@@ -73,7 +88,7 @@ func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progr
 		}
 		s.patch, s.changes, s.withheld, s.next = patch.New(s.model), 0, 0, nil
 		passes[i].run(s)
-		if err := ctx.Err(); err != nil {
+		if err := s.ctx.Err(); err != nil {
 			return Report{}, err
 		}
 		if idle, withheld[i] = idle+1, s.withheld; s.changes > 0 {
@@ -84,7 +99,7 @@ func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progr
 			s.adopt(s.next)
 		}
 	}
-	report := Report{Model: s.model}
+	report := Report{Model: s.model, Failing: s.failing}
 	if s.model != m && contradictsDeclarations(s.types()) {
 		report.Model, report.Refreshed = edit.Refresh(s.types()), true
 	}
@@ -93,7 +108,7 @@ func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progr
 			report.Done = append(report.Done, fmt.Sprintf(p.done, display.Plural(counts[i], p.noun)))
 		}
 	}
-	return report, ctx.Err()
+	return report, s.ctx.Err()
 }
 
 // contradictsDeclarations finds a stale declaration. Other tools may have passed over it, and would refuse it in a simpler model.
@@ -110,7 +125,7 @@ func contradictsDeclarations(types *infer.Result) bool {
 }
 
 func (s *state) adopt(m *model.Model) {
-	s.model, s.schemas = m, map[*model.Graph][]*opset.Schema{}
+	s.model, s.schemas, s.spared = m, map[*model.Graph][]*opset.Schema{}, leadingTo(m, s.failing)
 	s.types = sync.OnceValue(func() *infer.Result {
 		types, err := infer.Options{Strict: true}.Run(s.ctx, m)
 		if err != nil {

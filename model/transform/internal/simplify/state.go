@@ -29,6 +29,10 @@ type state struct {
 	// limit is the bytes by which the model may grow, and room what is left of them.
 	limit, room int64
 
+	// spared holds the nodes that lead to the values that failing names. The passes leave them alone.
+	failing []string
+	spared  map[model.Node]bool
+
 	digests digests
 }
 
@@ -73,12 +77,12 @@ func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave fu
 	}
 }
 
-// standardSchemas returns, by index, the schemas of a graph's [standard] nodes. The passes on one snapshot share them.
+// standardSchemas returns, by index, the schemas of a graph's [standard] nodes that are not spared. The passes on one snapshot share them.
 func (s *state) standardSchemas(g *model.Graph) []*opset.Schema {
 	if s.schemas[g] == nil {
 		s.schemas[g] = make([]*opset.Schema, g.NumNodes())
 		for n := range g.Nodes() {
-			if own, isStandard := standard(n); isStandard {
+			if own, isStandard := standard(n); isStandard && !s.spared[n] {
 				s.schemas[g][n.Index()] = own.Schema
 			}
 		}

@@ -1,0 +1,84 @@
+package simplify
+
+import (
+	"cmp"
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/internal/patch"
+)
+
+// A subgraph may hold a node whose shapes cannot fit, and the model still runs as long as that subgraph does not. Once the way to
+// such a node is simplified, onnx's checker and onnxruntime see the mismatch too, and refuse the whole model.
+
+// failingResults returns the name of a result of each such node.
+func (s *state) failingResults() (names []string) {
+	hasSubgraphs, undecided := false, patch.New(s.model)
+	for g := range s.model.Graphs() {
+		for n := range g.Nodes() {
+			hasSubgraphs = hasSubgraphs || len(n.Subgraphs()) > 0
+			// Inference passes over a branch that it knows not to be taken.
+			if own, _ := standard(n); s.takenBranch(n) != nil {
+				undecided.Replace(n, copyOf(own, []string{undecided.Fresh("condition")}))
+			}
+		}
+	}
+	if !hasSubgraphs {
+		return nil
+	}
+	probe := s
+	if m := undecided.Apply(); m != s.model {
+		probe = &state{ctx: s.ctx}
+		probe.adopt(m)
+	}
+	for _, c := range probe.types().Conflicts() {
+		if c.Conditional && c.Cause == infer.ShapeMismatch {
+			names = append(names, cmp.Or(c.Node.Outputs()...))
+		}
+	}
+	return names
+}
+
+// leadingTo returns the nodes that give the values of these names in subgraphs, and those that they depend on.
+func leadingTo(m *model.Model, names []string) map[model.Node]bool {
+	var next []model.Value
+	for _, name := range names {
+		for g := range m.Graphs() {
+			if v, isDefined := g.Value(name); isDefined && v.Graph() == g {
+				next = append(next, v)
+			}
+		}
+	}
+	nodes := map[model.Node]bool{}
+	for len(next) > 0 {
+		v := next[len(next)-1]
+		next = next[:len(next)-1]
+		n, _, isComputed := v.Producer()
+		if !isComputed && v.IsInput() {
+			n, isComputed = v.Graph().Owner()
+		}
+		if !isComputed || nodes[n] {
+			continue
+		}
+		nodes[n], next = true, append(next, n.Captures()...)
+		for slot := range n.NumInputs() {
+			if operand, given := n.Input(slot); given {
+				next = append(next, operand)
+			}
+		}
+		for _, g := range n.Subgraphs() {
+			for _, port := range g.Outputs() {
+				if result, isDefined := g.Value(port.Name); isDefined {
+					next = append(next, result)
+				}
+			}
+		}
+	}
+	return nodes
+}
+
+// union returns the names of both lists, each once and in order.
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
