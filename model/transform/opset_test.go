@@ -108,11 +108,11 @@ func TestSettingAnOpsetDropsADefaultThatItLacks(t *testing.T) {
 }
 
 func TestARefusalListsEveryNode(t *testing.T) {
-	m := Sketch(`opset ai.onnx 20; input x f32[1,4,1]; input i i32[2]
-		a = DFT x name=first; b = DFT x; c = BitwiseAnd i i; d = Gelu x; output a; output b; output c; output d`)
+	m := Sketch(`opset ai.onnx 20; input x f32[1,1,4,4]; input text str[2]
+		a = DeformConv x x x name=first; b = DeformConv x x x; c = StringConcat text text; d = Gelu x; output a; output b; output c; output d`)
 	_, err := convertTo(m, 13)
-	Refused(t, err, `3 nodes cannot be converted to opset 13, and the lowest opset that works is 18: `+
-		`DFT does not exist before opset 17, at "first", @1; BitwiseAnd does not exist before opset 18, at @2`)
+	Refused(t, err, `3 nodes cannot be converted to opset 13, and the lowest opset that works is 20: `+
+		`DeformConv does not exist before opset 19, at "first", @1; StringConcat does not exist before opset 20, at @2`)
 	_, err = convertTo(Sketch("opset ai.onnx 11; function F {; input a; b = Softmax a axis=$k; output b; }; input x f32[2,2]; y = local.F x k=0"), 13)
 	Refused(t, err, "`function inline`")
 	_, err = convertTo(Sketch("input x f32[2]; input a i64[1]; weight a i64[1]; y = ReduceMax x a; output y"), 17)

@@ -12,7 +12,7 @@ func expansions() map[string]rule {
 	all := map[string]rule{}
 	for _, family := range []map[string]rule{
 		elementwiseExpansions(), quantizationExpansions(), normalizationExpansions(), tensorExpansions(), indexingExpansions(),
-		attentionExpansions(), samplingExpansions(), {"Einsum": expandEinsum},
+		attentionExpansions(), samplingExpansions(), fourierExpansions(), bitExpansions(), {"Einsum": expandEinsum},
 	} {
 		maps.Copy(all, family)
 	}
@@ -69,9 +69,6 @@ func elementwiseExpansions() map[string]rule {
 		}),
 		"IsNaN": unary(func(n *node, x string) string {
 			return n.do("Not", n.do("Or", n.do("Greater", x, n.like(x, 0)), n.do("Less", x, n.like(x, 1))))
-		}),
-		"BitwiseNot": unary(func(n *node, x string) string {
-			return n.do("Sub", n.constant(model.NewRawTensor(n.elem(x), []byte("\xff\xff\xff\xff\xff\xff\xff\xff")[:n.elem(x).Bits()/8])), x)
 		}),
 		"CastLike": unary(func(n *node, x string) string {
 			return n.with("Cast", x, append(n.attributes, model.IntAttr("to", int64(n.elem(n.in(1)))))...)

@@ -8,7 +8,10 @@ import (
 )
 
 func indexingExpansions() map[string]rule {
-	return map[string]rule{"GatherElements": unary(gatherElements), "GatherND": unary(gatherSlices), "CumSum": unary(sumByShifts)}
+	return map[string]rule{
+		"GatherElements": unary(gatherElements), "GatherND": unary(gatherSlices), "TensorScatter": unary(scatterIntoCache),
+		"CumSum": unary(accumulateByShifts), "CumProd": unary(accumulateByShifts),
+	}
 }
 
 // positionsAmong returns the positions of an axis, shaped to broadcast along the others of a rank.
@@ -52,25 +55,42 @@ func gatherSlices(n *node, x string) string {
 	return n.do("Gather", merged, n.flatIndex(x, indices))
 }
 
-// sumByShifts doubles the span of the sums at each step, so it needs the length of the axis.
-func sumByShifts(n *node, x string) string {
+func scatterIntoCache(n *node, cache string) string {
+	update, rank := n.in(1), n.rank(cache)
+	axis := n.fromStart(n.int("axis"), rank)
+	positions := n.positionsAmong(update, axis, rank)
+	if n.has(2) {
+		positions = n.do("Add", positions, n.unsqueeze(n.in(2), counting(1, rank)...))
+	}
+	if n.text("mode") == "circular" {
+		positions = n.do("Mod", positions, n.size(cache, axis))
+	}
+	return n.call("ScatterElements", []string{cache, n.do("Expand", positions, n.shape(update)), update}, model.IntAttr("axis", axis))
+}
+
+// accumulateByShifts doubles the span of the sums or products at each step, so it needs the length of the axis.
+func accumulateByShifts(n *node, x string) string {
+	combine, neutral := "Add", 0.0
+	if n.op == "CumProd" {
+		combine, neutral = "Mul", 1
+	}
 	axis := n.constantInts(1)[0]
 	length, y := n.fixed(x, axis, "the length of its axis"), x
 	if n.elem(x).IsFloat() {
 		y = n.atLeastFloat32(x)
 	}
 	shifted := func(by int64) string {
-		zeros := n.do("Expand", n.like(y, 0), n.shape(n.slice(y, axis, 0, by)))
+		filler := n.do("Expand", n.like(y, neutral), n.shape(n.slice(y, axis, 0, by)))
 		if n.flag("reverse") {
-			return n.concat(axis, n.slice(y, axis, by, length), zeros)
+			return n.concat(axis, n.slice(y, axis, by, length), filler)
 		}
-		return n.concat(axis, zeros, n.slice(y, axis, 0, length-by))
+		return n.concat(axis, filler, n.slice(y, axis, 0, length-by))
 	}
 	if n.flag("exclusive") {
 		y = shifted(1)
 	}
 	for by := int64(1); by < length && by > 0; by *= 2 {
-		y = n.do("Add", y, shifted(by))
+		y = n.do(combine, y, shifted(by))
 	}
 	return n.cast(y, n.elem(x))
 }

@@ -1,62 +1,72 @@
 package convert
 
 import (
-	"math"
 	"slices"
 	"strings"
 
 	"onnxtui/model"
-	"onnxtui/model/internal/patch"
 )
 
 func samplingExpansions() map[string]rule {
-	return map[string]rule{"STFT": stashed(stftByMatMul), "GridSample": stashed(sampleByGather)}
+	return map[string]rule{"AffineGrid": stashed(gridByProducts), "Col2Im": stashed(imageByConvolution), "GridSample": stashed(sampleByGather)}
 }
 
-// stftByMatMul gathers the frames, and multiplies them by the matrix of the Fourier transform.
-func stftByMatMul(n *node, signal string) string {
-	var length int64
-	switch {
-	case n.has(3):
-		length = n.constantInts(3)[0]
-	case n.has(2):
-		length = n.fixed(n.in(2), 0, "the length of its window")
-	default:
-		length = n.fixed(signal, 1, "the length of its signal")
+// gridByProducts adds each coordinate's multiple of its column of theta to the last column.
+func gridByProducts(n *node, theta string) string {
+	size := n.cast(n.in(1), model.Int64)
+	axes, isFixed := n.dim(theta, 1).Size()
+	if !isFixed {
+		axes = n.fixed(size, 0, "the number of its axes") - 2
 	}
-	bins, parts := length, int64(1)
-	if n.flag("onesided") {
-		bins = length/2 + 1
+	column := func(i int64) string {
+		return n.unsqueeze(n.gather(theta, n.scalar(i), 2), counting(1, 1+min(axes, 3))...)
 	}
-	if n.rank(signal) == 3 {
-		parts = n.fixed(signal, 2, "to know whether its signal is complex")
-	}
-	end := n.add(n.only(n.size(signal, 1)), 1-length)
-	starts := n.do("Range", n.scalar(0), end, n.only(n.cast(n.in(1), model.Int64)))
-	frames := n.gather(n.reshape(signal, 0, 0, parts), n.do("Add", n.unsqueeze(starts, 1), n.progression(0, 1, length)), 1)
-	if n.has(2) {
-		frames = n.do("Mul", frames, n.unsqueeze(n.cast(n.in(2), n.elem(signal)), 1))
-	}
-	spectra := n.do("MatMul", n.reshape(frames, 0, 0, length*parts), n.fourierMatrix(n.elem(signal), length, parts, bins))
-	return n.reshape(spectra, 0, 0, bins, 2)
-}
-
-// fourierMatrix has a row for each part of each sample, and a column for the real and for the imaginary part of each bin.
-func (b *builder) fourierMatrix(elem model.Elem, length, parts, bins int64) string {
-	const longestFrame = 2048 // whose matrix takes 16 MiB
-	if length > longestFrame || parts > 2 {
-		patch.Refuse("has frames of %d samples, for which the matrix that would replace it is too large", length)
-	}
-	var entries []float64
-	for sample := range length {
-		for part := range parts {
-			for bin := range bins {
-				sin, cos := math.Sincos(2*math.Pi*float64(sample*bin%length)/float64(length) - float64(part)*math.Pi/2)
-				entries = append(entries, cos, -sin)
-			}
+	grid := column(axes)
+	for axis := range min(axes, 3) {
+		count := n.gather(size, n.scalar(axis+2), 0)
+		pixels, length := n.cast(n.do("Range", n.scalar(0), count, n.scalar(1)), n.elem(theta)), n.cast(count, n.elem(theta))
+		coordinates := n.plus(n.do("Div", n.plus(n.times(pixels, 2), 1), length), -1)
+		if last := n.plus(length, -1); n.flag("align_corners") { // onnxruntime puts a single pixel at 1
+			coordinates = n.plus(n.do("Div", n.times(n.do("Sub", pixels, last), 2), n.do("Max", last, n.like(last, 1))), 1)
 		}
+		grid = n.do("Add", grid, n.do("Mul", n.unsqueeze(coordinates, counting(1, 1+axes-axis)...), column(axes-1-axis)))
 	}
-	return b.numbers(elem, entries, length*parts, bins*2)
+	return grid
+}
+
+// imageByConvolution takes each channel for an image of its own, and spreads its columns with a kernel that has a single 1 for each.
+func imageByConvolution(n *node, x string) string {
+	if n.elem(n.in(0)) == model.Float64 || !n.elem(n.in(0)).IsFloat() {
+		n.refuse("takes %s, which needs opset 18", n.elem(n.in(0)))
+	}
+	image, block := n.in(1), n.constantInts(2)
+	axes, taps := len(block), int64(1)
+	listed := func(name string, count int, usual int64) []int64 {
+		if list := n.list(name); len(list) > 0 {
+			return list
+		}
+		return slices.Repeat([]int64{usual}, count)
+	}
+	strides, dilations, pads := listed("strides", axes, 1), listed("dilations", axes, 1), listed("pads", 2*axes, 0)
+	var extras []int64 // an axis has (size+extra)/stride blocks
+	for axis, size := range block {
+		n.requireSmall(size)
+		taps *= size
+		n.requireSmall(taps * taps)
+		extras = append(extras, pads[axis]+pads[axes+axis]-dilations[axis]*(size-1)-1+strides[axis])
+	}
+	ones := make([]float64, taps*taps)
+	for tap := range taps {
+		ones[tap*taps+tap] = 1
+	}
+	blocks := n.do("Div", n.do("Add", image, n.vector(extras...)), n.vector(strides...))
+	columns := n.do("Reshape", x, n.concat(0, n.vector(-1, taps), blocks))
+	padded := n.call("ConvTranspose", []string{columns, n.numbers(n.elem(x), ones, append([]int64{taps, 1}, block...)...)},
+		model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...))
+	starts, spatial := n.vector(pads[:axes]...), n.vector(counting(2, int64(2+axes))...)
+	padded = n.do("Pad", padded, n.vector(append(make([]int64, axes), strides...)...), "", spatial) // for the pixels after the last block
+	images := n.do("Slice", padded, starts, n.do("Add", starts, image), spatial)
+	return n.do("Reshape", images, n.concat(0, n.size(x, 0), n.vector(-1), image))
 }
 
 // A tap is one of the positions along an axis that a sample reads, and its weight, which is "" for 1.

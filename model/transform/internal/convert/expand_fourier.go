@@ -1,0 +1,99 @@
+package convert
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+)
+
+func fourierExpansions() map[string]rule {
+	return map[string]rule{"STFT": stashed(stftByMatMul), "DFT": stashed(dftByMatMul)}
+}
+
+// dftByMatMul moves the axis next to that of the parts, and multiplies by the matrix of the Fourier transform.
+func dftByMatMul(n *node, signal string) string {
+	axis, rank := n.int("axis"), n.rank(signal)
+	if _, isAttribute := n.schema.Attribute("axis"); !isAttribute {
+		axis = append(n.constantInts(2), -2)[0]
+	}
+	if axis = n.fromStart(axis, rank); axis > rank-2 || n.flag("inverse") && n.flag("onesided") {
+		n.refuse("is a one-sided inverse or transforms the last axis, which older operators cannot")
+	}
+	swap := counting(0, rank)
+	swap[axis], swap[rank-2] = rank-2, axis
+	swapped := func(x string) string {
+		if slices.IsSorted(swap) {
+			return x
+		}
+		return n.transpose(x, swap...)
+	}
+	f := fourier{parts: n.fixed(signal, -1, "to know whether its signal is complex"), isInverse: n.flag("inverse"), isOneSided: n.flag("onesided")}
+	if n.has(1) {
+		f.length = n.constantInts(1)[0]
+		growth := n.do("Sub", n.vector(f.length), n.size(signal, axis))
+		signal = n.do("Pad", signal, n.concat(0, n.vector(0), growth), "", n.vector(axis))
+	} else {
+		f.length = n.fixed(signal, axis, "the length of its signal")
+	}
+	return swapped(n.spectra(swapped(signal), rank-2, f))
+}
+
+// stftByMatMul gathers the frames, and multiplies them by the matrix of the Fourier transform.
+func stftByMatMul(n *node, signal string) string {
+	var length int64
+	switch {
+	case n.has(3):
+		length = n.constantInts(3)[0]
+	case n.has(2):
+		length = n.fixed(n.in(2), 0, "the length of its window")
+	default:
+		length = n.fixed(signal, 1, "the length of its signal")
+	}
+	parts := int64(1)
+	if n.rank(signal) == 3 {
+		parts = n.fixed(signal, 2, "to know whether its signal is complex")
+	}
+	end := n.add(n.only(n.size(signal, 1)), 1-length)
+	starts := n.do("Range", n.scalar(0), end, n.only(n.cast(n.in(1), model.Int64)))
+	frames := n.gather(n.reshape(signal, 0, 0, parts), n.do("Add", n.unsqueeze(starts, 1), n.progression(0, 1, length)), 1)
+	if n.has(2) {
+		frames = n.do("Mul", frames, n.unsqueeze(n.cast(n.in(2), n.elem(signal)), 1))
+	}
+	return n.spectra(frames, 2, fourier{length: length, parts: parts, isOneSided: n.flag("onesided")})
+}
+
+// A fourier is a discrete Fourier transform of some samples, each of which has one part or two.
+type fourier struct {
+	length, parts         int64
+	isInverse, isOneSided bool
+}
+
+// spectra transforms a tensor that has some axes before those of the samples and the parts. The matrix has a row for each part of
+// each sample, and a column for the real and for the imaginary part of each bin.
+func (b *builder) spectra(x string, leading int64, f fourier) string {
+	const longest = 2048 // whose matrix takes 16 MiB
+	if f.length > longest || f.parts > 2 {
+		patch.Refuse("transforms %d samples, for which the matrix that would replace it is too large", f.length)
+	}
+	bins, turn, scale := f.length, 2*math.Pi, 1.0
+	if f.isOneSided {
+		bins = f.length/2 + 1
+	}
+	if f.isInverse {
+		turn, scale = -turn, 1/float64(f.length)
+	}
+	var entries []float64
+	for sample := range f.length {
+		for part := range f.parts {
+			for bin := range bins {
+				sin, cos := math.Sincos(turn*float64(sample*bin%f.length)/float64(f.length) - float64(part)*math.Pi/2)
+				entries = append(entries, scale*cos, -scale*sin)
+			}
+		}
+	}
+	copied := make([]int64, leading)
+	products := b.do("MatMul", b.reshape(x, append(copied, f.length*f.parts)...), b.numbers(b.elem(x), entries, f.length*f.parts, bins*2))
+	return b.reshape(products, append(copied, bins, 2)...)
+}
