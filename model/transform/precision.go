@@ -26,6 +26,9 @@ type PrecisionOptions struct {
 	// Inputs, unless it is nil, has the model run, to find the nodes that must compute in float32.
 	Inputs map[string]eval.Value
 
+	// NoPrecautions also converts the nodes that often overflow, such as the squares of a spelt-out normalization. Inputs and Only imply it.
+	NoPrecautions bool
+
 	// Progress may be nil.
 	Progress Progress
 }
@@ -34,7 +37,8 @@ type PrecisionOptions struct {
 type PrecisionResult struct {
 	Result
 
-	// Kept holds the nodes of the given model that the run on Inputs found. With them in Keep, and no Inputs, the result is the same.
+	// Kept holds the nodes of the given model that the run on Inputs found. With them in Keep, and NoPrecautions in place of
+	// Inputs, the result is the same.
 	Kept []model.Node
 }
 
@@ -60,6 +64,7 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 		return r, err
 	}
 	request := precision.Request{To: elem, ConvertIO: o.ConvertIO, Only: nodesIn(sorted, o.Only), Keep: nodesIn(sorted, o.Keep)}
+	request.IsCautious = !o.NoPrecautions && o.Inputs == nil && len(o.Only) == 0
 	var found precision.Finding
 	if o.Inputs != nil {
 		if found, err = (&precision.Calibration{Network: network, Request: request, Inputs: o.Inputs, Progress: o.Progress}).Run(ctx); err != nil {
@@ -69,7 +74,11 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 		request.Keep, r.Kept = slices.Concat(request.Keep, kept), nodesIn(m, kept)
 	}
 	o.Progress("Converting", 0, 0)
-	outcome, err := network.Plan(request).Apply(ctx)
+	plan, err := network.Plan(ctx, request)
+	if err != nil {
+		return r, err
+	}
+	outcome, err := plan.Apply(ctx)
 	r.Result = Result(outcome)
 	switch {
 	case o.Inputs != nil:

@@ -39,6 +39,8 @@ func TestNarrowingKeepsWhatConstantsAreFor(t *testing.T) {
 		"root to Log":       vector + "a = Add x eps; r = Sqrt a; y = Log r",
 		"scaled to divisor": vector + "a = Add x eps; q = Div a four; y = Div x q",
 		"reciprocal by Div": vector + "a = Add x eps; q = Div one a; y = Mul q x",
+		"computed epsilon":  vector + "weight k f32[] 1e-4; e = Mul k k; f = Mul e k; a = Add x f; y = Div x a",
+		"computed factor":   vector + "weight k f32[] 300; e = Mul k k; a = Mul x e; y = Tanh a",
 		"temperature":       vector + "weight s f32[] 4e-5; weight k f32[] 50000; z = Mul x s; a = Mul z k; b = Add a x; y = Softmax b",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -55,6 +57,7 @@ func TestFloat64ConstantsBehindACastAreChecked(t *testing.T) {
 		{-1e9, "e = CastLike d x; a = Mul x e; b = Add a x; y = Softmax b", `"d" (1e+09)`},
 		{1e-12, "e = Cast d to=1; a = Add x e; y = Div x a", `"d" (1e-12)`},
 		{1e-12, "i = Identity d; e = Cast i to=1; a = Add x e; y = Div x a", `"d" (1e-12)`},
+		{1e-12, localImport + "function F {; input v; input k; e = CastLike k v; a = Add v e; w = Div v a; output w; }; y = local.F x d", `"d" (1e-12)`},
 		{0.5, "e = Cast d to=1; y = Mul x e", "was not run"},
 	} {
 		m := Sketch("input x f32[3]; output y f32[3]; weight d f64[];" + c.nodes)
@@ -70,5 +73,18 @@ func TestCountsThatBecomeIntegersStayExact(t *testing.T) {
 		for _, elem := range []model.Elem{model.Float16, model.BFloat16} {
 			expectConverted(t, Sketch(flags+count+"; y = Cast c to=7"), transform.PrecisionOptions{}, elem, 0)
 		}
+	}
+}
+
+func TestAnglesStayExact(t *testing.T) {
+	const waves = "weight rate f32[] 0.37; a = Mul p rate; s = Sin a; y = Mul s x; output y f32[3001]"
+	for name, positions := range map[string]string{
+		"counted": "weight one f32[] 1; weight axis i64[] 0; z = Sub x x; ones = Add z one; p = CumSum ones axis;",
+		"given":   "weight far f32[] 999; p = Mul x far;",
+		"stored":  "weight p f32[1] 2049;",
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectConverted(t, Sketch("input x f32[3001];"+positions+waves), transform.PrecisionOptions{}, model.Float16, 0.003)
+		})
 	}
 }

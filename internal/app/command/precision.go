@@ -23,6 +23,7 @@ func precisionCommands() Table {
 			{Name: "io", Summary: "keep, the default, or convert: the types of the model's inputs and outputs", Values: among("keep", "convert")},
 			{Name: "except", Summary: "a query for nodes that stay in float32, such as op:Softmax or *norm*", IsList: true},
 			{Name: "inputs", Summary: "a .npz file to run the model on, which finds the nodes that must stay in float32"},
+			{Name: "precautions", Summary: "on, the default without inputs=, or off: whether the nodes that often overflow stay in float32", Values: among("on", "off")},
 			{Name: "keep", Summary: "a node that stays in float32", IsList: true, Values: inScope(nodeNames)},
 			{Name: "node", Summary: "a node to convert, in place of all", IsList: true, Values: inScope(nodeNames)},
 		},
@@ -45,7 +46,8 @@ func setPrecision(m *model.Model, l Line) (Result, error) {
 	done, err := options.Set(l.ctx, m, types[i])
 	result, err := transformed(done.Result, err)
 	if options.Inputs != nil {
-		l.Options = slices.DeleteFunc(slices.Clone(l.Options), func(o Option) bool { return o.Key == "inputs" })
+		l.Options = slices.DeleteFunc(slices.Clone(l.Options), func(o Option) bool { return o.Key == "inputs" || o.Key == "precautions" })
+		l.Options = append(l.Options, Option{Key: "precautions", Value: "off"})
 		l.Options = append(l.Options, references.options("keep", done.Kept)...)
 		result.Expanded, result.Notes = []Line{l}, append(result.Notes, notes...)
 	}
@@ -68,6 +70,10 @@ func precisionOptions(m *model.Model, l Line, references nodeReferences) (option
 		case "io":
 			if options.ConvertIO = strings.EqualFold(o.Value, "convert"); !options.ConvertIO && !strings.EqualFold(o.Value, "keep") {
 				return options, nil, fmt.Errorf("io= is keep or convert, not %q", o.Value)
+			}
+		case "precautions":
+			if options.NoPrecautions = strings.EqualFold(o.Value, "off"); !options.NoPrecautions && !strings.EqualFold(o.Value, "on") {
+				return options, nil, fmt.Errorf("precautions= is on or off, not %q", o.Value)
 			}
 		case "except":
 			nodes, err = query.Nodes(l.ctx, m, o.Value)

@@ -38,14 +38,14 @@ func TestPrecisionReplaysWithoutItsInputs(t *testing.T) {
 	Equal(t, Must(setPrecision(result.Model, "float16 inputs="+command.Quote(path))).Summary, "Nothing to change")
 	OK(t, os.RemoveAll(path))
 	text := result.Expanded[0].String()
-	Equal(t, text, "precision set float16 keep=square keep=%m keep=call keep=functions[0]/@0")
+	Equal(t, text, "precision set float16 precautions=off keep=square keep=%m keep=call keep=functions[0]/@0")
 	Equal(t, Must(codec.Marshal(Must(Must(command.Edits().Parse(text)).Run(m)).Model)), Must(codec.Marshal(result.Model)))
 }
 
 func TestPrecisionExceptsACallWithItsBody(t *testing.T) {
 	m := Sketch(squares)
-	Contains(t, Must(setPrecision(m, "float16 except=ca*")).Summary, "Converted 4 of 5 float nodes")
-	Contains(t, Must(setPrecision(m, "float16 except=op:Mul except=last")).Summary, "Converted 2 of 5 float nodes")
+	Contains(t, Must(setPrecision(m, "float16 precautions=off except=ca*")).Summary, "Converted 4 of 5 float nodes")
+	Contains(t, Must(setPrecision(m, "float16 precautions=off except=op:Mul except=last")).Summary, "Converted 2 of 5 float nodes")
 	Contains(t, Must(setPrecision(m, "float16 node=last")).Summary, "Converted 1 of 5 float nodes")
 }
 
@@ -53,7 +53,8 @@ func TestPrecisionRefusesBadOptions(t *testing.T) {
 	m := Sketch(squares)
 	for options, mention := range map[string]string{
 		"float64": "float16, bfloat16 or float32", "float16 io=both": "keep or convert", "float16 except=op:Conv": "no node matches",
-		"float16 keep=sqare": `"square"`, "float16 inputs=": "name a .npz file", "float16 inputs=absent.npz": "does not exist",
+		"float16 precautions=no": "on or off",
+		"float16 keep=sqare":     `"square"`, "float16 inputs=": "name a .npz file", "float16 inputs=absent.npz": "does not exist",
 		"float32 inputs=" + command.Quote(savedInputs(t, m)): "needs float16 or bfloat16",
 	} {
 		_, err := setPrecision(m, options)

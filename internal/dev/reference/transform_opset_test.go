@@ -3,7 +3,6 @@ package reference_test
 import (
 	"context"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -160,22 +159,9 @@ func judgeByEngine(ctx context.Context, own transformation) (outcome, detail str
 
 // agree compares the numbers of two values of one type.
 func agree(got, want eval.Value) bool {
-	wanted, isTensor := want.Tensor()
-	if !isTensor {
-		return slices.EqualFunc(got.Items(), want.Items(), agree)
+	t := want.Type()
+	for t.Inner != nil {
+		t = *t.Inner
 	}
-	given, _ := got.Tensor()
-	if wanted.Elem() == model.String {
-		return slices.Equal(Must(given.Texts(math.MaxInt32)), Must(wanted.Texts(math.MaxInt32)))
-	}
-	numbers, largest := Must(wanted.Floats(math.MaxInt32)), 0.0
-	for _, x := range numbers {
-		if math.Abs(x) < math.Inf(1) && wanted.Elem().IsFloat() {
-			largest = max(largest, math.Abs(x))
-		}
-	}
-	share := max(conversionTolerance, map[model.Elem]float64{model.Float16: 0x1p-9, model.BFloat16: 0x1p-6}[wanted.Elem()]) // two steps
-	return slices.EqualFunc(Must(given.Floats(math.MaxInt32)), numbers, func(y, x float64) bool {
-		return x == y || math.Abs(x-y) <= share*largest || math.IsNaN(x) && math.IsNaN(y)
-	})
+	return differenceOf(got, want) <= max(conversionTolerance, map[model.Elem]float64{model.Float16: 0x1p-9, model.BFloat16: 0x1p-6}[t.Elem]) // two steps
 }

@@ -10,11 +10,12 @@ import (
 	"testing"
 
 	"onnxtui/internal/app/command"
-	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/op"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
+	"onnxtui/model/eval"
 	"onnxtui/model/infer"
 	"onnxtui/model/transform"
 )
@@ -31,29 +32,34 @@ func ownInputs(path string) feed.Options {
 	return feed.Options{Memory: 1 << 30}
 }
 
-// errorInOurEngine returns the largest relative error of an output where float16 really is float16.
+// errorInOurEngine returns the largest [differenceOf] an output where float16 really is float16.
 // It reports false if the first model does not run.
 func errorInOurEngine(t *testing.T, before, after *model.Model, from feed.Options) (worst float64, ran bool) {
 	inputs, err := from.Build(t.Context(), after)
 	if err != nil {
 		return 0, false
 	}
-	report, err := compare.Options{Memory: 1 << 30}.Run(t.Context(), compare.Side{Model: before}, compare.Side{Model: after}, inputs.Values())
-	if err != nil || report.FailureA != nil {
+	want, err := eval.NewPlan(before).Run(t.Context(), inputs.Values(), eval.Options{Memory: 1 << 30})
+	if err != nil {
 		return 0, false
 	}
-	if report.FailureB != nil {
-		t.Log(report.FailureB)
+	got, err := eval.Run(t.Context(), after, inputs.Values())
+	if err != nil {
+		t.Log(err)
 		return math.Inf(1), true
 	}
-	for _, output := range report.Outputs {
-		worst = max(worst, output.Error)
+	for name := range want {
+		worst = max(worst, differenceOf(got[name], want[name]))
 	}
 	return worst, true
 }
 
 func hasNote(notes []string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.Join(notes, "\n"), part) })
+}
+
+func drawsNumbers(n model.Node) bool {
+	return op.IsRandom(n) && (n.OpType() != "Dropout" || n.NumInputs() > 2)
 }
 
 func expectSettled(t *testing.T, own transformation, text string) {
@@ -138,7 +144,7 @@ func calibratedError(t *testing.T, own transformation) float64 {
 	return worst
 }
 
-// Without inputs, every conversion warns that values may overflow. Where they do, the advice of that note must help.
+// A model that differs in our engine must have a note that names the cause, and inputs= must help.
 func TestFloat16BreaksNoModelWithoutWarning(t *testing.T) {
 	const text = "precision set float16"
 	all := transformAll(t, sweptModels(t, 16), text, float16Tolerance)
@@ -150,8 +156,13 @@ func TestFloat16BreaksNoModelWithoutWarning(t *testing.T) {
 			continue
 		}
 		expectSettled(t, own, text)
+		if slices.ContainsFunc(nodesOf(own.Before, ""), drawsNumbers) {
+			continue
+		}
 		if worst, _ := errorInOurEngine(t, own.Before, own.After, ownInputs(own.Path)); worst > float16Tolerance {
-			t.Logf("%s differs by %.2g in our engine", own.Name, worst)
+			if t.Logf("%s differs by %.2g in our engine", own.Name, worst); !hasNote(own.Notes, "discrete choice", "A loop carries") {
+				t.Errorf("%s has no note on it", own.Name)
+			}
 			if worst = calibratedError(t, own); worst > float16Tolerance {
 				t.Errorf("%s differs by %.2g in our engine, even with inputs=", own.Name, worst)
 			}

@@ -2,6 +2,7 @@ package reference_test
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"onnxtui/internal/app/command"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
+	"onnxtui/model/eval"
 )
 
 // A transformation is what a command made of one file.
@@ -120,4 +122,42 @@ func countOperators(m *model.Model) map[string]int {
 		}
 	}
 	return counts
+}
+
+// differenceOf returns the largest difference of two values as a share of the largest finite element that is wanted.
+// It is infinite if they differ in their shapes, their integers or their text.
+func differenceOf(got, want eval.Value) (worst float64) {
+	wanted, isTensor := want.Tensor()
+	if !isTensor {
+		if len(got.Items()) != len(want.Items()) {
+			return math.Inf(1)
+		}
+		for i, item := range want.Items() {
+			worst = max(worst, differenceOf(got.Items()[i], item))
+		}
+		return worst
+	}
+	given, _ := got.Tensor()
+	isText := wanted.Elem() == model.String
+	if !slices.Equal(given.Dims(), wanted.Dims()) || isText && !slices.Equal(Must(given.Texts(math.MaxInt32)), Must(wanted.Texts(math.MaxInt32))) {
+		return math.Inf(1)
+	}
+	if isText {
+		return 0
+	}
+	numbers, largest := Must(given.Floats(math.MaxInt32)), 0.0
+	for i, x := range Must(wanted.Floats(math.MaxInt32)) {
+		if math.Abs(x) < math.Inf(1) && wanted.Elem().IsFloat() {
+			largest = max(largest, math.Abs(x))
+		}
+		if y := numbers[i]; math.IsNaN(x) != math.IsNaN(y) {
+			return math.Inf(1)
+		} else if x != y && !math.IsNaN(x) {
+			worst = max(worst, math.Abs(x-y))
+		}
+	}
+	if worst == 0 {
+		return 0
+	}
+	return worst / largest
 }

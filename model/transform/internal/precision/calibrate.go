@@ -44,10 +44,14 @@ func tolerance(elem model.Elem) float64 {
 
 // Run finds the nodes. The network must have been measured.
 func (c *Calibration) Run(ctx context.Context) (f Finding, err error) {
-	if c.reference, err = c.Plan(Request{To: model.Float32}).run(ctx, c.Inputs, c.stage()); err != nil {
+	wide, err := c.Plan(ctx, Request{To: model.Float32})
+	if err != nil {
+		return f, err
+	}
+	if c.reference, err = wide.run(ctx, c.Inputs, c.stage()); err != nil {
 		return f, fmt.Errorf("the model does not run on these inputs: %w", err)
 	}
-	if f.Overflowing, err = c.overflowing(); err != nil {
+	if f.Overflowing, err = c.overflowing(ctx); err != nil {
 		return f, err
 	}
 	c.Keep = slices.Concat(c.Keep, f.Overflowing)
@@ -89,8 +93,12 @@ func (u *unit) nodes() (nodes []model.Node) {
 }
 
 // overflowing returns the nodes that make or read a value which the type cannot hold.
-func (c *Calibration) overflowing() (nodes []model.Node, err error) {
-	p, isHuge := c.Plan(c.Request), map[model.Value]bool{}
+func (c *Calibration) overflowing(ctx context.Context) (nodes []model.Node, err error) {
+	p, err := c.Plan(ctx, c.Request)
+	if err != nil {
+		return nil, err
+	}
+	isHuge := map[model.Value]bool{}
 	for v, s := range c.reference {
 		isHuge[v] = overflows(s.largest, c.To) && (!p.masked[v] || len(p.bounded) == 0)
 	}

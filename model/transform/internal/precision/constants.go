@@ -28,6 +28,8 @@ type constant struct {
 
 	// scalar is the number in a tensor of one element, once that is measured, and otherwise 0.
 	scalar float64
+
+	isComputed bool // from other constants
 }
 
 // An extent holds the magnitudes of a tensor's finite elements.
@@ -66,7 +68,7 @@ func (c *constant) isOverridable() bool { return c.value.IsWeight() && !patch.Is
 
 // canStore reports whether a constant can be written in a type.
 func (c *constant) canStore(elem model.Elem) bool {
-	if _, _, isSparse := c.tensor.Sparse(); isSparse || !isFloat(c.tensor.Elem()) {
+	if _, _, isSparse := c.tensor.Sparse(); isSparse || c.isComputed || !isFloat(c.tensor.Elem()) {
 		return false
 	}
 	n, _, isComputed := c.value.Producer()
@@ -86,12 +88,12 @@ func maskLimit(elem model.Elem) float64 {
 	return math.Exp2(math.Floor(math.Log2(minifloat.Of(elem).Max)))
 }
 
-// Measure reads the constants that would be narrowed to a type. Plans for that type need it first.
+// Measure reads the constants that would be narrowed to a type, and all scalars. Plans for that type need it first.
 func (w *Network) Measure(ctx context.Context, to model.Elem, progress func(done, total int64)) error {
 	var measured []*constant
 	var done, total int64
 	for _, c := range w.stored {
-		if to != model.Float32 && c.tensor.Elem() != to && len(w.readers[c.value]) > 0 {
+		if to != model.Float32 && (c.tensor.Elem() != to || c.tensor.Len() == 1) && len(w.readers[c.value]) > 0 {
 			measured, total = append(measured, c), total+c.tensor.Size()
 		}
 	}

@@ -2,7 +2,6 @@ package precision
 
 import (
 	"math"
-	"slices"
 
 	"onnxtui/internal/base/minifloat"
 	"onnxtui/model"
@@ -52,20 +51,9 @@ func (p *Plan) losesGapToOne(number float64) bool {
 // holdNearOne holds the way from a number such as 1-epsilon to a pole, as in Log(1 - Clip(x, epsilon, 1-epsilon)).
 func (p *Plan) holdNearOne() {
 	seen := map[model.Value]bool{}
-	hold := func(v model.Value, numbers ...float64) {
-		if p.toAnyPole[v] && slices.ContainsFunc(numbers, p.losesGapToOne) {
-			p.holdReaders(v, seen, func(u *unit) bool { return p.toAnyPole.hasResultOf(u) || u.invertsOrMoves() })
-		}
-	}
 	for _, c := range p.stored {
-		hold(c.value, c.scalar)
-	}
-	for _, u := range p.units {
-		if !u.adds() || len(u.inputs) != 2 || len(u.outputs) != 1 {
-			continue
-		}
-		if a, b := p.constants[u.inputs[0].root], p.constants[u.inputs[1].root]; a != nil && b != nil {
-			hold(u.outputs[0].value, a.scalar-b.scalar, a.scalar+b.scalar)
+		if p.toAnyPole[c.value] && p.losesGapToOne(c.scalar) {
+			p.holdReaders(c, seen, func(u *unit) bool { return p.toAnyPole.hasResultOf(u) || u.invertsOrMoves() })
 		}
 	}
 }

@@ -22,7 +22,7 @@ const (
 func (p *Plan) holdExact() {
 	origins := map[model.Value]origin{}
 	for _, c := range p.stored {
-		if !c.isOverridable() && slices.Max(append(c.tensor.Dims(), 1)) >= c.tensor.Len() {
+		if !c.isOverridable() && !c.isComputed && slices.Max(append(c.tensor.Dims(), 1)) >= c.tensor.Len() {
 			origins[c.value] = fromConstants
 		}
 	}
@@ -38,9 +38,47 @@ func (p *Plan) holdExact() {
 			needed = append(needed, roots(u.inputs)...)
 		}
 	}
-	p.holdMakers(needed, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
-	p.holdMakers(p.indices(), func(u *unit) bool { return u.isArithmetic() || u.counts() || origins[u.outputs[0].value] != fromData })
+	p.holdMakers(append(needed, p.holdAngles()...), exact, map[*unit]bool{}, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
+	p.holdMakers(p.indices(), exact, map[*unit]bool{}, func(u *unit) bool {
+		return u.isArithmetic() || u.counts() || origins[u.outputs[0].value] != fromData
+	})
 	p.holdQuantized()
+}
+
+// holdAngles holds the way to a Sin or a Cos from what may be a position or a time step: an input, a CumSum, or a constant of many
+// turns. Rounding such an angle loses its fraction of a turn. It returns what those units read.
+func (p *Plan) holdAngles() (read []model.Value) {
+	const manyTurns = 32
+	isPeriodic := func(u *unit, _ model.Value) bool { return is(u.node, "Sin", "Cos", "Tan") }
+	carries := func(u *unit) bool { return u.isArithmetic() || is(u.node, "CumSum", "MatMul", "Einsum", "Resize") }
+	leading, seen := p.leadingTo(isPeriodic, carries), map[model.Value]bool{}
+	hold := func(u *unit) {
+		p.hold(u, exact)
+		read = append(read, roots(u.inputs)...)
+	}
+	var starts []model.Value
+	for _, u := range p.units {
+		if (u.isModelPort || is(u.node, "CumSum")) && leading.hasResultOf(u) {
+			if starts = append(starts, u.outputs[0].value); !u.isModelPort {
+				hold(u)
+			}
+		}
+	}
+	for _, c := range p.stored {
+		if c.largest >= manyTurns && leading[c.value] {
+			starts = append(starts, c.value)
+		}
+	}
+	for _, v := range starts {
+		p.spread(v, seen, func(u *unit, v model.Value) bool {
+			goesOn := carries(u) && leading.hasResultOf(u)
+			if goesOn || isPeriodic(u, v) {
+				hold(u)
+			}
+			return goesOn
+		})
+	}
+	return read
 }
 
 // isAccumulator reports whether a slot holds the sums of a quantized operator, which its reader scales to ordinary numbers.
@@ -120,14 +158,13 @@ func (p *Plan) indices() (values []model.Value) {
 	return values
 }
 
-// holdMakers holds the units that lead to some values, as far back as they pass a test.
-func (p *Plan) holdMakers(values []model.Value, passes func(*unit) bool) {
-	seen := map[*unit]bool{}
+// holdMakers holds the units that lead to some values, as far back as they pass a test. It passes over those that it has seen.
+func (p *Plan) holdMakers(values []model.Value, why reason, seen map[*unit]bool, passes func(*unit) bool) {
 	for len(values) > 0 {
 		u := p.makers[values[len(values)-1]]
 		if values = values[:len(values)-1]; u != nil && !seen[u] && passes(u) {
 			seen[u], values = true, append(values, roots(u.inputs)...)
-			p.hold(u, exact)
+			p.hold(u, why)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package precision
 
 import (
+	"slices"
+
 	"onnxtui/internal/base/elements"
 	"onnxtui/model"
 )
@@ -29,6 +31,10 @@ func (w *Network) addFloat64Constants(cast model.Node) {
 			for _, t := range elements.OfNode(n) {
 				w.stored = append(w.stored, &constant{name: v.Name(), value: result, tensor: t})
 			}
+		case v.IsInput():
+			for _, argument := range w.argumentsFor(v) {
+				visit(argument)
+			}
 		case isComputed && (&unit{node: n}).isArithmetic():
 			for i := range n.NumInputs() {
 				input, _ := n.Input(i)
@@ -37,4 +43,31 @@ func (w *Network) addFloat64Constants(cast model.Node) {
 		}
 	}
 	visit(source)
+}
+
+// argumentsFor returns what the calls of a function pass for one of its inputs.
+func (w *Network) argumentsFor(input model.Value) (arguments []model.Value) {
+	f := input.Graph().Function()
+	if f == nil || f.Body() != input.Graph() {
+		return nil
+	}
+	slot := slices.IndexFunc(f.Body().DeclaredInputs(), func(p model.Port) bool { return p.Name == input.Name() })
+	for _, call := range w.calls()[f] {
+		if v, given := call.Input(slot); given {
+			arguments = append(arguments, v)
+		}
+	}
+	return arguments
+}
+
+func callsIn(m *model.Model) map[*model.Function][]model.Node {
+	calls := map[*model.Function][]model.Node{}
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			if f := n.Function(); f != nil {
+				calls[f] = append(calls[f], n)
+			}
+		}
+	}
+	return calls
 }

@@ -50,12 +50,24 @@ func (p *Plan) endsMask(u *unit, read model.Value) bool {
 		return maker == nil || !is(maker.node, "Mul")
 	}
 	for i, s := range u.inputs {
-		isBias := slices.Contains([]string{"attn_mask", "attention_bias"}, u.parameter(i).Name)
-		if s.root == read && !isBias && !is(u.node, "Equal") && (u.isPort() || !op.ReadsOnlyType(u.node, s.index)) {
+		if s.root == read && !u.isMaskInput(i) && !is(u.node, "Equal") && (u.isPort() || !op.ReadsOnlyType(u.node, s.index)) {
 			return false
 		}
 	}
 	return true
+}
+
+func (u *unit) isMaskInput(i int) bool {
+	return slices.Contains([]string{"attn_mask", "attention_bias"}, u.parameter(i).Name)
+}
+
+func (u *unit) takesAsMask(v model.Value) bool {
+	for i, s := range u.inputs {
+		if s.root == v && u.isMaskInput(i) {
+			return true
+		}
+	}
+	return false
 }
 
 // passesMask takes a product for a scale, and not a mask, unless its other factor looks like 0 or 1.

@@ -8,6 +8,7 @@ package precision
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"onnxtui/model"
 )
@@ -81,6 +82,7 @@ type Network struct {
 	stored    []*constant                 // the same, in the model's order
 	fromCasts map[model.Value]model.Value // the sources of the Casts from other types to a float type
 	functions map[*model.Function]*signature
+	calls     func() map[*model.Function][]model.Node
 }
 
 // Analyze returns the network of a model.
@@ -93,9 +95,11 @@ func Analyze(ctx context.Context, m *model.Model) (*Network, error) {
 		model: m, valueTypes: types, unitsOf: map[model.Node][]*unit{}, makers: map[model.Value]*unit{}, readers: map[model.Value][]*unit{},
 		sources: map[model.Value]model.Value{}, constants: map[model.Value]*constant{}, fromCasts: map[model.Value]model.Value{},
 		functions: map[*model.Function]*signature{},
+		calls:     sync.OnceValue(func() map[*model.Function][]model.Node { return callsIn(m) }),
 	}
 	w.addModel(ctx)
 	w.link()
+	w.addComputedConstants(ctx)
 	return w, ctx.Err()
 }
 

@@ -1,6 +1,7 @@
 package precision
 
 import (
+	"context"
 	"slices"
 
 	"onnxtui/model"
@@ -21,6 +22,8 @@ const (
 	quantized
 	exact
 	outOfRange
+	growing
+	unbounded
 	surrounded
 )
 
@@ -28,6 +31,9 @@ const (
 type Request struct {
 	To        model.Elem
 	ConvertIO bool
+
+	// IsCautious also holds the nodes that often overflow.
+	IsCautious bool
 
 	// Only, if it is not empty, holds the nodes to convert. Keep holds nodes that are to compute in float32, or if that is the
 	// type asked for, to stay as they are.
@@ -49,35 +55,47 @@ type Plan struct {
 	// unfit holds the constants that the type cannot hold, and that would have been converted.
 	unfit []*constant
 
+	// calculated holds the units that lead to a computed constant which is held.
+	calculated map[*unit]bool
+
 	poles
 }
 
 // Plan decides the types.
-func (w *Network) Plan(r Request) *Plan {
+func (w *Network) Plan(ctx context.Context, r Request) (*Plan, error) {
 	p := &Plan{
 		Network: w, Request: r, held: map[*unit]reason{}, elems: map[*unit][]model.Elem{},
-		masked: map[model.Value]bool{}, bounded: map[model.Value]bounds{},
+		masked: map[model.Value]bool{}, bounded: map[model.Value]bounds{}, calculated: map[*unit]bool{},
 	}
 	p.holdAsRequested()
 	for _, u := range w.units {
-		if p.converts(u) {
+		if p.converts(u) && ctx.Err() == nil {
 			var why reason
 			if p.elems[u], why = w.retype(u, r.To); why != free {
 				p.hold(u, why)
 			}
 		}
 	}
-	if r.To != model.Float32 {
-		p.poles = w.findPoles()
-		masks := p.findMasks()
-		p.holdExact()
-		epsilons := p.holdOutOfRange(masks)
-		p.holdSurrounded()
-		p.boundMasks(masks)
-		p.boundEpsilons(epsilons)
+	var masks map[model.Value]bool
+	var epsilons []*constant
+	for _, step := range []func(){
+		func() { p.poles = w.findPoles() },
+		func() { masks = p.findMasks() },
+		p.holdExact,
+		func() { epsilons = p.holdOutOfRange(masks) },
+		p.holdAsPrecaution,
+		p.holdSurrounded,
+		func() { p.boundMasks(masks) },
+		func() { p.boundEpsilons(epsilons) },
+	} {
+		if r.To != model.Float32 && ctx.Err() == nil {
+			step()
+		}
 	}
-	p.assign()
-	return p
+	if ctx.Err() == nil {
+		p.assign()
+	}
+	return p, ctx.Err()
 }
 
 // hold keeps a unit from taking the type. The first reason counts.

@@ -27,15 +27,15 @@ func (p *Plan) holdOutOfRange(masks map[model.Value]bool) (epsilons []*constant)
 	for _, c := range p.stored {
 		isHeld := false
 		switch {
-		case masks[c.value] || c.largest == 0:
+		case masks[c.value] || c.largest == 0 || c.isComputed && p.masked[c.value]:
 		case overflows(c.largest, p.To):
-			isHeld = p.holdReaders(c.value, huge, func(u *unit) bool {
+			isHeld = p.holdReaders(c, huge, func(u *unit) bool {
 				return u.moves() || u.adds() || is(u.node, "Mul", "Neg", "Abs", "Min", "Max")
 			})
 		case p.isTiny(c.largest) && !c.isOverridable() && c.canStore(c.tensor.Elem()) && p.isEpsilon(c):
 			epsilons = append(epsilons, c)
 		case p.needsTinyElements(c):
-			isHeld = p.holdReaders(c.value, tiny, func(u *unit) bool { return p.magnified.hasResultOf(u) || u.invertsOrMoves() })
+			isHeld = p.holdReaders(c, tiny, func(u *unit) bool { return p.magnified.hasResultOf(u) || u.invertsOrMoves() })
 		}
 		if isHeld {
 			p.unfit = append(p.unfit, c)
@@ -90,11 +90,13 @@ func (p *Plan) losesBound(clip *unit) bool {
 }
 
 // holdReaders holds the readers of a constant, and of what some of them make of it. It reports whether any would have been converted.
-func (p *Plan) holdReaders(v model.Value, seen map[model.Value]bool, passesOn func(*unit) bool) (isHeld bool) {
-	if port := p.makers[v]; port != nil {
+func (p *Plan) holdReaders(c *constant, seen map[model.Value]bool, passesOn func(*unit) bool) (isHeld bool) {
+	if c.isComputed {
+		p.holdMakers([]model.Value{c.value}, outOfRange, p.calculated, func(*unit) bool { return true })
+	} else if port := p.makers[c.value]; port != nil {
 		p.hold(port, outOfRange)
 	}
-	p.spread(v, seen, func(u *unit, _ model.Value) bool {
+	p.spread(c.value, seen, func(u *unit, _ model.Value) bool {
 		isHeld = isHeld || p.converts(u) || p.why(u) == outOfRange
 		p.hold(u, outOfRange)
 		return passesOn(u)

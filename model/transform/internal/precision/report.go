@@ -66,7 +66,7 @@ func (r *rewriting) summary() string {
 		}
 	}
 	for _, c := range r.stored {
-		if elem, changes := r.types[c.value]; changes && isFloat(c.tensor.Elem()) {
+		if elem, changes := r.types[c.value]; changes && isFloat(c.tensor.Elem()) && !c.isComputed {
 			weights, before, after = weights+1, before+c.tensor.Size(), after+c.tensor.Len()*int64(elem.Bits()/8)
 		}
 	}
@@ -102,8 +102,10 @@ func (p *Plan) heldNotes() (notes []string) {
 		{unknownType, "since a type or a constant is not known before the model runs"},
 		{modelPort, "since no Cast takes the sequence or the optional that is the model's input or output; io=convert converts those too"},
 		{quantized, "which belong to the quantization"},
-		{exact, "since arithmetic on integers, such as sizes, positions and indices, must stay exact"},
+		{exact, "since arithmetic on sizes, positions, angles and indices must stay exact"},
 		{outOfRange, fmt.Sprintf("which compute with a constant that %s cannot hold", p.To)},
+		{growing, "as a precaution, since squares, exponentials and totals often overflow float16; inputs= measures them instead"},
+		{unbounded, "as a precaution, since an input that reaches a Softmax may be a mask or have any size; inputs= measures it instead"},
 		{deliberate, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
 	} {
 		if nodes := p.operators(func(u *unit) bool { return p.why(u) == row.why && p.differs(u, p.To) && !is(u.node, "Cast") }); nodes != "" {
@@ -156,6 +158,10 @@ func (p *Plan) portNotes() (notes []string) {
 		} else if v.IsWeight() && v.IsInput() && len(p.Only) == 0 {
 			defaults = append(defaults, strconv.Quote(v.Name()))
 		}
+	}
+	for _, v := range p.narrowedMasks() {
+		notes = append(notes, fmt.Sprintf("The input %q is an attention mask, and is cast to float16. Mask with a number such as -32768, "+
+			"since a row whose numbers are all below -65504 can give NaN.", v.Name()))
 	}
 	if len(kept) > 0 {
 		notes = append(notes, "These inputs and outputs keep their types, which their nodes need: "+display.List(kept, 4)+".")

@@ -24,7 +24,10 @@ type trial struct {
 func (c *Calibration) try(ctx context.Context, kept []model.Node) (t trial, err error) {
 	request := c.Request
 	request.ConvertIO, request.Keep = false, slices.Concat(c.Keep, kept)
-	t.Plan, t.reference = c.Plan(request), c.reference
+	t.reference = c.reference
+	if t.Plan, err = c.Plan(ctx, request); err != nil {
+		return t, err
+	}
 	if t.found, err = t.run(ctx, c.Inputs, c.stage()); err != nil {
 		return t, fmt.Errorf("the model does not run in %s on these inputs: %w", c.To, err)
 	}

@@ -1,0 +1,59 @@
+package simplify
+
+import (
+	"context"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+)
+
+// A Calculator computes the small values that depend only on small constants, and changes nothing.
+type Calculator struct {
+	mostElements int64
+	results      map[model.Value]model.Tensor // the zero Tensor for a value that has none
+}
+
+// NewCalculator returns one that gives up at a tensor of more elements.
+func NewCalculator(mostElements int64) *Calculator {
+	return &Calculator{mostElements, map[model.Value]model.Tensor{}}
+}
+
+// Tensor returns what a value is in every run. Its graph must have no cycle.
+func (c *Calculator) Tensor(ctx context.Context, v model.Value) (model.Tensor, bool) {
+	t, isSettled := c.results[v]
+	if !isSettled {
+		if t = c.compute(ctx, v); t != (model.Tensor{}) && t.Len() > c.mostElements {
+			t = model.Tensor{}
+		}
+		c.results[v] = t
+	}
+	return t, t != model.Tensor{}
+}
+
+func (c *Calculator) compute(ctx context.Context, v model.Value) (unknown model.Tensor) {
+	if t, isConstant := constant(v); isConstant {
+		return t
+	}
+	n, _, isComputed := v.Producer()
+	if !isComputed || n.NumOutputs() != 1 || op.IsRandom(n) || len(n.Subgraphs()) > 0 {
+		return unknown
+	}
+	inputs := map[model.Value]model.Tensor{}
+	for slot := range n.NumInputs() {
+		if operand, given := n.Input(slot); given {
+			t, isKnown := c.Tensor(ctx, operand)
+			if !isKnown {
+				return unknown
+			}
+			inputs[operand] = t
+		}
+	}
+	if _, isStandard := standard(n); !isStandard {
+		return unknown
+	}
+	results, err := evaluation{[]model.Node{n}, inputs}.run(ctx, n.Outputs(), c.mostElements)
+	if err != nil || int64(results[0].Len()) > c.mostElements {
+		return unknown
+	}
+	return results[0].Tensor()
+}
