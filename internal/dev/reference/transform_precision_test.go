@@ -151,6 +151,7 @@ func TestFloat16BreaksNoModelWithoutWarning(t *testing.T) {
 	for i, own := range all {
 		if own.Outcome == "differs" && hasNote(own.Notes, "discrete choice", "A loop carries") {
 			all[i].Outcome = "warned"
+			t.Logf("%s differs in onnxruntime: %s", own.Name, own.Detail)
 		}
 		if own.After == nil || own.After == own.Before {
 			continue

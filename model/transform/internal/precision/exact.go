@@ -40,7 +40,7 @@ func (p *Plan) holdExact() {
 	}
 	p.holdMakers(append(needed, p.holdAngles()...), exact, map[*unit]bool{}, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
 	p.holdMakers(p.indices(), exact, map[*unit]bool{}, func(u *unit) bool {
-		return u.isArithmetic() || u.counts() || origins[u.outputs[0].value] != fromData
+		return u.isArithmetic() || u.counts() || is(u.node, "AffineGrid") || origins[u.outputs[0].value] != fromData
 	})
 	p.holdQuantized()
 }
@@ -138,14 +138,19 @@ func (p *Plan) follow(u *unit, origins map[model.Value]origin) (isExact bool) {
 	return most >= fromIntegers
 }
 
+// truncates reports whether a node casts to an integer.
+func (w *Network) truncates(u *unit) bool {
+	result, _ := u.node.Output(0)
+	return is(u.node, "Cast", "CastLike") && w.elem(result).IsInteger()
+}
+
 // indices returns the values that are cast to an integer, or that a node takes as a size or a position. It holds those Casts.
 func (p *Plan) indices() (values []model.Value) {
 	for _, u := range p.units {
 		if u.isPort() {
 			continue
 		}
-		result, _ := u.node.Output(0)
-		isTruncated := is(u.node, "Cast", "CastLike") && p.elem(result).IsInteger()
+		isTruncated := p.truncates(u)
 		for i, s := range u.inputs {
 			if isTruncated || u.isExactInput(i) {
 				values = append(values, s.root)

@@ -73,7 +73,7 @@ var typeAttributes = map[string]string{
 // exactInputs lists the inputs that hold sizes, positions or indices as floats.
 var exactInputs = map[string][]string{
 	"Resize": {"roi", "scales"}, "Upsample": {"scales"}, "OneHot": {"indices", "depth"}, "Range": {"start", "limit", "delta"},
-	"MelWeightMatrix": {"lower_edge_hertz", "upper_edge_hertz"}, "RoiAlign": {"rois"}, "MaxRoiPool": {"rois"},
+	"MelWeightMatrix": {"lower_edge_hertz", "upper_edge_hertz"}, "RoiAlign": {"rois"}, "MaxRoiPool": {"rois"}, "GridSample": {"grid"},
 }
 
 func (u *unit) isExactInput(i int) bool {

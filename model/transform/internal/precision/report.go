@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 	"onnxtui/model/opset"
@@ -176,7 +177,16 @@ func (p *Plan) portNotes() (notes []string) {
 // roundingNotes tells where the outputs may change by more than one rounding.
 func (p *Plan) roundingNotes() (notes []string) {
 	isNarrowed := func(u *unit) bool { return p.To != model.Float32 && p.why(u) == free && p.elems[u] != nil }
-	if nodes := p.operators(func(u *unit) bool { return isNarrowed(u) && isDiscrete(u.node) }); nodes != "" {
+	isRounded, rounded := map[*unit]bool{}, valueSet{}
+	for _, u := range p.units {
+		isRounded[u] = isNarrowed(u) || slices.ContainsFunc(u.inputs, func(s slot) bool {
+			return rounded[s.root] && (u.isPort() || !op.IgnoresElements(u.node, s.index))
+		})
+		for _, s := range u.outputs {
+			rounded[s.value] = isRounded[u]
+		}
+	}
+	if nodes := p.operators(func(u *unit) bool { return isRounded[u] && (isDiscrete(u.node) || p.truncates(u)) }); nodes != "" {
 		notes = append(notes, "Rounding can change a discrete choice between close numbers, in "+nodes+".")
 	}
 	isCarried := func(u *unit) bool { return len(u.outputs) > 1 && is(u.outputs[1].node, "Loop", "Scan") }
