@@ -94,7 +94,8 @@ func (j *opsetJob) nearest(version int64, refused []Unconverted) int64 {
 func (j *opsetJob) irVersion(version int64) int64 {
 	own, needed := j.model.Header().IRVersion, irversion.OfOpset(version)
 	const unlistedWeightsSince = 4
-	if lowest := max(needed, unlistedWeightsSince); version < j.from && own > lowest && own <= irversion.OfOpset(opset.Newest(model.DefaultDomain)) {
+	lowest, newest := max(needed, unlistedWeightsSince), irversion.OfOpset(opset.Newest(model.DefaultDomain))
+	if version < j.from && own > lowest && own <= newest {
 		return min(own, max(lowest, op.NewestFeature(j.model, j.Elem).Since))
 	}
 	return max(own, needed)

@@ -109,7 +109,8 @@ func TestSettingAnOpsetDropsADefaultThatItLacks(t *testing.T) {
 
 func TestARefusalListsEveryNode(t *testing.T) {
 	m := Sketch(`opset ai.onnx 20; input x f32[1,1,4,4]; input text str[2]
-		a = DeformConv x x x name=first; b = DeformConv x x x; c = StringConcat text text; d = Gelu x; output a; output b; output c; output d`)
+		a = DeformConv x x x name=first; b = DeformConv x x x; c = StringConcat text text; d = Gelu x
+		output a; output b; output c; output d`)
 	_, err := convertTo(m, 13)
 	Refused(t, err, `3 nodes cannot be converted to opset 13, and the lowest opset that works is 20: `+
 		`DeformConv does not exist before opset 19, at "first", @1; StringConcat does not exist before opset 20, at @2`)

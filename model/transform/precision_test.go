@@ -127,7 +127,8 @@ var narrowings = [][3]string{
 	{"ir 3; opset ai.onnx 8;" + matrix + "input w f32[4]; weight w f32[4] 1 2 3 4; y = Mul x w", "Cast16 Mul16 Cast32"},
 
 	{matrix + padding + "s = Add x mask; y = Softmax s", "Cast16 Sub16 Mul16 Add16 Softmax16 Cast32", "magnitude of 32768"},
-	{matrix + padding + "r = Neg x; s = Add r mask; t = Add s mask; y = Softmax t", "Cast16 Sub16 Mul16 Neg16 Add16 Add16 Softmax16 Cast32", "magnitude of 16384"},
+	{matrix + padding + "r = Neg x; s = Add r mask; t = Add s mask; y = Softmax t",
+		"Cast16 Sub16 Mul16 Neg16 Add16 Add16 Softmax16 Cast32", "magnitude of 16384"},
 	{matrix + padding + "y = Add x mask", "Sub32 Mul32 Add32", `"lowest" (3.4e+38)`},
 	{matrix + "weight big f32[] 1e9; a = Mul x big; y = Softmax a", "Mul32 Softmax32", "cannot hold"},
 	{matrix + "weight w f32[4] 1 2 1e5 3; a = Div x w; y = Relu a", "Div32 Cast16 Relu16 Cast32", `"w" (1e+05)`},

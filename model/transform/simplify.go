@@ -72,8 +72,8 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 		for i, name := range report.Failing {
 			report.Failing[i] = strconv.Quote(name)
 		}
-		result.Notes = append(result.Notes, "Left alone the nodes that lead to "+display.List(report.Failing, 3)+", whose shapes cannot fit if "+
-			"their subgraph runs. A runtime would see that in a simpler model, and refuse to load it.")
+		result.Notes = append(result.Notes, "Left alone the nodes that lead to "+display.List(report.Failing, 3)+
+			", whose shapes cannot fit if their subgraph runs. A runtime would see that in a simpler model, and refuse to load it.")
 	}
 	if report.Withheld > 0 {
 		withheld := display.Plural(report.Withheld, "node")

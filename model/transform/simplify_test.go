@@ -175,7 +175,8 @@ func TestABranchThatCannotRunStaysHiddenFromTheRuntime(t *testing.T) {
 
 func TestATensorThatMustBeEmptyStaysKnownAsSuch(t *testing.T) {
 	expectSimplified(t, Sketch(`input x f32[b,s,4]; weight v1 i64[1] 1; weight far i64[1] 50; weight end i64[1] 99; a = Slice x far end v1
-		weight empty i64[2] 0 1; c = Reshape a empty allowzero=1; d = Unsqueeze c v1; weight wide i64[2] 0 4; y = Reshape d wide; output d; output y`))
+		weight empty i64[2] 0 1; c = Reshape a empty allowzero=1; d = Unsqueeze c v1; weight wide i64[2] 0 4; y = Reshape d wide
+		output d; output y`))
 }
 
 func TestGrowthIsLimitedInAll(t *testing.T) {

@@ -23,7 +23,7 @@ func precisionCommands() Table {
 			{Name: "io", Summary: "keep, the default, or convert: the types of the model's inputs and outputs", Values: among("keep", "convert")},
 			{Name: "except", Summary: "a query for nodes that stay in float32, such as op:Softmax or *norm*", IsList: true},
 			{Name: "inputs", Summary: "a .npz file to run the model on, which finds the nodes that must stay in float32"},
-			{Name: "precautions", Summary: "on, the default without inputs=, or off: whether the nodes that often overflow stay in float32", Values: among("on", "off")},
+			{Name: "precautions", Summary: "on, the default, or off: keep in float32 the nodes that often overflow", Values: among("on", "off")},
 			{Name: "keep", Summary: "a node that stays in float32", IsList: true, Values: inScope(nodeNames)},
 			{Name: "node", Summary: "a node to convert, in place of all", IsList: true, Values: inScope(nodeNames)},
 		},

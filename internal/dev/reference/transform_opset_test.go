@@ -163,5 +163,6 @@ func agree(got, want eval.Value) bool {
 	for t.Inner != nil {
 		t = *t.Inner
 	}
-	return differenceOf(got, want) <= max(conversionTolerance, map[model.Elem]float64{model.Float16: 0x1p-9, model.BFloat16: 0x1p-6}[t.Elem]) // two steps
+	twoSteps := map[model.Elem]float64{model.Float16: 0x1p-9, model.BFloat16: 0x1p-6}[t.Elem]
+	return differenceOf(got, want) <= max(conversionTolerance, twoSteps)
 }

@@ -139,7 +139,8 @@ func differenceOf(got, want eval.Value) (worst float64) {
 	}
 	given, _ := got.Tensor()
 	isText := wanted.Elem() == model.String
-	if !slices.Equal(given.Dims(), wanted.Dims()) || isText && !slices.Equal(Must(given.Texts(math.MaxInt32)), Must(wanted.Texts(math.MaxInt32))) {
+	if !slices.Equal(given.Dims(), wanted.Dims()) ||
+		isText && !slices.Equal(Must(given.Texts(math.MaxInt32)), Must(wanted.Texts(math.MaxInt32))) {
 		return math.Inf(1)
 	}
 	if isText {

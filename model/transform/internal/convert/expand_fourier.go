@@ -29,7 +29,8 @@ func dftByMatMul(n *node, signal string) string {
 		}
 		return n.transpose(x, swap...)
 	}
-	f := fourier{parts: n.fixed(signal, -1, "to know whether its signal is complex"), isInverse: n.flag("inverse"), isOneSided: n.flag("onesided")}
+	f := fourier{isInverse: n.flag("inverse"), isOneSided: n.flag("onesided")}
+	f.parts = n.fixed(signal, -1, "to know whether its signal is complex")
 	if n.has(1) {
 		f.length = n.constantInts(1)[0]
 		growth := n.do("Sub", n.vector(f.length), n.size(signal, axis))

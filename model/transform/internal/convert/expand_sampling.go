@@ -8,7 +8,9 @@ import (
 )
 
 func samplingExpansions() map[string]rule {
-	return map[string]rule{"AffineGrid": stashed(gridByProducts), "Col2Im": stashed(imageByConvolution), "GridSample": stashed(sampleByGather)}
+	return map[string]rule{
+		"AffineGrid": stashed(gridByProducts), "Col2Im": stashed(imageByConvolution), "GridSample": stashed(sampleByGather),
+	}
 }
 
 // gridByProducts adds each coordinate's multiple of its column of theta to the last column.

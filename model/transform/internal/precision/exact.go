@@ -38,7 +38,8 @@ func (p *Plan) holdExact() {
 			needed = append(needed, roots(u.inputs)...)
 		}
 	}
-	p.holdMakers(append(needed, p.holdAngles()...), exact, map[*unit]bool{}, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
+	needed = append(needed, p.holdAngles()...)
+	p.holdMakers(needed, exact, map[*unit]bool{}, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
 	p.holdMakers(p.indices(), exact, map[*unit]bool{}, func(u *unit) bool {
 		return u.isArithmetic() || u.counts() || is(u.node, "AffineGrid") || origins[u.outputs[0].value] != fromData
 	})
