@@ -33,3 +33,12 @@ func TestAConfigurationMayRepeatAValueAndHaveNoScheduler(t *testing.T) {
 	Contains(t, c.Optimizer.String(), "lr=0.01 ", "beta1=0.5 ", "beta2=0.6 ")
 	Equal(t, c.Scheduler, nil)
 }
+
+func TestAConfigurationKeepsEveryOption(t *testing.T) {
+	var c, again train.Config
+	OK(t, json.Unmarshal([]byte(`{"optimizer_type": "adam", "parameters": {"amsgrad": true, "maximize": true, "max_grad_norm": 0.5},
+		"scheduler": {"scheduler_type": "OneCycleLR", "parameters": {"anneal_strategy": "linear", "three_phase": true}}}`), &c))
+	OK(t, json.Unmarshal(Must(json.Marshal(c)), &again))
+	Contains(t, again.Optimizer.String(), "amsgrad=true maximize=true max_grad_norm=0.5")
+	Contains(t, again.Scheduler.String(), "anneal_strategy=linear three_phase=true")
+}

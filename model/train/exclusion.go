@@ -57,10 +57,11 @@ var bufferName = regexp.MustCompile(`(^|[./_])(inv_freq|(cos|sin)_cached?|(causa
 
 var (
 	passThroughOps = []string{"Identity", "Cast", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Expand"}
+	recurrentOps   = []string{"LSTM", "GRU", "RNN"}
 	layerOps       = []string{"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu", "BatchNormalization", "LayerNormalization", "InstanceNormalization", "GroupNormalization"}
 )
 
-func exclusionOf(v model.Value, t model.Tensor) exclusion {
+func (s survey) exclusion(v model.Value, t model.Tensor) exclusion {
 	if _, _, sparse := t.Sparse(); sparse {
 		return exclusion{"sparse", true}
 	}
@@ -70,8 +71,6 @@ func exclusionOf(v model.Value, t model.Tensor) exclusion {
 	if t.Len() == 0 {
 		return exclusion{"empty", true}
 	}
-	s := survey{seen: map[model.Value]bool{}}
-	s.follow(v)
 	switch {
 	case s.why.final, s.why.reason != "" && t.Len() > 1:
 		return s.why
@@ -81,8 +80,16 @@ func exclusionOf(v model.Value, t model.Tensor) exclusion {
 		return constant
 	case bufferName.MatchString(v.Name()):
 		return table
+	case s.isInitialState && isZero(t):
+		return exclusion{"an initial state of zeros", false}
 	}
 	return exclusion{}
+}
+
+func isZero(t model.Tensor) bool {
+	const sample = 4096
+	values, err := t.Floats(sample)
+	return err == nil && !slices.ContainsFunc(values, func(v float64) bool { return v != 0 })
 }
 
 // A survey finds out how a weight is used, looking through copies and calls.
@@ -90,6 +97,14 @@ type survey struct {
 	seen          map[model.Value]bool
 	why           exclusion
 	used, inLayer bool
+
+	isInitialState bool // of a recurrent layer, which only some models learn
+}
+
+func surveyOf(v model.Value) survey {
+	s := survey{seen: map[model.Value]bool{}}
+	s.follow(v)
+	return s
 }
 
 func (s *survey) follow(v model.Value) {
@@ -107,6 +122,7 @@ func (s *survey) follow(v model.Value) {
 			s.followIf(n.Output(0))
 		default:
 			s.used, s.inLayer = true, s.inLayer || isLayerInput(use)
+			s.isInitialState = s.isInitialState || slices.Contains(recurrentOps, n.OpType()) && (use.Slot == 5 || use.Slot == 6)
 			if why := exclusionAt(use); why.reason != "" && !s.why.final {
 				s.why = why
 			}
@@ -149,7 +165,8 @@ func becomesCosine(n model.Node, hops int) bool {
 // isLayerInput reports whether a use is that of a layer's weight or bias.
 func isLayerInput(use model.Use) bool {
 	op := use.Node.OpType()
-	return slices.Contains(layerOps, op) || op == "Add" && slices.Contains(layerOps, producerOp(use.Node, 1-use.Slot))
+	return slices.Contains(layerOps, op) || slices.Contains(recurrentOps, op) ||
+		op == "Add" && slices.Contains(layerOps, producerOp(use.Node, 1-use.Slot))
 }
 
 func producerOp(n model.Node, slot int) string {

@@ -55,7 +55,7 @@ func (f *body) finish(summary string, opset int64, outputs ...string) (*onnxpb.F
 		return nil, err
 	}
 	g, nodes := m.Graph(), raw.Of(m.Graph()).GetNode()
-	if step, _ := g.Node(0).Output(0); !step.IsUsed() {
+	if step, _ := g.Node(0).Output(0); !step.IsUsed() { // the Cast from declareScalars
 		nodes = nodes[1:]
 	}
 	p := &onnxpb.FunctionProto{
@@ -101,6 +101,12 @@ func (o Optimizer) function(elem model.Elem, opset int64) (*onnxpb.FunctionProto
 	for _, moment := range sig.moments {
 		u.b.Input(moment, anyShape(elem))
 		outputs = append(outputs, moment+nextSuffix)
+	}
+	if sig.factors > 0 {
+		u.gradient = u.scale(u.gradient, u.b.Input("gradient_factor", anyShape(model.Float64)))
+	}
+	if o.isOn("maximize") {
+		u.gradient = u.scale(u.gradient, u.number(-1))
 	}
 	o.rule.update(u).As(outputs[0])
 	return u.finish(o.Summary(), opset, outputs...)

@@ -20,7 +20,7 @@ import (
 func setAll(t *testing.T, set func(name, text string) error, options map[string]json.RawMessage) {
 	t.Helper()
 	for name, value := range options {
-		OK(t, set(name, string(value)))
+		OK(t, set(name, strings.Trim(string(value), `"`)))
 	}
 }
 

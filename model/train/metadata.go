@@ -51,10 +51,12 @@ func recallOptions(m *model.Model, o *Optimizer) {
 
 func (s settings) json() string {
 	var members []string
-	for _, o := range s.kind.options {
+	for _, o := range s.written() {
 		value := s.Get(o.Name)
 		if o.allowed.isList {
 			value = "[" + value + "]"
+		} else if o.allowed.words != nil {
+			value = strconv.Quote(value)
 		}
 		members = append(members, strconv.Quote(o.Name)+": "+value)
 	}

@@ -49,24 +49,37 @@ func (o Optimizer) Validate() error {
 
 func (o Optimizer) isOn(name string) bool { return o.values[name] != nil && o.number(name) != 0 }
 
-// A signature lists what a variant's function takes after the parameter, its
-// gradient, the step and the rate. Saved models depend on the order.
+// A signature lists what a variant's function takes after the parameter, its gradient, the step and the rate: the constants, the
+// moments, and last the factor on the gradient if it is clipped. Saved models depend on the order.
 type signature struct {
 	op        string
 	constants []string
 	moments   []string
+	factors   int
 }
 
+const doubleSuffix = "Double"
+
+// forElem returns the name of a function's variant for an element type.
+func forElem(op string, elem model.Elem) string {
+	if elem == model.Float64 {
+		return op + doubleSuffix
+	}
+	return op
+}
+
+func (o Optimizer) variants() []variant { return slices.Concat(o.rule.variants, commonVariants) }
+
 func (o Optimizer) signature(elem model.Elem) signature {
-	s := signature{o.rule.op, slices.Clone(o.rule.constants), slices.Clone(o.rule.moments)}
-	for _, v := range o.rule.variants {
+	s := signature{op: o.rule.op, constants: slices.Clone(o.rule.constants), moments: slices.Clone(o.rule.moments)}
+	for _, v := range o.variants() {
 		if o.isOn(v.option) {
-			s.op += strings.ToUpper(v.option[:1]) + v.option[1:]
+			s.op += v.suffix
 			s.constants, s.moments = append(s.constants, v.constants...), append(s.moments, v.moments...)
 		}
 	}
-	if elem == model.Float64 {
-		s.op += "Double"
+	if s.op = forElem(s.op, elem); o.isOn(clipOption) {
+		s.factors = 1
 	}
 	return s
 }
@@ -75,11 +88,12 @@ func (o Optimizer) signature(elem model.Elem) signature {
 // select op's variant are 1 or 0.
 func optimizerCalled(op string) (Optimizer, bool) {
 	for _, o := range Optimizers() {
-		for mask := range 1 << len(o.rule.variants) {
-			for i, v := range o.rule.variants {
+		variants := o.variants()
+		for mask := 0; mask < 1<<len(variants) && strings.HasPrefix(op, o.rule.op); mask++ {
+			for i, v := range variants {
 				o.assign(v.option, float64(mask>>i&1))
 			}
-			if o.signature(model.Float32).op == op || o.signature(model.Float64).op == op {
+			if o.signature(model.Float32).op == strings.TrimSuffix(op, doubleSuffix) {
 				return o, true
 			}
 		}

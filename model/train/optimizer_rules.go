@@ -13,7 +13,7 @@ type optimizerKind struct {
 
 // A variant is what a function gains when an option is not zero.
 type variant struct {
-	option             string
+	option, suffix     string
 	constants, moments []string
 }
 
@@ -29,6 +29,14 @@ var (
 	beta1Option    = option("beta1", belowOne, "decay of the gradient's mean", 0.9)
 	beta2Option    = option("beta2", belowOne, "decay of the squared gradient's mean", 0.999)
 
+	amsgradOption  = format2Option("amsgrad", onOrOff, "divide by the largest mean square so far")
+	maximizeOption = format2Option("maximize", onOrOff, "raise the loss instead of lowering it")
+	normOption     = format2Option(clipOption, nonNegative, "clips the norm of all gradients together; 0 is off")
+
+	// Every optimizer has these variants, after its own.
+	commonVariants = []variant{{option: "maximize", suffix: "Maximize"}, {option: clipOption, suffix: "Clipped"}}
+	adamVariants   = []variant{{"amsgrad", "Amsgrad", nil, []string{"max_exp_avg_sq"}}}
+
 	adamConstants = []string{"beta1", "beta2", "eps", "weight_decay"}
 	adamMoments   = []string{"exp_avg", "exp_avg_sq"}
 )
@@ -38,25 +46,27 @@ var optimizerKinds = []optimizerKind{
 		kind: kind{name: "sgd", op: "SGD", summary: "Gradient descent, with momentum if asked", options: []Option{
 			rateOption(0.001), momentumOption,
 			option("dampening", fraction, "share of the gradient that momentum leaves out", 0), decayOption,
-			option("nesterov", onOrOff, "look ahead along the momentum", 0),
+			option("nesterov", onOrOff, "look ahead along the momentum", 0), maximizeOption, normOption,
 		}},
 		constants: []string{"weight_decay"},
-		variants:  []variant{{"momentum", []string{"momentum", "dampening"}, []string{"momentum_buffer"}}, {option: "nesterov"}},
-		update:    sgd,
+		variants: []variant{
+			{"momentum", "Momentum", []string{"momentum", "dampening"}, []string{"momentum_buffer"}}, {option: "nesterov", suffix: "Nesterov"},
+		},
+		update: sgd,
 	},
 	{
 		kind: kind{name: "adam", op: "Adam", summary: "Adaptive steps from two running means", options: []Option{
-			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8), decayOption,
+			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8), decayOption, amsgradOption, maximizeOption, normOption,
 		}},
-		constants: adamConstants, moments: adamMoments,
+		constants: adamConstants, moments: adamMoments, variants: adamVariants,
 		update: func(u *update) model.Wire { return u.parameter.Sub(adamStep(u, u.decayedGradient())) },
 	},
 	{
 		kind: kind{name: "adamw", op: "AdamW", summary: "Adam with decoupled weight decay", options: []Option{
 			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8),
-			option("weight_decay", nonNegative, "shrinks the weights by lr times this", 0.01),
+			option("weight_decay", nonNegative, "shrinks the weights by lr times this", 0.01), amsgradOption, maximizeOption, normOption,
 		}},
-		constants: adamConstants, moments: adamMoments,
+		constants: adamConstants, moments: adamMoments, variants: adamVariants,
 		update: func(u *update) model.Wire {
 			kept := u.number(1).Sub(u.rate.Mul(u.in("weight_decay")))
 			return u.scale(u.parameter, kept).Sub(adamStep(u, u.gradient))
@@ -65,16 +75,19 @@ var optimizerKinds = []optimizerKind{
 	{
 		kind: kind{name: "rmsprop", op: "RMSprop", summary: "Steps divided by the gradient's running size", options: []Option{
 			rateOption(0.01), option("alpha", fraction, "decay of the squared gradient's mean", 0.99), epsOption(1e-8),
-			decayOption, momentumOption, option("centered", onOrOff, "divide by the variance instead", 0),
+			decayOption, momentumOption, option("centered", onOrOff, "divide by the variance instead", 0), maximizeOption, normOption,
 		}},
 		constants: []string{"alpha", "eps", "weight_decay"}, moments: []string{"square_avg"},
-		variants: []variant{{"centered", nil, []string{"grad_avg"}}, {"momentum", []string{"momentum"}, []string{"momentum_buffer"}}},
-		update:   rmsprop,
+		variants: []variant{
+			{"centered", "Centered", nil, []string{"grad_avg"}}, {"momentum", "Momentum", []string{"momentum"}, []string{"momentum_buffer"}},
+		},
+		update: rmsprop,
 	},
 	{
 		kind: kind{name: "adagrad", op: "Adagrad", summary: "Steps that shrink as squared gradients add up", options: []Option{
 			rateOption(0.01), option("lr_decay", nonNegative, "slows the rate with each step", 0), decayOption,
 			option("initial_accumulator_value", nonNegative, "where the sum of squares starts", 0), epsOption(1e-10),
+			maximizeOption, normOption,
 		}},
 		constants: []string{"lr_decay", "eps", "weight_decay"}, moments: []string{"sum"},
 		update: adagrad,
@@ -100,6 +113,11 @@ func sgd(u *update) model.Wire {
 func adamStep(u *update, gradient model.Wire) model.Wire {
 	mean := u.average("exp_avg", gradient, "beta1")
 	square := u.average("exp_avg_sq", gradient.Mul(gradient), "beta2")
+	if u.optimizer.isOn("amsgrad") {
+		largest := u.in("max_exp_avg_sq")
+		grew := u.op("Less", largest, square).Cast(u.elem) // Max does not broadcast at opset 7
+		square = u.advance("max_exp_avg_sq", grew.Mul(square).Add(u.number(1).Cast(u.elem).Sub(grew).Mul(largest)))
+	}
 	count := u.step.Add(u.number(1))
 	correction := func(beta string) model.Wire { return u.number(1).Sub(u.op("Pow", u.in(beta), count)) }
 	size := u.op("Sqrt", square).Div(u.op("Sqrt", correction("beta2")).Cast(u.elem))

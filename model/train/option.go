@@ -3,6 +3,7 @@ package train
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,9 @@ type Option struct {
 
 	initial []float64
 	allowed valueRange
+
+	// An option that needs format 2 is off by default. While it is, nothing that is written mentions it, so release 0.1.0 reads that.
+	needsFormat2 bool
 }
 
 // Default returns the option's default, as it would be typed.
@@ -29,6 +33,11 @@ type valueRange struct {
 	holds          func(float64) bool
 	isSwitch       bool
 	isList, counts bool
+	words          []string // that stand for 0 and 1
+}
+
+func either(first, second string) valueRange {
+	return valueRange{description: first + " or " + second, words: []string{first, second}}
 }
 
 // largestCount keeps step counts exact as doubles.
@@ -55,11 +64,21 @@ func option(name string, allowed valueRange, summary string, initial ...float64)
 	return Option{Name: name, Summary: summary, initial: initial, allowed: allowed}
 }
 
+func format2Option(name string, allowed valueRange, summary string) Option {
+	return Option{Name: name, Summary: summary, initial: []float64{0}, allowed: allowed, needsFormat2: true}
+}
+
 func (o Option) parse(text string) ([]float64, error) {
 	refusal := fmt.Errorf("%s must be %s, not %q", o.Name, o.allowed.description, text)
 	if o.IsSwitch() {
 		if value, ok := switchWords[strings.ToLower(strings.TrimSpace(text))]; ok {
 			return []float64{value}, nil
+		}
+		return nil, refusal
+	}
+	if o.allowed.words != nil {
+		if i := slices.Index(o.allowed.words, strings.ToLower(strings.TrimSpace(text))); i >= 0 {
+			return []float64{float64(i)}, nil
 		}
 		return nil, refusal
 	}
@@ -87,6 +106,10 @@ func (o Option) format(values []float64) string {
 		switch {
 		case o.IsSwitch():
 			items[i] = strconv.FormatBool(value != 0)
+		case o.allowed.words != nil && value == 0:
+			items[i] = o.allowed.words[0]
+		case o.allowed.words != nil:
+			items[i] = o.allowed.words[1]
 		case o.allowed.counts:
 			items[i] = strconv.FormatFloat(value, 'f', -1, 64)
 		default:

@@ -15,8 +15,9 @@ func Read(m *model.Model) (Setup, error) {
 	switch version, imported := m.Opsets().Version(model.TrainingDomain); {
 	case !imported:
 		return Setup{}, nil
-	case version != formatVersion:
-		return Setup{}, fmt.Errorf("the model's training nodes have format %d, and this release knows %d; use a newer onnxtui to change them", version, formatVersion)
+	case version < firstFormat || version > newestFormat:
+		return Setup{}, fmt.Errorf("the model's training nodes have format %d, and this release knows up to %d; "+
+			"use a newer onnxtui to change them", version, newestFormat)
 	}
 	r := reader{graph: m.Graph(), masters: map[string]string{}}
 	for n := range m.Graph().Nodes() {
@@ -31,6 +32,9 @@ func Read(m *model.Model) (Setup, error) {
 		r.LearningRate = r.optimizerRate
 	}
 	r.load(&r.Optimizer.settings, "lr", r.LearningRate)
+	if r.normLimit != "" {
+		r.loadConstants(&r.Optimizer.settings, []string{clipOption}, []string{r.normLimit})
+	}
 	for i, p := range r.Parameters {
 		if weight, ok := r.masters[p.Input]; ok {
 			r.Parameters[i].Weight = weight
@@ -44,6 +48,7 @@ type reader struct {
 	graph         *model.Graph
 	masters       map[string]string // to the weight that is made from each
 	optimizerRate string
+	normLimit     string
 }
 
 // read reports whether n has the form of one of our nodes.
@@ -52,7 +57,7 @@ func (r *reader) read(n model.Node) bool {
 	switch {
 	case len(outputs) == 0:
 		return false
-	case isBackward(n), n.Domain() == model.TrainingDomain && (r.readScheduler(n) || r.readLoss(n)):
+	case isBackward(n), n.Domain() == model.TrainingDomain && (r.readScheduler(n) || r.readLoss(n) || r.readClipping(n)):
 		return true
 	case n.Domain() == model.TrainingDomain:
 		return r.readUpdate(n)
@@ -98,13 +103,13 @@ func (r *reader) readUpdate(n model.Node) bool {
 		r.Optimizer = &o
 	}
 	sig := r.Optimizer.signature(model.Float32)
-	if strings.TrimSuffix(n.OpType(), "Double") != sig.op || len(inputs) != fixedInputs+len(sig.constants)+len(sig.moments) {
+	if strings.TrimSuffix(n.OpType(), doubleSuffix) != sig.op || len(inputs) != fixedInputs+len(sig.constants)+len(sig.moments)+sig.factors {
 		return false
 	}
 	if _, ok := initializer(r.graph, inputs[0]); !ok {
 		return false
 	}
-	moments := inputs[fixedInputs+len(sig.constants):]
+	moments := inputs[fixedInputs+len(sig.constants):][:len(sig.moments)]
 	r.Parameters = append(r.Parameters, Parameter{inputs[0], inputs[0], inputs[1], moments, sig.moments})
 	if first {
 		r.Step, r.optimizerRate = inputs[2], inputs[3]
@@ -128,7 +133,8 @@ func (r *reader) load(s *settings, option, name string) {
 	if !ok {
 		return
 	}
-	if values, err := t.Floats(math.MaxInt16); err == nil && len(values) > 0 && (option != "momentum" || values[0] != 0) {
+	selectsVariant := option == "momentum" || option == clipOption
+	if values, err := t.Floats(math.MaxInt16); err == nil && len(values) > 0 && (!selectsVariant || values[0] != 0) {
 		s.assign(option, values...)
 	}
 }

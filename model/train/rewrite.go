@@ -34,6 +34,15 @@ func (s Setup) plan() plan {
 
 func (p plan) isEmpty() bool { return p.optimizer == nil && p.objective == nil }
 
+// format returns the oldest format that has all of the plan, so that as many releases as possible can change the model.
+func (p plan) format() int64 {
+	isNew := func(o Option) bool { return o.needsFormat2 }
+	if p.optimizer != nil && slices.ContainsFunc(p.optimizer.written(), isNew) || p.scheduler != nil && p.scheduler.rule.needsFormat2 {
+		return newestFormat
+	}
+	return firstFormat
+}
+
 // A draft is a model on its way from one setup to another. Its root and graph
 // are shallow copies.
 type draft struct {
@@ -56,9 +65,10 @@ func rewrite(m *model.Model, old Setup, p plan) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	var notes []string
+	m, notes := withInitializers(m, p.weights)
 	if p.objective != nil {
-		m, notes = withoutEinsumBroadcasts(m)
+		squeezed, more := withoutEinsumBroadcasts(m)
+		m, notes = squeezed, append(notes, more...)
 	}
 	d := draft{plan: p, from: m, notes: notes, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
 	d.root.Graph, d.tree = d.graph, raw.Of(m).WithRoot(d.root)
@@ -73,7 +83,7 @@ func rewrite(m *model.Model, old Setup, p plan) (Result, error) {
 	} else if now, err = d.add(old, opset); err != nil {
 		return Result{}, err
 	}
-	d.setImport(!p.isEmpty())
+	d.setImport()
 	d.record(now)
 	d.keepUnchanged()
 	if len(d.renamed) > 0 {
@@ -160,12 +170,16 @@ func (d *draft) fresh(want string, companions ...string) string {
 	return name
 }
 
-func (d *draft) setImport(wanted bool) {
+func (d *draft) setImport() {
 	isOurs := func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == model.TrainingDomain }
-	if !wanted {
-		d.root.OpsetImport = raw.Without(d.root.GetOpsetImport(), isOurs)
-	} else if !slices.ContainsFunc(d.root.GetOpsetImport(), isOurs) {
-		d.root.OpsetImport = append(d.root.OpsetImport, &onnxpb.OperatorSetIdProto{Domain: new(model.TrainingDomain), Version: new(int64(formatVersion))})
+	imports, ours := d.root.GetOpsetImport(), &onnxpb.OperatorSetIdProto{Domain: new(model.TrainingDomain), Version: new(d.format())}
+	switch i := slices.IndexFunc(imports, isOurs); {
+	case d.isEmpty():
+		d.root.OpsetImport = raw.Without(imports, isOurs)
+	case i < 0:
+		d.root.OpsetImport = append(d.root.OpsetImport, ours)
+	case imports[i].GetVersion() != ours.GetVersion():
+		d.root.OpsetImport = raw.Replace(imports, i, ours)
 	}
 }
 

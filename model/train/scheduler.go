@@ -46,4 +46,6 @@ type schedulerKind struct {
 	rate    func(s settings, base, t float64) float64
 	graph   func(f *body) model.Wire // rate, in operators
 	horizon func(s settings) float64
+
+	needsFormat2 bool
 }

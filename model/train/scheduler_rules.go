@@ -11,6 +11,8 @@ func gammaOption(summary string, initial float64) Option {
 	return option("gamma", positive, summary, initial)
 }
 
+var lowestRateOption = option("eta_min", nonNegative, "the lowest rate", 0)
+
 // A scheduler's function takes its options in this order, after the step and
 // the rate. Saved models depend on that.
 var schedulerKinds = []schedulerKind{
@@ -32,7 +34,7 @@ var schedulerKinds = []schedulerKind{
 			return base * math.Pow(s.number("gamma"), math.Floor(t/s.number("step_size")))
 		},
 		graph: func(f *body) model.Wire {
-			return f.decayed(f.step.Div(f.in("step_size")).Cast(model.Int64).Cast(model.Float64))
+			return f.decayed(f.whole(f.step.Div(f.in("step_size"))))
 		},
 		horizon: func(s settings) float64 { return 4 * s.number("step_size") },
 	},
@@ -84,14 +86,12 @@ var schedulerKinds = []schedulerKind{
 		kind: kind{
 			name: "cosine", op: "CosineAnnealingLR", aliases: []string{"CosineAnnealing"},
 			summary: "Lowers the rate along half a cosine; it rises after t_max",
-			options: []Option{option("t_max", steps, "steps to the lowest rate", 1000), option("eta_min", nonNegative, "the lowest rate", 0)},
+			options: []Option{option("t_max", steps, "steps to the lowest rate", 1000), lowestRateOption},
 		},
 		rate: func(s settings, base, t float64) float64 {
 			return s.number("eta_min") + (base-s.number("eta_min"))*halfCosine(t/s.number("t_max"))
 		},
-		graph: func(f *body) model.Wire {
-			return f.in("eta_min").Add(f.rate.Sub(f.in("eta_min")).Mul(f.halfCosine(f.step.Div(f.in("t_max")))))
-		},
+		graph:   func(f *body) model.Wire { return f.cosineToMinimum(f.step.Div(f.in("t_max"))) },
 		horizon: func(s settings) float64 { return s.number("t_max") },
 	},
 	{
@@ -107,10 +107,37 @@ var schedulerKinds = []schedulerKind{
 		},
 		graph: func(f *body) model.Wire {
 			warmup := f.in("warmup_steps")
-			progress := f.atMostOne(f.step.Sub(warmup).Div(f.atLeastOne(f.in("total_steps").Sub(warmup))))
-			return f.rate.Mul(f.choose(f.less(f.step, warmup), f.step.Div(f.atLeastOne(warmup)), f.halfCosine(progress)))
+			progress := f.atMostOne(f.step.Sub(warmup).Div(f.atLeast(f.in("total_steps").Sub(warmup), 1)))
+			return f.rate.Mul(f.choose(f.less(f.step, warmup), f.step.Div(f.atLeast(warmup, 1)), f.halfCosine(progress)))
 		},
 		horizon: func(s settings) float64 { return max(s.number("total_steps"), s.number("warmup_steps")+1) },
+	},
+	{
+		kind: kind{
+			name: "cosine-restarts", op: "CosineAnnealingWarmRestarts", aliases: []string{"cosine-with-restarts", "cosine-warm-restarts"},
+			summary: "Lowers the rate along half a cosine, and starts over",
+			options: []Option{
+				option("t_0", steps, "steps to the first restart", 250), option("t_mult", steps, "factor on the period at each restart", 1),
+				lowestRateOption,
+			},
+		},
+		rate: restartsRate, graph: restartsGraph, needsFormat2: true,
+		horizon: func(s settings) float64 {
+			growth := s.number("t_mult")
+			return s.number("t_0")*(1+growth+growth*growth) - 1
+		},
+	},
+	{
+		kind: kind{name: "one-cycle", op: "OneCycleLR", summary: "Raises the rate to a peak, then lowers it far below its start", options: []Option{
+			option("total_steps", steps, "steps of the whole cycle", 1000), option("pct_start", fraction, "share of the steps that rise", 0.3),
+			option("max_lr", nonNegative, "the peak; 0 takes the optimizer's lr", 0),
+			option("div_factor", positive, "the peak over the first rate", 25),
+			option("final_div_factor", positive, "the first rate over the last", 1e4),
+			option("anneal_strategy", either("cos", "linear"), "cos or linear", 0),
+			option("three_phase", onOrOff, "fall back to the first rate, and then to the last", 0),
+		}},
+		rate: oneCycleRate, graph: oneCycleGraph, needsFormat2: true,
+		horizon: func(s settings) float64 { return s.number("total_steps") },
 	},
 }
 
@@ -122,6 +149,10 @@ func (f *body) halfCosine(x model.Wire) model.Wire {
 	return sine.Mul(sine)
 }
 
+func (f *body) cosineToMinimum(progress model.Wire) model.Wire {
+	return f.in("eta_min").Add(f.rate.Sub(f.in("eta_min")).Mul(f.halfCosine(progress)))
+}
+
 func (f *body) decayed(times model.Wire) model.Wire {
 	return f.rate.Mul(f.op("Pow", f.in("gamma"), times))
 }
@@ -130,9 +161,12 @@ func (f *body) atMostOne(x model.Wire) model.Wire {
 	return f.choose(f.less(x, f.number(1)), x, f.number(1))
 }
 
-func (f *body) atLeastOne(x model.Wire) model.Wire {
-	return f.choose(f.less(x, f.number(1)), f.number(1), x)
+func (f *body) atLeast(x model.Wire, least float64) model.Wire {
+	return f.choose(f.less(x, f.number(least)), f.number(least), x)
 }
+
+// whole rounds towards zero.
+func (f *body) whole(x model.Wire) model.Wire { return x.Cast(model.Int64).Cast(model.Float64) }
 
 func (f *body) choose(condition, then, otherwise model.Wire) model.Wire {
 	return condition.Mul(then).Add(f.number(1).Sub(condition).Mul(otherwise))

@@ -13,7 +13,7 @@ import (
 	"onnxtui/model"
 )
 
-// A Candidate is a floating-point weight of the main graph.
+// A Candidate is a floating-point weight of the main graph: an initializer, or the tensor of a Constant node.
 type Candidate struct {
 	Name string
 	Data model.Tensor
@@ -45,10 +45,11 @@ func Candidates(m *model.Model) []Candidate {
 			continue
 		}
 		seen[name] = true
-		why := exclusionOf(v, t)
+		why := surveyOf(v).exclusion(v, t)
 		list = append(list, Candidate{name, t, why.reason, why.final})
 	}
-	return list
+	hasInitializers := slices.ContainsFunc(list, func(c Candidate) bool { return c.Excluded == "" })
+	return append(list, constantCandidates(m, hasInitializers)...)
 }
 
 // Select returns the weights that the patterns name, in the model's order.
@@ -103,13 +104,14 @@ func chooseMatches(candidates []Candidate, pattern string, chosen []bool) (found
 
 func nothingToTrain(candidates []Candidate) error {
 	if len(candidates) == 0 {
-		return errors.New("the model has nothing to train: its main graph has no floating-point initializers; use an export that keeps its float weights as initializers")
+		return errors.New("the model has nothing to train: its main graph has no floating-point weights; " +
+			"if they are inside functions, run `function inline` first")
 	}
 	var reasons []string
 	for _, c := range candidates {
 		reasons = append(reasons, c.Excluded)
 	}
 	slices.Sort(reasons)
-	return fmt.Errorf("the model has nothing to train: each of its floating-point initializers is %s; use the model from before quantization, or name a constant exactly in params=",
+	return fmt.Errorf("the model has nothing to train: each of its floating-point weights is %s; use the model from before quantization, or name a constant exactly in params=",
 		strings.ReplaceAll(display.List(slices.Compact(reasons), 3), ", ", " or "))
 }

@@ -103,7 +103,10 @@ func (s *settings) assign(name string, values ...float64) {
 	s.values[name] = values
 }
 
-var otherSpellings = map[string]string{"learning_rate": "lr", "epsilon": "eps", "decay_rate": "gamma", "beta_1": "beta1", "beta_2": "beta2"}
+var otherSpellings = map[string]string{
+	"learning_rate": "lr", "epsilon": "eps", "decay_rate": "gamma", "beta_1": "beta1", "beta_2": "beta2",
+	"max_norm": clipOption, "clip_norm": clipOption, "clip_grad_norm": clipOption,
+}
 
 func (s settings) option(name string) (Option, error) {
 	wanted := strings.ReplaceAll(strings.ToLower(name), "-", "_")
@@ -119,10 +122,15 @@ func (s settings) option(name string) (Option, error) {
 
 func (s settings) number(name string) float64 { return s.values[name][0] }
 
-// String returns the type and every option, as they would be typed.
+// written returns the options that descriptions, metadata and configurations list.
+func (s settings) written() []Option {
+	return slices.DeleteFunc(s.Options(), func(o Option) bool { return o.needsFormat2 && s.number(o.Name) == 0 })
+}
+
+// String returns the type and the options, as they would be typed. It leaves out amsgrad, maximize and max_grad_norm where they are off.
 func (s settings) String() string {
 	words := []string{s.kind.name}
-	for _, o := range s.kind.options {
+	for _, o := range s.written() {
 		words = append(words, o.Name+"="+s.Get(o.Name))
 	}
 	return strings.Join(words, " ")

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// formatVersion is the version at which models import the domain.
-	formatVersion = 1
+	// A format is a version at which models import the domain. The second adds operators to the first, and changes none.
+	firstFormat, newestFormat = 1, 2
 
 	// nodePrefix starts the name of every node that this package adds.
 	nodePrefix = "/" + model.TrainingDomain + "/"
@@ -27,8 +27,8 @@ type Setup struct {
 	Objective  *Objective
 	Parameters []Parameter
 
-	// The names of the shared values. ScheduledRate needs a scheduler.
-	Step, LearningRate, ScheduledRate string
+	// The names of the shared values. ScheduledRate needs a scheduler, and GradientNorm, which is from before clipping, max_grad_norm.
+	Step, LearningRate, ScheduledRate, GradientNorm string
 
 	constants []string // initializers that only our nodes read
 }

@@ -64,11 +64,22 @@ func (d *draft) addSteps(s *Setup, old Setup, opset int64) error {
 		shared[1] = s.ScheduledRate
 	}
 	weights, oldMoments := positions(d.graph.GetInitializer()), old.momentsByRole(s.Optimizer)
-	defined := map[model.Elem]bool{}
+	types := make([]model.Type, len(s.Parameters))
 	for i := range s.Parameters {
 		p := &s.Parameters[i]
-		t := d.typeOfParameter(d.graph.GetInitializer()[weights[p.Input]])
-		d.addUpdate(*s.Optimizer, p, t, slices.Concat(shared, constants), oldMoments)
+		if p.Gradient == "" || d.namer.Taken(p.Gradient) {
+			p.Gradient = p.Input + ".grad"
+		}
+		p.Gradient, types[i] = d.fresh(p.Gradient), d.typeOfParameter(d.graph.GetInitializer()[weights[p.Input]])
+	}
+	factors, err := d.addClipping(s, types, opset)
+	if err != nil {
+		return err
+	}
+	defined := map[model.Elem]bool{}
+	for i, t := range types {
+		p := &s.Parameters[i]
+		d.addUpdate(*s.Optimizer, p, t, slices.Concat(shared, constants), factors, oldMoments)
 		if s.Objective == nil {
 			d.graph.Input = append(d.graph.Input, declare(p.Gradient, t))
 		}
@@ -121,12 +132,9 @@ func (s Setup) momentsByRole(next *Optimizer) map[momentRole]string {
 	return moments
 }
 
-func (d *draft) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars []string, oldMoments map[momentRole]string) {
+func (d *draft) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, factors []string, oldMoments map[momentRole]string) {
 	sig := o.signature(t.Elem)
-	if p.Gradient == "" || d.namer.Taken(p.Gradient) {
-		p.Gradient = p.Input + ".grad"
-	}
-	p.Gradient, p.Moments = d.fresh(p.Gradient), nil
+	p.Moments = nil
 
 	// A moment starts as one element, which broadcasts on the first step.
 	ones := slices.Repeat([]int64{1}, len(t.Shape))
@@ -145,7 +153,7 @@ func (d *draft) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars []str
 		moment := d.addState(p.Input+"."+role, predecessor, raw.Of(initial), anySize)
 		p.Moments, outputs = append(p.Moments, moment), append(outputs, moment+nextSuffix)
 	}
-	d.addNode(model.TrainingDomain, sig.op, slices.Concat([]string{p.Input, p.Gradient}, scalars, p.Moments), t, outputs...)
+	d.addNode(model.TrainingDomain, sig.op, slices.Concat([]string{p.Input, p.Gradient}, scalars, p.Moments, factors), t, outputs...)
 }
 
 // addState adds an input that is carried between steps. It keeps the name and

@@ -95,7 +95,7 @@ func TestRefusalsGiveTheWayOut(t *testing.T) {
 		"nothing to train":     refusal(train.AddOptimizer(build(func(_ *model.Builder, x model.Wire) model.Wire { return x.Relu() }), adamw())),
 		"nothing to strip":     refusal(train.Strip(plain)),
 		"opset 7":              refusal(train.AddOptimizer(Must(edit.SetOpset(plain, "", 6)), adamw())),
-		"newer onnxtui":        refusal(train.Strip(Must(edit.SetOpset(trained, model.TrainingDomain, 2)))),
+		"newer onnxtui":        refusal(train.Strip(Must(edit.SetOpset(trained, model.TrainingDomain, 3)))),
 		"momentum=0.9":         refusal(train.AddOptimizer(plain, nesterov)),
 		`0 or more, not "NaN"`: o.Set("lr", "NaN"),
 		`0 or more, not "-1"`:  o.Set("lr", "-1"),
@@ -115,9 +115,7 @@ func TestRatesFollowPyTorch(t *testing.T) {
 		}
 		o, s := Must(train.NewOptimizer(run.Optimizer)), Must(train.NewScheduler(run.Scheduler))
 		OK(t, o.Set("lr", string(run.Hyperparameters["lr"])))
-		for name, value := range run.SchedulerParameters {
-			OK(t, s.Set(name, string(value)))
-		}
+		setAll(t, s.Set, run.SchedulerParameters)
 		for step, want := range run.LR {
 			if got := s.Rate(o.LearningRate(), int64(step)); math.Abs(got-want) > 1e-12 {
 				t.Errorf("%s at step %d: got %v, want %v", run.Name, step, got, want)
@@ -129,7 +127,7 @@ func TestRatesFollowPyTorch(t *testing.T) {
 func drawOptions(t *rapid.T, options []train.Option, set func(name, text string) error) {
 	for _, o := range options {
 		// A value outside the option's range is refused, and leaves it as it was.
-		_ = set(o.Name, rapid.SampledFrom([]string{"0", "0.25", "1", "3", "true", "2,7"}).Draw(t, o.Name))
+		_ = set(o.Name, rapid.SampledFrom([]string{"0", "0.25", "1", "3", "true", "2,7", "linear"}).Draw(t, o.Name))
 	}
 }
 
@@ -182,4 +180,21 @@ func TestChangingTheOptimizerKeepsMetadataOnItsNodes(t *testing.T) {
 	m = Must(edit.OnNode(m.Graph().Node(2)).SetMetadata("owner", "vision"))
 	m = Must(train.SetOptimizer(m, Must(train.NewOptimizer("sgd")))).Model
 	Equal(t, m.Graph().Node(2).Metadata(), []model.Entry{{Key: "owner", Value: "vision"}})
+}
+
+func TestAModelHasTheOldestFormatThatHoldsIt(t *testing.T) {
+	format := func(m *model.Model) int64 {
+		version, _ := m.Opsets().Version(model.TrainingDomain)
+		return version
+	}
+	first := Must(train.AddOptimizer(linear("w", "b"), adamw())).Model
+	Equal(t, format(first), 1)
+	Equal(t, format(Must(train.AddScheduler(first, Must(train.NewScheduler("one-cycle")))).Model), 2)
+	for _, option := range []string{"amsgrad", "maximize", "max_grad_norm"} {
+		o := adamw()
+		OK(t, o.Set(option, "1"))
+		second := reopened(Must(train.SetOptimizer(first, o)).Model)
+		Equal(t, format(second), 2)
+		Equal(t, Must(codec.Marshal(Must(train.SetOptimizer(second, adamw())).Model)), Must(codec.Marshal(first)))
+	}
 }

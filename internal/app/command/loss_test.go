@@ -14,6 +14,7 @@ import (
 	"onnxtui/internal/base/npy"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
+	"onnxtui/model/eval"
 	"onnxtui/model/train"
 )
 
@@ -176,4 +177,34 @@ func TestStateLoadsWholeOrNotAtAll(t *testing.T) {
 		_, err := edited(m, line)
 		Refused(t, err, mention)
 	}
+}
+
+const inConstants = `input x f32[b,2]; w = Constant value=f32[2,2]:1,2,3,4; bias = Constant value=f32[2]:5,6; half = Constant value=f32[]:0.5
+	mask = Constant value=f32[2]:0,-1e9; shift = Constant value=f32[2]:7,8
+	a = MatMul x w; c = Add a bias; d = Mul c half; e = Sub d shift; y = Add e mask; output y f32[b,2]`
+
+func TestWeightsInConstantNodesAreTrained(t *testing.T) {
+	m := Sketch(inConstants)
+	added := Must(Must(command.Edits().Parse("optimizer add sgd params=w")).Run(Must(edited(m, "loss add mse"))))
+	Contains(t, strings.Join(added.Notes, " "), "Moved 3 weights from Constant nodes")
+	Equal(t, trainedWeights(Must(edited(added.Model, "optimizer set params=*"))), []string{"w", "bias", "shift"})
+
+	state := archiveOf(t, map[string]model.Tensor{"w.next": model.NewTensor([]float32{0, 0, 0, 2}, 2, 2)})
+	x := Must(eval.NewTensor(model.NewTensor([]float32{1, 1}, 1, 2)))
+	y, _ := Must(eval.Run(t.Context(), Must(edited(added.Model, state, "training strip")), map[string]eval.Value{"x": x}))["y"].Tensor()
+	Equal(t, Must(y.Floats(2)), []float64{-4.5, -1e9})
+}
+
+func TestBesideInitializersOnlyTheConstantsOfLayersAreTrained(t *testing.T) {
+	m := Sketch(inConstants + "; weight own f32[2]; z = Mul y own; output z f32[b,2]")
+	Equal(t, Must(train.Select(m)), []string{"own", "w", "bias"})
+	m = Must(edited(m, "header set producer_name pytorch"))
+	Equal(t, Must(train.Select(m)), []string{"own"})
+	Equal(t, trainedWeights(Must(edited(m, "optimizer add sgd params=shift"))), []string{"shift"})
+}
+
+func TestAnInitialStateIsTrainedUnlessItIsZero(t *testing.T) {
+	m := Sketch(`input x f32[3,1,1]; weight w f32[1,4,1]; weight r f32[1,4,1]; weight h f32[1,1,1] 0.5; weight c f32[1,1,1]
+		y = LSTM x w r _ _ h c hidden_size=1; output y f32[3,1,1,1]`)
+	Equal(t, Must(train.Select(m)), []string{"w", "r", "h"})
 }

@@ -1,4 +1,4 @@
-"""Export four small models into a folder, and record 20 steps of training each in PyTorch: python curves.py DIR"""
+"""Export small models into a folder, and record 20 steps of training each in PyTorch: python curves.py DIR"""
 
 import json
 import sys
@@ -46,12 +46,61 @@ class Decoder(nn.Module):
         return functional.linear(x + self.feed(x), self.tokens.weight)
 
 
+class Tagger(nn.Module):
+    """A class for each token. A packed one has lengths that its tokens decide, and learns its initial state."""
+
+    def __init__(self, layer: nn.Module, packed: bool = False) -> None:
+        super().__init__()
+        directions = 1 + layer.bidirectional
+        self.tokens, self.layer, self.head = nn.Embedding(20, 6), layer, nn.Linear(directions * layer.hidden_size, 20)
+        self.start = nn.Parameter(torch.randn(directions, 1, layer.hidden_size)) if packed else None
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if self.start is None:
+            return self.head(self.layer(self.tokens(ids))[0])
+        lengths = (ids > 6).sum(1).clamp(min=1)
+        packed = nn.utils.rnn.pack_padded_sequence(self.tokens(ids), lengths, batch_first=True, enforce_sorted=False)
+        series, last = self.layer(packed, self.start.expand(-1, ids.shape[0], -1).contiguous())
+        series = nn.utils.rnn.pad_packed_sequence(series, batch_first=True)[0]
+        return self.head(series.sum(1) + last.transpose(0, 1).flatten(1))
+
+
+class Scripted(nn.Module):
+    """A Loop that collects its results in a sequence, around an If of which the two batches take different branches."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cell, self.even, self.odd = nn.Linear(6, 6), nn.Linear(6, 6), nn.Linear(6, 6)
+
+    def forward(self, x: Tensor) -> Tensor:
+        states = []
+        for _ in range(x.size(0)):
+            x = torch.tanh(self.cell(x))
+            x = self.even(x) if x.size(0) % 2 == 0 else x * self.odd(x)
+            states.append(x)
+        return torch.stack(states, 1).sum(1)
+
+
+class Warp(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.features, self.flow, self.head = nn.Conv2d(3, 2, 3), nn.Conv2d(3, 2, 3, 2), nn.Linear(2 * 8 * 8, 5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        grid = functional.interpolate(self.flow(x), size=(4, 4), mode="bilinear").permute(0, 2, 3, 1)
+        warped = functional.grid_sample(self.features(x), grid, align_corners=False)
+        return self.head(functional.interpolate(warped, scale_factor=2, mode="bicubic").flatten(1))
+
+
 @dataclass
 class Case:
     model: nn.Module
     batch: Callable[[int], tuple[Tensor, Tensor]]
     commands: list[str]
     optimizer: Callable[[list[nn.Parameter]], torch.optim.Optimizer]
+    scheduler: Callable[[torch.optim.Optimizer], torch.optim.lr_scheduler.LRScheduler] | None = None
+    max_grad_norm: float | None = None
+    functions: set[type[nn.Module]] | bool = False
 
 
 def images(size: int) -> tuple[Tensor, Tensor]:
@@ -92,6 +141,50 @@ def cases() -> dict[str, Case]:
     }
 
 
+def structured_cases() -> dict[str, Case]:
+    """Models whose gradients pass through recurrence, functions, control flow and sampling."""
+    schedulers, classes = torch.optim.lr_scheduler, "loss add cross-entropy"
+    blocks = [nn.Conv2d(3, 4, 3), Residual(4, 4, 1), Residual(4, 8, 2), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 5)]
+    return {
+        "lstm": Case(
+            Tagger(nn.LSTM(6, 5, 2, batch_first=True, bidirectional=True)),
+            text,
+            [classes, "optimizer add adam lr=0.03 beta2=0.8 amsgrad=true max_grad_norm=0.2"],
+            lambda p: torch.optim.Adam(p, 0.03, (0.9, 0.8), amsgrad=True),
+            max_grad_norm=0.2,
+        ),
+        "gru": Case(
+            Tagger(nn.GRU(6, 5, batch_first=True, bidirectional=True), packed=True),
+            lambda size: (text(size)[0], torch.randint(20, (size,))),
+            [classes, "optimizer add sgd lr=0.3", f"scheduler add one-cycle total_steps={STEPS}"],
+            lambda p: torch.optim.SGD(p, 0.3),
+            lambda o: schedulers.OneCycleLR(o, 0.3, STEPS, cycle_momentum=False),
+        ),
+        "rnn": Case(
+            Tagger(nn.RNN(6, 5, 2, "relu", batch_first=True)),
+            text,
+            [classes, "optimizer add sgd lr=1 max_grad_norm=0.5", "scheduler add cosine-restarts t_0=3 t_mult=2"],
+            lambda p: torch.optim.SGD(p, 1),
+            lambda o: schedulers.CosineAnnealingWarmRestarts(o, 3, 2),
+            max_grad_norm=0.5,
+        ),
+        "functions": Case(
+            nn.Sequential(*blocks),
+            images,
+            [classes, "optimizer add sgd lr=0.2"],
+            lambda p: torch.optim.SGD(p, 0.2),
+            functions={Residual, nn.Conv2d},
+        ),
+        "scripted": Case(
+            torch.jit.script(Scripted()),
+            lambda size: (torch.randn(size, 6), torch.randn(size, 6)),
+            ["loss add mse", "optimizer add sgd lr=0.05"],
+            lambda p: torch.optim.SGD(p, 0.05),
+        ),
+        "warp": Case(Warp(), images, [classes, "optimizer add sgd lr=0.02"], lambda p: torch.optim.SGD(p, 0.02)),
+    }
+
+
 def record(case: Case, stem: Path) -> object:
     """Train on two batches of different sizes in turn. BatchNorm keeps its statistics, as in an exported model."""
     model, batches = case.model.eval(), [case.batch(4), case.batch(3)]
@@ -105,9 +198,10 @@ def record(case: Case, stem: Path) -> object:
         stem.with_suffix(".onnx"),
         input_names=["input"],
         output_names=["output"],
-        dynamic_axes={"input": axes, "output": axes},
+        dynamic_axes={"input": axes, "output": dict(list(axes.items())[: batches[0][1].dim()])},
         opset_version=17,
         do_constant_folding=False,
+        export_modules_as_functions=case.functions,
         dynamo=False,
     )
     np.savez(
@@ -115,6 +209,7 @@ def record(case: Case, stem: Path) -> object:
         **{f"{name}{i}": part.numpy() for i, b in enumerate(batches) for name, part in zip(["input", "target"], b, strict=True)},
     )
     optimizer, losses = case.optimizer(list(model.parameters())), []
+    scheduler = case.scheduler and case.scheduler(optimizer)
     for step in range(STEPS):
         x, target = batches[step % 2]
         y = model(x)
@@ -125,7 +220,11 @@ def record(case: Case, stem: Path) -> object:
         )
         optimizer.zero_grad()
         loss.backward()
+        if case.max_grad_norm:
+            nn.utils.clip_grad_norm_(model.parameters(), case.max_grad_norm)
         optimizer.step()
+        if scheduler:
+            scheduler.step()
         losses.append(loss.item())
     return {"commands": case.commands, "losses": losses}
 
@@ -133,5 +232,5 @@ def record(case: Case, stem: Path) -> object:
 if __name__ == "__main__":
     torch.manual_seed(0)
     folder = Path(sys.argv[1])
-    curves = {name: record(case, folder / name) for name, case in cases().items()}
+    curves = {name: record(case, folder / name) for group in (cases, structured_cases) for name, case in group().items()}
     (folder / "curves.json").write_text(json.dumps({"torch": torch.__version__, "curves": curves}, indent=1) + "\n")

@@ -1,0 +1,81 @@
+package train
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// constantCandidates returns the floating-point tensors of the main graph's Constant nodes, but for lone numbers.
+//
+// Some exporters keep all weights there. Where a model has trainable initializers, a Constant is more likely what its name says, and is
+// trained by default only as a layer's weight or bias. PyTorch never writes a parameter as one.
+func constantCandidates(m *model.Model, hasInitializers bool) (list []Candidate) {
+	for n := range m.Graph().Nodes() {
+		v, t, holds := heldBy(n)
+		if !holds || !t.Elem().IsFloat() || v.IsOutput() {
+			continue
+		}
+		s := surveyOf(v)
+		why := s.exclusion(v, t)
+		switch {
+		case t.Len() == 1 && why != exclusion{}:
+			continue
+		case why != exclusion{}:
+		case hasInitializers && (!s.inLayer || m.Header().ProducerName == "pytorch"):
+			why = constant
+		case looksLikeMask(t):
+			why = table
+		}
+		list = append(list, Candidate{v.Name(), t, why.reason, why.final})
+	}
+	return list
+}
+
+// heldBy returns the output and the tensor of one of the model's own Constant nodes.
+func heldBy(n model.Node) (v model.Value, t model.Tensor, holds bool) {
+	if !n.IsConstant() || Added(n) {
+		return v, t, false
+	}
+	v, named := n.Output(0)
+	a, given := n.Attribute("value")
+	if !named || !given || len(a.Tensors()) != 1 {
+		return v, t, false
+	}
+	producer, _, _ := v.Producer()
+	return v, a.Tensors()[0], producer == n
+}
+
+// looksLikeMask reports whether a tensor starts with numbers that no weight has, and that hide a position from a Softmax.
+func looksLikeMask(t model.Tensor) bool {
+	const sample, hidden = 4096, -1e4
+	values, _ := t.Floats(sample) // what cannot be read is no mask
+	return slices.ContainsFunc(values, func(v float64) bool { return v <= hidden })
+}
+
+// withInitializers turns Constant nodes into initializers if any of the weights is one. It takes along all that are trained by default,
+// which beside initializers would no longer be.
+func withInitializers(m *model.Model, weights []string) (_ *model.Model, notes []string) {
+	isConstant := func(name string) bool {
+		v, _ := m.Graph().Value(name)
+		n, _, computed := v.Producer()
+		return computed && n.IsConstant()
+	}
+	if !slices.ContainsFunc(weights, isConstant) {
+		return m, nil
+	}
+	g, chosen, moved := raw.Shallow(raw.Of(m.Graph())), setOf(weights), map[*onnxpb.NodeProto]bool{}
+	for _, c := range Candidates(m) {
+		if isConstant(c.Name) && (chosen[c.Name] || c.Excluded == "") {
+			v, _ := m.Graph().Value(c.Name)
+			n, _, _ := v.Producer()
+			g.Initializer, moved[raw.Of(n)] = append(g.Initializer, renamed(raw.Of(c.Data), c.Name)), true
+		}
+	}
+	g.Node = raw.Without(g.GetNode(), func(n *onnxpb.NodeProto) bool { return moved[n] })
+	note := "Moved " + display.Plural(len(moved), "weight") + " from Constant nodes to initializers, where they stay after `training strip`."
+	return m.Graph().Rewrite(raw.NewRef(g)), []string{note}
+}
