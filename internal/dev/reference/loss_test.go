@@ -1,15 +1,22 @@
 package reference_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"onnxtui/checker"
 	"onnxtui/codec"
+	"onnxtui/internal/base/npy"
 	. "onnxtui/internal/dev/fixture"
+	"onnxtui/model/eval"
 )
 
 type lossJob struct {
@@ -19,8 +26,8 @@ type lossJob struct {
 	want          []float64
 }
 
-func TestTrainingFollowsPyTorch(t *testing.T) {
-	Python(t)
+// recordedCurves returns the models that PyTorch has trained, each with the same training.
+func recordedCurves(t *testing.T) (jobs []lossJob) {
 	var recorded struct {
 		Curves map[string]struct {
 			Commands []string
@@ -28,18 +35,85 @@ func TestTrainingFollowsPyTorch(t *testing.T) {
 		}
 	}
 	OK(t, json.Unmarshal(Read(Path("curves/curves.json")), &recorded))
-	var jobs []lossJob
 	for name, curve := range recorded.Curves {
 		m := Must(runAll(Must(codec.Load(Path("curves/"+name+".onnx"))), curve.Commands...))
 		jobs = append(jobs, lossJob{save(t, m), Path("curves/" + name + ".npz"), len(curve.Losses), name, curve.Losses})
 	}
-	for i, losses := range Ask[[]float64](t, "losses.py", jobs) {
-		worst := 0.0
-		for step, want := range jobs[i].want {
-			worst = max(worst, math.Abs(losses[step]-want)/want)
+	return jobs
+}
+
+func (j lossJob) compare(t *testing.T, losses []float64) {
+	worst := 0.0
+	for step, want := range j.want {
+		worst = max(worst, math.Abs(losses[step]-want)/want)
+	}
+	if t.Logf("%s goes from %.3g to %.3g, off by at most %.2g", j.name, losses[0], losses[len(losses)-1], worst); !(worst <= 1e-3) {
+		t.Errorf("%s: got %v, want %v", j.name, losses, j.want)
+	}
+}
+
+func (j lossJob) runBuiltIn(t *testing.T) (losses []float64) {
+	archive, batches := Read(j.Batches), []map[string]eval.Value{{}, {}}
+	for _, member := range Must(npy.Members(bytes.NewReader(archive), int64(len(archive)))) {
+		name, digit := member.Key[:len(member.Key)-1], member.Key[len(member.Key)-1]
+		batches[digit-'0'][name] = eval.ValueOf(Must(Must(member.Open()).Read(t.Context())))
+	}
+	plan, inputs := eval.NewPlan(Must(codec.Load(j.Path))), map[string]eval.Value{}
+	for step := range j.Steps {
+		maps.Copy(inputs, batches[step%len(batches)])
+		outputs := Must(plan.Run(t.Context(), inputs, eval.Options{}))
+		for name, v := range outputs {
+			if state, isNext := strings.CutSuffix(name, ".next"); isNext {
+				inputs[state] = v
+			}
 		}
-		if t.Logf("%s goes from %.3g to %.3g, off by at most %.2g", jobs[i].name, losses[0], losses[len(losses)-1], worst); worst > 1e-3 {
-			t.Errorf("%s: got %v, want %v", jobs[i].name, losses, jobs[i].want)
+		loss, _ := outputs["loss"].Tensor()
+		losses = append(losses, Must(loss.Floats(1))...)
+	}
+	return losses
+}
+
+func TestTrainingFollowsPyTorch(t *testing.T) {
+	for _, job := range recordedCurves(t) {
+		job.compare(t, job.runBuiltIn(t))
+	}
+}
+
+func TestTrainingFollowsPyTorchInOnnxruntime(t *testing.T) {
+	Python(t)
+	jobs := recordedCurves(t)
+	for i, losses := range Ask[[]float64](t, "losses.py", jobs) {
+		jobs[i].compare(t, losses)
+	}
+}
+
+// The norm that max_grad_norm exposes tells how far a small step must lower the loss.
+func TestTheGradientsOfEveryFloatModelPredictItsLoss(t *testing.T) {
+	Python(t)
+	type job struct{ Path, Original, Inputs string }
+	var jobs []job
+	for _, path := range slices.Concat(CorpusModels(t, "exports"), CorpusModels(t, "architectures")) {
+		if regexp.MustCompile("quant|sklearn|fp16").MatchString(filepath.Base(path)) {
+			continue
+		}
+		original := Must(codec.Load(path))
+		m, err := runAll(original, "loss add mse", "optimizer add sgd max_grad_norm=1e30")
+		if err != nil {
+			t.Fatalf("%s: %v", path, err)
+		}
+		if before, after := checker.Check(original), checker.Check(m); len(after) > len(before) {
+			t.Errorf("%s: got the problems %v", path, after)
+		}
+		Equal(t, Must(codec.Marshal(Must(runAll(m, "training strip")))), Must(codec.Marshal(original)))
+		inputs := strings.TrimSuffix(path, ".onnx") + ".npz"
+		if _, err := os.Stat(inputs); err != nil {
+			inputs = ""
+		}
+		jobs = append(jobs, job{save(t, m), path, inputs})
+	}
+	for i, share := range Ask[float64](t, "slopes.py", jobs) {
+		if t.Logf("%s: %.4f", filepath.Base(jobs[i].Original), share); !(math.Abs(share-1) <= 0.01) {
+			t.Errorf("%s: the loss falls by %.3g times what the gradients predict", jobs[i].Original, share)
 		}
 	}
 }
