@@ -77,7 +77,7 @@ func TestExportsConvert(t *testing.T) {
 		if version == 24 { // onnxruntime has no RoiAlign from 22 on
 			all = slices.DeleteFunc(all, func(own transformation) bool { return own.Name == "architectures/detector_ts" && isWarned(own) })
 		}
-		expectOutcomes(t, all, "passed", "unchanged")
+		expectOutcomes(t, all, "passed", "tied", "unchanged")
 	}
 }
 

@@ -25,6 +25,7 @@ type transformation struct {
 
 	// The verdict's outcome is also unreadable, declined if the command refused, unchanged, or invalid by onnx's full check.
 	// Refused is onnxruntime's refusal of the result, and skipped a valid result whose original onnxruntime does not run.
+	// Tied is a result that agrees on the first inputs, and on the second rounds a quantized value the other way.
 	verdict
 }
 

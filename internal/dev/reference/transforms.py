@@ -1,5 +1,6 @@
 """Judge a transformed model against its original: by onnx's full check, and by onnxruntime without its optimizer."""
 
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,6 +51,27 @@ def is_random(path: Path) -> bool:
     return any(word in model.SerializeToString() for word in (b"Random", b"Bernoulli", b"Multinomial")) or "dropout" in str(path)
 
 
+def splits_at_tie(before: Path, after: Path, feeds: dict[str, Value]) -> bool:
+    """Tell whether the models first part where the last bits of a float move a quantized value by one step."""
+    quantizers = [n for n in onnx.load(before, load_external_data=False).graph.node if n.op_type == "DynamicQuantizeLinear"]
+    names = [name for n in quantizers for name in (n.input[0], n.output[0])]
+    if not names:
+        return False
+    values = []
+    for path in (before, after):
+        model = onnx.load(path)
+        del model.graph.output[:]
+        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+        with tempfile.NamedTemporaryFile(suffix=".onnx") as exposed:
+            onnx.save(model, exposed.name)
+            values.append([np.asarray(v, np.float64) for v in run_reference(exposed.name, feeds)])
+    want, got = values
+    for i in range(0, len(names), 2):
+        if steps := np.abs(got[i + 1] - want[i + 1]).max():
+            return bool(steps == 1 and np.abs(got[i] - want[i]).max() <= 1e-6 * np.abs(want[i]).max())
+    return False
+
+
 def answer(job: Job) -> Verdict:
     before, after = Path(job["Before"]), Path(job["After"])
     if (problem := check(after)) and not check(before):
@@ -63,6 +85,8 @@ def answer(job: Job) -> Verdict:
         for i, (got, want) in enumerate(zip(outputs, expected, strict=True)):
             share = max(job["Tolerance"], 2e-3) if getattr(want, "dtype", None) == np.float16 else job["Tolerance"]
             if (problem := difference(got, want, of_largest=share)) and not is_random(before):
+                if count and splits_at_tie(before, after, feeds):
+                    return {"Outcome": "tied", "Detail": f"output {i}, inputs {count}: {problem}"}
                 return {"Outcome": "differs", "Detail": f"output {i}, inputs {count}: {problem}"}
         count += 1
     return {"Outcome": "passed" if count else "skipped", "Detail": f"{count} sets of inputs"}
