@@ -2,8 +2,10 @@ package gradient
 
 import (
 	"slices"
+	"strings"
 
 	"onnxtui/model"
+	"onnxtui/model/internal/patch"
 )
 
 const addingScatterFrom = 16
@@ -18,9 +20,12 @@ func movementRules() family {
 		"Split":     first(split),
 		"Slice":     first(slice),
 		"Pad":       first(pad),
-		"Trilu":     first(func(c *call) wire { return c.again(c.dy, c.node.Attributes()...) }),
 		"Gather":    first(gather),
 
+		"TopK": first(func(c *call) wire { return c.x.zeros().scatter(c.out(1).original, c.dy, c.node.Int("axis"), false) }),
+
+		"Trilu ReverseSequence":        first(func(c *call) wire { return c.again(c.dy, c.node.Attributes()...) }),
+		"ScatterElements ScatterND":    scattered,
 		"GatherElements GatherND Tile": first(func(c *call) wire { return c.traced(model.Int64, true) }),
 		"DepthToSpace SpaceToDepth":    first(func(c *call) wire { return c.traced(model.Float64, false) }),
 	}
@@ -42,6 +47,20 @@ func (c *call) traced(elem model.Elem, repeats bool) wire {
 	indices := c.x.original.apply("Size").indices()
 	places := c.again(indices.shapedLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
 	return c.x.zeros().flat().scatter(places.flat(), c.dy.flat(), 0, repeats).shapedLike(c.x)
+}
+
+// scattered gives each update the gradient of its place. The data loses that, unless the update is added to it.
+func scattered(c *call, slot int) wire {
+	reduction, indices := c.node.Text("reduction"), c.in(1).original
+	switch {
+	case !slices.Contains([]string{"", "none", "add"}, reduction):
+		patch.Refuse("its rule does not cover the reduction %s", reduction)
+	case slot == 0 && reduction == "add":
+		return c.dy
+	case slot == 0:
+		return c.emit(c.node.OpType(), []wire{c.dy, indices, c.in(2).zeros()}, 1, c.node.Attributes()...)[0]
+	}
+	return c.dy.with(strings.Replace(c.node.OpType(), "Scatter", "Gather", 1), indices, c.attributesBut("reduction")...)
 }
 
 func transpose(c *call) wire {
