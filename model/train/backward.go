@@ -135,9 +135,7 @@ func changesForward(before, after *model.Model) bool {
 	own := func(g *onnxpb.GraphProto) []*onnxpb.NodeProto {
 		return raw.Without(g.GetNode(), func(n *onnxpb.NodeProto) bool { return strings.HasPrefix(n.GetName(), nodePrefix) })
 	}
-	functions := func(m *model.Model) []*onnxpb.FunctionProto {
-		return raw.Without(raw.Of(m).Root.GetFunctions(), func(f *onnxpb.FunctionProto) bool { return f.GetDomain() == model.TrainingDomain })
-	}
+	functions := func(m *model.Model) []*onnxpb.FunctionProto { return ownFunctions(raw.Of(m).Root) }
 	return !slices.Equal(a.GetInput(), b.GetInput()) || !slices.Equal(a.GetInitializer(), b.GetInitializer()) ||
 		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(own(a), own(b)) || !slices.Equal(functions(before), functions(after))
 }

@@ -31,7 +31,7 @@ func withoutEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
 	for _, n := range einsums {
 		version, _ := n.Graph().Opsets().Version(model.DefaultDomain)
 		if p.Rewrite(n, version, func(e *patch.Emitter) []string { return squeezeEinsum(e, op.Of(n), types) }) == nil {
-			notes = append(notes, "A Squeeze now drops the axis of 1 that "+describe(n)+" broadcast, for which onnxruntime infers a wrong shape.")
+			notes = append(notes, "Added a Squeeze before "+describe(n)+", since onnxruntime infers a wrong shape where it broadcasts.")
 		}
 	}
 	return p.Apply(), notes

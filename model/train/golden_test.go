@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"onnxtui/internal/base/array"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
@@ -147,4 +149,18 @@ func TestOptimizersFollowPyTorchInOnnxruntime(t *testing.T) {
 	for i, got := range Ask[trajectory](t, "train_steps.py", jobs) {
 		jobs[i].check(t, got)
 	}
+}
+
+func TestAScheduleIsPlottedAsItRuns(t *testing.T) {
+	trained := Must(train.AddOptimizer(linear("w", "b"), adamw())).Model
+	zeros := eval.ValueOf(array.New(model.Float32, 2))
+	rapid.Check(t, func(t *rapid.T) {
+		s, step := rapid.SampledFrom(train.Schedulers()).Draw(t, "scheduler"), rapid.Int64Range(0, 40).Draw(t, "step")
+		drawOptions(t, s.Options(), s.Set)
+		inputs := map[string]eval.Value{"x": zeros, "w.grad": zeros, "b.grad": zeros, "step": Must(eval.NewTensor(model.Scalar(step)))}
+		got := numbersOf(Must(eval.Run(t.Context(), Must(train.AddScheduler(trained, s)).Model, inputs))["scheduled_learning_rate"])[0]
+		if want := s.Rate(adamw().LearningRate(), step); !(math.Abs(got-want) <= 1e-12+1e-9*want) {
+			t.Fatalf("%s at step %d: the model gives %v, and Rate %v", s, step, got, want)
+		}
+	})
 }

@@ -210,6 +210,9 @@ func TestEveryRuleMatchesNumericalDifferentiation(t *testing.T) {
 			}
 		}
 		c.checkNumerically(t)
+		if stripped := Must(train.Strip(c.trained)).Model; !strings.Contains(c.label, "Einsum") { // which may get a Squeeze
+			Equal(t, Must(codec.Marshal(stripped)), Must(codec.Marshal(c.forward)))
+		}
 		covered = append(covered, c.differentiated()...)
 	}
 	for _, operator := range train.Differentiable() {

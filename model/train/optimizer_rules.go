@@ -50,7 +50,8 @@ var optimizerKinds = []optimizerKind{
 		}},
 		constants: []string{"weight_decay"},
 		variants: []variant{
-			{"momentum", "Momentum", []string{"momentum", "dampening"}, []string{"momentum_buffer"}}, {option: "nesterov", suffix: "Nesterov"},
+			{"momentum", "Momentum", []string{"momentum", "dampening"}, []string{"momentum_buffer"}},
+			{option: "nesterov", suffix: "Nesterov"},
 		},
 		update: sgd,
 	},

@@ -48,7 +48,8 @@ func oneCycleGraph(f *body) model.Wire {
 	final, end := initial.Div(f.in("final_div_factor")), f.in("total_steps").Sub(f.number(1))
 	last := anneal(f.choose(hasThree, initial, peak), final, f.choose(hasThree, fall, rise), end)
 	isFalling := hasThree.Mul(f.number(1).Sub(f.less(fall, f.step)))
-	return f.choose(f.less(f.step, rise), anneal(initial, peak, f.number(0), rise), f.choose(isFalling, anneal(peak, initial, rise, fall), last))
+	afterPeak := f.choose(isFalling, anneal(peak, initial, rise, fall), last)
+	return f.choose(f.less(f.step, rise), anneal(initial, peak, f.number(0), rise), afterPeak)
 }
 
 func restartsRate(s settings, base, t float64) float64 {

@@ -128,8 +128,9 @@ var schedulerKinds = []schedulerKind{
 		},
 	},
 	{
-		kind: kind{name: "one-cycle", op: "OneCycleLR", summary: "Raises the rate to a peak, then lowers it far below its start", options: []Option{
-			option("total_steps", steps, "steps of the whole cycle", 1000), option("pct_start", fraction, "share of the steps that rise", 0.3),
+		kind: kind{name: "one-cycle", op: "OneCycleLR", summary: "Raises the rate to a peak, then lowers it to almost 0", options: []Option{
+			option("total_steps", steps, "steps of the whole cycle", 1000),
+			option("pct_start", fraction, "share of the steps that rise", 0.3),
 			option("max_lr", nonNegative, "the peak; 0 takes the optimizer's lr", 0),
 			option("div_factor", positive, "the peak over the first rate", 25),
 			option("final_div_factor", positive, "the first rate over the last", 1e4),

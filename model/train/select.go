@@ -112,6 +112,7 @@ func nothingToTrain(candidates []Candidate) error {
 		reasons = append(reasons, c.Excluded)
 	}
 	slices.Sort(reasons)
-	return fmt.Errorf("the model has nothing to train: each of its floating-point weights is %s; use the model from before quantization, or name a constant exactly in params=",
+	return fmt.Errorf("the model has nothing to train: each of its floating-point weights is %s; "+
+		"use the model from before quantization, or name a constant exactly in params=",
 		strings.ReplaceAll(display.List(slices.Compact(reasons), 3), ", ", " or "))
 }

@@ -25,8 +25,8 @@ func logitsOf(v model.Value) (model.Value, error) {
 	logits, _ := softmax.Input(0)
 	types := infer.Run(v.Graph().Model())
 	if reshaped && !slices.Equal(types.Type(logits).Shape, types.Type(v).Shape) {
-		return v, fmt.Errorf("%q holds the probabilities from %s in another shape, and cross-entropy takes logits; bypass that Softmax first",
-			v.Name(), describe(softmax))
+		return v, fmt.Errorf("%q holds the probabilities from %s in another shape, and cross-entropy takes logits; "+
+			"bypass that Softmax first", v.Name(), describe(softmax))
 	}
 	if !isOverLastAxis(softmax, types) {
 		return v, fmt.Errorf("%q is a Softmax over axis %d, and cross-entropy takes the classes on the last; "+

@@ -45,8 +45,13 @@ func (d *draft) removeSteps(old Setup) error {
 	d.graph.Initializer = withoutNames(d.graph.GetInitializer(), gone)
 	d.graph.Input, d.graph.Output = withoutNames(d.graph.GetInput(), gone), withoutNames(d.graph.GetOutput(), gone)
 	d.graph.ValueInfo = withoutNames(d.graph.GetValueInfo(), gone)
-	d.root.Functions = raw.Without(d.root.GetFunctions(), func(f *onnxpb.FunctionProto) bool { return f.GetDomain() == model.TrainingDomain })
+	d.root.Functions = ownFunctions(d.root)
 	return nil
+}
+
+// ownFunctions returns the functions that this package did not add.
+func ownFunctions(root *onnxpb.ModelProto) []*onnxpb.FunctionProto {
+	return raw.Without(root.GetFunctions(), func(f *onnxpb.FunctionProto) bool { return f.GetDomain() == model.TrainingDomain })
 }
 
 // addSteps writes the scheduler, the updates and the counter, and fills in

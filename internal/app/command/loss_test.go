@@ -102,11 +102,12 @@ func TestGradientsFollowAnEditInsideAFunction(t *testing.T) {
 
 func TestWhatCannotBeComputedAgainIsRefused(t *testing.T) {
 	const start, noisy = "input x f32[3]; input k bool[]; weight w f32[3]; ", "n = RandomNormalLike w; r = Mul n w; output r; }; "
+	const otherwise = "graph E {; e = Neg w; output e; }; y = If k then_branch=@T else_branch=@E"
 	for mention, sketch := range map[string]string{
 		"`function inline`":       "function F {; input w; " + noisy + "y = local.F w",
 		"recursive":               "function F {; input p; r = local.F p; output r; }; y = local.F w",
-		"may give another result": "graph T {; " + noisy + "graph E {; e = Neg w; output e; }; y = If k then_branch=@T else_branch=@E",
-		`node "odd" (Atan)`:       "graph T {; r = Atan w name=odd; output r; }; graph E {; e = Neg w; output e; }; y = If k then_branch=@T else_branch=@E",
+		"may give another result": "graph T {; " + noisy + otherwise,
+		`node "odd" (Atan)`:       "graph T {; r = Atan w name=odd; output r; }; " + otherwise,
 		"position":                "input i i64[]; s = SequenceConstruct w x; y = SequenceAt s i",
 	} {
 		_, err := edited(Sketch(start+sketch+"; output y f32[3]"), "loss add mse", "optimizer add sgd params=w")
@@ -179,8 +180,8 @@ func TestStateLoadsWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
-const inConstants = `input x f32[b,2]; w = Constant value=f32[2,2]:1,2,3,4; bias = Constant value=f32[2]:5,6; half = Constant value=f32[]:0.5
-	mask = Constant value=f32[2]:0,-1e9; shift = Constant value=f32[2]:7,8
+const inConstants = `input x f32[b,2]; w = Constant value=f32[2,2]:1,2,3,4; bias = Constant value=f32[2]:5,6
+	half = Constant value=f32[]:0.5; mask = Constant value=f32[2]:0,-1e9; shift = Constant value=f32[2]:7,8
 	a = MatMul x w; c = Add a bias; d = Mul c half; e = Sub d shift; y = Add e mask; output y f32[b,2]`
 
 func TestWeightsInConstantNodesAreTrained(t *testing.T) {

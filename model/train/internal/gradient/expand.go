@@ -31,11 +31,11 @@ func expand(types *infer.Result, weights []model.Value) *infer.Result {
 	if err != nil {
 		return types
 	}
-	return infer.Run(withoutDefaults(Inlined(patch.Unshadow(m)), weights))
+	return infer.Run(withoutDefaults(inlined(patch.Unshadow(m)), weights))
 }
 
-// Inlined returns a sorted model without the calls that gradients can pass.
-func Inlined(m *model.Model) *model.Model {
+// inlined returns a sorted model without the calls that gradients can pass.
+func inlined(m *model.Model) *model.Model {
 	sizes, total := functionSizes{}, 0
 	for g := range m.Graph().Graphs() {
 		for n := range g.Nodes() {
