@@ -142,6 +142,8 @@ func exclusionAt(use model.Use) exclusion {
 	switch {
 	case slices.Contains(fixed.slots, use.Slot):
 		return fixed.why
+	case op == "Concat" && givesGeometry(use.Node):
+		return geometry
 	case strings.HasPrefix(op, "QLinear"), op == "QGemm":
 		return scale
 	case op == "Mul" && producerOp(use.Node, 1-use.Slot) == "DynamicQuantizeLinear":
@@ -151,6 +153,15 @@ func exclusionAt(use model.Use) exclusion {
 		return table
 	}
 	return exclusion{}
+}
+
+// givesGeometry reports whether n's result is a size or coordinate, as the scales of a Resize are.
+func givesGeometry(n model.Node) bool {
+	v, ok := n.Output(0)
+	return ok && slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
+		fixed := fixedInputs[use.Node.OpType()]
+		return fixed.why == geometry && slices.Contains(fixed.slots, use.Slot)
+	})
 }
 
 // becomesCosine reports whether n's result is an angle, as that of rotary frequencies is.

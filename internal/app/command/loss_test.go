@@ -209,3 +209,9 @@ func TestAnInitialStateIsTrainedUnlessItIsZero(t *testing.T) {
 		y = LSTM x w r _ _ h c hidden_size=1; output y f32[3,1,1,1]`)
 	Equal(t, Must(train.Select(m)), []string{"w", "r", "h"})
 }
+
+func TestThePartsOfAResizesScalesAreNoWeights(t *testing.T) {
+	m := Sketch(`input x f32[1,1,2,2]; w = Constant value=f32[2]:1,2; same = Constant value=f32[2]:1,1; twice = Constant value=f32[2]:2,2
+		scales = Concat same twice axis=0; a = Mul x w; y = Resize a _ scales; output y f32[1,1,4,4]`)
+	Equal(t, Must(train.Select(m)), []string{"w"})
+}
