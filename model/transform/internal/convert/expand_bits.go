@@ -45,5 +45,7 @@ func (b *builder) sharedBits(x, y string) string {
 	}
 	xSign, xDigits := split(x)
 	ySign, yDigits := split(y)
-	return b.do("Add", b.do("MatMul", b.do("Mul", xDigits, yDigits), powers), b.do("Mul", b.do("Mul", xSign, ySign), signBit))
+	column := b.constant(model.NewTensor(places, int64(len(places)), 1)) // onnxruntime cannot multiply an empty matrix by a vector
+	shared := b.squeeze(b.do("MatMul", b.do("Mul", xDigits, yDigits), column), -1)
+	return b.do("Add", shared, b.do("Mul", b.do("Mul", xSign, ySign), signBit))
 }

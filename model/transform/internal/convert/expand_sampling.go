@@ -43,6 +43,9 @@ func imageByConvolution(n *node, x string) string {
 	}
 	image, block := n.in(1), n.constantInts(2)
 	axes, taps := len(block), int64(1)
+	if axes != 2 {
+		n.refuse("has other than two spatial axes, for which ONNX and onnxruntime give different results")
+	}
 	listed := func(name string, count int, usual int64) []int64 {
 		if list := n.list(name); len(list) > 0 {
 			return list
