@@ -42,7 +42,7 @@ func (s span) cut(start, end int) span {
 	return s
 }
 
-// Clip ends a line that is wider than width with an ellipsis.
+// Clip ends a line that is wider than width with one ellipsis, which may be one that the line has.
 func (l Line) Clip(width int) Line {
 	switch {
 	case width <= 0:
@@ -53,7 +53,10 @@ func (l Line) Clip(width int) Line {
 	cut := l.Cut(0, width)
 	last := cut[len(cut)-1]
 	last.text, last.width = "…", 1
-	return append(cut.Cut(0, width-1), last)
+	if cut = cut.Cut(0, width-1); len(cut) > 0 && strings.HasSuffix(cut[len(cut)-1].text, "…") {
+		return cut
+	}
+	return append(cut, last)
 }
 
 // Fit clips or pads the line to exactly width.
@@ -113,7 +116,12 @@ func (l Line) Squeeze(width int) Line {
 		return l.Clip(width)
 	}
 	head := (width + 1) * 2 / 5
-	return Join(l.Clip(head+1), l.Cut(whole-(width-head-1), whole))
+	start := l.Clip(head + 1)
+	end := l.Cut(whole-(width-start.Width()), whole)
+	if strings.HasPrefix(end.String(), "…") {
+		end = end.Cut(1, width)
+	}
+	return Join(start, end)
 }
 
 // Wrap breaks s into lines of at most width cells, at its newlines and, where

@@ -23,6 +23,16 @@ func TestLongNamesKeepWhatTellsThemApart(t *testing.T) {
 	}
 }
 
+func TestShortenedNamesNeverDoubleAnEllipsis(t *testing.T) {
+	for _, name := range []string{"/encoder/layer.0/attention/self/Reshape_1", "a1/long/b2/other/c3/part/of/it", "model.decoder.layers.31.mlp.up.weight"} {
+		for width := range len(name) {
+			if short := text.Name(themes.Plain, name, width); strings.Contains(short.String(), "……") || short.Width() > width {
+				t.Errorf("in %d cells, got %q", width, short)
+			}
+		}
+	}
+}
+
 func TestLinesHaveTheWidthThatTheyClaim(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "bc ", "/", "字", "😀", "e\u0301", "\x1b", "\n", "\xff"})).Draw(t, "text"), "")
