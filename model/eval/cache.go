@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model/eval/internal/kernel"
 )
 
@@ -17,6 +18,14 @@ type Cache struct {
 	// kept holds weights by their TensorProto, and what is derived from them by its derivation.
 	kept   map[any]*array.Array
 	isKept map[array.Identity]bool
+}
+
+// Release lets later runs reuse the memory of an output of a run with [Options.Lend]. Each output may be released once, between runs,
+// and must not be used afterwards.
+func (c *Cache) Release(output Value) {
+	if a, isArray := raw.Of(output).(*array.Array); isArray {
+		c.pool.Hold(a, -1)
+	}
 }
 
 // A derivation is one form of some weights.

@@ -37,6 +37,9 @@ type Options struct {
 
 	// Cache, if there is one, keeps the weights for the next run.
 	Cache *Cache
+
+	// Lend leaves the outputs in the Cache's memory, to which [Cache.Release] returns them. It suits a loop that feeds outputs back in.
+	Lend bool
 }
 
 // A Step is one run of one node. A node with subgraphs, or a call of a function, comes after the nodes inside it.
@@ -114,10 +117,15 @@ func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map
 		} else if defined, ok := main.Value(port.Name); ok {
 			v = f.values[defined.Index()]
 		}
-		if v != nil {
-			r.memory.disown(v)
-			outputs[port.Name] = wrap(v)
+		if v == nil || !outputs[port.Name].IsZero() {
+			continue
 		}
+		if a, isArray := v.(*array.Array); isArray && o.Lend {
+			r.memory.pool.Hold(a, 1)
+		} else {
+			r.memory.disown(v)
+		}
+		outputs[port.Name] = wrap(v)
 	}
 	if ctx.Err() != nil && err != nil {
 		err = ctx.Err()

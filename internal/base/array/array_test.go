@@ -71,6 +71,28 @@ func drawView(t *rapid.T, shape array.Shape) array.Layout {
 	return view.BroadcastTo(slices.Concat(rapid.SliceOfN(rapid.IntRange(1, 2), 0, 1).Draw(t, "repeats"), view.Shape))
 }
 
+func TestTransposingInPiecesFindsEachElement(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		shape := array.Shape(rapid.SliceOfN(rapid.SampledFrom([]int{2, 4, 5, 16, 132}), 2, 3).Filter(func(s []int) bool {
+			return array.Shape(s).Len() < 20_000
+		}).Draw(t, "shape"))
+		a := array.New(model.Int32, shape...)
+		for i := range a.Len() {
+			array.Data[int32](a)[i] = int32(i)
+		}
+		view := shape.Layout().Transposed(rapid.Permutation([]int{0, 1, 2}[:len(shape)]).Draw(t, "perm")...)
+		copied := array.New(model.Int32, view.Shape...)
+		copyRange, cut := array.Copier(copied, view.Shape.Layout(), a, view), rapid.IntRange(0, a.Len()).Draw(t, "cut")
+		copyRange(cut, a.Len())
+		copyRange(0, cut)
+		for i, v := range array.Data[int32](copied) {
+			if int(v) != view.At(i) {
+				t.Fatalf("element %d is %d, and not %d", i, v, view.At(i))
+			}
+		}
+	})
+}
+
 func TestCopyingInPiecesFindsEachElementOfAView(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a := counting(rapid.SliceOfN(rapid.IntRange(1, 5), 0, 4).Draw(t, "shape")...)

@@ -21,7 +21,9 @@ type storage interface {
 
 	// copyRun copies n elements from another storage of the same type.
 	copyRun(at, step int, from storage, fromAt, fromStep, n int)
+	copyFourRuns(at, spacing int, from storage, fromAt, fromStep, n int)
 	take(from storage, indexes []int, block int)
+	choose(conditions []uint8, x, otherwise storage, at, steps Offsets, n int)
 }
 
 type slice[T Element] []T
@@ -54,8 +56,36 @@ func (s slice[T]) copyRun(at, step int, from storage, fromAt, fromStep, n int) {
 		copy(s[at:at+n], source[fromAt:fromAt+n])
 		return
 	}
+	if step == 1 && fromStep == 0 && n > 32 {
+		s[at] = source[fromAt]
+		for done := 1; done < n; done *= 2 {
+			copy(s[at+done:at+n], s[at:at+done])
+		}
+		return
+	}
 	for ; n > 0; n, at, fromAt = n-1, at+step, fromAt+fromStep {
 		s[at] = source[fromAt]
+	}
+}
+
+// copyFourRuns is the step of a transposition: it fills four evenly spaced rows from four neighbouring columns.
+func (s slice[T]) copyFourRuns(at, spacing int, from storage, fromAt, fromStep, n int) {
+	source := from.(slice[T])
+	a, b, c, d := s[at:][:n], s[at+spacing:][:n], s[at+2*spacing:][:n], s[at+3*spacing:][:n]
+	for i := range a {
+		four := source[fromAt+i*fromStep:][:4]
+		a[i], b[i], c[i], d[i] = four[0], four[1], four[2], four[3]
+	}
+}
+
+func (s slice[T]) choose(conditions []uint8, x, otherwise storage, at, steps Offsets, n int) {
+	out, yes, no := s[at[0]:][:n], x.(slice[T]), otherwise.(slice[T])
+	condition, yesAt, noAt := at[1], at[2], at[3]
+	for i := range out {
+		// An index, unlike a branch, cannot be mispredicted.
+		both := [2]T{no[noAt], yes[yesAt]}
+		out[i] = both[conditions[condition]&1]
+		condition, yesAt, noAt = condition+steps[1], yesAt+steps[2], noAt+steps[3]
 	}
 }
 
@@ -95,3 +125,8 @@ func (a *Array) CopyRun(at int, from *Array, fromAt, n int) {
 // Take fills the array with blocks of another of the same type: its block i is the other's
 // block indexes[i]. A negative index leaves the block as it is.
 func (a *Array) Take(from *Array, indexes []int, block int) { a.data.take(from.data, indexes, block) }
+
+// Select fills one run of a [Walk] over the array, the conditions and two arrays of its type: from x where the condition is 1.
+func (a *Array) Select(conditions []uint8, x, otherwise *Array, at, steps Offsets, n int) {
+	a.data.choose(conditions, x.data, otherwise.data, at, steps, n)
+}

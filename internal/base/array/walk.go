@@ -87,7 +87,7 @@ func Copier(to *Array, toView Layout, from *Array, fromView Layout) func(start, 
 	if steps[1] >= 16 && len(walk.sizes) > 1 && strip > 128 {
 		strip = 64
 	}
-	return func(start, end int) {
+	inRuns := func(start, end int) {
 		for skip := 0; skip < min(walk.sizes[0], end-start); skip += strip {
 			walk.Runs(start, end, func(at Offsets, n int) {
 				if n > skip {
@@ -95,6 +95,27 @@ func Copier(to *Array, toView Layout, from *Array, fromView Layout) func(start, 
 				}
 			})
 		}
+	}
+	if len(walk.sizes) < 2 || steps[0] != 1 || walk.strides[1][1] != 1 || walk.sizes[1]%4 != 0 {
+		return inRuns
+	}
+	// This is a transposition, which reads whole groups of four runs together.
+	fours, length, spacing := Walk{slices.Clone(walk.sizes), slices.Clone(walk.strides), walk.start}, walk.sizes[0], walk.strides[1][0]
+	fours.sizes[1], fours.strides[1] = walk.sizes[1]/4, Offsets{4 * spacing, 4}
+	return func(start, end int) {
+		group := max(4*length, 1)
+		first, last := (start+group-1)/group, end/group
+		if first >= last {
+			inRuns(start, end)
+			return
+		}
+		inRuns(start, first*group)
+		for skip := 0; skip < length; skip += strip {
+			fours.Runs(first*length, last*length, func(at Offsets, n int) {
+				to.data.copyFourRuns(at[0]+skip, spacing, from.data, at[1]+skip*steps[1], steps[1], min(n-skip, strip))
+			})
+		}
+		inRuns(last*group, end)
 	}
 }
 

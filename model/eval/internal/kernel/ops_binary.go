@@ -3,6 +3,7 @@ package kernel
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/simd"
@@ -138,11 +139,12 @@ type ordered interface{ array.Number | string }
 
 func compare[T ordered](c *call) {
 	name := c.OpType()
-	ifLess, ifGreater := name == "Less" || name == "LessOrEqual", name == "Greater" || name == "GreaterOrEqual"
-	ifEqual := name != "Less" && name != "Greater"
+	ifLess, ifGreater := array.FromBool(strings.HasPrefix(name, "Less")), array.FromBool(strings.HasPrefix(name, "Greater"))
+	ifEqual := array.FromBool(strings.HasSuffix(name, "Equal"))
 	c.setBools(zipRuns(c, input[T](c, 0), second[T](c, 1), func(out []uint8, a, b []T) {
+		// Without && and ||, there is no branch for the data to mispredict.
 		for i := range out {
-			out[i] = array.FromBool(ifEqual && a[i] == b[i] || ifLess && a[i] < b[i] || ifGreater && a[i] > b[i])
+			out[i] = ifEqual&array.FromBool(a[i] == b[i]) | ifLess&array.FromBool(a[i] < b[i]) | ifGreater&array.FromBool(a[i] > b[i])
 		}
 	}))
 }
@@ -158,22 +160,11 @@ func bitwise(f func(a, b uint64) uint64) Kernel {
 func where(c *call) {
 	x, otherwise := c.in(1), c.in(2)
 	shape := c.broadcast(c.broadcast(c.in(0).Shape, x.Shape), otherwise.Shape)
-	y, condition := c.new(x.Elem, shape...), input[uint8](c, 0)
-	c.copy(y, shape.Layout(), otherwise, otherwise.Shape.Layout().BroadcastTo(shape))
-	walk := array.NewWalk(shape.Layout(), condition.shape.Layout().BroadcastTo(shape), x.Shape.Layout().BroadcastTo(shape))
-	steps := walk.Steps()
+	y, condition := c.blank(x.Elem, shape...), input[uint8](c, 0)
+	spread := func(s array.Shape) array.Layout { return s.Layout().BroadcastTo(shape) }
+	walk := array.NewWalk(shape.Layout(), spread(condition.shape), spread(x.Shape), spread(otherwise.Shape))
 	c.parallel(y.Len(), 2, func(from, to int) {
-		var indexes []int
-		walk.Runs(from, to, func(at array.Offsets, n int) {
-			for i := range n {
-				index := at[2] + i*steps[2]
-				if condition.data[at[1]+i*steps[1]] == 0 {
-					index = -1
-				}
-				indexes = append(indexes, index)
-			}
-		})
-		y.Range(from, to).Take(x, indexes, 1)
+		walk.Runs(from, to, func(at array.Offsets, n int) { y.Select(condition.data, x, otherwise, at, walk.Steps(), n) })
 	})
 	c.set(0, y)
 }

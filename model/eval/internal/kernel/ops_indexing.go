@@ -70,7 +70,18 @@ func flatIndexes(c *call, indices tensor[int64], axis int) []int {
 	strides := c.in(0).Shape.Layout().Strides
 	others := array.Layout{Shape: indices.shape, Strides: array.Shape(strides).With(axis, 0)}
 	indexes := scratch[int](c, len(indices.data))
-	c.each(len(indexes), 16, func(i int) { indexes[i] = others.At(i) + c.position(indices.data[i], axis)*strides[axis] })
+	walk, size := array.NewWalk(indices.shape.Layout(), others), int64(c.in(0).Shape[axis])
+	c.parallel(len(indexes), 4, func(from, to int) {
+		walk.Runs(from, to, func(at array.Offsets, n int) {
+			step, stride := walk.Steps()[1], strides[axis]
+			for i, index := range indices.data[at[0]:][:n] {
+				if index < 0 || index >= size {
+					index = int64(c.position(index, axis))
+				}
+				indexes[at[0]+i] = at[1] + i*step + int(index)*stride
+			}
+		})
+	})
 	return indexes
 }
 
@@ -116,11 +127,16 @@ func scatterReduce[T array.Number](indexes []int, block int) Kernel {
 			names = names[:2]
 		}
 		runs := []func(out, a, b []T){simd.Add[T], simd.Multiply[T], simd.Larger[T], simd.Smaller[T]}
-		run := runs[slices.Index(names, c.choice("reduction", names...))]
+		reduction := c.choice("reduction", names...)
+		run, addsElements := runs[slices.Index(names, reduction)], reduction == "add" && block == 1
 		y, updates := as[T](c, c.clone(c.in(0))), input[T](c, 2)
 		c.serial(len(indexes), block, func(from, to int) {
 			for i := from; i < to; i++ {
-				run(y.row(indexes[i], block), y.row(indexes[i], block), updates.row(i, block))
+				if addsElements { // as gradients do, for which a call would cost more than the sum
+					y.data[indexes[i]] += updates.data[i]
+				} else {
+					run(y.row(indexes[i], block), y.row(indexes[i], block), updates.row(i, block))
+				}
 			}
 		})
 		c.result(0, y)

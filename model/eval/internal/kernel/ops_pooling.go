@@ -68,23 +68,33 @@ func maxPool[T array.Number](c *call) {
 }
 
 func peakIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64] {
-	indexes, in, out, place := newTensor[int64](c, y.shape...), w.in.Len(), w.out.Len(), w.in.Layout()
-	if c.Flag("storage_order") {
-		for axis := range w.in {
-			place.Strides[axis] = w.in[:axis].Len()
-		}
-	}
-	fill(indexes.data, -1)
+	indexes, in, out := blankTensor[int64](c, y.shape...), w.in.Len(), w.out.Len()
+	// The taps go backwards, so that the first peak is written last.
 	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
-		for _, r := range w.runs[tap] {
-			for j := range r.n {
-				at, from := channel*out+r.out+j, r.in+j*w.step
-				if v := x.data[channel*in+from]; indexes.data[at] < 0 && (v == y.data[at] || isNaN(v)) {
-					indexes.data[at] = int64(channel*in + place.At(from))
+		if tap == 0 {
+			fill(indexes.row(channel, out), -1)
+		}
+		for _, r := range w.runs[len(w.runs)-1-tap] {
+			places, peaks, from := indexes.data[channel*out+r.out:][:r.n], y.data[channel*out+r.out:][:r.n], channel*in+r.in
+			for j, place := range places {
+				if v := x.data[from]; array.FromBool(v == peaks[j])|array.FromBool(isNaN(v)) != 0 { // which compiles to no branch
+					place = int64(from)
 				}
+				places[j], from = place, from+w.step
 			}
 		}
 	})
+	if c.Flag("storage_order") {
+		columnMajor := w.in.Layout()
+		for axis := range w.in {
+			columnMajor.Strides[axis] = w.in[:axis].Len()
+		}
+		c.each(len(indexes.data), 16, func(i int) {
+			if index := int(indexes.data[i]); index >= 0 {
+				indexes.data[i] = int64(index/in*in + columnMajor.At(index%in))
+			}
+		})
+	}
 	return indexes
 }
 

@@ -35,7 +35,40 @@ func reduce[T, Sum array.Number](c *call) {
 	list, _ := c.list("axes")
 	axes, err := c.ReducedAxes(list, len(x.shape))
 	c.checkAgainstInput(err)
+	const manyColumns = 16
+	if n := len(axes); c.OpType() == "ReduceSum" && n > 0 && axes[n-1]-axes[0] == n-1 && x.shape[axes[n-1]+1:].Len() >= manyColumns {
+		c.result(0, keepingDims(c, sumColumns[T, Sum](c, x, axes[0], axes[n-1]+1), axes...))
+		return
+	}
 	c.result(0, keepingDims(c, reduceRows(c, x, axes, reducer[T, Sum](c)), axes...))
+}
+
+// sumColumns adds along a range of axes without moving them last, as the gradient of a bias asks for. They keep a size of 1.
+func sumColumns[T, Sum array.Number](c *call, x tensor[T], from, to int) tensor[T] {
+	const width = 256
+	rows, columns := x.shape[from:to].Len(), x.shape[to:].Len()
+	y := blankTensor[T](c, slices.Concat(x.shape[:from], slices.Repeat([]int{1}, to-from), x.shape[to:])...)
+	strips := (columns + width - 1) / width
+	c.each(x.shape[:from].Len()*strips, rows*min(columns, width), func(i int) {
+		var buffer [width]Sum
+		matrix, first := i/strips, i%strips*width
+		sums := buffer[:min(width, columns-first)]
+		c.serial(rows, len(sums), func(from, to int) {
+			for row := from; row < to; row++ {
+				addWidened(sums, x.data[(matrix*rows+row)*columns+first:])
+			}
+		})
+		for j, sum := range sums {
+			y.data[matrix*columns+first+j] = T(sum)
+		}
+	})
+	return y
+}
+
+func addWidened[T, Sum array.Number](sums []Sum, row []T) {
+	for i, v := range row[:len(sums)] {
+		sums[i] += Sum(v)
+	}
 }
 
 func keepingDims[T array.Element](c *call, y tensor[T], axes ...int) tensor[T] {

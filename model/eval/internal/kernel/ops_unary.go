@@ -10,7 +10,7 @@ import (
 func unaryKernels() family {
 	return family{
 		"Abs":  numbers(pointwise(math.Abs), pointwise(math.Abs), exactly(func(v int64) int64 { return max(v, -v) }), identity),
-		"Neg":  numbers(exactly(negate[float32]), exactly(negate[float64]), exactly(negate[int64]), nil),
+		"Neg":  numbers(inPlace(negate[float32]), inPlace(negate[float64]), inPlace(negate[int64]), nil),
 		"Sign": numbers(exactly(sign[float32]), exactly(sign[float64]), exactly(sign[int64]), exactly(sign[uint64])),
 		"Clip": inPlace(numbers(clip[float32], clip[float64], clip[int64], clip[uint64])),
 
@@ -71,7 +71,9 @@ func classify(c *call, holds func(float64) bool) {
 	c.setBools(mapEach(c, input[float64](c, 0), func(v float64) uint8 { return array.FromBool(holds(v)) }))
 }
 
-func negate[T array.Number](v T) T { return -v }
+func negate[T float32 | float64 | int64](c *call) {
+	c.result(0, mapRuns(c, input[T](c, 0), func(out, x []T) { simd.Affine(out, x, -1, 0) }))
+}
 
 func sign[T array.Number](v T) T {
 	var one T = 1

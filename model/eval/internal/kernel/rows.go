@@ -84,8 +84,14 @@ func logSumExp[T array.Number](row []T) (peak, rest float64) {
 	return peak, math.Log(rest)
 }
 
+// logSoftmaxRow cannot work in place.
 func logSoftmaxRow[T array.Float](out, row []T) {
-	peak, rest := logSumExp(row)
+	_, largest, _ := simd.Extremes(row)
+	simd.Exp(out, row, -largest)
+	peak, rest := float64(largest), math.Log(sumOf[float64](out))
+	if math.IsNaN(rest) { // the row holds NaN, or its peak is infinite
+		peak, rest = logSumExp(row)
+	}
 	for i, v := range row {
 		out[i] = T(float64(v) - peak - rest)
 	}
