@@ -32,6 +32,11 @@ func (f *engineFlags) register(cmd *cobra.Command, engineUsage string) {
 	flags.StringVar(&f.engine, "engine", runner.Builtin{}.Name(), engineUsage)
 	flags.StringVar(&f.onnxruntime.Provider, "provider", "", "run onnxruntime on the execution provider `NAME`, such as CUDA; by default CPU")
 	flags.StringVar(&f.onnxruntime.Python, "python", "", "the `PATH` of a Python with onnxruntime; by default $ONNXTUI_PYTHON, or else python3")
+	f.registerLimits(cmd)
+}
+
+func (f *engineFlags) registerLimits(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.IntVar(&f.threads, "threads", 0, "compute on `N` cores; by default on all")
 	flags.Func("memory", "refuse a node that would take the run past `SIZE`; by default 3/4 of what is available", f.setMemory)
 }

@@ -27,7 +27,7 @@ func newRoot() *cobra.Command {
 
 Without FILE, a file picker opens. With NEWER, that opens on how it differs from FILE.
 Without a terminal, FILE is described as by info.
-Exit status: 0 fine; 1 check found errors, diff or compare found differences, a run failed, or an edit was refused;
+Exit status: 0 fine; 1 check found errors, diff or compare found differences, a run failed or stopped, or an edit was refused;
 2 unreadable input or wrong usage.`,
 		Example: `  onnxtui model.onnx
   onnxtui --demo
@@ -60,7 +60,7 @@ Exit status: 0 fine; 1 check found errors, diff or compare found differences, a 
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	root.PersistentFlags().String("format", "", "read this `FORMAT`, whatever the extension: protobuf, json, textproto or onnxtxt")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newRun(), newCompare(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newRun(), newCompare(), newTrain(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
 	return root
 }
 

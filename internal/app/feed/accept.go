@@ -40,17 +40,23 @@ func (b *builder) accept(r *request, v array.Value) error {
 
 // checkShape gives both sides if an array cannot be the input, whatever its element type.
 func checkShape(r *request, elem model.Elem, shape array.Shape) error {
-	declared := r.Type
+	if advice, fits := ShapeAdvice(r.Type, shape); !fits {
+		return fmt.Errorf("%s holds %s%s, and the model takes %s%s", r.source, elem, shape, r.Type, advice)
+	}
+	return nil
+}
+
+// ShapeAdvice reports whether an array of some shape can be an input. If not, advice is "" or a clause that starts with "; ".
+func ShapeAdvice(declared model.Type, shape array.Shape) (advice string, ok bool) {
 	if declared.Kind == model.OptionalKind && declared.Inner != nil {
 		declared = *declared.Inner
 	}
 	fits := func(shape ...int) bool {
 		return !model.TensorOf(declared.Elem, model.Dims(array.Shape(shape).Dims()...)...).Contradicts(declared)
 	}
-	advice := ""
 	switch {
 	case fits(shape...):
-		return nil
+		return "", true
 	case declared.Kind != model.TensorKind:
 		advice = "; give it as a .pb file"
 	case fits(slices.Concat([]int{1}, shape)...):
@@ -60,5 +66,5 @@ func checkShape(r *request, elem model.Elem, shape array.Shape) error {
 	case len(shape) == 4 && fits(shape[0], shape[2], shape[3], shape[1]):
 		advice = "; put the channels last, as in x.transpose(0, 2, 3, 1)"
 	}
-	return fmt.Errorf("%s holds %s%s, and the model takes %s%s", r.source, elem, shape, r.Type, advice)
+	return advice, false
 }

@@ -87,12 +87,17 @@ func (w *ArchiveWriter) Add(ctx context.Context, name string, a *array.Array) (k
 	for i := 2; w.taken[key]; i++ {
 		key = fmt.Sprint(Key(name), "~", i)
 	}
+	return key, w.AddVerbatim(ctx, key, a)
+}
+
+// AddVerbatim writes an array under a key as it is, which [Members] gives back. It is for archives that no other program unpacks.
+func (w *ArchiveWriter) AddVerbatim(ctx context.Context, key string, a *array.Array) error {
 	w.taken[key] = true
 	member, err := w.archive.CreateHeader(&zip.FileHeader{Name: key + extension, Method: zip.Store})
 	if err != nil {
-		return key, err
+		return err
 	}
-	return key, write(ctx, member, a.Tensor(), nil)
+	return write(ctx, member, a.Tensor(), nil)
 }
 
 // Close ends the archive.

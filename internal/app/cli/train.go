@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/app/trainer"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/memory"
+	"onnxtui/model/eval"
+)
+
+// trainFlags holds the flags of the train subcommand.
+type trainFlags struct {
+	trainer.Options
+	writer
+	limits        engineFlags
+	data, output  string
+	strip, asJSON bool
+}
+
+func newTrain() *cobra.Command {
+	var f trainFlags
+	cmd := &cobra.Command{
+		Use: "train FILE --data DATA.npz -o OUT", Short: "Train a model that has a loss and an optimizer",
+		Long: `Train a model that has a loss and an optimizer, on the built-in engine.
+
+DATA.npz has an array for each input and one named target, with the samples along the first axis.
+OUT is the model with its new weights, moments and step, so that training can go on from it.
+ctrl+c saves what has been learnt. A loss that turns NaN stops the run, which saves the last good state and names the cause.
+Exit status: 1 if the run stopped early, for either reason or because a node failed.`,
+		Example: `  onnxtui edit model.onnx -o train.onnx -e 'loss add cross-entropy' -e 'optimizer add adamw lr=1e-3'
+  onnxtui train train.onnx --data data.npz --epochs 10 --holdout 0.1 -o checkpoint.onnx
+  onnxtui train checkpoint.onnx --data data.npz --steps 500 --holdout 0.1 --strip -o trained.onnx`,
+		Args: oneFile, ValidArgsFunction: completeModels,
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.data, "data", "", "train on the arrays in `DATA.npz`")
+	flags.StringVarP(&f.output, "output", "o", "", "save to `OUT`")
+	flags.IntVar(&f.Steps, "steps", 0, "make `N` updates")
+	flags.IntVar(&f.Epochs, "epochs", 0, "go through the samples `N` times; by default once")
+	flags.IntVar(&f.Batch, "batch", 0, fmt.Sprintf("take `N` samples a step; by default %d, unless the model fixes it", trainer.DefaultBatch))
+	flags.Float64Var(&f.Holdout, "holdout", 0, "keep this `FRACTION` of the samples out of training, and report their loss")
+	flags.Uint64Var(&f.Seed, "seed", 0, "choose the held-out samples and the order of the others by `N`")
+	flags.BoolVar(&f.strip, "strip", false, "save the inference model, without the loss and the optimizer")
+	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
+	f.limits.registerLimits(cmd)
+	f.addFlags(cmd)
+	cobra.CheckErr(cmd.MarkFlagFilename("data", "npz"))
+	return cmd
+}
+
+func (f *trainFlags) validate(cmd *cobra.Command) error {
+	for name, value := range map[string]int{"steps": f.Steps, "epochs": f.Epochs, "batch": f.Batch} {
+		if value < 1 && cmd.Flag(name).Changed {
+			return usageError(cmd, "--"+name+" takes 1 or more")
+		}
+	}
+	switch {
+	case f.data == "":
+		return usageError(cmd, "name the data with --data DATA.npz")
+	case f.output == "":
+		return usageError(cmd, "say where to save with -o OUT")
+	case f.Steps > 0 && f.Epochs > 0:
+		return usageError(cmd, "give --steps or --epochs, not both")
+	case !(f.Holdout >= 0 && f.Holdout < 1):
+		return usageError(cmd, "--holdout takes a fraction from 0 to below 1, such as 0.1")
+	}
+	_, err := f.limits.resolve(cmd)
+	if f.Threads, f.Memory = f.limits.threads, f.limits.memory; err != nil {
+		return err
+	}
+	return f.checkOutput()
+}
+
+// checkOutput finds before the first step what would keep the result from being saved after the last.
+func (f *trainFlags) checkOutput() error {
+	if out, err := os.Stat(f.output); err == nil {
+		if data, err := os.Stat(f.data); err == nil && os.SameFile(data, out) {
+			return fmt.Errorf("%s holds the data; save the model under another name", f.output)
+		}
+		if out.IsDir() {
+			return fmt.Errorf("%s is a folder; name a file to save to", f.output)
+		}
+	}
+	probe, err := os.CreateTemp(filepath.Dir(f.output), ".onnxtui-*.tmp")
+	if err != nil {
+		return fmt.Errorf("%s could not be saved, since its folder cannot be written to (%w); choose another", f.output, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+func (f *trainFlags) run(cmd *cobra.Command, path string) error {
+	if err := f.validate(cmd); err != nil {
+		return err
+	}
+	bar := newProgressBar(cmd)
+	t, err := f.prepare(cmd, path, bar)
+	if bar.clear(); err != nil {
+		return trainError(err)
+	}
+	signal.Ignore(syscall.SIGPIPE) // ctrl+c also ends the tee that we print to, which must not keep us from saving
+	if !f.asJSON {
+		printTrainingStart(cmd, path, t)
+	}
+	bar = newProgressBar(cmd)
+	bar.set("Training", 0, int64(t.Schedule.Steps))
+	log := newTrainingLog(cmd, t, !bar.isShown && !f.asJSON)
+	stopped := t.Train(cmd.Context(), func(h trainer.History) {
+		log.add(h)
+		if bar.isShown {
+			bar.set(trainingStage(h, t.Schedule), int64(h.Steps()), int64(t.Schedule.Steps))
+		}
+	})
+	bar.clear()
+	if _, diverged := errors.AsType[*trainer.Divergence](stopped); stopped != nil && !diverged && t.History().Steps() == 0 {
+		return trainError(stopped)
+	}
+	cmd.SetContext(context.WithoutCancel(cmd.Context())) // the signal that stopped the training must not stop the save
+	return f.finish(cmd, t, log, stopped)
+}
+
+func (f *trainFlags) prepare(cmd *cobra.Command, path string, bar *progressBar) (*trainer.Trainer, error) {
+	bar.set("Reading", 0, 0)
+	m, err := load(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := trainer.Check(m); err != nil {
+		return nil, fmt.Errorf("%s: %w, in `onnxtui edit`", path, err)
+	}
+	tuneCollector(memory.Limit(f.Memory))
+	data, err := trainer.ReadData(cmd.Context(), f.data, f.Memory)
+	if err != nil {
+		return nil, err
+	}
+	bar.set("Checking the data", 0, 0)
+	return trainer.New(cmd.Context(), m, data, f.Options)
+}
+
+// finish saves what the run has learnt, whether or not something stopped it.
+func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainingLog, stopped error) error {
+	m, err := t.Model(f.strip)
+	if err != nil {
+		return refused(err)
+	}
+	out := cmd.OutOrStdout()
+	if f.asJSON {
+		cmd.SetOut(io.Discard)
+	} else {
+		log.finish(t.History())
+	}
+	err = f.save(cmd, m, f.output)
+	if cmd.SetOut(out); err == nil && f.asJSON {
+		err = printJSON(cmd, newTrainJSON(t, stopped))
+	}
+	if err != nil || stopped == nil {
+		return err
+	}
+	h := t.History()
+	kept := fmt.Sprintf("%s holds the state after %s of %s", f.output, display.Count(h.Steps()), display.Plural(t.Schedule.Steps, "step"))
+	return refused(fmt.Errorf("%s. %s", whyStopped(stopped), kept))
+}
+
+func whyStopped(err error) string {
+	if failure, failed := errors.AsType[*eval.Failure](err); failed {
+		if errors.Is(err, eval.ErrMemory) {
+			return runner.FailureMessage(failure) + "; raise --memory, or lower --batch"
+		}
+		return fmt.Sprintf("%s failed: %v", runner.Label(failure.Node, failure.Within), failure.Cause)
+	}
+	if errors.Is(err, context.Canceled) {
+		return "interrupted"
+	}
+	return err.Error()
+}
+
+// trainError gives the message and the exit status for an error before the first update.
+func trainError(err error) error {
+	if _, failed := errors.AsType[*eval.Failure](err); failed && !errors.Is(err, context.Canceled) {
+		return refused(errors.New(whyStopped(err) + "; nothing was saved"))
+	}
+	return runError(err)
+}
+
+func trainingStage(h trainer.History, s trainer.Schedule) string {
+	stage := fmt.Sprintf("%s/%s  loss %.3g", display.Count(h.Steps()), display.Count(s.Steps), h.RecentLoss())
+	if e, isEvaluated := h.LastEvaluation(); isEvaluated {
+		stage += fmt.Sprintf(", held out %.3g", e.Loss)
+	}
+	return stage + ", " + h.Remaining(s.Steps).Round(time.Second).String() + " left"
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/app/trainer"
+	"onnxtui/internal/base/display"
+	"onnxtui/model/eval"
+)
+
+func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
+	r, s := newReport(cmd), t.Schedule
+	method, samples := t.Setup.Optimizer.String(), display.Plural(s.Samples, "sample")
+	length := fmt.Sprintf("%s of %s (%.3g epochs)", display.Plural(s.Steps, "step"), display.Plural(s.Batch, "sample"),
+		float64(s.Steps)/float64(s.StepsPerEpoch))
+	if s.HeldOut > 0 {
+		samples += ", and " + display.Count(s.HeldOut) + " held out"
+	}
+	if first := t.History().First; first > 0 {
+		length += ", from step " + display.Count(first)
+	}
+	rows := [][]string{{"loss", t.Setup.Objective.Type()}, {"optimizer", method}}
+	if t.Setup.Scheduler != nil {
+		rows = append(rows, []string{"scheduler", t.Setup.Scheduler.String()})
+	}
+	r.line("Training %s of %s", display.Plural(len(t.Setup.Parameters), "weight"), path)
+	r.table("  ", append(rows, []string{"data", samples}, []string{"run", strings.Replace(length, "(1 epochs)", "(1 epoch)", 1)}))
+	printNotes(cmd, r, t.Notes)
+	r.line("")
+	_ = r.Flush() // an output that is gone must not end the training
+}
+
+// A trainingLog is a table with a row for each tenth of a run. Where there is no progress bar, it prints each row as it comes.
+type trainingLog struct {
+	report
+	schedule trainer.Schedule
+	isLive   bool
+	covered  int // by the rows so far, in steps
+	hasRows  bool
+}
+
+func newTrainingLog(cmd *cobra.Command, t *trainer.Trainer, isLive bool) *trainingLog {
+	return &trainingLog{report: newReport(cmd), schedule: t.Schedule, isLive: isLive}
+}
+
+// add leaves out the last step, which a divergence would take back.
+func (l *trainingLog) add(h trainer.History) {
+	if l.isLive {
+		l.printRows(h, h.Steps()-1)
+	}
+}
+
+func (l *trainingLog) printRows(h trainer.History, upTo int) {
+	const rows = 10
+	for stride := (l.schedule.Steps + rows - 1) / rows; l.covered+stride <= upTo; {
+		end := l.covered + stride
+		// A row ends at an evaluation if one is near, so that its figures are of one moment.
+		if i := slices.IndexFunc(h.Evaluations, func(e trainer.Evaluation) bool { return e.Steps >= end }); i >= 0 {
+			end = h.Evaluations[i].Steps
+		} else if l.schedule.HeldOut > 0 {
+			return
+		}
+		if end > upTo {
+			return
+		}
+		l.printRow(h, end)
+	}
+}
+
+// printRow gives the mean loss of the steps since the row before.
+func (l *trainingLog) printRow(h trainer.History, end int) {
+	const format = "%9s  %10s  %10s  %13s  %8s"
+	mean, heldOut, accuracy := 0.0, "", ""
+	for _, loss := range h.Losses[l.covered:end] {
+		mean += loss / float64(end-l.covered)
+	}
+	if i := slices.IndexFunc(h.Evaluations, func(e trainer.Evaluation) bool { return e.Steps == end }); i >= 0 {
+		if heldOut = display.Approx(h.Evaluations[i].Loss); !math.IsNaN(h.Evaluations[i].Accuracy) {
+			accuracy = fmt.Sprintf("%.1f%%", 100*h.Evaluations[i].Accuracy)
+		}
+	}
+	if !l.hasRows {
+		header := []any{"step", "rate", "loss", "", ""}
+		if len(h.Evaluations) > 0 {
+			if header[3] = "held-out loss"; !math.IsNaN(h.Evaluations[0].Accuracy) {
+				header[4] = "accuracy"
+			}
+		}
+		l.line(format, header...)
+	}
+	l.line(format, display.Count(h.First+int64(end)), fmt.Sprintf("%.3g", h.Rates[end-1]), display.Approx(mean), heldOut, accuracy)
+	l.covered, l.hasRows = end, true
+	_ = l.Flush() // as in printTrainingStart
+}
+
+func (l *trainingLog) finish(h trainer.History) {
+	if h.Steps() == 0 {
+		return
+	}
+	if l.printRows(h, h.Steps()); l.covered < h.Steps() {
+		l.printRow(h, h.Steps())
+	}
+	l.line("")
+	l.line("Took %s in %s, at %s each", display.Plural(h.Steps(), "step"), display.Duration(h.StepTime+h.EvaluationTime),
+		display.Duration(h.StepTime/time.Duration(h.Steps())))
+	_ = l.Flush() // the save comes first
+}
+
+type trainJSON struct {
+	Steps             int        `json:"steps"`
+	FirstStep         int64      `json:"first_step"`
+	Losses            []float64  `json:"losses"`
+	Rates             []*float64 `json:"learning_rates"`
+	HoldoutSteps      []int      `json:"holdout_steps"`
+	HoldoutLosses     []*float64 `json:"holdout_losses"`
+	HoldoutAccuracies []*float64 `json:"holdout_accuracies"`
+	Samples           int        `json:"samples"`
+	HoldoutSamples    int        `json:"holdout_samples"`
+	Batch             int        `json:"batch"`
+	Seconds           float64    `json:"seconds"`
+	Stopped           *stopJSON  `json:"stopped"`
+	Notes             []string   `json:"notes"`
+}
+
+type stopJSON struct {
+	Reason  string `json:"reason"`
+	Node    string `json:"node"`
+	Message string `json:"message"`
+}
+
+func newTrainJSON(t *trainer.Trainer, stopped error) trainJSON {
+	h, s := t.History(), t.Schedule
+	j := trainJSON{
+		Steps: h.Steps(), FirstStep: h.First, Losses: append([]float64{}, h.Losses...), Rates: each(h.Rates, finite),
+		HoldoutSteps:      each(h.Evaluations, func(e trainer.Evaluation) int { return e.Steps }),
+		HoldoutLosses:     each(h.Evaluations, func(e trainer.Evaluation) *float64 { return finite(e.Loss) }),
+		HoldoutAccuracies: each(h.Evaluations, func(e trainer.Evaluation) *float64 { return finite(e.Accuracy) }),
+		Samples:           s.Samples, HoldoutSamples: s.HeldOut, Batch: s.Batch, Seconds: h.StepTime.Seconds(), Notes: each(t.Notes, jsonText),
+	}
+	if stopped == nil {
+		return j
+	}
+	j.Stopped = &stopJSON{Reason: "interrupted", Message: jsonText(whyStopped(stopped))}
+	if d, diverged := errors.AsType[*trainer.Divergence](stopped); diverged {
+		if j.Stopped.Reason = "non_finite"; d.Cause != nil {
+			j.Stopped.Node = jsonText(runner.Reference(d.Cause.Node))
+		}
+	} else if failure, failed := errors.AsType[*eval.Failure](stopped); failed {
+		j.Stopped.Reason, j.Stopped.Node = "failure", jsonText(runner.Reference(failure.Node))
+	}
+	return j
+}

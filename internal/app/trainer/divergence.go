@@ -1,0 +1,70 @@
+package trainer
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+)
+
+// A Divergence is the error for a loss or a state that is no longer finite. The run has gone back to the last state whose loss was.
+type Divergence struct {
+	// Step is the model's step counter when it happened.
+	Step int64
+
+	// Cause is nil if a second run did not show it.
+	Cause *runner.Cause
+
+	message string
+}
+
+func (d *Divergence) Error() string { return d.message }
+
+// diverge explains a step whose loss is not finite, or whose update spoils some of the state.
+func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, spoilt string) error {
+	d, what := &Divergence{Step: step}, fmt.Sprintf("the update of %q is not finite", spoilt)
+	if math.IsNaN(loss) {
+		what = "the loss is NaN"
+	} else if spoilt == "" {
+		what = "the loss is infinite"
+	}
+	d.message = fmt.Sprintf("at step %s, %s", display.Count(step), what)
+	options := runner.Options{Threads: t.threads(), Memory: t.Memory, Seed: t.engineOptions(nil, step).Seed}
+	if report, err := options.Run(ctx, t.model, t.inputsAt(step)); err == nil && report.NonFinite != nil {
+		d.Cause = report.NonFinite
+		d.message += ". " + d.Cause.Message
+	}
+	d.message += t.advice(d)
+	if spoilt == "" && t.previous != nil {
+		t.current, t.previous = t.previous, nil
+		t.record((*History).dropLastStep)
+	}
+	return d
+}
+
+func (t *Trainer) advice(d *Divergence) string {
+	if d.Cause != nil {
+		if sample, found := t.samples.firstNotFinite(d.Cause.Value.Name(), t.order.batchAt(d.Step)); found {
+			return fmt.Sprintf(", in sample %d of %s. Mend or remove that sample", sample, t.samples.name)
+		}
+	}
+	if t.History().Steps() == 0 {
+		return ". No update had been made yet, so look at the model and the data"
+	}
+	return ". A lower learning rate often helps"
+}
+
+// checkLastState finds a last update that leaves the weights finite and too large to use, which no later step would.
+func (t *Trainer) checkLastState(ctx context.Context) error {
+	if t.previous == nil {
+		return nil
+	}
+	step := t.History().Next() - 1 // whose batch is known to be sound
+	outputs, err := t.forward(ctx, t.order.batchAt(step))
+	if loss := scalar(outputs[t.evaluator.Output]); err == nil && !isFinite(loss) {
+		return t.diverge(ctx, step+1, loss, "")
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/eval"
+	"onnxtui/model/infer"
+	"onnxtui/model/train"
+)
+
+// ignoredClass is the target that cross-entropy leaves out.
+const ignoredClass = -100
+
+// An evaluator runs the part of a model that gives the prediction and the loss.
+type evaluator struct {
+	train.Objective
+	graph *model.Graph
+	plan  *eval.Plan
+	cache eval.Cache
+}
+
+func newEvaluator(ctx context.Context, m *model.Model, o train.Objective) (*evaluator, error) {
+	types, err := infer.Options{}.Run(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	prediction, hasPrediction := m.Graph().Value(o.Prediction)
+	loss, hasLoss := m.Graph().Value(o.Output)
+	if !hasPrediction || !hasLoss || !loss.IsOutput() {
+		return nil, fmt.Errorf("the model lacks %q or the output %q; run `loss delete`, and add the loss again", o.Prediction, o.Output)
+	}
+	forward, err := edit.Extract(types, nil, []model.Value{prediction, loss})
+	if err != nil {
+		return nil, err
+	}
+	return &evaluator{Objective: o, graph: forward.Graph(), plan: eval.NewPlan(forward)}, nil
+}
+
+// forward runs some samples with the current state. If a node fails, it returns the outputs before that.
+func (t *Trainer) forward(ctx context.Context, indexes []int) (map[string]eval.Value, error) {
+	e, inputs := t.evaluator, map[string]eval.Value{}
+	batch := t.samples.batch(indexes)
+	for _, port := range e.graph.DeclaredInputs() {
+		if inputs[port.Name] = batch[port.Name]; t.current[port.Name] != nil {
+			inputs[port.Name] = eval.ValueOf(t.current[port.Name])
+		}
+	}
+	return e.plan.Run(ctx, inputs, t.engineOptions(&e.cache, 0))
+}
+
+func (t *Trainer) isOverClasses() bool {
+	return t.samples.column(t.evaluator.Target).Type.Elem == model.Int64
+}
+
+// checkTargets holds the targets against the prediction for one batch, since types may not tell its shape.
+func (t *Trainer) checkTargets(ctx context.Context) error {
+	indexes, target := t.order.trained[:t.Schedule.Batch], t.samples.column(t.evaluator.Target)
+	outputs, err := t.forward(ctx, indexes)
+	prediction, isComputed := raw.Of(outputs[t.evaluator.Prediction]).(*array.Array)
+	if !isComputed || ctx.Err() != nil {
+		return errors.Join(err, ctx.Err())
+	}
+	wanted := prediction.Shape
+	if t.isOverClasses() && len(wanted) > 0 {
+		wanted = wanted[:len(wanted)-1]
+	}
+	if given := target.shapeFor(len(indexes)); !slices.Equal(given, wanted) {
+		return fmt.Errorf("%s: %q is %s, so a batch of %d has the shape %s; the model then predicts %s, and needs targets of the shape %s",
+			t.samples.name, target.key, target.values, len(indexes), given, prediction.Shape, wanted)
+	}
+	if t.isOverClasses() {
+		if err := t.checkClasses(target, prediction.Shape[prediction.Rank()-1]); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (t *Trainer) checkClasses(target column, classes int) error {
+	targets := array.Data[int64](target.values)
+	wrong := slices.IndexFunc(targets, func(class int64) bool { return class != ignoredClass && (class < 0 || class >= int64(classes)) })
+	switch {
+	case wrong >= 0:
+		return fmt.Errorf("%s: %q holds the class %d in sample %d, and the model has %s classes; number them from 0 to %d, and use %d to ignore one",
+			t.samples.name, target.key, targets[wrong], wrong/target.values.Shape[1:].Len(), display.Count(classes), classes-1, ignoredClass)
+	case !slices.ContainsFunc(targets, func(class int64) bool { return class != ignoredClass }):
+		return fmt.Errorf("%s: %q holds no class but %d, which is ignored, so there is nothing to learn", t.samples.name, target.key, ignoredClass)
+	}
+	return nil
+}
+
+// Evaluate adds the held-out loss of the current state to the history, unless that has it or nothing is held out.
+func (t *Trainer) Evaluate(ctx context.Context) error {
+	start, h := time.Now(), t.History()
+	if last, isEvaluated := h.LastEvaluation(); t.Schedule.HeldOut == 0 || isEvaluated && last.Steps == h.Steps() {
+		return nil
+	}
+	var loss, right, counted float64
+	for indexes := range slices.Chunk(t.order.heldOut, t.Schedule.Batch) {
+		outputs, err := t.forward(ctx, indexes)
+		if err != nil {
+			return err
+		}
+		hits, count := math.NaN(), float64(len(indexes))
+		if t.isOverClasses() {
+			hits, count = countHits(raw.Of(outputs[t.evaluator.Prediction]).(*array.Array), t.samples.column(t.evaluator.Target).take(indexes))
+		}
+		loss, right, counted = loss+count*scalar(outputs[t.evaluator.Output]), right+hits, counted+count
+	}
+	t.record(func(h *History) {
+		h.Evaluations = append(h.Evaluations, Evaluation{h.Steps(), loss / counted, right / counted})
+		h.EvaluationTime += time.Since(start)
+	})
+	return nil
+}
+
+// countHits counts the targets that are their row's top class, and all that are not ignored.
+func countHits(logits, targets *array.Array) (hits, counted float64) {
+	classes := logits.Shape[logits.Rank()-1]
+	for i, class := range array.Data[int64](targets) {
+		if class == ignoredClass {
+			continue
+		}
+		row := array.Data[float64](logits.Range(i*classes, (i+1)*classes).As(model.Float64))
+		if counted++; slices.Index(row, slices.Max(row)) == int(class) {
+			hits++
+		}
+	}
+	return hits, counted
+}

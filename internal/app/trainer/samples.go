@@ -1,0 +1,269 @@
+package trainer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/memory"
+	"onnxtui/internal/base/npy"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+)
+
+// TargetKey is the key of the targets, whatever the loss calls its input.
+const TargetKey = "target"
+
+// samples is data that has been matched with a model's inputs.
+type samples struct {
+	name    string
+	columns []column
+	count   int
+
+	// fixedBatch is the only batch size that the model takes, or 0.
+	fixedBatch int
+	notes      []string
+}
+
+// A column is the data of one input.
+type column struct {
+	model.Port
+	key    string
+	values *array.Array
+
+	// isShared marks an array that every batch gets whole, such as a scalar.
+	isShared bool
+
+	// mergedAxes counts the leading axes that the input takes as one, as a target does if the logits are [batch*sequence, classes].
+	mergedAxes int
+}
+
+// match finds an array for each input that the model needs, and checks its shape. Target is "" for a model without a loss.
+func match(m *model.Model, target string, data *Data) (*samples, error) {
+	s, unused := &samples{name: data.Name}, maps.Clone(data.Arrays)
+	inputs := m.Graph().Inputs()
+	isInput := func(name string) bool {
+		return slices.ContainsFunc(inputs, func(p model.Port) bool { return p.Name == name })
+	}
+	for _, port := range inputs {
+		keys := []string{port.Name, npy.Key(port.Name)}
+		if port.Name == target && !isInput(TargetKey) {
+			keys = append(keys, TargetKey)
+		}
+		i := slices.IndexFunc(keys, func(key string) bool { return data.Arrays[key] != nil })
+		if i < 0 {
+			return nil, missing(port.Name, inputs, data)
+		}
+		delete(unused, keys[i])
+		s.columns = append(s.columns, column{Port: port, key: keys[i], values: data.Arrays[keys[i]]})
+	}
+	if len(unused) > 0 {
+		s.notes = append(s.notes, "Not used, since the model needs no such input: "+quotedList(slices.Sorted(maps.Keys(unused)))+".")
+	}
+	if err := s.findBatchAxis(target); err != nil {
+		return nil, err
+	}
+	return s, s.checkShapes(target)
+}
+
+func quotedList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return cmp.Or(display.List(quoted, 8), "nothing")
+}
+
+func missing(name string, inputs []model.Port, data *Data) error {
+	var needed []string
+	for _, port := range inputs {
+		needed = append(needed, port.Name)
+	}
+	keys := slices.Sorted(maps.Keys(data.Arrays))
+	spare := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(needed, key) })
+	return fmt.Errorf("%s has no array %q: it holds %s, and the model needs %s; save the arrays under those names%s",
+		data.Name, name, quotedList(keys), quotedList(needed), spell.Hint(name, slices.Values(spare)))
+}
+
+var batchName = regexp.MustCompile(`(?i)^(batch(_?size)?|bs)$`)
+
+// findBatchAxis learns whether the batch has a fixed size, and which inputs have no batch axis.
+func (s *samples) findBatchAxis(target string) error {
+	firstSize := func(c column) (size int64, isFixed bool) {
+		if len(c.Type.Shape) == 0 {
+			return 0, false
+		}
+		size, isFixed = c.Type.Shape[0].Size()
+		return size, isFixed && size > 0
+	}
+	isScalar := func(c column) bool { return c.Type.Ranked && len(c.Type.Shape) == 0 }
+	isDynamic := slices.ContainsFunc(s.columns, func(c column) bool {
+		_, isFixed := firstSize(c)
+		return c.Name != target && !isFixed && !isScalar(c)
+	})
+	for i := range s.columns {
+		c := &s.columns[i]
+		if axis := slices.IndexFunc(c.Type.Shape, func(d model.Dim) bool { return batchName.MatchString(d.Name()) }); axis > 0 {
+			return fmt.Errorf("the input %q is %s, with the batch on axis %d, and training takes the samples along the first; "+
+				"export the model with the batch first", c.Name, c.Type, axis)
+		}
+		switch size, isFixed := firstSize(*c); {
+		case c.Name == target && isScalar(*c):
+			return fmt.Errorf("%q is a scalar, so the model has no batch axis; export it with one", c.Name)
+		case c.Name == target:
+			if extra := c.values.Rank() - len(c.Type.Shape); extra > 0 && !s.isBatchDim(c.Type.Shape[0], target) {
+				c.mergedAxes = extra + 1
+			}
+		case isScalar(*c) || isFixed && isDynamic && c.values.Rank() > 0 && int64(c.values.Shape[0]) == size:
+			c.isShared = true
+		case isFixed:
+			s.fixedBatch = cmp.Or(s.fixedBatch, int(size))
+		}
+	}
+	return nil
+}
+
+// isBatchDim reports whether a dim is the first of one of the model's own inputs.
+func (s *samples) isBatchDim(d model.Dim, target string) bool {
+	return d != model.Dim{} && slices.ContainsFunc(s.columns, func(c column) bool {
+		return c.Name != target && len(c.Type.Shape) > 0 && c.Type.Shape[0] == d
+	})
+}
+
+// shapeFor returns the shape in which the input gets a batch.
+func (c column) shapeFor(batch int) array.Shape {
+	if c.isShared || c.values.Rank() == 0 {
+		return c.values.Shape
+	}
+	shape := c.values.Shape.With(0, batch)
+	if c.mergedAxes > 0 {
+		return append(array.Shape{shape[:c.mergedAxes].Len()}, shape[c.mergedAxes:]...)
+	}
+	return shape
+}
+
+func (s *samples) checkShapes(target string) error {
+	var first *column
+	for i, c := range s.columns {
+		advice, fits := feed.ShapeAdvice(c.Type, c.shapeFor(cmp.Or(s.fixedBatch, 1)))
+		switch rank := len(c.Type.Shape); {
+		case c.Type.Kind != model.TensorKind:
+			return fmt.Errorf("the input %q is %s, and training can feed only tensors", c.Name, c.Type)
+		case fits && (c.isShared || c.values.Rank() > 0):
+		case c.Name == target && c.values.Rank() == rank+1 && !c.Type.Elem.IsFloat():
+			advice = "; give each class as a number, as in y.argmax(-1) or y.squeeze(-1)"
+			fallthrough
+		default:
+			if c.values.Rank() == rank-1 {
+				advice = "; an axis is missing, which numpy.expand_dims adds"
+			}
+			return fmt.Errorf("%s: %q is %s, and the model takes %s, with the samples along the first axis%s", s.name, c.key, c.values, c.Type, advice)
+		}
+		switch {
+		case c.isShared:
+		case first == nil:
+			first, s.count = &s.columns[i], c.values.Shape[0]
+		case c.values.Shape[0] != s.count:
+			return fmt.Errorf("%s: %q has %s, and %q has %s; the first axis must count the samples in both",
+				s.name, first.key, display.Plural(s.count, "sample"), c.key, display.Count(c.values.Shape[0]))
+		}
+	}
+	if s.count == 0 {
+		return errors.New(s.name + " has no samples")
+	}
+	return s.checkNamedDims()
+}
+
+// checkNamedDims refuses arrays that give one dim, such as the sequence's length, two sizes.
+func (s *samples) checkNamedDims() error {
+	type source struct {
+		column
+		size int
+	}
+	sources := map[string]source{}
+	for _, c := range s.columns {
+		for axis, d := range c.Type.Shape {
+			if d.Name() == "" || axis == 0 {
+				continue
+			}
+			size := c.shapeFor(1)[axis]
+			if earlier, isKnown := sources[d.Name()]; isKnown && earlier.size != size {
+				return fmt.Errorf("%s: %q is %s and %q is %s, which makes the dim %s both %d and %d; give them one size",
+					s.name, earlier.key, earlier.values, c.key, c.values, d.Name(), earlier.size, size)
+			}
+			sources[d.Name()] = source{c, size}
+		}
+	}
+	return nil
+}
+
+// convert gives each array its input's element type, and notes the numbers that are not finite.
+func (s *samples) convert(ctx context.Context, limit int64) error {
+	room := memory.Limit(limit)
+	for i := range s.columns {
+		c := &s.columns[i]
+		if room -= array.BytesFor(c.Type.Elem, c.values.Shape); room < 0 {
+			return tooLarge(s.name, limit)
+		}
+		if elem := c.Type.Elem; elem != model.Undefined && elem != c.values.Elem {
+			converted, err := c.values.Faithful(elem)
+			if err != nil {
+				return fmt.Errorf("%s: %q is %s, and the model takes %s: %w", s.name, c.key, c.values, c.Type, err)
+			}
+			note := fmt.Sprintf("%q was converted from %s to %s", c.key, c.values.Elem, elem)
+			if c.values.Elem == model.Uint8 && elem.IsFloat() {
+				note += ", and not scaled"
+			}
+			c.values, s.notes = converted, append(s.notes, note+".")
+		}
+		if c.values.Elem.IsFloat() && runner.Measure(ctx, c.values, 1).NaN > 0 {
+			s.notes = append(s.notes, fmt.Sprintf("%q holds NaN, which is likely to stop the training.", c.key))
+		}
+	}
+	return ctx.Err()
+}
+
+// batch returns the inputs for some of the samples.
+func (s *samples) batch(indexes []int) map[string]eval.Value {
+	inputs := map[string]eval.Value{}
+	for _, c := range s.columns {
+		inputs[c.Name] = eval.ValueOf(c.take(indexes))
+	}
+	return inputs
+}
+
+func (c column) take(indexes []int) *array.Array {
+	if c.isShared {
+		return c.values
+	}
+	taken := array.New(c.values.Elem, c.shapeFor(len(indexes))...)
+	taken.Take(c.values, indexes, c.values.Shape[1:].Len())
+	return taken
+}
+
+func (s *samples) column(name string) column {
+	return s.columns[slices.IndexFunc(s.columns, func(c column) bool { return c.Name == name })]
+}
+
+// firstNotFinite returns the first of some samples in which an input holds NaN or an infinity.
+func (s *samples) firstNotFinite(name string, indexes []int) (sample int, found bool) {
+	for _, c := range s.columns {
+		for i := 0; c.Name == name && !c.isShared && c.values.Elem.IsFloat() && i < len(indexes); i++ {
+			if norm := normOf(c.take(indexes[i : i+1])); math.IsNaN(norm) || math.IsInf(norm, 0) {
+				return indexes[i], true
+			}
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,242 @@
+// Package trainer runs the training loop of a model that has a loss and an optimizer, on the built-in engine.
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/train"
+)
+
+// Options configures a run. The zero value trains for one epoch, and holds nothing out.
+type Options struct {
+	// Steps is the length of the run, or if that is 0, Epochs is.
+	Steps, Epochs int
+
+	// Batch is by default the model's own if that is fixed, or else [DefaultBatch].
+	Batch int
+
+	// Holdout is the share of the samples that is not trained on.
+	Holdout float64
+
+	// Seed chooses the samples that are held out, the order of the others, and the numbers of random operators.
+	Seed uint64
+
+	// Threads and Memory are as in [eval.Options].
+	Threads int
+	Memory  int64
+
+	// WatchesGradients asks for [History.Gradients].
+	WatchesGradients bool
+}
+
+// nextSuffix makes the name of the output that carries an input to the next step.
+const nextSuffix = ".next"
+
+// A Trainer is one run. [Trainer.History] may be called at any time, and the other methods by one goroutine at a time.
+type Trainer struct {
+	Options
+	Schedule Schedule
+	Setup    train.Setup
+
+	// Notes tells of conversions and choices that a person might not expect.
+	Notes []string
+
+	model     *model.Model
+	samples   *samples
+	order     *order
+	plan      *eval.Plan
+	cache     eval.Cache
+	evaluator *evaluator
+
+	// No loss has been computed from current yet. The last one was computed from previous, and was finite.
+	current, previous State
+
+	mutex   sync.Mutex
+	history History
+}
+
+// Check returns the training that a model has, or an error that says what it lacks.
+func Check(m *model.Model) (train.Setup, error) {
+	const addLoss, addOptimizer = "`loss add cross-entropy` or `loss add mse`", "`optimizer add adamw`"
+	setup, err := train.Read(m)
+	switch {
+	case err != nil:
+	case setup.Objective == nil && setup.Optimizer == nil:
+		err = errors.New("the model has no loss and no optimizer; add them with " + addLoss + ", and " + addOptimizer)
+	case setup.Objective == nil:
+		err = errors.New("the model has no loss; add one with " + addLoss)
+	case setup.Optimizer == nil:
+		err = errors.New("the model has no optimizer; add one, as with " + addOptimizer)
+	}
+	return setup, err
+}
+
+// Plan checks the names and shapes of the data, and returns how a run would divide it. It is quick, unlike [New].
+func (o Options) Plan(m *model.Model, target string, data *Data) (Schedule, error) {
+	s, err := match(m, target, data)
+	if err != nil {
+		return Schedule{}, err
+	}
+	return o.schedule(s)
+}
+
+// New prepares a run. It refuses data that does not fit the model, for which it runs one batch forward.
+func New(ctx context.Context, m *model.Model, data *Data, o Options) (t *Trainer, err error) {
+	t = &Trainer{Options: o, model: m}
+	if t.Setup, err = Check(m); err != nil {
+		return nil, err
+	}
+	if t.samples, err = match(m, t.Setup.Objective.Target, data); err != nil {
+		return nil, err
+	}
+	if t.Schedule, err = o.schedule(t.samples); err != nil {
+		return nil, err
+	}
+	if err := t.samples.convert(ctx, o.Memory); err != nil {
+		return nil, err
+	}
+	if t.current, err = ReadState(ctx, m, t.Setup.State(), o.Memory); err != nil {
+		return nil, err
+	}
+	if t.history.First, err = t.current.counter(t.Setup.Step); err != nil {
+		return nil, err
+	}
+	t.order, t.Notes = newOrder(t.Schedule, o.Seed), slices.Concat(t.samples.notes, t.Schedule.Notes)
+	if t.evaluator, err = newEvaluator(ctx, m, *t.Setup.Objective); err != nil {
+		return nil, err
+	}
+	if o.WatchesGradients {
+		m, t.history.Gradients = withGradientOutputs(m, t.Setup), newGradients(t.Setup)
+	}
+	t.plan = eval.NewPlan(m)
+	return t, t.checkTargets(ctx)
+}
+
+func withGradientOutputs(m *model.Model, setup train.Setup) *model.Model {
+	g := raw.Shallow(raw.Of(m.Graph()))
+	g.Output = slices.Clip(g.GetOutput())
+	for _, p := range setup.Parameters {
+		if v, defined := m.Graph().Value(p.Gradient); defined && !v.IsOutput() {
+			g.Output = append(g.Output, &onnxpb.ValueInfoProto{Name: &p.Gradient})
+		}
+	}
+	return m.Graph().Rewrite(raw.NewRef(g))
+}
+
+// History returns what the run has measured so far.
+func (t *Trainer) History() History {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.history
+}
+
+func (t *Trainer) record(change func(*History)) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	change(&t.history)
+}
+
+// Train takes the steps that remain, and calls progress, which may be nil, after each. Whatever the error, the run's state is that
+// after the steps of its history. If the context has ended, Train can be called again. A [*Divergence] or an [*eval.Failure] is final.
+func (t *Trainer) Train(ctx context.Context, progress func(History)) error {
+	for {
+		h := t.History()
+		isLast := h.Steps() >= t.Schedule.Steps
+		if isLast {
+			if err := t.checkLastState(ctx); err != nil {
+				return err
+			}
+		}
+		if isLast || h.Steps()%t.Schedule.stepsPerEvaluation() == 0 {
+			if err := t.Evaluate(ctx); err != nil || isLast {
+				return err
+			}
+		}
+		if err := t.step(ctx); err != nil {
+			return err
+		}
+		if progress != nil {
+			progress(t.History())
+		}
+	}
+}
+
+// Extend makes a run that has ended longer by so many steps.
+func (t *Trainer) Extend(steps int) { t.Schedule.Steps = min(t.History().Steps()+steps, mostSteps) }
+
+// engineOptions gives each step other random numbers.
+func (t *Trainer) engineOptions(cache *eval.Cache, step int64) eval.Options {
+	return eval.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.Seed<<32 + uint64(step), Cache: cache}
+}
+
+func (t *Trainer) inputsAt(step int64) map[string]eval.Value {
+	inputs := t.samples.batch(t.order.batchAt(step))
+	maps.Insert(inputs, t.current.values())
+	return inputs
+}
+
+func (t *Trainer) step(ctx context.Context) error {
+	start, step := time.Now(), t.History().Next()
+	options := t.engineOptions(&t.cache, step)
+	options.Lend = true
+	outputs, err := t.plan.Run(ctx, t.inputsAt(step), options)
+	defer t.release(maps.All(outputs))
+	if err != nil {
+		return err
+	}
+	loss, rate := scalar(outputs[t.Setup.Objective.Output]), t.Setup.Optimizer.LearningRate()
+	if t.Setup.Scheduler != nil {
+		rate = scalar(outputs[t.Setup.ScheduledRate])
+	}
+	if !isFinite(loss) {
+		return t.diverge(ctx, step, loss, "")
+	}
+	next := State{}
+	for _, name := range t.Setup.State() {
+		a, isGiven := raw.Of(outputs[name+nextSuffix]).(*array.Array)
+		if !isGiven {
+			return fmt.Errorf("the model lacks the output %q, which carries its training state; `optimizer set type=%s` writes it again",
+				name+nextSuffix, t.Setup.Optimizer.Type())
+		}
+		if next[name] = a; !isAllFinite(a) {
+			return t.diverge(ctx, step, loss, name)
+		}
+	}
+	gradients := t.History().Gradients.after(outputs)
+	for name := range next {
+		delete(outputs, name+nextSuffix)
+	}
+	t.release(t.previous.values())
+	t.previous, t.current = t.current, next
+	t.record(func(h *History) {
+		h.Losses, h.Rates, h.Gradients = append(h.Losses, loss), append(h.Rates, rate), gradients
+		h.StepTime += time.Since(start)
+	})
+	return nil
+}
+
+func (t *Trainer) release(values iter.Seq2[string, eval.Value]) {
+	for _, v := range values {
+		t.cache.Release(v)
+	}
+}
+
+func (t *Trainer) threads() int {
+	if t.Threads > 0 {
+		return t.Threads
+	}
+	return runtime.GOMAXPROCS(0)
+}
