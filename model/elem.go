@@ -83,12 +83,16 @@ var elems = [...]elemInfo{
 	Int2:           {"int2", "i2", 2, signedClass, 13},
 }
 
-func (e Elem) info() elemInfo {
-	if e < 0 || int(e) >= len(elems) {
-		name := fmt.Sprintf("type%d", int32(e))
-		return elemInfo{name: name, short: name}
+func (e Elem) info() *elemInfo {
+	if uint(e) < uint(len(elems)) {
+		return &elems[e]
 	}
-	return elems[e]
+	return e.unknownInfo()
+}
+
+func (e Elem) unknownInfo() *elemInfo {
+	name := fmt.Sprintf("type%d", int32(e))
+	return &elemInfo{name: name, short: name}
 }
 
 // String returns numpy's name for the type, such as "float32".

@@ -26,6 +26,9 @@ type budget struct {
 	shed func()
 }
 
+// An array of fewer than smallestShared bytes counts once for each slot that holds it, which is quicker than finding out.
+const smallestShared = 4 << 10
+
 // mostSpare is how much unused memory may always wait to be reused.
 const mostSpare = 64 << 20
 
@@ -36,11 +39,18 @@ func newBudget(limit int64) *budget {
 // hold counts one more slot that holds a value, or with -1 one fewer.
 func (b *budget) hold(v array.Value, change int) {
 	a, isArray := v.(*array.Array)
-	if !isArray {
+	if v == nil {
+		return
+	} else if !isArray {
 		array.Each(v, func(item *array.Array) {
 			b.held += int64(change) * item.Bytes()
 			b.pool.Disown(item)
 		})
+		return
+	}
+	b.pool.Hold(a, change)
+	if bytes := a.Bytes(); bytes < smallestShared {
+		b.held += int64(change) * bytes
 		return
 	}
 	id := a.Identity()
@@ -51,7 +61,6 @@ func (b *budget) hold(v array.Value, change int) {
 	if b.holders[id] = before + change; before+change == 0 {
 		delete(b.holders, id)
 	}
-	b.pool.Hold(a, change)
 }
 
 // reserve's error continues a sentence about what is needed.

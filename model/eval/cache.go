@@ -18,9 +18,11 @@ type Cache struct {
 	// kept holds weights by their TensorProto, and what is derived from them by its derivation.
 	kept   map[any]*array.Array
 	isKept map[array.Identity]bool
+
+	memos map[*graphPlan][]memo
 }
 
-// Release lets later runs reuse the memory of an output of a run with [Options.Lend]. Each output may be released once, between runs,
+// Release lets later runs reuse the memory of an output of a run with [Options.Stepping]. Each output may be released once, between runs,
 // and must not be used afterwards.
 func (c *Cache) Release(output Value) {
 	if a, isArray := raw.Of(output).(*array.Array); isArray {

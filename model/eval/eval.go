@@ -38,8 +38,9 @@ type Options struct {
 	// Cache, if there is one, keeps the weights for the next run.
 	Cache *Cache
 
-	// Lend leaves the outputs in the Cache's memory, to which [Cache.Release] returns them. It suits a loop that feeds outputs back in.
-	Lend bool
+	// Stepping suits the runs of a loop that feeds outputs back in, and needs a Cache. The outputs stay in the Cache's memory, to which
+	// [Cache.Release] returns them. A node that computes a few numbers from the same few as last time is not computed again.
+	Stepping bool
 }
 
 // A Step is one run of one node. A node with subgraphs, or a call of a function, comes after the nodes inside it.
@@ -102,25 +103,24 @@ func Run(ctx context.Context, m *model.Model, inputs map[string]Value) (map[stri
 // If a node fails, the error is a [*Failure], and the outputs that were computed before it are returned.
 func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map[string]Value, error) {
 	r := newRun(ctx, p, o)
-	main := p.model.Graph()
-	f := r.newFrame(main, nil, nil)
+	f := r.newFrame(p.model.Graph(), nil, nil)
 	defer r.close(f)
 	if err := r.feed(f, inputs); err != nil {
 		return nil, err
 	}
 	err := r.runSteps(f)
 	outputs := map[string]Value{}
-	for _, port := range main.Outputs() {
+	for _, port := range f.plan.outputs {
 		var v array.Value
 		if err == nil {
-			v, err = r.output(f, port.Name)
-		} else if defined, ok := main.Value(port.Name); ok {
-			v = f.values[defined.Index()]
+			v, err = r.output(f, port)
+		} else if port.value != (model.Value{}) {
+			v = f.values[port.value.Index()]
 		}
 		if v == nil || !outputs[port.Name].IsZero() {
 			continue
 		}
-		if a, isArray := v.(*array.Array); isArray && o.Lend {
+		if a, isArray := v.(*array.Array); isArray && o.Stepping {
 			r.memory.pool.Hold(a, 1)
 		} else {
 			r.memory.disown(v)
@@ -135,8 +135,8 @@ func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map
 
 // feed gives the main graph its inputs, which must fit their declarations.
 func (r *run) feed(f *frame, inputs map[string]Value) error {
-	for _, port := range f.graph.Inputs() {
-		if inputs[port.Name].IsZero() {
+	for _, port := range f.plan.inputs {
+		if !port.value.IsWeight() && inputs[port.Name].IsZero() {
 			return fmt.Errorf("the input %q (%s) is not given", port.Name, port.Type)
 		}
 	}
@@ -148,9 +148,10 @@ func (r *run) feed(f *frame, inputs map[string]Value) error {
 		case given.IsZero():
 			continue
 		}
-		value := asDeclared(raw.Of(given), v.Type())
-		if value.Type().Contradicts(v.Type()) {
-			return fmt.Errorf("the input %q must be %s, and is %s", name, v.Type(), value.Type())
+		declared := v.Type()
+		value := asDeclared(raw.Of(given), declared)
+		if value.Type().Contradicts(declared) {
+			return fmt.Errorf("the input %q must be %s, and is %s", name, declared, value.Type())
 		}
 		r.store(f, v.Index(), value)
 	}

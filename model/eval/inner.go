@@ -45,20 +45,19 @@ func (r *run) runInner(f *frame, iteration int, inputs []array.Value, wanted int
 		r.clear(f)
 	}()
 	skipsWeights := len(inputs) < f.graph.NumDeclaredInputs()
-	for _, port := range f.graph.DeclaredInputs() {
-		v, named := f.graph.Value(port.Name)
-		if named && skipsWeights && v.IsWeight() {
+	for _, in := range f.plan.inputs {
+		if skipsWeights && in.value.IsWeight() {
 			continue
 		}
-		if named {
-			r.store(f, v.Index(), asDeclared(inputs[0], port.Type))
+		if in.value != (model.Value{}) {
+			r.store(f, in.value.Index(), asDeclared(inputs[0], in.Type))
 		}
 		inputs = inputs[1:]
 	}
 	err := r.runSteps(f)
 	outputs := make([]array.Value, wanted)
 	for i := 0; i < wanted && err == nil; i++ {
-		outputs[i], err = r.output(f, f.graph.Output(i).Name)
+		outputs[i], err = r.output(f, f.plan.outputs[i])
 		if iteration == 0 {
 			r.memory.lend(outputs[i])
 		} else { // a long loop must not hold the results of all its iterations

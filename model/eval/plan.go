@@ -27,6 +27,25 @@ type firstUse struct {
 type graphPlan struct {
 	steps []step
 	slots int
+
+	inputs, outputs []port
+}
+
+// A port is a declared input or output, with its value, which is the zero Value if nothing defines it.
+type port struct {
+	model.Port
+	value model.Value
+}
+
+func portsOf(g *model.Graph, declared []model.Port) []port {
+	ports := make([]port, len(declared))
+	for i, p := range declared {
+		ports[i].Port = p
+		if v, defined := g.Value(p.Name); defined {
+			ports[i].value = v
+		}
+	}
+	return ports
 }
 
 // A step is a node with what running it takes: a kernel, a function, or the reason that it cannot run.
@@ -38,6 +57,9 @@ type step struct {
 
 	// dying lists the slots that nothing reads after this step.
 	dying []int
+
+	position int
+	isPure   bool // its outputs follow from its inputs alone
 }
 
 func (s *step) readsInPart(slot int) bool { return s.kernel != nil && kernel.ReadsInPart(s.node, slot) }
@@ -66,6 +88,7 @@ func NewPlan(m *model.Model) *Plan {
 
 func planGraph(g *model.Graph) *graphPlan {
 	p, opsets := &graphPlan{steps: make([]step, 0, g.NumNodes())}, g.Opsets()
+	p.inputs, p.outputs = portsOf(g, g.DeclaredInputs()), portsOf(g, g.Outputs())
 	for v := range g.Values() {
 		p.slots = max(p.slots, v.Index()+1)
 	}
@@ -79,6 +102,7 @@ func planGraph(g *model.Graph) *graphPlan {
 	isLive := make([]bool, p.slots)
 	for i := range slices.Backward(p.steps) {
 		s := &p.steps[i]
+		s.position = i
 		for _, v := range touchedValues(s.node.Node) {
 			if v.Graph() == g && !isLive[v.Index()] && !v.IsOutput() {
 				isLive[v.Index()], s.dying = true, append(s.dying, v.Index())
@@ -113,6 +137,7 @@ func newStep(n op.Node) step {
 		s.function = f
 	} else {
 		s.kernel, s.defect = kernel.Find(n)
+		s.isPure = n.Domain() == model.DefaultDomain && !op.IsRandom(n.Node) && !n.HasReferences() && len(n.Subgraphs()) == 0
 	}
 	return s
 }

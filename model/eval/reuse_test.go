@@ -68,6 +68,23 @@ func ramp(n int) string {
 	return text.String()
 }
 
+func TestSteppingRecallsOnlyWhatIsTheSame(t *testing.T) {
+	m := Sketch(`input x f32[?]; input state f32[2000]; weight two f32[] 2
+		doubled = Mul x two; size = Size doubled; noise = RandomUniformLike x; total = ReduceSum doubled; next = Add state total
+		output doubled; output size; output noise; output next`)
+	plan, cache, state := eval.NewPlan(m), new(eval.Cache), eval.ValueOf(array.New(model.Float32, 2000))
+	for seed, x := range [][]float32{{1}, {1}, {3}, {3, 0}, {1}, {1}} {
+		inputs := map[string]eval.Value{"x": eval.ValueOf(array.Of(x, len(x))), "state": state}
+		want := Must(plan.Run(t.Context(), inputs, eval.Options{Seed: uint64(seed)}))
+		got := Must(plan.Run(t.Context(), inputs, eval.Options{Seed: uint64(seed), Cache: cache, Stepping: true}))
+		Equal(t, got, want)
+		for _, done := range []eval.Value{state, got["doubled"], got["size"], got["noise"]} {
+			cache.Release(done)
+		}
+		state = got["next"]
+	}
+}
+
 func TestReusingMemoryChangesNoResult(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for range 400 {

@@ -75,6 +75,9 @@ type frame struct {
 	values    []array.Value
 	outer     *frame
 	arguments op.Arguments // of the function that the graph is in
+
+	plan  *graphPlan
+	memos []memo // by step; nil unless the run is [Options.Stepping]
 }
 
 // of returns the frame that holds a value.
@@ -96,7 +99,12 @@ type observerError struct{ error }
 func (e observerError) Unwrap() error { return e.error }
 
 func (r *run) newFrame(g *model.Graph, outer *frame, arguments op.Arguments) *frame {
-	return &frame{graph: g, values: make([]array.Value, r.plan.graphs[g].slots), outer: outer, arguments: arguments}
+	plan := r.plan.graphs[g]
+	f := &frame{graph: g, values: make([]array.Value, plan.slots), outer: outer, arguments: arguments, plan: plan}
+	if r.options.Stepping {
+		f.memos = r.cache.memosOf(plan)
+	}
+	return f
 }
 
 // store puts a value in a slot, or with nil frees it.
@@ -135,20 +143,19 @@ func (r *run) load(f *frame, v model.Value) (array.Value, error) {
 	return weight, nil
 }
 
-func (r *run) output(f *frame, name string) (array.Value, error) {
-	v, defined := f.graph.Value(name)
-	if !defined {
-		return nil, fmt.Errorf("nothing defines %q, which is an output of %s", name, f.graph.Label())
+func (r *run) output(f *frame, out port) (array.Value, error) {
+	if out.value == (model.Value{}) {
+		return nil, fmt.Errorf("nothing defines %q, which is an output of %s", out.Name, f.graph.Label())
 	}
-	value, err := r.load(f, v)
+	value, err := r.load(f, out.value)
 	if value == nil && err == nil {
-		err = fmt.Errorf("%q is an output of %s, and an input that its caller omits", name, f.graph.Label())
+		err = fmt.Errorf("%q is an output of %s, and an input that its caller omits", out.Name, f.graph.Label())
 	}
 	return value, err
 }
 
 func (r *run) runSteps(f *frame) error {
-	steps := r.plan.graphs[f.graph].steps
+	steps := f.plan.steps
 	for i := range steps {
 		if err := r.ctx.Err(); err != nil {
 			return err
@@ -177,7 +184,11 @@ func (r *run) runStep(f *frame, s *step) error {
 	if err != nil {
 		return err
 	}
-	start, overhead := time.Now(), r.overhead
+	var start time.Time
+	if r.options.Progress != nil || r.options.Observer != nil {
+		start = time.Now()
+	}
+	overhead := r.overhead
 	outputs, err := r.compute(f, s, n, inputs)
 	if err != nil {
 		return err
@@ -206,7 +217,8 @@ func (r *run) loadInputs(f *frame, s *step) (inputs []array.Value, err error) {
 			continue
 		}
 		// An observer is shown the whole input.
-		if t, isWeight := v.Initializer(); isWeight && s.readsInPart(slot) && r.options.Observer == nil && f.of(v).values[v.Index()] == nil {
+		if v.IsWeight() && s.readsInPart(slot) && r.options.Observer == nil && f.of(v).values[v.Index()] == nil {
+			t, _ := v.Initializer()
 			if stored, isLarge := openLarge(t); isLarge {
 				inputs[slot] = stored
 				continue
@@ -229,9 +241,12 @@ func (r *run) compute(f *frame, s *step, n op.Node, inputs []array.Value) (outpu
 			r.forgetKept()
 		}
 	}()
-	if s.function != nil {
+	switch {
+	case s.function != nil:
 		outputs, err = r.callFunction(n, s.function, inputs)
-	} else {
+	case f.memos != nil && s.isPure:
+		outputs, err = r.recallOrRun(&f.memos[s.position], s.kernel, n, inputs)
+	default:
 		outputs, err = s.kernel.Run(r, n, inputs)
 	}
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -118,7 +120,9 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	bar.set("Training", 0, int64(t.Schedule.Steps))
 	log := newTrainingLog(cmd, t, !bar.isShown && !f.asJSON)
 	stopped := t.Train(cmd.Context(), func(h trainer.History) {
-		log.add(h)
+		if log.add(h); h.Steps() == warmUpSteps {
+			limitGarbage()
+		}
 		if bar.isShown {
 			bar.set(trainingStage(h, t.Schedule), int64(h.Steps()), int64(t.Schedule.Steps))
 		}
@@ -129,6 +133,18 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	}
 	cmd.SetContext(context.WithoutCancel(cmd.Context())) // the signal that stopped the training must not stop the save
 	return f.finish(cmd, t, log, stopped)
+}
+
+// warmUpSteps is how many steps a run takes to get all the memory that it then reuses.
+const warmUpSteps = 3
+
+// limitGarbage collects after a fixed amount of it. By default, the process would grow for many steps, to twice what it needs.
+func limitGarbage() {
+	const allowed = 16 << 20
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	debug.SetGCPercent(int(min(max(100*allowed/stats.HeapAlloc, 2), 400)))
 }
 
 func (f *trainFlags) prepare(cmd *cobra.Command, path string, bar *progressBar) (*trainer.Trainer, error) {

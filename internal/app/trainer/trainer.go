@@ -191,7 +191,7 @@ func (t *Trainer) inputsAt(step int64) map[string]eval.Value {
 func (t *Trainer) step(ctx context.Context) error {
 	start, step := time.Now(), t.History().Next()
 	options := t.engineOptions(&t.cache, step)
-	options.Lend = true
+	options.Stepping = true
 	outputs, err := t.plan.Run(ctx, t.inputsAt(step), options)
 	defer t.release(maps.All(outputs))
 	if err != nil {

@@ -10,6 +10,7 @@ package array
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,10 +51,11 @@ func (s Shape) Len() int {
 	}
 	n := 1
 	for _, size := range s {
-		if size > math.MaxInt/n {
+		high, low := bits.Mul(uint(n), uint(max(size, 1)))
+		if high != 0 || low > math.MaxInt {
 			return math.MaxInt
 		}
-		n *= max(size, 1)
+		n = int(low)
 	}
 	return n
 }
@@ -139,6 +141,9 @@ func ElemOf[T Element]() model.Elem {
 
 // StoredAs returns the type in which elements of a type are held.
 func StoredAs(elem model.Elem) model.Elem {
+	if elem == model.Float32 { // which nearly every call asks about
+		return elem
+	}
 	switch narrow := elem.Bits() < 8; {
 	case elem.IsFloat() && elem != model.Float64:
 		return model.Float32
@@ -189,7 +194,7 @@ func BytesFor(elem model.Elem, shape Shape) int64 {
 
 // Bytes returns the memory that the array takes.
 func (a *Array) Bytes() int64 {
-	size := BytesFor(a.Elem, a.Shape)
+	size := int64(len(a.data.bytes()))
 	if a.Elem == model.String {
 		for _, text := range Data[string](a) {
 			size += int64(len(text))

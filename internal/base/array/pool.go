@@ -1,7 +1,6 @@
 package array
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 	"unsafe"
@@ -14,6 +13,7 @@ import (
 // on one goroutine at a time.
 type Pool struct {
 	buffers []*buffer // by address
+	ends    []uintptr // of each of those, which a search reads without visiting them
 	spare   map[int][]*buffer
 	spares  int64 // bytes
 }
@@ -25,11 +25,19 @@ type buffer struct {
 
 func (b *buffer) address() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b.data))) }
 
+func (b *buffer) end() uintptr { return b.address() + uintptr(len(b.data)) }
+
 // smallestPooled is the size below which the garbage collector is quicker.
 const smallestPooled = 4 << 10
 
 // Poison makes pools take arrays of any size, and fill them with NaN wherever their content is undefined. It is for tests.
 var Poison bool
+
+// IsPooled reports whether a pool would take an array of so many elements.
+func IsPooled[T Element](n int) bool {
+	var element T
+	return n*int(unsafe.Sizeof(element)) >= smallestPooled || Poison
+}
 
 // sizeClass rounds up to one of four sizes for each power of two.
 func sizeClass(bytes int) int {
@@ -47,7 +55,7 @@ func (p *Pool) New(elem model.Elem, shape ...int) (a *Array, isZero bool) {
 	if isZero = b == nil && !Poison; b == nil {
 		b = &buffer{data: make([]byte, sizeClass(bytes))}
 		at, _ := p.search(b.address())
-		p.buffers = slices.Insert(p.buffers, at, b)
+		p.buffers, p.ends = slices.Insert(p.buffers, at, b), slices.Insert(p.ends, at, b.end())
 		b.poison()
 	}
 	b.holders = 1
@@ -73,12 +81,8 @@ func (b *buffer) poison() {
 }
 
 func (p *Pool) search(address uintptr) (int, bool) {
-	return slices.BinarySearchFunc(p.buffers, address, func(b *buffer, address uintptr) int {
-		if address-b.address() < uintptr(len(b.data)) {
-			return 0
-		}
-		return cmp.Compare(b.address(), address)
-	})
+	at, _ := slices.BinarySearch(p.ends, address+1)
+	return at, at < len(p.ends) && p.buffers[at].address() <= address
 }
 
 // find returns the place of the buffer in which an array lies.
@@ -116,7 +120,7 @@ func (p *Pool) HasOneHolder(a *Array) bool {
 // Disown leaves an array to the garbage collector, so that it stays valid whoever holds it.
 func (p *Pool) Disown(a *Array) {
 	if at, found := p.find(a); found {
-		p.buffers = slices.Delete(p.buffers, at, at+1)
+		p.buffers, p.ends = slices.Delete(p.buffers, at, at+1), slices.Delete(p.ends, at, at+1)
 	}
 }
 
@@ -124,6 +128,9 @@ func (p *Pool) Disown(a *Array) {
 func (p *Pool) Trim(bytes int64) {
 	if p.spares > bytes {
 		p.buffers = slices.DeleteFunc(p.buffers, func(b *buffer) bool { return b.holders == 0 })
-		p.spare, p.spares = nil, 0
+		p.ends, p.spare, p.spares = p.ends[:0], nil, 0
+		for _, b := range p.buffers {
+			p.ends = append(p.ends, b.end())
+		}
 	}
 }

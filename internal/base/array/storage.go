@@ -28,7 +28,7 @@ type storage interface {
 
 type slice[T Element] []T
 
-var emptyStorages = map[model.Elem]storage{
+var emptyStorages = [...]storage{
 	model.Float32: slice[float32]{}, model.Float64: slice[float64]{},
 	model.Int8: slice[int8]{}, model.Int16: slice[int16]{}, model.Int32: slice[int32]{}, model.Int64: slice[int64]{},
 	model.Uint8: slice[uint8]{}, model.Uint16: slice[uint16]{}, model.Uint32: slice[uint32]{}, model.Uint64: slice[uint64]{},

@@ -18,7 +18,7 @@ type Walk struct {
 
 // NewWalk returns the walk of up to four layouts.
 func NewWalk(layouts ...Layout) Walk {
-	var w Walk
+	w := Walk{sizes: make([]int, 0, len(layouts[0].Shape)), strides: make([]Offsets, 0, len(layouts[0].Shape))}
 	for i, l := range layouts {
 		w.start[i] = l.Offset
 	}
@@ -51,7 +51,8 @@ func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
 	if from >= to {
 		return
 	}
-	at, position := w.start, make([]int, len(w.sizes))
+	var room [8]int // which spares most walks an allocation
+	at, position := w.start, append(room[:0], make([]int, len(w.sizes))...)
 	move := func(axis, by int) {
 		position[axis] += by
 		stride := &w.strides[axis]

@@ -2,8 +2,10 @@ package kernel
 
 import (
 	"slices"
+	"sync"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/model"
 )
 
 // inPlace lets a kernel's element-wise steps overwrite an operand that no other node needs.
@@ -16,10 +18,12 @@ func inPlace(k Kernel) Kernel {
 }
 
 // resultOver returns the tensor for the result of an element-wise step, which may be one of its operands.
-func resultOver[R array.Element](c *call, shape array.Shape, operands ...typed) tensor[R] {
-	for i := 0; c.overwrites && i < len(operands); i++ {
-		if t, ok := operands[i].(tensor[R]); ok && len(t.data) == shape.Len() && c.mayOverwrite(t.array()) {
-			return t.reshaped(shape...)
+func resultOver[R, A, B array.Element](c *call, shape array.Shape, a []A, b []B) tensor[R] {
+	if size := shape.Len(); c.overwrites && array.IsPooled[R](size) {
+		for _, operand := range [...]any{a, b} {
+			if data, ok := operand.([]R); ok && len(data) == size && c.mayOverwrite(array.Of(data, shape...)) {
+				return tensor[R]{shape, data}
+			}
 		}
 	}
 	return blankTensor[R](c, shape...)
@@ -35,7 +39,7 @@ func (c *call) mayOverwrite(a *array.Array) bool {
 
 // mapRuns applies a function to the elements of a tensor, a run of them at a time. The function sets all of out, which may be x itself.
 func mapRuns[R, T array.Element](c *call, x tensor[T], run func(out []R, x []T)) tensor[R] {
-	y := resultOver[R](c, x.shape, x)
+	y := resultOver[R, T, T](c, x.shape, x.data, nil)
 	c.parallel(len(x.data), 1, func(from, to int) { run(y.data[from:to], x.data[from:to]) })
 	return y
 }
@@ -52,20 +56,19 @@ func mapEach[R, T array.Element](c *call, x tensor[T], f func(T) R) tensor[R] {
 // zipRuns is like [mapRuns] for two tensors, which it broadcasts. The three runs have one length.
 func zipRuns[R, A, B array.Element](c *call, a tensor[A], b tensor[B], run func(out []R, a []A, b []B)) tensor[R] {
 	shape := c.broadcast(a.shape, b.shape)
-	y := resultOver[R](c, shape, a, b)
-	walk := array.NewWalk(shape.Layout(), a.shape.Layout().BroadcastTo(shape), b.shape.Layout().BroadcastTo(shape))
-	steps, longest := walk.Steps(), longestRun
-	if steps[1] != 0 && steps[2] != 0 {
-		longest = len(y.data)
+	y := resultOver[R](c, shape, a.data, b.data)
+	if n := len(y.data); len(a.data) == n && len(b.data) == n {
+		c.parallel(n, 1, func(from, to int) { run(y.data[from:to], a.data[from:to], b.data[from:to]) })
+		return y
 	}
 	c.parallel(len(y.data), 1, func(from, to int) {
-		left, right := runSource[A]{data: a.data, step: steps[1]}, runSource[B]{data: b.data, step: steps[2]}
-		walk.Runs(from, to, func(at array.Offsets, n int) {
-			for done := 0; done < n; done += longest {
-				count := min(n-done, longest)
-				run(y.data[at[0]+done:][:count], left.run(at[1], done, count), right.run(at[2], done, count))
-			}
-		})
+		left, right := newRunSource(a, shape, to-from), newRunSource(b, shape, to-from)
+		for ; from < to; from += longestRun {
+			end := min(from+longestRun, to)
+			run(y.data[from:end], left.run(from, end), right.run(from, end))
+		}
+		left.close()
+		right.close()
 	})
 	return y
 }
@@ -79,33 +82,71 @@ func zipEach[R, A, B array.Element](c *call, a tensor[A], b tensor[B], f func(A,
 	})
 }
 
-// longestRun keeps a repeated element's buffer in the fastest cache.
+// longestRun keeps the buffer of a broadcast operand in the fastest cache.
 const longestRun = 1024
 
-// A runSource gives consecutive elements of an operand, or copies of one element where the operand is broadcast.
-type runSource[T any] struct {
-	data     []T
-	step     int // 1 or 0
-	repeated []T
-	heldAt   int
+// A runSource gives runs of an operand's elements as broadcasting repeats them. They are long even where the operand's own
+// are short, as with a bias or the mean of each row.
+type runSource[T array.Element] struct {
+	data   []T
+	walk   array.Walk
+	buffer *[longestRun]T // nil if nothing is repeated
 }
 
-func (s *runSource[T]) run(start, skip, n int) []T {
-	if s.step != 0 {
-		return s.data[start+skip:][:n]
+// runBuffers holds a pool for each type, since a buffer is often larger than the node's result.
+var runBuffers [model.Complex128 + 1]sync.Pool
+
+func newRunSource[T array.Element](t tensor[T], shape array.Shape, count int) runSource[T] {
+	s := runSource[T]{data: t.data}
+	if len(t.data) == shape.Len() {
+		return s
 	}
-	if start != s.heldAt || n > len(s.repeated) {
-		s.repeated, s.heldAt = append(s.repeated[:0], make([]T, n)...), start
-		fill(s.repeated, s.data[start])
+	if s.buffer, _ = runBuffers[array.ElemOf[T]()].Get().(*[longestRun]T); s.buffer == nil {
+		s.buffer = new([longestRun]T)
 	}
-	return s.repeated[:n]
+	if len(t.data) == 1 {
+		fill(s.buffer[:min(count, longestRun)], t.data[0])
+	} else {
+		s.walk = array.NewWalk(t.shape.Layout().BroadcastTo(shape))
+	}
+	return s
+}
+
+func (s *runSource[T]) close() {
+	if s.buffer != nil {
+		runBuffers[array.ElemOf[T]()].Put(s.buffer)
+	}
+}
+
+func (s *runSource[T]) run(from, to int) []T {
+	if s.buffer == nil {
+		return s.data[from:to]
+	}
+	run, filled := s.buffer[:to-from], 0
+	if len(s.data) == 1 {
+		return run
+	}
+	isRepeated := s.walk.Steps()[0] == 0
+	s.walk.Runs(from, to, func(at array.Offsets, n int) {
+		switch {
+		case isRepeated:
+			fill(run[filled:][:n], s.data[at[0]])
+		case n == len(run):
+			run = s.data[at[0]:][:n]
+		default:
+			copy(run[filled:], s.data[at[0]:][:n])
+		}
+		filled += n
+	})
+	return run
 }
 
 func fill[T any](values []T, v T) {
-	if len(values) > 0 {
-		values[0] = v
+	const fewest = 32 // that are worth a call of copy
+	for i := range values[:min(len(values), fewest)] {
+		values[i] = v
 	}
-	for done := 1; done < len(values); done *= 2 {
+	for done := fewest; done < len(values); done *= 2 {
 		copy(values[done:], values[:done])
 	}
 }

@@ -80,8 +80,9 @@ func mean[T array.Float](c *call) {
 
 func byNonzero(k Kernel) Kernel {
 	return func(c *call) {
-		isSafe := c.elem.IsFloat() || c.in(0).Len() == 0 || !slices.Contains(c.ints(1), 0)
-		c.require(isSafe, "it divides integers by %s, which holds a zero", c.operand(1))
+		if !c.elem.IsFloat() && c.in(0).Len() > 0 && slices.Contains(c.ints(1), 0) {
+			c.fail("it divides integers by %s, which holds a zero", c.operand(1))
+		}
 		k(c)
 	}
 }

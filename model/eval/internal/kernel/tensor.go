@@ -95,6 +95,9 @@ func input[T array.Element](c *call, slot int) tensor[T] { return as[T](c, c.in(
 
 // cast converts between real types, and shares the data where it can.
 func (c *call) cast(a *array.Array, elem model.Elem) *array.Array {
+	if a.Elem == elem {
+		return a
+	}
 	if array.Widens(a.Elem, elem) {
 		return a.Retyped(elem)
 	}
@@ -140,6 +143,9 @@ func transposed[T array.Element](c *call, t tensor[T], perm ...int) tensor[T] {
 
 // broadcast returns the shape to which two shapes broadcast.
 func (c *call) broadcast(a, b array.Shape) array.Shape {
+	if len(b) == 0 || slices.Equal(a, b) {
+		return slices.Clip(a)
+	}
 	shape, ok := array.Broadcast(a, b)
 	if !ok {
 		c.fail("the shapes %s and %s do not broadcast", a, b)

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"onnxtui/internal/base/array"
@@ -66,7 +67,10 @@ func (c *call) checkAttributes() {
 		}
 	}
 	for formal := range c.Schema.Attributes() {
-		if _, given := c.Given(formal.Name); formal.Required && !given {
+		if !formal.Required {
+			continue
+		}
+		if _, given := c.Given(formal.Name); !given {
 			c.fail("it lacks the attribute %s", formal.Name)
 		}
 	}
@@ -74,7 +78,11 @@ func (c *call) checkAttributes() {
 
 // checkInputTypes holds the inputs to the schema, and notes the first one's element type.
 func (c *call) checkInputTypes() {
-	firstOfType := make(map[string]int, 4)
+	type binding struct {
+		typeName string
+		slot     int
+	}
+	bindings := make([]binding, 0, 4)
 	for slot, in := range c.inputs {
 		p, _ := c.Schema.Input(slot)
 		if in == nil {
@@ -91,13 +99,12 @@ func (c *call) checkInputTypes() {
 			c.fail("%s version %d takes %s as its input %s, and got %s",
 				c.OpType(), c.Schema.Since(), display.List(p.Types.Names(), 8), p.Name, c.operand(slot))
 		}
-		first, seen := firstOfType[p.TypeName]
-		switch {
-		case p.Mixed || strings.Contains(p.TypeName, "("):
-		case !seen:
-			firstOfType[p.TypeName] = slot
-		case outline(c.inputs[first]).Contradicts(t):
-			c.fail("%s and %s must have one type", c.operand(first), c.operand(slot))
+		switch i := slices.IndexFunc(bindings, func(b binding) bool { return b.typeName == p.TypeName }); {
+		case p.Mixed || strings.HasSuffix(p.TypeName, ")"):
+		case i < 0:
+			bindings = append(bindings, binding{p.TypeName, slot})
+		case outline(c.inputs[bindings[i].slot]).Contradicts(t):
+			c.fail("%s and %s must have one type", c.operand(bindings[i].slot), c.operand(slot))
 		}
 	}
 }
