@@ -60,10 +60,10 @@ func TestCyclesAndLooseEndsAreDrawn(t *testing.T) {
 }
 
 func TestModulesOpenAndFold(t *testing.T) {
-	p := use(t, Options{Model: demo.Model()}, 160, 48).turnTo("Graph").press("f").write("layer.2/attention/Softmax").press("enter")
-	p.sees("layer.2 › attention", "Softmax").press("-").sees("▸ attention", "37.2K params").misses("┃ Softmax")
-	p.press("-").sees("▸ layer.2").press("enter").misses("▸ layer.2")
-	p.turnTo("Nodes").press("z").sees("▾ layer.2").press("/").write("layer.3 gelu").isOn("Gelu")
+	p := use(t, Options{Model: demo.Model()}, 160, 48).turnTo("Graph").press("f").write("layer.0/attention/Softmax").press("enter")
+	p.sees("layer.0 › attention", "Softmax").press("-").sees("▸ attention", "4.1K params").misses("┃ Softmax")
+	p.press("-").sees("▸ layer.0").press("enter").misses("▸ layer.0")
+	p.turnTo("Nodes").press("z").sees("▾ layer.0").press("/").write("layer.1 gelu").isOn("Gelu")
 }
 
 func TestShapeArithmeticCanBeHidden(t *testing.T) {

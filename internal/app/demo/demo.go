@@ -1,129 +1,56 @@
-// Package demo builds the model that `onnxtui --demo` shows: a small vision
-// transformer on a convolutional stem, with random weights.
+// Package demo builds what `onnxtui --demo` shows: a small vision transformer with random weights, and the shapes that it can learn
+// to tell apart.
 package demo
 
 import (
-	"fmt"
-	"math"
 	"math/rand/v2"
+	"strings"
 
+	"onnxtui/internal/app/trainer"
 	"onnxtui/internal/base/version"
 	"onnxtui/model"
 )
 
+// The variants, as --demo takes them.
 const (
-	width   = 96
-	heads   = 4
-	tokens  = 64
-	classes = 10
-	blocks  = 4
+	Shapes = "shapes"
+	Broken = "broken"
 )
 
-// A module names its nodes and weights as PyTorch's exporter would.
-type module struct {
-	*model.Builder
-	random       *rand.Rand
-	path, dotted string
-	used         map[string]int
-}
+const inputName, outputName = "image", "probabilities"
+
+// Training is a run that takes the model from random weights to a held-out accuracy above 90%, with AdamW's defaults.
+var Training = trainer.Options{Steps: 300, Batch: 32, Holdout: 0.1}
 
 // Model returns the same model every time.
 func Model() *model.Model {
-	b := model.NewBuilder("tiny-vit", 20).Producer("onnxtui", version.Number).
-		DocString("A small vision transformer on a convolutional stem. Its weights are random.").
-		Metadata("task", "image classification").
-		Metadata("labels", "plane\ncar\nbird\ncat\ndeer\ndog\nfrog\nhorse\nship\ntruck").
-		Metadata("input_range", "0 to 1, RGB")
-	root := module{b, rand.New(rand.NewPCG(1, 2)), "", "", map[string]int{}}
-	b.Input("image", model.TensorOf(model.Float32, model.Named("batch"), model.Fixed(3), model.Fixed(32), model.Fixed(32)))
+	return build(network{elem: model.Float32, sharpness: 1}, "tiny-vit", len(shapes),
+		"A small vision transformer on a convolutional stem. Its weights are random until it is trained.")
+}
 
-	x := root.in("stem").stem("image")
-	for i := range blocks {
-		x = root.in("encoder").in(fmt.Sprint("layer.", i)).block(x)
+// BrokenModel returns the model as a careless export would leave it. It declares an output of the wrong shape, and its last
+// attention overflows float16.
+func BrokenModel() *model.Model {
+	return build(network{elem: model.Float16, sharpness: 150}, "tiny-vit-broken", 1000,
+		"A float16 export of the demo's model, with two faults to find. Its weights are random.")
+}
+
+func build(n network, name string, declaredClasses int, doc string) *model.Model {
+	var labels []string
+	for _, s := range shapes {
+		labels = append(labels, s.name)
 	}
-	head := root.in("head")
-	x = head.op("ReduceMean", []string{head.in("norm").norm(x), head.ints("axes", 1)}, model.IntAttr("keepdims", 0))
-	x = head.op("Gemm", []string{x, head.weight("weight", 0, 0.1, width, classes), head.weight("bias", 0, 0.01, classes)})
-	b.Node(model.NodeSpec{Op: "Softmax", Name: "/head/Softmax", Inputs: []string{x}, Outputs: []string{"probabilities"}})
-	m, err := b.Output("probabilities", model.TensorOf(model.Float32, model.Named("batch"), model.Fixed(classes))).Build()
+	n.random, n.used = rand.New(rand.NewPCG(1, 2)), map[string]int{}
+	n.Builder = model.NewBuilder(name, 20).Producer("onnxtui", version.Number).DocString(doc).
+		Metadata("task", "image classification").
+		Metadata("labels", strings.Join(labels, "\n")).
+		Metadata("input_range", "0 to 1, RGB")
+	batch, side := model.Named("batch"), model.Fixed(imageSize)
+	n.Input(inputName, model.TensorOf(model.Float32, batch, model.Fixed(channels), side, side))
+	module{network: &n}.classify(inputName, outputName)
+	m, err := n.Output(outputName, model.TensorOf(model.Float32, batch, model.Fixed(int64(declaredClasses)))).Build()
 	if err != nil {
 		panic(err) // nothing here depends on input
 	}
 	return m
-}
-
-func (m module) in(name string) module {
-	m.path, m.dotted = m.path+"/"+name, m.dotted+name+"."
-	return m
-}
-
-func (m module) op(op string, inputs []string, attributes ...model.Attribute) string {
-	name := m.path + "/" + op
-	if m.used[name]++; m.used[name] > 1 {
-		name = fmt.Sprint(name, "_", m.used[name]-1)
-	}
-	m.Node(model.NodeSpec{Op: op, Name: name, Inputs: inputs, Outputs: []string{name + "_output"}, Attributes: attributes})
-	return name + "_output"
-}
-
-func (m module) weight(name string, mean, deviation float64, dims ...int64) string {
-	count := int64(1)
-	for _, d := range dims {
-		count *= d
-	}
-	values := make([]float32, count)
-	for i := range values {
-		values[i] = float32(mean + deviation*m.random.NormFloat64())
-	}
-	m.Initializer(m.dotted+name, model.NewTensor(values, dims...))
-	return m.dotted + name
-}
-
-func (m module) ints(name string, values ...int64) string {
-	m.Initializer(m.dotted+name, model.NewTensor(values, int64(len(values))))
-	return m.dotted + name
-}
-
-func (m module) conv(x string, in, out, stride int64) string {
-	x = m.op("Conv", []string{x, m.weight("weight", 0, math.Sqrt(2/float64(9*in)), out, in, 3, 3), m.weight("bias", 0, 0.01, out)},
-		model.IntsAttr("kernel_shape", 3, 3), model.IntsAttr("pads", 1, 1, 1, 1), model.IntsAttr("strides", stride, stride))
-	return m.op("Relu", []string{x})
-}
-
-func (m module) stem(x string) string {
-	x = m.in("conv1").conv(x, 3, width/2, 2)
-	x = m.op("Add", []string{x, m.in("conv2").conv(x, width/2, width/2, 1)})
-	x = m.in("conv3").conv(x, width/2, width, 2)
-	x = m.op("Reshape", []string{x, m.ints("shape", 0, width, tokens)})
-	x = m.op("Transpose", []string{x}, model.IntsAttr("perm", 0, 2, 1))
-	return m.op("Add", []string{x, m.weight("positions", 0, 0.02, tokens, width)})
-}
-
-func (m module) norm(x string) string {
-	return m.op("LayerNormalization", []string{x, m.weight("weight", 1, 0.05, width), m.weight("bias", 0, 0.02, width)})
-}
-
-func (m module) linear(x string, in, out int64) string {
-	x = m.op("MatMul", []string{x, m.weight("weight", 0, 1/math.Sqrt(float64(in)), in, out)})
-	return m.op("Add", []string{x, m.weight("bias", 0, 0.01, out)})
-}
-
-func (m module) attention(x string) string {
-	split := m.ints("split", 0, tokens, heads, width/heads)
-	project := func(name string, order ...int64) string {
-		p := m.in(name)
-		return p.op("Transpose", []string{p.op("Reshape", []string{p.linear(x, width, width), split})}, model.IntsAttr("perm", order...))
-	}
-	query, key, value := project("query", 0, 2, 1, 3), project("key", 0, 2, 3, 1), project("value", 0, 2, 1, 3)
-	scale := m.op("Constant", nil, model.TensorAttr("value", model.Scalar(float32(1/math.Sqrt(width/heads)))))
-	scores := m.op("Softmax", []string{m.op("Mul", []string{m.op("MatMul", []string{query, key}), scale})})
-	x = m.op("Transpose", []string{m.op("MatMul", []string{scores, value})}, model.IntsAttr("perm", 0, 2, 1, 3))
-	return m.in("output").linear(m.op("Reshape", []string{x, m.ints("merge", 0, tokens, width)}), width, width)
-}
-
-func (m module) block(x string) string {
-	x = m.op("Add", []string{x, m.in("attention").attention(m.in("norm1").norm(x))})
-	mlp := m.in("mlp")
-	hidden := mlp.op("Gelu", []string{mlp.in("up").linear(m.in("norm2").norm(x), width, 4*width)})
-	return m.op("Add", []string{x, mlp.in("down").linear(hidden, 4*width, width)})
 }
