@@ -10,6 +10,7 @@ import (
 	"onnxtui/internal/app/document"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/running"
+	"onnxtui/tui/internal/training"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -73,7 +74,8 @@ func (r *root) globalActions() []ui.Action {
 	for i := range r.panes {
 		actions = append(actions, ui.Do(strconv.Itoa(i+1), "", "", func() { r.activate(i) }))
 	}
-	return actions
+	// These work on the model as it stands, which must then have what a run has learnt so far.
+	return training.PausingFirst(r, append(actions, r.hints.Actions()...), "u", "ctrl+r", "ctrl+s", "ctrl+t", "C", "R", "S", ":")
 }
 
 func (r *root) help() {
@@ -95,6 +97,10 @@ func (r *root) quit() { r.unlessUnsaved(r.exit) }
 
 // unlessUnsaved goes on at once if no edit would be lost, and otherwise asks.
 func (r *root) unlessUnsaved(goOn func()) {
+	if r.state.Training.IsRunning() {
+		training.Pause(r, func() { r.unlessUnsaved(goOn) })
+		return
+	}
 	if !r.state.Document.Dirty() {
 		goOn()
 		return

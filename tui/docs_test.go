@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"onnxtui/internal/app/trainer"
 	. "onnxtui/internal/dev/fixture"
+	"onnxtui/tui/internal/hints"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
 )
@@ -43,6 +45,7 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 		}
 		if kind.title == "Training" {
 			actions = append(actions, sketched(t, fork).run("loss add mse").turnTo(kind.title).pane(p.active).Actions()...)
+			actions = append(actions, trainedOnce(t).press("t").pane(p.active).Actions()...)
 		}
 		if kind.title == ui.RunPane {
 			actions = runPaneActions(t)
@@ -54,6 +57,7 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 	}
 	p.turnTo("Nodes").press("end left left [")
 	p.hurry("r")
+	p.hints = hints.Shapes()
 	table("Everywhere", append(shared, p.globalActions()...))
 	Documented(t, "keys.md", page.String())
 }
@@ -64,5 +68,6 @@ func runPaneActions(t *testing.T) (actions []ui.Action) {
 		actions = append(actions, q.pane(q.active).Actions()...)
 	}
 	p.press("home")
+	p.state.Training.Data = &trainer.Data{}
 	return append(actions, p.pane(p.active).Actions()...)
 }

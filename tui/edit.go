@@ -13,6 +13,7 @@ import (
 	"onnxtui/model/train"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/running"
+	"onnxtui/tui/internal/training"
 )
 
 // prepare does the slow part of showing a document, and returns the rest. The
@@ -41,6 +42,10 @@ const slowSummary = 10_000 // nodes
 var errCancelled = errors.New("cancelled; nothing was changed")
 
 func (r *root) Apply(done func(error), lines ...command.Line) {
+	if r.state.Training.IsRunning() {
+		training.Pause(r, func() { r.Apply(done, lines...) })
+		return
+	}
 	if done == nil {
 		done = r.failIf
 	}

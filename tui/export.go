@@ -3,12 +3,16 @@ package tui
 import (
 	"context"
 	"io"
+	"maps"
+	"slices"
 
 	"onnxtui/codec"
 	"onnxtui/internal/app/command"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/newfile"
 	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/training"
+	"onnxtui/tui/internal/ui"
 )
 
 func (r *root) exportScript() {
@@ -22,10 +26,17 @@ func (r *root) writeScript(path string) {
 	}
 	d := r.state.Document
 	r.Wait("Exporting", func(context.Context, codec.Progress) func() {
-		if err := writeNew(path, []byte(d.Script())); err != nil {
+		script, files := training.Script(d, path)
+		for name, content := range files {
+			if err := writeNew(name, content); err != nil {
+				return func() { r.Fail(err) }
+			}
+		}
+		if err := writeNew(path, []byte(script)); err != nil {
 			return func() { r.Fail(err) }
 		}
-		return func() { r.Say("Wrote " + display.Plural(len(d.History()), "edit") + " to " + path) }
+		beside := ui.When(len(files) > 0, ", and the weights that it loads to "+display.List(slices.Sorted(maps.Keys(files)), 3))
+		return func() { r.Say("Wrote " + display.Plural(len(d.History()), "edit") + " to " + path + beside) }
 	})
 }
 

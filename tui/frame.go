@@ -21,6 +21,8 @@ func (r *root) draw() {
 		r.frame = text.Block(text.Wrap(themes.Muted, "The terminal is too small. Make it at least 40×10.", width), r.width, r.height)
 		return
 	}
+	hint := r.hints.View(r, width)
+	height -= len(hint)
 	screen := text.Block([]text.Line{text.New(themes.Heading, " onnxtui")}, width, height)
 	if len(r.panes) > 0 {
 		screen = append([]text.Line{r.titleBar(), r.tabBar()}, r.pane(r.active).View(width, height-2)...)
@@ -41,7 +43,7 @@ func (r *root) draw() {
 	}
 	message := r.notice.view(width, height)
 	text.Overlay(screen, message, 0, height-len(message))
-	r.frame = slices.Concat(screen, []text.Line{r.footer()})
+	r.frame = slices.Concat(screen, hint, []text.Line{r.footer()})
 }
 
 func (r *root) jobBox() []text.Line {

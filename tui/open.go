@@ -15,6 +15,8 @@ import (
 
 func (r *root) start(options Options) {
 	switch info, err := os.Stat(options.Path); {
+	case options.Demo != "":
+		r.beginDemo(options.Demo)
 	case options.Model != nil:
 		r.begin(document.New(options.Model))()
 	case options.Path == "":
@@ -35,7 +37,7 @@ func (r *root) begin(d document.Document) (show func()) {
 	showDocument := r.prepare(d)
 	return func() {
 		r.state, r.dialogs, r.folderKnown = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false
-		r.outdated, r.peeks, r.checked = false, peeks{}, ui.ProblemList{}
+		r.outdated, r.peeks, r.checked, r.hints = false, peeks{}, ui.ProblemList{}, nil
 		r.stopTasks()
 		r.resetPanes()
 		showDocument()

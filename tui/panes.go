@@ -22,7 +22,7 @@ func paneKinds() []paneKind {
 		{"Initializers", "Weights", pane.NewInitializers},
 		{"Opsets", "Opsets", pane.NewOpsets},
 		{"Metadata", "Meta", pane.NewMetadata},
-		{"Training", "Train", pane.NewTraining},
+		{ui.TrainingPane, "Train", pane.NewTraining},
 		{"Problems", "Problems", pane.NewProblems},
 		{ui.RunPane, ui.RunPane, runpane.New},
 	}

@@ -11,7 +11,9 @@ import (
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/finder"
+	"onnxtui/tui/internal/hints"
 	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/training"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -26,6 +28,7 @@ type root struct {
 	prompt  dialog.Prompt
 	finder  finder.Finder
 	notice  notice
+	hints   *hints.Tour
 
 	job          *task
 	tasks        []*task   // beside which the interface stays live
@@ -121,6 +124,9 @@ func (r *root) route(msg tea.Msg) {
 	case tea.MouseMsg:
 		r.pointed(msg)
 	}
+	if r.job == nil {
+		training.Settle(r)
+	}
 }
 
 func (r *root) State() *ui.State { return &r.state }
@@ -131,6 +137,13 @@ func (r *root) Open(d ui.Dialog) { r.dialogs = append(r.dialogs, d) }
 func (r *root) interrupt(title, message string, answers ...ui.Action) {
 	r.held = nil
 	dialog.Ask(r, title, message, answers...)
+}
+
+func (r *root) TopDialog() ui.Dialog {
+	if len(r.dialogs) == 0 {
+		return nil
+	}
+	return r.dialogs[len(r.dialogs)-1]
 }
 
 func (r *root) Close(d ui.Dialog) {

@@ -23,6 +23,9 @@ type Options struct {
 	Format codec.Format
 	Model  *model.Model
 
+	// Demo, if set, opens a built-in model with hints instead: "shapes", which learns a task, or "broken", which has faults to find.
+	Demo string
+
 	// Baseline, if set, is a file that the one at Path is first compared with.
 	Baseline string
 
@@ -71,6 +74,8 @@ func Run(ctx context.Context, options Options) error {
 	r.working.Wait() // so that a save can clean up after itself
 	if r.done {
 		err = errors.Join(err, r.journal.Discard())
+	} else {
+		err = errors.Join(err, r.rescueTraining())
 	}
 	r.journal.Leave()
 	return errors.Join(r.failure, err)

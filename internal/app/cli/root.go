@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/term"
@@ -19,7 +20,6 @@ import (
 
 func newRoot() *cobra.Command {
 	var options tui.Options
-	var showDemo bool
 	root := &cobra.Command{
 		Use:   "onnxtui [FILE [NEWER]]",
 		Short: "Explore, edit and run ONNX models in the terminal",
@@ -39,21 +39,23 @@ Exit status: 0 fine; 1 check found errors, diff or compare found differences, a 
 			if _, err := themes.Named(options.Theme); err != nil {
 				return err
 			}
-			if len(args) > 0 && showDemo {
-				return errors.New("give FILE or --demo, not both")
-			}
 			switch {
+			case options.Demo != "" && len(args) == 1 && args[0] == demo.Broken:
+				options.Demo = demo.Broken
+			case options.Demo != "" && len(args) > 0:
+				return errors.New("give FILE or --demo, not both")
 			case len(args) == 2:
 				options.Baseline, options.Path = args[0], args[1]
 			case len(args) == 1:
 				options.Path = args[0]
-			case showDemo:
-				options.Model = demo.Model()
 			}
 			return explore(cmd, options)
 		},
 	}
-	root.Flags().BoolVar(&showDemo, "demo", false, "open a built-in model")
+	root.Flags().BoolFunc("demo", "take a tour of a built-in model; --demo=broken has faults to find", func(text string) (err error) {
+		options.Demo, err = demoVariant(text)
+		return err
+	})
 	addASCIIFlag(root)
 	runtimeFlag(root, &options.Runtime)
 	root.Flags().StringVar(&options.Theme, "theme", themes.Auto, strings.Join(themes.Names(), ", "))
@@ -62,6 +64,19 @@ Exit status: 0 fine; 1 check found errors, diff or compare found differences, a 
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
 	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newRun(), newCompare(), newTrain(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
 	return root
+}
+
+// demoVariant takes what a boolean flag would, and the variants' names.
+func demoVariant(text string) (string, error) {
+	switch isOn, err := strconv.ParseBool(text); {
+	case text == demo.Broken || text == demo.Shapes:
+		return text, nil
+	case err != nil:
+		return "", errors.New("give --demo or --demo=broken")
+	case isOn:
+		return demo.Shapes, nil
+	}
+	return "", nil
 }
 
 func explore(cmd *cobra.Command, options tui.Options) error {
@@ -79,8 +94,8 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 		}
 		options.ASCII = drawsASCII(cmd)
 		return tui.Run(cmd.Context(), options)
-	case options.Model != nil:
-		return printInfo(cmd, "demo", options.Model)
+	case options.Demo != "":
+		return printInfo(cmd, "demo", demo.Named(options.Demo))
 	case options.Baseline != "":
 		return usageError(cmd, "without a terminal, compare two files with `onnxtui diff A B`")
 	case options.Path == "":

@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"onnxtui/internal/app/runner"
 	"onnxtui/internal/app/trainer"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/memory"
@@ -186,26 +185,13 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 	}
 	h := t.History()
 	kept := fmt.Sprintf("%s holds the state after %s of %s", f.output, display.Count(h.Steps()), display.Plural(t.Schedule.Steps, "step"))
-	return refused(fmt.Errorf("%s. %s", whyStopped(stopped), kept))
-}
-
-func whyStopped(err error) string {
-	if failure, failed := errors.AsType[*eval.Failure](err); failed {
-		if errors.Is(err, eval.ErrMemory) {
-			return runner.FailureMessage(failure) + "; raise --memory, or lower --batch"
-		}
-		return fmt.Sprintf("%s failed: %v", runner.Label(failure.Node, failure.Within), failure.Cause)
-	}
-	if errors.Is(err, context.Canceled) {
-		return "interrupted"
-	}
-	return err.Error()
+	return refused(fmt.Errorf("%s. %s", trainer.Explain(stopped), kept))
 }
 
 // trainError gives the message and the exit status for an error before the first update.
 func trainError(err error) error {
 	if _, failed := errors.AsType[*eval.Failure](err); failed && !errors.Is(err, context.Canceled) {
-		return refused(errors.New(whyStopped(err) + "; nothing was saved"))
+		return refused(errors.New(trainer.Explain(err) + "; nothing was saved"))
 	}
 	return runError(err)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,21 +17,16 @@ import (
 
 func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 	r, s := newReport(cmd), t.Schedule
-	method, samples := t.Setup.Optimizer.String(), display.Plural(s.Samples, "sample")
-	length := fmt.Sprintf("%s of %s (%.3g epochs)", display.Plural(s.Steps, "step"), display.Plural(s.Batch, "sample"),
-		float64(s.Steps)/float64(s.StepsPerEpoch))
-	if s.HeldOut > 0 {
-		samples += ", and " + display.Count(s.HeldOut) + " held out"
-	}
+	length := s.Length()
 	if first := t.History().First; first > 0 {
 		length += ", from step " + display.Count(first)
 	}
-	rows := [][]string{{"loss", t.Setup.Objective.Type()}, {"optimizer", method}}
+	rows := [][]string{{"loss", t.Setup.Objective.Type()}, {"optimizer", t.Setup.Optimizer.String()}}
 	if t.Setup.Scheduler != nil {
 		rows = append(rows, []string{"scheduler", t.Setup.Scheduler.String()})
 	}
 	r.line("Training %s of %s", display.Plural(len(t.Setup.Parameters), "weight"), path)
-	r.table("  ", append(rows, []string{"data", samples}, []string{"run", strings.Replace(length, "(1 epochs)", "(1 epoch)", 1)}))
+	r.table("  ", append(rows, []string{"data", s.Division()}, []string{"run", length}))
 	printNotes(cmd, r, t.Notes)
 	r.line("")
 	_ = r.Flush() // an output that is gone must not end the training
@@ -148,7 +142,7 @@ func newTrainJSON(t *trainer.Trainer, stopped error) trainJSON {
 	if stopped == nil {
 		return j
 	}
-	j.Stopped = &stopJSON{Reason: "interrupted", Message: jsonText(whyStopped(stopped))}
+	j.Stopped = &stopJSON{Reason: "interrupted", Message: jsonText(trainer.Explain(stopped))}
 	if d, diverged := errors.AsType[*trainer.Divergence](stopped); diverged {
 		if j.Stopped.Reason = "non_finite"; d.Cause != nil {
 			j.Stopped.Node = jsonText(runner.Reference(d.Cause.Node))

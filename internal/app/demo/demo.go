@@ -22,15 +22,26 @@ const inputName, outputName = "image", "probabilities"
 // Training is a run that takes the model from random weights to a held-out accuracy above 90%, with AdamW's defaults.
 var Training = trainer.Options{Steps: 300, Batch: 32, Holdout: 0.1}
 
+// FirstSample is the number of the held-out image that is run first: a heart, which the random weights take for something else.
+const FirstSample = 4
+
+// Named returns the model of a variant.
+func Named(variant string) *model.Model {
+	if variant == Broken {
+		return brokenModel()
+	}
+	return Model()
+}
+
 // Model returns the same model every time.
 func Model() *model.Model {
 	return build(network{elem: model.Float32, sharpness: 1}, "tiny-vit", len(shapes),
 		"A small vision transformer on a convolutional stem. Its weights are random until it is trained.")
 }
 
-// BrokenModel returns the model as a careless export would leave it. It declares an output of the wrong shape, and its last
+// brokenModel returns the model as a careless export would leave it. It declares an output of the wrong shape, and its last
 // attention overflows float16.
-func BrokenModel() *model.Model {
+func brokenModel() *model.Model {
 	return build(network{elem: model.Float16, sharpness: 150}, "tiny-vit-broken", 1000,
 		"A float16 export of the demo's model, with two faults to find. Its weights are random.")
 }

@@ -24,7 +24,9 @@ var shapes = []shape{
 	{"circle", func(x, y float64) bool { return x*x+y*y < 0.85 }},
 	{"square", func(x, y float64) bool { return max(math.Abs(x), math.Abs(y)) < 0.82 }},
 	{"triangle", func(x, y float64) bool { return y < 0.8 && math.Abs(x) < (y+1.05)*0.57 }},
-	{"cross", func(x, y float64) bool { return max(math.Abs(x), math.Abs(y)) < 1 && min(math.Abs(x), math.Abs(y)) < 0.28 }},
+	{"cross", func(x, y float64) bool {
+		return max(math.Abs(x), math.Abs(y)) < 1 && min(math.Abs(x), math.Abs(y)) < 0.28
+	}},
 	{"ring", func(x, y float64) bool { return x*x+y*y < 1 && x*x+y*y > 0.36 }},
 	{"heart", func(x, y float64) bool {
 		x, y = 1.12*x, 0.14-1.12*y
@@ -52,7 +54,7 @@ func draw(image []float32, s shape, random *rand.Rand) {
 	slack := imageSize/2 - radius - 0.5
 	centreX, centreY := imageSize/2+between(-slack, slack), imageSize/2+between(-slack, slack)
 	sin, cos := math.Sincos(between(-0.25, 0.25))
-	ink, ground := colour(random.Float64(), between(0.3, 0.7), 1), colour(random.Float64(), 0.5, between(0.1, 0.3))
+	ink, ground := colour(random.Float64(), between(0.3, 0.7)), between(0.12, 0.22)
 	for pixel := range imageSize * imageSize {
 		const fine = 3 // points along each side of a pixel, which smooth the edges
 		covered := 0.0
@@ -63,17 +65,17 @@ func draw(image []float32, s shape, random *rand.Rand) {
 				covered += 1.0 / (fine * fine)
 			}
 		}
-		grain := between(-0.03, 0.03)
+		grey := ground + between(-0.03, 0.03)
 		for c := range channels {
-			image[c*imageSize*imageSize+pixel] = float32(min(max(covered*ink[c]+(1-covered)*ground[c]+grain, 0), 1))
+			image[c*imageSize*imageSize+pixel] = float32(min(covered*ink[c]+(1-covered)*grey, 1))
 		}
 	}
 }
 
-// colour returns red, green and blue. Each argument is from 0 to 1.
-func colour(hue, saturation, value float64) (rgb [channels]float64) {
+// colour returns the red, green and blue of a bright colour. Each argument is from 0 to 1.
+func colour(hue, saturation float64) (rgb [channels]float64) {
 	for c := range rgb {
-		rgb[c] = value * (1 - saturation*(0.5-0.5*math.Cos(2*math.Pi*(hue-float64(c)/channels))))
+		rgb[c] = 1 - saturation*(0.5-0.5*math.Cos(2*math.Pi*(hue-float64(c)/channels)))
 	}
 	return rgb
 }

@@ -114,10 +114,15 @@ func (d Document) savedAt() int {
 
 // Script returns the history as a script for `onnxtui edit -f`.
 func (d Document) Script() string {
+	return d.ScriptWith(func(l command.Line) command.Line { return l })
+}
+
+// ScriptWith is like [Document.Script], and lets a function change each line.
+func (d Document) ScriptWith(change func(command.Line) command.Line) string {
 	var script strings.Builder
 	for _, step := range d.History() {
 		for _, l := range step.Lines {
-			script.WriteString(l.String() + "\n")
+			script.WriteString(change(l).String() + "\n")
 		}
 	}
 	return script.String()
@@ -159,6 +164,13 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 		d.applied++
 	}
 	return d, total, nil
+}
+
+// Described returns the document with another summary for the last step that is applied, which there must be.
+func (d Document) Described(summary string) Document {
+	d.steps = slices.Clone(d.steps)
+	d.steps[d.applied-1].Summary = summary
+	return d
 }
 
 // Undo takes back the last step, if there is one, and returns it.

@@ -24,6 +24,9 @@ type Options struct {
 	// Sources holds texts of the form NAME=SOURCE. They take precedence over From.
 	Sources []string
 
+	// Offered holds arrays for inputs that get none from Sources or From. One that does not fit its input is passed over.
+	Offered []Input
+
 	// Dims gives sizes to named dims.
 	Dims map[string]int64
 

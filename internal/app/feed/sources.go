@@ -38,6 +38,15 @@ func (b *builder) readAll() error {
 			return err
 		}
 	}
+	for _, in := range b.Offered {
+		a := in.Value.(*array.Array)
+		if r := b.byName[in.Name]; r != nil && r.source == "" && checkShape(r, a.Elem, a.Shape) == nil {
+			r.source = in.Source
+			if err := b.accept(r, a); err != nil {
+				return fmt.Errorf("input %q: %w", r.Name, err)
+			}
+		}
+	}
 	for _, r := range lists {
 		if err := b.readList(r); err != nil {
 			return fmt.Errorf("input %q: %w", r.Name, err)

@@ -10,6 +10,7 @@ import (
 
 	"onnxtui/internal/base/array"
 	"onnxtui/model"
+	"onnxtui/model/train"
 )
 
 // A Class is one of a classifier's answers.
@@ -60,6 +61,9 @@ func scoresOf(m *model.Model, output Value) (scores []float64, labels []string) 
 	}
 	v, _ := m.Graph().Value(output.Name)
 	producer, _, computed := v.Producer()
+	if computed && train.Added(producer) { // a weight's next value
+		return nil, nil
+	}
 	labels = labelsOf(m, a.Shape[1])
 	isNamed := scoreName.MatchString(output.Name) && !spanName.MatchString(output.Name)
 	if labels == nil && !isNamed && !takesImage(m) && (!computed || !strings.HasSuffix(producer.OpType(), "Softmax")) {

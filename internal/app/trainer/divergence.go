@@ -2,11 +2,13 @@ package trainer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
+	"onnxtui/model/eval"
 )
 
 // A Divergence is the error for a loss or a state that is no longer finite. The run has gone back to the last state whose loss was.
@@ -67,4 +69,18 @@ func (t *Trainer) checkLastState(ctx context.Context) error {
 		return t.diverge(ctx, step+1, loss, "")
 	}
 	return err
+}
+
+// Explain says why a run has stopped, without a full stop.
+func Explain(err error) string {
+	failure, failed := errors.AsType[*eval.Failure](err)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return "interrupted"
+	case errors.Is(err, eval.ErrMemory) && failed:
+		return runner.FailureMessage(failure) + "; take a smaller batch"
+	case failed:
+		return fmt.Sprintf("%s failed: %v", runner.Label(failure.Node, failure.Within), failure.Cause)
+	}
+	return err.Error()
 }

@@ -59,6 +59,11 @@ func (h History) Remaining(steps int) time.Duration {
 	return time.Duration(min(float64(h.StepTime+h.EvaluationTime)/float64(max(h.Steps(), 1))*float64(steps-h.Steps()), 1e18))
 }
 
+// EvaluationIsQuick reports whether one more would hardly be noticed.
+func (h History) EvaluationIsQuick() bool {
+	return h.EvaluationTime < time.Duration(len(h.Evaluations))*time.Second/2
+}
+
 func (h *History) dropLastStep() {
 	steps := h.Steps() - 1
 	h.Losses, h.Rates = slices.Clip(h.Losses[:steps]), slices.Clip(h.Rates[:steps])

@@ -20,6 +20,7 @@ import (
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/eval"
+	"onnxtui/model/train"
 )
 
 // TargetKey is the key of the targets, whatever the loss calls its input.
@@ -49,10 +50,23 @@ type column struct {
 	mergedAxes int
 }
 
-// match finds an array for each input that the model needs, and checks its shape. Target is "" for a model without a loss.
-func match(m *model.Model, target string, data *Data) (*samples, error) {
+// Inputs returns those that data must give, and the name of the target among them, which is "" for a model without a loss.
+func Inputs(m *model.Model) (inputs []model.Port, target string) {
+	setup, _ := train.Read(m) // training that cannot be read is none of ours
+	if setup.Objective != nil {
+		target = setup.Objective.Target
+	}
+	gradients := map[string]bool{}
+	for _, p := range setup.Parameters {
+		gradients[p.Gradient] = true
+	}
+	return slices.DeleteFunc(m.Graph().Inputs(), func(p model.Port) bool { return gradients[p.Name] }), target
+}
+
+// match finds an array for each input that the model needs, and checks its shape.
+func match(m *model.Model, data *Data) (*samples, error) {
 	s, unused := &samples{name: data.Name}, maps.Clone(data.Arrays)
-	inputs := m.Graph().Inputs()
+	inputs, target := Inputs(m)
 	isInput := func(name string) bool {
 		return slices.ContainsFunc(inputs, func(p model.Port) bool { return p.Name == name })
 	}

@@ -58,6 +58,23 @@ func (o Options) schedule(s *samples) (Schedule, error) {
 	return plan, nil
 }
 
+// Division counts the samples, as in "900 samples, and 100 held out".
+func (s Schedule) Division() string {
+	if s.HeldOut == 0 {
+		return display.Plural(s.Samples, "sample")
+	}
+	return display.Plural(s.Samples, "sample") + ", and " + display.Count(s.HeldOut) + " held out"
+}
+
+// Length says how long the run is, as in "300 steps of 32 (4.4 epochs)".
+func (s Schedule) Length() string {
+	epochs := display.Plural((s.Steps+s.StepsPerEpoch/2)/s.StepsPerEpoch, "epoch")
+	if s.Steps%s.StepsPerEpoch != 0 && s.Steps < 10*s.StepsPerEpoch {
+		epochs = fmt.Sprintf("%.2g epochs", float64(s.Steps)/float64(s.StepsPerEpoch))
+	}
+	return fmt.Sprintf("%s of %s (%s)", display.Plural(s.Steps, "step"), display.Count(s.Batch), epochs)
+}
+
 // stepsPerEvaluation gives a curve of some detail, and keeps the held-out samples from taking more than about a sixth of the time.
 func (s Schedule) stepsPerEvaluation() int {
 	const points = 40

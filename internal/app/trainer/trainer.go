@@ -84,13 +84,20 @@ func Check(m *model.Model) (train.Setup, error) {
 	return setup, err
 }
 
-// Plan checks the names and shapes of the data, and returns how a run would divide it. It is quick, unlike [New].
-func (o Options) Plan(m *model.Model, target string, data *Data) (Schedule, error) {
-	s, err := match(m, target, data)
+// Plan checks the names and shapes of the data, and returns how a run would divide it. It is quick, unlike [New],
+// and takes a model that has no loss yet.
+func (o Options) Plan(m *model.Model, data *Data) (Schedule, error) {
+	_, schedule, err := o.plan(m, data)
+	return schedule, err
+}
+
+func (o Options) plan(m *model.Model, data *Data) (*samples, Schedule, error) {
+	s, err := match(m, data)
 	if err != nil {
-		return Schedule{}, err
+		return nil, Schedule{}, err
 	}
-	return o.schedule(s)
+	schedule, err := o.schedule(s)
+	return s, schedule, err
 }
 
 // New prepares a run. It refuses data that does not fit the model, for which it runs one batch forward.
@@ -99,10 +106,7 @@ func New(ctx context.Context, m *model.Model, data *Data, o Options) (t *Trainer
 	if t.Setup, err = Check(m); err != nil {
 		return nil, err
 	}
-	if t.samples, err = match(m, t.Setup.Objective.Target, data); err != nil {
-		return nil, err
-	}
-	if t.Schedule, err = o.schedule(t.samples); err != nil {
+	if t.samples, t.Schedule, err = o.plan(m, data); err != nil {
 		return nil, err
 	}
 	if err := t.samples.convert(ctx, o.Memory); err != nil {

@@ -58,6 +58,11 @@ func TestTheExamplesOfTheReadmeAndOfFormsRun(t *testing.T) {
 	Contains(t, follow(t, "docs/precision.md", t.TempDir()), "float nodes to float16")
 }
 
+func TestTheExamplesOfTrainRun(t *testing.T) {
+	Python(t)
+	Contains(t, follow(t, "docs/train.md", t.TempDir()), "1,800 samples, and 200 held out", "from step 570", "Saved trained.onnx")
+}
+
 func TestTheWalkThroughFineTunesAModel(t *testing.T) {
 	python, folder := Python(t), t.TempDir()
 	follow(t, "docs/training.md", folder)

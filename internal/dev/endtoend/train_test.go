@@ -123,6 +123,7 @@ func TestTrainGivesTheLossesOfTheSameLoopInOnnxruntime(t *testing.T) {
 	var jobs []job
 	for _, name := range []string{
 		"exports/cnn_ts", "architectures/swin_ts", "exports/gpt2_ts", "exports/llama_dynamo", "exports/lstm_dynamo",
+		"exports/resnet18_ts_functions",
 	} {
 		path := filepath.Join(t.TempDir(), filepath.Base(name)+".onnx")
 		Succeed(t, "edit", Corpus(t, name+".onnx"), "-o", path,

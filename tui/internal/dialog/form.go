@@ -67,6 +67,9 @@ func (f *Form) Resume() {
 	f.Check()
 }
 
+// Refuse shows why what was submitted could not be done.
+func (f *Form) Refuse(err error) { f.err = err }
+
 // Check plans again. It is for values that change outside the form.
 func (f *Form) Check() { f.plan, f.err = f.Plan() }
 

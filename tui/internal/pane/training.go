@@ -1,6 +1,7 @@
 package pane
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -8,17 +9,25 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/model/train"
 	"onnxtui/themes"
+	"onnxtui/tui/internal/chart"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/training"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
 )
 
-type training struct{ columns }
+type trainingPane struct {
+	columns
+	gradients gradientList
+
+	// wantsSetup is the person's choice, which lasts until a run starts or goes on.
+	wantsSetup, wasRunning bool
+}
 
 // NewTraining returns the Training pane.
 func NewTraining(app ui.App) ui.Pane {
-	return &training{columns{app: app, arrange: func(width int) []column {
+	return &trainingPane{gradients: gradientList{app: app}, columns: columns{app: app, arrange: func(width int) []column {
 		titled := func(title string, sections ...section) column {
 			return column{text.New(themes.Heading, title), 1, sections}
 		}
@@ -33,26 +42,65 @@ func NewTraining(app ui.App) ui.Pane {
 	}}}
 }
 
-func (p *training) Actions() []ui.Action {
+func (p *trainingPane) Refresh() {
+	isRunning := p.app.State().Training.IsRunning()
+	p.wantsSetup, p.wasRunning = p.wantsSetup && (p.wasRunning || !isRunning), isRunning
+	p.columns.Refresh()
+}
+
+func (p *trainingPane) showsSetup() bool { return p.wantsSetup || p.app.State().Training.Last() == nil }
+
+func (p *trainingPane) canRepeat() bool {
+	return p.app.State().Training.Last() != nil && training.IsReady(p.app.State())
+}
+
+func (p *trainingPane) View(width, height int) []text.Line {
+	status := p.viewStatus(width, height)
+	if p.showsSetup() {
+		return append(status, p.columns.View(width, height-len(status))...)
+	}
+	return append(status, p.viewCurves(width, height-len(status))...)
+}
+
+func (p *trainingPane) Actions() []ui.Action {
 	run := func(name string) func() { return func() { p.app.Apply(nil, command.New(name, nil)) } }
-	optimizer, scheduler := func() { editOptimizer(p.app, "") }, func() { editScheduler(p.app, "") }
-	setup := p.app.State().Summary.Training
-	own := []ui.Action{
-		ui.Do("o", "optimizer", "Add or change the optimizer", optimizer).Or("a", "e"),
-		ui.Do("L", "loss", "Add or change the loss", func() { editLoss(p.app, "") }),
-		ui.Do("s", ui.When(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", scheduler),
+	t, setup, stages, next := &p.app.State().Training, p.app.State().Summary.Training, p.stages(), p.next()
+	own := []ui.Action{ui.Do("space", next.verb, "Take the next step: add what is missing, train, pause or go on", next.choose)}
+	if last := t.Last(); last != nil {
+		label := ui.When(last.Result == p.app.State().Model() && (last.Status == ui.Failed || len(last.Notes) > 0), "report")
+		own = append(own, ui.Do("m", label, "Read the last run's figures and notes, and why it stopped", p.showReport))
 	}
+	if p.canRepeat() {
+		own = append(own,
+			ui.Do("v", "try another", "Train again from the same start, with another optimizer, rate or scheduler", func() { training.Vary(p.app) }),
+			ui.Do("t", "start over", "Train again from the same start, with the model's own optimizer and scheduler", func() { training.Again(p.app) }))
+	}
+	own = append(own,
+		ui.Do("o", "optimizer", "Add or change the optimizer", stages[1].choose).Or("a", "e"),
+		ui.Do("s", ui.When(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", stages[2].choose),
+		ui.Do("L", "loss", "Add or change the loss", stages[0].choose),
+		ui.Do("D", "data", "Choose the data, the length of a run, the batch and the share that is held out", stages[3].choose))
 	if setup.Optimizer != nil || setup.Objective != nil {
-		own = append(own, ui.Do("x", "strip", "Remove all training nodes", run("training strip")))
+		own = append(own, ui.Do("x", "strip", "Remove all training nodes, and keep the weights", run("training strip")))
 	}
-	own = append(own, ui.Do("i", "load weights", "Load trained weights from a .npz file", func() { loadState(p.app) }))
+	if t.Last() != nil {
+		own = append(own, ui.Do("w", "", "Turn from the curves to the setup, or back", func() { p.wantsSetup = !p.wantsSetup }))
+	}
+	if len(t.Runs) > 1 {
+		own = append(own, ui.Do("c", "clear runs", "Remove the curves of the earlier runs", func() { t.Runs = []*ui.TrainingRun{t.Last()} }))
+	}
+	isSetup := p.showsSetup()
+	own = append(own, ui.Do("i", ui.When(isSetup, "load weights"), "Load trained weights from a .npz file", func() { loadState(p.app) }))
 	if setup.Scheduler != nil {
-		own = append(own, ui.Do("d", "no scheduler", "Remove the scheduler", run("scheduler delete")))
+		own = append(own, ui.Do("d", ui.When(isSetup, "no scheduler"), "Remove the scheduler", run("scheduler delete")))
 	}
 	if setup.Objective != nil {
-		own = append(own, ui.Do("n", "no loss", "Remove the loss", run("loss delete")))
+		own = append(own, ui.Do("n", ui.When(isSetup, "no loss"), "Remove the loss", run("loss delete")))
 	}
-	return append(own, p.columns.Actions()...)
+	if isSetup {
+		return append(own, p.columns.Actions()...)
+	}
+	return append(own, p.gradients.actions()...)
 }
 
 type titled interface {
@@ -111,31 +159,28 @@ func writeScheduler(p describe.Page) {
 	default:
 		writeMethod(p, setup.Scheduler)
 		p.Heading("Learning rate", "by step")
-		p.Add(plotRate(*setup.Scheduler, setup.Optimizer.LearningRate(), p.Width, max(p.Width/4, 8))...)
+		p.Add(plotRate(setup, 0, p.Width, max(p.Width/4, 8))...)
 	}
 }
 
-// plotRate draws a schedule with its axes.
-func plotRate(s train.Scheduler, base float64, width, height int) []text.Line {
-	const samples = 512
-	horizon, peak := s.Horizon(), 0.0
-	rate := func(x float64) float64 { return s.Rate(base, int64(math.Round(x*float64(horizon)))) }
-	for i := range samples + 1 {
-		peak = max(peak, rate(float64(i)/samples))
-	}
-	top := text.Muted(display.Approx(peak))
-	margin := top.Width() + 1
-	lines := text.Curve(themes.Accent, func(x float64) float64 { return rate(x) / max(peak, math.SmallestNonzeroFloat64) }, width-margin-1, height-2)
-	for y := range lines {
-		label, axis := text.Line(nil), '│'
-		if y == 0 {
-			label, axis = top, '┤'
-		} else if y == len(lines)-1 {
-			label, axis = text.Muted("0"), '┤'
+// plotRate draws a schedule over so many steps, or with 0, over as many as show its shape.
+func plotRate(setup train.Setup, steps, width, height int) []text.Line {
+	horizon := cmp.Or(int64(steps), setup.Scheduler.Horizon())
+	c := chart.Chart{To: float64(horizon), Left: "0", Right: "step " + display.Count(horizon)}
+	c.Curves = []chart.Curve{{Points: ratePoints(setup, 0, horizon, 2*width), Role: themes.Accent}}
+	_, peak := chart.Extremes(c.Curves)
+	c.Scale = chart.Linear(peak)
+	return c.Draw(width, height)
+}
+
+// ratePoints returns the learning rate at evenly spaced steps from one to another.
+func ratePoints(setup train.Setup, from, to int64, count int) (points []chart.Point) {
+	for i := 0; i <= count && from <= to; i++ {
+		step, rate := from+int64(math.Round(float64(i)/float64(count)*float64(to-from))), setup.Optimizer.LearningRate()
+		if setup.Scheduler != nil {
+			rate = setup.Scheduler.Rate(rate, step)
 		}
-		lines[y] = text.Join(label.Right(margin-1), text.Space(1), text.Repeat(themes.Border, axis, 1), lines[y])
+		points = append(points, chart.Point{X: float64(step), Y: rate})
 	}
-	return append(lines,
-		text.Join(text.Space(margin), text.Repeat(themes.Border, '╰', 1), text.Repeat(themes.Border, '─', width-margin-1)),
-		text.Spread(text.Join(text.Space(margin+1), text.Muted("0")), text.Muted("step "+display.Count(horizon)), width))
+	return points
 }

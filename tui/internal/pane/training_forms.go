@@ -10,6 +10,7 @@ import (
 	"onnxtui/model/train"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/training"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -119,13 +120,15 @@ func editScheduler(app ui.App, start string) {
 	} else if start == "" {
 		start = "cosine"
 	}
-	fields := newMethodFields(train.Schedulers(), setup.Scheduler, start)
+	steps := app.State().Training.Planned.Steps
+	fields := newMethodFields(training.Schedulers(steps), setup.Scheduler, start)
 	form.Fields = fields.shown
 	form.Plan = func() (dialog.Plan, error) {
 		s, options, err := fields.read((*train.Scheduler).Set)
+		typed := train.Setup{Optimizer: setup.Optimizer, Scheduler: &s}
 		return dialog.Plan{
 			Lines:   append(first, command.New("scheduler add", []string{s.Type()}, options...)),
-			Picture: func(width, height int) []text.Line { return plotRate(s, setup.Optimizer.LearningRate(), width, height) },
+			Picture: func(width, height int) []text.Line { return plotRate(typed, steps, width, height) },
 		}, err
 	}
 	form.Open(app, 0)

@@ -25,8 +25,8 @@ const (
 	QuantizationTask = "Measuring the quantization"
 )
 
-// threads leaves a core to the interface.
-func threads() int { return max(runtime.GOMAXPROCS(0)-1, 1) }
+// Threads leaves a core to the interface.
+func Threads() int { return max(runtime.GOMAXPROCS(0)-1, 1) }
 
 func engine(settings ui.RunSettings, onRuntime bool) runner.Engine {
 	if onRuntime {
@@ -40,6 +40,9 @@ func inputOptions(m *model.Model, settings ui.RunSettings, sizes map[string]int6
 	options := feed.Options{From: settings.From, Seed: settings.Seed, Dims: sizes}
 	names := infer.DimNames(m)
 	maps.DeleteFunc(options.Dims, func(name string, _ int64) bool { return !slices.Contains(names, name) })
+	if settings.Sample != nil && len(options.Dims) == 0 {
+		options.Offered = settings.Sample.Inputs
+	}
 	for _, port := range m.Graph().Inputs() {
 		if source := settings.Sources[port.Name]; source != "" {
 			options.Sources = append(options.Sources, port.Name+"="+source)
@@ -64,7 +67,7 @@ func Start(app ui.App) {
 	m, settings, sizes := s.Model(), s.Run.Settings, map[string]int64{}
 	maps.Copy(sizes, sizesOfReference(m, s.Run.Reference))
 	maps.Copy(sizes, s.Sizes)
-	options := recording.Options{Engine: engine(settings, settings.OnRuntime), Threads: threads(), Seed: settings.Seed}
+	options := recording.Options{Engine: engine(settings, settings.OnRuntime), Threads: Threads(), Seed: settings.Seed}
 	app.Stop(CompareTask)
 	app.Stop(QuantizationTask)
 	record(app, func(ctx context.Context, progress ui.Progress) (*recording.Recording, error) {

@@ -23,7 +23,7 @@ func Verify(app ui.App, before, after *model.Model, report string) {
 	settings, sizes := s.Run.Settings, maps.Clone(s.Sizes)
 	app.Start(VerifyTask, func(ctx context.Context, progress ui.Progress) func() {
 		options := verify.Options{Inputs: inputOptions(after, settings, sizes), Engine: engine(settings, settings.OnRuntime)}
-		options.Threads, options.Seed = threads(), settings.Seed
+		options.Threads, options.Seed = Threads(), settings.Seed
 		options.Progress = func(_ string, done, total int64) { progress(VerifyTask, done, total) }
 		verdict, _ := options.Run(ctx, before, after) // what a stopped task returns is dropped
 		return func() {

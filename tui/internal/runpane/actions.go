@@ -53,7 +53,7 @@ func (p *pane) Actions() []ui.Action {
 	if run.Recording == nil || p.app.State().RunIsOutdated() {
 		first = append(first, running.Action(p.app))
 	}
-	first = append(first, widenAction(p.app)...)
+	first = slices.Concat(first, widenAction(p.app), running.SampleAction(p.app))
 	switchEngine := ui.Do("o", "", "Run on the other engine: onnxruntime, or the built-in one", func() { running.SwitchEngine(p.app) })
 	if lacksOperator(run.Recording) || run.Err != nil && run.Settings.OnRuntime {
 		switchEngine.Label = ui.Either(run.Settings.OnRuntime, "built-in engine", "onnxruntime")

@@ -17,6 +17,7 @@ type pane struct {
 	browser *widget.Browser
 	table   *table
 	layout  layout
+	picture picture
 
 	// shown is the table's key, and wanted that of a table that is being made.
 	shown, wanted tableKey

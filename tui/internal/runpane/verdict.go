@@ -29,6 +29,10 @@ type statement struct {
 	message string
 }
 
+const topClasses = "Top classes"
+
+func (s statement) listsClasses() bool { return strings.HasPrefix(s.message, topClasses) }
+
 func (s statement) lines(width, most int) []text.Line {
 	sign := text.New(s.role, map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}[s.role]).Bold()
 	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
@@ -50,6 +54,8 @@ func (p *pane) verdict() (statements []statement) {
 			{themes.Error, "The model did not run: " + run.Err.Error() + "."},
 			{themes.Accent, advice + ui.When(run.Recording != nil, " What follows is of the run before.")},
 		}
+	case run.Recording == nil && run.Settings.Sample != nil:
+		statements = []statement{{themes.Accent, "Press r to run the model on a sample of the training data, or e to give other inputs."}}
 	case run.Recording == nil:
 		statements = []statement{{themes.Accent, "Press r to run the model on made-up inputs, or e to give your own."}}
 	case s.RunIsOutdated():
@@ -102,7 +108,7 @@ func valuesVerdict(s *ui.State) (statements []statement) {
 		for _, c := range answer.Classes {
 			classes = append(classes, strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Head(c.Label, 30)))+fmt.Sprintf(" (%.3g)", c.Score))
 		}
-		say(themes.Accent, "Top classes%s: %s", ui.When(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
+		say(themes.Accent, topClasses+"%s: %s", ui.When(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
 	}
 	if len(s.Document.History()) > 0 && s.Run.Reference == nil && r.Failure == nil && r.NonFinite == nil {
 		say(themes.Muted, "Press c to compare the values with those before the last edit.")

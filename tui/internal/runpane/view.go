@@ -55,19 +55,35 @@ func (p *pane) viewFindings(width, height int) []text.Line {
 		box.Corner = text.Muted(r.Engine.Name())
 		box.Title = text.Join(box.Title, text.Space(2), inputsLine(r.Inputs.Inputs, width-box.Corner.Width()-16).OnClick(p.showAll))
 	}
+	image, room, plotHeight := p.viewPicture(width, height), max(height/4, 1), min((height-12)/5, 6)
+	var classes []text.Line
+	if image != nil {
+		inner -= image[0].Width() + 3
+		if classes = viewClasses(run, inner); p.picture.rows < 16 {
+			room, plotHeight = p.picture.rows-len(classes), 0
+		}
+	}
 	lines := p.viewProgress(inner)
 	if lines == nil {
 		var isCut bool
-		if lines, isCut = p.viewVerdict(inner, max(height/4, 1)); isCut {
+		if lines, isCut = p.viewVerdict(inner, room, classes != nil); isCut {
 			box.Foot = text.Join(text.New(themes.Key, "a"), text.Muted(" read all")).OnClick(p.showAll)
 		}
 	}
-	if plotHeight := min((height-12)/5, 6); len(p.table.plot.points) > 1 && plotHeight > 0 && inner > 40 {
+	if classes != nil {
+		lines = slices.Concat(text.Block(lines, inner, max(min(len(lines)+1, room), min(room, 2))), text.Indent(2, classes))
+		lines = append(lines, make([]text.Line, min(plotHeight, 1))...)
+	}
+	if len(p.table.plot.points) > 1 && plotHeight > 0 && inner > 40 {
 		first, last := -1, -1
 		if r := p.selectedRow(); r != nil && (r.group == nil || p.shown.grouping == byModule) {
 			first, last = r.position, r.last
 		}
 		lines = append(lines, p.table.plot.view(inner, plotHeight, first, last, p.selectPosition)...)
+	}
+	if image != nil {
+		rows := max(len(lines), len(image))
+		lines = text.Beside(text.Block(image, image[0].Width()+3, rows), text.Block(lines, inner, rows))
 	}
 	return box.Draw(text.Indent(1, lines), width, len(lines)+2)
 }
@@ -85,8 +101,12 @@ func (p *pane) viewProgress(width int) []text.Line {
 }
 
 // viewVerdict gives the first statements all the lines that they need. It reports whether it has left something out.
-func (p *pane) viewVerdict(width, most int) (lines []text.Line, isCut bool) {
-	for _, s := range p.verdict() {
+func (p *pane) viewVerdict(width, most int, drawsClasses bool) (lines []text.Line, isCut bool) {
+	statements := p.verdict()
+	if first := slices.IndexFunc(statements, statement.listsClasses); drawsClasses && first >= 0 {
+		statements = slices.Delete(statements, first, first+1)
+	}
+	for _, s := range statements {
 		room := most - len(lines)
 		own := s.lines(width, room+1)
 		if len(own) > room {

@@ -45,40 +45,6 @@ func columns(role themes.Role, amounts []float64, most float64, height int) []Li
 	return lines
 }
 
-// Curve draws a function from [0, 1] to [0, 1] in dots, eight to a cell.
-func Curve(role themes.Role, f func(x float64) float64, width, height int) []Line {
-	if width < 1 || height < 1 {
-		return nil
-	}
-	dots := [4][2]rune{{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}}
-	cells := make([]rune, width*height)
-	previous := 0
-	for x := range 2 * width {
-		value := f(float64(x) / float64(2*width-1))
-		if math.IsNaN(value) {
-			continue
-		}
-		y := int(math.Round((1 - min(max(value, 0), 1)) * float64(4*height-1)))
-		if x == 0 {
-			previous = y
-		}
-		for between := min(y, previous+1); between <= max(y, previous-1); between++ {
-			cells[between/4*width+x/2] |= dots[between%4][x%2]
-		}
-		previous = y
-	}
-	var lines []Line
-	for row := range slices.Chunk(cells, width) {
-		for x := range row {
-			if row[x] += blankBraille; row[x] == blankBraille {
-				row[x] = ' '
-			}
-		}
-		lines = append(lines, New(role, string(row)))
-	}
-	return lines
-}
-
 // HeatCells returns cells of a heat map, each of which has two halves.
 func HeatCells(upper, lower themes.Heat, width int) Line {
 	return Repeat(themes.Plain, '▀', width).with(func(s *span) { s.heat = [2]themes.Heat{upper, lower} })

@@ -5,6 +5,7 @@ package text
 
 import (
 	"fmt"
+	"image/color"
 	"slices"
 	"strings"
 
@@ -30,6 +31,7 @@ type look struct {
 	role           themes.Role
 	bold, selected bool
 	heat           [2]themes.Heat // of a cell's upper and lower half
+	pixels         [2]color.RGBA  // likewise
 }
 
 // New returns s in a role.
@@ -145,6 +147,9 @@ func (l Line) Rewritten(change func(string) string) Line {
 func (l Line) Behind(grey bool) Line {
 	return l.with(func(s *span) {
 		*s = span{text: s.text, width: s.width, look: s.look}
+		if grey && s.hasPixels() {
+			s.text = s.pixelShades()
+		}
 		if grey {
 			s.look = look{role: themes.Border}
 		}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"image/color"
 	"strings"
 
 	"onnxtui/themes"
@@ -21,6 +22,10 @@ func NewPainter(styles themes.Styles, ascii bool) Painter {
 // start returns the codes that begin a look. Rendering each span through its
 // style would take most of a frame's time.
 func (p Painter) start(l look) string {
+	if l.hasPixels() && p.showsHeat() {
+		return l.pixelCodes()
+	}
+	l.pixels = [2]color.RGBA{}
 	codes, known := p.starts[l]
 	if !known {
 		style := p.styles.Of(l.role, l.selected)
@@ -51,6 +56,8 @@ func (p Painter) Paint(lines []Line) string {
 			}
 			if s.heat != [2]themes.Heat{} && !p.showsHeat() {
 				s.text = strings.Repeat(shade(s.heat), s.width)
+			} else if s.hasPixels() && !p.showsHeat() {
+				s.text = s.pixelShades()
 			}
 			if p.ascii {
 				writeASCII(&b, s.text)
@@ -65,12 +72,14 @@ func (p Painter) Paint(lines []Line) string {
 
 func (p Painter) showsHeat() bool { return !p.ascii && p.styles.HasHeat() }
 
+var shades = []string{" ", "░", "▒", "▓", "█"}
+
 // shade stands in for two colours of a heat map. It shows the size, and not the sign.
 func shade(heat [2]themes.Heat) string {
 	if heat[0] == themes.NotFinite || heat[1] == themes.NotFinite {
 		return "!"
 	}
-	return []string{" ", "░", "▒", "▓", "█"}[min(int(5*max(heat[0].Strength(), heat[1].Strength())), 4)]
+	return shades[min(int(5*max(heat[0].Strength(), heat[1].Strength())), 4)]
 }
 
 // standIns lists, for each ASCII character, the glyphs that it stands in for.

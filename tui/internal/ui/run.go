@@ -6,6 +6,7 @@ import (
 	"onnxtui/internal/app/profile"
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/app/recording"
+	"onnxtui/internal/app/trainer"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -40,6 +41,9 @@ type RunSettings struct {
 	From    string
 	Sources map[string]string
 	Seed    uint64
+
+	// Sample, if it is set, gives the inputs that would otherwise be made up.
+	Sample *trainer.Sample
 
 	// OnRuntime chooses Runtime instead of the built-in engine.
 	OnRuntime bool

@@ -11,7 +11,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-// State is what all panes show. They change only Selected, Sizes, Checking, Run and Verdicts.
+// State is what all panes show. They change only Selected, Sizes, Checking, Run, Training and Verdicts.
 type State struct {
 	Document document.Document
 	Summary  summary.Summary
@@ -19,6 +19,7 @@ type State struct {
 	Checking checker.Options
 	Sizes    map[string]int64 // being tried for named dims
 	Run      Run
+	Training Training
 
 	// Verdicts says, by the model that a step of the history made, whether that step kept the outputs.
 	Verdicts map[*model.Model]verify.Verdict

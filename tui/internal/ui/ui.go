@@ -8,6 +8,7 @@ import (
 
 	"onnxtui/codec"
 	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/document"
 	"onnxtui/model"
 	"onnxtui/tui/internal/text"
 )
@@ -20,6 +21,9 @@ type App interface {
 	// Without done, a refusal is shown as a message.
 	Apply(done func(error), lines ...command.Line)
 
+	// Record is like Apply for a step that takes work to make, which is a job. It does not pause the training first.
+	Record(what string, change func(context.Context, document.Document) (document.Document, command.Result, error), done func(error))
+
 	// Analyse starts again, after Sizes or Checking in the State has changed.
 	Analyse()
 
@@ -30,6 +34,7 @@ type App interface {
 
 	Open(Dialog)
 	Close(Dialog)
+	TopDialog() Dialog // nil if none is open
 	Say(message string)
 	Confirm(message string)
 	Fail(error)
@@ -52,7 +57,7 @@ type App interface {
 	// Task returns the progress of a task that is going on.
 	Task(what string) (Task, bool)
 
-	// RunChanged has the panes and the problems follow Run in the State.
+	// RunChanged has the panes and the problems follow Run and Training in the State.
 	RunChanged()
 
 	// Peek returns a tensor's first values. If they are not at hand, it has

@@ -1,0 +1,45 @@
+package trainer
+
+import (
+	"cmp"
+	"fmt"
+
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+)
+
+// A Sample is the inputs of one plain run, taken from training data.
+type Sample struct {
+	// Number counts the held-out samples from 0, or all samples if none is held out.
+	Number int
+	Inputs []feed.Input
+
+	// Class is the sample's target if that is one class, and otherwise negative.
+	Class int
+}
+
+// Sample returns a sample by its number, which wraps around. A model with a fixed batch also gets those that follow.
+func (o Options) Sample(m *model.Model, data *Data, number int) (*Sample, error) {
+	s, schedule, err := o.plan(m, data)
+	if err != nil {
+		return nil, err
+	}
+	trained, candidates := split(s.count, schedule.HeldOut, o.Seed)
+	kind := "held-out sample"
+	if len(candidates) == 0 {
+		candidates, kind = trained, "sample"
+	}
+	sample := &Sample{Number: number % len(candidates), Class: -1}
+	indexes := make([]int, cmp.Or(s.fixedBatch, 1))
+	for i := range indexes {
+		indexes[i] = candidates[(sample.Number+i)%len(candidates)]
+	}
+	for _, c := range s.columns {
+		sample.Inputs = append(sample.Inputs, feed.Input{Name: c.Name, Value: c.take(indexes), Source: fmt.Sprint(kind, " ", indexes[0])})
+	}
+	if targets := data.Arrays[TargetKey]; targets != nil && targets.Elem.IsInteger() && targets.Rank() == 1 && targets.Len() == s.count {
+		sample.Class = int(array.Data[int64](targets.Range(indexes[0], indexes[0]+1).As(model.Int64))[0])
+	}
+	return sample, nil
+}

@@ -1,0 +1,106 @@
+package pane
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"onnxtui/internal/app/trainer"
+	"onnxtui/internal/base/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/chart"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// A gradientList shows the norm of each parameter's gradient. Those that stand out come first, and the others in the model's order.
+type gradientList struct {
+	app  ui.App
+	list widget.List
+
+	shown  *trainer.Gradients
+	order  []int
+	health []trainer.Health
+	scale  chart.Scale
+}
+
+var healthRoles = map[trainer.Health]themes.Role{trainer.Vanishing: themes.Warning, trainer.Dead: themes.Warning, trainer.Exploding: themes.Error}
+
+func (l *gradientList) show(g *trainer.Gradients) {
+	l.shown, l.order, l.health = g, nil, nil
+	l.scale = chart.Scale{Low: math.Inf(1), IsLog: true}
+	for i, norm := range g.Latest {
+		if l.order, l.health = append(l.order, i), append(l.health, g.Health(i)); norm > 0 && l.health[i] != trainer.Vanishing {
+			l.scale.Low, l.scale.High = min(l.scale.Low, norm), max(l.scale.High, norm)
+		}
+	}
+	// Whole powers of ten keep the bars from jumping with every step.
+	l.scale.High = math.Pow(10, math.Ceil(math.Log10(l.scale.High)))
+	l.scale.Low = min(math.Pow(10, math.Floor(math.Log10(l.scale.Low))), l.scale.High/1000)
+	slices.SortStableFunc(l.order, func(a, b int) int { return cmp.Compare(l.health[b], l.health[a]) })
+	selected, _ := l.list.Selected()
+	l.list.Chosen = l.goToWeight
+	l.list.SetRows(widget.Rows{Len: len(l.order), Draw: l.draw, Empty: "They come with the first step."}, selected)
+}
+
+func (l *gradientList) draw(row, width int) text.Line {
+	i := l.order[row]
+	norm, health := l.shown.Latest[i], l.health[i]
+	role, barWidth := cmp.Or(healthRoles[health], themes.Accent), min(width/5, 10)
+	facts := text.Join(text.Progress(int64(1000*l.scale.Share(norm)), 1000, barWidth), figure(norm).Right(8))
+	switch isWide := width >= 48; {
+	case health != trainer.Healthy:
+		facts = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, figure(norm).Right(8)))
+		if isWide {
+			facts = text.Join(l.sparkline(i, role), text.Space(1), facts)
+		}
+	case isWide:
+		facts = text.Join(l.sparkline(i, themes.Shaping), text.Space(1), facts)
+	default:
+		facts = facts.Cut(0, barWidth)
+	}
+	return text.Spread(text.Name(healthRoles[health], l.shown.Parameters[i].Weight, width-facts.Width()-1), facts, width)
+}
+
+// sparkline shows a parameter's norm along the run, against its own greatest.
+func (l *gradientList) sparkline(parameter int, role themes.Role) text.Line {
+	const width = 10
+	past, amounts := l.shown.Past, make([]float64, width)
+	for i, norms := range past {
+		x := i * width / max(len(past), width)
+		amounts[x] = max(amounts[x], norms[parameter])
+	}
+	return text.Sparkline(role, amounts)
+}
+
+func (l *gradientList) view(g *trainer.Gradients, width, height int) []text.Line {
+	if g != l.shown {
+		l.show(g)
+	}
+	rows := l.list.View(width-2, height-2, true)
+	box := l.list.Scrolled(text.Box{Title: text.New(themes.Heading, "Gradient norms")})
+	if row, isSelected := l.list.Selected(); isSelected {
+		worst := l.health[l.order[0]]
+		count := slices.IndexFunc(append(slices.Clip(l.order), -1), func(i int) bool { return i < 0 || l.health[i] != worst })
+		if box.Foot = l.list.Position(); worst != trainer.Healthy {
+			box.Corner = text.New(healthRoles[worst], display.Count(count)+" "+worst.String())
+		}
+		if width-5 < 48 {
+			box.Foot = text.Join(figure(g.Latest[l.order[row]]), text.Space(2), box.Foot)
+		}
+	}
+	return box.Draw(rows, width, height)
+}
+
+func (l *gradientList) goToWeight() {
+	if row, isSelected := l.list.Selected(); isSelected {
+		if v, defined := l.app.State().Model().Graph().Value(l.shown.Parameters[l.order[row]].Input); defined {
+			l.app.Go(ui.AtValue(v))
+		}
+	}
+}
+
+func (l *gradientList) actions() []ui.Action {
+	return append(l.list.Actions(), ui.Do("enter", "", "Go to the weight whose gradient is under the cursor", l.goToWeight))
+}

@@ -1,0 +1,35 @@
+package running
+
+import "onnxtui/tui/internal/ui"
+
+// TakeSample has the next runs take their inputs from the training data.
+func TakeSample(s *ui.State, number int) error {
+	sample, err := s.Training.Options.Sample(s.Model(), s.Training.Data, number)
+	if err == nil {
+		s.Run.Settings.From, s.Run.Settings.Sources, s.Run.Settings.Sample = "", nil, sample
+	}
+	return err
+}
+
+// SampleAction returns the key that runs the next sample of the training data, if there is any.
+func SampleAction(app ui.App) []ui.Action {
+	s := app.State()
+	if s.Training.Data == nil {
+		return nil
+	}
+	return []ui.Action{ui.Do("d", "next sample", "Run the next held-out sample of the training data", func() {
+		number := 0
+		if last := s.Run.Settings.Sample; last != nil {
+			number = last.Number + 1
+		}
+		if err := TakeSample(s, number); err != nil {
+			app.Fail(err)
+			return
+		}
+		if len(s.Sizes) > 0 {
+			s.Sizes = nil
+			app.Analyse()
+		}
+		Start(app)
+	})}
+}

@@ -1,0 +1,101 @@
+package runpane
+
+import (
+	"fmt"
+	"image"
+	"math"
+	"slices"
+
+	"golang.org/x/image/draw"
+
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/recording"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// A picture is the image that a run was given, as it is drawn at one size.
+type picture struct {
+	of    *recording.Recording
+	rows  int
+	lines []text.Line // nil if there is no image
+}
+
+// viewPicture returns the run's image if it was given one and there is room, and otherwise nil.
+func (p *pane) viewPicture(width, height int) []text.Line {
+	r, rows := p.app.State().Run.Recording, 8
+	if height >= 40 && width >= 120 {
+		rows = 16
+	}
+	if r == nil || p.view() != ui.ValuesView || height < 18 || width < 64 {
+		return nil
+	}
+	if p.picture.of != r || p.picture.rows != rows {
+		p.picture = picture{r, rows, drawInput(r.Inputs.Inputs, rows)}
+	}
+	return p.picture.lines
+}
+
+// drawInput fits the first image into a square of so many rows. It enlarges a small one by a whole factor.
+func drawInput(inputs []feed.Input, rows int) []text.Line {
+	for _, in := range inputs {
+		source, isImage := in.Picture()
+		if !isImage {
+			continue
+		}
+		size := source.Bounds().Size()
+		factor, scaler := float64(2*rows)/float64(max(size.X, size.Y)), draw.Scaler(draw.BiLinear)
+		if factor >= 1 {
+			factor, scaler = math.Floor(factor), draw.NearestNeighbor
+		}
+		scaled := image.NewRGBA(image.Rect(0, 0, max(int(factor*float64(size.X)), 1), 2*max(int(factor*float64(size.Y))/2, 1)))
+		scaler.Scale(scaled, scaled.Rect, source, source.Bounds(), draw.Src, nil)
+		return text.Picture(scaled)
+	}
+	return nil
+}
+
+// viewClasses draws the top classes of the first classifier as bars, and marks the target if that is known.
+func viewClasses(run *ui.Run, width int) (lines []text.Line) {
+	if len(run.Recording.Answers) == 0 {
+		return nil
+	}
+	classes, nameWidth, target := run.Recording.Answers[0].Classes, 0, targetOf(run)
+	name := func(c runner.Class) string {
+		return ui.Either(c.Label == "", fmt.Sprint("#", c.Index), display.Head(c.Label, 100))
+	}
+	total := 0.0
+	for _, c := range classes {
+		nameWidth, total = max(nameWidth, min(text.Width(name(c)), width/3)), total+c.Score
+	}
+	areShares := total <= 1.01 && !slices.ContainsFunc(classes, func(c runner.Class) bool { return c.Score < 0 })
+	barWidth := min(width-nameWidth-22, 60)
+	for i, c := range classes {
+		share, score := c.Score, fmt.Sprintf("%.1f%%", 100*c.Score)
+		if !areShares {
+			share, score = math.Exp(c.Score-classes[0].Score), display.Approx(c.Score)
+		}
+		label, bar := text.Plain(name(c)), text.Progress(int64(math.Round(share*float64(barWidth))), int64(barWidth), barWidth)
+		if i == 0 {
+			label = label.Bold()
+		}
+		l := text.Join(label.Fit(nameWidth+2), bar, text.New(themes.Number, score).Right(8))
+		if c.Index == target {
+			l = text.Join(l, text.New(map[bool]themes.Role{true: themes.Good, false: themes.Warning}[i == 0], ui.Either(i == 0, "  ✓ target", "  ← target")))
+		}
+		lines = append(lines, l)
+	}
+	return lines
+}
+
+// targetOf returns the class of the sample that was run, or -1.
+func targetOf(run *ui.Run) int {
+	sample := run.Settings.Sample
+	if sample == nil || !slices.ContainsFunc(run.Recording.Inputs.Inputs, func(in feed.Input) bool { return in.Source == sample.Inputs[0].Source }) {
+		return -1
+	}
+	return sample.Class
+}

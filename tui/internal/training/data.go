@@ -1,0 +1,172 @@
+package training
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"onnxtui/codec"
+	"onnxtui/internal/app/trainer"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// A dataForm holds the controls of the form for the data and the length of a run.
+type dataForm struct {
+	*dialog.Form
+	app    ui.App
+	needed string // the arrays
+
+	file, length, batch, holdout, seed *dialog.Word
+	unit                               *dialog.Choice
+}
+
+// ChooseData opens the form for the data. It then starts a run, if the model has a loss and an optimizer.
+func ChooseData(app ui.App) {
+	s := app.State()
+	path, options := s.Training.Path, s.Training.Options
+	if s.Training.Data == nil {
+		path, options = nearbyData(s.Document.Path()), trainer.Options{Steps: lengthOf(s.Summary.Training.Scheduler), Epochs: 10, Holdout: 0.1}
+	}
+	f := &dataForm{
+		app: app, needed: neededArrays(s.Model()), file: dialog.NewName(path),
+		length: dialog.NewWord(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
+		unit:   &dialog.Choice{Options: []string{"steps", "epochs"}}, batch: dialog.NewWord(ui.When(options.Batch > 0, strconv.Itoa(options.Batch))),
+		holdout: dialog.NewWord(display.Float(options.Holdout)), seed: dialog.NewWord(strconv.FormatUint(options.Seed, 10)),
+	}
+	if f.file.Placeholder = "data.npz"; s.Training.Data != nil && path == "" {
+		f.file.Placeholder = s.Training.Data.Name
+	}
+	f.batch.Placeholder = fmt.Sprint(trainer.DefaultBatch, ", unless the model fixes it")
+	if options.Steps == 0 {
+		f.unit.Index = 1
+	}
+	f.Form = &dialog.Form{Title: "Training data", Verb: ui.Either(IsReady(s), "train", "choose"), Fields: f.fields, Plan: f.plan}
+	f.Open(app, 0)
+}
+
+// IsReady reports whether the model has a loss and an optimizer.
+func IsReady(s *ui.State) bool {
+	return s.Summary.Training.Objective != nil && s.Summary.Training.Optimizer != nil
+}
+
+// nearbyData returns a .npz file in a model's folder, preferring one that is named like the model or like training data.
+func nearbyData(modelPath string) (found string) {
+	folder := filepath.Dir(modelPath)
+	entries, _ := os.ReadDir(folder) // what cannot be read suggests nothing
+	for _, e := range entries {
+		switch stem, isArchive := strings.CutSuffix(e.Name(), ".npz"); {
+		case !isArchive:
+		case stem == "data" || stem == "train" || stem+".onnx" == filepath.Base(modelPath):
+			return filepath.Join(folder, e.Name())
+		case found == "":
+			found = filepath.Join(folder, e.Name())
+		}
+	}
+	return found
+}
+
+func (f *dataForm) fields() []dialog.Field {
+	return []dialog.Field{
+		{Label: "file", Hint: "A .npz file, with the samples along each array's first axis.", Control: f.file},
+		{Label: "length", Hint: "How long a run is. It can be paused, and can go on afterwards.", Control: f.length},
+		{Label: "counted in", Hint: "A step is one update, and an epoch takes every sample once.", Control: f.unit},
+		{Label: "batch", Hint: "The samples in one step.", Control: f.batch},
+		{Label: "held out", Hint: "The share of the samples that is kept for judging the model.", Control: f.holdout},
+		{Label: "seed", Hint: "Chooses the held-out samples, and the order of the others.", Control: f.seed},
+	}
+}
+
+func (f *dataForm) options() (o trainer.Options, err error) {
+	typed := func(w *dialog.Word, otherwise string) string { return cmp.Or(strings.TrimSpace(w.Value()), otherwise) }
+	if o.Steps, err = strconv.Atoi(typed(f.length, "")); err != nil || o.Steps < 1 {
+		return o, errors.New("the length must be a whole number, from 1 up")
+	}
+	if f.unit.Index == 1 {
+		o.Steps, o.Epochs = 0, o.Steps
+	}
+	if batch := typed(f.batch, ""); batch != "" {
+		if o.Batch, err = strconv.Atoi(batch); err != nil || o.Batch < 1 {
+			return o, errors.New("the batch must be a whole number, from 1 up")
+		}
+	}
+	if o.Holdout, err = strconv.ParseFloat(typed(f.holdout, "0"), 64); err != nil || !(o.Holdout >= 0 && o.Holdout < 1) {
+		return o, errors.New("the share that is held out must be from 0 to below 1, such as 0.1")
+	}
+	if o.Seed, err = strconv.ParseUint(typed(f.seed, "0"), 10, 64); err != nil {
+		return o, errors.New("the seed must be a whole number, from 0 up")
+	}
+	return o, nil
+}
+
+// plan leaves it to take to refuse a file, which may have changed since it was last read.
+func (f *dataForm) plan() (dialog.Plan, error) {
+	s, path := f.app.State(), dialog.TypedPath(f.file.Value())
+	options, err := f.options()
+	if err != nil {
+		return dialog.Plan{}, err
+	}
+	plan := dialog.Plan{Note: "The file needs these arrays: " + f.needed + ".", Do: func() { f.take(path, options) }}
+	isAtHand := path == s.Training.Path && s.Training.Data != nil
+	if isAtHand {
+		if schedule, err := options.Plan(s.Model(), s.Training.Data); err == nil {
+			plan.Note = schedule.Length() + " on " + schedule.Division() + "."
+		}
+	}
+	if path == "" && !isAtHand {
+		return plan, errors.New("name a .npz file with these arrays: " + f.needed)
+	}
+	if _, err := os.Stat(path); err != nil && path != "" {
+		return plan, fmt.Errorf("there is no %s", path)
+	}
+	return plan, nil
+}
+
+func neededArrays(m *model.Model) string {
+	var needed []string
+	inputs, target := trainer.Inputs(m)
+	for _, port := range inputs {
+		needed = append(needed, display.Head(port.Name, 100)+" "+port.Type.Short())
+	}
+	if target == "" {
+		needed = append(needed, trainer.TargetKey)
+	}
+	return display.List(needed, 6)
+}
+
+// take reads the data, and opens the form again if that does not fit the model.
+func (f *dataForm) take(path string, options trainer.Options) {
+	s := f.app.State()
+	m, data := s.Model(), s.Training.Data
+	f.app.Wait("Reading the data", func(ctx context.Context, _ codec.Progress) func() {
+		var schedule trainer.Schedule
+		var err error
+		if path != "" {
+			data, err = trainer.ReadData(ctx, path, 0)
+		}
+		if err == nil {
+			schedule, err = options.Plan(m, data)
+		}
+		return func() {
+			if err != nil {
+				f.Open(f.app, 0)
+				f.Refuse(err)
+				return
+			}
+			t := &s.Training
+			if t.Data, t.Path, t.Options, t.Planned = data, path, options, schedule; t.Last() != nil {
+				Retire(t.Last())
+			}
+			if f.app.RunChanged(); IsReady(s) {
+				Start(f.app)
+			}
+		}
+	})
+}

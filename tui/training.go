@@ -1,0 +1,44 @@
+package tui
+
+import (
+	"context"
+
+	"onnxtui/codec"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/demo"
+	"onnxtui/internal/app/document"
+	"onnxtui/tui/internal/hints"
+	"onnxtui/tui/internal/running"
+	"onnxtui/tui/internal/training"
+)
+
+func (r *root) Record(what string, change func(context.Context, document.Document) (document.Document, command.Result, error), done func(error)) {
+	d := r.state.Document
+	r.Wait(what, func(ctx context.Context, _ codec.Progress) func() {
+		next, result, err := change(ctx, d)
+		if err != nil || next.Model() == d.Model() {
+			return func() { done(err) }
+		}
+		return r.commit(d, next, result, done)
+	})
+}
+
+// rescueTraining journals what a run has learnt when a signal ends the program.
+func (r *root) rescueTraining() error {
+	if d, isRescued := training.Rescue(&r.state); isRescued && d.Path() != "" {
+		return r.journal.Keep(d)
+	}
+	return nil
+}
+
+// beginDemo opens a built-in model with its data and its hints.
+func (r *root) beginDemo(variant string) {
+	r.begin(document.New(demo.Named(variant)))()
+	if r.hints = hints.Shapes(); variant == demo.Broken {
+		r.hints = hints.Broken()
+	}
+	t := &r.state.Training
+	t.Data, t.Options = demo.Data(), demo.Training
+	t.Planned, _ = t.Options.Plan(r.state.Model(), t.Data) // they are made for each other
+	r.failIf(running.TakeSample(&r.state, demo.FirstSample))
+}
