@@ -54,7 +54,7 @@ func draw(image []float32, s shape, random *rand.Rand) {
 	slack := imageSize/2 - radius - 0.5
 	centreX, centreY := imageSize/2+between(-slack, slack), imageSize/2+between(-slack, slack)
 	sin, cos := math.Sincos(between(-0.25, 0.25))
-	ink, ground := colour(random.Float64(), between(0.3, 0.7)), between(0.12, 0.22)
+	ink, ground := colour(random.Float64(), between(0.3, 0.7)), between(0.1, 0.16)
 	for pixel := range imageSize * imageSize {
 		const fine = 3 // points along each side of a pixel, which smooth the edges
 		covered := 0.0

@@ -39,7 +39,7 @@ func Shapes() *Tour {
 		}),
 		training(step{
 			aside: "So are the gradients and the updates.", keys: "{s}", inDialog: defaults, effect: "add a scheduler",
-			isDone: holds(func(s *ui.State) bool { return s.Summary.Training.Scheduler != nil }), isOptional: true,
+			isDone: holds(func(s *ui.State) bool { return s.Summary.Training.Scheduler != nil || s.Training.Last() != nil }), isOptional: true,
 		}),
 		training(step{
 			aside: "The images are drawn by code.", keys: "{space}", effect: "watch it learn",

@@ -130,7 +130,7 @@ func (runs shownRuns) viewLoss(width, height int) []text.Line {
 		c.Curves = append(c.Curves, r.curve(chart.Sampled(r.Losses, float64(r.First), runs.pointsOf(r, points))))
 	}
 	latest := runs.latest()
-	heldOut := latest.evaluated(func(e trainer.Evaluation) float64 { return e.Loss }, max(width/5, 2))
+	heldOut := latest.evaluated(func(e trainer.Evaluation) float64 { return e.Loss }, runs.pointsOf(latest, width/5)+1)
 	c.Curves = append(c.Curves, chart.Curve{Points: heldOut, Role: heldOutRole, Stroke: chart.Marks})
 	c.Scale = chart.ScaleFor(chart.Extremes(c.Curves))
 	var figures []text.Line

@@ -25,6 +25,9 @@ type gradientList struct {
 	scale  chart.Scale
 }
 
+// roomyRow is the width from which a row has the number and the sparkline too.
+const roomyRow = 48
+
 var healthRoles = map[trainer.Health]themes.Role{trainer.Vanishing: themes.Warning, trainer.Dead: themes.Warning, trainer.Exploding: themes.Error}
 
 func (l *gradientList) show(g *trainer.Gradients) {
@@ -49,7 +52,7 @@ func (l *gradientList) draw(row, width int) text.Line {
 	norm, health := l.shown.Latest[i], l.health[i]
 	role, barWidth := cmp.Or(healthRoles[health], themes.Accent), min(width/5, 10)
 	facts := text.Join(text.Progress(int64(1000*l.scale.Share(norm)), 1000, barWidth), figure(norm).Right(8))
-	switch isWide := width >= 48; {
+	switch isWide := width >= roomyRow; {
 	case health != trainer.Healthy:
 		facts = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, figure(norm).Right(8)))
 		if isWide {
@@ -86,7 +89,10 @@ func (l *gradientList) view(g *trainer.Gradients, width, height int) []text.Line
 		if box.Foot = l.list.Position(); worst != trainer.Healthy {
 			box.Corner = text.New(healthRoles[worst], display.Count(count)+" "+worst.String())
 		}
-		if width-5 < 48 {
+		if box.Title.Width()+box.Corner.Width()+9 > width {
+			box.Title = text.New(themes.Heading, "Gradients")
+		}
+		if width-5 < roomyRow {
 			box.Foot = text.Join(figure(g.Latest[l.order[row]]), text.Space(2), box.Foot)
 		}
 	}

@@ -87,11 +87,12 @@ func conclude(ctx context.Context, d document.Document, run ui.TrainingRun) (doc
 	case err == nil:
 		run.Status = ui.Finished
 	case errors.Is(err, context.Canceled):
-		if run.Status = ui.Paused; run.History().EvaluationIsQuick() {
-			_ = run.Trainer.Evaluate(ctx) // the run meets any error again when it goes on
-		}
+		run.Status = ui.Paused
 	default:
 		run.Status, run.Err = ui.Failed, err
+	}
+	if run.History().EvaluationIsQuick() {
+		_ = run.Trainer.Evaluate(ctx) // without it, the figures are those of an earlier step
 	}
 	h := run.History()
 	if h.Steps() == run.Kept {

@@ -139,15 +139,29 @@ func integerPower(c *call) {
 type ordered interface{ array.Number | string }
 
 func compare[T ordered](c *call) {
-	name := c.OpType()
-	ifLess, ifGreater := array.FromBool(strings.HasPrefix(name, "Less")), array.FromBool(strings.HasPrefix(name, "Greater"))
-	ifEqual := array.FromBool(strings.HasSuffix(name, "Equal"))
-	c.setBools(zipRuns(c, input[T](c, 0), second[T](c, 1), func(out []uint8, a, b []T) {
-		// Without && and ||, there is no branch for the data to mispredict.
+	name, a, b := c.OpType(), input[T](c, 0), second[T](c, 1)
+	run := func(out []uint8, a, b []T) {
 		for i := range out {
-			out[i] = ifEqual&array.FromBool(a[i] == b[i]) | ifLess&array.FromBool(a[i] < b[i]) | ifGreater&array.FromBool(a[i] > b[i])
+			out[i] = array.FromBool(a[i] < b[i])
 		}
-	}))
+	}
+	if name == "Equal" {
+		run = func(out []uint8, a, b []T) {
+			for i := range out {
+				out[i] = array.FromBool(a[i] == b[i])
+			}
+		}
+	} else if strings.HasSuffix(name, "OrEqual") {
+		run = func(out []uint8, a, b []T) {
+			for i := range out {
+				out[i] = array.FromBool(a[i] <= b[i])
+			}
+		}
+	}
+	if less := run; strings.HasPrefix(name, "Greater") {
+		run = func(out []uint8, a, b []T) { less(out, b, a) }
+	}
+	c.setBools(zipRuns(c, a, b, run))
 }
 
 func logical(f func(a, b uint8) uint8) Kernel {

@@ -174,14 +174,30 @@ func convTranspose[T array.Float](c *call) {
 	w := c.spreadingWindow(kernel)
 	y := biasedImage[T](c, 2, batch, filters*groups, w.in)
 	rows, columns := filters*kernel.Len(), w.out.Len()
-	matrix := blankTensor[T](c, rows, columns).data
-	for i := 0; i < batch*groups && len(y.data) > 0 && columns > 0; i++ {
-		gemm.Multiply(c.scheduler(), gemm.Product[T]{
-			Out: matrix, Overwrite: true,
-			A: gemm.RowMajor(weight.row(i%groups, channels*rows), channels, rows).Transposed(),
-			B: gemm.RowMajor(x.row(i, channels*columns), channels, columns),
+	if len(y.data) == 0 || columns == 0 {
+		c.result(0, y)
+		return
+	}
+	filtersOf := func(group int) gemm.Matrix[T] {
+		return gemm.RowMajor(weight.row(group, channels*rows), channels, rows).Transposed()
+	}
+	if batch > 1 { // each image would transpose them again
+		turned := transposed(c, weight.reshaped(groups, channels, rows), 0, 2, 1)
+		filtersOf = func(group int) gemm.Matrix[T] { return gemm.RowMajor(turned.row(group, rows*channels), rows, channels) }
+	}
+	// Small images go together, as many as keep their patches in the cache, so that the threads have enough to share.
+	const cachedElements = 1 << 17
+	together := min(max(cachedElements/rows/columns, 1), batch*groups)
+	matrices, image := blankTensor[T](c, together, rows, columns), filters*w.in.Len()
+	for first := 0; first < batch*groups; first += together {
+		count := min(together, batch*groups-first)
+		gemm.MultiplyBatch(c.scheduler(), count, func(i int) gemm.Product[T] {
+			return gemm.Product[T]{
+				Out: matrices.row(i, rows*columns), Overwrite: true,
+				A: filtersOf((first + i) % groups), B: gemm.RowMajor(x.row(first+i, channels*columns), channels, columns),
+			}
 		})
-		addPatches(c, w, y.row(i, filters*w.in.Len()), matrix, filters)
+		addPatches(c, w, y.data[first*image:], matrices.data, count*filters)
 	}
 	c.result(0, y)
 }
