@@ -37,7 +37,7 @@ func TestTheWholeDemo(t *testing.T) {
 
 func TestTheWaysToAskForADemo(t *testing.T) {
 	for _, args := range [][]string{{"--demo=broken"}, {"--demo", "broken"}} {
-		Contains(t, Succeed(t, args...), "tiny-vit-broken")
+		Contains(t, Succeed(t, args...), "float32[batch,1000]")
 	}
 	Equal(t, Succeed(t, "--demo=true"), Succeed(t, "--demo"))
 	Contains(t, Execute(t, "--demo=cats").Stderr, "--demo=broken")

@@ -92,7 +92,7 @@ func TestASignalGivesTheTerminalBack(t *testing.T) {
 func TestCopyingReachesTheTerminalsClipboard(t *testing.T) {
 	term := Launch(t, 80, 24, "--demo").Shows("tiny-vit").Type("2jy").Shows("Copied")
 	term.Type("q").Ends()
-	Contains(t, term.Written(), "]52;c;"+base64.StdEncoding.EncodeToString([]byte("/stem/conv1/Conv")))
+	Contains(t, term.Written(), "]52;c;"+base64.StdEncoding.EncodeToString([]byte("/stem/Constant")))
 }
 
 func TestSuspendingGoesToTheShellAndBack(t *testing.T) {
@@ -118,7 +118,7 @@ func TestPlainTerminalsGetOnlyWhatTheyCanShow(t *testing.T) {
 	} {
 		cmd := Command(t, "--demo")
 		cmd.Env = []string{"COLORTERM=", setting}
-		term := Start(t, 80, 24, cmd).Shows("tiny-vit").Type("3").Shows("stem 69")
+		term := Start(t, 80, 24, cmd).Shows("tiny-vit").Type("3").Shows("conv1 496")
 		Equal(t, term.Type("q").Ends(), 0)
 		Equal(t, setting+regexp.MustCompile(unwanted).FindString(term.Written()), setting)
 	}
