@@ -177,3 +177,14 @@ func TestTheHintsOfTheBrokenDemoLeadToBothFaults(t *testing.T) {
 	p.sees("float16 ends", "Press i").isOn("MatMul").press("i").sees("Press esc").press("esc").sees("Press x to keep").press("x")
 	p.sees("Both faults are mended", "no output holds NaN", "← target").fits()
 }
+
+func TestThePictureFitsOnEveryScreen(t *testing.T) {
+	p := use(t, Options{Demo: "shapes"}, 160, 48).run("loss add cross-entropy").press("9 r").sees("target held-out sample", "▀", "heart")
+	for width := leastWidth; width < 170; width += 11 {
+		for height := leastHeight; height < 50; height += 3 {
+			p.send(tea.WindowSizeMsg{Width: width, Height: height})
+			p.fits()
+		}
+	}
+	p.run("optimizer add sgd").press("r a").sees("Top classes in probabilities").misses("Top classes in head")
+}

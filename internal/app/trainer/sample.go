@@ -3,6 +3,7 @@ package trainer
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/base/array"
@@ -35,10 +36,15 @@ func (o Options) Sample(m *model.Model, data *Data, number int) (*Sample, error)
 	for i := range indexes {
 		indexes[i] = candidates[(sample.Number+i)%len(candidates)]
 	}
+	targets := data.Arrays[TargetKey]
+	hasTargets := targets != nil && targets.Rank() > 0 && targets.Shape[0] == s.count
+	if hasTargets && !slices.ContainsFunc(s.columns, func(c column) bool { return c.key == TargetKey }) { // for when it gets a loss
+		s.columns = append(s.columns, column{Port: model.Port{Name: TargetKey}, values: targets})
+	}
 	for _, c := range s.columns {
 		sample.Inputs = append(sample.Inputs, feed.Input{Name: c.Name, Value: c.take(indexes), Source: fmt.Sprint(kind, " ", indexes[0])})
 	}
-	if targets := data.Arrays[TargetKey]; targets != nil && targets.Elem.IsInteger() && targets.Rank() == 1 && targets.Len() == s.count {
+	if hasTargets && targets.Elem.IsInteger() && targets.Rank() == 1 {
 		sample.Class = int(array.Data[int64](targets.Range(indexes[0], indexes[0]+1).As(model.Int64))[0])
 	}
 	return sample, nil

@@ -43,14 +43,13 @@ func Shapes() *Tour {
 		}),
 		training(step{
 			aside: "The images are drawn by code.", keys: "{space}", effect: "watch it learn",
-			meanwhile: func(s *ui.State) string {
-				return ui.When(s.Training.IsRunning(), "It is judged on images that it never trains on.")
-			},
-			isDone: holds(func(s *ui.State) bool { return s.Training.Last() != nil && s.Training.Last().Status == ui.Finished }),
+			meanwhile: whileTraining("It is judged on images that it never trains on."),
+			isDone:    holds(func(s *ui.State) bool { return s.Training.Last() != nil && s.Training.Last().Status == ui.Finished }),
 		}),
 		{
 			pane: ui.RunPane, digit: "9", aside: "In Training, {v} tries another optimizer, and {u} takes that back.", keys: "{r}", effect: "run the same image again",
-			isDone: seesRun(anyRun), isOptional: true,
+			meanwhile: whileTraining("The earlier run's curves stay, to compare with."),
+			isDone:    seesRun(anyRun), isOptional: true,
 		},
 		training(step{
 			aside: "In Run, {d} takes the next image.", keys: "{x}", effect: "strip the training nodes",
@@ -121,4 +120,8 @@ func applied(name string) func(ui.App) bool {
 			return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == name })
 		})
 	})
+}
+
+func whileTraining(hint string) func(*ui.State) string {
+	return func(s *ui.State) string { return ui.When(s.Training.IsRunning(), hint) }
 }

@@ -24,11 +24,14 @@ type picture struct {
 	lines []text.Line // nil if there is no image
 }
 
+// smallPicture is the rows that a picture has on all but large screens.
+const smallPicture = 8
+
 // viewPicture returns the run's image if it was given one and there is room, and otherwise nil.
 func (p *pane) viewPicture(width, height int) []text.Line {
-	r, rows := p.app.State().Run.Recording, 8
+	r, rows := p.app.State().Run.Recording, smallPicture
 	if height >= 40 && width >= 120 {
-		rows = 16
+		rows = 2 * smallPicture
 	}
 	if r == nil || p.view() != ui.ValuesView || height < 18 || width < 64 {
 		return nil

@@ -56,36 +56,51 @@ func (p *pane) viewFindings(width, height int) []text.Line {
 		box.Title = text.Join(box.Title, text.Space(2), inputsLine(r.Inputs.Inputs, width-box.Corner.Width()-16).OnClick(p.showAll))
 	}
 	image, room, plotHeight := p.viewPicture(width, height), max(height/4, 1), min((height-12)/5, 6)
-	var classes []text.Line
-	if image != nil {
-		inner -= image[0].Width() + 3
-		if classes = viewClasses(run, inner); p.picture.rows < 16 {
-			room, plotHeight = p.picture.rows-len(classes), 0
-		}
+	if image == nil {
+		lines := append(p.viewWords(&box, inner, room, nil), p.viewPlot(inner, plotHeight)...)
+		return box.Draw(text.Indent(1, lines), width, len(lines)+2)
 	}
-	lines := p.viewProgress(inner)
+	// The plot goes beside a large picture, and below a small one if the table can spare the rows.
+	indent, isLarge := image[0].Width()+3, p.picture.rows > smallPicture
+	classes := viewClasses(run, inner-indent)
+	if !isLarge {
+		room = smallPicture - len(classes)
+	}
+	lines := p.viewWords(&box, inner-indent, room, classes)
+	if isLarge {
+		lines = slices.Concat(lines, []text.Line{nil}, p.viewPlot(inner-indent, plotHeight))
+	}
+	rows := max(len(lines), len(image))
+	if lines = text.Beside(text.Block(image, indent, rows), text.Block(lines, inner-indent, rows)); !isLarge {
+		lines = append(lines, p.viewPlot(inner, plotHeight-2)...)
+	}
+	return box.Draw(text.Indent(1, lines), width, len(lines)+2)
+}
+
+// viewWords gives the progress or the verdict at most so many lines, and puts the classes, if there are any, below.
+func (p *pane) viewWords(box *text.Box, width, most int, classes []text.Line) []text.Line {
+	lines := p.viewProgress(width)
 	if lines == nil {
 		var isCut bool
-		if lines, isCut = p.viewVerdict(inner, room, classes != nil); isCut {
+		if lines, isCut = p.viewVerdict(width, most, classes != nil); isCut {
 			box.Foot = text.Join(text.New(themes.Key, "a"), text.Muted(" read all")).OnClick(p.showAll)
 		}
 	}
-	if classes != nil {
-		lines = slices.Concat(text.Block(lines, inner, max(min(len(lines)+1, room), min(room, 2))), text.Indent(2, classes))
-		lines = append(lines, make([]text.Line, min(plotHeight, 1))...)
+	if classes == nil {
+		return lines
 	}
-	if len(p.table.plot.points) > 1 && plotHeight > 0 && inner > 40 {
-		first, last := -1, -1
-		if r := p.selectedRow(); r != nil && (r.group == nil || p.shown.grouping == byModule) {
-			first, last = r.position, r.last
-		}
-		lines = append(lines, p.table.plot.view(inner, plotHeight, first, last, p.selectPosition)...)
+	return append(text.Block(lines, width, min(len(lines)+1, most)), text.Indent(2, classes)...)
+}
+
+func (p *pane) viewPlot(width, height int) []text.Line {
+	if len(p.table.plot.points) <= 1 || height <= 0 || width <= 40 {
+		return nil
 	}
-	if image != nil {
-		rows := max(len(lines), len(image))
-		lines = text.Beside(text.Block(image, image[0].Width()+3, rows), text.Block(lines, inner, rows))
+	first, last := -1, -1
+	if r := p.selectedRow(); r != nil && (r.group == nil || p.shown.grouping == byModule) {
+		first, last = r.position, r.last
 	}
-	return box.Draw(text.Indent(1, lines), width, len(lines)+2)
+	return p.table.plot.view(width, height, first, last, p.selectPosition)
 }
 
 func (p *pane) viewProgress(width int) []text.Line {
