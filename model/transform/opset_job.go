@@ -41,7 +41,7 @@ func newOpsetJob(ctx context.Context, m *model.Model, progress Progress) (*opset
 		}
 		_, imported := g.Opsets().Version(model.DefaultDomain)
 		for n := range g.Nodes() {
-			if n.Domain() != model.DefaultDomain || j.hasLoss && g == m.Graph() && train.Added(n) {
+			if n.Domain() != model.DefaultDomain || j.hasLoss && addedByTraining(n) {
 				continue
 			}
 			if !imported {
@@ -51,6 +51,14 @@ func newOpsetJob(ctx context.Context, m *model.Model, progress Progress) (*opset
 		}
 	}
 	return j, nil
+}
+
+// addedByTraining reports whether training added a node to the main graph, or a node that holds it in a subgraph.
+func addedByTraining(n model.Node) bool {
+	if owner, nested := n.Graph().Owner(); nested {
+		return addedByTraining(owner)
+	}
+	return n.Graph() == n.Graph().Model().Graph() && train.Added(n)
 }
 
 // attempt returns the converted model, or the nodes that stand in the way. It returns neither if the context ends.

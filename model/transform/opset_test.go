@@ -181,3 +181,13 @@ func TestConvertingCanBeCancelled(t *testing.T) {
 	_, err := transform.ConvertOpset(ctx, Sketch("input x f32[2]; y = Gelu x; output y f32[2]"), 13, func(string, int64, int64) { cancel() })
 	Equal(t, err, context.Canceled)
 }
+
+func TestTheSubgraphsOfGradientsAreNotConverted(t *testing.T) {
+	m := withWeights(`opset ai.onnx 20; input x f32[2,3]; random w [3,4]; weight yes bool[] 1; h = MatMul x w
+		graph then {; g = Gelu h; a = Tanh g; output a f32[2,4]; }; graph else {; b = Neg h; output b f32[2,4]; }
+		y = If yes then_branch=@then else_branch=@else; output y f32[2,4]`)
+	trained := Must(train.AddLoss(Must(train.AddOptimizer(m, train.Optimizers()[0])).Model, train.Losses()[0], "y")).Model
+	plain, result := Must(convertTo(m, 17)), Must(convertTo(trained, 17))
+	Equal(t, []string{result.Summary, result.Notes[0]}, []string{plain.Summary, plain.Notes[0]})
+	expectSameOutputs(t, trained, result.Model)
+}
