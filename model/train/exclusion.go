@@ -55,6 +55,8 @@ var fixedInputs = map[string]struct {
 // Exporters write a module's buffers like its parameters, so only their usual names tell.
 var bufferName = regexp.MustCompile(`(^|[./_])(inv_freq|(cos|sin)_cached?|(causal|attn|attention)_mask|masked_bias|running_(mean|var))$`)
 
+var parameterName = regexp.MustCompile(`(^|[./_])(weight|bias|gamma|beta)$`)
+
 var (
 	passThroughOps = []string{"Identity", "Cast", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Expand"}
 	recurrentOps   = []string{"LSTM", "GRU", "RNN"}
@@ -80,16 +82,18 @@ func (s survey) exclusion(v model.Value, t model.Tensor) exclusion {
 		return constant
 	case bufferName.MatchString(v.Name()):
 		return table
-	case s.isInitialState && isZero(t):
+	case s.isInitialState && isAll(t, 0):
 		return exclusion{"an initial state of zeros", false}
+	case s.isGroupNormHelper && !parameterName.MatchString(v.Name()) && (isAll(t, 0) || isAll(t, 1)):
+		return exclusion{"a constant of an exported GroupNorm", false}
 	}
 	return exclusion{}
 }
 
-func isZero(t model.Tensor) bool {
+func isAll(t model.Tensor, value float64) bool {
 	const sample = 4096
 	values, err := t.Floats(sample)
-	return err == nil && !slices.ContainsFunc(values, func(v float64) bool { return v != 0 })
+	return err == nil && !slices.ContainsFunc(values, func(v float64) bool { return v != value })
 }
 
 // A survey finds out how a weight is used, looking through copies and calls.
@@ -98,7 +102,8 @@ type survey struct {
 	why           exclusion
 	used, inLayer bool
 
-	isInitialState bool // of a recurrent layer, which only some models learn
+	isInitialState    bool // of a recurrent layer, which only some models learn
+	isGroupNormHelper bool // see [normalizesGroups]
 }
 
 func surveyOf(v model.Value) survey {
@@ -123,6 +128,7 @@ func (s *survey) follow(v model.Value) {
 		default:
 			s.used, s.inLayer = true, s.inLayer || isLayerInput(use)
 			s.isInitialState = s.isInitialState || slices.Contains(recurrentOps, n.OpType()) && (use.Slot == 5 || use.Slot == 6)
+			s.isGroupNormHelper = s.isGroupNormHelper || use.Slot > 0 && normalizesGroups(n)
 			if why := exclusionAt(use); why.reason != "" && !s.why.final {
 				s.why = why
 			}
@@ -153,6 +159,14 @@ func exclusionAt(use model.Use) exclusion {
 		return table
 	}
 	return exclusion{}
+}
+
+// normalizesGroups reports whether n is an InstanceNormalization between two Reshapes, which is how exporters write a GroupNorm.
+// Its scale and bias are then ones and zeros. The module's own parameters come after the second Reshape.
+func normalizesGroups(n model.Node) bool {
+	v, ok := n.Output(0)
+	return ok && n.OpType() == "InstanceNormalization" && producerOp(n, 0) == "Reshape" &&
+		slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Node.OpType() == "Reshape" && !isBackward(use.Node) })
 }
 
 // givesGeometry reports whether n's result is a size or coordinate, as the scales of a Resize are.

@@ -81,6 +81,16 @@ func TestOnlyParametersAreTrainedByDefault(t *testing.T) {
 	Refused(t, err, `did you mean "gamma"`)
 }
 
+func TestTheOnesAndZerosOfAnExportedGroupNormAreNotTrained(t *testing.T) {
+	m := Sketch(`input x f32[1,2,3]; weight shape i64[3] 1 2 3; weight ones f32[2] 1 1; weight zeros f32[2] 0 0; weight g f32[2,1] 1 1
+		weight s f32[2] 1 1; weight b f32[2] 0 0; weight n.weight f32[2] 1 1; weight learnt f32[2] 0 0.5
+		r1 = Reshape x shape; n1 = InstanceNormalization r1 ones zeros; r2 = Reshape n1 shape; scaled = Mul r2 g
+		n2 = InstanceNormalization scaled s b
+		r3 = Reshape n2 shape; n3 = InstanceNormalization r3 n.weight learnt; y = Reshape n3 shape; output y f32[1,2,3]`)
+	Equal(t, Must(train.Select(m)), []string{"g", "s", "b", "n.weight", "learnt"})
+	Equal(t, Must(train.Select(m, "ones")), []string{"ones"})
+}
+
 func TestRefusalsGiveTheWayOut(t *testing.T) {
 	plain := linear("w", "b")
 	trained := Must(train.AddOptimizer(plain, adamw())).Model
