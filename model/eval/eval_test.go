@@ -272,6 +272,9 @@ const network = `opset ai.onnx 23; weight last i64[1] -1; weight scales f32[4] 1
 	resized = Resize pooled _ scales mode=linear; back = ConvTranspose conv w; product = MatMul x m; thin = MatMul row wide
 	normal = LayerNormalization product g; gelu = Gelu normal; soft = Softmax gelu; sums = ReduceSum gelu last; total = ReduceMean gelu
 	attended = Attention x x x is_causal=1
+	steps = RandomNormal shape=3,70,9; w4 = RandomNormal shape=2,524,9; r4 = RandomNormal shape=2,524,131 scale=0.1
+	w3 = RandomNormal shape=1,393,9; r3 = RandomNormal shape=1,393,131 scale=0.1
+	lstm = LSTM steps w4 r4 direction=bidirectional; gru = GRU steps w3 r3; output lstm; output gru
 	output resized; output back; output thin; output soft; output sums; output total; output attended`
 
 func TestResultsDependOnTheSeedAndNothingElse(t *testing.T) {

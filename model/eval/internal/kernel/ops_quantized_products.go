@@ -196,7 +196,7 @@ func dynamicQuantizeLSTM(c *call) {
 			B: gemm.RowMajor(weights[slot].row(direction, depth*width), depth, width),
 		})
 		for i := range out {
-			out[i] += float32(sums[i]) * (scale * scales[slot].data[direction*width+i%width])
+			out[i] = float32(sums[i]) * (scale * scales[slot].data[direction*width+i%width])
 		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/array"
-	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 	"onnxtui/model/eval/internal/gemm"
 	"onnxtui/model/opset"
@@ -26,7 +25,7 @@ type layer struct {
 	directions, gates, hidden int
 }
 
-// A projection adds the product of x's rows and some of a weight's columns to out. The input slot and the direction choose the weight.
+// A projection sets out to the product of x's rows and some of a weight's columns. The input slot and the direction choose the weight.
 type projection[T array.Float] func(out, x []T, slot, direction, firstColumn, columns int)
 
 func newLayer(c *call) layer {
@@ -60,7 +59,7 @@ func recurrent[T array.Float](c *call) {
 		if parts[key] == nil {
 			parts[key] = packed(c, gemm.RowMajor(weights[slot].data[(direction*width+firstColumn)*depth:], columns, depth).Transposed())
 		}
-		gemm.Multiply(c.scheduler(), gemm.Product[T]{Out: out, A: gemm.RowMajor(x, len(x)/depth, depth), B: parts[key]})
+		gemm.Multiply(c.scheduler(), gemm.Product[T]{Out: out, A: gemm.RowMajor(x, len(x)/depth, depth), B: parts[key], Overwrite: true})
 	})
 }
 
@@ -100,9 +99,9 @@ func (l layer) lengths() []int64 {
 	return lengths
 }
 
-// activations returns the functions of each direction in turn. Each takes the next alpha and beta if it has them, or
+// activationsOf returns the functions of each direction in turn. Each takes the next alpha and beta if it has them, or
 // else its own operator's defaults.
-func (l layer) activations() (functions []func(float64) float64) {
+func activationsOf[T array.Float](l layer) (functions []func(out, x []T)) {
 	defaults := map[int][]string{1: {"Tanh"}, 3: {"Sigmoid", "Tanh"}, 4: {"Sigmoid", "Tanh", "Tanh"}}[l.gates]
 	given, _ := l.Given("activations")
 	names, settings := given.Texts(), [][]float32{l.Floats("activation_alpha"), l.Floats("activation_beta")}
@@ -122,39 +121,33 @@ func (l layer) activations() (functions []func(float64) float64) {
 				values[j], settings[j] = float64(settings[j][0]), settings[j][1:]
 			}
 		}
-		functions = append(functions, activations[known[i]].with(values[0], values[1]))
+		functions = append(functions, runOf[T](activations[known[i]], values[0], values[1]))
 	}
 	return functions
 }
 
-// A cell is one direction of a layer, as it goes from step to step.
-type cell[T array.Float] struct {
-	layer
-	direction             int
-	project               projection[T]
-	functions             []func(float64) float64
-	clip                  float64
-	bias, peepholes       []T
-	hiddenState, memory   []T // by sample
-	fromHidden, resetting []T
-}
-
 func recur[T array.Float](l layer, project projection[T]) {
 	c, width, states := l.call, l.gates*l.hidden, l.batch*l.hidden
-	x, lengths, functions := as[T](c, l.timeMajor(c.in(0))), l.lengths(), l.activations()
+	x, lengths, functions := as[T](c, l.timeMajor(c.in(0))), l.lengths(), activationsOf[T](l)
 	bias, peepholes := inputOrZeros[T](l, gateBiasSlot, l.directions, 2*width), inputOrZeros[T](l, peepholeSlot, l.directions, 3*l.hidden)
 	hidden := inputOrZeros[T](l, initialHiddenSlot, l.directions, l.batch, l.hidden)
 	memory := inputOrZeros[T](l, initialCellSlot, l.directions, l.batch, l.hidden)
-	y, fromInput := newTensor[T](c, l.steps, l.directions, l.batch, l.hidden), newTensor[T](c, l.steps, l.batch, width)
+	y := newTensor[T](c, l.steps, l.directions, l.batch, l.hidden)
+	cell := cell[T]{
+		layer: l, project: project, lengths: lengths, clip: T(c.FloatOr("clip", math.Inf(1))), y: y,
+		fromInput: blankTensor[T](c, l.steps, l.batch, width), fromHidden: blankTensor[T](c, l.batch, width),
+		spare: newTensor[T](c, l.batch, l.hidden),
+	}
 	for direction := range l.directions {
-		clear(fromInput.data)
-		project(fromInput.data, x.data, 1, direction, 0, width)
-		cell := cell[T]{
-			l, direction, project, functions[direction*len(functions)/l.directions:], c.FloatOr("clip", math.Inf(1)),
-			bias.row(direction, 2*width), peepholes.row(direction, 3*l.hidden), hidden.row(direction, states), memory.row(direction, states),
-			newTensor[T](c, l.batch, width).data, newTensor[T](c, l.batch, l.hidden).data,
+		project(cell.fromInput.data, x.data, 1, direction, 0, width)
+		cell.direction, cell.backward = direction, direction == 1 || c.Text("direction") == "reverse"
+		cell.functions = functions[direction*len(functions)/l.directions:]
+		cell.inputBias, cell.hiddenBias = bias.row(2*direction, width), bias.row(2*direction+1, width)
+		cell.hiddenState, cell.memory = hidden.row(direction, states), memory.row(direction, states)
+		if l.has(peepholeSlot) {
+			cell.peepholes = peepholes.row(direction, 3*l.hidden)
 		}
-		cell.run(fromInput, y, lengths)
+		cell.run()
 	}
 	if c.Flag("layout") {
 		y = transposed(c, y, 2, 0, 1, 3)
@@ -162,82 +155,4 @@ func recur[T array.Float](l layer, project projection[T]) {
 	c.result(0, y)
 	c.result(1, as[T](c, l.timeMajor(hidden.array())))
 	c.result(2, as[T](c, l.timeMajor(memory.array())))
-}
-
-// run takes each sample through its own length. One of length zero ends with a state of zeros, as in onnxruntime.
-func (c *cell[T]) run(fromInput, y tensor[T], lengths []int64) {
-	width, backward := c.gates*c.hidden, c.direction == 1 || c.Text("direction") == "reverse"
-	resetsFirst, couplesGates := c.gates == 3 && !c.Flag("linear_before_reset"), c.Flag("input_forget")
-	for step := 0; step < c.steps && c.batch > 0; step++ {
-		clear(c.fromHidden)
-		c.project(c.fromHidden, c.hiddenState, 2, c.direction, 0, width)
-		for sample, length := range lengths {
-			time := step
-			if backward {
-				time = int(length) - 1 - step
-			}
-			if step >= int(length) {
-				continue
-			}
-			x, h := fromInput.row(time*c.batch+sample, width), c.fromHidden[sample*width:][:width]
-			simd.Add(x, x, c.bias[:width])
-			simd.Add(h, h, c.bias[width:])
-			state := c.hiddenState[sample*c.hidden:][:c.hidden]
-			switch c.gates {
-			case 1:
-				for i := range state {
-					state[i] = c.activate(0, x[i]+h[i])
-				}
-			case 3:
-				c.stepGRU(state, x, h, resetsFirst)
-			default:
-				simd.Add(x, x, h)
-				c.stepLSTM(state, c.memory[sample*c.hidden:][:c.hidden], x, couplesGates)
-			}
-			copy(y.row((time*c.directions+c.direction)*c.batch+sample, c.hidden), state)
-		}
-	}
-	for sample, length := range lengths {
-		if length == 0 {
-			clear(c.hiddenState[sample*c.hidden:][:c.hidden])
-			clear(c.memory[sample*c.hidden:][:c.hidden])
-		}
-	}
-}
-
-func (c *cell[T]) activate(function int, v T) T {
-	return T(c.functions[function](min(max(float64(v), -c.clip), c.clip)))
-}
-
-// stepGRU's gates are update, reset and candidate.
-func (c *cell[T]) stepGRU(state, x, h []T, resetsFirst bool) {
-	n := c.hidden
-	reset, candidate := c.resetting[:n], h[2*n:]
-	for i := range reset {
-		reset[i] = c.activate(0, x[n+i]+h[n+i])
-	}
-	if resetsFirst {
-		simd.Multiply(reset, reset, state)
-		copy(candidate, c.bias[5*n:])
-		c.project(candidate, reset, 2, c.direction, 2*n, n)
-	} else {
-		simd.Multiply(candidate, candidate, reset)
-	}
-	for i := range state {
-		update := c.activate(0, x[i]+h[i])
-		state[i] = (1-update)*c.activate(1, x[2*n+i]+candidate[i]) + update*state[i]
-	}
-}
-
-// stepLSTM's gates are input, output, forget and candidate.
-func (c *cell[T]) stepLSTM(state, memory, gates []T, couplesGates bool) {
-	n := c.hidden
-	for i := range state {
-		admit, keep := c.activate(0, gates[i]+c.peepholes[i]*memory[i]), c.activate(0, gates[2*n+i]+c.peepholes[2*n+i]*memory[i])
-		if couplesGates {
-			keep = 1 - admit
-		}
-		memory[i] = keep*memory[i] + admit*c.activate(1, gates[3*n+i])
-		state[i] = c.activate(0, gates[n+i]+c.peepholes[n+i]*memory[i]) * T(c.functions[2](float64(memory[i])))
-	}
 }
