@@ -3,6 +3,7 @@ package tui
 import (
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -125,10 +126,14 @@ func TestEveryVariationTrains(t *testing.T) {
 }
 
 func TestAPausedRunGoesOnInTheSameUndoStep(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	p := endlesslyTraining(t).sees("Running").press("space").sees("Paused", "space go on")
 	paused := p.stepCounter()
 	p.startTraining("space").press("esc").sees("Paused").misses("Stopped")
 	Equal(t, []any{p.edits(), p.stepCounter(), p.stepCounter() > paused}, []any{3, p.state.Training.Last().History().Steps(), true})
+
+	journals := Must(filepath.Glob(filepath.Join(os.Getenv("XDG_STATE_HOME"), "onnxtui", "recovery", "*", "*")))
+	Equal(t, len(journals), len([]string{"record", "lock", "one copy of the state"}))
 
 	// The step that was saved stays, so that undo can return to the file.
 	p.run("save paused.onnx").startTraining("space").press("space u")

@@ -177,7 +177,10 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 		log.finish(t.History())
 	}
 	err = f.save(cmd, m, f.output)
-	if cmd.SetOut(out); err == nil && f.asJSON {
+	if cmd.SetOut(out); err != nil {
+		return f.rescue(cmd.Context(), t, err)
+	}
+	if f.asJSON {
 		err = printJSON(cmd, newTrainJSON(t, stopped))
 	}
 	if err != nil || stopped == nil {
@@ -186,6 +189,25 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 	h := t.History()
 	kept := fmt.Sprintf("%s holds the state after %s of %s", f.output, display.Count(h.Steps()), display.Plural(t.Schedule.Steps, "step"))
 	return refused(fmt.Errorf("%s. %s", trainer.Explain(stopped), kept))
+}
+
+// rescue writes the state of a run whose model could not be saved, beside OUT or else among the temporary files.
+func (f *trainFlags) rescue(ctx context.Context, t *trainer.Trainer, unsaved error) error {
+	content, err := t.State().Archive(ctx)
+	if _, isOfSave := errors.AsType[statusError](unsaved); !isOfSave || err != nil { // and not of printing afterwards
+		return unsaved
+	}
+	for _, folder := range []string{filepath.Dir(f.output), os.TempDir()} {
+		file, err := os.CreateTemp(folder, filepath.Base(f.output)+".state-*.npz")
+		if err != nil {
+			continue
+		}
+		if _, err = file.Write(content); errors.Join(err, file.Close()) == nil {
+			return refused(fmt.Errorf("%w. What was learnt is in %s, which `training load` puts into the model", unsaved, file.Name()))
+		}
+		os.Remove(file.Name())
+	}
+	return unsaved
 }
 
 // trainError gives the message and the exit status for an error before the first update.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -112,7 +113,29 @@ func (j *Journal) Keep(d Document) error {
 	if err == nil {
 		err = j.write(recordName, data)
 	}
+	if err == nil {
+		j.dropUnusedCopies(d.steps[base:])
+	}
 	return err
+}
+
+// dropUnusedCopies keeps a training run that replaces its step at each pause from filling the disk and the memory.
+func (j *Journal) dropUnusedCopies(steps []Step) {
+	used, names := map[*byte]string{}, map[string]bool{}
+	for _, step := range steps {
+		for _, l := range slices.Concat(step.Lines, step.Exact) {
+			if len(l.Content) > 0 {
+				name := j.copies[&l.Content[0]]
+				used[&l.Content[0]], names[name] = name, true
+			}
+		}
+	}
+	for _, name := range j.copies {
+		if !names[name] {
+			os.Remove(filepath.Join(j.folder, name)) // one that stays goes with the folder
+		}
+	}
+	j.copies = used
 }
 
 func (j *Journal) open(path string) error {

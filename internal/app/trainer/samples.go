@@ -179,7 +179,7 @@ func (s *samples) checkShapes(target string) error {
 			advice = "; give each class as a number, as in y.argmax(-1) or y.squeeze(-1)"
 			fallthrough
 		default:
-			if c.values.Rank() == rank-1 {
+			if c.values.Rank() == rank-1 && (c.Name != target || c.Type.Elem.IsFloat()) {
 				advice = "; an axis is missing, which numpy.expand_dims adds"
 			}
 			return fmt.Errorf("%s: %q is %s, and the model takes %s, with the samples along the first axis%s", s.name, c.key, c.values, c.Type, advice)

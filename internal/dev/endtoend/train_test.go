@@ -93,6 +93,17 @@ func TestTrainKeepsTheLastGoodStateOfARunThatDiverges(t *testing.T) {
 	Succeed(t, "check", "--weights", "--strict", "out.onnx")
 }
 
+func TestTrainKeepsTheStateOfAModelThatCannotBeSaved(t *testing.T) {
+	toTrain(t, "adam lr=0.1")
+	outcome := Execute(t, trainArgs("train.onnx -o out.onnxtxt --steps 5")...)
+	state := Must(filepath.Glob("*.state-*.npz"))[0]
+	Equal(t, outcome.Status, 1)
+	Contains(t, outcome.Stderr, "was not saved", state)
+	Succeed(t, "edit", "train.onnx", "-o", "loaded.onnx", "-e", "training load "+state)
+	Succeed(t, trainArgs("train.onnx -o direct.onnx --steps 5")...)
+	Succeed(t, "diff", "loaded.onnx", "direct.onnx")
+}
+
 func TestCtrlCKeepsWhatWasLearnt(t *testing.T) {
 	toTrain(t, "adam lr=0.1")
 	term := Launch(t, 80, 24, trainArgs("train.onnx -o out.onnx --steps 1000000000 --holdout 0.2")...).Shows("loss", "held out", "left").Type("\x03")

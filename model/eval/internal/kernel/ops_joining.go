@@ -163,7 +163,7 @@ func (c *call) pad(x *array.Array, before, after []int, mode string, value *arra
 	}
 	c.checkShape(shape)
 	if mode == "constant" {
-		y, inside := c.new(x.Elem, shape...), shape.Layout()
+		y, inside := c.blank(x.Elem, shape...), shape.Layout()
 		c.copy(y, inside, value, array.Layout{}.BroadcastTo(shape))
 		for axis := range shape {
 			inside = inside.Sliced(axis, max(before[axis], 0), kept.Shape[axis], 1)
