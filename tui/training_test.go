@@ -115,6 +115,8 @@ func TestAnotherOptimizerStartsFromTheSameWeights(t *testing.T) {
 	Equal(t, runs[2].History().Losses, runs[0].History().Losses)
 	Equal(t, p.press("u u u").modelBytes(), first)
 	p.press("c").misses("Runs")
+	p.run("optimizer set weight_decay=0.25").press("v enter")
+	Contains(t, p.state.Summary.Training.Optimizer.String(), "sgd lr=2 momentum=0.9", "weight_decay=0.25")
 }
 
 func TestEveryVariationTrains(t *testing.T) {

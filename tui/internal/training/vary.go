@@ -73,6 +73,12 @@ func variations(setup train.Setup, steps int) (list []variation) {
 		case setup.Optimizer.Type() == "sgd":
 			options = []command.Option{setRate(rate / sgdFactor)}
 		}
+		for _, own := range setup.Optimizer.Options() { // such as clipping, which the other type should have too
+			isSet := slices.ContainsFunc(options, func(set command.Option) bool { return set.Key == own.Name })
+			if value := setup.Optimizer.Get(own.Name); !isSet && value != own.Default() && o.Get(own.Name) != "" && own.Name != "momentum" {
+				options = append(options, command.Option{Key: own.Name, Value: value})
+			}
+		}
 		line := command.New("optimizer set", nil, slices.Insert(options, 0, command.Option{Key: "type", Value: o.Type()})...)
 		list = append(list, variation{"optimizer", o.Title() + " " + line.Options[1].Value, o.Summary(), []command.Line{line}})
 	}
