@@ -120,7 +120,8 @@ func TestAnotherOptimizerStartsFromTheSameWeights(t *testing.T) {
 }
 
 func TestEveryVariationTrains(t *testing.T) {
-	p := withData(t).run("loss add cross-entropy").run("optimizer add adam").run("scheduler add cosine").press("space enter")
+	p := withData(t).run("loss add cross-entropy").run("optimizer add adam").run("scheduler add cosine").press("space tab 1 enter")
+	p.send(tea.WindowSizeMsg{Width: 60, Height: 12})
 	for row := 0; p.press("v"+strings.Repeat(" down", row)).screen() != p.press("down").screen(); row++ {
 		p.press("up enter").sees("Finished").press("u")
 	}
