@@ -3,7 +3,6 @@ package bench_test
 import (
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"testing"
 
 	. "onnxtui/internal/dev/fixture"
@@ -11,13 +10,13 @@ import (
 
 var trainees = []string{"cnn", "vit", "decoder", "resnet", "lstm"}
 
-const trainingSteps = 20
+const trainingSteps = "20"
 
 // trainingLoop is the loop of the manual on the batch in argv[2]. Like ours, its time is that of all steps.
 const trainingLoop = `import numpy, onnxruntime, time
 from sys import argv
 options = onnxruntime.SessionOptions()
-options.intra_op_num_threads, options.log_severity_level = 2, 3
+options.intra_op_num_threads, options.log_severity_level = int(argv[4]), 3
 session, batch, state = onnxruntime.InferenceSession(argv[1], options), dict(numpy.load(argv[2])), {}
 names = [output.name for output in session.get_outputs()]
 start = time.perf_counter()
@@ -32,26 +31,28 @@ func trainable(b *testing.B, name string) (path, batch string) {
 	return path, inputsOf(original)
 }
 
-func training(b *testing.B, path, batch string, steps int) func() *exec.Cmd {
+func training(b *testing.B, path, batch, steps, threads string) func() *exec.Cmd {
 	out := filepath.Join(b.TempDir(), "trained.onnx")
 	return func() *exec.Cmd {
-		return Command(b, "train", path, "--data", batch, "-o", out, "--batch", "64", "--steps", strconv.Itoa(steps), "--threads", "2", "--json")
+		return Command(b, "train", path, "--data", batch, "-o", out, "--batch", "64", "--steps", steps, "--threads", threads, "--json")
 	}
 }
 
 func BenchmarkTrainingSteps(b *testing.B) {
-	for _, name := range trainees {
-		b.Run(name, func(b *testing.B) {
-			path, batch := trainable(b, name)
-			compare(b, selfTimed(b, training(b, path, batch, trainingSteps)), selfTimed(b, func() *exec.Cmd {
-				return exec.CommandContext(b.Context(), Python(b), "-c", trainingLoop, path, batch, strconv.Itoa(trainingSteps))
-			}))
-		})
+	for _, threads := range []string{"1", "2"} {
+		for _, name := range trainees {
+			b.Run("threads="+threads+"/"+name, func(b *testing.B) {
+				path, batch := trainable(b, name)
+				compare(b, selfTimed(b, training(b, path, batch, trainingSteps, threads)), selfTimed(b, func() *exec.Cmd {
+					return exec.CommandContext(b.Context(), Python(b), "-c", trainingLoop, path, batch, trainingSteps, threads)
+				}))
+			})
+		}
 	}
 }
 
 // BenchmarkLongTraining has for its peer a run of a tenth of the steps, whose memory it should not exceed.
 func BenchmarkLongTraining(b *testing.B) {
-	path, batch := trainable(b, "vit")
-	compare(b, selfTimed(b, training(b, path, batch, 10*trainingSteps)), selfTimed(b, training(b, path, batch, trainingSteps)))
+	path, batch := trainable(b, "lstm")
+	compare(b, selfTimed(b, training(b, path, batch, "200", "1")), selfTimed(b, training(b, path, batch, trainingSteps, "1")))
 }
