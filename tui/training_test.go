@@ -184,6 +184,9 @@ func TestTheHintsOfTheBrokenDemoLeadToBothFaults(t *testing.T) {
 	p.sees("Press x to fix", "float32[batch,1000]").press("x").sees("Press 9 and r").press("9 r")
 	p.sees("float16 ends", "Press i").isOn("MatMul").press("i").sees("Press esc").press("esc").sees("Press x to keep").press("x")
 	p.sees("Both faults are mended", "no output holds NaN", "← target").fits()
+
+	// The mend holds for other images too, and so the model can be trained.
+	p.run("loss add cross-entropy").run("optimizer add adamw").turnTo("Training").press("D tab 3 enter").sees("Finished").misses("NaN")
 }
 
 func TestThePictureFitsOnEveryScreen(t *testing.T) {

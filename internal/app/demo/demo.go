@@ -42,7 +42,7 @@ func Model() *model.Model {
 // brokenModel returns the model as a careless export would leave it. It declares an output of the wrong shape, and its last
 // attention overflows float16.
 func brokenModel() *model.Model {
-	return build(network{elem: model.Float16, sharpness: 150}, "tiny-vit-broken", 1000,
+	return build(network{elem: model.Float16, sharpness: 110}, "tiny-vit-broken", 1000,
 		"A float16 export of the demo's model, with two faults to find. Its weights are random.")
 }
 

@@ -10,7 +10,7 @@ import (
 
 var trainees = []string{"cnn", "vit", "decoder", "resnet", "lstm"}
 
-const trainingSteps = "20"
+const trainingSteps = "8"
 
 // trainingLoop is the loop of the manual on the batch in argv[2]. Like ours, its time is that of all steps.
 const trainingLoop = `import numpy, onnxruntime, time
@@ -51,7 +51,7 @@ func BenchmarkTrainingSteps(b *testing.B) {
 	}
 }
 
-// BenchmarkLongTraining has for its peer a run of a tenth of the steps, whose memory it should not exceed.
+// BenchmarkLongTraining has for its peer a short run, whose memory it should not exceed.
 func BenchmarkLongTraining(b *testing.B) {
 	path, batch := trainable(b, "lstm")
 	compare(b, selfTimed(b, training(b, path, batch, "200", "1")), selfTimed(b, training(b, path, batch, trainingSteps, "1")))
