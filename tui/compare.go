@@ -65,7 +65,7 @@ func (r *root) showChanges(reference *ui.Reference, changes []diff.Change) {
 	dialog.Browse(r, dialog.Listing{
 		Title: text.New(themes.Heading, "From "+reference.Title), Header: text.Plain(summary.Changes(changes)),
 		Rows: widget.Rows{Len: len(changes), Draw: draw, Empty: "The models are the same.", Match: func(row int, f widget.Filter) bool {
-			return f.Matches(string(changes[row].Kind), string(changes[row].Part), changes[row].Name, changes[row].Detail)
+			return f.Matches(string(changes[row].Kind), string(changes[row].Part), summary.ChangeName(changes[row]), changes[row].Detail)
 		}},
 		Always: []ui.Action{ui.Do("r", "compare values", "Run both models, and find where their values part", func() { r.compareValues(reference) })},
 		Describe: func(row int, p *widget.Page) {

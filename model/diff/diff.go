@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 	"onnxtui/model/infer"
 )
@@ -60,6 +61,9 @@ type Change struct {
 	Name   string
 	Detail string
 
+	// Module is the module that reads a weight whose name does not tell, such as "encoder.layer.0.query" for "val_100".
+	Module string
+
 	// Largest is the greatest difference between two values of a tensor, if any was found.
 	Largest float64
 
@@ -100,6 +104,9 @@ type comparison struct {
 
 func (c *comparison) add(change Change, kind Kind, format string, args ...any) {
 	change.Kind, change.Detail = kind, fmt.Sprintf(format, args...)
+	if change.Part == Weight && change.Module == "" {
+		change.Module = module.OfWeight(change.Value)
+	}
 	isPort := change.Part == Input || change.Part == Output || change.Value.IsWeight() && change.Value.IsInput()
 	isInterface := isPort && change.Graph == change.Graph.Model().Graph()
 	if change.Cosmetic || kind == Renamed && !isInterface || change.Part == Metadata || change.Part == Header && change.Name != "ir_version" {

@@ -7,6 +7,7 @@ import (
 
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/module"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 )
@@ -16,7 +17,7 @@ func (m *matching) weights() {
 		old, isWeight := a.Initializer()
 		b, kept := m.values[a]
 		if isWeight && !kept {
-			m.add(Change{Part: Weight, Name: a.Name(), Graph: m.b}, Removed, "%s", old.Type())
+			m.add(Change{Part: Weight, Name: a.Name(), Module: module.OfWeight(a), Graph: m.b}, Removed, "%s", old.Type())
 		}
 		if !isWeight || !kept {
 			continue

@@ -6,6 +6,7 @@ import (
 	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 )
 
@@ -46,6 +47,7 @@ type quantizedJSON struct {
 	Name       string   `json:"name"`
 	Node       string   `json:"node"`
 	Weight     bool     `json:"weight"`
+	Module     string   `json:"module,omitzero"`
 	Type       string   `json:"type"`
 	ScaleName  string   `json:"scale_name"`
 	Scales     int      `json:"scales"`
@@ -83,7 +85,8 @@ func newPairJSON(p compare.Pair) pairJSON {
 
 func newQuantizedJSON(t quantization.Tensor) quantizedJSON {
 	return quantizedJSON{
-		nameJSON(t.Value), jsonText(runner.Reference(t.Node)), t.IsWeight, t.Elem.String(), nameJSON(t.ScaleValue), t.Scales,
+		nameJSON(t.Value), jsonText(runner.Reference(t.Node)), t.IsWeight, jsonText(module.OfWeight(t.Value)),
+		t.Elem.String(), nameJSON(t.ScaleValue), t.Scales,
 		finite(t.Scale), finite(t.ZeroPoint), finite(t.Low), finite(t.High), finite(t.Min), finite(t.Max),
 		t.Clipped, t.LevelsUsed, t.Levels, finite(decibelsJSON(t.SNR)), jsonText(t.Warning),
 	}

@@ -8,6 +8,7 @@ import (
 
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 )
 
@@ -41,7 +42,7 @@ func (c finishedComparison) printQuantized(cmd *cobra.Command, r report) {
 		spoilt[t.Spoiler]++
 	}
 	for _, t := range shown {
-		text := fmt.Sprintf("%s: %s.", t.Value.Name(), t.Warning)
+		text := fmt.Sprintf("%s: %s.", module.Label(t.Value), t.Warning)
 		if spoilt[t.Value] > 0 {
 			text += fmt.Sprintf(" That probably spoils %s.", display.Plural(spoilt[t.Value], "later tensor"))
 		}
@@ -66,6 +67,6 @@ func quantizedRow(t quantization.Tensor) []string {
 	}
 	return []string{
 		mark, t.Elem.String(), scale, display.Approx(t.ZeroPoint), span(t.Low, t.High), span(t.Min, t.Max),
-		display.Share(t.Clipped, 1), levels, decibels(t.SNR), t.Value.Name(),
+		display.Share(t.Clipped, 1), levels, decibels(t.SNR), module.Label(t.Value),
 	}
 }

@@ -69,6 +69,7 @@ type changeJSON struct {
 	Kind     diff.Kind `json:"kind"`
 	Part     diff.Part `json:"part"`
 	Name     string    `json:"name"`
+	Module   string    `json:"module,omitzero"`
 	Graph    string    `json:"graph,omitzero"`
 	Detail   string    `json:"detail"`
 	Largest  float64   `json:"largest_difference,omitzero"`
@@ -76,7 +77,7 @@ type changeJSON struct {
 }
 
 func newChangeJSON(c diff.Change) changeJSON {
-	j := changeJSON{c.Kind, c.Part, jsonText(c.Name), "", jsonText(c.Detail), min(c.Largest, math.MaxFloat64), c.Cosmetic}
+	j := changeJSON{c.Kind, c.Part, jsonText(c.Name), jsonText(c.Module), "", jsonText(c.Detail), min(c.Largest, math.MaxFloat64), c.Cosmetic}
 	if c.Graph != nil {
 		j.Graph = jsonText(c.Graph.Path())
 	}

@@ -33,7 +33,7 @@ func newWeights() *cobra.Command {
 			}
 			for i, s := range results {
 				if err == nil && s.Err != nil && !errors.Is(s.Err, elements.ErrNotNumeric) {
-					err = errors.New("weight " + tensors[i].Name + " cannot be read: " + s.Err.Error())
+					err = errors.New("weight " + tensors[i].Label() + " cannot be read: " + s.Err.Error())
 				}
 			}
 			return err
@@ -46,7 +46,7 @@ func newWeights() *cobra.Command {
 func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.Stats) error {
 	rows := [][]string{{"NAME", "TYPE", "MIN", "MAX", "MEAN", "STD", "ZEROS", "NAN", "INF", "F16 OVERFLOW", "F16 VANISH"}}
 	for i, s := range results {
-		row := []string{tensors[i].Name, tensors[i].Type().String()}
+		row := []string{tensors[i].Label(), tensors[i].Type().String()}
 		if s.Err == nil {
 			row = append(row, cmp.Or(s.ExactMin, display.Approx(s.Min)), cmp.Or(s.ExactMax, display.Approx(s.Max)))
 			row = append(row, display.Approx(s.Mean), display.Approx(s.Std))
@@ -64,6 +64,7 @@ type weightJSON struct {
 	statisticsJSON
 	Overflow int64  `json:"float16_overflow"`
 	Vanish   int64  `json:"float16_vanish"`
+	Module   string `json:"module,omitzero"`
 	Error    string `json:"error,omitzero"`
 }
 
@@ -74,11 +75,12 @@ func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string]
 		weights[i] = weightJSON{
 			port,
 			statisticsJSON{extreme(s.Min, s.ExactMin), extreme(s.Max, s.ExactMax), finite(s.Mean), finite(s.Std), s.Zeros, s.NaN, s.Inf},
-			s.Overflow, s.Vanish, "",
+			s.Overflow, s.Vanish, "", "",
 		}
 		if s.Err != nil {
 			weights[i] = weightJSON{portJSON: port, Error: jsonText(s.Err.Error())}
 		}
+		weights[i].Module = jsonText(tensors[i].Module())
 	}
 	return map[string][]weightJSON{"weights": weights}
 }

@@ -7,6 +7,7 @@ import (
 
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/module"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -60,7 +61,7 @@ func (j *job) extraWeight(r region, inA []model.Value) (change, bool) {
 			}
 			_, counterpart := j.mostAlike(inA, a)
 			if s := runner.Measure(j.ctx, a, 1); counterpart == nil && (s.Min != s.Max || s.Min != 0 && s.Min != 1) {
-				return change{node: n, value: v, text: fmt.Sprintf("%s %q has no counterpart in %s", roleOf(n, v), v.Name(), j.a.Name)}, true
+				return change{node: n, value: v, text: fmt.Sprintf("%s %s has no counterpart in %s", roleOf(n, v), module.Quoted(v), j.a.Name)}, true
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -21,10 +22,10 @@ func (j *job) describeDecoded(n model.Node, v model.Value, m WeightMatch, x, y *
 	case m.Error <= added/4:
 		return nil
 	case m.Factor > 0:
-		text := fmt.Sprintf("scale %q makes the weight %q %.3g times that of %s", e.Scale.Name(), v.Name(), m.Factor, j.a.Name)
+		text := fmt.Sprintf("scale %q makes the weight %s %.3g times that of %s", e.Scale.Name(), module.Quoted(v), m.Factor, j.a.Name)
 		return []change{{n, e.Scale, m.Error, text}}
 	}
-	text := fmt.Sprintf("weight %q, dequantized with the scale %q, %s", v.Name(), e.Scale.Name(), j.differs(m.Difference, m.Error))
+	text := fmt.Sprintf("weight %s, dequantized with the scale %q, %s", module.Quoted(v), e.Scale.Name(), j.differs(m.Difference, m.Error))
 	return []change{{n, v, m.Error, text}}
 }
 
@@ -47,7 +48,7 @@ func (j *job) describe(n model.Node, v model.Value, m WeightMatch, x, y *array.A
 		text = fmt.Sprintf("differs from that of %s in %s of %s, by up to %s",
 			j.a.Name, display.Count(count), display.Plural(y.Len(), "element"), number(m.MaxAbs))
 	}
-	return []change{{n, v, m.Error, fmt.Sprintf("%s %q %s", roleOf(n, v), v.Name(), text)}}
+	return []change{{n, v, m.Error, fmt.Sprintf("%s %s %s", roleOf(n, v), module.Quoted(v), text)}}
 }
 
 func listed(a *array.Array) string {

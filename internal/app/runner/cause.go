@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/module"
 	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
@@ -119,7 +120,7 @@ func present(found origins, s Statistics, reader model.Node) origins {
 			if source.IsWeight() {
 				what = "weight"
 			}
-			message := fmt.Sprintf("The %s %q holds %s", what, source.Name(), k)
+			message := fmt.Sprintf("The %s %s holds %s", what, module.Quoted(source), k)
 			found[k] = &Cause{Node: reader, Value: source, Message: message, isStored: true}
 		}
 	}

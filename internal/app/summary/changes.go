@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model/diff"
 )
 
@@ -40,8 +41,9 @@ func Changes(changes []diff.Change) string {
 
 // ChangeName returns the name of a part, and its graph unless that is the main one.
 func ChangeName(c diff.Change) string {
+	name := module.Join(c.Name, c.Module)
 	if c.Graph == nil || c.Graph == c.Graph.Model().Graph() || c.Part == diff.Graph || c.Part == diff.Function {
-		return c.Name
+		return name
 	}
-	return c.Name + " in " + c.Graph.Path()
+	return name + " in " + c.Graph.Path()
 }

@@ -1,6 +1,9 @@
 package summary
 
-import "onnxtui/model"
+import (
+	"onnxtui/internal/base/module"
+	"onnxtui/model"
+)
 
 // A Weight is a tensor, the name that it goes by, and the graph that has it.
 type Weight struct {
@@ -8,6 +11,12 @@ type Weight struct {
 	Name  string
 	Graph *model.Graph
 }
+
+// Module returns [module.OfWeight].
+func (w Weight) Module() string { return module.OfName(w.Graph, w.Name) }
+
+// Label returns [module.Label].
+func (w Weight) Label() string { return module.Join(w.Name, w.Module()) }
 
 // Weights returns the initializers of all graphs. Some exporters put most of the data
 // in Constant nodes, and then those follow that are more than a shape or a scalar.

@@ -2,6 +2,7 @@ package describe
 
 import (
 	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/module"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
@@ -18,12 +19,15 @@ type Chart struct {
 
 // Write adds a row for each share.
 func (c Chart) Write(p Page, shares []summary.Share) {
-	nameWidth, amountWidth := 0, 0
-	for _, s := range shares {
-		nameWidth, amountWidth = max(nameWidth, len(s.Name)), max(amountWidth, len(c.Amount(s.Amount)))
+	nameWidth, amountWidth, modules := 0, 0, make([]string, len(shares))
+	for i, s := range shares {
+		if c.Place != nil {
+			modules[i] = module.OfWeight(c.Place(s.Name).Value)
+		}
+		nameWidth, amountWidth = max(nameWidth, len(module.Join(s.Name, modules[i]))), max(amountWidth, len(c.Amount(s.Amount)))
 	}
 	nameWidth = min(nameWidth, max(p.Width*5/9, 18), p.Width-amountWidth-6)
-	Each(p, shares, func(_ int, s summary.Share) {
+	Each(p, shares, func(i int, s summary.Share) {
 		bar := text.Bar(c.Role(s.Name), float64(s.Amount)/float64(shares[0].Amount), p.Width-nameWidth-amountWidth-2)
 		link := widget.Link{Name: s.Name}
 		if c.Place != nil {
@@ -31,6 +35,7 @@ func (c Chart) Write(p Page, shares []summary.Share) {
 		} else if c.Follow != nil {
 			link.Follow = func() { c.Follow(s.Name) }
 		}
-		p.AddLink(text.Join(text.Name(themes.Plain, s.Name, nameWidth).Fit(nameWidth+1), text.Muted(c.Amount(s.Amount)).Right(amountWidth), text.Space(1), bar), link)
+		name := WeightName(themes.Plain, s.Name, modules[i], nameWidth).Fit(nameWidth + 1)
+		p.AddLink(text.Join(name, text.Muted(c.Amount(s.Amount)).Right(amountWidth), text.Space(1), bar), link)
 	})
 }

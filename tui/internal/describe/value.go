@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/dialog"
@@ -27,7 +28,7 @@ func (p Page) value(v model.Value) {
 	case !isProduced:
 		p.Title = text.New(themes.Good, "Input").Bold()
 	}
-	p.Text(themes.Plain, v.Name())
+	p.Text(themes.Plain, module.Label(v))
 	p.problems(ui.AtValue(v))
 	p.Gap()
 	if isWeight {

@@ -8,6 +8,7 @@ import (
 
 	"onnxtui/codec"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/text"
@@ -128,7 +129,7 @@ func (f *Finder) draw(row, width int) text.Line {
 	if tail = describe.FitType(tail, width/4); e.at.Graph != nil && e.at.Graph != f.App.State().Model().Graph() && e.kind != functionKind {
 		tail = text.Join(text.Muted("in "+e.at.Graph.Label()).Clip(width/6).Fit(width/6), tail.Right(width/4+1))
 	}
-	name := text.Name(themes.Plain, e.text, width-14-tail.Width())
+	name := describe.WeightName(themes.Plain, e.text, module.OfWeight(e.at.Value), width-14-tail.Width())
 	if e.kind >= attributeKind {
 		name = text.Plain(strings.ReplaceAll(f.around(e), "\n", " "))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/ui"
@@ -113,6 +114,8 @@ func (x *index) add(k kind, at ui.Place, text string) {
 	e := entry{at: at, text: text, kind: k}
 	if k == nodeKind && !strings.Contains(text, at.Node.OpType()) {
 		text += " " + at.Node.OpType()
+	} else if k == weightKind {
+		text = module.Label(at.Value)
 	}
 	e.folded = strings.ToLower(text)
 	x.entries = append(x.entries, e)

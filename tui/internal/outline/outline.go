@@ -11,6 +11,7 @@ import (
 
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/module"
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
@@ -142,9 +143,9 @@ func (o *Outline) isAuxiliary(v model.Value) bool {
 
 // group gives a node without a module that of the next node with one.
 func (o *Outline) group() {
-	paths, modules, next := make([]string, len(o.order)), modules{}, ""
+	paths, modules, next := make([]string, len(o.order)), module.Paths{}, ""
 	for position := range slices.Backward(paths) {
-		if path, named := modules.of(o.Node(position)); named && o.kinds[position] != constant {
+		if path, named := modules.Of(o.Node(position)); named && o.kinds[position] != constant {
 			next = path
 		}
 		if paths[position] = next; strings.HasPrefix(next, model.TrainingDomain) {

@@ -133,7 +133,7 @@ func (p *initializers) list(selected int) {
 		Len: len(p.weights), Draw: p.draw, Empty: "This model has no initializers. Any weights come as inputs.",
 		Match: func(i int, f widget.Filter) bool {
 			w := p.weights[i]
-			return f.Matches(w.Name, w.Elem().String(), w.Elem().Short(), describe.Storage(w.Tensor))
+			return f.Matches(w.Label(), w.Elem().String(), w.Elem().Short(), describe.Storage(w.Tensor))
 		},
 	}, selected)
 }
@@ -169,7 +169,8 @@ func weightColumns(width int, name, t, size, stored, users text.Line) text.Line 
 func (p *initializers) draw(row, width int) text.Line {
 	w, users := p.weights[row], text.New(themes.Warning, "nothing")
 	if p.showStats {
-		return p.statColumns(width, func(width int) text.Line { return text.Name(themes.Plain, w.Name, width) }, func(st statistic) text.Line { return st.cell(w.stats) })
+		name := func(width int) text.Line { return describe.WeightName(themes.Plain, w.Name, w.Module(), width-1) }
+		return p.statColumns(width, name, func(st statistic) text.Line { return st.cell(w.stats) })
 	}
 	if count := w.uses(); count == 1 {
 		users = describe.Op(w.at().Value.Uses()[0].Node)
@@ -178,7 +179,8 @@ func (p *initializers) draw(row, width int) text.Line {
 	} else if w.at().IsValue() && w.at().Value.IsOutput() {
 		users = text.New(themes.Good, "output")
 	}
-	return weightColumns(width, describe.Marked(p.app.State(), w.at(), text.Name(themes.Plain, w.Name, weightNameWidth(width)-3), weightNameWidth(width)), text.New(themes.Declared, w.Type().Short()),
+	name := describe.WeightName(themes.Plain, w.Name, w.Module(), weightNameWidth(width)-3)
+	return weightColumns(width, describe.Marked(p.app.State(), w.at(), name, weightNameWidth(width)), text.New(themes.Declared, w.Type().Short()),
 		text.New(themes.Number, display.Bytes(w.Size())), text.Muted(describe.Storage(w.Tensor)), users)
 }
 

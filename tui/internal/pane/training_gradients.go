@@ -7,8 +7,10 @@ import (
 
 	"onnxtui/internal/app/trainer"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/chart"
+	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -63,7 +65,9 @@ func (l *gradientList) draw(row, width int) text.Line {
 	default:
 		facts = facts.Cut(0, barWidth)
 	}
-	return text.Spread(text.Name(healthRoles[health], l.shown.Parameters[i].Weight, width-facts.Width()-1), facts, width)
+	weight := l.shown.Parameters[i].Weight
+	name := describe.WeightName(healthRoles[health], weight, module.OfName(l.app.State().Model().Graph(), weight), width-facts.Width()-1)
+	return text.Spread(name, facts, width)
 }
 
 // sparkline shows a parameter's norm along the run, against its own greatest.

@@ -6,6 +6,7 @@ import (
 
 	"onnxtui/internal/app/command"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model/train"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
@@ -29,7 +30,7 @@ func writeLoss(p describe.Page) {
 
 func writeValue(p describe.Page, mark text.Line, name string) {
 	if v, ok := p.App.State().Model().Graph().Value(name); ok {
-		p.Named(mark, themes.Plain, name, describe.Type(p.App.State(), v), p.To(ui.AtValue(v), name))
+		p.Named(mark, themes.Plain, module.Label(v), describe.Type(p.App.State(), v), p.To(ui.AtValue(v), name))
 	}
 }
 

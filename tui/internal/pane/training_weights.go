@@ -7,9 +7,11 @@ import (
 
 	"onnxtui/internal/app/command"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 	"onnxtui/model/train"
 	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
@@ -73,13 +75,14 @@ func (c *weightChoice) problem() error {
 }
 
 func (c *weightChoice) field(app ui.App, changed func()) dialog.Field {
+	moduleOf := func(i int) string { return module.OfName(app.State().Model().Graph(), c.candidates[i].Name) }
 	rows := widget.Rows{
 		Len: len(c.candidates), Empty: "There are none.",
-		Match: func(i int, f widget.Filter) bool { return f.Matches(c.candidates[i].Name) },
+		Match: func(i int, f widget.Filter) bool { return f.Matches(c.candidates[i].Name, moduleOf(i)) },
 		Draw: func(i, width int) text.Line {
 			candidate := c.candidates[i]
 			facts := text.Separated(text.Space(2), text.Muted(candidate.Excluded).Clip(width/3), text.New(themes.Declared, candidate.Data.Type().Short()))
-			return text.Spread(text.Name(themes.Plain, candidate.Name, width-facts.Width()-2), facts, width)
+			return text.Spread(describe.WeightName(themes.Plain, candidate.Name, moduleOf(i), width-facts.Width()-2), facts, width)
 		},
 	}
 	return dialog.Field{Label: "weights", Hint: "Press enter for the checklist.", Control: dialog.Button{

@@ -7,6 +7,7 @@ import (
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
@@ -92,7 +93,7 @@ func (p *pane) describeGroup(page describe.Page, g *group) {
 func describeTensor(page describe.Page, q *quantization.Tensor) {
 	page.Title = text.New(themes.Heading, ui.Either(q.IsWeight, "Quantized weight", "Quantized activation"))
 	page.Corner = text.New(themes.Declared, q.Elem.String())
-	page.Text(themes.Plain, q.Value.Name())
+	page.Text(themes.Plain, module.Label(q.Value))
 	if q.Warning != "" {
 		page.Add(statement{themes.Warning, q.Warning + "."}.lines(page.Width, 10)...)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/text"
@@ -70,7 +71,10 @@ func (l layout) row(r *row) text.Line {
 		mark = text.New(r.mark, ui.Either(r.mark == themes.Error, "✗", "▲"))
 	}
 	name := text.Name(themes.Plain, strings.TrimPrefix(r.name(), l.prefix), l.nameWidth)
-	if short := quantizerSuffix.ReplaceAllString(display.Head(r.name(), 1000), ""); short != "" && len(short) < len(r.name()) {
+	short := quantizerSuffix.ReplaceAllString(display.Head(r.name(), 1000), "")
+	if owner := module.OfWeight(r.value); owner != "" {
+		name = describe.WeightName(themes.Plain, quantizerSuffix.ReplaceAllString(r.value.Name(), ""), owner, l.nameWidth)
+	} else if short != "" && len(short) < len(r.name()) {
 		name = text.Name(themes.Plain, strings.TrimPrefix(short, l.prefix), l.nameWidth)
 	} else if r.group == nil && r.at.IsNode() && r.at.Node.NumOutputs() == 1 {
 		name = describe.FitName(themes.Plain, r.at.Node, l.prefix, l.nameWidth)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"onnxtui/internal/base/module"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/running"
 	"onnxtui/tui/internal/text"
@@ -115,7 +116,7 @@ func (p *pane) rows() widget.Rows {
 			if r.group != nil {
 				return f.Matches(r.name())
 			}
-			return f.Matches(r.name(), describe.PlaceName(r.at), describe.Kind(r.at).String())
+			return f.Matches(r.name(), describe.PlaceName(r.at), describe.Kind(r.at).String(), module.OfWeight(r.value))
 		},
 	}
 }

@@ -1,4 +1,5 @@
-package outline
+// Package module tells which module of the source program a node or a weight belongs to.
+package module
 
 import (
 	"slices"
@@ -10,12 +11,12 @@ import (
 // deepest bounds how far modules nest.
 const deepest = 24
 
-// modules remembers the paths of the namespaces that it has read.
-type modules map[string]string
+// Paths remembers the paths of the namespaces that it has read.
+type Paths map[string]string
 
-// of returns the path of a node's module, with slashes between its parts. It
+// Of returns the path of a node's module, with slashes between its parts. It
 // reports false if the node says nothing of where it belongs.
-func (m modules) of(n model.Node) (string, bool) {
+func (m Paths) Of(n model.Node) (string, bool) {
 	for _, e := range n.Metadata() {
 		if slash := strings.LastIndex(e.Value, "/"); e.Key == "namespace" && slash >= 0 {
 			return m.fromNamespace(e.Value[:slash])
@@ -39,7 +40,7 @@ func joined(parts []string) string {
 
 // fromNamespace reads what PyTorch's dynamo exporter writes: a "name: Class" for
 // each enclosing module, in which the name repeats those of the modules around it.
-func (m modules) fromNamespace(namespace string) (string, bool) {
+func (m Paths) fromNamespace(namespace string) (string, bool) {
 	if strings.HasPrefix(namespace, "_empty_nn_module_stack") {
 		return "", false
 	}
@@ -55,27 +56,4 @@ func (m modules) fromNamespace(namespace string) (string, bool) {
 		m[namespace] = path
 	}
 	return path, true
-}
-
-// Source returns the line of Python that a node came from, as the dynamo exporter
-// recorded it: the innermost one outside torch itself, if there is any.
-func Source(n model.Node) (file, code string) {
-	for _, e := range n.Metadata() {
-		if e.Key != "pkg.torch.onnx.stack_trace" {
-			continue
-		}
-		outside := false
-		for frame := range strings.SplitSeq(e.Value, `File "`) {
-			path, rest, isFrame := strings.Cut(frame, `", line `)
-			isTorch := strings.Contains(path, "torch/nn/") || strings.Contains(path, "torch/fx/")
-			if !isFrame || isTorch && outside {
-				continue
-			}
-			outside = !isTorch
-			place, line, _ := strings.Cut(rest, "\n")
-			line, _, _ = strings.Cut(strings.TrimSpace(line), "\n")
-			file, code = path[strings.LastIndexAny(path, `/\`)+1:]+":"+strings.Replace(place, ",", "", 1), line
-		}
-	}
-	return file, code
 }
