@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"runtime"
@@ -12,7 +13,12 @@ import (
 	. "onnxtui/internal/dev/fixture"
 )
 
-func TestMain(m *testing.M) { WithBinary(m) }
+// TestMain builds nothing for a plain `go test`, since there are only benchmarks here.
+func TestMain(m *testing.M) {
+	if flag.Parse(); flag.Lookup("test.bench").Value.String() != "" {
+		WithBinary(m)
+	}
+}
 
 // A job runs once, and returns how long it took and its peak memory in MiB.
 type job func() (time.Duration, float64)
