@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -114,6 +115,7 @@ func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *pro
 	if err != nil {
 		return edited, err
 	}
+	debug.SetGCPercent(editGCPercent)
 	edited.Model, edited.original = original, original
 	var results []command.Result
 	for i, o := range orders {

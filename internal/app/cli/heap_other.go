@@ -2,4 +2,4 @@
 
 package cli
 
-func prepareHeap(int64) {}
+func useHugePages(int64) {}

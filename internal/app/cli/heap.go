@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+)
+
+// Nearly all that a report allocates lives until it exits, so it collects garbage seldom. Edits leave whole snapshots behind.
+const reportGCPercent, editGCPercent = 400, 150
+
+var firstLargeFile sync.Once
+
+// prepareHeap sets the garbage collector up for loading a file, and returns what to call when that is done.
+//
+// A collection while a large graph is parsed or checked frees next to nothing, and takes a fifth of the time. The next one comes
+// when the heap is some multiple of what the last one found alive, so it is put off by a ballast that lives through just one.
+func prepareHeap(path string) (loaded func()) {
+	const largeFile, largeGraph = 4 << 20, 32 << 20
+	debug.SetGCPercent(reportGCPercent)
+	loaded = func() {}
+	if info, err := os.Stat(path); err == nil && info.Size() > largeFile {
+		firstLargeFile.Do(func() {
+			size := min(16*info.Size(), 256<<20)
+			ballast := make([]byte, size*100/reportGCPercent)
+			useHugePages(size)
+			runtime.GC()
+			runtime.KeepAlive(ballast)
+			before := allocated()
+			loaded = func() {
+				if allocated()-before < largeGraph { // the file is mostly weights, and garbage must not pile up while they stream
+					runtime.GC()
+				}
+			}
+		})
+	}
+	return loaded
+}
+
+func allocated() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.TotalAlloc
+}
