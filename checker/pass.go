@@ -116,9 +116,13 @@ func (p *pass) inferWith(o infer.Options) *infer.Result {
 }
 
 func (p *pass) gather() {
+	nodes, weights := 0, 0
+	for _, g := range p.graphs {
+		nodes, weights = nodes+g.NumNodes(), weights+len(raw.Of(g).GetInitializer())
+	}
+	p.nodes, p.tensors = make([]node, 0, nodes), make([]tensor, 0, weights)
 	for _, g := range p.graphs {
 		opsets := g.Opsets()
-		p.nodes = slices.Grow(p.nodes, g.NumNodes())
 		for n := range g.Nodes() {
 			version, _ := opsets.Version(n.Domain())
 			p.nodes = append(p.nodes, newNode(n, version))

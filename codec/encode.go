@@ -29,8 +29,9 @@ type encoder struct {
 
 	// moved replaces tensors whose data goes to a new data file.
 	moved map[*onnxpb.TensorProto]*onnxpb.TensorProto
-	// origins is built only if some message is not found under its old parent.
-	origins map[proto.Message][]raw.Span
+	// sourceMessages is built only if some message is not found under its old parent, and origins only if it has moved.
+	sourceMessages map[proto.Message]struct{}
+	origins        map[proto.Message][]raw.Span
 }
 
 // Marshal returns the bytes that [Save] would write to the model file, except

@@ -13,14 +13,39 @@ var errOutOfStep = errors.New("the file no longer matches what was read from it;
 
 // origin finds a message that an edit has moved to another parent.
 func (e *encoder) origin(m message) ([]raw.Span, bool) {
+	if !e.isFromSource(m) {
+		return nil, false
+	}
 	if e.origins == nil {
-		e.origins = map[proto.Message][]raw.Span{}
-		if e.src.root != nil {
-			e.indexChildren(e.src.root.ProtoReflect(), []raw.Span{{Size: e.src.size}})
-		}
+		e.origins = make(map[proto.Message][]raw.Span, len(e.sourceMessages))
+		e.indexChildren(e.src.root.ProtoReflect(), []raw.Span{{Size: e.src.size}})
 	}
 	spans, ok := e.origins[m.Interface()]
 	return spans, ok
+}
+
+// isFromSource tells a message that was read from one that an edit has made, without reading the file.
+func (e *encoder) isFromSource(m message) bool {
+	if e.sourceMessages == nil && e.src.root != nil {
+		e.sourceMessages = map[proto.Message]struct{}{}
+		e.listChildren(e.src.root.ProtoReflect())
+	}
+	_, ok := e.sourceMessages[m.Interface()]
+	return ok
+}
+
+func (e *encoder) listChildren(m message) {
+	for _, u := range unitsOf(m.Descriptor()) {
+		for _, fd := range u {
+			if fd.Message() == nil {
+				continue
+			}
+			for _, child := range children(m, fd) {
+				e.sourceMessages[child.Interface()] = struct{}{}
+				e.listChildren(child)
+			}
+		}
+	}
 }
 
 func (e *encoder) indexChildren(m message, pieces []raw.Span) {

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"onnxtui/internal/base/raw"
 )
@@ -89,7 +90,12 @@ func (p *patcher) same(u unit) bool {
 		return bytes.Equal(unknownFields(p.now), unknownFields(p.old))
 	}
 	return p.payload(p.now, u) == p.payload(p.old, u) && !slices.ContainsFunc(u, func(fd field) bool {
-		if fd.Message() == nil {
+		switch has := p.now.Has(fd); {
+		case !has || !p.old.Has(fd):
+			return has != p.old.Has(fd)
+		case fd.Kind() == protoreflect.StringKind:
+			return !p.now.Get(fd).Equal(p.old.Get(fd))
+		case fd.Message() == nil:
 			// Unlike ==, the wire form tells -0 from 0 and one NaN from another.
 			return !bytes.Equal(p.scalars(p.now, fd), p.scalars(p.old, fd))
 		}
@@ -132,7 +138,7 @@ func (p *patcher) patchList(fd field, positions []int) {
 			take(i)
 		case known:
 			ropeAt(p.before, insertAt).addSpans(p.src.content, p.records[positions[i]].whole())
-		case next < len(old) && !kept[next] && !p.fromElsewhere(item):
+		case next < len(old) && !kept[next] && !p.isFromSource(item):
 			r := p.records[positions[next]].record
 			p.writeRecord(ropeAt(p.replaced, positions[next]), r, p.patch(item, old[next], []raw.Span{r.body})[0])
 			take(next)
@@ -141,11 +147,6 @@ func (p *patcher) patchList(fd field, positions []int) {
 		}
 	}
 	take(len(old))
-}
-
-func (p *patcher) fromElsewhere(m message) bool {
-	_, ok := p.origin(m)
-	return ok
 }
 
 // writeRecord keeps as much of a record's header as its new body allows.
@@ -157,4 +158,23 @@ func (p *patcher) writeRecord(out *rope, r record, body rope) {
 		out.addBytes(protowire.AppendVarint(nil, uint64(body.size)))
 	}
 	out.addRope(body)
+	p.flatten(out)
+}
+
+// flatten reads a short rope of the source into bytes. Its parts would take more memory than those do, and a read of the file each.
+func (e *encoder) flatten(r *rope) {
+	const longest = 1 << 10
+	if r.size > longest || slices.ContainsFunc(r.parts, func(p part) bool { return p.compute != nil }) {
+		return
+	}
+	data := make([]byte, 0, r.size)
+	for _, p := range r.parts {
+		if data = append(data, p.bytes...); p.from != nil {
+			var err error
+			data, err = e.wire.appendSpan(data, p.span)
+			e.fail(err)
+		}
+	}
+	*r = rope{parts: r.parts[:0]}
+	r.addBytes(data)
 }

@@ -7,32 +7,31 @@ import (
 
 // liveness says what the outputs of a model depend on.
 type liveness struct {
-	nodes, values map[*model.Graph]*bits
+	nodes, values map[*model.Graph]bits
 	pending       []model.Node
 	functions     map[*model.Function]bool
 }
 
 type bits []bool
 
-func (b *bits) has(i int) bool { return b != nil && i < len(*b) && (*b)[i] }
+func (b bits) has(i int) bool { return i < len(b) && b[i] }
 
 // mark reports whether the bit is new.
-func mark(sets map[*model.Graph]*bits, g *model.Graph, i int) bool {
+func mark(sets map[*model.Graph]bits, g *model.Graph, i int) bool {
 	b := sets[g]
-	if b == nil {
-		b = new(bits)
-		sets[g] = b
-	}
 	if b.has(i) {
 		return false
 	}
-	*b = append(*b, make(bits, max(i+1-len(*b), 0))...)
-	(*b)[i] = true
+	if i >= len(b) {
+		b = append(b, make(bits, i+1-len(b))...)
+		sets[g] = b
+	}
+	b[i] = true
 	return true
 }
 
 func liveIn(m *model.Model) *liveness {
-	l := &liveness{nodes: map[*model.Graph]*bits{}, values: map[*model.Graph]*bits{}, functions: map[*model.Function]bool{}}
+	l := &liveness{nodes: map[*model.Graph]bits{}, values: map[*model.Graph]bits{}, functions: map[*model.Function]bool{}}
 	l.needOutputs(m.Graph())
 	for _, info := range m.TrainingInfo() {
 		l.needOutputs(info.Initialization)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/op"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/internal/dim"
 	"onnxtui/model/opset"
@@ -89,8 +90,8 @@ func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
 			e.node(c, n)
 		}
 	}
-	for i, out := range g.Outputs() {
-		if v, ok := g.Value(out.Name); ok {
+	for i, out := range raw.Of(g).GetOutput() {
+		if v, ok := g.Value(out.GetName()); ok {
 			outputs[i] = f.values.get(v)
 		}
 	}

@@ -19,7 +19,7 @@ func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	i := slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == name })
 	c.need(i >= 0)
 	g := graphs[i]
-	if inputs < len(g.Inputs()) || inputs > len(g.DeclaredInputs()) || outputs != len(g.Outputs()) {
+	if inputs < len(g.Inputs()) || inputs > g.NumDeclaredInputs() || outputs != g.NumOutputs() {
 		defer func(was bool) { c.conditional = was }(c.conditional)
 		c.conditional = false // it stops a runtime even if the node never runs
 		c.conflict("%s has %s and %s, but the node calls for %d and %d", name, display.Plural(len(g.Inputs()), "input"), display.Plural(g.NumOutputs(), "output"), inputs, outputs)

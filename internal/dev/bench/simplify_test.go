@@ -38,3 +38,12 @@ func BenchmarkSimplify(b *testing.B) {
 	})
 	b.Run("growth", func(b *testing.B) { compare(b, simplifying(b, "deep"), simplifying(b, "deep10k")) })
 }
+
+func BenchmarkPrune(b *testing.B) {
+	path, out := Workload(b, "branches"), filepath.Join(b.TempDir(), "out.onnx")
+	for _, command := range []string{"graph prune", "fix"} {
+		b.Run(command, func(b *testing.B) {
+			compare(b, ours(b, "edit", path, "-o", out, "-e", command), python(b, checkAndSave, path, out))
+		})
+	}
+}

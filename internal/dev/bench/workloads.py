@@ -4,11 +4,13 @@ heavy  1.5 GB of inline float32 weights, about 1,400 nodes
 deep   100,000 nodes with exporter-style names and tiny weights
 deep10k, deep1m  the same graph at a tenth and at ten times the size, to measure growth
 constants, typed  300 MB of weights, in Constant nodes or as float_data
+branches  20,000 Ifs, with a dead node in each branch
 
 Each NAME.onnx has an input in NAME.npz.
 """
 
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +63,24 @@ def residual_stack(blocks: int, width: int, storage: str) -> onnx.ModelProto:
     return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)])
 
 
+def branches(count: int, width: int) -> onnx.ModelProto:
+    def port(name: str) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", "sequence", width])
+
+    def branch(kind: str, x: str) -> onnx.GraphProto:
+        nodes = [helper.make_node(kind, [x], [f"{x}_{kind}"]), helper.make_node("Neg", [x], [f"{x}_{kind}_dead"])]
+        return helper.make_graph(nodes, kind, [], [port(f"{x}_{kind}")])
+
+    names = ["input", *(f"y{i}" for i in range(count))]
+    nodes = [
+        helper.make_node("If", ["condition"], [y], then_branch=branch("Relu", x), else_branch=branch("Abs", x))
+        for x, y in pairwise(names)
+    ]
+    condition = helper.make_tensor_value_info("condition", TensorProto.BOOL, [])
+    graph = helper.make_graph(nodes, "branches", [port(names[0]), condition], [port(names[-1])])
+    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)])
+
+
 WORKLOADS: dict[str, tuple[int, int, str]] = {
     "heavy": (140, 1152, "raw"),
     "deep": (100_000 // NODES_PER_BLOCK, 4, "raw"),
@@ -68,6 +88,7 @@ WORKLOADS: dict[str, tuple[int, int, str]] = {
     "deep1m": (1_000_000 // NODES_PER_BLOCK, 4, "raw"),
     "constants": (28, 1152, "constants"),
     "typed": (28, 1152, "typed"),
+    "branches": (20_000, 4, "branches"),
 }
 
 if __name__ == "__main__":
@@ -75,7 +96,8 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     for workload in sys.argv[2:] or WORKLOADS:
         path = folder / f"{workload}.onnx"
+        blocks, width, form = WORKLOADS[workload]
         if not path.exists():
-            onnx.save(residual_stack(*WORKLOADS[workload]), path)
-        sample = np.random.default_rng(0).standard_normal((1, 16, WORKLOADS[workload][1]), np.float32)
+            onnx.save(branches(blocks, width) if form == "branches" else residual_stack(blocks, width, form), path)
+        sample = np.random.default_rng(0).standard_normal((1, 16, width), np.float32)
         np.savez(path.with_suffix(".npz"), input=sample)
