@@ -14,18 +14,17 @@ import (
 type dimFixer struct {
 	source inputAxis // where the dim can be read when the model runs
 	fixes  map[model.Use]dimtrace.Fix
-	namer  *model.Namer
 
 	// inPlace holds the new data of each stored list that has been looked at, or nil if its readers disagree.
 	inPlace map[*onnxpb.TensorProto][]int64
 
-	graph *model.Graph
-	nodes []*onnxpb.NodeProto // of graph, so far
+	nodeWriter // has all the nodes of a graph, so far
 }
 
 // applyFixes takes fixes for a snapshot that differs from m only in its inputs' dims.
 func applyFixes(m *model.Model, source inputAxis, fixes []dimtrace.Fix) *model.Model {
-	f := &dimFixer{source: source, fixes: map[model.Use]dimtrace.Fix{}, namer: m.Namer(), inPlace: map[*onnxpb.TensorProto][]int64{}}
+	f := &dimFixer{source: source, fixes: map[model.Use]dimtrace.Fix{}, inPlace: map[*onnxpb.TensorProto][]int64{}}
+	f.namer = m.Namer()
 	for _, fix := range fixes {
 		f.fixes[model.Use{Node: fix.Node.Graph().In(m).Node(fix.Node.Index()), Slot: fix.Slot}] = fix
 	}
@@ -96,9 +95,9 @@ func (f *dimFixer) offset(indices string, bounds []int64, rank int) string {
 	steps, column := make([]int64, len(bounds)), slices.Repeat([]int64{1}, rank)
 	steps[0], column[0] = bounds[0], -1
 	samples := f.add("Range", name+"_samples", []string{f.scalar(name+"_first", 0), f.dimSize(), f.scalar(name+"_delta", 1)})
-	samples = f.add("Reshape", name+"_column", []string{samples, f.constant(name+"_shape", column)})
-	starts := f.add("Mul", name+"_starts", []string{samples, f.constant(name+"_steps", steps)})
-	return f.add("Add", name, []string{f.add("Mod", name+"_within", []string{indices, f.constant(name+"_bounds", bounds)}), starts})
+	samples = f.add("Reshape", name+"_column", []string{samples, f.vector(name+"_shape", column)})
+	starts := f.add("Mul", name+"_starts", []string{samples, f.vector(name+"_steps", steps)})
+	return f.add("Add", name, []string{f.add("Mod", name+"_within", []string{indices, f.vector(name+"_bounds", bounds)}), starts})
 }
 
 // dimSize adds the nodes that read the dim's size as a scalar.
@@ -116,14 +115,14 @@ func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string
 			kept[i] = 1
 		}
 	}
-	sum := f.constant(name, constants)
+	sum := f.vector(name, constants)
 	addMultiple := func(factors []int64, of func() string) {
 		if slices.ContainsFunc(factors, func(n int64) bool { return n != 0 }) {
-			sum = f.add("Add", name, []string{sum, f.add("Mul", name+"_part", []string{of(), f.constant(name+"_factors", factors)})})
+			sum = f.add("Add", name, []string{sum, f.add("Mul", name+"_part", []string{of(), f.vector(name+"_factors", factors)})})
 		}
 	}
 	addMultiple(perDim, f.dimSize)
-	addMultiple(perAxis, func() string { return f.sizes(data, f.constant(name+"_axes", axes)) })
+	addMultiple(perAxis, func() string { return f.sizes(data, f.vector(name+"_axes", axes)) })
 	addMultiple(kept, func() string { return old })
 	return sum
 }
@@ -131,30 +130,4 @@ func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string
 // sizes adds the nodes that read some axes' sizes of a value.
 func (f *dimFixer) sizes(value, axes string) string {
 	return f.add("Gather", value+"_sizes", []string{f.add("Shape", value+"_shape", []string{value}), axes})
-}
-
-func (f *dimFixer) scalar(name string, n int64) string { return f.integers(name, []int64{n}) }
-
-func (f *dimFixer) constant(name string, list []int64) string {
-	return f.integers(name, list, int64(len(list)))
-}
-
-// integers adds the nodes that give a tensor of int64. Before opset 9, a Constant holds only floats.
-func (f *dimFixer) integers(name string, list []int64, dims ...int64) string {
-	if version, _ := f.graph.Opsets().Version(model.DefaultDomain); version >= 9 {
-		return f.add("Constant", name, nil, raw.Of(model.TensorAttr("value", model.NewTensor(list, dims...))))
-	}
-	floats := make([]float64, len(list))
-	for i, n := range list {
-		floats[i] = float64(n)
-	}
-	asFloats := f.add("Constant", name+"_floats", nil, raw.Of(model.TensorAttr("value", model.NewTensor(floats, dims...))))
-	return f.add("Cast", name, []string{asFloats}, raw.Of(model.IntAttr("to", int64(model.Int64))))
-}
-
-// add appends a node, and returns the fresh name of its output.
-func (f *dimFixer) add(op, name string, inputs []string, attributes ...*onnxpb.AttributeProto) string {
-	output := f.namer.Fresh(name)
-	f.nodes = append(f.nodes, &onnxpb.NodeProto{OpType: &op, Input: inputs, Output: []string{output}, Attribute: attributes})
-	return output
 }

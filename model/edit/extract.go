@@ -96,7 +96,7 @@ func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, err
 			return nil, err
 		}
 		if n, _, computed := v.Producer(); computed {
-			p.Node[n.Index()] = renaming{v.Name(), namer.Fresh(v.Name() + "_unused")}.outputs(p.GetNode()[n.Index()])
+			p.Node[n.Index()] = renamingOne(v.Name(), namer.Fresh(v.Name()+"_unused")).node(0, p.GetNode()[n.Index()])
 		}
 		if !cut[v.Name()] {
 			p.Input, cut[v.Name()] = append(p.Input, info), true

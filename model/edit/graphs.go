@@ -54,10 +54,13 @@ func changeAll(m *model.Model, change graphChange) *model.Model {
 // drops those for which it returns nil. It reports whether there were any.
 func changeEach[M comparable](list *[]M, change func(i int, item M) M) (changed bool) {
 	var none M
-	now := make([]M, 0, len(*list))
+	var now []M
 	for i, item := range *list {
 		next := change(i, item)
-		if changed = changed || next != item; next != none {
+		if !changed && next != item {
+			now, changed = append(make([]M, 0, len(*list)), (*list)[:i]...), true
+		}
+		if changed && next != none {
 			now = append(now, next)
 		}
 	}
@@ -82,20 +85,17 @@ func anyOf(changes ...bool) bool { return slices.Contains(changes, true) }
 
 func changedGraph(g *model.Graph, change graphChange) *onnxpb.GraphProto {
 	p, changed := raw.Shallow(raw.Of(g)), false
-	for n := range g.Nodes() {
-		node := raw.Of(n)
-		for _, sub := range n.Subgraphs() {
-			if body := changedGraph(sub, change); body != raw.Of(sub) {
-				node = withSubgraph(node, raw.Of(sub), body)
-			}
-		}
-		if node == raw.Of(n) {
+	for sub := range g.Graphs() {
+		owner, _ := sub.Owner()
+		if owner.Graph() != g {
 			continue
 		}
-		if !changed {
-			p.Node, changed = append([]*onnxpb.NodeProto(nil), p.GetNode()...), true
+		if body := changedGraph(sub, change); body != raw.Of(sub) {
+			if !changed {
+				p.Node, changed = slices.Clone(p.GetNode()), true
+			}
+			p.Node[owner.Index()] = withSubgraph(p.GetNode()[owner.Index()], raw.Of(sub), body)
 		}
-		p.Node[n.Index()] = node
 	}
 	if change(g, p) || changed {
 		return p

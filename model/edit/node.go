@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -26,13 +24,7 @@ func checkNodeName(g *model.Graph, name string) error {
 
 // RenameNode gives a node a name that no other in its graph has.
 func RenameNode(n model.Node, name string) (*model.Model, error) {
-	if name == n.Name() {
-		return n.Graph().Model(), nil
-	}
-	if err := checkNodeName(n.Graph(), name); err != nil {
-		return nil, err
-	}
-	return changeNode(n, func(p *onnxpb.NodeProto) { p.Name = &name }), nil
+	return RenameNodes(n.Graph().Model(), Rename[model.Node]{n, name})
 }
 
 // RenameOutput gives one output of one node a new name, and changes nothing that reads
@@ -49,55 +41,19 @@ func RenameOutput(n model.Node, slot int, name string) (*model.Model, error) {
 
 // SetAttributes gives a node attributes, each in the place of any with its name.
 func SetAttributes(n model.Node, attributes ...model.Attribute) (*model.Model, error) {
-	list := slices.Clone(raw.Of(n).GetAttribute())
-	for _, a := range attributes {
-		a, err := a.Detached()
-		if err != nil {
-			return nil, err
-		}
-		i := slices.IndexFunc(list, func(old *onnxpb.AttributeProto) bool { return old.GetName() == a.Name() })
-		if i < 0 {
-			list = append(list, raw.Of(a))
-			continue
-		}
-		p := raw.Shallow(raw.Of(a))
-		p.DocString = list[i].DocString
-		p.ProtoReflect().SetUnknown(list[i].ProtoReflect().GetUnknown())
-		if !proto.Equal(p, list[i]) {
-			list[i] = p
-		}
-	}
-	if slices.Equal(list, raw.Of(n).GetAttribute()) {
-		return n.Graph().Model(), nil
-	}
-	return changeNode(n, func(p *onnxpb.NodeProto) { p.Attribute = list }), nil
+	return ChangeNodes(n.Graph().Model(), NodeChange{Node: n, Set: attributes})
 }
 
 // DeleteAttribute removes an attribute, and fails if the node has none of this name.
 func DeleteAttribute(n model.Node, name string) (*model.Model, error) {
-	list := raw.Of(n).GetAttribute()
-	if !drop(&list, func(_ int, a *onnxpb.AttributeProto) bool { return a.GetName() == name }) {
+	if _, has := n.Attribute(name); !has {
 		return nil, fmt.Errorf("the node has no attribute %q", name)
 	}
-	return changeNode(n, func(p *onnxpb.NodeProto) { p.Attribute = list }), nil
+	return ChangeNodes(n.Graph().Model(), NodeChange{Node: n, Unset: []string{name}})
 }
 
 // DeleteNode removes a node, and what declares its outputs. What read them is left as it is.
-func DeleteNode(n model.Node) *model.Model {
-	return changeGraph(n.Graph(), func(p *onnxpb.GraphProto) { removeNode(p, n) })
-}
-
-func removeNode(p *onnxpb.GraphProto, n model.Node) {
-	p.Node = slices.Delete(slices.Clone(p.GetNode()), n.Index(), n.Index()+1)
-	outputs := n.Outputs()
-	dropMentions(p, func(name string) bool {
-		if !slices.Contains(outputs, name) {
-			return false
-		}
-		v, ok := n.Graph().Value(name)
-		return ok && isOnlyFrom(v, n)
-	})
-}
+func DeleteNode(n model.Node) *model.Model { return DeleteNodes(n.Graph().Model(), n) }
 
 func isOnlyFrom(v model.Value, n model.Node) bool {
 	from, _, _ := v.Producer()

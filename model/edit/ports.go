@@ -12,9 +12,12 @@ import (
 
 // declaration returns a value of the main graph as an input or an output.
 func declaration(types *infer.Result, v model.Value) (*onnxpb.ValueInfoProto, error) {
-	t := types.Declarable(v)
+	return declarationAs(v, types.Declarable(v))
+}
+
+func declarationAs(v model.Value, t model.Type) (*onnxpb.ValueInfoProto, error) {
 	switch {
-	case v.Graph() != types.Model().Graph():
+	case v.Graph() != v.Graph().Model().Graph():
 		return nil, fmt.Errorf("%q exists only inside %s; use a value of the main graph", v.Name(), v.Graph().Path())
 	case !isDeclarable(&t):
 		return nil, fmt.Errorf("the type of %q is not known; see what `onnxtui check` says of the nodes before it", v.Name())
@@ -24,12 +27,17 @@ func declaration(types *infer.Result, v model.Value) (*onnxpb.ValueInfoProto, er
 
 // AddOutput makes a value of the main graph its last output, with its inferred type.
 func AddOutput(types *infer.Result, v model.Value) (*model.Model, error) {
-	info, err := declaration(types, v)
+	return AddOutputOfType(v, types.Declarable(v))
+}
+
+// AddOutputOfType is like [AddOutput] for a caller that knows the type.
+func AddOutputOfType(v model.Value, t model.Type) (*model.Model, error) {
+	info, err := declarationAs(v, t)
 	if err != nil {
 		return nil, err
 	}
 	if v.IsOutput() {
-		return types.Model(), nil
+		return v.Graph().Model(), nil
 	}
 	return changeGraph(v.Graph(), func(p *onnxpb.GraphProto) { p.Output = append(p.Output, info) }), nil
 }
@@ -44,4 +52,54 @@ func DeleteOutput(m *model.Model, name string) (*model.Model, error) {
 		return nil, errors.New("a model needs an output; add another first")
 	}
 	return changeGraph(m.Graph(), func(p *onnxpb.GraphProto) { p.Output = outputs }), nil
+}
+
+// AddInput gives the model a last input. Nodes that read the name, which nothing defined, then read the input.
+func AddInput(m *model.Model, name string, t model.Type) (*model.Model, error) {
+	switch {
+	case name == "":
+		return nil, errors.New("an input needs a name")
+	case isTaken(m.Graph(), name):
+		return nil, fmt.Errorf("there is a value %q already; choose another name, or cut the model there with `graph extract from=`", name)
+	case !isDeclarable(&t):
+		return nil, errors.New("an input needs an element type")
+	}
+	info := &onnxpb.ValueInfoProto{Name: &name, Type: t.Proto()}
+	return changeGraph(m.Graph(), func(p *onnxpb.GraphProto) { p.Input = append(p.Input, info) }), nil
+}
+
+func checkInput(v model.Value) error {
+	if v.Graph() != v.Graph().Model().Graph() || !v.IsInput() {
+		return fmt.Errorf("%q is not an input of the model", v.Name())
+	}
+	if v.Type().Kind != model.TensorKind {
+		return fmt.Errorf("%q is %s, and not a tensor", v.Name(), v.Type())
+	}
+	return nil
+}
+
+// BindInput makes an input a weight. The tensor must be in memory, and fit the input's type. It replaces any default.
+func BindInput(in model.Value, t model.Tensor) (*model.Model, error) {
+	if err := checkInput(in); err != nil {
+		return nil, err
+	}
+	if in.Type().Contradicts(t.Type()) {
+		return nil, fmt.Errorf("%q is %s, and the values are %s", in.Name(), in.Type(), t.Type())
+	}
+	weight, isListed := raw.Shallow(raw.Of(t)), in.Graph().Model().Header().IRVersion < unlistedWeightsSince
+	weight.Name = new(in.Name())
+	return changeGraph(in.Graph(), func(p *onnxpb.GraphProto) {
+		drop(&p.Initializer, func(_ int, old *onnxpb.TensorProto) bool { return old.GetName() == in.Name() })
+		drop(&p.SparseInitializer, func(_ int, old *onnxpb.SparseTensorProto) bool { return old.GetValues().GetName() == in.Name() })
+		p.Initializer = append(p.Initializer, weight)
+		changeEach(&p.Input, func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
+			switch {
+			case info.GetName() != in.Name():
+				return info
+			case isListed:
+				return withType(info, t.Type())
+			}
+			return nil
+		})
+	}), nil
 }

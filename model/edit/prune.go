@@ -86,6 +86,9 @@ func dropMentions(p *onnxpb.GraphProto, gone func(name string) bool) bool {
 	)
 }
 
+// unlistedWeightsSince is the IR version from which a weight need not be an input.
+const unlistedWeightsSince = 4
+
 // UnlistWeights takes the main graph's weights off its inputs, but for those that
 // keep holds for. The IR version rises to 4 if it has to.
 func UnlistWeights(m *model.Model, keep func(name string) bool) *model.Model {
@@ -98,7 +101,7 @@ func UnlistWeights(m *model.Model, keep func(name string) bool) *model.Model {
 	}
 	return changeRoot(m, func(root *onnxpb.ModelProto) {
 		root.Graph = p
-		assign(&root.IrVersion, root.GetIrVersion(), max(root.GetIrVersion(), 4))
+		assign(&root.IrVersion, root.GetIrVersion(), max(root.GetIrVersion(), unlistedWeightsSince))
 	})
 }
 

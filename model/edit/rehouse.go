@@ -46,38 +46,81 @@ const (
 	inDataFile
 )
 
-// rehouse reads only small tensors. The others are streamed when the model is saved.
 func rehouse(m *model.Model, choose func(model.Tensor) home) (*model.Model, error) {
+	edited, payloads, err := moveTensors(m, func(t model.Tensor) home {
+		to := choose(t)
+		if t.Elem().Bits() == 0 || to == inModel && !raw.Of(m).IsExternal(raw.Of(t)) {
+			return asItIs
+		}
+		return to
+	})
+	if err != nil {
+		return nil, err
+	}
+	payloads.attachTo(edited)
+	return edited, nil
+}
+
+// detachTensors returns a model whose messages may go into another's, once that has the payloads.
+func detachTensors(m *model.Model) (*model.Model, payloads, error) {
+	return moveTensors(m, func(t model.Tensor) home {
+		switch p := raw.Of(t); {
+		case raw.Of(m).IsExternal(p):
+			return inDataFile
+		case raw.Of(m).Payload(p) != nil:
+			return inModel
+		}
+		return asItIs
+	})
+}
+
+// payloads holds the data of tensors that nothing else has seen yet.
+type payloads map[*onnxpb.TensorProto]raw.Payload
+
+func (all payloads) attachTo(m *model.Model) {
+	for p, payload := range all {
+		raw.Of(m).Attach(p, payload)
+	}
+}
+
+// moveTensors reads only small tensors and strings. The others are streamed when the model is saved.
+func moveTensors(m *model.Model, choose func(model.Tensor) home) (*model.Model, payloads, error) {
 	const small = 1 << 10
-	all, payloads := denseTensors(m), map[*onnxpb.TensorProto]raw.Payload{}
+	all, moved := denseTensors(m), payloads{}
 	var failure error
 	edited := changeTensors(m, func(p *onnxpb.TensorProto) *onnxpb.TensorProto {
 		t, known := all[p]
-		if !known || t.Elem().Bits() == 0 {
+		if !known {
 			return p
 		}
 		to := choose(t)
-		if to == asItIs || to == inModel && !raw.Of(m).IsExternal(p) {
+		if to == asItIs {
 			return p
 		}
 		err := t.CheckData()
-		if p = raw.WithoutData(p); err == nil && to == inModel && t.Size() < small {
+		switch p = raw.WithoutData(p); {
+		case err != nil:
+		case t.Elem() == model.String:
+			p.StringData, err = readStrings(t)
+		case to == inModel && t.Size() < small:
 			p.RawData, err = readAll(t)
-		} else {
-			payloads[p] = raw.Payload{Compute: t.Reader, Size: t.Size(), External: to == inDataFile}
+		default:
+			moved[p] = raw.Payload{Compute: t.Reader, Size: t.Size(), External: to == inDataFile}
 		}
 		if err != nil && failure == nil {
 			failure = fmt.Errorf("tensor %q cannot be moved: %w", t.Name(), err)
 		}
 		return p
 	})
-	if failure != nil {
-		return nil, failure
+	return edited, moved, failure
+}
+
+func readStrings(t model.Tensor) (data [][]byte, err error) {
+	texts, err := t.Texts(int(t.Len()))
+	for _, text := range texts {
+		data = append(data, []byte(text))
 	}
-	for p, payload := range payloads {
-		raw.Of(edited).Attach(p, payload)
-	}
-	return edited, nil
+	return data, err
 }
 
 func readAll(t model.Tensor) ([]byte, error) {

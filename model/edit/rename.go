@@ -1,7 +1,7 @@
 package edit
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,25 +14,59 @@ import (
 // subgraphs, declarations, annotations, sharding and training bindings. It fails
 // if the name would then mean two things anywhere.
 func RenameValue(v model.Value, name string) (*model.Model, error) {
-	m := v.Graph().Model()
-	switch name {
-	case v.Name():
-		return m, nil
-	case "":
-		return nil, errors.New("a value needs a name")
-	}
-	if _, taken := v.Graph().Value(name); taken {
-		return nil, fmt.Errorf("there is a value %q already; choose another name", name)
-	}
-	for g := range m.Graphs() {
-		if _, taken := g.Value(name); taken && means(g, v) {
-			return nil, fmt.Errorf("graph %s has a value %q already, which would hide this one; choose another name", g.Path(), name)
+	return RenameValues(v.Graph().Model(), Rename[model.Value]{v, name})
+}
+
+// A Rename is a new name for a value or a node.
+type Rename[T model.Value | model.Node] struct {
+	Old  T
+	Name string
+}
+
+// RenameValues is like [RenameValue] for many values of m at once, so one may take the name that another gives up.
+func RenameValues(m *model.Model, renames ...Rename[model.Value]) (*model.Model, error) {
+	names := newValueNames()
+	for _, r := range renames {
+		if r.Name == "" {
+			return nil, fmt.Errorf("a value needs a name, and %q would have none", r.Old.Name())
 		}
+		names.set(r.Old, r.Name)
 	}
-	renamed := changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
-		return means(g, v) && renaming{v.Name(), name}.graph(p, g, v)
-	})
-	return renaming{v.Name(), name}.bindings(renamed, v), nil
+	if err := names.checkClashes(m, renames); err != nil {
+		return nil, err
+	}
+	return names.apply(m), nil
+}
+
+// valueNames holds new names for values of one snapshot.
+type valueNames struct {
+	byValue map[model.Value]string
+	isOld   map[string]bool // spares most names the lookup in a large graph
+}
+
+func newValueNames() valueNames { return valueNames{map[model.Value]string{}, map[string]bool{}} }
+
+func (names valueNames) set(v model.Value, name string) {
+	if name != v.Name() {
+		names.byValue[v], names.isOld[v.Name()] = name, true
+	}
+}
+
+func (names valueNames) of(v model.Value) string { return cmp.Or(names.byValue[v], v.Name()) }
+
+// in returns what the names that a graph sees become.
+func (names valueNames) in(g *model.Graph) renaming {
+	return func(name string) string {
+		if names.isOld[name] {
+			v, _ := g.Value(name)
+			return cmp.Or(names.byValue[v], name)
+		}
+		return name
+	}
+}
+
+func (names valueNames) apply(m *model.Model) *model.Model {
+	return names.applyToBindings(m, changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool { return names.in(g).graph(p) }))
 }
 
 // means reports whether v's name stands for v in g.
@@ -41,28 +75,35 @@ func means(g *model.Graph, v model.Value) bool {
 	return ok && found == v
 }
 
-type renaming struct{ old, now string }
+// A renaming returns the new name for an old one, or the same.
+type renaming func(name string) string
+
+func renamingOne(old, now string) renaming {
+	return func(name string) string {
+		if name == old {
+			return now
+		}
+		return name
+	}
+}
+
+func (r renaming) changes(name string) bool { return r(name) != name }
 
 func (r renaming) list(names []string) []string {
-	if !slices.Contains(names, r.old) {
-		return names
-	}
 	names = slices.Clone(names)
 	for i := range names {
-		if names[i] == r.old {
-			names[i] = r.now
-		}
+		names[i] = r(names[i])
 	}
 	return names
 }
 
 // renamed returns m, or a copy with the new name in the field that it has the old one in.
 func renamed[T any, M raw.Message[T]](r renaming, m M, field func(M) **string) M {
-	if m == nil || *field(m) == nil || **field(m) != r.old {
+	if m == nil || *field(m) == nil || !r.changes(**field(m)) {
 		return m
 	}
 	m = raw.Shallow(m)
-	*field(m) = &r.now
+	*field(m) = new(r(**field(m)))
 	return m
 }
 
@@ -84,16 +125,9 @@ func (r renaming) value(_ int, e entry) entry {
 	return renamed(r, e, func(e entry) **string { return &e.Value })
 }
 
-func (r renaming) graph(p *onnxpb.GraphProto, g *model.Graph, v model.Value) bool {
-	_, isWeight := v.Initializer()
+func (r renaming) graph(p *onnxpb.GraphProto) bool {
 	return anyOf(
-		changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
-			if g == v.Graph() && !g.Node(i).Touches(v) {
-				return n
-			}
-			return r.outputs(r.inputs(n))
-		}),
-		isWeight && tensorChange(r.tensor).each(&p.Initializer), tensorChange(r.tensor).eachSparse(&p.SparseInitializer),
+		changeEach(&p.Node, r.node), tensorChange(r.tensor).each(&p.Initializer), tensorChange(r.tensor).eachSparse(&p.SparseInitializer),
 		changeEach(&p.Input, r.info), changeEach(&p.Output, r.info), changeEach(&p.ValueInfo, r.info),
 		changeEach(&p.QuantizationAnnotation, func(_ int, a *onnxpb.TensorAnnotation) *onnxpb.TensorAnnotation {
 			a = renamed(r, a, func(a *onnxpb.TensorAnnotation) **string { return &a.TensorName })
@@ -106,18 +140,11 @@ func (r renaming) graph(p *onnxpb.GraphProto, g *model.Graph, v model.Value) boo
 	)
 }
 
-func (r renaming) inputs(n *onnxpb.NodeProto) *onnxpb.NodeProto {
-	if slices.Contains(n.GetInput(), r.old) {
+// node renames the sharding only once, which matters where two names are swapped.
+func (r renaming) node(_ int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
+	if slices.ContainsFunc(n.GetInput(), r.changes) || slices.ContainsFunc(n.GetOutput(), r.changes) {
 		n = r.sharding(n)
-		n.Input = r.list(n.GetInput())
-	}
-	return n
-}
-
-func (r renaming) outputs(n *onnxpb.NodeProto) *onnxpb.NodeProto {
-	if slices.Contains(n.GetOutput(), r.old) {
-		n = r.sharding(n)
-		n.Output = r.list(n.GetOutput())
+		n.Input, n.Output = r.list(n.GetInput()), r.list(n.GetOutput())
 	}
 	return n
 }
@@ -138,14 +165,14 @@ func (r renaming) sharding(n *onnxpb.NodeProto) *onnxpb.NodeProto {
 	return n
 }
 
-// bindings renames v, which is of the model before, in the training info of m.
-func (r renaming) bindings(m *model.Model, v model.Value) *model.Model {
-	before, infos := v.Graph().Model(), raw.Of(m).Root.GetTrainingInfo()
+// applyToBindings renames values of the model before in the training info of m.
+func (names valueNames) applyToBindings(before, m *model.Model) *model.Model {
+	infos := raw.Of(m).Root.GetTrainingInfo()
 	if !changeEach(&infos, func(i int, old *onnxpb.TrainingInfoProto) *onnxpb.TrainingInfoProto {
 		info, p := before.TrainingInfo()[i], raw.Shallow(old)
-		isState := means(info.Algorithm, v) || info.Algorithm == nil && means(before.Graph(), v)
-		if anyOf(isState && changeEach(&p.InitializationBinding, r.key), isState && changeEach(&p.UpdateBinding, r.key),
-			isState && changeEach(&p.UpdateBinding, r.value), means(info.Initialization, v) && changeEach(&p.InitializationBinding, r.value)) {
+		state := names.in(cmp.Or(info.Algorithm, before.Graph()))
+		if anyOf(changeEach(&p.InitializationBinding, state.key), changeEach(&p.InitializationBinding, names.in(info.Initialization).value),
+			changeEach(&p.UpdateBinding, state.key), changeEach(&p.UpdateBinding, state.value)) {
 			return p
 		}
 		return old

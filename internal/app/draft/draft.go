@@ -1,0 +1,101 @@
+// Package draft lets a long script change a large model at the cost of what each command touches.
+//
+// Making a snapshot takes time in proportion to the model. A [Draft] is a mutable copy of the model's lists instead. Each command
+// runs unchanged on an [Excerpt], a small model of what it can reach, and the difference is merged back. Where the excerpt may have
+// misled the command, the merge is refused, and the caller runs the command on the whole model.
+package draft
+
+import (
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A Draft is a model that is being edited. It is not safe for concurrent use.
+type Draft struct {
+	snapshot *model.Model // the latest that was made
+	isAhead  bool         // of the snapshot
+
+	// tree has the data of the tensors, and all fields but the lists and the functions.
+	tree *raw.Tree
+
+	nodes                      *list[*onnxpb.NodeProto]
+	weights                    *list[*onnxpb.TensorProto]
+	inputs, outputs, valueInfo *list[*onnxpb.ValueInfoProto]
+	metadata                   *list[*onnxpb.StringStringEntryProto]
+
+	inFunctions map[string]bool // the names that the functions use
+	takenUpTo   map[string]int  // for a name, a suffix up to which none is free
+
+	types typeCache
+}
+
+// Open returns nil for a model in which an edit may reach further than its names tell: one that is set up for training, is
+// not sorted, or has sparse weights or quantization annotations.
+func Open(m *model.Model) *Draft {
+	root := raw.Of(m).Root
+	g := root.GetGraph()
+	if _, trains := m.Opsets().Version(model.TrainingDomain); trains || g == nil ||
+		len(root.GetTrainingInfo())+len(g.GetSparseInitializer())+len(g.GetQuantizationAnnotation()) > 0 {
+		return nil
+	}
+	d := &Draft{snapshot: m, tree: raw.Of(m), inFunctions: map[string]bool{}, takenUpTo: map[string]int{}}
+	for inner := range m.Graphs() {
+		if !inner.Sorted() {
+			return nil
+		}
+	}
+	for _, f := range m.Functions() {
+		var names nameSet
+		names.addGraph(raw.Of(f.Body()))
+		for _, name := range append(names.defined, names.read...) {
+			d.inFunctions[name] = true
+		}
+	}
+	declarations := func(messages []*onnxpb.ValueInfoProto) *list[*onnxpb.ValueInfoProto] {
+		return newList(messages, &onnxpb.ValueInfoProto{}, ownName)
+	}
+	d.nodes, d.weights = newList(g.GetNode(), &onnxpb.NodeProto{}, nodeNames), newList(g.GetInitializer(), &onnxpb.TensorProto{}, ownName)
+	d.inputs, d.outputs, d.valueInfo = declarations(g.GetInput()), declarations(g.GetOutput()), declarations(g.GetValueInfo())
+	d.metadata = newList(root.GetMetadataProps(), &onnxpb.StringStringEntryProto{}, func(e *onnxpb.StringStringEntryProto) (_, _ []string) {
+		return []string{e.GetKey()}, nil
+	})
+	return d
+}
+
+// Model returns a snapshot of the draft. It is the model that was opened if nothing has changed.
+func (d *Draft) Model() *model.Model {
+	if d.isAhead {
+		root, g := raw.Shallow(d.tree.Root), raw.Shallow(d.tree.Root.GetGraph())
+		root.Graph, root.MetadataProps, root.Functions = g, d.metadata.messages(), raw.Of(d.snapshot).Root.GetFunctions()
+		g.Node, g.Initializer = d.nodes.messages(), d.weights.messages()
+		g.Input, g.Output, g.ValueInfo = d.inputs.messages(), d.outputs.messages(), d.valueInfo.messages()
+		d.snapshot, d.isAhead = model.Index(d.tree.WithRoot(root), d.snapshot), false
+	}
+	return d.snapshot
+}
+
+func (d *Draft) isTaken(name string) bool {
+	return d.inFunctions[name] || d.nodes.mentions(name) || d.weights.mentions(name) ||
+		d.inputs.mentions(name) || d.outputs.mentions(name) || d.valueInfo.mentions(name)
+}
+
+// Fresh returns the name that a new [model.Namer] of the whole model would.
+func (d *Draft) Fresh(want string) string {
+	name := want
+	for suffix := d.takenUpTo[want] + 1; d.isTaken(name); suffix++ {
+		name, d.takenUpTo[want] = want+"_"+strconv.Itoa(suffix), suffix-1
+	}
+	return name
+}
+
+// release notes that a name may be free again.
+func (d *Draft) release(name string) {
+	cut := max(strings.LastIndexByte(name, '_'), 0)
+	if suffix, err := strconv.Atoi(strings.TrimPrefix(name[cut:], "_")); err == nil && suffix > 0 && suffix <= d.takenUpTo[name[:cut]] && !d.isTaken(name) {
+		d.takenUpTo[name[:cut]] = suffix - 1
+	}
+}

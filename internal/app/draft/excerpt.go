@@ -1,0 +1,185 @@
+package draft
+
+import (
+	"slices"
+	"strings"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// An Excerpt is what one command can reach of a draft. Include that, edit [Excerpt.Model], and merge the result before the draft
+// changes in any other way.
+type Excerpt struct {
+	draft *Draft
+	model *model.Model
+
+	nodes                      *part[*onnxpb.NodeProto]
+	weights                    *part[*onnxpb.TensorProto]
+	inputs, outputs, valueInfo *part[*onnxpb.ValueInfoProto]
+	metadata                   *part[*onnxpb.StringStringEntryProto]
+}
+
+// A valuePart is a part whose items name values.
+type valuePart interface {
+	takeDefiners(name string)
+	countDefinitions(counts map[string]int)
+	leavesOut(name string, countsReaders bool) bool
+	commit()
+}
+
+func (e *Excerpt) valueParts() []valuePart {
+	return []valuePart{e.nodes, e.weights, e.inputs, e.outputs, e.valueInfo}
+}
+
+// Excerpt returns one that includes nothing yet.
+func (d *Draft) Excerpt() *Excerpt {
+	return &Excerpt{
+		draft: d, nodes: newPart(d.nodes), weights: newPart(d.weights), metadata: newPart(d.metadata),
+		inputs: newPart(d.inputs), outputs: newPart(d.outputs), valueInfo: newPart(d.valueInfo),
+	}
+}
+
+// IncludeKey includes the model's metadata entries with a key.
+func (e *Excerpt) IncludeKey(key string) { e.metadata.takeDefiners(key) }
+
+// IncludeDefinition includes what defines or declares a value.
+func (e *Excerpt) IncludeDefinition(name string) {
+	for _, p := range e.valueParts() {
+		p.takeDefiners(name)
+	}
+}
+
+// IncludeValue also includes the nodes that read it.
+func (e *Excerpt) IncludeValue(name string) {
+	e.IncludeDefinition(name)
+	e.nodes.take(e.nodes.readers.get(name)...)
+}
+
+// IncludeNamed includes the nodes with a name, and for a node in a subgraph the one that holds it. Their inputs are included as
+// far as so many nodes back, and their outputs with all that reads them.
+func (e *Excerpt) IncludeNamed(name string, depth int) {
+	e.includeNodes(e.nodes.definers.get(nodeMark+name), depth)
+}
+
+// IncludeProducer is like IncludeNamed for the node that computes a value.
+func (e *Excerpt) IncludeProducer(value string, depth int) {
+	e.includeNodes(e.nodes.definers.get(value), depth)
+}
+
+// IncludeAt is like IncludeNamed for a position in the main graph. It reports false if there is no such node.
+func (e *Excerpt) IncludeAt(index, depth int) bool {
+	if index >= len(e.nodes.items) {
+		return false
+	}
+	e.includeNodes(e.nodes.items[index:index+1], depth)
+	return true
+}
+
+func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
+	nodes = slices.Clone(nodes) // a lookup may compact the index
+	e.nodes.take(nodes...)
+	for _, it := range nodes {
+		defined, read := nodeNames(it.message)
+		for _, name := range defined {
+			if !strings.HasPrefix(name, nodeMark) {
+				e.IncludeValue(name)
+			}
+		}
+		// The value before a node may have to take the name of the model's output.
+		if slices.ContainsFunc(defined, e.outputs.mentions) && depth > 1 {
+			for _, name := range read {
+				e.IncludeValue(name)
+			}
+		}
+	}
+	for isSeen := map[*item[*onnxpb.NodeProto]]bool{}; depth > 0; depth-- {
+		var producers []*item[*onnxpb.NodeProto]
+		for _, it := range nodes {
+			_, read := nodeNames(it.message)
+			for _, name := range read {
+				e.IncludeDefinition(name)
+				for _, producer := range e.nodes.definers.get(name) {
+					if !isSeen[producer] {
+						isSeen[producer], producers = true, append(producers, producer)
+					}
+				}
+			}
+		}
+		nodes = producers
+	}
+}
+
+// Model returns what is included, without the functions. It ends the including.
+func (e *Excerpt) Model() *model.Model {
+	root, g := raw.Shallow(e.draft.tree.Root), raw.Shallow(e.draft.tree.Root.GetGraph())
+	root.Graph, root.MetadataProps, root.Functions = g, e.metadata.cut(), nil
+	g.Node, g.Initializer, g.Input, g.Output, g.ValueInfo = e.nodes.cut(), e.weights.cut(), e.inputs.cut(), e.outputs.cut(), e.valueInfo.cut()
+	e.model = model.Index(e.draft.tree.WithRoot(root), nil)
+	return e.model
+}
+
+// IndexOf returns the position in [Excerpt.Model] of the node that was included at a position of the draft.
+func (e *Excerpt) IndexOf(index int) int {
+	before := 0
+	for _, run := range e.nodes.runs {
+		if index < run.to {
+			return before + index - run.from
+		}
+		before += run.to - run.from + 1
+	}
+	return before
+}
+
+// Merge gives the draft an edit of the excerpt's model. keepsTypes promises that the edit at most renames one value, as far as
+// types go. It reports false, and changes nothing, if the edit might have gone otherwise on the whole model.
+func (e *Excerpt) Merge(edited *model.Model, keepsTypes bool) bool {
+	root := raw.Of(edited).Root
+	g := root.GetGraph()
+	if !e.nodes.compare(g.GetNode()) || !e.weights.compare(g.GetInitializer()) || !e.inputs.compare(g.GetInput()) ||
+		!e.outputs.compare(g.GetOutput()) || !e.valueInfo.compare(g.GetValueInfo()) || !e.metadata.compare(root.GetMetadataProps()) {
+		return false
+	}
+	counts := map[string]int{}
+	for _, p := range e.valueParts() {
+		p.countDefinitions(counts)
+	}
+	if !e.seesAll(counts) {
+		return false
+	}
+	d := e.draft
+	d.types.follow(e, edited, keepsTypes)
+	for _, p := range e.valueParts() {
+		p.commit()
+	}
+	e.metadata.commit()
+	for name := range counts {
+		d.release(name)
+	}
+	for _, n := range e.nodes.removed {
+		_, read := nodeNames(n)
+		for _, name := range read {
+			d.release(name)
+		}
+	}
+	d.tree, d.isAhead = raw.Of(edited), true
+	return true
+}
+
+// seesAll reports whether the excerpt holds all that has to do with the names which an edit has brought in or taken away.
+func (e *Excerpt) seesAll(counts map[string]int) bool {
+	for name, change := range counts {
+		isNode := strings.HasPrefix(name, nodeMark)
+		if change == 0 || change < 0 && isNode {
+			continue
+		}
+		// A value that was there may get another declaration, whatever reads it.
+		_, hasDefinition := e.model.Graph().Value(name)
+		if slices.ContainsFunc(e.valueParts(), func(p valuePart) bool { return p.leavesOut(name, change < 0 || !hasDefinition) }) ||
+			change > 0 && !hasDefinition && e.draft.inFunctions[name] && !isNode {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,123 @@
+package draft
+
+import (
+	"maps"
+	"slices"
+)
+
+// A part is the items of one list that an excerpt holds.
+type part[M comparable] struct {
+	*list[M]
+	isTaken map[*item[M]]bool
+
+	// runs holds the ranges of the list that lie before, between and after the spacers. The first and the last may be empty.
+	runs []span
+
+	// These are set by compare.
+	edited         [][]M // for each run
+	removed, added []M
+}
+
+type span struct{ from, to int }
+
+func newPart[M comparable](l *list[M]) *part[M] {
+	return &part[M]{list: l, isTaken: map[*item[M]]bool{}}
+}
+
+// take returns the items that were not taken before.
+func (p *part[M]) take(items ...*item[M]) (added []*item[M]) {
+	for _, it := range items {
+		if !p.isTaken[it] {
+			p.isTaken[it], added = true, append(added, it)
+		}
+	}
+	return added
+}
+
+func (p *part[M]) takeDefiners(name string) { p.take(p.definers.get(name)...) }
+
+// cut returns the messages in order, with a spacer for each stretch that is left out.
+func (p *part[M]) cut() (messages []M) {
+	var positions []int
+	for it := range maps.Keys(p.isTaken) {
+		positions = append(positions, p.position(it))
+	}
+	slices.Sort(positions)
+	p.runs = []span{{0, 0}}
+	for _, i := range append(positions, len(p.items)) {
+		if i > p.runs[len(p.runs)-1].to {
+			messages, p.runs = append(messages, p.spacer), append(p.runs, span{i, i})
+		}
+		if i < len(p.items) {
+			messages, p.runs[len(p.runs)-1].to = append(messages, p.items[i].message), i+1
+		}
+	}
+	return messages
+}
+
+// compare notes what an edit has made of the cut. It reports false if a spacer is gone or a message has moved past one,
+// since that leaves open where it belongs among those that are left out.
+func (p *part[M]) compare(edited []M) bool {
+	runOf := map[M]int{}
+	for run, s := range p.runs {
+		for _, it := range p.items[s.from:s.to] {
+			runOf[it.message] = run
+		}
+	}
+	p.edited = [][]M{nil}
+	for _, message := range edited {
+		run := len(p.edited) - 1
+		if message == p.spacer {
+			p.edited = append(p.edited, nil)
+			continue
+		}
+		if was, isOld := runOf[message]; !isOld {
+			p.added = append(p.added, message)
+		} else if was != run {
+			return false
+		}
+		delete(runOf, message)
+		p.edited[run] = append(p.edited[run], message)
+	}
+	p.removed = slices.Collect(maps.Keys(runOf))
+	return len(p.edited) == len(p.runs)
+}
+
+// countDefinitions adds how many more definitions and declarations each name has after the edit.
+func (p *part[M]) countDefinitions(counts map[string]int) {
+	for change, messages := range map[int][]M{-1: p.removed, 1: p.added} {
+		for _, message := range messages {
+			defined, _ := p.names(message)
+			for _, name := range defined {
+				counts[name] += change
+			}
+		}
+	}
+}
+
+// leavesOut reports whether an item that is not in the excerpt defines or declares a name, or else reads it.
+func (p *part[M]) leavesOut(name string, countsReaders bool) bool {
+	isLeftOut := func(it *item[M]) bool { return !p.isTaken[it] }
+	return slices.ContainsFunc(p.definers.get(name), isLeftOut) || countsReaders && slices.ContainsFunc(p.readers.get(name), isLeftOut)
+}
+
+// commit puts the edited messages in the list.
+func (p *part[M]) commit() {
+	for run, s := range slices.Backward(p.runs) {
+		old := map[M]*item[M]{}
+		for _, it := range p.items[s.from:s.to] {
+			old[it.message], it.removed = it, true
+		}
+		items := make([]*item[M], len(p.edited[run]))
+		for i, message := range p.edited[run] {
+			if items[i] = old[message]; items[i] == nil {
+				items[i] = p.newItem(message)
+			}
+			items[i].removed = false
+		}
+		if !slices.Equal(items, p.items[s.from:s.to]) {
+			p.items = slices.Replace(p.items, s.from, s.to, items...)
+			p.rank(s.from, s.from+len(items))
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package draft
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/infer"
+	"onnxtui/model/onnxpb"
+)
+
+// A typeCache holds the types of the main graph's values for as long as edits provably keep them. A nil one holds none.
+type typeCache map[string]knownType
+
+type knownType struct {
+	model.Type
+
+	// hasElements is set if inference knows what the value holds, on which other types may depend.
+	hasElements bool
+}
+
+// standsFor reports whether a node gives the same types whichever of two values it reads.
+func (t knownType) standsFor(other knownType) bool {
+	return t.isComplete() && t.Equal(other.Type) && !t.hasElements && !other.hasElements
+}
+
+func (t knownType) isComplete() bool {
+	return t.Kind == model.TensorKind && t.Elem != model.Undefined && t.Ranked && !slices.Contains(t.Shape, model.Dim{})
+}
+
+func typeOf(types *infer.Result, v model.Value) knownType {
+	return knownType{types.Declarable(v), types.Elements(v) != nil}
+}
+
+// Type returns the type that a value of the main graph may be declared with. It infers all types again only after an edit
+// that may have changed some.
+func (d *Draft) Type(name string) model.Type {
+	if _, isKnown := d.types[name]; !isKnown {
+		types := infer.Run(d.Model())
+		d.types = typeCache{}
+		for v := range d.Model().Graph().Values() {
+			d.types[v.Name()] = typeOf(types, v)
+		}
+	}
+	return d.types[name].Type
+}
+
+// follow takes an excerpt that has been compared with its edit, and is not yet committed.
+func (c *typeCache) follow(e *Excerpt, edited *model.Model, keepsTypes bool) {
+	switch {
+	case *c == nil:
+	case keepsTypes:
+		c.followRenaming(e, edited)
+	case len(e.weights.added)+len(e.inputs.added)+len(e.outputs.removed) > 0 || !c.followNodes(e, edited):
+		*c = nil
+	}
+}
+
+func (c typeCache) followRenaming(e *Excerpt, edited *model.Model) {
+	for v := range e.model.Graph().Values() {
+		if _, stays := edited.Graph().Value(v.Name()); stays {
+			continue
+		}
+		for now := range edited.Graph().Values() {
+			if _, isOld := e.model.Graph().Value(now.Name()); !isOld {
+				delete(c, now.Name())
+				if t, isKnown := c[v.Name()]; isKnown {
+					c[now.Name()] = t
+				}
+			}
+		}
+		delete(c, v.Name())
+	}
+}
+
+// followNodes adds the types of new values, and reports whether the old ones are sure to have stayed.
+func (c typeCache) followNodes(e *Excerpt, edited *model.Model) bool {
+	before := map[string]*onnxpb.NodeProto{}
+	for _, n := range e.nodes.removed {
+		for _, name := range n.GetOutput() {
+			before[name] = n
+		}
+	}
+	for _, n := range e.nodes.added {
+		if len(n.GetOutput()) == 0 || c.givesTheSame(before[n.GetOutput()[0]], n) {
+			continue
+		}
+		for slot, t := range c.inferAlone(edited, n) {
+			name := n.GetOutput()[slot]
+			if _, isOld := e.model.Graph().Value(name); isOld && !t.standsFor(c[name]) {
+				return false
+			}
+			if delete(c, name); t.isComplete() {
+				c[name] = t
+			}
+		}
+	}
+	for name := range before {
+		if _, stays := edited.Graph().Value(name); !stays && name != "" {
+			if delete(c, name); slices.ContainsFunc(raw.Of(edited.Graph()).GetNode(), func(n *onnxpb.NodeProto) bool { return reads(n, name) }) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func reads(n *onnxpb.NodeProto, name string) bool {
+	_, read := nodeNames(n)
+	return slices.Contains(read, name)
+}
+
+// givesTheSame reports whether a node differs from the one before only in reading other values of the same types.
+func (c typeCache) givesTheSame(old, n *onnxpb.NodeProto) bool {
+	return old != nil && old.GetOpType() == n.GetOpType() && old.GetDomain() == n.GetDomain() &&
+		slices.Equal(old.GetAttribute(), n.GetAttribute()) && slices.Equal(old.GetOutput(), n.GetOutput()) &&
+		slices.EqualFunc(old.GetInput(), n.GetInput(), func(was, now string) bool { return was == now || c[now].standsFor(c[was]) })
+}
+
+// inferAlone returns the types of a node's outputs. They are unknown where more than the types of its inputs may bear on them.
+func (c typeCache) inferAlone(edited *model.Model, n *onnxpb.NodeProto) []knownType {
+	outputs, g := make([]knownType, len(n.GetOutput())), &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{n}}
+	var dims []model.Dim
+	_, read := nodeNames(n)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(read))) {
+		if !c[name].isComplete() {
+			return outputs
+		}
+		g.Input, dims = append(g.Input, &onnxpb.ValueInfoProto{Name: &name, Type: c[name].Proto()}), append(dims, c[name].Shape...)
+	}
+	root := &onnxpb.ModelProto{IrVersion: raw.Of(edited).Root.IrVersion, OpsetImport: raw.Of(edited).Root.GetOpsetImport(), Graph: g}
+	alone := model.Index(raw.Of(edited).WithRoot(root), nil)
+	types := infer.Run(alone)
+	// An expression over dims is written out only as the whole model has their names.
+	isDerived := func(d model.Dim) bool { return d.Name() != "" && !slices.Contains(dims, d) }
+	for slot := range outputs {
+		if v, isNamed := alone.Graph().Node(0).Output(slot); isNamed && !slices.ContainsFunc(types.Type(v).Shape, isDerived) {
+			outputs[slot] = typeOf(types, v)
+			outputs[slot].hasElements = outputs[slot].hasElements || len(read) > 0 && c[read[0]].hasElements
+		}
+	}
+	return outputs
+}

@@ -1,0 +1,192 @@
+package edit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// A Connection feeds a value of the first model, usually an output, to an input of the second.
+type Connection struct{ Output, Input string }
+
+// Appending says how a second model is joined to a first.
+type Appending struct {
+	Connections []Connection
+
+	// Prefix goes before the second model's names that clash with the first's. If PrefixesAll is set, it also goes before
+	// the names of all its nodes and inner values.
+	Prefix      string
+	PrefixesAll bool
+}
+
+// Apply returns one model that computes the first and then the second. Connected outputs stop being outputs, and the second's
+// other inputs and its outputs are added. Both must import the same version of each domain that they share. The result
+// reads the second model's weights from its files, so those must stay as they are until it is saved. The notes are whole
+// sentences on what a person might not expect.
+func (a Appending) Apply(first, second *model.Model) (joined *model.Model, notes []string, err error) {
+	j := &joining{Appending: a, first: first, second: second}
+	for _, step := range []func() error{j.checkModels, j.matchTypes, j.renameFunctions, j.renameValues, j.renameNodes} {
+		if err := step(); err != nil {
+			return nil, nil, err
+		}
+	}
+	joined, err = j.merge()
+	return joined, j.notes, err
+}
+
+// A joining is one call of Apply. Its steps replace the two models by ones that are closer to fitting.
+type joining struct {
+	Appending
+	first, second *model.Model
+	notes         []string
+}
+
+func (j *joining) notef(format string, args ...any) {
+	j.notes = append(j.notes, fmt.Sprintf(format, args...))
+}
+
+func (j *joining) checkModels() error {
+	for _, m := range []*model.Model{j.first, j.second} {
+		if _, trains := m.Opsets().Version(model.TrainingDomain); trains || len(m.TrainingInfo()) > 0 {
+			return errors.New("a model that is set up for training cannot be joined; run `training strip` on it, or export it for inference")
+		}
+	}
+	theirs := importedVersions(j.second)
+	for domain, ours := range importedVersions(j.first) {
+		if version, isShared := theirs[domain]; isShared && version != ours {
+			return fmt.Errorf("the models import versions %d and %d of %s; bring them to one first", ours, version, domain)
+		}
+	}
+	if len(j.Connections) == 0 {
+		return errors.New("no output is connected to an input")
+	}
+	for i, c := range j.Connections {
+		_, isDefined := j.first.Graph().Value(c.Output)
+		switch in, isTheirs := j.second.Graph().Value(c.Input); {
+		case !isDefined:
+			return fmt.Errorf("this model has no output %q", c.Output)
+		case !isTheirs || !in.IsInput():
+			return fmt.Errorf("the other model has no input %q", c.Input)
+		case slices.ContainsFunc(j.Connections[:i], func(earlier Connection) bool { return earlier.Input == c.Input }):
+			return fmt.Errorf("the input %q is connected twice; keep one", c.Input)
+		}
+	}
+	return nil
+}
+
+func importedVersions(m *model.Model) map[string]int64 {
+	versions := map[string]int64{}
+	for _, o := range m.Opsets() {
+		versions[o.Domain] = o.Version
+	}
+	return versions
+}
+
+// merge puts together two models whose names no longer clash.
+func (j *joining) merge() (*model.Model, error) {
+	ir := max(j.first.Header().IRVersion, j.second.Header().IRVersion)
+	for _, m := range []**model.Model{&j.first, &j.second} {
+		if ir >= unlistedWeightsSince && (*m).Header().IRVersion < unlistedWeightsSince {
+			*m = UnlistWeights(*m, func(string) bool { return false }) // or a caller could override them
+		}
+	}
+	second, data, err := detachTensors(j.connect())
+	if err != nil {
+		return nil, fmt.Errorf("the other model's %w", err)
+	}
+	ours, theirs := importedVersions(j.first), raw.Of(second).Root
+	joined := changeRoot(j.first, func(root *onnxpb.ModelProto) {
+		assign(&root.IrVersion, root.GetIrVersion(), ir)
+		root.Graph, root.Functions = j.mergeGraphs(root.GetGraph(), theirs.GetGraph()), append(root.Functions, theirs.GetFunctions()...)
+		root.MetadataProps = j.mergeMetadata(root.GetMetadataProps(), theirs.GetMetadataProps())
+		root.OpsetImport = append(root.OpsetImport, raw.Without(theirs.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool {
+			_, isImported := ours[cmp.Or(o.GetDomain(), model.DefaultDomain)]
+			return isImported
+		})...)
+		root.Configuration = append(root.Configuration, raw.Without(theirs.GetConfiguration(), func(c *onnxpb.DeviceConfigurationProto) bool {
+			return slices.ContainsFunc(root.GetConfiguration(), func(own *onnxpb.DeviceConfigurationProto) bool { return own.GetName() == c.GetName() })
+		})...)
+	})
+	data.attachTo(joined)
+	return joined, nil
+}
+
+// connect returns the second model reading the first's values in place of its connected inputs.
+func (j *joining) connect() *model.Model {
+	g, names, isConnected := j.second.Graph(), newValueNames(), map[string]bool{}
+	var identities []*onnxpb.NodeProto
+	for _, c := range j.Connections {
+		in, _ := g.Value(c.Input)
+		if isConnected[c.Input] = true; in.IsOutput() {
+			identities = append(identities, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{c.Output}, Output: []string{c.Input}})
+		} else {
+			names.set(in, c.Output)
+		}
+	}
+	return changeAll(j.second, func(inner *model.Graph, p *onnxpb.GraphProto) bool {
+		if inner == g {
+			dropMentions(p, func(name string) bool { return isConnected[name] || !isTaken(g, name) }) // a stale one might name a value of ours
+			drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return isConnected[t.GetName()] })
+			p.Node = slices.Concat(identities, p.GetNode())
+		}
+		return names.in(inner).graph(p) || inner == g
+	})
+}
+
+func (j *joining) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.GraphProto {
+	p, isConnected := raw.Shallow(ours), map[string]bool{}
+	for _, c := range j.Connections {
+		isConnected[c.Output] = true
+	}
+	drop(&p.Output, func(_ int, out *onnxpb.ValueInfoProto) bool {
+		// Its declaration may be all that is known of its type.
+		if v, _ := j.first.Graph().Value(out.GetName()); isConnected[out.GetName()] && len(v.Declarations()) == 1 && !v.IsWeight() {
+			p.ValueInfo = append(p.ValueInfo, out)
+		}
+		return isConnected[out.GetName()]
+	})
+	p.Node, p.Input, p.Output = append(p.Node, theirs.GetNode()...), append(p.Input, theirs.GetInput()...), append(p.Output, theirs.GetOutput()...)
+	p.Initializer, p.SparseInitializer = append(p.Initializer, theirs.GetInitializer()...), append(p.SparseInitializer, theirs.GetSparseInitializer()...)
+	p.ValueInfo = append(p.ValueInfo, theirs.GetValueInfo()...)
+	p.QuantizationAnnotation = append(p.QuantizationAnnotation, theirs.GetQuantizationAnnotation()...)
+	p.MetadataProps = j.mergeMetadata(p.GetMetadataProps(), theirs.GetMetadataProps())
+	return p
+}
+
+// mergeMetadata keeps both values of a key that the models disagree on.
+func (j *joining) mergeMetadata(ours, theirs entries) entries {
+	merged, values := slices.Clip(ours), map[string]string{}
+	for _, e := range ours {
+		values[e.GetKey()] = e.GetValue()
+	}
+	isTaken := func(key string) bool {
+		_, has := values[key]
+		return has
+	}
+	for _, e := range theirs {
+		if value, has := values[e.GetKey()]; has && value == e.GetValue() {
+			continue
+		} else if has {
+			key := freeName(j.Prefix+e.GetKey(), isTaken)
+			j.notef("Both models have the metadata key %q, so the other's value is now under %q.", e.GetKey(), key)
+			e = raw.Shallow(e)
+			e.Key = &key
+		}
+		merged, values[e.GetKey()] = append(merged, e), e.GetValue()
+	}
+	return merged
+}
+
+// freeName returns want, or want with a suffix such as "_1".
+func freeName(want string, isTaken func(string) bool) string {
+	name := want
+	for i := 1; isTaken(name); i++ {
+		name = fmt.Sprint(want, "_", i)
+	}
+	return name
+}

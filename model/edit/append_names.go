@@ -1,0 +1,208 @@
+package edit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// renameValues leaves no name to both models. An input or an output of the second keeps its name unless the first has one
+// of that name too, and so an inner value of the first gives way.
+func (j *joining) renameValues() error {
+	ours, theirs := j.first.Namer(), j.second.Namer()
+	fresh := func(want string) string {
+		return ours.Fresh(freeName(want, func(name string) bool { return ours.Taken(name) || theirs.Taken(name) }))
+	}
+	isOurPort, isPort := j.remainingPorts()
+	givesWay, theirNames := map[string]string{}, map[string]string{}
+	for g := range j.second.Graph().Graphs() {
+		for v := range g.Values() {
+			name := v.Name()
+			if _, isSeen := theirNames[name]; isSeen {
+				continue
+			}
+			switch theirNames[name] = name; {
+			case isPort[name] && isOurPort[name]:
+				theirNames[name] = fresh(j.Prefix + name)
+				j.notef("Both models have an input or an output %q, so the other's is now %q.", name, theirNames[name])
+			case isPort[name] && ours.Taken(name):
+				givesWay[name] = fresh(name + "_inner")
+			case !isPort[name] && (j.PrefixesAll || ours.Taken(name)):
+				theirNames[name] = fresh(j.Prefix + name)
+			}
+		}
+	}
+	j.first, j.second = renameByName(j.first, givesWay), renameByName(j.second, theirNames)
+	j.Connections = slices.Clone(j.Connections)
+	for i, c := range j.Connections {
+		j.Connections[i] = Connection{cmp.Or(givesWay[c.Output], c.Output), theirNames[c.Input]}
+	}
+	return nil
+}
+
+// remainingPorts returns the names of each model's inputs and outputs that the joined model has too.
+func (j *joining) remainingPorts() (ours, theirs map[string]bool) {
+	ours, theirs = map[string]bool{}, map[string]bool{}
+	add := func(names map[string]bool, ports []model.Port) {
+		for _, p := range ports {
+			names[p.Name] = true
+		}
+	}
+	add(ours, j.first.Graph().Outputs())
+	add(theirs, overridable(j.second))
+	for _, c := range j.Connections {
+		delete(ours, c.Output)
+		delete(theirs, c.Input)
+	}
+	add(ours, overridable(j.first))
+	add(theirs, j.second.Graph().Outputs())
+	return ours, theirs
+}
+
+// overridable returns the inputs that a caller must or may give.
+func overridable(m *model.Model) []model.Port {
+	if m.Header().IRVersion < unlistedWeightsSince {
+		return m.Graph().Inputs()
+	}
+	return m.Graph().DeclaredInputs()
+}
+
+// renameByName renames the values of the main graph and its subgraphs. No new name may be in use.
+func renameByName(m *model.Model, names map[string]string) *model.Model {
+	r := renaming(func(name string) string { return cmp.Or(names[name], name) })
+	return changeGraphs(m.Graph(), func(_ *model.Graph, p *onnxpb.GraphProto) bool { return r.graph(p) })
+}
+
+func (j *joining) renameNodes() error {
+	isOurs, isTaken := map[string]bool{}, map[string]bool{}
+	for _, m := range []*model.Model{j.second, j.first} {
+		clear(isOurs)
+		for g := range m.Graph().Graphs() {
+			for n := range g.Nodes() {
+				isOurs[n.Name()], isTaken[n.Name()] = true, true
+			}
+		}
+	}
+	var renames []Rename[model.Node]
+	for g := range j.second.Graph().Graphs() {
+		for n := range g.Nodes() {
+			if n.Name() != "" && (j.PrefixesAll || isOurs[n.Name()]) {
+				name := freeName(j.Prefix+n.Name(), func(name string) bool { return isTaken[name] })
+				renames, isTaken[name] = append(renames, Rename[model.Node]{n, name}), true
+			}
+		}
+	}
+	var err error
+	j.second, err = RenameNodes(j.second, renames...)
+	return err
+}
+
+// An operatorID is how a node calls a function.
+type operatorID struct{ domain, name, overload string }
+
+func calleeOf(n model.Node) operatorID { return operatorID{n.Domain(), n.OpType(), n.Overload()} }
+
+func idOf(f *model.Function) operatorID { return operatorID{f.Domain(), f.Name(), f.Overload()} }
+
+// operatorsOf returns the functions of a model, and nil for each other operator that it calls.
+func operatorsOf(m *model.Model) map[operatorID]*model.Function {
+	operators := map[operatorID]*model.Function{}
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			operators[calleeOf(n)] = nil
+		}
+	}
+	for _, f := range m.Functions() {
+		operators[idOf(f)] = f
+	}
+	return operators
+}
+
+// renameFunctions drops the second model's functions that the first has too, and renames those that only share a name.
+func (j *joining) renameFunctions() error {
+	ours, theirs := operatorsOf(j.first), operatorsOf(j.second)
+	for _, f := range j.first.Functions() {
+		if own, isCalled := theirs[idOf(f)]; isCalled && own == nil {
+			return fmt.Errorf("%s is a function here, and an operator in the other model; run `function inline %[1]s` first", f.Name())
+		}
+	}
+	names, isShared := map[operatorID]string{}, sharedFunctions(ours, j.second)
+	for _, f := range j.second.Functions() {
+		id := idOf(f)
+		if _, clashes := ours[id]; !clashes || isShared[id] || names[id] != "" {
+			continue
+		}
+		names[id] = freeName(f.Name(), func(name string) bool {
+			_, isOurs := ours[operatorID{id.domain, name, id.overload}]
+			_, isTheirs := theirs[operatorID{id.domain, name, id.overload}]
+			return isOurs || isTheirs
+		})
+		theirs[operatorID{id.domain, names[id], id.overload}] = f
+	}
+	functions := j.second.Functions()
+	j.second = changeAll(j.second, func(g *model.Graph, p *onnxpb.GraphProto) bool {
+		return changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
+			if name := names[calleeOf(g.Node(i))]; name != "" {
+				n = raw.Shallow(n)
+				n.OpType = &name
+			}
+			return n
+		})
+	})
+	j.second = changeRoot(j.second, func(root *onnxpb.ModelProto) {
+		changeEach(&root.Functions, func(i int, f *onnxpb.FunctionProto) *onnxpb.FunctionProto {
+			if id := idOf(functions[i]); isShared[id] {
+				return nil
+			} else if name := names[id]; name != "" {
+				f = raw.Shallow(f)
+				f.Name = &name
+			}
+			return f
+		})
+	})
+	return nil
+}
+
+// sharedFunctions returns the functions of a model that equal one of ours, as do all that they call.
+func sharedFunctions(ours map[operatorID]*model.Function, m *model.Model) map[operatorID]bool {
+	isShared := map[operatorID]bool{}
+	var shares func(f *model.Function) bool
+	shares = func(f *model.Function) bool {
+		id := idOf(f)
+		if known, isSeen := isShared[id]; isSeen {
+			return known
+		}
+		isShared[id] = false // until its callees are, which ends a recursion
+		if ours[id] == nil || !proto.Equal(raw.Of(ours[id]), raw.Of(f)) || refersToData(f) {
+			return false
+		}
+		for g := range f.Body().Graphs() {
+			for n := range g.Nodes() {
+				if callee := n.Function(); callee != nil && !shares(callee) {
+					return false
+				}
+			}
+		}
+		isShared[id] = true
+		return true
+	}
+	for _, f := range m.Functions() {
+		shares(f)
+	}
+	return isShared
+}
+
+// refersToData reports whether a function has a tensor that is in a file, which equal messages say nothing about.
+func refersToData(f *model.Function) (refers bool) {
+	tree := raw.Of(f.Body().Model())
+	raw.EachTensor(&onnxpb.ModelProto{Functions: []*onnxpb.FunctionProto{raw.Of(f)}}, func(t *onnxpb.TensorProto) {
+		refers = refers || tree.Payload(t) != nil || tree.IsExternal(t)
+	})
+	return refers
+}

@@ -1,0 +1,178 @@
+package edit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+)
+
+// replacements holds, by graph and index, what takes the place of each node. The function gets the node with its subgraphs changed.
+type replacements map[*model.Graph]map[int]func(*onnxpb.NodeProto) []*onnxpb.NodeProto
+
+func (r replacements) set(n model.Node, replace func(*onnxpb.NodeProto) []*onnxpb.NodeProto) {
+	if r[n.Graph()] == nil {
+		r[n.Graph()] = map[int]func(*onnxpb.NodeProto) []*onnxpb.NodeProto{}
+	}
+	r[n.Graph()][n.Index()] = replace
+}
+
+func (r replacements) remove(n model.Node) {
+	r.set(n, func(*onnxpb.NodeProto) []*onnxpb.NodeProto { return nil })
+}
+
+// replace changes only the list of nodes.
+func (r replacements) replace(g *model.Graph, p *onnxpb.GraphProto) (changed bool) {
+	if len(r[g]) == 0 {
+		return false
+	}
+	old, next := p.GetNode(), 0
+	nodes := make([]*onnxpb.NodeProto, 0, len(old))
+	for _, i := range slices.Sorted(maps.Keys(r[g])) {
+		with := r[g][i](old[i])
+		nodes, next = append(append(nodes, old[next:i]...), with...), i+1
+		changed = changed || len(with) != 1 || with[0] != old[i]
+	}
+	nodes = append(nodes, old[next:]...)
+	p.Node = nodes
+	return changed
+}
+
+// A valueSet holds values whose declarations are to go.
+type valueSet map[scopedName]bool
+
+// addOutputs adds a node's outputs from a slot on, but for those that something else defines too.
+func (s valueSet) addOutputs(n model.Node, first int) {
+	for slot := first; slot < n.NumOutputs(); slot++ {
+		if v, isNamed := n.Output(slot); isNamed && isOnlyFrom(v, n) {
+			s[scopedName{v.Graph(), v.Name()}] = true
+		}
+	}
+}
+
+func (s valueSet) undeclare(g *model.Graph, p *onnxpb.GraphProto) bool {
+	return len(s) > 0 && dropMentions(p, func(name string) bool { return s[scopedName{g, name}] })
+}
+
+// DeleteNodes is like [DeleteNode] for many nodes of m.
+func DeleteNodes(m *model.Model, nodes ...model.Node) *model.Model {
+	r, gone := replacements{}, valueSet{}
+	for _, n := range nodes {
+		r.remove(n)
+		gone.addOutputs(n, 0)
+	}
+	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool { return anyOf(r.replace(g, p), gone.undeclare(g, p)) })
+}
+
+// RenameNodes is like [RenameNode] for many nodes of m at once, so one may take the name that another gives up.
+func RenameNodes(m *model.Model, renames ...Rename[model.Node]) (*model.Model, error) {
+	if err := checkNodeClashes(renames); err != nil {
+		return nil, err
+	}
+	r := replacements{}
+	for _, rename := range renames {
+		if rename.Name != rename.Old.Name() {
+			r.set(rename.Old, func(p *onnxpb.NodeProto) []*onnxpb.NodeProto {
+				p = raw.Shallow(p)
+				p.Name = &rename.Name
+				return []*onnxpb.NodeProto{p}
+			})
+		}
+	}
+	return changeAll(m, r.replace), nil
+}
+
+// A NodeChange says how one node is to change. What it leaves at zero stays as it is.
+type NodeChange struct {
+	Node model.Node
+
+	// Op and Domain are another operator. The node then loses its overload.
+	Op, Domain string
+
+	// Inputs and Outputs take the place of the node's, and are not checked.
+	Inputs, Outputs []string
+
+	// Literals holds tensors in memory for some of the input slots. Each becomes a Constant node.
+	Literals map[int]model.Tensor
+
+	// Set holds attributes, each for the place of any with its name. Unset names those to remove.
+	Set   []model.Attribute
+	Unset []string
+}
+
+// ChangeNodes makes changes to different nodes of m.
+func ChangeNodes(m *model.Model, changes ...NodeChange) (*model.Model, error) {
+	r, gone, namer := replacements{}, valueSet{}, sync.OnceValue(m.Namer)
+	for _, c := range changes {
+		c.Set = slices.Clone(c.Set)
+		for i, a := range c.Set {
+			var err error
+			if c.Set[i], err = a.Detached(); err != nil {
+				return nil, err
+			}
+		}
+		if c.Outputs != nil {
+			gone.addOutputs(c.Node, len(c.Outputs))
+		}
+		r.set(c.Node, func(p *onnxpb.NodeProto) []*onnxpb.NodeProto { return c.apply(p, namer) })
+	}
+	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool { return anyOf(r.replace(g, p), gone.undeclare(g, p)) }), nil
+}
+
+func (c NodeChange) apply(old *onnxpb.NodeProto, namer func() *model.Namer) []*onnxpb.NodeProto {
+	p, isOther := raw.Shallow(old), c.Op != "" && (c.Op != c.Node.OpType() || cmp.Or(c.Domain, model.DefaultDomain) != c.Node.Domain())
+	if isOther {
+		p.OpType, p.Domain, p.Overload = &c.Op, nil, nil
+		if cmp.Or(c.Domain, model.DefaultDomain) != model.DefaultDomain {
+			p.Domain = &c.Domain
+		}
+	}
+	if c.Inputs != nil {
+		p.Input = slices.Clone(c.Inputs)
+	}
+	if c.Outputs != nil {
+		p.Output = slices.Clone(c.Outputs)
+	}
+	p.Attribute = withAttributes(old.GetAttribute(), c.Set)
+	drop(&p.Attribute, func(_ int, a *onnxpb.AttributeProto) bool { return slices.Contains(c.Unset, a.GetName()) })
+	writer := nodeWriter{graph: c.Node.Graph()}
+	for _, slot := range slices.Sorted(maps.Keys(c.Literals)) {
+		writer.namer = namer()
+		p.Input = slices.Concat(p.GetInput(), make([]string, max(slot+1-len(p.GetInput()), 0)))
+		p.Input[slot] = writer.tensor(fmt.Sprint(cmp.Or(p.GetOutput()...), "_input_", slot), c.Literals[slot])
+	}
+	if !isOther && slices.Equal(p.GetInput(), old.GetInput()) && slices.Equal(p.GetOutput(), old.GetOutput()) &&
+		slices.Equal(p.GetAttribute(), old.GetAttribute()) {
+		p = old
+	}
+	return append(writer.nodes, p)
+}
+
+// withAttributes keeps the message of an attribute whose value stays the same.
+func withAttributes(list []*onnxpb.AttributeProto, attributes []model.Attribute) []*onnxpb.AttributeProto {
+	list, places := slices.Clone(list), map[string]int{}
+	for i, a := range slices.Backward(list) {
+		places[a.GetName()] = i
+	}
+	for _, a := range attributes {
+		i, isThere := places[a.Name()]
+		if !isThere {
+			places[a.Name()], list = len(list), append(list, raw.Of(a))
+			continue
+		}
+		p := raw.Shallow(raw.Of(a))
+		p.DocString = list[i].DocString
+		p.ProtoReflect().SetUnknown(list[i].ProtoReflect().GetUnknown())
+		if !proto.Equal(p, list[i]) {
+			list[i] = p
+		}
+	}
+	return list
+}

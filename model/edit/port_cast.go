@@ -1,0 +1,82 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// CastInput has an input take another element type, which a Cast turns into the old one. The input keeps its name.
+func CastInput(in model.Value, to model.Elem) (*model.Model, error) {
+	return Preprocessing{Type: to}.Apply(in)
+}
+
+// CastOutput has an output give another element type, through a Cast. The output keeps its name, and the nodes that
+// read it go on reading the old type.
+func CastOutput(out model.Value, to model.Elem) (*model.Model, error) {
+	g := out.Graph()
+	if g != g.Model().Graph() || !out.IsOutput() {
+		return nil, fmt.Errorf("%q is not an output of the model", out.Name())
+	}
+	t := g.Output(out.OutputIndex()).Type
+	switch {
+	case t.Kind != model.TensorKind:
+		return nil, fmt.Errorf("%q is %s, and not a tensor", out.Name(), t)
+	case t.Elem == to:
+		return g.Model(), nil
+	case out.IsInput():
+		return nil, fmt.Errorf("%q is an input too, so its name cannot have two types; add an Identity and make that the output", out.Name())
+	}
+	if err := checkCast(g, t.Elem, to); err != nil {
+		return nil, err
+	}
+	w := nodeWriter{graph: g, namer: g.Model().Namer()}
+	inner := w.namer.Fresh(out.Name() + "_" + t.Elem.String())
+	w.cast(inner, inner, to)
+	w.nodes[0].Output[0], t.Elem = out.Name(), to
+	renamed, err := RenameValue(out, inner)
+	if err != nil {
+		return nil, err
+	}
+	return changeGraph(renamed.Graph(), func(p *onnxpb.GraphProto) {
+		p.Node, p.Output = append(p.Node, w.nodes...), redeclared(raw.Of(g).GetOutput(), out.Name(), t)
+	}), nil
+}
+
+// redeclared returns a list of ports in which those with a name have another type.
+func redeclared(ports []*onnxpb.ValueInfoProto, name string, t model.Type) []*onnxpb.ValueInfoProto {
+	changeEach(&ports, func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
+		if info.GetName() == name {
+			return withType(info, t)
+		}
+		return info
+	})
+	return ports
+}
+
+// checkCast refuses types that Cast does not take at a graph's opset.
+func checkCast(g *model.Graph, from, to model.Elem) error {
+	const integerToSince = 6
+	version, _ := g.Opsets().Version(model.DefaultDomain)
+	if version < integerToSince {
+		return errors.New("a Cast needs opset 6 or later of the default domain; run `opset convert 7` first")
+	}
+	casts := func(s *opset.Schema) bool {
+		in, _ := s.Input(0)
+		out, _ := s.Output(0)
+		return in.Types.Admits(model.TensorOf(from)) && out.Types.Admits(model.TensorOf(to))
+	}
+	versions := opset.Versions(model.DefaultDomain, "Cast")
+	switch i := slices.IndexFunc(versions, casts); {
+	case i < 0:
+		return fmt.Errorf("no Cast turns %s into %s", from, to)
+	case versions[i].Since() > version:
+		return fmt.Errorf("a Cast from %s to %s needs opset %d; run `opset convert %[3]d` first", from, to, versions[i].Since())
+	}
+	return nil
+}
