@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,7 +47,7 @@ func OnGraph(g *model.Graph) Holder {
 func OnNode(n model.Node) Holder {
 	name := fmt.Sprintf("node %q", n.Name())
 	if n.Name() == "" {
-		name = fmt.Sprintf("node @%d", n.Index())
+		name = fmt.Sprintf("the %s node that gives %q", n.OpType(), cmp.Or(n.Outputs()...))
 	}
 	return Holder{n.Graph().Model(), name, []entries{raw.Of(n).GetMetadataProps()}, func(lists []entries) *model.Model {
 		return changeNode(n, func(p *onnxpb.NodeProto) { p.MetadataProps = lists[0] })

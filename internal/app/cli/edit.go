@@ -116,17 +116,16 @@ func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *pro
 		return edited, err
 	}
 	debug.SetGCPercent(editGCPercent)
-	edited.Model, edited.original = original, original
-	var results []command.Result
+	lines := make([]command.Line, len(orders))
 	for i, o := range orders {
-		bar.set("Editing", int64(i), int64(len(orders)))
 		o.Progress = bar.set
-		result, err := o.RunContext(cmd.Context(), edited.Model)
-		if err != nil {
-			return edited, refused(fmt.Errorf("%s: %w (nothing was saved)", o.origin, err))
-		}
-		edited.Model, results = result.Model, append(results, result)
+		lines[i] = o.Line
 	}
+	m, results, err := command.RunAll(cmd.Context(), original, lines, func(i int) { bar.set("Editing", int64(i), int64(len(orders))) })
+	if refusal, ok := errors.AsType[*command.LineError](err); ok {
+		return edited, refused(fmt.Errorf("%s: %w (nothing was saved)", orders[refusal.Index].origin, err))
+	}
+	edited.Model, edited.original = m, original
 	bar.set("Checking", 0, 0)
 	for _, result := range results {
 		edited.done = append(edited.done, result.Summary)

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -42,7 +41,7 @@ func (l Line) attributes(schema *opset.Schema, present []model.Attribute) (attri
 	}
 	names := slices.Sorted(maps.Keys(kinds))
 	for _, o := range l.Options {
-		if l.Command.hasOption(o.Key) {
+		if l.ownsOption(o.Key) {
 			continue
 		}
 		name := strings.TrimPrefix(o.Key, "attr.")
@@ -164,14 +163,7 @@ func parseTensor(text string) (model.Tensor, error) {
 	if !known || len(words) == 0 {
 		return model.Tensor{}, errors.New("a tensor is written as its type and its values, as in int64:1,2 or float32:0.5")
 	}
-	a, err := array.Parse(elem, words)
-	if err != nil {
-		return model.Tensor{}, err
-	}
-	if len(words) == 1 && !strings.ContainsAny(values, "[,") {
-		a = a.Reshaped()
-	}
-	return a.Tensor(), nil
+	return parseValues(elem, values)
 }
 
 // FormatAttribute is the inverse of [ParseAttribute]. It reports false for what cannot be typed in.
@@ -197,7 +189,7 @@ func FormatAttribute(a model.Attribute) (string, bool) {
 
 // AttributeOption returns the option that sets an attribute, whatever its name.
 func AttributeOption(name, value string) Option {
-	if addCommand().hasOption(name) || strings.HasPrefix(name, "attr.") {
+	if addCommand().hasOption(name) || replaceCommands()[0].hasOption(name) || strings.HasPrefix(name, "attr.") {
 		name = "attr." + name
 	}
 	return Option{name, value}

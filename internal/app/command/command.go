@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
+	"onnxtui/internal/app/draft"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
+	"onnxtui/model/infer"
 	"onnxtui/model/train"
 	"onnxtui/model/transform"
 )
@@ -32,6 +35,7 @@ type Command struct {
 
 	keepsCase bool // of its options' keys, which may name attributes
 	run       func(m *model.Model, l Line) (Result, error)
+	reach     func(l Line) reach // nil if it may be the whole model
 }
 
 // An Arg is a positional argument or a key=value option.
@@ -41,13 +45,18 @@ type Arg struct {
 	Optional bool // of a positional argument; those come last
 	IsList   bool // of an option; it may be repeated
 	Values   func(m *model.Model, l Line) []Suggestion
+
+	// Or names the options that may stand in place of a positional argument, which is then empty.
+	Or []string
 }
 
 // A Result is what a command did.
 type Result struct {
 	Model   *model.Model
+	Changed bool
 	Summary string
 	Notes   []string
+	Matches []Match // of a command on many
 
 	// Expanded, if set, holds commands that do exactly the same in any release.
 	Expanded []Line
@@ -64,7 +73,11 @@ type Table []Command
 
 // Edits returns the commands that change a model.
 func Edits() Table {
-	return slices.Concat(metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), lossCommands(), valueCommands(), nodeCommands(), weightCommands(), graphCommands(), simplifyCommands(), precisionCommands(), dataCommands(), fixCommands())
+	return slices.Concat(
+		metaCommands(), headerCommands(), opsetCommands(), trainingCommands(), lossCommands(), valueCommands(), portCommands(),
+		nodeCommands(), replaceCommands(), renameAllCommands(), weightCommands(), graphCommands(), Table{appendCommand()},
+		simplifyCommands(), precisionCommands(), dataCommands(), fixCommands(),
+	)
 }
 
 // Usage returns the command's form, as in "meta delete KEY [node=…]".
@@ -92,14 +105,17 @@ type Line struct {
 	Args    []string
 	Options []Option
 
-	// Content is that of the file which the command reads, once it has.
+	// Content is that of the file which the command reads, once it has. Loaded is the same for a model.
 	Content []byte
+	Loaded  *model.Model
 
 	// Progress, if it is set, is told how far a slow command has come.
 	Progress transform.Progress
 
-	// ctx is set while the command runs.
-	ctx context.Context
+	// These are set while the command runs. It has a draft if the model is only an excerpt of that.
+	ctx   context.Context
+	types func() *infer.Result
+	draft *draft.Draft
 }
 
 // An Option is a key, in lower case, and its value.
@@ -113,14 +129,37 @@ func New(name string, args []string, options ...Option) Line {
 
 // String returns text that parses to l.
 func (l Line) String() string {
-	words := []string{l.Command.Name}
-	for _, arg := range l.Args {
+	words, options := []string{l.Command.Name}, slices.Clip(l.Options)
+	for i, arg := range l.Args {
+		if l.isReplaced(i) {
+			continue
+		}
 		words = append(words, Quote(arg))
+		if key, _, isOption := strings.Cut(arg, "="); isOption && l.Command.Args[i].isReplacedBy(key) {
+			options = append(options, Option{Key: key}) // see [Command.replaced]
+		}
 	}
-	for _, o := range l.Options {
+	for _, o := range options {
 		words = append(words, Quote(o.Key)+"="+Quote(o.Value))
 	}
 	return strings.Join(words, " ")
+}
+
+func (a Arg) isReplacedBy(key string) bool { return slices.Contains(a.Or, strings.ToLower(key)) }
+
+// isReplaced reports whether an option stands in place of a positional argument.
+func (l Line) isReplaced(i int) bool {
+	return l.Args[i] == "" && slices.ContainsFunc(l.Options, func(o Option) bool { return l.Command.Args[i].isReplacedBy(o.Key) })
+}
+
+// ownsOption is false for an option that only stands in place of an argument which is given, and so may name an attribute.
+func (l Line) ownsOption(key string) bool {
+	for i := range l.Args {
+		if l.Command.Args[i].isReplacedBy(key) {
+			return l.isReplaced(i)
+		}
+	}
+	return l.Command.hasOption(key)
 }
 
 func (l Line) option(key string) (string, bool) {
@@ -139,15 +178,16 @@ func (l Line) RunContext(ctx context.Context, m *model.Model) (Result, error) {
 	if err := cmp.Or(ctx.Err(), l.CheckOptions()); err != nil {
 		return Result{}, err
 	}
-	l.ctx = ctx
+	l.ctx, l.types = ctx, sync.OnceValue(func() *infer.Result { return infer.Run(m) })
 	result, err := l.Command.run(m, l)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Result{}, err
 	}
 	for i := range result.Expanded {
-		result.Expanded[i].ctx, result.Expanded[i].Progress = nil, nil
+		done := &result.Expanded[i]
+		done.ctx, done.Progress, done.types, done.draft = nil, nil, nil, nil
 	}
-	if result.Model == m {
+	if result.Changed = result.Model != m; !result.Changed {
 		result.Summary = "Nothing to change"
 		return result, nil
 	}

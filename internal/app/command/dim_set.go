@@ -113,8 +113,9 @@ func dimNotes(report edit.DimReport) (notes []string) {
 // inputsWith leaves out a loss's target, which follows the prediction.
 func inputsWith(m *model.Model, axis int, d model.Dim) (names []string) {
 	setup, _ := train.Read(m)
+	isTrainingName := trainingNames(setup)
 	for _, in := range m.Graph().Inputs() {
-		if shape := in.Type.Shape; axis < len(shape) && shape[axis] == d && !isTrainingName(setup, in.Name) && !drivesTraining(setup, in.Name) {
+		if shape := in.Type.Shape; axis < len(shape) && shape[axis] == d && !isTrainingName(in.Name) && !drivesTraining(setup, in.Name) {
 			names = append(names, in.Name)
 		}
 	}

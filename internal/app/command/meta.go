@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 )
@@ -25,11 +26,12 @@ func metaCommands() Table {
 	}}
 	return Table{
 		{
-			Name: "meta set", Args: []Arg{key, {Name: "VALUE"}}, Options: targets, run: setMetadata,
+			Name: "meta set", Args: []Arg{key, {Name: "VALUE", Or: []string{"file"}}}, run: setMetadata, reach: reachOfMetadata,
+			Options: append([]Arg{{Name: "file", Summary: "in place of VALUE, a text file, such as one label a line"}}, targets...),
 			Summary: "Add or replace a metadata entry", Example: "meta set author 'Vision team'",
 		},
 		{
-			Name: "meta delete", Args: []Arg{key}, Options: targets, run: deleteMetadata,
+			Name: "meta delete", Args: []Arg{key}, Options: targets, run: deleteMetadata, reach: reachOfMetadata,
 			Summary: "Remove a metadata entry", Example: "meta delete author",
 		},
 		{
@@ -37,6 +39,12 @@ func metaCommands() Table {
 			Summary: "Leave each of the model's keys once, where its values are equal", Example: "meta dedupe keep=last",
 		},
 	}
+}
+
+func reachOfMetadata(l Line) reach {
+	node, _ := l.option("node")
+	value, _ := l.option("value")
+	return reach{node: node, operands: []string{value}, key: l.Args[0], keepsTypes: true}
 }
 
 // holderOf returns the part of m whose metadata the options name.
@@ -70,12 +78,22 @@ func holderOf(m *model.Model, options []Option) (edit.Holder, error) {
 
 func setMetadata(m *model.Model, l Line) (Result, error) {
 	const innerMetadataFromIR = 10
-	holder, err := holderOf(m, l.Options)
+	targets := raw.Without(l.Options, func(o Option) bool { return o.Key == "file" })
+	holder, err := holderOf(m, targets)
 	if err != nil {
 		return Result{}, err
 	}
-	key, copies := l.Args[0], 0
+	key, value, copies := l.Args[0], l.Args[1], 0
 	result := Result{Summary: fmt.Sprintf("Set %q on %s", key, holder)}
+	if l.isReplaced(1) {
+		if value, err = l.readText("file"); err != nil {
+			return Result{}, err
+		}
+		result.Summary += ", to " + display.Plural(strings.Count(strings.TrimSuffix(value, "\n"), "\n")+1, "line")
+		result.Expanded = []Line{l}
+	} else if len(targets) < len(l.Options) {
+		return Result{}, errors.New("give VALUE or file=, not both")
+	}
 	for _, e := range holder.Metadata() {
 		if e.Key == key {
 			copies++
@@ -84,10 +102,10 @@ func setMetadata(m *model.Model, l Line) (Result, error) {
 	if copies > 1 {
 		result.Notes = append(result.Notes, fmt.Sprintf("The key stood %d times, and now stands once.", copies))
 	}
-	if ir := m.Header().IRVersion; len(l.Options) > 0 && ir < innerMetadataFromIR {
+	if ir := m.Header().IRVersion; len(targets) > 0 && ir < innerMetadataFromIR {
 		result.Notes = append(result.Notes, fmt.Sprintf("Metadata there came with IR %d and the model has IR %d, so older tools may not show it.", innerMetadataFromIR, ir))
 	}
-	result.Model, err = holder.SetMetadata(key, l.Args[1])
+	result.Model, err = holder.SetMetadata(key, value)
 	return result, err
 }
 

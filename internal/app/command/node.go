@@ -2,11 +2,14 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/edit"
 	"onnxtui/model/opset"
@@ -17,13 +20,18 @@ func nodeCommands() Table {
 	slot := Arg{Name: "SLOT", Summary: "an input's number from 0, or its formal name"}
 	return Table{
 		addCommand(),
-		{Name: "node delete", Args: []Arg{node}, Options: scopeArgs(), run: onNode(deleteNode), Summary: "Remove a node, and leave what reads it unconnected", Example: "node delete /debug/Print"},
 		{
-			Name: "node bypass", Args: []Arg{node}, run: onNode(bypassNode), Summary: "Remove a node, and pass its input on in place of its output", Example: "node bypass /head/Softmax",
-			Options: append([]Arg{{Name: "input", Summary: "the slot to pass on; by default the first that is not made of weights"}}, scopeArgs()...),
+			Name: "node delete", Args: []Arg{selectionArg()}, Options: selectionOptions(), run: onNodes(deleteNodes), reach: reachesNode(0, false),
+			Summary: "Remove a node, and leave what reads it unconnected", Example: "node delete /debug/Print",
+		},
+		{
+			Name: "node bypass", Args: []Arg{selectionArg()}, run: onNodes(bypassNodes), reach: reachesNode(weightDepth+1, false),
+			Summary: "Remove a node, and pass its input on in place of its output", Example: "node bypass where=op:Dropout",
+			Options: selectionOptions(Arg{Name: "input", Summary: "the slot to pass on; by default the first that is not made of weights"}),
 		},
 		{
 			Name: "node rename", Args: []Arg{node, {Name: "NEW"}}, Options: scopeArgs(), Summary: "Rename a node", Example: "node rename @0 stem",
+			reach: reachesNode(0, true),
 			run: onNode(func(n model.Node, l Line) (Result, error) {
 				edited, err := edit.RenameNode(n, l.Args[1])
 				return Result{Model: edited, Summary: fmt.Sprintf("Renamed %s to %q", nodeName(n), l.Args[1])}, err
@@ -31,7 +39,8 @@ func nodeCommands() Table {
 		},
 		{
 			Name: "node connect", Args: []Arg{node, slot, {Name: "VALUE", Summary: "empty to omit the input", Values: inScope(valueNames)}}, Options: scopeArgs(),
-			run: onNode(connectNode), Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
+			run: onNode(connectNode), reach: reachesNode(0, false),
+			Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
 		},
 		{
 			Name: "node cast", Args: []Arg{node, {Name: "TYPE", Summary: "float16, bfloat16, float32 or float64"}}, Options: scopeArgs(),
@@ -41,24 +50,27 @@ func nodeCommands() Table {
 		},
 		{
 			Name: "node output", Args: []Arg{node, {Name: "SLOT", Summary: "an output's number from 0"}, {Name: "NEW", Summary: "empty to omit the output"}}, Options: scopeArgs(),
-			run: onNode(renameOutput), Summary: "Make a node write another name, and leave what reads the old one", Example: "node output /fc/Gemm 0 logits_2",
+			run: onNode(renameOutput), reach: reachesNode(0, false),
+			Summary: "Make a node write another name, and leave what reads the old one", Example: "node output /fc/Gemm 0 logits_2",
 		},
 		{
-			Name: "node set", Args: []Arg{node}, Options: scopeArgs(), MoreOptions: suggestAttributes, keepsCase: true, run: onNode(setAttributes),
+			Name: "node set", Args: []Arg{selectionArg()}, Options: selectionOptions(), MoreOptions: suggestAttributes, keepsCase: true,
+			run: onNodes(setAttributes), reach: reachesNode(0, false),
 			Summary: "Set attributes, typed as the operator defines them", Example: "node set /conv1/Conv strides=2,2 auto_pad=SAME_UPPER",
 		},
 		{
-			Name: "node unset", Args: []Arg{node, {Name: "ATTRIBUTE"}}, Options: scopeArgs(), Summary: "Remove an attribute", Example: "node unset /conv1/Conv pads",
-			run: onNode(func(n model.Node, l Line) (Result, error) {
-				edited, err := edit.DeleteAttribute(n, l.Args[1])
-				return Result{Model: edited, Summary: fmt.Sprintf("Removed %s from %s", l.Args[1], nodeName(n))}, err
-			}),
+			Name: "node unset", Args: []Arg{selectionArg(), {Name: "ATTRIBUTE"}}, Options: selectionOptions(),
+			run: onNodes(unsetAttribute), reach: reachesNode(0, false),
+			Summary: "Remove an attribute", Example: "node unset /conv1/Conv pads",
 		},
 	}
 }
 
+// nodeName calls a node without a name by its output, as commands do, since its position changes with edits.
 func nodeName(n model.Node) string {
-	if n.Name() == "" {
+	if output := cmp.Or(n.Outputs()...); n.Name() == "" && output != "" {
+		return n.OpType() + " " + Quote("%"+display.Head(output, 200))
+	} else if n.Name() == "" {
 		return n.OpType() + " " + n.Path()
 	}
 	return fmt.Sprintf("%s %q", n.OpType(), display.Head(n.Name(), 200))
@@ -72,14 +84,35 @@ func nodeList(nodes []model.Node) string {
 	return display.List(names, 8)
 }
 
-func deleteNode(n model.Node, _ Line) (Result, error) {
-	result := Result{Model: edit.DeleteNode(n), Summary: "Deleted " + nodeName(n)}
-	for slot := range n.NumOutputs() {
-		if v, ok := n.Output(slot); ok && v.IsUsed() && !isDefined(n.Graph().In(result.Model), v.Name()) {
-			result.Notes = []string{fmt.Sprintf("%q is still used, and nothing gives it now; `node bypass` would have passed the input on.", v.Name())}
+func deleteNodes(m *model.Model, nodes []model.Node, _ Line) (Result, error) {
+	result, isDeleted := Result{Model: edit.DeleteNodes(m, nodes...), Summary: "Deleted " + subject(nodes)}, map[model.Node]bool{}
+	for _, n := range nodes {
+		isDeleted[n] = true
+	}
+	var orphans []string
+	for _, n := range nodes {
+		for slot := range n.NumOutputs() {
+			v, isNamed := n.Output(slot)
+			if !isNamed {
+				continue
+			}
+			if producer, _, _ := v.Producer(); producer == n && !v.IsInput() && !v.IsWeight() && isUsedOutside(v, isDeleted) {
+				orphans = append(orphans, strconv.Quote(v.Name()))
+			}
 		}
 	}
+	if len(orphans) > 0 {
+		const format = "Nothing gives what is still used: %s. `node bypass` would have passed the input on."
+		result.Notes = []string{fmt.Sprintf(format, display.List(orphans, 4))}
+	}
 	return result, nil
+}
+
+func isUsedOutside(v model.Value, nodes map[model.Node]bool) bool {
+	return v.IsOutput() || slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
+		reader, _ := use.Node.Within(v.Graph())
+		return !nodes[reader] && !nodes[use.Node]
+	})
 }
 
 func isDefined(g *model.Graph, name string) bool {
@@ -100,39 +133,56 @@ func parseSlot(n model.Node, text string) (int, error) {
 	if slot, err := strconv.Atoi(text); err == nil {
 		return slot, nil
 	}
-	var names []string
-	for schema, slot := opset.Of(n), 0; schema != nil; slot++ {
-		p, ok := schema.Input(slot)
-		if !ok || p.Variadic {
-			break
-		}
-		if names = append(names, p.Name); strings.EqualFold(p.Name, text) {
-			return slot, nil
-		}
+	names := formalInputs(opset.Of(n))
+	if slot := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); slot >= 0 {
+		return slot, nil
 	}
 	return 0, fmt.Errorf("%s has no input %q; use %s", n.OpType(), text, strings.Join(append(names, "a number from 0"), ", "))
 }
 
-func bypassNode(n model.Node, l Line) (Result, error) {
-	slot := 0
-	for i := n.NumInputs() - 1; i >= 0; i-- {
-		if v, ok := n.Input(i); ok && !isMadeOfWeights(v, 4) {
-			slot = i
+func bypassNodes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
+	inputs := make([]model.Use, len(nodes))
+	for i, n := range nodes {
+		slot, err := slotToPassOn(n, l)
+		if err != nil {
+			return Result{}, &edit.NodeError{Node: n, Err: err}
 		}
+		inputs[i] = model.Use{Node: n, Slot: slot}
 	}
-	if text, given := l.option("input"); given {
-		var err error
-		if slot, err = parseSlot(n, text); err != nil {
-			return Result{}, err
+	if n := nodes[0]; len(nodes) == 1 {
+		edited, err := edit.Bypass(n, inputs[0].Slot)
+		result := Result{Model: edited, Summary: "Bypassed " + nodeName(n)}
+		if err == nil && n.NumInputs() > 1 {
+			result.Summary += fmt.Sprintf(", and passed on %q", n.Inputs()[inputs[0].Slot])
 		}
+		return result, err
 	}
-	edited, err := edit.Bypass(n, slot)
-	result := Result{Model: edited, Summary: "Bypassed " + nodeName(n)}
-	if err == nil && n.NumInputs() > 1 {
-		result.Summary += fmt.Sprintf(", and passed on %q", n.Inputs()[slot])
+	edited, kept, err := edit.BypassNodes(m, inputs...)
+	isKept := map[model.Node]bool{}
+	for _, n := range kept {
+		isKept[n] = true
+	}
+	result := Result{Model: edited, Summary: "Bypassed " + subject(raw.Without(nodes, func(n model.Node) bool { return isKept[n] }))}
+	if len(kept) > 0 {
+		result.Notes = []string{"These Identity nodes stay, since they give an output its name: " + nodeList(kept) + "."}
 	}
 	return result, err
 }
+
+func slotToPassOn(n model.Node, l Line) (int, error) {
+	if text, given := l.option("input"); given {
+		return parseSlot(n, text)
+	}
+	for slot := range n.NumInputs() {
+		if v, ok := n.Input(slot); ok && !isMadeOfWeights(v, weightDepth) {
+			return slot, nil
+		}
+	}
+	return 0, nil
+}
+
+// weightDepth is how many nodes may lie between weights and a value that counts as made of them.
+const weightDepth = 4
 
 // isMadeOfWeights looks so many nodes back, through those with few inputs.
 func isMadeOfWeights(v model.Value, depth int) bool {
@@ -163,27 +213,49 @@ func connectNode(n model.Node, l Line) (Result, error) {
 	return Result{Model: edited, Summary: fmt.Sprintf("%s now reads %q at input %d", nodeName(n), l.Args[2], slot)}, err
 }
 
-func setAttributes(n model.Node, l Line) (Result, error) {
-	attributes, err := l.attributes(opset.Of(n), n.Attributes())
-	if err == nil && len(attributes) == 0 {
-		err = fmt.Errorf("say what to set, as in `node set %s axis=1`", Quote(l.Args[0]))
-	}
-	if err != nil {
-		return Result{}, err
+func setAttributes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
+	changes := make([]edit.NodeChange, len(nodes))
+	for i, n := range nodes {
+		attributes, err := l.attributes(opset.Of(n), n.Attributes())
+		if err != nil {
+			return Result{}, &edit.NodeError{Node: n, Err: err}
+		}
+		changes[i] = edit.NodeChange{Node: n, Set: attributes}
 	}
 	var names []string
-	for _, a := range attributes {
+	for _, a := range changes[0].Set {
 		names = append(names, a.Name())
 	}
-	edited, err := edit.SetAttributes(n, attributes...)
-	return Result{Model: edited, Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), nodeName(n))}, err
+	if len(names) == 0 {
+		return Result{}, fmt.Errorf("say what to set, as in `%s axis=1`", display.Head(l.String(), 200))
+	}
+	edited, err := edit.ChangeNodes(m, changes...)
+	return Result{Model: edited, Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), subject(nodes))}, err
+}
+
+// unsetAttribute passes over the nodes that lack it, if any has it.
+func unsetAttribute(m *model.Model, nodes []model.Node, l Line) (Result, error) {
+	var having []model.Node
+	var changes []edit.NodeChange
+	for _, n := range nodes {
+		if _, has := n.Attribute(l.Args[1]); has {
+			having, changes = append(having, n), append(changes, edit.NodeChange{Node: n, Unset: l.Args[1:]})
+		}
+	}
+	if len(nodes) == 1 && len(having) == 0 {
+		return Result{}, fmt.Errorf("the node has no attribute %q", l.Args[1])
+	} else if len(having) == 0 {
+		return Result{}, fmt.Errorf("none of the %s has an attribute %q", subject(nodes), l.Args[1])
+	}
+	edited, err := edit.ChangeNodes(m, changes...)
+	return Result{Model: edited, Summary: fmt.Sprintf("Removed %s from %s", l.Args[1], subject(having))}, err
 }
 
 func suggestAttributes(m *model.Model, l Line) []Suggestion {
-	var list []Suggestion
-	_, _ = onNode(func(n model.Node, _ Line) (Result, error) { // a node that is not found suggests nothing
-		list = attributesOf(opset.Of(n))
-		return Result{}, nil
-	})(m, l)
-	return list
+	l.ctx = context.Background()
+	nodes, err := l.selection(m)
+	if err != nil {
+		return nil
+	}
+	return attributesOf(opset.Of(nodes[0]))
 }

@@ -47,10 +47,15 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 			continue
 		}
 		l.Command = c
-		for _, w := range words[len(keywords):] {
+		words, replaced := c.replaced(words[len(keywords):])
+		for _, w := range words {
+			if len(l.Args) == replaced {
+				l.Args = append(l.Args, "")
+			}
 			key, value, isOption := strings.Cut(w.text, "=")
+			standsIn := isOption && replaced >= 0 && len(l.Args) > replaced && c.hasOption(key)
 			switch {
-			case len(l.Args) < len(c.Args) && (!c.Args[len(l.Args)].Optional || !isOption || !c.hasOption(key)):
+			case len(l.Args) < len(c.Args) && !standsIn && (!c.Args[len(l.Args)].Optional || !isOption || !c.hasOption(key)):
 				l.Args = append(l.Args, w.text)
 			case isOption && key != "":
 				if !c.keepsCase || c.hasOption(key) {
@@ -64,6 +69,33 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 		return l, stray, true
 	}
 	return l, nil, false
+}
+
+// replaced returns the positional argument for which the words have an option instead, or -1. They have one if there are too few
+// words without = for all arguments. An argument that only looks like that option is followed by the option without a value, as in
+// `meta set note file=x file=`, which is then dropped from the words.
+func (c Command) replaced(words []word) ([]word, int) {
+	i := slices.IndexFunc(c.Args, func(a Arg) bool { return a.Or != nil })
+	if i < 0 || i >= len(words) {
+		return words, -1
+	}
+	plain, hasOption := 0, false
+	for at, w := range words {
+		key, value, isOption := strings.Cut(w.text, "=")
+		switch {
+		case !isOption:
+			plain++
+		case at < i || !c.Args[i].isReplacedBy(key):
+		case value == "" && at > i && strings.HasPrefix(words[i].text, w.text):
+			return slices.Delete(slices.Clone(words), at, at+1), -1
+		default:
+			hasOption = true
+		}
+	}
+	if !hasOption || plain >= len(c.Args) {
+		return words, -1
+	}
+	return words, i
 }
 
 func (t Table) unknown(words []word) error {
@@ -105,7 +137,7 @@ func (t Table) ReadScript(r io.Reader) ([]Statement, error) {
 	}
 	var script []Statement
 	number := 0
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
+	for line := range strings.Lines(unixLineEnds.Replace(string(text))) {
 		number++
 		if !utf8.ValidString(line) {
 			return nil, fmt.Errorf(`line %d is not UTF-8; save the script as UTF-8, and write other bytes as $'\xNN'`, number)

@@ -23,11 +23,13 @@ func weightCommands() Table {
 		{
 			Name: "weight set", Args: []Arg{name, {Name: "VALUES", Summary: "all of them, with commas between, or one to fill it with"}},
 			Options: append([]Arg{{Name: "shape", Summary: "its new dims"}}, scopeArgs()...),
-			run:     onValue(setWeight), Summary: "Give a weight other values", Example: "weight set target_shape 0,-1",
+			run:     onValue(setWeight), reach: reachesDefinition(false),
+			Summary: "Give a weight other values", Example: "weight set target_shape 0,-1",
 		},
 		{
 			Name: "weight load", Args: []Arg{name, {Name: "FILE"}}, Options: append([]Arg{{Name: "shape", Summary: "its new dims, if the file's are not the old ones"}}, scopeArgs()...),
-			run: onValue(loadWeight), Summary: "Give a weight the values of a .npy file, converted to its type", Example: "weight load fc.bias bias.npy",
+			run: onValue(loadWeight), reach: reachesDefinition(false),
+			Summary: "Give a weight the values of a .npy file, converted to its type", Example: "weight load fc.bias bias.npy",
 		},
 	}
 }
@@ -41,30 +43,35 @@ func weightToSet(v model.Value, l Line) (model.Tensor, error) {
 	if !ok {
 		return t, fmt.Errorf("%q is neither a weight nor a constant", v.Name())
 	}
-	text, given := l.option("shape")
+	dims, given, err := l.shapeOption()
 	if !given {
 		return t, nil
 	}
-	dims, err := parseEach("shape", items(text), func(word string) (int64, error) {
+	return model.NewRawTensor(t.Elem(), nil, dims...), err
+}
+
+func (l Line) shapeOption() (dims []int64, given bool, err error) {
+	text, given := l.option("shape")
+	dims, err = parseEach("shape", items(text), func(word string) (int64, error) {
 		size, err := strconv.ParseUint(word, 10, 63)
 		return int64(size), err
 	})
-	return model.NewRawTensor(t.Elem(), nil, dims...), err
+	return dims, given, err
 }
 
 // largestFill keeps a mistyped or false shape from taking all memory.
 const largestFill = math.MaxInt32
 
-func setWeight(v model.Value, l Line) (Result, error) {
-	t, err := weightToSet(v, l)
-	words := items(l.Args[1])
+// fill returns the data for a tensor's type and dims, from all its values or from one.
+func fill(t model.Tensor, words []string) ([]byte, error) {
 	switch {
-	case err != nil:
-		return Result{}, err
+	case t.Elem().Bits() == 0:
+		return nil, fmt.Errorf("only numbers can be typed in, and this is %s", t.Type())
 	case len(words) != 1 && int64(len(words)) != t.Len():
-		return Result{}, fmt.Errorf("%s has %s, and %d are given; give them all or one, or change its dims with shape=", t.Type(), display.Plural(t.Len(), "value"), len(words))
+		return nil, fmt.Errorf("%s has %s, and %d are given; give them all or one, or change its dims with shape=",
+			t.Type(), display.Plural(t.Len(), "value"), len(words))
 	case t.Size() > largestFill:
-		return Result{}, fmt.Errorf("%s is more than the 2 GiB that can be filled; use `weight load`", t.Type())
+		return nil, fmt.Errorf("%s is more than the 2 GiB that can be filled; load it from a file", t.Type())
 	}
 	const perByte = 4 // the most elements in one
 	if len(words) == 1 {
@@ -72,11 +79,23 @@ func setWeight(v model.Value, l Line) (Result, error) {
 	}
 	values, err := array.Parse(t.Elem(), words)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	data := values.Raw()
 	if int64(len(data)) < t.Size() {
 		data = bytes.Repeat(data, int(t.Size())/len(data)+1)[:t.Size()]
+	}
+	return data, nil
+}
+
+func setWeight(v model.Value, l Line) (Result, error) {
+	t, err := weightToSet(v, l)
+	if err != nil {
+		return Result{}, err
+	}
+	data, err := fill(t, items(l.Args[1]))
+	if err != nil {
+		return Result{}, err
 	}
 	edited, err := edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: t.Dims(), Data: data})
 	return Result{Model: edited, Summary: fmt.Sprintf("Set the %s of %q", display.Plural(t.Len(), "value"), v.Name())}, err

@@ -134,32 +134,36 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 	if codec.Salvaged(d.Model()) {
 		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
 	}
-	m, lines := d.Model(), slices.Clone(lines)
-	var exact []command.Line
-	var results []command.Result
-	for i, l := range lines {
-		if progress != nil {
-			progress(int64(i), int64(len(lines)))
-		}
-		from, watched := m, l
-		if len(lines) == 1 && progress != nil {
-			watched.Progress = func(_ string, done, total int64) { progress(done, total) }
-		}
-		result, err := interrupt.Run(ctx, func() (command.Result, error) { return watched.RunContext(ctx, from) })
-		if err != nil && len(lines) > 1 {
-			err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(l.String(), 100), err, len(lines))
-		}
-		if err != nil {
-			return d, command.Result{}, err
-		}
-		if result.Expanded == nil {
-			result.Expanded = []command.Line{l}
-		}
-		exact, lines[i].Content = append(exact, result.Expanded...), result.Expanded[0].Content
-		m, results = result.Model, append(results, result)
+	from, lines := d.Model(), slices.Clone(lines)
+	watched := slices.Clone(lines)
+	if progress == nil {
+		progress = func(int64, int64) {}
+	} else if len(lines) == 1 {
+		watched[0].Progress = func(_ string, done, total int64) { progress(done, total) }
 	}
-	total := report(d.Model(), lines, results)
-	if m != d.Model() {
+	type outcome struct {
+		model   *model.Model
+		results []command.Result
+	}
+	ran, err := interrupt.Run(ctx, func() (o outcome, err error) {
+		o.model, o.results, err = command.RunAll(ctx, from, watched, func(i int) { progress(int64(i), int64(len(lines))) })
+		return o, err
+	})
+	if refusal, ok := errors.AsType[*command.LineError](err); ok && len(lines) > 1 {
+		err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(lines[refusal.Index].String(), 100), err, len(lines))
+	}
+	if err != nil {
+		return d, command.Result{}, err
+	}
+	var exact []command.Line
+	for i, result := range ran.results {
+		if result.Expanded == nil {
+			result.Expanded = []command.Line{lines[i]}
+		}
+		exact, lines[i].Content, lines[i].Loaded = append(exact, result.Expanded...), result.Expanded[0].Content, result.Expanded[0].Loaded
+	}
+	total := report(ran.model, lines, ran.results)
+	if ran.model != from {
 		d.steps = append(slices.Clip(d.steps[:d.applied]), Step{lines, total.Summary, exact, total.Model})
 		d.applied++
 	}

@@ -12,7 +12,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"onnxtui/codec"
 	"onnxtui/internal/app/command"
+	"onnxtui/model"
 )
 
 // journalFormat is the version of what a journal's folder holds.
@@ -20,6 +22,9 @@ const journalFormat = 1
 
 // The files in a journal's folder, beside the copies of what commands have read.
 const recordName, lockName = "journal.json", "lock"
+
+// modelName is the file in the folder of a copied model.
+const modelName = "copied-model.onnx"
 
 // A record is the steps since the last save. Commands are written as in a script.
 type record struct {
@@ -39,6 +44,7 @@ type recordedStep struct {
 type recordedLine struct {
 	Command string `json:"command"`
 	Content string `json:"content,omitzero"` // the name of a copy
+	Model   string `json:"model,omitzero"`   // the name of a folder with the copy of a model and its data
 }
 
 // A Journal keeps unsaved edits where they outlive the program. Each running copy
@@ -48,6 +54,7 @@ type Journal struct {
 	folder string
 	lock   *flock.Flock
 	copies map[*byte]string // by the content's first byte
+	models map[*model.Model]string
 }
 
 func stampOf(path string) string {
@@ -82,7 +89,7 @@ func claim(folder string) (*Journal, error) {
 	if locked, err := lock.TryLock(); !locked {
 		return nil, cmp.Or(err, errors.New("another copy of onnxtui has the journal"))
 	}
-	return &Journal{folder, lock, map[*byte]string{}}, nil
+	return &Journal{folder, lock, map[*byte]string{}, map[*model.Model]string{}}, nil
 }
 
 // ErrBeforeSave is the error for a model that the saved file and commands cannot give back.
@@ -172,9 +179,26 @@ func (j *Journal) record(lines []command.Line) (recorded []recordedLine, err err
 				j.copies[&l.Content[0]] = name
 			}
 		}
-		recorded = append(recorded, recordedLine{l.String(), name})
+		if l.Loaded != nil && j.models[l.Loaded] == "" {
+			if j.models[l.Loaded], err = j.copyModel(l.Loaded); err != nil {
+				return nil, err
+			}
+		}
+		recorded = append(recorded, recordedLine{l.String(), name, j.models[l.Loaded]})
 	}
 	return recorded, nil
+}
+
+// copyModel returns the name of a new folder that holds a model and its data files.
+func (j *Journal) copyModel(m *model.Model) (string, error) {
+	folder, err := os.MkdirTemp(j.folder, "model")
+	if err != nil {
+		return "", err
+	}
+	if err := codec.Save(m, filepath.Join(folder, modelName)); err != nil {
+		return "", errors.Join(err, os.RemoveAll(folder))
+	}
+	return filepath.Base(folder), nil
 }
 
 // write replaces a file whole or not at all.

@@ -12,6 +12,7 @@ import (
 
 	"onnxtui/codec"
 	"onnxtui/internal/app/command"
+	"onnxtui/model"
 )
 
 // A Recovery is the journal of a run that ended with unsaved edits. It is locked
@@ -25,6 +26,10 @@ type Recovery struct {
 	Changed bool
 
 	record record
+
+	// These are set during a replay.
+	commands command.Table
+	loaded   map[string]*model.Model // by the name of its folder
 }
 
 // FindRecoveries returns what other runs have left for d's file, the newest first.
@@ -64,6 +69,7 @@ func FindRecoveries(d Document) (found []Recovery) {
 // step that no longer applies, and goes on without it.
 func (r Recovery) Replay(ctx context.Context, d Document, progress codec.Progress) (next Document, skipped []string, err error) {
 	var steps []Step
+	r.commands, r.loaded = command.Edits(), map[string]*model.Model{}
 	for _, recorded := range r.record.Steps {
 		step := Step{Summary: recorded.Summary}
 		if step.Lines, err = r.parse(recorded.Lines); err == nil {
@@ -87,7 +93,17 @@ func (r Recovery) Replay(ctx context.Context, d Document, progress codec.Progres
 
 func (r Recovery) parse(recorded []recordedLine) (lines []command.Line, err error) {
 	for _, line := range recorded {
-		l, err := command.Edits().Parse(line.Command)
+		l, err := r.commands.Parse(line.Command)
+		if err == nil && l.Command.Name == "meta set" && l.Args[1] == "" && line.Content == "" && strings.Contains(line.Command, "file=") {
+			// A release without that option wrote it, so it is the value itself.
+			if literal, err := r.commands.Parse(line.Command + " file="); err == nil && literal.Args[1] != "" {
+				l = literal
+			}
+		}
+		if err == nil && line.Model != "" && r.loaded[line.Model] == nil {
+			r.loaded[line.Model], err = codec.Load(filepath.Join(r.folder, filepath.Base(line.Model), modelName))
+		}
+		l.Loaded = r.loaded[line.Model]
 		if err == nil && line.Content != "" {
 			l.Content, err = os.ReadFile(filepath.Join(r.folder, filepath.Base(line.Content)))
 		}

@@ -10,20 +10,19 @@ import (
 	"onnxtui/model"
 )
 
-// report describes as one step the commands that ran one after another on m, each with its result.
+// report describes as one step the commands that ran one after another and gave m, each with its result.
 func report(m *model.Model, lines []command.Line, results []command.Result) command.Result {
 	const mostSummaries = 4
 	total := command.Result{Model: m}
 	if len(results) > 0 {
-		total.Model, total.Summary = results[len(results)-1].Model, results[len(results)-1].Summary
+		total.Summary, total.Matches = results[len(results)-1].Summary, results[len(results)-1].Matches
 	}
 	var summaries []string
 	noted := map[string]bool{}
 	for i, result := range results {
-		if result.Model != m && !supersededIn(lines[i], lines[i+1:]) {
+		if result.Changed && !supersededIn(lines[i], lines[i+1:]) {
 			summaries = append(summaries, result.Summary)
 		}
-		m = result.Model
 		for _, note := range result.NotesFor(total.Model) {
 			if !noted[note] {
 				noted[note], total.Notes = true, append(total.Notes, note)

@@ -18,7 +18,7 @@ import (
 //
 // A word is a glob for a whole name, in which * is any text and ? any character. A node without a name goes by those of its
 // outputs. op: and type: take globs too, or several with commas between, for the operator and the element type of an output.
-// Case never counts.
+// Case never counts. See [Query.Structure] for attributes and neighbours.
 func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, error) {
 	q, err := Parse(text)
 	if err != nil {
@@ -34,7 +34,7 @@ func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, erro
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
-			if !slices.ContainsFunc(tests, func(t test) bool { return !slices.ContainsFunc(t.texts(n), t.pattern.MatchString) }) {
+			if passesAll(tests, n) {
 				found = append(found, n)
 			}
 		}
@@ -45,34 +45,50 @@ func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, erro
 	return found, nil
 }
 
-// A test is passed by a node that has a text which matches.
-type test struct {
-	pattern *regexp.Regexp
-	texts   func(model.Node) []string
+const syntax = "write op:OPERATOR, type:TYPE, ATTRIBUTE=VALUE, feeds:OPERATOR, reads:OPERATOR, re:PATTERN or a glob such as *norm*"
+
+type test func(model.Node) bool
+
+func passesAll(tests []test, n model.Node) bool {
+	return !slices.ContainsFunc(tests, func(passes test) bool { return !passes(n) })
+}
+
+// anyText returns the test that a node passes if one of its texts matches.
+func anyText(pattern *regexp.Regexp, texts func(model.Node) []string) test {
+	return func(n model.Node) bool { return slices.ContainsFunc(texts(n), pattern.MatchString) }
+}
+
+// ofOperator returns the test for globs with commas between.
+func ofOperator(ops string) test {
+	pattern := globs(strings.Split(ops, ",")...)
+	return func(n model.Node) bool { return pattern.MatchString(n.OpType()) }
 }
 
 func (q Query) tests(ctx context.Context, m *model.Model) (tests []test, err error) {
 	if i := slices.IndexFunc(q.Kinds, func(kind string) bool { return kind != "node" }); i >= 0 {
-		return nil, fmt.Errorf("is:%s works only in the finder; a command takes op:, type:, re: and globs on names", display.Head(q.Kinds[i], 40))
+		return nil, fmt.Errorf("is:%s works only in the finder; %s", display.Head(q.Kinds[i], 40), syntax)
 	}
 	for _, word := range q.Words {
-		tests = append(tests, test{globs(word), names})
+		tests = append(tests, anyText(globs(word), names))
 	}
 	for _, ops := range q.Ops {
-		tests = append(tests, test{globs(strings.Split(ops, ",")...), func(n model.Node) []string { return []string{n.OpType()} }})
+		tests = append(tests, ofOperator(ops))
 	}
 	if q.Pattern != nil {
-		tests = append(tests, test{q.Pattern, names})
+		tests = append(tests, anyText(q.Pattern, names))
+	}
+	if structure := q.Structure(); structure != nil {
+		tests = append(tests, structure)
 	}
 	var types *infer.Result
 	if len(q.Types) > 0 {
 		types, err = infer.Options{}.Run(ctx, m)
 	}
 	for _, elems := range q.Types {
-		tests = append(tests, test{globs(strings.Split(elems, ",")...), func(n model.Node) []string { return elemNames(types, n) }})
+		tests = append(tests, anyText(globs(strings.Split(elems, ",")...), func(n model.Node) []string { return elemNames(types, n) }))
 	}
 	if len(tests)+len(q.Kinds) == 0 {
-		return nil, errors.New("the query is empty; write op:OPERATOR, type:TYPE, re:PATTERN or a glob on names, such as *norm*")
+		return nil, errors.New("the query is empty; " + syntax)
 	}
 	return tests, err
 }

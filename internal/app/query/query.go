@@ -12,14 +12,27 @@ import (
 type Query struct {
 	Words             []string
 	Ops, Types, Kinds []string // what follows op:, type: and is:
+	Feeds, Reads      []string // the operators that follow feeds: and reads:
+	Attributes        []Attribute
 
 	// Pattern is the regular expression after re: or between slashes, or nil. It ignores case.
 	Pattern *regexp.Regexp
 }
 
+// An Attribute is a term such as axis=-1.
+type Attribute struct{ Name, Value string }
+
+var (
+	attributeTerm = regexp.MustCompile(`^([a-z_]\w*)=(.*)$`)
+
+	// spacedList finds a list of numbers as people paste one, such as strides=[2, 2].
+	spacedList = regexp.MustCompile(`=[\[(]?[-+\d.e]+(,\s*[-+\d.][-+\d.e]*)+`)
+)
+
 // Parse reads a query. Only a regular expression can be wrong, and the other terms are returned even then.
 func Parse(text string) (q Query, err error) {
 	text, pattern, hasPattern := strings.Cut(" "+text, " re:")
+	text = spacedList.ReplaceAllStringFunc(text, func(list string) string { return strings.Join(strings.Fields(list), "") })
 	for word := range strings.FieldsSeq(text) {
 		// Names start with a slash too, but do not end with one.
 		if inner := strings.Trim(word, "/"); len(inner) == len(word)-2 && strings.HasPrefix(word, "/") && strings.ContainsAny(inner, `\^$*+?|[({`) {
@@ -28,8 +41,11 @@ func Parse(text string) (q Query, err error) {
 		}
 		word = strings.ToLower(word)
 		key, value, hasKey := strings.Cut(word, ":")
-		if terms := map[string]*[]string{"op": &q.Ops, "type": &q.Types, "is": &q.Kinds}[key]; terms != nil && hasKey {
+		lists := map[string]*[]string{"op": &q.Ops, "type": &q.Types, "is": &q.Kinds, "feeds": &q.Feeds, "reads": &q.Reads}
+		if terms := lists[key]; terms != nil && hasKey {
 			*terms = append(*terms, value)
+		} else if term := attributeTerm.FindStringSubmatch(word); term != nil {
+			q.Attributes = append(q.Attributes, Attribute{term[1], term[2]})
 		} else {
 			q.Words = append(q.Words, word)
 		}

@@ -101,19 +101,20 @@ func (c *Conversion) Convert(n model.Node) error { return c.carry(n, false) }
 // It lets a node pass that does not fit its own opset, as setting the opset is the way to mend that.
 func (c *Conversion) Keep(n model.Node) error { return c.carry(n, true) }
 
-// CanExpand reports whether [Conversion.Expand] knows an operator of the default domain.
+// CanExpand reports whether an operator of the default domain can be written in older ones.
 func (c *Converter) CanExpand(opType string) bool { return c.expansions[opType] != nil }
 
 // Expand writes a node out in simpler operators, even if the opset has its own.
 func (c *Conversion) Expand(n model.Node) error {
-	if n.Domain() != model.DefaultDomain || !c.CanExpand(n.OpType()) || opset.Of(n) == nil {
+	definition := c.definitionOf(n)
+	if definition == nil || opset.Of(n) == nil {
 		return errors.New("has no definition in simpler operators")
 	}
 	return c.rewrite(n, func(d *node) {
 		if fault := d.misfit(d.schema, c.target); fault != "" {
 			d.refuse("%s", fault)
 		}
-		d.expand()
+		definition(d)
 	})
 }
 

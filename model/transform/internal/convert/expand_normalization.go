@@ -101,11 +101,13 @@ func expandBatchNorm(n *node) {
 }
 
 // expandSoftmax needs no rank.
-func expandSoftmax(n *node) {
+func expandSoftmax(n *node) { softmaxOver(n, []int64{n.int("axis")}) }
+
+func softmaxOver(n *node, axes []int64) {
 	stashed(func(n *node, x string) string {
-		shifted := n.do("Sub", x, n.reduce("ReduceMax", x, n.int("axis")))
+		shifted := n.do("Sub", x, n.reduce("ReduceMax", x, axes...))
 		powers := n.do("Exp", shifted)
-		sum := n.reduce("ReduceSum", powers, n.int("axis"))
+		sum := n.reduce("ReduceSum", powers, axes...)
 		if n.op == "LogSoftmax" {
 			return n.do("Sub", shifted, n.do("Log", sum))
 		}

@@ -1,0 +1,191 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+)
+
+// operands holds what a node is to read, by slot. Each word is the name of a value or else a literal, such as 0.5, [1,-1] or int32:7.
+type operands struct {
+	graph  *model.Graph
+	schema *opset.Schema // nil for an operator that is not known
+	words  []string
+}
+
+// splitOperands splits at the commas outside brackets.
+func splitOperands(text string) (words []string) {
+	depth, start := 0, 0
+	for i, r := range text {
+		switch {
+		case r == '[':
+			depth++
+		case r == ']':
+			depth--
+		case r == ',' && depth <= 0:
+			words, start = append(words, text[start:i]), i+1
+		}
+	}
+	return append(words, text[start:])
+}
+
+// listedOperands returns the words of inputs=. A value's name may hold commas.
+func (l Line) listedOperands(g *model.Graph) (words []string) {
+	for _, o := range l.Options {
+		if o.Key == "inputs" && isDefined(g, o.Value) {
+			words = append(words, o.Value)
+		} else if o.Key == "inputs" {
+			words = append(words, splitOperands(o.Value)...)
+		}
+	}
+	return words
+}
+
+// listInputs holds the formal inputs that are vectors even with one element.
+var listInputs = []string{"axes", "shape", "starts", "ends", "steps", "pads", "repeats", "split", "sizes", "scales", "K"}
+
+// takeNamed moves the options that name formal inputs to their slots, and returns the line without them. So min=0 serves a Clip
+// at every opset, be that an attribute or an input there.
+func (o *operands) takeNamed(l Line) (Line, error) {
+	var rest []Option
+	for _, option := range l.Options {
+		slot := -1
+		if o.schema != nil && !l.ownsOption(option.Key) {
+			slot = slices.IndexFunc(formalInputs(o.schema), func(name string) bool { return strings.EqualFold(name, option.Key) })
+		}
+		if _, isAttribute := o.attribute(option.Key); slot < 0 || isAttribute {
+			rest = append(rest, option)
+			continue
+		}
+		if o.words = slices.Concat(o.words, make([]string, max(slot+1-len(o.words), 0))); o.words[slot] != "" {
+			return l, fmt.Errorf("%s= is input %d, which is %q already; give it once", option.Key, slot, o.words[slot])
+		}
+		if o.words[slot] = option.Value; !isDefined(o.graph, option.Value) && len(splitOperands(option.Value)) > 1 {
+			kind, values, isTyped := strings.Cut(option.Value, ":")
+			if o.words[slot] = "[" + option.Value + "]"; isTyped {
+				o.words[slot] = kind + ":[" + values + "]"
+			}
+		}
+	}
+	l.Options = rest
+	return l, nil
+}
+
+func (o *operands) attribute(name string) (opset.Attribute, bool) {
+	if o.schema == nil {
+		return opset.Attribute{}, false
+	}
+	return o.schema.Attribute(name)
+}
+
+// formalInputs leaves out a variadic one.
+func formalInputs(schema *opset.Schema) (names []string) {
+	for slot := 0; schema != nil; slot++ {
+		p, ok := schema.Input(slot)
+		if !ok || p.Variadic {
+			break
+		}
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// IsLiteral reports whether a word has the form of a literal operand.
+func IsLiteral(word string) bool {
+	if kind, values, isTyped := strings.Cut(word, ":"); isTyped {
+		_, isElem := elemNamed(kind)
+		return isElem && len(items(values)) > 0
+	}
+	return word != "" && len(items(word)) > 0 && !slices.ContainsFunc(items(word), func(item string) bool {
+		_, err := strconv.ParseFloat(item, 64)
+		return err != nil && item != "true" && item != "false"
+	})
+}
+
+// resolve returns the names to read, in which a literal's slot is empty, and the literals.
+func (o *operands) resolve(l Line) (names []string, literals map[int]model.Tensor, notes []string, err error) {
+	names, literals = slices.Clone(o.words), map[int]model.Tensor{}
+	for slot, word := range o.words {
+		switch {
+		case !IsLiteral(word):
+		case isDefined(o.graph, word):
+			notes = append(notes, fmt.Sprintf("%s was taken for the value of that name. For the number, write +%[1]s.", word))
+		default:
+			if literals[slot], err = o.literal(l, slot); err != nil {
+				return nil, nil, nil, fmt.Errorf("input %d: %w", slot, err)
+			}
+			names[slot] = ""
+		}
+	}
+	return names, literals, notes, nil
+}
+
+func (o *operands) literal(l Line, slot int) (model.Tensor, error) {
+	word, formal := o.words[slot], o.formal(slot)
+	if slices.Contains(listInputs, formal.Name) && !strings.Contains(word, "[") {
+		word += ","
+	}
+	if strings.Contains(word, ":") {
+		return parseTensor(word)
+	}
+	elem := o.elemFor(l, slot)
+	if elem == model.Undefined {
+		return model.Tensor{}, fmt.Errorf("the type of the other inputs is not known, so give the literal's, as in float32:%s", o.words[slot])
+	}
+	return parseValues(elem, word)
+}
+
+// parseValues reads a scalar, or a vector if there is a comma or a bracket.
+func parseValues(elem model.Elem, text string) (model.Tensor, error) {
+	a, err := array.Parse(elem, items(text))
+	if err != nil {
+		return model.Tensor{}, err
+	}
+	if a.Len() == 1 && !strings.ContainsAny(text, "[,") {
+		a = a.Reshaped()
+	}
+	return a.Tensor(), nil
+}
+
+func (o *operands) formal(slot int) (p opset.Parameter) {
+	if o.schema != nil {
+		p, _ = o.schema.Input(slot)
+	}
+	return p
+}
+
+// elemFor returns the type of the inputs that a slot must match. Where there are none, it prefers the type of the first value
+// that is read, then int64 for whole numbers, and then float32.
+func (o *operands) elemFor(l Line, slot int) model.Elem {
+	formal, first := o.formal(slot), model.Undefined
+	if only, isOnly := formal.Types.Only(); o.schema != nil && isOnly {
+		return only
+	}
+	for other, word := range o.words {
+		if v, isValue := o.graph.Value(word); isValue {
+			elem := l.typeOf(v).Elem
+			if first = cmp.Or(first, elem); o.schema != nil && o.formal(other).TypeName == formal.TypeName && !formal.Mixed {
+				return elem
+			}
+		}
+	}
+	candidates := []model.Elem{model.Int64, model.Float32}
+	if strings.ContainsAny(o.words[slot], ".eEnN") {
+		candidates = candidates[1:]
+	}
+	if o.schema == nil {
+		return candidates[0]
+	}
+	for _, elem := range slices.Concat([]model.Elem{first}, candidates, []model.Elem{model.Int32, model.Bool}) {
+		if elem != model.Undefined && formal.Types.Admits(model.TensorOf(elem)) && (elem != model.Bool || elem != first) {
+			return elem
+		}
+	}
+	return model.Undefined
+}

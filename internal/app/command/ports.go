@@ -1,0 +1,227 @@
+package command
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/npy"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/train"
+)
+
+func portArg(name string, of func(*model.Graph) []model.Port) Arg {
+	return Arg{Name: name, Values: func(m *model.Model, _ Line) (list []Suggestion) {
+		for _, p := range of(m.Graph()) {
+			list = append(list, Suggestion{p.Name, p.Type.Short()})
+		}
+		return list
+	}}
+}
+
+func portCommands() Table {
+	input := portArg("INPUT", (*model.Graph).Inputs)
+	elem := Arg{Name: "TYPE", Summary: "an element type, such as float16 or int32", Values: elemNames}
+	return Table{
+		{
+			Name: "input add", Args: []Arg{{Name: "NAME"}, elem, {Name: "SHAPE", Summary: "sizes, names or ?, with commas between; [] is a scalar"}},
+			run: addInput, reach: reachesValue(false), Summary: "Add an input to the model", Example: "input add temperature float32 batch,1",
+		},
+		{
+			Name: "input bind", run: onPort(bindInput), Summary: "Make an input a weight", Example: "input bind token_type_ids 0 shape=1,128",
+			Args: []Arg{input, {Name: "VALUES", Summary: "all of them, with commas between, or one to fill it with", Or: []string{"file"}}},
+			Options: []Arg{
+				{Name: "file", Summary: "in place of VALUES, a .npy file"},
+				{Name: "shape", Summary: "the weight's dims, where the input and the number of values leave them open"},
+			},
+		},
+		{
+			Name: "input cast", Args: []Arg{input, elem}, run: onPort(castPort(edit.CastInput)), reach: reachesValue(false),
+			Summary: "Have an input take another element type, through a Cast", Example: "input cast input_ids int32",
+		},
+		preprocessCommand(input),
+		{
+			Name: "output cast", Args: []Arg{portArg("OUTPUT", (*model.Graph).Outputs), elem},
+			run: onPort(castPort(edit.CastOutput)), reach: reachesValue(false),
+			Summary: "Have an output give another element type, through a Cast", Example: "output cast logits float16",
+		},
+	}
+}
+
+func elemNames(*model.Model, Line) (list []Suggestion) {
+	for elem := model.Float32; elem.SinceIR() > 0; elem++ {
+		list = append(list, Suggestion{Text: elem.String()})
+	}
+	return list
+}
+
+// ParseElem reads the name of an element type.
+func ParseElem(text string) (model.Elem, error) {
+	elem, isKnown := elemNamed(strings.TrimSpace(text))
+	if !isKnown {
+		return 0, fmt.Errorf("%q is no element type; use one such as float32, float16, int64, uint8 or bool", display.Head(text, 40))
+	}
+	return elem, nil
+}
+
+// onPort is like onValue, and refuses what a training loop feeds or reads.
+func onPort(run func(model.Value, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+	return onValue(func(v model.Value, l Line) (Result, error) {
+		if setup, _ := train.Read(v.Graph().Model()); trainingNames(setup)(v.Name()) || drivesTraining(setup, v.Name()) {
+			return Result{}, fmt.Errorf("%q is part of the training loop; run `training strip` first", v.Name())
+		}
+		return run(v, l)
+	})
+}
+
+// ParseShape reads dims with commas between, with or without brackets.
+func ParseShape(text string) (shape []model.Dim, err error) {
+	if text = strings.TrimSuffix(strings.Trim(text, "[]() "), ","); text == "" {
+		return nil, nil
+	}
+	if byCross := strings.FieldsFunc(text, func(r rune) bool { return r == 'x' || r == '×' }); len(byCross) > 1 && IsLiteral(strings.Join(byCross, ",")) {
+		text = strings.Join(byCross, ",")
+	}
+	for word := range strings.SplitSeq(text, ",") {
+		if word = strings.TrimSpace(word); word == "-1" || word == "None" {
+			word = "?"
+		}
+		d, err := ParseDim(word)
+		if err != nil || strings.Contains(word, " ") && !strings.ContainsAny(word, "+-*/") {
+			return nil, fmt.Errorf("%q is no dim; write sizes, names or ? with commas between, as in batch,3,224,224", display.Head(word, 40))
+		}
+		shape = append(shape, d)
+	}
+	return shape, nil
+}
+
+func addInput(m *model.Model, l Line) (Result, error) {
+	elem, err := ParseElem(l.Args[1])
+	if err != nil {
+		return Result{}, err
+	}
+	shape, err := ParseShape(l.Args[2])
+	if err != nil {
+		return Result{}, err
+	}
+	t := model.TensorOf(elem, shape...)
+	edited, err := edit.AddInput(m, l.Args[0], t)
+	return Result{Model: edited, Summary: fmt.Sprintf("Added the input %q, which is %s", l.Args[0], t)}, err
+}
+
+func castPort(cast func(model.Value, model.Elem) (*model.Model, error)) func(model.Value, Line) (Result, error) {
+	return func(v model.Value, l Line) (Result, error) {
+		elem, err := ParseElem(l.Args[1])
+		if err != nil {
+			return Result{}, err
+		}
+		edited, err := cast(v, elem)
+		return portChanged(v, edited), err
+	}
+}
+
+// portChanged returns the result of an edit after which an input or an output has another type. The model may be nil.
+func portChanged(v model.Value, edited *model.Model) Result {
+	if edited == nil {
+		return Result{}
+	}
+	now, _ := edited.Graph().Value(v.Name())
+	return Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", v.Name(), now.Type())}
+}
+
+func bindInput(in model.Value, l Line) (result Result, err error) {
+	if !in.IsInput() || in.Type().Kind != model.TensorKind {
+		return Result{}, fmt.Errorf("%q is not an input of the model that takes a tensor", in.Name())
+	}
+	var t model.Tensor
+	if path, _ := l.option("file"); l.isReplaced(1) {
+		t, result.Notes, err = l.readArray(path, in)
+		result.Expanded = []Line{l}
+	} else {
+		t, err = typedValues(in, l)
+	}
+	if err == nil {
+		result.Model, err = edit.BindInput(in, t)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	result.Summary = fmt.Sprintf("%q is now a weight of %s", in.Name(), t.Type())
+	for axis, d := range in.Type().Shape {
+		var sharing []string
+		for _, other := range result.Model.Graph().Inputs() {
+			if d.Name() != "" && slices.Contains(other.Type.Shape, d) {
+				sharing = append(sharing, other.Name)
+			}
+		}
+		if len(sharing) > 0 {
+			const format = "Warning: The weight has %d for %s. Unless it broadcasts, these inputs need that size too: %s."
+			result.Notes = append(result.Notes, fmt.Sprintf(format, t.Dims()[axis], d, display.List(sharing, 6)))
+		}
+	}
+	return result, nil
+}
+
+// readArray reads a .npy file, unless the line holds its content already, as a tensor of a value's element type.
+func (l *Line) readArray(path string, v model.Value) (t model.Tensor, notes []string, err error) {
+	if _, hasShape := l.option("shape"); hasShape {
+		return t, nil, errors.New("a file has a shape of its own; leave out shape=")
+	}
+	if l.Content == nil {
+		if l.Content, err = readRegular(path); err != nil {
+			return t, nil, err
+		}
+	}
+	file, err := npy.Open(bytes.NewReader(l.Content), int64(len(l.Content)))
+	if err != nil {
+		return t, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	elem := v.Type().Elem
+	if file.Elem != elem {
+		notes = []string{fmt.Sprintf("Its %s values were converted to %s.", file.Elem, elem)}
+	}
+	a, err := file.Read(l.ctx)
+	if err == nil {
+		a, err = a.Faithful(elem)
+	}
+	if err != nil {
+		return t, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return a.Tensor(), notes, nil
+}
+
+// typedValues returns the tensor for VALUES. One dynamic dim follows from their number, and several need shape=.
+func typedValues(in model.Value, l Line) (model.Tensor, error) {
+	words, t := items(l.Args[1]), in.Type()
+	dims, isGiven, err := l.shapeOption()
+	if err != nil {
+		return model.Tensor{}, err
+	}
+	if !isGiven {
+		open, known := -1, int64(1)
+		for axis, d := range t.Shape {
+			size, isFixed := d.Size()
+			if dims = append(dims, size); isFixed && size >= 0 {
+				known *= size
+			} else if open >= 0 {
+				t.Ranked = false
+			} else {
+				open = axis
+			}
+		}
+		if !t.Ranked || open >= 0 && (known == 0 || int64(len(words))%known != 0) {
+			example := "shape=" + strings.Repeat("1,", max(len(t.Shape)-1, 0)) + strconv.Itoa(len(words))
+			return model.Tensor{}, fmt.Errorf("%q is %s, so say what dims the weight has, as in %s", in.Name(), in.Type(), example)
+		}
+		if open >= 0 {
+			dims[open] = int64(len(words)) / known
+		}
+	}
+	data, err := fill(model.NewRawTensor(t.Elem, nil, dims...), words)
+	return model.NewRawTensor(t.Elem, data, dims...), err
+}

@@ -1,0 +1,161 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/draft"
+	"onnxtui/model"
+)
+
+// A reach is all that a command looks at and changes, if that is a small part of the main graph.
+type reach struct {
+	node  string // a reference, or ""
+	depth int    // how many nodes before that one count
+
+	values   []string // with all that reads them
+	operands []string // only with what defines them
+	key      string   // of the model's metadata
+
+	// keepsTypes promises that no value gets another type.
+	keepsTypes bool
+}
+
+func reachesNode(depth int, keepsTypes bool) func(Line) reach {
+	return func(l Line) reach {
+		return reach{node: l.Args[0], depth: depth, operands: l.Args[1:], keepsTypes: keepsTypes}
+	}
+}
+
+func reachesValue(keepsTypes bool) func(Line) reach {
+	return func(l Line) reach { return reach{values: l.Args[:1], keepsTypes: keepsTypes} }
+}
+
+func reachesDefinition(keepsTypes bool) func(Line) reach {
+	return func(l Line) reach { return reach{operands: l.Args[:1], keepsTypes: keepsTypes} }
+}
+
+// isLocal reports whether a line may run on an excerpt of the model.
+func (l Line) isLocal() bool {
+	return l.Command.reach != nil && !l.OnMany() &&
+		!slices.ContainsFunc(l.Options, func(o Option) bool { return o.Key == "graph" || o.Key == "function" || o.Key == "domain" })
+}
+
+// A LineError is the refusal of one of several lines.
+type LineError struct {
+	Index int
+	Err   error
+}
+
+func (e *LineError) Error() string { return e.Err.Error() }
+func (e *LineError) Unwrap() error { return e.Err }
+
+// leastDrafted is the number of local lines in a row from which a draft is faster than a snapshot for each.
+const leastDrafted = 16
+
+// RunAll runs lines one after another, and tells started of each. The results have no Model, as the ones in between are not all
+// made. Its error is a [*LineError].
+func RunAll(ctx context.Context, m *model.Model, lines []Line, started func(index int)) (*model.Model, []Result, error) {
+	var d *draft.Draft
+	results, nextTry := make([]Result, len(lines)), 0
+	for i, l := range lines {
+		started(i)
+		if ahead := lines[i:min(i+leastDrafted, len(lines))]; d == nil && i >= nextTry && len(ahead) == leastDrafted &&
+			!slices.ContainsFunc(ahead, func(l Line) bool { return !l.isLocal() }) {
+			d, nextTry = draft.Open(m), i+leastDrafted
+		}
+		var isDone bool
+		if d != nil {
+			if results[i], isDone = l.runOn(ctx, d); !isDone {
+				m, d = d.Model(), nil
+			}
+		}
+		if !isDone {
+			var err error
+			if results[i], err = l.RunContext(ctx, m); err != nil {
+				return nil, nil, &LineError{i, err}
+			}
+			m = results[i].Model
+		}
+		if results[i].Model = nil; len(lines) > 1 {
+			results[i].Matches = nil // they would keep each snapshot in memory
+		}
+	}
+	if d != nil {
+		m = d.Model()
+	}
+	return m, results, nil
+}
+
+// runOn reports false, and leaves the draft as it was, if the line has to run on the whole model. That also words any refusal.
+func (l Line) runOn(ctx context.Context, d *draft.Draft) (Result, bool) {
+	if !l.isLocal() {
+		return Result{}, false
+	}
+	r, e := l.Command.reach(l), d.Excerpt()
+	for _, name := range r.values {
+		e.IncludeValue(name)
+	}
+	for _, name := range r.operands {
+		e.IncludeDefinition(name)
+	}
+	e.IncludeKey(r.key)
+	position, inner, isNested := strings.Cut(r.node, "/")
+	index, isPosition := parseIndex(position)
+	if isPosition && !e.IncludeAt(index, r.depth) {
+		return Result{}, false
+	} else if !isPosition && r.node != "" {
+		e.IncludeNamed(r.node, r.depth)
+		if output, isMarked := strings.CutPrefix(r.node, "%"); isMarked {
+			e.IncludeProducer(output, r.depth)
+		}
+	}
+	excerpt, local := e.Model(), l
+	if local.draft = d; isPosition {
+		reference := fmt.Sprint("@", e.IndexOf(index))
+		if isNested {
+			reference += "/" + inner
+		}
+		local = local.withNode(reference)
+	}
+	result, err := local.RunContext(ctx, excerpt)
+	if err != nil || result.Changed && !e.Merge(result.Model, r.keepsTypes) {
+		return Result{}, false
+	}
+	for i := range result.Expanded { // which only adds the content of a file
+		result.Expanded[i].Args, result.Expanded[i].Options = l.Args, l.Options
+	}
+	return result, true
+}
+
+// withNode returns the line with another reference for its node.
+func (l Line) withNode(reference string) Line {
+	l.Args, l.Options = slices.Clone(l.Args), slices.Clone(l.Options)
+	if l.Command.Args[0].Name == "NODE" {
+		l.Args[0] = reference
+		return l
+	}
+	l.Options[slices.IndexFunc(l.Options, func(o Option) bool { return o.Key == "node" })].Value = reference
+	return l
+}
+
+// fresh returns a name for a value that the whole model does not use.
+func (l Line) fresh(m *model.Model, want string) string {
+	if l.draft != nil {
+		return l.draft.Fresh(want)
+	}
+	return m.Namer().Fresh(want)
+}
+
+// typeOf returns what the whole model tells of a value's type. On an excerpt, that is nothing for a value of a subgraph.
+func (l Line) typeOf(v model.Value) model.Type {
+	switch {
+	case l.draft == nil:
+		return l.types().Declarable(v)
+	case v.Graph() == v.Graph().Model().Graph():
+		return l.draft.Type(v.Name())
+	}
+	return model.Type{}
+}

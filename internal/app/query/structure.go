@@ -1,0 +1,118 @@
+package query
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
+)
+
+// Structure returns the test of a query's attributes and neighbours, or nil if it has none. They mean the same in the finder and
+// in a command.
+//
+// An attribute that a node omits has its default. NAME= and NAME=* match a node that has the attribute itself. feeds: and reads:
+// take globs for the operator of a node that reads one of the outputs, or that computes one of the inputs.
+func (q Query) Structure() func(model.Node) bool {
+	var tests []test
+	for _, term := range q.Attributes {
+		tests = append(tests, term.test())
+	}
+	for _, ops := range q.Feeds {
+		isWanted := ofOperator(ops)
+		tests = append(tests, func(n model.Node) bool { return hasReader(n, isWanted) })
+	}
+	for _, ops := range q.Reads {
+		isWanted := ofOperator(ops)
+		tests = append(tests, func(n model.Node) bool { return hasProducer(n, isWanted) })
+	}
+	if len(tests) == 0 {
+		return nil
+	}
+	return func(n model.Node) bool { return passesAll(tests, n) }
+}
+
+func hasReader(n model.Node, isWanted test) bool {
+	for slot := range n.NumOutputs() {
+		if v, isNamed := n.Output(slot); isNamed && slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return isWanted(use.Node) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasProducer(n model.Node, isWanted test) bool {
+	for slot := range n.NumInputs() {
+		if v, isDefined := n.Input(slot); isDefined {
+			if producer, _, isComputed := v.Producer(); isComputed && isWanted(producer) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (term Attribute) test() test {
+	pattern, words := globs(term.Value), strings.FieldsFunc(term.Value, func(r rune) bool { return strings.ContainsRune(",[]()", r) })
+	return func(n model.Node) bool {
+		a, isGiven := term.givenBy(n)
+		if term.Value == "" || term.Value == "*" {
+			return isGiven
+		}
+		if !isGiven {
+			a = term.defaultOf(n)
+		}
+		switch a.Kind() {
+		case onnxpb.AttributeProto_INT:
+			return a.Reference() == "" && len(words) == 1 && term.isInteger(words[0], a.Int())
+		case onnxpb.AttributeProto_INTS:
+			return a.Reference() == "" && slices.EqualFunc(words, a.Ints(), term.isInteger)
+		case onnxpb.AttributeProto_FLOAT:
+			return a.Reference() == "" && len(words) == 1 && isFloat(words[0], a.Float())
+		case onnxpb.AttributeProto_FLOATS:
+			return a.Reference() == "" && slices.EqualFunc(words, a.Floats(), isFloat)
+		case onnxpb.AttributeProto_STRING:
+			return pattern.MatchString(a.Text())
+		case onnxpb.AttributeProto_STRINGS:
+			return pattern.MatchString(strings.Join(a.Texts(), ","))
+		default:
+			return false
+		}
+	}
+}
+
+func (term Attribute) givenBy(n model.Node) (model.Attribute, bool) {
+	for _, a := range n.Attributes() {
+		if strings.EqualFold(a.Name(), term.Name) {
+			return a, true
+		}
+	}
+	return model.Attribute{}, false
+}
+
+func (term Attribute) defaultOf(n model.Node) (usual model.Attribute) {
+	if schema := opset.Of(n); schema != nil {
+		for formal := range schema.Attributes() {
+			if strings.EqualFold(formal.Name, term.Name) {
+				usual, _ = formal.Default()
+			}
+		}
+	}
+	return usual
+}
+
+// isInteger also takes *, true and false, and the name of an element type where one is meant.
+func (term Attribute) isInteger(word string, value int64) bool {
+	if number, err := strconv.ParseInt(word, 10, 64); err == nil {
+		return number == value
+	}
+	namesType := (term.Name == "to" || strings.HasSuffix(term.Name, "type")) && (word == model.Elem(value).String() || word == model.Elem(value).Short())
+	return word == "*" || namesType || word == "true" && value == 1 || word == "false" && value == 0
+}
+
+func isFloat(word string, value float32) bool {
+	number, err := strconv.ParseFloat(word, 32)
+	return word == "*" || err == nil && float32(number) == value
+}

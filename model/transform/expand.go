@@ -1,0 +1,104 @@
+package transform
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/raw"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/internal/patch"
+	"onnxtui/model/onnxpb"
+	"onnxtui/model/transform/internal/convert"
+)
+
+// Expand replaces some nodes of m by their definitions in simpler standard operators, and a call of a local function by the
+// function's nodes. It refuses all of them if one has no definition, with an [*edit.NodeError].
+func Expand(ctx context.Context, m *model.Model, nodes []model.Node) (Result, error) {
+	sorted, err := wellWired(m)
+	if err != nil {
+		return Result{}, err
+	}
+	// A call is lifted whole, so it needs a patch of its own. The snapshots in between have the very same nodes.
+	isCall, isOperator := map[*onnxpb.NodeProto]model.Node{}, map[*onnxpb.NodeProto]model.Node{}
+	for _, n := range nodes {
+		if n.Function() != nil {
+			isCall[raw.Of(n)] = n
+		} else {
+			isOperator[raw.Of(n)] = n
+		}
+	}
+	expanded, notes, err := expandOperators(ctx, sorted, isOperator)
+	if err == nil {
+		expanded, err = expandCalls(expanded, isCall)
+	}
+	return Result{Model: expanded, Summary: "Expanded " + display.Plural(len(nodes), "node"), Notes: notes}, cmp.Or(ctx.Err(), err)
+}
+
+func expandOperators(ctx context.Context, m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*model.Model, []string, error) {
+	version, _ := m.Opsets().Version(model.DefaultDomain)
+	c := convert.New(ctx, m).To(version)
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			original, isChosen := chosen[raw.Of(n)]
+			if !isChosen || ctx.Err() != nil {
+				continue
+			}
+			var err error
+			if own, _ := g.Opsets().Version(model.DefaultDomain); own != version || version < OldestOpset {
+				err = fmt.Errorf("is at opset %d; run `opset convert %d` first", own, max(version, OldestOpset))
+			} else {
+				err = c.Expand(n)
+			}
+			if err != nil {
+				return nil, nil, &edit.NodeError{Node: original, Err: fmt.Errorf("%s %w", n.OpType(), err)}
+			}
+			delete(chosen, raw.Of(n))
+		}
+	}
+	for _, n := range chosen { // it has a subgraph that was not sorted
+		return nil, nil, &edit.NodeError{Node: n, Err: fmt.Errorf("%s has no definition in simpler operators", n.OpType())}
+	}
+	return c.Patch.Apply(), conversionNotes(c, version), nil
+}
+
+// expandCalls takes the innermost calls first, since a lift copies a function as it is.
+func expandCalls(m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*model.Model, error) {
+	for len(chosen) > 0 {
+		p, lifted := patch.New(m), []*onnxpb.NodeProto{}
+		for g := range m.Graphs() {
+			for n := range g.Nodes() {
+				original, isChosen := chosen[raw.Of(n)]
+				if !isChosen || holdsAny(n.Function(), chosen) {
+					continue
+				}
+				if err := prepareCall(p, n); err != nil {
+					return nil, &edit.NodeError{Node: original, Err: err}
+				}
+				p.Lift(n, n.Function().Body())
+				lifted = append(lifted, raw.Of(n))
+			}
+		}
+		if len(lifted) == 0 {
+			return nil, errors.New("some of the calls are recursive or hold one another; expand them one by one")
+		}
+		for _, n := range lifted {
+			delete(chosen, n)
+		}
+		m = p.Apply()
+	}
+	return m, nil
+}
+
+func holdsAny(f *model.Function, nodes map[*onnxpb.NodeProto]model.Node) bool {
+	for g := range f.Body().Graphs() {
+		if slices.ContainsFunc(raw.Of(g).GetNode(), func(n *onnxpb.NodeProto) bool { return nodes[n] != model.Node{} }) {
+			return true
+		}
+	}
+	return false
+}
