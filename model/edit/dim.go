@@ -16,8 +16,8 @@ import (
 type DimReport struct {
 	Rewritten []model.Node // Reshapes with a new target
 	Adapted   []model.Node // other nodes, with new sizes or with an input that is now repeated for each sample
-	Assumed   []model.Node // Reshapes in which the dim could lie in several places, of which the likeliest was taken
-	Unproven  []model.Node // Reshapes that may pin the old size or split the dim, and are left as they are
+	Assumed   []model.Node // Reshapes in which the dim could lie in several places, and Splits that kept their uneven shares
+	Unproven  []model.Node // Reshapes and Splits that may pin the old size or split the dim, and are left as they are
 
 	// The other lists are for a dim that may be a batch: one that was 1, or is on axis 0.
 	Mixing      []model.Node // their result for one sample depends on the others, or on how many there are

@@ -47,13 +47,24 @@ func (f *dimFixer) changeGraph(g *model.Graph, p *onnxpb.GraphProto) bool {
 				node.Input = raw.Replace(node.GetInput(), slot, f.newInput(node.GetInput(), fix))
 			}
 		}
+		if fix := f.fixes[model.Use{Node: g.Node(i), Slot: 1}]; fix.Kind == dimtrace.SplitAttribute {
+			node = withSplit(node, fix.Constants())
+		}
 		f.nodes = append(f.nodes, node)
 	}
-	changed := len(f.nodes) > len(p.GetNode())
+	changed := !slices.Equal(f.nodes, p.GetNode())
 	if changed {
 		p.Node = f.nodes
 	}
 	return changed
+}
+
+// withSplit returns a Split with other sizes, or for nil with equal parts.
+func withSplit(node *onnxpb.NodeProto, sizes []int64) *onnxpb.NodeProto {
+	node = raw.Shallow(node)
+	node.Attribute = withAttributes(node.GetAttribute(), []model.Attribute{model.IntsAttr("split", sizes...)})
+	drop(&node.Attribute, func(_ int, a *onnxpb.AttributeProto) bool { return sizes == nil && a.GetName() == "split" })
+	return node
 }
 
 // changeInPlace plans to overwrite a stored list, if all its readers want the same numbers.
@@ -80,7 +91,15 @@ func (f *dimFixer) newInput(inputs []string, fix dimtrace.Fix) string {
 	old := inputs[fix.Slot]
 	switch fix.Kind {
 	case dimtrace.Tile:
-		return f.add("Tile", old+"_repeated", []string{old, f.list(old+"_repeats", inputs[0], old, fix.List)})
+		block := old
+		if fix.Block > 0 {
+			indices := f.vector(old+"_first_indices", counting(int(fix.Block)))
+			block = f.add("Gather", old+"_first", []string{old, indices}, model.IntAttr("axis", int64(fix.Axis)))
+		}
+		if fix.List == nil {
+			return block
+		}
+		return f.add("Tile", old+"_repeated", []string{block, f.list(old+"_repeats", inputs[0], old, fix.List)})
 	case dimtrace.Offset:
 		return f.offset(old, fix.Constants(), fix.Rank)
 	default:
@@ -107,10 +126,10 @@ func (f *dimFixer) dimSize() string {
 
 // list adds the nodes that compute entries, given the names of the node's first input and of the old list.
 func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string {
-	var constants, perDim, perAxis, axes []int64
+	var constants, perDim, perAxis, axes, divisors []int64
 	kept := make([]int64, len(entries))
 	for i, e := range entries {
-		constants, perDim = append(constants, e.Constant), append(perDim, e.PerDim)
+		constants, perDim, divisors = append(constants, e.Constant), append(perDim, e.PerDim), append(divisors, max(e.Divisor, 1))
 		if perAxis, axes = append(perAxis, e.PerAxis), append(axes, e.Axis); e.Keep {
 			kept[i] = 1
 		}
@@ -124,6 +143,9 @@ func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string
 	addMultiple(perDim, f.dimSize)
 	addMultiple(perAxis, func() string { return f.sizes(data, f.vector(name+"_axes", axes)) })
 	addMultiple(kept, func() string { return old })
+	if slices.ContainsFunc(divisors, func(n int64) bool { return n > 1 }) {
+		sum = f.add("Div", name, []string{sum, f.vector(name+"_divisors", divisors)})
+	}
 	return sum
 }
 

@@ -96,7 +96,11 @@ func split(c *call) {
 
 func splitSizes(c *call, total dim.Expr) []dim.Expr {
 	parts := int64(len(c.outputs))
-	if sizes := c.namedList("split"); len(sizes) > 0 {
+	sizes := c.namedList("split")
+	if c.options.tracer != nil && c.has(1) { // which stands for the attribute too, once the tracer has followed that
+		sizes = c.list(1)
+	}
+	if len(sizes) > 0 {
 		if len(sizes) != len(c.outputs) {
 			c.conflict("it has %d outputs for the parts %s", parts, shapeText(sizes))
 		}

@@ -28,7 +28,9 @@ func Pins(m *model.Model, name string, was int64, now model.Dim) (pins []Pin) {
 		}
 	}
 	for _, n := range report.Unproven {
-		pins = append(pins, Pin{Node: n})
+		if n.OpType() == "Reshape" {
+			pins = append(pins, Pin{Node: n})
+		}
 	}
 	return pins
 }

@@ -14,17 +14,24 @@ import (
 // every node keeps the samples apart.
 func TraceDim(m *model.Model, request dimtrace.Request) dimtrace.Report {
 	t := newTraced(m, request)
-	report := t.follow(m)
-	if t.Was == 1 && t.leads && len(report.Mixing) > 0 {
+	f := t.follow(m)
+	if t.Was == 1 && t.leads && len(f.report.Mixing) > 0 {
 		t.lenient = true
-		if other := t.follow(m); len(other.Mixing)+len(other.Unproven)+len(other.Unchecked)+len(other.Interleaved) == 0 {
+		if other := t.follow(m).report; len(other.Mixing)+len(other.Unproven)+len(other.Unchecked)+len(other.Interleaved) == 0 {
 			return other
 		}
 	}
-	return report
+	// A model that needs one size after a Resize, such as for a Gemm, has that Resize to get it.
+	if f.scalesResizes && f.obstacles > 0 {
+		t.keepsResizes = true
+		if other := t.follow(m); other.obstacles < f.obstacles {
+			return other.report
+		}
+	}
+	return f.report
 }
 
-func (t *traced) follow(m *model.Model) dimtrace.Report {
+func (t *traced) follow(m *model.Model) *follower {
 	f := &follower{
 		traced: t, offsetEarlier: map[model.Node]bool{}, seen: map[finding]bool{},
 		fixes: map[model.Node][]dimtrace.Fix{}, disputed: map[model.Node]bool{},
@@ -34,7 +41,8 @@ func (t *traced) follow(m *model.Model) dimtrace.Report {
 	}
 	types, _ := Options{Fresh: true, tracer: f}.Run(context.Background(), m) // only a context can fail it
 	f.finish(types)
-	return f.report
+	f.obstacles += len(types.conflicts) + len(types.constraints) + len(f.report.Unproven)
+	return f
 }
 
 // A tracer follows a dim beside inference, by marking values.
@@ -72,17 +80,24 @@ func (v *value) withMark(m mark) *value {
 // traced describes the dim that is followed.
 type traced struct {
 	dimtrace.Request
-	routes map[operator]route
+	routes        map[operator]route
+	isElementwise map[string]bool
 
-	leads      bool // it is the first axis of an input
-	mayBeBatch bool
-	followsOne bool // it was 1, and so is the first axis, which is likelier to be the batch
-	unfinished bool // other inputs may get the dim later, so fixes must hold at any size
-	lenient    bool // a Reshape may put it in an unusual place
+	leads        bool // it is the first axis of an input
+	mayBeBatch   bool
+	followsOne   bool // it was 1, and so is the first axis, which is likelier to be the batch
+	unfinished   bool // other inputs may get the dim later, so fixes must hold at any size
+	lenient      bool // a Reshape may put it in an unusual place
+	keepsResizes bool // at their heights and widths
 }
 
 func newTraced(m *model.Model, request dimtrace.Request) *traced {
-	t := &traced{Request: request, routes: allRoutes(), followsOne: request.Was == 1}
+	t := &traced{Request: request, routes: allRoutes(), isElementwise: map[string]bool{}, followsOne: request.Was == 1}
+	for names := range elementwiseRules() {
+		for name := range strings.FieldsSeq(names) {
+			t.isElementwise[name] = true
+		}
+	}
 	for _, in := range m.Graph().Inputs() {
 		axis := slices.Index(in.Type.Shape, model.Named(t.Name))
 		t.leads = t.leads || axis == 0

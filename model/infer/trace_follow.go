@@ -15,6 +15,9 @@ type follower struct {
 	choices       map[model.Node]*choice
 	offsetEarlier map[model.Node]bool
 
+	scalesResizes bool // a Resize's height or width now follows the dim
+	obstacles     int  // the nodes that still need the old size
+
 	report dimtrace.Report
 	seen   map[finding]bool
 
@@ -98,6 +101,9 @@ func (f *follower) visit(c *call) {
 		c.evaluate()
 		inherited.sized, inherited.lost, reached = inherited.sized || reached, false, false
 	case !reached:
+		if c.schema != nil && c.node.OpType() == "Expand" {
+			c.attempt(func() { f.followStored(c) })
+		}
 		c.evaluate()
 	case c.isReshape():
 		factors = f.reshape(c)
@@ -208,7 +214,9 @@ func (f *follower) keepFixes(c *call) {
 	}
 }
 
-func sameFix(a, b dimtrace.Fix) bool { return a.Slot == b.Slot && slices.Equal(a.List, b.List) }
+func sameFix(a, b dimtrace.Fix) bool {
+	return a.Slot == b.Slot && a.Axis == b.Axis && a.Block == b.Block && slices.Equal(a.List, b.List)
+}
 
 func (f *follower) listOfUnproven(c *call) *[]model.Node {
 	if c.isReshape() {

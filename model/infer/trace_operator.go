@@ -13,7 +13,7 @@ import (
 
 // operator evaluates a node other than Reshape that the dim reaches, and returns the factors of its first output.
 func (f *follower) operator(c *call) []factor {
-	if c.schema != nil && (c.node.OpType() == "Expand" || c.node.OpType() == "Resize" && f.mayBeBatch) {
+	if c.schema != nil {
 		c.attempt(func() { f.followSizes(c) })
 	}
 	if c.schema != nil && f.offsetIndices(c) {
@@ -90,24 +90,35 @@ func (f *follower) meet(c *call, slot int, x factor, size dim.Expr) {
 		f.warn(c, &f.report.Waiting)
 	} else if !f.tile(c, slot, axis, x, size) {
 		f.warn(c, &f.report.Unchecked)
+		f.obstacles++
 	}
-	grown := *in.withoutContent()
-	grown.shape = slices.Replace(slices.Clone(in.shape), axis, axis+1, size)
-	c.inputs[slot] = &grown
+	c.inputs[slot] = in.withAxis(axis, size)
 }
 
-// tile gives each sample a copy of an input that served the only sample.
+// tile makes an input of equal blocks grow by repeating the first. One that served the only sample is one block.
 func (f *follower) tile(c *call, slot, axis int, x factor, size dim.Expr) bool {
-	in := c.in(slot)
-	if f.Was != 1 || !x.outer.Is(1) || !dim.Same(dim.Mul(in.shape[axis], dim.Name(f.Name, 1)), size) || !canTile(c, in) {
+	const largestBlock = 1 << 16
+	in, copies := c.in(slot), dim.Name(f.Name, 1)
+	old, isFixed := in.shape[axis].Int()
+	fix := dimtrace.Fix{Node: c.node, Slot: slot, Kind: dimtrace.Tile, Axis: axis}
+	switch isPerSample := x.outer.Is(1) && dim.Same(dim.Mul(in.shape[axis], copies), size.Times(f.Was)); {
+	case isPerSample && f.Was == 1:
+	case !isFixed || old < 1 || !dim.Same(size.With(f.Name, f.Was), in.shape[axis]):
+		return false
+	case f.repeats(c, slot, axis, old):
+		fix.Block, copies = 1, size
+	case isPerSample && old%f.Was == 0 && old/f.Was <= largestBlock && f.repeats(c, slot, axis, f.Was):
+		fix.Block = old / f.Was
+	default:
 		return false
 	}
-	repeats := slices.Repeat([]dimtrace.Entry{{Constant: 1}}, len(in.shape))
+	fix.List = slices.Repeat([]dimtrace.Entry{{Constant: 1}}, len(in.shape))
 	var ok bool
-	if repeats[axis], ok = f.entryFor(c, dim.Name(f.Name, 1)); ok {
-		f.wanted = append(f.wanted, dimtrace.Fix{Node: c.node, Slot: slot, Kind: dimtrace.Tile, List: repeats})
+	if fix.List[axis], ok = f.entryFor(c, copies); !ok || !canTile(c, in) {
+		return false
 	}
-	return ok
+	f.wanted = append(f.wanted, fix)
+	return true
 }
 
 func canTile(c *call, v *value) bool {
@@ -118,32 +129,4 @@ func canTile(c *call, v *value) bool {
 	}
 	p, _ := tile.Input(0)
 	return p.Types.Admits(v.outline())
-}
-
-// followSizes fixes the entries of an Expand's shape or a Resize's sizes that only repeat the old size of an axis.
-func (f *follower) followSizes(c *call) {
-	slot, in := c.sizesSlot(), c.shape(0)
-	list := c.list(slot)
-	wanted := slices.Clone(list)
-	for _, x := range f.factorsOf(c.in(0)) {
-		i, size := x.axis+len(list)-len(in), one // Expand keeps an axis for which it is given 1
-		if c.node.OpType() == "Resize" {
-			i, size = slices.Index(targetAxes(c, len(in), len(list)), x.axis), in[x.axis]
-		}
-		if i >= 0 && dim.Same(list[i], in[x.axis].With(f.Name, f.Was)) {
-			wanted[i] = size
-		}
-	}
-	entries, changed := keepAll(list), false
-	for i, d := range wanted {
-		if d != list[i] {
-			var ok bool
-			entries[i], ok = f.entryFor(c, d)
-			c.need(ok)
-			changed = true
-		}
-	}
-	if changed && f.want(c, slot, entries) {
-		c.replaceList(slot, wanted)
-	}
 }

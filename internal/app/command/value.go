@@ -31,7 +31,7 @@ func valueCommands() Table {
 		},
 		{
 			Name: "dim set", run: onValue(setDim), Example: "dim set input 0 batch",
-			Summary: "Make a dim of an input fixed or named, rewrite the shapes and Reshapes that hold it, and warn where samples may mix",
+			Summary: "Make a dim of an input fixed or named, rewrite the shapes and sizes that hold it, and warn where samples may mix",
 			Args:    []Arg{portArg("INPUT", (*model.Graph).Inputs), {Name: "AXIS", Summary: "from 0, or negative from the end"}, {Name: "SIZE_OR_NAME", Summary: "? leaves it dynamic without a name"}},
 		},
 	}

@@ -186,3 +186,14 @@ func (s *sums) addTexts(x, y []string) {
 		}
 	}
 }
+
+// Tensors compares two tensors at the default tolerance for the narrowest of some element types.
+func Tensors(ctx context.Context, a, b *array.Array, computedIn ...model.Elem) Difference {
+	p := precisionOf(a.Elem)
+	for _, elem := range computedIn {
+		if a.Elem.IsFloat() {
+			p = p.or(precisionOf(elem))
+		}
+	}
+	return measure(ctx, contentOf(a), contentOf(b), Tolerance{Rtol: p.rtol})
+}

@@ -26,6 +26,10 @@ type Fix struct {
 	Kind Kind
 	List []Entry
 	Rank int // of the input, for Offset
+
+	// For Tile, a Block above 0 is how many entries of an Axis are kept and repeated.
+	Axis  int
+	Block int64
 }
 
 // A Kind says what a [Fix] does with its List.
@@ -36,16 +40,20 @@ const (
 	Replace Kind = iota // the input is a list of sizes, and List takes its place
 	Tile                // the input is data, and List says how often to repeat each axis
 	Offset              // the input holds indices, which each sample gets its own of; List has the old sizes that they index
+
+	// SplitAttribute is like Replace for the attribute "split". A List that is not constant stands for equal parts.
+	SplitAttribute
 )
 
 // OffsetName is in the names of the values that an Offset fix adds.
 const OffsetName = "_per_sample"
 
 // An Entry of a list is Constant + PerDim × the dim + PerAxis × an axis of the node's
-// first input, or the old list's entry if Keep is set.
+// first input, or the old list's entry if Keep is set. A Divisor above 0 divides that, rounding down.
 type Entry struct {
 	Constant, PerDim int64
 	PerAxis, Axis    int64
+	Divisor          int64
 	Keep             bool
 }
 

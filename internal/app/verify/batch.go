@@ -1,0 +1,166 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/edit"
+	"onnxtui/model/eval"
+)
+
+// A Batch is a dim of the inputs that an edit has taken from a fixed size to another, or made dynamic, and that may count samples.
+type Batch struct {
+	before, after *model.Model
+	axes          map[string]int // by input
+	was, size     int
+}
+
+// FindBatch reports false unless the edit has changed one such dim, and no other.
+func FindBatch(before, after *model.Model) (b Batch, found bool) {
+	b = Batch{before: before, after: after, axes: map[string]int{}}
+	var now model.Dim
+	leadingAxis := -1
+	for _, in := range after.Graph().Inputs() {
+		old, existed := before.Graph().Value(in.Name)
+		if !existed || len(old.Type().Shape) != len(in.Type.Shape) {
+			return b, false
+		}
+		for axis, d := range old.Type().Shape {
+			was, isFixed := d.Size()
+			if d == in.Type.Shape[axis] {
+				continue
+			}
+			_, isTwice := b.axes[in.Name]
+			if !isFixed || was < 1 || axis > 0 && was > 1 || isTwice || found && (int(was) != b.was || in.Type.Shape[axis] != now) {
+				return b, false
+			}
+			b.axes[in.Name], b.was, now, leadingAxis, found = axis, int(was), in.Type.Shape[axis], axis, true
+		}
+	}
+	for _, in := range after.Graph().Inputs() { // those that got the dim in an earlier edit
+		if axis := slices.Index(in.Type.Shape, now); found && axis >= 0 && (now.Name() != "" || axis == leadingAxis) {
+			if _, isChanged := b.axes[in.Name]; !isChanged {
+				b.axes[in.Name] = axis
+			}
+		}
+	}
+	size, isFixed := now.Size()
+	if b.size = int(size); !isFixed {
+		b.size = 3 + b.was/3*b.was // never the old size
+	}
+	return b, found
+}
+
+// RunBatch runs the edited model on a made-up batch, and compares some of its samples with what the original gives for each alone.
+// It fails only if the context ends.
+func (o Options) RunBatch(ctx context.Context, b Batch) (Verdict, error) {
+	set, err := feed.Options{Dims: o.Inputs.Dims, Seed: o.Inputs.Seed, Memory: o.Inputs.Memory}.Build(ctx, b.sized())
+	if err != nil {
+		return Verdict{Unverified, "No batch could be made up: " + err.Error()}, ctx.Err()
+	}
+	batch, failure := o.outputs(ctx, b.after, set.Values())
+	largest, compared := 0.0, 0
+	for _, sample := range slices.Compact([]int{0, b.size / 2, b.size - 1}) {
+		alone, originalFailure := o.outputs(ctx, b.before, b.sample(set, sample))
+		switch {
+		case originalFailure != "":
+			return Verdict{Unverified, "The original does not run: " + originalFailure}, ctx.Err()
+		case failure != "":
+			return Verdict{Differs, fmt.Sprintf("The model does not run on a batch of %d: %s", b.size, failure)}, ctx.Err()
+		}
+		for _, out := range b.after.Graph().Outputs() {
+			if batch[out.Name] == nil || alone[out.Name] == nil || alone[out.Name].Len() == 0 {
+				continue
+			}
+			got, want := b.parts(batch[out.Name], alone[out.Name], sample)
+			difference := compare.Tensors(ctx, want, got, weightTypes(b.after)...)
+			if compared++; !difference.Agree {
+				return b.disagreement(out.Name, sample, difference), ctx.Err()
+			}
+			largest = max(largest, difference.MaxAbs)
+		}
+	}
+	if compared == 0 {
+		return Verdict{Unverified, "The model has no output that is a tensor with elements"}, ctx.Err()
+	}
+	const format = "A made-up batch of %d gives what its samples give one by one: the largest difference is %s"
+	return Verdict{Agrees, fmt.Sprintf(format, b.size, display.Approx(largest))}, ctx.Err()
+}
+
+func (b Batch) disagreement(output string, sample int, d compare.Difference) Verdict {
+	if hasRandomNode(b.before) {
+		return Verdict{Unverified, "A batch differs from its samples one by one, but the model has random nodes, so that shows nothing"}
+	}
+	detail := fmt.Sprintf("sample %d of %q is off by up to %s", sample, output, display.Approx(d.MaxAbs))
+	if d.Mismatch != "" {
+		detail = fmt.Sprintf("%q has %s", output, d.Mismatch)
+	}
+	const format = "If that dim is a batch, its samples are mixed: a batch of %d differs from its samples one by one, and %s"
+	return Verdict{Differs, fmt.Sprintf(format, b.size, detail)}
+}
+
+// sized returns the edited model with the batch at its size, for which inputs are made up.
+func (b Batch) sized() *model.Model {
+	m := b.after
+	for name, axis := range b.axes {
+		in, _ := m.Graph().Value(name)
+		m, _, _ = edit.SetDim(in, axis, model.Fixed(int64(b.size))) // it is an input with that axis
+	}
+	return m
+}
+
+// sample returns the inputs of the original for one sample, which is repeated to fill the old batch.
+func (b Batch) sample(set feed.Set, sample int) map[string]eval.Value {
+	values := set.Values()
+	for _, in := range set.Inputs {
+		a, isTensor := in.Value.(*array.Array)
+		if axis, hasBatch := b.axes[in.Name]; hasBatch && isTensor {
+			values[in.Name] = eval.ValueOf(a.View(a.Shape.Layout().Sliced(axis, sample, b.was, 0)))
+		}
+	}
+	return values
+}
+
+// parts returns one sample's part of an output of the batch, and the first of the original's. An output that has not grown with the
+// batch is returned whole.
+func (b Batch) parts(batch, alone *array.Array, sample int) (got, want *array.Array) {
+	for axis := range min(batch.Rank(), alone.Rank()) {
+		if each := alone.Shape[axis] / b.was; each > 0 && batch.Shape[axis] != alone.Shape[axis] && batch.Shape[axis] == each*b.size {
+			return batch.View(batch.Shape.Layout().Sliced(axis, sample*each, each, 1)), alone.View(alone.Shape.Layout().Sliced(axis, 0, each, 1))
+		}
+	}
+	return batch, alone
+}
+
+// outputs returns the tensors among a model's outputs, or else why it did not run.
+func (o Options) outputs(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (tensors map[string]*array.Array, failure string) {
+	report, err := runner.Options{Engine: o.Engine, Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Progress: o.Progress}.Run(ctx, m, inputs)
+	switch {
+	case err != nil:
+		return nil, err.Error()
+	case report.Failure != nil:
+		return nil, runner.FailureMessage(report.Failure)
+	}
+	tensors = map[string]*array.Array{}
+	for _, out := range report.Outputs {
+		tensors[out.Name], _ = out.Data.(*array.Array)
+	}
+	return tensors, ""
+}
+
+// weightTypes tells how precisely a model computes.
+func weightTypes(m *model.Model) (elems []model.Elem) {
+	for _, t := range m.Graph().Initializers() {
+		if !slices.Contains(elems, t.Elem()) {
+			elems = append(elems, t.Elem())
+		}
+	}
+	return elems
+}

@@ -1,0 +1,158 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/model/internal/dim"
+	"onnxtui/model/internal/dimtrace"
+)
+
+// followSizes fixes the lists of sizes that hold the old size of an axis which changes with the dim. It may end early.
+func (f *follower) followSizes(c *call) {
+	switch c.node.OpType() {
+	case "Expand":
+		f.followExpand(c)
+	case "Resize":
+		f.followResize(c)
+	case "Split":
+		f.followSplit(c)
+	}
+}
+
+// followExpand puts 1, which keeps an axis, in place of the size that the axis had.
+func (f *follower) followExpand(c *call) {
+	in, list := c.shape(0), c.list(1)
+	entries, wanted := keepAll(list), slices.Clone(list)
+	for _, x := range f.factorsOf(c.in(0)) {
+		if i := x.axis + len(list) - len(in); i >= 0 && dim.Same(list[i], in[x.axis].With(f.Name, f.Was)) {
+			entries[i], wanted[i] = dimtrace.Entry{Constant: 1}, one
+		}
+	}
+	if !slices.Equal(wanted, list) && f.want(c, 1, entries) {
+		c.replaceList(1, wanted)
+	}
+}
+
+// followStored cuts a stored value that an Expand takes to a computed size down to its first slice, if all slices are the same.
+// PyTorch writes the initial state of a recurrent layer in this way.
+func (f *follower) followStored(c *call) {
+	in, list := c.shape(0), c.list(1)
+	for axis, d := range in {
+		size, isFixed := d.Int()
+		if i := axis + len(list) - len(in); i >= 0 && isFixed && size > 1 && f.has(list[i]) && f.repeats(c, 0, axis, size) {
+			f.wanted = append(f.wanted, dimtrace.Fix{Node: c.node, Kind: dimtrace.Tile, Axis: axis, Block: 1})
+			c.inputs[0] = c.in(0).withAxis(axis, one)
+			return
+		}
+	}
+}
+
+func (v *value) withAxis(axis int, size dim.Expr) *value {
+	changed := *v.withoutContent()
+	changed.shape = slices.Replace(slices.Clone(v.shape), axis, axis+1, size)
+	return &changed
+}
+
+// followResize keeps a size's whole ratio to the axis. One that only repeats a height or a width may be there to bring any image
+// to that size, and stays.
+func (f *follower) followResize(c *call) {
+	in, list := c.shape(0), c.list(3)
+	entries, wanted, axes := keepAll(list), slices.Clone(list), targetAxes(c, len(in), len(list))
+	for _, x := range f.factorsOf(c.in(0)) {
+		i := slices.Index(axes, x.axis)
+		if i < 0 {
+			continue
+		}
+		sizes, isFixed := integers(shape{list[i], in[x.axis].With(f.Name, f.Was)})
+		if !isFixed || sizes[0] < 1 || sizes[1] < 1 {
+			continue
+		}
+		isBatch := f.mayBeBatch && sizes[0] == sizes[1]
+		isScaled := !f.mayBeBatch && sizes[0] != sizes[1] && !f.keepsResizes && (sizes[0]%sizes[1] == 0 || sizes[1]%sizes[0] == 0)
+		if isBatch || isScaled {
+			entries[i], wanted[i] = f.share(in, x.axis, sizes[0], sizes[1])
+			f.scalesResizes = f.scalesResizes || isScaled
+		}
+	}
+	if !slices.Equal(wanted, list) && f.want(c, 3, entries) {
+		c.replaceList(3, wanted)
+	}
+}
+
+// share returns the entry for a part of an axis of the first input, rounded down, and its size.
+func (f *follower) share(in shape, axis int, part, whole int64) (dimtrace.Entry, dim.Expr) {
+	common := part
+	for rest := whole; rest != 0; {
+		common, rest = rest, common%rest
+	}
+	size := dim.Div(in[axis].Times(part/common), dim.Const(whole/common))
+	if fixed, isFixed := f.atNewSize(size).Int(); isFixed {
+		return dimtrace.Entry{Constant: fixed}, size
+	}
+	return dimtrace.Entry{PerAxis: part / common, Axis: int64(axis), Divisor: whole / common}, size
+}
+
+// followSplit gives new sizes to the parts of an axis that changes, or reports the node.
+func (f *follower) followSplit(c *call) {
+	in, axis, list := c.shape(0), c.ownAxis(), c.namedList("split")
+	parts, isFixed := integers(list)
+	old, _ := in[axis].With(f.Name, f.Was).Int()
+	if !isFixed || len(parts) == 0 || !f.has(in[axis]) || old < 1 || !dim.Same(sumOf(list), dim.Const(old)) {
+		return
+	}
+	entries, wanted, ok := f.partsOfDim(c, parts, in[axis])
+	isEven := slices.Min(parts) == slices.Max(parts)
+	if !ok {
+		entries, wanted, ok = f.shares(in, axis, parts, old)
+		if ok && !isEven {
+			f.note(c, &f.report.Assumed)
+		}
+	}
+	fix := dimtrace.Fix{Node: c.node, Slot: 1, List: entries}
+	switch {
+	case ok && c.has(1):
+		f.wanted = append(f.wanted, fix)
+	case ok && (fix.Constants() != nil || isEven):
+		fix.Kind = dimtrace.SplitAttribute
+		f.wanted = append(f.wanted, fix)
+	default:
+		f.note(c, &f.report.Unproven)
+		return
+	}
+	c.inputs = append(c.inputs[:1], nil)
+	c.replaceList(1, wanted)
+}
+
+func sumOf(sizes shape) dim.Expr {
+	total := zero
+	for _, size := range sizes {
+		total = dim.Add(total, size)
+	}
+	return total
+}
+
+// partsOfDim lets the parts that are multiples of the dim's old size grow with it, if that adds up to the axis.
+// So [1, 196] becomes [1, n] for a class token before n patches.
+func (f *follower) partsOfDim(c *call, parts []int64, total dim.Expr) (entries []dimtrace.Entry, sizes shape, ok bool) {
+	for _, part := range parts {
+		size := dim.Const(part)
+		if part%f.Was == 0 {
+			size = dim.Name(f.Name, 1).Times(part / f.Was)
+		}
+		e, isWritten := f.entryFor(c, size)
+		if !isWritten {
+			return nil, nil, false
+		}
+		entries, sizes = append(entries, e), append(sizes, size)
+	}
+	return entries, sizes, dim.Same(sumOf(sizes), total)
+}
+
+// shares keeps each part's share of the axis. A new size at which those are not whole fails loudly, as the parts do not add up.
+func (f *follower) shares(in shape, axis int, parts []int64, whole int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
+	for _, part := range parts {
+		e, size := f.share(in, axis, part, whole)
+		entries, sizes = append(entries, e), append(sizes, size)
+	}
+	return entries, sizes, !dim.Differ(f.atNewSize(sumOf(sizes)), f.atNewSize(in[axis]))
+}
