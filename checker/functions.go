@@ -33,12 +33,11 @@ func checkDefinitions(p *pass) {
 			p.report(Place{Graph: f.Body()}, "function %s has the attribute %s twice", quote(f.Name()), quote(names[i]))
 		}
 	}
-	opsets := p.model.Opsets()
 	for _, n := range p.nodes {
 		if n.Graph().Function() == nil || n.schema == nil {
 			continue
 		}
-		if version, imported := opsets.Version(n.Domain()); imported && opset.Lookup(n.Domain(), n.OpType(), version) != n.schema {
+		if version, imported := p.model.Graph().OpsetVersion(n.Domain()); imported && opset.Lookup(n.Domain(), n.OpType(), version) != n.schema {
 			p.node(n.Node, "is at version %d in its function, but the model's import of %s %d gives it another", n.schema.Since(), n.Domain(), version)
 		}
 	}

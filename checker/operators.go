@@ -42,11 +42,8 @@ func checkImports(p *pass) {
 	opsets, users := p.model.Opsets(), map[string][]model.Node{}
 	var domains []string
 	for _, n := range p.nodes {
-		_, imported := opsets.Version(n.Domain())
-		if f := n.Graph().Function(); f != nil {
-			if _, imported := f.Opsets().Version(n.Domain()); !imported {
-				p.node(n.Node, "is in the domain %s, which its function does not import", quote(n.Domain())).Fix = sharedImport(opsets, n.Domain())
-			}
+		if _, imported := n.Graph().OpsetVersion(n.Domain()); !imported && n.Graph().Function() != nil {
+			p.node(n.Node, "is in the domain %s, which its function does not import", quote(n.Domain())).Fix = sharedImport(p.model, n.Domain())
 		} else if !imported && (p.model.Header().IRVersion >= 3 || len(opsets) > 0) {
 			if users[n.Domain()] = append(users[n.Domain()], n.Node); len(users[n.Domain()]) == 1 {
 				domains = append(domains, n.Domain())
@@ -66,8 +63,8 @@ func checkImports(p *pass) {
 	}
 }
 
-func sharedImport(opsets model.Opsets, domain string) Fix {
-	if _, imported := opsets.Version(domain); !imported {
+func sharedImport(m *model.Model, domain string) Fix {
+	if _, imported := m.Graph().OpsetVersion(domain); !imported {
 		return Fix{"Import it in the model first", []string{"opset", "set", domain, fmt.Sprint(max(opset.Newest(domain), 1))}, opset.Newest(domain) <= 1}
 	}
 	return Fix{"Give the functions the model's imports", []string{"opset", "share"}, true}
@@ -131,7 +128,7 @@ func checkOperators(p *pass) {
 		if !isStandard(n.Domain()) || n.schema != nil && !n.schema.Deprecated() || n.Function() != nil || slices.Contains(formerOperators, n.OpType()) {
 			continue
 		}
-		version, imported := n.Graph().Opsets().Version(n.Domain())
+		version, imported := n.Graph().OpsetVersion(n.Domain())
 		later := slices.DeleteFunc(opset.Versions(n.Domain(), n.OpType()), func(s *opset.Schema) bool { return s.Since() <= version || s.Deprecated() })
 		switch {
 		case !imported:

@@ -122,9 +122,8 @@ func (p *pass) gather() {
 	}
 	p.nodes, p.tensors = make([]node, 0, nodes), make([]tensor, 0, weights)
 	for _, g := range p.graphs {
-		opsets := g.Opsets()
 		for n := range g.Nodes() {
-			version, _ := opsets.Version(n.Domain())
+			version, _ := g.OpsetVersion(n.Domain())
 			p.nodes = append(p.nodes, newNode(n, version))
 		}
 		p.gatherTensors(g)

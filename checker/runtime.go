@@ -105,7 +105,7 @@ func checkKernels(p *pass) {
 		return
 	}
 	for n := range p.sound() {
-		version, _ := n.Graph().Opsets().Version(n.Domain())
+		version, _ := n.Graph().OpsetVersion(n.Domain())
 		switch {
 		case !unsupported[n.Node]:
 		case n.Domain() == model.DefaultDomain && version < oldestOpset, n.schema != nil && n.schema.Since() > p.release.newest(n.Domain()): // the opset is the cause

@@ -10,8 +10,9 @@ import (
 // A Function is an operator that the model defines itself.
 type Function struct {
 	ref[*onnxpb.FunctionProto]
-	index int
-	body  *Graph
+	index    int
+	body     *Graph
+	versions func() map[string]int64
 }
 
 type functionID struct{ domain, name, overload string }
@@ -19,7 +20,7 @@ type functionID struct{ domain, name, overload string }
 // newFunction presents the body as a graph, so that one index serves both.
 func newFunction(m *Model, p *onnxpb.FunctionProto, index int) *Function {
 	declare := func(name string) *onnxpb.ValueInfoProto { return &onnxpb.ValueInfoProto{Name: &name} }
-	f := &Function{ref: raw.NewRef(p), index: index}
+	f := &Function{ref: raw.NewRef(p), index: index, versions: lazyVersions(p.GetOpsetImport())}
 	f.body = newGraph(m, &onnxpb.GraphProto{
 		Name:          p.Name,
 		DocString:     p.DocString,

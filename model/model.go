@@ -26,13 +26,14 @@ type Model struct {
 	training  []TrainingInfo
 
 	functionsByID func() map[functionID]*Function
+	versions      func() map[string]int64
 }
 
 // Index returns the model over tree, reusing what still holds of the index of
 // like, which may be nil. Only this module can make a tree; other programs
 // use [FromProto].
 func Index(tree *raw.Tree, like *Model) *Model {
-	m := &Model{ref: raw.NewRef(tree)}
+	m := &Model{ref: raw.NewRef(tree), versions: lazyVersions(tree.Root.GetOpsetImport())}
 	m.main = newGraph(m, tree.Root.GetGraph())
 	if like != nil && sameWiring(raw.Of(like.main), raw.Of(m.main)) {
 		m.main.wires = like.main.wires

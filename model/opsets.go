@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"onnxtui/model/onnxpb"
 )
@@ -32,6 +33,27 @@ func (list Opsets) Version(domain string) (version int64, imported bool) {
 		}
 	}
 	return 0, false
+}
+
+// OpsetVersion is like [Opsets.Version] for the imports in force in g, and takes no time for each other import.
+func (g *Graph) OpsetVersion(domain string) (version int64, imported bool) {
+	versions := g.model.versions
+	if g.function != nil {
+		versions = g.function.versions
+	}
+	version, imported = versions()[domainName(domain)]
+	return version, imported
+}
+
+// lazyVersions returns the version in force for each domain, which it works out when it is first asked.
+func lazyVersions(imports []*onnxpb.OperatorSetIdProto) func() map[string]int64 {
+	return sync.OnceValue(func() map[string]int64 {
+		versions := make(map[string]int64, len(imports))
+		for _, o := range imports {
+			versions[domainName(o.GetDomain())] = o.GetVersion()
+		}
+		return versions
+	})
 }
 
 // Opsets returns the model's imports.

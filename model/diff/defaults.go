@@ -15,8 +15,12 @@ import (
 // other gives the value that the first has by default. It describes those.
 func (c *comparison) withoutDefaults(a, b model.Node) (was, now []model.Attribute, spelt []string) {
 	keep := func(own, other model.Node, verb string) []model.Attribute {
+		isShared := map[string]bool{}
+		for _, a := range other.Attributes() {
+			isShared[a.Name()] = true
+		}
 		return slices.DeleteFunc(own.Attributes(), func(given model.Attribute) bool {
-			if _, both := other.Attribute(given.Name()); both || !c.isDefault(other, given) {
+			if isShared[given.Name()] || !c.isDefault(other, given) {
 				return false
 			}
 			spelt = append(spelt, fmt.Sprintf("%s the default %s = %s", verb, given.Name(), brief(given.String())))

@@ -42,7 +42,7 @@ func MixedFloats(types *infer.Result, n model.Node) []int {
 // Other readers of those values are left as they are.
 func CastInputs(types *infer.Result, n model.Node, to model.Elem) (*model.Model, error) {
 	slots, g := MixedFloats(types, n), n.Graph()
-	if version, _ := g.Opsets().Version(model.DefaultDomain); version < 6 {
+	if version, _ := g.OpsetVersion(model.DefaultDomain); version < 6 {
 		return nil, errors.New("a Cast needs opset 6 or later of the default domain")
 	}
 	if len(slots) == 0 {

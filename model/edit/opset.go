@@ -84,7 +84,7 @@ func DeleteOpset(m *model.Model, domain string) (*model.Model, error) {
 func operatorsFrom(m *model.Model, domain string) []string {
 	var ops []string
 	for g := range m.Graphs() {
-		if _, own := g.Opsets().Version(domain); own && g.Function() != nil {
+		if _, own := g.OpsetVersion(domain); own && g.Function() != nil {
 			continue
 		}
 		for n := range g.Nodes() {

@@ -62,7 +62,7 @@ func redeclared(ports []*onnxpb.ValueInfoProto, name string, t model.Type) []*on
 // checkCast refuses types that Cast does not take at a graph's opset.
 func checkCast(g *model.Graph, from, to model.Elem) error {
 	const integerToSince = 6
-	version, _ := g.Opsets().Version(model.DefaultDomain)
+	version, _ := g.OpsetVersion(model.DefaultDomain)
 	if version < integerToSince {
 		return errors.New("a Cast needs opset 6 or later of the default domain; run `opset convert 7` first")
 	}

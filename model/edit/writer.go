@@ -14,7 +14,7 @@ type nodeWriter struct {
 }
 
 func (w *nodeWriter) opset() int64 {
-	version, _ := w.graph.Opsets().Version(model.DefaultDomain)
+	version, _ := w.graph.OpsetVersion(model.DefaultDomain)
 	return version
 }
 

@@ -87,13 +87,13 @@ func NewPlan(m *model.Model) *Plan {
 }
 
 func planGraph(g *model.Graph) *graphPlan {
-	p, opsets := &graphPlan{steps: make([]step, 0, g.NumNodes())}, g.Opsets()
+	p := &graphPlan{steps: make([]step, 0, g.NumNodes())}
 	p.inputs, p.outputs = portsOf(g, g.DeclaredInputs()), portsOf(g, g.Outputs())
 	for v := range g.Values() {
 		p.slots = max(p.slots, v.Index()+1)
 	}
 	for n := range g.Ordered() {
-		version, imported := opsets.Version(n.Domain())
+		version, imported := g.OpsetVersion(n.Domain())
 		if !imported && n.Domain() == "com.microsoft" { // it has one version, which onnxruntime imports by itself
 			version = 1
 		}

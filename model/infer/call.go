@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/raw"
@@ -22,7 +23,7 @@ type operator struct{ domain, name string }
 // A family maps lists of operators, separated by spaces, to their rule.
 type family map[string]rule
 
-func allRules() map[operator]rule {
+var allRules = sync.OnceValue(func() map[operator]rule {
 	rules := map[operator]rule{}
 	add := func(domain string, families ...family) {
 		for _, f := range families {
@@ -40,13 +41,12 @@ func allRules() map[operator]rule {
 	add("ai.onnx.preview", family{"FlexAttention": attention})
 	add("com.microsoft", runtimeRules(), quantizedRules(), fusedAttentionRules())
 	return rules
-}
+})
 
 // A call is the evaluation of one node.
 type call struct {
 	*engine
-	frame  *frame
-	opsets model.Opsets
+	frame *frame
 
 	node             model.Node
 	schema           *opset.Schema

@@ -81,7 +81,7 @@ func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
 		}
 	}
 	e.sources(f, g, arguments)
-	c := &call{engine: e, frame: f, opsets: g.Opsets()}
+	c := &call{engine: e, frame: f}
 	for n := range g.Ordered() {
 		if n.Index()%1024 == 0 && e.ctx.Err() != nil {
 			return outputs
@@ -150,7 +150,7 @@ func admitsOtherShapes(v *value) bool {
 
 func (e *engine) node(c *call, n model.Node) {
 	c.start(n)
-	version, _ := c.opsets.Version(n.Domain())
+	version, _ := c.node.Graph().OpsetVersion(n.Domain())
 	if c.schema = opset.Lookup(n.Domain(), n.OpType(), version); e.options.tracer != nil {
 		e.options.tracer.visit(c)
 	} else {

@@ -11,8 +11,8 @@ import (
 
 // runs reports whether onnxruntime's CPU provider can run a node at its types.
 // A call of a local function can, whatever its body holds.
-func (r *Result) runs(n model.Node, opsets model.Opsets) bool {
-	version, imported := opsets.Version(n.Domain())
+func (r *Result) runs(n model.Node) bool {
+	version, imported := n.Graph().OpsetVersion(n.Domain())
 	if !imported {
 		version = opset.Newest(n.Domain()) // as the runtime takes it
 	}
@@ -39,7 +39,7 @@ func (r *Result) Unsupported() map[string][]model.Node {
 	seen := map[*model.Function]bool{}
 	for pending := []*model.Graph{r.model.Graph()}; len(pending) > 0; pending = pending[1:] {
 		for g := range pending[0].Graphs() {
-			opsets, verdicts := g.Opsets(), map[signature]bool{}
+			verdicts := map[signature]bool{}
 			for n := range g.Nodes() {
 				if f := n.Function(); f != nil && !seen[f] {
 					seen[f], pending = true, append(pending, f.Body())
@@ -47,7 +47,7 @@ func (r *Result) Unsupported() map[string][]model.Node {
 				key, brief := signatureOf(r.values, n, true)
 				runs, known := verdicts[key]
 				if !known || !brief {
-					runs = r.runs(n, opsets)
+					runs = r.runs(n)
 				}
 				if brief && !known {
 					verdicts[key] = runs

@@ -122,7 +122,7 @@ func (f *follower) tile(c *call, slot, axis int, x factor, size dim.Expr) bool {
 }
 
 func canTile(c *call, v *value) bool {
-	version, _ := c.opsets.Version(model.DefaultDomain)
+	version, _ := c.node.Graph().OpsetVersion(model.DefaultDomain)
 	tile := opset.Lookup(model.DefaultDomain, "Tile", version)
 	if tile == nil || tile.Since() < 6 {
 		return false

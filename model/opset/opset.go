@@ -67,7 +67,7 @@ func Lookup(domain, op string, opset int64) *Schema {
 
 // Of returns the schema that is in force for a node, or nil.
 func Of(n model.Node) *Schema {
-	version, _ := n.Graph().Opsets().Version(n.Domain())
+	version, _ := n.Graph().OpsetVersion(n.Domain())
 	return Lookup(n.Domain(), n.OpType(), version)
 }
 

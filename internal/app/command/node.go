@@ -38,8 +38,8 @@ func nodeCommands() Table {
 			}),
 		},
 		{
-			Name: "node connect", Args: []Arg{node, slot, {Name: "VALUE", Summary: "empty to omit the input", Values: inScope(valueNames)}}, Options: scopeArgs(),
-			run: onNode(connectNode), reach: reachesNode(0, false),
+			Name: "node connect", Args: []Arg{node, slot, {Name: "VALUE", Summary: "a name, a literal, or empty to omit the input", Values: inScope(valueNames)}}, Options: scopeArgs(),
+			run: onNode(connectNode), reach: reachesNode(1, false),
 			Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
 		},
 		{
@@ -203,14 +203,33 @@ func isMadeOfWeights(v model.Value, depth int) bool {
 
 func connectNode(n model.Node, l Line) (Result, error) {
 	slot, err := parseSlot(n, l.Args[1])
-	if err == nil && l.Args[2] != "" {
-		_, err = findValue(n.Graph(), l.Args[2])
-	}
 	if err != nil {
 		return Result{}, err
 	}
-	edited, err := edit.Connect(n, slot, l.Args[2])
-	return Result{Model: edited, Summary: fmt.Sprintf("%s now reads %q at input %d", nodeName(n), l.Args[2], slot)}, err
+	result := Result{Summary: fmt.Sprintf("%s now reads %q at input %d", nodeName(n), l.Args[2], slot)}
+	if word := l.Args[2]; IsLiteral(word) && !isDefined(n.Graph(), word) {
+		result.Model, err = connectLiteral(n, slot, l)
+		return result, err
+	} else if word != "" {
+		if _, err := findValue(n.Graph(), word); err != nil {
+			return Result{}, err
+		}
+	}
+	result.Model, err = edit.Connect(n, slot, l.Args[2])
+	return result, err
+}
+
+func connectLiteral(n model.Node, slot int, l Line) (*model.Model, error) {
+	o := operands{graph: n.Graph(), schema: opset.Of(n), words: n.Inputs()}
+	if slot < 0 || slot > n.NumInputs() && o.formal(slot).Name == "" || slot > n.NumInputs()+len(formalInputs(o.schema)) {
+		return nil, fmt.Errorf("the node has no input %d", slot)
+	}
+	o.set(slot, l.Args[2])
+	t, err := o.literal(l, slot)
+	if err != nil {
+		return nil, err
+	}
+	return edit.ChangeNodes(n.Graph().Model(), edit.NodeChange{Node: n, Literals: map[int]model.Tensor{slot: t}})
 }
 
 func setAttributes(m *model.Model, nodes []model.Node, l Line) (Result, error) {

@@ -68,7 +68,7 @@ func versionFor(g *model.Graph, domain string) (int64, bool) {
 func (r *Result) withImport(domain string, graphs ...*model.Graph) (err error) {
 	main := graphs[0].Model().Graph()
 	lacks := func(g *model.Graph) bool {
-		_, isImported := g.Opsets().Version(domain)
+		_, isImported := g.OpsetVersion(domain)
 		return !isImported
 	}
 	if !slices.ContainsFunc(graphs, lacks) {
@@ -94,7 +94,11 @@ func schemaToAdd(g *model.Graph, domain, op string) (*opset.Schema, error) {
 	case schema != nil || opset.Newest(domain) == 0:
 		return schema, nil
 	case len(versions) > 0:
-		return nil, fmt.Errorf("%s came with opset %d, and the model imports %d", op, versions[0].Since(), version)
+		raise := "opset set " + Quote(domain)
+		if domain == model.DefaultDomain {
+			raise = "opset convert"
+		}
+		return nil, fmt.Errorf("%s came with opset %d, and the model imports %d; run `%[4]s %[2]d` first", op, versions[0].Since(), version, raise)
 	}
 	return nil, fmt.Errorf("%s has no operator %q%s", domain, op, spell.Hint(op, opset.Names(domain)))
 }

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -141,9 +142,7 @@ func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands,
 		v, isDefined := n.Input(slot)
 		switch {
 		case schema == nil || o.formal(slot).Name != "":
-			if o.words = slices.Concat(o.words, make([]string, max(slot+1-len(o.words), 0))); o.words[slot] == "" {
-				o.words[slot] = name
-			}
+			o.set(slot, cmp.Or(o.at(slot), name))
 		case isDefined && !isMadeOfWeights(v, weightDepth) && err == nil:
 			err = fmt.Errorf("%s has no input %d, and %q is no weight that could be left out; to drop it all the same, add inputs=", r.op, slot, name)
 		}

@@ -63,18 +63,25 @@ func (o *operands) takeNamed(l Line) (Line, error) {
 			rest = append(rest, option)
 			continue
 		}
-		if o.words = slices.Concat(o.words, make([]string, max(slot+1-len(o.words), 0))); o.words[slot] != "" {
-			return l, fmt.Errorf("%s= is input %d, which is %q already; give it once", option.Key, slot, o.words[slot])
+		if o.at(slot) != "" {
+			return l, fmt.Errorf("%s= is input %d, which is %q already; give it once", option.Key, slot, o.at(slot))
 		}
-		if o.words[slot] = option.Value; !isDefined(o.graph, option.Value) && len(splitOperands(option.Value)) > 1 {
-			kind, values, isTyped := strings.Cut(option.Value, ":")
-			if o.words[slot] = "[" + option.Value + "]"; isTyped {
-				o.words[slot] = kind + ":[" + values + "]"
-			}
-		}
+		o.set(slot, option.Value)
 	}
 	l.Options = rest
 	return l, nil
+}
+
+func (o *operands) at(slot int) string {
+	if slot >= len(o.words) {
+		return ""
+	}
+	return o.words[slot]
+}
+
+func (o *operands) set(slot int, word string) {
+	o.words = slices.Concat(o.words, make([]string, max(slot+1-len(o.words), 0)))
+	o.words[slot] = word
 }
 
 func (o *operands) attribute(name string) (opset.Attribute, bool) {

@@ -56,7 +56,7 @@ func (e *LineError) Unwrap() error { return e.Err }
 const leastDrafted = 16
 
 // RunAll runs lines one after another, and tells started of each. The results have no Model, as the ones in between are not all
-// made. Its error is a [*LineError].
+// made, and only the first has its Matches. Its error is a [*LineError].
 func RunAll(ctx context.Context, m *model.Model, lines []Line, started func(index int)) (*model.Model, []Result, error) {
 	var d *draft.Draft
 	results, nextTry := make([]Result, len(lines)), 0
@@ -79,7 +79,7 @@ func RunAll(ctx context.Context, m *model.Model, lines []Line, started func(inde
 			}
 			m = results[i].Model
 		}
-		if results[i].Model = nil; len(lines) > 1 {
+		if results[i].Model = nil; i > 0 {
 			results[i].Matches = nil // they would keep each snapshot in memory
 		}
 	}

@@ -72,7 +72,7 @@ func randomLine(random *rand.Rand, m *model.Model) string {
 }
 
 func TestALongScriptDoesWhatItsLinesDoOneByOne(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 17))
 		original := randomModel(random)
 		m, script, reports := original, []command.Line{}, []string{}

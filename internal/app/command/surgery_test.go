@@ -20,7 +20,9 @@ func listing(m *model.Model) string {
 		for n := range g.Nodes() {
 			words := append([]string{strings.Join(n.Outputs(), ","), "=", n.OpType()}, n.Inputs()...)
 			for _, a := range n.Attributes() {
-				if len(n.Subgraphs()) == 0 {
+				if t := a.Tensors(); len(t) == 1 {
+					words = append(words, fmt.Sprint(a.Name(), "=", t[0].Type(), " ", Must(t[0].Floats(8))))
+				} else if len(n.Subgraphs()) == 0 {
 					words = append(words, a.Name()+"="+a.String())
 				}
 			}

@@ -15,7 +15,7 @@ func report(m *model.Model, lines []command.Line, results []command.Result) comm
 	const mostSummaries = 4
 	total := command.Result{Model: m}
 	if len(results) > 0 {
-		total.Summary, total.Matches = results[len(results)-1].Summary, results[len(results)-1].Matches
+		total.Summary, total.Matches = results[len(results)-1].Summary, results[0].Matches
 	}
 	var summaries []string
 	noted := map[string]bool{}

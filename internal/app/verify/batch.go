@@ -22,7 +22,7 @@ type Batch struct {
 	was, size     int
 }
 
-// FindBatch reports false unless the edit has changed one such dim, and no other.
+// FindBatch reports false unless the edit has changed one such dim and no other, and no input still has the old size there.
 func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	b = Batch{before: before, after: after, axes: map[string]int{}}
 	var now model.Dim
@@ -44,11 +44,14 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 			b.axes[in.Name], b.was, now, leadingAxis, found = axis, int(was), in.Type.Shape[axis], axis, true
 		}
 	}
-	for _, in := range after.Graph().Inputs() { // those that got the dim in an earlier edit
-		if axis := slices.Index(in.Type.Shape, now); found && axis >= 0 && (now.Name() != "" || axis == leadingAxis) {
-			if _, isChanged := b.axes[in.Name]; !isChanged {
-				b.axes[in.Name] = axis
-			}
+	for _, in := range after.Graph().Inputs() {
+		_, isChanged := b.axes[in.Name]
+		switch shape, axis := in.Type.Shape, slices.Index(in.Type.Shape, now); {
+		case isChanged || !found:
+		case axis >= 0 && (now.Name() != "" || axis == leadingAxis): // it got the dim in an earlier edit
+			b.axes[in.Name] = axis
+		case len(shape) > max(leadingAxis, 1) && shape[leadingAxis] == model.Fixed(int64(b.was)): // it has yet to get the dim
+			return b, false
 		}
 	}
 	size, isFixed := now.Size()

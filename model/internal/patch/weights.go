@@ -80,7 +80,7 @@ func BecomesWeight(v model.Value) bool { return holdsWeights(v.Graph()) && !v.Is
 
 // fitsConstant is false for integers at an opset whose Constant holds only floats.
 func fitsConstant(g *model.Graph, t *onnxpb.TensorProto) bool {
-	version, _ := g.Opsets().Version(model.DefaultDomain)
+	version, _ := g.OpsetVersion(model.DefaultDomain)
 	schema := opset.Lookup(model.DefaultDomain, "Constant", version)
 	if schema == nil {
 		return true

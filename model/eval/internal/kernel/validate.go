@@ -14,7 +14,7 @@ import (
 )
 
 func checkOperator(n op.Node) error {
-	version, imported := n.Graph().Opsets().Version(n.Domain())
+	version, imported := n.Graph().OpsetVersion(n.Domain())
 	versions := opset.Versions(n.Domain(), n.OpType())
 	switch {
 	case !imported && n.Schema == nil:
