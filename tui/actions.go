@@ -56,7 +56,7 @@ func (r *root) globalActions() []ui.Action {
 		ui.Do("ctrl+r", ui.When(canRedo, "redo"), "Redo what was undone", func() { r.step(document.Document.Redo, "redo", "Redid: ") }),
 		ui.Do("ctrl+s", ui.When(d.Dirty(), "save"), "Save", func() { r.saveByKey(func() {}) }),
 		running.Action(r),
-		ui.Do("ctrl+t", ui.When(r.active == 0, "transform"), "Simplify the model, convert its opset or change its precision", r.chooseTransform),
+		ui.Do("ctrl+t", ui.When(r.active == 0, "transform"), "Simplify or convert the model, add preprocessing, replace or rename many nodes, or append a model", r.chooseTransform),
 		ui.Do("f", "find", "Find anything in the model; so does / where there is no list", r.finder.Open).Or("ctrl+f", "/"),
 		ui.Do("C", ui.When(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
 		ui.Do("=", ui.When(r.active == 0, "compare"), "Compare with another model", r.pickToCompare),

@@ -124,7 +124,7 @@ func (r *root) footer() text.Line {
 		items[i] = text.Join(text.Space(1), text.New(themes.Key, ui.KeyName(a.Keys[0])), text.Muted(" "+a.Label+" ")).OnClick(a.Run)
 		room -= items[i].Width()
 	}
-	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f", "r", "R"}, {"?"}} {
+	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f", "r", "R", "ctrl+t"}, {"?"}} {
 		for i := len(items) - 1; room < 0 && i >= 0; i-- {
 			if !slices.Contains(kept, actions[i].Keys[0]) {
 				room, items[i] = room+items[i].Width(), nil

@@ -90,7 +90,7 @@ func onDeep(b *testing.B) *person {
 }
 
 func BenchmarkEdit(b *testing.B) {
-	for name, format := range map[string]string{"attribute": "node set @%d6 axis=1", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3"} {
+	for name, format := range map[string]string{"attribute": "node set @%d6 axis=1", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3", "insert": "node add Relu after=v0 name=n%d"} {
 		b.Run(name, func(b *testing.B) {
 			p := onDeep(b).turnTo("Nodes").run("value rename input v0")
 			timeKeys(b, p, func(i int) { p.edit(fmt.Sprintf(format, []any{i, i + 1}[:strings.Count(format, "%")]...)) })

@@ -51,7 +51,9 @@ func (r *root) runCommand(l command.Line, done func(error)) {
 	own := r.promptCommands()
 	if strings.HasPrefix(l.Command.Name, "new ") {
 		r.unlessUnsaved(func() { r.build(l, func() {}) })
-	} else if i := slices.IndexFunc(own, func(c promptCommand) bool { return c.Name == l.Command.Name }); i < 0 {
+	} else if i := slices.IndexFunc(own, func(c promptCommand) bool { return c.Name == l.Command.Name }); l.OnMany() {
+		r.Preview(done, l)
+	} else if i < 0 {
 		r.Apply(done, l)
 	} else if err := l.CheckOptions(); err != nil {
 		done(err)

@@ -10,10 +10,13 @@ import (
 	"onnxtui/internal/app/command"
 	"onnxtui/internal/app/document"
 	"onnxtui/internal/app/summary"
+	"onnxtui/internal/app/verify"
+	"onnxtui/model"
 	"onnxtui/model/train"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/running"
 	"onnxtui/tui/internal/training"
+	"onnxtui/tui/internal/ui"
 )
 
 // prepare does the slow part of showing a document, and returns the rest. The
@@ -31,7 +34,7 @@ func (r *root) prepare(d document.Document) (show func()) {
 		if counted != nil {
 			r.state.Summary = *counted
 		}
-		r.state.Selected = r.state.Selected.In(m)
+		r.state.Selected, r.state.Marks = r.state.Selected.In(m), ui.Marks{}
 		r.changed()
 		r.Analyse()
 	}
@@ -79,14 +82,19 @@ func (r *root) commit(d, next document.Document, result command.Result, done fun
 		show()
 		r.folderKnown, r.notice = true, notice{role, message}
 		r.warn(warning)
-		if history := next.History(); next.Model() != d.Model() && isTransform(history[len(history)-1]) {
+		if history := next.History(); next.Model() != d.Model() && isVerified(history[len(history)-1], d.Model(), next.Model()) {
 			running.Verify(r, d.Model(), next.Model(), r.notice.message)
 		}
 		done(nil)
 	}
 }
 
-func isTransform(step document.Step) bool {
+// isVerified reports whether a step must keep the outputs: a transform, or a change to the batch.
+func isVerified(step document.Step, before, after *model.Model) bool {
+	if slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == "dim set" }) {
+		_, changesBatch := verify.FindBatch(before, after)
+		return changesBatch
+	}
 	return !slices.ContainsFunc(step.Lines, func(l command.Line) bool { return !l.Command.IsTransform })
 }
 

@@ -87,7 +87,7 @@ func TestTheFormForSeveralInputsReportsWhatHoldsAfterAllOfIt(t *testing.T) {
 
 func TestTheOverviewEditsWhatIsUnderTheCursor(t *testing.T) {
 	p := sketched(t, "input x f32[2]; weight w f32[2]; y = Add x w; output y f32[2]")
-	p.press("down").sees("e edit output").press("e").sees("Edit y").write("2").press("enter")
+	p.press("down").sees("e edit output").press("e").sees("Edit the output y").write("2").press("enter")
 	p.press("right").sees("e edit first input").press("right").sees("e edit weight").press("e").sees("Edit w").write("2").press("enter")
 	p.hasDone("value rename y y2\nvalue rename w w2\n")
 	sketched(t, "input x f32[2]; output undefined f32[2]").press("end").isOn("undefined").press("e").misses("Edit x")

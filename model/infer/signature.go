@@ -67,7 +67,7 @@ func (o *outlines) recall(c *call, n model.Node) bool {
 	}
 	key := versioned{s, n.Graph().Function()}
 	result, known := o.results[key]
-	if version, _ := c.node.Graph().OpsetVersion(n.Domain()); !known {
+	if version, _ := n.Graph().OpsetVersion(n.Domain()); !known {
 		c.start(n)
 		c.schema = opset.Lookup(n.Domain(), n.OpType(), version)
 		if c.schema != nil && c.bindTypes() && c.outputs[0].elem != model.Undefined && len(n.Subgraphs()) == 0 {

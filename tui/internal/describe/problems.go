@@ -18,18 +18,18 @@ func SeverityRole(s checker.Severity) themes.Role {
 	return [...]themes.Role{themes.Muted, themes.Warning, themes.Error}[s]
 }
 
-// Mark returns the sign of the worst problem at a place, if it has one above a note.
-func Mark(s *ui.State, at ui.Place) text.Line {
+// ProblemSign returns the sign of the worst problem at a place, if it has one above a note.
+func ProblemSign(s *ui.State, at ui.Place) text.Line {
 	if found := s.ProblemsAt[at]; len(found) > 0 && found[0].Severity > checker.Note {
 		return Severity(found[0].Severity)
 	}
 	return nil
 }
 
-// Marked puts a place's [Mark] after a label, which gives way to it.
-func Marked(s *ui.State, at ui.Place, label text.Line, width int) text.Line {
-	if mark := Mark(s, at); mark != nil {
-		return text.Join(label.Clip(width-2), text.Space(1), mark)
+// WithProblemSign puts a place's [ProblemSign] after a label, which gives way to it.
+func WithProblemSign(s *ui.State, at ui.Place, label text.Line, width int) text.Line {
+	if sign := ProblemSign(s, at); sign != nil {
+		return text.Join(label.Clip(width-2), text.Space(1), sign)
 	}
 	return label
 }

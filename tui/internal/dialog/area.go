@@ -42,7 +42,7 @@ func NewArea(value string) (*Area, error) {
 
 func (a *Area) insert(s string) error {
 	if all := a.editor.Value() + s; len(all) > largestArea || strings.Count(all, "\n") > mostAreaLines {
-		return fmt.Errorf("a form takes at most %s and %s; set a longer value from a script, with `onnxtui edit -f`",
+		return fmt.Errorf("a form takes at most %s and %s; take a longer value from a file or a script",
 			display.Bytes(largestArea), display.Plural(mostAreaLines, "line"))
 	}
 	if !a.escaped && slices.ContainsFunc(strings.Split(s, "\n"), needsEscapes) {

@@ -36,6 +36,9 @@ type Plan struct {
 	Lines []command.Line
 	Do    func()
 
+	// IsPreviewed has the person see what the Lines do before they apply. The Picture of such a plan shows beside an error too.
+	IsPreviewed bool
+
 	// Note says what will change, and Picture, if set, shows it.
 	Note    string
 	Picture func(width, height int) []text.Line
@@ -93,7 +96,11 @@ func (f *Form) submit() {
 		f.app.Close(f)
 		f.plan.Do()
 	default:
-		f.app.Apply(func(err error) {
+		run := f.app.Apply
+		if f.plan.IsPreviewed {
+			run = f.app.Preview
+		}
+		run(func(err error) {
 			if f.err = err; err == nil {
 				f.app.Close(f)
 			}
@@ -137,7 +144,7 @@ func (f *Form) View(width, height int) ui.Layer {
 	outcome := f.viewOutcome(inner)
 	rows := f.viewFields(inner, max(height-4-len(outcome), 1))
 	rows = append(rows, nil, text.Muted(f.focused().Hint).Clip(inner))
-	if room := min(height-2-len(rows)-len(outcome)-3, 12); f.plan.Picture != nil && f.err == nil && room >= 4 {
+	if room := min(height-2-len(rows)-len(outcome)-3, 12); f.plan.Picture != nil && (f.err == nil || f.plan.IsPreviewed) && room >= 4 {
 		rows = slices.Concat(rows, []text.Line{nil}, f.plan.Picture(inner, room))
 	}
 	return framed(text.Box{Title: title(f.Title)}, append(rows, outcome...), inner, width, height)

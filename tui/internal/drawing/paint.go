@@ -100,12 +100,15 @@ func (d *Drawing) paintBox(c *canvas, s *ui.State, b layout.Box) {
 	c.write(b.X, b.Y+b.Height-1, text.New(role, bottom).OnClick(click))
 }
 
-// mark returns the sign of the worst problem in an item.
+// mark returns the sign of a marked node, or else that of the worst problem in an item.
 func (d *Drawing) mark(s *ui.State, item int) text.Line {
 	if it := d.Item(item); it.Group != nil {
 		return describe.GroupMark(s, d.Outline, it.Group)
 	}
-	return describe.Mark(s, d.Item(item).Place)
+	if mark := describe.Mark(s, d.Item(item).Place); mark != nil {
+		return mark.Cut(0, 1)
+	}
+	return describe.ProblemSign(s, d.Item(item).Place)
 }
 
 func border(c *canvas, b layout.Box, y int, first, last, level, port, litPort rune) string {

@@ -1,12 +1,16 @@
 package finder
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"onnxtui/codec"
+	"onnxtui/internal/app/query"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/module"
 	"onnxtui/themes"
@@ -99,10 +103,36 @@ func (f *Finder) choose() {
 	}
 }
 
+// markAll marks every node that matches, also beyond the best that are listed, and goes to the first.
+func (f *Finder) markAll() {
+	typed, x, state := strings.TrimSpace(f.input.Value()), f.index, *f.App.State()
+	if typed == "" {
+		return
+	}
+	f.App.Wait("Searching", func(ctx context.Context, _ codec.Progress) func() {
+		nodes, err := x.nodes(ctx, typed, &state)
+		// A script that has the query finds the nodes of the next export too.
+		if exact, _ := query.Nodes(ctx, x.model, typed); !slices.Equal(exact, nodes) {
+			typed = ""
+		}
+		marks := ui.NewMarks(nodes, typed)
+		return func() {
+			if err != nil || len(nodes) == 0 {
+				f.App.Fail(cmp.Or(err, errors.New("no node matches, and only nodes can be marked")))
+				return
+			}
+			f.App.State().Marks = marks
+			f.App.Go(ui.AtNode(nodes[0]))
+			f.App.Say("Marked " + display.Plural(len(nodes), "node") + ". The keys that edit now act on all that are marked.")
+		}
+	})
+}
+
 // Actions implements [ui.Dialog].
 func (f *Finder) Actions() []ui.Action {
 	return append([]ui.Action{
 		ui.Do("enter", "go there", "Go there", f.choose),
+		ui.Do("tab", "mark all", "Mark all the nodes that match, to edit them at once", f.markAll),
 		ui.Do("esc", "cancel", "Cancel", f.close),
 	}, widget.WhileTyping(f.list.Actions())...)
 }
@@ -150,6 +180,8 @@ func (f *Finder) around(e entry) string {
 var examples = [][2]string{
 	{"lay3 attn", "letters in order, in any name or text"},
 	{"op:Conv", "nodes of an operator"},
+	{"axis=-1", "nodes with an attribute, given or by default"},
+	{"feeds:Softmax", "nodes before an operator; reads:Conv, those after one"},
 	{"type:float16", "nodes, values and weights of an element type"},
 	{"is:weight", "or node, value, attribute or metadata"},
 	{"is:nan", "after a run, what holds NaN; also is:inf and is:overflow"},

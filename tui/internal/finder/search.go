@@ -22,6 +22,12 @@ type request struct {
 	op, elem, kind string
 	pattern        *regexp.Regexp
 	holds          func(*recording.Value) bool
+
+	// structure tests the attributes and neighbours of a node. Other text is found by the attribute terms as they were typed.
+	structure func(model.Node) bool
+	asText    []string
+
+	isWholeOp bool // op names an operator of the model, so that op:Relu leaves out LeakyRelu
 }
 
 // contents holds the is: words that ask about the last run. A mask's infinity is meant, so it does not count.
@@ -46,7 +52,13 @@ func (q request) holdsAt(e *entry, s *ui.State) bool {
 func parse(typed string) (request, error) {
 	terms, err := query.Parse(typed)
 	last := func(values []string) string { return slices.Concat([]string{""}, values)[len(values)] }
-	q := request{words: terms.Words, op: last(terms.Ops), elem: last(terms.Types), pattern: terms.Pattern}
+	q := request{words: terms.Words, op: last(terms.Ops), elem: last(terms.Types), pattern: terms.Pattern, structure: terms.Structure()}
+	for _, a := range terms.Attributes {
+		q.asText = append(q.asText, a.Name+"="+a.Value)
+	}
+	if len(terms.Feeds)+len(terms.Reads) > 0 {
+		q.asText = nil
+	}
 	for _, kind := range terms.Kinds {
 		if holds := contents[kind]; holds != nil {
 			q.holds = holds
@@ -90,7 +102,7 @@ func isAlphanumeric(c byte) bool { return c >= 'a' && c <= 'z' || c >= '0' && c 
 
 func (q request) cost(e *entry, s *ui.State) int {
 	if q.holds != nil && !q.holdsAt(e, s) || q.kind != "" && !strings.HasPrefix(kindNames[e.kind], q.kind) ||
-		q.op != "" && (e.kind != nodeKind || !strings.Contains(e.folded, q.op) || !strings.Contains(strings.ToLower(e.at.Node.OpType()), q.op)) {
+		q.op != "" && !q.hasOp(e) {
 		return -1
 	}
 	total := 0
@@ -101,7 +113,7 @@ func (q request) cost(e *entry, s *ui.State) int {
 		}
 		total += c + min(len(e.folded), 150)
 	}
-	if q.elem != "" && !hasElem(e, s, q.elem) || q.pattern != nil && !q.pattern.MatchString(e.text) {
+	if q.elem != "" && !hasElem(e, s, q.elem) || q.pattern != nil && !q.pattern.MatchString(e.text) || q.structure != nil && !q.hasStructure(e) {
 		return -1
 	}
 	if q.op != "" && !strings.EqualFold(e.at.Node.OpType(), q.op) {
@@ -111,6 +123,25 @@ func (q request) cost(e *entry, s *ui.State) int {
 		total += 100 // a weight or an input that holds it comes before the nodes that it reaches
 	}
 	return total + 20*int(e.kind)
+}
+
+// hasOp also takes several operators with commas between, as commands do.
+func (q request) hasOp(e *entry) bool {
+	for op := range strings.SplitSeq(q.op, ",") {
+		if e.kind == nodeKind && op != "" && strings.Contains(e.folded, op) && strings.Contains(strings.ToLower(e.at.Node.OpType()), op) &&
+			(!q.isWholeOp || len(op) == len(e.at.Node.OpType())) {
+			return true
+		}
+	}
+	return false
+}
+
+func (q request) hasStructure(e *entry) bool {
+	if e.kind == nodeKind && q.structure(e.at.Node) {
+		return true
+	}
+	isListed := e.kind == attributeKind && (q.kind == "" || !strings.HasPrefix(kindNames[attributeKind], q.kind)) // as its node
+	return !isListed && q.asText != nil && !slices.ContainsFunc(q.asText, func(term string) bool { return !strings.Contains(e.folded, term) })
 }
 
 func hasElem(e *entry, s *ui.State, name string) bool {
@@ -129,19 +160,42 @@ func best(hits []hit) []hit {
 	return hits[:min(len(hits), mostHits)]
 }
 
-// search returns the best entries, and how many match. It does not change s.
-func (x *index) search(ctx context.Context, typed string, s *ui.State) (found []entry, total int, err error) {
-	q, err := parse(typed)
-	if strings.TrimSpace(typed) == "" {
-		return nil, 0, nil
-	}
-	if q.holds != nil && s.Run.Recording == nil {
-		return nil, 0, errors.New("this asks about a run's values; press esc, and then r to run the model")
+// request waits for the index. A request that is ready may still have a regular expression that is not finished.
+func (x *index) request(ctx context.Context, typed string, s *ui.State) (q request, isReady bool, err error) {
+	if q, err = parse(typed); q.holds != nil && s.Run.Recording == nil {
+		return q, false, errors.New("this asks about a run's values; press esc, and then r to run the model")
 	}
 	select {
 	case <-x.ready:
 	case <-ctx.Done():
-		return nil, 0, ctx.Err()
+		return q, false, ctx.Err()
+	}
+	ops := strings.Split(q.op, ",")
+	for op := range x.byOp {
+		q.isWholeOp = q.isWholeOp || strings.EqualFold(op, ops[len(ops)-1])
+	}
+	return q, true, err
+}
+
+// nodes returns every node that matches, in the model's order.
+func (x *index) nodes(ctx context.Context, typed string, s *ui.State) (nodes []model.Node, err error) {
+	q, _, err := x.request(ctx, typed, s)
+	for i := 0; err == nil && i < len(x.entries); i, err = i+1, ctx.Err() {
+		if e := &x.entries[i]; e.kind == nodeKind && q.cost(e, s) >= 0 {
+			nodes = append(nodes, e.at.Node)
+		}
+	}
+	return nodes, err
+}
+
+// search returns the best entries, and how many match. It does not change s.
+func (x *index) search(ctx context.Context, typed string, s *ui.State) (found []entry, total int, err error) {
+	if strings.TrimSpace(typed) == "" {
+		return nil, 0, nil
+	}
+	q, isReady, err := x.request(ctx, typed, s)
+	if !isReady {
+		return nil, 0, err
 	}
 	var halves [2][]hit
 	var counts [2]int

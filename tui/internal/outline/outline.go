@@ -216,3 +216,11 @@ func (o *Outline) IsConstant(n model.Node) bool { return o.kinds[o.position(n)] 
 
 // IsShaping reports whether a node depends on shapes and constants only.
 func (o *Outline) IsShaping(n model.Node) bool { return o.kinds[o.position(n)] != computing }
+
+// NodesIn returns the nodes of a group, at any depth.
+func (o *Outline) NodesIn(g *Group) (nodes []model.Node) {
+	for position := g.First; position < g.End; position++ {
+		nodes = append(nodes, o.Node(position))
+	}
+	return nodes
+}

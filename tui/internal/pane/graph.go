@@ -10,6 +10,7 @@ import (
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/drawing"
 	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/surgery"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -145,7 +146,8 @@ func (p *graph) Actions() []ui.Action {
 		actions = slices.Concat(actions, describe.NestingActions(p.app, it.Place), placeActions(p.app, it.Place),
 			[]ui.Action{ui.Do("p", "", toProducer.Help, toProducer.Run), ui.Do("n", "", toConsumer.Help, toConsumer.Run)})
 	}
-	return slices.Concat(actions[:min(len(actions), 3)], []ui.Action{
+	actions = append(actions, p.markAction(it, func() {}))
+	return slices.Concat(surgery.MarkedActions(p.app), actions[:min(len(actions), 3)], []ui.Action{
 		ui.Do("c", ui.Either(p.zoom.Compact, "boxes", "compact"), "Zoom out or in", func() { p.zoom.Compact = !p.zoom.Compact }),
 	}, p.viewActions(it.Place), actions[min(len(actions), 3):], []ui.Action{
 		moving("down", "", "Go down an edge", func() { d.Along(true) }).Or("j"),
@@ -196,6 +198,7 @@ func (p *graph) viewDrawing(width, height int) []text.Line {
 	if name := p.tint.Name(p.app.State()); name != "" {
 		box.Foot = text.Separated(text.Space(2), text.New(themes.Accent, "tinted by "+name), box.Foot)
 	}
+	box.Foot = text.Separated(text.Space(2), markCount(p.app.State()), box.Foot)
 	p.drawing.Tint = &p.tint
 	painted := p.drawing.Paint(p.app.State(), width-2, height-2)
 	left, right := p.drawing.Overflows()

@@ -27,16 +27,26 @@ func editEntry(app ui.App, h holder, old *model.Entry, typed func(key string)) {
 		form.Title, form.Verb, start, focus = "Edit metadata of "+h.String(), "change", *old, 1
 	}
 	key, options, entries := dialog.NewName(start.Key), h.options(), h.Metadata()
-	value, err := dialog.NewArea(start.Value)
-	if err != nil {
-		app.Fail(err)
-		return
+	value, tooLong := dialog.NewArea(start.Value)
+	file := dialog.NewName("")
+	fields := []dialog.Field{
+		{Label: "key", Hint: "Such as license or trained_on.", Control: key}, {Label: "value", Control: value},
+		{Label: "or a file", Hint: "A text file, such as one label a line, whose content becomes the value.", Control: file},
 	}
 	form.Fields = func() []dialog.Field {
-		return []dialog.Field{{Label: "key", Hint: "Such as license or trained_on.", Control: key}, {Label: "value", Hint: value.Hint(), Control: value}}
+		if fields[1].Hint = value.Hint(); tooLong != nil {
+			fields[1].Hint, fields[1].Control = tooLong.Error(), dialog.Label(display.Bytes(int64(len(start.Value)))+", too long to edit here")
+		}
+		return fields
 	}
 	form.Plan = func() (plan dialog.Plan, err error) {
 		text, err := value.Value()
+		setting := options
+		if path := dialog.TypedPath(file.Value()); path != "" {
+			text, setting, err = "", append(slices.Clip(options), command.Option{Key: "file", Value: path}), nil
+		} else if tooLong != nil {
+			text = start.Value
+		}
 		if key.Value() == "" {
 			return plan, errors.New("give the entry a key")
 		}
@@ -48,7 +58,7 @@ func editEntry(app ui.App, h holder, old *model.Entry, typed func(key string)) {
 		if renamed {
 			plan.Lines = append(plan.Lines, command.New("meta delete", []string{old.Key}, options...))
 		}
-		plan.Lines = append(plan.Lines, command.New("meta set", []string{key.Value(), text}, options...))
+		plan.Lines = append(plan.Lines, command.New("meta set", []string{key.Value(), text}, setting...))
 		return plan, err
 	}
 	form.Open(app, focus)

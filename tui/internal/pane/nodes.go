@@ -9,6 +9,7 @@ import (
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/surgery"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
@@ -182,12 +183,32 @@ func (p *nodes) Actions() []ui.Action {
 	if _, folded := p.items.(*outline.View); folded && p.Folds {
 		own = p.itemActions(it)
 	}
+	marked, marking := surgery.MarkedActions(p.app), p.markingActions(it)
+	if p.browser.Filter() != "" {
+		marking[1].Label = "mark all"
+	}
+	if len(marked) > 0 || p.browser.Filter() != "" {
+		marked, marking = append(marked, marking...), nil
+	}
 	if it.Group != nil {
-		return p.unfoldingToFilter(append(p.browser.Actions(own...), p.viewActions(p.at)...))
+		return p.unfoldingToFilter(slices.Concat(p.browser.Actions(append(marked, own...)...), marking, p.viewActions(p.at)))
 	}
 	toProducer, toConsumer := describe.EdgeActions(p.app, p.at)
-	own = slices.Concat([]ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at), own)
-	return p.unfoldingToFilter(slices.Concat(p.browser.Actions(own...), placeActions(p.app, p.at), p.viewActions(p.at)))
+	own = slices.Concat(marked, []ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at), own)
+	return p.unfoldingToFilter(slices.Concat(p.browser.Actions(own...), placeActions(p.app, p.at), marking, p.viewActions(p.at)))
+}
+
+func (p *nodes) markingActions(it outline.Item) []ui.Action {
+	all := ui.Do("V", "", "Mark or unmark all the nodes that the filter shows", func() {
+		var shown []model.Node
+		for position := range p.browser.Len() {
+			if it := p.items.Item(p.browser.Row(position)); !it.Open {
+				shown = append(shown, p.nodesOf(it)...)
+			}
+		}
+		p.app.State().ToggleMarks(shown...)
+	})
+	return []ui.Action{p.markAction(it, func() { p.browser.Move(1) }), all}
 }
 
 // unfoldingToFilter makes the filter see every node.
@@ -202,4 +223,7 @@ func (p *nodes) unfoldingToFilter(actions []ui.Action) []ui.Action {
 	return actions
 }
 
-func (p *nodes) View(width, height int) []text.Line { return p.browser.View(width, height) }
+func (p *nodes) View(width, height int) []text.Line {
+	p.browser.Foot = markCount(p.app.State())
+	return p.browser.View(width, height)
+}

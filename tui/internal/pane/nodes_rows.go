@@ -60,6 +60,6 @@ func (p *nodes) draw(row, width int) text.Line {
 			figure = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
 		}
 	}
-	kind := describe.Marked(s, it.Place, text.Join(indent, describe.Kind(it.Place)), p.kindWidth(width))
+	kind := describe.WithProblemSign(s, it.Place, text.Join(indent, describe.Mark(s, it.Place), describe.Kind(it.Place)), p.kindWidth(width))
 	return p.columns(width, index, kind, name, describe.PlaceType(s, it.Place), figure)
 }

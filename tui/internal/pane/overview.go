@@ -45,13 +45,24 @@ func NewOverview(app ui.App) ui.Pane {
 }
 
 func (p *overview) Actions() []ui.Action {
-	actions := p.columns.Actions()
-	const help = "Rename the input, output or weight, or change an input's dims or a weight's values; elsewhere, edit the first input"
-	if v, label, ok := p.editable(); ok {
+	var actions []ui.Action
+	const help = "Rename the input, output or weight, or change its type, dims or values; elsewhere, edit the first input"
+	if v, label, ok := p.editable(); ok && label == editOutput {
+		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditOutput(p.app, v) }))
+	} else if ok {
 		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditValue(p.app, v) }))
+		for _, a := range surgery.InputActions(p.app, v) {
+			a.Label = ui.When(label == editInput, a.Label) // elsewhere, the footer has better uses
+			actions = append(actions, a)
+		}
 	}
-	return append(actions, sizesAction(p.app))
+	actions = append(actions, ui.Do("a", "", "Add an input", func() { surgery.AddInput(p.app) }))
+	moving := p.columns.Actions()
+	follows := max(slices.IndexFunc(moving, func(a ui.Action) bool { return a.Keys[0] == "right" }), 0)
+	return slices.Concat(moving[:follows], actions, moving[follows:], []ui.Action{sizesAction(p.app)})
 }
+
+const editInput, editOutput = "edit input", "edit output"
 
 // editable returns the value under the cursor, or on a row that is no place the first input, and what the footer calls editing it.
 func (p *overview) editable() (v model.Value, label string, ok bool) {
@@ -62,9 +73,9 @@ func (p *overview) editable() (v model.Value, label string, ok bool) {
 	switch at := link.Place; {
 	case at.Output > 0:
 		v, ok = at.Graph.Value(describe.PlaceName(at))
-		return v, "edit output", ok
+		return v, editOutput, ok && at.Graph == at.Graph.Model().Graph()
 	case at.IsValue():
-		return at.Value, ui.Either(at.Value.IsWeight(), "edit weight", "edit input"), true
+		return at.Value, ui.Either(at.Value.IsWeight(), "edit weight", editInput), true
 	}
 	g := p.app.State().Model().Graph()
 	for i := range g.NumDeclaredInputs() {

@@ -15,7 +15,7 @@ import (
 const VerifyTask = "Verifying"
 
 // Verify finds out in the background whether an edit has kept the outputs, on the inputs and the engine that are set for runs.
-// The verdict is said after the first line of the edit's report.
+// If the edit has changed the batch, it compares a batch with single runs. The verdict is said after the first line of the edit's report.
 func Verify(app ui.App, before, after *model.Model, report string) {
 	summary, notes, _ := strings.Cut(report, "\n")
 	sentence := func(verdict string) string { return strings.TrimSpace(summary + "\n" + verdict + "\n" + notes) }
@@ -25,7 +25,12 @@ func Verify(app ui.App, before, after *model.Model, report string) {
 		options := verify.Options{Inputs: inputOptions(after, settings, sizes), Engine: engine(settings, settings.OnRuntime)}
 		options.Threads, options.Seed = Threads(), settings.Seed
 		options.Progress = func(_ string, done, total int64) { progress(VerifyTask, done, total) }
-		verdict, _ := options.Run(ctx, before, after) // what a stopped task returns is dropped
+		var verdict verify.Verdict
+		if batch, changesBatch := verify.FindBatch(before, after); changesBatch {
+			verdict, _ = options.RunBatch(ctx, batch)
+		} else {
+			verdict, _ = options.Run(ctx, before, after) // what a stopped task returns is dropped
+		}
 		return func() {
 			if s.Verdicts == nil {
 				s.Verdicts = map[*model.Model]verify.Verdict{}

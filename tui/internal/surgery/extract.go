@@ -21,7 +21,7 @@ func extract(app ui.App, v model.Value) {
 		return []dialog.Field{to.field(), {Label: "nodes back", Hint: "1 takes only this node, 2 also those that it reads, and so on.", Control: depth}, from.field()}
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		if err := cmp.Or(to.check(), from.check()); err != nil {
+		if err := cmp.Or(to.checkName(), from.checkName()); err != nil {
 			return dialog.Plan{}, err
 		}
 		var starts []string

@@ -70,17 +70,12 @@ func renamingOutput(lines []command.Line, n model.Node, v model.Value, name stri
 }
 
 func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField) (lines []command.Line, err error) {
-	var set []command.Option
-	for _, a := range attributes {
-		switch option, err := a.option(); {
-		case a.Value() == a.was:
-		case a.Value() == "":
-			lines = append(lines, command.ForNode("node unset", n, []string{a.name}))
-		case err != nil:
-			return nil, err
-		default:
-			set = append(set, option)
-		}
+	set, unset, err := attributeChanges(attributes)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range unset {
+		lines = append(lines, command.ForNode("node unset", n, []string{name}))
 	}
 	if len(set) > 0 {
 		lines = append(lines, command.ForNode("node set", n, nil, set...))

@@ -18,8 +18,12 @@ import (
 )
 
 func addNode(app ui.App, after model.Value) {
-	var schemas []*opset.Schema
-	for _, o := range after.Graph().Opsets() {
+	chooseOperator(app, "Add a node after "+after.Name(), usableSchemas(after.Graph()), func(s *opset.Schema) { fillInNode(app, after, s) })
+}
+
+// usableSchemas returns the operators of a graph's imports, by name.
+func usableSchemas(g *model.Graph) (schemas []*opset.Schema) {
+	for _, o := range g.Opsets() {
 		for op := range opset.Names(o.Domain) {
 			if s := opset.Lookup(o.Domain, op, o.Version); s != nil && !s.Deprecated() && !s.RuntimeOnly() || s != nil && o.Domain != model.DefaultDomain {
 				schemas = append(schemas, s)
@@ -27,13 +31,17 @@ func addNode(app ui.App, after model.Value) {
 		}
 	}
 	slices.SortStableFunc(schemas, func(a, b *opset.Schema) int { return cmp.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name())) })
-	dialog.Choose(app, "Add a node after "+after.Name(), widget.Rows{
+	return schemas
+}
+
+func chooseOperator(app ui.App, title string, schemas []*opset.Schema, chosen func(*opset.Schema)) {
+	dialog.Choose(app, title, widget.Rows{
 		Len: len(schemas), Empty: "The model imports no domain that is known.", Match: func(i int, f widget.Filter) bool { return f.Matches(schemas[i].Name()) },
 		Name: func(i int) string { return schemas[i].Name() },
 		Draw: func(i, width int) text.Line {
 			return text.Spread(text.New(describe.OpFamily(schemas[i].Name()), schemas[i].Name()), text.Muted(fmt.Sprint(schemas[i].Domain(), " ", schemas[i].Since())), width)
 		},
-	}, func(i int) { fillInNode(app, after, schemas[i]) })
+	}, func(i int) { chosen(schemas[i]) })
 }
 
 func fillInNode(app ui.App, after model.Value, schema *opset.Schema) {

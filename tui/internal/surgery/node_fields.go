@@ -45,11 +45,7 @@ type attributeField struct {
 // attributeFields has one for each attribute that can be typed in.
 func attributeFields(schema *opset.Schema, present []model.Attribute) (fields []attributeField) {
 	for _, a := range present {
-		value, typable := command.FormatAttribute(a)
-		if !typable {
-			value, typable = typedTensor(a)
-		}
-		if typable {
+		if value, typable := typed(a); typable {
 			fields = append(fields, attributeField{dialog.NewWord(value), a.Name(), value, a.Kind(), false})
 		}
 	}
@@ -67,6 +63,30 @@ func attributeFields(schema *opset.Schema, present []model.Attribute) (fields []
 		}
 	}
 	return fields
+}
+
+// typed returns an attribute as a person types it, if one can.
+func typed(a model.Attribute) (string, bool) {
+	if value, typable := command.FormatAttribute(a); typable {
+		return value, true
+	}
+	return typedTensor(a)
+}
+
+// attributeChanges returns the options for the fields that were given a new value, and the names of those that were cleared.
+func attributeChanges(attributes []attributeField) (set []command.Option, unset []string, err error) {
+	for _, a := range attributes {
+		switch option, err := a.option(); {
+		case a.Value() == a.was:
+		case a.Value() == "":
+			unset = append(unset, a.name)
+		case err != nil:
+			return nil, nil, err
+		default:
+			set = append(set, option)
+		}
+	}
+	return set, unset, nil
 }
 
 func (f attributeField) field() dialog.Field {

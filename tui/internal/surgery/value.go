@@ -1,6 +1,7 @@
 package surgery
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 
@@ -19,7 +20,7 @@ func EditValue(app ui.App, v model.Value) {
 	if _, stored := edit.Stored(v); stored {
 		fields, more = weightFields(fields, v)
 	} else if v.IsInput() && v.Graph() == v.Graph().Model().Graph() {
-		fields, more = dimFields(fields, v)
+		fields, more = inputPortFields(fields, v)
 		note = "Declared shapes and Reshapes that follow from a dim go along."
 	}
 	form := &dialog.Form{Title: "Edit " + v.Name(), Verb: "change", Fields: func() []dialog.Field { return fields }}
@@ -46,6 +47,20 @@ func renaming(lines []command.Line, v model.Value, name string) ([]command.Line,
 		return nil, errors.New("there is a value " + name + " already")
 	}
 	return append(lines, command.ForValue("value rename", v, name)), nil
+}
+
+// inputPortFields adds the dims of an input of the model, and its element type.
+func inputPortFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
+	fields, dims := dimFields(fields, in)
+	elem, casts := typeField("input cast", in, in.Type().Elem)
+	if in.Type().Kind == model.TensorKind {
+		fields = append(fields, elem)
+	}
+	return fields, func() ([]command.Line, error) {
+		lines, err := dims()
+		cast, castErr := casts()
+		return append(lines, cast...), cmp.Or(err, castErr)
+	}
 }
 
 func dimFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([]command.Line, error)) {

@@ -3,7 +3,9 @@ package surgery
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"onnxtui/internal/app/command"
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
@@ -51,6 +53,9 @@ func (f *valueField) choose() {
 
 func (f *valueField) field() dialog.Field {
 	hint := "ctrl+l lists the values."
+	if strings.HasPrefix(f.label, "input") {
+		hint += " A number, such as 0.5, serves too."
+	}
 	if v, ok := f.graph.Value(f.Value()); ok {
 		t, _ := f.app.State().Type(v)
 		hint = t.String() + ". " + hint
@@ -58,7 +63,15 @@ func (f *valueField) field() dialog.Field {
 	return dialog.Field{Label: f.label, Hint: hint, Control: f}
 }
 
+// check also takes a literal.
 func (f *valueField) check() error {
+	if command.IsLiteral(f.Value()) {
+		return nil
+	}
+	return f.checkName()
+}
+
+func (f *valueField) checkName() error {
 	if _, ok := f.graph.Value(f.Value()); !ok && f.Value() != "" {
 		return fmt.Errorf("there is no value %q; ctrl+l lists them", f.Value())
 	}

@@ -11,11 +11,12 @@ import (
 	"onnxtui/model/infer"
 )
 
-// State is what all panes show. They change only Selected, Sizes, Checking, Run, Training and Verdicts.
+// State is what all panes show. They change only Selected, Marks, Sizes, Checking, Run, Training and Verdicts.
 type State struct {
 	Document document.Document
 	Summary  summary.Summary
 	Selected Place
+	Marks    Marks
 	Checking checker.Options
 	Sizes    map[string]int64 // being tried for named dims
 	Run      Run

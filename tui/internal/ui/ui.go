@@ -24,6 +24,9 @@ type App interface {
 	// Record is like Apply for a step that takes work to make, which is a job. It does not pause the training first.
 	Record(what string, change func(context.Context, document.Document) (document.Document, command.Result, error), done func(error))
 
+	// Preview is like Apply, but first shows what the commands would do, and applies them only if the person agrees.
+	Preview(done func(error), lines ...command.Line)
+
 	// Analyse starts again, after Sizes or Checking in the State has changed.
 	Analyse()
 

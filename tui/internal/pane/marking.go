@@ -1,0 +1,37 @@
+package pane
+
+import (
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/outline"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// nodesOf returns an item's node, or all those of a module.
+func (f *foldable) nodesOf(it outline.Item) (nodes []model.Node) {
+	if it.Group != nil {
+		return f.outline.NodesIn(it.Group)
+	}
+	if it.IsNode() {
+		nodes = append(nodes, it.Node)
+	}
+	return nodes
+}
+
+// markAction returns the key that marks an item, after which it calls done.
+func (f *foldable) markAction(it outline.Item, done func()) ui.Action {
+	return ui.Do("v", "mark", "Mark or unmark the node or the module; the keys that edit then act on all that are marked", func() {
+		f.app.State().ToggleMarks(f.nodesOf(it)...)
+		done()
+	})
+}
+
+// markCount is nil without marks.
+func markCount(s *ui.State) text.Line {
+	if marked, _ := s.Marked(); len(marked) > 0 {
+		return text.New(themes.Accent, "● "+display.Count(len(marked))+" marked")
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package surgery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"onnxtui/codec"
+	"onnxtui/internal/app/command"
+	"onnxtui/model"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// Append asks for another model, and then for what to feed to each of its inputs.
+func Append(app ui.App) {
+	picker := &dialog.Picker{App: app, Title: "Append a model"}
+	picker.Chosen = func(path string) {
+		app.Wait("Reading "+path, func(ctx context.Context, progress codec.Progress) func() {
+			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
+			return func() {
+				if err != nil {
+					app.Fail(err)
+					return
+				}
+				app.Close(picker)
+				connect(app, path, other)
+			}
+		})
+	}
+	picker.Open(filepath.Dir(app.State().Document.Path()))
+}
+
+func connect(app ui.App, path string, other *model.Model) {
+	outputs, inputs := app.State().Model().Graph().Outputs(), other.Graph().Inputs()
+	var names []string
+	for _, out := range outputs {
+		names = append(names, out.Name+" "+out.Type.Short())
+	}
+	var fields []dialog.Field
+	sources := make([]*dialog.Choice, len(inputs))
+	for i, index := range likelySources(outputs, inputs) {
+		sources[i] = &dialog.Choice{Options: append(slices.Clip(names), "the caller"), Index: index}
+		hint := fmt.Sprintf("What feeds the other model's input, which takes %s.", inputs[i].Type)
+		fields = append(fields, dialog.Field{Label: inputs[i].Name + " ←", Hint: hint, Control: sources[i]})
+	}
+	prefix := dialog.NewName("")
+	prefix.Placeholder = "only where names clash"
+	fields = append(fields, dialog.Field{Label: "prefix", Hint: "It goes before the names of the other model's nodes and inner values.", Control: prefix})
+	form := &dialog.Form{Title: "Append " + filepath.Base(path), Verb: "preview", Fields: func() []dialog.Field { return fields }}
+	form.Plan = func() (dialog.Plan, error) {
+		var options []command.Option
+		for i, source := range sources {
+			if source.Index == len(outputs) {
+				continue
+			}
+			out := outputs[source.Index]
+			if out.Type.Contradicts(inputs[i].Type) {
+				return dialog.Plan{}, fmt.Errorf("%q gives %s, and the other model's %q takes %s", out.Name, out.Type, inputs[i].Name, inputs[i].Type)
+			}
+			options = append(options, command.Option{Key: "connect", Value: out.Name + ":" + inputs[i].Name})
+		}
+		if len(options) == 0 {
+			return dialog.Plan{}, errors.New("connect an output to at least one of the other model's inputs")
+		}
+		if prefix.Value() != "" {
+			options = append(options, command.Option{Key: "prefix", Value: prefix.Value()})
+		}
+		l := command.New("graph append", []string{path}, options...)
+		l.Loaded = other
+		return dialog.Plan{Lines: []command.Line{l}, IsPreviewed: true}, nil
+	}
+	form.Open(app, 0)
+}
+
+// likelySources returns for each input the output of its name, or else the first free one that fits, or else the count of outputs.
+// The first input gets one in any case, so that the form says why that does not fit.
+func likelySources(outputs, inputs []model.Port) []int {
+	sources, isTaken := slices.Repeat([]int{len(outputs)}, len(inputs)), map[string]bool{}
+	for _, needsName := range []bool{true, false} {
+		for i, in := range inputs {
+			found := slices.IndexFunc(outputs, func(out model.Port) bool {
+				return !isTaken[out.Name] && !out.Type.Contradicts(in.Type) && (out.Name == in.Name || !needsName)
+			})
+			if found >= 0 && sources[i] == len(outputs) {
+				sources[i], isTaken[outputs[found].Name] = found, true
+			}
+		}
+	}
+	if len(isTaken) == 0 && len(inputs) > 0 {
+		sources[0] = 0
+	}
+	return sources
+}
+
+func portRows(ports []model.Port) widget.Rows {
+	return widget.Rows{
+		Len: len(ports), Match: func(i int, f widget.Filter) bool { return f.Matches(ports[i].Name) },
+		Draw: func(i, width int) text.Line {
+			t := describe.FitType(text.New(themes.Declared, ports[i].Type.Short()), width/2)
+			return text.Spread(text.Name(themes.Plain, ports[i].Name, width-t.Width()-2), t, width)
+		},
+	}
+}

@@ -1,0 +1,128 @@
+package surgery
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/spell"
+	"onnxtui/model"
+	"onnxtui/model/opset"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// Replace opens the form that gives the marked nodes, or those that a query matches, another operator.
+func Replace(app ui.App) {
+	form := &dialog.Form{Title: "Replace nodes", Verb: "preview"}
+	selection, operator := newSelectionField(app), newOperatorField(app, form)
+	var schema *opset.Schema
+	var attributes []attributeField
+	var inputs []*valueField
+	form.Fields = func() []dialog.Field {
+		fields := []dialog.Field{selection.field(), {Label: "new operator", Hint: "Such as Gelu or LeakyRelu. ctrl+l lists them.", Control: operator}}
+		for _, a := range attributes {
+			field := a.field()
+			field.Hint = "Empty keeps a node's own value, if it has one."
+			fields = append(fields, field)
+		}
+		for _, in := range inputs {
+			fields = append(fields, dialog.Field{Label: "input " + in.label, Hint: "A number or a value. Empty keeps a node's own input.", Control: in})
+		}
+		return fields
+	}
+	form.Plan = func() (dialog.Plan, error) {
+		now, opErr := operator.schema()
+		if now != schema {
+			schema, attributes, inputs = now, attributeFields(now, nil), laterInputs(app, form, now)
+		}
+		set, _, err := attributeChanges(attributes)
+		for _, in := range inputs {
+			if in.Value() != "" {
+				set = append(set, command.Option{Key: in.label, Value: in.Value()})
+			}
+		}
+		plan, selectionErr := selection.plan("node replace", append(operator.options(), set...)...)
+		return plan, cmp.Or(selectionErr, opErr, err)
+	}
+	form.Open(app, min(len(selection.marked)+len(selection.word.Value()), 1))
+}
+
+// laterInputs has a field for each formal input after the first.
+func laterInputs(app ui.App, form *dialog.Form, schema *opset.Schema) (fields []*valueField) {
+	for slot := 1; schema != nil && slot < mostSlots; slot++ {
+		if p, isFormal := schema.Input(slot); isFormal && !p.Variadic {
+			fields = append(fields, newValueField(app, form, app.State().Model().Graph(), p.Name, ""))
+			fields[len(fields)-1].Placeholder = ""
+		}
+	}
+	return fields
+}
+
+// An operatorField holds the name of an operator, which can also be chosen from a list.
+type operatorField struct {
+	*dialog.Word
+	app     ui.App
+	form    *dialog.Form
+	schemas []*opset.Schema
+	chosen  *opset.Schema // from the list, where two domains may have one name
+}
+
+func newOperatorField(app ui.App, form *dialog.Form) *operatorField {
+	return &operatorField{Word: dialog.NewName(""), app: app, form: form, schemas: usableSchemas(app.State().Model().Graph())}
+}
+
+func (f *operatorField) Actions() []ui.Action {
+	return append([]ui.Action{ui.Do("ctrl+l", "list", "Choose from the operators of the model's opsets", func() {
+		chooseOperator(f.app, "New operator", f.schemas, func(s *opset.Schema) {
+			f.Word, f.chosen = dialog.NewName(s.Name()), s
+			f.form.Check()
+		})
+	})}, f.Word.Actions()...)
+}
+
+// schema prefers the default domain.
+func (f *operatorField) schema() (found *opset.Schema, err error) {
+	typed := strings.TrimSpace(f.Value())
+	if f.chosen != nil && f.chosen.Name() == typed {
+		return f.chosen, nil
+	}
+	for _, s := range f.schemas {
+		if strings.EqualFold(s.Name(), typed) && (found == nil || s.Domain() == model.DefaultDomain) {
+			found = s
+		}
+	}
+	names := slices.Collect(opset.Names(model.DefaultDomain))
+	switch i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, typed) }); {
+	case found != nil:
+		return found, nil
+	case typed == "":
+		return nil, errors.New("name the new operator")
+	case i >= 0:
+		versions := opset.Versions(model.DefaultDomain, names[i])
+		return nil, fmt.Errorf("the model's opset lacks %s, which came with %d; convert the opset first, with ctrl+t", names[i], versions[0].Since())
+	}
+	return nil, fmt.Errorf("there is no operator %q%s", typed, spell.Hint(typed, slices.Values(names)))
+}
+
+func (f *operatorField) options() []command.Option {
+	schema, _ := f.schema()
+	switch {
+	case schema == nil:
+		return nil
+	case schema.Domain() == model.DefaultDomain:
+		return []command.Option{{Key: "op", Value: schema.Name()}}
+	}
+	return []command.Option{{Key: "op", Value: schema.Name()}, {Key: "domain", Value: schema.Domain()}}
+}
+
+// Expand opens the form that writes out the marked nodes, or those that a query matches.
+func Expand(app ui.App) {
+	selection := newSelectionField(app)
+	form := &dialog.Form{Title: "Expand nodes", Verb: "preview", Fields: func() []dialog.Field { return []dialog.Field{selection.field()} }}
+	form.Plan = func() (dialog.Plan, error) { return selection.plan("node expand") }
+	form.Open(app, 0)
+}

@@ -1,0 +1,50 @@
+package tui
+
+import (
+	"context"
+
+	"onnxtui/codec"
+	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+	"onnxtui/tui/internal/widget"
+)
+
+// Preview runs commands on a copy of the document, which enter then takes.
+func (r *root) Preview(done func(error), lines ...command.Line) {
+	if done == nil {
+		done = func(err error) {
+			if err != nil {
+				dialog.Read(r, "Refused", func(p *widget.Page) { p.Text(themes.Plain, err.Error()) })
+			}
+		}
+	}
+	d := r.state.Document
+	r.WaitForSteps(ui.Either(lines[0].Command.IsTransform, "Transforming", "Editing"), func(ctx context.Context, progress codec.Progress) func() {
+		next, result, err := d.Apply(ctx, progress, lines...)
+		switch {
+		case ctx.Err() != nil:
+			return func() { r.Fail(errCancelled) }
+		case err != nil:
+			return func() { done(err) }
+		case next.Model() == d.Model():
+			return func() { r.Say(sentences(result)) }
+		}
+		before, after := summary.Of(d.Model()), summary.Of(next.Model())
+		return func() {
+			apply := ui.Do("enter", "apply", "Apply it, as one step that u undoes", func() {
+				r.Wait("Editing", func(context.Context, codec.Progress) func() { return r.commit(d, next, result, done) })
+			})
+			dialog.Read(r, "Preview of :"+display.Head(lines[0].String(), 400), func(p *widget.Page) {
+				p.Text(themes.Plain, sentences(result))
+				page := describe.Page{Page: p, App: r}
+				page.Difference(before, after)
+				page.Matches(result.Matches)
+			}, apply)
+		}
+	})
+}
