@@ -10,12 +10,17 @@ import (
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/training"
 	"onnxtui/tui/internal/ui"
 	"onnxtui/tui/internal/widget"
 )
 
 // Preview runs commands on a copy of the document, which enter then takes.
 func (r *root) Preview(done func(error), lines ...command.Line) {
+	if r.state.Training.IsRunning() { // or its step would land on the document that the preview replaces
+		training.Pause(r, func() { r.Preview(done, lines...) })
+		return
+	}
 	if done == nil {
 		done = func(err error) {
 			if err != nil {
