@@ -49,11 +49,11 @@ func TestEditsOfManyNodesAndOfPortsAgreeWithNumpy(t *testing.T) {
 	add(bulkEdit{Expectation: "same"}, "resnet18_ts_functions", "node expand where=op:*Block*")
 	add(bulkEdit{Expectation: "renamed"}, classifiers+" llama_kv_ts llama_dynamo_external", "value rename-all '^(.*)$' 'm.$1'")
 	add(bulkEdit{Expectation: "same"}, "bert_ts", "node rename-all '/' '.'")
-	add(bulkEdit{Expectation: "preprocessed"}, classifiers+" mobilenet_v3_ts",
+	add(bulkEdit{Expectation: "preprocessed"}, "resnet18_ts resnet18_dynamo resnet18_ts_functions mobilenet_v3_ts",
 		"input preprocess IN type=uint8 layout=nhwc channels=bgr scale=1/255 mean="+command.ImageNetMean+" std="+command.ImageNetStd)
 	add(bulkEdit{Expectation: "cast", Name: "input_ids"}, "bert_ts gpt2_dynamo llama_kv_ts", "input cast input_ids int32", "output cast OUT float64")
 	add(bulkEdit{Expectation: "bound", Name: "attention_mask", File: halfMask(t)}, "bert_ts", "input bind attention_mask file="+halfMask(t))
-	add(bulkEdit{Expectation: "scaled"}, classifiers+" bert_ts", "node add Mul after=OUT inputs=0.5", "node add Clip after=OUT min=0 max=6",
+	add(bulkEdit{Expectation: "scaled"}, classifiers+" mlp_ts", "node add Mul after=OUT inputs=0.5", "node add Clip after=OUT min=0 max=6",
 		"input add temperature float32 []", "node add Div after=OUT inputs=temperature")
 
 	head := filepath.Join(t.TempDir(), "head.onnx")
@@ -104,7 +104,7 @@ func TestExpandedNodesAgreeWithOnnxruntime(t *testing.T) {
 	} {
 		for _, version := range c.opsets {
 			m := Sketch(fmt.Sprintf("opset ai.onnx %d; opset com.microsoft 1; %s%s; output y f32", version, signed, c.node))
-			original := edited(t, savedModel(t, m), "graph annotate")
+			original := edited(t, savedModel(t, m), "output add x", "output delete y", "output add y")
 			expanded := edited(t, original, "node expand "+lastBesidesAdd(m))
 			jobs = append(jobs, bulkEdit{Original: original, Edited: expanded, Expectation: "same", about: fmt.Sprint(c.node, " at ", version)})
 		}
