@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/dim"
 )
@@ -33,7 +34,7 @@ func (r *repetition) holds(v model.Value, axis int) bool {
 		return (!v.IsInput() || !isOverridable(v.Graph())) && r.holdsInData(t, axis)
 	}
 	n, _, isComputed := v.Producer()
-	if !isComputed || n.Domain() != model.DefaultDomain {
+	if !isComputed || n.Domain() != model.DefaultDomain || slices.ContainsFunc(n.Attributes(), func(a model.Attribute) bool { return a.Reference() != "" }) {
 		return false
 	}
 	if value, has := n.Attribute("value"); n.IsConstant() {
@@ -43,29 +44,49 @@ func (r *repetition) holds(v model.Value, axis int) bool {
 	if !hasInput {
 		return false
 	}
-	from, to := r.shape(in), r.shape(v)
+	return r.holdsInResult(n, in, r.shape(v), axis)
+}
+
+// holdsInResult asks about the output of a standard node, whose first input is given.
+func (r *repetition) holdsInResult(n model.Node, in model.Value, to shape, axis int) bool {
+	from, settings := r.shape(in), op.Of(n)
+	holdsFrom := func(slot int) bool {
+		return !slices.ContainsFunc(n.Inputs()[min(slot, n.NumInputs()):], func(name string) bool {
+			operand, isDefined := n.Graph().Value(name)
+			return isDefined && !r.holdsWhenBroadcast(operand, axis, len(to))
+		})
+	}
 	switch n.OpType() {
 	case "ConstantOfShape":
 		return true
 	case "Expand":
 		return r.holdsWhenBroadcast(in, axis, len(to))
 	case "Tile", "Resize", "Upsample":
-		copies, isExact := dim.Exact(to[axis], from[min(axis, len(from)-1)])
-		count, _ := copies.Int()
-		isCopied := isExact && count > 0 && count%r.blocks == 0 && (n.OpType() == "Tile" || from[axis].Is(1))
-		return len(from) == len(to) && (isCopied || count == 1 && n.OpType() == "Tile" && r.holds(in, axis))
+		return len(from) == len(to) && r.holdsWhenStretched(n.OpType() == "Tile", in, axis, to[axis])
 	case "Reshape", "Flatten", "Squeeze", "Unsqueeze":
 		return r.holdsWhenReshaped(in, to[:axis])
 	case "Transpose":
-		perm, _ := n.Attribute("perm")
-		return axis < len(perm.Ints()) && perm.Ints()[axis] >= 0 && r.holds(in, int(perm.Ints()[axis]))
+		perm := settings.Ints("perm")
+		return axis < len(perm) && perm[axis] >= 0 && r.holds(in, int(perm[axis]))
 	case "Slice", "Split":
 		return len(from) == len(to) && dim.Same(from[axis], to[axis]) && r.holds(in, axis)
+	case "Gather": // of one layer's state
+		return settings.Int("axis") == 0 && len(from) == len(to)+1 && r.holds(in, axis+1)
+	case "MatMul":
+		weight, isDefined := n.Input(1)
+		return isDefined && len(r.shape(weight)) == 2 && axis < len(to)-1 && r.holds(in, axis)
+	case "Gemm":
+		return axis == 0 && !settings.Flag("transA") && r.holds(in, 0) && holdsFrom(2)
 	}
-	return r.isElementwise[n.OpType()] && !slices.ContainsFunc(n.Inputs(), func(name string) bool {
-		operand, isDefined := n.Graph().Value(name)
-		return isDefined && !r.holdsWhenBroadcast(operand, axis, len(to))
-	})
+	return r.isElementwise[n.OpType()] && holdsFrom(0)
+}
+
+// holdsWhenStretched is for a Tile, and for a Resize, which only copies an axis of one entry.
+func (r *repetition) holdsWhenStretched(isTile bool, v model.Value, axis int, size dim.Expr) bool {
+	from := r.shape(v)[axis]
+	quotient, isExact := dim.Exact(size, from)
+	copies, _ := quotient.Int()
+	return isExact && copies > 0 && (copies%r.blocks == 0 && (isTile || from.Is(1)) || copies == 1 && isTile && r.holds(v, axis))
 }
 
 func (r *repetition) holdsWhenBroadcast(v model.Value, axis, rank int) bool {

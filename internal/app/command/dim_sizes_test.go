@@ -52,6 +52,8 @@ func TestDimSetFollowsADimIntoSizesAndStates(t *testing.T) {
 			"h = Expand z s; y = LSTM x w r _ _ h h hidden_size=1"},
 		{1, "input x f32[3,S,2]; " + lstm + "weight z f32[2,S,1]; weight o i64[1] 1; weight e i64[1] 2; h = Slice z o e; " +
 			"y = LSTM x w r _ _ h h hidden_size=1"},
+		{0, "input x f32[S,2]; weight z f32[2,S,2]; weight i i64[] 1; weight w f32[2,2] 1 2 3 4; weight b f32[2] 5 6; " +
+			"h = Gather z i; m = MatMul h w; g = Gemm m w b; y = Add g x"},
 		{2, "input x f32[1,1,S,3]; weight s i64[4] 1 1 2S 6; y = Resize x _ _ s"},
 		{2, "input x f32[1,1,S,4]; weight s i64[4] 1 1 S/2 2; y = Resize x _ _ s"},
 		{0, "input x f32[S,1,2,2]; weight s i64[4] S 1 4 4; y = Resize x _ _ s"},
