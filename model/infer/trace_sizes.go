@@ -101,6 +101,9 @@ func (f *follower) followSplit(c *call) {
 		return
 	}
 	entries, wanted, ok := f.partsOfDim(c, parts, in[axis])
+	if !ok {
+		entries, wanted, ok = f.onePartGrowing(in, axis, parts)
+	}
 	isEven := slices.Min(parts) == slices.Max(parts)
 	if !ok {
 		entries, wanted, ok = f.shares(in, axis, parts, old)
@@ -132,7 +135,6 @@ func sumOf(sizes shape) dim.Expr {
 }
 
 // partsOfDim lets the parts that are multiples of the dim's old size grow with it, if that adds up to the axis.
-// So [1, 196] becomes [1, n] for a class token before n patches.
 func (f *follower) partsOfDim(c *call, parts []int64, total dim.Expr) (entries []dimtrace.Entry, sizes shape, ok bool) {
 	for _, part := range parts {
 		size := dim.Const(part)
@@ -146,6 +148,24 @@ func (f *follower) partsOfDim(c *call, parts []int64, total dim.Expr) (entries [
 		entries, sizes = append(entries, e), append(sizes, size)
 	}
 	return entries, sizes, dim.Same(sumOf(sizes), total)
+}
+
+// onePartGrowing gives all growth to the one part beside which the others are just what does not depend on the dim.
+// So [1, 196] keeps its 1 for a class token before the patches of an image.
+func (f *follower) onePartGrowing(in shape, axis int, parts []int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
+	sizes = constants(parts...)
+	total, _ := sumOf(sizes).Int()
+	constant, _ := in[axis].With(f.Name, 0).Int()
+	i := slices.Index(parts, total-constant)
+	if constant < 1 || i < 0 || slices.Contains(parts[i+1:], parts[i]) {
+		return nil, nil, false
+	}
+	entries, sizes[i] = keepAll(sizes), dim.Sub(in[axis], dim.Const(constant))
+	entries[i] = dimtrace.Entry{Constant: -constant, PerAxis: 1, Axis: int64(axis)}
+	if size, isFixed := f.atNewSize(sizes[i]).Int(); isFixed {
+		entries[i] = dimtrace.Entry{Constant: size}
+	}
+	return entries, sizes, true
 }
 
 // shares keeps each part's share of the axis. A new size at which those are not whole fails loudly, as the parts do not add up.

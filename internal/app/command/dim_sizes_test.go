@@ -40,6 +40,8 @@ func TestDimSetFollowsADimIntoSizesAndStates(t *testing.T) {
 		{1, "input x f32[2,S]; weight s i64[2] S/2 S/2; a,b = Split x s axis=1; y = Sub a b"},
 		{1, "opset ai.onnx 11; input x f32[2,S]; a,b = Split x axis=1 split=S/2,S/2; y = Sub a b"},
 		{1, "input x f32[2,S]; weight t f32[2,1] 7 8; c = Concat t x axis=1; weight s i64[2] 1 S; a,b = Split c s axis=1; y = Add a b"},
+		{2, "input x f32[1,1,S]; p = MaxPool x kernel_shape=2, strides=2,; weight t f32[1,1,1] 7; c = Concat t p axis=2; " +
+			"weight s i64[2] 1 S/2; a,b = Split c s axis=2; y = Add a b"},
 		{0, "input x f32[S,3]; c = Concat x x axis=0; weight s i64[2] S S; a,b = Split c s; y = Mul a b"},
 		{0, "input x f32[S,2,3]; weight t f32[1,1,3] 1 2 3; weight s i64[3] S 1 3; e = Expand t s; y = Concat e x axis=1"},
 		{0, "input x f32[S,2,3]; weight t f32[1,1,3] 1 2 3; weight s i64[3] S 1 1; e = Tile t s; y = Concat e x axis=1"},
