@@ -4,15 +4,15 @@ import (
 	"context"
 
 	"onnxtui/codec"
-	"onnxtui/internal/app/command"
 	"onnxtui/internal/app/demo"
 	"onnxtui/internal/app/document"
 	"onnxtui/tui/internal/hints"
 	"onnxtui/tui/internal/running"
 	"onnxtui/tui/internal/training"
+	"onnxtui/tui/internal/ui"
 )
 
-func (r *root) Record(what string, change func(context.Context, document.Document) (document.Document, command.Result, error), done func(error)) {
+func (r *root) Record(what string, change ui.Change, done func(error)) {
 	d := r.state.Document
 	r.Wait(what, func(ctx context.Context, _ codec.Progress) func() {
 		next, result, err := change(ctx, d)

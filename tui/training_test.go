@@ -75,7 +75,8 @@ func TestTheSpaceBarLeadsToATrainedModel(t *testing.T) {
 	p := withData(t).sees("○ loss", "Press space to add a loss").press("space enter").sees("✓ loss cross-entropy")
 	p.press("space tab").write("0.2").press("enter space").sees("Training data", "data.npz", "x f32[n,2], target i64[n]")
 	before := p.modelBytes()
-	p.press("enter").sees("Finished", "step 30 of 30", "Held-out accuracy", "100.0%", "Learning rate", "Gradient norms", "1 dead").isOn("../off", "dead")
+	p.press("enter").sees("Finished", "step 30 of 30", "Held-out accuracy", "100.0%", "Learning rate", "Gradient norms", "1 dead").
+		isOn("../off", "dead")
 	Equal(t, []int{p.edits(), p.stepCounter()}, []int{3, 30})
 	p.press("C").sees("Trained to step 30 with AdamW 0.2: loss", "held-out accuracy 100.0%").press("esc")
 	Equal(t, p.press("u").modelBytes(), before)
@@ -152,7 +153,8 @@ func TestAnEditOrQuittingPausesTheRunFirst(t *testing.T) {
 
 func TestARunThatDivergesSaysWhy(t *testing.T) {
 	p := withData(t).run("loss add cross-entropy").run("optimizer add sgd lr=1e30 weight_decay=1").press("space enter")
-	p.sees("✗ The training stopped, and keeps the weights of step 1", `the update of "w" is not finite`).press("m").sees("Report", "ends at").press("esc")
+	p.sees("✗ The training stopped, and keeps the weights of step 1", `the update of "w" is not finite`).press("m").
+		sees("Report", "ends at").press("esc")
 	Equal(t, p.stepCounter(), 1)
 	p.run("optimizer set lr=0.1").press("t").sees("Finished", "Runs")
 }

@@ -91,10 +91,12 @@ func (t *Trainer) checkClasses(target column, classes int) error {
 	wrong := slices.IndexFunc(targets, func(class int64) bool { return class != ignoredClass && (class < 0 || class >= int64(classes)) })
 	switch {
 	case wrong >= 0:
-		return fmt.Errorf("%s: %q holds the class %d in sample %d, and the model has %s classes; number them from 0 to %d, and use %d to ignore one",
+		return fmt.Errorf("%s: %q holds the class %d in sample %d, and the model has %s classes; "+
+			"number them from 0 to %d, and use %d to ignore one",
 			t.samples.name, target.key, targets[wrong], wrong/target.values.Shape[1:].Len(), display.Count(classes), classes-1, ignoredClass)
 	case !slices.ContainsFunc(targets, func(class int64) bool { return class != ignoredClass }):
-		return fmt.Errorf("%s: %q holds no class but %d, which is ignored, so there is nothing to learn", t.samples.name, target.key, ignoredClass)
+		return fmt.Errorf("%s: %q holds no class but %d, which is ignored, so there is nothing to learn", t.samples.name, target.key,
+			ignoredClass)
 	}
 	return nil
 }

@@ -42,7 +42,8 @@ func (o Options) schedule(s *samples) (Schedule, error) {
 	case s.count < unit:
 		return plan, fmt.Errorf("%s has %s, and the model takes only batches of %d%s", s.name, display.Plural(s.count, "sample"), unit, advice)
 	case plan.Samples < unit:
-		return plan, fmt.Errorf("holding out %s of %s leaves too few to train on; hold out less", display.Count(plan.HeldOut), display.Plural(s.count, "sample"))
+		return plan, fmt.Errorf("holding out %s of %s leaves too few to train on; hold out less", display.Count(plan.HeldOut),
+			display.Plural(s.count, "sample"))
 	}
 	plan.Batch = min(plan.Batch, plan.Samples)
 	plan.StepsPerEpoch = (plan.Samples + plan.Batch - 1) / plan.Batch

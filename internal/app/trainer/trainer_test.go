@@ -104,7 +104,8 @@ func TestAPauseChangesNothing(t *testing.T) {
 
 // With y = b, a rate of 0.5 and one sample a step, b is the sample's target after each step.
 func TestEachEpochSeesEachSampleOnceAndNoneThatIsHeldOut(t *testing.T) {
-	m := edited(Sketch("input x f32[n,1]; weight b f32[1,1] 0; y = Add x b; output y f32[n,1]"), "loss add mse", "optimizer add sgd lr=0.5 params=b")
+	m := edited(Sketch("input x f32[n,1]; weight b f32[1,1] 0; y = Add x b; output y f32[n,1]"), "loss add mse",
+		"optimizer add sgd lr=0.5 params=b")
 	targets := []float32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}
 	data := &trainer.Data{Arrays: map[string]*array.Array{"x": array.New(model.Float32, 10, 1), "target": array.Of(targets, 10, 1)}}
 	run, seen := Must(trainer.New(t.Context(), m, data, trainer.Options{Epochs: 2, Batch: 1, Holdout: 0.3})), []float32{}
@@ -153,9 +154,11 @@ func TestDataThatDoesNotFitIsRefused(t *testing.T) {
 		Refused(t, err, mention)
 	}
 	tokens := with(with(data, "x", array.New(model.Float32, 4, 5, 3)), "target", array.New(model.Int64, 4, 6))
-	for mention, shape := range map[string]string{"both 5 and 6": "n,s", "needs targets of the shape [4,5]": "n,?", "batch on axis 1": "s,batch"} {
-		_, err := trainer.New(t.Context(), trainable("input x f32["+shape+",3]; weight w f32[3,3]; y = MatMul x w; output y f32["+shape+",3]", "sgd"),
-			tokens, trainer.Options{})
+	for mention, shape := range map[string]string{
+		"both 5 and 6": "n,s", "needs targets of the shape [4,5]": "n,?", "batch on axis 1": "s,batch",
+	} {
+		m := trainable("input x f32["+shape+",3]; weight w f32[3,3]; y = MatMul x w; output y f32["+shape+",3]", "sgd")
+		_, err := trainer.New(t.Context(), m, tokens, trainer.Options{})
 		Refused(t, err, mention)
 	}
 	_, err := trainer.New(t.Context(), Sketch(classifier), data, trainer.Options{})
@@ -172,7 +175,8 @@ func TestOtherLayoutsOfData(t *testing.T) {
 	Refused(t, err, "only batches of 2")
 
 	scaled := trainable("input x f32[n,3]; input scale f32[]; weight w f32[3,3]; h = MatMul x w; y = Mul h scale; output y f32[n,3]", "sgd")
-	run := trained(t, scaled, with(with(data, "scale", array.Of([]float64{2})), "names", array.Of([]string{"a"}, 1)), trainer.Options{Batch: 4})
+	run := trained(t, scaled, with(with(data, "scale", array.Of([]float64{2})), "names", array.Of([]string{"a"}, 1)),
+		trainer.Options{Batch: 4})
 	Equal(t, run.Notes, []string{`Not used, since the model needs no such input: "names".`, `"scale" was converted from float64 to float32.`})
 
 	flat := trainable("input x f32[n,2,3]; weight w f32[3,3]; h = Flatten x axis=2; y = MatMul h w; output y f32[?,3]", "sgd")
@@ -241,7 +245,8 @@ func TestRewindingGivesAFreshStartWithAnotherOptimizer(t *testing.T) {
 	later := edited(Must(trained(t, m, data, options).Model(false)), change)
 	load := command.New("training load", []string{"start.npz"})
 	load.Content = Must(Must(trainer.Rewound(t.Context(), later, m, nil)).Archive(t.Context()))
-	Equal(t, trained(t, Must(load.Run(later)).Model, data, options).History().Losses, trained(t, edited(m, change), data, options).History().Losses)
+	Equal(t, trained(t, Must(load.Run(later)).Model, data, options).History().Losses,
+		trained(t, edited(m, change), data, options).History().Losses)
 }
 
 func TestMemoryDoesNotGrowWithTheSteps(t *testing.T) {

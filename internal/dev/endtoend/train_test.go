@@ -34,7 +34,8 @@ func parseTraining(t *testing.T, printed string) (report trainReport) {
 func toTrain(t *testing.T, optimizer string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	OK(t, os.WriteFile("model.onnx", Must(codec.Marshal(Sketch("input x f32[n,2]; weight w f32[2,1] 0 0; y = MatMul x w; output y f32[n,1]"))), 0o644))
+	m := Sketch("input x f32[n,2]; weight w f32[2,1] 0 0; y = MatMul x w; output y f32[n,1]")
+	OK(t, os.WriteFile("model.onnx", Must(codec.Marshal(m)), 0o644))
 	Succeed(t, "edit", "model.onnx", "-o", "train.onnx", "-e", "loss add mse", "-e", "optimizer add "+optimizer)
 	var x, y []float64
 	for i := range 40 {
@@ -88,7 +89,8 @@ func TestTrainKeepsTheLastGoodStateOfARunThatDiverges(t *testing.T) {
 	toTrain(t, "sgd lr=1e6")
 	outcome := Execute(t, trainArgs("train.onnx -o out.onnx --steps 50 --json")...)
 	report := parseTraining(t, outcome.Stdout)
-	Equal(t, []any{outcome.Status, report.Stopped.Reason, storedNumbers("out.onnx", "step")}, []any{1, "non_finite", []float64{float64(report.Steps)}})
+	Equal(t, []any{outcome.Status, report.Stopped.Reason, storedNumbers("out.onnx", "step")},
+		[]any{1, "non_finite", []float64{float64(report.Steps)}})
 	Contains(t, outcome.Stderr, "the loss is infinite", report.Stopped.Node, "out.onnx holds the state after")
 	Succeed(t, "check", "--weights", "--strict", "out.onnx")
 }
@@ -106,7 +108,8 @@ func TestTrainKeepsTheStateOfAModelThatCannotBeSaved(t *testing.T) {
 
 func TestCtrlCKeepsWhatWasLearnt(t *testing.T) {
 	toTrain(t, "adam lr=0.1")
-	term := Launch(t, 80, 24, trainArgs("train.onnx -o out.onnx --steps 1000000000 --holdout 0.2")...).Shows("loss", "held out", "left").Type("\x03")
+	term := Launch(t, 80, 24, trainArgs("train.onnx -o out.onnx --steps 1000000000 --holdout 0.2")...).Shows("loss", "held out", "left").
+		Type("\x03")
 	Equal(t, term.Ends(), 1)
 	term.Shows("Saved out.onnx", "interrupted")
 	if step, w := storedNumbers("out.onnx", "step"), storedNumbers("out.onnx", "w"); step[0] == 0 || w[0] == 0 {

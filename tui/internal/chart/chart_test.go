@@ -31,9 +31,11 @@ func TestSampledPointsAreMeansAtTheirMiddles(t *testing.T) {
 func TestAnyNumbersGiveAChartThatFits(t *testing.T) {
 	number := rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{0, math.NaN(), math.Inf(1), math.MaxFloat64, 5e-324}))
 	rapid.Check(t, func(t *rapid.T) {
-		values, width, height := rapid.SliceOf(number).Draw(t, "values"), rapid.IntRange(0, 40).Draw(t, "width"), rapid.IntRange(0, 9).Draw(t, "height")
+		values, width, height := rapid.SliceOf(number).Draw(t, "values"), rapid.IntRange(0, 40).Draw(t, "width"), rapid.IntRange(0, 9).
+			Draw(t, "height")
 		curves := []chart.Curve{{Points: chart.Sampled(values, 0, width), Label: '1'}}
-		lines := chart.Chart{Curves: curves, To: float64(len(values)), Scale: chart.ScaleFor(chart.Extremes(curves)), Left: "0"}.Draw(width, height)
+		lines := chart.Chart{Curves: curves, To: float64(len(values)), Scale: chart.ScaleFor(chart.Extremes(curves)), Left: "0"}.Draw(width,
+			height)
 		Equal(t, len(lines), height)
 		for _, l := range lines {
 			Equal(t, l.Width() <= width, true)

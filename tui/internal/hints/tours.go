@@ -18,7 +18,10 @@ func Shapes() *Tour {
 	}
 	defaults := map[string]string{"add": "The defaults will do. Press {enter}."}
 	choosing := func(row string) map[string]string {
-		return map[string]string{"choose": "Move to " + row + ", and press {enter}.", "apply": "This is what would change. Press {enter} to apply it."}
+		return map[string]string{
+			"choose": "Move to " + row + ", and press {enter}.",
+			"apply":  "This is what would change. Press {enter} to apply it.",
+		}
 	}
 	return &Tour{ending: "That was the tour. {--demo=broken} has a NaN to hunt.", steps: []step{
 		{
@@ -47,7 +50,8 @@ func Shapes() *Tour {
 			isDone:    holds(func(s *ui.State) bool { return s.Training.Last() != nil && s.Training.Last().Status == ui.Finished }),
 		}),
 		{
-			pane: ui.RunPane, digit: "9", aside: "In Training, {v} tries another optimizer, and {u} takes that back.", keys: "{r}", effect: "run the same image again",
+			pane: ui.RunPane, digit: "9", aside: "In Training, {v} tries another optimizer, and {u} takes that back.",
+			keys: "{r}", effect: "run the same image again",
 			meanwhile: whileTraining("The earlier run's curves stay, to compare with."),
 			isDone:    seesRun(anyRun), isOptional: true,
 		},

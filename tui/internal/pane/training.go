@@ -31,10 +31,15 @@ func NewTraining(app ui.App) ui.Pane {
 		titled := func(title string, sections ...section) column {
 			return column{text.New(themes.Heading, title), 1, sections}
 		}
-		steps, objective := []section{writeOptimizer, heading("Scheduler"), writeScheduler}, []section{writeLoss, writeEachRun, writeParameters, writeTrainingInfo}
+		steps := []section{writeOptimizer, heading("Scheduler"), writeScheduler}
+		objective := []section{writeLoss, writeEachRun, writeParameters, writeTrainingInfo}
 		switch {
 		case width >= widget.WideScreen:
-			return []column{titled("Optimizer", writeOptimizer, writeParameters, writeTrainingInfo), titled("Loss", writeLoss, writeEachRun), titled("Scheduler", writeScheduler)}
+			return []column{
+				titled("Optimizer", writeOptimizer, writeParameters, writeTrainingInfo),
+				titled("Loss", writeLoss, writeEachRun),
+				titled("Scheduler", writeScheduler),
+			}
 		case width >= 72:
 			return []column{titled("Optimizer", steps...), titled("Loss", objective...)}
 		}
@@ -73,7 +78,8 @@ func (p *trainingPane) Actions() []ui.Action {
 	if p.canRepeat() {
 		own = append(own,
 			ui.Do("v", "try another", "Train again from the same start, with another optimizer, rate or scheduler", func() { training.Vary(p.app) }),
-			ui.Do("t", "start over", "Train again from the same start, with the model's own optimizer and scheduler", func() { training.Again(p.app) }))
+			ui.Do("t", "start over", "Train again from the same start, with the model's own optimizer and scheduler",
+				func() { training.Again(p.app) }))
 	}
 	own = append(own,
 		ui.Do("o", "optimizer", "Add or change the optimizer", stages[1].choose).Or("a", "e"),

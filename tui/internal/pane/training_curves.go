@@ -136,7 +136,8 @@ func (runs shownRuns) viewLoss(width, height int) []text.Line {
 	var figures []text.Line
 	isWide := width >= 60
 	if latest.Steps() > 0 {
-		figures = append(figures, text.Join(chart.Solid.Key(themes.Accent), text.Muted(ui.Either(isWide, " training ", " ")), figure(latest.RecentLoss())))
+		figures = append(figures, text.Join(chart.Solid.Key(themes.Accent), text.Muted(ui.Either(isWide, " training ", " ")),
+			figure(latest.RecentLoss())))
 	}
 	if e, isEvaluated := latest.LastEvaluation(); isEvaluated {
 		figures = append(figures, text.Join(chart.Marks.Key(heldOutRole), text.Muted(" held out "), figure(e.Loss)))
@@ -209,7 +210,8 @@ func (runs shownRuns) viewLegend(width int) []text.Line {
 			results = append(results, percentage(e.Accuracy).Right(6))
 		}
 		look := r.look()
-		name := text.Join(text.Newf(look.Role, "%d ", r.Number), lineIf(width > 40, text.Join(look.Stroke.Key(look.Role), text.Space(1))), text.Plain(training.Label(r.TrainingRun)))
+		name := text.Join(text.Newf(look.Role, "%d ", r.Number), lineIf(width > 40, text.Join(look.Stroke.Key(look.Role), text.Space(1))),
+			text.Plain(training.Label(r.TrainingRun)))
 		rows = append(rows, text.Spread(name, text.Separated(text.Space(1), results...), width-4))
 	}
 	box := text.Box{Title: text.New(themes.Heading, "Runs"), Corner: text.Muted(ui.When(runs.latest().Schedule.HeldOut > 0, "held out"))}

@@ -30,7 +30,9 @@ type gradientList struct {
 // roomyRow is the width from which a row has the number and the sparkline too.
 const roomyRow = 48
 
-var healthRoles = map[trainer.Health]themes.Role{trainer.Vanishing: themes.Warning, trainer.Dead: themes.Warning, trainer.Exploding: themes.Error}
+var healthRoles = map[trainer.Health]themes.Role{
+	trainer.Vanishing: themes.Warning, trainer.Dead: themes.Warning, trainer.Exploding: themes.Error,
+}
 
 func (l *gradientList) show(g *trainer.Gradients) {
 	l.shown, l.order, l.health = g, nil, nil

@@ -128,7 +128,8 @@ func (p *trainingPane) viewState(width, most int) []text.Line {
 		if again != "" {
 			next.prompt = "train from the weights as they are"
 		}
-		prompt := text.Join(text.New(themes.Accent, "• "), text.Plain("Press "), text.New(themes.Key, "space"), text.Plain(" to "+next.prompt+again+"."))
+		prompt := text.Join(text.New(themes.Accent, "• "), text.Plain("Press "), text.New(themes.Key, "space"),
+			text.Plain(" to "+next.prompt+again+"."))
 		return []text.Line{prompt.Clip(width).OnClick(next.choose)}
 	case run.Status == ui.Failed:
 		return signed(themes.Error, "✗", training.Explanation(run))

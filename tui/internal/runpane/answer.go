@@ -86,8 +86,10 @@ func viewClasses(run *ui.Run, width int) (lines []text.Line) {
 			label = label.Bold()
 		}
 		l := text.Join(label.Fit(nameWidth+2), bar, text.New(themes.Number, score).Right(8))
-		if c.Index == target {
-			l = text.Join(l, text.New(map[bool]themes.Role{true: themes.Good, false: themes.Warning}[i == 0], ui.Either(i == 0, "  ✓ target", "  ← target")))
+		if c.Index == target && i == 0 {
+			l = text.Join(l, text.New(themes.Good, "  ✓ target"))
+		} else if c.Index == target {
+			l = text.Join(l, text.New(themes.Warning, "  ← target"))
 		}
 		lines = append(lines, l)
 	}
@@ -97,7 +99,8 @@ func viewClasses(run *ui.Run, width int) (lines []text.Line) {
 // targetOf returns the class of the sample that was run, or -1.
 func targetOf(run *ui.Run) int {
 	sample := run.Settings.Sample
-	if sample == nil || !slices.ContainsFunc(run.Recording.Inputs.Inputs, func(in feed.Input) bool { return in.Source == sample.Inputs[0].Source }) {
+	isOfSample := func(in feed.Input) bool { return in.Source == sample.Inputs[0].Source }
+	if sample == nil || !slices.ContainsFunc(run.Recording.Inputs.Inputs, isOfSample) {
 		return -1
 	}
 	return sample.Class

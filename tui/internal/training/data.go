@@ -37,8 +37,9 @@ func ChooseData(app ui.App) {
 	}
 	f := &dataForm{
 		app: app, needed: neededArrays(s.Model()), file: dialog.NewName(path),
-		length: dialog.NewWord(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
-		unit:   &dialog.Choice{Options: []string{"steps", "epochs"}}, batch: dialog.NewWord(ui.When(options.Batch > 0, strconv.Itoa(options.Batch))),
+		length:  dialog.NewWord(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
+		unit:    &dialog.Choice{Options: []string{"steps", "epochs"}},
+		batch:   dialog.NewWord(ui.When(options.Batch > 0, strconv.Itoa(options.Batch))),
 		holdout: dialog.NewWord(display.Float(options.Holdout)), seed: dialog.NewWord(strconv.FormatUint(options.Seed, 10)),
 	}
 	if f.file.Placeholder = "data.npz"; s.Training.Data != nil && path == "" {

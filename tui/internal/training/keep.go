@@ -118,7 +118,8 @@ func loads(l command.Line, file string) bool {
 
 func isRunsState(l command.Line) bool { return loads(l, stateFile) }
 
-// Script returns the history as a script that is to be written to a path, and the files beside it from which it loads what runs have learnt.
+// Script returns the history as a script that is to be written to a path, and the files beside it from which it loads what runs
+// have learnt.
 func Script(d document.Document, path string) (script string, files map[string][]byte) {
 	files = map[string][]byte{}
 	return d.ScriptWith(func(l command.Line) command.Line {

@@ -84,7 +84,8 @@ func variations(setup train.Setup, steps int) (list []variation) {
 	}
 	for _, factor := range []float64{10, 3, 1.0 / 3} {
 		summary := ui.Either(factor > 1, fmt.Sprint(factor, " times"), "A third of") + " the learning rate"
-		list = append(list, variation{"rate", setRate(rate * factor).Value, summary, []command.Line{command.New("optimizer set", nil, setRate(rate*factor))}})
+		list = append(list, variation{"rate", setRate(rate * factor).Value, summary,
+			[]command.Line{command.New("optimizer set", nil, setRate(rate*factor))}})
 	}
 	var remove []command.Line
 	if setup.Scheduler != nil {

@@ -22,7 +22,7 @@ type App interface {
 	Apply(done func(error), lines ...command.Line)
 
 	// Record is like Apply for a step that takes work to make, which is a job. It does not pause the training first.
-	Record(what string, change func(context.Context, document.Document) (document.Document, command.Result, error), done func(error))
+	Record(what string, change Change, done func(error))
 
 	// Preview is like Apply, but first shows what the commands would do, and applies them only if the person agrees.
 	Preview(done func(error), lines ...command.Line)
@@ -67,6 +67,9 @@ type App interface {
 	// them read, and the pane is refreshed when they are.
 	Peek(model.Tensor) (Peek, bool)
 }
+
+// A Change returns a document with one more step, or as it is.
+type Change = func(context.Context, document.Document) (document.Document, command.Result, error)
 
 // Progress is told how far a stage of a task has come. A total of 0 is not known.
 type Progress = func(stage string, done, total int64)
