@@ -61,7 +61,7 @@ func (b *progressBar) draw(cmd *cobra.Command, terminal *os.File) {
 		case <-time.After(wait):
 			line := b.line(glyphs, time.Since(start))
 			if width, _, _ := term.GetSize(terminal.Fd()); width > 0 {
-				line = ansi.Truncate(line, width-1, "")
+				line = ansi.Truncate(line, width-3, "") // the terminal's echo of ctrl+c must not wrap
 			}
 			cmd.PrintErr("\r", line, ansi.EraseLineRight)
 		}

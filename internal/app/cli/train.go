@@ -131,6 +131,9 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 		return trainError(stopped)
 	}
 	cmd.SetContext(context.WithoutCancel(cmd.Context())) // the signal that stopped the training must not stop the save
+	if t.History().EvaluationIsQuick() {
+		_ = t.Evaluate(cmd.Context()) // without it, the last figures are those of an earlier step
+	}
 	return f.finish(cmd, t, log, stopped)
 }
 
