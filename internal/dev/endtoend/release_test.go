@@ -23,6 +23,7 @@ func doesTheMainJob(t *testing.T, program string) (saved string) {
 }
 
 func TestAReleasedBinaryDoesTheMainJob(t *testing.T) {
+	BuildsARelease(t)
 	folder, name := t.TempDir(), fmt.Sprintf("onnxtui-9.8.7-%s-%s", runtime.GOOS, runtime.GOARCH)
 	runIn(t, Root(), "go", "run", "./internal/dev/release", "9.8.7", folder, runtime.GOOS+"/"+runtime.GOARCH)
 	sum := sha256.Sum256(Read(filepath.Join(folder, name+".tar.gz")))
@@ -35,6 +36,7 @@ func TestAReleasedBinaryDoesTheMainJob(t *testing.T) {
 }
 
 func TestACloneInstallsAndDoesTheMainJob(t *testing.T) {
+	BuildsARelease(t)
 	_, noGit := exec.LookPath("git")
 	if _, err := os.Stat(filepath.Join(Root(), ".git")); err != nil || noGit != nil {
 		t.Skip("this needs git, and a checkout")
