@@ -1,6 +1,8 @@
 package summary
 
 import (
+	"slices"
+
 	"onnxtui/internal/base/module"
 	"onnxtui/model"
 )
@@ -24,7 +26,9 @@ func Weights(m *model.Model) (weights []Weight) {
 	var constants []Weight
 	var inWeights, inConstants int64
 	for g := range m.Graphs() {
-		for _, t := range g.Initializers() {
+		initializers := g.Initializers()
+		weights = slices.Grow(weights, len(initializers))
+		for _, t := range initializers {
 			weights, inWeights = append(weights, Weight{t, t.Name(), g}), add(inWeights, t.Size())
 		}
 		for n := range g.Nodes() {

@@ -96,9 +96,10 @@ func (p *initializers) describe(row int, page *widget.Page) {
 
 func (p *initializers) Refresh() {
 	if m := p.app.State().Model(); m != p.of {
-		p.of, p.weights, p.at, p.showStats = m, nil, p.at.In(m), false
-		for i, w := range summary.Weights(m) {
-			p.weights = append(p.weights, weight{w, i, nil})
+		all := summary.Weights(m)
+		p.of, p.weights, p.at, p.showStats = m, make([]weight, len(all)), p.at.In(m), false
+		for i, w := range all {
+			p.weights[i] = weight{w, i, nil}
 		}
 		p.sort()
 		p.list(p.row(p.at))

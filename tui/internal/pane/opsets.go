@@ -25,7 +25,24 @@ import (
 type domain struct {
 	model.Opset
 	imported bool
-	nodes    map[string][]model.Node // by op type
+	nodes    map[string]*usage // by op type
+}
+
+// A usage counts the nodes of one operator.
+type usage struct {
+	first model.Node
+	count int
+}
+
+func (u *usage) all() (nodes []model.Node) {
+	for g := range u.first.Graph().Model().Graphs() {
+		for n := range g.Nodes() {
+			if n.OpType() == u.first.OpType() && n.Domain() == u.first.Domain() {
+				nodes = append(nodes, n)
+			}
+		}
+	}
+	return nodes
 }
 
 type opsets struct {
@@ -47,15 +64,19 @@ func NewOpsets(app ui.App) ui.Pane {
 }
 
 func domainsOf(m *model.Model) []domain {
-	used := map[string]map[string][]model.Node{}
+	used := map[string]map[string]*usage{}
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
 			byOp, op := used[n.Domain()], n.OpType()
 			if byOp == nil {
-				byOp = map[string][]model.Node{}
+				byOp = map[string]*usage{}
 				used[n.Domain()] = byOp
 			}
-			byOp[op] = append(byOp[op], n)
+			if own := byOp[op]; own != nil {
+				own.count++
+			} else {
+				byOp[op] = &usage{n, 1}
+			}
 		}
 	}
 	var domains []domain
@@ -119,13 +140,13 @@ func (p *opsets) describe(row int, page *widget.Page) {
 	}
 	page.Add(columns(text.Muted("operator"), text.Muted("nodes"), text.Muted("version in force")))
 	describe.Each(describe.Page{Page: page, App: p.app}, slices.Sorted(maps.Keys(d.nodes)), func(_ int, op string) {
-		nodes := d.nodes[op]
-		version := versionInForce(nodes[0])
+		used := d.nodes[op]
+		version := versionInForce(used.first)
 		if len(unsupported[op]) > 0 {
 			version = text.Join(version, text.New(themes.Warning, "  ▲ unsupported"))
 		}
-		page.AddLink(columns(describe.Op(nodes[0]), text.New(themes.Number, display.Count(len(nodes))), version),
-			widget.Link{Name: op, Follow: func() { offerNodes(p.app, op, nodes) }})
+		page.AddLink(columns(describe.Op(used.first), text.New(themes.Number, display.Count(used.count)), version),
+			widget.Link{Name: op, Follow: func() { offerNodes(p.app, op, used.all()) }})
 	})
 }
 
