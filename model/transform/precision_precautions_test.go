@@ -28,6 +28,8 @@ func TestPrecautionsKeepWhatOftenOverflows(t *testing.T) {
 		"product":          {"y = ReduceProd a", []float32{20, 30, 40, 50}},
 		"large logits":     {"y = Softmax x", []float32{10000, 10001, 10002, 10003}},
 		"spelt-out logits": {"m = ReduceMax x; d = Sub x m; e = Exp d; s = ReduceSum e; y = Div e s", []float32{10000, 10001, 10002, 10003}},
+		"running sum": {"graph body {; input i i64[]; input go bool[]; input s f32[4]; t = Add s a; on = Identity go; output on bool[]; output t f32[4]; }; " +
+			"weight n i64[] 5000; y = Loop n _ a body=@body", []float32{1, 1, 1, 1}},
 		"mask as an input": {"t = Tanh a; s = Add t x; y = Softmax s", []float32{-3e38, -3e38, -3e38, -3e38}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -150,7 +150,8 @@ var narrowings = [][3]string{
 		r = QuantizeLinear n s z; y = DequantizeLinear r s z`,
 		"QuantizeLinear DequantizeLinear32 Neg32 QuantizeLinear DequantizeLinear32", "quantization"},
 
-	{matrix + loop, "Cast16 Loop16 Cast32 Cast32 Add16 Identity", "A loop carries"},
+	{matrix + loop, "Loop32 Add32 Identity", "what a loop keeps adding to"},
+	{matrix + strings.Replace(loop, "Add", "Max", 1), "Cast16 Loop16 Cast32 Cast32 Max16 Identity", "A loop carries"},
 	{matrix + "input c bool[]; graph a {; t = Relu x; output t f32[2,4]; }; graph b {; u = Celu x; output u f32[2,4]; }; y = If c then_branch=@a else_branch=@b",
 		"Cast16 If16 Cast32 Relu16 Celu32 Cast16"},
 	{matrix + "weight i i64[] 0; e = SequenceEmpty; s = SequenceInsert e x; y = SequenceAt s i", "Cast16 SequenceEmpty SequenceInsert SequenceAt16 Cast32"},

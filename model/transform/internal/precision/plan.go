@@ -24,6 +24,7 @@ const (
 	outOfRange
 	growing
 	unbounded
+	accumulating
 	surrounded
 )
 

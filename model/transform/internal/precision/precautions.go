@@ -13,6 +13,7 @@ func (p *Plan) holdAsPrecaution() {
 		p.holdGrowing()
 		p.holdTotals()
 		p.holdSoftmaxOfInputs()
+		p.holdAccumulators()
 	}
 }
 
@@ -152,4 +153,33 @@ func (w *Network) isReadAt(u *unit, passes func(reader *unit, read model.Value) 
 func (p *Plan) narrowedMasks() []model.Value {
 	leading := p.leadingTo(func(u *unit, read model.Value) bool { return p.elems[u] != nil && u.takesAsMask(read) }, (*unit).shifts)
 	return slices.DeleteFunc(p.wideInputs(), func(v model.Value) bool { return p.To != model.Float16 || !leading[v] })
+}
+
+// isCarried reports whether a unit is the port of a value that a loop carries from one iteration to the next.
+func (u *unit) isCarried() bool { return len(u.outputs) > 1 && is(u.outputs[1].node, "Loop", "Scan") }
+
+// holdAccumulators holds a carried value that each iteration adds to or multiplies, and the way on which it does.
+func (p *Plan) holdAccumulators() {
+	passes := func(u *unit) bool { return u.isArithmetic() && !u.isCarried() }
+	leading := p.leadingTo(func(u *unit, read model.Value) bool {
+		return u.isCarried() && len(u.inputs) > 0 && read == u.inputs[len(u.inputs)-1].root
+	}, passes)
+	for _, port := range p.units {
+		if !port.isCarried() {
+			continue
+		}
+		way := []*unit{port}
+		p.spread(port.outputs[0].value, map[model.Value]bool{}, func(u *unit, _ model.Value) bool {
+			goesOn := passes(u) && leading.hasResultOf(u)
+			if goesOn {
+				way = append(way, u)
+			}
+			return goesOn
+		})
+		if slices.ContainsFunc(way, func(u *unit) bool { return u.adds() || is(u.node, "Mul", "Div") }) {
+			for _, u := range way {
+				p.hold(u, accumulating)
+			}
+		}
+	}
 }

@@ -106,6 +106,7 @@ func (p *Plan) heldNotes() (notes []string) {
 		{exact, "since arithmetic on sizes, positions, angles and indices must stay exact"},
 		{outOfRange, fmt.Sprintf("which compute with a constant that %s cannot hold", p.To)},
 		{growing, "as a precaution, since squares, exponentials and totals often overflow float16; inputs= measures them instead"},
+		{accumulating, "as a precaution, since what a loop keeps adding to or multiplying may overflow; inputs= measures it instead"},
 		{unbounded, "as a precaution, since an input that reaches a Softmax may be a mask or have any size; inputs= measures it instead"},
 		{deliberate, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
 	} {
@@ -189,8 +190,7 @@ func (p *Plan) roundingNotes() (notes []string) {
 	if nodes := p.operators(func(u *unit) bool { return isRounded[u] && (isDiscrete(u.node) || p.truncates(u)) }); nodes != "" {
 		notes = append(notes, "Rounding can change a discrete choice between close numbers, in "+nodes+".")
 	}
-	isCarried := func(u *unit) bool { return len(u.outputs) > 1 && is(u.outputs[1].node, "Loop", "Scan") }
-	if slices.ContainsFunc(p.units, func(u *unit) bool { return isNarrowed(u) && isCarried(u) }) {
+	if slices.ContainsFunc(p.units, func(u *unit) bool { return isNarrowed(u) && (*unit).isCarried(u) }) {
 		notes = append(notes, fmt.Sprintf("A loop carries values in %s, whose rounding errors add up over its iterations.", p.To))
 	}
 	return notes
