@@ -72,6 +72,7 @@ func TestSelections(t *testing.T) {
 
 		{activations, "node delete where=op:Gelu", "!no node matches", ""},
 		{activations, "node delete where=relu", "!write op:Relu", ""},
+		{activations, "node bypass where=op:Softmax axis=0", "!in quotes", ""},
 		{activations, "node delete where=", "!the query is empty", ""},
 		{activations, "node delete r1 where=op:Relu", "!only one of them", ""},
 		{activations, "node set where=op:*Relu alpha=1", `!Relu "r1": Relu version 14 has no attribute "alpha"`, ""},
@@ -104,9 +105,10 @@ func TestReplace(t *testing.T) {
 		{clip, "node replace %y op=Mul inputs=2", "y_input_1 = Constant value=float32[] [2]; y = Mul x y_input_1; y f32[2]", ""},
 		{clip, "node replace %y op=FastGelu domain=com.microsoft inputs=", "y = FastGelu x; y f32[2]", "Imported com.microsoft 1"},
 		{pool, "node replace where=op:MaxPool op=AveragePool", "y = AveragePool x kernel_shape=[2, 2]; y f32[1,1,3,3]", "lacks: storage_order"},
+		{sum, "node replace add op=Relu inputs=", "h = Neg x; y = Relu x; y f32[2]", "does not read these inputs: h"},
 		{sum, "node replace add op=Sub", "h = Neg x; y = Sub x h; y f32[2]", `Replaced Add "add" by Sub`},
 
-		{sum, "node replace add op=Relu", `!"h" is no weight`, ""},
+		{sum, "node replace add op=Relu", `!no input for "h"`, ""},
 		{sum, "node replace where=op:Neg op=Add inputs=y", `!no value "y" before this node`, ""},
 		{sum, "node replace where=op:Neg op=Add", "!Neg %h: the new Add", ""},
 		{sum, "node replace add op=Swish", "!`opset convert 24`", ""},

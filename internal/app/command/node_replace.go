@@ -129,7 +129,10 @@ func (r *replacement) changeOf(n model.Node) (change edit.NodeChange, err error)
 	return change, checkFit(g, schema, model.NodeSpec{Op: r.op, Domain: r.domain, Inputs: o.words, Outputs: change.Outputs, Attributes: attributes})
 }
 
-// operandsOf keeps the node's inputs, but for those that the line gives, and for weights that the new operator has no slot for.
+// withSettingsAsInputs holds the operators whose later inputs only tune them, as attributes would, and so go with them.
+var withSettingsAsInputs = []string{"Clip", "Dropout", "PRelu"}
+
+// operandsOf keeps the node's inputs, but for those that the line gives.
 func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands, Line, error) {
 	old, o := n.Inputs(), &operands{graph: n.Graph(), schema: schema}
 	listed := r.line.listedOperands(n.Graph())
@@ -139,12 +142,11 @@ func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands,
 	}
 	l, err := o.takeNamed(r.line)
 	for slot, name := range old {
-		v, isDefined := n.Input(slot)
 		switch {
 		case schema == nil || o.formal(slot).Name != "":
 			o.set(slot, cmp.Or(o.at(slot), name))
-		case isDefined && !isMadeOfWeights(v, weightDepth) && err == nil:
-			err = fmt.Errorf("%s has no input %d, and %q is no weight that could be left out; to drop it all the same, add inputs=", r.op, slot, name)
+		case name != "" && !slices.Contains(withSettingsAsInputs, n.OpType()) && err == nil:
+			err = fmt.Errorf("%s has no input for %q, which would be lost; add an empty inputs= to drop it all the same", r.op, name)
 		}
 	}
 	for len(o.words) > 0 && o.words[len(o.words)-1] == "" {
