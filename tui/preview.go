@@ -28,8 +28,8 @@ func (r *root) Preview(done func(error), lines ...command.Line) {
 			}
 		}
 	}
-	d := r.state.Document
-	r.WaitForSteps(ui.Either(lines[0].Command.IsTransform, "Transforming", "Editing"), func(ctx context.Context, progress codec.Progress) func() {
+	d, what := r.state.Document, ui.Either(lines[0].Command.IsTransform, "Transforming", "Editing")
+	r.WaitForSteps(what, func(ctx context.Context, progress codec.Progress) func() {
 		next, result, err := d.Apply(ctx, progress, lines...)
 		switch {
 		case ctx.Err() != nil:

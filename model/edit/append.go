@@ -109,7 +109,8 @@ func (j *joining) merge() (*model.Model, error) {
 			return isImported
 		})...)
 		root.Configuration = append(root.Configuration, raw.Without(theirs.GetConfiguration(), func(c *onnxpb.DeviceConfigurationProto) bool {
-			return slices.ContainsFunc(root.GetConfiguration(), func(own *onnxpb.DeviceConfigurationProto) bool { return own.GetName() == c.GetName() })
+			isSame := func(own *onnxpb.DeviceConfigurationProto) bool { return own.GetName() == c.GetName() }
+			return slices.ContainsFunc(root.GetConfiguration(), isSame)
 		})...)
 	})
 	data.attachTo(joined)
@@ -150,8 +151,9 @@ func (j *joining) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.GraphProt
 		}
 		return isConnected[out.GetName()]
 	})
-	p.Node, p.Input, p.Output = append(p.Node, theirs.GetNode()...), append(p.Input, theirs.GetInput()...), append(p.Output, theirs.GetOutput()...)
-	p.Initializer, p.SparseInitializer = append(p.Initializer, theirs.GetInitializer()...), append(p.SparseInitializer, theirs.GetSparseInitializer()...)
+	p.Input, p.Output = append(p.Input, theirs.GetInput()...), append(p.Output, theirs.GetOutput()...)
+	p.Node, p.Initializer = append(p.Node, theirs.GetNode()...), append(p.Initializer, theirs.GetInitializer()...)
+	p.SparseInitializer = append(p.SparseInitializer, theirs.GetSparseInitializer()...)
 	p.ValueInfo = append(p.ValueInfo, theirs.GetValueInfo()...)
 	p.QuantizationAnnotation = append(p.QuantizationAnnotation, theirs.GetQuantizationAnnotation()...)
 	p.MetadataProps = j.mergeMetadata(p.GetMetadataProps(), theirs.GetMetadataProps())

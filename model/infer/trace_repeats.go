@@ -34,7 +34,8 @@ func (r *repetition) holds(v model.Value, axis int) bool {
 		return (!v.IsInput() || !isOverridable(v.Graph())) && r.holdsInData(t, axis)
 	}
 	n, _, isComputed := v.Producer()
-	if !isComputed || n.Domain() != model.DefaultDomain || slices.ContainsFunc(n.Attributes(), func(a model.Attribute) bool { return a.Reference() != "" }) {
+	isCallers := func(a model.Attribute) bool { return a.Reference() != "" }
+	if !isComputed || n.Domain() != model.DefaultDomain || slices.ContainsFunc(n.Attributes(), isCallers) {
 		return false
 	}
 	if value, has := n.Attribute("value"); n.IsConstant() {

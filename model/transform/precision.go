@@ -84,7 +84,8 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 	case o.Inputs != nil:
 		r.Notes = append(r.Notes, findingNotes(found, elem)...)
 	case elem == model.Float16 && r.Model != sorted:
-		r.Notes = append(r.Notes, "The model was not run, so its values may overflow float16. With inputs=FILE.npz, the nodes that would overflow stay in float32.")
+		r.Notes = append(r.Notes, "Nothing tells how large real values are, so they may overflow float16. "+
+			"With inputs=FILE.npz, the nodes that would overflow stay in float32.")
 	}
 	if r.Model == sorted {
 		r.Model = m

@@ -59,7 +59,7 @@ func TestFloat64ConstantsBehindACastAreChecked(t *testing.T) {
 		{1e-12, "i = Identity d; e = Cast i to=1; a = Add x e; y = Div x a", `"d" (1e-12)`},
 		{1e-12, localImport + `function F {; input v; input k; e = CastLike k v; a = Add v e; w = Div v a; output w; }
 			y = local.F x d`, `"d" (1e-12)`},
-		{0.5, "e = Cast d to=1; y = Mul x e", "was not run"},
+		{0.5, "e = Cast d to=1; y = Mul x e", "may overflow"},
 	} {
 		m := Sketch("input x f32[3]; output y f32[3]; weight d f64[];" + c.nodes)
 		result := expectRightAtTheEnds(t, WithWeight(m, "d", func(int, float64) float64 { return c.number }))

@@ -109,7 +109,7 @@ const (
 
 // Each case has the nodes that float16 must give, and a part of a note.
 var narrowings = [][3]string{
-	{matrix + "random w [4,4]; a = MatMul x w; y = Relu a", "Cast16 MatMul16 Relu16 Cast32", "was not run"},
+	{matrix + "random w [4,4]; a = MatMul x w; y = Relu a", "Cast16 MatMul16 Relu16 Cast32", "they may overflow"},
 	{matrix + "a = Cast x to=1; b = Relu a; y = Cast b to=1", "Cast16 Relu16 Cast32"},
 	{matrix + "a = Relu x; y = Neg a; output a f32[2,4]", "Cast16 Relu16 Cast32 Neg16 Cast32"},
 	{matrix + "a = Celu x; b = Celu a; y = Add b x", "Cast16 Celu32 Celu32 Cast16 Add16 Cast32", "2 nodes (Celu)"},

@@ -62,7 +62,8 @@ Exit status: 0 fine; 1 check found errors, diff or compare found differences, a 
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	root.PersistentFlags().String("format", "", "read this `FORMAT`, whatever the extension: protobuf, json, textproto or onnxtxt")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newRun(), newCompare(), newTrain(), newDiff(), newEdit(), newConvert(), newNew(), newConfig())
+	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newRun(), newCompare(), newTrain(),
+		newDiff(), newEdit(), newConvert(), newNew(), newConfig())
 	return root
 }
 

@@ -162,7 +162,8 @@ func (l Line) raiseOpset(m *model.Model, domain string, version int64) (transfor
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
 			if n.Domain() == domain && n.Function() == nil && opset.Of(n) == nil {
-				return transform.Result{}, fmt.Errorf("it is not known how %s differs there; if it does not, run `opset set` on that model first", n.OpType())
+				return transform.Result{}, fmt.Errorf("it is not known how %s differs there; if it does not, run `opset set` on that model first",
+					n.OpType())
 			}
 		}
 	}

@@ -38,8 +38,10 @@ func nodeCommands() Table {
 			}),
 		},
 		{
-			Name: "node connect", Args: []Arg{node, slot, {Name: "VALUE", Summary: "a name, a literal, or empty to omit the input", Values: inScope(valueNames)}}, Options: scopeArgs(),
-			run: onNode(connectNode), reach: reachesNode(1, false),
+			Name:    "node connect",
+			Args:    []Arg{node, slot, {Name: "VALUE", Summary: "a name, a literal, or empty to omit the input", Values: inScope(valueNames)}},
+			Options: scopeArgs(),
+			run:     onNode(connectNode), reach: reachesNode(1, false),
 			Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
 		},
 		{

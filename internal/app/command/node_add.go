@@ -25,7 +25,7 @@ func addCommand() Command {
 		Args: []Arg{{Name: "OP", Values: operatorNames}},
 		Options: append([]Arg{
 			{Name: "after", Summary: "a value that it reads first, and whose readers then read its output", Values: values},
-			{Name: "inputs", Summary: "what it reads after that: values, or literals such as 0.5; an empty name omits one", IsList: true, Values: values},
+			{Name: "inputs", Summary: "the values or literals that it reads next; an empty name omits one", IsList: true, Values: values},
 			{Name: "outputs", Summary: "their names; by default they are made up", IsList: true},
 			{Name: "name", Summary: "the node's"},
 			{Name: "domain", Summary: "the operator's, which must be imported unless it has only one version"},
@@ -98,7 +98,8 @@ func schemaToAdd(g *model.Graph, domain, op string) (*opset.Schema, error) {
 		if domain == model.DefaultDomain {
 			raise = "opset convert"
 		}
-		return nil, fmt.Errorf("%s came with opset %d, and the model imports %d; run `%[4]s %[2]d` first", op, versions[0].Since(), version, raise)
+		return nil, fmt.Errorf("%s came with opset %d, and the model imports %d; run `%[4]s %[2]d` first",
+			op, versions[0].Since(), version, raise)
 	}
 	return nil, fmt.Errorf("%s has no operator %q%s", domain, op, spell.Hint(op, opset.Names(domain)))
 }

@@ -126,7 +126,8 @@ func (r *replacement) changeOf(n model.Node) (change edit.NodeChange, err error)
 		}
 	}
 	attributes := slices.Concat(change.Set, r.keepAttributes(&change, schema))
-	return change, checkFit(g, schema, model.NodeSpec{Op: r.op, Domain: r.domain, Inputs: o.words, Outputs: change.Outputs, Attributes: attributes})
+	spec := model.NodeSpec{Op: r.op, Domain: r.domain, Inputs: o.words, Outputs: change.Outputs, Attributes: attributes}
+	return change, checkFit(g, schema, spec)
 }
 
 // withSettingsAsInputs holds the operators whose later inputs only tune them, as attributes would, and so go with them.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,13 +80,16 @@ func onPort(run func(model.Value, Line) (Result, error)) func(*model.Model, Line
 	})
 }
 
+// crossedSizes matches a shape such as 1x3x224x224.
+var crossedSizes = regexp.MustCompile(`^\d+([x×]\d+)+$`)
+
 // ParseShape reads dims with commas between, with or without brackets.
 func ParseShape(text string) (shape []model.Dim, err error) {
 	if text = strings.TrimSuffix(strings.Trim(text, "[]() "), ","); text == "" {
 		return nil, nil
 	}
-	if byCross := strings.FieldsFunc(text, func(r rune) bool { return r == 'x' || r == '×' }); len(byCross) > 1 && IsLiteral(strings.Join(byCross, ",")) {
-		text = strings.Join(byCross, ",")
+	if crossedSizes.MatchString(text) {
+		text = strings.NewReplacer("x", ",", "×", ",").Replace(text)
 	}
 	for word := range strings.SplitSeq(text, ",") {
 		if word = strings.TrimSpace(word); word == "-1" || word == "None" {

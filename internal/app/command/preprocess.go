@@ -51,6 +51,10 @@ func preprocess(in model.Value, l Line) (Result, error) {
 	return result, err
 }
 
+var layouts = map[string]edit.Layout{
+	"nhwc": edit.ChannelsLast, "hwc": edit.ChannelsLast, "nchw": edit.ChannelsFirst, "chw": edit.ChannelsFirst,
+}
+
 func (l Line) preprocessing() (p edit.Preprocessing, err error) {
 	if len(l.Options) == 0 {
 		return p, errors.New("say what callers give, as in type=uint8 layout=nhwc scale=1/255")
@@ -61,7 +65,6 @@ func (l Line) preprocessing() (p edit.Preprocessing, err error) {
 		case "type":
 			p.Type, err = ParseElem(word)
 		case "layout":
-			layouts := map[string]edit.Layout{"nhwc": edit.ChannelsLast, "hwc": edit.ChannelsLast, "nchw": edit.ChannelsFirst, "chw": edit.ChannelsFirst}
 			if p.Layout, isKnown = layouts[word]; !isKnown {
 				err = fmt.Errorf("layout is nhwc or nchw, not %q", o.Value)
 			}

@@ -73,7 +73,8 @@ func matchingNames[T interface {
 		for _, old := range all(g) {
 			name, isMatch := substitute(old.Name())
 			if matches = matches || isMatch; name != old.Name() {
-				renames, result.Matches = append(renames, edit.Rename[T]{Old: old, Name: name}), append(result.Matches, Match{Old: old.Name(), New: name})
+				renames = append(renames, edit.Rename[T]{Old: old, Name: name})
+				result.Matches = append(result.Matches, Match{Old: old.Name(), New: name})
 			}
 		}
 	}

@@ -14,7 +14,8 @@ func valueCommands() Table {
 	value := Arg{Name: "VALUE", Values: inScope(valueNames)}
 	return Table{
 		{
-			Name: "value rename", Args: []Arg{{Name: "OLD", Values: value.Values}, {Name: "NEW"}}, Options: scopeArgs(), run: onValue(renameValue), reach: reachesValue(true),
+			Name: "value rename", Args: []Arg{{Name: "OLD", Values: value.Values}, {Name: "NEW"}}, Options: scopeArgs(),
+			run: onValue(renameValue), reach: reachesValue(true),
 			Summary: "Rename an input, a weight or a node's output, wherever it is used", Example: "value rename input.1 image",
 		},
 		{
@@ -22,7 +23,8 @@ func valueCommands() Table {
 			Summary: "Make a value an output of the model", Example: "output add /layer1/Relu_output_0",
 		},
 		{
-			Name: "output delete", Args: []Arg{portArg("VALUE", (*model.Graph).Outputs)}, Summary: "Remove an output, and leave its nodes", Example: "output delete hidden",
+			Name: "output delete", Args: []Arg{portArg("VALUE", (*model.Graph).Outputs)},
+			Summary: "Remove an output, and leave its nodes", Example: "output delete hidden",
 			reach: reachesDefinition(false),
 			run: func(m *model.Model, l Line) (Result, error) {
 				edited, err := edit.DeleteOutput(m, l.Args[0])
@@ -32,7 +34,8 @@ func valueCommands() Table {
 		{
 			Name: "dim set", run: onValue(setDim), Example: "dim set input 0 batch",
 			Summary: "Make a dim of an input fixed or named, rewrite the shapes and sizes that hold it, and warn where samples may mix",
-			Args:    []Arg{portArg("INPUT", (*model.Graph).Inputs), {Name: "AXIS", Summary: "from 0, or negative from the end"}, {Name: "SIZE_OR_NAME", Summary: "? leaves it dynamic without a name"}},
+			Args: []Arg{portArg("INPUT", (*model.Graph).Inputs), {Name: "AXIS", Summary: "from 0, or negative from the end"},
+				{Name: "SIZE_OR_NAME", Summary: "? leaves it dynamic without a name"}},
 		},
 	}
 }

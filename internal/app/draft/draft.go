@@ -95,7 +95,8 @@ func (d *Draft) Fresh(want string) string {
 // release notes that a name may be free again.
 func (d *Draft) release(name string) {
 	cut := max(strings.LastIndexByte(name, '_'), 0)
-	if suffix, err := strconv.Atoi(strings.TrimPrefix(name[cut:], "_")); err == nil && suffix > 0 && suffix <= d.takenUpTo[name[:cut]] && !d.isTaken(name) {
+	suffix, err := strconv.Atoi(strings.TrimPrefix(name[cut:], "_"))
+	if err == nil && suffix > 0 && suffix <= d.takenUpTo[name[:cut]] && !d.isTaken(name) {
 		d.takenUpTo[name[:cut]] = suffix - 1
 	}
 }

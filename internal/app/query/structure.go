@@ -108,7 +108,8 @@ func (term Attribute) isInteger(word string, value int64) bool {
 	if number, err := strconv.ParseInt(word, 10, 64); err == nil {
 		return number == value
 	}
-	namesType := (term.Name == "to" || strings.HasSuffix(term.Name, "type")) && (word == model.Elem(value).String() || word == model.Elem(value).Short())
+	namesType := (term.Name == "to" || strings.HasSuffix(term.Name, "type")) &&
+		(word == model.Elem(value).String() || word == model.Elem(value).Short())
 	return word == "*" || namesType || word == "true" && value == 1 || word == "false" && value == 0
 }
 

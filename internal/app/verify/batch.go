@@ -143,15 +143,16 @@ func (b Batch) parts(batch, alone *array.Array, sample int) (got, want *array.Ar
 }
 
 // outputs returns the tensors among a model's outputs, or else why it did not run.
-func (o Options) outputs(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (tensors map[string]*array.Array, failure string) {
-	report, err := runner.Options{Engine: o.Engine, Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Progress: o.Progress}.Run(ctx, m, inputs)
+func (o Options) outputs(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (map[string]*array.Array, string) {
+	options := runner.Options{Engine: o.Engine, Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Progress: o.Progress}
+	report, err := options.Run(ctx, m, inputs)
 	switch {
 	case err != nil:
 		return nil, err.Error()
 	case report.Failure != nil:
 		return nil, runner.FailureMessage(report.Failure)
 	}
-	tensors = map[string]*array.Array{}
+	tensors := map[string]*array.Array{}
 	for _, out := range report.Outputs {
 		tensors[out.Name], _ = out.Data.(*array.Array)
 	}

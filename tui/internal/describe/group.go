@@ -1,6 +1,8 @@
 package describe
 
 import (
+	"slices"
+
 	"onnxtui/checker"
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/display"
@@ -20,8 +22,11 @@ func GroupFacts(g *outline.Group) text.Line {
 	return text.Muted(display.Plural(g.End-g.First, "node"))
 }
 
-// GroupMark is [Mark] for the nodes of a group.
-func GroupMark(s *ui.State, o *outline.Outline, g *outline.Group) text.Line {
+// GroupSign returns the mark if a group holds a marked node, and else the [ProblemSign] of its nodes.
+func GroupSign(s *ui.State, o *outline.Outline, g *outline.Group) text.Line {
+	if marked, _ := s.Marked(); slices.ContainsFunc(marked, func(n model.Node) bool { return o.Holds(g, n) }) {
+		return text.New(themes.Accent, "●")
+	}
 	worst := checker.Note
 	look := func(at ui.Place) {
 		if found := s.ProblemsAt[at]; len(found) > 0 {

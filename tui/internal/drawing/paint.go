@@ -103,7 +103,7 @@ func (d *Drawing) paintBox(c *canvas, s *ui.State, b layout.Box) {
 // mark returns the sign of a marked node, or else that of the worst problem in an item.
 func (d *Drawing) mark(s *ui.State, item int) text.Line {
 	if it := d.Item(item); it.Group != nil {
-		return describe.GroupMark(s, d.Outline, it.Group)
+		return describe.GroupSign(s, d.Outline, it.Group)
 	}
 	if mark := describe.Mark(s, d.Item(item).Place); mark != nil {
 		return mark.Cut(0, 1)

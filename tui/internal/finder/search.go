@@ -113,7 +113,8 @@ func (q request) cost(e *entry, s *ui.State) int {
 		}
 		total += c + min(len(e.folded), 150)
 	}
-	if q.elem != "" && !hasElem(e, s, q.elem) || q.pattern != nil && !q.pattern.MatchString(e.text) || q.structure != nil && !q.hasStructure(e) {
+	if q.elem != "" && !hasElem(e, s, q.elem) || q.pattern != nil && !q.pattern.MatchString(e.text) ||
+		q.structure != nil && !q.hasStructure(e) {
 		return -1
 	}
 	if q.op != "" && !strings.EqualFold(e.at.Node.OpType(), q.op) {

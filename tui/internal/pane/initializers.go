@@ -181,7 +181,8 @@ func (p *initializers) draw(row, width int) text.Line {
 		users = text.New(themes.Good, "output")
 	}
 	name := describe.WeightName(themes.Plain, w.Name, w.Module(), weightNameWidth(width)-3)
-	return weightColumns(width, describe.WithProblemSign(p.app.State(), w.at(), name, weightNameWidth(width)), text.New(themes.Declared, w.Type().Short()),
+	return weightColumns(width, describe.WithProblemSign(p.app.State(), w.at(), name, weightNameWidth(width)),
+		text.New(themes.Declared, w.Type().Short()),
 		text.New(themes.Number, display.Bytes(w.Size())), text.Muted(describe.Storage(w.Tensor)), users)
 }
 

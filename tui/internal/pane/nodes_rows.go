@@ -43,7 +43,8 @@ func (p *nodes) draw(row, width int) text.Line {
 	isTinted := p.tint.Name(s) != ""
 	if g := it.Group; g != nil {
 		sign := text.New(themes.Heading, ui.Either(it.Open, "▾ ", "▸ "))
-		kind := text.Separated(text.Space(1), text.Join(indent, sign, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)), describe.GroupMark(s, p.outline, g))
+		kind := text.Separated(text.Space(1), text.Join(indent, sign, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)),
+			describe.GroupSign(s, p.outline, g))
 		return p.columns(width, nil, kind, func(int) text.Line { return describe.GroupFacts(g) }, describe.PlaceType(s, ui.AtNode(p.outline.Result(g))), figure)
 	}
 	name := func(width int) text.Line { return text.Name(themes.Plain, describe.PlaceName(it.Place), width) }

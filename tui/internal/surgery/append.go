@@ -52,7 +52,7 @@ func connect(app ui.App, path string, other *model.Model) {
 	}
 	prefix := dialog.NewName("")
 	prefix.Placeholder = "only where names clash"
-	fields = append(fields, dialog.Field{Label: "prefix", Hint: "It goes before the names of the other model's nodes and inner values.", Control: prefix})
+	fields = append(fields, dialog.Field{Label: "prefix", Hint: "It goes before the other model's inner names.", Control: prefix})
 	form := &dialog.Form{Title: "Append " + filepath.Base(path), Verb: "preview", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
 		var options []command.Option

@@ -51,7 +51,8 @@ func EditOutput(app ui.App, out model.Value) {
 		fields = fields[:1]
 	}
 	fields = append(fields, dialog.Field{Label: "keep it as", Hint: "The nodes that compute it stay either way.", Control: role})
-	form := &dialog.Form{Title: "Edit the output " + out.Name() + "  " + t.String(), Verb: "change", Fields: func() []dialog.Field { return fields }}
+	title := "Edit the output " + out.Name() + "  " + t.String()
+	form := &dialog.Form{Title: title, Verb: "change", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
 		lines, err := casts()
 		if role.Index == 1 {
@@ -92,7 +93,8 @@ func bind(app ui.App, in model.Value) {
 		{Label: "shape", Hint: "Sizes with commas between. It is needed where the input's dims are dynamic.", Control: shape},
 		{Label: "or a file", Hint: "A .npy file.", Control: file},
 	}
-	form := &dialog.Form{Title: "Make " + in.Name() + " a weight  " + in.Type().String(), Verb: "bind", Fields: func() []dialog.Field { return fields }}
+	title := "Make " + in.Name() + " a weight  " + in.Type().String()
+	form := &dialog.Form{Title: title, Verb: "bind", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
 		var options []command.Option
 		switch path := dialog.TypedPath(file.Value()); {
@@ -143,7 +145,8 @@ func preprocess(app ui.App, in model.Value) {
 	if !isImage {
 		fields = slices.Delete(fields, 1, 3)
 	}
-	form := &dialog.Form{Title: "Preprocess " + in.Name() + "  " + in.Type().String(), Verb: "add", Fields: func() []dialog.Field { return fields }}
+	title := "Preprocess " + in.Name() + "  " + in.Type().String()
+	form := &dialog.Form{Title: title, Verb: "add", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
 		options := slices.DeleteFunc([]command.Option{
 			{Key: "type", Value: elem.Options[elem.Index]},

@@ -23,14 +23,14 @@ func Replace(app ui.App) {
 	var attributes []attributeField
 	var inputs []*valueField
 	form.Fields = func() []dialog.Field {
-		fields := []dialog.Field{selection.field(), {Label: "new operator", Hint: "Such as Gelu or LeakyRelu. ctrl+l lists them.", Control: operator}}
+		fields := []dialog.Field{selection.field(), {Label: "new operator", Hint: "Such as Gelu. ctrl+l lists them.", Control: operator}}
 		for _, a := range attributes {
 			field := a.field()
 			field.Hint = "Empty keeps a node's own value, if it has one."
 			fields = append(fields, field)
 		}
 		for _, in := range inputs {
-			fields = append(fields, dialog.Field{Label: "input " + in.label, Hint: "A number or a value. Empty keeps a node's own input.", Control: in})
+			fields = append(fields, dialog.Field{Label: "input " + in.label, Hint: "A number or a value. Empty keeps a node's own.", Control: in})
 		}
 		return fields
 	}
@@ -103,7 +103,8 @@ func (f *operatorField) schema() (found *opset.Schema, err error) {
 		return nil, errors.New("name the new operator")
 	case i >= 0:
 		versions := opset.Versions(model.DefaultDomain, names[i])
-		return nil, fmt.Errorf("the model's opset lacks %s, which came with %d; convert the opset first, with ctrl+t", names[i], versions[0].Since())
+		return nil, fmt.Errorf("the model's opset lacks %s, which came with %d; convert the opset first, with ctrl+t",
+			names[i], versions[0].Since())
 	}
 	return nil, fmt.Errorf("there is no operator %q%s", typed, spell.Hint(typed, slices.Values(names)))
 }

@@ -129,7 +129,8 @@ func (f *selectionField) field() dialog.Field {
 	if f.marked != nil {
 		return dialog.Field{Label: "nodes", Control: dialog.Label("the " + display.Count(len(f.marked)) + " that are marked")}
 	}
-	return dialog.Field{Label: "nodes", Hint: "Such as op:Relu, *norm*, axis=-1, feeds:Softmax or reads:Conv. All terms must hold.", Control: f.word}
+	const hint = "Such as op:Relu, *norm*, axis=-1, feeds:Softmax or reads:Conv."
+	return dialog.Field{Label: "nodes", Hint: hint, Control: f.word}
 }
 
 // query takes a bare operator's name for op:NAME.
