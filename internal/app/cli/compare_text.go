@@ -12,6 +12,7 @@ import (
 	"onnxtui/internal/app/feed"
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 )
 
@@ -36,7 +37,9 @@ func (c finishedComparison) print(cmd *cobra.Command) error {
 	}
 	if c.all {
 		r.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, each(c.Values, func(p compare.Pair) []string {
-			return []string{p.B.Name(), otherName(p), compare.Percent(p.Error), compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs))}
+			return []string{
+				module.Label(p.B), otherName(p), compare.Percent(p.Error), compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs)),
+			}
 		}))
 	}
 	c.printAdders(r)

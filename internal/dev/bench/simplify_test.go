@@ -43,7 +43,7 @@ func BenchmarkPrune(b *testing.B) {
 	path, out := Workload(b, "branches"), filepath.Join(b.TempDir(), "out.onnx")
 	for _, command := range []string{"graph prune", "fix"} {
 		b.Run(command, func(b *testing.B) {
-			compare(b, ours(b, "edit", path, "-o", out, "-e", command), python(b, checkAndSave, path, out))
+			compare(b, ours(b, "edit", path, "-o", out, "-e", command), python(b, "onnx.save(onnx.load(argv[1]), argv[2])", path, out))
 		})
 	}
 }
