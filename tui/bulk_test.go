@@ -18,6 +18,11 @@ func TestWhatTheFinderFindsCanBeMarkedAndReplacedInOneStep(t *testing.T) {
 	p.press("u").hasDone("")
 }
 
+func TestAnOperatorIsReplacedFromTheOverview(t *testing.T) {
+	p := narrow(t, classifier).press("right").isOn("Relu").sees("s replace").press("s").write("leaky").sees("LeakyRelu").write("relu")
+	p.press("enter enter").hasDone("node replace where=op:Relu op=LeakyRelu\n")
+}
+
 func TestTheFinderTakesAttributesAndNeighbours(t *testing.T) {
 	narrow(t, classifier).turnTo("Metadata").press("f").write("axis=-1").sees("s2").misses("s1")
 	narrow(t, classifier).turnTo("Metadata").press("f").write("feeds:Softmax reads:Global*").sees("flat").misses("s1")

@@ -91,7 +91,7 @@ func (r *root) commit(d, next document.Document, result command.Result, done fun
 
 // isVerified reports whether a step must keep the outputs: a transform, or a change to the batch.
 func isVerified(step document.Step, before, after *model.Model) bool {
-	if slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == "dim set" }) {
+	if runs("dim set")(step) {
 		_, changesBatch := verify.FindBatch(before, after)
 		return changesBatch
 	}

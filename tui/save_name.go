@@ -28,8 +28,10 @@ func suggestedPath(d document.Document) (path, why string) {
 	extension := filepath.Ext(d.Path())
 	stem := strings.TrimSuffix(d.Path(), extension)
 	switch trained, trains := hasTraining(d.Saved()), hasTraining(d.Model()); {
-	case slices.ContainsFunc(unsaved, isExtraction):
+	case slices.ContainsFunc(unsaved, runs("graph extract")):
 		return stem + ".part" + extension, "This is only part of the model. A new name keeps the whole."
+	case slices.ContainsFunc(unsaved, runs("graph append")):
+		return stem + ".joined" + extension, "This is now two models in one. A new name keeps the first on its own."
 	case trains && !trained:
 		return stem + ".train" + extension, "The model now needs more inputs. A new name keeps the original for inference."
 	case trained && !trains:
@@ -47,8 +49,11 @@ func hasTraining(m *model.Model) bool {
 	return imported
 }
 
-func isExtraction(step document.Step) bool {
-	return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == "graph extract" })
+// runs returns the test for a step that has a command.
+func runs(name string) func(document.Step) bool {
+	return func(step document.Step) bool {
+		return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == name })
+	}
 }
 
 // remnant says what is left of a model that has lost more than half of its nodes or of its stored values, and is otherwise empty.

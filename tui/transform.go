@@ -32,7 +32,7 @@ func (r *root) chooseTransform() {
 		{"Bfloat16", "half the size, with the range of float32", previewing("precision set", "bfloat16")},
 		{"Float32", "back from 16 bits", previewing("precision set", "float32")},
 		{"Preprocess an input…", "take raw images, such as uint8 in NHWC", func() { surgery.Preprocess(r) }},
-		{"Replace nodes…", "give every Relu, or any others, a new operator", func() { surgery.Replace(r) }},
+		{"Replace nodes…", "give every Relu, or any others, a new operator", func() { surgery.Replace(r, "") }},
 		{"Expand nodes…", "write an operator out in simpler ones", func() { surgery.Expand(r) }},
 		{"Rename by pattern…", "many values or nodes at once", func() { surgery.RenameAll(r) }},
 		{"Append a model…", "feed this model's outputs to another", func() { surgery.Append(r) }},

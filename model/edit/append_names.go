@@ -3,10 +3,12 @@ package edit
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -38,12 +40,27 @@ func (j *joining) renameValues() error {
 			}
 		}
 	}
+	j.noteRenamed(givesWay, theirNames, isPort)
 	j.first, j.second = renameByName(j.first, givesWay), renameByName(j.second, theirNames)
 	j.Connections = slices.Clone(j.Connections)
 	for i, c := range j.Connections {
 		j.Connections[i] = Connection{cmp.Or(givesWay[c.Output], c.Output), theirNames[c.Input]}
 	}
 	return nil
+}
+
+// noteRenamed counts the inner values that clashed.
+func (j *joining) noteRenamed(ours, theirs map[string]string, isPort map[string]bool) {
+	for _, old := range slices.Sorted(maps.Keys(ours)) {
+		j.notef("The other model's %q keeps its name, so this model's inner value of that name is now %q.", old, ours[old])
+	}
+	clashing := slices.DeleteFunc(slices.Sorted(maps.Keys(theirs)), func(old string) bool {
+		return theirs[old] == old || isPort[old] || slices.ContainsFunc(j.Connections, func(c Connection) bool { return c.Input == old })
+	})
+	if len(clashing) > 0 && !j.PrefixesAll {
+		j.notef("Renamed %s of the other model that clashed, such as %q to %q.",
+			display.Plural(len(clashing), "inner value"), clashing[0], theirs[clashing[0]])
+	}
 }
 
 // remainingPorts returns the names of each model's inputs and outputs that the joined model has too.

@@ -149,7 +149,10 @@ func (l Line) alignOpsets(first, second *model.Model) (_, _ *model.Model, notes 
 				return nil, nil, nil, fmt.Errorf("%s cannot go from %s %d to %d: %w", titles[side], o.Domain, from, version, err)
 			}
 			models[side] = converted.Model
-			notes = append(append(notes, fmt.Sprintf("Converted %s from %s %d to %d.", titles[side], o.Domain, from, version)), converted.Notes...)
+			notes = append(notes, fmt.Sprintf("Converted %s from %s %d to %d.", titles[side], o.Domain, from, version))
+			for _, note := range converted.Notes {
+				notes = append(notes, fmt.Sprintf("In %s: %s", titles[side], note))
+			}
 		}
 	}
 	return models[0], models[1], notes, nil

@@ -31,7 +31,7 @@ func TestAppend(t *testing.T) {
 		fork   = "input a:0 f32[n,2]; p:0 = Neg a:0; q = Abs a:0; output p:0 f32[n,2]; output q f32[n,2]"
 	)
 	for _, c := range []struct{ first, second, options, want, mention string }{
-		{layer, layer, "", "h = Mul x w; y_inner = Relu h; b/h = Mul y_inner b/w; y = Relu b/h; y f32[n,2]", `outputs are now "y" float32[n,2]`},
+		{layer, layer, "", "h = Mul x w; y_inner = Relu h; b/h = Mul y_inner b/w; y = Relu b/h; y f32[n,2]", `2 inner values of the other model that clashed`},
 		{fork, "input i:0 f32[batch,2]; input q f32[n,2]; o = Add i:0 q; output o f32[batch,2]", "connect=p:0:i:0 prefix=s.",
 			"p:0 = Neg a:0; q = Abs a:0; o = Add p:0 s.q; q f32[n,2]; o f32[n,2]", `a dim "n" that no connection ties`},
 		{fork, "input i f32[b,2]; input j f32[b,2]; o = Sub i j; output o f32[b,2]; output j f32[b,2]", "connect=q:i,q:j",

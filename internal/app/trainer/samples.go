@@ -176,7 +176,9 @@ func (s *samples) checkShapes(target string) error {
 			return fmt.Errorf("the input %q is %s, and training can feed only tensors", c.Name, c.Type)
 		case fits && (c.isShared || c.values.Rank() > 0):
 		case c.Name == target && c.values.Rank() == rank+1 && !c.Type.Elem.IsFloat():
-			advice = "; give each class as a number, as in y.argmax(-1) or y.squeeze(-1)"
+			if advice = "; give each class as a number, as in y.argmax(-1)"; c.values.Shape[rank] == 1 {
+				advice = "; drop the last axis, as in y.squeeze(-1)"
+			}
 			fallthrough
 		default:
 			if c.values.Rank() == rank-1 && (c.Name != target || c.Type.Elem.IsFloat()) {

@@ -141,6 +141,7 @@ func TestDataThatDoesNotFitIsRefused(t *testing.T) {
 		`"x" is float32[4,2]`:       with(data, "x", array.New(model.Float32, 4, 2)),
 		`"x" is float32[]`:          with(data, "x", array.New(model.Float32)),
 		`"x" has 5 samples`:         with(data, "x", array.New(model.Float32, 5, 3)),
+		"squeeze":                   with(data, "target", array.New(model.Int64, 4, 1)),
 		"argmax":                    with(data, "target", array.New(model.Int64, 4, 3)),
 		"the class 3 in sample 2":   with(data, "target", array.Of([]int64{0, 1, 3, 0}, 4)),
 		"the class -1 in sample 0":  with(data, "target", array.Of([]int32{-1, 1, 2, 0}, 4)),

@@ -46,6 +46,11 @@ func NewOverview(app ui.App) ui.Pane {
 
 func (p *overview) Actions() []ui.Action {
 	var actions []ui.Action
+	isUnderCursor := func(op summary.Share) bool { return op.Name == p.link().Name }
+	if counted := p.app.State().Summary; p.link().Place == (ui.Place{}) &&
+		(slices.ContainsFunc(counted.Ops, isUnderCursor) || slices.ContainsFunc(counted.NestedOps, isUnderCursor)) {
+		actions = append(actions, ui.Do("s", "replace", "Replace this operator in all nodes", func() { surgery.Replace(p.app, p.link().Name) }))
+	}
 	const help = "Rename the input, output or weight, or change its type, dims or values; elsewhere, edit the first input"
 	if v, label, ok := p.editable(); ok && label == editOutput {
 		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditOutput(p.app, v) }))
@@ -62,15 +67,19 @@ func (p *overview) Actions() []ui.Action {
 	return slices.Concat(moving[:follows], actions, moving[follows:], []ui.Action{sizesAction(p.app)})
 }
 
+// link returns the one under the cursor, if there is any.
+func (p *overview) link() (link widget.Link) {
+	if len(p.readers) > 0 {
+		link, _ = p.readers[p.focus].Link()
+	}
+	return link
+}
+
 const editInput, editOutput = "edit input", "edit output"
 
 // editable returns the value under the cursor, or on a row that is no place the first input, and what the footer calls editing it.
 func (p *overview) editable() (v model.Value, label string, ok bool) {
-	var link widget.Link
-	if len(p.readers) > 0 {
-		link, _ = p.readers[p.focus].Link()
-	}
-	switch at := link.Place; {
+	switch at := p.link().Place; {
 	case at.Output > 0:
 		v, ok = at.Graph.Value(describe.PlaceName(at))
 		return v, editOutput, ok && at.Graph == at.Graph.Model().Graph()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/spell"
 	"onnxtui/model"
 	"onnxtui/model/opset"
@@ -16,9 +17,10 @@ import (
 )
 
 // Replace opens the form that gives the marked nodes, or those that a query matches, another operator.
-func Replace(app ui.App) {
+// The query starts with op, unless that is "".
+func Replace(app ui.App, op string) {
 	form := &dialog.Form{Title: "Replace nodes", Verb: "preview"}
-	selection, operator := newSelectionField(app), newOperatorField(app, form)
+	selection, operator := newSelectionField(app, op), newOperatorField(app, form)
 	var schema *opset.Schema
 	var attributes []attributeField
 	var inputs []*valueField
@@ -106,6 +108,12 @@ func (f *operatorField) schema() (found *opset.Schema, err error) {
 		return nil, fmt.Errorf("the model's opset lacks %s, which came with %d; convert the opset first, with ctrl+t",
 			names[i], versions[0].Since())
 	}
+	starting := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !strings.HasPrefix(strings.ToLower(name), strings.ToLower(typed))
+	})
+	if len(starting) > 0 {
+		return nil, fmt.Errorf("type the whole name: %s", display.List(starting, 6))
+	}
 	return nil, fmt.Errorf("there is no operator %q%s", typed, spell.Hint(typed, slices.Values(names)))
 }
 
@@ -122,7 +130,7 @@ func (f *operatorField) options() []command.Option {
 
 // Expand opens the form that writes out the marked nodes, or those that a query matches.
 func Expand(app ui.App) {
-	selection := newSelectionField(app)
+	selection := newSelectionField(app, "")
 	form := &dialog.Form{Title: "Expand nodes", Verb: "preview", Fields: func() []dialog.Field { return []dialog.Field{selection.field()} }}
 	form.Plan = func() (dialog.Plan, error) { return selection.plan("node expand") }
 	form.Open(app, 0)

@@ -27,7 +27,7 @@ func MarkedActions(app ui.App) []ui.Action {
 		return ui.Do(key, label, help, func() { app.Preview(nil, command.ForNodes(name, nodes, where, nil)) })
 	}
 	return []ui.Action{
-		ui.Do("s", "replace", "Give the marked nodes another operator", func() { Replace(app) }),
+		ui.Do("s", "replace", "Give the marked nodes another operator", func() { Replace(app, "") }),
 		ui.Do("e", "edit", "Set the attributes that the marked nodes share", func() { editMarked(app, nodes, where) }),
 		previewing("b", "bypass", "Remove the marked nodes, and pass their inputs on", "node bypass"),
 		previewing("d", "delete", "Delete the marked nodes", "node delete").Or("delete"),
@@ -116,12 +116,16 @@ type selectionField struct {
 // largestTried is the count of nodes up to which a form tries its command at each key.
 const largestTried = 20_000
 
-func newSelectionField(app ui.App) *selectionField {
-	f := &selectionField{app: app, word: dialog.NewWord("")}
-	if f.marked, f.where = app.State().Marked(); app.State().Selected.IsNode() {
-		f.word = dialog.NewWord("op:" + app.State().Selected.Node.OpType())
+// newSelectionField starts with all nodes of an operator, or for "" of the selected node's, unless some are marked.
+func newSelectionField(app ui.App, op string) *selectionField {
+	f := &selectionField{app: app}
+	if op == "" {
+		if f.marked, f.where = app.State().Marked(); app.State().Selected.IsNode() {
+			op = app.State().Selected.Node.OpType()
+		}
 	}
-	f.word.Placeholder = "op:Relu"
+	f.word = dialog.NewWord(ui.When(op != "", "op:"+op))
+	f.word.Placeholder = "type an operator or a query"
 	return f
 }
 

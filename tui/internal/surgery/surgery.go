@@ -22,7 +22,7 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 			ui.Do("e", "edit", "Edit the node's name, inputs, outputs and attributes", func() { editNode(app, n) }),
 			running("b", "bypass", "Remove the node, and pass its input on", func() command.Line { return command.ForNode("node bypass", n, nil) }),
 			running("d", "delete", "Delete the node", func() command.Line { return command.ForNode("node delete", n, nil) }).Or("delete"),
-			ui.Do("s", "replace", "Give all the nodes of this operator, or any others, another one", func() { Replace(app) }),
+			ui.Do("s", "replace", "Give all the nodes of this operator, or any others, another one", func() { Replace(app, "") }),
 			ui.Do("E", "", "Replace the node by its definition in simpler operators",
 				func() { app.Preview(nil, command.ForNode("node expand", n, nil)) }))
 	} else if len(values) > 0 && at.Output > 0 && isMain {
