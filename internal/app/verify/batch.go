@@ -22,6 +22,9 @@ type Batch struct {
 	was, size     int
 }
 
+// samples is the size that a dynamic batch is tried at.
+const samples = 3
+
 // FindBatch reports false unless the edit has changed one such dim and no other, and no input still has the old size there.
 func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	b = Batch{before: before, after: after, axes: map[string]int{}}
@@ -55,8 +58,13 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 		}
 	}
 	size, isFixed := now.Size()
-	if b.size = int(size); !isFixed {
-		b.size = 3 + b.was/3*b.was // never the old size
+	switch {
+	case isFixed:
+		b.size = int(size)
+	case b.was == samples: // at the old size, nothing would show
+		b.size = samples + 1
+	default:
+		b.size = samples
 	}
 	return b, found
 }

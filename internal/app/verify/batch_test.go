@@ -25,7 +25,8 @@ func TestABatchIsComparedWithItsSamples(t *testing.T) {
 		mention        string
 	}{
 		{"input x f32[1,4,6]; weight s i64[2] 4 6; a = Reshape x s; y = Softmax a", "x 0 n", verify.Agrees, "batch of 3"},
-		{"input x f32[3,4]; y = Transpose x", "x 0 ?", verify.Agrees, "batch of 6"},
+		{"input x f32[3,4]; y = Transpose x", "x 0 ?", verify.Agrees, "batch of 4"},
+		{"input x f32[64,4]; y = Relu x", "x 0 n", verify.Agrees, "batch of 3"},
 		{"input x f32[2,4]; input z f32[2,4]; y = Mul x z", "x 0 5; z 0 5", verify.Agrees, "batch of 5"},
 		{"input x f32[1,4]; y = Softmax x axis=0", "x 0 n", verify.Differs, "sample 0"},
 		{"input x f32[2,4]; y = ReduceMean x", "x 0 n", verify.Differs, "mixed"},
