@@ -32,27 +32,27 @@ func edges(g *model.Graph) iter.Seq[edge] {
 	}
 }
 
-// A tangle is the edges of a graph that is out of order.
-type tangle struct {
+// An unsortedGraph holds the edges of a graph that is out of order.
+type unsortedGraph struct {
 	edges []edge
 	next  [][]edge // by the index of the node that they leave
 
-	// knots numbers the nodes by index. Those on cycles through each other share a number.
-	knots []int
+	// components numbers the nodes by index. Those on cycles through each other share a number.
+	components []int
 }
 
-// untangle finds the knots as Kosaraju does, for which the graph's own order is the first pass.
-func untangle(g *model.Graph) tangle {
-	t := tangle{slices.Collect(edges(g)), make([][]edge, g.NumNodes()), make([]int, g.NumNodes())}
+// findComponents finds the strongly connected components as Kosaraju does, for which the graph's own order is the first pass.
+func findComponents(g *model.Graph) unsortedGraph {
+	t := unsortedGraph{slices.Collect(edges(g)), make([][]edge, g.NumNodes()), make([]int, g.NumNodes())}
 	for _, e := range t.edges {
 		t.next[e.from.Index()] = append(t.next[e.from.Index()], e)
 	}
 	for _, root := range slices.Backward(slices.Collect(g.Ordered())) {
 		for queue := []int{root.Index()}; len(queue) > 0; queue = queue[1:] {
-			if t.knots[queue[0]] != 0 {
+			if t.components[queue[0]] != 0 {
 				continue
 			}
-			t.knots[queue[0]] = root.Index() + 1
+			t.components[queue[0]] = root.Index() + 1
 			for _, e := range t.next[queue[0]] {
 				queue = append(queue, e.to.Index())
 			}
@@ -61,7 +61,9 @@ func untangle(g *model.Graph) tangle {
 	return t
 }
 
-func (t tangle) isOnCycle(e edge) bool { return t.knots[e.from.Index()] == t.knots[e.to.Index()] }
+func (t unsortedGraph) isOnCycle(e edge) bool {
+	return t.components[e.from.Index()] == t.components[e.to.Index()]
+}
 
 func (e edge) leadsBack() bool { return e.to.Index() <= e.from.Index() }
 
@@ -70,10 +72,10 @@ func checkCycles(p *pass) {
 		if g.Sorted() {
 			continue
 		}
-		t, reported := untangle(g), map[int]bool{}
+		t, reported := findComponents(g), map[int]bool{}
 		for _, e := range t.edges {
-			if knot := t.knots[e.to.Index()]; t.isOnCycle(e) && e.leadsBack() && !reported[knot] {
-				reported[knot], p.cyclic = true, true
+			if component := t.components[e.to.Index()]; t.isOnCycle(e) && e.leadsBack() && !reported[component] {
+				reported[component], p.cyclic = true, true
 				p.node(e.to, "depends on its own output, through %s", display.List(t.loop(e), 6))
 			}
 		}
@@ -81,7 +83,7 @@ func checkCycles(p *pass) {
 }
 
 // loop returns the values on a shortest cycle that ends with an edge.
-func (t tangle) loop(last edge) []string {
+func (t unsortedGraph) loop(last edge) []string {
 	reached := map[model.Node]edge{last.to: last}
 	for queue := []model.Node{last.to}; len(queue) > 0; queue = queue[1:] {
 		for _, e := range t.next[queue[0].Index()] {
@@ -103,7 +105,7 @@ func checkOrder(p *pass) {
 		if g.Sorted() {
 			continue
 		}
-		t := untangle(g)
+		t := findComponents(g)
 		for _, e := range t.edges {
 			if !e.leadsBack() || t.isOnCycle(e) {
 				continue

@@ -64,7 +64,7 @@ func (list *mistakes) checkNames(g *Graph) {
 	for name := range sources {
 		value(name)
 	}
-	if e, ok := g.wiring().id(""); ok && g.wiring().names[e].input+g.wiring().names[e].initializer != 0 {
+	if e, ok := g.nameIndex().id(""); ok && g.nameIndex().names[e].input+g.nameIndex().names[e].initializer != 0 {
 		list.add("an input or initializer has no name")
 	}
 	for n := range g.Nodes() {
@@ -99,7 +99,7 @@ func (list *mistakes) checkNode(n Node) {
 }
 
 func (list *mistakes) checkReads(g *Graph) {
-	w := g.wiring()
+	w := g.nameIndex()
 	for _, e := range w.names {
 		if e.firstRead == 0 || e.name == "" {
 			continue

@@ -12,7 +12,7 @@ type Function struct {
 	ref[*onnxpb.FunctionProto]
 	index    int
 	body     *Graph
-	versions func() map[string]int64
+	versions *lazyVersions
 }
 
 type functionID struct{ domain, name, overload string }
@@ -20,7 +20,7 @@ type functionID struct{ domain, name, overload string }
 // newFunction presents the body as a graph, so that one index serves both.
 func newFunction(m *Model, p *onnxpb.FunctionProto, index int) *Function {
 	declare := func(name string) *onnxpb.ValueInfoProto { return &onnxpb.ValueInfoProto{Name: &name} }
-	f := &Function{ref: raw.NewRef(p), index: index, versions: lazyVersions(p.GetOpsetImport())}
+	f := &Function{ref: raw.NewRef(p), index: index, versions: newLazyVersions(p.GetOpsetImport())}
 	f.body = newGraph(m, &onnxpb.GraphProto{
 		Name:          p.Name,
 		DocString:     p.DocString,

@@ -20,12 +20,12 @@ type Graph struct {
 	slot     subgraphSlot
 	label    string
 
-	wires     *lazyWiring
+	index     *lazyIndex
 	subgraphs func() subgraphs
 }
 
 func newGraph(m *Model, p *onnxpb.GraphProto) *Graph {
-	g := &Graph{ref: raw.NewRef(p), model: m, wires: new(lazyWiring)}
+	g := &Graph{ref: raw.NewRef(p), model: m, index: new(lazyIndex)}
 	g.subgraphs = sync.OnceValue(g.findSubgraphs)
 	return g
 }
@@ -76,7 +76,7 @@ func (g *Graph) Nodes() iter.Seq[Node] {
 // as far as cycles allow. That is the file's order, if the file is sorted.
 func (g *Graph) Ordered() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		for _, i := range g.wiring().order(g.NumNodes()) {
+		for _, i := range g.nameIndex().order(g.NumNodes()) {
 			if !yield(g.Node(int(i))) {
 				return
 			}
@@ -85,7 +85,7 @@ func (g *Graph) Ordered() iter.Seq[Node] {
 }
 
 // Sorted reports whether every node stands after those whose outputs it reads.
-func (g *Graph) Sorted() bool { return g.wiring().sorted() }
+func (g *Graph) Sorted() bool { return g.nameIndex().sorted() }
 
 // Initializers returns the graph's weights, dense ones before sparse ones.
 func (g *Graph) Initializers() []Tensor {

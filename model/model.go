@@ -26,19 +26,19 @@ type Model struct {
 	training  []TrainingInfo
 
 	functionsByID func() map[functionID]*Function
-	versions      func() map[string]int64
+	versions      *lazyVersions
 }
 
 // Index returns the model over tree, reusing what still holds of the index of
 // like, which may be nil. Only this module can make a tree; other programs
 // use [FromProto].
 func Index(tree *raw.Tree, like *Model) *Model {
-	m := &Model{ref: raw.NewRef(tree), versions: lazyVersions(tree.Root.GetOpsetImport())}
+	m := &Model{ref: raw.NewRef(tree), versions: newLazyVersions(tree.Root.GetOpsetImport())}
 	m.main = newGraph(m, tree.Root.GetGraph())
-	if like != nil && sameWiring(raw.Of(like.main), raw.Of(m.main)) {
-		m.main.wires = like.main.wires
-	} else if like != nil && like.main.wires.built.Load() {
-		m.main.wires.earlier = like.main
+	if like != nil && sameIndex(raw.Of(like.main), raw.Of(m.main)) {
+		m.main.index = like.main.index
+	} else if like != nil && like.main.index.built.Load() {
+		m.main.index.earlier = like.main
 	}
 	for i, f := range tree.Root.GetFunctions() {
 		m.functions = append(m.functions, newFunction(m, f, i))

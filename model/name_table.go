@@ -7,7 +7,7 @@ import (
 
 // A nameTable numbers a graph's names in the order in which they are met.
 //
-// Hashing them is most of the cost of wiring a large graph. So after an edit the
+// Hashing them is most of the cost of indexing a large graph. So after an edit the
 // table borrows the map of the one before, and nodes that the edit left alone
 // bring their names' keys with them. The numbers are the same either way.
 type nameTable struct {
@@ -20,7 +20,7 @@ type nameTable struct {
 
 const noKey = -1
 
-func newNameTable(size int, before *precedent) nameTable {
+func newNameTable(size int, before *previousIndex) nameTable {
 	t := nameTable{names: make([]nameInfo, 0, size)}
 	if before == nil {
 		t.own = make(map[string]int32, size)
@@ -72,33 +72,33 @@ func (t *nameTable) entryLike(old *nameInfo) *nameInfo {
 	return &t.names[t.byKey[old.key]-1]
 }
 
-// A precedent is the wiring of a graph before an edit. A nil one knows nothing.
-type precedent struct {
-	*wiring
+// A previousIndex is the index of a graph before an edit. A nil one knows nothing.
+type previousIndex struct {
+	*nameIndex
 	graph *onnxpb.GraphProto
 	next  int // the node that is expected to come up
 }
 
-func precedentOf(g *Graph) *precedent {
+func previousIndexOf(g *Graph) *previousIndex {
 	if g == nil {
 		return nil
 	}
-	return &precedent{wiring: g.wiring(), graph: raw.Of(g)}
+	return &previousIndex{nameIndex: g.nameIndex(), graph: raw.Of(g)}
 }
 
 // slots returns the former ids of a node's inputs and outputs, if it is about where it was.
-func (p *precedent) slots(node *onnxpb.NodeProto) []int32 {
+func (p *previousIndex) slots(node *onnxpb.NodeProto) []int32 {
 	const lookahead = 16
 	for i := 0; p != nil && i < lookahead && p.next+i < len(p.graph.GetNode()); i++ {
 		if p.graph.GetNode()[p.next+i] == node {
 			p.next += i + 1
-			return p.wiring.slots[p.firstSlots[p.next-1]:]
+			return p.nameIndex.slots[p.firstSlots[p.next-1]:]
 		}
 	}
 	return nil
 }
 
-func (p *precedent) weight(g *onnxpb.GraphProto, i int) (*nameInfo, bool) {
+func (p *previousIndex) weight(g *onnxpb.GraphProto, i int) (*nameInfo, bool) {
 	if p == nil || i >= min(len(g.GetInitializer()), len(p.graph.GetInitializer())) || g.GetInitializer()[i] != p.graph.GetInitializer()[i] {
 		return nil, false
 	}

@@ -18,7 +18,7 @@ func (m *Model) Namer() *Namer {
 	n := &Namer{main: m.main, given: map[string]bool{}, tried: map[string]int{}}
 	for g := range m.Graphs() {
 		if g != m.main {
-			for _, e := range g.wiring().names {
+			for _, e := range g.nameIndex().names {
 				n.given[e.name] = true
 			}
 		}

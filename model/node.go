@@ -63,7 +63,7 @@ func (n Node) valueAt(names []string, i, slotsBefore int) (Value, bool) {
 	if i < 0 || i >= len(names) || names[i] == "" {
 		return Value{}, false
 	}
-	w := n.graph.wiring()
+	w := n.graph.nameIndex()
 	if info := &w.names[w.slots[int(w.firstSlots[n.index])+slotsBefore+i]]; info.defined() {
 		return Value{n.graph, info}, true
 	}
@@ -124,7 +124,7 @@ func (n Node) IsConstant() bool { return n.OpType() == "Constant" && n.Domain() 
 
 // Touches reports whether a node itself reads or writes a value of its own graph.
 func (n Node) Touches(v Value) bool {
-	w := n.graph.wiring()
+	w := n.graph.nameIndex()
 	slots := w.slots[w.firstSlots[n.index]:]
 	if n.index+1 < len(w.firstSlots) {
 		slots = w.slots[w.firstSlots[n.index]:w.firstSlots[n.index+1]]
@@ -136,7 +136,7 @@ func (n Node) Touches(v Value) bool {
 func (n Node) Captures() (values []Value) {
 	seen := map[Value]bool{}
 	for _, sub := range n.Subgraphs() {
-		for _, e := range sub.wiring().names {
+		for _, e := range sub.nameIndex().names {
 			if v, ok := n.graph.Value(e.name); ok && !seen[v] && !e.defined() && (e.firstRead != 0 || e.output != 0) {
 				values, seen[v] = append(values, v), true
 			}

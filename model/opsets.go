@@ -41,19 +41,22 @@ func (g *Graph) OpsetVersion(domain string) (version int64, imported bool) {
 	if g.function != nil {
 		versions = g.function.versions
 	}
-	version, imported = versions()[domainName(domain)]
+	version, imported = versions.byDomain()[domainName(domain)]
 	return version, imported
 }
 
-// lazyVersions returns the version in force for each domain, which it works out when it is first asked.
-func lazyVersions(imports []*onnxpb.OperatorSetIdProto) func() map[string]int64 {
-	return sync.OnceValue(func() map[string]int64 {
+// lazyVersions holds the version in force for each domain, which it works out when it is first asked. A Function holds it by
+// pointer, and so stays comparable.
+type lazyVersions struct{ byDomain func() map[string]int64 }
+
+func newLazyVersions(imports []*onnxpb.OperatorSetIdProto) *lazyVersions {
+	return &lazyVersions{sync.OnceValue(func() map[string]int64 {
 		versions := make(map[string]int64, len(imports))
 		for _, o := range imports {
 			versions[domainName(o.GetDomain())] = o.GetVersion()
 		}
 		return versions
-	})
+	})}
 }
 
 // Opsets returns the model's imports.

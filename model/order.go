@@ -1,7 +1,7 @@
 package model
 
 // order returns node indexes in depth-first order of their dependencies.
-func (w *wiring) order(nodes int) []int32 {
+func (w *nameIndex) order(nodes int) []int32 {
 	order := make([]int32, 0, nodes)
 	needs := w.dependencies(nodes)
 	visited := make([]bool, nodes)
@@ -25,7 +25,7 @@ func (w *wiring) order(nodes int) []int32 {
 	return order
 }
 
-func (w *wiring) sorted() bool {
+func (w *nameIndex) sorted() bool {
 	for i := range w.names {
 		if e := &w.names[i]; e.isComputed() && e.firstRead != 0 && w.reads[e.firstRead-1].node < e.node {
 			return false
@@ -36,7 +36,7 @@ func (w *wiring) sorted() bool {
 
 // dependencies lists the producers that each node reads from. It is nil if
 // they all come earlier, which spares a sorted graph the lists.
-func (w *wiring) dependencies(nodes int) [][]int32 {
+func (w *nameIndex) dependencies(nodes int) [][]int32 {
 	if w.sorted() {
 		return nil
 	}

@@ -18,7 +18,7 @@ type Value struct {
 // Value looks name up in g and then in the scopes around it.
 func (g *Graph) Value(name string) (Value, bool) {
 	for ; g != nil && name != ""; g = g.outer {
-		w := g.wiring()
+		w := g.nameIndex()
 		if id, ok := w.id(name); ok && w.names[id].defined() {
 			return Value{g, &w.names[id]}, true
 		}
@@ -29,7 +29,7 @@ func (g *Graph) Value(name string) (Value, bool) {
 // Values yields the values that g itself defines.
 func (g *Graph) Values() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		names := g.wiring().names
+		names := g.nameIndex().names
 		for i := range names {
 			if e := &names[i]; e.defined() && e.name != "" && !yield(Value{g, e}) {
 				return
@@ -40,7 +40,7 @@ func (g *Graph) Values() iter.Seq[Value] {
 
 // mentions reports whether g defines, declares or reads name.
 func (g *Graph) mentions(name string) bool {
-	_, ok := g.wiring().id(name)
+	_, ok := g.nameIndex().id(name)
 	return ok
 }
 
@@ -156,7 +156,7 @@ func (v Value) Uses() []Use { return appendUses(nil, v.graph, v.info) }
 
 // SoleReader returns the one node of v's graph that reads v, itself or in its subgraphs. It takes no time for each other reader.
 func (v Value) SoleReader() (Node, bool) {
-	reads := v.graph.wiring().reads
+	reads := v.graph.nameIndex().reads
 	if v.info.firstRead == 0 || reads[v.info.firstRead-1].node != reads[v.info.lastRead-1].node {
 		return Node{}, false
 	}
@@ -164,7 +164,7 @@ func (v Value) SoleReader() (Node, bool) {
 }
 
 func appendUses(uses []Use, g *Graph, info *nameInfo) []Use {
-	reads := g.wiring().reads
+	reads := g.nameIndex().reads
 	for at := info.firstRead; at != 0; at = reads[at-1].next {
 		node, slot := g.Node(int(reads[at-1].node)), int(reads[at-1].slot)
 		if slot != captured {
@@ -172,7 +172,7 @@ func appendUses(uses []Use, g *Graph, info *nameInfo) []Use {
 			continue
 		}
 		for _, sub := range node.Subgraphs() {
-			w := sub.wiring()
+			w := sub.nameIndex()
 			if id, ok := w.id(info.name); ok && !w.names[id].defined() {
 				uses = appendUses(uses, sub, &w.names[id])
 				if w.names[id].output != 0 {

@@ -47,7 +47,7 @@ func TestOneNaNInALargeWeightIsFoundAndDrawn(t *testing.T) {
 func TestAFaultInAPaneCostsNoEdit(t *testing.T) {
 	p := sketched(t, fork).run("meta set a b").turnTo("Nodes")
 	p.expectsFault = true
-	p.send(then(func() { panic("a bug") }))
+	p.send(taskDoneMsg(func() { panic("a bug") }))
 	p.sees("a fault in onnxtui", "Operators").hasDone("meta set a b\n")
 }
 

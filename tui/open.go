@@ -37,7 +37,7 @@ func (r *root) begin(d document.Document) (show func()) {
 	showDocument := r.prepare(d)
 	return func() {
 		r.state, r.dialogs, r.folderKnown = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false
-		r.outdated, r.peeks, r.checked, r.hints = false, peeks{}, ui.ProblemList{}, nil
+		r.outdated, r.peeks, r.checked, r.hints = false, peekCache{}, ui.ProblemList{}, nil
 		r.stopTasks()
 		r.resetPanes()
 		showDocument()

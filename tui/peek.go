@@ -17,8 +17,8 @@ const (
 	keptPeeks    = 1024
 )
 
-// peeks keeps the first values of the tensors that were looked at last.
-type peeks struct {
+// A peekCache keeps the first values of the tensors that were looked at last.
+type peekCache struct {
 	known  map[model.Tensor]ui.Peek
 	wanted []model.Tensor
 	busy   bool

@@ -37,7 +37,7 @@ type root struct {
 	stopAnalysis context.CancelFunc
 	analysing    bool
 	checked      ui.ProblemList // without those of a run
-	peeks        peeks
+	peeks        peekCache
 	journal      document.Journal
 	jobs         int    // how many have been started
 	baseline     string // to compare with, once the file is open
@@ -57,8 +57,8 @@ type root struct {
 	failure error // why the program ends
 }
 
-// A then is the message with which background work reports.
-type then func()
+// taskDoneMsg carries the result of background work to Update, as the function that shows it.
+type taskDoneMsg func()
 
 func newRoot(ctx context.Context, options Options, theme themes.Theme) *root {
 	r := &root{ctx: ctx, theme: theme, ascii: options.ASCII, stopAnalysis: func() {}}
@@ -106,7 +106,7 @@ func (r *root) flush() tea.Cmd {
 
 func (r *root) route(msg tea.Msg) {
 	switch msg := msg.(type) {
-	case then:
+	case taskDoneMsg:
 		msg()
 	case tea.WindowSizeMsg:
 		r.width, r.height = msg.Width, msg.Height
@@ -151,7 +151,7 @@ func (r *root) Close(d ui.Dialog) {
 }
 
 func (r *root) Background(work func(context.Context) func()) {
-	r.next = append(r.next, func() tea.Msg { return then(r.contained(func() func() { return work(r.ctx) })) })
+	r.next = append(r.next, func() tea.Msg { return taskDoneMsg(r.contained(func() func() { return work(r.ctx) })) })
 }
 
 func (r *root) Copy(s string) {

@@ -67,7 +67,7 @@ func TestDataThatArrivesLateIsNoticed(t *testing.T) {
 	OK(t, os.Rename(data, data+"~~~~~~~~"))
 	p := use(t, Options{Path: path}, 140, 40).sees("missing")
 	OK(t, os.Rename(data+"~~~~~~~~", data))
-	p.send(then(p.lookAtFile))
+	p.send(taskDoneMsg(p.lookAtFile))
 	p.sees("is there now").press("R").misses("missing")
 }
 

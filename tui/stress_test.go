@@ -128,7 +128,7 @@ func TestMonkey(t *testing.T) {
 			defer program.Quit()
 			for range 300 {
 				program.Send(anyInput(random))
-				program.Send(then(func() {
+				program.Send(taskDoneMsg(func() {
 					if strings.Contains(r.notice.message, "a fault in") {
 						t.Error(path, r.notice.message)
 					}

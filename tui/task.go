@@ -21,7 +21,7 @@ type task struct {
 	format  func(amount int64) string // of a job's progress
 	slow    bool                      // it has taken long enough to be shown
 	cancel  context.CancelFunc
-	events  chan then
+	events  chan taskDoneMsg
 	watched bool // a command is waiting for the next event
 
 	reporting sync.Mutex
@@ -32,7 +32,7 @@ type task struct {
 // launch starts a task. When the work is done, ended is given what that returned, on the UI goroutine.
 func (r *root) launch(what string, work func(context.Context, ui.Progress) func(), ended func(finish func())) *task {
 	ctx, cancel := context.WithCancel(r.ctx)
-	t := &task{Task: ui.Task{What: what, Stage: what}, cancel: cancel, events: make(chan then, 2), reported: time.Now()}
+	t := &task{Task: ui.Task{What: what, Stage: what}, cancel: cancel, events: make(chan taskDoneMsg, 2), reported: time.Now()}
 	t.latest = t.Task
 	r.working.Go(func() {
 		defer cancel()

@@ -62,7 +62,7 @@ func Run(ctx context.Context, options Options) error {
 		program := tea.NewProgram(r, programOptions(ctx)...)
 		go func() {
 			for ticks := time.Tick(lookEvery); ctx.Err() == nil; <-ticks {
-				program.Send(then(r.lookAtFile))
+				program.Send(taskDoneMsg(r.lookAtFile))
 			}
 		}()
 		_, err = program.Run()

@@ -19,7 +19,7 @@ func constantCandidates(m *model.Model, hasInitializers bool) (list []Candidate)
 		if !holds || !t.Elem().IsFloat() || v.IsOutput() {
 			continue
 		}
-		s := surveyOf(v)
+		s := usageOf(v)
 		why := s.exclusion(v, t)
 		switch {
 		case t.Len() == 1 && why != exclusion{}:

@@ -63,7 +63,7 @@ var (
 	layerOps       = []string{"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu", "BatchNormalization", "LayerNormalization", "InstanceNormalization", "GroupNormalization"}
 )
 
-func (s survey) exclusion(v model.Value, t model.Tensor) exclusion {
+func (s weightUsage) exclusion(v model.Value, t model.Tensor) exclusion {
 	if _, _, sparse := t.Sparse(); sparse {
 		return exclusion{"sparse", true}
 	}
@@ -96,8 +96,8 @@ func isAll(t model.Tensor, value float64) bool {
 	return err == nil && !slices.ContainsFunc(values, func(v float64) bool { return v != value })
 }
 
-// A survey finds out how a weight is used, looking through copies and calls.
-type survey struct {
+// A weightUsage says how a weight is used, looking through copies and calls.
+type weightUsage struct {
 	seen          map[model.Value]bool
 	why           exclusion
 	used, inLayer bool
@@ -106,13 +106,13 @@ type survey struct {
 	isGroupNormHelper bool // see [normalizesGroups]
 }
 
-func surveyOf(v model.Value) survey {
-	s := survey{seen: map[model.Value]bool{}}
+func usageOf(v model.Value) weightUsage {
+	s := weightUsage{seen: map[model.Value]bool{}}
 	s.follow(v)
 	return s
 }
 
-func (s *survey) follow(v model.Value) {
+func (s *weightUsage) follow(v model.Value) {
 	if s.seen[v] {
 		return
 	}
@@ -136,7 +136,7 @@ func (s *survey) follow(v model.Value) {
 	}
 }
 
-func (s *survey) followIf(v model.Value, defined bool) {
+func (s *weightUsage) followIf(v model.Value, defined bool) {
 	if defined {
 		s.follow(v)
 	}

@@ -45,7 +45,7 @@ func Candidates(m *model.Model) []Candidate {
 			continue
 		}
 		seen[name] = true
-		why := surveyOf(v).exclusion(v, t)
+		why := usageOf(v).exclusion(v, t)
 		list = append(list, Candidate{name, t, why.reason, why.final})
 	}
 	hasInitializers := slices.ContainsFunc(list, func(c Candidate) bool { return c.Excluded == "" })

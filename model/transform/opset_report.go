@@ -93,7 +93,7 @@ func conversionNotes(c *convert.Conversion, version int64) (notes []string) {
 	}{
 		{convert.NoKernel, "onnxruntime " + opset.Runtime + " could run these, and lacks a CPU kernel for them at opset %d: %s."},
 		{convert.UnknownType, "Opset %d takes fewer types for these, whose types are not known and so were not checked: %s."},
-		{convert.EmptyReshape, "Opset %d has no allowzero, so these fail if their shape holds more than one 0: %s."},
+		{convert.EmptyReshape, "Opset %d has no allowzero, so these Reshapes fail if their target has the size 0 more than once: %s."},
 		{convert.RoundedPower, "Opset %d has no Pow of int64, so these compute in float64 and round a result beyond 2^53: %s."},
 	} {
 		if nodes := c.Caveats[caveat.Caveat]; len(nodes) > 0 {

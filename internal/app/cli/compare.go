@@ -149,10 +149,10 @@ func (c *finishedComparison) compute(cmd *cobra.Command, bar *progressBar) (err 
 	if f := cmp.Or(c.FailureB, c.FailureA); f != nil && errors.Is(f, eval.ErrMemory) {
 		c.Notes = append(c.Notes, "To get further, "+memoryAdvice+".")
 	}
-	return c.surveyQuantization(ctx)
+	return c.analyseQuantization(ctx)
 }
 
-func (c *finishedComparison) surveyQuantization(ctx context.Context) (err error) {
+func (c *finishedComparison) analyseQuantization(ctx context.Context) (err error) {
 	if !quantization.IsQuantized(c.b.Model) || c.FailureB != nil {
 		return nil
 	}

@@ -37,16 +37,16 @@ func (c finishedComparison) printQuantized(cmd *cobra.Command, r report) {
 	r.line("Quantized tensors, the most suspect first (%d of %s)", len(shown), display.Count(len(c.quantized)))
 	r.table("", rows)
 	var warnings [][]string
-	spoilt := map[model.Value]int{}
+	affected := map[model.Value]int{}
 	for _, t := range c.quantized {
-		spoilt[t.Spoiler]++
+		affected[t.Culprit]++
 	}
 	for _, t := range shown {
 		text := fmt.Sprintf("%s: %s.", module.Label(t.Value), t.Warning)
-		if spoilt[t.Value] > 0 {
-			text += fmt.Sprintf(" That probably spoils %s.", display.Plural(spoilt[t.Value], "later tensor"))
+		if affected[t.Value] > 0 {
+			text += fmt.Sprintf(" That probably corrupts %s.", display.Plural(affected[t.Value], "later tensor"))
 		}
-		if t.Warning != "" && (c.all || t.Spoiler == model.Value{}) {
+		if t.Warning != "" && (c.all || t.Culprit == model.Value{}) {
 			warnings = append(warnings, paragraph(cmd, r, text)...)
 		}
 	}

@@ -38,7 +38,7 @@ func newInfo() *cobra.Command {
 }
 
 func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
-	s, unsupported := survey(m)
+	s, unsupported := summarize(m)
 	r := newReport(cmd)
 	r.line("%s", name)
 	r.table("  ", facts(m, s, unsupported))
@@ -68,8 +68,8 @@ func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
 	return r.Flush()
 }
 
-// survey counts and infers side by side.
-func survey(m *model.Model) (s summary.Summary, unsupported []string) {
+// summarize counts and infers side by side.
+func summarize(m *model.Model) (s summary.Summary, unsupported []string) {
 	var counting sync.WaitGroup
 	counting.Go(func() { s = summary.Of(m) })
 	unsupported = infer.UnsupportedOps(m)
@@ -148,7 +148,7 @@ func each[A, B any](list []A, convert func(A) B) []B {
 }
 
 func newInfoJSON(m *model.Model) infoJSON {
-	s, unsupported := survey(m)
+	s, unsupported := summarize(m)
 	h := m.Header()
 	port := func(p model.Port) portJSON { return portJSON{jsonText(p.Name), newJSONType(p.Type)} }
 	info := infoJSON{

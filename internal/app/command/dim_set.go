@@ -97,7 +97,7 @@ func dimNotes(report edit.DimReport) (notes []string) {
 	}{
 		{report.Adapted, "Made the constant inputs of these nodes follow the dim"},
 		{report.Unproven, "Warning: Could not prove where the dim goes, so these nodes are unchanged and may fail or mix samples"},
-		{report.Assumed, "Warning: Guessed among several places for the dim, such as the first of several 1s, so check these nodes"},
+		{report.Assumed, "Warning: Guessed which of several places holds the dim (of several 1s, the first), so check these nodes"},
 		{report.Mixing, "Warning: These nodes work across the dim or use its size, so if it is a batch, they mix its samples"},
 		{report.Unchecked, "Warning: Could not prove that these nodes take another size and keep samples apart"},
 		{report.Waiting, "Warning: These nodes also read an input that has the old size, so run `dim set` on that input too"},

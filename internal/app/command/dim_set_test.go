@@ -131,7 +131,7 @@ func TestDimSetNamesTheNodeWhereItHasNoProof(t *testing.T) {
 		{"input x f32[1,3]; y = some.where.Custom x name=culprit", "0", "keep samples apart"},
 		{"input x f32[2,3]; weight c f32[2,3] 1 2 3 4 5 6; y = Add x c name=culprit", "0", "keep samples apart"},
 		{"input x f32[1,3]; input z f32[3,1]; t = Transpose z; y = Concat x t axis=1 name=culprit", "0", "that input too"},
-		{"input x f32[1,3]; weight s i64[3] 1 1 3; y = Reshape x s name=culprit", "0", "first of several 1s"},
+		{"input x f32[1,3]; weight s i64[3] 1 1 3; y = Reshape x s name=culprit", "0", "of several 1s, the first"},
 		{"input x f32[1,1,6]; weight s i64[3] 1 2 3; y = Reshape x s name=culprit", "1", "several places"},
 		{"input x f32[4,6]; weight s i64[2] -1 12; y = Reshape x s name=culprit", "0", "Could not prove where"},
 		{"input x f32[1,6]; " + shared + "y = local.F x", "0", "Could not prove where"},

@@ -48,8 +48,8 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 	if absent := slices.DeleteFunc(setup.State(), func(name string) bool { return s.loaded[name] }); len(absent) > 0 {
 		result.Notes = append(result.Notes, "Unchanged, since the file lacks them: "+display.List(absent, 4)+".")
 	}
-	if spoilt := s.nonFinite(l.ctx); len(spoilt) > 0 {
-		result.Notes = append(result.Notes, "Training seems to have diverged. These hold NaN, infinity or more than their type can: "+display.List(spoilt, 4)+".")
+	if nonFinite := s.nonFinite(l.ctx); len(nonFinite) > 0 {
+		result.Notes = append(result.Notes, "Training seems to have diverged. These hold NaN, infinity or more than their type can: "+display.List(nonFinite, 4)+".")
 	}
 	result.Model, err = edit.SetWeights(m, s.values...)
 	return result, err

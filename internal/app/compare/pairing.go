@@ -54,15 +54,15 @@ func (j *job) pairValues() error {
 	p := &pairing{job: j, nearest: map[*record]*record{}, readers: map[*record][]model.Use{}}
 	p.closest, p.claimed = map[fingerprint]float64{}, map[fingerprint]*record{}
 	// These passes over whole graphs only read what no longer changes, so they can be left behind if the context ends.
-	surveyed := make(chan any, 1)
+	matched := make(chan any, 1)
 	go func() {
-		defer func() { surveyed <- recover() }()
+		defer func() { matched <- recover() }()
 		j.matches = diff.Match(j.ctx, j.a.Model, j.b.Model)
 		p.weights, p.trustsNames, j.isEdit = NewWeights(j.a.Model), p.namesAreAlike(), p.graphsAreAlike()
 		p.findNearest()
 	}()
 	select {
-	case cause := <-surveyed:
+	case cause := <-matched:
 		if cause != nil {
 			panic(cause) // where the caller can recover it
 		}

@@ -21,7 +21,7 @@ func export(t *testing.T, name string) *model.Model {
 	return Must(codec.Load(Corpus(t, "exports", name+".onnx")))
 }
 
-func survey(t *testing.T, m, float *model.Model, inputs map[string]eval.Value) []quantization.Tensor {
+func analysed(t *testing.T, m, float *model.Model, inputs map[string]eval.Value) []quantization.Tensor {
 	t.Helper()
 	tensors, err := quantization.Options{Float: float}.Run(t.Context(), m, inputs)
 	OK(t, err)
@@ -37,7 +37,7 @@ func TestHealthyModelsHaveNoWarnings(t *testing.T) {
 		Equal(t, []bool{quantization.IsQuantized(m), quantization.IsQuantized(export(t, float))}, []bool{true, false})
 		inputs := Must(feed.Options{Dims: compare.Dims(export(t, float), m)}.Build(t.Context(), m)).Values()
 		for _, reference := range []*model.Model{nil, export(t, float)} {
-			tensors, known := survey(t, m, reference, inputs), 0
+			tensors, known := analysed(t, m, reference, inputs), 0
 			for _, row := range tensors {
 				if row.Warning != "" {
 					t.Errorf("%s: %s: %s", name, row.Value.Name(), row.Warning)
@@ -59,7 +59,7 @@ func TestAWrongScaleTopsTheTable(t *testing.T) {
 		m := export(t, name)
 		inputs := Must(feed.Options{}.Build(t.Context(), m)).Values()
 		var scales []string
-		for _, row := range survey(t, m, nil, inputs) {
+		for _, row := range analysed(t, m, nil, inputs) {
 			scales = append(scales, row.ScaleValue.Name())
 		}
 		slices.Sort(scales)
@@ -72,7 +72,7 @@ func TestAWrongScaleTopsTheTable(t *testing.T) {
 			for _, factor := range []float64{40, 1.0 / 40} {
 				found := 0
 				for _, scale := range scales {
-					if top := survey(t, Scaled(m, scale, factor), float, inputs)[0]; top.ScaleValue.Name() == scale && top.Warning != "" {
+					if top := analysed(t, Scaled(m, scale, factor), float, inputs)[0]; top.ScaleValue.Name() == scale && top.Warning != "" {
 						found++
 					} else {
 						t.Errorf("%s: %s times %g: the top row is %s: %s", name, scale, factor, top.Value.Name(), top.Warning)

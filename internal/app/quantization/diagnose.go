@@ -11,7 +11,7 @@ import (
 	"onnxtui/model"
 )
 
-// A rank is how surely a tensor is at fault. One wrong scale spoils the tensors after it, and those rank below it.
+// A rank is how surely a tensor is at fault. One wrong scale corrupts the tensors after it, and those rank below it.
 type rank int
 
 const (
@@ -41,10 +41,10 @@ func (r *row) warn(level rank, severity float64, format string, args ...any) {
 }
 
 // blame keeps only the symptom of a warning, which follows the verdict and a colon.
-func (r *row) blame(spoiler *row) {
+func (r *row) blame(culprit *row) {
 	symptom := r.Warning[strings.Index(r.Warning, ":")+1:]
-	r.rank, r.Spoiler = consequence, spoiler.Value
-	r.Warning = fmt.Sprintf("%s; this may come from %q", strings.TrimSpace(symptom), spoiler.Value.Name())
+	r.rank, r.Culprit = consequence, culprit.Value
+	r.Warning = fmt.Sprintf("%s; this may come from %q", strings.TrimSpace(symptom), culprit.Value.Name())
 }
 
 // suspicion orders healthy rows by their error, or else by their unused range.
@@ -118,34 +118,34 @@ func rounded(factor float64) string {
 }
 
 // diagnose takes the rows in an order in which the model can run.
-func (s *survey) diagnose(rows []*row) {
+func (s *analysis) diagnose(rows []*row) {
 	for _, r := range rows {
 		r.examine()
 	}
 	typical := s.typicalGain()
-	spoilers := map[model.Value]*row{} // the first grave tensor that each value depends on
+	culprits := map[model.Value]*row{} // the first grave tensor that each value depends on
 	eachNode(s.model.Graph(), func(n model.Node) {
-		var spoiler *row
+		var culprit *row
 		inherit := func() {
 			for _, v := range append(touched(n)[:n.NumInputs()], n.Captures()...) {
-				if r := s.rows[v]; spoiler == nil && r != nil && r.rank == grave {
-					spoiler = r
-				} else if spoiler == nil {
-					spoiler = spoilers[v]
+				if r := s.rows[v]; culprit == nil && r != nil && r.rank == grave {
+					culprit = r
+				} else if culprit == nil {
+					culprit = culprits[v]
 				}
 			}
 		}
 		if l, isLayer := s.layerOf(n); isLayer {
-			l.examine(typical, spoilers[quant.Input(n, 0)] != nil || l.input != nil && l.input.rank == grave)
-			spoiler = l.graveParameter()
+			l.examine(typical, culprits[quant.Input(n, 0)] != nil || l.input != nil && l.input.rank == grave)
+			culprit = l.graveParameter()
 		}
 		inherit()
 		for _, v := range touched(n)[n.NumInputs():] {
-			if r := s.rows[v]; spoiler != nil && r != nil && r.rank > consequence {
-				r.blame(spoiler)
+			if r := s.rows[v]; culprit != nil && r != nil && r.rank > consequence {
+				r.blame(culprit)
 			}
 			if v != (model.Value{}) {
-				spoilers[v] = spoiler
+				culprits[v] = culprit
 			}
 		}
 	})

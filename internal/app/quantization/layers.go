@@ -21,7 +21,7 @@ type layer struct {
 	gain float64
 }
 
-func (s *survey) layerOf(n model.Node) (l layer, isLayer bool) {
+func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 	_, convolves := op.FilterSlot(n)
 	if !convolves && !strings.Contains(n.OpType(), "MatMul") && !strings.HasSuffix(n.OpType(), "Gemm") {
 		return l, false
@@ -48,7 +48,7 @@ func (s *survey) layerOf(n model.Node) (l layer, isLayer bool) {
 }
 
 // rowBehind looks through a DequantizeLinear, and the nodes that only move elements.
-func (s *survey) rowBehind(v model.Value) *row {
+func (s *analysis) rowBehind(v model.Value) *row {
 	for range 8 {
 		if n, isComputed := quant.Producer(v); isComputed && (n.OpType() == "DequantizeLinear" || quant.Moves(n)) {
 			v = quant.Input(n, 0)
@@ -58,7 +58,7 @@ func (s *survey) rowBehind(v model.Value) *row {
 }
 
 // rowAfter returns the tensor in which a node's result is quantized with a fixed scale, perhaps after a bias and an activation.
-func (s *survey) rowAfter(n model.Node) *row {
+func (s *analysis) rowAfter(n model.Node) *row {
 	v := quant.Output(n, 0)
 	for range 4 {
 		if r := s.rows[v]; r != nil && r.Node.OpType() != "DynamicQuantizeLinear" {
@@ -72,7 +72,7 @@ func (s *survey) rowAfter(n model.Node) *row {
 }
 
 // typicalGain is the median, or 1 if there are too few layers to have one.
-func (s *survey) typicalGain() float64 {
+func (s *analysis) typicalGain() float64 {
 	var gains []float64
 	eachNode(s.model.Graph(), func(n model.Node) {
 		if l, isLayer := s.layerOf(n); isLayer && l.gain > 0 {
@@ -103,15 +103,15 @@ func (l layer) biasExcess() float64 {
 // off returns a factor or its inverse, whichever is at least 1.
 func off(factor float64) float64 { return max(factor, 1/factor) }
 
-// examine judges the weight and the bias. A spoilt input explains whatever is odd in the bias and the output.
-func (l layer) examine(typical float64, isInputSpoilt bool) {
+// examine judges the weight and the bias. A faulty input explains whatever is odd in the bias and the output.
+func (l layer) examine(typical float64, isInputFaulty bool) {
 	const (
 		unusualGain   = 6  // counts with a second sign
 		strangeGain   = 20 // counts alone
 		mostBiasError = 1.5
 	)
 	size, excess := l.gain/typical, l.biasExcess()
-	if isInputSpoilt || l.weight.rank == grave {
+	if isInputFaulty || l.weight.rank == grave {
 		return
 	}
 	if math.IsNaN(l.weight.SNR) && l.gain > 0 {

@@ -26,7 +26,7 @@ func IsQuantized(m *model.Model) bool {
 	return false
 }
 
-// Options configures a survey. The zero value works.
+// Options configures an analysis. The zero value works.
 type Options struct {
 	// Engine is the built-in one if it is nil.
 	Engine runner.Engine
@@ -78,8 +78,8 @@ type Tensor struct {
 	// Warning is what is wrong with it, as a phrase, or "".
 	Warning string
 
-	// Spoiler is the earlier tensor whose fault probably causes the Warning, or the zero Value.
-	Spoiler model.Value
+	// Culprit is the earlier tensor whose fault probably causes the Warning, or the zero Value.
+	Culprit model.Value
 }
 
 // Run runs a model and returns its quantized tensors, the most suspect first.
@@ -92,7 +92,7 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 			return nil, err
 		}
 	}
-	s := &survey{o, ctx, m, quant.NewDecoder(ctx, m.Graph()), map[model.Value]*row{}}
+	s := &analysis{o, ctx, m, quant.NewDecoder(ctx, m.Graph()), map[model.Value]*row{}}
 	err = s.observeRun(inputs)
 	if _, failed := errors.AsType[*eval.Failure](err); err != nil && !failed {
 		return nil, err

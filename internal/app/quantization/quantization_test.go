@@ -29,7 +29,7 @@ func quantizer(scale, zero string) *model.Model {
 
 func TestARowDescribesItsTensor(t *testing.T) {
 	m := quantizer("0.5", "100")
-	row := survey(t, m, nil, ramp(-9, 90))[0]
+	row := analysed(t, m, nil, ramp(-9, 90))[0]
 	Equal(t, math.IsNaN(row.SNR), true)
 	q, _ := m.Graph().Value("q")
 	s, _ := m.Graph().Value("s")
@@ -52,7 +52,7 @@ func TestWarningsAboutAnActivation(t *testing.T) {
 		{"zero", "0", "128", "its scale is 0"},
 		{"not a number", "NaN", "128", "its scale is not finite"},
 	} {
-		Equal(t, []string{c.name, survey(t, quantizer(c.scale, c.zero), nil, ramp(-9, 9))[0].Warning}, []string{c.name, c.warning})
+		Equal(t, []string{c.name, analysed(t, quantizer(c.scale, c.zero), nil, ramp(-9, 9))[0].Warning}, []string{c.name, c.warning})
 	}
 }
 
@@ -63,12 +63,12 @@ const layer = `input x f32[50,2]; output y; weight w_quantized i8[2,2] 127 -60 4
 func TestAWrongScaleRanksAboveWhatItSpoils(t *testing.T) {
 	float := Sketch("input x f32[50,2]; output y; weight w f32[2,2] 0.635 -0.42 0.2 0.701; y = MatMul x w")
 	for _, reference := range []*model.Model{nil, float} {
-		for _, row := range survey(t, Sketch(layer), reference, ramp(-1, 1)) {
+		for _, row := range analysed(t, Sketch(layer), reference, ramp(-1, 1)) {
 			Equal(t, []any{row.Warning, row.IsWeight, row.SNR > 30}, []any{"", row.Scales == 2, reference != nil})
 		}
 		for _, scale := range []string{"xs", "ws", "ys"} {
 			for factor, word := range map[float64]string{40: "too large", 0.025: "too small"} {
-				rows := survey(t, Scaled(Sketch(layer), scale, factor), reference, ramp(-1, 1))
+				rows := analysed(t, Scaled(Sketch(layer), scale, factor), reference, ramp(-1, 1))
 				Equal(t, rows[0].ScaleValue.Name(), scale)
 				Contains(t, rows[0].Warning, word)
 				if next := rows[1].Warning; next != "" {

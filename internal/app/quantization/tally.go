@@ -30,7 +30,7 @@ type row struct {
 }
 
 // count adds a value's numbers to its row, if it is quantized. The floats are those before quantization, or nil.
-func (s *survey) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Grid) {
+func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Grid) {
 	stored, isArray := data.(*array.Array)
 	if !isArray || stored.Len() == 0 {
 		return nil, nil

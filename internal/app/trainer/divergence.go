@@ -24,12 +24,12 @@ type Divergence struct {
 
 func (d *Divergence) Error() string { return d.message }
 
-// diverge explains a step whose loss is not finite, or whose update spoils some of the state.
-func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, spoilt string) error {
-	d, what := &Divergence{Step: step}, fmt.Sprintf("the update of %q is not finite", spoilt)
+// diverge explains a step whose loss is not finite, or whose update makes some of the state non-finite.
+func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, nonFinite string) error {
+	d, what := &Divergence{Step: step}, fmt.Sprintf("the update of %q is not finite", nonFinite)
 	if math.IsNaN(loss) {
 		what = "the loss is NaN"
-	} else if spoilt == "" {
+	} else if nonFinite == "" {
 		what = "the loss is infinite"
 	}
 	d.message = fmt.Sprintf("at step %s, %s", display.Count(step), what)
@@ -39,7 +39,7 @@ func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, spoilt 
 		d.message += ". " + d.Cause.Message
 	}
 	d.message += t.advice(d)
-	if spoilt == "" && t.previous != nil {
+	if nonFinite == "" && t.previous != nil {
 		t.current, t.previous = t.previous, nil
 		t.record((*History).dropLastStep)
 	}

@@ -9,7 +9,7 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// The directions in which a wire leaves a cell.
+// The directions in which a connector leaves a cell.
 const (
 	up uint8 = 1 << iota
 	down
@@ -35,7 +35,7 @@ type cell struct {
 	net   int32
 }
 
-// A canvas is a window's wires, with pieces of text over them.
+// A canvas is a window's connectors, with pieces of text over them.
 type canvas struct {
 	width, height int
 	cells         []cell
@@ -70,7 +70,7 @@ func (c *canvas) mark(x, y int, ways uint8, net int32, isLit bool) {
 	}
 }
 
-func (c *canvas) wire(points []layout.Point, origin layout.Point, net int32, lit bool) {
+func (c *canvas) connector(points []layout.Point, origin layout.Point, net int32, lit bool) {
 	for i := 1; i < len(points); i++ {
 		x, y := points[i-1].X+origin.X, points[i-1].Y+origin.Y
 		toX, toY := points[i].X+origin.X, points[i].Y+origin.Y
@@ -91,7 +91,7 @@ func ifSo(holds bool, way uint8) uint8 {
 	return 0
 }
 
-// write lays text over the wires, as far as it is in the window.
+// write lays text over the connectors, as far as it is in the window.
 func (c *canvas) write(x, y int, l text.Line) {
 	if y < 0 || y >= c.height {
 		return

@@ -22,10 +22,10 @@ func (d *Drawing) Paint(s *ui.State, width, height int) []text.Line {
 	d.normalise()
 	c, sheets := newCanvas(width, height), d.sheets()
 	for _, sh := range sheets {
-		for _, w := range sh.Wires {
+		for _, w := range sh.Connectors {
 			if w.Points[len(w.Points)-1].Y+sh.origin.Y >= 0 && w.Points[0].Y+sh.origin.Y < height {
 				lit := sh.Boxes[w.Source].Item == d.Cursor || sh.Boxes[w.Target].Item == d.Cursor
-				c.wire(w.Points, sh.origin, int32(sh.number<<16+w.Net), lit)
+				c.connector(w.Points, sh.origin, int32(sh.number<<16+w.Net), lit)
 			}
 		}
 	}

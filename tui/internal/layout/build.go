@@ -3,7 +3,7 @@ package layout
 import "slices"
 
 const (
-	longestSpan = 40 // layers that a wire may cross
+	longestSpan = 40 // layers that a connector may cross
 	nearSpan    = 6  // a value with several readers beyond this is widely shared
 	mostPorts   = 8
 )
@@ -19,7 +19,7 @@ type builder struct {
 	routes   []route
 }
 
-// A vertex is a box, or a bend: the place where a wire crosses a layer.
+// A vertex is a box, or a bend: the place where a connector crosses a layer.
 type vertex struct {
 	Box
 	bend        bool
@@ -39,7 +39,7 @@ type link struct {
 	row        int // where it turns
 }
 
-// A route is the links of one wire.
+// A route is the links of one connector.
 type route struct {
 	Edge
 	links []*link
@@ -106,7 +106,7 @@ func (b *builder) assignLayers() {
 	}
 }
 
-// choose splits an item's departures into wires and stubs.
+// choose splits an item's departures into connectors and stubs.
 func (b *builder) choose(v *vertex, wiredInto map[int]int) (wired, stubbed []Edge) {
 	edges, far, values := b.departures(v.Item), map[string]int{}, map[string]int{}
 	span := func(e Edge) int {
@@ -144,7 +144,7 @@ type connection struct {
 	from, to *vertex
 }
 
-// connect adds the stubs, and then the bends and links of all wires.
+// connect adds the stubs, and then the bends and links of all connectors.
 func (b *builder) connect() {
 	var all []connection
 	items, wiredInto, isWired := slices.Clone(b.vertices), map[int]int{}, map[[2]int]bool{}
@@ -181,7 +181,7 @@ func (b *builder) connect() {
 	b.link(all)
 }
 
-// link gives the wires of one value one trunk of bends.
+// link gives the connectors of one value one trunk of bends.
 func (b *builder) link(all []connection) {
 	type source struct {
 		*vertex

@@ -54,9 +54,9 @@ type Box struct {
 // Centre returns the column in the middle of the box.
 func (b Box) Centre() int { return b.X + b.Width/2 }
 
-// A Wire leads from the bottom row of one box to the top row of another, through
-// corners. Wires of one Net carry the same value, and share cells.
-type Wire struct {
+// A Connector leads from the bottom row of one box to the top row of another, through
+// corners. Connectors of one Net carry the same value, and share cells.
+type Connector struct {
 	Edge
 	Source, Target int // boxes
 	Net            int
@@ -65,8 +65,8 @@ type Wire struct {
 
 // A Section is part of the drawing, in coordinates of its own.
 type Section struct {
-	Boxes []Box
-	Wires []Wire
+	Boxes      []Box
+	Connectors []Connector
 
 	// Entry and Exit are the centres of the top rows of the boxes that it shares
 	// with the sections before and after it. The last one's Exit is below all.

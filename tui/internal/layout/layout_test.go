@@ -49,7 +49,7 @@ func anyGraph(t *rapid.T) graph {
 
 func area(b layout.Box) image.Rectangle { return image.Rect(b.X, b.Y, b.X+b.Width, b.Y+b.Height) }
 
-func checkWire(t *rapid.T, s *layout.Section, w layout.Wire) {
+func checkWire(t *rapid.T, s *layout.Section, w layout.Connector) {
 	source, target := area(s.Boxes[w.Source]), area(s.Boxes[w.Target])
 	first, last := image.Point(w.Points[0]), image.Point(w.Points[len(w.Points)-1])
 	if !first.In(source) || first.Y != source.Max.Y-1 || !last.In(target) || last.Y != target.Min.Y {
@@ -87,7 +87,7 @@ func TestBoxesNeverOverlapAndEveryEdgeIsDrawnOrStubbed(t *testing.T) {
 					map[bool]map[layout.Edge]int{true: arrives, false: leaves}[b.Incoming][e]++
 				}
 			}
-			for _, w := range s.Wires {
+			for _, w := range s.Connectors {
 				if checkWire(t, s, w); s.Boxes[w.Source].Item != layout.Nowhere && s.Boxes[w.Target].Item != layout.Nowhere {
 					arrives[w.Edge]++
 					leaves[w.Edge]++

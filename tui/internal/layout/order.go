@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// order arranges each layer so that few links cross. Long wires start out on the
+// order arranges each layer so that few links cross. Long connectors start out on the
 // left, since labels stand on the right.
 func (b *builder) order() {
 	seen := map[*vertex]bool{}

@@ -71,7 +71,7 @@ func straighten(layer []*vertex) {
 	}
 }
 
-// straightness keeps long wires straight first, and then the path through the
+// straightness keeps long connectors straight first, and then the path through the
 // boxes, preferring the middle one of several branches.
 func straightness(l *link) int {
 	isItem := func(v *vertex) bool { return v.Item != Nowhere }

@@ -14,7 +14,7 @@ type track struct {
 	visited     bool
 }
 
-// route gives every vertex its rows, and draws the wires.
+// route gives every vertex its rows, and draws the connectors.
 func (b *builder) route() *Section {
 	y := 0
 	for i, layer := range b.layers {
@@ -43,7 +43,7 @@ func (b *builder) route() *Section {
 		s.Exit = Point{b.item(b.last).Centre(), b.item(b.last).Y}
 	}
 	for _, r := range b.routes {
-		s.Wires = append(s.Wires, r.wire())
+		s.Connectors = append(s.Connectors, r.connector())
 	}
 	return s
 }
@@ -121,7 +121,7 @@ func (b *builder) turn(layer []*vertex, top int) (rows int) {
 	return max(rows, b.spacing.Rows)
 }
 
-func (r route) wire() Wire {
+func (r route) connector() Connector {
 	first, last := r.links[0], r.links[len(r.links)-1]
 	points := []Point{{first.start, first.from.Y + first.from.Height - 1}}
 	for _, l := range r.links {
@@ -129,5 +129,5 @@ func (r route) wire() Wire {
 			points = append(points, Point{l.start, l.row}, Point{l.end, l.row})
 		}
 	}
-	return Wire{r.Edge, first.from.index, last.to.index, first.net, append(points, Point{last.end, last.to.Y})}
+	return Connector{r.Edge, first.from.index, last.to.index, first.net, append(points, Point{last.end, last.to.Y})}
 }

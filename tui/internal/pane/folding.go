@@ -122,6 +122,6 @@ func (f *foldable) viewActions(at ui.Place) []ui.Action {
 	}
 	return append(f.tint.Actions(f.app.State()),
 		ui.Do("z", ui.Either(f.Folds, "all nodes", "modules"), "Fold by module, or show all nodes", toggle(&f.Folds)),
-		ui.Do("H", ui.Either(f.HideShapes, "show shapes", "hide shapes"), "Hide or show the nodes that only compute shapes", toggle(&f.HideShapes)),
+		ui.Do("H", ui.Either(f.HideShapes, "show shape nodes", "hide shape nodes"), "Hide or show the nodes that only compute shapes", toggle(&f.HideShapes)),
 	)
 }

@@ -15,8 +15,8 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A holder is a part of the model that has metadata.
-type holder struct {
+// A metadataOwner is a part of the model that has metadata.
+type metadataOwner struct {
 	edit.Holder
 	title, name string
 
@@ -24,25 +24,25 @@ type holder struct {
 	options func() []command.Option
 }
 
-func modelHolder(m *model.Model) holder {
-	return holder{edit.OnModel(m), "Model", "", func() []command.Option { return nil }}
+func modelMetadataOwner(m *model.Model) metadataOwner {
+	return metadataOwner{edit.OnModel(m), "Model", "", func() []command.Option { return nil }}
 }
 
-func graphHolder(g *model.Graph) holder {
-	return holder{edit.OnGraph(g), "Graph", describe.GraphPath(g), func() []command.Option { return command.OnGraph(g) }}
+func graphMetadataOwner(g *model.Graph) metadataOwner {
+	return metadataOwner{edit.OnGraph(g), "Graph", describe.GraphPath(g), func() []command.Option { return command.OnGraph(g) }}
 }
 
-// holdersAt returns a node and its first outputs, or a value.
-func holdersAt(at ui.Place) (holders []holder) {
+// metadataOwnersAt returns a node and its first outputs, or a value.
+func metadataOwnersAt(at ui.Place) (owners []metadataOwner) {
 	if n := at.Node; at.IsNode() {
-		holders = append(holders, holder{edit.OnNode(n), "Selected node", describe.Name(n), func() []command.Option { return command.OnNode(n) }})
+		owners = append(owners, metadataOwner{edit.OnNode(n), "Selected node", describe.Name(n), func() []command.Option { return command.OnNode(n) }})
 	}
 	values := describe.Values(at)
 	for _, v := range values[:min(len(values), 16)] {
 		title := ui.Either(at.IsNode(), "Its output", "Selected value")
-		holders = append(holders, holder{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
+		owners = append(owners, metadataOwner{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
 	}
-	return holders
+	return owners
 }
 
 type rowKind int
@@ -56,7 +56,7 @@ const (
 
 type metadataRow struct {
 	kind rowKind
-	holder
+	metadataOwner
 	model.Entry
 }
 
@@ -78,22 +78,22 @@ func NewMetadata(app ui.App) ui.Pane {
 func metadataRows(s *ui.State) []metadataRow {
 	m := s.Model()
 	var rows []metadataRow
-	section := func(h holder) {
-		rows = append(rows, metadataRow{kind: headingRow, holder: h})
+	section := func(h metadataOwner) {
+		rows = append(rows, metadataRow{kind: headingRow, metadataOwner: h})
 		for _, e := range h.Metadata() {
 			rows = append(rows, metadataRow{entryRow, h, e})
 		}
-		rows = append(rows, metadataRow{kind: addRow, holder: h}, metadataRow{})
+		rows = append(rows, metadataRow{kind: addRow, metadataOwner: h}, metadataRow{})
 	}
-	section(modelHolder(m))
-	header := modelHolder(m)
+	section(modelMetadataOwner(m))
+	header := modelMetadataOwner(m)
 	header.title = "Header"
-	rows = append(rows, metadataRow{kind: headingRow, holder: header})
+	rows = append(rows, metadataRow{kind: headingRow, metadataOwner: header})
 	for _, field := range command.HeaderFields() {
 		rows = append(rows, metadataRow{headerRow, header, model.Entry{Key: field.Name, Value: field.Get(m)}})
 	}
 	rows = append(rows, metadataRow{})
-	for _, h := range append(holdersAt(s.Selected), graphHolder(s.Selected.Graph)) {
+	for _, h := range append(metadataOwnersAt(s.Selected), graphMetadataOwner(s.Selected.Graph)) {
 		section(h)
 	}
 	return rows[:len(rows)-1]
@@ -156,19 +156,19 @@ func (p *metadata) describe(row int, page *widget.Page) {
 }
 
 func (p *metadata) Actions() []ui.Action {
-	r := metadataRow{holder: modelHolder(p.app.State().Model())}
+	r := metadataRow{metadataOwner: modelMetadataOwner(p.app.State().Model())}
 	if row, ok := p.browser.Selected(); ok {
 		r = p.rows[row]
 	}
 	remember := func(key string) { p.added = key }
-	add := ui.Do("a", "add", "Add an entry", func() { editEntry(p.app, r.holder, nil, remember) })
+	add := ui.Do("a", "add", "Add an entry", func() { editEntry(p.app, r.metadataOwner, nil, remember) })
 	copyValue := ui.Do("y", "copy", "Copy the value to the clipboard", func() { p.app.Copy(r.Value) })
 	switch r.kind {
 	case headerRow:
 		return p.browser.Actions(ui.Do("e", "edit", "Edit the field", func() { editHeader(p.app, r.Entry) }), add, copyValue)
 	case entryRow:
 		return p.browser.Actions(
-			ui.Do("e", "edit", "Edit the entry", func() { editEntry(p.app, r.holder, &r.Entry, remember) }), add,
+			ui.Do("e", "edit", "Edit the entry", func() { editEntry(p.app, r.metadataOwner, &r.Entry, remember) }), add,
 			ui.Do("d", "delete", "Delete the entry", func() { p.app.Apply(nil, command.New("meta delete", []string{r.Key}, r.options()...)) }).Or("delete"),
 			copyValue,
 		)

@@ -15,13 +15,13 @@ import (
 // metadataAction returns the key that adds an entry to what is at a place.
 func metadataAction(app ui.App, at ui.Place) ui.Action {
 	return ui.Do("m", "metadata", "Add a metadata entry to this; the Metadata pane edits them", func() {
-		editEntry(app, append(holdersAt(at), graphHolder(at.Graph))[0], nil, func(string) {})
+		editEntry(app, append(metadataOwnersAt(at), graphMetadataOwner(at.Graph))[0], nil, func(string) {})
 	})
 }
 
 // editEntry opens the form for an entry, or for a new one if old is nil. It
 // reports each key that is typed.
-func editEntry(app ui.App, h holder, old *model.Entry, typed func(key string)) {
+func editEntry(app ui.App, h metadataOwner, old *model.Entry, typed func(key string)) {
 	form, start, focus := &dialog.Form{Title: "Add metadata to " + h.String(), Verb: "add"}, model.Entry{}, 0
 	if old != nil {
 		form.Title, form.Verb, start, focus = "Edit metadata of "+h.String(), "change", *old, 1

@@ -83,11 +83,11 @@ func writeParameters(p describe.Page) {
 type partialChoice struct{ dialog.Choice }
 
 func newPartialChoice() *partialChoice {
-	return &partialChoice{dialog.Choice{Options: []string{"false", "true"}}}
+	return &partialChoice{dialog.Choice{Options: []string{"refuse", "freeze them"}}}
 }
 
 func (c *partialChoice) field() dialog.Field {
-	return dialog.Field{Label: "partial", Hint: "Whether to freeze the weights whose gradients cannot be computed.", Control: &c.Choice}
+	return dialog.Field{Label: "no gradient", Hint: "What to do about weights whose gradients cannot be computed.", Control: &c.Choice}
 }
 
 func (c *partialChoice) options() []command.Option {

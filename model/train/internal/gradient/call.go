@@ -13,7 +13,7 @@ import (
 )
 
 // A rule returns the gradient of one input of a node, in that input's shape.
-type rule func(c *call, slot int) wire
+type rule func(c *call, slot int) expr
 
 // A family gives rules by operator. A key may name several, with spaces between. One of another domain has that in front.
 type family map[string]rule
@@ -39,8 +39,8 @@ func Operators() []string {
 }
 
 // first makes a rule for an operator of which only the first input has a gradient.
-func first(gradient func(c *call) wire) rule {
-	return func(c *call, slot int) wire {
+func first(gradient func(c *call) expr) rule {
+	return func(c *call, slot int) expr {
 		if slot > 0 {
 			patch.Refuse("only its first input has a gradient rule")
 		}
@@ -49,8 +49,8 @@ func first(gradient func(c *call) wire) rule {
 }
 
 // together makes a rule from one that gives the gradients of all inputs at once, by slot.
-func together(gradients func(c *call) []wire) rule {
-	return func(c *call, slot int) wire {
+func together(gradients func(c *call) []expr) rule {
+	return func(c *call, slot int) expr {
 		if c.all == nil {
 			c.all = gradients(c)
 		}
@@ -68,18 +68,18 @@ func isFlat(n model.Node, slot int) bool {
 type call struct {
 	*Backward
 	node     op.Node
-	arriving []wire // the gradient of each output, where it has one
+	arriving []expr // the gradient of each output, where it has one
 
 	x, y operand // the first input and output
-	dy   wire
+	dy   expr
 
 	// What Concat, Max or Min, and a rule from [together] work out once for all inputs.
-	offsets []wire
-	ties    wire
-	all     []wire
+	offsets []expr
+	ties    expr
+	all     []expr
 }
 
-func (b *Backward) newCall(n model.Node, arriving []wire) *call {
+func (b *Backward) newCall(n model.Node, arriving []expr) *call {
 	c := &call{Backward: b, node: op.Of(n), arriving: arriving, dy: arriving[0]}
 	b.elem = model.Float32
 	for _, at := range []func(int) (model.Value, bool){n.Input, n.Output} {
@@ -101,7 +101,7 @@ func working(elem model.Elem) model.Elem {
 // withSeveralOutputs lists the operators whose rules take the gradients of more outputs than the first.
 var withSeveralOutputs = []string{"Split", "LSTM", "GRU", "RNN", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}
 
-func (c *call) gradient(slot int) wire {
+func (c *call) gradient(slot int) expr {
 	name := c.node.OpType()
 	if c.node.Domain() != model.DefaultDomain {
 		name = c.node.Domain() + "." + name
@@ -112,7 +112,7 @@ func (c *call) gradient(slot int) wire {
 		patch.Refuse("its function is random, recursive, too large or has other opsets than the model (`function inline` may help)")
 	case r == nil || slot < 0 || c.node.Schema == nil:
 		patch.Refuse("it has no gradient rule")
-	case !slices.Contains(withSeveralOutputs, c.node.OpType()) && slices.ContainsFunc(c.arriving[1:], wire.exists):
+	case !slices.Contains(withSeveralOutputs, c.node.OpType()) && slices.ContainsFunc(c.arriving[1:], expr.exists):
 		patch.Refuse("only its first output has a gradient rule")
 	}
 	c.x = c.in(0)
@@ -143,7 +143,7 @@ func (c *call) attributesBut(names ...string) []model.Attribute {
 }
 
 // originals returns the node's inputs in their own types.
-func (c *call) originals() (inputs []wire) {
+func (c *call) originals() (inputs []expr) {
 	for _, name := range c.node.Inputs() {
 		inputs = append(inputs, c.named(name))
 	}
@@ -151,8 +151,8 @@ func (c *call) originals() (inputs []wire) {
 }
 
 // again applies the node's operator to another first input.
-func (c *call) again(x wire, attributes ...model.Attribute) wire {
-	return c.emit(c.node.OpType(), append([]wire{x}, c.originals()[1:]...), 1, attributes...)[0]
+func (c *call) again(x expr, attributes ...model.Attribute) expr {
+	return c.emit(c.node.OpType(), append([]expr{x}, c.originals()[1:]...), 1, attributes...)[0]
 }
 
 // elements returns what is known of an input before the model runs.

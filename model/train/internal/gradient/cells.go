@@ -2,9 +2,9 @@ package gradient
 
 func rnnCell(d direction) cellGradients {
 	_, slope := d.gate(0, d.project(d.series, inputWeightSlot).add(d.project(d.previous, hiddenWeightSlot)))
-	initial, gates := d.scanBack(1, []wire{slope}, func(body *subgraph, states, at []wire) ([]wire, wire) {
+	initial, gates := d.scanBack(1, []expr{slope}, func(body *subgraph, states, at []expr) ([]expr, expr) {
 		gate := states[0].mul(at[0])
-		return []wire{gate.matMul(body.capture(d.weight(hiddenWeightSlot)))}, gate
+		return []expr{gate.matMul(body.capture(d.weight(hiddenWeightSlot)))}, gate
 	})
 	return cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: outerSum(gates, d.previous), initialHidden: initial[0]}
 }
@@ -17,7 +17,7 @@ func gruCell(d direction) cellGradients {
 	reset, resetSlope := d.gate(0, fromInput[1].add(fromHidden[1]))
 
 	// slopes returns the derivatives of the hidden state by the inputs of the update gate and of the candidate.
-	slopes := func(recurrence wire) (byUpdate, byCandidate wire) {
+	slopes := func(recurrence expr) (byUpdate, byCandidate expr) {
 		candidate, slope := d.gate(1, fromInput[2].add(recurrence))
 		return d.previous.sub(candidate).mul(updateSlope), update.from(1).mul(slope)
 	}
@@ -25,9 +25,9 @@ func gruCell(d direction) cellGradients {
 		byUpdate, byCandidate := slopes(reset.mul(fromHidden[2]))
 		byReset := byCandidate.mul(fromHidden[2]).mul(resetSlope)
 		byHidden := d.concat(2, byUpdate, byReset, byCandidate.mul(reset))
-		initial, hidden := d.scanBack(1, []wire{byHidden, update}, func(body *subgraph, states, at []wire) ([]wire, wire) {
+		initial, hidden := d.scanBack(1, []expr{byHidden, update}, func(body *subgraph, states, at []expr) ([]expr, expr) {
 			dh := states[0]
-			return []wire{body.concat(1, dh, dh, dh).mul(at[0]).matMul(body.capture(weight)).add(dh.mul(at[1]))}, dh
+			return []expr{body.concat(1, dh, dh, dh).mul(at[0]).matMul(body.capture(weight)).add(dh.mul(at[1]))}, dh
 		})
 		hidden = d.concat(2, hidden, hidden, hidden)
 		g := cellGradients{inputGates: hidden.mul(d.concat(2, byUpdate, byReset, byCandidate)), hiddenGates: hidden.mul(byHidden)}
@@ -41,14 +41,14 @@ func gruCell(d direction) cellGradients {
 		recurrence = recurrence.add(d.weight(gateBiasSlot).split(0, 6)[5])
 	}
 	byUpdate, byCandidate := slopes(recurrence)
-	series, gateWeights := []wire{byUpdate, d.previous.mul(resetSlope), byCandidate, update, reset}, d.concat(0, weights[:2]...)
-	initial, gates := d.scanBack(1, series, func(body *subgraph, states, at []wire) ([]wire, wire) {
+	series, gateWeights := []expr{byUpdate, d.previous.mul(resetSlope), byCandidate, update, reset}, d.concat(0, weights[:2]...)
+	initial, gates := d.scanBack(1, series, func(body *subgraph, states, at []expr) ([]expr, expr) {
 		dh := states[0]
 		candidate := dh.mul(at[2])
 		throughReset := candidate.matMul(body.capture(weights[2]))
 		gates := body.concat(1, dh.mul(at[0]), throughReset.mul(at[1]))
 		earlier := gates.matMul(body.capture(gateWeights)).add(dh.mul(at[3])).add(throughReset.mul(at[4]))
-		return []wire{earlier}, body.concat(1, gates, candidate)
+		return []expr{earlier}, body.concat(1, gates, candidate)
 	})
 	parts := gates.split(2, 3)
 	hiddenWeight := d.concat(0, outerSum(parts[0], d.previous), outerSum(parts[1], d.previous), outerSum(parts[2], resetHidden))
@@ -61,11 +61,11 @@ const inputGate, outputGate, forgetGate, candidateGate = 0, 1, 2, 3
 // An lstm is a direction with its peepholes, if it has any.
 type lstm struct {
 	direction
-	peepholes []wire
+	peepholes []expr
 }
 
 // peek returns one of the first three gates, which sees the cell state through its peephole.
-func (l lstm) peek(gate int, sum, cell wire) (value, slope wire) {
+func (l lstm) peek(gate int, sum, cell expr) (value, slope expr) {
 	if l.peepholes != nil {
 		sum = sum.add(cell.mul(l.peepholes[gate]))
 	}
@@ -73,7 +73,7 @@ func (l lstm) peek(gate int, sum, cell wire) (value, slope wire) {
 }
 
 // admission returns the input and forget gates, with their slopes. With input_forget, the forget gate has no input of its own.
-func (l lstm) admission(inputSum, forgetSum, cell wire) (admit, admitSlope, keep, keepSlope wire) {
+func (l lstm) admission(inputSum, forgetSum, cell expr) (admit, admitSlope, keep, keepSlope expr) {
 	admit, admitSlope = l.peek(inputGate, inputSum, cell)
 	if l.node.Flag("input_forget") {
 		return admit, admitSlope, admit.from(1), admit.e.number(0)
@@ -83,20 +83,20 @@ func (l lstm) admission(inputSum, forgetSum, cell wire) (admit, admitSlope, keep
 }
 
 // cellStates returns the cell state before each step, which no output holds.
-func (l lstm) cellStates(sums []wire, candidate wire) wire {
-	series := []wire{sums[inputGate], sums[forgetGate], candidate}
-	advance := func(_ *subgraph, cell, at []wire) ([]wire, wire) {
+func (l lstm) cellStates(sums []expr, candidate expr) expr {
+	series := []expr{sums[inputGate], sums[forgetGate], candidate}
+	advance := func(_ *subgraph, cell, at []expr) ([]expr, expr) {
 		admit, _, keep, _ := l.admission(at[0], at[1], cell[0])
-		return []wire{keep.mul(cell[0]).add(admit.mul(at[2]))}, cell[0]
+		return []expr{keep.mul(cell[0]).add(admit.mul(at[2]))}, cell[0]
 	}
 	if l.peepholes == nil { // and so the gates need not wait for the cell state
-		admit, _, keep, _ := l.admission(sums[inputGate], sums[forgetGate], wire{})
-		series = []wire{keep, admit.mul(candidate)}
-		advance = func(_ *subgraph, cell, at []wire) ([]wire, wire) {
-			return []wire{at[0].mul(cell[0]).add(at[1])}, cell[0]
+		admit, _, keep, _ := l.admission(sums[inputGate], sums[forgetGate], expr{})
+		series = []expr{keep, admit.mul(candidate)}
+		advance = func(_ *subgraph, cell, at []expr) ([]expr, expr) {
+			return []expr{at[0].mul(cell[0]).add(at[1])}, cell[0]
 		}
 	}
-	_, before := l.scan(l.isReversed, []wire{l.initial(initialCellSlot)}, series, advance)
+	_, before := l.scan(l.isReversed, []expr{l.initial(initialCellSlot)}, series, advance)
 	return before
 }
 
@@ -114,7 +114,7 @@ func lstmCell(d direction) cellGradients {
 	squashed, squashedSlope := d.activations[2](after)
 
 	// The derivatives by each gate's input: of the hidden state for the output gate, and of the cell state for the others.
-	byGate := []wire{candidate.mul(admitSlope), squashed.mul(outputSlope), before.mul(keepSlope), admit.mul(candidateSlope)}
+	byGate := []expr{candidate.mul(admitSlope), squashed.mul(outputSlope), before.mul(keepSlope), admit.mul(candidateSlope)}
 	if d.node.Flag("input_forget") {
 		byGate[inputGate] = candidate.sub(before).mul(admitSlope)
 	}
@@ -123,12 +123,12 @@ func lstmCell(d direction) cellGradients {
 		hiddenByCell = hiddenByCell.add(byGate[outputGate].mul(p[outputGate]))
 		cellByCell = cellByCell.add(byGate[inputGate].mul(p[inputGate])).add(byGate[forgetGate].mul(p[forgetGate]))
 	}
-	series := []wire{d.concat(2, byGate...), hiddenByCell, cellByCell}
-	initial, gates := d.scanBack(2, series, func(body *subgraph, states, at []wire) ([]wire, wire) {
+	series := []expr{d.concat(2, byGate...), hiddenByCell, cellByCell}
+	initial, gates := d.scanBack(2, series, func(body *subgraph, states, at []expr) ([]expr, expr) {
 		dh := states[0]
 		dc := states[1].add(dh.mul(at[1]))
 		gates := body.concat(1, dc, dh, dc, dc).mul(at[0])
-		return []wire{gates.matMul(body.capture(d.weight(hiddenWeightSlot))), dc.mul(at[2])}, gates
+		return []expr{gates.matMul(body.capture(d.weight(hiddenWeightSlot))), dc.mul(at[2])}, gates
 	})
 	g := cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: outerSum(gates, d.previous)}
 	if g.initialHidden, g.initialCell = initial[0], initial[1]; l.peepholes != nil {

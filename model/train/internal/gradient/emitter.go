@@ -16,10 +16,10 @@ func newEmitter(version int64, fresh func(string) string) *emitter {
 	return &emitter{Emitter: patch.NewEmitter(version, fresh), fresh: fresh}
 }
 
-func (e *emitter) named(name string) wire { return wire{e: e, name: name} }
+func (e *emitter) named(name string) expr { return expr{e: e, name: name} }
 
-// emit is [patch.Emitter.Emit] for wires.
-func (e *emitter) emit(op string, inputs []wire, outputs int, attributes ...model.Attribute) (results []wire) {
+// emit is [patch.Emitter.Emit] for exprs.
+func (e *emitter) emit(op string, inputs []expr, outputs int, attributes ...model.Attribute) (results []expr) {
 	var names []string
 	for _, in := range inputs {
 		names = append(names, in.name)
@@ -30,31 +30,31 @@ func (e *emitter) emit(op string, inputs []wire, outputs int, attributes ...mode
 	return results
 }
 
-func (e *emitter) op(op string, inputs ...wire) wire { return e.emit(op, inputs, 1)[0] }
+func (e *emitter) op(op string, inputs ...expr) expr { return e.emit(op, inputs, 1)[0] }
 
-func (e *emitter) constant(t model.Tensor) wire { return e.named(e.Constant(t)) }
+func (e *emitter) constant(t model.Tensor) expr { return e.named(e.Constant(t)) }
 
 func (e *emitter) tensor(values []float64, dims ...int64) model.Tensor {
 	data, _ := e.elem.Encode(values) // float32 and float64 take any number
 	return model.NewRawTensor(e.elem, data, dims...)
 }
 
-func (e *emitter) number(value float64) wire { return e.constant(e.tensor([]float64{value})) }
+func (e *emitter) number(value float64) expr { return e.constant(e.tensor([]float64{value})) }
 
-func (e *emitter) integer(value int64) wire { return e.constant(model.Scalar(value)) }
+func (e *emitter) integer(value int64) expr { return e.constant(model.Scalar(value)) }
 
-func (e *emitter) filled(shape wire, value float64) wire {
+func (e *emitter) filled(shape expr, value float64) expr {
 	return shape.apply("ConstantOfShape", model.TensorAttr("value", e.tensor([]float64{value}, 1)))
 }
 
 // list returns a vector of int64 whose elements stay known.
-func (e *emitter) list(values ...int64) wire {
+func (e *emitter) list(values ...int64) expr {
 	w := e.constant(model.NewTensor(values, int64(len(values))))
 	w.known = append([]int64{}, values...)
 	return w
 }
 
-func (e *emitter) concat(axis int64, parts ...wire) wire {
+func (e *emitter) concat(axis int64, parts ...expr) expr {
 	if len(parts) == 1 {
 		return parts[0]
 	}
@@ -62,7 +62,7 @@ func (e *emitter) concat(axis int64, parts ...wire) wire {
 }
 
 // join concatenates vectors of int64.
-func (e *emitter) join(parts ...wire) wire {
+func (e *emitter) join(parts ...expr) expr {
 	var known []int64
 	for _, p := range parts {
 		if p.known == nil {

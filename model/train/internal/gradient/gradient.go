@@ -39,12 +39,12 @@ type Backward struct {
 	*emitter
 	types     *infer.Result
 	active    map[model.Value]bool // those that depend on a weight
-	gradients map[model.Value]wire
+	gradients map[model.Value]expr
 	obstacles map[model.Value]*Obstacle
 }
 
 func newBackward(e *emitter, types *infer.Result, active map[model.Value]bool) *Backward {
-	return &Backward{e, types, active, map[model.Value]wire{}, map[model.Value]*Obstacle{}}
+	return &Backward{e, types, active, map[model.Value]expr{}, map[model.Value]*Obstacle{}}
 }
 
 // Differentiate visits only what lies between the weights and the loss. It leaves the model's own nodes as they are: values inside
@@ -136,7 +136,7 @@ func (b *Backward) activeInputs(n model.Node) (list []input) {
 
 func (b *Backward) passBack(n model.Node) {
 	var later *Obstacle
-	arriving := make([]wire, n.NumOutputs())
+	arriving := make([]expr, n.NumOutputs())
 	for slot := range arriving {
 		if v, ok := n.Output(slot); ok && b.active[v] {
 			if arriving[slot] = b.gradients[v]; later == nil {
@@ -144,7 +144,7 @@ func (b *Backward) passBack(n model.Node) {
 			}
 		}
 	}
-	if later == nil && !slices.ContainsFunc(arriving, wire.exists) {
+	if later == nil && !slices.ContainsFunc(arriving, expr.exists) {
 		return
 	}
 	c := b.newCall(n, arriving)
@@ -177,12 +177,12 @@ func (b *Backward) block(v model.Value, obstacle *Obstacle) {
 	}
 }
 
-func (b *Backward) accumulate(v model.Value, gradient wire) {
+func (b *Backward) accumulate(v model.Value, gradient expr) {
 	b.gradients[v] = sumOf(b.gradients[v], gradient)
 }
 
 // sumOf adds two gradients, either of which may be missing.
-func sumOf(a, b wire) wire {
+func sumOf(a, b expr) expr {
 	switch {
 	case !a.exists():
 		return b

@@ -16,7 +16,7 @@ const oldestOpset = 9
 
 // A Loss writes a function from a prediction and a target to their mean loss and
 // its gradient with respect to the prediction.
-type Loss func(prediction operand, target wire) (loss, gradient wire)
+type Loss func(prediction operand, target expr) (loss, gradient expr)
 
 // Function returns the loss as a function without a name, for predictions of this element type.
 func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, error) {
@@ -45,13 +45,13 @@ func Elem(prediction model.Elem) model.Elem { return working(prediction) }
 
 // SquaredError is the mean over all elements. It reshapes the target, so that one
 // of another size fails and does not broadcast.
-func SquaredError(prediction operand, target wire) (loss, gradient wire) {
+func SquaredError(prediction operand, target expr) (loss, gradient expr) {
 	difference := prediction.sub(target.cast(target.e.elem).shapedLike(prediction))
 	return difference.squared().total().div(prediction.count()), difference.mul(target.e.number(2).div(prediction.count()))
 }
 
 // CrossEntropy is the mean over the targets that are not [Ignored], and 0 if there are none.
-func CrossEntropy(logits operand, target wire) (loss, gradient wire) {
+func CrossEntropy(logits operand, target expr) (loss, gradient expr) {
 	e := target.e
 	classes := logits.shape().slice(e.list(-1), e.list(1<<31), 0)
 	logs := logits.reshape(e.join(target.flat().apply("Shape"), classes)).apply("LogSoftmax", model.IntAttr("axis", 1))

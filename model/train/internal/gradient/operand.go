@@ -7,14 +7,14 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// An operand is a value of the model. As a wire, it has the type that gradients have.
+// An operand is a value of the model. As an expr, it has the type that gradients have.
 type operand struct {
-	wire
+	expr
 	model.Type
-	original wire
+	original expr
 }
 
-func newOperand(w wire, t model.Type) operand {
+func newOperand(w expr, t model.Type) operand {
 	if t.Elem == w.e.elem {
 		return operand{w, t, w}
 	}
@@ -45,7 +45,7 @@ func (o operand) axesFrom(axis int64) []int64 {
 }
 
 // sizes returns a vector with the size of each axis.
-func (o operand) sizes(axes ...int64) wire {
+func (o operand) sizes(axes ...int64) expr {
 	var known []int64
 	axes = slices.Clone(axes)
 	for i := range axes {
@@ -62,18 +62,18 @@ func (o operand) sizes(axes ...int64) wire {
 	return o.original.apply("Shape").with("Gather", o.e.list(axes...))
 }
 
-func (o operand) shape() wire {
+func (o operand) shape() expr {
 	if sizes := o.sizes(span(0, len(o.Shape))...); o.Ranked && sizes.known != nil {
 		return sizes
 	}
 	return o.original.apply("Shape")
 }
 
-func (o operand) count() wire { return o.original.apply("Size").cast(o.e.elem) }
-func (o operand) zeros() wire { return o.e.filled(o.shape(), 0) }
+func (o operand) count() expr { return o.original.apply("Size").cast(o.e.elem) }
+func (o operand) zeros() expr { return o.e.filled(o.shape(), 0) }
 
 // shapedLike reshapes w, and takes a size of 0 as it is where the opset can.
-func (w wire) shapedLike(o operand) wire {
+func (w expr) shapedLike(o operand) expr {
 	if w.e.Opset < 14 {
 		return w.reshape(o.shape())
 	}
@@ -81,7 +81,7 @@ func (w wire) shapedLike(o operand) wire {
 }
 
 // sumTo undoes broadcasting. w has the shape that x and the others broadcast to.
-func (w wire) sumTo(x operand, others ...model.Type) wire {
+func (w expr) sumTo(x operand, others ...model.Type) expr {
 	rank, ranked := len(x.Shape), x.Ranked
 	for _, t := range others {
 		rank, ranked = max(rank, len(t.Shape)), ranked && t.Ranked
@@ -119,7 +119,7 @@ func mayStretch(d model.Dim, t model.Type, fromEnd int) bool {
 	return other != model.Fixed(1) && (other != d || d == model.Dim{})
 }
 
-func (w wire) sumAtRunTime(x operand) wire {
+func (w expr) sumAtRunTime(x operand) expr {
 	shape := x.original.apply("Shape")
 	missing := w.apply("Shape").apply("Shape").sub(shape.apply("Shape"))
 	ones := missing.apply("ConstantOfShape", model.TensorAttr("value", model.NewTensor([]int64{1}, 1)))

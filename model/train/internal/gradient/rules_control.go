@@ -54,7 +54,7 @@ func (b *Backward) gradientType(v model.Value) model.Type {
 }
 
 // gradientOrZeros returns the gradient of a value, which for a sequence must exist as a whole.
-func (b *Backward) gradientOrZeros(v model.Value) wire {
+func (b *Backward) gradientOrZeros(v model.Value) expr {
 	switch g := b.gradients[v]; {
 	case g.name != "":
 		return g
@@ -65,7 +65,7 @@ func (b *Backward) gradientOrZeros(v model.Value) wire {
 }
 
 // zerosLike returns zeros in the shape of w, and in the type of v's gradient.
-func (b *Backward) zerosLike(w wire, v model.Value) wire {
+func (b *Backward) zerosLike(w expr, v model.Value) expr {
 	b.elem = working(b.types.Elem(v))
 	return b.filled(w.apply("Shape"), 0)
 }
@@ -87,7 +87,7 @@ func (c *call) reachedCaptures(inside ...*Backward) (reached []model.Value) {
 }
 
 // accumulateShaped is for a gradient that comes out of a subgraph, where inference loses its shape.
-func (c *call) accumulateShaped(v model.Value, gradient wire) {
+func (c *call) accumulateShaped(v model.Value, gradient expr) {
 	if c.isSequence(v) {
 		c.accumulate(v, gradient.asSequence())
 	} else {
@@ -122,7 +122,7 @@ func branches(c *call) {
 			s.output(inside[i].gradientOrZeros(v), c.gradientType(v))
 		}
 	}
-	for i, g := range c.emit("If", []wire{c.in(0).original}, len(reached), subgraphs[0].attribute(), subgraphs[1].attribute()) {
+	for i, g := range c.emit("If", []expr{c.in(0).original}, len(reached), subgraphs[0].attribute(), subgraphs[1].attribute()) {
 		c.accumulateShaped(reached[i], g)
 	}
 }
@@ -139,7 +139,7 @@ type carriedValue struct {
 	in, out model.Value
 
 	// These come from running the loop again. The history is a sequence of what each iteration read, and only a tensor has one.
-	final, history wire
+	final, history expr
 }
 
 // loop runs a Loop again to record its carried values, and then differentiates its iterations from the last to the first.
@@ -157,7 +157,7 @@ func loop(c *call) {
 	body.recompute(g, nil)
 
 	b := newBackward(body.emitter, c.types, c.active)
-	var initial []wire
+	var initial []expr
 	carried = slices.DeleteFunc(carried, func(v carriedValue) bool { return !c.active[v.in] })
 	for _, v := range carried {
 		initial = append(initial, c.finalGradient(v))
@@ -222,7 +222,7 @@ func (c *call) carriedValues(body *model.Graph) (carried []carriedValue) {
 }
 
 // record writes the Loop again, and fills in the final values and the histories. It returns the number of iterations.
-func (c *call) record(g *model.Graph, carried []carriedValue) (trips wire) {
+func (c *call) record(g *model.Graph, carried []carriedValue) (trips expr) {
 	body, inputs := c.newSubgraph("body"), c.originals()
 	body.inputs = slices.Clone(raw.Of(g).GetInput()[:len(inputs)])
 	body.recompute(g, nil)
@@ -248,8 +248,8 @@ func (c *call) record(g *model.Graph, carried []carriedValue) (trips wire) {
 
 // restoreInputs gives the inputs of the model's body the values that they had in an iteration. It returns the nodes that stand for
 // those without a history.
-func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedValue, iteration wire) map[*onnxpb.NodeProto]bool {
-	for slot, w := range []wire{iteration, body.constant(model.Scalar(true))} {
+func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedValue, iteration expr) map[*onnxpb.NodeProto]bool {
+	for slot, w := range []expr{iteration, body.constant(model.Scalar(true))} {
 		if len(g.DeclaredInput(slot).Type.Shape) == 1 {
 			w = w.flat()
 		}
@@ -268,7 +268,7 @@ func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedVa
 }
 
 // finalGradient returns the gradient of a carried value after the last iteration.
-func (c *call) finalGradient(v carriedValue) wire {
+func (c *call) finalGradient(v carriedValue) expr {
 	switch dy := c.arriving[v.slot]; {
 	case dy.name != "":
 		return dy

@@ -13,23 +13,23 @@ func fusedRules() family {
 		"com.microsoft.QuickGelu":                   slope(swishSlope),
 		"com.microsoft.FusedMatMul":                 fusedMatMul,
 
-		"SimplifiedLayerNormalization":                   func(c *call, slot int) wire { return c.layerNorm(slot, false) },
-		"com.microsoft.SkipLayerNormalization":           func(c *call, slot int) wire { return c.skipLayerNorm(slot, true) },
-		"com.microsoft.SkipSimplifiedLayerNormalization": func(c *call, slot int) wire { return c.skipLayerNorm(slot, false) },
+		"SimplifiedLayerNormalization":                   func(c *call, slot int) expr { return c.layerNorm(slot, false) },
+		"com.microsoft.SkipLayerNormalization":           func(c *call, slot int) expr { return c.skipLayerNorm(slot, true) },
+		"com.microsoft.SkipSimplifiedLayerNormalization": func(c *call, slot int) expr { return c.skipLayerNorm(slot, false) },
 	}
 }
 
 // biased makes the rule of an activation that first adds its second input, if it has one.
-func biased(derivative func(x wire) wire) rule {
-	return broadcasting(func(c *call, _ int) wire {
+func biased(derivative func(x expr) expr) rule {
+	return broadcasting(func(c *call, _ int) expr {
 		if c.has(1) {
-			return c.dy.mul(derivative(c.x.add(c.in(1).wire)))
+			return c.dy.mul(derivative(c.x.add(c.in(1).expr)))
 		}
-		return c.dy.mul(derivative(c.x.wire))
+		return c.dy.mul(derivative(c.x.expr))
 	})
 }
 
-func fusedMatMul(c *call, slot int) wire {
+func fusedMatMul(c *call, slot int) expr {
 	if c.node.Flag("transBatchA") || c.node.Flag("transBatchB") {
 		patch.Refuse("its rule does not cover transBatchA and transBatchB")
 	}
@@ -43,31 +43,31 @@ func fusedMatMul(c *call, slot int) wire {
 		}
 	}
 	g := factors[slot]
-	if g.wire = c.throughProduct(c.dy.times(c.node.Float("alpha")), factors[0], factors[1], slot); isTransposed(slot) {
+	if g.expr = c.throughProduct(c.dy.times(c.node.Float("alpha")), factors[0], factors[1], slot); isTransposed(slot) {
 		return g.transposed()
 	}
-	return g.wire
+	return g.expr
 }
 
 // skipLayerNorm's inputs are the input, the skip, the scale, a shift if it is centered, and a bias. Its fourth output is the sum.
-func (c *call) skipLayerNorm(slot int, centered bool) wire {
+func (c *call) skipLayerNorm(slot int, centered bool) expr {
 	const scaleSlot, shiftSlot, sumOutput = 2, 3, 3
-	sum := c.x.add(c.in(1).wire)
+	sum := c.x.add(c.in(1).expr)
 	if biasSlot, _ := c.node.InputSlot("bias"); c.has(biasSlot) {
-		sum = sum.add(c.in(biasSlot).wire)
+		sum = sum.add(c.in(biasSlot).expr)
 	}
 	dy, n := c.dy, c.normalize(sum, c.x.axesFrom(-1), centered)
 	if !dy.exists() {
 		dy = c.x.zeros()
 	}
-	var g wire
+	var g expr
 	switch {
 	case slot == scaleSlot:
 		g = dy.mul(n.value)
 	case slot == shiftSlot && centered:
 		g = dy
 	default:
-		g = n.back(dy.mul(c.in(scaleSlot).wire))
+		g = n.back(dy.mul(c.in(scaleSlot).expr))
 		for output, arriving := range c.arriving {
 			if output > 0 && output < sumOutput && arriving.exists() {
 				patch.Refuse("its statistics have no gradient rule")

@@ -13,16 +13,16 @@ func matrixRules() family {
 	return family{"MatMul": matMul, "Gemm": gemm, "Einsum": einsum, "Attention": attention, "RotaryEmbedding": first(rotate)}
 }
 
-func matMul(c *call, slot int) wire { return c.throughProduct(c.dy, c.x, c.in(1), slot) }
+func matMul(c *call, slot int) expr { return c.throughProduct(c.dy, c.x, c.in(1), slot) }
 
 // throughProduct returns the gradient of one factor of the node's matrix product.
-func (c *call) throughProduct(dy wire, a, b operand, slot int) wire {
+func (c *call) throughProduct(dy expr, a, b operand, slot int) expr {
 	if b.rank() == 2 { // a layer's weight, for which a may have any rank
 		if slot == 0 {
 			return dy.matMul(b.transpose(1, 0))
 		}
-		rows := func(w wire, axis int64) wire { return w.reshape(c.join(c.list(-1), b.sizes(axis))) }
-		return rows(a.wire, 0).transpose(1, 0).matMul(rows(dy, 1))
+		rows := func(w expr, axis int64) expr { return w.reshape(c.join(c.list(-1), b.sizes(axis))) }
+		return rows(a.expr, 0).transpose(1, 0).matMul(rows(dy, 1))
 	}
 	rank := max(a.rank(), b.rank(), 2)
 	if b.rank() == 1 {
@@ -41,7 +41,7 @@ func (c *call) throughProduct(dy wire, a, b operand, slot int) wire {
 	return g
 }
 
-func (o operand) transposed() wire { return o.swap(o.rank(), o.rank()-2, o.rank()-1) }
+func (o operand) transposed() expr { return o.swap(o.rank(), o.rank()-2, o.rank()-1) }
 
 // asMatrix gives a vector an axis of 1.
 func (o operand) asMatrix(axis int) operand {
@@ -54,7 +54,7 @@ func (o operand) batches() model.Type {
 	return model.TensorOf(o.Elem, slices.Concat(o.Shape[:o.rank()-2], model.Dims(1, 1))...)
 }
 
-func gemm(c *call, slot int) wire {
+func gemm(c *call, slot int) expr {
 	if slot == 2 {
 		result := c.y.Type
 		if !result.Ranked {
@@ -62,7 +62,7 @@ func gemm(c *call, slot int) wire {
 		}
 		return c.dy.sumTo(c.in(2), result).times(c.node.Float("beta"))
 	}
-	turned := func(w wire, turn bool) wire {
+	turned := func(w expr, turn bool) expr {
 		if turn {
 			return w.transpose(1, 0)
 		}
@@ -71,16 +71,16 @@ func gemm(c *call, slot int) wire {
 	dy, transA, transB := c.dy.times(c.node.Float("alpha")), c.node.Flag("transA"), c.node.Flag("transB")
 	switch {
 	case slot == 0:
-		return turned(dy.matMul(turned(c.in(1).wire, !transB)), transA)
+		return turned(dy.matMul(turned(c.in(1).expr, !transB)), transA)
 	case transB:
-		return dy.transpose(1, 0).matMul(turned(c.x.wire, transA))
+		return dy.transpose(1, 0).matMul(turned(c.x.expr, transA))
 	}
-	return turned(c.x.wire, !transA).matMul(dy)
+	return turned(c.x.expr, !transA).matMul(dy)
 }
 
 // einsum exchanges an input with the output. Any input may broadcast an axis of 1, which the gradient has to undo for this input, and
 // to do for the others.
-func einsum(c *call, slot int) wire {
+func einsum(c *call, slot int) expr {
 	operands, ranks := make([]operand, c.node.NumInputs()), make([]int, c.node.NumInputs())
 	for i := range operands {
 		operands[i] = c.in(i)
@@ -92,7 +92,7 @@ func einsum(c *call, slot int) wire {
 	}
 	x, own := operands[slot], equation.Inputs[slot]
 	terms := slices.Clone(equation.Inputs)
-	terms[slot], operands[slot] = equation.Output, operand{wire: c.dy, Type: c.y.Type}
+	terms[slot], operands[slot] = equation.Output, operand{expr: c.dy, Type: c.y.Type}
 
 	// The product has the axes of x that another term has, at a size that may differ from x's.
 	var shared []op.Label
@@ -113,9 +113,9 @@ func einsum(c *call, slot int) wire {
 			}
 		}
 	}
-	var inputs []wire
+	var inputs []expr
 	for _, o := range operands {
-		inputs = append(inputs, o.wire)
+		inputs = append(inputs, o.expr)
 	}
 	g := c.emit("Einsum", inputs, 1, model.TextAttr("equation", spellEquation(terms, shared)))[0]
 	if len(lacking) > 0 {
@@ -147,19 +147,19 @@ func spellEquation(terms [][]op.Label, output []op.Label) string {
 
 // attention has the operator give its probabilities. The heads that share a key
 // are laid end to end, after which every product is a plain MatMul.
-func attention(c *call, slot int) wire {
+func attention(c *call, slot int) expr {
 	if slot > 2 || c.x.rank() != 4 || c.has(4) || c.has(6) || c.node.Float("softcap") != 0 {
 		patch.Refuse("its rule covers only inputs of rank 4, without a cache, a softcap or a trained mask")
 	}
 	const afterSoftmax = 3
-	inputs := []wire{c.x.wire, c.in(1).wire, c.in(2).wire}
+	inputs := []expr{c.x.expr, c.in(1).expr, c.in(2).expr}
 	if c.has(3) && c.in(3).Elem == model.Bool {
 		inputs = append(inputs, c.in(3).original)
 	} else if c.has(3) {
-		inputs = append(inputs, c.in(3).wire)
+		inputs = append(inputs, c.in(3).expr)
 	}
 	key, value := c.in(1), c.in(2)
-	grouped := func(w, last wire) wire { return w.reshape(c.join(key.sizes(0, 1), c.list(-1), last)) }
+	grouped := func(w, last expr) expr { return w.reshape(c.join(key.sizes(0, 1), c.list(-1), last)) }
 	attributes := append(c.attributesBut("qk_matmul_output_mode"), model.IntAttr("qk_matmul_output_mode", afterSoftmax))
 	p, dy := grouped(c.emit("Attention", inputs, 4, attributes...)[3], key.sizes(2)), grouped(c.dy, value.sizes(3))
 	if slot == 2 {
@@ -171,14 +171,14 @@ func attention(c *call, slot int) wire {
 	}
 	scores := throughSoftmax(dy.matMul(value.transposed()), p, 3).mul(scale)
 	if slot == 0 {
-		return scores.matMul(key.wire).shapedLike(c.x)
+		return scores.matMul(key.expr).shapedLike(c.x)
 	}
-	return scores.swap(4, 2, 3).matMul(grouped(c.x.wire, key.sizes(3)))
+	return scores.swap(4, 2, 3).matMul(grouped(c.x.expr, key.sizes(3)))
 }
 
 // rotate turns the gradient back by the same angles.
-func rotate(c *call) wire {
-	inputs := []wire{c.dy, c.in(1).wire, c.in(2).apply("Neg")}
+func rotate(c *call) expr {
+	inputs := []expr{c.dy, c.in(1).expr, c.in(2).apply("Neg")}
 	if c.has(3) {
 		inputs = append(inputs, c.in(3).original)
 	}

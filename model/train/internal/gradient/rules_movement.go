@@ -12,45 +12,45 @@ const addingScatterFrom = 16
 
 func movementRules() family {
 	return family{
-		"Reshape Flatten Squeeze Unsqueeze": first(func(c *call) wire { return c.dy.shapedLike(c.x) }),
+		"Reshape Flatten Squeeze Unsqueeze": first(func(c *call) expr { return c.dy.shapedLike(c.x) }),
 
 		"Transpose": first(transpose),
-		"Expand":    first(func(c *call) wire { return c.dy.sumTo(c.x, c.y.Type) }),
+		"Expand":    first(func(c *call) expr { return c.dy.sumTo(c.x, c.y.Type) }),
 		"Concat":    concat,
 		"Split":     first(split),
 		"Slice":     first(slice),
 		"Pad":       first(pad),
 		"Gather":    first(gather),
 
-		"TopK": first(func(c *call) wire { return c.x.zeros().scatter(c.out(1).original, c.dy, c.node.Int("axis"), false) }),
+		"TopK": first(func(c *call) expr { return c.x.zeros().scatter(c.out(1).original, c.dy, c.node.Int("axis"), false) }),
 
-		"Trilu ReverseSequence":        first(func(c *call) wire { return c.again(c.dy, c.node.Attributes()...) }),
+		"Trilu ReverseSequence":        first(func(c *call) expr { return c.again(c.dy, c.node.Attributes()...) }),
 		"ScatterElements ScatterND":    scattered,
-		"GatherElements GatherND Tile": first(func(c *call) wire { return c.traced(model.Int64, true) }),
-		"DepthToSpace SpaceToDepth":    first(func(c *call) wire { return c.traced(model.Float64, false) }),
+		"GatherElements GatherND Tile": first(func(c *call) expr { return c.traced(model.Int64, true) }),
+		"DepthToSpace SpaceToDepth":    first(func(c *call) expr { return c.traced(model.Float64, false) }),
 	}
 }
 
-func (w wire) scatter(places, updates wire, axis int64, adding bool) wire {
+func (w expr) scatter(places, updates expr, axis int64, adding bool) expr {
 	op, attributes := "ScatterElements", []model.Attribute{model.IntAttr("axis", axis)}
 	if adding {
 		attributes = append(attributes, model.TextAttr("reduction", "add"))
 	} else if w.e.Opset < 11 {
 		op = "Scatter"
 	}
-	return w.e.emit(op, []wire{w, places, updates}, 1, attributes...)[0]
+	return w.e.emit(op, []expr{w, places, updates}, 1, attributes...)[0]
 }
 
 // traced serves any operator that only moves elements, or repeats them. It moves
 // their indices, in a type that runtimes move, to see where each came from.
-func (c *call) traced(elem model.Elem, repeats bool) wire {
+func (c *call) traced(elem model.Elem, repeats bool) expr {
 	indices := c.x.original.apply("Size").indices()
 	places := c.again(indices.shapedLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
 	return c.x.zeros().flat().scatter(places.flat(), c.dy.flat(), 0, repeats).shapedLike(c.x)
 }
 
 // scattered gives each update the gradient of its place. The data loses that, unless the update is added to it.
-func scattered(c *call, slot int) wire {
+func scattered(c *call, slot int) expr {
 	reduction, indices := c.node.Text("reduction"), c.in(1).original
 	switch {
 	case !slices.Contains([]string{"", "none", "add"}, reduction):
@@ -58,12 +58,12 @@ func scattered(c *call, slot int) wire {
 	case slot == 0 && reduction == "add":
 		return c.dy
 	case slot == 0:
-		return c.emit(c.node.OpType(), []wire{c.dy, indices, c.in(2).zeros()}, 1, c.node.Attributes()...)[0]
+		return c.emit(c.node.OpType(), []expr{c.dy, indices, c.in(2).zeros()}, 1, c.node.Attributes()...)[0]
 	}
 	return c.dy.with(strings.Replace(c.node.OpType(), "Scatter", "Gather", 1), indices, c.attributesBut("reduction")...)
 }
 
-func transpose(c *call) wire {
+func transpose(c *call) expr {
 	perm := c.node.Ints("perm")
 	if len(perm) == 0 {
 		return c.dy.apply("Transpose")
@@ -75,10 +75,10 @@ func transpose(c *call) wire {
 	return c.dy.transpose(inverse...)
 }
 
-func concat(c *call, slot int) wire {
+func concat(c *call, slot int) expr {
 	axis := c.y.axis(c.node.Int("axis"))
 	if c.offsets == nil {
-		c.offsets = []wire{c.list(0)}
+		c.offsets = []expr{c.list(0)}
 	}
 	for i := len(c.offsets) - 1; i <= slot; i++ {
 		c.offsets = append(c.offsets, c.offsets[i].add(c.in(i).sizes(axis)))
@@ -86,7 +86,7 @@ func concat(c *call, slot int) wire {
 	return c.dy.slice(c.offsets[slot], c.offsets[slot+1], axis)
 }
 
-func split(c *call) wire {
+func split(c *call) expr {
 	parts := slices.Clone(c.arriving)
 	for i, part := range parts {
 		if !part.exists() {
@@ -97,7 +97,7 @@ func split(c *call) wire {
 }
 
 // slice pads where it knows the place, which is cheaper than tracing.
-func slice(c *call) wire {
+func slice(c *call) expr {
 	starts, knownStarts := c.ints("starts")
 	axes, knownAxes := c.ints("axes")
 	steps, knownSteps := c.ints("steps")
@@ -107,7 +107,7 @@ func slice(c *call) wire {
 	if len(axes) == 0 {
 		axes = span(0, len(starts))
 	}
-	pads := slices.Repeat([]wire{c.list(0)}, 2*c.x.rank())
+	pads := slices.Repeat([]expr{c.list(0)}, 2*c.x.rank())
 	for i, axis := range axes {
 		axis = c.x.axis(axis)
 		size := c.x.sizes(axis)
@@ -121,22 +121,22 @@ func slice(c *call) wire {
 	return c.dy.pad(c.join(pads...))
 }
 
-func pad(c *call) wire {
+func pad(c *call) expr {
 	if c.node.Text("mode") != "constant" {
 		return c.traced(model.Int64, true)
 	}
 	if !c.has(1) {
 		return c.dy.pad(c.list(0).sub(c.list(c.node.Ints("pads")...)))
 	}
-	inputs := []wire{c.dy, c.list(0).sub(c.in(1).original)}
+	inputs := []expr{c.dy, c.list(0).sub(c.in(1).original)}
 	if c.has(3) {
-		inputs = append(inputs, wire{}, c.in(3).original)
+		inputs = append(inputs, expr{}, c.in(3).original)
 	}
 	return c.op("Pad", inputs...)
 }
 
 // gather adds with ScatterElements, which takes any axis, or else with a one-hot matrix.
-func gather(c *call) wire {
+func gather(c *call) expr {
 	rank, axis := c.x.rank(), c.x.axis(c.node.Int("axis"))
 	indices := c.in(1).original.cast(model.Int64).flat()
 	count := indices.apply("Shape")

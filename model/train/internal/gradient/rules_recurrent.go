@@ -41,27 +41,27 @@ type direction struct {
 	isReversed  bool
 	activations []activation
 
-	series, previous wire // the input of each step, and the hidden state before it
-	running          wire // whether a sample has a step, if the node has sequence_lens
+	series, previous expr // the input of each step, and the hidden state before it
+	running          expr // whether a sample has a step, if the node has sequence_lens
 }
 
 // cellGradients is what a type of cell works out. The gates' gradients are series.
 type cellGradients struct {
-	inputGates, hiddenGates wire // with respect to the products with W and with R
-	hiddenWeight            wire
-	initialHidden           wire
-	initialCell, peepholes  wire
+	inputGates, hiddenGates expr // with respect to the products with W and with R
+	hiddenWeight            expr
+	initialHidden           expr
+	initialCell, peepholes  expr
 }
 
 func recurrent(cell func(d direction) cellGradients, defaults ...string) rule {
-	return together(func(c *call) []wire {
+	return together(func(c *call) []expr {
 		activations := c.activations(defaults)
-		all, byDirection := make([]wire, recurrentSlots), make([][]wire, recurrentSlots)
+		all, byDirection := make([]expr, recurrentSlots), make([][]expr, recurrentSlots)
 		for index := range c.node.Directions() {
 			d := c.newDirection(index, activations[int(index)*len(defaults):])
 			g := cell(d)
 			all[seriesSlot] = sumOf(all[seriesSlot], g.inputGates.matMul(d.weight(inputWeightSlot)))
-			for slot, w := range []wire{
+			for slot, w := range []expr{
 				inputWeightSlot: outerSum(g.inputGates, d.series), hiddenWeightSlot: g.hiddenWeight,
 				gateBiasSlot:      c.concat(0, g.inputGates.sumAway(0, 1), g.hiddenGates.sumAway(0, 1)),
 				initialHiddenSlot: g.initialHidden, initialCellSlot: g.initialCell, peepholeSlot: g.peepholes,
@@ -86,13 +86,13 @@ func recurrent(cell func(d direction) cellGradients, defaults ...string) rule {
 }
 
 // outerSum returns the gradient of a weight from those of its gates, and the series that it multiplies.
-func outerSum(gates, series wire) wire {
+func outerSum(gates, series expr) expr {
 	rows := model.IntAttr("axis", 2)
 	return gates.apply("Flatten", rows).transpose(1, 0).matMul(series.apply("Flatten", rows))
 }
 
 // batchSecond converts a value of three axes from the node's layout, or back to it.
-func (c *call) batchSecond(w wire) wire {
+func (c *call) batchSecond(w expr) expr {
 	if c.node.Flag("layout") {
 		return w.transpose(1, 0, 2)
 	}
@@ -101,8 +101,8 @@ func (c *call) batchSecond(w wire) wire {
 
 func (c *call) newDirection(index int64, activations []activation) direction {
 	d := direction{call: c, index: index, isReversed: index == 1 || c.node.Text("direction") == "reverse", activations: activations}
-	d.series = c.batchSecond(c.x.wire)
-	y := c.y.wire
+	d.series = c.batchSecond(c.x.expr)
+	y := c.y.expr
 	if !y.exists() {
 		// The two Negs keep onnxruntime from merging this node with the model's, which fails since that lacks the output.
 		y = c.again(c.x.original.apply("Neg").apply("Neg"), c.node.Attributes()...).cast(c.elem)
@@ -125,31 +125,31 @@ func (c *call) newDirection(index int64, activations []activation) direction {
 }
 
 // lengths returns sequence_lens as [batch, 1].
-func (d direction) lengths() wire { return d.in(lengthsSlot).original.cast(model.Int64).unsqueeze(1) }
+func (d direction) lengths() expr { return d.in(lengthsSlot).original.cast(model.Int64).unsqueeze(1) }
 
 // ofOutput returns this direction's series of a value in the shape of the first output.
-func (d direction) ofOutput(w wire) wire {
+func (d direction) ofOutput(w expr) expr {
 	if d.node.Flag("layout") {
 		return w.pick(2, d.index).transpose(1, 0, 2)
 	}
 	return w.pick(1, d.index)
 }
 
-func (d direction) weight(slot int) wire { return d.in(slot).pick(0, d.index) }
+func (d direction) weight(slot int) expr { return d.in(slot).pick(0, d.index) }
 
-func (d direction) zeroState() wire {
+func (d direction) zeroState() expr {
 	return d.filled(d.join(d.x.sizes(1-d.node.Int("layout")), d.in(hiddenWeightSlot).sizes(2)), 0)
 }
 
-func (d direction) initial(slot int) wire {
+func (d direction) initial(slot int) expr {
 	if !d.has(slot) {
 		return d.zeroState()
 	}
-	return d.batchSecond(d.in(slot).wire).pick(0, d.index)
+	return d.batchSecond(d.in(slot).expr).pick(0, d.index)
 }
 
 // finalGradient returns the gradient of the output Y_h or Y_c. A sample without steps ends in zeros, whatever it starts from.
-func (d direction) finalGradient(slot int) wire {
+func (d direction) finalGradient(slot int) expr {
 	if slot >= len(d.arriving) || !d.arriving[slot].exists() {
 		return d.zeroState()
 	}
@@ -161,7 +161,7 @@ func (d direction) finalGradient(slot int) wire {
 }
 
 // project multiplies a series by a weight's transpose, and adds the bias that goes with that weight.
-func (d direction) project(series wire, slot int) wire {
+func (d direction) project(series expr, slot int) expr {
 	product := series.matMul(d.weight(slot).transpose(1, 0))
 	if !d.has(gateBiasSlot) {
 		return product
@@ -170,12 +170,12 @@ func (d direction) project(series wire, slot int) wire {
 }
 
 // A step computes the next states, and one state to record, from the states and from one step of each series.
-type step func(body *subgraph, states, slices []wire) (next []wire, recorded wire)
+type step func(body *subgraph, states, slices []expr) (next []expr, recorded expr)
 
 // scan returns the last states and the recorded series. The steps that a sample lacks keep its states, and record zeros.
-func (d direction) scan(fromEnd bool, states, series []wire, advance step) (last []wire, recorded wire) {
+func (d direction) scan(fromEnd bool, states, series []expr, advance step) (last []expr, recorded expr) {
 	body, state := d.newSubgraph("body"), model.TensorOf(d.elem, model.Dim{}, model.Dim{})
-	var inputs []wire
+	var inputs []expr
 	for range len(states) + len(series) {
 		inputs = append(inputs, body.input(state))
 	}
@@ -201,29 +201,29 @@ func (d direction) scan(fromEnd bool, states, series []wire, advance step) (last
 
 // scanBack scans against the direction, with the gradients of the final states as its states. That of each step's output is added
 // to the first before the step.
-func (d direction) scanBack(states int, series []wire, back step) (initial []wire, recorded wire) {
-	var final []wire
+func (d direction) scanBack(states int, series []expr, back step) (initial []expr, recorded expr) {
+	var final []expr
 	for i := range states {
 		final = append(final, d.finalGradient(1+i))
 	}
 	if !d.dy.exists() {
 		return d.scan(!d.isReversed, final, series, back)
 	}
-	return d.scan(!d.isReversed, final, append(series, d.ofOutput(d.dy)), func(body *subgraph, states, at []wire) ([]wire, wire) {
-		return back(body, append([]wire{states[0].add(at[len(series)])}, states[1:]...), at)
+	return d.scan(!d.isReversed, final, append(series, d.ofOutput(d.dy)), func(body *subgraph, states, at []expr) ([]expr, expr) {
+		return back(body, append([]expr{states[0].add(at[len(series)])}, states[1:]...), at)
 	})
 }
 
 // An activation returns a function's value and its derivative.
-type activation func(x wire) (value, slope wire)
+type activation func(x expr) (value, slope expr)
 
-var gateSlopes = map[string]func(x, y wire, alpha float64) wire{
-	"Sigmoid":     func(_, y wire, _ float64) wire { return y.mul(y.from(1)) },
-	"Tanh":        func(_, y wire, _ float64) wire { return y.squared().from(1) },
-	"Relu":        func(x, _ wire, _ float64) wire { return x.above(0).cast(x.e.elem) },
-	"LeakyRelu":   func(x, _ wire, alpha float64) wire { return x.above(0).choose(x.e.number(1), x.e.number(alpha)) },
-	"HardSigmoid": func(x, y wire, alpha float64) wire { return x.e.number(alpha).only(y.above(0)).only(y.below(1)) },
-	"Softsign":    func(x, _ wire, _ float64) wire { return x.apply("Abs").plus(1).squared().apply("Reciprocal") },
+var gateSlopes = map[string]func(x, y expr, alpha float64) expr{
+	"Sigmoid":     func(_, y expr, _ float64) expr { return y.mul(y.from(1)) },
+	"Tanh":        func(_, y expr, _ float64) expr { return y.squared().from(1) },
+	"Relu":        func(x, _ expr, _ float64) expr { return x.above(0).cast(x.e.elem) },
+	"LeakyRelu":   func(x, _ expr, alpha float64) expr { return x.above(0).choose(x.e.number(1), x.e.number(alpha)) },
+	"HardSigmoid": func(x, y expr, alpha float64) expr { return x.e.number(alpha).only(y.above(0)).only(y.below(1)) },
+	"Softsign":    func(x, _ expr, _ float64) expr { return x.apply("Abs").plus(1).squared().apply("Reciprocal") },
 }
 
 // activations returns the functions of each direction in turn. Each takes the next alpha and beta, if it has such attributes.
@@ -254,7 +254,7 @@ func (c *call) activations(defaults []string) (list []activation) {
 			attributes, alpha = append(attributes, model.FloatAttr(setting, settings[setting][0])), float64(settings[setting][0])
 			settings[setting] = settings[setting][1:]
 		}
-		list = append(list, func(x wire) (value, slope wire) {
+		list = append(list, func(x expr) (value, slope expr) {
 			value = x.apply(name, attributes...)
 			return value, gateSlopes[name](x, value, alpha)
 		})
@@ -263,7 +263,7 @@ func (c *call) activations(defaults []string) (list []activation) {
 }
 
 // gate applies one of the direction's activations, within the node's clip.
-func (d direction) gate(function int, x wire) (value, slope wire) {
+func (d direction) gate(function int, x expr) (value, slope expr) {
 	clip, given := d.node.Given("clip")
 	if !given {
 		return d.activations[function](x)

@@ -12,7 +12,7 @@ func samplingRules() family {
 }
 
 // resize multiplies each axis that changes by the transpose of the matrix that interpolates along it.
-func resize(c *call) wire {
+func resize(c *call) expr {
 	if c.node.Text("coordinate_transformation_mode") == "tf_crop_and_resize" {
 		patch.Refuse("its rule does not cover tf_crop_and_resize")
 	}
@@ -51,9 +51,9 @@ func resize(c *call) wire {
 
 // interpolation has the operator itself resize the rows of an identity matrix, by a scale or to a size that it takes at a slot. Each row
 // is a channel of an image, whose height doubles because onnxruntime copies an image that keeps its size, whatever the scales.
-func (c *call) interpolation(size wire, slot int, bySize bool, amount wire) wire {
+func (c *call) interpolation(size expr, slot int, bySize bool, amount expr) expr {
 	identity := c.filled(c.join(size, size), 0).apply("EyeLike").unsqueeze(0, 2)
-	inputs := append([]wire{identity}, c.originals()[1:]...)
+	inputs := append([]expr{identity}, c.originals()[1:]...)
 	if inputs[slot] = c.concat(0, c.constant(model.NewTensor([]float32{1, 1, 2}, 3)), amount); bySize {
 		inputs[slot] = c.concat(0, c.list(1), size, c.list(2), amount)
 	}
@@ -61,25 +61,25 @@ func (c *call) interpolation(size wire, slot int, bySize bool, amount wire) wire
 }
 
 // gridSample goes over the four pixels around each point. Points are [batch, count, 2], with x before y.
-func gridSample(c *call, slot int) wire {
+func gridSample(c *call, slot int) expr {
 	padding := c.node.Text("padding_mode")
 	if c.x.rank() != 4 || !slices.Contains([]string{"linear", "bilinear"}, c.node.Text("mode")) || padding == "reflection" {
 		patch.Refuse("its rule covers only bilinear sampling of images, with zeros or the border as padding")
 	}
 	sizes := c.x.sizes(3, 2).cast(c.elem)
 	last, stretch := sizes.plus(-1), sizes.plus(-float64(c.node.Int("align_corners"))).times(0.5)
-	clamped := func(w wire) wire { return w.with("Min", last).with("Max", c.number(0)) }
+	clamped := func(w expr) expr { return w.with("Min", last).with("Max", c.number(0)) }
 	points := c.in(1).reshape(c.list(0, -1, 2)).mul(stretch).add(last.times(0.5))
 	if padding == "border" {
 		stretch, points = stretch.only(points.with("Equal", clamped(points))), clamped(points)
 	}
 	first := points.apply("Floor")
 	pixels, dy := c.x.reshape(c.list(0, 0, -1)), c.dy.reshape(c.list(0, 0, -1))
-	byChannel := func(w wire) wire { return w.transpose(0, 2, 1) }
-	pair := func(x, y float64) wire { return c.constant(c.tensor([]float64{x, y}, 2)) }
+	byChannel := func(w expr) expr { return w.transpose(0, 2, 1) }
+	pair := func(x, y float64) expr { return c.constant(c.tensor([]float64{x, y}, 2)) }
 	g := c.filled(pixels.apply("Shape"), 0)
 	if slot == 1 {
-		g = wire{}
+		g = expr{}
 	}
 	for _, corner := range [][2]float64{{0, 0}, {1, 0}, {0, 1}, {1, 1}} {
 		at := first.add(pair(corner[0], corner[1]))

@@ -15,8 +15,8 @@ const mostItems = 1 << 14
 
 func sequenceRules() family {
 	return family{
-		"SequenceAt":         first(func(c *call) wire { return c.sequence(map[int64]wire{c.position(): c.dy}) }),
-		"SequenceConstruct":  func(c *call, slot int) wire { return c.dy.item(int64(slot), int64(c.node.NumInputs())) },
+		"SequenceAt":         first(func(c *call) expr { return c.sequence(map[int64]expr{c.position(): c.dy}) }),
+		"SequenceConstruct":  func(c *call, slot int) expr { return c.dy.item(int64(slot), int64(c.node.NumInputs())) },
 		"SequenceInsert":     sequenceInsert,
 		"SequenceErase":      first(sequenceErase),
 		"SplitToSequence":    first(splitToSequence),
@@ -24,21 +24,21 @@ func sequenceRules() family {
 	}
 }
 
-func (e *emitter) sequence(items map[int64]wire) wire {
-	return wire{e: e, isSequence: true, items: items}
+func (e *emitter) sequence(items map[int64]expr) expr {
+	return expr{e: e, isSequence: true, items: items}
 }
 
-func (w wire) asSequence() wire { return wire{e: w.e, name: w.name, isSequence: true} }
+func (w expr) asSequence() expr { return expr{e: w.e, name: w.name, isSequence: true} }
 
 // item returns the gradient of one item of a sequence of this length, if it has one.
-func (w wire) item(position, length int64) wire {
+func (w expr) item(position, length int64) expr {
 	if w.name != "" {
 		return w.with("SequenceAt", w.e.integer(position))
 	}
 	return sumOf(w.items[position], w.items[position-length])
 }
 
-func sumOfSequences(a, b wire) wire {
+func sumOfSequences(a, b expr) expr {
 	if a.name != "" || b.name != "" {
 		patch.Refuse("its sequence has no constant length, and another node reads it too")
 	}
@@ -128,8 +128,8 @@ func (c *call) positionIn(length, otherwise int64) int64 {
 }
 
 // moved returns the gradients of a sequence's items under other positions. A negative one drops the item.
-func (w wire) moved(length int64, to func(position int64) int64) wire {
-	items := map[int64]wire{}
+func (w expr) moved(length int64, to func(position int64) int64) expr {
+	items := map[int64]expr{}
 	for position := range length {
 		if item := w.item(position, length); item.exists() && to(position) >= 0 {
 			items[to(position)] = item
@@ -138,9 +138,9 @@ func (w wire) moved(length int64, to func(position int64) int64) wire {
 	return w.e.sequence(items)
 }
 
-func sequenceInsert(c *call, slot int) wire {
+func sequenceInsert(c *call, slot int) expr {
 	if isAppend := !c.has(2); isAppend && c.dy.name != "" {
-		return []wire{c.dy.apply("SequenceErase").asSequence(), c.dy.with("SequenceAt", c.integer(-1))}[slot]
+		return []expr{c.dy.apply("SequenceErase").asSequence(), c.dy.with("SequenceAt", c.integer(-1))}[slot]
 	}
 	length := c.inputLength()
 	at := c.positionIn(length, length)
@@ -158,7 +158,7 @@ func sequenceInsert(c *call, slot int) wire {
 	})
 }
 
-func sequenceErase(c *call) wire {
+func sequenceErase(c *call) expr {
 	length := c.inputLength()
 	at := c.positionIn(length, length-1)
 	return c.dy.moved(length-1, func(position int64) int64 {
@@ -170,7 +170,7 @@ func sequenceErase(c *call) wire {
 }
 
 // splitToSequence joins the gradients of the items that are counted from the front, and of those that are counted from the end.
-func splitToSequence(c *call) wire {
+func splitToSequence(c *call) expr {
 	rank, axis := c.x.rank(), c.x.axis(c.node.Int("axis"))
 	if c.dy.name != "" {
 		joined := []model.Attribute{model.IntAttr("axis", axis), model.IntAttr("new_axis", 1-c.node.Int("keepdims"))}
@@ -178,11 +178,11 @@ func splitToSequence(c *call) wire {
 	}
 	// The specification and onnxruntime differ on when an item loses the axis, so each is reshaped to have it.
 	withAxis := c.join(c.x.sizes(span(0, int(axis))...), c.list(-1), c.x.sizes(span(int(axis)+1, rank)...))
-	joined := func(from, to int64, padSide int) wire {
+	joined := func(from, to int64, padSide int) expr {
 		if from >= to {
-			return wire{}
+			return expr{}
 		}
-		var parts []wire
+		var parts []expr
 		for position := from; position < to; position++ {
 			part := c.dy.items[position]
 			if !part.exists() {
@@ -194,7 +194,7 @@ func splitToSequence(c *call) wire {
 		if length, constant := c.countParts(c.node); constant && length == to-from {
 			return whole
 		}
-		pads := slices.Repeat([]wire{c.list(0)}, 2*rank)
+		pads := slices.Repeat([]expr{c.list(0)}, 2*rank)
 		pads[padSide*rank+int(axis)] = c.x.sizes(axis).sub(whole.apply("Shape").with("Gather", c.list(axis)))
 		return whole.pad(c.join(pads...))
 	}
@@ -202,9 +202,9 @@ func splitToSequence(c *call) wire {
 	return sumOf(joined(0, positions[len(positions)-1]+1, 1), joined(positions[0], 0, 0))
 }
 
-func concatFromSequence(c *call) wire {
+func concatFromSequence(c *call) expr {
 	axis, stacks := c.node.Int("axis"), c.node.Flag("new_axis")
-	sizeOf := func(sequence, position wire) wire {
+	sizeOf := func(sequence, position expr) expr {
 		return sequence.with("SequenceAt", position).apply("Shape").with("Gather", sequence.e.list(c.y.axis(axis)))
 	}
 	v, _ := c.node.Input(0)
@@ -218,7 +218,7 @@ func concatFromSequence(c *call) wire {
 		sizes := c.countedLoop(body, c.x.original.apply("SequenceLength"))[0]
 		return c.dy.with("SplitToSequence", sizes.flat(), model.IntAttr("axis", axis)).asSequence()
 	}
-	items, start := map[int64]wire{}, c.list(0)
+	items, start := map[int64]expr{}, c.list(0)
 	for position := range length {
 		if stacks {
 			items[position] = c.dy.pick(axis, position)

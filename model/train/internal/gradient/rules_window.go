@@ -19,7 +19,7 @@ type window struct {
 	op.Window
 	image         operand
 	axes, kernel  []int64
-	before, after wire // the padding
+	before, after expr // the padding
 	groups        int64
 }
 
@@ -50,7 +50,7 @@ func (c *call) window(image operand) window {
 }
 
 // reach returns how many elements the kernel spans.
-func (w window) reach() wire {
+func (w window) reach() expr {
 	return w.list(w.kernel...).sub(w.list(1)).mul(w.list(w.Dilations...)).add(w.list(1))
 }
 
@@ -58,17 +58,17 @@ func (w window) attributes(strides, dilations []int64) []model.Attribute {
 	return []model.Attribute{model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...), model.IntAttr("group", w.groups)}
 }
 
-func (w window) padded(image wire) wire {
+func (w window) padded(image expr) expr {
 	return image.pad(w.join(w.list(0, 0), w.before, w.list(0, 0), w.after))
 }
 
-func (w window) cropped(image, sizes wire) wire {
+func (w window) cropped(image, sizes expr) expr {
 	return image.slice(w.list(repeat(0, len(w.axes))...), sizes, w.axes...)
 }
 
 // spread takes a result's gradient back through filters to the image. What comes
 // out is long enough for any input, and is then cut to this one.
-func (w window) spread(dy, filters wire) wire {
+func (w window) spread(dy, filters expr) expr {
 	extra := model.IntsAttr("output_padding", w.list(w.Strides...).sub(w.list(1)).known...)
 	whole := dy.with("ConvTranspose", filters, append(w.attributes(w.Strides, w.Dilations), extra)...)
 	return whole.slice(w.before, w.before.add(w.image.sizes(w.axes...)), w.axes...)
@@ -76,7 +76,7 @@ func (w window) spread(dy, filters wire) wire {
 
 // filters returns the gradient of the filters. It convolves the image with the
 // result's gradient, in which the batch takes the place of the channels.
-func (w window) filters(image, dy wire) wire {
+func (w window) filters(image, dy expr) expr {
 	rank, x := len(w.axes)+2, w.padded(image)
 	if w.groups == 1 {
 		x = x.swap(rank, 0, 1)
@@ -89,39 +89,39 @@ func (w window) filters(image, dy wire) wire {
 	return w.cropped(g, w.list(w.kernel...)).swap(rank, 0, 1)
 }
 
-func (w window) bias() wire { return w.dy.sumAway(append([]int64{0}, w.axes...)...) }
+func (w window) bias() expr { return w.dy.sumAway(append([]int64{0}, w.axes...)...) }
 
-func conv(c *call, slot int) wire {
+func conv(c *call, slot int) expr {
 	switch w := c.window(c.x); slot {
 	case 0:
-		return w.spread(c.dy, c.in(1).wire)
+		return w.spread(c.dy, c.in(1).expr)
 	case 1:
-		return w.filters(c.x.wire, c.dy)
+		return w.filters(c.x.expr, c.dy)
 	default:
 		return w.bias()
 	}
 }
 
 // convTranspose is conv with the roles of the input and the output exchanged.
-func convTranspose(c *call, slot int) wire {
+func convTranspose(c *call, slot int) expr {
 	w := c.window(c.y)
 	if len(c.node.Ints("output_shape")) > 0 || w.IsSame() {
 		patch.Refuse("its rule needs pads, in place of output_shape or auto_pad")
 	}
 	switch slot {
 	case 0:
-		return w.cropped(w.padded(c.dy).with("Conv", c.in(1).wire, w.attributes(w.Strides, w.Dilations)...), c.x.sizes(w.axes...))
+		return w.cropped(w.padded(c.dy).with("Conv", c.in(1).expr, w.attributes(w.Strides, w.Dilations)...), c.x.sizes(w.axes...))
 	case 1:
-		return w.filters(c.dy, c.x.wire)
+		return w.filters(c.dy, c.x.expr)
 	default:
 		return w.bias()
 	}
 }
 
 // maxPool has the operator say where each maximum lies.
-func maxPool(c *call) wire {
+func maxPool(c *call) expr {
 	w := c.window(c.x)
-	places := c.emit("MaxPool", []wire{c.x.wire}, 2, c.attributesBut("storage_order")...)[1]
+	places := c.emit("MaxPool", []expr{c.x.expr}, 2, c.attributesBut("storage_order")...)[1]
 	zeros := c.x.zeros().flat()
 	if c.Opset >= addingScatterFrom {
 		return zeros.scatter(places.flat(), c.dy.flat(), 0, true).shapedLike(c.x)
@@ -140,7 +140,7 @@ func maxPool(c *call) wire {
 		for axis, n := range apart {
 			starts[axis], rest = rest%n, rest/n
 		}
-		part := func(of wire) wire {
+		part := func(of expr) expr {
 			return c.op("Slice", of, c.list(starts...), c.list(repeat(math.MaxInt32, len(apart))...), c.list(w.axes...), c.list(apart...)).flat()
 		}
 		if share := zeros.scatter(part(places), part(c.dy), 0, false); phase == 0 {
@@ -153,9 +153,9 @@ func maxPool(c *call) wire {
 }
 
 // averagePool treats each channel as an image of its own, under a filter of ones.
-func averagePool(c *call) wire {
+func averagePool(c *call) expr {
 	w := c.window(c.x)
-	single := func(sizes wire) wire { return c.join(c.list(1, 1), sizes) }
+	single := func(sizes expr) expr { return c.join(c.list(1, 1), sizes) }
 	filter, ones := c.filled(single(c.list(w.kernel...)), 1), c.filled(single(c.x.sizes(w.axes...)), 1)
 
 	// The average of ones, over their sum, is 1 over whatever a window divides by.

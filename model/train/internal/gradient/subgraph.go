@@ -32,16 +32,16 @@ func sequenceOf(elem model.Elem) model.Type {
 	return model.Type{Kind: model.SequenceKind, Inner: new(anyShape(elem))}
 }
 
-func (s *subgraph) input(t model.Type) wire {
+func (s *subgraph) input(t model.Type) expr {
 	name := s.fresh(s.Scope + "input")
 	s.inputs = append(s.inputs, declare(name, t))
-	return wire{e: s.emitter, name: name, isSequence: t.Kind == model.SequenceKind}
+	return expr{e: s.emitter, name: name, isSequence: t.Kind == model.SequenceKind}
 }
 
 // capture returns a value of a graph around this one, so that the nodes that read it are written here.
-func (s *subgraph) capture(outer wire) wire {
+func (s *subgraph) capture(outer expr) expr {
 	inner := outer
-	inner.e, inner.items = s.emitter, map[int64]wire{}
+	inner.e, inner.items = s.emitter, map[int64]expr{}
 	for position, item := range outer.items {
 		inner.items[position] = s.capture(item)
 	}
@@ -49,7 +49,7 @@ func (s *subgraph) capture(outer wire) wire {
 }
 
 // output copies a value that the subgraph does not compute, or already gives.
-func (s *subgraph) output(w wire, t model.Type) {
+func (s *subgraph) output(w expr, t model.Type) {
 	isComputed := slices.ContainsFunc(s.Nodes, func(n *onnxpb.NodeProto) bool { return slices.Contains(n.GetOutput(), w.name) })
 	if !isComputed || slices.ContainsFunc(s.outputs, func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == w.name }) {
 		copied := s.fresh(s.Scope + "output")
@@ -74,13 +74,13 @@ func (s *subgraph) attribute() model.Attribute {
 }
 
 // newCountedLoop starts the body of a Loop that runs for its whole trip count. It returns the iteration number too.
-func (e *emitter) newCountedLoop() (body *subgraph, iteration wire) {
+func (e *emitter) newCountedLoop() (body *subgraph, iteration expr) {
 	body = e.newSubgraph("body")
 	iteration = body.input(model.TensorOf(model.Int64))
 	body.output(body.input(model.TensorOf(model.Bool)), model.TensorOf(model.Bool))
 	return body, iteration
 }
 
-func (e *emitter) countedLoop(body *subgraph, trips wire, carried ...wire) []wire {
-	return e.emit("Loop", append([]wire{trips, e.constant(model.Scalar(true))}, carried...), len(body.outputs)-1, body.attribute())
+func (e *emitter) countedLoop(body *subgraph, trips expr, carried ...expr) []expr {
+	return e.emit("Loop", append([]expr{trips, e.constant(model.Scalar(true))}, carried...), len(body.outputs)-1, body.attribute())
 }

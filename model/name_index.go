@@ -9,10 +9,10 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// wiring says where each name of one graph is defined, declared and read. It
+// A nameIndex says where each name of one graph is defined, declared and read. It
 // holds positions rather than messages, so snapshots that differ only in other
 // ways share it.
-type wiring struct {
+type nameIndex struct {
 	nameTable
 	reads []read
 
@@ -41,25 +41,25 @@ type read struct{ node, slot, next int32 }
 // captured is the slot of a read made inside one of the node's subgraphs.
 const captured = -1
 
-type lazyWiring struct {
+type lazyIndex struct {
 	once  sync.Once
 	built atomic.Bool
-	wiring
+	nameIndex
 
 	// earlier, until this is built, is a graph that has most of the same nodes.
 	earlier *Graph
 }
 
-func (g *Graph) wiring() *wiring {
-	g.wires.once.Do(func() {
-		g.wires.build(g, precedentOf(g.wires.earlier))
-		g.wires.earlier = nil
-		g.wires.built.Store(true)
+func (g *Graph) nameIndex() *nameIndex {
+	g.index.once.Do(func() {
+		g.index.build(g, previousIndexOf(g.index.earlier))
+		g.index.earlier = nil
+		g.index.built.Store(true)
 	})
-	return &g.wires.wiring
+	return &g.index.nameIndex
 }
 
-func (w *wiring) build(g *Graph, before *precedent) {
+func (w *nameIndex) build(g *Graph, before *previousIndex) {
 	p := raw.Of(g)
 	weights := len(p.GetInitializer()) + len(p.GetSparseInitializer())
 	size := len(p.GetNode()) + len(p.GetInput()) + weights
@@ -94,7 +94,7 @@ func (w *wiring) build(g *Graph, before *precedent) {
 			w.slots = append(w.slots, w.addRead(at(slot, node.GetInput(), slot), i, slot))
 		}
 		for _, sub := range subgraphs[i] {
-			w.addCaptures(sub.wiring(), i)
+			w.addCaptures(sub.nameIndex(), i)
 		}
 		for slot := range node.GetOutput() {
 			e := at(len(node.GetInput())+slot, node.GetOutput(), slot)
@@ -117,7 +117,7 @@ func setFirst(position *int32, i int) {
 	}
 }
 
-func (w *wiring) addRead(e *nameInfo, node, slot int) (id int32) {
+func (w *nameIndex) addRead(e *nameInfo, node, slot int) (id int32) {
 	r := read{node: int32(node), slot: int32(slot)}
 	if e.lastRead != 0 && w.reads[e.lastRead-1] == r {
 		return e.id
@@ -133,7 +133,7 @@ func (w *wiring) addRead(e *nameInfo, node, slot int) (id int32) {
 	return e.id
 }
 
-func (w *wiring) addCaptures(sub *wiring, node int) {
+func (w *nameIndex) addCaptures(sub *nameIndex, node int) {
 	for i := range sub.names {
 		if e := &sub.names[i]; !e.defined() && (e.firstRead != 0 || e.output != 0) {
 			w.addRead(w.entry(e.name), node, captured)
@@ -141,8 +141,8 @@ func (w *wiring) addCaptures(sub *wiring, node int) {
 	}
 }
 
-// sameWiring reports whether a and b are sure to have equal wiring.
-func sameWiring(a, b *onnxpb.GraphProto) bool {
+// sameIndex reports whether a and b are sure to have equal indexes.
+func sameIndex(a, b *onnxpb.GraphProto) bool {
 	return a == b ||
 		slices.EqualFunc(a.GetNode(), b.GetNode(), sameConnections) &&
 			slices.EqualFunc(a.GetInitializer(), b.GetInitializer(), sameName) &&

@@ -14,8 +14,8 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A survey is one call of [Options.Run].
-type survey struct {
+// An analysis is one call of [Options.Run].
+type analysis struct {
 	Options
 	ctx     context.Context
 	model   *model.Model
@@ -23,13 +23,13 @@ type survey struct {
 	rows    map[model.Value]*row
 }
 
-func (s *survey) progress(stage string, done, total int) {
+func (s *analysis) progress(stage string, done, total int) {
 	if s.Progress != nil {
 		s.Progress(stage, int64(done), int64(total))
 	}
 }
 
-func (s *survey) observeRun(inputs map[string]eval.Value) error {
+func (s *analysis) observeRun(inputs map[string]eval.Value) error {
 	session, err := cmp.Or[runner.Engine](s.Engine, runner.Builtin{}).Load(s.ctx, s.model)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (s *survey) observeRun(inputs map[string]eval.Value) error {
 	return err
 }
 
-func (s *survey) observe(step eval.Step) {
+func (s *analysis) observe(step eval.Step) {
 	for slot, data := range step.Outputs {
 		s.decoder.Note(quant.Output(step.Node, slot), raw.Of(data))
 	}
@@ -71,7 +71,7 @@ func (s *survey) observe(step eval.Step) {
 }
 
 // collect reads the weights, and returns all rows in an order in which the model can run.
-func (s *survey) collect() (rows []*row) {
+func (s *analysis) collect() (rows []*row) {
 	var weights *compare.Weights
 	if s.Float != nil {
 		weights = compare.NewWeights(s.Float)
@@ -100,7 +100,7 @@ func (s *survey) collect() (rows []*row) {
 	return rows
 }
 
-func (s *survey) readWeight(v model.Value, weights *compare.Weights) {
+func (s *analysis) readWeight(v model.Value, weights *compare.Weights) {
 	stored := quant.Constant(s.ctx, v)
 	if stored == nil || s.rows[v] != nil {
 		return
