@@ -26,7 +26,7 @@ type Tile[T Number] struct {
 
 type tileArguments struct {
 	a, out      [TileRows]unsafe.Pointer // rows beyond the last repeat it, and are written to a spare row
-	b           unsafe.Pointer
+	b           unsafe.Pointer           // never moved past the last panel, since the garbage collector follows it
 	panels      int
 	panelStride int // in bytes, like the other distances
 	fours, ones int // the depth is 4*fours + ones

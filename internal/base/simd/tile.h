@@ -72,15 +72,15 @@ write: \
 set: \
 	ROWS(SET_ROW, across, 0); \
 nextPanel: \
+	word(tileArguments_panels, arguments, p7); \
+	advance(-1, p7); \
+	setWord(p7, tileArguments_panels, arguments); \
+	jumpIfZero(p7, done); \
 	advance(PANEL, p11); \
 	word(tileArguments_b, arguments, p6); \
 	word(tileArguments_panelStride, arguments, p7); \
 	advanceBy(p7, p6); \
 	setWord(p6, tileArguments_b, arguments); \
-	word(tileArguments_panels, arguments, p7); \
-	advance(-1, p7); \
-	setWord(p7, tileArguments_panels, arguments); \
-	jumpIfZero(p7, done); \
 	JMP eachPanel; \
 done: \
 	finish
