@@ -79,7 +79,7 @@ func TestAChangedDefaultHasRulesInBothDirections(t *testing.T) {
 }
 
 func TestAnExpansionServesAtTheModelsOwnOpset(t *testing.T) {
-	m := Sketch("input x f32[2]; a = HardSwish x name=gate; y = Relu a; output y f32[2]")
+	m := Sketch("input x f32[2]; a = HardSwish x name=gate; y = Neg a; output y f32[2]")
 	c := New(t.Context(), m).To(20)
 	OK(t, c.Expand(m.Graph().Node(0)))
 	Refused(t, c.Expand(m.Graph().Node(1)), "no definition")
@@ -87,7 +87,7 @@ func TestAnExpansionServesAtTheModelsOwnOpset(t *testing.T) {
 	for n := range c.Patch.Apply().Graph().Nodes() {
 		nodes = append(nodes, n.OpType()+" "+n.Name())
 	}
-	Equal(t, nodes, []string{"HardSigmoid gate/HardSigmoid_0", "Mul gate", "Relu "})
+	Equal(t, nodes, []string{"HardSigmoid gate/HardSigmoid_0", "Mul gate", "Neg "})
 }
 
 func TestThePageOfOpsetsIsCurrent(t *testing.T) {
