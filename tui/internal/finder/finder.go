@@ -43,7 +43,7 @@ func (f *Finder) Open() {
 		x := &index{model: m, ready: make(chan struct{})}
 		f.index = x
 		f.App.Start(indexTask, func(ctx context.Context, progress ui.Progress) func() {
-			x.fill(ctx, progress)
+			x.build(ctx, progress)
 			return func() {}
 		})
 	}
@@ -51,7 +51,7 @@ func (f *Finder) Open() {
 
 const indexTask = "Indexing"
 
-// close gives up an index that is not finished.
+// close also discards an index that is not finished.
 func (f *Finder) close() {
 	if _, isIndexing := f.App.Task(indexTask); isIndexing {
 		f.App.Stop(indexTask)
@@ -66,8 +66,8 @@ func (f *Finder) show(typed string, found []entry, total int, err error) {
 	f.list.SetRows(widget.Rows{Len: len(found), Draw: f.draw, Empty: "Nothing matches."}, 0)
 }
 
-// searching returns the work of a search for what is typed now.
-func (f *Finder) searching() func(context.Context) func() {
+// newSearch cancels the last search, and returns a task that searches for what is typed now.
+func (f *Finder) newSearch() func(context.Context) func() {
 	f.stop()
 	ctx, stop := context.WithCancel(context.Background())
 	typed, x, state := f.input.Value(), f.index, *f.App.State()
@@ -85,7 +85,7 @@ func (f *Finder) searching() func(context.Context) func() {
 
 func (f *Finder) choose() {
 	if f.searched != f.input.Value() { // typed faster than searched
-		search := f.searching()
+		search := f.newSearch()
 		f.App.Wait("Searching", func(ctx context.Context, _ codec.Progress) func() {
 			show := search(ctx)
 			return func() {
@@ -111,7 +111,7 @@ func (f *Finder) markAll() {
 	}
 	f.App.Wait("Searching", func(ctx context.Context, _ codec.Progress) func() {
 		nodes, err := x.nodes(ctx, typed, &state)
-		// A script that has the query finds the nodes of the next export too.
+		// Commands get the query in place of the nodes if it selects the same ones, so that a saved script fits the next export too.
 		if exact, _ := query.Nodes(ctx, x.model, typed); !slices.Equal(exact, nodes) {
 			typed = ""
 		}
@@ -123,7 +123,7 @@ func (f *Finder) markAll() {
 			}
 			f.App.State().Marks = marks
 			f.App.Go(ui.AtNode(nodes[0]))
-			f.App.Say("Marked " + display.Plural(len(nodes), "node") + ". The keys that edit now act on all that are marked.")
+			f.App.Say("Marked " + display.Plural(len(nodes), "node") + ". Edits now apply to all marked nodes.")
 		}
 	})
 }
@@ -141,7 +141,7 @@ func (f *Finder) Actions() []ui.Action {
 func (f *Finder) Type(msg tea.Msg) {
 	before := f.input.Value()
 	if f.input.Type(msg); f.input.Value() != before {
-		f.App.Background(f.searching())
+		f.App.Background(f.newSearch())
 	}
 }
 
@@ -161,16 +161,16 @@ func (f *Finder) draw(row, width int) text.Line {
 	}
 	name := describe.WeightName(themes.Plain, e.text, module.OfWeight(e.at.Value), width-14-tail.Width())
 	if e.kind >= attributeKind {
-		name = text.Plain(strings.ReplaceAll(f.around(e), "\n", " "))
+		name = text.Plain(strings.ReplaceAll(f.excerpt(e), "\n", " "))
 	}
 	return text.Spread(text.Join(lead.Clip(11).Fit(12), name), tail, width)
 }
 
-// around returns a long text from a little before where the first word is.
-func (f *Finder) around(e entry) string {
+// excerpt returns an entry's text, from a little before the first word of the query if the text is long.
+func (f *Finder) excerpt(e entry) string {
 	q, _ := parse(f.searched) // it has results, so it parses
-	if len(q.words) > 0 && len(e.folded) == len(e.text) {
-		if at := strings.Index(e.folded, q.words[0]); at > 40 {
+	if len(q.words) > 0 && len(e.lowerCase) == len(e.text) {
+		if at := strings.Index(e.lowerCase, q.words[0]); at > 40 {
 			return "…" + strings.ToValidUTF8(display.Head(e.text[at-20:], longestText), "")
 		}
 	}

@@ -1,6 +1,7 @@
 package finder
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,48 +12,103 @@ var (
 	tokens = regexp.MustCompile(`[^\s'"(),;\[\]]+`)
 )
 
-// named returns what a message names: first what it quotes, and nodes before values.
-// Runtimes add to the names of the nodes that they fuse, so ends are cut off too.
-func (x *index) named(message string) (found []entry) {
-	look := func(name string) {
-		for least := len(name) / 2; len(name) > least; name = name[:max(strings.LastIndexAny(name, "_/.:"), 0)] {
-			if i, ok := x.byName[name]; ok {
-				if !slices.Contains(found, x.entries[i]) {
-					found = append(found, x.entries[i])
-				}
-				return
-			}
-		}
-	}
+// namedIn returns the entries that an error message names: quoted names first, and nodes before values.
+func (x *index) namedIn(ctx context.Context, message string) []entry {
+	var quotedNames, otherNames []string
 	for _, match := range quoted.FindAllStringSubmatch(message, 64) {
-		look(match[1] + match[2] + match[3])
+		quotedNames = append(quotedNames, match[1]+match[2]+match[3])
 	}
-	certain := len(found)
 	words := tokens.FindAllString(message, 256)
-	for _, token := range words {
-		look(token)
-		if _, after, labelled := strings.Cut(token, ":"); labelled {
-			look(after)
+	for _, word := range words {
+		otherNames = append(otherNames, word)
+		if _, after, labelled := strings.Cut(word, ":"); labelled {
+			otherNames = append(otherNames, after)
 		}
 	}
+	byName := x.lookUp(ctx, slices.Concat(quotedNames, otherNames))
+
+	found := appendNamed(nil, byName, quotedNames)
+	certain := len(found)
+	found = appendNamed(found, byName, otherNames)
 	slices.SortStableFunc(found[certain:], func(a, b entry) int { return len(b.text) - len(a.text) })
 	slices.SortStableFunc(found, func(a, b entry) int { return int(min(a.kind, 1)) - int(min(b.kind, 1)) })
 	if len(found) == 0 || found[0].kind != nodeKind {
-		found = slices.Insert(found, certain, x.ofOperator(words)...)
+		found = slices.Insert(found, certain, x.nodesOfOperatorIn(words)...)
 	}
 	return found
 }
 
-// ofOperator returns the nodes of the first operator among some words, as in "domain:Op".
-func (x *index) ofOperator(words []string) (found []entry) {
+// stems returns a name, and then its shorter and shorter prefixes, since runtimes add suffixes to the names of fused nodes.
+func stems(name string) (list []string) {
+	for least := len(name) / 2; len(name) > least; name = name[:max(strings.LastIndexAny(name, "_/.:"), 0)] {
+		list = append(list, name)
+	}
+	return list
+}
+
+// appendNamed appends the entry of each name's longest stem, unless it is already there.
+func appendNamed(found []entry, byName map[string]entry, names []string) []entry {
+	for _, name := range names {
+		for _, stem := range stems(name) {
+			if e, ok := byName[stem]; ok {
+				if !slices.Contains(found, e) {
+					found = append(found, e)
+				}
+				break
+			}
+		}
+	}
+	return found
+}
+
+// lookUp finds the first node, value or function that is named by each stem of the names. An undefined name gives a node that reads it.
+func (x *index) lookUp(ctx context.Context, names []string) map[string]entry {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		for _, stem := range stems(name) {
+			wanted[stem] = true
+		}
+	}
+	byShard := make([][]entry, len(x.shards))
+	x.eachShard(ctx, func(_, i int) {
+		for _, r := range x.shards[i].records {
+			if r.kind > functionKind {
+				continue
+			}
+			if e := x.shards[i].entry(r); wanted[e.text] {
+				byShard[i] = append(byShard[i], e)
+			}
+		}
+	})
+	byName := map[string]entry{}
+	for _, e := range slices.Backward(slices.Concat(byShard...)) {
+		byName[e.text] = e
+	}
+	for _, s := range x.shards {
+		for name, i := range s.undefinedInputs {
+			if wanted[name] {
+				byName[name] = s.entry(s.records[i])
+			}
+		}
+	}
+	return byName
+}
+
+// nodesOfOperatorIn returns the nodes of the first operator that one of the words names, as in "Op" or "domain:Op".
+func (x *index) nodesOfOperatorIn(words []string) (found []entry) {
 	for _, word := range words {
-		nodes := x.byOp[word[strings.LastIndex(word, ":")+1:]]
-		for _, i := range nodes[:min(len(nodes), mostHits)] {
-			found = append(found, x.entries[i])
+		operator := word[strings.LastIndex(word, ":")+1:]
+		if !x.operators[operator] {
+			continue
 		}
-		if len(found) > 0 {
-			break
+		for _, s := range x.shards {
+			for _, r := range s.records {
+				if r.kind == nodeKind && len(found) < mostHits && s.graph.Node(int(r.position)).OpType() == operator {
+					found = append(found, s.entry(r))
+				}
+			}
 		}
+		break
 	}
 	return found
 }

@@ -1,0 +1,164 @@
+package finder
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"onnxtui/internal/app/query"
+	"onnxtui/internal/app/recording"
+	"onnxtui/model"
+	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/ui"
+)
+
+// A filter is a parsed query. An entry must satisfy all of its terms.
+type filter struct {
+	words          []string
+	op, elem, kind string
+	pattern        *regexp.Regexp
+	hasContent     func(*recording.Value) bool
+
+	// structure tests a node's attributes and neighbours. Any other entry matches if its text contains all of attributeTerms.
+	structure      func(model.Node) bool
+	attributeTerms []string
+
+	isWholeOp bool // op names an operator of the model, so that op:Relu leaves out LeakyRelu
+}
+
+// contentTests has the is: terms that ask about the last run. The infinity of an attention mask is intended, so it does not count.
+var contentTests = map[string]func(*recording.Value) bool{
+	"nan":      func(v *recording.Value) bool { return v.NaN > 0 },
+	"inf":      func(v *recording.Value) bool { return v.Inf > 0 && v.IsBroken() },
+	"overflow": (*recording.Value).OverflowsFloat16,
+}
+
+// hasContentAt matches a computed value only through its producer, so that it is listed once.
+func (f *filter) hasContentAt(e *entry, s *ui.State) bool {
+	if e.kind > valueKind || e.at.IsValue() && ui.Source(e.at.Value).IsNode() {
+		return false
+	}
+	return slices.ContainsFunc(describe.Values(e.at), func(v model.Value) bool {
+		recorded := s.Run.Recording.Value(v)
+		return recorded != nil && f.hasContent(recorded)
+	})
+}
+
+// parse takes the last of each kind of term, so that a later term overrides an earlier one.
+func parse(typed string) (filter, error) {
+	terms, err := query.Parse(typed)
+	last := func(values []string) string { return slices.Concat([]string{""}, values)[len(values)] }
+	f := filter{words: terms.Words, op: last(terms.Ops), elem: last(terms.Types), pattern: terms.Pattern, structure: terms.Structure()}
+	for _, a := range terms.Attributes {
+		f.attributeTerms = append(f.attributeTerms, a.Name+"="+a.Value)
+	}
+	if len(terms.Feeds)+len(terms.Reads) > 0 {
+		f.attributeTerms = nil
+	}
+	for _, kind := range terms.Kinds {
+		if test := contentTests[kind]; test != nil {
+			f.hasContent = test
+		} else {
+			f.kind = kind
+		}
+	}
+	return f, err
+}
+
+// cost says how badly a record matches, or is noMatch. The words are tested first, since they need only the shard's own text.
+func (f *filter) cost(in *shard, r record, s *ui.State) int {
+	if f.kind != "" && !strings.HasPrefix(kindNames[r.kind], f.kind) || f.op != "" && r.kind != nodeKind {
+		return noMatch
+	}
+	total, text := 20*int(r.kind), in.lowerCase(r)
+	for _, word := range f.words {
+		c := wordCost(text, word)
+		if c == noMatch {
+			return noMatch
+		}
+		total += c + min(len(text), 150)
+	}
+	if f.op == "" && f.elem == "" && f.hasContent == nil && f.pattern == nil && f.structure == nil {
+		return total
+	}
+	e := in.entry(r)
+	if !f.accepts(&e, s) {
+		return noMatch
+	}
+	if f.op != "" && !strings.EqualFold(e.at.Node.OpType(), f.op) {
+		total += 500
+	}
+	if f.hasContent != nil && e.kind == nodeKind {
+		total += 100 // a weight or an input with a NaN comes before the nodes that the NaN reaches
+	}
+	return total
+}
+
+// accepts tests the terms that need the model or the last run.
+func (f *filter) accepts(e *entry, s *ui.State) bool {
+	return (f.op == "" || f.hasOp(e)) &&
+		(f.hasContent == nil || f.hasContentAt(e, s)) &&
+		(f.elem == "" || hasElem(e, s, f.elem)) &&
+		(f.pattern == nil || f.pattern.MatchString(e.text)) &&
+		(f.structure == nil || f.hasStructure(e))
+}
+
+// hasOp also takes several operators with commas between, as commands do.
+func (f *filter) hasOp(e *entry) bool {
+	for op := range strings.SplitSeq(f.op, ",") {
+		if op != "" && strings.Contains(e.lowerCase, op) && strings.Contains(strings.ToLower(e.at.Node.OpType()), op) &&
+			(!f.isWholeOp || len(op) == len(e.at.Node.OpType())) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *filter) hasStructure(e *entry) bool {
+	if e.kind == nodeKind && f.structure(e.at.Node) {
+		return true
+	}
+	isListedAsItsNode := e.kind == attributeKind && (f.kind == "" || !strings.HasPrefix(kindNames[attributeKind], f.kind))
+	isMissing := func(term string) bool { return !strings.Contains(e.lowerCase, term) }
+	return !isListedAsItsNode && f.attributeTerms != nil && !slices.ContainsFunc(f.attributeTerms, isMissing)
+}
+
+func hasElem(e *entry, s *ui.State, name string) bool {
+	return e.kind <= valueKind && slices.ContainsFunc(describe.Values(e.at), func(v model.Value) bool {
+		elem := s.Elem(v)
+		return strings.HasPrefix(elem.String(), name) || elem.Short() == name
+	})
+}
+
+const noMatch = -1
+
+// wordCost says how badly a word matches a text, or is noMatch. An equal text is best, then one that contains the word,
+// and then one that contains its letters in order. It allocates nothing, because each key runs it on every entry.
+func wordCost(text, word string) int {
+	first := strings.IndexByte(text, word[0])
+	last := first
+	for i := 1; i < len(word) && last >= 0; i++ {
+		if step := strings.IndexByte(text[last+1:], word[i]); step < 0 {
+			last = -1
+		} else {
+			last += step + 1
+		}
+	}
+	if last < 0 {
+		return noMatch
+	}
+	at := strings.Index(text[first:], word)
+	switch end := first + at + len(word); {
+	case at < 0 && len(text) > longestText/2:
+		return noMatch // a long text contains any few letters
+	case at < 0:
+		return 1000 + 4*(last-first)
+	case len(text) == len(word):
+		return 0
+	case end == len(text) || !isAlphanumeric(text[end]):
+		return 200
+	}
+	return 400
+}
+
+func isAlphanumeric(c byte) bool { return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' }
