@@ -38,9 +38,9 @@ func (e *BlockedError) Error() string {
 }
 
 // differentiate returns the way back, and the weights that it reaches.
-func (d *draft) differentiate(o Objective, types *infer.Result, names []string) (*gradient.Backward, []model.Value, error) {
+func (r *rewriter) differentiate(o Objective, types *infer.Result, names []string) (*gradient.Backward, []model.Value, error) {
 	g := types.Model().Graph()
-	request := gradient.Request{Types: types, Seed: o.seed, Prefix: backwardPrefix, Fresh: func(want string) string { return d.namer.Fresh(want) }}
+	request := gradient.Request{Types: types, Seed: o.seed, Prefix: backwardPrefix, Fresh: func(want string) string { return r.namer.Fresh(want) }}
 	request.From, _ = g.Value(o.Prediction)
 	for _, name := range names {
 		v, _ := g.Value(name)
@@ -49,17 +49,17 @@ func (d *draft) differentiate(o Objective, types *infer.Result, names []string) 
 	backward := gradient.Differentiate(request)
 	var blocked *BlockedError
 	var reached []model.Value
-	var idle []string
+	var unreached []string
 	for _, w := range request.Weights {
-		switch reaches, obstacle := backward.Reaches(w); {
-		case !reaches && d.keepWeights && w.IsUsed():
+		switch reaches, blocker := backward.Reaches(w); {
+		case !reaches && r.forbidFreezing && w.IsUsed():
 			return nil, nil, fmt.Errorf("%q would no longer affect the loss", w.Name())
 		case !reaches:
-			idle = append(idle, strconv.Quote(w.Name()))
-		case obstacle == nil:
+			unreached = append(unreached, strconv.Quote(w.Name()))
+		case blocker == nil:
 			reached = append(reached, w)
 		case blocked == nil:
-			blocked = &BlockedError{Weight: w.Name(), Node: describe(ownNode(g, obstacle.Node)), Reason: obstacle.Reason}
+			blocked = &BlockedError{Weight: w.Name(), Node: describeNode(originalNode(g, blocker.Node)), Reason: blocker.Reason}
 		}
 	}
 	switch {
@@ -68,24 +68,24 @@ func (d *draft) differentiate(o Objective, types *infer.Result, names []string) 
 		return nil, nil, blocked
 	case len(reached) == 0:
 		return nil, nil, fmt.Errorf("none of the chosen weights affects %q; choose others with params=, or another output", o.Prediction)
-	case len(idle) > 0:
-		d.note("Frozen, since the loss does not depend on them: %s.", display.List(idle, 5))
+	case len(unreached) > 0:
+		r.note("Frozen, since the loss does not depend on them: %s.", display.List(unreached, 5))
 	}
 	return backward, reached, nil
 }
 
-// ownNode returns the node of g that n is a copy of, so that its index is the one that commands take. One from a function stays.
-func ownNode(g *model.Graph, n model.Node) model.Node {
+// originalNode returns the node of g that n is a copy of, so that its index is the one that commands take. One from a function stays.
+func originalNode(g *model.Graph, n model.Node) model.Node {
 	for _, name := range n.Outputs() {
 		if v, defined := g.Value(name); defined && n.Name() == "" {
-			own, _, _ := v.Producer()
-			return own
+			original, _, _ := v.Producer()
+			return original
 		}
 	}
 	return n
 }
 
-func describe(n model.Node) string {
+func describeNode(n model.Node) string {
 	if n.Name() == "" {
 		return fmt.Sprintf("node %s (%s)", n.Path(), n.OpType())
 	}
@@ -118,11 +118,11 @@ func UpdateGradients(before, after *model.Model) (Result, error) {
 		return unchanged, nil
 	}
 	p := old.plan()
-	p.keepWeights = true
-	notes, err := p.objective.followSoftmax(before, after)
+	p.forbidFreezing = true
+	notes, err := p.objective.retargetToLogits(before, after)
 	var result Result
 	if err == nil {
-		result, err = rewrite(after, old, p)
+		result, err = applyPlan(after, old, p)
 	}
 	if err != nil {
 		return Result{}, fmt.Errorf("the gradients could not follow this edit, so run `loss delete` first: %w", err)
@@ -132,10 +132,10 @@ func UpdateGradients(before, after *model.Model) (Result, error) {
 
 func changesForward(before, after *model.Model) bool {
 	a, b := raw.Of(before.Graph()), raw.Of(after.Graph())
-	own := func(g *onnxpb.GraphProto) []*onnxpb.NodeProto {
+	userNodes := func(g *onnxpb.GraphProto) []*onnxpb.NodeProto {
 		return raw.Without(g.GetNode(), func(n *onnxpb.NodeProto) bool { return strings.HasPrefix(n.GetName(), nodePrefix) })
 	}
-	functions := func(m *model.Model) []*onnxpb.FunctionProto { return ownFunctions(raw.Of(m).Root) }
+	functions := func(m *model.Model) []*onnxpb.FunctionProto { return userFunctions(raw.Of(m).Root) }
 	return !slices.Equal(a.GetInput(), b.GetInput()) || !slices.Equal(a.GetInitializer(), b.GetInitializer()) ||
-		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(own(a), own(b)) || !slices.Equal(functions(before), functions(after))
+		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(userNodes(a), userNodes(b)) || !slices.Equal(functions(before), functions(after))
 }

@@ -17,55 +17,55 @@ const (
 )
 
 // addClipping fills in the name of the norm, and returns that of the factor, if the optimizer clips. The types are the parameters'.
-func (d *draft) addClipping(s *Setup, types []model.Type, opset int64) (factors []string, err error) {
+func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (factors []string, err error) {
 	if !s.Optimizer.isOn(clipOption) {
 		return nil, nil
 	}
 	add := func(op string, inputs []string, outputs ...string) {
-		d.graph.Node = append(d.graph.Node, &onnxpb.NodeProto{
+		r.graph.Node = append(r.graph.Node, &onnxpb.NodeProto{
 			Name: new(nodePrefix + "clip/" + outputs[0]), Domain: new(model.TrainingDomain), OpType: &op, Input: inputs, Output: outputs,
 		})
 	}
-	sum, defined := d.namer.Fresh("gradient_squares"), map[model.Elem]bool{}
-	d.graph.Initializer = append(d.graph.Initializer, renamed(raw.Of(model.Scalar(0.0)), sum))
+	sum, defined := r.namer.Fresh("gradient_squares"), map[model.Elem]bool{}
+	r.graph.Initializer = append(r.graph.Initializer, renamed(raw.Of(model.Scalar(0.0)), sum))
 	for i, p := range s.Parameters {
-		elem, next := types[i].Elem, d.namer.Fresh(p.Gradient+".squares")
-		add(forElem(squaresOp, elem), []string{sum, p.Gradient}, next)
+		elem, next := types[i].Elem, r.namer.Fresh(p.Gradient+".squares")
+		add(opNameForElem(squaresOp, elem), []string{sum, p.Gradient}, next)
 		if sum = next; !defined[elem] {
 			f, err := squaresFunction(elem, opset)
 			if err != nil {
 				return nil, err
 			}
-			defined[elem], d.root.Functions = true, append(d.root.Functions, f)
+			defined[elem], r.root.Functions = true, append(r.root.Functions, f)
 		}
 	}
-	limit := d.addConstants("optimizer.", s.Optimizer.settings, []string{clipOption})[0]
-	s.GradientNorm, factors = d.fresh("gradient_norm"), []string{d.namer.Fresh("gradient_factor")}
+	limit := r.addConstants("optimizer.", s.Optimizer.settings, []string{clipOption})[0]
+	s.GradientNorm, factors = r.uniqueName("gradient_norm"), []string{r.namer.Fresh("gradient_factor")}
 	add(clipOp, []string{sum, limit}, s.GradientNorm, factors[0])
-	d.graph.Output = append(d.graph.Output, declare(s.GradientNorm, model.TensorOf(model.Float64)))
+	r.graph.Output = append(r.graph.Output, valueInfo(s.GradientNorm, model.TensorOf(model.Float64)))
 	f, err := clipFunction(opset)
-	d.root.Functions = append(d.root.Functions, f)
+	r.root.Functions = append(r.root.Functions, f)
 	return factors, err
 }
 
 func squaresFunction(elem model.Elem, opset int64) (*onnxpb.FunctionProto, error) {
-	f := newBody(forElem(squaresOp, elem))
+	f := newFunctionBuilder(opNameForElem(squaresOp, elem))
 	sum, gradient := f.b.Input("sum", anyShape(model.Float64)), f.b.Input("gradient", anyShape(elem))
 	sum.Add(gradient.Mul(gradient).ReduceSum(false).Cast(model.Float64)).As("sum" + nextSuffix)
-	return f.finish("Adds the squares of a gradient to a sum", opset, "sum"+nextSuffix)
+	return f.build("Adds the squares of a gradient to a sum", opset, "sum"+nextSuffix)
 }
 
 func clipFunction(opset int64) (*onnxpb.FunctionProto, error) {
-	const guard = 1e-6 // which PyTorch adds to the norm
-	f := newBody(clipOp)
+	const epsilon = 1e-6 // which PyTorch adds to the norm
+	f := newFunctionBuilder(clipOp)
 	sum, limit := f.b.Input("sum", anyShape(model.Float64)), f.b.Input(clipOption, anyShape(model.Float64))
 	norm := f.op("Sqrt", sum).As("norm")
-	f.atMostOne(limit.Div(norm.Add(f.number(guard)))).As("factor")
-	return f.finish("Gives the norm of all gradients, and the factor that limits it", opset, "norm", "factor")
+	f.clampToOne(limit.Div(norm.Add(f.scalar(epsilon)))).As("factor")
+	return f.build("Gives the norm of all gradients, and the factor that limits it", opset, "norm", "factor")
 }
 
 // readClipping reports whether n is one of the nodes that clip the gradients.
-func (r *reader) readClipping(n model.Node) bool {
+func (r *setupReader) readClipping(n model.Node) bool {
 	inputs := n.Inputs()
 	switch {
 	case len(inputs) != 2:

@@ -15,28 +15,28 @@ import (
 // trained by default only as a layer's weight or bias. PyTorch never writes a parameter as one.
 func constantCandidates(m *model.Model, hasInitializers bool) (list []Candidate) {
 	for n := range m.Graph().Nodes() {
-		v, t, holds := heldBy(n)
-		if !holds || !t.Elem().IsFloat() || v.IsOutput() {
+		v, t, isConstant := constantTensor(n)
+		if !isConstant || !t.Elem().IsFloat() || v.IsOutput() {
 			continue
 		}
 		s := usageOf(v)
-		why := s.exclusion(v, t)
+		excluded := s.exclusion(v, t)
 		switch {
-		case t.Len() == 1 && why != exclusion{}:
+		case t.Len() == 1 && excluded != exclusion{}:
 			continue
-		case why != exclusion{}:
+		case excluded != exclusion{}:
 		case hasInitializers && (!s.inLayer || m.Header().ProducerName == "pytorch"):
-			why = constant
+			excluded = excludeConstant
 		case looksLikeMask(t):
-			why = table
+			excluded = excludeTable
 		}
-		list = append(list, Candidate{v.Name(), t, why.reason, why.final})
+		list = append(list, Candidate{v.Name(), t, excluded.reason, excluded.isStrict})
 	}
 	return list
 }
 
-// heldBy returns the output and the tensor of one of the model's own Constant nodes.
-func heldBy(n model.Node) (v model.Value, t model.Tensor, holds bool) {
+// constantTensor returns the output and the tensor of one of the model's own Constant nodes.
+func constantTensor(n model.Node) (v model.Value, t model.Tensor, isConstant bool) {
 	if !n.IsConstant() || Added(n) {
 		return v, t, false
 	}
@@ -51,14 +51,14 @@ func heldBy(n model.Node) (v model.Value, t model.Tensor, holds bool) {
 
 // looksLikeMask reports whether a tensor starts with numbers that no weight has, and that hide a position from a Softmax.
 func looksLikeMask(t model.Tensor) bool {
-	const sample, hidden = 4096, -1e4
+	const sample, maskThreshold = 4096, -1e4
 	values, _ := t.Floats(sample) // what cannot be read is no mask
-	return slices.ContainsFunc(values, func(v float64) bool { return v <= hidden })
+	return slices.ContainsFunc(values, func(v float64) bool { return v <= maskThreshold })
 }
 
-// withInitializers turns Constant nodes into initializers if any of the weights is one. It takes along all that are trained by default,
+// constantsToInitializers turns Constant nodes into initializers if any of the weights is one. It takes along all that are trained by default,
 // which beside initializers would no longer be.
-func withInitializers(m *model.Model, weights []string) (_ *model.Model, notes []string) {
+func constantsToInitializers(m *model.Model, weights []string) (_ *model.Model, notes []string) {
 	isConstant := func(name string) bool {
 		v, _ := m.Graph().Value(name)
 		n, _, computed := v.Producer()

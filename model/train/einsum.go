@@ -10,9 +10,9 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// withoutEinsumBroadcasts squeezes away the axes of 1 that mislead ONNX's shape inference, which gives each label of an Einsum the size
+// removeEinsumBroadcasts squeezes away the axes of 1 that mislead ONNX's shape inference, which gives each label of an Einsum the size
 // that it first has. onnxruntime runs such a node, but builds on the wrong shape in the loss and the gradients after it.
-func withoutEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
+func removeEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
 	var einsums []model.Node
 	for g := range m.Graphs() {
 		if !g.Sorted() {
@@ -31,7 +31,7 @@ func withoutEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
 	for _, n := range einsums {
 		version, _ := n.Graph().Opsets().Version(model.DefaultDomain)
 		if p.Rewrite(n, version, func(e *patch.Emitter) []string { return squeezeEinsum(e, op.Of(n), types) }) == nil {
-			notes = append(notes, "Added a Squeeze before "+describe(n)+", since onnxruntime infers a wrong shape where it broadcasts.")
+			notes = append(notes, "Added a Squeeze before "+describeNode(n)+", since onnxruntime infers a wrong shape where it broadcasts.")
 		}
 	}
 	return p.Apply(), notes
@@ -50,23 +50,23 @@ func squeezeEinsum(e *patch.Emitter, n op.Node, types *infer.Result) []string {
 		patch.Refuse("only the labels of an explicit output can broadcast into it")
 	}
 	// A label that is summed over reaches an output too, in the gradient of a third input.
-	wasOne, misleads := map[op.Label]bool{}, map[op.Label]bool{}
+	wasOne, isMisinferred := map[op.Label]bool{}, map[op.Label]bool{}
 	for slot, labels := range equation.Inputs {
 		for axis, label := range labels {
 			isOne := shapes[slot][axis] == model.Fixed(1)
 			if !isOne && wasOne[label] && label > 0 && (len(inputs) > 2 || slices.Contains(equation.Output, label)) {
-				misleads[label] = true
+				isMisinferred[label] = true
 			}
 			wasOne[label] = wasOne[label] || isOne
 		}
 	}
-	if len(misleads) == 0 {
+	if len(isMisinferred) == 0 {
 		patch.Refuse("its shape is inferred correctly")
 	}
 	for slot, labels := range equation.Inputs {
 		var axes []int64
 		for axis, label := range labels {
-			if misleads[label] && shapes[slot][axis] == model.Fixed(1) {
+			if isMisinferred[label] && shapes[slot][axis] == model.Fixed(1) {
 				axes, terms[slot] = append(axes, int64(axis)), strings.Replace(terms[slot], string(label), "", 1)
 			}
 		}

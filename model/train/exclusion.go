@@ -10,46 +10,46 @@ import (
 
 // An exclusion says why a weight is no parameter. The zero one lets it be trained.
 type exclusion struct {
-	reason string
-	final  bool
+	reason   string
+	isStrict bool
 }
 
 var (
-	statistic = exclusion{"a running statistic", true}
-	scale     = exclusion{"a quantization scale", true}
-	geometry  = exclusion{"a size or coordinate", true}
-	constant  = exclusion{"a constant", false}
-	table     = exclusion{"a position table or mask", false}
+	excludeStatistic = exclusion{"a running statistic", true}
+	excludeScale     = exclusion{"a quantization scale", true}
+	excludeGeometry  = exclusion{"a size or coordinate", true}
+	excludeConstant  = exclusion{"a constant", false}
+	excludeTable     = exclusion{"a position table or mask", false}
 )
 
-// fixedInputs lists the slots at which operators take something other than a parameter.
-var fixedInputs = map[string]struct {
+// nonTrainableInputs lists the slots at which operators take something other than a parameter.
+var nonTrainableInputs = map[string]struct {
 	why   exclusion
 	slots []int
 }{
-	"BatchNormalization":    {statistic, []int{3, 4}},
-	"QuantizeLinear":        {scale, []int{1, 2}},
-	"DequantizeLinear":      {scale, []int{1, 2}},
-	"MatMulNBits":           {scale, []int{2, 3}},
-	"MatMulBnb4":            {scale, []int{2}},
-	"GatherBlockQuantized":  {scale, []int{2}},
-	"MatMulIntegerToFloat":  {scale, []int{2, 3}},
-	"DynamicQuantizeMatMul": {scale, []int{2}},
-	"DynamicQuantizeLSTM":   {scale, []int{8, 10}},
-	"QAttention":            {scale, []int{3, 4}},
-	"Resize":                {geometry, []int{1, 2}},
-	"Upsample":              {geometry, []int{1}},
-	"Range":                 {geometry, []int{0, 1, 2}},
-	"NonMaxSuppression":     {geometry, []int{3, 4}},
-	"Clip":                  {constant, []int{1, 2}},
-	"Pow":                   {constant, []int{1}},
-	"Pad":                   {constant, []int{2}},
-	"Dropout":               {constant, []int{1}},
-	"OneHot":                {constant, []int{1, 2}},
-	"STFT":                  {constant, []int{2}},
-	"Where":                 {table, []int{1, 2}},
-	"RotaryEmbedding":       {table, []int{1, 2, 3}},
-	"GroupQueryAttention":   {table, []int{7, 8}},
+	"BatchNormalization":    {excludeStatistic, []int{3, 4}},
+	"QuantizeLinear":        {excludeScale, []int{1, 2}},
+	"DequantizeLinear":      {excludeScale, []int{1, 2}},
+	"MatMulNBits":           {excludeScale, []int{2, 3}},
+	"MatMulBnb4":            {excludeScale, []int{2}},
+	"GatherBlockQuantized":  {excludeScale, []int{2}},
+	"MatMulIntegerToFloat":  {excludeScale, []int{2, 3}},
+	"DynamicQuantizeMatMul": {excludeScale, []int{2}},
+	"DynamicQuantizeLSTM":   {excludeScale, []int{8, 10}},
+	"QAttention":            {excludeScale, []int{3, 4}},
+	"Resize":                {excludeGeometry, []int{1, 2}},
+	"Upsample":              {excludeGeometry, []int{1}},
+	"Range":                 {excludeGeometry, []int{0, 1, 2}},
+	"NonMaxSuppression":     {excludeGeometry, []int{3, 4}},
+	"Clip":                  {excludeConstant, []int{1, 2}},
+	"Pow":                   {excludeConstant, []int{1}},
+	"Pad":                   {excludeConstant, []int{2}},
+	"Dropout":               {excludeConstant, []int{1}},
+	"OneHot":                {excludeConstant, []int{1, 2}},
+	"STFT":                  {excludeConstant, []int{2}},
+	"Where":                 {excludeTable, []int{1, 2}},
+	"RotaryEmbedding":       {excludeTable, []int{1, 2, 3}},
+	"GroupQueryAttention":   {excludeTable, []int{7, 8}},
 }
 
 // Exporters write a module's buffers like its parameters, so only their usual names tell.
@@ -74,17 +74,17 @@ func (s weightUsage) exclusion(v model.Value, t model.Tensor) exclusion {
 		return exclusion{"empty", true}
 	}
 	switch {
-	case s.why.final, s.why.reason != "" && t.Len() > 1:
-		return s.why
+	case s.excluded.isStrict, s.excluded.reason != "" && t.Len() > 1:
+		return s.excluded
 	case !s.used:
 		return exclusion{"unused", false}
 	case len(t.Dims()) == 0, t.Len() == 1 && !s.inLayer:
-		return constant
+		return excludeConstant
 	case bufferName.MatchString(v.Name()):
-		return table
+		return excludeTable
 	case s.isInitialState && isAll(t, 0):
 		return exclusion{"an initial state of zeros", false}
-	case s.isGroupNormHelper && !parameterName.MatchString(v.Name()) && (isAll(t, 0) || isAll(t, 1)):
+	case s.isGroupNormConstant && !parameterName.MatchString(v.Name()) && (isAll(t, 0) || isAll(t, 1)):
 		return exclusion{"a constant of an exported GroupNorm", false}
 	}
 	return exclusion{}
@@ -99,20 +99,20 @@ func isAll(t model.Tensor, value float64) bool {
 // A weightUsage says how a weight is used, looking through copies and calls.
 type weightUsage struct {
 	seen          map[model.Value]bool
-	why           exclusion
+	excluded      exclusion
 	used, inLayer bool
 
-	isInitialState    bool // of a recurrent layer, which only some models learn
-	isGroupNormHelper bool // see [normalizesGroups]
+	isInitialState      bool // of a recurrent layer, which only some models learn
+	isGroupNormConstant bool // see [isExportedGroupNorm]
 }
 
 func usageOf(v model.Value) weightUsage {
 	s := weightUsage{seen: map[model.Value]bool{}}
-	s.follow(v)
+	s.visitUses(v)
 	return s
 }
 
-func (s *weightUsage) follow(v model.Value) {
+func (s *weightUsage) visitUses(v model.Value) {
 	if s.seen[v] {
 		return
 	}
@@ -122,68 +122,68 @@ func (s *weightUsage) follow(v model.Value) {
 		switch f := n.Function(); {
 		case n.Domain() == model.TrainingDomain, isBackward(n):
 		case f != nil && use.Slot >= 0 && use.Slot < f.Body().NumDeclaredInputs():
-			s.followIf(f.Body().Value(f.Body().DeclaredInput(use.Slot).Name))
+			s.visitUsesIf(f.Body().Value(f.Body().DeclaredInput(use.Slot).Name))
 		case use.Slot == 0 && slices.Contains(passThroughOps, n.OpType()):
-			s.followIf(n.Output(0))
+			s.visitUsesIf(n.Output(0))
 		default:
 			s.used, s.inLayer = true, s.inLayer || isLayerInput(use)
 			s.isInitialState = s.isInitialState || slices.Contains(recurrentOps, n.OpType()) && (use.Slot == 5 || use.Slot == 6)
-			s.isGroupNormHelper = s.isGroupNormHelper || use.Slot > 0 && normalizesGroups(n)
-			if why := exclusionAt(use); why.reason != "" && !s.why.final {
-				s.why = why
+			s.isGroupNormConstant = s.isGroupNormConstant || use.Slot > 0 && isExportedGroupNorm(n)
+			if excluded := exclusionAt(use); excluded.reason != "" && !s.excluded.isStrict {
+				s.excluded = excluded
 			}
 		}
 	}
 }
 
-func (s *weightUsage) followIf(v model.Value, defined bool) {
+func (s *weightUsage) visitUsesIf(v model.Value, defined bool) {
 	if defined {
-		s.follow(v)
+		s.visitUses(v)
 	}
 }
 
 func exclusionAt(use model.Use) exclusion {
 	op := use.Node.OpType()
-	fixed := fixedInputs[op]
+	fixed := nonTrainableInputs[op]
 	switch {
 	case slices.Contains(fixed.slots, use.Slot):
 		return fixed.why
-	case op == "Concat" && givesGeometry(use.Node):
-		return geometry
+	case op == "Concat" && producesGeometry(use.Node):
+		return excludeGeometry
 	case strings.HasPrefix(op, "QLinear"), op == "QGemm":
-		return scale
+		return excludeScale
 	case op == "Mul" && producerOp(use.Node, 1-use.Slot) == "DynamicQuantizeLinear":
-		return scale
+		return excludeScale
 	case op == "Attention" && use.Node.Domain() == model.DefaultDomain && use.Slot == 3,
-		(op == "MatMul" || op == "Mul") && becomesCosine(use.Node, 3):
-		return table
+		(op == "MatMul" || op == "Mul") && reachesCos(use.Node, 3):
+		return excludeTable
 	}
 	return exclusion{}
 }
 
-// normalizesGroups reports whether n is an InstanceNormalization between two Reshapes, which is how exporters write a GroupNorm.
+// isExportedGroupNorm reports whether n is an InstanceNormalization between two Reshapes, which is how exporters write a GroupNorm.
 // Its scale and bias are then ones and zeros. The module's own parameters come after the second Reshape.
-func normalizesGroups(n model.Node) bool {
+func isExportedGroupNorm(n model.Node) bool {
 	v, ok := n.Output(0)
 	return ok && n.OpType() == "InstanceNormalization" && producerOp(n, 0) == "Reshape" &&
 		slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Node.OpType() == "Reshape" && !isBackward(use.Node) })
 }
 
-// givesGeometry reports whether n's result is a size or coordinate, as the scales of a Resize are.
-func givesGeometry(n model.Node) bool {
+// producesGeometry reports whether n's result is a size or coordinate, as the scales of a Resize are.
+func producesGeometry(n model.Node) bool {
 	v, ok := n.Output(0)
 	return ok && slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
-		fixed := fixedInputs[use.Node.OpType()]
-		return fixed.why == geometry && slices.Contains(fixed.slots, use.Slot)
+		fixed := nonTrainableInputs[use.Node.OpType()]
+		return fixed.why == excludeGeometry && slices.Contains(fixed.slots, use.Slot)
 	})
 }
 
-// becomesCosine reports whether n's result is an angle, as that of rotary frequencies is.
-func becomesCosine(n model.Node, hops int) bool {
+// reachesCos reports whether n's result is an angle, as that of rotary frequencies is.
+func reachesCos(n model.Node, hops int) bool {
 	v, ok := n.Output(0)
 	return ok && hops > 0 && slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
 		op := use.Node.OpType()
-		return op == "Cos" || (op == "Transpose" || op == "Concat") && becomesCosine(use.Node, hops-1)
+		return op == "Cos" || (op == "Transpose" || op == "Concat") && reachesCos(use.Node, hops-1)
 	})
 }
 

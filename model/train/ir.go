@@ -7,45 +7,45 @@ import (
 )
 
 const (
-	functionsFromIR = 8
+	functionsSinceIR = 8
 
 	// Before this version, every initializer has to be listed as an input.
-	constantsFromIR = 4
+	unlistedInitializersSinceIR = 4
 )
 
-func (d *draft) raiseIR(s Setup) {
-	if d.root.GetIrVersion() >= functionsFromIR {
+func (r *rewriter) raiseIR(s Setup) {
+	if r.root.GetIrVersion() >= functionsSinceIR {
 		return
 	}
-	d.formerIR, d.root.IrVersion = d.root.GetIrVersion(), new(int64(functionsFromIR))
-	d.note("The IR version goes from %d to %d, which functions need.", d.formerIR, functionsFromIR)
-	if d.formerIR >= constantsFromIR {
+	r.originalIR, r.root.IrVersion = r.root.GetIrVersion(), new(int64(functionsSinceIR))
+	r.note("The IR version goes from %d to %d, which functions need.", r.originalIR, functionsSinceIR)
+	if r.originalIR >= unlistedInitializersSinceIR {
 		return
 	}
 	// From here on, a runtime would take the listed weights for overridable.
 	frozen := map[string]bool{}
-	for _, t := range d.graph.GetInitializer() {
+	for _, t := range r.graph.GetInitializer() {
 		frozen[t.GetName()] = true
 	}
 	for _, p := range s.Parameters {
 		delete(frozen, p.Input)
 	}
-	d.graph.Input = withoutNames(d.graph.GetInput(), frozen)
+	r.graph.Input = withoutNames(r.graph.GetInput(), frozen)
 }
 
 // restoreIR leaves alone a version that someone has set since.
-func (d *draft) restoreIR() {
-	if d.formerIR <= 0 || d.root.GetIrVersion() != functionsFromIR || len(d.root.GetFunctions()) > 0 {
+func (r *rewriter) restoreIR() {
+	if r.originalIR <= 0 || r.root.GetIrVersion() != functionsSinceIR || len(r.root.GetFunctions()) > 0 {
 		return
 	}
-	d.root.IrVersion = new(d.formerIR)
-	if d.formerIR >= constantsFromIR {
+	r.root.IrVersion = new(r.originalIR)
+	if r.originalIR >= unlistedInitializersSinceIR {
 		return
 	}
-	declared := positions(d.graph.GetInput())
-	for _, t := range d.graph.GetInitializer() {
+	declared := indexByName(r.graph.GetInput())
+	for _, t := range r.graph.GetInitializer() {
 		if _, ok := declared[t.GetName()]; !ok {
-			d.graph.Input = append(d.graph.Input, declare(t.GetName(), typeOf(t)))
+			r.graph.Input = append(r.graph.Input, valueInfo(t.GetName(), typeOf(t)))
 		}
 	}
 }
@@ -54,7 +54,7 @@ func typeOf(t *onnxpb.TensorProto) model.Type {
 	return model.TensorOf(model.Elem(t.GetDataType()), model.Dims(t.GetDims()...)...)
 }
 
-func declare(name string, t model.Type) *onnxpb.ValueInfoProto {
+func valueInfo(name string, t model.Type) *onnxpb.ValueInfoProto {
 	return &onnxpb.ValueInfoProto{Name: &name, Type: t.Proto()}
 }
 

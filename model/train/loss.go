@@ -14,41 +14,41 @@ import (
 )
 
 // A Loss is what training lowers. Make one with [NewLoss].
-type Loss struct{ rule *lossKind }
+type Loss struct{ spec *lossSpec }
 
-type lossKind struct {
-	kind
-	write       gradient.Loss
-	overClasses bool
+type lossSpec struct {
+	typeSpec
+	formula          gradient.Loss
+	isClassification bool
 }
 
-var lossKinds = []lossKind{
-	{kind{name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"}, summary: "For classes on the last axis. The class -100 is ignored"}, gradient.CrossEntropy, true},
-	{kind{name: "mse", op: "MSELoss", aliases: []string{"mean-squared-error"}, summary: "For numbers: the mean squared error"}, gradient.SquaredError, false},
+var lossSpecs = []lossSpec{
+	{typeSpec{name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"}, summary: "For classes on the last axis. The class -100 is ignored"}, gradient.CrossEntropy, true},
+	{typeSpec{name: "mse", op: "MSELoss", aliases: []string{"mean-squared-error"}, summary: "For numbers: the mean squared error"}, gradient.SquaredError, false},
 }
 
 // NewLoss returns the loss of this type.
 func NewLoss(name string) (Loss, error) {
-	k, err := findKind("loss", name, lossKinds)
+	k, err := findSpec("loss", name, lossSpecs)
 	return Loss{k}, err
 }
 
 // Losses returns one loss of each type.
 func Losses() (list []Loss) {
-	for i := range lossKinds {
-		list = append(list, Loss{&lossKinds[i]})
+	for i := range lossSpecs {
+		list = append(list, Loss{&lossSpecs[i]})
 	}
 	return list
 }
 
 // Type returns the name that commands use, such as "mse".
-func (l Loss) Type() string { return l.rule.name }
+func (l Loss) Type() string { return l.spec.name }
 
 // Title returns the name for headings, such as "MSELoss".
-func (l Loss) Title() string { return l.rule.op }
+func (l Loss) Title() string { return l.spec.op }
 
 // Summary says in a line what the type is for.
-func (l Loss) Summary() string { return l.rule.summary }
+func (l Loss) Summary() string { return l.spec.summary }
 
 // An Objective is a loss in a model. It compares the value Prediction with the
 // input Target, and gives the output Output.
@@ -63,15 +63,15 @@ type Objective struct {
 // the model computes the gradients of its optimizer's weights.
 func AddLoss(m *model.Model, l Loss, output string) (Result, error) {
 	var notes []string
-	result, err := revise(m, func(p *plan) (err error) {
+	result, err := editPlan(m, func(p *plan) (err error) {
 		switch {
-		case l.rule == nil:
+		case l.spec == nil:
 			return errors.New("the loss has no type; make it with NewLoss")
 		case p.objective != nil:
 			return fmt.Errorf("the model already has a loss, %s; remove it first with `loss delete`", p.objective.Type())
 		}
 		p.objective = &Objective{Loss: l}
-		notes, err = p.objective.aim(m, output)
+		notes, err = p.objective.choosePrediction(m, output)
 		return err
 	})
 	result.Notes = append(notes, result.Notes...)
@@ -80,7 +80,7 @@ func AddLoss(m *model.Model, l Loss, output string) (Result, error) {
 
 // DeleteLoss makes the gradients inputs again.
 func DeleteLoss(m *model.Model) (Result, error) {
-	return revise(m, func(p *plan) error {
+	return editPlan(m, func(p *plan) error {
 		if p.objective == nil {
 			return errors.New("the model has no loss to delete")
 		}
@@ -103,8 +103,8 @@ func Predictions(m *model.Model) (names []string) {
 	return names
 }
 
-// aim chooses the prediction.
-func (o *Objective) aim(m *model.Model, output string) (notes []string, err error) {
+// choosePrediction chooses the prediction.
+func (o *Objective) choosePrediction(m *model.Model, output string) (notes []string, err error) {
 	outputs := Predictions(m)
 	switch {
 	case output == "" && len(outputs) == 0:
@@ -122,7 +122,7 @@ func (o *Objective) aim(m *model.Model, output string) (notes []string, err erro
 	if n, _, computed := v.Producer(); computed && Added(n) {
 		return nil, fmt.Errorf("%q is part of the training loop; name one of the model's own outputs", output)
 	}
-	if o.Prediction = output; !o.rule.overClasses {
+	if o.Prediction = output; !o.spec.isClassification {
 		return notes, nil
 	}
 	logits, err := logitsOf(v)
@@ -134,7 +134,7 @@ func (o *Objective) aim(m *model.Model, output string) (notes []string, err erro
 }
 
 // addLoss writes the loss, and returns it with its names.
-func (d *draft) addLoss(o Objective, types *infer.Result, opset int64) (*Objective, error) {
+func (r *rewriter) addLoss(o Objective, types *infer.Result, opset int64) (*Objective, error) {
 	v, defined := types.Model().Graph().Value(o.Prediction)
 	if !defined {
 		return nil, fmt.Errorf("the loss measures %q, which nothing gives", o.Prediction)
@@ -145,20 +145,20 @@ func (d *draft) addLoss(o Objective, types *infer.Result, opset int64) (*Objecti
 		return nil, fmt.Errorf("%q is %s, and a loss needs floats; name another value with output=", o.Prediction, t)
 	case !t.Ranked:
 		return nil, fmt.Errorf("the rank of %q is unknown, and with it that of the target; name another value with output=", o.Prediction)
-	case o.rule.overClasses && (len(t.Shape) == 0 || t.Shape[len(t.Shape)-1] == model.Fixed(1)):
+	case o.spec.isClassification && (len(t.Shape) == 0 || t.Shape[len(t.Shape)-1] == model.Fixed(1)):
 		return nil, fmt.Errorf("%q is %s, and cross-entropy needs two or more classes on the last axis; use mse", o.Prediction, t)
 	}
-	f, err := o.rule.write.Function(t.Elem, opset)
+	f, err := o.spec.formula.Function(t.Elem, opset)
 	if err != nil {
 		return nil, fmt.Errorf("%w, and the model has %d (`opset convert` can raise it)", err, opset)
 	}
-	f.Name, f.Domain, f.DocString = new(o.rule.op), new(model.TrainingDomain), new(o.Summary())
-	o.Target, o.Output = d.fresh(cmp.Or(o.Target, "target")), d.fresh(cmp.Or(o.Output, "loss"))
-	o.seed = d.namer.Fresh(o.Output + ".gradient")
-	d.root.Functions = append(d.root.Functions, f)
-	d.graph.Input = append(d.graph.Input, declare(o.Target, o.targetType(t, infer.DimNames(types.Model()))))
-	d.graph.Output = append(d.graph.Output, declare(o.Output, model.TensorOf(gradient.Elem(t.Elem))))
-	d.graph.Node = append(d.graph.Node, &onnxpb.NodeProto{
+	f.Name, f.Domain, f.DocString = new(o.spec.op), new(model.TrainingDomain), new(o.Summary())
+	o.Target, o.Output = r.uniqueName(cmp.Or(o.Target, "target")), r.uniqueName(cmp.Or(o.Output, "loss"))
+	o.seed = r.namer.Fresh(o.Output + ".gradient")
+	r.root.Functions = append(r.root.Functions, f)
+	r.graph.Input = append(r.graph.Input, valueInfo(o.Target, o.targetType(t, infer.DimNames(types.Model()))))
+	r.graph.Output = append(r.graph.Output, valueInfo(o.Output, model.TensorOf(gradient.Elem(t.Elem))))
+	r.graph.Node = append(r.graph.Node, &onnxpb.NodeProto{
 		Name: new(lossName), OpType: f.Name, Domain: f.Domain, Input: []string{o.Prediction, o.Target}, Output: []string{o.Output, o.seed},
 	})
 	return &o, nil
@@ -172,7 +172,7 @@ func (o Objective) targetType(prediction model.Type, dimNames []string) model.Ty
 			dims[i] = model.Dim{}
 		}
 	}
-	if o.rule.overClasses {
+	if o.spec.isClassification {
 		return model.TensorOf(model.Int64, dims[:len(dims)-1]...)
 	}
 	return model.TensorOf(prediction.Elem, dims...)

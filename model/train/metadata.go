@@ -21,12 +21,12 @@ const (
 	scheduleKey        = keyPrefix + "scheduler_parameters"
 	lossKey            = keyPrefix + "loss"
 	stateKey           = keyPrefix + "state"
-	formerIRKey        = keyPrefix + "former_ir_version"
+	originalIRKey      = keyPrefix + "former_ir_version"
 )
 
-var ownKeys = []string{versionKey, optimizerKey, hyperparametersKey, schedulerKey, scheduleKey, lossKey, stateKey, formerIRKey}
+var metadataKeys = []string{versionKey, optimizerKey, hyperparametersKey, schedulerKey, scheduleKey, lossKey, stateKey, originalIRKey}
 
-func lookUp(m *model.Model, key string) string {
+func metadataValue(m *model.Model, key string) string {
 	entries := m.Metadata()
 	if i := slices.IndexFunc(entries, func(e model.Entry) bool { return e.Key == key }); i >= 0 {
 		return entries[i].Value
@@ -34,11 +34,11 @@ func lookUp(m *model.Model, key string) string {
 	return ""
 }
 
-// recallOptions restores options from the metadata, which anyone may have
+// restoreOptions restores options from the metadata, which anyone may have
 // edited: it skips what is invalid, and what would select another variant.
-func recallOptions(m *model.Model, o *Optimizer) {
+func restoreOptions(m *model.Model, o *Optimizer) {
 	var recorded map[string]json.RawMessage
-	if json.Unmarshal([]byte(lookUp(m, hyperparametersKey)), &recorded) != nil {
+	if json.Unmarshal([]byte(metadataValue(m, hyperparametersKey)), &recorded) != nil {
 		return
 	}
 	for name, value := range recorded {
@@ -51,11 +51,11 @@ func recallOptions(m *model.Model, o *Optimizer) {
 
 func (s settings) json() string {
 	var members []string
-	for _, o := range s.written() {
+	for _, o := range s.listedOptions() {
 		value := s.Get(o.Name)
 		if o.allowed.isList {
 			value = "[" + value + "]"
-		} else if o.allowed.words != nil {
+		} else if o.allowed.choices != nil {
 			value = strconv.Quote(value)
 		}
 		members = append(members, strconv.Quote(o.Name)+": "+value)
@@ -63,8 +63,8 @@ func (s settings) json() string {
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
-// record replaces our metadata entries, each in its place.
-func (d *draft) record(s Setup) {
+// writeMetadata replaces our metadata entries, each in its place.
+func (r *rewriter) writeMetadata(s Setup) {
 	values := map[string]string{}
 	if s.Optimizer != nil {
 		state, _ := json.Marshal(s.State()) // strings always encode
@@ -75,29 +75,29 @@ func (d *draft) record(s Setup) {
 		values[lossKey] = s.Objective.Type()
 	}
 	if len(values) > 0 {
-		if values[versionKey] = version.Number; d.formerIR != 0 {
-			values[formerIRKey] = strconv.FormatInt(d.formerIR, 10)
+		if values[versionKey] = version.Number; r.originalIR != 0 {
+			values[originalIRKey] = strconv.FormatInt(r.originalIR, 10)
 		}
 	}
 	if s.Scheduler != nil {
 		values[schedulerKey], values[scheduleKey] = s.Scheduler.Type(), s.Scheduler.json()
 	}
 	var entries []*onnxpb.StringStringEntryProto
-	for _, e := range d.root.GetMetadataProps() {
+	for _, e := range r.root.GetMetadataProps() {
 		value, wanted := values[e.GetKey()]
 		if wanted && value != e.GetValue() {
 			e = raw.Shallow(e)
 			e.Value = &value
 		}
-		if wanted || !slices.Contains(ownKeys, e.GetKey()) {
+		if wanted || !slices.Contains(metadataKeys, e.GetKey()) {
 			entries = append(entries, e)
 		}
 		delete(values, e.GetKey())
 	}
-	for _, key := range ownKeys {
+	for _, key := range metadataKeys {
 		if value, wanted := values[key]; wanted {
 			entries = append(entries, &onnxpb.StringStringEntryProto{Key: &key, Value: &value})
 		}
 	}
-	d.root.MetadataProps = entries
+	r.root.MetadataProps = entries
 }

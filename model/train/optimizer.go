@@ -12,23 +12,23 @@ import (
 // Make one with [NewOptimizer].
 type Optimizer struct {
 	settings
-	rule *optimizerKind
+	spec *optimizerSpec
 }
 
 // NewOptimizer returns the optimizer of this type, with its defaults.
 func NewOptimizer(name string) (Optimizer, error) {
-	k, err := findKind("optimizer", name, optimizerKinds)
+	k, err := findSpec("optimizer", name, optimizerSpecs)
 	if err != nil {
 		return Optimizer{}, err
 	}
-	return Optimizer{defaults(k.kind), k}, nil
+	return Optimizer{defaultSettings(k.typeSpec), k}, nil
 }
 
 // Optimizers returns one optimizer of each type, with its defaults.
 func Optimizers() []Optimizer {
-	list := make([]Optimizer, len(optimizerKinds))
+	list := make([]Optimizer, len(optimizerSpecs))
 	for i := range list {
-		list[i] = Optimizer{defaults(optimizerKinds[i].kind), &optimizerKinds[i]}
+		list[i] = Optimizer{defaultSettings(optimizerSpecs[i].typeSpec), &optimizerSpecs[i]}
 	}
 	return list
 }
@@ -38,7 +38,7 @@ func (o Optimizer) LearningRate() float64 { return o.number("lr") }
 
 // Validate reports options that are each valid but do not go together.
 func (o Optimizer) Validate() error {
-	if o.rule == nil {
+	if o.spec == nil {
 		return errors.New("the optimizer has no type; make it with NewOptimizer")
 	}
 	if o.isOn("nesterov") && (!o.isOn("momentum") || o.isOn("dampening")) {
@@ -52,44 +52,44 @@ func (o Optimizer) isOn(name string) bool { return o.values[name] != nil && o.nu
 // A signature lists what a variant's function takes after the parameter, its gradient, the step and the rate: the constants, the
 // moments, and last the factor on the gradient if it is clipped. Saved models depend on the order.
 type signature struct {
-	op        string
-	constants []string
-	moments   []string
-	factors   int
+	op             string
+	constants      []string
+	moments        []string
+	numClipFactors int
 }
 
 const doubleSuffix = "Double"
 
-// forElem returns the name of a function's variant for an element type.
-func forElem(op string, elem model.Elem) string {
+// opNameForElem returns the name of a function's variant for an element type.
+func opNameForElem(op string, elem model.Elem) string {
 	if elem == model.Float64 {
 		return op + doubleSuffix
 	}
 	return op
 }
 
-func (o Optimizer) variants() []variant { return slices.Concat(o.rule.variants, commonVariants) }
+func (o Optimizer) variants() []variant { return slices.Concat(o.spec.variants, commonVariants) }
 
 func (o Optimizer) signature(elem model.Elem) signature {
-	s := signature{op: o.rule.op, constants: slices.Clone(o.rule.constants), moments: slices.Clone(o.rule.moments)}
+	s := signature{op: o.spec.op, constants: slices.Clone(o.spec.constants), moments: slices.Clone(o.spec.moments)}
 	for _, v := range o.variants() {
 		if o.isOn(v.option) {
 			s.op += v.suffix
 			s.constants, s.moments = append(s.constants, v.constants...), append(s.moments, v.moments...)
 		}
 	}
-	if s.op = forElem(s.op, elem); o.isOn(clipOption) {
-		s.factors = 1
+	if s.op = opNameForElem(s.op, elem); o.isOn(clipOption) {
+		s.numClipFactors = 1
 	}
 	return s
 }
 
-// optimizerCalled returns an optimizer whose function is op. The options that
+// optimizerForOp returns an optimizer whose function is op. The options that
 // select op's variant are 1 or 0.
-func optimizerCalled(op string) (Optimizer, bool) {
+func optimizerForOp(op string) (Optimizer, bool) {
 	for _, o := range Optimizers() {
 		variants := o.variants()
-		for mask := 0; mask < 1<<len(variants) && strings.HasPrefix(op, o.rule.op); mask++ {
+		for mask := 0; mask < 1<<len(variants) && strings.HasPrefix(op, o.spec.op); mask++ {
 			for i, v := range variants {
 				o.assign(v.option, float64(mask>>i&1))
 			}

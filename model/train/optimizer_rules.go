@@ -2,13 +2,13 @@ package train
 
 import "onnxtui/model"
 
-type optimizerKind struct {
-	kind
+type optimizerSpec struct {
+	typeSpec
 	constants, moments []string
 	variants           []variant
 
 	// update returns the next parameter, and advances the moments.
-	update func(u *update) model.Wire
+	update func(u *updateBuilder) model.Wire
 }
 
 // A variant is what a function gains when an option is not zero.
@@ -29,8 +29,8 @@ var (
 	beta1Option    = option("beta1", belowOne, "decay of the gradient's mean", 0.9)
 	beta2Option    = option("beta2", belowOne, "decay of the squared gradient's mean", 0.999)
 
-	amsgradOption  = format2Option("amsgrad", onOrOff, "divide by the largest mean square so far")
-	maximizeOption = format2Option("maximize", onOrOff, "raise the loss instead of lowering it")
+	amsgradOption  = format2Option("amsgrad", boolean, "divide by the largest mean square so far")
+	maximizeOption = format2Option("maximize", boolean, "raise the loss instead of lowering it")
 	normOption     = format2Option(clipOption, nonNegative, "clips the norm of all gradients together; 0 is off")
 
 	// Every optimizer has these variants, after its own.
@@ -41,12 +41,12 @@ var (
 	adamMoments   = []string{"exp_avg", "exp_avg_sq"}
 )
 
-var optimizerKinds = []optimizerKind{
+var optimizerSpecs = []optimizerSpec{
 	{
-		kind: kind{name: "sgd", op: "SGD", summary: "Gradient descent, with momentum if asked", options: []Option{
+		typeSpec: typeSpec{name: "sgd", op: "SGD", summary: "Gradient descent, with momentum if asked", options: []Option{
 			rateOption(0.001), momentumOption,
 			option("dampening", fraction, "share of the gradient that momentum leaves out", 0), decayOption,
-			option("nesterov", onOrOff, "look ahead along the momentum", 0), maximizeOption, normOption,
+			option("nesterov", boolean, "look ahead along the momentum", 0), maximizeOption, normOption,
 		}},
 		constants: []string{"weight_decay"},
 		variants: []variant{
@@ -56,27 +56,27 @@ var optimizerKinds = []optimizerKind{
 		update: sgd,
 	},
 	{
-		kind: kind{name: "adam", op: "Adam", summary: "Adaptive steps from two running means", options: []Option{
+		typeSpec: typeSpec{name: "adam", op: "Adam", summary: "Adaptive steps from two running means", options: []Option{
 			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8), decayOption, amsgradOption, maximizeOption, normOption,
 		}},
 		constants: adamConstants, moments: adamMoments, variants: adamVariants,
-		update: func(u *update) model.Wire { return u.parameter.Sub(adamStep(u, u.decayedGradient())) },
+		update: func(u *updateBuilder) model.Wire { return u.parameter.Sub(adamStep(u, u.decayedGradient())) },
 	},
 	{
-		kind: kind{name: "adamw", op: "AdamW", summary: "Adam with decoupled weight decay", options: []Option{
+		typeSpec: typeSpec{name: "adamw", op: "AdamW", summary: "Adam with decoupled weight decay", options: []Option{
 			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8),
 			option("weight_decay", nonNegative, "shrinks the weights by lr times this", 0.01), amsgradOption, maximizeOption, normOption,
 		}},
 		constants: adamConstants, moments: adamMoments, variants: adamVariants,
-		update: func(u *update) model.Wire {
-			kept := u.number(1).Sub(u.rate.Mul(u.in("weight_decay")))
+		update: func(u *updateBuilder) model.Wire {
+			kept := u.scalar(1).Sub(u.rate.Mul(u.input("weight_decay")))
 			return u.scale(u.parameter, kept).Sub(adamStep(u, u.gradient))
 		},
 	},
 	{
-		kind: kind{name: "rmsprop", op: "RMSprop", summary: "Steps divided by the gradient's running size", options: []Option{
+		typeSpec: typeSpec{name: "rmsprop", op: "RMSprop", summary: "Steps divided by the gradient's running size", options: []Option{
 			rateOption(0.01), option("alpha", fraction, "decay of the squared gradient's mean", 0.99), epsOption(1e-8),
-			decayOption, momentumOption, option("centered", onOrOff, "divide by the variance instead", 0), maximizeOption, normOption,
+			decayOption, momentumOption, option("centered", boolean, "divide by the variance instead", 0), maximizeOption, normOption,
 		}},
 		constants: []string{"alpha", "eps", "weight_decay"}, moments: []string{"square_avg"},
 		variants: []variant{
@@ -85,7 +85,7 @@ var optimizerKinds = []optimizerKind{
 		update: rmsprop,
 	},
 	{
-		kind: kind{name: "adagrad", op: "Adagrad", summary: "Steps that shrink as squared gradients add up", options: []Option{
+		typeSpec: typeSpec{name: "adagrad", op: "Adagrad", summary: "Steps that shrink as squared gradients add up", options: []Option{
 			rateOption(0.01), option("lr_decay", nonNegative, "slows the rate with each step", 0), decayOption,
 			option("initial_accumulator_value", nonNegative, "where the sum of squares starts", 0), epsOption(1e-10),
 			maximizeOption, normOption,
@@ -95,15 +95,15 @@ var optimizerKinds = []optimizerKind{
 	},
 }
 
-func sgd(u *update) model.Wire {
+func sgd(u *updateBuilder) model.Wire {
 	direction := u.decayedGradient()
 	if u.optimizer.isOn("momentum") {
 		// The first gradient goes into the buffer undamped.
-		dampening := u.in("dampening").Mul(u.less(u.number(0), u.step))
-		kept := u.scale(u.in("momentum_buffer"), u.in("momentum"))
-		buffer := u.advance("momentum_buffer", kept.Add(u.scale(direction, u.number(1).Sub(dampening))))
+		dampening := u.input("dampening").Mul(u.less(u.scalar(0), u.step))
+		kept := u.scale(u.input("momentum_buffer"), u.input("momentum"))
+		buffer := u.setMoment("momentum_buffer", kept.Add(u.scale(direction, u.scalar(1).Sub(dampening))))
 		if u.optimizer.isOn("nesterov") {
-			direction = direction.Add(u.scale(buffer, u.in("momentum")))
+			direction = direction.Add(u.scale(buffer, u.input("momentum")))
 		} else {
 			direction = buffer
 		}
@@ -111,37 +111,37 @@ func sgd(u *update) model.Wire {
 	return u.parameter.Sub(u.scale(direction, u.rate))
 }
 
-func adamStep(u *update, gradient model.Wire) model.Wire {
-	mean := u.average("exp_avg", gradient, "beta1")
-	square := u.average("exp_avg_sq", gradient.Mul(gradient), "beta2")
+func adamStep(u *updateBuilder, gradient model.Wire) model.Wire {
+	mean := u.movingAverage("exp_avg", gradient, "beta1")
+	square := u.movingAverage("exp_avg_sq", gradient.Mul(gradient), "beta2")
 	if u.optimizer.isOn("amsgrad") {
-		largest := u.in("max_exp_avg_sq")
+		largest := u.input("max_exp_avg_sq")
 		grew := u.op("Less", largest, square).Cast(u.elem) // Max does not broadcast at opset 7
-		square = u.advance("max_exp_avg_sq", grew.Mul(square).Add(u.number(1).Cast(u.elem).Sub(grew).Mul(largest)))
+		square = u.setMoment("max_exp_avg_sq", grew.Mul(square).Add(u.scalar(1).Cast(u.elem).Sub(grew).Mul(largest)))
 	}
-	count := u.step.Add(u.number(1))
-	correction := func(beta string) model.Wire { return u.number(1).Sub(u.op("Pow", u.in(beta), count)) }
+	count := u.step.Add(u.scalar(1))
+	correction := func(beta string) model.Wire { return u.scalar(1).Sub(u.op("Pow", u.input(beta), count)) }
 	size := u.op("Sqrt", square).Div(u.op("Sqrt", correction("beta2")).Cast(u.elem))
 	return u.scale(mean.Div(u.plusEps(size)), u.rate.Div(correction("beta1")))
 }
 
-func rmsprop(u *update) model.Wire {
+func rmsprop(u *updateBuilder) model.Wire {
 	gradient := u.decayedGradient()
-	square := u.average("square_avg", gradient.Mul(gradient), "alpha")
+	square := u.movingAverage("square_avg", gradient.Mul(gradient), "alpha")
 	if u.optimizer.isOn("centered") {
-		mean := u.average("grad_avg", gradient, "alpha")
+		mean := u.movingAverage("grad_avg", gradient, "alpha")
 		square = square.Sub(mean.Mul(mean))
 	}
 	direction := gradient.Div(u.plusEps(u.op("Sqrt", square)))
 	if u.optimizer.isOn("momentum") {
-		direction = u.advance("momentum_buffer", u.scale(u.in("momentum_buffer"), u.in("momentum")).Add(direction))
+		direction = u.setMoment("momentum_buffer", u.scale(u.input("momentum_buffer"), u.input("momentum")).Add(direction))
 	}
 	return u.parameter.Sub(u.scale(direction, u.rate))
 }
 
-func adagrad(u *update) model.Wire {
+func adagrad(u *updateBuilder) model.Wire {
 	gradient := u.decayedGradient()
-	sum := u.advance("sum", u.in("sum").Add(gradient.Mul(gradient)))
-	rate := u.rate.Div(u.number(1).Add(u.step.Mul(u.in("lr_decay"))))
+	sum := u.setMoment("sum", u.input("sum").Add(gradient.Mul(gradient)))
+	rate := u.rate.Div(u.scalar(1).Add(u.step.Mul(u.input("lr_decay"))))
 	return u.parameter.Sub(u.scale(gradient.Div(u.plusEps(u.op("Sqrt", sum))), rate))
 }

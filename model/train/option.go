@@ -15,72 +15,72 @@ type Option struct {
 	Name    string
 	Summary string
 
-	initial []float64
-	allowed valueRange
+	defaults []float64
+	allowed  valueRange
 
 	// An option that needs format 2 is off by default. While it is, nothing that is written mentions it, so release 0.1.0 reads that.
 	needsFormat2 bool
 }
 
 // Default returns the option's default, as it would be typed.
-func (o Option) Default() string { return o.format(o.initial) }
+func (o Option) Default() string { return o.format(o.defaults) }
 
 // IsSwitch reports whether the option is true or false.
-func (o Option) IsSwitch() bool { return o.allowed.isSwitch }
+func (o Option) IsSwitch() bool { return o.allowed.isBool }
 
 type valueRange struct {
-	description    string
-	holds          func(float64) bool
-	isSwitch       bool
-	isList, counts bool
-	words          []string // that stand for 0 and 1
+	description       string
+	accepts           func(float64) bool
+	isBool            bool
+	isList, isInteger bool
+	choices           []string // that stand for 0 and 1
 }
 
-func either(first, second string) valueRange {
-	return valueRange{description: first + " or " + second, words: []string{first, second}}
+func choiceOf(first, second string) valueRange {
+	return valueRange{description: first + " or " + second, choices: []string{first, second}}
 }
 
-// largestCount keeps step counts exact as doubles.
-const largestCount = 1 << 53
+// maxStepCount keeps step counts exact as doubles.
+const maxStepCount = 1 << 53
 
-func countFrom(least float64) func(float64) bool {
-	return func(v float64) bool { return v >= least && v <= largestCount && v == math.Trunc(v) }
+func integerAtLeast(least float64) func(float64) bool {
+	return func(v float64) bool { return v >= least && v <= maxStepCount && v == math.Trunc(v) }
 }
 
 var (
-	nonNegative = valueRange{description: "a number that is 0 or more", holds: func(v float64) bool { return v >= 0 }}
-	positive    = valueRange{description: "a number above 0", holds: func(v float64) bool { return v > 0 }}
-	fraction    = valueRange{description: "a number from 0 to 1", holds: func(v float64) bool { return v >= 0 && v <= 1 }}
-	belowOne    = valueRange{description: "a number from 0 to below 1", holds: func(v float64) bool { return v >= 0 && v < 1 }}
-	steps       = valueRange{description: "a whole number that is 1 or more", holds: countFrom(1), counts: true}
-	stepsOrNone = valueRange{description: "a whole number that is 0 or more", holds: countFrom(0), counts: true}
-	stepList    = valueRange{description: "whole numbers that are 0 or more, such as 5,12", holds: countFrom(0), counts: true, isList: true}
-	onOrOff     = valueRange{description: "true or false", isSwitch: true}
+	nonNegative        = valueRange{description: "a number that is 0 or more", accepts: func(v float64) bool { return v >= 0 }}
+	positive           = valueRange{description: "a number above 0", accepts: func(v float64) bool { return v > 0 }}
+	fraction           = valueRange{description: "a number from 0 to 1", accepts: func(v float64) bool { return v >= 0 && v <= 1 }}
+	belowOne           = valueRange{description: "a number from 0 to below 1", accepts: func(v float64) bool { return v >= 0 && v < 1 }}
+	positiveInteger    = valueRange{description: "a whole number that is 1 or more", accepts: integerAtLeast(1), isInteger: true}
+	nonNegativeInteger = valueRange{description: "a whole number that is 0 or more", accepts: integerAtLeast(0), isInteger: true}
+	integerList        = valueRange{description: "whole numbers that are 0 or more, such as 5,12", accepts: integerAtLeast(0), isInteger: true, isList: true}
+	boolean            = valueRange{description: "true or false", isBool: true}
 )
 
-var switchWords = map[string]float64{"true": 1, "yes": 1, "on": 1, "1": 1, "false": 0, "no": 0, "off": 0, "0": 0}
+var boolWords = map[string]float64{"true": 1, "yes": 1, "on": 1, "1": 1, "false": 0, "no": 0, "off": 0, "0": 0}
 
 func option(name string, allowed valueRange, summary string, initial ...float64) Option {
-	return Option{Name: name, Summary: summary, initial: initial, allowed: allowed}
+	return Option{Name: name, Summary: summary, defaults: initial, allowed: allowed}
 }
 
 func format2Option(name string, allowed valueRange, summary string) Option {
-	return Option{Name: name, Summary: summary, initial: []float64{0}, allowed: allowed, needsFormat2: true}
+	return Option{Name: name, Summary: summary, defaults: []float64{0}, allowed: allowed, needsFormat2: true}
 }
 
 func (o Option) parse(text string) ([]float64, error) {
-	refusal := fmt.Errorf("%s must be %s, not %q", o.Name, o.allowed.description, text)
+	invalid := fmt.Errorf("%s must be %s, not %q", o.Name, o.allowed.description, text)
 	if o.IsSwitch() {
-		if value, ok := switchWords[strings.ToLower(strings.TrimSpace(text))]; ok {
+		if value, ok := boolWords[strings.ToLower(strings.TrimSpace(text))]; ok {
 			return []float64{value}, nil
 		}
-		return nil, refusal
+		return nil, invalid
 	}
-	if o.allowed.words != nil {
-		if i := slices.Index(o.allowed.words, strings.ToLower(strings.TrimSpace(text))); i >= 0 {
+	if o.allowed.choices != nil {
+		if i := slices.Index(o.allowed.choices, strings.ToLower(strings.TrimSpace(text))); i >= 0 {
 			return []float64{float64(i)}, nil
 		}
-		return nil, refusal
+		return nil, invalid
 	}
 	items := []string{text}
 	if o.allowed.isList {
@@ -89,8 +89,8 @@ func (o Option) parse(text string) ([]float64, error) {
 	values := make([]float64, len(items))
 	for i, item := range items {
 		value, err := strconv.ParseFloat(strings.TrimSpace(item), 64)
-		if err != nil || math.IsInf(value, 0) || !o.allowed.holds(value) {
-			return nil, refusal
+		if err != nil || math.IsInf(value, 0) || !o.allowed.accepts(value) {
+			return nil, invalid
 		}
 		values[i] = math.Abs(value) // of -0
 	}
@@ -106,11 +106,11 @@ func (o Option) format(values []float64) string {
 		switch {
 		case o.IsSwitch():
 			items[i] = strconv.FormatBool(value != 0)
-		case o.allowed.words != nil && value == 0:
-			items[i] = o.allowed.words[0]
-		case o.allowed.words != nil:
-			items[i] = o.allowed.words[1]
-		case o.allowed.counts:
+		case o.allowed.choices != nil && value == 0:
+			items[i] = o.allowed.choices[0]
+		case o.allowed.choices != nil:
+			items[i] = o.allowed.choices[1]
+		case o.allowed.isInteger:
 			items[i] = strconv.FormatFloat(value, 'f', -1, 64)
 		default:
 			items[i] = display.Float(value)

@@ -19,9 +19,9 @@ func Read(m *model.Model) (Setup, error) {
 		return Setup{}, fmt.Errorf("the model's training nodes have format %d, and this release knows up to %d; "+
 			"use a newer onnxtui to change them", version, newestFormat)
 	}
-	r := reader{graph: m.Graph(), masters: map[string]string{}}
+	r := setupReader{graph: m.Graph(), masters: map[string]string{}}
 	for n := range m.Graph().Nodes() {
-		if Added(n) && !r.read(n) {
+		if Added(n) && !r.readNode(n) {
 			return Setup{}, fmt.Errorf("training node @%d (%s) is not as onnxtui wrote it; go back to the model from before it was changed", n.Index(), n.OpType())
 		}
 	}
@@ -31,7 +31,7 @@ func Read(m *model.Model) (Setup, error) {
 	if r.Scheduler == nil {
 		r.LearningRate = r.optimizerRate
 	}
-	r.load(&r.Optimizer.settings, "lr", r.LearningRate)
+	r.loadOption(&r.Optimizer.settings, "lr", r.LearningRate)
 	if r.normLimit != "" {
 		r.loadConstants(&r.Optimizer.settings, []string{clipOption}, []string{r.normLimit})
 	}
@@ -43,7 +43,7 @@ func Read(m *model.Model) (Setup, error) {
 	return r.Setup, nil
 }
 
-type reader struct {
+type setupReader struct {
 	Setup
 	graph         *model.Graph
 	masters       map[string]string // to the weight that is made from each
@@ -51,8 +51,8 @@ type reader struct {
 	normLimit     string
 }
 
-// read reports whether n has the form of one of our nodes.
-func (r *reader) read(n model.Node) bool {
+// readNode reports whether n has the form of one of our nodes.
+func (r *setupReader) readNode(n model.Node) bool {
 	inputs, outputs := n.Inputs(), n.Outputs()
 	switch {
 	case len(outputs) == 0:
@@ -71,20 +71,20 @@ func (r *reader) read(n model.Node) bool {
 	return false
 }
 
-func (r *reader) readLoss(n model.Node) bool {
-	i := slices.IndexFunc(lossKinds, func(k lossKind) bool { return k.op == n.OpType() })
+func (r *setupReader) readLoss(n model.Node) bool {
+	i := slices.IndexFunc(lossSpecs, func(k lossSpec) bool { return k.op == n.OpType() })
 	inputs, outputs := n.Inputs(), n.Outputs()
 	if i < 0 || len(inputs) != 2 || len(outputs) != 2 {
 		return false
 	}
-	r.Objective = &Objective{Loss{&lossKinds[i]}, inputs[0], inputs[1], outputs[0], outputs[1]}
+	r.Objective = &Objective{Loss{&lossSpecs[i]}, inputs[0], inputs[1], outputs[0], outputs[1]}
 	return true
 }
 
-func (r *reader) readScheduler(n model.Node) bool {
-	i := slices.IndexFunc(schedulerKinds, func(k schedulerKind) bool { return k.op == n.OpType() })
+func (r *setupReader) readScheduler(n model.Node) bool {
+	i := slices.IndexFunc(schedulerSpecs, func(k schedulerSpec) bool { return k.op == n.OpType() })
 	inputs := n.Inputs()
-	if i < 0 || len(inputs) != 2+len(schedulerKinds[i].options) {
+	if i < 0 || len(inputs) != 2+len(schedulerSpecs[i].options) {
 		return false
 	}
 	r.Scheduler, r.LearningRate, r.ScheduledRate = &Schedulers()[i], inputs[1], n.Outputs()[0]
@@ -92,18 +92,18 @@ func (r *reader) readScheduler(n model.Node) bool {
 	return true
 }
 
-func (r *reader) readUpdate(n model.Node) bool {
+func (r *setupReader) readUpdate(n model.Node) bool {
 	const fixedInputs = 4
 	first, inputs := r.Optimizer == nil, n.Inputs()
 	if first {
-		o, ok := optimizerCalled(n.OpType())
+		o, ok := optimizerForOp(n.OpType())
 		if !ok {
 			return false
 		}
 		r.Optimizer = &o
 	}
 	sig := r.Optimizer.signature(model.Float32)
-	if strings.TrimSuffix(n.OpType(), doubleSuffix) != sig.op || len(inputs) != fixedInputs+len(sig.constants)+len(sig.moments)+sig.factors {
+	if strings.TrimSuffix(n.OpType(), doubleSuffix) != sig.op || len(inputs) != fixedInputs+len(sig.constants)+len(sig.moments)+sig.numClipFactors {
 		return false
 	}
 	if _, ok := initializer(r.graph, inputs[0]); !ok {
@@ -113,22 +113,22 @@ func (r *reader) readUpdate(n model.Node) bool {
 	r.Parameters = append(r.Parameters, Parameter{inputs[0], inputs[0], inputs[1], moments, sig.moments})
 	if first {
 		r.Step, r.optimizerRate = inputs[2], inputs[3]
-		recallOptions(r.graph.Model(), r.Optimizer)
+		restoreOptions(r.graph.Model(), r.Optimizer)
 		r.loadConstants(&r.Optimizer.settings, sig.constants, inputs[fixedInputs:])
 	}
 	return true
 }
 
-func (r *reader) loadConstants(s *settings, options, inputs []string) {
+func (r *setupReader) loadConstants(s *settings, options, inputs []string) {
 	for i, name := range options {
-		r.load(s, name, inputs[i])
+		r.loadOption(s, name, inputs[i])
 		r.constants = append(r.constants, inputs[i])
 	}
 }
 
-// load leaves an option as it is if its initializer cannot be read, or would
+// loadOption leaves an option as it is if its initializer cannot be read, or would
 // select another variant.
-func (r *reader) load(s *settings, option, name string) {
+func (r *setupReader) loadOption(s *settings, option, name string) {
 	t, ok := initializer(r.graph, name)
 	if !ok {
 		return

@@ -20,8 +20,8 @@ type plan struct {
 	objective *Objective
 	weights   []string
 
-	// keepWeights refuses to freeze a weight that the loss does not depend on.
-	keepWeights bool
+	// forbidFreezing refuses to freeze a weight that the loss does not depend on.
+	forbidFreezing bool
 }
 
 func (s Setup) plan() plan {
@@ -37,107 +37,107 @@ func (p plan) isEmpty() bool { return p.optimizer == nil && p.objective == nil }
 // format returns the oldest format that has all of the plan, so that as many releases as possible can change the model.
 func (p plan) format() int64 {
 	isNew := func(o Option) bool { return o.needsFormat2 }
-	if p.optimizer != nil && slices.ContainsFunc(p.optimizer.written(), isNew) || p.scheduler != nil && p.scheduler.rule.needsFormat2 {
+	if p.optimizer != nil && slices.ContainsFunc(p.optimizer.listedOptions(), isNew) || p.scheduler != nil && p.scheduler.spec.needsFormat2 {
 		return newestFormat
 	}
 	return firstFormat
 }
 
-// A draft is a model on its way from one setup to another. Its root and graph
+// rewriter is a model on its way from one setup to another. Its root and graph
 // are shallow copies.
-type draft struct {
+type rewriter struct {
 	plan
-	from  *model.Model
-	tree  *raw.Tree
-	root  *onnxpb.ModelProto
-	graph *onnxpb.GraphProto
+	original *model.Model
+	tree     *raw.Tree
+	root     *onnxpb.ModelProto
+	graph    *onnxpb.GraphProto
 
-	formerIR int64 // from before functions made us raise it, or 0
-	namer    *model.Namer
-	renamed  []string
-	notes    []string
+	originalIR int64 // from before functions made us raise it, or 0
+	namer      *model.Namer
+	renamed    []string
+	notes      []string
 }
 
-// rewrite is every edit of this package: it takes the old update steps out and
+// applyPlan is every edit of this package: it takes the old update steps out and
 // puts those of the plan in.
-func rewrite(m *model.Model, old Setup, p plan) (Result, error) {
+func applyPlan(m *model.Model, old Setup, p plan) (Result, error) {
 	opset, err := p.check(m)
 	if err != nil {
 		return Result{}, err
 	}
-	m, notes := withInitializers(m, p.weights)
+	m, notes := constantsToInitializers(m, p.weights)
 	if p.objective != nil {
-		squeezed, more := withoutEinsumBroadcasts(m)
+		squeezed, more := removeEinsumBroadcasts(m)
 		m, notes = squeezed, append(notes, more...)
 	}
-	d := draft{plan: p, from: m, notes: notes, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
-	d.root.Graph, d.tree = d.graph, raw.Of(m).WithRoot(d.root)
-	d.formerIR, _ = strconv.ParseInt(lookUp(m, formerIRKey), 10, 64)
-	if err := d.removeSteps(old); err != nil {
+	r := rewriter{plan: p, original: m, notes: notes, root: raw.Shallow(raw.Of(m).Root), graph: raw.Shallow(raw.Of(m.Graph()))}
+	r.root.Graph, r.tree = r.graph, raw.Of(m).WithRoot(r.root)
+	r.originalIR, _ = strconv.ParseInt(metadataValue(m, originalIRKey), 10, 64)
+	if err := r.removeTrainingNodes(old); err != nil {
 		return Result{}, err
 	}
-	var now Setup
+	var setup Setup
 	if p.isEmpty() {
-		d.releaseUnwanted(old)
-		d.restoreIR()
-	} else if now, err = d.add(old, opset); err != nil {
+		r.freezeUnselected(old)
+		r.restoreIR()
+	} else if setup, err = r.addTraining(old, opset); err != nil {
 		return Result{}, err
 	}
-	d.setImport()
-	d.record(now)
-	d.keepUnchanged()
-	if len(d.renamed) > 0 {
-		d.note("Names that the model already uses got a suffix: %s.", display.List(d.renamed, 5))
+	r.setTrainingImport()
+	r.writeMetadata(setup)
+	r.reuseUnchanged()
+	if len(r.renamed) > 0 {
+		r.note("Names that the model already uses got a suffix: %s.", display.List(r.renamed, 5))
 	}
-	return Result{model.Index(d.tree, nil), d.notes}, nil
+	return Result{model.Index(r.tree, nil), r.notes}, nil
 }
 
-// add writes what the plan has: the loss, the gradients, and then the updates.
-func (d *draft) add(old Setup, opset int64) (now Setup, err error) {
-	base := d.snapshot()
-	now, d.namer = Setup{Optimizer: d.optimizer, Scheduler: d.scheduler}, base.Namer()
+// addTraining writes what the plan has: the loss, the gradients, and then the updates.
+func (r *rewriter) addTraining(old Setup, opset int64) (setup Setup, err error) {
+	base := r.snapshot()
+	setup, r.namer = Setup{Optimizer: r.optimizer, Scheduler: r.scheduler}, base.Namer()
 	var backward *gradient.Backward
 	var reached []model.Value
-	if d.objective != nil {
+	if r.objective != nil {
 		types := infer.Run(base)
-		if now.Objective, err = d.addLoss(*d.objective, types, opset); err == nil && d.optimizer != nil {
-			backward, reached, err = d.differentiate(*now.Objective, types, d.weights)
-			d.weights = namesOf(reached)
+		if setup.Objective, err = r.addLoss(*r.objective, types, opset); err == nil && r.optimizer != nil {
+			backward, reached, err = r.differentiate(*setup.Objective, types, r.weights)
+			r.weights = namesOf(reached)
 		}
 	}
 	if err != nil {
-		return now, err
+		return setup, err
 	}
-	d.releaseUnwanted(old)
-	now.Parameters = d.adopt(d.weights, old)
-	if d.raiseIR(now); d.optimizer == nil {
-		return now, nil
+	r.freezeUnselected(old)
+	setup.Parameters = r.makeTrainable(r.weights, old)
+	if r.raiseIR(setup); r.optimizer == nil {
+		return setup, nil
 	}
-	beforeSteps := len(d.graph.GetNode())
-	if err := d.addSteps(&now, old, opset); err != nil || backward == nil {
-		return now, err
+	beforeSteps := len(r.graph.GetNode())
+	if err := r.addOptimizerStep(&setup, old, opset); err != nil || backward == nil {
+		return setup, err
 	}
 	var gradients []string
-	for _, p := range now.Parameters {
+	for _, p := range setup.Parameters {
 		gradients = append(gradients, p.Gradient)
 	}
-	d.graph.Node = slices.Insert(d.graph.GetNode(), beforeSteps, backward.Nodes(reached, gradients)...)
-	d.keepOutputs(setOf(gradients))
-	return now, nil
+	r.graph.Node = slices.Insert(r.graph.GetNode(), beforeSteps, backward.Nodes(reached, gradients)...)
+	r.keepOutputs(setOf(gradients))
+	return setup, nil
 }
 
 // snapshot returns the draft as it stands, which later changes leave alone.
-func (d *draft) snapshot() *model.Model {
-	root := raw.Shallow(d.root)
-	root.Graph = raw.Shallow(d.graph)
-	return model.Index(d.tree.WithRoot(root), nil)
+func (r *rewriter) snapshot() *model.Model {
+	root := raw.Shallow(r.root)
+	root.Graph = raw.Shallow(r.graph)
+	return model.Index(r.tree.WithRoot(root), nil)
 }
 
 // keepOutputs keeps as outputs those of the values that someone has made outputs.
-func (d *draft) keepOutputs(names map[string]bool) {
-	for _, out := range raw.Of(d.from.Graph()).GetOutput() {
+func (r *rewriter) keepOutputs(names map[string]bool) {
+	for _, out := range raw.Of(r.original.Graph()).GetOutput() {
 		if names[out.GetName()] {
-			d.graph.Output = append(d.graph.Output, out)
+			r.graph.Output = append(r.graph.Output, out)
 		}
 	}
 }
@@ -158,28 +158,28 @@ func (p plan) check(m *model.Model) (int64, error) {
 	return opset, p.optimizer.Validate()
 }
 
-func (d *draft) note(format string, args ...any) {
-	d.notes = append(d.notes, fmt.Sprintf(format, args...))
+func (r *rewriter) note(format string, args ...any) {
+	r.notes = append(r.notes, fmt.Sprintf(format, args...))
 }
 
-func (d *draft) fresh(want string, companions ...string) string {
-	name := d.namer.Fresh(want, companions...)
+func (r *rewriter) uniqueName(want string, companions ...string) string {
+	name := r.namer.Fresh(want, companions...)
 	if name != want {
-		d.renamed = append(d.renamed, fmt.Sprintf("%q is %q", want, name))
+		r.renamed = append(r.renamed, fmt.Sprintf("%q is %q", want, name))
 	}
 	return name
 }
 
-func (d *draft) setImport() {
-	isOurs := func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == model.TrainingDomain }
-	imports, ours := d.root.GetOpsetImport(), &onnxpb.OperatorSetIdProto{Domain: new(model.TrainingDomain), Version: new(d.format())}
-	switch i := slices.IndexFunc(imports, isOurs); {
-	case d.isEmpty():
-		d.root.OpsetImport = raw.Without(imports, isOurs)
+func (r *rewriter) setTrainingImport() {
+	isTrainingImport := func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == model.TrainingDomain }
+	imports, trainingImport := r.root.GetOpsetImport(), &onnxpb.OperatorSetIdProto{Domain: new(model.TrainingDomain), Version: new(r.format())}
+	switch i := slices.IndexFunc(imports, isTrainingImport); {
+	case r.isEmpty():
+		r.root.OpsetImport = raw.Without(imports, isTrainingImport)
 	case i < 0:
-		d.root.OpsetImport = append(d.root.OpsetImport, ours)
-	case imports[i].GetVersion() != ours.GetVersion():
-		d.root.OpsetImport = raw.Replace(imports, i, ours)
+		r.root.OpsetImport = append(r.root.OpsetImport, trainingImport)
+	case imports[i].GetVersion() != trainingImport.GetVersion():
+		r.root.OpsetImport = raw.Replace(imports, i, trainingImport)
 	}
 }
 
@@ -200,8 +200,8 @@ func withoutNames[M named](list []M, names map[string]bool) []M {
 	return raw.Without(list, func(m M) bool { return names[m.GetName()] })
 }
 
-// positions maps each name to its first index.
-func positions[M named](list []M) map[string]int {
+// indexByName maps each name to its first index.
+func indexByName[M named](list []M) map[string]int {
 	index := make(map[string]int, len(list))
 	for i, m := range slices.Backward(list) {
 		index[m.GetName()] = i

@@ -14,7 +14,7 @@ func oneCycleRate(s settings, base, t float64) float64 {
 	}
 	initial := peak / s.number("div_factor")
 	anneal := func(from, to, start, end float64) float64 {
-		progress := min(max((t-start)/max(end-start, shortestPhase), 0), 1)
+		progress := min(max((t-start)/max(end-start, minPhaseLength), 0), 1)
 		if s.number("anneal_strategy") != 0 {
 			return to + (from-to)*(1-progress)
 		}
@@ -33,23 +33,23 @@ func oneCycleRate(s settings, base, t float64) float64 {
 	return anneal(from, initial/s.number("final_div_factor"), start, s.number("total_steps")-1)
 }
 
-// shortestPhase keeps a phase without steps from dividing by zero.
-const shortestPhase = 1e-9
+// minPhaseLength keeps a phase without steps from dividing by zero.
+const minPhaseLength = 1e-9
 
-func oneCycleGraph(f *body) model.Wire {
-	peak := f.choose(f.less(f.number(0), f.in("max_lr")), f.in("max_lr"), f.rate)
-	initial := peak.Div(f.in("div_factor"))
+func oneCycleGraph(f *functionBuilder) model.Wire {
+	peak := f.where(f.less(f.scalar(0), f.input("max_lr")), f.input("max_lr"), f.rate)
+	initial := peak.Div(f.input("div_factor"))
 	anneal := func(from, to, start, end model.Wire) model.Wire {
-		progress := f.atMostOne(f.atLeast(f.step.Sub(start).Div(f.atLeast(end.Sub(start), shortestPhase)), 0))
-		return to.Add(from.Sub(to).Mul(f.choose(f.in("anneal_strategy"), f.number(1).Sub(progress), f.halfCosine(progress))))
+		progress := f.clampToOne(f.clampMin(f.step.Sub(start).Div(f.clampMin(end.Sub(start), minPhaseLength)), 0))
+		return to.Add(from.Sub(to).Mul(f.where(f.input("anneal_strategy"), f.scalar(1).Sub(progress), f.halfCosine(progress))))
 	}
-	rise, hasThree := f.in("pct_start").Mul(f.in("total_steps")).Sub(f.number(1)), f.in("three_phase")
+	rise, hasThree := f.input("pct_start").Mul(f.input("total_steps")).Sub(f.scalar(1)), f.input("three_phase")
 	fall := rise.Add(rise)
-	final, end := initial.Div(f.in("final_div_factor")), f.in("total_steps").Sub(f.number(1))
-	last := anneal(f.choose(hasThree, initial, peak), final, f.choose(hasThree, fall, rise), end)
-	isFalling := hasThree.Mul(f.number(1).Sub(f.less(fall, f.step)))
-	afterPeak := f.choose(isFalling, anneal(peak, initial, rise, fall), last)
-	return f.choose(f.less(f.step, rise), anneal(initial, peak, f.number(0), rise), afterPeak)
+	final, end := initial.Div(f.input("final_div_factor")), f.input("total_steps").Sub(f.scalar(1))
+	last := anneal(f.where(hasThree, initial, peak), final, f.where(hasThree, fall, rise), end)
+	isFalling := hasThree.Mul(f.scalar(1).Sub(f.less(fall, f.step)))
+	afterPeak := f.where(isFalling, anneal(peak, initial, rise, fall), last)
+	return f.where(f.less(f.step, rise), anneal(initial, peak, f.scalar(0), rise), afterPeak)
 }
 
 func restartsRate(s settings, base, t float64) float64 {
@@ -64,18 +64,18 @@ func restartsRate(s settings, base, t float64) float64 {
 }
 
 // restartsGraph counts the restarts that lie behind, since a logarithm could round to the wrong side of one.
-func restartsGraph(f *body) model.Wire {
-	const mostRestarts = 63 // with periods that at least double, no int64 step reaches another
-	first, growth := f.in("t_0"), f.atLeast(f.in("t_mult"), 2)
+func restartsGraph(f *functionBuilder) model.Wire {
+	const maxRestarts = 63 // with periods that at least double, no int64 step reaches another
+	first, growth := f.input("t_0"), f.clampMin(f.input("t_mult"), 2)
 	startOf := func(restart model.Wire) model.Wire {
-		return first.Mul(f.op("Pow", growth, restart).Sub(f.number(1))).Div(growth.Sub(f.number(1)))
+		return first.Mul(f.op("Pow", growth, restart).Sub(f.scalar(1))).Div(growth.Sub(f.scalar(1)))
 	}
-	ordinals := make([]float64, mostRestarts)
+	ordinals := make([]float64, maxRestarts)
 	for i := range ordinals {
 		ordinals[i] = float64(i + 1)
 	}
-	restarts := f.less(startOf(f.b.Constant(model.NewTensor(ordinals, mostRestarts))), f.step.Add(f.number(0.5))).ReduceSum(false)
+	restarts := f.less(startOf(f.b.Constant(model.NewTensor(ordinals, maxRestarts))), f.step.Add(f.scalar(0.5))).ReduceSum(false)
 	growing := f.step.Sub(startOf(restarts)).Div(first.Mul(f.op("Pow", growth, restarts)))
 	periods := f.step.Div(first)
-	return f.cosineToMinimum(f.choose(f.less(f.in("t_mult"), f.number(2)), periods.Sub(f.whole(periods)), growing))
+	return f.cosineToMinimum(f.where(f.less(f.input("t_mult"), f.scalar(2)), periods.Sub(f.truncate(periods)), growing))
 }

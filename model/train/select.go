@@ -45,8 +45,8 @@ func Candidates(m *model.Model) []Candidate {
 			continue
 		}
 		seen[name] = true
-		why := usageOf(v).exclusion(v, t)
-		list = append(list, Candidate{name, t, why.reason, why.final})
+		excluded := usageOf(v).exclusion(v, t)
+		list = append(list, Candidate{name, t, excluded.reason, excluded.isStrict})
 	}
 	hasInitializers := slices.ContainsFunc(list, func(c Candidate) bool { return c.Excluded == "" })
 	return append(list, constantCandidates(m, hasInitializers)...)
@@ -69,7 +69,7 @@ func Select(m *model.Model, patterns ...string) ([]string, error) {
 			return nil, fmt.Errorf("%q cannot be trained: it is %s; leave it out", pattern, candidates[i].Excluded)
 		case exact:
 			chosen[i] = true
-		case !chooseMatches(candidates, pattern, chosen):
+		case !selectMatches(candidates, pattern, chosen):
 			return nil, fmt.Errorf("params=%q matches no weight that can be trained%s", pattern, spell.Hint(pattern, maps.Keys(byName)))
 		}
 	}
@@ -87,12 +87,12 @@ func Select(m *model.Model, patterns ...string) ([]string, error) {
 		names = append(names, c.Name)
 	}
 	if len(names) == 0 {
-		return nil, nothingToTrain(candidates)
+		return nil, errNothingToTrain(candidates)
 	}
 	return names, nil
 }
 
-func chooseMatches(candidates []Candidate, pattern string, chosen []bool) (found bool) {
+func selectMatches(candidates []Candidate, pattern string, chosen []bool) (found bool) {
 	hideSlashes := strings.NewReplacer("/", "\x00").Replace
 	for i, c := range candidates {
 		if matches, _ := path.Match(hideSlashes(pattern), hideSlashes(c.Name)); matches && c.Excluded == "" {
@@ -102,7 +102,7 @@ func chooseMatches(candidates []Candidate, pattern string, chosen []bool) (found
 	return found
 }
 
-func nothingToTrain(candidates []Candidate) error {
+func errNothingToTrain(candidates []Candidate) error {
 	if len(candidates) == 0 {
 		return errors.New("the model has nothing to train: its main graph has no floating-point weights; " +
 			"if they are inside functions, run `function inline` first")

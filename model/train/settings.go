@@ -9,8 +9,8 @@ import (
 	"onnxtui/internal/base/spell"
 )
 
-// A kind is a type of optimizer or scheduler.
-type kind struct {
+// typeSpec is a type of optimizer or scheduler.
+type typeSpec struct {
 	name    string
 	op      string // of its function, and PyTorch's name for it
 	aliases []string
@@ -18,9 +18,9 @@ type kind struct {
 	options []Option
 }
 
-func (k kind) describe() kind { return k }
+func (k typeSpec) describe() typeSpec { return k }
 
-func findKind[K interface{ describe() kind }](what, name string, kinds []K) (*K, error) {
+func findSpec[K interface{ describe() typeSpec }](what, name string, kinds []K) (*K, error) {
 	plain := strings.NewReplacer("-", "", "_", "")
 	var names []string
 	for i := range kinds {
@@ -37,29 +37,29 @@ func findKind[K interface{ describe() kind }](what, name string, kinds []K) (*K,
 
 // settings holds a value for each option of a kind. Copies are independent.
 type settings struct {
-	kind   kind
-	values map[string][]float64
+	typeSpec typeSpec
+	values   map[string][]float64
 }
 
-func defaults(k kind) settings {
+func defaultSettings(k typeSpec) settings {
 	s := settings{k, map[string][]float64{}}
 	for _, o := range k.options {
-		s.values[o.Name] = o.initial
+		s.values[o.Name] = o.defaults
 	}
 	return s
 }
 
 // Type returns the name that commands use, such as "adamw" or "cosine".
-func (s settings) Type() string { return s.kind.name }
+func (s settings) Type() string { return s.typeSpec.name }
 
 // Title returns the name for headings, such as "AdamW".
-func (s settings) Title() string { return s.kind.op }
+func (s settings) Title() string { return s.typeSpec.op }
 
 // Summary says in a line what the type does.
-func (s settings) Summary() string { return s.kind.summary }
+func (s settings) Summary() string { return s.typeSpec.summary }
 
 // Options returns the options that the type has.
-func (s settings) Options() []Option { return slices.Clone(s.kind.options) }
+func (s settings) Options() []Option { return slices.Clone(s.typeSpec.options) }
 
 // Get returns an option's value as it would be typed, or "" if there is no such option.
 func (s settings) Get(name string) string {
@@ -103,7 +103,7 @@ func (s *settings) assign(name string, values ...float64) {
 	s.values[name] = values
 }
 
-var otherSpellings = map[string]string{
+var optionAliases = map[string]string{
 	"learning_rate": "lr", "epsilon": "eps", "decay_rate": "gamma", "beta_1": "beta1", "beta_2": "beta2",
 	"max_norm": clipOption, "clip_norm": clipOption, "clip_grad_norm": clipOption,
 }
@@ -111,26 +111,26 @@ var otherSpellings = map[string]string{
 func (s settings) option(name string) (Option, error) {
 	wanted := strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	var names []string
-	for _, o := range s.kind.options {
-		if o.Name == wanted || o.Name == otherSpellings[wanted] {
+	for _, o := range s.typeSpec.options {
+		if o.Name == wanted || o.Name == optionAliases[wanted] {
 			return o, nil
 		}
 		names = append(names, o.Name)
 	}
-	return Option{}, fmt.Errorf("%s has no option %q (it has %s)%s", s.kind.name, name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
+	return Option{}, fmt.Errorf("%s has no option %q (it has %s)%s", s.typeSpec.name, name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
 }
 
 func (s settings) number(name string) float64 { return s.values[name][0] }
 
-// written returns the options that descriptions, metadata and configurations list.
-func (s settings) written() []Option {
+// listedOptions returns the options that descriptions, metadata and configurations list.
+func (s settings) listedOptions() []Option {
 	return slices.DeleteFunc(s.Options(), func(o Option) bool { return o.needsFormat2 && s.number(o.Name) == 0 })
 }
 
 // String returns the type and the options, as they would be typed. It leaves out amsgrad, maximize and max_grad_norm where they are off.
 func (s settings) String() string {
-	words := []string{s.kind.name}
-	for _, o := range s.written() {
+	words := []string{s.typeSpec.name}
+	for _, o := range s.listedOptions() {
 		words = append(words, o.Name+"="+s.Get(o.Name))
 	}
 	return strings.Join(words, " ")

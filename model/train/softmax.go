@@ -11,7 +11,7 @@ import (
 
 // logitsOf returns the input of the Softmax whose probabilities a value holds, or else the value itself.
 func logitsOf(v model.Value) (model.Value, error) {
-	softmax, reshaped, found := softmaxBehind(v, mostCopies)
+	softmax, reshaped, found := findSoftmax(v, maxPassThroughNodes)
 	if !found {
 		return v, nil
 	}
@@ -20,13 +20,13 @@ func logitsOf(v model.Value) (model.Value, error) {
 			"run `function inline` first", v.Name(), g.Function().Name())
 	} else if g != v.Graph() {
 		return v, fmt.Errorf("%q holds the probabilities from %s in a branch, and cross-entropy takes logits; bypass that Softmax first",
-			v.Name(), describe(softmax))
+			v.Name(), describeNode(softmax))
 	}
 	logits, _ := softmax.Input(0)
 	types := infer.Run(v.Graph().Model())
 	if reshaped && !slices.Equal(types.Type(logits).Shape, types.Type(v).Shape) {
 		return v, fmt.Errorf("%q holds the probabilities from %s in another shape, and cross-entropy takes logits; "+
-			"bypass that Softmax first", v.Name(), describe(softmax))
+			"bypass that Softmax first", v.Name(), describeNode(softmax))
 	}
 	if !isOverLastAxis(softmax, types) {
 		return v, fmt.Errorf("%q is a Softmax over axis %d, and cross-entropy takes the classes on the last; "+
@@ -41,13 +41,13 @@ func isOverLastAxis(softmax model.Node, types *infer.Result) bool {
 	return axis == -1 || axis == int64(len(types.Type(logits).Shape)-1)
 }
 
-// mostCopies bounds the nodes between a Softmax and the value that holds its probabilities.
-const mostCopies = 8
+// maxPassThroughNodes bounds the nodes between a Softmax and the value that holds its probabilities.
+const maxPassThroughNodes = 8
 
-// softmaxBehind looks past the nodes that leave each value as it is, and into functions and branches.
-func softmaxBehind(v model.Value, copies int) (softmax model.Node, reshaped, found bool) {
+// findSoftmax looks past the nodes that leave each value as it is, and into functions and branches.
+func findSoftmax(v model.Value, depth int) (softmax model.Node, reshaped, found bool) {
 	n, slot, computed := v.Producer()
-	if !computed || copies == 0 {
+	if !computed || depth == 0 {
 		return n, false, false
 	}
 	var sources []model.Value
@@ -74,22 +74,22 @@ func softmaxBehind(v model.Value, copies int) (softmax model.Node, reshaped, fou
 		sources = append(sources, input)
 	}
 	for _, source := range sources {
-		if softmax, reshaped, found = softmaxBehind(source, copies-1); found {
+		if softmax, reshaped, found = findSoftmax(source, depth-1); found {
 			return softmax, reshaped || reshapes, true
 		}
 	}
 	return n, false, false
 }
 
-// A head is the value that a cross-entropy measures, with the Softmax nodes that read it.
-type head struct {
+// classifierHead is the value that a cross-entropy measures, with the Softmax nodes that read it.
+type classifierHead struct {
 	prediction model.Value
 	softmaxes  []model.Node
 }
 
-func headOf(m *model.Model) (h head, exists bool) {
+func classifierHeadOf(m *model.Model) (h classifierHead, exists bool) {
 	s, err := Read(m)
-	if err != nil || s.Objective == nil || !s.Objective.rule.overClasses {
+	if err != nil || s.Objective == nil || !s.Objective.spec.isClassification {
 		return h, false
 	}
 	if h.prediction, exists = m.Graph().Value(s.Objective.Prediction); !exists {
@@ -103,13 +103,13 @@ func headOf(m *model.Model) (h head, exists bool) {
 	return h, true
 }
 
-func (h head) holdsProbabilities() bool {
-	_, _, found := softmaxBehind(h.prediction, mostCopies)
+func (h classifierHead) holdsProbabilities() bool {
+	_, _, found := findSoftmax(h.prediction, maxPassThroughNodes)
 	return found
 }
 
-// otherAxis returns a Softmax that has its classes on another axis than the loss has.
-func (h head) otherAxis() (model.Node, bool) {
+// softmaxOnOtherAxis returns a Softmax that has its classes on another axis than the loss has.
+func (h classifierHead) softmaxOnOtherAxis() (model.Node, bool) {
 	var types *infer.Result
 	for _, n := range h.softmaxes {
 		if op.Of(n).Int("axis") == -1 {
@@ -125,26 +125,26 @@ func (h head) otherAxis() (model.Node, bool) {
 	return model.Node{}, false
 }
 
-// followSoftmax keeps a cross-entropy on the logits through an edit that adds or rewires a Softmax, and refuses an edit after which
+// retargetToLogits keeps a cross-entropy on the logits through an edit that adds or rewires a Softmax, and refuses an edit after which
 // the Softmax and the loss would have the classes on different axes.
-func (o *Objective) followSoftmax(before, after *model.Model) (notes []string, err error) {
-	was, existed := headOf(before)
-	now, exists := headOf(after)
+func (o *Objective) retargetToLogits(before, after *model.Model) (notes []string, err error) {
+	previous, existed := classifierHeadOf(before)
+	current, exists := classifierHeadOf(after)
 	if !existed || !exists {
 		return nil, nil
 	}
-	if now.holdsProbabilities() && !was.holdsProbabilities() {
-		return o.aim(after, o.Prediction)
+	if current.holdsProbabilities() && !previous.holdsProbabilities() {
+		return o.choosePrediction(after, o.Prediction)
 	}
-	if len(was.softmaxes) > 0 && len(now.softmaxes) == 0 && !now.prediction.IsOutput() {
-		if v, defined := after.Graph().Value(was.softmaxes[0].Outputs()[0]); defined && (head{prediction: v}).holdsProbabilities() {
-			return o.aim(after, v.Name())
+	if len(previous.softmaxes) > 0 && len(current.softmaxes) == 0 && !current.prediction.IsOutput() {
+		if v, defined := after.Graph().Value(previous.softmaxes[0].Outputs()[0]); defined && (classifierHead{prediction: v}).holdsProbabilities() {
+			return o.choosePrediction(after, v.Name())
 		}
 	}
-	if n, differs := now.otherAxis(); differs {
-		if _, differed := was.otherAxis(); !differed {
+	if n, differs := current.softmaxOnOtherAxis(); differs {
+		if _, differed := previous.softmaxOnOtherAxis(); !differed {
 			return nil, fmt.Errorf("%s would be over axis %d, and the cross-entropy of its logits takes the classes on the last",
-				describe(n), op.Of(n).Int("axis"))
+				describeNode(n), op.Of(n).Int("axis"))
 		}
 	}
 	return nil, nil

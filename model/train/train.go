@@ -24,7 +24,7 @@ var errNoOptimizer = errors.New("the model has no optimizer; add one first, as w
 
 // AddOptimizer trains the weights that [Select] finds for the patterns.
 func AddOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
-	return revise(m, func(p *plan) (err error) {
+	return editPlan(m, func(p *plan) (err error) {
 		if p.optimizer != nil {
 			return fmt.Errorf("the model already has an optimizer, %s; change it with `optimizer set`, or remove it with `training strip`", p.optimizer.Type())
 		}
@@ -37,7 +37,7 @@ func AddOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, erro
 // SetOptimizer replaces the model's optimizer, and keeps the state that the two
 // share. Without patterns, it trains the same weights as before.
 func SetOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
-	return revise(m, func(p *plan) (err error) {
+	return editPlan(m, func(p *plan) (err error) {
 		if p.optimizer == nil {
 			return errNoOptimizer
 		}
@@ -50,11 +50,11 @@ func SetOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, erro
 
 // AddScheduler makes every optimizer node take its rate from s.
 func AddScheduler(m *model.Model, s Scheduler) (Result, error) {
-	return revise(m, func(p *plan) error {
+	return editPlan(m, func(p *plan) error {
 		switch {
 		case p.optimizer == nil:
 			return errNoOptimizer
-		case s.rule == nil:
+		case s.spec == nil:
 			return errors.New("the scheduler has no type; make it with NewScheduler")
 		case p.scheduler != nil:
 			return fmt.Errorf("the model already has a scheduler, %s; remove it first with `scheduler delete`", p.scheduler.Type())
@@ -66,7 +66,7 @@ func AddScheduler(m *model.Model, s Scheduler) (Result, error) {
 
 // DeleteScheduler goes back to a constant rate.
 func DeleteScheduler(m *model.Model) (Result, error) {
-	return revise(m, func(p *plan) error {
+	return editPlan(m, func(p *plan) error {
 		if p.scheduler == nil {
 			return errors.New("the model has no scheduler to delete")
 		}
@@ -77,7 +77,7 @@ func DeleteScheduler(m *model.Model) (Result, error) {
 
 // Strip returns the inference model, with its present weights.
 func Strip(m *model.Model) (Result, error) {
-	return revise(m, func(p *plan) error {
+	return editPlan(m, func(p *plan) error {
 		if p.isEmpty() {
 			return errors.New("the model has no optimizer or loss of ours, so there is nothing to strip")
 		}
@@ -86,7 +86,7 @@ func Strip(m *model.Model) (Result, error) {
 	})
 }
 
-func revise(m *model.Model, change func(*plan) error) (Result, error) {
+func editPlan(m *model.Model, change func(*plan) error) (Result, error) {
 	old, err := Read(m)
 	if err != nil {
 		return Result{}, err
@@ -95,5 +95,5 @@ func revise(m *model.Model, change func(*plan) error) (Result, error) {
 	if err := change(&p); err != nil {
 		return Result{}, err
 	}
-	return rewrite(m, old, p)
+	return applyPlan(m, old, p)
 }

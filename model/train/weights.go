@@ -9,48 +9,48 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// addedInput is the doc string by which a weight that we made an input is told
+// addedInputDoc is the doc string by which a weight that we made an input is told
 // from one that was an input before.
-const addedInput = "Trained by " + model.TrainingDomain
+const addedInputDoc = "Trained by " + model.TrainingDomain
 
-// adopt makes each weight an input that can be updated, unless it is one of old's.
-func (d *draft) adopt(weights []string, old Setup) []Parameter {
+// makeTrainable makes each weight an input that can be updated, unless it is one of old's.
+func (r *rewriter) makeTrainable(weights []string, old Setup) []Parameter {
 	known := map[string]Parameter{}
 	for _, p := range old.Parameters {
 		known[p.Weight] = p
 	}
-	d.graph.Initializer, d.graph.Input = slices.Clone(d.graph.GetInitializer()), slices.Clone(d.graph.GetInput())
-	tensorAt, inputAt := positions(d.graph.GetInitializer()), positions(d.graph.GetInput())
-	parameters, halves := make([]Parameter, len(weights)), 0
-	var copies []*onnxpb.NodeProto
+	r.graph.Initializer, r.graph.Input = slices.Clone(r.graph.GetInitializer()), slices.Clone(r.graph.GetInput())
+	tensorAt, inputAt := indexByName(r.graph.GetInitializer()), indexByName(r.graph.GetInput())
+	parameters, numHalfWeights := make([]Parameter, len(weights)), 0
+	var masterCasts []*onnxpb.NodeProto
 	for i, weight := range weights {
 		if p, ok := known[weight]; ok {
 			parameters[i] = p
-			d.namer.Fresh(p.Input + nextSuffix)
+			r.namer.Fresh(p.Input + nextSuffix)
 			continue
 		}
-		t := &d.graph.Initializer[tensorAt[weight]]
+		t := &r.graph.Initializer[tensorAt[weight]]
 		elem := model.Elem((*t).GetDataType())
 		if isHalf(elem) {
-			halves++
+			numHalfWeights++
 		}
-		if isHalf(elem) || d.namer.Taken(weight+nextSuffix) {
-			copies = append(copies, d.makeMaster(t))
+		if isHalf(elem) || r.namer.Taken(weight+nextSuffix) {
+			masterCasts = append(masterCasts, r.addMasterWeight(t))
 		} else {
-			d.namer.Fresh(weight + nextSuffix)
+			r.namer.Fresh(weight + nextSuffix)
 		}
 		parameters[i] = Parameter{Weight: weight, Input: (*t).GetName()}
 		if at, ok := inputAt[weight]; ok {
-			d.graph.Input[at] = redeclare(d.graph.GetInput()[at], *t)
+			r.graph.Input[at] = redeclare(r.graph.GetInput()[at], *t)
 		} else {
-			input := declare((*t).GetName(), typeOf(*t))
-			input.DocString = new(addedInput)
-			d.graph.Input = append(d.graph.Input, input)
+			input := valueInfo((*t).GetName(), typeOf(*t))
+			input.DocString = new(addedInputDoc)
+			r.graph.Input = append(r.graph.Input, input)
 		}
 	}
-	d.graph.Node = slices.Concat(copies, d.graph.GetNode())
-	if halves > 0 {
-		d.note("%s of 16 bits will be trained through float32 copies named NAME.master.", display.Plural(halves, "weight"))
+	r.graph.Node = slices.Concat(masterCasts, r.graph.GetNode())
+	if numHalfWeights > 0 {
+		r.note("%s of 16 bits will be trained through float32 copies named NAME.master.", display.Plural(numHalfWeights, "weight"))
 	}
 	return parameters
 }
@@ -59,51 +59,51 @@ func (d *draft) adopt(weights []string, old Setup) []Parameter {
 // and onnxruntime crashes on such an initializer that is also an input.
 func isHalf(elem model.Elem) bool { return elem == model.Float16 || elem == model.BFloat16 }
 
-// makeMaster replaces a weight by its master, and returns the node that makes
+// addMasterWeight replaces a weight by its master, and returns the node that makes
 // the weight from it.
-func (d *draft) makeMaster(t **onnxpb.TensorProto) *onnxpb.NodeProto {
-	weight, _ := initializer(d.from.Graph(), (*t).GetName())
-	master := d.fresh(weight.Name()+".master", nextSuffix)
+func (r *rewriter) addMasterWeight(t **onnxpb.TensorProto) *onnxpb.NodeProto {
+	weight, _ := initializer(r.original.Graph(), (*t).GetName())
+	master := r.uniqueName(weight.Name()+".master", nextSuffix)
 	n := &onnxpb.NodeProto{Name: new(nodePrefix + "master/" + weight.Name()), OpType: new("Identity"), Input: []string{master}, Output: []string{weight.Name()}}
 	if isHalf(weight.Elem()) {
 		n.OpType, n.Attribute = new("Cast"), []*onnxpb.AttributeProto{raw.Of(model.IntAttr("to", int64(weight.Elem())))}
-		*t = d.converted(weight, model.Float32)
+		*t = r.castTensor(weight, model.Float32)
 	} else {
-		d.renamed = append(d.renamed, weight.Name()+" is trained as "+master)
+		r.renamed = append(r.renamed, weight.Name()+" is trained as "+master)
 	}
 	*t = renamed(*t, master)
 	return n
 }
 
-// releaseUnwanted undoes adopt for the weights that are no longer to be trained.
-func (d *draft) releaseUnwanted(old Setup) {
-	wanted := setOf(d.weights)
+// freezeUnselected undoes adopt for the weights that are no longer to be trained.
+func (r *rewriter) freezeUnselected(old Setup) {
+	wanted := setOf(r.weights)
 	parameters := raw.Without(old.Parameters, func(p Parameter) bool { return wanted[p.Weight] })
-	d.graph.Initializer, d.graph.Input = slices.Clone(d.graph.GetInitializer()), slices.Clone(d.graph.GetInput())
-	tensorAt, inputAt := positions(d.graph.GetInitializer()), positions(d.graph.GetInput())
-	dropped, copies := map[string]bool{}, map[*onnxpb.NodeProto]bool{}
+	r.graph.Initializer, r.graph.Input = slices.Clone(r.graph.GetInitializer()), slices.Clone(r.graph.GetInput())
+	tensorAt, inputAt := indexByName(r.graph.GetInitializer()), indexByName(r.graph.GetInput())
+	dropped, masterCasts := map[string]bool{}, map[*onnxpb.NodeProto]bool{}
 	for _, p := range parameters {
-		t := &d.graph.Initializer[tensorAt[p.Input]]
+		t := &r.graph.Initializer[tensorAt[p.Input]]
 		if p.Input != p.Weight {
-			copies[d.dissolveMaster(t, p)] = true
+			masterCasts[r.removeMasterWeight(t, p)] = true
 		}
-		if at, ok := inputAt[p.Input]; ok && d.graph.GetInput()[at].GetDocString() == addedInput {
+		if at, ok := inputAt[p.Input]; ok && r.graph.GetInput()[at].GetDocString() == addedInputDoc {
 			dropped[p.Input] = true
 		} else if ok {
-			d.graph.Input[at] = redeclare(d.graph.GetInput()[at], *t)
+			r.graph.Input[at] = redeclare(r.graph.GetInput()[at], *t)
 		}
 	}
-	d.graph.Input = withoutNames(d.graph.GetInput(), dropped)
-	d.graph.Node = raw.Without(d.graph.GetNode(), func(n *onnxpb.NodeProto) bool { return copies[n] })
+	r.graph.Input = withoutNames(r.graph.GetInput(), dropped)
+	r.graph.Node = raw.Without(r.graph.GetNode(), func(n *onnxpb.NodeProto) bool { return masterCasts[n] })
 }
 
-// dissolveMaster undoes makeMaster, and returns the node that it made.
-func (d *draft) dissolveMaster(t **onnxpb.TensorProto, p Parameter) *onnxpb.NodeProto {
-	master, _ := initializer(d.from.Graph(), p.Input)
-	weight, _ := d.from.Graph().Value(p.Weight)
+// removeMasterWeight undoes addMasterWeight, and returns the node that it made.
+func (r *rewriter) removeMasterWeight(t **onnxpb.TensorProto, p Parameter) *onnxpb.NodeProto {
+	master, _ := initializer(r.original.Graph(), p.Input)
+	weight, _ := r.original.Graph().Value(p.Weight)
 	n, _, _ := weight.Producer()
 	if to, ok := n.Attribute("to"); ok && isHalf(model.Elem(to.Int())) && master.Elem() == model.Float32 {
-		*t = d.converted(master, model.Elem(to.Int()))
+		*t = r.castTensor(master, model.Elem(to.Int()))
 	}
 	*t = renamed(*t, p.Weight)
 	return raw.Of(n)

@@ -19,7 +19,7 @@ import (
 // Expand replaces some nodes of m by their definitions in simpler standard operators, and a call of a local function by the
 // function's nodes. It refuses all of them if one has no definition, with an [*edit.NodeError].
 func Expand(ctx context.Context, m *model.Model, nodes []model.Node) (Result, error) {
-	sorted, err := wellWired(m)
+	sorted, err := validateAndSort(m)
 	if err != nil {
 		return Result{}, err
 	}
@@ -49,8 +49,8 @@ func expandOperators(ctx context.Context, m *model.Model, chosen map[*onnxpb.Nod
 				continue
 			}
 			var err error
-			if own, _ := g.Opsets().Version(model.DefaultDomain); own != version || version < OldestOpset {
-				err = fmt.Errorf("is at opset %d; run `opset convert %d` first", own, max(version, OldestOpset))
+			if declared, _ := g.Opsets().Version(model.DefaultDomain); declared != version || version < OldestOpset {
+				err = fmt.Errorf("is at opset %d; run `opset convert %d` first", declared, max(version, OldestOpset))
 			} else {
 				err = c.Expand(n)
 			}
@@ -69,24 +69,24 @@ func expandOperators(ctx context.Context, m *model.Model, chosen map[*onnxpb.Nod
 // expandCalls takes the innermost calls first, since a lift copies a function as it is.
 func expandCalls(m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*model.Model, error) {
 	for len(chosen) > 0 {
-		p, lifted := patch.New(m), []*onnxpb.NodeProto{}
+		p, inlined := patch.New(m), []*onnxpb.NodeProto{}
 		for g := range m.Graphs() {
 			for n := range g.Nodes() {
 				original, isChosen := chosen[raw.Of(n)]
-				if !isChosen || holdsAny(n.Function(), chosen) {
+				if !isChosen || containsAny(n.Function(), chosen) {
 					continue
 				}
 				if err := prepareCall(p, n); err != nil {
 					return nil, &edit.NodeError{Node: original, Err: err}
 				}
 				p.Lift(n, n.Function().Body())
-				lifted = append(lifted, raw.Of(n))
+				inlined = append(inlined, raw.Of(n))
 			}
 		}
-		if len(lifted) == 0 {
+		if len(inlined) == 0 {
 			return nil, errors.New("some of the calls are recursive or hold one another; expand them one by one")
 		}
-		for _, n := range lifted {
+		for _, n := range inlined {
 			delete(chosen, n)
 		}
 		m = p.Apply()
@@ -94,7 +94,7 @@ func expandCalls(m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*mode
 	return m, nil
 }
 
-func holdsAny(f *model.Function, nodes map[*onnxpb.NodeProto]model.Node) bool {
+func containsAny(f *model.Function, nodes map[*onnxpb.NodeProto]model.Node) bool {
 	for g := range f.Body().Graphs() {
 		if slices.ContainsFunc(raw.Of(g).GetNode(), func(n *onnxpb.NodeProto) bool { return nodes[n] != model.Node{} }) {
 			return true

@@ -14,24 +14,24 @@ import (
 	"onnxtui/model/opset"
 )
 
-// mostInlinedNodes bounds the result, since calls multiply when they nest.
-const mostInlinedNodes = 2_000_000
+// maxInlinedNodes bounds the result, since calls multiply when they nest.
+const maxInlinedNodes = 2_000_000
 
-// An inlining chooses the functions to inline.
-type inlining struct {
+// inliner chooses the functions to inline.
+type inliner struct {
 	name  string
 	calls int
 }
 
-// chooses leaves out the training nodes, which are read and edited as functions.
-func (in *inlining) chooses(f *model.Function) bool {
+// selects leaves out the training nodes, which are read and edited as functions.
+func (in *inliner) selects(f *model.Function) bool {
 	return f != nil && f.Domain() != model.TrainingDomain && (in.name == "" || in.name == f.Name())
 }
 
 // Inline replaces each call of the local functions with a name, or for "" of all, by the function's nodes, and removes the functions.
 func Inline(ctx context.Context, m *model.Model, name string) (Result, error) {
-	in := &inlining{name: name}
-	chosen := slices.DeleteFunc(m.Functions(), func(f *model.Function) bool { return !in.chooses(f) })
+	in := &inliner{name: name}
+	chosen := slices.DeleteFunc(m.Functions(), func(f *model.Function) bool { return !in.selects(f) })
 	if len(chosen) == 0 && name == "" {
 		return Result{Model: m}, nil
 	} else if len(chosen) == 0 {
@@ -41,24 +41,24 @@ func Inline(ctx context.Context, m *model.Model, name string) (Result, error) {
 		}
 		return Result{}, fmt.Errorf("the model has no function %q that can be inlined%s", name, spell.Hint(name, slices.Values(names)))
 	}
-	m, err := wellWired(m)
+	m, err := validateAndSort(m)
 	if err == nil {
 		err = in.checkSize(m)
 	}
 	for before := (*model.Model)(nil); err == nil && m != before; {
 		if before, err = m, ctx.Err(); err == nil {
-			m, err = in.liftCalls(m)
+			m, err = in.inlineOutermostCalls(m)
 		}
 	}
 	if err != nil {
 		return Result{}, err
 	}
 	summary := fmt.Sprintf("Inlined %s of %s", display.Plural(in.calls, "call"), display.Plural(len(chosen), "function"))
-	return Result{Model: in.withoutFunctions(m), Summary: summary}, nil
+	return Result{Model: in.removeFunctions(m), Summary: summary}, nil
 }
 
 // checkSize refuses a function that calls itself, and a result that would be too large.
-func (in *inlining) checkSize(m *model.Model) (err error) {
+func (in *inliner) checkSize(m *model.Model) (err error) {
 	sizes := map[*model.Graph]int{}
 	var sizeOf func(root *model.Graph) int
 	sizeOf = func(root *model.Graph) int {
@@ -72,8 +72,8 @@ func (in *inlining) checkSize(m *model.Model) (err error) {
 		sizes[root] = -1
 		for g := range root.Graphs() {
 			for n := range g.Nodes() {
-				if size++; in.chooses(n.Function()) {
-					size = min(size+sizeOf(n.Function().Body()), mostInlinedNodes+1)
+				if size++; in.selects(n.Function()) {
+					size = min(size+sizeOf(n.Function().Body()), maxInlinedNodes+1)
 				}
 			}
 		}
@@ -82,25 +82,25 @@ func (in *inlining) checkSize(m *model.Model) (err error) {
 	}
 	total := sizeOf(m.Graph())
 	for _, f := range m.Functions() {
-		if !in.chooses(f) {
+		if !in.selects(f) {
 			total += sizeOf(f.Body())
 		}
 	}
-	if err == nil && total > mostInlinedNodes {
-		return fmt.Errorf("the result would have more than %s nodes; inline fewer functions, by name", display.Count(mostInlinedNodes))
+	if err == nil && total > maxInlinedNodes {
+		return fmt.Errorf("the result would have more than %s nodes; inline fewer functions, by name", display.Count(maxInlinedNodes))
 	}
 	return err
 }
 
-// liftCalls inlines the outermost calls, so that each attribute is known by the time that it is passed on.
-func (in *inlining) liftCalls(m *model.Model) (*model.Model, error) {
+// inlineOutermostCalls inlines the outermost calls, so that each attribute is known by the time that it is passed on.
+func (in *inliner) inlineOutermostCalls(m *model.Model) (*model.Model, error) {
 	p := patch.New(m)
 	for g := range m.Graphs() {
-		if in.chooses(g.Function()) || isInside(p, g) {
+		if in.selects(g.Function()) || isInReplacedNode(p, g) {
 			continue
 		}
 		for n := range g.Nodes() {
-			if f := n.Function(); in.chooses(f) {
+			if f := n.Function(); in.selects(f) {
 				if err := prepareCall(p, n); err != nil {
 					return nil, fmt.Errorf("the call of %s at %s cannot be inlined: %w", f.Name(), n.Path(), err)
 				}
@@ -112,8 +112,8 @@ func (in *inlining) liftCalls(m *model.Model) (*model.Model, error) {
 	return p.Apply(), nil
 }
 
-// isInside reports whether a graph is held by a node that the patch replaces.
-func isInside(p *patch.Patch, g *model.Graph) bool {
+// isInReplacedNode reports whether a graph is held by a node that the patch replaces.
+func isInReplacedNode(p *patch.Patch, g *model.Graph) bool {
 	for owner, nested := g.Owner(); nested; owner, nested = owner.Graph().Owner() {
 		if p.Replaces(owner) {
 			return true
@@ -124,11 +124,11 @@ func isInside(p *patch.Patch, g *model.Graph) bool {
 
 // prepareCall checks that a function's nodes mean the same at its call, and gives the call's graph the imports that it lacks.
 func prepareCall(p *patch.Patch, call model.Node) error {
-	f, around := call.Function(), call.Graph().Function()
+	f, caller := call.Function(), call.Graph().Function()
 	for _, a := range call.Attributes() {
 		hasDefault := slices.ContainsFunc(f.AttributeDefaults(), func(d model.Attribute) bool { return d.Name() == a.Name() })
 		if a.Reference() != "" && hasDefault {
-			return fmt.Errorf("its attribute %s depends on the callers of %s; inline all functions instead", a.Name(), around.Name())
+			return fmt.Errorf("its attribute %s depends on the callers of %s; inline all functions instead", a.Name(), caller.Name())
 		}
 	}
 	for _, port := range f.Body().Outputs() {
@@ -136,22 +136,22 @@ func prepareCall(p *patch.Patch, call model.Node) error {
 			return fmt.Errorf("nothing in the function defines its output %q", port.Name)
 		}
 	}
-	var lacking model.Opsets
+	var missing model.Opsets
 	for g := range f.Body().Graphs() {
 		for n := range g.Nodes() {
-			own, hasOwn := f.Opsets().Version(n.Domain())
+			declared, hasOwn := f.Opsets().Version(n.Domain())
 			outer, isImported := call.Graph().Opsets().Version(n.Domain())
-			switch _, isListed := lacking.Version(n.Domain()); {
+			switch _, isListed := missing.Version(n.Domain()); {
 			case !hasOwn || isListed:
 			case !isImported:
-				lacking = append(lacking, model.Opset{Domain: n.Domain(), Version: own})
-			case opset.Lookup(n.Domain(), n.OpType(), own) != opset.Lookup(n.Domain(), n.OpType(), outer):
-				return fmt.Errorf("the function has %s of opset %d, which differs from that of %d; run `opset convert %d` first", n.OpType(), own, outer, outer)
+				missing = append(missing, model.Opset{Domain: n.Domain(), Version: declared})
+			case opset.Lookup(n.Domain(), n.OpType(), declared) != opset.Lookup(n.Domain(), n.OpType(), outer):
+				return fmt.Errorf("the function has %s of opset %d, which differs from that of %d; run `opset convert %d` first", n.OpType(), declared, outer, outer)
 			}
 		}
 	}
-	if lacking != nil {
-		p.EditModel(func(root *onnxpb.ModelProto) { addImports(root, around, lacking) })
+	if missing != nil {
+		p.EditModel(func(root *onnxpb.ModelProto) { addImports(root, caller, missing) })
 	}
 	return nil
 }
@@ -167,34 +167,34 @@ func addImports(root *onnxpb.ModelProto, f *model.Function, opsets model.Opsets)
 		if o.Domain == model.DefaultDomain {
 			o.Domain = ""
 		}
-		if !slices.ContainsFunc(*imports, func(own *onnxpb.OperatorSetIdProto) bool { return own.GetDomain() == o.Domain }) {
+		if !slices.ContainsFunc(*imports, func(existing *onnxpb.OperatorSetIdProto) bool { return existing.GetDomain() == o.Domain }) {
 			*imports = append(*imports, &onnxpb.OperatorSetIdProto{Domain: &o.Domain, Version: &o.Version})
 		}
 	}
 }
 
-// withoutFunctions removes the chosen functions, and the imports of the domains that only they were in.
-func (in *inlining) withoutFunctions(m *model.Model) *model.Model {
-	isFree := map[string]bool{}
+// removeFunctions removes the chosen functions, and the imports of the domains that only they were in.
+func (in *inliner) removeFunctions(m *model.Model) *model.Model {
+	isUnused := map[string]bool{}
 	var kept []*onnxpb.FunctionProto
 	for _, f := range m.Functions() {
-		if in.chooses(f) {
-			isFree[f.Domain()] = f.Domain() != model.DefaultDomain
+		if in.selects(f) {
+			isUnused[f.Domain()] = f.Domain() != model.DefaultDomain
 		} else {
 			kept = append(kept, raw.Of(f))
 		}
 	}
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
-			if !in.chooses(g.Function()) {
-				delete(isFree, n.Domain())
+			if !in.selects(g.Function()) {
+				delete(isUnused, n.Domain())
 			}
 		}
 	}
 	p := patch.New(m)
 	p.EditModel(func(root *onnxpb.ModelProto) {
 		root.Functions = kept
-		root.OpsetImport = raw.Without(root.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool { return isFree[o.GetDomain()] })
+		root.OpsetImport = raw.Without(root.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool { return isUnused[o.GetDomain()] })
 	})
 	return p.Apply()
 }

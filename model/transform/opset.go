@@ -25,17 +25,17 @@ func ConvertOpset(ctx context.Context, m *model.Model, version int64, progress P
 	if version < OldestOpset || version > newest {
 		return Result{}, fmt.Errorf("a model can be converted to an opset from %d to %d, not %d", OldestOpset, newest, version)
 	}
-	_, isThere := m.Opsets().Version(model.DefaultDomain)
+	_, isAtVersion := m.Opsets().Version(model.DefaultDomain)
 	for g := range m.Graphs() {
-		own, hasOwn := g.Opsets().Version(model.DefaultDomain)
-		if isThere = isThere && (!hasOwn || own == version); own > newest {
-			return Result{}, fmt.Errorf("the model imports opset %d, and this release knows them up to %d; use a newer onnxtui", own, newest)
+		declared, hasOwn := g.Opsets().Version(model.DefaultDomain)
+		if isAtVersion = isAtVersion && (!hasOwn || declared == version); declared > newest {
+			return Result{}, fmt.Errorf("the model imports opset %d, and this release knows them up to %d; use a newer onnxtui", declared, newest)
 		}
 	}
-	if isThere {
+	if isAtVersion {
 		return Result{Model: m, Summary: fmt.Sprint("The model already imports opset ", version)}, nil
 	}
-	sorted, err := wellWired(m)
+	sorted, err := validateAndSort(m)
 	if err != nil {
 		return Result{}, err
 	}
@@ -43,9 +43,9 @@ func ConvertOpset(ctx context.Context, m *model.Model, version int64, progress P
 	if err != nil {
 		return Result{}, err
 	}
-	conversion, converted, refused := job.attempt(version)
+	conversion, converted, refused := job.tryConvert(version)
 	if len(refused) > 0 {
-		refusal := &OpsetError{Version: version, Nodes: refused, Nearest: job.nearest(version, refused)}
+		refusal := &OpsetError{Version: version, Nodes: refused, Nearest: job.nearestWorkingOpset(version, refused)}
 		return Result{}, cmp.Or(ctx.Err(), error(refusal))
 	}
 	if ctx.Err() != nil {
@@ -56,8 +56,8 @@ func ConvertOpset(ctx context.Context, m *model.Model, version int64, progress P
 
 func (j *opsetJob) finish(c *convert.Conversion, converted *model.Model, version int64) (Result, error) {
 	result := Result{Model: converted, Summary: conversionSummary(c, version), Notes: conversionNotes(c, version)}
-	if before, now := j.model.Header().IRVersion, converted.Header().IRVersion; now != before {
-		result.Notes = append(result.Notes, fmt.Sprintf("The IR version is now %d, where it was %d.", now, before))
+	if before, current := j.model.Header().IRVersion, converted.Header().IRVersion; current != before {
+		result.Notes = append(result.Notes, fmt.Sprintf("The IR version is now %d, where it was %d.", current, before))
 	}
 	if j.hasLoss {
 		trained, err := train.UpdateGradients(j.model, converted)

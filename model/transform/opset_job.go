@@ -61,8 +61,8 @@ func addedByTraining(n model.Node) bool {
 	return n.Graph() == n.Graph().Model().Graph() && train.Added(n)
 }
 
-// attempt returns the converted model, or the nodes that stand in the way. It returns neither if the context ends.
-func (j *opsetJob) attempt(version int64) (c *convert.Conversion, converted *model.Model, refused []Unconverted) {
+// tryConvert returns the converted model, or the nodes that stand in the way. It returns neither if the context ends.
+func (j *opsetJob) tryConvert(version int64) (c *convert.Conversion, converted *model.Model, refused []Unconverted) {
 	c = j.To(version)
 	for i, n := range j.nodes {
 		if i%1024 == 0 && j.progress != nil {
@@ -79,19 +79,19 @@ func (j *opsetJob) attempt(version int64) (c *convert.Conversion, converted *mod
 		return c, nil, refused
 	}
 	converted = j.apply(c, version)
-	return c, converted, j.mistypedByCalls(converted, c.Caveats[convert.UnknownType])
+	return c, converted, j.checkCallTypes(converted, c.Caveats[convert.UnknownType])
 }
 
-// nearest returns the first opset that works on the way from one that does not to the model's own, or 0.
+// nearestWorkingOpset returns the first opset that works on the way from one that does not to the model's own, or 0.
 // It converts the whole model only for an opset at which the nodes that were refused last pass.
-func (j *opsetJob) nearest(version int64, refused []Unconverted) int64 {
+func (j *opsetJob) nearestWorkingOpset(version int64, refused []Unconverted) int64 {
 	for last := max(j.from, OldestOpset); version != last && j.ctx.Err() == nil; {
 		version += int64(cmp.Compare(last, version))
 		c := j.To(version)
 		if slices.ContainsFunc(refused, func(u Unconverted) bool { return j.ctx.Err() != nil || c.Convert(u.Node) != nil }) {
 			continue
 		}
-		if _, _, refused = j.attempt(version); len(refused) == 0 {
+		if _, _, refused = j.tryConvert(version); len(refused) == 0 {
 			return version
 		}
 	}
@@ -100,34 +100,34 @@ func (j *opsetJob) nearest(version int64, refused []Unconverted) int64 {
 
 // irVersion is at least that of the opset. Going down, it is no more than the model needs, since old runtimes refuse a newer one.
 func (j *opsetJob) irVersion(version int64) int64 {
-	own, needed := j.model.Header().IRVersion, irversion.OfOpset(version)
+	declared, needed := j.model.Header().IRVersion, irversion.OfOpset(version)
 	const unlistedWeightsSince = 4
 	lowest, newest := max(needed, unlistedWeightsSince), irversion.OfOpset(opset.Newest(model.DefaultDomain))
-	if version < j.from && own > lowest && own <= newest {
-		return min(own, max(lowest, op.NewestFeature(j.model, j.Elem).Since))
+	if version < j.from && declared > lowest && declared <= newest {
+		return min(declared, max(lowest, op.NewestFeature(j.model, j.Elem).Since))
 	}
-	return max(own, needed)
+	return max(declared, needed)
 }
 
 func (j *opsetJob) apply(c *convert.Conversion, version int64) *model.Model {
-	own, ir := j.model.Header().IRVersion, j.irVersion(version)
+	declared, ir := j.model.Header().IRVersion, j.irVersion(version)
 	c.Patch.EditModel(func(root *onnxpb.ModelProto) {
 		if ir > 3 {
 			patch.UnlistWeights(root)
 		}
-		if ir < own || ir > root.GetIrVersion() { // which new weights may have raised
+		if ir < declared || ir > root.GetIrVersion() { // which new weights may have raised
 			root.IrVersion = &ir
 		}
 		for i, f := range root.GetFunctions() {
-			root.Functions[i] = importing(f, version)
+			root.Functions[i] = withOpsetImport(f, version)
 		}
 	})
 	converted, _ := edit.SetOpset(c.Patch.Apply(), model.DefaultDomain, version) // the version is in range
 	return converted
 }
 
-// importing returns a function with its import of the default domain at a version.
-func importing(f *onnxpb.FunctionProto, version int64) *onnxpb.FunctionProto {
+// withOpsetImport returns a function with its import of the default domain at a version.
+func withOpsetImport(f *onnxpb.FunctionProto, version int64) *onnxpb.FunctionProto {
 	for i, o := range f.GetOpsetImport() {
 		if (o.GetDomain() == "" || o.GetDomain() == model.DefaultDomain) && o.GetVersion() != version {
 			f, o = raw.Shallow(f), raw.Shallow(o)
@@ -137,8 +137,8 @@ func importing(f *onnxpb.FunctionProto, version int64) *onnxpb.FunctionProto {
 	return f
 }
 
-// mistypedByCalls checks the nodes whose types differ between the calls of their function. Inference follows each call.
-func (j *opsetJob) mistypedByCalls(converted *model.Model, untyped []model.Node) (refused []Unconverted) {
+// checkCallTypes checks the nodes whose types differ between the calls of their function. Inference follows each call.
+func (j *opsetJob) checkCallTypes(converted *model.Model, untyped []model.Node) (refused []Unconverted) {
 	untyped = slices.DeleteFunc(slices.Clone(untyped), func(n model.Node) bool { return n.Graph().Function() == nil })
 	if len(untyped) == 0 {
 		return nil

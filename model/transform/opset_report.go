@@ -36,12 +36,12 @@ func (e *OpsetError) Error() string {
 	case e.Nearest != 0:
 		text += fmt.Sprintf(", and the highest opset that works is %d", e.Nearest)
 	}
-	const mostListed = 100 // of each kind
-	return text + ": " + strings.Join(grouped(e.Nodes, mostListed), "; ")
+	const maxListed = 100 // of each kind
+	return text + ": " + strings.Join(groupByReason(e.Nodes, maxListed), "; ")
 }
 
-// grouped returns a clause for each operator and reason, in the order of the nodes.
-func grouped(nodes []Unconverted, mostListed int) (clauses []string) {
+// groupByReason returns a clause for each operator and reason, in the order of the nodes.
+func groupByReason(nodes []Unconverted, maxListed int) (clauses []string) {
 	labels := map[string][]string{}
 	for _, u := range nodes {
 		clause := u.Node.OpType() + " " + u.Reason
@@ -51,7 +51,7 @@ func grouped(nodes []Unconverted, mostListed int) (clauses []string) {
 		labels[clause] = append(labels[clause], nodeLabel(u.Node))
 	}
 	for i, clause := range clauses {
-		clauses[i] = display.Escape(clause + ", at " + display.List(labels[clause], mostListed))
+		clauses[i] = display.Escape(clause + ", at " + display.List(labels[clause], maxListed))
 	}
 	return clauses
 }

@@ -23,10 +23,10 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 	if err != nil || !wasImported || from == version {
 		return result, err
 	}
-	c, redefined, err := keepNodes(ctx, m, domain, version)
+	c, redefined, err := checkNodesUnchanged(ctx, m, domain, version)
 	if err == nil && c.Changed > 0 { // a patch needs nodes that are in order
-		if m, err = wellWired(m); err == nil {
-			c, _, err = keepNodes(ctx, m, domain, version)
+		if m, err = validateAndSort(m); err == nil {
+			c, _, err = checkNodesUnchanged(ctx, m, domain, version)
 		}
 		if err == nil {
 			result.Model, err = edit.SetOpset(c.Patch.Apply(), domain, version)
@@ -47,8 +47,8 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 	return result, nil
 }
 
-// keepNodes also returns the operators whose version changes.
-func keepNodes(ctx context.Context, m *model.Model, domain string, version int64) (*convert.Conversion, []string, error) {
+// checkNodesUnchanged also returns the operators whose version changes.
+func checkNodesUnchanged(ctx context.Context, m *model.Model, domain string, version int64) (*convert.Conversion, []string, error) {
 	c, redefined := convert.New(ctx, m).To(version), map[string]bool{}
 	var refused []Unconverted
 	for g := range m.Graphs() {
@@ -75,7 +75,7 @@ func keepNodes(ctx context.Context, m *model.Model, domain string, version int64
 	if domain == model.DefaultDomain && version >= OldestOpset && version <= opset.Newest(domain) {
 		advice = fmt.Sprintf("run `opset convert %d` to rewrite the nodes", version)
 	}
-	clauses := grouped(refused, 2)
+	clauses := groupByReason(refused, 2)
 	if len(clauses) > 4 {
 		clauses = append(clauses[:4], fmt.Sprintf("and %d more", len(clauses)-4))
 	}

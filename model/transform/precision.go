@@ -48,7 +48,7 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 	if err := o.check(m, elem); err != nil {
 		return r, err
 	}
-	sorted, err := wellWired(m)
+	sorted, err := validateAndSort(m)
 	if err != nil {
 		return r, err
 	}
@@ -56,25 +56,25 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 		o.Progress = func(string, int64, int64) {}
 	}
 	o.Progress("Inferring types", 0, 0)
-	network, err := precision.Analyze(ctx, sorted)
+	dataflow, err := precision.Analyze(ctx, sorted)
 	if err == nil {
-		err = network.Measure(ctx, elem, func(done, total int64) { o.Progress("Reading the weights", done, total) })
+		err = dataflow.Measure(ctx, elem, func(done, total int64) { o.Progress("Reading the weights", done, total) })
 	}
 	if err != nil {
 		return r, err
 	}
 	request := precision.Request{To: elem, ConvertIO: o.ConvertIO, Only: nodesIn(sorted, o.Only), Keep: nodesIn(sorted, o.Keep)}
-	request.IsCautious = !o.NoPrecautions && o.Inputs == nil && len(o.Only) == 0
-	var found precision.Finding
+	request.Precautions = !o.NoPrecautions && o.Inputs == nil && len(o.Only) == 0
+	var calibration precision.CalibrationResult
 	if o.Inputs != nil {
-		if found, err = (&precision.Calibration{Network: network, Request: request, Inputs: o.Inputs, Progress: o.Progress}).Run(ctx); err != nil {
+		if calibration, err = (&precision.Calibration{Dataflow: dataflow, Request: request, Inputs: o.Inputs, Progress: o.Progress}).Run(ctx); err != nil {
 			return r, err
 		}
-		kept := slices.Concat(found.Overflowing, found.Sensitive)
+		kept := slices.Concat(calibration.Overflowing, calibration.Sensitive)
 		request.Keep, r.Kept = slices.Concat(request.Keep, kept), nodesIn(m, kept)
 	}
 	o.Progress("Converting", 0, 0)
-	plan, err := network.Plan(ctx, request)
+	plan, err := dataflow.Plan(ctx, request)
 	if err != nil {
 		return r, err
 	}
@@ -82,7 +82,7 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 	r.Result = Result(outcome)
 	switch {
 	case o.Inputs != nil:
-		r.Notes = append(r.Notes, findingNotes(found, elem)...)
+		r.Notes = append(r.Notes, calibrationNotes(calibration, elem)...)
 	case elem == model.Float16 && r.Model != sorted:
 		r.Notes = append(r.Notes, "Nothing tells how large real values are, so they may overflow float16. "+
 			"With inputs=FILE.npz, the nodes that would overflow stay in float32.")
@@ -103,20 +103,20 @@ func (o PrecisionOptions) check(m *model.Model, elem model.Elem) error {
 	case isImported && version < first && elem != model.Float32:
 		return fmt.Errorf("a Cast to %s needs opset %d, and the model has opset %d; run `opset convert %d` first", elem, first, version, max(first, 7))
 	}
-	return withoutTraining(m)
+	return checkNoTraining(m)
 }
 
 // nodesIn returns the nodes of another snapshot, in which they may have another order.
-func nodesIn(m *model.Model, nodes []model.Node) (own []model.Node) {
+func nodesIn(m *model.Model, nodes []model.Node) (mapped []model.Node) {
 	for _, n := range nodes {
-		if now, exists := n.In(m); exists {
-			own = append(own, now)
+		if current, exists := n.In(m); exists {
+			mapped = append(mapped, current)
 		}
 	}
-	return own
+	return mapped
 }
 
-func findingNotes(f precision.Finding, elem model.Elem) (notes []string) {
+func calibrationNotes(f precision.CalibrationResult, elem model.Elem) (notes []string) {
 	list := func(nodes []model.Node, why string) {
 		var labels []string
 		for _, n := range nodes {
@@ -140,7 +140,7 @@ func findingNotes(f precision.Finding, elem model.Elem) (notes []string) {
 		size = "in its shape or by numbers that are not finite"
 	}
 	switch {
-	case f.IsLost:
+	case f.ExceedsTolerance:
 		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, and the search found no small set of nodes that mends it. "+
 			"`onnxtui compare` shows where the error arises, and except= keeps that part in float32.", f.Output, size))
 	case f.Error > 0:

@@ -49,10 +49,10 @@ func Simplify(ctx context.Context, m *model.Model) (Result, error) {
 // the inputs' declarations. It takes a dynamic dim to be at least 1, unless "past" or "cache" is in its name.
 func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, error) {
 	passes, err := o.passes()
-	if err = cmp.Or(err, withoutTraining(m)); err != nil {
+	if err = cmp.Or(err, checkNoTraining(m)); err != nil {
 		return Result{}, err
 	}
-	sorted, err := wellWired(m)
+	sorted, err := validateAndSort(m)
 	if err != nil {
 		return Result{}, err
 	}
@@ -68,16 +68,16 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 	if report.Refreshed {
 		result.Notes = append(result.Notes, "Some declared types contradicted what the nodes give, and were corrected.")
 	}
-	if len(report.Failing) > 0 {
-		for i, name := range report.Failing {
-			report.Failing[i] = strconv.Quote(name)
+	if len(report.ShapeErrors) > 0 {
+		for i, name := range report.ShapeErrors {
+			report.ShapeErrors[i] = strconv.Quote(name)
 		}
-		result.Notes = append(result.Notes, "Left alone the nodes that lead to "+display.List(report.Failing, 3)+
+		result.Notes = append(result.Notes, "Left alone the nodes that lead to "+display.List(report.ShapeErrors, 3)+
 			", whose shapes cannot fit if their subgraph runs. A runtime would see that in a simpler model, and refuse to load it.")
 	}
-	if report.Withheld > 0 {
-		withheld := display.Plural(report.Withheld, "node")
-		result.Notes = append(result.Notes, "Folding "+withheld+" would have grown the model too much; grow=SIZE allows more.")
+	if report.SkippedFolds > 0 {
+		skipped := display.Plural(report.SkippedFolds, "node")
+		result.Notes = append(result.Notes, "Folding "+skipped+" would have grown the model too much; grow=SIZE allows more.")
 	}
 	return result, nil
 }

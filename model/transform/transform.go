@@ -24,8 +24,8 @@ type Result struct {
 	Notes   []string
 }
 
-// wellWired returns a model with its nodes in order. It refuses one in which it is not plain what a name means.
-func wellWired(m *model.Model) (*model.Model, error) {
+// validateAndSort returns a model with its nodes in order. It refuses one in which it is not plain what a name means.
+func validateAndSort(m *model.Model) (*model.Model, error) {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
 			if err := op.CheckWiring(n); err != nil {
@@ -36,8 +36,8 @@ func wellWired(m *model.Model) (*model.Model, error) {
 	return edit.Sort(m)
 }
 
-// withoutTraining refuses a model whose training nodes or training info would no longer fit it.
-func withoutTraining(m *model.Model) error {
+// checkNoTraining refuses a model whose training nodes or training info would no longer fit it.
+func checkNoTraining(m *model.Model) error {
 	if _, trains := m.Opsets().Version(model.TrainingDomain); trains {
 		return errors.New("the model has training nodes; run `training strip` first, and add them again afterwards")
 	}

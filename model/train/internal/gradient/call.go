@@ -15,12 +15,12 @@ import (
 // A rule returns the gradient of one input of a node, in that input's shape.
 type rule func(c *call, slot int) expr
 
-// A family gives rules by operator. A key may name several, with spaces between. One of another domain has that in front.
-type family map[string]rule
+// ruleTable gives rules by operator. A key may name several, with spaces between. One of another domain has that in front.
+type ruleTable map[string]rule
 
 var rules = sync.OnceValue(func() map[string]rule {
 	all := map[string]rule{}
-	for _, f := range []family{
+	for _, f := range []ruleTable{
 		activationRules(), arithmeticRules(), reductionRules(), matrixRules(), windowRules(), normalizationRules(), movementRules(),
 		samplingRules(), recurrentRules(), sequenceRules(), fusedRules(),
 	} {
@@ -38,8 +38,8 @@ func Operators() []string {
 	return slices.Sorted(slices.Values(slices.AppendSeq([]string{"If", "Loop"}, maps.Keys(rules()))))
 }
 
-// first makes a rule for an operator of which only the first input has a gradient.
-func first(gradient func(c *call) expr) rule {
+// firstInputRule makes a rule for an operator of which only the first input has a gradient.
+func firstInputRule(gradient func(c *call) expr) rule {
 	return func(c *call, slot int) expr {
 		if slot > 0 {
 			patch.Refuse("only its first input has a gradient rule")
@@ -48,18 +48,18 @@ func first(gradient func(c *call) expr) rule {
 	}
 }
 
-// together makes a rule from one that gives the gradients of all inputs at once, by slot.
-func together(gradients func(c *call) []expr) rule {
+// allInputsRule makes a rule from one that gives the gradients of all inputs at once, by slot.
+func allInputsRule(gradients func(c *call) []expr) rule {
 	return func(c *call, slot int) expr {
-		if c.all == nil {
-			c.all = gradients(c)
+		if c.inputGradients == nil {
+			c.inputGradients = gradients(c)
 		}
-		return c.all[slot]
+		return c.inputGradients[slot]
 	}
 }
 
-// isFlat reports whether a small change of an input changes nothing.
-func isFlat(n model.Node, slot int) bool {
+// hasZeroGradient reports whether a small change of an input changes nothing.
+func hasZeroGradient(n model.Node, slot int) bool {
 	isStepwise := slices.Contains([]string{"Floor", "Ceil", "Round", "Sign", "Hardmax"}, n.OpType())
 	return isStepwise && n.Domain() == model.DefaultDomain || op.IgnoresElements(n, slot)
 }
@@ -67,39 +67,39 @@ func isFlat(n model.Node, slot int) bool {
 // A call is a node as its rule sees it.
 type call struct {
 	*Backward
-	node     op.Node
-	arriving []expr // the gradient of each output, where it has one
+	node            op.Node
+	outputGradients []expr // the gradient of each output, where it has one
 
 	x, y operand // the first input and output
 	dy   expr
 
 	// What Concat, Max or Min, and a rule from [together] work out once for all inputs.
-	offsets []expr
-	ties    expr
-	all     []expr
+	offsets        []expr
+	ties           expr
+	inputGradients []expr
 }
 
-func (b *Backward) newCall(n model.Node, arriving []expr) *call {
-	c := &call{Backward: b, node: op.Of(n), arriving: arriving, dy: arriving[0]}
+func (b *Backward) newCall(n model.Node, outputGradients []expr) *call {
+	c := &call{Backward: b, node: op.Of(n), outputGradients: outputGradients, dy: outputGradients[0]}
 	b.elem = model.Float32
 	for _, at := range []func(int) (model.Value, bool){n.Input, n.Output} {
 		if v, ok := at(0); ok && b.types.Elem(v).IsFloat() {
-			b.elem = working(b.types.Elem(v))
+			b.elem = gradientElem(b.types.Elem(v))
 		}
 	}
 	return c
 }
 
-// working returns the type in which gradients are computed.
-func working(elem model.Elem) model.Elem {
+// gradientElem returns the type in which gradients are computed.
+func gradientElem(elem model.Elem) model.Elem {
 	if elem == model.Float64 {
 		return elem
 	}
 	return model.Float32
 }
 
-// withSeveralOutputs lists the operators whose rules take the gradients of more outputs than the first.
-var withSeveralOutputs = []string{"Split", "LSTM", "GRU", "RNN", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}
+// multiOutputOps lists the operators whose rules take the gradients of more outputs than the first.
+var multiOutputOps = []string{"Split", "LSTM", "GRU", "RNN", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}
 
 func (c *call) gradient(slot int) expr {
 	name := c.node.OpType()
@@ -112,7 +112,7 @@ func (c *call) gradient(slot int) expr {
 		patch.Refuse("its function is random, recursive, too large or has other opsets than the model (`function inline` may help)")
 	case r == nil || slot < 0 || c.node.Schema == nil:
 		patch.Refuse("it has no gradient rule")
-	case !slices.Contains(withSeveralOutputs, c.node.OpType()) && slices.ContainsFunc(c.arriving[1:], expr.exists):
+	case !slices.Contains(multiOutputOps, c.node.OpType()) && slices.ContainsFunc(c.outputGradients[1:], expr.exists):
 		patch.Refuse("only its first output has a gradient rule")
 	}
 	c.x = c.in(0)
@@ -122,7 +122,7 @@ func (c *call) gradient(slot int) expr {
 	return r(c, slot)
 }
 
-func (c *call) has(slot int) bool {
+func (c *call) hasInput(slot int) bool {
 	_, ok := c.node.Input(slot)
 	return ok
 }
@@ -137,40 +137,40 @@ func (c *call) operand(v model.Value, defined bool) operand {
 	return newOperand(c.named(v.Name()), c.types.Type(v))
 }
 
-// attributesBut returns the node's attributes, for a node that does the same to another value.
-func (c *call) attributesBut(names ...string) []model.Attribute {
+// attributesExcept returns the node's attributes, for a node that does the same to another value.
+func (c *call) attributesExcept(names ...string) []model.Attribute {
 	return slices.DeleteFunc(c.node.Attributes(), func(a model.Attribute) bool { return slices.Contains(names, a.Name()) })
 }
 
-// originals returns the node's inputs in their own types.
-func (c *call) originals() (inputs []expr) {
+// originalInputs returns the node's inputs in their own types.
+func (c *call) originalInputs() (inputs []expr) {
 	for _, name := range c.node.Inputs() {
 		inputs = append(inputs, c.named(name))
 	}
 	return inputs
 }
 
-// again applies the node's operator to another first input.
-func (c *call) again(x expr, attributes ...model.Attribute) expr {
-	return c.emit(c.node.OpType(), append([]expr{x}, c.originals()[1:]...), 1, attributes...)[0]
+// reapply applies the node's operator to another first input.
+func (c *call) reapply(x expr, attributes ...model.Attribute) expr {
+	return c.emit(c.node.OpType(), append([]expr{x}, c.originalInputs()[1:]...), 1, attributes...)[0]
 }
 
-// elements returns what is known of an input before the model runs.
-func (c *call) elements(slot int) []string {
+// constantElements returns what is known of an input before the model runs.
+func (c *call) constantElements(slot int) []string {
 	if v, ok := c.node.Input(slot); ok && !c.active[v] {
 		return c.types.Elements(v)
 	}
 	return nil
 }
 
-// ints returns a list that is an attribute in old opsets and an input in new
+// constantInts returns a list that is an attribute in old opsets and an input in new
 // ones. It is empty if omitted, and reports false if it is not constant.
-func (c *call) ints(name string) (values []int64, constant bool) {
+func (c *call) constantInts(name string) (values []int64, constant bool) {
 	slot, isInput := c.node.InputSlot(name)
-	if !isInput || !c.has(slot) {
+	if !isInput || !c.hasInput(slot) {
 		return c.node.Ints(name), true
 	}
-	for _, text := range c.elements(slot) {
+	for _, text := range c.constantElements(slot) {
 		n, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
 			return nil, false

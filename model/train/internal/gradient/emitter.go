@@ -39,19 +39,19 @@ func (e *emitter) tensor(values []float64, dims ...int64) model.Tensor {
 	return model.NewRawTensor(e.elem, data, dims...)
 }
 
-func (e *emitter) number(value float64) expr { return e.constant(e.tensor([]float64{value})) }
+func (e *emitter) scalar(value float64) expr { return e.constant(e.tensor([]float64{value})) }
 
-func (e *emitter) integer(value int64) expr { return e.constant(model.Scalar(value)) }
+func (e *emitter) intScalar(value int64) expr { return e.constant(model.Scalar(value)) }
 
-func (e *emitter) filled(shape expr, value float64) expr {
-	return shape.apply("ConstantOfShape", model.TensorAttr("value", e.tensor([]float64{value}, 1)))
+func (e *emitter) full(shape expr, value float64) expr {
+	return shape.unary("ConstantOfShape", model.TensorAttr("value", e.tensor([]float64{value}, 1)))
 }
 
-// list returns a vector of int64 whose elements stay known.
-func (e *emitter) list(values ...int64) expr {
-	w := e.constant(model.NewTensor(values, int64(len(values))))
-	w.known = append([]int64{}, values...)
-	return w
+// ints returns a vector of int64 whose elements stay known.
+func (e *emitter) ints(values ...int64) expr {
+	v := e.constant(model.NewTensor(values, int64(len(values))))
+	v.constInts = append([]int64{}, values...)
+	return v
 }
 
 func (e *emitter) concat(axis int64, parts ...expr) expr {
@@ -61,14 +61,14 @@ func (e *emitter) concat(axis int64, parts ...expr) expr {
 	return e.emit("Concat", parts, 1, model.IntAttr("axis", axis))[0]
 }
 
-// join concatenates vectors of int64.
-func (e *emitter) join(parts ...expr) expr {
+// concatInts concatenates vectors of int64.
+func (e *emitter) concatInts(parts ...expr) expr {
 	var known []int64
 	for _, p := range parts {
-		if p.known == nil {
+		if p.constInts == nil {
 			return e.concat(0, parts...)
 		}
-		known = append(known, p.known...)
+		known = append(known, p.constInts...)
 	}
-	return e.list(known...)
+	return e.ints(known...)
 }

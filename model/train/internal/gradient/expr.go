@@ -12,9 +12,9 @@ type expr struct {
 	e    *emitter
 	name string
 
-	// known holds the elements of a constant vector of int64. Arithmetic on such
+	// constInts holds the elements of a constant vector of int64. Arithmetic on such
 	// is done at once, which old opsets need, as they take them as attributes.
-	known []int64
+	constInts []int64
 
 	// The gradient of a sequence is a sequence too. Where the positions are constant, it has no name, and items holds the gradients
 	// that are not zero. Their positions count from the end if they are negative.
@@ -22,159 +22,159 @@ type expr struct {
 	items      map[int64]expr
 }
 
-func (w expr) exists() bool { return w.name != "" || len(w.items) > 0 }
+func (v expr) exists() bool { return v.name != "" || len(v.items) > 0 }
 
-func (w expr) apply(op string, attributes ...model.Attribute) expr {
-	return w.e.emit(op, []expr{w}, 1, attributes...)[0]
+func (v expr) unary(op string, attributes ...model.Attribute) expr {
+	return v.e.emit(op, []expr{v}, 1, attributes...)[0]
 }
 
-func (w expr) with(op string, other expr, attributes ...model.Attribute) expr {
-	return w.e.emit(op, []expr{w, other}, 1, attributes...)[0]
+func (v expr) binary(op string, other expr, attributes ...model.Attribute) expr {
+	return v.e.emit(op, []expr{v, other}, 1, attributes...)[0]
 }
 
-func (w expr) arithmetic(op string, other expr, fold func(a, b int64) int64) expr {
-	if len(w.known) == 0 || len(other.known) == 0 {
-		return w.with(op, other)
+func (v expr) arithmetic(op string, other expr, fold func(a, b int64) int64) expr {
+	if len(v.constInts) == 0 || len(other.constInts) == 0 {
+		return v.binary(op, other)
 	}
-	values := make([]int64, max(len(w.known), len(other.known)))
+	values := make([]int64, max(len(v.constInts), len(other.constInts)))
 	for i := range values {
-		values[i] = fold(w.known[i%len(w.known)], other.known[i%len(other.known)])
+		values[i] = fold(v.constInts[i%len(v.constInts)], other.constInts[i%len(other.constInts)])
 	}
-	return w.e.list(values...)
+	return v.e.ints(values...)
 }
 
-func (w expr) add(o expr) expr {
-	return w.arithmetic("Add", o, func(a, b int64) int64 { return a + b })
+func (v expr) add(o expr) expr {
+	return v.arithmetic("Add", o, func(a, b int64) int64 { return a + b })
 }
-func (w expr) sub(o expr) expr {
-	return w.arithmetic("Sub", o, func(a, b int64) int64 { return a - b })
+func (v expr) sub(o expr) expr {
+	return v.arithmetic("Sub", o, func(a, b int64) int64 { return a - b })
 }
-func (w expr) mul(o expr) expr {
-	return w.arithmetic("Mul", o, func(a, b int64) int64 { return a * b })
+func (v expr) mul(o expr) expr {
+	return v.arithmetic("Mul", o, func(a, b int64) int64 { return a * b })
 }
-func (w expr) div(o expr) expr {
-	return w.arithmetic("Div", o, func(a, b int64) int64 { return a / b })
+func (v expr) div(o expr) expr {
+	return v.arithmetic("Div", o, func(a, b int64) int64 { return a / b })
 }
 
-func (w expr) atLeast(o expr) expr {
-	if w.e.Opset < 12 && w.known == nil { // whose Max takes no integers
-		return w.with("Greater", o).choose(w, o)
+func (v expr) maximum(o expr) expr {
+	if v.e.Opset < 12 && v.constInts == nil { // whose Max takes no integers
+		return v.binary("Greater", o).where(v, o)
 	}
-	return w.arithmetic("Max", o, func(a, b int64) int64 { return max(a, b) })
+	return v.arithmetic("Max", o, func(a, b int64) int64 { return max(a, b) })
 }
 
-func (w expr) times(factor float64) expr {
+func (v expr) mulScalar(factor float64) expr {
 	if factor == 1 {
-		return w
+		return v
 	}
-	return w.mul(w.e.number(factor))
+	return v.mul(v.e.scalar(factor))
 }
 
-func (w expr) plus(term float64) expr    { return w.add(w.e.number(term)) }
-func (w expr) from(minuend float64) expr { return w.e.number(minuend).sub(w) }
-func (w expr) squared() expr             { return w.mul(w) }
-func (w expr) above(bound float64) expr  { return w.with("Greater", w.e.number(bound)) }
-func (w expr) below(bound float64) expr  { return w.with("Less", w.e.number(bound)) }
-func (w expr) matMul(other expr) expr    { return w.with("MatMul", other) }
-func (w expr) reshape(shape expr) expr   { return w.with("Reshape", shape) }
-func (w expr) flat() expr                { return w.reshape(w.e.list(-1)) }
+func (v expr) addScalar(term float64) expr  { return v.add(v.e.scalar(term)) }
+func (v expr) subFrom(minuend float64) expr { return v.e.scalar(minuend).sub(v) }
+func (v expr) squared() expr                { return v.mul(v) }
+func (v expr) greater(bound float64) expr   { return v.binary("Greater", v.e.scalar(bound)) }
+func (v expr) less(bound float64) expr      { return v.binary("Less", v.e.scalar(bound)) }
+func (v expr) matMul(other expr) expr       { return v.binary("MatMul", other) }
+func (v expr) reshape(shape expr) expr      { return v.binary("Reshape", shape) }
+func (v expr) flatten() expr                { return v.reshape(v.e.ints(-1)) }
 
-func (w expr) cast(to model.Elem) expr { return w.apply("Cast", model.IntAttr("to", int64(to))) }
+func (v expr) cast(to model.Elem) expr { return v.unary("Cast", model.IntAttr("to", int64(to))) }
 
-// choose is for a condition.
-func (w expr) choose(then, otherwise expr) expr { return w.e.op("Where", w, then, otherwise) }
+// where is for a condition.
+func (v expr) where(then, otherwise expr) expr { return v.e.op("Where", v, then, otherwise) }
 
-// only is 0 where the condition is false, even if w is NaN there.
-func (w expr) only(condition expr) expr { return condition.choose(w, w.e.number(0)) }
+// zeroUnless is 0 where the condition is false, even if w is NaN there.
+func (v expr) zeroUnless(condition expr) expr { return condition.where(v, v.e.scalar(0)) }
 
-func (w expr) transpose(perm ...int64) expr {
-	return w.apply("Transpose", model.IntsAttr("perm", perm...))
+func (v expr) transpose(perm ...int64) expr {
+	return v.unary("Transpose", model.IntsAttr("perm", perm...))
 }
 
-// swap exchanges two axes of a value of this rank.
-func (w expr) swap(rank int, a, b int) expr {
-	perm := span(0, rank)
+// swapAxes exchanges two axes of a value of this rank.
+func (v expr) swapAxes(rank int, a, b int) expr {
+	perm := intRange(0, rank)
 	perm[a], perm[b] = perm[b], perm[a]
-	return w.transpose(perm...)
+	return v.transpose(perm...)
 }
 
-// along adds an operator that takes its axes as an input from some opset on.
-func (w expr) along(op string, inputFrom int64, axes []int64, attributes ...model.Attribute) expr {
-	if w.e.Opset >= inputFrom {
-		return w.with(op, w.e.list(axes...), attributes...)
+// withAxes adds an operator that takes its axes as an input from some opset on.
+func (v expr) withAxes(op string, inputFrom int64, axes []int64, attributes ...model.Attribute) expr {
+	if v.e.Opset >= inputFrom {
+		return v.binary(op, v.e.ints(axes...), attributes...)
 	}
-	return w.apply(op, append(attributes, model.IntsAttr("axes", axes...))...)
+	return v.unary(op, append(attributes, model.IntsAttr("axes", axes...))...)
 }
 
-func (w expr) unsqueeze(axes ...int64) expr { return w.along("Unsqueeze", 13, axes) }
+func (v expr) unsqueeze(axes ...int64) expr { return v.withAxes("Unsqueeze", 13, axes) }
 
 // sum and mean keep the axes, and with none they do nothing.
-func (w expr) sum(axes ...int64) expr {
+func (v expr) sum(axes ...int64) expr {
 	if len(axes) == 0 {
-		return w
+		return v
 	}
-	return w.along("ReduceSum", 13, axes)
+	return v.withAxes("ReduceSum", 13, axes)
 }
 
-func (w expr) mean(axes ...int64) expr {
+func (v expr) mean(axes ...int64) expr {
 	if len(axes) == 0 {
-		return w
+		return v
 	}
-	return w.along("ReduceMean", 18, axes)
+	return v.withAxes("ReduceMean", 18, axes)
 }
 
-// sumAway is like sum, and drops the axes.
-func (w expr) sumAway(axes ...int64) expr {
+// sumDropAxes is like sum, and drops the axes.
+func (v expr) sumDropAxes(axes ...int64) expr {
 	if len(axes) == 0 {
-		return w
+		return v
 	}
-	return w.along("ReduceSum", 13, axes, model.IntAttr("keepdims", 0))
+	return v.withAxes("ReduceSum", 13, axes, model.IntAttr("keepdims", 0))
 }
 
-func (w expr) total() expr { return w.apply("ReduceSum", model.IntAttr("keepdims", 0)) }
+func (v expr) sumAll() expr { return v.unary("ReduceSum", model.IntAttr("keepdims", 0)) }
 
-func (w expr) slice(starts, ends expr, axes ...int64) expr {
-	if w.e.Opset < 10 && starts.known != nil && ends.known != nil {
-		return w.apply("Slice", model.IntsAttr("starts", starts.known...), model.IntsAttr("ends", ends.known...), model.IntsAttr("axes", axes...))
+func (v expr) slice(starts, ends expr, axes ...int64) expr {
+	if v.e.Opset < 10 && starts.constInts != nil && ends.constInts != nil {
+		return v.unary("Slice", model.IntsAttr("starts", starts.constInts...), model.IntsAttr("ends", ends.constInts...), model.IntsAttr("axes", axes...))
 	}
-	return w.e.op("Slice", w, starts, ends, w.e.list(axes...))
+	return v.e.op("Slice", v, starts, ends, v.e.ints(axes...))
 }
 
-// pick returns the slice at an index, without its axis.
-func (w expr) pick(axis, index int64) expr {
-	return w.with("Gather", w.e.integer(index), model.IntAttr("axis", axis))
+// indexAxis returns the slice at an index, without its axis.
+func (v expr) indexAxis(axis, index int64) expr {
+	return v.binary("Gather", v.e.intScalar(index), model.IntAttr("axis", axis))
 }
 
 // split cuts an axis into equal parts.
-func (w expr) split(axis int64, parts int) []expr {
+func (v expr) split(axis int64, parts int) []expr {
 	attributes := []model.Attribute{model.IntAttr("axis", axis)}
-	if w.e.Opset >= 18 {
+	if v.e.Opset >= 18 {
 		attributes = append(attributes, model.IntAttr("num_outputs", int64(parts)))
 	}
-	return w.e.emit("Split", []expr{w}, parts, attributes...)
+	return v.e.emit("Split", []expr{v}, parts, attributes...)
 }
 
-// indices returns the numbers from 0 up to a scalar.
-func (w expr) indices() expr { return w.e.op("Range", w.e.integer(0), w, w.e.integer(1)) }
+// arange returns the numbers from 0 up to a scalar.
+func (v expr) arange() expr { return v.e.op("Range", v.e.intScalar(0), v, v.e.intScalar(1)) }
 
 // pad adds zeros, or crops where pads is negative.
-func (w expr) pad(pads expr) expr {
+func (v expr) pad(pads expr) expr {
 	switch {
-	case pads.known != nil && !slices.ContainsFunc(pads.known, func(n int64) bool { return n != 0 }):
-		return w
-	case w.e.Opset < 11 && pads.known != nil:
-		return w.apply("Pad", model.IntsAttr("pads", pads.known...))
+	case pads.constInts != nil && !slices.ContainsFunc(pads.constInts, func(n int64) bool { return n != 0 }):
+		return v
+	case v.e.Opset < 11 && pads.constInts != nil:
+		return v.unary("Pad", model.IntsAttr("pads", pads.constInts...))
 	}
-	return w.with("Pad", pads)
+	return v.binary("Pad", pads)
 }
 
 // oneHot gives a row for each index of a vector.
-func (w expr) oneHot(depth expr) expr {
-	return w.e.op("OneHot", w, depth, w.e.constant(model.NewTensor([]float32{0, 1}, 2))).cast(w.e.elem)
+func (v expr) oneHot(depth expr) expr {
+	return v.e.op("OneHot", v, depth, v.e.constant(model.NewTensor([]float32{0, 1}, 2))).cast(v.e.elem)
 }
 
-// span returns the numbers from start up to end.
-func span(start, end int) (list []int64) {
+// intRange returns the numbers from start up to end.
+func intRange(start, end int) (list []int64) {
 	for i := start; i < end; i++ {
 		list = append(list, int64(i))
 	}

@@ -28,8 +28,8 @@ type Request struct {
 	Fresh  func(want string) string
 }
 
-// An Obstacle is a node that a gradient cannot pass.
-type Obstacle struct {
+// Blocker is a node that a gradient cannot pass.
+type Blocker struct {
 	Node   model.Node
 	Reason string
 }
@@ -40,59 +40,59 @@ type Backward struct {
 	types     *infer.Result
 	active    map[model.Value]bool // those that depend on a weight
 	gradients map[model.Value]expr
-	obstacles map[model.Value]*Obstacle
+	blockers  map[model.Value]*Blocker
 }
 
 func newBackward(e *emitter, types *infer.Result, active map[model.Value]bool) *Backward {
-	return &Backward{e, types, active, map[model.Value]expr{}, map[model.Value]*Obstacle{}}
+	return &Backward{e, types, active, map[model.Value]expr{}, map[model.Value]*Blocker{}}
 }
 
 // Differentiate visits only what lies between the weights and the loss. It leaves the model's own nodes as they are: values inside
 // functions and subgraphs, which the main graph cannot read, are computed again where a gradient needs them.
 func Differentiate(r Request) *Backward {
-	own := r.From.Graph()
-	version, _ := own.Opsets().Version(model.DefaultDomain)
-	b := newBackward(newEmitter(version, r.Fresh), expand(r.Types, r.Weights), map[model.Value]bool{})
+	original := r.From.Graph()
+	version, _ := original.Opsets().Version(model.DefaultDomain)
+	b := newBackward(newEmitter(version, r.Fresh), inlineForGradients(r.Types, r.Weights), map[model.Value]bool{})
 	b.Scope = r.Prefix
 	g := b.types.Model().Graph()
-	if g != own {
-		b.reserveNames(own)
-		b.recompute(g, own)
+	if g != original {
+		b.reserveNames(original)
+		b.recompute(g, original)
 	}
 	for _, w := range r.Weights {
-		b.active[b.counterpart(w)] = true
+		b.active[b.inlinedValue(w)] = true
 	}
-	b.gradients[b.counterpart(r.From)] = b.named(r.Seed)
-	b.passThrough(g)
+	b.gradients[b.inlinedValue(r.From)] = b.named(r.Seed)
+	b.backpropGraph(g)
 	return b
 }
 
-// counterpart returns the value of the expanded model that has the name of one of the model's own.
-func (b *Backward) counterpart(own model.Value) model.Value {
-	v, _ := b.types.Model().Graph().Value(own.Name())
+// inlinedValue returns the value of the expanded model that has the name of one of the model's own.
+func (b *Backward) inlinedValue(original model.Value) model.Value {
+	v, _ := b.types.Model().Graph().Value(original.Name())
 	return v
 }
 
 // Reaches reports whether a weight has a gradient, and what is in its way if anything is.
-func (b *Backward) Reaches(weight model.Value) (bool, *Obstacle) {
-	v := b.counterpart(weight)
-	return b.gradients[v].exists() || b.obstacles[v] != nil, b.obstacles[v]
+func (b *Backward) Reaches(weight model.Value) (bool, *Blocker) {
+	v := b.inlinedValue(weight)
+	return b.gradients[v].exists() || b.blockers[v] != nil, b.blockers[v]
 }
 
 // Nodes returns the nodes that give the gradient of each weight under its name.
 func (b *Backward) Nodes(weights []model.Value, names []string) []*onnxpb.NodeProto {
 	for i, w := range weights {
-		b.Give(b.gradients[b.counterpart(w)].name, names[i])
+		b.Give(b.gradients[b.inlinedValue(w)].name, names[i])
 	}
 	return b.NeededFor(names...)
 }
 
-// passThrough takes the gradients that are known back through all nodes of a graph.
-func (b *Backward) passThrough(g *model.Graph) {
+// backpropGraph takes the gradients that are known back through all nodes of a graph.
+func (b *Backward) backpropGraph(g *model.Graph) {
 	prefix := b.Scope
 	for _, n := range slices.Backward(b.activateAll(g)) {
 		b.Scope = fmt.Sprintf("%s%s_%d/", prefix, n.OpType(), n.Index())
-		b.passBack(n)
+		b.backpropNode(n)
 	}
 	b.Scope = prefix
 }
@@ -122,7 +122,7 @@ type input struct {
 
 func (b *Backward) activeInputs(n model.Node) (list []input) {
 	for slot := range n.NumInputs() {
-		if v, ok := n.Input(slot); ok && b.active[v] && !isFlat(n, slot) {
+		if v, ok := n.Input(slot); ok && b.active[v] && !hasZeroGradient(n, slot) {
 			list = append(list, input{v, slot})
 		}
 	}
@@ -134,46 +134,46 @@ func (b *Backward) activeInputs(n model.Node) (list []input) {
 	return list
 }
 
-func (b *Backward) passBack(n model.Node) {
-	var later *Obstacle
-	arriving := make([]expr, n.NumOutputs())
-	for slot := range arriving {
+func (b *Backward) backpropNode(n model.Node) {
+	var downstream *Blocker
+	outputGradients := make([]expr, n.NumOutputs())
+	for slot := range outputGradients {
 		if v, ok := n.Output(slot); ok && b.active[v] {
-			if arriving[slot] = b.gradients[v]; later == nil {
-				later = b.obstacles[v]
+			if outputGradients[slot] = b.gradients[v]; downstream == nil {
+				downstream = b.blockers[v]
 			}
 		}
 	}
-	if later == nil && !slices.ContainsFunc(arriving, expr.exists) {
+	if downstream == nil && !slices.ContainsFunc(outputGradients, expr.exists) {
 		return
 	}
-	c := b.newCall(n, arriving)
-	if flow := controlFlowRule(n); flow != nil && later == nil {
-		if later = attempt(n, func() { flow(c) }); later == nil {
+	c := b.newCall(n, outputGradients)
+	if flow := controlFlowRule(n); flow != nil && downstream == nil {
+		if downstream = tryRule(n, func() { flow(c) }); downstream == nil {
 			return
 		}
 	}
 	for _, in := range b.activeInputs(n) {
-		obstacle := later
-		if obstacle == nil {
-			obstacle = attempt(n, func() { b.accumulate(in.Value, c.gradient(in.slot)) })
+		blocker := downstream
+		if blocker == nil {
+			blocker = tryRule(n, func() { b.accumulate(in.Value, c.gradient(in.slot)) })
 		}
-		b.block(in.Value, obstacle)
+		b.block(in.Value, blocker)
 	}
 }
 
-// attempt returns the obstacle that a node is if its rule refuses, and else nil.
-func attempt(n model.Node, rule func()) *Obstacle {
+// tryRule returns the obstacle that a node is if its rule refuses, and else nil.
+func tryRule(n model.Node, rule func()) *Blocker {
 	if err := patch.Attempt(rule); err != nil {
-		return &Obstacle{n, err.Error()}
+		return &Blocker{n, err.Error()}
 	}
 	return nil
 }
 
 // block keeps the first obstacle of a value.
-func (b *Backward) block(v model.Value, obstacle *Obstacle) {
-	if obstacle != nil && b.obstacles[v] == nil {
-		b.obstacles[v] = obstacle
+func (b *Backward) block(v model.Value, blocker *Blocker) {
+	if blocker != nil && b.blockers[v] == nil {
+		b.blockers[v] = blocker
 	}
 }
 

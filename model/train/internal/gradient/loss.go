@@ -24,7 +24,7 @@ func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, e
 		return nil, errors.New("a loss needs opset 9 or later")
 	}
 	e := newEmitter(version, func(name string) string { return name })
-	e.elem = working(elem)
+	e.elem = gradientElem(elem)
 	f := &onnxpb.FunctionProto{
 		Input: []string{"prediction", "target"}, Output: []string{"loss", "gradient"},
 		OpsetImport: []*onnxpb.OperatorSetIdProto{{Domain: new(""), Version: &version}},
@@ -41,28 +41,28 @@ func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, e
 }
 
 // Elem returns the type of a loss and of the gradients, for predictions of this type.
-func Elem(prediction model.Elem) model.Elem { return working(prediction) }
+func Elem(prediction model.Elem) model.Elem { return gradientElem(prediction) }
 
 // SquaredError is the mean over all elements. It reshapes the target, so that one
 // of another size fails and does not broadcast.
 func SquaredError(prediction operand, target expr) (loss, gradient expr) {
-	difference := prediction.sub(target.cast(target.e.elem).shapedLike(prediction))
-	return difference.squared().total().div(prediction.count()), difference.mul(target.e.number(2).div(prediction.count()))
+	difference := prediction.sub(target.cast(target.e.elem).reshapeLike(prediction))
+	return difference.squared().sumAll().div(prediction.numElements()), difference.mul(target.e.scalar(2).div(prediction.numElements()))
 }
 
 // CrossEntropy is the mean over the targets that are not [Ignored], and 0 if there are none.
 func CrossEntropy(logits operand, target expr) (loss, gradient expr) {
 	e := target.e
-	classes := logits.shape().slice(e.list(-1), e.list(1<<31), 0)
-	logs := logits.reshape(e.join(target.flat().apply("Shape"), classes)).apply("LogSoftmax", model.IntAttr("axis", 1))
-	counts := target.flat().with("Equal", e.list(Ignored)).apply("Not")
-	labels := target.flat().mul(counts.cast(model.Int64))
-	counts, hot := counts.unsqueeze(1), labels.oneHot(classes)
+	classes := logits.shape().slice(e.ints(-1), e.ints(1<<31), 0)
+	logs := logits.reshape(e.concatInts(target.flatten().unary("Shape"), classes)).unary("LogSoftmax", model.IntAttr("axis", 1))
+	isCounted := target.flatten().binary("Equal", e.ints(Ignored)).unary("Not")
+	labels := target.flatten().mul(isCounted.cast(model.Int64))
+	isCounted, oneHot := isCounted.unsqueeze(1), labels.oneHot(classes)
 
-	picked := logs.only(hot.above(0))
+	picked := logs.zeroUnless(oneHot.greater(0))
 	if e.Opset >= 11 { // which fails on a class that does not exist
-		picked = logs.with("GatherElements", labels.unsqueeze(1), model.IntAttr("axis", 1))
+		picked = logs.binary("GatherElements", labels.unsqueeze(1), model.IntAttr("axis", 1))
 	}
-	count := counts.cast(e.elem).total().atLeast(e.number(1))
-	return picked.only(counts).total().from(0).div(count), logs.apply("Exp").sub(hot).only(counts).div(count).shapedLike(logits)
+	count := isCounted.cast(e.elem).sumAll().maximum(e.scalar(1))
+	return picked.zeroUnless(isCounted).sumAll().subFrom(0).div(count), logs.unary("Exp").sub(oneHot).zeroUnless(isCounted).div(count).reshapeLike(logits)
 }

@@ -14,11 +14,11 @@ type operand struct {
 	original expr
 }
 
-func newOperand(w expr, t model.Type) operand {
-	if t.Elem == w.e.elem {
-		return operand{w, t, w}
+func newOperand(v expr, t model.Type) operand {
+	if t.Elem == v.e.elem {
+		return operand{v, t, v}
 	}
-	return operand{w.cast(w.e.elem), t, w}
+	return operand{v.cast(v.e.elem), t, v}
 }
 
 func (o operand) rank() int {
@@ -39,9 +39,9 @@ func (o operand) axis(axis int64) int64 {
 // axesFrom returns an axis and all that follow it.
 func (o operand) axesFrom(axis int64) []int64 {
 	if axis = o.axis(axis); axis < 0 {
-		return span(int(axis), 0)
+		return intRange(int(axis), 0)
 	}
-	return span(int(axis), o.rank())
+	return intRange(int(axis), o.rank())
 }
 
 // sizes returns a vector with the size of each axis.
@@ -57,61 +57,61 @@ func (o operand) sizes(axes ...int64) expr {
 		}
 	}
 	if len(known) == len(axes) {
-		return o.e.list(known...)
+		return o.e.ints(known...)
 	}
-	return o.original.apply("Shape").with("Gather", o.e.list(axes...))
+	return o.original.unary("Shape").binary("Gather", o.e.ints(axes...))
 }
 
 func (o operand) shape() expr {
-	if sizes := o.sizes(span(0, len(o.Shape))...); o.Ranked && sizes.known != nil {
+	if sizes := o.sizes(intRange(0, len(o.Shape))...); o.Ranked && sizes.constInts != nil {
 		return sizes
 	}
-	return o.original.apply("Shape")
+	return o.original.unary("Shape")
 }
 
-func (o operand) count() expr { return o.original.apply("Size").cast(o.e.elem) }
-func (o operand) zeros() expr { return o.e.filled(o.shape(), 0) }
+func (o operand) numElements() expr { return o.original.unary("Size").cast(o.e.elem) }
+func (o operand) zeros() expr       { return o.e.full(o.shape(), 0) }
 
-// shapedLike reshapes w, and takes a size of 0 as it is where the opset can.
-func (w expr) shapedLike(o operand) expr {
-	if w.e.Opset < 14 {
-		return w.reshape(o.shape())
+// reshapeLike reshapes w, and takes a size of 0 as it is where the opset can.
+func (v expr) reshapeLike(o operand) expr {
+	if v.e.Opset < 14 {
+		return v.reshape(o.shape())
 	}
-	return w.with("Reshape", o.shape(), model.IntAttr("allowzero", 1))
+	return v.binary("Reshape", o.shape(), model.IntAttr("allowzero", 1))
 }
 
-// sumTo undoes broadcasting. w has the shape that x and the others broadcast to.
-func (w expr) sumTo(x operand, others ...model.Type) expr {
+// sumToShape undoes broadcasting. w has the shape that x and the others broadcast to.
+func (v expr) sumToShape(x operand, others ...model.Type) expr {
 	rank, ranked := len(x.Shape), x.Ranked
 	for _, t := range others {
 		rank, ranked = max(rank, len(t.Shape)), ranked && t.Ranked
 	}
 	if !ranked {
-		return w.sumAtRunTime(x)
+		return v.sumToDynamicShape(x)
 	}
-	w = w.sumAway(span(0, rank-len(x.Shape))...)
-	var certain, doubtful []int64
+	v = v.sumDropAxes(intRange(0, rank-len(x.Shape))...)
+	var staticAxes, dynamicAxes []int64
 	for axis, d := range x.Shape {
 		size, fixed := d.Size()
-		switch grows := slices.ContainsFunc(others, func(t model.Type) bool { return mayStretch(d, t, len(x.Shape)-axis) }); {
+		switch grows := slices.ContainsFunc(others, func(t model.Type) bool { return mayBroadcast(d, t, len(x.Shape)-axis) }); {
 		case grows && !fixed:
-			doubtful = append(doubtful, int64(axis))
+			dynamicAxes = append(dynamicAxes, int64(axis))
 		case grows && size == 1:
-			certain = append(certain, int64(axis))
+			staticAxes = append(staticAxes, int64(axis))
 		}
 	}
-	if w = w.sum(certain...); len(doubtful) > 0 && w.e.Opset >= 13 {
-		return w.sumAtRunTime(x)
+	if v = v.sum(staticAxes...); len(dynamicAxes) > 0 && v.e.Opset >= 13 {
+		return v.sumToDynamicShape(x)
 	}
-	for _, axis := range doubtful {
+	for _, axis := range dynamicAxes {
 		size := x.sizes(axis)
-		w = size.with("Equal", w.e.list(1)).choose(w.sum(axis), w).slice(w.e.list(0), size, axis)
+		v = size.binary("Equal", v.e.ints(1)).where(v.sum(axis), v).slice(v.e.ints(0), size, axis)
 	}
-	return w
+	return v
 }
 
-// mayStretch reports whether t might stretch d, at an axis that is counted from the end.
-func mayStretch(d model.Dim, t model.Type, fromEnd int) bool {
+// mayBroadcast reports whether t might stretch d, at an axis that is counted from the end.
+func mayBroadcast(d model.Dim, t model.Type, fromEnd int) bool {
 	if fromEnd > len(t.Shape) {
 		return false
 	}
@@ -119,10 +119,10 @@ func mayStretch(d model.Dim, t model.Type, fromEnd int) bool {
 	return other != model.Fixed(1) && (other != d || d == model.Dim{})
 }
 
-func (w expr) sumAtRunTime(x operand) expr {
-	shape := x.original.apply("Shape")
-	missing := w.apply("Shape").apply("Shape").sub(shape.apply("Shape"))
-	ones := missing.apply("ConstantOfShape", model.TensorAttr("value", model.NewTensor([]int64{1}, 1)))
-	axes := w.e.concat(0, ones, shape).with("Equal", w.e.list(1)).apply("NonZero").flat()
-	return w.with("ReduceSum", axes, model.IntAttr("noop_with_empty_axes", 1)).shapedLike(x)
+func (v expr) sumToDynamicShape(x operand) expr {
+	shape := x.original.unary("Shape")
+	missing := v.unary("Shape").unary("Shape").sub(shape.unary("Shape"))
+	ones := missing.unary("ConstantOfShape", model.TensorAttr("value", model.NewTensor([]int64{1}, 1)))
+	axes := v.e.concat(0, ones, shape).binary("Equal", v.e.ints(1)).unary("NonZero").flatten()
+	return v.binary("ReduceSum", axes, model.IntAttr("noop_with_empty_axes", 1)).reshapeLike(x)
 }

@@ -14,15 +14,15 @@ func controlFlowRule(n model.Node) func(*call) {
 	switch {
 	case n.Domain() != model.DefaultDomain:
 	case n.OpType() == "If":
-		return branches
+		return ifGrad
 	case n.OpType() == "Loop":
-		return loop
+		return loopGrad
 	}
 	return nil
 }
 
-// subgraphCalled returns a subgraph of the node that can be computed again.
-func (c *call) subgraphCalled(label string) *model.Graph {
+// recomputableSubgraph returns a subgraph of the node that can be computed again.
+func (c *call) recomputableSubgraph(label string) *model.Graph {
 	graphs := c.node.Subgraphs()
 	g := graphs[slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == label })]
 	for inner := range g.Graphs() {
@@ -48,9 +48,9 @@ func (b *Backward) isSequence(v model.Value) bool { return b.types.Type(v).Kind 
 // gradientType has no shape, since a loop or a branch may change that.
 func (b *Backward) gradientType(v model.Value) model.Type {
 	if t := b.types.Type(v); t.Kind == model.SequenceKind {
-		return sequenceOf(working(t.Inner.Elem))
+		return sequenceOf(gradientElem(t.Inner.Elem))
 	}
-	return anyShape(working(b.types.Elem(v)))
+	return anyShape(gradientElem(b.types.Elem(v)))
 }
 
 // gradientOrZeros returns the gradient of a value, which for a sequence must exist as a whole.
@@ -65,16 +65,16 @@ func (b *Backward) gradientOrZeros(v model.Value) expr {
 }
 
 // zerosLike returns zeros in the shape of w, and in the type of v's gradient.
-func (b *Backward) zerosLike(w expr, v model.Value) expr {
-	b.elem = working(b.types.Elem(v))
-	return b.filled(w.apply("Shape"), 0)
+func (b *Backward) zerosLike(t expr, v model.Value) expr {
+	b.elem = gradientElem(b.types.Elem(v))
+	return b.full(t.unary("Shape"), 0)
 }
 
 // reachedCaptures returns the outer values that got a gradient inside the node, and blocks those that met an obstacle there.
 func (c *call) reachedCaptures(inside ...*Backward) (reached []model.Value) {
 	for _, v := range c.node.Captures() {
 		for _, b := range inside {
-			c.block(v, b.obstacles[v])
+			c.block(v, b.blockers[v])
 		}
 		if !slices.ContainsFunc(inside, func(b *Backward) bool { return b.gradients[v].exists() }) || !c.active[v] {
 			continue
@@ -91,27 +91,27 @@ func (c *call) accumulateShaped(v model.Value, gradient expr) {
 	if c.isSequence(v) {
 		c.accumulate(v, gradient.asSequence())
 	} else {
-		c.accumulate(v, gradient.shapedLike(c.operand(v, true)))
+		c.accumulate(v, gradient.reshapeLike(c.operand(v, true)))
 	}
 }
 
-// branches writes an If on the same condition, each of whose branches differentiates its counterpart.
-func branches(c *call) {
+// ifGrad writes an If on the same condition, each of whose branches differentiates its counterpart.
+func ifGrad(c *call) {
 	var subgraphs []*subgraph
 	var inside []*Backward
 	for taken, label := range []string{"else_branch", "then_branch"} {
 		s := c.newSubgraph(label)
 		b := newBackward(s.emitter, c.types, c.active)
 		subgraphs, inside = append(subgraphs, s), append(inside, b)
-		if isNeverTaken := slices.Equal(c.elements(0), []string{"1", "0"}[taken:taken+1]); isNeverTaken {
+		if isNeverTaken := slices.Equal(c.constantElements(0), []string{"1", "0"}[taken:taken+1]); isNeverTaken {
 			continue
 		}
-		g := c.subgraphCalled(label)
+		g := c.recomputableSubgraph(label)
 		s.recompute(g, nil)
-		for slot, dy := range c.arriving {
+		for slot, dy := range c.outputGradients {
 			b.accumulate(outputOf(g, slot), s.capture(dy))
 		}
-		b.passThrough(g)
+		b.backpropGraph(g)
 	}
 	reached := c.reachedCaptures(inside...)
 	if len(reached) == 0 {
@@ -127,11 +127,11 @@ func branches(c *call) {
 	}
 }
 
-// firstCarried is the slot of the first loop-carried value, among the inputs of a Loop and of its body.
-const firstCarried = 2
+// firstCarriedSlot is the slot of the first loop-carried value, among the inputs of a Loop and of its body.
+const firstCarriedSlot = 2
 
-// carriedSequencesFrom is the first opset in which a Loop can carry a sequence.
-const carriedSequencesFrom = 13
+// loopSequencesSince is the first opset in which a Loop can carry a sequence.
+const loopSequencesSince = 13
 
 // A carriedValue is a loop-carried value as the body reads and writes it.
 type carriedValue struct {
@@ -142,17 +142,17 @@ type carriedValue struct {
 	final, history expr
 }
 
-// loop runs a Loop again to record its carried values, and then differentiates its iterations from the last to the first.
-func loop(c *call) {
-	if c.Opset < carriedSequencesFrom {
-		patch.Refuse("that needs Loop of opset %d, and the model has opset %d", carriedSequencesFrom, c.Opset)
+// loopGrad runs a Loop again to record its carried values, and then differentiates its iterations from the last to the first.
+func loopGrad(c *call) {
+	if c.Opset < loopSequencesSince {
+		patch.Refuse("that needs Loop of opset %d, and the model has opset %d", loopSequencesSince, c.Opset)
 	}
-	g := c.subgraphCalled("body")
+	g := c.recomputableSubgraph("body")
 	carried := c.carriedValues(g)
-	trips := c.record(g, carried)
+	tripCount := c.replayLoop(g, carried)
 
 	body, done := c.newCountedLoop()
-	iteration := body.capture(trips).sub(done).sub(body.integer(1))
+	iteration := body.capture(tripCount).sub(done).sub(body.intScalar(1))
 	unrecorded := c.restoreInputs(body, g, carried, iteration)
 	body.recompute(g, nil)
 
@@ -163,16 +163,16 @@ func loop(c *call) {
 		initial = append(initial, c.finalGradient(v))
 		b.accumulate(v.out, body.input(c.gradientType(v.in)))
 	}
-	for slot := c.node.NumInputs() - firstCarried; slot < len(c.arriving); slot++ {
-		if dy := c.arriving[slot]; dy.exists() {
-			b.accumulate(outputOf(g, 1+slot), body.capture(dy).with("Gather", iteration))
+	for slot := c.node.NumInputs() - firstCarriedSlot; slot < len(c.outputGradients); slot++ {
+		if dy := c.outputGradients[slot]; dy.exists() {
+			b.accumulate(outputOf(g, 1+slot), body.capture(dy).binary("Gather", iteration))
 		}
 	}
-	b.passThrough(g)
+	b.backpropGraph(g)
 	for _, v := range carried {
-		if obstacle := b.obstacles[v.in]; obstacle != nil { // which earlier iterations would pass on to anything
+		if blocker := b.blockers[v.in]; blocker != nil { // which earlier iterations would pass on to anything
 			for _, in := range c.activeInputs(c.node.Node) {
-				c.block(in.Value, obstacle)
+				c.block(in.Value, blocker)
 			}
 			return
 		}
@@ -189,9 +189,9 @@ func loop(c *call) {
 	if len(initial) == 0 {
 		return
 	}
-	results := c.countedLoop(body, trips, initial...)
+	results := c.countedLoop(body, tripCount, initial...)
 	for i, v := range carried {
-		start, _ := c.node.Input(firstCarried + v.slot)
+		start, _ := c.node.Input(firstCarriedSlot + v.slot)
 		c.accumulateShaped(start, results[i])
 	}
 	for i, v := range reached {
@@ -201,41 +201,41 @@ func loop(c *call) {
 
 // carriedValues also makes active those that depend on a weight in any iteration.
 func (c *call) carriedValues(body *model.Graph) (carried []carriedValue) {
-	for slot := range c.node.NumInputs() - firstCarried {
-		in, _ := body.Value(body.DeclaredInput(firstCarried + slot).Name)
-		start, _ := c.node.Input(firstCarried + slot)
+	for slot := range c.node.NumInputs() - firstCarriedSlot {
+		in, _ := body.Value(body.DeclaredInput(firstCarriedSlot + slot).Name)
+		start, _ := c.node.Input(firstCarriedSlot + slot)
 		if c.active[in] = c.active[start]; c.types.Elem(in) == model.Undefined && !c.isSequence(in) {
 			patch.Refuse("its loop-carried value %q is no tensor of a known type", in.Name())
 		}
 		carried = append(carried, carriedValue{slot: slot, in: in, out: outputOf(body, 1+slot)})
 	}
-	for spreads := true; spreads; {
+	for changed := true; changed; {
 		c.activateAll(body)
-		spreads = false
+		changed = false
 		for _, v := range carried {
 			if c.active[v.out] && !c.active[v.in] {
-				c.active[v.in], spreads = true, true
+				c.active[v.in], changed = true, true
 			}
 		}
 	}
 	return carried
 }
 
-// record writes the Loop again, and fills in the final values and the histories. It returns the number of iterations.
-func (c *call) record(g *model.Graph, carried []carriedValue) (trips expr) {
-	body, inputs := c.newSubgraph("body"), c.originals()
+// replayLoop writes the Loop again, and fills in the final values and the histories. It returns the number of iterations.
+func (c *call) replayLoop(g *model.Graph, carried []carriedValue) (tripCount expr) {
+	body, inputs := c.newSubgraph("body"), c.originalInputs()
 	body.inputs = slices.Clone(raw.Of(g).GetInput()[:len(inputs)])
 	body.recompute(g, nil)
 	for slot := range 1 + len(carried) {
 		body.output(body.named(g.Output(slot).Name), g.Output(slot).Type)
 	}
 	count := model.TensorOf(model.Int64)
-	body.output(body.input(count).add(body.integer(1)), count)
-	inputs = append(inputs, c.integer(0))
+	body.output(body.input(count).add(body.intScalar(1)), count)
+	inputs = append(inputs, c.intScalar(0))
 	var recorded []int
 	for i, v := range carried {
 		if elem := c.types.Elem(v.in); !c.isSequence(v.in) {
-			body.output(body.input(sequenceOf(elem)).with("SequenceInsert", body.named(v.in.Name())), sequenceOf(elem))
+			body.output(body.input(sequenceOf(elem)).binary("SequenceInsert", body.named(v.in.Name())), sequenceOf(elem))
 			inputs, recorded = append(inputs, c.emit("SequenceEmpty", nil, 1, model.IntAttr("dtype", int64(elem)))[0]), append(recorded, i)
 		}
 	}
@@ -249,16 +249,16 @@ func (c *call) record(g *model.Graph, carried []carriedValue) (trips expr) {
 // restoreInputs gives the inputs of the model's body the values that they had in an iteration. It returns the nodes that stand for
 // those without a history.
 func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedValue, iteration expr) map[*onnxpb.NodeProto]bool {
-	for slot, w := range []expr{iteration, body.constant(model.Scalar(true))} {
+	for slot, t := range []expr{iteration, body.constant(model.Scalar(true))} {
 		if len(g.DeclaredInput(slot).Type.Shape) == 1 {
-			w = w.flat()
+			t = t.flatten()
 		}
-		body.Give(w.name, g.DeclaredInput(slot).Name)
+		body.Give(t.name, g.DeclaredInput(slot).Name)
 	}
 	unrecorded := map[*onnxpb.NodeProto]bool{}
 	for _, v := range carried {
 		if v.history.exists() {
-			body.Give(body.capture(v.history).with("SequenceAt", iteration).name, v.in.Name())
+			body.Give(body.capture(v.history).binary("SequenceAt", iteration).name, v.in.Name())
 			continue
 		}
 		body.Give("", v.in.Name())
@@ -269,7 +269,7 @@ func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedVa
 
 // finalGradient returns the gradient of a carried value after the last iteration.
 func (c *call) finalGradient(v carriedValue) expr {
-	switch dy := c.arriving[v.slot]; {
+	switch dy := c.outputGradients[v.slot]; {
 	case dy.name != "":
 		return dy
 	case c.isSequence(v.in):

@@ -6,30 +6,30 @@ import (
 )
 
 // fusedRules covers the operators that onnxruntime's optimizers put in the place of several standard ones.
-func fusedRules() family {
-	return family{
-		"com.microsoft.Gelu com.microsoft.BiasGelu": biased(exactGeluSlope),
-		"com.microsoft.FastGelu":                    biased(tanhGeluSlope),
-		"com.microsoft.QuickGelu":                   slope(swishSlope),
-		"com.microsoft.FusedMatMul":                 fusedMatMul,
+func fusedRules() ruleTable {
+	return ruleTable{
+		"com.microsoft.Gelu com.microsoft.BiasGelu": biasedActivationRule(exactGeluDerivative),
+		"com.microsoft.FastGelu":                    biasedActivationRule(tanhGeluDerivative),
+		"com.microsoft.QuickGelu":                   elementwiseRule(swishDerivative),
+		"com.microsoft.FusedMatMul":                 fusedMatMulGrad,
 
-		"SimplifiedLayerNormalization":                   func(c *call, slot int) expr { return c.layerNorm(slot, false) },
-		"com.microsoft.SkipLayerNormalization":           func(c *call, slot int) expr { return c.skipLayerNorm(slot, true) },
-		"com.microsoft.SkipSimplifiedLayerNormalization": func(c *call, slot int) expr { return c.skipLayerNorm(slot, false) },
+		"SimplifiedLayerNormalization":                   func(c *call, slot int) expr { return c.layerNormGrad(slot, false) },
+		"com.microsoft.SkipLayerNormalization":           func(c *call, slot int) expr { return c.skipLayerNormGrad(slot, true) },
+		"com.microsoft.SkipSimplifiedLayerNormalization": func(c *call, slot int) expr { return c.skipLayerNormGrad(slot, false) },
 	}
 }
 
-// biased makes the rule of an activation that first adds its second input, if it has one.
-func biased(derivative func(x expr) expr) rule {
-	return broadcasting(func(c *call, _ int) expr {
-		if c.has(1) {
+// biasedActivationRule makes the rule of an activation that first adds its second input, if it has one.
+func biasedActivationRule(derivative func(x expr) expr) rule {
+	return broadcastRule(func(c *call, _ int) expr {
+		if c.hasInput(1) {
 			return c.dy.mul(derivative(c.x.add(c.in(1).expr)))
 		}
 		return c.dy.mul(derivative(c.x.expr))
 	})
 }
 
-func fusedMatMul(c *call, slot int) expr {
+func fusedMatMulGrad(c *call, slot int) expr {
 	if c.node.Flag("transBatchA") || c.node.Flag("transBatchB") {
 		patch.Refuse("its rule does not cover transBatchA and transBatchB")
 	}
@@ -43,17 +43,17 @@ func fusedMatMul(c *call, slot int) expr {
 		}
 	}
 	g := factors[slot]
-	if g.expr = c.throughProduct(c.dy.times(c.node.Float("alpha")), factors[0], factors[1], slot); isTransposed(slot) {
+	if g.expr = c.matMulOperandGrad(c.dy.mulScalar(c.node.Float("alpha")), factors[0], factors[1], slot); isTransposed(slot) {
 		return g.transposed()
 	}
 	return g.expr
 }
 
-// skipLayerNorm's inputs are the input, the skip, the scale, a shift if it is centered, and a bias. Its fourth output is the sum.
-func (c *call) skipLayerNorm(slot int, centered bool) expr {
+// skipLayerNormGrad's inputs are the input, the skip, the scale, a shift if it is centered, and a bias. Its fourth output is the sum.
+func (c *call) skipLayerNormGrad(slot int, centered bool) expr {
 	const scaleSlot, shiftSlot, sumOutput = 2, 3, 3
 	sum := c.x.add(c.in(1).expr)
-	if biasSlot, _ := c.node.InputSlot("bias"); c.has(biasSlot) {
+	if biasSlot, _ := c.node.InputSlot("bias"); c.hasInput(biasSlot) {
 		sum = sum.add(c.in(biasSlot).expr)
 	}
 	dy, n := c.dy, c.normalize(sum, c.x.axesFrom(-1), centered)
@@ -67,17 +67,17 @@ func (c *call) skipLayerNorm(slot int, centered bool) expr {
 	case slot == shiftSlot && centered:
 		g = dy
 	default:
-		g = n.back(dy.mul(c.in(scaleSlot).expr))
-		for output, arriving := range c.arriving {
-			if output > 0 && output < sumOutput && arriving.exists() {
+		g = n.backward(dy.mul(c.in(scaleSlot).expr))
+		for output, outputGradient := range c.outputGradients {
+			if output > 0 && output < sumOutput && outputGradient.exists() {
 				patch.Refuse("its statistics have no gradient rule")
 			} else if output == sumOutput {
-				g = sumOf(g, arriving)
+				g = sumOf(g, outputGradient)
 			}
 		}
 	}
 	if slot == 0 {
 		return g
 	}
-	return g.sumTo(c.in(slot), c.x.Type)
+	return g.sumToShape(c.in(slot), c.x.Type)
 }

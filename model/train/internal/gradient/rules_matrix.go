@@ -9,19 +9,19 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-func matrixRules() family {
-	return family{"MatMul": matMul, "Gemm": gemm, "Einsum": einsum, "Attention": attention, "RotaryEmbedding": first(rotate)}
+func matrixRules() ruleTable {
+	return ruleTable{"MatMul": matMulGrad, "Gemm": gemmGrad, "Einsum": einsumGrad, "Attention": attentionGrad, "RotaryEmbedding": firstInputRule(rotaryEmbeddingGrad)}
 }
 
-func matMul(c *call, slot int) expr { return c.throughProduct(c.dy, c.x, c.in(1), slot) }
+func matMulGrad(c *call, slot int) expr { return c.matMulOperandGrad(c.dy, c.x, c.in(1), slot) }
 
-// throughProduct returns the gradient of one factor of the node's matrix product.
-func (c *call) throughProduct(dy expr, a, b operand, slot int) expr {
+// matMulOperandGrad returns the gradient of one factor of the node's matrix product.
+func (c *call) matMulOperandGrad(dy expr, a, b operand, slot int) expr {
 	if b.rank() == 2 { // a layer's weight, for which a may have any rank
 		if slot == 0 {
 			return dy.matMul(b.transpose(1, 0))
 		}
-		rows := func(w expr, axis int64) expr { return w.reshape(c.join(c.list(-1), b.sizes(axis))) }
+		rows := func(v expr, axis int64) expr { return v.reshape(c.concatInts(c.ints(-1), b.sizes(axis))) }
 		return rows(a.expr, 0).transpose(1, 0).matMul(rows(dy, 1))
 	}
 	rank := max(a.rank(), b.rank(), 2)
@@ -31,56 +31,56 @@ func (c *call) throughProduct(dy expr, a, b operand, slot int) expr {
 	if a.rank() == 1 {
 		a, dy = a.asMatrix(0), dy.unsqueeze(int64(rank-2))
 	}
-	g := dy.matMul(b.transposed()).sumTo(a, b.batches())
+	g := dy.matMul(b.transposed()).sumToShape(a, b.batchType())
 	if slot == 1 {
-		g = a.transposed().matMul(dy).sumTo(b, a.batches())
+		g = a.transposed().matMul(dy).sumToShape(b, a.batchType())
 	}
 	if c.in(slot).rank() == 1 {
-		return g.flat()
+		return g.flatten()
 	}
 	return g
 }
 
-func (o operand) transposed() expr { return o.swap(o.rank(), o.rank()-2, o.rank()-1) }
+func (o operand) transposed() expr { return o.swapAxes(o.rank(), o.rank()-2, o.rank()-1) }
 
 // asMatrix gives a vector an axis of 1.
 func (o operand) asMatrix(axis int) operand {
-	w := o.unsqueeze(int64(axis))
-	return operand{w, model.TensorOf(o.Elem, slices.Insert(slices.Clone(o.Shape), axis, model.Fixed(1))...), w}
+	v := o.unsqueeze(int64(axis))
+	return operand{v, model.TensorOf(o.Elem, slices.Insert(slices.Clone(o.Shape), axis, model.Fixed(1))...), v}
 }
 
-// batches returns the part of a type that MatMul broadcasts.
-func (o operand) batches() model.Type {
+// batchType returns the part of a type that MatMul broadcasts.
+func (o operand) batchType() model.Type {
 	return model.TensorOf(o.Elem, slices.Concat(o.Shape[:o.rank()-2], model.Dims(1, 1))...)
 }
 
-func gemm(c *call, slot int) expr {
+func gemmGrad(c *call, slot int) expr {
 	if slot == 2 {
 		result := c.y.Type
 		if !result.Ranked {
 			result = model.TensorOf(c.elem, model.Dim{}, model.Dim{})
 		}
-		return c.dy.sumTo(c.in(2), result).times(c.node.Float("beta"))
+		return c.dy.sumToShape(c.in(2), result).mulScalar(c.node.Float("beta"))
 	}
-	turned := func(w expr, turn bool) expr {
-		if turn {
-			return w.transpose(1, 0)
+	transposeIf := func(v expr, condition bool) expr {
+		if condition {
+			return v.transpose(1, 0)
 		}
-		return w
+		return v
 	}
-	dy, transA, transB := c.dy.times(c.node.Float("alpha")), c.node.Flag("transA"), c.node.Flag("transB")
+	dy, transA, transB := c.dy.mulScalar(c.node.Float("alpha")), c.node.Flag("transA"), c.node.Flag("transB")
 	switch {
 	case slot == 0:
-		return turned(dy.matMul(turned(c.in(1).expr, !transB)), transA)
+		return transposeIf(dy.matMul(transposeIf(c.in(1).expr, !transB)), transA)
 	case transB:
-		return dy.transpose(1, 0).matMul(turned(c.x.expr, transA))
+		return dy.transpose(1, 0).matMul(transposeIf(c.x.expr, transA))
 	}
-	return turned(c.x.expr, !transA).matMul(dy)
+	return transposeIf(c.x.expr, !transA).matMul(dy)
 }
 
-// einsum exchanges an input with the output. Any input may broadcast an axis of 1, which the gradient has to undo for this input, and
+// einsumGrad exchanges an input with the output. Any input may broadcast an axis of 1, which the gradient has to undo for this input, and
 // to do for the others.
-func einsum(c *call, slot int) expr {
+func einsumGrad(c *call, slot int) expr {
 	operands, ranks := make([]operand, c.node.NumInputs()), make([]int, c.node.NumInputs())
 	for i := range operands {
 		operands[i] = c.in(i)
@@ -90,20 +90,20 @@ func einsum(c *call, slot int) expr {
 	if err != nil {
 		patch.Refuse("%v", err)
 	}
-	x, own := operands[slot], equation.Inputs[slot]
+	x, labels := operands[slot], equation.Inputs[slot]
 	terms := slices.Clone(equation.Inputs)
 	terms[slot], operands[slot] = equation.Output, operand{expr: c.dy, Type: c.y.Type}
 
 	// The product has the axes of x that another term has, at a size that may differ from x's.
 	var shared []op.Label
-	var lacking []int64
+	var missingAxes []int64
 	differs := false
-	for axis, label := range own {
-		if slices.Index(own, label) != axis {
+	for axis, label := range labels {
+		if slices.Index(labels, label) != axis {
 			patch.Refuse("its equation takes a diagonal")
 		}
 		if !slices.Contains(slices.Concat(terms...), label) {
-			lacking, differs = append(lacking, int64(axis)), true
+			missingAxes, differs = append(missingAxes, int64(axis)), true
 			continue
 		}
 		shared = append(shared, label)
@@ -117,21 +117,21 @@ func einsum(c *call, slot int) expr {
 	for _, o := range operands {
 		inputs = append(inputs, o.expr)
 	}
-	g := c.emit("Einsum", inputs, 1, model.TextAttr("equation", spellEquation(terms, shared)))[0]
-	if len(lacking) > 0 {
-		g = g.unsqueeze(lacking...)
+	g := c.emit("Einsum", inputs, 1, model.TextAttr("equation", formatEquation(terms, shared)))[0]
+	if len(missingAxes) > 0 {
+		g = g.unsqueeze(missingAxes...)
 	}
 	if !differs {
 		return g
 	}
-	return g.with("Expand", x.shape()).sumTo(x, model.TensorOf(c.elem, make([]model.Dim, len(own))...))
+	return g.binary("Expand", x.shape()).sumToShape(x, model.TensorOf(c.elem, make([]model.Dim, len(labels))...))
 }
 
-// spellEquation gives letters to the axes of an ellipsis too, since the terms may have different numbers of them.
-func spellEquation(terms [][]op.Label, output []op.Label) string {
+// formatEquation gives letters to the axes of an ellipsis too, since the terms may have different numbers of them.
+func formatEquation(terms [][]op.Label, output []op.Label) string {
 	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	var seen []op.Label
-	var spelt []string
+	var formatted []string
 	for _, term := range append(terms, output) {
 		var letters []byte
 		for _, label := range term {
@@ -140,46 +140,46 @@ func spellEquation(terms [][]op.Label, output []op.Label) string {
 			}
 			letters = append(letters, alphabet[slices.Index(seen, label)])
 		}
-		spelt = append(spelt, string(letters))
+		formatted = append(formatted, string(letters))
 	}
-	return strings.Join(spelt[:len(terms)], ",") + "->" + spelt[len(terms)]
+	return strings.Join(formatted[:len(terms)], ",") + "->" + formatted[len(terms)]
 }
 
-// attention has the operator give its probabilities. The heads that share a key
+// attentionGrad has the operator give its probabilities. The heads that share a key
 // are laid end to end, after which every product is a plain MatMul.
-func attention(c *call, slot int) expr {
-	if slot > 2 || c.x.rank() != 4 || c.has(4) || c.has(6) || c.node.Float("softcap") != 0 {
+func attentionGrad(c *call, slot int) expr {
+	if slot > 2 || c.x.rank() != 4 || c.hasInput(4) || c.hasInput(6) || c.node.Float("softcap") != 0 {
 		patch.Refuse("its rule covers only inputs of rank 4, without a cache, a softcap or a trained mask")
 	}
 	const afterSoftmax = 3
 	inputs := []expr{c.x.expr, c.in(1).expr, c.in(2).expr}
-	if c.has(3) && c.in(3).Elem == model.Bool {
+	if c.hasInput(3) && c.in(3).Elem == model.Bool {
 		inputs = append(inputs, c.in(3).original)
-	} else if c.has(3) {
+	} else if c.hasInput(3) {
 		inputs = append(inputs, c.in(3).expr)
 	}
 	key, value := c.in(1), c.in(2)
-	grouped := func(w, last expr) expr { return w.reshape(c.join(key.sizes(0, 1), c.list(-1), last)) }
-	attributes := append(c.attributesBut("qk_matmul_output_mode"), model.IntAttr("qk_matmul_output_mode", afterSoftmax))
+	grouped := func(v, last expr) expr { return v.reshape(c.concatInts(key.sizes(0, 1), c.ints(-1), last)) }
+	attributes := append(c.attributesExcept("qk_matmul_output_mode"), model.IntAttr("qk_matmul_output_mode", afterSoftmax))
 	p, dy := grouped(c.emit("Attention", inputs, 4, attributes...)[3], key.sizes(2)), grouped(c.dy, value.sizes(3))
 	if slot == 2 {
-		return p.swap(4, 2, 3).matMul(dy)
+		return p.swapAxes(4, 2, 3).matMul(dy)
 	}
-	scale := key.sizes(3).cast(c.elem).apply("Sqrt").apply("Reciprocal")
+	scale := key.sizes(3).cast(c.elem).unary("Sqrt").unary("Reciprocal")
 	if a, given := c.node.Attribute("scale"); given {
-		scale = c.number(float64(a.Float()))
+		scale = c.scalar(float64(a.Float()))
 	}
-	scores := throughSoftmax(dy.matMul(value.transposed()), p, 3).mul(scale)
+	scores := softmaxInputGrad(dy.matMul(value.transposed()), p, 3).mul(scale)
 	if slot == 0 {
-		return scores.matMul(key.expr).shapedLike(c.x)
+		return scores.matMul(key.expr).reshapeLike(c.x)
 	}
-	return scores.swap(4, 2, 3).matMul(grouped(c.x.expr, key.sizes(3)))
+	return scores.swapAxes(4, 2, 3).matMul(grouped(c.x.expr, key.sizes(3)))
 }
 
-// rotate turns the gradient back by the same angles.
-func rotate(c *call) expr {
-	inputs := []expr{c.dy, c.in(1).expr, c.in(2).apply("Neg")}
-	if c.has(3) {
+// rotaryEmbeddingGrad turns the gradient back by the same angles.
+func rotaryEmbeddingGrad(c *call) expr {
+	inputs := []expr{c.dy, c.in(1).expr, c.in(2).unary("Neg")}
+	if c.hasInput(3) {
 		inputs = append(inputs, c.in(3).original)
 	}
 	return c.emit("RotaryEmbedding", inputs, 1, c.node.Attributes()...)[0]

@@ -8,49 +8,49 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-const addingScatterFrom = 16
+const scatterAddSince = 16
 
-func movementRules() family {
-	return family{
-		"Reshape Flatten Squeeze Unsqueeze": first(func(c *call) expr { return c.dy.shapedLike(c.x) }),
+func movementRules() ruleTable {
+	return ruleTable{
+		"Reshape Flatten Squeeze Unsqueeze": firstInputRule(func(c *call) expr { return c.dy.reshapeLike(c.x) }),
 
-		"Transpose": first(transpose),
-		"Expand":    first(func(c *call) expr { return c.dy.sumTo(c.x, c.y.Type) }),
-		"Concat":    concat,
-		"Split":     first(split),
-		"Slice":     first(slice),
-		"Pad":       first(pad),
-		"Gather":    first(gather),
+		"Transpose": firstInputRule(transposeGrad),
+		"Expand":    firstInputRule(func(c *call) expr { return c.dy.sumToShape(c.x, c.y.Type) }),
+		"Concat":    concatGrad,
+		"Split":     firstInputRule(splitGrad),
+		"Slice":     firstInputRule(sliceGrad),
+		"Pad":       firstInputRule(padGrad),
+		"Gather":    firstInputRule(gatherGrad),
 
-		"TopK": first(func(c *call) expr { return c.x.zeros().scatter(c.out(1).original, c.dy, c.node.Int("axis"), false) }),
+		"TopK": firstInputRule(func(c *call) expr { return c.x.zeros().scatter(c.out(1).original, c.dy, c.node.Int("axis"), false) }),
 
-		"Trilu ReverseSequence":        first(func(c *call) expr { return c.again(c.dy, c.node.Attributes()...) }),
-		"ScatterElements ScatterND":    scattered,
-		"GatherElements GatherND Tile": first(func(c *call) expr { return c.traced(model.Int64, true) }),
-		"DepthToSpace SpaceToDepth":    first(func(c *call) expr { return c.traced(model.Float64, false) }),
+		"Trilu ReverseSequence":        firstInputRule(func(c *call) expr { return c.reapply(c.dy, c.node.Attributes()...) }),
+		"ScatterElements ScatterND":    scatterGrad,
+		"GatherElements GatherND Tile": firstInputRule(func(c *call) expr { return c.gradByIndexTracing(model.Int64, true) }),
+		"DepthToSpace SpaceToDepth":    firstInputRule(func(c *call) expr { return c.gradByIndexTracing(model.Float64, false) }),
 	}
 }
 
-func (w expr) scatter(places, updates expr, axis int64, adding bool) expr {
+func (v expr) scatter(positions, updates expr, axis int64, adding bool) expr {
 	op, attributes := "ScatterElements", []model.Attribute{model.IntAttr("axis", axis)}
 	if adding {
 		attributes = append(attributes, model.TextAttr("reduction", "add"))
-	} else if w.e.Opset < 11 {
+	} else if v.e.Opset < 11 {
 		op = "Scatter"
 	}
-	return w.e.emit(op, []expr{w, places, updates}, 1, attributes...)[0]
+	return v.e.emit(op, []expr{v, positions, updates}, 1, attributes...)[0]
 }
 
-// traced serves any operator that only moves elements, or repeats them. It moves
+// gradByIndexTracing serves any operator that only moves elements, or repeats them. It moves
 // their indices, in a type that runtimes move, to see where each came from.
-func (c *call) traced(elem model.Elem, repeats bool) expr {
-	indices := c.x.original.apply("Size").indices()
-	places := c.again(indices.shapedLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
-	return c.x.zeros().flat().scatter(places.flat(), c.dy.flat(), 0, repeats).shapedLike(c.x)
+func (c *call) gradByIndexTracing(elem model.Elem, repeats bool) expr {
+	indices := c.x.original.unary("Size").arange()
+	positions := c.reapply(indices.reshapeLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
+	return c.x.zeros().flatten().scatter(positions.flatten(), c.dy.flatten(), 0, repeats).reshapeLike(c.x)
 }
 
-// scattered gives each update the gradient of its place. The data loses that, unless the update is added to it.
-func scattered(c *call, slot int) expr {
+// scatterGrad gives each update the gradient of its place. The data loses that, unless the update is added to it.
+func scatterGrad(c *call, slot int) expr {
 	reduction, indices := c.node.Text("reduction"), c.in(1).original
 	switch {
 	case !slices.Contains([]string{"", "none", "add"}, reduction):
@@ -60,13 +60,13 @@ func scattered(c *call, slot int) expr {
 	case slot == 0:
 		return c.emit(c.node.OpType(), []expr{c.dy, indices, c.in(2).zeros()}, 1, c.node.Attributes()...)[0]
 	}
-	return c.dy.with(strings.Replace(c.node.OpType(), "Scatter", "Gather", 1), indices, c.attributesBut("reduction")...)
+	return c.dy.binary(strings.Replace(c.node.OpType(), "Scatter", "Gather", 1), indices, c.attributesExcept("reduction")...)
 }
 
-func transpose(c *call) expr {
+func transposeGrad(c *call) expr {
 	perm := c.node.Ints("perm")
 	if len(perm) == 0 {
-		return c.dy.apply("Transpose")
+		return c.dy.unary("Transpose")
 	}
 	inverse := make([]int64, len(perm))
 	for i, axis := range perm {
@@ -75,10 +75,10 @@ func transpose(c *call) expr {
 	return c.dy.transpose(inverse...)
 }
 
-func concat(c *call, slot int) expr {
+func concatGrad(c *call, slot int) expr {
 	axis := c.y.axis(c.node.Int("axis"))
 	if c.offsets == nil {
-		c.offsets = []expr{c.list(0)}
+		c.offsets = []expr{c.ints(0)}
 	}
 	for i := len(c.offsets) - 1; i <= slot; i++ {
 		c.offsets = append(c.offsets, c.offsets[i].add(c.in(i).sizes(axis)))
@@ -86,8 +86,8 @@ func concat(c *call, slot int) expr {
 	return c.dy.slice(c.offsets[slot], c.offsets[slot+1], axis)
 }
 
-func split(c *call) expr {
-	parts := slices.Clone(c.arriving)
+func splitGrad(c *call) expr {
+	parts := slices.Clone(c.outputGradients)
 	for i, part := range parts {
 		if !part.exists() {
 			parts[i] = c.out(i).zeros()
@@ -96,56 +96,56 @@ func split(c *call) expr {
 	return c.concat(c.x.axis(c.node.Int("axis")), parts...)
 }
 
-// slice pads where it knows the place, which is cheaper than tracing.
-func slice(c *call) expr {
-	starts, knownStarts := c.ints("starts")
-	axes, knownAxes := c.ints("axes")
-	steps, knownSteps := c.ints("steps")
+// sliceGrad pads where it knows the place, which is cheaper than tracing.
+func sliceGrad(c *call) expr {
+	starts, knownStarts := c.constantInts("starts")
+	axes, knownAxes := c.constantInts("axes")
+	steps, knownSteps := c.constantInts("steps")
 	if !knownStarts || !knownAxes || !knownSteps || !c.x.Ranked || slices.ContainsFunc(steps, func(step int64) bool { return step != 1 }) {
-		return c.traced(model.Int64, false)
+		return c.gradByIndexTracing(model.Int64, false)
 	}
 	if len(axes) == 0 {
-		axes = span(0, len(starts))
+		axes = intRange(0, len(starts))
 	}
-	pads := slices.Repeat([]expr{c.list(0)}, 2*c.x.rank())
+	pads := slices.Repeat([]expr{c.ints(0)}, 2*c.x.rank())
 	for i, axis := range axes {
 		axis = c.x.axis(axis)
 		size := c.x.sizes(axis)
-		removed, start := size.sub(c.y.sizes(axis)), c.list(starts[i])
+		removed, start := size.sub(c.y.sizes(axis)), c.ints(starts[i])
 		if starts[i] < 0 {
-			start = size.add(start).atLeast(c.list(0))
+			start = size.add(start).maximum(c.ints(0))
 		}
-		after := removed.sub(start).atLeast(c.list(0))
+		after := removed.sub(start).maximum(c.ints(0))
 		pads[axis], pads[int(axis)+c.x.rank()] = removed.sub(after), after
 	}
-	return c.dy.pad(c.join(pads...))
+	return c.dy.pad(c.concatInts(pads...))
 }
 
-func pad(c *call) expr {
+func padGrad(c *call) expr {
 	if c.node.Text("mode") != "constant" {
-		return c.traced(model.Int64, true)
+		return c.gradByIndexTracing(model.Int64, true)
 	}
-	if !c.has(1) {
-		return c.dy.pad(c.list(0).sub(c.list(c.node.Ints("pads")...)))
+	if !c.hasInput(1) {
+		return c.dy.pad(c.ints(0).sub(c.ints(c.node.Ints("pads")...)))
 	}
-	inputs := []expr{c.dy, c.list(0).sub(c.in(1).original)}
-	if c.has(3) {
+	inputs := []expr{c.dy, c.ints(0).sub(c.in(1).original)}
+	if c.hasInput(3) {
 		inputs = append(inputs, expr{}, c.in(3).original)
 	}
 	return c.op("Pad", inputs...)
 }
 
-// gather adds with ScatterElements, which takes any axis, or else with a one-hot matrix.
-func gather(c *call) expr {
+// gatherGrad adds with ScatterElements, which takes any axis, or else with a one-hot matrix.
+func gatherGrad(c *call) expr {
 	rank, axis := c.x.rank(), c.x.axis(c.node.Int("axis"))
-	indices := c.in(1).original.cast(model.Int64).flat()
-	count := indices.apply("Shape")
-	shape := c.join(c.x.sizes(span(0, int(axis))...), count, c.x.sizes(span(int(axis)+1, rank)...))
+	indices := c.in(1).original.cast(model.Int64).flatten()
+	count := indices.unary("Shape")
+	shape := c.concatInts(c.x.sizes(intRange(0, int(axis))...), count, c.x.sizes(intRange(int(axis)+1, rank)...))
 	dy := c.dy.reshape(shape)
-	if c.Opset < addingScatterFrom {
-		return dy.swap(rank, int(axis), rank-1).matMul(indices.oneHot(c.x.sizes(axis))).swap(rank, int(axis), rank-1)
+	if c.Opset < scatterAddSince {
+		return dy.swapAxes(rank, int(axis), rank-1).matMul(indices.oneHot(c.x.sizes(axis))).swapAxes(rank, int(axis), rank-1)
 	}
 	along := repeat(1, rank)
 	along[axis] = -1
-	return c.x.zeros().scatter(indices.reshape(c.list(along...)).with("Expand", shape), dy, axis, true)
+	return c.x.zeros().scatter(indices.reshape(c.ints(along...)).binary("Expand", shape), dy, axis, true)
 }

@@ -23,11 +23,11 @@ const (
 	recurrentSlots
 )
 
-func recurrentRules() family {
-	return family{
-		"RNN":  recurrent(rnnCell, "Tanh"),
-		"GRU":  recurrent(gruCell, "Sigmoid", "Tanh"),
-		"LSTM": recurrent(lstmCell, "Sigmoid", "Tanh", "Tanh"),
+func recurrentRules() ruleTable {
+	return ruleTable{
+		"RNN":  recurrentRule(rnnCellGrad, "Tanh"),
+		"GRU":  recurrentRule(gruCellGrad, "Sigmoid", "Tanh"),
+		"LSTM": recurrentRule(lstmCellGrad, "Sigmoid", "Tanh", "Tanh"),
 	}
 }
 
@@ -41,8 +41,8 @@ type direction struct {
 	isReversed  bool
 	activations []activation
 
-	series, previous expr // the input of each step, and the hidden state before it
-	running          expr // whether a sample has a step, if the node has sequence_lens
+	series, previousHidden expr // the input of each step, and the hidden state before it
+	stepMask               expr // whether a sample has a step, if the node has sequence_lens
 }
 
 // cellGradients is what a type of cell works out. The gates' gradients are series.
@@ -53,21 +53,21 @@ type cellGradients struct {
 	initialCell, peepholes  expr
 }
 
-func recurrent(cell func(d direction) cellGradients, defaults ...string) rule {
-	return together(func(c *call) []expr {
+func recurrentRule(cell func(d direction) cellGradients, defaults ...string) rule {
+	return allInputsRule(func(c *call) []expr {
 		activations := c.activations(defaults)
 		all, byDirection := make([]expr, recurrentSlots), make([][]expr, recurrentSlots)
 		for index := range c.node.Directions() {
 			d := c.newDirection(index, activations[int(index)*len(defaults):])
 			g := cell(d)
 			all[seriesSlot] = sumOf(all[seriesSlot], g.inputGates.matMul(d.weight(inputWeightSlot)))
-			for slot, w := range []expr{
-				inputWeightSlot: outerSum(g.inputGates, d.series), hiddenWeightSlot: g.hiddenWeight,
-				gateBiasSlot:      c.concat(0, g.inputGates.sumAway(0, 1), g.hiddenGates.sumAway(0, 1)),
+			for slot, v := range []expr{
+				inputWeightSlot: weightGrad(g.inputGates, d.series), hiddenWeightSlot: g.hiddenWeight,
+				gateBiasSlot:      c.concat(0, g.inputGates.sumDropAxes(0, 1), g.hiddenGates.sumDropAxes(0, 1)),
 				initialHiddenSlot: g.initialHidden, initialCellSlot: g.initialCell, peepholeSlot: g.peepholes,
 			} {
-				if w.exists() {
-					byDirection[slot] = append(byDirection[slot], w.unsqueeze(0))
+				if v.exists() {
+					byDirection[slot] = append(byDirection[slot], v.unsqueeze(0))
 				}
 			}
 		}
@@ -78,47 +78,47 @@ func recurrent(cell func(d direction) cellGradients, defaults ...string) rule {
 		}
 		for _, slot := range []int{seriesSlot, initialHiddenSlot, initialCellSlot} {
 			if all[slot].exists() {
-				all[slot] = c.batchSecond(all[slot])
+				all[slot] = c.timeMajor(all[slot])
 			}
 		}
 		return all
 	})
 }
 
-// outerSum returns the gradient of a weight from those of its gates, and the series that it multiplies.
-func outerSum(gates, series expr) expr {
+// weightGrad returns the gradient of a weight from those of its gates, and the series that it multiplies.
+func weightGrad(gates, series expr) expr {
 	rows := model.IntAttr("axis", 2)
-	return gates.apply("Flatten", rows).transpose(1, 0).matMul(series.apply("Flatten", rows))
+	return gates.unary("Flatten", rows).transpose(1, 0).matMul(series.unary("Flatten", rows))
 }
 
-// batchSecond converts a value of three axes from the node's layout, or back to it.
-func (c *call) batchSecond(w expr) expr {
+// timeMajor converts a value of three axes from the node's layout, or back to it.
+func (c *call) timeMajor(v expr) expr {
 	if c.node.Flag("layout") {
-		return w.transpose(1, 0, 2)
+		return v.transpose(1, 0, 2)
 	}
-	return w
+	return v
 }
 
 func (c *call) newDirection(index int64, activations []activation) direction {
 	d := direction{call: c, index: index, isReversed: index == 1 || c.node.Text("direction") == "reverse", activations: activations}
-	d.series = c.batchSecond(c.x.expr)
+	d.series = c.timeMajor(c.x.expr)
 	y := c.y.expr
 	if !y.exists() {
 		// The two Negs keep onnxruntime from merging this node with the model's, which fails since that lacks the output.
-		y = c.again(c.x.original.apply("Neg").apply("Neg"), c.node.Attributes()...).cast(c.elem)
+		y = c.reapply(c.x.original.unary("Neg").unary("Neg"), c.node.Attributes()...).cast(c.elem)
 	}
-	y, initial := d.ofOutput(y), d.initial(initialHiddenSlot)
+	y, initial := d.outputSeries(y), d.initialState(initialHiddenSlot)
 	if d.isReversed {
-		d.previous = c.concat(0, y, initial.unsqueeze(0)).slice(c.list(1), c.list(math.MaxInt32), 0)
+		d.previousHidden = c.concat(0, y, initial.unsqueeze(0)).slice(c.ints(1), c.ints(math.MaxInt32), 0)
 	} else {
-		d.previous = c.concat(0, initial.unsqueeze(0), y).slice(c.list(0), c.list(-1), 0)
+		d.previousHidden = c.concat(0, initial.unsqueeze(0), y).slice(c.ints(0), c.ints(-1), 0)
 	}
-	if c.has(lengthsSlot) {
-		steps := d.series.apply("Shape").pick(0, 0).indices().unsqueeze(1, 2)
-		d.running = steps.with("Less", d.lengths())
-		d.series = d.series.only(d.running) // padding may hold anything
-		if d.isReversed {                   // a sample starts at its own end
-			d.previous = steps.add(c.list(1)).with("Less", d.lengths()).choose(d.previous, initial)
+	if c.hasInput(lengthsSlot) {
+		steps := d.series.unary("Shape").indexAxis(0, 0).arange().unsqueeze(1, 2)
+		d.stepMask = steps.binary("Less", d.lengths())
+		d.series = d.series.zeroUnless(d.stepMask) // padding may hold anything
+		if d.isReversed {                          // a sample starts at its own end
+			d.previousHidden = steps.add(c.ints(1)).binary("Less", d.lengths()).where(d.previousHidden, initial)
 		}
 	}
 	return d
@@ -127,35 +127,35 @@ func (c *call) newDirection(index int64, activations []activation) direction {
 // lengths returns sequence_lens as [batch, 1].
 func (d direction) lengths() expr { return d.in(lengthsSlot).original.cast(model.Int64).unsqueeze(1) }
 
-// ofOutput returns this direction's series of a value in the shape of the first output.
-func (d direction) ofOutput(w expr) expr {
+// outputSeries returns this direction's series of a value in the shape of the first output.
+func (d direction) outputSeries(v expr) expr {
 	if d.node.Flag("layout") {
-		return w.pick(2, d.index).transpose(1, 0, 2)
+		return v.indexAxis(2, d.index).transpose(1, 0, 2)
 	}
-	return w.pick(1, d.index)
+	return v.indexAxis(1, d.index)
 }
 
-func (d direction) weight(slot int) expr { return d.in(slot).pick(0, d.index) }
+func (d direction) weight(slot int) expr { return d.in(slot).indexAxis(0, d.index) }
 
 func (d direction) zeroState() expr {
-	return d.filled(d.join(d.x.sizes(1-d.node.Int("layout")), d.in(hiddenWeightSlot).sizes(2)), 0)
+	return d.full(d.concatInts(d.x.sizes(1-d.node.Int("layout")), d.in(hiddenWeightSlot).sizes(2)), 0)
 }
 
-func (d direction) initial(slot int) expr {
-	if !d.has(slot) {
+func (d direction) initialState(slot int) expr {
+	if !d.hasInput(slot) {
 		return d.zeroState()
 	}
-	return d.batchSecond(d.in(slot).expr).pick(0, d.index)
+	return d.timeMajor(d.in(slot).expr).indexAxis(0, d.index)
 }
 
 // finalGradient returns the gradient of the output Y_h or Y_c. A sample without steps ends in zeros, whatever it starts from.
 func (d direction) finalGradient(slot int) expr {
-	if slot >= len(d.arriving) || !d.arriving[slot].exists() {
+	if slot >= len(d.outputGradients) || !d.outputGradients[slot].exists() {
 		return d.zeroState()
 	}
-	g := d.batchSecond(d.arriving[slot]).pick(0, d.index)
-	if d.running.exists() {
-		return g.only(d.lengths().cast(d.elem).above(0))
+	g := d.timeMajor(d.outputGradients[slot]).indexAxis(0, d.index)
+	if d.stepMask.exists() {
+		return g.zeroUnless(d.lengths().cast(d.elem).greater(0))
 	}
 	return g
 }
@@ -163,32 +163,32 @@ func (d direction) finalGradient(slot int) expr {
 // project multiplies a series by a weight's transpose, and adds the bias that goes with that weight.
 func (d direction) project(series expr, slot int) expr {
 	product := series.matMul(d.weight(slot).transpose(1, 0))
-	if !d.has(gateBiasSlot) {
+	if !d.hasInput(gateBiasSlot) {
 		return product
 	}
 	return product.add(d.weight(gateBiasSlot).split(0, 2)[slot-inputWeightSlot])
 }
 
-// A step computes the next states, and one state to record, from the states and from one step of each series.
-type step func(body *subgraph, states, slices []expr) (next []expr, recorded expr)
+// scanBody computes the next states, and one state to record, from the states and from one step of each series.
+type scanBody func(body *subgraph, states, slices []expr) (next []expr, recorded expr)
 
 // scan returns the last states and the recorded series. The steps that a sample lacks keep its states, and record zeros.
-func (d direction) scan(fromEnd bool, states, series []expr, advance step) (last []expr, recorded expr) {
+func (d direction) scan(fromEnd bool, states, series []expr, advance scanBody) (last []expr, recorded expr) {
 	body, state := d.newSubgraph("body"), model.TensorOf(d.elem, model.Dim{}, model.Dim{})
 	var inputs []expr
 	for range len(states) + len(series) {
 		inputs = append(inputs, body.input(state))
 	}
 	next, recorded := advance(body, inputs[:len(states)], inputs[len(states):])
-	if d.running.exists() {
+	if d.stepMask.exists() {
 		running := body.input(model.TensorOf(model.Bool, model.Dim{}, model.Dim{}))
-		series, recorded = append(series, d.running), recorded.only(running)
+		series, recorded = append(series, d.stepMask), recorded.zeroUnless(running)
 		for i := range next {
-			next[i] = running.choose(next[i], inputs[i])
+			next[i] = running.where(next[i], inputs[i])
 		}
 	}
-	for _, w := range append(next, recorded) {
-		body.output(w, state)
+	for _, v := range append(next, recorded) {
+		body.output(v, state)
 	}
 	attributes := []model.Attribute{body.attribute(), model.IntAttr("num_scan_inputs", int64(len(series)))}
 	if fromEnd {
@@ -199,31 +199,33 @@ func (d direction) scan(fromEnd bool, states, series []expr, advance step) (last
 	return results[:len(states)], results[len(states)]
 }
 
-// scanBack scans against the direction, with the gradients of the final states as its states. That of each step's output is added
+// scanBackward scans against the direction, with the gradients of the final states as its states. That of each step's output is added
 // to the first before the step.
-func (d direction) scanBack(states int, series []expr, back step) (initial []expr, recorded expr) {
+func (d direction) scanBackward(states int, series []expr, backward scanBody) (initial []expr, recorded expr) {
 	var final []expr
 	for i := range states {
 		final = append(final, d.finalGradient(1+i))
 	}
 	if !d.dy.exists() {
-		return d.scan(!d.isReversed, final, series, back)
+		return d.scan(!d.isReversed, final, series, backward)
 	}
-	return d.scan(!d.isReversed, final, append(series, d.ofOutput(d.dy)), func(body *subgraph, states, at []expr) ([]expr, expr) {
-		return back(body, append([]expr{states[0].add(at[len(series)])}, states[1:]...), at)
+	return d.scan(!d.isReversed, final, append(series, d.outputSeries(d.dy)), func(body *subgraph, states, step []expr) ([]expr, expr) {
+		return backward(body, append([]expr{states[0].add(step[len(series)])}, states[1:]...), step)
 	})
 }
 
 // An activation returns a function's value and its derivative.
 type activation func(x expr) (value, slope expr)
 
-var gateSlopes = map[string]func(x, y expr, alpha float64) expr{
-	"Sigmoid":     func(_, y expr, _ float64) expr { return y.mul(y.from(1)) },
-	"Tanh":        func(_, y expr, _ float64) expr { return y.squared().from(1) },
-	"Relu":        func(x, _ expr, _ float64) expr { return x.above(0).cast(x.e.elem) },
-	"LeakyRelu":   func(x, _ expr, alpha float64) expr { return x.above(0).choose(x.e.number(1), x.e.number(alpha)) },
-	"HardSigmoid": func(x, y expr, alpha float64) expr { return x.e.number(alpha).only(y.above(0)).only(y.below(1)) },
-	"Softsign":    func(x, _ expr, _ float64) expr { return x.apply("Abs").plus(1).squared().apply("Reciprocal") },
+var activationDerivatives = map[string]func(x, y expr, alpha float64) expr{
+	"Sigmoid":   func(_, y expr, _ float64) expr { return y.mul(y.subFrom(1)) },
+	"Tanh":      func(_, y expr, _ float64) expr { return y.squared().subFrom(1) },
+	"Relu":      func(x, _ expr, _ float64) expr { return x.greater(0).cast(x.e.elem) },
+	"LeakyRelu": func(x, _ expr, alpha float64) expr { return x.greater(0).where(x.e.scalar(1), x.e.scalar(alpha)) },
+	"HardSigmoid": func(x, y expr, alpha float64) expr {
+		return x.e.scalar(alpha).zeroUnless(y.greater(0)).zeroUnless(y.less(1))
+	},
+	"Softsign": func(x, _ expr, _ float64) expr { return x.unary("Abs").addScalar(1).squared().unary("Reciprocal") },
 }
 
 // activations returns the functions of each direction in turn. Each takes the next alpha and beta, if it has such attributes.
@@ -235,12 +237,12 @@ func (c *call) activations(defaults []string) (list []activation) {
 	}
 	settings := map[string][]float32{"alpha": c.node.Floats("activation_alpha"), "beta": c.node.Floats("activation_beta")}
 	for _, name := range names[:len(defaults)*int(c.node.Directions())] {
-		for known := range gateSlopes {
+		for known := range activationDerivatives {
 			if strings.EqualFold(known, name) {
 				name = known
 			}
 		}
-		if gateSlopes[name] == nil {
+		if activationDerivatives[name] == nil {
 			patch.Refuse("its activation %q has no gradient rule", name)
 		}
 		attributes, alpha := []model.Attribute{}, 0.0
@@ -255,8 +257,8 @@ func (c *call) activations(defaults []string) (list []activation) {
 			settings[setting] = settings[setting][1:]
 		}
 		list = append(list, func(x expr) (value, slope expr) {
-			value = x.apply(name, attributes...)
-			return value, gateSlopes[name](x, value, alpha)
+			value = x.unary(name, attributes...)
+			return value, activationDerivatives[name](x, value, alpha)
 		})
 	}
 	return list
@@ -269,6 +271,6 @@ func (d direction) gate(function int, x expr) (value, slope expr) {
 		return d.activations[function](x)
 	}
 	bound := float64(clip.Float())
-	value, slope = d.activations[function](x.with("Min", x.e.number(bound)).with("Max", x.e.number(-bound)))
-	return value, slope.only(x.apply("Abs").below(bound))
+	value, slope = d.activations[function](x.binary("Min", x.e.scalar(bound)).binary("Max", x.e.scalar(-bound)))
+	return value, slope.zeroUnless(x.unary("Abs").less(bound))
 }

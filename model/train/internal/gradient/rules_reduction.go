@@ -14,9 +14,9 @@ type reduction struct {
 	y, dy expr
 }
 
-func reducing(gradient func(r reduction) expr) rule {
-	return first(func(c *call) expr {
-		axes, constant := c.ints("axes")
+func reductionRule(gradient func(r reduction) expr) rule {
+	return firstInputRule(func(c *call) expr {
+		axes, constant := c.constantInts("axes")
 		if !constant || len(axes) == 0 && c.node.Flag("noop_with_empty_axes") {
 			patch.Refuse("its axes are not a constant list")
 		}
@@ -31,32 +31,32 @@ func reducing(gradient func(r reduction) expr) rule {
 	})
 }
 
-func reductionRules() family {
-	return family{
-		"ReduceSum":           reducing(func(r reduction) expr { return r.dy.with("Expand", r.x.shape()) }),
-		"ReduceMean":          reducing(average),
-		"ReduceMax ReduceMin": reducing(peak),
-		"ReduceL1":            reducing(func(r reduction) expr { return r.dy.mul(r.x.apply("Sign")) }),
-		"ReduceL2":            reducing(func(r reduction) expr { return r.dy.div(r.y).only(r.y.above(0)).mul(r.x.expr) }),
-		"ReduceSumSquare":     reducing(func(r reduction) expr { return r.dy.times(2).mul(r.x.expr) }),
-		"ReduceLogSumExp":     reducing(func(r reduction) expr { return r.dy.mul(r.x.sub(r.y).apply("Exp")) }),
-		"GlobalAveragePool":   first(func(c *call) expr { return average(reduction{c, nil, c.y.expr, c.dy}) }),
-		"GlobalMaxPool":       first(func(c *call) expr { return peak(reduction{c, c.x.axesFrom(2), c.y.expr, c.dy}) }),
-		"CumSum": first(func(c *call) expr {
-			return c.again(c.dy, append(c.attributesBut("reverse"), model.IntAttr("reverse", 1-c.node.Int("reverse")))...)
+func reductionRules() ruleTable {
+	return ruleTable{
+		"ReduceSum":           reductionRule(func(r reduction) expr { return r.dy.binary("Expand", r.x.shape()) }),
+		"ReduceMean":          reductionRule(reduceMeanGrad),
+		"ReduceMax ReduceMin": reductionRule(reduceMinMaxGrad),
+		"ReduceL1":            reductionRule(func(r reduction) expr { return r.dy.mul(r.x.unary("Sign")) }),
+		"ReduceL2":            reductionRule(func(r reduction) expr { return r.dy.div(r.y).zeroUnless(r.y.greater(0)).mul(r.x.expr) }),
+		"ReduceSumSquare":     reductionRule(func(r reduction) expr { return r.dy.mulScalar(2).mul(r.x.expr) }),
+		"ReduceLogSumExp":     reductionRule(func(r reduction) expr { return r.dy.mul(r.x.sub(r.y).unary("Exp")) }),
+		"GlobalAveragePool":   firstInputRule(func(c *call) expr { return reduceMeanGrad(reduction{c, nil, c.y.expr, c.dy}) }),
+		"GlobalMaxPool":       firstInputRule(func(c *call) expr { return reduceMinMaxGrad(reduction{c, c.x.axesFrom(2), c.y.expr, c.dy}) }),
+		"CumSum": firstInputRule(func(c *call) expr {
+			return c.reapply(c.dy, append(c.attributesExcept("reverse"), model.IntAttr("reverse", 1-c.node.Int("reverse")))...)
 		}),
 	}
 }
 
-func average(r reduction) expr {
-	return r.dy.mul(r.call.y.count().div(r.x.count())).with("Expand", r.x.shape())
+func reduceMeanGrad(r reduction) expr {
+	return r.dy.mul(r.call.y.numElements().div(r.x.numElements())).binary("Expand", r.x.shape())
 }
 
-// peak shares the gradient among the elements that tie.
-func peak(r reduction) expr {
-	hits := r.x.with("Equal", r.y).cast(r.elem)
+// reduceMinMaxGrad shares the gradient among the elements that tie.
+func reduceMinMaxGrad(r reduction) expr {
+	hits := r.x.binary("Equal", r.y).cast(r.elem)
 	if len(r.axes) == 0 {
-		return hits.mul(r.dy.div(hits.total()))
+		return hits.mul(r.dy.div(hits.sumAll()))
 	}
 	return hits.mul(r.dy.div(hits.sum(r.axes...)))
 }

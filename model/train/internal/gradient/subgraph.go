@@ -22,7 +22,7 @@ func (e *emitter) newSubgraph(attribute string) *subgraph {
 	return &subgraph{emitter: inner, label: attribute}
 }
 
-func declare(name string, t model.Type) *onnxpb.ValueInfoProto {
+func valueInfo(name string, t model.Type) *onnxpb.ValueInfoProto {
 	return &onnxpb.ValueInfoProto{Name: &name, Type: t.Proto()}
 }
 
@@ -34,7 +34,7 @@ func sequenceOf(elem model.Elem) model.Type {
 
 func (s *subgraph) input(t model.Type) expr {
 	name := s.fresh(s.Scope + "input")
-	s.inputs = append(s.inputs, declare(name, t))
+	s.inputs = append(s.inputs, valueInfo(name, t))
 	return expr{e: s.emitter, name: name, isSequence: t.Kind == model.SequenceKind}
 }
 
@@ -49,14 +49,14 @@ func (s *subgraph) capture(outer expr) expr {
 }
 
 // output copies a value that the subgraph does not compute, or already gives.
-func (s *subgraph) output(w expr, t model.Type) {
-	isComputed := slices.ContainsFunc(s.Nodes, func(n *onnxpb.NodeProto) bool { return slices.Contains(n.GetOutput(), w.name) })
-	if !isComputed || slices.ContainsFunc(s.outputs, func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == w.name }) {
+func (s *subgraph) output(v expr, t model.Type) {
+	isComputed := slices.ContainsFunc(s.Nodes, func(n *onnxpb.NodeProto) bool { return slices.Contains(n.GetOutput(), v.name) })
+	if !isComputed || slices.ContainsFunc(s.outputs, func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == v.name }) {
 		copied := s.fresh(s.Scope + "output")
-		s.Give(w.name, copied)
-		w.name = copied
+		s.Give(v.name, copied)
+		v.name = copied
 	}
-	s.outputs = append(s.outputs, declare(w.name, t))
+	s.outputs = append(s.outputs, valueInfo(v.name, t))
 }
 
 // neededNodes returns the nodes that lead to the outputs.
@@ -81,6 +81,6 @@ func (e *emitter) newCountedLoop() (body *subgraph, iteration expr) {
 	return body, iteration
 }
 
-func (e *emitter) countedLoop(body *subgraph, trips expr, carried ...expr) []expr {
-	return e.emit("Loop", append([]expr{trips, e.constant(model.Scalar(true))}, carried...), len(body.outputs)-1, body.attribute())
+func (e *emitter) countedLoop(body *subgraph, tripCount expr, carried ...expr) []expr {
+	return e.emit("Loop", append([]expr{tripCount, e.constant(model.Scalar(true))}, carried...), len(body.outputs)-1, body.attribute())
 }

@@ -13,20 +13,20 @@ import (
 // A builder writes what replaces one node of the model. Values are names.
 type builder struct {
 	*Conversion
-	origin  model.Node
-	emitter *patch.Emitter
-	values  map[string]*value // those that it has made
+	original model.Node
+	emitter  *patch.Emitter
+	values   map[string]*value // those that it has made
 
 	sometimesOmitted []string // the origin's inputs that only some callers of its function pass
 
-	keeps      bool // see [Conversion.Keep]
+	checkOnly  bool // see [Conversion.Keep]
 	isExpanded bool
 	caveats    []Caveat
 	depth      int
 }
 
-// deepest stops rules that would write two operators in terms of each other for ever.
-const deepest = 16
+// maxDepth stops rules that would write two operators in terms of each other for ever.
+const maxDepth = 16
 
 func (b *builder) warn(caveat Caveat) {
 	if !slices.Contains(b.caveats, caveat) {
@@ -34,41 +34,41 @@ func (b *builder) warn(caveat Caveat) {
 	}
 }
 
-// call adds an operator, given as the newest opset has it, and returns its only output.
-func (b *builder) call(op string, inputs []string, attributes ...model.Attribute) string {
-	if b.depth++; b.depth > deepest {
+// addOp adds an operator, given as the newest opset has it, and returns its only output.
+func (b *builder) addOp(op string, inputs []string, attributes ...model.Attribute) string {
+	if b.depth++; b.depth > maxDepth {
 		patch.Refuse("cannot be written in the operators of opset %d", b.target)
 	}
 	defer func() { b.depth-- }()
 	r := b.route(model.DefaultDomain, op, opset.Newest(model.DefaultDomain), b.target)
 	n := &node{builder: b, op: op, inputs: slices.Clone(inputs), outputs: []string{""}, attributes: slices.Clone(attributes), schema: r.source}
-	n.follow(r)
+	n.followRoute(r)
 	return n.results[0]
 }
 
-// do is like call without attributes.
-func (b *builder) do(op string, inputs ...string) string { return b.call(op, inputs) }
+// apply is like call without attributes.
+func (b *builder) apply(op string, inputs ...string) string { return b.addOp(op, inputs) }
 
-// with is like call for one input.
-func (b *builder) with(op, x string, attributes ...model.Attribute) string {
-	return b.call(op, []string{x}, attributes...)
+// applyUnary is like call for one input.
+func (b *builder) applyUnary(op, x string, attributes ...model.Attribute) string {
+	return b.addOp(op, []string{x}, attributes...)
 }
 
 func (b *builder) constant(t model.Tensor) string {
 	const anyConstantSince = 9
-	if b.target < anyConstantSince && b.origin.Graph().Function() != nil && !t.Elem().IsFloat() {
+	if b.target < anyConstantSince && b.original.Graph().Function() != nil && !t.Elem().IsFloat() {
 		patch.Refuse("needs a constant of %s, which a function cannot hold before opset 9 (run `function inline` first)", t.Elem())
 	}
 	name := b.emitter.Constant(t)
-	b.made(name, value{kind: model.Type{Kind: model.TensorKind, Elem: t.Elem()}, constant: &t})
+	b.recordValue(name, value{dataType: model.Type{Kind: model.TensorKind, Elem: t.Elem()}, constant: &t})
 	return name
 }
 
 // storeIfConstant makes a weight of an origin that has become a constant, which would otherwise be an Identity of one.
 func (n *node) storeIfConstant() {
-	out, _ := n.origin.Output(0)
-	if v := n.values[n.results[0]]; n.origin.NumOutputs() == 1 && v != nil && v.constant != nil && patch.BecomesWeight(out) && out.IsUsed() {
-		n.Patch.Fold(n.origin, raw.Of(*v.constant))
+	out, _ := n.original.Output(0)
+	if v := n.values[n.results[0]]; n.original.NumOutputs() == 1 && v != nil && v.constant != nil && patch.BecomesWeight(out) && out.IsUsed() {
+		n.Patch.Fold(n.original, raw.Of(*v.constant))
 	}
 }
 
@@ -78,12 +78,12 @@ func (b *builder) vector(values ...int64) string {
 
 func (b *builder) scalar(value int64) string { return b.constant(model.Scalar(value)) }
 
-func (b *builder) reals(values ...float32) string {
+func (b *builder) floatVector(values ...float32) string {
 	return b.constant(model.NewTensor(values, int64(len(values))))
 }
 
-// numbers returns a constant of any real type.
-func (b *builder) numbers(elem model.Elem, values []float64, dims ...int64) string {
+// typedConstant returns a constant of any real type.
+func (b *builder) typedConstant(elem model.Elem, values []float64, dims ...int64) string {
 	data, err := elem.Encode(values)
 	if err != nil {
 		patch.Refuse("needs a constant, and %v", err)
@@ -91,23 +91,23 @@ func (b *builder) numbers(elem model.Elem, values []float64, dims ...int64) stri
 	return b.constant(model.NewRawTensor(elem, data, dims...))
 }
 
-// like returns a scalar of a value's type. A number beyond float16 becomes infinite, as in a Cast.
-func (b *builder) like(x string, number float64) string {
+// scalarLike returns a scalar of a value's type. A number beyond float16 becomes infinite, as in a Cast.
+func (b *builder) scalarLike(x string, number float64) string {
 	const castLikeSince, float16Overflow = 15, 65520
-	if b.kind(x).Elem == model.Undefined && b.target >= castLikeSince {
-		return b.do("CastLike", b.constant(model.Scalar(number)), x)
+	if b.dataType(x).Elem == model.Undefined && b.target >= castLikeSince {
+		return b.apply("CastLike", b.constant(model.Scalar(number)), x)
 	}
 	if b.elem(x) == model.Float16 && math.Abs(number) >= float16Overflow {
 		number = math.Copysign(math.Inf(1), number)
 	}
-	return b.numbers(b.elem(x), []float64{number})
+	return b.typedConstant(b.elem(x), []float64{number})
 }
 
 func (b *builder) cast(x string, to model.Elem) string {
-	if b.kind(x).Elem == to {
+	if b.dataType(x).Elem == to {
 		return x
 	}
-	return b.with("Cast", x, model.IntAttr("to", int64(to)))
+	return b.applyUnary("Cast", x, model.IntAttr("to", int64(to)))
 }
 
 // atLeastFloat32 returns a value in a type in which sums and squares of it are safe.
@@ -118,74 +118,76 @@ func (b *builder) atLeastFloat32(x string) string {
 	return b.cast(x, model.Float32)
 }
 
-func (b *builder) shape(x string) string { return b.do("Shape", x) }
+func (b *builder) shape(x string) string { return b.apply("Shape", x) }
 
-// size returns the size of an axis as a vector of one element, which is a constant if it is known.
-func (b *builder) size(x string, axis int64) string {
+// dimSize returns the size of an axis as a vector of one element, which is a constant if it is known.
+func (b *builder) dimSize(x string, axis int64) string {
 	if size, fixed := b.dim(x, axis).Size(); fixed {
 		return b.vector(size)
 	}
 	if b.typeOf(x).Ranked {
-		axis = b.fromStart(axis, b.rank(x))
+		axis = b.normalizeAxis(axis, b.rank(x))
 	}
-	return b.do("Gather", b.shape(x), b.vector(axis))
+	return b.apply("Gather", b.shape(x), b.vector(axis))
 }
 
-// only returns the element of a vector of one as a scalar.
-func (b *builder) only(x string) string {
-	if known, ok := b.ints(x); ok && b.elem(x) == model.Int64 {
+// toScalar returns the element of a vector of one as a scalar.
+func (b *builder) toScalar(x string) string {
+	if known, ok := b.knownInts(x); ok && b.elem(x) == model.Int64 {
 		return b.scalar(known[0])
 	}
-	return b.do("Reshape", x, b.vector())
+	return b.apply("Reshape", x, b.vector())
 }
 
-// positions returns the numbers from 0 up to the size of an axis.
-func (b *builder) positions(x string, axis int64) string {
-	return b.do("Range", b.scalar(0), b.only(b.size(x, axis)), b.scalar(1))
+// arange returns the numbers from 0 up to the size of an axis.
+func (b *builder) arange(x string, axis int64) string {
+	return b.apply("Range", b.scalar(0), b.toScalar(b.dimSize(x, axis)), b.scalar(1))
 }
 
 func (b *builder) reshape(x string, dims ...int64) string {
-	return b.do("Reshape", x, b.vector(dims...))
+	return b.apply("Reshape", x, b.vector(dims...))
 }
 
-// shapedAs reshapes x to the shape of another value.
-func (b *builder) shapedAs(x, other string) string {
+// reshapeLike reshapes x to the shape of another value.
+func (b *builder) reshapeLike(x, other string) string {
 	const allowZeroSince = 14
-	if b.target < allowZeroSince && b.hasElements(other) {
-		return b.do("Reshape", x, b.shape(other))
+	if b.target < allowZeroSince && b.isNonEmpty(other) {
+		return b.apply("Reshape", x, b.shape(other))
 	}
-	return b.call("Reshape", []string{x, b.shape(other)}, model.IntAttr("allowzero", 1))
+	return b.addOp("Reshape", []string{x, b.shape(other)}, model.IntAttr("allowzero", 1))
 }
 
 func (b *builder) unsqueeze(x string, axes ...int64) string {
-	return b.do("Unsqueeze", x, b.vector(axes...))
+	return b.apply("Unsqueeze", x, b.vector(axes...))
 }
 
 func (b *builder) squeeze(x string, axes ...int64) string {
-	return b.do("Squeeze", x, b.vector(axes...))
+	return b.apply("Squeeze", x, b.vector(axes...))
 }
 
 func (b *builder) transpose(x string, perm ...int64) string {
-	return b.with("Transpose", x, model.IntsAttr("perm", perm...))
+	return b.applyUnary("Transpose", x, model.IntsAttr("perm", perm...))
 }
 
 func (b *builder) concat(axis int64, parts ...string) string {
-	return b.call("Concat", parts, model.IntAttr("axis", axis))
+	return b.addOp("Concat", parts, model.IntAttr("axis", axis))
 }
 
 func (b *builder) gather(x, indices string, axis int64) string {
-	return b.call("Gather", []string{x, indices}, model.IntAttr("axis", axis))
+	return b.addOp("Gather", []string{x, indices}, model.IntAttr("axis", axis))
 }
 
 func (b *builder) slice(x string, axis, start, end int64) string {
-	return b.do("Slice", x, b.vector(start), b.vector(end), b.vector(axis))
+	return b.apply("Slice", x, b.vector(start), b.vector(end), b.vector(axis))
 }
 
 // reduce keeps the axes.
-func (b *builder) reduce(op, x string, axes ...int64) string { return b.do(op, x, b.vector(axes...)) }
+func (b *builder) reduce(op, x string, axes ...int64) string {
+	return b.apply(op, x, b.vector(axes...))
+}
 
-// counting returns the numbers from one up to another.
-func counting(from, to int64) (numbers []int64) {
+// intRange returns the numbers from one up to another.
+func intRange(from, to int64) (numbers []int64) {
 	for i := from; i < to; i++ {
 		numbers = append(numbers, i)
 	}
@@ -193,7 +195,7 @@ func counting(from, to int64) (numbers []int64) {
 }
 
 func (b *builder) requireSmall(count int64) {
-	if count > mostElements {
+	if count > maxElements {
 		patch.Refuse("would need a constant of %d elements", count)
 	}
 }

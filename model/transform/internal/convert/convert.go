@@ -24,14 +24,14 @@ type Converter struct {
 	model *model.Model
 
 	// Shapes and elements are taken from certain alone. Declarations add the element types that it lacks, which a runtime checks.
-	certain, declared func() *infer.Result
+	strictTypes, declaredTypes func() *infer.Result
 
 	arguments func() map[model.Value][]model.Value // see [callArguments]
 	presences map[model.Value]presence
 
-	rows                    map[change]Row
-	expansions, otherwiseBy map[string]rule
-	routes                  map[journey]*route
+	adapters                  map[adapterKey]Adapter
+	expansions, typeFallbacks map[string]rule
+	routes                    map[routeKey]*route
 }
 
 // New returns a converter for a model. Once the context ends, its conversions may refuse any node.
@@ -43,13 +43,13 @@ func New(ctx context.Context, m *model.Model) *Converter {
 		})
 	}
 	c := &Converter{
-		model: m, certain: inferred(infer.Options{Strict: true}), declared: inferred(infer.Options{}),
+		model: m, strictTypes: inferred(infer.Options{Strict: true}), declaredTypes: inferred(infer.Options{}),
 		arguments: sync.OnceValue(func() map[model.Value][]model.Value { return callArguments(m) }), presences: map[model.Value]presence{},
-		rows: map[change]Row{}, expansions: expansions(), otherwiseBy: typeSubstitutes(), routes: map[journey]*route{},
+		adapters: map[adapterKey]Adapter{}, expansions: expansions(), typeFallbacks: typeFallbackRules(), routes: map[routeKey]*route{},
 	}
-	for _, row := range Rows() {
-		for _, name := range row.Ops() {
-			c.rows[change{name, row.Version}] = row
+	for _, adapter := range Adapters() {
+		for _, name := range adapter.Ops() {
+			c.adapters[adapterKey{name, adapter.Version}] = adapter
 		}
 	}
 	return c
@@ -57,7 +57,7 @@ func New(ctx context.Context, m *model.Model) *Converter {
 
 // Elem returns a value's element type, if that is certain.
 func (c *Converter) Elem(v model.Value) model.Elem {
-	if types := c.certain(); types != nil {
+	if types := c.strictTypes(); types != nil {
 		return types.Elem(v)
 	}
 	return model.Undefined
@@ -95,11 +95,11 @@ func (c *Converter) To(version int64) *Conversion {
 }
 
 // Convert rewrites a node if the opset needs that. The error is a predicate whose subject is the node.
-func (c *Conversion) Convert(n model.Node) error { return c.carry(n, false) }
+func (c *Conversion) Convert(n model.Node) error { return c.convertNode(n, false) }
 
 // Keep is like Convert, but refuses a node that would need more than the removal of attributes that have no effect.
 // It lets a node pass that does not fit its own opset, as setting the opset is the way to mend that.
-func (c *Conversion) Keep(n model.Node) error { return c.carry(n, true) }
+func (c *Conversion) Keep(n model.Node) error { return c.convertNode(n, true) }
 
 // CanExpand reports whether an operator of the default domain can be written in older ones.
 func (c *Converter) CanExpand(opType string) bool { return c.expansions[opType] != nil }
@@ -111,17 +111,17 @@ func (c *Conversion) Expand(n model.Node) error {
 		return errors.New("has no definition in simpler operators")
 	}
 	return c.rewrite(n, func(d *node) {
-		if fault := d.misfit(d.schema, c.target); fault != "" {
-			d.refuse("%s", fault)
+		if mismatch := d.schemaMismatch(d.schema, c.target); mismatch != "" {
+			d.refuse("%s", mismatch)
 		}
 		definition(d)
 	})
 }
 
-// untouched ends the rewriting of a node that stays as it is.
-const untouched = patch.Refusal("needs no change")
+// errUnchanged ends the rewriting of a node that stays as it is.
+const errUnchanged = patch.Refusal("needs no change")
 
-func (c *Conversion) carry(n model.Node, keeps bool) error {
+func (c *Conversion) convertNode(n model.Node, checkOnly bool) error {
 	from, imported := n.Graph().Opsets().Version(n.Domain())
 	if !imported || from == c.target {
 		return nil
@@ -130,74 +130,74 @@ func (c *Conversion) carry(n model.Node, keeps bool) error {
 	if r.source == r.target && !r.losesKernels || r.source == nil || n.Function() != nil {
 		return nil
 	}
-	if r.isPlain() && len(n.Attributes()) == 0 {
+	if r.isTrivial() && len(n.Attributes()) == 0 {
 		return nil
 	}
 	err := c.rewrite(n, func(d *node) {
-		if fault := d.misfit(r.source, from); fault != "" {
-			if !keeps && (!r.arrives() || d.misfit(r.target, c.target) != "") {
-				d.refuse("is not valid now: it %s", fault)
+		if mismatch := d.schemaMismatch(r.source, from); mismatch != "" {
+			if !checkOnly && (!r.existsInTarget() || d.schemaMismatch(r.target, c.target) != "") {
+				d.refuse("is not valid now: it %s", mismatch)
 			}
-			panic(untouched)
+			panic(errUnchanged)
 		}
-		if d.keeps = keeps; keeps {
-			d.keep(r)
+		if d.checkOnly = checkOnly; checkOnly {
+			d.checkUnchanged(r)
 		} else {
-			d.follow(r)
+			d.followRoute(r)
 		}
 	})
-	if errors.Is(err, untouched) {
+	if errors.Is(err, errUnchanged) {
 		return nil
 	}
 	return err
 }
 
-// keep follows a route, and refuses if that changes the node. The plainest reason is that the node would not fit as it is.
-func (n *node) keep(r *route) {
+// checkUnchanged follows a route, and refuses if that changes the node. The plainest reason is that the node would not fit as it is.
+func (n *node) checkUnchanged(r *route) {
 	before := *n
 	before.route, before.inputs, before.attributes = r, slices.Clone(n.inputs), slices.Clone(n.attributes)
-	err := patch.Attempt(func() { n.follow(r) })
+	err := patch.Attempt(func() { n.followRoute(r) })
 	switch {
-	case errors.Is(err, untouched):
-		panic(untouched)
-	case err == nil && n.cause == "":
+	case errors.Is(err, errUnchanged):
+		panic(errUnchanged)
+	case err == nil && n.changeReason == "":
 		return
-	case !r.arrives():
-		n.refuse("%s", before.absence())
+	case !r.existsInTarget():
+		n.refuse("%s", before.missingOpReason())
 	}
-	before.dropIdle(r.source, r.target)
-	reason := before.misfit(r.target, n.target)
+	before.dropDefaultAttributes(r.source, r.target)
+	reason := before.schemaMismatch(r.target, n.target)
 	if reason == "" {
-		reason, _ = before.typeFault()
+		reason, _ = before.typeMismatch()
 	}
-	if reason == "" && n.cause == "" {
+	if reason == "" && n.changeReason == "" {
 		panic(err)
 	}
-	n.refuse("%s", cmp.Or(reason, n.cause))
+	n.refuse("%s", cmp.Or(reason, n.changeReason))
 }
 
-func (c *Conversion) rewrite(origin model.Node, convert rule) error {
+func (c *Conversion) rewrite(original model.Node, convert rule) error {
 	var n *node
-	err := c.Patch.Rewrite(origin, c.target, func(e *patch.Emitter) []string {
-		b := &builder{Conversion: c, origin: origin, emitter: e}
+	err := c.Patch.Rewrite(original, c.target, func(e *patch.Emitter) []string {
+		b := &builder{Conversion: c, original: original, emitter: e}
 		n = &node{
-			builder: b, op: origin.OpType(), schema: op.Of(origin).Schema, isOrigin: true,
-			inputs: origin.Inputs(), outputs: origin.Outputs(), attributes: origin.Attributes(),
+			builder: b, op: original.OpType(), schema: op.Of(original).Schema, isOriginal: true,
+			inputs: original.Inputs(), outputs: original.Outputs(), attributes: original.Attributes(),
 		}
 		n.resolveOmitted()
 		convert(n)
 		return n.results
 	})
-	if n != nil && (err == nil || errors.Is(err, untouched)) {
+	if n != nil && (err == nil || errors.Is(err, errUnchanged)) {
 		for _, caveat := range n.caveats {
-			c.Caveats[caveat] = append(c.Caveats[caveat], origin)
+			c.Caveats[caveat] = append(c.Caveats[caveat], original)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if c.Changed++; n.isExpanded {
-		c.Expanded[origin.OpType()]++
+		c.Expanded[original.OpType()]++
 	}
 	n.storeIfConstant()
 	return nil

@@ -21,22 +21,22 @@ func (c *Converter) definitionOf(n model.Node) rule {
 }
 
 var standardDefinitions = map[string]rule{
-	"Relu":      unary(func(n *node, x string) string { return n.do("Max", x, n.like(x, 0)) }),
-	"LeakyRelu": unary(func(n *node, x string) string { return n.ifNegative(x, n.times(x, n.float("alpha"))) }),
-	"PRelu":     unary(func(n *node, x string) string { return n.ifNegative(x, n.do("Mul", x, n.in(1))) }),
-	"Elu":       stashed(exponentialUnit),
-	"Selu":      stashed(func(n *node, x string) string { return n.times(exponentialUnit(n, x), n.float("gamma")) }),
-	"Softsign":  stashed(func(n *node, x string) string { return n.do("Div", x, n.plus(n.do("Abs", x), 1)) }),
-	"Softplus": stashed(func(n *node, x string) string { // in the form that cannot overflow
-		return n.do("Add", n.do("Relu", x), n.do("Log", n.plus(n.do("Exp", n.do("Neg", n.do("Abs", x))), 1)))
+	"Relu":      unary(func(n *node, x string) string { return n.apply("Max", x, n.scalarLike(x, 0)) }),
+	"LeakyRelu": unary(func(n *node, x string) string { return n.ifNegative(x, n.mulScalar(x, n.float("alpha"))) }),
+	"PRelu":     unary(func(n *node, x string) string { return n.ifNegative(x, n.apply("Mul", x, n.in(1))) }),
+	"Elu":       unaryInFloat32(elu),
+	"Selu":      unaryInFloat32(func(n *node, x string) string { return n.mulScalar(elu(n, x), n.float("gamma")) }),
+	"Softsign":  unaryInFloat32(func(n *node, x string) string { return n.apply("Div", x, n.addScalar(n.apply("Abs", x), 1)) }),
+	"Softplus": unaryInFloat32(func(n *node, x string) string { // in the form that cannot overflow
+		return n.apply("Add", n.apply("Relu", x), n.apply("Log", n.addScalar(n.apply("Exp", n.apply("Neg", n.apply("Abs", x))), 1)))
 	}),
-	"HardSigmoid": stashed(func(n *node, x string) string {
-		return n.do("Max", n.do("Min", n.plus(n.times(x, n.float("alpha")), n.float("beta")), n.like(x, 1)), n.like(x, 0))
+	"HardSigmoid": unaryInFloat32(func(n *node, x string) string {
+		return n.apply("Max", n.apply("Min", n.addScalar(n.mulScalar(x, n.float("alpha")), n.float("beta")), n.scalarLike(x, 1)), n.scalarLike(x, 0))
 	}),
 	"Shrink": unary(func(n *node, x string) string {
 		bias, lambda := n.float("bias"), n.float("lambd")
-		above := n.do("Where", n.do("Greater", x, n.like(x, lambda)), n.plus(x, -bias), n.like(x, 0))
-		return n.do("Where", n.do("Less", x, n.like(x, -lambda)), n.plus(x, bias), above)
+		above := n.apply("Where", n.apply("Greater", x, n.scalarLike(x, lambda)), n.addScalar(x, -bias), n.scalarLike(x, 0))
+		return n.apply("Where", n.apply("Less", x, n.scalarLike(x, -lambda)), n.addScalar(x, bias), above)
 	}),
 
 	"Clip": clipByMinAndMax, "Softmax": defineSoftmax, "LogSoftmax": defineSoftmax, "BatchNormalization": expandBatchNorm,
@@ -46,17 +46,17 @@ var standardDefinitions = map[string]rule{
 	"ReduceSumSquare": reduction("square", ""),
 	"ReduceLogSum":    reduction("", "Log"),
 
-	"InstanceNormalization": stashed(func(n *node, x string) string {
-		centered, _, variance := n.moments(x, counting(2, n.rank(x)))
-		perChannel := func(slot int) string { return n.unsqueeze(n.cast(n.in(slot), n.elem(x)), counting(1, n.rank(x)-1)...) }
-		return n.do("Add", n.do("Mul", n.do("Div", centered, n.deviation(variance)), perChannel(1)), perChannel(2))
+	"InstanceNormalization": unaryInFloat32(func(n *node, x string) string {
+		centered, _, variance := n.moments(x, intRange(2, n.rank(x)))
+		perChannel := func(slot int) string { return n.unsqueeze(n.cast(n.in(slot), n.elem(x)), intRange(1, n.rank(x)-1)...) }
+		return n.apply("Add", n.apply("Mul", n.apply("Div", centered, n.deviation(variance)), perChannel(1)), perChannel(2))
 	}),
-	"GlobalAveragePool": unary(func(n *node, x string) string { return n.reduce("ReduceMean", x, counting(2, n.rank(x))...) }),
-	"GlobalMaxPool":     unary(func(n *node, x string) string { return n.reduce("ReduceMax", x, counting(2, n.rank(x))...) }),
+	"GlobalAveragePool": unary(func(n *node, x string) string { return n.reduce("ReduceMean", x, intRange(2, n.rank(x))...) }),
+	"GlobalMaxPool":     unary(func(n *node, x string) string { return n.reduce("ReduceMax", x, intRange(2, n.rank(x))...) }),
 	"Gemm":              defineGemm,
 
 	"SimplifiedLayerNormalization": func(n *node) {
-		if n.wants(1) {
+		if n.isOutputUsed(1) {
 			n.refuse("gives its statistics too, which are not written out")
 		}
 		expandRMSNorm(n)
@@ -64,10 +64,10 @@ var standardDefinitions = map[string]rule{
 }
 
 var fusedDefinitions = map[string]rule{
-	"Gelu":     unary(func(n *node, x string) string { return n.do("Gelu", x) }),
-	"BiasGelu": unary(func(n *node, x string) string { return n.do("Gelu", n.biased(x, 1)) }),
+	"Gelu":     unary(func(n *node, x string) string { return n.apply("Gelu", x) }),
+	"BiasGelu": unary(func(n *node, x string) string { return n.apply("Gelu", n.addOptionalInput(x, 1)) }),
 	"FastGelu": unary(func(n *node, x string) string {
-		return n.with("Gelu", n.biased(x, 1), model.TextAttr("approximate", "tanh"))
+		return n.applyUnary("Gelu", n.addOptionalInput(x, 1), model.TextAttr("approximate", "tanh"))
 	}),
 	"QuickGelu": elementwiseExpansions()["Swish"],
 	"FusedMatMul": func(n *node) {
@@ -82,7 +82,7 @@ var fusedDefinitions = map[string]rule{
 			}
 			return n.transpose(x, perm...)
 		}
-		n.become(n.times(n.do("MatMul", operand(0, "A"), operand(1, "B")), n.float("alpha")))
+		n.replaceWith(n.mulScalar(n.apply("MatMul", operand(0, "A"), operand(1, "B")), n.float("alpha")))
 	},
 	"SkipLayerNormalization":           skipNormalization("LayerNormalization", 4),
 	"SkipSimplifiedLayerNormalization": skipNormalization("RMSNormalization", 3),
@@ -90,11 +90,11 @@ var fusedDefinitions = map[string]rule{
 
 // ifNegative returns x, but for the elements below zero.
 func (b *builder) ifNegative(x, instead string) string {
-	return b.do("Where", b.do("Less", x, b.like(x, 0)), instead, x)
+	return b.apply("Where", b.apply("Less", x, b.scalarLike(x, 0)), instead, x)
 }
 
-func exponentialUnit(n *node, x string) string {
-	return n.ifNegative(x, n.times(n.plus(n.do("Exp", x), -1), n.float("alpha")))
+func elu(n *node, x string) string {
+	return n.ifNegative(x, n.mulScalar(n.addScalar(n.apply("Exp", x), -1), n.float("alpha")))
 }
 
 // defineSoftmax knows that before opset 13, the operator spans all the axes from its own on.
@@ -109,34 +109,34 @@ func defineSoftmax(n *node) {
 
 // reduction returns the rule for a sum with an operator, or none, before and after it.
 func reduction(before, after string) rule {
-	return stashedFloats(func(n *node, x string) string {
+	return floatUnaryInFloat32(func(n *node, x string) string {
 		switch before {
 		case "":
 		case "square":
-			x = n.do("Mul", x, x)
+			x = n.apply("Mul", x, x)
 		default:
-			x = n.do(before, x)
+			x = n.apply(before, x)
 		}
 		axes, attributes := n.in(1), []model.Attribute{model.IntAttr("keepdims", n.int("keepdims"))}
-		if n.isGiven("axes") {
-			axes = n.vector(n.list("axes")...)
-		} else if n.isGiven("noop_with_empty_axes") {
+		if n.hasAttribute("axes") {
+			axes = n.vector(n.ints("axes")...)
+		} else if n.hasAttribute("noop_with_empty_axes") {
 			attributes = append(attributes, model.IntAttr("noop_with_empty_axes", n.int("noop_with_empty_axes")))
 		}
-		if x = n.call("ReduceSum", withoutOmitted([]string{x, axes}), attributes...); after != "" {
-			x = n.do(after, x)
+		if x = n.addOp("ReduceSum", trimOmitted([]string{x, axes}), attributes...); after != "" {
+			x = n.apply(after, x)
 		}
 		return x
 	})
 }
 
-// stashedFloats is like stashed, and refuses integers, which float32 would round.
-func stashedFloats(f func(n *node, x string) string) rule {
+// floatUnaryInFloat32 is like stashed, and refuses integers, which float32 would round.
+func floatUnaryInFloat32(f func(n *node, x string) string) rule {
 	return func(n *node) {
 		if elem := n.elem(n.in(0)); !elem.IsFloat() {
 			n.refuse("takes %s, and is written out only for floating-point types", elem)
 		}
-		stashed(f)(n)
+		unaryInFloat32(f)(n)
 	}
 }
 
@@ -147,32 +147,32 @@ func defineGemm(n *node) {
 		}
 		return n.in(slot)
 	}
-	y := n.times(n.do("MatMul", operand(0, "transA"), operand(1, "transB")), n.float("alpha"))
-	if n.has(2) && n.float("beta") != 0 {
-		y = n.do("Add", y, n.times(n.in(2), n.float("beta")))
+	y := n.mulScalar(n.apply("MatMul", operand(0, "transA"), operand(1, "transB")), n.float("alpha"))
+	if n.hasInput(2) && n.float("beta") != 0 {
+		y = n.apply("Add", y, n.mulScalar(n.in(2), n.float("beta")))
 	}
-	n.become(y)
+	n.replaceWith(y)
 }
 
-// biased adds an optional input.
-func (n *node) biased(x string, slot int) string {
-	if !n.has(slot) {
+// addOptionalInput adds an optional input.
+func (n *node) addOptionalInput(x string, slot int) string {
+	if !n.hasInput(slot) {
 		return x
 	}
-	return n.do("Add", x, n.in(slot))
+	return n.apply("Add", x, n.in(slot))
 }
 
 // skipNormalization returns the rule for a normalization of the sum of two inputs and a bias. The inputs between are its own.
 func skipNormalization(normalization string, biasSlot int) rule {
 	return func(n *node) {
-		if n.wants(1) || n.wants(2) {
+		if n.isOutputUsed(1) || n.isOutputUsed(2) {
 			n.refuse("gives its statistics too, which are not written out")
 		}
-		sum := n.biased(n.do("Add", n.in(0), n.in(1)), biasSlot)
+		sum := n.addOptionalInput(n.apply("Add", n.in(0), n.in(1)), biasSlot)
 		inputs := []string{sum}
 		for slot := 2; slot < biasSlot; slot++ {
 			inputs = append(inputs, n.in(slot))
 		}
-		n.become(n.call(normalization, withoutOmitted(inputs), model.FloatAttr("epsilon", float32(n.float("epsilon")))), "", "", sum)
+		n.replaceWith(n.addOp(normalization, trimOmitted(inputs), model.FloatAttr("epsilon", float32(n.float("epsilon")))), "", "", sum)
 	}
 }

@@ -29,17 +29,17 @@ func expandEinsum(n *node) {
 			n.refuse("takes a diagonal, which needs opset 12")
 		}
 		later := slices.Concat(equation.Output, slices.Concat(equation.Inputs[i+1:]...))
-		own := n.sumOut(term{n.in(i), labels}, slices.Concat(later, product.labels))
+		operand := n.sumOut(term{n.in(i), labels}, slices.Concat(later, product.labels))
 		if i > 0 {
-			own = n.contract(product, own, later)
+			operand = n.contract(product, operand, later)
 		}
-		product = own
+		product = operand
 	}
-	n.become(n.arranged(product, equation.Output))
+	n.replaceWith(n.alignToLabels(product, equation.Output))
 }
 
-func labelsWhere(labels []op.Label, holds func(op.Label) bool) []op.Label {
-	return slices.DeleteFunc(slices.Clone(labels), func(l op.Label) bool { return !holds(l) })
+func labelsWhere(labels []op.Label, matches func(op.Label) bool) []op.Label {
+	return slices.DeleteFunc(slices.Clone(labels), func(l op.Label) bool { return !matches(l) })
 }
 
 func (t term) axes(labels []op.Label) (axes []int64) {
@@ -55,17 +55,17 @@ func (b *builder) sumOut(t term, needed []op.Label) term {
 	if len(summed) == 0 {
 		return t
 	}
-	sum := b.call("ReduceSum", []string{t.value, b.vector(summed...)}, model.IntAttr("keepdims", 0))
+	sum := b.addOp("ReduceSum", []string{t.value, b.vector(summed...)}, model.IntAttr("keepdims", 0))
 	return term{sum, labelsWhere(t.labels, func(l op.Label) bool { return slices.Contains(needed, l) })}
 }
 
-// arranged returns a term with an axis for each of some labels, which is 1 for those that it lacks.
-func (b *builder) arranged(t term, labels []op.Label) string {
-	y, own := t.value, labelsWhere(labels, func(l op.Label) bool { return slices.Contains(t.labels, l) })
-	if !slices.Equal(own, t.labels) {
-		y = b.transpose(y, t.axes(own)...)
+// alignToLabels returns a term with an axis for each of some labels, which is 1 for those that it lacks.
+func (b *builder) alignToLabels(t term, labels []op.Label) string {
+	y, present := t.value, labelsWhere(labels, func(l op.Label) bool { return slices.Contains(t.labels, l) })
+	if !slices.Equal(present, t.labels) {
+		y = b.transpose(y, t.axes(present)...)
 	}
-	if added := (term{labels: labels}).axes(labelsWhere(labels, func(l op.Label) bool { return !slices.Contains(own, l) })); len(added) > 0 {
+	if added := (term{labels: labels}).axes(labelsWhere(labels, func(l op.Label) bool { return !slices.Contains(present, l) })); len(added) > 0 {
 		y = b.unsqueeze(y, added...)
 	}
 	return y
@@ -83,17 +83,17 @@ func (b *builder) contract(left, right term, needed []op.Label) term {
 		return x == y || x != model.Fixed(1) && y != model.Fixed(1)
 	})
 	if len(inner) == 0 {
-		return b.sumOut(term{b.do("Mul", b.arranged(left, all), b.arranged(right, all)), all}, needed)
+		return b.sumOut(term{b.apply("Mul", b.alignToLabels(left, all), b.alignToLabels(right, all)), all}, needed)
 	}
 	// A label that no equation can hold stands for an axis of 1.
 	lastOnlyIn := func(t, other term, otherwise op.Label) op.Label {
-		own := append([]op.Label{otherwise}, labelsWhere(t.labels, func(l op.Label) bool { return !slices.Contains(other.labels, l) })...)
-		return own[len(own)-1]
+		present := append([]op.Label{otherwise}, labelsWhere(t.labels, func(l op.Label) bool { return !slices.Contains(other.labels, l) })...)
+		return present[len(present)-1]
 	}
 	row, column, summed := lastOnlyIn(left, right, '0'), lastOnlyIn(right, left, '1'), inner[len(inner)-1]
 	batch := labelsWhere(all, func(l op.Label) bool { return l != row && l != column && l != summed })
 	with := func(labels ...op.Label) []op.Label { return slices.Concat(batch, labels) }
-	product := b.broadcastMatMul(b.arranged(left, with(row, summed)), b.arranged(right, with(summed, column)))
+	product := b.broadcastMatMul(b.alignToLabels(left, with(row, summed)), b.alignToLabels(right, with(summed, column)))
 	return b.sumOut(term{product, with(row, column)}, needed)
 }
 
@@ -101,13 +101,13 @@ func (b *builder) contract(left, right term, needed []op.Label) term {
 func (b *builder) broadcastMatMul(left, right string) string {
 	columns, rows := b.dim(left, -1), b.dim(right, -2)
 	if columns == rows && rows != (model.Dim{}) {
-		return b.do("MatMul", left, right)
+		return b.apply("MatMul", left, right)
 	}
 	if _, isFixed := columns.Size(); !isFixed {
-		left = b.do("Expand", left, b.size(right, -2))
+		left = b.apply("Expand", left, b.dimSize(right, -2))
 	}
 	if _, isFixed := rows.Size(); !isFixed {
-		right = b.do("Expand", right, b.concat(0, b.size(left, -1), b.vector(1)))
+		right = b.apply("Expand", right, b.concat(0, b.dimSize(left, -1), b.vector(1)))
 	}
-	return b.do("MatMul", left, right)
+	return b.apply("MatMul", left, right)
 }

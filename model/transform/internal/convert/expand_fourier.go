@@ -9,19 +9,19 @@ import (
 )
 
 func fourierExpansions() map[string]rule {
-	return map[string]rule{"STFT": stashed(stftByMatMul), "DFT": stashed(dftByMatMul)}
+	return map[string]rule{"STFT": unaryInFloat32(stftByMatMul), "DFT": unaryInFloat32(dftByMatMul)}
 }
 
 // dftByMatMul moves the axis next to that of the parts, and multiplies by the matrix of the Fourier transform.
 func dftByMatMul(n *node, signal string) string {
 	axis, rank := n.int("axis"), n.rank(signal)
 	if _, isAttribute := n.schema.Attribute("axis"); !isAttribute {
-		axis = append(n.constantInts(2), -2)[0]
+		axis = append(n.requireInts(2), -2)[0]
 	}
-	if axis = n.fromStart(axis, rank); axis > rank-2 || n.flag("inverse") && n.flag("onesided") {
+	if axis = n.normalizeAxis(axis, rank); axis > rank-2 || n.flag("inverse") && n.flag("onesided") {
 		n.refuse("is a one-sided inverse or transforms the last axis, which older operators cannot")
 	}
-	swap := counting(0, rank)
+	swap := intRange(0, rank)
 	swap[axis], swap[rank-2] = rank-2, axis
 	swapped := func(x string) string {
 		if slices.IsSorted(swap) {
@@ -29,53 +29,53 @@ func dftByMatMul(n *node, signal string) string {
 		}
 		return n.transpose(x, swap...)
 	}
-	f := fourier{isInverse: n.flag("inverse"), isOneSided: n.flag("onesided")}
-	f.parts = n.fixed(signal, -1, "to know whether its signal is complex")
-	if n.has(1) {
-		f.length = n.constantInts(1)[0]
-		growth := n.do("Sub", n.vector(f.length), n.size(signal, axis))
-		signal = n.do("Pad", signal, n.concat(0, n.vector(0), growth), "", n.vector(axis))
+	f := dftParams{isInverse: n.flag("inverse"), isOneSided: n.flag("onesided")}
+	f.parts = n.staticDim(signal, -1, "to know whether its signal is complex")
+	if n.hasInput(1) {
+		f.length = n.requireInts(1)[0]
+		growth := n.apply("Sub", n.vector(f.length), n.dimSize(signal, axis))
+		signal = n.apply("Pad", signal, n.concat(0, n.vector(0), growth), "", n.vector(axis))
 	} else {
-		f.length = n.fixed(signal, axis, "the length of its signal")
+		f.length = n.staticDim(signal, axis, "the length of its signal")
 	}
-	return swapped(n.spectra(swapped(signal), rank-2, f))
+	return swapped(n.applyDFT(swapped(signal), rank-2, f))
 }
 
 // stftByMatMul gathers the frames, and multiplies them by the matrix of the Fourier transform.
 func stftByMatMul(n *node, signal string) string {
 	var length int64
 	switch {
-	case n.has(3):
-		length = n.constantInts(3)[0]
-	case n.has(2):
-		length = n.fixed(n.in(2), 0, "the length of its window")
+	case n.hasInput(3):
+		length = n.requireInts(3)[0]
+	case n.hasInput(2):
+		length = n.staticDim(n.in(2), 0, "the length of its window")
 	default:
-		length = n.fixed(signal, 1, "the length of its signal")
+		length = n.staticDim(signal, 1, "the length of its signal")
 	}
 	parts := int64(1)
 	if n.rank(signal) == 3 {
-		parts = n.fixed(signal, 2, "to know whether its signal is complex")
+		parts = n.staticDim(signal, 2, "to know whether its signal is complex")
 	}
-	end := n.add(n.only(n.size(signal, 1)), 1-length)
-	starts := n.do("Range", n.scalar(0), end, n.only(n.cast(n.in(1), model.Int64)))
-	frames := n.gather(n.reshape(signal, 0, 0, parts), n.do("Add", n.unsqueeze(starts, 1), n.progression(0, 1, length)), 1)
-	if n.has(2) {
-		frames = n.do("Mul", frames, n.unsqueeze(n.cast(n.in(2), n.elem(signal)), 1))
+	end := n.addInt(n.toScalar(n.dimSize(signal, 1)), 1-length)
+	starts := n.apply("Range", n.scalar(0), end, n.toScalar(n.cast(n.in(1), model.Int64)))
+	frames := n.gather(n.reshape(signal, 0, 0, parts), n.apply("Add", n.unsqueeze(starts, 1), n.progression(0, 1, length)), 1)
+	if n.hasInput(2) {
+		frames = n.apply("Mul", frames, n.unsqueeze(n.cast(n.in(2), n.elem(signal)), 1))
 	}
-	return n.spectra(frames, 2, fourier{length: length, parts: parts, isOneSided: n.flag("onesided")})
+	return n.applyDFT(frames, 2, dftParams{length: length, parts: parts, isOneSided: n.flag("onesided")})
 }
 
-// A fourier is a discrete Fourier transform of some samples, each of which has one part or two.
-type fourier struct {
+// dftParams is a discrete Fourier transform of some samples, each of which has one part or two.
+type dftParams struct {
 	length, parts         int64
 	isInverse, isOneSided bool
 }
 
-// spectra transforms a tensor that has some axes before those of the samples and the parts. The matrix has a row for each part of
+// applyDFT transforms a tensor that has some axes before those of the samples and the parts. The matrix has a row for each part of
 // each sample, and a column for the real and for the imaginary part of each bin.
-func (b *builder) spectra(x string, leading int64, f fourier) string {
-	const longest = 2048 // whose matrix takes 16 MiB
-	if f.length > longest || f.parts > 2 {
+func (b *builder) applyDFT(x string, leading int64, f dftParams) string {
+	const maxLength = 2048 // whose matrix takes 16 MiB
+	if f.length > maxLength || f.parts > 2 {
 		patch.Refuse("transforms %d samples, for which the matrix that would replace it is too large", f.length)
 	}
 	bins, turn, scale := f.length, 2*math.Pi, 1.0
@@ -95,6 +95,6 @@ func (b *builder) spectra(x string, leading int64, f fourier) string {
 		}
 	}
 	copied := make([]int64, leading)
-	products := b.do("MatMul", b.reshape(x, append(copied, f.length*f.parts)...), b.numbers(b.elem(x), entries, f.length*f.parts, bins*2))
+	products := b.apply("MatMul", b.reshape(x, append(copied, f.length*f.parts)...), b.typedConstant(b.elem(x), entries, f.length*f.parts, bins*2))
 	return b.reshape(products, append(copied, bins, 2)...)
 }

@@ -24,18 +24,18 @@ func (n *node) quantizationParameter(slot int) string {
 		return n.reshape(parameter)
 	}
 	rank := n.rank(n.in(0))
-	if after := rank - 1 - n.fromStart(n.int("axis"), rank); after > 0 {
-		return n.unsqueeze(parameter, counting(1, after+1)...)
+	if after := rank - 1 - n.normalizeAxis(n.int("axis"), rank); after > 0 {
+		return n.unsqueeze(parameter, intRange(1, after+1)...)
 	}
 	return parameter
 }
 
 func dequantize(n *node, x string) string {
 	y := n.cast(x, model.Float32)
-	if n.has(2) {
-		y = n.do("Sub", y, n.quantizationParameter(2))
+	if n.hasInput(2) {
+		y = n.apply("Sub", y, n.quantizationParameter(2))
 	}
-	return n.cast(n.do("Mul", y, n.quantizationParameter(1)), n.elem(n.outputs[0]))
+	return n.cast(n.apply("Mul", y, n.quantizationParameter(1)), n.elem(n.outputs[0]))
 }
 
 func quantize(n *node, x string) string {
@@ -43,24 +43,24 @@ func quantize(n *node, x string) string {
 	if !elem.IsInteger() || n.elem(n.in(1)) != model.Float32 || n.flag("precision") {
 		n.refuse("quantizes to %s by a scale of %s, which older operators cannot", elem, n.elem(n.in(1)))
 	}
-	y := n.do("Round", n.do("Div", n.cast(x, model.Float32), n.quantizationParameter(1)))
-	if n.has(2) {
-		y = n.do("Add", y, n.quantizationParameter(2))
+	y := n.apply("Round", n.apply("Div", n.cast(x, model.Float32), n.quantizationParameter(1)))
+	if n.hasInput(2) {
+		y = n.apply("Add", y, n.quantizationParameter(2))
 	}
 	lowest, count := 0.0, math.Exp2(float64(elem.Bits()))
 	if !elem.IsUnsigned() {
 		lowest = -count / 2
 	}
-	return n.cast(n.do("Clip", y, n.like(y, lowest), n.like(y, lowest+count-1)), elem)
+	return n.cast(n.apply("Clip", y, n.scalarLike(y, lowest), n.scalarLike(y, lowest+count-1)), elem)
 }
 
 // quantizeDynamically gives a tensor of zeros the scale 1, as onnxruntime does.
 func quantizeDynamically(n *node) {
 	x := n.in(0)
-	zero, all := n.like(x, 0), model.IntAttr("keepdims", 0)
-	lowest, highest := n.do("Min", n.with("ReduceMin", x, all), zero), n.do("Max", n.with("ReduceMax", x, all), zero)
-	scale := n.do("Div", n.do("Sub", highest, lowest), n.like(x, math.MaxUint8))
-	scale = n.do("Add", scale, n.cast(n.do("Not", n.do("Greater", highest, lowest)), model.Float32))
-	zeroPoint := n.cast(n.do("Round", n.do("Clip", n.do("Div", n.do("Neg", lowest), scale), zero, n.like(x, math.MaxUint8))), model.Uint8)
-	n.become(n.do("QuantizeLinear", x, scale, zeroPoint), scale, zeroPoint)
+	zero, all := n.scalarLike(x, 0), model.IntAttr("keepdims", 0)
+	lowest, highest := n.apply("Min", n.applyUnary("ReduceMin", x, all), zero), n.apply("Max", n.applyUnary("ReduceMax", x, all), zero)
+	scale := n.apply("Div", n.apply("Sub", highest, lowest), n.scalarLike(x, math.MaxUint8))
+	scale = n.apply("Add", scale, n.cast(n.apply("Not", n.apply("Greater", highest, lowest)), model.Float32))
+	zeroPoint := n.cast(n.apply("Round", n.apply("Clip", n.apply("Div", n.apply("Neg", lowest), scale), zero, n.scalarLike(x, math.MaxUint8))), model.Uint8)
+	n.replaceWith(n.apply("QuantizeLinear", x, scale, zeroPoint), scale, zeroPoint)
 }

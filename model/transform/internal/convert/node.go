@@ -19,20 +19,20 @@ type node struct {
 	inputs     []string // "" is an omitted one
 	outputs    []string // but for the origin's, only their number counts
 	attributes []model.Attribute
-	isOrigin   bool
+	isOriginal bool
 
-	schema  *opset.Schema // whose form it has now
-	pending *opset.Schema // that the running rule takes it to
-	route   *route
-	steps   []step // that remain
-	row     Row    // that is running
+	schema     *opset.Schema // whose form it has now
+	nextSchema *opset.Schema // that the running rule takes it to
+	route      *route
+	steps      []step  // that remain
+	adapter    Adapter // that is running
 
-	// cause says why the node had to change, and isTidied is set if it has lost something that had no effect.
-	cause    string
-	isTidied bool
+	// changeReason says why the node had to change, and hasCosmeticChange is set if it has lost something that had no effect.
+	changeReason      string
+	hasCosmeticChange bool
 
 	checksTypes bool // whatever the route says
-	onlyGrows   bool // of a Resize that was an Upsample
+	wasUpsample bool // of a Resize that was an Upsample
 
 	// results holds the values that stand for its outputs, once it is emitted or replaced.
 	results []string
@@ -40,24 +40,24 @@ type node struct {
 
 // refuse gives up on the origin. The format is a predicate whose subject is this node.
 func (n *node) refuse(format string, args ...any) {
-	if !n.isOrigin {
+	if !n.isOriginal {
 		format = "would be written with " + n.op + ", which " + format
 	}
 	patch.Refuse(format, args...)
 }
 
-func (n *node) touch() {
-	if n.cause == "" {
-		n.cause = fmt.Sprintf("has another form on the other side of opset %d", n.row.Version)
+func (n *node) markChanged() {
+	if n.changeReason == "" {
+		n.changeReason = fmt.Sprintf("has another form on the other side of opset %d", n.adapter.Version)
 	}
 }
 
 // changesMeaning says that the node would fit the next version as it is, and compute something else.
-func (n *node) changesMeaning() { n.cause = "would compute something else" }
+func (n *node) changesMeaning() { n.changeReason = "would compute something else" }
 
-// become replaces the node by values, one for each output that is read.
-func (n *node) become(values ...string) {
-	n.touch()
+// replaceWith replaces the node by values, one for each output that is read.
+func (n *node) replaceWith(values ...string) {
+	n.markChanged()
 	n.results = values
 }
 
@@ -73,13 +73,13 @@ func (n *node) in(slot int) string {
 	return n.inputs[slot]
 }
 
-func (n *node) has(slot int) bool { return n.in(slot) != "" }
+func (n *node) hasInput(slot int) bool { return n.in(slot) != "" }
 
 func (n *node) setInput(slot int, name string) {
 	if n.in(slot) == name {
 		return
 	}
-	n.touch()
+	n.markChanged()
 	for len(n.inputs) <= slot {
 		n.inputs = append(n.inputs, "")
 	}
@@ -88,44 +88,44 @@ func (n *node) setInput(slot int, name string) {
 
 // setInputs gives the node these inputs and no others.
 func (n *node) setInputs(names ...string) {
-	if !slices.Equal(withoutOmitted(names), withoutOmitted(n.inputs)) {
-		n.touch()
+	if !slices.Equal(trimOmitted(names), trimOmitted(n.inputs)) {
+		n.markChanged()
 	}
-	n.isTidied = n.isTidied || len(names) < len(n.inputs)
+	n.hasCosmeticChange = n.hasCosmeticChange || len(names) < len(n.inputs)
 	n.inputs = names
 }
 
-func withoutOmitted(names []string) []string {
+func trimOmitted(names []string) []string {
 	for len(names) > 0 && names[len(names)-1] == "" {
 		names = names[:len(names)-1]
 	}
 	return names
 }
 
-// wants reports whether anything reads an output.
-func (n *node) wants(slot int) bool {
-	if !n.isOrigin {
+// isOutputUsed reports whether anything reads an output.
+func (n *node) isOutputUsed(slot int) bool {
+	if !n.isOriginal {
 		return slot < len(n.outputs)
 	}
-	v, named := n.origin.Output(slot)
+	v, named := n.original.Output(slot)
 	return named && v.IsUsed()
 }
 
-// keepOutputs drops the outputs after the first few, which nothing may read.
-func (n *node) keepOutputs(count int) {
+// truncateOutputs drops the outputs after the first few, which nothing may read.
+func (n *node) truncateOutputs(count int) {
 	if len(n.outputs) > count {
-		n.touch()
+		n.markChanged()
 		n.outputs = n.outputs[:count]
 	}
 }
 
-func (n *node) find(name string) int {
+func (n *node) attributeIndex(name string) int {
 	return slices.IndexFunc(n.attributes, func(a model.Attribute) bool { return a.Name() == name })
 }
 
-// given returns an attribute that the node has, and refuses one that a function's caller gives.
-func (n *node) given(name string) (model.Attribute, bool) {
-	i := n.find(name)
+// explicitAttribute returns an attribute that the node has, and refuses one that a function's caller gives.
+func (n *node) explicitAttribute(name string) (model.Attribute, bool) {
+	i := n.attributeIndex(name)
 	if i < 0 {
 		return model.Attribute{}, false
 	}
@@ -135,11 +135,11 @@ func (n *node) given(name string) (model.Attribute, bool) {
 	return n.attributes[i], true
 }
 
-func (n *node) isGiven(name string) bool { return n.find(name) >= 0 }
+func (n *node) hasAttribute(name string) bool { return n.attributeIndex(name) >= 0 }
 
-// setting returns an attribute that is given, or else its default.
-func (n *node) setting(name string) model.Attribute {
-	a, isGiven := n.given(name)
+// attribute returns an attribute that is given, or else its default.
+func (n *node) attribute(name string) model.Attribute {
+	a, isGiven := n.explicitAttribute(name)
 	if !isGiven {
 		formal, _ := n.schema.Attribute(name)
 		a, _ = formal.Default()
@@ -147,14 +147,14 @@ func (n *node) setting(name string) model.Attribute {
 	return a
 }
 
-func (n *node) int(name string) int64     { return n.setting(name).Int() }
+func (n *node) int(name string) int64     { return n.attribute(name).Int() }
 func (n *node) flag(name string) bool     { return n.int(name) != 0 }
-func (n *node) list(name string) []int64  { return slices.Clone(n.setting(name).Ints()) }
-func (n *node) float(name string) float64 { return float64(n.setting(name).Float()) }
-func (n *node) text(name string) string   { return n.setting(name).Text() }
+func (n *node) ints(name string) []int64  { return slices.Clone(n.attribute(name).Ints()) }
+func (n *node) float(name string) float64 { return float64(n.attribute(name).Float()) }
+func (n *node) text(name string) string   { return n.attribute(name).Text() }
 
-func (n *node) set(a model.Attribute) {
-	switch i := n.find(a.Name()); {
+func (n *node) setAttribute(a model.Attribute) {
+	switch i := n.attributeIndex(a.Name()); {
 	case i < 0:
 		n.attributes = append(n.attributes, a)
 	case sameValue(n.attributes[i], a):
@@ -162,26 +162,26 @@ func (n *node) set(a model.Attribute) {
 	default:
 		n.attributes[i] = a
 	}
-	n.touch()
+	n.markChanged()
 }
 
-// drop removes attributes that have no effect on this node.
-func (n *node) drop(names ...string) {
+// dropAttributes removes attributes that have no effect on this node.
+func (n *node) dropAttributes(names ...string) {
 	for _, name := range names {
-		if i := n.find(name); i >= 0 {
-			n.attributes, n.isTidied = slices.Delete(n.attributes, i, i+1), true
+		if i := n.attributeIndex(name); i >= 0 {
+			n.attributes, n.hasCosmeticChange = slices.Delete(n.attributes, i, i+1), true
 		}
 	}
 }
 
-// dropIdle removes the attributes that one version lacks, and that are at the default of another.
-func (n *node) dropIdle(from, to *opset.Schema) {
+// dropDefaultAttributes removes the attributes that one version lacks, and that are at the default of another.
+func (n *node) dropDefaultAttributes(from, to *opset.Schema) {
 	for i := len(n.attributes) - 1; i >= 0 && to != nil; i-- {
 		a := n.attributes[i]
 		if _, stays := to.Attribute(a.Name()); !stays {
 			formal, _ := from.Attribute(a.Name())
-			if usual, exists := formal.Default(); exists && sameValue(a, usual) {
-				n.drop(a.Name())
+			if defaultValue, exists := formal.Default(); exists && sameValue(a, defaultValue) {
+				n.dropAttributes(a.Name())
 			}
 		}
 	}

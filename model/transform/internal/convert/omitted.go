@@ -49,7 +49,7 @@ func (c *Converter) presence(v model.Value) presence {
 // resolveOmitted omits the origin's optional inputs that no caller of its function passes, and notes those that only some pass.
 func (n *node) resolveOmitted() {
 	for slot := range n.inputs {
-		v, isDefined := n.origin.Input(slot)
+		v, isDefined := n.original.Input(slot)
 		if p, _ := n.schema.Input(slot); !isDefined || !p.Optional {
 			continue
 		}

@@ -12,9 +12,9 @@ import (
 // A rule changes a node in place, replaces it, refuses, or does nothing.
 type rule func(n *node)
 
-// A Row is how operators changed at one version. A version that only takes more types needs none. Where a row has no rule, the
+// Adapter is how operators changed at one version. A version that only takes more types needs none. Where a row has no rule, the
 // general ones suffice: an attribute at its default is dropped where it does not exist, and the node must fit its new schema.
-type Row struct {
+type Adapter struct {
 	ops     string // separated by spaces
 	Version int64
 	Change  string // a sentence without its full stop
@@ -24,23 +24,23 @@ type Row struct {
 }
 
 // Ops returns the operators that changed.
-func (r Row) Ops() []string { return strings.Fields(r.ops) }
+func (r Adapter) Ops() []string { return strings.Fields(r.ops) }
 
-// Rows returns every change to the operators of the default domain, oldest first.
-func Rows() []Row {
-	rows := slices.Concat(
-		earlyRows(), axisRows(), operandRows(), splitRows(), reshapingRows(), layerRows(), poolingRows(), resizeRows(), numberRows(), controlRows(),
+// Adapters returns every change to the operators of the default domain, oldest first.
+func Adapters() []Adapter {
+	adapters := slices.Concat(
+		earlyAdapters(), axisAdapters(), operandAdapters(), splitAdapters(), reshapingAdapters(), layerAdapters(), poolingAdapters(), resizeAdapters(), numericAdapters(), controlFlowAdapters(),
 	)
-	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.ops, b.ops)) })
-	return rows
+	slices.SortStableFunc(adapters, func(a, b Adapter) int { return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.ops, b.ops)) })
+	return adapters
 }
 
-type change struct {
+type adapterKey struct {
 	op      string
 	version int64
 }
 
-type journey struct {
+type routeKey struct {
 	domain, op string
 	from, to   int64
 }
@@ -56,27 +56,27 @@ type route struct {
 
 // A step crosses one version.
 type step struct {
-	to     *opset.Schema
-	row    Row
-	change rule
+	to      *opset.Schema
+	adapter Adapter
+	apply   rule
 }
 
 func (c *Converter) route(domain, op string, from, to int64) *route {
-	key := journey{domain, op, from, to}
+	key := routeKey{domain, op, from, to}
 	if r := c.routes[key]; r != nil {
 		return r
 	}
 	r := &route{source: opset.Lookup(domain, op, from), target: opset.Lookup(domain, op, to)}
 	for _, s := range opset.Versions(domain, op) {
-		var row Row
+		var adapter Adapter
 		if domain == model.DefaultDomain {
-			row = c.rows[change{op, s.Since()}]
+			adapter = c.adapters[adapterKey{op, s.Since()}]
 		}
 		switch {
 		case from < s.Since() && s.Since() <= to:
-			r.steps = append(r.steps, step{s, row, row.up})
+			r.steps = append(r.steps, step{s, adapter, adapter.up})
 		case to < s.Since() && s.Since() <= from:
-			r.steps = slices.Insert(r.steps, 0, step{opset.Lookup(domain, op, s.Since()-1), row, row.down})
+			r.steps = slices.Insert(r.steps, 0, step{opset.Lookup(domain, op, s.Since()-1), adapter, adapter.down})
 		}
 	}
 	if r.source != nil && r.target != nil {
@@ -88,14 +88,14 @@ func (c *Converter) route(domain, op string, from, to int64) *route {
 	return r
 }
 
-// isPlain reports whether every valid node without attributes stays as it is.
-func (r *route) isPlain() bool {
-	return r.arrives() && !r.losesTypes && !r.losesKernels && r.source.Domain() == model.DefaultDomain &&
-		!slices.ContainsFunc(r.steps, func(s step) bool { return s.row.Version != 0 })
+// isTrivial reports whether every valid node without attributes stays as it is.
+func (r *route) isTrivial() bool {
+	return r.existsInTarget() && !r.losesTypes && !r.losesKernels && r.source.Domain() == model.DefaultDomain &&
+		!slices.ContainsFunc(r.steps, func(s step) bool { return s.adapter.Version != 0 })
 }
 
-// arrives reports whether the opset has the operator. One that only onnxruntime defines there serves only a node that was such.
-func (r *route) arrives() bool {
+// existsInTarget reports whether the opset has the operator. One that only onnxruntime defines there serves only a node that was such.
+func (r *route) existsInTarget() bool {
 	return r.target != nil && !r.target.Deprecated() && (!r.target.RuntimeOnly() || r.source.RuntimeOnly())
 }
 
@@ -118,27 +118,27 @@ func (r *route) compareTypes(parameter func(*opset.Schema, int) (opset.Parameter
 	}
 }
 
-// follow takes a node along a route and emits it.
-func (n *node) follow(r *route) {
+// followRoute takes a node along a route and emits it.
+func (n *node) followRoute(r *route) {
 	n.route, n.steps = r, r.steps
-	if !r.arrives() && n.CanExpand(n.op) && n.schema.Domain() == model.DefaultDomain {
-		n.cause = n.absence()
+	if !r.existsInTarget() && n.CanExpand(n.op) && n.schema.Domain() == model.DefaultDomain {
+		n.changeReason = n.missingOpReason()
 		n.expand()
 	}
-	n.finish()
+	n.finishRoute()
 }
 
-// finish takes the steps that remain, and returns the values that stand for the node's outputs. A rule calls it to go on
+// finishRoute takes the steps that remain, and returns the values that stand for the node's outputs. A rule calls it to go on
 // from those.
-func (n *node) finish() []string {
+func (n *node) finishRoute() []string {
 	for len(n.steps) > 0 && n.results == nil {
 		s, from := n.steps[0], n.schema
-		n.steps, n.pending, n.row = n.steps[1:], s.to, s.row
-		if s.change != nil {
-			s.change(n)
+		n.steps, n.nextSchema, n.adapter = n.steps[1:], s.to, s.adapter
+		if s.apply != nil {
+			s.apply(n)
 		}
 		if n.schema == from && n.results == nil { // unless the rule has made it another operator
-			n.dropIdle(from, s.to)
+			n.dropDefaultAttributes(from, s.to)
 			n.schema = cmp.Or(s.to, from)
 		}
 	}
@@ -148,14 +148,14 @@ func (n *node) finish() []string {
 	return slices.Clone(n.results)
 }
 
-// turnInto makes the node another operator, in the form that this has at an opset.
-func (n *node) turnInto(op string, version int64) {
-	n.touch()
+// changeOp makes the node another operator, in the form that this has at an opset.
+func (n *node) changeOp(op string, version int64) {
+	n.markChanged()
 	n.op, n.route = op, n.Converter.route(model.DefaultDomain, op, version, n.target)
 	n.schema, n.steps, n.checksTypes = n.route.source, n.route.steps, true
 }
 
 func (n *node) expand() {
-	n.isExpanded = n.isExpanded || n.isOrigin
+	n.isExpanded = n.isExpanded || n.isOriginal
 	n.expansions[n.op](n)
 }

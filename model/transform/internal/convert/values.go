@@ -13,7 +13,7 @@ import (
 
 // A value is what is known of one that a builder has made.
 type value struct {
-	kind     model.Type // without a shape
+	dataType model.Type // without a shape
 	constant *model.Tensor
 
 	producer *node
@@ -21,7 +21,7 @@ type value struct {
 	inferred *model.Type // once it has been asked for
 }
 
-func (b *builder) made(name string, v value) {
+func (b *builder) recordValue(name string, v value) {
 	if b.values == nil {
 		b.values = map[string]*value{}
 	}
@@ -30,67 +30,67 @@ func (b *builder) made(name string, v value) {
 	}
 }
 
-// kind returns a value's type without its shape.
-func (b *builder) kind(name string) model.Type {
-	if made := b.values[name]; made != nil {
-		return made.kind
+// dataType returns a value's type without its shape.
+func (b *builder) dataType(name string) model.Type {
+	if created := b.values[name]; created != nil {
+		return created.dataType
 	}
-	v, defined := b.origin.Graph().Value(name)
+	v, defined := b.original.Graph().Value(name)
 	if !defined || name == "" {
 		return model.Type{}
 	}
-	if elem := b.certain().Elem(v); elem != model.Undefined && b.origin.Domain() == model.DefaultDomain {
+	if elem := b.strictTypes().Elem(v); elem != model.Undefined && b.original.Domain() == model.DefaultDomain {
 		return model.Type{Kind: model.TensorKind, Elem: elem}
 	}
-	t := b.certain().Type(v)
+	t := b.strictTypes().Type(v)
 	if t.Elem == model.Undefined && t.Inner == nil {
-		t = b.declared().Type(v)
+		t = b.declaredTypes().Type(v)
 	}
 	t.Shape, t.Ranked = nil, false
 	return t
 }
 
-func (b *builder) kinds(names []string) []model.Type {
-	kinds := make([]model.Type, len(names))
+func (b *builder) dataTypes(names []string) []model.Type {
+	types := make([]model.Type, len(names))
 	for i, name := range names {
-		kinds[i] = b.kind(name)
+		types[i] = b.dataType(name)
 	}
-	return kinds
+	return types
 }
 
 // typeOf returns what holds of a value in every run.
 func (b *builder) typeOf(name string) model.Type {
-	made := b.values[name]
+	created := b.values[name]
 	switch {
-	case made == nil:
-		v, defined := b.origin.Graph().Value(name)
+	case created == nil:
+		v, defined := b.original.Graph().Value(name)
 		if !defined {
 			return model.Type{}
 		}
-		return b.certain().Type(v)
-	case made.constant != nil:
-		return made.constant.Type()
-	case made.inferred == nil:
-		made.inferred = &made.producer.inferred()[made.slot]
+		return b.strictTypes().Type(v)
+	case created.constant != nil:
+		return created.constant.Type()
+	case created.inferred == nil:
+		created.inferred = &created.producer.inferOutputTypes()[created.slot]
 	}
-	return *made.inferred
+	return *created.inferred
 }
 
-// inferred returns the types of the outputs of a node that fits the target, from a model of it alone.
-func (n *node) inferred() []model.Type {
-	own := &onnxpb.NodeProto{OpType: &n.op, Input: n.inputs}
-	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{own}}
+// inferOutputTypes returns the types of the outputs of a node that fits the target, from a model of it alone.
+func (n *node) inferOutputTypes() []model.Type {
+	nodeProto := &onnxpb.NodeProto{OpType: &n.op, Input: n.inputs}
+	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{nodeProto}}
 	for _, a := range n.attributes {
-		own.Attribute = append(own.Attribute, raw.Of(a))
+		nodeProto.Attribute = append(nodeProto.Attribute, raw.Of(a))
 	}
 	for slot := range n.outputs {
-		own.Output = append(own.Output, n.emitter.Scope+"output "+strconv.Itoa(slot))
+		nodeProto.Output = append(nodeProto.Output, n.emitter.Scope+"output "+strconv.Itoa(slot))
 	}
 	for slot, name := range n.inputs {
 		if name == "" || slices.Index(n.inputs, name) < slot {
 			continue
 		}
-		if t, isConstant := n.tensor(name); isConstant && t.InMemory() {
+		if t, isConstant := n.constantTensor(name); isConstant && t.InMemory() {
 			weight := raw.Shallow(raw.Of(t))
 			weight.Name = &name
 			g.Initializer = append(g.Initializer, weight)
@@ -108,18 +108,18 @@ func (n *node) inferred() []model.Type {
 	return types
 }
 
-// unknown refuses for want of a fact about a value.
-func (b *builder) unknown(fact string) {
-	if b.origin.Graph().Function() != nil {
+// refuseUnknown refuses for want of a fact about a value.
+func (b *builder) refuseUnknown(fact string) {
+	if b.original.Graph().Function() != nil {
 		patch.Refuse("needs %s, which is not known in its function (run `function inline` first)", fact)
 	}
 	patch.Refuse("needs %s, which is not known before the model runs", fact)
 }
 
 func (b *builder) elem(name string) model.Elem {
-	elem := b.kind(name).Elem
+	elem := b.dataType(name).Elem
 	if elem == model.Undefined {
-		b.unknown("the element type of an input")
+		b.refuseUnknown("the element type of an input")
 	}
 	return elem
 }
@@ -127,7 +127,7 @@ func (b *builder) elem(name string) model.Elem {
 func (b *builder) rank(name string) int64 {
 	t := b.typeOf(name)
 	if !t.Ranked {
-		b.unknown("the rank of an input")
+		b.refuseUnknown("the rank of an input")
 	}
 	return int64(len(t.Shape))
 }
@@ -138,19 +138,19 @@ func (b *builder) dim(name string, axis int64) model.Dim {
 	if !t.Ranked {
 		return model.Dim{}
 	}
-	return t.Shape[b.fromStart(axis, int64(len(t.Shape)))]
+	return t.Shape[b.normalizeAxis(axis, int64(len(t.Shape)))]
 }
 
-// fixed returns the size of an axis, which must be known.
-func (b *builder) fixed(name string, axis int64, what string) int64 {
+// staticDim returns the size of an axis, which must be known.
+func (b *builder) staticDim(name string, axis int64, what string) int64 {
 	size, isFixed := b.dim(name, axis).Size()
 	if !isFixed {
-		b.unknown(what)
+		b.refuseUnknown(what)
 	}
 	return size
 }
 
-func (b *builder) fromStart(axis, rank int64) int64 {
+func (b *builder) normalizeAxis(axis, rank int64) int64 {
 	if axis < -rank || axis > rank {
 		patch.Refuse("has the axis %d, which is out of range for %d axes", axis, rank)
 	}

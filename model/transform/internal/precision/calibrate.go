@@ -12,7 +12,7 @@ import (
 
 // A Calibration finds the nodes that must compute in float32, by running the model in float32 and then in the narrow type.
 type Calibration struct {
-	*Network
+	*Dataflow
 	Request
 	Inputs   map[string]eval.Value
 	Progress func(stage string, done, total int64)
@@ -21,17 +21,17 @@ type Calibration struct {
 	runs      int
 }
 
-// A Finding is the result of a calibration.
-type Finding struct {
+// CalibrationResult is the result of a calibration.
+type CalibrationResult struct {
 	// Overflowing holds the nodes that make or read a number beyond the type's range, and Sensitive those without which
 	// the outputs lose their result.
 	Overflowing, Sensitive []model.Node
 
 	// Error is that of the worst output, as a share of its largest magnitude, or of its elements if those are discrete.
 	// It may be above the tolerance only if IsLost is set.
-	Error  float64
-	Output string
-	IsLost bool
+	Error            float64
+	Output           string
+	ExceedsTolerance bool
 }
 
 // tolerance returns the error up to which an output keeps its result. bfloat16 has 8 times the rounding error of float16.
@@ -43,7 +43,7 @@ func tolerance(elem model.Elem) float64 {
 }
 
 // Run finds the nodes. The network must have been measured.
-func (c *Calibration) Run(ctx context.Context) (f Finding, err error) {
+func (c *Calibration) Run(ctx context.Context) (f CalibrationResult, err error) {
 	wide, err := c.Plan(ctx, Request{To: model.Float32})
 	if err != nil {
 		return f, err
@@ -59,8 +59,8 @@ func (c *Calibration) Run(ctx context.Context) (f Finding, err error) {
 	if f.Sensitive, last, err = c.search(ctx); err != nil {
 		return f, err
 	}
-	f.Error, f.IsLost = last.worst, !last.agrees()
-	if last.worst > 0 {
+	f.Error, f.ExceedsTolerance = last.maxError, !last.withinTolerance()
+	if last.maxError > 0 {
 		f.Output = last.output.Name()
 	}
 	return f, nil
@@ -79,7 +79,7 @@ func (p *Plan) isNarrow(u *unit) bool {
 	if elems, changes := p.elems[u]; changes {
 		return slices.ContainsFunc(elems, func(elem model.Elem) bool { return elem != model.Float32 })
 	}
-	return p.differs(u, model.Float32)
+	return p.hasTypeOtherThan(u, model.Float32)
 }
 
 // nodes returns those by which a request names a unit. A port has its loop, or its calls.
@@ -100,12 +100,12 @@ func (c *Calibration) overflowing(ctx context.Context) (nodes []model.Node, err 
 	}
 	isHuge := map[model.Value]bool{}
 	for v, s := range c.reference {
-		isHuge[v] = overflows(s.largest, c.To) && (!p.masked[v] || len(p.bounded) == 0)
+		isHuge[v] = overflows(s.largest, c.To) && (!p.masked[v] || len(p.clamped) == 0)
 	}
 	// The inputs of subgraphs and functions are not observed, and hold what their ports read.
 	for v := range c.reference {
 		if isHuge[v] {
-			c.spread(v, map[model.Value]bool{}, func(u *unit, _ model.Value) bool {
+			c.walkForward(v, map[model.Value]bool{}, func(u *unit, _ model.Value) bool {
 				for _, s := range u.outputs {
 					isHuge[s.value] = isHuge[s.value] || u.isPort() && s.graph != nil
 				}
@@ -115,12 +115,12 @@ func (c *Calibration) overflowing(ctx context.Context) (nodes []model.Node, err 
 	}
 	isListed := map[model.Node]bool{}
 	for _, u := range c.units {
-		i := slices.IndexFunc(u.slots, func(s slot) bool { return isHuge[s.root] })
+		i := slices.IndexFunc(u.slots, func(s slot) bool { return isHuge[s.castRoot] })
 		if i < 0 || !p.isNarrow(u) {
 			continue
 		}
 		if s := u.slots[i]; u.isModelPort {
-			return nil, c.portOverflows(s)
+			return nil, c.portOverflowError(s)
 		}
 		for _, n := range u.nodes() {
 			if !isListed[n] {
@@ -131,13 +131,13 @@ func (c *Calibration) overflowing(ctx context.Context) (nodes []model.Node, err 
 	return nodes, nil
 }
 
-func (c *Calibration) portOverflows(s slot) error {
-	kind, way := "output", "leave out io=convert"
+func (c *Calibration) portOverflowError(s slot) error {
+	kind, advice := "output", "leave out io=convert"
 	if s.value.IsInput() {
 		kind = "input"
 	}
 	if c.elem(s.value) != model.Float32 {
-		way = "`precision set float32 io=convert` changes its type"
+		advice = "`precision set float32 io=convert` changes its type"
 	}
-	return fmt.Errorf("the %s %q reaches %s, which %s cannot hold; %s", kind, s.value.Name(), display.Approx(c.reference[s.root].largest), c.To, way)
+	return fmt.Errorf("the %s %q reaches %s, which %s cannot hold; %s", kind, s.value.Name(), display.Approx(c.reference[s.castRoot].largest), c.To, advice)
 }

@@ -24,7 +24,7 @@ type constant struct {
 	name   string
 	value  model.Value
 	tensor model.Tensor
-	extent
+	magnitudes
 
 	// scalar is the number in a tensor of one element, once that is measured, and otherwise 0.
 	scalar float64
@@ -32,34 +32,34 @@ type constant struct {
 	isComputed bool // from other constants
 }
 
-// An extent holds the magnitudes of a tensor's finite elements.
-type extent struct {
+// magnitudes holds the magnitudes of a tensor's finite elements.
+type magnitudes struct {
 	largest float64
 
-	// leastHuge is the least of those that are large enough to be a mask, and leastNonzero is known only of a small tensor.
+	// smallestHuge is the least of those that are large enough to be a mask, and smallestNonzero is known only of a small tensor.
 	// They are infinite if there is none.
-	leastHuge, leastNonzero float64
+	smallestHuge, smallestNonzero float64
 }
 
-// smallTensor is the most elements that a tensor has which is converted at once, and whose every element is looked at.
-const smallTensor = 4096
+// maxSmallElements is the most elements that a tensor has which is converted at once, and whose every element is looked at.
+const maxSmallElements = 4096
 
-func (w *Network) addConstant(v model.Value, t model.Tensor) {
-	w.constants[v] = &constant{name: v.Name(), value: v, tensor: t}
-	w.stored = append(w.stored, w.constants[v])
+func (d *Dataflow) addConstant(v model.Value, t model.Tensor) {
+	d.constants[v] = &constant{name: v.Name(), value: v, tensor: t}
+	d.constantList = append(d.constantList, d.constants[v])
 }
 
-// isStoredIn reports whether a node holds the numbers of its result.
-func isStoredIn(n model.Node) bool {
-	return is(n, "Constant", "ConstantOfShape") && !op.Of(n).HasReferences()
+// isConstantNode reports whether a node holds the numbers of its result.
+func isConstantNode(n model.Node) bool {
+	return isOp(n, "Constant", "ConstantOfShape") && !op.Of(n).HasReferences()
 }
 
-func (w *Network) addConstantNode(n model.Node) bool {
+func (d *Dataflow) addConstantNode(n model.Node) bool {
 	result, _ := n.Output(0)
-	if !isStoredIn(n) || !isFloat(w.elem(result)) {
+	if !isConstantNode(n) || !isFloat(d.elem(result)) {
 		return false
 	}
-	w.addConstant(result, append(elements.OfNode(n), model.NewTensor([]float32{0}, 1))[0])
+	d.addConstant(result, append(elements.OfNode(n), model.NewTensor([]float32{0}, 1))[0])
 	return true
 }
 
@@ -89,15 +89,15 @@ func maskLimit(elem model.Elem) float64 {
 }
 
 // Measure reads the constants that would be narrowed to a type, and all scalars. Plans for that type need it first.
-func (w *Network) Measure(ctx context.Context, to model.Elem, progress func(done, total int64)) error {
+func (d *Dataflow) Measure(ctx context.Context, to model.Elem, progress func(done, total int64)) error {
 	var measured []*constant
 	var done, total int64
-	for _, c := range w.stored {
-		if to != model.Float32 && (c.tensor.Elem() != to || c.tensor.Len() == 1) && len(w.readers[c.value]) > 0 {
+	for _, c := range d.constantList {
+		if to != model.Float32 && (c.tensor.Elem() != to || c.tensor.Len() == 1) && len(d.consumers[c.value]) > 0 {
 			measured, total = append(measured, c), total+c.tensor.Size()
 		}
 	}
-	var counting sync.Mutex
+	var progressLock sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for _, c := range measured {
@@ -105,13 +105,13 @@ func (w *Network) Measure(ctx context.Context, to model.Elem, progress func(done
 			if err := c.measure(ctx, maskLimit(to)); err != nil {
 				return fmt.Errorf("the weight %q cannot be read: %w", c.name, err)
 			}
-			counting.Lock()
-			defer counting.Unlock()
+			progressLock.Lock()
+			defer progressLock.Unlock()
 			done += c.tensor.Size()
 			progress(done, total)
 			return nil
 		}
-		if c.tensor.Len() > smallTensor {
+		if c.tensor.Len() > maxSmallElements {
 			group.Go(measure)
 		} else if err := measure(); err != nil {
 			_ = group.Wait() // the first error is enough
@@ -126,13 +126,13 @@ func (c *constant) measure(ctx context.Context, huge float64) error {
 	if err := t.CheckData(); err != nil {
 		return err
 	}
-	blocks, err := newBlocks(t)
-	c.extent = extent{leastHuge: math.Inf(1), leastNonzero: math.Inf(1)}
-	for err == nil && blocks.left > 0 {
+	blocks, err := newBlockReader(t)
+	c.magnitudes = magnitudes{smallestHuge: math.Inf(1), smallestNonzero: math.Inf(1)}
+	for err == nil && blocks.remaining > 0 {
 		var block *array.Array
 		if block, err = blocks.next(ctx); err == nil {
 			numbers := float32sOf(block)
-			if c.add(numbers, huge, t.Len() <= smallTensor); c.tensor.Len() == 1 {
+			if c.add(numbers, huge, t.Len() <= maxSmallElements); c.tensor.Len() == 1 {
 				c.scalar = float64(numbers[0])
 			}
 		}
@@ -151,7 +151,7 @@ func float32sOf(block *array.Array) []float32 {
 	return numbers
 }
 
-func (e *extent) add(numbers []float32, huge float64, isSmall bool) {
+func (e *magnitudes) add(numbers []float32, huge float64, isSmall bool) {
 	if !isSmall {
 		// A NaN could hide an extreme, and shows in the sum.
 		low, high, _ := simd.Extremes(numbers)
@@ -165,9 +165,9 @@ func (e *extent) add(numbers []float32, huge float64, isSmall bool) {
 		size := math.Abs(float64(number))
 		if size > 0 && size <= math.MaxFloat32 {
 			if e.largest = max(e.largest, size); size > huge {
-				e.leastHuge = min(e.leastHuge, size)
+				e.smallestHuge = min(e.smallestHuge, size)
 			} else if isSmall {
-				e.leastNonzero = min(e.leastNonzero, size)
+				e.smallestNonzero = min(e.smallestNonzero, size)
 			}
 		}
 	}

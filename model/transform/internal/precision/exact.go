@@ -18,73 +18,73 @@ const (
 	fromLargeIntegers
 )
 
-// holdExact holds the arithmetic on sizes, positions and indices, since 16 bits count only to 2,048 or to 256.
-func (p *Plan) holdExact() {
+// excludeIndexArithmetic holds the arithmetic on sizes, positions and indices, since 16 bits count only to 2,048 or to 256.
+func (p *Plan) excludeIndexArithmetic() {
 	origins := map[model.Value]origin{}
-	for _, c := range p.stored {
+	for _, c := range p.constantList {
 		if !c.isOverridable() && !c.isComputed && slices.Max(append(c.tensor.Dims(), 1)) >= c.tensor.Len() {
 			origins[c.value] = fromConstants
 		}
 	}
-	for v, source := range p.fromCasts {
+	for v, source := range p.nonFloatCastSources {
 		if isWideInteger(p.elem(source)) {
 			origins[v] = fromLargeIntegers
 		}
 	}
 	var needed []model.Value
 	for _, u := range p.units {
-		if p.follow(u, origins) {
-			p.hold(u, exact)
-			needed = append(needed, roots(u.inputs)...)
+		if p.propagateOrigin(u, origins) {
+			p.exclude(u, needsExactValues)
+			needed = append(needed, castRoots(u.inputs)...)
 		}
 	}
-	needed = append(needed, p.holdAngles()...)
-	p.holdMakers(needed, exact, map[*unit]bool{}, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
-	p.holdMakers(p.indices(), exact, map[*unit]bool{}, func(u *unit) bool {
-		return u.isArithmetic() || u.counts() || is(u.node, "AffineGrid") || origins[u.outputs[0].value] != fromData
+	needed = append(needed, p.excludeAngles()...)
+	p.excludeProducers(needed, needsExactValues, map[*unit]bool{}, func(u *unit) bool { return origins[u.outputs[0].value] != fromData })
+	p.excludeProducers(p.indexValues(), needsExactValues, map[*unit]bool{}, func(u *unit) bool {
+		return u.isArithmetic() || u.accumulates() || isOp(u.node, "AffineGrid") || origins[u.outputs[0].value] != fromData
 	})
-	p.holdQuantized()
+	p.excludeQuantized()
 }
 
-// holdAngles holds the way to a Sin or a Cos from what may be a position or a time step: an input, a CumSum, or a constant of many
+// excludeAngles holds the way to a Sin or a Cos from what may be a position or a time step: an input, a CumSum, or a constant of many
 // turns. Rounding such an angle loses its fraction of a turn. It returns what those units read.
-func (p *Plan) holdAngles() (read []model.Value) {
+func (p *Plan) excludeAngles() (read []model.Value) {
 	const manyTurns = 32
-	isPeriodic := func(u *unit, _ model.Value) bool { return is(u.node, "Sin", "Cos", "Tan") }
-	carries := func(u *unit) bool { return u.isArithmetic() || is(u.node, "CumSum", "MatMul", "Einsum", "Resize") }
-	leading, seen := p.leadingTo(isPeriodic, carries), map[model.Value]bool{}
+	isPeriodic := func(u *unit, _ model.Value) bool { return isOp(u.node, "Sin", "Cos", "Tan") }
+	propagates := func(u *unit) bool { return u.isArithmetic() || isOp(u.node, "CumSum", "MatMul", "Einsum", "Resize") }
+	upstream, seen := p.valuesReaching(isPeriodic, propagates), map[model.Value]bool{}
 	hold := func(u *unit) {
-		p.hold(u, exact)
-		read = append(read, roots(u.inputs)...)
+		p.exclude(u, needsExactValues)
+		read = append(read, castRoots(u.inputs)...)
 	}
 	var starts []model.Value
 	for _, u := range p.units {
-		if (u.isModelPort || is(u.node, "CumSum")) && leading.hasResultOf(u) {
+		if (u.isModelPort || isOp(u.node, "CumSum")) && upstream.hasOutputOf(u) {
 			if starts = append(starts, u.outputs[0].value); !u.isModelPort {
 				hold(u)
 			}
 		}
 	}
-	for _, c := range p.stored {
-		if c.largest >= manyTurns && leading[c.value] {
+	for _, c := range p.constantList {
+		if c.largest >= manyTurns && upstream[c.value] {
 			starts = append(starts, c.value)
 		}
 	}
 	for _, v := range starts {
-		p.spread(v, seen, func(u *unit, v model.Value) bool {
-			goesOn := carries(u) && leading.hasResultOf(u)
-			if goesOn || isPeriodic(u, v) {
+		p.walkForward(v, seen, func(u *unit, v model.Value) bool {
+			continues := propagates(u) && upstream.hasOutputOf(u)
+			if continues || isPeriodic(u, v) {
 				hold(u)
 			}
-			return goesOn
+			return continues
 		})
 	}
 	return read
 }
 
 // isAccumulator reports whether a slot holds the sums of a quantized operator, which its reader scales to ordinary numbers.
-func (w *Network) isAccumulator(s slot) bool {
-	source, isCast := w.fromCasts[s.root]
+func (d *Dataflow) isAccumulator(s slot) bool {
+	source, isCast := d.nonFloatCastSources[s.castRoot]
 	if !isCast {
 		return false
 	}
@@ -94,100 +94,100 @@ func (w *Network) isAccumulator(s slot) bool {
 
 func isWideInteger(elem model.Elem) bool { return elem.IsInteger() && elem.Bits() > 8 }
 
-func roots(slots []slot) (values []model.Value) {
+func castRoots(slots []slot) (values []model.Value) {
 	for _, s := range slots {
-		values = append(values, s.root)
+		values = append(values, s.castRoot)
 	}
 	return values
 }
 
-// follow notes the origin of a unit's results, and reports whether it computes with integers. The first node that mixes large ones
+// propagateOrigin notes the origin of a unit's results, and reports whether it computes with integers. The first node that mixes large ones
 // with data does too, as the one that scales the sums of a MatMulInteger.
-func (p *Plan) follow(u *unit, origins map[model.Value]origin) (isExact bool) {
-	most, hasData := fromData, false
+func (p *Plan) propagateOrigin(u *unit, origins map[model.Value]origin) (isExact bool) {
+	highest, hasData := fromData, false
 	for _, s := range u.inputs {
 		if u.isPort() || !op.IgnoresElements(u.node, s.index) {
-			most, hasData = max(most, origins[s.root]), hasData || origins[s.root] == fromData
+			highest, hasData = max(highest, origins[s.castRoot]), hasData || origins[s.castRoot] == fromData
 		}
 	}
-	if is(u.node, "CastLike") {
+	if isOp(u.node, "CastLike") {
 		if source, _ := u.node.Input(0); isWideInteger(p.elem(source)) {
-			most = fromLargeIntegers
+			highest = fromLargeIntegers
 		}
 	}
-	result := most
+	result := highest
 	switch {
 	case u.isModelPort || p.readsMask(u):
 		return false
-	case is(u.node, "Range"):
-		most, result = fromLargeIntegers, fromLargeIntegers
-	case is(u.node, "DynamicQuantizeLinear"):
+	case isOp(u.node, "Range"):
+		highest, result = fromLargeIntegers, fromLargeIntegers
+	case isOp(u.node, "DynamicQuantizeLinear"):
 		result = fromIntegers
 	case !u.isPort() && quant.IsQuantized(u.node):
 		return false
 	case hasData:
-		return most == fromLargeIntegers
-	case is(u.node, "Sqrt", "Log", "Reciprocal"):
-		result = min(most, fromIntegers)
-	case most == fromConstants:
-	case slices.ContainsFunc(u.inputs, p.isAccumulator) || !u.isArithmetic() && !u.counts() && !is(u.node, "Pow", "Exp", "MatMul", "Einsum"):
+		return highest == fromLargeIntegers
+	case isOp(u.node, "Sqrt", "Log", "Reciprocal"):
+		result = min(highest, fromIntegers)
+	case highest == fromConstants:
+	case slices.ContainsFunc(u.inputs, p.isAccumulator) || !u.isArithmetic() && !u.accumulates() && !isOp(u.node, "Pow", "Exp", "MatMul", "Einsum"):
 		result = fromData
 	}
 	for _, s := range u.outputs {
 		origins[s.value] = result
 	}
-	return most >= fromIntegers
+	return highest >= fromIntegers
 }
 
-// truncates reports whether a node casts to an integer.
-func (w *Network) truncates(u *unit) bool {
+// castsToInteger reports whether a node casts to an integer.
+func (d *Dataflow) castsToInteger(u *unit) bool {
 	result, _ := u.node.Output(0)
-	return is(u.node, "Cast", "CastLike") && w.elem(result).IsInteger()
+	return isOp(u.node, "Cast", "CastLike") && d.elem(result).IsInteger()
 }
 
-// indices returns the values that are cast to an integer, or that a node takes as a size or a position. It holds those Casts.
-func (p *Plan) indices() (values []model.Value) {
+// indexValues returns the values that are cast to an integer, or that a node takes as a size or a position. It holds those Casts.
+func (p *Plan) indexValues() (values []model.Value) {
 	for _, u := range p.units {
 		if u.isPort() {
 			continue
 		}
-		isTruncated := p.truncates(u)
+		isTruncated := p.castsToInteger(u)
 		for i, s := range u.inputs {
 			if isTruncated || u.isExactInput(i) {
-				values = append(values, s.root)
+				values = append(values, s.castRoot)
 			}
 		}
 		if isTruncated {
-			p.hold(u, exact)
+			p.exclude(u, needsExactValues)
 		}
 	}
 	return values
 }
 
-// holdMakers holds the units that lead to some values, as far back as they pass a test. It passes over those that it has seen.
-func (p *Plan) holdMakers(values []model.Value, why reason, seen map[*unit]bool, passes func(*unit) bool) {
+// excludeProducers holds the units that lead to some values, as far back as they pass a test. It passes over those that it has seen.
+func (p *Plan) excludeProducers(values []model.Value, reason exclusion, seen map[*unit]bool, matches func(*unit) bool) {
 	for len(values) > 0 {
-		u := p.makers[values[len(values)-1]]
-		if values = values[:len(values)-1]; u != nil && !seen[u] && passes(u) {
-			seen[u], values = true, append(values, roots(u.inputs)...)
-			p.hold(u, why)
+		u := p.producers[values[len(values)-1]]
+		if values = values[:len(values)-1]; u != nil && !seen[u] && matches(u) {
+			seen[u], values = true, append(values, castRoots(u.inputs)...)
+			p.exclude(u, reason)
 		}
 	}
 }
 
-// holdQuantized holds the nodes between DequantizeLinear and QuantizeLinear, which a runtime fuses with them into integer kernels.
-func (p *Plan) holdQuantized() {
+// excludeQuantized holds the nodes between DequantizeLinear and QuantizeLinear, which a runtime fuses with them into integer kernels.
+func (p *Plan) excludeQuantized() {
 	isDequantized := func(s slot) bool {
-		return p.makers[s.root] != nil && !p.makers[s.root].isPort() && quant.Converts(p.makers[s.root].node)
+		return p.producers[s.castRoot] != nil && !p.producers[s.castRoot].isPort() && quant.Converts(p.producers[s.castRoot].node)
 	}
 	isQuantized := func(s slot) bool {
-		return slices.ContainsFunc(p.readers[s.value], func(u *unit) bool { return is(u.node, "QuantizeLinear") })
+		return slices.ContainsFunc(p.consumers[s.value], func(u *unit) bool { return isOp(u.node, "QuantizeLinear") })
 	}
 	for _, u := range p.units {
-		hasOthers := slices.ContainsFunc(u.inputs, func(s slot) bool { return !isDequantized(s) && p.constants[s.root] == nil })
+		hasOthers := slices.ContainsFunc(u.inputs, func(s slot) bool { return !isDequantized(s) && p.constants[s.castRoot] == nil })
 		if !u.isPort() && slices.ContainsFunc(u.inputs, isDequantized) && (!hasOthers || slices.ContainsFunc(u.outputs, isQuantized)) &&
-			(!u.moves() || slices.ContainsFunc(u.outputs, isQuantized)) {
-			p.hold(u, quantized)
+			(!u.onlyMovesData() || slices.ContainsFunc(u.outputs, isQuantized)) {
+			p.exclude(u, quantized)
 		}
 	}
 }

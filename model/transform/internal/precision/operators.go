@@ -10,13 +10,13 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-func is(n model.Node, operators ...string) bool {
+func isOp(n model.Node, operators ...string) bool {
 	return isStandard(n) && slices.Contains(operators, n.OpType())
 }
 
 func isStandard(n model.Node) bool { return n != model.Node{} && n.Domain() == model.DefaultDomain }
 
-func version(g *model.Graph) int64 {
+func opsetOf(g *model.Graph) int64 {
 	v, _ := g.Opsets().Version(model.DefaultDomain)
 	return v
 }
@@ -29,37 +29,37 @@ func FirstOpset(elem model.Elem) int64 {
 	return 6
 }
 
-func canCast(g *model.Graph) bool { return version(g) >= FirstOpset(model.Float32) }
+func canCast(g *model.Graph) bool { return opsetOf(g) >= FirstOpset(model.Float32) }
 
 // ignoresPrecision reports whether a node takes any float type, and gives the same type for each.
 func ignoresPrecision(n model.Node) bool {
-	if !is(n, "Cast") || op.Of(n).HasReferences() {
+	if !isOp(n, "Cast") || op.Of(n).HasReferences() {
 		return op.ReadsOnlyShape(n)
 	}
 	to := model.Elem(op.Of(n).Int("to"))
 	return to == model.Bool || to == model.Float64
 }
 
-// moves reports whether a unit's results hold only elements of its inputs.
-func (u *unit) moves() bool {
-	return u.isPort() || quant.Moves(u.node) || is(u.node,
+// onlyMovesData reports whether a unit's results hold only elements of its inputs.
+func (u *unit) onlyMovesData() bool {
+	return u.isPort() || quant.Moves(u.node) || isOp(u.node,
 		"Concat", "Where", "Pad", "Trilu", "GatherElements", "GatherND", "ScatterElements", "ScatterND", "Compress", "CastLike", "Dropout",
 		"SequenceAt", "SequenceConstruct", "SequenceInsert", "SequenceErase", "SplitToSequence", "ConcatFromSequence")
 }
 
-func (u *unit) adds() bool { return is(u.node, "Add", "Sub", "Sum") }
+func (u *unit) isAddition() bool { return isOp(u.node, "Add", "Sub", "Sum") }
 
 // isArithmetic reports whether a unit moves elements, or computes with them as one would with sizes and indices.
 func (u *unit) isArithmetic() bool {
-	return u.moves() || u.adds() || is(u.node, "Mul", "Div", "Neg", "Abs", "Mod", "Min", "Max", "Clip", "Floor", "Ceil", "Round", "ReduceMin", "ReduceMax")
+	return u.onlyMovesData() || u.isAddition() || isOp(u.node, "Mul", "Div", "Neg", "Abs", "Mod", "Min", "Max", "Clip", "Floor", "Ceil", "Round", "ReduceMin", "ReduceMax")
 }
 
-// counts reports whether a unit makes large integers of many small ones.
-func (u *unit) counts() bool { return is(u.node, "CumSum", "ReduceSum", "ReduceProd") }
+// accumulates reports whether a unit makes large integers of many small ones.
+func (u *unit) accumulates() bool { return isOp(u.node, "CumSum", "ReduceSum", "ReduceProd") }
 
 // isDiscrete reports whether the least change in a node's input can change its result by much.
 func isDiscrete(n model.Node) bool {
-	return is(n, "ArgMax", "ArgMin", "TopK", "Hardmax", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Floor", "Ceil", "Round",
+	return isOp(n, "ArgMax", "ArgMin", "TopK", "Hardmax", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Floor", "Ceil", "Round",
 		"Sign", "Mod", "NonZero", "Unique", "ThresholdedRelu", "Shrink", "NonMaxSuppression")
 }
 
@@ -88,23 +88,23 @@ func largestAttribute(n model.Node) (largest float64) {
 			largest = size
 		}
 	}
-	if n.Domain() != model.DefaultDomain || is(n, "Clip") {
+	if n.Domain() != model.DefaultDomain || isOp(n, "Clip") {
 		return 0
 	}
 	return largest
 }
 
-// isLeftEmpty reports whether a value is one of the statistics that onnxruntime's SkipLayerNormalization never computes, so that
+// isUncomputedOutput reports whether a value is one of the statistics that onnxruntime's SkipLayerNormalization never computes, so that
 // a Cast of it would fail.
-func isLeftEmpty(v model.Value) bool {
+func isUncomputedOutput(v model.Value) bool {
 	n, slot, isComputed := v.Producer()
 	return isComputed && (slot == 1 || slot == 2) && slices.Contains([]string{"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, n.OpType())
 }
 
-// failsNarrow reports whether onnxruntime fails on a node in 16 bits, although its table of kernels lets it pass.
-func failsNarrow(n model.Node) bool {
+// failsIn16Bits reports whether onnxruntime fails on a node in 16 bits, although its table of kernels lets it pass.
+func failsIn16Bits(n model.Node) bool {
 	_, givesScores := n.Output(3)
 	reduction, reduces := n.Attribute("reduction")
-	return is(n, "MeanVarianceNormalization") || is(n, "Attention") && givesScores ||
-		is(n, "ScatterElements", "ScatterND") && reduces && reduction.Text() != "none"
+	return isOp(n, "MeanVarianceNormalization") || isOp(n, "Attention") && givesScores ||
+		isOp(n, "ScatterElements", "ScatterND") && reduces && reduction.Text() != "none"
 }

@@ -7,25 +7,25 @@ import (
 	"onnxtui/model"
 )
 
-// A reason is why a unit does not take the type that was asked for.
-type reason int
+// exclusion is why a unit does not take the type that was asked for.
+type exclusion int
 
 const (
-	free reason = iota
-	asked
-	notAsked
-	deliberate
+	notExcluded exclusion = iota
+	keptByUser
+	notSelected
+	alreadyMixed
 	modelPort
-	uncalled
+	uncalledFunction
 	unknownType
 	unsupported
 	quantized
-	exact
+	needsExactValues
 	outOfRange
-	growing
-	unbounded
-	accumulating
-	surrounded
+	mayOverflow
+	unboundedInput
+	loopAccumulator
+	avoidsCasts
 )
 
 // A Request is what a plan is to do.
@@ -33,8 +33,8 @@ type Request struct {
 	To        model.Elem
 	ConvertIO bool
 
-	// IsCautious also holds the nodes that often overflow.
-	IsCautious bool
+	// Precautions also holds the nodes that often overflow.
+	Precautions bool
 
 	// Only, if it is not empty, holds the nodes to convert. Keep holds nodes that are to compute in float32, or if that is the
 	// type asked for, to stay as they are.
@@ -43,175 +43,177 @@ type Request struct {
 
 // A Plan is the type of each slot of a network.
 type Plan struct {
-	*Network
+	*Dataflow
 	Request
 
-	held  map[*unit]reason       // by class
-	elems map[*unit][]model.Elem // the types of the slots of each unit that changes
+	excluded map[*unit]exclusion    // by class
+	elems    map[*unit][]model.Elem // the types of the slots of each unit that changes
 
 	// masked holds the values that a mask reaches, and bounded the constants whose numbers are moved into the type's range.
 	masked  map[model.Value]bool
-	bounded map[model.Value]bounds
+	clamped map[model.Value]clampRange
 
-	// unfit holds the constants that the type cannot hold, and that would have been converted.
-	unfit []*constant
+	// outOfRangeConstants holds the constants that the type cannot hold, and that would have been converted.
+	outOfRangeConstants []*constant
 
-	// calculated holds the units that lead to a computed constant which is held.
-	calculated map[*unit]bool
+	// excludedProducers holds the units that lead to a computed constant which is held.
+	excludedProducers map[*unit]bool
 
-	poles
+	singularities
 }
 
 // Plan decides the types.
-func (w *Network) Plan(ctx context.Context, r Request) (*Plan, error) {
+func (d *Dataflow) Plan(ctx context.Context, r Request) (*Plan, error) {
 	p := &Plan{
-		Network: w, Request: r, held: map[*unit]reason{}, elems: map[*unit][]model.Elem{},
-		masked: map[model.Value]bool{}, bounded: map[model.Value]bounds{}, calculated: map[*unit]bool{},
+		Dataflow: d, Request: r, excluded: map[*unit]exclusion{}, elems: map[*unit][]model.Elem{},
+		masked: map[model.Value]bool{}, clamped: map[model.Value]clampRange{}, excludedProducers: map[*unit]bool{},
 	}
-	p.holdAsRequested()
-	for _, u := range w.units {
+	p.excludeAsRequested()
+	for _, u := range d.units {
 		if p.converts(u) && ctx.Err() == nil {
-			var why reason
-			if p.elems[u], why = w.retype(u, r.To); why != free {
-				p.hold(u, why)
+			var reason exclusion
+			if p.elems[u], reason = d.retype(u, r.To); reason != notExcluded {
+				p.exclude(u, reason)
 			}
 		}
 	}
 	var masks map[model.Value]bool
 	var epsilons []*constant
 	for _, step := range []func(){
-		func() { p.poles = w.findPoles() },
+		func() { p.singularities = d.findSingularities() },
 		func() { masks = p.findMasks() },
-		p.holdExact,
-		func() { epsilons = p.holdOutOfRange(masks) },
-		p.holdAsPrecaution,
-		p.holdSurrounded,
-		func() { p.boundMasks(masks) },
-		func() { p.boundEpsilons(epsilons) },
+		p.excludeIndexArithmetic,
+		func() { epsilons = p.excludeOutOfRange(masks) },
+		p.excludeOverflowProne,
+		p.excludeToAvoidCasts,
+		func() { p.clampMasks(masks) },
+		func() { p.clampEpsilons(epsilons) },
 	} {
 		if r.To != model.Float32 && ctx.Err() == nil {
 			step()
 		}
 	}
 	if ctx.Err() == nil {
-		p.assign()
+		p.assignTypes()
 	}
 	return p, ctx.Err()
 }
 
-// hold keeps a unit from taking the type. The first reason counts.
-func (p *Plan) hold(u *unit, why reason) {
-	if p.why(u) == free {
-		p.held[u.class()] = why
+// exclude keeps a unit from taking the type. The first reason counts.
+func (p *Plan) exclude(u *unit, reason exclusion) {
+	if p.exclusionOf(u) == notExcluded {
+		p.excluded[u.group()] = reason
 	}
 }
 
-func (p *Plan) why(u *unit) reason { return p.held[u.class()] }
+func (p *Plan) exclusionOf(u *unit) exclusion { return p.excluded[u.group()] }
 
-// differs reports whether a unit has a slot of another type.
-func (w *Network) differs(u *unit, elem model.Elem) bool {
-	return slices.ContainsFunc(u.slots, func(s slot) bool { return w.elem(s.value) != elem })
+// hasTypeOtherThan reports whether a unit has a slot of another type.
+func (d *Dataflow) hasTypeOtherThan(u *unit, elem model.Elem) bool {
+	return slices.ContainsFunc(u.slots, func(s slot) bool { return d.elem(s.value) != elem })
 }
 
 // converts reports whether a unit is to take the type, as far as that is decided, and does not have it yet.
-func (p *Plan) converts(u *unit) bool { return p.why(u) == free && p.differs(u, p.To) }
-
-// classesOf returns the classes of the nodes' units. For a call or a loop, those are its ports.
-func (w *Network) classesOf(nodes []model.Node) map[*unit]bool {
-	classes := map[*unit]bool{}
-	for _, n := range nodes {
-		for _, u := range w.unitsOf[n] {
-			classes[u.class()] = true
-		}
-	}
-	return classes
+func (p *Plan) converts(u *unit) bool {
+	return p.exclusionOf(u) == notExcluded && p.hasTypeOtherThan(u, p.To)
 }
 
-func (p *Plan) holdAsRequested() {
-	kept, chosen := p.classesOf(p.Keep), p.classesOf(p.Only)
+// groupsOf returns the classes of the nodes' units. For a call or a loop, those are its ports.
+func (d *Dataflow) groupsOf(nodes []model.Node) map[*unit]bool {
+	groups := map[*unit]bool{}
+	for _, n := range nodes {
+		for _, u := range d.unitsOf[n] {
+			groups[u.group()] = true
+		}
+	}
+	return groups
+}
+
+func (p *Plan) excludeAsRequested() {
+	kept, chosen := p.groupsOf(p.Keep), p.groupsOf(p.Only)
 	for _, u := range p.units {
 		if u.isModelPort && !p.ConvertIO {
-			p.hold(u, modelPort)
+			p.exclude(u, modelPort)
 		}
 	}
 	isMixed := p.To != model.Float32 && len(p.Only) == 0 && p.isMostlyNarrow()
 	for _, u := range p.units {
 		switch {
-		case kept[u.class()]:
-			p.hold(u, asked)
+		case kept[u.group()]:
+			p.exclude(u, keptByUser)
 		case u.isModelPort:
-		case len(p.Only) > 0 && !chosen[u.class()]:
-			p.hold(u, notAsked)
-		case isMixed && u.fixed == free && !p.differs(u, model.Float32):
-			p.hold(u, deliberate)
+		case len(p.Only) > 0 && !chosen[u.group()]:
+			p.exclude(u, notSelected)
+		case isMixed && u.fixedReason == notExcluded && !p.hasTypeOtherThan(u, model.Float32):
+			p.exclude(u, alreadyMixed)
 		}
 	}
 }
 
 // isMostlyNarrow reports whether most nodes compute in 16 bits. Somebody has then chosen the others to be in float32.
-func (w *Network) isMostlyNarrow() bool {
-	lead := 0
-	for _, u := range w.units {
+func (d *Dataflow) isMostlyNarrow() bool {
+	balance := 0
+	for _, u := range d.units {
 		switch {
 		case u.isPort():
-		case w.differs(u, model.Float32):
-			lead++
+		case d.hasTypeOtherThan(u, model.Float32):
+			balance++
 		default:
-			lead--
+			balance--
 		}
 	}
-	return lead > 0
+	return balance > 0
 }
 
-// holdSurrounded saves pairs of Casts. It holds a node that only moves elements between units that keep their type, and a port
+// excludeToAvoidCasts saves pairs of Casts. It holds a node that only moves elements between units that keep their type, and a port
 // that has only such units on either side.
-func (p *Plan) holdSurrounded() {
+func (p *Plan) excludeToAvoidCasts() {
 	for _, u := range p.units {
-		isFree := func(other *unit) bool {
-			return other != u && (other == nil || other.isModelPort || p.why(other) == free)
+		isConverted := func(other *unit) bool {
+			return other != u && (other == nil || other.isModelPort || p.exclusionOf(other) == notExcluded)
 		}
-		followsHeld := len(u.inputs) > 0 && !slices.ContainsFunc(u.inputs, func(s slot) bool { return isFree(p.makers[s.root]) })
+		followsExcluded := len(u.inputs) > 0 && !slices.ContainsFunc(u.inputs, func(s slot) bool { return isConverted(p.producers[s.castRoot]) })
 		var readers []*unit
 		for _, s := range u.outputs {
-			readers = append(readers, p.readers[s.value]...)
+			readers = append(readers, p.consumers[s.value]...)
 		}
-		leadsToHeld := len(readers) > 0 && !slices.ContainsFunc(readers, isFree)
-		if u.moves() && !u.isModelPort && (followsHeld && leadsToHeld || u.isPort() && (followsHeld || leadsToHeld)) {
-			p.hold(u, surrounded)
+		precedesExcluded := len(readers) > 0 && !slices.ContainsFunc(readers, isConverted)
+		if u.onlyMovesData() && !u.isModelPort && (followsExcluded && precedesExcluded || u.isPort() && (followsExcluded || precedesExcluded)) {
+			p.exclude(u, avoidsCasts)
 		}
 	}
 }
 
-// assign gives the units their types. Those that were asked to stay in float32 are widened if they are narrow.
-func (p *Plan) assign() {
+// assignTypes gives the units their types. Those that were asked to stay in float32 are widened if they are narrow.
+func (p *Plan) assignTypes() {
 	cannotWiden := map[*unit]bool{}
 	for _, u := range p.units {
-		switch why := p.why(u); {
-		case why == free:
-		case why == asked && p.To != model.Float32 && p.differs(u, model.Float32):
-			if p.elems[u], why = p.retype(u, model.Float32); why != free {
-				cannotWiden[u.class()] = true
+		switch reason := p.exclusionOf(u); {
+		case reason == notExcluded:
+		case reason == keptByUser && p.To != model.Float32 && p.hasTypeOtherThan(u, model.Float32):
+			if p.elems[u], reason = p.retype(u, model.Float32); reason != notExcluded {
+				cannotWiden[u.group()] = true
 			}
 		default:
 			delete(p.elems, u)
 		}
 	}
 	for u, elems := range p.elems {
-		if cannotWiden[u.class()] || slices.EqualFunc(u.slots, elems, func(s slot, elem model.Elem) bool { return p.elem(s.value) == elem }) {
+		if cannotWiden[u.group()] || slices.EqualFunc(u.slots, elems, func(s slot, elem model.Elem) bool { return p.elem(s.value) == elem }) {
 			delete(p.elems, u)
 		}
 	}
 }
 
-// spread visits the units that read a value, and goes on with the results of those for which visit returns true.
+// walkForward visits the units that read a value, and goes on with the results of those for which visit returns true.
 // It passes over the values that it has seen.
-func (w *Network) spread(v model.Value, seen map[model.Value]bool, visit func(u *unit, read model.Value) bool) {
+func (d *Dataflow) walkForward(v model.Value, seen map[model.Value]bool, visit func(u *unit, read model.Value) bool) {
 	for next := []model.Value{v}; len(next) > 0; {
 		if v, next = next[len(next)-1], next[:len(next)-1]; seen[v] {
 			continue
 		}
 		seen[v] = true
-		for _, u := range w.readers[v] {
+		for _, u := range d.consumers[v] {
 			if visit(u, v) {
 				for _, s := range u.outputs {
 					next = append(next, s.value)
@@ -223,5 +225,5 @@ func (w *Network) spread(v model.Value, seen map[model.Value]bool, visit func(u 
 
 // reads reports whether a node has a value at an input slot.
 func (u *unit) reads(v model.Value, index int) bool {
-	return slices.ContainsFunc(u.inputs, func(s slot) bool { return s.root == v && s.index == index })
+	return slices.ContainsFunc(u.inputs, func(s slot) bool { return s.castRoot == v && s.index == index })
 }

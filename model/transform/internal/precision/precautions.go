@@ -8,177 +8,181 @@ import (
 
 // This file holds nodes whose values often leave float16's range, where no run has told whether they do.
 
-func (p *Plan) holdAsPrecaution() {
-	if p.IsCautious && p.To == model.Float16 {
-		p.holdGrowing()
-		p.holdTotals()
-		p.holdSoftmaxOfInputs()
-		p.holdAccumulators()
+func (p *Plan) excludeOverflowProne() {
+	if p.Precautions && p.To == model.Float16 {
+		p.excludeWideRanges()
+		p.excludeReductions()
+		p.excludeSoftmaxOfInputs()
+		p.excludeLoopAccumulators()
 	}
 }
 
 // exponent returns that of a Pow, which is 0 if it is no constant float scalar.
-func (w *Network) exponent(pow *unit) float64 {
-	if v, _ := pow.node.Input(1); w.constants[w.root(v)] != nil {
-		return w.constants[w.root(v)].scalar
+func (d *Dataflow) exponent(pow *unit) float64 {
+	if v, _ := pow.node.Input(1); d.constants[d.castRoot(v)] != nil {
+		return d.constants[d.castRoot(v)].scalar
 	}
 	return 0
 }
 
-func (w *Network) isRoot(u *unit) bool {
-	return is(u.node, "Sqrt") || is(u.node, "Pow") && w.exponent(u) != 0 && w.exponent(u) < 1
+func (d *Dataflow) isSqrtLike(u *unit) bool {
+	return isOp(u.node, "Sqrt") || isOp(u.node, "Pow") && d.exponent(u) != 0 && d.exponent(u) < 1
 }
 
-// grows reports whether a node's result has a wider range than its input, as a square and an exponential have.
-func (w *Network) grows(u *unit) bool {
-	isSquare := is(u.node, "Mul") && len(u.inputs) == 2 && u.inputs[0].root == u.inputs[1].root
-	return isSquare || is(u.node, "Exp", "ReduceSumSquare") || is(u.node, "Pow") && !w.isRoot(u)
+// widensRange reports whether a node's result has a wider range than its input, as a square and an exponential have.
+func (d *Dataflow) widensRange(u *unit) bool {
+	isSquare := isOp(u.node, "Mul") && len(u.inputs) == 2 && u.inputs[0].castRoot == u.inputs[1].castRoot
+	return isSquare || isOp(u.node, "Exp", "ReduceSumSquare") || isOp(u.node, "Pow") && !d.isSqrtLike(u)
 }
 
-// holdGrowing holds the way from a square, an exponential or a sum to the root, logarithm or division that takes it back,
+// excludeWideRanges holds the way from a square, an exponential or a sum to the root, logarithm or division that takes it back,
 // as in a spelt-out normalization.
-func (p *Plan) holdGrowing() {
+func (p *Plan) excludeWideRanges() {
 	shrinks := func(u *unit, read model.Value) bool {
-		return p.isRoot(u) || is(u.node, "Log", "Reciprocal") || is(u.node, "Div") && u.reads(read, 1)
+		return p.isSqrtLike(u) || isOp(u.node, "Log", "Reciprocal") || isOp(u.node, "Div") && u.reads(read, 1)
 	}
-	carries := func(u *unit) bool {
-		return !p.grows(u) && (u.isArithmetic() || u.counts() || is(u.node, "ReduceMean", "AveragePool", "GlobalAveragePool"))
+	propagates := func(u *unit) bool {
+		return !p.widensRange(u) && (u.isArithmetic() || u.accumulates() || isOp(u.node, "ReduceMean", "AveragePool", "GlobalAveragePool"))
 	}
-	leading, seen, seenAfter := p.leadingTo(shrinks, carries), map[model.Value]bool{}, map[model.Value]bool{}
+	upstream, seen, seenAfter := p.valuesReaching(shrinks, propagates), map[model.Value]bool{}, map[model.Value]bool{}
 	for _, first := range p.units {
-		if !p.grows(first) && !first.counts() || !leading.hasResultOf(first) {
+		if !p.widensRange(first) && !first.accumulates() || !upstream.hasOutputOf(first) {
 			continue
 		}
-		p.hold(first, growing)
-		p.spread(first.outputs[0].value, seen, func(u *unit, read model.Value) bool {
-			goesOn := carries(u) && leading.hasResultOf(u)
-			if goesOn || shrinks(u, read) {
-				p.hold(u, growing)
+		p.exclude(first, mayOverflow)
+		p.walkForward(first.outputs[0].value, seen, func(u *unit, read model.Value) bool {
+			continues := propagates(u) && upstream.hasOutputOf(u)
+			if continues || shrinks(u, read) {
+				p.exclude(u, mayOverflow)
 			}
-			if shrinks(u, read) && !is(u.node, "Log") && p.readsOnly(u, read) && len(u.outputs) > 0 {
-				p.holdStatistic(u.outputs[0].value, seenAfter)
+			if shrinks(u, read) && !isOp(u.node, "Log") && p.readsOnly(u, read) && len(u.outputs) > 0 {
+				p.excludeStatistic(u.outputs[0].value, seenAfter)
 			}
-			return goesOn
+			return continues
 		})
 	}
 }
 
-// holdStatistic holds the way from a statistic, which may be tiny or huge, to the data that it is combined with.
-func (p *Plan) holdStatistic(v model.Value, seen map[model.Value]bool) {
-	p.spread(v, seen, func(u *unit, read model.Value) bool {
-		computes := u.isArithmetic() || is(u.node, "Reciprocal")
+// excludeStatistic holds the way from a statistic, which may be tiny or huge, to the data that it is combined with.
+func (p *Plan) excludeStatistic(v model.Value, seen map[model.Value]bool) {
+	p.walkForward(v, seen, func(u *unit, read model.Value) bool {
+		computes := u.isArithmetic() || isOp(u.node, "Reciprocal")
 		if computes {
-			p.hold(u, growing)
+			p.exclude(u, mayOverflow)
 		}
 		return computes && p.readsOnly(u, read)
 	})
 }
 
 // readsOnly reports whether a unit reads no floats but one value and constants.
-func (w *Network) readsOnly(u *unit, v model.Value) bool {
-	return !slices.ContainsFunc(u.inputs, func(s slot) bool { return s.root != v && w.constants[s.root] == nil })
+func (d *Dataflow) readsOnly(u *unit, v model.Value) bool {
+	return !slices.ContainsFunc(u.inputs, func(s slot) bool { return s.castRoot != v && d.constants[s.castRoot] == nil })
 }
 
-// holdTotals holds a product of many elements, a sum of squares, and a sum that is scaled down to a mean.
-func (p *Plan) holdTotals() {
+// excludeReductions holds a product of many elements, a sum of squares, and a sum that is scaled down to a mean.
+func (p *Plan) excludeReductions() {
 	seen := map[model.Value]bool{}
 	for _, total := range p.units {
-		if !is(total.node, "ReduceSum", "ReduceMean", "ReduceSumSquare", "ReduceProd") || len(total.inputs) == 0 || len(total.outputs) == 0 {
+		if !isOp(total.node, "ReduceSum", "ReduceMean", "ReduceSumSquare", "ReduceProd") || len(total.inputs) == 0 || len(total.outputs) == 0 {
 			continue
 		}
-		terms := p.makers[total.inputs[0].root]
-		hasGrown := terms != nil && p.grows(terms)
+		terms := p.producers[total.inputs[0].castRoot]
+		hasGrown := terms != nil && p.widensRange(terms)
 		if hasGrown {
-			p.hold(terms, growing)
+			p.exclude(terms, mayOverflow)
 		}
-		if hasGrown || is(total.node, "ReduceProd", "ReduceSumSquare") {
-			p.hold(total, growing)
-			p.holdStatistic(total.outputs[0].value, seen)
+		if hasGrown || isOp(total.node, "ReduceProd", "ReduceSumSquare") {
+			p.exclude(total, mayOverflow)
+			p.excludeStatistic(total.outputs[0].value, seen)
 		}
-		if !is(total.node, "ReduceSum") {
+		if !isOp(total.node, "ReduceSum") {
 			continue
 		}
-		isFraction := func(s slot) bool { return p.constants[s.root] != nil && p.constants[s.root].largest < 1 }
-		for _, u := range p.readers[total.outputs[0].value] {
-			if is(u.node, "Div") || is(u.node, "Mul") && slices.ContainsFunc(u.inputs, isFraction) {
-				p.hold(total, growing)
-				p.hold(u, growing)
+		isFraction := func(s slot) bool { return p.constants[s.castRoot] != nil && p.constants[s.castRoot].largest < 1 }
+		for _, u := range p.consumers[total.outputs[0].value] {
+			if isOp(u.node, "Div") || isOp(u.node, "Mul") && slices.ContainsFunc(u.inputs, isFraction) {
+				p.exclude(total, mayOverflow)
+				p.exclude(u, mayOverflow)
 			}
 		}
 	}
 }
 
-// shifts reports whether a unit only moves, chooses and adds its inputs.
-func (u *unit) shifts() bool { return u.moves() || u.adds() || is(u.node, "Min", "Max", "ReduceMax") }
+// onlyMovesOrAdds reports whether a unit only moves, chooses and adds its inputs.
+func (u *unit) onlyMovesOrAdds() bool {
+	return u.onlyMovesData() || u.isAddition() || isOp(u.node, "Min", "Max", "ReduceMax")
+}
 
-// wideInputs returns the model's inputs that stay in float32.
-func (p *Plan) wideInputs() (values []model.Value) {
+// float32Inputs returns the model's inputs that stay in float32.
+func (p *Plan) float32Inputs() (values []model.Value) {
 	for _, u := range p.units {
-		if u.isModelPort && len(u.outputs) > 0 && p.why(u) != free && !p.differs(u, model.Float32) {
+		if u.isModelPort && len(u.outputs) > 0 && p.exclusionOf(u) != notExcluded && !p.hasTypeOtherThan(u, model.Float32) {
 			values = append(values, u.outputs[0].value)
 		}
 	}
 	return values
 }
 
-// holdSoftmaxOfInputs holds the way from an input to a Softmax, for which only differences count. The input may be a mask, or
+// excludeSoftmaxOfInputs holds the way from an input to a Softmax, for which only differences count. The input may be a mask, or
 // logits of any size. What is added to a constant mask just before the Softmax is taken for ordinary scores.
-func (p *Plan) holdSoftmaxOfInputs() {
+func (p *Plan) excludeSoftmaxOfInputs() {
 	normalizes := func(u *unit, read model.Value) bool {
-		maker := p.makers[read]
-		isSpeltOut := is(u.node, "Exp") && maker != nil && is(maker.node, "Sub")
-		return isSpeltOut || is(u.node, "Softmax", "LogSoftmax", "ReduceLogSumExp")
+		producer := p.producers[read]
+		isExplicit := isOp(u.node, "Exp") && producer != nil && isOp(producer.node, "Sub")
+		return isExplicit || isOp(u.node, "Softmax", "LogSoftmax", "ReduceLogSumExp")
 	}
-	leading, seen := p.leadingTo(normalizes, (*unit).shifts), map[model.Value]bool{}
-	for _, v := range p.wideInputs() {
-		p.spread(v, seen, func(u *unit, read model.Value) bool {
-			goesOn := u.shifts() && leading.hasResultOf(u)
-			if goesOn && p.readsMask(u) && !p.masked[read] && p.isReadAt(u, normalizes) {
+	upstream, seen := p.valuesReaching(normalizes, (*unit).onlyMovesOrAdds), map[model.Value]bool{}
+	for _, v := range p.float32Inputs() {
+		p.walkForward(v, seen, func(u *unit, read model.Value) bool {
+			continues := u.onlyMovesOrAdds() && upstream.hasOutputOf(u)
+			if continues && p.readsMask(u) && !p.masked[read] && p.hasConsumer(u, normalizes) {
 				return false
 			}
-			if goesOn || normalizes(u, read) {
-				p.hold(u, unbounded)
+			if continues || normalizes(u, read) {
+				p.exclude(u, unboundedInput)
 			}
-			return goesOn
+			return continues
 		})
 	}
 }
 
-// isReadAt reports whether a reader of a unit's first result passes a test.
-func (w *Network) isReadAt(u *unit, passes func(reader *unit, read model.Value) bool) bool {
-	return slices.ContainsFunc(w.readers[u.outputs[0].value], func(reader *unit) bool { return passes(reader, u.outputs[0].value) })
+// hasConsumer reports whether a reader of a unit's first result passes a test.
+func (d *Dataflow) hasConsumer(u *unit, matches func(consumer *unit, read model.Value) bool) bool {
+	return slices.ContainsFunc(d.consumers[u.outputs[0].value], func(consumer *unit) bool { return matches(consumer, u.outputs[0].value) })
 }
 
 // narrowedMasks returns the inputs that an attention operator in float16 takes as its mask.
 func (p *Plan) narrowedMasks() []model.Value {
-	leading := p.leadingTo(func(u *unit, read model.Value) bool { return p.elems[u] != nil && u.takesAsMask(read) }, (*unit).shifts)
-	return slices.DeleteFunc(p.wideInputs(), func(v model.Value) bool { return p.To != model.Float16 || !leading[v] })
+	upstream := p.valuesReaching(func(u *unit, read model.Value) bool { return p.elems[u] != nil && u.takesAsMask(read) }, (*unit).onlyMovesOrAdds)
+	return slices.DeleteFunc(p.float32Inputs(), func(v model.Value) bool { return p.To != model.Float16 || !upstream[v] })
 }
 
-// isCarried reports whether a unit is the port of a value that a loop carries from one iteration to the next.
-func (u *unit) isCarried() bool { return len(u.outputs) > 1 && is(u.outputs[1].node, "Loop", "Scan") }
+// isLoopCarried reports whether a unit is the port of a value that a loop carries from one iteration to the next.
+func (u *unit) isLoopCarried() bool {
+	return len(u.outputs) > 1 && isOp(u.outputs[1].node, "Loop", "Scan")
+}
 
-// holdAccumulators holds a carried value that each iteration adds to or multiplies, and the way on which it does.
-func (p *Plan) holdAccumulators() {
-	passes := func(u *unit) bool { return u.isArithmetic() && !u.isCarried() }
-	leading := p.leadingTo(func(u *unit, read model.Value) bool {
-		return u.isCarried() && len(u.inputs) > 0 && read == u.inputs[len(u.inputs)-1].root
-	}, passes)
+// excludeLoopAccumulators holds a carried value that each iteration adds to or multiplies, and the way on which it does.
+func (p *Plan) excludeLoopAccumulators() {
+	matches := func(u *unit) bool { return u.isArithmetic() && !u.isLoopCarried() }
+	upstream := p.valuesReaching(func(u *unit, read model.Value) bool {
+		return u.isLoopCarried() && len(u.inputs) > 0 && read == u.inputs[len(u.inputs)-1].castRoot
+	}, matches)
 	for _, port := range p.units {
-		if !port.isCarried() {
+		if !port.isLoopCarried() {
 			continue
 		}
-		way := []*unit{port}
-		p.spread(port.outputs[0].value, map[model.Value]bool{}, func(u *unit, _ model.Value) bool {
-			goesOn := passes(u) && leading.hasResultOf(u)
-			if goesOn {
-				way = append(way, u)
+		path := []*unit{port}
+		p.walkForward(port.outputs[0].value, map[model.Value]bool{}, func(u *unit, _ model.Value) bool {
+			continues := matches(u) && upstream.hasOutputOf(u)
+			if continues {
+				path = append(path, u)
 			}
-			return goesOn
+			return continues
 		})
-		if slices.ContainsFunc(way, func(u *unit) bool { return u.adds() || is(u.node, "Mul", "Div") }) {
-			for _, u := range way {
-				p.hold(u, accumulating)
+		if slices.ContainsFunc(path, func(u *unit) bool { return u.isAddition() || isOp(u.node, "Mul", "Div") }) {
+			for _, u := range path {
+				p.exclude(u, loopAccumulator)
 			}
 		}
 	}

@@ -8,74 +8,76 @@ import (
 	"onnxtui/model"
 )
 
-// leastPositive returns the least number above zero that a type holds.
-func leastPositive(elem model.Elem) float64 { return float64(minifloat.Of(elem).Values()[1]) }
+// smallestPositive returns the least number above zero that a type holds.
+func smallestPositive(elem model.Elem) float64 { return float64(minifloat.Of(elem).Values()[1]) }
 
 func overflows(size float64, elem model.Elem) bool {
 	return math.IsInf(minifloat.Of(elem).Round(size), 0)
 }
 
-// keptSteps is how many multiples of the least positive number a constant must reach to be rounded by less than 0.4%.
-const keptSteps = 128
+// minUlps is how many multiples of the least positive number a constant must reach to be rounded by less than 0.4%.
+const minUlps = 128
 
-func (p *Plan) isTiny(size float64) bool { return size < keptSteps*leastPositive(p.To) }
+func (p *Plan) isTiny(size float64) bool { return size < minUlps*smallestPositive(p.To) }
 
-// holdOutOfRange holds the nodes that compute with a constant that is too large or too small for the type.
+// excludeOutOfRange holds the nodes that compute with a constant that is too large or too small for the type.
 // It returns the epsilons, which may be raised instead.
-func (p *Plan) holdOutOfRange(masks map[model.Value]bool) (epsilons []*constant) {
+func (p *Plan) excludeOutOfRange(masks map[model.Value]bool) (epsilons []*constant) {
 	huge, tiny := map[model.Value]bool{}, map[model.Value]bool{}
-	for _, c := range p.stored {
-		isHeld := false
+	for _, c := range p.constantList {
+		isExcluded := false
 		switch {
 		case masks[c.value] || c.largest == 0 || c.isComputed && p.masked[c.value]:
 		case overflows(c.largest, p.To):
-			isHeld = p.holdReaders(c, huge, func(u *unit) bool {
-				return u.moves() || u.adds() || is(u.node, "Mul", "Neg", "Abs", "Min", "Max")
+			isExcluded = p.excludeConsumers(c, huge, func(u *unit) bool {
+				return u.onlyMovesData() || u.isAddition() || isOp(u.node, "Mul", "Neg", "Abs", "Min", "Max")
 			})
 		case p.isTiny(c.largest) && !c.isOverridable() && c.canStore(c.tensor.Elem()) && p.isEpsilon(c):
 			epsilons = append(epsilons, c)
 		case p.needsTinyElements(c):
-			isHeld = p.holdReaders(c, tiny, func(u *unit) bool { return p.magnified.hasResultOf(u) || u.invertsOrMoves() })
+			isExcluded = p.excludeConsumers(c, tiny, func(u *unit) bool { return p.amplified.hasOutputOf(u) || u.invertsOrMovesData() })
 		}
-		if isHeld {
-			p.unfit = append(p.unfit, c)
+		if isExcluded {
+			p.outOfRangeConstants = append(p.outOfRangeConstants, c)
 		}
 	}
-	p.holdNearOne()
-	p.holdAttributes()
+	p.excludeNearOne()
+	p.excludeByAttributes()
 	return epsilons
 }
 
 // needsTinyElements reports whether a constant has elements that are too small for the type, and that show in a result.
 func (p *Plan) needsTinyElements(c *constant) bool {
 	if p.isTiny(c.largest) {
-		return !p.isOnlyBias(c) || p.guardsPole(c)
+		return !p.isOnlyBias(c) || p.guardsSingularity(c)
 	}
-	return p.isTiny(c.leastNonzero) && p.isReadBy(c, p.dividesBy) || c.leastNonzero < leastPositive(p.To) && p.guardsPole(c)
+	return p.isTiny(c.smallestNonzero) && p.reachesConsumer(c, p.dividesBy) || c.smallestNonzero < smallestPositive(p.To) && p.guardsSingularity(c)
 }
 
-// invertsOrMoves reports whether a unit's result is huge or tiny if its input is tiny.
-func (u *unit) invertsOrMoves() bool { return u.moves() || is(u.node, "Div", "Reciprocal") }
+// invertsOrMovesData reports whether a unit's result is huge or tiny if its input is tiny.
+func (u *unit) invertsOrMovesData() bool {
+	return u.onlyMovesData() || isOp(u.node, "Div", "Reciprocal")
+}
 
-// holdAttributes holds the nodes with an attribute out of range, or with a constant that a function's caller gives.
+// excludeByAttributes holds the nodes with an attribute out of range, or with a constant that a function's caller gives.
 // It also holds their readers, and the way from those to a pole.
-func (p *Plan) holdAttributes() {
+func (p *Plan) excludeByAttributes() {
 	seen := map[model.Value]bool{}
 	for _, u := range p.units {
 		if u.isPort() {
 			continue
 		}
-		why := unknownType
-		if overflows(largestAttribute(u.node), p.To) || is(u.node, "Clip") && p.losesBound(u) {
-			why = outOfRange
-		} else if !is(u.node, "Constant", "ConstantOfShape", "Clip") || !op.Of(u.node).HasReferences() {
+		reason := unknownType
+		if overflows(largestAttribute(u.node), p.To) || isOp(u.node, "Clip") && p.losesBound(u) {
+			reason = outOfRange
+		} else if !isOp(u.node, "Constant", "ConstantOfShape", "Clip") || !op.Of(u.node).HasReferences() {
 			continue
 		}
-		p.hold(u, why)
+		p.exclude(u, reason)
 		for _, s := range u.outputs {
-			p.spread(s.value, seen, func(reader *unit, _ model.Value) bool {
-				p.hold(reader, why)
-				return reader.moves() || p.toAnyPole.hasResultOf(reader)
+			p.walkForward(s.value, seen, func(consumer *unit, _ model.Value) bool {
+				p.exclude(consumer, reason)
+				return consumer.onlyMovesData() || p.toSingularity.hasOutputOf(consumer)
 			})
 		}
 	}
@@ -86,45 +88,45 @@ func (p *Plan) losesBound(clip *unit) bool {
 	floor, _ := clip.node.Attribute("min")
 	ceiling, _ := clip.node.Attribute("max")
 	low, high := float64(floor.Float()), float64(ceiling.Float())
-	return low > 0 && p.isTiny(low) || p.toAnyPole.hasResultOf(clip) && (p.losesGapToOne(low) || p.losesGapToOne(high))
+	return low > 0 && p.isTiny(low) || p.toSingularity.hasOutputOf(clip) && (p.losesDistanceToOne(low) || p.losesDistanceToOne(high))
 }
 
-// holdReaders holds the readers of a constant, and of what some of them make of it. It reports whether any would have been converted.
-func (p *Plan) holdReaders(c *constant, seen map[model.Value]bool, passesOn func(*unit) bool) (isHeld bool) {
+// excludeConsumers holds the readers of a constant, and of what some of them make of it. It reports whether any would have been converted.
+func (p *Plan) excludeConsumers(c *constant, seen map[model.Value]bool, propagates func(*unit) bool) (isExcluded bool) {
 	if c.isComputed {
-		p.holdMakers([]model.Value{c.value}, outOfRange, p.calculated, func(*unit) bool { return true })
-	} else if port := p.makers[c.value]; port != nil {
-		p.hold(port, outOfRange)
+		p.excludeProducers([]model.Value{c.value}, outOfRange, p.excludedProducers, func(*unit) bool { return true })
+	} else if port := p.producers[c.value]; port != nil {
+		p.exclude(port, outOfRange)
 	}
-	p.spread(c.value, seen, func(u *unit, _ model.Value) bool {
-		isHeld = isHeld || p.converts(u) || p.why(u) == outOfRange
-		p.hold(u, outOfRange)
-		return passesOn(u)
+	p.walkForward(c.value, seen, func(u *unit, _ model.Value) bool {
+		isExcluded = isExcluded || p.converts(u) || p.exclusionOf(u) == outOfRange
+		p.exclude(u, outOfRange)
+		return propagates(u)
 	})
-	return isHeld
+	return isExcluded
 }
 
 // isOnlyBias reports whether a tensor is only added to others, in which its tiny elements are lost in any case.
 func (p *Plan) isOnlyBias(c *constant) bool {
-	for _, u := range p.readers[c.value] {
-		isBias := is(u.node, "Conv", "ConvTranspose", "Gemm", "LayerNormalization", "BatchNormalization", "InstanceNormalization", "GroupNormalization")
-		if !u.adds() && (!isBias || u.reads(c.value, 0) || u.reads(c.value, 1) || u.reads(c.value, 4)) {
+	for _, u := range p.consumers[c.value] {
+		isBias := isOp(u.node, "Conv", "ConvTranspose", "Gemm", "LayerNormalization", "BatchNormalization", "InstanceNormalization", "GroupNormalization")
+		if !u.isAddition() && (!isBias || u.reads(c.value, 0) || u.reads(c.value, 1) || u.reads(c.value, 4)) {
 			return false
 		}
 	}
-	return c.tensor.Len() > 1 || len(c.tensor.Dims()) == 1 && !is(p.readers[c.value][0].node, "Add", "Sum")
+	return c.tensor.Len() > 1 || len(c.tensor.Dims()) == 1 && !isOp(p.consumers[c.value][0].node, "Add", "Sum")
 }
 
-// isReadBy reports whether a reader of a constant, or of what is only moved from it, passes a test.
-func (p *Plan) isReadBy(c *constant, passes func(u *unit, read model.Value) bool) (found bool) {
-	p.spread(c.value, map[model.Value]bool{}, func(u *unit, read model.Value) bool {
-		found = found || passes(u, read)
-		return u.moves()
+// reachesConsumer reports whether a reader of a constant, or of what is only moved from it, passes a test.
+func (p *Plan) reachesConsumer(c *constant, matches func(u *unit, read model.Value) bool) (found bool) {
+	p.walkForward(c.value, map[model.Value]bool{}, func(u *unit, read model.Value) bool {
+		found = found || matches(u, read)
+		return u.onlyMovesData()
 	})
 	return found
 }
 
 // dividesBy reports whether a node magnifies the tiny elements of a value. A variance is such a divisor unless epsilon hides them.
 func (p *Plan) dividesBy(u *unit, read model.Value) bool {
-	return hasPole(u, read) || is(u.node, "BatchNormalization") && u.reads(read, 4) && p.isTiny(float64(op.Of(u.node).Float("epsilon")))
+	return isSingularAtZero(u, read) || isOp(u.node, "BatchNormalization") && u.reads(read, 4) && p.isTiny(float64(op.Of(u.node).Float("epsilon")))
 }

@@ -25,49 +25,49 @@ type Outcome struct {
 
 // Apply makes the model. It is the very same one if nothing changes.
 func (p *Plan) Apply(ctx context.Context) (Outcome, error) {
-	r, now, err := p.rewrite(ctx)
+	r, result, err := p.rewrite(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
-	o := Outcome{Model: now, Summary: r.summary(), Notes: slices.Concat(p.heldNotes(), p.constantNotes(), p.portNotes(), p.roundingNotes())}
-	if p.To == model.BFloat16 && now != p.model {
-		if lacking := p.lackingKernels(now); len(lacking) > 0 {
+	o := Outcome{Model: result, Summary: r.summary(), Notes: slices.Concat(p.exclusionNotes(), p.constantNotes(), p.portNotes(), p.roundingNotes())}
+	if p.To == model.BFloat16 && result != p.model {
+		if missing := p.missingKernels(result); len(missing) > 0 {
 			note := "onnxruntime's CPU provider has no bfloat16 kernel for %s, so expect it to refuse the model."
-			o.Notes = append(o.Notes, fmt.Sprintf(note, display.List(lacking, 12)))
+			o.Notes = append(o.Notes, fmt.Sprintf(note, display.List(missing, 12)))
 		}
 	}
 	return o, ctx.Err()
 }
 
-// lackingKernels returns the operators that onnxruntime's CPU provider cannot run any more. It would write out some that have a
+// missingKernels returns the operators that onnxruntime's CPU provider cannot run any more. It would write out some that have a
 // definition in others, but lacks kernels for most of those too.
-func (p *Plan) lackingKernels(now *model.Model) []string {
+func (p *Plan) missingKernels(result *model.Model) []string {
 	before := infer.UnsupportedOps(p.model)
-	lacking := slices.DeleteFunc(infer.UnsupportedOps(now), func(name string) bool { return slices.Contains(before, name) })
+	missing := slices.DeleteFunc(infer.UnsupportedOps(result), func(name string) bool { return slices.Contains(before, name) })
 	for u, elems := range p.elems {
-		if u.isPort() || is(u.node, "Cast", "CastLike") {
+		if u.isPort() || isOp(u.node, "Cast", "CastLike") {
 			continue
 		}
 		if !opset.Of(u.node).KernelTypes(u.parameter(0)).Admits(withElem(p.typeOf(u.slots[0].value), elems[0])) {
-			lacking = append(lacking, u.node.OpType())
+			missing = append(missing, u.node.OpType())
 		}
 	}
-	slices.Sort(lacking)
-	return slices.Compact(lacking)
+	slices.Sort(missing)
+	return slices.Compact(missing)
 }
 
-func (r *rewriting) summary() string {
+func (r *rewriter) summary() string {
 	var nodes, converted, weights int
 	var before, after int64
 	for _, u := range r.units {
-		if !u.isPort() && !is(u.node, "Cast") {
-			if nodes++; r.elems[u] != nil && r.why(u) == free {
+		if !u.isPort() && !isOp(u.node, "Cast") {
+			if nodes++; r.elems[u] != nil && r.exclusionOf(u) == notExcluded {
 				converted++
 			}
 		}
 	}
-	for _, c := range r.stored {
-		if elem, changes := r.types[c.value]; changes && isFloat(c.tensor.Elem()) && !c.isComputed {
+	for _, c := range r.constantList {
+		if elem, changes := r.storedElems[c.value]; changes && isFloat(c.tensor.Elem()) && !c.isComputed {
 			weights, before, after = weights+1, before+c.tensor.Size(), after+c.tensor.Len()*int64(elem.Bits()/8)
 		}
 	}
@@ -78,11 +78,11 @@ func (r *rewriting) summary() string {
 	return text
 }
 
-// operators counts the nodes that pass a test, as in "3 nodes (Mul, Range)". It is "" if there is none.
-func (p *Plan) operators(passes func(*unit) bool) string {
+// describeNodes counts the nodes that pass a test, as in "3 nodes (Mul, Range)". It is "" if there is none.
+func (p *Plan) describeNodes(matches func(*unit) bool) string {
 	counts, total := map[string]int{}, 0
 	for _, u := range p.units {
-		if !u.isPort() && passes(u) {
+		if !u.isPort() && matches(u) {
 			counts[u.node.OpType()]++
 			total++
 		}
@@ -94,23 +94,25 @@ func (p *Plan) operators(passes func(*unit) bool) string {
 	return fmt.Sprintf("%s (%s)", display.Plural(total, "node"), display.List(names, 6))
 }
 
-func (p *Plan) heldNotes() (notes []string) {
+func (p *Plan) exclusionNotes() (notes []string) {
 	for _, row := range []struct {
-		why  reason
+		why  exclusion
 		text string
 	}{
 		{unsupported, fmt.Sprintf("since no %s form of the operator is known, in ONNX at this opset or in onnxruntime", p.To)},
 		{unknownType, "since a type or a constant is not known before the model runs"},
 		{modelPort, "since no Cast takes the sequence or the optional that is the model's input or output; io=convert converts those too"},
 		{quantized, "which belong to the quantization"},
-		{exact, "since arithmetic on sizes, positions, angles and indices must stay exact"},
+		{needsExactValues, "since arithmetic on sizes, positions, angles and indices must stay exact"},
 		{outOfRange, fmt.Sprintf("which compute with a constant that %s cannot hold", p.To)},
-		{growing, "as a precaution, since squares, exponentials and totals often overflow float16; inputs= measures them instead"},
-		{accumulating, "as a precaution, since what a loop keeps adding to or multiplying may overflow; inputs= measures it instead"},
-		{unbounded, "as a precaution, since an input that reaches a Softmax may be a mask or have any size; inputs= measures it instead"},
-		{deliberate, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
+		{mayOverflow, "as a precaution, since squares, exponentials and totals often overflow float16; inputs= measures them instead"},
+		{loopAccumulator, "as a precaution, since what a loop keeps adding to or multiplying may overflow; inputs= measures it instead"},
+		{unboundedInput, "as a precaution, since an input that reaches a Softmax may be a mask or have any size; inputs= measures it instead"},
+		{alreadyMixed, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
 	} {
-		if nodes := p.operators(func(u *unit) bool { return p.why(u) == row.why && p.differs(u, p.To) && !is(u.node, "Cast") }); nodes != "" {
+		if nodes := p.describeNodes(func(u *unit) bool {
+			return p.exclusionOf(u) == row.why && p.hasTypeOtherThan(u, p.To) && !isOp(u.node, "Cast")
+		}); nodes != "" {
 			notes = append(notes, fmt.Sprintf("Left %s unconverted, %s.", nodes, row.text))
 		}
 	}
@@ -118,33 +120,33 @@ func (p *Plan) heldNotes() (notes []string) {
 }
 
 func (p *Plan) constantNotes() (notes []string) {
-	var unfit, masks, epsilons []string
-	var moved bounds
-	for _, c := range p.unfit {
+	var tooExtreme, masks, epsilons []string
+	var moved clampRange
+	for _, c := range p.outOfRangeConstants {
 		size := c.largest
 		if !overflows(size, p.To) {
-			size = min(size, c.leastNonzero)
+			size = min(size, c.smallestNonzero)
 		}
-		unfit = append(unfit, fmt.Sprintf("%q (%s)", c.name, display.Approx(size)))
+		tooExtreme = append(tooExtreme, fmt.Sprintf("%q (%s)", c.name, display.Approx(size)))
 	}
-	for _, c := range p.stored {
-		if b := p.bounded[c.value]; b.most > 0 {
-			masks, moved.most = append(masks, strconv.Quote(c.value.Name())), b.most
-		} else if b.least > 0 {
-			epsilons, moved.least = append(epsilons, strconv.Quote(c.value.Name())), b.least
+	for _, c := range p.constantList {
+		if b := p.clamped[c.value]; b.upper > 0 {
+			masks, moved.upper = append(masks, strconv.Quote(c.value.Name())), b.upper
+		} else if b.lower > 0 {
+			epsilons, moved.lower = append(epsilons, strconv.Quote(c.value.Name())), b.lower
 		}
 	}
-	if len(unfit) > 0 {
+	if len(tooExtreme) > 0 {
 		notes = append(notes, fmt.Sprintf("Left %s unconverted, for a magnitude that %s cannot hold: %s.",
-			display.Plural(len(unfit), "weight"), p.To, display.List(unfit, 3)))
+			display.Plural(len(tooExtreme), "weight"), p.To, display.List(tooExtreme, 3)))
 	}
 	if len(masks) > 0 {
 		notes = append(notes, fmt.Sprintf("Reduced %s to a magnitude of %s, which leaves room for what is added: %s.",
-			display.Plural(len(masks), "attention mask"), strconv.FormatFloat(float64(moved.most), 'g', 5, 32), display.List(masks, 3)))
+			display.Plural(len(masks), "attention mask"), strconv.FormatFloat(float64(moved.upper), 'g', 5, 32), display.List(masks, 3)))
 	}
 	if len(epsilons) > 0 {
 		notes = append(notes, fmt.Sprintf("Raised %s to %s, the least %s above zero: %s.",
-			display.Plural(len(epsilons), "epsilon"), display.Approx(float64(moved.least)), p.To, display.List(epsilons, 3)))
+			display.Plural(len(epsilons), "epsilon"), display.Approx(float64(moved.lower)), p.To, display.List(epsilons, 3)))
 	}
 	return notes
 }
@@ -152,7 +154,7 @@ func (p *Plan) constantNotes() (notes []string) {
 func (p *Plan) portNotes() (notes []string) {
 	var kept, defaults []string
 	for _, u := range p.units {
-		if !u.isModelPort || p.why(u) == free || !p.differs(u, p.To) {
+		if !u.isModelPort || p.exclusionOf(u) == notExcluded || !p.hasTypeOtherThan(u, p.To) {
 			continue
 		}
 		if v := u.slots[0].value; p.ConvertIO {
@@ -177,20 +179,22 @@ func (p *Plan) portNotes() (notes []string) {
 
 // roundingNotes tells where the outputs may change by more than one rounding.
 func (p *Plan) roundingNotes() (notes []string) {
-	isNarrowed := func(u *unit) bool { return p.To != model.Float32 && p.why(u) == free && p.elems[u] != nil }
+	isNarrowed := func(u *unit) bool {
+		return p.To != model.Float32 && p.exclusionOf(u) == notExcluded && p.elems[u] != nil
+	}
 	isRounded, rounded := map[*unit]bool{}, valueSet{}
 	for _, u := range p.units {
 		isRounded[u] = isNarrowed(u) || slices.ContainsFunc(u.inputs, func(s slot) bool {
-			return rounded[s.root] && (u.isPort() || !op.IgnoresElements(u.node, s.index))
+			return rounded[s.castRoot] && (u.isPort() || !op.IgnoresElements(u.node, s.index))
 		})
 		for _, s := range u.outputs {
 			rounded[s.value] = isRounded[u]
 		}
 	}
-	if nodes := p.operators(func(u *unit) bool { return isRounded[u] && (isDiscrete(u.node) || p.truncates(u)) }); nodes != "" {
+	if nodes := p.describeNodes(func(u *unit) bool { return isRounded[u] && (isDiscrete(u.node) || p.castsToInteger(u)) }); nodes != "" {
 		notes = append(notes, "Rounding can change a discrete choice between close numbers, in "+nodes+".")
 	}
-	if slices.ContainsFunc(p.units, func(u *unit) bool { return isNarrowed(u) && (*unit).isCarried(u) }) {
+	if slices.ContainsFunc(p.units, func(u *unit) bool { return isNarrowed(u) && (*unit).isLoopCarried(u) }) {
 		notes = append(notes, fmt.Sprintf("A loop carries values in %s, whose rounding errors add up over its iterations.", p.To))
 	}
 	return notes

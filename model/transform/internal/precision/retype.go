@@ -10,33 +10,33 @@ import (
 )
 
 // retype returns the type that each of a unit's slots takes if it is to compute in a type, or why it cannot.
-func (w *Network) retype(u *unit, to model.Elem) (elems []model.Elem, why reason) {
+func (d *Dataflow) retype(u *unit, to model.Elem) (elems []model.Elem, reason exclusion) {
 	switch {
-	case u.fixed != free:
-		return nil, u.fixed
-	case slices.ContainsFunc(u.slots, func(s slot) bool { return version(s.scope()) < FirstOpset(to) }):
+	case u.fixedReason != notExcluded:
+		return nil, u.fixedReason
+	case slices.ContainsFunc(u.slots, func(s slot) bool { return opsetOf(s.scope()) < FirstOpset(to) }):
 		return nil, unsupported
 	case u.isPort():
-		return slices.Repeat([]model.Elem{to}, len(u.slots)), w.checkPort(u, to)
-	case is(u.node, "Cast") && !op.Of(u.node).HasReferences():
-		return slices.Repeat([]model.Elem{to}, len(u.slots)), free
+		return slices.Repeat([]model.Elem{to}, len(u.slots)), d.checkPort(u, to)
+	case isOp(u.node, "Cast") && !op.Of(u.node).HasReferences():
+		return slices.Repeat([]model.Elem{to}, len(u.slots)), notExcluded
 	}
-	if why = checkOperator(u.node, to); why != free {
-		return nil, why
+	if reason = checkOperator(u.node, to); reason != notExcluded {
+		return nil, reason
 	}
-	fixed, why := w.fixedParameters(u, to)
-	if why != free {
-		return nil, why
+	fixed, reason := d.fixedParameters(u, to)
+	if reason != notExcluded {
+		return nil, reason
 	}
 	for i, s := range u.slots {
 		if elems = append(elems, to); slices.Contains(fixed, u.parameter(i).TypeName) {
-			elems[i] = w.elem(s.value)
+			elems[i] = d.elem(s.value)
 		}
 	}
-	if to != model.BFloat16 && !w.runs(u, elems) && w.runs(u, nil) {
+	if to != model.BFloat16 && !d.hasKernel(u, elems) && d.hasKernel(u, nil) {
 		return nil, unsupported
 	}
-	return elems, free
+	return elems, notExcluded
 }
 
 func (s slot) scope() *model.Graph {
@@ -58,20 +58,20 @@ func (u *unit) parameter(i int) (p opset.Parameter) {
 	return p
 }
 
-func (w *Network) checkPort(u *unit, to model.Elem) reason {
+func (d *Dataflow) checkPort(u *unit, to model.Elem) exclusion {
 	slots := u.slots
 	for i, s := range slots {
-		if w.elem(s.value) != w.elem(slots[0].value) {
+		if d.elem(s.value) != d.elem(slots[0].value) {
 			return unknownType
 		}
-		if p := u.parameter(i); p.Name != "" && !p.Types.Admits(withElem(w.typeOf(s.value), to)) {
+		if p := u.parameter(i); p.Name != "" && !p.Types.Admits(withElem(d.typeOf(s.value), to)) {
 			return unsupported
 		}
 	}
-	return free
+	return notExcluded
 }
 
-func checkOperator(n model.Node, to model.Elem) reason {
+func checkOperator(n model.Node, to model.Elem) exclusion {
 	schema, isNarrow := opset.Of(n), to != model.Float32
 	attribute, hasAttribute := n.Attribute(typeAttributes[n.OpType()])
 	switch {
@@ -79,29 +79,29 @@ func checkOperator(n model.Node, to model.Elem) reason {
 		return quantized
 	case schema == nil || schema.Deprecated() || n.Domain() != model.DefaultDomain && n.Domain() != "com.microsoft":
 		return unsupported
-	case is(n, "BitCast") || isNarrow && failsNarrow(n):
+	case isOp(n, "BitCast") || isNarrow && failsIn16Bits(n):
 		return unsupported
-	case is(n, "Cast", "Constant", "ConstantOfShape") || hasAttribute && attribute.Reference() != "":
+	case isOp(n, "Cast", "Constant", "ConstantOfShape") || hasAttribute && attribute.Reference() != "":
 		return unknownType // a function's caller chooses the type
 	}
-	return free
+	return notExcluded
 }
 
 // fixedParameters returns the type parameters of a node that keep their types while the others change.
-func (w *Network) fixedParameters(u *unit, to model.Elem) (fixed []string, why reason) {
+func (d *Dataflow) fixedParameters(u *unit, to model.Elem) (fixed []string, reason exclusion) {
 	n := u.node
 	var read []string
 	for i, s := range u.slots {
-		p, isInput, t := u.parameter(i), i < len(u.inputs), withElem(w.typeOf(s.value), to)
+		p, isInput, t := u.parameter(i), i < len(u.inputs), withElem(d.typeOf(s.value), to)
 		switch {
 		case !p.Types.Admits(t):
-			fixed, why = append(fixed, p.TypeName), unsupported
+			fixed, reason = append(fixed, p.TypeName), unsupported
 		case isInput && to != model.Float32 && u.isExactInput(i):
-			fixed, why = append(fixed, p.TypeName), exact
+			fixed, reason = append(fixed, p.TypeName), needsExactValues
 		case isInput:
 			read = append(read, p.TypeName)
 		case slices.Contains(read, p.TypeName):
-		case is(n, "LayerNormalization"):
+		case isOp(n, "LayerNormalization"):
 			fixed = append(fixed, p.TypeName) // stash_type chooses that of the statistics
 		case !isStandard(n) || opset.Of(n).RuntimeOnly():
 			return nil, unsupported // nothing tells what chooses the type of this output
@@ -110,24 +110,24 @@ func (w *Network) fixedParameters(u *unit, to model.Elem) (fixed []string, why r
 		}
 	}
 	// In other operators, the float parameters may depend on one another in ways that the schema does not tell.
-	if is(n, "Resize", "Upsample", "OneHot", "LayerNormalization") && slices.ContainsFunc(read, func(name string) bool { return !slices.Contains(fixed, name) }) {
-		return fixed, free
+	if isOp(n, "Resize", "Upsample", "OneHot", "LayerNormalization") && slices.ContainsFunc(read, func(name string) bool { return !slices.Contains(fixed, name) }) {
+		return fixed, notExcluded
 	}
-	return fixed, why
+	return fixed, reason
 }
 
-// runs reports whether onnxruntime's CPU provider runs a node with its slots at these types, or without any as it is.
-func (w *Network) runs(u *unit, elems []model.Elem) bool {
+// hasKernel reports whether onnxruntime's CPU provider runs a node with its slots at these types, or without any as it is.
+func (d *Dataflow) hasKernel(u *unit, elems []model.Elem) bool {
 	n := u.node
 	inputs, outputs := make([]model.Type, n.NumInputs()), make([]model.Type, n.NumOutputs())
 	for i := range inputs {
 		if v, given := n.Input(i); given {
-			inputs[i] = w.typeOf(v)
+			inputs[i] = d.typeOf(v)
 		}
 	}
 	for i := range outputs {
 		if v, named := n.Output(i); named {
-			outputs[i] = w.typeOf(v)
+			outputs[i] = d.typeOf(v)
 		}
 	}
 	for i, s := range u.slots[:len(elems)] {

@@ -11,22 +11,22 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-func (p *Plan) rewrite(ctx context.Context) (*rewriting, *model.Model, error) {
-	r := &rewriting{
-		Plan: p, patch: patch.New(p.model), wanted: map[place]model.Elem{}, types: map[model.Value]model.Elem{}, names: map[model.Value]string{},
-		versions: map[typed]string{}, casts: map[model.Value][]*onnxpb.NodeProto{},
-		reused: map[model.Value]string{}, delivered: map[model.Value]model.Elem{}, replaced: map[model.Value]*onnxpb.NodeProto{},
+func (p *Plan) rewrite(ctx context.Context) (*rewriter, *model.Model, error) {
+	r := &rewriter{
+		Plan: p, patch: patch.New(p.model), inputElems: map[location]model.Elem{}, storedElems: map[model.Value]model.Elem{}, names: map[model.Value]string{},
+		castNames: map[typedValue]string{}, casts: map[model.Value][]*onnxpb.NodeProto{},
+		reused: map[model.Value]string{}, outputElems: map[model.Value]model.Elem{}, replaced: map[model.Value]*onnxpb.NodeProto{},
 	}
-	if r.chooseTypes(); len(r.wanted)+len(r.types)+len(r.bounded) == 0 {
+	if r.chooseTypes(); len(r.inputElems)+len(r.storedElems)+len(r.clamped) == 0 {
 		return r, p.model, nil
 	}
 	outputs, inputs := map[*model.Graph][]string{}, map[model.Node][]string{}
 	for g := range p.model.Graphs() {
-		outputs[g] = r.outputsOf(g)
+		outputs[g] = r.outputNames(g)
 	}
 	for g := range p.model.Graphs() {
 		for n := range g.Nodes() {
-			if names := r.inputsOf(n); ctx.Err() != nil {
+			if names := r.inputNames(n); ctx.Err() != nil {
 				return nil, nil, ctx.Err()
 			} else if !slices.Equal(names, raw.Of(n).GetInput()) {
 				inputs[n] = names
@@ -37,7 +37,7 @@ func (p *Plan) rewrite(ctx context.Context) (*rewriting, *model.Model, error) {
 		if err := r.writeGraph(ctx, g, inputs); err != nil {
 			return nil, nil, err
 		}
-		r.declare(g, outputs[g])
+		r.updateDeclarations(g, outputs[g])
 	}
 	r.patch.EditModel(r.importForCasts)
 	if p.To == model.BFloat16 {
@@ -46,18 +46,18 @@ func (p *Plan) rewrite(ctx context.Context) (*rewriting, *model.Model, error) {
 	return r, r.patch.Apply(), nil
 }
 
-func (r *rewriting) wantedAt(at place, v model.Value) model.Elem {
-	if elem, changes := r.wanted[at]; changes {
+func (r *rewriter) inputElemAt(at location, v model.Value) model.Elem {
+	if elem, changes := r.inputElems[at]; changes {
 		return elem
 	}
 	return r.elem(v)
 }
 
-func (r *rewriting) inputsOf(n model.Node) []string {
+func (r *rewriter) inputNames(n model.Node) []string {
 	names := n.Inputs()
-	if result, _ := n.Output(0); r.root(result) != result {
+	if result, _ := n.Output(0); r.castRoot(result) != result {
 		if !result.IsUsed() {
-			r.reuse(result)
+			r.reuseCast(result)
 		}
 		return names
 	}
@@ -66,18 +66,18 @@ func (r *rewriting) inputsOf(n model.Node) []string {
 		if !given || !isFloat(r.elem(v)) {
 			continue
 		}
-		elem, root := r.wantedAt(place{node: n, index: i}, v), r.root(v)
+		elem, root := r.inputElemAt(location{node: n, index: i}, v), r.castRoot(v)
 		if ignoresPrecision(n) && (r.storedElem(root) != r.elem(root) || r.storedElem(root) == r.To) {
 			elem = r.storedElem(root)
-		} else if is(n, "Cast") && v == root && r.storedElem(root) != r.elem(root) && r.makers[root] != nil {
+		} else if isOp(n, "Cast") && v == root && r.storedElem(root) != r.elem(root) && r.producers[root] != nil {
 			elem = r.storedElem(root) // to cast it back first would gain nothing
 		}
-		names[i] = r.name(v, elem)
+		names[i] = r.nameInType(v, elem)
 	}
 	return names
 }
 
-func (r *rewriting) writeGraph(ctx context.Context, g *model.Graph, inputs map[model.Node][]string) error {
+func (r *rewriter) writeGraph(ctx context.Context, g *model.Graph, inputs map[model.Node][]string) error {
 	for v := range g.Values() {
 		if _, _, isComputed := v.Producer(); isComputed {
 			continue
@@ -92,7 +92,7 @@ func (r *rewriting) writeGraph(ctx context.Context, g *model.Graph, inputs map[m
 		}
 	}
 	for n := range g.Nodes() {
-		if result, _ := n.Output(0); r.root(result) != result {
+		if result, _ := n.Output(0); r.castRoot(result) != result {
 			r.writeCast(n, result)
 		} else if err := r.writeNode(ctx, n, inputs[n]); err != nil {
 			return err
@@ -102,41 +102,41 @@ func (r *rewriting) writeGraph(ctx context.Context, g *model.Graph, inputs map[m
 }
 
 // newTensor returns the data of a constant, or nil if that does not change.
-func (r *rewriting) newTensor(ctx context.Context, v model.Value) (*onnxpb.TensorProto, error) {
+func (r *rewriter) newTensor(ctx context.Context, v model.Value) (*onnxpb.TensorProto, error) {
 	c := r.constants[v]
-	if ctx.Err() != nil || c == nil || r.storedElem(v) == r.elem(v) && r.bounded[v] == (bounds{}) {
+	if ctx.Err() != nil || c == nil || r.storedElem(v) == r.elem(v) && r.clamped[v] == (clampRange{}) {
 		return nil, ctx.Err()
 	}
-	t, err := converted(r.patch, c.tensor, r.storedElem(v), r.bounded[v])
+	t, err := castTensor(r.patch, c.tensor, r.storedElem(v), r.clamped[v])
 	if err != nil {
 		return nil, fmt.Errorf("the weight %q cannot be read: %w", v.Name(), err)
 	}
 	return t, nil
 }
 
-func (r *rewriting) writeCast(n model.Node, result model.Value) {
+func (r *rewriter) writeCast(n model.Node, result model.Value) {
 	switch source := r.reused[result]; {
 	case r.replaced[result] != nil:
 		r.patch.Replace(n, r.replaced[result])
 	case source == "":
 		r.patch.Replace(n)
-	case source != r.sources[result].Name():
-		now := raw.Shallow(raw.Of(n))
-		now.Input = []string{source}
-		r.patch.Replace(n, now)
+	case source != r.floatCastSources[result].Name():
+		updated := raw.Shallow(raw.Of(n))
+		updated.Input = []string{source}
+		r.patch.Replace(n, updated)
 	}
 }
 
-func (r *rewriting) writeNode(ctx context.Context, n model.Node, inputs []string) error {
-	now, changes := raw.Shallow(raw.Of(n)), inputs != nil
+func (r *rewriter) writeNode(ctx context.Context, n model.Node, inputs []string) error {
+	updated, changes := raw.Shallow(raw.Of(n)), inputs != nil
 	if changes {
-		now.Input = inputs
+		updated.Input = inputs
 	}
 	var casts []*onnxpb.NodeProto
 	for i := range n.NumOutputs() {
 		v, _ := n.Output(i)
 		if name, isRenamed := r.names[v]; isRenamed {
-			now.Output, changes = raw.Replace(now.GetOutput(), i, name), true
+			updated.Output, changes = raw.Replace(updated.GetOutput(), i, name), true
 		}
 		casts = append(casts, r.casts[v]...)
 	}
@@ -144,13 +144,13 @@ func (r *rewriting) writeNode(ctx context.Context, n model.Node, inputs []string
 	t, err := r.newTensor(ctx, result)
 	if t != nil {
 		t.Name = raw.Of(r.constants[result].tensor).Name
-		now.Attribute, changes = []*onnxpb.AttributeProto{{Name: new("value"), Type: onnxpb.AttributeProto_TENSOR.Enum(), T: t}}, true
-	} else if elem, isRetyped := r.types[result]; isRetyped {
-		changes = setTypeAttribute(n, now, elem) || changes
+		updated.Attribute, changes = []*onnxpb.AttributeProto{{Name: new("value"), Type: onnxpb.AttributeProto_TENSOR.Enum(), T: t}}, true
+	} else if elem, isRetyped := r.storedElems[result]; isRetyped {
+		changes = setTypeAttribute(n, updated, elem) || changes
 	}
 	if changes {
-		renameShards(raw.Of(n), now)
-		r.patch.Replace(n, append([]*onnxpb.NodeProto{now}, casts...)...)
+		renameShards(raw.Of(n), updated)
+		r.patch.Replace(n, append([]*onnxpb.NodeProto{updated}, casts...)...)
 	} else if len(casts) > 0 {
 		r.patch.Replace(n, append([]*onnxpb.NodeProto{raw.Of(n)}, casts...)...)
 	}

@@ -11,15 +11,15 @@ import (
 	"onnxtui/model"
 )
 
-// sampleParts is into how many parts a large value is cut each time that it is computed.
-const sampleParts = 1024
+// sampleChunks is into how many parts a large value is cut each time that it is computed.
+const sampleChunks = 1024
 
 // A sample is what is kept of a value over a run.
 type sample struct {
 	// numbers holds all elements of an output or a small value, and else the extremes of each part.
 	// For a value that is computed many times, they are from the first times and from the last.
-	numbers []float32
-	early   int // how many of them are from the first times
+	numbers  []float32
+	numEarly int // how many of them are from the first times
 
 	count, notFinite int64
 	largest          float64 // the largest finite magnitude
@@ -32,13 +32,13 @@ type sample struct {
 type samples map[model.Value]*sample
 
 func (s *sample) add(v array.Value, isWhole bool) {
-	s.numbers = s.numbers[:s.early]
-	hasKeys := holdsMaps(v.Type())
+	s.numbers = s.numbers[:s.numEarly]
+	hasKeys := containsMaps(v.Type())
 	array.Each(v, func(a *array.Array) {
 		s.count += int64(a.Len())
 		part := 1
 		if !isWhole {
-			part = max(a.Len()/sampleParts, 1)
+			part = max(a.Len()/sampleChunks, 1)
 		}
 		if !a.Elem.IsFloat() {
 			if !hasKeys {
@@ -56,8 +56,8 @@ func (s *sample) add(v array.Value, isWhole bool) {
 			s.numbers = append(s.numbers, low, high)
 		}
 	})
-	if s.early < 4*sampleParts {
-		s.early = len(s.numbers)
+	if s.numEarly < 4*sampleChunks {
+		s.numEarly = len(s.numbers)
 	}
 }
 
@@ -120,6 +120,6 @@ func (s *sample) errorFrom(reference *sample, mask float64) float64 {
 
 func isFinite(number float64) bool { return math.Abs(number) <= math.MaxFloat64 }
 
-func holdsMaps(t model.Type) bool {
-	return t.Kind == model.MapKind || t.Inner != nil && holdsMaps(*t.Inner)
+func containsMaps(t model.Type) bool {
+	return t.Kind == model.MapKind || t.Inner != nil && containsMaps(*t.Inner)
 }

@@ -10,31 +10,31 @@ import (
 
 // These bound the number of runs: those that add nodes, and those that try to do without one.
 const (
-	mostRounds   = 12
-	mostRemovals = 24
+	maxRounds   = 12
+	maxRemovals = 24
 )
 
 // search returns the nodes that must compute in float32 for the outputs to agree, and the trial with them.
 // If it finds none that are enough, it returns those that helped.
 func (c *Calibration) search(ctx context.Context) (kept []model.Node, best trial, err error) {
-	if best, err = c.try(ctx, nil); err != nil {
+	if best, err = c.runTrial(ctx, nil); err != nil {
 		return nil, best, err
 	}
 	last, tried := best, []model.Node(nil)
-	for round := 0; round < mostRounds && !last.agrees(); round++ {
-		more := last.remedy()
+	for round := 0; round < maxRounds && !last.withinTolerance(); round++ {
+		more := last.candidates()
 		if len(more) == 0 {
 			break
 		}
 		tried = append(tried, more...)
-		if last, err = c.try(ctx, tried); err != nil {
+		if last, err = c.runTrial(ctx, tried); err != nil {
 			return nil, best, err
 		}
-		if last.agrees() || last.worst < best.worst/2 {
+		if last.withinTolerance() || last.maxError < best.maxError/2 {
 			kept, best = slices.Clone(tried), last
 		}
 	}
-	if !best.agrees() {
+	if !best.withinTolerance() {
 		return kept, best, nil
 	}
 	return c.prune(ctx, kept, best)
@@ -42,26 +42,26 @@ func (c *Calibration) search(ctx context.Context) (kept []model.Node, best trial
 
 // prune drops the nodes that the outputs can do without, in groups if there are many.
 func (c *Calibration) prune(ctx context.Context, kept []model.Node, best trial) ([]model.Node, trial, error) {
-	size := (len(kept) + mostRemovals - 1) / mostRemovals
+	size := (len(kept) + maxRemovals - 1) / maxRemovals
 	for end := len(kept); end > 0 && len(kept) > 1; end -= size {
 		fewer := slices.Delete(slices.Clone(kept), max(end-size, 0), end)
-		t, err := c.try(ctx, fewer)
+		t, err := c.runTrial(ctx, fewer)
 		if err != nil {
 			return nil, t, err
 		}
-		if t.agrees() {
+		if t.withinTolerance() {
 			kept, best = fewer, t
 		}
 	}
 	return kept, best, nil
 }
 
-// remedy returns nodes to try in float32: each that magnifies the error of its inputs, and the nearest narrow ones before it,
+// candidates returns nodes to try in float32: each that magnifies the error of its inputs, and the nearest narrow ones before it,
 // whose rounding is that error.
-func (t trial) remedy() (nodes []model.Node) {
+func (t trial) candidates() (nodes []model.Node) {
 	isAdded := map[model.Node]bool{}
 	add := func(u *unit) bool {
-		if u == nil || !t.isNarrow(u) || t.why(u) == asked {
+		if u == nil || !t.isNarrow(u) || t.exclusionOf(u) == keptByUser {
 			return false
 		}
 		for _, n := range u.nodes() {
@@ -72,7 +72,7 @@ func (t trial) remedy() (nodes []model.Node) {
 		return true
 	}
 	seen := map[model.Value]bool{}
-	for _, n := range t.culprits() {
+	for _, n := range t.errorSources() {
 		for _, u := range t.unitsOf[n] {
 			if add(u); t.readsMask(u) {
 				t.addMasked(add)
@@ -80,8 +80,8 @@ func (t trial) remedy() (nodes []model.Node) {
 		}
 		for next := t.operands(n); len(next) > 0; next = next[1:] {
 			v := next[0]
-			if maker := t.makers[v]; !seen[v] && (!add(maker) || maker.moves()) {
-				next = append(next, t.before(v)...)
+			if producer := t.producers[v]; !seen[v] && (!add(producer) || producer.onlyMovesData()) {
+				next = append(next, t.predecessors(v)...)
 			}
 			seen[v] = true
 		}
@@ -98,13 +98,13 @@ func (t trial) addMasked(add func(*unit) bool) {
 	}
 }
 
-// culprits follows the error back from the outputs, to the nodes whose results have much more of it than their inputs.
+// errorSources follows the error back from the outputs, to the nodes whose results have much more of it than their inputs.
 // If it grows little by little, they are those at which it passes half of the tolerance.
-func (t trial) culprits() (nodes []model.Node) {
+func (t trial) errorSources() (nodes []model.Node) {
 	var next []model.Value
 	for _, v := range t.outputs() {
-		if t.errorOf(t.root(v)) > tolerance(t.To) {
-			next = append(next, t.root(v))
+		if t.errorOf(t.castRoot(v)) > tolerance(t.To) {
+			next = append(next, t.castRoot(v))
 		}
 	}
 	for seen := map[model.Value]bool{}; len(next) > 0; next = next[1:] {
@@ -114,9 +114,9 @@ func (t trial) culprits() (nodes []model.Node) {
 		}
 		seen[v] = true
 		inherited := 0.0
-		for _, operand := range t.before(v) {
+		for _, operand := range t.predecessors(v) {
 			e := t.errorOf(operand)
-			if _, isObserved := t.found[operand]; e > tolerance(t.To)/2 || !isObserved && t.makers[operand] != nil {
+			if _, isObserved := t.actual[operand]; e > tolerance(t.To)/2 || !isObserved && t.producers[operand] != nil {
 				next = append(next, operand)
 			}
 			inherited = max(inherited, e)
@@ -128,21 +128,21 @@ func (t trial) culprits() (nodes []model.Node) {
 	return nodes
 }
 
-// before returns the roots that a value is computed from, across the borders of subgraphs and functions.
-func (w *Network) before(v model.Value) (values []model.Value) {
-	if port := w.makers[v]; port != nil && port.isPort() {
-		values = roots(port.inputs)
+// predecessors returns the roots that a value is computed from, across the borders of subgraphs and functions.
+func (d *Dataflow) predecessors(v model.Value) (values []model.Value) {
+	if port := d.producers[v]; port != nil && port.isPort() {
+		values = castRoots(port.inputs)
 	}
-	if n, _, isComputed := v.Producer(); isComputed && (values == nil || is(n, "If")) {
-		values = append(values, w.operands(n)...)
+	if n, _, isComputed := v.Producer(); isComputed && (values == nil || isOp(n, "If")) {
+		values = append(values, d.operands(n)...)
 	}
 	return values
 }
 
-func (w *Network) operands(n model.Node) (values []model.Value) {
+func (d *Dataflow) operands(n model.Node) (values []model.Value) {
 	for i := range n.NumInputs() {
 		if v, given := n.Input(i); given && !op.IgnoresElements(n, i) {
-			values = append(values, w.root(v))
+			values = append(values, d.castRoot(v))
 		}
 	}
 	return values

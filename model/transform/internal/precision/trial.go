@@ -14,47 +14,47 @@ import (
 // A trial is a run with some nodes in float32.
 type trial struct {
 	*Plan
-	found, reference samples
+	actual, reference samples
 
-	// worst is the error of the output that has the most.
-	worst  float64
-	output model.Value
+	// maxError is the error of the output that has the most.
+	maxError float64
+	output   model.Value
 }
 
-func (c *Calibration) try(ctx context.Context, kept []model.Node) (t trial, err error) {
+func (c *Calibration) runTrial(ctx context.Context, kept []model.Node) (t trial, err error) {
 	request := c.Request
 	request.ConvertIO, request.Keep = false, slices.Concat(c.Keep, kept)
 	t.reference = c.reference
 	if t.Plan, err = c.Plan(ctx, request); err != nil {
 		return t, err
 	}
-	if t.found, err = t.run(ctx, c.Inputs, c.stage()); err != nil {
+	if t.actual, err = t.run(ctx, c.Inputs, c.stage()); err != nil {
 		return t, fmt.Errorf("the model does not run in %s on these inputs: %w", c.To, err)
 	}
 	for _, v := range t.outputs() {
-		if e := t.errorOf(c.root(v)); e > t.worst {
-			t.worst, t.output = e, v
+		if e := t.errorOf(c.castRoot(v)); e > t.maxError {
+			t.maxError, t.output = e, v
 		}
 	}
 	return t, nil
 }
 
-func (w *Network) outputs() (values []model.Value) {
-	for _, port := range w.model.Graph().Outputs() {
-		v, _ := w.model.Graph().Value(port.Name)
+func (d *Dataflow) outputs() (values []model.Value) {
+	for _, port := range d.model.Graph().Outputs() {
+		v, _ := d.model.Graph().Value(port.Name)
 		values = append(values, v)
 	}
 	return values
 }
 
-func (t trial) agrees() bool { return t.worst <= tolerance(t.To) }
+func (t trial) withinTolerance() bool { return t.maxError <= tolerance(t.To) }
 
 func (t trial) errorOf(v model.Value) float64 {
 	mask := math.Inf(1)
 	if t.masked[v] {
-		mask = maskLimit(t.To) / (2 * mostMasks)
+		mask = maskLimit(t.To) / (2 * maxMasks)
 	}
-	return t.found[v].errorFrom(t.reference[v], mask)
+	return t.actual[v].errorFrom(t.reference[v], mask)
 }
 
 // run runs the model that a plan makes.
@@ -63,10 +63,10 @@ func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress f
 	if err != nil {
 		return nil, err
 	}
-	origins, found := r.origins(m), samples{}
+	origins, found := r.originalValues(m), samples{}
 	isOutput := map[model.Value]bool{}
 	for _, v := range p.outputs() {
-		isOutput[p.root(v)] = true
+		isOutput[p.castRoot(v)] = true
 	}
 	note := func(old model.Value, v eval.Value) {
 		if found[old] == nil {
@@ -95,16 +95,16 @@ func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress f
 	return found, err
 }
 
-// origins maps the values of the rewritten model to the roots that they store. The two have the same graphs in the same order.
-func (r *rewriting) origins(now *model.Model) map[model.Value]model.Value {
+// originalValues maps the values of the rewritten model to the roots that they store. The two have the same graphs in the same order.
+func (r *rewriter) originalValues(result *model.Model) map[model.Value]model.Value {
 	var graphs []*model.Graph
-	for g := range now.Graphs() {
+	for g := range result.Graphs() {
 		graphs = append(graphs, g)
 	}
 	origins := map[model.Value]model.Value{}
 	for g := range r.model.Graphs() {
 		for old := range g.Values() {
-			if v, stays := graphs[0].Value(r.storedName(old)); stays && r.root(old) == old && v.Graph() == graphs[0] {
+			if v, stays := graphs[0].Value(r.storedName(old)); stays && r.castRoot(old) == old && v.Graph() == graphs[0] {
 				origins[v] = old
 			}
 		}

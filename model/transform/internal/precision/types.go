@@ -13,8 +13,8 @@ type valueTypes map[*model.Graph][]valueType
 type valueType struct {
 	elem model.Elem
 
-	// whole is nil for a tensor.
-	whole *model.Type
+	// container is nil for a tensor.
+	container *model.Type
 }
 
 // inferTypes trusts a declaration only where inference finds no type, as after a custom operator.
@@ -36,21 +36,21 @@ func inferTypes(ctx context.Context, m *model.Model) (valueTypes, error) {
 func (types valueTypes) fill(inferred *infer.Result) (isComplete bool) {
 	isComplete = true
 	for g := range inferred.Model().Graphs() {
-		own := types[g]
+		graphTypes := types[g]
 		for v := range g.Values() {
-			for len(own) <= v.Index() {
-				own = append(own, valueType{})
+			for len(graphTypes) <= v.Index() {
+				graphTypes = append(graphTypes, valueType{})
 			}
-			if own[v.Index()].elem != model.Undefined {
+			if graphTypes[v.Index()].elem != model.Undefined {
 				continue
 			}
 			t := inferred.Type(v)
-			if own[v.Index()] = (valueType{elem: innermost(t)}); t.Kind != model.TensorKind {
-				own[v.Index()].whole = new(t)
+			if graphTypes[v.Index()] = (valueType{elem: innermostElem(t)}); t.Kind != model.TensorKind {
+				graphTypes[v.Index()].container = new(t)
 			}
-			isComplete = isComplete && innermost(t) != model.Undefined
+			isComplete = isComplete && innermostElem(t) != model.Undefined
 		}
-		types[g] = own
+		types[g] = graphTypes
 	}
 	return isComplete
 }
@@ -63,16 +63,18 @@ func (types valueTypes) elem(v model.Value) model.Elem {
 	return types[v.Graph()][v.Index()].elem
 }
 
-func (types valueTypes) isTensor(v model.Value) bool { return types[v.Graph()][v.Index()].whole == nil }
+func (types valueTypes) isTensor(v model.Value) bool {
+	return types[v.Graph()][v.Index()].container == nil
+}
 
 func (types valueTypes) typeOf(v model.Value) model.Type {
 	if types.isTensor(v) {
 		return model.Type{Kind: model.TensorKind, Elem: types.elem(v)}
 	}
-	return *types[v.Graph()][v.Index()].whole
+	return *types[v.Graph()][v.Index()].container
 }
 
-func innermost(t model.Type) model.Elem {
+func innermostElem(t model.Type) model.Elem {
 	for t.Kind != model.MapKind && t.Inner != nil {
 		t = *t.Inner
 	}

@@ -9,20 +9,20 @@ import (
 
 // A Calculator computes the small values that depend only on small constants, and changes nothing.
 type Calculator struct {
-	mostElements int64
-	results      map[model.Value]model.Tensor // the zero Tensor for a value that has none
+	maxElements int64
+	results     map[model.Value]model.Tensor // the zero Tensor for a value that has none
 }
 
 // NewCalculator returns one that gives up at a tensor of more elements.
-func NewCalculator(mostElements int64) *Calculator {
-	return &Calculator{mostElements, map[model.Value]model.Tensor{}}
+func NewCalculator(maxElements int64) *Calculator {
+	return &Calculator{maxElements, map[model.Value]model.Tensor{}}
 }
 
 // Tensor returns what a value is in every run. Its graph must have no cycle.
 func (c *Calculator) Tensor(ctx context.Context, v model.Value) (model.Tensor, bool) {
-	t, isSettled := c.results[v]
-	if !isSettled {
-		if t = c.compute(ctx, v); t != (model.Tensor{}) && t.Len() > c.mostElements {
+	t, isCached := c.results[v]
+	if !isCached {
+		if t = c.compute(ctx, v); t != (model.Tensor{}) && t.Len() > c.maxElements {
 			t = model.Tensor{}
 		}
 		c.results[v] = t
@@ -31,7 +31,7 @@ func (c *Calculator) Tensor(ctx context.Context, v model.Value) (model.Tensor, b
 }
 
 func (c *Calculator) compute(ctx context.Context, v model.Value) (unknown model.Tensor) {
-	if t, isConstant := constant(v); isConstant {
+	if t, isConstant := constantTensor(v); isConstant {
 		return t
 	}
 	n, _, isComputed := v.Producer()
@@ -48,11 +48,11 @@ func (c *Calculator) compute(ctx context.Context, v model.Value) (unknown model.
 			inputs[operand] = t
 		}
 	}
-	if _, isStandard := standard(n); !isStandard {
+	if _, isStandard := asStandardNode(n); !isStandard {
 		return unknown
 	}
-	results, err := evaluation{[]model.Node{n}, inputs}.run(ctx, n.Outputs(), c.mostElements)
-	if err != nil || int64(results[0].Len()) > c.mostElements {
+	results, err := evaluation{[]model.Node{n}, inputs}.run(ctx, n.Outputs(), c.maxElements)
+	if err != nil || int64(results[0].Len()) > c.maxElements {
 		return unknown
 	}
 	return results[0].Tensor()

@@ -10,8 +10,8 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// A chaining follows each chain to its start, so that one pass merges a chain of any length.
-type chaining struct {
+// chainMerger follows each chain to its start, so that one pass merges a chain of any length.
+type chainMerger struct {
 	*state
 
 	// starts holds, by the result of a node that only changes a shape or only transposes, the value that its chain starts with.
@@ -22,9 +22,9 @@ type chaining struct {
 }
 
 func mergeChains(s *state) {
-	c := &chaining{s, map[model.Value]model.Value{}, map[model.Value][]int{}}
+	c := &chainMerger{s, map[model.Value]model.Value{}, map[model.Value][]int{}}
 	s.walk(func(n op.Node) bool {
-		if opsetOf(n) < oldestOpset || output(n) == none || !output(n).IsUsed() {
+		if opsetOf(n) < oldestOpset || output(n) == noValue || !output(n).IsUsed() {
 			return false
 		}
 		switch n.OpType() {
@@ -43,12 +43,12 @@ func mergeChains(s *state) {
 	}, nil)
 }
 
-func (c *chaining) mergeReshapes(n op.Node) bool {
+func (c *chainMerger) mergeReshapes(n op.Node) bool {
 	start, isChained := c.starts[input(n, 0)]
 	if !isChained || c.transposed[input(n, 0)] != nil {
 		start, isChained = input(n, 0), false
 	}
-	if first, found := producer(start, "Transpose"); found && c.movesOnlyOnes(first) {
+	if first, found := producer(start, "Transpose"); found && c.keepsElementOrder(first) {
 		start, isChained = input(first, 0), true
 	}
 	if c.starts[output(n)] = start; isChained && c.reshapeFrom(n, start) {
@@ -61,8 +61,8 @@ func (c *chaining) mergeReshapes(n op.Node) bool {
 	return false
 }
 
-// movesOnlyOnes reports whether a Transpose keeps the order of the elements.
-func (s *state) movesOnlyOnes(n op.Node) bool {
+// keepsElementOrder reports whether a Transpose keeps the order of the elements.
+func (s *state) keepsElementOrder(n op.Node) bool {
 	shape, ranked := s.shape(input(n, 0))
 	return ranked && slices.IsSorted(slices.DeleteFunc(must(n.Permutation(len(shape))), func(axis int) bool { return shape[axis].Is(1) }))
 }
@@ -71,13 +71,13 @@ func (s *state) movesOnlyOnes(n op.Node) bool {
 func (s *state) reshapeFrom(n op.Node, start model.Value) bool {
 	from, isFromRanked := s.shape(start)
 	to, isToRanked := s.shape(output(n))
-	if s.haveOneShape(start, output(n)) {
+	if s.haveSameShape(start, output(n)) {
 		return s.patch.Bypass(n.Node, start)
 	}
-	if added, found := addedOnes(from, to); found && isFromRanked && isToRanked {
+	if added, found := insertedUnitAxes(from, to); found && isFromRanked && isToRanked {
 		return s.rewrite(n, func(e *patch.Emitter) string { return withAxes(e, "Unsqueeze", start.Name(), added) })
 	}
-	if removed, found := addedOnes(to, from); found && isFromRanked && isToRanked {
+	if removed, found := insertedUnitAxes(to, from); found && isFromRanked && isToRanked {
 		return s.rewrite(n, func(e *patch.Emitter) string { return withAxes(e, "Squeeze", start.Name(), removed) })
 	}
 	if target, found := reshapeTarget(from, to); found && isToRanked {
@@ -88,11 +88,11 @@ func (s *state) reshapeFrom(n op.Node, start model.Value) bool {
 	}
 	target := s.types().Symbolic(input(n, 1)).Integers
 	mayCopyDim := len(target) == 0 || slices.ContainsFunc(target, func(size dim.Expr) bool { return !dim.Differ(size, dim.Const(0)) })
-	return (n.Flag("allowzero") || !mayCopyDim) && s.rewire(n, []string{start.Name(), n.Inputs()[1]})
+	return (n.Flag("allowzero") || !mayCopyDim) && s.replaceInputs(n, []string{start.Name(), n.Inputs()[1]})
 }
 
-// addedOnes returns the axes of size 1 that make a longer shape of a shorter one.
-func addedOnes(shorter, longer []dim.Expr) (axes []int64, found bool) {
+// insertedUnitAxes returns the axes of size 1 that make a longer shape of a shorter one.
+func insertedUnitAxes(shorter, longer []dim.Expr) (axes []int64, found bool) {
 	for axis, size := range longer {
 		if len(shorter) > 0 && dim.Same(size, shorter[0]) {
 			shorter = shorter[1:]
@@ -103,14 +103,14 @@ func addedOnes(shorter, longer []dim.Expr) (axes []int64, found bool) {
 	return axes, len(shorter) == 0 && len(axes) > 0
 }
 
-func (c *chaining) mergeTransposes(n op.Node) bool {
+func (c *chainMerger) mergeTransposes(n op.Node) bool {
 	rank := len(n.Ints("perm"))
 	if rank == 0 {
 		rank = c.rank(input(n, 0))
 	}
 	perm, earlier := must(n.Permutation(rank)), c.transposed[input(n, 0)]
 	if earlier == nil {
-		if start, isReshaped := c.starts[input(n, 0)]; isReshaped && c.movesOnlyOnes(n) && c.reshapeFrom(n, start) {
+		if start, isReshaped := c.starts[input(n, 0)]; isReshaped && c.keepsElementOrder(n) && c.reshapeFrom(n, start) {
 			return true
 		}
 		c.starts[output(n)], c.transposed[output(n)] = input(n, 0), perm
@@ -124,7 +124,7 @@ func (c *chaining) mergeTransposes(n op.Node) bool {
 	if c.starts[output(n)], c.transposed[output(n)] = start, perm; slices.IsSorted(perm) {
 		return c.patch.Bypass(n.Node, start)
 	}
-	return c.rewire(n, []string{start.Name()}, model.IntsAttr("perm", both...))
+	return c.replaceInputs(n, []string{start.Name()}, model.IntsAttr("perm", both...))
 }
 
 // mergeCasts passes over a first Cast that loses nothing.
@@ -137,18 +137,18 @@ func (s *state) mergeCasts(n op.Node) bool {
 	isPlain := func(elem model.Elem) bool {
 		return elem == model.Bool || elem.IsInteger() && elem.Bits() >= 8 || elem.IsFloat() && elem.Bits() >= 16
 	}
-	if !isPlain(from) || !isPlain(middle) || !isPlain(to) || !holdsAll(middle, from) {
+	if !isPlain(from) || !isPlain(middle) || !isPlain(to) || !canRepresent(middle, from) {
 		return false
 	}
 	// Runtimes turn a float and an integer that do not fit the last type into different numbers.
-	if from.IsFloat() != middle.IsFloat() && !holdsAll(to, from) {
+	if from.IsFloat() != middle.IsFloat() && !canRepresent(to, from) {
 		return false
 	}
-	return s.rewire(n, first.Inputs())
+	return s.replaceInputs(n, first.Inputs())
 }
 
-// holdsAll reports whether one type has every value of another exactly.
-func holdsAll(wide, narrow model.Elem) bool {
+// canRepresent reports whether one type has every value of another exactly.
+func canRepresent(wide, narrow model.Elem) bool {
 	mantissas := map[model.Elem]int{model.BFloat16: 8, model.Float16: 11, model.Float32: 24, model.Float64: 53}
 	switch {
 	case wide == narrow || narrow == model.Bool:
@@ -161,13 +161,13 @@ func holdsAll(wide, narrow model.Elem) bool {
 	return wide.IsInteger() && wide.Bits() > narrow.Bits() && (narrow.IsUnsigned() || !wide.IsUnsigned())
 }
 
-// A cut is what a Slice does to one axis.
-type cut struct{ axis, start, end, step int64 }
+// axisSlice is what a Slice does to one axis.
+type axisSlice struct{ axis, start, end, step int64 }
 
-func (s *state) cutsOf(n op.Node) (cuts []cut) {
-	starts, ends, axes, steps := integers(n, "starts"), integers(n, "ends"), integers(n, "axes"), integers(n, "steps")
+func (s *state) axisSlicesOf(n op.Node) (ranges []axisSlice) {
+	starts, ends, axes, steps := constantInts(n, "starts"), constantInts(n, "ends"), constantInts(n, "axes"), constantInts(n, "steps")
 	for i := range starts {
-		c := cut{int64(i), starts[i], ends[i], 1}
+		c := axisSlice{int64(i), starts[i], ends[i], 1}
 		if axes != nil {
 			if c.axis = axes[i]; c.axis < 0 {
 				c.axis += int64(s.rank(input(n, 0)))
@@ -176,9 +176,9 @@ func (s *state) cutsOf(n op.Node) (cuts []cut) {
 		if steps != nil {
 			c.step = steps[i]
 		}
-		cuts = append(cuts, c)
+		ranges = append(ranges, c)
 	}
-	return cuts
+	return ranges
 }
 
 // mergeSlices takes Slices on different axes, and on one axis those that count from its start in steps of 1.
@@ -187,14 +187,14 @@ func (s *state) mergeSlices(n op.Node) bool {
 	if !found {
 		return false
 	}
-	cuts := s.cutsOf(first)
-	for _, next := range s.cutsOf(n) {
-		i := slices.IndexFunc(cuts, func(c cut) bool { return c.axis == next.axis })
+	ranges := s.axisSlicesOf(first)
+	for _, next := range s.axisSlicesOf(n) {
+		i := slices.IndexFunc(ranges, func(c axisSlice) bool { return c.axis == next.axis })
 		if i < 0 {
-			cuts = append(cuts, next)
+			ranges = append(ranges, next)
 			continue
 		}
-		c := &cuts[i]
+		c := &ranges[i]
 		if min(c.start, c.end, next.start, next.end) < 0 || c.step != 1 || next.step != 1 {
 			return false
 		}
@@ -202,14 +202,14 @@ func (s *state) mergeSlices(n op.Node) bool {
 		c.start, c.end = after(next.start), min(c.end, after(next.end))
 	}
 	var starts, ends, axes, steps []int64
-	for _, c := range cuts {
+	for _, c := range ranges {
 		starts, ends, axes, steps = append(starts, c.start), append(ends, c.end), append(axes, c.axis), append(steps, c.step)
 	}
 	if _, takesInputs := n.InputSlot("starts"); !takesInputs {
-		return s.rewire(n, first.Inputs(), model.IntsAttr("starts", starts...), model.IntsAttr("ends", ends...), model.IntsAttr("axes", axes...))
+		return s.replaceInputs(n, first.Inputs(), model.IntsAttr("starts", starts...), model.IntsAttr("ends", ends...), model.IntsAttr("axes", axes...))
 	}
-	return s.rewire(n, []string{
-		first.Inputs()[0], s.ints(n, "starts", starts...), s.ints(n, "ends", ends...), s.ints(n, "axes", axes...), s.ints(n, "steps", steps...),
+	return s.replaceInputs(n, []string{
+		first.Inputs()[0], s.addIntsConstant(n, "starts", starts...), s.addIntsConstant(n, "ends", ends...), s.addIntsConstant(n, "axes", axes...), s.addIntsConstant(n, "steps", steps...),
 	})
 }
 
@@ -217,28 +217,28 @@ func (s *state) mergeSlices(n op.Node) bool {
 func (s *state) mergeConcats(n op.Node) bool {
 	isInner := func(inner op.Node, v model.Value) (op.Node, bool) {
 		first, found := producer(v, "Concat")
-		return first, found && hasOneReader(v) && first.Int("axis") == inner.Int("axis") && countOf(inner.Inputs(), v.Name()) == 1
+		return first, found && hasOneConsumer(v) && first.Int("axis") == inner.Int("axis") && countOf(inner.Inputs(), v.Name()) == 1
 	}
-	if reader, isSole := output(n).SoleReader(); isSole && reader.OpType() == "Concat" {
-		if outer, isStandard := standard(reader); isStandard {
+	if consumer, isSole := output(n).SoleReader(); isSole && consumer.OpType() == "Concat" {
+		if outer, isStandard := asStandardNode(consumer); isStandard {
 			if _, merges := isInner(outer, output(n)); merges {
 				return false
 			}
 		}
 	}
 	var operands []string
-	var collect func(own op.Node)
-	collect = func(own op.Node) {
-		for slot := range own.NumInputs() {
-			if first, merges := isInner(own, input(own, slot)); merges {
+	var collect func(opNode op.Node)
+	collect = func(opNode op.Node) {
+		for slot := range opNode.NumInputs() {
+			if first, merges := isInner(opNode, input(opNode, slot)); merges {
 				collect(first)
 			} else {
-				operands = append(operands, input(own, slot).Name())
+				operands = append(operands, input(opNode, slot).Name())
 			}
 		}
 	}
 	collect(n)
-	return !slices.Equal(operands, n.Inputs()) && s.rewire(n, operands)
+	return !slices.Equal(operands, n.Inputs()) && s.replaceInputs(n, operands)
 }
 
 func countOf(names []string, name string) (count int) {

@@ -8,9 +8,9 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// constant returns the dense tensor that a value is in every run.
-func constant(v model.Value) (model.Tensor, bool) {
-	if v == none {
+// constantTensor returns the dense tensor that a value is in every run.
+func constantTensor(v model.Value) (model.Tensor, bool) {
+	if v == noValue {
 		return model.Tensor{}, false
 	}
 	if t, isWeight := v.Initializer(); isWeight {
@@ -47,34 +47,34 @@ func tensorOfConstant(n op.Node) (model.Tensor, bool) {
 	return model.Tensor{}, false
 }
 
-// mostNumbers bounds the constants that a pattern reads.
-const mostNumbers = 1 << 16
+// maxConstantElements bounds the constants that a pattern reads.
+const maxConstantElements = 1 << 16
 
-// numbers returns the elements of a constant of real numbers, and its dims.
-func numbers(v model.Value) (values []float64, dims []int64, found bool) {
-	t, isConstant := constant(v)
-	if !isConstant || !array.IsReal(t.Elem()) || t.Len() > mostNumbers {
+// constantFloats returns the elements of a constant of real numbers, and its dims.
+func constantFloats(v model.Value) (values []float64, dims []int64, found bool) {
+	t, isConstant := constantTensor(v)
+	if !isConstant || !array.IsReal(t.Elem()) || t.Len() > maxConstantElements {
 		return nil, nil, false
 	}
-	values, err := t.Floats(mostNumbers)
+	values, err := t.Floats(maxConstantElements)
 	return values, t.Dims(), err == nil && int64(len(values)) == t.Len()
 }
 
-// integers returns a list that a node takes as an attribute or as an input, by its opset. It is nil if the list is omitted,
+// constantInts returns a list that a node takes as an attribute or as an input, by its opset. It is nil if the list is omitted,
 // and refuses one that is not constant.
-func integers(n op.Node, name string) []int64 {
+func constantInts(n op.Node, name string) []int64 {
 	slot, isInput := n.InputSlot(name)
 	if !isInput {
 		return n.Ints(name)
 	}
-	if input(n, slot) == none {
+	if input(n, slot) == noValue {
 		return nil
 	}
-	t, isConstant := constant(input(n, slot))
-	if !isConstant || t.Len() > mostNumbers {
+	t, isConstant := constantTensor(input(n, slot))
+	if !isConstant || t.Len() > maxConstantElements {
 		patch.Refuse("%s is not constant", name)
 	}
-	return must(t.Ints(mostNumbers))
+	return must(t.Ints(maxConstantElements))
 }
 
 func must[T any](value T, err error) T {

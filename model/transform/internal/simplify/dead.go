@@ -9,12 +9,12 @@ import (
 )
 
 func removeDeadCode(s *state) {
-	var gone edit.Unused
-	s.next, gone = edit.Prune(s.model)
-	s.changes = len(gone.Nodes) + len(gone.Weights) + len(gone.Functions)
+	var removed edit.Unused
+	s.next, removed = edit.Prune(s.model)
+	s.changes = len(removed.Nodes) + len(removed.Weights) + len(removed.Functions)
 }
 
-func storeConstant(s *state, n op.Node) bool {
+func constantToInitializer(s *state, n op.Node) bool {
 	if !n.IsConstant() || !patch.BecomesWeight(output(n)) {
 		return false
 	}
@@ -25,12 +25,12 @@ func storeConstant(s *state, n op.Node) bool {
 	return isDense
 }
 
-// liftBranches lifts only the outermost of nested Ifs, since a lift copies what lies inside.
-func liftBranches(s *state) {
+// inlineConstantIfs lifts only the outermost of nested Ifs, since a lift copies what lies inside.
+func inlineConstantIfs(s *state) {
 	var visit func(g *model.Graph)
 	visit = func(g *model.Graph) {
 		for n := range g.Nodes() {
-			if branch := s.takenBranch(n); branch != nil && !s.spared[n] {
+			if branch := s.takenBranch(n); branch != nil && !s.protected[n] {
 				s.patch.Lift(n, branch)
 				s.changes++
 				continue
@@ -51,11 +51,11 @@ func (s *state) takenBranch(node model.Node) *model.Graph {
 	if node.OpType() != "If" {
 		return nil
 	}
-	n, isStandard := standard(node)
-	if !isStandard || input(n, 0) == none {
+	n, isStandard := asStandardNode(node)
+	if !isStandard || input(n, 0) == noValue {
 		return nil
 	}
-	condition, fixed := sizes(s.types().Symbolic(input(n, 0)).Integers)
+	condition, fixed := staticInts(s.types().Symbolic(input(n, 0)).Integers)
 	if !fixed || len(condition) != 1 {
 		return nil
 	}

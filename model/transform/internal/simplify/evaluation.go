@@ -19,23 +19,23 @@ type evaluation struct {
 }
 
 // run returns a tensor for each name, and nil for "". It fails if a result is no tensor, or takes far more than mostBytes, unless that is 0.
-func (e evaluation) run(ctx context.Context, names []string, mostBytes int64) ([]*array.Array, error) {
+func (e evaluation) run(ctx context.Context, names []string, maxBytes int64) ([]*array.Array, error) {
 	const workingSpace, widening = 64 << 20, 8
 	g, options, inputBytes := &onnxpb.GraphProto{}, eval.Options{Threads: 1}, int64(0)
 	for _, n := range e.nodes {
 		g.Node = append(g.Node, raw.Of(n))
 	}
 	for v, t := range e.inputs {
-		own := raw.Shallow(raw.Of(t))
-		own.Name, g.Initializer, inputBytes = new(v.Name()), append(g.Initializer, own), inputBytes+t.Size()
+		copied := raw.Shallow(raw.Of(t))
+		copied.Name, g.Initializer, inputBytes = new(v.Name()), append(g.Initializer, copied), inputBytes+t.Size()
 	}
 	for _, name := range names {
 		if name != "" {
 			g.Output = append(g.Output, &onnxpb.ValueInfoProto{Name: &name})
 		}
 	}
-	if mostBytes > 0 {
-		options.Memory = workingSpace + widening*min(mostBytes+inputBytes, 1<<58)
+	if maxBytes > 0 {
+		options.Memory = workingSpace + widening*min(maxBytes+inputBytes, 1<<58)
 	}
 	root := &onnxpb.ModelProto{Graph: g, OpsetImport: []*onnxpb.OperatorSetIdProto{{Version: new(opsetOf(op.Node{Node: e.nodes[0]}))}}}
 	values, err := eval.NewPlan(model.Index(raw.Of(e.nodes[0].Graph().Model()).WithRoot(root), nil)).Run(ctx, nil, options)

@@ -15,14 +15,14 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// largeResult is the size from which a result is computed again when it is read, and not held in memory.
-const largeResult = 256 << 10
+// largeResultBytes is the size from which a result is computed again when it is read, and not held in memory.
+const largeResultBytes = 256 << 10
 
 // nodeSize is about the bytes that folding saves by removing a node.
 const nodeSize = 64
 
-// A folding computes nodes in order, so that one may read the results of those before it.
-type folding struct {
+// constantFolder computes nodes in order, so that one may read the results of those before it.
+type constantFolder struct {
 	*state
 
 	// results holds the small results, and the large ones of the last few nodes, which are listed in recent.
@@ -30,65 +30,65 @@ type folding struct {
 	recent  []model.Value
 	isLarge map[model.Value]bool
 
-	// unfolded counts the readers of a constant that have not been folded.
-	unfolded map[model.Value]int
+	// remainingUses counts the readers of a constant that have not been folded.
+	remainingUses map[model.Value]int
 
-	// most is the growth that one node may cause, and total that of all so far.
-	most, total int64
+	// maxNodeGrowth is the growth that one node may cause, and total that of all so far.
+	maxNodeGrowth, totalGrowth int64
 }
 
 // foldConstants folds all the nodes that grow the model or none of them, so that a second run would decide the same.
 func foldConstants(s *state) {
-	for _, most := range []int64{s.limit, 0} {
-		f := &folding{
-			state: s, most: most, results: map[model.Value]model.Tensor{}, isLarge: map[model.Value]bool{}, unfolded: map[model.Value]int{},
+	for _, maxNodeGrowth := range []int64{s.growthLimit, 0} {
+		f := &constantFolder{
+			state: s, maxNodeGrowth: maxNodeGrowth, results: map[model.Value]model.Tensor{}, isLarge: map[model.Value]bool{}, remainingUses: map[model.Value]int{},
 		}
-		s.patch, s.changes, s.withheld = patch.New(s.model), 0, 0
+		s.patch, s.changes, s.skippedFolds = patch.New(s.model), 0, 0
 		s.walk(f.fold, nil)
 		for _, v := range f.recent {
 			delete(f.results, v)
 		}
-		if f.total <= s.room {
-			s.room -= max(f.total, 0)
+		if f.totalGrowth <= s.growthLeft {
+			s.growthLeft -= max(f.totalGrowth, 0)
 			return
 		}
 	}
 }
 
-// keepsQuantization holds the operators that would fold into another model than the quantized one.
-var keepsQuantization = []string{"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
+// quantizationOps holds the operators that would fold into another model than the quantized one.
+var quantizationOps = []string{"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 
-func (f *folding) fold(n op.Node) bool {
+func (f *constantFolder) fold(n op.Node) bool {
 	inputs, areConstant := f.inputsOf(n)
-	if !areConstant || n.IsConstant() || op.IsRandom(n.Node) || slices.Contains(keepsQuantization, n.OpType()) || len(n.Subgraphs()) > 0 {
+	if !areConstant || n.IsConstant() || op.IsRandom(n.Node) || slices.Contains(quantizationOps, n.OpType()) || len(n.Subgraphs()) > 0 {
 		return false
 	}
 	freed, isExternal := int64(nodeSize), false
 	for v, t := range inputs {
-		if isExternal = isExternal || raw.Of(f.model).IsExternal(raw.Of(t)); f.readersOf(v) == countOf(n.Inputs(), v.Name()) {
+		if isExternal = isExternal || raw.Of(f.model).IsExternal(raw.Of(t)); f.remainingUsesOf(v) == countOf(n.Inputs(), v.Name()) {
 			freed += t.Size()
 		}
 	}
-	if expected := f.types().Cost(n.Node); expected.Bytes > float64(freed+f.most) {
-		f.withheld++
+	if expected := f.types().Cost(n.Node); expected.Bytes > float64(freed+f.maxNodeGrowth) {
+		f.skippedFolds++
 		return false
 	}
-	results, err := evaluation{[]model.Node{n.Node}, inputs}.run(f.ctx, n.Outputs(), freed+f.most)
+	results, err := evaluation{[]model.Node{n.Node}, inputs}.run(f.ctx, n.Outputs(), freed+f.maxNodeGrowth)
 	size := int64(0)
 	for _, a := range results {
 		if a != nil {
 			size += storedSize(a)
 		}
 	}
-	if err != nil || size > freed+f.most {
+	if err != nil || size > freed+f.maxNodeGrowth {
 		return false
 	}
-	f.total += size - freed
+	f.totalGrowth += size - freed
 	for v := range inputs {
-		f.unfolded[v] -= countOf(n.Inputs(), v.Name())
+		f.remainingUses[v] -= countOf(n.Inputs(), v.Name())
 	}
 	tensors := make([]*onnxpb.TensorProto, len(results))
-	f.forgetLarge()
+	f.evictLargeResults()
 	for slot, a := range results {
 		if v, _ := n.Output(slot); a != nil {
 			tensors[slot] = f.store(v, a, isExternal)
@@ -98,19 +98,19 @@ func (f *folding) fold(n op.Node) bool {
 	return true
 }
 
-// readersOf counts an output of the graph as a reader that never goes.
-func (f *folding) readersOf(v model.Value) int {
-	if _, isCounted := f.unfolded[v]; !isCounted {
-		if f.unfolded[v] = len(v.Uses()); v.IsOutput() {
-			f.unfolded[v]++
+// remainingUsesOf counts an output of the graph as a reader that never goes.
+func (f *constantFolder) remainingUsesOf(v model.Value) int {
+	if _, isCounted := f.remainingUses[v]; !isCounted {
+		if f.remainingUses[v] = len(v.Uses()); v.IsOutput() {
+			f.remainingUses[v]++
 		}
 	}
-	return f.unfolded[v]
+	return f.remainingUses[v]
 }
 
-func (f *folding) store(v model.Value, a *array.Array, isExternal bool) *onnxpb.TensorProto {
+func (f *constantFolder) store(v model.Value, a *array.Array, isExternal bool) *onnxpb.TensorProto {
 	f.results[v] = a.Tensor()
-	if a.Elem == model.String || storedSize(a) < largeResult && (!isExternal || storedSize(a) <= 1<<10) {
+	if a.Elem == model.String || storedSize(a) < largeResultBytes && (!isExternal || storedSize(a) <= 1<<10) {
 		return raw.Of(f.results[v])
 	}
 	f.isLarge[v], f.recent = true, append(f.recent, v)
@@ -123,12 +123,12 @@ func (f *folding) store(v model.Value, a *array.Array, isExternal bool) *onnxpb.
 	})
 }
 
-// forgetLarge keeps the latest large results within a budget. A node that reads an older one waits for the next round.
-func (f *folding) forgetLarge() {
-	const budget, leastKept = 32 << 20, 2
+// evictLargeResults keeps the latest large results within a budget. A node that reads an older one waits for the next round.
+func (f *constantFolder) evictLargeResults() {
+	const budget, minKept = 32 << 20, 2
 	held := int64(0)
 	for i, v := range slices.Backward(f.recent) {
-		if held += f.results[v].Size(); held > budget && len(f.recent)-i > leastKept {
+		if held += f.results[v].Size(); held > budget && len(f.recent)-i > minKept {
 			for _, old := range f.recent[:i+1] {
 				delete(f.results, old)
 			}
@@ -139,7 +139,7 @@ func (f *folding) forgetLarge() {
 }
 
 // evaluationOf returns the nodes that lead to a large result from constants and small results, so that each runs once.
-func (f *folding) evaluationOf(result model.Value) evaluation {
+func (f *constantFolder) evaluationOf(result model.Value) evaluation {
 	var nodes []model.Node
 	inputs, isListed := map[model.Value]model.Tensor{}, map[model.Node]bool{}
 	var need func(v model.Value)
@@ -165,16 +165,16 @@ func (f *folding) evaluationOf(result model.Value) evaluation {
 	return evaluation{nodes, inputs}
 }
 
-func (f *folding) tensorOf(v model.Value) (model.Tensor, bool) {
+func (f *constantFolder) tensorOf(v model.Value) (model.Tensor, bool) {
 	if t, isResult := f.results[v]; isResult {
 		return t, true
 	}
-	return constant(v)
+	return constantTensor(v)
 }
 
-func (f *folding) inputsOf(n op.Node) (inputs map[model.Value]model.Tensor, areConstant bool) {
+func (f *constantFolder) inputsOf(n op.Node) (inputs map[model.Value]model.Tensor, areConstant bool) {
 	for slot := range n.NumInputs() {
-		if v := input(n, slot); v != none {
+		if v := input(n, slot); v != noValue {
 			t, isKnown := f.tensorOf(v)
 			if !isKnown {
 				return nil, false

@@ -37,7 +37,7 @@ var layerOperators = []string{"Conv", "ConvTranspose", "Gemm", "LayerNormalizati
 
 // fuse replaces the later of two nodes by a copy of the layer, which keeps its name.
 func fuse(s *state, n op.Node) bool {
-	if opsetOf(n) < oldestOpset || !hasOneResult(n) || !output(n).IsUsed() {
+	if opsetOf(n) < oldestOpset || !usesOnlyFirstOutput(n) || !output(n).IsUsed() {
 		return false
 	}
 	switch n.OpType() {
@@ -45,23 +45,23 @@ func fuse(s *state, n op.Node) bool {
 		return s.fusePad(n)
 	case "BatchNormalization":
 		l := s.layerOf(input(n, 0))
-		return s.fuseAffine(n, l, batchNormalization(n, l))
+		return s.fuseAffine(n, l, affineOfBatchNorm(n, l))
 	case "Mul", "Add", "Div", "Sub":
 		slot := 1
-		if _, isConstant := constant(input(n, 1)); !isConstant && (n.OpType() == "Mul" || n.OpType() == "Add") {
+		if _, isConstant := constantTensor(input(n, 1)); !isConstant && (n.OpType() == "Mul" || n.OpType() == "Add") {
 			slot = 0
 		}
 		if _, found := producer(input(n, 1-slot), layerOperators...); found {
 			l := s.layerOf(input(n, 1-slot))
-			return s.fuseAffine(n, l, arithmetic(n, l.byChannel(input(n, slot))))
+			return s.fuseAffine(n, l, affineOfArithmetic(n, l.perChannelConstant(input(n, slot))))
 		}
 	}
 	return false
 }
 
 func (s *state) layerOf(v model.Value) layer {
-	n := s.inner(v, layerOperators...)
-	weight, isConstant := constant(input(n, 1))
+	n := s.requireProducer(v, layerOperators...)
+	weight, isConstant := constantTensor(input(n, 1))
 	require(isConstant && weight.Len() > 0 && slices.Contains([]model.Elem{model.Float16, model.Float32, model.Float64}, weight.Elem()))
 	dims := array.ShapeOf(weight.Dims())
 	l := layer{Node: n, weight: weight, channels: dims[0], axis: 1 - len(dims), rank: len(dims), beta: 1, takesBias: true}
@@ -83,9 +83,9 @@ func (s *state) layerOf(v model.Value) layer {
 	return l
 }
 
-// byChannel returns a constant that broadcasts along the layer's channels only, with a number for each.
-func (l layer) byChannel(v model.Value) []float64 {
-	values, dims, found := numbers(v)
+// perChannelConstant returns a constant that broadcasts along the layer's channels only, with a number for each.
+func (l layer) perChannelConstant(v model.Value) []float64 {
+	values, dims, found := constantFloats(v)
 	require(found && len(dims) <= l.rank)
 	if len(values) == 1 {
 		return slices.Repeat(values, l.channels)
@@ -96,12 +96,12 @@ func (l layer) byChannel(v model.Value) []float64 {
 
 // vector returns an input with a number for each channel.
 func (l layer) vector(v model.Value) []float64 {
-	values, dims, found := numbers(v)
+	values, dims, found := constantFloats(v)
 	require(found && len(dims) == 1 && len(values) == l.channels)
 	return values
 }
 
-func arithmetic(n op.Node, values []float64) affine {
+func affineOfArithmetic(n op.Node, values []float64) affine {
 	for i, v := range values {
 		switch n.OpType() {
 		case "Div":
@@ -116,7 +116,7 @@ func arithmetic(n op.Node, values []float64) affine {
 	return affine{shift: values}
 }
 
-func batchNormalization(n op.Node, l layer) affine {
+func affineOfBatchNorm(n op.Node, l layer) affine {
 	require(l.axis == 1-l.rank && !n.Flag("training_mode") && n.IntOr("spatial", 1) == 1 && !slices.ContainsFunc(n.Outputs()[1:], func(name string) bool { return name != "" }))
 	a, mean, variance := affine{l.vector(input(n, 1)), l.vector(input(n, 2))}, l.vector(input(n, 3)), l.vector(input(n, 4))
 	for i := range a.scale {
@@ -130,8 +130,8 @@ func (s *state) fuseAffine(n op.Node, l layer, a affine) bool {
 	require(s.types().Elem(output(n)) == l.weight.Elem() && areFinite(a.scale) && areFinite(a.shift) && (l.takesBias || a.shift == nil))
 	inputs, bias := append(l.Inputs(), "")[:3], l.shiftedBias(a)
 	if a.scale != nil {
-		const mostCopied = 1 << 10 // bytes of a weight that another node reads too
-		require((hasOneReader(input(l.Node, 1)) || l.weight.Size() <= mostCopied) && l.staysInRange(s.ctx, a.scale))
+		const maxCopiedBytes = 1 << 10 // bytes of a weight that another node reads too
+		require((hasOneConsumer(input(l.Node, 1)) || l.weight.Size() <= maxCopiedBytes) && l.staysInRange(s.ctx, a.scale))
 		inputs[1] = s.addScaledWeight(l, a.scale)
 	}
 	var attributes []model.Attribute
@@ -154,13 +154,13 @@ func areFinite(values []float64) bool {
 // shiftedBias is nil if the layer has no bias, and gets none.
 func (l layer) shiftedBias(a affine) *array.Array {
 	old := input(l.Node, 2)
-	if old == none && a.shift == nil {
+	if old == noValue && a.shift == nil {
 		return nil
 	}
 	values := make([]float64, l.channels)
-	if old != none && l.OpType() == "Gemm" {
-		values = l.byChannel(old)
-	} else if old != none {
+	if old != noValue && l.OpType() == "Gemm" {
+		values = l.perChannelConstant(old)
+	} else if old != noValue {
 		values = l.vector(old)
 	}
 	for i := range values {
@@ -193,20 +193,20 @@ func (l layer) scaledWeight(ctx context.Context, scale []float64) (*array.Array,
 // staysInRange reads only a weight of float16, which a scale easily takes past its range, or to where it has few digits.
 func (l layer) staysInRange(ctx context.Context, scale []float64) bool {
 	if l.weight.Elem() != model.Float16 {
-		const reasonable = 1e18
-		return l.weight.CheckData() == nil && !slices.ContainsFunc(scale, func(v float64) bool { return math.Abs(v) > reasonable })
+		const maxScale = 1e18
+		return l.weight.CheckData() == nil && !slices.ContainsFunc(scale, func(v float64) bool { return math.Abs(v) > maxScale })
 	}
-	const leastPrecise = 1.0 / (1 << 10)
+	const minMagnitude = 1.0 / (1 << 10)
 	largest := make([]float64, l.channels)
 	for i, v := range array.Data[float64](must(l.scaledWeight(ctx, scale)).As(model.Float64)) {
 		largest[l.channelOf(i)] = max(largest[l.channelOf(i)], math.Abs(v))
 	}
-	return areFinite(largest) && slices.Min(largest) >= leastPrecise
+	return areFinite(largest) && slices.Min(largest) >= minMagnitude
 }
 
 func (s *state) addScaledWeight(l layer, scale []float64) string {
 	name, isExternal := input(l.Node, 1).Name()+"_fused", raw.Of(s.model).IsExternal(raw.Of(l.weight))
-	if l.weight.Size() < largeResult && !isExternal {
+	if l.weight.Size() < largeResultBytes && !isExternal {
 		return s.patch.AddWeight(l.Graph(), name, raw.Of(must(l.scaledWeight(s.ctx, scale)).Tensor()))
 	}
 	return s.patch.AddWeight(l.Graph(), name, s.patch.Lazy(l.weight.Elem(), l.weight.Dims(), isExternal, func() (io.Reader, error) {
@@ -225,13 +225,13 @@ func (s *state) fusePad(n op.Node) bool {
 		return false
 	}
 	const constantValue, axes = 2, 3
-	added := integers(pad, "pads")
+	added := constantInts(pad, "pads")
 	rank := len(added) / 2
-	require((input(pad, constantValue) == none || isAll(input(pad, constantValue), 0)) && input(pad, axes) == none && slices.Min(added) >= 0)
+	require((input(pad, constantValue) == noValue || isAll(input(pad, constantValue), 0)) && input(pad, axes) == noValue && slices.Min(added) >= 0)
 	require(slices.Max(slices.Concat(added[:2], added[rank:rank+2])) == 0)
 	pads := slices.Concat(added[2:rank], added[rank+2:])
-	for i, own := range n.Ints("pads") {
-		pads[i] += own
+	for i, existing := range n.Ints("pads") {
+		pads[i] += existing
 	}
 	inputs := n.Inputs()
 	inputs[0] = pad.Inputs()[0]

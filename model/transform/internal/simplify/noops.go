@@ -9,27 +9,27 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// passedOn holds, by operator, what finds the value that a node's result always equals. It returns none if there is no such value.
-var passedOn = map[string]func(*state, op.Node) model.Value{
+// noOpRules holds, by operator, what finds the value that a node's result always equals. It returns none if there is no such value.
+var noOpRules = map[string]func(*state, op.Node) model.Value{
 	"Identity": func(_ *state, n op.Node) model.Value { return input(n, 0) },
 	"Dropout":  inferenceDropout,
 	"Cast":     sameType, "CastLike": sameType,
 	"Reshape": sameShape, "Flatten": sameShape, "Squeeze": sameShape, "Expand": sameShape, "Tile": sameShape,
-	"Slice": wholeSlice, "Pad": emptyPad, "Transpose": stillTranspose, "Split": onlyOperand,
-	"Concat": onlyOperand, "Sum": onlyOperand, "Mean": onlyOperand, "Max": onlyOperand, "Min": onlyOperand,
-	"Add": neutral(0, 0, 1), "Sub": neutral(0, 1), "Mul": neutral(1, 0, 1), "Div": neutral(1, 1), "Pow": neutral(1, 1),
-	"And": neutral(1, 0, 1), "Or": neutral(0, 0, 1), "Xor": neutral(0, 0, 1),
-	"Where": decidedWhere,
-	"Not":   undone, "Neg": undone,
-	"Relu": repeated, "Abs": repeated, "Floor": repeated, "Ceil": repeated,
+	"Slice": fullSlice, "Pad": zeroPad, "Transpose": identityTranspose, "Split": singleOperand,
+	"Concat": singleOperand, "Sum": singleOperand, "Mean": singleOperand, "Max": singleOperand, "Min": singleOperand,
+	"Add": identityElement(0, 0, 1), "Sub": identityElement(0, 1), "Mul": identityElement(1, 0, 1), "Div": identityElement(1, 1), "Pow": identityElement(1, 1),
+	"And": identityElement(1, 0, 1), "Or": identityElement(0, 0, 1), "Xor": identityElement(0, 0, 1),
+	"Where": constantWhere,
+	"Not":   selfInverse, "Neg": selfInverse,
+	"Relu": idempotent, "Abs": idempotent, "Floor": idempotent, "Ceil": idempotent,
 }
 
 func removeNoOp(s *state, n op.Node) bool {
-	find := passedOn[n.OpType()]
-	if find == nil || !hasOneResult(n) || !output(n).IsUsed() || opsetOf(n) < oldestOpset && n.OpType() != "Identity" {
+	find := noOpRules[n.OpType()]
+	if find == nil || !usesOnlyFirstOutput(n) || !output(n).IsUsed() || opsetOf(n) < oldestOpset && n.OpType() != "Identity" {
 		return false
 	}
-	if v := find(s, n); v != none {
+	if v := find(s, n); v != noValue {
 		return s.patch.Bypass(n.Node, v)
 	}
 	if n.OpType() == "CastLike" && s.types().Elem(input(n, 1)) != model.Undefined {
@@ -41,58 +41,58 @@ func removeNoOp(s *state, n op.Node) bool {
 	return false
 }
 
-func when(holds bool, v model.Value) model.Value {
-	if holds {
+func valueIf(condition bool, v model.Value) model.Value {
+	if condition {
 		return v
 	}
-	return none
+	return noValue
 }
 
 // isAll reports whether a value is a constant whose elements are all one number.
 func isAll(v model.Value, number float64) bool {
-	t, isConstant := constant(v)
+	t, isConstant := constantTensor(v)
 	if !isConstant || t.Len() == 0 {
 		return false
 	}
 	if first, err := t.Floats(1); err != nil || len(first) == 0 || first[0] != number {
 		return false
 	}
-	values, _, found := numbers(v)
+	values, _, found := constantFloats(v)
 	return found && !slices.ContainsFunc(values, func(x float64) bool { return x != number })
 }
 
 func inferenceDropout(_ *state, n op.Node) model.Value {
 	const trainingMode = 2
-	return when(input(n, trainingMode) == none || isAll(input(n, trainingMode), 0), input(n, 0))
+	return valueIf(input(n, trainingMode) == noValue || isAll(input(n, trainingMode), 0), input(n, 0))
 }
 
 func sameType(s *state, n op.Node) model.Value {
-	const oldestPlainBits = 16 // a Cast to a smaller float may saturate an infinity
+	const minExactBits = 16 // a Cast to a smaller float may saturate an infinity
 	elem := s.types().Elem(input(n, 0))
-	return when(elem != model.Undefined && elem == s.types().Elem(output(n)) && (!elem.IsFloat() || elem.Bits() >= oldestPlainBits), input(n, 0))
+	return valueIf(elem != model.Undefined && elem == s.types().Elem(output(n)) && (!elem.IsFloat() || elem.Bits() >= minExactBits), input(n, 0))
 }
 
 func sameShape(s *state, n op.Node) model.Value {
-	return when(s.haveOneShape(input(n, 0), output(n)), input(n, 0))
+	return valueIf(s.haveSameShape(input(n, 0), output(n)), input(n, 0))
 }
 
-func wholeSlice(s *state, n op.Node) model.Value {
-	return when(!slices.ContainsFunc(integers(n, "steps"), func(step int64) bool { return step < 1 }), sameShape(s, n))
+func fullSlice(s *state, n op.Node) model.Value {
+	return valueIf(!slices.ContainsFunc(constantInts(n, "steps"), func(step int64) bool { return step < 1 }), sameShape(s, n))
 }
 
-func emptyPad(_ *state, n op.Node) model.Value {
-	return when(!slices.ContainsFunc(integers(n, "pads"), func(pad int64) bool { return pad != 0 }), input(n, 0))
+func zeroPad(_ *state, n op.Node) model.Value {
+	return valueIf(!slices.ContainsFunc(constantInts(n, "pads"), func(pad int64) bool { return pad != 0 }), input(n, 0))
 }
 
-func stillTranspose(_ *state, n op.Node) model.Value {
+func identityTranspose(_ *state, n op.Node) model.Value {
 	perm := n.Ints("perm")
-	return when(len(perm) > 0 && slices.IsSorted(must(n.Permutation(len(perm)))), input(n, 0))
+	return valueIf(len(perm) > 0 && slices.IsSorted(must(n.Permutation(len(perm)))), input(n, 0))
 }
 
-// onlyOperand passes over a Concat's operands that are empty along its axis.
-func onlyOperand(s *state, n op.Node) model.Value {
+// singleOperand passes over a Concat's operands that are empty along its axis.
+func singleOperand(s *state, n op.Node) model.Value {
 	if n.OpType() == "Split" {
-		return when(n.NumOutputs() == 1, input(n, 0))
+		return valueIf(n.NumOutputs() == 1, input(n, 0))
 	}
 	var operands []model.Value
 	for slot := range n.NumInputs() {
@@ -100,7 +100,7 @@ func onlyOperand(s *state, n op.Node) model.Value {
 			operands = append(operands, input(n, slot))
 		}
 	}
-	return when(len(operands) == 1, append(operands, none)[0])
+	return valueIf(len(operands) == 1, append(operands, noValue)[0])
 }
 
 func (s *state) isEmptyAlong(v model.Value, axis int64) bool {
@@ -108,15 +108,15 @@ func (s *state) isEmptyAlong(v model.Value, axis int64) bool {
 	return ranked && dim.Same(shape[must(op.Axis(axis, len(shape)))], dim.Const(0))
 }
 
-// neutral finds the other operand of a node that has a number at one of some slots, unless that broadcasts it.
-func neutral(number float64, slots ...int) func(*state, op.Node) model.Value {
+// identityElement finds the other operand of a node that has a number at one of some slots, unless that broadcasts it.
+func identityElement(number float64, slots ...int) func(*state, op.Node) model.Value {
 	return func(s *state, n op.Node) model.Value {
 		for _, slot := range slots {
 			if other := input(n, 1-slot); isAll(input(n, slot), number) && s.keepsShape(other, input(n, slot)) {
 				return other
 			}
 		}
-		return none
+		return noValue
 	}
 }
 
@@ -135,23 +135,23 @@ func (s *state) keepsShape(v, other model.Value) bool {
 	return true
 }
 
-func decidedWhere(s *state, n op.Node) model.Value {
+func constantWhere(s *state, n op.Node) model.Value {
 	for taken, number := range []float64{1, 0} {
-		if v := input(n, 1+taken); isAll(input(n, 0), number) && s.haveOneShape(v, output(n)) {
+		if v := input(n, 1+taken); isAll(input(n, 0), number) && s.haveSameShape(v, output(n)) {
 			return v
 		}
 	}
-	return none
+	return noValue
 }
 
-func undone(_ *state, n op.Node) model.Value {
+func selfInverse(_ *state, n op.Node) model.Value {
 	if first, found := producer(input(n, 0), n.OpType()); found {
 		return input(first, 0)
 	}
-	return none
+	return noValue
 }
 
-func repeated(_ *state, n op.Node) model.Value {
+func idempotent(_ *state, n op.Node) model.Value {
 	_, found := producer(input(n, 0), n.OpType())
-	return when(found, input(n, 0))
+	return valueIf(found, input(n, 0))
 }

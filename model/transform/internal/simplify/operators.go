@@ -13,63 +13,63 @@ import (
 
 // patterns holds, by the operator of their last node, the ways in which exporters spell operators out. Each rewrites the node or refuses.
 var patterns = map[string][]func(*state, op.Node){
-	"Mul":     {activation, division},
-	"Div":     {activation, normalization},
-	"Add":     {gemm},
-	"Gemm":    {transposedGemm},
-	"Reshape": {flattenedGemm},
+	"Mul":     {matchActivation, matchReciprocalSqrt},
+	"Div":     {matchActivation, matchNormalization},
+	"Add":     {matchGemm},
+	"Gemm":    {matchTransposedGemm},
+	"Reshape": {matchFlattenedGemm},
 }
 
-func recognize(s *state, n op.Node) bool {
+func matchPatterns(s *state, n op.Node) bool {
 	return opsetOf(n) >= oldestOpset && output(n).IsUsed() && slices.ContainsFunc(patterns[n.OpType()], func(pattern func(*state, op.Node)) bool {
 		return patch.Attempt(func() { pattern(s, n) }) == nil
 	})
 }
 
-// activation matches x times a gate that is a function of x.
-func activation(s *state, n op.Node) {
+// matchActivation matches x times a gate that is a function of x.
+func matchActivation(s *state, n op.Node) {
 	p := s.productAt(n)
-	require(eitherWay(p.factors, func(x, gate model.Value) {
-		g := s.inner(gate, "Add", "Sigmoid", "HardSigmoid", "Clip", "Tanh")
-		isOfX, isAbout := input(g, 0) == x, func(got, want float64) bool { return s.isAbout(got, want, x) }
+	require(matchEitherOrder(p.factors, func(x, gate model.Value) {
+		g := s.requireProducer(gate, "Add", "Sigmoid", "HardSigmoid", "Clip", "Tanh")
+		isOfX, isAbout := input(g, 0) == x, func(got, want float64) bool { return s.isClose(got, want, x) }
 		switch g.OpType() {
 		case "Add":
-			require(isAbout(p.number, 0.5))
-			s.become(n, "Gelu", x, nil, s.geluForm(x, gate)...)
+			require(isAbout(p.coefficient, 0.5))
+			s.replaceWithOp(n, "Gelu", x, nil, s.matchGeluGate(x, gate)...)
 		case "Sigmoid":
-			require(isOfX && p.number == 1)
-			s.become(n, "Swish", x, nil)
+			require(isOfX && p.coefficient == 1)
+			s.replaceWithOp(n, "Swish", x, nil)
 		case "HardSigmoid":
-			require(isOfX && p.number == 1 && isAbout(g.Float("alpha"), 1.0/6) && g.Float("beta") == 0.5)
-			s.become(n, "HardSwish", x, nil)
+			require(isOfX && p.coefficient == 1 && isAbout(g.Float("alpha"), 1.0/6) && g.Float("beta") == 0.5)
+			s.replaceWithOp(n, "HardSwish", x, nil)
 		case "Clip":
 			shifted, shift := s.splitSum(input(g, 0))
-			require(shifted == x && shift == 3 && isAbout(p.number, 1.0/6) && isAll(input(g, 1), 0) && isAll(input(g, 2), 6))
-			s.become(n, "HardSwish", x, nil)
+			require(shifted == x && shift == 3 && isAbout(p.coefficient, 1.0/6) && isAll(input(g, 1), 0) && isAll(input(g, 2), 6))
+			s.replaceWithOp(n, "HardSwish", x, nil)
 		default:
-			require(p.number == 1 && input(s.inner(input(g, 0), "Softplus"), 0) == x)
-			s.become(n, "Mish", x, nil)
+			require(p.coefficient == 1 && input(s.requireProducer(input(g, 0), "Softplus"), 0) == x)
+			s.replaceWithOp(n, "Mish", x, nil)
 		}
 	}))
 }
 
-// geluForm matches 1 + erf(x/√2), or its approximation by tanh, and returns Gelu's attributes.
-func (s *state) geluForm(x, gate model.Value) []model.Attribute {
+// matchGeluGate matches 1 + erf(x/√2), or its approximation by tanh, and returns Gelu's attributes.
+func (s *state) matchGeluGate(x, gate model.Value) []model.Attribute {
 	const cubicFactor = 0.044715
 	odd, one := s.splitSum(gate)
-	f := s.inner(odd, "Erf", "Tanh")
+	f := s.requireProducer(odd, "Erf", "Tanh")
 	argument := s.productOf(input(f, 0))
 	if require(one == 1); f.OpType() == "Erf" {
 		require(s.isPower(argument, math.Sqrt2/2, x, 1))
 		return nil
 	}
-	require(s.isAbout(argument.number, math.Sqrt(2/math.Pi), x))
+	require(s.isClose(argument.coefficient, math.Sqrt(2/math.Pi), x))
 	if len(argument.factors) == 1 { // x + 0.044715 x³
-		require(eitherWay(operands(s.inner(argument.factors[0], "Add")), func(linear, cubic model.Value) {
+		require(matchEitherOrder(operands(s.requireProducer(argument.factors[0], "Add")), func(linear, cubic model.Value) {
 			require(linear == x && s.isPower(s.productOf(cubic), cubicFactor, x, 3))
 		}))
 	} else { // x (1 + 0.044715 x²)
-		require(eitherWay(argument.factors, func(linear, sum model.Value) {
+		require(matchEitherOrder(argument.factors, func(linear, sum model.Value) {
 			square, one := s.splitSum(sum)
 			require(linear == x && one == 1 && s.isPower(s.productOf(square), cubicFactor, x, 2))
 		}))
@@ -77,10 +77,10 @@ func (s *state) geluForm(x, gate model.Value) []model.Attribute {
 	return []model.Attribute{model.TextAttr("approximate", "tanh")}
 }
 
-// division matches x times the reciprocal of a root, as normalizations have it.
-func division(s *state, n op.Node) {
-	require(eitherWay(operands(n), func(x, inverse model.Value) {
-		r := s.inner(inverse, "Reciprocal", "Div")
+// matchReciprocalSqrt matches x times the reciprocal of a root, as normalizations have it.
+func matchReciprocalSqrt(s *state, n op.Node) {
+	require(matchEitherOrder(operands(n), func(x, inverse model.Value) {
+		r := s.requireProducer(inverse, "Reciprocal", "Div")
 		root := input(r, r.NumInputs()-1)
 		_, isRoot := producer(root, "Sqrt")
 		require(isRoot && x != inverse && (r.OpType() == "Reciprocal" || isAll(input(r, 0), 1) && s.keepsShape(root, input(r, 0))))
@@ -88,23 +88,23 @@ func division(s *state, n op.Node) {
 	}))
 }
 
-// normalization matches d / sqrt(mean(d²) + epsilon), where d may be x - mean(x). It gives a scale of ones, which a later Mul replaces.
-func normalization(s *state, n op.Node) {
+// matchNormalization matches d / sqrt(mean(d²) + epsilon), where d may be x - mean(x). It gives a scale of ones, which a later Mul replaces.
+func matchNormalization(s *state, n op.Node) {
 	d := input(n, 0)
-	variance, epsilon := s.splitSum(input(s.inner(input(n, 1), "Sqrt"), 0))
-	mean := s.inner(variance, "ReduceMean")
+	variance, epsilon := s.splitSum(input(s.requireProducer(input(n, 1), "Sqrt"), 0))
+	mean := s.requireProducer(variance, "ReduceMean")
 	require(s.isPower(s.productOf(input(mean, 0)), 1, d, 2) && epsilon >= 0)
 	operator, x, axis := "RMSNormalization", d, s.trailingAxes(mean)
-	if centring, found := producer(d, "Sub"); found {
-		if first, found := producer(input(centring, 1), "ReduceMean"); found && input(first, 0) == input(centring, 0) && s.trailingAxes(first) == axis {
-			operator, x = "LayerNormalization", input(centring, 0)
+	if centering, found := producer(d, "Sub"); found {
+		if first, found := producer(input(centering, 1), "ReduceMean"); found && input(first, 0) == input(centering, 0) && s.trailingAxes(first) == axis {
+			operator, x = "LayerNormalization", input(centering, 0)
 		}
 	}
 	shape, _ := s.shape(x)
-	dims, fixed := sizes(shape[axis:])
+	dims, fixed := staticInts(shape[axis:])
 	elem := s.types().Elem(x)
-	require(fixed && elem != model.Float64 && array.ShapeOf(dims).Len() <= mostNumbers) // the operators compute in float32
-	s.become(n, operator, x, func(e *patch.Emitter) []string {
+	require(fixed && elem != model.Float64 && array.ShapeOf(dims).Len() <= maxConstantElements) // the operators compute in float32
+	s.replaceWithOp(n, operator, x, func(e *patch.Emitter) []string {
 		ones := slices.Repeat([]float64{1}, array.ShapeOf(dims).Len())
 		return []string{e.Constant(model.NewRawTensor(elem, must(elem.Encode(ones)), dims...))}
 	}, model.IntAttr("axis", int64(axis-len(shape))), model.FloatAttr("epsilon", float32(epsilon)))
@@ -113,38 +113,38 @@ func normalization(s *state, n op.Node) {
 // trailingAxes returns the first axis of a reduction that keeps its dims and spans all the axes from there on.
 func (s *state) trailingAxes(n op.Node) int {
 	rank := s.rank(input(n, 0))
-	axes := must(n.ReducedAxes(integers(n, "axes"), rank))
+	axes := must(n.ReducedAxes(constantInts(n, "axes"), rank))
 	require(n.Flag("keepdims") && len(axes) > 0 && axes[0] == rank-len(axes))
 	return axes[0]
 }
 
-// gemm matches a product of two matrices plus a bias.
-func gemm(s *state, n op.Node) {
-	require(eitherWay(operands(n), func(product, bias model.Value) {
-		m := s.inner(product, "MatMul")
-		_, isConstant := constant(bias)
+// matchGemm matches a product of two matrices plus a bias.
+func matchGemm(s *state, n op.Node) {
+	require(matchEitherOrder(operands(n), func(product, bias model.Value) {
+		m := s.requireProducer(product, "MatMul")
+		_, isConstant := constantTensor(bias)
 		require(isConstant && s.rank(input(m, 0)) == 2 && s.rank(input(m, 1)) == 2 && s.keepsShape(product, bias))
 		require(s.types().Elem(product).IsFloat() && s.types().Elem(product) != model.BFloat16)
 		require(s.rewrite(n, func(e *patch.Emitter) string { return e.Op("Gemm", m.Inputs()[0], m.Inputs()[1], bias.Name()) }))
 	}))
 }
 
-// transposedGemm takes the Transpose of an operand into the Gemm.
-func transposedGemm(s *state, n op.Node) {
+// matchTransposedGemm takes the Transpose of an operand into the Gemm.
+func matchTransposedGemm(s *state, n op.Node) {
 	for slot, flag := range []string{"transA", "transB"} {
 		if t, found := producer(input(n, slot), "Transpose"); found && slices.Equal(must(t.Permutation(2)), []int{1, 0}) {
 			inputs := n.Inputs()
 			inputs[slot] = t.Inputs()[0]
-			s.rewire(n, inputs, model.IntAttr(flag, int64(array.FromBool(!n.Flag(flag)))))
+			s.replaceInputs(n, inputs, model.IntAttr(flag, int64(array.FromBool(!n.Flag(flag)))))
 			return
 		}
 	}
 	require(false)
 }
 
-// flattenedGemm matches a Gemm between a Reshape that flattens the leading axes and one that restores them, which a MatMul does itself.
-func flattenedGemm(s *state, n op.Node) {
-	g := s.inner(input(n, 0), "Gemm")
+// matchFlattenedGemm matches a Gemm between a Reshape that flattens the leading axes and one that restores them, which a MatMul does itself.
+func matchFlattenedGemm(s *state, n op.Node) {
+	g := s.requireProducer(input(n, 0), "Gemm")
 	flattening, found := producer(input(g, 0), "Reshape", "Flatten")
 	require(found && !g.Flag("transA") && !g.Flag("transB") && g.Float("alpha") == 1 && g.Float("beta") == 1)
 	x, bias := input(flattening, 0), input(g, 2)
@@ -153,10 +153,10 @@ func flattenedGemm(s *state, n op.Node) {
 	to, _ := s.shape(output(n))
 	weight, _ := s.shape(input(g, 1))
 	require(rank > 2 && len(to) == rank && slices.EqualFunc(from[:rank-1], to[:rank-1], dim.Same) && dim.Same(from[rank-1], weight[0]))
-	require(dim.Same(to[rank-1], weight[1]) && (bias == none || s.rank(bias) <= 1))
+	require(dim.Same(to[rank-1], weight[1]) && (bias == noValue || s.rank(bias) <= 1))
 	require(s.rewrite(n, func(e *patch.Emitter) string {
 		product := e.Op("MatMul", x.Name(), g.Inputs()[1])
-		if bias == none {
+		if bias == noValue {
 			return product
 		}
 		return e.Op("Add", product, bias.Name())

@@ -12,23 +12,23 @@ import (
 
 // This file has the parts from which patterns of arithmetic are matched. Each refuses where it does not match.
 
-func require(holds bool) {
-	if !holds {
+func require(condition bool) {
+	if !condition {
 		patch.Refuse("the pattern does not match")
 	}
 }
 
 // scalar returns a constant of one float.
 func scalar(v model.Value) (float64, bool) {
-	if t, isConstant := constant(v); !isConstant || t.Len() != 1 || !t.Elem().IsFloat() {
+	if t, isConstant := constantTensor(v); !isConstant || t.Len() != 1 || !t.Elem().IsFloat() {
 		return 0, false
 	}
-	values, _, found := numbers(v)
+	values, _, found := constantFloats(v)
 	return append(values, 0)[0], found
 }
 
-// isAbout allows for a constant that was written with fewer digits, or rounded to the type of a value.
-func (s *state) isAbout(got, want float64, like model.Value) bool {
+// isClose allows for a constant that was written with fewer digits, or rounded to the type of a value.
+func (s *state) isClose(got, want float64, like model.Value) bool {
 	tolerance := 1e-6
 	if s.types().Elem(like).Bits() == 16 {
 		tolerance = 1e-3
@@ -36,8 +36,8 @@ func (s *state) isAbout(got, want float64, like model.Value) bool {
 	return math.Abs(got-want) <= tolerance*math.Abs(want)
 }
 
-// inner returns the node of an operator that gives a value to nothing else.
-func (s *state) inner(v model.Value, operators ...string) op.Node {
+// requireProducer returns the node of an operator that gives a value to nothing else.
+func (s *state) requireProducer(v model.Value, operators ...string) op.Node {
 	n, found := s.soleProducer(v, operators...)
 	require(found)
 	return n
@@ -45,15 +45,15 @@ func (s *state) inner(v model.Value, operators ...string) op.Node {
 
 // A product is some values times a number.
 type product struct {
-	factors []model.Value
-	number  float64
+	factors     []model.Value
+	coefficient float64
 }
 
 // productAt takes a Mul or a Div apart, through those that only it reads. A Pow to 2 or 3 counts as so many factors.
 func (s *state) productAt(n op.Node) product {
-	p := product{number: 1}
-	const deepest = 5
-	s.multiply(&p, n, deepest)
+	p := product{coefficient: 1}
+	const maxDepth = 5
+	s.collectFactors(&p, n, maxDepth)
 	return p
 }
 
@@ -65,12 +65,12 @@ func (s *state) productOf(v model.Value) product {
 	return product{[]model.Value{v}, 1}
 }
 
-func (s *state) multiply(p *product, n op.Node, depth int) {
+func (s *state) collectFactors(p *product, n op.Node, depth int) {
 	add := func(v model.Value) {
 		if number, isScalar := scalar(v); isScalar {
-			p.number *= number
+			p.coefficient *= number
 		} else if first, found := s.soleProducer(v, "Mul", "Div", "Pow"); found && depth > 0 {
-			s.multiply(p, first, depth-1)
+			s.collectFactors(p, first, depth-1)
 		} else {
 			p.factors = append(p.factors, v)
 		}
@@ -82,7 +82,7 @@ func (s *state) multiply(p *product, n op.Node, depth int) {
 		add(input(n, 0))
 		add(input(n, 1))
 	case n.OpType() == "Div" && isScalar:
-		p.number /= number
+		p.coefficient /= number
 		add(input(n, 0))
 	case n.OpType() == "Pow" && (number == 2 || number == 3 || isAll(input(n, 1), 2)):
 		p.factors = append(p.factors, slices.Repeat([]model.Value{input(n, 0)}, int(max(number, 2)))...)
@@ -93,39 +93,39 @@ func (s *state) multiply(p *product, n op.Node, depth int) {
 
 // isPower reports whether a product is about a number times a power of a value.
 func (s *state) isPower(p product, number float64, x model.Value, power int) bool {
-	return slices.Equal(p.factors, slices.Repeat([]model.Value{x}, power)) && s.isAbout(p.number, number, x)
+	return slices.Equal(p.factors, slices.Repeat([]model.Value{x}, power)) && s.isClose(p.coefficient, number, x)
 }
 
 // splitSum returns the operand and the constant of an Add that gives a value to nothing else.
 func (s *state) splitSum(v model.Value) (model.Value, float64) {
-	n := s.inner(v, "Add")
+	n := s.requireProducer(v, "Add")
 	for slot := range 2 {
 		if number, isScalar := scalar(input(n, slot)); isScalar {
 			return input(n, 1-slot), number
 		}
 	}
 	require(false)
-	return none, 0
+	return noValue, 0
 }
 
-// eitherWay tries a pattern on two values in both orders.
-func eitherWay(values []model.Value, pattern func(a, b model.Value)) bool {
+// matchEitherOrder tries a pattern on two values in both orders.
+func matchEitherOrder(values []model.Value, pattern func(a, b model.Value)) bool {
 	return len(values) == 2 &&
 		(patch.Attempt(func() { pattern(values[0], values[1]) }) == nil || patch.Attempt(func() { pattern(values[1], values[0]) }) == nil)
 }
 
 func operands(n op.Node) []model.Value { return []model.Value{input(n, 0), input(n, 1)} }
 
-// become replaces a node by an operator on a value of the same type and shape, if the opset has it and onnxruntime runs it.
+// replaceWithOp replaces a node by an operator on a value of the same type and shape, if the opset has it and onnxruntime runs it.
 // More, which may be nil, returns its further inputs.
-func (s *state) become(n op.Node, operator string, x model.Value, more func(*patch.Emitter) []string, attributes ...model.Attribute) {
+func (s *state) replaceWithOp(n op.Node, operator string, x model.Value, extraInputs func(*patch.Emitter) []string, attributes ...model.Attribute) {
 	schema, t := opset.Lookup(model.DefaultDomain, operator, opsetOf(n)), s.types().Type(x)
-	require(schema != nil && t.Elem.IsFloat() && schema.Runs(opsetOf(n), []model.Type{t}, []model.Type{t}) && s.haveOneShape(x, output(n)))
+	require(schema != nil && t.Elem.IsFloat() && schema.Runs(opsetOf(n), []model.Type{t}, []model.Type{t}) && s.haveSameShape(x, output(n)))
 	formal, _ := schema.Input(0)
 	require(formal.Types.Admits(t) && s.rewrite(n, func(e *patch.Emitter) string {
 		inputs := []string{x.Name()}
-		if more != nil {
-			inputs = append(inputs, more(e)...)
+		if extraInputs != nil {
+			inputs = append(inputs, extraInputs(e)...)
 		}
 		return e.Emit(operator, inputs, 1, attributes...)[0]
 	}))

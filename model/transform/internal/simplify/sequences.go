@@ -9,8 +9,8 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// mostItems bounds the sequences that are followed.
-const mostItems = 1024
+// maxSequenceLength bounds the sequences that are followed.
+const maxSequenceLength = 1024
 
 // itemsOf returns the tensors of a sequence that is built from them at constant positions. It refuses any other.
 func itemsOf(v model.Value, budget int) (items []model.Value) {
@@ -35,7 +35,7 @@ func itemsOf(v model.Value, budget int) (items []model.Value) {
 }
 
 func position(n op.Node, length, otherwise int) int {
-	given := integers(n, "position")
+	given := constantInts(n, "position")
 	switch {
 	case given == nil:
 		return otherwise
@@ -47,12 +47,12 @@ func position(n op.Node, length, otherwise int) int {
 
 func resolveSequence(s *state, n op.Node) bool {
 	if n.OpType() == "SplitToSequence" {
-		return s.splitOutright(n)
+		return s.replaceWithSplit(n)
 	}
 	if !slices.Contains([]string{"SequenceAt", "SequenceLength", "ConcatFromSequence"}, n.OpType()) || !output(n).IsUsed() {
 		return false
 	}
-	items := itemsOf(input(n, 0), mostItems)
+	items := itemsOf(input(n, 0), maxSequenceLength)
 	switch n.OpType() {
 	case "SequenceAt":
 		return s.patch.Bypass(n.Node, items[position(n, len(items), -1)])
@@ -71,16 +71,16 @@ func resolveSequence(s *state, n op.Node) bool {
 	})
 }
 
-// splitOutright turns a SplitToSequence whose items are only picked at constant positions into a Split. The next round picks them.
-func (s *state) splitOutright(n op.Node) bool {
+// replaceWithSplit turns a SplitToSequence whose items are only picked at constant positions into a Split. The next round picks them.
+func (s *state) replaceWithSplit(n op.Node) bool {
 	for _, use := range output(n).Uses() {
-		reader, isStandard := standard(use.Node)
+		consumer, isStandard := asStandardNode(use.Node)
 		if !isStandard || use.Node.OpType() != "SequenceAt" {
 			return false
 		}
-		integers(reader, "position")
+		constantInts(consumer, "position")
 	}
-	if input(n, 1) != none && !n.Flag("keepdims") { // the specification then ignores keepdims, and onnxruntime does not
+	if input(n, 1) != noValue && !n.Flag("keepdims") { // the specification then ignores keepdims, and onnxruntime does not
 		return false
 	}
 	lengths := s.splitLengths(n)
@@ -103,15 +103,15 @@ const splitInputSince = 13
 
 // splitLengths is nil if the number of items is not fixed.
 func (s *state) splitLengths(n op.Node) (lengths []int64) {
-	given, each := integers(n, "split"), int64(1)
-	if t, _ := constant(input(n, 1)); given != nil && len(t.Dims()) > 0 {
+	given, each := constantInts(n, "split"), int64(1)
+	if t, _ := constantTensor(input(n, 1)); given != nil && len(t.Dims()) > 0 {
 		return given
 	} else if given != nil {
 		each = given[0]
 	}
 	shape, _ := s.shape(input(n, 0))
 	size, fixed := shape[must(op.Axis(n.Int("axis"), len(shape)))].Int()
-	if !fixed || each < 1 || size/each > mostItems {
+	if !fixed || each < 1 || size/each > maxSequenceLength {
 		return nil
 	}
 	for ; size > 0; size -= each {

@@ -13,25 +13,25 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// A shaping gives each small tensor of sizes its cheapest form, from what inference knows of its elements.
-type shaping struct {
+// shapeSimplifier gives each small tensor of sizes its cheapest form, from what inference knows of its elements.
+type shapeSimplifier struct {
 	*state
 
-	// equal holds the first value with each content, and sizes the first place at which each size can be read.
-	equal *scoped[model.Value]
-	sizes *scoped[place]
+	// byContent holds the first value with each content, and sizes the first place at which each size can be read.
+	byContent  *scopedMap[model.Value]
+	dimSources *scopedMap[dimSource]
 }
 
-// A place is an element of a Shape node's result.
-type place struct {
+// dimSource is an element of a Shape node's result.
+type dimSource struct {
 	shape op.Node
 	index int
 }
 
 func simplifyShapes(s *state) {
-	h := &shaping{s, newScoped[model.Value](), newScoped[place]()}
-	s.walk(h.simplify, func(g *model.Graph) func() {
-		leaveEqual, leaveSizes := h.equal.enter(g), h.sizes.enter(g)
+	ss := &shapeSimplifier{s, newScopedMap[model.Value](), newScopedMap[dimSource]()}
+	s.walk(ss.simplify, func(g *model.Graph) func() {
+		leaveEqual, leaveSizes := ss.byContent.enter(g), ss.dimSources.enter(g)
 		return func() {
 			leaveEqual()
 			leaveSizes()
@@ -47,48 +47,48 @@ func contentKey(elem model.Elem, shape, elements []dim.Expr) string {
 	return strings.Join(parts, "\x00")
 }
 
-func (h *shaping) simplify(n op.Node) bool {
+func (s *shapeSimplifier) simplify(n op.Node) bool {
 	v := output(n)
-	if !hasOneResult(n) || !v.IsUsed() || n.IsConstant() || opsetOf(n) < oldestOpset || len(n.Subgraphs()) > 0 {
+	if !usesOnlyFirstOutput(n) || !v.IsUsed() || n.IsConstant() || opsetOf(n) < oldestOpset || len(n.Subgraphs()) > 0 {
 		return false
 	}
-	known := h.types().Symbolic(v)
+	known := s.types().Symbolic(v)
 	if len(known.Integers) == 0 || slices.ContainsFunc(known.Integers, func(e dim.Expr) bool { return !e.Known() }) {
-		return h.retarget(n)
+		return s.makeTargetConstant(n)
 	}
-	if values, fixed := sizes(known.Integers); fixed {
-		return h.foldKnown(n, known.Shape, values)
+	if values, fixed := staticInts(known.Integers); fixed {
+		return s.foldKnown(n, known.Shape, values)
 	}
-	key := contentKey(h.types().Elem(v), known.Shape, known.Integers)
-	if twin, isRepeated := h.equal.entries[key]; isRepeated {
-		return h.patch.Bypass(n.Node, twin)
+	key := contentKey(s.types().Elem(v), known.Shape, known.Integers)
+	if duplicate, isRepeated := s.byContent.entries[key]; isRepeated {
+		return s.patch.Bypass(n.Node, duplicate)
 	}
-	h.equal.add(key, v)
+	s.byContent.add(key, v)
 	if n.OpType() == "Shape" {
 		for i, size := range known.Integers {
-			h.sizes.add(size.Key(), place{n, i})
+			s.dimSources.add(size.Key(), dimSource{n, i})
 		}
 		return false
 	}
-	if h.types().Elem(v) != model.Int64 || len(known.Shape) > 1 || isReadFromShape(n) {
+	if s.types().Elem(v) != model.Int64 || len(known.Shape) > 1 || isReadFromShape(n) {
 		return false
 	}
-	return h.readFromShape(n, known) || h.joinPieces(n, known)
+	return s.readFromShape(n, known) || s.rebuildAsConcat(n, known)
 }
 
 // foldKnown leaves a node of constants to the engine, which also minds the limit on growth.
-func (h *shaping) foldKnown(n op.Node, shape []dim.Expr, values []int64) bool {
+func (s *shapeSimplifier) foldKnown(n op.Node, shape []dim.Expr, values []int64) bool {
 	isOfConstants := true
 	for slot := range n.NumInputs() {
-		_, isConstant := constant(input(n, slot))
-		isOfConstants = isOfConstants && (isConstant || input(n, slot) == none)
+		_, isConstant := constantTensor(input(n, slot))
+		isOfConstants = isOfConstants && (isConstant || input(n, slot) == noValue)
 	}
-	dims, _ := sizes(shape)
-	elem := h.types().Elem(output(n))
+	dims, _ := staticInts(shape)
+	elem := s.types().Elem(output(n))
 	if isOfConstants && !op.ReadsOnlyShape(n.Node) || elem != model.Int64 && elem != model.Int32 && elem != model.Bool {
 		return false
 	}
-	h.patch.Fold(n.Node, raw.Of(array.Of(values, array.ShapeOf(dims)...).As(elem).Tensor()))
+	s.patch.Fold(n.Node, raw.Of(array.Of(values, array.ShapeOf(dims)...).As(elem).Tensor()))
 	return true
 }
 
@@ -99,36 +99,36 @@ func isReadFromShape(n op.Node) bool {
 }
 
 // readFromShape replaces a node whose elements are all in the result of one Shape node.
-func (h *shaping) readFromShape(n op.Node, known dim.Value) bool {
+func (s *shapeSimplifier) readFromShape(n op.Node, known dim.Value) bool {
 	first := slices.IndexFunc(known.Integers, func(e dim.Expr) bool { _, fixed := e.Int(); return !fixed })
-	at, isReadable := h.sizes.entries[known.Integers[first].Key()]
+	at, isReadable := s.dimSources.entries[known.Integers[first].Key()]
 	if !isReadable {
 		return false
 	}
-	available := h.types().Symbolic(output(at.shape)).Integers
+	available := s.types().Symbolic(output(at.shape)).Integers
 	indexes := make([]int64, len(known.Integers))
 	for i, size := range known.Integers {
 		if indexes[i] = int64(slices.IndexFunc(available, func(e dim.Expr) bool { return dim.Same(e, size) })); indexes[i] < 0 {
 			return false
 		}
 	}
-	dims, _ := sizes(known.Shape)
-	return h.rewrite(n, func(e *patch.Emitter) string {
+	dims, _ := staticInts(known.Shape)
+	return s.rewrite(n, func(e *patch.Emitter) string {
 		return e.Op("Gather", output(at.shape).Name(), e.Constant(model.NewTensor(indexes, dims...)))
 	})
 }
 
-// joinPieces replaces a vector by a Concat of constants and of vectors that are there already, if that takes fewer of those.
-func (h *shaping) joinPieces(n op.Node, known dim.Value) bool {
+// rebuildAsConcat replaces a vector by a Concat of constants and of vectors that are there already, if that takes fewer of those.
+func (s *shapeSimplifier) rebuildAsConcat(n op.Node, known dim.Value) bool {
 	var pieces [][]dim.Expr
 	var sources []model.Value
 	computed := 0
 	for rest := known.Integers; len(rest) > 0 && len(known.Shape) == 1; {
-		length, source := h.longestPiece(rest, output(n))
+		length, source := s.longestPiece(rest, output(n))
 		if length == 0 {
 			return false
 		}
-		if source != none {
+		if source != noValue {
 			computed++
 		}
 		pieces, sources, rest = append(pieces, rest[:length]), append(sources, source), rest[length:]
@@ -136,10 +136,10 @@ func (h *shaping) joinPieces(n op.Node, known dim.Value) bool {
 	if len(pieces) < 2 || n.OpType() == "Concat" && computed >= countComputed(n) {
 		return false
 	}
-	return h.rewrite(n, func(e *patch.Emitter) string {
+	return s.rewrite(n, func(e *patch.Emitter) string {
 		names := make([]string, len(pieces))
 		for i, piece := range pieces {
-			if values, _ := sizes(piece); sources[i] == none {
+			if values, _ := staticInts(piece); sources[i] == noValue {
 				names[i] = e.Ints(values...)
 			} else {
 				names[i] = sources[i].Name()
@@ -150,55 +150,55 @@ func (h *shaping) joinPieces(n op.Node, known dim.Value) bool {
 }
 
 // longestPiece returns how many of the first elements are numbers, or else are those of an earlier vector.
-func (h *shaping) longestPiece(elements []dim.Expr, whole model.Value) (length int, source model.Value) {
-	for length < len(elements) && isNumber(elements[length]) {
+func (s *shapeSimplifier) longestPiece(elements []dim.Expr, whole model.Value) (length int, source model.Value) {
+	for length < len(elements) && isStatic(elements[length]) {
 		length++
 	}
 	if length > 0 {
-		return length, none
+		return length, noValue
 	}
-	const longest = 8
-	for length = min(len(elements), longest); length > 0; length-- {
-		v, isThere := h.equal.entries[contentKey(model.Int64, []dim.Expr{dim.Const(int64(length))}, elements[:length])]
-		if isThere && v != whole {
+	const maxLength = 8
+	for length = min(len(elements), maxLength); length > 0; length-- {
+		v, exists := s.byContent.entries[contentKey(model.Int64, []dim.Expr{dim.Const(int64(length))}, elements[:length])]
+		if exists && v != whole {
 			if _, isJoined := producer(v, "Concat"); !isJoined {
 				return length, v
 			}
 		}
 	}
-	return 0, none
+	return 0, noValue
 }
 
-func isNumber(e dim.Expr) bool {
+func isStatic(e dim.Expr) bool {
 	_, fixed := e.Int()
 	return fixed
 }
 
 func countComputed(n op.Node) (count int) {
 	for slot := range n.NumInputs() {
-		if _, isConstant := constant(input(n, slot)); !isConstant {
+		if _, isConstant := constantTensor(input(n, slot)); !isConstant {
 			count++
 		}
 	}
 	return count
 }
 
-// retarget gives a Reshape or an Expand a constant target, where one follows the input's dims.
-func (h *shaping) retarget(n op.Node) bool {
+// makeTargetConstant gives a Reshape or an Expand a constant target, where one follows the input's dims.
+func (s *shapeSimplifier) makeTargetConstant(n op.Node) bool {
 	if n.OpType() != "Reshape" && n.OpType() != "Expand" {
 		return false
 	}
-	from, isFromRanked := h.shape(input(n, 0))
-	to, isToRanked := h.shape(output(n))
-	if _, isConstant := constant(input(n, 1)); isConstant || !isToRanked {
+	from, isFromRanked := s.shape(input(n, 0))
+	to, isToRanked := s.shape(output(n))
+	if _, isConstant := constantTensor(input(n, 1)); isConstant || !isToRanked {
 		return false
 	}
 	if n.OpType() == "Expand" {
 		target, found := expandTarget(from, to)
-		return found && isFromRanked && h.rewire(n, []string{n.Inputs()[0], h.ints(n, "shape", target...)})
+		return found && isFromRanked && s.replaceInputs(n, []string{n.Inputs()[0], s.addIntsConstant(n, "shape", target...)})
 	}
 	target, found := reshapeTarget(from, to)
-	return found && h.rewrite(n, func(e *patch.Emitter) string { return e.Op("Reshape", n.Inputs()[0], e.Ints(target...)) })
+	return found && s.rewrite(n, func(e *patch.Emitter) string { return e.Op("Reshape", n.Inputs()[0], e.Ints(target...)) })
 }
 
 // reshapeTarget writes a shape with numbers, with 0 for a dim of the input, and with -1 for at most one other.
@@ -224,8 +224,8 @@ func reshapeTarget(from, to []dim.Expr) (target []int64, found bool) {
 func expandTarget(from, to []dim.Expr) (target []int64, found bool) {
 	target = make([]int64, len(to))
 	for axis, size := range to {
-		own := axis - len(to) + len(from)
-		if number, fixed := size.Int(); own >= 0 && dim.Same(size, from[own]) {
+		inputAxis := axis - len(to) + len(from)
+		if number, fixed := size.Int(); inputAxis >= 0 && dim.Same(size, from[inputAxis]) {
 			target[axis] = 1
 		} else if target[axis] = number; !fixed {
 			return nil, false

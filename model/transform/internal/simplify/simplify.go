@@ -29,17 +29,17 @@ type Pass struct {
 func Passes() []Pass {
 	return []Pass{
 		{"dead-code", "Remove the nodes, weights and functions that no output needs", "removed %s", "unused part", removeDeadCode},
-		{"constants", "Turn Constant nodes into initializers", "stored %s as weights", "Constant", eachNode(storeConstant)},
+		{"constants", "Turn Constant nodes into initializers", "stored %s as weights", "Constant", eachNode(constantToInitializer)},
 		{"no-ops", "Remove nodes that pass their input on, such as Identity, or a Reshape to the same shape", "removed %s", "no-op", eachNode(removeNoOp)},
 		{"fold", "Compute the nodes whose inputs are all constants", "folded %s", "node", foldConstants},
-		{"branches", "Replace an If whose condition is known by its branch", "lifted %s", "If", liftBranches},
+		{"branches", "Replace an If whose condition is known by its branch", "lifted %s", "If", inlineConstantIfs},
 		{"sequences", "Replace the operations on a sequence whose items are known", "resolved %s", "sequence node", eachNode(resolveSequence)},
 		{"shapes", "Fold shape arithmetic, and give Reshape and Expand constant targets that stay dynamic", "simplified %s", "shape node", simplifyShapes},
 		{"chains", "Merge chains of Reshape, Transpose, Slice, Concat and Cast", "merged %s", "chain", mergeChains},
-		{"operators", "Replace a spelt-out LayerNormalization, Gelu, Gemm and the like by the operator", "recognized %s", "operator", eachNode(recognize)},
+		{"operators", "Replace a spelt-out LayerNormalization, Gelu, Gemm and the like by the operator", "recognized %s", "operator", eachNode(matchPatterns)},
 		{"fuse", "Fuse BatchNormalization, Mul, Add and Pad into the Conv, Gemm or normalization beside them", "fused %s", "node", eachNode(fuse)},
-		{"equal-weights", "Keep one of the weights that are equal", "merged %s", "equal weight", mergeWeights},
-		{"common", "Keep one of the nodes that compute the same", "merged %s", "repeated node", mergeNodes},
+		{"equal-weights", "Keep one of the weights that are equal", "merged %s", "equal weight", deduplicateInitializers},
+		{"common", "Keep one of the nodes that compute the same", "merged %s", "repeated node", eliminateCommonSubexpressions},
 	}
 }
 
@@ -50,61 +50,61 @@ type Report struct {
 	// Done has a phrase for each pass that changed something.
 	Done []string
 
-	// Withheld counts the nodes whose folding would have passed the limit on growth.
-	Withheld int
+	// SkippedFolds counts the nodes whose folding would have passed the limit on growth.
+	SkippedFolds int
 
 	// Refreshed is set if declarations were stale, and have been corrected.
 	Refreshed bool
 
-	// Failing names the results of the nodes in subgraphs whose shapes cannot fit. What leads to them was left alone.
-	Failing []string
+	// ShapeErrors names the results of the nodes in subgraphs whose shapes cannot fit. What leads to them was left alone.
+	ShapeErrors []string
 }
 
-// mostRounds is far more than a model takes. It only ends a run in which passes undo each other.
-const mostRounds = 200
+// maxRounds is far more than a model takes. It only ends a run in which passes undo each other.
+const maxRounds = 200
 
 // Run runs the passes in rounds, until none changes the model. The model must be sorted, and define no name twice, in a subgraph either.
 // Growth is the bytes that new weights may add. Progress may be nil.
 func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progress func(string, int64, int64)) (Report, error) {
-	for failing := []string(nil); ; {
-		s := &state{ctx: ctx, limit: growth, room: growth, digests: digests{}, failing: failing}
+	for shapeErrors := []string(nil); ; {
+		s := &state{ctx: ctx, growthLimit: growth, growthLeft: growth, digests: digestCache{}, shapeErrors: shapeErrors}
 		report, err := s.run(m, passes, progress)
 		if err != nil || report.Model == m {
 			return report, err
 		}
-		if failing = union(failing, s.failingResults()); len(failing) == len(s.failing) {
+		if shapeErrors = union(shapeErrors, s.shapeErrorOutputs()); len(shapeErrors) == len(s.shapeErrors) {
 			return report, ctx.Err()
 		}
 	}
 }
 
 func (s *state) run(m *model.Model, passes []Pass, progress func(string, int64, int64)) (Report, error) {
-	s.adopt(m)
-	counts, withheld := make([]int, len(passes)), make([]int, len(passes))
-	for step, idle := 0, 0; idle < len(passes) && step < mostRounds*len(passes); step++ {
+	s.setModel(m)
+	counts, skippedFolds := make([]int, len(passes)), make([]int, len(passes))
+	for step, passesWithoutChange := 0, 0; passesWithoutChange < len(passes) && step < maxRounds*len(passes); step++ {
 		i := step % len(passes)
 		if progress != nil {
 			progress(fmt.Sprint("Simplifying, round ", 1+step/len(passes)), int64(i), int64(len(passes)))
 		}
-		s.patch, s.changes, s.withheld, s.next = patch.New(s.model), 0, 0, nil
+		s.patch, s.changes, s.skippedFolds, s.next = patch.New(s.model), 0, 0, nil
 		passes[i].run(s)
 		if err := s.ctx.Err(); err != nil {
 			return Report{}, err
 		}
-		if idle, withheld[i] = idle+1, s.withheld; s.changes > 0 {
+		if passesWithoutChange, skippedFolds[i] = passesWithoutChange+1, s.skippedFolds; s.changes > 0 {
 			if s.next == nil {
 				s.next = s.patch.Apply()
 			}
-			idle, counts[i] = 0, counts[i]+s.changes
-			s.adopt(s.next)
+			passesWithoutChange, counts[i] = 0, counts[i]+s.changes
+			s.setModel(s.next)
 		}
 	}
-	report := Report{Model: s.model, Failing: s.failing}
+	report := Report{Model: s.model, ShapeErrors: s.shapeErrors}
 	if s.model != m && contradictsDeclarations(s.types()) {
 		report.Model, report.Refreshed = edit.Refresh(s.types()), true
 	}
 	for i, p := range passes {
-		if report.Withheld += withheld[i]; counts[i] > 0 {
+		if report.SkippedFolds += skippedFolds[i]; counts[i] > 0 {
 			report.Done = append(report.Done, fmt.Sprintf(p.done, display.Plural(counts[i], p.noun)))
 		}
 	}
@@ -124,8 +124,8 @@ func contradictsDeclarations(types *infer.Result) bool {
 	return false
 }
 
-func (s *state) adopt(m *model.Model) {
-	s.model, s.schemas, s.spared = m, map[*model.Graph][]*opset.Schema{}, leadingTo(m, s.failing)
+func (s *state) setModel(m *model.Model) {
+	s.model, s.schemas, s.protected = m, map[*model.Graph][]*opset.Schema{}, upstreamNodes(m, s.shapeErrors)
 	s.types = sync.OnceValue(func() *infer.Result {
 		types, err := infer.Options{Strict: true}.Run(s.ctx, m)
 		if err != nil {

@@ -22,22 +22,22 @@ type state struct {
 	schemas map[*model.Graph][]*opset.Schema
 
 	// A pass counts its changes, which are in the patch unless it sets the next snapshot itself.
-	patch             *patch.Patch
-	next              *model.Model
-	changes, withheld int
+	patch                 *patch.Patch
+	next                  *model.Model
+	changes, skippedFolds int
 
-	// limit is the bytes by which the model may grow, and room what is left of them.
-	limit, room int64
+	// growthLimit is the bytes by which the model may grow, and room what is left of them.
+	growthLimit, growthLeft int64
 
 	// spared holds the nodes that lead to the values that failing names. The passes leave them alone.
-	failing []string
-	spared  map[model.Node]bool
+	shapeErrors []string
+	protected   map[model.Node]bool
 
-	digests digests
+	digests digestCache
 }
 
-// none stands for a value that is omitted, or that a pattern did not find.
-var none model.Value
+// noValue stands for a value that is omitted, or that a pattern did not find.
+var noValue model.Value
 
 // eachNode makes a pass of a rule, which reports whether it has changed a node.
 func eachNode(rule func(*state, op.Node) bool) func(*state) {
@@ -62,9 +62,9 @@ func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave fu
 			for _, sub := range n.Subgraphs() {
 				visit(sub)
 			}
-			if own := (op.Node{Node: n, Schema: schemas[n.Index()]}); own.Schema != nil && !s.patch.Replaces(n) {
+			if opNode := (op.Node{Node: n, Schema: schemas[n.Index()]}); opNode.Schema != nil && !s.patch.Replaces(n) {
 				_ = patch.Attempt(func() { // a refusal leaves the node as it is
-					if rule(own) {
+					if rule(opNode) {
 						s.changes++
 					}
 				})
@@ -82,8 +82,8 @@ func (s *state) standardSchemas(g *model.Graph) []*opset.Schema {
 	if s.schemas[g] == nil {
 		s.schemas[g] = make([]*opset.Schema, g.NumNodes())
 		for n := range g.Nodes() {
-			if own, isStandard := standard(n); isStandard && !s.spared[n] {
-				s.schemas[g][n.Index()] = own.Schema
+			if opNode, isStandard := asStandardNode(n); isStandard && !s.protected[n] {
+				s.schemas[g][n.Index()] = opNode.Schema
 			}
 		}
 	}
@@ -93,13 +93,13 @@ func (s *state) standardSchemas(g *model.Graph) []*opset.Schema {
 // oldestOpset is the first with today's broadcasting. Older models lose only what is dead, constant or repeated.
 const oldestOpset = 7
 
-// standard returns a node of the default domain whose attributes do not depend on a caller.
-func standard(n model.Node) (op.Node, bool) {
+// asStandardNode returns a node of the default domain whose attributes do not depend on a caller.
+func asStandardNode(n model.Node) (op.Node, bool) {
 	if n.Domain() != model.DefaultDomain || n.NumOutputs() == 0 {
 		return op.Node{}, false
 	}
-	own := op.Of(n)
-	return own, own.Schema != nil && !own.Schema.RuntimeOnly() && n.Function() == nil && !own.HasReferences()
+	opNode := op.Of(n)
+	return opNode, opNode.Schema != nil && !opNode.Schema.RuntimeOnly() && n.Function() == nil && !opNode.HasReferences()
 }
 
 func opsetOf(n op.Node) int64 {
@@ -109,7 +109,7 @@ func opsetOf(n op.Node) int64 {
 
 func input(n op.Node, slot int) model.Value {
 	if slot >= n.NumInputs() {
-		return none
+		return noValue
 	}
 	v, _ := n.Input(slot)
 	return v
@@ -120,42 +120,42 @@ func output(n op.Node) model.Value {
 	return v
 }
 
-// hasOneResult reports whether nothing reads a node's outputs after the first.
-func hasOneResult(n op.Node) bool {
+// usesOnlyFirstOutput reports whether nothing reads a node's outputs after the first.
+func usesOnlyFirstOutput(n op.Node) bool {
 	for slot := 1; slot < n.NumOutputs(); slot++ {
 		if v, named := n.Output(slot); named && v.IsUsed() {
 			return false
 		}
 	}
-	return output(n) != none
+	return output(n) != noValue
 }
 
 // producer returns the standard node of one of some operators that gives a value as its first output.
 func producer(v model.Value, operators ...string) (op.Node, bool) {
-	if v == none {
+	if v == noValue {
 		return op.Node{}, false
 	}
 	n, slot, computed := v.Producer()
 	if !computed || slot > 0 || !slices.Contains(operators, n.OpType()) {
 		return op.Node{}, false
 	}
-	return standard(n)
+	return asStandardNode(n)
 }
 
 // soleProducer is like producer for a node that only one reader needs, which is in its graph. The node goes when that one does.
 func (s *state) soleProducer(v model.Value, operators ...string) (op.Node, bool) {
 	n, found := producer(v, operators...)
-	return n, found && hasOneResult(n) && !s.patch.Replaces(n.Node) && hasOneReader(v)
+	return n, found && usesOnlyFirstOutput(n) && !s.patch.Replaces(n.Node) && hasOneConsumer(v)
 }
 
-// hasOneReader is false for a value that a subgraph reads, which may run many times.
-func hasOneReader(v model.Value) bool {
-	reader, isSole := v.SoleReader()
-	return isSole && !v.IsOutput() && len(reader.Subgraphs()) == 0
+// hasOneConsumer is false for a value that a subgraph reads, which may run many times.
+func hasOneConsumer(v model.Value) bool {
+	consumer, isSole := v.SoleReader()
+	return isSole && !v.IsOutput() && len(consumer.Subgraphs()) == 0
 }
 
 func (s *state) shape(v model.Value) ([]dim.Expr, bool) {
-	if v == none {
+	if v == noValue {
 		return nil, false
 	}
 	known := s.types().Symbolic(v)
@@ -171,14 +171,14 @@ func (s *state) rank(v model.Value) int {
 	return len(shape)
 }
 
-func (s *state) haveOneShape(a, b model.Value) bool {
+func (s *state) haveSameShape(a, b model.Value) bool {
 	first, isFirstRanked := s.shape(a)
 	second, isSecondRanked := s.shape(b)
 	return isFirstRanked && isSecondRanked && slices.EqualFunc(first, second, dim.Same)
 }
 
-// sizes returns the numbers of a list, if all of it is fixed.
-func sizes(list []dim.Expr) (numbers []int64, fixed bool) {
+// staticInts returns the numbers of a list, if all of it is fixed.
+func staticInts(list []dim.Expr) (numbers []int64, fixed bool) {
 	numbers = make([]int64, len(list))
 	for i, e := range list {
 		if numbers[i], fixed = e.Int(); !fixed {
@@ -193,24 +193,24 @@ func (s *state) rewrite(n op.Node, rule func(*patch.Emitter) string) bool {
 	return s.patch.Rewrite(n.Node, opsetOf(n), func(e *patch.Emitter) []string { return []string{rule(e)} }) == nil
 }
 
-// rewire replaces a node by a copy with other inputs, and with some attributes set.
-func (s *state) rewire(n op.Node, inputs []string, attributes ...model.Attribute) bool {
+// replaceInputs replaces a node by a copy with other inputs, and with some attributes set.
+func (s *state) replaceInputs(n op.Node, inputs []string, attributes ...model.Attribute) bool {
 	s.patch.Replace(n.Node, copyOf(n, inputs, attributes...))
 	return true
 }
 
 func copyOf(n op.Node, inputs []string, attributes ...model.Attribute) *onnxpb.NodeProto {
-	own := raw.Shallow(raw.Of(n.Node))
-	own.Input = inputs
+	copied := raw.Shallow(raw.Of(n.Node))
+	copied.Input = inputs
 	for _, a := range attributes {
-		others := raw.Without(own.GetAttribute(), func(old *onnxpb.AttributeProto) bool { return old.GetName() == a.Name() })
-		own.Attribute = slices.Concat(others, []*onnxpb.AttributeProto{raw.Of(a)})
+		others := raw.Without(copied.GetAttribute(), func(old *onnxpb.AttributeProto) bool { return old.GetName() == a.Name() })
+		copied.Attribute = slices.Concat(others, []*onnxpb.AttributeProto{raw.Of(a)})
 	}
-	return own
+	return copied
 }
 
-// ints stores a vector for a node.
-func (s *state) ints(n op.Node, role string, values ...int64) string {
+// addIntsConstant stores a vector for a node.
+func (s *state) addIntsConstant(n op.Node, role string, values ...int64) string {
 	return s.patch.Constant(n.Graph(), output(n).Name()+"_"+role, model.NewTensor(values, int64(len(values))))
 }
 

@@ -6,82 +6,82 @@ import (
 	"onnxtui/model"
 )
 
-func controlRows() []Row {
-	return []Row{
-		{"Scan", 9, "It has no batch axis and no sequence_lens, and can scan any axis", withoutBatch, withBatch},
-		{"Scan", 11, "An axis may count from the end", nil, scanAxesFromStart},
+func controlFlowAdapters() []Adapter {
+	return []Adapter{
+		{"Scan", 9, "It has no batch axis and no sequence_lens, and can scan any axis", removeScanBatchAxis, addScanBatchAxis},
+		{"Scan", 11, "An axis may count from the end", nil, normalizeScanAxes},
 		{"If", 11, "The branches may give different shapes", nil, requireEqualBranches},
 		{"Loop", 11, "It need not carry a value", nil, nil},
 		{"OptionalGetElement", 18, "It also takes a value that is not optional", nil, func(n *node) {
-			if n.isPlain(0) {
-				n.become(n.do("Identity", n.in(0)))
+			if n.isNotOptional(0) {
+				n.replaceWith(n.apply("Identity", n.in(0)))
 			}
 		}},
 		{"OptionalHasElement", 18, "It also takes a value that is not optional, or none", nil, func(n *node) {
-			if !n.has(0) || n.isPlain(0) {
-				n.become(n.constant(model.Scalar(n.has(0))))
+			if !n.hasInput(0) || n.isNotOptional(0) {
+				n.replaceWith(n.constant(model.Scalar(n.hasInput(0))))
 			}
 		}},
 	}
 }
 
-// isPlain reports whether an input is known not to be an optional.
-func (n *node) isPlain(slot int) bool {
-	kind := n.kind(n.in(slot)).Kind
+// isNotOptional reports whether an input is known not to be an optional.
+func (n *node) isNotOptional(slot int) bool {
+	kind := n.dataType(n.in(slot)).Kind
 	return kind != model.OptionalKind && kind != model.UnknownKind
 }
 
-// throughAll applies one operator along axis 0 to every input, and another to every output.
-func (n *node) throughAll(first int, before, after string) {
+// wrapInputsAndOutputs applies one operator along axis 0 to every input, and another to every output.
+func (n *node) wrapInputsAndOutputs(first int, before, after string) {
 	for slot := first; slot < len(n.inputs); slot++ {
-		n.setInput(slot, n.do(before, n.in(slot), n.vector(0)))
+		n.setInput(slot, n.apply(before, n.in(slot), n.vector(0)))
 	}
-	results := n.finish()
+	results := n.finishRoute()
 	for slot, y := range results {
 		if y != "" {
-			results[slot] = n.do(after, y, n.vector(0))
+			results[slot] = n.apply(after, y, n.vector(0))
 		}
 	}
-	n.become(results...)
+	n.replaceWith(results...)
 }
 
 func (n *node) renameList(from, to string) {
-	if n.isGiven(from) {
-		n.set(model.IntsAttr(to, n.list(from)...))
+	if n.hasAttribute(from) {
+		n.setAttribute(model.IntsAttr(to, n.ints(from)...))
 	}
-	n.drop(from)
+	n.dropAttributes(from)
 }
 
-func withoutBatch(n *node) {
-	if n.has(0) || n.dim(n.in(1), 0) != model.Fixed(1) {
+func removeScanBatchAxis(n *node) {
+	if n.hasInput(0) || n.dim(n.in(1), 0) != model.Fixed(1) {
 		n.refuse("has sequence_lens or a batch other than 1, which opset 9 lacks")
 	}
 	n.setInputs(n.inputs[1:]...)
 	n.renameList("directions", "scan_input_directions")
-	n.throughAll(0, "Squeeze", "Unsqueeze")
+	n.wrapInputsAndOutputs(0, "Squeeze", "Unsqueeze")
 }
 
-func withBatch(n *node) {
+func addScanBatchAxis(n *node) {
 	for _, name := range []string{"scan_input_axes", "scan_output_axes", "scan_output_directions"} {
-		if !slices.ContainsFunc(n.list(name), func(v int64) bool { return v != 0 }) {
-			n.drop(name)
+		if !slices.ContainsFunc(n.ints(name), func(v int64) bool { return v != 0 }) {
+			n.dropAttributes(name)
 		}
 	}
 	n.setInputs(append([]string{""}, n.inputs...)...)
 	n.renameList("scan_input_directions", "directions")
-	n.throughAll(1, "Unsqueeze", "Squeeze")
+	n.wrapInputsAndOutputs(1, "Unsqueeze", "Squeeze")
 }
 
-func scanAxesFromStart(n *node) {
+func normalizeScanAxes(n *node) {
 	for _, side := range []struct {
 		attribute string
 		values    []string
 	}{{"scan_input_axes", n.inputs}, {"scan_output_axes", n.outputs}} {
-		axes := n.list(side.attribute)
+		axes := n.ints(side.attribute)
 		for i, axis := range axes {
 			if axis < 0 {
-				n.cause, axes[i] = countsFromEnd, n.fromStart(axis, n.rank(side.values[len(side.values)-len(axes)+i]))
-				n.set(model.IntsAttr(side.attribute, slices.Clone(axes)...))
+				n.changeReason, axes[i] = negativeAxisReason, n.normalizeAxis(axis, n.rank(side.values[len(side.values)-len(axes)+i]))
+				n.setAttribute(model.IntsAttr(side.attribute, slices.Clone(axes)...))
 			}
 		}
 	}
@@ -89,12 +89,12 @@ func scanAxesFromStart(n *node) {
 
 // requireEqualBranches refuses what is known to differ, and a size that only one branch fixes, which tools would take for both.
 func requireEqualBranches(n *node) {
-	branches := n.origin.Subgraphs()
+	branches := n.original.Subgraphs()
 	for i := range branches[0].NumOutputs() {
 		var types [2]model.Type
 		for side := range types {
 			v, _ := branches[side].Value(branches[side].Output(i).Name)
-			types[side] = n.certain().Type(v)
+			types[side] = n.strictTypes().Type(v)
 		}
 		sameDim := func(a, b model.Dim) bool {
 			_, aFixed := a.Size()

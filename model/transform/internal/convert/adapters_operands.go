@@ -7,56 +7,56 @@ import (
 	"onnxtui/model"
 )
 
-// operandRows holds the changes in which a setting moved between an attribute and an input.
-func operandRows() []Row {
-	return []Row{
+// operandAdapters holds the changes in which a setting moved between an attribute and an input.
+func operandAdapters() []Adapter {
+	return []Adapter{
 		{"Slice", 10, "The starts, ends and axes are inputs, and it has steps", func(n *node) {
 			for i, name := range []string{"starts", "ends", "axes"} {
 				n.listToInput(name, i+1)
 			}
 		}, sliceByAttributes},
-		{"TopK", 10, "The count k is an input", func(n *node) { n.setInput(1, n.vector(n.int("k"))); n.drop("k") }, func(n *node) {
-			n.set(model.IntAttr("k", n.constantInts(1)[0]))
+		{"TopK", 10, "The count k is an input", func(n *node) { n.setInput(1, n.vector(n.int("k"))); n.dropAttributes("k") }, func(n *node) {
+			n.setAttribute(model.IntAttr("k", n.requireInts(1)[0]))
 			n.setInputs(n.in(0))
 		}},
 		{"Clip", 11, "The bounds are inputs", boundsToInputs, boundsToAttributes},
 		{"Gemm", 11, "The bias is optional", nil, func(n *node) {
-			if !n.has(2) {
-				n.setInput(2, n.numbers(n.elem(n.in(0)), []float64{0}, 1))
+			if !n.hasInput(2) {
+				n.setInput(2, n.typedConstant(n.elem(n.in(0)), []float64{0}, 1))
 			}
 		}},
 		{"Pad", 11, "The pads and the value are inputs", padsToInputs, padsToAttributes},
 		{"Constant", 11, "It may be sparse", nil, nil},
 		{"Constant", 12, "It may be given as a number, a string or a list", nil, constantAsTensor},
-		{"Dropout", 10, "The mask is bool", withoutMask, withoutMask},
+		{"Dropout", 10, "The mask is bool", removeDropoutMask, removeDropoutMask},
 		{"Dropout", 12, "The ratio and training_mode are inputs, and the mask is all true at inference", ratioToInput, ratioToAttribute},
 		{"DFT", 20, "The axis is an input, and its default is -2 where it was 1", func(n *node) {
 			n.changesMeaning()
 			n.setInput(2, n.scalar(n.int("axis")))
-			n.drop("axis")
+			n.dropAttributes("axis")
 		}, dftAxisToAttribute},
 	}
 }
 
 // listToInput moves an attribute to an input, unless it is empty and may be omitted.
 func (n *node) listToInput(name string, slot int) {
-	if p, _ := n.pending.Input(slot); len(n.list(name)) > 0 || !p.Optional {
-		n.setInput(slot, n.vector(n.list(name)...))
+	if p, _ := n.nextSchema.Input(slot); len(n.ints(name)) > 0 || !p.Optional {
+		n.setInput(slot, n.vector(n.ints(name)...))
 	}
-	n.drop(name)
+	n.dropAttributes(name)
 }
 
 // inputToList moves the last input to an attribute.
 func (n *node) inputToList(slot int, name string) {
-	if n.has(slot) {
-		n.set(model.IntsAttr(name, n.constantInts(slot)...))
+	if n.hasInput(slot) {
+		n.setAttribute(model.IntsAttr(name, n.requireInts(slot)...))
 	}
 	n.setInputs(n.inputs[:min(slot, len(n.inputs))]...)
 }
 
 // float32At returns a constant input that an attribute holds exactly.
 func (n *node) float32At(slot int) (float32, bool) {
-	values, known := n.floats(n.in(slot))
+	values, known := n.knownFloats(n.in(slot))
 	if !known || len(values) != 1 || float64(float32(values[0])) != values[0] && !math.IsNaN(values[0]) {
 		return 0, false
 	}
@@ -64,7 +64,7 @@ func (n *node) float32At(slot int) (float32, bool) {
 }
 
 func sliceByAttributes(n *node) {
-	if slices.ContainsFunc(n.constantInts(4), func(step int64) bool { return step != 1 }) {
+	if slices.ContainsFunc(n.requireInts(4), func(step int64) bool { return step != 1 }) {
 		sliceByGather(n)
 		return
 	}
@@ -76,10 +76,10 @@ func sliceByAttributes(n *node) {
 // boundsToInputs leaves out a bound that is not given, but for float64: the default was the largest float32.
 func boundsToInputs(n *node) {
 	for i, name := range []string{"min", "max"} {
-		if n.isGiven(name) || n.kind(n.in(0)).Elem == model.Float64 {
-			n.setInput(i+1, n.like(n.in(0), n.float(name)))
+		if n.hasAttribute(name) || n.dataType(n.in(0)).Elem == model.Float64 {
+			n.setInput(i+1, n.scalarLike(n.in(0), n.float(name)))
 		}
-		n.drop(name)
+		n.dropAttributes(name)
 	}
 }
 
@@ -89,7 +89,7 @@ func boundsToAttributes(n *node) {
 		switch bound, isKnown := n.float32At(i + 1); {
 		case isKnown && n.elem(n.in(0)).IsFloat():
 			bounds = append(bounds, model.FloatAttr(name, bound))
-		case n.has(i+1) || n.kind(n.in(0)).Elem == model.Float64:
+		case n.hasInput(i+1) || n.dataType(n.in(0)).Elem == model.Float64:
 			clipByMinAndMax(n)
 			return
 		}
@@ -100,48 +100,48 @@ func boundsToAttributes(n *node) {
 	}
 	n.setInputs(n.in(0))
 	for _, bound := range bounds {
-		n.set(bound)
+		n.setAttribute(bound)
 	}
 }
 
 func clipByMinAndMax(n *node) {
 	y := n.in(0)
 	for i, bound := range []struct{ name, op string }{{"min", "Max"}, {"max", "Min"}} {
-		if n.isGiven(bound.name) {
-			y = n.do(bound.op, y, n.like(y, n.float(bound.name)))
-		} else if n.has(i + 1) {
-			y = n.do(bound.op, y, n.in(i+1))
+		if n.hasAttribute(bound.name) {
+			y = n.apply(bound.op, y, n.scalarLike(y, n.float(bound.name)))
+		} else if n.hasInput(i + 1) {
+			y = n.apply(bound.op, y, n.in(i+1))
 		}
 	}
-	n.become(y)
+	n.replaceWith(y)
 }
 
 func padsToInputs(n *node) {
 	if n.listToInput("pads", 1); n.float("value") != 0 {
-		n.setInput(2, n.like(n.in(0), n.float("value")))
+		n.setInput(2, n.scalarLike(n.in(0), n.float("value")))
 	}
-	n.drop("value")
+	n.dropAttributes("value")
 }
 
 func padsToAttributes(n *node) {
-	if n.has(2) && n.text("mode") == "constant" {
+	if n.hasInput(2) && n.text("mode") == "constant" {
 		value, isKnown := n.float32At(2)
 		if !isKnown {
-			n.unknown("its constant_value as a float32")
+			n.refuseUnknown("its constant_value as a float32")
 		}
-		n.set(model.FloatAttr("value", value))
+		n.setAttribute(model.FloatAttr("value", value))
 	}
 	n.inputToList(1, "pads")
 }
 
 func constantAsTensor(n *node) {
 	for _, name := range []string{"value_float", "value_floats", "value_int", "value_ints", "value_string", "value_strings"} {
-		a, isGiven := n.given(name)
+		a, isGiven := n.explicitAttribute(name)
 		if !isGiven {
 			continue
 		}
-		n.drop(name)
-		n.set(model.TensorAttr("value", map[string]model.Tensor{
+		n.dropAttributes(name)
+		n.setAttribute(model.TensorAttr("value", map[string]model.Tensor{
 			"value_float": model.Scalar(a.Float()), "value_floats": model.NewTensor(a.Floats(), int64(len(a.Floats()))),
 			"value_int": model.Scalar(a.Int()), "value_ints": model.NewTensor(a.Ints(), int64(len(a.Ints()))),
 			"value_string": model.Scalar(a.Text()), "value_strings": model.NewTensor(a.Texts(), int64(len(a.Texts()))),
@@ -149,45 +149,45 @@ func constantAsTensor(n *node) {
 	}
 }
 
-func withoutMask(n *node) {
-	if n.wants(1) {
+func removeDropoutMask(n *node) {
+	if n.isOutputUsed(1) {
 		n.refuse("gives a mask, which runtimes fill differently before opset 12")
 	}
-	n.keepOutputs(1)
+	n.truncateOutputs(1)
 }
 
 func ratioToInput(n *node) {
-	if n.wants(1) {
-		withoutMask(n)
+	if n.isOutputUsed(1) {
+		removeDropoutMask(n)
 	}
-	if n.isGiven("ratio") {
+	if n.hasAttribute("ratio") {
 		n.setInput(1, n.constant(model.Scalar(float32(n.float("ratio")))))
 	}
-	n.drop("ratio")
+	n.dropAttributes("ratio")
 }
 
 func ratioToAttribute(n *node) {
-	if training := n.constantInts(2); len(training) > 0 && training[0] != 0 {
+	if training := n.requireInts(2); len(training) > 0 && training[0] != 0 {
 		n.refuse("is in training mode, which needs opset 12")
 	}
-	if ratio, isKnown := n.floats(n.in(1)); isKnown && len(ratio) == 1 {
-		n.set(model.FloatAttr("ratio", float32(ratio[0])))
+	if ratio, isKnown := n.knownFloats(n.in(1)); isKnown && len(ratio) == 1 {
+		n.setAttribute(model.FloatAttr("ratio", float32(ratio[0])))
 	}
 	x := n.in(0)
-	n.drop("seed")
-	if n.setInputs(x); n.wants(1) {
-		n.become(x, n.do("Expand", n.constant(model.Scalar(true)), n.shape(x)))
+	n.dropAttributes("seed")
+	if n.setInputs(x); n.isOutputUsed(1) {
+		n.replaceWith(x, n.apply("Expand", n.constant(model.Scalar(true)), n.shape(x)))
 	}
 }
 
 func dftAxisToAttribute(n *node) {
-	axis := append(n.constantInts(2), -2)[0]
+	axis := append(n.requireInts(2), -2)[0]
 	if n.typeOf(n.in(0)).Ranked {
-		axis = n.fromStart(axis, n.rank(n.in(0)))
+		axis = n.normalizeAxis(axis, n.rank(n.in(0)))
 	}
 	if n.setInputs(n.in(0), n.in(1)); axis != 1 {
 		n.changesMeaning()
-		n.set(model.IntAttr("axis", axis))
+		n.setAttribute(model.IntAttr("axis", axis))
 	}
-	n.inputs = withoutOmitted(n.inputs)
+	n.inputs = trimOmitted(n.inputs)
 }

@@ -6,38 +6,38 @@ import (
 	"onnxtui/model"
 )
 
-func splitRows() []Row {
-	return []Row{
+func splitAdapters() []Adapter {
+	return []Adapter{
 		{"Split", 13, "The sizes are an input", func(n *node) { n.listToInput("split", 1) }, sizesToAttribute},
 		{"Split", 18, "Without sizes it needs num_outputs, and the last part may be smaller", func(n *node) {
-			if !n.has(1) {
-				n.set(model.IntAttr("num_outputs", int64(len(n.outputs))))
+			if !n.hasInput(1) {
+				n.setAttribute(model.IntAttr("num_outputs", int64(len(n.outputs))))
 			}
-		}, sizesOfParts},
+		}, numOutputsToSizes},
 	}
 }
 
 // sizesToAttribute takes computed sizes one Slice at a time.
 func sizesToAttribute(n *node) {
-	if _, known := n.ints(n.in(1)); known || !n.has(1) {
+	if _, known := n.knownInts(n.in(1)); known || !n.hasInput(1) {
 		n.inputToList(1, "split")
 		return
 	}
 	var parts []string
 	start := n.vector(0)
 	for i := range int64(len(n.outputs)) {
-		end := n.do("Add", start, n.slice(n.in(1), 0, i, i+1))
-		parts, start = append(parts, n.do("Slice", n.in(0), start, end, n.vector(n.int("axis")))), end
+		end := n.apply("Add", start, n.slice(n.in(1), 0, i, i+1))
+		parts, start = append(parts, n.apply("Slice", n.in(0), start, end, n.vector(n.int("axis")))), end
 	}
-	n.become(parts...)
+	n.replaceWith(parts...)
 }
 
-func sizesOfParts(n *node) {
-	if !n.isGiven("num_outputs") {
+func numOutputsToSizes(n *node) {
+	if !n.hasAttribute("num_outputs") {
 		return
 	}
 	count, axis := n.int("num_outputs"), n.int("axis")
-	n.drop("num_outputs")
+	n.dropAttributes("num_outputs")
 	switch size, isFixed := n.dim(n.in(0), axis).Size(); {
 	case count != int64(len(n.outputs)):
 		n.refuse("has num_outputs=%d and %d outputs", count, len(n.outputs))
@@ -46,9 +46,9 @@ func sizesOfParts(n *node) {
 		part := size/count + 1
 		n.setInput(1, n.vector(append(slices.Repeat([]int64{part}, int(count-1)), size-part*(count-1))...))
 	default:
-		whole := n.size(n.in(0), axis)
-		part := n.do("Div", n.do("Add", whole, n.vector(count-1)), n.vector(count))
-		last := n.do("Sub", whole, n.do("Mul", part, n.vector(count-1)))
+		whole := n.dimSize(n.in(0), axis)
+		part := n.apply("Div", n.apply("Add", whole, n.vector(count-1)), n.vector(count))
+		last := n.apply("Sub", whole, n.apply("Mul", part, n.vector(count-1)))
 		n.setInput(1, n.concat(0, append(slices.Repeat([]string{part}, int(count-1)), last)...))
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"onnxtui/model/opset"
 )
 
-// absence says why the opset does not have the node's operator.
-func (n *node) absence() string {
+// missingOpReason says why the opset does not have the node's operator.
+func (n *node) missingOpReason() string {
 	if s := n.route.target; s != nil && s.Deprecated() {
 		return fmt.Sprint("was withdrawn at opset ", s.Since())
 	}
@@ -20,13 +20,13 @@ func (n *node) absence() string {
 	return fmt.Sprint("does not exist before opset ", versions[max(first, 0)].Since())
 }
 
-// misfit says why the node's slots or attributes do not fit the schema of an opset, or is empty.
-func (n *node) misfit(s *opset.Schema, version int64) string {
+// schemaMismatch says why the node's slots or attributes do not fit the schema of an opset, or is empty.
+func (n *node) schemaMismatch(s *opset.Schema, version int64) string {
 	for _, a := range n.attributes {
 		formal, exists := s.Attribute(a.Name())
 		switch {
 		case !exists && a.Reference() != "":
-			n.given(a.Name())
+			n.explicitAttribute(a.Name())
 		case !exists && !strings.HasPrefix(a.Name(), "__"): // which the specification leaves to tools
 			return fmt.Sprintf("has the attribute %s=%s, which opset %d lacks", a.Name(), display.Head(a.String(), 24), version)
 		case exists && a.Reference() == "" && a.Kind() != formal.Kind:
@@ -34,31 +34,31 @@ func (n *node) misfit(s *opset.Schema, version int64) string {
 		}
 	}
 	for formal := range s.Attributes() {
-		if formal.Required && !n.isGiven(formal.Name) {
+		if formal.Required && !n.hasAttribute(formal.Name) {
 			return fmt.Sprintf("lacks the attribute %s, which opset %d needs", formal.Name, version)
 		}
 	}
-	if least, most := s.InputCount(); len(n.inputs) < least || len(n.inputs) > most {
+	if minCount, maxCount := s.InputCount(); len(n.inputs) < minCount || len(n.inputs) > maxCount {
 		return fmt.Sprintf("has %s, which opset %d does not take", display.Plural(len(n.inputs), "input"), version)
 	}
-	if least, most := s.OutputCount(); len(n.outputs) < least || len(n.outputs) > most {
+	if minCount, maxCount := s.OutputCount(); len(n.outputs) < minCount || len(n.outputs) > maxCount {
 		return fmt.Sprintf("has %s, which opset %d does not give", display.Plural(len(n.outputs), "output"), version)
 	}
 	for slot := range n.inputs {
-		if p, _ := s.Input(slot); !p.Optional && !p.Variadic && !n.has(slot) {
+		if p, _ := s.Input(slot); !p.Optional && !p.Variadic && !n.hasInput(slot) {
 			return fmt.Sprintf("omits the input %s, which opset %d needs", p.Name, version)
 		}
 	}
 	return ""
 }
 
-// typeFault says which of the node's types the target does not take, and at which input. That is -1 for an output.
-func (n *node) typeFault() (fault string, slot int) {
+// typeMismatch says which of the node's types the target does not take, and at which input. That is -1 for an output.
+func (n *node) typeMismatch() (mismatch string, slot int) {
 	s, shared := n.route.target, map[string]model.Elem{}
 	check := func(p opset.Parameter, t model.Type, verb string) string {
 		switch other, isShared := shared[p.TypeName]; {
 		case !p.Types.Admits(t):
-			return fmt.Sprintf("%s %s, which opset %d does not allow", verb, kindName(t), n.target)
+			return fmt.Sprintf("%s %s, which opset %d does not allow", verb, dataTypeName(t), n.target)
 		case t.Elem == model.Undefined || p.Mixed:
 		case isShared && other != t.Elem:
 			return fmt.Sprintf("mixes %s and %s, which opset %d does not allow", other, t.Elem, n.target)
@@ -69,21 +69,21 @@ func (n *node) typeFault() (fault string, slot int) {
 	}
 	for slot, name := range n.inputs {
 		if p, _ := s.Input(slot); name != "" {
-			if fault := check(p, n.kind(name), "takes"); fault != "" {
-				return fault, slot
+			if mismatch := check(p, n.dataType(name), "takes"); mismatch != "" {
+				return mismatch, slot
 			}
 		}
 	}
 	for slot := range n.outputs {
 		p, _ := s.Output(slot)
-		if fault := check(p, n.outputKind(s, slot), "gives"); fault != "" {
-			return fault, -1
+		if mismatch := check(p, n.outputDataType(s, slot), "gives"); mismatch != "" {
+			return mismatch, -1
 		}
 	}
 	return "", 0
 }
 
-func kindName(t model.Type) string {
+func dataTypeName(t model.Type) string {
 	if t.Kind == model.TensorKind {
 		return t.Elem.String()
 	}

@@ -17,22 +17,22 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A scoped is a map whose entries end with the graph in which they were made.
-type scoped[V any] struct {
+// scopedMap is a map whose entries end with the graph in which they were made.
+type scopedMap[V any] struct {
 	entries map[string]V
 	keys    []string
 }
 
-func newScoped[V any]() *scoped[V] { return &scoped[V]{entries: map[string]V{}} }
+func newScopedMap[V any]() *scopedMap[V] { return &scopedMap[V]{entries: map[string]V{}} }
 
 // add keeps an entry that is there already.
-func (s *scoped[V]) add(key string, v V) {
-	if _, isThere := s.entries[key]; !isThere {
+func (s *scopedMap[V]) add(key string, v V) {
+	if _, exists := s.entries[key]; !exists {
 		s.entries[key], s.keys = v, append(s.keys, key)
 	}
 }
 
-func (s *scoped[V]) enter(*model.Graph) (leave func()) {
+func (s *scopedMap[V]) enter(*model.Graph) (leave func()) {
 	outer := len(s.keys)
 	return func() {
 		for _, key := range s.keys[outer:] {
@@ -42,27 +42,27 @@ func (s *scoped[V]) enter(*model.Graph) (leave func()) {
 	}
 }
 
-// mergeNodes leaves the quantization operators, since runtimes want one of those beside each node that they fuse.
-func mergeNodes(s *state) {
-	earlier := newScoped[op.Node]()
+// eliminateCommonSubexpressions leaves the quantization operators, since runtimes want one of those beside each node that they fuse.
+func eliminateCommonSubexpressions(s *state) {
+	earlier := newScopedMap[op.Node]()
 	s.walk(func(n op.Node) bool {
-		if op.IsRandom(n.Node) || len(n.Subgraphs()) > 0 || slices.Contains(keepsQuantization[:2], n.OpType()) {
+		if op.IsRandom(n.Node) || len(n.Subgraphs()) > 0 || slices.Contains(quantizationOps[:2], n.OpType()) {
 			return false
 		}
-		key := s.keyOf(n)
-		twin, isRepeated := earlier.entries[key]
+		key := s.expressionKey(n)
+		duplicate, isRepeated := earlier.entries[key]
 		if !isRepeated {
 			earlier.add(key, n)
 			return false
 		}
 		results := make([]model.Value, n.NumOutputs())
 		for slot := range results {
-			own, named := n.Output(slot)
-			if results[slot], _ = twin.Output(slot); named && own.IsUsed() && results[slot] == none {
+			out, named := n.Output(slot)
+			if results[slot], _ = duplicate.Output(slot); named && out.IsUsed() && results[slot] == noValue {
 				return false
 			}
 			// An output would need an Identity, which early opsets have only for tensors, and which would fold to this Constant again.
-			if named && own.IsOutput() && (n.IsConstant() || s.types().Type(own).Kind != model.TensorKind) {
+			if named && out.IsOutput() && (n.IsConstant() || s.types().Type(out).Kind != model.TensorKind) {
 				return false
 			}
 		}
@@ -72,11 +72,11 @@ func mergeNodes(s *state) {
 
 var commutative = []string{"Add", "Mul", "And", "Or", "Xor", "Equal"}
 
-// keyOf returns a text that the nodes which compute the same share.
-func (s *state) keyOf(n op.Node) string {
+// expressionKey returns a text that the nodes which compute the same share.
+func (s *state) expressionKey(n op.Node) string {
 	operands := make([]string, n.NumInputs())
 	for slot := range operands {
-		if v := input(n, slot); v != none {
+		if v := input(n, slot); v != noValue {
 			v = s.patch.Resolve(v)
 			operands[slot] = string(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(depthOf(v.Graph()))), uint64(v.Index())+1))
 		} else {
@@ -104,8 +104,8 @@ func depthOf(g *model.Graph) (depth int) {
 	return depth
 }
 
-// digests holds what has been read of tensors, so that each round does not read them again.
-type digests map[digestKey]string
+// digestCache holds what has been read of tensors, so that each round does not read them again.
+type digestCache map[digestKey]string
 
 type digestKey struct {
 	tensor *onnxpb.TensorProto
@@ -113,7 +113,7 @@ type digestKey struct {
 }
 
 // of returns a hash of a tensor's type and first bytes, or "" if they cannot be read.
-func (d digests) of(ctx context.Context, t model.Tensor, limit int64) string {
+func (d digestCache) of(ctx context.Context, t model.Tensor, limit int64) string {
 	key := digestKey{raw.Of(t), min(limit, t.Size())}
 	digest, isKnown := d[key]
 	if !isKnown && ctx.Err() == nil {
@@ -131,37 +131,37 @@ func (d digests) of(ctx context.Context, t model.Tensor, limit int64) string {
 	return digest
 }
 
-// mergeWeights reads a weight to its end only if another one starts alike.
-func mergeWeights(s *state) {
+// deduplicateInitializers reads a weight to its end only if another one starts alike.
+func deduplicateInitializers(s *state) {
 	const start = 256
 	for g := range s.model.Graphs() {
-		annotated, alike := g.QuantizationAnnotations(), map[string][]model.Value{}
+		annotated, byPrefix := g.QuantizationAnnotations(), map[string][]model.Value{}
 		var repeated []string
 		for _, t := range g.Initializers() {
 			v, _ := g.Value(t.Name())
-			if own, isConstant := constant(v); !isConstant || own != t || t.Elem().Bits() == 0 || !v.IsUsed() || annotated[t.Name()] != nil {
+			if stored, isConstant := constantTensor(v); !isConstant || stored != t || t.Elem().Bits() == 0 || !v.IsUsed() || annotated[t.Name()] != nil {
 				continue
 			}
 			if digest := s.digests.of(s.ctx, t, start); digest != "" {
-				if alike[digest] = append(alike[digest], v); len(alike[digest]) == 2 {
+				if byPrefix[digest] = append(byPrefix[digest], v); len(byPrefix[digest]) == 2 {
 					repeated = append(repeated, digest)
 				}
 			}
 		}
 		for _, digest := range repeated {
-			s.mergeEqual(alike[digest])
+			s.mergeEqualInitializers(byPrefix[digest])
 		}
 	}
 }
 
-func (s *state) mergeEqual(weights []model.Value) {
+func (s *state) mergeEqualInitializers(weights []model.Value) {
 	first := map[string]model.Value{}
 	for _, v := range weights {
 		t, _ := v.Initializer()
 		digest := s.digests.of(s.ctx, t, t.Size())
-		if twin, isRepeated := first[digest]; !isRepeated || digest == "" {
+		if duplicate, isRepeated := first[digest]; !isRepeated || digest == "" {
 			first[digest] = v
-		} else if !isQuantizationParameter(v) && s.patch.Merge(v, twin) {
+		} else if !isQuantizationParameter(v) && s.patch.Merge(v, duplicate) {
 			s.changes++
 		}
 	}
@@ -169,5 +169,5 @@ func (s *state) mergeEqual(weights []model.Value) {
 
 // isQuantizationParameter spares the scale and the zero point of each quantized tensor, so that they can still be set one by one.
 func isQuantizationParameter(v model.Value) bool {
-	return slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Slot > 0 && slices.Contains(keepsQuantization, use.Node.OpType()) })
+	return slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Slot > 0 && slices.Contains(quantizationOps, use.Node.OpType()) })
 }

@@ -12,29 +12,29 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// converted returns t in another float type, between float32 and a 16-bit one.
+// castTensor returns t in another float type, between float32 and a 16-bit one.
 // The data is converted as it is read, so that none is held in memory.
-func (d *draft) converted(t model.Tensor, to model.Elem) *onnxpb.TensorProto {
+func (rw *rewriter) castTensor(t model.Tensor, to model.Elem) *onnxpb.TensorProto {
 	p := raw.WithoutData(raw.Of(t))
 	p.DataType = new(int32(to))
-	d.tree.Attach(p, raw.Payload{
+	rw.tree.Attach(p, raw.Payload{
 		Size:     t.Len() * int64(to.Bits()/8),
-		External: raw.Of(d.from).IsExternal(raw.Of(t)),
+		External: raw.Of(rw.original).IsExternal(raw.Of(t)),
 		Compute: func() (io.Reader, error) {
 			r, err := t.Reader()
-			return &converter{source: r, from: t.Elem(), to: to, in: make([]byte, min(t.Size(), 64<<10))}, err
+			return &castReader{source: r, from: t.Elem(), to: to, in: make([]byte, min(t.Size(), 64<<10))}, err
 		},
 	})
 	return p
 }
 
-type converter struct {
+type castReader struct {
 	source           io.Reader
 	from, to         model.Elem
 	in, out, pending []byte
 }
 
-func (c *converter) Read(p []byte) (int, error) {
+func (c *castReader) Read(p []byte) (int, error) {
 	if len(c.pending) == 0 {
 		n, err := io.ReadFull(c.source, c.in)
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {

@@ -16,9 +16,9 @@ import (
 func outline(s *opset.Schema) string {
 	parts := []any{fmt.Sprint(s.InputCount()), fmt.Sprint(s.OutputCount()), s.Deprecated()}
 	for a := range s.Attributes() {
-		usual, hasDefault := a.Default()
+		defaultValue, hasDefault := a.Default()
 		if parts = append(parts, a.Name, a.Kind, a.Required); hasDefault {
-			parts = append(parts, usual, usual.Float())
+			parts = append(parts, defaultValue, defaultValue.Float())
 		}
 	}
 	firstOfType := map[string]int{} // which slots must agree
@@ -35,35 +35,35 @@ func outline(s *opset.Schema) string {
 	return fmt.Sprint(parts)
 }
 
-func TestEveryChangeButMoreTypesHasARow(t *testing.T) {
+func TestEveryChangeButMoreTypesHasAnAdapter(t *testing.T) {
 	// A schema does not show every change of meaning. Read the changelog of a newer opset before you raise this.
 	Equal(t, opset.Newest(model.DefaultDomain), 27)
 	c := New(t.Context(), Sketch(""))
-	unmatched := maps.Clone(c.rows)
+	unmatched := maps.Clone(c.adapters)
 	for name := range opset.Names(model.DefaultDomain) {
 		versions := opset.Versions(model.DefaultDomain, name)
 		for i, now := range versions {
-			_, hasRow := c.rows[change{name, now.Since()}]
-			if delete(unmatched, change{name, now.Since()}); i == 0 || hasRow || now.RuntimeOnly() {
+			_, hasAdapter := c.adapters[adapterKey{name, now.Since()}]
+			if delete(unmatched, adapterKey{name, now.Since()}); i == 0 || hasAdapter || now.RuntimeOnly() {
 				continue
 			}
 			if outline(versions[i-1]) != outline(now) || c.route(model.DefaultDomain, name, versions[i-1].Since(), now.Since()).losesTypes {
-				t.Errorf("%s changed at %d, and has no row:\n%s\n%s", name, now.Since(), outline(versions[i-1]), outline(now))
+				t.Errorf("%s changed at %d, and has no adapter:\n%s\n%s", name, now.Since(), outline(versions[i-1]), outline(now))
 			}
 		}
 	}
 	Equal(t, slices.Collect(maps.Keys(unmatched)), nil)
 	count := 0
-	for _, row := range Rows() {
-		count += len(row.Ops())
+	for _, adapter := range Adapters() {
+		count += len(adapter.Ops())
 	}
-	Equal(t, count, len(c.rows))
+	Equal(t, count, len(c.adapters))
 }
 
 // A node that omits an attribute fits both versions, so only a rule can keep its meaning.
 func TestAChangedDefaultHasRulesInBothDirections(t *testing.T) {
 	c := New(t.Context(), Sketch(""))
-	for key, row := range c.rows {
+	for key, adapter := range c.adapters {
 		before, now := opset.Lookup(model.DefaultDomain, key.op, key.version-1), opset.Lookup(model.DefaultDomain, key.op, key.version)
 		for a := range now.Attributes() {
 			if before == nil || key.version == 3 { // which corrects the spelling of a default of GRU
@@ -71,7 +71,7 @@ func TestAChangedDefaultHasRulesInBothDirections(t *testing.T) {
 			}
 			old, existed := before.Attribute(a.Name)
 			was, had := old.Default()
-			if is, has := a.Default(); existed && had && has && !sameValue(was, is) && (row.up == nil || row.down == nil) {
+			if is, has := a.Default(); existed && had && has && !sameValue(was, is) && (adapter.up == nil || adapter.down == nil) {
 				t.Errorf("the default of %s in %s changed at %d", a.Name, key.op, key.version)
 			}
 		}
@@ -104,8 +104,8 @@ func TestThePageOfOpsetsIsCurrent(t *testing.T) {
 	}
 	page.WriteString("\n## Changes between opsets\n\nVersions that only take more types are left out.\n")
 	page.WriteString("\n| opset | operators | change |\n| --- | --- | --- |\n")
-	for _, row := range Rows() {
-		fmt.Fprintf(&page, "| %d | %s | %s. |\n", row.Version, strings.Join(row.Ops(), ", "), row.Change)
+	for _, adapter := range Adapters() {
+		fmt.Fprintf(&page, "| %d | %s | %s. |\n", adapter.Version, strings.Join(adapter.Ops(), ", "), adapter.Change)
 	}
 	Documented(t, "opsets.md", page.String())
 }

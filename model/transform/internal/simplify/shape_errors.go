@@ -12,15 +12,15 @@ import (
 // A subgraph may hold a node whose shapes cannot fit, and the model still runs as long as that subgraph does not. Once the way to
 // such a node is simplified, onnx's checker and onnxruntime see the mismatch too, and refuse the whole model.
 
-// failingResults returns the name of a result of each such node.
-func (s *state) failingResults() (names []string) {
+// shapeErrorOutputs returns the name of a result of each such node.
+func (s *state) shapeErrorOutputs() (names []string) {
 	hasSubgraphs, undecided := false, patch.New(s.model)
 	for g := range s.model.Graphs() {
 		for n := range g.Nodes() {
 			hasSubgraphs = hasSubgraphs || len(n.Subgraphs()) > 0
 			// Inference passes over a branch that it knows not to be taken.
-			if own, _ := standard(n); s.takenBranch(n) != nil {
-				undecided.Replace(n, copyOf(own, []string{undecided.Fresh("condition")}))
+			if opNode, _ := asStandardNode(n); s.takenBranch(n) != nil {
+				undecided.Replace(n, copyOf(opNode, []string{undecided.Fresh("condition")}))
 			}
 		}
 	}
@@ -30,7 +30,7 @@ func (s *state) failingResults() (names []string) {
 	probe := s
 	if m := undecided.Apply(); m != s.model {
 		probe = &state{ctx: s.ctx}
-		probe.adopt(m)
+		probe.setModel(m)
 	}
 	for _, c := range probe.types().Conflicts() {
 		if c.Conditional && c.Cause == infer.ShapeMismatch {
@@ -40,8 +40,8 @@ func (s *state) failingResults() (names []string) {
 	return names
 }
 
-// leadingTo returns the nodes that give the values of these names in subgraphs, and those that they depend on.
-func leadingTo(m *model.Model, names []string) map[model.Node]bool {
+// upstreamNodes returns the nodes that give the values of these names in subgraphs, and those that they depend on.
+func upstreamNodes(m *model.Model, names []string) map[model.Node]bool {
 	var next []model.Value
 	for _, name := range names {
 		for g := range m.Graphs() {

@@ -14,28 +14,28 @@ import (
 	"onnxtui/model/opset"
 )
 
-// mostExpandedNodes bounds the nodes that calls expand to, since calls multiply when they nest.
-const mostExpandedNodes = 1_000_000
+// maxInlinedNodes bounds the nodes that calls expand to, since calls multiply when they nest.
+const maxInlinedNodes = 1_000_000
 
-// expand returns the types of the model that is differentiated in place of the given one. It has each call replaced by the nodes of
+// inlineForGradients returns the types of the model that is differentiated in place of the given one. It has each call replaced by the nodes of
 // its function, so that they have the attributes and shapes of that call. The values of the main graph keep their names.
-func expand(types *infer.Result, weights []model.Value) *infer.Result {
-	isPlain := true
+func inlineForGradients(types *infer.Result, weights []model.Value) *infer.Result {
+	hasNoNesting := true
 	for n := range types.Model().Graph().Nodes() {
-		isPlain = isPlain && n.Function() == nil && len(n.Subgraphs()) == 0
+		hasNoNesting = hasNoNesting && n.Function() == nil && len(n.Subgraphs()) == 0
 	}
-	if isPlain {
+	if hasNoNesting {
 		return types
 	}
 	m, err := edit.Sort(types.Model())
 	if err != nil {
 		return types
 	}
-	return infer.Run(withoutDefaults(inlined(patch.Unshadow(m)), weights))
+	return infer.Run(initializersToInputs(inlineCalls(patch.Unshadow(m)), weights))
 }
 
-// inlined returns a sorted model without the calls that gradients can pass.
-func inlined(m *model.Model) *model.Model {
+// inlineCalls returns a sorted model without the calls that gradients can pass.
+func inlineCalls(m *model.Model) *model.Model {
 	sizes, total := functionSizes{}, 0
 	for g := range m.Graph().Graphs() {
 		for n := range g.Nodes() {
@@ -44,9 +44,9 @@ func inlined(m *model.Model) *model.Model {
 			}
 		}
 	}
-	for before := (*model.Model)(nil); m != before && total <= mostExpandedNodes; {
+	for before := (*model.Model)(nil); m != before && total <= maxInlinedNodes; {
 		p := patch.New(m)
-		functionSizes{}.liftCalls(p, m.Graph())
+		functionSizes{}.inlineCallsIn(p, m.Graph())
 		before, m = m, p.Apply()
 	}
 	return m
@@ -55,14 +55,14 @@ func inlined(m *model.Model) *model.Model {
 // functionSizes holds the number of nodes that each function expands to, or -1 if it must stay a call.
 type functionSizes map[*model.Function]int
 
-func (s functionSizes) liftCalls(p *patch.Patch, g *model.Graph) {
+func (s functionSizes) inlineCallsIn(p *patch.Patch, g *model.Graph) {
 	for n := range g.Nodes() {
 		if f := n.Function(); f != nil && s.of(f) >= 0 {
 			p.Lift(n, f.Body())
 			continue
 		}
 		for _, sub := range n.Subgraphs() {
-			s.liftCalls(p, sub)
+			s.inlineCallsIn(p, sub)
 		}
 	}
 }
@@ -79,24 +79,24 @@ func (s functionSizes) of(f *model.Function) (size int) {
 	}
 	for g := range f.Body().Graphs() {
 		for n := range g.Nodes() {
-			own := 1
+			nodeSize := 1
 			if inner := n.Function(); inner != nil {
-				own += s.of(inner)
-			} else if isRandom(n) || !meansTheSameOutside(n) {
-				own = 0
+				nodeSize += s.of(inner)
+			} else if isRandom(n) || !hasSameSchemaInModel(n) {
+				nodeSize = 0
 			}
-			if own == 0 {
+			if nodeSize == 0 {
 				return -1
 			}
-			size = min(size+own, mostExpandedNodes+1)
+			size = min(size+nodeSize, maxInlinedNodes+1)
 		}
 	}
 	s[f] = size
 	return size
 }
 
-// meansTheSameOutside reports whether a node of a function is the same operator under the model's imports.
-func meansTheSameOutside(n model.Node) bool {
+// hasSameSchemaInModel reports whether a node of a function is the same operator under the model's imports.
+func hasSameSchemaInModel(n model.Node) bool {
 	version, imported := n.Graph().Model().Opsets().Version(n.Domain())
 	return imported && opset.Lookup(n.Domain(), n.OpType(), version) == opset.Of(n)
 }
@@ -127,9 +127,9 @@ func constantOf(v model.Value) (model.Tensor, bool) {
 	return model.Scalar(false), false
 }
 
-// withoutDefaults makes plain inputs of the weights, and of the inputs whose defaults could decide a condition. Inference would
+// initializersToInputs makes plain inputs of the weights, and of the inputs whose defaults could decide a condition. Inference would
 // otherwise follow only the branch that their present values choose.
-func withoutDefaults(m *model.Model, weights []model.Value) *model.Model {
+func initializersToInputs(m *model.Model, weights []model.Value) *model.Model {
 	isWeight := map[string]bool{}
 	for _, w := range weights {
 		isWeight[w.Name()] = true
@@ -142,7 +142,7 @@ func withoutDefaults(m *model.Model, weights []model.Value) *model.Model {
 			return false
 		}
 		if !v.IsInput() {
-			g.Input = append(g.Input, declare(t.Name(), t.Type()))
+			g.Input = append(g.Input, valueInfo(t.Name(), t.Type()))
 		}
 		return true
 	})
@@ -150,10 +150,10 @@ func withoutDefaults(m *model.Model, weights []model.Value) *model.Model {
 }
 
 // reserveNames keeps new values from taking the names that expanding has given.
-func (b *Backward) reserveNames(own *model.Graph) {
+func (b *Backward) reserveNames(original *model.Graph) {
 	for g := range b.types.Model().Graph().Graphs() {
 		for v := range g.Values() {
-			if _, isOwn := own.Value(v.Name()); !isOwn {
+			if _, isOwn := original.Value(v.Name()); !isOwn {
 				b.fresh(v.Name())
 			}
 		}
@@ -188,13 +188,13 @@ func (e *emitter) recompute(g, existing *model.Graph) {
 		if !slices.ContainsFunc(n.Outputs(), isNew) {
 			continue
 		}
-		again := raw.Shallow(raw.Of(n))
-		again.Output = n.Outputs()
-		for i, name := range again.Output {
+		copied := raw.Shallow(raw.Of(n))
+		copied.Output = n.Outputs()
+		for i, name := range copied.Output {
 			if name != "" && !isNew(name) {
-				again.Output = raw.Replace(again.Output, i, e.fresh(e.Scope+"recompute/unused"))
+				copied.Output = raw.Replace(copied.Output, i, e.fresh(e.Scope+"recompute/unused"))
 			}
 		}
-		add(again)
+		add(copied)
 	}
 }

@@ -9,16 +9,16 @@ import (
 
 // addFloat64Constants notes the float64 constants whose numbers a Cast or a CastLike brings into a float type.
 // They are measured as if they were its result, and are never rewritten.
-func (w *Network) addFloat64Constants(cast model.Node) {
+func (d *Dataflow) addFloat64Constants(cast model.Node) {
 	source, _ := cast.Input(0)
 	result, _ := cast.Output(0)
-	if !is(cast, "Cast", "CastLike") || !isFloat(w.elem(result)) {
+	if !isOp(cast, "Cast", "CastLike") || !isFloat(d.elem(result)) {
 		return
 	}
 	seen := map[model.Value]bool{}
 	var visit func(v model.Value)
 	visit = func(v model.Value) {
-		if w.elem(v) != model.Float64 || seen[v] {
+		if d.elem(v) != model.Float64 || seen[v] {
 			return
 		}
 		seen[v] = true
@@ -26,13 +26,13 @@ func (w *Network) addFloat64Constants(cast model.Node) {
 		n, _, isComputed := v.Producer()
 		switch {
 		case isWeight:
-			w.stored = append(w.stored, &constant{name: v.Name(), value: result, tensor: t})
-		case isStoredIn(n):
+			d.constantList = append(d.constantList, &constant{name: v.Name(), value: result, tensor: t})
+		case isConstantNode(n):
 			for _, t := range elements.OfNode(n) {
-				w.stored = append(w.stored, &constant{name: v.Name(), value: result, tensor: t})
+				d.constantList = append(d.constantList, &constant{name: v.Name(), value: result, tensor: t})
 			}
 		case v.IsInput():
-			for _, argument := range w.argumentsFor(v) {
+			for _, argument := range d.callArguments(v) {
 				visit(argument)
 			}
 		case isComputed && (&unit{node: n}).isArithmetic():
@@ -45,14 +45,14 @@ func (w *Network) addFloat64Constants(cast model.Node) {
 	visit(source)
 }
 
-// argumentsFor returns what the calls of a function pass for one of its inputs.
-func (w *Network) argumentsFor(input model.Value) (arguments []model.Value) {
+// callArguments returns what the calls of a function pass for one of its inputs.
+func (d *Dataflow) callArguments(input model.Value) (arguments []model.Value) {
 	f := input.Graph().Function()
 	if f == nil || f.Body() != input.Graph() {
 		return nil
 	}
 	slot := slices.IndexFunc(f.Body().DeclaredInputs(), func(p model.Port) bool { return p.Name == input.Name() })
-	for _, call := range w.calls()[f] {
+	for _, call := range d.calls()[f] {
 		if v, given := call.Input(slot); given {
 			arguments = append(arguments, v)
 		}

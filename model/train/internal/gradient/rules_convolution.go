@@ -1,0 +1,167 @@
+package gradient
+
+import (
+	"math"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/internal/patch"
+)
+
+func windowRules() ruleTable {
+	return ruleTable{"Conv": convGrad, "ConvTranspose": convTransposeGrad, "MaxPool": firstInputRule(maxPoolGrad), "AveragePool": firstInputRule(averagePoolGrad)}
+}
+
+// A window slides over the spatial axes of an image, and gives a smaller one.
+type window struct {
+	*call
+	op.Window
+	image            operand
+	axes, kernel     []int64
+	padBegin, padEnd expr // the padding
+	groups           int64
+}
+
+func (c *call) window(image operand) window {
+	w := window{call: c, image: image, kernel: c.node.Ints("kernel_shape"), groups: max(c.node.Int("group"), 1)}
+	if len(w.kernel) == 0 {
+		if w.kernel = c.in(1).sizes(c.in(1).axesFrom(2)...).constInts; w.kernel == nil {
+			patch.Refuse("the size of its kernel is unknown")
+		}
+	}
+	n := len(w.kernel)
+	var err error
+	if w.Window, err = c.node.Window(n); err != nil {
+		patch.Refuse("%v", err)
+	}
+	w.axes, w.padBegin, w.padEnd = intRange(2, 2+n), c.ints(w.Pads[:n]...), c.ints(w.Pads[n:]...)
+	if w.IsSame() {
+		total := w.dilatedKernel().sub(c.ints(1))
+		if strides := c.ints(w.Strides...); slices.Max(w.Strides) > 1 {
+			last := image.sizes(w.axes...).sub(c.ints(1))
+			total = total.sub(last.sub(last.div(strides).mul(strides))).maximum(c.ints(0))
+		}
+		if w.padBegin, w.padEnd = total.div(c.ints(2)), total.sub(total.div(c.ints(2))); w.AutoPad == op.SameLower {
+			w.padBegin, w.padEnd = w.padEnd, w.padBegin
+		}
+	}
+	return w
+}
+
+// dilatedKernel returns how many elements the kernel spans.
+func (w window) dilatedKernel() expr {
+	return w.ints(w.kernel...).sub(w.ints(1)).mul(w.ints(w.Dilations...)).add(w.ints(1))
+}
+
+func (w window) attributes(strides, dilations []int64) []model.Attribute {
+	return []model.Attribute{model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...), model.IntAttr("group", w.groups)}
+}
+
+func (w window) padded(image expr) expr {
+	return image.pad(w.concatInts(w.ints(0, 0), w.padBegin, w.ints(0, 0), w.padEnd))
+}
+
+func (w window) cropped(image, sizes expr) expr {
+	return image.slice(w.ints(repeat(0, len(w.axes))...), sizes, w.axes...)
+}
+
+// imageGrad takes a result's gradient back through filters to the image. What comes
+// out is long enough for any input, and is then cut to this one.
+func (w window) imageGrad(dy, filters expr) expr {
+	extra := model.IntsAttr("output_padding", w.ints(w.Strides...).sub(w.ints(1)).constInts...)
+	whole := dy.binary("ConvTranspose", filters, append(w.attributes(w.Strides, w.Dilations), extra)...)
+	return whole.slice(w.padBegin, w.padBegin.add(w.image.sizes(w.axes...)), w.axes...)
+}
+
+// filterGrad returns the gradient of the filters. It convolves the image with the
+// result's gradient, in which the batch takes the place of the channels.
+func (w window) filterGrad(image, dy expr) expr {
+	rank, x := len(w.axes)+2, w.padded(image)
+	if w.groups == 1 {
+		x = x.swapAxes(rank, 0, 1)
+	} else {
+		sizes := w.image.sizes(w.axes...).add(w.padBegin).add(w.padEnd)
+		perGroup := w.in(1).sizes(1)
+		x = x.reshape(w.concatInts(w.ints(-1, w.groups), perGroup, sizes)).swapAxes(rank+1, 0, 2).reshape(w.concatInts(perGroup, w.ints(-1), sizes))
+	}
+	g := x.binary("Conv", dy.swapAxes(rank, 0, 1), w.attributes(w.Dilations, w.Strides)...)
+	return w.cropped(g, w.ints(w.kernel...)).swapAxes(rank, 0, 1)
+}
+
+func (w window) biasGrad() expr { return w.dy.sumDropAxes(append([]int64{0}, w.axes...)...) }
+
+func convGrad(c *call, slot int) expr {
+	switch w := c.window(c.x); slot {
+	case 0:
+		return w.imageGrad(c.dy, c.in(1).expr)
+	case 1:
+		return w.filterGrad(c.x.expr, c.dy)
+	default:
+		return w.biasGrad()
+	}
+}
+
+// convTransposeGrad is conv with the roles of the input and the output exchanged.
+func convTransposeGrad(c *call, slot int) expr {
+	w := c.window(c.y)
+	if len(c.node.Ints("output_shape")) > 0 || w.IsSame() {
+		patch.Refuse("its rule needs pads, in place of output_shape or auto_pad")
+	}
+	switch slot {
+	case 0:
+		return w.cropped(w.padded(c.dy).binary("Conv", c.in(1).expr, w.attributes(w.Strides, w.Dilations)...), c.x.sizes(w.axes...))
+	case 1:
+		return w.filterGrad(c.dy, c.x.expr)
+	default:
+		return w.biasGrad()
+	}
+}
+
+// maxPoolGrad has the operator say where each maximum lies.
+func maxPoolGrad(c *call) expr {
+	w := c.window(c.x)
+	positions := c.emit("MaxPool", []expr{c.x.expr}, 2, c.attributesExcept("storage_order")...)[1]
+	zeros := c.x.zeros().flatten()
+	if c.Opset >= scatterAddSince {
+		return zeros.scatter(positions.flatten(), c.dy.flatten(), 0, true).reshapeLike(c.x)
+	}
+	// Windows that are so many apart do not overlap, and so need no adding.
+	spacing := w.dilatedKernel().sub(c.ints(1)).div(c.ints(w.Strides...)).add(c.ints(1)).constInts
+	phases := int64(1)
+	for _, n := range spacing {
+		if phases *= n; phases > 256 {
+			patch.Refuse("that needs ScatterElements of opset %d, and the model has opset %d", scatterAddSince, c.Opset)
+		}
+	}
+	g := zeros.scatter(positions.flatten(), c.dy.flatten(), 0, false)
+	for phase := int64(0); phases > 1 && phase < phases; phase++ {
+		starts, rest := make([]int64, len(spacing)), phase
+		for axis, n := range spacing {
+			starts[axis], rest = rest%n, rest/n
+		}
+		part := func(of expr) expr {
+			return c.op("Slice", of, c.ints(starts...), c.ints(repeat(math.MaxInt32, len(spacing))...), c.ints(w.axes...), c.ints(spacing...)).flatten()
+		}
+		if share := zeros.scatter(part(positions), part(c.dy), 0, false); phase == 0 {
+			g = share
+		} else {
+			g = g.add(share)
+		}
+	}
+	return g.reshapeLike(c.x)
+}
+
+// averagePoolGrad treats each channel as an image of its own, under a filter of ones.
+func averagePoolGrad(c *call) expr {
+	w := c.window(c.x)
+	single := func(sizes expr) expr { return c.concatInts(c.ints(1, 1), sizes) }
+	filter, ones := c.full(single(c.ints(w.kernel...)), 1), c.full(single(c.x.sizes(w.axes...)), 1)
+
+	// The average of ones, over their sum, is 1 over whatever a window divides by.
+	extended := w
+	extended.padEnd = w.padEnd.add(c.ints(w.Strides...))
+	sums := w.cropped(extended.padded(ones).binary("Conv", filter, w.attributes(w.Strides, w.Dilations)...), c.y.sizes(w.axes...))
+	weights := c.dy.mul(c.reapply(ones, c.node.Attributes()...).div(sums.maximum(c.scalar(1))))
+	return w.imageGrad(weights.reshape(c.concatInts(c.ints(-1, 1), c.y.sizes(w.axes...))), filter).reshapeLike(c.x)
+}

@@ -1,0 +1,154 @@
+// Package precision changes the floating-point type in which a model computes.
+//
+// A [Network] sees the model as units, each of which computes in one type, and looks through the Casts between float types.
+// A [Plan] gives each unit its type. Rewriting then stores each value in the type of the unit that makes it, and casts it once
+// for each other type in which it is read.
+package precision
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"onnxtui/model"
+)
+
+// Types returns the types between which a model can be converted.
+func Types() []model.Elem { return []model.Elem{model.Float16, model.BFloat16, model.Float32} }
+
+func isFloat(elem model.Elem) bool {
+	return elem == model.Float32 || elem == model.Float16 || elem == model.BFloat16
+}
+
+// location is an input or an output: of a node, or if there is none, of a graph.
+type location struct {
+	node  model.Node
+	graph *model.Graph
+	index int
+}
+
+// A slot is a place at which a unit reads or makes a float value.
+type slot struct {
+	location
+	value    model.Value
+	castRoot model.Value // the value before any Casts between float types
+}
+
+// A unit is a node, or a port: a place at which one value enters or leaves a subgraph, a function or the model.
+// A port reads on one side what it makes on the other. That of a loop-carried value has four slots.
+type unit struct {
+	node            model.Node // the zero Node for a port
+	inputs, outputs []slot
+	slots           []slot // both, once the network is complete
+	isModelPort     bool
+
+	// fixedReason is why the unit cannot change its type, if it cannot.
+	fixedReason exclusion
+
+	// parent is the next unit towards the one that stands for all that must change together.
+	parent *unit
+}
+
+func (u *unit) isPort() bool { return u.node == model.Node{} }
+
+func (u *unit) group() *unit {
+	for u.parent != nil {
+		if next := u.parent.parent; next != nil {
+			u.parent = next
+		}
+		u = u.parent
+	}
+	return u
+}
+
+func (u *unit) union(other *unit) {
+	if a, b := u.group(), other.group(); a != b {
+		b.parent = a
+	}
+}
+
+// Dataflow is the float computation of one snapshot, whose graphs must be sorted.
+type Dataflow struct {
+	model *model.Model
+	valueTypes
+
+	units     []*unit // in the order in which they first run
+	unitsOf   map[model.Node][]*unit
+	producers map[model.Value]*unit
+	consumers map[model.Value][]*unit // by root
+
+	floatCastSources    map[model.Value]model.Value // of the Casts between float types
+	constants           map[model.Value]*constant
+	constantList        []*constant                 // the same, in the model's order
+	nonFloatCastSources map[model.Value]model.Value // the sources of the Casts from other types to a float type
+	functions           map[*model.Function]*signature
+	calls               func() map[*model.Function][]model.Node
+}
+
+// Analyze returns the network of a model.
+func Analyze(ctx context.Context, m *model.Model) (*Dataflow, error) {
+	types, err := inferTypes(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dataflow{
+		model: m, valueTypes: types, unitsOf: map[model.Node][]*unit{}, producers: map[model.Value]*unit{}, consumers: map[model.Value][]*unit{},
+		floatCastSources: map[model.Value]model.Value{}, constants: map[model.Value]*constant{}, nonFloatCastSources: map[model.Value]model.Value{},
+		functions: map[*model.Function]*signature{},
+		calls:     sync.OnceValue(func() map[*model.Function][]model.Node { return callsIn(m) }),
+	}
+	d.addModel(ctx)
+	d.indexUnits()
+	d.addComputedConstants(ctx)
+	return d, ctx.Err()
+}
+
+func (d *Dataflow) castRoot(v model.Value) model.Value {
+	for {
+		source, isCast := d.floatCastSources[v]
+		if !isCast {
+			return v
+		}
+		v = source
+	}
+}
+
+// addSlot adds a slot if the value is a float. A value of an unknown type fixes the unit.
+func (d *Dataflow) addSlot(u *unit, slots *[]slot, at location, v model.Value) {
+	switch elem := d.elem(v); {
+	case isFloat(elem):
+		*slots = append(*slots, slot{at, v, d.castRoot(v)})
+	case elem == model.Undefined:
+		u.fixedReason = unknownType
+	}
+}
+
+// indexUnits drops the units without floats and indexes the others. No Cast takes a sequence or an optional, so all units that touch
+// one change together. So do the two ports of an input that is also an output.
+func (d *Dataflow) indexUnits() {
+	d.units = slices.DeleteFunc(d.units, func(u *unit) bool { return len(u.inputs)+len(u.outputs) == 0 })
+	firstUser := map[model.Value]*unit{}
+	for _, u := range d.units {
+		u.slots = slices.Concat(u.inputs, u.outputs)
+		u.inputs, u.outputs = u.slots[:len(u.inputs)], u.slots[len(u.inputs):]
+		for _, s := range u.inputs {
+			d.consumers[s.castRoot] = append(d.consumers[s.castRoot], u)
+		}
+		for _, s := range u.outputs {
+			d.producers[s.value] = u
+		}
+		for _, s := range u.slots {
+			if nodeUnits := d.unitsOf[s.node]; s.graph == nil && (len(nodeUnits) == 0 || nodeUnits[len(nodeUnits)-1] != u) {
+				d.unitsOf[s.node] = append(d.unitsOf[s.node], u)
+			}
+			if isModelInput := u.isModelPort && s.value.IsInput(); !isModelInput && d.isTensor(s.value) {
+				continue
+			}
+			if first := firstUser[s.value]; first != nil {
+				first.union(u)
+			} else {
+				firstUser[s.value] = u
+			}
+		}
+	}
+}
