@@ -37,7 +37,7 @@ func (e *BlockedError) Error() string {
 	return fmt.Sprintf("%s; partial=true trains the %s that can be: %s", problem, display.Plural(len(e.Trainable), "weight"), display.List(e.Trainable, 12))
 }
 
-// differentiate returns the way back, and the weights that it reaches.
+// differentiate builds the backward pass. It returns the pass and the selected weights that get a gradient.
 func (r *rewriter) differentiate(o Objective, types *infer.Result, names []string) (*gradient.Backward, []model.Value, error) {
 	g := types.Model().Graph()
 	request := gradient.Request{Types: types, Seed: o.seed, Prefix: backwardPrefix, Fresh: func(want string) string { return r.namer.Fresh(want) }}
@@ -74,7 +74,8 @@ func (r *rewriter) differentiate(o Objective, types *infer.Result, names []strin
 	return backward, reached, nil
 }
 
-// originalNode returns the node of g that n is a copy of, so that its index is the one that commands take. One from a function stays.
+// originalNode maps a node of the inlined model to the same node of g, so that messages show the index that commands accept. A node
+// that came from a function is returned unchanged.
 func originalNode(g *model.Graph, n model.Node) model.Node {
 	for _, name := range n.Outputs() {
 		if v, defined := g.Value(name); defined && n.Name() == "" {
@@ -99,9 +100,8 @@ func namesOf(values []model.Value) (names []string) {
 	return names
 }
 
-// UpdateGradients writes the gradients again if an edit of a model with a loss changed
-// what they follow from. Without it, such an edit leaves them wrong. It refuses an edit
-// after which the training could no longer be read.
+// UpdateGradients regenerates the gradient nodes if an edit changed the forward pass of a model with a loss. Otherwise the gradients
+// would be wrong after such an edit. It returns an error if the edit breaks the training nodes.
 func UpdateGradients(before, after *model.Model) (Result, error) {
 	unchanged := Result{Model: after}
 	if _, trains := after.Opsets().Version(model.TrainingDomain); !trains {
@@ -112,7 +112,7 @@ func UpdateGradients(before, after *model.Model) (Result, error) {
 		if _, err := Read(before); err == nil {
 			return Result{}, errors.New("this would break the training nodes; run `training strip` first")
 		}
-		return unchanged, nil // what cannot be read is not ours to rewrite
+		return unchanged, nil // the training nodes were unreadable before the edit too
 	}
 	if old.Objective == nil || !changesForward(before, after) {
 		return unchanged, nil
@@ -130,6 +130,7 @@ func UpdateGradients(before, after *model.Model) (Result, error) {
 	return Result{result.Model, append(notes, result.Notes...)}, nil
 }
 
+// changesForward reports whether the inputs, initializers, opsets, user nodes or user functions differ between two snapshots.
 func changesForward(before, after *model.Model) bool {
 	a, b := raw.Of(before.Graph()), raw.Of(after.Graph())
 	userNodes := func(g *onnxpb.GraphProto) []*onnxpb.NodeProto {

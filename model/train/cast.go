@@ -12,8 +12,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// castTensor returns t in another float type, between float32 and a 16-bit one.
-// The data is converted as it is read, so that none is held in memory.
+// castTensor converts t from float32 to a 16-bit float type, or back. The data is converted while it is read, to save memory.
 func (rw *rewriter) castTensor(t model.Tensor, to model.Elem) *onnxpb.TensorProto {
 	p := raw.WithoutData(raw.Of(t))
 	p.DataType = new(int32(to))
@@ -28,6 +27,7 @@ func (rw *rewriter) castTensor(t model.Tensor, to model.Elem) *onnxpb.TensorProt
 	return p
 }
 
+// castReader converts the raw data of a tensor for [rewriter.castTensor].
 type castReader struct {
 	source           io.Reader
 	from, to         model.Elem

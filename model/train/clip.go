@@ -8,15 +8,16 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Clipping is a chain of nodes that adds up the squares of all gradients, and one that turns the sum into their norm and the factor by
-// which each update multiplies its gradient.
+// Gradient clipping is a chain of AddSquares nodes, which sum the squares of all gradients, and one ClipGradNorm node. ClipGradNorm
+// outputs the global norm, and the factor by which each update multiplies its gradient.
 const (
 	clipOption = "max_grad_norm"
 	squaresOp  = "AddSquares"
 	clipOp     = "ClipGradNorm"
 )
 
-// addClipping fills in the name of the norm, and returns that of the factor, if the optimizer clips. The types are the parameters'.
+// addClipping adds the clipping nodes if the optimizer clips gradients. It sets s.GradientNorm and returns the name of the clip factor.
+// types holds the type of each parameter.
 func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (factors []string, err error) {
 	if !s.Optimizer.isOn(clipOption) {
 		return nil, nil
@@ -56,7 +57,7 @@ func squaresFunction(elem model.Elem, opset int64) (*onnxpb.FunctionProto, error
 }
 
 func clipFunction(opset int64) (*onnxpb.FunctionProto, error) {
-	const epsilon = 1e-6 // which PyTorch adds to the norm
+	const epsilon = 1e-6 // PyTorch adds this to the norm
 	f := newFunctionBuilder(clipOp)
 	sum, limit := f.b.Input("sum", anyShape(model.Float64)), f.b.Input(clipOption, anyShape(model.Float64))
 	norm := f.op("Sqrt", sum).As("norm")

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A Config is an optimizer and its scheduler, if it has one, apart from any model.
+// A Config is an optimizer and an optional scheduler, independent of any model.
 type Config struct {
 	Optimizer Optimizer
 	Scheduler *Scheduler
@@ -47,8 +47,8 @@ func (c Config) MarshalJSON() ([]byte, error) {
 	return json.Marshal(j)
 }
 
-// UnmarshalJSON gives what is left out its default. It refuses keys that it does not know, an option
-// that is given two values, and null for anything but the scheduler.
+// UnmarshalJSON gives omitted options their defaults. It rejects unknown keys, an option with two different values, and null for
+// anything except the scheduler.
 func (c *Config) UnmarshalJSON(data []byte) (err error) {
 	var j configJSON
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -72,7 +72,7 @@ func (c *Config) UnmarshalJSON(data []byte) (err error) {
 	return s.apply(j.Scheduler.Parameters)
 }
 
-// apply sets options, and then sets them again. One that changes anything the second time was given another value in another spelling.
+// apply sets all options twice. If the second pass changes a value, the option was given under two aliases with different values.
 func (s *settings) apply(groups ...options) error {
 	for _, again := range []bool{false, true} {
 		for _, group := range groups {

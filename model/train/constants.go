@@ -9,10 +9,10 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// constantCandidates returns the floating-point tensors of the main graph's Constant nodes, but for lone numbers.
+// constantCandidates returns the floating-point tensors of the main graph's Constant nodes, except excluded scalars.
 //
-// Some exporters keep all weights there. Where a model has trainable initializers, a Constant is more likely what its name says, and is
-// trained by default only as a layer's weight or bias. PyTorch never writes a parameter as one.
+// Some exporters store all weights in Constant nodes. If the model has trainable initializers, a Constant is probably a true constant,
+// so it is trained by default only as a layer's weight or bias. PyTorch never exports a parameter as a Constant.
 func constantCandidates(m *model.Model, hasInitializers bool) (list []Candidate) {
 	for n := range m.Graph().Nodes() {
 		v, t, isConstant := constantTensor(n)
@@ -35,7 +35,7 @@ func constantCandidates(m *model.Model, hasInitializers bool) (list []Candidate)
 	return list
 }
 
-// constantTensor returns the output and the tensor of one of the model's own Constant nodes.
+// constantTensor returns the output and the tensor of a Constant node that this package did not add.
 func constantTensor(n model.Node) (v model.Value, t model.Tensor, isConstant bool) {
 	if !n.IsConstant() || Added(n) {
 		return v, t, false
@@ -49,15 +49,15 @@ func constantTensor(n model.Node) (v model.Value, t model.Tensor, isConstant boo
 	return v, a.Tensors()[0], producer == n
 }
 
-// looksLikeMask reports whether a tensor starts with numbers that no weight has, and that hide a position from a Softmax.
+// looksLikeMask reports whether the first elements of a tensor include a large negative number, as an attention mask does.
 func looksLikeMask(t model.Tensor) bool {
 	const sample, maskThreshold = 4096, -1e4
-	values, _ := t.Floats(sample) // what cannot be read is no mask
+	values, _ := t.Floats(sample) // an unreadable tensor does not count as a mask
 	return slices.ContainsFunc(values, func(v float64) bool { return v <= maskThreshold })
 }
 
-// constantsToInitializers turns Constant nodes into initializers if any of the weights is one. It takes along all that are trained by default,
-// which beside initializers would no longer be.
+// constantsToInitializers turns Constant nodes into initializers if any selected weight is a Constant. It also moves every Constant
+// that is trained by default, because [constantCandidates] would exclude those once the model has initializers.
 func constantsToInitializers(m *model.Model, weights []string) (_ *model.Model, notes []string) {
 	isConstant := func(name string) bool {
 		v, _ := m.Graph().Value(name)

@@ -10,8 +10,8 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// removeEinsumBroadcasts squeezes away the axes of 1 that mislead ONNX's shape inference, which gives each label of an Einsum the size
-// that it first has. onnxruntime runs such a node, but builds on the wrong shape in the loss and the gradients after it.
+// removeEinsumBroadcasts squeezes the size-1 axes that an Einsum broadcasts. ONNX shape inference gives each label the first size that
+// it sees, which is then wrong. onnxruntime runs such a node, but uses the wrong shape for the loss and the gradients.
 func removeEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
 	var einsums []model.Node
 	for g := range m.Graphs() {
@@ -37,7 +37,7 @@ func removeEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
 	return p.Apply(), notes
 }
 
-// squeezeEinsum refuses a node that needs no change.
+// squeezeEinsum emits the Einsum with squeezed inputs. It refuses a node that needs no change.
 func squeezeEinsum(e *patch.Emitter, n op.Node, types *infer.Result) []string {
 	inputs, shapes, ranks := slices.Clone(n.Inputs()), [][]model.Dim{}, []int{}
 	for slot := range inputs {
@@ -49,7 +49,7 @@ func squeezeEinsum(e *patch.Emitter, n op.Node, types *infer.Result) []string {
 	if err != nil || !explicit {
 		patch.Refuse("only the labels of an explicit output can broadcast into it")
 	}
-	// A label that is summed over reaches an output too, in the gradient of a third input.
+	// With three or more inputs, a summed label also appears in the output of a gradient's Einsum.
 	wasOne, isMisinferred := map[op.Label]bool{}, map[op.Label]bool{}
 	for slot, labels := range equation.Inputs {
 		for axis, label := range labels {

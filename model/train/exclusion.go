@@ -8,7 +8,7 @@ import (
 	"onnxtui/model"
 )
 
-// An exclusion says why a weight is no parameter. The zero one lets it be trained.
+// exclusion says why a weight is not trained by default. The zero value means that the weight is trainable.
 type exclusion struct {
 	reason   string
 	isStrict bool
@@ -22,7 +22,7 @@ var (
 	excludeTable     = exclusion{"a position table or mask", false}
 )
 
-// nonTrainableInputs lists the slots at which operators take something other than a parameter.
+// nonTrainableInputs lists, by operator, the input slots that do not take a trainable parameter.
 var nonTrainableInputs = map[string]struct {
 	why   exclusion
 	slots []int
@@ -52,7 +52,7 @@ var nonTrainableInputs = map[string]struct {
 	"GroupQueryAttention":   {excludeTable, []int{7, 8}},
 }
 
-// Exporters write a module's buffers like its parameters, so only their usual names tell.
+// Exporters write a module's buffers in the same way as its parameters, so only the name identifies a buffer.
 var bufferName = regexp.MustCompile(`(^|[./_])(inv_freq|(cos|sin)_cached?|(causal|attn|attention)_mask|masked_bias|running_(mean|var))$`)
 
 var parameterName = regexp.MustCompile(`(^|[./_])(weight|bias|gamma|beta)$`)
@@ -96,13 +96,13 @@ func isAll(t model.Tensor, value float64) bool {
 	return err == nil && !slices.ContainsFunc(values, func(v float64) bool { return v != value })
 }
 
-// A weightUsage says how a weight is used, looking through copies and calls.
+// weightUsage describes how a weight is used, looking through pass-through operators and function calls.
 type weightUsage struct {
 	seen          map[model.Value]bool
 	excluded      exclusion
 	used, inLayer bool
 
-	isInitialState      bool // of a recurrent layer, which only some models learn
+	isInitialState      bool // of a recurrent layer; only some models train the initial state
 	isGroupNormConstant bool // see [isExportedGroupNorm]
 }
 
@@ -161,15 +161,15 @@ func exclusionAt(use model.Use) exclusion {
 	return exclusion{}
 }
 
-// isExportedGroupNorm reports whether n is an InstanceNormalization between two Reshapes, which is how exporters write a GroupNorm.
-// Its scale and bias are then ones and zeros. The module's own parameters come after the second Reshape.
+// isExportedGroupNorm reports whether n is an InstanceNormalization between two Reshapes, which is how exporters write a GroupNorm. The
+// node's scale and bias are then ones and zeros, and the real parameters are applied after the second Reshape.
 func isExportedGroupNorm(n model.Node) bool {
 	v, ok := n.Output(0)
 	return ok && n.OpType() == "InstanceNormalization" && producerOp(n, 0) == "Reshape" &&
 		slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Node.OpType() == "Reshape" && !isBackward(use.Node) })
 }
 
-// producesGeometry reports whether n's result is a size or coordinate, as the scales of a Resize are.
+// producesGeometry reports whether n's output is used as a size or coordinate, such as the scales of a Resize.
 func producesGeometry(n model.Node) bool {
 	v, ok := n.Output(0)
 	return ok && slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
@@ -178,7 +178,7 @@ func producesGeometry(n model.Node) bool {
 	})
 }
 
-// reachesCos reports whether n's result is an angle, as that of rotary frequencies is.
+// reachesCos reports whether n's output reaches a Cos within a number of hops, as rotary embedding frequencies do.
 func reachesCos(n model.Node, hops int) bool {
 	v, ok := n.Output(0)
 	return ok && hops > 0 && slices.ContainsFunc(v.Uses(), func(use model.Use) bool {

@@ -6,11 +6,11 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// oldestOpset is the first with broadcasting. A body keeps to operators that
-// are written alike from there on, so it stays valid when the import changes.
+// oldestOpset is the first opset with NumPy broadcasting. Our functions use only operators whose form has not changed since then, so
+// the functions stay valid when the model's opset changes.
 const oldestOpset = 7
 
-// functionBuilder builds a function. Scalars are doubles until they meet a tensor.
+// functionBuilder builds the local function of an optimizer or a scheduler. Scalars are float64 until they are combined with a tensor.
 type functionBuilder struct {
 	b          *model.Builder
 	step, rate model.Wire
@@ -88,7 +88,7 @@ func (s Scheduler) constants() []string {
 	return names
 }
 
-// updateBuilder builds an optimizer's function.
+// updateBuilder builds an optimizer's function, which updates one parameter.
 type updateBuilder struct {
 	*functionBuilder
 	optimizer           Optimizer
@@ -128,11 +128,12 @@ func (u *updateBuilder) decayedGradient() model.Wire {
 	return u.gradient.Add(u.scale(u.parameter, u.input("weight_decay")))
 }
 
+// setMoment makes next the function output that holds the moment's next value.
 func (u *updateBuilder) setMoment(moment string, next model.Wire) model.Wire {
 	return next.As(moment + nextSuffix)
 }
 
-// movingAverage advances a moment as the running mean of value.
+// movingAverage updates a moment as the exponential moving average of value. decay names the input with the decay rate.
 func (u *updateBuilder) movingAverage(moment string, value model.Wire, decay string) model.Wire {
 	kept := u.scale(u.input(moment), u.input(decay))
 	return u.setMoment(moment, kept.Add(u.scale(value, u.scalar(1).Sub(u.input(decay)))))

@@ -22,7 +22,7 @@ func (r *rewriter) raiseIR(s Setup) {
 	if r.originalIR >= unlistedInitializersSinceIR {
 		return
 	}
-	// From here on, a runtime would take the listed weights for overridable.
+	// From IR version 4 on, an initializer that is also listed as an input can be overridden, so unlist the frozen weights.
 	frozen := map[string]bool{}
 	for _, t := range r.graph.GetInitializer() {
 		frozen[t.GetName()] = true
@@ -33,7 +33,7 @@ func (r *rewriter) raiseIR(s Setup) {
 	r.graph.Input = withoutNames(r.graph.GetInput(), frozen)
 }
 
-// restoreIR leaves alone a version that someone has set since.
+// restoreIR undoes raiseIR, unless the user has changed the IR version or the model still has functions.
 func (r *rewriter) restoreIR() {
 	if r.originalIR <= 0 || r.root.GetIrVersion() != functionsSinceIR || len(r.root.GetFunctions()) > 0 {
 		return

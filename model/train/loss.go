@@ -13,7 +13,7 @@ import (
 	"onnxtui/model/train/internal/gradient"
 )
 
-// A Loss is what training lowers. Make one with [NewLoss].
+// A Loss is the function that training minimizes. Make one with [NewLoss].
 type Loss struct{ spec *lossSpec }
 
 type lossSpec struct {
@@ -59,8 +59,8 @@ type Objective struct {
 	seed string // the gradient with respect to Prediction
 }
 
-// AddLoss measures an output, or with "" the first one of floats. From then on,
-// the model computes the gradients of its optimizer's weights.
+// AddLoss adds a loss on an output, or on the first floating-point output if output is "". From then on, the model computes the
+// gradients of the optimizer's weights.
 func AddLoss(m *model.Model, l Loss, output string) (Result, error) {
 	var notes []string
 	result, err := editPlan(m, func(p *plan) (err error) {
@@ -78,7 +78,7 @@ func AddLoss(m *model.Model, l Loss, output string) (Result, error) {
 	return result, err
 }
 
-// DeleteLoss makes the gradients inputs again.
+// DeleteLoss removes the loss and the backward pass, so the gradients become inputs again.
 func DeleteLoss(m *model.Model) (Result, error) {
 	return editPlan(m, func(p *plan) error {
 		if p.objective == nil {
@@ -103,7 +103,7 @@ func Predictions(m *model.Model) (names []string) {
 	return names
 }
 
-// choosePrediction chooses the prediction.
+// choosePrediction sets the value that the loss measures. For cross-entropy after a Softmax, that value is the logits.
 func (o *Objective) choosePrediction(m *model.Model, output string) (notes []string, err error) {
 	outputs := Predictions(m)
 	switch {
@@ -133,7 +133,7 @@ func (o *Objective) choosePrediction(m *model.Model, output string) (notes []str
 	return append(notes, fmt.Sprintf("%q is a Softmax, so the loss uses its logits, %q.", output, o.Prediction)), nil
 }
 
-// addLoss writes the loss, and returns it with its names.
+// addLoss adds the loss node and its function. It returns the objective with the final value names.
 func (r *rewriter) addLoss(o Objective, types *infer.Result, opset int64) (*Objective, error) {
 	v, defined := types.Model().Graph().Value(o.Prediction)
 	if !defined {
@@ -164,7 +164,7 @@ func (r *rewriter) addLoss(o Objective, types *infer.Result, opset int64) (*Obje
 	return &o, nil
 }
 
-// targetType leaves unknown the dims that are expressions.
+// targetType returns the type of the target input. Symbolic dimensions that are expressions become unknown.
 func (o Objective) targetType(prediction model.Type, dimNames []string) model.Type {
 	dims := slices.Clone(prediction.Shape)
 	for i, dim := range dims {

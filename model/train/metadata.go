@@ -34,8 +34,8 @@ func metadataValue(m *model.Model, key string) string {
 	return ""
 }
 
-// restoreOptions restores options from the metadata, which anyone may have
-// edited: it skips what is invalid, and what would select another variant.
+// restoreOptions restores the optimizer's options from the metadata. The user may have edited the metadata, so it skips invalid values
+// and values that would select another variant of the function.
 func restoreOptions(m *model.Model, o *Optimizer) {
 	var recorded map[string]json.RawMessage
 	if json.Unmarshal([]byte(metadataValue(m, hyperparametersKey)), &recorded) != nil {
@@ -63,7 +63,7 @@ func (s settings) json() string {
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
-// writeMetadata replaces our metadata entries, each in its place.
+// writeMetadata updates this package's metadata entries, and keeps the order of existing entries.
 func (r *rewriter) writeMetadata(s Setup) {
 	values := map[string]string{}
 	if s.Optimizer != nil {

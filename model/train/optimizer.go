@@ -36,7 +36,7 @@ func Optimizers() []Optimizer {
 // LearningRate returns the option "lr".
 func (o Optimizer) LearningRate() float64 { return o.number("lr") }
 
-// Validate reports options that are each valid but do not go together.
+// Validate returns an error for options that are valid separately but not in combination.
 func (o Optimizer) Validate() error {
 	if o.spec == nil {
 		return errors.New("the optimizer has no type; make it with NewOptimizer")
@@ -49,8 +49,8 @@ func (o Optimizer) Validate() error {
 
 func (o Optimizer) isOn(name string) bool { return o.values[name] != nil && o.number(name) != 0 }
 
-// A signature lists what a variant's function takes after the parameter, its gradient, the step and the rate: the constants, the
-// moments, and last the factor on the gradient if it is clipped. Saved models depend on the order.
+// signature lists the inputs of a variant's function that follow the parameter, gradient, step and learning rate: the constants, the
+// moments, and last the clip factor if there is one. Saved models depend on this order.
 type signature struct {
 	op             string
 	constants      []string
@@ -84,8 +84,7 @@ func (o Optimizer) signature(elem model.Elem) signature {
 	return s
 }
 
-// optimizerForOp returns an optimizer whose function is op. The options that
-// select op's variant are 1 or 0.
+// optimizerForOp returns the optimizer whose function is named op. The options that select the variant are set to 1 or 0.
 func optimizerForOp(op string) (Optimizer, bool) {
 	for _, o := range Optimizers() {
 		variants := o.variants()
@@ -101,7 +100,7 @@ func optimizerForOp(op string) (Optimizer, bool) {
 	return Optimizer{}, false
 }
 
-// initialMoment returns what every moment starts from.
+// initialMoment returns the initial value of every moment.
 func (o Optimizer) initialMoment() float64 {
 	if o.isOn("initial_accumulator_value") {
 		return o.number("initial_accumulator_value")

@@ -7,11 +7,11 @@ type optimizerSpec struct {
 	constants, moments []string
 	variants           []variant
 
-	// update returns the next parameter, and advances the moments.
+	// update returns the parameter's next value, and sets the next value of each moment.
 	update func(u *updateBuilder) model.Wire
 }
 
-// A variant is what a function gains when an option is not zero.
+// variant lists the name suffix and the inputs that an optimizer's function gains when an option is not zero.
 type variant struct {
 	option, suffix     string
 	constants, moments []string

@@ -10,7 +10,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// removeTrainingNodes takes out all of a setup but what it did to the weights.
+// removeTrainingNodes removes the old setup's nodes, state and functions. It leaves the changes to the weights, which
+// [rewriter.freezeUnselected] undoes.
 func (r *rewriter) removeTrainingNodes(old Setup) error {
 	g := r.original.Graph()
 	removed, isStep := map[string]bool{}, map[*onnxpb.NodeProto]bool{}
@@ -54,8 +55,7 @@ func userFunctions(root *onnxpb.ModelProto) []*onnxpb.FunctionProto {
 	return raw.Without(root.GetFunctions(), func(f *onnxpb.FunctionProto) bool { return f.GetDomain() == model.TrainingDomain })
 }
 
-// addOptimizerStep writes the scheduler, the updates and the counter, and fills in
-// the names of s.
+// addOptimizerStep adds the scheduler, the parameter updates and the step counter, and stores the value names in s.
 func (r *rewriter) addOptimizerStep(s *Setup, old Setup, opset int64) error {
 	s.Step = r.addState("step", old.Step, raw.Of(model.Scalar(int64(0))), model.TensorOf(model.Int64))
 	s.LearningRate = r.uniqueName("learning_rate")
@@ -161,8 +161,8 @@ func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, f
 	r.addNode(model.TrainingDomain, sig.op, slices.Concat([]string{p.Input, p.Gradient}, scalars, p.Moments, factors), t, outputs...)
 }
 
-// addState adds an input that is carried between steps. It keeps the name and
-// the value of its predecessor, if it has one.
+// addState adds an input that is carried between steps. If the old setup had a matching input, the predecessor, its name and value are
+// kept.
 func (r *rewriter) addState(want, predecessor string, initial *onnxpb.TensorProto, t model.Type) string {
 	if old, ok := initializer(r.original.Graph(), predecessor); ok {
 		want, initial = predecessor, raw.Of(old)

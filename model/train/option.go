@@ -18,7 +18,8 @@ type Option struct {
 	defaults []float64
 	allowed  valueRange
 
-	// An option that needs format 2 is off by default. While it is, nothing that is written mentions it, so release 0.1.0 reads that.
+	// An option that needs format 2 is off by default. While it is off, it is not written anywhere, so release 0.1.0 can read the
+	// model.
 	needsFormat2 bool
 }
 
@@ -33,7 +34,7 @@ type valueRange struct {
 	accepts           func(float64) bool
 	isBool            bool
 	isList, isInteger bool
-	choices           []string // that stand for 0 and 1
+	choices           []string // the words for the values 0 and 1
 }
 
 func choiceOf(first, second string) valueRange {
@@ -92,12 +93,12 @@ func (o Option) parse(text string) ([]float64, error) {
 		if err != nil || math.IsInf(value, 0) || !o.allowed.accepts(value) {
 			return nil, invalid
 		}
-		values[i] = math.Abs(value) // of -0
+		values[i] = math.Abs(value) // turns -0 into 0
 	}
 	return values, nil
 }
 
-// splitList also takes a list as Python prints it.
+// splitList splits at commas. It also accepts a list or tuple in Python syntax.
 func splitList(text string) []string { return strings.Split(strings.Trim(text, "[]() "), ",") }
 
 func (o Option) format(values []float64) string {

@@ -9,8 +9,7 @@ import (
 	"onnxtui/model"
 )
 
-// Read returns a model's training. It goes by the graph, which is what runs,
-// and takes from the metadata only the options that no node reads.
+// Read returns a model's training setup. It reads the graph, and uses the metadata only for options that no node reads.
 func Read(m *model.Model) (Setup, error) {
 	switch version, imported := m.Opsets().Version(model.TrainingDomain); {
 	case !imported:
@@ -46,12 +45,12 @@ func Read(m *model.Model) (Setup, error) {
 type setupReader struct {
 	Setup
 	graph         *model.Graph
-	masters       map[string]string // to the weight that is made from each
+	masters       map[string]string // from each master weight to the weight that is computed from it
 	optimizerRate string
 	normLimit     string
 }
 
-// readNode reports whether n has the form of one of our nodes.
+// readNode records a training node in the setup. It reports whether n has a form that this package writes.
 func (r *setupReader) readNode(n model.Node) bool {
 	inputs, outputs := n.Inputs(), n.Outputs()
 	switch {
@@ -126,7 +125,7 @@ func (r *setupReader) loadConstants(s *settings, options, inputs []string) {
 	}
 }
 
-// loadOption leaves an option as it is if its initializer cannot be read, or would
+// loadOption reads an option from an initializer. The option stays unchanged if the initializer is unreadable, or if the value would
 // select another variant.
 func (r *setupReader) loadOption(s *settings, option, name string) {
 	t, ok := initializer(r.graph, name)

@@ -9,8 +9,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// reuseUnchanged puts back each old message that was written again as it was,
-// and carries over the metadata that people gave to those that changed.
+// reuseUnchanged replaces each regenerated protobuf message by the original message if the two are equal. A message that did change
+// keeps the user's metadata.
 func (r *rewriter) reuseUnchanged() {
 	old := raw.Of(r.original.Graph())
 	reuseEqual(r.graph.GetNode(), old.GetNode(), func(updated, old *onnxpb.NodeProto) { updated.MetadataProps = old.GetMetadataProps() })
@@ -21,7 +21,8 @@ func (r *rewriter) reuseUnchanged() {
 	reuseEqual(r.root.GetFunctions(), raw.Of(r.original).Root.GetFunctions(), func(updated, old *onnxpb.FunctionProto) { updated.MetadataProps = old.GetMetadataProps() })
 }
 
-// reuseEqual changes now, and those of its messages that old does not have.
+// reuseEqual modifies updated in place. It calls copyMetadata for each new message that has the name of an old one, and then
+// substitutes the old message if the two are equal.
 func reuseEqual[M interface {
 	named
 	proto.Message

@@ -13,14 +13,14 @@ import (
 	"onnxtui/model/train/internal/gradient"
 )
 
-// A plan is the training that a model is to have. The zero plan is none.
+// plan is the training setup that a model should have after an edit. The zero value means no training.
 type plan struct {
 	optimizer *Optimizer
 	scheduler *Scheduler
 	objective *Objective
 	weights   []string
 
-	// forbidFreezing refuses to freeze a weight that the loss does not depend on.
+	// forbidFreezing makes it an error if the loss does not depend on a selected weight. By default such a weight is frozen.
 	forbidFreezing bool
 }
 
@@ -34,7 +34,7 @@ func (s Setup) plan() plan {
 
 func (p plan) isEmpty() bool { return p.optimizer == nil && p.objective == nil }
 
-// format returns the oldest format that has all of the plan, so that as many releases as possible can change the model.
+// format returns the oldest format that supports the plan, so that as many releases as possible can edit the model.
 func (p plan) format() int64 {
 	isNew := func(o Option) bool { return o.needsFormat2 }
 	if p.optimizer != nil && slices.ContainsFunc(p.optimizer.listedOptions(), isNew) || p.scheduler != nil && p.scheduler.spec.needsFormat2 {
@@ -43,8 +43,7 @@ func (p plan) format() int64 {
 	return firstFormat
 }
 
-// rewriter is a model on its way from one setup to another. Its root and graph
-// are shallow copies.
+// rewriter holds a model while its training nodes are replaced. root and graph are shallow copies of the original's.
 type rewriter struct {
 	plan
 	original *model.Model
@@ -52,14 +51,13 @@ type rewriter struct {
 	root     *onnxpb.ModelProto
 	graph    *onnxpb.GraphProto
 
-	originalIR int64 // from before functions made us raise it, or 0
+	originalIR int64 // the IR version before raiseIR, or 0
 	namer      *model.Namer
 	renamed    []string
 	notes      []string
 }
 
-// applyPlan is every edit of this package: it takes the old update steps out and
-// puts those of the plan in.
+// applyPlan implements every edit of this package: it removes the old training nodes and adds those of the plan.
 func applyPlan(m *model.Model, old Setup, p plan) (Result, error) {
 	opset, err := p.check(m)
 	if err != nil {
@@ -92,7 +90,7 @@ func applyPlan(m *model.Model, old Setup, p plan) (Result, error) {
 	return Result{model.Index(r.tree, nil), r.notes}, nil
 }
 
-// addTraining writes what the plan has: the loss, the gradients, and then the updates.
+// addTraining adds the plan's loss, gradient nodes and optimizer step, in that order.
 func (r *rewriter) addTraining(old Setup, opset int64) (setup Setup, err error) {
 	base := r.snapshot()
 	setup, r.namer = Setup{Optimizer: r.optimizer, Scheduler: r.scheduler}, base.Namer()
@@ -126,14 +124,14 @@ func (r *rewriter) addTraining(old Setup, opset int64) (setup Setup, err error) 
 	return setup, nil
 }
 
-// snapshot returns the draft as it stands, which later changes leave alone.
+// snapshot returns the current state as a model that later changes do not affect.
 func (r *rewriter) snapshot() *model.Model {
 	root := raw.Shallow(r.root)
 	root.Graph = raw.Shallow(r.graph)
 	return model.Index(r.tree.WithRoot(root), nil)
 }
 
-// keepOutputs keeps as outputs those of the values that someone has made outputs.
+// keepOutputs keeps the named values as graph outputs if they are outputs of the original model.
 func (r *rewriter) keepOutputs(names map[string]bool) {
 	for _, out := range raw.Of(r.original.Graph()).GetOutput() {
 		if names[out.GetName()] {
@@ -142,7 +140,7 @@ func (r *rewriter) keepOutputs(names map[string]bool) {
 	}
 }
 
-// check returns the version of the standard operators that functions must import.
+// check validates the plan, and returns the opset that the new functions must import.
 func (p plan) check(m *model.Model) (int64, error) {
 	opset, imported := m.Opsets().Version(model.DefaultDomain)
 	switch {
@@ -162,6 +160,7 @@ func (r *rewriter) note(format string, args ...any) {
 	r.notes = append(r.notes, fmt.Sprintf(format, args...))
 }
 
+// uniqueName returns an unused name, and records it for a note if it differs from the wanted name.
 func (r *rewriter) uniqueName(want string, companions ...string) string {
 	name := r.namer.Fresh(want, companions...)
 	if name != want {

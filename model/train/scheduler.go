@@ -31,7 +31,7 @@ func Schedulers() []Scheduler {
 	return list
 }
 
-// Rate returns the rate of an update, given the number of updates before it.
+// Rate returns the learning rate of an update, given the base rate and the number of earlier updates.
 func (s Scheduler) Rate(base float64, step int64) float64 {
 	return s.spec.rate(s.settings, base, float64(step))
 }
@@ -44,7 +44,7 @@ func (s Scheduler) Horizon() int64 {
 type schedulerSpec struct {
 	typeSpec
 	rate    func(s settings, base, t float64) float64
-	graph   func(f *functionBuilder) model.Wire // rate, in operators
+	graph   func(f *functionBuilder) model.Wire // the same formula as rate, in ONNX operators
 	horizon func(s settings) float64
 
 	needsFormat2 bool

@@ -6,7 +6,7 @@ import (
 	"onnxtui/model"
 )
 
-// oneCycleRate has the phases of PyTorch's OneCycleLR, and holds the last rate after them.
+// oneCycleRate follows the phases of PyTorch's OneCycleLR. After the last phase, the rate stays constant.
 func oneCycleRate(s settings, base, t float64) float64 {
 	peak := base
 	if s.number("max_lr") > 0 {
@@ -33,7 +33,7 @@ func oneCycleRate(s settings, base, t float64) float64 {
 	return anneal(from, initial/s.number("final_div_factor"), start, s.number("total_steps")-1)
 }
 
-// minPhaseLength keeps a phase without steps from dividing by zero.
+// minPhaseLength prevents a division by zero in a phase that has no steps.
 const minPhaseLength = 1e-9
 
 func oneCycleGraph(f *functionBuilder) model.Wire {
@@ -63,7 +63,7 @@ func restartsRate(s settings, base, t float64) float64 {
 	return s.number("eta_min") + (base-s.number("eta_min"))*halfCosine(t/period)
 }
 
-// restartsGraph counts the restarts that lie behind, since a logarithm could round to the wrong side of one.
+// restartsGraph counts the past restarts by comparison, because a logarithm could round to the wrong side of a restart.
 func restartsGraph(f *functionBuilder) model.Wire {
 	const maxRestarts = 63 // with periods that at least double, no int64 step reaches another
 	first, growth := f.input("t_0"), f.clampMin(f.input("t_mult"), 2)

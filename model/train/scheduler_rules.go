@@ -13,8 +13,7 @@ func gammaOption(summary string, initial float64) Option {
 
 var minRateOption = option("eta_min", nonNegative, "the lowest rate", 0)
 
-// A scheduler's function takes its options in this order, after the step and
-// the rate. Saved models depend on that.
+// A scheduler's function takes its options in this order, after the step and the learning rate. Saved models depend on the order.
 var schedulerSpecs = []schedulerSpec{
 	{
 		typeSpec: typeSpec{
@@ -144,7 +143,7 @@ var schedulerSpecs = []schedulerSpec{
 
 func halfCosine(x float64) float64 { return (1 + math.Cos(math.Pi*x)) / 2 }
 
-// halfCosine goes by way of Sin, since onnxruntime has no Cos for doubles.
+// halfCosine uses Sin, because onnxruntime has no Cos kernel for float64.
 func (f *functionBuilder) halfCosine(x model.Wire) model.Wire {
 	sine := f.op("Sin", f.scalar(1).Sub(x).Mul(f.scalar(math.Pi/2)))
 	return sine.Mul(sine)

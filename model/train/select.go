@@ -21,14 +21,14 @@ type Candidate struct {
 	// Excluded says why the weight is not trained by default, or is empty.
 	Excluded string
 
-	// Never is set if not even its exact name selects it.
+	// Never is set if the weight cannot be trained even when it is selected by its exact name.
 	Never bool
 }
 
 // Candidates returns the model's floating-point weights, in order.
 func Candidates(m *model.Model) []Candidate {
 	g := m.Graph()
-	setup, _ := Read(m) // training that cannot be read counts as part of the model
+	setup, _ := Read(m) // unreadable training nodes count as ordinary nodes
 	auxiliary, trainedAs := setup.Auxiliary(), map[string]string{}
 	for _, p := range setup.Parameters {
 		trainedAs[p.Input] = p.Weight
@@ -52,9 +52,8 @@ func Candidates(m *model.Model) []Candidate {
 	return append(list, constantCandidates(m, hasInitializers)...)
 }
 
-// Select returns the weights that the patterns name, in the model's order.
-// A pattern is an exact name, or a glob in which * also matches slashes.
-// Globs, and no patterns at all, pass over candidates that are excluded.
+// Select returns the weights that match the patterns, in model order. A pattern is an exact name, or a glob in which * also matches
+// slashes. Globs skip excluded candidates. Without patterns, Select returns all candidates that are not excluded.
 func Select(m *model.Model, patterns ...string) ([]string, error) {
 	candidates := Candidates(m)
 	byName := make(map[string]int, len(candidates))
@@ -78,7 +77,7 @@ func Select(m *model.Model, patterns ...string) ([]string, error) {
 		if !chosen[i] && (len(patterns) > 0 || c.Excluded != "") {
 			continue
 		}
-		// A master is computed from the weight, which must then be whole.
+		// The float32 master weight is computed from this weight, so the data must be complete.
 		if isHalf(c.Data.Elem()) {
 			if err := c.Data.CheckData(); err != nil {
 				return nil, fmt.Errorf("weight %q cannot be copied to float32: %w", c.Name, err)

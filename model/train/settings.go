@@ -9,10 +9,10 @@ import (
 	"onnxtui/internal/base/spell"
 )
 
-// typeSpec is a type of optimizer or scheduler.
+// typeSpec describes a type of optimizer, scheduler or loss.
 type typeSpec struct {
 	name    string
-	op      string // of its function, and PyTorch's name for it
+	op      string // the name of the local function, which is also PyTorch's name
 	aliases []string
 	summary string
 	options []Option
@@ -35,7 +35,7 @@ func findSpec[K interface{ describe() typeSpec }](what, name string, kinds []K) 
 	return nil, fmt.Errorf("there is no %s %q (there are %s)%s", what, name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
 }
 
-// settings holds a value for each option of a kind. Copies are independent.
+// settings holds a value for each option of a typeSpec. Copies are independent.
 type settings struct {
 	typeSpec typeSpec
 	values   map[string][]float64
@@ -70,8 +70,7 @@ func (s settings) Get(name string) string {
 	return o.format(s.values[o.Name])
 }
 
-// Set parses and assigns an option. It takes any case, and other common
-// spellings such as "learning_rate", "epsilon" and "betas".
+// Set parses and assigns an option. The name is case-insensitive, and may be an alias such as "learning_rate", "epsilon" or "betas".
 func (s *settings) Set(name, text string) error {
 	if strings.EqualFold(name, "betas") && s.values["beta1"] != nil {
 		return s.setBetas(text)

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// A format is a version at which models import the domain. The second adds operators to the first, and changes none.
+	// A format is the opset version of the training domain. Format 2 adds operators to format 1, and changes none.
 	firstFormat, newestFormat = 1, 2
 
 	// nodePrefix starts the name of every node that this package adds.
@@ -20,14 +20,15 @@ const (
 	scheduledRateName = "scheduled_learning_rate"
 )
 
-// A Setup is the training that a model has. Without any, it is zero.
+// A Setup describes the training nodes of a model. It is the zero value if the model has none.
 type Setup struct {
 	Optimizer  *Optimizer
 	Scheduler  *Scheduler
 	Objective  *Objective
 	Parameters []Parameter
 
-	// The names of the shared values. ScheduledRate needs a scheduler, and GradientNorm, which is from before clipping, max_grad_norm.
+	// These are the names of the values that all parameters share. ScheduledRate is set only with a scheduler. GradientNorm is the norm
+	// before clipping, and is set only with max_grad_norm.
 	Step, LearningRate, ScheduledRate, GradientNorm string
 
 	constants []string // initializers that only our nodes read
@@ -35,8 +36,8 @@ type Setup struct {
 
 // A Parameter is a trained weight and the names that go with it.
 type Parameter struct {
-	// Weight is what the model's own nodes read. Input is what the optimizer
-	// updates: the same, or a master copy such as a float16 weight needs.
+	// Weight is the value that the forward pass reads. Input is the value that the optimizer updates: either Weight itself, or a master
+	// weight, such as the float32 copy of a float16 weight.
 	Weight, Input string
 
 	Gradient string
@@ -57,8 +58,8 @@ func (s Setup) State() []string {
 	return names
 }
 
-// Auxiliary returns the initializers that serve training and are no weights:
-// the moments, the step, the rate and the hyperparameters.
+// Auxiliary returns the initializers that training adds besides weights: the moments, the step, the learning rate and the
+// hyperparameters.
 func (s Setup) Auxiliary() map[string]bool {
 	if s.Optimizer == nil {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-// logitsOf returns the input of the Softmax whose probabilities a value holds, or else the value itself.
+// logitsOf returns the input of the Softmax that produces v, or v itself if no Softmax does.
 func logitsOf(v model.Value) (model.Value, error) {
 	softmax, reshaped, found := findSoftmax(v, maxPassThroughNodes)
 	if !found {
@@ -44,7 +44,7 @@ func isOverLastAxis(softmax model.Node, types *infer.Result) bool {
 // maxPassThroughNodes bounds the nodes between a Softmax and the value that holds its probabilities.
 const maxPassThroughNodes = 8
 
-// findSoftmax looks past the nodes that leave each value as it is, and into functions and branches.
+// findSoftmax searches upstream of v for a Softmax, through reshaping nodes, Identity, Cast, function calls and If branches.
 func findSoftmax(v model.Value, depth int) (softmax model.Node, reshaped, found bool) {
 	n, slot, computed := v.Producer()
 	if !computed || depth == 0 {
@@ -81,7 +81,7 @@ func findSoftmax(v model.Value, depth int) (softmax model.Node, reshaped, found 
 	return n, false, false
 }
 
-// classifierHead is the value that a cross-entropy measures, with the Softmax nodes that read it.
+// classifierHead is the value that a cross-entropy loss measures, with the Softmax nodes that consume it.
 type classifierHead struct {
 	prediction model.Value
 	softmaxes  []model.Node
@@ -108,7 +108,7 @@ func (h classifierHead) holdsProbabilities() bool {
 	return found
 }
 
-// softmaxOnOtherAxis returns a Softmax that has its classes on another axis than the loss has.
+// softmaxOnOtherAxis returns a Softmax whose axis is not the class axis of the loss.
 func (h classifierHead) softmaxOnOtherAxis() (model.Node, bool) {
 	var types *infer.Result
 	for _, n := range h.softmaxes {
@@ -125,8 +125,8 @@ func (h classifierHead) softmaxOnOtherAxis() (model.Node, bool) {
 	return model.Node{}, false
 }
 
-// retargetToLogits keeps a cross-entropy on the logits through an edit that adds or rewires a Softmax, and refuses an edit after which
-// the Softmax and the loss would have the classes on different axes.
+// retargetToLogits keeps a cross-entropy loss on the logits when an edit adds or reconnects a Softmax. It returns an error if the edit
+// gives the Softmax and the loss different class axes.
 func (o *Objective) retargetToLogits(before, after *model.Model) (notes []string, err error) {
 	previous, existed := classifierHeadOf(before)
 	current, exists := classifierHeadOf(after)

@@ -14,7 +14,7 @@ import (
 	"onnxtui/model"
 )
 
-// A Result is an edited model, with what its author should know about it.
+// A Result is an edited model, with notes for the user.
 type Result struct {
 	Model *model.Model
 	Notes []string
@@ -34,8 +34,8 @@ func AddOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, erro
 	})
 }
 
-// SetOptimizer replaces the model's optimizer, and keeps the state that the two
-// share. Without patterns, it trains the same weights as before.
+// SetOptimizer replaces the model's optimizer, and keeps the state that the old and the new optimizer share. Without patterns, it
+// trains the same weights as before.
 func SetOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
 	return editPlan(m, func(p *plan) (err error) {
 		if p.optimizer == nil {
@@ -75,7 +75,7 @@ func DeleteScheduler(m *model.Model) (Result, error) {
 	})
 }
 
-// Strip returns the inference model, with its present weights.
+// Strip removes all training nodes, and returns the inference model with the current weights.
 func Strip(m *model.Model) (Result, error) {
 	return editPlan(m, func(p *plan) error {
 		if p.isEmpty() {
@@ -86,6 +86,7 @@ func Strip(m *model.Model) (Result, error) {
 	})
 }
 
+// editPlan reads the model's setup as a plan, lets change modify the plan, and applies the result.
 func editPlan(m *model.Model, change func(*plan) error) (Result, error) {
 	old, err := Read(m)
 	if err != nil {

@@ -9,11 +9,10 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// addedInputDoc is the doc string by which a weight that we made an input is told
-// from one that was an input before.
+// addedInputDoc is the doc string that marks the inputs that this package added for weights.
 const addedInputDoc = "Trained by " + model.TrainingDomain
 
-// makeTrainable makes each weight an input that can be updated, unless it is one of old's.
+// makeTrainable makes each weight a graph input that can be updated. Weights that the old setup trains are left as they are.
 func (r *rewriter) makeTrainable(weights []string, old Setup) []Parameter {
 	known := map[string]Parameter{}
 	for _, p := range old.Parameters {
@@ -59,8 +58,7 @@ func (r *rewriter) makeTrainable(weights []string, old Setup) []Parameter {
 // and onnxruntime crashes on such an initializer that is also an input.
 func isHalf(elem model.Elem) bool { return elem == model.Float16 || elem == model.BFloat16 }
 
-// addMasterWeight replaces a weight by its master, and returns the node that makes
-// the weight from it.
+// addMasterWeight replaces a weight's initializer by a master weight, and returns the node that computes the weight from the master.
 func (r *rewriter) addMasterWeight(t **onnxpb.TensorProto) *onnxpb.NodeProto {
 	weight, _ := initializer(r.original.Graph(), (*t).GetName())
 	master := r.uniqueName(weight.Name()+".master", nextSuffix)
@@ -75,7 +73,7 @@ func (r *rewriter) addMasterWeight(t **onnxpb.TensorProto) *onnxpb.NodeProto {
 	return n
 }
 
-// freezeUnselected undoes adopt for the weights that are no longer to be trained.
+// freezeUnselected undoes makeTrainable for the weights that are no longer trained.
 func (r *rewriter) freezeUnselected(old Setup) {
 	wanted := setOf(r.weights)
 	parameters := raw.Without(old.Parameters, func(p Parameter) bool { return wanted[p.Weight] })
@@ -97,7 +95,7 @@ func (r *rewriter) freezeUnselected(old Setup) {
 	r.graph.Node = raw.Without(r.graph.GetNode(), func(n *onnxpb.NodeProto) bool { return masterCasts[n] })
 }
 
-// removeMasterWeight undoes addMasterWeight, and returns the node that it made.
+// removeMasterWeight undoes addMasterWeight, and returns the node to remove.
 func (r *rewriter) removeMasterWeight(t **onnxpb.TensorProto, p Parameter) *onnxpb.NodeProto {
 	master, _ := initializer(r.original.Graph(), p.Input)
 	weight, _ := r.original.Graph().Value(p.Weight)
@@ -109,7 +107,7 @@ func (r *rewriter) removeMasterWeight(t **onnxpb.TensorProto, p Parameter) *onnx
 	return raw.Of(n)
 }
 
-// redeclare makes the declaration of a weight follow it to or from its master.
+// redeclare updates the name and type of a graph input when its initializer changes to or from a master weight.
 func redeclare(input *onnxpb.ValueInfoProto, t *onnxpb.TensorProto) *onnxpb.ValueInfoProto {
 	if input.GetName() == t.GetName() {
 		return input

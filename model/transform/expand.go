@@ -16,14 +16,15 @@ import (
 	"onnxtui/model/transform/internal/convert"
 )
 
-// Expand replaces some nodes of m by their definitions in simpler standard operators, and a call of a local function by the
-// function's nodes. It refuses all of them if one has no definition, with an [*edit.NodeError].
+// Expand replaces nodes by their definitions in simpler standard operators, and function calls by the function's nodes. If any node has
+// no definition, it changes nothing and returns an [*edit.NodeError].
 func Expand(ctx context.Context, m *model.Model, nodes []model.Node) (Result, error) {
 	sorted, err := validateAndSort(m)
 	if err != nil {
 		return Result{}, err
 	}
-	// A call is lifted whole, so it needs a patch of its own. The snapshots in between have the very same nodes.
+	// Inlining copies a whole function body, so calls need a separate patch. Nodes are identified by their protobuf messages, which the
+	// intermediate snapshots share.
 	isCall, isOperator := map[*onnxpb.NodeProto]model.Node{}, map[*onnxpb.NodeProto]model.Node{}
 	for _, n := range nodes {
 		if n.Function() != nil {
@@ -66,7 +67,7 @@ func expandOperators(ctx context.Context, m *model.Model, chosen map[*onnxpb.Nod
 	return c.Patch.Apply(), conversionNotes(c, version), nil
 }
 
-// expandCalls takes the innermost calls first, since a lift copies a function as it is.
+// expandCalls inlines the innermost calls first, because inlining copies a function body unchanged.
 func expandCalls(m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*model.Model, error) {
 	for len(chosen) > 0 {
 		p, inlined := patch.New(m), []*onnxpb.NodeProto{}

@@ -17,18 +17,19 @@ import (
 // maxInlinedNodes bounds the result, since calls multiply when they nest.
 const maxInlinedNodes = 2_000_000
 
-// inliner chooses the functions to inline.
+// inliner selects the functions to inline, and counts the inlined calls.
 type inliner struct {
 	name  string
 	calls int
 }
 
-// selects leaves out the training nodes, which are read and edited as functions.
+// selects reports whether f is to be inlined. Training functions never are, because package train reads and edits them as functions.
 func (in *inliner) selects(f *model.Function) bool {
 	return f != nil && f.Domain() != model.TrainingDomain && (in.name == "" || in.name == f.Name())
 }
 
-// Inline replaces each call of the local functions with a name, or for "" of all, by the function's nodes, and removes the functions.
+// Inline replaces each call of the named local function by the function's nodes, and removes the function. If name is "", it inlines
+// all local functions.
 func Inline(ctx context.Context, m *model.Model, name string) (Result, error) {
 	in := &inliner{name: name}
 	chosen := slices.DeleteFunc(m.Functions(), func(f *model.Function) bool { return !in.selects(f) })
@@ -92,7 +93,7 @@ func (in *inliner) checkSize(m *model.Model) (err error) {
 	return err
 }
 
-// inlineOutermostCalls inlines the outermost calls, so that each attribute is known by the time that it is passed on.
+// inlineOutermostCalls inlines one level of calls, so that each attribute value is known before it is passed to an inner call.
 func (in *inliner) inlineOutermostCalls(m *model.Model) (*model.Model, error) {
 	p := patch.New(m)
 	for g := range m.Graphs() {
@@ -112,7 +113,7 @@ func (in *inliner) inlineOutermostCalls(m *model.Model) (*model.Model, error) {
 	return p.Apply(), nil
 }
 
-// isInReplacedNode reports whether a graph is held by a node that the patch replaces.
+// isInReplacedNode reports whether g is a subgraph, at any depth, of a node that the patch replaces.
 func isInReplacedNode(p *patch.Patch, g *model.Graph) bool {
 	for owner, nested := g.Owner(); nested; owner, nested = owner.Graph().Owner() {
 		if p.Replaces(owner) {
@@ -122,7 +123,7 @@ func isInReplacedNode(p *patch.Patch, g *model.Graph) bool {
 	return false
 }
 
-// prepareCall checks that a function's nodes mean the same at its call, and gives the call's graph the imports that it lacks.
+// prepareCall checks that a function's nodes keep their meaning when they are inlined, and adds missing opset imports to the caller.
 func prepareCall(p *patch.Patch, call model.Node) error {
 	f, caller := call.Function(), call.Graph().Function()
 	for _, a := range call.Attributes() {
@@ -156,7 +157,7 @@ func prepareCall(p *patch.Patch, call model.Node) error {
 	return nil
 }
 
-// addImports adds to the imports of a function, or for nil to the model's.
+// addImports adds opset imports to a function, or to the model if f is nil.
 func addImports(root *onnxpb.ModelProto, f *model.Function, opsets model.Opsets) {
 	imports := &root.OpsetImport
 	if f != nil {
@@ -173,7 +174,7 @@ func addImports(root *onnxpb.ModelProto, f *model.Function, opsets model.Opsets)
 	}
 }
 
-// removeFunctions removes the chosen functions, and the imports of the domains that only they were in.
+// removeFunctions removes the selected functions, and the imports of domains that are then unused.
 func (in *inliner) removeFunctions(m *model.Model) *model.Model {
 	isUnused := map[string]bool{}
 	var kept []*onnxpb.FunctionProto

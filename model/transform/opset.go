@@ -14,12 +14,12 @@ import (
 	"onnxtui/model/transform/internal/convert"
 )
 
-// OldestOpset is the lowest opset that [ConvertOpset] converts to. It converts from any.
+// OldestOpset is the lowest target opset of [ConvertOpset]. The source opset may be lower.
 const OldestOpset = 7
 
-// ConvertOpset rewrites the standard operators, in subgraphs and functions too, so that they compute the same at another opset.
-// An operator that the opset lacks is written out in older ones. The IR version follows the opset, as far as the model allows, and
-// the gradients of a model with a loss are written again. If any node cannot be converted, the error is an [*OpsetError].
+// ConvertOpset converts the standard operators to another opset, including those in subgraphs and functions. An operator that the
+// target opset lacks is decomposed into older operators. The IR version follows the opset as far as the model allows, and the gradient
+// nodes of a model with a loss are regenerated. If any node cannot be converted, the error is an [*OpsetError].
 func ConvertOpset(ctx context.Context, m *model.Model, version int64, progress Progress) (Result, error) {
 	newest := opset.Newest(model.DefaultDomain)
 	if version < OldestOpset || version > newest {

@@ -28,7 +28,7 @@ type opsetJob struct {
 
 	from    int64        // the model's own opset
 	nodes   []model.Node // to convert
-	hasLoss bool         // and so gradients, which are written again and not converted
+	hasLoss bool         // if so, the gradient nodes are regenerated instead of converted
 }
 
 func newOpsetJob(ctx context.Context, m *model.Model, progress Progress) (*opsetJob, error) {
@@ -53,7 +53,7 @@ func newOpsetJob(ctx context.Context, m *model.Model, progress Progress) (*opset
 	return j, nil
 }
 
-// addedByTraining reports whether training added a node to the main graph, or a node that holds it in a subgraph.
+// addedByTraining reports whether n is a training node of the main graph, or is inside a subgraph of one.
 func addedByTraining(n model.Node) bool {
 	if owner, nested := n.Graph().Owner(); nested {
 		return addedByTraining(owner)
@@ -61,7 +61,7 @@ func addedByTraining(n model.Node) bool {
 	return n.Graph() == n.Graph().Model().Graph() && train.Added(n)
 }
 
-// tryConvert returns the converted model, or the nodes that stand in the way. It returns neither if the context ends.
+// tryConvert returns the converted model, or the nodes that cannot be converted. It returns neither if the context is canceled.
 func (j *opsetJob) tryConvert(version int64) (c *convert.Conversion, converted *model.Model, refused []Unconverted) {
 	c = j.To(version)
 	for i, n := range j.nodes {
@@ -82,8 +82,8 @@ func (j *opsetJob) tryConvert(version int64) (c *convert.Conversion, converted *
 	return c, converted, j.checkCallTypes(converted, c.Caveats[convert.UnknownType])
 }
 
-// nearestWorkingOpset returns the first opset that works on the way from one that does not to the model's own, or 0.
-// It converts the whole model only for an opset at which the nodes that were refused last pass.
+// nearestWorkingOpset searches from a failed version towards the model's opset, and returns the first opset that works, or 0. It
+// converts the whole model only after the nodes that failed last have been converted successfully.
 func (j *opsetJob) nearestWorkingOpset(version int64, refused []Unconverted) int64 {
 	for last := max(j.from, OldestOpset); version != last && j.ctx.Err() == nil; {
 		version += int64(cmp.Compare(last, version))
@@ -98,7 +98,8 @@ func (j *opsetJob) nearestWorkingOpset(version int64, refused []Unconverted) int
 	return 0
 }
 
-// irVersion is at least that of the opset. Going down, it is no more than the model needs, since old runtimes refuse a newer one.
+// irVersion returns the IR version for the target opset. In a downgrade, it is the lowest that the model needs, because old runtimes
+// reject newer IR versions.
 func (j *opsetJob) irVersion(version int64) int64 {
 	declared, needed := j.model.Header().IRVersion, irversion.OfOpset(version)
 	const unlistedWeightsSince = 4
@@ -115,7 +116,7 @@ func (j *opsetJob) apply(c *convert.Conversion, version int64) *model.Model {
 		if ir > 3 {
 			patch.UnlistWeights(root)
 		}
-		if ir < declared || ir > root.GetIrVersion() { // which new weights may have raised
+		if ir < declared || ir > root.GetIrVersion() { // new initializers may have raised the root's IR version
 			root.IrVersion = &ir
 		}
 		for i, f := range root.GetFunctions() {
@@ -137,7 +138,7 @@ func withOpsetImport(f *onnxpb.FunctionProto, version int64) *onnxpb.FunctionPro
 	return f
 }
 
-// checkCallTypes checks the nodes whose types differ between the calls of their function. Inference follows each call.
+// checkCallTypes returns the function nodes that get a disallowed type from some call. Inference checks each call separately.
 func (j *opsetJob) checkCallTypes(converted *model.Model, untyped []model.Node) (refused []Unconverted) {
 	untyped = slices.DeleteFunc(slices.Clone(untyped), func(n model.Node) bool { return n.Graph().Function() == nil })
 	if len(untyped) == 0 {

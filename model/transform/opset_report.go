@@ -17,7 +17,8 @@ type OpsetError struct {
 	Version int64
 	Nodes   []Unconverted
 
-	// Nearest is the opset closest to Version, on the way to the model's own, at which every node converts. It is 0 if none is known.
+	// Nearest is the opset closest to Version, between Version and the model's opset, at which every node converts. It is 0 if none is
+	// known.
 	Nearest int64
 }
 
@@ -27,7 +28,7 @@ type Unconverted struct {
 	Reason string
 }
 
-// Error names the nodes, with those that share an operator and a reason together.
+// Error lists the nodes, grouped by operator and reason.
 func (e *OpsetError) Error() string {
 	text := fmt.Sprintf("%s cannot be converted to opset %d", display.Plural(len(e.Nodes), "node"), e.Version)
 	switch {

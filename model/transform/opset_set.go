@@ -14,8 +14,8 @@ import (
 	"onnxtui/model/transform/internal/convert"
 )
 
-// SetOpset is like [edit.SetOpset], but refuses a version at which a node that is right now would be invalid or compute something
-// else. It converts nothing, and only drops the attributes that have no effect and that the version lacks.
+// SetOpset is like [edit.SetOpset], but returns an error if a valid node would become invalid or compute something else. It converts no
+// node. It only drops attributes that have no effect and that the new version lacks.
 func SetOpset(ctx context.Context, m *model.Model, domain string, version int64) (Result, error) {
 	imported, err := edit.SetOpset(m, domain, version)
 	result := Result{Model: imported, Summary: fmt.Sprintf("Imported %s %d", domain, version)}
@@ -24,7 +24,7 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 		return result, err
 	}
 	c, redefined, err := checkNodesUnchanged(ctx, m, domain, version)
-	if err == nil && c.Changed > 0 { // a patch needs nodes that are in order
+	if err == nil && c.Changed > 0 { // a patch needs topological order
 		if m, err = validateAndSort(m); err == nil {
 			c, _, err = checkNodesUnchanged(ctx, m, domain, version)
 		}
@@ -47,7 +47,7 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 	return result, nil
 }
 
-// checkNodesUnchanged also returns the operators whose version changes.
+// checkNodesUnchanged returns an error if a node would need conversion. It also returns the operators whose schema version changes.
 func checkNodesUnchanged(ctx context.Context, m *model.Model, domain string, version int64) (*convert.Conversion, []string, error) {
 	c, redefined := convert.New(ctx, m).To(version), map[string]bool{}
 	var refused []Unconverted

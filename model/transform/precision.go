@@ -13,20 +13,21 @@ import (
 	"onnxtui/model/transform/internal/precision"
 )
 
-// PrecisionOptions says which part of a model is to compute in another floating-point type. The zero value converts all that can
-// be converted, and keeps the types of the inputs and outputs.
+// PrecisionOptions selects the part of a model that is converted to another floating-point type. The zero value converts as much as
+// possible, and keeps the types of the inputs and outputs.
 type PrecisionOptions struct {
-	// ConvertIO gives the model's float inputs and outputs the type too.
+	// ConvertIO also converts the model's floating-point inputs and outputs.
 	ConvertIO bool
 
-	// Only, if it is not empty, holds the nodes to convert. Keep holds nodes that are to compute in float32, or if that is the
-	// type asked for, to stay as they are. A loop or a call stands for the values that enter and leave it, not for its body.
+	// Only, if it is not empty, lists the nodes to convert. Keep lists nodes that must compute in float32, or that stay unchanged if
+	// the target type is float32. A loop or a function call selects the values that enter and leave it, not its body.
 	Only, Keep []model.Node
 
-	// Inputs, unless it is nil, has the model run, to find the nodes that must compute in float32.
+	// Inputs, if it is not nil, is calibration data. The model runs on it to find the nodes that must compute in float32.
 	Inputs map[string]eval.Value
 
-	// NoPrecautions also converts the nodes that often overflow, such as the squares of a spelt-out normalization. Inputs and Only imply it.
+	// NoPrecautions also converts the nodes that often overflow, such as the squares in a decomposed normalization. Inputs and Only
+	// imply NoPrecautions.
 	NoPrecautions bool
 
 	// Progress may be nil.
@@ -37,13 +38,13 @@ type PrecisionOptions struct {
 type PrecisionResult struct {
 	Result
 
-	// Kept holds the nodes of the given model that the run on Inputs found. With them in Keep, and NoPrecautions in place of
-	// Inputs, the result is the same.
+	// Kept lists the nodes of the original model that calibration kept in float32. Passing them in Keep, with NoPrecautions instead of
+	// Inputs, gives the same result.
 	Kept []model.Node
 }
 
-// Set has a model compute in float16, bfloat16 or float32. Nodes that cannot take the type stay behind Casts, and the notes tell of
-// them. The new weights are computed when they are read, so the model's file must stay open.
+// Set converts a model to float16, bfloat16 or float32. Nodes that cannot use the type keep their own, between Casts, and the notes
+// list them. The new weights are computed when they are read, so the model's file must stay open.
 func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.Elem) (r PrecisionResult, err error) {
 	if err := o.check(m, elem); err != nil {
 		return r, err
@@ -106,7 +107,7 @@ func (o PrecisionOptions) check(m *model.Model, elem model.Elem) error {
 	return checkNoTraining(m)
 }
 
-// nodesIn returns the nodes of another snapshot, in which they may have another order.
+// nodesIn maps nodes to the same nodes in the snapshot m, where their order may differ.
 func nodesIn(m *model.Model, nodes []model.Node) (mapped []model.Node) {
 	for _, n := range nodes {
 		if current, exists := n.In(m); exists {

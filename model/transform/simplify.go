@@ -15,7 +15,7 @@ import (
 	"onnxtui/model/transform/internal/simplify"
 )
 
-// DefaultGrowth is the bytes by which simplifying may grow a model, unless another limit is given.
+// DefaultGrowth is the default limit, in bytes, on how much simplification may grow a model.
 const DefaultGrowth = 1 << 20
 
 // SimplifyOptions configures [SimplifyOptions.Simplify]. With the zero value, all passes run.
@@ -23,7 +23,7 @@ type SimplifyOptions struct {
 	// Only and Skip hold names of [Passes].
 	Only, Skip []string
 
-	// Growth limits the bytes that new weights may add. Zero means [DefaultGrowth], and a negative number none.
+	// Growth limits the bytes that new weights may add. Zero means [DefaultGrowth], and a negative number allows no growth.
 	Growth int64
 
 	Progress Progress
@@ -45,8 +45,8 @@ func Simplify(ctx context.Context, m *model.Model) (Result, error) {
 	return SimplifyOptions{}.Simplify(ctx, m)
 }
 
-// Simplify runs the passes until none changes the model. The result computes the same, up to rounding, for all inputs that fit
-// the inputs' declarations. It takes a dynamic dim to be at least 1, unless "past" or "cache" is in its name.
+// Simplify runs the passes until none changes the model. The result computes the same, up to rounding, for all inputs that match the
+// declared input types. A symbolic dimension is assumed to be at least 1, unless its name contains "past" or "cache".
 func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, error) {
 	passes, err := o.passes()
 	if err = cmp.Or(err, checkNoTraining(m)); err != nil {

@@ -1,6 +1,6 @@
-// Package transform rewrites a model so that it computes the same: simpler, without functions, at another opset or in another
-// precision. Each transform returns a new snapshot that shares all that it did not touch. One that has nothing to change returns
-// the very same model, and one that cannot be sure of a node leaves it alone or refuses.
+// Package transform rewrites a model without changing what it computes: it simplifies, inlines functions, and converts the opset or the
+// precision. Each transform returns a new snapshot that shares the unchanged parts, or the same *model.Model if nothing changes. A
+// transform that cannot prove a rewrite safe leaves the node unchanged or returns an error.
 package transform
 
 import (
@@ -12,19 +12,19 @@ import (
 	"onnxtui/model/edit"
 )
 
-// Progress is told how far a stage has come. A total of 0 is not known.
+// Progress receives the progress of a stage. A total of 0 means that the total is unknown.
 type Progress = func(stage string, done, total int64)
 
-// A Result is what a transform did.
+// A Result is a transformed model, with a report for the user.
 type Result struct {
 	Model *model.Model
 
-	// Summary is one sentence without its full stop. Notes holds whole sentences on what a person might not expect.
+	// Summary is one sentence without a final period. Notes holds full sentences about effects that the user might not expect.
 	Summary string
 	Notes   []string
 }
 
-// validateAndSort returns a model with its nodes in order. It refuses one in which it is not plain what a name means.
+// validateAndSort returns the model in topological order. It returns an error if a value name is undefined or ambiguous.
 func validateAndSort(m *model.Model) (*model.Model, error) {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
@@ -36,7 +36,7 @@ func validateAndSort(m *model.Model) (*model.Model, error) {
 	return edit.Sort(m)
 }
 
-// checkNoTraining refuses a model whose training nodes or training info would no longer fit it.
+// checkNoTraining returns an error if the model has training nodes or training info, which a transform would invalidate.
 func checkNoTraining(m *model.Model) error {
 	if _, trains := m.Opsets().Version(model.TrainingDomain); trains {
 		return errors.New("the model has training nodes; run `training strip` first, and add them again afterwards")

@@ -12,10 +12,11 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// A rule returns the gradient of one input of a node, in that input's shape.
+// rule returns the gradient of the loss with respect to one input of a node, in that input's shape (a vector-Jacobian product).
 type rule func(c *call, slot int) expr
 
-// ruleTable gives rules by operator. A key may name several, with spaces between. One of another domain has that in front.
+// ruleTable maps operators to rules. A key may list several operators, separated by spaces. An operator outside the default domain is
+// prefixed by its domain.
 type ruleTable map[string]rule
 
 var rules = sync.OnceValue(func() map[string]rule {
@@ -48,7 +49,7 @@ func firstInputRule(gradient func(c *call) expr) rule {
 	}
 }
 
-// allInputsRule makes a rule from one that gives the gradients of all inputs at once, by slot.
+// allInputsRule makes a rule from a function that computes the gradients of all inputs at once, indexed by slot.
 func allInputsRule(gradients func(c *call) []expr) rule {
 	return func(c *call, slot int) expr {
 		if c.inputGradients == nil {
@@ -58,13 +59,13 @@ func allInputsRule(gradients func(c *call) []expr) rule {
 	}
 }
 
-// hasZeroGradient reports whether a small change of an input changes nothing.
+// hasZeroGradient reports whether the node's outputs are piecewise constant in an input.
 func hasZeroGradient(n model.Node, slot int) bool {
 	isStepwise := slices.Contains([]string{"Floor", "Ceil", "Round", "Sign", "Hardmax"}, n.OpType())
 	return isStepwise && n.Domain() == model.DefaultDomain || op.IgnoresElements(n, slot)
 }
 
-// A call is a node as its rule sees it.
+// call is the context of a rule: the node, its first input and output, and the gradients of its outputs.
 type call struct {
 	*Backward
 	node            op.Node
@@ -73,7 +74,7 @@ type call struct {
 	x, y operand // the first input and output
 	dy   expr
 
-	// What Concat, Max or Min, and a rule from [together] work out once for all inputs.
+	// These cache results that all inputs share: offsets for Concat, ties for Max and Min, and inputGradients for [allInputsRule].
 	offsets        []expr
 	ties           expr
 	inputGradients []expr
@@ -98,7 +99,7 @@ func gradientElem(elem model.Elem) model.Elem {
 	return model.Float32
 }
 
-// multiOutputOps lists the operators whose rules take the gradients of more outputs than the first.
+// multiOutputOps lists the operators whose rules accept gradients for outputs other than the first.
 var multiOutputOps = []string{"Split", "LSTM", "GRU", "RNN", "SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}
 
 func (c *call) gradient(slot int) expr {
@@ -137,12 +138,12 @@ func (c *call) operand(v model.Value, defined bool) operand {
 	return newOperand(c.named(v.Name()), c.types.Type(v))
 }
 
-// attributesExcept returns the node's attributes, for a node that does the same to another value.
+// attributesExcept returns the node's attributes without the named ones.
 func (c *call) attributesExcept(names ...string) []model.Attribute {
 	return slices.DeleteFunc(c.node.Attributes(), func(a model.Attribute) bool { return slices.Contains(names, a.Name()) })
 }
 
-// originalInputs returns the node's inputs in their own types.
+// originalInputs returns the node's inputs, not cast to the gradient type.
 func (c *call) originalInputs() (inputs []expr) {
 	for _, name := range c.node.Inputs() {
 		inputs = append(inputs, c.named(name))
@@ -150,12 +151,12 @@ func (c *call) originalInputs() (inputs []expr) {
 	return inputs
 }
 
-// reapply applies the node's operator to another first input.
+// reapply emits the node's operator with x as the first input.
 func (c *call) reapply(x expr, attributes ...model.Attribute) expr {
 	return c.emit(c.node.OpType(), append([]expr{x}, c.originalInputs()[1:]...), 1, attributes...)[0]
 }
 
-// constantElements returns what is known of an input before the model runs.
+// constantElements returns the elements of an input that inference knows before the model runs, or nil.
 func (c *call) constantElements(slot int) []string {
 	if v, ok := c.node.Input(slot); ok && !c.active[v] {
 		return c.types.Elements(v)
@@ -163,8 +164,7 @@ func (c *call) constantElements(slot int) []string {
 	return nil
 }
 
-// constantInts returns a list that is an attribute in old opsets and an input in new
-// ones. It is empty if omitted, and reports false if it is not constant.
+// constantInts returns a list that is an attribute in old opsets and an input in new ones. The list is empty if it is omitted.
 func (c *call) constantInts(name string) (values []int64, constant bool) {
 	slot, isInput := c.node.InputSlot(name)
 	if !isInput || !c.hasInput(slot) {

@@ -8,7 +8,7 @@ import (
 // An emitter writes the nodes of a loss or of gradients.
 type emitter struct {
 	*patch.Emitter
-	elem  model.Elem // of numbers
+	elem  model.Elem // the element type of new float constants
 	fresh func(want string) string
 }
 
@@ -47,7 +47,7 @@ func (e *emitter) full(shape expr, value float64) expr {
 	return shape.unary("ConstantOfShape", model.TensorAttr("value", e.tensor([]float64{value}, 1)))
 }
 
-// ints returns a vector of int64 whose elements stay known.
+// ints returns a constant int64 vector whose elements stay available for constant folding.
 func (e *emitter) ints(values ...int64) expr {
 	v := e.constant(model.NewTensor(values, int64(len(values))))
 	v.constInts = append([]int64{}, values...)

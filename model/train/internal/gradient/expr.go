@@ -6,18 +6,18 @@ import (
 	"onnxtui/model"
 )
 
-// An expr is a value. Its methods add an operator that reads it, in the form that
-// the opset has. The zero expr is an omitted input.
+// expr is a value in the graph being built. Each method emits an operator that reads the value, in the form that the opset requires.
+// The zero expr is an omitted input.
 type expr struct {
 	e    *emitter
 	name string
 
-	// constInts holds the elements of a constant vector of int64. Arithmetic on such
-	// is done at once, which old opsets need, as they take them as attributes.
+	// constInts holds the elements of a constant int64 vector. Arithmetic on such vectors is folded immediately, because old opsets
+	// take them as attributes.
 	constInts []int64
 
-	// The gradient of a sequence is a sequence too. Where the positions are constant, it has no name, and items holds the gradients
-	// that are not zero. Their positions count from the end if they are negative.
+	// The gradient of a sequence is also a sequence. If the positions are constant, the expr has no name, and items holds the nonzero
+	// gradients by position. Negative positions count from the end.
 	isSequence bool
 	items      map[int64]expr
 }
@@ -57,7 +57,7 @@ func (v expr) div(o expr) expr {
 }
 
 func (v expr) maximum(o expr) expr {
-	if v.e.Opset < 12 && v.constInts == nil { // whose Max takes no integers
+	if v.e.Opset < 12 && v.constInts == nil { // Max accepts integers only from opset 12 on
 		return v.binary("Greater", o).where(v, o)
 	}
 	return v.arithmetic("Max", o, func(a, b int64) int64 { return max(a, b) })
@@ -70,7 +70,9 @@ func (v expr) mulScalar(factor float64) expr {
 	return v.mul(v.e.scalar(factor))
 }
 
-func (v expr) addScalar(term float64) expr  { return v.add(v.e.scalar(term)) }
+func (v expr) addScalar(term float64) expr { return v.add(v.e.scalar(term)) }
+
+// subFrom returns minuend - v.
 func (v expr) subFrom(minuend float64) expr { return v.e.scalar(minuend).sub(v) }
 func (v expr) squared() expr                { return v.mul(v) }
 func (v expr) greater(bound float64) expr   { return v.binary("Greater", v.e.scalar(bound)) }
@@ -81,10 +83,10 @@ func (v expr) flatten() expr                { return v.reshape(v.e.ints(-1)) }
 
 func (v expr) cast(to model.Elem) expr { return v.unary("Cast", model.IntAttr("to", int64(to))) }
 
-// where is for a condition.
+// where uses v as the condition of a Where.
 func (v expr) where(then, otherwise expr) expr { return v.e.op("Where", v, then, otherwise) }
 
-// zeroUnless is 0 where the condition is false, even if w is NaN there.
+// zeroUnless returns v where the condition is true and 0 elsewhere, even where v is NaN.
 func (v expr) zeroUnless(condition expr) expr { return condition.where(v, v.e.scalar(0)) }
 
 func (v expr) transpose(perm ...int64) expr {
@@ -98,7 +100,7 @@ func (v expr) swapAxes(rank int, a, b int) expr {
 	return v.transpose(perm...)
 }
 
-// withAxes adds an operator that takes its axes as an input from some opset on.
+// withAxes emits an operator whose axes are an attribute before the opset inputFrom, and an input from then on.
 func (v expr) withAxes(op string, inputFrom int64, axes []int64, attributes ...model.Attribute) expr {
 	if v.e.Opset >= inputFrom {
 		return v.binary(op, v.e.ints(axes...), attributes...)
@@ -108,7 +110,7 @@ func (v expr) withAxes(op string, inputFrom int64, axes []int64, attributes ...m
 
 func (v expr) unsqueeze(axes ...int64) expr { return v.withAxes("Unsqueeze", 13, axes) }
 
-// sum and mean keep the axes, and with none they do nothing.
+// sum reduces with keepdims=1, and so does mean. Both return v unchanged if no axes are given.
 func (v expr) sum(axes ...int64) expr {
 	if len(axes) == 0 {
 		return v
@@ -140,7 +142,7 @@ func (v expr) slice(starts, ends expr, axes ...int64) expr {
 	return v.e.op("Slice", v, starts, ends, v.e.ints(axes...))
 }
 
-// indexAxis returns the slice at an index, without its axis.
+// indexAxis selects one index along an axis, and drops the axis.
 func (v expr) indexAxis(axis, index int64) expr {
 	return v.binary("Gather", v.e.intScalar(index), model.IntAttr("axis", axis))
 }
@@ -154,7 +156,7 @@ func (v expr) split(axis int64, parts int) []expr {
 	return v.e.emit("Split", []expr{v}, parts, attributes...)
 }
 
-// arange returns the numbers from 0 up to a scalar.
+// arange returns the vector 0, 1, …, v-1 for a scalar v.
 func (v expr) arange() expr { return v.e.op("Range", v.e.intScalar(0), v, v.e.intScalar(1)) }
 
 // pad adds zeros, or crops where pads is negative.
@@ -173,7 +175,7 @@ func (v expr) oneHot(depth expr) expr {
 	return v.e.op("OneHot", v, depth, v.e.constant(model.NewTensor([]float32{0, 1}, 2))).cast(v.e.elem)
 }
 
-// intRange returns the numbers from start up to end.
+// intRange returns start, start+1, …, end-1.
 func intRange(start, end int) (list []int64) {
 	for i := start; i < end; i++ {
 		list = append(list, int64(i))

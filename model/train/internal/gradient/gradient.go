@@ -28,17 +28,17 @@ type Request struct {
 	Fresh  func(want string) string
 }
 
-// Blocker is a node that a gradient cannot pass.
+// Blocker is a node that a gradient cannot pass, with the reason.
 type Blocker struct {
 	Node   model.Node
 	Reason string
 }
 
-// A Backward is the way from a loss back to the weights, in the main graph or in one subgraph.
+// A Backward is the backward pass from a loss to the weights, in the main graph or in one subgraph.
 type Backward struct {
 	*emitter
 	types     *infer.Result
-	active    map[model.Value]bool // those that depend on a weight
+	active    map[model.Value]bool // the values that depend on a trained weight
 	gradients map[model.Value]expr
 	blockers  map[model.Value]*Blocker
 }
@@ -47,8 +47,8 @@ func newBackward(e *emitter, types *infer.Result, active map[model.Value]bool) *
 	return &Backward{e, types, active, map[model.Value]expr{}, map[model.Value]*Blocker{}}
 }
 
-// Differentiate visits only what lies between the weights and the loss. It leaves the model's own nodes as they are: values inside
-// functions and subgraphs, which the main graph cannot read, are computed again where a gradient needs them.
+// Differentiate builds the backward pass for the nodes between the weights and the loss. It does not change the model's nodes. The main
+// graph cannot read values inside functions and subgraphs, so those values are recomputed where a gradient needs them.
 func Differentiate(r Request) *Backward {
 	original := r.From.Graph()
 	version, _ := original.Opsets().Version(model.DefaultDomain)
@@ -67,19 +67,19 @@ func Differentiate(r Request) *Backward {
 	return b
 }
 
-// inlinedValue returns the value of the expanded model that has the name of one of the model's own.
+// inlinedValue returns the value of the inlined model that has the same name as a value of the original model.
 func (b *Backward) inlinedValue(original model.Value) model.Value {
 	v, _ := b.types.Model().Graph().Value(original.Name())
 	return v
 }
 
-// Reaches reports whether a weight has a gradient, and what is in its way if anything is.
+// Reaches reports whether the loss depends on a weight, and returns the node that blocks the gradient, if there is one.
 func (b *Backward) Reaches(weight model.Value) (bool, *Blocker) {
 	v := b.inlinedValue(weight)
 	return b.gradients[v].exists() || b.blockers[v] != nil, b.blockers[v]
 }
 
-// Nodes returns the nodes that give the gradient of each weight under its name.
+// Nodes returns the nodes that compute the gradient of each weights[i] as the value names[i].
 func (b *Backward) Nodes(weights []model.Value, names []string) []*onnxpb.NodeProto {
 	for i, w := range weights {
 		b.Give(b.gradients[b.inlinedValue(w)].name, names[i])
@@ -87,7 +87,7 @@ func (b *Backward) Nodes(weights []model.Value, names []string) []*onnxpb.NodePr
 	return b.NeededFor(names...)
 }
 
-// backpropGraph takes the gradients that are known back through all nodes of a graph.
+// backpropGraph propagates the known gradients through a graph, in reverse topological order.
 func (b *Backward) backpropGraph(g *model.Graph) {
 	prefix := b.Scope
 	for _, n := range slices.Backward(b.activateAll(g)) {
@@ -102,7 +102,7 @@ func (b *Backward) activateAll(g *model.Graph) []model.Node {
 	return slices.DeleteFunc(slices.Collect(g.Ordered()), func(n model.Node) bool { return !b.activate(n) })
 }
 
-// activate reports whether a node reads an active value, and then makes its float outputs active.
+// activate reports whether a node reads an active value. If so, it marks the outputs that can have a gradient as active.
 func (b *Backward) activate(n model.Node) bool {
 	if len(b.activeInputs(n)) == 0 {
 		return false
@@ -134,6 +134,7 @@ func (b *Backward) activeInputs(n model.Node) (list []input) {
 	return list
 }
 
+// backpropNode propagates the gradients of a node's outputs to its inputs. A blocker of an output also blocks the inputs.
 func (b *Backward) backpropNode(n model.Node) {
 	var downstream *Blocker
 	outputGradients := make([]expr, n.NumOutputs())
@@ -162,7 +163,7 @@ func (b *Backward) backpropNode(n model.Node) {
 	}
 }
 
-// tryRule returns the obstacle that a node is if its rule refuses, and else nil.
+// tryRule runs a rule, and returns the node as a Blocker if the rule refuses.
 func tryRule(n model.Node, rule func()) *Blocker {
 	if err := patch.Attempt(rule); err != nil {
 		return &Blocker{n, err.Error()}
@@ -170,7 +171,7 @@ func tryRule(n model.Node, rule func()) *Blocker {
 	return nil
 }
 
-// block keeps the first obstacle of a value.
+// block records a value's blocker, unless the value already has one.
 func (b *Backward) block(v model.Value, blocker *Blocker) {
 	if blocker != nil && b.blockers[v] == nil {
 		b.blockers[v] = blocker

@@ -17,8 +17,8 @@ import (
 // maxInlinedNodes bounds the nodes that calls expand to, since calls multiply when they nest.
 const maxInlinedNodes = 1_000_000
 
-// inlineForGradients returns the types of the model that is differentiated in place of the given one. It has each call replaced by the nodes of
-// its function, so that they have the attributes and shapes of that call. The values of the main graph keep their names.
+// inlineForGradients returns the inferred types of a copy of the model in which function calls are inlined, so that each node has the
+// attributes and shapes of its call. This copy is what gets differentiated. The values of the main graph keep their names.
 func inlineForGradients(types *infer.Result, weights []model.Value) *infer.Result {
 	hasNoNesting := true
 	for n := range types.Model().Graph().Nodes() {
@@ -34,7 +34,7 @@ func inlineForGradients(types *infer.Result, weights []model.Value) *infer.Resul
 	return infer.Run(initializersToInputs(inlineCalls(patch.Unshadow(m)), weights))
 }
 
-// inlineCalls returns a sorted model without the calls that gradients can pass.
+// inlineCalls inlines every call that can be differentiated. The model must be in topological order.
 func inlineCalls(m *model.Model) *model.Model {
 	sizes, total := functionSizes{}, 0
 	for g := range m.Graph().Graphs() {
@@ -71,7 +71,7 @@ func (s functionSizes) of(f *model.Function) (size int) {
 	if size, known := s[f]; known {
 		return size
 	}
-	s[f] = -1 // which a function that calls itself finds
+	s[f] = -1 // a recursive call finds this value
 	for _, port := range f.Body().Outputs() {
 		if _, defined := f.Body().Value(port.Name); !defined {
 			return -1
@@ -95,7 +95,7 @@ func (s functionSizes) of(f *model.Function) (size int) {
 	return size
 }
 
-// hasSameSchemaInModel reports whether a node of a function is the same operator under the model's imports.
+// hasSameSchemaInModel reports whether a node of a function has the same schema under the model's opset imports.
 func hasSameSchemaInModel(n model.Node) bool {
 	version, imported := n.Graph().Model().Opsets().Version(n.Domain())
 	return imported && opset.Lookup(n.Domain(), n.OpType(), version) == opset.Of(n)
@@ -127,8 +127,8 @@ func constantOf(v model.Value) (model.Tensor, bool) {
 	return model.Scalar(false), false
 }
 
-// initializersToInputs makes plain inputs of the weights, and of the inputs whose defaults could decide a condition. Inference would
-// otherwise follow only the branch that their present values choose.
+// initializersToInputs turns the trained weights, and input defaults that could decide a condition, into inputs without defaults.
+// Otherwise inference would follow only the branch that the current values select.
 func initializersToInputs(m *model.Model, weights []model.Value) *model.Model {
 	isWeight := map[string]bool{}
 	for _, w := range weights {
@@ -149,7 +149,7 @@ func initializersToInputs(m *model.Model, weights []model.Value) *model.Model {
 	return m.Graph().Rewrite(raw.NewRef(g))
 }
 
-// reserveNames keeps new values from taking the names that expanding has given.
+// reserveNames keeps new values from taking the names that inlining has used.
 func (b *Backward) reserveNames(original *model.Graph) {
 	for g := range b.types.Model().Graph().Graphs() {
 		for v := range g.Values() {
@@ -160,8 +160,8 @@ func (b *Backward) reserveNames(original *model.Graph) {
 	}
 }
 
-// recompute adds the nodes of a graph, whose values keep their names. It leaves out what a graph, if one is given, already has.
-// Those that no gradient reads are dropped in the end, like any other node.
+// recompute emits a copy of g's nodes, whose values keep their names. If existing is not nil, it skips the values that existing already
+// defines. Copies that no gradient reads are removed later as dead nodes.
 func (e *emitter) recompute(g, existing *model.Graph) {
 	isNew := func(name string) bool {
 		if name == "" || existing == nil {

@@ -8,10 +8,10 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Ignored is the class that counts for nothing.
+// Ignored is the target class that the loss ignores, like PyTorch's ignore_index.
 const Ignored = -100
 
-// oldestOpset is the first with Where, and with constants that are integers.
+// oldestOpset is the first opset with Where and with integer Constant nodes.
 const oldestOpset = 9
 
 // A Loss writes a function from a prediction and a target to their mean loss and
@@ -43,8 +43,7 @@ func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, e
 // Elem returns the type of a loss and of the gradients, for predictions of this type.
 func Elem(prediction model.Elem) model.Elem { return gradientElem(prediction) }
 
-// SquaredError is the mean over all elements. It reshapes the target, so that one
-// of another size fails and does not broadcast.
+// SquaredError is the mean over all elements. It reshapes the target, so that a target of another size fails instead of broadcasting.
 func SquaredError(prediction operand, target expr) (loss, gradient expr) {
 	difference := prediction.sub(target.cast(target.e.elem).reshapeLike(prediction))
 	return difference.squared().sumAll().div(prediction.numElements()), difference.mul(target.e.scalar(2).div(prediction.numElements()))
@@ -60,7 +59,7 @@ func CrossEntropy(logits operand, target expr) (loss, gradient expr) {
 	isCounted, oneHot := isCounted.unsqueeze(1), labels.oneHot(classes)
 
 	picked := logs.zeroUnless(oneHot.greater(0))
-	if e.Opset >= 11 { // which fails on a class that does not exist
+	if e.Opset >= 11 { // GatherElements fails on a class index that is out of range
 		picked = logs.binary("GatherElements", labels.unsqueeze(1), model.IntAttr("axis", 1))
 	}
 	count := isCounted.cast(e.elem).sumAll().maximum(e.scalar(1))

@@ -7,7 +7,7 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// An operand is a value of the model. As an expr, it has the type that gradients have.
+// operand is an input or output of a forward node. The embedded expr is the value cast to the gradient type.
 type operand struct {
 	expr
 	model.Type
@@ -28,7 +28,7 @@ func (o operand) rank() int {
 	return len(o.Shape)
 }
 
-// axis counts from the front if it can.
+// axis makes a negative axis positive if the rank is known.
 func (o operand) axis(axis int64) int64 {
 	if axis < 0 && o.Ranked {
 		return axis + int64(len(o.Shape))
@@ -72,7 +72,7 @@ func (o operand) shape() expr {
 func (o operand) numElements() expr { return o.original.unary("Size").cast(o.e.elem) }
 func (o operand) zeros() expr       { return o.e.full(o.shape(), 0) }
 
-// reshapeLike reshapes w, and takes a size of 0 as it is where the opset can.
+// reshapeLike reshapes v to the shape of o. From opset 14 on, it sets allowzero so that empty tensors work.
 func (v expr) reshapeLike(o operand) expr {
 	if v.e.Opset < 14 {
 		return v.reshape(o.shape())
@@ -80,7 +80,7 @@ func (v expr) reshapeLike(o operand) expr {
 	return v.binary("Reshape", o.shape(), model.IntAttr("allowzero", 1))
 }
 
-// sumToShape undoes broadcasting. w has the shape that x and the others broadcast to.
+// sumToShape undoes broadcasting: it sums v down to the shape of x. v has the shape that x and the others broadcast to.
 func (v expr) sumToShape(x operand, others ...model.Type) expr {
 	rank, ranked := len(x.Shape), x.Ranked
 	for _, t := range others {
@@ -110,7 +110,7 @@ func (v expr) sumToShape(x operand, others ...model.Type) expr {
 	return v
 }
 
-// mayBroadcast reports whether t might stretch d, at an axis that is counted from the end.
+// mayBroadcast reports whether dimension d may be broadcast against t. fromEnd is the axis, counted from the end.
 func mayBroadcast(d model.Dim, t model.Type, fromEnd int) bool {
 	if fromEnd > len(t.Shape) {
 		return false

@@ -9,7 +9,7 @@ func rnnCellGrad(d direction) cellGradients {
 	return cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: weightGrad(gates, d.previousHidden), initialHidden: initial[0]}
 }
 
-// gruCellGrad's gates are update, reset and candidate.
+// gruCellGrad differentiates a GRU cell. The order of the gates is update, reset, candidate.
 func gruCellGrad(d direction) cellGradients {
 	weight := d.weight(hiddenWeightSlot)
 	fromInput, fromHidden := d.project(d.series, inputWeightSlot).split(2, 3), d.project(d.previousHidden, hiddenWeightSlot).split(2, 3)
@@ -64,7 +64,7 @@ type lstm struct {
 	peepholes []expr
 }
 
-// peepholeGate returns one of the first three gates, which sees the cell state through its peephole.
+// peepholeGate applies the input, output or forget gate, and adds the peephole term if the LSTM has peepholes.
 func (l lstm) peepholeGate(gate int, sum, cell expr) (value, slope expr) {
 	if l.peepholes != nil {
 		sum = sum.add(cell.mul(l.peepholes[gate]))
@@ -72,7 +72,7 @@ func (l lstm) peepholeGate(gate int, sum, cell expr) (value, slope expr) {
 	return l.gate(0, sum)
 }
 
-// inputAndForgetGates returns the input and forget gates, with their slopes. With input_forget, the forget gate has no input of its own.
+// inputAndForgetGates returns both gates and their derivatives. With input_forget, the forget gate is 1 minus the input gate.
 func (l lstm) inputAndForgetGates(inputSum, forgetSum, cell expr) (input, inputSlope, forget, forgetSlope expr) {
 	input, inputSlope = l.peepholeGate(inputGate, inputSum, cell)
 	if l.node.Flag("input_forget") {
@@ -82,14 +82,14 @@ func (l lstm) inputAndForgetGates(inputSum, forgetSum, cell expr) (input, inputS
 	return input, inputSlope, forget, forgetSlope
 }
 
-// cellStates returns the cell state before each step, which no output holds.
+// cellStates recomputes the cell state before each step, because the LSTM does not output it.
 func (l lstm) cellStates(sums []expr, candidate expr) expr {
 	series := []expr{sums[inputGate], sums[forgetGate], candidate}
 	advance := func(_ *subgraph, cell, step []expr) ([]expr, expr) {
 		input, _, forget, _ := l.inputAndForgetGates(step[0], step[1], cell[0])
 		return []expr{forget.mul(cell[0]).add(input.mul(step[2]))}, cell[0]
 	}
-	if l.peepholes == nil { // and so the gates need not wait for the cell state
+	if l.peepholes == nil { // the gates do not depend on the cell state, so compute them outside the Scan
 		input, _, forget, _ := l.inputAndForgetGates(sums[inputGate], sums[forgetGate], expr{})
 		series = []expr{forget, input.mul(candidate)}
 		advance = func(_ *subgraph, cell, step []expr) ([]expr, expr) {
@@ -113,7 +113,8 @@ func lstmCellGrad(d direction) cellGradients {
 	output, outputSlope := l.peepholeGate(outputGate, sums[outputGate], after)
 	activated, activatedSlope := d.activations[2](after)
 
-	// The derivatives by each gate's input: of the hidden state for the output gate, and of the cell state for the others.
+	// byGate holds derivatives with respect to each gate's input: of the hidden state for the output gate, and of the cell state for
+	// the other gates.
 	byGate := []expr{candidate.mul(inputSlope), activated.mul(outputSlope), before.mul(forgetSlope), input.mul(candidateSlope)}
 	if d.node.Flag("input_forget") {
 		byGate[inputGate] = candidate.sub(before).mul(inputSlope)

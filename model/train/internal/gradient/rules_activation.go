@@ -80,7 +80,7 @@ func preluGrad(c *call, slot int) expr {
 	return c.unbroadcast(c.dy.mul(c.x.expr).zeroUnless(c.x.less(0)), 1)
 }
 
-// clipGrad gives no gradient at the bounds themselves, as PyTorch's ReLU6 does not.
+// clipGrad gives no gradient exactly at the bounds, like PyTorch's ReLU6.
 func clipGrad(c *call, slot int) expr {
 	if slot > 0 {
 		return c.dy.zeroUnless(c.x.binary([]string{"Less", "Greater"}[slot-1], c.in(slot).expr)).sumAll().reshapeLike(c.in(slot))
@@ -106,7 +106,7 @@ func (c *call) softmaxAxes() []int64 {
 
 func softmaxGrad(c *call) expr {
 	y := c.y.expr
-	// Exported attention zeroes the NaN of a row that is all masked, and so must its gradient.
+	// Exported attention replaces the NaN of a fully masked row by zero, so the gradient must do the same.
 	if v, _ := c.node.Output(0); slices.ContainsFunc(v.Uses(), func(u model.Use) bool { return u.Node.OpType() == "IsNaN" }) {
 		y = y.unary("IsNaN").where(c.scalar(0), y)
 	}

@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// broadcastRule makes a rule from one that gives the gradient in the output's shape.
+// broadcastRule wraps a rule that returns the gradient in the output's shape, and sums the gradient to the input's shape.
 func broadcastRule(r rule) rule {
 	return func(c *call, slot int) expr { return c.unbroadcast(r(c, slot), slot) }
 }
@@ -94,7 +94,7 @@ func powGrad(c *call, slot int) expr {
 	return c.dy.mul(exponent.mul(c.x.binary("Pow", exponent.addScalar(-1))))
 }
 
-// minMaxGrad shares the gradient among the inputs that tie.
+// minMaxGrad divides the gradient equally among the inputs that tie.
 func minMaxGrad(c *call, slot int) expr {
 	hit := func(i int) expr { return c.in(i).binary("Equal", c.y.expr).cast(c.elem) }
 	if !c.ties.exists() {

@@ -9,7 +9,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// controlFlowRule returns nil for other nodes than If and Loop. The rule itself accumulates the gradients of all that the node reads.
+// controlFlowRule returns the rule for If or Loop, and nil for other nodes. The rule accumulates the gradients of all inputs and
+// captured values itself.
 func controlFlowRule(n model.Node) func(*call) {
 	switch {
 	case n.Domain() != model.DefaultDomain:
@@ -21,7 +22,8 @@ func controlFlowRule(n model.Node) func(*call) {
 	return nil
 }
 
-// recomputableSubgraph returns a subgraph of the node that can be computed again.
+// recomputableSubgraph returns the node's subgraph with this label. It refuses a subgraph that may give another result when it runs
+// again.
 func (c *call) recomputableSubgraph(label string) *model.Graph {
 	graphs := c.node.Subgraphs()
 	g := graphs[slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == label })]
@@ -45,7 +47,7 @@ func outputOf(g *model.Graph, slot int) model.Value {
 
 func (b *Backward) isSequence(v model.Value) bool { return b.types.Type(v).Kind == model.SequenceKind }
 
-// gradientType has no shape, since a loop or a branch may change that.
+// gradientType returns the type of a value's gradient without a shape, because a loop or a branch may change the shape.
 func (b *Backward) gradientType(v model.Value) model.Type {
 	if t := b.types.Type(v); t.Kind == model.SequenceKind {
 		return sequenceOf(gradientElem(t.Inner.Elem))
@@ -53,7 +55,7 @@ func (b *Backward) gradientType(v model.Value) model.Type {
 	return anyShape(gradientElem(b.types.Elem(v)))
 }
 
-// gradientOrZeros returns the gradient of a value, which for a sequence must exist as a whole.
+// gradientOrZeros returns the gradient of a value, or zeros. It refuses a sequence in which only some items have gradients.
 func (b *Backward) gradientOrZeros(v model.Value) expr {
 	switch g := b.gradients[v]; {
 	case g.name != "":
@@ -64,13 +66,13 @@ func (b *Backward) gradientOrZeros(v model.Value) expr {
 	return b.zerosLike(b.named(v.Name()), v)
 }
 
-// zerosLike returns zeros in the shape of w, and in the type of v's gradient.
+// zerosLike returns zeros in the shape of t, and in the type of v's gradient.
 func (b *Backward) zerosLike(t expr, v model.Value) expr {
 	b.elem = gradientElem(b.types.Elem(v))
 	return b.full(t.unary("Shape"), 0)
 }
 
-// reachedCaptures returns the outer values that got a gradient inside the node, and blocks those that met an obstacle there.
+// reachedCaptures returns the captured values that got a gradient inside the node's subgraphs. It also passes on their blockers.
 func (c *call) reachedCaptures(inside ...*Backward) (reached []model.Value) {
 	for _, v := range c.node.Captures() {
 		for _, b := range inside {
@@ -86,7 +88,7 @@ func (c *call) reachedCaptures(inside ...*Backward) (reached []model.Value) {
 	return reached
 }
 
-// accumulateShaped is for a gradient that comes out of a subgraph, where inference loses its shape.
+// accumulateShaped accumulates a gradient that a subgraph outputs, and restores the shape that inference loses there.
 func (c *call) accumulateShaped(v model.Value, gradient expr) {
 	if c.isSequence(v) {
 		c.accumulate(v, gradient.asSequence())
@@ -95,7 +97,7 @@ func (c *call) accumulateShaped(v model.Value, gradient expr) {
 	}
 }
 
-// ifGrad writes an If on the same condition, each of whose branches differentiates its counterpart.
+// ifGrad emits an If on the same condition. Each branch holds the backward pass of the matching forward branch.
 func ifGrad(c *call) {
 	var subgraphs []*subgraph
 	var inside []*Backward
@@ -138,11 +140,11 @@ type carriedValue struct {
 	slot    int // among the Loop's outputs
 	in, out model.Value
 
-	// These come from running the loop again. The history is a sequence of what each iteration read, and only a tensor has one.
+	// replayLoop sets these fields. history is the sequence of values that the iterations read, and exists only for a tensor.
 	final, history expr
 }
 
-// loopGrad runs a Loop again to record its carried values, and then differentiates its iterations from the last to the first.
+// loopGrad replays a Loop to record its loop-carried values, and then differentiates the iterations from the last to the first.
 func loopGrad(c *call) {
 	if c.Opset < loopSequencesSince {
 		patch.Refuse("that needs Loop of opset %d, and the model has opset %d", loopSequencesSince, c.Opset)
@@ -170,7 +172,7 @@ func loopGrad(c *call) {
 	}
 	b.backpropGraph(g)
 	for _, v := range carried {
-		if blocker := b.blockers[v.in]; blocker != nil { // which earlier iterations would pass on to anything
+		if blocker := b.blockers[v.in]; blocker != nil { // earlier iterations could pass this gradient to any input
 			for _, in := range c.activeInputs(c.node.Node) {
 				c.block(in.Value, blocker)
 			}
@@ -199,7 +201,7 @@ func loopGrad(c *call) {
 	}
 }
 
-// carriedValues also makes active those that depend on a weight in any iteration.
+// carriedValues returns the loop-carried values, and marks as active those that depend on a weight in any iteration.
 func (c *call) carriedValues(body *model.Graph) (carried []carriedValue) {
 	for slot := range c.node.NumInputs() - firstCarriedSlot {
 		in, _ := body.Value(body.DeclaredInput(firstCarriedSlot + slot).Name)
@@ -221,7 +223,7 @@ func (c *call) carriedValues(body *model.Graph) (carried []carriedValue) {
 	return carried
 }
 
-// replayLoop writes the Loop again, and fills in the final values and the histories. It returns the number of iterations.
+// replayLoop emits a copy of the Loop that records the final value and the history of each carried value. It returns the trip count.
 func (c *call) replayLoop(g *model.Graph, carried []carriedValue) (tripCount expr) {
 	body, inputs := c.newSubgraph("body"), c.originalInputs()
 	body.inputs = slices.Clone(raw.Of(g).GetInput()[:len(inputs)])
@@ -246,8 +248,8 @@ func (c *call) replayLoop(g *model.Graph, carried []carriedValue) (tripCount exp
 	return results[len(carried)]
 }
 
-// restoreInputs gives the inputs of the model's body the values that they had in an iteration. It returns the nodes that stand for
-// those without a history.
+// restoreInputs defines the inputs of the forward body with the values that they had in an iteration. It returns the placeholder nodes
+// of the inputs that have no history.
 func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedValue, iteration expr) map[*onnxpb.NodeProto]bool {
 	for slot, t := range []expr{iteration, body.constant(model.Scalar(true))} {
 		if len(g.DeclaredInput(slot).Type.Shape) == 1 {

@@ -13,7 +13,7 @@ func windowRules() ruleTable {
 	return ruleTable{"Conv": convGrad, "ConvTranspose": convTransposeGrad, "MaxPool": firstInputRule(maxPoolGrad), "AveragePool": firstInputRule(averagePoolGrad)}
 }
 
-// A window slides over the spatial axes of an image, and gives a smaller one.
+// window describes the sliding window of a convolution or a pooling node over the spatial axes of an image.
 type window struct {
 	*call
 	op.Window
@@ -49,7 +49,7 @@ func (c *call) window(image operand) window {
 	return w
 }
 
-// dilatedKernel returns how many elements the kernel spans.
+// dilatedKernel returns the kernel's size on each axis, including dilation.
 func (w window) dilatedKernel() expr {
 	return w.ints(w.kernel...).sub(w.ints(1)).mul(w.ints(w.Dilations...)).add(w.ints(1))
 }
@@ -66,16 +66,15 @@ func (w window) cropped(image, sizes expr) expr {
 	return image.slice(w.ints(repeat(0, len(w.axes))...), sizes, w.axes...)
 }
 
-// imageGrad takes a result's gradient back through filters to the image. What comes
-// out is long enough for any input, and is then cut to this one.
+// imageGrad returns the gradient of the image, by a transposed convolution. The output is padded to be long enough for any input, and
+// then cropped.
 func (w window) imageGrad(dy, filters expr) expr {
 	extra := model.IntsAttr("output_padding", w.ints(w.Strides...).sub(w.ints(1)).constInts...)
 	whole := dy.binary("ConvTranspose", filters, append(w.attributes(w.Strides, w.Dilations), extra)...)
 	return whole.slice(w.padBegin, w.padBegin.add(w.image.sizes(w.axes...)), w.axes...)
 }
 
-// filterGrad returns the gradient of the filters. It convolves the image with the
-// result's gradient, in which the batch takes the place of the channels.
+// filterGrad returns the gradient of the filters. It convolves the image with dy, with the batch and channel axes swapped.
 func (w window) filterGrad(image, dy expr) expr {
 	rank, x := len(w.axes)+2, w.padded(image)
 	if w.groups == 1 {
@@ -102,7 +101,7 @@ func convGrad(c *call, slot int) expr {
 	}
 }
 
-// convTransposeGrad is conv with the roles of the input and the output exchanged.
+// convTransposeGrad is convGrad with the roles of the input and the output swapped.
 func convTransposeGrad(c *call, slot int) expr {
 	w := c.window(c.y)
 	if len(c.node.Ints("output_shape")) > 0 || w.IsSame() {
@@ -118,7 +117,7 @@ func convTransposeGrad(c *call, slot int) expr {
 	}
 }
 
-// maxPoolGrad has the operator say where each maximum lies.
+// maxPoolGrad gets the index of each maximum from a second MaxPool node, and scatters the gradient to those indices.
 func maxPoolGrad(c *call) expr {
 	w := c.window(c.x)
 	positions := c.emit("MaxPool", []expr{c.x.expr}, 2, c.attributesExcept("storage_order")...)[1]
@@ -126,7 +125,7 @@ func maxPoolGrad(c *call) expr {
 	if c.Opset >= scatterAddSince {
 		return zeros.scatter(positions.flatten(), c.dy.flatten(), 0, true).reshapeLike(c.x)
 	}
-	// Windows that are so many apart do not overlap, and so need no adding.
+	// Scatter cannot accumulate at this opset, so split the windows into groups that do not overlap, and scatter each group separately.
 	spacing := w.dilatedKernel().sub(c.ints(1)).div(c.ints(w.Strides...)).add(c.ints(1)).constInts
 	phases := int64(1)
 	for _, n := range spacing {
@@ -152,13 +151,13 @@ func maxPoolGrad(c *call) expr {
 	return g.reshapeLike(c.x)
 }
 
-// averagePoolGrad treats each channel as an image of its own, under a filter of ones.
+// averagePoolGrad treats each channel as a separate image that is convolved with a filter of ones.
 func averagePoolGrad(c *call) expr {
 	w := c.window(c.x)
 	single := func(sizes expr) expr { return c.concatInts(c.ints(1, 1), sizes) }
 	filter, ones := c.full(single(c.ints(w.kernel...)), 1), c.full(single(c.x.sizes(w.axes...)), 1)
 
-	// The average of ones, over their sum, is 1 over whatever a window divides by.
+	// Pooling an image of ones and dividing by the window sums gives 1/divisor for each window.
 	extended := w
 	extended.padEnd = w.padEnd.add(c.ints(w.Strides...))
 	sums := w.cropped(extended.padded(ones).binary("Conv", filter, w.attributes(w.Strides, w.Dilations)...), c.y.sizes(w.axes...))

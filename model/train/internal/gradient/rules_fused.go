@@ -49,7 +49,8 @@ func fusedMatMulGrad(c *call, slot int) expr {
 	return g.expr
 }
 
-// skipLayerNormGrad's inputs are the input, the skip, the scale, a shift if it is centered, and a bias. Its fourth output is the sum.
+// skipLayerNormGrad differentiates SkipLayerNormalization. The inputs are the input, the skip, the scale, a shift if centered is set,
+// and a bias. The fourth output is the sum.
 func (c *call) skipLayerNormGrad(slot int, centered bool) expr {
 	const scaleSlot, shiftSlot, sumOutput = 2, 3, 3
 	sum := c.x.add(c.in(1).expr)

@@ -15,7 +15,7 @@ func matrixRules() ruleTable {
 
 func matMulGrad(c *call, slot int) expr { return c.matMulOperandGrad(c.dy, c.x, c.in(1), slot) }
 
-// matMulOperandGrad returns the gradient of one factor of the node's matrix product.
+// matMulOperandGrad returns the gradient of a (slot 0) or b (slot 1) in the product a × b.
 func (c *call) matMulOperandGrad(dy expr, a, b operand, slot int) expr {
 	if b.rank() == 2 { // a layer's weight, for which a may have any rank
 		if slot == 0 {
@@ -49,7 +49,7 @@ func (o operand) asMatrix(axis int) operand {
 	return operand{v, model.TensorOf(o.Elem, slices.Insert(slices.Clone(o.Shape), axis, model.Fixed(1))...), v}
 }
 
-// batchType returns the part of a type that MatMul broadcasts.
+// batchType returns the operand's type with the two matrix dimensions set to 1, which leaves the dimensions that MatMul broadcasts.
 func (o operand) batchType() model.Type {
 	return model.TensorOf(o.Elem, slices.Concat(o.Shape[:o.rank()-2], model.Dims(1, 1))...)
 }
@@ -78,8 +78,8 @@ func gemmGrad(c *call, slot int) expr {
 	return transposeIf(c.x.expr, !transA).matMul(dy)
 }
 
-// einsumGrad exchanges an input with the output. Any input may broadcast an axis of 1, which the gradient has to undo for this input, and
-// to do for the others.
+// einsumGrad swaps one input with the output in the equation. Any input may broadcast an axis of size 1, so the result is then expanded
+// and summed to the input's shape.
 func einsumGrad(c *call, slot int) expr {
 	operands, ranks := make([]operand, c.node.NumInputs()), make([]int, c.node.NumInputs())
 	for i := range operands {
@@ -127,7 +127,8 @@ func einsumGrad(c *call, slot int) expr {
 	return g.binary("Expand", x.shape()).sumToShape(x, model.TensorOf(c.elem, make([]model.Dim, len(labels))...))
 }
 
-// formatEquation gives letters to the axes of an ellipsis too, since the terms may have different numbers of them.
+// formatEquation writes an Einsum equation. The axes of an ellipsis get letters too, because the terms may have different numbers of
+// them.
 func formatEquation(terms [][]op.Label, output []op.Label) string {
 	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	var seen []op.Label
@@ -145,8 +146,8 @@ func formatEquation(terms [][]op.Label, output []op.Label) string {
 	return strings.Join(formatted[:len(terms)], ",") + "->" + formatted[len(terms)]
 }
 
-// attentionGrad has the operator give its probabilities. The heads that share a key
-// are laid end to end, after which every product is a plain MatMul.
+// attentionGrad gets the probabilities from a second Attention node. It merges the query heads that share a key head into one axis, so
+// that every product is a plain MatMul.
 func attentionGrad(c *call, slot int) expr {
 	if slot > 2 || c.x.rank() != 4 || c.hasInput(4) || c.hasInput(6) || c.node.Float("softcap") != 0 {
 		patch.Refuse("its rule covers only inputs of rank 4, without a cache, a softcap or a trained mask")
@@ -176,7 +177,7 @@ func attentionGrad(c *call, slot int) expr {
 	return scores.swapAxes(4, 2, 3).matMul(grouped(c.x.expr, key.sizes(3)))
 }
 
-// rotaryEmbeddingGrad turns the gradient back by the same angles.
+// rotaryEmbeddingGrad rotates the gradient by the negated angles.
 func rotaryEmbeddingGrad(c *call) expr {
 	inputs := []expr{c.dy, c.in(1).expr, c.in(2).unary("Neg")}
 	if c.hasInput(3) {

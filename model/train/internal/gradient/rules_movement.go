@@ -41,15 +41,15 @@ func (v expr) scatter(positions, updates expr, axis int64, adding bool) expr {
 	return v.e.emit(op, []expr{v, positions, updates}, 1, attributes...)[0]
 }
 
-// gradByIndexTracing serves any operator that only moves elements, or repeats them. It moves
-// their indices, in a type that runtimes move, to see where each came from.
+// gradByIndexTracing differentiates any operator that only moves or repeats elements. It applies the operator to the element indices,
+// to find the source of each output element. elem must be a type for which runtimes have the kernel.
 func (c *call) gradByIndexTracing(elem model.Elem, repeats bool) expr {
 	indices := c.x.original.unary("Size").arange()
 	positions := c.reapply(indices.reshapeLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
 	return c.x.zeros().flatten().scatter(positions.flatten(), c.dy.flatten(), 0, repeats).reshapeLike(c.x)
 }
 
-// scatterGrad gives each update the gradient of its place. The data loses that, unless the update is added to it.
+// scatterGrad gives each update the gradient at its index. The data gets zero at those indices, unless the reduction is add.
 func scatterGrad(c *call, slot int) expr {
 	reduction, indices := c.node.Text("reduction"), c.in(1).original
 	switch {
@@ -96,7 +96,7 @@ func splitGrad(c *call) expr {
 	return c.concat(c.x.axis(c.node.Int("axis")), parts...)
 }
 
-// sliceGrad pads where it knows the place, which is cheaper than tracing.
+// sliceGrad pads the gradient if the slice is constant with step 1, which is cheaper than [call.gradByIndexTracing].
 func sliceGrad(c *call) expr {
 	starts, knownStarts := c.constantInts("starts")
 	axes, knownAxes := c.constantInts("axes")
@@ -135,7 +135,7 @@ func padGrad(c *call) expr {
 	return c.op("Pad", inputs...)
 }
 
-// gatherGrad adds with ScatterElements, which takes any axis, or else with a one-hot matrix.
+// gatherGrad accumulates with ScatterElements, or in older opsets multiplies by a one-hot matrix.
 func gatherGrad(c *call) expr {
 	rank, axis := c.x.rank(), c.x.axis(c.node.Int("axis"))
 	indices := c.in(1).original.cast(model.Int64).flatten()

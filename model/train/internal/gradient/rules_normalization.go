@@ -20,7 +20,7 @@ func normalizationRules() ruleTable {
 	}
 }
 
-// normalization is a value with its spread taken out, and the way back through that.
+// normalization is a normalized value, with the function that backpropagates through the normalization.
 type normalization struct {
 	value    expr
 	backward func(gradient expr) expr

@@ -31,10 +31,9 @@ func recurrentRules() ruleTable {
 	}
 }
 
-// A direction is one direction of a recurrent node. A series is [steps, batch, width], and a state is [batch, width].
+// direction is one direction of a recurrent node. A series has the shape [steps, batch, width], and a state [batch, width].
 //
-// The node's output holds every hidden state, so the gates of all steps are computed again at once. Only what one step hands to the
-// next is left to a Scan.
+// The node's output holds every hidden state, so the gates of all steps are recomputed at once. Only the recurrence needs a Scan.
 type direction struct {
 	*call
 	index       int64
@@ -42,10 +41,10 @@ type direction struct {
 	activations []activation
 
 	series, previousHidden expr // the input of each step, and the hidden state before it
-	stepMask               expr // whether a sample has a step, if the node has sequence_lens
+	stepMask               expr // true where a step is within the sample's length; set only with sequence_lens
 }
 
-// cellGradients is what a type of cell works out. The gates' gradients are series.
+// cellGradients holds the gradients that an RNN, GRU or LSTM cell computes. The gradients of the gates are series.
 type cellGradients struct {
 	inputGates, hiddenGates expr // with respect to the products with W and with R
 	hiddenWeight            expr
@@ -85,13 +84,13 @@ func recurrentRule(cell func(d direction) cellGradients, defaults ...string) rul
 	})
 }
 
-// weightGrad returns the gradient of a weight from those of its gates, and the series that it multiplies.
+// weightGrad returns the gradient of a weight, given the gradients of its gates and the series that the weight multiplies.
 func weightGrad(gates, series expr) expr {
 	rows := model.IntAttr("axis", 2)
 	return gates.unary("Flatten", rows).transpose(1, 0).matMul(series.unary("Flatten", rows))
 }
 
-// timeMajor converts a value of three axes from the node's layout, or back to it.
+// timeMajor converts a rank-3 value from the node's layout to [steps, batch, width], or back.
 func (c *call) timeMajor(v expr) expr {
 	if c.node.Flag("layout") {
 		return v.transpose(1, 0, 2)
@@ -104,7 +103,8 @@ func (c *call) newDirection(index int64, activations []activation) direction {
 	d.series = c.timeMajor(c.x.expr)
 	y := c.y.expr
 	if !y.exists() {
-		// The two Negs keep onnxruntime from merging this node with the model's, which fails since that lacks the output.
+		// The two Negs keep onnxruntime from merging this node with the original. The merge would fail, because the original omits this
+		// output.
 		y = c.reapply(c.x.original.unary("Neg").unary("Neg"), c.node.Attributes()...).cast(c.elem)
 	}
 	y, initial := d.outputSeries(y), d.initialState(initialHiddenSlot)
@@ -127,7 +127,7 @@ func (c *call) newDirection(index int64, activations []activation) direction {
 // lengths returns sequence_lens as [batch, 1].
 func (d direction) lengths() expr { return d.in(lengthsSlot).original.cast(model.Int64).unsqueeze(1) }
 
-// outputSeries returns this direction's series of a value in the shape of the first output.
+// outputSeries selects this direction from a value that has the shape of the output Y.
 func (d direction) outputSeries(v expr) expr {
 	if d.node.Flag("layout") {
 		return v.indexAxis(2, d.index).transpose(1, 0, 2)
@@ -148,7 +148,7 @@ func (d direction) initialState(slot int) expr {
 	return d.timeMajor(d.in(slot).expr).indexAxis(0, d.index)
 }
 
-// finalGradient returns the gradient of the output Y_h or Y_c. A sample without steps ends in zeros, whatever it starts from.
+// finalGradient returns the gradient of the output Y_h or Y_c. A sample of length 0 outputs zeros, so its gradient is zero.
 func (d direction) finalGradient(slot int) expr {
 	if slot >= len(d.outputGradients) || !d.outputGradients[slot].exists() {
 		return d.zeroState()
@@ -169,10 +169,10 @@ func (d direction) project(series expr, slot int) expr {
 	return product.add(d.weight(gateBiasSlot).split(0, 2)[slot-inputWeightSlot])
 }
 
-// scanBody computes the next states, and one state to record, from the states and from one step of each series.
+// scanBody computes the next states and one scan output from the current states and one step of each series.
 type scanBody func(body *subgraph, states, slices []expr) (next []expr, recorded expr)
 
-// scan returns the last states and the recorded series. The steps that a sample lacks keep its states, and record zeros.
+// scan emits a Scan, and returns the final states and the scan output. Steps beyond a sample's length keep the states and output zeros.
 func (d direction) scan(fromEnd bool, states, series []expr, advance scanBody) (last []expr, recorded expr) {
 	body, state := d.newSubgraph("body"), model.TensorOf(d.elem, model.Dim{}, model.Dim{})
 	var inputs []expr
@@ -199,8 +199,8 @@ func (d direction) scan(fromEnd bool, states, series []expr, advance scanBody) (
 	return results[:len(states)], results[len(states)]
 }
 
-// scanBackward scans against the direction, with the gradients of the final states as its states. That of each step's output is added
-// to the first before the step.
+// scanBackward scans in the opposite direction, starting from the gradients of the final states. Before each step, it adds the gradient
+// of that step's output to the first state.
 func (d direction) scanBackward(states int, series []expr, backward scanBody) (initial []expr, recorded expr) {
 	var final []expr
 	for i := range states {
@@ -228,7 +228,8 @@ var activationDerivatives = map[string]func(x, y expr, alpha float64) expr{
 	"Softsign": func(x, _ expr, _ float64) expr { return x.unary("Abs").addScalar(1).squared().unary("Reciprocal") },
 }
 
-// activations returns the functions of each direction in turn. Each takes the next alpha and beta, if it has such attributes.
+// activations returns the activation functions of all directions, in order. Each function that has an alpha or beta attribute takes the
+// next value of activation_alpha or activation_beta.
 func (c *call) activations(defaults []string) (list []activation) {
 	given, _ := c.node.Given("activations")
 	names := given.Texts()

@@ -7,10 +7,10 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// A reduction has its result and that one's gradient in a shape that broadcasts to the input's.
+// reduction is the context of a reduction's rule. y and dy keep the reduced axes, so they broadcast to the input's shape.
 type reduction struct {
 	*call
-	axes  []int64 // none for all
+	axes  []int64 // empty means all axes
 	y, dy expr
 }
 
@@ -52,7 +52,7 @@ func reduceMeanGrad(r reduction) expr {
 	return r.dy.mul(r.call.y.numElements().div(r.x.numElements())).binary("Expand", r.x.shape())
 }
 
-// reduceMinMaxGrad shares the gradient among the elements that tie.
+// reduceMinMaxGrad divides the gradient equally among the elements that tie.
 func reduceMinMaxGrad(r reduction) expr {
 	hits := r.x.binary("Equal", r.y).cast(r.elem)
 	if len(r.axes) == 0 {

@@ -49,8 +49,9 @@ func resizeGrad(c *call) expr {
 	return g
 }
 
-// interpolationMatrix has the operator itself resize the rows of an identity matrix, by a scale or to a size that it takes at a slot. Each row
-// is a channel of an image, whose height doubles because onnxruntime copies an image that keeps its size, whatever the scales.
+// interpolationMatrix finds the interpolation weights along one axis by applying the operator to an identity matrix. amount is the
+// scale or the size, and slot is the input that takes it. Each row of the matrix is a channel of an image. The image's height is
+// doubled, because onnxruntime ignores the scales and copies an image whose size does not change.
 func (c *call) interpolationMatrix(size expr, slot int, bySize bool, amount expr) expr {
 	identity := c.full(c.concatInts(size, size), 0).unary("EyeLike").unsqueeze(0, 2)
 	inputs := append([]expr{identity}, c.originalInputs()[1:]...)
@@ -60,7 +61,7 @@ func (c *call) interpolationMatrix(size expr, slot int, bySize bool, amount expr
 	return c.emit(c.node.OpType(), inputs, 1, c.attributesExcept("axes")...)[0].indexAxis(2, 0).indexAxis(0, 0)
 }
 
-// gridSampleGrad goes over the four pixels around each point. Points are [batch, count, 2], with x before y.
+// gridSampleGrad handles the four pixels around each point. Points have the shape [batch, count, 2], with x before y.
 func gridSampleGrad(c *call, slot int) expr {
 	padding := c.node.Text("padding_mode")
 	if c.x.rank() != 4 || !slices.Contains([]string{"linear", "bilinear"}, c.node.Text("mode")) || padding == "reflection" {

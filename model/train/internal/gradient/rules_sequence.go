@@ -115,7 +115,7 @@ func (c *call) inputLength() int64 {
 	return length
 }
 
-// positionIn counts the node's position from the front of a sequence.
+// positionIn returns the node's position input as a non-negative index, or otherwise if the input is omitted.
 func (c *call) positionIn(length, otherwise int64) int64 {
 	if slot, _ := c.node.InputSlot("position"); !c.hasInput(slot) {
 		return otherwise
@@ -127,7 +127,7 @@ func (c *call) positionIn(length, otherwise int64) int64 {
 	return position
 }
 
-// reindexItems returns the gradients of a sequence's items under other positions. A negative one drops the item.
+// reindexItems moves the gradients of a sequence's items to new positions. A negative new position drops the item.
 func (v expr) reindexItems(length int64, to func(position int64) int64) expr {
 	items := map[int64]expr{}
 	for position := range length {

@@ -38,7 +38,7 @@ func (s *subgraph) input(t model.Type) expr {
 	return expr{e: s.emitter, name: name, isSequence: t.Kind == model.SequenceKind}
 }
 
-// capture returns a value of a graph around this one, so that the nodes that read it are written here.
+// capture returns a value of an enclosing graph as an expr whose methods emit nodes into this subgraph.
 func (s *subgraph) capture(outer expr) expr {
 	inner := outer
 	inner.e, inner.items = s.emitter, map[int64]expr{}
@@ -48,7 +48,7 @@ func (s *subgraph) capture(outer expr) expr {
 	return inner
 }
 
-// output copies a value that the subgraph does not compute, or already gives.
+// output adds an output. It copies the value first if the subgraph does not compute it, or already outputs it.
 func (s *subgraph) output(v expr, t model.Type) {
 	isComputed := slices.ContainsFunc(s.Nodes, func(n *onnxpb.NodeProto) bool { return slices.Contains(n.GetOutput(), v.name) })
 	if !isComputed || slices.ContainsFunc(s.outputs, func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == v.name }) {

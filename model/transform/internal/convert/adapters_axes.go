@@ -126,7 +126,7 @@ func downgradeTopK(n *node) {
 	n.replaceWith(n.apply("Neg", results[0]), results[1])
 }
 
-// removeSelectLastIndex searches the reversed axis.
+// removeSelectLastIndex emulates select_last_index by searching the reversed axis.
 func removeSelectLastIndex(n *node) {
 	if !n.flag("select_last_index") {
 		return
@@ -146,7 +146,7 @@ func (b *builder) isEffectivelyLastAxis(x string, axis int64) bool {
 	return t.Ranked && !slices.ContainsFunc(t.Shape[b.normalizeAxis(axis, b.rank(x))+1:], func(d model.Dim) bool { return d != model.Fixed(1) })
 }
 
-// makeAxisExplicit writes the default axis into the node, unless the other version's default is the same.
+// makeAxisExplicit sets the axis attribute to its default, unless both versions have the same default for this rank.
 func (n *node) makeAxisExplicit() {
 	if !n.hasAttribute("axis") && len(n.typeOf(n.in(0)).Shape) != 2 {
 		n.changesMeaning()
@@ -185,7 +185,7 @@ func axesToInput(n *node) { n.listToInput("axes", 1) }
 func reducedAxesToAttribute(n *node) {
 	if len(n.requireInts(1)) > 0 {
 		n.inputToList(1, "axes")
-	} else if n.setInputs(n.in(0)); n.flag("noop_with_empty_axes") { // which still squares, takes logarithms and so on
+	} else if n.setInputs(n.in(0)); n.flag("noop_with_empty_axes") { // the reduction still applies its square, logarithm and so on
 		n.setInputs(n.unsqueeze(n.in(0), 0))
 		n.setAttribute(model.IntsAttr("axes", 0))
 		n.setAttribute(model.IntAttr("keepdims", 0))

@@ -87,7 +87,8 @@ func normalizeScanAxes(n *node) {
 	}
 }
 
-// requireEqualBranches refuses what is known to differ, and a size that only one branch fixes, which tools would take for both.
+// requireEqualBranches refuses an If whose branch outputs are known to differ in shape. It also refuses a size that is static in only
+// one branch, because tools would assume that size for both.
 func requireEqualBranches(n *node) {
 	branches := n.original.Subgraphs()
 	for i := range branches[0].NumOutputs() {

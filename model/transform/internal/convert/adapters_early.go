@@ -7,7 +7,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// earlyAdapters holds the changes up to opset 7. Models are converted from before it, and never to before it.
+// earlyAdapters holds the changes up to opset 7. They are only used to upgrade, because the lowest target opset is 7.
 func earlyAdapters() []Adapter {
 	adapters := []Adapter{
 		{"Pad", 2, "The attribute paddings is renamed pads", func(n *node) { n.renameList("paddings", "pads") }, nil},
@@ -62,7 +62,7 @@ func normOrderToInt(n *node) {
 	}
 }
 
-// alignOperand gives the second operand the axes that follow those at which it starts.
+// alignOperand replaces the legacy broadcast axis by trailing axes of size 1 on the second operand.
 func alignOperand(n *node) {
 	if n.flag("broadcast") && n.hasAttribute("axis") {
 		n.alignAt(n.normalizeAxis(n.int("axis"), n.rank(n.in(0))))

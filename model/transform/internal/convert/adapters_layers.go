@@ -53,7 +53,7 @@ func makeTrainingModeExplicit(n *node) {
 	n.setAttribute(model.IntAttr("training_mode", 1))
 }
 
-// expandIfMixedTypes writes out a BatchNormalization whose inputs at some slots differ in type.
+// expandIfMixedTypes decomposes a BatchNormalization whose inputs at the given slots differ in type.
 func expandIfMixedTypes(n *node, slots ...int) {
 	elem := n.dataType(n.in(0)).Elem
 	if slices.ContainsFunc(slots, func(slot int) bool {

@@ -68,8 +68,8 @@ func removeBroadcast(n *node) {
 	}
 }
 
-// downgradePow computes in a float that holds both operands, as runtimes do. They multiply out a square or a cube, which for
-// int64 is more exact.
+// downgradePow computes in a float type that holds both operands, as runtimes do. Like runtimes, it multiplies out an int64 square or
+// cube, which is exact.
 func downgradePow(n *node) {
 	base, exponent := n.dataType(n.in(0)).Elem, n.dataType(n.in(1)).Elem
 	if base == exponent && !base.IsInteger() {
@@ -98,7 +98,7 @@ func requireSameSaturation(n *node) {
 		return
 	}
 	var to model.Elem
-	if n.op == "Cast" && n.original.Graph().Function() == nil { // which spares the inference
+	if n.op == "Cast" && n.original.Graph().Function() == nil { // this avoids running inference
 		to = model.Elem(n.int("to"))
 	} else {
 		to = n.dataType(n.outputs[0]).Elem

@@ -73,7 +73,7 @@ func sliceByAttributes(n *node) {
 	n.inputToList(1, "starts")
 }
 
-// boundsToInputs leaves out a bound that is not given, but for float64: the default was the largest float32.
+// boundsToInputs omits a bound that is not set. For float64 it passes the old default, which was the largest float32.
 func boundsToInputs(n *node) {
 	for i, name := range []string{"min", "max"} {
 		if n.hasAttribute(name) || n.dataType(n.in(0)).Elem == model.Float64 {

@@ -29,19 +29,19 @@ func (n *node) dropUnitDilations() {
 	}
 }
 
-// ceilModeEffect is how a pooling with ceil_mode differs from one without.
+// ceilModeEffect describes how ceil_mode changes the windows of a pooling node.
 type ceilModeEffect struct {
 	op.Window
 	kernel []int64
 
-	// extraPads is what each axis needs beyond its own end padding to give the same windows without ceil_mode.
+	// extraPads is the additional end padding that each axis needs to give the same windows without ceil_mode.
 	extraPads []int64
 
 	// dropsWindow is set if a last window may start in the padding. Runtimes drop that at every opset, and ONNX does from 22 on.
 	dropsWindow bool
 }
 
-// ceilModeEffect returns false if ceil_mode is off, or the padding is chosen to fit.
+// ceilModeEffect reports no effect if ceil_mode is off, or if auto_pad is SAME_UPPER or SAME_LOWER.
 func (n *node) ceilModeEffect() (c ceilModeEffect, hasEffect bool) {
 	if !n.flag("ceil_mode") {
 		return c, false
@@ -106,7 +106,7 @@ func upgradeCountIncludePad(n *node) {
 	}
 }
 
-// downgradeCountIncludePad makes the padding part of the input, so that it alone is counted.
+// downgradeCountIncludePad moves the padding into a Pad node, so that the average counts that padding but not what ceil_mode adds.
 func downgradeCountIncludePad(n *node) {
 	if n.dropUnitDilations(); !n.flag("count_include_pad") {
 		return
@@ -123,7 +123,7 @@ func downgradeCountIncludePad(n *node) {
 	n.replaceCeilModeWithPads(c, make([]int64, len(c.Pads)))
 }
 
-// disambiguateLastWindow gives a pooling the form on which ONNX and the runtimes agree at every opset.
+// disambiguateLastWindow rewrites a pooling node into a form on which ONNX and the runtimes agree at every opset.
 func disambiguateLastWindow(n *node) {
 	c, hasEffect := n.ceilModeEffect()
 	if !hasEffect || !c.dropsWindow {

@@ -51,7 +51,7 @@ func (b *builder) isNonEmpty(x string) bool {
 	})
 }
 
-// removeAllowZero has -1 stand for a size of 0, which only an empty tensor can be given.
+// removeAllowZero replaces a size of 0 in the target shape by -1. The two are equivalent, because the tensor must be empty.
 func removeAllowZero(n *node) {
 	if !n.flag("allowzero") {
 		return
@@ -75,7 +75,7 @@ func removeAllowZero(n *node) {
 	n.setInput(1, n.apply("Sub", shape, n.cast(n.apply("Equal", shape, n.scalar(0)), model.Int64)))
 }
 
-// reshapeEmpty reshapes an empty tensor. With several zeros, the tensor is first given one size of 0 for each axis.
+// reshapeEmpty prepares an empty tensor for a target with zeros. It gives every axis the size 0, which a 0 in the target then copies.
 func (n *node) reshapeEmpty(target []int64) {
 	n.changesMeaning()
 	flat := n.reshape(n.in(0), -1)
@@ -98,8 +98,8 @@ func removeShapeRange(n *node) {
 	n.dropAttributes("start", "end")
 }
 
-// extendToAllAxes returns lists that have an entry for every axis, from lists for some axes that follow each other in a vector.
-// The other axes get the entries of rest, which has one for each list and axis.
+// extendToAllAxes extends per-axis lists, such as pads, from the given axes to all axes. vector holds the lists concatenated. The other
+// axes get their entries from rest, which has one entry for each list and axis.
 func (b *builder) extendToAllAxes(vector, rest string, axes []int64, rank, lists int64) string {
 	given := int64(len(axes))
 	picks := intRange(lists*given, lists*(given+rank))
@@ -160,7 +160,7 @@ func (b *builder) addInt(scalar string, number int64) string {
 	return b.apply("Add", scalar, b.scalar(number))
 }
 
-// sliceByGather serves the opsets in which Slice has no steps.
+// sliceByGather emulates steps in the opsets where Slice has none.
 func sliceByGather(n *node) {
 	y, starts, ends, axes := n.in(0), n.requireInts(1), n.requireInts(2), n.requireInts(3)
 	if !n.hasInput(3) {

@@ -69,7 +69,8 @@ func (n *node) requireScales(slot int) (scales []float32) {
 	return scales
 }
 
-// upgradeResizeTo11 follows onnxruntime, whose nearest rounds down along an axis that grows and up along one that shrinks.
+// upgradeResizeTo11 makes the old coordinate mode explicit. It follows onnxruntime, whose nearest mode rounds down along an axis that
+// grows and up along an axis that shrinks.
 func upgradeResizeTo11(n *node) {
 	x, scales, asymmetric := n.in(0), n.in(1), model.TextAttr(coordinateMode, "asymmetric")
 	n.changesMeaning()
@@ -177,7 +178,7 @@ func removeResizeAxes(n *node) {
 	}
 }
 
-// removeSymmetricMode holds where the size of the output is not rounded.
+// removeSymmetricMode replaces half_pixel_symmetric by half_pixel. The two are equal if the output size needs no rounding.
 func removeSymmetricMode(n *node) {
 	if n.text(coordinateMode) != "half_pixel_symmetric" {
 		return

@@ -17,7 +17,7 @@ func splitAdapters() []Adapter {
 	}
 }
 
-// sizesToAttribute takes computed sizes one Slice at a time.
+// sizesToAttribute moves constant sizes to the attribute. For computed sizes, it emits one Slice for each output.
 func sizesToAttribute(n *node) {
 	if _, known := n.knownInts(n.in(1)); known || !n.hasInput(1) {
 		n.inputToList(1, "split")

@@ -10,12 +10,12 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A builder writes what replaces one node of the model. Values are names.
+// builder emits the nodes that replace one node of the model, the original. It refers to values by name.
 type builder struct {
 	*Conversion
 	original model.Node
 	emitter  *patch.Emitter
-	values   map[string]*value // those that it has made
+	values   map[string]*value // the values that this builder created
 
 	sometimesOmitted []string // the origin's inputs that only some callers of its function pass
 
@@ -25,7 +25,7 @@ type builder struct {
 	depth      int
 }
 
-// maxDepth stops rules that would write two operators in terms of each other for ever.
+// maxDepth stops the recursion if rules define two operators in terms of each other.
 const maxDepth = 16
 
 func (b *builder) warn(caveat Caveat) {
@@ -34,7 +34,7 @@ func (b *builder) warn(caveat Caveat) {
 	}
 }
 
-// addOp adds an operator, given as the newest opset has it, and returns its only output.
+// addOp emits an operator, given in the form of the newest opset and converted to the target opset. It returns the only output.
 func (b *builder) addOp(op string, inputs []string, attributes ...model.Attribute) string {
 	if b.depth++; b.depth > maxDepth {
 		patch.Refuse("cannot be written in the operators of opset %d", b.target)
@@ -46,10 +46,10 @@ func (b *builder) addOp(op string, inputs []string, attributes ...model.Attribut
 	return n.results[0]
 }
 
-// apply is like call without attributes.
+// apply is like addOp without attributes.
 func (b *builder) apply(op string, inputs ...string) string { return b.addOp(op, inputs) }
 
-// applyUnary is like call for one input.
+// applyUnary is like addOp for one input.
 func (b *builder) applyUnary(op, x string, attributes ...model.Attribute) string {
 	return b.addOp(op, []string{x}, attributes...)
 }
@@ -64,7 +64,7 @@ func (b *builder) constant(t model.Tensor) string {
 	return name
 }
 
-// storeIfConstant makes a weight of an origin that has become a constant, which would otherwise be an Identity of one.
+// storeIfConstant stores the result as an initializer if the original node became a constant. That avoids an Identity of the constant.
 func (n *node) storeIfConstant() {
 	out, _ := n.original.Output(0)
 	if v := n.values[n.results[0]]; n.original.NumOutputs() == 1 && v != nil && v.constant != nil && patch.BecomesWeight(out) && out.IsUsed() {
@@ -91,7 +91,7 @@ func (b *builder) typedConstant(elem model.Elem, values []float64, dims ...int64
 	return b.constant(model.NewRawTensor(elem, data, dims...))
 }
 
-// scalarLike returns a scalar of a value's type. A number beyond float16 becomes infinite, as in a Cast.
+// scalarLike returns a scalar constant with the element type of x. A number too large for float16 becomes infinite, as in a Cast.
 func (b *builder) scalarLike(x string, number float64) string {
 	const castLikeSince, float16Overflow = 15, 65520
 	if b.dataType(x).Elem == model.Undefined && b.target >= castLikeSince {
@@ -131,7 +131,7 @@ func (b *builder) dimSize(x string, axis int64) string {
 	return b.apply("Gather", b.shape(x), b.vector(axis))
 }
 
-// toScalar returns the element of a vector of one as a scalar.
+// toScalar converts a one-element vector to a scalar.
 func (b *builder) toScalar(x string) string {
 	if known, ok := b.knownInts(x); ok && b.elem(x) == model.Int64 {
 		return b.scalar(known[0])
@@ -139,7 +139,7 @@ func (b *builder) toScalar(x string) string {
 	return b.apply("Reshape", x, b.vector())
 }
 
-// arange returns the numbers from 0 up to the size of an axis.
+// arange returns the vector 0, 1, …, size-1 for an axis of x.
 func (b *builder) arange(x string, axis int64) string {
 	return b.apply("Range", b.scalar(0), b.toScalar(b.dimSize(x, axis)), b.scalar(1))
 }
@@ -181,12 +181,12 @@ func (b *builder) slice(x string, axis, start, end int64) string {
 	return b.apply("Slice", x, b.vector(start), b.vector(end), b.vector(axis))
 }
 
-// reduce keeps the axes.
+// reduce applies a reduction with keepdims=1.
 func (b *builder) reduce(op, x string, axes ...int64) string {
 	return b.apply(op, x, b.vector(axes...))
 }
 
-// intRange returns the numbers from one up to another.
+// intRange returns from, from+1, …, to-1.
 func intRange(from, to int64) (numbers []int64) {
 	for i := from; i < to; i++ {
 		numbers = append(numbers, i)

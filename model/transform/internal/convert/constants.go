@@ -8,10 +8,10 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// maxElements is how much of a constant a rule may read or write.
+// maxElements limits the size of a constant that a rule may read or write.
 const maxElements = 1 << 20
 
-// constantTensor returns a value that is stored: a weight that cannot be overridden, or a Constant's.
+// constantTensor returns the tensor of a Constant node, or of an initializer that cannot be overridden.
 func (b *builder) constantTensor(name string) (model.Tensor, bool) {
 	if created := b.values[name]; created != nil {
 		if created.constant == nil {
@@ -34,7 +34,7 @@ func (b *builder) constantTensor(name string) (model.Tensor, bool) {
 	return model.Tensor{}, false
 }
 
-// knownElements returns those of a value that is stored, or that inference has worked out in full.
+// knownElements returns the elements of a value that is constant, or that inference knows completely.
 func knownElements[T any](b *builder, name string, read func(model.Tensor, int) ([]T, error), parse func(string) (T, error)) ([]T, bool) {
 	if t, isStored := b.constantTensor(name); isStored {
 		values, err := read(t, maxElements)
@@ -68,7 +68,7 @@ func (b *builder) knownFloats(name string) ([]float64, bool) {
 	})
 }
 
-// requireInts returns an input that must be known, which is nil if it is omitted.
+// requireInts returns the elements of an input, or nil if the input is omitted. It refuses if the elements are unknown.
 func (n *node) requireInts(slot int) []int64 {
 	values, known := n.knownInts(n.in(slot))
 	if !known && n.hasInput(slot) {
@@ -77,7 +77,7 @@ func (n *node) requireInts(slot int) []int64 {
 	return values
 }
 
-// refuseUnknownInput refuses for want of an input's elements.
+// refuseUnknownInput refuses because the elements of an input are unknown.
 func (n *node) refuseUnknownInput(slot int) {
 	p, _ := n.schema.Input(slot)
 	if v, _ := n.original.Graph().Value(n.in(slot)); v.IsWeight() && !patch.IsConstant(v) {

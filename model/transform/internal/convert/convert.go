@@ -1,8 +1,8 @@
-// Package convert carries nodes from one opset to another.
+// Package convert converts nodes from one opset to another.
 //
-// A node crosses the versions of its operator one by one, each by its [Row], and must then fit the schema at which it arrives. An
-// operator that the opset lacks is written out in others. Rows and expansions write their nodes as the newest opset has them, and
-// those are converted in turn, so no rule needs to know more than one change.
+// A node steps through the versions of its operator, one [Adapter] at a time, and must then match the target schema. An operator that
+// the target opset lacks is expanded: it is decomposed into other operators. Adapters and expansions emit new nodes in the form of the
+// newest opset, and those nodes are converted in turn. So each rule needs to know only one version change.
 package convert
 
 import (
@@ -23,7 +23,8 @@ import (
 type Converter struct {
 	model *model.Model
 
-	// Shapes and elements are taken from certain alone. Declarations add the element types that it lacks, which a runtime checks.
+	// Shapes and elements come only from strictTypes. declaredTypes supplies missing element types, which are safe because runtimes
+	// check them.
 	strictTypes, declaredTypes func() *infer.Result
 
 	arguments func() map[model.Value][]model.Value // see [callArguments]
@@ -34,11 +35,11 @@ type Converter struct {
 	routes                    map[routeKey]*route
 }
 
-// New returns a converter for a model. Once the context ends, its conversions may refuse any node.
+// New returns a converter for a model. After the context is canceled, conversions may refuse any node.
 func New(ctx context.Context, m *model.Model) *Converter {
 	inferred := func(o infer.Options) func() *infer.Result {
 		return sync.OnceValue(func() *infer.Result {
-			types, _ := o.Run(ctx, m) // without it, the rule that asked fails
+			types, _ := o.Run(ctx, m) // nil after cancellation, which makes the calling rule fail
 			return types
 		})
 	}
@@ -55,7 +56,7 @@ func New(ctx context.Context, m *model.Model) *Converter {
 	return c
 }
 
-// Elem returns a value's element type, if that is certain.
+// Elem returns a value's element type, if strict inference knows it.
 func (c *Converter) Elem(v model.Value) model.Elem {
 	if types := c.strictTypes(); types != nil {
 		return types.Elem(v)
@@ -69,7 +70,7 @@ type Conversion struct {
 	Patch  *patch.Patch
 	target int64
 
-	// Changed counts the nodes that were rewritten, and Expanded those of them that were written out, by operator.
+	// Changed counts the rewritten nodes. Expanded counts the decomposed nodes among them, by operator.
 	Changed  int
 	Expanded map[string]int
 
@@ -77,7 +78,7 @@ type Conversion struct {
 	Caveats map[Caveat][]model.Node
 }
 
-// A Caveat is something to know about a node that was converted.
+// A Caveat is a warning about a converted node.
 type Caveat int
 
 // The caveats.
@@ -94,17 +95,17 @@ func (c *Converter) To(version int64) *Conversion {
 	return &Conversion{Converter: c, Patch: patch.New(c.model), target: version, Expanded: map[string]int{}, Caveats: map[Caveat][]model.Node{}}
 }
 
-// Convert rewrites a node if the opset needs that. The error is a predicate whose subject is the node.
+// Convert rewrites a node if the target opset requires it. The error text completes a sentence whose subject is the node.
 func (c *Conversion) Convert(n model.Node) error { return c.convertNode(n, false) }
 
-// Keep is like Convert, but refuses a node that would need more than the removal of attributes that have no effect.
-// It lets a node pass that does not fit its own opset, as setting the opset is the way to mend that.
+// Keep is like Convert, but only removes attributes that have no effect, and refuses a node that needs more. It accepts a node that is
+// invalid in its current opset, because setting the opset is how the user fixes that.
 func (c *Conversion) Keep(n model.Node) error { return c.convertNode(n, true) }
 
 // CanExpand reports whether an operator of the default domain can be written in older ones.
 func (c *Converter) CanExpand(opType string) bool { return c.expansions[opType] != nil }
 
-// Expand writes a node out in simpler operators, even if the opset has its own.
+// Expand decomposes a node into simpler operators, even if the target opset has the node's operator.
 func (c *Conversion) Expand(n model.Node) error {
 	definition := c.definitionOf(n)
 	if definition == nil || opset.Of(n) == nil {
@@ -118,7 +119,7 @@ func (c *Conversion) Expand(n model.Node) error {
 	})
 }
 
-// errUnchanged ends the rewriting of a node that stays as it is.
+// errUnchanged ends the rewrite of a node that needs no change.
 const errUnchanged = patch.Refusal("needs no change")
 
 func (c *Conversion) convertNode(n model.Node, checkOnly bool) error {
@@ -152,7 +153,8 @@ func (c *Conversion) convertNode(n model.Node, checkOnly bool) error {
 	return err
 }
 
-// checkUnchanged follows a route, and refuses if that changes the node. The plainest reason is that the node would not fit as it is.
+// checkUnchanged follows a route, and refuses if that changes the node. It reports a schema or type mismatch if there is one, because
+// that is the clearest reason.
 func (n *node) checkUnchanged(r *route) {
 	before := *n
 	before.route, before.inputs, before.attributes = r, slices.Clone(n.inputs), slices.Clone(n.attributes)

@@ -5,8 +5,8 @@ import (
 	"onnxtui/model"
 )
 
-// definitionOf returns the rule that writes an operator out, or nil. Beside the [expansions], which serve the opsets that lack an
-// operator, it has the operators that every opset has, and those that onnxruntime fuses.
+// definitionOf returns the rule that decomposes a node, or nil. Besides the [expansions], it covers operators that exist in every
+// opset, and onnxruntime's fused operators.
 func (c *Converter) definitionOf(n model.Node) rule {
 	switch n.Domain() {
 	case model.DefaultDomain:
@@ -88,7 +88,7 @@ var fusedDefinitions = map[string]rule{
 	"SkipSimplifiedLayerNormalization": skipNormalization("RMSNormalization", 3),
 }
 
-// ifNegative returns x, but for the elements below zero.
+// ifNegative returns instead where x is negative, and x elsewhere.
 func (b *builder) ifNegative(x, instead string) string {
 	return b.apply("Where", b.apply("Less", x, b.scalarLike(x, 0)), instead, x)
 }
@@ -97,7 +97,7 @@ func elu(n *node, x string) string {
 	return n.ifNegative(x, n.mulScalar(n.addScalar(n.apply("Exp", x), -1), n.float("alpha")))
 }
 
-// defineSoftmax knows that before opset 13, the operator spans all the axes from its own on.
+// defineSoftmax decomposes Softmax and LogSoftmax. Before opset 13, they normalize over all axes from the axis attribute on.
 func defineSoftmax(n *node) {
 	const oneAxisSince = 13
 	axes := []int64{n.int("axis")}
@@ -107,7 +107,7 @@ func defineSoftmax(n *node) {
 	softmaxOver(n, axes)
 }
 
-// reduction returns the rule for a sum with an operator, or none, before and after it.
+// reduction returns the rule for a ReduceSum with optional operators before and after it.
 func reduction(before, after string) rule {
 	return floatUnaryInFloat32(func(n *node, x string) string {
 		switch before {
@@ -162,7 +162,8 @@ func (n *node) addOptionalInput(x string, slot int) string {
 	return n.apply("Add", x, n.in(slot))
 }
 
-// skipNormalization returns the rule for a normalization of the sum of two inputs and a bias. The inputs between are its own.
+// skipNormalization returns the rule that normalizes the sum of two inputs and a bias. The inputs from slot 2 up to the bias are the
+// normalization's parameters.
 func skipNormalization(normalization string, biasSlot int) rule {
 	return func(n *node) {
 		if n.isOutputUsed(1) || n.isOutputUsed(2) {

@@ -9,7 +9,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// emit writes a node that has taken all its steps, if it fits the opset.
+// emit writes a node that has finished its route. It refuses a node that does not match the target schema.
 func (n *node) emit() []string {
 	s := n.route.target
 	if !n.route.existsInTarget() {
@@ -73,8 +73,8 @@ func (n *node) outputDataType(s *opset.Schema, slot int) model.Type {
 	return model.Type{Kind: model.TensorKind, Elem: elem}
 }
 
-// checkTypes replaces or refuses a node whose types the opset does not take. It also replaces one, where it can, that onnxruntime
-// could run before and has no kernel for now.
+// checkTypes replaces or refuses a node whose types the target opset does not allow. If possible, it also replaces a node that would
+// lose its onnxruntime kernel.
 func (n *node) checkTypes(s *opset.Schema) {
 	mismatch, slot := n.typeMismatch()
 	switch {

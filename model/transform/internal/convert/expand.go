@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-// expansions holds the definitions of operators in older ones. Each takes a node of any version of its operator.
+// expansions holds the rules that decompose operators into older ones. Each rule accepts any version of its operator.
 func expansions() map[string]rule {
 	all := map[string]rule{}
 	for _, table := range []map[string]rule{
@@ -87,7 +87,7 @@ func (b *builder) addScalar(x string, term float64) string {
 	return b.apply("Add", x, b.scalarLike(x, term))
 }
 
-// gelu has the form that runtimes fuse again.
+// gelu emits the pattern that runtimes fuse back into Gelu.
 func gelu(n *node, x string) string {
 	var gate string
 	if n.text("approximate") == "tanh" {
@@ -136,7 +136,8 @@ func integerModulo(n *node, x string) string {
 	return n.apply("Add", rest, n.apply("Mul", n.cast(signsDiffer, n.elem(x)), divisor))
 }
 
-// whereByArithmetic serves bools and integers, and floats that are two scalars. Other floats may be infinite, and so not vanish.
+// whereByArithmetic supports bools, integers, and two float scalars. Float tensors may contain infinities, which multiplying by 0 would
+// turn into NaN.
 func whereByArithmetic(n *node, condition string) string {
 	x, y := n.in(1), n.in(2)
 	switch elem := n.elem(x); {

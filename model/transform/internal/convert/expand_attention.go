@@ -26,7 +26,7 @@ func (n *node) splitHeads(slot int, count string) string {
 	return n.transpose(n.reshape(n.in(slot), 0, 0, n.int(count), -1), 0, 2, 1, 3)
 }
 
-// kvHeadIndices returns which head of keys and values each head of queries reads, or "" if each has its own.
+// kvHeadIndices returns the key/value head that each query head reads, or "" if the heads correspond one to one.
 func (n *node) kvHeadIndices() string {
 	queries, keys := n.int("q_num_heads"), n.int("kv_num_heads")
 	if n.rank(n.in(0)) == 4 {
@@ -82,7 +82,8 @@ func (n *node) scaleScores(scores, queries string) string {
 	return n.apply("Div", scores, n.apply("Sqrt", n.cast(n.dimSize(queries, 3), n.elem(scores))))
 }
 
-// attentionStages returns the scores at each stage that qk_matmul_output_mode names: as they are, capped, masked, and as weights.
+// attentionStages returns the scores at each stage that qk_matmul_output_mode can select: raw, after softcap, after the mask, and after
+// Softmax.
 func (n *node) attentionStages(scores string) []string {
 	capped, isMasked := scores, n.hasInput(maskSlot) || n.hasInput(lengthsSlot) || n.flag("is_causal")
 	limit := n.float("softcap")
@@ -105,7 +106,7 @@ func (n *node) attentionStages(scores string) []string {
 			masked, low = n.apply("Add", masked, n.cast(mask, n.elem(scores))), math.Inf(-1)
 		}
 	}
-	// A finite score gives all keys one weight where all are hidden, as runtimes do. Without it, padded tokens would be NaN.
+	// A finite mask value gives uniform weights when all keys are masked, as runtimes do. With -inf, padded tokens would be NaN.
 	logits := masked
 	if visible != "" && n.isOutputUsed(3) && n.int("qk_matmul_output_mode") == 2 {
 		n.refuse("gives its masked scores, in which ONNX has -inf and onnxruntime the lowest number")
@@ -118,7 +119,7 @@ func (n *node) attentionStages(scores string) []string {
 	return []string{scores, capped, masked, n.cast(n.apply("Softmax", logits), n.elem(scores))}
 }
 
-// implicitMask returns what is_causal and nonpad_kv_seqlen let each query see, or "" if that is every key.
+// implicitMask returns the boolean mask that is_causal and nonpad_kv_seqlen imply, or "" if all keys are visible.
 func (n *node) implicitMask(scores string) (visible string) {
 	if n.flag("is_causal") {
 		past := n.scalar(0)

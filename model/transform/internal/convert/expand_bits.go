@@ -8,7 +8,7 @@ import (
 )
 
 func bitExpansions() map[string]rule {
-	// Each result is a+b less a multiple of the bits that they share. The Cast back from int64 wraps around.
+	// Or is a + b - And(a, b), and Xor is a + b - 2 And(a, b). The Cast back from int64 wraps around.
 	sumLess := func(times float64) rule {
 		return unary(func(n *node, x string) string {
 			sum := n.apply("Add", n.cast(x, model.Int64), n.cast(n.in(1), model.Int64))
@@ -24,7 +24,8 @@ func bitExpansions() map[string]rule {
 	}
 }
 
-// bitwiseAnd returns the bitwise And of two integers as an int64. Unless one is a mask of the low bits, it spreads them over a new axis.
+// bitwiseAnd returns x & y as int64. It uses Mod if one operand is a constant low-bit mask, and otherwise unpacks the bits along a new
+// axis.
 func (b *builder) bitwiseAnd(x, y string) string {
 	for _, pair := range [][2]string{{x, y}, {y, x}} {
 		mask, isKnown := b.knownInts(pair[1])

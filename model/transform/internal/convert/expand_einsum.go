@@ -59,7 +59,7 @@ func (b *builder) sumOut(t term, needed []op.Label) term {
 	return term{sum, labelsWhere(t.labels, func(l op.Label) bool { return slices.Contains(needed, l) })}
 }
 
-// alignToLabels returns a term with an axis for each of some labels, which is 1 for those that it lacks.
+// alignToLabels transposes a term to the order of labels, and inserts an axis of size 1 for each label that the term lacks.
 func (b *builder) alignToLabels(t term, labels []op.Label) string {
 	y, present := t.value, labelsWhere(labels, func(l op.Label) bool { return slices.Contains(t.labels, l) })
 	if !slices.Equal(present, t.labels) {
@@ -71,8 +71,8 @@ func (b *builder) alignToLabels(t term, labels []op.Label) string {
 	return y
 }
 
-// contract multiplies two terms and sums over the labels that are not needed. MatMul takes one of those, along which neither
-// is known to broadcast, and one label of each term alone. All others are its batch.
+// contract multiplies two terms and sums over the labels that are not needed. MatMul's inner axis is one summed label that is not known
+// to broadcast. Its row and column axes are labels that only one term has. All other labels are batch axes.
 func (b *builder) contract(left, right term, needed []op.Label) term {
 	all := slices.Concat(left.labels, labelsWhere(right.labels, func(l op.Label) bool { return !slices.Contains(left.labels, l) }))
 	inner := labelsWhere(all, func(l op.Label) bool {

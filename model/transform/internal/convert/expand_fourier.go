@@ -12,7 +12,7 @@ func fourierExpansions() map[string]rule {
 	return map[string]rule{"STFT": unaryInFloat32(stftByMatMul), "DFT": unaryInFloat32(dftByMatMul)}
 }
 
-// dftByMatMul moves the axis next to that of the parts, and multiplies by the matrix of the Fourier transform.
+// dftByMatMul moves the signal axis next to the real/imaginary axis, and multiplies by the DFT matrix.
 func dftByMatMul(n *node, signal string) string {
 	axis, rank := n.int("axis"), n.rank(signal)
 	if _, isAttribute := n.schema.Attribute("axis"); !isAttribute {
@@ -65,14 +65,14 @@ func stftByMatMul(n *node, signal string) string {
 	return n.applyDFT(frames, 2, dftParams{length: length, parts: parts, isOneSided: n.flag("onesided")})
 }
 
-// dftParams is a discrete Fourier transform of some samples, each of which has one part or two.
+// dftParams describes a discrete Fourier transform. parts is 1 for real samples and 2 for complex samples.
 type dftParams struct {
 	length, parts         int64
 	isInverse, isOneSided bool
 }
 
-// applyDFT transforms a tensor that has some axes before those of the samples and the parts. The matrix has a row for each part of
-// each sample, and a column for the real and for the imaginary part of each bin.
+// applyDFT transforms a tensor of shape [leading axes…, samples, parts]. The DFT matrix has a row for each part of each sample, and two
+// columns, real and imaginary, for each frequency bin.
 func (b *builder) applyDFT(x string, leading int64, f dftParams) string {
 	const maxLength = 2048 // whose matrix takes 16 MiB
 	if f.length > maxLength || f.parts > 2 {

@@ -14,12 +14,12 @@ func indexingExpansions() map[string]rule {
 	}
 }
 
-// broadcastArange returns the positions of an axis, shaped to broadcast along the others of a rank.
+// broadcastArange returns the indices along an axis of x, reshaped to broadcast in a tensor of the given rank.
 func (b *builder) broadcastArange(x string, axis, rank int64) string {
 	return b.reshape(b.arange(x, axis), append([]int64{-1}, slices.Repeat([]int64{1}, int(rank-1-axis))...)...)
 }
 
-// flatIndex returns where indices into the first axes of a value lie once those axes are merged. They may count from the end.
+// flatIndex combines indices into the leading axes of x into one index into the flattened axes. The indices may be negative.
 func (b *builder) flatIndex(x string, indices []string) (flat string) {
 	for axis, index := range indices {
 		size := b.toScalar(b.dimSize(x, int64(axis)))

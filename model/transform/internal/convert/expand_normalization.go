@@ -31,7 +31,7 @@ func (n *node) normalizedAxes() []int64 {
 	return intRange(axis, 0)
 }
 
-// moments has the form that runtimes fuse again.
+// moments emits the mean and variance in the pattern that runtimes fuse back into a normalization.
 func (b *builder) moments(x string, axes []int64) (centered, mean, variance string) {
 	mean = b.reduce("ReduceMean", x, axes...)
 	centered = b.apply("Sub", x, mean)
@@ -65,7 +65,7 @@ func expandRMSNorm(n *node) {
 	n.replaceWith(n.apply("Mul", n.cast(normalized, n.elem(n.in(1))), n.in(1)))
 }
 
-// expandGroupNorm cuts each sample into as many rows as there are scales, be those by group or by channel.
+// expandGroupNorm reshapes each sample to one row for each scale, so it works for scales per group and per channel.
 func expandGroupNorm(n *node) {
 	centered, _, variance := n.moments(n.reshape(n.stashTypeInput(), 0, n.int("num_groups"), -1), []int64{2})
 	y := n.cast(n.apply("Div", centered, n.deviation(variance)), n.elem(n.in(0)))
@@ -73,7 +73,7 @@ func expandGroupNorm(n *node) {
 	n.replaceWith(n.reshapeLike(n.apply("Add", n.apply("Mul", y, n.unsqueeze(n.in(1), 1)), n.unsqueeze(n.in(2), 1)), n.in(0)))
 }
 
-// expandBatchNorm serves the forms that only some opsets have: training, mixed types, and parameters for each activation.
+// expandBatchNorm decomposes the forms that only some opsets have: training mode, mixed types, and per-activation parameters.
 func expandBatchNorm(n *node) {
 	x, rank := n.atLeastFloat32(n.in(0)), n.rank(n.in(0))
 	if !n.flag("training_mode") && len(trimOmitted(n.outputs)) > 1 {
@@ -100,7 +100,7 @@ func expandBatchNorm(n *node) {
 	n.replaceWith(append([]string{n.cast(y, n.elem(n.in(0)))}, running...)...)
 }
 
-// expandSoftmax needs no rank.
+// expandSoftmax decomposes a Softmax over one axis. It works without knowing the rank.
 func expandSoftmax(n *node) { softmaxOver(n, []int64{n.int("axis")}) }
 
 func softmaxOver(n *node, axes []int64) {

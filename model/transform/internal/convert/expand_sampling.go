@@ -36,7 +36,7 @@ func affineGrid(n *node, theta string) string {
 	return grid
 }
 
-// col2ImByConvTranspose takes each channel for an image of its own, and spreads its columns with a kernel that has a single 1 for each.
+// col2ImByConvTranspose treats each channel as a separate image, and places the columns with a ConvTranspose whose kernel is one-hot.
 func col2ImByConvTranspose(n *node, x string) string {
 	if n.elem(n.in(0)) == model.Float64 || !n.elem(n.in(0)).IsFloat() {
 		n.refuse("takes %s, which needs opset 18", n.elem(n.in(0)))

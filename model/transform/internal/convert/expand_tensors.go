@@ -20,7 +20,7 @@ func tensorExpansions() map[string]rule {
 	}
 }
 
-// diagonalOffsets returns a matrix that holds each column's number less its row's.
+// diagonalOffsets returns the matrix of column index minus row index.
 func (b *builder) diagonalOffsets(rows, columns string) string {
 	return b.apply("Sub", columns, b.unsqueeze(rows, 1))
 }
@@ -53,7 +53,7 @@ func expandByTile(n *node, x string) string {
 	return n.apply("Tile", x, n.apply("Add", n.apply("Mul", isSingle, n.apply("Sub", shape, one)), one))
 }
 
-// rangeByNonZero takes its numbers from the positions in a vector of ones.
+// rangeByNonZero builds a Range from the NonZero indices of a vector of ones.
 func rangeByNonZero(n *node, start string) string {
 	const smallRange = 4096
 	elem := n.elem(start)

@@ -12,33 +12,33 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A node is on its way to the target opset. It is the model's own, which is the origin, or one that a rule has asked for.
+// node is a node that is being converted to the target opset: either the model's original node, or a new node that a rule emits.
 type node struct {
 	*builder
 	op         string
 	inputs     []string // "" is an omitted one
-	outputs    []string // but for the origin's, only their number counts
+	outputs    []string // for a new node, only the count matters
 	attributes []model.Attribute
 	isOriginal bool
 
-	schema     *opset.Schema // whose form it has now
-	nextSchema *opset.Schema // that the running rule takes it to
+	schema     *opset.Schema // the schema that the node matches now
+	nextSchema *opset.Schema // the schema after the running rule
 	route      *route
-	steps      []step  // that remain
-	adapter    Adapter // that is running
+	steps      []step  // the remaining steps of the route
+	adapter    Adapter // the running adapter
 
-	// changeReason says why the node had to change, and hasCosmeticChange is set if it has lost something that had no effect.
+	// changeReason says why the node had to change. hasCosmeticChange is set if only inputs or attributes without effect were removed.
 	changeReason      string
 	hasCosmeticChange bool
 
-	checksTypes bool // whatever the route says
-	wasUpsample bool // of a Resize that was an Upsample
+	checksTypes bool // check types even if the route loses none
+	wasUpsample bool // for a Resize: the scales are known to be at least 1
 
-	// results holds the values that stand for its outputs, once it is emitted or replaced.
+	// results holds the values that replace the node's outputs, once the node is emitted or replaced.
 	results []string
 }
 
-// refuse gives up on the origin. The format is a predicate whose subject is this node.
+// refuse abandons the conversion of the original node. The message completes a sentence whose subject is this node.
 func (n *node) refuse(format string, args ...any) {
 	if !n.isOriginal {
 		format = "would be written with " + n.op + ", which " + format
@@ -52,7 +52,7 @@ func (n *node) markChanged() {
 	}
 }
 
-// changesMeaning says that the node would fit the next version as it is, and compute something else.
+// changesMeaning records that the unchanged node would be valid in the next version, but would compute something else.
 func (n *node) changesMeaning() { n.changeReason = "would compute something else" }
 
 // replaceWith replaces the node by values, one for each output that is read.
@@ -111,7 +111,7 @@ func (n *node) isOutputUsed(slot int) bool {
 	return named && v.IsUsed()
 }
 
-// truncateOutputs drops the outputs after the first few, which nothing may read.
+// truncateOutputs keeps only the first count outputs. The other outputs must be unused.
 func (n *node) truncateOutputs(count int) {
 	if len(n.outputs) > count {
 		n.markChanged()
@@ -123,7 +123,7 @@ func (n *node) attributeIndex(name string) int {
 	return slices.IndexFunc(n.attributes, func(a model.Attribute) bool { return a.Name() == name })
 }
 
-// explicitAttribute returns an attribute that the node has, and refuses one that a function's caller gives.
+// explicitAttribute returns an attribute that is set on the node. It refuses a reference to a function attribute.
 func (n *node) explicitAttribute(name string) (model.Attribute, bool) {
 	i := n.attributeIndex(name)
 	if i < 0 {
@@ -137,7 +137,7 @@ func (n *node) explicitAttribute(name string) (model.Attribute, bool) {
 
 func (n *node) hasAttribute(name string) bool { return n.attributeIndex(name) >= 0 }
 
-// attribute returns an attribute that is given, or else its default.
+// attribute returns the attribute that is set on the node, or else the schema's default.
 func (n *node) attribute(name string) model.Attribute {
 	a, isGiven := n.explicitAttribute(name)
 	if !isGiven {
@@ -174,7 +174,7 @@ func (n *node) dropAttributes(names ...string) {
 	}
 }
 
-// dropDefaultAttributes removes the attributes that one version lacks, and that are at the default of another.
+// dropDefaultAttributes removes the attributes that the schema to lacks, if they have their default value in the schema from.
 func (n *node) dropDefaultAttributes(from, to *opset.Schema) {
 	for i := len(n.attributes) - 1; i >= 0 && to != nil; i-- {
 		a := n.attributes[i]

@@ -2,7 +2,7 @@ package convert
 
 import "onnxtui/model"
 
-// A presence says whether a value exists. For a function's input, it is the union of what the calls do.
+// presence says whether an optional value is passed. For a function input, it is the union over all calls.
 type presence uint8
 
 const (

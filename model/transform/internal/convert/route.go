@@ -9,24 +9,25 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A rule changes a node in place, replaces it, refuses, or does nothing.
+// rule changes a node in place, replaces it, refuses, or does nothing.
 type rule func(n *node)
 
-// Adapter is how operators changed at one version. A version that only takes more types needs none. Where a row has no rule, the
-// general ones suffice: an attribute at its default is dropped where it does not exist, and the node must fit its new schema.
+// An Adapter converts operators across one version change, like an adapter of ONNX's version converter. A version that only allows more
+// types needs no adapter. Without an up or down rule, the defaults apply: attributes that the new schema lacks are dropped if they have
+// their default value, and the node must match the new schema.
 type Adapter struct {
 	ops     string // separated by spaces
 	Version int64
-	Change  string // a sentence without its full stop
+	Change  string // a sentence without a final period
 
-	// The rule up gets a node of the version before, and down gets one of this version.
+	// up upgrades a node from the previous version to Version, and down does the reverse.
 	up, down rule
 }
 
 // Ops returns the operators that changed.
 func (r Adapter) Ops() []string { return strings.Fields(r.ops) }
 
-// Adapters returns every change to the operators of the default domain, oldest first.
+// Adapters returns the adapters of all operators in the default domain, oldest first.
 func Adapters() []Adapter {
 	adapters := slices.Concat(
 		earlyAdapters(), axisAdapters(), operandAdapters(), splitAdapters(), reshapingAdapters(), layerAdapters(), poolingAdapters(), resizeAdapters(), numericAdapters(), controlFlowAdapters(),
@@ -45,7 +46,7 @@ type routeKey struct {
 	from, to   int64
 }
 
-// A route is the way of an operator from one opset to another.
+// route lists the steps that convert an operator from one opset to another.
 type route struct {
 	source, target *opset.Schema // nil where the operator does not exist
 	steps          []step
@@ -88,13 +89,14 @@ func (c *Converter) route(domain, op string, from, to int64) *route {
 	return r
 }
 
-// isTrivial reports whether every valid node without attributes stays as it is.
+// isTrivial reports whether the route leaves every valid node without attributes unchanged.
 func (r *route) isTrivial() bool {
 	return r.existsInTarget() && !r.losesTypes && !r.losesKernels && r.source.Domain() == model.DefaultDomain &&
 		!slices.ContainsFunc(r.steps, func(s step) bool { return s.adapter.Version != 0 })
 }
 
-// existsInTarget reports whether the opset has the operator. One that only onnxruntime defines there serves only a node that was such.
+// existsInTarget reports whether the target opset has the operator. A schema that only onnxruntime defines counts only if the source
+// schema is also onnxruntime's.
 func (r *route) existsInTarget() bool {
 	return r.target != nil && !r.target.Deprecated() && (!r.target.RuntimeOnly() || r.source.RuntimeOnly())
 }
@@ -118,7 +120,7 @@ func (r *route) compareTypes(parameter func(*opset.Schema, int) (opset.Parameter
 	}
 }
 
-// followRoute takes a node along a route and emits it.
+// followRoute converts a node along a route and emits it.
 func (n *node) followRoute(r *route) {
 	n.route, n.steps = r, r.steps
 	if !r.existsInTarget() && n.CanExpand(n.op) && n.schema.Domain() == model.DefaultDomain {
@@ -128,8 +130,8 @@ func (n *node) followRoute(r *route) {
 	n.finishRoute()
 }
 
-// finishRoute takes the steps that remain, and returns the values that stand for the node's outputs. A rule calls it to go on
-// from those.
+// finishRoute runs the remaining steps, and returns the values that replace the node's outputs. A rule calls it to add nodes after
+// those outputs.
 func (n *node) finishRoute() []string {
 	for len(n.steps) > 0 && n.results == nil {
 		s, from := n.steps[0], n.schema
@@ -148,7 +150,7 @@ func (n *node) finishRoute() []string {
 	return slices.Clone(n.results)
 }
 
-// changeOp makes the node another operator, in the form that this has at an opset.
+// changeOp changes the node's operator. The node must have the form that op has at the given opset.
 func (n *node) changeOp(op string, version int64) {
 	n.markChanged()
 	n.op, n.route = op, n.Converter.route(model.DefaultDomain, op, version, n.target)

@@ -10,7 +10,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// missingOpReason says why the opset does not have the node's operator.
+// missingOpReason says why the target opset does not have the node's operator.
 func (n *node) missingOpReason() string {
 	if s := n.route.target; s != nil && s.Deprecated() {
 		return fmt.Sprint("was withdrawn at opset ", s.Since())
@@ -20,14 +20,14 @@ func (n *node) missingOpReason() string {
 	return fmt.Sprint("does not exist before opset ", versions[max(first, 0)].Since())
 }
 
-// schemaMismatch says why the node's slots or attributes do not fit the schema of an opset, or is empty.
+// schemaMismatch says why the node's inputs, outputs or attributes do not match a schema. It returns "" if they match.
 func (n *node) schemaMismatch(s *opset.Schema, version int64) string {
 	for _, a := range n.attributes {
 		formal, exists := s.Attribute(a.Name())
 		switch {
 		case !exists && a.Reference() != "":
 			n.explicitAttribute(a.Name())
-		case !exists && !strings.HasPrefix(a.Name(), "__"): // which the specification leaves to tools
+		case !exists && !strings.HasPrefix(a.Name(), "__"): // the specification reserves such names for tools
 			return fmt.Sprintf("has the attribute %s=%s, which opset %d lacks", a.Name(), display.Head(a.String(), 24), version)
 		case exists && a.Reference() == "" && a.Kind() != formal.Kind:
 			return fmt.Sprintf("has the attribute %s of a kind that opset %d does not take", a.Name(), version)
@@ -52,7 +52,7 @@ func (n *node) schemaMismatch(s *opset.Schema, version int64) string {
 	return ""
 }
 
-// typeMismatch says which of the node's types the target does not take, and at which input. That is -1 for an output.
+// typeMismatch says which of the node's types the target schema does not allow, and at which input slot. The slot is -1 for an output.
 func (n *node) typeMismatch() (mismatch string, slot int) {
 	s, shared := n.route.target, map[string]model.Elem{}
 	check := func(p opset.Parameter, t model.Type, verb string) string {

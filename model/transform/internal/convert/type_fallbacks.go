@@ -9,17 +9,17 @@ import (
 	"onnxtui/model/opset"
 )
 
-// This file has the ways around an element type that an older version of an operator does not take.
+// This file has the fallbacks for element types that an older version of an operator does not accept.
 
-// Operators that only choose, compare or move elements give the same in any type that holds them all.
-// Those that add and multiply integers give the same in a wider integer, as the Cast back wraps around.
+// Operators that only select, compare or move elements give the same result in any type that can represent the elements. Integer
+// arithmetic gives the same result in a wider integer type, because the Cast back wraps around.
 const (
 	selectionOps = "ArgMax ArgMin Clip Equal Expand Flatten Greater GreaterOrEqual Less LessOrEqual Max MaxPool Min Pad ReduceMax ReduceMin " +
 		"Relu Tile TopK Where"
 	wrappingOps = "Add CumSum Div Mul Sub"
 )
 
-// widerTypes returns the types in which an operator gives what it would in its own, best first.
+// widerTypes returns the wider types in which an operator gives the same result, best first.
 func widerTypes(op string, elem model.Elem) []model.Elem {
 	var integer, floating model.Elem
 	switch elem {
@@ -41,7 +41,7 @@ func widerTypes(op string, elem model.Elem) []model.Elem {
 	return nil
 }
 
-// widen computes the node in a wider type than an input has, if one serves.
+// widen computes the node in a type wider than the input at slot. It reports whether such a type exists.
 func (n *node) widen(s *opset.Schema, slot int) bool {
 	if slot < 0 || !n.hasInput(slot) || slices.Contains([]string{"Cast", "CastLike", "BitCast", "QuantizeLinear", "DequantizeLinear"}, n.op) {
 		return false
@@ -82,7 +82,7 @@ func (n *node) computeIn(s *opset.Schema, typeName string, wider, originalElem m
 	n.replaceWith(results...)
 }
 
-// applyTypeFallback writes the node in operators that take its type, if there is a way.
+// applyTypeFallback replaces the node by operators that accept its type, and reports whether it could.
 func (n *node) applyTypeFallback() bool {
 	if fallback := n.typeFallbacks[n.op]; fallback != nil {
 		fallback(n)
@@ -90,7 +90,7 @@ func (n *node) applyTypeFallback() bool {
 	return n.results != nil
 }
 
-// typeFallbackRules holds the rules for types that no other holds, such as int64. They get a node of the target opset.
+// typeFallbackRules holds the rules for types that cannot be widened, such as int64. The rules receive a node of the target opset.
 func typeFallbackRules() map[string]rule {
 	choose := func(comparison string) rule {
 		return func(n *node) {
@@ -110,7 +110,8 @@ func typeFallbackRules() map[string]rule {
 	}
 }
 
-// compareAsFloats is exact for an operand that is a small constant, as rounding the other cannot take that past it.
+// compareAsFloats applies if one operand is a small constant. The result is exact, because rounding cannot move the other operand
+// across that constant.
 func compareAsFloats(n *node) {
 	if slices.ContainsFunc(n.inputs, func(x string) bool {
 		values, known := n.knownFloats(x)
@@ -127,7 +128,7 @@ func equalByComparison(n *node) {
 	}
 }
 
-// constantToInitializer serves the opsets in which a Constant holds only floats.
+// constantToInitializer handles the opsets in which a Constant can hold only floats.
 func constantToInitializer(n *node) {
 	t := n.attribute("value").Tensors()[0]
 	if out, _ := n.original.Output(0); out.Type().Contradicts(t.Type()) {

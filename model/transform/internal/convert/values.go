@@ -11,7 +11,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A value is what is known of one that a builder has made.
+// value holds what is known about a value that the builder created.
 type value struct {
 	dataType model.Type // without a shape
 	constant *model.Tensor
@@ -58,7 +58,7 @@ func (b *builder) dataTypes(names []string) []model.Type {
 	return types
 }
 
-// typeOf returns what holds of a value in every run.
+// typeOf returns the type and shape that a value has in every run.
 func (b *builder) typeOf(name string) model.Type {
 	created := b.values[name]
 	switch {
@@ -76,7 +76,7 @@ func (b *builder) typeOf(name string) model.Type {
 	return *created.inferred
 }
 
-// inferOutputTypes returns the types of the outputs of a node that fits the target, from a model of it alone.
+// inferOutputTypes runs inference on a model that contains only this node, which must match the target opset.
 func (n *node) inferOutputTypes() []model.Type {
 	nodeProto := &onnxpb.NodeProto{OpType: &n.op, Input: n.inputs}
 	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{nodeProto}}
@@ -108,7 +108,7 @@ func (n *node) inferOutputTypes() []model.Type {
 	return types
 }
 
-// refuseUnknown refuses for want of a fact about a value.
+// refuseUnknown refuses because a fact about a value is unknown.
 func (b *builder) refuseUnknown(fact string) {
 	if b.original.Graph().Function() != nil {
 		patch.Refuse("needs %s, which is not known in its function (run `function inline` first)", fact)
@@ -132,7 +132,7 @@ func (b *builder) rank(name string) int64 {
 	return int64(len(t.Shape))
 }
 
-// dim returns an axis of a value, which may be counted from the end, as far as it is known.
+// dim returns a dimension of a value, or the zero Dim if the rank is unknown. The axis may be negative.
 func (b *builder) dim(name string, axis int64) model.Dim {
 	t := b.typeOf(name)
 	if !t.Ranked {

@@ -21,20 +21,20 @@ type Calibration struct {
 	runs      int
 }
 
-// CalibrationResult is the result of a calibration.
+// CalibrationResult lists the nodes that must stay in float32, and the error that remains.
 type CalibrationResult struct {
-	// Overflowing holds the nodes that make or read a number beyond the type's range, and Sensitive those without which
-	// the outputs lose their result.
+	// Overflowing lists the nodes that produce or consume a number outside the type's range. Sensitive lists the nodes whose conversion
+	// takes the output error above the tolerance.
 	Overflowing, Sensitive []model.Node
 
-	// Error is that of the worst output, as a share of its largest magnitude, or of its elements if those are discrete.
-	// It may be above the tolerance only if IsLost is set.
+	// Error is the error of the worst output, relative to its largest magnitude. For a discrete output, Error is the fraction of
+	// elements that differ.
 	Error            float64
 	Output           string
 	ExceedsTolerance bool
 }
 
-// tolerance returns the error up to which an output keeps its result. bfloat16 has 8 times the rounding error of float16.
+// tolerance returns the largest acceptable relative error of an output. bfloat16 has 8 times the rounding error of float16.
 func tolerance(elem model.Elem) float64 {
 	if elem == model.BFloat16 {
 		return 0.08
@@ -42,7 +42,7 @@ func tolerance(elem model.Elem) float64 {
 	return 0.02
 }
 
-// Run finds the nodes. The network must have been measured.
+// Run finds the nodes that must stay in float32. Call [Dataflow.Measure] first.
 func (c *Calibration) Run(ctx context.Context) (f CalibrationResult, err error) {
 	wide, err := c.Plan(ctx, Request{To: model.Float32})
 	if err != nil {
@@ -82,7 +82,7 @@ func (p *Plan) isNarrow(u *unit) bool {
 	return p.hasTypeOtherThan(u, model.Float32)
 }
 
-// nodes returns those by which a request names a unit. A port has its loop, or its calls.
+// nodes returns the node by which a request selects the unit. For a port, that is its control-flow node or first call.
 func (u *unit) nodes() (nodes []model.Node) {
 	for _, s := range u.slots {
 		if s.node != (model.Node{}) {
@@ -92,7 +92,7 @@ func (u *unit) nodes() (nodes []model.Node) {
 	return nil
 }
 
-// overflowing returns the nodes that make or read a value which the type cannot hold.
+// overflowing returns the nodes that produce or consume a value outside the target type's range.
 func (c *Calibration) overflowing(ctx context.Context) (nodes []model.Node, err error) {
 	p, err := c.Plan(ctx, c.Request)
 	if err != nil {
@@ -102,7 +102,7 @@ func (c *Calibration) overflowing(ctx context.Context) (nodes []model.Node, err 
 	for v, s := range c.reference {
 		isHuge[v] = overflows(s.largest, c.To) && (!p.masked[v] || len(p.clamped) == 0)
 	}
-	// The inputs of subgraphs and functions are not observed, and hold what their ports read.
+	// The run does not observe the inputs of subgraphs and functions, so copy the result from the values that their ports read.
 	for v := range c.reference {
 		if isHuge[v] {
 			c.walkForward(v, map[model.Value]bool{}, func(u *unit, _ model.Value) bool {

@@ -34,8 +34,7 @@ func (b *blockReader) next(ctx context.Context) (*array.Array, error) {
 	return block, block.ReadRaw(ctx, b.source)
 }
 
-// clampRange are the least and the greatest magnitude to which the finite elements of a constant are moved, but for its zeros.
-// The zero value moves none.
+// clampRange is the range to which the magnitudes of a constant's finite, nonzero elements are clamped. The zero value clamps nothing.
 type clampRange struct{ lower, upper float32 }
 
 func (b clampRange) apply(numbers []float32) {
@@ -60,7 +59,7 @@ type castReader struct {
 
 func (c *castReader) Read(p []byte) (int, error) {
 	if c.pending.Len() == 0 && c.remaining > 0 {
-		block, err := c.next(context.Background()) // the caller ends between two reads
+		block, err := c.next(context.Background()) // the caller can cancel between two reads
 		if err != nil {
 			return 0, err
 		}
@@ -73,7 +72,7 @@ func (c *castReader) Read(p []byte) (int, error) {
 	return c.pending.Read(p)
 }
 
-// castTensor returns a tensor in another type. Only a small one is computed now.
+// castTensor returns a tensor in another type. A large or external tensor is converted later, when it is read.
 func castTensor(p *patch.Patch, t model.Tensor, to model.Elem, b clampRange) (*onnxpb.TensorProto, error) {
 	if err := t.CheckData(); err != nil {
 		return nil, err

@@ -13,25 +13,25 @@ type typedValue struct {
 	elem  model.Elem
 }
 
-// rewriter is the making of the model that a plan describes.
+// rewriter builds the model that a plan describes. In its maps, a missing entry means no change.
 type rewriter struct {
 	*Plan
 	patch *patch.Patch
 
-	inputElems  map[location]model.Elem    // by the places that read, where they change
-	storedElems map[model.Value]model.Elem // in which the roots are stored, where they change
-	names       map[model.Value]string     // of the roots, where they change
+	inputElems  map[location]model.Elem    // the type that each consumer needs
+	storedElems map[model.Value]model.Elem // the type in which each cast root is stored
+	names       map[model.Value]string     // the new name of each cast root
 
 	castNames map[typedValue]string
-	casts     map[model.Value][]*onnxpb.NodeProto // those that follow each root
+	casts     map[model.Value][]*onnxpb.NodeProto // the new Casts after each cast root
 
-	// reused holds the Casts between float types that stay, with what they read. Delivered holds the type of each output of a
-	// graph that is not its root, or not in its stored type, and replaced the nodes that give those in place of a Cast.
+	// reused maps each float-to-float Cast that stays to its input name. outputElems holds the type of each graph output that is not
+	// its own cast root, or not in its stored type. replaced holds the nodes that produce such outputs instead of the original Cast.
 	reused      map[model.Value]string
 	outputElems map[model.Value]model.Elem
 	replaced    map[model.Value]*onnxpb.NodeProto
 
-	nestedNames map[string]int // how many subgraphs define each
+	nestedNames map[string]int // how many subgraphs define each name
 }
 
 func (r *rewriter) storedElem(root model.Value) model.Elem {
@@ -48,7 +48,7 @@ func (r *rewriter) storedName(root model.Value) string {
 	return root.Name()
 }
 
-// nameInType returns the name under which a float value is to be read in a type.
+// nameInType returns the name of a value that holds v in the type elem, and adds a Cast if necessary.
 func (r *rewriter) nameInType(v model.Value, elem model.Elem) string {
 	root := r.castRoot(v)
 	for cast := v; cast != root; cast = r.floatCastSources[cast] {
@@ -65,7 +65,8 @@ func (r *rewriter) nameInType(v model.Value, elem model.Elem) string {
 	return r.castNames[typedValue{root, elem}]
 }
 
-// reuseCast keeps a Cast between float types, if all that leads to it from its root stays as it is and is still needed.
+// reuseCast keeps an existing Cast between float types, if the path from its cast root is unchanged. It reports whether the Cast is
+// kept.
 func (r *rewriter) reuseCast(cast model.Value) bool {
 	if _, isReused := r.reused[cast]; isReused {
 		return true
@@ -90,7 +91,8 @@ func (r *rewriter) addCastTo(root model.Value, elem model.Elem, name string) {
 	r.castNames[typedValue{root, elem}], r.casts[root] = name, append(r.casts[root], n)
 }
 
-// castOf returns an unnamed node that gives a root in a type. If the root is itself a Cast, it reads the source of that.
+// castOf returns an unnamed node that converts a cast root to a type. If the root is a Cast from a non-float type, the new node reads
+// that Cast's input.
 func (r *rewriter) castOf(root model.Value, elem model.Elem, name string) *onnxpb.NodeProto {
 	n := &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{r.storedName(root)}, Output: []string{name}}
 	if elem != r.storedElem(root) {
@@ -102,8 +104,8 @@ func (r *rewriter) castOf(root model.Value, elem model.Elem, name string) *onnxp
 	return n
 }
 
-// chooseTypes decides in which type each root is stored. A constant, or a Cast from an integer, takes the type of its readers.
-// If they differ it keeps its own, so that no weight is stored twice.
+// chooseTypes decides the type in which each cast root is stored. A constant, or a Cast from an integer, takes the type of its
+// consumers. If the consumers need different types, it keeps its type, so that no weight is stored twice.
 func (r *rewriter) chooseTypes() {
 	demands := map[model.Value]model.Elem{}
 	for _, u := range r.units {

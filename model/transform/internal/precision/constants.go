@@ -26,22 +26,22 @@ type constant struct {
 	tensor model.Tensor
 	magnitudes
 
-	// scalar is the number in a tensor of one element, once that is measured, and otherwise 0.
+	// scalar is the value of a one-element tensor after [Dataflow.Measure], and otherwise 0.
 	scalar float64
 
 	isComputed bool // from other constants
 }
 
-// magnitudes holds the magnitudes of a tensor's finite elements.
+// magnitudes summarizes the absolute values of a tensor's finite elements.
 type magnitudes struct {
 	largest float64
 
-	// smallestHuge is the least of those that are large enough to be a mask, and smallestNonzero is known only of a small tensor.
-	// They are infinite if there is none.
+	// smallestHuge is the smallest magnitude that is large enough for an attention mask. smallestNonzero is measured only for a small
+	// tensor. Each is +Inf if there is no such element.
 	smallestHuge, smallestNonzero float64
 }
 
-// maxSmallElements is the most elements that a tensor has which is converted at once, and whose every element is looked at.
+// maxSmallElements is the size up to which a tensor is converted immediately and inspected element by element.
 const maxSmallElements = 4096
 
 func (d *Dataflow) addConstant(v model.Value, t model.Tensor) {
@@ -49,7 +49,7 @@ func (d *Dataflow) addConstant(v model.Value, t model.Tensor) {
 	d.constantList = append(d.constantList, d.constants[v])
 }
 
-// isConstantNode reports whether a node holds the numbers of its result.
+// isConstantNode reports whether n is a Constant or ConstantOfShape whose value does not come from a function attribute.
 func isConstantNode(n model.Node) bool {
 	return isOp(n, "Constant", "ConstantOfShape") && !op.Of(n).HasReferences()
 }
@@ -83,12 +83,13 @@ func (c *constant) canStore(elem model.Elem) bool {
 	return p.Types.Admits(model.TensorOf(elem))
 }
 
-// maskLimit returns the largest power of two in a type. A mask of that size has as much room again for what is added to it.
+// maskLimit returns the largest power of two in a type. A mask of that magnitude leaves almost as much room for the scores added to it.
 func maskLimit(elem model.Elem) float64 {
 	return math.Exp2(math.Floor(math.Log2(minifloat.Of(elem).Max)))
 }
 
-// Measure reads the constants that would be narrowed to a type, and all scalars. Plans for that type need it first.
+// Measure reads the magnitudes of all scalars, and of the constants that would be converted to a narrow type. Call it before planning
+// for that type.
 func (d *Dataflow) Measure(ctx context.Context, to model.Elem, progress func(done, total int64)) error {
 	var measured []*constant
 	var done, total int64

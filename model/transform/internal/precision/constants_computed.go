@@ -6,8 +6,8 @@ import (
 	"onnxtui/model/transform/internal/simplify"
 )
 
-// addComputedConstants notes the small values that nodes compute from constants, since their numbers may be out of range where
-// those of the constants are not. They are never rewritten.
+// addComputedConstants records the small values that nodes compute from constants. Such a value may be out of range even if the
+// constants are not. Computed constants are never rewritten.
 func (d *Dataflow) addComputedConstants(ctx context.Context) {
 	calculator := simplify.NewCalculator(maxSmallElements)
 	for _, u := range d.units {

@@ -7,8 +7,8 @@ import (
 	"onnxtui/model"
 )
 
-// addFloat64Constants notes the float64 constants whose numbers a Cast or a CastLike brings into a float type.
-// They are measured as if they were its result, and are never rewritten.
+// addFloat64Constants records the float64 constants that a Cast or CastLike converts to a smaller float type. They are measured in
+// place of the Cast's output, and are never rewritten.
 func (d *Dataflow) addFloat64Constants(cast model.Node) {
 	source, _ := cast.Input(0)
 	result, _ := cast.Output(0)

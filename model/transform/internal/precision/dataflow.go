@@ -1,8 +1,10 @@
 // Package precision changes the floating-point type in which a model computes.
 //
-// A [Network] sees the model as units, each of which computes in one type, and looks through the Casts between float types.
-// A [Plan] gives each unit its type. Rewriting then stores each value in the type of the unit that makes it, and casts it once
-// for each other type in which it is read.
+// A [Dataflow] divides the model into units, each of which computes in one type. It looks through Casts between float types. A [Plan]
+// gives each unit the target type, or excludes the unit for a reason. The rewriter then stores each value in its producer's type, and
+// adds one Cast for each other type that consumers need.
+//
+// "Narrow" means float16 or bfloat16. The cast root of a value is the value before any Casts between float types.
 package precision
 
 import (
@@ -20,37 +22,39 @@ func isFloat(elem model.Elem) bool {
 	return elem == model.Float32 || elem == model.Float16 || elem == model.BFloat16
 }
 
-// location is an input or an output: of a node, or if there is none, of a graph.
+// location identifies an input or output of a node, or of a graph if node is zero.
 type location struct {
 	node  model.Node
 	graph *model.Graph
 	index int
 }
 
-// A slot is a place at which a unit reads or makes a float value.
+// slot is a location at which a unit reads or produces a float value.
 type slot struct {
 	location
 	value    model.Value
 	castRoot model.Value // the value before any Casts between float types
 }
 
-// A unit is a node, or a port: a place at which one value enters or leaves a subgraph, a function or the model.
-// A port reads on one side what it makes on the other. That of a loop-carried value has four slots.
+// unit is the smallest part of a model that has one compute type: a node or a port. A port is the point where one value enters or
+// leaves a subgraph, a function or the model. A port reads the value on one side and produces it on the other. The port of a
+// loop-carried value has four slots.
 type unit struct {
 	node            model.Node // the zero Node for a port
 	inputs, outputs []slot
-	slots           []slot // both, once the network is complete
+	slots           []slot // the inputs and then the outputs; set by indexUnits
 	isModelPort     bool
 
 	// fixedReason is why the unit cannot change its type, if it cannot.
 	fixedReason exclusion
 
-	// parent is the next unit towards the one that stands for all that must change together.
+	// parent links the units that must change type together, as a union-find forest.
 	parent *unit
 }
 
 func (u *unit) isPort() bool { return u.node == model.Node{} }
 
+// group returns the representative of all units that must change type together with u.
 func (u *unit) group() *unit {
 	for u.parent != nil {
 		if next := u.parent.parent; next != nil {
@@ -67,7 +71,7 @@ func (u *unit) union(other *unit) {
 	}
 }
 
-// Dataflow is the float computation of one snapshot, whose graphs must be sorted.
+// A Dataflow is the graph of float computation in one snapshot. The snapshot must be in topological order.
 type Dataflow struct {
 	model *model.Model
 	valueTypes
@@ -85,7 +89,7 @@ type Dataflow struct {
 	calls               func() map[*model.Function][]model.Node
 }
 
-// Analyze returns the network of a model.
+// Analyze builds the dataflow graph of a model.
 func Analyze(ctx context.Context, m *model.Model) (*Dataflow, error) {
 	types, err := inferTypes(ctx, m)
 	if err != nil {
@@ -113,7 +117,7 @@ func (d *Dataflow) castRoot(v model.Value) model.Value {
 	}
 }
 
-// addSlot adds a slot if the value is a float. A value of an unknown type fixes the unit.
+// addSlot adds a slot if the value is a float. A value of unknown type prevents the conversion of the unit.
 func (d *Dataflow) addSlot(u *unit, slots *[]slot, at location, v model.Value) {
 	switch elem := d.elem(v); {
 	case isFloat(elem):
@@ -123,8 +127,8 @@ func (d *Dataflow) addSlot(u *unit, slots *[]slot, at location, v model.Value) {
 	}
 }
 
-// indexUnits drops the units without floats and indexes the others. No Cast takes a sequence or an optional, so all units that touch
-// one change together. So do the two ports of an input that is also an output.
+// indexUnits drops the units without floats, and indexes the others. Cast does not accept a sequence or an optional, so all units that
+// use the same one are grouped. So are the two ports of a model input that is also an output.
 func (d *Dataflow) indexUnits() {
 	d.units = slices.DeleteFunc(d.units, func(u *unit) bool { return len(u.inputs)+len(u.outputs) == 0 })
 	firstUser := map[model.Value]*unit{}

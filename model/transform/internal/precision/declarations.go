@@ -50,7 +50,7 @@ func (r *rewriter) redeclared(g *model.Graph, infos []*onnxpb.ValueInfoProto, el
 	return infos
 }
 
-// setTypeAttribute has the copy of a node give another type, if an attribute chooses that.
+// setTypeAttribute sets the attribute that selects the output type, such as a Cast's "to", on a node's copy. It reports whether it did.
 func setTypeAttribute(n model.Node, updated *onnxpb.NodeProto, elem model.Elem) bool {
 	name := typeAttributes[n.OpType()]
 	if isOp(n, "Cast") {
@@ -90,7 +90,7 @@ func retyped(old *onnxpb.TypeProto, elem model.Elem) *onnxpb.TypeProto {
 	return updated
 }
 
-// renameShards has the sharding of a node's copy follow the new names of its inputs and outputs.
+// renameShards updates the sharding specs of a node's copy with the new input and output names.
 func renameShards(old, updated *onnxpb.NodeProto) {
 	for i, configuration := range old.GetDeviceConfigurations() {
 		copied, names := proto.CloneOf(configuration), slices.Concat(updated.GetInput(), updated.GetOutput())
@@ -103,7 +103,8 @@ func renameShards(old, updated *onnxpb.NodeProto) {
 	}
 }
 
-// importForCasts adds the default domain as "", if a model with no standard node spells it out. The onnx package tells the two apart.
+// importForCasts imports the default domain as "" if a model without standard nodes imports it only as "ai.onnx". The onnx package
+// treats the two names as different domains.
 func (r *rewriter) importForCasts(root *onnxpb.ModelProto) {
 	isExplicit := !slices.ContainsFunc(root.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == "" })
 	if isExplicit && len(r.casts) > 0 && !slices.ContainsFunc(r.units, func(u *unit) bool { return isStandard(u.node) }) {

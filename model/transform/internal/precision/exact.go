@@ -8,7 +8,7 @@ import (
 	"onnxtui/model"
 )
 
-// An origin is what a float value is computed from. Each includes those before it.
+// origin classifies what a float value is computed from. A value with several origins has the highest one.
 type origin int
 
 const (
@@ -18,7 +18,8 @@ const (
 	fromLargeIntegers
 )
 
-// excludeIndexArithmetic holds the arithmetic on sizes, positions and indices, since 16 bits count only to 2,048 or to 256.
+// excludeIndexArithmetic excludes arithmetic on sizes, positions and indices. float16 represents integers exactly only up to 2,048, and
+// bfloat16 up to 256.
 func (p *Plan) excludeIndexArithmetic() {
 	origins := map[model.Value]origin{}
 	for _, c := range p.constantList {
@@ -46,8 +47,8 @@ func (p *Plan) excludeIndexArithmetic() {
 	p.excludeQuantized()
 }
 
-// excludeAngles holds the way to a Sin or a Cos from what may be a position or a time step: an input, a CumSum, or a constant of many
-// turns. Rounding such an angle loses its fraction of a turn. It returns what those units read.
+// excludeAngles excludes the path to a Sin, Cos or Tan from a possible position or time step: an input, a CumSum, or a large constant.
+// Rounding a large angle loses its phase. It returns the values that the excluded units read.
 func (p *Plan) excludeAngles() (read []model.Value) {
 	const manyTurns = 32
 	isPeriodic := func(u *unit, _ model.Value) bool { return isOp(u.node, "Sin", "Cos", "Tan") }
@@ -82,7 +83,7 @@ func (p *Plan) excludeAngles() (read []model.Value) {
 	return read
 }
 
-// isAccumulator reports whether a slot holds the sums of a quantized operator, which its reader scales to ordinary numbers.
+// isAccumulator reports whether a slot holds the integer sums of a quantized operator, which the consumer scales to real values.
 func (d *Dataflow) isAccumulator(s slot) bool {
 	source, isCast := d.nonFloatCastSources[s.castRoot]
 	if !isCast {
@@ -101,8 +102,8 @@ func castRoots(slots []slot) (values []model.Value) {
 	return values
 }
 
-// propagateOrigin notes the origin of a unit's results, and reports whether it computes with integers. The first node that mixes large ones
-// with data does too, as the one that scales the sums of a MatMulInteger.
+// propagateOrigin records the origin of a unit's outputs, and reports whether the unit computes with integers. That includes the first
+// node that combines large integers with data, such as the node that scales the output of a MatMulInteger.
 func (p *Plan) propagateOrigin(u *unit, origins map[model.Value]origin) (isExact bool) {
 	highest, hasData := fromData, false
 	for _, s := range u.inputs {
@@ -145,7 +146,7 @@ func (d *Dataflow) castsToInteger(u *unit) bool {
 	return isOp(u.node, "Cast", "CastLike") && d.elem(result).IsInteger()
 }
 
-// indexValues returns the values that are cast to an integer, or that a node takes as a size or a position. It holds those Casts.
+// indexValues returns the values that are cast to an integer, or used as a size or a position. It also excludes those Casts.
 func (p *Plan) indexValues() (values []model.Value) {
 	for _, u := range p.units {
 		if u.isPort() {
@@ -164,7 +165,7 @@ func (p *Plan) indexValues() (values []model.Value) {
 	return values
 }
 
-// excludeProducers holds the units that lead to some values, as far back as they pass a test. It passes over those that it has seen.
+// excludeProducers excludes the units upstream of the values, and stops at a unit that is in seen or does not match.
 func (p *Plan) excludeProducers(values []model.Value, reason exclusion, seen map[*unit]bool, matches func(*unit) bool) {
 	for len(values) > 0 {
 		u := p.producers[values[len(values)-1]]
@@ -175,7 +176,7 @@ func (p *Plan) excludeProducers(values []model.Value, reason exclusion, seen map
 	}
 }
 
-// excludeQuantized holds the nodes between DequantizeLinear and QuantizeLinear, which a runtime fuses with them into integer kernels.
+// excludeQuantized excludes the nodes between DequantizeLinear and QuantizeLinear, because runtimes fuse them into integer kernels.
 func (p *Plan) excludeQuantized() {
 	isDequantized := func(s slot) bool {
 		return p.producers[s.castRoot] != nil && !p.producers[s.castRoot].isPort() && quant.Converts(p.producers[s.castRoot].node)

@@ -10,15 +10,15 @@ import (
 	"onnxtui/model"
 )
 
-// maxMasks is how many masks may be summed, since each doubling halves their size.
+// maxMasks limits how many masks may be summed, because the masks must shrink so that their sum does not overflow.
 const maxMasks = 8
 
-// findMasks returns the constants that are attention masks, and notes the values that they reach. A mask holds one huge
-// number, which is only moved, chosen and added on its way to a Softmax, so any number that is large enough does as well.
+// findMasks returns the constants that are attention masks, and records the values that they reach. A mask contains one huge number
+// that is only moved, selected and added before a Softmax, so any large enough number can replace it.
 func (p *Plan) findMasks() map[model.Value]bool {
 	masks := map[model.Value]bool{}
 	for _, c := range p.constantList {
-		// The end of float16's range is a mask too, in a model that once had that type.
+		// A model that was converted from float16 may use the limit of float16's range as its mask.
 		isHuge := c.largest >= 1e8 || c.largest <= minifloat.Of(p.To).Max
 		if c.largest != c.smallestHuge || !isHuge || c.isOverridable() || !c.canStore(c.tensor.Elem()) {
 			continue
@@ -43,6 +43,7 @@ func (p *Plan) findMasks() map[model.Value]bool {
 	return masks
 }
 
+// endsMask reports whether a unit consumes a mask without passing it on.
 func (p *Plan) endsMask(u *unit, read model.Value) bool {
 	if isOp(u.node, "Softmax") {
 		// A product that goes straight to the Softmax is a temperature.
@@ -70,7 +71,7 @@ func (u *unit) takesAsMask(v model.Value) bool {
 	return false
 }
 
-// passesMask takes a product for a scale, and not a mask, unless its other factor looks like 0 or 1.
+// passesMask reports whether a unit's output is still a mask. After a Mul it is, only if the other factor looks like 0 or 1.
 func (p *Plan) passesMask(u *unit, read model.Value) bool {
 	if isOp(u.node, "Mul") {
 		return !slices.ContainsFunc(u.inputs, func(s slot) bool { return s.castRoot != read && !p.isZeroOrOne(s.castRoot) })
@@ -127,7 +128,8 @@ func (p *Plan) readsMask(u *unit) bool {
 	return slices.ContainsFunc(u.inputs, func(s slot) bool { return p.masked[s.castRoot] })
 }
 
-// clampMasks gives all masks one size, since a model may compare them. They stay as they are if no node that they reach is converted.
+// clampMasks clamps all masks to the same magnitude, because a model may compare them. It does nothing if no consumer of a mask is
+// converted.
 func (p *Plan) clampMasks(masks map[model.Value]bool) {
 	if !slices.ContainsFunc(p.units, func(u *unit) bool { return p.readsMask(u) && p.converts(u) }) {
 		return

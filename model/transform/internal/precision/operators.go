@@ -31,7 +31,7 @@ func FirstOpset(elem model.Elem) int64 {
 
 func canCast(g *model.Graph) bool { return opsetOf(g) >= FirstOpset(model.Float32) }
 
-// ignoresPrecision reports whether a node takes any float type, and gives the same type for each.
+// ignoresPrecision reports whether a node accepts any float type, and its output type does not depend on the input type.
 func ignoresPrecision(n model.Node) bool {
 	if !isOp(n, "Cast") || op.Of(n).HasReferences() {
 		return op.ReadsOnlyShape(n)
@@ -54,10 +54,10 @@ func (u *unit) isArithmetic() bool {
 	return u.onlyMovesData() || u.isAddition() || isOp(u.node, "Mul", "Div", "Neg", "Abs", "Mod", "Min", "Max", "Clip", "Floor", "Ceil", "Round", "ReduceMin", "ReduceMax")
 }
 
-// accumulates reports whether a unit makes large integers of many small ones.
+// accumulates reports whether a unit can produce large integers from many small ones.
 func (u *unit) accumulates() bool { return isOp(u.node, "CumSum", "ReduceSum", "ReduceProd") }
 
-// isDiscrete reports whether the least change in a node's input can change its result by much.
+// isDiscrete reports whether a tiny change in a node's input can cause a jump in its output.
 func isDiscrete(n model.Node) bool {
 	return isOp(n, "ArgMax", "ArgMin", "TopK", "Hardmax", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Floor", "Ceil", "Round",
 		"Sign", "Mod", "NonZero", "Unique", "ThresholdedRelu", "Shrink", "NonMaxSuppression")
@@ -94,14 +94,13 @@ func largestAttribute(n model.Node) (largest float64) {
 	return largest
 }
 
-// isUncomputedOutput reports whether a value is one of the statistics that onnxruntime's SkipLayerNormalization never computes, so that
-// a Cast of it would fail.
+// isUncomputedOutput reports whether v is a statistic that onnxruntime's SkipLayerNormalization never computes. A Cast of v would fail.
 func isUncomputedOutput(v model.Value) bool {
 	n, slot, isComputed := v.Producer()
 	return isComputed && (slot == 1 || slot == 2) && slices.Contains([]string{"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, n.OpType())
 }
 
-// failsIn16Bits reports whether onnxruntime fails on a node in 16 bits, although its table of kernels lets it pass.
+// failsIn16Bits reports whether onnxruntime fails on a node in 16 bits, although it registers a kernel for the type.
 func failsIn16Bits(n model.Node) bool {
 	_, givesScores := n.Output(3)
 	reduction, reduces := n.Attribute("reduction")

@@ -5,7 +5,8 @@ import (
 	"onnxtui/model"
 )
 
-// outputNames returns the names of a graph's outputs. One that a node of the graph gives keeps its name, and so do all of the main graph.
+// outputNames returns the new names of a graph's outputs. An output that a node of the graph produces keeps its name, and so does every
+// output of the main graph.
 func (r *rewriter) outputNames(g *model.Graph) []string {
 	names, reserved := make([]string, g.NumOutputs()), map[model.Value]model.Elem{}
 	var claimed []typedValue
@@ -34,7 +35,7 @@ func (r *rewriter) outputNames(g *model.Graph) []string {
 	return names
 }
 
-// reserveOutputName settles which value bears the name of an output, before any node that reads one is written.
+// reserveOutputName decides which value gets the name of a graph output. It must run before any consumer is rewritten.
 func (r *rewriter) reserveOutputName(output typedValue) {
 	v, root := output.value, r.castRoot(output.value)
 	stored := r.storedElem(root)
@@ -50,7 +51,7 @@ func (r *rewriter) reserveOutputName(output typedValue) {
 	}
 }
 
-// emitOutput writes the node that gives an output, if it needs one.
+// emitOutput adds the Cast or Identity that produces a graph output, if one is needed.
 func (r *rewriter) emitOutput(output typedValue) {
 	v, root := output.value, r.castRoot(output.value)
 	switch {
@@ -65,7 +66,7 @@ func (r *rewriter) emitOutput(output typedValue) {
 	}
 }
 
-// isNameUsedInSubgraph reports whether a value's name could clash with that of a value in a subgraph, if it were defined earlier.
+// isNameUsedInSubgraph reports whether another subgraph defines v's name. The names could clash if v were defined earlier.
 func (r *rewriter) isNameUsedInSubgraph(v model.Value) bool {
 	if r.nestedNames == nil {
 		r.nestedNames = map[string]int{}

@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-// exclusion is why a unit does not take the type that was asked for.
+// exclusion is the reason why a unit is not converted to the target type.
 type exclusion int
 
 const (
@@ -28,41 +28,41 @@ const (
 	avoidsCasts
 )
 
-// A Request is what a plan is to do.
+// A Request holds the options of a conversion.
 type Request struct {
 	To        model.Elem
 	ConvertIO bool
 
-	// Precautions also holds the nodes that often overflow.
+	// Precautions also excludes the nodes that often overflow.
 	Precautions bool
 
-	// Only, if it is not empty, holds the nodes to convert. Keep holds nodes that are to compute in float32, or if that is the
-	// type asked for, to stay as they are.
+	// Only, if it is not empty, lists the nodes to convert. Keep lists nodes that must compute in float32, or that stay unchanged if
+	// the target type is float32.
 	Only, Keep []model.Node
 }
 
-// A Plan is the type of each slot of a network.
+// A Plan assigns a type to each slot of a [Dataflow].
 type Plan struct {
 	*Dataflow
 	Request
 
-	excluded map[*unit]exclusion    // by class
+	excluded map[*unit]exclusion    // by group
 	elems    map[*unit][]model.Elem // the types of the slots of each unit that changes
 
-	// masked holds the values that a mask reaches, and bounded the constants whose numbers are moved into the type's range.
+	// masked holds the values that an attention mask reaches. clamped holds the constants that are clamped to the type's range.
 	masked  map[model.Value]bool
 	clamped map[model.Value]clampRange
 
-	// outOfRangeConstants holds the constants that the type cannot hold, and that would have been converted.
+	// outOfRangeConstants holds the constants that stay unconverted because they are outside the type's range.
 	outOfRangeConstants []*constant
 
-	// excludedProducers holds the units that lead to a computed constant which is held.
+	// excludedProducers holds the units upstream of an out-of-range computed constant.
 	excludedProducers map[*unit]bool
 
 	singularities
 }
 
-// Plan decides the types.
+// Plan decides the type of each unit for a request.
 func (d *Dataflow) Plan(ctx context.Context, r Request) (*Plan, error) {
 	p := &Plan{
 		Dataflow: d, Request: r, excluded: map[*unit]exclusion{}, elems: map[*unit][]model.Elem{},
@@ -99,7 +99,7 @@ func (d *Dataflow) Plan(ctx context.Context, r Request) (*Plan, error) {
 	return p, ctx.Err()
 }
 
-// exclude keeps a unit from taking the type. The first reason counts.
+// exclude keeps a unit's group from being converted. Only the first reason is recorded.
 func (p *Plan) exclude(u *unit, reason exclusion) {
 	if p.exclusionOf(u) == notExcluded {
 		p.excluded[u.group()] = reason
@@ -108,17 +108,17 @@ func (p *Plan) exclude(u *unit, reason exclusion) {
 
 func (p *Plan) exclusionOf(u *unit) exclusion { return p.excluded[u.group()] }
 
-// hasTypeOtherThan reports whether a unit has a slot of another type.
+// hasTypeOtherThan reports whether any slot of a unit has a type other than elem.
 func (d *Dataflow) hasTypeOtherThan(u *unit, elem model.Elem) bool {
 	return slices.ContainsFunc(u.slots, func(s slot) bool { return d.elem(s.value) != elem })
 }
 
-// converts reports whether a unit is to take the type, as far as that is decided, and does not have it yet.
+// converts reports whether a unit is not excluded so far, and does not have the target type yet.
 func (p *Plan) converts(u *unit) bool {
 	return p.exclusionOf(u) == notExcluded && p.hasTypeOtherThan(u, p.To)
 }
 
-// groupsOf returns the classes of the nodes' units. For a call or a loop, those are its ports.
+// groupsOf returns the groups of the nodes' units. The units of a call or a loop are its ports.
 func (d *Dataflow) groupsOf(nodes []model.Node) map[*unit]bool {
 	groups := map[*unit]bool{}
 	for _, n := range nodes {
@@ -150,7 +150,7 @@ func (p *Plan) excludeAsRequested() {
 	}
 }
 
-// isMostlyNarrow reports whether most nodes compute in 16 bits. Somebody has then chosen the others to be in float32.
+// isMostlyNarrow reports whether most nodes already compute in 16 bits. The float32 nodes are then assumed to be intentional.
 func (d *Dataflow) isMostlyNarrow() bool {
 	balance := 0
 	for _, u := range d.units {
@@ -165,8 +165,8 @@ func (d *Dataflow) isMostlyNarrow() bool {
 	return balance > 0
 }
 
-// excludeToAvoidCasts saves pairs of Casts. It holds a node that only moves elements between units that keep their type, and a port
-// that has only such units on either side.
+// excludeToAvoidCasts saves pairs of Casts. It excludes a data-movement node between excluded units, and a port that has only excluded
+// units on one side.
 func (p *Plan) excludeToAvoidCasts() {
 	for _, u := range p.units {
 		isConverted := func(other *unit) bool {
@@ -184,7 +184,7 @@ func (p *Plan) excludeToAvoidCasts() {
 	}
 }
 
-// assignTypes gives the units their types. Those that were asked to stay in float32 are widened if they are narrow.
+// assignTypes finalizes the types of the units. A narrow unit that the request keeps in float32 is widened.
 func (p *Plan) assignTypes() {
 	cannotWiden := map[*unit]bool{}
 	for _, u := range p.units {
@@ -205,8 +205,8 @@ func (p *Plan) assignTypes() {
 	}
 }
 
-// walkForward visits the units that read a value, and goes on with the results of those for which visit returns true.
-// It passes over the values that it has seen.
+// walkForward visits the consumers of a value, and continues with the outputs of each unit for which visit returns true. It skips the
+// values in seen.
 func (d *Dataflow) walkForward(v model.Value, seen map[model.Value]bool, visit func(u *unit, read model.Value) bool) {
 	for next := []model.Value{v}; len(next) > 0; {
 		if v, next = next[len(next)-1], next[:len(next)-1]; seen[v] {

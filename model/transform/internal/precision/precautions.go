@@ -6,7 +6,7 @@ import (
 	"onnxtui/model"
 )
 
-// This file holds nodes whose values often leave float16's range, where no run has told whether they do.
+// This file excludes nodes that often overflow float16. It applies when there is no calibration data.
 
 func (p *Plan) excludeOverflowProne() {
 	if p.Precautions && p.To == model.Float16 {
@@ -17,7 +17,7 @@ func (p *Plan) excludeOverflowProne() {
 	}
 }
 
-// exponent returns that of a Pow, which is 0 if it is no constant float scalar.
+// exponent returns the exponent of a Pow, or 0 if the exponent is not a constant float scalar.
 func (d *Dataflow) exponent(pow *unit) float64 {
 	if v, _ := pow.node.Input(1); d.constants[d.castRoot(v)] != nil {
 		return d.constants[d.castRoot(v)].scalar
@@ -35,8 +35,8 @@ func (d *Dataflow) widensRange(u *unit) bool {
 	return isSquare || isOp(u.node, "Exp", "ReduceSumSquare") || isOp(u.node, "Pow") && !d.isSqrtLike(u)
 }
 
-// excludeWideRanges holds the way from a square, an exponential or a sum to the root, logarithm or division that takes it back,
-// as in a spelt-out normalization.
+// excludeWideRanges excludes the path from a square, an exponential or a sum to the square root, logarithm or division that reduces the
+// range again, as in a decomposed normalization.
 func (p *Plan) excludeWideRanges() {
 	shrinks := func(u *unit, read model.Value) bool {
 		return p.isSqrtLike(u) || isOp(u.node, "Log", "Reciprocal") || isOp(u.node, "Div") && u.reads(read, 1)
@@ -63,7 +63,7 @@ func (p *Plan) excludeWideRanges() {
 	}
 }
 
-// excludeStatistic holds the way from a statistic, which may be tiny or huge, to the data that it is combined with.
+// excludeStatistic excludes the path from a statistic, which may be tiny or huge, to the node that combines it with the data.
 func (p *Plan) excludeStatistic(v model.Value, seen map[model.Value]bool) {
 	p.walkForward(v, seen, func(u *unit, read model.Value) bool {
 		computes := u.isArithmetic() || isOp(u.node, "Reciprocal")
@@ -74,12 +74,12 @@ func (p *Plan) excludeStatistic(v model.Value, seen map[model.Value]bool) {
 	})
 }
 
-// readsOnly reports whether a unit reads no floats but one value and constants.
+// readsOnly reports whether v is the only non-constant float input of a unit.
 func (d *Dataflow) readsOnly(u *unit, v model.Value) bool {
 	return !slices.ContainsFunc(u.inputs, func(s slot) bool { return s.castRoot != v && d.constants[s.castRoot] == nil })
 }
 
-// excludeReductions holds a product of many elements, a sum of squares, and a sum that is scaled down to a mean.
+// excludeReductions excludes a ReduceProd, a sum of squares, and a sum that is then scaled to a mean.
 func (p *Plan) excludeReductions() {
 	seen := map[model.Value]bool{}
 	for _, total := range p.units {
@@ -123,8 +123,8 @@ func (p *Plan) float32Inputs() (values []model.Value) {
 	return values
 }
 
-// excludeSoftmaxOfInputs holds the way from an input to a Softmax, for which only differences count. The input may be a mask, or
-// logits of any size. What is added to a constant mask just before the Softmax is taken for ordinary scores.
+// excludeSoftmaxOfInputs excludes the path from a model input to a Softmax, because the input may be a mask or logits of any magnitude.
+// A value that is added to a constant mask just before the Softmax is assumed to be ordinary scores.
 func (p *Plan) excludeSoftmaxOfInputs() {
 	normalizes := func(u *unit, read model.Value) bool {
 		producer := p.producers[read]
@@ -146,7 +146,7 @@ func (p *Plan) excludeSoftmaxOfInputs() {
 	}
 }
 
-// hasConsumer reports whether a reader of a unit's first result passes a test.
+// hasConsumer reports whether any consumer of a unit's first output matches.
 func (d *Dataflow) hasConsumer(u *unit, matches func(consumer *unit, read model.Value) bool) bool {
 	return slices.ContainsFunc(d.consumers[u.outputs[0].value], func(consumer *unit) bool { return matches(consumer, u.outputs[0].value) })
 }
@@ -162,7 +162,7 @@ func (u *unit) isLoopCarried() bool {
 	return len(u.outputs) > 1 && isOp(u.outputs[1].node, "Loop", "Scan")
 }
 
-// excludeLoopAccumulators holds a carried value that each iteration adds to or multiplies, and the way on which it does.
+// excludeLoopAccumulators excludes a loop-carried value that each iteration adds to or multiplies, and the nodes that update it.
 func (p *Plan) excludeLoopAccumulators() {
 	matches := func(u *unit) bool { return u.isArithmetic() && !u.isLoopCarried() }
 	upstream := p.valuesReaching(func(u *unit, read model.Value) bool {

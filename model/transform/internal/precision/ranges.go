@@ -15,13 +15,13 @@ func overflows(size float64, elem model.Elem) bool {
 	return math.IsInf(minifloat.Of(elem).Round(size), 0)
 }
 
-// minUlps is how many multiples of the least positive number a constant must reach to be rounded by less than 0.4%.
+// minUlps is the multiple of the type's smallest positive number from which the rounding error of a constant is below 0.4%.
 const minUlps = 128
 
 func (p *Plan) isTiny(size float64) bool { return size < minUlps*smallestPositive(p.To) }
 
-// excludeOutOfRange holds the nodes that compute with a constant that is too large or too small for the type.
-// It returns the epsilons, which may be raised instead.
+// excludeOutOfRange excludes the nodes that compute with a constant that is too large or too small for the type. It returns the
+// epsilons, which can be raised instead.
 func (p *Plan) excludeOutOfRange(masks map[model.Value]bool) (epsilons []*constant) {
 	huge, tiny := map[model.Value]bool{}, map[model.Value]bool{}
 	for _, c := range p.constantList {
@@ -46,7 +46,7 @@ func (p *Plan) excludeOutOfRange(masks map[model.Value]bool) (epsilons []*consta
 	return epsilons
 }
 
-// needsTinyElements reports whether a constant has elements that are too small for the type, and that show in a result.
+// needsTinyElements reports whether a constant has elements that are too small for the type and that affect a result.
 func (p *Plan) needsTinyElements(c *constant) bool {
 	if p.isTiny(c.largest) {
 		return !p.isOnlyBias(c) || p.guardsSingularity(c)
@@ -59,8 +59,8 @@ func (u *unit) invertsOrMovesData() bool {
 	return u.onlyMovesData() || isOp(u.node, "Div", "Reciprocal")
 }
 
-// excludeByAttributes holds the nodes with an attribute out of range, or with a constant that a function's caller gives.
-// It also holds their readers, and the way from those to a pole.
+// excludeByAttributes excludes the nodes with an out-of-range attribute, or with a constant that comes from a function attribute. It
+// also excludes their consumers, and the path from those consumers to a singularity.
 func (p *Plan) excludeByAttributes() {
 	seen := map[model.Value]bool{}
 	for _, u := range p.units {
@@ -91,7 +91,8 @@ func (p *Plan) losesBound(clip *unit) bool {
 	return low > 0 && p.isTiny(low) || p.toSingularity.hasOutputOf(clip) && (p.losesDistanceToOne(low) || p.losesDistanceToOne(high))
 }
 
-// excludeConsumers holds the readers of a constant, and of what some of them make of it. It reports whether any would have been converted.
+// excludeConsumers excludes the consumers of a constant, and continues through the units for which propagates is true. It reports
+// whether any of those units would have been converted.
 func (p *Plan) excludeConsumers(c *constant, seen map[model.Value]bool, propagates func(*unit) bool) (isExcluded bool) {
 	if c.isComputed {
 		p.excludeProducers([]model.Value{c.value}, outOfRange, p.excludedProducers, func(*unit) bool { return true })
@@ -117,7 +118,7 @@ func (p *Plan) isOnlyBias(c *constant) bool {
 	return c.tensor.Len() > 1 || len(c.tensor.Dims()) == 1 && !isOp(p.consumers[c.value][0].node, "Add", "Sum")
 }
 
-// reachesConsumer reports whether a reader of a constant, or of what is only moved from it, passes a test.
+// reachesConsumer reports whether a constant reaches a matching consumer, directly or through data-movement nodes.
 func (p *Plan) reachesConsumer(c *constant, matches func(u *unit, read model.Value) bool) (found bool) {
 	p.walkForward(c.value, map[model.Value]bool{}, func(u *unit, read model.Value) bool {
 		found = found || matches(u, read)
@@ -126,7 +127,8 @@ func (p *Plan) reachesConsumer(c *constant, matches func(u *unit, read model.Val
 	return found
 }
 
-// dividesBy reports whether a node magnifies the tiny elements of a value. A variance is such a divisor unless epsilon hides them.
+// dividesBy reports whether a node amplifies the tiny elements of a value. BatchNormalization does so for its variance, unless epsilon
+// is much larger.
 func (p *Plan) dividesBy(u *unit, read model.Value) bool {
 	return isSingularAtZero(u, read) || isOp(u.node, "BatchNormalization") && u.reads(read, 4) && p.isTiny(float64(op.Of(u.node).Float("epsilon")))
 }

@@ -16,14 +16,14 @@ import (
 	"onnxtui/model/opset"
 )
 
-// An Outcome is the model that a plan makes, with one sentence on what was done and notes on what a person might not expect.
+// An Outcome is the converted model, with a one-sentence summary and notes about effects that the user might not expect.
 type Outcome struct {
 	Model   *model.Model
 	Summary string
 	Notes   []string
 }
 
-// Apply makes the model. It is the very same one if nothing changes.
+// Apply converts the model. If nothing changes, the outcome holds the original model.
 func (p *Plan) Apply(ctx context.Context) (Outcome, error) {
 	r, result, err := p.rewrite(ctx)
 	if err != nil {
@@ -39,8 +39,8 @@ func (p *Plan) Apply(ctx context.Context) (Outcome, error) {
 	return o, ctx.Err()
 }
 
-// missingKernels returns the operators that onnxruntime's CPU provider cannot run any more. It would write out some that have a
-// definition in others, but lacks kernels for most of those too.
+// missingKernels returns the operators that onnxruntime's CPU provider can no longer run. onnxruntime would decompose some of them, but
+// also lacks kernels for most of the parts.
 func (p *Plan) missingKernels(result *model.Model) []string {
 	before := infer.UnsupportedOps(p.model)
 	missing := slices.DeleteFunc(infer.UnsupportedOps(result), func(name string) bool { return slices.Contains(before, name) })
@@ -78,7 +78,7 @@ func (r *rewriter) summary() string {
 	return text
 }
 
-// describeNodes counts the nodes that pass a test, as in "3 nodes (Mul, Range)". It is "" if there is none.
+// describeNodes summarizes the matching nodes, as in "3 nodes (Mul, Range)". It returns "" if no node matches.
 func (p *Plan) describeNodes(matches func(*unit) bool) string {
 	counts, total := map[string]int{}, 0
 	for _, u := range p.units {
@@ -177,7 +177,7 @@ func (p *Plan) portNotes() (notes []string) {
 	return notes
 }
 
-// roundingNotes tells where the outputs may change by more than one rounding.
+// roundingNotes warns where the outputs may change by more than a rounding error.
 func (p *Plan) roundingNotes() (notes []string) {
 	isNarrowed := func(u *unit) bool {
 		return p.To != model.Float32 && p.exclusionOf(u) == notExcluded && p.elems[u] != nil

@@ -9,7 +9,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// retype returns the type that each of a unit's slots takes if it is to compute in a type, or why it cannot.
+// retype returns the type of each slot if the unit computes in the type to, or the reason why the unit cannot.
 func (d *Dataflow) retype(u *unit, to model.Elem) (elems []model.Elem, reason exclusion) {
 	switch {
 	case u.fixedReason != notExcluded:
@@ -102,9 +102,9 @@ func (d *Dataflow) fixedParameters(u *unit, to model.Elem) (fixed []string, reas
 			read = append(read, p.TypeName)
 		case slices.Contains(read, p.TypeName):
 		case isOp(n, "LayerNormalization"):
-			fixed = append(fixed, p.TypeName) // stash_type chooses that of the statistics
+			fixed = append(fixed, p.TypeName) // stash_type selects the type of the statistics
 		case !isStandard(n) || opset.Of(n).RuntimeOnly():
-			return nil, unsupported // nothing tells what chooses the type of this output
+			return nil, unsupported // the schema does not say what determines the type of this output
 		case len(u.inputs) == 0 && to == model.Float16 && !opset.Of(n).KernelTypes(p).Admits(t):
 			return nil, unsupported // onnxruntime falls back on float32 only for a node with a float16 input
 		}
@@ -116,7 +116,8 @@ func (d *Dataflow) fixedParameters(u *unit, to model.Elem) (fixed []string, reas
 	return fixed, reason
 }
 
-// hasKernel reports whether onnxruntime's CPU provider runs a node with its slots at these types, or without any as it is.
+// hasKernel reports whether onnxruntime's CPU provider can run a node with these slot types. If elems is nil, it checks the current
+// types.
 func (d *Dataflow) hasKernel(u *unit, elems []model.Elem) bool {
 	n := u.node
 	inputs, outputs := make([]model.Type, n.NumInputs()), make([]model.Type, n.NumOutputs())

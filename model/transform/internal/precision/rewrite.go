@@ -41,7 +41,7 @@ func (p *Plan) rewrite(ctx context.Context) (*rewriter, *model.Model, error) {
 	}
 	r.patch.EditModel(r.importForCasts)
 	if p.To == model.BFloat16 {
-		r.patch.EditModel(patch.UnlistWeights) // that IR version has no bfloat16
+		r.patch.EditModel(patch.UnlistWeights) // IR version 3, which lists weights as inputs, has no bfloat16
 	}
 	return r, r.patch.Apply(), nil
 }

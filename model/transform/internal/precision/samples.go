@@ -11,24 +11,24 @@ import (
 	"onnxtui/model"
 )
 
-// sampleChunks is into how many parts a large value is cut each time that it is computed.
+// sampleChunks is the number of chunks into which a large value is divided each time that it is computed.
 const sampleChunks = 1024
 
-// A sample is what is kept of a value over a run.
+// sample summarizes the contents of one value over a run.
 type sample struct {
-	// numbers holds all elements of an output or a small value, and else the extremes of each part.
-	// For a value that is computed many times, they are from the first times and from the last.
+	// numbers holds all elements of a model output or a small value, and otherwise the minimum and maximum of each chunk. If a value is
+	// computed many times, numbers covers the first times and the last time.
 	numbers  []float32
-	numEarly int // how many of them are from the first times
+	numEarly int // how many of the numbers come from the first times
 
 	count, notFinite int64
 	largest          float64 // the largest finite magnitude
 
-	// isDiscrete marks integers and text, which are right or wrong. The numbers are then hashes.
+	// isDiscrete marks integers and strings, which are compared for equality. numbers then holds hashes.
 	isDiscrete bool
 }
 
-// samples holds those of a run, by the values of the network's model.
+// samples holds the samples of one run, keyed by the values of the original model.
 type samples map[model.Value]*sample
 
 func (s *sample) add(v array.Value, isWhole bool) {
@@ -70,7 +70,7 @@ func (s *sample) addDiscrete(a *array.Array, part int) {
 		} else {
 			data = elements.Raw()
 		}
-		s.numbers = append(s.numbers, float32(crc32.ChecksumIEEE(data)>>8)) // which a float32 holds exactly
+		s.numbers = append(s.numbers, float32(crc32.ChecksumIEEE(data)>>8)) // 24 bits fit exactly in a float32
 	}
 }
 
@@ -89,8 +89,9 @@ func (s *sample) measure(numbers []float32) {
 	}
 }
 
-// errorFrom returns the largest difference from a reference as a share of its largest magnitude, or for a discrete value the share
-// that differs. It leaves out the elements that are at least as large as a mask in both, and is 0 if either was not computed.
+// errorFrom returns the largest difference from the reference, relative to the reference's largest magnitude. For a discrete value, it
+// returns the fraction that differs. It ignores elements whose magnitude is at least mask in both samples, and returns 0 if either
+// value was not computed.
 func (s *sample) errorFrom(reference *sample, mask float64) float64 {
 	switch {
 	case s == nil || reference == nil:

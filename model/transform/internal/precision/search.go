@@ -8,14 +8,14 @@ import (
 	"onnxtui/model"
 )
 
-// These bound the number of runs: those that add nodes, and those that try to do without one.
+// These limit the number of trial runs: the runs that add float32 nodes, and the runs that try to remove some again.
 const (
 	maxRounds   = 12
 	maxRemovals = 24
 )
 
-// search returns the nodes that must compute in float32 for the outputs to agree, and the trial with them.
-// If it finds none that are enough, it returns those that helped.
+// search returns the nodes that must compute in float32 to bring the outputs within the tolerance, and the trial with those nodes. If
+// no set is enough, it returns the nodes that reduced the error.
 func (c *Calibration) search(ctx context.Context) (kept []model.Node, best trial, err error) {
 	if best, err = c.runTrial(ctx, nil); err != nil {
 		return nil, best, err
@@ -40,7 +40,7 @@ func (c *Calibration) search(ctx context.Context) (kept []model.Node, best trial
 	return c.prune(ctx, kept, best)
 }
 
-// prune drops the nodes that the outputs can do without, in groups if there are many.
+// prune removes the nodes that are not needed to stay within the tolerance. If there are many nodes, it tries them in batches.
 func (c *Calibration) prune(ctx context.Context, kept []model.Node, best trial) ([]model.Node, trial, error) {
 	size := (len(kept) + maxRemovals - 1) / maxRemovals
 	for end := len(kept); end > 0 && len(kept) > 1; end -= size {
@@ -56,8 +56,8 @@ func (c *Calibration) prune(ctx context.Context, kept []model.Node, best trial) 
 	return kept, best, nil
 }
 
-// candidates returns nodes to try in float32: each that magnifies the error of its inputs, and the nearest narrow ones before it,
-// whose rounding is that error.
+// candidates returns the nodes to try in float32 next: each node that amplifies the error of its inputs, and the nearest narrow nodes
+// upstream, whose rounding causes that error.
 func (t trial) candidates() (nodes []model.Node) {
 	isAdded := map[model.Node]bool{}
 	add := func(u *unit) bool {
@@ -89,7 +89,7 @@ func (t trial) candidates() (nodes []model.Node) {
 	return nodes
 }
 
-// addMasked adds all nodes that a mask reaches, so that it keeps its size.
+// addMasked adds all nodes that a mask reaches, so that the mask is not clamped.
 func (t trial) addMasked(add func(*unit) bool) {
 	for _, u := range t.units {
 		if t.readsMask(u) {
@@ -98,8 +98,8 @@ func (t trial) addMasked(add func(*unit) bool) {
 	}
 }
 
-// errorSources follows the error back from the outputs, to the nodes whose results have much more of it than their inputs.
-// If it grows little by little, they are those at which it passes half of the tolerance.
+// errorSources traces the error back from the outputs, to the nodes whose output error is much larger than their input error. If the
+// error grows gradually, it returns the nodes at which the error passes half of the tolerance.
 func (t trial) errorSources() (nodes []model.Node) {
 	var next []model.Value
 	for _, v := range t.outputs() {
@@ -128,7 +128,7 @@ func (t trial) errorSources() (nodes []model.Node) {
 	return nodes
 }
 
-// predecessors returns the roots that a value is computed from, across the borders of subgraphs and functions.
+// predecessors returns the cast roots that a value is computed from, across subgraph and function boundaries.
 func (d *Dataflow) predecessors(v model.Value) (values []model.Value) {
 	if port := d.producers[v]; port != nil && port.isPort() {
 		values = castRoots(port.inputs)

@@ -7,23 +7,24 @@ import (
 	"onnxtui/model"
 )
 
-// isSingularAtZero reports whether a node's result has no bound as one of its inputs nears zero.
+// isSingularAtZero reports whether a node's output is unbounded as the input read approaches zero.
 func isSingularAtZero(u *unit, read model.Value) bool {
 	return isOp(u.node, "Log", "Reciprocal") || isOp(u.node, "Div", "Mod") && u.reads(read, 1) || isOp(u.node, "Pow") && u.reads(read, 0)
 }
 
-// A valueSet holds roots.
+// valueSet is a set of cast roots.
 type valueSet map[model.Value]bool
 
 func (set valueSet) hasOutputOf(u *unit) bool {
 	return slices.ContainsFunc(u.outputs, func(s slot) bool { return set[s.value] })
 }
 
-// singularities holds the values that lead to a node which magnifies a small error, such as a Log or a Div. Each set includes those before it.
+// singularities holds the values upstream of a node that amplifies a small error, such as a Log or a Div. Each set includes the sets
+// before it.
 type singularities struct {
 	toLog         valueSet // reach a Log through any arithmetic
-	amplified     valueSet // reach a pole or a root, and are only moved, clipped and scaled on the way
-	toSingularity valueSet // reach one, or an inverse function that ends at 1, through any arithmetic
+	amplified     valueSet // reach a singularity or a Sqrt, and are only moved, clipped and scaled before it
+	toSingularity valueSet // reach a singularity, a Sqrt, or a function such as Atanh, through any arithmetic
 }
 
 func (d *Dataflow) findSingularities() singularities {
@@ -45,8 +46,8 @@ func (d *Dataflow) findSingularities() singularities {
 	return found
 }
 
-// valuesReaching returns the values that are read at an end, or that reach one through units that pass a test. The way does not
-// lead through a divisor, since a small one gives a large quotient.
+// valuesReaching returns the values that a unit reads where isEnd is true, and the values upstream of those through matching units. It
+// does not follow divisors, because a small divisor gives a large quotient.
 func (d *Dataflow) valuesReaching(isEnd func(u *unit, read model.Value) bool, matches func(*unit) bool) valueSet {
 	var next []model.Value
 	for _, u := range d.units {

@@ -16,7 +16,7 @@ type trial struct {
 	*Plan
 	actual, reference samples
 
-	// maxError is the error of the output that has the most.
+	// maxError is the largest error of any model output, and output is that output.
 	maxError float64
 	output   model.Value
 }
@@ -57,7 +57,7 @@ func (t trial) errorOf(v model.Value) float64 {
 	return t.actual[v].errorFrom(t.reference[v], mask)
 }
 
-// run runs the model that a plan makes.
+// run runs the converted model, and samples its values.
 func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress func(done, total int64)) (samples, error) {
 	r, m, err := p.rewrite(ctx)
 	if err != nil {
@@ -95,7 +95,8 @@ func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress f
 	return found, err
 }
 
-// originalValues maps the values of the rewritten model to the roots that they store. The two have the same graphs in the same order.
+// originalValues maps the values of the rewritten model to the cast roots of the original. Both models have the same graphs in the same
+// order.
 func (r *rewriter) originalValues(result *model.Model) map[model.Value]model.Value {
 	var graphs []*model.Graph
 	for g := range result.Graphs() {

@@ -13,7 +13,7 @@ type valueTypes map[*model.Graph][]valueType
 type valueType struct {
 	elem model.Elem
 
-	// container is nil for a tensor.
+	// container is the type of a sequence, optional or map. It is nil for a tensor.
 	container *model.Type
 }
 

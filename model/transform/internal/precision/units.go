@@ -29,7 +29,7 @@ func (d *Dataflow) addNodeOutput(u *unit, n model.Node, i int) {
 	}
 }
 
-// addGraphInput has a port make an input of a graph, and leave has it read an output.
+// addGraphInput makes a port produce input i of a graph.
 func (d *Dataflow) addGraphInput(u *unit, g *model.Graph, i int) {
 	if i >= g.NumDeclaredInputs() {
 		return
@@ -40,6 +40,7 @@ func (d *Dataflow) addGraphInput(u *unit, g *model.Graph, i int) {
 	}
 }
 
+// addGraphOutput makes a port read output i of a graph.
 func (d *Dataflow) addGraphOutput(u *unit, g *model.Graph, i int) {
 	if i >= g.NumOutputs() {
 		return
@@ -73,7 +74,7 @@ func (d *Dataflow) addModel(ctx context.Context) {
 	}
 }
 
-// addGraph adds the nodes of a graph. A reason fixes them all.
+// addGraph adds the units of a graph. Unless fixed is notExcluded, none of them can be converted.
 func (d *Dataflow) addGraph(ctx context.Context, g *model.Graph, fixed exclusion) {
 	first := len(d.units)
 	for v := range g.Values() {
@@ -120,7 +121,7 @@ func (d *Dataflow) addNode(ctx context.Context, n model.Node) {
 	}
 }
 
-// addOpaque adds the subgraph of an operator that is not known, and may expect anything of it.
+// addOpaque adds the subgraph of an unknown operator. The subgraph is never converted, because the operator may require its types.
 func (d *Dataflow) addOpaque(ctx context.Context, g *model.Graph) {
 	u := d.newUnit()
 	d.addGraph(ctx, g, unsupported)
@@ -131,7 +132,7 @@ func (d *Dataflow) addOpaque(ctx context.Context, g *model.Graph) {
 	u.fixedReason = unsupported
 }
 
-// addCast notes a Cast to a float type, which is no unit: it is written anew for whatever its readers need.
+// addCast records a Cast to a float type. Such a Cast is not a unit: it is regenerated for the types that its consumers need.
 func (d *Dataflow) addCast(n model.Node) bool {
 	source, given := n.Input(0)
 	result, _ := n.Output(0)

@@ -13,12 +13,12 @@ type Calculator struct {
 	results     map[model.Value]model.Tensor // the zero Tensor for a value that has none
 }
 
-// NewCalculator returns one that gives up at a tensor of more elements.
+// NewCalculator returns a Calculator that skips tensors with more than maxElements elements.
 func NewCalculator(maxElements int64) *Calculator {
 	return &Calculator{maxElements, map[model.Value]model.Tensor{}}
 }
 
-// Tensor returns what a value is in every run. Its graph must have no cycle.
+// Tensor returns the value's tensor if that is the same in every run. The graph must have no cycle.
 func (c *Calculator) Tensor(ctx context.Context, v model.Value) (model.Tensor, bool) {
 	t, isCached := c.results[v]
 	if !isCached {

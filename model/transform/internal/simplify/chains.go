@@ -10,14 +10,14 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// chainMerger follows each chain to its start, so that one pass merges a chain of any length.
+// chainMerger tracks the start of each chain of nodes, so that one pass merges a chain of any length.
 type chainMerger struct {
 	*state
 
-	// starts holds, by the result of a node that only changes a shape or only transposes, the value that its chain starts with.
+	// starts maps the output of a reshaping node or a Transpose to the value at the start of its chain.
 	starts map[model.Value]model.Value
 
-	// transposed holds the permutation from that start.
+	// transposed maps the output of a Transpose to the combined permutation from the start of its chain.
 	transposed map[model.Value][]int
 }
 
@@ -61,13 +61,13 @@ func (c *chainMerger) mergeReshapes(n op.Node) bool {
 	return false
 }
 
-// keepsElementOrder reports whether a Transpose keeps the order of the elements.
+// keepsElementOrder reports whether a Transpose moves only axes of size 1, and so acts as a Reshape.
 func (s *state) keepsElementOrder(n op.Node) bool {
 	shape, ranked := s.shape(input(n, 0))
 	return ranked && slices.IsSorted(slices.DeleteFunc(must(n.Permutation(len(shape))), func(axis int) bool { return shape[axis].Is(1) }))
 }
 
-// reshapeFrom has a node get its result from a value with the same elements in the same order.
+// reshapeFrom rewrites a node to compute its output from start, which has the same elements in the same order.
 func (s *state) reshapeFrom(n op.Node, start model.Value) bool {
 	from, isFromRanked := s.shape(start)
 	to, isToRanked := s.shape(output(n))
@@ -91,7 +91,7 @@ func (s *state) reshapeFrom(n op.Node, start model.Value) bool {
 	return (n.Flag("allowzero") || !mayCopyDim) && s.replaceInputs(n, []string{start.Name(), n.Inputs()[1]})
 }
 
-// insertedUnitAxes returns the axes of size 1 that make a longer shape of a shorter one.
+// insertedUnitAxes returns the axes of size 1 that turn the shorter shape into the longer one.
 func insertedUnitAxes(shorter, longer []dim.Expr) (axes []int64, found bool) {
 	for axis, size := range longer {
 		if len(shorter) > 0 && dim.Same(size, shorter[0]) {
@@ -127,7 +127,7 @@ func (c *chainMerger) mergeTransposes(n op.Node) bool {
 	return c.replaceInputs(n, []string{start.Name()}, model.IntsAttr("perm", both...))
 }
 
-// mergeCasts passes over a first Cast that loses nothing.
+// mergeCasts bypasses the first of two Casts if the first is lossless.
 func (s *state) mergeCasts(n op.Node) bool {
 	first, found := producer(input(n, 0), "Cast")
 	if !found {
@@ -140,14 +140,14 @@ func (s *state) mergeCasts(n op.Node) bool {
 	if !isPlain(from) || !isPlain(middle) || !isPlain(to) || !canRepresent(middle, from) {
 		return false
 	}
-	// Runtimes turn a float and an integer that do not fit the last type into different numbers.
+	// If a number is out of the last type's range, runtimes give different results for a float source and an integer source.
 	if from.IsFloat() != middle.IsFloat() && !canRepresent(to, from) {
 		return false
 	}
 	return s.replaceInputs(n, first.Inputs())
 }
 
-// canRepresent reports whether one type has every value of another exactly.
+// canRepresent reports whether wide can represent every value of narrow exactly.
 func canRepresent(wide, narrow model.Elem) bool {
 	mantissas := map[model.Elem]int{model.BFloat16: 8, model.Float16: 11, model.Float32: 24, model.Float64: 53}
 	switch {
@@ -181,7 +181,7 @@ func (s *state) axisSlicesOf(n op.Node) (ranges []axisSlice) {
 	return ranges
 }
 
-// mergeSlices takes Slices on different axes, and on one axis those that count from its start in steps of 1.
+// mergeSlices merges two Slices on different axes, or on the same axis if both have non-negative bounds and step 1.
 func (s *state) mergeSlices(n op.Node) bool {
 	first, found := s.soleProducer(input(n, 0), "Slice")
 	if !found {

@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// constantTensor returns the dense tensor that a value is in every run.
+// constantTensor returns the dense tensor of a constant initializer or a Constant node.
 func constantTensor(v model.Value) (model.Tensor, bool) {
 	if v == noValue {
 		return model.Tensor{}, false
@@ -60,8 +60,8 @@ func constantFloats(v model.Value) (values []float64, dims []int64, found bool) 
 	return values, t.Dims(), err == nil && int64(len(values)) == t.Len()
 }
 
-// constantInts returns a list that a node takes as an attribute or as an input, by its opset. It is nil if the list is omitted,
-// and refuses one that is not constant.
+// constantInts returns a list that is an attribute or an input, depending on the opset. It returns nil if the list is omitted, and
+// refuses a list that is not constant.
 func constantInts(n op.Node, name string) []int64 {
 	slot, isInput := n.InputSlot(name)
 	if !isInput {
@@ -77,6 +77,7 @@ func constantInts(n op.Node, name string) []int64 {
 	return must(t.Ints(maxConstantElements))
 }
 
+// must returns the value, or refuses the current rewrite if there is an error.
 func must[T any](value T, err error) T {
 	if err != nil {
 		patch.Refuse("%v", err)

@@ -25,7 +25,8 @@ func constantToInitializer(s *state, n op.Node) bool {
 	return isDense
 }
 
-// inlineConstantIfs lifts only the outermost of nested Ifs, since a lift copies what lies inside.
+// inlineConstantIfs replaces each If with a constant condition by the taken branch. It handles only the outermost of nested Ifs in one
+// pass, because inlining copies the nested nodes.
 func inlineConstantIfs(s *state) {
 	var visit func(g *model.Graph)
 	visit = func(g *model.Graph) {
@@ -46,7 +47,7 @@ func inlineConstantIfs(s *state) {
 	}
 }
 
-// takenBranch returns nil for any node but an If that takes the same branch in every run.
+// takenBranch returns the branch that an If takes in every run, or nil.
 func (s *state) takenBranch(node model.Node) *model.Graph {
 	if node.OpType() != "If" {
 		return nil

@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// scopedMap is a map whose entries end with the graph in which they were made.
+// scopedMap is a map whose entries are removed when the walk leaves the graph that added them.
 type scopedMap[V any] struct {
 	entries map[string]V
 	keys    []string
@@ -25,7 +25,7 @@ type scopedMap[V any] struct {
 
 func newScopedMap[V any]() *scopedMap[V] { return &scopedMap[V]{entries: map[string]V{}} }
 
-// add keeps an entry that is there already.
+// add does not overwrite an existing entry.
 func (s *scopedMap[V]) add(key string, v V) {
 	if _, exists := s.entries[key]; !exists {
 		s.entries[key], s.keys = v, append(s.keys, key)
@@ -42,7 +42,8 @@ func (s *scopedMap[V]) enter(*model.Graph) (leave func()) {
 	}
 }
 
-// eliminateCommonSubexpressions leaves the quantization operators, since runtimes want one of those beside each node that they fuse.
+// eliminateCommonSubexpressions merges nodes that compute the same. It skips QuantizeLinear and DequantizeLinear, because runtimes need
+// a separate one beside each node that they fuse.
 func eliminateCommonSubexpressions(s *state) {
 	earlier := newScopedMap[op.Node]()
 	s.walk(func(n op.Node) bool {
@@ -61,7 +62,8 @@ func eliminateCommonSubexpressions(s *state) {
 			if results[slot], _ = duplicate.Output(slot); named && out.IsUsed() && results[slot] == noValue {
 				return false
 			}
-			// An output would need an Identity, which early opsets have only for tensors, and which would fold to this Constant again.
+			// A graph output would need an Identity. Early opsets have Identity only for tensors, and an Identity of a Constant would
+			// be folded back.
 			if named && out.IsOutput() && (n.IsConstant() || s.types().Type(out).Kind != model.TensorKind) {
 				return false
 			}
@@ -72,7 +74,7 @@ func eliminateCommonSubexpressions(s *state) {
 
 var commutative = []string{"Add", "Mul", "And", "Or", "Xor", "Equal"}
 
-// expressionKey returns a text that the nodes which compute the same share.
+// expressionKey returns a key that is equal for nodes that compute the same.
 func (s *state) expressionKey(n op.Node) string {
 	operands := make([]string, n.NumInputs())
 	for slot := range operands {
@@ -104,7 +106,7 @@ func depthOf(g *model.Graph) (depth int) {
 	return depth
 }
 
-// digestCache holds what has been read of tensors, so that each round does not read them again.
+// digestCache caches tensor hashes, so that each round does not read the tensors again.
 type digestCache map[digestKey]string
 
 type digestKey struct {
@@ -131,7 +133,7 @@ func (d digestCache) of(ctx context.Context, t model.Tensor, limit int64) string
 	return digest
 }
 
-// deduplicateInitializers reads a weight to its end only if another one starts alike.
+// deduplicateInitializers merges equal initializers. It reads a whole initializer only if another one has the same first bytes.
 func deduplicateInitializers(s *state) {
 	const start = 256
 	for g := range s.model.Graphs() {
@@ -167,7 +169,8 @@ func (s *state) mergeEqualInitializers(weights []model.Value) {
 	}
 }
 
-// isQuantizationParameter spares the scale and the zero point of each quantized tensor, so that they can still be set one by one.
+// isQuantizationParameter reports whether v is a scale or a zero point. Those are not merged, so that each can still be edited
+// separately.
 func isQuantizationParameter(v model.Value) bool {
 	return slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Slot > 0 && slices.Contains(quantizationOps, use.Node.OpType()) })
 }

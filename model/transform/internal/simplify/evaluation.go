@@ -12,13 +12,14 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// An evaluation is some nodes of a model, in order, with the tensors that they read.
+// evaluation is a list of nodes in topological order, with the tensors that the nodes read.
 type evaluation struct {
 	nodes  []model.Node
 	inputs map[model.Value]model.Tensor
 }
 
-// run returns a tensor for each name, and nil for "". It fails if a result is no tensor, or takes far more than mostBytes, unless that is 0.
+// run returns a tensor for each name, and nil for "". It fails if a result is not a tensor, or if it needs far more memory than
+// maxBytes. A maxBytes of 0 means no limit.
 func (e evaluation) run(ctx context.Context, names []string, maxBytes int64) ([]*array.Array, error) {
 	const workingSpace, widening = 64 << 20, 8
 	g, options, inputBytes := &onnxpb.GraphProto{}, eval.Options{Threads: 1}, int64(0)

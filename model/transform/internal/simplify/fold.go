@@ -15,13 +15,13 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// largeResultBytes is the size from which a result is computed again when it is read, and not held in memory.
+// largeResultBytes is the size from which a folded result is not kept in memory, but recomputed when it is read.
 const largeResultBytes = 256 << 10
 
 // nodeSize is about the bytes that folding saves by removing a node.
 const nodeSize = 64
 
-// constantFolder computes nodes in order, so that one may read the results of those before it.
+// constantFolder folds nodes in topological order, so that a node can read the folded results of earlier nodes.
 type constantFolder struct {
 	*state
 
@@ -30,14 +30,14 @@ type constantFolder struct {
 	recent  []model.Value
 	isLarge map[model.Value]bool
 
-	// remainingUses counts the readers of a constant that have not been folded.
+	// remainingUses counts the uses of each constant by nodes that are not folded yet.
 	remainingUses map[model.Value]int
 
-	// maxNodeGrowth is the growth that one node may cause, and total that of all so far.
+	// maxNodeGrowth limits the bytes that folding one node may add. totalGrowth is the sum so far.
 	maxNodeGrowth, totalGrowth int64
 }
 
-// foldConstants folds all the nodes that grow the model or none of them, so that a second run would decide the same.
+// foldConstants folds either all the nodes that grow the model or none of them, so that a second run makes the same decision.
 func foldConstants(s *state) {
 	for _, maxNodeGrowth := range []int64{s.growthLimit, 0} {
 		f := &constantFolder{
@@ -55,7 +55,7 @@ func foldConstants(s *state) {
 	}
 }
 
-// quantizationOps holds the operators that would fold into another model than the quantized one.
+// quantizationOps lists the operators that are never folded, because folding them would remove the quantization.
 var quantizationOps = []string{"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 
 func (f *constantFolder) fold(n op.Node) bool {
@@ -98,7 +98,7 @@ func (f *constantFolder) fold(n op.Node) bool {
 	return true
 }
 
-// remainingUsesOf counts an output of the graph as a reader that never goes.
+// remainingUsesOf counts a graph output as a use that is never folded.
 func (f *constantFolder) remainingUsesOf(v model.Value) int {
 	if _, isCounted := f.remainingUses[v]; !isCounted {
 		if f.remainingUses[v] = len(v.Uses()); v.IsOutput() {
@@ -123,7 +123,7 @@ func (f *constantFolder) store(v model.Value, a *array.Array, isExternal bool) *
 	})
 }
 
-// evictLargeResults keeps the latest large results within a budget. A node that reads an older one waits for the next round.
+// evictLargeResults keeps the latest large results within a memory budget. A consumer of an evicted result is folded in the next round.
 func (f *constantFolder) evictLargeResults() {
 	const budget, minKept = 32 << 20, 2
 	held := int64(0)
@@ -138,7 +138,7 @@ func (f *constantFolder) evictLargeResults() {
 	}
 }
 
-// evaluationOf returns the nodes that lead to a large result from constants and small results, so that each runs once.
+// evaluationOf returns the nodes that recompute a large result from constants and small results. Each node is listed once.
 func (f *constantFolder) evaluationOf(result model.Value) evaluation {
 	var nodes []model.Node
 	inputs, isListed := map[model.Value]model.Tensor{}, map[model.Node]bool{}
@@ -160,7 +160,7 @@ func (f *constantFolder) evaluationOf(result model.Value) evaluation {
 	need(result)
 	maps.DeleteFunc(inputs, func(v model.Value, _ model.Tensor) bool {
 		n, _, _ := v.Producer()
-		return isListed[n] // a small result beside a large one
+		return isListed[n] // a small output of a node that also has a large output
 	})
 	return evaluation{nodes, inputs}
 }

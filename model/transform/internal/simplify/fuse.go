@@ -14,12 +14,12 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A layer is a node that is linear in a weight, for each channel of its result, and may have a bias.
+// layer is a node whose output channels are linear in a weight, with an optional bias.
 type layer struct {
 	op.Node
 	weight model.Tensor
 
-	// The result has so many channels along one axis. axis counts from the end, so that it suits broadcasting.
+	// The output has this number of channels along axis. axis counts from the end, as in broadcasting.
 	channels, axis, rank int
 
 	// channelOf returns the channel of an element of the weight.
@@ -83,7 +83,7 @@ func (s *state) layerOf(v model.Value) layer {
 	return l
 }
 
-// perChannelConstant returns a constant that broadcasts along the layer's channels only, with a number for each.
+// perChannelConstant returns one number for each channel. It refuses a constant that varies along another axis.
 func (l layer) perChannelConstant(v model.Value) []float64 {
 	values, dims, found := constantFloats(v)
 	require(found && len(dims) <= l.rank)
@@ -190,7 +190,8 @@ func (l layer) scaledWeight(ctx context.Context, scale []float64) (*array.Array,
 	return scaled.As(l.weight.Elem()), nil
 }
 
-// staysInRange reads only a weight of float16, which a scale easily takes past its range, or to where it has few digits.
+// staysInRange reports whether the scaled weight is safe. It reads the data only for float16, where scaling easily overflows or loses
+// precision.
 func (l layer) staysInRange(ctx context.Context, scale []float64) bool {
 	if l.weight.Elem() != model.Float16 {
 		const maxScale = 1e18
@@ -218,7 +219,8 @@ func (s *state) addScaledWeight(l layer, scale []float64) string {
 	}))
 }
 
-// fusePad takes a Pad of zeros on the spatial axes into a Conv. A pooling node does not count its own padding, so it takes none.
+// fusePad fuses a zero Pad on the spatial axes into a Conv. Pooling nodes are not fused, because they treat their own padding
+// differently.
 func (s *state) fusePad(n op.Node) bool {
 	pad, found := s.soleProducer(input(n, 0), "Pad")
 	if !found || pad.Text("mode") != "constant" || n.AutoPad() != "NOTSET" && n.AutoPad() != "VALID" || pad.FloatOr("value", 0) != 0 {

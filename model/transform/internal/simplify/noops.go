@@ -9,7 +9,7 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// noOpRules holds, by operator, what finds the value that a node's result always equals. It returns none if there is no such value.
+// noOpRules maps an operator to a function that returns the value that the node's output always equals, or noValue.
 var noOpRules = map[string]func(*state, op.Node) model.Value{
 	"Identity": func(_ *state, n op.Node) model.Value { return input(n, 0) },
 	"Dropout":  inferenceDropout,
@@ -89,7 +89,7 @@ func identityTranspose(_ *state, n op.Node) model.Value {
 	return valueIf(len(perm) > 0 && slices.IsSorted(must(n.Permutation(len(perm)))), input(n, 0))
 }
 
-// singleOperand passes over a Concat's operands that are empty along its axis.
+// singleOperand returns the only operand of a variadic node. It ignores Concat operands that are empty along the axis.
 func singleOperand(s *state, n op.Node) model.Value {
 	if n.OpType() == "Split" {
 		return valueIf(n.NumOutputs() == 1, input(n, 0))
@@ -108,7 +108,8 @@ func (s *state) isEmptyAlong(v model.Value, axis int64) bool {
 	return ranked && dim.Same(shape[must(op.Axis(axis, len(shape)))], dim.Const(0))
 }
 
-// identityElement finds the other operand of a node that has a number at one of some slots, unless that broadcasts it.
+// identityElement makes the rule for x+0, x*1 and the like. number is the identity element, and slots are the inputs where it may be.
+// The rule does not apply if the constant broadcasts x to a larger shape.
 func identityElement(number float64, slots ...int) func(*state, op.Node) model.Value {
 	return func(s *state, n op.Node) model.Value {
 		for _, slot := range slots {

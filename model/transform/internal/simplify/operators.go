@@ -11,7 +11,8 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// patterns holds, by the operator of their last node, the ways in which exporters spell operators out. Each rewrites the node or refuses.
+// patterns lists the decomposed forms that exporters write for operators, keyed by the operator of the last node. Each function
+// rewrites the node or refuses.
 var patterns = map[string][]func(*state, op.Node){
 	"Mul":     {matchActivation, matchReciprocalSqrt},
 	"Div":     {matchActivation, matchNormalization},
@@ -77,7 +78,7 @@ func (s *state) matchGeluGate(x, gate model.Value) []model.Attribute {
 	return []model.Attribute{model.TextAttr("approximate", "tanh")}
 }
 
-// matchReciprocalSqrt matches x times the reciprocal of a root, as normalizations have it.
+// matchReciprocalSqrt rewrites x * (1/Sqrt(y)) as x / Sqrt(y), the form that matchNormalization expects.
 func matchReciprocalSqrt(s *state, n op.Node) {
 	require(matchEitherOrder(operands(n), func(x, inverse model.Value) {
 		r := s.requireProducer(inverse, "Reciprocal", "Div")
@@ -88,7 +89,8 @@ func matchReciprocalSqrt(s *state, n op.Node) {
 	}))
 }
 
-// matchNormalization matches d / sqrt(mean(d²) + epsilon), where d may be x - mean(x). It gives a scale of ones, which a later Mul replaces.
+// matchNormalization matches d / sqrt(mean(d²) + epsilon), where d may be x - mean(x). The new node has a scale of ones, into which a
+// following Mul is fused later.
 func matchNormalization(s *state, n op.Node) {
 	d := input(n, 0)
 	variance, epsilon := s.splitSum(input(s.requireProducer(input(n, 1), "Sqrt"), 0))
@@ -129,7 +131,7 @@ func matchGemm(s *state, n op.Node) {
 	}))
 }
 
-// matchTransposedGemm takes the Transpose of an operand into the Gemm.
+// matchTransposedGemm fuses the Transpose of an operand into the Gemm.
 func matchTransposedGemm(s *state, n op.Node) {
 	for slot, flag := range []string{"transA", "transB"} {
 		if t, found := producer(input(n, slot), "Transpose"); found && slices.Equal(must(t.Permutation(2)), []int{1, 0}) {
@@ -142,7 +144,7 @@ func matchTransposedGemm(s *state, n op.Node) {
 	require(false)
 }
 
-// matchFlattenedGemm matches a Gemm between a Reshape that flattens the leading axes and one that restores them, which a MatMul does itself.
+// matchFlattenedGemm replaces Reshape, Gemm, Reshape by a MatMul, where the Reshapes only flatten and restore the leading axes.
 func matchFlattenedGemm(s *state, n op.Node) {
 	g := s.requireProducer(input(n, 0), "Gemm")
 	flattening, found := producer(input(g, 0), "Reshape", "Flatten")

@@ -10,7 +10,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// This file has the parts from which patterns of arithmetic are matched. Each refuses where it does not match.
+// This file has the helpers for matching arithmetic patterns. A helper refuses, by [patch.Refuse], if the pattern does not match.
 
 func require(condition bool) {
 	if !condition {
@@ -27,7 +27,7 @@ func scalar(v model.Value) (float64, bool) {
 	return append(values, 0)[0], found
 }
 
-// isClose allows for a constant that was written with fewer digits, or rounded to the type of a value.
+// isClose compares with a tolerance, because a constant may have been written with fewer digits or rounded to the type of like.
 func (s *state) isClose(got, want float64, like model.Value) bool {
 	tolerance := 1e-6
 	if s.types().Elem(like).Bits() == 16 {
@@ -36,7 +36,7 @@ func (s *state) isClose(got, want float64, like model.Value) bool {
 	return math.Abs(got-want) <= tolerance*math.Abs(want)
 }
 
-// requireProducer returns the node of an operator that gives a value to nothing else.
+// requireProducer returns v's producer. It refuses unless the producer is one of the operators and v has a single consumer.
 func (s *state) requireProducer(v model.Value, operators ...string) op.Node {
 	n, found := s.soleProducer(v, operators...)
 	require(found)
@@ -49,7 +49,7 @@ type product struct {
 	coefficient float64
 }
 
-// productAt takes a Mul or a Div apart, through those that only it reads. A Pow to 2 or 3 counts as so many factors.
+// productAt flattens a Mul or a Div into factors, through producers that have no other consumer. A Pow to 2 or 3 gives 2 or 3 factors.
 func (s *state) productAt(n op.Node) product {
 	p := product{coefficient: 1}
 	const maxDepth = 5
@@ -57,7 +57,7 @@ func (s *state) productAt(n op.Node) product {
 	return p
 }
 
-// productOf is like productAt for a value, which may be a product of itself alone.
+// productOf is like productAt for a value. A value that is not a product is its own single factor.
 func (s *state) productOf(v model.Value) product {
 	if n, found := s.soleProducer(v, "Mul", "Div", "Pow"); found {
 		return s.productAt(n)
@@ -96,7 +96,7 @@ func (s *state) isPower(p product, number float64, x model.Value, power int) boo
 	return slices.Equal(p.factors, slices.Repeat([]model.Value{x}, power)) && s.isClose(p.coefficient, number, x)
 }
 
-// splitSum returns the operand and the constant of an Add that gives a value to nothing else.
+// splitSum returns the operand and the scalar constant of the Add that produces v. v must have a single consumer.
 func (s *state) splitSum(v model.Value) (model.Value, float64) {
 	n := s.requireProducer(v, "Add")
 	for slot := range 2 {
@@ -116,8 +116,8 @@ func matchEitherOrder(values []model.Value, pattern func(a, b model.Value)) bool
 
 func operands(n op.Node) []model.Value { return []model.Value{input(n, 0), input(n, 1)} }
 
-// replaceWithOp replaces a node by an operator on a value of the same type and shape, if the opset has it and onnxruntime runs it.
-// More, which may be nil, returns its further inputs.
+// replaceWithOp replaces n by an operator applied to x, which must have the shape of n's output. It refuses if the opset or onnxruntime
+// lacks the operator. extraInputs, which may be nil, returns the inputs after x.
 func (s *state) replaceWithOp(n op.Node, operator string, x model.Value, extraInputs func(*patch.Emitter) []string, attributes ...model.Attribute) {
 	schema, t := opset.Lookup(model.DefaultDomain, operator, opsetOf(n)), s.types().Type(x)
 	require(schema != nil && t.Elem.IsFloat() && schema.Runs(opsetOf(n), []model.Type{t}, []model.Type{t}) && s.haveSameShape(x, output(n)))

@@ -12,7 +12,7 @@ import (
 // maxSequenceLength bounds the sequences that are followed.
 const maxSequenceLength = 1024
 
-// itemsOf returns the tensors of a sequence that is built from them at constant positions. It refuses any other.
+// itemsOf returns the tensors of a sequence that is built with constant positions. It refuses any other sequence.
 func itemsOf(v model.Value, budget int) (items []model.Value) {
 	n, found := producer(v, "SequenceConstruct", "SequenceEmpty", "SequenceInsert", "SequenceErase")
 	if !found || budget == 0 {
@@ -71,7 +71,8 @@ func resolveSequence(s *state, n op.Node) bool {
 	})
 }
 
-// replaceWithSplit turns a SplitToSequence whose items are only picked at constant positions into a Split. The next round picks them.
+// replaceWithSplit turns a SplitToSequence into a Split if its items are only read at constant positions. The next round removes the
+// SequenceAt nodes.
 func (s *state) replaceWithSplit(n op.Node) bool {
 	for _, use := range output(n).Uses() {
 		consumer, isStandard := asStandardNode(use.Node)

@@ -9,16 +9,16 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// A subgraph may hold a node whose shapes cannot fit, and the model still runs as long as that subgraph does not. Once the way to
-// such a node is simplified, onnx's checker and onnxruntime see the mismatch too, and refuse the whole model.
+// A subgraph may contain a node with mismatched shapes. The model still runs as long as that subgraph is never executed. But if the
+// upstream nodes are simplified, onnx's checker and onnxruntime detect the mismatch and reject the whole model.
 
-// shapeErrorOutputs returns the name of a result of each such node.
+// shapeErrorOutputs returns an output name for each node in a subgraph whose input shapes do not match.
 func (s *state) shapeErrorOutputs() (names []string) {
 	hasSubgraphs, undecided := false, patch.New(s.model)
 	for g := range s.model.Graphs() {
 		for n := range g.Nodes() {
 			hasSubgraphs = hasSubgraphs || len(n.Subgraphs()) > 0
-			// Inference passes over a branch that it knows not to be taken.
+			// Inference skips a branch that it knows is never taken, so hide the condition.
 			if opNode, _ := asStandardNode(n); s.takenBranch(n) != nil {
 				undecided.Replace(n, copyOf(opNode, []string{undecided.Fresh("condition")}))
 			}
@@ -40,7 +40,7 @@ func (s *state) shapeErrorOutputs() (names []string) {
 	return names
 }
 
-// upstreamNodes returns the nodes that give the values of these names in subgraphs, and those that they depend on.
+// upstreamNodes returns the producers of the named values in any graph, and all nodes that those producers depend on.
 func upstreamNodes(m *model.Model, names []string) map[model.Node]bool {
 	var next []model.Value
 	for _, name := range names {

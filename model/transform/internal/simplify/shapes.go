@@ -13,11 +13,11 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// shapeSimplifier gives each small tensor of sizes its cheapest form, from what inference knows of its elements.
+// shapeSimplifier rewrites each shape computation into its cheapest form, using the elements that symbolic inference knows.
 type shapeSimplifier struct {
 	*state
 
-	// byContent holds the first value with each content, and sizes the first place at which each size can be read.
+	// byContent holds the first value with each symbolic content. dimSources holds the first Shape node that outputs each dimension.
 	byContent  *scopedMap[model.Value]
 	dimSources *scopedMap[dimSource]
 }
@@ -76,7 +76,8 @@ func (s *shapeSimplifier) simplify(n op.Node) bool {
 	return s.readFromShape(n, known) || s.rebuildAsConcat(n, known)
 }
 
-// foldKnown leaves a node of constants to the engine, which also minds the limit on growth.
+// foldKnown folds a node whose elements inference knows. A node with only constant inputs is left to [foldConstants], which enforces
+// the growth limit.
 func (s *shapeSimplifier) foldKnown(n op.Node, shape []dim.Expr, values []int64) bool {
 	isOfConstants := true
 	for slot := range n.NumInputs() {
@@ -92,7 +93,7 @@ func (s *shapeSimplifier) foldKnown(n op.Node, shape []dim.Expr, values []int64)
 	return true
 }
 
-// isReadFromShape reports whether a node takes its elements straight from a Shape node, which no other form beats.
+// isReadFromShape reports whether a node takes its elements directly from a Shape node, which is already the cheapest form.
 func isReadFromShape(n op.Node) bool {
 	_, isOfShape := producer(input(n, 0), "Shape")
 	return isOfShape && slices.Contains([]string{"Gather", "Slice", "Squeeze"}, n.OpType())
@@ -118,7 +119,8 @@ func (s *shapeSimplifier) readFromShape(n op.Node, known dim.Value) bool {
 	})
 }
 
-// rebuildAsConcat replaces a vector by a Concat of constants and of vectors that are there already, if that takes fewer of those.
+// rebuildAsConcat replaces a vector by a Concat of constants and existing vectors, unless the node is already a Concat with as few
+// computed inputs.
 func (s *shapeSimplifier) rebuildAsConcat(n op.Node, known dim.Value) bool {
 	var pieces [][]dim.Expr
 	var sources []model.Value
@@ -149,7 +151,7 @@ func (s *shapeSimplifier) rebuildAsConcat(n op.Node, known dim.Value) bool {
 	})
 }
 
-// longestPiece returns how many of the first elements are numbers, or else are those of an earlier vector.
+// longestPiece returns the length of the longest prefix that is all static, or that equals an earlier vector, the source.
 func (s *shapeSimplifier) longestPiece(elements []dim.Expr, whole model.Value) (length int, source model.Value) {
 	for length < len(elements) && isStatic(elements[length]) {
 		length++
@@ -183,7 +185,7 @@ func countComputed(n op.Node) (count int) {
 	return count
 }
 
-// makeTargetConstant gives a Reshape or an Expand a constant target, where one follows the input's dims.
+// makeTargetConstant gives a Reshape or an Expand a constant target shape, if one works for all input sizes.
 func (s *shapeSimplifier) makeTargetConstant(n op.Node) bool {
 	if n.OpType() != "Reshape" && n.OpType() != "Expand" {
 		return false
@@ -201,7 +203,7 @@ func (s *shapeSimplifier) makeTargetConstant(n op.Node) bool {
 	return found && s.rewrite(n, func(e *patch.Emitter) string { return e.Op("Reshape", n.Inputs()[0], e.Ints(target...)) })
 }
 
-// reshapeTarget writes a shape with numbers, with 0 for a dim of the input, and with -1 for at most one other.
+// reshapeTarget returns a constant Reshape target: static sizes, 0 for a dimension copied from the input, and at most one -1.
 func reshapeTarget(from, to []dim.Expr) (target []int64, found bool) {
 	target = make([]int64, len(to))
 	free, mayBeEmpty := 0, false
@@ -220,7 +222,7 @@ func reshapeTarget(from, to []dim.Expr) (target []int64, found bool) {
 	return target, free == 0 || free == 1 && !mayBeEmpty
 }
 
-// expandTarget writes a shape with numbers, and with 1 for a dim of the input.
+// expandTarget returns a constant Expand target: static sizes, and 1 for a dimension that the input already has.
 func expandTarget(from, to []dim.Expr) (target []int64, found bool) {
 	target = make([]int64, len(to))
 	for axis, size := range to {

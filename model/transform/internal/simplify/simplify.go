@@ -20,12 +20,12 @@ import (
 type Pass struct {
 	Name, Summary string
 
-	// done and noun word the report, as in "folded %s" and "node".
+	// done and noun form the phrase in the report, for example "folded %s" and "node".
 	done, noun string
 	run        func(*state)
 }
 
-// Passes returns all, in the order in which they run.
+// Passes returns all passes, in the order in which they run.
 func Passes() []Pass {
 	return []Pass{
 		{"dead-code", "Remove the nodes, weights and functions that no output needs", "removed %s", "unused part", removeDeadCode},
@@ -50,21 +50,21 @@ type Report struct {
 	// Done has a phrase for each pass that changed something.
 	Done []string
 
-	// SkippedFolds counts the nodes whose folding would have passed the limit on growth.
+	// SkippedFolds counts the nodes that were not folded because of the growth limit.
 	SkippedFolds int
 
 	// Refreshed is set if declarations were stale, and have been corrected.
 	Refreshed bool
 
-	// ShapeErrors names the results of the nodes in subgraphs whose shapes cannot fit. What leads to them was left alone.
+	// ShapeErrors names the outputs of subgraph nodes with mismatched shapes. Their upstream nodes were not simplified.
 	ShapeErrors []string
 }
 
-// maxRounds is far more than a model takes. It only ends a run in which passes undo each other.
+// maxRounds is far more than any model needs. It only stops passes that keep undoing each other.
 const maxRounds = 200
 
-// Run runs the passes in rounds, until none changes the model. The model must be sorted, and define no name twice, in a subgraph either.
-// Growth is the bytes that new weights may add. Progress may be nil.
+// Run runs the passes in rounds until none changes the model. The model must be in topological order, and value names must be unique
+// across subgraphs. growth limits the bytes that new weights may add. progress may be nil.
 func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progress func(string, int64, int64)) (Report, error) {
 	for shapeErrors := []string(nil); ; {
 		s := &state{ctx: ctx, growthLimit: growth, growthLeft: growth, digests: digestCache{}, shapeErrors: shapeErrors}
@@ -111,7 +111,8 @@ func (s *state) run(m *model.Model, passes []Pass, progress func(string, int64, 
 	return report, s.ctx.Err()
 }
 
-// contradictsDeclarations finds a stale declaration. Other tools may have passed over it, and would refuse it in a simpler model.
+// contradictsDeclarations reports whether a declared type is stale. Other tools may miss that in the original model, but reject the
+// simplified model.
 func contradictsDeclarations(types *infer.Result) bool {
 	for g := range types.Model().Graphs() {
 		for v := range g.Values() {
@@ -129,7 +130,7 @@ func (s *state) setModel(m *model.Model) {
 	s.types = sync.OnceValue(func() *infer.Result {
 		types, err := infer.Options{Strict: true}.Run(s.ctx, m)
 		if err != nil {
-			return infer.Run(model.FromProto(&onnxpb.ModelProto{})) // which knows nothing; the context's error ends the run
+			return infer.Run(model.FromProto(&onnxpb.ModelProto{})) // an empty result; the context's error ends the run
 		}
 		return types
 	})

@@ -26,10 +26,10 @@ type state struct {
 	next                  *model.Model
 	changes, skippedFolds int
 
-	// growthLimit is the bytes by which the model may grow, and room what is left of them.
+	// growthLimit is the bytes by which the model may grow, and growthLeft is the unused part.
 	growthLimit, growthLeft int64
 
-	// spared holds the nodes that lead to the values that failing names. The passes leave them alone.
+	// protected holds the nodes upstream of the values named in shapeErrors. The passes do not change them.
 	shapeErrors []string
 	protected   map[model.Node]bool
 
@@ -46,8 +46,8 @@ func eachNode(rule func(*state, op.Node) bool) func(*state) {
 	}
 }
 
-// walk offers a rule the standard nodes of all graphs, each subgraph before its node. If scope is set, it is called on entering
-// a graph, and what it returns on leaving. A rule that panics on a malformed node has changed nothing.
+// walk calls rule for the standard nodes of all graphs, visiting each subgraph before its node. If scope is set, walk calls it on
+// entering a graph, and calls its result on leaving. A rule that panics on a malformed node must not have changed anything.
 func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave func())) {
 	var visit func(g *model.Graph)
 	visit = func(g *model.Graph) {
@@ -77,7 +77,8 @@ func (s *state) walk(rule func(op.Node) bool, scope func(*model.Graph) (leave fu
 	}
 }
 
-// standardSchemas returns, by index, the schemas of a graph's [standard] nodes that are not spared. The passes on one snapshot share them.
+// standardSchemas returns the schemas of a graph's nodes by index. The entry is nil for a protected node, and for one that
+// [asStandardNode] rejects. All passes on one snapshot share the result.
 func (s *state) standardSchemas(g *model.Graph) []*opset.Schema {
 	if s.schemas[g] == nil {
 		s.schemas[g] = make([]*opset.Schema, g.NumNodes())
@@ -90,10 +91,10 @@ func (s *state) standardSchemas(g *model.Graph) []*opset.Schema {
 	return s.schemas[g]
 }
 
-// oldestOpset is the first with today's broadcasting. Older models lose only what is dead, constant or repeated.
+// oldestOpset is the first opset with NumPy broadcasting. In older models, only dead, constant and duplicate nodes are removed.
 const oldestOpset = 7
 
-// asStandardNode returns a node of the default domain whose attributes do not depend on a caller.
+// asStandardNode accepts a node of the default domain whose attributes do not refer to a function's attributes.
 func asStandardNode(n model.Node) (op.Node, bool) {
 	if n.Domain() != model.DefaultDomain || n.NumOutputs() == 0 {
 		return op.Node{}, false
@@ -130,7 +131,7 @@ func usesOnlyFirstOutput(n op.Node) bool {
 	return output(n) != noValue
 }
 
-// producer returns the standard node of one of some operators that gives a value as its first output.
+// producer returns the standard node whose first output is v, if the node is one of the operators.
 func producer(v model.Value, operators ...string) (op.Node, bool) {
 	if v == noValue {
 		return op.Node{}, false
@@ -142,13 +143,14 @@ func producer(v model.Value, operators ...string) (op.Node, bool) {
 	return asStandardNode(n)
 }
 
-// soleProducer is like producer for a node that only one reader needs, which is in its graph. The node goes when that one does.
+// soleProducer is like producer, but also requires that v has one consumer, in the same graph. Removing that consumer makes the
+// producer a dead node.
 func (s *state) soleProducer(v model.Value, operators ...string) (op.Node, bool) {
 	n, found := producer(v, operators...)
 	return n, found && usesOnlyFirstOutput(n) && !s.patch.Replaces(n.Node) && hasOneConsumer(v)
 }
 
-// hasOneConsumer is false for a value that a subgraph reads, which may run many times.
+// hasOneConsumer is false for a value that a subgraph reads, because the subgraph may run many times.
 func hasOneConsumer(v model.Value) bool {
 	consumer, isSole := v.SoleReader()
 	return isSole && !v.IsOutput() && len(consumer.Subgraphs()) == 0
@@ -162,7 +164,7 @@ func (s *state) shape(v model.Value) ([]dim.Expr, bool) {
 	return known.Shape, known.Ranked
 }
 
-// rank refuses if it is not known.
+// rank returns a value's rank, and refuses if the rank is unknown.
 func (s *state) rank(v model.Value) int {
 	shape, ranked := s.shape(v)
 	if !ranked {
@@ -177,7 +179,7 @@ func (s *state) haveSameShape(a, b model.Value) bool {
 	return isFirstRanked && isSecondRanked && slices.EqualFunc(first, second, dim.Same)
 }
 
-// staticInts returns the numbers of a list, if all of it is fixed.
+// staticInts converts dimensions to integers, if all are static.
 func staticInts(list []dim.Expr) (numbers []int64, fixed bool) {
 	numbers = make([]int64, len(list))
 	for i, e := range list {
@@ -209,7 +211,7 @@ func copyOf(n op.Node, inputs []string, attributes ...model.Attribute) *onnxpb.N
 	return copied
 }
 
-// addIntsConstant stores a vector for a node.
+// addIntsConstant adds a constant int64 vector, named after the node's output and the role.
 func (s *state) addIntsConstant(n op.Node, role string, values ...int64) string {
 	return s.patch.Constant(n.Graph(), output(n).Name()+"_"+role, model.NewTensor(values, int64(len(values))))
 }
