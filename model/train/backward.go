@@ -29,12 +29,12 @@ type BlockedError struct {
 func (e *BlockedError) Error() string {
 	problem := fmt.Sprintf("the gradient of %q cannot pass %s: %s", e.Weight, e.Node, e.Reason)
 	if strings.Contains(e.Reason, "opset ") {
-		problem += " (`opset convert` can raise it)"
+		problem += " (run `opset convert` to raise the opset)"
 	}
 	if len(e.Trainable) == 0 {
-		return problem + "; no chosen weight lies between there and the loss"
+		return problem + "; no selected weight comes after that node, so none can be trained"
 	}
-	return fmt.Sprintf("%s; partial=true trains the %s that can be: %s", problem, display.Plural(len(e.Trainable), "weight"), display.List(e.Trainable, 12))
+	return fmt.Sprintf("%s; partial=true trains only the %s that can get a gradient: %s", problem, display.Plural(len(e.Trainable), "weight"), display.List(e.Trainable, 12))
 }
 
 // differentiate builds the backward pass. It returns the pass and the selected weights that get a gradient.
@@ -67,9 +67,9 @@ func (r *rewriter) differentiate(o Objective, types *infer.Result, names []strin
 		blocked.Trainable = namesOf(reached)
 		return nil, nil, blocked
 	case len(reached) == 0:
-		return nil, nil, fmt.Errorf("none of the chosen weights affects %q; choose others with params=, or another output", o.Prediction)
+		return nil, nil, fmt.Errorf("none of the selected weights affects %q; select other weights with params=, or another output", o.Prediction)
 	case len(unreached) > 0:
-		r.note("Frozen, since the loss does not depend on them: %s.", display.List(unreached, 5))
+		r.note("These weights are frozen, because the loss does not depend on them: %s.", display.List(unreached, 5))
 	}
 	return backward, reached, nil
 }
@@ -125,7 +125,7 @@ func UpdateGradients(before, after *model.Model) (Result, error) {
 		result, err = applyPlan(after, old, p)
 	}
 	if err != nil {
-		return Result{}, fmt.Errorf("the gradients could not follow this edit, so run `loss delete` first: %w", err)
+		return Result{}, fmt.Errorf("the gradients cannot be updated for this edit, so run `loss delete` first: %w", err)
 	}
 	return Result{result.Model, append(notes, result.Notes...)}, nil
 }

@@ -57,7 +57,7 @@ func (c *Config) UnmarshalJSON(data []byte) (err error) {
 		return fmt.Errorf("%w; a configuration has optimizer_type, learning_rate, parameters and scheduler", err)
 	}
 	if j.Type == "" {
-		return errors.New("it has no optimizer_type")
+		return errors.New("the configuration has no optimizer_type")
 	}
 	if c.Optimizer, err = NewOptimizer(j.Type); err == nil {
 		err = c.Optimizer.apply(j.Parameters, options{"learning_rate": j.LearningRate})

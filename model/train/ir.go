@@ -18,7 +18,7 @@ func (r *rewriter) raiseIR(s Setup) {
 		return
 	}
 	r.originalIR, r.root.IrVersion = r.root.GetIrVersion(), new(int64(functionsSinceIR))
-	r.note("The IR version goes from %d to %d, which functions need.", r.originalIR, functionsSinceIR)
+	r.note("Raised the IR version from %d to %d, because local functions need it.", r.originalIR, functionsSinceIR)
 	if r.originalIR >= unlistedInitializersSinceIR {
 		return
 	}

@@ -108,9 +108,9 @@ func (o *Objective) choosePrediction(m *model.Model, output string) (notes []str
 	outputs := Predictions(m)
 	switch {
 	case output == "" && len(outputs) == 0:
-		return nil, errors.New("the model has no output of floats; name a value with output=")
+		return nil, errors.New("the model has no floating-point output; name a value with output=")
 	case output == "" && len(outputs) > 1:
-		notes = append(notes, fmt.Sprintf("It measures %q; output= chooses another, such as %q.", outputs[0], outputs[1]))
+		notes = append(notes, fmt.Sprintf("The loss measures %q; output= selects another output, such as %q.", outputs[0], outputs[1]))
 		fallthrough
 	case output == "":
 		output = outputs[0]
@@ -137,20 +137,20 @@ func (o *Objective) choosePrediction(m *model.Model, output string) (notes []str
 func (r *rewriter) addLoss(o Objective, types *infer.Result, opset int64) (*Objective, error) {
 	v, defined := types.Model().Graph().Value(o.Prediction)
 	if !defined {
-		return nil, fmt.Errorf("the loss measures %q, which nothing gives", o.Prediction)
+		return nil, fmt.Errorf("the loss measures %q, but the model does not define that value", o.Prediction)
 	}
 	t := types.Type(v)
 	switch {
 	case t.Kind != model.TensorKind || !t.Elem.IsFloat() || t.Elem.Bits() < 16:
 		return nil, fmt.Errorf("%q is %s, and a loss needs floats; name another value with output=", o.Prediction, t)
 	case !t.Ranked:
-		return nil, fmt.Errorf("the rank of %q is unknown, and with it that of the target; name another value with output=", o.Prediction)
+		return nil, fmt.Errorf("the rank of %q is unknown, so the target cannot be declared; name another value with output=", o.Prediction)
 	case o.spec.isClassification && (len(t.Shape) == 0 || t.Shape[len(t.Shape)-1] == model.Fixed(1)):
 		return nil, fmt.Errorf("%q is %s, and cross-entropy needs two or more classes on the last axis; use mse", o.Prediction, t)
 	}
 	f, err := o.spec.formula.Function(t.Elem, opset)
 	if err != nil {
-		return nil, fmt.Errorf("%w, and the model has %d (`opset convert` can raise it)", err, opset)
+		return nil, fmt.Errorf("%w, and the model has %d (run `opset convert` to raise the opset)", err, opset)
 	}
 	f.Name, f.Domain, f.DocString = new(o.spec.op), new(model.TrainingDomain), new(o.Summary())
 	o.Target, o.Output = r.uniqueName(cmp.Or(o.Target, "target")), r.uniqueName(cmp.Or(o.Output, "loss"))

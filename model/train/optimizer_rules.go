@@ -25,13 +25,13 @@ func epsOption(initial float64) Option {
 
 var (
 	decayOption    = option("weight_decay", nonNegative, "L2 penalty, added to the gradient", 0)
-	momentumOption = option("momentum", nonNegative, "share of the last update that is kept", 0)
+	momentumOption = option("momentum", nonNegative, "momentum factor", 0)
 	beta1Option    = option("beta1", belowOne, "decay of the gradient's mean", 0.9)
 	beta2Option    = option("beta2", belowOne, "decay of the squared gradient's mean", 0.999)
 
 	amsgradOption  = format2Option("amsgrad", boolean, "divide by the largest mean square so far")
-	maximizeOption = format2Option("maximize", boolean, "raise the loss instead of lowering it")
-	normOption     = format2Option(clipOption, nonNegative, "clips the norm of all gradients together; 0 is off")
+	maximizeOption = format2Option("maximize", boolean, "maximize the loss instead of minimizing it")
+	normOption     = format2Option(clipOption, nonNegative, "clips the global gradient norm; 0 is off")
 
 	// Every optimizer has these variants, after its own.
 	commonVariants = []variant{{option: "maximize", suffix: "Maximize"}, {option: clipOption, suffix: "Clipped"}}
@@ -45,8 +45,8 @@ var optimizerSpecs = []optimizerSpec{
 	{
 		typeSpec: typeSpec{name: "sgd", op: "SGD", summary: "Gradient descent, with momentum if asked", options: []Option{
 			rateOption(0.001), momentumOption,
-			option("dampening", fraction, "share of the gradient that momentum leaves out", 0), decayOption,
-			option("nesterov", boolean, "look ahead along the momentum", 0), maximizeOption, normOption,
+			option("dampening", fraction, "dampening of the momentum", 0), decayOption,
+			option("nesterov", boolean, "use Nesterov momentum", 0), maximizeOption, normOption,
 		}},
 		constants: []string{"weight_decay"},
 		variants: []variant{
@@ -86,8 +86,8 @@ var optimizerSpecs = []optimizerSpec{
 	},
 	{
 		typeSpec: typeSpec{name: "adagrad", op: "Adagrad", summary: "Steps that shrink as squared gradients add up", options: []Option{
-			rateOption(0.01), option("lr_decay", nonNegative, "slows the rate with each step", 0), decayOption,
-			option("initial_accumulator_value", nonNegative, "where the sum of squares starts", 0), epsOption(1e-10),
+			rateOption(0.01), option("lr_decay", nonNegative, "learning rate decay per step", 0), decayOption,
+			option("initial_accumulator_value", nonNegative, "initial sum of squared gradients", 0), epsOption(1e-10),
 			maximizeOption, normOption,
 		}},
 		constants: []string{"lr_decay", "eps", "weight_decay"}, moments: []string{"sum"},

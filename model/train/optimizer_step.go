@@ -152,7 +152,7 @@ func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, f
 		anySize := model.TensorOf(t.Elem, make([]model.Dim, len(t.Shape))...)
 		predecessor := oldMoments[momentRole{p.Weight, role}]
 		if old, ok := initializer(r.original.Graph(), predecessor); ok && !slices.Equal(old.Dims(), ones) && t.Contradicts(old.Type()) {
-			r.note("%s starts anew, since its weight has another type or shape now.", predecessor)
+			r.note("%s was reset, because the type or shape of its weight changed.", predecessor)
 			predecessor = ""
 		}
 		moment := r.addState(p.Input+"."+role, predecessor, raw.Of(initial), anySize)

@@ -21,7 +21,7 @@ func Read(m *model.Model) (Setup, error) {
 	r := setupReader{graph: m.Graph(), masters: map[string]string{}}
 	for n := range m.Graph().Nodes() {
 		if Added(n) && !r.readNode(n) {
-			return Setup{}, fmt.Errorf("training node @%d (%s) is not as onnxtui wrote it; go back to the model from before it was changed", n.Index(), n.OpType())
+			return Setup{}, fmt.Errorf("training node @%d (%s) was changed after onnxtui wrote it; go back to the model from before that change", n.Index(), n.OpType())
 		}
 	}
 	if r.Optimizer == nil {

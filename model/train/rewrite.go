@@ -85,7 +85,7 @@ func applyPlan(m *model.Model, old Setup, p plan) (Result, error) {
 	r.writeMetadata(setup)
 	r.reuseUnchanged()
 	if len(r.renamed) > 0 {
-		r.note("Names that the model already uses got a suffix: %s.", display.List(r.renamed, 5))
+		r.note("Some names got a suffix, because the model already uses them: %s.", display.List(r.renamed, 5))
 	}
 	return Result{model.Index(r.tree, nil), r.notes}, nil
 }

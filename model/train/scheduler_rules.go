@@ -129,12 +129,12 @@ var schedulerSpecs = []schedulerSpec{
 	{
 		typeSpec: typeSpec{name: "one-cycle", op: "OneCycleLR", summary: "Raises the rate to a peak, then lowers it to almost 0", options: []Option{
 			option("total_steps", positiveInteger, "steps of the whole cycle", 1000),
-			option("pct_start", fraction, "share of the steps that rise", 0.3),
+			option("pct_start", fraction, "fraction of steps in which the rate rises", 0.3),
 			option("max_lr", nonNegative, "the peak; 0 takes the optimizer's lr", 0),
-			option("div_factor", positive, "the peak over the first rate", 25),
-			option("final_div_factor", positive, "the first rate over the last", 1e4),
+			option("div_factor", positive, "peak rate divided by initial rate", 25),
+			option("final_div_factor", positive, "initial rate divided by final rate", 1e4),
 			option("anneal_strategy", choiceOf("cos", "linear"), "cos or linear", 0),
-			option("three_phase", boolean, "fall back to the first rate, and then to the last", 0),
+			option("three_phase", boolean, "return to the initial rate before the final decay", 0),
 		}},
 		rate: oneCycleRate, graph: oneCycleGraph, needsFormat2: true,
 		horizon: func(s settings) float64 { return s.number("total_steps") },

@@ -29,7 +29,7 @@ func logitsOf(v model.Value) (model.Value, error) {
 			"bypass that Softmax first", v.Name(), describeNode(softmax))
 	}
 	if !isOverLastAxis(softmax, types) {
-		return v, fmt.Errorf("%q is a Softmax over axis %d, and cross-entropy takes the classes on the last; "+
+		return v, fmt.Errorf("%q is a Softmax over axis %d, but cross-entropy needs the classes on the last axis; "+
 			"add a Transpose, and name its output with output=", v.Name(), op.Of(softmax).Int("axis"))
 	}
 	return logits, nil
@@ -143,7 +143,7 @@ func (o *Objective) retargetToLogits(before, after *model.Model) (notes []string
 	}
 	if n, differs := current.softmaxOnOtherAxis(); differs {
 		if _, differed := previous.softmaxOnOtherAxis(); !differed {
-			return nil, fmt.Errorf("%s would be over axis %d, and the cross-entropy of its logits takes the classes on the last",
+			return nil, fmt.Errorf("%s would be over axis %d, but the cross-entropy loss needs the classes on the last axis",
 				describeNode(n), op.Of(n).Int("axis"))
 		}
 	}

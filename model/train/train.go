@@ -79,7 +79,7 @@ func DeleteScheduler(m *model.Model) (Result, error) {
 func Strip(m *model.Model) (Result, error) {
 	return editPlan(m, func(p *plan) error {
 		if p.isEmpty() {
-			return errors.New("the model has no optimizer or loss of ours, so there is nothing to strip")
+			return errors.New("the model has no optimizer or loss that onnxtui added, so there is nothing to strip")
 		}
 		*p = plan{}
 		return nil

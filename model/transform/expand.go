@@ -85,7 +85,7 @@ func expandCalls(m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*mode
 			}
 		}
 		if len(inlined) == 0 {
-			return nil, errors.New("some of the calls are recursive or hold one another; expand them one by one")
+			return nil, errors.New("some of the calls are recursive or contain one another; expand them one by one")
 		}
 		for _, n := range inlined {
 			delete(chosen, n)

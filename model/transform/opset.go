@@ -29,7 +29,7 @@ func ConvertOpset(ctx context.Context, m *model.Model, version int64, progress P
 	for g := range m.Graphs() {
 		declared, hasOwn := g.Opsets().Version(model.DefaultDomain)
 		if isAtVersion = isAtVersion && (!hasOwn || declared == version); declared > newest {
-			return Result{}, fmt.Errorf("the model imports opset %d, and this release knows them up to %d; use a newer onnxtui", declared, newest)
+			return Result{}, fmt.Errorf("the model imports opset %d, and this release supports opsets up to %d; use a newer onnxtui", declared, newest)
 		}
 	}
 	if isAtVersion {
@@ -57,14 +57,14 @@ func ConvertOpset(ctx context.Context, m *model.Model, version int64, progress P
 func (j *opsetJob) finish(c *convert.Conversion, converted *model.Model, version int64) (Result, error) {
 	result := Result{Model: converted, Summary: conversionSummary(c, version), Notes: conversionNotes(c, version)}
 	if before, current := j.model.Header().IRVersion, converted.Header().IRVersion; current != before {
-		result.Notes = append(result.Notes, fmt.Sprintf("The IR version is now %d, where it was %d.", current, before))
+		result.Notes = append(result.Notes, fmt.Sprintf("The IR version is now %d; it was %d.", current, before))
 	}
 	if j.hasLoss {
 		trained, err := train.UpdateGradients(j.model, converted)
 		if err != nil {
 			return Result{}, err
 		}
-		result.Model, result.Notes = trained.Model, append(result.Notes, "The training nodes were written again for that opset.")
+		result.Model, result.Notes = trained.Model, append(result.Notes, "The training nodes were regenerated for the new opset.")
 	}
 	if len(c.Caveats[convert.ShorterPool]) == 0 {
 		return result, nil
@@ -75,7 +75,7 @@ func (j *opsetJob) finish(c *convert.Conversion, converted *model.Model, version
 	}
 	if slices.ContainsFunc(types.Conflicts(), func(conflict infer.Conflict) bool { return conflict.Cause == infer.WrongDeclaration }) {
 		result.Model = edit.Refresh(types)
-		result.Notes = append(result.Notes, "Declared shapes after pooling with ceil_mode were corrected to those that a run gives.")
+		result.Notes = append(result.Notes, "Declared shapes after pooling with ceil_mode were corrected to match the shapes at run time.")
 	}
 	return result, nil
 }

@@ -31,7 +31,7 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 		if err == nil {
 			result.Model, err = edit.SetOpset(c.Patch.Apply(), domain, version)
 			nodes := display.Plural(c.Changed, "node")
-			result.Notes = []string{fmt.Sprintf("Settings that have no effect, and that %d lacks, were dropped from %s.", version, nodes)}
+			result.Notes = []string{fmt.Sprintf("Attributes and inputs that have no effect, and that version %d lacks, were dropped from %s.", version, nodes)}
 		}
 	}
 	if err != nil {
@@ -39,7 +39,7 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 	}
 	if len(redefined) > 0 {
 		names := display.List(redefined, 12)
-		result.Notes = append(result.Notes, fmt.Sprintf("No node was converted, and these are defined differently in %d: %s.", version, names))
+		result.Notes = append(result.Notes, fmt.Sprintf("No node was converted, but these operators are defined differently in %d: %s.", version, names))
 	}
 	if domain == model.DefaultDomain {
 		result.Notes = append(result.Notes, conversionNotes(c, version)...)

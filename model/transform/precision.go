@@ -85,7 +85,7 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 	case o.Inputs != nil:
 		r.Notes = append(r.Notes, calibrationNotes(calibration, elem)...)
 	case elem == model.Float16 && r.Model != sorted:
-		r.Notes = append(r.Notes, "Nothing tells how large real values are, so they may overflow float16. "+
+		r.Notes = append(r.Notes, "The value ranges were not measured, so values may overflow float16. "+
 			"With inputs=FILE.npz, the nodes that would overflow stay in float32.")
 	}
 	if r.Model == sorted {
@@ -131,8 +131,8 @@ func calibrationNotes(f precision.CalibrationResult, elem model.Elem) (notes []s
 			notes = append(notes, fmt.Sprintf("Kept %s in float32, %s: %s.", display.Plural(len(nodes), "node"), why, display.List(labels, 4)))
 		}
 	}
-	list(f.Overflowing, "for values that would overflow "+elem.String())
-	list(f.Sensitive, "since the outputs would lose their result")
+	list(f.Overflowing, "because values would overflow "+elem.String())
+	list(f.Sensitive, "because the output error would exceed the tolerance")
 	size := fmt.Sprintf("by %.2g%%", 100*f.Error)
 	if f.Error >= 1 {
 		size = "completely"
@@ -142,7 +142,7 @@ func calibrationNotes(f precision.CalibrationResult, elem model.Elem) (notes []s
 	}
 	switch {
 	case f.ExceedsTolerance:
-		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, and the search found no small set of nodes that mends it. "+
+		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, and the search found no small set of float32 nodes that fixes this. "+
 			"`onnxtui compare` shows where the error arises, and except= keeps that part in float32.", f.Output, size))
 	case f.Error > 0:
 		return append(notes, fmt.Sprintf("On these inputs the outputs agree with float32's. %q differs the most, %s.", f.Output, size))

@@ -109,7 +109,7 @@ const (
 
 // Each case has the nodes that float16 must give, and a part of a note.
 var narrowings = [][3]string{
-	{matrix + "random w [4,4]; a = MatMul x w; y = Relu a", "Cast16 MatMul16 Relu16 Cast32", "they may overflow"},
+	{matrix + "random w [4,4]; a = MatMul x w; y = Relu a", "Cast16 MatMul16 Relu16 Cast32", "values may overflow"},
 	{matrix + "a = Cast x to=1; b = Relu a; y = Cast b to=1", "Cast16 Relu16 Cast32"},
 	{matrix + "a = Relu x; y = Neg a; output a f32[2,4]", "Cast16 Relu16 Cast32 Neg16 Cast32"},
 	{matrix + "a = Celu x; b = Celu a; y = Add b x", "Cast16 Celu32 Celu32 Cast16 Add16 Cast32", "2 nodes (Celu)"},
@@ -150,7 +150,7 @@ var narrowings = [][3]string{
 		r = QuantizeLinear n s z; y = DequantizeLinear r s z`,
 		"QuantizeLinear DequantizeLinear32 Neg32 QuantizeLinear DequantizeLinear32", "quantization"},
 
-	{matrix + loop, "Loop32 Add32 Identity", "what a loop keeps adding to"},
+	{matrix + loop, "Loop32 Add32 Identity", "that a loop accumulates"},
 	{matrix + strings.Replace(loop, "Add", "Max", 1), "Cast16 Loop16 Cast32 Cast32 Max16 Identity", "A loop carries"},
 	{matrix + "input c bool[]; graph a {; t = Relu x; output t f32[2,4]; }; graph b {; u = Celu x; output u f32[2,4]; }; y = If c then_branch=@a else_branch=@b",
 		"Cast16 If16 Cast32 Relu16 Celu32 Cast16"},

@@ -66,14 +66,14 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 		result = Result{report.Model, fmt.Sprintf("Simplified from %s to %s", before, after), []string{strings.ToUpper(done[:1]) + done[1:] + "."}}
 	}
 	if report.Refreshed {
-		result.Notes = append(result.Notes, "Some declared types contradicted what the nodes give, and were corrected.")
+		result.Notes = append(result.Notes, "Some declared types contradicted the inferred types, and were corrected.")
 	}
 	if len(report.ShapeErrors) > 0 {
 		for i, name := range report.ShapeErrors {
 			report.ShapeErrors[i] = strconv.Quote(name)
 		}
-		result.Notes = append(result.Notes, "Left alone the nodes that lead to "+display.List(report.ShapeErrors, 3)+
-			", whose shapes cannot fit if their subgraph runs. A runtime would see that in a simpler model, and refuse to load it.")
+		result.Notes = append(result.Notes, "Did not simplify the nodes that lead to "+display.List(report.ShapeErrors, 3)+
+			", where the shapes do not match if the subgraph runs. A runtime would detect that in a simplified model, and refuse to load it.")
 	}
 	if report.SkippedFolds > 0 {
 		skipped := display.Plural(report.SkippedFolds, "node")

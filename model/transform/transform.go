@@ -42,7 +42,7 @@ func checkNoTraining(m *model.Model) error {
 		return errors.New("the model has training nodes; run `training strip` first, and add them again afterwards")
 	}
 	if len(m.TrainingInfo()) > 0 {
-		return errors.New("the model has training info, which would no longer fit it; export it for inference")
+		return errors.New("the model has training info, which this change would invalidate; export the model for inference")
 	}
 	return nil
 }

@@ -133,7 +133,7 @@ func (c *call) out(slot int) operand { return c.operand(c.node.Output(slot)) }
 
 func (c *call) operand(v model.Value, defined bool) operand {
 	if !defined {
-		patch.Refuse("it lacks an input or an output")
+		patch.Refuse("a required input or output is missing")
 	}
 	return newOperand(c.named(v.Name()), c.types.Type(v))
 }

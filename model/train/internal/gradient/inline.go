@@ -179,7 +179,7 @@ func (e *emitter) recompute(g, existing *model.Graph) {
 			continue
 		}
 		if _, _, sparse := t.Sparse(); sparse {
-			patch.Refuse("it holds a sparse weight")
+			patch.Refuse("it contains a sparse weight")
 		}
 		value := raw.Of(model.TensorAttr("value", t))
 		add(&onnxpb.NodeProto{OpType: new("Constant"), Output: []string{t.Name()}, Attribute: []*onnxpb.AttributeProto{value}})

@@ -63,7 +63,7 @@ func castGrad(c *call) expr {
 func dropoutGrad(c *call) expr {
 	if c.hasInput(2) && !slices.Equal(c.constantElements(2), []string{"0"}) {
 		if c.node.NumOutputs() < 2 {
-			patch.Refuse("in training mode, its rule needs its mask output")
+			patch.Refuse("in training mode, its gradient rule needs the mask output")
 		}
 		mask := c.out(1)
 		ratio := c.scalar(0.5)

@@ -30,7 +30,7 @@ func (c *call) recomputableSubgraph(label string) *model.Graph {
 	for inner := range g.Graphs() {
 		for n := range inner.Nodes() {
 			if isRandom(n) || n.Function() != nil {
-				patch.Refuse("its gradient computes %s again, and the %s there may give another result", label, n.OpType())
+				patch.Refuse("its gradient must recompute %s, where a %s node may give a different result", label, n.OpType())
 			}
 		}
 	}
@@ -147,7 +147,7 @@ type carriedValue struct {
 // loopGrad replays a Loop to record its loop-carried values, and then differentiates the iterations from the last to the first.
 func loopGrad(c *call) {
 	if c.Opset < loopSequencesSince {
-		patch.Refuse("that needs Loop of opset %d, and the model has opset %d", loopSequencesSince, c.Opset)
+		patch.Refuse("its gradient needs Loop of opset %d, and the model has opset %d", loopSequencesSince, c.Opset)
 	}
 	g := c.recomputableSubgraph("body")
 	carried := c.carriedValues(g)
@@ -207,7 +207,7 @@ func (c *call) carriedValues(body *model.Graph) (carried []carriedValue) {
 		in, _ := body.Value(body.DeclaredInput(firstCarriedSlot + slot).Name)
 		start, _ := c.node.Input(firstCarriedSlot + slot)
 		if c.active[in] = c.active[start]; c.types.Elem(in) == model.Undefined && !c.isSequence(in) {
-			patch.Refuse("its loop-carried value %q is no tensor of a known type", in.Name())
+			patch.Refuse("its loop-carried value %q is not a tensor of a known type", in.Name())
 		}
 		carried = append(carried, carriedValue{slot: slot, in: in, out: outputOf(body, 1+slot)})
 	}

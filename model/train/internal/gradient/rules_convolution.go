@@ -105,7 +105,7 @@ func convGrad(c *call, slot int) expr {
 func convTransposeGrad(c *call, slot int) expr {
 	w := c.window(c.y)
 	if len(c.node.Ints("output_shape")) > 0 || w.IsSame() {
-		patch.Refuse("its rule needs pads, in place of output_shape or auto_pad")
+		patch.Refuse("its gradient rule needs explicit pads instead of output_shape or auto_pad")
 	}
 	switch slot {
 	case 0:
@@ -130,7 +130,7 @@ func maxPoolGrad(c *call) expr {
 	phases := int64(1)
 	for _, n := range spacing {
 		if phases *= n; phases > 256 {
-			patch.Refuse("that needs ScatterElements of opset %d, and the model has opset %d", scatterAddSince, c.Opset)
+			patch.Refuse("its gradient needs ScatterElements of opset %d, and the model has opset %d", scatterAddSince, c.Opset)
 		}
 	}
 	g := zeros.scatter(positions.flatten(), c.dy.flatten(), 0, false)

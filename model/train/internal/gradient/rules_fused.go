@@ -31,7 +31,7 @@ func biasedActivationRule(derivative func(x expr) expr) rule {
 
 func fusedMatMulGrad(c *call, slot int) expr {
 	if c.node.Flag("transBatchA") || c.node.Flag("transBatchB") {
-		patch.Refuse("its rule does not cover transBatchA and transBatchB")
+		patch.Refuse("its gradient rule does not support transBatchA and transBatchB")
 	}
 	factors := []operand{c.x, c.in(1)}
 	isTransposed := func(i int) bool { return c.node.Flag([]string{"transA", "transB"}[i]) && factors[i].rank() > 1 }

@@ -150,7 +150,7 @@ func formatEquation(terms [][]op.Label, output []op.Label) string {
 // that every product is a plain MatMul.
 func attentionGrad(c *call, slot int) expr {
 	if slot > 2 || c.x.rank() != 4 || c.hasInput(4) || c.hasInput(6) || c.node.Float("softcap") != 0 {
-		patch.Refuse("its rule covers only inputs of rank 4, without a cache, a softcap or a trained mask")
+		patch.Refuse("its gradient rule supports only inputs of rank 4, without a cache, a softcap or a trained mask")
 	}
 	const afterSoftmax = 3
 	inputs := []expr{c.x.expr, c.in(1).expr, c.in(2).expr}

@@ -54,7 +54,7 @@ func scatterGrad(c *call, slot int) expr {
 	reduction, indices := c.node.Text("reduction"), c.in(1).original
 	switch {
 	case !slices.Contains([]string{"", "none", "add"}, reduction):
-		patch.Refuse("its rule does not cover the reduction %s", reduction)
+		patch.Refuse("its gradient rule does not support the reduction %s", reduction)
 	case slot == 0 && reduction == "add":
 		return c.dy
 	case slot == 0:

@@ -82,7 +82,7 @@ func batchNormGrad(c *call, slot int) expr {
 
 func groupNormGrad(c *call, slot int) expr {
 	if c.node.ScalesByGroup() {
-		patch.Refuse("its rule is for opset 21 and later, where the scale is by channel")
+		patch.Refuse("its gradient rule needs opset 21 or later, where the scale is per channel")
 	}
 	groups := c.ints(0, c.node.Int("num_groups"), -1)
 	n := c.normalize(c.x.reshape(groups), []int64{2}, true)
@@ -102,7 +102,7 @@ func lrnGrad(c *call) expr {
 		return sum.mulScalar(c.node.Float("alpha") / float64(size))
 	}
 	if size > 256 {
-		patch.Refuse("its rule is for a size of at most 256")
+		patch.Refuse("its gradient rule supports a size of at most 256")
 	}
 	base := neighbours(c.x.squared(), (size-1)/2).addScalar(c.node.Float("bias"))
 	shared := neighbours(c.dy.mul(c.y.expr).div(base), size/2).mul(c.x.mulScalar(2 * c.node.Float("beta")))

@@ -14,13 +14,13 @@ func samplingRules() ruleTable {
 // resizeGrad multiplies each axis that changes by the transpose of the matrix that interpolates along it.
 func resizeGrad(c *call) expr {
 	if c.node.Text("coordinate_transformation_mode") == "tf_crop_and_resize" {
-		patch.Refuse("its rule does not cover tf_crop_and_resize")
+		patch.Refuse("its gradient rule does not support tf_crop_and_resize")
 	}
 	if c.node.Text("mode") == "nearest" && c.Opset >= scatterAddSince {
 		return c.gradByIndexTracing(model.Int32, true)
 	}
 	if policy := c.node.Text("keep_aspect_ratio_policy"); policy != "" && policy != "stretch" {
-		patch.Refuse("its rule does not cover the keep_aspect_ratio_policy %s", policy)
+		patch.Refuse("its gradient rule does not support the keep_aspect_ratio_policy %s", policy)
 	}
 	rank, axes := c.x.rank(), c.node.Ints("axes")
 	if len(axes) == 0 {
@@ -65,7 +65,7 @@ func (c *call) interpolationMatrix(size expr, slot int, bySize bool, amount expr
 func gridSampleGrad(c *call, slot int) expr {
 	padding := c.node.Text("padding_mode")
 	if c.x.rank() != 4 || !slices.Contains([]string{"linear", "bilinear"}, c.node.Text("mode")) || padding == "reflection" {
-		patch.Refuse("its rule covers only bilinear sampling of images, with zeros or the border as padding")
+		patch.Refuse("its gradient rule supports only bilinear sampling of images, with zeros or the border as padding")
 	}
 	sizes := c.x.sizes(3, 2).cast(c.elem)
 	last, scale := sizes.addScalar(-1), sizes.addScalar(-float64(c.node.Int("align_corners"))).mulScalar(0.5)

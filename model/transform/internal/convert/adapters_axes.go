@@ -10,7 +10,7 @@ import (
 const reductions = "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare"
 
 func axisAdapters() []Adapter {
-	const fromEnd = "An axis may count from the end"
+	const fromEnd = "An axis may be negative"
 	axisFromStart := func(n *node) { n.normalizeAxisAttribute("axis", func() int64 { return n.rank(n.in(0)) }) }
 	return []Adapter{
 		{"ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax Softmax Split", 11, fromEnd, nil, axisFromStart},
@@ -18,20 +18,20 @@ func axisAdapters() []Adapter {
 		{"Unsqueeze", 11, fromEnd, nil, func(n *node) {
 			n.normalizeAxisAttribute("axes", func() int64 { return n.rank(n.in(0)) + int64(len(n.ints("axes"))) })
 		}},
-		{"Gather", 11, "The axis and the indices may count from the end", nil, func(n *node) { axisFromStart(n); normalizeIndices(n, 1) }},
-		{"OneHot", 11, "The axis and the indices may count from the end", nil, normalizeOneHot},
+		{"Gather", 11, "The axis and the indices may be negative", nil, func(n *node) { axisFromStart(n); normalizeIndices(n, 1) }},
+		{"OneHot", 11, "The axis and the indices may be negative", nil, normalizeOneHot},
 		{"Slice", 11, fromEnd, nil, normalizeSliceAxes},
-		{"Scatter", 11, "It is renamed ScatterElements", func(n *node) { n.changeOp("ScatterElements", 11) }, nil},
+		{"Scatter", 11, "The operator is renamed ScatterElements", func(n *node) { n.changeOp("ScatterElements", 11) }, nil},
 		{"ScatterElements", 11, "It is the new name of Scatter", nil, func(n *node) {
 			axisFromStart(n)
 			normalizeIndices(n, 1)
 			n.changeOp("Scatter", 10)
 		}},
-		{"TopK", 11, "It can take the smallest, and leave them unsorted; the axis may count from the end", nil, downgradeTopK},
+		{"TopK", 11, "The attributes largest and sorted are new, and the axis may be negative", nil, downgradeTopK},
 		{"ArgMax ArgMin", 12, "It can select the last of equal elements", nil, removeSelectLastIndex},
 		{"Hardmax LogSoftmax Softmax", 13, "It works along one axis, by default the last, and not over all from axis 1 on", upgradeSoftmax, downgradeSoftmax},
-		{"ReduceSum", 13, "The axes are an input, and none may mean none", axesToInput, reducedAxesToAttribute},
-		{reductions, 18, "The axes are an input, and none may mean none", axesToInput, reducedAxesToAttribute},
+		{"ReduceSum", 13, "The axes are an input, and noop_with_empty_axes is new", axesToInput, reducedAxesToAttribute},
+		{reductions, 18, "The axes are an input, and noop_with_empty_axes is new", axesToInput, reducedAxesToAttribute},
 		{"Squeeze Unsqueeze", 13, "The axes are an input", axesToInput, func(n *node) {
 			if n.hasInput(1) && len(n.requireInts(1)) == 0 {
 				n.refuse("has an empty list of axes, which runtimes read differently")
@@ -43,7 +43,7 @@ func axisAdapters() []Adapter {
 
 func isNegative(number int64) bool { return number < 0 }
 
-const negativeAxisReason = "cannot count from the end before opset 11"
+const negativeAxisReason = "has a negative axis or index, which needs opset 11"
 
 // normalizeAxisAttribute makes the axes in an attribute positive.
 func (n *node) normalizeAxisAttribute(name string, rank func() int64) {
@@ -118,7 +118,7 @@ func downgradeTopK(n *node) {
 		return
 	}
 	if !n.elem(n.in(0)).IsFloat() {
-		n.refuse("takes the smallest of integers, which needs opset 11")
+		n.refuse("selects the smallest integers, which needs opset 11")
 	}
 	n.dropAttributes("largest")
 	n.setInput(0, n.apply("Neg", n.in(0)))

@@ -9,9 +9,9 @@ import (
 func controlFlowAdapters() []Adapter {
 	return []Adapter{
 		{"Scan", 9, "It has no batch axis and no sequence_lens, and can scan any axis", removeScanBatchAxis, addScanBatchAxis},
-		{"Scan", 11, "An axis may count from the end", nil, normalizeScanAxes},
+		{"Scan", 11, "An axis may be negative", nil, normalizeScanAxes},
 		{"If", 11, "The branches may give different shapes", nil, requireEqualBranches},
-		{"Loop", 11, "It need not carry a value", nil, nil},
+		{"Loop", 11, "Loop-carried values are optional", nil, nil},
 		{"OptionalGetElement", 18, "It also takes a value that is not optional", nil, func(n *node) {
 			if n.isNotOptional(0) {
 				n.replaceWith(n.apply("Identity", n.in(0)))

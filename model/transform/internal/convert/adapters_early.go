@@ -18,7 +18,7 @@ func earlyAdapters() []Adapter {
 		}, nil},
 		{"GlobalLpPool LpPool", 2, "The attribute p is an integer", normOrderToInt, nil},
 		{"GRU", 3, "The attribute linear_before_reset is new", nil, nil},
-		{"Concat", 4, "The axis has no default, where it was 1", func(n *node) {
+		{"Concat", 4, "The axis is required; its default was 1", func(n *node) {
 			if !n.hasAttribute("axis") {
 				n.setAttribute(model.IntAttr("axis", 1))
 			}
@@ -34,7 +34,7 @@ func earlyAdapters() []Adapter {
 			n.setAttribute(n.attribute("alpha"))
 			n.setAttribute(n.attribute("gamma"))
 		}, nil},
-		{"Cast", 6, "The type is a number", func(n *node) {
+		{"Cast", 6, "The attribute to is an integer instead of a string", func(n *node) {
 			n.setAttribute(model.IntAttr("to", int64(onnxpb.TensorProto_DataType_value[n.text("to")])))
 		}, nil},
 		{"Tile", 6, "It takes a count for every axis", func(n *node) { n.refuse("has the form of opset 1, which no runtime defines") }, nil},

@@ -29,8 +29,8 @@ func layerAdapters() []Adapter {
 			n.checksTypes = true
 		}, nil},
 		{"GRU LSTM RNN", 14, "With layout, the batch may come first", nil, removeLayout},
-		{"GroupNormalization", 21, "The scale and the bias are by channel, and not by group", scaleByChannel, nil},
-		{"Attention", 24, "It has nonpad_kv_seqlen, and a short mask hides the last keys where it was broadcast", broadcastMask, func(n *node) {
+		{"GroupNormalization", 21, "The scale and the bias are per channel instead of per group", scaleByChannel, nil},
+		{"Attention", 24, "It has nonpad_kv_seqlen, and a short mask hides the last keys instead of being broadcast", broadcastMask, func(n *node) {
 			if n.hasInput(6) {
 				n.expand()
 			} else if n.setInputs(n.inputs[:min(len(n.inputs), 6)]...); n.hasInput(3) {

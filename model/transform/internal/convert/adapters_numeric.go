@@ -18,7 +18,7 @@ func numericAdapters() []Adapter {
 			requireSameSaturation(n)
 			n.dropAttributes("round_mode")
 		}},
-		{"DequantizeLinear QuantizeLinear", 13, "It may have a scale for each position of an axis", nil, func(n *node) {
+		{"DequantizeLinear QuantizeLinear", 13, "It supports per-axis quantization", nil, func(n *node) {
 			if t := n.typeOf(n.in(1)); t.Ranked && (len(t.Shape) == 0 || t.Shape[0] == model.Fixed(1)) {
 				n.dropAttributes("axis")
 			} else {
@@ -28,8 +28,8 @@ func numericAdapters() []Adapter {
 		}},
 		{"DequantizeLinear", 19, "The scale may be float16 or bfloat16", nil, nil},
 		{"QuantizeLinear", 19, "It has saturate, for float8, and the scale has the type of the input", castInputToScaleType, func(n *node) { n.dropAttributes("saturate") }},
-		{"DequantizeLinear", 21, "It may have a scale for each block", nil, nil},
-		{"QuantizeLinear", 21, "It may have a scale for each block, and has output_dtype", nil, outputTypeToZeroPoint},
+		{"DequantizeLinear", 21, "It supports blocked quantization", nil, nil},
+		{"QuantizeLinear", 21, "It supports blocked quantization, and has output_dtype", nil, outputTypeToZeroPoint},
 		{"QLinearMatMul", 21, "The scales may be float16 or bfloat16", nil, nil},
 		{"DequantizeLinear", 23, "It has output_dtype", nil, func(n *node) { n.dropIfTypeOfScale("output_dtype") }},
 		{"QuantizeLinear", 23, "It has precision, and the scale may have a type of its own", nil, func(n *node) {
@@ -107,7 +107,7 @@ func requireSameSaturation(n *node) {
 		return
 	}
 	if from := n.dataType(n.in(0)).Elem; !from.IsInteger() && from != to {
-		n.refuse("saturates to %s, so it would compute something else for an infinity on the other side of opset 24", to)
+		n.refuse("saturates to %s, so it would compute something else for an infinity, whose handling changed at opset 24", to)
 	}
 }
 

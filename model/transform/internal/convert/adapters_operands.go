@@ -30,7 +30,7 @@ func operandAdapters() []Adapter {
 		{"Constant", 12, "It may be given as a number, a string or a list", nil, constantAsTensor},
 		{"Dropout", 10, "The mask is bool", removeDropoutMask, removeDropoutMask},
 		{"Dropout", 12, "The ratio and training_mode are inputs, and the mask is all true at inference", ratioToInput, ratioToAttribute},
-		{"DFT", 20, "The axis is an input, and its default is -2 where it was 1", func(n *node) {
+		{"DFT", 20, "The axis is an input, and its default changes from 1 to -2", func(n *node) {
 			n.changesMeaning()
 			n.setInput(2, n.scalar(n.int("axis")))
 			n.dropAttributes("axis")

@@ -18,8 +18,8 @@ func reshapingAdapters() []Adapter {
 		}},
 		{"Reshape", 14, "With allowzero, a 0 in the shape is a size, and does not copy one", nil, removeAllowZero},
 		{"Shape", 15, "It can give a range of the axes", nil, removeShapeRange},
-		{"ScatterElements ScatterND", 16, "It can add or multiply", nil, nil},
-		{"ScatterElements ScatterND", 18, "It can take the maximum or the minimum", nil, func(n *node) {
+		{"ScatterElements ScatterND", 16, "It has the reductions add and mul", nil, nil},
+		{"ScatterElements ScatterND", 18, "It has the reductions max and min", nil, func(n *node) {
 			if reduction := n.text("reduction"); reduction == "max" || reduction == "min" {
 				n.refuse("has the reduction %s, which needs opset 18", reduction)
 			}

@@ -57,7 +57,7 @@ var standardDefinitions = map[string]rule{
 
 	"SimplifiedLayerNormalization": func(n *node) {
 		if n.isOutputUsed(1) {
-			n.refuse("gives its statistics too, which are not written out")
+			n.refuse("gives its statistics too, which cannot be decomposed")
 		}
 		expandRMSNorm(n)
 	},
@@ -134,7 +134,7 @@ func reduction(before, after string) rule {
 func floatUnaryInFloat32(f func(n *node, x string) string) rule {
 	return func(n *node) {
 		if elem := n.elem(n.in(0)); !elem.IsFloat() {
-			n.refuse("takes %s, and is written out only for floating-point types", elem)
+			n.refuse("takes %s, and can be decomposed only for floating-point types", elem)
 		}
 		unaryInFloat32(f)(n)
 	}
@@ -167,7 +167,7 @@ func (n *node) addOptionalInput(x string, slot int) string {
 func skipNormalization(normalization string, biasSlot int) rule {
 	return func(n *node) {
 		if n.isOutputUsed(1) || n.isOutputUsed(2) {
-			n.refuse("gives its statistics too, which are not written out")
+			n.refuse("gives its statistics too, which cannot be decomposed")
 		}
 		sum := n.addOptionalInput(n.apply("Add", n.in(0), n.in(1)), biasSlot)
 		inputs := []string{sum}

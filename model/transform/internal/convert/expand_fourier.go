@@ -19,7 +19,7 @@ func dftByMatMul(n *node, signal string) string {
 		axis = append(n.requireInts(2), -2)[0]
 	}
 	if axis = n.normalizeAxis(axis, rank); axis > rank-2 || n.flag("inverse") && n.flag("onesided") {
-		n.refuse("is a one-sided inverse or transforms the last axis, which older operators cannot")
+		n.refuse("is a one-sided inverse or transforms the last axis, which older operators cannot express")
 	}
 	swap := intRange(0, rank)
 	swap[axis], swap[rank-2] = rank-2, axis

@@ -41,7 +41,7 @@ func dequantize(n *node, x string) string {
 func quantize(n *node, x string) string {
 	elem := n.elem(cmp.Or(n.in(2), n.outputs[0]))
 	if !elem.IsInteger() || n.elem(n.in(1)) != model.Float32 || n.flag("precision") {
-		n.refuse("quantizes to %s by a scale of %s, which older operators cannot", elem, n.elem(n.in(1)))
+		n.refuse("quantizes to %s by a scale of %s, which older operators cannot express", elem, n.elem(n.in(1)))
 	}
 	y := n.apply("Round", n.apply("Div", n.cast(x, model.Float32), n.quantizationParameter(1)))
 	if n.hasInput(2) {

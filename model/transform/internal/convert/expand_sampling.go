@@ -106,7 +106,7 @@ func (n *node) sampledAxes() int64 {
 func gridSampleByGather(n *node, x string) string {
 	axes := n.sampledAxes()
 	if strings.HasSuffix(n.text("mode"), "cubic") || n.text("padding_mode") == "reflection" || axes > 3 {
-		n.refuse("is cubic, reflects or samples more than three axes, which older operators cannot")
+		n.refuse("is cubic, reflects or samples more than three axes, which older operators cannot express")
 	}
 	grid, corners := n.reshape(n.cast(n.in(1), n.elem(x)), 0, -1, axes), []tap{{}}
 	for axis := range axes {

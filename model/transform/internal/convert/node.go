@@ -48,7 +48,7 @@ func (n *node) refuse(format string, args ...any) {
 
 func (n *node) markChanged() {
 	if n.changeReason == "" {
-		n.changeReason = fmt.Sprintf("has another form on the other side of opset %d", n.adapter.Version)
+		n.changeReason = fmt.Sprintf("has a form that changed at opset %d", n.adapter.Version)
 	}
 }
 

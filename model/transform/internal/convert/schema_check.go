@@ -13,7 +13,7 @@ import (
 // missingOpReason says why the target opset does not have the node's operator.
 func (n *node) missingOpReason() string {
 	if s := n.route.target; s != nil && s.Deprecated() {
-		return fmt.Sprint("was withdrawn at opset ", s.Since())
+		return fmt.Sprint("was deprecated at opset ", s.Since())
 	}
 	versions := opset.Versions(n.route.source.Domain(), n.op)
 	first := slices.IndexFunc(versions, func(s *opset.Schema) bool { return s.Since() > n.target && !s.Deprecated() })

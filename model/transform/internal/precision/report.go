@@ -99,14 +99,14 @@ func (p *Plan) exclusionNotes() (notes []string) {
 		why  exclusion
 		text string
 	}{
-		{unsupported, fmt.Sprintf("since no %s form of the operator is known, in ONNX at this opset or in onnxruntime", p.To)},
+		{unsupported, fmt.Sprintf("since ONNX at this opset, or onnxruntime, does not support %s for the operator", p.To)},
 		{unknownType, "since a type or a constant is not known before the model runs"},
-		{modelPort, "since no Cast takes the sequence or the optional that is the model's input or output; io=convert converts those too"},
+		{modelPort, "since a sequence or optional input or output cannot be cast; io=convert converts those too"},
 		{quantized, "which belong to the quantization"},
 		{needsExactValues, "since arithmetic on sizes, positions, angles and indices must stay exact"},
 		{outOfRange, fmt.Sprintf("which compute with a constant that %s cannot hold", p.To)},
-		{mayOverflow, "as a precaution, since squares, exponentials and totals often overflow float16; inputs= measures them instead"},
-		{loopAccumulator, "as a precaution, since what a loop keeps adding to or multiplying may overflow; inputs= measures it instead"},
+		{mayOverflow, "as a precaution, since squares, exponentials and sums often overflow float16; inputs= measures them instead"},
+		{loopAccumulator, "as a precaution, since a value that a loop accumulates may overflow; inputs= measures it instead"},
 		{unboundedInput, "as a precaution, since an input that reaches a Softmax may be a mask or have any size; inputs= measures it instead"},
 		{alreadyMixed, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
 	} {
@@ -141,11 +141,11 @@ func (p *Plan) constantNotes() (notes []string) {
 			display.Plural(len(tooExtreme), "weight"), p.To, display.List(tooExtreme, 3)))
 	}
 	if len(masks) > 0 {
-		notes = append(notes, fmt.Sprintf("Reduced %s to a magnitude of %s, which leaves room for what is added: %s.",
+		notes = append(notes, fmt.Sprintf("Reduced %s to a magnitude of %s, so that adding the scores does not overflow: %s.",
 			display.Plural(len(masks), "attention mask"), strconv.FormatFloat(float64(moved.upper), 'g', 5, 32), display.List(masks, 3)))
 	}
 	if len(epsilons) > 0 {
-		notes = append(notes, fmt.Sprintf("Raised %s to %s, the least %s above zero: %s.",
+		notes = append(notes, fmt.Sprintf("Raised %s to %s, the smallest positive %s: %s.",
 			display.Plural(len(epsilons), "epsilon"), display.Approx(float64(moved.lower)), p.To, display.List(epsilons, 3)))
 	}
 	return notes
@@ -168,7 +168,7 @@ func (p *Plan) portNotes() (notes []string) {
 			"since a row whose numbers are all below -65504 can give NaN.", v.Name()))
 	}
 	if len(kept) > 0 {
-		notes = append(notes, "These inputs and outputs keep their types, which their nodes need: "+display.List(kept, 4)+".")
+		notes = append(notes, "These inputs and outputs keep their types, because their nodes need those types: "+display.List(kept, 4)+".")
 	}
 	if len(defaults) > 0 {
 		notes = append(notes, fmt.Sprintf("Left %s unconverted, which a caller can override as inputs: %s. To convert them, run `graph unlist-weights` first.",
@@ -194,7 +194,7 @@ func (p *Plan) roundingNotes() (notes []string) {
 	if nodes := p.describeNodes(func(u *unit) bool { return isRounded[u] && (isDiscrete(u.node) || p.castsToInteger(u)) }); nodes != "" {
 		notes = append(notes, "Rounding can change a discrete choice between close numbers, in "+nodes+".")
 	}
-	if slices.ContainsFunc(p.units, func(u *unit) bool { return isNarrowed(u) && (*unit).isLoopCarried(u) }) {
+	if slices.ContainsFunc(p.units, func(u *unit) bool { return isNarrowed(u) && u.isLoopCarried() }) {
 		notes = append(notes, fmt.Sprintf("A loop carries values in %s, whose rounding errors add up over its iterations.", p.To))
 	}
 	return notes

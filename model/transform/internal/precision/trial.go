@@ -98,10 +98,7 @@ func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress f
 // originalValues maps the values of the rewritten model to the cast roots of the original. Both models have the same graphs in the same
 // order.
 func (r *rewriter) originalValues(result *model.Model) map[model.Value]model.Value {
-	var graphs []*model.Graph
-	for g := range result.Graphs() {
-		graphs = append(graphs, g)
-	}
+	graphs := slices.Collect(result.Graphs())
 	origins := map[model.Value]model.Value{}
 	for g := range r.model.Graphs() {
 		for old := range g.Values() {

@@ -43,7 +43,7 @@ func (e evaluation) run(ctx context.Context, names []string, maxBytes int64) ([]
 	results := make([]*array.Array, len(names))
 	for slot, name := range names {
 		if results[slot], _ = raw.Of(values[name]).(*array.Array); results[slot] == nil && name != "" && err == nil {
-			err = patch.Refusal("the result is no tensor")
+			err = patch.Refusal("the result is not a tensor")
 		}
 	}
 	return results, err
