@@ -34,13 +34,17 @@ func (e *BlockedError) Error() string {
 	if len(e.Trainable) == 0 {
 		return problem + "; no selected weight comes after that node, so none can be trained"
 	}
-	return fmt.Sprintf("%s; partial=true trains only the %s that can get a gradient: %s", problem, display.Plural(len(e.Trainable), "weight"), display.List(e.Trainable, 12))
+	return fmt.Sprintf("%s; partial=true trains only the %s that can get a gradient: %s",
+		problem, display.Plural(len(e.Trainable), "weight"), display.List(e.Trainable, 12))
 }
 
 // differentiate builds the backward pass. It returns the pass and the selected weights that get a gradient.
 func (r *rewriter) differentiate(o Objective, types *infer.Result, names []string) (*gradient.Backward, []model.Value, error) {
 	g := types.Model().Graph()
-	request := gradient.Request{Types: types, Seed: o.seed, Prefix: backwardPrefix, Fresh: func(want string) string { return r.namer.Fresh(want) }}
+	request := gradient.Request{
+		Types: types, Seed: o.seed, Prefix: backwardPrefix,
+		Fresh: func(want string) string { return r.namer.Fresh(want) },
+	}
 	request.From, _ = g.Value(o.Prediction)
 	for _, name := range names {
 		v, _ := g.Value(name)
@@ -67,7 +71,8 @@ func (r *rewriter) differentiate(o Objective, types *infer.Result, names []strin
 		blocked.Trainable = namesOf(reached)
 		return nil, nil, blocked
 	case len(reached) == 0:
-		return nil, nil, fmt.Errorf("none of the selected weights affects %q; select other weights with params=, or another output", o.Prediction)
+		return nil, nil, fmt.Errorf("none of the selected weights affects %q; select other weights with params=, or another output",
+			o.Prediction)
 	case len(unreached) > 0:
 		r.note("These weights are frozen, because the loss does not depend on them: %s.", display.List(unreached, 5))
 	}
@@ -138,5 +143,6 @@ func changesForward(before, after *model.Model) bool {
 	}
 	functions := func(m *model.Model) []*onnxpb.FunctionProto { return userFunctions(raw.Of(m).Root) }
 	return !slices.Equal(a.GetInput(), b.GetInput()) || !slices.Equal(a.GetInitializer(), b.GetInitializer()) ||
-		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(userNodes(a), userNodes(b)) || !slices.Equal(functions(before), functions(after))
+		!slices.Equal(before.Opsets(), after.Opsets()) || !slices.Equal(userNodes(a), userNodes(b)) ||
+		!slices.Equal(functions(before), functions(after))
 }

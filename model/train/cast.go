@@ -43,9 +43,11 @@ func (c *castReader) Read(p []byte) (int, error) {
 		c.out = c.out[:0]
 		for width, in := c.from.Bits()/8, c.in[:n]; len(in) >= width; in = in[width:] {
 			if c.to == model.Float32 {
-				c.out = binary.LittleEndian.AppendUint32(c.out, math.Float32bits(minifloat.Of(c.from).Values()[binary.LittleEndian.Uint16(in)]))
+				number := minifloat.Of(c.from).Values()[binary.LittleEndian.Uint16(in)]
+				c.out = binary.LittleEndian.AppendUint32(c.out, math.Float32bits(number))
 			} else {
-				c.out = binary.LittleEndian.AppendUint16(c.out, minifloat.Of(c.to).Encode(float64(math.Float32frombits(binary.LittleEndian.Uint32(in)))))
+				number := math.Float32frombits(binary.LittleEndian.Uint32(in))
+				c.out = binary.LittleEndian.AppendUint16(c.out, minifloat.Of(c.to).Encode(float64(number)))
 			}
 		}
 		c.pending = c.out

@@ -76,6 +76,7 @@ func constantsToInitializers(m *model.Model, weights []string) (_ *model.Model, 
 		}
 	}
 	g.Node = raw.Without(g.GetNode(), func(n *onnxpb.NodeProto) bool { return moved[n] })
-	note := "Moved " + display.Plural(len(moved), "weight") + " from Constant nodes to initializers, where they stay after `training strip`."
+	note := "Moved " + display.Plural(len(moved), "weight") +
+		" from Constant nodes to initializers, where they stay after `training strip`."
 	return m.Graph().Rewrite(raw.NewRef(g)), []string{note}
 }

@@ -31,7 +31,8 @@ func removeEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
 	for _, n := range einsums {
 		version, _ := n.Graph().Opsets().Version(model.DefaultDomain)
 		if p.Rewrite(n, version, func(e *patch.Emitter) []string { return squeezeEinsum(e, op.Of(n), types) }) == nil {
-			notes = append(notes, "Added a Squeeze before "+describeNode(n)+", because onnxruntime infers a wrong shape when an Einsum broadcasts.")
+			note := "Added a Squeeze before " + describeNode(n) + ", because onnxruntime infers a wrong shape when an Einsum broadcasts."
+			notes = append(notes, note)
 		}
 	}
 	return p.Apply(), notes

@@ -60,7 +60,10 @@ var parameterName = regexp.MustCompile(`(^|[./_])(weight|bias|gamma|beta)$`)
 var (
 	passThroughOps = []string{"Identity", "Cast", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Expand"}
 	recurrentOps   = []string{"LSTM", "GRU", "RNN"}
-	layerOps       = []string{"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu", "BatchNormalization", "LayerNormalization", "InstanceNormalization", "GroupNormalization"}
+	layerOps       = []string{
+		"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu",
+		"BatchNormalization", "LayerNormalization", "InstanceNormalization", "GroupNormalization",
+	}
 )
 
 func (s weightUsage) exclusion(v model.Value, t model.Tensor) exclusion {

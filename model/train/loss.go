@@ -23,8 +23,17 @@ type lossSpec struct {
 }
 
 var lossSpecs = []lossSpec{
-	{typeSpec{name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"}, summary: "For classes on the last axis. The class -100 is ignored"}, gradient.CrossEntropy, true},
-	{typeSpec{name: "mse", op: "MSELoss", aliases: []string{"mean-squared-error"}, summary: "For numbers: the mean squared error"}, gradient.SquaredError, false},
+	{
+		typeSpec{
+			name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"},
+			summary: "For classes on the last axis. The class -100 is ignored",
+		},
+		gradient.CrossEntropy, true,
+	},
+	{
+		typeSpec{name: "mse", op: "MSELoss", aliases: []string{"mean-squared-error"}, summary: "For numbers: the mean squared error"},
+		gradient.SquaredError, false,
+	},
 }
 
 // NewLoss returns the loss of this type.

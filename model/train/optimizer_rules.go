@@ -80,7 +80,8 @@ var optimizerSpecs = []optimizerSpec{
 		}},
 		constants: []string{"alpha", "eps", "weight_decay"}, moments: []string{"square_avg"},
 		variants: []variant{
-			{"centered", "Centered", nil, []string{"grad_avg"}}, {"momentum", "Momentum", []string{"momentum"}, []string{"momentum_buffer"}},
+			{"centered", "Centered", nil, []string{"grad_avg"}},
+			{"momentum", "Momentum", []string{"momentum"}, []string{"momentum_buffer"}},
 		},
 		update: rmsprop,
 	},

@@ -115,7 +115,8 @@ func (r *rewriter) typeOfParameter(weight *onnxpb.TensorProto) model.Type {
 func (r *rewriter) addScheduler(s *Setup, opset int64) error {
 	constants := r.addConstants("scheduler.", s.Scheduler.settings, s.Scheduler.constants())
 	s.ScheduledRate = r.uniqueName(scheduledRateName)
-	r.addNode(model.TrainingDomain, s.Scheduler.spec.op, append([]string{s.Step, s.LearningRate}, constants...), model.TensorOf(model.Float64), s.ScheduledRate)
+	inputs := append([]string{s.Step, s.LearningRate}, constants...)
+	r.addNode(model.TrainingDomain, s.Scheduler.spec.op, inputs, model.TensorOf(model.Float64), s.ScheduledRate)
 	f, err := s.Scheduler.function(opset)
 	r.root.Functions = append(r.root.Functions, f)
 	return err

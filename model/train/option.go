@@ -55,8 +55,10 @@ var (
 	belowOne           = valueRange{description: "a number from 0 to below 1", accepts: func(v float64) bool { return v >= 0 && v < 1 }}
 	positiveInteger    = valueRange{description: "a whole number that is 1 or more", accepts: integerAtLeast(1), isInteger: true}
 	nonNegativeInteger = valueRange{description: "a whole number that is 0 or more", accepts: integerAtLeast(0), isInteger: true}
-	integerList        = valueRange{description: "whole numbers that are 0 or more, such as 5,12", accepts: integerAtLeast(0), isInteger: true, isList: true}
-	boolean            = valueRange{description: "true or false", isBool: true}
+	integerList        = valueRange{
+		description: "whole numbers that are 0 or more, such as 5,12", accepts: integerAtLeast(0), isInteger: true, isList: true,
+	}
+	boolean = valueRange{description: "true or false", isBool: true}
 )
 
 var boolWords = map[string]float64{"true": 1, "yes": 1, "on": 1, "1": 1, "false": 0, "no": 0, "off": 0, "0": 0}

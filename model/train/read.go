@@ -21,7 +21,8 @@ func Read(m *model.Model) (Setup, error) {
 	r := setupReader{graph: m.Graph(), masters: map[string]string{}}
 	for n := range m.Graph().Nodes() {
 		if Added(n) && !r.readNode(n) {
-			return Setup{}, fmt.Errorf("training node @%d (%s) was changed after onnxtui wrote it; go back to the model from before that change", n.Index(), n.OpType())
+			return Setup{}, fmt.Errorf("training node @%d (%s) was changed after onnxtui wrote it; "+
+				"go back to the model from before that change", n.Index(), n.OpType())
 		}
 	}
 	if r.Optimizer == nil {
@@ -102,7 +103,8 @@ func (r *setupReader) readUpdate(n model.Node) bool {
 		r.Optimizer = &o
 	}
 	sig := r.Optimizer.signature(model.Float32)
-	if strings.TrimSuffix(n.OpType(), doubleSuffix) != sig.op || len(inputs) != fixedInputs+len(sig.constants)+len(sig.moments)+sig.numClipFactors {
+	numInputs := fixedInputs + len(sig.constants) + len(sig.moments) + sig.numClipFactors
+	if strings.TrimSuffix(n.OpType(), doubleSuffix) != sig.op || len(inputs) != numInputs {
 		return false
 	}
 	if _, ok := initializer(r.graph, inputs[0]); !ok {

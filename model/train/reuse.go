@@ -14,11 +14,15 @@ import (
 func (r *rewriter) reuseUnchanged() {
 	old := raw.Of(r.original.Graph())
 	reuseEqual(r.graph.GetNode(), old.GetNode(), func(updated, old *onnxpb.NodeProto) { updated.MetadataProps = old.GetMetadataProps() })
-	reuseEqual(r.graph.GetInitializer(), old.GetInitializer(), func(updated, old *onnxpb.TensorProto) { updated.MetadataProps = old.GetMetadataProps() })
+	reuseEqual(r.graph.GetInitializer(), old.GetInitializer(), func(updated, old *onnxpb.TensorProto) {
+		updated.MetadataProps = old.GetMetadataProps()
+	})
 	copyMetadata := func(updated, old *onnxpb.ValueInfoProto) { updated.MetadataProps = old.GetMetadataProps() }
 	reuseEqual(r.graph.GetInput(), old.GetInput(), copyMetadata)
 	reuseEqual(r.graph.GetOutput(), old.GetOutput(), copyMetadata)
-	reuseEqual(r.root.GetFunctions(), raw.Of(r.original).Root.GetFunctions(), func(updated, old *onnxpb.FunctionProto) { updated.MetadataProps = old.GetMetadataProps() })
+	reuseEqual(r.root.GetFunctions(), raw.Of(r.original).Root.GetFunctions(), func(updated, old *onnxpb.FunctionProto) {
+		updated.MetadataProps = old.GetMetadataProps()
+	})
 }
 
 // reuseEqual modifies updated in place. It calls copyMetadata for each new message that has the name of an old one, and then

@@ -37,7 +37,8 @@ func (p plan) isEmpty() bool { return p.optimizer == nil && p.objective == nil }
 // format returns the oldest format that supports the plan, so that as many releases as possible can edit the model.
 func (p plan) format() int64 {
 	isNew := func(o Option) bool { return o.needsFormat2 }
-	if p.optimizer != nil && slices.ContainsFunc(p.optimizer.listedOptions(), isNew) || p.scheduler != nil && p.scheduler.spec.needsFormat2 {
+	if p.optimizer != nil && slices.ContainsFunc(p.optimizer.listedOptions(), isNew) ||
+		p.scheduler != nil && p.scheduler.spec.needsFormat2 {
 		return newestFormat
 	}
 	return firstFormat
@@ -147,11 +148,13 @@ func (p plan) check(m *model.Model) (int64, error) {
 	case p.isEmpty():
 		return opset, nil
 	case !imported:
-		return 0, fmt.Errorf("training is made of standard operators, which the model does not import; run `opset set %s 17` first", model.DefaultDomain)
+		return 0, fmt.Errorf("training is made of standard operators, which the model does not import; run `opset set %s 17` first",
+			model.DefaultDomain)
 	case p.optimizer == nil:
 		return opset, nil
 	case opset < oldestOpset:
-		return 0, fmt.Errorf("an optimizer needs opset %d or later, and the model has %d; run `opset convert %[1]d` first", oldestOpset, opset)
+		return 0, fmt.Errorf("an optimizer needs opset %d or later, and the model has %d; run `opset convert %[1]d` first",
+			oldestOpset, opset)
 	}
 	return opset, p.optimizer.Validate()
 }
@@ -171,7 +174,8 @@ func (r *rewriter) uniqueName(want string, companions ...string) string {
 
 func (r *rewriter) setTrainingImport() {
 	isTrainingImport := func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == model.TrainingDomain }
-	imports, trainingImport := r.root.GetOpsetImport(), &onnxpb.OperatorSetIdProto{Domain: new(model.TrainingDomain), Version: new(r.format())}
+	imports := r.root.GetOpsetImport()
+	trainingImport := &onnxpb.OperatorSetIdProto{Domain: new(model.TrainingDomain), Version: new(r.format())}
 	switch i := slices.IndexFunc(imports, isTrainingImport); {
 	case r.isEmpty():
 		r.root.OpsetImport = raw.Without(imports, isTrainingImport)

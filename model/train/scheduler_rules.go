@@ -94,9 +94,13 @@ var schedulerSpecs = []schedulerSpec{
 		horizon: func(s settings) float64 { return s.number("t_max") },
 	},
 	{
-		typeSpec: typeSpec{name: "warmup-cosine", op: "WarmupCosine", summary: "Raises the rate from 0, then lowers it along half a cosine", options: []Option{
-			option("warmup_steps", nonNegativeInteger, "steps to the full rate", 100), option("total_steps", positiveInteger, "steps to the end, with the warm-up", 1000),
-		}},
+		typeSpec: typeSpec{
+			name: "warmup-cosine", op: "WarmupCosine", summary: "Raises the rate from 0, then lowers it along half a cosine",
+			options: []Option{
+				option("warmup_steps", nonNegativeInteger, "steps to the full rate", 100),
+				option("total_steps", positiveInteger, "steps to the end, with the warm-up", 1000),
+			},
+		},
 		rate: func(s settings, base, t float64) float64 {
 			warmup := s.number("warmup_steps")
 			if t < warmup {
@@ -116,7 +120,8 @@ var schedulerSpecs = []schedulerSpec{
 			name: "cosine-restarts", op: "CosineAnnealingWarmRestarts", aliases: []string{"cosine-with-restarts", "cosine-warm-restarts"},
 			summary: "Lowers the rate along half a cosine, and starts over",
 			options: []Option{
-				option("t_0", positiveInteger, "steps to the first restart", 250), option("t_mult", positiveInteger, "factor on the period at each restart", 1),
+				option("t_0", positiveInteger, "steps to the first restart", 250),
+				option("t_mult", positiveInteger, "factor on the period at each restart", 1),
 				minRateOption,
 			},
 		},
@@ -127,15 +132,18 @@ var schedulerSpecs = []schedulerSpec{
 		},
 	},
 	{
-		typeSpec: typeSpec{name: "one-cycle", op: "OneCycleLR", summary: "Raises the rate to a peak, then lowers it to almost 0", options: []Option{
-			option("total_steps", positiveInteger, "steps of the whole cycle", 1000),
-			option("pct_start", fraction, "fraction of steps in which the rate rises", 0.3),
-			option("max_lr", nonNegative, "the peak; 0 takes the optimizer's lr", 0),
-			option("div_factor", positive, "peak rate divided by initial rate", 25),
-			option("final_div_factor", positive, "initial rate divided by final rate", 1e4),
-			option("anneal_strategy", choiceOf("cos", "linear"), "cos or linear", 0),
-			option("three_phase", boolean, "return to the initial rate before the final decay", 0),
-		}},
+		typeSpec: typeSpec{
+			name: "one-cycle", op: "OneCycleLR", summary: "Raises the rate to a peak, then lowers it to almost 0",
+			options: []Option{
+				option("total_steps", positiveInteger, "steps of the whole cycle", 1000),
+				option("pct_start", fraction, "fraction of steps in which the rate rises", 0.3),
+				option("max_lr", nonNegative, "the peak; 0 takes the optimizer's lr", 0),
+				option("div_factor", positive, "peak rate divided by initial rate", 25),
+				option("final_div_factor", positive, "initial rate divided by final rate", 1e4),
+				option("anneal_strategy", choiceOf("cos", "linear"), "cos or linear", 0),
+				option("three_phase", boolean, "return to the initial rate before the final decay", 0),
+			},
+		},
 		rate: oneCycleRate, graph: oneCycleGraph, needsFormat2: true,
 		horizon: func(s settings) float64 { return s.number("total_steps") },
 	},

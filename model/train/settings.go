@@ -32,7 +32,8 @@ func findSpec[K interface{ describe() typeSpec }](what, name string, kinds []K) 
 		}
 		names = append(names, k.name)
 	}
-	return nil, fmt.Errorf("there is no %s %q (there are %s)%s", what, name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
+	hint := spell.Hint(name, slices.Values(names))
+	return nil, fmt.Errorf("there is no %s %q (there are %s)%s", what, name, strings.Join(names, ", "), hint)
 }
 
 // settings holds a value for each option of a typeSpec. Copies are independent.
@@ -116,7 +117,8 @@ func (s settings) option(name string) (Option, error) {
 		}
 		names = append(names, o.Name)
 	}
-	return Option{}, fmt.Errorf("%s has no option %q (it has %s)%s", s.typeSpec.name, name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
+	hint := spell.Hint(name, slices.Values(names))
+	return Option{}, fmt.Errorf("%s has no option %q (it has %s)%s", s.typeSpec.name, name, strings.Join(names, ", "), hint)
 }
 
 func (s settings) number(name string) float64 { return s.values[name][0] }

@@ -137,7 +137,8 @@ func (o *Objective) retargetToLogits(before, after *model.Model) (notes []string
 		return o.choosePrediction(after, o.Prediction)
 	}
 	if len(previous.softmaxes) > 0 && len(current.softmaxes) == 0 && !current.prediction.IsOutput() {
-		if v, defined := after.Graph().Value(previous.softmaxes[0].Outputs()[0]); defined && (classifierHead{prediction: v}).holdsProbabilities() {
+		v, defined := after.Graph().Value(previous.softmaxes[0].Outputs()[0])
+		if defined && (classifierHead{prediction: v}).holdsProbabilities() {
 			return o.choosePrediction(after, v.Name())
 		}
 	}

@@ -26,7 +26,8 @@ var errNoOptimizer = errors.New("the model has no optimizer; add one first, as w
 func AddOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, error) {
 	return editPlan(m, func(p *plan) (err error) {
 		if p.optimizer != nil {
-			return fmt.Errorf("the model already has an optimizer, %s; change it with `optimizer set`, or remove it with `training strip`", p.optimizer.Type())
+			return fmt.Errorf("the model already has an optimizer, %s; change it with `optimizer set`, or remove it with `training strip`",
+				p.optimizer.Type())
 		}
 		p.optimizer = &o
 		p.weights, err = Select(m, patterns...)

@@ -69,7 +69,8 @@ func TestOnlyParametersAreTrainedByDefault(t *testing.T) {
 	m := build(func(b *model.Builder, x model.Wire) model.Wire {
 		b.Initializer("unused", pair())
 		shared := b.Initializer("mean", pair()).Identity()
-		x = x.BatchNormalization(b.Initializer("gamma", pair()), b.Initializer("beta", pair()), shared, b.Initializer("variance", pair()), 1e-5)
+		gamma := b.Initializer("gamma", pair())
+		x = x.BatchNormalization(gamma, b.Initializer("beta", pair()), shared, b.Initializer("variance", pair()), 1e-5)
 		x = b.Op("DequantizeLinear", []model.Wire{x, b.Initializer("scale", pair())})
 		return x.Add(b.Initializer("epsilon", model.Scalar(float32(1e-5)))).Mul(b.Initializer("half", model.NewTensor([]float32{0.5}, 1)))
 	})
@@ -99,10 +100,12 @@ func TestRefusalsGiveTheWayOut(t *testing.T) {
 	o, nesterov := adamw(), Must(train.NewOptimizer("sgd"))
 	OK(t, nesterov.Set("nesterov", "true"))
 	for mention, err := range map[string]error{
-		"optimizer add":        refusal(train.AddScheduler(plain, cosine)),
-		"optimizer set":        refusal(train.AddOptimizer(trained, adamw())),
-		"scheduler delete":     refusal(train.AddScheduler(Must(train.AddScheduler(trained, cosine)).Model, cosine)),
-		"nothing to train":     refusal(train.AddOptimizer(build(func(_ *model.Builder, x model.Wire) model.Wire { return x.Relu() }), adamw())),
+		"optimizer add":    refusal(train.AddScheduler(plain, cosine)),
+		"optimizer set":    refusal(train.AddOptimizer(trained, adamw())),
+		"scheduler delete": refusal(train.AddScheduler(Must(train.AddScheduler(trained, cosine)).Model, cosine)),
+		"nothing to train": refusal(train.AddOptimizer(build(func(_ *model.Builder, x model.Wire) model.Wire {
+			return x.Relu()
+		}), adamw())),
 		"nothing to strip":     refusal(train.Strip(plain)),
 		"opset 7":              refusal(train.AddOptimizer(Must(edit.SetOpset(plain, "", 6)), adamw())),
 		"newer onnxtui":        refusal(train.Strip(Must(edit.SetOpset(trained, model.TrainingDomain, 3)))),
@@ -145,7 +148,10 @@ func TestTrainingSurvivesReopeningAndStripsToTheSameBytes(t *testing.T) {
 	old := linear("w", "w.next")
 	header := old.Header()
 	header.IRVersion = 4
-	originals := [][]byte{Read(Path("mlp_ts.onnx")), Read(Path("cnn_ts_fp16.onnx")), Read(Path("outer_scope.onnx")), Must(codec.Marshal(Must(edit.SetHeader(old, header))))}
+	originals := [][]byte{
+		Read(Path("mlp_ts.onnx")), Read(Path("cnn_ts_fp16.onnx")), Read(Path("outer_scope.onnx")),
+		Must(codec.Marshal(Must(edit.SetHeader(old, header)))),
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		original := originals[rapid.IntRange(0, len(originals)-1).Draw(t, "model")]
 		m := Must(codec.Unmarshal(original))
@@ -161,7 +167,8 @@ func TestTrainingSurvivesReopeningAndStripsToTheSameBytes(t *testing.T) {
 			}
 			m = reopened(Must(train.AddScheduler(Must(train.SetOptimizer(m, o, weights...)).Model, s)).Model)
 			setup := Must(train.Read(m))
-			Equal(t, []any{setup.Optimizer.String(), setup.Scheduler.String(), len(setup.Parameters)}, []any{o.String(), s.String(), len(weights)})
+			Equal(t, []any{setup.Optimizer.String(), setup.Scheduler.String(), len(setup.Parameters)},
+				[]any{o.String(), s.String(), len(weights)})
 			m = Must(train.DeleteScheduler(m)).Model
 		}
 		if !bytes.Equal(Must(codec.Marshal(Must(train.Strip(m)).Model)), original) {

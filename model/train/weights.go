@@ -62,7 +62,10 @@ func isHalf(elem model.Elem) bool { return elem == model.Float16 || elem == mode
 func (r *rewriter) addMasterWeight(t **onnxpb.TensorProto) *onnxpb.NodeProto {
 	weight, _ := initializer(r.original.Graph(), (*t).GetName())
 	master := r.uniqueName(weight.Name()+".master", nextSuffix)
-	n := &onnxpb.NodeProto{Name: new(nodePrefix + "master/" + weight.Name()), OpType: new("Identity"), Input: []string{master}, Output: []string{weight.Name()}}
+	n := &onnxpb.NodeProto{
+		Name: new(nodePrefix + "master/" + weight.Name()), OpType: new("Identity"),
+		Input: []string{master}, Output: []string{weight.Name()},
+	}
 	if isHalf(weight.Elem()) {
 		n.OpType, n.Attribute = new("Cast"), []*onnxpb.AttributeProto{raw.Of(model.IntAttr("to", int64(weight.Elem())))}
 		*t = r.castTensor(weight, model.Float32)

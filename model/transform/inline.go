@@ -147,7 +147,8 @@ func prepareCall(p *patch.Patch, call model.Node) error {
 			case !isImported:
 				missing = append(missing, model.Opset{Domain: n.Domain(), Version: declared})
 			case opset.Lookup(n.Domain(), n.OpType(), declared) != opset.Lookup(n.Domain(), n.OpType(), outer):
-				return fmt.Errorf("the function has %s of opset %d, which differs from that of %d; run `opset convert %d` first", n.OpType(), declared, outer, outer)
+				return fmt.Errorf("the function has %s of opset %d, which differs from that of %d; run `opset convert %d` first",
+					n.OpType(), declared, outer, outer)
 			}
 		}
 	}

@@ -29,7 +29,8 @@ func ConvertOpset(ctx context.Context, m *model.Model, version int64, progress P
 	for g := range m.Graphs() {
 		declared, hasOwn := g.Opsets().Version(model.DefaultDomain)
 		if isAtVersion = isAtVersion && (!hasOwn || declared == version); declared > newest {
-			return Result{}, fmt.Errorf("the model imports opset %d, and this release supports opsets up to %d; use a newer onnxtui", declared, newest)
+			return Result{}, fmt.Errorf("the model imports opset %d, and this release supports opsets up to %d; use a newer onnxtui",
+				declared, newest)
 		}
 	}
 	if isAtVersion {

@@ -45,7 +45,8 @@ func newOpsetJob(ctx context.Context, m *model.Model, progress Progress) (*opset
 				continue
 			}
 			if !imported {
-				return nil, fmt.Errorf("%s %s has no opset to convert from, as its domain is not imported; `onnxtui check` offers a fix", n.OpType(), n.Path())
+				return nil, fmt.Errorf("%s %s has no opset to convert from, as its domain is not imported; `onnxtui check` offers a fix",
+					n.OpType(), n.Path())
 			}
 			j.nodes = append(j.nodes, n)
 		}
@@ -156,7 +157,8 @@ func (j *opsetJob) checkCallTypes(converted *model.Model, untyped []model.Node) 
 	}
 	for _, n := range untyped {
 		if isMistyped[n.Graph().Function().Index()] {
-			refused = append(refused, Unconverted{n, "may get a type from some call that the opset does not allow (run `function inline` first)"})
+			reason := "may get a type from some call that the opset does not allow (run `function inline` first)"
+			refused = append(refused, Unconverted{n, reason})
 		}
 	}
 	return refused

@@ -86,13 +86,17 @@ func conversionNotes(c *convert.Conversion, version int64) (notes []string) {
 		notes = append(notes, fmt.Sprintf("These operators were decomposed into older ones: %s.", display.List(expanded, 12)))
 	}
 	if version == unreleasedOpset {
-		notes = append(notes, fmt.Sprintf("Opset %d is still under development, and onnxruntime %s does not load it.", version, opset.Runtime))
+		notes = append(notes, fmt.Sprintf("Opset %d is still under development, and onnxruntime %s does not load it.",
+			version, opset.Runtime))
 	}
 	for _, caveat := range []struct {
 		convert.Caveat
 		text string
 	}{
-		{convert.NoKernel, "onnxruntime " + opset.Runtime + " could run these nodes before, but lacks a CPU kernel for them at opset %d: %s."},
+		{
+			convert.NoKernel,
+			"onnxruntime " + opset.Runtime + " could run these nodes before, but lacks a CPU kernel for them at opset %d: %s.",
+		},
 		{convert.UnknownType, "Opset %d allows fewer types for these nodes, whose types are not known and so were not checked: %s."},
 		{convert.EmptyReshape, "Opset %d has no allowzero, so these Reshapes fail if their target has the size 0 more than once: %s."},
 		{convert.RoundedPower, "Opset %d has no Pow of int64, so these nodes compute in float64 and round a result beyond 2^53: %s."},

@@ -31,7 +31,9 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 		if err == nil {
 			result.Model, err = edit.SetOpset(c.Patch.Apply(), domain, version)
 			nodes := display.Plural(c.Changed, "node")
-			result.Notes = []string{fmt.Sprintf("Attributes and inputs that have no effect, and that version %d lacks, were dropped from %s.", version, nodes)}
+			note := fmt.Sprintf("Attributes and inputs that have no effect, and that version %d lacks, were dropped from %s.",
+				version, nodes)
+			result.Notes = []string{note}
 		}
 	}
 	if err != nil {
@@ -39,7 +41,8 @@ func SetOpset(ctx context.Context, m *model.Model, domain string, version int64)
 	}
 	if len(redefined) > 0 {
 		names := display.List(redefined, 12)
-		result.Notes = append(result.Notes, fmt.Sprintf("No node was converted, but these operators are defined differently in %d: %s.", version, names))
+		note := fmt.Sprintf("No node was converted, but these operators are defined differently in %d: %s.", version, names)
+		result.Notes = append(result.Notes, note)
 	}
 	if domain == model.DefaultDomain {
 		result.Notes = append(result.Notes, conversionNotes(c, version)...)
@@ -79,5 +82,6 @@ func checkNodesUnchanged(ctx context.Context, m *model.Model, domain string, ver
 	if len(clauses) > 4 {
 		clauses = append(clauses[:4], fmt.Sprintf("and %d more", len(clauses)-4))
 	}
-	return nil, nil, fmt.Errorf("opset set converts nothing, and the model does not fit version %d: %s; %s", version, strings.Join(clauses, "; "), advice)
+	return nil, nil, fmt.Errorf("opset set converts nothing, and the model does not fit version %d: %s; %s",
+		version, strings.Join(clauses, "; "), advice)
 }

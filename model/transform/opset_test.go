@@ -114,7 +114,8 @@ func TestARefusalListsEveryNode(t *testing.T) {
 	_, err := convertTo(m, 13)
 	Refused(t, err, `3 nodes cannot be converted to opset 13, and the lowest opset that works is 20: `+
 		`DeformConv does not exist before opset 19, at "first", @1; StringConcat does not exist before opset 20, at @2`)
-	_, err = convertTo(Sketch("opset ai.onnx 11; function F {; input a; b = Softmax a axis=$k; output b; }; input x f32[2,2]; y = local.F x k=0"), 13)
+	_, err = convertTo(Sketch("opset ai.onnx 11; function F {; input a; b = Softmax a axis=$k; output b; }; "+
+		"input x f32[2,2]; y = local.F x k=0"), 13)
 	Refused(t, err, "`function inline`")
 	_, err = convertTo(Sketch("input x f32[2]; input a i64[1]; weight a i64[1]; y = ReduceMax x a; output y"), 17)
 	Refused(t, err, "`graph unlist-weights`")
@@ -127,7 +128,8 @@ func TestARefusalListsEveryNode(t *testing.T) {
 }
 
 func TestConvertingSharesWhatItDoesNotTouch(t *testing.T) {
-	m := Sketch("opset ai.onnx 12; input x f32[2,3]; weight w f32[3]; a = Add x w; s = Softmax a; y = Unsqueeze s axes=0, name=last; output y f32[1,2,3]")
+	m := Sketch("opset ai.onnx 12; input x f32[2,3]; weight w f32[3]; a = Add x w; s = Softmax a; " +
+		"y = Unsqueeze s axes=0, name=last; output y f32[1,2,3]")
 	after := Must(convertTo(m, 21)).Model.Graph()
 	for i, isShared := range []bool{true, true, false} {
 		Equal(t, raw.Of(after.Node(i)) == raw.Of(m.Graph().Node(i)), isShared)
@@ -178,7 +180,8 @@ func TestTrainingNodesFollow(t *testing.T) {
 
 func TestConvertingCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := transform.ConvertOpset(ctx, Sketch("input x f32[2]; y = Gelu x; output y f32[2]"), 13, func(string, int64, int64) { cancel() })
+	progress := func(string, int64, int64) { cancel() }
+	_, err := transform.ConvertOpset(ctx, Sketch("input x f32[2]; y = Gelu x; output y f32[2]"), 13, progress)
 	Equal(t, err, context.Canceled)
 }
 

@@ -68,7 +68,8 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 	request.Precautions = !o.NoPrecautions && o.Inputs == nil && len(o.Only) == 0
 	var calibration precision.CalibrationResult
 	if o.Inputs != nil {
-		if calibration, err = (&precision.Calibration{Dataflow: dataflow, Request: request, Inputs: o.Inputs, Progress: o.Progress}).Run(ctx); err != nil {
+		calibrator := &precision.Calibration{Dataflow: dataflow, Request: request, Inputs: o.Inputs, Progress: o.Progress}
+		if calibration, err = calibrator.Run(ctx); err != nil {
 			return r, err
 		}
 		kept := slices.Concat(calibration.Overflowing, calibration.Sensitive)
@@ -102,7 +103,8 @@ func (o PrecisionOptions) check(m *model.Model, elem model.Elem) error {
 	case o.Inputs != nil && elem == model.Float32:
 		return errors.New("inputs= finds the nodes that must stay in float32, so it needs float16 or bfloat16 as the type")
 	case isImported && version < first && elem != model.Float32:
-		return fmt.Errorf("a Cast to %s needs opset %d, and the model has opset %d; run `opset convert %d` first", elem, first, version, max(first, 7))
+		return fmt.Errorf("a Cast to %s needs opset %d, and the model has opset %d; run `opset convert %d` first",
+			elem, first, version, max(first, 7))
 	}
 	return checkNoTraining(m)
 }
@@ -128,7 +130,8 @@ func calibrationNotes(f precision.CalibrationResult, elem model.Elem) (notes []s
 			labels = append(labels, label)
 		}
 		if len(nodes) > 0 {
-			notes = append(notes, fmt.Sprintf("Kept %s in float32, %s: %s.", display.Plural(len(nodes), "node"), why, display.List(labels, 4)))
+			note := fmt.Sprintf("Kept %s in float32, %s: %s.", display.Plural(len(nodes), "node"), why, display.List(labels, 4))
+			notes = append(notes, note)
 		}
 	}
 	list(f.Overflowing, "because values would overflow "+elem.String())
@@ -142,7 +145,8 @@ func calibrationNotes(f precision.CalibrationResult, elem model.Elem) (notes []s
 	}
 	switch {
 	case f.ExceedsTolerance:
-		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, and the search found no small set of float32 nodes that fixes this. "+
+		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, "+
+			"and the search found no small set of float32 nodes that fixes this. "+
 			"`onnxtui compare` shows where the error arises, and except= keeps that part in float32.", f.Output, size))
 	case f.Error > 0:
 		return append(notes, fmt.Sprintf("On these inputs the outputs agree with float32's. %q differs the most, %s.", f.Output, size))

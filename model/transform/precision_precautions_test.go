@@ -18,17 +18,21 @@ func TestPrecautionsKeepWhatOftenOverflows(t *testing.T) {
 		nodes string
 		x     []float32
 	}{
-		"RMS norm":         {"p = Pow a two; m = ReduceMean p; e = Add m eps; r = Sqrt e; y = Div a r", []float32{300, -900, 2, 1}},
-		"tiny RMS norm":    {"p = Pow a two; m = ReduceMean p; e = Add m eps; r = Sqrt e; y = Div a r", []float32{1e-4, 2e-4, -1e-4, 1e-4}},
-		"reciprocal root":  {"p = Mul a a; s = ReduceSum p; r = Sqrt s; i = Reciprocal r; y = Mul a i", []float32{200, 200, 1, 1}},
-		"softplus":         {"e = Exp a; s = Add e one; y = Log s", []float32{-20, 0, 1, 2}},
-		"plain softmax":    {"e = Exp a; s = ReduceSum e; y = Div e s", []float32{-20, -19, 1, 2}},
-		"mean":             {"s = ReduceSum a; y = Mul s part", []float32{3e4, 3e4, 3e4, 1}},
-		"variance":         {"p = Mul a a; m = ReduceMean p; y = Mul m two", []float32{300, -400, 1, 1}},
-		"product":          {"y = ReduceProd a", []float32{20, 30, 40, 50}},
-		"large logits":     {"y = Softmax x", []float32{10000, 10001, 10002, 10003}},
-		"spelt-out logits": {"m = ReduceMax x; d = Sub x m; e = Exp d; s = ReduceSum e; y = Div e s", []float32{10000, 10001, 10002, 10003}},
-		"running sum": {"graph body {; input i i64[]; input go bool[]; input s f32[4]; t = Add s a; on = Identity go; output on bool[]; output t f32[4]; }; " +
+		"RMS norm":        {"p = Pow a two; m = ReduceMean p; e = Add m eps; r = Sqrt e; y = Div a r", []float32{300, -900, 2, 1}},
+		"tiny RMS norm":   {"p = Pow a two; m = ReduceMean p; e = Add m eps; r = Sqrt e; y = Div a r", []float32{1e-4, 2e-4, -1e-4, 1e-4}},
+		"reciprocal root": {"p = Mul a a; s = ReduceSum p; r = Sqrt s; i = Reciprocal r; y = Mul a i", []float32{200, 200, 1, 1}},
+		"softplus":        {"e = Exp a; s = Add e one; y = Log s", []float32{-20, 0, 1, 2}},
+		"plain softmax":   {"e = Exp a; s = ReduceSum e; y = Div e s", []float32{-20, -19, 1, 2}},
+		"mean":            {"s = ReduceSum a; y = Mul s part", []float32{3e4, 3e4, 3e4, 1}},
+		"variance":        {"p = Mul a a; m = ReduceMean p; y = Mul m two", []float32{300, -400, 1, 1}},
+		"product":         {"y = ReduceProd a", []float32{20, 30, 40, 50}},
+		"large logits":    {"y = Softmax x", []float32{10000, 10001, 10002, 10003}},
+		"spelt-out logits": {
+			"m = ReduceMax x; d = Sub x m; e = Exp d; s = ReduceSum e; y = Div e s",
+			[]float32{10000, 10001, 10002, 10003},
+		},
+		"running sum": {"graph body {; input i i64[]; input go bool[]; input s f32[4]; t = Add s a; on = Identity go; " +
+			"output on bool[]; output t f32[4]; }; " +
 			"weight n i64[] 5000; y = Loop n _ a body=@body", []float32{1, 1, 1, 1}},
 		"mask as an input": {"t = Tanh a; s = Add t x; y = Softmax s", []float32{-3e38, -3e38, -3e38, -3e38}},
 	} {

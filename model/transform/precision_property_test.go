@@ -56,7 +56,8 @@ func (s *mixedSketch) body(values []mixedValue, elem model.Elem, depth int, isLo
 	s.write("graph %s {", name)
 	if isLoop {
 		carried := s.fresh(elem)
-		s.write("input i%[1]s i64[]; input c%[1]s bool[]; input %[1]s %[2]s[3]; d%[1]s = Identity c%[1]s; output d%[1]s bool[]", carried.name, elem.Short())
+		s.write("input i%[1]s i64[]; input c%[1]s bool[]; input %[1]s %[2]s[3]; d%[1]s = Identity c%[1]s; output d%[1]s bool[]",
+			carried.name, elem.Short())
 		values = append(slices.Clip(values), carried)
 	}
 	values = s.nodes(values, depth+1)
@@ -87,7 +88,8 @@ func (s *mixedSketch) nodes(values []mixedValue, depth int) []mixedValue {
 			v = s.node(elem, "Cast %s to=%d", s.node(elem, "Shape %s", a).name, elem)
 			v = s.node(elem, "Mul %s %s", v.name, a)
 		case kind == 7:
-			v = s.node(elem, "If flag then_branch=@%s else_branch=@%s", s.body(values, elem, depth, false), s.body(values, elem, depth, false))
+			v = s.node(elem, "If flag then_branch=@%s else_branch=@%s",
+				s.body(values, elem, depth, false), s.body(values, elem, depth, false))
 		case kind == 8:
 			v = s.node(elem, "Loop trips _ %s body=@%s", a, s.body(values, elem, depth, true))
 		default:

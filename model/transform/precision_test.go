@@ -30,14 +30,17 @@ func typedOperators(m *model.Model) string {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
 			v, _ := n.Output(0)
-			words = append(words, n.OpType()+map[model.Elem]string{model.Float16: "16", model.BFloat16: "b16", model.Float32: "32"}[types.Elem(v)])
+			suffixes := map[model.Elem]string{model.Float16: "16", model.BFloat16: "b16", model.Float32: "32"}
+			words = append(words, n.OpType()+suffixes[types.Elem(v)])
 		}
 	}
 	return strings.Join(words, " ")
 }
 
 // expectConverted holds a conversion to what every one promises, and its outputs to a relative error in our engine.
-func expectConverted(t T, m *model.Model, options transform.PrecisionOptions, elem model.Elem, tolerance float64) transform.PrecisionResult {
+func expectConverted(
+	t T, m *model.Model, options transform.PrecisionOptions, elem model.Elem, tolerance float64,
+) transform.PrecisionResult {
 	t.Helper()
 	return expectConvertedOn(t, m, options, elem, options.Inputs, tolerance)
 }
@@ -57,7 +60,8 @@ func expectConvertedOn(
 		t.Fatal("Casts stand back to back in", codec.Text(now.Graph(), 8))
 	}
 	for i, port := range slices.Concat(now.Graph().Inputs(), now.Graph().Outputs()) {
-		if old := slices.Concat(m.Graph().Inputs(), m.Graph().Outputs())[i]; old.Name != port.Name || !options.ConvertIO && !old.Type.Equal(port.Type) {
+		old := slices.Concat(m.Graph().Inputs(), m.Graph().Outputs())[i]
+		if old.Name != port.Name || !options.ConvertIO && !old.Type.Equal(port.Type) {
 			t.Fatal(old, "became", port)
 		}
 	}
@@ -101,8 +105,9 @@ func castPairs(m *model.Model) (count int) {
 
 const (
 	matrix  = "input x f32[2,4]; output y f32[2,4];"
-	padding = "weight keep f32[2,4] 1 1 0 1 0 1 1 1; weight one f32[] 1; weight lowest f32[] -3.4e38; drop = Sub one keep; mask = Mul drop lowest;"
-	loop    = `weight trips i64[] 3; graph body {; input i i64[]; input go bool[]; input sum f32[2,4]; next = Add sum x; on = Identity go
+	padding = "weight keep f32[2,4] 1 1 0 1 0 1 1 1; weight one f32[] 1; weight lowest f32[] -3.4e38; " +
+		"drop = Sub one keep; mask = Mul drop lowest;"
+	loop = `weight trips i64[] 3; graph body {; input i i64[]; input go bool[]; input sum f32[2,4]; next = Add sum x; on = Identity go
 		output on bool[]; output next f32[2,4]; output sum f32[2,4]; }; y,each = Loop trips _ x body=@body; output each f32[3,2,4];`
 	localImport = "opset ai.onnx 18; opset local 1;"
 )
@@ -133,18 +138,26 @@ var narrowings = [][3]string{
 	{matrix + "weight big f32[] 1e9; a = Mul x big; y = Softmax a", "Mul32 Softmax32", "cannot hold"},
 	{matrix + "weight w f32[4] 1 2 1e5 3; a = Div x w; y = Relu a", "Div32 Cast16 Relu16 Cast32", `"w" (1e+05)`},
 	{matrix + "weight w f32[4] 1 2 1e-9 3; a = Div x w; y = Tanh a; output a f32[2,4]", "Div32 Tanh32", `"w" (1e-09)`},
-	{matrix + "weight eps f32[] 1e-12; z = Sub x x; d = Max z eps; q = Div z d; y = Add q x", "Cast16 Sub16 Max16 Div16 Add16 Cast32", "Raised 1 epsilon"},
+	{
+		matrix + "weight eps f32[] 1e-12; z = Sub x x; d = Max z eps; q = Div z d; y = Add q x",
+		"Cast16 Sub16 Max16 Div16 Add16 Cast32", "Raised 1 epsilon",
+	},
 	{matrix + "weight eps f32[] 1e-12; z = Sub x x; d = Add z eps; y = Log d", "Cast16 Sub16 Cast32 Add32 Log32", "cannot hold"},
-	{"opset ai.onnx 9;" + matrix + "z = Sub x x; d = Clip z min=1.0e-12; q = Div z d; y = Add q x", "Cast16 Sub16 Cast32 Clip32 Div32 Cast16 Add16 Cast32"},
+	{
+		"opset ai.onnx 9;" + matrix + "z = Sub x x; d = Clip z min=1.0e-12; q = Div z d; y = Add q x",
+		"Cast16 Sub16 Cast32 Clip32 Div32 Cast16 Add16 Cast32",
+	},
 	{matrix + "weight b f32[4] 1e-9 1e-9 0 0; y = Add x b", "Cast16 Add16 Cast32"},
 	{matrix + "weight hi f32[] 0.9999; y = Min x hi", "Cast16 Min16 Cast32"},
 	{matrix + "weight k f32[] -50000; m = Less x x; f = Cast m to=1; a = Mul f k; s = Add x a; y = Softmax s",
 		"Cast16 Less Cast16 Mul16 Add16 Softmax16 Cast32", "magnitude of 32768"},
 	{matrix + "weight k f32[] -1e9; a = Mul x k; s = Add a x; y = Softmax s", "Mul32 Add32 Softmax32", "cannot hold"},
 
-	{`input x f32[4099]; weight half f32[] 0.5; weight zero i64[1] 0; s = Shape x; f = Cast s to=1; h = Mul f half; c = Ceil h; n = Cast c to=7
+	{`input x f32[4099]; weight half f32[] 0.5; weight zero i64[1] 0; s = Shape x
+		f = Cast s to=1; h = Mul f half; c = Ceil h; n = Cast c to=7
 		r = Relu x; y = Slice r zero n; output y f32[?]`, "Cast16 Shape Cast32 Mul32 Ceil32 Cast Relu16 Slice16 Cast32", "must stay exact"},
-	{`input x f32[3]; weight at i64[3] 2049 4099 70001; weight rate f32[] 0.37; p = Cast at to=1; a = Mul p rate; c = Cos a; y = Mul x c; output y f32[3]`,
+	{`input x f32[3]; weight at i64[3] 2049 4099 70001; weight rate f32[] 0.37
+		p = Cast at to=1; a = Mul p rate; c = Cos a; y = Mul x c; output y f32[3]`,
 		"Cast16 Cast32 Mul32 Cos32 Cast16 Mul16 Cast32"},
 	{matrix + `weight s f32[] 0.05; weight z i8[] 0; q = QuantizeLinear x s z; d = DequantizeLinear q s z; n = Neg d
 		r = QuantizeLinear n s z; y = DequantizeLinear r s z`,
@@ -152,14 +165,19 @@ var narrowings = [][3]string{
 
 	{matrix + loop, "Loop32 Add32 Identity", "that a loop accumulates"},
 	{matrix + strings.Replace(loop, "Add", "Max", 1), "Cast16 Loop16 Cast32 Cast32 Max16 Identity", "A loop carries"},
-	{matrix + "input c bool[]; graph a {; t = Relu x; output t f32[2,4]; }; graph b {; u = Celu x; output u f32[2,4]; }; y = If c then_branch=@a else_branch=@b",
+	{matrix + "input c bool[]; graph a {; t = Relu x; output t f32[2,4]; }; graph b {; u = Celu x; output u f32[2,4]; }; " +
+		"y = If c then_branch=@a else_branch=@b",
 		"Cast16 If16 Cast32 Relu16 Celu32 Cast16"},
-	{matrix + "weight i i64[] 0; e = SequenceEmpty; s = SequenceInsert e x; y = SequenceAt s i", "Cast16 SequenceEmpty SequenceInsert SequenceAt16 Cast32"},
+	{
+		matrix + "weight i i64[] 0; e = SequenceEmpty; s = SequenceInsert e x; y = SequenceAt s i",
+		"Cast16 SequenceEmpty SequenceInsert SequenceAt16 Cast32",
+	},
 	{matrix + "weight i i64[] 0; s = SequenceConstruct x; a = SequenceAt s i; y = Neg a; output s",
 		"SequenceConstruct SequenceAt32 Cast16 Neg16 Cast32", "io=convert"},
 	{localImport + matrix + "function F {; input v; k = Constant value_float=2.0; w = Mul v k; output w; }; a = local.F x; y = local.F a",
 		"Cast16 F16 F16 Cast32 Constant16 Mul16"},
-	{localImport + matrix + "function F {; input v; w = Neg v; output w; }; s = Shape x; n = local.F s; output n i64[2]; a = Relu x; y = local.F a",
+	{localImport + matrix + "function F {; input v; w = Neg v; output w; }; " +
+		"s = Shape x; n = local.F s; output n i64[2]; a = Relu x; y = local.F a",
 		"Cast16 Shape F Relu16 Cast32 F32 Neg"},
 	{localImport + matrix + "function F {; input v; k = Constant value_float=$by; w = Div v k; output w; }; y = local.F x by=2.0",
 		"F32 Constant32 Div32", "not known"},
@@ -213,7 +231,9 @@ func TestDeclarationsGiveTheTypesAfterACustomOperator(t *testing.T) {
 
 func TestShardingFollowsTheCasts(t *testing.T) {
 	p := SketchProto(matrix + "y = Relu x")
-	p.Graph.Node[0].DeviceConfigurations = []*onnxpb.NodeDeviceConfigurationProto{{ShardingSpec: []*onnxpb.ShardingSpecProto{{TensorName: new("x")}}}}
+	p.Graph.Node[0].DeviceConfigurations = []*onnxpb.NodeDeviceConfigurationProto{
+		{ShardingSpec: []*onnxpb.ShardingSpecProto{{TensorName: new("x")}}},
+	}
 	n := Must(transform.PrecisionOptions{}.Set(t.Context(), model.FromProto(p), model.Float16)).Model.Graph().Node(1)
 	Equal(t, n.Placements()[0].Shardings[0].Tensor, n.Inputs()[0])
 }
@@ -259,7 +279,8 @@ func TestInputsNoticeOneWrongElementAmongMany(t *testing.T) {
 
 func TestAnOutputThatWouldOverflowIsRefused(t *testing.T) {
 	m := Sketch(matrix + "weight k f32[] 600; a = Mul x k; y = Mul a a")
-	_, err := transform.PrecisionOptions{ConvertIO: true, Inputs: Must(feed.Options{}.Build(t.Context(), m)).Values()}.Set(t.Context(), m, model.Float16)
+	inputs := Must(feed.Options{}.Build(t.Context(), m)).Values()
+	_, err := transform.PrecisionOptions{ConvertIO: true, Inputs: inputs}.Set(t.Context(), m, model.Float16)
 	Refused(t, err, `the output "y" reaches`)
 }
 

@@ -63,7 +63,8 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 	result := Result{Model: m}
 	if done := strings.Join(report.Done, ", "); done != "" {
 		before, after := display.Count(countNodes(m)), display.Plural(countNodes(report.Model), "node")
-		result = Result{report.Model, fmt.Sprintf("Simplified from %s to %s", before, after), []string{strings.ToUpper(done[:1]) + done[1:] + "."}}
+		summary := fmt.Sprintf("Simplified from %s to %s", before, after)
+		result = Result{report.Model, summary, []string{strings.ToUpper(done[:1]) + done[1:] + "."}}
 	}
 	if report.Refreshed {
 		result.Notes = append(result.Notes, "Some declared types contradicted the inferred types, and were corrected.")
@@ -73,7 +74,8 @@ func (o SimplifyOptions) Simplify(ctx context.Context, m *model.Model) (Result, 
 			report.ShapeErrors[i] = strconv.Quote(name)
 		}
 		result.Notes = append(result.Notes, "Did not simplify the nodes that lead to "+display.List(report.ShapeErrors, 3)+
-			", where the shapes do not match if the subgraph runs. A runtime would detect that in a simplified model, and refuse to load it.")
+			", where the shapes do not match if the subgraph runs. "+
+			"A runtime would detect that in a simplified model, and refuse to load it.")
 	}
 	if report.SkippedFolds > 0 {
 		skipped := display.Plural(report.SkippedFolds, "node")
@@ -89,7 +91,8 @@ func (o SimplifyOptions) passes() ([]simplify.Pass, error) {
 	}
 	for _, name := range slices.Concat(o.Only, o.Skip) {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("there is no pass %q; choose from %s%s", name, strings.Join(names, ", "), spell.Hint(name, slices.Values(names)))
+			hint := spell.Hint(name, slices.Values(names))
+			return nil, fmt.Errorf("there is no pass %q; choose from %s%s", name, strings.Join(names, ", "), hint)
 		}
 	}
 	return slices.DeleteFunc(simplify.Passes(), func(p simplify.Pass) bool {

@@ -67,7 +67,8 @@ func (g *grower) shape() string {
 
 func (g *grower) node() string {
 	x := g.value()
-	switch kind := g.pick("Reshape", "Reshape", "Expand", "Unsqueeze", "Squeeze", "Flatten", "Transpose", "Slice", "Concat", "Add", "Cast"); kind {
+	kind := g.pick("Reshape", "Reshape", "Expand", "Unsqueeze", "Squeeze", "Flatten", "Transpose", "Slice", "Concat", "Add", "Cast")
+	switch kind {
 	case "Reshape":
 		return g.define("Reshape %s %s allowzero=%d", x, g.shape(), g.number(0, 4)/4)
 	case "Expand":
@@ -80,7 +81,8 @@ func (g *grower) node() string {
 		return g.define("Transpose %s %s", x, g.pick("", "perm=1,0", "perm=0,2,1", "perm=1,2,0", "perm=1,0,2,3", "perm=0,2,3,1"))
 	case "Slice":
 		end := g.pick(g.size(), g.list(99))
-		return g.define("Slice %s %s %s %s %s", x, g.list(g.number(-1, 2)), end, g.list(g.number(-1, 1)), g.list([]int{1, 1, 2, -1}[g.number(0, 3)]))
+		start := g.list(g.number(-1, 2))
+		return g.define("Slice %s %s %s %s %s", x, start, end, g.list(g.number(-1, 1)), g.list([]int{1, 1, 2, -1}[g.number(0, 3)]))
 	case "Concat":
 		return g.define("Concat %s %s axis=%d", x, g.value(), g.number(-1, 1))
 	case "Cast":

@@ -82,7 +82,11 @@ var simplifications = [][2]string{
 	{tokens + sizesOfX + "weight k i64[1] 4; to = Concat s1 b1 k axis=0; y = Reshape x to", "Shape Gather Reshape"},
 	{tokens + sizesOfX + "weight k i64[1] 3; to = Concat k b1 s1 v1 axis=0; y = Expand x to", "Expand"},
 	{tokens + "a = Relu x; sh = Shape a; weight k i64[] 2; y = Gather sh k", "Constant"},
-	{"input x f32[past,n]; input z f32[n]; p = Shape x end=1; n = Shape z; weight k i64[1] 1; to = Concat p k n axis=0; y = Reshape x to", "Shape Shape Concat Reshape"},
+	{
+		"input x f32[past,n]; input z f32[n]; p = Shape x end=1; n = Shape z; weight k i64[1] 1; " +
+			"to = Concat p k n axis=0; y = Reshape x to",
+		"Shape Shape Concat Reshape",
+	},
 	{"input x f32[n,4]; declare a f32[2,4]; a = Relu x; y = Shape a", "Relu Shape"},
 
 	{tokens + "a = Unsqueeze x v0; c = Unsqueeze a v1; d = Squeeze c v0; y = Unsqueeze d last", "Unsqueeze"},
@@ -100,8 +104,14 @@ var simplifications = [][2]string{
 	{tokens + branches + "weight c bool[] 0; a = If c then_branch=@yes else_branch=@no; y = Abs a", "Neg Abs"},
 	{tokens + branches + sizesOfX + "c = Greater b0 i0; y = If c then_branch=@yes else_branch=@no", "Relu"},
 	{tokens + branches + sizesOfX + "c = Greater b0 i1; y = If c then_branch=@yes else_branch=@no", "Shape Gather Greater If Relu Neg"},
-	{tokens + "a = Relu x; q = SequenceConstruct x; r = SequenceInsert q a i0; y = ConcatFromSequence r axis=1 new_axis=1", "Relu Unsqueeze Unsqueeze Concat"},
-	{tokens + "q = SplitToSequence x axis=2 keepdims=0; a = SequenceAt q i0; c = SequenceAt q i1; y = Sub a c", "Split Squeeze Squeeze Sub"},
+	{
+		tokens + "a = Relu x; q = SequenceConstruct x; r = SequenceInsert q a i0; y = ConcatFromSequence r axis=1 new_axis=1",
+		"Relu Unsqueeze Unsqueeze Concat",
+	},
+	{
+		tokens + "q = SplitToSequence x axis=2 keepdims=0; a = SequenceAt q i0; c = SequenceAt q i1; y = Sub a c",
+		"Split Squeeze Squeeze Sub",
+	},
 
 	{image + "a = Conv x w; c = BatchNormalization a g h mean var; random k [4,1,1]; d = Mul k c; y = Sub d k", "Conv"},
 	{image + "random v [4,2,2,2]; a = ConvTranspose x v h group=2; y = BatchNormalization a g h mean var", "ConvTranspose"},
@@ -113,32 +123,60 @@ var simplifications = [][2]string{
 	{image + "weight p i64[8] 0 0 1 1 0 0 1 1; a = Pad x p; y = AveragePool a kernel_shape=3,3", "Pad AveragePool"},
 	{"input x f32[b,3]; random w [3,2]; random c [2]; a = MatMul x w; d = Add c a; y = BatchNormalization d c c c c", "Gemm"},
 	{"input x f32[3,b]; random w [2,3]; random c [1,2]; t = Transpose x; a = Gemm t w c transB=1 beta=2.0 alpha=0.5; y = Mul a c", "Gemm"},
-	{tokens + sizesOfX + "random w [4,3]; random c [3]; weight k i64[1] 3; a = Flatten x axis=2; d = Gemm a w c; to = Concat b1 s1 k axis=0; y = Reshape d to", "MatMul Add"},
+	{
+		tokens + sizesOfX + "random w [4,3]; random c [3]; weight k i64[1] 3; a = Flatten x axis=2; d = Gemm a w c; " +
+			"to = Concat b1 s1 k axis=0; y = Reshape d to",
+		"MatMul Add",
+	},
 
-	{tokens + numbers + "random g [4]; mu = ReduceMean x last; d = Sub x mu;" + meanSquare + "n = Div d r; a = Mul n g; y = Add a g", "LayerNormalization"},
-	{"opset ai.onnx 23;" + tokens + numbers + "random g [4]; d = Neg x;" + meanSquare + "q = Reciprocal r; n = Mul d q; y = Mul g n", "Neg RMSNormalization"},
+	{
+		tokens + numbers + "random g [4]; mu = ReduceMean x last; d = Sub x mu;" + meanSquare + "n = Div d r; a = Mul n g; y = Add a g",
+		"LayerNormalization",
+	},
+	{
+		"opset ai.onnx 23;" + tokens + numbers + "random g [4]; d = Neg x;" + meanSquare + "q = Reciprocal r; n = Mul d q; y = Mul g n",
+		"Neg RMSNormalization",
+	},
 	{tokens + numbers + "d = Neg x;" + meanSquare + "q = Div one r; y = Mul d q", "Neg Pow ReduceMean Add Sqrt Div"},
 	{tokens + numbers + "mu = ReduceMean x v1; d = Sub x mu;" + meanSquare + "y = Div d r", "ReduceMean Sub Pow ReduceMean Add Sqrt Div"},
 	{tokens + numbers + "weight k f32[] 1.4142135; a = Div x k; e = Erf a; p = Add e one; m = Mul x p; y = Mul m half", "Gelu"},
 	{tokens + numbers + "weight k f32[] 1.41; a = Div x k; e = Erf a; p = Add e one; m = Mul x p; y = Mul m half", "Div Erf Add Mul Mul"},
-	{"opset ai.onnx 19;" + tokens + numbers + "weight k f32[] 1.4142135; a = Div x k; e = Erf a; p = Add e one; m = Mul x p; y = Mul m half", "Div Erf Add Mul Mul"},
+	{
+		"opset ai.onnx 19;" + tokens + numbers +
+			"weight k f32[] 1.4142135; a = Div x k; e = Erf a; p = Add e one; m = Mul x p; y = Mul m half",
+		"Div Erf Add Mul Mul",
+	},
 	{tokens + numbers + `weight j f32[] 0.044715; weight k f32[] 0.79788456; h = Mul x half; c = Pow x three; d = Mul c j; e = Add x d
 		f = Mul e k; t = Tanh f; p = Add t one; y = Mul h p`, "Gelu"},
 	{tokens + numbers + "weight z f32[] 0; weight six f32[] 6; a = Add x three; c = Clip a z six; m = Mul x c; y = Div m six", "HardSwish"},
 	{tokens + "a = HardSigmoid x; y = Mul x a", "HardSigmoid Mul"},
 	{tokens + "a = Softplus x; t = Tanh a; y = Mul t x", "Mish"},
 
-	{tokens + `weight n i64[] 2; graph body {; input i i64[]; input go bool[]; input h; k = Constant value_float=3.0; a = Identity h; c = Mul a k
+	{tokens + `weight n i64[] 2; graph body {; input i i64[]; input go bool[]; input h
+		k = Constant value_float=3.0; a = Identity h; c = Mul a k
 		on = Identity go; next = Identity c; output on; output next; }; y = Loop n _ x body=@body`, "Loop Mul Constant"},
 	{tokens + `weight n i64[] 1; a = Neg x; z = Abs x; graph body {; input i i64[]; input go bool[]; input x; c = Neg a; d = Sub c x
 		on = Identity go; output on; output d; }; y = Loop n _ z body=@body`, "Abs Loop Sub Constant"},
 	{"input x f32[2,3]; z = Shape x; output z; y = Shape x", "Constant Constant"},
-	{"input x f32[n]; n = Shape x; f = Cast n to=1; weight k f32[] 224; a = Div f k; c = Mul a k; y = Cast c to=7", "Shape Cast Div Mul Cast"},
-	{"input x f32[past]; input z f32[n]; weight i i64[1] 0; weight j i64[1] 1; e = Slice x i j; a = Add e z; p = Shape a; q = Shape z; y = Sub p q", "Slice Add Shape Shape Sub"},
-	{"input x f32[past,4]; p = Shape x end=1; weight k i64[1] -1; to = Concat k p axis=0; r = Reshape x to; y = Shape r start=1", "Shape Concat Reshape Shape"},
+	{
+		"input x f32[n]; n = Shape x; f = Cast n to=1; weight k f32[] 224; a = Div f k; c = Mul a k; y = Cast c to=7",
+		"Shape Cast Div Mul Cast",
+	},
+	{
+		"input x f32[past]; input z f32[n]; weight i i64[1] 0; weight j i64[1] 1; e = Slice x i j; a = Add e z; " +
+			"p = Shape a; q = Shape z; y = Sub p q",
+		"Slice Add Shape Shape Sub",
+	},
+	{
+		"input x f32[past,4]; p = Shape x end=1; weight k i64[1] -1; to = Concat k p axis=0; r = Reshape x to; y = Shape r start=1",
+		"Shape Concat Reshape Shape",
+	},
 	{`input x f32[b,s]; input z f32[n,1]; weight last i64[1] -1; weight far i64[1] 99; weight v0 i64[1] 0
 		e = Slice z last far v0 last; a = Concat e x axis=0; y = Shape a start=1`, "Slice Concat Shape"},
-	{`input x f32[cache,past,3]; weight i i64[3] 2 1 0; p = Shape x; to = Gather p i; r = Reshape x to; y = Shape r`, "Shape Gather Reshape Shape"},
+	{
+		`input x f32[cache,past,3]; weight i i64[3] 2 1 0; p = Shape x; to = Gather p i; r = Reshape x to; y = Shape r`,
+		"Shape Gather Reshape Shape",
+	},
 	{"opset ai.onnx 20; opset local 1; function F {; input v; a = Identity v; c = Softmax a axis=$k; w = Identity c; output w; };" +
 		tokens + "y = local.F x k=1", "F Softmax"},
 }

@@ -137,7 +137,8 @@ func (v expr) sumAll() expr { return v.unary("ReduceSum", model.IntAttr("keepdim
 
 func (v expr) slice(starts, ends expr, axes ...int64) expr {
 	if v.e.Opset < 10 && starts.constInts != nil && ends.constInts != nil {
-		return v.unary("Slice", model.IntsAttr("starts", starts.constInts...), model.IntsAttr("ends", ends.constInts...), model.IntsAttr("axes", axes...))
+		return v.unary("Slice",
+			model.IntsAttr("starts", starts.constInts...), model.IntsAttr("ends", ends.constInts...), model.IntsAttr("axes", axes...))
 	}
 	return v.e.op("Slice", v, starts, ends, v.e.ints(axes...))
 }

@@ -108,11 +108,17 @@ func (b *Backward) activate(n model.Node) bool {
 		return false
 	}
 	for slot := range n.NumOutputs() {
-		if v, ok := n.Output(slot); ok && (b.types.Elem(v).IsFloat() || b.types.Elem(v).IsComplex() || b.types.Elem(v) == model.Undefined || b.types.Type(v).Inner != nil) {
+		if v, ok := n.Output(slot); ok && b.mayHaveGradient(v) {
 			b.active[v] = true
 		}
 	}
 	return true
+}
+
+// mayHaveGradient reports whether a value is a float, a complex number or a container, or has an unknown type.
+func (b *Backward) mayHaveGradient(v model.Value) bool {
+	elem := b.types.Elem(v)
+	return elem.IsFloat() || elem.IsComplex() || elem == model.Undefined || b.types.Type(v).Inner != nil
 }
 
 type input struct {

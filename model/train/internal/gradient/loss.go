@@ -63,5 +63,6 @@ func CrossEntropy(logits operand, target expr) (loss, gradient expr) {
 		picked = logs.binary("GatherElements", labels.unsqueeze(1), model.IntAttr("axis", 1))
 	}
 	count := isCounted.cast(e.elem).sumAll().maximum(e.scalar(1))
-	return picked.zeroUnless(isCounted).sumAll().subFrom(0).div(count), logs.unary("Exp").sub(oneHot).zeroUnless(isCounted).div(count).reshapeLike(logits)
+	loss = picked.zeroUnless(isCounted).sumAll().subFrom(0).div(count)
+	return loss, logs.unary("Exp").sub(oneHot).zeroUnless(isCounted).div(count).reshapeLike(logits)
 }

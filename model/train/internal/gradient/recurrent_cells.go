@@ -6,7 +6,8 @@ func rnnCellGrad(d direction) cellGradients {
 		gate := states[0].mul(step[0])
 		return []expr{gate.matMul(body.capture(d.weight(hiddenWeightSlot)))}, gate
 	})
-	return cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: weightGrad(gates, d.previousHidden), initialHidden: initial[0]}
+	hiddenWeight := weightGrad(gates, d.previousHidden)
+	return cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: hiddenWeight, initialHidden: initial[0]}
 }
 
 // gruCellGrad differentiates a GRU cell. The order of the gates is update, reset, candidate.
@@ -51,7 +52,8 @@ func gruCellGrad(d direction) cellGradients {
 		return []expr{earlier}, body.concat(1, gates, candidate)
 	})
 	parts := gates.split(2, 3)
-	hiddenWeight := d.concat(0, weightGrad(parts[0], d.previousHidden), weightGrad(parts[1], d.previousHidden), weightGrad(parts[2], resetHidden))
+	hiddenWeight := d.concat(0,
+		weightGrad(parts[0], d.previousHidden), weightGrad(parts[1], d.previousHidden), weightGrad(parts[2], resetHidden))
 	return cellGradients{inputGates: gates, hiddenGates: gates, hiddenWeight: hiddenWeight, initialHidden: initial[0]}
 }
 

@@ -21,7 +21,9 @@ func activationRules() ruleTable {
 		"Tanh":            elementwiseRule(func(c *call) expr { return c.y.squared().subFrom(1) }),
 		"Softplus":        elementwiseRule(func(c *call) expr { return c.x.unary("Sigmoid") }),
 		"Softsign":        firstInputRule(func(c *call) expr { return c.dy.div(c.x.unary("Abs").addScalar(1).squared()) }),
-		"Elu":             elementwiseRule(func(c *call) expr { return c.x.greater(0).where(c.scalar(1), c.y.addScalar(c.node.Float("alpha"))) }),
+		"Elu": elementwiseRule(func(c *call) expr {
+			return c.x.greater(0).where(c.scalar(1), c.y.addScalar(c.node.Float("alpha")))
+		}),
 		"Celu": elementwiseRule(func(c *call) expr {
 			return c.x.greater(0).where(c.scalar(1), c.y.mulScalar(1/c.node.Float("alpha")).addScalar(1))
 		}),

@@ -10,7 +10,10 @@ import (
 )
 
 func windowRules() ruleTable {
-	return ruleTable{"Conv": convGrad, "ConvTranspose": convTransposeGrad, "MaxPool": firstInputRule(maxPoolGrad), "AveragePool": firstInputRule(averagePoolGrad)}
+	return ruleTable{
+		"Conv": convGrad, "ConvTranspose": convTransposeGrad,
+		"MaxPool": firstInputRule(maxPoolGrad), "AveragePool": firstInputRule(averagePoolGrad),
+	}
 }
 
 // window describes the sliding window of a convolution or a pooling node over the spatial axes of an image.
@@ -55,7 +58,9 @@ func (w window) dilatedKernel() expr {
 }
 
 func (w window) attributes(strides, dilations []int64) []model.Attribute {
-	return []model.Attribute{model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...), model.IntAttr("group", w.groups)}
+	return []model.Attribute{
+		model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...), model.IntAttr("group", w.groups),
+	}
 }
 
 func (w window) padded(image expr) expr {
@@ -82,7 +87,8 @@ func (w window) filterGrad(image, dy expr) expr {
 	} else {
 		sizes := w.image.sizes(w.axes...).add(w.padBegin).add(w.padEnd)
 		perGroup := w.in(1).sizes(1)
-		x = x.reshape(w.concatInts(w.ints(-1, w.groups), perGroup, sizes)).swapAxes(rank+1, 0, 2).reshape(w.concatInts(perGroup, w.ints(-1), sizes))
+		x = x.reshape(w.concatInts(w.ints(-1, w.groups), perGroup, sizes)).swapAxes(rank+1, 0, 2)
+		x = x.reshape(w.concatInts(perGroup, w.ints(-1), sizes))
 	}
 	g := x.binary("Conv", dy.swapAxes(rank, 0, 1), w.attributes(w.Dilations, w.Strides)...)
 	return w.cropped(g, w.ints(w.kernel...)).swapAxes(rank, 0, 1)
@@ -140,7 +146,8 @@ func maxPoolGrad(c *call) expr {
 			starts[axis], rest = rest%n, rest/n
 		}
 		part := func(of expr) expr {
-			return c.op("Slice", of, c.ints(starts...), c.ints(repeat(math.MaxInt32, len(spacing))...), c.ints(w.axes...), c.ints(spacing...)).flatten()
+			begin, end := c.ints(starts...), c.ints(repeat(math.MaxInt32, len(spacing))...)
+			return c.op("Slice", of, begin, end, c.ints(w.axes...), c.ints(spacing...)).flatten()
 		}
 		if share := zeros.scatter(part(positions), part(c.dy), 0, false); phase == 0 {
 			g = share

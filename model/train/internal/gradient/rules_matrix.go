@@ -10,7 +10,10 @@ import (
 )
 
 func matrixRules() ruleTable {
-	return ruleTable{"MatMul": matMulGrad, "Gemm": gemmGrad, "Einsum": einsumGrad, "Attention": attentionGrad, "RotaryEmbedding": firstInputRule(rotaryEmbeddingGrad)}
+	return ruleTable{
+		"MatMul": matMulGrad, "Gemm": gemmGrad, "Einsum": einsumGrad,
+		"Attention": attentionGrad, "RotaryEmbedding": firstInputRule(rotaryEmbeddingGrad),
+	}
 }
 
 func matMulGrad(c *call, slot int) expr { return c.matMulOperandGrad(c.dy, c.x, c.in(1), slot) }

@@ -77,7 +77,8 @@ func batchNormGrad(c *call, slot int) expr {
 		return c.channelNormGrad(slot, c.normalize(c.x.expr, c.nonChannelAxes(), true))
 	}
 	factor := c.perChannel(c.in(4).addScalar(c.node.Float("epsilon")).unary("Sqrt").unary("Reciprocal"))
-	return c.channelNormGrad(slot, normalization{c.x.sub(c.perChannel(c.in(3).expr)).mul(factor), func(g expr) expr { return g.mul(factor) }})
+	normalized := c.x.sub(c.perChannel(c.in(3).expr)).mul(factor)
+	return c.channelNormGrad(slot, normalization{normalized, func(g expr) expr { return g.mul(factor) }})
 }
 
 func groupNormGrad(c *call, slot int) expr {
@@ -86,7 +87,8 @@ func groupNormGrad(c *call, slot int) expr {
 	}
 	groups := c.ints(0, c.node.Int("num_groups"), -1)
 	n := c.normalize(c.x.reshape(groups), []int64{2}, true)
-	return c.channelNormGrad(slot, normalization{n.value.reshapeLike(c.x), func(g expr) expr { return n.backward(g.reshape(groups)).reshapeLike(c.x) }})
+	backward := func(g expr) expr { return n.backward(g.reshape(groups)).reshapeLike(c.x) }
+	return c.channelNormGrad(slot, normalization{n.value.reshapeLike(c.x), backward})
 }
 
 func lrnGrad(c *call) expr {

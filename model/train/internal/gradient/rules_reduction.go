@@ -41,7 +41,9 @@ func reductionRules() ruleTable {
 		"ReduceSumSquare":     reductionRule(func(r reduction) expr { return r.dy.mulScalar(2).mul(r.x.expr) }),
 		"ReduceLogSumExp":     reductionRule(func(r reduction) expr { return r.dy.mul(r.x.sub(r.y).unary("Exp")) }),
 		"GlobalAveragePool":   firstInputRule(func(c *call) expr { return reduceMeanGrad(reduction{c, nil, c.y.expr, c.dy}) }),
-		"GlobalMaxPool":       firstInputRule(func(c *call) expr { return reduceMinMaxGrad(reduction{c, c.x.axesFrom(2), c.y.expr, c.dy}) }),
+		"GlobalMaxPool": firstInputRule(func(c *call) expr {
+			return reduceMinMaxGrad(reduction{c, c.x.axesFrom(2), c.y.expr, c.dy})
+		}),
 		"CumSum": firstInputRule(func(c *call) expr {
 			return c.reapply(c.dy, append(c.attributesExcept("reverse"), model.IntAttr("reverse", 1-c.node.Int("reverse")))...)
 		}),

@@ -14,7 +14,9 @@ func axisAdapters() []Adapter {
 	axisFromStart := func(n *node) { n.normalizeAxisAttribute("axis", func() int64 { return n.rank(n.in(0)) }) }
 	return []Adapter{
 		{"ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax Softmax Split", 11, fromEnd, nil, axisFromStart},
-		{reductions + " ReduceSum Squeeze", 11, fromEnd, nil, func(n *node) { n.normalizeAxisAttribute("axes", func() int64 { return n.rank(n.in(0)) }) }},
+		{reductions + " ReduceSum Squeeze", 11, fromEnd, nil, func(n *node) {
+			n.normalizeAxisAttribute("axes", func() int64 { return n.rank(n.in(0)) })
+		}},
 		{"Unsqueeze", 11, fromEnd, nil, func(n *node) {
 			n.normalizeAxisAttribute("axes", func() int64 { return n.rank(n.in(0)) + int64(len(n.ints("axes"))) })
 		}},
@@ -29,7 +31,10 @@ func axisAdapters() []Adapter {
 		}},
 		{"TopK", 11, "The attributes largest and sorted are new, and the axis may be negative", nil, downgradeTopK},
 		{"ArgMax ArgMin", 12, "It can select the last of equal elements", nil, removeSelectLastIndex},
-		{"Hardmax LogSoftmax Softmax", 13, "It works along one axis, by default the last, and not over all from axis 1 on", upgradeSoftmax, downgradeSoftmax},
+		{
+			"Hardmax LogSoftmax Softmax", 13, "It works along one axis, by default the last, and not over all from axis 1 on",
+			upgradeSoftmax, downgradeSoftmax,
+		},
 		{"ReduceSum", 13, "The axes are an input, and noop_with_empty_axes is new", axesToInput, reducedAxesToAttribute},
 		{reductions, 18, "The axes are an input, and noop_with_empty_axes is new", axesToInput, reducedAxesToAttribute},
 		{"Squeeze Unsqueeze", 13, "The axes are an input", axesToInput, func(n *node) {
@@ -143,7 +148,8 @@ func (b *builder) isEffectivelyLastAxis(x string, axis int64) bool {
 		return true
 	}
 	t := b.typeOf(x)
-	return t.Ranked && !slices.ContainsFunc(t.Shape[b.normalizeAxis(axis, b.rank(x))+1:], func(d model.Dim) bool { return d != model.Fixed(1) })
+	isNotOne := func(d model.Dim) bool { return d != model.Fixed(1) }
+	return t.Ranked && !slices.ContainsFunc(t.Shape[b.normalizeAxis(axis, b.rank(x))+1:], isNotOne)
 }
 
 // makeAxisExplicit sets the axis attribute to its default, unless both versions have the same default for this rank.

@@ -25,8 +25,8 @@ func earlyAdapters() []Adapter {
 		}, nil},
 		{"Reshape", 5, "The shape is an input", func(n *node) { n.dropAttributes("consumed_inputs"); n.listToInput("shape", 1) }, nil},
 		{
-			"Abs Add BatchNormalization Ceil Clip Div Dropout Elu Exp Floor HardSigmoid InstanceNormalization LeakyRelu Log Max Mean Min Mul " +
-				"Neg PRelu Reciprocal Relu Sigmoid Sqrt Sub Sum Tanh",
+			"Abs Add BatchNormalization Ceil Clip Div Dropout Elu Exp Floor HardSigmoid InstanceNormalization LeakyRelu " +
+				"Log Max Mean Min Mul Neg PRelu Reciprocal Relu Sigmoid Sqrt Sub Sum Tanh",
 			6, "The hint consumed_inputs is gone", func(n *node) { n.dropAttributes("consumed_inputs") }, nil,
 		},
 		{"Selu", 6, "The defaults have more digits", func(n *node) {
@@ -37,11 +37,15 @@ func earlyAdapters() []Adapter {
 		{"Cast", 6, "The attribute to is an integer instead of a string", func(n *node) {
 			n.setAttribute(model.IntAttr("to", int64(onnxpb.TensorProto_DataType_value[n.text("to")])))
 		}, nil},
-		{"Tile", 6, "It takes a count for every axis", func(n *node) { n.refuse("has the form of opset 1, which no runtime defines") }, nil},
+		{"Tile", 6, "It takes a count for every axis", func(n *node) {
+			n.refuse("has the form of opset 1, which no runtime defines")
+		}, nil},
 		{"Add And Div Equal Greater Less Mul Or Pow Sub Xor", 7, "Operands broadcast as in numpy", alignOperand, nil},
 		{"Gemm", 7, "The bias always broadcasts", func(n *node) { n.dropAttributes("broadcast") }, nil},
 		{"PRelu", 7, "The slope broadcasts as in numpy, and not by channel", alignSlope, nil},
-		{"BatchNormalization Dropout", 7, "The attribute is_test, which runtimes ignore, is gone", func(n *node) { n.dropAttributes("is_test") }, nil},
+		{"BatchNormalization Dropout", 7, "The attribute is_test, which runtimes ignore, is gone", func(n *node) {
+			n.dropAttributes("is_test")
+		}, nil},
 		{"GRU LSTM RNN", 7, "The attribute output_sequence is gone", func(n *node) { n.dropAttributes("output_sequence") }, nil},
 		{"AveragePool", 7, "The attribute count_include_pad is new", nil, nil},
 		{"Upsample", 7, "It has a scale for every axis", scalesToList, nil},

@@ -17,20 +17,22 @@ func layerAdapters() []Adapter {
 		{"MeanVarianceNormalization", 9, "The standard replaces onnxruntime's own form, with other attributes", func(n *node) {
 			n.refuse("has the form that only onnxruntime defines")
 		}, nil},
-		{"BatchNormalization", 14, "The attribute training_mode, and not the number of outputs, says whether it trains", makeTrainingModeExplicit, func(n *node) {
+		{"BatchNormalization", 14, "The attribute training_mode selects training", makeTrainingModeExplicit, func(n *node) {
 			if n.flag("training_mode") {
 				expandBatchNorm(n)
 			} else {
 				expandIfMixedTypes(n, 0, 3, 4)
 			}
 		}},
-		{"BatchNormalization", 15, "The scale and the bias may have a type of their own", nil, func(n *node) { expandIfMixedTypes(n, 0, 1, 2) }},
+		{"BatchNormalization", 15, "The scale and the bias may have a type of their own", nil, func(n *node) {
+			expandIfMixedTypes(n, 0, 1, 2)
+		}},
 		{"LayerNormalization", 17, "The standard replaces onnxruntime's own form, whose scale may have a type of its own", func(n *node) {
 			n.checksTypes = true
 		}, nil},
 		{"GRU LSTM RNN", 14, "With layout, the batch may come first", nil, removeLayout},
 		{"GroupNormalization", 21, "The scale and the bias are per channel instead of per group", scaleByChannel, nil},
-		{"Attention", 24, "It has nonpad_kv_seqlen, and a short mask hides the last keys instead of being broadcast", broadcastMask, func(n *node) {
+		{"Attention", 24, "It has nonpad_kv_seqlen, and a short mask is padded instead of broadcast", broadcastMask, func(n *node) {
 			if n.hasInput(6) {
 				n.expand()
 			} else if n.setInputs(n.inputs[:min(len(n.inputs), 6)]...); n.hasInput(3) {

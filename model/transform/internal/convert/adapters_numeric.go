@@ -27,7 +27,10 @@ func numericAdapters() []Adapter {
 			}
 		}},
 		{"DequantizeLinear", 19, "The scale may be float16 or bfloat16", nil, nil},
-		{"QuantizeLinear", 19, "It has saturate, for float8, and the scale has the type of the input", castInputToScaleType, func(n *node) { n.dropAttributes("saturate") }},
+		{
+			"QuantizeLinear", 19, "It has saturate, for float8, and the scale has the type of the input",
+			castInputToScaleType, func(n *node) { n.dropAttributes("saturate") },
+		},
 		{"DequantizeLinear", 21, "It supports blocked quantization", nil, nil},
 		{"QuantizeLinear", 21, "It supports blocked quantization, and has output_dtype", nil, outputTypeToZeroPoint},
 		{"QLinearMatMul", 21, "The scales may be float16 or bfloat16", nil, nil},

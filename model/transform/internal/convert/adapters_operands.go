@@ -15,7 +15,10 @@ func operandAdapters() []Adapter {
 				n.listToInput(name, i+1)
 			}
 		}, sliceByAttributes},
-		{"TopK", 10, "The count k is an input", func(n *node) { n.setInput(1, n.vector(n.int("k"))); n.dropAttributes("k") }, func(n *node) {
+		{"TopK", 10, "The count k is an input", func(n *node) {
+			n.setInput(1, n.vector(n.int("k")))
+			n.dropAttributes("k")
+		}, func(n *node) {
 			n.setAttribute(model.IntAttr("k", n.requireInts(1)[0]))
 			n.setInputs(n.in(0))
 		}},

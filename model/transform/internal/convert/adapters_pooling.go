@@ -18,8 +18,14 @@ func poolingAdapters() []Adapter {
 		{"AveragePool", 10, "It has ceil_mode", nil, removeCeilMode},
 		{"MaxPool", 10, "It has ceil_mode and dilations", nil, removeCeilMode},
 		{"LpPool", 18, "It has ceil_mode and dilations", nil, removeCeilMode},
-		{"AveragePool", 19, "It has dilations, and count_include_pad no longer counts what ceil_mode adds", upgradeCountIncludePad, downgradeCountIncludePad},
-		{"AveragePool LpPool MaxPool", 22, "With ceil_mode, a window that would start in the padding is dropped", disambiguateLastWindow, disambiguateLastWindow},
+		{
+			"AveragePool", 19, "It has dilations, and count_include_pad no longer counts what ceil_mode adds",
+			upgradeCountIncludePad, downgradeCountIncludePad,
+		},
+		{
+			"AveragePool LpPool MaxPool", 22, "With ceil_mode, a window that would start in the padding is dropped",
+			disambiguateLastWindow, disambiguateLastWindow,
+		},
 	}
 }
 
@@ -130,7 +136,8 @@ func disambiguateLastWindow(n *node) {
 		return
 	}
 	const extraPadIgnoredSince = 19
-	if n.changesMeaning(); n.op == "AveragePool" && n.flag("count_include_pad") && c.needsExtraPads() && n.schema.Since() >= extraPadIgnoredSince {
+	n.changesMeaning()
+	if n.op == "AveragePool" && n.flag("count_include_pad") && c.needsExtraPads() && n.schema.Since() >= extraPadIgnoredSince {
 		downgradeCountIncludePad(n)
 	} else {
 		n.replaceCeilModeWithPads(c, c.Pads)

@@ -84,7 +84,8 @@ func upgradeResizeTo11(n *node) {
 			rounding = "ceil"
 		default:
 			shrinking := []string{x, "", n.apply("Min", scales, n.scalarLike(scales, one))}
-			x, scales = n.addOp("Resize", shrinking, asymmetric, model.TextAttr("nearest_mode", "ceil")), n.apply("Max", scales, n.scalarLike(scales, one))
+			x = n.addOp("Resize", shrinking, asymmetric, model.TextAttr("nearest_mode", "ceil"))
+			scales = n.apply("Max", scales, n.scalarLike(scales, one))
 		}
 		n.setAttribute(model.TextAttr("nearest_mode", rounding))
 	}
@@ -127,7 +128,8 @@ func downgradeResizeTo10(n *node) {
 	if mode == "nearest" && isKnown {
 		// Both repeat each element, where the scales are whole.
 		repeats := areIntegers(known) && transform == "half_pixel" && (rounding == "round_prefer_floor" || rounding == "round_prefer_ceil")
-		isSame = repeats || transform == "asymmetric" && (rounding == "floor" && slices.Min(known) >= 1 || rounding == "ceil" && slices.Max(known) <= 1)
+		isSame = repeats ||
+			transform == "asymmetric" && (rounding == "floor" && slices.Min(known) >= 1 || rounding == "ceil" && slices.Max(known) <= 1)
 	} else if mode == "nearest" {
 		n.refuseUnknownInput(scalesSlot)
 	}
@@ -172,7 +174,8 @@ func removeResizeAxes(n *node) {
 		n.setInput(scalesSlot, n.extendToAllAxes(n.in(scalesSlot), n.typedConstant(model.Float32, ones, rank), axes, rank, 1))
 	}
 	if roi := n.in(roiSlot); n.text(coordinateMode) == "tf_crop_and_resize" {
-		n.setInput(roiSlot, n.extendToAllAxes(roi, n.typedConstant(n.elem(roi), append(make([]float64, rank), ones...), 2*rank), axes, rank, 2))
+		wholeImage := n.typedConstant(n.elem(roi), append(make([]float64, rank), ones...), 2*rank)
+		n.setInput(roiSlot, n.extendToAllAxes(roi, wholeImage, axes, rank, 2))
 	} else {
 		n.setInput(roiSlot, "")
 	}

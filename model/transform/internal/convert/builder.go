@@ -41,7 +41,10 @@ func (b *builder) addOp(op string, inputs []string, attributes ...model.Attribut
 	}
 	defer func() { b.depth-- }()
 	r := b.route(model.DefaultDomain, op, opset.Newest(model.DefaultDomain), b.target)
-	n := &node{builder: b, op: op, inputs: slices.Clone(inputs), outputs: []string{""}, attributes: slices.Clone(attributes), schema: r.source}
+	n := &node{
+		builder: b, op: op,
+		inputs: slices.Clone(inputs), outputs: []string{""}, attributes: slices.Clone(attributes), schema: r.source,
+	}
 	n.followRoute(r)
 	return n.results[0]
 }
@@ -67,7 +70,8 @@ func (b *builder) constant(t model.Tensor) string {
 // storeIfConstant stores the result as an initializer if the original node became a constant. That avoids an Identity of the constant.
 func (n *node) storeIfConstant() {
 	out, _ := n.original.Output(0)
-	if v := n.values[n.results[0]]; n.original.NumOutputs() == 1 && v != nil && v.constant != nil && patch.BecomesWeight(out) && out.IsUsed() {
+	v := n.values[n.results[0]]
+	if n.original.NumOutputs() == 1 && v != nil && v.constant != nil && patch.BecomesWeight(out) && out.IsUsed() {
 		n.Patch.Fold(n.original, raw.Of(*v.constant))
 	}
 }

@@ -92,7 +92,10 @@ const (
 
 // To starts a conversion.
 func (c *Converter) To(version int64) *Conversion {
-	return &Conversion{Converter: c, Patch: patch.New(c.model), target: version, Expanded: map[string]int{}, Caveats: map[Caveat][]model.Node{}}
+	return &Conversion{
+		Converter: c, Patch: patch.New(c.model), target: version,
+		Expanded: map[string]int{}, Caveats: map[Caveat][]model.Node{},
+	}
 }
 
 // Convert rewrites a node if the target opset requires it. The error text completes a sentence whose subject is the node.

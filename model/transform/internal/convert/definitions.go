@@ -31,7 +31,8 @@ var standardDefinitions = map[string]rule{
 		return n.apply("Add", n.apply("Relu", x), n.apply("Log", n.addScalar(n.apply("Exp", n.apply("Neg", n.apply("Abs", x))), 1)))
 	}),
 	"HardSigmoid": unaryInFloat32(func(n *node, x string) string {
-		return n.apply("Max", n.apply("Min", n.addScalar(n.mulScalar(x, n.float("alpha")), n.float("beta")), n.scalarLike(x, 1)), n.scalarLike(x, 0))
+		linear := n.addScalar(n.mulScalar(x, n.float("alpha")), n.float("beta"))
+		return n.apply("Max", n.apply("Min", linear, n.scalarLike(x, 1)), n.scalarLike(x, 0))
 	}),
 	"Shrink": unary(func(n *node, x string) string {
 		bias, lambda := n.float("bias"), n.float("lambd")

@@ -37,7 +37,8 @@ func (n *node) emit() []string {
 		panic(errUnchanged)
 	}
 	nodeProto := raw.Shallow(raw.Of(n.original))
-	nodeProto.Name, nodeProto.OpType, nodeProto.Input, nodeProto.Output, nodeProto.Attribute = new(n.emitter.Scope+n.op), &n.op, n.inputs, slices.Clone(n.outputs), nil
+	nodeProto.Name, nodeProto.OpType = new(n.emitter.Scope+n.op), &n.op
+	nodeProto.Input, nodeProto.Output, nodeProto.Attribute = n.inputs, slices.Clone(n.outputs), nil
 	for _, a := range n.attributes {
 		nodeProto.Attribute = append(nodeProto.Attribute, raw.Of(a))
 	}

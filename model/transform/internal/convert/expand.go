@@ -40,7 +40,8 @@ func elementwiseExpansions() map[string]rule {
 	}
 	return map[string]rule{
 		"GreaterOrEqual": orEqual("Greater"), "LessOrEqual": orEqual("Less"),
-		"Gelu": unaryInFloat32(gelu), "Round": unaryInFloat32(roundToEven), "IsInf": unary(isInfinite), "Mod": unary(integerModulo), "Where": unary(whereByArithmetic),
+		"Gelu": unaryInFloat32(gelu), "Round": unaryInFloat32(roundToEven), "IsInf": unary(isInfinite),
+		"Mod": unary(integerModulo), "Where": unary(whereByArithmetic),
 		"Sign": unary(func(n *node, x string) string {
 			is := func(comparison string) string { return n.cast(n.apply(comparison, x, n.scalarLike(x, 0)), n.elem(x)) }
 			sign := n.apply("Sub", is("Greater"), is("Less"))
@@ -91,7 +92,8 @@ func (b *builder) addScalar(x string, term float64) string {
 func gelu(n *node, x string) string {
 	var gate string
 	if n.text("approximate") == "tanh" {
-		gate = n.apply("Tanh", n.mulScalar(n.apply("Add", x, n.mulScalar(n.apply("Pow", x, n.scalarLike(x, 3)), 0.044715)), math.Sqrt(2/math.Pi)))
+		cubic := n.mulScalar(n.apply("Pow", x, n.scalarLike(x, 3)), 0.044715)
+		gate = n.apply("Tanh", n.mulScalar(n.apply("Add", x, cubic), math.Sqrt(2/math.Pi)))
 	} else {
 		gate = n.apply("Erf", n.apply("Div", x, n.scalarLike(x, math.Sqrt2)))
 	}
@@ -117,7 +119,9 @@ func isInfinite(n *node, x string) string {
 		}
 		return math.MaxFloat32
 	}
-	return n.apply("Or", n.apply("Greater", x, n.scalarLike(x, limit(n.flag("detect_positive")))), n.apply("Less", x, n.scalarLike(x, -limit(n.flag("detect_negative")))))
+	isAbove := n.apply("Greater", x, n.scalarLike(x, limit(n.flag("detect_positive"))))
+	isBelow := n.apply("Less", x, n.scalarLike(x, -limit(n.flag("detect_negative"))))
+	return n.apply("Or", isAbove, isBelow)
 }
 
 // integerModulo builds on Div, which rounds towards zero.

@@ -172,7 +172,8 @@ func rotaryEmbedding(n *node, input string) string {
 		first, second = everyOther(0), everyOther(1)
 	}
 	cos, sin := angle(1), angle(2)
-	first, second = n.apply("Sub", n.apply("Mul", cos, first), n.apply("Mul", sin, second)), n.apply("Add", n.apply("Mul", sin, first), n.apply("Mul", cos, second))
+	first, second = n.apply("Sub", n.apply("Mul", cos, first), n.apply("Mul", sin, second)),
+		n.apply("Add", n.apply("Mul", sin, first), n.apply("Mul", cos, second))
 	y := n.concat(3, first, second)
 	if n.flag("interleaved") {
 		y = n.reshape(n.concat(4, n.unsqueeze(first, 4), n.unsqueeze(second, 4)), 0, 0, 0, rotaryDim)

@@ -65,7 +65,8 @@ func (b *builder) alignToLabels(t term, labels []op.Label) string {
 	if !slices.Equal(present, t.labels) {
 		y = b.transpose(y, t.axes(present)...)
 	}
-	if added := (term{labels: labels}).axes(labelsWhere(labels, func(l op.Label) bool { return !slices.Contains(present, l) })); len(added) > 0 {
+	missing := labelsWhere(labels, func(l op.Label) bool { return !slices.Contains(present, l) })
+	if added := (term{labels: labels}).axes(missing); len(added) > 0 {
 		y = b.unsqueeze(y, added...)
 	}
 	return y
@@ -87,7 +88,8 @@ func (b *builder) contract(left, right term, needed []op.Label) term {
 	}
 	// A label that no equation can hold stands for an axis of 1.
 	lastOnlyIn := func(t, other term, otherwise op.Label) op.Label {
-		present := append([]op.Label{otherwise}, labelsWhere(t.labels, func(l op.Label) bool { return !slices.Contains(other.labels, l) })...)
+		exclusive := labelsWhere(t.labels, func(l op.Label) bool { return !slices.Contains(other.labels, l) })
+		present := append([]op.Label{otherwise}, exclusive...)
 		return present[len(present)-1]
 	}
 	row, column, summed := lastOnlyIn(left, right, '0'), lastOnlyIn(right, left, '1'), inner[len(inner)-1]

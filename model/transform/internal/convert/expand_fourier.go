@@ -95,6 +95,8 @@ func (b *builder) applyDFT(x string, leading int64, f dftParams) string {
 		}
 	}
 	copied := make([]int64, leading)
-	products := b.apply("MatMul", b.reshape(x, append(copied, f.length*f.parts)...), b.typedConstant(b.elem(x), entries, f.length*f.parts, bins*2))
+	rows := b.reshape(x, append(copied, f.length*f.parts)...)
+	matrix := b.typedConstant(b.elem(x), entries, f.length*f.parts, bins*2)
+	products := b.apply("MatMul", rows, matrix)
 	return b.reshape(products, append(copied, bins, 2)...)
 }

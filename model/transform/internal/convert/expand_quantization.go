@@ -8,7 +8,9 @@ import (
 )
 
 func quantizationExpansions() map[string]rule {
-	return map[string]rule{"QuantizeLinear": unary(quantize), "DequantizeLinear": unary(dequantize), "DynamicQuantizeLinear": quantizeDynamically}
+	return map[string]rule{
+		"QuantizeLinear": unary(quantize), "DequantizeLinear": unary(dequantize), "DynamicQuantizeLinear": quantizeDynamically,
+	}
 }
 
 // quantizationParameter returns the scale or the zero point as float32, shaped to broadcast to the input.
@@ -61,6 +63,7 @@ func quantizeDynamically(n *node) {
 	lowest, highest := n.apply("Min", n.applyUnary("ReduceMin", x, all), zero), n.apply("Max", n.applyUnary("ReduceMax", x, all), zero)
 	scale := n.apply("Div", n.apply("Sub", highest, lowest), n.scalarLike(x, math.MaxUint8))
 	scale = n.apply("Add", scale, n.cast(n.apply("Not", n.apply("Greater", highest, lowest)), model.Float32))
-	zeroPoint := n.cast(n.apply("Round", n.apply("Clip", n.apply("Div", n.apply("Neg", lowest), scale), zero, n.scalarLike(x, math.MaxUint8))), model.Uint8)
+	exactZeroPoint := n.apply("Div", n.apply("Neg", lowest), scale)
+	zeroPoint := n.cast(n.apply("Round", n.apply("Clip", exactZeroPoint, zero, n.scalarLike(x, math.MaxUint8))), model.Uint8)
 	n.replaceWith(n.apply("QuantizeLinear", x, scale, zeroPoint), scale, zeroPoint)
 }

@@ -9,7 +9,8 @@ import (
 
 func samplingExpansions() map[string]rule {
 	return map[string]rule{
-		"AffineGrid": unaryInFloat32(affineGrid), "Col2Im": unaryInFloat32(col2ImByConvTranspose), "GridSample": unaryInFloat32(gridSampleByGather),
+		"AffineGrid": unaryInFloat32(affineGrid), "Col2Im": unaryInFloat32(col2ImByConvTranspose),
+		"GridSample": unaryInFloat32(gridSampleByGather),
 	}
 }
 
@@ -29,7 +30,9 @@ func affineGrid(n *node, theta string) string {
 		pixels, length := n.cast(n.apply("Range", n.scalar(0), count, n.scalar(1)), n.elem(theta)), n.cast(count, n.elem(theta))
 		coordinates := n.addScalar(n.apply("Div", n.addScalar(n.mulScalar(pixels, 2), 1), length), -1)
 		if last := n.addScalar(length, -1); n.flag("align_corners") { // onnxruntime puts a single pixel at 1
-			coordinates = n.addScalar(n.apply("Div", n.mulScalar(n.apply("Sub", pixels, last), 2), n.apply("Max", last, n.scalarLike(last, 1))), 1)
+			offsets := n.mulScalar(n.apply("Sub", pixels, last), 2)
+			divisor := n.apply("Max", last, n.scalarLike(last, 1))
+			coordinates = n.addScalar(n.apply("Div", offsets, divisor), 1)
 		}
 		grid = n.apply("Add", grid, n.apply("Mul", n.unsqueeze(coordinates, intRange(1, 1+axes-axis)...), column(axes-1-axis)))
 	}
@@ -69,7 +72,8 @@ func col2ImByConvTranspose(n *node, x string) string {
 	padded := n.addOp("ConvTranspose", []string{columns, n.typedConstant(n.elem(x), ones, append([]int64{taps, 1}, block...)...)},
 		model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...))
 	starts, spatial := n.vector(pads[:axes]...), n.vector(intRange(2, int64(2+axes))...)
-	padded = n.apply("Pad", padded, n.vector(append(make([]int64, axes), strides...)...), "", spatial) // for the pixels after the last block
+	// The Pad adds the pixels after the last block.
+	padded = n.apply("Pad", padded, n.vector(append(make([]int64, axes), strides...)...), "", spatial)
 	images := n.apply("Slice", padded, starts, n.apply("Add", starts, image), spatial)
 	return n.apply("Reshape", images, n.concat(0, n.dimSize(x, 0), n.vector(-1), image))
 }
@@ -125,7 +129,8 @@ func gridSampleByGather(n *node, x string) string {
 	}
 	// With the channels last, each pixel of each image is one row.
 	images := n.transpose(n.reshape(x, 0, 0, -1), 0, 2, 1)
-	rows, firstRows := n.applyUnary("Flatten", images, model.IntAttr("axis", 2)), n.unsqueeze(n.apply("Mul", n.arange(x, 0), n.dimSize(images, 1)), 1)
+	rows := n.applyUnary("Flatten", images, model.IntAttr("axis", 2))
+	firstRows := n.unsqueeze(n.apply("Mul", n.arange(x, 0), n.dimSize(images, 1)), 1)
 	var terms []string
 	for _, corner := range corners {
 		pixels := n.apply("Gather", rows, n.apply("Add", corner.position, firstRows))
@@ -165,7 +170,8 @@ func (n *node) taps(coordinate, size string) []tap {
 	}
 	for i, axisTap := range taps {
 		if taps[i].position = inside(axisTap.position); n.text("padding_mode") == "zeros" {
-			isInside := n.apply("And", n.apply("Greater", axisTap.position, n.scalarLike(size, -1)), n.apply("Less", axisTap.position, size))
+			isInside := n.apply("And", n.apply("Greater", axisTap.position, n.scalarLike(size, -1)),
+				n.apply("Less", axisTap.position, size))
 			taps[i].weight = n.mulOptional(axisTap.weight, n.cast(isInside, n.elem(size)))
 		}
 	}

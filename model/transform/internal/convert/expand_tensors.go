@@ -16,7 +16,8 @@ func tensorExpansions() map[string]rule {
 			}
 			return n.apply("Expand", n.reshape(n.constant(value)), shape)
 		}),
-		"HannWindow": cosineWindow(0.5, 0.5, 0), "HammingWindow": cosineWindow(25.0/46, 21.0/46, 0), "BlackmanWindow": cosineWindow(0.42, 0.5, 0.08),
+		"HannWindow": cosineWindow(0.5, 0.5, 0), "HammingWindow": cosineWindow(25.0/46, 21.0/46, 0),
+		"BlackmanWindow": cosineWindow(0.42, 0.5, 0.08),
 	}
 }
 

@@ -30,7 +30,8 @@ func (r Adapter) Ops() []string { return strings.Fields(r.ops) }
 // Adapters returns the adapters of all operators in the default domain, oldest first.
 func Adapters() []Adapter {
 	adapters := slices.Concat(
-		earlyAdapters(), axisAdapters(), operandAdapters(), splitAdapters(), reshapingAdapters(), layerAdapters(), poolingAdapters(), resizeAdapters(), numericAdapters(), controlFlowAdapters(),
+		earlyAdapters(), axisAdapters(), operandAdapters(), splitAdapters(), reshapingAdapters(),
+		layerAdapters(), poolingAdapters(), resizeAdapters(), numericAdapters(), controlFlowAdapters(),
 	)
 	slices.SortStableFunc(adapters, func(a, b Adapter) int { return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.ops, b.ops)) })
 	return adapters

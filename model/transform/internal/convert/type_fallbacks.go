@@ -14,8 +14,8 @@ import (
 // Operators that only select, compare or move elements give the same result in any type that can represent the elements. Integer
 // arithmetic gives the same result in a wider integer type, because the Cast back wraps around.
 const (
-	selectionOps = "ArgMax ArgMin Clip Equal Expand Flatten Greater GreaterOrEqual Less LessOrEqual Max MaxPool Min Pad ReduceMax ReduceMin " +
-		"Relu Tile TopK Where"
+	selectionOps = "ArgMax ArgMin Clip Equal Expand Flatten Greater GreaterOrEqual Less LessOrEqual Max MaxPool Min " +
+		"Pad ReduceMax ReduceMin Relu Tile TopK Where"
 	wrappingOps = "Add CumSum Div Mul Sub"
 )
 
@@ -43,7 +43,8 @@ func widerTypes(op string, elem model.Elem) []model.Elem {
 
 // widen computes the node in a type wider than the input at slot. It reports whether such a type exists.
 func (n *node) widen(s *opset.Schema, slot int) bool {
-	if slot < 0 || !n.hasInput(slot) || slices.Contains([]string{"Cast", "CastLike", "BitCast", "QuantizeLinear", "DequantizeLinear"}, n.op) {
+	convertsTypes := slices.Contains([]string{"Cast", "CastLike", "BitCast", "QuantizeLinear", "DequantizeLinear"}, n.op)
+	if slot < 0 || !n.hasInput(slot) || convertsTypes {
 		return false
 	}
 	if n.op == "Where" {
@@ -103,7 +104,8 @@ func typeFallbackRules() map[string]rule {
 		}
 	}
 	return map[string]rule{
-		"Max": choose("Greater"), "Min": choose("Less"), "Clip": clipByMinAndMax, "Equal": equalByComparison, "Constant": constantToInitializer,
+		"Max": choose("Greater"), "Min": choose("Less"), "Clip": clipByMinAndMax,
+		"Equal": equalByComparison, "Constant": constantToInitializer,
 		"Greater": compareAsFloats, "Less": compareAsFloats,
 		"Swish": (*node).expand,
 		"Relu":  func(n *node) { n.replaceWith(n.apply("Max", n.in(0), n.scalarLike(n.in(0), 0))) },

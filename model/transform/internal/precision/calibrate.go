@@ -139,5 +139,6 @@ func (c *Calibration) portOverflowError(s slot) error {
 	if c.elem(s.value) != model.Float32 {
 		advice = "`precision set float32 io=convert` changes its type"
 	}
-	return fmt.Errorf("the %s %q reaches %s, which %s cannot hold; %s", kind, s.value.Name(), display.Approx(c.reference[s.castRoot].largest), c.To, advice)
+	largest := display.Approx(c.reference[s.castRoot].largest)
+	return fmt.Errorf("the %s %q reaches %s, which %s cannot hold; %s", kind, s.value.Name(), largest, c.To, advice)
 }

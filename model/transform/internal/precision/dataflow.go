@@ -96,8 +96,10 @@ func Analyze(ctx context.Context, m *model.Model) (*Dataflow, error) {
 		return nil, err
 	}
 	d := &Dataflow{
-		model: m, valueTypes: types, unitsOf: map[model.Node][]*unit{}, producers: map[model.Value]*unit{}, consumers: map[model.Value][]*unit{},
-		floatCastSources: map[model.Value]model.Value{}, constants: map[model.Value]*constant{}, nonFloatCastSources: map[model.Value]model.Value{},
+		model: m, valueTypes: types, unitsOf: map[model.Node][]*unit{},
+		producers: map[model.Value]*unit{}, consumers: map[model.Value][]*unit{},
+		floatCastSources: map[model.Value]model.Value{},
+		constants:        map[model.Value]*constant{}, nonFloatCastSources: map[model.Value]model.Value{},
 		functions: map[*model.Function]*signature{},
 		calls:     sync.OnceValue(func() map[*model.Function][]model.Node { return callsIn(m) }),
 	}

@@ -21,7 +21,9 @@ func (r *rewriter) updateDeclarations(g *model.Graph, outputNames []string) {
 	}
 	old := raw.Of(g)
 	inputs, infos := r.redeclared(g, old.GetInput(), elemOf), r.redeclared(g, old.GetValueInfo(), elemOf)
-	outputs := r.redeclared(g, old.GetOutput(), func(i int, v model.Value) model.Elem { return r.inputElemAt(location{graph: g, index: i}, v) })
+	outputs := r.redeclared(g, old.GetOutput(), func(i int, v model.Value) model.Elem {
+		return r.inputElemAt(location{graph: g, index: i}, v)
+	})
 	for i, name := range outputNames {
 		if name != outputs[i].GetName() {
 			outputs[i] = raw.Shallow(outputs[i])
@@ -35,7 +37,9 @@ func (r *rewriter) updateDeclarations(g *model.Graph, outputNames []string) {
 	}
 }
 
-func (r *rewriter) redeclared(g *model.Graph, infos []*onnxpb.ValueInfoProto, elemOf func(int, model.Value) model.Elem) []*onnxpb.ValueInfoProto {
+func (r *rewriter) redeclared(
+	g *model.Graph, infos []*onnxpb.ValueInfoProto, elemOf func(int, model.Value) model.Elem,
+) []*onnxpb.ValueInfoProto {
 	infos = slices.Clone(infos)
 	for i, info := range infos {
 		v, isDefined := g.Value(info.GetName())
@@ -108,6 +112,7 @@ func renameShards(old, updated *onnxpb.NodeProto) {
 func (r *rewriter) importForCasts(root *onnxpb.ModelProto) {
 	isExplicit := !slices.ContainsFunc(root.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool { return o.GetDomain() == "" })
 	if isExplicit && len(r.casts) > 0 && !slices.ContainsFunc(r.units, func(u *unit) bool { return isStandard(u.node) }) {
-		root.OpsetImport = append(root.GetOpsetImport(), &onnxpb.OperatorSetIdProto{Domain: new(""), Version: new(opsetOf(r.model.Graph()))})
+		version := opsetOf(r.model.Graph())
+		root.OpsetImport = append(root.GetOpsetImport(), &onnxpb.OperatorSetIdProto{Domain: new(""), Version: new(version)})
 	}
 }

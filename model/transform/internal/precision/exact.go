@@ -131,7 +131,8 @@ func (p *Plan) propagateOrigin(u *unit, origins map[model.Value]origin) (isExact
 	case isOp(u.node, "Sqrt", "Log", "Reciprocal"):
 		result = min(highest, fromIntegers)
 	case highest == fromConstants:
-	case slices.ContainsFunc(u.inputs, p.isAccumulator) || !u.isArithmetic() && !u.accumulates() && !isOp(u.node, "Pow", "Exp", "MatMul", "Einsum"):
+	case slices.ContainsFunc(u.inputs, p.isAccumulator) ||
+		!u.isArithmetic() && !u.accumulates() && !isOp(u.node, "Pow", "Exp", "MatMul", "Einsum"):
 		result = fromData
 	}
 	for _, s := range u.outputs {

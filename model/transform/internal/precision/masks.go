@@ -79,7 +79,8 @@ func (p *Plan) passesMask(u *unit, read model.Value) bool {
 	return !u.isModelPort && (u.onlyMovesData() || u.isAddition() || isOp(u.node, "Min", "Max", "Neg"))
 }
 
-// isZeroOrOne reports whether a value is cast from a bool or an integer, has the form 1-x or x-1, or is a constant whose largest magnitude is 0 or 1.
+// isZeroOrOne reports whether a value is cast from a bool or an integer, has the form 1-x or x-1, or is a constant whose largest
+// magnitude is 0 or 1.
 func (p *Plan) isZeroOrOne(v model.Value) bool {
 	u := p.producers[v]
 	for u != nil && !u.isPort() && u.onlyMovesData() && !isOp(u.node, "CastLike") && len(u.inputs) == 1 {

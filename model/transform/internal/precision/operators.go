@@ -51,7 +51,8 @@ func (u *unit) isAddition() bool { return isOp(u.node, "Add", "Sub", "Sum") }
 
 // isArithmetic reports whether a unit moves elements, or computes with them as one would with sizes and indices.
 func (u *unit) isArithmetic() bool {
-	return u.onlyMovesData() || u.isAddition() || isOp(u.node, "Mul", "Div", "Neg", "Abs", "Mod", "Min", "Max", "Clip", "Floor", "Ceil", "Round", "ReduceMin", "ReduceMax")
+	return u.onlyMovesData() || u.isAddition() ||
+		isOp(u.node, "Mul", "Div", "Neg", "Abs", "Mod", "Min", "Max", "Clip", "Floor", "Ceil", "Round", "ReduceMin", "ReduceMax")
 }
 
 // accumulates reports whether a unit can produce large integers from many small ones.
@@ -59,15 +60,16 @@ func (u *unit) accumulates() bool { return isOp(u.node, "CumSum", "ReduceSum", "
 
 // isDiscrete reports whether a tiny change in a node's input can cause a jump in its output.
 func isDiscrete(n model.Node) bool {
-	return isOp(n, "ArgMax", "ArgMin", "TopK", "Hardmax", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Floor", "Ceil", "Round",
-		"Sign", "Mod", "NonZero", "Unique", "ThresholdedRelu", "Shrink", "NonMaxSuppression")
+	return isOp(n, "ArgMax", "ArgMin", "TopK", "Hardmax", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual",
+		"Floor", "Ceil", "Round", "Sign", "Mod", "NonZero", "Unique", "ThresholdedRelu", "Shrink", "NonMaxSuppression")
 }
 
 // typeAttributes names the attribute that chooses the type of an operator's result.
 var typeAttributes = map[string]string{
 	"Bernoulli": "dtype", "EyeLike": "dtype", "RandomNormal": "dtype", "RandomNormalLike": "dtype", "RandomUniform": "dtype",
 	"RandomUniformLike": "dtype", "SequenceEmpty": "dtype", "Optional": "type", "DequantizeLinear": "output_dtype",
-	"BlackmanWindow": "output_datatype", "HammingWindow": "output_datatype", "HannWindow": "output_datatype", "MelWeightMatrix": "output_datatype",
+	"BlackmanWindow": "output_datatype", "HammingWindow": "output_datatype", "HannWindow": "output_datatype",
+	"MelWeightMatrix": "output_datatype",
 }
 
 // exactInputs lists the inputs that hold sizes, positions or indices as floats.
@@ -97,7 +99,8 @@ func largestAttribute(n model.Node) (largest float64) {
 // isUncomputedOutput reports whether v is a statistic that onnxruntime's SkipLayerNormalization never computes. A Cast of v would fail.
 func isUncomputedOutput(v model.Value) bool {
 	n, slot, isComputed := v.Producer()
-	return isComputed && (slot == 1 || slot == 2) && slices.Contains([]string{"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, n.OpType())
+	return isComputed && (slot == 1 || slot == 2) &&
+		slices.Contains([]string{"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, n.OpType())
 }
 
 // failsIn16Bits reports whether onnxruntime fails on a node in 16 bits, although it registers a kernel for the type.

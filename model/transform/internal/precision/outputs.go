@@ -46,7 +46,8 @@ func (r *rewriter) reserveOutputName(output typedValue) {
 	_, _, isComputed := root.Producer()
 	if _, isRenamed := r.names[root]; v == root {
 		r.names[v] = r.patch.Fresh(v.Name() + "_" + stored.String())
-	} else if output.elem == stored && isComputed && !isRenamed && !root.IsOutput() && root.Graph() == v.Graph() && !r.isNameUsedInSubgraph(v) {
+	} else if output.elem == stored && isComputed && !isRenamed && !root.IsOutput() &&
+		root.Graph() == v.Graph() && !r.isNameUsedInSubgraph(v) {
 		r.names[root] = v.Name()
 	}
 }

@@ -172,13 +172,16 @@ func (p *Plan) excludeToAvoidCasts() {
 		isConverted := func(other *unit) bool {
 			return other != u && (other == nil || other.isModelPort || p.exclusionOf(other) == notExcluded)
 		}
-		followsExcluded := len(u.inputs) > 0 && !slices.ContainsFunc(u.inputs, func(s slot) bool { return isConverted(p.producers[s.castRoot]) })
+		followsExcluded := len(u.inputs) > 0 && !slices.ContainsFunc(u.inputs, func(s slot) bool {
+			return isConverted(p.producers[s.castRoot])
+		})
 		var readers []*unit
 		for _, s := range u.outputs {
 			readers = append(readers, p.consumers[s.value]...)
 		}
 		precedesExcluded := len(readers) > 0 && !slices.ContainsFunc(readers, isConverted)
-		if u.onlyMovesData() && !u.isModelPort && (followsExcluded && precedesExcluded || u.isPort() && (followsExcluded || precedesExcluded)) {
+		if u.onlyMovesData() && !u.isModelPort &&
+			(followsExcluded && precedesExcluded || u.isPort() && (followsExcluded || precedesExcluded)) {
 			p.exclude(u, avoidsCasts)
 		}
 	}
@@ -199,7 +202,8 @@ func (p *Plan) assignTypes() {
 		}
 	}
 	for u, elems := range p.elems {
-		if cannotWiden[u.group()] || slices.EqualFunc(u.slots, elems, func(s slot, elem model.Elem) bool { return p.elem(s.value) == elem }) {
+		isUnchanged := slices.EqualFunc(u.slots, elems, func(s slot, elem model.Elem) bool { return p.elem(s.value) == elem })
+		if cannotWiden[u.group()] || isUnchanged {
 			delete(p.elems, u)
 		}
 	}

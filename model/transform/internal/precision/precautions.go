@@ -83,7 +83,8 @@ func (d *Dataflow) readsOnly(u *unit, v model.Value) bool {
 func (p *Plan) excludeReductions() {
 	seen := map[model.Value]bool{}
 	for _, total := range p.units {
-		if !isOp(total.node, "ReduceSum", "ReduceMean", "ReduceSumSquare", "ReduceProd") || len(total.inputs) == 0 || len(total.outputs) == 0 {
+		isReduction := isOp(total.node, "ReduceSum", "ReduceMean", "ReduceSumSquare", "ReduceProd")
+		if !isReduction || len(total.inputs) == 0 || len(total.outputs) == 0 {
 			continue
 		}
 		terms := p.producers[total.inputs[0].castRoot]
@@ -153,7 +154,8 @@ func (d *Dataflow) hasConsumer(u *unit, matches func(consumer *unit, read model.
 
 // narrowedMasks returns the inputs that an attention operator in float16 takes as its mask.
 func (p *Plan) narrowedMasks() []model.Value {
-	upstream := p.valuesReaching(func(u *unit, read model.Value) bool { return p.elems[u] != nil && u.takesAsMask(read) }, (*unit).onlyMovesOrAdds)
+	isNarrowMask := func(u *unit, read model.Value) bool { return p.elems[u] != nil && u.takesAsMask(read) }
+	upstream := p.valuesReaching(isNarrowMask, (*unit).onlyMovesOrAdds)
 	return slices.DeleteFunc(p.float32Inputs(), func(v model.Value) bool { return p.To != model.Float16 || !upstream[v] })
 }
 

@@ -51,7 +51,8 @@ func (p *Plan) needsTinyElements(c *constant) bool {
 	if p.isTiny(c.largest) {
 		return !p.isOnlyBias(c) || p.guardsSingularity(c)
 	}
-	return p.isTiny(c.smallestNonzero) && p.reachesConsumer(c, p.dividesBy) || c.smallestNonzero < smallestPositive(p.To) && p.guardsSingularity(c)
+	return p.isTiny(c.smallestNonzero) && p.reachesConsumer(c, p.dividesBy) ||
+		c.smallestNonzero < smallestPositive(p.To) && p.guardsSingularity(c)
 }
 
 // invertsOrMovesData reports whether a unit's result is huge or tiny if its input is tiny.
@@ -110,7 +111,8 @@ func (p *Plan) excludeConsumers(c *constant, seen map[model.Value]bool, propagat
 // isOnlyBias reports whether a tensor is only added to others, in which its tiny elements are lost in any case.
 func (p *Plan) isOnlyBias(c *constant) bool {
 	for _, u := range p.consumers[c.value] {
-		isBias := isOp(u.node, "Conv", "ConvTranspose", "Gemm", "LayerNormalization", "BatchNormalization", "InstanceNormalization", "GroupNormalization")
+		isBias := isOp(u.node, "Conv", "ConvTranspose", "Gemm",
+			"LayerNormalization", "BatchNormalization", "InstanceNormalization", "GroupNormalization")
 		if !u.isAddition() && (!isBias || u.reads(c.value, 0) || u.reads(c.value, 1) || u.reads(c.value, 4)) {
 			return false
 		}
@@ -130,5 +132,6 @@ func (p *Plan) reachesConsumer(c *constant, matches func(u *unit, read model.Val
 // dividesBy reports whether a node amplifies the tiny elements of a value. BatchNormalization does so for its variance, unless epsilon
 // is much larger.
 func (p *Plan) dividesBy(u *unit, read model.Value) bool {
-	return isSingularAtZero(u, read) || isOp(u.node, "BatchNormalization") && u.reads(read, 4) && p.isTiny(float64(op.Of(u.node).Float("epsilon")))
+	return isSingularAtZero(u, read) ||
+		isOp(u.node, "BatchNormalization") && u.reads(read, 4) && p.isTiny(float64(op.Of(u.node).Float("epsilon")))
 }

@@ -29,7 +29,8 @@ func (p *Plan) Apply(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	o := Outcome{Model: result, Summary: r.summary(), Notes: slices.Concat(p.exclusionNotes(), p.constantNotes(), p.portNotes(), p.roundingNotes())}
+	notes := slices.Concat(p.exclusionNotes(), p.constantNotes(), p.portNotes(), p.roundingNotes())
+	o := Outcome{Model: result, Summary: r.summary(), Notes: notes}
 	if p.To == model.BFloat16 && result != p.model {
 		if missing := p.missingKernels(result); len(missing) > 0 {
 			note := "onnxruntime's CPU provider has no bfloat16 kernel for %s, so expect it to refuse the model."
@@ -107,7 +108,10 @@ func (p *Plan) exclusionNotes() (notes []string) {
 		{outOfRange, fmt.Sprintf("which compute with a constant that %s cannot hold", p.To)},
 		{mayOverflow, "as a precaution, since squares, exponentials and sums often overflow float16; inputs= measures them instead"},
 		{loopAccumulator, "as a precaution, since a value that a loop accumulates may overflow; inputs= measures it instead"},
-		{unboundedInput, "as a precaution, since an input that reaches a Softmax may be a mask or have any size; inputs= measures it instead"},
+		{
+			unboundedInput,
+			"as a precaution, since an input that reaches a Softmax may be a mask or have any size; inputs= measures it instead",
+		},
 		{alreadyMixed, "since most of the model has 16 bits already, and these seem to be in float32 on purpose; node= converts them"},
 	} {
 		if nodes := p.describeNodes(func(u *unit) bool {
@@ -171,7 +175,8 @@ func (p *Plan) portNotes() (notes []string) {
 		notes = append(notes, "These inputs and outputs keep their types, because their nodes need those types: "+display.List(kept, 4)+".")
 	}
 	if len(defaults) > 0 {
-		notes = append(notes, fmt.Sprintf("Left %s unconverted, which a caller can override as inputs: %s. To convert them, run `graph unlist-weights` first.",
+		notes = append(notes, fmt.Sprintf("Left %s unconverted, which a caller can override as inputs: %s. "+
+			"To convert them, run `graph unlist-weights` first.",
 			display.Plural(len(defaults), "weight"), display.List(defaults, 3)))
 	}
 	return notes

@@ -110,7 +110,8 @@ func (d *Dataflow) fixedParameters(u *unit, to model.Elem) (fixed []string, reas
 		}
 	}
 	// In other operators, the float parameters may depend on one another in ways that the schema does not tell.
-	if isOp(n, "Resize", "Upsample", "OneHot", "LayerNormalization") && slices.ContainsFunc(read, func(name string) bool { return !slices.Contains(fixed, name) }) {
+	isConvertible := func(name string) bool { return !slices.Contains(fixed, name) }
+	if isOp(n, "Resize", "Upsample", "OneHot", "LayerNormalization") && slices.ContainsFunc(read, isConvertible) {
 		return fixed, notExcluded
 	}
 	return fixed, reason

@@ -13,7 +13,8 @@ import (
 
 func (p *Plan) rewrite(ctx context.Context) (*rewriter, *model.Model, error) {
 	r := &rewriter{
-		Plan: p, patch: patch.New(p.model), inputElems: map[location]model.Elem{}, storedElems: map[model.Value]model.Elem{}, names: map[model.Value]string{},
+		Plan: p, patch: patch.New(p.model), inputElems: map[location]model.Elem{},
+		storedElems: map[model.Value]model.Elem{}, names: map[model.Value]string{},
 		castNames: map[typedValue]string{}, casts: map[model.Value][]*onnxpb.NodeProto{},
 		reused: map[model.Value]string{}, outputElems: map[model.Value]model.Elem{}, replaced: map[model.Value]*onnxpb.NodeProto{},
 	}

@@ -121,7 +121,8 @@ func (t trial) errorSources() (nodes []model.Node) {
 			}
 			inherited = max(inherited, e)
 		}
-		if n, _, isComputed := v.Producer(); isComputed && t.errorOf(v) > 0 && (inherited <= tolerance(t.To)/2 || t.errorOf(v) > 8*inherited) {
+		n, _, isComputed := v.Producer()
+		if isComputed && t.errorOf(v) > 0 && (inherited <= tolerance(t.To)/2 || t.errorOf(v) > 8*inherited) {
 			nodes = append(nodes, n)
 		}
 	}

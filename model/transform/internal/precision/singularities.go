@@ -61,7 +61,8 @@ func (d *Dataflow) valuesReaching(isEnd func(u *unit, read model.Value) bool, ma
 		}
 		found[v] = true
 		if u := d.producers[v]; u != nil && matches(u) {
-			next = append(next, slices.DeleteFunc(castRoots(u.inputs), func(v model.Value) bool { return isOp(u.node, "Div") && !u.reads(v, 0) })...)
+			isDivisor := func(v model.Value) bool { return isOp(u.node, "Div") && !u.reads(v, 0) }
+			next = append(next, slices.DeleteFunc(castRoots(u.inputs), isDivisor)...)
 		}
 	}
 	return found

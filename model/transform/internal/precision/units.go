@@ -136,7 +136,8 @@ func (d *Dataflow) addOpaque(ctx context.Context, g *model.Graph) {
 func (d *Dataflow) addCast(n model.Node) bool {
 	source, given := n.Input(0)
 	result, _ := n.Output(0)
-	if !isOp(n, "Cast") || !given || !isFloat(d.elem(result)) || d.elem(source) == model.Undefined || op.Of(n).HasReferences() || !canCast(n.Graph()) {
+	if !isOp(n, "Cast") || !given || !isFloat(d.elem(result)) || d.elem(source) == model.Undefined ||
+		op.Of(n).HasReferences() || !canCast(n.Graph()) {
 		return false
 	}
 	if isFloat(d.elem(source)) {

@@ -206,10 +206,13 @@ func (s *state) mergeSlices(n op.Node) bool {
 		starts, ends, axes, steps = append(starts, c.start), append(ends, c.end), append(axes, c.axis), append(steps, c.step)
 	}
 	if _, takesInputs := n.InputSlot("starts"); !takesInputs {
-		return s.replaceInputs(n, first.Inputs(), model.IntsAttr("starts", starts...), model.IntsAttr("ends", ends...), model.IntsAttr("axes", axes...))
+		return s.replaceInputs(n, first.Inputs(),
+			model.IntsAttr("starts", starts...), model.IntsAttr("ends", ends...), model.IntsAttr("axes", axes...))
 	}
 	return s.replaceInputs(n, []string{
-		first.Inputs()[0], s.addIntsConstant(n, "starts", starts...), s.addIntsConstant(n, "ends", ends...), s.addIntsConstant(n, "axes", axes...), s.addIntsConstant(n, "steps", steps...),
+		first.Inputs()[0],
+		s.addIntsConstant(n, "starts", starts...), s.addIntsConstant(n, "ends", ends...),
+		s.addIntsConstant(n, "axes", axes...), s.addIntsConstant(n, "steps", steps...),
 	})
 }
 

@@ -62,7 +62,8 @@ func (s *state) takenBranch(node model.Node) *model.Graph {
 	}
 	for _, g := range n.Subgraphs() {
 		isTaken := g.Label() == map[bool]string{true: "then_branch", false: "else_branch"}[condition[0] != 0]
-		if isTaken && g.NumOutputs() == n.NumOutputs() && g.NumDeclaredInputs() == 0 && len(raw.Of(g).GetSparseInitializer()) == 0 && definesOutputs(g) {
+		if isTaken && g.NumOutputs() == n.NumOutputs() && g.NumDeclaredInputs() == 0 &&
+			len(raw.Of(g).GetSparseInitializer()) == 0 && definesOutputs(g) {
 			return g
 		}
 	}

@@ -141,7 +141,8 @@ func deduplicateInitializers(s *state) {
 		var repeated []string
 		for _, t := range g.Initializers() {
 			v, _ := g.Value(t.Name())
-			if stored, isConstant := constantTensor(v); !isConstant || stored != t || t.Elem().Bits() == 0 || !v.IsUsed() || annotated[t.Name()] != nil {
+			stored, isConstant := constantTensor(v)
+			if !isConstant || stored != t || t.Elem().Bits() == 0 || !v.IsUsed() || annotated[t.Name()] != nil {
 				continue
 			}
 			if digest := s.digests.of(s.ctx, t, start); digest != "" {
@@ -172,5 +173,7 @@ func (s *state) mergeEqualInitializers(weights []model.Value) {
 // isQuantizationParameter reports whether v is a scale or a zero point. Those are not merged, so that each can still be edited
 // separately.
 func isQuantizationParameter(v model.Value) bool {
-	return slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Slot > 0 && slices.Contains(quantizationOps, use.Node.OpType()) })
+	return slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
+		return use.Slot > 0 && slices.Contains(quantizationOps, use.Node.OpType())
+	})
 }

@@ -41,7 +41,8 @@ type constantFolder struct {
 func foldConstants(s *state) {
 	for _, maxNodeGrowth := range []int64{s.growthLimit, 0} {
 		f := &constantFolder{
-			state: s, maxNodeGrowth: maxNodeGrowth, results: map[model.Value]model.Tensor{}, isLarge: map[model.Value]bool{}, remainingUses: map[model.Value]int{},
+			state: s, maxNodeGrowth: maxNodeGrowth,
+			results: map[model.Value]model.Tensor{}, isLarge: map[model.Value]bool{}, remainingUses: map[model.Value]int{},
 		}
 		s.patch, s.changes, s.skippedFolds = patch.New(s.model), 0, 0
 		s.walk(f.fold, nil)

@@ -117,7 +117,8 @@ func affineOfArithmetic(n op.Node, values []float64) affine {
 }
 
 func affineOfBatchNorm(n op.Node, l layer) affine {
-	require(l.axis == 1-l.rank && !n.Flag("training_mode") && n.IntOr("spatial", 1) == 1 && !slices.ContainsFunc(n.Outputs()[1:], func(name string) bool { return name != "" }))
+	hasStatistics := slices.ContainsFunc(n.Outputs()[1:], func(name string) bool { return name != "" })
+	require(l.axis == 1-l.rank && !n.Flag("training_mode") && n.IntOr("spatial", 1) == 1 && !hasStatistics)
 	a, mean, variance := affine{l.vector(input(n, 1)), l.vector(input(n, 2))}, l.vector(input(n, 3)), l.vector(input(n, 4))
 	for i := range a.scale {
 		a.scale[i] /= math.Sqrt(variance[i] + n.Float("epsilon"))
@@ -229,7 +230,8 @@ func (s *state) fusePad(n op.Node) bool {
 	const constantValue, axes = 2, 3
 	added := constantInts(pad, "pads")
 	rank := len(added) / 2
-	require((input(pad, constantValue) == noValue || isAll(input(pad, constantValue), 0)) && input(pad, axes) == noValue && slices.Min(added) >= 0)
+	padsWithZero := input(pad, constantValue) == noValue || isAll(input(pad, constantValue), 0)
+	require(padsWithZero && input(pad, axes) == noValue && slices.Min(added) >= 0)
 	require(slices.Max(slices.Concat(added[:2], added[rank:rank+2])) == 0)
 	pads := slices.Concat(added[2:rank], added[rank+2:])
 	for i, existing := range n.Ints("pads") {

@@ -17,7 +17,8 @@ var noOpRules = map[string]func(*state, op.Node) model.Value{
 	"Reshape": sameShape, "Flatten": sameShape, "Squeeze": sameShape, "Expand": sameShape, "Tile": sameShape,
 	"Slice": fullSlice, "Pad": zeroPad, "Transpose": identityTranspose, "Split": singleOperand,
 	"Concat": singleOperand, "Sum": singleOperand, "Mean": singleOperand, "Max": singleOperand, "Min": singleOperand,
-	"Add": identityElement(0, 0, 1), "Sub": identityElement(0, 1), "Mul": identityElement(1, 0, 1), "Div": identityElement(1, 1), "Pow": identityElement(1, 1),
+	"Add": identityElement(0, 0, 1), "Sub": identityElement(0, 1),
+	"Mul": identityElement(1, 0, 1), "Div": identityElement(1, 1), "Pow": identityElement(1, 1),
 	"And": identityElement(1, 0, 1), "Or": identityElement(0, 0, 1), "Xor": identityElement(0, 0, 1),
 	"Where": constantWhere,
 	"Not":   selfInverse, "Neg": selfInverse,
@@ -69,7 +70,8 @@ func inferenceDropout(_ *state, n op.Node) model.Value {
 func sameType(s *state, n op.Node) model.Value {
 	const minExactBits = 16 // a Cast to a smaller float may saturate an infinity
 	elem := s.types().Elem(input(n, 0))
-	return valueIf(elem != model.Undefined && elem == s.types().Elem(output(n)) && (!elem.IsFloat() || elem.Bits() >= minExactBits), input(n, 0))
+	isExact := !elem.IsFloat() || elem.Bits() >= minExactBits
+	return valueIf(elem != model.Undefined && elem == s.types().Elem(output(n)) && isExact, input(n, 0))
 }
 
 func sameShape(s *state, n op.Node) model.Value {

@@ -22,7 +22,10 @@ var patterns = map[string][]func(*state, op.Node){
 }
 
 func matchPatterns(s *state, n op.Node) bool {
-	return opsetOf(n) >= oldestOpset && output(n).IsUsed() && slices.ContainsFunc(patterns[n.OpType()], func(pattern func(*state, op.Node)) bool {
+	if opsetOf(n) < oldestOpset || !output(n).IsUsed() {
+		return false
+	}
+	return slices.ContainsFunc(patterns[n.OpType()], func(pattern func(*state, op.Node)) bool {
 		return patch.Attempt(func() { pattern(s, n) }) == nil
 	})
 }
@@ -98,7 +101,8 @@ func matchNormalization(s *state, n op.Node) {
 	require(s.isPower(s.productOf(input(mean, 0)), 1, d, 2) && epsilon >= 0)
 	operator, x, axis := "RMSNormalization", d, s.trailingAxes(mean)
 	if centering, found := producer(d, "Sub"); found {
-		if first, found := producer(input(centering, 1), "ReduceMean"); found && input(first, 0) == input(centering, 0) && s.trailingAxes(first) == axis {
+		first, found := producer(input(centering, 1), "ReduceMean")
+		if found && input(first, 0) == input(centering, 0) && s.trailingAxes(first) == axis {
 			operator, x = "LayerNormalization", input(centering, 0)
 		}
 	}

@@ -118,7 +118,9 @@ func operands(n op.Node) []model.Value { return []model.Value{input(n, 0), input
 
 // replaceWithOp replaces n by an operator applied to x, which must have the shape of n's output. It refuses if the opset or onnxruntime
 // lacks the operator. extraInputs, which may be nil, returns the inputs after x.
-func (s *state) replaceWithOp(n op.Node, operator string, x model.Value, extraInputs func(*patch.Emitter) []string, attributes ...model.Attribute) {
+func (s *state) replaceWithOp(
+	n op.Node, operator string, x model.Value, extraInputs func(*patch.Emitter) []string, attributes ...model.Attribute,
+) {
 	schema, t := opset.Lookup(model.DefaultDomain, operator, opsetOf(n)), s.types().Type(x)
 	require(schema != nil && t.Elem.IsFloat() && schema.Runs(opsetOf(n), []model.Type{t}, []model.Type{t}) && s.haveSameShape(x, output(n)))
 	formal, _ := schema.Input(0)

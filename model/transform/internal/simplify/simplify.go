@@ -30,14 +30,29 @@ func Passes() []Pass {
 	return []Pass{
 		{"dead-code", "Remove the nodes, weights and functions that no output needs", "removed %s", "unused part", removeDeadCode},
 		{"constants", "Turn Constant nodes into initializers", "stored %s as weights", "Constant", eachNode(constantToInitializer)},
-		{"no-ops", "Remove nodes that pass their input on, such as Identity, or a Reshape to the same shape", "removed %s", "no-op", eachNode(removeNoOp)},
+		{
+			"no-ops", "Remove nodes that pass their input on, such as Identity, or a Reshape to the same shape",
+			"removed %s", "no-op", eachNode(removeNoOp),
+		},
 		{"fold", "Compute the nodes whose inputs are all constants (constant folding)", "folded %s", "node", foldConstants},
 		{"branches", "Replace an If whose condition is known by its branch", "lifted %s", "If", inlineConstantIfs},
-		{"sequences", "Replace the operations on a sequence whose items are known", "resolved %s", "sequence node", eachNode(resolveSequence)},
-		{"shapes", "Fold shape arithmetic, and give Reshape and Expand constant targets that stay dynamic", "simplified %s", "shape node", simplifyShapes},
+		{
+			"sequences", "Replace the operations on a sequence whose items are known",
+			"resolved %s", "sequence node", eachNode(resolveSequence),
+		},
+		{
+			"shapes", "Fold shape arithmetic, and give Reshape and Expand constant targets that stay dynamic",
+			"simplified %s", "shape node", simplifyShapes,
+		},
 		{"chains", "Merge chains of Reshape, Transpose, Slice, Concat and Cast", "merged %s", "chain", mergeChains},
-		{"operators", "Replace a decomposed LayerNormalization, Gelu, Gemm and the like by the operator", "recognized %s", "operator", eachNode(matchPatterns)},
-		{"fuse", "Fuse BatchNormalization, Mul, Add and Pad into the Conv, Gemm or normalization beside them", "fused %s", "node", eachNode(fuse)},
+		{
+			"operators", "Replace a decomposed LayerNormalization, Gelu, Gemm and the like by the operator",
+			"recognized %s", "operator", eachNode(matchPatterns),
+		},
+		{
+			"fuse", "Fuse BatchNormalization, Mul, Add and Pad into the Conv, Gemm or normalization beside them",
+			"fused %s", "node", eachNode(fuse),
+		},
 		{"equal-weights", "Merge duplicate weights", "merged %s", "equal weight", deduplicateInitializers},
 		{"common", "Merge duplicate nodes (common subexpression elimination)", "merged %s", "repeated node", eliminateCommonSubexpressions},
 	}
