@@ -22,7 +22,7 @@ func Differentiable() []string { return gradient.Operators() }
 type BlockedError struct {
 	Weight, Node, Reason string
 
-	// Trainable holds those of the chosen weights whose gradients can be computed.
+	// Trainable lists the selected weights whose gradients can be computed.
 	Trainable []string
 }
 

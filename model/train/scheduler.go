@@ -36,7 +36,7 @@ func (s Scheduler) Rate(base float64, step int64) float64 {
 	return s.spec.rate(s.settings, base, float64(step))
 }
 
-// Horizon returns a number of steps that shows the schedule's whole shape.
+// Horizon returns the number of steps that a plot needs to show the whole schedule.
 func (s Scheduler) Horizon() int64 {
 	return int64(math.Ceil(min(max(s.spec.horizon(s.settings), 4), maxStepCount)))
 }

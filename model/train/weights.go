@@ -54,8 +54,8 @@ func (r *rewriter) makeTrainable(weights []string, old Setup) []Parameter {
 	return parameters
 }
 
-// isHalf reports whether elem is too narrow to train in: moments underflow,
-// and onnxruntime crashes on such an initializer that is also an input.
+// isHalf reports whether elem is a 16-bit float. Such a weight is not trained directly: its moments would underflow, and onnxruntime
+// crashes on a 16-bit initializer that is also an input.
 func isHalf(elem model.Elem) bool { return elem == model.Float16 || elem == model.BFloat16 }
 
 // addMasterWeight replaces a weight's initializer by a master weight, and returns the node that computes the weight from the master.

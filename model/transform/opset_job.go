@@ -32,7 +32,7 @@ type opsetJob struct {
 }
 
 func newOpsetJob(ctx context.Context, m *model.Model, progress Progress) (*opsetJob, error) {
-	setup, _ := train.Read(m) // training that cannot be read is converted like any other nodes
+	setup, _ := train.Read(m) // unreadable training nodes are converted like any other nodes
 	j := &opsetJob{Converter: convert.New(ctx, m), ctx: ctx, model: m, progress: progress, hasLoss: setup.Objective != nil}
 	j.from, _ = m.Opsets().Version(model.DefaultDomain)
 	for g := range m.Graphs() {

@@ -123,7 +123,7 @@ func (b *Backward) mayHaveGradient(v model.Value) bool {
 
 type input struct {
 	model.Value
-	slot int // -1 where a subgraph reads it
+	slot int // -1 for a value that a subgraph captures
 }
 
 func (b *Backward) activeInputs(n model.Node) (list []input) {

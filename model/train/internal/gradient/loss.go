@@ -14,8 +14,7 @@ const Ignored = -100
 // oldestOpset is the first opset with Where and with integer Constant nodes.
 const oldestOpset = 9
 
-// A Loss writes a function from a prediction and a target to their mean loss and
-// its gradient with respect to the prediction.
+// A Loss emits the nodes that compute the mean loss of a prediction and a target, and the gradient with respect to the prediction.
 type Loss func(prediction operand, target expr) (loss, gradient expr)
 
 // Function returns the loss as a function without a name, for predictions of this element type.

@@ -17,7 +17,7 @@ func gruCellGrad(d direction) cellGradients {
 	update, updateSlope := d.gate(0, fromInput[0].add(fromHidden[0]))
 	reset, resetSlope := d.gate(0, fromInput[1].add(fromHidden[1]))
 
-	// slopes returns the derivatives of the hidden state by the inputs of the update gate and of the candidate.
+	// slopes returns the derivatives of the hidden state with respect to the inputs of the update gate and of the candidate.
 	slopes := func(recurrence expr) (byUpdate, byCandidate expr) {
 		candidate, slope := d.gate(1, fromInput[2].add(recurrence))
 		return d.previousHidden.sub(candidate).mul(updateSlope), update.subFrom(1).mul(slope)

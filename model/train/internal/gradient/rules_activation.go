@@ -98,7 +98,7 @@ func clipGrad(c *call, slot int) expr {
 	return g
 }
 
-// softmaxAxes needs no rank unless the operator spans several axes.
+// softmaxAxes returns the axes that a Softmax normalizes. It needs the rank only before opset 13, where there may be several axes.
 func (c *call) softmaxAxes() []int64 {
 	if c.node.SoftmaxFlattens() {
 		return c.x.axesFrom(c.node.Int("axis"))

@@ -14,7 +14,7 @@ func broadcastRule(r rule) rule {
 }
 
 func (c *call) unbroadcast(g expr, slot int) expr {
-	const maxCompared = 8 // with more inputs, comparing each with each would take too long
+	const maxCompared = 8 // with more inputs, comparing all pairs of shapes would be too slow
 	var others []model.Type
 	for i := range min(c.node.NumInputs(), maxCompared) {
 		if v, ok := c.node.Input(i); ok && i != slot {

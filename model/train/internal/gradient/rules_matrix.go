@@ -46,7 +46,7 @@ func (c *call) matMulOperandGrad(dy expr, a, b operand, slot int) expr {
 
 func (o operand) transposed() expr { return o.swapAxes(o.rank(), o.rank()-2, o.rank()-1) }
 
-// asMatrix gives a vector an axis of 1.
+// asMatrix inserts an axis of size 1 into a vector.
 func (o operand) asMatrix(axis int) operand {
 	v := o.unsqueeze(int64(axis))
 	return operand{v, model.TensorOf(o.Elem, slices.Insert(slices.Clone(o.Shape), axis, model.Fixed(1))...), v}
@@ -97,7 +97,7 @@ func einsumGrad(c *call, slot int) expr {
 	terms := slices.Clone(equation.Inputs)
 	terms[slot], operands[slot] = equation.Output, operand{expr: c.dy, Type: c.y.Type}
 
-	// The product has the axes of x that another term has, at a size that may differ from x's.
+	// The new Einsum outputs only the axes of x that another term also has. Their sizes may differ from the sizes in x.
 	var shared []op.Label
 	var missingAxes []int64
 	differs := false

@@ -102,7 +102,8 @@ func scaleByChannel(n *node) {
 	}
 }
 
-// keyCount returns how many keys an Attention has, with its past ones, as a vector. It is "" if the mask is known to be as long.
+// keyCount returns the number of keys of an Attention, including past keys, as a one-element vector. It returns "" if the mask is known
+// to have that length.
 func (n *node) keyCount() string {
 	length, keys := n.dim(n.in(3), -1), n.dim(n.in(1), -2)
 	if n.hasInput(4) && len(n.outputs) > 1 {

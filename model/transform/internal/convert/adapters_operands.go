@@ -97,7 +97,7 @@ func boundsToAttributes(n *node) {
 			return
 		}
 	}
-	if len(bounds) == 2 && bounds[0].Float() > bounds[1].Float() { // which onnxruntime refuses as attributes
+	if len(bounds) == 2 && bounds[0].Float() > bounds[1].Float() { // onnxruntime rejects min > max as attributes
 		clipByMinAndMax(n)
 		return
 	}

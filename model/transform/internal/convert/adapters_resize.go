@@ -95,7 +95,7 @@ func upgradeResizeTo11(n *node) {
 	}
 }
 
-// scalesOfSizes returns the scales that give exactly a Resize's sizes, if there are such.
+// scalesOfSizes returns the scales that give exactly a Resize's sizes, and refuses if there are none.
 func (n *node) scalesOfSizes() string {
 	var scales []float32
 	for axis := range n.rank(n.in(0)) {
@@ -126,7 +126,7 @@ func downgradeResizeTo10(n *node) {
 	known, isKnown := n.knownFloats(scales)
 	isSame := mode == "linear" && transform == "asymmetric"
 	if mode == "nearest" && isKnown {
-		// Both repeat each element, where the scales are whole.
+		// With integer scales, both coordinate modes repeat each element.
 		repeats := areIntegers(known) && transform == "half_pixel" && (rounding == "round_prefer_floor" || rounding == "round_prefer_ceil")
 		isSame = repeats ||
 			transform == "asymmetric" && (rounding == "floor" && slices.Min(known) >= 1 || rounding == "ceil" && slices.Max(known) <= 1)

@@ -42,7 +42,7 @@ func numOutputsToSizes(n *node) {
 	case count != int64(len(n.outputs)):
 		n.refuse("has num_outputs=%d and %d outputs", count, len(n.outputs))
 	case isFixed && size%count == 0:
-	case isFixed && size >= (size/count+1)*(count-1): // or else it fails, which it may in a branch that never runs
+	case isFixed && size >= (size/count+1)*(count-1): // otherwise the node fails, which is allowed in a branch that never runs
 		part := size/count + 1
 		n.setInput(1, n.vector(append(slices.Repeat([]int64{part}, int(count-1)), size-part*(count-1))...))
 	default:

@@ -17,7 +17,7 @@ type builder struct {
 	emitter  *patch.Emitter
 	values   map[string]*value // the values that this builder created
 
-	sometimesOmitted []string // the origin's inputs that only some callers of its function pass
+	sometimesOmitted []string // the original node's inputs that only some callers of its function pass
 
 	checkOnly  bool // see [Conversion.Keep]
 	isExpanded bool

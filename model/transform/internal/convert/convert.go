@@ -85,9 +85,9 @@ type Caveat int
 const (
 	UnknownType  Caveat = iota // the opset takes fewer types, and the node's are not known
 	NoKernel                   // onnxruntime ran the node, and cannot at the opset
-	EmptyReshape               // it fails if its target has several zeros
-	ShorterPool                // the onnx package may infer another shape for it than before
-	RoundedPower               // it computes an int64 power in float64
+	EmptyReshape               // the Reshape fails if its target shape has several zeros
+	ShorterPool                // the onnx package may now infer a different output shape for the pooling node
+	RoundedPower               // the Pow computes an int64 power in float64
 )
 
 // To starts a conversion.

@@ -131,7 +131,7 @@ func reduction(before, after string) rule {
 	})
 }
 
-// floatUnaryInFloat32 is like stashed, and refuses integers, which float32 would round.
+// floatUnaryInFloat32 is like unaryInFloat32, but refuses integers, which float32 would round.
 func floatUnaryInFloat32(f func(n *node, x string) string) rule {
 	return func(n *node) {
 		if elem := n.elem(n.in(0)); !elem.IsFloat() {
@@ -155,7 +155,7 @@ func defineGemm(n *node) {
 	n.replaceWith(y)
 }
 
-// addOptionalInput adds an optional input.
+// addOptionalInput returns x plus the input at slot, or x if that input is omitted.
 func (n *node) addOptionalInput(x string, slot int) string {
 	if !n.hasInput(slot) {
 		return x

@@ -48,7 +48,7 @@ func elementwiseExpansions() map[string]rule {
 			if !n.elem(x).IsFloat() {
 				return sign
 			}
-			return n.apply("Add", sign, n.mulScalar(n.apply("Tanh", x), 0)) // which keeps a NaN
+			return n.apply("Add", sign, n.mulScalar(n.apply("Tanh", x), 0)) // the second term propagates NaN
 		}),
 		"HardSwish": unary(func(n *node, x string) string {
 			return n.apply("Mul", x, n.applyUnary("HardSigmoid", x, model.FloatAttr("alpha", 1.0/6), model.FloatAttr("beta", 0.5)))

@@ -86,7 +86,7 @@ func (b *builder) contract(left, right term, needed []op.Label) term {
 	if len(inner) == 0 {
 		return b.sumOut(term{b.apply("Mul", b.alignToLabels(left, all), b.alignToLabels(right, all)), all}, needed)
 	}
-	// A label that no equation can hold stands for an axis of 1.
+	// If there is no such label, a digit, which no equation can contain, stands for an axis of size 1.
 	lastOnlyIn := func(t, other term, otherwise op.Label) op.Label {
 		exclusive := labelsWhere(t.labels, func(l op.Label) bool { return !slices.Contains(other.labels, l) })
 		present := append([]op.Label{otherwise}, exclusive...)

@@ -74,7 +74,7 @@ type dftParams struct {
 // applyDFT transforms a tensor of shape [leading axes…, samples, parts]. The DFT matrix has a row for each part of each sample, and two
 // columns, real and imaginary, for each frequency bin.
 func (b *builder) applyDFT(x string, leading int64, f dftParams) string {
-	const maxLength = 2048 // whose matrix takes 16 MiB
+	const maxLength = 2048 // the matrix for this length takes 16 MiB
 	if f.length > maxLength || f.parts > 2 {
 		patch.Refuse("transforms %d samples, for which the matrix that would replace it is too large", f.length)
 	}

@@ -14,7 +14,7 @@ func samplingExpansions() map[string]rule {
 	}
 }
 
-// affineGrid adds each coordinate's multiple of its column of theta to the last column.
+// affineGrid multiplies each coordinate by its column of theta, and adds the products to the last column.
 func affineGrid(n *node, theta string) string {
 	size := n.cast(n.in(1), model.Int64)
 	axes, isFixed := n.dim(theta, 1).Size()

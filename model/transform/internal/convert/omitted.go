@@ -27,7 +27,7 @@ func callArguments(m *model.Model) map[model.Value][]model.Value {
 	return arguments
 }
 
-// presence follows a function's input through any chain of calls. A function that nothing calls is taken to get every input.
+// presence follows a function's input through any chain of calls. An uncalled function is assumed to get every input.
 func (c *Converter) presence(v model.Value) presence {
 	if v == (model.Value{}) {
 		return omitted
@@ -46,7 +46,8 @@ func (c *Converter) presence(v model.Value) presence {
 	return c.presences[v]
 }
 
-// resolveOmitted omits the origin's optional inputs that no caller of its function passes, and notes those that only some pass.
+// resolveOmitted removes the original node's optional inputs that no caller of its function passes, and records the inputs that only
+// some callers pass.
 func (n *node) resolveOmitted() {
 	for slot := range n.inputs {
 		v, isDefined := n.original.Input(slot)

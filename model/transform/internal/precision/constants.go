@@ -154,7 +154,7 @@ func float32sOf(block *array.Array) []float32 {
 
 func (e *magnitudes) add(numbers []float32, huge float64, isSmall bool) {
 	if !isSmall {
-		// A NaN could hide an extreme, and shows in the sum.
+		// A NaN could make the minimum or maximum wrong, so use the sum to detect NaN.
 		low, high, _ := simd.Extremes(numbers)
 		sum, _ := simd.Moments(numbers, 0)
 		if largest := float64(max(-low, high)); largest <= huge && !math.IsNaN(sum) {

@@ -46,7 +46,7 @@ func (p *Plan) findMasks() map[model.Value]bool {
 // endsMask reports whether a unit consumes a mask without passing it on.
 func (p *Plan) endsMask(u *unit, read model.Value) bool {
 	if isOp(u.node, "Softmax") {
-		// A product that goes straight to the Softmax is a temperature.
+		// If a Mul feeds the Softmax directly, the constant is a temperature and not a mask.
 		producer := p.producers[read]
 		return producer == nil || !isOp(producer.node, "Mul")
 	}

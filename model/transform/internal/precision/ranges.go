@@ -8,7 +8,7 @@ import (
 	"onnxtui/model"
 )
 
-// smallestPositive returns the least number above zero that a type holds.
+// smallestPositive returns the smallest positive number of a type.
 func smallestPositive(elem model.Elem) float64 { return float64(minifloat.Of(elem).Values()[1]) }
 
 func overflows(size float64, elem model.Elem) bool {
@@ -108,7 +108,7 @@ func (p *Plan) excludeConsumers(c *constant, seen map[model.Value]bool, propagat
 	return isExcluded
 }
 
-// isOnlyBias reports whether a tensor is only added to others, in which its tiny elements are lost in any case.
+// isOnlyBias reports whether a tensor is used only as a bias. The addition loses its tiny elements in any type.
 func (p *Plan) isOnlyBias(c *constant) bool {
 	for _, u := range p.consumers[c.value] {
 		isBias := isOp(u.node, "Conv", "ConvTranspose", "Gemm",

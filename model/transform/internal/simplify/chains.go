@@ -54,7 +54,7 @@ func (c *chainMerger) mergeReshapes(n op.Node) bool {
 	if c.starts[output(n)] = start; isChained && c.reshapeFrom(n, start) {
 		return true
 	}
-	// A later node may still be able to read this one's input.
+	// The merge failed, so restart the chain at this node's input for later nodes.
 	if isChained {
 		c.starts[output(n)] = input(n, 0)
 	}

@@ -68,7 +68,7 @@ func (s *state) layerOf(v model.Value) layer {
 	each := dims[1:].Len()
 	l.channelOf = func(index int) int { return index / each }
 	switch n.OpType() {
-	case "ConvTranspose": // whose weight is [inputs, channels of a group, …]
+	case "ConvTranspose": // the weight is [input channels, output channels per group, …]
 		groups, taps := int(n.Int("group")), dims[2:].Len()
 		l.channels, l.channelOf = dims[1]*groups, func(index int) int { return index/each/(dims[0]/groups)*dims[1] + index%each/taps }
 	case "Gemm":
