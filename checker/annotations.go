@@ -31,20 +31,21 @@ func checkSharding(p *pass) {
 		for _, placement := range n.Placements() {
 			c, known := configurations[placement.Configuration]
 			if !known {
-				p.node(n.Node, "is placed in the device configuration %s, which the model does not have", quote(placement.Configuration))
+				p.reportNode(n.Node, "is placed in the device configuration %s, which the model does not have",
+					quote(placement.Configuration))
 				continue
 			}
 			for _, s := range placement.Shardings {
-				checkSpec(p, n.Node, c, s)
+				checkShardingSpec(p, n.Node, c, s)
 			}
 		}
 	}
 }
 
-func checkSpec(p *pass, n model.Node, c model.DeviceConfiguration, s model.Sharding) {
+func checkShardingSpec(p *pass, n model.Node, c model.DeviceConfiguration, s model.Sharding) {
 	v, defined := n.Graph().Value(s.Tensor)
 	if !defined || !slices.Contains(append(n.Inputs(), n.Outputs()...), s.Tensor) {
-		p.node(n, "shards %s, which is none of its inputs and outputs", quote(s.Tensor))
+		p.reportNode(n, "shards %s, which is not one of its inputs or outputs", quote(s.Tensor))
 		return
 	}
 	for _, entry := range s.Devices {
@@ -53,13 +54,13 @@ func checkSpec(p *pass, n model.Node, c model.DeviceConfiguration, s model.Shard
 			devices = []int64{entry}
 		}
 		if i := slices.IndexFunc(devices, func(d int64) bool { return d < 0 || d >= int64(c.NumDevices) }); i >= 0 {
-			p.node(n, "shards %s onto device %d, but %s has %d", quote(s.Tensor), devices[i], quote(c.Name), c.NumDevices)
+			p.reportNode(n, "shards %s onto device %d, but %s has %d", quote(s.Tensor), devices[i], quote(c.Name), c.NumDevices)
 		}
 	}
 	t := p.types().Type(v)
 	for _, split := range s.Splits {
 		if _, err := op.Axis(split.Axis, len(t.Shape)); t.Ranked && err != nil {
-			p.node(n, "shards axis %d of %s, which is %s", split.Axis, quote(s.Tensor), t)
+			p.reportNode(n, "shards axis %d of %s, which is %s", split.Axis, quote(s.Tensor), t)
 		}
 	}
 }
@@ -69,13 +70,14 @@ func checkBindings(p *pass) {
 		check := func(kind string, bindings []model.Entry, sources ...*model.Graph) {
 			for _, b := range bindings {
 				if !isWeightOf(b.Key, p.model.Graph(), info.Algorithm) {
-					p.report(Place{}, "an %s binding assigns to %s, which is no weight", kind, quote(b.Key))
+					p.report(Place{}, "an %s binding assigns to %s, which is not a weight", kind, quote(b.Key))
 				}
 				if !isOutputOf(b.Value, sources...) {
-					p.report(Place{}, "the %s binding of %s takes %s, which is no output of its graph", kind, quote(b.Key), quote(b.Value))
+					p.report(Place{}, "the %s binding of %s takes %s, which is not an output of its graph",
+						kind, quote(b.Key), quote(b.Value))
 				}
 			}
-			for i := range repeated(bindings, func(b model.Entry) string { return b.Key }) {
+			for i := range duplicates(bindings, func(b model.Entry) string { return b.Key }) {
 				p.report(Place{}, "%s has two %s bindings", quote(bindings[i].Key), kind)
 			}
 		}
@@ -105,7 +107,7 @@ func checkQuantization(p *pass) {
 		for _, name := range slices.Sorted(maps.Keys(annotations)) {
 			for _, e := range append(annotations[name], model.Entry{Value: name}) {
 				if _, defined := g.Value(e.Value); !defined {
-					p.value(g, "value", e.Value, "is in a quantization annotation, but does not exist")
+					p.reportValue(g, "value", e.Value, "is in a quantization annotation, but does not exist")
 				}
 			}
 		}

@@ -11,9 +11,10 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// choices lists the values of enumerated attributes. A key without an operator holds for every standard one.
-// "a>=13" is a value from that version of the operator on, and "a<13" one before it. Numbers are for an INT attribute.
-var choices = map[string]string{
+// enumValues lists the allowed values of enumerated attributes. A key without an operator applies to every standard
+// operator. "a>=13" allows the value a from version 13 of the operator on, and "a<13" before version 13. Numbers are for
+// INT attributes.
+var enumValues = map[string]string{
 	"auto_pad":                                "NOTSET SAME_UPPER SAME_LOWER VALID",
 	"direction":                               "forward reverse bidirectional",
 	"round_mode":                              "up down nearest",
@@ -61,16 +62,16 @@ var choices = map[string]string{
 	"nodes_modes":                     "BRANCH_LEQ BRANCH_LT BRANCH_GTE BRANCH_GT BRANCH_EQ BRANCH_NEQ LEAF",
 }
 
-// contribChoices is like choices for the domain com.microsoft.
-var contribChoices = map[string]string{
-	"auto_pad":                       choices["auto_pad"],
-	"direction":                      choices["direction"],
-	"update_rule":                    choices["update_rule"],
+// contribEnumValues is like enumValues for the domain com.microsoft.
+var contribEnumValues = map[string]string{
+	"auto_pad":                       enumValues["auto_pad"],
+	"direction":                      enumValues["direction"],
+	"update_rule":                    enumValues["update_rule"],
 	"activation_type":                "relu gelu silu swiglu identity",
-	"CausalConvWithState.activation": choices["activation"],
+	"CausalConvWithState.activation": enumValues["activation"],
 	"CropAndResize.mode":             "bilinear nearest",
 	"GridSample.mode":                "bilinear nearest bicubic",
-	"GridSample.padding_mode":        choices["GridSample.padding_mode"],
+	"GridSample.padding_mode":        enumValues["GridSample.padding_mode"],
 	"MatMulBnb4.quant_type":          "0 1",
 	"MatMulNBits.bits":               "2 4 8",
 	"Pad.mode":                       "constant reflect edge wrap",
@@ -80,11 +81,11 @@ var contribChoices = map[string]string{
 var uncheckedAttributes = strings.Fields(`reduction approximate post_transform aggregate_function kernel_type nodes_modes
 	round_mode storage_order`)
 
-// successors maps the values that were renamed to their names at other versions.
-var successors = map[string]string{"bilinear": "linear", "linear": "bilinear", "bicubic": "cubic", "cubic": "bicubic"}
+// renamedValues maps a value that was renamed between versions to its other name.
+var renamedValues = map[string]string{"bilinear": "linear", "linear": "bilinear", "bicubic": "cubic", "cubic": "bicubic"}
 
 func checkAttributeValues(p *pass) {
-	for n := range p.sound() {
+	for n := range p.validNodes() {
 		if n.schema == nil || !n.hasAttributes {
 			continue
 		}
@@ -92,19 +93,20 @@ func checkAttributeValues(p *pass) {
 			if _, known := n.schema.Attribute(a.GetName()); !known || a.GetRefAttrName() != "" {
 				continue
 			}
-			checkChoice(p, n, a)
-			if fault := outOfRange(a); fault != "" && isStandard(n.Domain()) {
-				p.node(n.Node, "has %s", fault)
+			checkEnumValue(p, n, a)
+			if fault := rangeError(a); fault != "" && isStandard(n.Domain()) {
+				p.reportNode(n.Node, "has %s", fault)
 			}
 		}
 	}
 }
 
-// allowedValues returns the values of an enumerated attribute at a node's version, and those at other versions only.
-func allowedValues(n node, name string) (allowed, elsewhere []string) {
-	table := choices
+// allowedValues returns the values of an enumerated attribute that the node's version allows, and those that only other
+// versions allow.
+func allowedValues(n node, name string) (allowed, inOtherVersions []string) {
+	table := enumValues
 	if n.Domain() == contribDomain {
-		table = contribChoices
+		table = contribEnumValues
 	} else if n.schema.RuntimeOnly() {
 		return nil, nil
 	}
@@ -121,14 +123,14 @@ func allowedValues(n node, name string) (allowed, elsewhere []string) {
 		if holds {
 			allowed = append(allowed, value)
 		} else {
-			elsewhere = append(elsewhere, value)
+			inOtherVersions = append(inOtherVersions, value)
 		}
 	}
-	return allowed, elsewhere
+	return allowed, inOtherVersions
 }
 
-func checkChoice(p *pass, n node, a *onnxpb.AttributeProto) {
-	allowed, elsewhere := allowedValues(n, a.GetName())
+func checkEnumValue(p *pass, n node, a *onnxpb.AttributeProto) {
+	allowed, inOtherVersions := allowedValues(n, a.GetName())
 	if allowed == nil {
 		return
 	}
@@ -140,25 +142,25 @@ func checkChoice(p *pass, n node, a *onnxpb.AttributeProto) {
 		if a.I != nil {
 			shown = value
 		}
-		ofOtherVersion := slices.Contains(elsewhere, value)
+		ofOtherVersion := slices.Contains(inOtherVersions, value)
 		if ofOtherVersion {
-			version = fmt.Sprintf(" in version %d of it", n.schema.Since())
+			version = fmt.Sprintf(" in version %d of the operator", n.schema.Since())
 		}
-		f := p.node(n.Node, "has %s = %s, which%s must be one of %s", a.GetName(), shown, version, strings.Join(allowed, ", "))
+		f := p.reportNode(n.Node, "has %s = %s, which%s must be one of %s", a.GetName(), shown, version, strings.Join(allowed, ", "))
 		// Apart from the renamed modes, onnxruntime's kernels take the values of every version.
-		successor := successors[value]
-		renamed := ofOtherVersion && slices.Contains(allowed, successor)
+		newName := renamedValues[value]
+		renamed := ofOtherVersion && slices.Contains(allowed, newName)
 		if slices.Contains(uncheckedAttributes, a.GetName()) || ofOtherVersion && !renamed {
-			f.as(Warning)
+			f.withSeverity(Warning)
 		}
 		if renamed && len(f.Also) == 0 {
-			f.fix("Use the name that this version has, "+successor, nodeCommand("set", n.Node, a.GetName()+"="+successor)...)
+			f.safeFix("Use the name that this version has, "+newName, nodeCommand("set", n.Node, a.GetName()+"="+newName)...)
 		}
 		return
 	}
 }
 
-// valuesOf leaves out an empty string, which stands for the default.
+// valuesOf returns an attribute's values as text. It omits empty strings, which mean the default.
 func valuesOf(a *onnxpb.AttributeProto) (values []string) {
 	if a.I != nil {
 		return []string{strconv.FormatInt(a.GetI(), 10)}
@@ -171,11 +173,11 @@ func valuesOf(a *onnxpb.AttributeProto) (values []string) {
 	return values
 }
 
-// outOfRange describes a numeric attribute and what it may be, if it is something else.
-func outOfRange(a *onnxpb.AttributeProto) string {
+// rangeError describes a numeric attribute that is out of range, or returns "".
+func rangeError(a *onnxpb.AttributeProto) string {
 	switch name := a.GetName(); {
 	case a.I != nil && (name == "to" || name == "dtype" || name == "output_datatype") && model.Elem(a.GetI()).SinceIR() == 0:
-		return fmt.Sprintf("%s = %d, which is no element type", name, a.GetI())
+		return fmt.Sprintf("%s = %d, which is not an element type", name, a.GetI())
 	case a.I != nil && (name == "group" || name == "blocksize" || name == "hidden_size") && a.GetI() < 1:
 		return fmt.Sprintf("%s = %d, which must be positive", name, a.GetI())
 	case (name == "strides" || name == "dilations" || name == "kernel_shape") &&

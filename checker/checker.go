@@ -1,8 +1,7 @@
 // Package checker says everything that is wrong with a model at once: where,
 // why, and how to fix it where there is a way.
 //
-// One cause gives one problem. What follows from it is not reported, and nodes
-// that have the very same fault share a problem.
+// Each root cause gives one problem. Follow-on errors are not reported, and nodes with the same fault share one problem.
 package checker
 
 import (
@@ -75,9 +74,9 @@ func (p Place) Where() string {
 // A Fix is an edit in the language of `onnxtui edit`. Package edit has a function for each command.
 type Fix struct {
 	Label   string   // starts with a verb
-	Command []string // its words
+	Command []string // the command's arguments, starting with its name
 
-	// Safe is set if it loses nothing and takes no guess at what was meant.
+	// Safe is set if the fix loses no information and does not guess the author's intent.
 	Safe bool
 }
 
@@ -86,13 +85,11 @@ type Options struct {
 	// Weights also reads the values of every tensor.
 	Weights bool
 
-	// Runtime is the release of onnxruntime whose limits apply, such as "1.17".
-	// The default is the one whose kernels are known, opset.Runtime. One that is newer than
-	// the last of [Runtimes] gets the limits of that one, and a note.
+	// Runtime is the onnxruntime release whose limits apply, such as "1.17". The default is opset.Runtime, whose kernels
+	// are known. For a release newer than all [Runtimes], the newest known limits apply and a note is reported.
 	Runtime string
 
-	// Types, if set, saves inferring them again. They must be of the same
-	// snapshot, with default options.
+	// Types, if set, avoids running type inference again. It must come from the same snapshot, inferred with default options.
 	Types *infer.Result
 }
 
@@ -133,11 +130,10 @@ type Rule struct {
 	check func(*pass)
 }
 
-// Rules returns the rules in the order in which they run. A rule keeps quiet
-// about a node that an earlier one has found an error in.
+// Rules returns the rules in the order in which they run. A rule skips the nodes in which an earlier rule found an error.
 func Rules() []Rule {
-	return slices.Concat(wiringRules(), nameRules(), functionRules(), operatorRules(), tensorRules(), externalRules(),
-		headerRules(), typeRules(), annotationRules(), runtimeRules(), tidinessRules())
+	return slices.Concat(connectivityRules(), nameRules(), functionRules(), operatorRules(), tensorRules(), externalRules(),
+		headerRules(), typeRules(), annotationRules(), runtimeRules(), unusedRules())
 }
 
 // Count returns how many of the problems have a severity.

@@ -74,52 +74,68 @@ func faults() []fault {
 		{"undefined-input", `"z"`, choice + "graph yes {; t = Relu z; output t; }; y = If c then_branch=@yes else_branch=@no", nil},
 		{"undefined-output", `"y"`, ports + "z = Relu x", nil},
 		{"written-twice", "Relu @0", relu + "y = Neg x", nil},
-		{"written-twice", "outer graph", choice + "graph yes {; x = Cast c to=1; output x; }; y = If c then_branch=@yes else_branch=@no", nil},
+		{"written-twice", "outer graph", choice + "graph yes {; x = Cast c to=1; output x; }; y = If c then_branch=@yes else_branch=@no",
+			nil},
 		{"outer-output", "then_branch", choice + "graph yes {; output x; }; y = If c then_branch=@yes else_branch=@no", nil},
 		{"cycle", `"a"`, ports + "a = Add x b; b = Relu a; y = Neg b", nil},
 		{"node-order", `"b"`, ports + "y = Neg b; b = Relu a; a = Abs x", nil},
-		{"node-order", `"late"`, choice + "graph yes {; t = Relu late; output t; }; y = If c then_branch=@yes else_branch=@no; late = Abs x", nil},
+		{"node-order", `"late"`,
+			choice + "graph yes {; t = Relu late; output t; }; y = If c then_branch=@yes else_branch=@no; late = Abs x", nil},
 		{"duplicate-node-name", `"n"`, ports + "a = Relu x name=n; b = Abs a name=n_2; c = Abs b name=n; y = Neg c name=n", nil},
 		{"duplicate-value", "equal values", biased + "weight c f32[1]; weight c f32[1]; output c f32[1]", nil},
 		{"duplicate-value", "twice", biased + "weight b f32[4]", nil},
 		{"duplicate-metadata", `"k"`, relu, func(p *onnxpb.ModelProto) { p.MetadataProps = entries("k", "1", "k", "2") }},
 		{"invalid-utf8", `\xe9`, ports + "y = Relu x name=\xe9", nil},
-		{"function-definition", "twice", ports + "function F {; input a; b = Neg a; output b; }; y = local.F x", func(p *onnxpb.ModelProto) {
-			p.Functions = append(p.Functions, p.GetFunctions()[0])
-		}},
-		{"function-recursion", `"F", "G"`, ports + "function F {; input a; b = local.G a; output b; }; function G {; input a; b = local.F a; output b; }; y = local.F x", nil},
+		{"function-definition", "twice", ports + "function F {; input a; b = Neg a; output b; }; y = local.F x",
+			func(p *onnxpb.ModelProto) {
+				p.Functions = append(p.Functions, p.GetFunctions()[0])
+			}},
+		{"function-recursion", `"F", "G"`, ports +
+			"function F {; input a; b = local.G a; output b; }; function G {; input a; b = local.F a; output b; }; y = local.F x", nil},
 		{"function-call", "missing", ports + "function F {; input a; b = Neg a; output b; }; t = local.F x; y = local.Lost t", nil},
 		{"empty-op-type", "@0", ports + "y = _ x", nil},
 		{"missing-import", "ai.onnx.ml", ports + "a = ai.onnx.ml.Binarizer x; y = ai.onnx.ml.Binarizer a", nil},
-		{"missing-import", "ai.onnx", "opset none;" + ports + "y = ReduceMean x axes=0, keepdims=1; " + "declare y f32[?,4]", func(p *onnxpb.ModelProto) {
-			p.Graph.Output = p.GetGraph().GetValueInfo()
-		}},
+		{"missing-import", "ai.onnx", "opset none;" + ports + "y = ReduceMean x axes=0, keepdims=1; " + "declare y f32[?,4]",
+			func(p *onnxpb.ModelProto) {
+				p.Graph.Output = p.GetGraph().GetValueInfo()
+			}},
 		{"odd-import", "both 19 and 20", "opset ai.onnx 19; opset ai.onnx 20;" + relu, nil},
 		{"unknown-operator", `did you mean "Relu"`, ports + "a = Rleu x; y = Rleu a", nil},
-		{"unknown-operator", "came with opset 14", "opset ai.onnx 13;" + ports + "y = HardSwish x", nil},
+		{"unknown-operator", "was added in opset 14", "opset ai.onnx 13;" + ports + "y = HardSwish x", nil},
 		{"arity", "1 input", ports + "y = Add x", nil},
 		{"attribute", "it is an input", "input x f32[1,2]; y = Squeeze x axes=0,; output y f32[2]", nil},
 		{"attribute", `"axis"`, ports + "y = Concat x", nil},
 		{"attribute-value", "reflect", ports + "weight p i64[4]; y = Pad x p mode=mirror", nil},
-		{"arity", "every node fits opset 12", "opset ai.onnx 13; input x f32[1,2]; a = Squeeze x axes=0,; y = Unsqueeze a axes=0,; output y f32[1,2]", nil},
+		{"arity", "every node fits opset 12",
+			"opset ai.onnx 13; input x f32[1,2]; a = Squeeze x axes=0,; y = Unsqueeze a axes=0,; output y f32[1,2]", nil},
 		{"combination", "num_outputs", ports + "y = Split x", nil},
 		{"operand", "index 9", "input x f32[4]; weight i i64[] 9; y = Gather x i; output y f32[]", nil},
-		{"operand", "B of the shape [8]", "input x f32[1,2,4]; weight w f32[8,2,1]; weight b f32[6]; y = Conv x w b; output y f32[1,8,4]", nil},
-		{"operand", "dilations", "input x f32[1,2,8]; weight w f32[8,2,3]; y = Conv x w auto_pad=SAME_UPPER dilations=2,; output y f32[1,8,8]", nil},
-		{"operand", "[1,32]", "input x f32[5,n,3]; weight w f32[1,16,3]; weight r f32[1,16,4]; weight b f32[1,16]; y = LSTM x w r b hidden_size=4; output y f32[5,1,n,4]", nil},
+		{"operand", "B of the shape [8]", "input x f32[1,2,4]; weight w f32[8,2,1]; weight b f32[6]; y = Conv x w b; output y f32[1,8,4]",
+			nil},
+		{"operand", "dilations",
+			"input x f32[1,2,8]; weight w f32[8,2,3]; y = Conv x w auto_pad=SAME_UPPER dilations=2,; output y f32[1,8,8]", nil},
+		{"operand", "[1,32]", "input x f32[5,n,3]; weight w f32[1,16,3]; weight r f32[1,16,4]; weight b f32[1,16]; " +
+			"y = LSTM x w r b hidden_size=4; output y f32[5,1,n,4]", nil},
 		{"operand", "reflects 4", ports + "weight p i64[4] 0 4 0 -4; y = Pad x p mode=reflect", nil},
-		{"operand", "the channels", "input x f32[1,2,4,4]; weight s f32[4] 1 2 2 2; y = Resize x _ s mode=linear; output y f32[1,4,8,8]", nil},
-		{"runtime-attribute", "hidden_size", "input x f32[5,n,3]; weight w f32[1,4,3]; weight r f32[1,4,4]; y = RNN x w r; output y f32[5,1,n,4]", nil},
-		{"function-call", `lacks the attribute "along"`, ports + "function F {; input a; b = Concat a axis=0; output b; }; y = local.F x", func(p *onnxpb.ModelProto) {
-			p.Functions[0].Attribute = []string{"along"}
-			axis := p.Functions[0].Node[0].Attribute[0]
-			axis.I, axis.RefAttrName = nil, new("along")
-		}},
-		{"shape-mismatch", "in the call at @1", ports + "function F {; input a; input c; b = Add a c; output b; }; weight w f32[3]; t = local.F x x; y = local.F t w", nil},
+		{"operand", "the channels", "input x f32[1,2,4,4]; weight s f32[4] 1 2 2 2; y = Resize x _ s mode=linear; output y f32[1,4,8,8]",
+			nil},
+		{"runtime-attribute", "hidden_size",
+			"input x f32[5,n,3]; weight w f32[1,4,3]; weight r f32[1,4,4]; y = RNN x w r; output y f32[5,1,n,4]", nil},
+		{"function-call", `lacks the attribute "along"`, ports + "function F {; input a; b = Concat a axis=0; output b; }; y = local.F x",
+			func(p *onnxpb.ModelProto) {
+				p.Functions[0].Attribute = []string{"along"}
+				axis := p.Functions[0].Node[0].Attribute[0]
+				axis.I, axis.RefAttrName = nil, new("along")
+			}},
+		{"shape-mismatch", "in the call at @1",
+			ports + "function F {; input a; input c; b = Add a c; output b; }; weight w f32[3]; t = local.F x x; y = local.F t w", nil},
 		{"undefined-input", `nothing reads "x"`, ports + "y = Relu pixels", nil},
-		{"missing-import", "its function", ports + "function F {; input a; b = Neg a; output b; }; y = local.F x", func(p *onnxpb.ModelProto) { p.Functions[0].OpsetImport = nil }},
-		{"stale-shape", "float16", ports + "graph b {; input i; input go; input s f16[2,4]; t = Neg s; output go; output t; }; input n i64[]; y = Loop n _ x body=@b", nil},
-		{"type-mismatch", "float16", ports + "function F {; input a; h = Constant value=f16[]:0; b = Add a h; output b; }; t = local.F x; y = local.F t", nil},
+		{"missing-import", "its function", ports + "function F {; input a; b = Neg a; output b; }; y = local.F x",
+			func(p *onnxpb.ModelProto) { p.Functions[0].OpsetImport = nil }},
+		{"stale-shape", "float16", ports + "graph b {; input i; input go; input s f16[2,4]; t = Neg s; output go; output t; }; " +
+			"input n i64[]; y = Loop n _ x body=@b", nil},
+		{"type-mismatch", "float16",
+			ports + "function F {; input a; h = Constant value=f16[]:0; b = Add a h; output b; }; t = local.F x; y = local.F t", nil},
 		{"tensor-data", "4 bytes", ports + "weight b f32[4] 1; y = Add x b", nil},
 		{"sparse-indices", "outside", ports + "y = Add x b", sparseAt("4")},
 		{"non-finite", "NaN in 1 of 4", ports + "weight b f32[4] 1 2 NaN 4; y = Add x b", nil},
@@ -166,7 +182,9 @@ func faults() []fault {
 			p.TrainingInfo = []*onnxpb.TrainingInfoProto{{UpdateBinding: entries("absent", "y")}}
 		}},
 		{"quantization-annotation", `"scale"`, relu, func(p *onnxpb.ModelProto) {
-			p.Graph.QuantizationAnnotation = []*onnxpb.TensorAnnotation{{TensorName: new("y"), QuantParameterTensorNames: entries("SCALE_TENSOR", "scale")}}
+			p.Graph.QuantizationAnnotation = []*onnxpb.TensorAnnotation{
+				{TensorName: new("y"), QuantParameterTensorNames: entries("SCALE_TENSOR", "scale")},
+			}
 		}},
 		{"runtime-ir", "at most 13", "ir 14;" + relu, nil},
 		{"runtime-opset", "at most 26", "opset ai.onnx 27;" + relu, nil},
@@ -178,7 +196,8 @@ func faults() []fault {
 		{"unused-weight", `"w"`, relu + "weight w f32[4]", nil},
 		{"weight-as-input", `"b"`, biased + "input b f32[4]", nil},
 		{"unused-input", `"mask"`, relu + "input mask f32[1]", nil},
-		{"unused-function", `"F"`, relu + "function F {; input a; b = local.G a; output b; }; function G {; input a; b = Neg a; output b; }", nil},
+		{"unused-function", `"F"`,
+			relu + "function F {; input a; b = local.G a; output b; }; function G {; input a; b = Neg a; output b; }", nil},
 		{"unused-import", "com.microsoft", "opset ai.onnx 20; opset com.microsoft 1;" + relu, nil},
 	}
 }
@@ -241,13 +260,15 @@ func TestAnOlderRuntimeHasOlderLimits(t *testing.T) {
 }
 
 func TestFixMakesOnlySafeFixes(t *testing.T) {
-	m := fault{sketch: "ir 14; weight spare f32[1];" + ports + "y = Neg a name=n; a = Abs x name=n; declare a f32[9]", change: func(p *onnxpb.ModelProto) {
-		p.MetadataProps = entries("k", "1", "k", "2")
-	}}.load(t)
+	m := fault{sketch: "ir 14; weight spare f32[1];" + ports + "y = Neg a name=n; a = Abs x name=n; declare a f32[9]",
+		change: func(p *onnxpb.ModelProto) {
+			p.MetadataProps = entries("k", "1", "k", "2")
+		}}.load(t)
 	fixed := Must(command.New("fix", nil).Run(m))
 	Equal(t, messages(checker.Check(fixed.Model)), "\n  duplicate-metadata: the metadata has the key \"k\" more than once")
 	Equal(t, len(fixed.Expanded), 5)
-	Equal(t, Must(command.New("fix", []string{"duplicate-metadata"}).Run(fixed.Model)).Model.Metadata(), []model.Entry{{Key: "k", Value: "2"}})
+	Equal(t, Must(command.New("fix", []string{"duplicate-metadata"}).Run(fixed.Model)).Model.Metadata(),
+		[]model.Entry{{Key: "k", Value: "2"}})
 }
 
 func TestAFixThatGuessesOrDestroysIsNotSafe(t *testing.T) {
@@ -260,7 +281,8 @@ func TestAFixThatGuessesOrDestroysIsNotSafe(t *testing.T) {
 	storedIn("base.bin", "0")(renamed)
 	path := Write(t, "base.onnx", Must(codec.Marshal(model.FromProto(renamed))))
 	OK(t, os.WriteFile(filepath.Join(filepath.Dir(path), "tuned.bin"), make([]byte, 16), 0o644))
-	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix, checker.Fix{Label: "Refer to tuned.bin", Command: []string{"data", "relink", "base.bin", "tuned.bin"}})
+	Equal(t, checker.Check(Must(codec.Load(path)))[0].Fix,
+		checker.Fix{Label: "Refer to tuned.bin", Command: []string{"data", "relink", "base.bin", "tuned.bin"}})
 }
 
 func TestEachCycleIsReportedAndHidesNoOtherDisorder(t *testing.T) {
@@ -274,7 +296,8 @@ func TestEachCycleIsReportedAndHidesNoOtherDisorder(t *testing.T) {
 }
 
 func TestSortingIsNotSafeWhereABranchHasAnOuterName(t *testing.T) {
-	m := Sketch(ports + "input c bool[]; graph yes {; a = Neg b; output a; }; y = If c then_branch=@yes else_branch=@yes; a = Relu x; b = Relu a")
+	m := Sketch(ports +
+		"input c bool[]; graph yes {; a = Neg b; output a; }; y = If c then_branch=@yes else_branch=@yes; a = Relu x; b = Relu a")
 	Equal(t, checker.Check(m)[0].Fix, checker.Fix{Label: "Sort the nodes", Command: []string{"graph", "sort"}})
 }
 

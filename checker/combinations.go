@@ -8,22 +8,22 @@ import (
 	"onnxtui/model/infer"
 )
 
-// combinations holds what the operators' definitions require, beyond what their schemas can say.
-var combinations = map[string]func(*pass, node) string{
-	"Constant": oneValue, "Split": oneWayToSplit, "Resize": oneWayToResize, "BatchNormalization": statisticsOnlyInTraining,
+// combinationChecks holds the requirements of operator definitions that their schemas cannot express.
+var combinationChecks = map[string]func(*pass, node) string{
+	"Constant": checkConstantValue, "Split": checkSplitSizes, "Resize": checkResizeTarget, "BatchNormalization": checkBatchNormOutputs,
 }
 
 func checkCombinations(p *pass) {
-	for n := range p.sound() {
-		if check := combinations[n.OpType()]; check != nil && n.schema != nil && n.Domain() == model.DefaultDomain {
+	for n := range p.validNodes() {
+		if check := combinationChecks[n.OpType()]; check != nil && n.schema != nil && n.Domain() == model.DefaultDomain {
 			if fault := check(p, n); fault != "" {
-				p.node(n.Node, "%s", fault)
+				p.reportNode(n.Node, "%s", fault)
 			}
 		}
 	}
 }
 
-// inputType returns the type at a slot, and whether the node has that input and it may have elements.
+// inputType returns the type of the input at slot. It reports false if the input is omitted or known to be empty.
 func (n node) inputType(types *infer.Result, slot int) (model.Type, bool) {
 	if slot >= n.NumInputs() || n.Inputs()[slot] == "" {
 		return model.Type{}, false
@@ -33,14 +33,14 @@ func (n node) inputType(types *infer.Result, slot int) (model.Type, bool) {
 	return t, !slices.Contains(t.Shape, model.Fixed(0))
 }
 
-func oneValue(_ *pass, n node) string {
+func checkConstantValue(_ *pass, n node) string {
 	if count := len(n.Attributes()); count != 1 && n.Graph().Function() == nil {
 		return fmt.Sprintf("has %d values, and needs exactly one", count)
 	}
 	return ""
 }
 
-func oneWayToSplit(p *pass, n node) string {
+func checkSplitSizes(p *pass, n node) string {
 	_, hasSizes := n.inputType(p.types(), 1)
 	if _, hasCount := n.Attribute("num_outputs"); n.schema.Since() >= 18 && hasSizes == hasCount && n.Graph().Function() == nil {
 		return "needs either a split input or num_outputs from opset 18 on, and not both"
@@ -48,17 +48,17 @@ func oneWayToSplit(p *pass, n node) string {
 	return ""
 }
 
-func oneWayToResize(p *pass, n node) string {
+func checkResizeTarget(p *pass, n node) string {
 	scales, hasScales := n.inputType(p.types(), 2)
 	sizes, hasSizes := n.inputType(p.types(), 3)
-	isSure := func(t model.Type) bool { return t.Ranked && isFixed(t.Shape) }
-	if n.schema.Since() >= 11 && (!hasScales && !hasSizes || hasScales && hasSizes && isSure(scales) && isSure(sizes)) {
+	isStatic := func(t model.Type) bool { return t.Ranked && isFixed(t.Shape) }
+	if n.schema.Since() >= 11 && (!hasScales && !hasSizes || hasScales && hasSizes && isStatic(scales) && isStatic(sizes)) {
 		return "needs either scales or sizes, and not both"
 	}
 	return ""
 }
 
-func statisticsOnlyInTraining(_ *pass, n node) string {
+func checkBatchNormOutputs(_ *pass, n node) string {
 	training, _ := n.Attribute("training_mode")
 	switch count := n.NumOutputs(); {
 	case training.Reference() != "":

@@ -84,7 +84,8 @@ func TestVerdictsAgreeWithTheReferences(t *testing.T) {
 			t.Logf("%d refuse %s, which is %s: %.200s | %.200s", refusals, name, worst, v.Full, v.Ort)
 		}
 	}
-	t.Logf("both accept %d; one refuses %d, of which %d are flagged; both refuse %d, of which %d have an error", files[0], files[1], caught[1], files[2], caught[2])
+	t.Logf("both accept %d; one refuses %d, of which %d are flagged; both refuse %d, of which %d have an error",
+		files[0], files[1], caught[1], files[2], caught[2])
 	if 100*caught[2] < 97*files[2] || 100*caught[1] < 92*files[1] {
 		t.Error("too few are caught")
 	}

@@ -18,7 +18,10 @@ func ExampleCheck() {
 		log.Fatal(err)
 	}
 	for _, p := range checker.Check(m) {
-		fmt.Println(p.Severity, p.Rule, p.Message)
+		fmt.Println(p.Severity, p.Rule)
+		fmt.Println(p.Message)
 	}
-	// Output: error shape-mismatch MatMul @0 cannot run: "x" is float32[batch,3] and "w" is float32[2,1], which differ in the inner size: 3 and 2
+	// Output:
+	// error shape-mismatch
+	// MatMul @0 cannot run: "x" is float32[batch,3] and "w" is float32[2,1], which differ in the inner size: 3 and 2
 }

@@ -21,19 +21,19 @@ func checkDataReferences(p *pass) {
 			case e:
 				continue
 			case nil:
-				f = p.tensor(t, "", "has the key %s in its external data, which onnxruntime refuses", quote(e.GetKey()))
+				f = p.reportTensor(t, "", "has the key %s in its external data, which onnxruntime refuses", quote(e.GetKey()))
 			default:
-				f = p.tensor(t, "number", "has the %s %s in its external data, and onnxruntime takes only digits",
+				f = p.reportTensor(t, "number", "has the %s %s in its external data, and onnxruntime takes only digits",
 					e.GetKey(), quote(e.GetValue()))
 			}
-			f.fix("Normalize the references to data files", "data", "normalize")
+			f.safeFix("Normalize the references to data files", "data", "normalize")
 		}
 	}
 }
 
 func checkLinks(p *pass) {
 	for _, f := range p.dataFiles() {
-		if _, err := p.sizeOf(f.location); err != nil {
+		if _, err := p.dataFileSize(f.location); err != nil {
 			continue // another rule says why
 		}
 		info, err := os.Lstat(filepath.Join(raw.Of(p.model).Source.Folder(), f.location))
@@ -48,14 +48,14 @@ func checkLinks(p *pass) {
 		default:
 			continue
 		}
-		p.merge(fault, Place{Graph: f.parts[0].graph, Value: f.parts[0].Name()}, "the data file "+quote(f.location), "file", fault+
+		p.reportMerged(fault, Place{Graph: f.spans[0].graph, Value: f.spans[0].Name()}, "the data file "+quote(f.location), "file", fault+
 			", so the onnx package refuses to load it; `onnxtui convert` into another folder makes a plain copy of the model and its data")
 	}
 }
 
-// relativeLink returns the fix for a location that leaves the model's folder, if the file is beside the model.
-// It is safe if the location leads to that very file, and a guess if only the name is the same.
-func (p *pass) relativeLink(f *dataFile) Fix {
+// relativeLocationFix returns the fix for a location outside the model's folder, if the file exists beside the model. The
+// fix is safe if the old location resolves to that same file, and a guess if only the file name matches.
+func (p *pass) relativeLocationFix(f *dataFile) Fix {
 	folder, path := raw.Of(p.model).Source.Folder(), f.location
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(folder, path)
@@ -65,7 +65,7 @@ func (p *pass) relativeLink(f *dataFile) Fix {
 	if !sameFile {
 		location = f.location[strings.LastIndexAny(f.location, `/\`)+1:]
 	}
-	if size, err := p.sizeOf(location); err != nil || size < f.needed {
+	if size, err := p.dataFileSize(location); err != nil || size < f.needed {
 		return Fix{}
 	}
 	location = filepath.ToSlash(location)

@@ -12,7 +12,8 @@ import (
 
 func functionRules() []Rule {
 	return []Rule{
-		{"function-definition", Error, "A function has no name, is defined twice, or imports an opset that disagrees with the model's.", checkDefinitions},
+		{"function-definition", Error, "A function has no name, is defined twice, or imports an opset that disagrees with the model's.",
+			checkDefinitions},
 		{"function-recursion", Error, "A function calls itself, directly or through others.", checkRecursion},
 		{"function-call", Error, "A call does not fit its function, or its function is missing.", checkCalls},
 	}
@@ -20,8 +21,9 @@ func functionRules() []Rule {
 
 func checkDefinitions(p *pass) {
 	functions := p.model.Functions()
-	for i := range repeated(functions, func(f *model.Function) string { return fmt.Sprintf("%q", []string{f.Domain(), f.Name(), f.Overload()}) }) {
-		p.severed = true
+	id := func(f *model.Function) string { return fmt.Sprintf("%q", []string{f.Domain(), f.Name(), f.Overload()}) }
+	for i := range duplicates(functions, id) {
+		p.hasBrokenEdges = true
 		p.report(Place{Graph: functions[i].Body()}, "function %s is defined twice", quote(functions[i].Name()))
 	}
 	for _, f := range functions {
@@ -29,7 +31,7 @@ func checkDefinitions(p *pass) {
 			p.report(Place{Graph: f.Body()}, "function @%d has no name", f.Index())
 		}
 		names := f.AttributeNames()
-		for i := range repeated(names, func(name string) string { return name }) {
+		for i := range duplicates(names, func(name string) string { return name }) {
 			p.report(Place{Graph: f.Body()}, "function %s has the attribute %s twice", quote(f.Name()), quote(names[i]))
 		}
 	}
@@ -37,8 +39,10 @@ func checkDefinitions(p *pass) {
 		if n.Graph().Function() == nil || n.schema == nil {
 			continue
 		}
-		if version, imported := p.model.Graph().OpsetVersion(n.Domain()); imported && opset.Lookup(n.Domain(), n.OpType(), version) != n.schema {
-			p.node(n.Node, "is at version %d in its function, but the model's import of %s %d gives it another", n.schema.Since(), n.Domain(), version)
+		version, imported := p.model.Graph().OpsetVersion(n.Domain())
+		if imported && opset.Lookup(n.Domain(), n.OpType(), version) != n.schema {
+			p.reportNode(n.Node, "is at version %d in its function, but the model's import of %s %d selects a different version",
+				n.schema.Since(), n.Domain(), version)
 		}
 	}
 }
@@ -60,7 +64,7 @@ func checkRecursion(p *pass) {
 			if callee := call.Function(); depth[callee] == 0 {
 				visit(callee)
 			} else if !done[callee] {
-				p.node(call, "makes function %s recursive, through %s", quote(callee.Name()), display.List(path[depth[callee]-1:], 6))
+				p.reportNode(call, "makes function %s recursive, through %s", quote(callee.Name()), display.List(path[depth[callee]-1:], 6))
 			}
 		}
 		path, done[f] = path[:len(path)-1], true
@@ -77,8 +81,8 @@ func checkCalls(p *pass) {
 	for _, f := range p.model.Functions() {
 		local[f.Domain()] = append(local[f.Domain()], f.Name())
 	}
-	required := requiredOfCallers(p)
-	for n := range p.sound() {
+	required := requiredCallAttributes(p)
+	for n := range p.validNodes() {
 		if n.hasAttributes {
 			checkReferences(p, n.Node)
 		}
@@ -87,18 +91,19 @@ func checkCalls(p *pass) {
 		}
 		switch f, siblings := n.Function(), local[n.Domain()]; {
 		case f == nil && slices.Contains(siblings, n.OpType()):
-			p.node(n.Node, "calls the overload %s, which its function does not have", quote(n.Overload()))
+			p.reportNode(n.Node, "calls the overload %s, which its function does not have", quote(n.Overload()))
 		case f == nil && len(siblings) > 0 && opset.Newest(n.Domain()) == 0:
-			p.node(n.Node, "calls a function that is missing from %s; export again, or copy it from the original model", quote(n.Domain()))
+			p.reportNode(n.Node, "calls a function that is missing from %s; export again, or copy it from the original model",
+				quote(n.Domain()))
 		case f == nil:
 		case n.NumInputs() > len(raw.Of(f).GetInput()):
-			p.node(n.Node, "has %s, but its function takes %d", display.Plural(n.NumInputs(), "input"), len(raw.Of(f).GetInput()))
+			p.reportNode(n.Node, "has %s, but its function takes %d", display.Plural(n.NumInputs(), "input"), len(raw.Of(f).GetInput()))
 		case n.NumOutputs() > len(raw.Of(f).GetOutput()):
-			p.node(n.Node, "has %s, but its function gives %d", display.Plural(n.NumOutputs(), "output"), len(raw.Of(f).GetOutput()))
+			p.reportNode(n.Node, "has %s, but its function gives %d", display.Plural(n.NumOutputs(), "output"), len(raw.Of(f).GetOutput()))
 		default:
 			for _, name := range required[f] {
 				if _, given := n.Attribute(name); !given {
-					p.node(n.Node, "lacks the attribute %s, which a node in its function cannot do without", quote(name))
+					p.reportNode(n.Node, "lacks the attribute %s, which a node in the called function requires", quote(name))
 					break
 				}
 			}
@@ -106,8 +111,8 @@ func checkCalls(p *pass) {
 	}
 }
 
-// requiredOfCallers lists the attributes without a default that each function passes on to required ones.
-func requiredOfCallers(p *pass) map[*model.Function][]string {
+// requiredCallAttributes lists, for each function, the attributes without a default that its body passes to a required attribute.
+func requiredCallAttributes(p *pass) map[*model.Function][]string {
 	required := map[*model.Function][]string{}
 	for _, n := range p.nodes {
 		if !n.hasAttributes || n.schema == nil || n.Graph().Function() == nil {
@@ -115,7 +120,8 @@ func requiredOfCallers(p *pass) map[*model.Function][]string {
 		}
 		f := n.Graph().Function()
 		for _, a := range n.Attributes() {
-			if formal, _ := n.schema.Attribute(a.Name()); formal.Required && slices.Contains(f.AttributeNames(), a.Reference()) && !slices.Contains(required[f], a.Reference()) {
+			formal, _ := n.schema.Attribute(a.Name())
+			if formal.Required && slices.Contains(f.AttributeNames(), a.Reference()) && !slices.Contains(required[f], a.Reference()) {
 				required[f] = append(required[f], a.Reference())
 			}
 		}
@@ -126,12 +132,14 @@ func requiredOfCallers(p *pass) map[*model.Function][]string {
 func checkReferences(p *pass, n model.Node) {
 	for _, a := range raw.Of(n).GetAttribute() {
 		name, f := a.GetRefAttrName(), n.Graph().Function()
+		hasName := func(d model.Attribute) bool { return d.Name() == name }
 		switch {
 		case name == "":
 		case f == nil:
-			p.node(n, "refers to a caller's attribute %s, but is in no function", quote(name))
-		case !slices.Contains(f.AttributeNames(), name) && !slices.ContainsFunc(f.AttributeDefaults(), func(d model.Attribute) bool { return d.Name() == name }):
-			p.merge(name, atNode(n), describe(n), "node", "refers to the attribute "+quote(name)+", which its function does not declare").as(Warning)
+			p.reportNode(n, "refers to a caller's attribute %s, but is not inside a function", quote(name))
+		case !slices.Contains(f.AttributeNames(), name) && !slices.ContainsFunc(f.AttributeDefaults(), hasName):
+			p.reportNodeMerged(name, n, "refers to the attribute "+quote(name)+", which its function does not declare").
+				withSeverity(Warning)
 		}
 	}
 }

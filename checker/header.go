@@ -35,13 +35,14 @@ func checkIRVersion(p *pass) {
 	}
 	switch needed := p.newestFeature(); {
 	case version < 1:
-		p.report(Place{}, "the model has no IR version").fix("Set the IR version", setIR(max(needed.Since, 4))...)
+		p.report(Place{}, "the model has no IR version").safeFix("Set the IR version", setIR(max(needed.Since, 4))...)
 	case version < 3:
-		p.report(Place{}, "IR version %d has no opset imports, but the model does", version).fix("Raise the IR version", setIR(needed.Since)...)
+		p.report(Place{}, "IR version %d has no opset imports, but the model does", version).
+			safeFix("Raise the IR version", setIR(needed.Since)...)
 	case needed.Since > max(version, 4):
-		// Neither the reference nor the runtime minds.
-		p.report(Place{}, "the model has %s, which came with IR version %d, but says that it is version %d", needed.What, needed.Since, version).
-			as(Note).offer("Raise the IR version", setIR(needed.Since)...)
+		// The onnx checker and onnxruntime both accept this, so it is only a note.
+		p.report(Place{}, "the model has %s, which needs IR version %d, but declares IR version %d", needed.What, needed.Since, version).
+			withSeverity(Note).suggestFix("Raise the IR version", setIR(needed.Since)...)
 	}
 	if version == 3 {
 		checkUnlistedWeights(p)
@@ -51,7 +52,8 @@ func checkIRVersion(p *pass) {
 func checkUnlistedWeights(p *pass) {
 	for _, t := range p.tensors {
 		if v, ok := t.graph.Value(t.Name()); ok && t.isInitializer() && !v.IsInput() {
-			p.value(t.graph, "weight", t.Name(), "is not listed as an input, which IR version 3 requires").fix("Raise the IR version to 4", setIR(4)...)
+			p.reportValue(t.graph, "weight", t.Name(), "is not listed as an input, which IR version 3 requires").
+				safeFix("Raise the IR version to 4", setIR(4)...)
 		}
 	}
 }
@@ -59,7 +61,7 @@ func checkUnlistedWeights(p *pass) {
 func checkGraphNames(p *pass) {
 	for _, g := range p.graphs {
 		if g.Name() == "" && (g.Function() == nil || isNested(g)) {
-			p.merge("", Place{Graph: g}, "graph "+g.Path(), "graph", "has no name").fix("Name the graphs", "graph", "name-all")
+			p.reportMerged("", Place{Graph: g}, "graph "+g.Path(), "graph", "has no name").safeFix("Name the graphs", "graph", "name-all")
 		}
 	}
 }
@@ -74,12 +76,13 @@ func checkPorts(p *pass) {
 			case port.Name == "":
 				p.report(Place{Graph: g}, "%s %d of the model has no name", noun, i)
 			case !isComplete(&t):
-				f = p.value(g, noun, port.Name, "has no type that ONNX defines")
+				f = p.reportValue(g, noun, port.Name, "has no type that ONNX defines")
 			case slices.Contains([]model.Kind{model.TensorKind, model.SparseTensorKind}, t.Kind) && !t.Ranked:
-				f = p.value(g, noun, port.Name, "has no shape, which the specification requires; onnxruntime then takes any rank").as(Warning)
+				f = p.reportValue(g, noun, port.Name, "has no shape, which the specification requires; onnxruntime then takes any rank").
+					withSeverity(Warning)
 			}
 			if v, ok := g.Value(port.Name); f != nil && ok && noun == "output" && p.types().Type(v).Ranked {
-				f.fix("Declare the inferred type", "graph", "refresh")
+				f.safeFix("Declare the inferred type", "graph", "refresh")
 			}
 		}
 	}
@@ -100,9 +103,9 @@ func checkEmptiness(p *pass) {
 	case g.NumNodes() == 0:
 		p.report(Place{Graph: g}, "the graph has no nodes, so it computes nothing")
 	case g.NumOutputs() == 0:
-		p.severed = true
+		p.hasBrokenEdges = true
 		p.report(Place{Graph: g}, "the graph has no outputs, so a run gives nothing")
 	case len(g.Inputs()) == 0:
-		p.report(Place{Graph: g}, "the graph has no inputs").as(Note)
+		p.report(Place{Graph: g}, "the graph has no inputs").withSeverity(Note)
 	}
 }

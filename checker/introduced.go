@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Introduced returns the errors of an edited model that it did not have before.
-// An error is the same if its message is, or its rule and its place.
+// Introduced returns the errors in after that are not in before. Two errors of one rule are the same if their messages or
+// their places match.
 func Introduced(before, after []Problem) []Problem {
 	errors := func(problems []Problem) []Problem {
 		return slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool { return p.Severity != Error })
@@ -15,26 +15,26 @@ func Introduced(before, after []Problem) []Problem {
 	for _, key := range []func(Problem) string{
 		func(p Problem) string { return p.Message },
 		func(p Problem) string { return p.Where() },
-		func(p Problem) string { return p.identity() },
+		func(p Problem) string { return p.stableKey() },
 		func(p Problem) string { return p.withoutPosition() },
 	} {
-		waiting := map[cause][]int{}
+		waiting := map[findingKey][]int{}
 		for i, p := range old {
-			waiting[cause{p.Rule, key(p)}] = append(waiting[cause{p.Rule, key(p)}], i)
+			waiting[findingKey{p.Rule, key(p)}] = append(waiting[findingKey{p.Rule, key(p)}], i)
 		}
 		fresh = slices.DeleteFunc(fresh, func(p Problem) bool {
-			same := waiting[cause{p.Rule, key(p)}]
+			same := waiting[findingKey{p.Rule, key(p)}]
 			if len(same) == 0 || len(p.Also) > len(old[same[0]].Also) {
 				return false
 			}
-			waiting[cause{p.Rule, key(p)}], old[same[0]].Rule = same[1:], ""
+			waiting[findingKey{p.Rule, key(p)}], old[same[0]].Rule = same[1:], ""
 			return true
 		})
 	}
 	return fresh
 }
 
-// withoutPosition survives a node's move together with the renaming of its output.
+// withoutPosition returns a key that stays the same if the node is moved and its output is renamed.
 func (p Problem) withoutPosition() string {
 	if !p.HasNode() {
 		return p.Message
@@ -42,8 +42,8 @@ func (p Problem) withoutPosition() string {
 	return strings.Replace(p.Message, p.Node.Path(), "", 1)
 }
 
-// identity survives a node's move and a value's renaming.
-func (p Place) identity() string {
+// stableKey returns a key that stays the same if the node is moved or the value is renamed.
+func (p Place) stableKey() string {
 	switch {
 	case p.HasNode() && p.Node.NumOutputs() > 0:
 		return p.Node.OpType() + " " + p.Node.Outputs()[0]

@@ -17,8 +17,8 @@ func nodeCommand(verb string, n model.Node, words ...string) []string {
 	return words
 }
 
-// castFix offers to cast a node's mixed floating-point inputs: to the type that its output is declared with,
-// or else to that of the first computed input. Which precision was meant is a guess.
+// castFix returns a fix that casts a node's mixed floating-point inputs to the declared type of its output, or else to the
+// type of its first computed input. The fix is not safe, because the intended precision is a guess.
 func (p *pass) castFix(n model.Node) Fix {
 	var candidates, ofConstants []model.Elem
 	for _, slot := range edit.MixedFloats(p.types(), n) {

@@ -7,12 +7,12 @@ import (
 	"onnxtui/model"
 )
 
-// deepestMessage is how many messages protobuf's C++ and Python parsers let lie within each other, below the model.
-const deepestMessage = 100
+// maxMessageDepth is the nesting depth below the ModelProto that protobuf's C++ and Python parsers accept.
+const maxMessageDepth = 100
 
 func checkNesting(p *pass) {
 	// Each subgraph takes three levels and each inner type two, so only a model with many of them needs the walk.
-	const suspicious = 16
+	const minDepthToWalk = 16
 	levels, deepest := map[*model.Graph]int{}, 0
 	for _, g := range p.graphs {
 		if owner, nested := g.Owner(); nested {
@@ -25,13 +25,13 @@ func checkNesting(p *pass) {
 			deepest = max(deepest, level)
 		}
 	}
-	if deepest < suspicious {
+	if deepest < minDepthToWalk {
 		return
 	}
-	if depth := depthBelow(raw.Of(p.model).Root.ProtoReflect()); depth > deepestMessage {
+	if depth := depthBelow(raw.Of(p.model).Root.ProtoReflect()); depth > maxMessageDepth {
 		p.report(Place{}, "subgraphs or types are nested %d deep, which makes %d levels of protobuf messages; "+
 			"the onnx package and onnxruntime cannot parse more than %d. Flatten the nesting, or move inner graphs into functions",
-			deepest, depth, deepestMessage)
+			deepest, depth, maxMessageDepth)
 	}
 }
 

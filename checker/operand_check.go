@@ -12,46 +12,47 @@ import (
 	"onnxtui/model/infer"
 )
 
-// anySize stands for a size that is not known, and so fits every other.
+// anySize is an unknown dimension, which matches every size.
 var anySize = model.Dim{}
 
 // An operandCheck compares a node's inputs with what its operator needs. It keeps the first finding of each kind.
 type operandCheck struct {
 	node
-	settings op.Node
-	types    *infer.Result
+	attrs op.Node
+	types *infer.Result
 
-	fault   string           // breaks the specification, and fails whenever the node runs
-	warning string           // runs with a doubtful result, or is a limit of onnxruntime alone
-	pin     infer.Constraint // its Dim is empty if there is none
+	fault      string           // an error: the node violates the specification, and fails whenever it runs
+	warning    string           // the node runs with a doubtful result, or only onnxruntime rejects it
+	constraint infer.Constraint // a symbolic dimension that must have one size; Dim is empty if there is none
 }
 
 func (n node) checkOperands(types *infer.Result) operandCheck {
-	check := operands[operator{n.Domain(), n.OpType()}]
-	if check == nil || n.schema == nil || n.hasAttributes && n.settings().HasReferences() {
+	check := operandChecks[operator{n.Domain(), n.OpType()}]
+	if check == nil || n.schema == nil || n.hasAttributes && n.attrs().HasReferences() {
 		return operandCheck{}
 	}
-	c := operandCheck{node: n, settings: n.settings(), types: types}
+	c := operandCheck{node: n, attrs: n.attrs(), types: types}
 	check(&c)
 	return c
 }
 
 func checkOperands(p *pass) {
-	for n := range p.sound() {
+	for n := range p.validNodes() {
 		c := n.checkOperands(p.types())
 		switch {
 		case c.fault != "" && p.alwaysRuns(n.Graph()) && n.checkOperands(p.strictTypes()).fault != "":
-			p.node(n.Node, "%s", c.fault)
+			p.reportNode(n.Node, "%s", c.fault)
 		case c.fault != "" || c.warning != "":
-			p.node(n.Node, "%s", cmp.Or(c.fault, c.warning)).as(Warning)
-			delete(p.faulty, n.Node)
-		case c.pin.Dim != "":
-			p.operandPins = append(p.operandPins, c.pin)
+			p.reportNode(n.Node, "%s", cmp.Or(c.fault, c.warning)).withSeverity(Warning)
+			delete(p.hasError, n.Node)
+		case c.constraint.Dim != "":
+			p.operandConstraints = append(p.operandConstraints, c.constraint)
 		}
 	}
 }
 
-// alwaysRuns reports whether every run evaluates g: it is the main graph, or the body of a function that such a graph calls.
+// alwaysRuns reports whether every run evaluates g: g is the main graph, or the body of a function called by a graph that
+// always runs.
 func (p *pass) alwaysRuns(g *model.Graph) bool {
 	if p.unconditional == nil {
 		p.unconditional = map[*model.Graph]bool{p.model.Graph(): true}
@@ -74,22 +75,22 @@ func (c *operandCheck) warn(format string, args ...any) {
 	c.warning = cmp.Or(c.warning, fmt.Sprintf(format, args...))
 }
 
-// tolerated makes warnings of the faults that check finds, where onnxruntime may run the node all the same.
-func (c *operandCheck) tolerated(check func()) {
+// asWarnings runs check and downgrades its errors to warnings. It is for cases that onnxruntime may still run.
+func (c *operandCheck) asWarnings(check func()) {
 	earlier := c.fault
 	c.fault = ""
 	check()
 	c.fault, c.warning = earlier, cmp.Or(c.warning, c.fault)
 }
 
-// misfit records that an input is not as described.
-func (c *operandCheck) misfit(slot int, need string) {
+// failInput records that the input at slot does not meet a requirement.
+func (c *operandCheck) failInput(slot int, need string) {
 	t, _ := c.inputType(c.types, slot)
 	formal, _ := c.schema.Input(slot)
 	c.fail("needs %s %s, but %s is %s", formal.Name, need, quote(c.Inputs()[slot]), t)
 }
 
-// shape fails for an input that is omitted, empty or of unknown rank.
+// shape returns the shape of an input. known is false if the input is omitted, empty or of unknown rank.
 func (c *operandCheck) shape(slot int) (dims []model.Dim, known bool) {
 	if t, given := c.inputType(c.types, slot); given && t.Ranked {
 		return t.Shape, true
@@ -105,7 +106,7 @@ func (c *operandCheck) outputShape() []model.Dim {
 	return c.types.Type(v).Shape
 }
 
-// dim counts a negative axis from the end.
+// dim returns one dimension of an input, or anySize. A negative axis counts from the end.
 func (c *operandCheck) dim(slot int, axis int64) model.Dim {
 	dims, _ := c.shape(slot)
 	if at, err := op.Axis(axis, len(dims)); err == nil {
@@ -114,32 +115,32 @@ func (c *operandCheck) dim(slot int, axis int64) model.Dim {
 	return anySize
 }
 
-// integers returns the first elements of an input that is a constant.
-func (c *operandCheck) integers(slot int) []int64 {
-	const mostRead = 1 << 16
+// constantInts returns the first elements of an input that is a constant.
+func (c *operandCheck) constantInts(slot int) []int64 {
+	const maxElements = 1 << 16
 	v, given := c.Input(slot)
 	if !given || v.IsInput() && c.types.Model().Header().IRVersion >= 4 {
 		return nil
 	}
 	if t, stored := edit.Stored(v); stored {
-		values, _ := t.Ints(mostRead) // another rule says why they cannot be read
+		values, _ := t.Ints(maxElements) // another rule says why they cannot be read
 		return values
 	}
-	return wholeNumbers(c.types.Elements(v))
+	return parseInts(c.types.Elements(v))
 }
 
-// shaped requires a shape of an input.
-func (c *operandCheck) shaped(slot int, want ...model.Dim) { c.shapedFor("", slot, want) }
+// requireShape requires an input to have the given shape.
+func (c *operandCheck) requireShape(slot int, want ...model.Dim) { c.requireAnyShape("", slot, want) }
 
-// shapedFor requires one of several shapes. The reason, if any, follows the first in the message.
-func (c *operandCheck) shapedFor(reason string, slot int, choices ...[]model.Dim) {
+// requireAnyShape requires an input to have one of several shapes. The message names the first shape, followed by reason.
+func (c *operandCheck) requireAnyShape(reason string, slot int, choices ...[]model.Dim) {
 	dims, known := c.shape(slot)
 	if !known {
 		return
 	}
-	i := slices.IndexFunc(choices, func(want []model.Dim) bool { return slices.EqualFunc(dims, want, agree) })
+	i := slices.IndexFunc(choices, func(want []model.Dim) bool { return slices.EqualFunc(dims, want, compatibleDims) })
 	if i < 0 {
-		c.misfit(slot, strings.TrimSpace("of the shape "+shapeText(choices[0])+" "+reason))
+		c.failInput(slot, strings.TrimSpace("of the shape "+shapeText(choices[0])+" "+reason))
 		return
 	}
 	for axis, d := range dims {
@@ -147,44 +148,43 @@ func (c *operandCheck) shapedFor(reason string, slot int, choices ...[]model.Dim
 	}
 }
 
-// constrain records that a and b must be equal, if one is a number and the other is named.
+// constrain records that a and b must be equal, if one dimension is fixed and the other is symbolic.
 func (c *operandCheck) constrain(a, b model.Dim) {
 	if b.Name() != "" {
 		a, b = b, a
 	}
-	if size := number(b); size > 0 && a.Name() != "" && c.pin.Dim == "" {
-		c.pin = infer.Constraint{Node: c.Node, Dim: a.Name(), Size: size}
+	if size := knownSize(b); size > 0 && a.Name() != "" && c.constraint.Dim == "" {
+		c.constraint = infer.Constraint{Node: c.Node, Dim: a.Name(), Size: size}
 	}
 }
 
-// like requires the shape of another input.
-func (c *operandCheck) like(slot, other int) {
+// requireSameShape requires the input at slot to have the shape of the input at other.
+func (c *operandCheck) requireSameShape(slot, other int) {
 	if want, known := c.shape(other); known {
-		c.shaped(slot, want...)
+		c.requireShape(slot, want...)
 	}
 }
 
-// isSingle reports whether an input may be one value.
-func (c *operandCheck) isSingle(slot int) bool {
+// mayBeScalar reports whether an input may have exactly one element.
+func (c *operandCheck) mayBeScalar(slot int) bool {
 	dims, _ := c.shape(slot)
-	return !slices.ContainsFunc(dims, func(d model.Dim) bool { return number(d) > 1 })
+	return !slices.ContainsFunc(dims, func(d model.Dim) bool { return knownSize(d) > 1 })
 }
 
-// broadcastsTo requires unidirectional broadcasting: an input may stretch to the target, but not the target to it.
-// A nil target is unknown.
-func (c *operandCheck) broadcastsTo(target []model.Dim, slot int) {
+// requireBroadcastTo requires unidirectional broadcasting from an input to the target shape. A nil target is unknown.
+func (c *operandCheck) requireBroadcastTo(target []model.Dim, slot int) {
 	dims, _ := c.shape(slot)
 	if target == nil {
 		return
 	}
 	fits := len(dims) <= len(target)
 	for back := 1; fits && back <= len(dims); back++ {
-		if own, whole := dims[len(dims)-back], target[len(target)-back]; number(own) > 1 {
-			fits = agree(own, whole)
+		if own, whole := dims[len(dims)-back], target[len(target)-back]; knownSize(own) > 1 {
+			fits = compatibleDims(own, whole)
 			c.constrain(own, whole)
 		}
 	}
 	if !fits {
-		c.misfit(slot, "to broadcast to "+shapeText(target))
+		c.failInput(slot, "to broadcast to "+shapeText(target))
 	}
 }

@@ -9,39 +9,39 @@ import (
 
 func layerOperands() operandTable {
 	return operandTable{
-		"Conv":                       fitConv,
-		"ConvTranspose":              fitConvTranspose,
-		"DeformConv":                 fitDeformation,
-		"MaxPool AveragePool LpPool": fitPool,
-		"MaxUnpool":                  func(c *operandCheck) { c.like(1, 0) },
-		"Resize":                     fitInterpolation,
-		"Pad":                        fitPads,
-		"RoiAlign":                   func(c *operandCheck) { c.shaped(1, anySize, model.Fixed(4)); c.shaped(2, c.dim(1, 0)) },
+		"Conv":                       checkConv,
+		"ConvTranspose":              checkConvTranspose,
+		"DeformConv":                 checkDeformConv,
+		"MaxPool AveragePool LpPool": checkPool,
+		"MaxUnpool":                  func(c *operandCheck) { c.requireSameShape(1, 0) },
+		"Resize":                     checkResize,
+		"Pad":                        checkPad,
+		"RoiAlign":                   func(c *operandCheck) { c.requireShape(1, anySize, model.Fixed(4)); c.requireShape(2, c.dim(1, 0)) },
 		"GridSample": func(c *operandCheck) {
 			if grid, known := c.shape(1); known && len(grid) > 2 {
-				c.shaped(1, append(grid[:len(grid)-1], model.Fixed(int64(len(grid)-2)))...)
+				c.requireShape(1, append(grid[:len(grid)-1], model.Fixed(int64(len(grid)-2)))...)
 			}
 		},
 		"NonMaxSuppression": func(c *operandCheck) {
-			c.shaped(0, anySize, anySize, model.Fixed(4))
-			c.shaped(1, c.dim(0, 0), anySize, c.dim(0, 1))
-			lenient(single(2, 3, 4))(c)
+			c.requireShape(0, anySize, anySize, model.Fixed(4))
+			c.requireShape(1, c.dim(0, 0), anySize, c.dim(0, 1))
+			warnOnly(scalarInputs(2, 3, 4))(c)
 		},
 
-		"Gemm":                                func(c *operandCheck) { c.broadcastsTo(c.outputShape(), 2) },
-		"InstanceNormalization":               func(c *operandCheck) { c.shaped(1, c.dim(0, 1)); c.shaped(2, c.dim(0, 1)) },
-		"GroupNormalization":                  fitGroups,
-		"LayerNormalization RMSNormalization": fitLayerNorm,
-		"PRelu":                               fitSlope,
-		"RNN":                                 recurrence(1),
-		"GRU":                                 recurrence(3),
-		"LSTM":                                recurrence(4),
-		"Attention":                           fitAttention,
-		"RotaryEmbedding":                     fitRotation,
-		"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": lenient(func(c *operandCheck) {
+		"Gemm":                                func(c *operandCheck) { c.requireBroadcastTo(c.outputShape(), 2) },
+		"InstanceNormalization":               func(c *operandCheck) { c.requireShape(1, c.dim(0, 1)); c.requireShape(2, c.dim(0, 1)) },
+		"GroupNormalization":                  checkGroupNorm,
+		"LayerNormalization RMSNormalization": checkLayerNorm,
+		"PRelu":                               checkPRelu,
+		"RNN":                                 recurrentCheck(1),
+		"GRU":                                 recurrentCheck(3),
+		"LSTM":                                recurrentCheck(4),
+		"Attention":                           checkAttention,
+		"RotaryEmbedding":                     checkRotaryEmbedding,
+		"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": warnOnly(func(c *operandCheck) {
 			if scores, _ := c.shape(0); len(scores) > 1 {
-				c.shaped(2, scores[1])
-				c.shaped(1, slices.Delete(scores, 1, 2)...)
+				c.requireShape(2, scores[1])
+				c.requireShape(1, slices.Delete(scores, 1, 2)...)
 			}
 		}),
 	}
@@ -52,46 +52,46 @@ func fusedOperands() operandTable {
 	perFeature := func(slots ...int) func(*operandCheck) {
 		return func(c *operandCheck) {
 			for _, slot := range slots {
-				c.shaped(slot, c.dim(0, -1))
+				c.requireShape(slot, c.dim(0, -1))
 			}
 		}
 	}
 	return operandTable{
-		"FusedConv":         fitConv,
-		"FusedGemm":         func(c *operandCheck) { c.broadcastsTo(c.outputShape(), 2) },
+		"FusedConv":         checkConv,
+		"FusedGemm":         func(c *operandCheck) { c.requireBroadcastTo(c.outputShape(), 2) },
 		"BiasGelu FastGelu": perFeature(1),
 
 		"SkipLayerNormalization SkipSimplifiedLayerNormalization": func(c *operandCheck) {
 			if t, _ := c.inputType(c.types, 0); t.Elem == model.Float32 {
 				perFeature(2, 3, 4)(c)
 			} else { // onnxruntime converts these when it loads the model, and may not check them
-				lenient(perFeature(2, 3, 4))(c)
+				warnOnly(perFeature(2, 3, 4))(c)
 			}
 		},
 	}
 }
 
-func fitConv(c *operandCheck) {
-	fitFilters(c)
-	c.tolerated(func() { c.shaped(2, c.dim(1, 0)) })
+func checkConv(c *operandCheck) {
+	checkFilters(c)
+	c.asWarnings(func() { c.requireShape(2, c.dim(1, 0)) })
 }
 
-func fitConvTranspose(c *operandCheck) {
-	fitKernel(c)
-	c.shaped(2, times(c.dim(1, 1), c.settings.Int("group")))
+func checkConvTranspose(c *operandCheck) {
+	checkKernelShape(c)
+	c.requireShape(2, scaleDim(c.dim(1, 1), c.attrs.Int("group")))
 }
 
-func fitKernel(c *operandCheck) {
+func checkKernelShape(c *operandCheck) {
 	weight, _ := op.FilterSlot(c.Node)
 	if kernel, given := c.Attribute("kernel_shape"); given {
-		c.shaped(weight, append(shapeOf(anySize, anySize), model.Dims(kernel.Ints()...)...)...)
+		c.requireShape(weight, append(shapeOf(anySize, anySize), model.Dims(kernel.Ints()...)...)...)
 	}
 }
 
-func fitFilters(c *operandCheck) {
-	fitKernel(c)
+func checkFilters(c *operandCheck) {
+	checkKernelShape(c)
 	weight, _ := op.FilterSlot(c.Node)
-	if filters, groups := number(c.dim(weight, 0)), c.settings.Int("group"); filters > 0 && groups > 0 && filters%groups != 0 {
+	if filters, groups := knownSize(c.dim(weight, 0)), c.attrs.Int("group"); filters > 0 && groups > 0 && filters%groups != 0 {
 		c.fail("has %d filters, which do not divide into its %d groups", filters, groups)
 	}
 	if dilatesWithSamePadding(c) {
@@ -99,7 +99,7 @@ func fitFilters(c *operandCheck) {
 	}
 }
 
-func fitPool(c *operandCheck) {
+func checkPool(c *operandCheck) {
 	if dilatesWithSamePadding(c) {
 		c.warn("has both dilations and auto_pad, for which onnxruntime gives a smaller output than the specification; " +
 			"give it pads instead")
@@ -107,89 +107,89 @@ func fitPool(c *operandCheck) {
 }
 
 func dilatesWithSamePadding(c *operandCheck) bool {
-	dilations := c.settings.Ints("dilations")
+	dilations := c.attrs.Ints("dilations")
 	if len(dilations) == 0 {
 		return false
 	}
-	w, err := c.settings.Window(len(dilations))
+	w, err := c.attrs.Window(len(dilations))
 	return err == nil && w.DilatesWithSamePadding()
 }
 
-func fitDeformation(c *operandCheck) {
-	fitKernel(c)
-	c.shaped(3, c.dim(1, 0))
+func checkDeformConv(c *operandCheck) {
+	checkKernelShape(c)
+	c.requireShape(3, c.dim(1, 0))
 	weight, _ := c.shape(1)
 	out := c.outputShape()
 	if len(weight) < 3 || len(out) != len(weight) {
 		return
 	}
-	points := model.Fixed(c.settings.Int("offset_group"))
+	points := model.Fixed(c.attrs.Int("offset_group"))
 	for _, d := range weight[2:] {
-		points = times(points, number(d))
+		points = scaleDim(points, knownSize(d))
 	}
-	c.shaped(2, append(shapeOf(out[0], times(points, int64(len(weight)-2))), out[2:]...)...)
-	c.shaped(4, append(shapeOf(out[0], points), out[2:]...)...)
+	c.requireShape(2, append(shapeOf(out[0], scaleDim(points, int64(len(weight)-2))), out[2:]...)...)
+	c.requireShape(4, append(shapeOf(out[0], points), out[2:]...)...)
 }
 
-// fitInterpolation follows onnxruntime, which interpolates images with their channels first or last.
-func fitInterpolation(c *operandCheck) {
+// checkResize follows onnxruntime, which interpolates only the spatial axes of channels-first or channels-last images.
+func checkResize(c *operandCheck) {
 	in, _ := c.shape(0)
-	out, mode := c.outputShape(), c.settings.Text("mode")
+	out, mode := c.outputShape(), c.attrs.Text("mode")
 	if len(in) < 4 || len(in) != len(out) || mode != "linear" && mode != "cubic" {
 		return
 	}
-	if !agree(in[0], out[0]) || !agree(in[1], out[1]) && (len(in) > 4 || !agree(in[3], out[3])) {
+	if !compatibleDims(in[0], out[0]) || !compatibleDims(in[1], out[1]) && (len(in) > 4 || !compatibleDims(in[3], out[3])) {
 		c.warn("resizes %s to %s, and in %s mode onnxruntime cannot change the batch or the channels", shapeText(in), shapeText(out), mode)
 	}
 }
 
-func fitPads(c *operandCheck) {
-	single(2)(c)
+func checkPad(c *operandCheck) {
+	scalarInputs(2)(c)
 	in, _ := c.shape(0)
-	if c.settings.Text("mode") != "reflect" || c.NumInputs() > 3 {
+	if c.attrs.Text("mode") != "reflect" || c.NumInputs() > 3 {
 		return
 	}
-	pads := c.integers(1)
+	pads := c.constantInts(1)
 	for i := 0; len(pads) == 2*len(in) && i < len(pads); i++ {
-		if size := number(in[i%len(in)]); size > 0 && pads[i] >= size {
+		if size := knownSize(in[i%len(in)]); size > 0 && pads[i] >= size {
 			c.warn("reflects %d values of an axis that has %d, and onnxruntime needs fewer", pads[i], size)
 		}
 	}
 }
 
-func fitGroups(c *operandCheck) {
-	channels, groups := c.dim(0, 1), c.settings.Int("num_groups")
-	if number(channels) > 0 && groups > 0 && number(channels)%groups != 0 {
+func checkGroupNorm(c *operandCheck) {
+	channels, groups := c.dim(0, 1), c.attrs.Int("num_groups")
+	if knownSize(channels) > 0 && groups > 0 && knownSize(channels)%groups != 0 {
 		c.fail("has %s channels, which do not divide into its %d groups", channels, groups)
 	}
-	if c.settings.ScalesByGroup() {
+	if c.attrs.ScalesByGroup() {
 		channels = model.Fixed(groups)
 	}
 	for slot := 1; slot <= 2; slot++ {
-		if dims, _ := c.shape(slot); c.isSingle(slot) || len(dims) != 1 { // onnxruntime flattens it, and broadcasts one value
-			c.tolerated(func() { c.shaped(slot, channels) })
+		if dims, _ := c.shape(slot); c.mayBeScalar(slot) || len(dims) != 1 { // onnxruntime flattens it, and broadcasts one value
+			c.asWarnings(func() { c.requireShape(slot, channels) })
 		} else {
-			c.shaped(slot, channels)
+			c.requireShape(slot, channels)
 		}
 	}
 }
 
-func fitLayerNorm(c *operandCheck) {
+func checkLayerNorm(c *operandCheck) {
 	in, _ := c.shape(0)
-	c.broadcastsTo(in, 1)
-	c.broadcastsTo(in, 2)
+	c.requireBroadcastTo(in, 1)
+	c.requireBroadcastTo(in, 2)
 }
 
-// fitSlope follows onnxruntime, which broadcasts both ways and so lets the output grow.
-func fitSlope(c *operandCheck) {
+// checkPRelu follows onnxruntime, which broadcasts in both directions, so that the output can be larger than the input.
+func checkPRelu(c *operandCheck) {
 	in, known := c.shape(0)
 	slope, _ := c.shape(1)
 	if !known || c.schema.Since() < 7 {
 		return
 	}
-	c.broadcastsTo(append([]model.Dim{}, in...), 1)
+	c.requireBroadcastTo(append([]model.Dim{}, in...), 1)
 	for back := 1; back <= min(len(in), len(slope)); back++ {
-		if own, whole := number(slope[len(slope)-back]), number(in[len(in)-back]); own > 1 && whole > 1 && own != whole {
+		if own, whole := knownSize(slope[len(slope)-back]), knownSize(in[len(in)-back]); own > 1 && whole > 1 && own != whole {
 			return
 		}
 	}
@@ -199,64 +199,64 @@ func fitSlope(c *operandCheck) {
 	}
 }
 
-func recurrence(gates int64) func(*operandCheck) {
+func recurrentCheck(gates int64) func(*operandCheck) {
 	return func(c *operandCheck) {
-		hidden, directions := c.dim(2, 2), model.Fixed(c.settings.Directions())
+		hidden, directions := c.dim(2, 2), model.Fixed(c.attrs.Directions())
 		if size, given := c.Attribute("hidden_size"); given {
 			hidden = model.Fixed(size.Int())
 		}
 		weights := func(c *operandCheck) {
-			c.shaped(1, directions, times(hidden, gates), c.dim(0, 2))
-			c.shaped(2, directions, times(hidden, gates), hidden)
+			c.requireShape(1, directions, scaleDim(hidden, gates), c.dim(0, 2))
+			c.requireShape(2, directions, scaleDim(hidden, gates), hidden)
 		}
 		if c.OpType() == "LSTM" { // onnxruntime reads its weights whatever their shapes
-			weights = lenient(weights)
+			weights = warnOnly(weights)
 		}
 		weights(c)
-		fitRecurrentState(c, hidden, gates)
+		checkRecurrentState(c, hidden, gates)
 	}
 }
 
-func fitRecurrentState(c *operandCheck, hidden model.Dim, gates int64) {
-	directions, batch := model.Fixed(c.settings.Directions()), c.dim(0, 1)
+func checkRecurrentState(c *operandCheck, hidden model.Dim, gates int64) {
+	directions, batch := model.Fixed(c.attrs.Directions()), c.dim(0, 1)
 	state := shapeOf(directions, batch, hidden)
-	if c.settings.Flag("layout") {
+	if c.attrs.Flag("layout") {
 		batch = c.dim(0, 0)
 		state = shapeOf(batch, directions, hidden)
 	}
-	c.shaped(3, directions, times(hidden, 2*gates))
-	c.shaped(4, batch)
-	c.shaped(5, state...)
-	c.shaped(6, state...)
-	c.shaped(7, directions, times(hidden, 3))
+	c.requireShape(3, directions, scaleDim(hidden, 2*gates))
+	c.requireShape(4, batch)
+	c.requireShape(5, state...)
+	c.requireShape(6, state...)
+	c.requireShape(7, directions, scaleDim(hidden, 3))
 }
 
-func fitAttention(c *operandCheck) {
+func checkAttention(c *operandCheck) {
 	query, _ := c.shape(0)
 	var heads model.Dim
 	switch len(query) {
 	case 3:
-		heads = model.Fixed(c.settings.Int("q_num_heads"))
-		c.shaped(1, query[0], anySize, anySize)
-		c.shaped(2, query[0], anySize, anySize)
-		c.tolerated(func() { c.shaped(2, anySize, c.dim(1, 1), anySize) })
+		heads = model.Fixed(c.attrs.Int("q_num_heads"))
+		c.requireShape(1, query[0], anySize, anySize)
+		c.requireShape(2, query[0], anySize, anySize)
+		c.asWarnings(func() { c.requireShape(2, anySize, c.dim(1, 1), anySize) })
 	case 4:
 		heads = query[1]
-		c.shaped(1, query[0], anySize, anySize, query[3])
-		c.shaped(2, query[0], c.dim(1, 1), c.dim(1, 2), anySize)
+		c.requireShape(1, query[0], anySize, anySize, query[3])
+		c.requireShape(2, query[0], c.dim(1, 1), c.dim(1, 2), anySize)
 	default:
 		return
 	}
-	c.broadcastsTo(shapeOf(query[0], heads, c.dim(0, -2), anySize), 3) // a mask may be shorter than the keys
+	c.requireBroadcastTo(shapeOf(query[0], heads, c.dim(0, -2), anySize), 3) // a mask may be shorter than the keys
 }
 
-func fitRotation(c *operandCheck) {
+func checkRotaryEmbedding(c *operandCheck) {
 	batch, length := c.dim(0, 0), c.dim(0, -2)
 	if _, positioned := c.inputType(c.types, 3); positioned {
-		c.shaped(1, anySize, anySize)
-		c.shaped(3, batch, length)
+		c.requireShape(1, anySize, anySize)
+		c.requireShape(3, batch, length)
 	} else {
-		c.shaped(1, batch, length, anySize)
+		c.requireShape(1, batch, length, anySize)
 	}
-	c.like(2, 1)
+	c.requireSameShape(2, 1)
 }

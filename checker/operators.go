@@ -17,7 +17,8 @@ func operatorRules() []Rule {
 	return []Rule{
 		{"empty-op-type", Error, "A node has no operator, or has neither inputs nor outputs.", checkOpTypes},
 		{"missing-import", Error, "A node's domain is not imported.", checkImports},
-		{"odd-import", Warning, "A domain is imported at two versions, or the default one is spelt out.", checkRepeatedImports},
+		{"odd-import", Warning, "A domain is imported at two versions, or the default domain is imported as `ai.onnx`.",
+			checkRepeatedImports},
 		{"unknown-operator", Error, "A standard domain does not have the operator at the imported version.", checkOperators},
 		{"arity", Error, "A node has too many or too few inputs or outputs, or omits a required one.", checkArity},
 		{"attribute", Error, "An attribute is unknown, repeated, missing or of the wrong type.", checkAttributes},
@@ -31,9 +32,9 @@ func operatorRules() []Rule {
 func checkOpTypes(p *pass) {
 	for _, n := range p.nodes {
 		if n.OpType() == "" {
-			p.node(n.Node, "has an empty op type")
+			p.reportNode(n.Node, "has an empty op type")
 		} else if n.NumInputs()+n.NumOutputs() == 0 {
-			p.node(n.Node, "has no inputs and no outputs").offer("Remove what is unused", "graph", "prune")
+			p.reportNode(n.Node, "has no inputs and no outputs").suggestFix("Remove what is unused", "graph", "prune")
 		}
 	}
 }
@@ -43,7 +44,8 @@ func checkImports(p *pass) {
 	var domains []string
 	for _, n := range p.nodes {
 		if _, imported := n.Graph().OpsetVersion(n.Domain()); !imported && n.Graph().Function() != nil {
-			p.node(n.Node, "is in the domain %s, which its function does not import", quote(n.Domain())).Fix = sharedImport(p.model, n.Domain())
+			f := p.reportNode(n.Node, "is in the domain %s, which its function does not import", quote(n.Domain()))
+			f.Fix = functionImportFix(p.model, n.Domain())
 		} else if !imported && (p.model.Header().IRVersion >= 3 || len(opsets) > 0) {
 			if users[n.Domain()] = append(users[n.Domain()], n.Node); len(users[n.Domain()]) == 1 {
 				domains = append(domains, n.Domain())
@@ -53,25 +55,28 @@ func checkImports(p *pass) {
 	for _, domain := range domains {
 		version, fits := p.versionFor(domain, users[domain])
 		for _, n := range users[domain] {
-			p.faulty[n] = true
-			f := p.merge(domain, atNode(n), describe(n), "node", "is in the domain "+quote(domain)+", which the model does not import")
-			f.Fix = Fix{fmt.Sprintf("Import %s %d", domain, version), []string{"opset", "set", domain, strconv.FormatInt(version, 10)}, fits}
+			p.hasError[n] = true
+			f := p.reportNodeMerged(domain, n, "is in the domain "+quote(domain)+", which the model does not import")
+			command := []string{"opset", "set", domain, strconv.FormatInt(version, 10)}
+			f.Fix = Fix{fmt.Sprintf("Import %s %d", domain, version), command, fits}
 		}
 	}
 	if len(opsets) == 0 && len(domains) == 0 && p.model.Header().IRVersion >= 3 {
-		p.report(Place{}, "the model imports no opset").fix("Import the default domain", "opset", "set", model.DefaultDomain, fmt.Sprint(p.release.opset))
+		p.report(Place{}, "the model imports no opset").
+			safeFix("Import the default domain", "opset", "set", model.DefaultDomain, fmt.Sprint(p.release.opset))
 	}
 }
 
-func sharedImport(m *model.Model, domain string) Fix {
+func functionImportFix(m *model.Model, domain string) Fix {
 	if _, imported := m.Graph().OpsetVersion(domain); !imported {
-		return Fix{"Import it in the model first", []string{"opset", "set", domain, fmt.Sprint(max(opset.Newest(domain), 1))}, opset.Newest(domain) <= 1}
+		newest := opset.Newest(domain)
+		return Fix{"Import it in the model first", []string{"opset", "set", domain, fmt.Sprint(max(newest, 1))}, newest <= 1}
 	}
 	return Fix{"Give the functions the model's imports", []string{"opset", "share"}, true}
 }
 
-// versionFor returns the newest version that the runtime takes and that the
-// nodes fit. The runtime reads a domain that is not imported at its newest, too.
+// versionFor returns the newest opset that the runtime supports and at which all nodes are valid. onnxruntime also assumes
+// the newest opset for a domain that is not imported.
 func (p *pass) versionFor(domain string, nodes []model.Node) (version int64, fits bool) {
 	newest := p.release.newest(domain)
 	for ir := p.model.Header().IRVersion; domain == model.DefaultDomain && ir >= 3 && irversion.OfOpset(newest) > ir; {
@@ -85,14 +90,14 @@ func (p *pass) versionFor(domain string, nodes []model.Node) (version int64, fit
 	return max(newest, 1), newest == 0
 }
 
-// Misfit says why a node does not fit its operator at an opset, or is empty.
+// Misfit says why a node is not valid at an opset version, or returns "" if the node is valid.
 func Misfit(n model.Node, version int64) string {
 	at := newNode(n, version)
 	switch {
 	case at.schema == nil:
 		return "does not exist"
 	case at.schema.Deprecated():
-		return "is withdrawn"
+		return "is deprecated"
 	}
 	if faults := append(arityFaults(at), attributeFaults(at)...); len(faults) > 0 {
 		return faults[0]
@@ -106,66 +111,72 @@ func checkRepeatedImports(p *pass) {
 		spellings[o.GetDomain()] = true
 	}
 	if spellings[model.DefaultDomain] && !spellings[""] {
-		p.report(Place{}, "the default domain is imported as %s, and the reference checker knows it only by the empty name", quote(model.DefaultDomain))
+		p.report(Place{}, "the default domain is imported as %s, but the onnx checker accepts only the empty name",
+			quote(model.DefaultDomain))
 	}
-	for i, first := range repeated(opsets, func(o model.Opset) string { return o.Domain }) {
+	for i, first := range duplicates(opsets, func(o model.Opset) string { return o.Domain }) {
 		if o := opsets[i]; o != opsets[first] {
 			p.report(Place{}, "%s is imported at both %d and %d", quote(o.Domain), opsets[first].Version, o.Version).
-				offer("Keep the later one", "opset", "set", o.Domain, fmt.Sprint(o.Version))
+				suggestFix("Keep the later one", "opset", "set", o.Domain, fmt.Sprint(o.Version))
 		}
 	}
 }
 
-// formerOperators were experimental. The reference lets them pass unchecked.
-var formerOperators = []string{
-	"ATen", "Affine", "ConstantFill", "Crop", "DynamicSlice", "GRUUnit", "GivenTensorFill", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh",
+// experimentalOperators were removed from ONNX. The onnx checker accepts them without checks.
+var experimentalOperators = []string{
+	"ATen", "Affine", "ConstantFill", "Crop", "DynamicSlice", "GRUUnit", "GivenTensorFill",
+	"ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh",
 }
 
 func isStandard(domain string) bool { return domain == model.DefaultDomain || domain == mlDomain }
 
 func checkOperators(p *pass) {
-	for n := range p.sound() {
-		if !isStandard(n.Domain()) || n.schema != nil && !n.schema.Deprecated() || n.Function() != nil || slices.Contains(formerOperators, n.OpType()) {
+	for n := range p.validNodes() {
+		if !isStandard(n.Domain()) || n.schema != nil && !n.schema.Deprecated() || n.Function() != nil ||
+			slices.Contains(experimentalOperators, n.OpType()) {
 			continue
 		}
 		version, imported := n.Graph().OpsetVersion(n.Domain())
-		later := slices.DeleteFunc(opset.Versions(n.Domain(), n.OpType()), func(s *opset.Schema) bool { return s.Since() <= version || s.Deprecated() })
+		isOldOrDeprecated := func(s *opset.Schema) bool { return s.Since() <= version || s.Deprecated() }
+		later := slices.DeleteFunc(opset.Versions(n.Domain(), n.OpType()), isOldOrDeprecated)
 		switch {
 		case !imported:
 		case n.schema != nil && len(later) > 0:
-			p.node(n.Node, "was withdrawn at opset %d, and came back changed at %d", n.schema.Since(), later[0].Since())
+			p.reportNode(n.Node, "was deprecated at opset %d, and reintroduced with changes at opset %d",
+				n.schema.Since(), later[0].Since())
 		case n.schema != nil:
-			p.node(n.Node, "was withdrawn at opset %d, and the model imports %d", n.schema.Since(), version)
+			p.reportNode(n.Node, "was deprecated at opset %d, and the model imports %d", n.schema.Since(), version)
 		case len(later) > 0:
-			p.node(n.Node, "came with opset %d, but the model imports %d", later[0].Since(), version)
+			p.reportNode(n.Node, "was added in opset %d, but the model imports %d", later[0].Since(), version)
 		case len(opset.Versions(contribDomain, n.OpType())) > 0:
-			p.node(n.Node, "is no operator of %s; it belongs in the domain com.microsoft", n.Domain())
+			p.reportNode(n.Node, "is not an operator of %s; it belongs in the domain com.microsoft", n.Domain())
 		default:
-			predicate := "is no operator of " + n.Domain() + "; a plugin or custom operator needs a domain of its own"
-			if p.faulty[n.Node] = true; p.byCause[cause{p.rule.Name, n.OpType()}] == nil {
+			predicate := "is not an operator of " + n.Domain() + "; a plugin or custom operator needs a domain of its own"
+			if p.hasError[n.Node] = true; p.byKey[findingKey{p.rule.Name, n.OpType()}] == nil {
 				predicate += p.hint(n.OpType(), opset.Names(n.Domain()))
 			}
-			p.merge(n.OpType(), atNode(n.Node), describe(n.Node), "node", predicate)
+			p.reportNodeMerged(n.OpType(), n.Node, predicate)
 		}
 	}
 }
 
-func checkArity(p *pass) { p.eachFault(arityFaults) }
+func checkArity(p *pass) { p.reportFaults(arityFaults) }
 
-func (p *pass) eachFault(faults func(node) []string) {
-	for n := range p.sound() {
+func (p *pass) reportFaults(faults func(node) []string) {
+	for n := range p.validNodes() {
 		if n.schema != nil {
 			for _, fault := range faults(n) {
-				p.node(n.Node, "%s", fault)
+				p.reportNode(n.Node, "%s", fault)
 			}
 		}
 	}
 }
 
 func arityFaults(n node) (faults []string) {
-	side := func(noun string, names []string, least, most int, formal func(int) (opset.Parameter, bool)) {
-		if len(names) < least || len(names) > most {
-			faults = append(faults, fmt.Sprintf("has %s, but version %d of it has %s", display.Plural(len(names), noun), n.schema.Since(), between(least, most)))
+	side := func(noun string, names []string, minCount, maxCount int, formal func(int) (opset.Parameter, bool)) {
+		if len(names) < minCount || len(names) > maxCount {
+			faults = append(faults, fmt.Sprintf("has %s, but version %d of the operator has %s",
+				display.Plural(len(names), noun), n.schema.Since(), countRange(minCount, maxCount)))
 			return
 		}
 		for slot, name := range names {
@@ -177,19 +188,19 @@ func arityFaults(n node) (faults []string) {
 			}
 		}
 	}
-	least, most := n.schema.InputCount()
-	side("input", raw.Of(n.Node).GetInput(), least, most, n.schema.Input)
-	least, most = n.schema.OutputCount()
-	side("output", raw.Of(n.Node).GetOutput(), least, most, n.schema.Output)
+	minCount, maxCount := n.schema.InputCount()
+	side("input", raw.Of(n.Node).GetInput(), minCount, maxCount, n.schema.Input)
+	minCount, maxCount = n.schema.OutputCount()
+	side("output", raw.Of(n.Node).GetOutput(), minCount, maxCount, n.schema.Output)
 	return faults
 }
 
-func between(least, most int) string {
+func countRange(minCount, maxCount int) string {
 	switch {
-	case least == most:
-		return strconv.Itoa(least)
-	case most >= math.MaxInt32:
-		return fmt.Sprint("at least ", least)
+	case minCount == maxCount:
+		return strconv.Itoa(minCount)
+	case maxCount >= math.MaxInt32:
+		return fmt.Sprint("at least ", minCount)
 	}
-	return fmt.Sprintf("%d to %d", least, most)
+	return fmt.Sprintf("%d to %d", minCount, maxCount)
 }

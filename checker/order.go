@@ -9,7 +9,7 @@ import (
 	"onnxtui/model"
 )
 
-// An edge says that one node of a graph needs a value that another writes.
+// An edge connects the producer of a value to a consumer in the same graph.
 type edge struct {
 	from, to model.Node
 	value    model.Value
@@ -34,18 +34,18 @@ func edges(g *model.Graph) iter.Seq[edge] {
 
 // An unsortedGraph holds the edges of a graph that is out of order.
 type unsortedGraph struct {
-	edges []edge
-	next  [][]edge // by the index of the node that they leave
+	edges    []edge
+	outgoing [][]edge // the outgoing edges, by node index
 
-	// components numbers the nodes by index. Those on cycles through each other share a number.
+	// components maps each node index to the number of its strongly connected component.
 	components []int
 }
 
-// findComponents finds the strongly connected components as Kosaraju does, for which the graph's own order is the first pass.
+// findComponents finds the strongly connected components with Kosaraju's algorithm. Graph.Ordered serves as the first pass.
 func findComponents(g *model.Graph) unsortedGraph {
 	t := unsortedGraph{slices.Collect(edges(g)), make([][]edge, g.NumNodes()), make([]int, g.NumNodes())}
 	for _, e := range t.edges {
-		t.next[e.from.Index()] = append(t.next[e.from.Index()], e)
+		t.outgoing[e.from.Index()] = append(t.outgoing[e.from.Index()], e)
 	}
 	for _, root := range slices.Backward(slices.Collect(g.Ordered())) {
 		for queue := []int{root.Index()}; len(queue) > 0; queue = queue[1:] {
@@ -53,7 +53,7 @@ func findComponents(g *model.Graph) unsortedGraph {
 				continue
 			}
 			t.components[queue[0]] = root.Index() + 1
-			for _, e := range t.next[queue[0]] {
+			for _, e := range t.outgoing[queue[0]] {
 				queue = append(queue, e.to.Index())
 			}
 		}
@@ -65,7 +65,7 @@ func (t unsortedGraph) isOnCycle(e edge) bool {
 	return t.components[e.from.Index()] == t.components[e.to.Index()]
 }
 
-func (e edge) leadsBack() bool { return e.to.Index() <= e.from.Index() }
+func (e edge) isBackEdge() bool { return e.to.Index() <= e.from.Index() }
 
 func checkCycles(p *pass) {
 	for _, g := range p.graphs {
@@ -74,19 +74,19 @@ func checkCycles(p *pass) {
 		}
 		t, reported := findComponents(g), map[int]bool{}
 		for _, e := range t.edges {
-			if component := t.components[e.to.Index()]; t.isOnCycle(e) && e.leadsBack() && !reported[component] {
+			if component := t.components[e.to.Index()]; t.isOnCycle(e) && e.isBackEdge() && !reported[component] {
 				reported[component], p.cyclic = true, true
-				p.node(e.to, "depends on its own output, through %s", display.List(t.loop(e), 6))
+				p.reportNode(e.to, "depends on its own output, through %s", display.List(t.shortestCycle(e), 6))
 			}
 		}
 	}
 }
 
-// loop returns the values on a shortest cycle that ends with an edge.
-func (t unsortedGraph) loop(last edge) []string {
+// shortestCycle returns the names of the values on a shortest cycle that ends with the edge last.
+func (t unsortedGraph) shortestCycle(last edge) []string {
 	reached := map[model.Node]edge{last.to: last}
 	for queue := []model.Node{last.to}; len(queue) > 0; queue = queue[1:] {
-		for _, e := range t.next[queue[0].Index()] {
+		for _, e := range t.outgoing[queue[0].Index()] {
 			if _, seen := reached[e.to]; !seen && t.isOnCycle(e) {
 				reached[e.to], queue = e, append(queue, e.to)
 			}
@@ -107,11 +107,12 @@ func checkOrder(p *pass) {
 		}
 		t := findComponents(g)
 		for _, e := range t.edges {
-			if !e.leadsBack() || t.isOnCycle(e) {
+			if !e.isBackEdge() || t.isOnCycle(e) {
 				continue
 			}
-			predicate := fmt.Sprintf("reads %s before %s has written it; nodes must be in topological order", quote(e.value.Name()), describe(e.from))
-			if f := p.merge("", atNode(e.to), describe(e.to), "node", predicate); !p.cyclic {
+			predicate := fmt.Sprintf("reads %s before %s has written it; nodes must be in topological order",
+				quote(e.value.Name()), describe(e.from))
+			if f := p.reportNodeMerged("", e.to, predicate); !p.cyclic {
 				f.Fix = Fix{"Sort the nodes", []string{"graph", "sort"}, !p.namesClash}
 			}
 		}

@@ -21,43 +21,43 @@ import (
 
 // A pass is one run of all rules over a model.
 type pass struct {
-	ctx         context.Context
-	options     Options
-	model       *model.Model
-	graphs      []*model.Graph
-	nodes       []node
-	tensors     []tensor
-	types       func() *infer.Result
-	strictTypes func() *infer.Result
-	release     release
-	unsupported func() map[string][]model.Node
-	unused      func() edit.Unused
-	state       map[string]bool // the inputs that our training carries between steps
+	ctx           context.Context
+	options       Options
+	model         *model.Model
+	graphs        []*model.Graph
+	nodes         []node
+	tensors       []tensor
+	types         func() *infer.Result
+	strictTypes   func() *infer.Result
+	release       release
+	unsupported   func() map[string][]model.Node
+	unused        func() edit.Unused
+	trainingState map[string]bool // the inputs that hold training state between steps
 
 	rule     Rule
 	findings []*finding
-	byCause  map[cause]*finding
-	faulty   map[model.Node]bool
+	byKey    map[findingKey]*finding
+	hasError map[model.Node]bool
 
-	// severed is set if a name leads nowhere, which makes what is dead uncertain.
-	severed bool
+	// hasBrokenEdges is set if a name is undefined or ambiguous. Dead nodes cannot be found reliably then.
+	hasBrokenEdges bool
 
-	// Sorting cannot end a cycle, and may bring an outer name into the scope of a subgraph that has it too.
+	// These flags restrict the fix that sorts nodes. Sorting cannot remove a cycle, and may move an outer value into the
+	// scope of a subgraph that defines the same name.
 	cyclic, namesClash bool
 
-	unconditional map[*model.Graph]bool // see alwaysRuns
-	operandPins   []infer.Constraint
+	unconditional      map[*model.Graph]bool // see alwaysRuns
+	operandConstraints []infer.Constraint
 
-	hints, searches int // for a misspelt name, and for a renamed file
+	hints, searches int // how many searches were made for a misspelled name, and for a renamed file
 }
 
-// A node comes with the schema that is in force for it, or nil.
+// A node is a model.Node with the schema that applies to it. The schema is nil for an unknown operator.
 type node struct {
 	model.Node
 	schema *opset.Schema
 
-	// Most rules pass over most nodes on these alone. Having them here spares a
-	// large graph a cache miss for each node and rule.
+	// Most rules skip most nodes based on these fields alone. Caching them here avoids a cache miss for each node and rule.
 	op, domain    string
 	hasAttributes bool
 }
@@ -66,23 +66,25 @@ func newNode(n model.Node, version int64) node {
 	return node{n, opset.Lookup(n.Domain(), n.OpType(), version), n.OpType(), n.Domain(), len(raw.Of(n).GetAttribute()) > 0}
 }
 
-func (n node) settings() op.Node { return op.Node{Node: n.Node, Schema: n.schema} }
+func (n node) attrs() op.Node { return op.Node{Node: n.Node, Schema: n.schema} }
 
 func (n node) OpType() string { return n.op }
 func (n node) Domain() string { return n.domain }
 
-type cause struct{ rule, key string }
+type findingKey struct{ rule, key string }
 
-// A finding is a problem whose message waits for the count of its places.
+// A finding is a problem under construction. Its message is built at the end, when the number of places is known.
 type finding struct {
 	Problem
-	subject, predicate, noun string
+	subject   string // starts the message, as in `Conv "c1"`; may be empty
+	predicate string // the rest of the message
+	noun      string // the kind of place, as in "like 3 other nodes"
 }
 
 func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error) {
 	p = &pass{
 		ctx: ctx, options: o, model: m, graphs: slices.Collect(m.Graphs()),
-		state: map[string]bool{}, byCause: map[cause]*finding{}, faulty: map[model.Node]bool{},
+		trainingState: map[string]bool{}, byKey: map[findingKey]*finding{}, hasError: map[model.Node]bool{},
 	}
 	p.unused = sync.OnceValue(func() edit.Unused { return edit.FindUnused(m) })
 	if p.release, err = findRelease(o.Runtime); err != nil {
@@ -91,12 +93,12 @@ func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error
 	p.types = sync.OnceValue(p.infer)
 	p.strictTypes = sync.OnceValue(func() *infer.Result { return p.inferWith(infer.Options{Strict: true}) })
 	p.unsupported = sync.OnceValue(func() map[string][]model.Node { return p.types().Unsupported() })
-	go func() { // beside the rules that need none of these
-		defer func() { _ = recover() }() // they panic again in the rule that asks for them
+	go func() { // runs concurrently with the rules that do not need these results
+		defer func() { _ = recover() }() // sync.OnceValue repeats the panic in the rule that needs the result
 		p.unsupported()
 		p.unused()
 	}()
-	p.gather()
+	p.collect()
 	return p, nil
 }
 
@@ -115,7 +117,7 @@ func (p *pass) inferWith(o infer.Options) *infer.Result {
 	return types
 }
 
-func (p *pass) gather() {
+func (p *pass) collect() {
 	nodes, weights := 0, 0
 	for _, g := range p.graphs {
 		nodes, weights = nodes+g.NumNodes(), weights+len(raw.Of(g).GetInitializer())
@@ -126,7 +128,7 @@ func (p *pass) gather() {
 			version, _ := g.OpsetVersion(n.Domain())
 			p.nodes = append(p.nodes, newNode(n, version))
 		}
-		p.gatherTensors(g)
+		p.collectTensors(g)
 	}
 	for _, f := range p.model.Functions() {
 		for _, a := range f.AttributeDefaults() {
@@ -135,20 +137,20 @@ func (p *pass) gather() {
 			}
 		}
 	}
-	setup, _ := train.Read(p.model) // training that cannot be read excuses nothing
+	setup, _ := train.Read(p.model) // an unreadable training setup has no state
 	for _, name := range setup.State() {
-		p.state[name] = true
+		p.trainingState[name] = true
 	}
 	for name := range setup.Auxiliary() {
-		p.state[name] = true
+		p.trainingState[name] = true
 	}
 }
 
-// sound yields the nodes in which no error has been found so far.
-func (p *pass) sound() iter.Seq[node] {
+// validNodes yields the nodes in which no error has been found so far.
+func (p *pass) validNodes() iter.Seq[node] {
 	return func(yield func(node) bool) {
 		for _, n := range p.nodes {
-			if (len(p.faulty) == 0 || !p.faulty[n.Node]) && !yield(n) {
+			if (len(p.hasError) == 0 || !p.hasError[n.Node]) && !yield(n) {
 				return
 			}
 		}
@@ -162,44 +164,54 @@ func (p *pass) report(at Place, format string, args ...any) *finding {
 	return f
 }
 
-// merge is like report, but adds the place to an earlier finding with the same key.
-func (p *pass) merge(key string, at Place, subject, noun, predicate string) *finding {
-	f := p.byCause[cause{p.rule.Name, key}]
+// reportMerged is like report, but if the rule has a finding with the same key, it only adds the place to that finding.
+func (p *pass) reportMerged(key string, at Place, subject, noun, predicate string) *finding {
+	f := p.byKey[findingKey{p.rule.Name, key}]
 	if f != nil {
-		if last := append([]Place{f.Place}, f.Also[max(len(f.Also)-1, 0):]...); last[len(last)-1] != at {
+		last := f.Place
+		if len(f.Also) > 0 {
+			last = f.Also[len(f.Also)-1]
+		}
+		if last != at {
 			f.Also = append(f.Also, at)
 		}
 		return f
 	}
 	f = p.report(at, "%s", predicate)
-	f.subject, f.noun, p.byCause[cause{p.rule.Name, key}] = subject, noun, f
+	f.subject, f.noun, p.byKey[findingKey{p.rule.Name, key}] = subject, noun, f
 	return f
 }
 
-// node reports a sentence whose subject is a node.
-func (p *pass) node(n model.Node, format string, args ...any) *finding {
+// reportNode reports a problem whose message starts with the node, as in `Conv "c1" has ...`.
+func (p *pass) reportNode(n model.Node, format string, args ...any) *finding {
 	if p.rule.Severity == Error {
-		p.faulty[n] = true
+		p.hasError[n] = true
 	}
 	predicate := fmt.Sprintf(format, args...)
-	return p.merge(n.OpType()+" "+predicate, atNode(n), describe(n), "node", predicate)
+	return p.reportNodeMerged(n.OpType()+" "+predicate, n, predicate)
 }
 
-// value reports a sentence whose subject is a value of some kind, such as "weight".
-func (p *pass) value(g *model.Graph, kind, name, format string, args ...any) *finding {
+// reportNodeMerged is reportMerged for a node. Unlike reportNode, it does not hide the node from later rules.
+func (p *pass) reportNodeMerged(key string, n model.Node, predicate string) *finding {
+	return p.reportMerged(key, atNode(n), describe(n), "node", predicate)
+}
+
+// reportValue reports a problem whose message starts with the value. kind is a noun such as "weight".
+func (p *pass) reportValue(g *model.Graph, kind, name, format string, args ...any) *finding {
 	predicate := fmt.Sprintf(format, args...)
-	return p.merge(kind+" "+predicate, Place{Graph: g, Value: name}, kind+" "+quote(name), kind, predicate)
+	return p.reportMerged(kind+" "+predicate, Place{Graph: g, Value: name}, kind+" "+quote(name), kind, predicate)
 }
 
-func (f *finding) as(severity Severity) *finding {
+func (f *finding) withSeverity(severity Severity) *finding {
 	f.Severity = severity
 	return f
 }
 
-func (f *finding) fix(label string, command ...string) { f.Fix = Fix{label, command, true} }
+// safeFix attaches a fix that can be applied without review.
+func (f *finding) safeFix(label string, command ...string) { f.Fix = Fix{label, command, true} }
 
-// offer is like fix for one that the person should look at first.
-func (f *finding) offer(label string, command ...string) { f.Fix = Fix{label, command, false} }
+// suggestFix attaches a fix that the user should review first.
+func (f *finding) suggestFix(label string, command ...string) { f.Fix = Fix{label, command, false} }
 
 func (p *pass) finish() []Problem {
 	problems := make([]Problem, len(p.findings))
@@ -214,11 +226,11 @@ func (p *pass) finish() []Problem {
 	return problems
 }
 
-const mostHints = 20 // of each kind
+const maxHints = 20 // of each kind
 
-// hint is [spell.Hint] for the first few problems, since each reads every name.
+// hint calls [spell.Hint] for the first few problems only, because each call scans all names.
 func (p *pass) hint(name string, candidates iter.Seq[string]) string {
-	if p.hints++; p.hints > mostHints {
+	if p.hints++; p.hints > maxHints {
 		return ""
 	}
 	return spell.Hint(name, candidates)
@@ -236,8 +248,8 @@ func describe(n model.Node) string {
 	return op + " " + quote(n.Name())
 }
 
-// repeated yields the position of each item whose key an earlier one has, with that one's.
-func repeated[T any](list []T, key func(T) string) iter.Seq2[int, int] {
+// duplicates yields the index of each item with a repeated key, and the index of the first item with that key.
+func duplicates[T any](list []T, key func(T) string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		if len(list) < 2 {
 			return

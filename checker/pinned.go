@@ -11,29 +11,29 @@ import (
 	"onnxtui/model/infer"
 )
 
-// checkPinnedDims gives one problem for each dynamic dim that nodes need at one size.
+// checkPinnedDims reports one problem for each symbolic dimension that some nodes require to have a fixed size.
 func checkPinnedDims(p *pass) {
 	dims, nodes := checkPinnedReshapes(p)
 	names := infer.DimNames(p.model)
-	ofOperands := slices.DeleteFunc(p.operandPins, func(c infer.Constraint) bool {
+	ofOperands := slices.DeleteFunc(p.operandConstraints, func(c infer.Constraint) bool {
 		return !slices.Contains(names, c.Dim) || !p.alwaysRuns(c.Node.Graph())
 	})
 	for _, c := range append(p.types().Constraints(), ofOperands...) {
-		if p.faulty[c.Node] || dims[c.Dim] || nodes[c.Node] {
+		if p.hasError[c.Node] || dims[c.Dim] || nodes[c.Node] {
 			continue
 		}
 		sizes := strconv.FormatInt(c.Size, 10)
 		if c.Broadcast {
 			sizes += " or 1"
 		}
-		p.merge(c.Dim, atNode(c.Node), describe(c.Node), "node", fmt.Sprintf(
+		p.reportNodeMerged(c.Dim, c.Node, fmt.Sprintf(
 			"pins %s to %s, though the inputs declare it dynamic; other sizes will fail or be mixed up. "+
 				"Export the model without the traced size, or declare the size with `dim set`", c.Dim, sizes))
 	}
 }
 
-// checkPinnedReshapes also finds a constant target that runs at every size, but mixes the samples of a batch.
-// It returns the dims and the nodes that it has reported.
+// checkPinnedReshapes reports Reshapes whose constant target hard-codes a symbolic dimension. That includes a target that
+// works at every size but mixes the samples of a batch. It returns the dimensions and nodes that it has reported.
 func checkPinnedReshapes(p *pass) (dims map[string]bool, nodes map[model.Node]bool) {
 	dims, nodes = map[string]bool{}, map[model.Node]bool{}
 	batches := map[string]bool{}
@@ -42,7 +42,7 @@ func checkPinnedReshapes(p *pass) (dims map[string]bool, nodes map[model.Node]bo
 			batches[in.Type.Shape[0].Name()] = true
 		}
 	}
-	for n := range p.sound() {
+	for n := range p.validNodes() {
 		if n.OpType() != "Reshape" || n.schema == nil || n.NumInputs() < 2 {
 			continue
 		}
@@ -53,28 +53,28 @@ func checkPinnedReshapes(p *pass) (dims map[string]bool, nodes map[model.Node]bo
 		}
 		from, sizes := p.types().Type(data), p.types().Elements(target)
 		dynamic := slices.IndexFunc(from.Shape, func(d model.Dim) bool { return d.Name() != "" })
-		if numbers := wholeNumbers(sizes); dynamic < 0 || len(numbers) == 0 || slices.Contains(numbers, 0) {
+		if numbers := parseInts(sizes); dynamic < 0 || len(numbers) == 0 || slices.Contains(numbers, 0) {
 			continue
 		}
 		if !slices.Contains(sizes, "-1") || dynamic == 0 && batches[from.Shape[0].Name()] && len(from.Shape) > 1 && sizes[0] == "1" {
-			f := p.node(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up",
+			f := p.reportNode(n.Node, "reshapes %s to the constant [%s], which pins %s; other sizes will fail or be mixed up",
 				from, strings.Join(sizes, ","), from.Shape[dynamic].Name())
 			dims[from.Shape[dynamic].Name()], nodes[n.Node] = true, true
 			if f.Fix = (Fix{}); dynamic == 0 && len(f.Also) == 0 && sizes[0] == "1" {
-				f.Fix = unpinning(n.Node, target, sizes)
+				f.Fix = dynamicBatchFix(n.Node, target, sizes)
 			}
 		}
 	}
 	return dims, nodes
 }
 
-// unpinning returns the fix that has a Reshape keep its first axis, if its constant is its own.
-func unpinning(n model.Node, target model.Value, sizes []string) Fix {
+// dynamicBatchFix returns the fix that makes a Reshape copy its first dimension, if no other node uses the Reshape's target.
+func dynamicBatchFix(n model.Node, target model.Value, sizes []string) Fix {
 	_, stored := edit.Stored(target)
 	allowsZero, _ := n.Attribute("allowzero")
 	if !stored || len(target.Uses()) > 1 || n.Graph() != n.Graph().Model().Graph() || allowsZero.Int() != 0 {
 		return Fix{}
 	}
 	values := strings.Join(append([]string{"0"}, sizes[1:]...), ",")
-	return Fix{"Keep the first axis as it comes", []string{"weight", "set", target.Name(), values}, false}
+	return Fix{"Copy the first dimension from the input", []string{"weight", "set", target.Name(), values}, false}
 }

@@ -10,15 +10,15 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A release is one of onnxruntime, with the newest versions that it takes.
+// A release is an onnxruntime release, with the newest IR version and opsets that it supports.
 type release struct {
 	name          string
 	ir, opset, ml int64
 }
 
-// releases lists limits that were measured by loading models. Those before 1.15 are from onnxruntime's table of
-// compatibility, and 1.23 is from its error messages. Those of 1.25, 1.27 and 1.28 are those of the release of
-// ONNX that each was built with. ONNX 1.22 marks opset 27 as under development, so 1.28 refuses it by default.
+// releases lists limits that were measured by loading models, with these exceptions. Before 1.15, the limits are from
+// onnxruntime's compatibility table. For 1.23, they are from its error messages. For 1.25, 1.27 and 1.28, they are from
+// the ONNX release that each was built with. ONNX 1.22 marks opset 27 as under development, so 1.28 rejects it by default.
 var releases = []release{
 	{"1.6", 7, 13, 2}, {"1.7", 7, 13, 2}, {"1.8", 7, 14, 2}, {"1.9", 8, 15, 2}, {"1.10", 8, 15, 2}, {"1.11", 8, 16, 2},
 	{"1.12", 8, 17, 3}, {"1.13", 8, 17, 3}, {"1.14", 8, 18, 3}, {"1.15", 9, 19, 3}, {"1.16", 9, 19, 3}, {"1.17", 9, 20, 4},
@@ -34,7 +34,7 @@ func Runtimes() (names []string) {
 	return names
 }
 
-// findRelease gives a release that is newer than the table the newest limits in it.
+// findRelease looks up a release by name. A release newer than all known ones gets the newest known limits.
 func findRelease(name string) (release, error) {
 	version, newest := versionOf(cmp.Or(name, opset.Runtime)), releases[len(releases)-1]
 	for _, r := range releases {

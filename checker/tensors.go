@@ -15,17 +15,17 @@ import (
 	"onnxtui/model/stats"
 )
 
-// A tensor is an initializer, or stands in an attribute of a node or a function.
+// A tensor is an initializer, or the value of an attribute of a node or function.
 type tensor struct {
 	model.Tensor
 	graph     *model.Graph
 	node      model.Node
-	isDefault bool // of the function whose body is graph
+	isDefault bool // it is an attribute default of the function whose body is graph
 }
 
 func (t tensor) isInitializer() bool { return t.node == model.Node{} && !t.isDefault }
 
-func (p *pass) gatherTensors(g *model.Graph) {
+func (p *pass) collectTensors(g *model.Graph) {
 	for _, t := range g.Initializers() {
 		p.tensors = append(p.tensors, tensor{Tensor: t, graph: g})
 	}
@@ -40,19 +40,19 @@ func (p *pass) gatherTensors(g *model.Graph) {
 	}
 }
 
-// tensor reports a sentence whose subject is a tensor.
-func (p *pass) tensor(t tensor, key, format string, args ...any) *finding {
+// reportTensor reports a problem whose message starts with the tensor. Problems with the same key are merged.
+func (p *pass) reportTensor(t tensor, key, format string, args ...any) *finding {
 	predicate := fmt.Sprintf(format, args...)
 	if key == "" {
 		key = predicate
 	}
 	if t.isDefault {
-		return p.merge(key, Place{Graph: t.graph}, "a default of function "+quote(t.graph.Name()), "tensor", predicate)
+		return p.reportMerged(key, Place{Graph: t.graph}, "a default of function "+quote(t.graph.Name()), "tensor", predicate)
 	}
 	if t.isInitializer() {
-		return p.merge(key, Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "tensor", predicate)
+		return p.reportMerged(key, Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "tensor", predicate)
 	}
-	return p.merge(key, atNode(t.node), "the tensor of "+describe(t.node), "tensor", predicate)
+	return p.reportMerged(key, atNode(t.node), "the tensor of "+describe(t.node), "tensor", predicate)
 }
 
 func tensorRules() []Rule {
@@ -72,23 +72,23 @@ func checkData(p *pass) {
 			}
 		}
 		if fields := dataFields(p.model, t.Tensor); t.Elem() == model.String && slices.Contains(fields, "raw_data") {
-			p.tensor(t, "", "holds strings in raw_data, but they must be in string_data")
+			p.reportTensor(t, "", "holds strings in raw_data, but they must be in string_data")
 		} else if len(fields) > 1 {
-			p.tensor(t, "", "has its data in several places, %s, and may have only one", strings.Join(fields, " and "))
+			p.reportTensor(t, "", "has its data in several places, %s, and may have only one", strings.Join(fields, " and "))
 		} else if err := t.CheckData(); err != nil {
-			p.tensor(t, "", "is broken: %v%s", err, relabelled(t.Tensor))
+			p.reportTensor(t, "", "is broken: %v%s", err, elemTypeHint(t.Tensor))
 		}
 	}
 }
 
-// relabelled names a floating-point type that a tensor's data would fit.
-func relabelled(t model.Tensor) string {
+// elemTypeHint suggests a floating-point type that matches the size of a tensor's data.
+func elemTypeHint(t model.Tensor) string {
 	if !t.Elem().IsFloat() || t.Storage() == model.TypedStorage {
 		return ""
 	}
 	for _, elem := range []model.Elem{model.Float32, model.Float16, model.Float64} {
 		if size, err := t.StoredSize(); err == nil && size > 0 && size == t.Len()*int64(elem.Bits()/8) {
-			return fmt.Sprintf("; they would fit %s, so its type may have been changed without them", elem)
+			return fmt.Sprintf("; the data would fit %s, so the type may have been changed without converting the data", elem)
 		}
 	}
 	return ""
@@ -98,7 +98,7 @@ func checkSparse(p *pass) {
 	for _, t := range p.tensors {
 		if values, indices, ok := t.Sparse(); ok && t.CheckData() == nil {
 			if err := sparseFault(t.Dims(), values, indices); err != nil {
-				p.tensor(t, "", "is sparse, and %v", err)
+				p.reportTensor(t, "", "is sparse, and %v", err)
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func checkSparseInputs(p *pass) {
 			continue
 		}
 		if v, named := t.graph.Value(t.Name()); named && slices.ContainsFunc(v.Uses(), needsDense) {
-			p.tensor(t, "", "is sparse, but is read where a dense tensor is needed. onnxruntime converts it, and the onnx package's "+
+			p.reportTensor(t, "", "is sparse, but is read where a dense tensor is needed. onnxruntime converts it, and the onnx package's "+
 				"full check refuses it; store it as a dense initializer, or as the sparse_value of a Constant node")
 		}
 	}
@@ -181,11 +181,12 @@ func checkFinite(p *pass) {
 		switch t := floats[i]; {
 		case s.Err != nil: // another rule says why
 		case s.NaN > 0:
-			p.tensor(t, fmt.Sprint(i), "holds NaN in %s of %s, which spreads to all that reads it", display.Count(s.NaN), display.Plural(t.Len(), "value"))
+			p.reportTensor(t, fmt.Sprint(i), "holds NaN in %s of %s, which spreads to every node that depends on it",
+				display.Count(s.NaN), display.Plural(t.Len(), "value"))
 		case s.Inf > 0 && t.Len() == 1 && !t.isInitializer():
-			p.tensor(t, "", "is infinite, as masks and limits often are").as(Note)
+			p.reportTensor(t, "", "is infinite, as masks and limits often are").withSeverity(Note)
 		case s.Inf > 0:
-			p.tensor(t, fmt.Sprint(i), "holds infinity (Inf) in %s of %s", display.Count(s.Inf), display.Plural(t.Len(), "value"))
+			p.reportTensor(t, fmt.Sprint(i), "holds infinity (Inf) in %s of %s", display.Count(s.Inf), display.Plural(t.Len(), "value"))
 		}
 	}
 }

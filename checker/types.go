@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -10,13 +11,15 @@ import (
 
 func typeRules() []Rule {
 	return []Rule{
-		{"type-mismatch", Error, "A node gets or gives an element type that its operator does not allow.", conflicts(infer.TypeMismatch, infer.TypeNotAllowed)},
-		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
+		{"type-mismatch", Error, "A node gets or gives an element type that its operator does not allow.",
+			conflicts(infer.TypeMismatch, infer.TypeNotAllowed)},
+		{"shape-mismatch", Error, "A node's inputs do not fit each other or its attributes. " +
+			"In a branch that may never run, it is a warning.", conflicts(infer.ShapeMismatch)},
 		{"stale-shape", Error, "The file declares a type or shape that contradicts the computed one.", checkDeclarations},
-		{"unchecked", Warning, "Types could not be followed everywhere, so a mismatch may be missed.", checkCoverage},
+		{"unchecked", Warning, "Types could not be inferred everywhere, so a mismatch may be missed.", checkCoverage},
 		{"operand", Error, "A node may load, but fails when it runs: a bias, a state, a scale or a zero point has the wrong shape, " +
 			"or an index is out of range. " +
-			"It is a warning if some run may pass, or if only onnxruntime minds.", checkOperands},
+			"It is a warning if some run may pass, or if only onnxruntime rejects the node.", checkOperands},
 		{"odd-dim", Warning, "An input or output has a dim of 0 or below, which is taken as a number and not as dynamic.", checkDims},
 		{"pinned-batch", Warning, "A constant fixes a size, often the batch, that the inputs leave dynamic.", checkPinnedDims},
 	}
@@ -25,11 +28,11 @@ func typeRules() []Rule {
 func conflicts(causes ...infer.Cause) func(*pass) {
 	return func(p *pass) {
 		for _, c := range p.types().Conflicts() {
-			if !slices.Contains(causes, c.Cause) || p.faulty[c.Node] {
+			if !slices.Contains(causes, c.Cause) || p.hasError[c.Node] {
 				continue
 			}
-			if f := p.node(c.Node, "cannot run: %s", c.Message); c.Conditional && c.Cause == infer.ShapeMismatch {
-				f.as(Warning)
+			if f := p.reportNode(c.Node, "cannot run: %s", c.Message); c.Conditional && c.Cause == infer.ShapeMismatch {
+				f.withSeverity(Warning)
 			} else if c.Cause == infer.TypeMismatch && len(f.Also) == 0 {
 				f.Fix = p.castFix(c.Node)
 			}
@@ -44,7 +47,7 @@ func checkCoverage(p *pass) {
 }
 
 func checkDeclarations(p *pass) {
-	// Past a node that cannot run, a declaration may well be right.
+	// After a node that cannot run, inferred types are unreliable, so the declarations there may be correct.
 	all := p.types().Conflicts()
 	certain := slices.IndexFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration && !c.Conditional })
 	allRun := !slices.ContainsFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration })
@@ -53,14 +56,15 @@ func checkDeclarations(p *pass) {
 		all = all[:certain]
 	}
 	for _, c := range all {
-		if c.Cause != infer.WrongDeclaration || p.faulty[c.Node] {
+		if c.Cause != infer.WrongDeclaration || p.hasError[c.Node] {
 			continue
 		}
 		if c.Conditional && len(c.Node.Subgraphs()) > 0 {
-			p.merge("branch", atNode(c.Node), describe(c.Node), "node", "can contradict a declaration: "+c.Message).as(Warning)
+			p.reportNodeMerged("branch", c.Node, "can contradict a declaration: "+c.Message).
+				withSeverity(Warning)
 			continue
 		}
-		p.merge("", atNode(c.Node), describe(c.Node), "node", "has a stale declaration: "+c.Message).Fix = refresh
+		p.reportNodeMerged("", c.Node, "has a stale declaration: "+c.Message).Fix = refresh
 	}
 	checkBodyInputs(p, refresh)
 	checkWeightDeclarations(p, refresh)
@@ -70,8 +74,11 @@ func checkBodyInputs(p *pass, refresh Fix) {
 	for _, g := range p.graphs[1:] {
 		for _, in := range g.DeclaredInputs() {
 			v, _ := g.Value(in.Name)
-			if elem := p.types().Elem(v); isNested(g) && in.Type.Kind == model.TensorKind && elem != model.Undefined && in.Type.Elem != model.Undefined && elem != in.Type.Elem {
-				p.merge("", Place{Graph: g, Value: in.Name}, "input "+quote(in.Name), "value", "is declared as "+in.Type.Elem.String()+", but is given "+elem.String()).Fix = refresh
+			elem := p.types().Elem(v)
+			bothKnown := in.Type.Kind == model.TensorKind && elem != model.Undefined && in.Type.Elem != model.Undefined
+			if isNested(g) && bothKnown && elem != in.Type.Elem {
+				predicate := fmt.Sprintf("is declared as %s, but is given %s", in.Type.Elem, elem)
+				p.reportMerged("", Place{Graph: g, Value: in.Name}, "input "+quote(in.Name), "value", predicate).Fix = refresh
 			}
 		}
 	}
@@ -82,7 +89,7 @@ func checkWeightDeclarations(p *pass, refresh Fix) {
 		if v, ok := t.graph.Value(t.Name()); ok && t.isInitializer() {
 			for _, declared := range v.Declarations() {
 				if declared.Contradicts(t.Type()) {
-					p.merge("", Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "value",
+					p.reportMerged("", Place{Graph: t.graph, Value: t.Name()}, "weight "+quote(t.Name()), "value",
 						"is "+t.Type().String()+", but is declared as "+declared.String()).Fix = refresh
 				}
 			}
@@ -96,10 +103,10 @@ func checkDims(p *pass) {
 		for _, port := range ports {
 			for axis, d := range port.Type.Shape {
 				if size, fixed := d.Size(); fixed && (size < 0 || size == 0 && kind == 0) {
-					f := p.value(g, []string{"input", "output"}[kind], port.Name,
+					f := p.reportValue(g, []string{"input", "output"}[kind], port.Name,
 						"has the size %d on axis %d, which tools take as a number; a dynamic dim needs a name or no value", size, axis)
-					if f.offer("Make it dynamic", "dim", "set", port.Name, strconv.Itoa(axis), "?"); size < 0 {
-						f.fix("Make the negative dims unknown", "graph", "refresh")
+					if f.suggestFix("Make it dynamic", "dim", "set", port.Name, strconv.Itoa(axis), "?"); size < 0 {
+						f.safeFix("Make the negative dims unknown", "graph", "refresh")
 					}
 				}
 			}

@@ -18,18 +18,18 @@ type (
 	field   = protoreflect.FieldDescriptor
 )
 
-// An encoder plans a snapshot's bytes. A message that the source holds is
-// copied from there, a changed one is patched, and only a new one is encoded.
-// The first error sticks, and makes the plan worthless.
+// An encoder plans the bytes of a snapshot. An unchanged message is copied from the source file, a changed message is
+// patched, and only a new message is encoded. After an error, err keeps the first error and the plan is invalid.
 type encoder struct {
-	tree *raw.Tree
-	src  *source
-	wire *wireReader
-	err  error
+	tree   *raw.Tree
+	src    *source
+	reader *wireReader
+	err    error
 
 	// moved replaces tensors whose data goes to a new data file.
 	moved map[*onnxpb.TensorProto]*onnxpb.TensorProto
-	// sourceMessages is built only if some message is not found under its old parent, and origins only if it has moved.
+	// sourceMessages is built only if a message is not found under its old parent. origins is built only if such a message
+	// is in the source.
 	sourceMessages map[proto.Message]struct{}
 	origins        map[proto.Message][]raw.Span
 }
@@ -42,7 +42,7 @@ func Marshal(m *model.Model) ([]byte, error) {
 		return nil, err
 	}
 	out := bytes.NewBuffer(make([]byte, 0, plan.size+bytes.MinRead))
-	if err := plan.writeTo(out, &meter{ctx: context.Background()}); err != nil {
+	if err := plan.writeTo(out, &progressMeter{ctx: context.Background()}); err != nil {
 		return nil, err
 	}
 	return out.Bytes(), nil
@@ -50,14 +50,14 @@ func Marshal(m *model.Model) ([]byte, error) {
 
 func encode(m *model.Model, moved map[*onnxpb.TensorProto]*onnxpb.TensorProto) (rope, error) {
 	src := sourceOf(m)
-	e := encoder{tree: raw.Of(m), src: src, wire: newWireReader(src.content), moved: moved}
+	e := encoder{tree: raw.Of(m), src: src, reader: newWireReader(src.content), moved: moved}
 	var plan rope
 	if root := e.tree.Root.ProtoReflect(); src.root == nil {
-		plan = e.fresh(root)
+		plan = e.encodeNew(root)
 	} else {
 		plan = e.patch(root, src.root.ProtoReflect(), []raw.Span{{Size: src.size}})[0]
 	}
-	if e.err == nil && plan.size > maxMessage && src.size <= maxMessage {
+	if e.err == nil && plan.size > maxMessageSize && src.size <= maxMessageSize {
 		return plan, errResultTooLarge(plan.size)
 	}
 	return plan, e.err
@@ -69,44 +69,44 @@ func (e *encoder) fail(err error) {
 	}
 }
 
-// body returns the content of a message that has no counterpart at its place.
+// body returns the encoded content of a message that has no old version at the same position.
 func (e *encoder) body(m message) rope {
 	spans, ok := e.origin(m)
 	if !ok {
-		return e.fresh(m)
+		return e.encodeNew(m)
 	}
 	var out rope
 	out.addSpans(e.src.content, spans...)
 	return out
 }
 
-func (e *encoder) fresh(m message) rope {
-	m = e.substitute(m)
+func (e *encoder) encodeNew(m message) rope {
+	m = e.applyMove(m)
 	var out rope
-	for _, u := range unitsOf(m.Descriptor()) {
-		e.writeUnit(&out, m, u)
+	for _, group := range fieldGroupsOf(m.Descriptor()) {
+		e.writeGroup(&out, m, group)
 	}
 	return out
 }
 
-func (e *encoder) substitute(m message) message {
+func (e *encoder) applyMove(m message) message {
 	if t, ok := m.Interface().(*onnxpb.TensorProto); ok && e.moved[t] != nil {
 		return e.moved[t].ProtoReflect()
 	}
 	return m
 }
 
-// writeUnit encodes the fields of one unit of m anew.
-func (e *encoder) writeUnit(out *rope, m message, u unit) {
-	if len(u) == 0 {
+// writeGroup encodes one field group of m from scratch.
+func (e *encoder) writeGroup(out *rope, m message, group fieldGroup) {
+	if len(group) == 0 {
 		out.addBytes(slices.Clone(unknownFields(m)))
 		return
 	}
-	if payload := e.payload(m, u); payload != nil {
+	if payload := e.payload(m, group); payload != nil {
 		e.writePayload(out, payload)
 		return
 	}
-	for _, fd := range u {
+	for _, fd := range group {
 		switch {
 		case !m.Has(fd):
 		case fd.Message() == nil:
@@ -119,8 +119,8 @@ func (e *encoder) writeUnit(out *rope, m message, u unit) {
 	}
 }
 
-func (e *encoder) payload(m message, u unit) *raw.Payload {
-	if len(u) == 0 || !isDataField(u[0]) {
+func (e *encoder) payload(m message, group fieldGroup) *raw.Payload {
+	if len(group) == 0 || !isDataField(group[0]) {
 		return nil
 	}
 	return e.tree.Payload(m.Interface().(*onnxpb.TensorProto))
@@ -136,7 +136,7 @@ func (e *encoder) writePayload(out *rope, p *raw.Payload) {
 	out.addField(rawDataField, data)
 }
 
-// scalars returns the usual wire form of one field that holds no messages.
+// scalars returns the standard wire format of one field that is not a message.
 func (e *encoder) scalars(m message, fd field) []byte {
 	if !m.Has(fd) {
 		return nil

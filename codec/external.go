@@ -14,7 +14,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A dataFile is one location that external tensors name: open, or unusable.
+// A dataFile is one location of external data. It has either an open file or an error.
 type dataFile struct {
 	location string
 	file     *openedFile
@@ -31,7 +31,7 @@ type DataFile struct {
 // DataFiles returns the data files that m refers to, in order of first use.
 func DataFiles(m *model.Model) []DataFile {
 	var files []DataFile
-	for _, location := range locations(raw.Of(m).Root) {
+	for _, location := range dataLocations(raw.Of(m).Root) {
 		section, err := sourceOf(m).DataFile(location)
 		if err != nil {
 			files = append(files, DataFile{Location: location, Err: err})
@@ -42,7 +42,7 @@ func DataFiles(m *model.Model) []DataFile {
 	return files
 }
 
-func locations(root *onnxpb.ModelProto) []string {
+func dataLocations(root *onnxpb.ModelProto) []string {
 	var list []string
 	seen := map[string]bool{}
 	raw.EachTensor(root, func(t *onnxpb.TensorProto) {
@@ -63,8 +63,7 @@ func locations(root *onnxpb.ModelProto) []string {
 	return list
 }
 
-// dataFile opens a location when it is first asked for, which for those that the
-// model has from the start is at once.
+// dataFile opens a location on first use. Load calls it for every location in the model.
 func (s *source) dataFile(location string) *dataFile {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -78,7 +77,7 @@ func (s *source) dataFile(location string) *dataFile {
 		d.file, d.err = openFile(path)
 	}
 	if d.err == nil {
-		s.known[d.file.path] = d.file.info
+		s.seen[d.file.path] = d.file.info
 	} else {
 		d.file = nil
 	}
@@ -98,10 +97,11 @@ func (s *source) Neighbours(location string) map[string]int64 {
 		if s.file == nil || !filepath.IsLocal(folder) {
 			continue
 		}
-		entries, _ := os.ReadDir(filepath.Join(filepath.Dir(s.file.path), folder)) // what cannot be read holds no candidate
+		entries, _ := os.ReadDir(filepath.Join(s.Folder(), folder)) // an unreadable folder has no candidates
 		for _, e := range entries {
 			name := filepath.Join(folder, e.Name())
-			if info, err := os.Stat(filepath.Join(filepath.Dir(s.file.path), name)); err == nil && info.Mode().IsRegular() && !os.SameFile(info, s.file.info) {
+			info, err := os.Stat(filepath.Join(s.Folder(), name))
+			if err == nil && info.Mode().IsRegular() && !os.SameFile(info, s.file.info) {
 				sizes[name] = info.Size()
 			}
 		}

@@ -16,14 +16,14 @@ var ErrChanged = errors.New("was changed by another program")
 
 func changedError(path string) error { return fmt.Errorf("%s %w", path, ErrChanged) }
 
-// An openedFile reads what was at a path when it was opened. The handle
-// outlives a rename over the path, and notices a write to the file itself.
+// An openedFile reads the file that was at a path when it was opened. It stays readable if another file is renamed over
+// the path, and it detects writes to the file itself.
 type openedFile struct {
 	path string
 	info fs.FileInfo
 
-	offset sync.Mutex // of handle, which only copyTo uses
-	handle *os.File
+	seekMutex sync.Mutex // guards the seek offset of handle, which only copyTo uses
+	handle    *os.File
 }
 
 func openFile(path string) (*openedFile, error) {
@@ -50,7 +50,7 @@ func openFile(path string) (*openedFile, error) {
 	return f, err
 }
 
-// canonical returns one spelling for a directory entry. A link stays a link.
+// canonical returns the absolute path of a directory entry. Symbolic links are resolved in the folder, but not in the last element.
 func canonical(path string) (string, error) {
 	// Split rather than Dir, since "link/.." must not be cleaned away.
 	folder, name := filepath.Split(path)
@@ -72,8 +72,8 @@ func withoutPath(err error) error {
 	return err
 }
 
-// check reports whether the open file has been written to.
-func (f *openedFile) check() error {
+// checkUnmodified returns an error if the open file has been written to.
+func (f *openedFile) checkUnmodified() error {
 	now, err := f.handle.Stat()
 	if err == nil && !sameContent(f.info, now) {
 		return changedError(f.path)
@@ -85,14 +85,15 @@ func sameContent(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
-// untouched is stricter than sameContent: it also sees a write whose program
-// put the old time back, as `cp -p` does. It suits only a file that is still at
-// its path, since unlinking counts as a touch.
-func untouched(a, b fs.FileInfo) bool { return sameContent(a, b) && changeTime(a) == changeTime(b) }
+// sameContentAndCtime is stricter than sameContent: it also detects a write that restored the modification time, as `cp
+// -p` does. Use it only for a file that is still at its path, because unlinking also changes the ctime.
+func sameContentAndCtime(a, b fs.FileInfo) bool {
+	return sameContent(a, b) && changeTime(a) == changeTime(b)
+}
 
 func (f *openedFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.handle.ReadAt(p, offset)
-	if changed := f.check(); changed != nil {
+	if changed := f.checkUnmodified(); changed != nil {
 		return 0, changed
 	}
 	return n, err
@@ -100,13 +101,13 @@ func (f *openedFile) ReadAt(p []byte, offset int64) (int, error) {
 
 // copyTo lets the kernel copy a range, or share it where the file system can.
 func (f *openedFile) copyTo(w io.Writer, offset, size int64) error {
-	f.offset.Lock()
-	defer f.offset.Unlock()
+	f.seekMutex.Lock()
+	defer f.seekMutex.Unlock()
 	if _, err := f.handle.Seek(offset, io.SeekStart); err != nil {
 		return err
 	}
 	_, err := io.CopyN(w, f.handle, size)
-	if changed := f.check(); changed != nil {
+	if changed := f.checkUnmodified(); changed != nil {
 		return changed
 	}
 	return err

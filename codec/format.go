@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A Format is a way of writing a model down. The zero Format goes by the file's extension.
+// A Format is a file format for models. The zero Format selects the format by the file's extension.
 type Format string
 
 // The formats, named as the onnx package names them.
@@ -23,8 +23,7 @@ var extensions = map[string]Format{
 	".txtpb": TextProto, ".textproto": TextProto, ".prototxt": TextProto, ".pbtxt": TextProto,
 }
 
-// FormatOf returns the format that a file's extension stands for, and whether it
-// stands for any. If not, the format is [Binary].
+// FormatOf returns the format for a file's extension. For an unknown extension, it returns [Binary] and false.
 func FormatOf(path string) (Format, bool) {
 	if f, ok := extensions[strings.ToLower(filepath.Ext(path))]; ok {
 		return f, true
@@ -44,7 +43,7 @@ func ParseFormat(name string) (Format, error) {
 	return Format(name), nil
 }
 
-func (f Format) orThatOf(path string) Format {
+func (f Format) orFromExtension(path string) Format {
 	if f == "" {
 		f, _ = FormatOf(path)
 	}

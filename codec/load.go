@@ -1,4 +1,4 @@
-// Package codec reads and writes ONNX files without disturbing them.
+// Package codec reads and writes ONNX files losslessly.
 //
 // [Load] leaves large weights in the file, which stays open, so its time and
 // memory depend on the graph and not on the weights. [Save] copies every
@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A Progress is told, often, how many bytes of a job are done.
+// A Progress is called frequently with the number of bytes done.
 type Progress func(done, total int64)
 
 // LoadOptions configures loading. The zero value works.
@@ -30,9 +30,8 @@ type LoadOptions struct {
 	Salvage bool
 }
 
-// Load opens the model at path, in the [Format] of its extension. The model need not be valid, and its external
-// data need not be there. Its files stay open until [Close], or until it and
-// every model made from it are garbage.
+// Load opens the model at path, in the [Format] of its extension. The model need not be valid, and its external data may
+// be missing. The files stay open until [Close], or until the model and all snapshots made from it are garbage collected.
 func Load(path string) (*model.Model, error) { return LoadOptions{}.Load(context.Background(), path) }
 
 // Load is like the function [Load], and stops when ctx is done.
@@ -47,19 +46,19 @@ func (o LoadOptions) Load(ctx context.Context, path string) (*model.Model, error
 	}
 	src := newFileSource(file)
 	var m *model.Model
-	if format = format.orThatOf(path); format != Binary {
+	if format = format.orFromExtension(path); format != Binary {
 		err = src.transcode(format)
 	}
 	if err == nil {
 		m, err = o.decode(ctx, src)
 	}
-	if file.check() != nil {
+	if file.checkUnmodified() != nil {
 		err = errors.New("the file is still being written; try again when that has finished")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Join(err, src.close()))
 	}
-	for _, location := range locations(src.root) {
+	for _, location := range dataLocations(src.root) {
 		src.dataFile(location)
 	}
 	return m, nil
@@ -78,17 +77,17 @@ func Salvaged(m *model.Model) bool { return sourceOf(m).salvaged }
 func Close(m *model.Model) error { return sourceOf(m).close() }
 
 func (o LoadOptions) decode(ctx context.Context, src *source) (*model.Model, error) {
-	s := scanner{ctx: ctx, wire: newWireReader(src.content), size: src.size, progress: o.Progress, enterFrom: largeMessage}
+	s := scanner{ctx: ctx, reader: newWireReader(src.content), size: src.size, progress: o.Progress, minScanSize: largeMessageSize}
 	src.root, src.salvaged = &onnxpb.ModelProto{}, o.Salvage
 	if o.Salvage {
-		s.wire.cutAt = src.size
+		s.reader.truncatedAt = src.size
 	}
 	err := s.scanFile()
 	if err == nil && parse(s.skeleton, src.root) != nil {
-		err = s.locateDamage()
+		err = s.locateCorruption()
 	}
-	if damage, ok := errors.AsType[*damageError](err); ok {
-		err = diagnose(io.NewSectionReader(src.content, 0, src.size), damage)
+	if corruption, ok := errors.AsType[*corruptionError](err); ok {
+		err = diagnose(io.NewSectionReader(src.content, 0, src.size), corruption)
 	}
 	if err != nil {
 		return nil, err

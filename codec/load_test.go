@@ -105,7 +105,8 @@ func TestDamagedFilesLoadWholeOrFail(t *testing.T) {
 	})
 }
 
-// FuzzLoad holds the wire walker to the library: it loads nothing that the library refuses, and what it loads is the same.
+// FuzzLoad compares the scanner with proto.Unmarshal: Load must reject the files that proto.Unmarshal rejects, and give
+// the same model for the files that it loads.
 func FuzzLoad(f *testing.F) {
 	for _, path := range Models() {
 		f.Add(Read(path))

@@ -11,13 +11,13 @@ import (
 	"time"
 )
 
-// A save holds a folder's lock only for its last check and its renames, so a long wait means that the holder is stopped.
-const lockPatience, lockRetry = 30 * time.Second, 2 * time.Millisecond
+// A save holds a folder's lock only during its final check and renames, so a long wait means that the other process is stuck.
+const lockTimeout, lockRetry = 30 * time.Second, 2 * time.Millisecond
 
 var errLocked = errors.New("is locked by another program")
 
-// lockFolders keeps every other save, in any process, from committing to the folders of these outputs until unlock is called.
-// The locks are taken in one order, so that two saves never wait for each other.
+// lockFolders blocks all other saves, in any process, from committing to the folders of these outputs until unlock is
+// called. The locks are taken in sorted order, to avoid deadlock.
 func lockFolders(ctx context.Context, outputs []*output) (unlock func(), err error) {
 	var folders []string
 	for _, out := range outputs {
@@ -39,7 +39,7 @@ func lockFolders(ctx context.Context, outputs []*output) (unlock func(), err err
 	for _, folder := range slices.Compact(folders) {
 		info, _ := os.Stat(folder) // if the folder is gone, the rename says so
 		if slices.ContainsFunc(locked, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-			continue // another spelling, where names ignore case
+			continue // the same folder, on a case-insensitive file system
 		}
 		release, err := lockFolder(ctx, folder)
 		if err != nil {
@@ -52,7 +52,7 @@ func lockFolders(ctx context.Context, outputs []*output) (unlock func(), err err
 }
 
 func lockFolder(ctx context.Context, folder string) (release func(), err error) {
-	for timeout := time.After(lockPatience); ; {
+	for timeout := time.After(lockTimeout); ; {
 		if release, err = tryLockFolder(folder); err == nil {
 			return release, nil
 		}

@@ -85,8 +85,10 @@ func drawEncoding(t *rapid.T) []byte {
 	for _, n := range []int{3, 700} {
 		dims := []int64{int64(n)}
 		source.Graph.Initializer = append(source.Graph.Initializer,
-			&onnxpb.TensorProto{Name: new("typed" + strings.Repeat("'", n%5)), DataType: new(int32(model.Float32)), Dims: dims, FloatData: make([]float32, n)},
-			&onnxpb.TensorProto{Name: new("raw" + strings.Repeat("'", n%5)), DataType: new(int32(model.Int32)), Dims: dims, RawData: bytes.Repeat([]byte{1, 2, 3, 4}, n)})
+			&onnxpb.TensorProto{Name: new("typed" + strings.Repeat("'", n%5)), DataType: new(int32(model.Float32)),
+				Dims: dims, FloatData: make([]float32, n)},
+			&onnxpb.TensorProto{Name: new("raw" + strings.Repeat("'", n%5)), DataType: new(int32(model.Int32)),
+				Dims: dims, RawData: bytes.Repeat([]byte{1, 2, 3, 4}, n)})
 	}
 	return newScrambler(rapid.Uint64().Draw(t, "encoding")).message(source.ProtoReflect())
 }

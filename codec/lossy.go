@@ -20,9 +20,9 @@ import (
 // cannot hold all of the model. Its message lists what would be lost.
 var ErrLossy = errors.New("would lose")
 
-// losses lists the fields of a that b has otherwise, as in "doc_string of 3 nodes".
-// Whether a default is written out, and which field holds a tensor's data, do not count.
-func losses(a, b *onnxpb.ModelProto) (list []string) {
+// lostFields lists the fields of a that are missing or different in b, as in "doc_string of 3 nodes". It ignores whether a
+// default value is explicit, and which field holds a tensor's data.
+func lostFields(a, b *onnxpb.ModelProto) (list []string) {
 	lost := lossCounts{}
 	lost.compare(a.ProtoReflect(), b.ProtoReflect())
 	for _, key := range slices.SortedFunc(maps.Keys(lost), func(x, y [2]string) int { return slices.Compare(x[:], y[:]) }) {
@@ -35,7 +35,7 @@ func losses(a, b *onnxpb.ModelProto) (list []string) {
 	return list
 }
 
-// lossCounts goes by the kind of message and the field.
+// lossCounts counts lost fields by message type and field name.
 type lossCounts map[[2]string]int
 
 func (l lossCounts) compare(a, b message) {
@@ -50,7 +50,9 @@ func (l lossCounts) compare(a, b message) {
 	for f, value := range a.Range {
 		switch other := b.Get(f); {
 		case f.Message() == nil && value.Equal(other):
-		case f.Message() == nil, f.IsList() && value.List().Len() != other.List().Len(), !f.IsList() && !b.Has(f) && proto.Size(value.Message().Interface()) > 0:
+		case f.Message() == nil,
+			f.IsList() && value.List().Len() != other.List().Len(),
+			!f.IsList() && !b.Has(f) && proto.Size(value.Message().Interface()) > 0:
 			l[[2]string{noun, string(f.Name())}]++
 		case f.IsList():
 			for i := range value.List().Len() {
@@ -62,19 +64,19 @@ func (l lossCounts) compare(a, b message) {
 	}
 }
 
-// withValidText returns a copy in which every string is UTF-8, as JSON requires.
-func withValidText(root *onnxpb.ModelProto) *onnxpb.ModelProto {
+// withValidUTF8 returns a copy in which every string is UTF-8, as JSON requires.
+func withValidUTF8(root *onnxpb.ModelProto) *onnxpb.ModelProto {
 	root = proto.CloneOf(root)
-	var mend func(m message)
+	var sanitize func(m message)
 	valid := func(f field, v protoreflect.Value) protoreflect.Value {
 		if f.Message() != nil {
-			mend(v.Message())
+			sanitize(v.Message())
 		} else if f.Kind() == protoreflect.StringKind && strings.ToValidUTF8(v.String(), "") != v.String() {
 			return protoreflect.ValueOfString(display.Escape(v.String()))
 		}
 		return v
 	}
-	mend = func(m message) {
+	sanitize = func(m message) {
 		for f, value := range m.Range {
 			if !f.IsList() {
 				m.Set(f, valid(f, value))
@@ -84,6 +86,6 @@ func withValidText(root *onnxpb.ModelProto) *onnxpb.ModelProto {
 			}
 		}
 	}
-	mend(root.ProtoReflect())
+	sanitize(root.ProtoReflect())
 	return root
 }

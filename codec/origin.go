@@ -8,10 +8,10 @@ import (
 	"onnxtui/internal/base/raw"
 )
 
-// Records and messages correspond one to one unless the file has changed.
-var errOutOfStep = errors.New("the file no longer matches what was read from it; open it again")
+// errSourceMismatch means that the file's records no longer correspond to the parsed messages, so the file has changed.
+var errSourceMismatch = errors.New("the file no longer matches what was read from it; open it again")
 
-// origin finds a message that an edit has moved to another parent.
+// origin returns the source spans of a message that an edit has moved to another parent.
 func (e *encoder) origin(m message) ([]raw.Span, bool) {
 	if !e.isFromSource(m) {
 		return nil, false
@@ -24,7 +24,7 @@ func (e *encoder) origin(m message) ([]raw.Span, bool) {
 	return spans, ok
 }
 
-// isFromSource tells a message that was read from one that an edit has made, without reading the file.
+// isFromSource reports whether m was parsed from the source rather than made by an edit. It does not read the file.
 func (e *encoder) isFromSource(m message) bool {
 	if e.sourceMessages == nil && e.src.root != nil {
 		e.sourceMessages = map[proto.Message]struct{}{}
@@ -35,8 +35,8 @@ func (e *encoder) isFromSource(m message) bool {
 }
 
 func (e *encoder) listChildren(m message) {
-	for _, u := range unitsOf(m.Descriptor()) {
-		for _, fd := range u {
+	for _, group := range fieldGroupsOf(m.Descriptor()) {
+		for _, fd := range group {
 			if fd.Message() == nil {
 				continue
 			}
@@ -49,27 +49,27 @@ func (e *encoder) listChildren(m message) {
 }
 
 func (e *encoder) indexChildren(m message, pieces []raw.Span) {
-	units := unitsOf(m.Descriptor())
+	groups := fieldGroupsOf(m.Descriptor())
 	records := e.records(m.Descriptor(), pieces)
 	index := func(child message, positions []int) {
 		spans := bodies(records, positions)
 		e.origins[child.Interface()] = spans
 		e.indexChildren(child, spans)
 	}
-	for u, positions := range byUnit(records, len(units)) {
+	for group, positions := range indexByGroup(records, len(groups)) {
 		if len(positions) == 0 {
 			continue
 		}
-		for _, fd := range units[u] {
+		for _, fd := range groups[group] {
 			if fd.Message() == nil || !m.Has(fd) {
 				continue
 			}
 			list := children(m, fd)
 			switch {
 			case !fd.IsList():
-				index(list[0], lastRun(records, positions))
+				index(list[0], dropOverridden(records, positions))
 			case len(list) != len(positions):
-				e.fail(errOutOfStep)
+				e.fail(errSourceMismatch)
 			default:
 				for i, child := range list {
 					index(child, positions[i:i+1])
@@ -79,8 +79,8 @@ func (e *encoder) indexChildren(m message, pieces []raw.Span) {
 	}
 }
 
-// lastRun drops the records that a later member of the same oneof overrode.
-func lastRun(records []placed, positions []int) []int {
+// dropOverridden drops the records that a later member of the same oneof overrode.
+func dropOverridden(records []sourceRecord, positions []int) []int {
 	first := len(positions) - 1
 	for first > 0 && records[positions[first-1]].number == records[positions[first]].number {
 		first--

@@ -10,14 +10,13 @@ import (
 	"syscall"
 )
 
-// An output is one file of a save. It is staged under a temporary name, and
-// takes its own only once every file of the save is safely on disk.
+// An output is one file of a save. It is written under a temporary name, and renamed only after all files of the save are on disk.
 type output struct {
 	path     string
 	content  rope
 	mode     fs.FileMode // for a new file, before the umask
 	existing fs.FileInfo // nil if there is none
-	staged   string
+	tempPath string
 }
 
 func createTemp(folder string, mode fs.FileMode) (*os.File, error) {
@@ -29,7 +28,7 @@ func createTemp(folder string, mode fs.FileMode) (*os.File, error) {
 	return f, nil
 }
 
-func (o *output) stage(m *meter) error {
+func (o *output) stage(m *progressMeter) error {
 	if err := os.MkdirAll(filepath.Dir(o.path), 0o777); err != nil {
 		return err
 	}
@@ -40,21 +39,21 @@ func (o *output) stage(m *meter) error {
 	if err != nil {
 		return err
 	}
-	o.staged = f.Name()
-	err = o.fill(f, m)
+	o.tempPath = f.Name()
+	err = o.write(f, m)
 	if closeErr := f.Close(); err == nil {
 		err = closeErr
 	}
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
-		return fmt.Errorf("there is no room for it (%w); free some space or save on another disk", withoutPath(err))
+		return fmt.Errorf("there is not enough disk space (%w); free some space or save on another disk", withoutPath(err))
 	}
 	return err
 }
 
-func (o *output) fill(f *os.File, m *meter) error {
+func (o *output) write(f *os.File, m *progressMeter) error {
 	if o.existing != nil {
-		// Both can fail where the file system has no such notion, and only root
-		// may give a file away; the group is worth keeping even so.
+		// Errors are ignored, because some file systems have no owners or modes. Only root may change the owner, so fall
+		// back to keeping just the group.
 		uid, gid := owner(o.existing)
 		if f.Chown(uid, gid) != nil {
 			_ = f.Chown(-1, gid)
@@ -68,12 +67,11 @@ func (o *output) fill(f *os.File, m *meter) error {
 }
 
 func (o *output) commit() error {
-	if err := replace(o.staged, o.path); err != nil {
+	if err := replace(o.tempPath, o.path); err != nil {
 		return err
 	}
-	o.staged = ""
-	// The file is whole either way; this only hastens the rename to the disk,
-	// and not every system can.
+	o.tempPath = ""
+	// Syncing the folder makes the rename durable sooner. Errors are ignored, because not every system supports this.
 	if folder, err := os.Open(filepath.Dir(o.path)); err == nil {
 		_ = folder.Sync()
 		_ = folder.Close()
@@ -82,7 +80,7 @@ func (o *output) commit() error {
 }
 
 func (o *output) discard() {
-	if o.staged != "" {
-		_ = os.Remove(o.staged)
+	if o.tempPath != "" {
+		_ = os.Remove(o.tempPath)
 	}
 }

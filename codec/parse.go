@@ -9,8 +9,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// largeGraph is the size from which a graph is worth parsing in parallel.
-const largeGraph = 256 << 10
+// largeGraphSize is the size from which a graph is worth parsing in parallel.
+const largeGraphSize = 256 << 10
 
 // parse does what proto.Unmarshal does, on several cores if the graph is large.
 func parse(skeleton []byte, m *onnxpb.ModelProto) error {
@@ -21,8 +21,8 @@ func parse(skeleton []byte, m *onnxpb.ModelProto) error {
 			return protowire.ParseError(size)
 		}
 		var err error
-		if number == graphField && kind == protowire.BytesType && size >= largeGraph && m.Graph == nil {
-			_, content, _ := leadingBytes(skeleton)
+		if number == graphField && kind == protowire.BytesType && size >= largeGraphSize && m.Graph == nil {
+			_, content, _ := consumeBytesField(skeleton)
 			m.Graph, err = parseGraph(content)
 		} else {
 			err = options.Unmarshal(skeleton[:size], m)
@@ -35,17 +35,17 @@ func parse(skeleton []byte, m *onnxpb.ModelProto) error {
 	return nil
 }
 
-// parseGraph relies on a rule of the wire format: a message's bytes, cut between
-// fields, parse to messages that merge into it.
+// parseGraph parses chunks of a graph in parallel. The protobuf wire format allows this: a message can be split between
+// fields, and the parsed chunks merge into the whole message.
 func parseGraph(content []byte) (*onnxpb.GraphProto, error) {
 	var parts []*onnxpb.GraphProto
 	var group errgroup.Group
-	for share := len(content)/4 + 1; len(content) > 0 || parts == nil; {
+	for chunkSize := len(content)/4 + 1; len(content) > 0 || parts == nil; {
 		end := 0
-		for end < min(share, len(content)) {
+		for end < min(chunkSize, len(content)) {
 			_, _, size := protowire.ConsumeField(content[end:])
 			if end += size; size < 0 {
-				end = len(content) // for Unmarshal to refuse
+				end = len(content) // Unmarshal reports the error
 			}
 		}
 		part, piece := &onnxpb.GraphProto{}, content[:end]
@@ -59,13 +59,13 @@ func parseGraph(content []byte) (*onnxpb.GraphProto, error) {
 		// The long lists are faster without reflection.
 		parts[0].Node, part.Node = append(parts[0].Node, part.GetNode()...), nil
 		parts[0].Initializer, part.Initializer = append(parts[0].Initializer, part.GetInitializer()...), nil
-		absorb(parts[0].ProtoReflect(), part.ProtoReflect())
+		mergeShallow(parts[0].ProtoReflect(), part.ProtoReflect())
 	}
 	return parts[0], nil
 }
 
-// absorb is proto.Merge without the copying, for a message that has only lists and scalars.
-func absorb(whole, part protoreflect.Message) {
+// mergeShallow is like proto.Merge, but shares the items instead of copying them. The messages must have only lists and scalars.
+func mergeShallow(whole, part protoreflect.Message) {
 	for field, value := range part.Range {
 		if !field.IsList() {
 			whole.Set(field, value)

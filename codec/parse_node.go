@@ -15,16 +15,16 @@ const (
 	inputField, outputField, nameField, opTypeField protowire.Number = 1, 2, 3, 4
 )
 
-// A nodeParser parses a large graph several times as fast as the library alone,
-// which allocates eight times for a plain node. It cuts nodes and lists of names
-// from blocks, and leaves the names in the skeleton, which must not change.
+// A nodeParser parses a large graph several times faster than proto.Unmarshal, which makes eight allocations for a simple
+// node. It allocates nodes and name lists in blocks. The names point into the input bytes, which therefore must not
+// change.
 type nodeParser struct {
 	nodes []onnxpb.NodeProto
 	names []string
 }
 
-// take cuts n items from a block, and starts another if it has too few.
-func take[T any](block *[]T, n int) []T {
+// allocate returns n items from a block, and starts a new block if too few are left.
+func allocate[T any](block *[]T, n int) []T {
 	const size = 1 << 10
 	if len(*block) < n {
 		*block = make([]T, max(n, size))
@@ -36,8 +36,8 @@ func take[T any](block *[]T, n int) []T {
 
 // graph does what proto.Unmarshal does.
 func (p *nodeParser) graph(content []byte, g *onnxpb.GraphProto) error {
-	for number, body, size := leadingBytes(content); number == nodeField; number, body, size = leadingBytes(content) {
-		n := &take(&p.nodes, 1)[0]
+	for number, body, size := consumeBytesField(content); number == nodeField; number, body, size = consumeBytesField(content) {
+		n := &allocate(&p.nodes, 1)[0]
 		if err := p.node(body, n); err != nil {
 			return err
 		}
@@ -46,12 +46,12 @@ func (p *nodeParser) graph(content []byte, g *onnxpb.GraphProto) error {
 	return proto.UnmarshalOptions{Merge: true, RecursionLimit: maxDepth - 1}.Unmarshal(content, g)
 }
 
-// node reads the fields that exporters write first, and gives the library what follows.
+// node parses the fields that exporters write first, and passes the remaining fields to proto.Unmarshal.
 func (p *nodeParser) node(content []byte, n *onnxpb.NodeProto) error {
 	texts := func(field protowire.Number) []string {
 		count := 0
 		for rest := content; ; count++ {
-			number, _, size := leadingBytes(rest)
+			number, _, size := consumeBytesField(rest)
 			if rest = rest[size:]; number != field {
 				break
 			}
@@ -59,9 +59,9 @@ func (p *nodeParser) node(content []byte, n *onnxpb.NodeProto) error {
 		if count == 0 {
 			return nil
 		}
-		list := take(&p.names, count)
+		list := allocate(&p.names, count)
 		for i := range list {
-			_, text, size := leadingBytes(content)
+			_, text, size := consumeBytesField(content)
 			list[i], content = unsafe.String(unsafe.SliceData(text), len(text)), content[size:]
 		}
 		return list
@@ -79,8 +79,8 @@ func (p *nodeParser) node(content []byte, n *onnxpb.NodeProto) error {
 	return proto.UnmarshalOptions{Merge: true, RecursionLimit: maxDepth - 2}.Unmarshal(content, n)
 }
 
-// leadingBytes returns the first field if it is whole and has a length, or else the number 0.
-func leadingBytes(content []byte) (number protowire.Number, body []byte, size int) {
+// consumeBytesField returns the first field if it is complete and length-delimited. Otherwise the field number is 0.
+func consumeBytesField(content []byte) (number protowire.Number, body []byte, size int) {
 	number, kind, tagSize := protowire.ConsumeTag(content)
 	if tagSize < 0 || kind != protowire.BytesType {
 		return 0, nil, 0

@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// resolve returns the path of the data file that a model at modelPath names. Links may lead into the model's folder,
-// into the folder that the model's own link ends in, or to a blob of the Hugging Face cache that the model comes from.
+// resolve returns the path of a data file of the model at modelPath. A symbolic link may point only into the model's
+// folder, into the folder of the model's own link target, or to a blob in the model's Hugging Face cache.
 func resolve(modelPath, location string) (string, error) {
 	if !filepath.IsLocal(location) {
 		return "", errors.New("its location must be a relative path inside the model's folder")
@@ -20,7 +20,7 @@ func resolve(modelPath, location string) (string, error) {
 		return "", withoutPath(err)
 	}
 	chain := linkChain(modelPath)
-	if inside(filepath.Dir(modelPath), target) || inside(filepath.Dir(chain[len(chain)-1]), target) ||
+	if isInside(filepath.Dir(modelPath), target) || isInside(filepath.Dir(chain[len(chain)-1]), target) ||
 		slices.ContainsFunc(chain[1:], func(blob string) bool { return inSameCache(blob, target) }) {
 		return path, nil
 	}
@@ -64,7 +64,7 @@ func inSameCache(modelBlob, target string) bool {
 	return cache != nil && shared != nil && cache[1] == shared[1]
 }
 
-func inside(folder, path string) bool {
+func isInside(folder, path string) bool {
 	relative, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(relative)
 }

@@ -10,53 +10,53 @@ import (
 	"onnxtui/internal/base/raw"
 )
 
-// A rope is a file that is yet to be written: new bytes, ranges of open files
-// and computed data. Its size is known before any weight is read.
+// A rope is the planned content of a file: a sequence of new bytes, ranges of open files and computed data. Its size is
+// known before any weight is read.
 type rope struct {
-	parts []part
-	size  int64
+	segments []segment
+	size     int64
 }
 
-// A part has one of bytes, from and compute.
-type part struct {
+// A segment is one piece of a rope. Exactly one of bytes, from and compute is set.
+type segment struct {
 	bytes   []byte
 	from    io.ReaderAt
 	compute func() (io.Reader, error)
 	span    raw.Span
 }
 
-func (r *rope) add(p part) {
+func (r *rope) add(p segment) {
 	if p.span.Size == 0 {
 		return
 	}
 	r.size += p.span.Size
-	if len(r.parts) > 0 {
-		last := &r.parts[len(r.parts)-1]
+	if len(r.segments) > 0 {
+		last := &r.segments[len(r.segments)-1]
 		if p.bytes != nil && last.bytes != nil || p.from != nil && p.from == last.from && last.span.End() == p.span.Offset {
 			last.bytes = append(last.bytes, p.bytes...)
 			last.span.Size += p.span.Size
 			return
 		}
 	}
-	r.parts = append(r.parts, p)
+	r.segments = append(r.segments, p)
 }
 
 // addBytes takes ownership of b.
-func (r *rope) addBytes(b []byte) { r.add(part{bytes: b, span: raw.Span{Size: int64(len(b))}}) }
+func (r *rope) addBytes(b []byte) { r.add(segment{bytes: b, span: raw.Span{Size: int64(len(b))}}) }
 
 func (r *rope) addSpans(from io.ReaderAt, spans ...raw.Span) {
 	for _, span := range spans {
-		r.add(part{from: from, span: span})
+		r.add(segment{from: from, span: span})
 	}
 }
 
 func (r *rope) addComputed(p *raw.Payload) {
-	r.add(part{compute: p.Compute, span: raw.Span{Size: p.Size}})
+	r.add(segment{compute: p.Compute, span: raw.Span{Size: p.Size}})
 }
 
 // addRope takes ownership of other's parts.
 func (r *rope) addRope(other rope) {
-	for _, p := range other.parts {
+	for _, p := range other.segments {
 		r.add(p)
 	}
 }
@@ -67,14 +67,14 @@ func (r *rope) addField(number protowire.Number, body rope) {
 	r.addRope(body)
 }
 
-// A meter reports progress across the files of one save.
-type meter struct {
+// A progressMeter reports progress across the files of one save.
+type progressMeter struct {
 	ctx         context.Context
 	progress    Progress
 	done, total int64
 }
 
-func (m *meter) advance(n int64) error {
+func (m *progressMeter) advance(n int64) error {
 	if m.done += n; m.progress != nil {
 		m.progress(min(m.done, m.total), m.total)
 	}
@@ -82,13 +82,13 @@ func (m *meter) advance(n int64) error {
 }
 
 const (
-	copyStep       = 16 << 20 // between reports of progress
-	kernelCopyFrom = 256 << 10
+	copyChunkSize     = 16 << 20 // between reports of progress
+	minKernelCopySize = 256 << 10
 )
 
-func (r *rope) writeTo(w io.Writer, m *meter) error {
-	buffer := bufio.NewWriterSize(w, kernelCopyFrom)
-	for _, p := range r.parts {
+func (r *rope) writeTo(w io.Writer, m *progressMeter) error {
+	buffer := bufio.NewWriterSize(w, minKernelCopySize)
+	for _, p := range r.segments {
 		if err := p.writeTo(w, buffer, m); err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (r *rope) writeTo(w io.Writer, m *meter) error {
 	return buffer.Flush()
 }
 
-func (p part) writeTo(w io.Writer, buffer *bufio.Writer, m *meter) (err error) {
+func (p segment) writeTo(w io.Writer, buffer *bufio.Writer, m *progressMeter) (err error) {
 	var content io.Reader
 	switch {
 	case p.bytes != nil:
@@ -110,9 +110,9 @@ func (p part) writeTo(w io.Writer, buffer *bufio.Writer, m *meter) (err error) {
 		content = io.NewSectionReader(p.from, p.span.Offset, p.span.Size)
 	}
 	file, isFile := p.from.(*openedFile)
-	for done := int64(0); done < p.span.Size && err == nil; done += copyStep {
-		size := min(p.span.Size-done, copyStep)
-		if !isFile || p.span.Size < kernelCopyFrom {
+	for done := int64(0); done < p.span.Size && err == nil; done += copyChunkSize {
+		size := min(p.span.Size-done, copyChunkSize)
+		if !isFile || p.span.Size < minKernelCopySize {
 			_, err = io.CopyN(buffer, content, size)
 		} else if err = buffer.Flush(); err == nil {
 			err = file.copyTo(w, p.span.Offset+done, size)

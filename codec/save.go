@@ -15,11 +15,11 @@ import (
 
 // SaveOptions configures saving. The zero value works.
 type SaveOptions struct {
-	// ReplaceData consents to what [ErrDataExists] otherwise prevents.
+	// ReplaceData allows overwriting a different data file, instead of failing with [ErrDataExists].
 	ReplaceData bool
 
-	// Format is by default that of the extension, or for the file that the model was
-	// loaded from, the one that it had. AllowLoss consents to what [ErrLossy] prevents.
+	// Format defaults to the format of the extension, or to the loaded format when saving over the source file. AllowLoss
+	// allows a format that loses information, instead of failing with [ErrLossy].
 	Format    Format
 	AllowLoss bool
 
@@ -34,7 +34,7 @@ type SaveOptions struct {
 type Report struct {
 	Size      int64    // of the model file
 	DataFiles []string // the locations of the data files written beside it
-	Warnings  []string // about data that is referred to but could not be brought along
+	Warnings  []string // for example, about external data that could not be copied
 }
 
 // Save writes m to path, with its data files if path is in another folder.
@@ -50,7 +50,7 @@ func Save(m *model.Model, path string) error {
 
 // Save is like the function [Save], and leaves nothing behind if ctx is done first.
 func (o SaveOptions) Save(ctx context.Context, m *model.Model, path string) (Report, error) {
-	s := saver{SaveOptions: o, model: m, src: sourceOf(m), meter: meter{ctx: ctx, progress: o.Progress}}
+	s := saver{SaveOptions: o, model: m, src: sourceOf(m), meter: progressMeter{ctx: ctx, progress: o.Progress}}
 	err := s.save(path)
 	for _, out := range s.outputs {
 		out.discard()
@@ -66,8 +66,8 @@ type saver struct {
 	model   *model.Model
 	src     *source
 	target  string
-	outputs []*output // data files first, so that the model never refers to a file to come
-	meter   meter
+	outputs []*output // data files first, so that the model file never refers to a missing file
+	meter   progressMeter
 	report  Report
 }
 
@@ -92,21 +92,21 @@ func (s *saver) save(path string) (err error) {
 	return s.commit()
 }
 
-// commit makes the last check and the renames one step among all saves.
+// commit does the final check and the renames under a lock, so that they are atomic with respect to other saves.
 func (s *saver) commit() error {
 	unlock, err := lockFolders(s.meter.ctx, s.outputs)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if err := s.checkAgain(); err != nil {
+	if err := s.checkBeforeCommit(); err != nil {
 		return err
 	}
 	for _, out := range s.outputs {
 		if err := out.commit(); err != nil {
 			return err
 		}
-		s.src.remember(out.path, out.existing)
+		s.src.recordSaved(out.path, out.existing)
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (s *saver) plan() error {
 			return errors.New("that is the model's data file; choose another name")
 		}
 	}
-	isSource, format := s.src.file != nil && s.target == s.src.file.path, s.Format.orThatOf(s.target)
+	isSource, format := s.src.file != nil && s.target == s.src.file.path, s.Format.orFromExtension(s.target)
 	if isSource {
 		format = cmp.Or(s.Format, s.src.format)
 	}
@@ -126,7 +126,7 @@ func (s *saver) plan() error {
 		if format != ONNXText || isSource {
 			return errors.New("values can be elided only in a new file of the onnxtxt form")
 		}
-		s.addModel(elided(s.model, s.Elide))
+		s.addModel(elidedText(s.model, s.Elide))
 		return nil
 	}
 	if err := s.planDataFiles(); err != nil {
@@ -150,8 +150,8 @@ func (s *saver) addModel(content rope) {
 	s.report.Size = content.size
 }
 
-// add plans a file in place of existing, which is what the caller saw at path, or nil. The save fails if
-// anything else is there by then. A new file is no more readable than the file it is made from.
+// add plans to write a file at path. existing describes the file that is there now, or is nil; the save fails if that
+// changes before the commit. A new file gets no wider permissions than from.
 func (s *saver) add(path string, existing fs.FileInfo, content rope, from *openedFile) {
 	out := &output{path: path, existing: existing, content: content, mode: 0o666}
 	if from != nil {
@@ -161,9 +161,9 @@ func (s *saver) add(path string, existing fs.FileInfo, content rope, from *opene
 	s.meter.total += content.size
 }
 
-func (s *saver) checkAgain() error {
+func (s *saver) checkBeforeCommit() error {
 	for _, out := range s.outputs {
-		if now, err := os.Stat(out.path); err == nil && (out.existing == nil || !untouched(out.existing, now)) {
+		if now, err := os.Stat(out.path); err == nil && (out.existing == nil || !sameContentAndCtime(out.existing, now)) {
 			return changedError(out.path)
 		}
 	}
@@ -193,6 +193,7 @@ func checkTarget(path string) (string, error) {
 }
 
 func errResultTooLarge(size int64) error {
-	return fmt.Errorf("it would be %s, and nothing can load more than 2 GiB; move the weights to external data, with --external or `data external`",
+	return fmt.Errorf("it would be %s, and nothing can load more than 2 GiB; "+
+		"move the weights to external data, with --external or `data external`",
 		display.Bytes(size))
 }

@@ -20,13 +20,12 @@ import (
 // would replace a different data file of the same name.
 var ErrDataExists = errors.New("already exists with other content, and other models may use it")
 
-// planDataFiles makes sure that each location leads, from the new place, to
-// the data that it leads to now.
+// planDataFiles makes sure that each external data location resolves to the same data from the target folder.
 func (s *saver) planDataFiles() error {
-	for _, location := range locations(raw.Of(s.model).Root) {
+	for _, location := range dataLocations(raw.Of(s.model).Root) {
 		_, err := s.src.DataFile(location)
 		if err == nil {
-			err = s.bringAlong(s.src.dataFile(location))
+			err = s.planCopy(s.src.dataFile(location))
 		} else {
 			err = s.keepReferences(location, err)
 		}
@@ -39,29 +38,29 @@ func (s *saver) planDataFiles() error {
 
 var errDataFileName = errors.New("the model's data file has that name; choose another")
 
-// keepReferences plans for data that cannot be read. ReplaceData is no consent to
-// a foreign file in its place, since there is nothing to replace that file with.
+// keepReferences handles external data that cannot be read. It fails if an unrelated file is at that location in the
+// target folder, even with ReplaceData, because there is no data to replace that file with.
 func (s *saver) keepReferences(location string, unreadable error) error {
 	s.report.Warnings = append(s.report.Warnings, unreadable.Error()+"; the references to it are kept")
-	// A model without a folder has no data but what its caller puts beside it, and a
-	// file that we opened or saved before refers to the data beside it already.
-	if _, known := s.src.recall(s.target); known || s.src.file == nil || !filepath.IsLocal(location) {
+	// No check is needed in two cases. A model that was never in a file has only the data that the caller puts beside it.
+	// A target that was opened or saved before already refers to the data beside it.
+	if _, known := s.src.lastSeen(s.target); known || s.src.file == nil || !filepath.IsLocal(location) {
 		return nil
 	}
 	path := filepath.Join(filepath.Dir(s.target), location)
 	if path == s.target {
 		return errDataFileName
 	}
-	there, err := os.Stat(path)
+	existing, err := os.Stat(path)
 	own, _ := os.Stat(filepath.Join(filepath.Dir(s.src.file.path), location))
-	if err == nil && !there.IsDir() && !os.SameFile(there, own) {
+	if err == nil && !existing.IsDir() && !os.SameFile(existing, own) {
 		return fmt.Errorf("it would read its weights from %s, which already exists and may be another model's; "+
-			"save in another folder, or first mend this: %w", path, unreadable)
+			"save in another folder, or first fix this: %w", path, unreadable)
 	}
 	return nil
 }
 
-func (s *saver) bringAlong(d *dataFile) error {
+func (s *saver) planCopy(d *dataFile) error {
 	folder := filepath.Dir(s.target)
 	path := filepath.Join(folder, d.location)
 	if path == s.target {
@@ -70,42 +69,43 @@ func (s *saver) bringAlong(d *dataFile) error {
 	if slices.ContainsFunc(s.outputs, func(o *output) bool { return o.path == path }) {
 		return nil // another spelling of the same location
 	}
-	if !leadsInside(folder, filepath.Dir(path)) {
+	if !resolvesInside(folder, filepath.Dir(path)) {
 		return fmt.Errorf("data file %q would be written through a link that leads out of the folder; save elsewhere", d.location)
 	}
 	var content rope
 	content.addSpans(d.file, raw.Span{Size: d.file.info.Size()})
-	there, err := os.Stat(path)
+	existing, err := os.Stat(path)
 	if err == nil {
-		same := os.SameFile(there, d.file.info) || s.holds(path, content)
-		// The saved model is never a link, so from then on a link to its data
-		// may not lead out of the folder. Such a link gives way to a copy.
-		if same && leadsInside(folder, path) {
+		same := os.SameFile(existing, d.file.info) || s.hasContent(path, content)
+		// The saved model is a regular file, so its data may not be a link that points out of the folder. Such a link is
+		// replaced by a copy.
+		if same && resolvesInside(folder, path) {
 			return nil
 		}
 		if same {
-			s.report.Warnings = append(s.report.Warnings, fmt.Sprintf("%s was a link that leads out of the folder, which the saved model could not follow; it is now a copy", d.location))
+			s.report.Warnings = append(s.report.Warnings,
+				d.location+" was a link that leads out of the folder, which the saved model could not follow; it is now a copy")
 		}
 		if !same && !s.ReplaceData {
 			return fmt.Errorf("%s %w", path, ErrDataExists)
 		}
 	}
-	s.add(path, there, content, d.file)
+	s.add(path, existing, content, d.file)
 	s.report.DataFiles = append(s.report.DataFiles, d.location)
 	return nil
 }
 
-// leadsInside reports whether as much of path as exists ends inside folder.
-func leadsInside(folder, path string) bool {
+// resolvesInside reports whether the longest existing prefix of path resolves to a place inside folder.
+func resolvesInside(folder, path string) bool {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil && path != folder {
-		return leadsInside(folder, filepath.Dir(path))
+		return resolvesInside(folder, filepath.Dir(path))
 	}
-	return inside(folder, target)
+	return isInside(folder, target)
 }
 
-// planComputedData gives a data file of its own to computed data that stands
-// in for external data. It returns the tensors that refer to it.
+// planComputedData plans a new data file for the computed payloads that must be external. It maps each of their tensors to
+// a copy that refers to the new file.
 func (s *saver) planComputedData() (map[*onnxpb.TensorProto]*onnxpb.TensorProto, error) {
 	const alignment = 4 << 10
 	tree := raw.Of(s.model)
@@ -122,7 +122,7 @@ func (s *saver) planComputedData() (map[*onnxpb.TensorProto]*onnxpb.TensorProto,
 	if len(spans) == 0 {
 		return moved, nil
 	}
-	location := s.placeNewData(content)
+	location := s.chooseDataLocation(content)
 	entry := func(key, value string) *onnxpb.StringStringEntryProto {
 		return &onnxpb.StringStringEntryProto{Key: &key, Value: &value}
 	}
@@ -135,14 +135,14 @@ func (s *saver) planComputedData() (map[*onnxpb.TensorProto]*onnxpb.TensorProto,
 	return moved, s.meter.ctx.Err()
 }
 
-var dots = regexp.MustCompile(`\.\.+`)
+var repeatedDots = regexp.MustCompile(`\.\.+`)
 
-// placeNewData returns the first name that is free or already holds content.
-func (s *saver) placeNewData(content rope) string {
-	used := locations(raw.Of(s.model).Root)
+// chooseDataLocation returns the first data file name that is unused or already has this content.
+func (s *saver) chooseDataLocation(content rope) string {
+	used := dataLocations(raw.Of(s.model).Root)
 	for i := 0; ; i++ {
-		// The reference refuses a location that has two dots in a row.
-		location := dots.ReplaceAllString(filepath.Base(s.target)+strings.TrimPrefix(fmt.Sprint(".", i), ".0")+".data", ".")
+		// The onnx package rejects a location that contains "..".
+		location := repeatedDots.ReplaceAllString(filepath.Base(s.target)+strings.TrimPrefix(fmt.Sprint(".", i), ".0")+".data", ".")
 		path := filepath.Join(filepath.Dir(s.target), location)
 		if slices.ContainsFunc(used, func(other string) bool { return filepath.Clean(other) == location }) {
 			continue
@@ -153,32 +153,32 @@ func (s *saver) placeNewData(content rope) string {
 			s.report.DataFiles = append(s.report.DataFiles, location)
 			return location
 		}
-		if info.Mode().IsRegular() && s.holds(path, content) {
+		if info.Mode().IsRegular() && s.hasContent(path, content) {
 			return location
 		}
 	}
 }
 
-// holds reports whether the file at path has exactly this content.
-func (s *saver) holds(path string, content rope) bool {
+// hasContent reports whether the file at path has exactly this content.
+func (s *saver) hasContent(path string, content rope) bool {
 	f, err := openFile(path)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = f.handle.Close() }()
-	progress := meter{ctx: s.meter.ctx, progress: s.Progress, total: content.size}
-	return f.info.Size() == content.size && content.writeTo(&comparer{with: f.handle}, &progress) == nil
+	progress := progressMeter{ctx: s.meter.ctx, progress: s.Progress, total: content.size}
+	return f.info.Size() == content.size && content.writeTo(&compareWriter{expected: f.handle}, &progress) == nil
 }
 
-// A comparer fails at the first write that differs from what it reads.
-type comparer struct {
-	with   io.Reader
-	buffer []byte
+// A compareWriter fails at the first write that differs from the bytes in expected.
+type compareWriter struct {
+	expected io.Reader
+	buffer   []byte
 }
 
-func (c *comparer) Write(p []byte) (int, error) {
+func (c *compareWriter) Write(p []byte) (int, error) {
 	c.buffer = slices.Grow(c.buffer[:0], len(p))[:len(p)]
-	if _, err := io.ReadFull(c.with, c.buffer); err != nil || !bytes.Equal(p, c.buffer) {
+	if _, err := io.ReadFull(c.expected, c.buffer); err != nil || !bytes.Equal(p, c.buffer) {
 		return 0, ErrDataExists
 	}
 	return len(p), nil

@@ -19,14 +19,14 @@ const (
 	// times what protobuf's C++ and Python parsers take.
 	maxDepth = 320
 
-	// largeMessage is the size from which a tensor's data stays in the file.
-	largeMessage = 1 << 10
+	// largeMessageSize is the size from which a tensor's data stays in the file.
+	largeMessageSize = 1 << 10
 
-	// maxMessage is protobuf's limit on the size of a message.
-	maxMessage = math.MaxInt32
+	// maxMessageSize is protobuf's limit on the size of a message.
+	maxMessageSize = math.MaxInt32
 
-	// maxParts bounds memory, since a part of two bytes in the file takes hundreds there.
-	maxParts = 10_000_000
+	// maxMessages bounds memory use: a message of two bytes in the file takes hundreds of bytes in memory.
+	maxMessages = 10_000_000
 
 	graphField   protowire.Number = 7
 	rawDataField protowire.Number = 9
@@ -37,8 +37,9 @@ var (
 	tensorMessage = (&onnxpb.TensorProto{}).ProtoReflect().Descriptor()
 	sparseMessage = (&onnxpb.SparseTensorProto{}).ProtoReflect().Descriptor()
 
-	errTooDeep  = fmt.Errorf("its messages are nested more than %d deep, the limit; no runtime could load it", maxDepth)
-	errTooMany  = errors.New("it has more than 10,000,000 nodes, weights and declarations, the limit; cut it with onnx.utils.extract_model")
+	errTooDeep = fmt.Errorf("its messages are nested more than %d deep, the limit; no runtime could load it", maxDepth)
+	errTooMany = errors.New("it has more than 10,000,000 nodes, weights and declarations, the limit; " +
+		"split it with onnx.utils.extract_model")
 	errTooLarge = errors.New("it has more than 2 GiB apart from its weights, the limit; no runtime could load it")
 )
 
@@ -51,26 +52,25 @@ func isDataField(fd protoreflect.FieldDescriptor) bool {
 	return n >= 4 && n <= 7 || n >= rawDataField && n <= 11
 }
 
-// A scanner writes a file's skeleton: its wire form, with a stub in place of
-// each large tensor's data.
+// A scanner builds a file's skeleton: the file's wire format, with the data of each large tensor replaced by a stub.
 type scanner struct {
-	ctx       context.Context
-	wire      *wireReader
-	size      int64
-	progress  Progress
-	enterFrom int64 // smaller messages are copied unread
+	ctx         context.Context
+	reader      *wireReader
+	size        int64
+	progress    Progress
+	minScanSize int64 // smaller messages are copied without being scanned
 
 	skeleton   []byte
 	payloads   []raw.Payload
-	parts      int
+	messages   int
 	nextReport int64
 }
 
 func (s *scanner) scanFile() error {
 	whole := raw.Span{Size: s.size}
-	// A foreign file is turned away on its outermost records, before any is read.
+	// Check the top-level records first, so that a file of another format is rejected without reading its content.
 	hasGraph := false
-	err := s.wire.each(whole, func(r record) error {
+	err := s.reader.each(whole, func(r record) error {
 		hasGraph = hasGraph || r.number == graphField && r.wireType == protowire.BytesType
 		return s.ctx.Err()
 	})
@@ -78,18 +78,18 @@ func (s *scanner) scanFile() error {
 		return err
 	}
 	if !hasGraph {
-		return &damageError{offset: s.size, noGraph: true}
+		return &corruptionError{offset: s.size, noGraph: true}
 	}
 	err = s.message(modelMessage, whole, 1)
-	if damage, ok := errors.AsType[*damageError](err); ok {
-		damage.nested = true
+	if corruption, ok := errors.AsType[*corruptionError](err); ok {
+		corruption.nested = true
 	}
 	return err
 }
 
-// locateDamage finds out why protobuf refused the skeleton.
-func (s *scanner) locateDamage() error {
-	s.skeleton, s.enterFrom, s.parts = s.skeleton[:0], 0, 0
+// locateCorruption finds out why protobuf refused the skeleton.
+func (s *scanner) locateCorruption() error {
+	s.skeleton, s.minScanSize, s.messages = s.skeleton[:0], 0, 0
 	if err := s.scanFile(); err != nil {
 		return err
 	}
@@ -100,46 +100,45 @@ func (s *scanner) message(md protoreflect.MessageDescriptor, body raw.Span, dept
 	if depth > maxDepth {
 		return errTooDeep
 	}
-	if md == tensorMessage && body.Size >= largeMessage {
+	if md == tensorMessage && body.Size >= largeMessageSize {
 		return s.tensor(body)
 	}
 	start, seen := len(s.skeleton), uint64(0)
-	err := s.wire.each(body, func(r record) error {
+	err := s.reader.each(body, func(r record) error {
 		fd := r.field(md)
-		if r.cut && (fd == nil || fd.Message() == nil) {
+		if r.truncated && (fd == nil || fd.Message() == nil) {
 			return nil
 		}
 		if fd == nil || fd.Message() == nil {
-			return s.keep(r.whole())
+			return s.copySpan(r.whole())
 		}
-		if s.parts++; s.parts > maxParts {
+		if s.messages++; s.messages > maxMessages {
 			return errTooMany
 		}
 		if !fd.IsList() && (fd.Message() == tensorMessage || fd.Message() == sparseMessage) {
 			if seen&(1<<r.number) != 0 {
-				return errTensorInPieces
+				return errSplitTensor
 			}
 			seen |= 1 << r.number
 		}
-		if r.body.Size < s.enterFrom && !r.cut {
-			return s.keep(r.whole())
+		if r.body.Size < s.minScanSize && !r.truncated {
+			return s.copySpan(r.whole())
 		}
-		return s.enter(fd, r, depth)
+		return s.scanChild(fd, r, depth)
 	})
-	if errors.Is(err, errTensorInPieces) {
+	if errors.Is(err, errSplitTensor) {
 		s.skeleton = s.skeleton[:start]
-		return s.keep(body)
+		return s.copySpan(body)
 	}
 	return err
 }
 
-// Protobuf merges a message that is written in pieces. Leaving a tensor like
-// that to it costs memory, and keeps a payload from having to span the pieces.
-var errTensorInPieces = errors.New("tensor in pieces")
+// errSplitTensor means that a tensor is written in several pieces, which protobuf merges. The scanner copies such a tensor
+// unchanged. That costs memory, but no payload has to span several pieces.
+var errSplitTensor = errors.New("tensor in pieces")
 
-// enter scans a child. Its length is known only afterwards, so room is left
-// for a varint padded to a fixed width.
-func (s *scanner) enter(fd protoreflect.FieldDescriptor, r record, depth int) error {
+// scanChild scans a nested message. The length is known only afterwards, so it is written as a varint padded to a fixed width.
+func (s *scanner) scanChild(fd protoreflect.FieldDescriptor, r record, depth int) error {
 	const width = 5
 	s.skeleton = append(protowire.AppendTag(s.skeleton, r.number, protowire.BytesType), make([]byte, width)...)
 	start := len(s.skeleton)
@@ -155,12 +154,12 @@ func (s *scanner) enter(fd protoreflect.FieldDescriptor, r record, depth int) er
 
 func (s *scanner) tensor(body raw.Span) error {
 	var payload raw.Payload
-	err := s.wire.each(body, func(r record) error {
-		if r.cut {
+	err := s.reader.each(body, func(r record) error {
+		if r.truncated {
 			return nil
 		}
 		if !isDataField(r.field(tensorMessage)) {
-			return s.keep(r.whole())
+			return s.copySpan(r.whole())
 		}
 		if r.number == rawDataField {
 			payload.Raw = &raw.Span{Offset: r.body.Offset, Size: r.body.Size}
@@ -169,7 +168,7 @@ func (s *scanner) tensor(body raw.Span) error {
 			payload.Fields = append(payload.Fields, r.number)
 		}
 		payload.Records = appendSpan(payload.Records, r.whole())
-		return s.report(r.start)
+		return s.reportProgress(r.start)
 	})
 	if err == nil && payload.Records != nil {
 		s.skeleton = raw.AppendStub(s.skeleton, len(s.payloads))
@@ -187,8 +186,8 @@ func appendSpan(spans []raw.Span, next raw.Span) []raw.Span {
 	return append(spans, next)
 }
 
-func (s *scanner) keep(span raw.Span) (err error) {
-	if int64(len(s.skeleton))+span.Size > maxMessage {
+func (s *scanner) copySpan(span raw.Span) (err error) {
+	if int64(len(s.skeleton))+span.Size > maxMessageSize {
 		return errTooLarge
 	}
 	if free := cap(s.skeleton) - len(s.skeleton); int64(free) < span.Size {
@@ -198,13 +197,13 @@ func (s *scanner) keep(span raw.Span) (err error) {
 		grown := make([]byte, 0, int64(len(s.skeleton))+min(15*int64(len(s.skeleton))+span.Size, s.size-span.Offset+slack))
 		s.skeleton = append(grown, s.skeleton...)
 	}
-	if s.skeleton, err = s.wire.appendSpan(s.skeleton, span); err != nil {
+	if s.skeleton, err = s.reader.appendSpan(s.skeleton, span); err != nil {
 		return err
 	}
-	return s.report(span.End())
+	return s.reportProgress(span.End())
 }
 
-func (s *scanner) report(offset int64) error {
+func (s *scanner) reportProgress(offset int64) error {
 	if offset < s.nextReport {
 		return nil
 	}

@@ -43,7 +43,8 @@ func (s scrambler) unknownRecords() [][]byte {
 		return nil
 	}
 	number := protowire.AppendVarint(protowire.AppendTag(nil, 900, protowire.VarintType), 7)
-	group := slices.Concat(protowire.AppendTag(nil, 901, protowire.StartGroupType), number, protowire.AppendTag(nil, 901, protowire.EndGroupType))
+	group := slices.Concat(protowire.AppendTag(nil, 901, protowire.StartGroupType), number,
+		protowire.AppendTag(nil, 901, protowire.EndGroupType))
 	return [][]byte{number, group, s.delimited(902, []byte("newer"))}[:1+s.IntN(3)]
 }
 
@@ -72,7 +73,8 @@ func (s scrambler) scalars(m protoreflect.Message, fd protoreflect.FieldDescript
 	records := splitRecords(Must(proto.Marshal(only.Interface())))
 	itemType, numeric := map[protoreflect.Kind]protowire.Type{
 		protoreflect.FloatKind: protowire.Fixed32Type, protoreflect.DoubleKind: protowire.Fixed64Type,
-		protoreflect.Int32Kind: protowire.VarintType, protoreflect.Int64Kind: protowire.VarintType, protoreflect.Uint64Kind: protowire.VarintType,
+		protoreflect.Int32Kind: protowire.VarintType, protoreflect.Int64Kind: protowire.VarintType,
+		protoreflect.Uint64Kind: protowire.VarintType,
 	}[fd.Kind()]
 	if !fd.IsList() || !numeric || !s.sometimes() {
 		return records

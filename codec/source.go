@@ -13,9 +13,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A source is what a model was read from. Every snapshot made from that model
-// refers to it, whatever has been saved since, so that an undo past a save
-// still has the original bytes.
+// A source is the file or bytes that a model was read from. All snapshots of the model keep the same source, even after a
+// save, so that undoing past a save still finds the original bytes.
 type source struct {
 	content io.ReaderAt
 	size    int64
@@ -25,15 +24,15 @@ type source struct {
 	salvaged bool
 
 	// If the file holds text, content is the same model in binary.
-	format    Format
-	commented bool
+	format      Format
+	hasComments bool
 
 	mu         sync.Mutex
 	data       []*dataFile // in order of first use
 	byLocation map[string]*dataFile
 
-	// known holds the files that we opened or wrote, as we last saw them.
-	known map[string]fs.FileInfo
+	// seen holds the last known state of each file that was opened or written, by path.
+	seen map[string]fs.FileInfo
 }
 
 func newFileSource(file *openedFile) *source {
@@ -41,7 +40,7 @@ func newFileSource(file *openedFile) *source {
 	for _, path := range linkChain(file.path) {
 		known[path] = file.info
 	}
-	return &source{content: file, size: file.info.Size(), file: file, format: Binary, byLocation: map[string]*dataFile{}, known: known}
+	return &source{content: file, size: file.info.Size(), file: file, format: Binary, byLocation: map[string]*dataFile{}, seen: known}
 }
 
 // sourceOf returns an empty source for a model that was not read.
@@ -97,9 +96,8 @@ func (s *source) close() error {
 	return errors.Join(errs...)
 }
 
-// Verify returns [ErrChanged] if saving m to path would fail for that reason:
-// if a file that m reads from has been written to, or if someone else has
-// replaced a data file, or the file at path, since we opened or saved it.
+// Verify returns [ErrChanged] if saving m to path would fail with that error. This happens if a file that m reads from was
+// written to, or if another program has replaced a data file or the file at path since it was opened or saved.
 func Verify(m *model.Model, path string) error {
 	target, err := canonical(path)
 	if err != nil {
@@ -113,54 +111,54 @@ func (s *source) verify(target string) error {
 		return errors.New("only part of a truncated file was loaded, which cannot be saved")
 	}
 	for _, f := range s.files() {
-		if err := f.check(); err != nil {
+		if err := f.checkUnmodified(); err != nil {
 			return err
 		}
-		// A model file that was replaced whole is intact behind our handle, and
-		// may still be saved elsewhere. Its data files are found by name.
+		// If the model file was replaced by a rename, the open handle still reads the old content, so the model can be
+		// saved elsewhere. Data files are found by name, so they must not be replaced.
 		now, err := os.Stat(f.path)
-		if err == nil && (f != s.file || os.SameFile(now, f.info)) && s.differs(f.path, now) {
+		if err == nil && (f != s.file || os.SameFile(now, f.info)) && s.hasChanged(f.path, now) {
 			return changedError(f.path)
 		}
 	}
-	if now, err := os.Stat(target); err == nil && s.differs(target, now) {
+	if now, err := os.Stat(target); err == nil && s.hasChanged(target, now) {
 		return changedError(target)
 	}
 	return nil
 }
 
-// differs reports whether we know the file at path, and as something else.
-func (s *source) differs(path string, now fs.FileInfo) bool {
-	before, ok := s.recall(path)
-	return ok && !untouched(before, now)
+// hasChanged reports whether the file at path was seen before and has changed since.
+func (s *source) hasChanged(path string, now fs.FileInfo) bool {
+	before, ok := s.lastSeen(path)
+	return ok && !sameContentAndCtime(before, now)
 }
 
-func (s *source) recall(path string) (fs.FileInfo, bool) {
+func (s *source) lastSeen(path string) (fs.FileInfo, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	info, ok := s.known[path]
+	info, ok := s.seen[path]
 	return info, ok
 }
 
-// remember notes the file that we have just put at path. The file that it
-// replaced lost a name, which counts as a touch under its other names.
-func (s *source) remember(path string, replaced fs.FileInfo) {
+// recordSaved records the file just saved at path. Replacing a file changes its ctime, so the entries for other links to
+// the replaced file are updated too.
+func (s *source) recordSaved(path string, replaced fs.FileInfo) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.known == nil {
-		s.known = map[string]fs.FileInfo{}
+	if s.seen == nil {
+		s.seen = map[string]fs.FileInfo{}
 	}
 	saved, _ := os.Stat(path)
-	s.known[path] = saved
-	for name, before := range s.known {
+	s.seen[path] = saved
+	for name, before := range s.seen {
 		if name != path && (replaced == nil || !os.SameFile(before, replaced)) {
 			continue
 		}
 		switch now, err := os.Stat(name); {
 		case err != nil:
-			delete(s.known, name)
+			delete(s.seen, name)
 		case os.SameFile(now, before) || os.SameFile(now, saved):
-			s.known[name] = now
+			s.seen[name] = now
 		}
 	}
 }

@@ -19,15 +19,16 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// largestText bounds a text file, which is read whole.
-const largestText = 1 << 30
+// maxTextSize bounds a text file, which is read whole.
+const maxTextSize = 1 << 30
 
-var comment = regexp.MustCompile(`(?m)^\s*#`)
+var commentLine = regexp.MustCompile(`(?m)^\s*#`)
 
-// transcode makes a source that holds text hold the same model in binary.
+// transcode parses a text source, and replaces its content with the same model in binary.
 func (s *source) transcode(format Format) error {
-	if s.size > largestText {
-		return fmt.Errorf("it is %s, and a text form may have %s; convert it with the onnx package", display.Bytes(s.size), display.Bytes(largestText))
+	if s.size > maxTextSize {
+		return fmt.Errorf("it is %s, and a text form may have %s; convert it with the onnx package",
+			display.Bytes(s.size), display.Bytes(maxTextSize))
 	}
 	text, err := io.ReadAll(transform.NewReader(io.NewSectionReader(s.content, 0, s.size), unicode.BOMOverride(transform.Nop)))
 	if err != nil {
@@ -40,12 +41,12 @@ func (s *source) transcode(format Format) error {
 	case err != nil && text[0] == '\x08':
 		return fmt.Errorf("this looks like a binary model, and not %s; rename it to .onnx, or give --format protobuf", format)
 	case err != nil:
-		return cmp.Or(recognize(text, otherTexts), fmt.Errorf("it is not a model in the %s form: %w", format, err))
+		return cmp.Or(matchSignature(text, textSignatures), fmt.Errorf("it is not a model in the %s form: %w", format, err))
 	case root.Graph == nil:
 		return errors.New("it holds no graph, so it is not a model")
 	}
 	data, err := proto.Marshal(root)
-	s.content, s.size, s.format, s.commented = bytes.NewReader(data), int64(len(data)), format, comment.Match(text)
+	s.content, s.size, s.format, s.hasComments = bytes.NewReader(data), int64(len(data)), format, commentLine.Match(text)
 	return err
 }
 

@@ -31,7 +31,8 @@ func TestTextAsEditorsSaveItReadsTheSame(t *testing.T) {
 	for _, extension := range textExtensions {
 		clean := savedAs(t, m, "model"+extension)
 		want, windows := Must(codec.Marshal(Must(codec.Load(clean)))), bytes.ReplaceAll(Read(clean), []byte("\n"), []byte("\r\n"))
-		for _, text := range [][]byte{windows, append([]byte("\ufeff"), windows...), Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(windows))} {
+		utf16 := Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(windows))
+		for _, text := range [][]byte{windows, append([]byte("\ufeff"), windows...), utf16} {
 			saved := Must(codec.Load(Write(t, "MODEL"+extension, text)))
 			Equal(t, Must(codec.Marshal(saved)), want)
 			Equal(t, Read(savedAs(t, saved, "untouched"+extension)), text)
@@ -43,7 +44,8 @@ func TestExtremeNumbersSurviveEveryForm(t *testing.T) {
 	b := model.NewBuilder("extremes", 18)
 	floats := []float32{math.MaxFloat32, -math.MaxFloat32, math.SmallestNonzeroFloat32, float32(math.Inf(-1)), 0.1}
 	b.Initializer("longs", model.NewTensor([]int64{math.MinInt64, math.MaxInt64}, 2))
-	b.Op("Custom", []model.Wire{b.Input("x", model.TensorOf(model.Float32)), b.Initializer("w", model.NewTensor(floats, 5))}, model.FloatsAttr("f", floats...)).As("y")
+	b.Op("Custom", []model.Wire{b.Input("x", model.TensorOf(model.Float32)), b.Initializer("w", model.NewTensor(floats, 5))},
+		model.FloatsAttr("f", floats...)).As("y")
 	m := Must(b.Output("y", model.TensorOf(model.Float32)).Build())
 	for _, extension := range textExtensions {
 		Equal(t, len(Must(diff.Compare(t.Context(), m, Must(codec.Load(savedAs(t, m, "model"+extension)))))), 0)
@@ -51,7 +53,11 @@ func TestExtremeNumbersSurviveEveryForm(t *testing.T) {
 }
 
 func TestALossNeedsConsent(t *testing.T) {
-	for name, mention := range map[string]string{"wire_unknown.json": "unknown fields", "training_info.onnxtxt": "the model's training_info", "sparse_initializer.onnxtxt": "sparse_initializer"} {
+	for name, mention := range map[string]string{
+		"wire_unknown.json":          "unknown fields",
+		"training_info.onnxtxt":      "the model's training_info",
+		"sparse_initializer.onnxtxt": "sparse_initializer",
+	} {
 		m, path := Must(codec.Load(Path(name[:len(name)-len(filepath.Ext(name))]+".onnx"))), filepath.Join(t.TempDir(), name)
 		err := codec.Save(m, path)
 		Refused(t, err, mention)
@@ -64,7 +70,8 @@ func TestALossNeedsConsent(t *testing.T) {
 }
 
 func TestSavingOverCommentsNeedsConsent(t *testing.T) {
-	path := Write(t, "by_hand.onnxtxt", []byte("# mine\n<ir_version: 8, opset_import: [\"\": 17]> g (float x) => (float y) { y = Relu (x) }"))
+	path := Write(t, "by_hand.onnxtxt",
+		[]byte("# mine\n<ir_version: 8, opset_import: [\"\": 17]> g (float x) => (float y) { y = Relu (x) }"))
 	Refused(t, codec.Save(Must(edit.OnModel(Must(codec.Load(path))).SetMetadata("a", "b")), path), "comments")
 }
 

@@ -19,11 +19,11 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// largestAsText bounds the binary size of a model that is to become text, which is made in memory.
-const largestAsText = 192 << 20
+// maxSizeForText bounds the binary size of a model that is to become text, which is made in memory.
+const maxSizeForText = 192 << 20
 
-// Text returns a graph, or the function whose body it is, in ONNX's own syntax. It
-// reads no file, and elides the values of tensors that have more than so many.
+// Text returns a graph in ONNX's text syntax; for a function's body it returns the function. It reads no file, and omits
+// the values of tensors that have more than elide elements.
 func Text(g *model.Graph, elide int64) string {
 	if _, nested := g.Owner(); !nested && g.Function() != nil {
 		return syntax.Options{Elide: elide}.Function(raw.Of(g.Function()))
@@ -31,7 +31,7 @@ func Text(g *model.Graph, elide int64) string {
 	return syntax.Options{Elide: elide}.Graph(raw.Of(g))
 }
 
-// The libraries vary their spacing on purpose, from one build to the next.
+// prototext varies its spacing between builds on purpose. extraSpace finds the optional space, so that the output is stable.
 var extraSpace = regexp.MustCompile(`(?m)^( *\w+:)  `)
 
 func (f Format) print(root *onnxpb.ModelProto) ([]byte, error) {
@@ -39,7 +39,7 @@ func (f Format) print(root *onnxpb.ModelProto) ([]byte, error) {
 	case ONNXText:
 		return []byte(syntax.Options{}.Model(root)), nil
 	case JSON:
-		compact, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(withValidText(root))
+		compact, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(withValidUTF8(root))
 		var text bytes.Buffer
 		if err == nil {
 			err = json.Indent(&text, compact, "", "  ")
@@ -51,19 +51,19 @@ func (f Format) print(root *onnxpb.ModelProto) ([]byte, error) {
 	}
 }
 
-// asText turns the plan of a binary file into that of a text.
+// asText converts the planned binary content to a text format.
 func (s *saver) asText(binary rope, format Format) (text rope, err error) {
 	switch root := raw.Of(s.model).Root; {
 	case root == s.src.root && format == s.src.format:
 		text.addSpans(s.src.file, raw.Span{Size: s.src.file.info.Size()})
 		return text, nil
-	case binary.size > largestAsText:
+	case binary.size > maxSizeForText:
 		return text, fmt.Errorf("it is %s, and at most %s can be written as text; move its weights to external data, or elide them",
-			display.Bytes(binary.size), display.Bytes(largestAsText))
+			display.Bytes(binary.size), display.Bytes(maxSizeForText))
 	}
 	var data bytes.Buffer
 	root := &onnxpb.ModelProto{}
-	if err = binary.writeTo(&data, &meter{ctx: s.meter.ctx}); err == nil {
+	if err = binary.writeTo(&data, &progressMeter{ctx: s.meter.ctx}); err == nil {
 		err = parse(data.Bytes(), root)
 	}
 	if err != nil {
@@ -71,20 +71,20 @@ func (s *saver) asText(binary rope, format Format) (text rope, err error) {
 	}
 	printed, err := format.print(root)
 	if err == nil {
-		err = s.consent(format, root, printed)
+		err = s.checkLoss(format, root, printed)
 	}
 	text.addBytes(printed)
 	return text, err
 }
 
-// consent reads a text back, and fails if that loses something that may not be lost.
-func (s *saver) consent(format Format, root *onnxpb.ModelProto, text []byte) error {
+// checkLoss parses the printed text again, and fails if information was lost, unless AllowLoss is set.
+func (s *saver) checkLoss(format Format, root *onnxpb.ModelProto, text []byte) error {
 	back, err := format.parse(text)
 	if err != nil {
 		return fmt.Errorf("the %s form cannot hold this model: %w", format, err)
 	}
-	lost := losses(root, back)
-	if s.src.commented && s.target == s.src.file.path {
+	lost := lostFields(root, back)
+	if s.src.hasComments && s.target == s.src.file.path {
 		lost = append(lost, "the file's comments")
 	}
 	if len(lost) == 0 {
@@ -97,18 +97,20 @@ func (s *saver) consent(format Format, root *onnxpb.ModelProto, text []byte) err
 	return fmt.Errorf("the %s form %w %s", format, ErrLossy, strings.Join(lost, ", "))
 }
 
-// elided reads from the file only the tensors that have at most so many values.
-func elided(m *model.Model, most int64) (text rope) {
+// elidedText prints m without the values of tensors that have more than maxElements elements. It reads only the smaller tensors.
+func elidedText(m *model.Model, maxElements int64) (text rope) {
 	tree := raw.Of(m)
 	root := proto.CloneOf(tree.Root)
 	raw.EachTensor(root, func(t *onnxpb.TensorProto) {
-		if p := tree.Payload(t); p != nil && p.Records != nil && model.NewRawTensor(model.Bool, nil, t.GetDims()...).Len() <= most {
-			// What cannot be read stays elided.
-			if data, err := io.ReadAll(tree.Read(p.Records...)); err == nil && (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, t) == nil {
+		p := tree.Payload(t)
+		if p != nil && p.Records != nil && model.NewRawTensor(model.Bool, nil, t.GetDims()...).Len() <= maxElements {
+			// Data that cannot be read stays elided.
+			data, err := io.ReadAll(tree.Read(p.Records...))
+			if err == nil && (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, t) == nil {
 				t.ProtoReflect().SetUnknown(nil)
 			}
 		}
 	})
-	text.addBytes([]byte(syntax.Options{Elide: most}.Model(root)))
+	text.addBytes([]byte(syntax.Options{Elide: maxElements}.Model(root)))
 	return text
 }

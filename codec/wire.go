@@ -11,14 +11,14 @@ import (
 	"onnxtui/internal/base/raw"
 )
 
-// A record is one field on the wire: its tag, for bytes a length, and a body.
+// A record is one field in protobuf wire format: a tag, a length if the field is length-delimited, and a body.
 type record struct {
-	number   protowire.Number
-	wireType protowire.Type
-	tagSize  int8
-	cut      bool
-	start    int64
-	body     raw.Span
+	number    protowire.Number
+	wireType  protowire.Type
+	tagSize   int8
+	truncated bool
+	start     int64
+	body      raw.Span
 }
 
 func (r record) whole() raw.Span { return raw.Span{Offset: r.start, Size: r.body.End() - r.start} }
@@ -46,8 +46,8 @@ func (r record) field(md protoreflect.MessageDescriptor) protoreflect.FieldDescr
 	return nil
 }
 
-// A damageError says where bytes stop being a model.
-type damageError struct {
+// A corruptionError locates the first bytes that are not valid in a model.
+type corruptionError struct {
 	offset  int64
 	number  protowire.Number // of the record that is cut short
 	missing int64            // bytes that the record claims beyond its parent's end
@@ -55,7 +55,9 @@ type damageError struct {
 	nested  bool
 }
 
-func (e *damageError) Error() string { return fmt.Sprintf("the data is damaged at byte %d", e.offset) }
+func (e *corruptionError) Error() string {
+	return fmt.Sprintf("the data is damaged at byte %d", e.offset)
+}
 
 // A wireReader reads records through a window. The window grows while reading
 // is sequential, and starts small again after a jump over weights.
@@ -64,12 +66,12 @@ type wireReader struct {
 	window []byte
 	start  int64
 
-	// cutAt, if set, is where the file is known to stop short. What reaches
-	// beyond it is shortened or left out, and is no damage.
-	cutAt int64
+	// truncatedAt, if set, is the size of a file that is known to be truncated. A record that extends beyond it is
+	// shortened or skipped, and is not an error.
+	truncatedAt int64
 }
 
-const smallestWindow, largestWindow = 4 << 10, 1 << 20
+const minWindow, maxWindow = 4 << 10, 1 << 20
 
 func newWireReader(file io.ReaderAt) *wireReader { return &wireReader{file: file} }
 
@@ -78,9 +80,9 @@ func newWireReader(file io.ReaderAt) *wireReader { return &wireReader{file: file
 func (w *wireReader) peek(span raw.Span) ([]byte, error) {
 	end := w.start + int64(len(w.window))
 	if span.Offset < w.start || span.End() > end {
-		size := smallestWindow
+		size := minWindow
 		if span.Offset >= w.start && span.Offset <= end {
-			size = min(max(2*len(w.window), size), largestWindow)
+			size = min(max(2*len(w.window), size), maxWindow)
 		}
 		if cap(w.window) < size {
 			w.window = make([]byte, size)
@@ -96,7 +98,7 @@ func (w *wireReader) peek(span raw.Span) ([]byte, error) {
 
 func (w *wireReader) appendSpan(b []byte, span raw.Span) ([]byte, error) {
 	for span.Size > 0 {
-		size := min(span.Size, smallestWindow)
+		size := min(span.Size, minWindow)
 		chunk, err := w.peek(raw.Span{Offset: span.Offset, Size: size})
 		if err != nil {
 			return b, err
@@ -110,14 +112,14 @@ func (w *wireReader) appendSpan(b []byte, span raw.Span) ([]byte, error) {
 func (w *wireReader) each(message raw.Span, visit func(record) error) error {
 	for at := message.Offset; at < message.End(); {
 		r, err := w.record(at, message.End(), 0)
-		if damage, ok := errors.AsType[*damageError](err); ok && damage.missing > 0 && message.End() == w.cutAt {
+		if corruption, ok := errors.AsType[*corruptionError](err); ok && corruption.missing > 0 && message.End() == w.truncatedAt {
 			if r.wireType != protowire.BytesType || r.body.Offset <= at+int64(r.tagSize) {
 				return nil
 			}
-			r.body.Size, r.cut, err = message.End()-r.body.Offset, true, nil
+			r.body.Size, r.truncated, err = message.End()-r.body.Offset, true, nil
 		}
 		if err == nil && r.wireType == protowire.EndGroupType {
-			err = &damageError{offset: at}
+			err = &corruptionError{offset: at}
 		}
 		if err == nil {
 			err = visit(r)
@@ -131,14 +133,14 @@ func (w *wireReader) each(message raw.Span, visit func(record) error) error {
 }
 
 func (w *wireReader) record(at, end int64, groupDepth int) (record, error) {
-	const longestHeader = 20 // two varints
-	header, err := w.peek(raw.Span{Offset: at, Size: min(longestHeader, end-at)})
+	const maxHeaderSize = 20 // two varints
+	header, err := w.peek(raw.Span{Offset: at, Size: min(maxHeaderSize, end-at)})
 	if err != nil {
 		return record{}, err
 	}
 	number, wireType, tagSize := protowire.ConsumeTag(header)
 	if tagSize < 0 || number > protowire.MaxValidNumber {
-		return record{}, damageAt(at, 0, tagSize)
+		return record{}, corruptionAt(at, 0, tagSize)
 	}
 	r := record{number: number, wireType: wireType, tagSize: int8(tagSize), start: at}
 	r.body.Offset = at + int64(tagSize)
@@ -156,20 +158,20 @@ func (w *wireReader) record(at, end int64, groupDepth int) (record, error) {
 		r.body.Size = int64(n)
 	}
 	if n < 0 {
-		return r, damageAt(at, number, n)
+		return r, corruptionAt(at, number, n)
 	}
 	if r.body.End() > end {
-		return r, &damageError{offset: at, number: number, missing: r.body.End() - end}
+		return r, &corruptionError{offset: at, number: number, missing: r.body.End() - end}
 	}
 	return r, nil
 }
 
-func damageAt(offset int64, number protowire.Number, code int) error {
-	damage := &damageError{offset: offset, number: number}
+func corruptionAt(offset int64, number protowire.Number, code int) error {
+	corruption := &corruptionError{offset: offset, number: number}
 	if errors.Is(protowire.ParseError(code), io.ErrUnexpectedEOF) {
-		damage.missing = 1
+		corruption.missing = 1
 	}
-	return damage
+	return corruption
 }
 
 // group finds the end of a group, which can only be an unknown field.
@@ -187,5 +189,5 @@ func (w *wireReader) group(r record, end int64, depth int) (record, error) {
 			break
 		}
 	}
-	return r, &damageError{offset: r.start}
+	return r, &corruptionError{offset: r.start}
 }

@@ -17,32 +17,29 @@ type Attribute struct {
 }
 
 func attributes(m *Model, list []*onnxpb.AttributeProto) []Attribute {
-	return convert(list, func(a *onnxpb.AttributeProto) Attribute { return Attribute{raw.NewRef(a), raw.Of(m)} })
+	return mapSlice(list, func(a *onnxpb.AttributeProto) Attribute { return Attribute{raw.NewRef(a), raw.Of(m)} })
 }
 
-// Detached returns an equal attribute that holds any tensor data itself, and so
-// does not depend on the file that it came from.
+// Detached returns an equal attribute with its tensor data in memory, which does not depend on the source file.
 func (a Attribute) Detached() (Attribute, error) {
 	if a.tree == nil {
 		return a, errors.New("an attribute has no value")
 	}
-	holder := &onnxpb.NodeProto{Attribute: []*onnxpb.AttributeProto{raw.Of(a)}}
-	own, err := detach(a.tree, &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{holder}})
+	node := &onnxpb.NodeProto{Attribute: []*onnxpb.AttributeProto{raw.Of(a)}}
+	detached, err := detach(a.tree, &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{node}})
 	if err != nil {
 		return a, err
 	}
-	return Attribute{raw.NewRef(own.GetNode()[0].GetAttribute()[0]), memoryTree}, nil
+	return Attribute{raw.NewRef(detached.GetNode()[0].GetAttribute()[0]), memoryTree}, nil
 }
 
 // Name returns the attribute's name.
 func (a Attribute) Name() string { return raw.Of(a).GetName() }
 
-// Reference names the attribute of the enclosing function that stands in for
-// this one's value, or is empty.
+// Reference returns ref_attr_name: the attribute of the enclosing function that supplies the value. It is usually empty.
 func (a Attribute) Reference() string { return raw.Of(a).GetRefAttrName() }
 
-// Kind returns the declared kind. The earliest files declare none, and for
-// them it is the kind of value that is present.
+// Kind returns the attribute's declared type. The oldest files declare no type, so Kind infers it from the field that is set.
 func (a Attribute) Kind() onnxpb.AttributeProto_AttributeType {
 	p := raw.Of(a)
 	switch {
@@ -85,7 +82,7 @@ func (a Attribute) Text() string { return string(raw.Of(a).GetS()) }
 
 // Texts returns the values of a STRINGS attribute.
 func (a Attribute) Texts() []string {
-	return convert(raw.Of(a).GetStrings(), func(b []byte) string { return string(b) })
+	return mapSlice(raw.Of(a).GetStrings(), func(b []byte) string { return string(b) })
 }
 
 // Tensors returns the attribute's tensors: one or many, dense or sparse.
@@ -103,7 +100,7 @@ func (a Attribute) Tensors() []Tensor {
 
 // Types returns the attribute's types: one or many.
 func (a Attribute) Types() []Type {
-	return convert(oneOrMany(raw.Of(a).GetTp(), raw.Of(a).GetTypeProtos()), typeOf)
+	return mapSlice(oneOrMany(raw.Of(a).GetTp(), raw.Of(a).GetTypeProtos()), TypeFromProto)
 }
 
 func oneOrMany[T any](one *T, many []*T) []*T {
@@ -163,5 +160,5 @@ func GraphAttr(name string, value *Graph) Attribute {
 }
 
 func toBytes(texts []string) [][]byte {
-	return convert(texts, func(s string) []byte { return []byte(s) })
+	return mapSlice(texts, func(s string) []byte { return []byte(s) })
 }

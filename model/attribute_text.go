@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// String returns the value for people to read. A long list is cut short.
+// String formats the value for display. A long list is truncated.
 func (a Attribute) String() string {
 	float := func(f float32) string { return strconv.FormatFloat(float64(f), 'g', -1, 32) }
 	quote := func(s string) string { return `"` + display.Head(s, 2000) + `"` }
@@ -23,30 +23,30 @@ func (a Attribute) String() string {
 	case onnxpb.AttributeProto_STRING:
 		return quote(a.Text())
 	case onnxpb.AttributeProto_INTS:
-		return bracketed(a.Ints(), func(i int64) string { return fmt.Sprint(i) })
+		return formatList(a.Ints(), func(i int64) string { return fmt.Sprint(i) })
 	case onnxpb.AttributeProto_FLOATS:
-		return bracketed(a.Floats(), float)
+		return formatList(a.Floats(), float)
 	case onnxpb.AttributeProto_STRINGS:
-		return bracketed(a.Texts(), quote)
+		return formatList(a.Texts(), quote)
 	case onnxpb.AttributeProto_TYPE_PROTO, onnxpb.AttributeProto_TYPE_PROTOS:
-		return bracketed(a.Types(), Type.String)
+		return formatList(a.Types(), Type.String)
 	case onnxpb.AttributeProto_GRAPH, onnxpb.AttributeProto_GRAPHS:
 		return "a graph"
 	case onnxpb.AttributeProto_UNDEFINED:
 		return "no value"
 	default:
-		return bracketed(a.Tensors(), func(t Tensor) string { return t.Type().Short() })
+		return formatList(a.Tensors(), func(t Tensor) string { return t.Type().Short() })
 	}
 }
 
-func bracketed[T any](list []T, format func(T) string) string {
-	const most = 32
-	items := make([]string, min(len(list), most))
+func formatList[T any](list []T, format func(T) string) string {
+	const maxItems = 32
+	items := make([]string, min(len(list), maxItems))
 	for i := range items {
 		items[i] = format(list[i])
 	}
-	if len(list) > most {
+	if len(list) > maxItems {
 		items = append(items, "… "+display.Count(len(list))+" in all")
 	}
-	return "[" + display.List(items, most+1) + "]"
+	return "[" + display.List(items, maxItems+1) + "]"
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // A Builder assembles a model. Its methods never fail: [Builder.Build] reports
-// every mistake at once. Operators are chained on the [Wire] that each returns:
+// every error at once. Operators are chained on the [Wire] that each returns:
 //
 //	b := model.NewBuilder("classifier", 18)
 //	x := b.Input("x", model.TensorOf(model.Float32, model.Named("batch"), model.Fixed(2)))
@@ -22,28 +22,27 @@ type Builder struct {
 	header       *onnxpb.ModelProto
 	inputs       []Port
 	outputs      []Port
-	initializers []pendingTensor
+	initializers []pendingInitializer
 	nodes        []pendingNode
-	wires        map[string]Wire
-	mistakes     []error
+	values       map[string]Wire
+	errs         []error
 }
 
-// Values are named through pointers until Build, so that As can rename one
-// that is already in use.
+// A pendingNode refers to its value names by pointer until Build, so that As can rename a value that already has consumers.
 type pendingNode struct {
 	spec            NodeSpec
 	inputs, outputs []Wire
 }
 
-type pendingTensor struct {
-	wire Wire
-	data Tensor
+type pendingInitializer struct {
+	value Wire
+	data  Tensor
 }
 
 // NewBuilder starts a model whose graph has this name and uses this version of
 // the standard operators.
 func NewBuilder(name string, opset int64) *Builder {
-	b := &Builder{name: name, opset: opset, header: &onnxpb.ModelProto{}, wires: map[string]Wire{}}
+	b := &Builder{name: name, opset: opset, header: &onnxpb.ModelProto{}, values: map[string]Wire{}}
 	return b.Producer("onnxtui", "").Import("", opset)
 }
 
@@ -55,7 +54,7 @@ func (b *Builder) DocString(text string) *Builder {
 
 // Producer names the program that makes the model.
 func (b *Builder) Producer(name, version string) *Builder {
-	b.header.ProducerName, b.header.ProducerVersion = &name, optional(version)
+	b.header.ProducerName, b.header.ProducerVersion = &name, nilIfEmpty(version)
 	return b
 }
 
@@ -81,10 +80,10 @@ func (b *Builder) Input(name string, t Type) Wire {
 	return b.declare(name, t.Elem, rank)
 }
 
-// Initializer adds a weight. One that has the name of an input is its default.
+// Initializer adds an initializer (a weight). If an input has the same name, the initializer is that input's default value.
 func (b *Builder) Initializer(name string, data Tensor) Wire {
 	w := b.declare(name, data.Elem(), len(data.dims()))
-	b.initializers = append(b.initializers, pendingTensor{w, data})
+	b.initializers = append(b.initializers, pendingInitializer{w, data})
 	return w
 }
 
@@ -104,27 +103,27 @@ type NodeSpec struct {
 // Node adds a node exactly as described.
 func (b *Builder) Node(spec NodeSpec) *Builder {
 	spec.Attributes = slices.Clone(spec.Attributes)
-	b.nodes = append(b.nodes, pendingNode{spec, convert(spec.Inputs, b.Ref), convert(spec.Outputs, b.Ref)})
+	b.nodes = append(b.nodes, pendingNode{spec, mapSlice(spec.Inputs, b.Ref), mapSlice(spec.Outputs, b.Ref)})
 	return b
 }
 
 // Ref returns the value with this name, such as an output of [Builder.Node]
 // or, in a subgraph, a value of the scope around it.
 func (b *Builder) Ref(name string) Wire {
-	w, ok := b.wires[name]
+	w, ok := b.values[name]
 	if !ok {
 		w = Wire{b: b, rank: unknownRank}
 	}
-	w.name = &wireName{text: name, given: true}
+	w.name = &valueName{text: name, assigned: true}
 	return w
 }
 
 // Op adds a standard operator with one output, and returns that output.
 func (b *Builder) Op(op string, inputs []Wire, attributes ...Attribute) Wire {
-	out := Wire{b: b, name: &wireName{}, rank: unknownRank}
+	out := Wire{b: b, name: &valueName{}, rank: unknownRank}
 	for i, in := range inputs {
 		if in.b != nil && in.b != b {
-			b.mistake("input %d of %s belongs to another builder; use Ref for a value of an outer scope", i, op)
+			b.errorf("input %d of %s belongs to another builder; use Ref for a value of an outer scope", i, op)
 		}
 	}
 	b.nodes = append(b.nodes, pendingNode{NodeSpec{Op: op, Attributes: slices.Clone(attributes)}, slices.Clone(inputs), []Wire{out}})
@@ -134,36 +133,35 @@ func (b *Builder) Op(op string, inputs []Wire, attributes ...Attribute) Wire {
 // Constant adds a Constant node.
 func (b *Builder) Constant(value Tensor) Wire {
 	if b.opset < 9 && !value.Elem().IsFloat() {
-		return b.literal(value) // the early Constant holds only floats
+		return b.addInitializer(value) // before opset 9, Constant supports only float types
 	}
-	return b.Op("Constant", nil, TensorAttr("value", value)).typed(value.Elem(), len(value.dims()))
+	return b.Op("Constant", nil, TensorAttr("value", value)).withType(value.Elem(), len(value.dims()))
 }
 
-// literal adds an unnamed initializer.
-func (b *Builder) literal(value Tensor) Wire {
-	w := Wire{b: b, name: &wireName{}}.typed(value.Elem(), len(value.dims()))
-	b.initializers = append(b.initializers, pendingTensor{w, value})
+// addInitializer adds an unnamed initializer.
+func (b *Builder) addInitializer(value Tensor) Wire {
+	w := Wire{b: b, name: &valueName{}}.withType(value.Elem(), len(value.dims()))
+	b.initializers = append(b.initializers, pendingInitializer{w, value})
 	return w
 }
 
 func (b *Builder) declare(name string, elem Elem, rank int) Wire {
-	b.wires[name] = Wire{b: b, elem: elem, rank: rank}
+	b.values[name] = Wire{b: b, elem: elem, rank: rank}
 	return b.Ref(name)
 }
 
-func (b *Builder) mistake(format string, args ...any) {
-	b.mistakes = append(b.mistakes, fmt.Errorf(format, args...))
+func (b *Builder) errorf(format string, args ...any) {
+	b.errs = append(b.errs, fmt.Errorf(format, args...))
 }
 
-func optional(s string) *string {
+func nilIfEmpty(s string) *string {
 	if s == "" {
 		return nil
 	}
 	return &s
 }
 
-// detach returns a graph that holds its own data, given one that may refer to
-// data of tree.
+// detach returns a copy of p with all tensor data in memory. The tensors of p may refer to payloads of tree.
 func detach(tree *raw.Tree, p *onnxpb.GraphProto) (*onnxpb.GraphProto, error) {
 	if tree == memoryTree {
 		return p, nil

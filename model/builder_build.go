@@ -11,12 +11,12 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Build returns the model, or every mistake in it joined by [errors.Join].
+// Build returns the model, or all of its errors joined by [errors.Join].
 // The IR version is the oldest that the opset and the types allow.
 func (b *Builder) Build() (*Model, error) { return b.build(false) }
 
-// BuildSubgraph returns a graph for [GraphAttr]. It may have no inputs, and the
-// names that it leaves undefined are checked when the outer model is built.
+// BuildSubgraph returns a graph for [GraphAttr]. The graph may have no inputs. Names that the graph does not define are
+// checked when the outer model is built.
 func (b *Builder) BuildSubgraph() (*Graph, error) {
 	m, err := b.build(true)
 	if err != nil {
@@ -32,22 +32,22 @@ func (b *Builder) build(subgraph bool) (*Model, error) {
 	root.Graph = graph
 	root.IrVersion = new(b.irVersion(root))
 	m := Index(raw.NewTree(root, nil, nil), nil)
-	if err := errors.Join(slices.Concat(b.mistakes, []error{err}, mistakesIn(m, subgraph))...); err != nil {
+	if err := errors.Join(slices.Concat(b.errs, []error{err}, validate(m, subgraph))...); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-// nameValues names the values that the caller did not. Those of a subgraph
-// carry its name, since they must differ from the outer scope's.
+// nameValues names the values that the caller left unnamed. In a subgraph, the names start with the subgraph's name,
+// because they must differ from the names in the outer scope.
 func (b *Builder) nameValues(subgraph bool) {
 	taken := map[string]bool{}
-	for name := range b.wires {
+	for name := range b.values {
 		taken[name] = true
 	}
 	for _, n := range b.nodes {
 		for _, w := range slices.Concat(n.inputs, n.outputs) {
-			taken[w.text()] = true
+			taken[w.nameOrEmpty()] = true
 		}
 	}
 	count := 0
@@ -55,14 +55,14 @@ func (b *Builder) nameValues(subgraph bool) {
 		if subgraph {
 			stem = b.name + "/" + stem
 		}
-		for !w.name.given {
+		for !w.name.assigned {
 			count++
 			w.name.text = fmt.Sprintf("%s_%d", stem, count)
-			w.name.given = !taken[w.name.text]
+			w.name.assigned = !taken[w.name.text]
 		}
 	}
 	for _, t := range b.initializers {
-		name(t.wire, "constant")
+		name(t.value, "constant")
 	}
 	for _, n := range b.nodes {
 		for _, w := range n.outputs {
@@ -75,17 +75,17 @@ func (b *Builder) graphProto() (*onnxpb.GraphProto, error) {
 	declare := func(p Port) *onnxpb.ValueInfoProto {
 		return &onnxpb.ValueInfoProto{Name: &p.Name, Type: p.Type.Proto()}
 	}
-	g := &onnxpb.GraphProto{Name: new(b.name), Input: convert(b.inputs, declare), Output: convert(b.outputs, declare)}
+	g := &onnxpb.GraphProto{Name: new(b.name), Input: mapSlice(b.inputs, declare), Output: mapSlice(b.outputs, declare)}
 	var errs []error
 	for _, t := range b.initializers {
 		if t.data.tree == nil || t.data.sparse != nil {
-			errs = append(errs, fmt.Errorf("initializer %q needs a dense tensor", t.wire.text()))
+			errs = append(errs, fmt.Errorf("initializer %q needs a dense tensor", t.value.nameOrEmpty()))
 			continue
 		}
 		p := raw.Shallow(raw.Of(t.data))
-		p.Name = new(t.wire.text())
-		own, err := detach(t.data.tree, &onnxpb.GraphProto{Initializer: []*onnxpb.TensorProto{p}})
-		g.Initializer, errs = append(g.Initializer, own.GetInitializer()...), append(errs, err)
+		p.Name = new(t.value.nameOrEmpty())
+		detached, err := detach(t.data.tree, &onnxpb.GraphProto{Initializer: []*onnxpb.TensorProto{p}})
+		g.Initializer, errs = append(g.Initializer, detached.GetInitializer()...), append(errs, err)
 	}
 	for _, n := range b.nodes {
 		node, err := n.proto()
@@ -96,24 +96,24 @@ func (b *Builder) graphProto() (*onnxpb.GraphProto, error) {
 
 func (n pendingNode) proto() (*onnxpb.NodeProto, error) {
 	node := &onnxpb.NodeProto{
-		OpType: new(n.spec.Op), Name: optional(n.spec.Name),
-		Input: convert(n.inputs, Wire.text), Output: convert(n.outputs, Wire.text),
+		OpType: new(n.spec.Op), Name: nilIfEmpty(n.spec.Name),
+		Input: mapSlice(n.inputs, Wire.nameOrEmpty), Output: mapSlice(n.outputs, Wire.nameOrEmpty),
 	}
 	if domainName(n.spec.Domain) != DefaultDomain {
 		node.Domain = new(n.spec.Domain)
 	}
 	for _, a := range n.spec.Attributes {
-		own, err := a.Detached()
+		detached, err := a.Detached()
 		if err != nil {
 			return node, fmt.Errorf("%s: %w", n.spec.Op, err)
 		}
-		node.Attribute = append(node.Attribute, raw.Of(own))
+		node.Attribute = append(node.Attribute, raw.Of(detached))
 	}
 	return node, nil
 }
 
 func (b *Builder) irVersion(root *onnxpb.ModelProto) int64 {
-	version := max(irversion.OfOpset(b.opset), 4) // since 3 must list weights as inputs
+	version := max(irversion.OfOpset(b.opset), 4) // IR version 3 requires initializers to be listed as inputs
 	raw.EachTensor(root, func(t *onnxpb.TensorProto) { version = max(version, Elem(t.GetDataType()).SinceIR()) })
 	for _, p := range slices.Concat(b.inputs, b.outputs) {
 		version = max(version, p.Type.Elem.SinceIR())

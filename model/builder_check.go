@@ -2,14 +2,14 @@ package model
 
 import "fmt"
 
-type mistakes []error
+type errorList []error
 
-func (list *mistakes) add(format string, args ...any) {
+func (list *errorList) add(format string, args ...any) {
 	*list = append(*list, fmt.Errorf(format, args...))
 }
 
 // unique returns a function that reports a name the second time it is given.
-func (list *mistakes) unique(what string) func(name string) {
+func (list *errorList) unique(what string) func(name string) {
 	seen := map[string]int{}
 	return func(name string) {
 		if seen[name]++; seen[name] == 2 && name != "" {
@@ -18,8 +18,8 @@ func (list *mistakes) unique(what string) func(name string) {
 	}
 }
 
-func mistakesIn(m *Model, subgraph bool) []error {
-	var list mistakes
+func validate(m *Model, subgraph bool) []error {
+	var list errorList
 	g := m.main
 	if len(g.DeclaredInputs()) == 0 && !subgraph {
 		list.add("the graph has no inputs")
@@ -43,12 +43,12 @@ func mistakesIn(m *Model, subgraph bool) []error {
 		}
 	}
 	if !subgraph {
-		list.checkReads(g)
+		list.checkUses(g)
 	}
 	return list
 }
 
-func (list *mistakes) checkNames(g *Graph) {
+func (list *errorList) checkNames(g *Graph) {
 	input, output := list.unique("input"), list.unique("output")
 	value, node := list.unique("value name"), list.unique("node name")
 	domain, key := list.unique("import of domain"), list.unique("metadata key")
@@ -84,7 +84,7 @@ func (list *mistakes) checkNames(g *Graph) {
 	}
 }
 
-func (list *mistakes) checkNode(n Node) {
+func (list *errorList) checkNode(n Node) {
 	if n.OpType() == "" {
 		list.add("node %d has an empty op type", n.index)
 	}
@@ -98,23 +98,23 @@ func (list *mistakes) checkNode(n Node) {
 	}
 }
 
-func (list *mistakes) checkReads(g *Graph) {
-	w := g.nameIndex()
-	for _, e := range w.names {
-		if e.firstRead == 0 || e.name == "" {
+func (list *errorList) checkUses(g *Graph) {
+	index := g.nameIndex()
+	for _, e := range index.names {
+		if e.firstUse == 0 || e.name == "" {
 			continue
 		}
-		reader := g.Node(int(w.reads[e.firstRead-1].node))
+		consumer := g.Node(int(index.uses[e.firstUse-1].node))
 		switch {
 		case !e.defined():
-			list.add("node %d (%s) reads undefined input %q", reader.index, reader.OpType(), e.name)
-		case int(e.node) > reader.index && e.input == 0 && e.initializer == 0:
-			list.add("node %d (%s) reads %q before node %d produces it", reader.index, reader.OpType(), e.name, e.node-1)
+			list.add("node %d (%s) reads undefined input %q", consumer.index, consumer.OpType(), e.name)
+		case int(e.node) > consumer.index && e.input == 0 && e.initializer == 0:
+			list.add("node %d (%s) reads %q before node %d produces it", consumer.index, consumer.OpType(), e.name, e.node-1)
 		}
 	}
 }
 
-func (list *mistakes) checkData(what string, t Tensor) {
+func (list *errorList) checkData(what string, t Tensor) {
 	if err := t.CheckData(); err != nil {
 		list.add("%s: %w", what, err)
 	}

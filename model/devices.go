@@ -16,7 +16,7 @@ type DeviceConfiguration struct {
 
 // DeviceConfigurations returns the model's configurations, in order.
 func (m *Model) DeviceConfigurations() []DeviceConfiguration {
-	return convert(m.root().GetConfiguration(), func(c *onnxpb.DeviceConfigurationProto) DeviceConfiguration {
+	return mapSlice(m.root().GetConfiguration(), func(c *onnxpb.DeviceConfigurationProto) DeviceConfiguration {
 		return DeviceConfiguration{c.GetName(), c.GetNumDevices(), slices.Clone(c.GetDevice())}
 	})
 }
@@ -29,8 +29,7 @@ type Placement struct {
 	Shardings        []Sharding
 }
 
-// A Sharding splits one of a node's tensors across devices. An item of Devices
-// may be a key of Groups, which stands for several devices.
+// A Sharding splits one of a node's tensors across devices. An item of Devices is either a device or a key of Groups.
 type Sharding struct {
 	Tensor  string
 	Devices []int64
@@ -38,8 +37,7 @@ type Sharding struct {
 	Splits  []Split
 }
 
-// A Split cuts Size elements of an axis into Shards pieces. An axis made by
-// fusing others has a Split for each.
+// A Split divides Size elements of an axis into Shards pieces. An axis that fuses several axes has one Split for each of them.
 type Split struct {
 	Axis   int64
 	Size   Dim
@@ -48,8 +46,8 @@ type Split struct {
 
 // Placements returns the node's device configurations, in order.
 func (n Node) Placements() []Placement {
-	return convert(raw.Of(n).GetDeviceConfigurations(), func(c *onnxpb.NodeDeviceConfigurationProto) Placement {
-		return Placement{c.GetConfigurationId(), c.GetPipelineStage(), c.PipelineStage != nil, convert(c.GetShardingSpec(), sharding)}
+	return mapSlice(raw.Of(n).GetDeviceConfigurations(), func(c *onnxpb.NodeDeviceConfigurationProto) Placement {
+		return Placement{c.GetConfigurationId(), c.GetPipelineStage(), c.PipelineStage != nil, mapSlice(c.GetShardingSpec(), sharding)}
 	})
 }
 

@@ -8,8 +8,8 @@ import (
 	"onnxtui/internal/base/minifloat"
 )
 
-// Encode returns real numbers as elements, in the layout of raw_data. It rounds to
-// the nearest float, and fails on a number that the type cannot come near.
+// Encode converts real numbers to elements of type e, in the layout of raw_data. It rounds to the nearest float, and fails
+// if a number is out of range or is not exact in an integer type.
 func (e Elem) Encode(values []float64) ([]byte, error) {
 	bits := e.Bits()
 	if bits == 0 || e.IsComplex() {
@@ -18,7 +18,9 @@ func (e Elem) Encode(values []float64) ([]byte, error) {
 	encode, data := e.encoder(), make([]byte, (len(values)*bits+7)/8+8)
 	for i, v := range values {
 		word := encode(v) << (64 - bits) >> (64 - bits)
-		if back := e.float(word); math.IsNaN(v) != math.IsNaN(back) || math.IsInf(v, 0) != math.IsInf(back, 0) || !e.IsFloat() && back != v || isClamped(v, back) {
+		decoded := e.decodeFloat(word)
+		overflows := math.IsNaN(v) != math.IsNaN(decoded) || math.IsInf(v, 0) != math.IsInf(decoded, 0)
+		if overflows || !e.IsFloat() && decoded != v || isClamped(v, decoded) {
 			return nil, fmt.Errorf("%s cannot hold %g", e, v)
 		}
 		at := data[i*bits/8:]
@@ -27,7 +29,7 @@ func (e Elem) Encode(values []float64) ([]byte, error) {
 	return data[:len(data)-8], nil
 }
 
-// isClamped catches the narrow floats that have no pattern for what lies beyond them.
+// isClamped reports whether v was saturated, which happens in float types that have no infinity or NaN.
 func isClamped(v, nearest float64) bool {
 	return nearest != 0 && (v*nearest < 0 || math.Abs(v) > 1.5*math.Abs(nearest))
 }

@@ -17,7 +17,7 @@ type Function struct {
 
 type functionID struct{ domain, name, overload string }
 
-// newFunction presents the body as a graph, so that one index serves both.
+// newFunction wraps the function's body in a Graph, so that graphs and functions share one index implementation.
 func newFunction(m *Model, p *onnxpb.FunctionProto, index int) *Function {
 	declare := func(name string) *onnxpb.ValueInfoProto { return &onnxpb.ValueInfoProto{Name: &name} }
 	f := &Function{ref: raw.NewRef(p), index: index, versions: newLazyVersions(p.GetOpsetImport())}
@@ -25,8 +25,8 @@ func newFunction(m *Model, p *onnxpb.FunctionProto, index int) *Function {
 		Name:          p.Name,
 		DocString:     p.DocString,
 		Node:          p.GetNode(),
-		Input:         convert(p.GetInput(), declare),
-		Output:        convert(p.GetOutput(), declare),
+		Input:         mapSlice(p.GetInput(), declare),
+		Output:        mapSlice(p.GetOutput(), declare),
 		ValueInfo:     p.GetValueInfo(),
 		MetadataProps: p.GetMetadataProps(),
 	})
@@ -56,10 +56,10 @@ func (f *Function) Name() string { return raw.Of(f).GetName() }
 // Domain returns the domain in which nodes call f.
 func (f *Function) Domain() string { return domainName(raw.Of(f).GetDomain()) }
 
-// Overload tells apart functions of the same name.
+// Overload distinguishes functions that have the same name.
 func (f *Function) Overload() string { return raw.Of(f).GetOverload() }
 
-// Opsets returns the imports in force in the body.
+// Opsets returns the function's opset imports.
 func (f *Function) Opsets() Opsets { return opsets(raw.Of(f).GetOpsetImport()) }
 
 // Body returns the function's nodes, inputs, outputs and metadata as a graph.

@@ -14,9 +14,9 @@ import (
 type Graph struct {
 	ref[*onnxpb.GraphProto]
 	model    *Model
-	outer    *Graph    // the scope whose values this one sees
-	function *Function // the function that it is in, at any depth
-	owner    Node      // for a subgraph
+	outer    *Graph    // the enclosing scope, or nil
+	function *Function // the function that contains the graph, at any depth
+	owner    Node      // the node whose attribute holds the graph, if it is a subgraph
 	slot     subgraphSlot
 	label    string
 
@@ -45,7 +45,7 @@ func (g *Graph) Metadata() []Entry { return entries(raw.Of(g).GetMetadataProps()
 // Function returns the function whose body is or contains g, or nil.
 func (g *Graph) Function() *Function { return g.function }
 
-// Opsets returns the imports in force in g: its function's or the model's.
+// Opsets returns the opset imports that apply in g: those of the enclosing function, or else those of the model.
 func (g *Graph) Opsets() Opsets {
 	if g.function != nil {
 		return g.function.Opsets()
@@ -72,11 +72,10 @@ func (g *Graph) Nodes() iter.Seq[Node] {
 	}
 }
 
-// Ordered yields the nodes so that each comes after those that it reads from,
-// as far as cycles allow. That is the file's order, if the file is sorted.
+// Ordered yields the nodes in topological order, as far as cycles allow. If the graph is already sorted, that is the file's order.
 func (g *Graph) Ordered() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		for _, i := range g.nameIndex().order(g.NumNodes()) {
+		for _, i := range g.nameIndex().topologicalOrder(g.NumNodes()) {
 			if !yield(g.Node(int(i))) {
 				return
 			}
@@ -84,10 +83,10 @@ func (g *Graph) Ordered() iter.Seq[Node] {
 	}
 }
 
-// Sorted reports whether every node stands after those whose outputs it reads.
+// Sorted reports whether the nodes are in topological order.
 func (g *Graph) Sorted() bool { return g.nameIndex().sorted() }
 
-// Initializers returns the graph's weights, dense ones before sparse ones.
+// Initializers returns the graph's initializers (weights): first the dense ones, then the sparse ones.
 func (g *Graph) Initializers() []Tensor {
 	p := raw.Of(g)
 	list := make([]Tensor, len(p.GetInitializer())+len(p.GetSparseInitializer()))
@@ -112,10 +111,11 @@ type Port struct {
 	Type Type
 }
 
-func port(info *onnxpb.ValueInfoProto) Port { return Port{info.GetName(), typeOf(info.GetType())} }
+func port(info *onnxpb.ValueInfoProto) Port {
+	return Port{info.GetName(), TypeFromProto(info.GetType())}
+}
 
-// Inputs returns what a caller must feed. A declared input that has an
-// initializer is a weight, and is left out.
+// Inputs returns the inputs that a caller must feed. It omits declared inputs that have an initializer.
 func (g *Graph) Inputs() []Port {
 	p := raw.Of(g)
 	isWeight := make(map[string]bool, len(p.GetInput()))
@@ -128,11 +128,11 @@ func (g *Graph) Inputs() []Port {
 			isWeight[name] = true
 		}
 	}
-	return convert(raw.Without(p.GetInput(), func(in *onnxpb.ValueInfoProto) bool { return isWeight[in.GetName()] }), port)
+	return mapSlice(raw.Without(p.GetInput(), func(in *onnxpb.ValueInfoProto) bool { return isWeight[in.GetName()] }), port)
 }
 
-// DeclaredInputs returns every declared input, weights included.
-func (g *Graph) DeclaredInputs() []Port { return convert(raw.Of(g).GetInput(), port) }
+// DeclaredInputs returns every declared input, including those that have an initializer.
+func (g *Graph) DeclaredInputs() []Port { return mapSlice(raw.Of(g).GetInput(), port) }
 
 // NumDeclaredInputs returns the length of [Graph.DeclaredInputs].
 func (g *Graph) NumDeclaredInputs() int { return len(raw.Of(g).GetInput()) }
@@ -141,7 +141,7 @@ func (g *Graph) NumDeclaredInputs() int { return len(raw.Of(g).GetInput()) }
 func (g *Graph) DeclaredInput(i int) Port { return port(raw.Of(g).GetInput()[i]) }
 
 // Outputs returns the declared outputs.
-func (g *Graph) Outputs() []Port { return convert(raw.Of(g).GetOutput(), port) }
+func (g *Graph) Outputs() []Port { return mapSlice(raw.Of(g).GetOutput(), port) }
 
 // NumOutputs returns the number of outputs.
 func (g *Graph) NumOutputs() int { return len(raw.Of(g).GetOutput()) }

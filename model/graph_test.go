@@ -18,7 +18,8 @@ func branch(name string, apply func(model.Wire) model.Wire) model.Attribute {
 func TestSubgraphsSeeOuterValues(t *testing.T) {
 	b := model.NewBuilder("outer", 18)
 	b.Input("x", vector).Relu().As("hidden")
-	b.Op("If", []model.Wire{b.Input("flag", model.TensorOf(model.Bool))}, branch("then_branch", model.Wire.Tanh), branch("else_branch", model.Wire.Sigmoid)).As("y")
+	b.Op("If", []model.Wire{b.Input("flag", model.TensorOf(model.Bool))}, branch("then_branch", model.Wire.Tanh),
+		branch("else_branch", model.Wire.Sigmoid)).As("y")
 	g := Must(b.Output("y", vector).Build()).Graph()
 
 	hidden, _ := g.Value("hidden")

@@ -29,16 +29,15 @@ type Model struct {
 	versions      *lazyVersions
 }
 
-// Index returns the model over tree, reusing what still holds of the index of
-// like, which may be nil. Only this module can make a tree; other programs
-// use [FromProto].
-func Index(tree *raw.Tree, like *Model) *Model {
+// Index returns the model for tree. It reuses the parts of previous's index that are still valid; previous may be nil.
+// Only this module can make a tree; other programs use [FromProto].
+func Index(tree *raw.Tree, previous *Model) *Model {
 	m := &Model{ref: raw.NewRef(tree), versions: newLazyVersions(tree.Root.GetOpsetImport())}
 	m.main = newGraph(m, tree.Root.GetGraph())
-	if like != nil && sameIndex(raw.Of(like.main), raw.Of(m.main)) {
-		m.main.index = like.main.index
-	} else if like != nil && like.main.index.built.Load() {
-		m.main.index.earlier = like.main
+	if previous != nil && sameIndex(raw.Of(previous.main), raw.Of(m.main)) {
+		m.main.index = previous.main.index
+	} else if previous != nil && previous.main.index.built.Load() {
+		m.main.index.previous = previous.main
 	}
 	for i, f := range tree.Root.GetFunctions() {
 		m.functions = append(m.functions, newFunction(m, f, i))
@@ -79,7 +78,7 @@ func (m *Model) Header() Header {
 type Entry struct{ Key, Value string }
 
 func entries(list []*onnxpb.StringStringEntryProto) []Entry {
-	return convert(list, func(e *onnxpb.StringStringEntryProto) Entry { return Entry{e.GetKey(), e.GetValue()} })
+	return mapSlice(list, func(e *onnxpb.StringStringEntryProto) Entry { return Entry{e.GetKey(), e.GetValue()} })
 }
 
 // Metadata returns the model's metadata_props, in order.
@@ -107,7 +106,7 @@ func (m *Model) Graphs() iter.Seq[*Graph] {
 	}
 }
 
-func convert[A, B any](list []A, f func(A) B) []B {
+func mapSlice[A, B any](list []A, f func(A) B) []B {
 	if len(list) == 0 {
 		return nil
 	}

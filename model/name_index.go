@@ -9,105 +9,106 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A nameIndex says where each name of one graph is defined, declared and read. It
-// holds positions rather than messages, so snapshots that differ only in other
-// ways share it.
+// A nameIndex records where each name of one graph is defined, declared and used. It holds positions rather than messages,
+// so snapshots with the same names and connections can share one index.
 type nameIndex struct {
 	nameTable
-	reads []read
+	uses []useLink
 
-	// slots holds the ids of each node's inputs and then its outputs, from
-	// the node's item in firstSlots.
+	// slots holds the name ids of each node's inputs and then its outputs. Those of node i start at firstSlots[i].
 	slots, firstSlots []int32
-	weights           []int32 // the ids of the initializers
+	initializers      []int32 // the ids of the initializers
 }
 
-// Positions are stored plus one, so that zero means none. Where an invalid
-// graph has several, the first counts.
+// A nameInfo locates one name in its graph. Positions are stored plus one, so that zero means none. If an invalid graph
+// defines or declares a name several times, the first position is kept.
 type nameInfo struct {
 	name                     string
 	id, key                  int32 // see nameTable
 	node, slot               int32
 	initializer              int32
 	input, output, valueInfo int32
-	firstRead, lastRead      int32
+	firstUse, lastUse        int32
 }
 
 func (n *nameInfo) defined() bool { return n.node != 0 || n.initializer != 0 || n.input != 0 }
 
-// A read is a link in the list of a name's readers.
-type read struct{ node, slot, next int32 }
+// isFree reports whether the graph uses or returns the name without defining it.
+func (n *nameInfo) isFree() bool { return !n.defined() && (n.firstUse != 0 || n.output != 0) }
 
-// captured is the slot of a read made inside one of the node's subgraphs.
-const captured = -1
+// A useLink is an item in the linked list of a name's uses.
+type useLink struct{ node, slot, next int32 }
+
+// capturedSlot is the slot of a use inside one of the node's subgraphs.
+const capturedSlot = -1
 
 type lazyIndex struct {
 	once  sync.Once
 	built atomic.Bool
 	nameIndex
 
-	// earlier, until this is built, is a graph that has most of the same nodes.
-	earlier *Graph
+	// previous is the same graph in an earlier snapshot, whose index speeds up building this one. It is nil after the build.
+	previous *Graph
 }
 
 func (g *Graph) nameIndex() *nameIndex {
 	g.index.once.Do(func() {
-		g.index.build(g, previousIndexOf(g.index.earlier))
-		g.index.earlier = nil
+		g.index.build(g, previousIndexOf(g.index.previous))
+		g.index.previous = nil
 		g.index.built.Store(true)
 	})
 	return &g.index.nameIndex
 }
 
-func (w *nameIndex) build(g *Graph, before *previousIndex) {
+func (x *nameIndex) build(g *Graph, previous *previousIndex) {
 	p := raw.Of(g)
-	weights := len(p.GetInitializer()) + len(p.GetSparseInitializer())
-	size := len(p.GetNode()) + len(p.GetInput()) + weights
-	w.nameTable = newNameTable(size, before)
-	w.reads = make([]read, 0, 2*len(p.GetNode()))
-	w.slots, w.firstSlots = make([]int32, 0, 3*len(p.GetNode())), make([]int32, len(p.GetNode()))
+	initializers := len(p.GetInitializer()) + len(p.GetSparseInitializer())
+	size := len(p.GetNode()) + len(p.GetInput()) + initializers
+	x.nameTable = newNameTable(size, previous)
+	x.uses = make([]useLink, 0, 2*len(p.GetNode()))
+	x.slots, x.firstSlots = make([]int32, 0, 3*len(p.GetNode())), make([]int32, len(p.GetNode()))
 
 	for i, info := range p.GetInput() {
-		setFirst(&w.entry(info.GetName()).input, i)
+		setFirst(&x.entry(info.GetName()).input, i)
 	}
-	for i := range weights {
+	for i := range initializers {
 		var e *nameInfo
-		if old, ok := before.weight(p, i); ok {
-			e = w.entryLike(old)
+		if old, ok := previous.initializer(p, i); ok {
+			e = x.entryFromPrevious(old)
 		} else {
-			e = w.entry(g.initializer(i).Name())
+			e = x.entry(g.initializer(i).Name())
 		}
 		setFirst(&e.initializer, i)
-		w.weights = append(w.weights, e.id)
+		x.initializers = append(x.initializers, e.id)
 	}
 	subgraphs := g.subgraphs().byNode
 	for i, node := range p.GetNode() {
-		w.firstSlots[i] = int32(len(w.slots))
-		old := before.slots(node)
+		x.firstSlots[i] = int32(len(x.slots))
+		old := previous.slots(node)
 		at := func(slot int, names []string, j int) *nameInfo {
 			if old == nil {
-				return w.entry(names[j])
+				return x.entry(names[j])
 			}
-			return w.entryLike(&before.names[old[slot]])
+			return x.entryFromPrevious(&previous.names[old[slot]])
 		}
 		for slot := range node.GetInput() {
-			w.slots = append(w.slots, w.addRead(at(slot, node.GetInput(), slot), i, slot))
+			x.slots = append(x.slots, x.addUse(at(slot, node.GetInput(), slot), i, slot))
 		}
 		for _, sub := range subgraphs[i] {
-			w.addCaptures(sub.nameIndex(), i)
+			x.addCaptures(sub.nameIndex(), i)
 		}
 		for slot := range node.GetOutput() {
 			e := at(len(node.GetInput())+slot, node.GetOutput(), slot)
-			if w.slots = append(w.slots, e.id); e.node == 0 {
+			if x.slots = append(x.slots, e.id); e.node == 0 {
 				e.node, e.slot = int32(i+1), int32(slot)
 			}
 		}
 	}
 	for i, info := range p.GetOutput() {
-		setFirst(&w.entry(info.GetName()).output, i)
+		setFirst(&x.entry(info.GetName()).output, i)
 	}
 	for i, info := range p.GetValueInfo() {
-		setFirst(&w.entry(info.GetName()).valueInfo, i)
+		setFirst(&x.entry(info.GetName()).valueInfo, i)
 	}
 }
 
@@ -117,26 +118,26 @@ func setFirst(position *int32, i int) {
 	}
 }
 
-func (w *nameIndex) addRead(e *nameInfo, node, slot int) (id int32) {
-	r := read{node: int32(node), slot: int32(slot)}
-	if e.lastRead != 0 && w.reads[e.lastRead-1] == r {
+func (x *nameIndex) addUse(e *nameInfo, node, slot int) (id int32) {
+	r := useLink{node: int32(node), slot: int32(slot)}
+	if e.lastUse != 0 && x.uses[e.lastUse-1] == r {
 		return e.id
 	}
-	w.reads = append(w.reads, r)
-	position := int32(len(w.reads))
-	if e.lastRead == 0 {
-		e.firstRead = position
+	x.uses = append(x.uses, r)
+	position := int32(len(x.uses))
+	if e.lastUse == 0 {
+		e.firstUse = position
 	} else {
-		w.reads[e.lastRead-1].next = position
+		x.uses[e.lastUse-1].next = position
 	}
-	e.lastRead = position
+	e.lastUse = position
 	return e.id
 }
 
-func (w *nameIndex) addCaptures(sub *nameIndex, node int) {
+func (x *nameIndex) addCaptures(sub *nameIndex, node int) {
 	for i := range sub.names {
-		if e := &sub.names[i]; !e.defined() && (e.firstRead != 0 || e.output != 0) {
-			w.addRead(w.entry(e.name), node, captured)
+		if e := &sub.names[i]; e.isFree() {
+			x.addUse(x.entry(e.name), node, capturedSlot)
 		}
 	}
 }
@@ -155,10 +156,10 @@ func sameIndex(a, b *onnxpb.GraphProto) bool {
 func sameConnections(a, b *onnxpb.NodeProto) bool {
 	return a == b ||
 		slices.Equal(a.GetInput(), b.GetInput()) && slices.Equal(a.GetOutput(), b.GetOutput()) &&
-			!slices.ContainsFunc(a.GetAttribute(), holdsGraph) && !slices.ContainsFunc(b.GetAttribute(), holdsGraph)
+			!slices.ContainsFunc(a.GetAttribute(), hasSubgraph) && !slices.ContainsFunc(b.GetAttribute(), hasSubgraph)
 }
 
-func holdsGraph(a *onnxpb.AttributeProto) bool { return a.GetG() != nil || len(a.GetGraphs()) > 0 }
+func hasSubgraph(a *onnxpb.AttributeProto) bool { return a.GetG() != nil || len(a.GetGraphs()) > 0 }
 
 func sameName[M interface {
 	comparable

@@ -5,44 +5,44 @@ import (
 	"strconv"
 )
 
-// A Namer hands out value names that a model does not use in any scope, so
-// that a new name neither collides with nor is shadowed by an old one.
+// A Namer generates value names that a model does not use in any scope, so that a new name never collides with or is
+// shadowed by an existing name.
 type Namer struct {
-	main  *Graph
-	given map[string]bool
-	tried map[string]int // the last suffix of each name
+	main       *Graph
+	reserved   map[string]bool
+	lastSuffix map[string]int // the last suffix of each name
 }
 
 // Namer returns a source of fresh names for values of any of its graphs.
 func (m *Model) Namer() *Namer {
-	n := &Namer{main: m.main, given: map[string]bool{}, tried: map[string]int{}}
+	n := &Namer{main: m.main, reserved: map[string]bool{}, lastSuffix: map[string]int{}}
 	for g := range m.Graphs() {
 		if g != m.main {
 			for _, e := range g.nameIndex().names {
-				n.given[e.name] = true
+				n.reserved[e.name] = true
 			}
 		}
 	}
 	return n
 }
 
-// Taken reports whether the model uses name or [Namer.Fresh] has given it.
+// Taken reports whether the model uses name or [Namer.Fresh] has reserved it.
 func (n *Namer) Taken(name string) bool {
-	return n.given[name] || n.main.mentions(name)
+	return n.reserved[name] || n.main.hasName(name)
 }
 
-// Fresh reserves and returns want, or want with a suffix such as "_1" if it is
-// taken. The result followed by each of companions is free and reserved too.
+// Fresh reserves and returns want, with a suffix such as "_1" if want is taken. For each of companions, the name
+// result+companion is also unused, and is reserved too.
 func (n *Namer) Fresh(want string, companions ...string) string {
 	name := want
 	isTaken := func(companion string) bool { return n.Taken(name + companion) }
 	for n.Taken(name) || slices.ContainsFunc(companions, isTaken) {
-		n.tried[want]++
-		name = want + "_" + strconv.Itoa(n.tried[want])
+		n.lastSuffix[want]++
+		name = want + "_" + strconv.Itoa(n.lastSuffix[want])
 	}
-	n.given[name] = true
+	n.reserved[name] = true
 	for _, companion := range companions {
-		n.given[name+companion] = true
+		n.reserved[name+companion] = true
 	}
 	return name
 }

@@ -30,7 +30,7 @@ func (n Node) OpType() string { return raw.Of(n).GetOpType() }
 // Domain returns the operator's domain.
 func (n Node) Domain() string { return domainName(raw.Of(n).GetDomain()) }
 
-// Overload tells apart functions of the same name.
+// Overload distinguishes functions that have the same name.
 func (n Node) Overload() string { return raw.Of(n).GetOverload() }
 
 // DocString returns the node's documentation.
@@ -63,8 +63,8 @@ func (n Node) valueAt(names []string, i, slotsBefore int) (Value, bool) {
 	if i < 0 || i >= len(names) || names[i] == "" {
 		return Value{}, false
 	}
-	w := n.graph.nameIndex()
-	if info := &w.names[w.slots[int(w.firstSlots[n.index])+slotsBefore+i]]; info.defined() {
+	index := n.graph.nameIndex()
+	if info := &index.names[index.slots[int(index.firstSlots[n.index])+slotsBefore+i]]; info.defined() {
 		return Value{n.graph, info}, true
 	}
 	return n.graph.outer.Value(names[i])
@@ -91,24 +91,23 @@ func (n Node) Function() *Function {
 	return n.graph.model.functionsByID()[functionID{n.Domain(), n.OpType(), n.Overload()}]
 }
 
-// In returns the node that corresponds to n in another snapshot: the very same
-// node, or else one with its operator, name and outputs, or else one with its
-// operator in its place.
+// In returns the node that corresponds to n in another snapshot. It tries, in order: the identical node; a node with the
+// same operator, name and outputs; a node with the same operator at the same index.
 func (n Node) In(m *Model) (Node, bool) {
 	g := n.graph.In(m)
 	if g == nil {
 		return Node{}, false
 	}
 	old, nodes := raw.Of(n), raw.Of(g).GetNode()
-	alike := func(p *onnxpb.NodeProto) bool {
+	isSimilar := func(p *onnxpb.NodeProto) bool {
 		return p.GetName() == old.GetName() && p.GetOpType() == old.GetOpType() && slices.Equal(p.GetOutput(), old.GetOutput())
 	}
-	if n.index < len(nodes) && alike(nodes[n.index]) {
+	if n.index < len(nodes) && isSimilar(nodes[n.index]) {
 		return g.Node(n.index), true
 	}
 	i := slices.Index(nodes, old)
 	if i < 0 {
-		i = slices.IndexFunc(nodes, alike)
+		i = slices.IndexFunc(nodes, isSimilar)
 	}
 	if i < 0 && n.index < len(nodes) && len(nodes) == n.graph.NumNodes() && nodes[n.index].GetOpType() == old.GetOpType() {
 		i = n.index
@@ -122,12 +121,12 @@ func (n Node) In(m *Model) (Node, bool) {
 // IsConstant reports whether n is the standard Constant operator.
 func (n Node) IsConstant() bool { return n.OpType() == "Constant" && n.Domain() == DefaultDomain }
 
-// Touches reports whether a node itself reads or writes a value of its own graph.
+// Touches reports whether v is an input or output of n and belongs to n's graph. Uses inside subgraphs do not count.
 func (n Node) Touches(v Value) bool {
-	w := n.graph.nameIndex()
-	slots := w.slots[w.firstSlots[n.index]:]
-	if n.index+1 < len(w.firstSlots) {
-		slots = w.slots[w.firstSlots[n.index]:w.firstSlots[n.index+1]]
+	index := n.graph.nameIndex()
+	slots := index.slots[index.firstSlots[n.index]:]
+	if n.index+1 < len(index.firstSlots) {
+		slots = index.slots[index.firstSlots[n.index]:index.firstSlots[n.index+1]]
 	}
 	return v.graph == n.graph && slices.Contains(slots, v.info.id)
 }
@@ -137,7 +136,7 @@ func (n Node) Captures() (values []Value) {
 	seen := map[Value]bool{}
 	for _, sub := range n.Subgraphs() {
 		for _, e := range sub.nameIndex().names {
-			if v, ok := n.graph.Value(e.name); ok && !seen[v] && !e.defined() && (e.firstRead != 0 || e.output != 0) {
+			if v, ok := n.graph.Value(e.name); ok && !seen[v] && e.isFree() {
 				values, seen[v] = append(values, v), true
 			}
 		}
@@ -145,7 +144,7 @@ func (n Node) Captures() (values []Value) {
 	return values
 }
 
-// Within returns the node of g that is n or holds it in a subgraph, if there is one.
+// Within returns n if n is in g, or else the node of g whose subgraphs contain n.
 func (n Node) Within(g *Graph) (Node, bool) {
 	ok := true
 	for ok && n.graph != g {

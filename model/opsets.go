@@ -24,8 +24,8 @@ type Opset struct {
 // Opsets is a list of imports, in the file's order. It may repeat a domain.
 type Opsets []Opset
 
-// Version returns the version in force for domain: that of its last import,
-// as in the reference implementation.
+// Version returns the imported version of domain. If the domain is imported several times, the last import wins, as in the
+// onnx package.
 func (list Opsets) Version(domain string) (version int64, imported bool) {
 	for _, o := range slices.Backward(list) {
 		if o.Domain == domainName(domain) {
@@ -35,7 +35,7 @@ func (list Opsets) Version(domain string) (version int64, imported bool) {
 	return 0, false
 }
 
-// OpsetVersion is like [Opsets.Version] for the imports in force in g, and takes no time for each other import.
+// OpsetVersion is like [Opsets.Version] for the imports that apply in g. It takes constant time.
 func (g *Graph) OpsetVersion(domain string) (version int64, imported bool) {
 	versions := g.model.versions
 	if g.function != nil {
@@ -45,8 +45,8 @@ func (g *Graph) OpsetVersion(domain string) (version int64, imported bool) {
 	return version, imported
 }
 
-// lazyVersions holds the version in force for each domain, which it works out when it is first asked. A Function holds it by
-// pointer, and so stays comparable.
+// lazyVersions maps each domain to its imported version, and is computed on first use. A Function holds a pointer to it,
+// so that Function stays comparable.
 type lazyVersions struct{ byDomain func() map[string]int64 }
 
 func newLazyVersions(imports []*onnxpb.OperatorSetIdProto) *lazyVersions {
@@ -63,7 +63,7 @@ func newLazyVersions(imports []*onnxpb.OperatorSetIdProto) *lazyVersions {
 func (m *Model) Opsets() Opsets { return opsets(m.root().GetOpsetImport()) }
 
 func opsets(imports []*onnxpb.OperatorSetIdProto) Opsets {
-	return convert(imports, func(o *onnxpb.OperatorSetIdProto) Opset {
+	return mapSlice(imports, func(o *onnxpb.OperatorSetIdProto) Opset {
 		return Opset{domainName(o.GetDomain()), o.GetVersion()}
 	})
 }

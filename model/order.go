@@ -1,9 +1,9 @@
 package model
 
-// order returns node indexes in depth-first order of their dependencies.
-func (w *nameIndex) order(nodes int) []int32 {
+// topologicalOrder returns the node indexes with producers before consumers, found by a depth-first search.
+func (x *nameIndex) topologicalOrder(nodes int) []int32 {
 	order := make([]int32, 0, nodes)
-	needs := w.dependencies(nodes)
+	needs := x.dependencies(nodes)
 	visited := make([]bool, nodes)
 	var stack []int32
 	for root := range int32(nodes) {
@@ -25,26 +25,25 @@ func (w *nameIndex) order(nodes int) []int32 {
 	return order
 }
 
-func (w *nameIndex) sorted() bool {
-	for i := range w.names {
-		if e := &w.names[i]; e.isComputed() && e.firstRead != 0 && w.reads[e.firstRead-1].node < e.node {
+func (x *nameIndex) sorted() bool {
+	for i := range x.names {
+		if e := &x.names[i]; e.isComputed() && e.firstUse != 0 && x.uses[e.firstUse-1].node < e.node {
 			return false
 		}
 	}
 	return true
 }
 
-// dependencies lists the producers that each node reads from. It is nil if
-// they all come earlier, which spares a sorted graph the lists.
-func (w *nameIndex) dependencies(nodes int) [][]int32 {
-	if w.sorted() {
+// dependencies lists the producers of each node's inputs. It returns nil for a sorted graph, to avoid allocating the lists.
+func (x *nameIndex) dependencies(nodes int) [][]int32 {
+	if x.sorted() {
 		return nil
 	}
 	needs := make([][]int32, nodes)
-	for i := range w.names {
-		e := &w.names[i]
-		for at := e.firstRead; at != 0 && e.isComputed(); at = w.reads[at-1].next {
-			needs[w.reads[at-1].node] = append(needs[w.reads[at-1].node], e.node-1)
+	for i := range x.names {
+		e := &x.names[i]
+		for at := e.firstUse; at != 0 && e.isComputed(); at = x.uses[at-1].next {
+			needs[x.uses[at-1].node] = append(needs[x.uses[at-1].node], e.node-1)
 		}
 	}
 	return needs

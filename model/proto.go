@@ -26,7 +26,7 @@ func (m *Model) Proto() (*onnxpb.ModelProto, error) {
 	var err error
 	raw.EachTensor(root, func(t *onnxpb.TensorProto) {
 		if err == nil {
-			err = fill(raw.Of(m), t)
+			err = loadData(raw.Of(m), t)
 		}
 	})
 	if err != nil {
@@ -35,13 +35,13 @@ func (m *Model) Proto() (*onnxpb.ModelProto, error) {
 	return root, nil
 }
 
-// fill moves into p the data that it only refers to.
-func fill(tree *raw.Tree, p *onnxpb.TensorProto) error {
+// loadData reads p's payload or external data into p.
+func loadData(tree *raw.Tree, p *onnxpb.TensorProto) error {
 	t, payload := newTensor(tree, p), tree.Payload(p)
 	var err error
 	switch {
 	case payload != nil && payload.Compute != nil, t.Storage() == ExternalStorage:
-		err = fillRaw(t)
+		err = loadRawData(t)
 	case payload != nil:
 		var records []byte
 		if records, err = io.ReadAll(tree.Read(payload.Records...)); err == nil {
@@ -55,7 +55,7 @@ func fill(tree *raw.Tree, p *onnxpb.TensorProto) error {
 	return nil
 }
 
-func fillRaw(t Tensor) error {
+func loadRawData(t Tensor) error {
 	r, err := t.Reader()
 	if errors.Is(err, raw.ErrNoFolder) {
 		return nil

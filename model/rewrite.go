@@ -5,18 +5,17 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Rewrite returns the model in which g is replaced by the message in with,
-// copying only the path from the root to g. Only this module can make such a
-// reference; other programs use package edit.
-func (g *Graph) Rewrite(with raw.Ref[*onnxpb.GraphProto]) *Model {
-	return Index(raw.Of(g.model).WithRoot(g.rootWith(raw.Of(with))), g.model)
+// Rewrite returns a snapshot in which g is replaced by the given graph message. It copies only the messages on the path
+// from the root to g. Only this module can make a raw.Ref; other programs use package edit.
+func (g *Graph) Rewrite(replacement raw.Ref[*onnxpb.GraphProto]) *Model {
+	return Index(raw.Of(g.model).WithRoot(g.rootWithGraph(raw.Of(replacement))), g.model)
 }
 
-func (g *Graph) rootWith(p *onnxpb.GraphProto) *onnxpb.ModelProto {
+func (g *Graph) rootWithGraph(p *onnxpb.GraphProto) *onnxpb.ModelProto {
 	if owner, ok := g.Owner(); ok {
 		outer := raw.Shallow(raw.Of(owner.graph))
-		outer.Node = raw.Replace(outer.Node, owner.index, nodeWith(raw.Of(owner), g.slot, p))
-		return owner.graph.rootWith(outer)
+		outer.Node = raw.Replace(outer.Node, owner.index, withSubgraph(raw.Of(owner), g.slot, p))
+		return owner.graph.rootWithGraph(outer)
 	}
 	root := raw.Shallow(g.model.root())
 	switch {
@@ -40,7 +39,7 @@ func (g *Graph) rootWith(p *onnxpb.GraphProto) *onnxpb.ModelProto {
 	return root
 }
 
-func nodeWith(old *onnxpb.NodeProto, slot subgraphSlot, p *onnxpb.GraphProto) *onnxpb.NodeProto {
+func withSubgraph(old *onnxpb.NodeProto, slot subgraphSlot, p *onnxpb.GraphProto) *onnxpb.NodeProto {
 	node := raw.Shallow(old)
 	attribute := raw.Shallow(node.Attribute[slot.attribute])
 	if slot.item < 0 {

@@ -8,8 +8,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A subgraphSlot is where in its node a subgraph stands. item is -1 for an
-// attribute that holds one graph.
+// A subgraphSlot locates a subgraph among its node's attributes. item is -1 for an attribute that holds a single graph.
 type subgraphSlot struct{ attribute, item int }
 
 type subgraphs struct {
@@ -41,8 +40,7 @@ func (g *Graph) findSubgraphs() subgraphs {
 // Owner returns the node that holds g, if g is a subgraph.
 func (g *Graph) Owner() (Node, bool) { return g.owner, g.owner.graph != nil }
 
-// Label names g within what holds it: "then_branch", "branches[1]", a
-// function's name, "training_info[0].algorithm", or "main".
+// Label names g within its parent: "then_branch", "branches[1]", a function's name, "training_info[0].algorithm", or "main".
 func (g *Graph) Label() string {
 	if g == g.model.main {
 		return "main"
@@ -74,7 +72,7 @@ func (g *Graph) In(m *Model) *Graph {
 	}
 	if owner, ok := g.Owner(); ok {
 		if owner, ok = owner.In(m); ok {
-			return labelled(owner.Subgraphs(), g.label)
+			return findByLabel(owner.Subgraphs(), g.label)
 		}
 		return nil
 	}
@@ -85,7 +83,7 @@ func (g *Graph) In(m *Model) *Graph {
 		return nil
 	}
 	for _, info := range m.training {
-		if found := labelled([]*Graph{info.Initialization, info.Algorithm}, g.label); found != nil {
+		if found := findByLabel([]*Graph{info.Initialization, info.Algorithm}, g.label); found != nil {
 			return found
 		}
 	}
@@ -95,7 +93,7 @@ func (g *Graph) In(m *Model) *Graph {
 	return nil
 }
 
-func labelled(graphs []*Graph, label string) *Graph {
+func findByLabel(graphs []*Graph, label string) *Graph {
 	for _, g := range graphs {
 		if g != nil && g.label == label {
 			return g

@@ -40,12 +40,11 @@ func (t Tensor) dims() []int64 {
 	return raw.Of(t).GetDims()
 }
 
-// Type returns the tensor's element type and shape. A sparse initializer is
-// dense to the nodes that read it, so the kind is always [TensorKind].
+// Type returns the tensor's element type and shape. Consumers see a sparse initializer as dense, so the kind is always
+// [TensorKind].
 func (t Tensor) Type() Type { return TensorOf(t.Elem(), Dims(t.dims()...)...) }
 
-// Len returns the number of elements that the shape calls for. It is 0 if a
-// dim is negative, and stops at the largest int64.
+// Len returns the number of elements in the shape. It is 0 if a dimension is negative, and saturates at the largest int64.
 func (t Tensor) Len() int64 {
 	n := int64(1)
 	for _, d := range t.dims() {
@@ -61,8 +60,8 @@ func saturatingProduct(a, b int64) int64 {
 	return a * b
 }
 
-// Size returns the bytes that the type and shape call for, which a faulty
-// tensor may not have. For strings and sparse tensors it is what is stored.
+// Size returns the number of bytes that the type and shape require; an invalid tensor may store more or fewer. For strings
+// and sparse tensors, Size is the number of bytes stored.
 func (t Tensor) Size() int64 {
 	if values, indices, ok := t.Sparse(); ok {
 		return min(values.Size(), math.MaxInt64-indices.Size()) + indices.Size()
@@ -102,7 +101,7 @@ func (t Tensor) Sparse() (values, indices Tensor, ok bool) {
 // Storage is the way in which a tensor's data is written.
 type Storage int
 
-// The three ways.
+// The kinds of storage.
 const (
 	TypedStorage    Storage = iota // in float_data or another list of the model file
 	RawStorage                     // in raw_data

@@ -10,15 +10,15 @@ import (
 	"onnxtui/internal/base/raw"
 )
 
-// CheckData returns an error if the stored data cannot be reached or does not
-// fit the type and shape. It reads only data that is held in a typed list.
+// CheckData returns an error if the stored data cannot be read or does not match the type and shape. It reads the data
+// only if that is stored in a typed field, such as float_data.
 func (t Tensor) CheckData() error {
 	if values, indices, ok := t.Sparse(); ok {
 		return cmp.Or(values.CheckData(), indices.CheckData())
 	}
 	switch {
 	case slices.ContainsFunc(t.dims(), func(d int64) bool { return d < 0 }):
-		return fmt.Errorf("its shape %s has a negative dim", t.Type())
+		return fmt.Errorf("its shape %s has a negative dimension", t.Type())
 	case t.Elem().SinceIR() == 0:
 		return fmt.Errorf("its element type, %s, is not one that ONNX defines", t.Elem())
 	case t.Elem() == String:
@@ -35,7 +35,7 @@ func (t Tensor) CheckData() error {
 	return err
 }
 
-// StoredSize returns how many bytes [Tensor.Reader] gives, which in a valid tensor is its Size.
+// StoredSize returns the number of bytes that [Tensor.Reader] yields. For a valid tensor, this equals [Tensor.Size].
 func (t Tensor) StoredSize() (int64, error) {
 	switch payload := t.payload(); {
 	case t.Storage() != RawStorage:

@@ -17,8 +17,8 @@ type Element interface {
 		bool | complex64 | complex128 | string
 }
 
-// NewTensor returns an unnamed tensor of a copy of values, in row-major order.
-// No dims make a scalar. [Builder.Build] reports values that do not fit them.
+// NewTensor returns an unnamed tensor that holds a copy of values, in row-major order. Without dims the tensor is a
+// scalar. [Builder.Build] reports an error if the number of values does not match dims.
 func NewTensor[T Element](values []T, dims ...int64) Tensor {
 	if texts, ok := any(values).([]string); ok {
 		t := NewRawTensor(String, nil, dims...)
@@ -32,8 +32,7 @@ func NewTensor[T Element](values []T, dims ...int64) Tensor {
 // Scalar returns an unnamed tensor of rank 0.
 func Scalar[T Element](value T) Tensor { return NewTensor([]T{value}) }
 
-// NewRawTensor is like [NewTensor] for a copy of data in the layout of
-// raw_data, which serves the types that Go lacks.
+// NewRawTensor is like [NewTensor] for a copy of data in the layout of raw_data. Use it for element types that Go does not have.
 func NewRawTensor(elem Elem, data []byte, dims ...int64) Tensor {
 	return newTensor(memoryTree, &onnxpb.TensorProto{
 		DataType: new(int32(elem)), Dims: slices.Clone(dims), RawData: slices.Clone(data),

@@ -42,8 +42,8 @@ func (t Tensor) Reader() (io.Reader, error) {
 	return &typedReader{records: records, width: max(t.Elem().Bits()/8, 1)}, err
 }
 
-// packedFloats returns where the file has a tensor's data, if that is one packed
-// list of floats or doubles, which has the layout of raw_data.
+// packedFloats returns the span of a tensor's data in the file, if the data is one packed list of floats or doubles. Such
+// a list has the same layout as raw_data.
 func (t Tensor) packedFloats() (raw.Span, bool) {
 	field, item := typedField(t.Elem())
 	payload := t.payload()
@@ -61,8 +61,8 @@ func (t Tensor) packedFloats() (raw.Span, bool) {
 	return content, lengthSize > 0 && content.End() == whole.End()
 }
 
-// dataRecords walks the wire form of a tensor's typed fields, and stops only at
-// those of the field that its element type uses.
+// dataRecords iterates over a tensor's typed fields in protobuf wire format. It skips the fields that the element type
+// does not use.
 type dataRecords struct {
 	*bufio.Reader
 	field protowire.Number
@@ -77,11 +77,11 @@ func (t Tensor) typedRecords() (dataRecords, error) {
 		return r, nil
 	}
 	p := raw.Of(t)
-	wire, err := proto.Marshal(&onnxpb.TensorProto{
+	encoded, err := proto.Marshal(&onnxpb.TensorProto{
 		FloatData: p.GetFloatData(), DoubleData: p.GetDoubleData(), StringData: p.GetStringData(),
 		Int32Data: p.GetInt32Data(), Int64Data: p.GetInt64Data(), Uint64Data: p.GetUint64Data(),
 	})
-	r.Reader = bufio.NewReaderSize(bytes.NewReader(wire), min(len(wire), 4<<10))
+	r.Reader = bufio.NewReaderSize(bytes.NewReader(encoded), min(len(encoded), 4<<10))
 	return r, err
 }
 

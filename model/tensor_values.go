@@ -11,12 +11,11 @@ import (
 	"onnxtui/internal/base/minifloat"
 )
 
-// Floats returns the first limit elements of a numeric or bool tensor, or all
-// if it has fewer. A complex element gives two numbers. It fails if the tensor
-// holds less data than those need.
+// Floats returns up to limit elements of a numeric or bool tensor. A complex element gives two numbers. Floats fails if
+// the tensor stores too little data for these elements.
 func (t Tensor) Floats(limit int) ([]float64, error) {
-	words, err := t.words(limit)
-	return convert(words, t.Elem().float), err
+	words, err := t.elementBits(limit)
+	return mapSlice(words, t.Elem().decodeFloat), err
 }
 
 // Ints is like [Tensor.Floats] for integer and bool tensors, and is exact.
@@ -25,8 +24,8 @@ func (t Tensor) Ints(limit int) ([]int64, error) {
 	if !t.Elem().IsInteger() && t.Elem() != Bool {
 		return nil, fmt.Errorf("a tensor of type %s does not hold integers", t.Elem())
 	}
-	words, err := t.words(limit)
-	return convert(words, t.Elem().integer), err
+	words, err := t.elementBits(limit)
+	return mapSlice(words, t.Elem().decodeInt), err
 }
 
 // Texts returns up to limit elements of a string tensor.
@@ -51,8 +50,8 @@ func (t Tensor) Texts(limit int) ([]string, error) {
 	return texts, err
 }
 
-// words returns the bits of each of the first numbers.
-func (t Tensor) words(limit int) ([]uint64, error) {
+// elementBits returns the bit patterns of the first limit elements. A complex element gives two patterns.
+func (t Tensor) elementBits(limit int) ([]uint64, error) {
 	count, bits := min(int64(max(limit, 0)), t.Len(), math.MaxInt64/256), int64(t.Elem().Bits())
 	if bits == 0 {
 		return nil, fmt.Errorf("a tensor of type %s does not hold numbers", t.Elem())
@@ -82,7 +81,7 @@ func (t Tensor) words(limit int) ([]uint64, error) {
 	return words, nil
 }
 
-func (e Elem) integer(word uint64) int64 {
+func (e Elem) decodeInt(word uint64) int64 {
 	if e.info().class != signedClass {
 		return int64(word)
 	}
@@ -90,7 +89,7 @@ func (e Elem) integer(word uint64) int64 {
 	return int64(word<<unused) >> unused
 }
 
-func (e Elem) float(word uint64) float64 {
+func (e Elem) decodeFloat(word uint64) float64 {
 	switch e {
 	case Float32, Complex64:
 		return float64(math.Float32frombits(uint32(word)))
@@ -102,5 +101,5 @@ func (e Elem) float(word uint64) float64 {
 	if e.IsFloat() {
 		return float64(minifloat.Of(e).Values()[word])
 	}
-	return float64(e.integer(word))
+	return float64(e.decodeInt(word))
 }

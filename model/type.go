@@ -40,7 +40,7 @@ type Type struct {
 	Domain, Name string
 }
 
-// TensorOf returns the type of a tensor with these dims; none make a scalar.
+// TensorOf returns the type of a tensor with these dimensions. Without dimensions the tensor is a scalar.
 func TensorOf(elem Elem, dims ...Dim) Type {
 	return Type{Kind: TensorKind, Elem: elem, Shape: dims, Ranked: true}
 }
@@ -78,11 +78,10 @@ func (t Type) shapeText() string {
 	if !t.Ranked {
 		return "[...]"
 	}
-	return "[" + strings.Join(convert(t.Shape, Dim.String), ",") + "]"
+	return "[" + strings.Join(mapSlice(t.Shape, Dim.String), ",") + "]"
 }
 
-// A Dim is the length of one axis: fixed, named, or unknown if it is zero.
-// Dims can be compared with ==.
+// A Dim is one dimension of a shape: fixed, symbolic (named) or unknown. The zero Dim is unknown. Dims can be compared with ==.
 type Dim struct {
 	size  int64
 	name  string
@@ -96,7 +95,7 @@ func Fixed(size int64) Dim { return Dim{size: size, fixed: true} }
 func Named(name string) Dim { return Dim{name: name} }
 
 // Dims returns fixed dims of these sizes.
-func Dims(sizes ...int64) []Dim { return convert(sizes, Fixed) }
+func Dims(sizes ...int64) []Dim { return mapSlice(sizes, Fixed) }
 
 // Size returns the size of a fixed dim, which a faulty file may make negative.
 func (d Dim) Size() (size int64, fixed bool) { return d.size, d.fixed }
@@ -119,14 +118,15 @@ func (t Type) Equal(other Type) bool {
 	return t.Kind == other.Kind && t.Elem == other.Elem && t.Domain == other.Domain && t.Name == other.Name && sameShape && sameInner
 }
 
-// Contradicts reports whether no value could have both types. What is unknown
-// or named fits anything, and so does a negative dim.
+// Contradicts reports whether no value could have both types. Unknown types, and unknown, symbolic or negative dimensions,
+// match anything.
 func (t Type) Contradicts(other Type) bool {
 	isTensor := func(t Type) bool { return t.Kind == TensorKind || t.Kind == SparseTensorKind }
 	switch {
 	case t.Kind == UnknownKind || other.Kind == UnknownKind:
 		return false
-	case t.Kind != other.Kind && (!isTensor(t) || !isTensor(other)), t.Elem != other.Elem && t.Elem != Undefined && other.Elem != Undefined:
+	case t.Kind != other.Kind && (!isTensor(t) || !isTensor(other)),
+		t.Elem != other.Elem && t.Elem != Undefined && other.Elem != Undefined:
 		return true
 	case t.Inner != nil && other.Inner != nil:
 		return t.Inner.Contradicts(*other.Inner)

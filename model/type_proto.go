@@ -2,9 +2,10 @@ package model
 
 import "onnxtui/model/onnxpb"
 
-func typeOf(p *onnxpb.TypeProto) Type {
+// TypeFromProto is the inverse of [Type.Proto].
+func TypeFromProto(p *onnxpb.TypeProto) Type {
 	inner := func(p *onnxpb.TypeProto) *Type {
-		if t := typeOf(p); t.Kind != UnknownKind {
+		if t := TypeFromProto(p); t.Kind != UnknownKind {
 			return &t
 		}
 		return nil
@@ -27,7 +28,7 @@ func typeOf(p *onnxpb.TypeProto) Type {
 }
 
 func shapedType(kind Kind, elem int32, shape *onnxpb.TensorShapeProto) Type {
-	dims := convert(shape.GetDim(), func(d *onnxpb.TensorShapeProto_Dimension) Dim {
+	dims := mapSlice(shape.GetDim(), func(d *onnxpb.TensorShapeProto_Dimension) Dim {
 		if fixed, ok := d.GetValue().(*onnxpb.TensorShapeProto_Dimension_DimValue); ok {
 			return Fixed(fixed.DimValue)
 		}
@@ -48,7 +49,8 @@ func (t Type) Proto() *onnxpb.TypeProto {
 	case TensorKind:
 		p.Value = &onnxpb.TypeProto_TensorType{TensorType: &onnxpb.TypeProto_Tensor{ElemType: &elem, Shape: t.shapeProto()}}
 	case SparseTensorKind:
-		p.Value = &onnxpb.TypeProto_SparseTensorType{SparseTensorType: &onnxpb.TypeProto_SparseTensor{ElemType: &elem, Shape: t.shapeProto()}}
+		sparse := &onnxpb.TypeProto_SparseTensor{ElemType: &elem, Shape: t.shapeProto()}
+		p.Value = &onnxpb.TypeProto_SparseTensorType{SparseTensorType: sparse}
 	case SequenceKind:
 		p.Value = &onnxpb.TypeProto_SequenceType{SequenceType: &onnxpb.TypeProto_Sequence{ElemType: inner}}
 	case MapKind:
@@ -67,7 +69,7 @@ func (t Type) shapeProto() *onnxpb.TensorShapeProto {
 	if !t.Ranked {
 		return nil
 	}
-	return &onnxpb.TensorShapeProto{Dim: convert(t.Shape, func(d Dim) *onnxpb.TensorShapeProto_Dimension {
+	return &onnxpb.TensorShapeProto{Dim: mapSlice(t.Shape, func(d Dim) *onnxpb.TensorShapeProto_Dimension {
 		p := &onnxpb.TensorShapeProto_Dimension{}
 		if d.fixed {
 			p.Value = &onnxpb.TensorShapeProto_Dimension_DimValue{DimValue: d.size}
@@ -77,6 +79,3 @@ func (t Type) shapeProto() *onnxpb.TensorShapeProto {
 		return p
 	})}
 }
-
-// TypeFromProto is the inverse of [Type.Proto].
-func TypeFromProto(p *onnxpb.TypeProto) Type { return typeOf(p) }

@@ -18,9 +18,9 @@ type Value struct {
 // Value looks name up in g and then in the scopes around it.
 func (g *Graph) Value(name string) (Value, bool) {
 	for ; g != nil && name != ""; g = g.outer {
-		w := g.nameIndex()
-		if id, ok := w.id(name); ok && w.names[id].defined() {
-			return Value{g, &w.names[id]}, true
+		index := g.nameIndex()
+		if id, ok := index.id(name); ok && index.names[id].defined() {
+			return Value{g, &index.names[id]}, true
 		}
 	}
 	return Value{}, false
@@ -38,8 +38,8 @@ func (g *Graph) Values() iter.Seq[Value] {
 	}
 }
 
-// mentions reports whether g defines, declares or reads name.
-func (g *Graph) mentions(name string) bool {
+// hasName reports whether g defines, declares or uses name.
+func (g *Graph) hasName(name string) bool {
 	_, ok := g.nameIndex().id(name)
 	return ok
 }
@@ -73,22 +73,22 @@ func (v Value) Initializer() (Tensor, bool) {
 // IsWeight reports whether v has an initializer. The zero Value has none.
 func (v Value) IsWeight() bool { return v.info != nil && v.info.initializer != 0 }
 
-// IsInput reports whether v is declared as an input. A weight may be.
+// IsInput reports whether v is declared as a graph input. An initializer can be an input too.
 func (v Value) IsInput() bool { return v.info.input != 0 }
 
 // IsOutput reports whether v is an output of the graph that defines it.
 func (v Value) IsOutput() bool { return v.info.output != 0 }
 
-// OutputIndex returns the first place of v among its graph's outputs, or -1.
+// OutputIndex returns the first index of v among its graph's outputs, or -1.
 func (v Value) OutputIndex() int { return int(v.info.output) - 1 }
 
 // IsUsed reports whether v is read or is an output.
-func (v Value) IsUsed() bool { return v.info.firstRead != 0 || v.IsOutput() }
+func (v Value) IsUsed() bool { return v.info.firstUse != 0 || v.IsOutput() }
 
 // Declarations returns the types that v is given as an input, as an output and
 // in value_info, which need not agree.
 func (v Value) Declarations() []Type {
-	return convert(v.declarations(), func(info *onnxpb.ValueInfoProto) Type { return typeOf(info.GetType()) })
+	return mapSlice(v.declarations(), func(info *onnxpb.ValueInfoProto) Type { return TypeFromProto(info.GetType()) })
 }
 
 // Type returns the type that the file declares for v, or that its initializer
@@ -98,7 +98,7 @@ func (v Value) Type() Type {
 		return t.Type()
 	}
 	for _, info := range v.declarations() {
-		if t := typeOf(info.GetType()); t.Kind != UnknownKind {
+		if t := TypeFromProto(info.GetType()); t.Kind != UnknownKind {
 			return t
 		}
 	}
@@ -151,32 +151,32 @@ type Use struct {
 	Slot int
 }
 
-// Uses returns the readers of v in order, those inside subgraphs included.
+// Uses returns the consumers of v in order, including consumers inside subgraphs.
 func (v Value) Uses() []Use { return appendUses(nil, v.graph, v.info) }
 
-// SoleReader returns the one node of v's graph that reads v, itself or in its subgraphs. It takes no time for each other reader.
+// SoleReader returns the only node of v's graph that consumes v, directly or in a subgraph. It takes constant time.
 func (v Value) SoleReader() (Node, bool) {
-	reads := v.graph.nameIndex().reads
-	if v.info.firstRead == 0 || reads[v.info.firstRead-1].node != reads[v.info.lastRead-1].node {
+	links := v.graph.nameIndex().uses
+	if v.info.firstUse == 0 || links[v.info.firstUse-1].node != links[v.info.lastUse-1].node {
 		return Node{}, false
 	}
-	return v.graph.Node(int(reads[v.info.firstRead-1].node)), true
+	return v.graph.Node(int(links[v.info.firstUse-1].node)), true
 }
 
 func appendUses(uses []Use, g *Graph, info *nameInfo) []Use {
-	reads := g.nameIndex().reads
-	for at := info.firstRead; at != 0; at = reads[at-1].next {
-		node, slot := g.Node(int(reads[at-1].node)), int(reads[at-1].slot)
-		if slot != captured {
+	links := g.nameIndex().uses
+	for at := info.firstUse; at != 0; at = links[at-1].next {
+		node, slot := g.Node(int(links[at-1].node)), int(links[at-1].slot)
+		if slot != capturedSlot {
 			uses = append(uses, Use{node, slot})
 			continue
 		}
 		for _, sub := range node.Subgraphs() {
-			w := sub.nameIndex()
-			if id, ok := w.id(info.name); ok && !w.names[id].defined() {
-				uses = appendUses(uses, sub, &w.names[id])
-				if w.names[id].output != 0 {
-					uses = append(uses, Use{node, captured})
+			index := sub.nameIndex()
+			if id, ok := index.id(info.name); ok && !index.names[id].defined() {
+				uses = appendUses(uses, sub, &index.names[id])
+				if index.names[id].output != 0 {
+					uses = append(uses, Use{node, capturedSlot})
 				}
 			}
 		}

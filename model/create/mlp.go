@@ -46,10 +46,10 @@ var activations = map[string]func(model.Wire) model.Wire{
 	"tanh": model.Wire.Tanh, "sigmoid": model.Wire.Sigmoid, "relu": model.Wire.Relu, "linear": func(w model.Wire) model.Wire { return w },
 }
 
-// mostParameters keeps the model within protobuf's 2 GiB.
-const mostParameters = 500_000_000
+// maxParameters keeps the model within protobuf's limit of 2 GiB.
+const maxParameters = 500_000_000
 
-// RandomLayers returns layers between so many units, drawn as PyTorch's Linear draws them.
+// RandomLayers returns layers with the given sizes, initialized like PyTorch's nn.Linear.
 func RandomLayers(sizes []int, seed uint64) ([]Layer, error) {
 	if len(sizes) < 2 || slices.Min(sizes) < 1 {
 		return nil, errors.New("sizes takes two or more whole numbers from 1, as in sizes=784,256,10")
@@ -58,8 +58,8 @@ func RandomLayers(sizes []int, seed uint64) ([]Layer, error) {
 	for i, out := range sizes[1:] {
 		total += float64(out) * (float64(sizes[i]) + 1)
 	}
-	if total > mostParameters {
-		return nil, fmt.Errorf("these sizes give %.3g parameters, and a model file holds at most %.3g", total, float64(mostParameters))
+	if total > maxParameters {
+		return nil, fmt.Errorf("these sizes give %.3g parameters, and a model file holds at most %.3g", total, float64(maxParameters))
 	}
 	random, layers := rand.New(rand.NewPCG(seed, 0)), make([]Layer, len(sizes)-1)
 	for i := range layers {
@@ -73,7 +73,7 @@ func RandomLayers(sizes []int, seed uint64) ([]Layer, error) {
 	return layers, nil
 }
 
-// check counts layers and rows from 1.
+// check validates the shapes of the layers. Its messages number layers and rows from 1.
 func (n Network) check() error {
 	if len(n.Layers) == 0 {
 		return errors.New("the network has no layers")
@@ -84,11 +84,14 @@ func (n Network) check() error {
 		}
 		switch ragged := slices.IndexFunc(l.Weights, func(row []float32) bool { return len(row) != len(l.Weights[0]) }); {
 		case ragged >= 0:
-			return fmt.Errorf("layer %d is ragged: row %d has %d weights, and the first has %d", i+1, ragged+1, len(l.Weights[ragged]), len(l.Weights[0]))
+			return fmt.Errorf("layer %d is ragged: row %d has %d weights, and the first has %d",
+				i+1, ragged+1, len(l.Weights[ragged]), len(l.Weights[0]))
 		case len(l.Biases) != len(l.Weights):
-			return fmt.Errorf("layer %d has %d biases for %d rows of weights; a matrix is stored [out][in]", i+1, len(l.Biases), len(l.Weights))
+			return fmt.Errorf("layer %d has %d biases for %d rows of weights; a matrix is stored [out][in]",
+				i+1, len(l.Biases), len(l.Weights))
 		case i > 0 && len(l.Weights[0]) != len(n.Layers[i-1].Weights):
-			return fmt.Errorf("layer %d takes %d inputs, but layer %d gives %d; a matrix is stored [out][in]", i+1, len(l.Weights[0]), i, len(n.Layers[i-1].Weights))
+			return fmt.Errorf("layer %d takes %d inputs, but layer %d gives %d; a matrix is stored [out][in]",
+				i+1, len(l.Weights[0]), i, len(n.Layers[i-1].Weights))
 		}
 	}
 	return nil

@@ -7,9 +7,8 @@ import (
 	"onnxtui/model/train"
 )
 
-// Optimizer returns a model that is one update step and nothing else. It takes the
-// vectors "parameter" and "parameter.grad" of any length, and gives
-// "parameter.next". The default opset is 17.
+// Optimizer returns a model that performs a single optimizer step. Its inputs are the vectors "parameter" and
+// "parameter.grad", of any length, and its output is "parameter.next". The default opset is 17.
 func Optimizer(o train.Optimizer, h Header) (*model.Model, error) {
 	const name = "parameter"
 	vector, b := model.TensorOf(model.Float32, model.Named("length")), h.builder(o.Type(), 17)

@@ -9,14 +9,14 @@ import (
 	"onnxtui/model"
 )
 
-// attributes leaves what is inside graphs to the caller.
+// attributes describes how two lists of attributes differ. The caller compares the contents of subgraphs.
 func (c *comparison) attributes(a, b []model.Attribute, at *Change) (details []string) {
-	pair(a, b, model.Attribute.Name, func(i, j int) {
+	pairByKey(a, b, model.Attribute.Name, func(i, j int) {
 		switch {
 		case i < 0:
-			details = append(details, fmt.Sprintf("gains %s = %s", b[j].Name(), brief(b[j].String())))
+			details = append(details, fmt.Sprintf("gains %s = %s", b[j].Name(), abbreviate(b[j].String())))
 		case j < 0:
-			details = append(details, fmt.Sprintf("loses %s = %s", a[i].Name(), brief(a[i].String())))
+			details = append(details, fmt.Sprintf("loses %s = %s", a[i].Name(), abbreviate(a[i].String())))
 		case len(a[i].Tensors()) > 0 && len(a[i].Tensors()) == len(b[j].Tensors()):
 			for k, t := range a[i].Tensors() {
 				for _, detail := range c.tensors(t, b[j].Tensors()[k], at) {
@@ -25,9 +25,9 @@ func (c *comparison) attributes(a, b []model.Attribute, at *Change) (details []s
 			}
 		case sameAttribute(a[i], b[j]):
 		case a[i].String() == b[j].String():
-			details = append(details, b[j].Name()+" differs in its doc string, or further on than is shown")
+			details = append(details, b[j].Name()+" differs in its doc string, or in a part of its value that is not shown")
 		default:
-			details = append(details, fmt.Sprintf("%s: %s → %s", b[j].Name(), brief(a[i].String()), brief(b[j].String())))
+			details = append(details, fmt.Sprintf("%s: %s → %s", b[j].Name(), abbreviate(a[i].String()), abbreviate(b[j].String())))
 		}
 	})
 	return details

@@ -11,9 +11,9 @@ import (
 	"onnxtui/model/opset"
 )
 
-// withoutDefaults returns two nodes' attributes, but for those that one lacks and the
-// other gives the value that the first has by default. It describes those.
-func (c *comparison) withoutDefaults(a, b model.Node) (was, now []model.Attribute, spelt []string) {
+// withoutDefaults returns the attributes of a and of b. It removes each attribute that one node omits and the other node
+// sets to the default value, and describes the removed attributes in notes.
+func (c *comparison) withoutDefaults(a, b model.Node) (was, now []model.Attribute, notes []string) {
 	keep := func(own, other model.Node, verb string) []model.Attribute {
 		isShared := map[string]bool{}
 		for _, a := range other.Attributes() {
@@ -23,23 +23,23 @@ func (c *comparison) withoutDefaults(a, b model.Node) (was, now []model.Attribut
 			if isShared[given.Name()] || !c.isDefault(other, given) {
 				return false
 			}
-			spelt = append(spelt, fmt.Sprintf("%s the default %s = %s", verb, given.Name(), brief(given.String())))
+			notes = append(notes, fmt.Sprintf("%s the default %s = %s", verb, given.Name(), abbreviate(given.String())))
 			return true
 		})
 	}
 	was, now = keep(a, b, "leaves out"), keep(b, a, "spells out")
-	return was, now, spelt
+	return was, now, notes
 }
 
-// isDefault reports whether n, which lacks an attribute, acts as if it had it.
+// isDefault reports whether given equals the default value of an attribute that n omits.
 func (c *comparison) isDefault(n model.Node, given model.Attribute) bool {
 	schema := opset.Of(n)
 	if schema == nil || given.Reference() != "" {
 		return false
 	}
 	formal, known := schema.Attribute(given.Name())
-	if usual, has := formal.Default(); has {
-		return usual.Kind() == given.Kind() && usual.String() == given.String()
+	if defaultValue, has := formal.Default(); has {
+		return defaultValue.Kind() == given.Kind() && defaultValue.String() == given.String()
 	}
 	if !known || formal.Required || given.Kind() != onnxpb.AttributeProto_INTS || n.Domain() != model.DefaultDomain {
 		return false
@@ -48,17 +48,17 @@ func (c *comparison) isDefault(n model.Node, given model.Attribute) bool {
 	return len(implied) > 0 && slices.Equal(implied, given.Ints())
 }
 
-// impliedInts returns a default that follows from the shapes of n's inputs, which a schema cannot hold. It is empty if unknown.
+// impliedInts returns a default that depends on the shapes of n's inputs, and so is not in the schema. It is empty if unknown.
 func (c *comparison) impliedInts(n model.Node, name string) []int64 {
 	switch name {
 	case "kernel_shape":
-		return c.kernel(n)
+		return c.kernelShape(n)
 	case "strides", "dilations":
-		return slices.Repeat([]int64{1}, len(c.kernel(n)))
+		return slices.Repeat([]int64{1}, len(c.kernelShape(n)))
 	case "output_padding":
-		return make([]int64, len(c.kernel(n)))
+		return make([]int64, len(c.kernelShape(n)))
 	case "pads":
-		return make([]int64, 2*len(c.kernel(n)))
+		return make([]int64, 2*len(c.kernelShape(n)))
 	case "perm":
 		var reversed []int64
 		for axis := range slices.Backward(c.inputShape(n, 0)) {
@@ -69,8 +69,8 @@ func (c *comparison) impliedInts(n model.Node, name string) []int64 {
 	return nil
 }
 
-// kernel returns the sizes of a convolution's or a pooling's window, or nil if they are unknown.
-func (c *comparison) kernel(n model.Node) (sizes []int64) {
+// kernelShape returns the window size of a convolution or pooling node, or nil if it is unknown.
+func (c *comparison) kernelShape(n model.Node) (sizes []int64) {
 	if a, given := n.Attribute("kernel_shape"); given {
 		return a.Ints()
 	}
@@ -90,7 +90,8 @@ func (c *comparison) kernel(n model.Node) (sizes []int64) {
 	return sizes
 }
 
-// inputShape infers a model's shapes the first time that the input is no weight.
+// inputShape returns the shape of an input. It runs shape inference once for each model, and only if the input is not an
+// initializer.
 func (c *comparison) inputShape(n model.Node, slot int) []model.Dim {
 	if slot >= n.NumInputs() {
 		return nil

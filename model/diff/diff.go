@@ -1,7 +1,7 @@
 // Package diff says how two models differ.
 //
-// Nodes are matched by name and by structure, so an export that only numbers its
-// names anew reads as renames. Weights are compared value by value, streamed.
+// Nodes are matched by name and by structure, so a new export that only renumbers its names is reported as renames.
+// Weights are streamed and compared element by element.
 package diff
 
 import (
@@ -18,7 +18,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-// A Kind is what happened to a part.
+// A Kind says how a part of the model changed.
 type Kind string
 
 // The kinds. A part that is renamed and changed has one Change of each kind.
@@ -53,28 +53,28 @@ type Change struct {
 	Kind Kind
 	Part Part
 
-	// Cosmetic is set if it cannot alter what the model computes or how it is called:
-	// inner names, documentation, metadata, and attributes that only spell out a default.
+	// Cosmetic is set if the change cannot affect what the model computes or how it is called: internal names,
+	// documentation, metadata, and attributes that are set to their default.
 	Cosmetic bool
 
-	// Name is that in the second model, unless the part was removed.
+	// Name is the part's name in the second model, or in the first model if the part was removed.
 	Name   string
 	Detail string
 
-	// Module is the module that reads a weight whose name does not tell, such as "encoder.layer.0.query" for "val_100".
+	// Module is the module that uses a weight whose name is not descriptive, such as "encoder.layer.0.query" for "val_100".
 	Module string
 
 	// Largest is the greatest difference between two values of a tensor, if any was found.
 	Largest float64
 
-	// Graph, with Node or Value if they are set, is where in the second model the part is, or was.
+	// Graph locates the part in the second model, together with Node or Value if they are set.
 	Graph *model.Graph
 	Node  model.Node
 	Value model.Value
 }
 
-// Compare returns what makes b of a, the cosmetic changes last. It fails only if ctx
-// is done; data that cannot be read is a Change that says so.
+// Compare returns the changes from a to b, with cosmetic changes last. It fails only if ctx is done. Data that cannot be
+// read is reported as a Change.
 func Compare(ctx context.Context, a, b *model.Model) ([]Change, error) {
 	c := newComparison(ctx)
 	if a == b {
@@ -96,10 +96,10 @@ type comparison struct {
 	ctx               context.Context
 	changes, cosmetic []Change
 
-	values map[model.Value]model.Value // of the first model, to their matches
-	taken  map[model.Value]bool        // those matches
-	prints map[model.Value]uint64
-	types  map[*model.Model]*infer.Result // of the models that have needed it
+	matches     map[model.Value]model.Value // value of the first model -> matching value of the second
+	isMatched   map[model.Value]bool        // the values of the second model that have a match
+	valueHashes map[model.Value]uint64
+	types       map[*model.Model]*infer.Result // inferred on first use
 }
 
 func (c *comparison) add(change Change, kind Kind, format string, args ...any) {
@@ -109,7 +109,8 @@ func (c *comparison) add(change Change, kind Kind, format string, args ...any) {
 	}
 	isPort := change.Part == Input || change.Part == Output || change.Value.IsWeight() && change.Value.IsInput()
 	isInterface := isPort && change.Graph == change.Graph.Model().Graph()
-	if change.Cosmetic || kind == Renamed && !isInterface || change.Part == Metadata || change.Part == Header && change.Name != "ir_version" {
+	isAnnotation := change.Part == Metadata || change.Part == Header && change.Name != "ir_version"
+	if change.Cosmetic || kind == Renamed && !isInterface || isAnnotation {
 		change.Cosmetic = true
 		c.cosmetic = append(c.cosmetic, change)
 	} else {
@@ -117,8 +118,8 @@ func (c *comparison) add(change Change, kind Kind, format string, args ...any) {
 	}
 }
 
-// changed records a part's differences, if it has any.
-func (c *comparison) changed(at Change, details, cosmetic []string) {
+// addIfChanged records a part's differences, if it has any.
+func (c *comparison) addIfChanged(at Change, details, cosmetic []string) {
 	if at.Cosmetic = len(details) == 0; len(details)+len(cosmetic) > 0 {
 		c.add(at, Changed, "%s", strings.Join(slices.Concat(details, cosmetic), "; "))
 	}
@@ -127,8 +128,12 @@ func (c *comparison) changed(at Change, details, cosmetic []string) {
 func header(m *model.Model) []model.Entry {
 	h := m.Header()
 	return []model.Entry{
-		{Key: "ir_version", Value: fmt.Sprint(h.IRVersion)}, {Key: "producer_name", Value: h.ProducerName}, {Key: "producer_version", Value: h.ProducerVersion},
-		{Key: "domain", Value: h.Domain}, {Key: "model_version", Value: fmt.Sprint(h.ModelVersion)}, {Key: "doc_string", Value: h.DocString},
+		{Key: "ir_version", Value: fmt.Sprint(h.IRVersion)},
+		{Key: "producer_name", Value: h.ProducerName},
+		{Key: "producer_version", Value: h.ProducerVersion},
+		{Key: "domain", Value: h.Domain},
+		{Key: "model_version", Value: fmt.Sprint(h.ModelVersion)},
+		{Key: "doc_string", Value: h.DocString},
 		{Key: "graph_name", Value: m.Graph().Name()},
 	}
 }
@@ -140,18 +145,18 @@ func imports(opsets model.Opsets) (entries []model.Entry) {
 	return entries
 }
 
-func brief(s string) string { return cmp.Or(display.Head(s, 200), `""`) }
+func abbreviate(s string) string { return cmp.Or(display.Head(s, 200), `""`) }
 
-// pair calls visit for the items of two lists, with those of one key together. The
-// index of an item that a list lacks is -1.
-func pair[T any](a, b []T, key func(T) string, visit func(i, j int)) {
-	waiting, paired := map[string][]int{}, make([]bool, len(a))
+// pairByKey pairs the items of a and b that have equal keys, and calls visit with their indexes. For an item without a
+// partner, the other index is -1.
+func pairByKey[T any](a, b []T, key func(T) string, visit func(i, j int)) {
+	unpaired, paired := map[string][]int{}, make([]bool, len(a))
 	for i, item := range a {
-		waiting[key(item)] = append(waiting[key(item)], i)
+		unpaired[key(item)] = append(unpaired[key(item)], i)
 	}
 	for j, item := range b {
-		if same := waiting[key(item)]; len(same) > 0 {
-			paired[same[0]], waiting[key(item)] = true, same[1:]
+		if same := unpaired[key(item)]; len(same) > 0 {
+			paired[same[0]], unpaired[key(item)] = true, same[1:]
 			visit(same[0], j)
 		} else {
 			visit(-1, j)
@@ -165,17 +170,17 @@ func pair[T any](a, b []T, key func(T) string, visit func(i, j int)) {
 }
 
 func (c *comparison) entries(part Part, a, b []model.Entry) {
-	pair(a, b, func(e model.Entry) string { return e.Key }, func(i, j int) {
+	pairByKey(a, b, func(e model.Entry) string { return e.Key }, func(i, j int) {
 		switch at := (Change{Part: part}); {
 		case i < 0:
 			at.Name = b[j].Key
-			c.add(at, Added, "%s", brief(b[j].Value))
+			c.add(at, Added, "%s", abbreviate(b[j].Value))
 		case j < 0:
 			at.Name = a[i].Key
-			c.add(at, Removed, "%s", brief(a[i].Value))
+			c.add(at, Removed, "%s", abbreviate(a[i].Value))
 		case a[i] != b[j]:
 			at.Name = b[j].Key
-			c.add(at, Changed, "%s → %s", brief(a[i].Value), brief(b[j].Value))
+			c.add(at, Changed, "%s → %s", abbreviate(a[i].Value), abbreviate(b[j].Value))
 		}
 	})
 }
@@ -185,7 +190,7 @@ func functionKey(f *model.Function) string {
 }
 
 func (c *comparison) functions(a, b []*model.Function) {
-	pair(a, b, functionKey, func(i, j int) {
+	pairByKey(a, b, functionKey, func(i, j int) {
 		if j < 0 {
 			c.add(Change{Part: Function, Name: a[i].Name()}, Removed, "")
 			return
@@ -199,7 +204,7 @@ func (c *comparison) functions(a, b []*model.Function) {
 		if !slices.Equal(a[i].Opsets(), b[j].Opsets()) || !slices.Equal(a[i].AttributeNames(), b[j].AttributeNames()) {
 			details = append(details, "its imports or attributes differ")
 		}
-		c.changed(at, details, nil)
+		c.addIfChanged(at, details, nil)
 		c.graphs(a[i].Body(), b[j].Body())
 	})
 }
@@ -215,9 +220,13 @@ func (c *comparison) training(a, b []model.TrainingInfo) {
 			if graphs[0] != nil && graphs[1] != nil {
 				c.graphs(graphs[0], graphs[1])
 			} else if graphs[0] != graphs[1] {
-				c.add(at, Changed, "only one has a graph")
+				c.add(at, Changed, "only one of the models has this training graph")
 			}
 		}
-		c.entries(Training, append(a[i].InitializationBindings(), a[i].UpdateBindings()...), append(b[i].InitializationBindings(), b[i].UpdateBindings()...))
+		c.entries(Training, bindings(a[i]), bindings(b[i]))
 	}
+}
+
+func bindings(info model.TrainingInfo) []model.Entry {
+	return append(info.InitializationBindings(), info.UpdateBindings()...)
 }

@@ -14,7 +14,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-const base = "input x f32[2]; weight w1 f32[2] 1 2; weight w2 f32[2] 3 4; v1 = Mul x w1 name=n1; v2 = Mul v1 w2 name=n2; y = Elu v2 alpha=0.5 name=n3; output y f32[2];"
+const base = "input x f32[2]; weight w1 f32[2] 1 2; weight w2 f32[2] 3 4; v1 = Mul x w1 name=n1; v2 = Mul v1 w2 name=n2; " +
+	"y = Elu v2 alpha=0.5 name=n3; output y f32[2];"
 
 func TestChanges(t *testing.T) {
 	for _, c := range []struct {
@@ -37,7 +38,8 @@ func TestChanges(t *testing.T) {
 		},
 		{
 			[]string{"n1", "n2", "n2", "n3", "n3", "n4", "v2 = Mul v1", "t = Abs v1 name=n1; v2 = Mul t"},
-			"added node n1: Abs|changed node n3: input 0 reads t, not v1|renamed node n2: was n1|renamed node n3: was n2|renamed node n4: was n3",
+			"added node n1: Abs|changed node n3: input 0 reads t, not v1|" +
+				"renamed node n2: was n1|renamed node n3: was n2|renamed node n4: was n3",
 		},
 	} {
 		var got []string
@@ -66,7 +68,8 @@ func TestFormsThatPrintAlikeStillDiffer(t *testing.T) {
 	named, sparse := SketchProto(base), SketchProto(base)
 	named.GetGraph().GetInput()[0].Type = model.TensorOf(model.Float32, model.Named("2")).Proto()
 	g := sparse.GetGraph()
-	g.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: g.GetInitializer()[0], Indices: SketchProto("weight i i64[2] 0 1").GetGraph().GetInitializer()[0], Dims: []int64{2}}}
+	indices := SketchProto("weight i i64[2] 0 1").GetGraph().GetInitializer()[0]
+	g.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: g.GetInitializer()[0], Indices: indices, Dims: []int64{2}}}
 	g.Initializer = g.GetInitializer()[1:]
 	for mention, p := range map[string]*onnxpb.ModelProto{"a number in one model": named, "sparse in only one": sparse} {
 		Contains(t, Must(diff.Compare(t.Context(), Sketch(base), model.FromProto(p)))[0].Detail, mention)
@@ -74,7 +77,8 @@ func TestFormsThatPrintAlikeStillDiffer(t *testing.T) {
 }
 
 func TestAChangeInABranchIsFoundThere(t *testing.T) {
-	const branching = "graph b {; t = Elu x alpha=0.5; output t; }; graph e {; t = Neg x; output t; }; input x f32[2]; input c bool[]; y = If c then_branch=@b else_branch=@e; output y"
+	const branching = "graph b {; t = Elu x alpha=0.5; output t; }; graph e {; t = Neg x; output t; }; input x f32[2]; input c bool[]; " +
+		"y = If c then_branch=@b else_branch=@e; output y"
 	changes := Must(diff.Compare(t.Context(), Sketch(branching), Sketch(strings.Replace(branching, "0.5", "2.0", 1))))
 	Equal(t, len(changes), 1)
 	Equal(t, changes[0].Node.Path(), "@0/then_branch/@0")
@@ -92,7 +96,9 @@ func TestOneChangeInARenumberedExportStaysWhereItIs(t *testing.T) {
 			}
 			n.Input[0], n.Input[1] = n.Input[1], n.Input[0]
 			renumber(p.GetGraph())
-			changes := slices.DeleteFunc(Must(diff.Compare(t.Context(), a, model.FromProto(p))), func(c diff.Change) bool { return c.Cosmetic })
+			changes := slices.DeleteFunc(Must(diff.Compare(t.Context(), a, model.FromProto(p))), func(c diff.Change) bool {
+				return c.Cosmetic
+			})
 			if rewired++; len(changes) > 3 { // the node, and its two inputs if they are constants
 				t.Errorf("%s with the inputs of @%d swapped has %d changes", name, i, len(changes))
 			}

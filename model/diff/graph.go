@@ -16,15 +16,15 @@ func (c *comparison) graphs(a, b *model.Graph) {
 		return
 	}
 	m := c.match(a, b)
-	c.changed(m.atGraph(), nil, annotations(a, b))
+	c.addIfChanged(m.changeAtGraph(), nil, annotations(a, b))
 	if !reflect.DeepEqual(a.QuantizationAnnotations(), b.QuantizationAnnotations()) {
-		c.add(m.atGraph(), Changed, "its quantization annotations differ")
+		c.add(m.changeAtGraph(), Changed, "its quantization annotations differ")
 	}
 	m.inputs()
 	m.outputs()
 	m.weights()
 	m.nodes()
-	m.declarations()
+	m.intermediateValues()
 }
 
 type annotated interface {
@@ -37,32 +37,32 @@ func annotations(a, b annotated) (details []string) {
 		details = append(details, "its doc string differs")
 	}
 	x, y := a.Metadata(), b.Metadata()
-	pair(x, y, func(e model.Entry) string { return e.Key }, func(i, j int) {
+	pairByKey(x, y, func(e model.Entry) string { return e.Key }, func(i, j int) {
 		switch {
 		case i < 0:
-			details = append(details, "gains the metadata "+brief(y[j].Key))
+			details = append(details, "gains the metadata "+abbreviate(y[j].Key))
 		case j < 0:
-			details = append(details, "loses the metadata "+brief(x[i].Key))
+			details = append(details, "loses the metadata "+abbreviate(x[i].Key))
 		case x[i] != y[j]:
-			details = append(details, "has other metadata "+brief(x[i].Key))
+			details = append(details, "has a different value for the metadata "+abbreviate(x[i].Key))
 		}
 	})
 	return details
 }
 
-func (m *matching) at(part Part, v model.Value) Change {
+func (m *matching) changeAt(part Part, v model.Value) Change {
 	return Change{Part: part, Name: v.Name(), Graph: m.b, Value: v}
 }
 
-func (m *matching) atGraph() Change { return Change{Part: Graph, Name: m.b.Path(), Graph: m.b} }
+func (m *matching) changeAtGraph() Change { return Change{Part: Graph, Name: m.b.Path(), Graph: m.b} }
 
-func (m *matching) renamed(part Part, a, b model.Value) {
+func (m *matching) addIfRenamed(part Part, a, b model.Value) {
 	if a.Name() != b.Name() {
-		m.add(m.at(part, b), Renamed, "was %s", brief(a.Name()))
+		m.add(m.changeAt(part, b), Renamed, "was %s", abbreviate(a.Name()))
 	}
 }
 
-func retyped(a, b model.Type) []string {
+func typeChanges(a, b model.Type) []string {
 	if a.Equal(b) {
 		return nil
 	}
@@ -76,13 +76,13 @@ func (m *matching) inputs() {
 	var order []string
 	for _, in := range m.a.Inputs() {
 		a, _ := m.a.Value(in.Name)
-		if b, kept := m.values[a]; kept {
-			m.renamed(Input, a, b)
-			details := retyped(a.Type(), b.Type())
+		if b, kept := m.matches[a]; kept {
+			m.addIfRenamed(Input, a, b)
+			details := typeChanges(a.Type(), b.Type())
 			if b.IsWeight() {
 				details = append(details, "has a default now")
 			}
-			m.changed(m.at(Input, b), details, annotations(a, b))
+			m.addIfChanged(m.changeAt(Input, b), details, annotations(a, b))
 			order = append(order, b.Name())
 		} else if in.Name != "" {
 			m.add(Change{Part: Input, Name: in.Name, Graph: m.b}, Removed, "%s", in.Type)
@@ -90,18 +90,18 @@ func (m *matching) inputs() {
 	}
 	var now []string
 	for _, in := range m.b.Inputs() {
-		if b, ok := m.b.Value(in.Name); m.taken[b] {
+		if b, ok := m.b.Value(in.Name); m.isMatched[b] {
 			now = append(now, in.Name)
 		} else if ok {
-			m.add(m.at(Input, b), Added, "%s", in.Type)
+			m.add(m.changeAt(Input, b), Added, "%s", in.Type)
 		}
 	}
 	if !slices.Equal(order, now) && len(order) == len(now) {
-		m.add(m.atGraph(), Changed, "its inputs are in another order")
+		m.add(m.changeAtGraph(), Changed, "its inputs are in a different order")
 	}
 }
 
-// outputs pairs them by name, unless the value is renamed and its old name is no output now.
+// outputs pairs the outputs by name. An output whose value was renamed is paired by the new name.
 func (m *matching) outputs() {
 	a, b := m.a.Outputs(), m.b.Outputs()
 	translated, isOutput, last := slices.Clone(a), map[string]bool{}, -1
@@ -110,11 +110,11 @@ func (m *matching) outputs() {
 	}
 	for i, out := range a {
 		v, _ := m.a.Value(out.Name)
-		if match, ok := m.values[v]; ok && isOutput[match.Name()] {
+		if match, ok := m.matches[v]; ok && isOutput[match.Name()] {
 			translated[i].Name = match.Name()
 		}
 	}
-	pair(translated, b, func(p model.Port) string { return p.Name }, func(i, j int) {
+	pairByKey(translated, b, func(p model.Port) string { return p.Name }, func(i, j int) {
 		if j < 0 {
 			m.add(Change{Part: Output, Name: a[i].Name, Graph: m.b}, Removed, "%s", a[i].Type)
 			return
@@ -124,53 +124,53 @@ func (m *matching) outputs() {
 			m.add(at, Added, "%s", b[j].Type)
 			return
 		}
-		details := retyped(a[i].Type, b[j].Type)
+		details := typeChanges(a[i].Type, b[j].Type)
 		if a[i].Name != b[j].Name {
-			m.add(at, Renamed, "was %s", brief(a[i].Name))
+			m.add(at, Renamed, "was %s", abbreviate(a[i].Name))
 		}
-		if v, _ := m.a.Value(a[i].Name); m.values[v] != at.Value {
+		if v, _ := m.a.Value(a[i].Name); m.matches[v] != at.Value {
 			details = append(details, "comes from another node")
 		}
 		if i < last {
 			details = append(details, "comes later among the outputs")
 		}
 		last = i
-		m.changed(at, details, nil)
+		m.addIfChanged(at, details, nil)
 	})
 }
 
 func (m *matching) nodes() {
 	for n := range m.a.Nodes() {
-		if m.to[n.Index()] == 0 {
-			m.add(Change{Part: Node, Name: name(n), Graph: m.b}, Removed, "%s", n.OpType())
+		if m.aToB[n.Index()] == 0 {
+			m.add(Change{Part: Node, Name: nodeLabel(n), Graph: m.b}, Removed, "%s", n.OpType())
 		}
 	}
 	for b := range m.b.Nodes() {
-		at := Change{Part: Node, Name: name(b), Graph: m.b, Node: b}
-		if m.from[b.Index()] == 0 {
+		at := Change{Part: Node, Name: nodeLabel(b), Graph: m.b, Node: b}
+		if m.bToA[b.Index()] == 0 {
 			m.add(at, Added, "%s", b.OpType())
 			continue
 		}
-		a := m.a.Node(m.from[b.Index()] - 1)
+		a := m.a.Node(m.bToA[b.Index()] - 1)
 		if a.Name() != b.Name() {
-			m.add(at, Renamed, "was %s", brief(a.Name()))
+			m.add(at, Renamed, "was %s", abbreviate(a.Name()))
 		}
-		was, now, spelt := m.withoutDefaults(a, b)
-		details := append(m.wiring(a, b), m.attributes(was, now, &at)...)
+		was, now, notes := m.withoutDefaults(a, b)
+		details := append(m.connections(a, b), m.attributes(was, now, &at)...)
 		if !reflect.DeepEqual(a.Placements(), b.Placements()) {
 			details = append(details, "its sharding differs")
 		}
-		m.changed(at, details, append(spelt, annotations(a, b)...))
+		m.addIfChanged(at, details, append(notes, annotations(a, b)...))
 		pairSubgraphs(a, b, m.graphs)
 	}
 	if m.a.Sorted() && !m.b.Sorted() {
-		m.add(m.atGraph(), Changed, "its nodes are not in topological order now")
+		m.add(m.changeAtGraph(), Changed, "its nodes are not in topological order now")
 	} else if !m.a.Sorted() && m.b.Sorted() {
-		m.add(m.atGraph(), Changed, "its nodes are in topological order now")
+		m.add(m.changeAtGraph(), Changed, "its nodes are in topological order now")
 	}
 }
 
-func (m *matching) wiring(a, b model.Node) (details []string) {
+func (m *matching) connections(a, b model.Node) (details []string) {
 	if a.OpType() != b.OpType() || a.Domain() != b.Domain() || a.Overload() != b.Overload() {
 		details = append(details, fmt.Sprintf("%s → %s", operator(a), operator(b)))
 	}
@@ -186,12 +186,12 @@ func (m *matching) wiring(a, b model.Node) (details []string) {
 			now = y[slot]
 			to, _ = b.Input(slot)
 		}
-		switch match, matched := m.values[from]; {
-		case matched && match == to, !matched && was == now && !m.taken[to]:
+		switch match, matched := m.matches[from]; {
+		case matched && match == to, !matched && was == now && !m.isMatched[to]:
 		case was == now:
-			details = append(details, fmt.Sprintf("input %d reads %s, which is another value now", slot, brief(now)))
+			details = append(details, fmt.Sprintf("input %d reads %s, which now names a different value", slot, abbreviate(now)))
 		default:
-			details = append(details, fmt.Sprintf("input %d reads %s, not %s", slot, brief(now), brief(was)))
+			details = append(details, fmt.Sprintf("input %d reads %s, not %s", slot, abbreviate(now), abbreviate(was)))
 		}
 	}
 	if a.NumOutputs() != b.NumOutputs() {
@@ -204,22 +204,21 @@ func operator(n model.Node) string {
 	return strings.TrimSuffix(strings.TrimPrefix(n.Domain()+":"+n.OpType()+":"+n.Overload(), model.DefaultDomain+":"), ":")
 }
 
-// declarations covers the values between nodes. Their types are counted, since
-// they change by the hundred.
-func (m *matching) declarations() {
+// intermediateValues compares the values between nodes. Type changes are only counted, because there can be hundreds.
+func (m *matching) intermediateValues() {
 	count := 0
 	for a := range m.a.Values() {
-		b, kept := m.values[a]
+		b, kept := m.matches[a]
 		if _, _, computed := a.Producer(); !kept || !computed || b.Graph() != m.b {
 			continue
 		}
-		m.changed(m.at(Value, b), nil, annotations(a, b))
+		m.addIfChanged(m.changeAt(Value, b), nil, annotations(a, b))
 		if !a.IsOutput() && !b.IsOutput() {
-			m.renamed(Value, a, b)
-			count += len(retyped(a.Type(), b.Type()))
+			m.addIfRenamed(Value, a, b)
+			count += len(typeChanges(a.Type(), b.Type()))
 		}
 	}
 	if count > 0 {
-		m.changed(m.atGraph(), nil, []string{"value_info differs for " + display.Plural(count, "value")})
+		m.addIfChanged(m.changeAtGraph(), nil, []string{"value_info differs for " + display.Plural(count, "value")})
 	}
 }

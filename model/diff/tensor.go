@@ -15,27 +15,27 @@ import (
 func (m *matching) weights() {
 	for a := range m.a.Values() {
 		old, isWeight := a.Initializer()
-		b, kept := m.values[a]
+		b, kept := m.matches[a]
 		if isWeight && !kept {
 			m.add(Change{Part: Weight, Name: a.Name(), Module: module.OfWeight(a), Graph: m.b}, Removed, "%s", old.Type())
 		}
 		if !isWeight || !kept {
 			continue
 		}
-		at := m.at(Weight, b)
+		at := m.changeAt(Weight, b)
 		now, _ := b.Initializer()
-		m.renamed(Weight, a, b)
+		m.addIfRenamed(Weight, a, b)
 		details := m.tensors(old, now, &at)
 		if !a.IsInput() && b.IsInput() {
 			details = append(details, "is an input now")
 		} else if a.IsInput() && !b.IsInput() {
-			details = append(details, "is no input now")
+			details = append(details, "is no longer an input")
 		}
-		m.changed(at, details, annotations(a, b))
+		m.addIfChanged(at, details, annotations(a, b))
 	}
 	for b := range m.b.Values() {
-		if t, isWeight := b.Initializer(); isWeight && !m.taken[b] {
-			m.add(m.at(Weight, b), Added, "%s", t.Type())
+		if t, isWeight := b.Initializer(); isWeight && !m.isMatched[b] {
+			m.add(m.changeAt(Weight, b), Added, "%s", t.Type())
 		}
 	}
 }
@@ -44,7 +44,7 @@ func (c *comparison) tensors(a, b model.Tensor, at *Change) []string {
 	if raw.Of(a) == raw.Of(b) && a.Type().Equal(b.Type()) {
 		return nil
 	}
-	details := retyped(a.Type(), b.Type())
+	details := typeChanges(a.Type(), b.Type())
 	valuesA, indicesA, sparseA := a.Sparse()
 	valuesB, indicesB, sparseB := b.Sparse()
 	switch {
@@ -58,17 +58,19 @@ func (c *comparison) tensors(a, b model.Tensor, at *Change) []string {
 		}
 		return c.tensors(valuesA, valuesB, at)
 	}
-	switch d, err := elements.Compare(c.ctx, a, b); {
+	d, err := elements.Compare(c.ctx, a, b)
+	summary := fmt.Sprintf("%s of %s differ", display.Count(d.Count), display.Plural(a.Len(), "value"))
+	switch {
 	case err != nil:
 		return append(details, "its values cannot be compared: "+err.Error())
 	case math.IsInf(d.Largest, 0):
 		at.Largest = d.Largest
-		return append(details, fmt.Sprintf("%s of %s differ, some as NaN or infinity", display.Count(d.Count), display.Plural(a.Len(), "value")))
+		return append(details, summary+", some as NaN or infinity")
 	case d.Count > 0 && d.Largest == 0: // strings, signs of zeros, or integers beyond a float's precision
-		return append(details, fmt.Sprintf("%s of %s differ", display.Count(d.Count), display.Plural(a.Len(), "value")))
+		return append(details, summary)
 	case d.Count > 0:
 		at.Largest = max(at.Largest, d.Largest)
-		return append(details, fmt.Sprintf("%s of %s differ, by at most %s", display.Count(d.Count), display.Plural(a.Len(), "value"), display.Approx(d.Largest)))
+		return append(details, summary+", by at most "+display.Approx(d.Largest))
 	}
 	return details
 }

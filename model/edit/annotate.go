@@ -8,9 +8,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Annotate writes inferred types into the value_info of the main graph and its
-// subgraphs. Give it a result of [infer.Options.Strict], so that they hold in every run.
-// It returns the number of values whose declaration it changed.
+// Annotate writes inferred types into the value_info of the main graph and its subgraphs. Pass types inferred with
+// [infer.Options.Strict], so that they are valid in every run. It returns the number of values whose declaration changed.
 func Annotate(types *infer.Result) (*model.Model, int) {
 	total := 0
 	m := changeGraphs(types.Model().Graph(), func(g *model.Graph, p *onnxpb.GraphProto) bool {
@@ -36,7 +35,7 @@ func Annotate(types *infer.Result) (*model.Model, int) {
 	return m, total
 }
 
-// withDeclaredDims keeps what a declaration says and inference does not know.
+// withDeclaredDims fills the unknown dimensions of t from the declared type.
 func withDeclaredDims(t, declared model.Type) model.Type {
 	if t.Kind != declared.Kind || declared.Contradicts(t) {
 		return t

@@ -18,18 +18,18 @@ type Connection struct{ Output, Input string }
 type Appending struct {
 	Connections []Connection
 
-	// Prefix goes before the second model's names that clash with the first's. If PrefixesAll is set, it also goes before
-	// the names of all its nodes and inner values.
+	// Prefix is added to the second model's names that clash with names in the first model. If PrefixesAll is set, Prefix
+	// is added to the names of all nodes and intermediate values of the second model.
 	Prefix      string
 	PrefixesAll bool
 }
 
-// Apply returns one model that computes the first and then the second. Connected outputs stop being outputs, and the second's
-// other inputs and its outputs are added. Both must import the same version of each domain that they share. The result
-// reads the second model's weights from its files, so those must stay as they are until it is saved. The notes are whole
-// sentences on what a person might not expect.
+// Apply returns one model that computes the first model and then the second. Connected outputs are no longer outputs; the
+// second model's other inputs and its outputs are added. The models must import the same version of each shared domain.
+// The result reads weights from the second model's files, so those files must not change until the result is saved. The
+// notes are sentences for the user about changes that may be unexpected.
 func (a Appending) Apply(first, second *model.Model) (joined *model.Model, notes []string, err error) {
-	j := &joining{Appending: a, first: first, second: second}
+	j := &modelMerger{Appending: a, first: first, second: second}
 	for _, step := range []func() error{j.checkModels, j.matchTypes, j.renameFunctions, j.renameValues, j.renameNodes} {
 		if err := step(); err != nil {
 			return nil, nil, err
@@ -39,27 +39,28 @@ func (a Appending) Apply(first, second *model.Model) (joined *model.Model, notes
 	return joined, j.notes, err
 }
 
-// A joining is one call of Apply. Its steps replace the two models by ones that are closer to fitting.
-type joining struct {
+// A modelMerger holds the state of one call of Apply. Each step replaces first or second with a snapshot that has fewer conflicts.
+type modelMerger struct {
 	Appending
 	first, second *model.Model
 	notes         []string
 }
 
-func (j *joining) notef(format string, args ...any) {
+func (j *modelMerger) notef(format string, args ...any) {
 	j.notes = append(j.notes, fmt.Sprintf(format, args...))
 }
 
-func (j *joining) checkModels() error {
+func (j *modelMerger) checkModels() error {
 	for _, m := range []*model.Model{j.first, j.second} {
 		if _, trains := m.Opsets().Version(model.TrainingDomain); trains || len(m.TrainingInfo()) > 0 {
-			return errors.New("a model that is set up for training cannot be joined; run `training strip` on it, or export it for inference")
+			return errors.New("a model that is set up for training cannot be joined; " +
+				"run `training strip` on it, or export it for inference")
 		}
 	}
 	theirs := importedVersions(j.second)
 	for domain, ours := range importedVersions(j.first) {
 		if version, isShared := theirs[domain]; isShared && version != ours {
-			return fmt.Errorf("the models import versions %d and %d of %s; bring them to one first", ours, version, domain)
+			return fmt.Errorf("the models import versions %d and %d of %s; convert them to the same opset first", ours, version, domain)
 		}
 	}
 	if len(j.Connections) == 0 {
@@ -88,11 +89,11 @@ func importedVersions(m *model.Model) map[string]int64 {
 }
 
 // merge puts together two models whose names no longer clash.
-func (j *joining) merge() (*model.Model, error) {
+func (j *modelMerger) merge() (*model.Model, error) {
 	ir := max(j.first.Header().IRVersion, j.second.Header().IRVersion)
 	for _, m := range []**model.Model{&j.first, &j.second} {
-		if ir >= unlistedWeightsSince && (*m).Header().IRVersion < unlistedWeightsSince {
-			*m = UnlistWeights(*m, func(string) bool { return false }) // or a caller could override them
+		if ir >= unlistedInitializersSinceIR && (*m).Header().IRVersion < unlistedInitializersSinceIR {
+			*m = UnlistWeights(*m, func(string) bool { return false }) // otherwise a caller could override the weights
 		}
 	}
 	second, data, err := detachTensors(j.connect())
@@ -101,37 +102,39 @@ func (j *joining) merge() (*model.Model, error) {
 	}
 	ours, theirs := importedVersions(j.first), raw.Of(second).Root
 	joined := changeRoot(j.first, func(root *onnxpb.ModelProto) {
-		assign(&root.IrVersion, root.GetIrVersion(), ir)
+		setIfChanged(&root.IrVersion, root.GetIrVersion(), ir)
 		root.Graph, root.Functions = j.mergeGraphs(root.GetGraph(), theirs.GetGraph()), append(root.Functions, theirs.GetFunctions()...)
 		root.MetadataProps = j.mergeMetadata(root.GetMetadataProps(), theirs.GetMetadataProps())
 		root.OpsetImport = append(root.OpsetImport, raw.Without(theirs.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool {
 			_, isImported := ours[cmp.Or(o.GetDomain(), model.DefaultDomain)]
 			return isImported
 		})...)
-		root.Configuration = append(root.Configuration, raw.Without(theirs.GetConfiguration(), func(c *onnxpb.DeviceConfigurationProto) bool {
+		isDuplicate := func(c *onnxpb.DeviceConfigurationProto) bool {
 			isSame := func(own *onnxpb.DeviceConfigurationProto) bool { return own.GetName() == c.GetName() }
 			return slices.ContainsFunc(root.GetConfiguration(), isSame)
-		})...)
+		}
+		root.Configuration = append(root.Configuration, raw.Without(theirs.GetConfiguration(), isDuplicate)...)
 	})
 	data.attachTo(joined)
 	return joined, nil
 }
 
-// connect returns the second model reading the first's values in place of its connected inputs.
-func (j *joining) connect() *model.Model {
+// connect returns the second model, with its connected inputs replaced by the first model's values.
+func (j *modelMerger) connect() *model.Model {
 	g, names, isConnected := j.second.Graph(), newValueNames(), map[string]bool{}
 	var identities []*onnxpb.NodeProto
 	for _, c := range j.Connections {
 		in, _ := g.Value(c.Input)
 		if isConnected[c.Input] = true; in.IsOutput() {
-			identities = append(identities, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{c.Output}, Output: []string{c.Input}})
+			identities = append(identities, identityNode(c.Output, c.Input))
 		} else {
 			names.set(in, c.Output)
 		}
 	}
 	return changeAll(j.second, func(inner *model.Graph, p *onnxpb.GraphProto) bool {
 		if inner == g {
-			dropMentions(p, func(name string) bool { return isConnected[name] || !isTaken(g, name) }) // a stale one might name a value of ours
+			// A stale declaration could name a value of the first model.
+			dropDeclarations(p, func(name string) bool { return isConnected[name] || !isDefinedInScope(g, name) })
 			drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return isConnected[t.GetName()] })
 			p.Node = slices.Concat(identities, p.GetNode())
 		}
@@ -139,13 +142,13 @@ func (j *joining) connect() *model.Model {
 	})
 }
 
-func (j *joining) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.GraphProto {
+func (j *modelMerger) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.GraphProto {
 	p, isConnected := raw.Shallow(ours), map[string]bool{}
 	for _, c := range j.Connections {
 		isConnected[c.Output] = true
 	}
 	drop(&p.Output, func(_ int, out *onnxpb.ValueInfoProto) bool {
-		// Its declaration may be all that is known of its type.
+		// Keep the declaration as value_info, because the type may not be inferable.
 		if v, _ := j.first.Graph().Value(out.GetName()); isConnected[out.GetName()] && len(v.Declarations()) == 1 && !v.IsWeight() {
 			p.ValueInfo = append(p.ValueInfo, out)
 		}
@@ -160,8 +163,8 @@ func (j *joining) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.GraphProt
 	return p
 }
 
-// mergeMetadata keeps both values of a key that the models disagree on.
-func (j *joining) mergeMetadata(ours, theirs entries) entries {
+// mergeMetadata merges two lists. If a key has different values, both are kept, and the second gets a new key.
+func (j *modelMerger) mergeMetadata(ours, theirs entries) entries {
 	merged, values := slices.Clip(ours), map[string]string{}
 	for _, e := range ours {
 		values[e.GetKey()] = e.GetValue()
@@ -174,8 +177,8 @@ func (j *joining) mergeMetadata(ours, theirs entries) entries {
 		if value, has := values[e.GetKey()]; has && value == e.GetValue() {
 			continue
 		} else if has {
-			key := freeName(j.Prefix+e.GetKey(), isTaken)
-			j.notef("Both models have the metadata key %q, so the other's value is now under %q.", e.GetKey(), key)
+			key := uniqueName(j.Prefix+e.GetKey(), isTaken)
+			j.notef("Both models have the metadata key %q, so the other model's value is now under %q.", e.GetKey(), key)
 			e = raw.Shallow(e)
 			e.Key = &key
 		}
@@ -184,8 +187,8 @@ func (j *joining) mergeMetadata(ours, theirs entries) entries {
 	return merged
 }
 
-// freeName returns want, or want with a suffix such as "_1".
-func freeName(want string, isTaken func(string) bool) string {
+// uniqueName returns want, or want with a suffix such as "_1".
+func uniqueName(want string, isTaken func(string) bool) string {
 	name := want
 	for i := 1; isTaken(name); i++ {
 		name = fmt.Sprint(want, "_", i)

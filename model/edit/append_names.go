@@ -14,43 +14,43 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// renameValues leaves no name to both models. An input or an output of the second keeps its name unless the first has one
-// of that name too, and so an inner value of the first gives way.
-func (j *joining) renameValues() error {
+// renameValues renames values until the two models share no name. An input or output of the second model keeps its name,
+// unless the first model has an input or output of that name. An intermediate value of the first model is renamed instead.
+func (j *modelMerger) renameValues() error {
 	ours, theirs := j.first.Namer(), j.second.Namer()
 	fresh := func(want string) string {
-		return ours.Fresh(freeName(want, func(name string) bool { return ours.Taken(name) || theirs.Taken(name) }))
+		return ours.Fresh(uniqueName(want, func(name string) bool { return ours.Taken(name) || theirs.Taken(name) }))
 	}
 	isOurPort, isPort := j.remainingPorts()
-	givesWay, theirNames := map[string]string{}, map[string]string{}
+	firstNames, secondNames := map[string]string{}, map[string]string{}
 	for g := range j.second.Graph().Graphs() {
 		for v := range g.Values() {
 			name := v.Name()
-			if _, isSeen := theirNames[name]; isSeen {
+			if _, isSeen := secondNames[name]; isSeen {
 				continue
 			}
-			switch theirNames[name] = name; {
+			switch secondNames[name] = name; {
 			case isPort[name] && isOurPort[name]:
-				theirNames[name] = fresh(j.Prefix + name)
-				j.notef("Both models have an input or an output %q, so the other's is now %q.", name, theirNames[name])
+				secondNames[name] = fresh(j.Prefix + name)
+				j.notef("Both models have an input or an output %q, so the other model's is now %q.", name, secondNames[name])
 			case isPort[name] && ours.Taken(name):
-				givesWay[name] = fresh(name + "_inner")
+				firstNames[name] = fresh(name + "_inner")
 			case !isPort[name] && (j.PrefixesAll || ours.Taken(name)):
-				theirNames[name] = fresh(j.Prefix + name)
+				secondNames[name] = fresh(j.Prefix + name)
 			}
 		}
 	}
-	j.noteRenamed(givesWay, theirNames, isPort)
-	j.first, j.second = renameByName(j.first, givesWay), renameByName(j.second, theirNames)
+	j.noteRenamed(firstNames, secondNames, isPort)
+	j.first, j.second = renameByName(j.first, firstNames), renameByName(j.second, secondNames)
 	j.Connections = slices.Clone(j.Connections)
 	for i, c := range j.Connections {
-		j.Connections[i] = Connection{cmp.Or(givesWay[c.Output], c.Output), theirNames[c.Input]}
+		j.Connections[i] = Connection{cmp.Or(firstNames[c.Output], c.Output), secondNames[c.Input]}
 	}
 	return nil
 }
 
-// noteRenamed counts the inner values that clashed.
-func (j *joining) noteRenamed(ours, theirs map[string]string, isPort map[string]bool) {
+// noteRenamed adds notes about the intermediate values that were renamed.
+func (j *modelMerger) noteRenamed(ours, theirs map[string]string, isPort map[string]bool) {
 	for _, old := range slices.Sorted(maps.Keys(ours)) {
 		j.notef("The other model's %q keeps its name, so this model's inner value of that name is now %q.", old, ours[old])
 	}
@@ -63,8 +63,8 @@ func (j *joining) noteRenamed(ours, theirs map[string]string, isPort map[string]
 	}
 }
 
-// remainingPorts returns the names of each model's inputs and outputs that the joined model has too.
-func (j *joining) remainingPorts() (ours, theirs map[string]bool) {
+// remainingPorts returns the names of each model's inputs and outputs that remain inputs or outputs of the merged model.
+func (j *modelMerger) remainingPorts() (ours, theirs map[string]bool) {
 	ours, theirs = map[string]bool{}, map[string]bool{}
 	add := func(names map[string]bool, ports []model.Port) {
 		for _, p := range ports {
@@ -72,19 +72,19 @@ func (j *joining) remainingPorts() (ours, theirs map[string]bool) {
 		}
 	}
 	add(ours, j.first.Graph().Outputs())
-	add(theirs, overridable(j.second))
+	add(theirs, feedableInputs(j.second))
 	for _, c := range j.Connections {
 		delete(ours, c.Output)
 		delete(theirs, c.Input)
 	}
-	add(ours, overridable(j.first))
+	add(ours, feedableInputs(j.first))
 	add(theirs, j.second.Graph().Outputs())
 	return ours, theirs
 }
 
-// overridable returns the inputs that a caller must or may give.
-func overridable(m *model.Model) []model.Port {
-	if m.Header().IRVersion < unlistedWeightsSince {
+// feedableInputs returns the inputs that a caller must or may feed.
+func feedableInputs(m *model.Model) []model.Port {
+	if m.Header().IRVersion < unlistedInitializersSinceIR {
 		return m.Graph().Inputs()
 	}
 	return m.Graph().DeclaredInputs()
@@ -92,11 +92,11 @@ func overridable(m *model.Model) []model.Port {
 
 // renameByName renames the values of the main graph and its subgraphs. No new name may be in use.
 func renameByName(m *model.Model, names map[string]string) *model.Model {
-	r := renaming(func(name string) string { return cmp.Or(names[name], name) })
+	r := renameFunc(func(name string) string { return cmp.Or(names[name], name) })
 	return changeGraphs(m.Graph(), func(_ *model.Graph, p *onnxpb.GraphProto) bool { return r.graph(p) })
 }
 
-func (j *joining) renameNodes() error {
+func (j *modelMerger) renameNodes() error {
 	isOurs, isTaken := map[string]bool{}, map[string]bool{}
 	for _, m := range []*model.Model{j.second, j.first} {
 		clear(isOurs)
@@ -110,7 +110,7 @@ func (j *joining) renameNodes() error {
 	for g := range j.second.Graph().Graphs() {
 		for n := range g.Nodes() {
 			if n.Name() != "" && (j.PrefixesAll || isOurs[n.Name()]) {
-				name := freeName(j.Prefix+n.Name(), func(name string) bool { return isTaken[name] })
+				name := uniqueName(j.Prefix+n.Name(), func(name string) bool { return isTaken[name] })
 				renames, isTaken[name] = append(renames, Rename[model.Node]{n, name}), true
 			}
 		}
@@ -120,7 +120,7 @@ func (j *joining) renameNodes() error {
 	return err
 }
 
-// An operatorID is how a node calls a function.
+// An operatorID identifies the operator or function that a node calls.
 type operatorID struct{ domain, name, overload string }
 
 func calleeOf(n model.Node) operatorID { return operatorID{n.Domain(), n.OpType(), n.Overload()} }
@@ -141,8 +141,9 @@ func operatorsOf(m *model.Model) map[operatorID]*model.Function {
 	return operators
 }
 
-// renameFunctions drops the second model's functions that the first has too, and renames those that only share a name.
-func (j *joining) renameFunctions() error {
+// renameFunctions drops the second model's functions that are identical in the first model, and renames the functions that
+// have the same name but a different definition.
+func (j *modelMerger) renameFunctions() error {
 	ours, theirs := operatorsOf(j.first), operatorsOf(j.second)
 	for _, f := range j.first.Functions() {
 		if own, isCalled := theirs[idOf(f)]; isCalled && own == nil {
@@ -155,7 +156,7 @@ func (j *joining) renameFunctions() error {
 		if _, clashes := ours[id]; !clashes || isShared[id] || names[id] != "" {
 			continue
 		}
-		names[id] = freeName(f.Name(), func(name string) bool {
+		names[id] = uniqueName(f.Name(), func(name string) bool {
 			_, isOurs := ours[operatorID{id.domain, name, id.overload}]
 			_, isTheirs := theirs[operatorID{id.domain, name, id.overload}]
 			return isOurs || isTheirs
@@ -186,7 +187,7 @@ func (j *joining) renameFunctions() error {
 	return nil
 }
 
-// sharedFunctions returns the functions of a model that equal one of ours, as do all that they call.
+// sharedFunctions returns the functions of m that are identical in ours, including all functions that they call.
 func sharedFunctions(ours map[operatorID]*model.Function, m *model.Model) map[operatorID]bool {
 	isShared := map[operatorID]bool{}
 	var shares func(f *model.Function) bool
@@ -195,7 +196,7 @@ func sharedFunctions(ours map[operatorID]*model.Function, m *model.Model) map[op
 		if known, isSeen := isShared[id]; isSeen {
 			return known
 		}
-		isShared[id] = false // until its callees are, which ends a recursion
+		isShared[id] = false // assumed while the callees are checked, which stops infinite recursion
 		if ours[id] == nil || !proto.Equal(raw.Of(ours[id]), raw.Of(f)) || refersToData(f) {
 			return false
 		}
@@ -215,7 +216,8 @@ func sharedFunctions(ours map[operatorID]*model.Function, m *model.Model) map[op
 	return isShared
 }
 
-// refersToData reports whether a function has a tensor that is in a file, which equal messages say nothing about.
+// refersToData reports whether a function has a tensor whose data is in a file. Equal messages do not prove that such data
+// is equal.
 func refersToData(f *model.Function) (refers bool) {
 	tree := raw.Of(f.Body().Model())
 	raw.EachTensor(&onnxpb.ModelProto{Functions: []*onnxpb.FunctionProto{raw.Of(f)}}, func(t *onnxpb.TensorProto) {

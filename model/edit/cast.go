@@ -16,7 +16,7 @@ func CastableFloats() []model.Elem {
 	return []model.Elem{model.Float16, model.BFloat16, model.Float32, model.Float64}
 }
 
-// MixedFloats returns the slots of inputs that must share one type, and have several of the [CastableFloats].
+// MixedFloats returns the slots of the inputs that must have the same type, but have different types among [CastableFloats].
 func MixedFloats(types *infer.Result, n model.Node) []int {
 	schema := opset.Of(n)
 	if schema == nil {
@@ -38,8 +38,8 @@ func MixedFloats(types *infer.Result, n model.Node) []int {
 	return slots[mixed]
 }
 
-// CastInputs adds a Cast before each of a node's [MixedFloats] that has another type than to.
-// Other readers of those values are left as they are.
+// CastInputs inserts a Cast for each of a node's [MixedFloats] whose type differs from to. Other consumers of those values
+// are not changed.
 func CastInputs(types *infer.Result, n model.Node, to model.Elem) (*model.Model, error) {
 	slots, g := MixedFloats(types, n), n.Graph()
 	if version, _ := g.OpsetVersion(model.DefaultDomain); version < 6 {

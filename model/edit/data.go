@@ -11,22 +11,14 @@ import (
 
 type tensorChange func(*onnxpb.TensorProto) *onnxpb.TensorProto
 
-// changeTensors offers change every tensor of a model, in weights and attributes.
+// changeTensors applies change to every tensor of a model, in initializers and attributes.
 func changeTensors(m *model.Model, change tensorChange) *model.Model {
-	return changeAll(changeDefaults(m, change), func(_ *model.Graph, p *onnxpb.GraphProto) bool {
-		return anyOf(change.each(&p.Initializer), change.eachSparse(&p.SparseInitializer), changeEach(&p.Node, func(_ int, old *onnxpb.NodeProto) *onnxpb.NodeProto {
-			attributes := old.GetAttribute()
-			if !changeEach(&attributes, change.attribute) {
-				return old
-			}
-			n := raw.Shallow(old)
-			n.Attribute = attributes
-			return n
-		}))
+	return changeAll(changeFunctionDefaults(m, change), func(_ *model.Graph, p *onnxpb.GraphProto) bool {
+		return anyOf(change.each(&p.Initializer), change.eachSparse(&p.SparseInitializer), changeEach(&p.Node, change.node))
 	})
 }
 
-func changeDefaults(m *model.Model, change tensorChange) *model.Model {
+func changeFunctionDefaults(m *model.Model, change tensorChange) *model.Model {
 	functions := raw.Of(m).Root.GetFunctions()
 	if !changeEach(&functions, func(_ int, f *onnxpb.FunctionProto) *onnxpb.FunctionProto {
 		if defaults := f.GetAttributeProto(); changeEach(&defaults, change.attribute) {
@@ -58,6 +50,16 @@ func (c tensorChange) sparse(old *onnxpb.SparseTensorProto) *onnxpb.SparseTensor
 	return t
 }
 
+func (c tensorChange) node(_ int, old *onnxpb.NodeProto) *onnxpb.NodeProto {
+	attributes := old.GetAttribute()
+	if !changeEach(&attributes, c.attribute) {
+		return old
+	}
+	n := raw.Shallow(old)
+	n.Attribute = attributes
+	return n
+}
+
 func (c tensorChange) attribute(_ int, old *onnxpb.AttributeProto) *onnxpb.AttributeProto {
 	t, sparse, tensors, sparseTensors := c(old.GetT()), c.sparse(old.GetSparseTensor()), old.GetTensors(), old.GetSparseTensors()
 	if !anyOf(t != old.GetT(), sparse != old.GetSparseTensor(), c.each(&tensors), c.eachSparse(&sparseTensors)) {
@@ -68,8 +70,7 @@ func (c tensorChange) attribute(_ int, old *onnxpb.AttributeProto) *onnxpb.Attri
 	return a
 }
 
-// Relink makes the tensors that are stored in one data file refer to another,
-// which must be there.
+// Relink changes the external data location of tensors from old to location. The new data file must exist.
 func Relink(m *model.Model, old, location string) (*model.Model, error) {
 	relinked := changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
 		for i, e := range t.GetExternalData() {

@@ -6,8 +6,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// withType changes what differs in a declaration, and keeps its denotations and all
-// else that still applies.
+// withType returns a declaration with type t. It changes only the parts that differ, so denotations and other fields are kept.
 func withType(info *onnxpb.ValueInfoProto, t model.Type) *onnxpb.ValueInfoProto {
 	old, wanted := model.TypeFromProto(info.GetType()), t.Proto()
 	if old.Equal(t) {
@@ -25,7 +24,7 @@ func withType(info *onnxpb.ValueInfoProto, t model.Type) *onnxpb.ValueInfoProto 
 	}
 	tensor, shape := raw.Shallow(info.GetType().GetTensorType()), wanted.GetTensorType().GetShape()
 	info.Type.Value = &onnxpb.TypeProto_TensorType{TensorType: tensor}
-	assign(&tensor.ElemType, int32(old.Elem), int32(t.Elem))
+	setIfChanged(&tensor.ElemType, int32(old.Elem), int32(t.Elem))
 	if !old.Ranked || !t.Ranked || len(old.Shape) != len(t.Shape) {
 		tensor.Shape = shape
 		return info
@@ -41,7 +40,7 @@ func withType(info *onnxpb.ValueInfoProto, t model.Type) *onnxpb.ValueInfoProto 
 	return info
 }
 
-// isDeclarable reports whether t has its element types, which runtimes insist on.
+// isDeclarable reports whether all element types in t are known, which runtimes require.
 func isDeclarable(t *model.Type) bool {
 	switch {
 	case t == nil || t.Kind == model.UnknownKind:

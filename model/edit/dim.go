@@ -11,25 +11,24 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A DimReport says what [SetDim] did about the nodes that the dim reaches, and
-// where it has no proof. Its nodes are of the model before the edit.
+// A DimReport lists the nodes that [SetDim] changed, and the nodes whose correctness it could not prove. The nodes belong
+// to the model before the edit.
 type DimReport struct {
 	Rewritten []model.Node // Reshapes with a new target
 	Adapted   []model.Node // other nodes, with new sizes or with an input that is now repeated for each sample
-	Assumed   []model.Node // Reshapes in which the dim could lie in several places, and Splits that kept their uneven shares
-	Unproven  []model.Node // Reshapes and Splits that may pin the old size or split the dim, and are left as they are
+	Assumed   []model.Node // Reshapes in which the dimension's position is ambiguous, and Splits that kept their uneven sizes
+	Unproven  []model.Node // unchanged Reshapes and Splits that may hard-code the old size or split the dimension
 
-	// The other lists are for a dim that may be a batch: one that was 1, or is on axis 0.
-	Mixing      []model.Node // their result for one sample depends on the others, or on how many there are
-	Unchecked   []model.Node // it is not known that they keep the samples apart
-	Waiting     []model.Node // they also read a value that has the old size, and comes from another input
-	Interleaved []model.Node // they give an output of the model in which the dim is an inner part of an axis
+	// The remaining lists are filled only if the dimension may be the batch: its size was 1, or it is on axis 0.
+	Mixing      []model.Node // nodes whose result for one sample depends on other samples or on the batch size
+	Unchecked   []model.Node // nodes that are not known to keep the samples independent
+	Waiting     []model.Node // nodes that also consume a value of the old size, derived from another input
+	Interleaved []model.Node // nodes that produce a model output in which the dimension is an inner part of an axis
 }
 
-// SetDim gives one axis of an input a size or a name, and brings the declared
-// shapes that follow from it up to date. If the axis had a size, it follows the dim
-// through the model and changes the Reshape targets and other sizes that hold it.
-// A shared constant is copied first.
+// SetDim sets one dimension of an input to a size or a symbolic name, and updates the declared shapes that depend on it.
+// If the dimension had a fixed size, SetDim traces it through the model, and updates the Reshape targets and other
+// constants that contain that size. A shared constant is copied first.
 func SetDim(in model.Value, axis int, d model.Dim) (*model.Model, DimReport, error) {
 	m, t := in.Graph().Model(), in.Type()
 	switch {
@@ -44,11 +43,11 @@ func SetDim(in model.Value, axis int, d model.Dim) (*model.Model, DimReport, err
 	edited, report := withDim(m, d, changed), DimReport{}
 	if was, fixed := t.Shape[axis].Size(); fixed && was > 0 {
 		const probe = "onnxtui_changed_dim"
-		traced := withDim(m, model.Named(probe), append(changedEarlier(m, changed, was, d), changed)...)
+		traced := withDim(m, model.Named(probe), append(alreadyChangedAxes(m, changed, was, d), changed)...)
 		found := infer.TraceDim(traced, dimtrace.Request{Name: probe, Was: was, Now: d})
 		edited, report = applyFixes(edited, changed, found.Fixes), newDimReport(m, found)
 	}
-	return redeclare(m, edited, t.Shape[axis], d), report, nil
+	return updateDeclaredDims(m, edited, t.Shape[axis], d), report, nil
 }
 
 type inputAxis struct {
@@ -70,9 +69,9 @@ func withDim(m *model.Model, d model.Dim, axes ...inputAxis) *model.Model {
 	})
 }
 
-// changedEarlier returns the axes of other inputs that have the new dim already, and so are the same dim.
-// A name counts on any axis. A size or ? counts on the same axis.
-func changedEarlier(m *model.Model, changed inputAxis, was int64, d model.Dim) (axes []inputAxis) {
+// alreadyChangedAxes returns the axes of other inputs that already have the new dimension d, and so are the same
+// dimension. A symbolic name matches on any axis. A size or an unknown dimension matches only on the same axis.
+func alreadyChangedAxes(m *model.Model, changed inputAxis, was int64, d model.Dim) (axes []inputAxis) {
 	for _, in := range m.Graph().Inputs() {
 		switch shape := in.Type.Shape; {
 		case in.Name == changed.input:
@@ -82,7 +81,7 @@ func changedEarlier(m *model.Model, changed inputAxis, was int64, d model.Dim) (
 			axes = append(axes, inputAxis{in.Name, slices.Index(shape, d)})
 		}
 	}
-	// They cannot have had the old size if the model does not work with it.
+	// If the old size on these axes causes shape conflicts, the axes never had that size.
 	if len(axes) > 0 && len(freshTypes(withDim(m, model.Fixed(was), axes...)).Conflicts()) > len(freshTypes(m).Conflicts()) {
 		return nil
 	}
@@ -115,8 +114,8 @@ func newDimReport(m *model.Model, found dimtrace.Report) DimReport {
 	}
 }
 
-// redeclare changes each declared dim whose inferred one the edit has changed.
-func redeclare(before, after *model.Model, was, now model.Dim) *model.Model {
+// updateDeclaredDims updates each declared dimension whose inferred value differs between before and after.
+func updateDeclaredDims(before, after *model.Model, was, now model.Dim) *model.Model {
 	old, types := freshTypes(before), freshTypes(after)
 	isGone := was.Name() != "" && !slices.Contains(infer.DimNames(after), was.Name())
 	update := func(shape, from, to []model.Dim) {
@@ -124,7 +123,7 @@ func redeclare(before, after *model.Model, was, now model.Dim) *model.Model {
 			switch {
 			case len(to) == len(shape) && len(from) == len(shape) && from[axis] != to[axis]:
 				shape[axis] = to[axis]
-			case len(to) == len(shape) && len(from) == 0 && to[axis] != (model.Dim{}): // the edit has mended a conflict
+			case len(to) == len(shape) && len(from) == 0 && to[axis] != (model.Dim{}): // the edit has fixed a conflict
 				shape[axis] = to[axis]
 			case len(from) == len(shape) && len(to) == 0 && declared == was:
 				shape[axis] = model.Dim{}
@@ -142,17 +141,17 @@ func redeclare(before, after *model.Model, was, now model.Dim) *model.Model {
 				return info
 			}
 			t := model.TypeFromProto(info.GetType())
-			update(itemShape(t), itemShape(old.Type(same)), itemShape(types.Type(v)))
+			update(tensorShape(t), tensorShape(old.Type(same)), tensorShape(types.Type(v)))
 			return withType(info, t)
 		}
 		return anyOf(changeEach(&p.ValueInfo, change), changeEach(&p.Output, change), g != after.Graph() && changeEach(&p.Input, change))
 	})
 }
 
-// itemShape returns the shape of a tensor, or of the tensors in a sequence or an optional.
-func itemShape(t model.Type) []model.Dim {
+// tensorShape returns the shape of a tensor, or of the tensors in a sequence or an optional.
+func tensorShape(t model.Type) []model.Dim {
 	if t.Inner != nil {
-		return itemShape(*t.Inner)
+		return tensorShape(*t.Inner)
 	}
 	return t.Shape
 }

@@ -10,18 +10,18 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A dimFixer gives nodes the inputs with which they follow a changed dim.
+// A dimFixer rewrites the inputs of nodes so that the nodes work with a changed dimension.
 type dimFixer struct {
-	source inputAxis // where the dim can be read when the model runs
+	source inputAxis // the input axis from which the dimension is read at run time
 	fixes  map[model.Use]dimtrace.Fix
 
-	// inPlace holds the new data of each stored list that has been looked at, or nil if its readers disagree.
+	// inPlace maps each constant list seen so far to its new values, or to nil if its consumers need different values.
 	inPlace map[*onnxpb.TensorProto][]int64
 
-	nodeWriter // has all the nodes of a graph, so far
+	nodeWriter // collects the nodes of the current graph
 }
 
-// applyFixes takes fixes for a snapshot that differs from m only in its inputs' dims.
+// applyFixes applies fixes that were found on a snapshot that differs from m only in the dimensions of its inputs.
 func applyFixes(m *model.Model, source inputAxis, fixes []dimtrace.Fix) *model.Model {
 	f := &dimFixer{source: source, fixes: map[model.Use]dimtrace.Fix{}, inPlace: map[*onnxpb.TensorProto][]int64{}}
 	f.namer = m.Namer()
@@ -59,7 +59,7 @@ func (f *dimFixer) changeGraph(g *model.Graph, p *onnxpb.GraphProto) bool {
 	return changed
 }
 
-// withSplit returns a Split with other sizes, or for nil with equal parts.
+// withSplit returns a copy of a Split node with new sizes. Nil sizes mean equal parts.
 func withSplit(node *onnxpb.NodeProto, sizes []int64) *onnxpb.NodeProto {
 	node = raw.Shallow(node)
 	node.Attribute = withAttributes(node.GetAttribute(), []model.Attribute{model.IntsAttr("split", sizes...)})
@@ -67,7 +67,7 @@ func withSplit(node *onnxpb.NodeProto, sizes []int64) *onnxpb.NodeProto {
 	return node
 }
 
-// changeInPlace plans to overwrite a stored list, if all its readers want the same numbers.
+// changeInPlace plans to overwrite a constant list, if all its consumers need the same values.
 func (f *dimFixer) changeInPlace(v model.Value, fix dimtrace.Fix) bool {
 	t, stored := Stored(v)
 	list := fix.Constants()
@@ -93,7 +93,7 @@ func (f *dimFixer) newInput(inputs []string, fix dimtrace.Fix) string {
 	case dimtrace.Tile:
 		block := old
 		if fix.Block > 0 {
-			indices := f.vector(old+"_first_indices", counting(int(fix.Block)))
+			indices := f.vector(old+"_first_indices", indexRange(int(fix.Block)))
 			block = f.add("Gather", old+"_first", []string{old, indices}, model.IntAttr("axis", int64(fix.Axis)))
 		}
 		if fix.List == nil {
@@ -108,7 +108,7 @@ func (f *dimFixer) newInput(inputs []string, fix dimtrace.Fix) string {
 }
 
 // offset adds the nodes that compute indices mod bounds + sample × the first bound.
-// The remainder turns an index that counts from the end into one that does not.
+// The Mod converts negative indices to non-negative ones.
 func (f *dimFixer) offset(indices string, bounds []int64, rank int) string {
 	name := indices + dimtrace.OffsetName
 	steps, column := make([]int64, len(bounds)), slices.Repeat([]int64{1}, rank)
@@ -124,7 +124,7 @@ func (f *dimFixer) dimSize() string {
 	return f.sizes(f.source.input, f.scalar(f.source.input+"_axis", int64(f.source.axis)))
 }
 
-// list adds the nodes that compute entries, given the names of the node's first input and of the old list.
+// list adds the nodes that compute entries. data names the node's first input, and old names the list to replace.
 func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string {
 	var constants, perDim, perAxis, axes, divisors []int64
 	kept := make([]int64, len(entries))
@@ -149,7 +149,7 @@ func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string
 	return sum
 }
 
-// sizes adds the nodes that read some axes' sizes of a value.
+// sizes adds the nodes that compute the sizes of a value's given axes.
 func (f *dimFixer) sizes(value, axes string) string {
 	return f.add("Gather", value+"_sizes", []string{f.add("Shape", value+"_shape", []string{value}), axes})
 }

@@ -1,9 +1,7 @@
-// Package edit changes models. Each edit returns a new snapshot that shares
-// all that it did not touch, and leaves the old one as it was. An edit that
-// would change nothing returns the very same model.
+// Package edit changes models. Each edit returns a new snapshot that shares all unchanged parts with the old snapshot,
+// which is not modified. An edit that changes nothing returns the same model.
 //
-// Edits know nothing of gradients. After one of a model that has a loss, call
-// UpdateGradients in package train.
+// Edits do not update gradients. After editing a model that has a loss, call UpdateGradients in package train.
 package edit
 
 import (
@@ -12,7 +10,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// changeRoot and changeGraph hand change a shallow copy to assign to.
+// changeRoot returns a snapshot with a modified root. Like changeGraph, it passes a shallow copy to change.
 func changeRoot(m *model.Model, change func(*onnxpb.ModelProto)) *model.Model {
 	root := raw.Shallow(raw.Of(m).Root)
 	change(root)

@@ -26,7 +26,9 @@ func ExampleHolder_SetMetadata() {
 }
 
 func TestMetadataOnEveryValueComesAndGoesWithoutTrace(t *testing.T) {
-	for _, name := range []string{"mlp_ts.onnx", "sparse_initializer.onnx", "function_overloads.onnx", "outer_scope.onnx", "training_info.onnx"} {
+	for _, name := range []string{
+		"mlp_ts.onnx", "sparse_initializer.onnx", "function_overloads.onnx", "outer_scope.onnx", "training_info.onnx",
+	} {
 		m := Must(codec.Load(Path(name)))
 		for g := range m.Graphs() {
 			for v := range g.Values() {
@@ -92,7 +94,8 @@ func TestRedeclaringKeepsDenotations(t *testing.T) {
 
 func TestDataMovesWhereverATensorStands(t *testing.T) {
 	p := SketchProto("function F {; input a; b = Neg a; output b; }; weight w f32[512]")
-	p.GetFunctions()[0].AttributeProto = []*onnxpb.AttributeProto{{Name: new("table"), T: SketchProto("weight t f32[512]").GetGraph().GetInitializer()[0]}}
+	table := SketchProto("weight t f32[512]").GetGraph().GetInitializer()[0]
+	p.GetFunctions()[0].AttributeProto = []*onnxpb.AttributeProto{{Name: new("table"), T: table}}
 	m := Must(edit.Externalize(model.FromProto(p), 1024))
 	w, _ := m.Graph().Value("w")
 	m = Must(edit.SetWeights(m, edit.Weight{Value: w, Dims: []int64{512}, Data: make([]byte, 2048)}))

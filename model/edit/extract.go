@@ -11,15 +11,14 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Extract cuts out the part of a model that computes some values from others. It
-// keeps the inputs, weights, functions and imports that this part needs, and drops
-// the training info. If the first of to is in a subgraph, the part runs without the
-// If or Loop around it, and the inputs of a body become inputs of the model.
+// Extract returns the part of a model that computes the values in to from the values in from. It keeps the inputs,
+// weights, functions and imports that this part needs, and drops the training info. If to[0] is in a subgraph, the part
+// runs without the enclosing If or Loop, and the subgraph's inputs become inputs of the model.
 func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) {
 	if len(to) == 0 || to[0].Graph() == types.Model().Graph() {
 		return extractMain(types, from, to)
 	}
-	lifted, err := lift(types, to[0].Graph())
+	lifted, err := hoistSubgraph(types, to[0].Graph())
 	if err != nil {
 		return nil, err
 	}
@@ -34,12 +33,12 @@ func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) 
 	return extractMain(infer.Run(lifted), ends[:len(from)], ends[len(from):])
 }
 
-// lift returns a model whose main graph is a subgraph, after all that runs before that.
-func lift(types *infer.Result, inner *model.Graph) (*model.Model, error) {
+// hoistSubgraph returns a model whose main graph has the nodes of inner, preceded by the outer nodes that run before inner.
+func hoistSubgraph(types *infer.Result, inner *model.Graph) (*model.Model, error) {
 	m := types.Model()
 	p, defined := &onnxpb.GraphProto{Name: raw.Of(m.Graph()).Name}, map[string]*model.Graph{}
 	for g, owner := inner, (model.Node{}); ; g = owner.Graph() {
-		part, names := before(types, g, owner)
+		part, names := graphPrefix(types, g, owner)
 		for _, name := range names {
 			if other := defined[name]; other != nil && other != g && name != "" {
 				return nil, fmt.Errorf("%q names a value in %s and another in %s; rename one first", name, g.Path(), other.Path())
@@ -47,19 +46,22 @@ func lift(types *infer.Result, inner *model.Graph) (*model.Model, error) {
 			defined[name] = g
 		}
 		p.Node, p.Input = slices.Concat(part.GetNode(), p.GetNode()), slices.Concat(part.GetInput(), p.GetInput())
-		p.Initializer, p.SparseInitializer = slices.Concat(raw.Of(g).GetInitializer(), p.GetInitializer()), slices.Concat(raw.Of(g).GetSparseInitializer(), p.GetSparseInitializer())
-		p.ValueInfo = slices.Concat(raw.Without(raw.Of(g).GetValueInfo(), func(info *onnxpb.ValueInfoProto) bool { return defined[info.GetName()] != g }), p.GetValueInfo())
+		p.Initializer = slices.Concat(raw.Of(g).GetInitializer(), p.GetInitializer())
+		p.SparseInitializer = slices.Concat(raw.Of(g).GetSparseInitializer(), p.GetSparseInitializer())
+		isForeign := func(info *onnxpb.ValueInfoProto) bool { return defined[info.GetName()] != g }
+		p.ValueInfo = slices.Concat(raw.Without(raw.Of(g).GetValueInfo(), isForeign), p.GetValueInfo())
 		var nested bool
 		if owner, nested = g.Owner(); g == m.Graph() {
 			return changeRoot(m, func(root *onnxpb.ModelProto) { root.Graph, root.TrainingInfo = p, nil }), nil
 		} else if !nested {
-			return nil, errors.New("a part of a function or of the training info cannot be cut out; cut around the node that calls it")
+			return nil, errors.New("values inside a function or the training info cannot be extracted; use values of the calling graph")
 		}
 	}
 }
 
-// before returns a graph's inputs, its nodes up to one, and the names that these and its weights define.
-func before(types *infer.Result, g *model.Graph, end model.Node) (part *onnxpb.GraphProto, names []string) {
+// graphPrefix returns g's inputs and the nodes before end. names lists the values that these inputs, nodes and g's
+// initializers define.
+func graphPrefix(types *infer.Result, g *model.Graph, end model.Node) (part *onnxpb.GraphProto, names []string) {
 	part = &onnxpb.GraphProto{}
 	for _, in := range raw.Of(g).GetInput() {
 		v, named := g.Value(in.GetName())
@@ -83,10 +85,11 @@ func before(types *infer.Result, g *model.Graph, end model.Node) (part *onnxpb.G
 func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, error) {
 	m, p := types.Model(), raw.Shallow(raw.Of(types.Model().Graph()))
 	declared := func(list []*onnxpb.ValueInfoProto, v model.Value) (*onnxpb.ValueInfoProto, error) {
-		if i := slices.IndexFunc(list, func(info *onnxpb.ValueInfoProto) bool { return info.GetName() == v.Name() }); i >= 0 && v.Graph() == m.Graph() {
+		i := slices.IndexFunc(list, func(info *onnxpb.ValueInfoProto) bool { return info.GetName() == v.Name() })
+		if i >= 0 && v.Graph() == m.Graph() {
 			return list[i], nil
 		}
-		return declaration(types, v)
+		return portDeclaration(types, v)
 	}
 	old, cut, namer := raw.Of(m.Graph()), map[string]bool{}, m.Namer()
 	p.Input, p.Output, p.Node = nil, nil, slices.Clone(p.GetNode())
@@ -96,7 +99,7 @@ func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, err
 			return nil, err
 		}
 		if n, _, computed := v.Producer(); computed {
-			p.Node[n.Index()] = renamingOne(v.Name(), namer.Fresh(v.Name()+"_unused")).node(0, p.GetNode()[n.Index()])
+			p.Node[n.Index()] = renameOne(v.Name(), namer.Fresh(v.Name()+"_unused")).node(0, p.GetNode()[n.Index()])
 		}
 		if !cut[v.Name()] {
 			p.Input, cut[v.Name()] = append(p.Input, info), true
@@ -133,6 +136,6 @@ func dropUnusedInputs(m *model.Model, required map[string]bool) (edited *model.M
 	if err != nil {
 		return nil, err
 	}
-	edited, _ = Prune(edited) // the weights that were inputs too
+	edited, _ = Prune(edited) // removes the initializers that were also inputs
 	return PruneOpsets(edited), nil
 }

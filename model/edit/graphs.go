@@ -8,8 +8,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A graphChange assigns to p, a shallow copy of g whose subgraphs have been
-// changed already, and reports whether it did.
+// A graphChange modifies p and reports whether it changed anything. p is a shallow copy of g whose subgraphs are already changed.
 type graphChange func(g *model.Graph, p *onnxpb.GraphProto) bool
 
 // changeGraphs changes root and its subgraphs in one pass.
@@ -31,7 +30,8 @@ func changeAll(m *model.Model, change graphChange) *model.Model {
 		changed = changed || p != raw.Of(g)
 		return p
 	}
-	root.Graph, root.Functions, root.TrainingInfo = changing(m.Graph()), slices.Clone(root.GetFunctions()), slices.Clone(root.GetTrainingInfo())
+	root.Graph = changing(m.Graph())
+	root.Functions, root.TrainingInfo = slices.Clone(root.GetFunctions()), slices.Clone(root.GetTrainingInfo())
 	for i, f := range m.Functions() {
 		if body := changing(f.Body()); body != raw.Of(f.Body()) {
 			root.Functions[i] = raw.FunctionWith(raw.Of(f), body)
@@ -50,8 +50,8 @@ func changeAll(m *model.Model, change graphChange) *model.Model {
 	return model.Index(raw.Of(m).WithRoot(root), m)
 }
 
-// changeEach replaces the items of a list for which change returns another, and
-// drops those for which it returns nil. It reports whether there were any.
+// changeEach replaces each item of a list with the result of change, and drops the item if the result is nil. It copies
+// the list before the first change, and reports whether anything changed.
 func changeEach[M comparable](list *[]M, change func(i int, item M) M) (changed bool) {
 	var none M
 	var now []M
@@ -70,7 +70,7 @@ func changeEach[M comparable](list *[]M, change func(i int, item M) M) (changed 
 	return changed
 }
 
-// drop is changeEach for a change that only drops.
+// drop removes the unwanted items from a copy of the list, and reports whether there were any.
 func drop[M comparable](list *[]M, unwanted func(i int, item M) bool) bool {
 	return changeEach(list, func(i int, item M) (kept M) {
 		if !unwanted(i, item) {
@@ -111,7 +111,9 @@ func withSubgraph(node *onnxpb.NodeProto, old, body *onnxpb.GraphProto) *onnxpb.
 		}
 		for j, item := range a.GetGraphs() {
 			if item == old {
-				node.Attribute = changeItem(node.GetAttribute(), i, func(a *onnxpb.AttributeProto) { a.Graphs = raw.Replace(a.GetGraphs(), j, body) })
+				node.Attribute = changeItem(node.GetAttribute(), i, func(a *onnxpb.AttributeProto) {
+					a.Graphs = raw.Replace(a.GetGraphs(), j, body)
+				})
 			}
 		}
 	}

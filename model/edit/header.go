@@ -15,20 +15,20 @@ func SetHeader(m *model.Model, h model.Header) (*model.Model, error) {
 		return m, nil
 	}
 	if h.IRVersion != old.IRVersion && h.IRVersion < 1 {
-		return nil, fmt.Errorf("IR versions start at 1, so %d is none", h.IRVersion)
+		return nil, fmt.Errorf("%d is not a valid IR version; IR versions start at 1", h.IRVersion)
 	}
 	return changeRoot(m, func(root *onnxpb.ModelProto) {
-		assign(&root.IrVersion, old.IRVersion, h.IRVersion)
-		assign(&root.ProducerName, old.ProducerName, h.ProducerName)
-		assign(&root.ProducerVersion, old.ProducerVersion, h.ProducerVersion)
-		assign(&root.Domain, old.Domain, h.Domain)
-		assign(&root.ModelVersion, old.ModelVersion, h.ModelVersion)
-		assign(&root.DocString, old.DocString, h.DocString)
+		setIfChanged(&root.IrVersion, old.IRVersion, h.IRVersion)
+		setIfChanged(&root.ProducerName, old.ProducerName, h.ProducerName)
+		setIfChanged(&root.ProducerVersion, old.ProducerVersion, h.ProducerVersion)
+		setIfChanged(&root.Domain, old.Domain, h.Domain)
+		setIfChanged(&root.ModelVersion, old.ModelVersion, h.ModelVersion)
+		setIfChanged(&root.DocString, old.DocString, h.DocString)
 	}), nil
 }
 
-// assign leaves a field that is absent or zero as it is unless it changes.
-func assign[T comparable](field **T, old, now T) {
+// setIfChanged sets an optional field only if the value differs, so that an absent field stays absent.
+func setIfChanged[T comparable](field **T, old, now T) {
 	if now != old {
 		*field = &now
 	}

@@ -19,8 +19,7 @@ type Holder struct {
 	model *model.Model
 	name  string
 
-	// A value's entries may be spread over several messages. A new entry goes
-	// to the first list.
+	// A value's entries may be spread over several messages, with one list each. A new entry is added to the first list.
 	lists   []entries
 	rewrite func(lists []entries) *model.Model
 }
@@ -108,20 +107,20 @@ func (h Holder) DeleteMetadata(key string) (*model.Model, error) {
 	return h.rewrite(lists), nil
 }
 
-// DedupeMetadata leaves each of the model's keys once, in its first place. A key whose
-// values differ gets the last of them if keepLast is set, and else stays as it is.
+// DedupeMetadata removes duplicate keys from the model's metadata, keeping the first position of each key. If the
+// duplicates have different values, keepLast keeps the last value; without keepLast, those duplicates all stay.
 func DedupeMetadata(m *model.Model, keepLast bool) *model.Model {
 	list, last, seen := raw.Of(m).Root.GetMetadataProps(), map[string]*onnxpb.StringStringEntryProto{}, map[string]bool{}
 	for _, e := range list {
 		last[e.GetKey()] = e
 	}
-	disputed := map[string]bool{}
+	conflicting := map[string]bool{}
 	for _, e := range list {
-		disputed[e.GetKey()] = disputed[e.GetKey()] || e.GetValue() != last[e.GetKey()].GetValue()
+		conflicting[e.GetKey()] = conflicting[e.GetKey()] || e.GetValue() != last[e.GetKey()].GetValue()
 	}
 	if !changeEach(&list, func(_ int, e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
 		switch key := e.GetKey(); {
-		case disputed[key] && !keepLast:
+		case conflicting[key] && !keepLast:
 			return e
 		case seen[key]:
 			return nil

@@ -11,29 +11,28 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A site is one message in which a value's metadata can stand.
-type site struct {
+// A metadataField is the metadata_props of one message that describes a value: an initializer or a declaration.
+type metadataField struct {
 	list entries
 	set  func(graph *onnxpb.GraphProto, list entries)
 }
 
-// OnValue returns the holder of a value's metadata. A new entry goes to the
-// value's initializer, or else to its declaration. A value that has neither
-// gets a value_info, which goes again with its last entry.
+// OnValue returns the holder of a value's metadata. A new entry is added to the value's initializer, or else to its
+// declaration. A value that has neither gets a value_info, which is removed again when its last entry is deleted.
 func OnValue(v model.Value) Holder {
-	sites := slices.Concat(initializerSites(v), declarationSites(v))
-	if len(sites) == 0 {
-		sites = []site{{set: func(p *onnxpb.GraphProto, list entries) {
+	fields := slices.Concat(initializerMetadata(v), declarationMetadata(v))
+	if len(fields) == 0 {
+		fields = []metadataField{{set: func(p *onnxpb.GraphProto, list entries) {
 			p.ValueInfo = append(p.ValueInfo, &onnxpb.ValueInfoProto{Name: new(v.Name()), MetadataProps: list})
 		}}}
 	}
 	h := Holder{model: v.Graph().Model(), name: fmt.Sprintf("value %q", v.Name())}
-	for _, s := range sites {
+	for _, s := range fields {
 		h.lists = append(h.lists, s.list)
 	}
 	h.rewrite = func(lists []entries) *model.Model {
 		return changeGraph(v.Graph(), func(p *onnxpb.GraphProto) {
-			for i, s := range sites {
+			for i, s := range fields {
 				if !slices.Equal(lists[i], s.list) {
 					s.set(p, lists[i])
 				}
@@ -43,13 +42,13 @@ func OnValue(v model.Value) Holder {
 	return h
 }
 
-func initializerSites(v model.Value) []site {
+func initializerMetadata(v model.Value) []metadataField {
 	t, ok := v.Initializer()
 	if !ok {
 		return nil
 	}
 	old := raw.Of(t)
-	return []site{{old.GetMetadataProps(), func(p *onnxpb.GraphProto, list entries) {
+	return []metadataField{{old.GetMetadataProps(), func(p *onnxpb.GraphProto, list entries) {
 		changed := raw.Shallow(old)
 		changed.MetadataProps = list
 		if i := slices.Index(p.GetInitializer(), old); i >= 0 {
@@ -61,18 +60,18 @@ func initializerSites(v model.Value) []site {
 	}}}
 }
 
-func declarationSites(v model.Value) []site {
+func declarationMetadata(v model.Value) []metadataField {
 	type declarations = []*onnxpb.ValueInfoProto
-	var sites []site
-	add := func(field func(*onnxpb.GraphProto) *declarations, mayVanish bool) {
+	var fields []metadataField
+	add := func(field func(*onnxpb.GraphProto) *declarations, removeIfEmpty bool) {
 		old := *field(raw.Of(v.Graph()))
 		i := slices.IndexFunc(old, func(d *onnxpb.ValueInfoProto) bool { return d.GetName() == v.Name() })
 		if i < 0 {
 			return
 		}
-		sites = append(sites, site{old[i].GetMetadataProps(), func(p *onnxpb.GraphProto, list entries) {
+		fields = append(fields, metadataField{old[i].GetMetadataProps(), func(p *onnxpb.GraphProto, list entries) {
 			now := changeItem(old, i, func(d *onnxpb.ValueInfoProto) { d.MetadataProps = list })
-			if mayVanish && proto.Equal(now[i], &onnxpb.ValueInfoProto{Name: now[i].Name}) {
+			if removeIfEmpty && proto.Equal(now[i], &onnxpb.ValueInfoProto{Name: now[i].Name}) {
 				now = slices.Delete(now, i, i+1)
 			}
 			*field(p) = now
@@ -84,5 +83,5 @@ func declarationSites(v model.Value) []site {
 		add(func(p *onnxpb.GraphProto) *declarations { return &p.Output }, false)
 	}
 	add(func(p *onnxpb.GraphProto) *declarations { return &p.ValueInfo }, true)
-	return sites
+	return fields
 }

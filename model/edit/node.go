@@ -27,8 +27,8 @@ func RenameNode(n model.Node, name string) (*model.Model, error) {
 	return RenameNodes(n.Graph().Model(), Rename[model.Node]{n, name})
 }
 
-// RenameOutput gives one output of one node a new name, and changes nothing that reads
-// the old one. It is for a name that is written twice; [RenameValue] is for any other.
+// RenameOutput renames one output of one node, and does not update the consumers of the old name. Use it for a name that
+// has two producers; otherwise use [RenameValue].
 func RenameOutput(n model.Node, slot int, name string) (*model.Model, error) {
 	switch {
 	case slot < 0 || slot >= n.NumOutputs():
@@ -39,7 +39,7 @@ func RenameOutput(n model.Node, slot int, name string) (*model.Model, error) {
 	return changeNode(n, func(p *onnxpb.NodeProto) { p.Output = raw.Replace(p.GetOutput(), slot, name) }), nil
 }
 
-// SetAttributes gives a node attributes, each in the place of any with its name.
+// SetAttributes sets attributes of a node, replacing existing attributes of the same name.
 func SetAttributes(n model.Node, attributes ...model.Attribute) (*model.Model, error) {
 	return ChangeNodes(n.Graph().Model(), NodeChange{Node: n, Set: attributes})
 }
@@ -52,23 +52,23 @@ func DeleteAttribute(n model.Node, name string) (*model.Model, error) {
 	return ChangeNodes(n.Graph().Model(), NodeChange{Node: n, Unset: []string{name}})
 }
 
-// DeleteNode removes a node, and what declares its outputs. What read them is left as it is.
+// DeleteNode removes a node and the declarations of its outputs. The consumers of those outputs are not changed.
 func DeleteNode(n model.Node) *model.Model { return DeleteNodes(n.Graph().Model(), n) }
 
-func isOnlyFrom(v model.Value, n model.Node) bool {
+func isSoleProducer(v model.Value, n model.Node) bool {
 	from, _, _ := v.Producer()
 	return from == n && !v.IsWeight() && !v.IsInput()
 }
 
-// Connect makes a node read a value at a slot, or with an empty name omit that
-// input. It moves nodes if the order requires it, and refuses to make a cycle.
+// Connect sets a node's input at slot to the named value; an empty name omits the input. It reorders nodes to keep the
+// topological order, and fails if the connection would create a cycle.
 func Connect(n model.Node, slot int, name string) (*model.Model, error) {
 	m, inputs := n.Graph().Model(), n.Inputs()
 	if _, defined := n.Graph().Value(name); !defined && name != "" {
-		return nil, fmt.Errorf("there is no value %q where this node can see it", name)
+		return nil, fmt.Errorf("there is no value %q in the scope of this node", name)
 	}
-	const furthest = 64 // past the last input, for optional ones that are left off
-	if slot < 0 || slot > len(inputs)+furthest {
+	const maxOmitted = 64 // how many omitted optional inputs may precede the slot
+	if slot < 0 || slot > len(inputs)+maxOmitted {
 		return nil, fmt.Errorf("the node has no input %d", slot)
 	}
 	inputs = append(inputs, make([]string, max(slot+1-len(inputs), 0))...)
@@ -88,12 +88,12 @@ func keepSorted(before, after *model.Model) (*model.Model, error) {
 		return sorted, nil
 	}
 	if _, err := Sort(before); err != nil {
-		return after, nil // the cycle is not ours
+		return after, nil // the cycle existed before the edit
 	}
 	return nil, errors.New("that value depends on this node, so it would make a cycle")
 }
 
-// AddNode adds a node after those whose outputs it reads.
+// AddNode adds a node after the producers of its inputs.
 func AddNode(g *model.Graph, spec model.NodeSpec) (*model.Model, error) {
 	node, at, err := newNode(g, spec)
 	if err != nil {
@@ -118,12 +118,12 @@ func newNode(g *model.Graph, spec model.NodeSpec) (node *onnxpb.NodeProto, at in
 		}
 	}
 	for i, name := range spec.Outputs {
-		if isTaken(g, name) || name != "" && slices.Contains(spec.Outputs[:i], name) {
+		if isDefinedInScope(g, name) || name != "" && slices.Contains(spec.Outputs[:i], name) {
 			return nil, 0, fmt.Errorf("there is a value %q already; choose another name for the output", name)
 		}
 	}
 	node = &onnxpb.NodeProto{OpType: &spec.Op, Input: slices.Clone(spec.Inputs), Output: slices.Clone(spec.Outputs)}
-	assign(&node.Name, "", spec.Name)
+	setIfChanged(&node.Name, "", spec.Name)
 	if cmp.Or(spec.Domain, model.DefaultDomain) != model.DefaultDomain {
 		node.Domain = &spec.Domain
 	}
@@ -136,8 +136,8 @@ func newNode(g *model.Graph, spec model.NodeSpec) (node *onnxpb.NodeProto, at in
 	return node, at, checkNodeName(g, spec.Name)
 }
 
-// isTaken reports whether a name is defined in g, around it or within it.
-func isTaken(g *model.Graph, name string) bool {
+// isDefinedInScope reports whether a name is defined in g, in an enclosing graph or in a subgraph of g.
+func isDefinedInScope(g *model.Graph, name string) bool {
 	for inner := range g.Graphs() {
 		if _, defined := inner.Value(name); defined {
 			return true

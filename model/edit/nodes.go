@@ -14,22 +14,23 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// replacements holds, by graph and index, what takes the place of each node. The function gets the node with its subgraphs changed.
-type replacements map[*model.Graph]map[int]func(*onnxpb.NodeProto) []*onnxpb.NodeProto
+// nodeReplacements maps a graph and a node index to a function that returns the replacing nodes. The function receives the
+// node with its subgraphs already changed.
+type nodeReplacements map[*model.Graph]map[int]func(*onnxpb.NodeProto) []*onnxpb.NodeProto
 
-func (r replacements) set(n model.Node, replace func(*onnxpb.NodeProto) []*onnxpb.NodeProto) {
+func (r nodeReplacements) set(n model.Node, replace func(*onnxpb.NodeProto) []*onnxpb.NodeProto) {
 	if r[n.Graph()] == nil {
 		r[n.Graph()] = map[int]func(*onnxpb.NodeProto) []*onnxpb.NodeProto{}
 	}
 	r[n.Graph()][n.Index()] = replace
 }
 
-func (r replacements) remove(n model.Node) {
+func (r nodeReplacements) remove(n model.Node) {
 	r.set(n, func(*onnxpb.NodeProto) []*onnxpb.NodeProto { return nil })
 }
 
 // replace changes only the list of nodes.
-func (r replacements) replace(g *model.Graph, p *onnxpb.GraphProto) (changed bool) {
+func (r nodeReplacements) replace(g *model.Graph, p *onnxpb.GraphProto) (changed bool) {
 	if len(r[g]) == 0 {
 		return false
 	}
@@ -45,38 +46,40 @@ func (r replacements) replace(g *model.Graph, p *onnxpb.GraphProto) (changed boo
 	return changed
 }
 
-// A valueSet holds values whose declarations are to go.
-type valueSet map[scopedName]bool
+// A removedValues is a set of values whose declarations must be removed.
+type removedValues map[scopedName]bool
 
-// addOutputs adds a node's outputs from a slot on, but for those that something else defines too.
-func (s valueSet) addOutputs(n model.Node, first int) {
+// addOutputs adds a node's outputs from slot first on, except for outputs that have another definition too.
+func (s removedValues) addOutputs(n model.Node, first int) {
 	for slot := first; slot < n.NumOutputs(); slot++ {
-		if v, isNamed := n.Output(slot); isNamed && isOnlyFrom(v, n) {
+		if v, isNamed := n.Output(slot); isNamed && isSoleProducer(v, n) {
 			s[scopedName{v.Graph(), v.Name()}] = true
 		}
 	}
 }
 
-func (s valueSet) undeclare(g *model.Graph, p *onnxpb.GraphProto) bool {
-	return len(s) > 0 && dropMentions(p, func(name string) bool { return s[scopedName{g, name}] })
+func (s removedValues) dropDeclarations(g *model.Graph, p *onnxpb.GraphProto) bool {
+	return len(s) > 0 && dropDeclarations(p, func(name string) bool { return s[scopedName{g, name}] })
 }
 
 // DeleteNodes is like [DeleteNode] for many nodes of m.
 func DeleteNodes(m *model.Model, nodes ...model.Node) *model.Model {
-	r, gone := replacements{}, valueSet{}
+	r, gone := nodeReplacements{}, removedValues{}
 	for _, n := range nodes {
 		r.remove(n)
 		gone.addOutputs(n, 0)
 	}
-	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool { return anyOf(r.replace(g, p), gone.undeclare(g, p)) })
+	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
+		return anyOf(r.replace(g, p), gone.dropDeclarations(g, p))
+	})
 }
 
-// RenameNodes is like [RenameNode] for many nodes of m at once, so one may take the name that another gives up.
+// RenameNodes is like [RenameNode] for many nodes of m at once, so nodes can swap names.
 func RenameNodes(m *model.Model, renames ...Rename[model.Node]) (*model.Model, error) {
 	if err := checkNodeClashes(renames); err != nil {
 		return nil, err
 	}
-	r := replacements{}
+	r := nodeReplacements{}
 	for _, rename := range renames {
 		if rename.Name != rename.Old.Name() {
 			r.set(rename.Old, func(p *onnxpb.NodeProto) []*onnxpb.NodeProto {
@@ -89,27 +92,27 @@ func RenameNodes(m *model.Model, renames ...Rename[model.Node]) (*model.Model, e
 	return changeAll(m, r.replace), nil
 }
 
-// A NodeChange says how one node is to change. What it leaves at zero stays as it is.
+// A NodeChange describes a change to one node. Fields with the zero value change nothing.
 type NodeChange struct {
 	Node model.Node
 
-	// Op and Domain are another operator. The node then loses its overload.
+	// Op and Domain replace the operator, which also clears the node's overload.
 	Op, Domain string
 
-	// Inputs and Outputs take the place of the node's, and are not checked.
+	// Inputs and Outputs replace the node's inputs and outputs. They are not validated.
 	Inputs, Outputs []string
 
 	// Literals holds tensors in memory for some of the input slots. Each becomes a Constant node.
 	Literals map[int]model.Tensor
 
-	// Set holds attributes, each for the place of any with its name. Unset names those to remove.
+	// Set holds attributes to add or replace. Unset names the attributes to remove.
 	Set   []model.Attribute
 	Unset []string
 }
 
 // ChangeNodes makes changes to different nodes of m.
 func ChangeNodes(m *model.Model, changes ...NodeChange) (*model.Model, error) {
-	r, gone, namer := replacements{}, valueSet{}, sync.OnceValue(m.Namer)
+	r, gone, namer := nodeReplacements{}, removedValues{}, sync.OnceValue(m.Namer)
 	for _, c := range changes {
 		c.Set = slices.Clone(c.Set)
 		for i, a := range c.Set {
@@ -123,7 +126,9 @@ func ChangeNodes(m *model.Model, changes ...NodeChange) (*model.Model, error) {
 		}
 		r.set(c.Node, func(p *onnxpb.NodeProto) []*onnxpb.NodeProto { return c.apply(p, namer) })
 	}
-	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool { return anyOf(r.replace(g, p), gone.undeclare(g, p)) }), nil
+	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
+		return anyOf(r.replace(g, p), gone.dropDeclarations(g, p))
+	}), nil
 }
 
 func (c NodeChange) apply(old *onnxpb.NodeProto, namer func() *model.Namer) []*onnxpb.NodeProto {

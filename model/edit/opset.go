@@ -80,7 +80,8 @@ func DeleteOpset(m *model.Model, domain string) (*model.Model, error) {
 	}), nil
 }
 
-// operatorsFrom leaves out functions that have their own import of the domain.
+// operatorsFrom returns the operators that need the model's import of a domain. It skips functions that import the domain
+// themselves.
 func operatorsFrom(m *model.Model, domain string) []string {
 	var ops []string
 	for g := range m.Graphs() {
@@ -97,7 +98,7 @@ func operatorsFrom(m *model.Model, domain string) []string {
 	return slices.Compact(ops)
 }
 
-// PruneOpsets removes the imports that no node uses, but for the default domain's.
+// PruneOpsets removes the imports that no node uses, except for the default domain.
 func PruneOpsets(m *model.Model) *model.Model {
 	used, kept := map[string]bool{"": true, model.DefaultDomain: true}, raw.Of(m).Root.GetOpsetImport()
 	for g := range m.Graphs() {
@@ -111,14 +112,14 @@ func PruneOpsets(m *model.Model) *model.Model {
 	return changeRoot(m, func(root *onnxpb.ModelProto) { root.OpsetImport = kept })
 }
 
-// ShareOpsets gives each function the model's import of the domains that it uses and lacks.
+// ShareOpsets copies the model's imports into each function that uses a domain without importing it.
 func ShareOpsets(m *model.Model) *model.Model {
 	functions, own := raw.Of(m).Root.GetFunctions(), m.Functions()
 	if !changeEach(&functions, func(i int, f *onnxpb.FunctionProto) *onnxpb.FunctionProto {
 		for g := range own[i].Body().Graphs() {
 			for n := range g.Nodes() {
-				shared := raw.Of(m).Root.GetOpsetImport()
-				if at := slices.IndexFunc(shared, importOf(n.Domain())); at >= 0 && !slices.ContainsFunc(f.GetOpsetImport(), importOf(n.Domain())) {
+				shared, isDomain := raw.Of(m).Root.GetOpsetImport(), importOf(n.Domain())
+				if at := slices.IndexFunc(shared, isDomain); at >= 0 && !slices.ContainsFunc(f.GetOpsetImport(), isDomain) {
 					f = raw.Shallow(f)
 					f.OpsetImport = append(f.OpsetImport, raw.Shallow(shared[at]))
 				}

@@ -11,13 +11,13 @@ import (
 	"onnxtui/model/opset"
 )
 
-// CastInput has an input take another element type, which a Cast turns into the old one. The input keeps its name.
+// CastInput changes the element type of an input, and inserts a Cast to the old type. The input keeps its name.
 func CastInput(in model.Value, to model.Elem) (*model.Model, error) {
 	return Preprocessing{Type: to}.Apply(in)
 }
 
-// CastOutput has an output give another element type, through a Cast. The output keeps its name, and the nodes that
-// read it go on reading the old type.
+// CastOutput changes the element type of an output by inserting a Cast. The output keeps its name, and its consumers still
+// receive the old type.
 func CastOutput(out model.Value, to model.Elem) (*model.Model, error) {
 	g := out.Graph()
 	if g != g.Model().Graph() || !out.IsOutput() {
@@ -30,7 +30,8 @@ func CastOutput(out model.Value, to model.Elem) (*model.Model, error) {
 	case t.Elem == to:
 		return g.Model(), nil
 	case out.IsInput():
-		return nil, fmt.Errorf("%q is an input too, so its name cannot have two types; add an Identity and make that the output", out.Name())
+		return nil, fmt.Errorf("%q is an input too, so its name cannot have two types; add an Identity and make that the output",
+			out.Name())
 	}
 	if err := checkCast(g, t.Elem, to); err != nil {
 		return nil, err
@@ -44,12 +45,12 @@ func CastOutput(out model.Value, to model.Elem) (*model.Model, error) {
 		return nil, err
 	}
 	return changeGraph(renamed.Graph(), func(p *onnxpb.GraphProto) {
-		p.Node, p.Output = append(p.Node, w.nodes...), redeclared(raw.Of(g).GetOutput(), out.Name(), t)
+		p.Node, p.Output = append(p.Node, w.nodes...), withPortType(raw.Of(g).GetOutput(), out.Name(), t)
 	}), nil
 }
 
-// redeclared returns a list of ports in which those with a name have another type.
-func redeclared(ports []*onnxpb.ValueInfoProto, name string, t model.Type) []*onnxpb.ValueInfoProto {
+// withPortType returns a copy of ports in which the ports with the given name have type t.
+func withPortType(ports []*onnxpb.ValueInfoProto, name string, t model.Type) []*onnxpb.ValueInfoProto {
 	changeEach(&ports, func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
 		if info.GetName() == name {
 			return withType(info, t)
@@ -59,7 +60,7 @@ func redeclared(ports []*onnxpb.ValueInfoProto, name string, t model.Type) []*on
 	return ports
 }
 
-// checkCast refuses types that Cast does not take at a graph's opset.
+// checkCast returns an error if Cast does not support the types at the graph's opset.
 func checkCast(g *model.Graph, from, to model.Elem) error {
 	const integerToSince = 6
 	version, _ := g.OpsetVersion(model.DefaultDomain)

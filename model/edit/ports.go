@@ -10,17 +10,17 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// declaration returns a value of the main graph as an input or an output.
-func declaration(types *infer.Result, v model.Value) (*onnxpb.ValueInfoProto, error) {
-	return declarationAs(v, types.Declarable(v))
+// portDeclaration returns the declaration that makes a value of the main graph an input or an output.
+func portDeclaration(types *infer.Result, v model.Value) (*onnxpb.ValueInfoProto, error) {
+	return portDeclarationOfType(v, types.Declarable(v))
 }
 
-func declarationAs(v model.Value, t model.Type) (*onnxpb.ValueInfoProto, error) {
+func portDeclarationOfType(v model.Value, t model.Type) (*onnxpb.ValueInfoProto, error) {
 	switch {
 	case v.Graph() != v.Graph().Model().Graph():
 		return nil, fmt.Errorf("%q exists only inside %s; use a value of the main graph", v.Name(), v.Graph().Path())
 	case !isDeclarable(&t):
-		return nil, fmt.Errorf("the type of %q is not known; see what `onnxtui check` says of the nodes before it", v.Name())
+		return nil, fmt.Errorf("the type of %q is not known; run `onnxtui check` to find problems in the nodes before it", v.Name())
 	}
 	return &onnxpb.ValueInfoProto{Name: new(v.Name()), Type: t.Proto()}, nil
 }
@@ -32,7 +32,7 @@ func AddOutput(types *infer.Result, v model.Value) (*model.Model, error) {
 
 // AddOutputOfType is like [AddOutput] for a caller that knows the type.
 func AddOutputOfType(v model.Value, t model.Type) (*model.Model, error) {
-	info, err := declarationAs(v, t)
+	info, err := portDeclarationOfType(v, t)
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +54,12 @@ func DeleteOutput(m *model.Model, name string) (*model.Model, error) {
 	return changeGraph(m.Graph(), func(p *onnxpb.GraphProto) { p.Output = outputs }), nil
 }
 
-// AddInput gives the model a last input. Nodes that read the name, which nothing defined, then read the input.
+// AddInput appends an input to the model. Nodes that already use the undefined name then consume the new input.
 func AddInput(m *model.Model, name string, t model.Type) (*model.Model, error) {
 	switch {
 	case name == "":
 		return nil, errors.New("an input needs a name")
-	case isTaken(m.Graph(), name):
+	case isDefinedInScope(m.Graph(), name):
 		return nil, fmt.Errorf("there is a value %q already; choose another name, or cut the model there with `graph extract from=`", name)
 	case !isDeclarable(&t):
 		return nil, errors.New("an input needs an element type")
@@ -78,7 +78,8 @@ func checkInput(v model.Value) error {
 	return nil
 }
 
-// BindInput makes an input a weight. The tensor must be in memory, and fit the input's type. It replaces any default.
+// BindInput turns an input into an initializer, replacing any default value. The tensor must be in memory and match the
+// input's type.
 func BindInput(in model.Value, t model.Tensor) (*model.Model, error) {
 	if err := checkInput(in); err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func BindInput(in model.Value, t model.Tensor) (*model.Model, error) {
 	if in.Type().Contradicts(t.Type()) {
 		return nil, fmt.Errorf("%q is %s, and the values are %s", in.Name(), in.Type(), t.Type())
 	}
-	weight, isListed := raw.Shallow(raw.Of(t)), in.Graph().Model().Header().IRVersion < unlistedWeightsSince
+	weight, isListed := raw.Shallow(raw.Of(t)), in.Graph().Model().Header().IRVersion < unlistedInitializersSinceIR
 	weight.Name = new(in.Name())
 	return changeGraph(in.Graph(), func(p *onnxpb.GraphProto) {
 		drop(&p.Initializer, func(_ int, old *onnxpb.TensorProto) bool { return old.GetName() == in.Name() })

@@ -6,8 +6,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Unused is what no output of a model depends on. It leaves out whatever lies
-// inside something else that it lists.
+// Unused lists the dead nodes, weights and functions: those that no output of the model depends on. It omits the contents
+// of dead subgraphs and dead functions.
 type Unused struct {
 	Nodes     []model.Node
 	Weights   []model.Value
@@ -15,11 +15,11 @@ type Unused struct {
 }
 
 // FindUnused returns what [Prune] would remove.
-func FindUnused(m *model.Model) Unused { return liveIn(m).unused(m) }
+func FindUnused(m *model.Model) Unused { return findLive(m).unused(m) }
 
 func (l *liveness) unused(m *model.Model) (u Unused) {
 	for g := range m.Graphs() {
-		if !l.runs(g) {
+		if !l.hasGraph(g) {
 			continue
 		}
 		for n := range g.Nodes() {
@@ -28,7 +28,7 @@ func (l *liveness) unused(m *model.Model) (u Unused) {
 			}
 		}
 		for v := range g.Values() {
-			if l.isSpareWeight(v) {
+			if l.isDeadInitializer(v) {
 				u.Weights = append(u.Weights, v)
 			}
 		}
@@ -41,16 +41,18 @@ func (l *liveness) unused(m *model.Model) (u Unused) {
 	return u
 }
 
-// isSpareWeight spares one that callers may feed. Before IR 4, all had to be inputs.
-func (l *liveness) isSpareWeight(v model.Value) bool {
+// isDeadInitializer reports whether v is an initializer that can be removed. An initializer that is also an input stays,
+// because a caller may feed it. The exception is the main graph before IR version 4, where every initializer had to be an
+// input.
+func (l *liveness) isDeadInitializer(v model.Value) bool {
 	g := v.Graph()
-	return v.IsWeight() && !l.hasValue(v) && (!v.IsInput() || g == g.Model().Graph() && g.Model().Header().IRVersion < 4)
+	mustBeInput := g == g.Model().Graph() && g.Model().Header().IRVersion < unlistedInitializersSinceIR
+	return v.IsWeight() && !l.hasValue(v) && (!v.IsInput() || mustBeInput)
 }
 
-// Prune removes the nodes, weights and functions that no output depends on,
-// with what declares and annotates them. It keeps every input.
+// Prune removes the dead nodes, weights and functions, together with their declarations and annotations. It keeps every input.
 func Prune(m *model.Model) (*model.Model, Unused) {
-	l := liveIn(m)
+	l := findLive(m)
 	pruned := changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		gone := func(name string) bool {
 			v, defined := g.Value(name)
@@ -58,12 +60,12 @@ func Prune(m *model.Model) (*model.Model, Unused) {
 				return false
 			}
 			n, _, computed := v.Producer()
-			return l.isSpareWeight(v) || computed && !l.hasNode(n)
+			return l.isDeadInitializer(v) || computed && !l.hasNode(n)
 		}
-		return l.runs(g) && anyOf(
+		return l.hasGraph(g) && anyOf(
 			drop(&p.Node, func(i int, _ *onnxpb.NodeProto) bool { return !l.hasNode(g.Node(i)) }),
 			drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return t.GetName() == "" || gone(t.GetName()) }),
-			dropMentions(p, gone),
+			dropDeclarations(p, gone),
 		)
 	})
 	unused := l.unused(m)
@@ -76,8 +78,8 @@ func Prune(m *model.Model) (*model.Model, Unused) {
 	return pruned, unused
 }
 
-// dropMentions removes all but the nodes, dense weights and outputs that have one of some names.
-func dropMentions(p *onnxpb.GraphProto, gone func(name string) bool) bool {
+// dropDeclarations removes the inputs, value_info, quantization annotations and sparse initializers whose names are gone.
+func dropDeclarations(p *onnxpb.GraphProto, gone func(name string) bool) bool {
 	declares := func(_ int, info *onnxpb.ValueInfoProto) bool { return gone(info.GetName()) }
 	return anyOf(
 		drop(&p.SparseInitializer, func(_ int, t *onnxpb.SparseTensorProto) bool { return gone(t.GetValues().GetName()) }),
@@ -86,11 +88,11 @@ func dropMentions(p *onnxpb.GraphProto, gone func(name string) bool) bool {
 	)
 }
 
-// unlistedWeightsSince is the IR version from which a weight need not be an input.
-const unlistedWeightsSince = 4
+// unlistedInitializersSinceIR is the first IR version in which an initializer need not be listed as an input.
+const unlistedInitializersSinceIR = 4
 
-// UnlistWeights takes the main graph's weights off its inputs, but for those that
-// keep holds for. The IR version rises to 4 if it has to.
+// UnlistWeights removes the main graph's initializers from its inputs, except those for which keep returns true. It raises
+// the IR version to 4 if needed.
 func UnlistWeights(m *model.Model, keep func(name string) bool) *model.Model {
 	g, p := m.Graph(), raw.Shallow(raw.Of(m.Graph()))
 	if !drop(&p.Input, func(_ int, in *onnxpb.ValueInfoProto) bool {
@@ -101,7 +103,7 @@ func UnlistWeights(m *model.Model, keep func(name string) bool) *model.Model {
 	}
 	return changeRoot(m, func(root *onnxpb.ModelProto) {
 		root.Graph = p
-		assign(&root.IrVersion, root.GetIrVersion(), max(root.GetIrVersion(), unlistedWeightsSince))
+		setIfChanged(&root.IrVersion, root.GetIrVersion(), max(root.GetIrVersion(), unlistedInitializersSinceIR))
 	})
 }
 

@@ -10,9 +10,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// RenameValue gives a value another name wherever it is meant: in nodes and
-// subgraphs, declarations, annotations, sharding and training bindings. It fails
-// if the name would then mean two things anywhere.
+// RenameValue renames a value and all references to it: in nodes, subgraphs, declarations, annotations, sharding and
+// training bindings. It fails if the new name would clash with another value in any scope.
 func RenameValue(v model.Value, name string) (*model.Model, error) {
 	return RenameValues(v.Graph().Model(), Rename[model.Value]{v, name})
 }
@@ -23,7 +22,7 @@ type Rename[T model.Value | model.Node] struct {
 	Name string
 }
 
-// RenameValues is like [RenameValue] for many values of m at once, so one may take the name that another gives up.
+// RenameValues is like [RenameValue] for many values of m at once, so values can swap names.
 func RenameValues(m *model.Model, renames ...Rename[model.Value]) (*model.Model, error) {
 	names := newValueNames()
 	for _, r := range renames {
@@ -41,7 +40,7 @@ func RenameValues(m *model.Model, renames ...Rename[model.Value]) (*model.Model,
 // valueNames holds new names for values of one snapshot.
 type valueNames struct {
 	byValue map[model.Value]string
-	isOld   map[string]bool // spares most names the lookup in a large graph
+	isOld   map[string]bool // a fast filter, so that most names need no lookup in a large graph
 }
 
 func newValueNames() valueNames { return valueNames{map[model.Value]string{}, map[string]bool{}} }
@@ -54,8 +53,8 @@ func (names valueNames) set(v model.Value, name string) {
 
 func (names valueNames) of(v model.Value) string { return cmp.Or(names.byValue[v], v.Name()) }
 
-// in returns what the names that a graph sees become.
-func (names valueNames) in(g *model.Graph) renaming {
+// in returns the renameFunc for the names that are visible in g.
+func (names valueNames) in(g *model.Graph) renameFunc {
 	return func(name string) string {
 		if names.isOld[name] {
 			v, _ := g.Value(name)
@@ -69,16 +68,16 @@ func (names valueNames) apply(m *model.Model) *model.Model {
 	return names.applyToBindings(m, changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool { return names.in(g).graph(p) }))
 }
 
-// means reports whether v's name stands for v in g.
-func means(g *model.Graph, v model.Value) bool {
+// isVisibleIn reports whether v's name resolves to v in g.
+func isVisibleIn(g *model.Graph, v model.Value) bool {
 	found, ok := g.Value(v.Name())
 	return ok && found == v
 }
 
-// A renaming returns the new name for an old one, or the same.
-type renaming func(name string) string
+// A renameFunc maps an old name to its new name, or to itself.
+type renameFunc func(name string) string
 
-func renamingOne(old, now string) renaming {
+func renameOne(old, now string) renameFunc {
 	return func(name string) string {
 		if name == old {
 			return now
@@ -87,9 +86,9 @@ func renamingOne(old, now string) renaming {
 	}
 }
 
-func (r renaming) changes(name string) bool { return r(name) != name }
+func (r renameFunc) changes(name string) bool { return r(name) != name }
 
-func (r renaming) list(names []string) []string {
+func (r renameFunc) list(names []string) []string {
 	names = slices.Clone(names)
 	for i := range names {
 		names[i] = r(names[i])
@@ -97,8 +96,8 @@ func (r renaming) list(names []string) []string {
 	return names
 }
 
-// renamed returns m, or a copy with the new name in the field that it has the old one in.
-func renamed[T any, M raw.Message[T]](r renaming, m M, field func(M) **string) M {
+// renameField applies r to one string field of m. It returns a copy of m if the field changes, and m otherwise.
+func renameField[T any, M raw.Message[T]](r renameFunc, m M, field func(M) **string) M {
 	if m == nil || *field(m) == nil || !r.changes(**field(m)) {
 		return m
 	}
@@ -107,30 +106,30 @@ func renamed[T any, M raw.Message[T]](r renaming, m M, field func(M) **string) M
 	return m
 }
 
-func (r renaming) tensor(t *onnxpb.TensorProto) *onnxpb.TensorProto {
-	return renamed(r, t, func(t *onnxpb.TensorProto) **string { return &t.Name })
+func (r renameFunc) tensor(t *onnxpb.TensorProto) *onnxpb.TensorProto {
+	return renameField(r, t, func(t *onnxpb.TensorProto) **string { return &t.Name })
 }
 
-func (r renaming) info(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
-	return renamed(r, info, func(info *onnxpb.ValueInfoProto) **string { return &info.Name })
+func (r renameFunc) valueInfo(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
+	return renameField(r, info, func(info *onnxpb.ValueInfoProto) **string { return &info.Name })
 }
 
 type entry = *onnxpb.StringStringEntryProto
 
-func (r renaming) key(_ int, e entry) entry {
-	return renamed(r, e, func(e entry) **string { return &e.Key })
+func (r renameFunc) key(_ int, e entry) entry {
+	return renameField(r, e, func(e entry) **string { return &e.Key })
 }
 
-func (r renaming) value(_ int, e entry) entry {
-	return renamed(r, e, func(e entry) **string { return &e.Value })
+func (r renameFunc) value(_ int, e entry) entry {
+	return renameField(r, e, func(e entry) **string { return &e.Value })
 }
 
-func (r renaming) graph(p *onnxpb.GraphProto) bool {
+func (r renameFunc) graph(p *onnxpb.GraphProto) bool {
 	return anyOf(
 		changeEach(&p.Node, r.node), tensorChange(r.tensor).each(&p.Initializer), tensorChange(r.tensor).eachSparse(&p.SparseInitializer),
-		changeEach(&p.Input, r.info), changeEach(&p.Output, r.info), changeEach(&p.ValueInfo, r.info),
+		changeEach(&p.Input, r.valueInfo), changeEach(&p.Output, r.valueInfo), changeEach(&p.ValueInfo, r.valueInfo),
 		changeEach(&p.QuantizationAnnotation, func(_ int, a *onnxpb.TensorAnnotation) *onnxpb.TensorAnnotation {
-			a = renamed(r, a, func(a *onnxpb.TensorAnnotation) **string { return &a.TensorName })
+			a = renameField(r, a, func(a *onnxpb.TensorAnnotation) **string { return &a.TensorName })
 			if parameters := a.GetQuantParameterTensorNames(); changeEach(&parameters, r.value) {
 				a = raw.Shallow(a)
 				a.QuantParameterTensorNames = parameters
@@ -140,8 +139,8 @@ func (r renaming) graph(p *onnxpb.GraphProto) bool {
 	)
 }
 
-// node renames the sharding only once, which matters where two names are swapped.
-func (r renaming) node(_ int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
+// node renames a node's inputs, outputs and sharding specs. Each name is mapped exactly once, so two names can be swapped.
+func (r renameFunc) node(_ int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
 	if slices.ContainsFunc(n.GetInput(), r.changes) || slices.ContainsFunc(n.GetOutput(), r.changes) {
 		n = r.sharding(n)
 		n.Input, n.Output = r.list(n.GetInput()), r.list(n.GetOutput())
@@ -149,13 +148,13 @@ func (r renaming) node(_ int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
 	return n
 }
 
-// sharding always returns a copy.
-func (r renaming) sharding(n *onnxpb.NodeProto) *onnxpb.NodeProto {
+// sharding returns a copy of n with the tensor names in its sharding specs renamed.
+func (r renameFunc) sharding(n *onnxpb.NodeProto) *onnxpb.NodeProto {
 	n = raw.Shallow(n)
 	changeEach(&n.DeviceConfigurations, func(_ int, c *onnxpb.NodeDeviceConfigurationProto) *onnxpb.NodeDeviceConfigurationProto {
 		specs := c.GetShardingSpec()
 		if changeEach(&specs, func(_ int, s *onnxpb.ShardingSpecProto) *onnxpb.ShardingSpecProto {
-			return renamed(r, s, func(s *onnxpb.ShardingSpecProto) **string { return &s.TensorName })
+			return renameField(r, s, func(s *onnxpb.ShardingSpecProto) **string { return &s.TensorName })
 		}) {
 			c = raw.Shallow(c)
 			c.ShardingSpec = specs
@@ -165,7 +164,7 @@ func (r renaming) sharding(n *onnxpb.NodeProto) *onnxpb.NodeProto {
 	return n
 }
 
-// applyToBindings renames values of the model before in the training info of m.
+// applyToBindings renames the training bindings of m. The keys of names are values of the snapshot before.
 func (names valueNames) applyToBindings(before, m *model.Model) *model.Model {
 	infos := raw.Of(m).Root.GetTrainingInfo()
 	if !changeEach(&infos, func(i int, old *onnxpb.TrainingInfoProto) *onnxpb.TrainingInfoProto {

@@ -12,7 +12,7 @@ type scopedName struct {
 	name  string
 }
 
-// enclosing returns the graph whose values g sees, or nil.
+// enclosing returns the outer scope of g, or nil.
 func enclosing(g *model.Graph) *model.Graph {
 	if owner, nested := g.Owner(); nested {
 		return owner.Graph()
@@ -25,17 +25,17 @@ func enclosing(g *model.Graph) *model.Graph {
 	return nil
 }
 
-// checkClashes refuses names that would stand for two values in some graph. A value that already hides another may go on doing so.
+// checkClashes returns an error if a new name would refer to two values in some graph. Existing shadowing is allowed to stay.
 func (names valueNames) checkClashes(m *model.Model, renames []Rename[model.Value]) error {
-	takers := map[scopedName]model.Value{}
+	newOwners := map[scopedName]model.Value{}
 	for _, r := range renames {
-		if _, isTaken := takers[scopedName{r.Old.Graph(), r.Name}]; !isTaken && r.Name != r.Old.Name() {
-			takers[scopedName{r.Old.Graph(), r.Name}] = r.Old
+		if _, isTaken := newOwners[scopedName{r.Old.Graph(), r.Name}]; !isTaken && r.Name != r.Old.Name() {
+			newOwners[scopedName{r.Old.Graph(), r.Name}] = r.Old
 		}
 	}
 	for _, r := range renames {
 		for g := r.Old.Graph(); g != nil && r.Name != r.Old.Name(); g = enclosing(g) {
-			if other, isTaken := takers[scopedName{g, r.Name}]; isTaken && other.Name() != r.Old.Name() {
+			if other, isTaken := newOwners[scopedName{g, r.Name}]; isTaken && other.Name() != r.Old.Name() {
 				return fmt.Errorf("%q and %q would both be named %q", other.Name(), r.Old.Name(), r.Name)
 			}
 			if other, isDefined := g.Value(r.Name); isDefined && names.of(other) == r.Name {
@@ -44,44 +44,46 @@ func (names valueNames) checkClashes(m *model.Model, renames []Rename[model.Valu
 		}
 	}
 	for g := range m.Graphs() {
-		if err := names.checkHiding(g, takers); err != nil {
+		if err := names.checkShadowing(g, newOwners); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkHiding refuses a new name around g that a value of g has and keeps.
-func (names valueNames) checkHiding(g *model.Graph, takers map[scopedName]model.Value) error {
+// checkShadowing returns an error if a value of g would shadow a renamed value of an outer graph.
+func (names valueNames) checkShadowing(g *model.Graph, newOwners map[scopedName]model.Value) error {
 	for outer := enclosing(g); outer != nil; outer = enclosing(outer) {
 		for inner := range g.Values() {
-			if v, isTaken := takers[scopedName{outer, inner.Name()}]; isTaken && names.of(inner) == inner.Name() && means(g, v) {
-				return fmt.Errorf("graph %s has a value %q already, which would hide %q; choose another name", g.Path(), inner.Name(), v.Name())
+			if v, isTaken := newOwners[scopedName{outer, inner.Name()}]; isTaken && names.of(inner) == inner.Name() && isVisibleIn(g, v) {
+				return fmt.Errorf("graph %s has a value %q already, which would hide %q; choose another name",
+					g.Path(), inner.Name(), v.Name())
 			}
 		}
 	}
 	return nil
 }
 
-// checkNodeClashes refuses names that two nodes of one graph would have. Nodes that share a name may go on doing so only unchanged.
+// checkNodeClashes returns an error if a new name would belong to two nodes of one graph. Existing duplicates are allowed to stay.
 func checkNodeClashes(renames []Rename[model.Node]) error {
-	takers, isRenamed, graphs := map[scopedName]model.Node{}, map[model.Node]bool{}, map[*model.Graph]bool{}
+	newOwners, isRenamed, graphs := map[scopedName]model.Node{}, map[model.Node]bool{}, map[*model.Graph]bool{}
 	for _, r := range renames {
 		key := scopedName{r.Old.Graph(), r.Name}
 		if isRenamed[r.Old] = r.Name != r.Old.Name(); !isRenamed[r.Old] || r.Name == "" {
 			continue
 		}
-		if other, isTaken := takers[key]; isTaken {
+		if other, isTaken := newOwners[key]; isTaken {
 			return fmt.Errorf("the nodes %q and %q would both be named %q", other.Name(), r.Old.Name(), r.Name)
 		}
-		takers[key] = r.Old
+		newOwners[key] = r.Old
 	}
 	for _, r := range renames {
 		if g := r.Old.Graph(); !graphs[g] {
 			graphs[g] = true
 			for n := range g.Nodes() {
-				if taker, isTaken := takers[scopedName{g, n.Name()}]; isTaken && !isRenamed[n] {
-					return fmt.Errorf("node @%d has the name %q already; choose another for node @%d", n.Index(), n.Name(), taker.Index())
+				if newOwner, isTaken := newOwners[scopedName{g, n.Name()}]; isTaken && !isRenamed[n] {
+					return fmt.Errorf("node @%d has the name %q already; choose another for node @%d",
+						n.Index(), n.Name(), newOwner.Index())
 				}
 			}
 		}

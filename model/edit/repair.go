@@ -12,8 +12,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// NameAll names the graphs that have no name, and renames the nodes whose name
-// is not UTF-8 or is that of an earlier node of their graph.
+// NameAll names the unnamed graphs, and renames the nodes whose name is invalid UTF-8 or duplicates an earlier node of their graph.
 func NameAll(m *model.Model) *model.Model {
 	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		taken, seen := map[string]bool{}, map[string]int{}
@@ -52,15 +51,14 @@ func OwnOutputs(m *model.Model) *model.Model {
 			}
 			own := raw.Shallow(out)
 			own.Name = new(namer.Fresh(out.GetName() + "_" + g.Label()))
-			p.Node = append(p.Node, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{out.GetName()}, Output: []string{own.GetName()}})
+			p.Node = append(p.Node, identityNode(out.GetName(), own.GetName()))
 			return own
 		})
 	})
 }
 
-// Refresh drops the value_info that contradicts the inferred types, and corrects
-// such inputs and outputs. It also gives the model's outputs the shapes that they
-// lack, and makes negative dims unknown.
+// Refresh drops the value_info that contradicts the inferred types, and corrects inputs and outputs that contradict them.
+// It also adds missing shapes to the model's outputs, and makes negative dimensions unknown.
 func Refresh(types *infer.Result) *model.Model {
 	uncertain, inConflict := map[model.Node]bool{}, map[model.Node]bool{}
 	for _, c := range types.Conflicts() {
@@ -75,8 +73,8 @@ func Refresh(types *infer.Result) *model.Model {
 				}
 				n, _, _ := v.Producer()
 				declared := model.TypeFromProto(info.GetType())
-				right, stale := corrected(declared, v, types, list == &p.Output && g == g.Model().Graph())
-				// What contradicts only a disputed dim is not stale, unless it fits neither side.
+				right, stale := correctedType(declared, v, types, list == &p.Output && g == g.Model().Graph())
+				// If the producer has a shape conflict, the declaration is stale only if it also contradicts the inferred type.
 				stale = stale || inConflict[n] && declared.Contradicts(types.Type(v))
 				switch {
 				case !stale || uncertain[n]:
@@ -91,14 +89,14 @@ func Refresh(types *infer.Result) *model.Model {
 	})
 }
 
-// corrected returns what should be declared of v, if that is something else.
-func corrected(declared model.Type, v model.Value, types *infer.Result, needsShape bool) (model.Type, bool) {
+// correctedType returns the type that v should be declared with, and whether the declaration must change.
+func correctedType(declared model.Type, v model.Value, types *infer.Result, needsShape bool) (model.Type, bool) {
 	actual := types.Declarable(v)
 	t, isWeight := v.Initializer()
 	if isWeight {
 		actual = t.Type()
 	} else if v.IsInput() {
-		actual.Shape, actual.Ranked = nil, false // that of a loop's state may change
+		actual.Shape, actual.Ranked = nil, false // the shape of a loop-carried value may change between iterations
 	}
 	if !declared.Contradicts(actual) || v.IsInput() && declared.Kind != actual.Kind {
 		return actual, needsShape && !declared.Ranked && actual.Ranked && isDeclarable(&actual)

@@ -7,8 +7,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Sort puts the nodes of every graph in topological order, moving few. It fails
-// if a graph has a cycle.
+// Sort puts the nodes of every graph in topological order, and mostly keeps their old order. It fails if a graph has a cycle.
 func Sort(m *model.Model) (*model.Model, error) {
 	sorted := changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		if g.Sorted() {
@@ -23,7 +22,7 @@ func Sort(m *model.Model) (*model.Model, error) {
 	})
 	for g := range sorted.Graphs() {
 		if !g.Sorted() {
-			return nil, errors.New("the graph has a cycle, so no order would do; rewire or remove a node on it")
+			return nil, errors.New("the graph has a cycle, so it has no topological order; reconnect or remove a node on the cycle")
 		}
 	}
 	return sorted, nil

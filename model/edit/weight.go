@@ -13,8 +13,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Stored returns the tensor that holds a value: its initializer, or that of the
-// Constant node that gives it.
+// Stored returns the constant tensor of a value: its initializer, or the tensor of the Constant node that produces it.
 func Stored(v model.Value) (model.Tensor, bool) {
 	if t, ok := v.Initializer(); ok {
 		return t, true
@@ -35,32 +34,33 @@ type Weight struct {
 	Data  []byte
 }
 
-// SetWeights replaces tensors of m. One that was external is saved to a new data file.
+// SetWeights replaces tensors of m. A tensor that was external data is saved to a new data file.
 func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
-	const largestInline = 1 << 10
+	const maxInlineBytes = 1 << 10
 	replaced, external := map[*onnxpb.TensorProto]*onnxpb.TensorProto{}, map[*onnxpb.TensorProto][]byte{}
 	for _, w := range weights {
 		if w.Value.Graph() == nil || w.Value.Graph().Model() != m {
-			return nil, errors.New("a weight is of another model or snapshot")
+			return nil, errors.New("a weight belongs to another model or snapshot")
 		}
 		old, ok := Stored(w.Value)
 		if _, _, sparse := old.Sparse(); !ok || sparse || old.Elem().Bits() == 0 {
-			return nil, fmt.Errorf("%q is no dense weight or constant of numbers", w.Value.Name())
+			return nil, fmt.Errorf("%q is not a dense numeric weight or constant", w.Value.Name())
 		}
 		if now := model.NewRawTensor(old.Elem(), nil, w.Dims...); now.Size() != int64(len(w.Data)) {
 			return nil, fmt.Errorf("%d bytes do not fit %s", len(w.Data), now.Type())
 		}
 		p := raw.WithoutData(raw.Of(old))
 		p.Dims, replaced[raw.Of(old)] = slices.Clone(w.Dims), p
-		if raw.Of(m).IsExternal(raw.Of(old)) && len(w.Data) > largestInline {
+		if raw.Of(m).IsExternal(raw.Of(old)) && len(w.Data) > maxInlineBytes {
 			external[p] = w.Data
 		} else {
 			p.RawData = slices.Clip(w.Data)
 		}
 	}
 	edited := changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto { return cmp.Or(replaced[t], t) })
-	for p, data := range external { // nothing else has seen the new tensors yet
-		raw.Of(edited).Attach(p, raw.Payload{Compute: func() (io.Reader, error) { return bytes.NewReader(data), nil }, Size: int64(len(data)), External: true})
+	for p, data := range external { // safe, because the new snapshot is not shared yet
+		read := func() (io.Reader, error) { return bytes.NewReader(data), nil }
+		raw.Of(edited).Attach(p, raw.Payload{Compute: read, Size: int64(len(data)), External: true})
 	}
 	return edited, nil
 }

@@ -34,7 +34,7 @@ var operators = sync.OnceValue(func() map[string]map[string]func() []*Schema {
 })
 
 func decode(domain, name, text string) []*Schema {
-	var records []record
+	var records []schemaRecord
 	if err := json.Unmarshal([]byte(text), &records); err != nil {
 		panic("opset: the generated table is damaged: " + err.Error())
 	}
@@ -55,7 +55,7 @@ func versionsOf(domain, op string) []*Schema {
 // Versions returns every version of an operator, oldest first.
 func Versions(domain, op string) []*Schema { return slices.Clone(versionsOf(domain, op)) }
 
-// Lookup returns the version of an operator that is in force at an opset, or nil.
+// Lookup returns the version of an operator that applies at an opset, or nil.
 func Lookup(domain, op string, opset int64) *Schema {
 	for _, s := range slices.Backward(versionsOf(domain, op)) {
 		if s.Since() <= opset {
@@ -65,7 +65,7 @@ func Lookup(domain, op string, opset int64) *Schema {
 	return nil
 }
 
-// Of returns the schema that is in force for a node, or nil.
+// Of returns the schema that applies to a node at its graph's opset, or nil.
 func Of(n model.Node) *Schema {
 	version, _ := n.Graph().OpsetVersion(n.Domain())
 	return Lookup(n.Domain(), n.OpType(), version)

@@ -43,13 +43,17 @@ func TestRunsGoesByKernelsAndBodies(t *testing.T) {
 	runs := func(op string, version int64, elem model.Elem) bool {
 		return opset.Lookup(model.DefaultDomain, op, version).Runs(version, []model.Type{model.TensorOf(elem)}, nil)
 	}
-	Equal(t, []bool{runs("Conv", 17, model.Float32), runs("Conv", 17, model.Float16), runs("HardSwish", 17, model.Float32)}, []bool{true, true, true})
-	Equal(t, []bool{runs("Conv", 17, model.Float64), runs("Add", 6, model.Float32), runs("ImageDecoder", 20, model.Uint8)}, []bool{false, false, false})
+	Equal(t, []bool{runs("Conv", 17, model.Float32), runs("Conv", 17, model.Float16), runs("HardSwish", 17, model.Float32)},
+		[]bool{true, true, true})
+	Equal(t, []bool{runs("Conv", 17, model.Float64), runs("Add", 6, model.Float32), runs("ImageDecoder", 20, model.Uint8)},
+		[]bool{false, false, false})
 }
 
 func TestATypeSetAdmitsWhatIsUnknown(t *testing.T) {
 	p, _ := opset.Lookup(model.DefaultDomain, "SequenceAt", 17).Input(0)
 	sequence := func(inner *model.Type) model.Type { return model.Type{Kind: model.SequenceKind, Inner: inner} }
-	Equal(t, []bool{p.Types.Admits(model.Type{}), p.Types.Admits(sequence(nil)), p.Types.Admits(sequence(new(model.TensorOf(model.Float32))))}, []bool{true, true, true})
-	Equal(t, []bool{p.Types.Admits(model.TensorOf(model.Float32)), p.Types.Admits(sequence(new(model.TensorOf(model.Int4))))}, []bool{false, false})
+	Equal(t, []bool{p.Types.Admits(model.Type{}), p.Types.Admits(sequence(nil)),
+		p.Types.Admits(sequence(new(model.TensorOf(model.Float32))))}, []bool{true, true, true})
+	Equal(t, []bool{p.Types.Admits(model.TensorOf(model.Float32)), p.Types.Admits(sequence(new(model.TensorOf(model.Int4))))},
+		[]bool{false, false})
 }

@@ -9,9 +9,8 @@ import (
 // Runtime is the release of onnxruntime that [Schema.Runs] describes.
 const Runtime = "1.26"
 
-// Runs reports whether onnxruntime's CPU provider can run this operator at an
-// opset, by a kernel or by expanding it into other operators. The types are
-// those of a node's slots; any that are unknown or left off may be anything.
+// Runs reports whether onnxruntime's CPU provider can run this operator at an opset, with a kernel or by expanding its
+// function body. inputs and outputs are the node's types by slot; an unknown or missing type matches any kernel.
 func (s *Schema) Runs(opset int64, inputs, outputs []model.Type) bool {
 	// The runtime turns a Constant into an initializer.
 	if s.name == "Constant" && s.domain == model.DefaultDomain || s.hasBodyAt(opset) {
@@ -19,15 +18,15 @@ func (s *Schema) Runs(opset int64, inputs, outputs []model.Type) bool {
 	}
 	matches := func(widen bool) bool {
 		return slices.ContainsFunc(s.record.Kernels, func(kernel map[string]TypeSet) bool {
-			return takes(kernel, s.record.Inputs, inputs, widen) && takes(kernel, s.record.Outputs, outputs, widen)
+			return kernelAccepts(kernel, s.record.Inputs, inputs, widen) && kernelAccepts(kernel, s.record.Outputs, outputs, widen)
 		})
 	}
 	// Where float16 has no kernel, the runtime casts to float32 and back.
 	return matches(false) || matches(true)
 }
 
-// brokenBodies holds the opsets from which the runtime can no longer run the function that defines an operator: Bernoulli's calls
-// one without a kernel, and Swish's is only registered for its first opset.
+// brokenBodies maps an operator to the first opset at which onnxruntime cannot run its function body. The body of
+// Bernoulli calls an operator that has no kernel, and the body of Swish is registered only for its first opset.
 var brokenBodies = map[string]int64{"Bernoulli": 22, "Swish": 25}
 
 func (s *Schema) hasBodyAt(opset int64) bool {
@@ -35,7 +34,7 @@ func (s *Schema) hasBodyAt(opset int64) bool {
 	return s.record.BodySince != 0 && s.record.BodySince <= opset && (!breaks || opset < from)
 }
 
-func takes(kernel map[string]TypeSet, parameters []Parameter, types []model.Type, widen bool) bool {
+func kernelAccepts(kernel map[string]TypeSet, parameters []Parameter, types []model.Type, widen bool) bool {
 	for slot, t := range types {
 		p, _ := parameterAt(parameters, slot)
 		set, constrained := kernel[p.TypeName]

@@ -11,11 +11,11 @@ import (
 // A Schema is one version of an operator.
 type Schema struct {
 	domain, name string
-	record       record
+	record       schemaRecord
 }
 
-// A record is a version as the generator writes it.
-type record struct {
+// A schemaRecord is one operator version as stored in operators.txt.
+type schemaRecord struct {
 	Since                   int64
 	Deprecated, RuntimeOnly bool
 	Inputs, Outputs         []Parameter
@@ -34,7 +34,7 @@ func (s *Schema) Name() string { return s.name }
 // Since returns the opset in which this version appeared.
 func (s *Schema) Since() int64 { return s.record.Since }
 
-// Deprecated reports whether this version withdraws the operator.
+// Deprecated reports whether the operator is deprecated from this version on.
 func (s *Schema) Deprecated() bool { return s.record.Deprecated }
 
 // RuntimeOnly reports whether onnxruntime defines this version, and ONNX does not.
@@ -69,13 +69,13 @@ func parameterAt(list []Parameter, slot int) (Parameter, bool) {
 	return Parameter{}, false
 }
 
-// InputCount returns the least and the most inputs that a node may have.
-func (s *Schema) InputCount() (least, most int) {
+// InputCount returns the minimum and maximum number of inputs that a node may have.
+func (s *Schema) InputCount() (minCount, maxCount int) {
 	return s.record.InputCount[0], s.record.InputCount[1]
 }
 
 // OutputCount is like [Schema.InputCount] for outputs.
-func (s *Schema) OutputCount() (least, most int) {
+func (s *Schema) OutputCount() (minCount, maxCount int) {
 	return s.record.OutputCount[0], s.record.OutputCount[1]
 }
 

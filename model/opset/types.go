@@ -13,7 +13,7 @@ import (
 // A TypeSet is the types that a parameter takes, whatever their shapes.
 type TypeSet struct {
 	tensors uint64   // one bit for each element type
-	others  []string // as written by key
+	others  []string // the other types, as formatted by typeKey
 }
 
 // UnmarshalText reads a set as the generator writes it.
@@ -28,7 +28,7 @@ func (s *TypeSet) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Admits reports whether t may be in the set. What is unknown of t may be anything.
+// Admits reports whether t may be in the set. The unknown parts of t match anything.
 func (s TypeSet) Admits(t model.Type) bool {
 	switch {
 	case t.Kind == model.UnknownKind:
@@ -38,11 +38,11 @@ func (s TypeSet) Admits(t model.Type) bool {
 	case t.Kind == model.TensorKind:
 		return t.Elem > 0 && s.tensors>>t.Elem&1 != 0
 	}
-	known, _, _ := strings.Cut(key(&t), "?")
+	known, _, _ := strings.Cut(typeKey(&t), "?")
 	return slices.ContainsFunc(s.others, func(name string) bool { return strings.HasPrefix(name, known) })
 }
 
-func key(t *model.Type) string {
+func typeKey(t *model.Type) string {
 	if t == nil {
 		return "?"
 	}
@@ -56,11 +56,11 @@ func key(t *model.Type) string {
 	case model.SparseTensorKind:
 		return "sparse_tensor(" + elem + ")"
 	case model.SequenceKind:
-		return "seq(" + key(t.Inner) + ")"
+		return "seq(" + typeKey(t.Inner) + ")"
 	case model.OptionalKind:
-		return "optional(" + key(t.Inner) + ")"
+		return "optional(" + typeKey(t.Inner) + ")"
 	case model.MapKind:
-		return "map(" + elem + "," + key(t.Inner) + ")"
+		return "map(" + elem + "," + typeKey(t.Inner) + ")"
 	case model.OpaqueKind:
 		return "opaque"
 	default:

@@ -24,22 +24,22 @@ type Stats struct {
 	Finite              int64
 	Zeros, NaN, Inf     int64
 
-	// Overflow and Vanish count the finite values that float16 would round to
-	// infinity, and those other than zero that it would round to zero.
+	// Overflow counts the finite values that would round to infinity in float16. Vanish counts the non-zero values that
+	// would underflow to zero in float16.
 	Overflow, Vanish int64
 
 	// ExactMin and ExactMax hold every decimal digit of an integer tensor's extremes, which
 	// Min and Max round above 2^53. They are empty for other types, and without values.
 	ExactMin, ExactMax string
 
-	// Err says why the tensor could not be read, in which case the rest means nothing.
+	// Err says why the tensor could not be read. If Err is set, the other fields are invalid.
 	Err error
 }
 
-// Where float16's rounding changes: halfway above its largest value, and halfway to its smallest.
+// The magnitudes from which float16 rounds to infinity, and up to which it rounds to zero.
 const (
-	overflowsFrom = 65520
-	vanishesUpTo  = 0x1p-25
+	float16Overflow  = 65520
+	float16Underflow = 0x1p-25
 )
 
 // Of returns the statistics of one tensor. Progress, which may be nil, is told how many
@@ -75,7 +75,7 @@ func All(ctx context.Context, tensors []model.Tensor, progress func(done, total 
 }
 
 func scan(s *elements.Scanner, whole model.Tensor) Stats {
-	t, sum := elements.Stored(whole), newTally()
+	t, sum := elements.Stored(whole), newAccumulator()
 	sum.add(0, whole.Len()-t.Len())
 	switch t.Elem() {
 	case model.Float32:
@@ -84,13 +84,13 @@ func scan(s *elements.Scanner, whole model.Tensor) Stats {
 			return nil
 		}))
 	case model.Int64:
-		return scanWide[int64](s, t, sum)
+		return scanInt64[int64](s, t, sum)
 	case model.Uint64:
-		return scanWide[uint64](s, t, sum)
+		return scanInt64[uint64](s, t, sum)
 	}
 	result := sum.result(s.Distinct(t, sum.add))
 	if t.Elem().IsInteger() {
-		result.ExactMin, result.ExactMax = wholeNumber(result.Min), wholeNumber(result.Max)
+		result.ExactMin, result.ExactMax = formatInteger(result.Min), formatInteger(result.Max)
 	}
 	return result
 }

@@ -18,8 +18,8 @@ import (
 	"onnxtui/model/stats"
 )
 
-// plainly computes the statistics in the obvious way.
-func plainly(values []float64) (s stats.Stats) {
+// naiveStats computes the statistics in the obvious way.
+func naiveStats(values []float64) (s stats.Stats) {
 	var finite []float64
 	for _, v := range values {
 		half := float16.Fromfloat32(float32(v))
@@ -52,11 +52,13 @@ func plainly(values []float64) (s stats.Stats) {
 
 func agree(t T, got stats.Stats, elem model.Elem, values []float64) {
 	t.Helper()
-	want := plainly(values)
+	want := naiveStats(values)
 	if elem.IsInteger() && len(values) > 0 {
 		want.ExactMin, want.ExactMax = strconv.Itoa(int(want.Min)), strconv.Itoa(int(want.Max))
 	}
-	if scale := max(-want.Min, want.Max); want.Finite == 0 && math.IsNaN(got.Min+got.Mean) || math.Abs(got.Mean-want.Mean) <= 1e-9*scale && math.Abs(got.Std-want.Std) <= 1e-7*want.Std+1e-15*scale {
+	scale := max(-want.Min, want.Max)
+	isClose := math.Abs(got.Mean-want.Mean) <= 1e-9*scale && math.Abs(got.Std-want.Std) <= 1e-7*want.Std+1e-15*scale
+	if want.Finite == 0 && math.IsNaN(got.Min+got.Mean) || isClose {
 		got.Mean, got.Std = want.Mean, want.Std
 	}
 	if want.Finite == 0 {
@@ -66,7 +68,9 @@ func agree(t T, got stats.Stats, elem model.Elem, values []float64) {
 }
 
 func TestEveryWayOfScanningAgreesWithThePlainOne(t *testing.T) {
-	for _, elem := range []model.Elem{model.Float32, model.Float16, model.BFloat16, model.Float8E4M3FN, model.Int8, model.Int4, model.Uint2, model.Int16} {
+	for _, elem := range []model.Elem{
+		model.Float32, model.Float16, model.BFloat16, model.Float8E4M3FN, model.Int8, model.Int4, model.Uint2, model.Int16,
+	} {
 		for _, size := range []int{0, 4, 4000, 700_004} {
 			data := make([]byte, size)
 			Must(rand.NewChaCha8([32]byte{}).Read(data))

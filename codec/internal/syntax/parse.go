@@ -12,7 +12,7 @@ import (
 func Parse(text string) (m *onnxpb.ModelProto, err error) {
 	defer func() {
 		cause := recover()
-		if own, ok := cause.(mistake); ok {
+		if own, ok := cause.(syntaxError); ok {
 			m, err = nil, own.error
 		} else if cause != nil {
 			panic(cause)
@@ -21,17 +21,22 @@ func Parse(text string) (m *onnxpb.ModelProto, err error) {
 	p := &parser{text: text}
 	m = &onnxpb.ModelProto{}
 	p.header(map[string]func(){
-		"ir_version": func() { m.IrVersion = new(p.integer(64)) }, "model_version": func() { m.ModelVersion = new(p.integer(64)) },
-		"producer_name": p.into(&m.ProducerName), "producer_version": p.into(&m.ProducerVersion), "domain": p.into(&m.Domain), "doc_string": p.into(&m.DocString),
-		"opset_import": func() { m.OpsetImport = append(m.OpsetImport, p.imports()...) }, "metadata_props": func() { m.MetadataProps = append(m.MetadataProps, p.entries()...) },
+		"ir_version":       func() { m.IrVersion = new(p.integer(64)) },
+		"model_version":    func() { m.ModelVersion = new(p.integer(64)) },
+		"producer_name":    p.stringField(&m.ProducerName),
+		"producer_version": p.stringField(&m.ProducerVersion),
+		"domain":           p.stringField(&m.Domain),
+		"doc_string":       p.stringField(&m.DocString),
+		"opset_import":     func() { m.OpsetImport = append(m.OpsetImport, p.imports()...) },
+		"metadata_props":   func() { m.MetadataProps = append(m.MetadataProps, p.entries()...) },
 	})
-	for m.Graph = p.graph(); p.peek() != 0 || p.at < len(text); {
+	for m.Graph = p.graph(); p.peek() != 0 || p.pos < len(text); {
 		m.Functions = append(m.Functions, p.function())
 	}
 	return m, nil
 }
 
-func (p *parser) into(field **string) func() { return func() { *field = new(p.quoted()) } }
+func (p *parser) stringField(field **string) func() { return func() { *field = new(p.quoted()) } }
 
 func (p *parser) header(fields map[string]func()) {
 	if !p.accept("<") {
@@ -110,7 +115,7 @@ func (p *parser) graph() *onnxpb.GraphProto {
 func (p *parser) function() *onnxpb.FunctionProto {
 	f := &onnxpb.FunctionProto{}
 	p.header(map[string]func(){
-		"domain": p.into(&f.Domain), "overload": p.into(&f.Overload), "doc_string": p.into(&f.DocString),
+		"domain": p.stringField(&f.Domain), "overload": p.stringField(&f.Overload), "doc_string": p.stringField(&f.DocString),
 		"opset_import": func() { f.OpsetImport = append(f.OpsetImport, p.imports()...) },
 	})
 	if f.Name = new(p.name("a function's name")); p.accept("<") {
@@ -148,7 +153,7 @@ func (p *parser) nodes() (nodes []*onnxpb.NodeProto) {
 	return nodes
 }
 
-// names reads a node's inputs or outputs. Nothing before a comma is an omitted one.
+// names reads a node's inputs or outputs. An empty item before a comma is an omitted input or output.
 func (p *parser) names() (names []string) {
 	for more := true; more; more = p.accept(",") {
 		switch {

@@ -121,7 +121,8 @@ func (p *parser) element(t *onnxpb.TensorProto) {
 	case onnxpb.TensorProto_INT64:
 		t.Int64Data = append(t.Int64Data, p.integer(64))
 	case onnxpb.TensorProto_UINT32, onnxpb.TensorProto_UINT64:
-		t.Uint64Data = append(t.Uint64Data, number(p, "a whole number from 0", func(s string) (uint64, error) { return strconv.ParseUint(s, 10, 64) }))
+		parseUint := func(s string) (uint64, error) { return strconv.ParseUint(s, 10, 64) }
+		t.Uint64Data = append(t.Uint64Data, number(p, "a non-negative integer", parseUint))
 	case onnxpb.TensorProto_STRING:
 		t.StringData = append(t.StringData, []byte(p.quoted()))
 	default:
@@ -153,25 +154,25 @@ func (p *parser) attribute(name string) *onnxpb.AttributeProto {
 		a.RefAttrName = new(p.name("the name of the function's attribute"))
 	case p.peek() == '[' && (a.Type == nil || itemKind(a.GetType()) != a.GetType()):
 		p.expect("[")
-		p.items(a)
+		p.attributeList(a)
 	case itemKind(a.GetType()) != a.GetType():
 		p.expected("`[`")
 	default:
-		single := p.single(a.GetType())
+		single := p.attributeValue(a.GetType())
 		single.Name, a = &name, single
 	}
 	return a
 }
 
-// items lets one float make a whole list that has no stated type floats.
-func (p *parser) items(a *onnxpb.AttributeProto) {
-	stated := a.Type != nil
+// attributeList reads the items of a list. If the list has no declared type, a single float makes it a list of floats.
+func (p *parser) attributeList(a *onnxpb.AttributeProto) {
+	declared := a.Type != nil
 	p.list("]", func() {
 		want := itemKind(a.GetType())
-		if !stated && want == onnxpb.AttributeProto_INT {
-			want = p.kindAhead()
+		if !declared && want == onnxpb.AttributeProto_INT {
+			want = p.peekKind()
 		}
-		item := p.single(want)
+		item := p.attributeValue(want)
 		if item.F != nil {
 			for _, i := range a.Ints {
 				a.Floats = append(a.Floats, float32(i))
@@ -181,7 +182,8 @@ func (p *parser) items(a *onnxpb.AttributeProto) {
 			p.fail("expected the items of this list to be of one type")
 		}
 		a.Type = listKind(item.GetType()).Enum()
-		a.Ints, a.Tensors, a.Graphs, a.TypeProtos = appendValue(a.Ints, item.I), appendIfSet(a.Tensors, item.T), appendIfSet(a.Graphs, item.G), appendIfSet(a.TypeProtos, item.Tp)
+		a.Ints, a.Tensors = appendValue(a.Ints, item.I), appendIfSet(a.Tensors, item.T)
+		a.Graphs, a.TypeProtos = appendIfSet(a.Graphs, item.G), appendIfSet(a.TypeProtos, item.Tp)
 		if item.S != nil {
 			a.Strings = append(a.Strings, item.S)
 		}
@@ -205,8 +207,8 @@ func appendIfSet[T any](list []*T, item *T) []*T {
 	return append(list, item)
 }
 
-// kindAhead tells the kind of a value by how it starts. A type may turn out to be a tensor's.
-func (p *parser) kindAhead() kind {
+// peekKind infers the attribute type from the start of the next value. TYPE_PROTO may turn out to be the start of a tensor.
+func (p *parser) peekKind() kind {
 	_, notInteger := strconv.ParseInt(p.peekNumber(), 10, 64)
 	switch word := strings.ToLower(p.peekWord()); {
 	case p.peek() == '"':
@@ -221,10 +223,10 @@ func (p *parser) kindAhead() kind {
 	return onnxpb.AttributeProto_INT
 }
 
-func (p *parser) single(want kind) *onnxpb.AttributeProto {
-	a, stated := &onnxpb.AttributeProto{}, want != onnxpb.AttributeProto_UNDEFINED
-	if !stated {
-		want = p.kindAhead()
+func (p *parser) attributeValue(want kind) *onnxpb.AttributeProto {
+	a, declared := &onnxpb.AttributeProto{}, want != onnxpb.AttributeProto_UNDEFINED
+	if !declared {
+		want = p.peekKind()
 	}
 	switch want {
 	case onnxpb.AttributeProto_INT:
@@ -237,7 +239,7 @@ func (p *parser) single(want kind) *onnxpb.AttributeProto {
 		a.G = p.graph()
 	case onnxpb.AttributeProto_TENSOR, onnxpb.AttributeProto_TYPE_PROTO:
 		a.Tp = p.typeOf()
-		if want == onnxpb.AttributeProto_TENSOR || !stated && (p.isAtName() || p.peek() == '{' || p.peek() == '=') {
+		if want == onnxpb.AttributeProto_TENSOR || !declared && (p.isAtName() || p.peek() == '{' || p.peek() == '=') {
 			var name *string
 			if p.isAtName() {
 				name = new(p.name(""))

@@ -10,7 +10,7 @@ import (
 
 // Options configures printing. What the syntax cannot hold is left out.
 type Options struct {
-	// Elide, if positive, leaves out the values of tensors that have more than so many.
+	// Elide, if positive, omits the values of tensors that have more than Elide elements.
 	Elide int64
 }
 
@@ -28,7 +28,7 @@ func (p *printer) write(parts ...string) {
 
 func (p *printer) newline() { p.write("\n", strings.Repeat("  ", p.depth)) }
 
-func each[T any](p *printer, list []T, item func(T)) {
+func commaSeparated[T any](p *printer, list []T, item func(T)) {
 	for i, it := range list {
 		if i > 0 {
 			p.write(", ")
@@ -53,37 +53,40 @@ func (p *printer) block(opening, separator, closing string, items ...func()) {
 	p.write(closing)
 }
 
-func deferred[T any](list []T, item func(T)) (items []func()) {
+func printFuncs[T any](list []T, item func(T)) (items []func()) {
 	for _, it := range list {
 		items = append(items, func() { item(it) })
 	}
 	return items
 }
 
-// A line ending in a text is escaped too, so that converting the file's line endings leaves the text as it is.
+// escaper also escapes line endings, so that converting the file's line endings does not change a string.
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\r", "\\\r", "\n", "\\\n")
 
 func quote(s string) string { return `"` + escaper.Replace(s) + `"` }
 
-func name(s string) string {
+func quoteName(s string) string {
 	if s == "" || leadingWord(s) != s || isTypeName(s) || slices.Contains([]string{"inf", "infinity", "nan"}, strings.ToLower(s)) {
 		return quote(s)
 	}
 	return s
 }
 
-func (p *printer) names(list []string) { each(p, list, func(s string) { p.write(name(s)) }) }
+func (p *printer) names(list []string) {
+	commaSeparated(p, list, func(s string) { p.write(quoteName(s)) })
+}
 
 // Model returns a whole model.
 func (o Options) Model(m *onnxpb.ModelProto) string {
 	p := &printer{Options: o}
 	fields := []func(){func() { fmt.Fprint(&p.Builder, "ir_version: ", m.GetIrVersion()) }, p.imports(m.GetOpsetImport())}
-	fields = slices.Concat(fields, p.text("producer_name", m.ProducerName), p.text("producer_version", m.ProducerVersion), p.text("domain", m.Domain))
+	fields = slices.Concat(fields, p.text("producer_name", m.ProducerName),
+		p.text("producer_version", m.ProducerVersion), p.text("domain", m.Domain))
 	if m.ModelVersion != nil {
 		fields = append(fields, func() { fmt.Fprint(&p.Builder, "model_version: ", m.GetModelVersion()) })
 	}
 	if fields = append(fields, p.text("doc_string", m.DocString)...); len(m.GetMetadataProps()) > 0 {
-		fields = append(fields, func() { p.block("metadata_props: [", ",", "]", deferred(m.GetMetadataProps(), p.entry)...) })
+		fields = append(fields, func() { p.block("metadata_props: [", ",", "]", printFuncs(m.GetMetadataProps(), p.entry)...) })
 	}
 	p.block("<", ",", ">\n", fields...)
 	p.graph(m.GetGraph())
@@ -122,7 +125,7 @@ func (p *printer) entry(e *onnxpb.StringStringEntryProto) {
 func (p *printer) imports(list []*onnxpb.OperatorSetIdProto) func() {
 	return func() {
 		p.write("opset_import: [")
-		each(p, list, func(o *onnxpb.OperatorSetIdProto) { fmt.Fprint(&p.Builder, quote(o.GetDomain()), ": ", o.GetVersion()) })
+		commaSeparated(p, list, func(o *onnxpb.OperatorSetIdProto) { fmt.Fprint(&p.Builder, quote(o.GetDomain()), ": ", o.GetVersion()) })
 		p.write("]")
 	}
 }
@@ -131,72 +134,75 @@ func (p *printer) valueInfo(info *onnxpb.ValueInfoProto) {
 	if t := typeText(info.GetType()); t != "" {
 		p.write(t, " ")
 	}
-	p.write(name(info.GetName()))
+	p.write(quoteName(info.GetName()))
 }
 
 func (p *printer) ports(list []*onnxpb.ValueInfoProto) {
 	if len(list) > 2 {
-		p.block("(", ",", ")", deferred(list, p.valueInfo)...)
+		p.block("(", ",", ")", printFuncs(list, p.valueInfo)...)
 		return
 	}
 	p.write("(")
-	each(p, list, p.valueInfo)
+	commaSeparated(p, list, p.valueInfo)
 	p.write(")")
 }
 
 func (p *printer) graph(g *onnxpb.GraphProto) {
-	p.write(name(g.GetName()), " ")
+	p.write(quoteName(g.GetName()), " ")
 	p.ports(g.GetInput())
 	p.write(" => ")
 	p.ports(g.GetOutput())
-	p.body(append(deferred(g.GetInitializer(), func(t *onnxpb.TensorProto) { p.tensor(t, true) }), deferred(g.GetValueInfo(), p.valueInfo)...), g.GetNode())
+	initializers := printFuncs(g.GetInitializer(), func(t *onnxpb.TensorProto) { p.tensor(t, true) })
+	p.body(append(initializers, printFuncs(g.GetValueInfo(), p.valueInfo)...), g.GetNode())
 }
 
 func (p *printer) body(declarations []func(), nodes []*onnxpb.NodeProto) {
 	if len(declarations) > 0 {
 		p.block(" <", ",", ">", declarations...)
 	}
-	p.block(" {", "", "}", deferred(nodes, p.node)...)
+	p.block(" {", "", "}", printFuncs(nodes, p.node)...)
 }
 
 func (p *printer) function(f *onnxpb.FunctionProto) {
-	p.block("<", ",", ">\n", slices.Concat(p.text("domain", new(f.GetDomain())), p.text("overload", f.Overload), p.text("doc_string", f.DocString), []func(){p.imports(f.GetOpsetImport())})...)
-	p.write(name(f.GetName()), " ")
-	p.angled(append(deferred(f.GetAttribute(), func(s string) { p.write(name(s)) }), p.attributes(f.GetAttributeProto())...), "", " ")
+	fields := slices.Concat(p.text("domain", new(f.GetDomain())), p.text("overload", f.Overload), p.text("doc_string", f.DocString))
+	p.block("<", ",", ">\n", append(fields, p.imports(f.GetOpsetImport()))...)
+	p.write(quoteName(f.GetName()), " ")
+	attributeNames := printFuncs(f.GetAttribute(), func(s string) { p.write(quoteName(s)) })
+	p.angleBracketed(append(attributeNames, p.attributes(f.GetAttributeProto())...), "", " ")
 	p.write("(")
 	p.names(f.GetInput())
 	p.write(") => (")
 	p.names(f.GetOutput())
 	p.write(")")
-	p.body(deferred(f.GetValueInfo(), p.valueInfo), f.GetNode())
+	p.body(printFuncs(f.GetValueInfo(), p.valueInfo), f.GetNode())
 }
 
-func (p *printer) angled(items []func(), before, after string) {
+func (p *printer) angleBracketed(items []func(), before, after string) {
 	if len(items) > 0 {
 		p.write(before, "<")
-		each(p, items, func(item func()) { item() })
+		commaSeparated(p, items, func(item func()) { item() })
 		p.write(">", after)
 	}
 }
 
 func (p *printer) node(n *onnxpb.NodeProto) {
 	if n.GetName() != "" {
-		p.write("[", name(n.GetName()), "] ")
+		p.write("[", quoteName(n.GetName()), "] ")
 	}
 	p.names(n.GetOutput())
 	p.write(" = ")
 	for part := range strings.SplitSeq(n.GetDomain(), ".") {
 		if n.GetDomain() != "" {
-			p.write(plainly(part), ".")
+			p.write(quoteUnlessIdentifier(part), ".")
 		}
 	}
-	if p.write(plainly(n.GetOpType())); n.GetOverload() != "" {
-		p.write(":", plainly(n.GetOverload()))
+	if p.write(quoteUnlessIdentifier(n.GetOpType())); n.GetOverload() != "" {
+		p.write(":", quoteUnlessIdentifier(n.GetOverload()))
 	}
 	attributes := p.attributes(n.GetAttribute())
 	hasGraphs := slices.ContainsFunc(n.GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.G != nil || len(a.GetGraphs()) > 0 })
 	if !hasGraphs {
-		p.angled(attributes, " ", "")
+		p.angleBracketed(attributes, " ", "")
 	}
 	p.write(" (")
 	p.names(n.GetInput())
@@ -205,8 +211,9 @@ func (p *printer) node(n *onnxpb.NodeProto) {
 	}
 }
 
-// plainly quotes only what is no identifier, for where the reference takes no quotes.
-func plainly(s string) string {
+// quoteUnlessIdentifier quotes s only if it is not an identifier. It is for places where the onnx package's parser accepts
+// no quotes.
+func quoteUnlessIdentifier(s string) string {
 	if s == "" || leadingWord(s) != s {
 		return quote(s)
 	}

@@ -31,7 +31,7 @@ func shapeText(shape *onnxpb.TensorShapeProto) string {
 		case *onnxpb.TensorShapeProto_Dimension_DimValue:
 			dims[i] = strconv.FormatInt(d.GetDimValue(), 10)
 		case *onnxpb.TensorShapeProto_Dimension_DimParam:
-			dims[i] = plainly(d.GetDimParam())
+			dims[i] = quoteUnlessIdentifier(d.GetDimParam())
 		default:
 			dims[i] = "?"
 		}
@@ -55,7 +55,7 @@ func typeText(t *onnxpb.TypeProto) string {
 	return ""
 }
 
-// floatText reads back exactly, and never as a whole number.
+// floatText formats a float so that it parses back exactly, and never looks like an integer.
 func floatText(v float64, bits int) string {
 	text := strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(v, 'g', -1, bits), "+"))
 	if !strings.ContainsAny(text, ".en") {
@@ -68,7 +68,7 @@ func (p *printer) float32(v float32) { p.write(floatText(float64(v), 32)) }
 func (p *printer) int64(v int64)     { p.write(strconv.FormatInt(v, 10)) }
 func (p *printer) bytes(s []byte)    { p.write(quote(string(s))) }
 
-// Typed returns a tensor with its raw data in the lists, which is all that the syntax has.
+// Typed returns t with its raw_data converted to a typed field such as float_data, because the syntax has no raw data.
 func Typed(t *onnxpb.TensorProto) *onnxpb.TensorProto {
 	e := model.Elem(t.GetDataType())
 	width := max(e.Bits()/8, 1)
@@ -106,7 +106,7 @@ func (p *printer) tensor(t *onnxpb.TensorProto, isInitializer bool) {
 		p.write(strings.ReplaceAll(fmt.Sprint(t.GetDims()), " ", ","))
 	}
 	if t.GetName() != "" || isInitializer {
-		p.write(" ", name(t.GetName()))
+		p.write(" ", quoteName(t.GetName()))
 	}
 	isExternal := t.GetDataLocation() == onnxpb.TensorProto_EXTERNAL
 	if isInitializer || isExternal {
@@ -115,7 +115,7 @@ func (p *printer) tensor(t *onnxpb.TensorProto, isInitializer bool) {
 	switch _, stub := raw.CutStub(t.ProtoReflect().GetUnknown()); {
 	case isExternal:
 		p.write(" [")
-		each(p, t.GetExternalData(), p.entry)
+		commaSeparated(p, t.GetExternalData(), p.entry)
 		p.write("]")
 	case len(stub) > 0 || p.Elide > 0 && model.NewRawTensor(model.Bool, nil, t.GetDims()...).Len() > p.Elide:
 		p.write(" {...}")
@@ -129,34 +129,34 @@ func (p *printer) tensor(t *onnxpb.TensorProto, isInitializer bool) {
 func (p *printer) elements(t *onnxpb.TensorProto) {
 	switch model.Elem(t.GetDataType()) {
 	case model.Float32, model.Complex64:
-		each(p, t.GetFloatData(), p.float32)
+		commaSeparated(p, t.GetFloatData(), p.float32)
 	case model.Float64, model.Complex128:
-		each(p, t.GetDoubleData(), func(v float64) { p.write(floatText(v, 64)) })
+		commaSeparated(p, t.GetDoubleData(), func(v float64) { p.write(floatText(v, 64)) })
 	case model.Int64:
-		each(p, t.GetInt64Data(), p.int64)
+		commaSeparated(p, t.GetInt64Data(), p.int64)
 	case model.Uint32, model.Uint64:
-		each(p, t.GetUint64Data(), func(v uint64) { p.write(strconv.FormatUint(v, 10)) })
+		commaSeparated(p, t.GetUint64Data(), func(v uint64) { p.write(strconv.FormatUint(v, 10)) })
 	case model.String:
-		each(p, t.GetStringData(), p.bytes)
+		commaSeparated(p, t.GetStringData(), p.bytes)
 	default:
-		each(p, t.GetInt32Data(), func(v int32) { p.int64(int64(v)) })
+		commaSeparated(p, t.GetInt32Data(), func(v int32) { p.int64(int64(v)) })
 	}
 }
 
 func bracketed[T any](p *printer, list []T, item func(T)) func() {
 	return func() {
 		p.write("[")
-		each(p, list, item)
+		commaSeparated(p, list, item)
 		p.write("]")
 	}
 }
 
-// attributes leaves out those that the syntax cannot hold.
+// attributes returns a print function for each attribute that the syntax can express.
 func (p *printer) attributes(list []*onnxpb.AttributeProto) (items []func()) {
 	for _, a := range list {
 		if value := p.value(a); value != nil {
 			items = append(items, func() {
-				if p.write(plainly(a.GetName())); a.GetType() != onnxpb.AttributeProto_UNDEFINED {
+				if p.write(quoteUnlessIdentifier(a.GetName())); a.GetType() != onnxpb.AttributeProto_UNDEFINED {
 					p.write(": ", strings.ToLower(a.GetType().String()))
 				}
 				p.write(" = ")
@@ -168,9 +168,10 @@ func (p *printer) attributes(list []*onnxpb.AttributeProto) (items []func()) {
 }
 
 func (p *printer) value(a *onnxpb.AttributeProto) func() {
-	tensor, typeOf := func(t *onnxpb.TensorProto) { p.tensor(t, false) }, func(t *onnxpb.TypeProto) { p.write(cmp.Or(typeText(t), "undefined")) }
+	tensor := func(t *onnxpb.TensorProto) { p.tensor(t, false) }
+	typeOf := func(t *onnxpb.TypeProto) { p.write(cmp.Or(typeText(t), "undefined")) }
 	if a.GetRefAttrName() != "" {
-		return func() { p.write("@", name(a.GetRefAttrName())) }
+		return func() { p.write("@", quoteName(a.GetRefAttrName())) }
 	}
 	switch a.GetType() {
 	case onnxpb.AttributeProto_INT:

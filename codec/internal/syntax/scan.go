@@ -1,7 +1,7 @@
 // Package syntax reads and writes ONNX's own text syntax.
 //
-// It takes what the reference's parser takes. Where that cannot express a name, as
-// of an operator with a hyphen, a quoted one is taken too.
+// It accepts everything that the onnx package's parser accepts. It also accepts quoted names where that parser cannot
+// express a name, such as an operator with a hyphen.
 package syntax
 
 import (
@@ -13,43 +13,43 @@ import (
 	"onnxtui/internal/base/display"
 )
 
-// mostNesting counts graphs, types and lists. It stays within what the binary form may nest.
-const mostNesting = 90
+// maxNesting limits the depth of graphs, types and lists. It stays within the depth limit of the binary format.
+const maxNesting = 90
 
-// A parser stops at its first mistake, by a panic that [Parse] recovers.
+// A parser stops at its first error, with a panic that [Parse] recovers.
 type parser struct {
-	text      string
-	at, depth int
+	text       string
+	pos, depth int
 }
 
-type mistake struct{ error }
+type syntaxError struct{ error }
 
 func (p *parser) fail(format string, args ...any) {
-	before := p.text[:p.at]
+	before := p.text[:p.pos]
 	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
-	panic(mistake{fmt.Errorf("line %d, column %d: %s", strings.Count(before, "\n")+1, column, fmt.Sprintf(format, args...))})
+	panic(syntaxError{fmt.Errorf("line %d, column %d: %s", strings.Count(before, "\n")+1, column, fmt.Sprintf(format, args...))})
 }
 
 func (p *parser) expected(what string) {
-	if p.peek(); p.at == len(p.text) {
+	if p.peek(); p.pos == len(p.text) {
 		p.fail("expected %s, but the text ends", what)
 	}
-	found, _, _ := strings.Cut(display.Head(p.text[p.at:], 16), "\n")
+	found, _, _ := strings.Cut(display.Head(p.text[p.pos:], 16), "\n")
 	p.fail("expected %s, but found %q", what, strings.TrimSuffix(found, "\r"))
 }
 
-// nest is deferred as p.nest()().
+// nest enters one level of nesting. Use it as `defer p.nest()()`.
 func (p *parser) nest() (leave func()) {
-	if p.depth++; p.depth > mostNesting {
-		p.fail("it nests more than %d deep, the limit", mostNesting)
+	if p.depth++; p.depth > maxNesting {
+		p.fail("it nests more than %d deep, the limit", maxNesting)
 	}
 	return func() { p.depth-- }
 }
 
 // peek skips blanks and comments, and returns the next byte or 0.
 func (p *parser) peek() byte {
-	for inComment := false; p.at < len(p.text); p.at++ {
-		c := p.text[p.at]
+	for inComment := false; p.pos < len(p.text); p.pos++ {
+		c := p.text[p.pos]
 		if inComment = c == '#' || inComment && c != '\n'; !inComment && c != ' ' && (c < '\t' || c > '\r') {
 			return c
 		}
@@ -58,10 +58,10 @@ func (p *parser) peek() byte {
 }
 
 func (p *parser) accept(token string) bool {
-	if p.peek(); !strings.HasPrefix(p.text[p.at:], token) {
+	if p.peek(); !strings.HasPrefix(p.text[p.pos:], token) {
 		return false
 	}
-	p.at += len(token)
+	p.pos += len(token)
 	return true
 }
 
@@ -98,7 +98,7 @@ func leadingWord(text string) string {
 
 func (p *parser) peekWord() string {
 	p.peek()
-	return leadingWord(p.text[p.at:])
+	return leadingWord(p.text[p.pos:])
 }
 
 func (p *parser) isAtName() bool { return p.peekWord() != "" || p.peek() == '"' }
@@ -112,20 +112,19 @@ func (p *parser) name(what string) string {
 	if word == "" {
 		p.expected(what)
 	}
-	p.at += len(word)
+	p.pos += len(word)
 	return word
 }
 
-// quoted reads a text, in which every byte counts. A backslash stands for the byte after
-// it, and before a line ending of either kind for LF.
+// quoted reads a string literal byte for byte. A backslash escapes the next byte; a backslash before LF or CRLF gives LF.
 func (p *parser) quoted() string {
 	if p.peek() != '"' {
 		p.expected("a text in double quotes")
 	}
 	var text strings.Builder
-	for i := p.at + 1; i < len(p.text); i++ {
+	for i := p.pos + 1; i < len(p.text); i++ {
 		if p.text[i] == '"' {
-			p.at = i + 1
+			p.pos = i + 1
 			return text.String()
 		}
 		if strings.HasPrefix(p.text[i:], "\\\r\n") {
@@ -142,14 +141,15 @@ func (p *parser) quoted() string {
 // peekNumber returns what could be a number.
 func (p *parser) peekNumber() string {
 	p.peek()
-	end := p.at
+	end := p.pos
 	for ; end < len(p.text); end++ {
 		c := p.text[end]
-		if isSign := (c == '-' || c == '+') && (end == p.at || p.text[end-1]|0x20 == 'e'); !isSign && !isLetter(c) && !isDigit(c) && c != '.' {
+		isSign := (c == '-' || c == '+') && (end == p.pos || p.text[end-1]|0x20 == 'e')
+		if !isSign && !isLetter(c) && !isDigit(c) && c != '.' {
 			break
 		}
 	}
-	return p.text[p.at:end]
+	return p.text[p.pos:end]
 }
 
 func number[T any](p *parser, what string, parse func(string) (T, error)) T {
@@ -160,7 +160,7 @@ func number[T any](p *parser, what string, parse func(string) (T, error)) T {
 	} else if err != nil {
 		p.expected(what)
 	}
-	p.at += len(text)
+	p.pos += len(text)
 	return value
 }
 

@@ -6,12 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-var signs = strings.NewReplacer("…", "...", "→", "->", "←", "<-", "×", "x", "·", "-")
+var asciiSymbols = strings.NewReplacer("…", "...", "→", "->", "←", "<-", "×", "x", "·", "-")
 
-// ASCII spells out the signs that our messages use, and writes any other character beyond ASCII as a \u escape.
+// ASCII replaces the symbols used in messages with ASCII, and writes any other character beyond ASCII as a \u escape.
 func ASCII(s string) string {
 	var b strings.Builder
-	for _, r := range signs.Replace(s) {
+	for _, r := range asciiSymbols.Replace(s) {
 		if r < utf8.RuneSelf {
 			b.WriteRune(r)
 		} else {

@@ -1,4 +1,4 @@
-// Package display turns a model's text and numbers into what people read.
+// Package display formats a model's text and numbers for display.
 package display
 
 import (

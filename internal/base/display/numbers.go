@@ -24,7 +24,7 @@ func Plural[T int | int64](n T, noun string) string {
 	return Count(n) + " " + noun
 }
 
-// Short returns n as parameter counts are quoted, as in "109.5M".
+// Short abbreviates n in the style of parameter counts, as in "109.5M".
 func Short(n int64) string { return ShortFloat(float64(n)) }
 
 // ShortFloat is like [Short] for a count that may not fit an integer.
@@ -72,7 +72,7 @@ func Duration(d time.Duration) string {
 	}
 }
 
-// Share returns a part as a percentage, which never rounds to none or to all.
+// Share formats part/whole as a percentage. It never rounds to 0% or 100%.
 func Share(part, whole float64) string {
 	switch percent := 100 * part / whole; {
 	case part == 0:

@@ -31,7 +31,7 @@ func Compare(ctx context.Context, a, b model.Tensor) (d Difference, err error) {
 		return d, cmp.Or(errA, errB)
 	}
 	const block = 16 << 10 // elements
-	readA, readB := chunks(a, block), chunks(b, block)
+	readA, readB := chunkReader(a, block), chunkReader(b, block)
 	for left := a.Len(); left > 0 && err == nil; left -= block {
 		count := min(left, block)
 		x, errA := readA(count)
@@ -43,11 +43,11 @@ func Compare(ctx context.Context, a, b model.Tensor) (d Difference, err error) {
 	return d, err
 }
 
-// chunks returns a function that reads so many more elements, into one buffer.
-func chunks(t model.Tensor, most int64) func(count int64) ([]byte, error) {
+// chunkReader returns a function that reads the next count elements, at most maxCount, into a reused buffer.
+func chunkReader(t model.Tensor, maxCount int64) func(count int64) ([]byte, error) {
 	r, err := t.Reader()
 	size := func(count int64) int64 { return (count*int64(t.Elem().Bits()) + 7) / 8 }
-	buffer := make([]byte, size(min(most, t.Len())))
+	buffer := make([]byte, size(min(maxCount, t.Len())))
 	return func(count int64) ([]byte, error) {
 		if err == nil {
 			if _, err = io.ReadFull(r, buffer[:size(count)]); err != nil {

@@ -2,7 +2,7 @@ package elements
 
 import "onnxtui/model"
 
-// OfNode returns the tensors in a node's attributes, and as a tensor the numbers that a Constant gives in one such as value_floats.
+// OfNode returns the tensors in a node's attributes. For a Constant node, numeric attributes such as value_floats count as tensors.
 func OfNode(n model.Node) (tensors []model.Tensor) {
 	for _, a := range n.Attributes() {
 		switch name := a.Name(); {

@@ -49,7 +49,8 @@ func TestTheEndOfAnInlineWeightIsReadOnItsOwn(t *testing.T) {
 		{DataType: new(int32(model.Float64)), DoubleData: doubles},
 	} {
 		w.Dims = []int64{size}
-		m := Must(codec.Unmarshal(Must(proto.Marshal(&onnxpb.ModelProto{Graph: &onnxpb.GraphProto{Initializer: []*onnxpb.TensorProto{w}}}))))
+		graph := &onnxpb.GraphProto{Initializer: []*onnxpb.TensorProto{w}}
+		m := Must(codec.Unmarshal(Must(proto.Marshal(&onnxpb.ModelProto{Graph: graph}))))
 		source := &countingSource{Source: raw.Of(m).Source}
 		raw.Of(m).Source = source
 		got := Must(elements.Gather(t.Context(), m.Graph().Initializers()[0], []int64{size - 1, size - 2}))

@@ -13,7 +13,7 @@ import (
 	"onnxtui/model"
 )
 
-// An Element is one of a tensor's: as a number, and written out exactly.
+// An Element is one element of a tensor, as a number and as exact text.
 type Element struct {
 	Value float64 // 0 for a string
 	Text  string
@@ -37,14 +37,15 @@ func SparseIndexes(t model.Tensor) ([]int64, error) {
 		}
 		flat = append(flat, index)
 	}
-	if err == nil && (int64(len(flat)) != values.Len() || !slices.IsSorted(flat) || len(flat) > 0 && (flat[0] < 0 || flat[len(flat)-1] >= t.Len())) {
+	outOfRange := len(flat) > 0 && (flat[0] < 0 || flat[len(flat)-1] >= t.Len())
+	if err == nil && (int64(len(flat)) != values.Len() || !slices.IsSorted(flat) || outOfRange) {
 		err = errors.New("its sparse indices do not fit its values and shape")
 	}
 	return flat, err
 }
 
-// Gather returns the elements at some flat indexes. It reads only those if the data is raw,
-// external or a packed list of floats, and else all up to the last of them.
+// Gather returns the elements at the given flat indexes. For raw data, external data and packed floats, it reads only
+// those elements. Otherwise it reads everything up to the last index.
 func Gather(ctx context.Context, t model.Tensor, indexes []int64) ([]Element, error) {
 	positions, err := SparseIndexes(t)
 	if err != nil {
@@ -75,12 +76,12 @@ func Gather(ctx context.Context, t model.Tensor, indexes []int64) ([]Element, er
 
 // elementReader returns a function that must be given ascending indexes, up to last.
 func elementReader(t model.Tensor, last int64) func(index int64) (Element, error) {
-	short := fmt.Errorf("it has less data than %s needs", t.Type())
+	errTooShort := fmt.Errorf("it has less data than %s needs", t.Type())
 	if t.Elem() == model.String {
 		texts, err := t.Texts(int(min(last, math.MaxInt32-1) + 1))
 		return func(index int64) (Element, error) {
 			if err != nil || index >= int64(len(texts)) {
-				return Element{}, cmp.Or(err, short)
+				return Element{}, cmp.Or(err, errTooShort)
 			}
 			return Element{Text: `"` + texts[index] + `"`}, nil
 		}
@@ -103,7 +104,7 @@ func elementReader(t model.Tensor, last int64) func(index int64) (Element, error
 			}
 		}
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = short
+			err = errTooShort
 		}
 		if err != nil {
 			return Element{}, err

@@ -23,8 +23,7 @@ func Histogram(ctx context.Context, t model.Tensor, low, high float64, bins int,
 	return counts, scannerOf(ctx, t, progress).Distinct(Stored(t), count)
 }
 
-// NotFinite returns the flat indexes of a tensor's first NaNs and infinities from an
-// index on, up to a limit. With onlyNaN it passes over infinities.
+// NotFinite returns the flat indexes of up to limit NaNs and infinities, starting at index from. onlyNaN skips infinities.
 func NotFinite(ctx context.Context, t model.Tensor, from int64, limit int, onlyNaN bool, progress Progress) (found []int64, err error) {
 	indexes, err := SparseIndexes(t)
 	if err != nil {
@@ -33,7 +32,7 @@ func NotFinite(ctx context.Context, t model.Tensor, from int64, limit int, onlyN
 	errEnough := errors.New("enough")
 	var position int64
 	err = scannerOf(ctx, t, progress).Blocks(Stored(t), func(block []byte, count int64) error {
-		values, err := numbers(t.Elem(), block, count)
+		values, err := decodeBlock(t.Elem(), block, count)
 		for _, v := range values {
 			index := position
 			if position++; indexes != nil {

@@ -2,7 +2,7 @@ package elements
 
 import "math"
 
-// Moments gathers a mean and a spread. It merges by Chan's formula, which keeps a large mean from swallowing a small spread.
+// Moments accumulates a mean and a variance. It uses Chan's formula, which stays accurate for a large mean and a small variance.
 type Moments struct {
 	Count   int64
 	Mean    float64

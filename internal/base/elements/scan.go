@@ -23,7 +23,7 @@ type Scanner struct {
 	buffer  []byte
 }
 
-// NewScanner returns a scanner that tells advance of each block that it has read.
+// NewScanner returns a scanner that calls advance with the size of each block that it has read.
 func NewScanner(ctx context.Context, advance func(bytes int64)) *Scanner {
 	return &Scanner{ctx: ctx, advance: advance}
 }
@@ -78,8 +78,8 @@ func (s *Scanner) Blocks(t model.Tensor, visit func(block []byte, count int64) e
 	return err
 }
 
-// numbers decodes a block.
-func numbers(elem model.Elem, block []byte, count int64) ([]float64, error) {
+// decodeBlock decodes a block.
+func decodeBlock(elem model.Elem, block []byte, count int64) ([]float64, error) {
 	if elem == model.Float32 {
 		values := make([]float64, count)
 		for i := range values {
@@ -97,8 +97,8 @@ func numbers(elem model.Elem, block []byte, count int64) ([]float64, error) {
 	return values, err
 }
 
-// Distinct calls visit for the values of a dense tensor, in any order. Where
-// elements are narrow it counts their patterns, and decodes each only once.
+// Distinct calls visit for the values of a dense tensor, in any order. For elements of up to 16 bits, it counts the bit
+// patterns and decodes each pattern only once.
 func (s *Scanner) Distinct(t model.Tensor, visit func(v float64, times int64)) error {
 	const patterns = 1 << 16
 	var counts *[patterns]int64
@@ -112,7 +112,7 @@ func (s *Scanner) Distinct(t model.Tensor, visit func(v float64, times int64)) e
 			}
 			return nil
 		}
-		values, err := numbers(t.Elem(), block, count)
+		values, err := decodeBlock(t.Elem(), block, count)
 		for _, v := range values {
 			visit(v, 1)
 		}
@@ -128,7 +128,7 @@ func (s *Scanner) Distinct(t model.Tensor, visit func(v float64, times int64)) e
 		}
 	}
 	each := 16 / t.Elem().Bits()
-	values, err := numbers(t.Elem(), occurring, int64(len(occurring)/2*each))
+	values, err := decodeBlock(t.Elem(), occurring, int64(len(occurring)/2*each))
 	for i, v := range values {
 		visit(v, counts[binary.LittleEndian.Uint16(occurring[i/each*2:])])
 	}

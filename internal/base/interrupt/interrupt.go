@@ -3,8 +3,8 @@ package interrupt
 
 import "context"
 
-// Run returns the work's result, or the context's error as soon as that ends. The work then runs on unheard, so it must
-// change nothing, and write no file. A panic in work that is still awaited goes on in the caller.
+// Run returns the result of work, or the context's error as soon as ctx is done. In that case work continues in the
+// background, so it must have no side effects. If work panics while Run is waiting, Run panics with the same value.
 func Run[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 	var result T
 	var err error

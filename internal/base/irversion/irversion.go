@@ -1,4 +1,4 @@
-// Package irversion relates the versions of the file format to those of the operators.
+// Package irversion relates IR versions to opset versions.
 package irversion
 
 import "slices"

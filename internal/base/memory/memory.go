@@ -1,4 +1,4 @@
-// Package memory tells how much a run may use.
+// Package memory computes the memory limit of a run.
 package memory
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// Limit returns a limit in bytes that someone chose, or for zero, most of what is available.
+// Limit returns the memory limit in bytes: chosen if it is positive, and otherwise three quarters of the available memory.
 func Limit(chosen int64) int64 {
 	if chosen > 0 {
 		return chosen
@@ -19,7 +19,7 @@ func Limit(chosen int64) int64 {
 	return available() / 4 * 3
 }
 
-// available is the least of the machine's memory, a container's limit, and on Linux what was free at the first run.
+// available is the minimum of the machine's memory, the container's limit, and on Linux the memory that was free at the first call.
 var available = sync.OnceValue(func() int64 {
 	available := uint64(math.MaxInt64)
 	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup, freeOnLinux} {

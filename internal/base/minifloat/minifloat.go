@@ -100,7 +100,7 @@ func (f *Format) Round(v float64) float64 {
 		size = max(size, math.Ldexp(1, -f.bias))
 	}
 	if size <= 2*f.Max {
-		// In a sum with this power of two, float64 keeps just the bits that the format has.
+		// Adding and subtracting this power of two rounds the float64 to the format's precision.
 		shift := math.Float64frombits(uint64(f.exponentOf(size)+1023+52-f.mantissaBits) << 52)
 		size = size + shift - shift
 	}

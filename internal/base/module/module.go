@@ -8,14 +8,14 @@ import (
 	"onnxtui/model"
 )
 
-// deepest bounds how far modules nest.
-const deepest = 24
+// maxDepth limits the nesting of modules.
+const maxDepth = 24
 
-// Paths remembers the paths of the namespaces that it has read.
+// Paths caches the module path of each namespace.
 type Paths map[string]string
 
 // Of returns the path of a node's module, with slashes between its parts. It
-// reports false if the node says nothing of where it belongs.
+// reports false if neither the node's metadata nor its name gives a module.
 func (m Paths) Of(n model.Node) (string, bool) {
 	for _, e := range n.Metadata() {
 		if slash := strings.LastIndex(e.Value, "/"); e.Key == "namespace" && slash >= 0 {
@@ -27,15 +27,15 @@ func (m Paths) Of(n model.Node) (string, bool) {
 		return "", false
 	}
 	path := strings.TrimPrefix(n.Name()[:slash], "/")
-	if strings.Contains("/"+path+"/", "//") || strings.Count(path, "/") >= deepest {
-		path = joined(strings.Split(path, "/"))
+	if strings.Contains("/"+path+"/", "//") || strings.Count(path, "/") >= maxDepth {
+		path = joinPath(strings.Split(path, "/"))
 	}
 	return path, true
 }
 
-func joined(parts []string) string {
+func joinPath(parts []string) string {
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	return strings.Join(parts[:min(len(parts), deepest)], "/")
+	return strings.Join(parts[:min(len(parts), maxDepth)], "/")
 }
 
 // fromNamespace reads what PyTorch's dynamo exporter writes: a "name: Class" for
@@ -52,7 +52,7 @@ func (m Paths) fromNamespace(namespace string) (string, bool) {
 			name, _, _ := strings.Cut(scope, ": ")
 			parts, outer = append(parts, strings.TrimPrefix(name, outer+".")), name
 		}
-		path = joined(parts)
+		path = joinPath(parts)
 		m[namespace] = path
 	}
 	return path, true

@@ -9,19 +9,19 @@ import (
 )
 
 const (
-	// A constant with more readers than this is shared by chance, and belongs to no module.
-	mostReaders = 64
+	// A constant with more consumers than this was deduplicated by the exporter, and belongs to no module.
+	maxConsumers = 64
 
-	// mostConversions bounds the chain of nodes that is followed from a weight to its reader.
-	mostConversions = 4
+	// maxConversions limits the chain of conversion nodes between a weight and its real consumer.
+	maxConversions = 4
 )
 
-// Tools put these between a weight and its reader, under names of their own.
-var conversions = []string{"Identity", "Cast", "Transpose", "Reshape", "QuantizeLinear", "DequantizeLinear"}
+// Tools insert these operators between a weight and its consumer, with node names that give no module.
+var conversionOps = []string{"Identity", "Cast", "Transpose", "Reshape", "QuantizeLinear", "DequantizeLinear"}
 
-// OfWeight returns the module that reads an initializer or a Constant's output, with dots between its parts as in PyTorch.
-// Of several, it is the innermost that holds them all. It is empty if it is not known, if the weight's name already
-// is a path, and for any other value.
+// OfWeight returns the module that uses an initializer or a Constant's output, as a dotted path like in PyTorch. For
+// several modules, it returns their innermost common parent. The result is empty if the module is unknown, if the weight's
+// name already is a path, or if v is another kind of value.
 func OfWeight(v model.Value) string {
 	if v == (model.Value{}) || strings.ContainsAny(v.Name(), "./") {
 		return ""
@@ -29,14 +29,14 @@ func OfWeight(v model.Value) string {
 	if n, _, computed := v.Producer(); !v.IsWeight() && (!computed || !n.IsConstant()) {
 		return ""
 	}
-	r := readers{paths: Paths{}}
-	if r.visit(v, mostConversions); r.count > mostReaders {
+	r := commonModule{paths: Paths{}}
+	if r.visit(v, maxConversions); r.count > maxConsumers {
 		return ""
 	}
-	if strings.Contains("_"+v.Name()+"_", "_"+strings.Join(r.common, "_")+"_") {
+	if strings.Contains("_"+v.Name()+"_", "_"+strings.Join(r.prefix, "_")+"_") {
 		return ""
 	}
-	return strings.Join(r.common, ".")
+	return strings.Join(r.prefix, ".")
 }
 
 // OfName is like [OfWeight] for the value that a name has in a graph, if any.
@@ -59,52 +59,52 @@ func Join(name, module string) string {
 	return name + " (" + module + ")"
 }
 
-// readers collects what the modules of a weight's readers have in common.
-type readers struct {
+// commonModule finds the longest common prefix of the modules of a weight's consumers.
+type commonModule struct {
 	paths  Paths
 	count  int
 	found  bool
-	common []string
+	prefix []string
 }
 
-func (r *readers) visit(v model.Value, hops int) {
+func (r *commonModule) visit(v model.Value, hops int) {
 	for _, use := range v.Uses() {
 		n := use.Node
 		path, named := r.paths.Of(n)
 		if n.Domain() == model.TrainingDomain || strings.HasPrefix(path, model.TrainingDomain) {
 			continue
 		}
-		if r.count++; r.count > mostReaders {
+		if r.count++; r.count > maxConsumers {
 			return
 		}
 		out, hasOutput := n.Output(0)
 		switch {
 		case named:
-			r.add(dotted(path))
-		case hasOutput && hops > 0 && slices.Contains(conversions, n.OpType()):
+			r.add(dottedPath(path))
+		case hasOutput && hops > 0 && slices.Contains(conversionOps, n.OpType()):
 			r.visit(out, hops-1)
 		default:
-			if owner, ok := biasOwner(n); ok {
+			if owner, ok := moduleFromBias(n); ok {
 				r.add(owner)
 			}
 		}
 	}
 }
 
-func (r *readers) add(module string) {
+func (r *commonModule) add(module string) {
 	parts := strings.Split(module, ".")
 	if !r.found {
-		r.found, r.common = true, parts
+		r.found, r.prefix = true, parts
 	}
 	same := 0
-	for same < min(len(parts), len(r.common)) && parts[same] == r.common[same] {
+	for same < min(len(parts), len(r.prefix)) && parts[same] == r.prefix[same] {
 		same++
 	}
-	r.common = r.common[:same]
+	r.prefix = r.prefix[:same]
 }
 
-// dotted also drops what TorchScript repeats of a container's name, as in "layer1/layer1.0".
-func dotted(path string) string {
+// dottedPath converts slashes to dots. It also removes the container name that TorchScript repeats, as in "layer1/layer1.0".
+func dottedPath(path string) string {
 	parts := strings.Split(path, "/")
 	for i := len(parts) - 1; i > 0; i-- {
 		parts[i] = strings.TrimPrefix(parts[i], parts[i-1]+".")
@@ -112,9 +112,9 @@ func dotted(path string) string {
 	return strings.Join(parts, ".")
 }
 
-// biasOwner finds the module of a layer whose name tells nothing, from the name of its bias. That is one of
-// the layer's inputs, or else that of the Add after a matrix product.
-func biasOwner(layer model.Node) (module string, ok bool) {
+// moduleFromBias derives a layer's module from the name of its bias. The bias is an input of the layer, or of the Add
+// after a MatMul.
+func moduleFromBias(layer model.Node) (module string, ok bool) {
 	if out, hasOutput := layer.Output(0); hasOutput && strings.HasPrefix(layer.OpType(), "MatMul") {
 		if next, isSole := out.SoleReader(); isSole && next.OpType() == "Add" {
 			layer = next

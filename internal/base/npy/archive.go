@@ -24,7 +24,7 @@ type Member struct {
 	archiveSize int64
 }
 
-// ErrNotArchive is the error for a file that is no zip file, or only part of one.
+// ErrNotArchive is the error for a file that is not a zip file, or is truncated.
 var ErrNotArchive = errors.New("is not a whole .npz file")
 
 // Members lists the arrays of a .npz file.
@@ -43,29 +43,31 @@ func Members(file io.ReaderAt, size int64) ([]Member, error) {
 // Open is like the function [Open].
 func (m Member) Open() (*Reader, error) {
 	const bestDeflateRatio = 1032
-	most := min(m.file.CompressedSize64, uint64(m.archiveSize))
+	maxSize := min(m.file.CompressedSize64, uint64(m.archiveSize))
 	if m.file.Method != zip.Store {
-		most *= bestDeflateRatio
+		maxSize *= bestDeflateRatio
 	}
-	if m.file.UncompressedSize64 > most {
+	if m.file.UncompressedSize64 > maxSize {
 		return nil, errTruncated
 	}
 	content, err := m.file.Open()
 	if err != nil {
-		return nil, damaged(err)
+		return nil, readError(err)
 	}
 	return Open(content, int64(m.file.UncompressedSize64))
 }
 
-// awkward matches what an unzip program would take for a way out of its folder, and what numpy.load would change or confuse.
-var awkward = regexp.MustCompile(`\.\.|[\\\p{Cc}\x{FFFD}]|\.npy$`)
+// unsafeKeyPart matches the parts of a name that could escape the folder when unzipped, or that numpy.load would change.
+var unsafeKeyPart = regexp.MustCompile(`\.\.|[\\\p{Cc}\x{FFFD}]|\.npy$`)
 
-// Key returns the key under which a name is saved. That is the name, but for percent escapes in an awkward one.
+// Key returns the archive key for a name: the name with its unsafe parts percent-encoded.
 func Key(name string) string {
-	const longest = 60_000 // a zip file has 16 bits for the length
-	key := awkward.ReplaceAllStringFunc(name, func(part string) string { return strings.ReplaceAll(url.PathEscape(part), ".", "%2E") })
-	for len(key) > longest || !utf8.ValidString(key) {
-		key = key[:min(len(key)-1, longest)]
+	const maxLength = 60_000 // a zip file has 16 bits for the length
+	key := unsafeKeyPart.ReplaceAllStringFunc(name, func(part string) string {
+		return strings.ReplaceAll(url.PathEscape(part), ".", "%2E")
+	})
+	for len(key) > maxLength || !utf8.ValidString(key) {
+		key = key[:min(len(key)-1, maxLength)]
 	}
 	return key
 }
@@ -90,7 +92,8 @@ func (w *ArchiveWriter) Add(ctx context.Context, name string, a *array.Array) (k
 	return key, w.AddVerbatim(ctx, key, a)
 }
 
-// AddVerbatim writes an array under a key as it is, which [Members] gives back. It is for archives that no other program unpacks.
+// AddVerbatim writes an array under an unescaped key, which [Members] returns unchanged. Use it only for archives that no
+// other program unpacks.
 func (w *ArchiveWriter) AddVerbatim(ctx context.Context, key string, a *array.Array) error {
 	w.taken[key] = true
 	member, err := w.archive.CreateHeader(&zip.FileHeader{Name: key + extension, Method: zip.Store})

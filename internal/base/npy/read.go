@@ -38,7 +38,7 @@ var (
 	errTruncated = errors.New("the file is truncated; save or copy it again")
 )
 
-// Open reads the header of a file of so many bytes, and checks that the rest is what the header claims.
+// Open reads the header of a file of size bytes, and checks that the size of the data matches the header.
 func Open(file io.Reader, size int64) (*Reader, error) {
 	rest := &io.LimitedReader{R: file, N: size}
 	header, err := readHeader(rest)
@@ -54,7 +54,7 @@ func Open(file io.Reader, size int64) (*Reader, error) {
 		return nil, errors.New("its header has no shape; save it again with numpy.save")
 	}
 	for _, digits := range number.FindAll(shape[1], -1) {
-		size, _ := strconv.Atoi(string(digits)) // too large a one fits no data
+		size, _ := strconv.Atoi(string(digits)) // on overflow, the size check fails
 		r.Shape = append(r.Shape, size)
 	}
 	if needed := int64(min(r.Shape.Len(), math.MaxInt/max(r.width, 1)) * r.width); needed != rest.N {
@@ -79,9 +79,9 @@ func readHeader(file io.Reader) ([]byte, error) {
 	if _, err := io.ReadFull(file, length[:min(2*version[0], 4)]); err != nil {
 		return nil, errTruncated
 	}
-	const longest = 1 << 20 // numpy itself reads 10,000 bytes
+	const maxLength = 1 << 20 // numpy itself reads 10,000 bytes
 	size := int64(binary.LittleEndian.Uint32(length))
-	header, err := io.ReadAll(io.LimitReader(file, min(size, longest)))
+	header, err := io.ReadAll(io.LimitReader(file, min(size, maxLength)))
 	if err != nil || int64(len(header)) < size {
 		return nil, errTruncated
 	}
@@ -93,9 +93,9 @@ func (r *Reader) parseType(header []byte) error {
 	if entry := typeEntry.FindSubmatch(header); entry != nil {
 		order, kind, digits = string(entry[1]), string(entry[2]), string(entry[3])
 	}
-	count, _ := strconv.ParseInt(digits, 10, 32) // too large a one fits no data
+	count, _ := strconv.ParseInt(digits, 10, 32) // on overflow, the size check in Open fails
 	r.isBigEndian, r.width, r.word = order == ">", int(count), int(count)
-	for elem, code := range codes {
+	for elem, code := range dtypeCodes {
 		if code == kind+digits {
 			r.Elem = elem
 		}
@@ -142,7 +142,7 @@ func (r *Reader) Read(ctx context.Context) (*array.Array, error) {
 	}
 	// An archive compares its checksum when it is read to the end.
 	if _, err := io.Copy(io.Discard, r.data); err != nil {
-		return nil, damaged(err)
+		return nil, readError(err)
 	}
 	if !r.isFortranOrder || a.Rank() < 2 {
 		return a, nil
@@ -153,11 +153,11 @@ func (r *Reader) Read(ctx context.Context) (*array.Array, error) {
 	return a.View(view), nil
 }
 
-func damaged(err error) error { return fmt.Errorf("%w; save or copy the file again", err) }
+func readError(err error) error { return fmt.Errorf("%w; save or copy the file again", err) }
 
 func (r *Reader) readBlock(ctx context.Context, block *array.Array, data []byte) error {
 	if _, err := io.ReadFull(r.data, data); err != nil {
-		return damaged(err)
+		return readError(err)
 	}
 	if r.isBigEndian {
 		for word := range slices.Chunk(data, r.word) {

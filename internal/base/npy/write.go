@@ -20,17 +20,16 @@ import (
 
 const magic = "\x93NUMPY"
 
-// codes holds the types that numpy has, without their byte order.
-var codes = map[model.Elem]string{
+// dtypeCodes holds the types that numpy has, without their byte order.
+var dtypeCodes = map[model.Elem]string{
 	model.Bool: "b1", model.Int8: "i1", model.Int16: "i2", model.Int32: "i4", model.Int64: "i8",
 	model.Uint8: "u1", model.Uint16: "u2", model.Uint32: "u4", model.Uint64: "u8",
 	model.Float16: "f2", model.Float32: "f4", model.Float64: "f8", model.Complex64: "c8", model.Complex128: "c16",
 }
 
-// Widened returns the type as which an element type is written: itself, or
-// where numpy lacks it, one that holds every value exactly.
+// Widened returns the element type to write: elem itself, or if numpy lacks elem, a wider type that holds every value exactly.
 func Widened(elem model.Elem) model.Elem {
-	if codes[elem] != "" {
+	if dtypeCodes[elem] != "" {
 		return elem
 	}
 	return array.StoredAs(elem)
@@ -46,7 +45,7 @@ func write(ctx context.Context, w io.Writer, t model.Tensor, progress elements.P
 		return writeTexts(w, t)
 	}
 	wide := Widened(t.Elem())
-	if err := writeHeader(w, codes[wide], t.Dims()); err != nil {
+	if err := writeHeader(w, dtypeCodes[wide], t.Dims()); err != nil {
 		return err
 	}
 	return elements.Dense(ctx, t, progress, func(part model.Tensor) error {
@@ -84,15 +83,15 @@ func writeTexts(w io.Writer, t model.Tensor) error {
 	if slices.ContainsFunc(texts, func(s string) bool { return !utf8.ValidString(s) }) {
 		kind, length = "S", func(s string) int { return len(s) }
 	}
-	longest := 1
+	maxLength := 1
 	for _, s := range texts {
-		longest = max(longest, length(s))
+		maxLength = max(maxLength, length(s))
 	}
 	if err = errors.Join(err, t.CheckData()); err == nil {
-		err = writeHeader(w, fmt.Sprint(kind, longest), t.Dims())
+		err = writeHeader(w, fmt.Sprint(kind, maxLength), t.Dims())
 	}
 	for i := 0; i < len(texts) && err == nil; i++ {
-		if padded := texts[i] + strings.Repeat("\x00", longest-length(texts[i])); kind == "U" {
+		if padded := texts[i] + strings.Repeat("\x00", maxLength-length(texts[i])); kind == "U" {
 			err = binary.Write(w, binary.LittleEndian, []rune(padded))
 		} else {
 			_, err = io.WriteString(w, padded)

@@ -9,13 +9,13 @@ import (
 	"onnxtui/model"
 )
 
-// A Decoder finds the grids of a model's quantized values during a run.
+// A Decoder finds the quantization parameters of a model's quantized values during a run.
 type Decoder struct {
 	Encodings map[model.Value]Encoding
 
 	ctx context.Context
 
-	// parameters has a key for each scale and zero point, and the elements of those that the run has given.
+	// parameters has a key for each scale and zero point. The array is nil until the run has computed it.
 	parameters map[model.Value]*array.Array
 }
 
@@ -54,8 +54,9 @@ func (d *Decoder) Parameter(v model.Value) *array.Array {
 	return a
 }
 
-// Decode returns a value's numbers one to an element, and their grid. The grid is nil if the value is not quantized,
-// or its parameters are not known or do not fit. The weight of MatMulNBits gets the shape [N,K].
+// Decode returns a value's quantized numbers, unpacked to one per element, and their quantization parameters. The Grid is
+// nil if the value is not quantized, or if its parameters are unknown or have the wrong shape. The weight of MatMulNBits
+// gets the shape [N,K].
 func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Grid) {
 	e, isQuantized := d.Encodings[v]
 	if !isQuantized || !stored.Elem.IsInteger() && (!stored.Elem.IsFloat() || stored.Elem.Bits() > 8) {
@@ -77,7 +78,7 @@ func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Gri
 	if e.Node.OpType() == "DynamicQuantizeLSTM" && scales.Rank() == 2 && codes.Rank() == 3 {
 		axis, block = 1, codes.Shape[1] // a scale for each direction and column
 	}
-	if !g.lay(codes.Shape, axis, block) {
+	if !g.setLayout(codes.Shape, axis, block) {
 		return stored, nil
 	}
 	return codes, g
@@ -85,7 +86,7 @@ func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Gri
 
 func floats(a *array.Array) []float32 { return array.Data[float32](a.As(model.Float32)) }
 
-// unpack sets the type and the zero points of a weight that has several numbers to a byte, and returns nil if it cannot be read.
+// unpack unpacks a weight that has several numbers in each byte, and sets g's type and zero points. It returns nil on failure.
 func (g *Grid) unpack(n model.Node, bits int, packed, zeros *array.Array) *array.Array {
 	g.Elem = map[int]model.Elem{2: model.Uint2, 4: model.Uint4, 8: model.Uint8}[bits]
 	if g.Elem == model.Undefined || packed.Rank() == 0 {
@@ -115,7 +116,7 @@ func (g *Grid) unpack(n model.Node, bits int, packed, zeros *array.Array) *array
 	return codes.Reshaped(shape...).Retyped(g.Elem)
 }
 
-// unpackRows returns the first n numbers of each row, which are packed from the low bits, or nil if there are not so many.
+// unpackRows returns the first n numbers of each row, which are packed from the low bits. It returns nil if the rows are too short.
 func unpackRows(packed *array.Array, rows, n, bits int) *array.Array {
 	if rows < 1 || n < 1 || packed.Len()/rows*8/bits < n {
 		return nil

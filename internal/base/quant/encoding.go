@@ -2,7 +2,7 @@ package quant
 
 import "onnxtui/model"
 
-// An Encoding is what one node takes a quantized value to mean.
+// An Encoding is the scale and zero point that one node applies to a quantized value.
 type Encoding struct {
 	Value, Scale model.Value
 	Zero         model.Value // is the zero Value if it is omitted
@@ -24,13 +24,13 @@ func Of(n model.Node) (found []Encoding) {
 	case "DynamicQuantizeLinear":
 		add(Encoding{Value: Output(n, 0), Scale: Output(n, 1), Zero: Output(n, 2)})
 	case "MatMulInteger":
-		add(Encoding{Value: Input(n, 1), Scale: laterScale(n), Zero: Input(n, 3), axis: -1})
+		add(Encoding{Value: Input(n, 1), Scale: dynamicWeightScale(n), Zero: Input(n, 3), axis: -1})
 	case "ConvInteger":
-		add(Encoding{Value: Input(n, 1), Scale: laterScale(n), Zero: Input(n, 3)})
+		add(Encoding{Value: Input(n, 1), Scale: dynamicWeightScale(n), Zero: Input(n, 3)})
 	}
 	for _, o := range operandsOf(n) {
 		v := Output(n, 0)
-		if o.slot != result {
+		if o.slot != outputSlot {
 			v = Input(n, o.slot)
 		}
 		add(Encoding{Value: v, Scale: Input(n, o.scale), Zero: Input(n, o.zero), axis: o.axis})
@@ -38,8 +38,9 @@ func Of(n model.Node) (found []Encoding) {
 	return found
 }
 
-// laterScale finds the weight's scale where dynamic quantization puts it: Mul(Cast(sums), Mul(input scale, weight scale)).
-func laterScale(n model.Node) (none model.Value) {
+// dynamicWeightScale finds the weight's scale in the pattern of dynamic quantization: Mul(Cast(sums), Mul(input scale,
+// weight scale)).
+func dynamicWeightScale(n model.Node) (none model.Value) {
 	v := Output(n, 0)
 	var use model.Use
 	for _, opType := range []string{"Cast", "Mul"} {
@@ -58,17 +59,17 @@ func laterScale(n model.Node) (none model.Value) {
 	return none
 }
 
-// IsWritten reports whether the encoding is that of the node that computes the value.
+// IsWritten reports whether the encoding comes from the value's producer.
 func (e Encoding) IsWritten() bool { return Output(e.Node, 0) == e.Value }
 
-// Find returns an encoding for each quantized value of a graph and its subgraphs: that of the node that quantized it, or else of
-// its first reader. It holds through nodes that only move elements, if there is one scale for all.
+// Find returns an encoding for each quantized value of a graph and its subgraphs: the encoding of the producer, or else of
+// the first consumer. A per-tensor encoding is propagated through nodes that only move elements.
 func Find(main *model.Graph) map[model.Value]Encoding {
 	found := map[model.Value]Encoding{}
 	for g := range main.Graphs() {
 		for n := range g.Ordered() {
 			for _, e := range Of(n) {
-				spreadBack(found, e)
+				propagateUpstream(found, e)
 			}
 			if e, isQuantized := found[Input(n, 0)]; isQuantized && Moves(n) && Output(n, 0) != (model.Value{}) {
 				e.Value, e.axis = Output(n, 0), anyAxis
@@ -82,9 +83,9 @@ func Find(main *model.Graph) map[model.Value]Encoding {
 // anyAxis marks an encoding that was carried through a node, so that only a single scale still applies.
 const anyAxis = 1 << 30
 
-func spreadBack(found map[model.Value]Encoding, e Encoding) {
+func propagateUpstream(found map[model.Value]Encoding, e Encoding) {
 	if known, isKnown := found[e.Value]; isKnown && known.axis == anyAxis && known.Scale == e.Scale {
-		found[e.Value] = e // the reader knows the axis
+		found[e.Value] = e // the consumer knows the axis
 	}
 	for e.Value != (model.Value{}) && found[e.Value] == (Encoding{}) {
 		found[e.Value] = e

@@ -8,7 +8,7 @@ import (
 	"onnxtui/model"
 )
 
-// A Grid gives each element of a tensor a scale and a zero point: one pair for all, for each position of an axis, or for each block.
+// A Grid holds the quantization parameters of a tensor: scales and zero points per tensor, per axis or per block.
 type Grid struct {
 	Elem          model.Elem
 	Scales, Zeros []float32
@@ -27,7 +27,7 @@ func (g *Grid) Limits() (lowest, highest float64) {
 	return -count / 2, count/2 - 1
 }
 
-// Runs visits the stretches of a tensor of n elements that share their parameters.
+// Runs calls visit for each range of consecutive elements that share a scale and zero point, in a tensor of n elements.
 func (g *Grid) Runs(n int, visit func(from, to int, scale, zero float32)) {
 	for from := 0; from < n; {
 		row, offset := from/g.inner, from%g.inner
@@ -75,8 +75,8 @@ func (g *Grid) Quantize(reals *array.Array) *array.Array {
 	return array.Of(codes, reals.Shape...).As(g.Elem)
 }
 
-// lay spreads the scales over a tensor, and reports whether they fit it.
-func (g *Grid) lay(shape array.Shape, axis, block int) bool {
+// setLayout maps the scales onto a tensor's shape, and reports whether their number matches that shape.
+func (g *Grid) setLayout(shape array.Shape, axis, block int) bool {
 	if len(g.Scales) != len(g.Zeros) {
 		return false
 	}

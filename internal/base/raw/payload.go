@@ -35,9 +35,8 @@ type Payload struct {
 	External bool
 }
 
-// A tensor names its payload with a stub: a last unknown field, which follows
-// the tensor through every kind of copy. The field's number is one that no
-// schema may use, and its random prefix keeps a file from forging one.
+// A tensor refers to its payload with a stub: a trailing unknown field, which survives every kind of protobuf copy. The
+// field number is reserved, so no schema uses it, and the random prefix keeps a file from forging a stub.
 var stubPrefix = func() []byte {
 	nonce := rand.Text()
 	b := protowire.AppendTag(nil, protowire.FirstReservedNumber, protowire.BytesType)
@@ -47,7 +46,7 @@ var stubPrefix = func() []byte {
 
 const stubIndexSize = 4
 
-// AppendStub appends the wire form of the stub for the payload at index.
+// AppendStub appends the stub for the payload at index, in protobuf wire format.
 func AppendStub(b []byte, index int) []byte {
 	return binary.LittleEndian.AppendUint32(append(b, stubPrefix...), uint32(index))
 }
@@ -76,8 +75,8 @@ func (t *Tree) IsExternal(tensor *onnxpb.TensorProto) bool {
 	return tensor.GetDataLocation() == onnxpb.TensorProto_EXTERNAL || pending != nil && pending.External
 }
 
-// Attach gives a payload to tensor, which must have come from [WithoutData].
-// Call it only on a tree from [Tree.WithRoot] that nothing else has seen.
+// Attach gives a payload to tensor, which must come from [WithoutData]. Call it only on a new tree from [Tree.WithRoot],
+// before that tree is shared.
 func (t *Tree) Attach(tensor *onnxpb.TensorProto, p Payload) {
 	m := tensor.ProtoReflect()
 	m.SetUnknown(AppendStub(m.GetUnknown(), len(t.payloads)))

@@ -7,8 +7,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// NormalReference returns an entry of a tensor's external_data as onnxruntime takes it: e itself,
-// a copy with the number in plain digits, or nil for a key that it does not know.
+// NormalReference returns an entry of external_data in the form that onnxruntime accepts: e itself, a copy with the number
+// in plain digits, or nil if onnxruntime does not know the key.
 func NormalReference(e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
 	switch key := e.GetKey(); {
 	case key == "offset" || key == "length":

@@ -33,8 +33,8 @@ type Source interface {
 	// Folder returns the absolute path of the folder that locations are relative to, or "" if there is none.
 	Folder() string
 
-	// Path returns a path without links at which another program finds the bytes of a data file, or for
-	// the location "" those of the source itself. It is "" if the file has been replaced, or holds text.
+	// Path returns a path without symbolic links at which another program can read a data file, or the model file if
+	// location is "". The result is "" if the file has been replaced or is in a text format.
 	Path(location string) string
 
 	// Neighbours returns the sizes, by location, of the files in the model's
@@ -63,6 +63,5 @@ func NewRef[T any](value T) Ref[T] { return Ref[T]{value} }
 
 func (r Ref[T]) reveal() T { return r.value }
 
-// Of returns what lies under a part of the IR: the *Tree of a Model, the
-// *NodeProto of a Node, and so on.
+// Of returns the underlying object of a part of the IR: the *Tree of a Model, the *NodeProto of a Node, and so on.
 func Of[T any, Part interface{ reveal() T }](part Part) T { return part.reveal() }

@@ -11,11 +11,11 @@ import (
 )
 
 // Comparing is quadratic in length, and nobody mistypes a name this long.
-const longestName = 256
+const maxNameLength = 256
 
 // Nearest returns the candidate that is closest to name, if one is close.
 func Nearest(name string, candidates iter.Seq[string]) (string, bool) {
-	if len(name) > longestName {
+	if len(name) > maxNameLength {
 		return "", false
 	}
 	best, limit := "", min(max(len(name)/3, min(len(name)-1, 2)), 6)
@@ -25,7 +25,7 @@ func Nearest(name string, candidates iter.Seq[string]) (string, bool) {
 			continue
 		}
 		d := levenshtein.ComputeDistance(lower, strings.ToLower(c))
-		if d == 2 && slices.Equal(letters(lower), letters(strings.ToLower(c))) {
+		if d == 2 && slices.Equal(sortedBytes(lower), sortedBytes(strings.ToLower(c))) {
 			d = 1 // two letters were swapped
 		}
 		if d <= limit {
@@ -35,7 +35,7 @@ func Nearest(name string, candidates iter.Seq[string]) (string, bool) {
 	return best, best != ""
 }
 
-func letters(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
+func sortedBytes(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
 
 // Hint returns `; did you mean "x"?`, or "" if no candidate is close.
 func Hint(name string, candidates iter.Seq[string]) string {

@@ -138,7 +138,8 @@ func Name(file []byte) (name string) {
 		if size < 0 {
 			return "" // Unmarshal says what is wrong
 		}
-		if _, _, tagSize := protowire.ConsumeTag(file); wireType == protowire.BytesType && (field == nameField || field == tensorNameField) {
+		_, _, tagSize := protowire.ConsumeTag(file)
+		if wireType == protowire.BytesType && (field == nameField || field == tensorNameField) {
 			name, _ = protowire.ConsumeString(file[tagSize:])
 		}
 		file = file[size:]
@@ -146,15 +147,15 @@ func Name(file []byte) (name string) {
 	return name
 }
 
-var errDamaged = errors.New("it is not a serialized ONNX value; write one with onnx.numpy_helper.from_array(…).SerializeToString()")
+var errInvalidValue = errors.New("it is not a serialized ONNX value; write one with onnx.numpy_helper.from_array(…).SerializeToString()")
 
 func unmarshalTensor(ctx context.Context, file []byte) (string, array.Value, error) {
 	p := new(onnxpb.TensorProto)
 	if proto.Unmarshal(file, p) != nil || p.GetDataType() == 0 {
-		return "", nil, errDamaged
+		return "", nil, errInvalidValue
 	}
-	holder := &onnxpb.ModelProto{Graph: &onnxpb.GraphProto{Initializer: []*onnxpb.TensorProto{p}}}
-	a, err := array.Read(ctx, model.Index(raw.NewTree(holder, nil, nil), nil).Graph().Initializers()[0])
+	wrapper := &onnxpb.ModelProto{Graph: &onnxpb.GraphProto{Initializer: []*onnxpb.TensorProto{p}}}
+	a, err := array.Read(ctx, model.Index(raw.NewTree(wrapper, nil, nil), nil).Graph().Initializers()[0])
 	if err != nil {
 		return "", nil, err
 	}
@@ -167,7 +168,7 @@ func splitFields(message []byte) (map[protowire.Number][][]byte, error) {
 	for len(message) > 0 {
 		field, wireType, size := protowire.ConsumeField(message)
 		if size < 0 {
-			return nil, errDamaged
+			return nil, errInvalidValue
 		}
 		_, _, tagSize := protowire.ConsumeTag(message)
 		content := message[tagSize:size]
@@ -186,7 +187,7 @@ func unmarshalMap(ctx context.Context, fields map[protowire.Number][][]byte, key
 		for len(packed) > 0 {
 			key, size := protowire.ConsumeVarint(packed)
 			if size < 0 {
-				return nil, errDamaged
+				return nil, errInvalidValue
 			}
 			numbers, packed = append(numbers, int64(key)), packed[size:]
 		}
@@ -199,7 +200,7 @@ func unmarshalMap(ctx context.Context, fields map[protowire.Number][][]byte, key
 		keys = array.Of(texts, len(texts))
 	}
 	if len(fields[valuesField]) != 1 || valueElem.SinceIR() == 0 {
-		return nil, errDamaged
+		return nil, errInvalidValue
 	}
 	_, list, err := Unmarshal(ctx, fields[valuesField][0], model.Type{Kind: model.SequenceKind, Inner: new(model.TensorOf(valueElem))})
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// checkVisible refuses a new name for the readers of v if it means a value of their own to some of them.
-func checkVisible(v model.Value, name string) error {
+// checkNotShadowed returns an error if name is shadowed in a subgraph that consumes v, so that v cannot be replaced by name.
+func checkNotShadowed(v model.Value, name string) error {
 	outer, _ := v.Graph().Value(name)
 	for _, use := range v.Uses() {
 		if inner, hidden := use.Node.Graph().Value(name); hidden && inner != outer {
@@ -20,18 +20,18 @@ func checkVisible(v model.Value, name string) error {
 	return nil
 }
 
-// redirect makes all that reads v read another name, and then lets finish change v's graph.
-func redirect(v model.Value, name string, finish func(*onnxpb.GraphProto)) (*model.Model, error) {
-	if err := checkVisible(v, name); err != nil {
+// replaceUses makes all consumers of v use name instead, and then calls finish to change v's graph.
+func replaceUses(v model.Value, name string, finish func(*onnxpb.GraphProto)) (*model.Model, error) {
+	if err := checkNotShadowed(v, name); err != nil {
 		return nil, err
 	}
-	r := renamingOne(v.Name(), name)
+	r := renameOne(v.Name(), name)
 	return changeAll(v.Graph().Model(), func(g *model.Graph, p *onnxpb.GraphProto) bool {
-		if !means(g, v) {
+		if !isVisibleIn(g, v) {
 			return false
 		}
 		changed := changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
-			// An optimizer updates the weight itself, whatever the model makes of it.
+			// Training nodes keep the original initializer, because the optimizer must update that initializer.
 			if g == v.Graph() && !g.Node(i).Touches(v) || !slices.Contains(n.GetInput(), v.Name()) ||
 				v.IsWeight() && n.GetDomain() == model.TrainingDomain {
 				return n
@@ -41,15 +41,15 @@ func redirect(v model.Value, name string, finish func(*onnxpb.GraphProto)) (*mod
 			return n
 		})
 		if g != v.Graph() {
-			return changeEach(&p.Output, r.info) || changed
+			return changeEach(&p.Output, r.valueInfo) || changed
 		}
 		finish(p)
 		return true
 	}), nil
 }
 
-// InsertAfter adds a node that reads v, and has all that read v read its first
-// output instead. Where v is an output of its graph, that name stays with the result.
+// InsertAfter adds a node that consumes v, and connects the other consumers of v to the new node's first output. If v is a
+// graph output, the new node's output takes over v's name.
 func InsertAfter(v model.Value, spec model.NodeSpec) (*model.Model, error) {
 	g := v.Graph()
 	node, at, err := newNode(g, spec)
@@ -61,14 +61,14 @@ func InsertAfter(v model.Value, spec model.NodeSpec) (*model.Model, error) {
 	}
 	insert := func(p *onnxpb.GraphProto) { p.Node = slices.Insert(slices.Clone(p.GetNode()), at, node) }
 	var edited *model.Model
-	if from, _, _ := v.Producer(); v.IsOutput() && isOnlyFrom(v, from) {
-		before := renamingOne(v.Name(), g.Model().Namer().Fresh(v.Name()+"_before"))
+	if from, _, _ := v.Producer(); v.IsOutput() && isSoleProducer(v, from) {
+		before := renameOne(v.Name(), g.Model().Namer().Fresh(v.Name()+"_before"))
 		node.Input, node.Output[0] = before.list(node.GetInput()), v.Name()
 		edited = changeGraph(g, func(p *onnxpb.GraphProto) {
 			p.Node = raw.Replace(p.GetNode(), from.Index(), before.node(0, raw.Of(from)))
 			insert(p)
 		})
-	} else if edited, err = redirect(v, spec.Outputs[0], insert); err != nil {
+	} else if edited, err = replaceUses(v, spec.Outputs[0], insert); err != nil {
 		return nil, err
 	}
 	return keepSorted(g.Model(), edited)

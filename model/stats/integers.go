@@ -10,8 +10,8 @@ import (
 	"onnxtui/model"
 )
 
-// scanWide tallies a tensor of 64-bit integers, whose extremes a float64 may not hold.
-func scanWide[T int64 | uint64](s *elements.Scanner, t model.Tensor, sum tally) Stats {
+// scanInt64 computes the statistics of a tensor of 64-bit integers, whose minimum and maximum may not be exact as float64.
+func scanInt64[T int64 | uint64](s *elements.Scanner, t model.Tensor, sum accumulator) Stats {
 	var low, high T // a sparse tensor's zeros are in sum already
 	err := s.Blocks(t, func(block []byte, _ int64) error {
 		for ; len(block) > 0; block = block[8:] {
@@ -31,8 +31,8 @@ func scanWide[T int64 | uint64](s *elements.Scanner, t model.Tensor, sum tally) 
 	return result
 }
 
-// wholeNumber writes an extreme of narrower integers, which is NaN if there are none.
-func wholeNumber(v float64) string {
+// formatInteger formats the minimum or maximum of a narrower integer tensor. v is NaN for an empty tensor, which gives "".
+func formatInteger(v float64) string {
 	if math.IsNaN(v) {
 		return ""
 	}

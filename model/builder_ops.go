@@ -7,7 +7,7 @@ func (w Wire) Identity() Wire { return w.apply("Identity", nil) }
 
 // Cast converts w's elements.
 func (w Wire) Cast(to Elem) Wire {
-	return w.apply("Cast", nil, IntAttr("to", int64(to))).typed(to, w.rank)
+	return w.apply("Cast", nil, IntAttr("to", int64(to))).withType(to, w.rank)
 }
 
 // Relu applies max(0, x).
@@ -35,7 +35,7 @@ func (w Wire) Softmax(axis int64) Wire {
 		axis += last + 1
 	}
 	if axis < 0 || axis > last {
-		w.b.mistake("Softmax at opset %d needs an axis within a known rank", w.b.opset)
+		w.b.errorf("Softmax at opset %d needs an axis within a known rank", w.b.opset)
 		return w.Identity()
 	}
 	swap := make([]int64, w.rank)
@@ -63,7 +63,7 @@ func (w Wire) broadcast(op string, other Wire) Wire {
 	if min(w.rank, other.rank) == unknownRank {
 		rank = unknownRank
 	}
-	return w.apply(op, []Wire{other}).typed(max(w.elem, other.elem), rank)
+	return w.apply(op, []Wire{other}).withType(max(w.elem, other.elem), rank)
 }
 
 // MatMul multiplies matrices as numpy.matmul does.
@@ -81,7 +81,7 @@ func (w Wire) Gemm(weight, bias Wire, attributes ...Attribute) Wire {
 	if bias.name == nil && w.b.opset < 11 {
 		bias = w.scalar("Gemm", 0)
 	}
-	return w.apply("Gemm", []Wire{weight, bias}, attributes...).typed(w.elem, 2)
+	return w.apply("Gemm", []Wire{weight, bias}, attributes...).withType(w.elem, 2)
 }
 
 // Conv convolves w. The bias may be omitted. Attributes such as strides, pads
@@ -114,12 +114,12 @@ func (w Wire) BatchNormalization(scale, bias, mean, variance Wire, epsilon float
 
 // Reshape gives w a new shape, in which 0 keeps a dim and -1 takes the rest.
 func (w Wire) Reshape(shape ...int64) Wire {
-	return w.apply("Reshape", []Wire{w.b.list(shape)}).typed(w.elem, len(shape))
+	return w.apply("Reshape", []Wire{w.b.int64Initializer(shape)}).withType(w.elem, len(shape))
 }
 
 // Flatten makes a matrix of the axes before axis and those from it on.
 func (w Wire) Flatten(axis int64) Wire {
-	return w.apply("Flatten", nil, IntAttr("axis", w.axis("Flatten", axis))).typed(w.elem, 2)
+	return w.apply("Flatten", nil, IntAttr("axis", w.axis("Flatten", axis))).withType(w.elem, 2)
 }
 
 // Transpose permutes the axes, or reverses them if perm is empty.
@@ -127,7 +127,7 @@ func (w Wire) Transpose(perm ...int64) Wire {
 	if len(perm) == 0 {
 		return w.apply("Transpose", nil)
 	}
-	return w.apply("Transpose", nil, IntsAttr("perm", perm...)).typed(w.elem, len(perm))
+	return w.apply("Transpose", nil, IntsAttr("perm", perm...)).withType(w.elem, len(perm))
 }
 
 // Concat joins w and others along an axis.
@@ -146,7 +146,7 @@ func (w Wire) ReduceSum(keepDims bool, axes ...int64) Wire {
 }
 
 func (w Wire) reduce(op string, axesInputFrom int64, keepDims bool, axes []int64) Wire {
-	axes = convert(axes, func(axis int64) int64 { return w.axis(op, axis) })
+	axes = mapSlice(axes, func(axis int64) int64 { return w.axis(op, axis) })
 	keep, rank := int64(1), w.rank
 	if !keepDims {
 		keep, rank = 0, max(w.rank-len(axes), unknownRank)
@@ -157,11 +157,11 @@ func (w Wire) reduce(op string, axesInputFrom int64, keepDims bool, axes []int64
 	var inputs []Wire
 	attributes := []Attribute{IntAttr("keepdims", keep)}
 	if len(axes) > 0 && w.b.opset >= axesInputFrom {
-		inputs = []Wire{w.b.list(axes)}
+		inputs = []Wire{w.b.int64Initializer(axes)}
 	} else if len(axes) > 0 {
 		attributes = slices.Insert(attributes, 0, IntsAttr("axes", axes...))
 	}
-	return w.apply(op, inputs, attributes...).typed(w.elem, rank)
+	return w.apply(op, inputs, attributes...).withType(w.elem, rank)
 }
 
 // Dropout records a dropout ratio; at inference it passes w through.
@@ -180,4 +180,6 @@ func (w Wire) Clip(low, high float64) Wire {
 	return w.apply("Clip", []Wire{w.scalar("Clip", low), w.scalar("Clip", high)})
 }
 
-func (b *Builder) list(values []int64) Wire { return b.literal(NewTensor(values, int64(len(values)))) }
+func (b *Builder) int64Initializer(values []int64) Wire {
+	return b.addInitializer(NewTensor(values, int64(len(values))))
+}

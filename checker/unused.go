@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-func tidinessRules() []Rule {
+func unusedRules() []Rule {
 	return []Rule{
 		{"dead-node", Warning, "No output depends on a node.", checkDeadNodes},
 		{"unused-weight", Warning, "Nothing reads a weight.", checkUnusedWeights},
@@ -21,33 +21,34 @@ func tidinessRules() []Rule {
 const pruneLabel = "Remove what no output needs"
 
 func checkDeadNodes(p *pass) {
-	if p.severed {
+	if p.hasBrokenEdges {
 		return
 	}
 	for _, n := range p.unused().Nodes {
-		if !p.faulty[n] {
-			p.merge("", atNode(n), describe(n), "node", "is dead: no output depends on it").fix(pruneLabel, "graph", "prune")
+		if !p.hasError[n] {
+			p.reportNodeMerged("", n, "is dead: no output depends on it").safeFix(pruneLabel, "graph", "prune")
 		}
 	}
 }
 
 func checkUnusedWeights(p *pass) {
-	if p.severed {
+	if p.hasBrokenEdges {
 		return
 	}
 	for _, v := range p.unused().Weights {
 		if !v.IsUsed() { // else a dead node is the cause
-			p.value(v.Graph(), "weight", v.Name(), "is not used").fix(pruneLabel, "graph", "prune")
+			p.reportValue(v.Graph(), "weight", v.Name(), "is not used").safeFix(pruneLabel, "graph", "prune")
 		}
 	}
 }
 
 func checkUnusedFunctions(p *pass) {
-	if p.severed || len(p.unused().Nodes) > 0 {
+	if p.hasBrokenEdges || len(p.unused().Nodes) > 0 {
 		return
 	}
 	for _, f := range p.unused().Functions {
-		p.merge("", Place{Graph: f.Body()}, "function "+quote(f.Name()), "function", "is never called").offer(pruneLabel, "graph", "prune")
+		p.reportMerged("", Place{Graph: f.Body()}, "function "+quote(f.Name()), "function", "is never called").
+			suggestFix(pruneLabel, "graph", "prune")
 	}
 }
 
@@ -58,23 +59,23 @@ func checkListedWeights(p *pass) {
 	}
 	var listed []string
 	for _, in := range g.DeclaredInputs() {
-		if isWeightOf(in.Name, g) && !p.state[in.Name] {
+		if isWeightOf(in.Name, g) && !p.trainingState[in.Name] {
 			listed = append(listed, in.Name)
 		}
 	}
 	// Exporters list all of them. A few are more likely defaults that callers override.
 	safe := len(listed) > 1 && len(listed) == len(g.Initializers())
 	for _, name := range listed {
-		f := p.value(g, "weight", name, "is also an input, so runtimes cannot fold it or treat it as a constant")
-		f.Fix = Fix{"Take the weights off the inputs", []string{"graph", "unlist-weights"}, safe}
+		f := p.reportValue(g, "weight", name, "is also an input, so runtimes cannot fold it or treat it as a constant")
+		f.Fix = Fix{"Remove the weights from the inputs", []string{"graph", "unlist-weights"}, safe}
 	}
 }
 
 func checkUnusedInputs(p *pass) {
 	g := p.model.Graph()
 	for _, in := range g.Inputs() {
-		if v, ok := g.Value(in.Name); ok && !p.severed && !v.IsUsed() && len(p.model.TrainingInfo()) == 0 {
-			p.value(g, "input", in.Name, "must be fed, but nothing reads it")
+		if v, ok := g.Value(in.Name); ok && !p.hasBrokenEdges && !v.IsUsed() && len(p.model.TrainingInfo()) == 0 {
+			p.reportValue(g, "input", in.Name, "must be fed, but nothing reads it")
 		}
 	}
 }
@@ -98,6 +99,7 @@ func checkUnusedImports(p *pass) {
 		}
 	}
 	if len(unused) > 0 {
-		p.report(Place{}, "the model imports %s, which no node uses", display.List(unused, 8)).fix("Remove the unused imports", "opset", "prune")
+		p.report(Place{}, "the model imports %s, which no node uses", display.List(unused, 8)).
+			safeFix("Remove the unused imports", "opset", "prune")
 	}
 }

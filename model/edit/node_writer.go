@@ -6,6 +6,10 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
+func identityNode(input, output string) *onnxpb.NodeProto {
+	return &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{input}, Output: []string{output}}
+}
+
 // A nodeWriter collects new standard nodes for a graph.
 type nodeWriter struct {
 	graph *model.Graph
@@ -32,7 +36,8 @@ func (w *nodeWriter) cast(name, value string, to model.Elem) string {
 	return w.add("Cast", name, []string{value}, model.IntAttr("to", int64(to)))
 }
 
-// tensor adds the nodes that give a tensor in memory. Before opset 9, a Constant holds only floats.
+// tensor adds a Constant node for a tensor in memory. Before opset 9, Constant supports only floats, so other types also
+// need a Cast.
 func (w *nodeWriter) tensor(name string, t model.Tensor) string {
 	const anyConstantSince = 9
 	if w.opset() < anyConstantSince && !t.Elem().IsFloat() {

@@ -7,19 +7,19 @@ import (
 	"onnxtui/model/infer"
 )
 
-// Match returns, for the values of b that have one, the value of a that [Compare] takes for the same.
-// It covers subgraphs and functions, and reads no weights. The result is incomplete if ctx is done.
+// Match maps each value of b to the value of a that [Compare] matches with it, if there is one. It covers subgraphs and
+// functions, and reads no weights. The result is incomplete if ctx is done.
 func Match(ctx context.Context, a, b *model.Model) map[model.Value]model.Value {
 	c := newComparison(ctx)
 	c.matchAll(a.Graph(), b.Graph())
 	x, y := a.Functions(), b.Functions()
-	pair(x, y, functionKey, func(i, j int) {
+	pairByKey(x, y, functionKey, func(i, j int) {
 		if i >= 0 && j >= 0 {
 			c.matchAll(x[i].Body(), y[j].Body())
 		}
 	})
-	matches := make(map[model.Value]model.Value, len(c.values))
-	for inA, inB := range c.values {
+	matches := make(map[model.Value]model.Value, len(c.matches))
+	for inA, inB := range c.matches {
 		matches[inB] = inA
 	}
 	return matches
@@ -27,13 +27,13 @@ func Match(ctx context.Context, a, b *model.Model) map[model.Value]model.Value {
 
 func newComparison(ctx context.Context) *comparison {
 	return &comparison{
-		ctx: ctx, values: map[model.Value]model.Value{}, taken: map[model.Value]bool{}, prints: map[model.Value]uint64{},
+		ctx: ctx, matches: map[model.Value]model.Value{}, isMatched: map[model.Value]bool{}, valueHashes: map[model.Value]uint64{},
 		types: map[*model.Model]*infer.Result{},
 	}
 }
 
 func (c *comparison) matchAll(a, b *model.Graph) {
-	for i, j := range c.match(a, b).to {
+	for i, j := range c.match(a, b).aToB {
 		if j > 0 && c.ctx.Err() == nil {
 			pairSubgraphs(a.Node(i), b.Node(j-1), c.matchAll)
 		}
@@ -42,7 +42,7 @@ func (c *comparison) matchAll(a, b *model.Graph) {
 
 func pairSubgraphs(a, b model.Node, visit func(a, b *model.Graph)) {
 	x, y := a.Subgraphs(), b.Subgraphs()
-	pair(x, y, (*model.Graph).Label, func(i, j int) {
+	pairByKey(x, y, (*model.Graph).Label, func(i, j int) {
 		if i >= 0 && j >= 0 {
 			visit(x[i], y[j])
 		}

@@ -11,19 +11,20 @@ import (
 	"onnxtui/model"
 )
 
-func wiringRules() []Rule {
+func connectivityRules() []Rule {
 	return []Rule{
 		{"undefined-input", Error, "A node reads a value that nothing defines.", checkInputs},
 		{"undefined-output", Error, "Nothing produces one of a graph's outputs.", checkOutputs},
-		{"written-twice", Error, "Two nodes write one value, or a node writes an input, a weight or a value of an outer graph.", checkSingleAssignment},
+		{"written-twice", Error, "Two nodes write one value, or a node writes an input, a weight or a value of an outer graph.",
+			checkSingleAssignment},
 		{"outer-output", Error, "A subgraph returns a value of an outer graph directly.", checkOuterOutputs},
 		{"cycle", Error, "A node depends on its own output.", checkCycles},
 		{"node-order", Error, "A node comes before one whose output it reads.", checkOrder},
 	}
 }
 
-// visible yields the names that a graph can read.
-func visible(g *model.Graph) iter.Seq[string] {
+// visibleNames yields the names that a graph can read.
+func visibleNames(g *model.Graph) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for {
 			for v := range g.Values() {
@@ -40,13 +41,13 @@ func visible(g *model.Graph) iter.Seq[string] {
 	}
 }
 
-// meant suggests what an undefined name stands for: one that is spelt alike, or
-// else the only value that nothing reads. The hint ends a message.
-func (p *pass) meant(name string, g *model.Graph) (likely, hint string) {
-	if p.hints++; p.hints > mostHints {
+// suggestValue guesses the intended value for an undefined name: a value with a similar name, or else the only unused
+// value. hint is the text to append to the message.
+func (p *pass) suggestValue(name string, g *model.Graph) (likely, hint string) {
+	if p.hints++; p.hints > maxHints {
 		return "", ""
 	}
-	if likely, ok := spell.Nearest(name, visible(g)); ok {
+	if likely, ok := spell.Nearest(name, visibleNames(g)); ok {
 		return likely, "; did you mean " + quote(likely) + "?"
 	}
 	var unread []string
@@ -58,7 +59,7 @@ func (p *pass) meant(name string, g *model.Graph) (likely, hint string) {
 	if len(unread) != 1 {
 		return "", ""
 	}
-	return unread[0], "; nothing reads " + quote(unread[0]) + ", so that may be what is meant"
+	return unread[0], "; nothing reads " + quote(unread[0]) + ", so that may be the intended value"
 }
 
 func checkInputs(p *pass) {
@@ -67,15 +68,15 @@ func checkInputs(p *pass) {
 			if _, defined := n.Input(slot); defined || name == "" {
 				continue
 			}
-			p.severed = true
-			if p.byCause[cause{p.rule.Name, name}] != nil {
-				p.merge(name, atNode(n.Node), "", "", "").Fix = Fix{} // it would mend only the first
+			p.hasBrokenEdges = true
+			if p.byKey[findingKey{p.rule.Name, name}] != nil {
+				p.reportMerged(name, atNode(n.Node), "", "", "").Fix = Fix{} // the fix would reconnect only the first consumer
 				continue
 			}
-			likely, hint := p.meant(name, n.Graph())
-			f := p.merge(name, atNode(n.Node), describe(n.Node), "node", fmt.Sprintf("reads %s, which nothing defines%s", quote(name), hint))
+			likely, hint := p.suggestValue(name, n.Graph())
+			f := p.reportNodeMerged(name, n.Node, fmt.Sprintf("reads %s, which nothing defines%s", quote(name), hint))
 			if likely != "" && n.Graph() == p.model.Graph() && !slices.Contains(n.Outputs(), likely) {
-				f.offer("Read "+quote(likely), "node", "connect", n.Path(), strconv.Itoa(slot), likely)
+				f.suggestFix("Read "+quote(likely), "node", "connect", n.Path(), strconv.Itoa(slot), likely)
 			}
 		}
 	}
@@ -84,9 +85,10 @@ func checkInputs(p *pass) {
 func checkOutputs(p *pass) {
 	for _, g := range p.graphs {
 		for _, out := range g.Outputs() {
-			if _, defined := g.Value(out.Name); !defined && (out.Name != "" || g != p.model.Graph()) && p.byCause[cause{"undefined-input", out.Name}] == nil {
-				p.severed = true
-				_, hint := p.meant(out.Name, g)
+			_, defined := g.Value(out.Name)
+			if !defined && (out.Name != "" || g != p.model.Graph()) && p.byKey[findingKey{"undefined-input", out.Name}] == nil {
+				p.hasBrokenEdges = true
+				_, hint := p.suggestValue(out.Name, g)
 				p.report(Place{Graph: g, Value: out.Name}, "nothing produces the output %s%s", quote(out.Name), hint)
 			}
 		}
@@ -101,8 +103,8 @@ func checkSingleAssignment(p *pass) {
 				continue
 			}
 			if other := otherDefinition(n.Node, slot, v); other != "" {
-				p.severed = true
-				p.node(n.Node, "writes %s, which %s; `node output` gives it a name of its own", quote(v.Name()), other)
+				p.hasBrokenEdges = true
+				p.reportNode(n.Node, "writes %s, which %s; `node output` gives it a name of its own", quote(v.Name()), other)
 			} else if outer, _ := outerDefinition(n.Node, v); outer {
 				p.namesClash = true
 			}
@@ -121,12 +123,12 @@ func otherDefinition(n model.Node, slot int, v model.Value) string {
 		return describe(first) + " writes too"
 	}
 	if _, inScope := outerDefinition(n, v); inScope {
-		return "an outer graph has already"
+		return "an outer graph already defines"
 	}
 	return ""
 }
 
-// outerDefinition looks for the name of n's output in the graphs around it, where it is in scope only once it has been written.
+// outerDefinition looks for the name of n's output in the enclosing graphs. An outer value is in scope only after its producer.
 func outerDefinition(n model.Node, v model.Value) (exists, inScope bool) {
 	for owner, nested := n.Graph().Owner(); nested; owner, nested = owner.Graph().Owner() {
 		if outer, ok := owner.Graph().Value(v.Name()); ok && outer.Graph() == owner.Graph() {
@@ -141,8 +143,9 @@ func checkOuterOutputs(p *pass) {
 	for _, g := range p.graphs {
 		for _, out := range g.Outputs() {
 			if v, ok := g.Value(out.Name); ok && v.Graph() != g && isNested(g) {
-				p.report(Place{Graph: g}, "subgraph %s returns %s of an outer graph directly, which takes an Identity node", g.Path(), quote(out.Name)).
-					fix("Add the Identity nodes", "graph", "own-outputs")
+				p.report(Place{Graph: g}, "subgraph %s returns %s of an outer graph directly, which needs an Identity node",
+					g.Path(), quote(out.Name)).
+					safeFix("Add the Identity nodes", "graph", "own-outputs")
 			}
 		}
 	}

@@ -37,20 +37,20 @@ func denseTensors(m *model.Model) map[*onnxpb.TensorProto]model.Tensor {
 	return all
 }
 
-// A home is where a tensor's data is to be.
-type home int
+// A dataLocation says where a tensor's data will be saved.
+type dataLocation int
 
 const (
-	asItIs home = iota
-	inModel
+	keepLocation dataLocation = iota
+	inModelFile
 	inDataFile
 )
 
-func rehouse(m *model.Model, choose func(model.Tensor) home) (*model.Model, error) {
-	edited, payloads, err := moveTensors(m, func(t model.Tensor) home {
+func relocateData(m *model.Model, choose func(model.Tensor) dataLocation) (*model.Model, error) {
+	edited, payloads, err := moveTensors(m, func(t model.Tensor) dataLocation {
 		to := choose(t)
-		if t.Elem().Bits() == 0 || to == inModel && !raw.Of(m).IsExternal(raw.Of(t)) {
-			return asItIs
+		if t.Elem().Bits() == 0 || to == inModelFile && !raw.Of(m).IsExternal(raw.Of(t)) {
+			return keepLocation
 		}
 		return to
 	})
@@ -61,32 +61,32 @@ func rehouse(m *model.Model, choose func(model.Tensor) home) (*model.Model, erro
 	return edited, nil
 }
 
-// detachTensors returns a model whose messages may go into another's, once that has the payloads.
-func detachTensors(m *model.Model) (*model.Model, payloads, error) {
-	return moveTensors(m, func(t model.Tensor) home {
+// detachTensors returns a model whose messages can be moved into another model. The caller must attach the payloads to that model.
+func detachTensors(m *model.Model) (*model.Model, pendingPayloads, error) {
+	return moveTensors(m, func(t model.Tensor) dataLocation {
 		switch p := raw.Of(t); {
 		case raw.Of(m).IsExternal(p):
 			return inDataFile
 		case raw.Of(m).Payload(p) != nil:
-			return inModel
+			return inModelFile
 		}
-		return asItIs
+		return keepLocation
 	})
 }
 
-// payloads holds the data of tensors that nothing else has seen yet.
-type payloads map[*onnxpb.TensorProto]raw.Payload
+// pendingPayloads holds the data of new tensors that is not yet attached to a model.
+type pendingPayloads map[*onnxpb.TensorProto]raw.Payload
 
-func (all payloads) attachTo(m *model.Model) {
+func (all pendingPayloads) attachTo(m *model.Model) {
 	for p, payload := range all {
 		raw.Of(m).Attach(p, payload)
 	}
 }
 
 // moveTensors reads only small tensors and strings. The others are streamed when the model is saved.
-func moveTensors(m *model.Model, choose func(model.Tensor) home) (*model.Model, payloads, error) {
+func moveTensors(m *model.Model, choose func(model.Tensor) dataLocation) (*model.Model, pendingPayloads, error) {
 	const small = 1 << 10
-	all, moved := denseTensors(m), payloads{}
+	all, moved := denseTensors(m), pendingPayloads{}
 	var failure error
 	edited := changeTensors(m, func(p *onnxpb.TensorProto) *onnxpb.TensorProto {
 		t, known := all[p]
@@ -94,7 +94,7 @@ func moveTensors(m *model.Model, choose func(model.Tensor) home) (*model.Model, 
 			return p
 		}
 		to := choose(t)
-		if to == asItIs {
+		if to == keepLocation {
 			return p
 		}
 		err := t.CheckData()
@@ -102,7 +102,7 @@ func moveTensors(m *model.Model, choose func(model.Tensor) home) (*model.Model, 
 		case err != nil:
 		case t.Elem() == model.String:
 			p.StringData, err = readStrings(t)
-		case to == inModel && t.Size() < small:
+		case to == inModelFile && t.Size() < small:
 			p.RawData, err = readAll(t)
 		default:
 			moved[p] = raw.Payload{Compute: t.Reader, Size: t.Size(), External: to == inDataFile}
@@ -131,33 +131,33 @@ func readAll(t model.Tensor) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
-// isShape reports whether a tensor may be one that shape inference has to read.
-func isShape(t model.Tensor) bool {
+// mayBeShape reports whether a tensor may be one that shape inference has to read.
+func mayBeShape(t model.Tensor) bool {
 	return t.Len() <= 64 && (t.Elem() == model.Int64 || t.Elem() == model.Int32 || t.Len() <= 8)
 }
 
-// Externalize has the tensors of at least so many bytes saved in one new data file,
-// and the others in the model. Shapes, scales and strings always stay in the model.
+// Externalize moves the tensors of at least threshold bytes to one new external data file, and the other tensors into the
+// model file. The data is written when the model is saved. Shapes, scales and strings always stay in the model file.
 func Externalize(m *model.Model, threshold int64) (*model.Model, error) {
-	return rehouse(m, func(t model.Tensor) home {
-		if t.Size() < threshold || isShape(t) {
-			return inModel
+	return relocateData(m, func(t model.Tensor) dataLocation {
+		if t.Size() < threshold || mayBeShape(t) {
+			return inModelFile
 		}
 		return inDataFile
 	})
 }
 
-// Inline has all external data saved in the model.
+// Inline moves all external data into the model file. The data is written when the model is saved.
 func Inline(m *model.Model) (*model.Model, error) {
-	return rehouse(m, func(model.Tensor) home { return inModel })
+	return relocateData(m, func(model.Tensor) dataLocation { return inModelFile })
 }
 
 // InlineShapes is like [Inline] for the tensors that [Externalize] always keeps in the model.
 func InlineShapes(m *model.Model) (*model.Model, error) {
-	return rehouse(m, func(t model.Tensor) home {
-		if isShape(t) {
-			return inModel
+	return relocateData(m, func(t model.Tensor) dataLocation {
+		if mayBeShape(t) {
+			return inModelFile
 		}
-		return asItIs
+		return keepLocation
 	})
 }
