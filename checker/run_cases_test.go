@@ -66,3 +66,14 @@ func TestDeclarationsFromTheReferenceAreNotStale(t *testing.T) {
 		Equal(t, messages(checker.Check(refreshed)), "")
 	}
 }
+
+func TestScanDirectionProblemsComeInAFixedOrder(t *testing.T) {
+	const sketch = "input x f32[3,2]; graph b {; input row f32[2]; t = Neg row; output t f32[2]; }; " +
+		"y = Scan x body=@b num_scan_inputs=1 scan_input_directions=0,0 scan_output_directions=0,0; output y f32[3,2]"
+	for range 20 {
+		problems := slices.DeleteFunc(nodeProblems(sketch), func(p checker.Problem) bool { return p.Rule != "runtime-attribute" })
+		if len(problems) != 2 || !strings.Contains(problems[0].Message, "scan_input_directions") {
+			t.Fatalf("want the input directions and then the output directions, and got:%s", messages(problems))
+		}
+	}
+}

@@ -65,7 +65,7 @@ func (d *Difference) add(a, b model.Tensor) error {
 		return cmp.Or(err, fmt.Errorf("%s and %s cannot be compared", a.Elem(), b.Elem()))
 	}
 	differs := func(i int) bool {
-		return cmp.Compare(x[i], y[i]) != 0 || a.Elem() == b.Elem() && math.Signbit(x[i]) != math.Signbit(y[i])
+		return cmp.Compare(x[i], y[i]) != 0 || a.Elem() == b.Elem() && x[i] == 0 && math.Signbit(x[i]) != math.Signbit(y[i])
 	}
 	distance := func(i int) float64 { return math.Abs(x[i] - y[i]) }
 	if a.Elem() == b.Elem() && a.Elem().IsInteger() { // a float64 does not hold every int64

@@ -62,3 +62,9 @@ func TestTheEndOfAnInlineWeightIsReadOnItsOwn(t *testing.T) {
 		Refused(t, err, "less data")
 	}
 }
+
+func TestNaNsAreEqualWhateverTheirSign(t *testing.T) {
+	a := model.NewTensor([]float64{math.NaN(), 0}, 2)
+	b := model.NewTensor([]float64{math.Copysign(math.NaN(), -1), math.Copysign(0, -1)}, 2)
+	Equal(t, Must(elements.Compare(t.Context(), a, b)), elements.Difference{Count: 1}) // only the zeros differ
+}
