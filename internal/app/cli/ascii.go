@@ -16,7 +16,7 @@ var (
 	plainTerminal = regexp.MustCompile(`^(linux$|vt\d)`)
 )
 
-// localeLacksUTF8 is false without a locale. That is usual in containers and over SSH, and says nothing about the terminal.
+// localeLacksUTF8 is false if no locale is set. That is usual in containers and over SSH, and says nothing about the terminal.
 func localeLacksUTF8() bool {
 	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
 	return locale != "" && !utf8Locale.MatchString(locale)
@@ -41,12 +41,12 @@ func addASCIIFlag(root *cobra.Command) {
 
 func printsASCII(cmd *cobra.Command) bool { return cmd.Flag("ascii").Value.String() == "true" }
 
-// drawsASCII also holds on a terminal that lacks the interface's glyphs, unless the flag says otherwise.
+// drawsASCII is like printsASCII, and is also true on a terminal that lacks the interface's glyphs, unless --ascii=false is given.
 func drawsASCII(cmd *cobra.Command) bool {
 	return printsASCII(cmd) || !cmd.Flag("ascii").Changed && plainTerminal.MatchString(os.Getenv("TERM"))
 }
 
-// escaper returns the function that makes a line of text fit to print.
+// escaper returns the function that escapes a line of text for the terminal.
 func escaper(cmd *cobra.Command) func(string) string {
 	if printsASCII(cmd) {
 		return func(s string) string { return display.ASCII(display.Escape(s)) }

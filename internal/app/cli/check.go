@@ -15,7 +15,7 @@ import (
 func newCheck() *cobra.Command {
 	var c checking
 	cmd := &cobra.Command{
-		Use: "check FILE...", Short: "Say what is wrong with models",
+		Use: "check FILE...", Short: "Check models for errors",
 		Example:           "  onnxtui check model.onnx\n  onnxtui check *.onnx --ort 1.17 --weights --json",
 		ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -32,9 +32,9 @@ func newCheck() *cobra.Command {
 			return statusError{status: status}
 		},
 	}
-	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON, one line a file")
-	cmd.Flags().BoolVar(&c.Weights, "weights", false, "also read the tensors' values, for NaN and infinity")
-	cmd.Flags().BoolVar(&c.strict, "strict", false, "exit with 1 on warnings too, such as that onnxruntime will refuse it")
+	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON, one line per file")
+	cmd.Flags().BoolVar(&c.Weights, "weights", false, "also scan the weights for NaN and infinity")
+	cmd.Flags().BoolVar(&c.strict, "strict", false, "exit with 1 on warnings too, such as a model that onnxruntime cannot load")
 	runtimeFlag(cmd, &c.Runtime)
 	return cmd
 }

@@ -21,8 +21,7 @@ const (
 	exitUnusable = 2 // unreadable input or wrong usage
 )
 
-// A statusError ends the program with a status other than exitUnusable. Without
-// a cause, it prints nothing.
+// A statusError ends the program with an exit status. If cause is nil, no message is printed.
 type statusError struct {
 	status int
 	cause  error
@@ -34,7 +33,7 @@ func refused(err error) error { return statusError{exitRefused, err} }
 
 var errInterrupted = refused(errors.New("interrupted; nothing was saved"))
 
-// interruptible is [interrupt.Run] with the error that the program ends with.
+// interruptible is like [interrupt.Run], but returns errInterrupted if the context is canceled.
 func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	result, err := interrupt.Run(ctx, work)
 	if ctx.Err() != nil {

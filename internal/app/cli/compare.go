@@ -27,7 +27,7 @@ type compareFlags struct {
 	all, asJSON bool
 }
 
-// A finishedComparison is all that the compare subcommand prints.
+// A compareResult holds everything that the compare subcommand prints.
 type finishedComparison struct {
 	*compareFlags
 	*compare.Report
@@ -40,12 +40,12 @@ type finishedComparison struct {
 func newCompare() *cobra.Command {
 	var f compareFlags
 	cmd := &cobra.Command{
-		Use: "compare A [B]", Short: "Run two models or two engines, and name the node where they part",
-		Long: `Run two models on the same inputs, or one model on two engines, and name the node where they part.
+		Use: "compare A [B]", Short: "Run two models or two engines, and find the node where they diverge",
+		Long: `Run two models on the same inputs, or one model on two engines, and find the node where they diverge.
 
-A is the reference, and B the model in question. Inputs go by B's names, and those that are not given are made up.
+A is the reference, and B the model under test. Inputs use B's names. Inputs that are not given are generated.
 Two elements agree if |a-b| <= atol + rtol × |a|. If B is quantized, its tensors are listed, the most suspect first.
-Exit status: 1 if outputs disagree, an output has no partner, or a node failed.`,
+Exit status: 1 if outputs disagree, an output is in only one model, or a node failed.`,
 		Example: `  onnxtui compare old.onnx new.onnx
   onnxtui compare float.onnx int8.onnx --inputs batch.npz
   onnxtui compare model.onnx --engine builtin,onnxruntime
@@ -53,7 +53,7 @@ Exit status: 1 if outputs disagree, an output has no partner, or a node failed.`
 		ValidArgsFunction: completeModels, RunE: f.run,
 	}
 	f.inputs.register(cmd)
-	f.engines.register(cmd, "run on `ENGINE`, which is builtin or onnxruntime; or name A's and B's with a comma between")
+	f.engines.register(cmd, "run on `ENGINE`: builtin or onnxruntime, or two comma-separated engines for A and B")
 	flags := cmd.Flags()
 	addToleranceFlags(cmd, &f.Options)
 	flags.BoolVar(&f.all, "all", false, "list every output, pair of values and quantized tensor")
@@ -63,7 +63,7 @@ Exit status: 1 if outputs disagree, an output has no partner, or a node failed.`
 
 func addToleranceFlags(cmd *cobra.Command, o *compare.Options) {
 	flags := cmd.Flags()
-	flags.Func("rtol", "allow the relative difference `X`; by default it follows the narrower element type", toleranceFlag(&o.Rtol))
+	flags.Func("rtol", "allow the relative difference `X`; the default depends on the less precise element type", toleranceFlag(&o.Rtol))
 	flags.Func("atol", "allow the absolute difference `X`; by default rtol times the mean of |a|", toleranceFlag(&o.Atol))
 }
 
@@ -109,7 +109,7 @@ func (c *finishedComparison) chooseSides(cmd *cobra.Command) error {
 	case err != nil:
 		return err
 	case len(names) > 2:
-		return usageError(cmd, "--engine takes one engine, or two with a comma between")
+		return usageError(cmd, "--engine takes one engine, or two separated by a comma")
 	case len(c.paths) == 1 && len(names) == 1:
 		return usageError(cmd, "name a second file, or two engines with --engine builtin,onnxruntime")
 	}

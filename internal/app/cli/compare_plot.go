@@ -12,7 +12,7 @@ import (
 
 const plotWidth, plotHeight = 64, 3
 
-// printPlot draws the largest error in each stretch of B's nodes on a log scale, and marks the cause.
+// printPlot draws the largest error in each range of B's nodes on a log scale, and marks the cause.
 func (c finishedComparison) printPlot(r report, ascii bool) {
 	paired := fmt.Sprintf("%s of B's %s paired", display.Count(len(c.Values)), display.Plural(c.Computed, "value"))
 	r.line("")
@@ -44,7 +44,7 @@ func (c finishedComparison) printPlot(r report, ascii bool) {
 	}
 }
 
-// plotColumns returns -1 for the cause's column if there is no cause. A short model gets wide columns.
+// plotColumns returns the error of each column, and the column of the cause or -1. A model with few values gets wide columns.
 func (c finishedComparison) plotColumns() (columns []float64, marked int) {
 	n := len(c.Values)
 	columns, marked = make([]float64, min(plotWidth, 4*n)), -1
@@ -60,7 +60,7 @@ func (c finishedComparison) plotColumns() (columns []float64, marked int) {
 	return columns, marked
 }
 
-// decadesOf returns the powers of ten between which the errors that are finite and not 0 lie.
+// exponentRange returns the powers of ten that bound the finite, nonzero errors.
 func decadesOf(errors []float64) (bottom, top float64) {
 	const mostDecades = 9
 	bottom, top = math.Inf(1), math.Inf(-1)

@@ -12,7 +12,7 @@ import (
 	"onnxtui/model"
 )
 
-// reservation ends a sentence which says that the outputs agree.
+// warningSuffix ends the sentence which says that the outputs agree.
 func (c finishedComparison) reservation() string {
 	warned := slices.DeleteFunc(slices.Clone(c.quantized), func(t quantization.Tensor) bool { return t.Warning == "" })
 	if len(warned) == 0 {

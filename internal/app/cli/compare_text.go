@@ -16,7 +16,7 @@ import (
 	"onnxtui/model"
 )
 
-// How much the plain comparison shows.
+// How many rows the text report shows without --all.
 const (
 	shownOutputs   = 8
 	shownAdders    = 5
@@ -65,7 +65,7 @@ func (c finishedComparison) headline() string {
 	case disagreeing > 0:
 		return "A and B disagree."
 	case !c.Agree:
-		return fmt.Sprintf("A and B disagree: no partner for %s.", display.Plural(len(outputs)-len(c.Outputs), "output"))
+		return fmt.Sprintf("A and B disagree: only one of them has %s.", display.Plural(len(outputs)-len(c.Outputs), "output"))
 	case !slices.ContainsFunc(outputs, func(p compare.Pair) bool { return p.Error > 0 }):
 		return "A and B agree exactly" + c.reservation()
 	}
@@ -113,7 +113,7 @@ func decibels(snr float64) string {
 	return fmt.Sprintf("%.0f dB", snr)
 }
 
-// printOutputs shows the worst of many outputs.
+// printOutputs lists the outputs. If there are many, it lists those with the largest error.
 func (c finishedComparison) printOutputs(r report) {
 	outputs, hidden := c.AllOutputs(), 0
 	if len(outputs) > shownOutputs && !c.all {
@@ -131,7 +131,8 @@ func (c finishedComparison) printOutputs(r report) {
 		if p.Mismatch != "" {
 			return []string{name, verdictOf(p) + ": " + p.Mismatch}
 		}
-		return []string{name, verdictOf(p), compare.Percent(p.Error), display.Approx(p.MaxAbs), fmt.Sprintf("%.6f", p.Cosine), decibels(p.SNR)}
+		cosine := fmt.Sprintf("%.6f", p.Cosine)
+		return []string{name, verdictOf(p), compare.Percent(p.Error), display.Approx(p.MaxAbs), cosine, decibels(p.SNR)}
 	}))
 	if hidden > 0 {
 		r.line("  and %d more, which --all lists", hidden)
@@ -145,7 +146,7 @@ func verdictOf(p compare.Pair) string {
 	return "differs"
 }
 
-// printAdders leaves out what is only rounding, and what is slight beside the worst.
+// printErrorSources lists the nodes that add the most error. It omits rounding errors, and errors far below the largest.
 func (c finishedComparison) printAdders(r report) {
 	const rounding, slight = 1e-5, 1e-3
 	worst := c.Worst(shownAdders)

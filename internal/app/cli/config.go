@@ -23,6 +23,6 @@ func newConfig() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().Bool("json", true, "print JSON, as it always does")
+	cmd.Flags().Bool("json", true, "print JSON, which is the only format")
 	return cmd
 }

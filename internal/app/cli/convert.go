@@ -12,9 +12,13 @@ func newConvert() *cobra.Command {
 	var external, inline bool
 	var threshold, output string
 	cmd := &cobra.Command{
-		Use: "convert IN OUT", Short: "Write a model in another form, or move its weights out or in",
-		Long:              "Write a model in another form, or move its weights out or in.\n\nExtensions choose the forms: .onnx, .json, .textproto and .onnxtxt.",
-		Example:           "  onnxtui convert model.onnx model.onnxtxt --elide 16\n  onnxtui convert model.json model.onnx\n  onnxtui convert big.onnx out/big.onnx --external",
+		Use: "convert IN OUT", Short: "Convert a model to another format, or to or from external data",
+		Long: `Convert a model to another format, or move its weights to or from external data.
+
+The file extensions choose the formats: .onnx, .json, .textproto and .onnxtxt.`,
+		Example: `  onnxtui convert model.onnx model.onnxtxt --elide 16
+  onnxtui convert model.json model.onnx
+  onnxtui convert big.onnx out/big.onnx --external`,
 		ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if output != "" {
@@ -37,16 +41,16 @@ func newConvert() *cobra.Command {
 				return refused(err)
 			}
 			if _, known := codec.FormatOf(args[1]); !known && w.Format == "" {
-				return w.save(cmd, result.Model, args[1], "That is no extension of a model, so it has the binary form.")
+				return w.save(cmd, result.Model, args[1], "The file extension names no model format, so the binary format was used.")
 			}
 			return w.save(cmd, result.Model, args[1])
 		},
 	}
 	w.addFlags(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "another way to give `OUT`")
-	cmd.Flags().BoolVar(&external, "external", false, "move the weights to one data file beside OUT")
+	cmd.Flags().BoolVar(&external, "external", false, "move the weights to one external data file next to OUT")
 	cmd.Flags().StringVar(&threshold, "threshold", "1024", "keep tensors below this `SIZE` in the model")
 	cmd.Flags().BoolVar(&inline, "inline", false, "move external data into the model")
-	cmd.Flags().Int64Var(&w.Elide, "elide", 0, "in onnxtxt, leave out the values of tensors that have more than `N`")
+	cmd.Flags().Int64Var(&w.Elide, "elide", 0, "in onnxtxt, omit the data of tensors that have more than `N` elements")
 	return cmd
 }

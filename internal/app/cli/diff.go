@@ -13,7 +13,7 @@ import (
 func newDiff() *cobra.Command {
 	var asJSON, all bool
 	cmd := &cobra.Command{
-		Use: "diff A B", Short: "Say how two models differ",
+		Use: "diff A B", Short: "List the differences between two models",
 		Example: "  onnxtui diff old.onnx new.onnx\n  onnxtui diff old.onnx new.onnx --json", ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 2 {
@@ -40,7 +40,7 @@ func newDiff() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&all, "all", false, "list every cosmetic change, and not only the first")
+	cmd.Flags().BoolVar(&all, "all", false, "list every cosmetic change, not only the first 20")
 	return cmd
 }
 

@@ -24,13 +24,13 @@ type editor struct {
 	sources []source // in the order of the flags
 }
 
-// A source is the argument of -e or of -f.
+// A commandSource is the argument of -e or of -f.
 type source struct {
 	text     string
 	isScript bool
 }
 
-// An order is a command, with where it came from.
+// A sourcedLine is a parsed command with its origin, for error messages.
 type order struct {
 	command.Line
 	origin string
@@ -41,7 +41,7 @@ func newEdit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "edit FILE (-o OUT | --in-place) [-e COMMAND]... [-f SCRIPT] [--verify [INPUTS]]",
 		Short: "Apply commands to a model and save it",
-		Long:  "Apply commands to a model and save it. Either all of them take effect, or nothing is written.\n\nCommands:\n" + commandList(command.Edits()),
+		Long:  "Apply commands to a model and save it. If a command fails, nothing is written.\n\nCommands:\n" + commandList(command.Edits()),
 		Example: `  onnxtui edit model.onnx --in-place -e 'meta set license MIT'
   onnxtui edit model.onnx -o train.onnx -e 'optimizer add adamw lr=1e-4' -e 'scheduler add cosine t_max=5000'
   onnxtui edit model.onnx -o out.onnx -f edits.txt
@@ -59,7 +59,7 @@ func newEdit() *cobra.Command {
 	flags.StringVarP(&e.output, "output", "o", "", "save to `OUT`")
 	flags.BoolVar(&e.inPlace, "in-place", false, "save over FILE")
 	flags.FuncP("execute", "e", "run `COMMAND`; may be repeated", collect(false))
-	flags.FuncP("file", "f", "run the commands in `SCRIPT`, one a line; - is standard input", collect(true))
+	flags.FuncP("file", "f", "run the commands in `SCRIPT`, one per line; - is standard input", collect(true))
 	flags.BoolVar(&e.force, "force", false, "save even if the edits add errors")
 	e.addFlags(cmd)
 	e.verify.register(cmd)
@@ -101,14 +101,14 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 	return e.save(cmd, edited.Model, e.output, edited.done...)
 }
 
-// An editedModel is a model with the lines that say what was done to it.
+// An editedModel is the result of the edits, with the lines that report them.
 type editedModel struct {
 	*model.Model
 	original *model.Model
 	done     []string
 }
 
-// apply writes nothing.
+// apply loads the model and runs the commands in memory. It writes no file.
 func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *progressBar) (edited editedModel, err error) {
 	bar.set("Reading", 0, 0)
 	original, err := load(cmd, path)
@@ -139,7 +139,7 @@ func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *pro
 	return edited, refuseNewErrors(original, edited.Model)
 }
 
-// orders parses every command before any runs.
+// parseCommands parses every command, so that a syntax error is reported before any command runs.
 func (e *editor) orders(cmd *cobra.Command) ([]order, error) {
 	var orders []order
 	for _, s := range e.sources {

@@ -11,7 +11,7 @@ import (
 	"onnxtui/model"
 )
 
-// verifyFlags holds the flags with which edit runs a model before and after.
+// verifyFlags holds --verify and its related flags, which compare a model's outputs before and after the edits.
 type verifyFlags struct {
 	isOn    bool
 	options verify.Options
@@ -35,17 +35,18 @@ func (f *verifyFlags) register(cmd *cobra.Command) {
 func (f *verifyFlags) validate(cmd *cobra.Command) error {
 	for _, name := range f.names {
 		if cmd.Flag(name).Changed && !f.isOn {
-			return usageError(cmd, fmt.Sprintf("--%s is for --verify; add that", name))
+			return usageError(cmd, fmt.Sprintf("--%s needs --verify; add that flag", name))
 		}
 	}
 	engines, err := f.engines.resolve(cmd, f.engines.engine)
 	if err == nil {
-		f.options.Engine, f.options.Threads, f.options.Memory, f.options.Seed = engines[0], f.engines.threads, f.engines.memory, f.inputs.seed
+		f.options.Engine, f.options.Seed = engines[0], f.inputs.seed
+		f.options.Threads, f.options.Memory = f.engines.threads, f.engines.memory
 	}
 	return err
 }
 
-// run returns the line that reports agreement, and otherwise refuses.
+// run returns a line that reports agreement, or an error if the outputs differ or cannot be compared.
 func (f *verifyFlags) run(cmd *cobra.Command, before, after *model.Model, bar *progressBar) (line string, err error) {
 	if f.options.Inputs, err = f.inputs.options(after, f.options.Memory); err != nil {
 		return "", err
@@ -57,7 +58,8 @@ func (f *verifyFlags) run(cmd *cobra.Command, before, after *model.Model, bar *p
 	case err != nil:
 		return "", runError(err)
 	case verdict.Outcome == verify.Unverified:
-		return "", refused(fmt.Errorf("the edits could not be verified, so nothing was saved. %s. Give other inputs or another engine, or leave out --verify", verdict.Message))
+		const advice = "Give other inputs or another engine, or leave out --verify"
+		return "", refused(fmt.Errorf("the edits could not be verified, so nothing was saved. %s. %s", verdict.Message, advice))
 	case verdict.Outcome == verify.Differs:
 		return "", refused(fmt.Errorf("the edits change the model's results, so nothing was saved. %s", verdict.Message))
 	default:

@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// engineFlags holds the flags that choose an engine and limit it.
+// engineFlags holds the flags that choose an engine and limit its threads and memory.
 type engineFlags struct {
 	// engine is the text of --engine, which a subcommand may split into several names.
 	engine      string
@@ -26,7 +26,7 @@ type engineFlags struct {
 	memory      int64
 }
 
-// register takes the help of --engine, which differs between subcommands.
+// register adds the flags. engineUsage is the help of --engine, which differs between subcommands.
 func (f *engineFlags) register(cmd *cobra.Command, engineUsage string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.engine, "engine", runner.Builtin{}.Name(), engineUsage)
@@ -37,8 +37,8 @@ func (f *engineFlags) register(cmd *cobra.Command, engineUsage string) {
 
 func (f *engineFlags) registerLimits(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.IntVar(&f.threads, "threads", 0, "compute on `N` cores; by default on all")
-	flags.Func("memory", "refuse a node that would take the run past `SIZE`; by default 3/4 of what is available", f.setMemory)
+	flags.IntVar(&f.threads, "threads", 0, "use `N` threads; by default one per core")
+	flags.Func("memory", "limit the run's memory to `SIZE`; by default 3/4 of the available memory", f.setMemory)
 }
 
 func (f *engineFlags) setMemory(text string) error {
@@ -70,7 +70,7 @@ func (f *engineFlags) resolve(cmd *cobra.Command, names ...string) ([]runner.Eng
 	return engines, nil
 }
 
-// tuneCollector suits a run, whose values are soon garbage, unlike the model. Garbage must not take the process far past the limit.
+// tuneCollector sets the garbage collector up for a run, whose values are short-lived, and keeps the process near the memory limit.
 func tuneCollector(limit int64) {
 	const slack = 64 << 20
 	var used runtime.MemStats

@@ -7,15 +7,16 @@ import (
 	"sync"
 )
 
-// Nearly all that a report allocates lives until it exits, so it collects garbage seldom. Edits leave whole snapshots behind.
+// Nearly all memory that a report allocates lives until exit, so reports collect garbage rarely. Edits turn whole snapshots into garbage,
+// so edits collect more often.
 const reportGCPercent, editGCPercent = 400, 150
 
 var firstLargeFile sync.Once
 
-// prepareHeap sets the garbage collector up for loading a file, and returns what to call when that is done.
+// prepareHeap sets the garbage collector up for loading a file, and returns a function to call after the load.
 //
-// A collection while a large graph is parsed or checked frees next to nothing, and takes a fifth of the time. The next one comes
-// when the heap is some multiple of what the last one found alive, so it is put off by a ballast that lives through just one.
+// A collection while a large graph is parsed or checked frees almost nothing, and takes a fifth of the time. The next collection starts at
+// a multiple of the live heap that the last one found, so a ballast that survives one collection delays the next.
 func prepareHeap(path string) (loaded func()) {
 	const largeFile, largeGraph = 4 << 20, 32 << 20
 	debug.SetGCPercent(reportGCPercent)

@@ -68,7 +68,7 @@ func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
 	return r.Flush()
 }
 
-// summarize counts and infers side by side.
+// summarize computes the summary and finds the unsupported operators concurrently.
 func summarize(m *model.Model) (s summary.Summary, unsupported []string) {
 	var counting sync.WaitGroup
 	counting.Go(func() { s = summary.Of(m) })
@@ -98,13 +98,15 @@ func facts(m *model.Model, s summary.Summary, unsupported []string) [][]string {
 		rows = append(rows, []string{"Loss", fmt.Sprintf("%s, of %s and %s", loss.Type(), loss.Prediction, loss.Target)})
 	}
 	if s.Training.Optimizer != nil {
-		rows = append(rows, []string{"Optimizer", fmt.Sprintf("%s, on %s", s.Training.Optimizer, display.Plural(len(s.Training.Parameters), "weight"))})
+		weights := display.Plural(len(s.Training.Parameters), "weight")
+		rows = append(rows, []string{"Optimizer", fmt.Sprintf("%s, on %s", s.Training.Optimizer, weights)})
 	}
 	if s.Training.Scheduler != nil {
 		rows = append(rows, []string{"Scheduler", s.Training.Scheduler.String()})
 	}
 	if len(unsupported) > 0 {
-		rows = append(rows, []string{"Unsupported", fmt.Sprintf("%s (by onnxruntime %s on the CPU)", strings.Join(unsupported, ", "), opset.Runtime)})
+		operators := strings.Join(unsupported, ", ")
+		rows = append(rows, []string{"Unsupported", fmt.Sprintf("%s (by onnxruntime %s on the CPU)", operators, opset.Runtime)})
 	}
 	return rows
 }
@@ -138,7 +140,7 @@ type portJSON struct {
 	jsonType
 }
 
-// each never returns nil, so that an empty list is not null.
+// mapSlice converts each item. It never returns nil, so that an empty list is [] in JSON, and not null.
 func each[A, B any](list []A, convert func(A) B) []B {
 	out := make([]B, len(list))
 	for i, item := range list {

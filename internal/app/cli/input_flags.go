@@ -29,7 +29,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 		return nil
 	})
 	flags.StringArrayVar(&f.sources, "input", nil, "give one input, as `NAME=SOURCE`; may be repeated")
-	flags.StringArrayVar(&f.dims, "dim", nil, "give a named dim a size, as `NAME=SIZE`; may be repeated")
+	flags.StringArrayVar(&f.dims, "dim", nil, "set a symbolic dimension, as `NAME=SIZE`; may be repeated")
 	flags.Uint64Var(&f.seed, "seed", 0, "seed the random inputs and operators with `N`")
 }
 
@@ -42,7 +42,7 @@ func (f *inputFlags) options(m *model.Model, memory int64) (feed.Options, error)
 	return feed.Options{From: f.from, Sources: f.sources, Dims: dims, Seed: f.seed, Memory: memory}, nil
 }
 
-// resolve reads the inputs that are given, and makes up the others.
+// resolve reads the inputs that are given, and generates the others.
 func (f *inputFlags) resolve(ctx context.Context, m *model.Model, memory int64) (feed.Set, error) {
 	o, err := f.options(m, memory)
 	if err != nil {

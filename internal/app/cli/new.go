@@ -11,8 +11,10 @@ func newNew() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use: "new mlp|optimizer [OPTION=VALUE]... -o OUT", Short: "Make a model from scratch", ValidArgs: []string{"mlp", "optimizer"},
-		Long:    "Make a model from scratch.\n\n" + commandList(command.Creations()),
-		Example: "  onnxtui new mlp sizes=784,256,10 activation=relu -o mlp.onnx\n  onnxtui new mlp weights=net.json -o mlp.onnx\n  onnxtui new optimizer adam lr=0.001 -o adam.onnx",
+		Long: "Make a model from scratch.\n\n" + commandList(command.Creations()),
+		Example: `  onnxtui new mlp sizes=784,256,10 activation=relu -o mlp.onnx
+  onnxtui new mlp weights=net.json -o mlp.onnx
+  onnxtui new optimizer adam lr=0.001 -o adam.onnx`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			l, err := command.Creations().ParseWords(append([]string{"new"}, args...))
 			if err != nil {

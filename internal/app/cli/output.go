@@ -18,7 +18,7 @@ import (
 	"onnxtui/model"
 )
 
-// A report is printed text. All of it is escaped, since most is the model's.
+// A printer writes a text report. It escapes all text, since most text comes from the model.
 type report struct {
 	*bufio.Writer
 	escape func(string) string
@@ -28,12 +28,12 @@ func newReport(cmd *cobra.Command) report {
 	return report{bufio.NewWriter(cmd.OutOrStdout()), escaper(cmd)}
 }
 
-// line leaves errors to Flush.
+// line prints one line. Flush reports any write error.
 func (r report) line(format string, args ...any) {
 	_, _ = r.WriteString(strings.TrimRight(r.escape(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
-// table aligns all but the last column. A very long cell does not widen its own.
+// table prints rows with aligned columns. A very long cell does not widen its column.
 func (r report) table(indent string, rows [][]string) {
 	const widest = 72
 	widths := map[int]int{}
@@ -62,7 +62,7 @@ func (r report) section(title string, rows [][]string) {
 	}
 }
 
-// printJSON writes one line, in which nothing can act on a terminal.
+// printJSON writes one line of JSON, and escapes every character that could control a terminal.
 func printJSON(cmd *cobra.Command, value any) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -92,7 +92,7 @@ func jsonText(s string) string {
 	return display.Escape(s)
 }
 
-// A statisticsJSON has null for the first four if no value is finite.
+// A statisticsJSON has null for Min, Max, Mean and Std if no element is finite.
 type statisticsJSON struct {
 	Min   any      `json:"min"`
 	Max   any      `json:"max"`
@@ -103,7 +103,7 @@ type statisticsJSON struct {
 	Inf   int64    `json:"inf"`
 }
 
-// finite returns nil for a number that JSON cannot hold.
+// finiteOrNull returns nil for NaN and infinity, which JSON cannot hold.
 func finite(v float64) *float64 {
 	if math.IsNaN(v) || math.IsInf(v, 0) {
 		return nil
@@ -111,7 +111,7 @@ func finite(v float64) *float64 {
 	return &v
 }
 
-// extreme prefers an integer's exact digits.
+// extremeJSON returns a minimum or a maximum, with the exact digits if it is an integer.
 func extreme(v float64, exact string) any {
 	if exact != "" {
 		return json.Number(exact)
@@ -119,7 +119,7 @@ func extreme(v float64, exact string) any {
 	return finite(v)
 }
 
-// A jsonType has null for what is unknown.
+// A typeJSON has null for an unknown type, shape or dimension.
 type jsonType struct {
 	Type  *string `json:"type"`
 	Shape []any   `json:"shape"`

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// wrapped breaks a paragraph between words to fit a terminal. In a pipe it stays one line.
+// wordWrap breaks a paragraph into lines that fit the terminal. In a pipe, the paragraph stays on one line.
 func wrapped(cmd *cobra.Command, text string, indent int) []string {
 	if out, isFile := cmd.OutOrStdout().(*os.File); isFile {
 		if width, _, _ := term.GetSize(out.Fd()); width > 2*indent {

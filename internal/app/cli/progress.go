@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// A progressBar keeps a line up to date on a terminal, once a job has taken long. Its clock goes on while one step takes long.
+// A progressBar redraws one line on a terminal, starting after a short delay. The elapsed time advances even during a slow step.
 type progressBar struct {
 	mutex       sync.Mutex
 	stage       string
@@ -33,7 +33,7 @@ func newProgressBar(cmd *cobra.Command) *progressBar {
 	return b
 }
 
-// set takes a total of 0 for a stage of unknown length.
+// set updates the bar. A total of 0 means that the length of the stage is unknown.
 func (b *progressBar) set(stage string, done, total int64) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

@@ -25,8 +25,8 @@ func newRoot() *cobra.Command {
 		Short: "Explore, edit and run ONNX models in the terminal",
 		Long: `Explore, edit and run ONNX models in the terminal.
 
-Without FILE, a file picker opens. With NEWER, that opens on how it differs from FILE.
-Without a terminal, FILE is described as by info.
+Without FILE, a file picker opens. With NEWER, the interface shows how NEWER differs from FILE.
+Without a terminal, FILE is described as the info subcommand does.
 Exit status: 0 fine; 1 check found errors, diff or compare found differences, a run failed or stopped, or an edit was refused;
 2 unreadable input or wrong usage.`,
 		Example: `  onnxtui model.onnx
@@ -67,7 +67,7 @@ Exit status: 0 fine; 1 check found errors, diff or compare found differences, a 
 	return root
 }
 
-// demoVariant takes what a boolean flag would, and the variants' names.
+// demoVariant parses the value of --demo: a boolean, or the name of a variant.
 func demoVariant(text string) (string, error) {
 	switch isOn, err := strconv.ParseBool(text); {
 	case text == demo.Broken || text == demo.Shapes:
@@ -84,7 +84,7 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 	out, isFile := cmd.OutOrStdout().(*os.File)
 	isTerminal := isFile && term.IsTerminal(out.Fd())
 	if isTerminal && os.Getenv("TERM") == "dumb" {
-		complain(cmd, errors.New("TERM is dumb, so there is no screen to explore on; `onnxtui --help` lists what else can be printed"))
+		complain(cmd, errors.New("TERM is dumb, so the interface cannot open; `onnxtui --help` lists the subcommands that print text"))
 		isTerminal = false
 	}
 	switch {
@@ -141,5 +141,6 @@ func oneFile(cmd *cobra.Command, args []string) error {
 }
 
 func completeModels(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return []cobra.Completion{"onnx", "json", "onnxjson", "textproto", "txtpb", "prototxt", "pbtxt", "onnxtxt", "onnxtext"}, cobra.ShellCompDirectiveFilterFileExt
+	extensions := []cobra.Completion{"onnx", "json", "onnxjson", "textproto", "txtpb", "prototxt", "pbtxt", "onnxtxt", "onnxtext"}
+	return extensions, cobra.ShellCompDirectiveFilterFileExt
 }

@@ -25,7 +25,7 @@ type runFlags struct {
 	strict, asJSON bool
 }
 
-// A finishedRun is all that the run subcommand prints.
+// A runResult holds everything that the run subcommand prints.
 type finishedRun struct {
 	*runFlags
 	*runner.Report
@@ -33,18 +33,18 @@ type finishedRun struct {
 	set   feed.Set
 	notes []string
 
-	// unsaved is why there is no reproducer. It does not keep the report from being printed.
+	// reproducerErr is why no reproducer was saved. The report is printed anyway.
 	unsaved error
 }
 
 func newRun() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use: "run FILE", Short: "Run a model, and name the node that fails or gives NaN",
-		Long: `Run a model on the built-in engine or on your onnxruntime, and name the node that fails or gives NaN.
+		Use: "run FILE", Short: "Run a model, and find the node that fails or gives NaN",
+		Long: `Run a model on the built-in engine or on your onnxruntime, and find the node that fails or gives NaN.
 
-Inputs that are not given are made up so that the model runs.
-SOURCE is a .npy, .pb, .png or .jpg file; zeros, ones or random; or values with commas between.
+Inputs that are not given are generated.
+SOURCE is a .npy, .pb, .png or .jpg file; zeros, ones or random; or comma-separated values.
 Exit status: 1 if a node failed, or with --strict if an output holds NaN or an infinity.`,
 		Example: `  onnxtui run model.onnx
   onnxtui run resnet.onnx --input image=cat.jpg
@@ -59,10 +59,10 @@ Exit status: 1 if a node failed, or with --strict if an output holds NaN or an i
 	f.engines.register(cmd, "run on `ENGINE`, which is builtin or onnxruntime")
 	f.reproducer.register(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&f.All, "all", false, "report every value of the main graph, and save it to a .npz file")
+	flags.BoolVar(&f.All, "all", false, "report every value of the main graph; with --save OUT.npz, save them all")
 	flags.StringVar(&f.save, "save", "", "write the outputs to `OUT`.npz, or the inputs and outputs to a folder")
 	flags.BoolVar(&f.Profile, "profile", false, "time each node")
-	flags.IntVar(&f.Repeat, "repeat", 0, "report the median time of `N` runs, after one to warm up")
+	flags.IntVar(&f.Repeat, "repeat", 0, "report the median time of `N` runs, after one warm-up run")
 	flags.BoolVar(&f.strict, "strict", false, "exit with 1 if an output holds NaN or an infinity")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	return cmd
@@ -162,7 +162,7 @@ func (r *finishedRun) runAndSave(ctx context.Context, path string, bar *progress
 	return nil
 }
 
-// verdict gives the exit status.
+// exitError returns the error that sets the exit status, or nil.
 func (r finishedRun) verdict() error {
 	switch {
 	case r.Failure != nil && errors.Is(r.Failure, eval.ErrMemory):

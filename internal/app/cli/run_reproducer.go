@@ -20,12 +20,12 @@ type reproducerFlags struct {
 
 func (f *reproducerFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.folder, "reproducer", "", "save the part around a node, with the values that entered it, in the new folder `DIR`")
+	flags.StringVar(&f.folder, "reproducer", "", "save the nodes around a node as a model, with its input values, in the new folder `DIR`")
 	flags.StringVar(&f.around, "around", "", "the reproducer's `NODE`; by default the one that failed or gave the NaN")
 	flags.IntVar(&f.levels, "levels", 1, "put `N` levels of the node's producers and consumers in the reproducer")
 }
 
-// check fails before a long run would.
+// validate checks the flags before the run, so that a mistake does not waste a long run.
 func (f *reproducerFlags) check(cmd *cobra.Command) error {
 	switch isAsked := cmd.Flag("reproducer").Changed; {
 	case !isAsked && (cmd.Flag("around").Changed || cmd.Flag("levels").Changed):
@@ -40,7 +40,7 @@ func (f *reproducerFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-// node returns the zero Node if none is named.
+// findNode returns the node of --around, or the zero Node if the flag is not given.
 func (f *reproducerFlags) node(m *model.Model) (n model.Node, err error) {
 	if f.around == "" {
 		return n, nil
@@ -51,7 +51,7 @@ func (f *reproducerFlags) node(m *model.Model) (n model.Node, err error) {
 	return n, nil
 }
 
-// culprit returns the node that failed or gave the NaN, or the zero Node.
+// faultyNode returns the node that failed or gave the NaN, or the zero Node.
 func (r *finishedRun) culprit() (model.Node, []eval.Scope) {
 	switch {
 	case r.Failure != nil:
@@ -70,7 +70,7 @@ func (r *finishedRun) saveReproducer(ctx context.Context, node model.Node) error
 		node = culprit
 	}
 	if node == (model.Node{}) {
-		r.notes = append(r.notes, "No reproducer was saved, since no node is to blame. Name one with --around.")
+		r.notes = append(r.notes, "No reproducer was saved, since no node failed or gave NaN. Name a node with --around.")
 		return nil
 	}
 	if node.Graph() == culprit.Graph() {

@@ -18,7 +18,7 @@ import (
 	"onnxtui/model"
 )
 
-// How much the plain report shows.
+// How many rows the text report shows.
 const (
 	shownClasses  = 5
 	shownTimings  = 10
@@ -41,7 +41,7 @@ func printRun(cmd *cobra.Command, path string, run finishedRun) error {
 		r.section("Cause", paragraph(cmd, r, run.NonFinite.Message+"."))
 	}
 	if run.MayBlameInputs(run.set) {
-		notes = append(notes, "The made-up inputs may be the reason. Give real ones with --inputs or --input.")
+		notes = append(notes, "The generated inputs may be the reason. Give real ones with --inputs or --input.")
 	}
 	printNotes(cmd, r, notes)
 	if run.Failure != nil {
@@ -67,7 +67,7 @@ func (r finishedRun) headline() string {
 	return strings.Join(append([]string{text}, r.NotFiniteOutputs()...), " · ")
 }
 
-// shortened leaves out the later rows of a long table, except for those that matter.
+// truncateRows omits the later rows of a long table, except for the important ones.
 func (r finishedRun) shortened(rows [][]string, matters func(row int) bool) (kept [][]string) {
 	if r.All || len(rows) <= shownPorts {
 		return rows
@@ -80,7 +80,7 @@ func (r finishedRun) shortened(rows [][]string, matters func(row int) bool) (kep
 	return append(kept, []string{fmt.Sprintf("%d more", len(rows)-len(kept)), "see --all"})
 }
 
-// valueTable has columns for NaN and infinity only if there are some.
+// valueTable prints statistics. The NAN and INF columns appear only if a value is not finite.
 func (r report) valueTable(title string, values []runner.Value, shorten func([][]string, func(int) bool) [][]string) {
 	if len(values) == 0 {
 		return
@@ -110,7 +110,7 @@ func (r report) valueTable(title string, values []runner.Value, shorten func([][
 	r.table("", append([][]string{header}, rows...))
 }
 
-// printAnswers shows a classifier's best classes, and the elements of small outputs.
+// printPredictions shows a classifier's top classes, and the elements of small outputs.
 func (r finishedRun) printAnswers(out report) {
 	var small [][]string
 	for _, v := range r.Outputs[:min(len(r.Outputs), shownPorts)] {

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/app/command"
@@ -41,7 +39,7 @@ func newShapes() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&options.Fresh, "fresh", false, "ignore the main graph's value_info and output types")
-	cmd.Flags().StringArrayVar(&sizes, "dim", nil, "give a named dim a size, as `NAME=SIZE`; may be repeated")
+	cmd.Flags().StringArrayVar(&sizes, "dim", nil, "set a symbolic dimension, as `NAME=SIZE`; may be repeated")
 	return cmd
 }
 
@@ -56,7 +54,8 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 		cost := types.Cost(n)
 		for slot := range n.NumOutputs() {
 			if v, ok := n.Output(slot); ok && slot == 0 {
-				rows = append(rows, []string{n.Path(), n.OpType(), v.Name(), types.Type(v).String(), summary.MACs(cost), summary.Size(cost.Bytes, cost.Partial)})
+				size := summary.Size(cost.Bytes, cost.Partial)
+				rows = append(rows, []string{n.Path(), n.OpType(), v.Name(), types.Type(v).String(), summary.MACs(cost), size})
 			} else if ok {
 				rows = append(rows, []string{"", "", v.Name(), types.Type(v).String()})
 			}
@@ -66,7 +65,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 	r.line("")
 	peak := profile.PeakOf(types)
 	macs, memory := display.ShortFloat(types.Total().MACs), summary.Size(peak.Bytes, peak.Partial)
-	r.line("%s", strings.TrimSpace(fmt.Sprintf("%s multiply-accumulates, and %s of values at the peak %s", macs, memory, summary.Assumption(types))))
+	r.line("%s multiply-accumulates, and %s of values at the peak %s", macs, memory, summary.Assumption(types))
 	var conflicts [][]string
 	for _, c := range types.Conflicts() {
 		conflicts = append(conflicts, []string{c.Node.Path(), c.Node.OpType(), c.Message})

@@ -37,8 +37,8 @@ func newTrain() *cobra.Command {
 		Long: `Train a model that has a loss and an optimizer, on the built-in engine.
 
 DATA.npz has an array for each input and one named target, with the samples along the first axis.
-OUT is the model with its new weights, moments and step, so that training can go on from it.
-ctrl+c saves what has been learnt. A loss that turns NaN stops the run, which saves the last good state and names the cause.
+OUT is the model with its new weights, moments and step, so that training can resume from it.
+ctrl+c stops and saves. If the loss becomes NaN, the run stops, saves the last finite state and reports the cause.
 Exit status: 1 if the run stopped early, for either reason or because a node failed.`,
 		Example: `  onnxtui edit model.onnx -o train.onnx -e 'loss add cross-entropy' -e 'optimizer add adamw lr=1e-3'
   onnxtui train train.onnx --data data.npz --epochs 10 --holdout 0.1 -o checkpoint.onnx
@@ -49,11 +49,11 @@ Exit status: 1 if the run stopped early, for either reason or because a node fai
 	flags := cmd.Flags()
 	flags.StringVar(&f.data, "data", "", "train on the arrays in `DATA.npz`")
 	flags.StringVarP(&f.output, "output", "o", "", "save to `OUT`")
-	flags.IntVar(&f.Steps, "steps", 0, "make `N` updates")
-	flags.IntVar(&f.Epochs, "epochs", 0, "go through the samples `N` times; by default once")
-	flags.IntVar(&f.Batch, "batch", 0, fmt.Sprintf("take `N` samples a step; by default %d, unless the model fixes it", trainer.DefaultBatch))
+	flags.IntVar(&f.Steps, "steps", 0, "train for `N` steps")
+	flags.IntVar(&f.Epochs, "epochs", 0, "train for `N` epochs; by default 1")
+	flags.IntVar(&f.Batch, "batch", 0, fmt.Sprintf("use batches of `N` samples; by default %d, or the model's fixed size", trainer.DefaultBatch))
 	flags.Float64Var(&f.Holdout, "holdout", 0, "keep this `FRACTION` of the samples out of training, and report their loss")
-	flags.Uint64Var(&f.Seed, "seed", 0, "choose the held-out samples and the order of the others by `N`")
+	flags.Uint64Var(&f.Seed, "seed", 0, "seed the holdout split and the shuffling with `N`")
 	flags.BoolVar(&f.strip, "strip", false, "save the inference model, without the loss and the optimizer")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	f.limits.registerLimits(cmd)
@@ -85,7 +85,7 @@ func (f *trainFlags) validate(cmd *cobra.Command) error {
 	return f.checkOutput()
 }
 
-// checkOutput finds before the first step what would keep the result from being saved after the last.
+// checkOutput checks before training that the result can be saved.
 func (f *trainFlags) checkOutput() error {
 	if out, err := os.Stat(f.output); err == nil {
 		if data, err := os.Stat(f.data); err == nil && os.SameFile(data, out) {
@@ -111,7 +111,7 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	if bar.clear(); err != nil {
 		return trainError(err)
 	}
-	signal.Ignore(syscall.SIGPIPE) // ctrl+c also ends the tee that we print to, which must not keep us from saving
+	signal.Ignore(syscall.SIGPIPE) // ctrl+c also ends a tee that reads stdout, and the save must still happen
 	if !f.asJSON {
 		printTrainingStart(cmd, path, t)
 	}
@@ -137,10 +137,11 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	return f.finish(cmd, t, log, stopped)
 }
 
-// warmUpSteps is how many steps a run takes to get all the memory that it then reuses.
+// warmUpSteps is the number of steps after which a run has allocated all the memory that it reuses.
 const warmUpSteps = 3
 
-// limitGarbage collects after a fixed amount of it. By default, the process would grow for many steps, to twice what it needs.
+// limitGarbage makes the collector run after a fixed amount of garbage. By default, the process would grow to twice the memory that it
+// needs.
 func limitGarbage() {
 	const allowed = 16 << 20
 	var stats runtime.MemStats
@@ -167,7 +168,7 @@ func (f *trainFlags) prepare(cmd *cobra.Command, path string, bar *progressBar) 
 	return trainer.New(cmd.Context(), m, data, f.Options)
 }
 
-// finish saves what the run has learnt, whether or not something stopped it.
+// finish saves the trained model, even if the run stopped early.
 func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainingLog, stopped error) error {
 	m, err := t.Model(f.strip)
 	if err != nil {
@@ -194,10 +195,10 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 	return refused(fmt.Errorf("%s. %s", trainer.Explain(stopped), kept))
 }
 
-// rescue writes the state of a run whose model could not be saved, beside OUT or else among the temporary files.
+// saveEmergencyState writes the training state after the model could not be saved: next to OUT, or else in the temporary folder.
 func (f *trainFlags) rescue(ctx context.Context, t *trainer.Trainer, unsaved error) error {
 	content, err := t.State().Archive(ctx)
-	if _, isOfSave := errors.AsType[statusError](unsaved); !isOfSave || err != nil { // and not of printing afterwards
+	if _, isOfSave := errors.AsType[statusError](unsaved); !isOfSave || err != nil { // any other error came from printing, after the save
 		return unsaved
 	}
 	for _, folder := range []string{filepath.Dir(f.output), os.TempDir()} {
@@ -206,7 +207,7 @@ func (f *trainFlags) rescue(ctx context.Context, t *trainer.Trainer, unsaved err
 			continue
 		}
 		if _, err = file.Write(content); errors.Join(err, file.Close()) == nil {
-			return refused(fmt.Errorf("%w. What was learnt is in %s, which `training load` puts into the model", unsaved, file.Name()))
+			return refused(fmt.Errorf("%w. The training state is in %s; apply it to the model with `training load`", unsaved, file.Name()))
 		}
 		os.Remove(file.Name())
 	}

@@ -29,15 +29,15 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 	r.table("  ", append(rows, []string{"data", s.Division()}, []string{"run", length}))
 	printNotes(cmd, r, t.Notes)
 	r.line("")
-	_ = r.Flush() // an output that is gone must not end the training
+	_ = r.Flush() // a closed stdout must not stop the training
 }
 
-// A trainingLog is a table with a row for each tenth of a run. Where there is no progress bar, it prints each row as it comes.
+// A trainingLog is a table with a row for each tenth of a run. Without a progress bar, each row is printed as soon as it is known.
 type trainingLog struct {
 	report
 	schedule trainer.Schedule
 	isLive   bool
-	covered  int // by the rows so far, in steps
+	covered  int // the number of steps in the rows printed so far
 	hasRows  bool
 }
 
@@ -45,7 +45,7 @@ func newTrainingLog(cmd *cobra.Command, t *trainer.Trainer, isLive bool) *traini
 	return &trainingLog{report: newReport(cmd), schedule: t.Schedule, isLive: isLive}
 }
 
-// add leaves out the last step, which a divergence would take back.
+// add prints the rows that are complete. It omits the last step, which a divergence would roll back.
 func (l *trainingLog) add(h trainer.History) {
 	if l.isLive {
 		l.printRows(h, h.Steps()-1)
@@ -56,7 +56,7 @@ func (l *trainingLog) printRows(h trainer.History, upTo int) {
 	const rows = 10
 	for stride := (l.schedule.Steps + rows - 1) / rows; l.covered+stride <= upTo; {
 		end := l.covered + stride
-		// A row ends at an evaluation if one is near, so that its figures are of one moment.
+		// A row ends at a nearby evaluation, so that its training loss and held-out loss belong to the same step.
 		if i := slices.IndexFunc(h.Evaluations, func(e trainer.Evaluation) bool { return e.Steps >= end }); i >= 0 {
 			end = h.Evaluations[i].Steps
 		} else if l.schedule.HeldOut > 0 {

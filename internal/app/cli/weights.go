@@ -16,7 +16,7 @@ import (
 func newWeights() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "weights FILE", Short: "Give exact statistics of every weight",
+		Use: "weights FILE", Short: "Print exact statistics of every weight",
 		Example: "  onnxtui weights model.onnx\n  onnxtui weights model.onnx --json | jq '.weights[] | select(.nan > 0)'",
 		Args:    oneFile, ValidArgsFunction: completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -14,7 +14,7 @@ import (
 	"onnxtui/model"
 )
 
-// A writer saves a model as the flags of a subcommand say.
+// saveFlags holds the flags that say how a subcommand saves a model.
 type writer struct{ codec.SaveOptions }
 
 func formatFlag(set func(codec.Format)) func(string) error {
@@ -28,11 +28,11 @@ func formatFlag(set func(codec.Format)) func(string) error {
 func (w *writer) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Func("to", "write this `FORMAT`, whatever OUT's extension", formatFlag(func(f codec.Format) { w.Format = f }))
-	flags.BoolVar(&w.AllowLoss, "allow-loss", false, "leave out what a text form cannot hold")
-	flags.BoolVar(&w.ReplaceData, "replace-data", false, "replace a different data file of the same name beside OUT")
+	flags.BoolVar(&w.AllowLoss, "allow-loss", false, "drop whatever a text format cannot represent")
+	flags.BoolVar(&w.ReplaceData, "replace-data", false, "overwrite an existing external data file next to OUT")
 }
 
-// save prints what was done before it, and then what it did.
+// save writes the model. On success it prints the lines in done, and then the names of the saved files.
 func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...string) error {
 	if target, err := os.Readlink(path); err == nil {
 		done = append(done, fmt.Sprintf("%s was a link to %s, which is unchanged; it is now a file of its own", path, target))
@@ -41,7 +41,9 @@ func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...s
 	saved, err := w.Save(cmd.Context(), m, path)
 	w.Progress(0, 0)
 	for cause, advice := range map[error]string{
-		codec.ErrDataExists: "save in another folder, or give --replace-data", codec.ErrChanged: "run the command again", codec.ErrLossy: "choose another form, or give --allow-loss",
+		codec.ErrDataExists: "save in another folder, or give --replace-data",
+		codec.ErrChanged:    "run the command again",
+		codec.ErrLossy:      "choose another format, or give --allow-loss",
 	} {
 		if errors.Is(err, cause) {
 			err = fmt.Errorf("%w; %s", err, advice)
@@ -64,7 +66,7 @@ func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...s
 	return r.Flush()
 }
 
-// progressOn keeps a line up to date on a terminal, for a job that is large. A total of 0 clears it.
+// saveProgress shows the progress of a large save on a terminal. A total of 0 clears the line.
 func progressOn(cmd *cobra.Command) codec.Progress {
 	const step = 64 << 20
 	out, isFile := cmd.ErrOrStderr().(*os.File)

@@ -12,7 +12,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// AddedErrors returns the messages of the errors that edits have given a model.
+// AddedErrors returns the messages of the checker errors that after has and before does not.
 func AddedErrors(before, after *model.Model) (messages []string) {
 	if before == after {
 		return nil
@@ -31,11 +31,11 @@ func AddedErrors(before, after *model.Model) (messages []string) {
 	return messages
 }
 
-// maskable holds the rules that keep quiet about what follows from another error.
+// suppressibleRules lists the rules that report nothing for a node whose problem follows from another error.
 var maskable = []string{"type-mismatch", "shape-mismatch", "stale-shape", "operand"}
 
-// hiddenBy returns the nodes that errors kept from being checked: those that have one, and
-// those further on that read a value of unknown shape. Mending an error uncovers theirs.
+// uncheckedNodes returns the nodes that errors kept from being checked: nodes with an error, and later nodes that read a value of unknown
+// shape. Fixing an error can reveal errors in these nodes, which the edit did not add.
 func hiddenBy(problems []checker.Problem, m *model.Model) map[*onnxpb.NodeProto]bool {
 	hidden := map[*onnxpb.NodeProto]bool{}
 	var queue []model.Node

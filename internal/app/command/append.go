@@ -22,8 +22,8 @@ func appendCommand() Command {
 		Name: "graph append", Args: []Arg{{Name: "FILE"}}, run: appendModel,
 		Summary: "Join another model to the end of this one", Example: "graph append head.onnx connect=features:input",
 		Options: []Arg{
-			{Name: "connect", Summary: "OUTPUT:INPUT pairs, of this model and the other; not needed if each has only one", IsList: true},
-			{Name: "prefix", Summary: "goes before the other's inner names; by default only names that clash get one, from the file's name"},
+			{Name: "connect", Summary: "OUTPUT:INPUT pairs, of this model and the other; optional if each has only one", IsList: true},
+			{Name: "prefix", Summary: "for the other model's internal names; by default the file's name, on conflicts only"},
 		},
 	}
 }
@@ -60,7 +60,7 @@ func appendModel(m *model.Model, l Line) (result Result, err error) {
 	return result, nil
 }
 
-// checkWiring keeps a name that the other model lacks from coming to mean a value of ours.
+// checkReferences rejects a model that reads an undefined name, which after appending could refer to a value of the first model.
 func checkWiring(m *model.Model) error {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
@@ -71,7 +71,7 @@ func checkWiring(m *model.Model) error {
 	}
 	for _, out := range m.Graph().Outputs() {
 		if !isDefined(m.Graph(), out.Name) {
-			return fmt.Errorf("nothing gives its output %q", out.Name)
+			return fmt.Errorf("nothing produces its output %q", out.Name)
 		}
 	}
 	return nil
@@ -99,7 +99,7 @@ func (l Line) connections(first, second *model.Model) (connections []edit.Connec
 		for _, pair := range pairs {
 			switch found := readings(first, second, pair); len(found) {
 			case 0:
-				return nil, fmt.Errorf("%q is no OUTPUT:INPUT pair; %s", display.Head(pair, 200), sides)
+				return nil, fmt.Errorf("%q is not an OUTPUT:INPUT pair; %s", display.Head(pair, 200), sides)
 			case 1:
 				connections = append(connections, found[0])
 			default:
@@ -116,7 +116,7 @@ func (l Line) connections(first, second *model.Model) (connections []edit.Connec
 	return nil, errors.New("say what to connect, with connect=OUTPUT:INPUT; " + sides)
 }
 
-// readings returns each way to read a pair. Names may hold colons, as TensorFlow's do.
+// parseConnection returns each way to split OUTPUT:INPUT. Names may contain colons, as TensorFlow's do.
 func readings(first, second *model.Model, pair string) (found []edit.Connection) {
 	for i := range len(pair) {
 		if pair[i] != ':' {
@@ -129,7 +129,7 @@ func readings(first, second *model.Model, pair string) (found []edit.Connection)
 	return found
 }
 
-// alignOpsets brings both models to the newer version of each domain that they share.
+// alignOpsets converts both models to the newer version of each domain that they share.
 func (l Line) alignOpsets(first, second *model.Model) (_, _ *model.Model, notes []string, err error) {
 	models, titles := []*model.Model{first, second}, []string{"this model", "the other model"}
 	for _, o := range first.Opsets() {
@@ -165,8 +165,8 @@ func (l Line) raiseOpset(m *model.Model, domain string, version int64) (transfor
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
 			if n.Domain() == domain && n.Function() == nil && opset.Of(n) == nil {
-				return transform.Result{}, fmt.Errorf("it is not known how %s differs there; if it does not, run `opset set` on that model first",
-					n.OpType())
+				const format = "it is not known how %s differs between the versions; if it is the same, run `opset set` on that model first"
+				return transform.Result{}, fmt.Errorf(format, n.OpType())
 			}
 		}
 	}

@@ -27,8 +27,8 @@ func attributesOf(schema *opset.Schema) (list []Suggestion) {
 	return list
 }
 
-// attributes reads the options that are not the command's own. One whose name is
-// that of an option is written attr.NAME.
+// attributes parses the options that the command does not define as node attributes. An attribute with the name of one of the command's
+// options is written attr.NAME.
 func (l Line) attributes(schema *opset.Schema, present []model.Attribute) (attributes []model.Attribute, err error) {
 	kinds := map[string]AttributeKind{}
 	for _, a := range present {
@@ -63,12 +63,12 @@ func (l Line) attributes(schema *opset.Schema, present []model.Attribute) (attri
 	return attributes, nil
 }
 
-// items splits a list as people type and paste one, with or without brackets.
+// splitList splits a list at commas and spaces, and ignores brackets.
 func items(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",[]() \t\r\n", r) })
 }
 
-// kindOf tells the type of an attribute that no schema gives one, by how it is written.
+// inferAttributeKind infers the type of an attribute that has no schema from its text.
 func kindOf(text string) AttributeKind {
 	words, isList := items(text), strings.ContainsAny(text, ",[")
 	all := func(parses func(string) error) bool {
@@ -87,7 +87,7 @@ func kindOf(text string) AttributeKind {
 	return onnxpb.AttributeProto_STRING
 }
 
-// ParseAttribute reads an attribute of a kind, which may be undefined.
+// ParseAttribute parses the value of an attribute. If kind is undefined, the kind is inferred from the text.
 func ParseAttribute(name string, kind AttributeKind, text string) (model.Attribute, error) {
 	if kind == onnxpb.AttributeProto_UNDEFINED {
 		kind = kindOf(text)
@@ -135,7 +135,7 @@ func parseEach[T any](name string, words []string, parse func(string) (T, error)
 	return values, nil
 }
 
-// parseInteger also takes true and false, and the name of a type where one is meant.
+// parseInteger also accepts true and false, and the name of an element type for attributes such as to and dtype.
 func parseInteger(name, word string) (int64, error) {
 	if elem, ok := elemNamed(word); ok && (name == "to" || strings.HasSuffix(name, "type")) {
 		return int64(elem), nil
@@ -148,14 +148,15 @@ func parseInteger(name, word string) (int64, error) {
 
 func elemNamed(name string) (model.Elem, bool) {
 	for elem := model.Float32; elem.SinceIR() > 0; elem++ {
-		if slices.ContainsFunc([]string{elem.String(), elem.Short(), onnxpb.TensorProto_DataType(elem).String()}, func(s string) bool { return strings.EqualFold(s, name) }) {
+		spellings := []string{elem.String(), elem.Short(), onnxpb.TensorProto_DataType(elem).String()}
+		if slices.ContainsFunc(spellings, func(s string) bool { return strings.EqualFold(s, name) }) {
 			return elem, true
 		}
 	}
 	return 0, false
 }
 
-// parseTensor reads a type and values, as in "int64:1,2" and "float32:0.5". Brackets make one value a vector.
+// parseTensor parses a type and values, as in "int64:1,2" and "float32:0.5". Brackets make a single value a vector.
 func parseTensor(text string) (model.Tensor, error) {
 	name, values, _ := strings.Cut(text, ":")
 	elem, known := elemNamed(strings.TrimSpace(name))
@@ -166,7 +167,7 @@ func parseTensor(text string) (model.Tensor, error) {
 	return parseValues(elem, values)
 }
 
-// FormatAttribute is the inverse of [ParseAttribute]. It reports false for what cannot be typed in.
+// FormatAttribute is the inverse of [ParseAttribute]. It reports false for an attribute that has no text form.
 func FormatAttribute(a model.Attribute) (string, bool) {
 	list := func(values any) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", ",") }
 	switch a.Kind() {
@@ -181,7 +182,8 @@ func FormatAttribute(a model.Attribute) (string, bool) {
 	case onnxpb.AttributeProto_STRING:
 		return a.Text(), a.Reference() == ""
 	case onnxpb.AttributeProto_STRINGS:
-		return strings.Join(a.Texts(), ","), !slices.ContainsFunc(a.Texts(), func(s string) bool { return s == "" || strings.Contains(s, ",") })
+		isAmbiguous := func(s string) bool { return s == "" || strings.Contains(s, ",") }
+		return strings.Join(a.Texts(), ","), !slices.ContainsFunc(a.Texts(), isAmbiguous)
 	default:
 		return "", false
 	}

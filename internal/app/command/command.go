@@ -26,27 +26,27 @@ type Command struct {
 	Summary string
 	Example string
 
-	// MoreOptions lists, for completion, options that depend on the arguments.
-	// A command that has it checks those itself.
+	// MoreOptions lists, for completion, options that depend on the arguments. A command that sets MoreOptions validates those options
+	// itself.
 	MoreOptions func(m *model.Model, l Line) []Suggestion
 
 	// IsTransform marks a command that must keep the model's outputs, which the interface then verifies.
 	IsTransform bool
 
-	keepsCase bool // of its options' keys, which may name attributes
-	run       func(m *model.Model, l Line) (Result, error)
-	reach     func(l Line) reach // nil if it may be the whole model
+	keepsCase bool // option keys keep their case, since they may name attributes
+	run       runFunc
+	reach     func(l Line) reach // nil if the command may touch the whole model
 }
 
 // An Arg is a positional argument or a key=value option.
 type Arg struct {
 	Name     string
 	Summary  string
-	Optional bool // of a positional argument; those come last
-	IsList   bool // of an option; it may be repeated
+	Optional bool // for a positional argument; optional arguments come last
+	IsList   bool // for an option that may be repeated
 	Values   func(m *model.Model, l Line) []Suggestion
 
-	// Or names the options that may stand in place of a positional argument, which is then empty.
+	// ReplacedBy names the options that can replace a positional argument. The argument is then empty.
 	Or []string
 }
 
@@ -56,13 +56,16 @@ type Result struct {
 	Changed bool
 	Summary string
 	Notes   []string
-	Matches []Match // of a command on many
+	Matches []Match // for a bulk command
 
-	// Expanded, if set, holds commands that do exactly the same in any release.
+	// Expanded, if set, holds commands that have exactly the same effect in any release.
 	Expanded []Line
 
 	reminders []reminder
 }
+
+// A runFunc implements a command.
+type runFunc = func(m *model.Model, l Line) (Result, error)
 
 func transformed(r transform.Result, err error) (Result, error) {
 	return Result{Model: r.Model, Summary: r.Summary, Notes: r.Notes}, err
@@ -105,14 +108,14 @@ type Line struct {
 	Args    []string
 	Options []Option
 
-	// Content is that of the file which the command reads, once it has. Loaded is the same for a model.
+	// Content caches the file that the command reads. Loaded caches the model that the command reads.
 	Content []byte
 	Loaded  *model.Model
 
-	// Progress, if it is set, is told how far a slow command has come.
+	// Progress, if set, receives the progress of a slow command.
 	Progress transform.Progress
 
-	// These are set while the command runs. It has a draft if the model is only an excerpt of that.
+	// These fields are set while the command runs. draft is set if the command runs on an excerpt of that draft.
 	ctx   context.Context
 	types func() *infer.Result
 	draft *draft.Draft
@@ -121,7 +124,7 @@ type Line struct {
 // An Option is a key, in lower case, and its value.
 type Option struct{ Key, Value string }
 
-// New returns a line of one of the [Edits], which must exist.
+// New returns a line for the command of [Edits] that has the name. The command must exist.
 func New(name string, args []string, options ...Option) Line {
 	table := Edits()
 	return Line{Command: table[slices.IndexFunc(table, func(c Command) bool { return c.Name == name })], Args: args, Options: options}
@@ -136,7 +139,7 @@ func (l Line) String() string {
 		}
 		words = append(words, Quote(arg))
 		if key, _, isOption := strings.Cut(arg, "="); isOption && l.Command.Args[i].isReplacedBy(key) {
-			options = append(options, Option{Key: key}) // see [Command.replaced]
+			options = append(options, Option{Key: key}) // see [Command.replacedArg]
 		}
 	}
 	for _, o := range options {
@@ -147,12 +150,13 @@ func (l Line) String() string {
 
 func (a Arg) isReplacedBy(key string) bool { return slices.Contains(a.Or, strings.ToLower(key)) }
 
-// isReplaced reports whether an option stands in place of a positional argument.
+// isReplaced reports whether an option replaces positional argument i.
 func (l Line) isReplaced(i int) bool {
 	return l.Args[i] == "" && slices.ContainsFunc(l.Options, func(o Option) bool { return l.Command.Args[i].isReplacedBy(o.Key) })
 }
 
-// ownsOption is false for an option that only stands in place of an argument which is given, and so may name an attribute.
+// ownsOption reports whether key is one of the command's options. An option that can replace an argument does not count if the argument is
+// given, and may then name an attribute.
 func (l Line) ownsOption(key string) bool {
 	for i := range l.Args {
 		if l.Command.Args[i].isReplacedBy(key) {
@@ -173,7 +177,7 @@ func (l Line) option(key string) (string, bool) {
 // Run applies one of the [Edits] to m.
 func (l Line) Run(m *model.Model) (Result, error) { return l.RunContext(context.Background(), m) }
 
-// RunContext is like [Line.Run], and returns the context's error if that ends.
+// RunContext is like [Line.Run], but returns the context's error if the context is canceled.
 func (l Line) RunContext(ctx context.Context, m *model.Model) (Result, error) {
 	if err := cmp.Or(ctx.Err(), l.CheckOptions()); err != nil {
 		return Result{}, err
@@ -199,7 +203,7 @@ func (l Line) RunContext(ctx context.Context, m *model.Model) (Result, error) {
 	return result, err
 }
 
-// CheckOptions refuses options that the command lacks or that are given twice.
+// CheckOptions rejects unknown and repeated options.
 func (l Line) CheckOptions() error {
 	var names []string
 	for _, o := range l.Command.Options {

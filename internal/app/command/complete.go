@@ -15,7 +15,7 @@ type Completion struct {
 	Start       int
 	Suggestions []Suggestion // their Text is ready to insert
 
-	// Command is the one being typed, if that is clear yet.
+	// Command is the command being typed, or nil if its name is not complete yet.
 	Command *Command
 }
 
@@ -87,7 +87,7 @@ func valuesOf(arg Arg, m *model.Model, l Line, prefix, typed string) []Suggestio
 	}
 	list := matching(arg.Values(m, l), typed)
 	for i, s := range list {
-		// A folder's name goes on with what is in it.
+		// A folder's name gets no space, since a file name follows.
 		if list[i].Text = prefix + Quote(s.Text); !strings.HasSuffix(s.Text, "/") {
 			list[i].Text += " "
 		}
@@ -110,6 +110,11 @@ func matching(candidates []Suggestion, typed string) []Suggestion {
 		}
 	}
 	return append(starting, containing...)
+}
+
+// suggestFixed returns an [Arg.Values] function that always suggests the same words.
+func suggestFixed(words ...string) func(*model.Model, Line) []Suggestion {
+	return func(*model.Model, Line) []Suggestion { return Suggest(words) }
 }
 
 // Suggest turns words into suggestions.

@@ -10,7 +10,7 @@ import (
 
 var configOption = Arg{Name: "config", Summary: "a JSON file that `onnxtui config` wrote; other options override it"}
 
-// config reads an optimizer from a line's TYPE, config= and options, but for those that are named.
+// config builds an optimizer's configuration from a line's TYPE, config= and options. It skips the options named in others.
 func (l *Line) config(others ...string) (c train.Config, err error) {
 	_, fromFile := l.option("config")
 	if !fromFile && len(l.Args) == 0 {
@@ -21,7 +21,7 @@ func (l *Line) config(others ...string) (c train.Config, err error) {
 	}
 	if named := c.Optimizer; fromFile && err == nil {
 		if err = l.readJSON("config", &c); err == nil && len(l.Args) > 0 && named.Type() != c.Optimizer.Type() {
-			err = fmt.Errorf("the configuration is of %s, and not of %s; leave the type out", c.Optimizer.Type(), named.Type())
+			err = fmt.Errorf("the configuration file is for %s, not %s; leave out TYPE", c.Optimizer.Type(), named.Type())
 		}
 	}
 	if err == nil {

@@ -17,16 +17,19 @@ import (
 
 var headerOptions = []string{"name", "producer", "opset"}
 
-// Creations returns the commands that make a model, which run on none.
+// Creations returns the commands that create a model. They run on a nil model.
 func Creations() Table {
-	header := []Arg{{Name: "name", Summary: "the graph's"}, {Name: "producer"}, {Name: "opset"}}
+	header := []Arg{{Name: "name", Summary: "the graph's name"}, {Name: "producer"}, {Name: "opset"}}
 	optimizer := trainingCommands()[0]
 	return Table{
 		{
 			Name: "new mlp", run: newMLP, Summary: "Make a multilayer perceptron", Example: "new mlp sizes=784,256,10 activation=relu",
 			Options: append([]Arg{
-				{Name: "sizes", Summary: "the units of each layer, the input first"}, {Name: "weights", Summary: "a JSON file with a trained network"},
-				{Name: "activation", Summary: "relu, tanh, sigmoid or linear"}, {Name: "final", Summary: "the last layer's activation"}, {Name: "seed"},
+				{Name: "sizes", Summary: "the size of each layer, starting with the input"},
+				{Name: "weights", Summary: "a JSON file with a trained network"},
+				{Name: "activation", Summary: "relu, tanh, sigmoid or linear"},
+				{Name: "final", Summary: "the last layer's activation"},
+				{Name: "seed"},
 			}, header...),
 		},
 		{
@@ -67,8 +70,8 @@ func (l Line) network() (n create.Network, err error) {
 	return n, err
 }
 
-// readNetwork tries each layer on its own first, so that an error has its number. It
-// refuses null, which is how JavaScript writes NaN, and which would read as 0.
+// readNetwork decodes each layer separately first, so that an error can name the layer. It rejects null, which is how JavaScript writes
+// NaN, and which would decode as 0.
 func (l Line) readNetwork(n *create.Network) error {
 	var outline struct{ Layers []json.RawMessage }
 	if err := l.readJSON("weights", &outline); err != nil {

@@ -14,15 +14,15 @@ import (
 func dataCommands() Table {
 	return Table{
 		{
-			Name: "data external", Summary: "Have the weights saved in one new data file", Example: "data external threshold=1MiB", run: externalize,
+			Name: "data external", Summary: "Save the weights in one new external data file", Example: "data external threshold=1MiB", run: externalize,
 			Options: []Arg{{Name: "threshold", Summary: "the size below which a tensor stays in the model; by default 1024 bytes"}},
 		},
-		withoutArguments("data inline", "Have all external data saved in the model", "The weights will be saved in the model", edit.Inline),
+		withoutArguments("data inline", "Save all external data inside the model", "The weights will be saved in the model", edit.Inline),
 		withoutArguments("data inline-shapes", "Move the small external tensors that give shapes into the model", "Moved the shapes into the model", edit.InlineShapes),
 		withoutArguments("data normalize", "Drop unknown keys from the references to data files, and write their numbers as plain digits",
 			"Normalized the references to data files", infallible(edit.NormalizeReferences)),
 		{
-			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}}, Summary: "Refer to a data file by another name",
+			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}}, Summary: "Change the name of the external data file that the model refers to",
 			Example: "data relink model.onnx.data model.onnx_data",
 			run: func(m *model.Model, l Line) (Result, error) {
 				edited, err := edit.Relink(m, l.Args[0], l.Args[1])

@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/train"
 )
 
-// ParseDim reads a size, a name, or ? for neither.
+// ParseDim parses a size, a symbolic name, or ? for an unknown dimension.
 func ParseDim(text string) (model.Dim, error) {
 	text = strings.TrimSpace(text)
 	size, err := strconv.ParseInt(text, 10, 64)
@@ -56,11 +56,11 @@ func setDim(in model.Value, l Line) (Result, error) {
 	othersMayFollow := was != d && was != (model.Dim{}) && len(inputsWith(edited, axis, was)) > 0
 	waiting := report.Waiting
 	if othersMayFollow {
-		report.Waiting = nil // the reminder names them, for as long as it holds
+		report.Waiting = nil // the reminder lists these nodes for as long as it applies
 	}
 	result.Notes = dimNotes(report)
 	if same := inputsWith(in.Graph().Model(), axis, d); len(same) > 0 && isFixed(d) && isFixed(was) && was != d {
-		result.Notes = append(result.Notes, fmt.Sprintf("Took the %s on that axis of %s for the same dim.", d, display.List(same, 6)))
+		result.Notes = append(result.Notes, fmt.Sprintf("Assumed that the %s on that axis of %s is the same dim.", d, display.List(same, 6)))
 	}
 	if othersMayFollow {
 		result.remind(func(m *model.Model) string { return stillHaving(m, axis, was, waiting) })
@@ -101,7 +101,7 @@ func dimNotes(report edit.DimReport) (notes []string) {
 		{report.Mixing, "Warning: These nodes work across the dim or use its size, so if it is a batch, they mix its samples"},
 		{report.Unchecked, "Warning: Could not prove that these nodes take another size and keep samples apart"},
 		{report.Waiting, "Warning: These nodes also read an input that has the old size, so run `dim set` on that input too"},
-		{report.Interleaved, "Warning: The dim is an inner part of an axis in the outputs of these nodes, so samples are interleaved there"},
+		{report.Interleaved, "Warning: These nodes merge the dim into another axis as its inner part, so samples are interleaved"},
 	} {
 		if len(list.nodes) > 0 {
 			notes = append(notes, list.text+": "+nodeList(list.nodes)+".")
@@ -110,7 +110,7 @@ func dimNotes(report edit.DimReport) (notes []string) {
 	return notes
 }
 
-// inputsWith leaves out a loss's target, which follows the prediction.
+// inputsWithDim returns the inputs that have d on an axis. It omits a loss's target, which follows the prediction.
 func inputsWith(m *model.Model, axis int, d model.Dim) (names []string) {
 	setup, _ := train.Read(m)
 	isTrainingName := trainingNames(setup)
@@ -122,10 +122,10 @@ func inputsWith(m *model.Model, axis int, d model.Dim) (names []string) {
 	return names
 }
 
-// obstacles tries a model at another size than an input's axis had, and describes the nodes that still need the old one.
+// fixedSizeWarnings infers shapes with a new size on an input's axis, and describes the nodes that still need the old size.
 func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes []string) {
 	if _, trains := before.Opsets().Version(model.TrainingDomain); trains {
-		return nil // its gradients have yet to follow
+		return nil // the gradient nodes are not updated yet
 	}
 	tried, d := in.Graph().Model(), in.Type().Shape[axis]
 	size, fixed := d.Size()
@@ -140,7 +140,7 @@ func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes 
 	}
 	types := infer.Run(tried)
 	if cutting := cuttingBack(types, was, size); len(cutting) > 0 {
-		const format = "Warning: These give %d on that axis even for %d, and may drop data: %s."
+		const format = "Warning: These nodes output size %d on that axis even for an input of size %d, and may drop data: %s."
 		notes = append(notes, fmt.Sprintf(format, was, size, nodeList(cutting)))
 	}
 	problems, _ := checker.Options{Types: types}.Check(context.Background(), tried) // only a context or an option can fail it
@@ -160,7 +160,7 @@ func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes 
 	return notes
 }
 
-// cuttingBack returns the nodes that take an axis from its new size to the old.
+// truncatingNodes returns the Resize and Slice nodes that turn the new size of an axis back into the old size.
 func cuttingBack(types *infer.Result, was, size int64) (nodes []model.Node) {
 	for g := range types.Model().Graphs() {
 		for n := range g.Nodes() {

@@ -12,7 +12,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-// ParseDims reads sizes to try for m's named dims, each as NAME=SIZE.
+// ParseDims parses NAME=SIZE assignments for m's symbolic dimensions.
 func ParseDims(m *model.Model, assignments []string) (map[string]int64, error) {
 	names, dims := infer.DimNames(m), map[string]int64{}
 	for _, text := range assignments {
@@ -22,7 +22,8 @@ func ParseDims(m *model.Model, assignments []string) (map[string]int64, error) {
 		}
 		name := text[:cut]
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("no input has a dim %q (they have %s)%s", name, cmp.Or(display.List(names, 8), "no named dims"), spell.Hint(name, slices.Values(names)))
+			known := cmp.Or(display.List(names, 8), "no named dims")
+			return nil, fmt.Errorf("no input has a dim %q (they have %s)%s", name, known, spell.Hint(name, slices.Values(names)))
 		}
 		size, err := parseWhole("the size of "+name, text[cut+1:])
 		if err == nil && size < 0 {

@@ -17,7 +17,7 @@ import (
 	"onnxtui/internal/base/display"
 )
 
-// readRegular refuses a pipe or a device, which might never end.
+// readRegularFile rejects a pipe or a device, which might never end.
 func readRegular(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New(path + " is not a file")
@@ -25,20 +25,27 @@ func readRegular(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// decode returns the text of the file that an option names, which it reads unless the line holds its content already.
+// loadContent reads a file into l.Content, unless the line already holds the content, as it does when it is replayed.
+func (l *Line) loadContent(path string) (err error) {
+	if l.Content == nil {
+		l.Content, err = readRegular(path)
+	}
+	return err
+}
+
+// decodeFile returns the text of the file that an option names, as UTF-8 without a byte order mark.
 func (l *Line) decode(key string) (text []byte, err error) {
-	if path, _ := l.option(key); l.Content == nil {
-		if l.Content, err = readRegular(path); err != nil {
-			return nil, err
-		}
+	path, _ := l.option(key)
+	if err := l.loadContent(path); err != nil {
+		return nil, err
 	}
 	return io.ReadAll(transform.NewReader(bytes.NewReader(l.Content), unicode.BOMOverride(transform.Nop)))
 }
 
-// largestText is far above any list of labels, and keeps a model or an array from being taken for one.
+// maxTextFileSize is far above any list of labels, and catches a model or an array that is given by mistake.
 const largestText = 64 << 20
 
-// readText is like decode, and ends each line with \n.
+// readText is like decodeFile, but rejects binary data and converts line endings to \n.
 func (l *Line) readText(key string) (string, error) {
 	path, _ := l.option(key)
 	if info, err := os.Stat(path); l.Content == nil && err == nil && info.Size() > largestText {
@@ -50,7 +57,7 @@ func (l *Line) readText(key string) (string, error) {
 	case len(text) == 0:
 		return "", fmt.Errorf("%s is empty", path)
 	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
-		return "", fmt.Errorf("%s is not text in UTF-8; save it as that", path)
+		return "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	default:
 		return unixLineEnds.Replace(string(text)), nil
 	}
@@ -58,7 +65,7 @@ func (l *Line) readText(key string) (string, error) {
 
 var unixLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readJSON is like decode for JSON.
+// readJSON unmarshals the file that an option names.
 func (l *Line) readJSON(key string, into any) error {
 	path, _ := l.option(key)
 	text, err := l.decode(key)
@@ -77,7 +84,7 @@ func (l *Line) readJSON(key string, into any) error {
 	return nil
 }
 
-// notJSON quotes the text at a syntax error, since the library names only one character, such as the N of Python's NaN.
+// jsonSyntaxError quotes the text at a syntax error, since encoding/json names only one character, such as the N of Python's NaN.
 func notJSON(text []byte, syntax *json.SyntaxError) error {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return errors.New("the file is empty")

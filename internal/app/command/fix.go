@@ -15,19 +15,20 @@ import (
 )
 
 func fixCommands() Table {
-	rule := Arg{Name: "RULE", Summary: "apply this rule's fixes, also those that need a look first", Optional: true, Values: func(*model.Model, Line) (list []Suggestion) {
+	rules := func(*model.Model, Line) (list []Suggestion) {
 		for _, r := range checker.Rules() {
 			list = append(list, Suggestion{r.Name, r.Summary})
 		}
 		return list
-	}}
+	}
+	rule := Arg{Name: "RULE", Summary: "apply this rule's fixes, including the unsafe ones", Optional: true, Values: rules}
 	return Table{{
-		Name: "fix", Args: []Arg{rule}, Options: []Arg{{Name: "ort", Summary: "the release of onnxruntime to fit, such as 1.17"}},
+		Name: "fix", Args: []Arg{rule}, Options: []Arg{{Name: "ort", Summary: "the onnxruntime version to target, such as 1.17"}},
 		Summary: "Apply the checker's safe fixes", Example: "fix node-order", run: fix,
 	}}
 }
 
-// OfFix returns the command that makes a fix.
+// OfFix returns the command that applies a fix.
 func OfFix(f checker.Fix) Line {
 	words := make([]word, len(f.Command))
 	for i, text := range f.Command {
@@ -46,14 +47,14 @@ func fix(m *model.Model, l Line) (Result, error) {
 		l.Args = []string{strings.ToLower(l.Args[0])}
 	}
 	if len(l.Args) > 0 && !slices.Contains(names, l.Args[0]) {
-		return Result{}, fmt.Errorf("there is no rule %q; `onnxtui check` names each problem's%s", l.Args[0], spell.Hint(l.Args[0], slices.Values(names)))
+		return Result{}, fmt.Errorf("there is no rule %q; `onnxtui check` shows the rule of each problem%s", l.Args[0], spell.Hint(l.Args[0], slices.Values(names)))
 	}
 	wanted := func(p checker.Problem) bool {
 		return len(l.Args) == 0 && p.Fix.Safe || len(l.Args) > 0 && p.Rule == l.Args[0] && p.Fix.Command != nil
 	}
 	runtime, _ := l.option("ort")
 	total := Result{Model: m}
-	// One fix can uncover the next, so it checks again until none is left that it has not tried.
+	// One fix can reveal another problem, so check again until no untried fix is left.
 	for tried := map[attempt]bool{}; ; {
 		problems, err := checker.Options{Runtime: runtime}.Check(l.ctx, total.Model)
 		if err != nil {
@@ -79,11 +80,11 @@ func fix(m *model.Model, l Line) (Result, error) {
 	}
 }
 
-// An attempt is a fix for one problem. If the problem is still there afterwards, the fix is not made again.
+// A fixAttempt is a fix for one problem. If the problem remains afterwards, the fix is not applied again.
 type attempt struct{ command, problem string }
 
-// applyFixes makes the fixes of one check. Those that name a node by its position go first, from the last
-// node to the first, so that adding a node does not move the ones that are still to be fixed.
+// applyFixes applies the fixes of one check. Fixes that name a node by position go first, from the last node to the first, so that adding
+// a node does not move the nodes that are still to be fixed.
 func (r *Result) applyFixes(ctx context.Context, problems []checker.Problem, tried map[attempt]bool) {
 	position := func(p checker.Problem) int {
 		if p.HasNode() && p.Fix.Command[0] == "node" {
@@ -109,7 +110,7 @@ func (r *Result) applyFixes(ctx context.Context, problems []checker.Problem, tri
 	}
 }
 
-// hasMoved reports whether a node's path leads to anything else in a later snapshot.
+// hasMoved reports whether a node's path leads to a different node in a later snapshot.
 func hasMoved(n model.Node, m *model.Model) bool {
 	scope := m.Graph()
 	if f := n.Graph().Function(); f != nil {

@@ -29,19 +29,19 @@ func graphCommands() Table {
 		{Name: "graph annotate", Summary: "Write the inferred types into value_info", Example: "graph annotate", run: annotate},
 		{Name: "graph prune", Summary: "Remove the nodes, weights and functions that no output needs", Example: "graph prune", run: prune},
 		{
-			Name: "graph extract", Summary: "Cut out a model that computes some values", Example: "graph extract to=/layer2/Add_output_0 from=/layer1/Add_output_0", run: extract,
+			Name: "graph extract", Summary: "Extract the part of the model that computes some values", Example: "graph extract to=/layer2/Add_output_0 from=/layer1/Add_output_0", run: extract,
 			Options: append([]Arg{
-				{Name: "to", Summary: "its outputs", IsList: true, Values: inScope(valueNames)},
-				{Name: "from", Summary: "values that become inputs; the model's own stay where they are needed", IsList: true, Values: inScope(valueNames)},
+				{Name: "to", Summary: "the values that become outputs", IsList: true, Values: inScope(valueNames)},
+				{Name: "from", Summary: "the values that become inputs; model inputs stay if needed", IsList: true, Values: inScope(valueNames)},
 			}, scopeArgs()...),
 		},
 		withoutArguments("graph sort", "Put the nodes in topological order", "Sorted the nodes", edit.Sort),
-		withoutArguments("graph refresh", "Replace the declared types that contradict the inferred ones, and make negative dims unknown", "Refreshed the declared types",
+		withoutArguments("graph refresh", "Replace declared types that contradict shape inference, and make negative dims unknown", "Refreshed the declared types",
 			infallible(func(m *model.Model) *model.Model { return edit.Refresh(infer.Run(m)) })),
 		withoutArguments("graph name-all", "Name unnamed graphs, and rename nodes whose names repeat or are not UTF-8", "Gave graphs and nodes valid names", infallible(edit.NameAll)),
 		withoutArguments("graph own-outputs", "Add an Identity wherever a subgraph returns an outer value", "Added Identity nodes", infallible(edit.OwnOutputs)),
 		withoutArguments("graph dedupe-weights", "Keep the last of the weights that share a name", "Removed the repeated weights", infallible(edit.DedupeWeights)),
-		withoutArguments("graph unlist-weights", "Take the weights off the inputs, but for training state", "Took the weights off the inputs", unlistWeights),
+		withoutArguments("graph unlist-weights", "Remove the weights from the graph inputs, except for training state", "Removed the weights from the inputs", unlistWeights),
 	}
 }
 
@@ -56,8 +56,9 @@ func annotate(m *model.Model, l Line) (Result, error) {
 
 func prune(m *model.Model, _ Line) (Result, error) {
 	edited, gone := edit.Prune(m)
-	return Result{Model: edited, Summary: fmt.Sprintf("Removed %s, %s and %s",
-		display.Plural(len(gone.Nodes), "node"), display.Plural(len(gone.Weights), "weight"), display.Plural(len(gone.Functions), "function"))}, nil
+	summary := fmt.Sprintf("Removed %s, %s and %s", display.Plural(len(gone.Nodes), "node"),
+		display.Plural(len(gone.Weights), "weight"), display.Plural(len(gone.Functions), "function"))
+	return Result{Model: edited, Summary: summary}, nil
 }
 
 func extract(m *model.Model, l Line) (Result, error) {
@@ -89,7 +90,8 @@ func extract(m *model.Model, l Line) (Result, error) {
 	for _, in := range edited.Graph().Inputs() {
 		inputs = append(inputs, in.Name)
 	}
-	return Result{Model: edited, Summary: "Extracted " + display.Plural(edited.Graph().NumNodes(), "node"), Notes: []string{"Its inputs are " + cmp.Or(display.List(inputs, 8), "none") + "."}}, nil
+	note := "Its inputs are " + cmp.Or(display.List(inputs, 8), "none") + "."
+	return Result{Model: edited, Summary: "Extracted " + display.Plural(edited.Graph().NumNodes(), "node"), Notes: []string{note}}, nil
 }
 
 func unlistWeights(m *model.Model) (*model.Model, error) {

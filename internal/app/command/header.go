@@ -12,7 +12,7 @@ import (
 	"onnxtui/model/edit"
 )
 
-// A HeaderField is one that `header set` takes.
+// A HeaderField is a field that `header set` can change.
 type HeaderField struct {
 	Name string
 	Get  func(*model.Model) string

@@ -13,9 +13,8 @@ import (
 var partialOption = Arg{Name: "partial", Summary: "true freezes the weights whose gradients cannot be computed"}
 
 func lossCommands() Table {
-	output := Arg{Name: "output", Summary: "what to measure; the first output of floats unless given", Values: func(m *model.Model, _ Line) []Suggestion {
-		return Suggest(train.Predictions(m))
-	}}
+	predictions := func(m *model.Model, _ Line) []Suggestion { return Suggest(train.Predictions(m)) }
+	output := Arg{Name: "output", Summary: "the prediction; by default the first floating-point output", Values: predictions}
 	return Table{
 		{
 			Name: "loss add", Args: typeArg(train.Losses()), Options: []Arg{output, partialOption}, run: addLoss,
@@ -25,7 +24,7 @@ func lossCommands() Table {
 	}
 }
 
-// orPartly tries again with the weights that can be trained, if the line allows it.
+// retryPartial retries with only the trainable weights if some gradients cannot be computed and the line has partial=true.
 func (l Line) orPartly(result train.Result, err error, with func(weights []string) (train.Result, error)) (train.Result, error) {
 	partial := false
 	if text, given := l.option("partial"); given {
@@ -39,7 +38,8 @@ func (l Line) orPartly(result train.Result, err error, with func(weights []strin
 		return result, err
 	}
 	result, err = with(blocked.Trainable)
-	result.Notes = append(result.Notes, fmt.Sprintf("It trains the %s after %s, and no others.", display.Plural(len(blocked.Trainable), "weight"), blocked.Node))
+	trained := display.Plural(len(blocked.Trainable), "weight")
+	result.Notes = append(result.Notes, fmt.Sprintf("It trains the %s after %s, and no others.", trained, blocked.Node))
 	return result, err
 }
 
@@ -51,7 +51,7 @@ func addLoss(m *model.Model, l Line) (Result, error) {
 	output, _ := l.option("output")
 	result, err := train.AddLoss(m, loss, output)
 	result, err = l.orPartly(result, err, func(weights []string) (train.Result, error) {
-		o, _ := currentOptimizer(m) // only its weights can be blocked
+		o, _ := currentOptimizer(m) // a BlockedError implies an optimizer
 		fewer, err := train.SetOptimizer(m, o, weights...)
 		if err != nil {
 			return fewer, err
@@ -68,7 +68,8 @@ func addLoss(m *model.Model, l Line) (Result, error) {
 func whatToFeed(setup train.Setup) string {
 	switch {
 	case setup.Objective == nil:
-		return fmt.Sprintf("Every run must now also feed %s, such as %q, until `loss add` has the model compute them; keep the original for inference.",
+		return fmt.Sprintf("Every run must now also feed %s, such as %q, until `loss add` makes the model compute them; "+
+			"keep the original for inference.",
 			display.Plural(len(setup.Parameters), "gradient"), setup.Parameters[0].Gradient)
 	case setup.Optimizer == nil:
 		return fmt.Sprintf("Every run must now also feed %q; with `optimizer add`, it will train.", setup.Objective.Target)

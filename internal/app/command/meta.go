@@ -27,7 +27,7 @@ func metaCommands() Table {
 	return Table{
 		{
 			Name: "meta set", Args: []Arg{key, {Name: "VALUE", Or: []string{"file"}}}, run: setMetadata, reach: reachOfMetadata,
-			Options: append([]Arg{{Name: "file", Summary: "in place of VALUE, a text file, such as one label a line"}}, targets...),
+			Options: append([]Arg{{Name: "file", Summary: "a text file to use as VALUE, such as a list of labels"}}, targets...),
 			Summary: "Add or replace a metadata entry", Example: "meta set author 'Vision team'",
 		},
 		{
@@ -35,8 +35,8 @@ func metaCommands() Table {
 			Summary: "Remove a metadata entry", Example: "meta delete author",
 		},
 		{
-			Name: "meta dedupe", Options: []Arg{{Name: "keep", Summary: "last, to choose that one of values that differ"}}, run: dedupeMetadata,
-			Summary: "Leave each of the model's keys once, where its values are equal", Example: "meta dedupe keep=last",
+			Name: "meta dedupe", Options: []Arg{{Name: "keep", Summary: "last keeps the last value if the values differ"}}, run: dedupeMetadata,
+			Summary: "Remove repeated metadata keys whose values are equal", Example: "meta dedupe keep=last",
 		},
 	}
 }
@@ -47,7 +47,7 @@ func reachOfMetadata(l Line) reach {
 	return reach{node: node, operands: []string{value}, key: l.Args[0], keepsTypes: true}
 }
 
-// holderOf returns the part of m whose metadata the options name.
+// metadataOwner returns the part of m whose metadata the options name: the model, a graph, a node or a value.
 func holderOf(m *model.Model, options []Option) (edit.Holder, error) {
 	l := Line{Options: options}
 	scope, err := scopeOf(m, l)
@@ -100,10 +100,11 @@ func setMetadata(m *model.Model, l Line) (Result, error) {
 		}
 	}
 	if copies > 1 {
-		result.Notes = append(result.Notes, fmt.Sprintf("The key stood %d times, and now stands once.", copies))
+		result.Notes = append(result.Notes, fmt.Sprintf("The key appeared %d times, and now appears once.", copies))
 	}
 	if ir := m.Header().IRVersion; len(targets) > 0 && ir < innerMetadataFromIR {
-		result.Notes = append(result.Notes, fmt.Sprintf("Metadata there came with IR %d and the model has IR %d, so older tools may not show it.", innerMetadataFromIR, ir))
+		const format = "Metadata on graphs, nodes and values needs IR %d and the model has IR %d, so older tools may not show it."
+		result.Notes = append(result.Notes, fmt.Sprintf(format, innerMetadataFromIR, ir))
 	}
 	result.Model, err = holder.SetMetadata(key, value)
 	return result, err

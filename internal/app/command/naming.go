@@ -36,8 +36,8 @@ func In(g *model.Graph) []Option {
 	return options
 }
 
-// OnNode returns the options that name a node: by its name or else its output,
-// so that a script finds it in the next export, where its position may be another's.
+// OnNode returns the options that name a node. It prefers the node's name, and then an output's name, so that a script still finds the
+// node in a new export where positions have changed.
 func OnNode(n model.Node) []Option {
 	for _, name := range []string{n.Name(), "%" + cmp.Or(n.Outputs()...)} {
 		if found, _ := findNode(n.Graph(), name); found == n {

@@ -22,12 +22,12 @@ func nodeCommands() Table {
 		addCommand(),
 		{
 			Name: "node delete", Args: []Arg{selectionArg()}, Options: selectionOptions(), run: onNodes(deleteNodes), reach: reachesNode(0, false),
-			Summary: "Remove a node, and leave what reads it unconnected", Example: "node delete /debug/Print",
+			Summary: "Remove a node, and leave its consumers unconnected", Example: "node delete /debug/Print",
 		},
 		{
 			Name: "node bypass", Args: []Arg{selectionArg()}, run: onNodes(bypassNodes), reach: reachesNode(weightDepth+1, false),
-			Summary: "Remove a node, and pass its input on in place of its output", Example: "node bypass where=op:Dropout",
-			Options: selectionOptions(Arg{Name: "input", Summary: "the slot to pass on; by default the first that is not made of weights"}),
+			Summary: "Remove a node, and connect its consumers to its input", Example: "node bypass where=op:Dropout",
+			Options: selectionOptions(Arg{Name: "input", Summary: "the input to pass on; by default the first non-constant one"}),
 		},
 		{
 			Name: "node rename", Args: []Arg{node, {Name: "NEW"}}, Options: scopeArgs(), Summary: "Rename a node", Example: "node rename @0 stem",
@@ -47,13 +47,13 @@ func nodeCommands() Table {
 		{
 			Name: "node cast", Args: []Arg{node, {Name: "TYPE", Summary: "float16, bfloat16, float32 or float64"}}, Options: scopeArgs(),
 			run:     onNode(castInputs),
-			Summary: "Add a Cast before each input that keeps a node's floating-point inputs from having one type",
+			Summary: "Add Casts so that a node's floating-point inputs have one type",
 			Example: "node cast /fc/Gemm float32",
 		},
 		{
 			Name: "node output", Args: []Arg{node, {Name: "SLOT", Summary: "an output's number from 0"}, {Name: "NEW", Summary: "empty to omit the output"}}, Options: scopeArgs(),
 			run: onNode(renameOutput), reach: reachesNode(0, false),
-			Summary: "Make a node write another name, and leave what reads the old one", Example: "node output /fc/Gemm 0 logits_2",
+			Summary: "Rename a node's output, without updating its consumers", Example: "node output /fc/Gemm 0 logits_2",
 		},
 		{
 			Name: "node set", Args: []Arg{selectionArg()}, Options: selectionOptions(), MoreOptions: suggestAttributes, keepsCase: true,
@@ -68,7 +68,7 @@ func nodeCommands() Table {
 	}
 }
 
-// nodeName calls a node without a name by its output, as commands do, since its position changes with edits.
+// nodeLabel describes a node for a message. An unnamed node is identified by its output, since positions change with edits.
 func nodeName(n model.Node) string {
 	if output := cmp.Or(n.Outputs()...); n.Name() == "" && output != "" {
 		return n.OpType() + " " + Quote("%"+display.Head(output, 200))
@@ -104,7 +104,7 @@ func deleteNodes(m *model.Model, nodes []model.Node, _ Line) (Result, error) {
 		}
 	}
 	if len(orphans) > 0 {
-		const format = "Nothing gives what is still used: %s. `node bypass` would have passed the input on."
+		const format = "These values are still used, and now have no producer: %s. `node bypass` would reconnect their consumers."
 		result.Notes = []string{fmt.Sprintf(format, display.List(orphans, 4))}
 	}
 	return result, nil
@@ -183,10 +183,10 @@ func slotToPassOn(n model.Node, l Line) (int, error) {
 	return 0, nil
 }
 
-// weightDepth is how many nodes may lie between weights and a value that counts as made of them.
+// weightDepth is the most nodes that may lie between the weights and a value that counts as computed from weights.
 const weightDepth = 4
 
-// isMadeOfWeights looks so many nodes back, through those with few inputs.
+// isComputedFromWeights reports whether v depends only on weights. It searches depth nodes back, through nodes with few inputs.
 func isMadeOfWeights(v model.Value, depth int) bool {
 	if _, stored := edit.Stored(v); stored {
 		return true
@@ -254,7 +254,7 @@ func setAttributes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
 	return Result{Model: edited, Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), subject(nodes))}, err
 }
 
-// unsetAttribute passes over the nodes that lack it, if any has it.
+// unsetAttribute skips the nodes that lack the attribute, and fails only if all nodes lack it.
 func unsetAttribute(m *model.Model, nodes []model.Node, l Line) (Result, error) {
 	var having []model.Node
 	var changes []edit.NodeChange

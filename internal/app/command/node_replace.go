@@ -18,12 +18,12 @@ func replaceCommands() Table {
 	return Table{
 		{
 			Name: "node replace", Args: []Arg{selectionArg()}, keepsCase: true, run: onNodes(replaceNodes),
-			Summary: "Give nodes another operator; any other option is an attribute or an input",
+			Summary: "Change the operator of nodes; any other option is an attribute or an input",
 			Example: "node replace where=op:Relu op=LeakyRelu alpha=0.1",
 			Options: selectionOptions(
 				Arg{Name: "op", Summary: "the new operator", Values: operatorNames},
-				Arg{Name: "domain", Summary: "the new operator's; by default ai.onnx"},
-				Arg{Name: "inputs", Summary: "values or literals that take the place of all inputs but the first", IsList: true},
+				Arg{Name: "domain", Summary: "the new operator's domain; by default ai.onnx"},
+				Arg{Name: "inputs", Summary: "values or literals that replace all inputs after the first", IsList: true},
 			),
 			MoreOptions: func(m *model.Model, l Line) []Suggestion {
 				op, _ := l.option("op")
@@ -48,7 +48,7 @@ type replacement struct {
 	line       Line
 	op, domain string
 
-	// These are for the notes.
+	// These sets are reported in the notes.
 	keptAttributes, droppedAttributes, droppedInputs, notes map[string]bool
 }
 
@@ -130,10 +130,10 @@ func (r *replacement) changeOf(n model.Node) (change edit.NodeChange, err error)
 	return change, checkFit(g, schema, spec)
 }
 
-// withSettingsAsInputs holds the operators whose later inputs only tune them, as attributes would, and so go with them.
+// opsWithOptionalSettings lists the operators whose later inputs act like attributes, and can be dropped with the operator.
 var withSettingsAsInputs = []string{"Clip", "Dropout", "PRelu"}
 
-// operandsOf keeps the node's inputs, but for those that the line gives.
+// operandsOf returns the node's inputs, with those that the line gives replaced.
 func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands, Line, error) {
 	old, o := n.Inputs(), &operands{graph: n.Graph(), schema: schema}
 	listed := r.line.listedOperands(n.Graph())
@@ -147,7 +147,7 @@ func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands,
 		case schema == nil || o.formal(slot).Name != "":
 			o.set(slot, cmp.Or(o.at(slot), name))
 		case name != "" && !slices.Contains(withSettingsAsInputs, n.OpType()) && err == nil:
-			err = fmt.Errorf("%s has no input for %q, which would be lost; add an empty inputs= to drop it all the same", r.op, name)
+			err = fmt.Errorf("%s has no input for %q, which would be lost; add an empty inputs= to drop it anyway", r.op, name)
 		}
 	}
 	for len(o.words) > 0 && o.words[len(o.words)-1] == "" {
@@ -157,7 +157,7 @@ func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands,
 	return o, l, err
 }
 
-// isComputedBefore reports whether a node can read a value without moving.
+// isComputedBefore reports whether a value is available at a node's current position.
 func isComputedBefore(n model.Node, name string) bool {
 	v, isDefined := n.Graph().Value(name)
 	if !isDefined {
@@ -168,7 +168,7 @@ func isComputedBefore(n model.Node, name string) bool {
 	return !isComputed || producer.Index() < around.Index()
 }
 
-// outputsFor drops the last outputs, which nothing may read, if the new operator has fewer.
+// outputsFor drops the trailing outputs that the new operator lacks. It fails if one of them is used.
 func outputsFor(n model.Node, schema *opset.Schema) ([]string, error) {
 	if schema == nil {
 		return n.Outputs(), nil
@@ -182,7 +182,7 @@ func outputsFor(n model.Node, schema *opset.Schema) ([]string, error) {
 	return n.Outputs()[:min(most, n.NumOutputs())], nil
 }
 
-// keepAttributes returns the node's attributes that the new operator has too, and has the change remove the others.
+// keepAttributes returns the node's attributes that the new operator also has, and adds the others to change.Unset.
 func (r *replacement) keepAttributes(change *edit.NodeChange, schema *opset.Schema) (kept []model.Attribute) {
 	for _, a := range change.Node.Attributes() {
 		formal := opset.Attribute{Kind: a.Kind()}

@@ -6,8 +6,8 @@ import (
 	"onnxtui/model"
 )
 
-// remind adds a note about what is still to do, which a later command may settle.
-// The note is written for a model, and is empty if that leaves nothing to do.
+// addReminder adds a note about work that remains, which a later command may complete. The function writes the note for a given model, and
+// returns "" if no work remains.
 func (r *Result) remind(note func(*model.Model) string) {
 	if text := note(r.Model); text != "" {
 		r.reminders = append(r.reminders, reminder{text, note})
@@ -20,7 +20,7 @@ type reminder struct {
 	write func(*model.Model) string
 }
 
-// NotesFor returns the notes as they hold for a model that later commands have made of r's.
+// NotesFor returns the notes, with the reminders rewritten for the model that later commands have produced.
 func (r Result) NotesFor(later *model.Model) (notes []string) {
 	for _, note := range r.Notes {
 		if i := slices.IndexFunc(r.reminders, func(re reminder) bool { return re.text == note }); i >= 0 {

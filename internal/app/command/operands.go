@@ -12,7 +12,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// operands holds what a node is to read, by slot. Each word is the name of a value or else a literal, such as 0.5, [1,-1] or int32:7.
+// operands holds a node's inputs by slot. Each word is the name of a value, or a literal such as 0.5, [1,-1] or int32:7.
 type operands struct {
 	graph  *model.Graph
 	schema *opset.Schema // nil for an operator that is not known
@@ -35,7 +35,7 @@ func splitOperands(text string) (words []string) {
 	return append(words, text[start:])
 }
 
-// listedOperands returns the words of inputs=. A value's name may hold commas.
+// listedOperands returns the words of inputs=. A value's name may contain commas.
 func (l Line) listedOperands(g *model.Graph) (words []string) {
 	for _, o := range l.Options {
 		if o.Key == "inputs" && isDefined(g, o.Value) {
@@ -47,11 +47,11 @@ func (l Line) listedOperands(g *model.Graph) (words []string) {
 	return words
 }
 
-// listInputs holds the formal inputs that are vectors even with one element.
+// vectorInputs lists the formal inputs that are vectors even with one element.
 var listInputs = []string{"axes", "shape", "starts", "ends", "steps", "pads", "repeats", "split", "sizes", "scales", "K"}
 
-// takeNamed moves the options that name formal inputs to their slots, and returns the line without them. So min=0 serves a Clip
-// at every opset, be that an attribute or an input there.
+// takeNamedInputs moves the options that name formal inputs to their slots, and returns the line without those options. So min=0 works for
+// Clip in every opset, whether min is an attribute or an input.
 func (o *operands) takeNamed(l Line) (Line, error) {
 	var rest []Option
 	for _, option := range l.Options {
@@ -91,7 +91,7 @@ func (o *operands) attribute(name string) (opset.Attribute, bool) {
 	return o.schema.Attribute(name)
 }
 
-// formalInputs leaves out a variadic one.
+// formalInputs returns the names of a schema's inputs, up to the first variadic input.
 func formalInputs(schema *opset.Schema) (names []string) {
 	for slot := 0; schema != nil; slot++ {
 		p, ok := schema.Input(slot)
@@ -115,14 +115,14 @@ func IsLiteral(word string) bool {
 	})
 }
 
-// resolve returns the names to read, in which a literal's slot is empty, and the literals.
+// resolve returns the input names, which are empty in the slots of literals, and the literals by slot.
 func (o *operands) resolve(l Line) (names []string, literals map[int]model.Tensor, notes []string, err error) {
 	names, literals = slices.Clone(o.words), map[int]model.Tensor{}
 	for slot, word := range o.words {
 		switch {
 		case !IsLiteral(word):
 		case isDefined(o.graph, word):
-			notes = append(notes, fmt.Sprintf("%s was taken for the value of that name. For the number, write +%[1]s.", word))
+			notes = append(notes, fmt.Sprintf("%s was read as the name of a value. For the number, write +%[1]s.", word))
 		default:
 			if literals[slot], err = o.literal(l, slot); err != nil {
 				return nil, nil, nil, fmt.Errorf("input %d: %w", slot, err)
@@ -143,7 +143,7 @@ func (o *operands) literal(l Line, slot int) (model.Tensor, error) {
 	}
 	elem := o.elemFor(l, slot)
 	if elem == model.Undefined {
-		return model.Tensor{}, fmt.Errorf("the type of the other inputs is not known, so give the literal's, as in float32:%s", o.words[slot])
+		return model.Tensor{}, fmt.Errorf("the other inputs have no known type; write the literal with one, as in float32:%s", o.words[slot])
 	}
 	return parseValues(elem, word)
 }
@@ -167,8 +167,8 @@ func (o *operands) formal(slot int) (p opset.Parameter) {
 	return p
 }
 
-// elemFor returns the type of the inputs that a slot must match. Where there are none, it prefers the type of the first value
-// that is read, then int64 for whole numbers, and then float32.
+// literalElem returns the element type of the inputs that a slot must match. If there are none, it prefers the type of the first input
+// value, then int64 for integers, and then float32.
 func (o *operands) elemFor(l Line, slot int) model.Elem {
 	formal, first := o.formal(slot), model.Undefined
 	if only, isOnly := formal.Types.Only(); o.schema != nil && isOnly {

@@ -27,11 +27,11 @@ func opsetCommands() Table {
 	return Table{
 		{
 			Name: "opset set", Args: []Arg{domain, {Name: "VERSION"}}, run: setOpset,
-			Summary: "Import a version of a domain. It converts no node, and refuses to break one", Example: "opset set ai.onnx.ml 3",
+			Summary: "Set a domain's opset version without converting nodes; fails if a node would break", Example: "opset set ai.onnx.ml 3",
 		},
 		{
 			Name: "opset convert", Args: []Arg{{Name: "VERSION", Summary: "from 7 to 27", Values: conversionTargets}},
-			Summary: "Rewrite the standard operators for another opset, so that they compute the same", Example: "opset convert 17",
+			Summary: "Convert the standard operators to another opset, keeping their results", Example: "opset convert 17",
 			IsTransform: true, run: convertOpset,
 		},
 		{
@@ -42,7 +42,7 @@ func opsetCommands() Table {
 				return Result{Model: edited, Summary: fmt.Sprintf("Removed the import of %s", l.Args[0])}, err
 			},
 		},
-		withoutArguments("opset share", "Give functions the model's import of each domain that they lack", "Gave the functions their imports", infallible(edit.ShareOpsets)),
+		withoutArguments("opset share", "Copy the model's opset imports to the functions that lack them", "Gave the functions their imports", infallible(edit.ShareOpsets)),
 		withoutArguments("opset prune", "Remove the imports that no node uses", "Removed the unused imports", infallible(edit.PruneOpsets)),
 	}
 }
@@ -55,7 +55,8 @@ func setOpset(m *model.Model, l Line) (Result, error) {
 	}
 	old, imported := m.Opsets().Version(domain)
 	if imported && domain == model.TrainingDomain && version != old {
-		return Result{}, fmt.Errorf("the version of %s is the format of the training nodes, and cannot be set; `training strip` removes them", domain)
+		const format = "the version of %s is the format of the training nodes, and cannot be set; `training strip` removes them"
+		return Result{}, fmt.Errorf(format, domain)
 	}
 	return transformed(transform.SetOpset(l.ctx, m, domain, version))
 }

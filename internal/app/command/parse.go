@@ -39,11 +39,12 @@ func (t Table) Parse(text string) (Line, error) {
 	return l, nil
 }
 
-// read sorts words into a line. Stray words are neither arguments nor options.
+// parseLine finds the command, and sorts the other words into arguments and options. Stray words are neither.
 func (t Table) read(words []word) (l Line, stray []string, found bool) {
 	for _, c := range t {
 		keywords := strings.Fields(c.Name)
-		if len(words) < len(keywords) || !slices.EqualFunc(keywords, words[:len(keywords)], func(k string, w word) bool { return strings.EqualFold(k, w.text) }) {
+		isKeyword := func(keyword string, w word) bool { return strings.EqualFold(keyword, w.text) }
+		if len(words) < len(keywords) || !slices.EqualFunc(keywords, words[:len(keywords)], isKeyword) {
 			continue
 		}
 		l.Command = c
@@ -71,9 +72,11 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 	return l, nil, false
 }
 
-// replaced returns the positional argument for which the words have an option instead, or -1. They have one if there are too few
-// words without = for all arguments. An argument that only looks like that option is followed by the option without a value, as in
-// `meta set note file=x file=`, which is then dropped from the words.
+// replacedArg returns the index of the positional argument that an option replaces, or -1. An option replaces an argument only if there
+// are too few words without = for all arguments.
+//
+// To give an argument that looks like that option, repeat the option without a value, as in `meta set note file=x file=`. The repeated
+// option is removed from the returned words.
 func (c Command) replaced(words []word) ([]word, int) {
 	i := slices.IndexFunc(c.Args, func(a Arg) bool { return a.Or != nil })
 	if i < 0 || i >= len(words) {
@@ -123,10 +126,10 @@ type Statement struct {
 	Number int
 }
 
-// largestScript is far above any list of commands, and below most models.
+// maxScriptSize is far above any list of commands, and below most models.
 const largestScript = 64 << 20
 
-// ReadScript parses one command a line. Its errors start with the line's number.
+// ReadScript parses one command per line. Its errors start with the line number.
 func (t Table) ReadScript(r io.Reader) ([]Statement, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), largestScript+1))
 	if err != nil {

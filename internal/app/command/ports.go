@@ -30,26 +30,26 @@ func portCommands() Table {
 	elem := Arg{Name: "TYPE", Summary: "an element type, such as float16 or int32", Values: elemNames}
 	return Table{
 		{
-			Name: "input add", Args: []Arg{{Name: "NAME"}, elem, {Name: "SHAPE", Summary: "sizes, names or ?, with commas between; [] is a scalar"}},
+			Name: "input add", Args: []Arg{{Name: "NAME"}, elem, {Name: "SHAPE", Summary: "comma-separated sizes, names or ?; [] is a scalar"}},
 			run: addInput, reach: reachesValue(false), Summary: "Add an input to the model", Example: "input add temperature float32 batch,1",
 		},
 		{
-			Name: "input bind", run: onPort(bindInput), Summary: "Make an input a weight", Example: "input bind token_type_ids 0 shape=1,128",
-			Args: []Arg{input, {Name: "VALUES", Summary: "all of them, with commas between, or one to fill it with", Or: []string{"file"}}},
+			Name: "input bind", run: onPort(bindInput), Summary: "Turn an input into a weight", Example: "input bind token_type_ids 0 shape=1,128",
+			Args: []Arg{input, {Name: "VALUES", Summary: "all elements, comma-separated, or one value for all", Or: []string{"file"}}},
 			Options: []Arg{
-				{Name: "file", Summary: "in place of VALUES, a .npy file"},
-				{Name: "shape", Summary: "the weight's dims, where the input and the number of values leave them open"},
+				{Name: "file", Summary: "a .npy file to use as VALUES"},
+				{Name: "shape", Summary: "the weight's shape, if it cannot be inferred"},
 			},
 		},
 		{
 			Name: "input cast", Args: []Arg{input, elem}, run: onPort(castPort(edit.CastInput)), reach: reachesValue(false),
-			Summary: "Have an input take another element type, through a Cast", Example: "input cast input_ids int32",
+			Summary: "Change an input's element type, by adding a Cast", Example: "input cast input_ids int32",
 		},
 		preprocessCommand(input),
 		{
 			Name: "output cast", Args: []Arg{portArg("OUTPUT", (*model.Graph).Outputs), elem},
 			run: onPort(castPort(edit.CastOutput)), reach: reachesValue(false),
-			Summary: "Have an output give another element type, through a Cast", Example: "output cast logits float16",
+			Summary: "Change an output's element type, by adding a Cast", Example: "output cast logits float16",
 		},
 	}
 }
@@ -65,13 +65,13 @@ func elemNames(*model.Model, Line) (list []Suggestion) {
 func ParseElem(text string) (model.Elem, error) {
 	elem, isKnown := elemNamed(strings.TrimSpace(text))
 	if !isKnown {
-		return 0, fmt.Errorf("%q is no element type; use one such as float32, float16, int64, uint8 or bool", display.Head(text, 40))
+		return 0, fmt.Errorf("%q is not an element type; use one such as float32, float16, int64, uint8 or bool", display.Head(text, 40))
 	}
 	return elem, nil
 }
 
-// onPort is like onValue, and refuses what a training loop feeds or reads.
-func onPort(run func(model.Value, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+// onPort is like onValue, but rejects the inputs and outputs of a training loop.
+func onPort(run func(model.Value, Line) (Result, error)) runFunc {
 	return onValue(func(v model.Value, l Line) (Result, error) {
 		if setup, _ := train.Read(v.Graph().Model()); trainingNames(setup)(v.Name()) || drivesTraining(setup, v.Name()) {
 			return Result{}, fmt.Errorf("%q is part of the training loop; run `training strip` first", v.Name())
@@ -80,10 +80,10 @@ func onPort(run func(model.Value, Line) (Result, error)) func(*model.Model, Line
 	})
 }
 
-// crossedSizes matches a shape such as 1x3x224x224.
+// sizesWithX matches a shape such as 1x3x224x224.
 var crossedSizes = regexp.MustCompile(`^\d+([x×]\d+)+$`)
 
-// ParseShape reads dims with commas between, with or without brackets.
+// ParseShape parses comma-separated dimensions, with or without brackets.
 func ParseShape(text string) (shape []model.Dim, err error) {
 	if text = strings.TrimSuffix(strings.Trim(text, "[]() "), ","); text == "" {
 		return nil, nil
@@ -97,7 +97,7 @@ func ParseShape(text string) (shape []model.Dim, err error) {
 		}
 		d, err := ParseDim(word)
 		if err != nil || strings.Contains(word, " ") && !strings.ContainsAny(word, "+-*/") {
-			return nil, fmt.Errorf("%q is no dim; write sizes, names or ? with commas between, as in batch,3,224,224", display.Head(word, 40))
+			return nil, fmt.Errorf("%q is not a dim; write comma-separated sizes, names or ?, as in batch,3,224,224", display.Head(word, 40))
 		}
 		shape = append(shape, d)
 	}
@@ -129,7 +129,7 @@ func castPort(cast func(model.Value, model.Elem) (*model.Model, error)) func(mod
 	}
 }
 
-// portChanged returns the result of an edit after which an input or an output has another type. The model may be nil.
+// portChanged returns the result of an edit that changed the type of an input or an output. edited may be nil.
 func portChanged(v model.Value, edited *model.Model) Result {
 	if edited == nil {
 		return Result{}
@@ -171,15 +171,13 @@ func bindInput(in model.Value, l Line) (result Result, err error) {
 	return result, nil
 }
 
-// readArray reads a .npy file, unless the line holds its content already, as a tensor of a value's element type.
+// readArray reads a .npy file as a tensor of a value's element type.
 func (l *Line) readArray(path string, v model.Value) (t model.Tensor, notes []string, err error) {
 	if _, hasShape := l.option("shape"); hasShape {
 		return t, nil, errors.New("a file has a shape of its own; leave out shape=")
 	}
-	if l.Content == nil {
-		if l.Content, err = readRegular(path); err != nil {
-			return t, nil, err
-		}
+	if err := l.loadContent(path); err != nil {
+		return t, nil, err
 	}
 	file, err := npy.Open(bytes.NewReader(l.Content), int64(len(l.Content)))
 	if err != nil {
@@ -199,7 +197,7 @@ func (l *Line) readArray(path string, v model.Value) (t model.Tensor, notes []st
 	return a.Tensor(), notes, nil
 }
 
-// typedValues returns the tensor for VALUES. One dynamic dim follows from their number, and several need shape=.
+// tensorFromValues returns the tensor for VALUES. One dynamic dimension is inferred from the number of values. Several need shape=.
 func typedValues(in model.Value, l Line) (model.Tensor, error) {
 	words, t := items(l.Args[1]), in.Type()
 	dims, isGiven, err := l.shapeOption()

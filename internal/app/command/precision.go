@@ -14,20 +14,18 @@ import (
 )
 
 func precisionCommands() Table {
-	among := func(words ...string) func(*model.Model, Line) []Suggestion {
-		return func(*model.Model, Line) []Suggestion { return Suggest(words) }
-	}
 	return Table{{
-		Name: "precision set", Args: []Arg{{Name: "TYPE", Summary: "float16, bfloat16 or float32", Values: among("float16", "bfloat16", "float32")}},
+		Name: "precision set",
+		Args: []Arg{{Name: "TYPE", Summary: "float16, bfloat16 or float32", Values: suggestFixed("float16", "bfloat16", "float32")}},
 		Options: []Arg{
-			{Name: "io", Summary: "keep, the default, or convert: the types of the model's inputs and outputs", Values: among("keep", "convert")},
+			{Name: "io", Summary: "keep (default) or convert the input and output types", Values: suggestFixed("keep", "convert")},
 			{Name: "except", Summary: "a query for nodes that stay in float32, such as op:Softmax or *norm*", IsList: true},
-			{Name: "inputs", Summary: "a .npz file to run the model on, which finds the nodes that must stay in float32"},
-			{Name: "precautions", Summary: "on, the default, or off: keep in float32 the nodes that often overflow", Values: among("on", "off")},
+			{Name: "inputs", Summary: "a .npz file of real inputs, used to find the nodes that must stay in float32"},
+			{Name: "precautions", Summary: "on (default) keeps overflow-prone nodes in float32", Values: suggestFixed("on", "off")},
 			{Name: "keep", Summary: "a node that stays in float32", IsList: true, Values: inScope(nodeNames)},
-			{Name: "node", Summary: "a node to convert, in place of all", IsList: true, Values: inScope(nodeNames)},
+			{Name: "node", Summary: "convert only this node", IsList: true, Values: inScope(nodeNames)},
 		},
-		Summary: "Have the model compute in another floating-point type", Example: "precision set float16",
+		Summary: "Convert the model to another floating-point type", Example: "precision set float16",
 		IsTransform: true, run: setPrecision,
 	}}
 }
@@ -54,8 +52,8 @@ func setPrecision(m *model.Model, l Line) (Result, error) {
 	return result, err
 }
 
-// Widening returns the command that has some nodes of a model compute in float32. It is meant to change the outputs, which
-// overflowed, so it is not verified as a transform.
+// Widening returns the command that makes some nodes compute in float32. The command is meant to change outputs that overflowed, so it is
+// not verified as a transform.
 func Widening(m *model.Model, nodes []model.Node) Line {
 	l := New("precision set", []string{"float32"}, newNodeReferences(m).options("node", nodes)...)
 	l.Command.IsTransform = false
@@ -95,7 +93,7 @@ func precisionOptions(m *model.Model, l Line, references nodeReferences) (option
 	return options, notes, nil
 }
 
-// givenInputs refuses a file that lacks an input, since made-up numbers say nothing about the range of real ones.
+// realInputs rejects a file that lacks an input, since generated inputs say nothing about the range of real ones.
 func givenInputs(m *model.Model, l Line, path string) (feed.Set, error) {
 	if path == "" {
 		return feed.Set{}, errors.New("name a .npz file, as numpy.savez writes")
@@ -107,7 +105,7 @@ func givenInputs(m *model.Model, l Line, path string) (feed.Set, error) {
 	return set, err
 }
 
-// withBodies adds the nodes in the subgraphs of some nodes and in the functions that they call, at every depth.
+// withBodies adds the nodes in the subgraphs of the given nodes and in the functions that they call, at every depth.
 func withBodies(nodes []model.Node) []model.Node {
 	isAdded := map[*model.Graph]bool{}
 	for i := 0; i < len(nodes); i++ {

@@ -8,7 +8,7 @@ import (
 	"onnxtui/model"
 )
 
-// nodeReferences names and finds many nodes of one model, in functions too. A reference is what [FindNode] takes, or that
+// nodeReferences names and finds many nodes of one model, including nodes in functions. A reference is what [FindNode] accepts, optionally
 // after a function's index, as in functions[0]/@3.
 type nodeReferences struct {
 	model *model.Model
@@ -31,7 +31,7 @@ func newNodeReferences(m *model.Model) nodeReferences {
 	})}
 }
 
-// keysOf returns a node's name and outputs, but for those that would be taken for a path.
+// referenceKeys returns a node's name and outputs, except for a name that would parse as a path.
 func keysOf(n model.Node) (keys []string) {
 	if name := n.Name(); name != "" && !strings.HasPrefix(name, "@") && !strings.HasPrefix(name, "functions[") {
 		keys = append(keys, name)

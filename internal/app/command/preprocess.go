@@ -19,20 +19,17 @@ const (
 )
 
 func preprocessCommand(input Arg) Command {
-	among := func(words ...string) func(*model.Model, Line) []Suggestion {
-		return func(*model.Model, Line) []Suggestion { return Suggest(words) }
-	}
 	return Command{
 		Name: "input preprocess", Args: []Arg{input}, run: onPort(preprocess),
-		Summary: "Have an input take raw images; the model then sees (channels × scale − mean) / std",
+		Summary: "Make an input accept raw images; the model then sees (channels × scale − mean) / std",
 		Example: "input preprocess input type=uint8 layout=nhwc scale=1/255 mean=" + ImageNetMean + " std=" + ImageNetStd,
 		Options: []Arg{
 			{Name: "type", Summary: "the element type that callers give, such as uint8", Values: elemNames},
-			{Name: "layout", Summary: "where callers have the channels: nhwc or nchw", Values: among("nhwc", "nchw")},
-			{Name: "channels", Summary: "bgr, if callers have red and blue the other way round than the model", Values: among("bgr", "rgb")},
-			{Name: "scale", Summary: "a number or a fraction", Values: among("1/255")},
-			{Name: "mean", Summary: "one number, or one for each channel in the model's order", Values: among(ImageNetMean)},
-			{Name: "std", Summary: "like mean", Values: among(ImageNetStd)},
+			{Name: "layout", Summary: "the caller's layout: nhwc or nchw", Values: suggestFixed("nhwc", "nchw")},
+			{Name: "channels", Summary: "bgr swaps red and blue", Values: suggestFixed("bgr", "rgb")},
+			{Name: "scale", Summary: "a number or a fraction", Values: suggestFixed("1/255")},
+			{Name: "mean", Summary: "one number, or one for each channel in the model's order", Values: suggestFixed(ImageNetMean)},
+			{Name: "std", Summary: "like mean", Values: suggestFixed(ImageNetStd)},
 		},
 	}
 }
@@ -46,7 +43,7 @@ func preprocess(in model.Value, l Line) (Result, error) {
 	result := portChanged(in, edited)
 	isFraction := func(x float64) bool { return x > 0 && x < 1 }
 	if p.Type == model.Uint8 && p.Scale == 0 && (slices.ContainsFunc(p.Mean, isFraction) || slices.ContainsFunc(p.Std, isFraction)) {
-		result.Notes = []string{"Warning: The pixels stay from 0 to 255, but mean and std look as if made for 0 to 1. If so, add scale=1/255."}
+		result.Notes = []string{"Warning: The pixels stay from 0 to 255, but mean and std seem meant for 0 to 1. If so, add scale=1/255."}
 	}
 	return result, err
 }

@@ -15,7 +15,7 @@ import (
 
 func renameAllCommands() Table {
 	args := []Arg{
-		{Name: "PATTERN", Summary: "a regular expression, of which each match in a name is replaced"},
+		{Name: "PATTERN", Summary: "a regular expression; every match in a name is replaced"},
 		{Name: "REPLACEMENT", Summary: "$1 stands for the first group, $0 for the whole match and $$ for $"},
 	}
 	return Table{
@@ -30,29 +30,29 @@ func renameAllCommands() Table {
 	}
 }
 
-// groupReference finds what stands for a group in a replacement, as Go or as Python writes it.
+// groupReference matches a reference to a capture group in a replacement, in Go's or Python's syntax.
 var groupReference = regexp.MustCompile(`\$\$|\$\d+|\$\{\w+\}|\$\w+|\\\d|\\g<\w+>`)
 
-// Substitution returns the function that gives each name its new one, and reports whether the pattern matched it.
+// Substitution returns a function that gives a name's replacement, and reports whether the pattern matched.
 func Substitution(pattern, replacement string) (func(name string) (string, bool), error) {
 	re, err := regexp.Compile(pattern)
 	if err != nil {
-		return nil, fmt.Errorf("PATTERN is no regular expression: %s", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+		return nil, fmt.Errorf("PATTERN is not a regular expression: %s", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
-	// Go would take $1_new for a group of that name, and a group that the pattern lacks for empty text.
+	// Go would read $1_new as a group named 1_new, and would replace a missing group with empty text.
 	template := groupReference.ReplaceAllStringFunc(replacement, func(reference string) string {
 		group := strings.Trim(strings.TrimPrefix(reference, `\g`), `${}\<>`)
 		if number, notNumber := strconv.Atoi(group); reference == "$$" {
 			return reference
 		} else if notNumber == nil && number > re.NumSubexp() || notNumber != nil && re.SubexpIndex(group) < 0 {
-			err = fmt.Errorf("the pattern has no group for %s; put a part of it in brackets, or write $$ for $", reference)
+			err = fmt.Errorf("the pattern has no group for %s; add a group in parentheses, or write $$ for $", reference)
 		}
 		return "${" + group + "}"
 	})
 	return func(name string) (string, bool) { return re.ReplaceAllString(name, template), re.MatchString(name) }, err
 }
 
-// matchingNames returns the things of a line's scope that its pattern matches, with their new names.
+// matchingNames returns the nodes or values in a line's scope that the pattern matches, with their new names.
 func matchingNames[T interface {
 	model.Value | model.Node
 	Name() string

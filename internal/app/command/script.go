@@ -10,16 +10,16 @@ import (
 	"onnxtui/model"
 )
 
-// A reach is all that a command looks at and changes, if that is a small part of the main graph.
+// A footprint is everything that a command reads or changes, for commands that touch only a small part of the main graph.
 type reach struct {
-	node  string // a reference, or ""
-	depth int    // how many nodes before that one count
+	node  string // a node reference, or ""
+	depth int    // how many levels of the node's producers are included
 
-	values   []string // with all that reads them
-	operands []string // only with what defines them
-	key      string   // of the model's metadata
+	values   []string // included with their consumers
+	operands []string // included with their definitions only
+	key      string   // a key of the model's metadata
 
-	// keepsTypes promises that no value gets another type.
+	// keepsTypes promises that no value changes its type.
 	keepsTypes bool
 }
 
@@ -43,7 +43,7 @@ func (l Line) isLocal() bool {
 		!slices.ContainsFunc(l.Options, func(o Option) bool { return o.Key == "graph" || o.Key == "function" || o.Key == "domain" })
 }
 
-// A LineError is the refusal of one of several lines.
+// A LineError is the error of one of several lines.
 type LineError struct {
 	Index int
 	Err   error
@@ -52,11 +52,11 @@ type LineError struct {
 func (e *LineError) Error() string { return e.Err.Error() }
 func (e *LineError) Unwrap() error { return e.Err }
 
-// leastDrafted is the number of local lines in a row from which a draft is faster than a snapshot for each.
+// minDraftLines is the number of consecutive local lines from which a draft is faster than a snapshot per line.
 const leastDrafted = 16
 
-// RunAll runs lines one after another, and tells started of each. The results have no Model, as the ones in between are not all
-// made, and only the first has its Matches. Its error is a [*LineError].
+// RunAll runs lines in order, and calls started before each. The results have no Model, since not every intermediate snapshot is made, and
+// only the first result has Matches. The error is a [*LineError].
 func RunAll(ctx context.Context, m *model.Model, lines []Line, started func(index int)) (*model.Model, []Result, error) {
 	var d *draft.Draft
 	results, nextTry := make([]Result, len(lines)), 0
@@ -89,7 +89,8 @@ func RunAll(ctx context.Context, m *model.Model, lines []Line, started func(inde
 	return m, results, nil
 }
 
-// runOn reports false, and leaves the draft as it was, if the line has to run on the whole model. That also words any refusal.
+// runOnDraft reports false, and leaves the draft unchanged, if the line must run on the whole model. A line that fails also reports false,
+// so that the error message comes from the whole model.
 func (l Line) runOn(ctx context.Context, d *draft.Draft) (Result, bool) {
 	if !l.isLocal() {
 		return Result{}, false
@@ -124,7 +125,7 @@ func (l Line) runOn(ctx context.Context, d *draft.Draft) (Result, bool) {
 	if err != nil || result.Changed && !e.Merge(result.Model, r.keepsTypes) {
 		return Result{}, false
 	}
-	for i := range result.Expanded { // which only adds the content of a file
+	for i := range result.Expanded { // here Expanded only adds the content of a file
 		result.Expanded[i].Args, result.Expanded[i].Options = l.Args, l.Options
 	}
 	return result, true
@@ -141,7 +142,7 @@ func (l Line) withNode(reference string) Line {
 	return l
 }
 
-// fresh returns a name for a value that the whole model does not use.
+// freshName returns a value name that is unused in the whole model.
 func (l Line) fresh(m *model.Model, want string) string {
 	if l.draft != nil {
 		return l.draft.Fresh(want)
@@ -149,7 +150,7 @@ func (l Line) fresh(m *model.Model, want string) string {
 	return m.Namer().Fresh(want)
 }
 
-// typeOf returns what the whole model tells of a value's type. On an excerpt, that is nothing for a value of a subgraph.
+// typeOf returns a value's type as inferred from the whole model. On an excerpt, the type of a subgraph's value is unknown.
 func (l Line) typeOf(v model.Value) model.Type {
 	switch {
 	case l.draft == nil:

@@ -14,7 +14,7 @@ import (
 	"onnxtui/model/train"
 )
 
-// A Match is one of the things that a command on many has changed. It is a node of the model before, or a name and what that became.
+// A Match is one item that a bulk command changed: a node of the model before the edit, or an old and a new name.
 type Match struct {
 	Node     model.Node
 	Old, New string
@@ -27,18 +27,18 @@ func selectionArg() Arg {
 
 func selectionOptions(own ...Arg) []Arg {
 	return slices.Concat(own, []Arg{
-		{Name: "where", Summary: "in place of NODE, every node that a query matches, such as op:Relu"},
-		{Name: "nodes", Summary: "in place of NODE, one of several; repeat it for each", IsList: true, Values: inScope(nodeNames)},
+		{Name: "where", Summary: "instead of NODE, every node that matches a query, such as op:Relu"},
+		{Name: "nodes", Summary: "instead of NODE, one of several nodes; repeat for each", IsList: true, Values: inScope(nodeNames)},
 	}, scopeArgs())
 }
 
-// OnMany reports whether a line changes whatever matches, so that a person may want to see the matches first.
+// OnMany reports whether a line is a bulk command, whose matches the user may want to preview.
 func (l Line) OnMany() bool {
 	return l.Command.Name == "node rename-all" || l.Command.Name == "value rename-all" ||
 		len(l.Args) > 0 && slices.Contains(l.Command.Args[0].Or, "where") && l.isReplaced(0)
 }
 
-// ForNodes returns a command on some nodes of one model. It names them by the query, if that matches exactly those.
+// ForNodes returns a command on some nodes of one model. If where is set, it must be a query that matches exactly those nodes.
 func ForNodes(name string, nodes []model.Node, where string, args []string, options ...Option) Line {
 	if where != "" {
 		return New(name, append([]string{""}, args...), append([]Option{{"where", where}}, options...)...)
@@ -51,7 +51,7 @@ func ForNodes(name string, nodes []model.Node, where string, args []string, opti
 }
 
 // onNodes is like onNode for a command that also takes a selection.
-func onNodes(run func(*model.Model, []model.Node, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+func onNodes(run func(*model.Model, []model.Node, Line) (Result, error)) runFunc {
 	return func(m *model.Model, l Line) (Result, error) {
 		nodes, err := l.selection(m)
 		if err != nil {
@@ -70,7 +70,7 @@ func onNodes(run func(*model.Model, []model.Node, Line) (Result, error)) func(*m
 	}
 }
 
-// selection returns the nodes that a line names, of which there is at least one.
+// selection returns the nodes that a line names. It fails if there are none.
 func (l Line) selection(m *model.Model) (nodes []model.Node, err error) {
 	scope, err := scopeOf(m, l)
 	where, hasQuery := l.option("where")
@@ -97,7 +97,7 @@ func (l Line) selection(m *model.Model) (nodes []model.Node, err error) {
 		return nil, fmt.Errorf("no node of graph %s matches %q", scope.Path(), display.Head(where, 100))
 	}
 	if nodes = slices.DeleteFunc(nodes, isTrainingNode); len(nodes) == 0 {
-		return nil, fmt.Errorf("only training nodes match %q, and those follow the model by themselves", display.Head(where, 100))
+		return nil, fmt.Errorf("only training nodes match %q, and those are updated automatically", display.Head(where, 100))
 	}
 	return nodes, nil
 }
@@ -107,7 +107,7 @@ func isTrainingNode(n model.Node) bool {
 	return train.Added(n) || f != nil && f.Domain() == model.TrainingDomain
 }
 
-// scopeTest returns the test for the graphs that a command on many looks in: all, or the one that it names with its subgraphs.
+// scopeFilter reports which graphs a bulk command searches: all graphs, or the named graph and its subgraphs.
 func (l Line) scopeTest(scope *model.Graph) func(*model.Graph) bool {
 	_, hasGraph := l.option("graph")
 	_, hasFunction := l.option("function")
@@ -138,7 +138,7 @@ func (l Line) listedNodes(scope *model.Graph) (nodes []model.Node, err error) {
 	return nodes, nil
 }
 
-// subject names one node, or counts several, as in "17 Relu nodes" and "17 nodes (12 Relu, 5 Gelu)".
+// describeNodes names one node, or counts several, as in "17 Relu nodes" and "17 nodes (12 Relu, 5 Gelu)".
 func subject(nodes []model.Node) string {
 	counts := map[string]int{}
 	for _, n := range nodes {

@@ -27,16 +27,16 @@ func simplifyCommands() Table {
 	return Table{
 		{
 			Name: "graph simplify", IsTransform: true, run: simplify,
-			Summary: "Fold constants and shapes, remove what does nothing, and fuse nodes", Example: "graph simplify skip=fuse",
+			Summary: "Fold constants and shapes, remove no-op nodes, and fuse nodes", Example: "graph simplify skip=fuse",
 			Options: []Arg{
 				{Name: "only", Summary: "the passes to run", IsList: true, Values: passes},
 				{Name: "skip", Summary: "the passes to leave out", IsList: true, Values: passes},
-				{Name: "grow", Summary: "the size that new weights may add; 1MiB by default"},
+				{Name: "grow", Summary: "how much constant folding may grow the model; 1MiB by default"},
 			},
 		},
 		{
 			Name: "function inline", IsTransform: true, Args: []Arg{{Name: "NAME", Optional: true, Values: functions}},
-			Summary: "Replace the calls of one local function, or of all, by its nodes", Example: "function inline",
+			Summary: "Inline the calls of one local function, or of all", Example: "function inline",
 			run: func(m *model.Model, l Line) (Result, error) {
 				return transformed(transform.Inline(l.ctx, m, strings.Join(l.Args, "")))
 			},

@@ -16,13 +16,11 @@ import (
 	"onnxtui/model/train"
 )
 
-// loadState reads what numpy.savez wrote of a training loop's state.
+// loadState loads a training loop's state from a file that numpy.savez wrote.
 func loadState(m *model.Model, l Line) (result Result, err error) {
 	path := l.Args[0]
-	if l.Content == nil {
-		if l.Content, err = readRegular(path); err != nil {
-			return Result{}, err
-		}
+	if err := l.loadContent(path); err != nil {
+		return Result{}, err
 	}
 	members, err := npy.Members(bytes.NewReader(l.Content), int64(len(l.Content)))
 	if err != nil {
@@ -49,17 +47,18 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 		result.Notes = append(result.Notes, "Unchanged, since the file lacks them: "+display.List(absent, 4)+".")
 	}
 	if nonFinite := s.nonFinite(l.ctx); len(nonFinite) > 0 {
-		result.Notes = append(result.Notes, "Training seems to have diverged. These hold NaN, infinity or more than their type can: "+display.List(nonFinite, 4)+".")
+		const warning = "Training seems to have diverged. These tensors hold NaN, infinity or numbers too large for their type: "
+		result.Notes = append(result.Notes, warning+display.List(nonFinite, 4)+".")
 	}
 	result.Model, err = edit.SetWeights(m, s.values...)
 	return result, err
 }
 
-// A state gathers the arrays of an archive that are a model's initializers.
+// A stateLoader collects the arrays of an archive that match a model's initializers.
 type state struct {
 	graph   *model.Graph
-	masters map[string]string  // by the weight that is made from each
-	moments map[string][]int64 // the dims of each one's weight
+	masters map[string]string  // the master weight of each weight
+	moments map[string][]int64 // the shape of each moment's weight
 
 	narrowed map[string]bool // the masters of float16 weights
 
@@ -86,7 +85,7 @@ func newState(g *model.Graph, setup train.Setup) *state {
 	return s
 }
 
-// nonFinite returns the names of the arrays that are not finite, or will not be as float16 again.
+// nonFinite returns the names of the arrays that are not finite, or that would overflow when cast back to float16.
 func (s *state) nonFinite(ctx context.Context) (names []string) {
 	for _, w := range s.values {
 		t, _ := w.Value.Initializer()
@@ -98,7 +97,7 @@ func (s *state) nonFinite(ctx context.Context) (names []string) {
 	return names
 }
 
-// find also takes the name of an output that carries state, and that of a master in a model without them.
+// findInitializer also accepts the name of an output that carries state, and a master weight's name in a model without master weights.
 func (s *state) find(key string) (model.Value, bool) {
 	carried := strings.TrimSuffix(key, ".next")
 	for _, name := range []string{key, s.masters[key], carried, strings.TrimSuffix(carried, ".master")} {

@@ -12,7 +12,7 @@ import (
 	"onnxtui/model"
 )
 
-// scopeOf returns the graph that a line's function= and graph= lead to.
+// scopeOf returns the graph that a line's function= and graph= select.
 func scopeOf(m *model.Model, l Line) (*model.Graph, error) {
 	scope := m.Graph()
 	if name, ok := l.option("function"); ok {
@@ -28,7 +28,7 @@ func scopeOf(m *model.Model, l Line) (*model.Graph, error) {
 	return scope, nil
 }
 
-// only returns the one thing that a name finds.
+// singleMatch returns the only item that a name found, or an error if the name is unknown or ambiguous.
 func only[T any](kind, name string, found []T, names func() []string, reference func(T) string) (one T, err error) {
 	switch len(found) {
 	case 0:
@@ -58,7 +58,8 @@ func findFunction(m *model.Model, name string) (*model.Function, error) {
 		qualified := f.Domain() + ":" + f.Name()
 		return !slices.Contains([]string{f.Name(), qualified, f.Name() + ":" + f.Overload(), qualified + ":" + f.Overload()}, name)
 	})
-	return only("function", name, found, func() []string { return functionNames(m) }, func(f *model.Function) string { return fmt.Sprint("@", f.Index()) })
+	reference := func(f *model.Function) string { return fmt.Sprint("@", f.Index()) }
+	return only("function", name, found, func() []string { return functionNames(m) }, reference)
 }
 
 func functionNames(m *model.Model) []string {
@@ -90,7 +91,7 @@ func findGraph(scope *model.Graph, name string) (*model.Graph, error) {
 	return only("graph", name, found, func() []string { return graphPaths(scope) }, (*model.Graph).Path)
 }
 
-// FindNode returns the node that a command would take a name for, or else the only node of that name in a function.
+// FindNode finds a node as a command does. It also finds a node in a function, if only one function has a node of that name.
 func FindNode(m *model.Model, name string) (model.Node, error) {
 	n, err := findNode(m.Graph(), name)
 	if err == nil {
@@ -108,8 +109,8 @@ func FindNode(m *model.Model, name string) (model.Node, error) {
 	return n, err
 }
 
-// findNode takes a name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7. A
-// name that the scope lacks is looked for in its subgraphs.
+// findNode accepts a name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7. A name that is not in the scope is searched for in the
+// scope's subgraphs.
 func findNode(scope *model.Graph, name string) (model.Node, error) {
 	first, rest, nested := strings.Cut(name, "/")
 	if index, ok := parseIndex(first); ok {
@@ -165,7 +166,7 @@ func findProducer(scope *model.Graph, output string) (model.Node, error) {
 	return n, nil
 }
 
-// nodeElsewhere says what else a name that finds no node may have meant, or is nil.
+// missingNodeHint returns an error that says what an unknown node name may have meant, or nil.
 func nodeElsewhere(scope *model.Graph, name string) error {
 	if v, isValue := scope.Value(name); isValue && !v.IsInput() && !v.IsWeight() {
 		return fmt.Errorf("there is no node %q; the node that computes that value is %s", name, Quote("%"+name))
@@ -200,7 +201,8 @@ func findValue(scope *model.Graph, name string) (model.Value, error) {
 			found = append(found, v)
 		}
 	}
-	return only("value", name, found, func() []string { return valueNames(scope) }, func(v model.Value) string { return "graph=" + v.Graph().Path() })
+	reference := func(v model.Value) string { return "graph=" + v.Graph().Path() }
+	return only("value", name, found, func() []string { return valueNames(scope) }, reference)
 }
 
 func valueNames(scope *model.Graph) []string {
@@ -213,7 +215,7 @@ func valueNames(scope *model.Graph) []string {
 	return names
 }
 
-// inScope completes names from the graph that a line's options lead to.
+// suggestInScope completes names from the graph that a line's options select.
 func inScope(names func(*model.Graph) []string) func(*model.Model, Line) []Suggestion {
 	return func(m *model.Model, l Line) []Suggestion {
 		scope, err := scopeOf(m, l)
@@ -224,27 +226,25 @@ func inScope(names func(*model.Graph) []string) func(*model.Model, Line) []Sugge
 	}
 }
 
-// scopeArgs returns the options that lead to a graph.
+// scopeArgs returns the options that select a graph.
 func scopeArgs() []Arg {
+	functions := func(m *model.Model, _ Line) []Suggestion { return Suggest(functionNames(m)) }
 	return []Arg{
 		{Name: "graph", Summary: "main, a graph's name, or a path such as @3/then_branch", Values: inScope(graphPaths)},
-		{Name: "function", Summary: "a local function: NAME, DOMAIN:NAME, NAME:OVERLOAD or @INDEX", Values: func(m *model.Model, _ Line) []Suggestion {
-			return Suggest(functionNames(m))
-		}},
+		{Name: "function", Summary: "a local function: NAME, DOMAIN:NAME, NAME:OVERLOAD or @INDEX", Values: functions},
 	}
 }
 
-// onNode and onValue return a command's run function, given what it does to
-// the thing that its first argument names.
-func onNode(run func(model.Node, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+// onNode and onValue return a runFunc that finds the node or value of the first argument, and passes it to run.
+func onNode(run func(model.Node, Line) (Result, error)) runFunc {
 	return onFound(findNode, run)
 }
 
-func onValue(run func(model.Value, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+func onValue(run func(model.Value, Line) (Result, error)) runFunc {
 	return onFound(findValue, run)
 }
 
-func onFound[T any](find func(*model.Graph, string) (T, error), run func(T, Line) (Result, error)) func(*model.Model, Line) (Result, error) {
+func onFound[T any](find func(*model.Graph, string) (T, error), run func(T, Line) (Result, error)) runFunc {
 	return func(m *model.Model, l Line) (Result, error) {
 		scope, err := scopeOf(m, l)
 		if err != nil {
@@ -258,7 +258,7 @@ func onFound[T any](find func(*model.Graph, string) (T, error), run func(T, Line
 	}
 }
 
-// list returns the names in an option. It splits at commas, unless the whole is a value's name.
+// list returns the names in an option. It splits at commas, unless the whole text is a value's name.
 func (l Line) list(g *model.Graph, key string) (names []string) {
 	for _, o := range l.Options {
 		if _, isName := g.Value(o.Value); o.Key == key && isName {

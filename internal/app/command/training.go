@@ -23,10 +23,14 @@ type configurable interface {
 }
 
 func trainingCommands() Table {
-	params := []Arg{{Name: "params", IsList: true, Summary: "the weights to train: names or globs, with commas between", Values: func(m *model.Model, _ Line) []Suggestion {
+	trainable := func(m *model.Model, _ Line) []Suggestion {
 		names, _ := train.Select(m) // with nothing to train, there is nothing to suggest
 		return Suggest(names)
-	}}, partialOption}
+	}
+	params := []Arg{
+		{Name: "params", IsList: true, Summary: "the weights to train: comma-separated names or globs", Values: trainable},
+		partialOption,
+	}
 	optimizerType := typeArg(train.Optimizers())
 	optimizerType[0].Optional = true
 	return Table{
@@ -38,7 +42,8 @@ func trainingCommands() Table {
 			Summary: "Add an update node for each parameter", Example: "optimizer add adamw lr=1e-4 params='*.weight'",
 		},
 		{
-			Name: "optimizer set", Options: append(params, Arg{Name: "type", Summary: "another type, from its defaults", Values: typeArg(train.Optimizers())[0].Values}),
+			Name:        "optimizer set",
+			Options:     append(params, Arg{Name: "type", Summary: "switch to this type, with its defaults", Values: optimizerType[0].Values}),
 			MoreOptions: func(m *model.Model, _ Line) []Suggestion { return suggestOptions(currentOptimizer(m)) }, run: setOptimizer,
 			Summary: "Change the optimizer's options or parameters", Example: "optimizer set weight_decay=0.1",
 		},
@@ -47,12 +52,12 @@ func trainingCommands() Table {
 			MoreOptions: func(_ *model.Model, l Line) []Suggestion { return suggestOptions(train.NewScheduler(l.Args[0])) },
 			Summary:     "Vary the learning rate with the step", Example: "scheduler add cosine t_max=10000",
 		},
-		{Name: "scheduler delete", run: plainly(train.DeleteScheduler, "Removed the scheduler"), Summary: "Go back to a constant rate", Example: "scheduler delete"},
+		{Name: "scheduler delete", run: plainly(train.DeleteScheduler, "Removed the scheduler"), Summary: "Go back to a constant learning rate", Example: "scheduler delete"},
 		{
 			Name: "training load", Args: []Arg{{Name: "FILE", Summary: "a .npz file of the loop's state"}}, run: loadState,
-			Summary: "Take the trained weights, and the moments and the step, from a training loop", Example: "training load state.npz",
+			Summary: "Load the weights, moments and step counter from a training loop", Example: "training load state.npz",
 		},
-		{Name: "training strip", run: plainly(train.Strip, "Removed the training nodes"), Summary: "Give the inference model back", Example: "training strip"},
+		{Name: "training strip", run: plainly(train.Strip, "Removed the training nodes"), Summary: "Remove the training nodes, leaving the inference model", Example: "training strip"},
 	}
 }
 
@@ -76,15 +81,14 @@ func suggestOptions[C configurable](c C, err error) []Suggestion {
 	return list
 }
 
-func plainly(apply func(*model.Model) (train.Result, error), summary string) func(*model.Model, Line) (Result, error) {
+func plainly(apply func(*model.Model) (train.Result, error), summary string) runFunc {
 	return func(m *model.Model, _ Line) (Result, error) {
 		result, err := apply(m)
 		return Result{Model: result.Model, Summary: summary, Notes: result.Notes}, err
 	}
 }
 
-// configure applies a line's options but those that are named. A repeated
-// milestones= adds to the list.
+// configure applies a line's options, except for those named in others. A repeated milestones= adds to the list.
 func configure(set func(name, text string) error, l Line, others ...string) error {
 	given := map[string]string{}
 	for _, o := range l.Options {
@@ -121,7 +125,8 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	setup, err := train.Read(result.Model)
-	return Result{Model: result.Model, Summary: fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight")), Notes: append(result.Notes, whatToFeed(setup)), Expanded: []Line{l}}, err
+	summary := fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight"))
+	return Result{Model: result.Model, Summary: summary, Notes: append(result.Notes, whatToFeed(setup)), Expanded: []Line{l}}, err
 }
 
 func currentOptimizer(m *model.Model) (train.Optimizer, error) {

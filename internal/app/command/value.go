@@ -24,7 +24,7 @@ func valueCommands() Table {
 		},
 		{
 			Name: "output delete", Args: []Arg{portArg("VALUE", (*model.Graph).Outputs)},
-			Summary: "Remove an output, and leave its nodes", Example: "output delete hidden",
+			Summary: "Remove an output, and keep its nodes", Example: "output delete hidden",
 			reach: reachesDefinition(false),
 			run: func(m *model.Model, l Line) (Result, error) {
 				edited, err := edit.DeleteOutput(m, l.Args[0])
@@ -33,7 +33,7 @@ func valueCommands() Table {
 		},
 		{
 			Name: "dim set", run: onValue(setDim), Example: "dim set input 0 batch",
-			Summary: "Make a dim of an input fixed or named, rewrite the shapes and sizes that hold it, and warn where samples may mix",
+			Summary: "Make an input's dimension fixed or symbolic, update the shapes that use it, and warn where samples may mix",
 			Args: []Arg{portArg("INPUT", (*model.Graph).Inputs), {Name: "AXIS", Summary: "from 0, or negative from the end"},
 				{Name: "SIZE_OR_NAME", Summary: "? leaves it dynamic without a name"}},
 		},
@@ -53,7 +53,7 @@ func errTrainingName(v model.Value) error {
 	return fmt.Errorf("%q is part of the training loop; run `training strip`, rename it, and add the optimizer again", v.Name())
 }
 
-// trainingNames returns the test for the names that a training loop goes by.
+// trainingNames returns a function that reports whether a training loop uses a name.
 func trainingNames(setup train.Setup) func(name string) bool {
 	isState, isOther := map[string]bool{}, map[string]bool{setup.ScheduledRate: true}
 	maps.Copy(isOther, setup.Auxiliary())

@@ -21,24 +21,25 @@ func weightCommands() Table {
 	name := Arg{Name: "NAME", Summary: "an initializer, or the output of a Constant node", Values: inScope(valueNames)}
 	return Table{
 		{
-			Name: "weight set", Args: []Arg{name, {Name: "VALUES", Summary: "all of them, with commas between, or one to fill it with"}},
-			Options: append([]Arg{{Name: "shape", Summary: "its new dims"}}, scopeArgs()...),
+			Name: "weight set", Args: []Arg{name, {Name: "VALUES", Summary: "all elements, comma-separated, or one value for all"}},
+			Options: append([]Arg{{Name: "shape", Summary: "the new shape"}}, scopeArgs()...),
 			run:     onValue(setWeight), reach: reachesDefinition(false),
-			Summary: "Give a weight other values", Example: "weight set target_shape 0,-1",
+			Summary: "Set a weight's values", Example: "weight set target_shape 0,-1",
 		},
 		{
-			Name: "weight load", Args: []Arg{name, {Name: "FILE"}}, Options: append([]Arg{{Name: "shape", Summary: "its new dims, if the file's are not the old ones"}}, scopeArgs()...),
-			run: onValue(loadWeight), reach: reachesDefinition(false),
-			Summary: "Give a weight the values of a .npy file, converted to its type", Example: "weight load fc.bias bias.npy",
+			Name: "weight load", Args: []Arg{name, {Name: "FILE"}},
+			Options: append([]Arg{{Name: "shape", Summary: "the new shape, if the file's shape differs"}}, scopeArgs()...),
+			run:     onValue(loadWeight), reach: reachesDefinition(false),
+			Summary: "Load a weight from a .npy file, converted to the weight's type", Example: "weight load fc.bias bias.npy",
 		},
 	}
 }
 
-// weightToSet returns a weight's type, with the dims that it is to have.
+// weightToSet returns a tensor with a weight's element type and its new shape.
 func weightToSet(v model.Value, l Line) (model.Tensor, error) {
 	t, ok := edit.Stored(v)
 	if n, _, computed := v.Producer(); !ok && computed && n.IsConstant() {
-		return t, fmt.Errorf("%q comes from an attribute that is no tensor; change that with `node set %s`", v.Name(), n.Path())
+		return t, fmt.Errorf("%q comes from an attribute that is not a tensor; change that with `node set %s`", v.Name(), n.Path())
 	}
 	if !ok {
 		return t, fmt.Errorf("%q is neither a weight nor a constant", v.Name())
@@ -59,10 +60,10 @@ func (l Line) shapeOption() (dims []int64, given bool, err error) {
 	return dims, given, err
 }
 
-// largestFill keeps a mistyped or false shape from taking all memory.
+// maxFillBytes keeps a mistyped or false shape from taking all memory.
 const largestFill = math.MaxInt32
 
-// fill returns the data for a tensor's type and dims, from all its values or from one.
+// fillData returns raw data for a tensor's type and shape, from all its elements or from one repeated value.
 func fill(t model.Tensor, words []string) ([]byte, error) {
 	switch {
 	case t.Elem().Bits() == 0:
@@ -73,7 +74,7 @@ func fill(t model.Tensor, words []string) ([]byte, error) {
 	case t.Size() > largestFill:
 		return nil, fmt.Errorf("%s is more than the 2 GiB that can be filled; load it from a file", t.Type())
 	}
-	const perByte = 4 // the most elements in one
+	const perByte = 4 // the most elements in one byte
 	if len(words) == 1 {
 		words = slices.Repeat(words, int(min(t.Len(), perByte)))
 	}
@@ -103,8 +104,8 @@ func setWeight(v model.Value, l Line) (Result, error) {
 
 func loadWeight(v model.Value, l Line) (result Result, err error) {
 	t, err := weightToSet(v, l)
-	if err == nil && l.Content == nil {
-		l.Content, err = readRegular(l.Args[1])
+	if err == nil {
+		err = l.loadContent(l.Args[1])
 	}
 	if err != nil {
 		return Result{}, err
@@ -128,7 +129,7 @@ func loadWeight(v model.Value, l Line) (result Result, err error) {
 	return result, err
 }
 
-// readWeight returns a file's array as the new data of a weight of a type.
+// readWeight converts a file's array to elem, as the new data of a weight.
 func readWeight(ctx context.Context, file *npy.Reader, v model.Value, elem model.Elem) (edit.Weight, error) {
 	if file.Elem == model.String {
 		return edit.Weight{}, errors.New("the array holds strings, and only numbers can be loaded")

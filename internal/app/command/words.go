@@ -22,8 +22,7 @@ var errOpenQuote = errors.New("a quote is not closed; close it, or put a backsla
 
 const blanks = " \t\r\n"
 
-// split follows a POSIX shell's quoting and comments, and expands nothing. With
-// an error, the words so far include the unfinished one.
+// splitWords follows a POSIX shell's quoting and comments, and expands nothing. On an error, the words include the unfinished word.
 func split(line string) (words []word, err error) {
 	for rest := strings.TrimLeft(line, blanks); rest != "" && rest[0] != '#' && err == nil; rest = strings.TrimLeft(rest, blanks) {
 		var text strings.Builder
@@ -36,11 +35,11 @@ func split(line string) (words []word, err error) {
 	return words, err
 }
 
-// misread names what in a line may look like something else than split takes it for.
+// splitHint explains characters that splitWords treats differently than the user may expect, or returns "".
 func misread(line string) string {
 	for _, r := range line {
 		if r >= utf8.RuneSelf && unicode.IsSpace(r) {
-			return fmt.Sprintf("; the line has the space %U, which does not part words", r)
+			return fmt.Sprintf("; the line has the space %U, which does not separate words", r)
 		}
 	}
 	if strings.Contains(line, " #") {

@@ -28,7 +28,7 @@ func (j *job) measurePairs() error {
 	return nil
 }
 
-// attribute sets each pair's Added. A pair that only looks like one spoils a replay, which is then done again without it.
+// attributeErrors sets each pair's Added. A false pair distorts a replay, so the replay is repeated without such pairs.
 func (j *job) attribute() error {
 	const mostReplays = 3
 	for i := range mostReplays {
@@ -47,10 +47,10 @@ func (j *job) attribute() error {
 	return nil
 }
 
-// isFirm reports whether a value is a pair of like real tensors. Only these hold an error that can be followed by its size.
+// isMeasurable reports whether a pair holds real tensors of one shape and is not ignored. Only such errors can be traced by size.
 func (l *link) isFirm() bool { return l != nil && !l.cancels && areAlike(l.a, l.b) }
 
-// cancelHarmless finds the differences in shapes, indices and the like that make no difference to the next real tensors.
+// ignoreHarmless ignores the differences in shapes, indices and similar values that do not affect the next real tensors.
 func (j *job) cancelHarmless() {
 	effects := j.sinks()
 	for _, n := range slices.Backward(j.b.ran) {
@@ -86,18 +86,18 @@ func (j *job) sinks() map[model.Value]float64 {
 	return sinks
 }
 
-// excess returns the part of a node's error that the error of its inputs does not explain, even if the node doubles that.
+// unexplainedError returns the part of a node's error that the error of its inputs does not explain, even if the node doubles that.
 func excess(local, given float64) float64 {
-	const tooFarOff = 0.08 // for anything to be said of the node
+	const tooFarOff = 0.08 // beyond this, the node's own error cannot be estimated
 	if given > tooFarOff {
 		return 0
 	}
 	return math.Sqrt(max(local*local-4*given*given, 0))
 }
 
-// setAdded returns the links that A's values took further from A than B's own did.
+// setAdded sets each pair's Added. It returns the pairs whose error grew when the replay substituted A's values.
 func (j *job) setAdded() (misled []*link) {
-	passed := map[model.Value]float64{} // the error of each value, as its readers got it in the replay
+	passed := map[model.Value]float64{} // the error of each value, as its consumers got it in the replay
 	for _, n := range j.b.ran {
 		var given float64
 		for _, v := range operands(n) {
@@ -123,7 +123,7 @@ func (j *job) setAdded() (misled []*link) {
 	return misled
 }
 
-// isVanishingBias reports whether a dequantized bias is so near 0 that rounding gives it a large error, which is of no consequence.
+// isVanishingBias reports whether a dequantized bias is so near 0 that rounding gives it a large but harmless relative error.
 func (j *job) isVanishingBias(l *link) bool {
 	t, isStored := quant.Stored(quant.Input(l.b.node, 0))
 	if !isStored || t.Elem() != model.Int32 || !l.b.isBy("DequantizeLinear") || l.Error < 0.01 {
@@ -137,13 +137,14 @@ func (l *link) passedOn() float64 {
 	switch {
 	case l.isForced:
 		return l.loss
-	case l.local > 0 && l.b.sample == nil: // one other index or size can change any amount
+	case l.local > 0 && l.b.sample == nil: // one different index or size can cause any error
 		return math.Inf(1)
 	}
 	return l.local
 }
 
-// cancelMisleading marks the forced values that misled a node, back to where their difference began. It reports whether there were any.
+// ignoreFalsePairs ignores the substituted values that increased a node's error, back to where their difference began. It reports whether
+// there were any.
 func (j *job) cancelMisleading(misled []*link) (found bool) {
 	for _, victim := range misled {
 		for stack := []*link{victim}; len(stack) > 0; {
@@ -163,7 +164,7 @@ func (j *job) cancelMisleading(misled []*link) (found bool) {
 
 // A region is the nodes of B between a pair and the pairs before it.
 type region struct {
-	nodes   []model.Node // the pair's own first
+	nodes   []model.Node // the pair's producer first
 	sources []*link
 }
 
@@ -179,7 +180,7 @@ func (j *job) regionOf(l *link) (r region) {
 	return r
 }
 
-// upstream returns the node of a value and those before it, the nearest first, up to the values at which the walk ends.
+// upstream returns a value's producer and the nodes before it, the nearest first. The walk stops at values for which ends is true.
 func (r *run) upstream(from *record, ends func(model.Value) bool) (nodes []model.Node) {
 	const mostNodes = 256
 	if !from.isComputed() {

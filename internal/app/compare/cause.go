@@ -23,7 +23,7 @@ func (j *job) findCause() *Cause {
 		return j.failureCause()
 	}
 	o := j.outputs[slices.IndexFunc(j.outputs, func(o *output) bool { return !o.returned.Agree })]
-	reason := "no node before it was seen to add that"
+	reason := "no earlier node was found to add that error"
 	if o.Agree && o.Error < o.returned.Error/2 && (!j.a.isLive || !j.b.isLive) {
 		reason = "it agrees in the run without graph optimizations, so those are the likely cause"
 	} else if l := j.mostAdding(); l != nil {
@@ -46,13 +46,13 @@ func (j *job) countPeers(worst *link) (peers int) {
 	return peers
 }
 
-// mostAdding returns the pair that adds the most error, of those whose error gets to an output that disagrees.
+// largestErrorSource returns the pair that adds the most error, among the pairs whose error reaches an output that disagrees.
 func (j *job) mostAdding() (worst *link) {
 	const (
-		// mostDamping is how much an error may shrink on its way and still count in full.
+		// maxDamping is how much an error may shrink on its way and still count in full.
 		mostDamping = 1000
 
-		// gross is an error after which later values are too far apart to be paired surely, unless the operators are the same.
+		// grossError is an error after which later values differ too much to be paired reliably, unless the operators are the same.
 		gross = 0.2
 	)
 	reach, highest := j.sinks(), 0.0 // the least error on a value's best way to a sink
@@ -105,7 +105,7 @@ func (j *job) failureCause() *Cause {
 	return c
 }
 
-// twinByStructure returns the node of A with the same operator and place, or the zero Node.
+// structuralMatch returns the node of A with the same operator and position in the graph, or the zero Node.
 func (j *job) twinByStructure(n model.Node) model.Node {
 	if twin, found := quant.Producer(j.matches[quant.Output(n, 0)]); found && twin.OpType() == n.OpType() {
 		return twin
@@ -113,7 +113,7 @@ func (j *job) twinByStructure(n model.Node) model.Node {
 	return model.Node{}
 }
 
-// differs continues a sentence about a value.
+// describeDifference returns the rest of a sentence whose subject is a value.
 func (j *job) differs(d Difference, by float64) string {
 	if d.Mismatch != "" {
 		return "has " + d.Mismatch
@@ -121,7 +121,7 @@ func (j *job) differs(d Difference, by float64) string {
 	return fmt.Sprintf("differs from that of %s by %s", j.a.Name, Percent(by))
 }
 
-// explain looks in the nodes that made a pair's error for the reason.
+// explain searches the nodes that produced a pair's error for the reason.
 func (j *job) explain(l *link) *Cause {
 	c := &Cause{Node: l.b.node, Value: l.B, Pair: l.Pair}
 	r := j.regionOf(l)
@@ -146,7 +146,7 @@ func (j *job) explain(l *link) *Cause {
 	return c
 }
 
-// roundingReason explains an error that B's type cannot avoid. It makes the scale the cause's value.
+// roundingReason explains an error that B's element type cannot avoid. For a quantized value, it sets c.Value to the scale.
 func (j *job) roundingReason(l *link, c *Cause) string {
 	if l.loss < l.Added/2 || l.loss == 0 {
 		return ""

@@ -12,9 +12,9 @@ import (
 	"onnxtui/model"
 )
 
-// A change is a weight, a constant or a scale of B that is not what A has in its place.
+// A constantChange is a weight, a constant or a scale of B that differs from its counterpart in A.
 type change struct {
-	node  model.Node // that reads it
+	node  model.Node // the consumer of value
 	value model.Value
 	size  float64
 	text  string // begins with a noun, as in `weight "w" is 2 times that of A`
@@ -23,7 +23,7 @@ type change struct {
 // largestChange returns the change in a region that best explains a pair's error.
 func (j *job) largestChange(l *link, r region) (change, bool) {
 	var changes []change
-	// If the two have other numbers of weights, some were folded into others, and all would look changed.
+	// If the two regions have different numbers of weights, some weights were folded into others, and all would look changed.
 	inA := j.constantsBefore(l, r)
 	excess := countWeights(inA)
 	for _, n := range r.nodes {
@@ -51,7 +51,7 @@ func (j *job) largestChange(l *link, r region) (change, bool) {
 	return slices.MaxFunc(changes, func(x, y change) int { return cmp.Compare(x.size, y.size) }), true
 }
 
-// extraWeight finds a weight that has an effect, and no size in common with A's. An exporter drops a bias of zeros.
+// extraWeight finds a weight of B that has an effect, and whose size matches no weight of A. An exporter drops a bias of zeros.
 func (j *job) extraWeight(r region, inA []model.Value) (change, bool) {
 	for _, n := range r.nodes {
 		for _, v := range operands(n) {
@@ -61,14 +61,15 @@ func (j *job) extraWeight(r region, inA []model.Value) (change, bool) {
 			}
 			_, counterpart := j.mostAlike(inA, a)
 			if s := runner.Measure(j.ctx, a, 1); counterpart == nil && (s.Min != s.Max || s.Min != 0 && s.Min != 1) {
-				return change{node: n, value: v, text: fmt.Sprintf("%s %s has no counterpart in %s", roleOf(n, v), module.Quoted(v), j.a.Name)}, true
+				text := fmt.Sprintf("%s %s has no counterpart in %s", roleOf(n, v), module.Quoted(v), j.a.Name)
+				return change{node: n, value: v, text: text}, true
 			}
 		}
 	}
 	return change{}, false
 }
 
-// twinOf returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
+// equivalentNode returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
 func (j *job) twinOf(n model.Node) model.Node {
 	for _, b := range j.b.resultsOf(n) {
 		if l := j.links[b.value]; l != nil && l.isTwin && !l.cancels {
@@ -81,7 +82,7 @@ func (j *job) twinOf(n model.Node) model.Node {
 	return model.Node{}
 }
 
-// changesIn compares the constants of a node, and of the nodes inside it, with those of its twin.
+// changesIn compares the constants of a node, and of the nodes nested in it, with those of the equivalent node of A.
 func (j *job) changesIn(n, twin model.Node, added float64) (changes []change) {
 	if twin == (model.Node{}) {
 		return nil
@@ -123,7 +124,7 @@ func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []change {
 	return j.describe(n, b, matchOf(j.ctx, a, x, y), x, y, added)
 }
 
-// countWeights leaves out scalars, shapes and indices.
+// countWeights counts the stored tensors, except for scalars, shapes and indices.
 func countWeights(values []model.Value) (count int) {
 	for _, v := range values {
 		if t, isStored := quant.Stored(v); isStored && t.Len() > 1 && t.Elem() != model.Int64 {
@@ -133,7 +134,7 @@ func countWeights(values []model.Value) (count int) {
 	return count
 }
 
-// nodesInA returns those between the partners of a region's ends.
+// nodesInA returns the nodes of A that correspond to a region of B.
 func (j *job) nodesInA(l *link, r region) []model.Node {
 	return j.a.upstream(l.a, func(v model.Value) bool {
 		return slices.ContainsFunc(r.sources, func(source *link) bool { return j.corresponds(v, source.B) })
@@ -152,7 +153,7 @@ func (j *job) constantsBefore(l *link, r region) []model.Value {
 	})
 }
 
-// changesAmong compares each float or quantized weight of a node with the most alike of some of A's.
+// changesAmong compares each float or quantized weight of a node with the most similar weight in inA.
 func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (changes []change) {
 	for _, v := range operands(n) {
 		stored := quant.Constant(j.ctx, v)
@@ -169,7 +170,7 @@ func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (chan
 	return changes
 }
 
-// mostAlike returns a nil array if no candidate has as many elements.
+// mostSimilar returns the candidate that is closest to b. The array is nil if no candidate has as many elements as b.
 func (j *job) mostAlike(candidates []model.Value, b *array.Array) (best WeightMatch, a *array.Array) {
 	for _, v := range candidates {
 		t, _ := quant.Stored(v)
@@ -179,7 +180,8 @@ func (j *job) mostAlike(candidates []model.Value, b *array.Array) (best WeightMa
 			}
 			if x := (view{v, isTransposed}).read(j.ctx); x != nil {
 				x = x.Reshaped(b.Shape...)
-				if m := matchOf(j.ctx, v, x, b); a == nil || m.Factor > 0 && best.Cosine < m.Cosine || best.Factor == 0 && m.Error < best.Error {
+				m := matchOf(j.ctx, v, x, b)
+				if a == nil || m.Factor > 0 && best.Cosine < m.Cosine || best.Factor == 0 && m.Error < best.Error {
 					best, a = m, x
 				}
 			}

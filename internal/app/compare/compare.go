@@ -1,7 +1,7 @@
-// Package compare runs two models on the same inputs, pairs their values, and names the node where they part.
+// Package compare runs two models on the same inputs, pairs their values, and finds the node where the models diverge.
 //
-// A is the reference and B the model in question. B runs a second time with each node given A's values,
-// which tells the error that a node adds from the error that it passes on.
+// A is the reference and B the model under test. B runs a second time with each node given A's values, which separates the error that a
+// node adds from the error that it propagates.
 package compare
 
 import (
@@ -37,31 +37,31 @@ type Options struct {
 	Threads int
 	Seed    uint64
 
-	// Progress is told how many nodes of a stage are done. The total is 0 if it is not known.
+	// Progress receives the number of finished nodes of a stage. The total is 0 if it is not known.
 	Progress func(stage string, done, total int64)
 }
 
 // A Report is what a comparison showed.
 type Report struct {
-	// Agree is set if both models ran, and every output has a partner that it agrees with.
+	// Agree is set if both models ran, and every output agrees with its counterpart.
 	Agree bool
 
 	// Outputs is in the order of B's outputs, and Values in the order of B's nodes. Both sides of each pair are set.
 	Outputs, Values []Pair
 
-	// OnlyInA and OnlyInB hold the outputs that have no partner.
+	// OnlyInA and OnlyInB hold the outputs that have no counterpart.
 	OnlyInA, OnlyInB []model.Value
 
-	// EmptyOutputs counts those of Outputs that agree only in having no element.
+	// EmptyOutputs counts the Outputs that agree only because they have no elements.
 	EmptyOutputs int
 
-	// Computed counts the results of B's nodes, with or without a partner.
+	// Computed counts the outputs of B's nodes, paired or not.
 	Computed int
 
 	// Tolerance is the widest that applied to an output.
 	Tolerance Tolerance
 
-	// Cause is nil if the outputs that have partners agree.
+	// Cause is nil if all paired outputs agree.
 	Cause *Cause
 
 	// FailureA and FailureB are the nodes at which the models stopped.
@@ -71,7 +71,7 @@ type Report struct {
 	Notes []string
 }
 
-// A Pair is a value of each model that mean the same. A quantized value counts as the real numbers that it stands for.
+// A Pair is a value of A and the corresponding value of B. A quantized value is compared after dequantization.
 type Pair struct {
 	A, B model.Value
 	Difference
@@ -80,15 +80,15 @@ type Pair struct {
 	Added float64
 }
 
-// A Cause is where two models part.
+// A Cause is where two models diverge.
 type Cause struct {
-	// Node is of B. It is the zero Node if A failed at a node that B lacks, or if the output is itself a weight or an input.
+	// Node belongs to B. It is the zero Node if A failed at a node that B lacks, or if the output is itself a weight or an input.
 	Node model.Node
 
-	// Value is of B: the weight, constant or scale that differs, or else the node's result. It is the zero Value if there is neither.
+	// Value belongs to B: the weight, constant or scale that differs, or else the node's output. It may be the zero Value.
 	Value model.Value
 
-	// Message lacks its last full stop.
+	// Message has no final period.
 	Message string
 
 	// Pair is where the error first shows. It is the zero Pair if a node failed.
@@ -101,7 +101,7 @@ func (p Pair) Node() model.Node {
 	return n
 }
 
-// AllOutputs returns Outputs, and then those without a partner, as pairs with the zero Value on one side.
+// AllOutputs returns Outputs, and then the unpaired outputs, as pairs with the zero Value on one side.
 func (r *Report) AllOutputs() []Pair {
 	all := slices.Clone(r.Outputs)
 	for _, v := range r.OnlyInB {
@@ -120,7 +120,7 @@ func (r *Report) Worst(limit int) []Pair {
 	return worst[:min(len(worst), limit)]
 }
 
-// Run compares two models. The inputs are B's, by B's names. A node that fails is part of the report, and no error.
+// Run compares two models. The inputs use B's names. A node that fails is part of the report, and is not an error.
 func (o Options) Run(ctx context.Context, a, b Side, inputs map[string]eval.Value) (*Report, error) {
 	const mostInMemory = 64 << 20
 	j := &job{Options: o, ctx: ctx, links: map[model.Value]*link{}}

@@ -11,9 +11,9 @@ import (
 	"onnxtui/model"
 )
 
-// A content is any value as a list of arrays of real numbers or strings.
+// A flatValue is any value as a list of arrays of real numbers or strings.
 type content struct {
-	// form is a tensor's shape, or describes a sequence, a map with its keys, or an empty optional.
+	// shapeKey is a tensor's shape, or describes a sequence, a map with its keys, or an empty optional.
 	form  string
 	parts []*array.Array
 }
@@ -72,7 +72,7 @@ func sortedIndexes[T cmp.Ordered](keys []T) []int {
 	return order
 }
 
-// withoutComplex gives the real and imaginary parts in turn.
+// complexAsReal returns a complex array as interleaved real and imaginary parts, and any other array unchanged.
 func withoutComplex(a *array.Array) *array.Array {
 	if !a.Elem.IsComplex() {
 		return a

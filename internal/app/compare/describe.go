@@ -13,7 +13,7 @@ import (
 	"onnxtui/model"
 )
 
-// describeDecoded blames the scale of a quantized weight that is a multiple of A's.
+// describeDequantized is like describe for a weight that may be quantized. If the weight is a multiple of A's, it blames the scale.
 func (j *job) describeDecoded(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []change {
 	e, isQuantized := j.b.decoder.Encodings[v]
 	switch {
@@ -29,7 +29,8 @@ func (j *job) describeDecoded(n model.Node, v model.Value, m WeightMatch, x, y *
 	return []change{{n, v, m.Error, text}}
 }
 
-// describe returns nothing for a constant that is equal, or that differs only by rounding which is far less than the error to explain.
+// describe says how a constant differs. It returns nothing if the constant is equal, or differs only by rounding that is far less than the
+// error to explain.
 func (j *job) describe(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []change {
 	rounding := precisionOf(x.Elem).or(precisionOf(y.Elem)).rtol / 20
 	isRounded := m.Error <= rounding && (x.Elem != y.Elem || !j.roundsAlike) && m.Error < added/10

@@ -11,7 +11,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// matchPorts returns B's input for each of A's that has one: that of its name, or else the first that it could be.
+// matchPorts returns B's input for each of A's that has one: the input of the same name, or else the first of a compatible type.
 func matchPorts(a, b *model.Graph) map[string]model.Port {
 	matched, waiting := map[string]model.Port{}, []model.Port{}
 	for _, port := range b.Inputs() {
@@ -31,7 +31,7 @@ func matchPorts(a, b *model.Graph) map[string]model.Port {
 	return matched
 }
 
-// couldBe allows for another float type, or another integer type.
+// areCompatible allows another float type, or another integer type.
 func couldBe(a, b model.Type) bool {
 	if array.IsReal(a.Elem) && array.IsReal(b.Elem) && a.Elem.IsFloat() == b.Elem.IsFloat() {
 		b.Elem = a.Elem
@@ -39,7 +39,7 @@ func couldBe(a, b model.Type) bool {
 	return !a.Contradicts(b)
 }
 
-// Dims returns the sizes that A fixes for the named dims of B's inputs. Inputs that are made up for B need them to fit A too.
+// Dims returns the sizes that A fixes for the symbolic dimensions of B's inputs. Generated inputs need these sizes to fit both models.
 func Dims(a, b *model.Model) map[string]int64 {
 	dims, matched := map[string]int64{}, matchPorts(a.Graph(), b.Graph())
 	for _, port := range a.Graph().Inputs() {
@@ -94,7 +94,7 @@ func (j *job) matchInputs() error {
 	return j.makeUp(missing, dims)
 }
 
-// pass gives an input of B to a port of A.
+// passInput gives an input of B to an input of A, converted to A's element type.
 func (j *job) pass(name string, port model.Port, given eval.Value) (err error) {
 	if name != port.Name {
 		j.note("The input %q of %s is %q in %s.", name, j.b.Name, port.Name, j.a.Name)
@@ -125,7 +125,7 @@ func (j *job) makeUp(missing []string, dims map[string]int64) error {
 	for _, in := range set.Inputs {
 		if slices.Contains(missing, in.Name) {
 			j.a.inputs[in.Name] = eval.ValueOf(in.Value)
-			j.note("%s has no input for %q of %s, so that was made up.", j.b.Name, in.Name, j.a.Name)
+			j.note("%s has no input for %q of %s, so that input was generated.", j.b.Name, in.Name, j.a.Name)
 		}
 	}
 	return nil

@@ -20,14 +20,14 @@ type job struct {
 	// matches holds A's value for each of B's, by structure.
 	matches map[model.Value]model.Value
 
-	// links holds the pairs by B's value.
+	// pairs holds the pairs by B's value.
 	links   map[model.Value]*link
 	outputs []*output
 
 	// roundsAlike is set if both sides run the same operators on the same engine.
 	roundsAlike bool
 
-	// isEdit is set if B's graph is A's with few changes. Between two exporters, like nodes often compute other shapes and indices.
+	// isEdit is set if B's graph is A's with few changes. Between two exporters, similar nodes often compute different shapes and indices.
 	isEdit bool
 
 	// isStrict is set if the default tolerances make no allowance for quantization.

@@ -48,7 +48,7 @@ func Percent(relative float64) string {
 	return fmt.Sprintf("%.2g%%", 100*relative)
 }
 
-// sums gathers a difference. The products are of elements divided by unit, so that none overflows.
+// diffSums accumulates a difference. The elements are divided by unit before they are multiplied, so that no product overflows.
 type sums struct {
 	aa, bb, ab, dd, unit float64
 	maxAbs               float64
@@ -97,7 +97,7 @@ func isIdentical(a, b *array.Array) bool {
 	return array.StoredAs(a.Elem) == array.StoredAs(b.Elem) && bytes.Equal(memoryOf(a), memoryOf(b))
 }
 
-// sumUp takes contents of one form.
+// accumulate requires a and b to have the same shapeKey.
 func sumUp(ctx context.Context, a, b content, t Tolerance) *sums {
 	s, scales := &sums{}, make([]scale, len(a.parts))
 	for i, part := range a.parts {
@@ -134,7 +134,7 @@ type limits struct {
 	typesDiffer bool
 }
 
-// isMasked allows for another number as the mask in another type, such as -65,504 in float16.
+// isMasked reports whether both elements are masked. Another type may use another fill value, such as -65,504 in float16.
 func (l limits) isMasked(a, b float64) bool {
 	return a <= l.mask && (math.Abs(a-b) <= -1e-3*a && a > math.Inf(-1) || l.typesDiffer && b <= highestMask)
 }
@@ -187,7 +187,7 @@ func (s *sums) addTexts(x, y []string) {
 	}
 }
 
-// Tensors compares two tensors at the default tolerance for the narrowest of some element types.
+// Tensors compares two tensors at the default tolerance for the least precise of the given element types.
 func Tensors(ctx context.Context, a, b *array.Array, computedIn ...model.Elem) Difference {
 	p := precisionOf(a.Elem)
 	for _, elem := range computedIn {

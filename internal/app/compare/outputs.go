@@ -12,13 +12,14 @@ import (
 	"onnxtui/model"
 )
 
-// An output is a pair of outputs. Its link is of the values that the observer saw, which an engine may compute without optimizations.
+// An outputPair is a pair of outputs. Its valuePair compares the values that the observer saw, which an engine may compute without
+// optimizations. returned compares the values that the engines returned.
 type output struct {
 	*link
 	returned Difference
 }
 
-// outputRecords gives an output that was not computed a record without a form.
+// outputRecords returns a record for each output. An output that was not computed gets a record with an empty shapeKey.
 func (r *run) outputRecords() (records []*record) {
 	seen := map[model.Value]bool{}
 	for _, port := range r.graph.Outputs() {
@@ -29,7 +30,7 @@ func (r *run) outputRecords() (records []*record) {
 	return records
 }
 
-// pairOutputs goes from the surest evidence to the weakest. Outputs of one name always pair, since callers ask for them by name.
+// pairOutputs goes from the strongest evidence to the weakest. Outputs of the same name always pair, since callers fetch them by name.
 func (p *pairing) pairOutputs() {
 	inA, inB := p.a.outputRecords(), p.b.outputRecords()
 	waiting := map[string]*record{}
@@ -78,7 +79,7 @@ func (p *pairing) pairOutputs() {
 	}
 }
 
-// pairExtraOutputs compares an output that only B has with the value inside A, if that is surely the same.
+// pairExtraOutputs pairs an output that only B has with an intermediate value of A, if that is certainly the same value.
 func (p *pairing) pairExtraOutputs() {
 	var renamed []string
 	for _, l := range p.outputs {
@@ -87,7 +88,7 @@ func (p *pairing) pairExtraOutputs() {
 		}
 	}
 	if len(renamed) > 0 {
-		p.note("Outputs of other names were paired: %s.", display.List(renamed, 4))
+		p.note("Outputs with different names were paired: %s.", display.List(renamed, 4))
 	}
 	p.report.OnlyInB = slices.DeleteFunc(p.report.OnlyInB, func(v model.Value) bool {
 		l := p.links[v]
@@ -109,7 +110,7 @@ func (j *job) noteUnpaired(outputs []model.Value, own, other *run) {
 		names = append(names, strconv.Quote(v.Name()))
 	}
 	if len(names) > 0 {
-		j.note("%s has no partner for %s of %s: %s.", other.Name, display.Plural(len(names), "output"), own.Name, display.List(names, 4))
+		j.note("%s has no counterpart for %s of %s: %s.", other.Name, display.Plural(len(names), "output"), own.Name, display.List(names, 4))
 	}
 }
 
@@ -136,7 +137,7 @@ func (j *job) measureOutput(l *link, t *Tolerance) Difference {
 	case x == nil:
 		a = j.load(l.a)
 	case gridA != nil && gridB != nil && gridA.Elem == gridB.Elem && gridA.Elem.IsInteger():
-		// A caller gets the integers and not their scale. Other rounding moves an element by one step.
+		// A caller gets the integers and not their scale. Different rounding moves an element by one step.
 		if a, b = contentOf(x), contentOf(y); j.Rtol == nil && j.Atol == nil {
 			*t = Tolerance{Atol: new(float64(array.FromBool(!j.roundsAlike)))}
 		}

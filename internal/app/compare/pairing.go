@@ -9,21 +9,21 @@ import (
 	"onnxtui/model/diff"
 )
 
-// A link is a [Pair] with what is needed to find its Added.
+// A valuePair is a [Pair] with the state that is needed to find its Added.
 type link struct {
 	Pair
 	a, b *record
 
-	// isTwin is set if both nodes have one operator, and read values that are paired.
+	// isEquivalent is set if both nodes have the same operator, and their inputs are paired.
 	isTwin bool
 
-	// local is the error when B's node is given A's values, and loss that of only rounding A's value to B's type.
+	// localError is the error when B's node is given A's values. roundingError is the error of only rounding A's value to B's type.
 	local, loss float64
 
-	// isForced is set if B's nodes were given A's value in place of this one.
+	// isSubstituted is set if the replay gave B's nodes A's value instead of B's.
 	isForced bool
 
-	// cancels is set if later nodes undo the difference, so that the two values do not mean the same after all.
+	// isIgnored is set if later nodes undo the difference, which shows that the two values do not correspond.
 	cancels bool
 }
 
@@ -31,19 +31,20 @@ func (j *job) isReported(l *link) bool {
 	return !l.cancels || l.B.IsOutput() || j.isEdit && l.isTwin && l.A.Name() == l.B.Name()
 }
 
-// A pairing finds A's value for each of B's. Names and structure propose a partner, and the numbers can overrule them.
+// A matcher finds A's value for each of B's. Names and structure propose a counterpart, and the elements can override the proposal.
 type pairing struct {
 	*job
 	weights *Weights
 
-	// nearest holds the value of A that is closest to each of B's, and closest how near to each of A's a value of B comes.
+	// nearest holds the value of A that is closest to each of B's. minDistance holds, for each of A's values, the distance to the closest
+	// of B's.
 	nearest map[*record]*record
 	closest map[fingerprint]float64
 
-	// claimed holds the first partner of each of A's values.
+	// claimed holds the first counterpart of each of A's values.
 	claimed map[fingerprint]*record
 
-	// trustsNames is set if the names that both models have are mostly those of like values.
+	// trustsNames is set if the names that both models have mostly belong to similar values.
 	trustsNames bool
 
 	readers map[*record][]model.Use
@@ -53,7 +54,7 @@ func (j *job) pairValues() error {
 	j.progress("Pairing", 0, 0)
 	p := &pairing{job: j, nearest: map[*record]*record{}, readers: map[*record][]model.Use{}}
 	p.closest, p.claimed = map[fingerprint]float64{}, map[fingerprint]*record{}
-	// These passes over whole graphs only read what no longer changes, so they can be left behind if the context ends.
+	// These passes over whole graphs only read data that no longer changes, so they can be abandoned if the context is canceled.
 	matched := make(chan any, 1)
 	go func() {
 		defer func() { matched <- recover() }()
@@ -120,7 +121,7 @@ func (p *pairing) namesAreAlike() bool {
 	return 10*max(sameForm, sameOperator) >= 9*all
 }
 
-// graphsAreAlike lets B differ by a tenth of its nodes, or by two.
+// graphsAreSimilar lets B differ by a tenth of its nodes, or by two nodes.
 func (p *pairing) graphsAreAlike() bool {
 	var byName, byStructure int
 	for n := range p.b.graph.Nodes() {
@@ -135,7 +136,8 @@ func (p *pairing) graphsAreAlike() bool {
 	return p.roundsAlike || nodes-byName <= max(nodes/10, 2) || max(nodes, p.a.graph.NumNodes())-byStructure <= max(nodes/50, 2)
 }
 
-// namesake allows for a quantizer, which adds to names, and which gives the name of a Relu's result to the value before it.
+// matchByName returns A's value with b's name. It allows for a quantizer, which adds suffixes to names, and gives the name of a Relu's
+// output to the Relu's input.
 func (p *pairing) namesake(b *record) *record {
 	name := b.value.Name()
 	a := p.a.named(name)

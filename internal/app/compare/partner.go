@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-// findNearest searches by content, for the values of B that no proposed partner already equals.
+// findNearest searches by elements, for the values of B that no proposed counterpart already equals.
 func (p *pairing) findNearest() {
 	inA := p.a.byForm()
 	for form, list := range p.b.byForm() {
@@ -21,7 +21,7 @@ func (p *pairing) findNearest() {
 	}
 }
 
-// approach tries candidates for b's nearest value, and returns the least distance so far. Among equals, the same operator wins.
+// updateNearest tries candidates for b's nearest value, and returns the smallest distance so far. On a tie, the same operator wins.
 func (p *pairing) approach(b *record, candidates []*record, least float64) float64 {
 	for _, a := range candidates {
 		d := distance(a, b)
@@ -35,7 +35,8 @@ func (p *pairing) approach(b *record, candidates []*record, least float64) float
 	return least
 }
 
-// isFreeFor reports whether no other value of B has a or is nearer to it by a margin. A residual sum is near the one before it.
+// isAvailable reports whether no other value of B has claimed a, or is nearer to a by a margin. The margin is needed because a residual
+// sum is near the previous sum.
 func (p *pairing) isFreeFor(a, b *record, margin float64) bool {
 	owner := p.claimed[a.fingerprint]
 	if owner != nil && a.isDistinctive() && distance(owner, b) > sameDistance && distance(a, b) > distance(a, owner)/2 {
@@ -45,7 +46,7 @@ func (p *pairing) isFreeFor(a, b *record, margin float64) bool {
 	return !isKnown || distance(a, b) <= margin*closest+sameDistance
 }
 
-// partnerOf returns nil if A has no value that means what b does.
+// counterpartOf returns the value of A that corresponds to b, or nil.
 func (p *pairing) partnerOf(b *record) *record {
 	proposed := p.proposals(b)
 	var expected *record
@@ -67,7 +68,7 @@ func (p *pairing) partnerOf(b *record) *record {
 	return expected
 }
 
-// follows reports whether two values are no further apart than their inputs are.
+// isExplainedByInputs reports whether two values are no further apart than their inputs are.
 func (p *pairing) follows(a, b *record) bool {
 	var inherited float64
 	for _, v := range operands(b.node) {
@@ -78,8 +79,9 @@ func (p *pairing) follows(a, b *record) bool {
 	return distance(a, b) <= min(1.5*inherited, relatedDistance/4)+sameDistance
 }
 
-// overrules needs more than nearness, which among thousands of values also happens by chance.
-// The rival must be equal, or be another node that reads the same, or lie close by, as the end of a fused group does.
+// overrides reports whether an alternative replaces the expected counterpart. Nearness is not enough, since among thousands of values it
+// happens by chance. The alternative must be equal, or come from another node with the same inputs, or follow closely in the graph, as the
+// end of a fused group does.
 func (p *pairing) overrules(rival, expected, b *record) bool {
 	d := distance(rival, b)
 	if p.claimed[rival.fingerprint] != nil || d >= min(distance(expected, b), relatedDistance)/2 {
@@ -88,7 +90,7 @@ func (p *pairing) overrules(rival, expected, b *record) bool {
 	return d <= sameDistance || p.isTwin(rival, b) || !p.isTwin(expected, b) || !p.roundsAlike && p.leadsTo(expected, rival, 3)
 }
 
-// leadsTo follows values that have one reader, for some steps.
+// leadsTo reports whether a chain of at most steps single-consumer values leads from one value to another.
 func (p *pairing) leadsTo(from, to *record, steps int) bool {
 	for ; steps > 0 && from != nil && len(p.readersOf(from)) == 1; steps-- {
 		if from = p.a.records[quant.Output(p.readersOf(from)[0].Node, 0)]; from == to {
@@ -98,7 +100,7 @@ func (p *pairing) leadsTo(from, to *record, steps int) bool {
 	return false
 }
 
-// rivalFor returns the best partner that neither name nor [diff.Match] need have proposed.
+// bestAlternative returns the best counterpart by elements, whether or not a name or [diff.Match] proposed it.
 func (p *pairing) rivalFor(b *record) *record {
 	sibling, nearest := p.nearestSibling(b), p.nearest[b]
 	if nearest == nil || distance(nearest, b) > relatedDistance || !p.isFreeFor(nearest, b, 1.25) {
@@ -110,7 +112,7 @@ func (p *pairing) rivalFor(b *record) *record {
 	return nearest
 }
 
-// nearestSibling looks among the nodes of A that read what b's node does: for a twin, or another operator with a like result.
+// nearestSibling searches the nodes of A that read the same input as b's node, for an equivalent node or one with a similar output.
 func (p *pairing) nearestSibling(b *record) (best *record) {
 	inputs := reads(b.node)
 	i := slices.IndexFunc(inputs, func(v model.Value) bool { return !p.b.isFixed(v) })

@@ -12,7 +12,7 @@ import (
 	"onnxtui/model"
 )
 
-// otherReason says how a pair's nodes differ, where no constant does. It is "" if nothing is known.
+// otherReason says how a pair's nodes differ if no constant does, or returns "".
 func (j *job) otherReason(l *link, r region) string {
 	a, b := l.a.node, l.b.node
 	switch {
@@ -25,7 +25,7 @@ func (j *job) otherReason(l *link, r region) string {
 	case !l.isTwin && a.OpType() == b.OpType() && len(r.nodes) == 1:
 		return j.wiringReason(a, b)
 	case len(r.nodes) > 1:
-		return fmt.Sprintf("The error may also come from %s, for which %s has no partner", labels(r.nodes[1:]), j.a.Name)
+		return fmt.Sprintf("The error may also come from %s, for which %s has no counterpart", labels(r.nodes[1:]), j.a.Name)
 	case !l.isTwin:
 		return fmt.Sprintf("In %s, that value comes from %s", j.a.Name, labels(j.nodesInA(l, r)))
 	}

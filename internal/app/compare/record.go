@@ -7,22 +7,22 @@ import (
 	"onnxtui/model"
 )
 
-// A record is one value of a run: an input, a node's result, or a weight that has a partner.
+// A valueRecord is one value of a run: an input, a node's output, or a weight that has a counterpart.
 type record struct {
 	value model.Value
-	node  model.Node // that computed it, if any
+	node  model.Node // the producer, if any
 
 	fingerprint
 	parts []slot // nil for a weight
 
-	// elem is the type of a tensor, and grid the meaning of a quantized one.
+	// elem is a tensor's element type. grid holds the scales and zero points of a quantized tensor.
 	elem model.Elem
 	grid *quant.Grid
 
 	// sample holds some of the real numbers. It is nil unless the value is a tensor of floats, or is quantized.
 	sample []float32
 
-	// precision is the narrowest of all that the value depends on.
+	// precision is the lowest precision of anything that the value depends on.
 	precision precision
 
 	// isFixed is set if the value does not depend on the inputs.
@@ -33,7 +33,7 @@ func (r *record) isComputed() bool { return r.node != model.Node{} }
 
 func (r *record) isConstant() bool { return r.isComputed() && r.node.IsConstant() }
 
-// isBy reports whether one of some operators computed the value.
+// isProducedBy reports whether one of the operators computed the value.
 func (r *record) isBy(opTypes ...string) bool {
 	return r.isComputed() && slices.Contains(opTypes, r.node.OpType())
 }
@@ -49,7 +49,7 @@ func (j *job) load(r *record) content {
 	return c
 }
 
-// loadWeight gives a weight that cannot be read a form that nothing else has.
+// loadWeight gives an unreadable weight a shapeKey that matches nothing.
 func (j *job) loadWeight(r *record) content {
 	if a := quant.Constant(j.ctx, r.value); a != nil {
 		return contentOf(a)

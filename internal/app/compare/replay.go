@@ -12,19 +12,20 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A replay runs B again with A's values in place of their partners, so that no error passes from one pair to the next.
-// Those values become inputs, which any engine can take. B is cut into pieces, so that only a few of them are in memory at once.
+// A replay runs B again with A's values substituted for their counterparts, so that no error propagates from one pair to the next. The
+// substituted values become inputs, which any engine can take. B is cut into segments, so that only a few of those values are in memory at
+// once.
 type replay struct {
 	*job
 
-	// carried holds the values that later pieces read, and lastRead the position of each value's last reader.
+	// carried holds the values that later segments read, and lastRead the position of each value's last consumer.
 	carried  map[model.Value]eval.Value
 	lastRead map[model.Value]int
 
 	done int
 }
 
-// canForce leaves out what decides shapes or a scale, since other values must stay consistent with it.
+// canSubstitute is false for a value that decides shapes or a scale, since other values must stay consistent with that value.
 func (j *job) canForce(l *link) bool {
 	e := j.b.decoder.Encodings[l.B]
 	_, hasFixedScale := quant.Stored(e.Scale)
@@ -32,7 +33,7 @@ func (j *job) canForce(l *link) bool {
 		!j.b.decoder.IsParameter(l.B) && (l.b.grid == nil || hasFixedScale)
 }
 
-// replay sets each link's local error. If a node fails, the links after it keep the error of the first run.
+// replay sets each pair's localError. If a node fails, the later pairs keep the error of the first run.
 func (j *job) replay() error {
 	const mostBytes, mostNodes = 128 << 20, 10_000
 	r := &replay{job: j, carried: map[model.Value]eval.Value{}, lastRead: map[model.Value]int{}}
@@ -82,7 +83,7 @@ func (r *replay) substitute(l *link, a content) *array.Array {
 	return a.parts[0].As(l.b.elem)
 }
 
-// runPiece runs the nodes that come before a position.
+// runSegment runs some consecutive nodes. end is the position after the last of them.
 func (r *replay) runPiece(nodes []model.Node, end int) (goesOn bool, err error) {
 	piece, inputs := r.cut(nodes, end)
 	side := r.b.Side
@@ -125,7 +126,7 @@ func (r *replay) observe(v model.Value, data array.Value) {
 	}
 }
 
-// cut returns a graph of some nodes, and its inputs. A forced value's name goes to an input, and its node writes another.
+// buildSegment returns a graph of some nodes, and its inputs. A substituted value becomes an input, and its producer writes another name.
 func (r *replay) cut(nodes []model.Node, end int) (*onnxpb.GraphProto, map[string]eval.Value) {
 	whole, inputs, defined := raw.Of(r.b.graph), map[string]eval.Value{}, map[model.Value]bool{}
 	g := &onnxpb.GraphProto{Name: whole.Name, SparseInitializer: whole.GetSparseInitializer()}

@@ -15,7 +15,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A run is what one side computed.
+// A sideRun is what one side computed.
 type run struct {
 	Side
 	graph   *model.Graph
@@ -25,7 +25,7 @@ type run struct {
 	records map[model.Value]*record
 	outcome
 
-	// ran holds the nodes that finished, in an order in which they can run.
+	// executed holds the nodes that finished, in topological order.
 	ran []model.Node
 }
 
@@ -43,7 +43,7 @@ func newRun(ctx context.Context, s Side, name string) *run {
 	return &run{Side: s, graph: g, decoder: quant.NewDecoder(ctx, g), records: map[model.Value]*record{}}
 }
 
-// execute returns a node that fails apart from other errors. An engine may name that node while it loads the model.
+// execute reports a failed node in the outcome, and not as an error. An engine may already name that node while it loads the model.
 func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.Step) error) (o outcome, _ error) {
 	session, err := s.Engine.Load(j.ctx, s.Model)
 	if err == nil {
@@ -110,7 +110,7 @@ func (j *job) keepResults(r *run, step eval.Step, own precision) {
 	})
 }
 
-// eachResult visits the results of a step as those of a node, once the decoder knows the scales among them.
+// eachResult visits the outputs of a step as outputs of n. The decoder first sees them all, since some may be scales.
 func (r *run) eachResult(n model.Node, step eval.Step, visit func(model.Value, array.Value)) {
 	for _, pass := range []func(model.Value, array.Value){r.decoder.Note, visit} {
 		for slot, data := range step.Outputs {
@@ -156,10 +156,10 @@ func (r *run) resultsOf(n model.Node) (results []*record) {
 	return results
 }
 
-// reads returns the values that a node and its subgraphs take from the node's graph.
+// allInputs returns the values that a node and its subgraphs read from the node's graph.
 func reads(n model.Node) []model.Value { return inputsAndCaptures(n, func(int) bool { return true }) }
 
-// operands returns those of [reads] whose elements count.
+// dataInputs returns the values of [allInputs] whose elements the node uses.
 func operands(n model.Node) []model.Value {
 	return inputsAndCaptures(n, func(slot int) bool { return !op.IgnoresElements(n, slot) })
 }

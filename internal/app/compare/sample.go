@@ -11,9 +11,9 @@ import (
 
 const sampleSize = 128
 
-// sampleOf takes the same positions from all arrays of one length. Masks and what is not finite count as zeros.
+// sampleOf takes the same positions from all arrays of one length. Masked and non-finite elements count as zeros.
 func sampleOf(a *array.Array) []float32 {
-	const goldenRatio = 0.6180339887498949 // its multiples fall in step with no axis
+	const goldenRatio = 0.6180339887498949 // its multiples align with no axis
 	if n := a.Len(); n > sampleSize {
 		positions := make([]int, sampleSize)
 		for i := range positions {
@@ -40,7 +40,7 @@ const (
 	noDistance      = 9    // they cannot be measured
 )
 
-// areAlike reports whether two values are real tensors of one shape.
+// areComparable reports whether two values are real tensors of one shape.
 func areAlike(a, b *record) bool { return a.sample != nil && b.sample != nil && a.form == b.form }
 
 // distance returns |a-b| over the larger of |a| and |b|.
@@ -59,17 +59,17 @@ func distance(a, b *record) float64 {
 	return math.Sqrt(dd / max(aa, bb))
 }
 
-// isDistinctive reports whether a value has enough different numbers to be known by them.
+// isDistinctive reports whether a value has different elements, so that its elements can identify it.
 func (r *record) isDistinctive() bool {
 	return len(r.sample) > 1 && slices.ContainsFunc(r.sample, func(v float32) bool { return v != r.sample[0] })
 }
 
 // A fingerprint is equal for a value and its copies.
 type fingerprint struct {
-	// form is as in [content]. Only values of one form can be measured.
+	// shapeKey is as in [flatValue]. Only values with the same shapeKey can be measured.
 	form string
 
-	// projection is a number that is nearly equal for values that are.
+	// projection is a linear hash of the sample: nearly equal values have nearly equal projections.
 	projection float64
 }
 
@@ -80,7 +80,7 @@ func projectionOf(sample []float32) (sum float64) {
 	return sum
 }
 
-// A shelf holds A's values of one form, so that the few that might be near another value can be found without trying all.
+// A candidateIndex holds A's values of one shapeKey, and finds the few that may be near another value without trying all.
 type shelf struct{ inOrder, projected []*record }
 
 func byProjection(a, b *record) int { return cmp.Compare(a.projection, b.projection) }
@@ -89,7 +89,7 @@ func newShelf(records []*record) shelf {
 	return shelf{records, slices.SortedStableFunc(slices.Values(records), byProjection)}
 }
 
-// near returns the values at about the same share of the way through the model, the nearest first, and those that project alike.
+// near returns the values at about the same relative position in the model, the nearest first, and those with a similar projection.
 func (s shelf) near(b *record, share float64) (candidates []*record) {
 	const reach = 32
 	middle := int(share * float64(len(s.inOrder)))
@@ -105,7 +105,7 @@ func (s shelf) near(b *record, share float64) (candidates []*record) {
 	return append(candidates, s.projected[max(at-reach/2, 0):min(at+reach/2, len(s.projected))]...)
 }
 
-// byForm returns the distinctive results of a run's nodes, in order.
+// byShapeKey returns the distinctive outputs of a run's nodes, in order.
 func (r *run) byForm() map[string][]*record {
 	lists := map[string][]*record{}
 	for _, n := range r.ran {

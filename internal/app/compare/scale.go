@@ -8,16 +8,17 @@ import (
 	"onnxtui/model"
 )
 
-// highestMask lies just above -10,000, the mildest number that models use to mask a score.
+// highestMask is just above -10,000, the fill value closest to zero that models use to mask a score.
 const highestMask = -9000
 
-// A scale is the size of an array's finite elements, apart from its mask.
+// A magnitude is the typical size of an array's finite elements, without the masked elements.
 type scale struct {
 	mean float64 // of |a|, without outliers
 	mask float64 // the highest masked element, or -Inf
 }
 
-// scaleOf takes very negative elements for a mask if they are all about equal, or beyond any real score, and dwarf the rest.
+// magnitudeOf treats very negative elements as a mask if they are far larger than the rest, and either all about equal or beyond any real
+// score.
 func scaleOf(ctx context.Context, a *array.Array) scale {
 	const gap, beyondScores = 100, -1e30
 	var rest, low struct{ sum, count, largest float64 }
@@ -44,7 +45,8 @@ func scaleOf(ctx context.Context, a *array.Array) scale {
 	return scale{sizes.mean(), math.Inf(-1)}
 }
 
-// octaves sums magnitudes by their binary exponent. The first holds the zeros, and the first and last also all beyond them.
+// An exponentHistogram sums magnitudes by their binary exponent. The first bin holds the zeros, and the first and last bins also hold
+// everything beyond them.
 type octaves [2 * middleOctave]struct{ sum, count float64 }
 
 const middleOctave = 64 // holds 1
@@ -55,7 +57,7 @@ func (o *octaves) add(size float64) {
 	o[i].sum, o[i].count = o[i].sum+size, o[i].count+1
 }
 
-// mean leaves out huge numbers that a wide gap parts from the others, such as masks of several sizes. They would hide any difference.
+// mean omits huge numbers that a wide gap separates from the others, such as masks of several sizes. They would hide any difference.
 func (o *octaves) mean() float64 {
 	const gap, firstHuge, leastShare = 6, middleOctave + 13, 1.0 / 64 // 2^13 is a little less than the mildest mask
 	var all, sum, count float64
@@ -75,7 +77,7 @@ func (o *octaves) mean() float64 {
 	return min(sum/max(count, 1), math.MaxFloat64)
 }
 
-// eachBlock visits arrays of real numbers and of one length, a part at a time. It ends early if the context does.
+// eachBlock visits real arrays of equal length, one block at a time. It stops early if the context is canceled.
 func eachBlock(ctx context.Context, visit func(blocks ...[]float64), arrays ...*array.Array) {
 	const blockSize = 1 << 12
 	n, buffers, blocks := arrays[0].Len(), make([]*array.Array, len(arrays)), make([][]float64, len(arrays))

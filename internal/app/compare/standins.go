@@ -6,7 +6,7 @@ import (
 	"onnxtui/internal/base/quant"
 )
 
-// This file pairs what quantizers, converters and optimizers put in the place of a value.
+// This file pairs the values that quantizers, converters and optimizers substitute for a value of the original model.
 
 // originalOf returns the value of A that a quantized, dequantized or cast value stands for.
 func (p *pairing) originalOf(b *record) *record {
@@ -24,7 +24,8 @@ func (p *pairing) originalOf(b *record) *record {
 	return p.pastActivation(l.a, b)
 }
 
-// pastActivation returns the result of the Relu or Clip that reads a, if b's quantization takes that node's place, and else a.
+// skipFoldedActivation returns the output of the Relu or Clip that reads a, if b's quantization has replaced that node. Otherwise it
+// returns a.
 func (p *pairing) pastActivation(a, b *record) *record {
 	if a == nil || b.grid == nil || len(p.readersOf(a)) != 1 {
 		return a
@@ -57,7 +58,7 @@ func (p *pairing) weightFor(b *record) *record {
 	return p.a.records[v.value]
 }
 
-// normalizationOf returns the result of the BatchNormalization that alone reads a value, or nil.
+// batchNormAfter returns the output of the BatchNormalization that is a value's only consumer, or nil.
 func (p *pairing) normalizationOf(own *run, r *record) *record {
 	if uses := p.readersOf(r); len(uses) == 1 && uses[0].Node.OpType() == "BatchNormalization" && !r.value.IsOutput() {
 		return own.records[quant.Output(uses[0].Node, 0)]
@@ -65,7 +66,7 @@ func (p *pairing) normalizationOf(own *run, r *record) *record {
 	return nil
 }
 
-// acrossFolding corrects the partner of a layer into whose weights only one model has folded a BatchNormalization.
+// adjustForFoldedBatchNorm corrects the counterpart of a layer if only one model has folded a BatchNormalization into the layer's weights.
 func (p *pairing) acrossFolding(a, b *record) *record {
 	if a == nil || !p.isTwin(a, b) || !b.isBy("Conv", "ConvTranspose", "Gemm") || p.follows(a, b) {
 		return a

@@ -21,7 +21,7 @@ type store struct {
 	err error
 }
 
-// A slot is one array in a store.
+// A storedArray is one array in a store.
 type slot struct {
 	kept   *array.Array // nil if it is in the file
 	elem   model.Elem
@@ -29,7 +29,7 @@ type slot struct {
 	offset int64
 }
 
-// ioBlock is how many bytes are moved between two looks at the context.
+// ioBlock is the number of bytes that are read or written between two checks of the context.
 const ioBlock = 8 << 20
 
 // put copies an array.
@@ -87,5 +87,5 @@ func (s *store) close() {
 	}
 }
 
-// memoryOf returns the bytes in which an array of numbers is held.
+// rawBytes returns the memory of an array of numbers.
 func memoryOf(a *array.Array) []byte { return a.Retyped(array.StoredAs(a.Elem)).Raw() }

@@ -37,16 +37,16 @@ func (t Tolerance) String() string {
 	return fmt.Sprintf("%s, atol %s × mean |a|", text, display.Float(t.Rtol))
 }
 
-// A precision is the relative error that a whole model may gather by rounding to a type. The zero value is that of exact types.
+// A precision is the relative error that a whole model may accumulate by rounding to a type. Exact types have the zero value.
 type precision struct {
 	rtol float64
 	name string
 
-	// mostAdded is the error beyond which one node's quantization counts as broken. It is 0 for a float type.
+	// maxNodeError is the error beyond which one node's quantization counts as broken. It is 0 for a float type.
 	mostAdded float64
 }
 
-// or returns the narrower.
+// lower returns the lower of two precisions.
 func (p precision) or(other precision) precision {
 	if other.rtol > p.rtol {
 		return other
@@ -54,7 +54,7 @@ func (p precision) or(other precision) precision {
 	return p
 }
 
-// singleRtol is the default for float32. A difference below it is never taken for a fault.
+// float32Rtol is the default for float32. A smaller difference is never treated as a fault.
 const singleRtol = 1e-4
 
 func precisionOf(elem model.Elem) precision {
@@ -84,7 +84,7 @@ func quantizedPrecision(bits int) precision {
 	return precision{0.5, name, 0.7}
 }
 
-// precisionOfStep counts quantization only if asked to, since it is exact between two models that quantize alike.
+// precisionOfStep counts quantization only if asked to, since two models that quantize identically agree exactly.
 func precisionOfStep(step eval.Step, countsQuantization bool) (p precision) {
 	bits := 0
 	for _, v := range step.Outputs {
@@ -118,7 +118,7 @@ func quantizedBits(n model.Node, step eval.Step) int {
 	return 0
 }
 
-// toleranceFor holds integers to equality, unless a tolerance is given.
+// toleranceFor returns the tolerance for a pair. Integers must be equal, unless a tolerance is given.
 func (j *job) toleranceFor(a, b *record) Tolerance {
 	p := a.precision.or(b.precision)
 	if !a.hasFractions() && !b.hasFractions() {
@@ -132,8 +132,8 @@ func (j *job) toleranceFor(a, b *record) Tolerance {
 	return Tolerance{p.rtol, j.Atol, p.name}
 }
 
-// doubtQuantization measures the outputs again as float32 if a node adds more error than quantization explains.
-// A wrong scale often changes the outputs no more than the noise that the default tolerance allows for.
+// recheckQuantization measures the outputs again at float32's tolerance if a node adds more error than quantization explains. A wrong
+// scale often changes the outputs no more than the noise that the default tolerance allows.
 func (j *job) doubtQuantization() error {
 	isAllowedFor := func(o *output) bool { return o.returned.Agree && o.a.precision.or(o.b.precision).mostAdded > 0 }
 	if j.Rtol != nil || j.Atol != nil || !slices.ContainsFunc(j.outputs, isAllowedFor) {

@@ -5,7 +5,7 @@ import (
 	"onnxtui/model"
 )
 
-// isTwin reports whether two values come from one operator, with inputs that are paired.
+// isEquivalent reports whether two values come from the same operator, with inputs that are paired.
 func (p *pairing) isTwin(a, b *record) bool {
 	return b.isComputed() && a.isBy(b.node.OpType()) && p.readsAlike(a, b)
 }
@@ -13,7 +13,7 @@ func (p *pairing) isTwin(a, b *record) bool {
 func (p *pairing) readsAlike(a, b *record) bool {
 	for slot := range max(a.node.NumInputs(), b.node.NumInputs()) {
 		x, y := p.inputLike(a.node, b.node, slot), quant.Input(b.node, slot)
-		// Exporters compute a shape or an index in many ways, and the result's form shows whether it was the same.
+		// Exporters compute a shape or an index in many ways, and the output's shape shows whether the result was the same.
 		isSize := slot > 0 && areAlike(a, b) && (p.a.isInteger(x) || p.b.isInteger(y))
 		if !p.corresponds(x, y) && (!p.a.isFixed(x) || !p.b.isFixed(y)) && (!isSize || p.isEdit) {
 			return false
@@ -24,7 +24,7 @@ func (p *pairing) readsAlike(a, b *record) bool {
 	return slotA == slotB
 }
 
-// inputLike returns the input of A's node that has the role of one of B's. Exporters write sums and products in either order.
+// correspondingInput returns the input of A's node that has the role of one of B's. Exporters write sums and products in either order.
 func (j *job) inputLike(a, b model.Node, slot int) model.Value {
 	matches := func(slotA, slotB int) bool { return j.corresponds(quant.Input(a, slotA), quant.Input(b, slotB)) }
 	commutes := (b.OpType() == "Add" || b.OpType() == "Mul") && slot < 2
@@ -34,7 +34,7 @@ func (j *job) inputLike(a, b model.Node, slot int) model.Value {
 	return quant.Input(a, slot)
 }
 
-// corresponds reports whether a value of A is the partner of one of B, or a copy of that partner.
+// corresponds reports whether a value of A is the counterpart of a value of B, or a copy of that counterpart.
 func (j *job) corresponds(a, b model.Value) bool {
 	l, candidate := j.links[b], j.a.records[a]
 	return l != nil && (l.A == a || candidate != nil && candidate.isDistinctive() && distance(candidate, l.a) == 0)
@@ -42,5 +42,5 @@ func (j *job) corresponds(a, b model.Value) bool {
 
 func (r *run) isInteger(v model.Value) bool { return r.records[v] != nil && r.records[v].sample == nil }
 
-// isFixed also holds for an omitted input.
+// isInputIndependent is also true for an omitted input.
 func (r *run) isFixed(v model.Value) bool { return r.records[v] == nil || r.records[v].isFixed }

@@ -11,14 +11,14 @@ import (
 	"onnxtui/model"
 )
 
-// Weights finds the float weight of a reference that a quantized one was made from.
+// Weights finds the reference model's float weight from which a quantized weight was made.
 type Weights struct {
 	byName  map[string]model.Value
 	byShape map[string][]model.Value
 	samples map[view]weight
 }
 
-// A view is a weight as it is stored, or with its last two axes swapped, as some quantized operators take it.
+// A weightView is a weight as it is stored, or with its last two axes swapped, as some quantized operators take it.
 type view struct {
 	value        model.Value
 	isTransposed bool
@@ -53,7 +53,7 @@ type WeightMatch struct {
 	Factor float64
 }
 
-// Match finds the weight that some real numbers stand for, by the name that they have or else by their direction.
+// Match finds the reference's weight for a dequantized weight, by name or else by cosine similarity.
 func (w *Weights) Match(ctx context.Context, name string, numbers *array.Array) (WeightMatch, bool) {
 	found, isFound := w.find(ctx, name, numbers)
 	if !isFound {

@@ -22,7 +22,7 @@ const inputName, outputName = "image", "probabilities"
 // Training is a run that takes the model from random weights to a held-out accuracy above 90%, with AdamW's defaults.
 var Training = trainer.Options{Steps: 300, Batch: 32, Holdout: 0.1}
 
-// FirstSample is the number of the held-out image that is run first: a heart, which the random weights take for something else.
+// FirstSample is the number of the held-out image that is run first: a heart, which the random weights misclassify.
 const FirstSample = 4
 
 // Named returns the model of a variant.

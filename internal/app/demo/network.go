@@ -21,14 +21,14 @@ type network struct {
 	*model.Builder
 	elem model.Elem
 
-	// sharpness scales the queries and the keys of the last attention.
+	// attentionGain scales the queries and the keys of the last attention.
 	sharpness float64
 
 	random *rand.Rand
 	used   map[string]int
 }
 
-// A module names its nodes and weights as PyTorch's exporter would, and like that, leaves some for `graph simplify` to remove.
+// A module names its nodes and weights as PyTorch's exporter does, and like that exporter, leaves nodes for `graph simplify` to remove.
 type module struct {
 	*network
 	path, dotted string
@@ -129,7 +129,8 @@ func (m module) attention(x string, sharpness float64) string {
 	split := m.op("Concat", []string{batch, m.ints(tokens, heads, width/heads)}, model.IntAttr("axis", 0))
 	part := func(name string, gain float64, order ...int64) string {
 		p := m.in(name)
-		return p.op("Transpose", []string{p.op("Reshape", []string{p.project(x, width, width, gain), split})}, model.IntsAttr("perm", order...))
+		byHead := p.op("Reshape", []string{p.project(x, width, width, gain), split})
+		return p.op("Transpose", []string{byHead}, model.IntsAttr("perm", order...))
 	}
 	query, key, value := part("query", sharpness, 0, 2, 1, 3), part("key", sharpness, 0, 2, 3, 1), part("value", 1, 0, 2, 1, 3)
 	scores := m.op("Div", []string{m.op("MatMul", []string{query, key}), m.op("Sqrt", []string{m.number(width / heads)})})

@@ -35,7 +35,7 @@ var shapes = []shape{
 	}},
 }
 
-// Data draws the task's images, which are the same every time: one shape each, of any colour, size and tilt, on a grainy ground.
+// Data draws the task's images, which are the same every time: one shape each, of random colour, size and tilt, on a noisy background.
 func Data() *trainer.Data {
 	const pixels = channels * imageSize * imageSize
 	random, images, classes := rand.New(rand.NewPCG(3, 4)), make([]float32, samples*pixels), make([]int64, samples)

@@ -17,25 +17,24 @@ import (
 	"onnxtui/model"
 )
 
-// A Document is a value: its methods return the next one, so work on it can
-// run in the background, and a failure leaves nothing behind.
+// A Document is immutable: its methods return a new Document. So work can run in the background, and a failure changes nothing.
 type Document struct {
 	path     string
-	stamp    string       // of the file, when it held saved
+	stamp    string       // the file's size and modification time at the last load or save
 	format   codec.Format // if the extension does not tell it
 	original *model.Model
 	steps    []Step
 	applied  int          // how many of the steps are not undone
-	saved    *model.Model // what path holds
-	made     bool         // so that it needs saving even without edits
+	saved    *model.Model // the model in the file at path
+	made     bool         // the model needs saving even without edits
 }
 
-// A Step is what one undo takes back: usually one command.
+// A Step is the unit of undo: usually one command.
 type Step struct {
 	Lines   []command.Line
 	Summary string
 
-	// Exact does what Lines did, whatever files and rules have changed since.
+	// Exact has the same effect as Lines had, even if files and checker rules have changed since.
 	Exact []command.Line
 
 	model *model.Model
@@ -51,7 +50,7 @@ func Open(ctx context.Context, path string, options codec.LoadOptions) (Document
 // New returns a document that has no file yet.
 func New(m *model.Model) Document { return Document{original: m, saved: m} }
 
-// Made is like [New] for a model that is worth keeping.
+// Made is like [New], but the document counts as unsaved even without edits.
 func Made(m *model.Model) Document { return Document{original: m, saved: m, made: true} }
 
 // Path returns where the model was opened or last saved, or "".
@@ -68,7 +67,7 @@ func (d Document) Model() *model.Model {
 // Saved returns the model as it was opened or last saved.
 func (d Document) Saved() *model.Model { return d.saved }
 
-// Writable returns an error if no file can be made beside the document's.
+// Writable returns an error if no file can be created in the document's folder.
 func (d Document) Writable() error {
 	f, err := os.CreateTemp(filepath.Dir(d.path), ".onnxtui-*.tmp")
 	if err != nil {
@@ -83,8 +82,7 @@ func (d Document) Dirty() bool { return d.Model() != d.saved || d.made && d.path
 // History returns the steps that led to the model, oldest first.
 func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }
 
-// Unsaved returns the end of the history that follows the saved model. It is empty
-// if the history does not lead through that.
+// Unsaved returns the steps after the saved model. It is empty if the history does not include the saved model.
 func (d Document) Unsaved() []Step {
 	if base := d.savedAt(); base >= 0 && base <= d.applied {
 		return d.History()[base:]
@@ -95,7 +93,7 @@ func (d Document) Unsaved() []Step {
 // Steps is like [Document.History], followed by the steps that are undone.
 func (d Document) Steps() []Step { return slices.Clone(d.steps) }
 
-// At returns the document with so many of its steps applied.
+// At returns the document with the given number of steps applied.
 func (d Document) At(applied int) Document {
 	d.applied = min(max(applied, 0), len(d.steps))
 	return d
@@ -128,11 +126,11 @@ func (d Document) ScriptWith(change func(command.Line) command.Line) string {
 	return script.String()
 }
 
-// Apply runs commands as one step. If any is refused, or the context ends, none has an effect.
-// Progress, which may be nil, is told how many are done, or how far the only one has come.
+// Apply runs commands as one step. If a command fails or the context is canceled, no command has an effect. progress, which may be nil,
+// receives the number of finished commands, or the progress of a single command.
 func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...command.Line) (Document, command.Result, error) {
 	if codec.Salvaged(d.Model()) {
-		return d, command.Result{}, errors.New("this is part of a truncated file, and is read-only; download or copy the file again")
+		return d, command.Result{}, errors.New("the model was recovered from a truncated file, and is read-only; download or copy the file again")
 	}
 	from, lines := d.Model(), slices.Clone(lines)
 	watched := slices.Clone(lines)
@@ -170,7 +168,7 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 	return d, total, nil
 }
 
-// Described returns the document with another summary for the last step that is applied, which there must be.
+// Described returns the document with a new summary for the last applied step, which must exist.
 func (d Document) Described(summary string) Document {
 	d.steps = slices.Clone(d.steps)
 	d.steps[d.applied-1].Summary = summary
@@ -195,8 +193,8 @@ func (d Document) Redo() (Document, Step, bool) {
 	return d, d.steps[d.applied-1], true
 }
 
-// Save writes the model to path, which becomes the document's unless it is another
-// file and may have lost something. The history stays.
+// Save writes the model to path, and keeps the history. path becomes the document's path, unless the save is a lossy export to another
+// file.
 func (d Document) Save(ctx context.Context, path string, options codec.SaveOptions) (Document, codec.Report, error) {
 	report, err := options.Save(ctx, d.Model(), path)
 	if err == nil && (!options.AllowLoss || path == d.path) {
@@ -208,8 +206,8 @@ func (d Document) Save(ctx context.Context, path string, options codec.SaveOptio
 	return d, report, err
 }
 
-// Reload opens the file again and replays some steps on it. It describes each
-// step that no longer applies, and goes on without it. Progress is told how many steps are done.
+// Reload opens the file again and replays steps on it. Steps that no longer apply are skipped and described. progress receives the number
+// of finished steps.
 func (d Document) Reload(ctx context.Context, steps []Step, progress codec.Progress) (next Document, skipped []string, err error) {
 	if next, err = Open(ctx, d.path, codec.LoadOptions{Format: d.format}); err != nil {
 		return d, nil, err

@@ -17,22 +17,26 @@ import (
 	"onnxtui/model"
 )
 
-// journalFormat is the version of what a journal's folder holds.
+// journalFormat is the version of the format of a journal's folder.
 const journalFormat = 1
 
-// The files in a journal's folder, beside the copies of what commands have read.
+// The files in a journal's folder. The folder also holds copies of the files that commands have read.
 const recordName, lockName = "journal.json", "lock"
 
 // modelName is the file in the folder of a copied model.
 const modelName = "copied-model.onnx"
 
-// A record is the steps since the last save. Commands are written as in a script.
+// A journalRecord holds the steps since the last save. Commands are written as in a script.
 type record struct {
 	Format  int            `json:"format"`
 	Path    string         `json:"path"`
 	Stamp   string         `json:"stamp"`
 	Steps   []recordedStep `json:"steps"`
 	Applied int            `json:"applied"` // the rest are undone
+}
+
+func (r record) isValid() bool {
+	return r.Format == journalFormat && r.Applied >= 0 && r.Applied <= len(r.Steps)
 }
 
 type recordedStep struct {
@@ -47,9 +51,8 @@ type recordedLine struct {
 	Model   string `json:"model,omitzero"`   // the name of a folder with the copy of a model and its data
 }
 
-// A Journal keeps unsaved edits where they outlive the program. Each running copy
-// has a folder of its own, which it holds a lock on. The zero Journal is ready,
-// and is not safe for concurrent use.
+// A Journal stores unsaved edits on disk, for recovery after a crash. Each process has its own folder, and holds a lock on it. The zero
+// Journal is ready to use. A Journal is not safe for concurrent use.
 type Journal struct {
 	folder string
 	lock   *flock.Flock
@@ -65,7 +68,7 @@ func stampOf(path string) string {
 	return fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano())
 }
 
-// journalsOf returns the folder that holds all journals, and how those of a model start.
+// journalLocation returns the folder that holds all journals, and the name prefix of the journals of one model.
 func journalsOf(path string) (folder, prefix string, err error) {
 	state := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(state) {
@@ -83,7 +86,7 @@ func journalsOf(path string) (folder, prefix string, err error) {
 	return filepath.Join(state, "onnxtui", "recovery"), fmt.Sprintf("%x-", sum[:12]), err
 }
 
-// claim locks a journal's folder, and fails if a running program has it.
+// lockJournal locks a journal's folder. It fails if another process holds the lock.
 func claim(folder string) (*Journal, error) {
 	lock := flock.New(filepath.Join(folder, lockName))
 	if locked, err := lock.TryLock(); !locked {
@@ -92,10 +95,10 @@ func claim(folder string) (*Journal, error) {
 	return &Journal{folder, lock, map[*byte]string{}, map[*model.Model]string{}}, nil
 }
 
-// ErrBeforeSave is the error for a model that the saved file and commands cannot give back.
+// ErrBeforeSave is the error for a model that cannot be rebuilt from the saved file and commands, because undo went past the save.
 var ErrBeforeSave = errors.New("this goes back past the last save")
 
-// Keep makes the journal hold what d has that its file has not.
+// Keep writes d's unsaved steps to the journal.
 func (j *Journal) Keep(d Document) error {
 	base := d.savedAt()
 	switch {
@@ -126,7 +129,8 @@ func (j *Journal) Keep(d Document) error {
 	return err
 }
 
-// dropUnusedCopies keeps a training run that replaces its step at each pause from filling the disk and the memory.
+// dropUnusedCopies removes the file copies that no step uses. A training run replaces its step at each pause, and would otherwise fill the
+// disk and the memory.
 func (j *Journal) dropUnusedCopies(steps []Step) {
 	used, names := map[*byte]string{}, map[string]bool{}
 	for _, step := range steps {
@@ -139,7 +143,7 @@ func (j *Journal) dropUnusedCopies(steps []Step) {
 	}
 	for _, name := range j.copies {
 		if !names[name] {
-			os.Remove(filepath.Join(j.folder, name)) // one that stays goes with the folder
+			os.Remove(filepath.Join(j.folder, name)) // on failure, the copy is removed later with the folder
 		}
 	}
 	j.copies = used
@@ -201,7 +205,7 @@ func (j *Journal) copyModel(m *model.Model) (string, error) {
 	return filepath.Base(folder), nil
 }
 
-// write replaces a file whole or not at all.
+// write replaces a file atomically.
 func (j *Journal) write(name string, data []byte) error {
 	f, err := os.CreateTemp(j.folder, "new")
 	if err != nil {
@@ -215,19 +219,19 @@ func (j *Journal) write(name string, data []byte) error {
 	return os.Rename(f.Name(), filepath.Join(j.folder, name))
 }
 
-// Discard removes the journal, which can be used again.
+// Discard removes the journal's folder. The Journal can be used again.
 func (j *Journal) Discard() error {
 	if j.lock == nil {
 		return nil
 	}
-	// The record goes while it is locked, and the lock once it is closed, as Windows demands.
+	// Remove the record while the lock is held, and the lock file after it is closed, as Windows requires.
 	folder := j.folder
 	_ = os.Remove(filepath.Join(folder, recordName))
 	j.Leave()
 	return os.RemoveAll(folder)
 }
 
-// Leave lets go of the journal, and leaves it for a later run to find.
+// Leave releases the lock, and leaves the journal for a later process to recover.
 func (j *Journal) Leave() {
 	if j.lock != nil {
 		_ = j.lock.Close()

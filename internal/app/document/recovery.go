@@ -15,14 +15,13 @@ import (
 	"onnxtui/model"
 )
 
-// A Recovery is the journal of a run that ended with unsaved edits. It is locked
-// until it is discarded or left.
+// A Recovery is the journal of a process that ended with unsaved edits. It stays locked until Discard or Leave is called.
 type Recovery struct {
 	*Journal
 	Time      time.Time
 	Summaries []string
 
-	// Changed is set if the file is no longer what the edits were made to.
+	// Changed is set if the file has changed since the edits were made.
 	Changed bool
 
 	record record
@@ -32,8 +31,8 @@ type Recovery struct {
 	loaded   map[string]*model.Model // by the name of its folder
 }
 
-// FindRecoveries returns what other runs have left for d's file, the newest first.
-// It passes over journals of a later format, and leaves them as they are.
+// FindRecoveries returns the journals that other processes left for d's file, the newest first. It skips journals of a later format, and
+// does not change them.
 func FindRecoveries(d Document) (found []Recovery) {
 	all, prefix, err := journalsOf(d.path)
 	if d.path == "" || err != nil {
@@ -51,7 +50,7 @@ func FindRecoveries(d Document) (found []Recovery) {
 			continue
 		}
 		data, err := os.ReadFile(path)
-		if err != nil || json.Unmarshal(data, &r.record) != nil || r.record.Format != journalFormat || r.record.Applied < 0 || r.record.Applied > len(r.record.Steps) {
+		if err != nil || json.Unmarshal(data, &r.record) != nil || !r.record.isValid() {
 			r.Leave()
 			continue
 		}
@@ -65,8 +64,7 @@ func FindRecoveries(d Document) (found []Recovery) {
 	return found
 }
 
-// Replay applies the edits to d, which must be as it was opened. It describes each
-// step that no longer applies, and goes on without it.
+// Replay applies the edits to d, which must be freshly opened. Steps that no longer apply are skipped and described.
 func (r Recovery) Replay(ctx context.Context, d Document, progress codec.Progress) (next Document, skipped []string, err error) {
 	var steps []Step
 	r.commands, r.loaded = command.Edits(), map[string]*model.Model{}
@@ -95,7 +93,7 @@ func (r Recovery) parse(recorded []recordedLine) (lines []command.Line, err erro
 	for _, line := range recorded {
 		l, err := r.commands.Parse(line.Command)
 		if err == nil && l.Command.Name == "meta set" && l.Args[1] == "" && line.Content == "" && strings.Contains(line.Command, "file=") {
-			// A release without that option wrote it, so it is the value itself.
+			// A release without the file= option wrote this line, so "file=…" is the metadata value itself.
 			if literal, err := r.commands.Parse(line.Command + " file="); err == nil && literal.Args[1] != "" {
 				l = literal
 			}

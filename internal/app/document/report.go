@@ -10,7 +10,7 @@ import (
 	"onnxtui/model"
 )
 
-// report describes as one step the commands that ran one after another and gave m, each with its result.
+// mergeResults combines the results of consecutive commands, which produced m, into the result of one step.
 func report(m *model.Model, lines []command.Line, results []command.Result) command.Result {
 	const mostSummaries = 4
 	total := command.Result{Model: m}
@@ -36,7 +36,7 @@ func report(m *model.Model, lines []command.Line, results []command.Result) comm
 	return total
 }
 
-// supersededIn reports whether a later command's summary restates l's: that of `dim set` gives the input's whole shape.
+// isSuperseded reports whether a later command's summary replaces l's. The summary of `dim set` gives the input's whole shape.
 func supersededIn(l command.Line, later []command.Line) bool {
 	return l.Command.Name == "dim set" &&
 		slices.ContainsFunc(later, func(next command.Line) bool { return next.Command.Name == l.Command.Name && next.Args[0] == l.Args[0] })

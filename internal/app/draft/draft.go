@@ -1,8 +1,8 @@
-// Package draft lets a long script change a large model at the cost of what each command touches.
+// Package draft lets a long script edit a large model in time proportional to what each command touches.
 //
-// Making a snapshot takes time in proportion to the model. A [Draft] is a mutable copy of the model's lists instead. Each command
-// runs unchanged on an [Excerpt], a small model of what it can reach, and the difference is merged back. Where the excerpt may have
-// misled the command, the merge is refused, and the caller runs the command on the whole model.
+// Making a snapshot takes time in proportion to the model. A [Draft] is a mutable copy of the model's lists instead. Each command runs
+// unchanged on an [Excerpt], a small model of what the command touches, and the difference is merged back. If the command might behave
+// differently on the whole model, the merge fails, and the caller runs the command on the whole model.
 package draft
 
 import (
@@ -17,9 +17,9 @@ import (
 // A Draft is a model that is being edited. It is not safe for concurrent use.
 type Draft struct {
 	snapshot *model.Model // the latest that was made
-	isAhead  bool         // of the snapshot
+	isAhead  bool         // changed since the snapshot
 
-	// tree has the data of the tensors, and all fields but the lists and the functions.
+	// tree holds the tensor data, and all fields except the lists and the functions.
 	tree *raw.Tree
 
 	nodes                      *list[*onnxpb.NodeProto]
@@ -28,13 +28,13 @@ type Draft struct {
 	metadata                   *list[*onnxpb.StringStringEntryProto]
 
 	inFunctions map[string]bool // the names that the functions use
-	takenUpTo   map[string]int  // for a name, a suffix up to which none is free
+	takenUpTo   map[string]int  // by name: all suffixes up to this number are taken
 
 	types typeCache
 }
 
-// Open returns nil for a model in which an edit may reach further than its names tell: one that is set up for training, is
-// not sorted, or has sparse weights or quantization annotations.
+// Open returns nil for a model in which an edit can affect more than the names that it mentions: a model that is set up for training, is
+// not in topological order, or has sparse initializers or quantization annotations.
 func Open(m *model.Model) *Draft {
 	root := raw.Of(m).Root
 	g := root.GetGraph()
@@ -66,7 +66,7 @@ func Open(m *model.Model) *Draft {
 	return d
 }
 
-// Model returns a snapshot of the draft. It is the model that was opened if nothing has changed.
+// Model returns a snapshot of the draft. If nothing has changed, the snapshot is the model that was opened.
 func (d *Draft) Model() *model.Model {
 	if d.isAhead {
 		root, g := raw.Shallow(d.tree.Root), raw.Shallow(d.tree.Root.GetGraph())
@@ -83,7 +83,7 @@ func (d *Draft) isTaken(name string) bool {
 		d.inputs.mentions(name) || d.outputs.mentions(name) || d.valueInfo.mentions(name)
 }
 
-// Fresh returns the name that a new [model.Namer] of the whole model would.
+// Fresh returns the same unused name as a new [model.Namer] of the whole model would.
 func (d *Draft) Fresh(want string) string {
 	name := want
 	for suffix := d.takenUpTo[want] + 1; d.isTaken(name); suffix++ {

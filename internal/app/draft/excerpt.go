@@ -9,8 +9,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// An Excerpt is what one command can reach of a draft. Include that, edit [Excerpt.Model], and merge the result before the draft
-// changes in any other way.
+// An Excerpt is the part of a draft that one command touches. Call the Include methods, edit [Excerpt.Model], and merge the result before
+// the draft changes in any other way.
 type Excerpt struct {
 	draft *Draft
 	model *model.Model
@@ -21,7 +21,7 @@ type Excerpt struct {
 	metadata                   *part[*onnxpb.StringStringEntryProto]
 }
 
-// A valuePart is a part whose items name values.
+// A valueSublist is a sublist whose items name values.
 type valuePart interface {
 	takeDefiners(name string)
 	countDefinitions(counts map[string]int)
@@ -33,7 +33,7 @@ func (e *Excerpt) valueParts() []valuePart {
 	return []valuePart{e.nodes, e.weights, e.inputs, e.outputs, e.valueInfo}
 }
 
-// Excerpt returns one that includes nothing yet.
+// Excerpt returns an empty excerpt.
 func (d *Draft) Excerpt() *Excerpt {
 	return &Excerpt{
 		draft: d, nodes: newPart(d.nodes), weights: newPart(d.weights), metadata: newPart(d.metadata),
@@ -51,14 +51,14 @@ func (e *Excerpt) IncludeDefinition(name string) {
 	}
 }
 
-// IncludeValue also includes the nodes that read it.
+// IncludeValue includes a value's definition and its consumers.
 func (e *Excerpt) IncludeValue(name string) {
 	e.IncludeDefinition(name)
 	e.nodes.take(e.nodes.readers.get(name)...)
 }
 
-// IncludeNamed includes the nodes with a name, and for a node in a subgraph the one that holds it. Their inputs are included as
-// far as so many nodes back, and their outputs with all that reads them.
+// IncludeNamed includes the nodes with a name. For a node in a subgraph, it includes the enclosing node of the main graph. It also
+// includes depth levels of producers, and the nodes' outputs with their consumers.
 func (e *Excerpt) IncludeNamed(name string, depth int) {
 	e.includeNodes(e.nodes.definers.get(nodeMark+name), depth)
 }
@@ -87,7 +87,7 @@ func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
 				e.IncludeValue(name)
 			}
 		}
-		// The value before a node may have to take the name of the model's output.
+		// The node's input may have to take the name of the model's output.
 		if slices.ContainsFunc(defined, e.outputs.mentions) && depth > 1 {
 			for _, name := range read {
 				e.IncludeValue(name)
@@ -111,11 +111,12 @@ func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
 	}
 }
 
-// Model returns what is included, without the functions. It ends the including.
+// Model returns the included items as a model without functions. Nothing can be included afterwards.
 func (e *Excerpt) Model() *model.Model {
 	root, g := raw.Shallow(e.draft.tree.Root), raw.Shallow(e.draft.tree.Root.GetGraph())
 	root.Graph, root.MetadataProps, root.Functions = g, e.metadata.cut(), nil
-	g.Node, g.Initializer, g.Input, g.Output, g.ValueInfo = e.nodes.cut(), e.weights.cut(), e.inputs.cut(), e.outputs.cut(), e.valueInfo.cut()
+	g.Node, g.Initializer = e.nodes.cut(), e.weights.cut()
+	g.Input, g.Output, g.ValueInfo = e.inputs.cut(), e.outputs.cut(), e.valueInfo.cut()
 	e.model = model.Index(e.draft.tree.WithRoot(root), nil)
 	return e.model
 }
@@ -132,8 +133,8 @@ func (e *Excerpt) IndexOf(index int) int {
 	return before
 }
 
-// Merge gives the draft an edit of the excerpt's model. keepsTypes promises that the edit at most renames one value, as far as
-// types go. It reports false, and changes nothing, if the edit might have gone otherwise on the whole model.
+// Merge applies an edit of the excerpt's model to the draft. keepsTypes promises that the edit changes no type, and renames at most one
+// value. Merge reports false, and changes nothing, if the edit might have had a different result on the whole model.
 func (e *Excerpt) Merge(edited *model.Model, keepsTypes bool) bool {
 	root := raw.Of(edited).Root
 	g := root.GetGraph()
@@ -167,14 +168,14 @@ func (e *Excerpt) Merge(edited *model.Model, keepsTypes bool) bool {
 	return true
 }
 
-// seesAll reports whether the excerpt holds all that has to do with the names which an edit has brought in or taken away.
+// coversNames reports whether the excerpt holds every item that mentions a name which the edit added or removed.
 func (e *Excerpt) seesAll(counts map[string]int) bool {
 	for name, change := range counts {
 		isNode := strings.HasPrefix(name, nodeMark)
 		if change == 0 || change < 0 && isNode {
 			continue
 		}
-		// A value that was there may get another declaration, whatever reads it.
+		// An existing value may get another declaration without its consumers being in the excerpt.
 		_, hasDefinition := e.model.Graph().Value(name)
 		if slices.ContainsFunc(e.valueParts(), func(p valuePart) bool { return p.leavesOut(name, change < 0 || !hasDefinition) }) ||
 			change > 0 && !hasDefinition && e.draft.inFunctions[name] && !isNode {

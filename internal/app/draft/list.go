@@ -8,7 +8,7 @@ import (
 // A list is one repeated field of a model, with an index by name.
 type list[M comparable] struct {
 	items  []*item[M]
-	spacer M // stands in an excerpt for the items that are left out
+	spacer M // replaces the omitted items in an excerpt
 
 	// names returns what a message defines or declares, and what it only reads.
 	names             func(M) (defined, read []string)
@@ -17,11 +17,11 @@ type list[M comparable] struct {
 
 type item[M comparable] struct {
 	message M
-	rank    int64 // rises along the list, and leaves room for new items
+	rank    int64 // increases along the list, and leaves room for new items
 	removed bool
 }
 
-// An index may still hold removed items, until they are looked up.
+// A nameIndex finds items by name. Removed items are dropped lazily, on lookup.
 type index[M comparable] map[string][]*item[M]
 
 func (x index[M]) get(name string) []*item[M] {
@@ -33,7 +33,7 @@ func (x index[M]) get(name string) []*item[M] {
 	return found
 }
 
-// has is like get for a name with many items, of which one is enough.
+// has reports whether a name has an item. It is faster than get for a name with many items.
 func (x index[M]) has(name string) bool {
 	for len(x[name]) > 0 && x[name][0].removed {
 		x[name] = x[name][1:]
@@ -64,7 +64,7 @@ func (l *list[M]) newItem(message M) *item[M] {
 	return it
 }
 
-// rank spreads some items between their neighbours, or if there is no room, all of them.
+// assignSortKeys spreads the keys of items[from:to] between those of their neighbours. If there is no room, it renumbers all items.
 func (l *list[M]) rank(from, to int) {
 	low, step := int64(0), int64(rankStep)
 	if from > 0 {

@@ -2,7 +2,7 @@ package draft
 
 import "onnxtui/model/onnxpb"
 
-// nodeMark goes before a node's name, so that one index holds the names of nodes and of values.
+// nodeNamePrefix goes before a node's name, so that one index holds the names of nodes and of values.
 const nodeMark = "\x00node:"
 
 // A nameSet holds the names in a node, at every depth. A name that is both defined and read stands in both lists.

@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// A part is the items of one list that an excerpt holds.
+// A sublist is the items of one list that an excerpt includes.
 type part[M comparable] struct {
 	*list[M]
 	isTaken map[*item[M]]bool
 
-	// runs holds the ranges of the list that lie before, between and after the spacers. The first and the last may be empty.
+	// runs holds the ranges of the list before, between and after the placeholders. The first and the last may be empty.
 	runs []span
 
 	// These are set by compare.
@@ -24,22 +24,18 @@ func newPart[M comparable](l *list[M]) *part[M] {
 	return &part[M]{list: l, isTaken: map[*item[M]]bool{}}
 }
 
-// take returns the items that were not taken before.
-func (p *part[M]) take(items ...*item[M]) (added []*item[M]) {
+func (p *part[M]) take(items ...*item[M]) {
 	for _, it := range items {
-		if !p.isTaken[it] {
-			p.isTaken[it], added = true, append(added, it)
-		}
+		p.isTaken[it] = true
 	}
-	return added
 }
 
 func (p *part[M]) takeDefiners(name string) { p.take(p.definers.get(name)...) }
 
-// cut returns the messages in order, with a spacer for each stretch that is left out.
+// extract returns the included messages in order, with a placeholder for each range that is omitted.
 func (p *part[M]) cut() (messages []M) {
 	var positions []int
-	for it := range maps.Keys(p.isTaken) {
+	for it := range p.isTaken {
 		positions = append(positions, p.position(it))
 	}
 	slices.Sort(positions)
@@ -55,8 +51,8 @@ func (p *part[M]) cut() (messages []M) {
 	return messages
 }
 
-// compare notes what an edit has made of the cut. It reports false if a spacer is gone or a message has moved past one,
-// since that leaves open where it belongs among those that are left out.
+// compare records how an edit changed the extracted messages. It reports false if a placeholder is gone or a message has moved past one,
+// since the message's position among the omitted items is then unknown.
 func (p *part[M]) compare(edited []M) bool {
 	runOf := map[M]int{}
 	for run, s := range p.runs {
@@ -95,7 +91,7 @@ func (p *part[M]) countDefinitions(counts map[string]int) {
 	}
 }
 
-// leavesOut reports whether an item that is not in the excerpt defines or declares a name, or else reads it.
+// omits reports whether an item outside the excerpt defines or declares a name, or with countsReaders, reads the name.
 func (p *part[M]) leavesOut(name string, countsReaders bool) bool {
 	isLeftOut := func(it *item[M]) bool { return !p.isTaken[it] }
 	return slices.ContainsFunc(p.definers.get(name), isLeftOut) || countsReaders && slices.ContainsFunc(p.readers.get(name), isLeftOut)

@@ -9,17 +9,17 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A typeCache holds the types of the main graph's values for as long as edits provably keep them. A nil one holds none.
+// A typeCache holds the types of the main graph's values for as long as edits provably keep them. A nil cache is empty.
 type typeCache map[string]knownType
 
 type knownType struct {
 	model.Type
 
-	// hasElements is set if inference knows what the value holds, on which other types may depend.
+	// hasElements is set if inference knows the value's elements, on which other types may depend.
 	hasElements bool
 }
 
-// standsFor reports whether a node gives the same types whichever of two values it reads.
+// isInterchangeable reports whether a node's output types are the same whichever of two values the node reads.
 func (t knownType) standsFor(other knownType) bool {
 	return t.isComplete() && t.Equal(other.Type) && !t.hasElements && !other.hasElements
 }
@@ -45,7 +45,7 @@ func (d *Draft) Type(name string) model.Type {
 	return d.types[name].Type
 }
 
-// follow takes an excerpt that has been compared with its edit, and is not yet committed.
+// update applies an edit to the cache. The excerpt must have been compared with the edit, and not yet committed.
 func (c *typeCache) follow(e *Excerpt, edited *model.Model, keepsTypes bool) {
 	switch {
 	case *c == nil:
@@ -73,7 +73,7 @@ func (c typeCache) followRenaming(e *Excerpt, edited *model.Model) {
 	}
 }
 
-// followNodes adds the types of new values, and reports whether the old ones are sure to have stayed.
+// updateNodes adds the types of new values, and reports whether the old types are certainly unchanged.
 func (c typeCache) followNodes(e *Excerpt, edited *model.Model) bool {
 	before := map[string]*onnxpb.NodeProto{}
 	for _, n := range e.nodes.removed {
@@ -97,7 +97,8 @@ func (c typeCache) followNodes(e *Excerpt, edited *model.Model) bool {
 	}
 	for name := range before {
 		if _, stays := edited.Graph().Value(name); !stays && name != "" {
-			if delete(c, name); slices.ContainsFunc(raw.Of(edited.Graph()).GetNode(), func(n *onnxpb.NodeProto) bool { return reads(n, name) }) {
+			delete(c, name)
+			if slices.ContainsFunc(raw.Of(edited.Graph()).GetNode(), func(n *onnxpb.NodeProto) bool { return reads(n, name) }) {
 				return false
 			}
 		}
@@ -110,14 +111,14 @@ func reads(n *onnxpb.NodeProto, name string) bool {
 	return slices.Contains(read, name)
 }
 
-// givesTheSame reports whether a node differs from the one before only in reading other values of the same types.
+// hasSameOutputTypes reports whether n differs from old only in reading other values of the same types.
 func (c typeCache) givesTheSame(old, n *onnxpb.NodeProto) bool {
 	return old != nil && old.GetOpType() == n.GetOpType() && old.GetDomain() == n.GetDomain() &&
 		slices.Equal(old.GetAttribute(), n.GetAttribute()) && slices.Equal(old.GetOutput(), n.GetOutput()) &&
 		slices.EqualFunc(old.GetInput(), n.GetInput(), func(was, now string) bool { return was == now || c[now].standsFor(c[was]) })
 }
 
-// inferAlone returns the types of a node's outputs. They are unknown where more than the types of its inputs may bear on them.
+// inferInIsolation returns the types of a node's outputs. A type is unknown if it may depend on more than the types of the inputs.
 func (c typeCache) inferAlone(edited *model.Model, n *onnxpb.NodeProto) []knownType {
 	outputs, g := make([]knownType, len(n.GetOutput())), &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{n}}
 	var dims []model.Dim
@@ -131,7 +132,7 @@ func (c typeCache) inferAlone(edited *model.Model, n *onnxpb.NodeProto) []knownT
 	root := &onnxpb.ModelProto{IrVersion: raw.Of(edited).Root.IrVersion, OpsetImport: raw.Of(edited).Root.GetOpsetImport(), Graph: g}
 	alone := model.Index(raw.Of(edited).WithRoot(root), nil)
 	types := infer.Run(alone)
-	// An expression over dims is written out only as the whole model has their names.
+	// A symbolic dimension that is derived from others gets its name only from the whole model.
 	isDerived := func(d model.Dim) bool { return d.Name() != "" && !slices.Contains(dims, d) }
 	for slot := range outputs {
 		if v, isNamed := alone.Graph().Node(0).Output(slot); isNamed && !slices.ContainsFunc(types.Type(v).Shape, isDerived) {

@@ -8,7 +8,7 @@ import (
 	"onnxtui/model"
 )
 
-// accept takes a given value, converted to the input's type, and learns the sizes of its dims.
+// accept converts a given value to the input's type, stores it, and records the sizes of its dimensions.
 func (b *builder) accept(r *request, v array.Value) error {
 	a, isArray := v.(*array.Array)
 	if !isArray {
@@ -38,7 +38,7 @@ func (b *builder) accept(r *request, v array.Value) error {
 	return err
 }
 
-// checkShape gives both sides if an array cannot be the input, whatever its element type.
+// checkShape returns an error with both shapes if an array does not fit the input. It ignores the element type.
 func checkShape(r *request, elem model.Elem, shape array.Shape) error {
 	if advice, fits := ShapeAdvice(r.Type, shape); !fits {
 		return fmt.Errorf("%s holds %s%s, and the model takes %s%s", r.source, elem, shape, r.Type, advice)

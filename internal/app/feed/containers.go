@@ -7,14 +7,17 @@ import (
 	"onnxtui/model"
 )
 
-// makeInput makes the value of an input that is not given whole.
+// generatedPrefix starts the Source of a generated input. The JSON reports contain it, so scripts may match it.
+const generatedPrefix = "made up: "
+
+// makeInput builds the value of an input that is generated, or filled as the user asked.
 func makeInput(r *request, d draft, g guess) (Input, error) {
 	in, fill := Input{Name: r.Name, MadeUp: r.fill == nil}, r.fill
 	if in.MadeUp {
 		fill = func(d draft) (*array.Array, string, error) {
 			recipes := d.recipes()
 			a, what, err := d.follow(recipes[min(g[knob{recipeOf: r}], len(recipes)-1)])
-			return a, "made up: " + what, err
+			return a, generatedPrefix + what, err
 		}
 	}
 	var err error
@@ -25,7 +28,7 @@ func makeInput(r *request, d draft, g guess) (Input, error) {
 	return in, err
 }
 
-// contain puts arrays into the sequences, maps and optionals that a type declares.
+// wrapInContainers puts arrays into the sequences, maps and optionals that a type declares.
 func (d draft) contain(t model.Type, fill func(draft) (*array.Array, error)) (array.Value, error) {
 	var inner model.Type
 	if t.Inner != nil {
@@ -55,7 +58,7 @@ func (d draft) contain(t model.Type, fill func(draft) (*array.Array, error)) (ar
 		values, err := fill(d)
 		return array.Map{Keys: keys, Values: values}, err
 	case model.OpaqueKind:
-		return nil, errors.New("a value of an opaque type cannot be made up")
+		return nil, errors.New("a value of an opaque type cannot be generated")
 	}
 	return fill(d)
 }

@@ -15,7 +15,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-// A draft is an input whose shape is chosen and whose elements are not.
+// A tensorSpec describes an input whose shape is chosen and whose elements are still to be generated.
 type draft struct {
 	ctx   context.Context
 	name  string
@@ -26,22 +26,22 @@ type draft struct {
 	types func() *infer.Result
 	seed  uint64
 
-	// size returns the size of the dims that have a role.
+	// size returns the size of the dimensions that have a role.
 	size func(role) int
 }
 
-// A recipe is a way to fill an input.
+// A generator produces the elements of an input.
 type recipe struct {
 	what string
 	at   func(index int, r *rand.Rand) float64
 
-	// texts is what the numbers index in an input of strings.
+	// texts holds the strings that the numbers index, for an input of strings.
 	texts []string
 }
 
 func constant(v float64) recipe { return listed([]float64{v}) }
 
-// listed repeats some values.
+// cycle repeats a list of values.
 func listed[T int | int64 | float64](values []T) recipe {
 	words := make([]string, len(values))
 	for i, v := range values {
@@ -54,13 +54,13 @@ func listed[T int | int64 | float64](values []T) recipe {
 	return recipe{what: what, at: func(i int, _ *rand.Rand) float64 { return float64(values[i%len(values)]) }}
 }
 
-// counting gives each row the numbers from first on.
+// arange fills each row with first, first+1 and so on.
 func counting(first, length int) recipe {
 	at := func(i int, _ *rand.Rand) float64 { return float64(first + i%length) }
 	return recipe{what: fmt.Sprintf("counting from %d", first), at: at}
 }
 
-// between draws whole numbers from low to high, both included.
+// randomInts draws integers from low to high, both included.
 func between(low, high int64) recipe {
 	at := func(_ int, r *rand.Rand) float64 { return float64(low + r.Int64N(high-low+1)) }
 	return recipe{what: fmt.Sprintf("random %s to %s", display.Count(low), display.Count(high)), at: at}
@@ -73,10 +73,10 @@ func uniform(low, high float64) recipe {
 
 var normal = recipe{what: "random normal", at: func(_ int, r *rand.Rand) float64 { return r.NormFloat64() }}
 
-// follow fills an array. An input's name seeds its numbers, so that they do not depend on the other inputs.
+// generate fills an array. The input's name is part of the seed, so that its elements do not depend on the other inputs.
 func (d draft) follow(r recipe) (*array.Array, string, error) {
 	if d.elem.SinceIR() == 0 {
-		return nil, "", fmt.Errorf("its element type, %s, is none of ONNX's", d.elem)
+		return nil, "", fmt.Errorf("its element type, %s, is not an ONNX type", d.elem)
 	}
 	name := fnv.New64a()
 	_, _ = name.Write([]byte(d.name)) // a hash never fails
@@ -122,7 +122,7 @@ func store(a *array.Array, numbers []float64, texts []string) {
 	}
 }
 
-// operand returns the sizes of a node's input, or nil unless all are known.
+// operandShape returns the shape of a node's input, or nil unless all dimensions are known.
 func (d draft) operand(n model.Node, slot int) []int64 {
 	if v, given := n.Input(slot); given {
 		return fixedDims(d.types().Type(v))
@@ -146,7 +146,7 @@ func knownSizes(t model.Type) (sizes []int64) {
 	return sizes
 }
 
-// lastSize is the length of the input's rows.
+// lastSize returns the size of the input's last dimension, and at least 1.
 func (d draft) lastSize() int {
 	if len(d.shape) == 0 {
 		return 1

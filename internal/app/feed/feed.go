@@ -1,4 +1,4 @@
-// Package feed gives a model its inputs. It reads those that a person names, and makes up the rest so that the model runs.
+// Package feed gives a model its inputs. It reads the inputs that the user names, and generates the rest so that the model runs.
 package feed
 
 import (
@@ -16,7 +16,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// Options says where the inputs come from. With the zero value, all are made up.
+// Options says where the inputs come from. With the zero value, all inputs are generated.
 type Options struct {
 	// From is a .npz file, or a folder in the layout of ONNX's test data.
 	From string
@@ -24,10 +24,10 @@ type Options struct {
 	// Sources holds texts of the form NAME=SOURCE. They take precedence over From.
 	Sources []string
 
-	// Offered holds arrays for inputs that get none from Sources or From. One that does not fit its input is passed over.
+	// Offered holds fallback arrays for inputs that Sources and From do not give. An array that does not fit its input is ignored.
 	Offered []Input
 
-	// Dims gives sizes to named dims.
+	// Dims gives sizes to symbolic dimensions.
 	Dims map[string]int64
 
 	Seed uint64
@@ -36,7 +36,7 @@ type Options struct {
 	Memory int64
 }
 
-// An Input is a value with where it came from.
+// An Input is a value with a description of its source. MadeUp marks a generated input.
 type Input struct {
 	Name   string
 	Value  array.Value
@@ -46,13 +46,13 @@ type Input struct {
 
 // A Set is the inputs of one run.
 type Set struct {
-	// Inputs holds those that the model needs, in its order, and then the initializers that are overridden.
+	// Inputs holds the inputs that the model needs, in the model's order, and then the initializers that are overridden.
 	Inputs []Input
 
-	// Notes tells of conversions and choices that a person might not expect.
+	// Notes describes conversions and choices that the user might not expect.
 	Notes []string
 
-	// Sizes holds those of the inputs' dynamic dims, by keys that [Options.Dims] takes. A dim without a name has one too.
+	// Sizes holds the sizes of the inputs' dynamic dimensions, by the keys that [Options.Dims] takes. An unnamed dimension has a key too.
 	Sizes map[string]int64
 
 	// Files lists the paths that were read.
@@ -68,24 +68,24 @@ func (s Set) Values() map[string]eval.Value {
 	return values
 }
 
-// MadeUpFor reports whether a node may depend on an input that nobody gave.
+// GeneratedInputReaches reports whether a node may depend on a generated input.
 func (s Set) MadeUpFor(n model.Node) bool {
 	reaches := reachingNode(n)
 	return slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.MadeUp && reaches(in.Name) })
 }
 
-// A request is one input of the model, with what is known of its value so far.
+// An inputState is one input of the model, with what is known of its value so far.
 type request struct {
 	model.Port
 	isWeight bool
 
 	given  array.Value
-	source string // is set as soon as someone asks for a value
+	source string // set as soon as the user gives a source
 
-	// fill makes a value that was asked for and has no shape of its own, such as zeros or an image.
+	// fill builds a value that the user asked for and that has no shape of its own, such as zeros or an image.
 	fill func(draft) (a *array.Array, source string, err error)
 
-	// preferred holds, by axis, the sizes that an image has.
+	// imageSizes holds the sizes of a given image, by axis.
 	preferred map[int]int
 }
 
@@ -142,7 +142,7 @@ func (b *builder) note(format string, args ...any) {
 	b.set.Notes = append(b.set.Notes, fmt.Sprintf(format, args...))
 }
 
-// afford refuses memory that the run would not have.
+// checkMemory returns an error if bytes exceeds the run's memory limit.
 func (b *builder) afford(what string, bytes int64) error {
 	if bytes > b.Memory {
 		return fmt.Errorf("%s needs %s, which %w of %s", what, display.Bytes(bytes), eval.ErrMemory, display.Bytes(b.Memory))
@@ -150,7 +150,7 @@ func (b *builder) afford(what string, bytes int64) error {
 	return nil
 }
 
-// unknownName gives both sides of a name that no input has.
+// unknownInputError reports a name that no input has, and lists the inputs.
 func (b *builder) unknownName(name string) error {
 	var names, quoted []string
 	for _, r := range b.requests {
@@ -159,7 +159,7 @@ func (b *builder) unknownName(name string) error {
 		}
 	}
 	if v, defined := b.model.Graph().Value(name); defined && v.IsWeight() {
-		return fmt.Errorf("%q is a weight and no input; change it with `onnxtui edit` and `weight load`", name)
+		return fmt.Errorf("%q is a weight, not an input; change it with `onnxtui edit` and `weight load`", name)
 	}
 	hint := spell.Hint(name, slices.Values(names))
 	return fmt.Errorf("the model has no input %q; it has %s%s", name, cmp.Or(display.List(quoted, 8), "none"), hint)

@@ -19,7 +19,7 @@ import (
 	"onnxtui/internal/base/valuepb"
 )
 
-// open refuses a pipe or a device, which might never end.
+// open rejects a pipe or a device, which might never end.
 func (b *builder) open(path string) (file *os.File, size int64, err error) {
 	info, err := os.Stat(path)
 	switch {
@@ -125,7 +125,7 @@ func (b *builder) readArchive(members []npy.Member) error {
 	return b.judgeUnknownKeys(unknown, len(members))
 }
 
-// judgeUnknownKeys refuses an array that may have been meant for an input which is still missing.
+// checkUnknownKeys fails if an array matches no input while an input is still missing, since the key may be misspelled.
 func (b *builder) judgeUnknownKeys(keys []string, total int) error {
 	isMissing := slices.ContainsFunc(b.requests, func(r *request) bool { return !r.isWeight && r.source == "" })
 	switch {
@@ -150,7 +150,8 @@ type protoFile struct {
 	content    []byte
 }
 
-// readFolder gives each input_N.pb to the input that it names, if no other file has that name, and else to input N.
+// readFolder assigns each input_N.pb to the input whose name is inside the file. If that name is unknown or repeated, the file goes to
+// input N.
 func (b *builder) readFolder(folder string) error {
 	files, err := b.listFolder(folder)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"onnxtui/model"
 )
 
-// An imageLayout says which axes of an input hold an image. Any others repeat it.
+// An imageLayout says which axes of an input hold an image. The image is repeated along any other axis.
 type imageLayout struct {
 	name                   string
 	channel, height, width int // the channel is -1 if there is no such axis
@@ -61,7 +61,7 @@ func (b *builder) readImage(r *request, path string) error {
 	}
 	layout, isImage := layoutOf(declared.Shape)
 	if elem := declared.Elem; !isImage || !elem.IsFloat() && elem != model.Uint8 && elem != model.Int32 && elem != model.Int64 {
-		return fmt.Errorf("the model takes %s, which is no image of 1, 3 or 4 channels; give a .npy file", r.Type)
+		return fmt.Errorf("the model takes %s, which is not an image of 1, 3 or 4 channels; give a .npy file", r.Type)
 	}
 	picture, err := b.decodeImage(path)
 	if err != nil {
@@ -90,7 +90,7 @@ func (b *builder) decodeImage(path string) (image.Image, error) {
 		if err := b.afford(path, array.BytesFor(model.Float32, array.Shape{config.Height, config.Width, 4})); err != nil {
 			return nil, err
 		}
-		picture, err = imaging.Decode(bytes.NewReader(file), imaging.AutoOrientation(true)) // a phone stores photos on their side
+		picture, err = imaging.Decode(bytes.NewReader(file), imaging.AutoOrientation(true)) // phones store photos rotated
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read as a PNG or JPEG image (%w); save it again as one", path, err)
@@ -100,7 +100,7 @@ func (b *builder) decodeImage(path string) (image.Image, error) {
 
 var channelNames = map[int]string{1: "grey", 3: "RGB", 4: "RGBA"}
 
-// render returns the picture as an array, and says how it was made to fit.
+// render returns the picture as an array, and describes how the picture was converted.
 func (l imageLayout) render(picture image.Image, elem model.Elem, shape array.Shape) (*array.Array, string, error) {
 	channels, size := 1, image.Pt(shape[l.width], shape[l.height])
 	view := array.Layout{Shape: shape, Strides: make([]int, len(shape))}
@@ -154,7 +154,7 @@ func planesOf(picture image.Image, channels int) []*image.Gray16 {
 	return planes
 }
 
-// straight keeps the colour of a transparent pixel, which the library's conversion loses.
+// unpremultiplied keeps the colour of a transparent pixel, which the standard library's conversion loses.
 func straight(c color.Color) color.NRGBA64 {
 	if c, ok := c.(color.NRGBA); ok {
 		const widen = 0x101

@@ -7,7 +7,7 @@ import (
 	"onnxtui/internal/base/op"
 )
 
-// tableSize returns the number of rows in the smallest table that the input indexes. One of unknown size counts as one row.
+// tableSize returns the number of rows in the smallest table that the input indexes. A table of unknown size counts as one row.
 func (d draft) tableSize() (rows int64, isIndex bool) {
 	rows = math.MaxInt64
 	for _, u := range d.uses {
@@ -18,7 +18,7 @@ func (d draft) tableSize() (rows int64, isIndex bool) {
 	return rows, isIndex
 }
 
-// An indexing says which axis of which operand the elements of another operand choose from.
+// An indexing names the operand and the axis that an operand of indices selects from.
 type indexing struct{ table, axis int }
 
 const (

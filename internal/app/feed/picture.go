@@ -10,8 +10,8 @@ import (
 	"onnxtui/model"
 )
 
-// Picture returns the first image of an input that someone gave, if it has the shape of a batch of images.
-// Numbers that are not from 0 to 1 are stretched to that range, which undoes most of a normalization.
+// Picture returns the first image of a given (not generated) input that has the shape of a batch of images. Elements outside 0 to 1 are
+// rescaled to that range, which undoes most of a normalization.
 func (in Input) Picture() (image.Image, bool) {
 	const leastSide = 8
 	a, isArray := in.Value.(*array.Array)

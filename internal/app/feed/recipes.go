@@ -9,7 +9,7 @@ import (
 	"onnxtui/model"
 )
 
-// recipes returns the ways to make up an input, the likeliest first.
+// generators returns the ways to generate an input, the most likely first.
 func (d draft) recipes() []recipe {
 	if d.elem == model.String {
 		return []recipe{d.random(), constant(1)}
@@ -37,7 +37,7 @@ var (
 	ignoredName   = pattern(`padding_mask|training`) // true means to leave out
 )
 
-// byName knows the names that exporters give to inputs.
+// generatorByName recognizes the names that exporters give to inputs.
 func (d draft) byName() (recipe, bool) {
 	rows, isIndex := d.tableSize()
 	past := d.size(pastRole)
@@ -65,7 +65,7 @@ func (d draft) byName() (recipe, bool) {
 	return recipe{}, false
 }
 
-// isMask recognizes a mask by its use: as an operator's mask, as truth values, or in 1 - mask.
+// isMask recognizes a mask by its use: as an operator's mask input, in a Cast to bool, or in 1 - mask.
 func (d draft) isMask() bool {
 	if _, isIndex := d.tableSize(); isIndex || len(d.shape) < 2 {
 		return false
@@ -81,7 +81,7 @@ func (d draft) isMask() bool {
 // needsPositive holds the operators that give NaN for some numbers, but not for those between 0 and 1.
 var needsPositive = []string{"Log", "Sqrt", "Pow", "Reciprocal", "Asin", "Acos", "Atanh", "ReduceLogSum", "Bernoulli"}
 
-// random returns random values that the input's readers take.
+// random returns a generator of random values that the input's consumers accept.
 func (d draft) random() recipe {
 	if r, ok := d.categories(); ok {
 		return r
@@ -117,13 +117,13 @@ func choiceOf(what string, texts []string) recipe {
 	return recipe{what, between(0, int64(len(texts)-1)).at, texts}
 }
 
-// The attributes in which operators list the values that they know.
+// The attributes in which ai.onnx.ml operators list their vocabulary.
 var (
 	textLists   = []string{"cats_strings", "keys_strings", "classes_strings", "pool_strings", "string_vocabulary"}
 	numberLists = []string{"cats_int64s", "keys_int64s", "pool_int64s", "int64_vocabulary"}
 )
 
-// vocabulary returns the values that an encoder which reads the input knows.
+// vocabulary returns the vocabulary of an encoder that reads the input.
 func (d draft) vocabulary() (texts []string, numbers []int64) {
 	for _, u := range d.uses {
 		for _, a := range u.Attributes() {

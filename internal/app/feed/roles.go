@@ -7,7 +7,8 @@ import (
 	"onnxtui/model"
 )
 
-// A role is what a dim counts. Free dims of one role get one size, whatever their names, unless the model needs otherwise.
+// A dimRole is the meaning of a dimension. Dynamic dimensions with one role get one size, whatever their names, unless the model needs
+// otherwise.
 type role int
 
 const (
@@ -30,7 +31,7 @@ var usualSizes = map[role]int{
 
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile("(?i)" + text) }
 
-// dimRoles gives the role that a dim's name tells. The first match counts.
+// dimRoles infers a role from a dimension's name. The first match counts.
 var dimRoles = []struct {
 	name *regexp.Regexp
 	role role
@@ -43,7 +44,7 @@ var dimRoles = []struct {
 	{pattern(`channel`), channelRole},
 }
 
-// What the names of inputs tell.
+// Patterns for the names of inputs.
 var (
 	maskName    = pattern(`mask`)
 	cacheName   = pattern(`past|cache`)

@@ -11,10 +11,10 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A knob is one choice about the made-up inputs. Exactly one field is set, or none for the dims without a role.
+// A choice is one decision about the generated inputs. Exactly one field is set, or none for the dimensions without a role.
 type knob struct {
-	role     role     // the size of the free dims that have this role
-	key      string   // the size of one free dim
+	role     role     // the size of the dynamic dims that have this role
+	key      string   // the size of one dynamic dim
 	rankOf   *request // the rank of an input that declares none
 	recipeOf *request // the index of an input's recipe
 	isStride bool     // the number of which an image's sizes are a multiple
@@ -22,10 +22,11 @@ type knob struct {
 
 var strideKnob = knob{isStride: true}
 
-// A guess holds the choices that differ from the usual ones.
+// A guess holds the choices that differ from the defaults.
 type guess map[knob]int
 
-// A search looks for a guess with which the model runs. It changes one choice at a time, and keeps a change that gets further.
+// A search looks for a guess with which the model runs. It changes one choice at a time, and keeps a change with which the model runs
+// further.
 type search struct {
 	*builder
 	nodes int
@@ -35,7 +36,7 @@ type search struct {
 // searchWork limits a search to about a second.
 const searchWork = 10 * trialWork
 
-// complete returns all inputs. If nothing makes the model run, they are those that get furthest.
+// generateMissing returns all inputs. If no guess makes the model run, it uses the guess with which the model runs furthest.
 func (b *builder) complete() ([]Input, error) {
 	if !slices.ContainsFunc(b.requests, func(r *request) bool { return r.given == nil }) {
 		return b.makeInputs(nil)
@@ -67,7 +68,7 @@ func (b *builder) complete() ([]Input, error) {
 	return b.makeInputs(best)
 }
 
-// hasChoices is false if every size is fixed or given, and no elements matter. A large model then needs no inference.
+// hasChoices is false if every size is fixed or given, and the elements do not matter. A large model then needs no shape inference.
 func (s *search) hasChoices(t *trial) bool {
 	return slices.ContainsFunc(s.requests, func(r *request) bool {
 		isOpen := func(a axis) bool { _, isSettled := s.sizes.settled(a); return !isSettled }
@@ -75,7 +76,7 @@ func (s *search) hasChoices(t *trial) bool {
 	})
 }
 
-// improve returns a trial that runs, or else the one that gets furthest past t's stop, or nil.
+// improve returns a trial that runs, or else the trial that gets furthest past t's failure, or nil.
 func (s *search) improve(t *trial) (best *trial, err error) {
 	const leastTrials = 12 // however large the model is
 	furthest, trials := t.stop.progress, 0
@@ -99,10 +100,10 @@ func (s *search) improve(t *trial) (best *trial, err error) {
 	return best, nil
 }
 
-// commonSizes are tried for any dim, after the sizes that the failing node suggests.
+// commonSizes are tried for any dimension, after the sizes that the failing node suggests.
 var commonSizes = []int{1, 256, 512, 32, 64, 128, 2, 3, 4, 8, 16, 28, 224, 299, 320, 384, 640, 1024, 4096, 16000}
 
-// changes yields the choices that bear on a stop, the likeliest first.
+// changes yields the changes that may fix a trial's failure, the most likely first.
 func (s *search) changes(t *trial) iter.Seq2[knob, int] {
 	return func(yield func(knob, int) bool) {
 		reaching := s.reaching(t)
@@ -157,7 +158,7 @@ func (s *search) changesOf(r *request, t *trial) (changes []change) {
 	return changes
 }
 
-// dimKnobs returns the roles of the inputs' free dims, and then each dim that shares its role with another.
+// dimChoices returns a choice for each role of the inputs' dynamic dimensions, and then one for each dimension that shares its role.
 func (s *search) dimKnobs(requests []*request, t *trial) (knobs []knob) {
 	keys := map[role][]string{}
 	for _, r := range requests {
@@ -182,13 +183,13 @@ func (s *search) dimKnobs(requests []*request, t *trial) (knobs []knob) {
 	return append(knobs, singles...)
 }
 
-// reaching returns the inputs without a given value on which the failing node depends.
+// upstreamInputs returns the inputs without a given value on which the failing node depends.
 func (s *search) reaching(t *trial) []*request {
 	reaches := reachingNode(t.stop.node)
 	return slices.DeleteFunc(slices.Clone(s.requests), func(r *request) bool { return r.given != nil || !reaches(r.Name) })
 }
 
-// reachingNode tells which inputs a node may depend on. In a function, that is all of them.
+// dependsOnInput returns a function that reports whether a node may depend on an input. A node in a function may depend on any input.
 func reachingNode(n model.Node) func(input string) bool {
 	node, inMain := n.Within(n.Graph().Model().Graph())
 	names, seen := map[string]bool{}, map[model.Node]bool{}
@@ -210,7 +211,8 @@ func reachingNode(n model.Node) func(input string) bool {
 	return func(input string) bool { return !inMain || names[input] }
 }
 
-// suggestedSizes returns the sizes in the failing node's operands, those of the inputs, and what a stride or a cache makes of them.
+// suggestedSizes returns sizes worth trying: those of the failing node's operands and of the inputs, their doubles (for a stride), and the
+// total length of a cache.
 func (s *search) suggestedSizes(t *trial) (sizes []int) {
 	n := t.stop.node
 	var found []int64

@@ -8,9 +8,9 @@ import (
 	"onnxtui/internal/base/op"
 )
 
-// This file makes up the inputs that an operator reads as a setting: a shape, axes, a count, a threshold.
+// This file generates the inputs that an operator reads as a setting: a shape, axes, a count, a threshold.
 
-// usualSettings holds a value for an operand, by the name that the operator gives it.
+// defaultSettings holds a typical value for an operand, by the operand's formal name.
 var usualSettings = map[string]float64{
 	"starts": 0, "steps": 1, "pads": 0, "repeats": 2, "scales": 1, "depth": 10, "position": 0, "write_indices": 0,
 	"start": 0, "limit": 10, "delta": 1, "min": 0, "max": 1, "ratio": 0.5, "training_mode": 0, "cond": 1,
@@ -19,7 +19,7 @@ var usualSettings = map[string]float64{
 	"sample_rate": 16000, "lower_edge_hertz": 0, "upper_edge_hertz": 4000, "nonpad_kv_seqlen": 1,
 }
 
-// settings returns the recipes that the input's readers ask for.
+// settingGenerators returns the generators that the input's consumers need.
 func (d draft) settings() (found []recipe) {
 	for _, u := range d.uses {
 		formal := u.formal()
@@ -42,7 +42,7 @@ func (d draft) settings() (found []recipe) {
 	return found
 }
 
-// settingOf returns lists for an operand whose values depend on the node's data. A list is empty where a size is unknown.
+// settingCandidates returns candidate values for an operand that depends on the node's data. A candidate is empty if a size is unknown.
 func (d draft) settingOf(u use, formal string) [][]int64 {
 	const longest = 1 << 10
 	count, data, node := min(d.shape.Len(), longest), d.operand(u.Node, 0), op.Of(u.Node)
@@ -82,7 +82,7 @@ func (d draft) settingOf(u use, formal string) [][]int64 {
 	return nil
 }
 
-// attendedLength serves GroupQueryAttention, whose seqlens_k is one less than the number of tokens.
+// attentionLength returns a length for GroupQueryAttention, whose seqlens_k is one less than the number of tokens.
 func (d draft) attendedLength(u use, formal string) [][]int64 {
 	const pastKeySlot = 3
 	query, past := d.operand(u.Node, 0), d.operand(u.Node, pastKeySlot)

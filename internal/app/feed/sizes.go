@@ -15,18 +15,18 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// An axis is one dim of one input.
+// An inputAxis is one dimension of one input.
 type axis struct {
 	model.Dim
 	role role
 
-	// key is equal for the free dims that must have one size.
+	// key is equal for the dynamic dimensions that must have the same size.
 	key string
 
 	isExpression bool
 }
 
-// sizes chooses the sizes of the inputs' free dims.
+// A dimSolver chooses the sizes of the inputs' dynamic dimensions.
 type sizes struct {
 	model *model.Model
 	axes  map[*request][]axis
@@ -86,7 +86,8 @@ func axesOf(m *model.Model, input string, t model.Type, names []string) []axis {
 
 func unnamedKey(input string, axis int) string { return fmt.Sprintf("axis %d of %s", axis, input) }
 
-// shareRoles gives a name one role everywhere. Exporters often call the past and the total "sequence" too, so those are told apart.
+// unifyRoles gives each symbolic dimension one role in all inputs. Exporters often also name the past and the total length "sequence", so
+// those axes get keys of their own.
 func (s *sizes) shareRoles(requests []*request, hasCache bool) {
 	roles := map[string]role{}
 	for _, r := range requests {
@@ -117,7 +118,8 @@ func (s *sizes) noteRole(r role, size int) {
 	}
 }
 
-// learn takes the sizes of a given array. Runtimes let one name have two sizes, so that is only worth a note.
+// recordShape records the sizes of a given array. Runtimes allow one symbolic dimension to have two sizes, so a conflict only gives a
+// note.
 func (s *sizes) learn(r *request, shape array.Shape) (notes []string, err error) {
 	for i, a := range s.axes[r] {
 		size, isKnown := s.known[a.key]
@@ -136,7 +138,7 @@ func (s *sizes) learn(r *request, shape array.Shape) (notes []string, err error)
 	return notes, nil
 }
 
-// shapeOfList gives the last dim of unknown size what a list of values leaves over, and any others the size 1.
+// shapeOfList returns a shape for count elements. The last unknown dimension is inferred from count, and other unknown dimensions are 1.
 func (s *sizes) shapeOfList(r *request, count int) (shape array.Shape, fits bool) {
 	if !innermost(r.Type).Ranked {
 		return array.Shape{count}, true
@@ -163,7 +165,7 @@ func (s *sizes) settled(a axis) (size int, isSettled bool) {
 	return size, isSettled
 }
 
-// ofRole keeps total = past + sequence, whichever of them are known.
+// ofRole returns the size for a role. It keeps total = past + sequence, whichever of the three are known.
 func (s *sizes) ofRole(r role, g guess) int {
 	if size, isKnown := s.byRole[r]; isKnown {
 		return size
@@ -186,7 +188,7 @@ func (s *sizes) ofRole(r role, g guess) int {
 	return s.usual[r]
 }
 
-// axesFor makes up the axes of an input whose rank is not declared.
+// axesFor returns an input's axes. If the input declares no rank, the guess decides the rank.
 func (s *sizes) axesFor(r *request, g guess) []axis {
 	t := innermost(r.Type)
 	if t.Ranked {
@@ -214,7 +216,7 @@ func (s *sizes) shapes(ctx context.Context, requests []*request, g guess) (map[*
 			}
 		}
 	}
-	// Inference knows what a name such as "2*frames" comes to.
+	// Shape inference evaluates a name such as "2*frames".
 	declarations := &onnxpb.ModelProto{Graph: &onnxpb.GraphProto{Input: raw.Of(s.model.Graph()).GetInput()}}
 	types, err := infer.Options{Dims: named}.Run(ctx, model.Index(raw.NewTree(declarations, nil, nil), nil))
 	if err != nil {

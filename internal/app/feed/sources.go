@@ -16,7 +16,7 @@ import (
 	"onnxtui/model"
 )
 
-// readAll reads what is given. Lists of values come last, since the arrays may fix their dims.
+// readAll reads the given inputs. Lists of values come last, since arrays may fix the dimensions that the lists need.
 func (b *builder) readAll() error {
 	var lists []*request
 	for _, text := range b.Sources {
@@ -55,7 +55,8 @@ func (b *builder) readAll() error {
 	return nil
 }
 
-// splitSource takes the longest name that fits, since names and paths may both hold "=". A model's only input needs no name.
+// splitSource splits NAME=SOURCE at the longest input name, since names and paths may both contain "=". A model's only input needs no
+// name.
 func (b *builder) splitSource(text string) (r *request, source string, err error) {
 	for cut := strings.LastIndex(text, "="); cut >= 0 && r == nil; cut = strings.LastIndex(text[:cut], "=") {
 		r, source = b.byName[text[:cut]], text[cut+1:]
@@ -79,7 +80,7 @@ func (b *builder) splitSource(text string) (r *request, source string, err error
 	return r, source, err
 }
 
-const sourceKinds = "give a .npy, .pb, .png or .jpg file, zeros, ones, random, or values with commas between"
+const sourceKinds = "give a .npy, .pb, .png or .jpg file, zeros, ones, random, or comma-separated values"
 
 var fills = map[string]func(draft) recipe{
 	"zeros":  func(draft) recipe { return constant(0) },
@@ -87,7 +88,7 @@ var fills = map[string]func(draft) recipe{
 	"random": draft.random,
 }
 
-// readSource reads anything but a list of values.
+// readSource reads any source except a list of values, for which it reports false.
 func (b *builder) readSource(r *request) (isRead bool, err error) {
 	if fill := fills[strings.ToLower(r.source)]; fill != nil {
 		r.fill = func(d draft) (*array.Array, string, error) { return d.follow(fill(d)) }
@@ -111,7 +112,7 @@ func (b *builder) readSource(r *request) (isRead bool, err error) {
 	return false, nil
 }
 
-// expandHome does what most shells leave undone after the = of an argument.
+// expandHome expands ~/, which most shells do not do after the = of an argument.
 func expandHome(path string) string {
 	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 		if home, err := os.UserHomeDir(); err == nil {

@@ -25,20 +25,20 @@ type trial struct {
 	// types infers the model's types when they are first needed.
 	types func() *infer.Result
 
-	// stop is where the model fails. It is nil if nothing is known to.
+	// failure is where the model fails, or nil if no failure was found.
 	stop *stop
 }
 
-// A stop is a node that fails with a guess.
+// A trialFailure is a node that fails with a guess.
 type stop struct {
 	node    model.Node
 	message string
 
-	// progress orders stops: shapes that fit come before a node that runs, and a later node before an earlier one.
+	// progress orders failures: a failure at run time is further than a shape mismatch, and a later node is further than an earlier one.
 	progress []int
 }
 
-// The limits of a trial's run, which only has to find the guesses that fail early. Work is in elements and multiply-accumulates.
+// The limits of a dry run, which only has to find the guesses that fail early. Work is counted in elements and multiply-accumulates.
 const (
 	trialWork   = 200e6
 	trialMemory = 256 << 20
@@ -58,15 +58,15 @@ func (b *builder) newTrial(g guess) (*trial, error) {
 	return t, nil
 }
 
-// hasRecipes reports whether other elements in an input could get the model further.
+// elementsMatter reports whether other elements in an input could make the model run further.
 func (r *request) hasRecipes(shape array.Shape) bool {
 	return r.given == nil && r.fill == nil && (!cmp.Or(innermost(r.Type).Elem, model.Float32).IsFloat() || len(shape) < 2)
 }
 
-// isDecided reports whether inference alone shows that a guess is as good as any: it finds every size, and no elements matter.
+// inferenceSuffices reports whether a guess needs no dry run: shape inference finds every size, and the elements do not matter.
 func (s *search) isDecided(t *trial) bool {
 	for n := range t.model.Graph().Nodes() {
-		if n.Domain() != model.DefaultDomain || len(n.Subgraphs()) > 0 { // a tree, for one, gives a shape whatever features it lacks
+		if n.Domain() != model.DefaultDomain || len(n.Subgraphs()) > 0 { // a tree ensemble has a shape even if features are missing
 			return false
 		}
 	}
@@ -79,7 +79,7 @@ func (s *search) isDecided(t *trial) bool {
 	return !slices.ContainsFunc(s.requests, func(r *request) bool { return r.hasRecipes(t.shapes[r]) })
 }
 
-// try infers the shapes for a guess, and if they fit and leave doubt, runs the start of the model.
+// try infers the shapes for a guess. If they fit but prove too little, try also runs the start of the model.
 func (s *search) try(g guess) (*trial, error) {
 	t, err := s.newTrial(g)
 	if err != nil || len(g) == 0 && !s.hasChoices(t) {
@@ -133,7 +133,7 @@ func (b *builder) withShapes(shapes map[*request]array.Shape) *model.Model {
 	return b.model.Graph().Rewrite(raw.NewRef(g))
 }
 
-// workOf takes a result of unknown size for a sizeable one.
+// workOf estimates the work of a node. An output of unknown size counts as fairly large.
 func (t *trial) workOf(n model.Node) float64 {
 	cost := t.types().Cost(n)
 	work := workPerNode + cost.MACs + cost.Bytes
@@ -143,7 +143,7 @@ func (t *trial) workOf(n model.Node) float64 {
 	return work
 }
 
-// rehearse runs as much of the model as is cheap. Counting work and not time keeps the outcome the same on any machine.
+// dryRun runs the start of the model, within a budget. The budget counts work and not time, so the outcome is the same on any machine.
 func (s *search) rehearse(t *trial) *stop {
 	m, affordable, planned := t.model, 0, 0.0
 	for n := range m.Graph().Ordered() {
@@ -210,7 +210,7 @@ func (b *builder) draft(r *request, t *trial) draft {
 	return d
 }
 
-// sizeOfRole returns the size that the first dim of a role has. Without audio, a length is that of the sequence.
+// sizeOfRole returns the size of the first dimension with a role. Without an audio input, a number of samples is the sequence length.
 func (b *builder) sizeOfRole(wanted role, t *trial) int {
 	for _, r := range b.requests {
 		if i := slices.IndexFunc(b.sizes.axesFor(r, t.guess), func(a axis) bool { return a.role == wanted }); i >= 0 {

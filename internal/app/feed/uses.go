@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/edit"
 )
 
-// A use is a node that reads an input's elements, perhaps after other nodes have moved them.
+// A use is a node that reads an input's elements, directly or after data movement nodes.
 type use struct {
 	model.Node
 	slot int
@@ -16,11 +16,11 @@ type use struct {
 	// isWhole is set if the node gets all of the elements in their order, and no others.
 	isWhole bool
 
-	// offset is what has been added to the elements on the way.
+	// offset is the constant that has been added to the elements on the way.
 	offset int64
 }
 
-// formal returns the name that the operator gives the operand.
+// formalName returns the operand's name in the operator's schema.
 func (u use) formal() string {
 	if schema := op.Of(u.Node).Schema; schema != nil && u.slot >= 0 {
 		parameter, _ := schema.Input(u.slot)
@@ -29,7 +29,7 @@ func (u use) formal() string {
 	return ""
 }
 
-// Operators whose outputs hold the elements of their first input, or of any.
+// Data movement operators, whose outputs hold the elements of their first input, or of any input.
 var (
 	keepOrder = []string{"Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "OptionalGetElement"}
 	moveFirst = []string{
@@ -63,7 +63,7 @@ func usesOf(input model.Value) (uses []use) {
 	return uses
 }
 
-// onward returns the values to which the node passes the elements, and the state in which they arrive.
+// forwardedTo returns the values to which the node passes the elements, and the isWhole and offset that those values have.
 func (u use) onward() (values []model.Value, after use) {
 	name := u.OpType()
 	after = use{offset: u.offset}

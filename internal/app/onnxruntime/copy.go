@@ -15,21 +15,21 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A modelCopy is a model as onnxruntime gets it. Each node is named by a tag, which can be found again in a message
-// and in the name of a fused node, whatever the node's own name is.
+// A modelCopy is the model that onnxruntime receives. Each node is renamed to a tag, which can be found again in error messages and in the
+// names of fused nodes.
 type modelCopy struct {
 	original *model.Model
 	tree     *raw.Tree
 	tagged   []model.Node
 
-	// order lists the main graph's nodes as the built-in engine runs them.
+	// order lists the main graph's nodes in the topological order of the built-in engine.
 	order       []model.Node
 	weightBytes int64
 }
 
 var tagPattern = regexp.MustCompile(`onnxtui(\d+)node\d*`)
 
-// newCopy writes only into folder.
+// newModelCopy prepares a model for onnxruntime. It writes files only into folder.
 func newCopy(ctx context.Context, m *model.Model, folder, dataFolder string) (c *modelCopy, err error) {
 	root := proto.CloneOf(raw.Of(m).Root)
 	c = &modelCopy{original: m, tree: raw.Of(m).WithRoot(root), order: slices.Collect(m.Graph().Ordered())}
@@ -55,8 +55,8 @@ func newCopy(ctx context.Context, m *model.Model, folder, dataFolder string) (c 
 	return c, nil
 }
 
-// specialize gives a call its own copies of the functions that it reaches, named after its tag.
-// onnxruntime names an inlined node after its function, and not after the call.
+// specialize gives a call its own copies of the functions that it reaches, named after the call's tag. onnxruntime names an inlined node
+// after its function, and not after the call.
 func (c *modelCopy) specialize(n model.Node, call *onnxpb.NodeProto, tag string, names map[*model.Function]*string) {
 	f := n.Function()
 	if f == nil || strings.HasPrefix(n.Domain(), "ai.onnx") || strings.HasPrefix(n.Domain(), "com.microsoft") {
@@ -83,7 +83,7 @@ func (c *modelCopy) nodeOf(tag string) (model.Node, bool) {
 	return c.tagged[i], true
 }
 
-// nodesIn returns the nodes whose tags a text has, in order.
+// nodesIn returns the nodes whose tags appear in a text, in order.
 func (c *modelCopy) nodesIn(text string) (nodes []model.Node) {
 	for _, tag := range tagPattern.FindAllString(text, -1) {
 		if n, known := c.nodeOf(tag); known {
@@ -95,16 +95,16 @@ func (c *modelCopy) nodesIn(text string) (nodes []model.Node) {
 
 // A variant is one form in which a model is loaded.
 type variant struct {
-	// length is how many nodes of the order it has. With one more than there are, it also keeps the outputs that nothing defines.
+	// length is the number of leading nodes of the order. A length of one more than all nodes also keeps the undefined outputs.
 	length int
 
-	// showsAll makes every node's results outputs.
+	// outputsAll makes every node's results graph outputs.
 	showsAll bool
 
 	optimized bool
 }
 
-// whole returns the length of a variant that leaves nothing out.
+// fullLength returns the length of a variant that omits nothing.
 func (c *modelCopy) whole() int { return len(c.order) + 1 }
 
 func (c *modelCopy) nodesOf(v variant) []model.Node { return c.order[:min(v.length, len(c.order))] }
@@ -150,11 +150,12 @@ func (c *modelCopy) marshal(v variant) (file modelFile, err error) {
 	root.Graph = raw.Shallow(root.GetGraph())
 	root.Graph.Output = c.outputsOf(v)
 	if v.length < c.whole() {
-		// onnxruntime does not run a model without outputs, which a part might be.
+		// onnxruntime does not run a model without outputs, and a truncated model might have none.
 		filler := raw.Of(model.Scalar(float32(0)))
 		filler.Name = new("onnxtui filler")
 		root.Graph.Initializer = append(root.Graph.Initializer, filler)
-		root.Graph.Output = append(root.Graph.Output, &onnxpb.ValueInfoProto{Name: filler.Name, Type: model.TensorOf(model.Float32).Proto()})
+		fillerOutput := &onnxpb.ValueInfoProto{Name: filler.Name, Type: model.TensorOf(model.Float32).Proto()}
+		root.Graph.Output = append(root.Graph.Output, fillerOutput)
 		root.Graph.Node = nil
 		for _, n := range c.nodesOf(v) {
 			root.Graph.Node = append(root.Graph.Node, c.tree.Root.GetGraph().GetNode()[n.Index()])

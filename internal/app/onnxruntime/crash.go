@@ -11,7 +11,7 @@ import (
 	"onnxtui/internal/base/display"
 )
 
-// lost returns the error for a process that no longer answers.
+// crashError returns the error for a process that no longer answers.
 func (p *process) lost(ctx context.Context) error {
 	fate, advice := p.fate(ctx), "try the built-in engine, or another version of onnxruntime"
 	if strings.Contains(fate, "signal: killed") {
@@ -20,7 +20,7 @@ func (p *process) lost(ctx context.Context) error {
 	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, fate, p.stderr.lastWords(), advice))
 }
 
-// fate waits for the process to end, and says how it did.
+// waitForExit waits a few seconds for the process to end, and describes how it ended.
 func (p *process) fate(ctx context.Context) string {
 	const patience = 5 * time.Second // for a large process to be taken down
 	select {
@@ -32,7 +32,7 @@ func (p *process) fate(ctx context.Context) string {
 	return "stopped answering"
 }
 
-// A tail keeps the end of what is written to it.
+// A tailBuffer keeps the last bytes that were written to it.
 type tail struct {
 	mutex sync.Mutex
 	kept  []byte
@@ -47,7 +47,7 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// lastWords returns the last line as part of a sentence, or "".
+// lastLineClause quotes the last line as a clause for an error message, or returns "".
 func (t *tail) lastWords() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

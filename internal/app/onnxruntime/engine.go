@@ -1,7 +1,7 @@
 // Package onnxruntime runs models on the user's own onnxruntime, in a Python child process.
 //
-// The outputs and the time are those of a run with onnxruntime's default optimizations. An observer is shown a second run,
-// of a copy that has no optimizations and returns every value of the main graph. Nodes in subgraphs and functions give no steps.
+// The outputs and the time come from a run with onnxruntime's default optimizations. An observer sees a second run, of a copy that has no
+// optimizations and returns every value of the main graph. Nodes in subgraphs and functions give no steps.
 package onnxruntime
 
 import (
@@ -28,7 +28,7 @@ type Engine struct {
 // Name implements [runner.Engine].
 func (Engine) Name() string { return "onnxruntime" }
 
-// Load implements [runner.Engine]. What is wrong with the model itself is a failure of the first run.
+// Load implements [runner.Engine]. An invalid model is reported as a failure of the first run.
 func (e Engine) Load(ctx context.Context, m *model.Model) (runner.Session, error) {
 	s := &session{engine: e, model: m}
 	if err := s.start(ctx); err != nil {
@@ -78,7 +78,8 @@ func (s *session) chooseProvider(hello reply) (string, error) {
 	}
 	available := strings.ReplaceAll(strings.Join(hello.Providers, ", "), providerSuffix, "")
 	if i := slices.IndexFunc(hello.KnownProviders, isWanted); i >= 0 {
-		return "", fmt.Errorf("%s in %s was built without %s; install a package that has it, such as onnxruntime-gpu for CUDA, or choose from %s",
+		return "", fmt.Errorf("%s in %s was built without %s; "+
+			"install a package that has it, such as onnxruntime-gpu for CUDA, or choose from %s",
 			s.runtime, s.process.python, hello.KnownProviders[i], available)
 	}
 	return "", fmt.Errorf("%s knows no provider %q; choose from %s", s.runtime, wanted, available)

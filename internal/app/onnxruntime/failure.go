@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A refusal is an error that onnxruntime gave for a variant.
+// A runtimeError is an error that onnxruntime returned for a variant.
 type refusal struct {
 	message string
 	atLoad  bool
@@ -28,7 +28,7 @@ type refusal struct {
 
 func (e *refusal) Error() string { return e.message }
 
-// try runs the first nodes without optimizations, and shows them to the observer if they all run.
+// tryPrefix runs the first length nodes without optimizations, and shows them to the observer if they all run.
 func (r *run) try(length int, observer func(eval.Step) error) (got result, refused *refusal, err error) {
 	if err = r.load(variant{length: length, showsAll: observer != nil}, request{}); err == nil {
 		got, err = r.execute(observer)
@@ -39,8 +39,8 @@ func (r *run) try(length int, observer func(eval.Step) error) (got result, refus
 	return got, nil, err
 }
 
-// runLongest runs as many of the first nodes as onnxruntime takes, and returns why it takes no more.
-// Where its message names no node of the main graph, a binary search finds the node.
+// runLongestPrefix runs as many leading nodes as onnxruntime accepts, and returns the error for the next node. If the message names no
+// node of the main graph, a binary search finds the node.
 func (r *run) runLongest(length int) (got result, stop *refusal, err error) {
 	for {
 		got, refused, err := r.try(length, r.options.Observer)
@@ -59,7 +59,7 @@ func (r *run) runLongest(length int) (got result, stop *refusal, err error) {
 	}
 }
 
-// search returns a length that runs, while one more is refused, or -1 if the model is refused without any node.
+// bisect returns a length that runs while one more node fails, or -1 if the model fails even without nodes.
 func (r *run) search(bad int, refused *refusal) (good int, first *refusal, err error) {
 	for good, next := -1, 0; ; next = (good + bad) / 2 {
 		if good+1 == bad {
@@ -76,7 +76,7 @@ func (r *run) search(bad int, refused *refusal) (good int, first *refusal, err e
 	}
 }
 
-// position returns the place in the order of the node that a message names, or of the one around it, or -1.
+// position returns the index in the order of the node that a message names, or of its enclosing node, or -1.
 func (r *run) position(e *refusal) int {
 	for _, n := range r.copy.nodesIn(e.message) {
 		if outer, isInMain := n.Within(r.model.Graph()); isInMain {
@@ -86,7 +86,7 @@ func (r *run) position(e *refusal) int {
 	return -1
 }
 
-// explain turns the refusal of the optimized model into a failure, with the values before its node.
+// explain turns an error of the optimized model into a failure, with the values computed before the failing node.
 func (r *run) explain(e *refusal) (result, error) {
 	got, stop, err := r.runLongest(r.copy.whole())
 	switch {
@@ -132,8 +132,8 @@ func (r *run) failure(e *refusal) *eval.Failure {
 	return f
 }
 
-// noise matches what onnxruntime says for its own developers: a status code, our file, a log line's prefix,
-// a source file and a C++ signature.
+// internalDetails matches the parts of onnxruntime's messages that users do not need: a status code, the temporary file, a log line's
+// prefix, a source file and a C++ signature.
 var noise = regexp.MustCompile(strings.Join([]string{
 	`\[ONNXRuntimeError\] : \d+ : \w+ : `,
 	`Load model from .*?model\.onnx failed:`,
@@ -142,7 +142,7 @@ var noise = regexp.MustCompile(strings.Join([]string{
 	`\S+\.(?:cc|cpp|h):\d+ (?:[^().]*?::[^().]*\((?:[^()]|\([^()]*\))*\)(?: const)?(?:::<lambda[^>]*>)*(?: \[with [^\]]*\])? )?`,
 }, "|"))
 
-// tidy returns a message on one line, without a last full stop.
+// cleanMessage returns a message on one line, without internal details and without a final period.
 func tidy(message string) string {
 	message = strings.Join(strings.Fields(ansi.Strip(message)), " ")
 	return display.Head(strings.TrimRight(noise.ReplaceAllString(message, ""), ". "), 600)

@@ -28,15 +28,15 @@ CPU = "CPUExecutionProvider"
 STRING = 8
 
 # The element types as onnxruntime spells them, by their number in ONNX.
-ELEMENTS = (
+ELEMENT_TYPE_NAMES = (
     "undefined float uint8 int8 uint16 int16 int32 int64 string bool float16 double uint32 uint64 complex64 complex128 bfloat16 "
     "float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 uint2 int2"
 )
-NUMBERS = {name: number for number, name in enumerate(ELEMENTS.split())}
+ELEMENT_TYPES = {name: number for number, name in enumerate(ELEMENT_TYPE_NAMES.split())}
 DTYPES = {1: "f4", 2: "u1", 3: "i1", 4: "u2", 5: "i2", 6: "i4", 7: "i8", 9: "?", 10: "f2", 11: "f8", 12: "u4", 13: "u8"}
 
 
-def end_with_parent() -> None:
+def exit_with_parent() -> None:
     """Fork a watcher that cleans up when stdin closes. A thread would have to wait while onnxruntime holds the GIL."""
     worker = os.getpid()
     if sys.platform == "win32" or os.fork() != 0:
@@ -51,9 +51,9 @@ def end_with_parent() -> None:
     os._exit(0)
 
 
-end_with_parent()
+exit_with_parent()
 requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-os.dup2(2, 1)  # whatever a library prints must not be taken for a reply
+os.dup2(2, 1)  # whatever a library prints must not be mistaken for a reply
 replies.write(b"\nonnxtui helper\n")
 
 
@@ -67,13 +67,13 @@ def reply(header: dict[str, Any], blobs: list[Any] | None = None) -> None:
 try:
     import numpy as np
     import onnxruntime as ort
-except Exception as broken:
-    missing = broken.name if isinstance(broken, ModuleNotFoundError) else ""
-    reply({"Error": f"{type(broken).__name__}: {broken}", "Missing": missing})
+except Exception as error:
+    missing = error.name if isinstance(error, ModuleNotFoundError) else ""
+    reply({"Error": f"{type(error).__name__}: {error}", "Missing": missing})
     sys.exit(1)
 
 
-def text_of(encoded: str) -> str | bytes:
+def decode_name(encoded: str) -> str | bytes:
     data = base64.b64decode(encoded)
     try:
         return data.decode()
@@ -99,27 +99,27 @@ def read_value(header: dict[str, Any], body: io.BytesIO) -> object:
     return tensor
 
 
-def element_of(declared: str) -> int:
+def element_type(declared: str) -> int:
     """Return the innermost element type of a type such as seq(map(int64,tensor(float))), or 0."""
-    return NUMBERS.get(declared.rstrip(")").replace(",", "(").rpartition("(")[2].lower(), 0)
+    return ELEMENT_TYPES.get(declared.rstrip(")").replace(",", "(").rpartition("(")[2].lower(), 0)
 
 
 def fits_numpy(declared: str) -> bool:
-    return (element_of(declared) in DTYPES or element_of(declared) == STRING) and "sparse" not in declared
+    return (element_type(declared) in DTYPES or element_type(declared) == STRING) and "sparse" not in declared
 
 
-def describe(value: object, declared: str, blobs: list[Any]) -> dict[str, Any]:
+def encode_value(value: object, declared: str, blobs: list[Any]) -> dict[str, Any]:
     """Return the header of a value, and add its bytes to the blobs."""
     outer, _, inner = declared.partition("(")
-    elem = element_of(declared)
+    elem = element_type(declared)
     if outer == "optional":
-        return {"Kind": "optional", "Items": [] if value is None else [describe(value, inner, blobs)]}
+        return {"Kind": "optional", "Items": [] if value is None else [encode_value(value, inner, blobs)]}
     if isinstance(value, list):
-        return {"Kind": "sequence", "Elem": 0 if "map" in inner else elem, "Items": [describe(v, inner, blobs) for v in value]}
+        return {"Kind": "sequence", "Elem": 0 if "map" in inner else elem, "Items": [encode_value(v, inner, blobs) for v in value]}
     if isinstance(value, dict):
         parts = [(list(value), f"tensor({inner.partition(',')[0]})"), (list(value.values()), f"tensor({inner.partition(',')[2]}")]
-        arrays = [(np.array(part, DTYPES.get(element_of(kind), "O")), kind) for part, kind in parts]
-        return {"Kind": "map", "Items": [describe(array, kind, blobs) for array, kind in arrays]}
+        arrays = [(np.array(part, DTYPES.get(element_type(kind), "O")), kind) for part, kind in parts]
+        return {"Kind": "map", "Items": [encode_value(array, kind, blobs) for array, kind in arrays]}
     if isinstance(value, np.ndarray) and elem == STRING:
         texts = [base64.b64encode(text.encode()).decode() for text in value.flat]
         return {"Kind": "tensor", "Elem": elem, "Shape": value.shape, "Texts": texts}
@@ -136,16 +136,16 @@ class Runtime:
     """Holds one session at a time."""
 
     session: Any = None
-    is_limited = False
+    has_memory_limit = False
 
     def load(self, request: dict[str, Any]) -> None:
         self.session, model = None, request["Body"]
         options = ort.SessionOptions()
         options.intra_op_num_threads = request["Threads"]
-        if not self.is_limited:
+        if not self.has_memory_limit:
             arena = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
             ort.create_and_register_allocator(arena, ort.OrtArenaCfg(request["Memory"], -1, -1, -1))
-            self.is_limited = True
+            self.has_memory_limit = True
         options.add_session_config_entry("session.use_env_allocators", "1")
         if not request["Optimize"]:
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -163,10 +163,10 @@ class Runtime:
         reply({"Providers": self.session.get_providers()})
 
     def compute(self, feeds: dict[Any, Any], types: dict[Any, str]) -> tuple[dict[Any, object], float]:
-        """Return the outputs and the time. No one call of onnxruntime carries every type, so a rare model runs twice."""
+        """Return the outputs and the time. No single onnxruntime call supports every type, so a rare model runs twice."""
         results: dict[Any, object] = {}
         seconds = 0.0
-        tensors = [name for name, declared in types.items() if declared.startswith("tensor") and element_of(declared) != STRING]
+        tensors = [name for name, declared in types.items() if declared.startswith("tensor") and element_type(declared) != STRING]
         numeric = all(isinstance(v, ort.OrtValue) or isinstance(v, np.ndarray) and v.dtype != object for v in feeds.values())
         if numeric and not all(fits_numpy(types[name]) for name in tensors):
             wrapped = {k: v if isinstance(v, ort.OrtValue) else ort.OrtValue.ortvalue_from_numpy(v) for k, v in feeds.items()}
@@ -186,8 +186,8 @@ class Runtime:
     def prepare(self, request: dict[str, Any]) -> tuple[dict[Any, object], dict[Any, str]]:
         """Return the inputs, and the type of each output in the model's order."""
         body = io.BytesIO(request.pop("Body"))
-        feeds = {text_of(given["Name"]): read_value(given, body) for given in request["Inputs"]}
-        names = [text_of(name) for name in request["Outputs"]]
+        feeds = {decode_name(given["Name"]): read_value(given, body) for given in request["Inputs"]}
+        names = [decode_name(name) for name in request["Outputs"]]
         return feeds, {name: port.type for name, port in zip(names, self.session.get_outputs())}
 
     def run(self, request: dict[str, Any]) -> None:
@@ -196,7 +196,7 @@ class Runtime:
         reply({"Seconds": seconds})
         for name, declared in types.items():
             blobs: list[Any] = []
-            header = describe(results.pop(name), declared, blobs) if name in results else {"Kind": "skipped", "Type": declared}
+            header = encode_value(results.pop(name), declared, blobs) if name in results else {"Kind": "skipped", "Type": declared}
             reply(header, blobs)
 
     def profile(self, request: dict[str, Any]) -> None:
@@ -218,7 +218,7 @@ class Runtime:
                 kernel["Times"].append(event["dur"] / 1e6)
         for kernel in kernels.values():
             kernel["Seconds"] = statistics.median(kernel.pop("Times"))
-        reply({"Kernels": list(kernels.values()), "IsCut": not runs})
+        reply({"Kernels": list(kernels.values()), "IsTruncated": not runs})
 
 
 def split_runs(events: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:

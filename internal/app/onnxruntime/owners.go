@@ -11,7 +11,7 @@ import (
 
 // This file matches the nodes of onnxruntime's optimized graph, here called kernels, to the nodes of the model.
 
-// namesake returns the node of the main graph after which a kernel is named, or the zero Node.
+// nodeNamedIn returns the node of the main graph whose tag is in a kernel's name, or the zero Node.
 func (c *modelCopy) namesake(kernel string) model.Node {
 	for _, n := range c.nodesIn(kernel) {
 		if outer, isInMain := n.Within(c.original.Graph()); isInMain {
@@ -21,8 +21,8 @@ func (c *modelCopy) namesake(kernel string) model.Node {
 	return model.Node{}
 }
 
-// decoration is what onnxruntime adds to a value's name, for a float32 twin of the value, or for the kernel
-// that computes it in the blocked NCHWc layout.
+// nameAffixes matches what onnxruntime adds to a value's name, for a float32 copy of the value, or for the kernel that computes the value
+// in the blocked NCHWc layout.
 var decoration = regexp.MustCompile(`^InsertedPrecisionFreeCast_|(_bn|_mul)?_nchwc(_token_\d+)?$`)
 
 // onlyConverts reports whether a kernel may have been added to change the layout, the type or the device of a value.
@@ -32,7 +32,7 @@ func onlyConverts(k model.Node) bool {
 	}, k.OpType())
 }
 
-// owners returns the node that each kernel's time counts for, which is the zero Node if there is no telling.
+// attributeKernels returns the node to which each kernel's time is attributed, or the zero Node if that is unknown.
 func (c *modelCopy) owners(optimized *model.Graph) map[model.Node]model.Node {
 	kernels := slices.Collect(optimized.Ordered())
 	results, isKept := c.resultsOf(kernels)
@@ -43,13 +43,13 @@ func (c *modelCopy) owners(optimized *model.Graph) map[model.Node]model.Node {
 		}
 		isOwner[owner[k]] = true
 	}
-	// The kernels that stand for an operator such as HardSwish have no names, but follow the kernel of its input.
+	// The kernels that implement an operator such as HardSwish have no names, but follow the kernel of the operator's input.
 	for _, k := range kernels {
 		if results[k] = cmp.Or(results[k], results[firstProducer(k)]); owner[k] == (model.Node{}) && !onlyConverts(k) {
 			owner[k] = soleReader(results[k], isOwner)
 		}
 	}
-	// A conversion counts for its reader, or else for its producer.
+	// A conversion is attributed to its consumer, or else to its producer.
 	for _, k := range slices.Backward(kernels) {
 		if v, named := k.Output(0); named && onlyConverts(k) && k.OpType() != "ReorderOutput" && len(v.Uses()) > 0 {
 			owner[k] = cmp.Or(owner[k], owner[v.Uses()[0].Node])
@@ -63,7 +63,7 @@ func (c *modelCopy) owners(optimized *model.Graph) map[model.Node]model.Node {
 	return owner
 }
 
-// resultsOf returns the value of the model that each kernel computes, where a name tells it, and the set of all such values.
+// kernelOutputs returns the model's value that each kernel computes, if a name reveals it, and the set of all such values.
 func (c *modelCopy) resultsOf(kernels []model.Node) (results map[model.Node]model.Value, isKept map[model.Value]bool) {
 	results, isKept = map[model.Node]model.Value{}, map[model.Value]bool{}
 	for _, k := range kernels {
@@ -85,7 +85,7 @@ func firstProducer(k model.Node) (producer model.Node) {
 	return producer
 }
 
-// soleReader returns the one reader of a value that has no kernel yet, or the zero Node.
+// soleConsumer returns a value's only consumer that has no kernel yet, or the zero Node.
 func soleReader(v model.Value, isOwner map[model.Node]bool) (reader model.Node) {
 	if v == (model.Value{}) {
 		return reader
@@ -102,7 +102,7 @@ func soleReader(v model.Value, isOwner map[model.Node]bool) (reader model.Node) 
 	return reader
 }
 
-// fusedInto returns the producer of a value, and then the nearest nodes before it whose results the optimized graph lacks.
+// fusedNodes returns the producer of a value, and then the nearest earlier nodes whose outputs the optimized graph lacks.
 func fusedInto(result model.Value, isKept map[model.Value]bool) (nodes []model.Node) {
 	const most = 64
 	if last, _, computed := result.Producer(); computed {
@@ -122,7 +122,8 @@ func fusedInto(result model.Value, isKept map[model.Value]bool) (nodes []model.N
 	return nodes
 }
 
-// mainNode chooses among fused nodes: one whose operator the kernel's is named after, as QLinearConv is after Conv; else a product.
+// mainNode chooses among fused nodes. It prefers an operator whose name is part of the kernel's, as Conv is of QLinearConv, and then a
+// convolution or a matrix product.
 func mainNode(kernel model.Node, fused []model.Node) model.Node {
 	var best model.Node
 	bestScore := -1

@@ -20,7 +20,7 @@ import (
 //go:embed helper.py
 var helperScript []byte
 
-// greeting comes before the helper's first reply, and after whatever a wrapper of Python prints.
+// readyMarker comes before the helper's first reply, and after anything that a wrapper around Python prints.
 const greeting = "onnxtui helper\n"
 
 const pythonAdvice = "name a Python that has onnxruntime, with --python or ONNXTUI_PYTHON"
@@ -67,7 +67,7 @@ func startProcess(python string) (p *process, err error) {
 	return p, nil
 }
 
-// makeFolder returns an absolute path without links, from which ".." leads where it seems to.
+// makeTempFolder returns an absolute path without symbolic links, so that relative paths with ".." resolve correctly.
 func makeFolder() (string, error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err == nil {
@@ -79,7 +79,7 @@ func makeFolder() (string, error) {
 	return os.MkdirTemp(parent, "onnxtui-onnxruntime-")
 }
 
-// start makes the pipes itself, since those of exec close when the process ends, with replies unread.
+// start creates the pipes itself, since os/exec closes its pipes when the process ends, even if replies are unread.
 func (p *process) start() error {
 	childIn, stdin, errIn := os.Pipe()
 	stdout, childOut, errOut := os.Pipe()
@@ -119,7 +119,7 @@ func (p *process) kill() {
 	})
 }
 
-// greet returns the helper's first reply.
+// handshake returns the helper's first reply.
 func (p *process) greet(ctx context.Context) (hello reply, err error) {
 	const mostLines = 1000
 	var banner tail

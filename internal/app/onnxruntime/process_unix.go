@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// ownGroup keeps the terminal's signals from the child, and lets killGroup reach whatever it starts.
+// newProcessGroup keeps the terminal's signals from the child, and lets killGroup reach the child's own children.
 func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func killGroup(leader *os.Process) {

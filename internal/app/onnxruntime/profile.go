@@ -32,16 +32,16 @@ func (r *run) profile(v variant) error {
 	if err != nil {
 		return err
 	}
-	if answer.IsCut {
+	if answer.IsTruncated {
 		r.note("A run has more steps than onnxruntime's profile holds, so no node has a time, and which provider ran it is not known.")
 	}
-	if r.options.Progress != nil && !answer.IsCut {
+	if r.options.Progress != nil && !answer.IsTruncated {
 		r.attribute(answer.Kernels, load.SaveAs)
 	}
 	return r.checkProvider(answer.Kernels)
 }
 
-// checkProvider keeps onnxruntime's fallback to the CPU from passing silently.
+// checkProvider reports onnxruntime's fallback to the CPU, which is otherwise silent.
 func (r *run) checkProvider(kernels []kernel) error {
 	onCPU := 0
 	for _, k := range kernels {
@@ -60,7 +60,7 @@ func (r *run) checkProvider(kernels []kernel) error {
 	return nil
 }
 
-// attribute gives each kernel's time to a node. Without the optimized model, only the kernels' names tell which.
+// attributeTimes adds each kernel's time to a node. Without the optimized model, only the kernels' names identify the nodes.
 func (r *run) attribute(kernels []kernel, optimizedPath string) {
 	byName, unnamed := map[string]model.Node{}, map[string][]model.Node{}
 	if optimized, err := (codec.LoadOptions{}).Load(r.ctx, optimizedPath); err == nil {

@@ -21,13 +21,13 @@ type request struct {
 	Provider, DataFolder, SaveAs string
 	Optimize, Profile            bool
 
-	// For "run" and "profile", which goes on for about Seconds. Outputs has all those of the model, each once.
+	// For "run" and "profile". Profiling lasts about Seconds. Outputs lists each output of the model once.
 	Inputs  []valueHeader
 	Outputs [][]byte
 	Seconds float64
 }
 
-// settings are what a process keeps for its life.
+// processSettings cannot change during the life of a process.
 type settings struct {
 	Threads int
 	Memory  int64
@@ -37,16 +37,16 @@ type settings struct {
 type reply struct {
 	Error string
 
-	// The first reply has these, and that to "load" the Providers that started.
+	// The first reply has these fields. The reply to "load" has the Providers that started.
 	Version, Missing          string
 	Providers, KnownProviders []string
 
 	// Seconds is the time of a run. A valueHeader for each output follows.
 	Seconds float64
 
-	// IsCut tells that the profile reached onnxruntime's limit of events before a run was over.
-	Kernels []kernel
-	IsCut   bool
+	// IsTruncated is set if the profile reached onnxruntime's limit of events before a run was over.
+	Kernels     []kernel
+	IsTruncated bool
 }
 
 // A kernel is a node of the optimized main graph.
@@ -65,7 +65,7 @@ type valueHeader struct {
 	Texts [][]byte      `json:",omitempty"`
 	Items []valueHeader `json:",omitempty"`
 
-	// Type is that of a value which is skipped, and Error tells why no value comes.
+	// Type is the type of a skipped value. Error says why no value was sent.
 	Type, Error string `json:",omitempty"`
 }
 

@@ -26,7 +26,7 @@ type run struct {
 	durations map[model.Node]time.Duration
 }
 
-// prepare makes sure of a process with the run's settings, and of a copy of the model.
+// prepare starts a process with the run's settings and copies the model, unless both exist already.
 func (r *run) prepare() (err error) {
 	wanted := settings{r.options.Threads, min(memory.Limit(r.options.Memory), math.MaxInt64/2), int64(r.options.Seed)}
 	if r.settings != nil && *r.settings != wanted {
@@ -44,7 +44,8 @@ func (r *run) prepare() (err error) {
 	return err
 }
 
-// stoppable returns as soon as the context ends, and leaves the work to finish unseen. Copying a large graph cannot be stopped.
+// runCancelable returns as soon as the context is canceled, and lets the work finish in the background. Copying a large graph cannot be
+// interrupted.
 func stoppable[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var value, none T
 	done := make(chan error, 1)
@@ -66,7 +67,7 @@ func stoppable[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	}
 }
 
-// A result is what one variant gave.
+// A runResult is the outputs and the time of one variant.
 type result struct {
 	outputs  map[string]eval.Value
 	duration time.Duration
@@ -98,7 +99,7 @@ func (r *run) runOptimized() (result, error) {
 	case r.options.Progress != nil || r.provider != cpuProvider && !r.isProviderChecked:
 		err = r.profile(v)
 	case r.loaded == nil || *r.loaded != v:
-		// A cache asks for a warm run, and an observer has made the process let go of this variant.
+		// A cache means that the run must be warm, and an observer's run has replaced this variant in the process.
 		isRepeat := r.options.Cache != nil && r.loaded != nil
 		if err = r.load(v, request{}); err == nil && isRepeat {
 			_, err = r.execute(nil)
@@ -110,7 +111,7 @@ func (r *run) runOptimized() (result, error) {
 	return r.execute(nil)
 }
 
-// load takes the request's Profile and SaveAs. Its error is a [*refusal] if the model is at fault.
+// load loads a variant, with the Profile and SaveAs of q. The error is a [*runtimeError] if the model is at fault.
 func (r *run) load(v variant, q request) error {
 	source := r.copy
 	file, err := stoppable(r.ctx, func() (modelFile, error) { return source.marshal(v) })

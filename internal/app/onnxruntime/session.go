@@ -12,7 +12,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A session is a [runner.Session]. After an error that is no failure of the model, its next run starts a new process.
+// A session is a [runner.Session]. After an error other than a failure of the model, the next run starts a new process.
 type session struct {
 	engine Engine
 	model  *model.Model
@@ -68,7 +68,7 @@ func (s *session) Run(ctx context.Context, inputs map[string]eval.Value, o eval.
 	return result.outputs, result.duration, err
 }
 
-// checkInputs keeps a wrong input from being taken for the failure of a node.
+// checkInputs keeps an invalid input from being reported as the failure of a node.
 func checkInputs(g *model.Graph, inputs map[string]eval.Value) error {
 	for _, port := range g.Inputs() {
 		if inputs[port.Name].IsZero() {

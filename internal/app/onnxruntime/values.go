@@ -16,7 +16,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A stream takes the outputs of one run from the process, each when it is needed.
+// An outputStream reads the outputs of one run from the process, each when it is needed.
 type stream struct {
 	*run
 	result
@@ -27,7 +27,7 @@ type stream struct {
 	live map[string]eval.Value
 }
 
-// execute runs the loaded variant. With an observer, that must be one which shows all values.
+// execute runs the loaded variant. With an observer, the variant must output all values.
 func (r *run) execute(observer func(eval.Step) error) (result, error) {
 	answer, err := r.send(request{Do: "run"})
 	if err != nil {
@@ -79,7 +79,7 @@ func (s *stream) next() error {
 	return nil
 }
 
-// replay tells an observer of each node.
+// replay calls an observer for each node.
 func (s *stream) replay(observer func(eval.Step) error) error {
 	nodes, lastStep := s.copy.nodesOf(*s.loaded), map[string]int{}
 	for i, n := range nodes {
@@ -157,12 +157,12 @@ func (r *run) observe(optimized result) error {
 		}
 	}
 	if len(differing) > 0 {
-		r.note("That run gave clearly other numbers for %s. The outputs are those of the optimized run.", display.List(differing, 3))
+		r.note("That run gave significantly different numbers for %s. The outputs are those of the optimized run.", display.List(differing, 3))
 	}
 	return nil
 }
 
-// differ reports whether two values are further apart than rounding explains, as their statistics show.
+// differSignificantly reports whether the statistics of two values differ by more than rounding explains.
 func differ(ctx context.Context, a, b eval.Value) bool {
 	x, y := runner.Measure(ctx, raw.Of(a), 1), runner.Measure(ctx, raw.Of(b), 1)
 	if x.Count != y.Count || x.NaN != y.NaN || x.Inf != y.Inf {

@@ -17,16 +17,16 @@ import (
 )
 
 const (
-	// If a model holds more than mostInline bytes of weights, those of at least largeWeight become external data.
-	// A small one may be a shape, which onnxruntime's shape inference cannot read from a data file.
+	// If a model holds more than maxInlineBytes of weights, weights of at least largeWeight become external data. A small weight may be a
+	// shape, which onnxruntime's shape inference cannot read from external data.
 	mostInline  = 32 << 20
 	largeWeight = 64 << 10
 
 	alignment = 64
 )
 
-// dataFolderFor returns the root of the file system, since onnxruntime refuses a location that leads out of the data's folder.
-// Versions before 1.21 allow that, and know no folder but the one that the model is in.
+// dataFolderFor returns the root of the file system, since onnxruntime rejects a location outside the data folder. Versions before 1.21
+// allow such a location, and always use the model's folder.
 func dataFolderFor(version, modelFolder string) string {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && major == 1 && minor < 21 {
@@ -35,7 +35,8 @@ func dataFolderFor(version, modelFolder string) string {
 	return filepath.VolumeName(modelFolder) + string(filepath.Separator)
 }
 
-// A placer points tensors to their data where it lies, and writes to a file of its own only what lies nowhere.
+// A weightLinker makes tensors refer to their data in existing files, as external data. It writes data that is in no file to a temporary
+// file.
 type placer struct {
 	dataFolder string // what locations are relative to
 	ctx        context.Context
@@ -45,8 +46,8 @@ type placer struct {
 	size       int64
 }
 
-// placeWeights changes the tensors of a tree that shares no messages, so that none has a stub. It gives every external tensor
-// a new location, since one that the model chose could name any file under dataFolder.
+// linkWeights replaces the stub of every tensor with inline or external data. The tree must share no messages. Every external tensor gets
+// a new location, since a location that the model chose could name any file under dataFolder.
 func placeWeights(ctx context.Context, tree *raw.Tree, folder, dataFolder string) (bytes int64, err error) {
 	p := &placer{dataFolder: dataFolder, ctx: ctx, tree: tree, paths: map[string]string{}}
 	all := &onnxpb.GraphProto{}
@@ -132,7 +133,7 @@ func (p *placer) place(t model.Tensor) error {
 	return err
 }
 
-// find returns the file in which another process finds a tensor's data, or "". The data is from [model.Tensor.Reader].
+// locate returns the file in which another process can read a tensor's data, or "". data is from [model.Tensor.Reader].
 func (p *placer) find(t model.Tensor, data io.Reader) (path string, span raw.Span) {
 	section, isStored := data.(*io.SectionReader)
 	if payload := p.tree.Payload(raw.Of(t)); !isStored || payload != nil && payload.Compute != nil {

@@ -8,7 +8,7 @@ import (
 // A Peak is the most memory that values take at once, without the weights.
 type Peak struct {
 	Bytes float64
-	Node  model.Node // is running then
+	Node  model.Node // the node that runs at the peak
 
 	// Partial is set if a value has no known size, and is left out.
 	Partial bool
@@ -19,7 +19,7 @@ func PeakOf(types *infer.Result) Peak {
 	return newLiveness(types.Size, func(model.Node, float64) {}).peak(types.Model().Graph())
 }
 
-// A liveness counts each value from the node that gives it to the last that reads it. It assumes that no node works in place.
+// A liveness analysis counts each value from its producer to its last consumer. It assumes that no node works in place.
 type liveness struct {
 	size  func(model.Value) (bytes float64, known bool)
 	visit func(n model.Node, live float64)
@@ -30,7 +30,7 @@ func newLiveness(size func(model.Value) (float64, bool), visit func(model.Node, 
 	return liveness{size, visit, map[*model.Graph]Peak{}}
 }
 
-// peak leaves out the inputs and outputs of an inner graph, which count at the node that runs it.
+// peak returns a graph's peak. The inputs and outputs of an inner graph count at the node that runs the graph.
 func (l liveness) peak(g *model.Graph) Peak {
 	peak, isKnown := l.peaks[g]
 	if isKnown {
@@ -65,7 +65,7 @@ func (l liveness) peak(g *model.Graph) Peak {
 	return peak
 }
 
-// span returns the positions of the first and the last node during which a value is held.
+// liveRange returns the positions of the first and the last node during which a value is in memory.
 func span(v model.Value, positions []int) (first, last int, isCounted bool) {
 	g := v.Graph()
 	producer, _, computed := v.Producer()

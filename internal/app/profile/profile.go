@@ -14,9 +14,9 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A Cost is that of a node over all its calls, or of a group of nodes.
+// A Cost is the cost of a node over all its calls, or of a group of nodes.
 type Cost struct {
-	// Duration leaves out the nodes inside a node. It is zero without a run.
+	// Duration excludes nested nodes. It is zero without a run.
 	Duration time.Duration
 	Calls    int
 
@@ -26,7 +26,7 @@ type Cost struct {
 	// Weights is the bytes of the initializers and constants that are read.
 	Weights int64
 
-	// Live is the bytes of the values that are held meanwhile, as in [Peak]. In an inner graph, it counts only that graph's.
+	// Live is the bytes of the values in memory while the node runs, as in [Peak]. In an inner graph, only that graph's values count.
 	Live float64
 }
 
@@ -34,13 +34,13 @@ type Cost struct {
 type Profile struct {
 	Model *model.Model
 
-	// Nodes lists all but the constants. After a run, it has those that ran, in the order in which they finished.
+	// Nodes lists all nodes except constants. After a run, it lists the nodes that ran, in the order in which they finished.
 	Nodes []model.Node
 
 	Total Cost
 	Peak  Peak
 
-	// Runs counts the timed runs of which each Duration is the median. It is 0 if they are from a recording, which slows a run.
+	// Runs counts the timed runs of which each Duration is the median. It is 0 if the times are from a recording, which slows a run.
 	Runs int
 
 	costs map[model.Node]*Cost
@@ -97,7 +97,8 @@ func Measured(ctx context.Context, r *recording.Recording) (*Profile, error) {
 	return p, nil
 }
 
-// Retimed returns the profile with the median times of a few plain runs. It returns p itself if a run takes too long for that.
+// Retimed returns the profile with the median times of a few runs without an observer. It returns p itself if the model is too slow to
+// repeat.
 func (p *Profile) Retimed(ctx context.Context, r *recording.Recording, progress recording.Progress) (*Profile, error) {
 	const patience, leastRuns, mostRuns = 6 * time.Second, 3, 9
 	runs := int(min(patience/max(r.Duration, 1), mostRuns))
@@ -172,7 +173,7 @@ func ownMACs(types *infer.Result, n model.Node) float64 {
 	return types.Cost(n).MACs
 }
 
-// fitsRun reports whether the inferred sizes of a node's inputs are those that it was given.
+// inferenceMatchesRun reports whether the inferred sizes of a node's inputs equal their sizes in the run.
 func fitsRun(types *infer.Result, r *recording.Recording, n model.Node) bool {
 	for slot := range n.NumInputs() {
 		if v, given := n.Input(slot); given && isMisjudged(types, r, v) {
@@ -188,7 +189,7 @@ func isMisjudged(types *infer.Result, r *recording.Recording, v model.Value) boo
 	return recorded != nil && recorded.Type.Kind == model.TensorKind && recorded.Type.Elem.Bits() >= 8 && (!known || bytes != float64(recorded.Bytes))
 }
 
-// inferAsRun infers types from the run's inputs. If some sizes depend on data, it infers again with those of the run.
+// inferAsRun infers types from the run's inputs. If some sizes depend on data, it infers again with the sizes that the run recorded.
 func inferAsRun(ctx context.Context, r *recording.Recording) (*infer.Result, error) {
 	main := r.Model.Graph()
 	declaration := func(v model.Value) *onnxpb.ValueInfoProto {

@@ -36,7 +36,8 @@ func (s *analysis) observeRun(inputs map[string]eval.Value) error {
 	}
 	defer session.Close()
 	g, done := s.model.Graph(), 0
-	for _, visit := range []func(model.Value, array.Value){s.decoder.Note, func(v model.Value, data array.Value) { s.count(v, data, nil) }} {
+	countInput := func(v model.Value, data array.Value) { s.count(v, data, nil) }
+	for _, visit := range []func(model.Value, array.Value){s.decoder.Note, countInput} {
 		for name, given := range inputs {
 			if v, defined := g.Value(name); defined {
 				visit(v, raw.Of(given))
@@ -50,7 +51,8 @@ func (s *analysis) observeRun(inputs map[string]eval.Value) error {
 		}
 		return nil
 	}
-	_, _, err = session.Run(s.ctx, inputs, eval.Options{Memory: s.Memory, Threads: s.Threads, Seed: s.Seed, Transient: true, Observer: observe})
+	options := eval.Options{Memory: s.Memory, Threads: s.Threads, Seed: s.Seed, Transient: true, Observer: observe}
+	_, _, err = session.Run(s.ctx, inputs, options)
 	return err
 }
 
@@ -58,7 +60,7 @@ func (s *analysis) observe(step eval.Step) {
 	for slot, data := range step.Outputs {
 		s.decoder.Note(quant.Output(step.Node, slot), raw.Of(data))
 	}
-	if step.Node.IsConstant() || quant.Moves(step.Node) { // what is only moved has the row of its source
+	if step.Node.IsConstant() || quant.Moves(step.Node) { // a moved value shares the statistics of its source
 		return
 	}
 	var floats *array.Array
@@ -70,7 +72,7 @@ func (s *analysis) observe(step eval.Step) {
 	}
 }
 
-// collect reads the weights, and returns all rows in an order in which the model can run.
+// collect reads the weights, and returns all tensors in topological order.
 func (s *analysis) collect() (rows []*row) {
 	var weights *compare.Weights
 	if s.Float != nil {
@@ -112,13 +114,13 @@ func (s *analysis) readWeight(v model.Value, weights *compare.Weights) {
 	if match, found := weights.Match(s.ctx, v.Name(), grid.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
 		r := s.rows[v]
 		r.SNR, r.added, r.factor = match.SNR, match.Error, match.Factor
-		if r.Levels == 0 && match.MaxAbs <= math.Abs(r.Scale) { // a bias near 0 has a large error that is of no consequence
+		if r.Levels == 0 && match.MaxAbs <= math.Abs(r.Scale) { // a bias near 0 has a large but harmless relative error
 			r.added = 0
 		}
 	}
 }
 
-// eachNode visits the nodes in an order in which they can run, those of a subgraph before their owner.
+// eachNode visits the nodes in topological order, and the nodes of a subgraph before their owner.
 func eachNode(g *model.Graph, visit func(model.Node)) {
 	for n := range g.Ordered() {
 		for _, inner := range n.Subgraphs() {

@@ -11,7 +11,7 @@ import (
 	"onnxtui/model"
 )
 
-// A rank is how surely a tensor is at fault. One wrong scale corrupts the tensors after it, and those rank below it.
+// A faultLevel is how certainly a tensor is at fault. One wrong scale corrupts the later tensors, which rank below the cause.
 type rank int
 
 const (
@@ -21,11 +21,11 @@ const (
 	grave
 )
 
-// A finding is the verdict on a row.
+// A finding is the diagnosis of a tensor.
 type finding struct {
 	rank rank
 
-	// severity orders the rows of one rank. It is about the factor by which a scale is off.
+	// severity orders the tensors of one level. It is roughly the factor by which a scale is wrong.
 	severity float64
 }
 
@@ -40,14 +40,14 @@ func (r *row) warn(level rank, severity float64, format string, args ...any) {
 	r.finding, r.Warning = finding{level, severity}, fmt.Sprintf(format, args...)
 }
 
-// blame keeps only the symptom of a warning, which follows the verdict and a colon.
+// markAsDownstream attributes a tensor's warning to an earlier tensor, and keeps only the symptom, which follows the colon.
 func (r *row) blame(culprit *row) {
 	symptom := r.Warning[strings.Index(r.Warning, ":")+1:]
 	r.rank, r.Culprit = consequence, culprit.Value
 	r.Warning = fmt.Sprintf("%s; this may come from %q", strings.TrimSpace(symptom), culprit.Value.Name())
 }
 
-// suspicion orders healthy rows by their error, or else by their unused range.
+// suspicion orders the tensors of one level. Healthy tensors are ordered by their error, or else by their unused range.
 func (r *row) suspicion() float64 {
 	switch {
 	case r.rank != healthy:
@@ -62,7 +62,7 @@ func (r *row) suspicion() float64 {
 
 func (r *row) clippedOfNonzero() float64 { return float64(r.clipped) / float64(max(r.nonzero, 1)) }
 
-// isClipped leaves out types so narrow that their ends are common, and a constant, which lies at an end by design.
+// isClipped is false for types so narrow that their extremes are common, and for a constant, which is at an extreme by design.
 func (r *row) isClipped(share float64) bool {
 	return r.Levels >= 16 && r.clippedOfNonzero() >= share && r.clipped > 1 && (!r.IsWeight || r.LevelsUsed > 1)
 }
@@ -71,7 +71,7 @@ func (r *row) isCoarse(waste float64) bool {
 	return r.Levels > 0 && r.Elem.IsInteger() && r.reach*waste <= 1
 }
 
-// examine judges a row by its own numbers, and by the float model's.
+// examine diagnoses a tensor from its own elements, and from the float model's.
 func (r *row) examine() {
 	const most = 1e6
 	// Rounding to 8 bits loses about 1%, and each bit fewer doubles that.
@@ -117,13 +117,13 @@ func rounded(factor float64) string {
 	return fmt.Sprintf("%.0f", factor)
 }
 
-// diagnose takes the rows in an order in which the model can run.
+// diagnose sets every tensor's finding. The tensors must be in topological order.
 func (s *analysis) diagnose(rows []*row) {
 	for _, r := range rows {
 		r.examine()
 	}
 	typical := s.typicalGain()
-	culprits := map[model.Value]*row{} // the first grave tensor that each value depends on
+	culprits := map[model.Value]*row{} // the first severely faulty tensor that each value depends on
 	eachNode(s.model.Graph(), func(n model.Node) {
 		var culprit *row
 		inherit := func() {

@@ -10,10 +10,10 @@ import (
 	"onnxtui/model"
 )
 
-// A layer is a convolution or a matrix product with a quantized weight. Its other rows may be nil.
+// A layer is a convolution or a matrix product with a quantized weight. Its other tensors may be nil.
 //
-// A weight with a wrong scale still uses all its levels. Without the float model it shows only by its size among the other
-// weights, by its bias, whose scale is the input's times the weight's, and by what it does to the output.
+// A weight with a wrong scale still uses all its levels. Without the float model, there are three signs of a wrong scale: the weight's
+// magnitude among the other weights, the bias (whose scale is the input's times the weight's), and the layer's output.
 type layer struct {
 	input, weight, bias, output *row
 
@@ -47,7 +47,7 @@ func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 	return l, true
 }
 
-// rowBehind looks through a DequantizeLinear, and the nodes that only move elements.
+// statsBefore returns a value's quantized source, looking through DequantizeLinear and data movement nodes.
 func (s *analysis) rowBehind(v model.Value) *row {
 	for range 8 {
 		if n, isComputed := quant.Producer(v); isComputed && (n.OpType() == "DequantizeLinear" || quant.Moves(n)) {
@@ -57,7 +57,7 @@ func (s *analysis) rowBehind(v model.Value) *row {
 	return s.rows[v]
 }
 
-// rowAfter returns the tensor in which a node's result is quantized with a fixed scale, perhaps after a bias and an activation.
+// statsAfter returns the tensor in which a node's output is quantized with a fixed scale, perhaps after a bias and an activation.
 func (s *analysis) rowAfter(n model.Node) *row {
 	v := quant.Output(n, 0)
 	for range 4 {
@@ -71,7 +71,7 @@ func (s *analysis) rowAfter(n model.Node) *row {
 	return nil
 }
 
-// typicalGain is the median, or 1 if there are too few layers to have one.
+// medianGain returns the median gain of the layers, or 1 if there are too few layers.
 func (s *analysis) typicalGain() float64 {
 	var gains []float64
 	eachNode(s.model.Graph(), func(n model.Node) {
@@ -86,7 +86,7 @@ func (s *analysis) typicalGain() float64 {
 	return gains[len(gains)/2]
 }
 
-// biasExcess returns the factor by which the bias's scale exceeds the product of the other two, or 1 if that is not known.
+// biasScaleRatio returns the bias's scale divided by the product of the input's and the weight's scales, or 1 if that is not known.
 func (l layer) biasExcess() float64 {
 	if l.bias == nil || l.input == nil || l.input.Scales != 1 || l.bias.Scales != l.weight.Scales {
 		return 1
@@ -103,7 +103,7 @@ func (l layer) biasExcess() float64 {
 // off returns a factor or its inverse, whichever is at least 1.
 func off(factor float64) float64 { return max(factor, 1/factor) }
 
-// examine judges the weight and the bias. A faulty input explains whatever is odd in the bias and the output.
+// examine diagnoses the weight and the bias. It reports nothing if the input is faulty, which explains any anomaly in the layer.
 func (l layer) examine(typical float64, isInputFaulty bool) {
 	const (
 		unusualGain   = 6  // counts with a second sign

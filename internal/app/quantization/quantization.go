@@ -39,8 +39,8 @@ type Options struct {
 	// Progress is as in [compare.Options].
 	Progress func(stage string, done, total int64)
 
-	// Float is the model before it was quantized, and Comparison has that as A. Either may be nil.
-	// The weights' errors need Float, and the activations' need Comparison, which is made if only Float is given.
+	// Float is the model before quantization, and Comparison has that model as A. Either may be nil. The weights' errors need Float. The
+	// activations' errors need Comparison, which is computed if only Float is given.
 	Comparison *compare.Report
 	Float      *model.Model
 }
@@ -54,28 +54,28 @@ type Tensor struct {
 	IsWeight bool
 	Elem     model.Elem
 
-	// Scales is 1, or the count for an axis or for blocks. Scale and ZeroPoint are then those of the largest scale.
+	// Scales is 1, or the number of per-axis or per-block scales. Scale and ZeroPoint then belong to the largest scale.
 	Scales           int
 	Scale, ZeroPoint float64
 
 	// ScaleValue holds the scales.
 	ScaleValue model.Value
 
-	// Low and High are the real range that it can hold, and Min and Max the range of its numbers.
-	// Where the floats before quantization are known, Min and Max are theirs, and may lie outside.
+	// Low and High are the representable real range, and Min and Max the range of the elements. If the floats before quantization are
+	// known, Min and Max describe those floats, and may lie outside the representable range.
 	Low, High float64
 	Min, Max  float64
 
-	// Clipped is the share of elements beyond the range, or where no floats are known, at its ends. A folded Relu does not count.
+	// Clipped is the fraction of elements beyond the range, or at its ends if no floats are known. A folded Relu does not count.
 	Clipped float64
 
-	// Levels is how many numbers the type has. Both are 0 for a bias of 32 bits.
+	// Levels is how many numbers the type can represent. Both fields are 0 for a 32-bit bias.
 	LevelsUsed, Levels int
 
 	// SNR is in dB against the float model, and NaN if it is not known.
 	SNR float64
 
-	// Warning is what is wrong with it, as a phrase, or "".
+	// Warning is a phrase that says what is wrong with the tensor, or "".
 	Warning string
 
 	// Culprit is the earlier tensor whose fault probably causes the Warning, or the zero Value.
@@ -87,7 +87,8 @@ type Tensor struct {
 func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (tensors []Tensor, err error) {
 	if o.Float != nil && o.Comparison == nil {
 		options := compare.Options{Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Progress: o.Progress}
-		o.Comparison, err = options.Run(ctx, compare.Side{Model: o.Float, Engine: o.Engine}, compare.Side{Model: m, Engine: o.Engine}, inputs)
+		a, b := compare.Side{Model: o.Float, Engine: o.Engine}, compare.Side{Model: m, Engine: o.Engine}
+		o.Comparison, err = options.Run(ctx, a, b, inputs)
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 	"onnxtui/model"
 )
 
-// A row is a [Tensor] with the counts behind it, which grow with each iteration of a Loop.
+// A tensorStats is a [Tensor] with the counts behind it, which grow with each iteration of a Loop.
 type row struct {
 	Tensor
 	encoding quant.Encoding
@@ -18,18 +18,18 @@ type row struct {
 	elements, nonzero, clipped int64
 	squares                    float64 // of the real numbers
 
-	// reach is how far the numbers go from the zero point towards an end of the range, as a share.
+	// rangeUsed is the fraction of the range, from the zero point to an end, that the elements reach.
 	reach float64
 
 	seen []bool // by level
 
-	// added is the relative error that its node adds, and factor its multiple of the float weight. They are 0 if not known.
+	// added is the relative error that the tensor's node adds, and factor the ratio to the float weight. Both are 0 if not known.
 	added, factor float64
 
 	finding
 }
 
-// count adds a value's numbers to its row, if it is quantized. The floats are those before quantization, or nil.
+// count adds a value's elements to its statistics, if the value is quantized. floats holds the elements before quantization, or is nil.
 func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Grid) {
 	stored, isArray := data.(*array.Array)
 	if !isArray || stored.Len() == 0 {
@@ -57,7 +57,7 @@ func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (
 		}
 	})
 	if floats == nil {
-		// The extremes that chose a scale lie at the ends without being clipped, and with few levels so does a fair share.
+		// The extremes that determined a scale lie at the ends without being clipped. With few levels, so do many other elements.
 		innocent := 2 * len(grid.Scales)
 		if r.Levels > 0 && r.Levels < 256 {
 			innocent += 2 * codes.Len() / r.Levels
@@ -103,11 +103,11 @@ func (r *row) setRange(grid *quant.Grid) {
 	}
 }
 
-// A stretch is the scale and zero point that some elements share. Its ends are in steps from the zero point.
+// A quantRange is the scale and zero point that some elements share. bottom and top are in steps from the zero point.
 type stretch struct {
 	scale, zero, bottom, top float64
 
-	// An end does not clip if it is where an activation would have: at 0, and then also at 6 or 1.
+	// An end does not count as clipping if it matches a folded activation: a bottom at 0, and with that, a top at 6 or 1.
 	clipsBottom, clipsTop bool
 }
 

@@ -14,11 +14,11 @@ import (
 	"onnxtui/model/infer"
 )
 
-// Nodes returns the nodes of all graphs that a query matches, in the model's order. It refuses a query that matches none.
+// Nodes returns the nodes of all graphs that match a query, in the model's order. It fails if no node matches.
 //
-// A word is a glob for a whole name, in which * is any text and ? any character. A node without a name goes by those of its
-// outputs. op: and type: take globs too, or several with commas between, for the operator and the element type of an output.
-// Case never counts. See [Query.Structure] for attributes and neighbours.
+// A word is a glob for a whole name, in which * is any text and ? any character. An unnamed node is matched by the names of its outputs.
+// op: and type: take comma-separated globs for the operator and for the element type of an output. Matching ignores case. See
+// [Query.Structure] for attributes and neighbours.
 func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, error) {
 	q, err := Parse(text)
 	if err != nil {
@@ -53,12 +53,12 @@ func passesAll(tests []test, n model.Node) bool {
 	return !slices.ContainsFunc(tests, func(passes test) bool { return !passes(n) })
 }
 
-// anyText returns the test that a node passes if one of its texts matches.
+// matchAnyText returns a predicate that is true if one of a node's texts matches the pattern.
 func anyText(pattern *regexp.Regexp, texts func(model.Node) []string) test {
 	return func(n model.Node) bool { return slices.ContainsFunc(texts(n), pattern.MatchString) }
 }
 
-// ofOperator returns the test for globs with commas between.
+// matchOperator returns a predicate for comma-separated globs of operators.
 func ofOperator(ops string) test {
 	pattern := globs(strings.Split(ops, ",")...)
 	return func(n model.Node) bool { return pattern.MatchString(n.OpType()) }
@@ -93,7 +93,7 @@ func (q Query) tests(ctx context.Context, m *model.Model) (tests []test, err err
 	return tests, err
 }
 
-// globs returns the pattern that matches what any of the globs does.
+// compileGlobs returns a pattern that matches any of the globs.
 func globs(list ...string) *regexp.Regexp {
 	wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".")
 	for i, glob := range list {

@@ -1,5 +1,5 @@
-// Package query is the language in which the finder and the commands choose nodes. The finder matches a query loosely.
-// In a command it must mean the same on every run, so [Nodes] matches it exactly.
+// Package query is the language in which the finder and the commands select nodes. The finder matches a query fuzzily. A command must
+// select the same nodes on every run, so [Nodes] matches exactly.
 package query
 
 import (
@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Query is the terms that were typed, in lower case. What it finds must satisfy all of them.
+// A Query holds the typed terms in lower case. A match must satisfy all terms.
 type Query struct {
 	Words             []string
 	Ops, Types, Kinds []string // what follows op:, type: and is:
@@ -25,17 +25,18 @@ type Attribute struct{ Name, Value string }
 var (
 	attributeTerm = regexp.MustCompile(`^([a-z_]\w*)=(.*)$`)
 
-	// spacedList finds a list of numbers as people paste one, such as strides=[2, 2].
+	// spacedList matches a list of numbers with spaces, such as strides=[2, 2].
 	spacedList = regexp.MustCompile(`=[\[(]?[-+\d.e]+(,\s*[-+\d.][-+\d.e]*)+`)
 )
 
-// Parse reads a query. Only a regular expression can be wrong, and the other terms are returned even then.
+// Parse parses a query. Only a regular expression can be invalid, and the other terms are returned even then.
 func Parse(text string) (q Query, err error) {
 	text, pattern, hasPattern := strings.Cut(" "+text, " re:")
 	text = spacedList.ReplaceAllStringFunc(text, func(list string) string { return strings.Join(strings.Fields(list), "") })
 	for word := range strings.FieldsSeq(text) {
 		// Names start with a slash too, but do not end with one.
-		if inner := strings.Trim(word, "/"); len(inner) == len(word)-2 && strings.HasPrefix(word, "/") && strings.ContainsAny(inner, `\^$*+?|[({`) {
+		inner := strings.Trim(word, "/")
+		if len(inner) == len(word)-2 && strings.HasPrefix(word, "/") && strings.ContainsAny(inner, `\^$*+?|[({`) {
 			pattern, hasPattern = inner, true
 			continue
 		}

@@ -10,11 +10,11 @@ import (
 	"onnxtui/model/opset"
 )
 
-// Structure returns the test of a query's attributes and neighbours, or nil if it has none. They mean the same in the finder and
-// in a command.
+// Structure returns the predicate for a query's attributes and neighbours, or nil if the query has none. These terms mean the same in the
+// finder and in a command.
 //
-// An attribute that a node omits has its default. NAME= and NAME=* match a node that has the attribute itself. feeds: and reads:
-// take globs for the operator of a node that reads one of the outputs, or that computes one of the inputs.
+// An omitted attribute has its default value. NAME= and NAME=* match a node that sets the attribute. feeds: and reads: take globs for the
+// operator of a consumer or of a producer.
 func (q Query) Structure() func(model.Node) bool {
 	var tests []test
 	for _, term := range q.Attributes {
@@ -103,7 +103,7 @@ func (term Attribute) defaultOf(n model.Node) (usual model.Attribute) {
 	return usual
 }
 
-// isInteger also takes *, true and false, and the name of an element type where one is meant.
+// matchesInteger also accepts *, true and false, and the name of an element type for attributes such as to and dtype.
 func (term Attribute) isInteger(word string, value int64) bool {
 	if number, err := strconv.ParseInt(word, 10, 64); err == nil {
 		return number == value

@@ -11,8 +11,8 @@ import (
 // Float16Max is the largest number that float16 holds.
 var Float16Max = minifloat.Of(model.Float16).Max
 
-// maskNumber returns the number that would make a value a mask: -inf, the end of its type's range, or one such as -1e9.
-// The other side of the value must be ordinary.
+// maskFillValue returns the fill value that would make a value a mask: -inf, the limit of its type, or a number such as -1e9. The other
+// end of the value's range must be ordinary.
 func maskNumber(s runner.Statistics, elem model.Elem) (number float64, found bool) {
 	huge := 1e8
 	if elem == model.Float16 {
@@ -38,8 +38,8 @@ func maskNumber(s runner.Statistics, elem model.Elem) (number float64, found boo
 	}
 }
 
-// passesOn reports whether a mask's number in a node's result can be that of its operand: the same, negated, doubled by a
-// sum of two masks, or past the end of the result's type.
+// isPropagatedMask reports whether the fill value in a node's result can come from an operand's fill value: unchanged, negated, doubled by
+// a sum of two masks, or overflowed to -inf.
 func passesOn(result, operand float64) bool {
 	ratio := math.Abs(result / operand)
 	return result == operand || math.IsInf(result, -1) && operand < 0 || ratio >= 0.5 && ratio <= 2

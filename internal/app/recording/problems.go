@@ -42,26 +42,27 @@ func (r *Recording) Problems() (problems []checker.Problem) {
 	return problems
 }
 
-// IsOfRun reports whether a problem is one of a run's, and not the checker's.
+// IsOfRun reports whether a problem comes from a run, and not from the checker.
 func IsOfRun(p checker.Problem) bool {
 	return p.Rule == failureRule || p.Rule == nonFiniteRule || p.Rule == overflowRule
 }
 
-// CauseMessage is that of NonFinite, with the node that reads the cause if that is a weight or an input.
+// CauseMessage returns the message of NonFinite. If the cause is a weight or an input, the message also names the node that reads it.
 func (r *Recording) CauseMessage() string {
 	c := r.NonFinite
-	if _, _, computed := c.Value.Producer(); computed || c.Node == (model.Node{}) || strings.Contains(c.Message, runner.Label(c.Node, nil)) {
+	_, _, computed := c.Value.Producer()
+	if computed || c.Node == (model.Node{}) || strings.Contains(c.Message, runner.Label(c.Node, nil)) {
 		return c.Message
 	}
 	return c.Message + ". " + runner.Label(c.Node, c.Within) + " reads it"
 }
 
-// HiddenMessage words Hidden.
+// HiddenMessage returns the message for Hidden.
 func (r *Recording) HiddenMessage() string {
 	return r.Hidden.Message + ". No output shows it, but the outputs may be wrong"
 }
 
-// IsOnlyMasked reports whether all that is not finite in the outputs is a mask's infinity.
+// IsOnlyMasked reports whether the only non-finite numbers in the outputs are the infinities of masks.
 func (r *Recording) IsOnlyMasked() bool {
 	for _, output := range r.Outputs {
 		if v, defined := r.Model.Graph().Value(output.Name); defined && !r.values[v].IsFinite() && !r.values[v].IsMask {
@@ -71,7 +72,7 @@ func (r *Recording) IsOnlyMasked() bool {
 	return r.NonFinite != nil
 }
 
-// Message says what would overflow. It lacks its last full stop.
+// Message says what would overflow, without a final period.
 func (o Overflow) Message() string {
 	subject := fmt.Sprintf("The input %q", o.Value.Name())
 	if n, _, computed := o.Value.Producer(); computed {
@@ -81,7 +82,7 @@ func (o Overflow) Message() string {
 	if math.Abs(o.Extreme) < 1e9 {
 		extreme = display.Count(int64(o.Extreme))
 	}
-	return fmt.Sprintf("%s reaches %s, and would overflow float16, which ends at %s", subject, extreme, display.Count(int64(Float16Max)))
+	return fmt.Sprintf("%s reaches %s, and would overflow float16, whose maximum is %s", subject, extreme, display.Count(int64(Float16Max)))
 }
 
 func atNode(n model.Node) checker.Place {

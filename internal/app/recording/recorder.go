@@ -12,10 +12,10 @@ import (
 	"onnxtui/model/eval"
 )
 
-// The bytes of tensors that a recording keeps. The outputs come last, so they have a budget of their own.
+// The bytes of tensors that a recording keeps. Outputs are computed last, so they have a separate budget.
 const valueBudget, outputBudget = 48 << 20, 32 << 20
 
-// tensorOverhead is what keeping a tensor costs beside its elements.
+// tensorOverhead is the memory that a kept tensor needs besides its elements.
 const tensorOverhead = 256
 
 // A recorder fills a recording from the steps of a run.
@@ -26,13 +26,13 @@ type recorder struct {
 	valueRoom, outputRoom int64
 	overflowIndex         map[model.Value]int
 
-	// masks holds the number of each value that is a mask at this point of the run.
+	// masks holds the fill value of each value that is a mask at this point of the run.
 	masks map[model.Value]float64
 
 	hasRun      map[model.Node]bool
 	firstBroken *runner.Cause
 
-	// begun counts the iterations of each node whose body is running.
+	// runningIterations counts the iterations so far of each node whose body is running.
 	begun map[model.Node]int
 }
 
@@ -59,7 +59,7 @@ func newRecorder(ctx context.Context, recording *Recording) *recorder {
 	return r
 }
 
-// closeness counts the scopes that follow the focus.
+// focusDepth counts the leading scopes that match the focus.
 func (r *recorder) closeness(within []eval.Scope) (count int) {
 	for count < min(len(within), len(r.Focus)) && within[count] == r.Focus[count] {
 		count++
@@ -74,7 +74,8 @@ func (r *recorder) observe(step eval.Step) error {
 	}
 	for slot, data := range step.Inputs {
 		// No step gives the inputs of a subgraph or a function.
-		if v, given := step.Node.Input(slot); given && !data.IsZero() && len(step.Within) > 0 && v.IsInput() && v.Graph() == step.Node.Graph() {
+		v, given := step.Node.Input(slot)
+		if given && !data.IsZero() && len(step.Within) > 0 && v.IsInput() && v.Graph() == step.Node.Graph() {
 			r.classify(v, r.record(v, raw.Of(data), step.Within), func(number float64) bool { return r.enters(step.Within, number) })
 		}
 	}
@@ -96,7 +97,8 @@ func (r *recorder) observe(step eval.Step) error {
 
 func (r *recorder) readsOnlyConstants(n model.Node) bool {
 	for slot := range n.NumInputs() {
-		if v, given := n.Input(slot); given && !v.IsWeight() && !op.ReadsOnlyShape(n) && (r.values[v] == nil || !r.values[v].IsFromConstants) {
+		v, given := n.Input(slot)
+		if given && !v.IsWeight() && !op.ReadsOnlyShape(n) && (r.values[v] == nil || !r.values[v].IsFromConstants) {
 			return false
 		}
 	}
@@ -125,7 +127,7 @@ func (r *recorder) measure(data array.Value, within []eval.Scope) *Value {
 	return recorded
 }
 
-// byteSize is the size in a tensor's own type, which the engine may store widened.
+// byteSize returns a tensor's size in its declared element type. The engine may store a wider type.
 func byteSize(a *array.Array) int64 {
 	if a.Elem == model.String {
 		return a.Bytes()
@@ -133,7 +135,7 @@ func byteSize(a *array.Array) int64 {
 	return (int64(a.Len())*int64(a.Elem.Bits()) + 7) / 8
 }
 
-// record measures a value, and keeps the result unless an earlier one is closer to the focus.
+// record measures a value, and keeps the result unless an earlier result matches the focus better.
 func (r *recorder) record(v model.Value, data array.Value, within []eval.Scope) *Value {
 	recorded := r.measure(data, within)
 	if earlier := r.values[v]; earlier == nil || r.closeness(within) >= r.closeness(earlier.Within) {
@@ -162,7 +164,7 @@ func (r *recorder) recordWeights(step eval.Step) {
 	}
 }
 
-// classify tells a mask from an overflow. isStored reports whether a mask's number comes from the model or an input.
+// classify records a value as a mask or as an overflow. isStored reports whether a fill value comes from the model or an input.
 func (r *recorder) classify(v model.Value, recorded *Value, isStored func(number float64) bool) {
 	delete(r.masks, v)
 	if number, found := maskNumber(recorded.Statistics, recorded.Type.Elem); found && isStored(number) {
@@ -179,7 +181,7 @@ func (r *recorder) classify(v model.Value, recorded *Value, isStored func(number
 	}
 }
 
-// isGiven reports whether a step's result has a mask's number from an operand, or from a graph inside the node.
+// inheritsMask reports whether the fill value in a step's result comes from an operand, or from a graph inside the node.
 func (r *recorder) isGiven(step eval.Step, number float64) bool {
 	n := step.Node
 	for v, data := range valuesOf(step) {
@@ -203,7 +205,7 @@ func (r *recorder) isGiven(step eval.Step, number float64) bool {
 	return storesItsResult(n) || r.reads(n, number)
 }
 
-// enters reports whether an inner graph's input has a mask's number from the node that runs the graph.
+// callerReadsMask reports whether the fill value in an inner graph's input comes from the node that runs the graph.
 func (r *recorder) enters(within []eval.Scope, number float64) bool {
 	return r.reads(within[len(within)-1].Node, number)
 }

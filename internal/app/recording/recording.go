@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"onnxtui/internal/app/feed"
@@ -25,8 +26,8 @@ type Options struct {
 	Threads int
 	Seed    uint64
 
-	// Focus chooses among the iterations and calls in which an inner value is computed. The one is recorded whose scopes
-	// follow it furthest, and of those the last. Without it, the focus is where the run failed or gave NaN.
+	// Focus selects the iteration or call in which an inner value is recorded: the last one whose scopes match the longest prefix of
+	// Focus. By default, the focus is where the run failed or gave NaN.
 	Focus []eval.Scope
 }
 
@@ -42,13 +43,13 @@ type Recording struct {
 	// Report has its outputs without their data.
 	*runner.Report
 
-	// Nodes lists those whose results were recorded, in the order in which they first finished.
+	// Nodes lists the nodes whose results were recorded, in the order in which they first finished.
 	Nodes []model.Node
 
-	// Hidden is the first value with NaN or an infinity if the outputs have none, as after an ArgMax or a division by it.
+	// Hidden is the first value with NaN or an infinity if the outputs are finite, for example because an ArgMax follows.
 	Hidden *runner.Cause
 
-	// Answers holds the top classes of the outputs that are a classifier's.
+	// Answers holds the top classes of each classifier output.
 	Answers []Answer
 
 	// Overflows lists the float32 values that float16 could not hold, in order. A float16 model has none.
@@ -58,7 +59,7 @@ type Recording struct {
 	iterations map[model.Node]iterationCount
 }
 
-// An Answer is a classifier's output.
+// A Prediction is the top classes of one output.
 type Answer struct {
 	Output  string
 	Classes []runner.Class
@@ -72,7 +73,7 @@ type Overflow struct {
 
 const topClasses = 5
 
-// Record runs a model. A node that fails is part of the recording, and no error.
+// Record runs a model. A node that fails is part of the recording, and is not an error.
 func (o Options) Record(ctx context.Context, m *model.Model, inputs feed.Set, progress Progress) (*Recording, error) {
 	r := newRecorder(ctx, &Recording{Options: o, Model: m, Inputs: inputs})
 	options := runner.Options{Engine: o.Engine, Threads: o.Threads, Seed: o.Seed, Profile: true, Observer: r.observe, Progress: progress}
@@ -102,7 +103,7 @@ func (o Options) Record(ctx context.Context, m *model.Model, inputs feed.Set, pr
 		report.Outputs[i].Data = nil
 	}
 	if r.Report = report; r.isMostlyFloat16() {
-		r.Overflows = nil // they are in float32 for that reason
+		r.Overflows = nil // such values were deliberately kept in float32
 	}
 	return r.Recording, nil
 }
@@ -115,7 +116,7 @@ func (r *Recording) isMostlyFloat16() bool {
 	return counts[model.Float16] > counts[model.Float32]
 }
 
-// explain words why a value is not finite. One of the main graph is traced as if it were the output.
+// explain finds out why a value is not finite. A value of the main graph is traced as if it were the model's output.
 func (r *Recording) explain(ctx context.Context, cause runner.Cause, progress Progress) (*runner.Cause, error) {
 	cause.Message = runner.Label(cause.Node, cause.Within) + " gives NaN or an infinity"
 	if len(cause.Within) > 0 {
@@ -125,7 +126,7 @@ func (r *Recording) explain(ctx context.Context, cause runner.Cause, progress Pr
 	g := raw.Shallow(raw.Of(r.Model.Graph()))
 	g.Output = []*onnxpb.ValueInfoProto{{Name: new(cause.Value.Name())}}
 	options := runner.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Progress: progress}
-	// Without the explanation, the value is still named.
+	// If tracing fails, the message still names the node.
 	if report, err := options.Run(ctx, r.Model.Graph().Rewrite(raw.NewRef(g)), r.Inputs.Values()); err == nil && report.NonFinite != nil {
 		cause.Message, cause.IsOverflow = report.NonFinite.Message, report.NonFinite.IsOverflow
 	}
@@ -141,7 +142,7 @@ func (r *Recording) Value(v model.Value) *Value {
 	return r.values[own]
 }
 
-// Own returns the recorded model's value for one of any snapshot.
+// Own returns the recorded model's value that corresponds to a value of any snapshot.
 func (r *Recording) Own(v model.Value) (model.Value, bool) {
 	if v.Graph().Model() == r.Model {
 		return v, true
@@ -184,7 +185,7 @@ func (r *Recording) Compute(ctx context.Context, v model.Value, progress Progres
 }
 
 // valuesOf yields a step's inputs, and then its outputs.
-func valuesOf(step eval.Step) func(yield func(model.Value, array.Value) bool) {
+func valuesOf(step eval.Step) iter.Seq2[model.Value, array.Value] {
 	return func(yield func(model.Value, array.Value) bool) {
 		for slot, data := range step.Inputs {
 			if v, given := step.Node.Input(slot); given && !data.IsZero() && !yield(v, raw.Of(data)) {

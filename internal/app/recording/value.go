@@ -24,7 +24,7 @@ type Value struct {
 	// IsMask marks a value whose only huge or infinite numbers were stored in the model, such as an attention mask's -inf.
 	IsMask bool
 
-	// IsFromConstants marks a value that depends on no input's elements. Its infinities are taken to be meant, as is T5's Log of 0.
+	// IsFromConstants marks a value that depends on no input's elements. Its infinities count as intentional, like T5's Log of 0.
 	IsFromConstants bool
 
 	// Within is the iteration or the call in which the value was recorded.
@@ -34,21 +34,13 @@ type Value struct {
 	Tensors []*array.Array
 }
 
-// IsBroken reports whether the value holds NaN, or an infinity that is not meant.
+// IsBroken reports whether the value holds NaN, or an unintended infinity.
 func (v *Value) IsBroken() bool { return v.NaN > 0 || v.Inf > 0 && !v.IsMask && !v.IsFromConstants }
 
-// OverflowsFloat16 reports whether a float32 value that is no mask has a number that would round to an infinity in float16.
+// OverflowsFloat16 reports whether a float32 value that is not a mask has an element that would round to an infinity in float16.
 func (v *Value) OverflowsFloat16() bool {
-	const next = 1 << 16 // would follow the largest
+	const next = 1 << 16 // the step after float16's maximum
 	return v.Type.Elem == model.Float32 && !v.IsMask && v.Count > 0 && v.Largest() >= (Float16Max+next)/2
-}
-
-// Extreme returns the finite number that is furthest from zero.
-func (v *Value) Extreme() float64 {
-	if v.Max < -v.Min {
-		return v.Min
-	}
-	return v.Max
 }
 
 func copyTensors(v array.Value) []*array.Array {
@@ -61,7 +53,7 @@ func copyTensors(v array.Value) []*array.Array {
 	return tensors
 }
 
-// histogram samples by the golden ratio, since a fixed stride would keep to one column of a matrix.
+// histogram samples positions by the golden ratio, since a fixed stride could stay in one column of a matrix.
 func histogram(a *array.Array, low, high float64) (counts [Bins]uint16) {
 	const sampleSize = 1024
 	if !(low < high) || !array.IsReal(a.Elem) {

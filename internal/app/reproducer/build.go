@@ -13,9 +13,9 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// build returns the part as a model of its own, and the inputs of that.
+// build returns the fragment as a standalone model, and that model's inputs.
 //
-// Unlike [edit.Extract], it takes the types from the run, so it needs no inference that a broken model may defeat.
+// Unlike [edit.Extract], build takes the types from the run, since shape inference may fail on a broken model.
 func (p *part) build() (*model.Model, feed.Set, error) {
 	g, weights := &onnxpb.GraphProto{Name: new("reproducer")}, int64(0)
 	var inputs feed.Set
@@ -57,7 +57,7 @@ func (p *part) build() (*model.Model, feed.Set, error) {
 	return m, inputs, err
 }
 
-// modelOf returns a model with a copy of a graph, and with all that its nodes may call.
+// modelOf returns a model with a copy of a graph, and with all functions that the graph's nodes may call.
 func (p *part) modelOf(g *onnxpb.GraphProto) *model.Model {
 	const weightsNeedNotBeInputs = 4
 	source := p.center.Graph()
@@ -91,7 +91,7 @@ func withArguments(n op.Node) *onnxpb.NodeProto {
 	return resolved
 }
 
-// declare leaves the sizes open if the center fails. Otherwise shape inference would refuse the model, and it would never run.
+// declare leaves the dimensions unknown if the center node failed. Otherwise shape inference would reject the model before it runs.
 func (p *part) declare(v model.Value, t model.Type) *onnxpb.ValueInfoProto {
 	if declared := v.Type(); declared.Kind != model.UnknownKind && declared.Kind != model.TensorKind {
 		t = declared // an empty sequence or optional does not show what it would hold

@@ -19,13 +19,13 @@ var (
 	errCaptured    = errors.New("all values of the part are known")
 )
 
-// A watcher fills in a part as the model runs.
+// A capturer records a fragment's inputs and output types as the model runs.
 type watcher struct {
 	Options
 	*part
 	ctx context.Context
 
-	// graph is the part's, in a copy of the model. It starts with so many probes.
+	// graph is the fragment's graph in a copy of the model. Its first nodes are the probes.
 	graph  *model.Graph
 	probes int
 
@@ -35,7 +35,7 @@ type watcher struct {
 	done      int64
 }
 
-// capture runs the model until the part around a node is done. The part leaves out the neighbours that did not get to run.
+// capture runs the model until the fragment around a node has run. The fragment omits the neighbours that did not run.
 func (o Options) capture(ctx context.Context, inputs map[string]eval.Value, center model.Node) (*part, error) {
 	p := &part{center: center, nodes: around(center, o.Before, o.After), entered: map[string]eval.Value{}, results: map[string]model.Type{}}
 	w := &watcher{Options: o, part: p, ctx: ctx, graph: center.Graph(), isWanted: map[string]bool{}, isWaiting: p.members()}
@@ -77,21 +77,22 @@ func hasInnerReferences(n model.Node) bool {
 	return false
 }
 
-// addProbes starts the graph with an Identity of each value that it is given or takes from an outer graph.
-// Otherwise no step might show such a value, since a node that fails has no step.
+// addProbes starts the graph with an Identity for each of its inputs and outer-scope values. Otherwise no step might show such a value,
+// since a node that fails has no step.
 func (w *watcher) addProbes() {
 	g, namer := raw.Shallow(raw.Of(w.graph)), w.graph.Model().Namer()
 	var probes []*onnxpb.NodeProto
 	for _, v := range w.outside() {
 		if w.isWanted[v.Name()] && (v.Graph() != w.graph || v.IsInput()) {
-			probes = append(probes, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{v.Name()}, Output: []string{namer.Fresh("probe")}})
+			probe := &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{v.Name()}, Output: []string{namer.Fresh("probe")}}
+			probes = append(probes, probe)
 		}
 	}
 	g.Node, w.probes = slices.Concat(probes, g.GetNode()), len(probes)
 	w.graph = w.graph.In(w.graph.Rewrite(raw.NewRef(g)))
 }
 
-// original returns a node of the part's graph as the model has it. A probe gives the zero Node.
+// original maps a node of the copy to the node of the original model. A probe gives the zero Node.
 func (w *watcher) original(n model.Node) model.Node {
 	if n.Index() < w.probes {
 		return model.Node{}
@@ -99,7 +100,7 @@ func (w *watcher) original(n model.Node) model.Node {
 	return w.center.Graph().Node(n.Index() - w.probes)
 }
 
-// isInScope reports whether the part's graph is in the call and the iteration that are wanted. The first that fits is chosen.
+// isInScope reports whether the fragment's graph is running in the wanted call and iteration. The first match is chosen.
 func (w *watcher) isInScope(scopes []eval.Scope) bool {
 	wanted := w.Within
 	if w.hasScope {
@@ -150,7 +151,7 @@ func (w *watcher) observe(step eval.Step) error {
 	return nil
 }
 
-// failedNode returns the node of the part's graph at which, or inside which, a run failed.
+// failedNode returns the node of the fragment's graph at which, or inside which, a run failed.
 func (w *watcher) failedNode(f *eval.Failure) (model.Node, bool) {
 	if f == nil || f.Node == (model.Node{}) {
 		return model.Node{}, false

@@ -7,17 +7,17 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A part is some nodes of one graph, with what a run showed of them.
+// A fragment is some nodes of one graph, with what a run showed of them.
 type part struct {
 	center model.Node
-	nodes  []model.Node // in the order in which they run
+	nodes  []model.Node // in topological order
 	within []eval.Scope
 
-	// entered holds the values that the nodes take from outside, and results the types of those that they computed.
+	// inputValues holds the values that the nodes read from outside, and outputTypes the types of the values that they computed.
 	entered map[string]eval.Value
 	results map[string]model.Type
 
-	// failed and isNonFinite tell what the center did in the whole model.
+	// failed and isNonFinite say what the center node did in the whole model.
 	failed, isNonFinite bool
 }
 
@@ -53,7 +53,7 @@ func consumers(n model.Node) (nodes []model.Node) {
 	return nodes
 }
 
-// around returns a node with some levels of its producers and consumers. A Constant that they read counts as a weight.
+// neighbourhood returns a node with some levels of its producers and consumers, and with the Constant nodes that those read.
 func around(center model.Node, before, after int) []model.Node {
 	isChosen := map[model.Node]bool{center: true}
 	spread := func(levels int, neighbours func(model.Node) []model.Node) {
@@ -81,7 +81,7 @@ func around(center model.Node, before, after int) []model.Node {
 	return slices.DeleteFunc(slices.Collect(center.Graph().Ordered()), func(n model.Node) bool { return !isChosen[n] })
 }
 
-// outside returns, each once, the values that the nodes read and do not compute.
+// inputs returns the values that the nodes read and do not compute, each once.
 func (p *part) outside() (values []model.Value) {
 	isInside, isListed := p.members(), map[model.Value]bool{}
 	for _, n := range p.nodes {
@@ -94,7 +94,7 @@ func (p *part) outside() (values []model.Value) {
 	return values
 }
 
-// leaving returns the center's results, and then those of the other nodes that are not only read inside.
+// outputs returns the center node's outputs, and then the other nodes' outputs that are unused or used outside the fragment.
 func (p *part) leaving() (values []model.Value) {
 	isInside := p.members()
 	readsOutside := func(use model.Use) bool {

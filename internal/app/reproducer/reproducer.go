@@ -1,4 +1,4 @@
-// Package reproducer saves the part of a model around a node, with the values that entered it, in the layout of ONNX's test data.
+// Package reproducer saves the part of a model around a node, with that part's input values, in the layout of ONNX's test data.
 package reproducer
 
 import (
@@ -32,8 +32,8 @@ type Options struct {
 	Within []eval.Scope
 }
 
-// Save runs a model, and writes model.onnx and test_data_set_0 into a folder that is new or empty, all at once or not at all.
-// The summary is whole sentences on what was saved, and on what the saved model does, which a run of it has shown.
+// Save runs a model, and atomically writes model.onnx and test_data_set_0 into a folder that is new or empty. The summary says in whole
+// sentences what was saved, and what the saved model does when it runs.
 func (o Options) Save(
 	ctx context.Context, m *model.Model, inputs map[string]eval.Value, node model.Node, folder string,
 ) (summary string, err error) {
@@ -72,7 +72,8 @@ func (o Options) Save(
 	}
 	what := fmt.Sprintf("Saved %s around %s in %s, with %s and %s.", display.Plural(len(p.nodes), "node"), runner.Label(p.center, p.within),
 		folder, display.Plural(len(given.Inputs), "input"), display.Plural(len(report.Outputs), "output"))
-	return strings.Join(slices.Concat([]string{what}, remarks, []string{p.outcome(report), o.howToRun(folder, len(given.Inputs))}), " "), nil
+	sentences := slices.Concat([]string{what}, remarks, []string{p.outcome(report), o.howToRun(folder, len(given.Inputs))})
+	return strings.Join(sentences, " "), nil
 }
 
 func (o Options) report(stage string, done, total int64) {
@@ -87,7 +88,7 @@ func (o Options) enclosing(n model.Node) (model.Node, bool) {
 		return o.Within[0].Node, true
 	}
 	m := n.Graph().Model()
-	for range len(m.Functions()) + 1 { // functions may call each other in a circle
+	for range len(m.Functions()) + 1 { // functions may call each other in a cycle
 		if outer, isInMain := n.Within(m.Graph()); isInMain {
 			return outer, true
 		}
@@ -107,17 +108,17 @@ func firstCall(m *model.Model, f *model.Function) model.Node {
 	return model.Node{}
 }
 
-// outcome says what the part does alone, and whether it shows the trouble that its center has in the model.
+// describeOutcome says what the fragment does alone, and whether it reproduces the center node's failure or NaN.
 func (p *part) outcome(report *runner.Report) string {
 	switch {
 	case report.Failure != nil:
 		return fmt.Sprintf("When it runs, %s.", runner.FailureMessage(report.Failure))
 	case p.failed:
-		return "It does not show the failure: alone, it runs."
+		return "It does not reproduce the failure: alone, it runs."
 	case report.NonFinite != nil:
 		return fmt.Sprintf("When it runs: %s.", report.NonFinite.Message)
 	case p.isNonFinite:
-		return "It does not show the NaN or the infinity: alone, its outputs are finite."
+		return "It does not reproduce the NaN or the infinity: alone, its outputs are finite."
 	}
 	return "It runs, and its outputs are finite."
 }

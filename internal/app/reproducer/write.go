@@ -37,7 +37,7 @@ func CheckFolder(folder string) error {
 	return nil
 }
 
-// write fills a hidden folder, and then gives that the name.
+// write fills a hidden folder, and then renames that to folder.
 func write(ctx context.Context, folder string, m *model.Model, inputs []feed.Input, outputs []runner.Value) error {
 	folder = filepath.Clean(folder)
 	staging := filepath.Join(filepath.Dir(folder), ".onnxtui-"+rand.Text())
@@ -52,7 +52,7 @@ func write(ctx context.Context, folder string, m *model.Model, inputs []feed.Inp
 	if err := fill(ctx, staging, m, inputs, outputs); err != nil {
 		return fmt.Errorf("%s was not saved: %w", folder, err)
 	}
-	_ = syscall.Rmdir(folder) // only an empty folder gives way, and for anything else the renaming fails
+	_ = syscall.Rmdir(folder) // removes only an empty folder; for anything else, Rename fails
 	if err := os.Rename(staging, folder); err != nil {
 		return cmp.Or(CheckFolder(folder), fmt.Errorf("%s was not saved (%w); name a new folder", folder, errors.Unwrap(err)))
 	}

@@ -15,24 +15,24 @@ import (
 
 // A Cause is where the NaN or the infinities of an output come from.
 type Cause struct {
-	// Node gave them first, or read the weight or the input that holds them. It is the zero Node if that is itself the output.
+	// Node first produced them, or read the weight or input that holds them. It is the zero Node if the output is that weight or input.
 	Node   model.Node
 	Within []eval.Scope
 
 	// Value is the node's result, or the weight or the input.
 	Value model.Value
 
-	// Message lacks its last full stop.
+	// Message has no final period.
 	Message string
 
-	// IsOverflow marks a result, or a step on the way to it, that is too large for its type.
+	// IsOverflow marks a result, or an intermediate result, that is too large for its type.
 	IsOverflow bool
 
-	// isStored marks numbers that no node computed. An infinity of that kind is often meant, as in an attention mask.
+	// isStored marks numbers that no node computed. A stored infinity is often intentional, as in an attention mask.
 	isStored bool
 }
 
-// A kind is one of the three numbers that are not finite, in the order in which they are suspected.
+// A nonFiniteKind is NaN, +inf or -inf, in the order in which they are suspected.
 type kind int
 
 const (
@@ -48,20 +48,21 @@ func (s Statistics) count(k kind) int64 {
 	return [...]int64{s.NaN, s.Inf - s.NegativeInf, s.NegativeInf}[k]
 }
 
-// origins holds a value's cause for each kind.
+// causesByKind holds a value's cause for each nonFiniteKind.
 type origins [kinds]*Cause
 
-// A tracer follows NaN and infinities through a run. A node whose results are finite ends the trail, so a mask is never blamed.
+// A tracer follows NaN and infinities through a run. Tracing stops at a node whose outputs are finite, so a mask is never blamed.
 type tracer struct {
 	*job
 	origins map[model.Value]origins
 	scopes  []scope
 
-	// undefined holds the causes of integers that stand for no number.
+	// invalidInts holds the causes of integer values that were cast from NaN or an infinity.
 	undefined map[model.Value]*Cause
 }
 
-// findCause runs the model again if an output is not finite or a node failed, since watching values would slow every healthy run.
+// findCause runs the model again with a tracer if an output is not finite or a node failed. Tracing the first run would slow every healthy
+// run.
 func (j *job) findCause() error {
 	outputs := j.report.Outputs
 	i := slices.IndexFunc(outputs, func(v Value) bool { return v.NaN > 0 })
@@ -91,7 +92,7 @@ func (j *job) findCause() error {
 	return nil
 }
 
-// suspect returns the first cause that is a computation, or else the first.
+// likeliestCause returns the first cause that is a computation, or else the first cause.
 func suspect(causes ...*Cause) *Cause {
 	if i := slices.IndexFunc(causes, func(c *Cause) bool { return c != nil && !c.isStored }); i >= 0 {
 		return causes[i]
@@ -99,7 +100,7 @@ func suspect(causes ...*Cause) *Cause {
 	return cmp.Or(causes...)
 }
 
-// recorded returns what is known of a value without its numbers. Whatever a weight or an input may hold is its own.
+// causesOf returns a value's recorded causes, without reading its elements. A weight or a model input is its own cause.
 func (t *tracer) recorded(v model.Value) origins {
 	found, isRecorded := t.origins[v]
 	if !isRecorded && (v.IsWeight() || v.IsInput() && v.Graph() == t.graph) {
@@ -109,7 +110,7 @@ func (t *tracer) recorded(v model.Value) origins {
 	return found
 }
 
-// present keeps the causes of the kinds that a value does hold, and words those that are a weight or an input.
+// presentCauses keeps the causes of the kinds that a value contains, and writes the message for a cause that is a weight or an input.
 func present(found origins, s Statistics, reader model.Node) origins {
 	for k := range kinds {
 		if s.count(k) == 0 {
@@ -180,7 +181,7 @@ var keepsSign = []string{
 	"Add", "Sum", "Exp", "Log", "Cast", "CastLike", "ReduceSum", "ReduceMean", "ReduceLogSumExp", "CumSum", "Softplus",
 }
 
-// originOf decides whether a node passes on what it was given, or is itself the cause.
+// originOf decides whether a node propagates a non-finite input, or is itself the cause.
 func (t *tracer) originOf(b birth) *Cause {
 	given := func(wanted ...kind) *Cause {
 		var causes []*Cause

@@ -11,12 +11,12 @@ import (
 
 // This file traces a NaN or an infinity that reaches no output because it makes a later node fail.
 
-// firstSetting holds, by operator, the first input whose floats decide sizes or positions. So do the inputs after it.
+// firstSettingInput holds, by operator, the first input whose floats decide sizes or positions. The later inputs do so too.
 var firstSetting = map[string]int{
 	"Resize": 1, "Upsample": 1, "Range": 0, "RoiAlign": 1, "MaxRoiPool": 1, "NonMaxSuppression": 2, "OneHot": 1, "Dropout": 1,
 }
 
-// followIntegers records the cause behind integers that were cast from numbers which are not finite, or computed from such integers.
+// traceIntegers records the cause of integers that were cast from non-finite numbers, or computed from such integers.
 func (t *tracer) followIntegers(step eval.Step, slot int, result model.Value) {
 	delete(t.undefined, result)
 	if !step.Outputs[slot].Type().Elem.IsInteger() || op.ReadsOnlyShape(step.Node) {
@@ -40,8 +40,8 @@ func (t *tracer) undefinedOperand(n model.Node) (cause *Cause) {
 	return cause
 }
 
-// behind returns the cause of the sizes or indices that are no numbers and that a failing node is given, or nil.
-// NaN in its other inputs does not count: a mask's -inf is not why a Reshape fails.
+// failureCause returns the cause of the non-finite sizes or indices that a failing node reads, or nil. Non-finite numbers in the node's
+// other inputs do not count: a mask's -inf is not why a Reshape fails.
 func (t *tracer) behind(f *eval.Failure) *Cause {
 	found := t.undefinedOperand(f.Node)
 	first, hasSettings := firstSetting[f.Node.OpType()]

@@ -13,7 +13,7 @@ import (
 	"onnxtui/model/train"
 )
 
-// A Class is one of a classifier's answers.
+// A Class is one of a classifier's predictions.
 type Class struct {
 	Index int
 	Label string // "" if the model has none
@@ -77,7 +77,7 @@ func takesImage(m *model.Model) bool {
 	return len(inputs) == 1 && len(inputs[0].Type.Shape) == 4 && m.Graph().NumOutputs() == 1
 }
 
-// Texts writes out each element of an array.
+// Texts formats each element of an array.
 func Texts(a *array.Array) []string {
 	switch {
 	case a.Elem == model.String:
@@ -104,7 +104,7 @@ func written[T any](values []T, format string) []string {
 
 var labelsKey = regexp.MustCompile(`(?i)label|class|categor|^names$`)
 
-// labelsOf returns the first list of so many labels in the metadata, or in a classifier of ai.onnx.ml.
+// labelsOf returns the first list of count labels in the metadata, or in an ai.onnx.ml classifier.
 func labelsOf(m *model.Model, count int) []string {
 	for _, entry := range m.Metadata() {
 		if labelsKey.MatchString(entry.Key) {
@@ -127,10 +127,10 @@ func labelsOf(m *model.Model, count int) []string {
 	return nil
 }
 
-// literal matches a string of JSON or Python, or a whole number.
+// labelLiteral matches a JSON or Python string, or an integer.
 var literal = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d+`)
 
-// parseLabels reads a list or a dict as JSON or Python writes them, or else labels on lines or between commas.
+// parseLabels parses a JSON or Python list or dict, or else labels separated by newlines or commas.
 func parseLabels(text string) (labels []string) {
 	text = strings.TrimSpace(text)
 	if !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") {
@@ -159,7 +159,8 @@ func parseLabels(text string) (labels []string) {
 	return orderPairs(labels, 1)
 }
 
-// orderPairs takes a dict's keys and values in turn, of which one side must be the indexes of the other. It returns nil if it is not.
+// labelsByIndex takes a dict's keys and values, interleaved, and returns the labels in index order. indexSide is 0 if the keys are the
+// indices, and 1 if the values are. It returns nil if that side is not a permutation of the indices.
 func orderPairs(items []string, indexSide int) []string {
 	labels, seen := make([]string, len(items)/2), map[int]bool{}
 	for i := range labels {

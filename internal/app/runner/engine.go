@@ -19,15 +19,14 @@ type Engine interface {
 
 // A Session runs one model, one run at a time.
 type Session interface {
-	// Run is like [eval.Plan.Run]. The duration leaves out loading and the observer.
+	// Run is like [eval.Plan.Run]. The duration excludes loading and the observer.
 	Run(ctx context.Context, inputs map[string]eval.Value, o eval.Options) (map[string]eval.Value, time.Duration, error)
 
-	// IsLive reports whether [eval.Options.Progress] is told of the nodes as they run, and costs nothing.
-	// If not, Progress asks for a profile, and is told of the nodes when the run is over, and
-	// the nodes inside subgraphs and functions give no steps.
+	// IsLive reports whether [eval.Options.Progress] is called as the nodes run, at no cost. Otherwise, setting Progress requests a
+	// profile, Progress is called after the run, and nodes in subgraphs and functions give no steps.
 	IsLive() bool
 
-	// Notes returns sentences on the runs so far, such as which values could not be shown.
+	// Notes returns remarks about the runs so far, such as which values could not be shown.
 	Notes() []string
 
 	Close()

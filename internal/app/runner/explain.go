@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A birth is a result with a kind of number that none of the node's inputs has.
+// A nonFiniteResult is a node's output that holds a kind of non-finite number, with the statistics of the node's inputs.
 type birth struct {
 	eval.Step
 	slot     int
@@ -25,7 +25,7 @@ type birth struct {
 	operands []operand
 }
 
-// Reference returns a node as a command takes it: its name if it has one.
+// Reference returns the text that names a node in a command: the node's name, or else its path.
 func Reference(n model.Node) string {
 	if n == (model.Node{}) {
 		return ""
@@ -89,7 +89,7 @@ func (t *tracer) blame(b birth) *Cause {
 	return &cause
 }
 
-// number writes large values in full, so that they can be compared with float16's limit.
+// formatNumber writes large values in full, so that they can be compared with float16's limit.
 func number(v float64) string {
 	if size := math.Abs(v); size >= 1e3 && size < 1e9 {
 		return display.Count(int64(math.Round(v)))
@@ -97,7 +97,7 @@ func number(v float64) string {
 	return display.Approx(v)
 }
 
-// outsideDomain explains a result by the finite operands for which the operator is not defined. It is "" if there are none.
+// outsideDomain explains a result by finite operands outside the operator's mathematical domain, or returns "".
 func (b birth) outsideDomain() string {
 	if len(b.operands) == 0 {
 		return ""
@@ -128,7 +128,7 @@ func (b birth) outsideDomain() string {
 	return ""
 }
 
-// overflow explains a result that is too large for its type. It is "" if that is not the reason.
+// overflowReason explains a result that is too large for its type, or returns "" if there is no overflow.
 func (t *tracer) overflow(b birth) string {
 	elem := b.Outputs[b.slot].Type().Elem
 	limit := math.MaxFloat32
@@ -137,33 +137,26 @@ func (t *tracer) overflow(b birth) string {
 	} else if elem != model.Float32 {
 		return ""
 	}
-	ends := fmt.Sprintf("%s ends at %s", elem, number(limit))
+	ends := fmt.Sprintf("the %s maximum is %s", elem, number(limit))
 	switch x := b.operands[0]; b.Node.OpType() {
 	case "Exp":
 		return fmt.Sprintf("Exp of up to %s overflows %s", number(x.Max), elem)
 	case "Cast", "CastLike":
 		if x.Largest() > limit {
-			return fmt.Sprintf("its input reaches %s, and %s", number(farthest(x.Statistics)), ends)
+			return fmt.Sprintf("its input reaches %s, and %s", number(x.Extreme()), ends)
 		}
 	}
 	wide, ran := t.inWiderType(b, elem)
 	switch {
 	case ran && wide.Count > 0 && wide.Largest() > limit:
-		return fmt.Sprintf("its result reaches %s, and %s%s", number(farthest(wide)), ends, b.ranges())
+		return fmt.Sprintf("its result reaches %s, and %s%s", number(wide.Extreme()), ends, b.ranges())
 	case ran && wide.IsFinite():
 		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s%s", elem, b.ranges())
 	}
 	return ""
 }
 
-func farthest(s Statistics) float64 {
-	if s.Max < -s.Min {
-		return s.Min
-	}
-	return s.Max
-}
-
-// inWiderType runs the node alone, on inputs of a wider type, and measures the result.
+// runInWiderType runs the node alone, on inputs of a wider type, and measures the result.
 func (t *tracer) inWiderType(b birth, narrow model.Elem) (s Statistics, ran bool) {
 	wide := model.Float32
 	if narrow == model.Float32 || narrow == model.BFloat16 {
@@ -190,7 +183,7 @@ func (t *tracer) inWiderType(b birth, narrow model.Elem) (s Statistics, ran bool
 	return Measure(t.ctx, raw.Of(outputs[result.Name()]), t.Threads), err == nil
 }
 
-// ranges returns a further sentence on what the node was given, or "".
+// inputRanges returns a sentence with the ranges of the node's inputs, or "".
 func (b birth) ranges() string {
 	var ranges []string
 	for slot, o := range b.operands {

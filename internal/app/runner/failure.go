@@ -10,10 +10,10 @@ import (
 	"onnxtui/model/eval"
 )
 
-// ErrRefused is among the causes of a failure if the engine would not load the model.
+// ErrRefused is wrapped by a failure if the engine would not load the model.
 var ErrRefused = errors.New("refuses the model")
 
-// FailureMessage says what failed and why, without a full stop.
+// FailureMessage says what failed and why, without a final period.
 func FailureMessage(f *eval.Failure) string {
 	switch {
 	case f.Node == model.Node{}:
@@ -24,7 +24,7 @@ func FailureMessage(f *eval.Failure) string {
 	return fmt.Sprintf("%s failed: %v", Label(f.Node, f.Within), f.Cause)
 }
 
-// MayBlameInputs reports whether the failure or the NaN may be due to an input that was made up.
+// MayBlameInputs reports whether the failure or the NaN may be due to a generated input.
 func (r *Report) MayBlameInputs(inputs feed.Set) bool {
 	switch {
 	case r.Failure != nil:
@@ -36,7 +36,7 @@ func (r *Report) MayBlameInputs(inputs feed.Set) bool {
 	return false
 }
 
-// mayDependOnInputs reports whether a failure is that of a node which might run on other inputs.
+// mayDependOnInputs reports whether the failed node might succeed on other inputs.
 func mayDependOnInputs(f *eval.Failure) bool {
 	if f.Node == (model.Node{}) || errors.Is(f, eval.ErrUnsupported) || errors.Is(f, eval.ErrMemory) || errors.Is(f, ErrRefused) {
 		return false
@@ -51,7 +51,8 @@ func mayDependOnInputs(f *eval.Failure) bool {
 	return true
 }
 
-// NotFiniteOutputs counts the outputs with NaN, and those with an infinity, in a phrase for each kind that there is.
+// NotFiniteOutputs returns a phrase that counts the outputs with NaN, and one for the outputs with an infinity. A count of 0 gives no
+// phrase.
 func (r *Report) NotFiniteOutputs() (phrases []string) {
 	var withNaN, withInf int64
 	for _, v := range r.Outputs {

@@ -9,7 +9,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A Timing is the time of one node over all its calls. It leaves out the nodes inside that node, so that timings can be summed.
+// A Timing is the self time of one node over all its calls. It excludes nested nodes, so that timings can be summed.
 type Timing struct {
 	Node     model.Node
 	Calls    int

@@ -31,29 +31,29 @@ type Options struct {
 	// Repeat is the number of timed runs after a first one, which warms up.
 	Repeat int
 
-	// KeepsNoWeights has each repeated run read the weights again, which takes less memory.
+	// NoWeightCache makes each repeated run read the weights again, which takes less memory.
 	KeepsNoWeights bool
 
-	// Keep is given each of [Report.Values] with its data, which is valid only until it returns. Its error ends the run.
+	// Keep receives each of [Report.Values] with its data, which is valid only during the call. An error ends the run.
 	Keep func(Value) error
 
-	// Observer is told of each step of the first run. The step's values are valid only until it returns.
+	// Observer receives each step of the first run. The step's values are valid only during the call.
 	Observer func(eval.Step) error
 
-	// Progress is told how many of the main graph's nodes are done, over all runs of a stage.
-	// With a session that is not live, it counts the runs.
+	// Progress receives the number of finished nodes of the main graph, over all runs of a stage. With a session that is not live, it
+	// receives the number of finished runs.
 	Progress func(stage string, done, total int64)
 }
 
 // A Report is what a run showed.
 type Report struct {
-	// Outputs holds those that were computed, in the model's order.
+	// Outputs holds the outputs that were computed, in the model's order.
 	Outputs []Value
 
 	// Values holds the main graph's inputs and then its nodes' results, without their data.
 	Values []Value
 
-	// Duration leaves out the statistics. With [Options.Repeat] it is the median, as are the Timings.
+	// Duration excludes the time for statistics. With [Options.Repeat], Duration and Timings are medians.
 	Duration time.Duration
 
 	// Timings has the nodes in the order in which they first finished.
@@ -65,7 +65,7 @@ type Report struct {
 	// NonFinite is the cause of an output's NaN or infinity, or of one that the failing node takes as a size or an index.
 	NonFinite *Cause
 
-	// Notes holds those of the [Session].
+	// Notes holds the notes of the [Session].
 	Notes []string
 }
 
@@ -88,7 +88,7 @@ type job struct {
 	cache   *eval.Cache
 }
 
-// Run runs a model. A node that fails is part of the report, and no error.
+// Run runs a model. A node that fails is reported in [Report.Failure], and is not an error.
 func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (*Report, error) {
 	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	session, err := cmp.Or[Engine](o.Engine, Builtin{}).Load(ctx, m)
@@ -118,7 +118,7 @@ func (j *job) engineOptions() eval.Options {
 	return eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed, Transient: true, Cache: j.cache}
 }
 
-// A pass is one run of the plan.
+// A pass is one run of the model within a job.
 type pass struct {
 	stage    string
 	index    int // among the runs of the stage

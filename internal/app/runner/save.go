@@ -21,10 +21,10 @@ import (
 	"onnxtui/model"
 )
 
-// A Saver writes a run's values to a .npz file, or to a folder in the layout of ONNX's test data.
-// They take the place of older files only when all are written.
+// A Saver writes a run's values to a .npz file, or to a folder in the layout of ONNX's test data. Older files are replaced only after all
+// values are written.
 type Saver struct {
-	// Notes tells what was saved, and of values that have another name or type in the file.
+	// Notes says what was saved, and which values have another name or type in the file.
 	Notes []string
 
 	path    string
@@ -41,7 +41,8 @@ type Saver struct {
 
 var testDataName = regexp.MustCompile(`^(input|output)_\d+\.pb$`)
 
-// NewSaver fails before a long run would. It refuses to replace one of the files that the run reads. The caller must call Close.
+// NewSaver checks the path at once, so that a mistake does not waste a long run. It refuses to replace a file that the run reads. The
+// caller must call Close.
 func NewSaver(path string, read []string) (*Saver, error) {
 	s, folder := &Saver{path: path, saved: map[string]bool{}}, path
 	extension := strings.ToLower(filepath.Ext(path))
@@ -84,7 +85,7 @@ func isSameFile(a, b string) bool {
 // IsArchive reports whether the target is a .npz file. Only that can hold more than the inputs and outputs.
 func (s *Saver) IsArchive() bool { return s.archive != nil }
 
-// Close removes whatever is not finished.
+// Close removes the temporary files.
 func (s *Saver) Close() {
 	s.file.Close()
 	os.RemoveAll(s.staging)
@@ -102,7 +103,7 @@ func (s *Saver) Add(ctx context.Context, v Value) error {
 	return s.addParts(ctx, v.Name, v.Name, v.Data)
 }
 
-// addParts takes apart what numpy has no type for.
+// addParts saves a sequence, a map or an optional as separate arrays, since numpy has no such types.
 func (s *Saver) addParts(ctx context.Context, name, part string, v array.Value) error {
 	switch v := v.(type) {
 	case *array.Array:
@@ -182,7 +183,7 @@ func (s *Saver) finishFolder(ctx context.Context, m *model.Model, inputs []feed.
 	for name := range files {
 		err = cmp.Or(err, os.Rename(filepath.Join(s.staging, name), filepath.Join(s.path, name)))
 	}
-	// A file of an earlier run would be taken for part of this one.
+	// A file of an earlier run would be mistaken for part of this run.
 	for _, entry := range older {
 		if _, isReplaced := files[entry.Name()]; err == nil && !isReplaced && testDataName.MatchString(entry.Name()) {
 			err = os.Remove(filepath.Join(s.path, entry.Name()))

@@ -21,7 +21,7 @@ type scope struct {
 	earlier []origins
 }
 
-// enter brings the scopes up to date with a step. It returns the scope that has just run inside the step's node, if there is one.
+// syncScopes updates the stack of scopes for a step. It returns the scope that has just finished inside the step's node, or nil.
 func (t *tracer) enter(step eval.Step) (finished *scope) {
 	for depth, current := range step.Within {
 		g := step.Node.Graph()
@@ -59,7 +59,7 @@ func (t *tracer) bindArguments(s *scope) {
 	}
 }
 
-// bindCarried gives an iteration the state that the last one left.
+// bindCarried passes the causes in the loop-carried state from one iteration to the next.
 func (t *tracer) bindCarried(s *scope) {
 	results := make([]origins, len(s.earlier))
 	for slot := range results {
@@ -109,8 +109,8 @@ func (t *tracer) resultOf(s *scope, slot int) (found origins) {
 	return found
 }
 
-// captured returns the causes in the outer values of a node's subgraphs, for an engine that shows no steps inside them.
-// A stored infinity does not count, since the subgraph may use it as a mask.
+// capturedCauses returns the causes in the outer-scope values that a node's subgraphs read, for an engine that shows no steps inside
+// subgraphs. A stored infinity does not count, since the subgraph may use it as a mask.
 func (t *tracer) captured(n model.Node) (found origins) {
 	for _, v := range n.Captures() {
 		for k, cause := range t.causesIn(v, n) {
@@ -122,7 +122,7 @@ func (t *tracer) captured(n model.Node) (found origins) {
 	return found
 }
 
-// causesIn is for a value that no step has shown. It reads the data of a weight, or of an input of the model.
+// measureCauses returns the causes in a value that no step has shown. It reads the data of a weight or of a model input.
 func (t *tracer) causesIn(v model.Value, reader model.Node) origins {
 	if given := t.inputs[v.Name()]; v.Graph() == t.graph && !given.IsZero() {
 		return present(t.recorded(v), Measure(t.ctx, raw.Of(given), t.Threads), reader)

@@ -32,6 +32,14 @@ func (s Statistics) IsFinite() bool { return s.NaN+s.Inf == 0 }
 // Largest returns the largest finite magnitude.
 func (s Statistics) Largest() float64 { return max(math.Abs(s.Min), math.Abs(s.Max)) }
 
+// Extreme returns the finite number that is furthest from zero.
+func (s Statistics) Extreme() float64 {
+	if s.Max < -s.Min {
+		return s.Min
+	}
+	return s.Max
+}
+
 func (s *Statistics) merge(other Statistics) {
 	if s.Count == 0 {
 		s.Min, s.Max = other.Min, other.Max
@@ -118,7 +126,7 @@ func measurePart(a *array.Array) (s Statistics) {
 	return s
 }
 
-// measureEach takes any numbers.
+// measureEach is the slow path, which also handles NaN and infinity.
 func measureEach[T array.Float](values []T) Statistics {
 	s := Statistics{Min: math.Inf(1), Max: math.Inf(-1)}
 	var origin, sum, squares float64

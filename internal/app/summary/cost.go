@@ -15,7 +15,7 @@ func MACs(c infer.Cost) string {
 	return display.ShortFloat(c.MACs)
 }
 
-// Size returns the bytes of values, of which some may be left out as unknown.
+// Size formats a number of bytes. partial means that values of unknown size were left out.
 func Size(bytes float64, partial bool) string {
 	switch size := display.Bytes(int64(min(bytes, math.MaxInt64/2))); {
 	case !partial:
@@ -26,7 +26,7 @@ func Size(bytes float64, partial bool) string {
 	return "?"
 }
 
-// Assumption says which dims a result's costs count as 1, or is empty.
+// Assumption says which symbolic dimensions the costs count as 1, or is empty.
 func Assumption(types *infer.Result) string {
 	if names := types.Unsized(); len(names) > 0 {
 		return "with " + display.List(names, 4) + " at 1"

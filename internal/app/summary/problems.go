@@ -20,15 +20,15 @@ func Problems(problems []checker.Problem) string {
 	return cmp.Or(strings.Join(counts, ", "), "no problems")
 }
 
-// refusing holds the rules whose warnings keep onnxruntime from loading a model.
+// loadFailureRules lists the rules whose warnings keep onnxruntime from loading a model.
 var refusing = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "external-reference", "function-call"}
 
-// Verdict is like [Problems], and says so if one of them will keep onnxruntime from loading the model.
+// Verdict is like [Problems], and also says if a problem will keep onnxruntime from loading the model.
 func Verdict(problems []checker.Problem) string {
 	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return slices.Contains(refusing, p.Rule) }) {
 		return Problems(problems) + "; expect onnxruntime to refuse it"
 	}
-	// It infers the shapes in every branch when it loads a model, though fewer than we do.
+	// onnxruntime infers shapes in every branch when it loads a model, though it infers fewer shapes than the checker.
 	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return p.Rule == "shape-mismatch" && p.Severity == checker.Warning }) {
 		return Problems(problems) + "; onnxruntime may refuse it"
 	}

@@ -39,7 +39,7 @@ type Summary struct {
 	Training train.Setup
 }
 
-// A Share is a name and how much it has of something.
+// A Share is a name with a count or a size.
 type Share struct {
 	Name   string
 	Amount int64
@@ -85,7 +85,7 @@ func Of(m *model.Model) Summary {
 	return s
 }
 
-// add stops at the largest int64, since a file may claim any size.
+// saturatingAdd stops at the largest int64, since a file may claim any size.
 func add(a, b int64) int64 { return min(a, math.MaxInt64-b) + b }
 
 // Ranked returns the amounts, the largest first.

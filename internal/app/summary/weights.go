@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-// A Weight is a tensor, the name that it goes by, and the graph that has it.
+// A Weight is a tensor with its value's name and its graph.
 type Weight struct {
 	model.Tensor
 	Name  string
@@ -20,8 +20,8 @@ func (w Weight) Module() string { return module.OfName(w.Graph, w.Name) }
 // Label returns [module.Label].
 func (w Weight) Label() string { return module.Join(w.Name, w.Module()) }
 
-// Weights returns the initializers of all graphs. Some exporters put most of the data
-// in Constant nodes, and then those follow that are more than a shape or a scalar.
+// Weights returns the initializers of all graphs. Some exporters put most of the data in Constant nodes. In that case, the constants that
+// are more than a shape or a scalar follow the initializers.
 func Weights(m *model.Model) (weights []Weight) {
 	var constants []Weight
 	var inWeights, inConstants int64
@@ -47,5 +47,5 @@ func Weights(m *model.Model) (weights []Weight) {
 	return weights
 }
 
-// IsWeighty tells weights from the shapes, axes and scalars that are stored like them.
+// IsWeighty reports whether a tensor is a real weight, and not a shape, a list of axes or a scalar.
 func IsWeighty(t model.Tensor) bool { return t.Len() > 16 || t.Len() > 1 && t.Elem().IsFloat() }

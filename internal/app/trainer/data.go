@@ -16,7 +16,7 @@ import (
 
 // Data is arrays by key, with the samples along their first axis. It never changes.
 type Data struct {
-	// Name stands for the data in messages. It is usually a path.
+	// Name identifies the data in messages. It is usually a path.
 	Name   string
 	Arrays map[string]*array.Array
 }

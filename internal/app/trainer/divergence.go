@@ -11,12 +11,12 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A Divergence is the error for a loss or a state that is no longer finite. The run has gone back to the last state whose loss was.
+// A Divergence is the error for a loss or a state that is no longer finite. The run is rolled back to the last state with a finite loss.
 type Divergence struct {
 	// Step is the model's step counter when it happened.
 	Step int64
 
-	// Cause is nil if a second run did not show it.
+	// Cause is nil if a second run did not find the cause.
 	Cause *runner.Cause
 
 	message string
@@ -33,7 +33,7 @@ func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, nonFini
 		what = "the loss is infinite"
 	}
 	d.message = fmt.Sprintf("at step %s, %s", display.Count(step), what)
-	options := runner.Options{Threads: t.threads(), Memory: t.Memory, Seed: t.engineOptions(nil, step).Seed}
+	options := runner.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.engineOptions(nil, step).Seed}
 	if report, err := options.Run(ctx, t.model, t.inputsAt(step)); err == nil && report.NonFinite != nil {
 		d.Cause = report.NonFinite
 		d.message += ". " + d.Cause.Message
@@ -49,7 +49,7 @@ func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, nonFini
 func (t *Trainer) advice(d *Divergence) string {
 	if d.Cause != nil {
 		if sample, found := t.samples.firstNotFinite(d.Cause.Value.Name(), t.order.batchAt(d.Step)); found {
-			return fmt.Sprintf(", in sample %d of %s. Mend or remove that sample", sample, t.samples.name)
+			return fmt.Sprintf(", in sample %d of %s. Fix or remove that sample", sample, t.samples.name)
 		}
 	}
 	if t.History().Steps() == 0 {
@@ -58,7 +58,7 @@ func (t *Trainer) advice(d *Divergence) string {
 	return ". A lower learning rate often helps"
 }
 
-// checkLastState finds a last update that leaves the weights finite and too large to use, which no later step would.
+// checkLastState detects a last update that leaves the weights finite but too large to use. No later step would detect that.
 func (t *Trainer) checkLastState(ctx context.Context) error {
 	if t.previous == nil {
 		return nil
@@ -71,14 +71,14 @@ func (t *Trainer) checkLastState(ctx context.Context) error {
 	return err
 }
 
-// Explain says why a run has stopped, without a full stop.
+// Explain says why a run has stopped, without a final period.
 func Explain(err error) string {
 	failure, failed := errors.AsType[*eval.Failure](err)
 	switch {
 	case errors.Is(err, context.Canceled):
 		return "interrupted"
 	case errors.Is(err, eval.ErrMemory) && failed:
-		return runner.FailureMessage(failure) + "; take a smaller batch"
+		return runner.FailureMessage(failure) + "; use a smaller batch"
 	case failed:
 		return fmt.Sprintf("%s failed: %v", runner.Label(failure.Node, failure.Within), failure.Cause)
 	}

@@ -18,7 +18,7 @@ import (
 	"onnxtui/model/train"
 )
 
-// ignoredClass is the target that cross-entropy leaves out.
+// ignoreIndex is the target that cross-entropy ignores.
 const ignoredClass = -100
 
 // An evaluator runs the part of a model that gives the prediction and the loss.
@@ -46,7 +46,7 @@ func newEvaluator(ctx context.Context, m *model.Model, o train.Objective) (*eval
 	return &evaluator{Objective: o, graph: forward.Graph(), plan: eval.NewPlan(forward)}, nil
 }
 
-// forward runs some samples with the current state. If a node fails, it returns the outputs before that.
+// forward runs some samples with the current state. If a node fails, forward returns the outputs computed before the failure.
 func (t *Trainer) forward(ctx context.Context, indexes []int) (map[string]eval.Value, error) {
 	e, inputs := t.evaluator, map[string]eval.Value{}
 	batch := t.samples.batch(indexes)
@@ -62,7 +62,7 @@ func (t *Trainer) isOverClasses() bool {
 	return t.samples.column(t.evaluator.Target).Type.Elem == model.Int64
 }
 
-// checkTargets holds the targets against the prediction for one batch, since types may not tell its shape.
+// checkTargets compares the targets' shape with the prediction for one batch, since the prediction's shape may not be inferable.
 func (t *Trainer) checkTargets(ctx context.Context) error {
 	indexes, target := t.order.trained[:t.Schedule.Batch], t.samples.column(t.evaluator.Target)
 	outputs, err := t.forward(ctx, indexes)
@@ -101,7 +101,7 @@ func (t *Trainer) checkClasses(target column, classes int) error {
 	return nil
 }
 
-// Evaluate adds the held-out loss of the current state to the history, unless that has it or nothing is held out.
+// Evaluate adds the held-out loss of the current state to the history, unless that loss is there already or nothing is held out.
 func (t *Trainer) Evaluate(ctx context.Context) error {
 	start, h := time.Now(), t.History()
 	if last, isEvaluated := h.LastEvaluation(); t.Schedule.HeldOut == 0 || isEvaluated && last.Steps == h.Steps() {
@@ -115,7 +115,8 @@ func (t *Trainer) Evaluate(ctx context.Context) error {
 		}
 		hits, count := math.NaN(), float64(len(indexes))
 		if t.isOverClasses() {
-			hits, count = countHits(raw.Of(outputs[t.evaluator.Prediction]).(*array.Array), t.samples.column(t.evaluator.Target).take(indexes))
+			logits := raw.Of(outputs[t.evaluator.Prediction]).(*array.Array)
+			hits, count = countHits(logits, t.samples.column(t.evaluator.Target).take(indexes))
 		}
 		loss, right, counted = loss+count*scalar(outputs[t.evaluator.Output]), right+hits, counted+count
 	}
@@ -126,7 +127,7 @@ func (t *Trainer) Evaluate(ctx context.Context) error {
 	return nil
 }
 
-// countHits counts the targets that are their row's top class, and all that are not ignored.
+// countCorrect counts the targets that are their row's top class, and all targets that are not ignored.
 func countHits(logits, targets *array.Array) (hits, counted float64) {
 	classes := logits.Shape[logits.Rank()-1]
 	for i, class := range array.Data[int64](targets) {

@@ -13,7 +13,7 @@ import (
 type Gradients struct {
 	Parameters []train.Parameter
 
-	// Latest holds the last step's norms, by parameter. It is nil before the first.
+	// Latest holds the last step's norms, by parameter. It is nil before the first step.
 	Latest []float64
 
 	// Past holds the norms of evenly spaced steps, from the first on.
@@ -28,7 +28,7 @@ func newGradients(setup train.Setup) *Gradients {
 	return &Gradients{Parameters: setup.Parameters, spacing: 1}
 }
 
-// after returns the gradients with one more step.
+// withStep returns the gradients with one more step.
 func (g *Gradients) after(outputs map[string]eval.Value) *Gradients {
 	const mostPast = 64
 	if g == nil {
@@ -61,7 +61,7 @@ func (g *Gradients) after(outputs map[string]eval.Value) *Gradients {
 	return &next
 }
 
-// A Health says whether a gradient stands out.
+// A Health says whether a gradient's norm is abnormal.
 type Health int
 
 // The kinds of health, from the best.

@@ -54,12 +54,12 @@ func (h History) RecentLoss() (mean float64) {
 	return mean
 }
 
-// Remaining estimates the time until the run has so many steps.
+// Remaining estimates the time until the run reaches a number of steps.
 func (h History) Remaining(steps int) time.Duration {
 	return time.Duration(min(float64(h.StepTime+h.EvaluationTime)/float64(max(h.Steps(), 1))*float64(steps-h.Steps()), 1e18))
 }
 
-// EvaluationIsQuick reports whether one more would hardly be noticed.
+// EvaluationIsQuick reports whether an evaluation takes less than half a second on average.
 func (h History) EvaluationIsQuick() bool {
 	return h.EvaluationTime < time.Duration(len(h.Evaluations))*time.Second/2
 }

@@ -20,7 +20,7 @@ type Sample struct {
 	Class int
 }
 
-// Sample returns a sample by its number, which wraps around. A model with a fixed batch also gets those that follow.
+// Sample returns a sample by its number, which wraps around. A model with a fixed batch size also gets the following samples.
 func (o Options) Sample(m *model.Model, data *Data, number int) (*Sample, error) {
 	s, schedule, err := o.plan(m, data)
 	if err != nil {
@@ -38,7 +38,7 @@ func (o Options) Sample(m *model.Model, data *Data, number int) (*Sample, error)
 	}
 	targets := data.Arrays[TargetKey]
 	hasTargets := targets != nil && targets.Rank() > 0 && targets.Shape[0] == s.count
-	if hasTargets && !slices.ContainsFunc(s.columns, func(c column) bool { return c.key == TargetKey }) { // for when it gets a loss
+	if hasTargets && !slices.ContainsFunc(s.columns, func(c column) bool { return c.key == TargetKey }) { // the model may get a loss later
 		s.columns = append(s.columns, column{Port: model.Port{Name: TargetKey}, values: targets})
 	}
 	for _, c := range s.columns {

@@ -26,7 +26,7 @@ import (
 // TargetKey is the key of the targets, whatever the loss calls its input.
 const TargetKey = "target"
 
-// samples is data that has been matched with a model's inputs.
+// A dataset is data that has been matched with a model's inputs.
 type samples struct {
 	name    string
 	columns []column
@@ -43,16 +43,16 @@ type column struct {
 	key    string
 	values *array.Array
 
-	// isShared marks an array that every batch gets whole, such as a scalar.
+	// isShared marks an array that is passed whole with every batch, such as a scalar.
 	isShared bool
 
 	// mergedAxes counts the leading axes that the input takes as one, as a target does if the logits are [batch*sequence, classes].
 	mergedAxes int
 }
 
-// Inputs returns those that data must give, and the name of the target among them, which is "" for a model without a loss.
+// Inputs returns the inputs that the data must give, and the name of the target among them. The name is "" for a model without a loss.
 func Inputs(m *model.Model) (inputs []model.Port, target string) {
-	setup, _ := train.Read(m) // training that cannot be read is none of ours
+	setup, _ := train.Read(m) // an unreadable setup counts as none
 	if setup.Objective != nil {
 		target = setup.Objective.Target
 	}
@@ -112,7 +112,7 @@ func missing(name string, inputs []model.Port, data *Data) error {
 
 var batchName = regexp.MustCompile(`(?i)^(batch(_?size)?|bs)$`)
 
-// findBatchAxis learns whether the batch has a fixed size, and which inputs have no batch axis.
+// findBatchAxis finds out whether the batch has a fixed size, and which inputs have no batch axis.
 func (s *samples) findBatchAxis(target string) error {
 	firstSize := func(c column) (size int64, isFixed bool) {
 		if len(c.Type.Shape) == 0 {
@@ -202,7 +202,7 @@ func (s *samples) checkShapes(target string) error {
 	return s.checkNamedDims()
 }
 
-// checkNamedDims refuses arrays that give one dim, such as the sequence's length, two sizes.
+// checkSymbolicDims rejects arrays that give two sizes to one symbolic dimension, such as the sequence length.
 func (s *samples) checkNamedDims() error {
 	type source struct {
 		column

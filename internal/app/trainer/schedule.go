@@ -15,13 +15,13 @@ const DefaultBatch = 32
 
 // A Schedule is how a run divides its samples and its steps.
 type Schedule struct {
-	// Samples counts those that are trained on, and HeldOut the others.
+	// Samples counts the training samples, and HeldOut the held-out samples.
 	Samples, HeldOut int
 	Batch            int
 
 	Steps, StepsPerEpoch int
 
-	// Notes tells of what was rounded.
+	// Notes says what was rounded.
 	Notes []string
 }
 
@@ -35,7 +35,7 @@ func (o Options) schedule(s *samples) (Schedule, error) {
 		plan.HeldOut = max(int(math.Round(o.Holdout*float64(s.count)/float64(unit))), 1) * unit
 	}
 	plan.Samples = s.count - plan.HeldOut
-	const advice = "; `dim set INPUT 0 batch` lets it take any"
+	const advice = "; `dim set INPUT 0 batch` makes the batch size dynamic"
 	switch {
 	case s.fixedBatch > 0 && plan.Batch != s.fixedBatch:
 		return plan, fmt.Errorf("the model takes only batches of %d, and not of %d%s", s.fixedBatch, plan.Batch, advice)
@@ -76,15 +76,15 @@ func (s Schedule) Length() string {
 	return fmt.Sprintf("%s of %s (%s)", display.Plural(s.Steps, "step"), display.Count(s.Batch), epochs)
 }
 
-// stepsPerEvaluation gives a curve of some detail, and keeps the held-out samples from taking more than about a sixth of the time.
+// stepsPerEvaluation gives a detailed enough curve, and keeps evaluation below about a sixth of the time.
 func (s Schedule) stepsPerEvaluation() int {
 	const points = 40
 	batches := (s.HeldOut + s.Batch - 1) / s.Batch
 	return max(min(s.Steps/points, s.StepsPerEpoch), min(2*batches, s.StepsPerEpoch), 1)
 }
 
-// An order chooses the samples of each step. They depend only on the seed and the model's step counter, so a run that goes on from
-// another continues that run's epoch.
+// A sampler chooses the samples of each step. The choice depends only on the seed and the model's step counter, so a resumed run continues
+// its epoch.
 type order struct {
 	Schedule
 	seed             uint64

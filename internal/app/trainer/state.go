@@ -51,8 +51,8 @@ func initializer(m *model.Model, name string) (model.Tensor, bool) {
 	return model.Tensor{}, false
 }
 
-// Rewound returns the state that takes a model back to the weights that it had in an earlier snapshot, whichever optimizer it has now.
-// Changed names the weights that may differ besides those that it trains. Moments that the earlier snapshot lacks start anew.
+// Rewound returns the state that restores the weights of an earlier snapshot, whichever optimizer the model has now. changed names the
+// weights that may differ besides the trained ones. Moments that the earlier snapshot lacks are reset.
 func Rewound(ctx context.Context, m, earlier *model.Model, changed []string) (State, error) {
 	setup, err := Check(m)
 	if err != nil {
@@ -121,7 +121,7 @@ func (s State) Archive(ctx context.Context) ([]byte, error) {
 // State returns the run's state, which is valid until it trains again.
 func (t *Trainer) State() State { return t.current }
 
-// Model returns the model with the run's state, or if asked, the inference model with its weights. The run must not train again.
+// Model returns the model with the run's state, or with strip, the inference model with the trained weights. The run must not train again.
 func (t *Trainer) Model(strip bool) (m *model.Model, err error) {
 	if m = t.model; t.History().Steps() > 0 {
 		var weights []edit.Weight

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -22,10 +21,10 @@ import (
 
 // Options configures a run. The zero value trains for one epoch, and holds nothing out.
 type Options struct {
-	// Steps is the length of the run, or if that is 0, Epochs is.
+	// Steps is the length of the run. If Steps is 0, Epochs is used.
 	Steps, Epochs int
 
-	// Batch is by default the model's own if that is fixed, or else [DefaultBatch].
+	// Batch is by default the model's fixed batch size, or else [DefaultBatch].
 	Batch int
 
 	// Holdout is the share of the samples that is not trained on.
@@ -51,7 +50,7 @@ type Trainer struct {
 	Schedule Schedule
 	Setup    train.Setup
 
-	// Notes tells of conversions and choices that a person might not expect.
+	// Notes describes conversions and choices that the user might not expect.
 	Notes []string
 
 	model     *model.Model
@@ -61,14 +60,14 @@ type Trainer struct {
 	cache     eval.Cache
 	evaluator *evaluator
 
-	// No loss has been computed from current yet. The last one was computed from previous, and was finite.
+	// No loss has been computed from current yet. The last loss was computed from previous, and was finite.
 	current, previous State
 
 	mutex   sync.Mutex
 	history History
 }
 
-// Check returns the training that a model has, or an error that says what it lacks.
+// Check returns a model's training setup, or an error that says what the model lacks.
 func Check(m *model.Model) (train.Setup, error) {
 	const addLoss, addOptimizer = "`loss add cross-entropy` or `loss add mse`", "`optimizer add adamw`"
 	setup, err := train.Read(m)
@@ -100,7 +99,7 @@ func (o Options) plan(m *model.Model, data *Data) (*samples, Schedule, error) {
 	return s, schedule, err
 }
 
-// New prepares a run. It refuses data that does not fit the model, for which it runs one batch forward.
+// New prepares a run. It runs one batch forward, and rejects data that does not fit the model.
 func New(ctx context.Context, m *model.Model, data *Data, o Options) (t *Trainer, err error) {
 	t = &Trainer{Options: o, model: m}
 	if t.Setup, err = Check(m); err != nil {
@@ -153,8 +152,8 @@ func (t *Trainer) record(change func(*History)) {
 	change(&t.history)
 }
 
-// Train takes the steps that remain, and calls progress, which may be nil, after each. Whatever the error, the run's state is that
-// after the steps of its history. If the context has ended, Train can be called again. A [*Divergence] or an [*eval.Failure] is final.
+// Train runs the remaining steps, and calls progress, which may be nil, after each. After any error, the state matches the steps in the
+// history. After a canceled context, Train can be called again. A [*Divergence] or an [*eval.Failure] is final.
 func (t *Trainer) Train(ctx context.Context, progress func(History)) error {
 	for {
 		h := t.History()
@@ -178,10 +177,10 @@ func (t *Trainer) Train(ctx context.Context, progress func(History)) error {
 	}
 }
 
-// Extend makes a run that has ended longer by so many steps.
+// Extend adds steps to a run that has ended.
 func (t *Trainer) Extend(steps int) { t.Schedule.Steps = min(t.History().Steps()+steps, mostSteps) }
 
-// engineOptions gives each step other random numbers.
+// engineOptions gives each step a different seed.
 func (t *Trainer) engineOptions(cache *eval.Cache, step int64) eval.Options {
 	return eval.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.Seed<<32 + uint64(step), Cache: cache}
 }
@@ -236,11 +235,4 @@ func (t *Trainer) release(values iter.Seq2[string, eval.Value]) {
 	for _, v := range values {
 		t.cache.Release(v)
 	}
-}
-
-func (t *Trainer) threads() int {
-	if t.Threads > 0 {
-		return t.Threads
-	}
-	return runtime.GOMAXPROCS(0)
 }

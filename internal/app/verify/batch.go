@@ -15,17 +15,17 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A Batch is a dim of the inputs that an edit has taken from a fixed size to another, or made dynamic, and that may count samples.
+// A Batch is an input dimension that an edit has changed from a fixed size to another size, or made dynamic, and that may be the batch.
 type Batch struct {
 	before, after *model.Model
 	axes          map[string]int // by input
 	was, size     int
 }
 
-// samples is the size that a dynamic batch is tried at.
+// trialBatchSize is the size at which a dynamic batch is tested.
 const samples = 3
 
-// FindBatch reports false unless the edit has changed one such dim and no other, and no input still has the old size there.
+// FindBatch reports false unless the edit has changed exactly one such dimension, and no input still has the old size on that axis.
 func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	b = Batch{before: before, after: after, axes: map[string]int{}}
 	var now model.Dim
@@ -69,12 +69,12 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	return b, found
 }
 
-// RunBatch runs the edited model on a made-up batch, and compares some of its samples with what the original gives for each alone.
-// It fails only if the context ends.
+// RunBatch runs the edited model on a generated batch, and compares some of the samples with the original's output for each sample alone.
+// It fails only if the context is canceled.
 func (o Options) RunBatch(ctx context.Context, b Batch) (Verdict, error) {
 	set, err := feed.Options{Dims: o.Inputs.Dims, Seed: o.Inputs.Seed, Memory: o.Inputs.Memory}.Build(ctx, b.sized())
 	if err != nil {
-		return Verdict{Unverified, "No batch could be made up: " + err.Error()}, ctx.Err()
+		return Verdict{Unverified, "No batch could be generated: " + err.Error()}, ctx.Err()
 	}
 	batch, failure := o.outputs(ctx, b.after, set.Values())
 	largest, compared := 0.0, 0
@@ -101,13 +101,13 @@ func (o Options) RunBatch(ctx context.Context, b Batch) (Verdict, error) {
 	if compared == 0 {
 		return Verdict{Unverified, "The model has no output that is a tensor with elements"}, ctx.Err()
 	}
-	const format = "A made-up batch of %d gives what its samples give one by one: the largest difference is %s"
+	const format = "A generated batch of %d gives the same outputs as its samples one by one: the largest difference is %s"
 	return Verdict{Agrees, fmt.Sprintf(format, b.size, display.Approx(largest))}, ctx.Err()
 }
 
 func (b Batch) disagreement(output string, sample int, d compare.Difference) Verdict {
 	if hasRandomNode(b.before) {
-		return Verdict{Unverified, "A batch differs from its samples one by one, but the model has random nodes, so that shows nothing"}
+		return Verdict{Unverified, "A batch differs from its samples one by one, but the model has random nodes, so that proves nothing"}
 	}
 	detail := fmt.Sprintf("sample %d of %q is off by up to %s", sample, output, display.Approx(d.MaxAbs))
 	if d.Mismatch != "" {
@@ -117,7 +117,7 @@ func (b Batch) disagreement(output string, sample int, d compare.Difference) Ver
 	return Verdict{Differs, fmt.Sprintf(format, b.size, detail)}
 }
 
-// sized returns the edited model with the batch at its size, for which inputs are made up.
+// withFixedBatch returns the edited model with a fixed batch size, for generating the inputs.
 func (b Batch) sized() *model.Model {
 	m := b.after
 	for name, axis := range b.axes {
@@ -139,12 +139,13 @@ func (b Batch) sample(set feed.Set, sample int) map[string]eval.Value {
 	return values
 }
 
-// parts returns one sample's part of an output of the batch, and the first of the original's. An output that has not grown with the
-// batch is returned whole.
+// sampleSlices returns one sample's slice of a batched output, and the first slice of the original's output. An output that has not grown
+// with the batch is returned whole.
 func (b Batch) parts(batch, alone *array.Array, sample int) (got, want *array.Array) {
 	for axis := range min(batch.Rank(), alone.Rank()) {
 		if each := alone.Shape[axis] / b.was; each > 0 && batch.Shape[axis] != alone.Shape[axis] && batch.Shape[axis] == each*b.size {
-			return batch.View(batch.Shape.Layout().Sliced(axis, sample*each, each, 1)), alone.View(alone.Shape.Layout().Sliced(axis, 0, each, 1))
+			got = batch.View(batch.Shape.Layout().Sliced(axis, sample*each, each, 1))
+			return got, alone.View(alone.Shape.Layout().Sliced(axis, 0, each, 1))
 		}
 	}
 	return batch, alone
@@ -167,7 +168,7 @@ func (o Options) outputs(ctx context.Context, m *model.Model, inputs map[string]
 	return tensors, ""
 }
 
-// weightTypes tells how precisely a model computes.
+// weightTypes returns the element types of the initializers, which show how precisely a model computes.
 func weightTypes(m *model.Model) (elems []model.Elem) {
 	for _, t := range m.Graph().Initializers() {
 		if !slices.Contains(elems, t.Elem()) {

@@ -1,4 +1,4 @@
-// Package verify tells by running whether an edit has kept a model's outputs.
+// Package verify runs a model before and after an edit, to check that the outputs are unchanged.
 package verify
 
 import (
@@ -38,12 +38,12 @@ const (
 type Verdict struct {
 	Outcome Outcome
 
-	// Message lacks its last full stop.
+	// Message has no final period.
 	Message string
 }
 
-// Run compares two models. If all inputs are made up and have dynamic dims, it also does so at twice their sizes, since a batch of 1
-// hides many faults. It fails only if the context ends.
+// Run compares two models. If all inputs are generated and have dynamic dimensions, Run also compares at twice the sizes, since a batch of
+// 1 hides many faults. It fails only if the context is canceled.
 func (o Options) Run(ctx context.Context, before, after *model.Model) (Verdict, error) {
 	inputs := o.Inputs
 	inputs.Dims = compare.Dims(before, after)
@@ -52,7 +52,7 @@ func (o Options) Run(ctx context.Context, before, after *model.Model) (Verdict, 
 	trials := []trial{first}
 	if larger := first.doubled(inputs); first.agrees() && larger != nil {
 		inputs.Dims = larger
-		// At sizes that nobody chose, only a fault of the edit counts.
+		// The user did not choose these sizes, so the trial counts only if the original runs.
 		if second := o.try(ctx, before, after, inputs); second.err == nil && second.FailureA == nil {
 			trials = append(trials, second)
 		}
@@ -81,7 +81,7 @@ func (t trial) agrees() bool {
 		!slices.ContainsFunc(t.Outputs, func(p compare.Pair) bool { return !p.Agree })
 }
 
-// doubled returns twice the sizes that nobody has fixed, or nil if there are none.
+// doubledSizes returns the sizes with those doubled that the user has not fixed, or nil if there are none to double.
 func (t trial) doubled(inputs feed.Options) map[string]int64 {
 	sizes := map[string]int64{}
 	for name, size := range t.set.Sizes {
@@ -119,7 +119,7 @@ func judge(before *model.Model, trials []trial) Verdict {
 	case !slices.ContainsFunc(trials, func(t trial) bool { return t.EmptyOutputs < len(t.Outputs) }):
 		return Verdict{Unverified, "Every output is empty on these inputs"}
 	case !last.agrees() && hasRandomNode(before):
-		return Verdict{Unverified, "The outputs differ, but the model has random nodes, so that shows nothing"}
+		return Verdict{Unverified, "The outputs differ, but the model has random nodes, so that proves nothing"}
 	case !last.agrees():
 		message := fmt.Sprintf("The outputs differ%s: %s", at, largestDifference(trials[len(trials)-1:]))
 		if last.Cause != nil {
@@ -133,7 +133,7 @@ func judge(before *model.Model, trials []trial) Verdict {
 func agreement(trials []trial) string {
 	first, inputs := trials[0], "on the given inputs"
 	if slices.ContainsFunc(first.set.Inputs, func(in feed.Input) bool { return in.MadeUp }) {
-		inputs = "on made-up inputs"
+		inputs = "on generated inputs"
 	}
 	if len(trials) > 1 {
 		inputs += " of two sizes"
