@@ -12,8 +12,8 @@ import (
 	"onnxtui/internal/app/summary"
 )
 
-func newCheck() *cobra.Command {
-	var c checking
+func newCheckCommand() *cobra.Command {
+	var c checkFlags
 	cmd := &cobra.Command{
 		Use: "check FILE...", Short: "Check models for errors",
 		Example:           "  onnxtui check model.onnx\n  onnxtui check *.onnx --ort 1.17 --weights --json",
@@ -24,7 +24,7 @@ func newCheck() *cobra.Command {
 			}
 			status := exitOK
 			for _, path := range paths {
-				own, err := c.file(cmd, path)
+				own, err := c.checkFile(cmd, path)
 				if status = max(status, own); err != nil {
 					return err
 				}
@@ -66,12 +66,12 @@ func newProblemJSON(p checker.Problem) problemJSON {
 	return j
 }
 
-type checking struct {
+type checkFlags struct {
 	checker.Options
 	asJSON, strict bool
 }
 
-func (c checking) file(cmd *cobra.Command, path string) (status int, err error) {
+func (c checkFlags) checkFile(cmd *cobra.Command, path string) (status int, err error) {
 	m, err := load(cmd, path)
 	switch {
 	case err != nil && cmd.Context().Err() != nil:
@@ -79,7 +79,7 @@ func (c checking) file(cmd *cobra.Command, path string) (status int, err error) 
 	case err != nil && c.asJSON:
 		return exitUnusable, printJSON(cmd, checkJSON{File: jsonText(path), Unreadable: jsonText(cmp.Or(errors.Unwrap(err), err).Error())})
 	case err != nil:
-		complain(cmd, err)
+		printError(cmd, err)
 		return exitUnusable, nil
 	}
 	problems, err := c.Check(cmd.Context(), m)
@@ -90,13 +90,13 @@ func (c checking) file(cmd *cobra.Command, path string) (status int, err error) 
 		status = exitRefused
 	}
 	if c.asJSON {
-		return status, printJSON(cmd, checkJSON{File: jsonText(path), Problems: each(problems, newProblemJSON)})
+		return status, printJSON(cmd, checkJSON{File: jsonText(path), Problems: mapSlice(problems, newProblemJSON)})
 	}
 	return status, printProblems(cmd, path, problems)
 }
 
 func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) error {
-	r, fixable := newReport(cmd), false
+	r, fixable := newPrinter(cmd), false
 	r.line("%s: %s", path, summary.Verdict(problems))
 	for _, p := range problems {
 		r.line("")

@@ -49,7 +49,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// A first signal lets a save clean up; a second one ends the program.
 	context.AfterFunc(ctx, stop)
 
-	root := newRoot()
+	root := newRootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -63,9 +63,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		failure = statusError{exitUnusable, err}
 	}
 	if failure.cause != nil {
-		complain(root, err)
+		printError(root, err)
 	}
 	return failure.status
 }
 
-func complain(cmd *cobra.Command, err error) { cmd.PrintErrln("onnxtui:", escaper(cmd)(err.Error())) }
+func printError(cmd *cobra.Command, err error) { cmd.PrintErrln("onnxtui:", escaper(cmd)(err.Error())) }

@@ -28,16 +28,16 @@ type compareFlags struct {
 }
 
 // A compareResult holds everything that the compare subcommand prints.
-type finishedComparison struct {
+type compareResult struct {
 	*compareFlags
 	*compare.Report
 	paths     []string
 	a, b      compare.Side
-	set       feed.Set
+	inputSet  feed.Set
 	quantized []quantization.Tensor
 }
 
-func newCompare() *cobra.Command {
+func newCompareCommand() *cobra.Command {
 	var f compareFlags
 	cmd := &cobra.Command{
 		Use: "compare A [B]", Short: "Run two models or two engines, and find the node where they diverge",
@@ -79,7 +79,7 @@ func toleranceFlag(target **float64) func(string) error {
 }
 
 func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
-	c := finishedComparison{compareFlags: f, paths: paths}
+	c := compareResult{compareFlags: f, paths: paths}
 	if err := c.chooseSides(cmd); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 	return err
 }
 
-func (c *finishedComparison) chooseSides(cmd *cobra.Command) error {
+func (c *compareResult) chooseSides(cmd *cobra.Command) error {
 	names := strings.Split(c.engines.engine, ",")
 	engines, err := c.engines.resolve(cmd, names...)
 	switch {
@@ -118,7 +118,7 @@ func (c *finishedComparison) chooseSides(cmd *cobra.Command) error {
 	return nil
 }
 
-func (c *finishedComparison) compute(cmd *cobra.Command, bar *progressBar) (err error) {
+func (c *compareResult) compute(cmd *cobra.Command, bar *progressBar) (err error) {
 	ctx := cmd.Context()
 	bar.set("Reading", 0, 0)
 	if c.a.Model, err = load(cmd, c.paths[0]); err != nil {
@@ -138,21 +138,21 @@ func (c *finishedComparison) compute(cmd *cobra.Command, bar *progressBar) (err 
 	dims := compare.Dims(c.a.Model, c.b.Model)
 	maps.Copy(dims, options.Dims)
 	options.Dims = dims
-	if c.set, err = interruptible(ctx, func() (feed.Set, error) { return options.Build(ctx, c.b.Model) }); err != nil {
+	if c.inputSet, err = interruptible(ctx, func() (feed.Set, error) { return options.Build(ctx, c.b.Model) }); err != nil {
 		return err
 	}
 	c.Progress = bar.set
-	if c.Report, err = c.Run(ctx, c.a, c.b, c.set.Values()); err != nil {
+	if c.Report, err = c.Run(ctx, c.a, c.b, c.inputSet.Values()); err != nil {
 		return err
 	}
-	c.Notes = append(c.set.Notes, c.Notes...)
+	c.Notes = append(c.inputSet.Notes, c.Notes...)
 	if f := cmp.Or(c.FailureB, c.FailureA); f != nil && errors.Is(f, eval.ErrMemory) {
 		c.Notes = append(c.Notes, "To get further, "+memoryAdvice+".")
 	}
 	return c.analyseQuantization(ctx)
 }
 
-func (c *finishedComparison) analyseQuantization(ctx context.Context) (err error) {
+func (c *compareResult) analyseQuantization(ctx context.Context) (err error) {
 	if !quantization.IsQuantized(c.b.Model) || c.FailureB != nil {
 		return nil
 	}
@@ -160,6 +160,6 @@ func (c *finishedComparison) analyseQuantization(ctx context.Context) (err error
 	if !quantization.IsQuantized(c.a.Model) {
 		options.Comparison, options.Float = c.Report, c.a.Model
 	}
-	c.quantized, err = options.Run(ctx, c.b.Model, c.set.Values())
+	c.quantized, err = options.Run(ctx, c.b.Model, c.inputSet.Values())
 	return err
 }

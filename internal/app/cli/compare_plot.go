@@ -13,7 +13,7 @@ import (
 const plotWidth, plotHeight = 64, 3
 
 // printPlot draws the largest error in each range of B's nodes on a log scale, and marks the cause.
-func (c finishedComparison) printPlot(r report, ascii bool) {
+func (c compareResult) printPlot(r printer, ascii bool) {
 	paired := fmt.Sprintf("%s of B's %s paired", display.Count(len(c.Values)), display.Plural(c.Computed, "value"))
 	r.line("")
 	if !slices.ContainsFunc(c.Values, func(p compare.Pair) bool { return p.Error > 0 }) {
@@ -21,7 +21,7 @@ func (c finishedComparison) printPlot(r report, ascii bool) {
 		return
 	}
 	columns, marked := c.plotColumns()
-	bottom, top := decadesOf(columns)
+	bottom, top := exponentRange(columns)
 	glyphs := []rune(" ▁▂▃▄▅▆▇█")
 	if ascii {
 		glyphs = []rune(" __..--##")
@@ -45,7 +45,7 @@ func (c finishedComparison) printPlot(r report, ascii bool) {
 }
 
 // plotColumns returns the error of each column, and the column of the cause or -1. A model with few values gets wide columns.
-func (c finishedComparison) plotColumns() (columns []float64, marked int) {
+func (c compareResult) plotColumns() (columns []float64, marked int) {
 	n := len(c.Values)
 	columns, marked = make([]float64, min(plotWidth, 4*n)), -1
 	for i, p := range c.Values {
@@ -61,8 +61,8 @@ func (c finishedComparison) plotColumns() (columns []float64, marked int) {
 }
 
 // exponentRange returns the powers of ten that bound the finite, nonzero errors.
-func decadesOf(errors []float64) (bottom, top float64) {
-	const mostDecades = 9
+func exponentRange(errors []float64) (bottom, top float64) {
+	const maxDecades = 9
 	bottom, top = math.Inf(1), math.Inf(-1)
 	for _, e := range errors {
 		if e > 0 {
@@ -70,5 +70,5 @@ func decadesOf(errors []float64) (bottom, top float64) {
 			bottom, top = min(bottom, math.Floor(decade)), max(top, math.Ceil(decade))
 		}
 	}
-	return min(max(bottom, top-mostDecades), top-1), top
+	return min(max(bottom, top-maxDecades), top-1), top
 }

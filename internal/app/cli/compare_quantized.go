@@ -13,7 +13,7 @@ import (
 )
 
 // warningSuffix ends the sentence which says that the outputs agree.
-func (c finishedComparison) reservation() string {
+func (c compareResult) warningSuffix() string {
 	warned := slices.DeleteFunc(slices.Clone(c.quantized), func(t quantization.Tensor) bool { return t.Warning == "" })
 	if len(warned) == 0 {
 		return "."
@@ -21,7 +21,7 @@ func (c finishedComparison) reservation() string {
 	return fmt.Sprintf(", with a warning about %s.", display.Plural(len(warned), "quantized tensor"))
 }
 
-func (c finishedComparison) printQuantized(cmd *cobra.Command, r report) {
+func (c compareResult) printQuantized(cmd *cobra.Command, r printer) {
 	shown := c.quantized
 	if !c.all {
 		shown = shown[:min(len(shown), shownQuantized)]

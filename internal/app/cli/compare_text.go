@@ -18,13 +18,13 @@ import (
 
 // How many rows the text report shows without --all.
 const (
-	shownOutputs   = 8
-	shownAdders    = 5
-	shownQuantized = 5
+	shownOutputs      = 8
+	shownErrorSources = 5
+	shownQuantized    = 5
 )
 
-func (c finishedComparison) print(cmd *cobra.Command) error {
-	r := newReport(cmd)
+func (c compareResult) print(cmd *cobra.Command) error {
+	r := newPrinter(cmd)
 	r.line("%s", c.headline())
 	r.table("  ", [][]string{
 		{"A", c.describeSide(c.paths[0], c.a)}, {"B", c.describeSide(c.paths[len(c.paths)-1], c.b)},
@@ -36,19 +36,19 @@ func (c finishedComparison) print(cmd *cobra.Command) error {
 		r.section("Cause", paragraph(cmd, r, c.Cause.Message+"."))
 	}
 	if c.all {
-		r.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, each(c.Values, func(p compare.Pair) []string {
+		r.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, mapSlice(c.Values, func(p compare.Pair) []string {
 			return []string{
-				module.Label(p.B), otherName(p), compare.Percent(p.Error), compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs)),
+				module.Label(p.B), nameInA(p), compare.Percent(p.Error), compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs)),
 			}
 		}))
 	}
-	c.printAdders(r)
+	c.printErrorSources(r)
 	c.printQuantized(cmd, r)
 	printNotes(cmd, r, c.Notes)
 	return r.Flush()
 }
 
-func (c finishedComparison) headline() string {
+func (c compareResult) headline() string {
 	outputs := c.AllOutputs()
 	disagreeing := len(slices.DeleteFunc(slices.Clone(c.Outputs), func(p compare.Pair) bool { return p.Agree }))
 	switch {
@@ -67,24 +67,24 @@ func (c finishedComparison) headline() string {
 	case !c.Agree:
 		return fmt.Sprintf("A and B disagree: only one of them has %s.", display.Plural(len(outputs)-len(c.Outputs), "output"))
 	case !slices.ContainsFunc(outputs, func(p compare.Pair) bool { return p.Error > 0 }):
-		return "A and B agree exactly" + c.reservation()
+		return "A and B agree exactly" + c.warningSuffix()
 	}
-	return "A and B agree" + c.reservation()
+	return "A and B agree" + c.warningSuffix()
 }
 
-func (c finishedComparison) describeSide(path string, s compare.Side) string {
+func (c compareResult) describeSide(path string, s compare.Side) string {
 	if c.engines.engine == (runner.Builtin{}).Name() {
 		return path
 	}
 	return path + " on " + s.Engine.Name()
 }
 
-func (c finishedComparison) describeInputs() string {
-	texts := each(c.set.Inputs, func(in feed.Input) string { return fmt.Sprintf("%s %s (%s)", in.Name, in.Value.Type(), in.Source) })
+func (c compareResult) describeInputs() string {
+	texts := mapSlice(c.inputSet.Inputs, func(in feed.Input) string { return fmt.Sprintf("%s %s (%s)", in.Name, in.Value.Type(), in.Source) })
 	return cmp.Or(display.List(texts, 2), "none")
 }
 
-func otherName(p compare.Pair) string {
+func nameInA(p compare.Pair) string {
 	if p.A == (model.Value{}) || p.B == (model.Value{}) || p.A.Name() == p.B.Name() {
 		return ""
 	}
@@ -92,7 +92,7 @@ func otherName(p compare.Pair) string {
 }
 
 // titledTable prints rows under a header whose first cell is the title.
-func (r report) titledTable(header []string, rows [][]string) {
+func (r printer) titledTable(header []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
@@ -114,7 +114,7 @@ func decibels(snr float64) string {
 }
 
 // printOutputs lists the outputs. If there are many, it lists those with the largest error.
-func (c finishedComparison) printOutputs(r report) {
+func (c compareResult) printOutputs(r printer) {
 	outputs, hidden := c.AllOutputs(), 0
 	if len(outputs) > shownOutputs && !c.all {
 		slices.SortStableFunc(outputs, func(x, y compare.Pair) int {
@@ -123,9 +123,9 @@ func (c finishedComparison) printOutputs(r report) {
 		outputs, hidden = outputs[:shownOutputs-1], len(outputs)-shownOutputs+1
 	}
 	header := []string{"Outputs", ""}
-	r.titledTable(append(header, "ERROR", "MAX ABS", "COSINE", "SNR"), each(outputs, func(p compare.Pair) []string {
+	r.titledTable(append(header, "ERROR", "MAX ABS", "COSINE", "SNR"), mapSlice(outputs, func(p compare.Pair) []string {
 		name := cmp.Or(p.B, p.A).Name()
-		if other := otherName(p); other != "" {
+		if other := nameInA(p); other != "" {
 			name += " (A: " + other + ")"
 		}
 		if p.Mismatch != "" {
@@ -147,15 +147,15 @@ func verdictOf(p compare.Pair) string {
 }
 
 // printErrorSources lists the nodes that add the most error. It omits rounding errors, and errors far below the largest.
-func (c finishedComparison) printAdders(r report) {
-	const rounding, slight = 1e-5, 1e-3
-	worst := c.Worst(shownAdders)
+func (c compareResult) printErrorSources(r printer) {
+	const rounding, negligible = 1e-5, 1e-3
+	worst := c.Worst(shownErrorSources)
 	if len(worst) == 0 || c.Agree && worst[0].Added < rounding {
 		return
 	}
-	least := slight * min(worst[0].Added, 1)
+	least := negligible * min(worst[0].Added, 1)
 	worst = slices.DeleteFunc(worst, func(p compare.Pair) bool { return p.Added < least })
-	r.section("Nodes that add the most error", each(worst, func(p compare.Pair) []string {
+	r.section("Nodes that add the most error", mapSlice(worst, func(p compare.Pair) []string {
 		return []string{compare.Percent(p.Added), p.Node().OpType(), runner.Reference(p.Node())}
 	}))
 }

@@ -6,7 +6,7 @@ import (
 	"onnxtui/internal/app/command"
 )
 
-func newConfig() *cobra.Command {
+func newConfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "config FILE", Short: "Print a model's optimizer and scheduler as JSON", Args: oneFile, ValidArgsFunction: completeModels,
 		Example: "  onnxtui config train.onnx > adamw.json\n  onnxtui edit model.onnx -o out.onnx -e 'optimizer add config=adamw.json'",

@@ -7,8 +7,8 @@ import (
 	"onnxtui/internal/app/command"
 )
 
-func newConvert() *cobra.Command {
-	var w writer
+func newConvertCommand() *cobra.Command {
+	var w saveFlags
 	var external, inline bool
 	var threshold, output string
 	cmd := &cobra.Command{
@@ -46,7 +46,7 @@ The file extensions choose the formats: .onnx, .json, .textproto and .onnxtxt.`,
 			return w.save(cmd, result.Model, args[1])
 		},
 	}
-	w.addFlags(cmd)
+	w.register(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "another way to give `OUT`")
 	cmd.Flags().BoolVar(&external, "external", false, "move the weights to one external data file next to OUT")
 	cmd.Flags().StringVar(&threshold, "threshold", "1024", "keep tensors below this `SIZE` in the model")

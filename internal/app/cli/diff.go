@@ -10,7 +10,7 @@ import (
 	"onnxtui/model/diff"
 )
 
-func newDiff() *cobra.Command {
+func newDiffCommand() *cobra.Command {
 	var asJSON, all bool
 	cmd := &cobra.Command{
 		Use: "diff A B", Short: "List the differences between two models",
@@ -29,7 +29,7 @@ func newDiff() *cobra.Command {
 			}
 			changes, err := diff.Compare(cmd.Context(), a, b)
 			if err == nil && asJSON {
-				err = printJSON(cmd, map[string][]changeJSON{"changes": each(changes, newChangeJSON)})
+				err = printJSON(cmd, map[string][]changeJSON{"changes": mapSlice(changes, newChangeJSON)})
 			} else if err == nil {
 				err = printChanges(cmd, changes, all)
 			}
@@ -45,18 +45,18 @@ func newDiff() *cobra.Command {
 }
 
 func printChanges(cmd *cobra.Command, changes []diff.Change, all bool) error {
-	const mostCosmetic = 20
+	const maxCosmetic = 20
 	var rows [][]string
 	cosmetic := 0
 	for _, c := range changes {
 		if c.Cosmetic {
 			cosmetic++
 		}
-		if cosmetic <= mostCosmetic || all {
+		if cosmetic <= maxCosmetic || all {
 			rows = append(rows, []string{string(c.Kind), string(c.Part), summary.ChangeName(c), c.Detail})
 		}
 	}
-	r := newReport(cmd)
+	r := newPrinter(cmd)
 	r.table("", rows)
 	if hidden := len(changes) - len(rows); hidden > 0 {
 		r.line("and %s, which --all lists", display.Plural(hidden, "more cosmetic change"))

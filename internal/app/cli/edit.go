@@ -15,29 +15,29 @@ import (
 	"onnxtui/model"
 )
 
-type editor struct {
+type editFlags struct {
 	output  string
 	inPlace bool
 	force   bool
 	verify  verifyFlags
-	writer
-	sources []source // in the order of the flags
+	saveFlags
+	sources []commandSource // in the order of the flags
 }
 
 // A commandSource is the argument of -e or of -f.
-type source struct {
+type commandSource struct {
 	text     string
 	isScript bool
 }
 
 // A sourcedLine is a parsed command with its origin, for error messages.
-type order struct {
+type sourcedLine struct {
 	command.Line
 	origin string
 }
 
-func newEdit() *cobra.Command {
-	var e editor
+func newEditCommand() *cobra.Command {
+	var e editFlags
 	cmd := &cobra.Command{
 		Use:   "edit FILE (-o OUT | --in-place) [-e COMMAND]... [-f SCRIPT] [--verify [INPUTS]]",
 		Short: "Apply commands to a model and save it",
@@ -51,7 +51,7 @@ func newEdit() *cobra.Command {
 	}
 	collect := func(isScript bool) func(string) error {
 		return func(text string) error {
-			e.sources = append(e.sources, source{text, isScript})
+			e.sources = append(e.sources, commandSource{text, isScript})
 			return nil
 		}
 	}
@@ -61,7 +61,7 @@ func newEdit() *cobra.Command {
 	flags.FuncP("execute", "e", "run `COMMAND`; may be repeated", collect(false))
 	flags.FuncP("file", "f", "run the commands in `SCRIPT`, one per line; - is standard input", collect(true))
 	flags.BoolVar(&e.force, "force", false, "save even if the edits add errors")
-	e.addFlags(cmd)
+	e.register(cmd)
 	e.verify.register(cmd)
 	return cmd
 }
@@ -74,7 +74,7 @@ func commandList(table command.Table) string {
 	return strings.Join(lines, "\n")
 }
 
-func (e *editor) run(cmd *cobra.Command, path string) error {
+func (e *editFlags) run(cmd *cobra.Command, path string) error {
 	if e.inPlace == (e.output != "") {
 		return usageError(cmd, "say where to save, with either -o OUT or --in-place")
 	}
@@ -84,53 +84,53 @@ func (e *editor) run(cmd *cobra.Command, path string) error {
 	if e.inPlace {
 		e.output = path
 	}
-	orders, err := interruptible(cmd.Context(), func() ([]order, error) { return e.orders(cmd) })
+	commands, err := interruptible(cmd.Context(), func() ([]sourcedLine, error) { return e.parseCommands(cmd) })
 	if err != nil {
 		return err
 	}
 	bar := newProgressBar(cmd)
-	edited, err := interruptible(cmd.Context(), func() (editedModel, error) { return e.apply(cmd, path, orders, bar) })
-	if err == nil && e.verify.isOn {
+	edited, err := interruptible(cmd.Context(), func() (editedModel, error) { return e.apply(cmd, path, commands, bar) })
+	if err == nil && e.verify.enabled {
 		var line string
 		line, err = e.verify.run(cmd, edited.original, edited.Model, bar)
-		edited.done = append(edited.done, line)
+		edited.messages = append(edited.messages, line)
 	}
 	if bar.clear(); err != nil {
 		return err
 	}
-	return e.save(cmd, edited.Model, e.output, edited.done...)
+	return e.save(cmd, edited.Model, e.output, edited.messages...)
 }
 
 // An editedModel is the result of the edits, with the lines that report them.
 type editedModel struct {
 	*model.Model
 	original *model.Model
-	done     []string
+	messages []string
 }
 
 // apply loads the model and runs the commands in memory. It writes no file.
-func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *progressBar) (edited editedModel, err error) {
+func (e *editFlags) apply(cmd *cobra.Command, path string, commands []sourcedLine, bar *progressBar) (edited editedModel, err error) {
 	bar.set("Reading", 0, 0)
 	original, err := load(cmd, path)
 	if err != nil {
 		return edited, err
 	}
 	debug.SetGCPercent(editGCPercent)
-	lines := make([]command.Line, len(orders))
-	for i, o := range orders {
+	lines := make([]command.Line, len(commands))
+	for i, o := range commands {
 		o.Progress = bar.set
 		lines[i] = o.Line
 	}
-	m, results, err := command.RunAll(cmd.Context(), original, lines, func(i int) { bar.set("Editing", int64(i), int64(len(orders))) })
-	if refusal, ok := errors.AsType[*command.LineError](err); ok {
-		return edited, refused(fmt.Errorf("%s: %w (nothing was saved)", orders[refusal.Index].origin, err))
+	m, results, err := command.RunAll(cmd.Context(), original, lines, func(i int) { bar.set("Editing", int64(i), int64(len(commands))) })
+	if lineErr, ok := errors.AsType[*command.LineError](err); ok {
+		return edited, refused(fmt.Errorf("%s: %w (nothing was saved)", commands[lineErr.Index].origin, err))
 	}
 	edited.Model, edited.original = m, original
 	bar.set("Checking", 0, 0)
 	for _, result := range results {
-		edited.done = append(edited.done, result.Summary)
+		edited.messages = append(edited.messages, result.Summary)
 		for _, note := range result.NotesFor(edited.Model) {
-			edited.done = append(edited.done, "  "+note)
+			edited.messages = append(edited.messages, "  "+note)
 		}
 	}
 	if e.force {
@@ -140,8 +140,8 @@ func (e *editor) apply(cmd *cobra.Command, path string, orders []order, bar *pro
 }
 
 // parseCommands parses every command, so that a syntax error is reported before any command runs.
-func (e *editor) orders(cmd *cobra.Command) ([]order, error) {
-	var orders []order
+func (e *editFlags) parseCommands(cmd *cobra.Command) ([]sourcedLine, error) {
+	var commands []sourcedLine
 	for _, s := range e.sources {
 		if !s.isScript {
 			origin := "`" + display.Head(s.text, 60) + "`"
@@ -149,7 +149,7 @@ func (e *editor) orders(cmd *cobra.Command) ([]order, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", origin, err)
 			}
-			orders = append(orders, order{l, origin})
+			commands = append(commands, sourcedLine{l, origin})
 			continue
 		}
 		script, err := readScript(s.text, cmd.InOrStdin())
@@ -157,13 +157,13 @@ func (e *editor) orders(cmd *cobra.Command) ([]order, error) {
 			return nil, fmt.Errorf("script %s: %w", s.text, err)
 		}
 		if len(script) == 0 {
-			complain(cmd, fmt.Errorf("warning: script %s has no commands", s.text))
+			printError(cmd, fmt.Errorf("warning: script %s has no commands", s.text))
 		}
 		for _, statement := range script {
-			orders = append(orders, order{statement.Line, fmt.Sprintf("script %s: line %d", s.text, statement.Number)})
+			commands = append(commands, sourcedLine{statement.Line, fmt.Sprintf("script %s: line %d", s.text, statement.Number)})
 		}
 	}
-	return orders, nil
+	return commands, nil
 }
 
 func readScript(path string, stdin io.Reader) ([]command.Statement, error) {

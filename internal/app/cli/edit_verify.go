@@ -13,7 +13,7 @@ import (
 
 // verifyFlags holds --verify and its related flags, which compare a model's outputs before and after the edits.
 type verifyFlags struct {
-	isOn    bool
+	enabled bool
 	options verify.Options
 	inputs  inputFlags
 	engines engineFlags
@@ -28,13 +28,13 @@ func (f *verifyFlags) register(cmd *cobra.Command) {
 	f.engines.register(own, "verify on `ENGINE`, which is builtin or onnxruntime")
 	addToleranceFlags(own, &f.options.Options)
 	own.Flags().VisitAll(func(flag *pflag.Flag) { f.names = append(f.names, flag.Name) })
-	cmd.Flags().BoolVar(&f.isOn, "verify", false, "run the model before and after, and save only if the outputs agree")
+	cmd.Flags().BoolVar(&f.enabled, "verify", false, "run the model before and after, and save only if the outputs agree")
 	cmd.Flags().AddFlagSet(own.Flags())
 }
 
 func (f *verifyFlags) validate(cmd *cobra.Command) error {
 	for _, name := range f.names {
-		if cmd.Flag(name).Changed && !f.isOn {
+		if cmd.Flag(name).Changed && !f.enabled {
 			return usageError(cmd, fmt.Sprintf("--%s needs --verify; add that flag", name))
 		}
 	}

@@ -52,7 +52,7 @@ func (f *engineFlags) setMemory(text string) error {
 
 // resolve checks the flags, and returns the engine of each name.
 func (f *engineFlags) resolve(cmd *cobra.Command, names ...string) ([]runner.Engine, error) {
-	const mostThreads = 1024
+	const maxThreads = 1024
 	known, engines := []runner.Engine{runner.Builtin{}, f.onnxruntime}, make([]runner.Engine, len(names))
 	for i, name := range names {
 		found := slices.IndexFunc(known, func(e runner.Engine) bool { return e.Name() == name })
@@ -64,8 +64,8 @@ func (f *engineFlags) resolve(cmd *cobra.Command, names ...string) ([]runner.Eng
 	switch {
 	case f.onnxruntime != onnxruntime.Engine{} && !slices.Contains(names, f.onnxruntime.Name()):
 		return nil, usageError(cmd, "--provider and --python are for onnxruntime; add --engine onnxruntime")
-	case f.threads < 0 || f.threads > mostThreads:
-		return nil, usageError(cmd, fmt.Sprintf("--threads takes 1 to %d, or 0 for all cores", mostThreads))
+	case f.threads < 0 || f.threads > maxThreads:
+		return nil, usageError(cmd, fmt.Sprintf("--threads takes 1 to %d, or 0 for all cores", maxThreads))
 	}
 	return engines, nil
 }

@@ -16,7 +16,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-func newInfo() *cobra.Command {
+func newInfoCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "info FILE", Short: "Describe a model",
@@ -39,9 +39,9 @@ func newInfo() *cobra.Command {
 
 func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
 	s, unsupported := summarize(m)
-	r := newReport(cmd)
+	r := newPrinter(cmd)
 	r.line("%s", name)
-	r.table("  ", facts(m, s, unsupported))
+	r.table("  ", overviewRows(m, s, unsupported))
 	ports := func(list []model.Port) (rows [][]string) {
 		for _, p := range list {
 			rows = append(rows, []string{p.Name, p.Type.String()})
@@ -77,7 +77,7 @@ func summarize(m *model.Model) (s summary.Summary, unsupported []string) {
 	return s, unsupported
 }
 
-func facts(m *model.Model, s summary.Summary, unsupported []string) [][]string {
+func overviewRows(m *model.Model, s summary.Summary, unsupported []string) [][]string {
 	nodes := display.Count(s.Nodes)
 	if s.NestedNodes > 0 {
 		nodes += fmt.Sprintf(", and %s in subgraphs and functions", display.Count(s.NestedNodes))
@@ -137,11 +137,11 @@ type entryJSON struct {
 
 type portJSON struct {
 	Name string `json:"name"`
-	jsonType
+	typeJSON
 }
 
 // mapSlice converts each item. It never returns nil, so that an empty list is [] in JSON, and not null.
-func each[A, B any](list []A, convert func(A) B) []B {
+func mapSlice[A, B any](list []A, convert func(A) B) []B {
 	out := make([]B, len(list))
 	for i, item := range list {
 		out[i] = convert(item)
@@ -152,14 +152,14 @@ func each[A, B any](list []A, convert func(A) B) []B {
 func newInfoJSON(m *model.Model) infoJSON {
 	s, unsupported := summarize(m)
 	h := m.Header()
-	port := func(p model.Port) portJSON { return portJSON{jsonText(p.Name), newJSONType(p.Type)} }
+	port := func(p model.Port) portJSON { return portJSON{jsonText(p.Name), newTypeJSON(p.Type)} }
 	info := infoJSON{
 		IRVersion: h.IRVersion, ProducerName: jsonText(h.ProducerName), ProducerVersion: jsonText(h.ProducerVersion),
 		Domain: jsonText(h.Domain), ModelVersion: h.ModelVersion, DocString: jsonText(h.DocString), GraphName: jsonText(m.Graph().Name()),
 		Opsets: map[string]int64{}, Nodes: s.Nodes, Initializers: s.Initializers, Parameters: s.Parameters, Ops: map[string]int64{},
-		UnsupportedOps: each(unsupported, jsonText),
-		Metadata:       each(m.Metadata(), func(e model.Entry) entryJSON { return entryJSON{jsonText(e.Key), jsonText(e.Value)} }),
-		Inputs:         each(m.Graph().Inputs(), port), Outputs: each(m.Graph().Outputs(), port),
+		UnsupportedOps: mapSlice(unsupported, jsonText),
+		Metadata:       mapSlice(m.Metadata(), func(e model.Entry) entryJSON { return entryJSON{jsonText(e.Key), jsonText(e.Value)} }),
+		Inputs:         mapSlice(m.Graph().Inputs(), port), Outputs: mapSlice(m.Graph().Outputs(), port),
 	}
 	for _, o := range m.Opsets() {
 		info.Opsets[jsonText(o.Domain)] = o.Version

@@ -6,8 +6,8 @@ import (
 	"onnxtui/internal/app/command"
 )
 
-func newNew() *cobra.Command {
-	var w writer
+func newNewCommand() *cobra.Command {
+	var w saveFlags
 	var output string
 	cmd := &cobra.Command{
 		Use: "new mlp|optimizer [OPTION=VALUE]... -o OUT", Short: "Make a model from scratch", ValidArgs: []string{"mlp", "optimizer"},
@@ -30,7 +30,7 @@ func newNew() *cobra.Command {
 			return w.save(cmd, result.Model, output, result.Summary)
 		},
 	}
-	w.addFlags(cmd)
+	w.register(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "save to `OUT`")
 	return cmd
 }

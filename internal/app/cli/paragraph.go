@@ -10,7 +10,7 @@ import (
 )
 
 // wordWrap breaks a paragraph into lines that fit the terminal. In a pipe, the paragraph stays on one line.
-func wrapped(cmd *cobra.Command, text string, indent int) []string {
+func wordWrap(cmd *cobra.Command, text string, indent int) []string {
 	if out, isFile := cmd.OutOrStdout().(*os.File); isFile {
 		if width, _, _ := term.GetSize(out.Fd()); width > 2*indent {
 			text = ansi.Wordwrap(text, width-indent, "")
@@ -20,16 +20,16 @@ func wrapped(cmd *cobra.Command, text string, indent int) []string {
 }
 
 // paragraph returns a text as the rows of a section.
-func paragraph(cmd *cobra.Command, r report, text string) [][]string {
-	return each(wrapped(cmd, r.escape(text), 2), func(line string) []string { return []string{line} })
+func paragraph(cmd *cobra.Command, r printer, text string) [][]string {
+	return mapSlice(wordWrap(cmd, r.escape(text), 2), func(line string) []string { return []string{line} })
 }
 
-func printNotes(cmd *cobra.Command, r report, notes []string) {
+func printNotes(cmd *cobra.Command, r printer, notes []string) {
 	if len(notes) > 0 {
 		r.line("")
 	}
 	for _, note := range notes {
-		for _, line := range wrapped(cmd, r.escape(note), 0) {
+		for _, line := range wordWrap(cmd, r.escape(note), 0) {
 			r.line("%s", line)
 		}
 	}

@@ -46,15 +46,15 @@ func (b *progressBar) clear() {
 }
 
 func (b *progressBar) draw(cmd *cobra.Command, terminal *os.File) {
-	const patience, interval = 500 * time.Millisecond, 100 * time.Millisecond
+	const delay, interval = 500 * time.Millisecond, 100 * time.Millisecond
 	start, glyphs := time.Now(), [2]string{"█", "░"}
 	if drawsASCII(cmd) {
 		glyphs = [2]string{"#", "."}
 	}
-	for wait := patience; ; wait = interval {
+	for wait := delay; ; wait = interval {
 		select {
 		case <-b.stop:
-			if wait != patience {
+			if wait != delay {
 				cmd.PrintErr("\r", ansi.EraseLineRight)
 			}
 			return

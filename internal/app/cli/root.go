@@ -18,7 +18,7 @@ import (
 	"onnxtui/tui"
 )
 
-func newRoot() *cobra.Command {
+func newRootCommand() *cobra.Command {
 	var options tui.Options
 	root := &cobra.Command{
 		Use:   "onnxtui [FILE [NEWER]]",
@@ -62,8 +62,8 @@ Exit status: 0 fine; 1 check found errors, diff or compare found differences, a 
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("theme", cobra.FixedCompletions(themes.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	root.PersistentFlags().String("format", "", "read this `FORMAT`, whatever the extension: protobuf, json, textproto or onnxtxt")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.AddCommand(newInfo(), newCheck(), newShapes(), newWeights(), newRun(), newCompare(), newTrain(),
-		newDiff(), newEdit(), newConvert(), newNew(), newConfig())
+	root.AddCommand(newInfoCommand(), newCheckCommand(), newShapesCommand(), newWeightsCommand(), newRunCommand(), newCompareCommand(), newTrainCommand(),
+		newDiffCommand(), newEditCommand(), newConvertCommand(), newNewCommand(), newConfigCommand())
 	return root
 }
 
@@ -84,7 +84,7 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 	out, isFile := cmd.OutOrStdout().(*os.File)
 	isTerminal := isFile && term.IsTerminal(out.Fd())
 	if isTerminal && os.Getenv("TERM") == "dumb" {
-		complain(cmd, errors.New("TERM is dumb, so the interface cannot open; `onnxtui --help` lists the subcommands that print text"))
+		printError(cmd, errors.New("TERM is dumb, so the interface cannot open; `onnxtui --help` lists the subcommands that print text"))
 		isTerminal = false
 	}
 	switch {
@@ -124,8 +124,8 @@ func atMostTwoFiles(cmd *cobra.Command, args []string) error {
 	for _, sub := range cmd.Commands() {
 		names = append(names, sub.Name())
 	}
-	if meant, ok := spell.Nearest(args[0], slices.Values(names)); ok {
-		return usageError(cmd, fmt.Sprintf("there is no subcommand %q, but there is %q", args[0], meant))
+	if suggestion, ok := spell.Nearest(args[0], slices.Values(names)); ok {
+		return usageError(cmd, fmt.Sprintf("there is no subcommand %q, but there is %q", args[0], suggestion))
 	}
 	if len(args) == 2 {
 		return fmt.Errorf("%s: %w; check the path", args[0], os.ErrNotExist)

@@ -26,18 +26,18 @@ type runFlags struct {
 }
 
 // A runResult holds everything that the run subcommand prints.
-type finishedRun struct {
+type runResult struct {
 	*runFlags
 	*runner.Report
-	model *model.Model
-	set   feed.Set
-	notes []string
+	model    *model.Model
+	inputSet feed.Set
+	notes    []string
 
 	// reproducerErr is why no reproducer was saved. The report is printed anyway.
-	unsaved error
+	reproducerErr error
 }
 
-func newRun() *cobra.Command {
+func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use: "run FILE", Short: "Run a model, and find the node that fails or gives NaN",
@@ -70,25 +70,25 @@ Exit status: 1 if a node failed, or with --strict if an output holds NaN or an i
 
 // resolve checks the flags, and completes the options.
 func (f *runFlags) resolve(cmd *cobra.Command) error {
-	const mostRepeats = 1_000_000
+	const maxRepeats = 1_000_000
 	engines, err := f.engines.resolve(cmd, f.engines.engine)
 	switch {
 	case err != nil:
 		return err
-	case f.Repeat > mostRepeats || f.Repeat < 1 && cmd.Flag("repeat").Changed:
-		return usageError(cmd, fmt.Sprintf("--repeat takes 1 to %d", mostRepeats))
+	case f.Repeat > maxRepeats || f.Repeat < 1 && cmd.Flag("repeat").Changed:
+		return usageError(cmd, fmt.Sprintf("--repeat takes 1 to %d", maxRepeats))
 	case f.save == "" && cmd.Flag("save").Changed:
 		return usageError(cmd, "--save takes a .npz file or a folder")
 	}
 	f.Engine, f.Threads, f.Memory, f.Seed = engines[0], f.engines.threads, f.engines.memory, f.inputs.seed
-	return f.reproducer.check(cmd)
+	return f.reproducer.validate(cmd)
 }
 
 func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
 	if err := f.resolve(cmd); err != nil {
 		return err
 	}
-	r := finishedRun{runFlags: f}
+	r := runResult{runFlags: f}
 	bar := newProgressBar(cmd)
 	err = r.compute(cmd, path, bar)
 	bar.clear()
@@ -100,45 +100,45 @@ func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
 	default:
 		err = printRun(cmd, path, r)
 	}
-	verdict := cmp.Or(err, r.verdict())
+	exitErr := cmp.Or(err, r.exitError())
 	switch {
-	case errors.Is(r.unsaved, context.Canceled):
+	case errors.Is(r.reproducerErr, context.Canceled):
 		return refused(errors.New("interrupted; no reproducer was saved"))
-	case r.unsaved != nil && verdict != nil:
-		complain(cmd, r.unsaved)
+	case r.reproducerErr != nil && exitErr != nil:
+		printError(cmd, r.reproducerErr)
 	}
-	return cmp.Or(verdict, r.unsaved)
+	return cmp.Or(exitErr, r.reproducerErr)
 }
 
-func (r *finishedRun) compute(cmd *cobra.Command, path string, bar *progressBar) (err error) {
+func (r *runResult) compute(cmd *cobra.Command, path string, bar *progressBar) (err error) {
 	ctx := cmd.Context()
 	bar.set("Reading", 0, 0)
 	if r.model, err = load(cmd, path); err != nil {
 		return err
 	}
 	tuneCollector(memory.Limit(r.Memory))
-	around, err := r.reproducer.node(r.model)
+	around, err := r.reproducer.findNode(r.model)
 	if err != nil {
 		return err
 	}
 	bar.set("Preparing the inputs", 0, 0)
-	if r.set, err = r.inputs.resolve(ctx, r.model, r.Memory); err != nil {
+	if r.inputSet, err = r.inputs.resolve(ctx, r.model, r.Memory); err != nil {
 		return err
 	}
-	if r.notes = r.set.Notes; bar.isShown {
+	if r.notes = r.inputSet.Notes; bar.isShown {
 		r.Progress = bar.set
 	}
 	if err := r.runAndSave(ctx, path, bar); err != nil || r.reproducer.folder == "" {
 		return err
 	}
-	r.unsaved = r.saveReproducer(ctx, around)
+	r.reproducerErr = r.saveReproducer(ctx, around)
 	return nil
 }
 
-func (r *finishedRun) runAndSave(ctx context.Context, path string, bar *progressBar) (err error) {
+func (r *runResult) runAndSave(ctx context.Context, path string, bar *progressBar) (err error) {
 	var saver *runner.Saver
 	if r.save != "" {
-		if saver, err = runner.NewSaver(r.save, append(r.set.Files, path)); err != nil {
+		if saver, err = runner.NewSaver(r.save, append(r.inputSet.Files, path)); err != nil {
 			return err
 		}
 		defer saver.Close()
@@ -148,14 +148,14 @@ func (r *finishedRun) runAndSave(ctx context.Context, path string, bar *progress
 			r.notes = append(r.notes, "A folder holds only the inputs and outputs. To save every value, name a .npz file.")
 		}
 	}
-	if r.Report, err = r.Run(ctx, r.model, r.set.Values()); err != nil {
+	if r.Report, err = r.Run(ctx, r.model, r.inputSet.Values()); err != nil {
 		return err
 	}
 	if r.notes = append(r.notes, r.Notes...); saver == nil {
 		return nil
 	}
 	bar.set("Saving", 0, 0)
-	if err := saver.Finish(ctx, r.model, r.set.Inputs, r.Outputs); err != nil {
+	if err := saver.Finish(ctx, r.model, r.inputSet.Inputs, r.Outputs); err != nil {
 		return fmt.Errorf("%s was not saved: %w", r.save, err)
 	}
 	r.notes = append(r.notes, saver.Notes...)
@@ -163,7 +163,7 @@ func (r *finishedRun) runAndSave(ctx context.Context, path string, bar *progress
 }
 
 // exitError returns the error that sets the exit status, or nil.
-func (r finishedRun) verdict() error {
+func (r runResult) exitError() error {
 	switch {
 	case r.Failure != nil && errors.Is(r.Failure, eval.ErrMemory):
 		return refused(errors.New(runner.FailureMessage(r.Failure) + "; " + memoryAdvice))

@@ -53,26 +53,26 @@ type nonFiniteJSON struct {
 }
 
 func newValueJSON(v runner.Value) valueJSON {
-	j := valueJSON{portJSON: portJSON{jsonText(v.Name), newJSONType(v.Type)}}
+	j := valueJSON{portJSON: portJSON{jsonText(v.Name), newTypeJSON(v.Type)}}
 	j.Zeros, j.NaN, j.Inf = v.Zeros, v.NaN, v.Inf
 	if v.Count > 0 {
-		j.Min, j.Max, j.Mean, j.Std = extreme(v.Min, v.ExactMin), extreme(v.Max, v.ExactMax), finite(v.Mean), finite(v.Std())
+		j.Min, j.Max, j.Mean, j.Std = extremeJSON(v.Min, v.ExactMin), extremeJSON(v.Max, v.ExactMax), finiteOrNull(v.Mean), finiteOrNull(v.Std())
 	}
 	return j
 }
 
-func newRunJSON(r finishedRun) runJSON {
+func newRunJSON(r runResult) runJSON {
 	j := runJSON{
-		Engine: r.Engine.Name(), Seconds: r.Duration.Seconds(), Values: each(r.Values, newValueJSON), Notes: each(r.notes, jsonText),
-		Inputs: each(r.set.Inputs, newInputJSON),
-		Outputs: each(r.Outputs, func(v runner.Value) valueJSON {
+		Engine: r.Engine.Name(), Seconds: r.Duration.Seconds(), Values: mapSlice(r.Values, newValueJSON), Notes: mapSlice(r.notes, jsonText),
+		Inputs: mapSlice(r.inputSet.Inputs, newInputJSON),
+		Outputs: mapSlice(r.Outputs, func(v runner.Value) valueJSON {
 			output := newValueJSON(v)
 			for _, c := range runner.TopClasses(r.model, v, shownClasses) {
-				output.Classes = append(output.Classes, classJSON{c.Index, jsonText(c.Label), finite(c.Score)})
+				output.Classes = append(output.Classes, classJSON{c.Index, jsonText(c.Label), finiteOrNull(c.Score)})
 			}
 			return output
 		}),
-		Profile: each(r.Timings, func(t runner.Timing) timingJSON {
+		Profile: mapSlice(r.Timings, func(t runner.Timing) timingJSON {
 			return timingJSON{jsonText(runner.Reference(t.Node)), jsonText(t.Node.OpType()), t.Duration.Seconds(), t.Calls}
 		}),
 	}
@@ -86,5 +86,5 @@ func newRunJSON(r finishedRun) runJSON {
 }
 
 func newInputJSON(in feed.Input) inputJSON {
-	return inputJSON{portJSON{jsonText(in.Name), newJSONType(in.Value.Type())}, jsonText(in.Source)}
+	return inputJSON{portJSON{jsonText(in.Name), newTypeJSON(in.Value.Type())}, jsonText(in.Source)}
 }

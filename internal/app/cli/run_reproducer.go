@@ -26,7 +26,7 @@ func (f *reproducerFlags) register(cmd *cobra.Command) {
 }
 
 // validate checks the flags before the run, so that a mistake does not waste a long run.
-func (f *reproducerFlags) check(cmd *cobra.Command) error {
+func (f *reproducerFlags) validate(cmd *cobra.Command) error {
 	switch isAsked := cmd.Flag("reproducer").Changed; {
 	case !isAsked && (cmd.Flag("around").Changed || cmd.Flag("levels").Changed):
 		return usageError(cmd, "--around and --levels are for a reproducer; add --reproducer DIR")
@@ -41,7 +41,7 @@ func (f *reproducerFlags) check(cmd *cobra.Command) error {
 }
 
 // findNode returns the node of --around, or the zero Node if the flag is not given.
-func (f *reproducerFlags) node(m *model.Model) (n model.Node, err error) {
+func (f *reproducerFlags) findNode(m *model.Model) (n model.Node, err error) {
 	if f.around == "" {
 		return n, nil
 	}
@@ -52,7 +52,7 @@ func (f *reproducerFlags) node(m *model.Model) (n model.Node, err error) {
 }
 
 // faultyNode returns the node that failed or gave the NaN, or the zero Node.
-func (r *finishedRun) culprit() (model.Node, []eval.Scope) {
+func (r *runResult) faultyNode() (model.Node, []eval.Scope) {
 	switch {
 	case r.Failure != nil:
 		return r.Failure.Node, r.Failure.Within
@@ -62,21 +62,21 @@ func (r *finishedRun) culprit() (model.Node, []eval.Scope) {
 	return model.Node{}, nil
 }
 
-func (r *finishedRun) saveReproducer(ctx context.Context, node model.Node) error {
+func (r *runResult) saveReproducer(ctx context.Context, node model.Node) error {
 	o := reproducer.Options{Engine: r.Engine, Memory: r.Memory, Threads: r.Threads, Seed: r.Seed, Progress: r.Progress}
 	o.Before, o.After = r.reproducer.levels, r.reproducer.levels
-	culprit, within := r.culprit()
+	faulty, within := r.faultyNode()
 	if node == (model.Node{}) {
-		node = culprit
+		node = faulty
 	}
 	if node == (model.Node{}) {
 		r.notes = append(r.notes, "No reproducer was saved, since no node failed or gave NaN. Name a node with --around.")
 		return nil
 	}
-	if node.Graph() == culprit.Graph() {
+	if node.Graph() == faulty.Graph() {
 		o.Within = within
 	}
-	summary, err := o.Save(ctx, r.model, r.set.Values(), node, r.reproducer.folder)
+	summary, err := o.Save(ctx, r.model, r.inputSet.Values(), node, r.reproducer.folder)
 	if err != nil {
 		return fmt.Errorf("no reproducer was saved: %w", err)
 	}

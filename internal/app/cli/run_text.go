@@ -26,21 +26,21 @@ const (
 	shownPorts    = 12 // a decoder has dozens of caches
 )
 
-func printRun(cmd *cobra.Command, path string, run finishedRun) error {
-	r := newReport(cmd)
+func printRun(cmd *cobra.Command, path string, run runResult) error {
+	r := newPrinter(cmd)
 	r.line("%s: %s", path, run.headline())
-	r.section("Inputs", run.shortened(each(run.set.Inputs, func(in feed.Input) []string {
+	r.section("Inputs", run.truncateRows(mapSlice(run.inputSet.Inputs, func(in feed.Input) []string {
 		return []string{in.Name, in.Value.Type().String(), in.Source}
 	}), nil))
 	r.valueTable("Values", run.Values, nil)
-	r.valueTable("Outputs", run.Outputs, run.shortened)
-	run.printAnswers(r)
+	r.valueTable("Outputs", run.Outputs, run.truncateRows)
+	run.printPredictions(r)
 	printProfile(r, run.Timings)
 	notes := run.notes
 	if run.NonFinite != nil {
 		r.section("Cause", paragraph(cmd, r, run.NonFinite.Message+"."))
 	}
-	if run.MayBlameInputs(run.set) {
+	if run.MayBlameInputs(run.inputSet) {
 		notes = append(notes, "The generated inputs may be the reason. Give real ones with --inputs or --input.")
 	}
 	printNotes(cmd, r, notes)
@@ -50,7 +50,7 @@ func printRun(cmd *cobra.Command, path string, run finishedRun) error {
 	return r.Flush()
 }
 
-func (r finishedRun) headline() string {
+func (r runResult) headline() string {
 	switch {
 	case r.Failure == nil:
 	case errors.Is(r.Failure, runner.ErrRefused):
@@ -68,12 +68,12 @@ func (r finishedRun) headline() string {
 }
 
 // truncateRows omits the later rows of a long table, except for the important ones.
-func (r finishedRun) shortened(rows [][]string, matters func(row int) bool) (kept [][]string) {
+func (r runResult) truncateRows(rows [][]string, isImportant func(row int) bool) (kept [][]string) {
 	if r.All || len(rows) <= shownPorts {
 		return rows
 	}
 	for i, row := range rows {
-		if i < shownPorts/2 || len(kept) < shownPorts && matters != nil && matters(i) {
+		if i < shownPorts/2 || len(kept) < shownPorts && isImportant != nil && isImportant(i) {
 			kept = append(kept, row)
 		}
 	}
@@ -81,7 +81,7 @@ func (r finishedRun) shortened(rows [][]string, matters func(row int) bool) (kep
 }
 
 // valueTable prints statistics. The NAN and INF columns appear only if a value is not finite.
-func (r report) valueTable(title string, values []runner.Value, shorten func([][]string, func(int) bool) [][]string) {
+func (r printer) valueTable(title string, values []runner.Value, shorten func([][]string, func(int) bool) [][]string) {
 	if len(values) == 0 {
 		return
 	}
@@ -90,7 +90,7 @@ func (r report) valueTable(title string, values []runner.Value, shorten func([][
 	if !isFinite {
 		header = append(header, "NAN", "INF")
 	}
-	rows := each(values, func(v runner.Value) []string {
+	rows := mapSlice(values, func(v runner.Value) []string {
 		row := []string{"  " + v.Name, v.Type.String(), "", "", "", "", ""}
 		if v.Count > 0 {
 			row = append(row[:2], cmp.Or(v.ExactMin, display.Approx(v.Min)), cmp.Or(v.ExactMax, display.Approx(v.Max)))
@@ -111,7 +111,7 @@ func (r report) valueTable(title string, values []runner.Value, shorten func([][
 }
 
 // printPredictions shows a classifier's top classes, and the elements of small outputs.
-func (r finishedRun) printAnswers(out report) {
+func (r runResult) printPredictions(out printer) {
 	var small [][]string
 	for _, v := range r.Outputs[:min(len(r.Outputs), shownPorts)] {
 		classes := runner.TopClasses(r.model, v, shownClasses)
@@ -120,7 +120,7 @@ func (r finishedRun) printAnswers(out report) {
 		if isArray && classes == nil && a.Len() > 0 && (a.Len() <= shownElements || a.Elem == model.String) {
 			texts := runner.Texts(a.Range(0, min(a.Len(), shownElements)))
 			if a.Elem == model.String {
-				texts = each(texts, func(text string) string { return strconv.Quote(display.Head(text, 40)) })
+				texts = mapSlice(texts, func(text string) string { return strconv.Quote(display.Head(text, 40)) })
 			}
 			if a.Len() > shownElements {
 				texts = append(texts, "…")
@@ -129,14 +129,14 @@ func (r finishedRun) printAnswers(out report) {
 		} else if s, _ := v.Data.(array.Sequence); len(s.Items) > 1 || isArray && a.Rank() > 0 && a.Shape[0] > 1 {
 			title += ", first of the batch"
 		}
-		out.section(title, each(classes, func(c runner.Class) []string {
+		out.section(title, mapSlice(classes, func(c runner.Class) []string {
 			return []string{fmt.Sprint("#", c.Index), display.Approx(c.Score), display.Head(c.Label, 60)}
 		}))
 	}
 	out.section("Elements", small)
 }
 
-func printProfile(r report, profile []runner.Timing) {
+func printProfile(r printer, profile []runner.Timing) {
 	var total time.Duration
 	for _, t := range profile {
 		total += t.Duration
@@ -145,11 +145,11 @@ func printProfile(r report, profile []runner.Timing) {
 		return append([]string{display.Duration(d), display.Share(float64(d), float64(total))}, rest...)
 	}
 	operators := runner.SumBy(profile, model.Node.OpType)
-	r.section("Slowest operators", each(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {
+	r.section("Slowest operators", mapSlice(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {
 		return timed(t.Duration, t.Name, display.Plural(t.Nodes, "node"))
 	}))
 	nodes := slices.SortedStableFunc(slices.Values(profile), func(a, b runner.Timing) int { return cmp.Compare(b.Duration, a.Duration) })
-	r.section("Slowest nodes", each(nodes[:min(len(nodes), shownTimings)], func(t runner.Timing) []string {
+	r.section("Slowest nodes", mapSlice(nodes[:min(len(nodes), shownTimings)], func(t runner.Timing) []string {
 		row := timed(t.Duration, t.Node.OpType(), runner.Reference(t.Node))
 		if t.Calls > 1 {
 			row = append(row, display.Plural(t.Calls, "call"))

@@ -11,7 +11,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-func newShapes() *cobra.Command {
+func newShapesCommand() *cobra.Command {
 	var asJSON bool
 	var options infer.Options
 	var sizes []string
@@ -44,7 +44,7 @@ func newShapes() *cobra.Command {
 }
 
 func printShapes(cmd *cobra.Command, types *infer.Result) error {
-	r, g := newReport(cmd), types.Model().Graph()
+	r, g := newPrinter(cmd), types.Model().Graph()
 	rows := [][]string{{"NODE", "OPERATOR", "VALUE", "TYPE", "MACS", "BYTES"}}
 	for _, in := range g.Inputs() {
 		v, _ := g.Value(in.Name)
@@ -75,7 +75,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 }
 
 type shapesJSON struct {
-	Values          map[string]jsonType `json:"values"`
+	Values          map[string]typeJSON `json:"values"`
 	Conflicts       []conflictJSON      `json:"conflicts"`
 	MACs            float64             `json:"macs"`
 	ActivationBytes float64             `json:"activation_bytes"`
@@ -89,11 +89,11 @@ type conflictJSON struct {
 
 func newShapesJSON(types *infer.Result) shapesJSON {
 	total := types.Total()
-	shapes := shapesJSON{Values: map[string]jsonType{}, MACs: total.MACs, ActivationBytes: total.Bytes, PeakBytes: profile.PeakOf(types).Bytes}
+	shapes := shapesJSON{Values: map[string]typeJSON{}, MACs: total.MACs, ActivationBytes: total.Bytes, PeakBytes: profile.PeakOf(types).Bytes}
 	for v := range types.Model().Graph().Values() {
-		shapes.Values[jsonText(v.Name())] = newJSONType(types.Type(v))
+		shapes.Values[jsonText(v.Name())] = newTypeJSON(types.Type(v))
 	}
-	shapes.Conflicts = each(types.Conflicts(), func(c infer.Conflict) conflictJSON {
+	shapes.Conflicts = mapSlice(types.Conflicts(), func(c infer.Conflict) conflictJSON {
 		return conflictJSON{jsonText(c.Node.Path()), jsonText(c.Message)}
 	})
 	return shapes

@@ -24,13 +24,13 @@ import (
 // trainFlags holds the flags of the train subcommand.
 type trainFlags struct {
 	trainer.Options
-	writer
+	saveFlags
 	limits        engineFlags
 	data, output  string
 	strip, asJSON bool
 }
 
-func newTrain() *cobra.Command {
+func newTrainCommand() *cobra.Command {
 	var f trainFlags
 	cmd := &cobra.Command{
 		Use: "train FILE --data DATA.npz -o OUT", Short: "Train a model that has a loss and an optimizer",
@@ -57,7 +57,7 @@ Exit status: 1 if the run stopped early, for either reason or because a node fai
 	flags.BoolVar(&f.strip, "strip", false, "save the inference model, without the loss and the optimizer")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	f.limits.registerLimits(cmd)
-	f.addFlags(cmd)
+	f.register(cmd)
 	cobra.CheckErr(cmd.MarkFlagFilename("data", "npz"))
 	return cmd
 }
@@ -182,7 +182,7 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 	}
 	err = f.save(cmd, m, f.output)
 	if cmd.SetOut(out); err != nil {
-		return f.rescue(cmd.Context(), t, err)
+		return f.saveEmergencyState(cmd.Context(), t, err)
 	}
 	if f.asJSON {
 		err = printJSON(cmd, newTrainJSON(t, stopped))
@@ -196,10 +196,10 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 }
 
 // saveEmergencyState writes the training state after the model could not be saved: next to OUT, or else in the temporary folder.
-func (f *trainFlags) rescue(ctx context.Context, t *trainer.Trainer, unsaved error) error {
+func (f *trainFlags) saveEmergencyState(ctx context.Context, t *trainer.Trainer, saveErr error) error {
 	content, err := t.State().Archive(ctx)
-	if _, isOfSave := errors.AsType[statusError](unsaved); !isOfSave || err != nil { // any other error came from printing, after the save
-		return unsaved
+	if _, isSaveError := errors.AsType[statusError](saveErr); !isSaveError || err != nil { // any other error came from printing, after the save
+		return saveErr
 	}
 	for _, folder := range []string{filepath.Dir(f.output), os.TempDir()} {
 		file, err := os.CreateTemp(folder, filepath.Base(f.output)+".state-*.npz")
@@ -207,11 +207,11 @@ func (f *trainFlags) rescue(ctx context.Context, t *trainer.Trainer, unsaved err
 			continue
 		}
 		if _, err = file.Write(content); errors.Join(err, file.Close()) == nil {
-			return refused(fmt.Errorf("%w. The training state is in %s; apply it to the model with `training load`", unsaved, file.Name()))
+			return refused(fmt.Errorf("%w. The training state is in %s; apply it to the model with `training load`", saveErr, file.Name()))
 		}
 		os.Remove(file.Name())
 	}
-	return unsaved
+	return saveErr
 }
 
 // trainError gives the message and the exit status for an error before the first update.

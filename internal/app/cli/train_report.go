@@ -16,7 +16,7 @@ import (
 )
 
 func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
-	r, s := newReport(cmd), t.Schedule
+	r, s := newPrinter(cmd), t.Schedule
 	length := s.Length()
 	if first := t.History().First; first > 0 {
 		length += ", from step " + display.Count(first)
@@ -34,7 +34,7 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 
 // A trainingLog is a table with a row for each tenth of a run. Without a progress bar, each row is printed as soon as it is known.
 type trainingLog struct {
-	report
+	printer
 	schedule trainer.Schedule
 	isLive   bool
 	covered  int // the number of steps in the rows printed so far
@@ -42,7 +42,7 @@ type trainingLog struct {
 }
 
 func newTrainingLog(cmd *cobra.Command, t *trainer.Trainer, isLive bool) *trainingLog {
-	return &trainingLog{report: newReport(cmd), schedule: t.Schedule, isLive: isLive}
+	return &trainingLog{printer: newPrinter(cmd), schedule: t.Schedule, isLive: isLive}
 }
 
 // add prints the rows that are complete. It omits the last step, which a divergence would roll back.
@@ -133,11 +133,11 @@ type stopJSON struct {
 func newTrainJSON(t *trainer.Trainer, stopped error) trainJSON {
 	h, s := t.History(), t.Schedule
 	j := trainJSON{
-		Steps: h.Steps(), FirstStep: h.First, Losses: append([]float64{}, h.Losses...), Rates: each(h.Rates, finite),
-		HoldoutSteps:      each(h.Evaluations, func(e trainer.Evaluation) int { return e.Steps }),
-		HoldoutLosses:     each(h.Evaluations, func(e trainer.Evaluation) *float64 { return finite(e.Loss) }),
-		HoldoutAccuracies: each(h.Evaluations, func(e trainer.Evaluation) *float64 { return finite(e.Accuracy) }),
-		Samples:           s.Samples, HoldoutSamples: s.HeldOut, Batch: s.Batch, Seconds: h.StepTime.Seconds(), Notes: each(t.Notes, jsonText),
+		Steps: h.Steps(), FirstStep: h.First, Losses: append([]float64{}, h.Losses...), Rates: mapSlice(h.Rates, finiteOrNull),
+		HoldoutSteps:      mapSlice(h.Evaluations, func(e trainer.Evaluation) int { return e.Steps }),
+		HoldoutLosses:     mapSlice(h.Evaluations, func(e trainer.Evaluation) *float64 { return finiteOrNull(e.Loss) }),
+		HoldoutAccuracies: mapSlice(h.Evaluations, func(e trainer.Evaluation) *float64 { return finiteOrNull(e.Accuracy) }),
+		Samples:           s.Samples, HoldoutSamples: s.HeldOut, Batch: s.Batch, Seconds: h.StepTime.Seconds(), Notes: mapSlice(t.Notes, jsonText),
 	}
 	if stopped == nil {
 		return j

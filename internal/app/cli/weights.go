@@ -13,7 +13,7 @@ import (
 	"onnxtui/model/stats"
 )
 
-func newWeights() *cobra.Command {
+func newWeightsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "weights FILE", Short: "Print exact statistics of every weight",
@@ -25,7 +25,7 @@ func newWeights() *cobra.Command {
 				return err
 			}
 			tensors := summary.Weights(m)
-			results := stats.All(cmd.Context(), each(tensors, func(w summary.Weight) model.Tensor { return w.Tensor }), nil)
+			results := stats.All(cmd.Context(), mapSlice(tensors, func(w summary.Weight) model.Tensor { return w.Tensor }), nil)
 			if err = cmd.Context().Err(); err == nil && asJSON {
 				err = printJSON(cmd, newWeightsJSON(tensors, results))
 			} else if err == nil {
@@ -50,11 +50,11 @@ func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.
 		if s.Err == nil {
 			row = append(row, cmp.Or(s.ExactMin, display.Approx(s.Min)), cmp.Or(s.ExactMax, display.Approx(s.Max)))
 			row = append(row, display.Approx(s.Mean), display.Approx(s.Std))
-			row = append(row, each([]int64{s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish}, display.Count)...)
+			row = append(row, mapSlice([]int64{s.Zeros, s.NaN, s.Inf, s.Overflow, s.Vanish}, display.Count)...)
 		}
 		rows = append(rows, row)
 	}
-	r := newReport(cmd)
+	r := newPrinter(cmd)
 	r.table("", rows)
 	return r.Flush()
 }
@@ -71,10 +71,10 @@ type weightJSON struct {
 func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string][]weightJSON {
 	weights := make([]weightJSON, len(tensors))
 	for i, s := range results {
-		port := portJSON{jsonText(tensors[i].Name), newJSONType(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
+		port := portJSON{jsonText(tensors[i].Name), newTypeJSON(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
 		weights[i] = weightJSON{
 			port,
-			statisticsJSON{extreme(s.Min, s.ExactMin), extreme(s.Max, s.ExactMax), finite(s.Mean), finite(s.Std), s.Zeros, s.NaN, s.Inf},
+			statisticsJSON{extremeJSON(s.Min, s.ExactMin), extremeJSON(s.Max, s.ExactMax), finiteOrNull(s.Mean), finiteOrNull(s.Std), s.Zeros, s.NaN, s.Inf},
 			s.Overflow, s.Vanish, "", "",
 		}
 		if s.Err != nil {

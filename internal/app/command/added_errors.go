@@ -22,9 +22,9 @@ func AddedErrors(before, after *model.Model) (messages []string) {
 		return nil
 	}
 	earlier := checker.Check(before)
-	hidden := sync.OnceValue(func() map[*onnxpb.NodeProto]bool { return hiddenBy(earlier, before) })
+	unchecked := sync.OnceValue(func() map[*onnxpb.NodeProto]bool { return uncheckedNodes(earlier, before) })
 	for _, p := range checker.Introduced(earlier, problems) {
-		if !p.HasNode() || !slices.Contains(maskable, p.Rule) || !hidden()[raw.Of(p.Node)] {
+		if !p.HasNode() || !slices.Contains(suppressibleRules, p.Rule) || !unchecked()[raw.Of(p.Node)] {
 			messages = append(messages, p.Message)
 		}
 	}
@@ -32,12 +32,12 @@ func AddedErrors(before, after *model.Model) (messages []string) {
 }
 
 // suppressibleRules lists the rules that report nothing for a node whose problem follows from another error.
-var maskable = []string{"type-mismatch", "shape-mismatch", "stale-shape", "operand"}
+var suppressibleRules = []string{"type-mismatch", "shape-mismatch", "stale-shape", "operand"}
 
 // uncheckedNodes returns the nodes that errors kept from being checked: nodes with an error, and later nodes that read a value of unknown
 // shape. Fixing an error can reveal errors in these nodes, which the edit did not add.
-func hiddenBy(problems []checker.Problem, m *model.Model) map[*onnxpb.NodeProto]bool {
-	hidden := map[*onnxpb.NodeProto]bool{}
+func uncheckedNodes(problems []checker.Problem, m *model.Model) map[*onnxpb.NodeProto]bool {
+	unchecked := map[*onnxpb.NodeProto]bool{}
 	var queue []model.Node
 	for _, p := range problems {
 		for _, at := range append([]checker.Place{p.Place}, p.Also...) {
@@ -49,10 +49,10 @@ func hiddenBy(problems []checker.Problem, m *model.Model) map[*onnxpb.NodeProto]
 	types, _ := infer.Options{Fresh: true}.Run(context.Background(), m) // only a context can fail it
 	for ; len(queue) > 0; queue = queue[1:] {
 		n := queue[0]
-		if hidden[raw.Of(n)] {
+		if unchecked[raw.Of(n)] {
 			continue
 		}
-		hidden[raw.Of(n)] = true
+		unchecked[raw.Of(n)] = true
 		for slot := range n.NumOutputs() {
 			if v, ok := n.Output(slot); ok && (!types.Type(v).Ranked || slices.Contains(types.Type(v).Shape, model.Dim{})) {
 				for _, use := range v.Uses() {
@@ -61,5 +61,5 @@ func hiddenBy(problems []checker.Problem, m *model.Model) map[*onnxpb.NodeProto]
 			}
 		}
 	}
-	return hidden
+	return unchecked
 }

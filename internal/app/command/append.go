@@ -35,7 +35,7 @@ func appendModel(m *model.Model, l Line) (result Result, err error) {
 			return Result{}, err
 		}
 	}
-	if err := checkWiring(l.Loaded); err != nil {
+	if err := checkReferences(l.Loaded); err != nil {
 		return Result{}, fmt.Errorf("%s: %w; `onnxtui check` lists what to fix there first", path, err)
 	}
 	var a edit.Appending
@@ -61,11 +61,11 @@ func appendModel(m *model.Model, l Line) (result Result, err error) {
 }
 
 // checkReferences rejects a model that reads an undefined name, which after appending could refer to a value of the first model.
-func checkWiring(m *model.Model) error {
+func checkReferences(m *model.Model) error {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
 			if err := op.CheckWiring(n); err != nil {
-				return fmt.Errorf("%s: %w", nodeName(n), err)
+				return fmt.Errorf("%s: %w", nodeLabel(n), err)
 			}
 		}
 	}
@@ -93,11 +93,11 @@ func (l Line) connections(first, second *model.Model) (connections []edit.Connec
 			continue
 		}
 		pairs := strings.Split(o.Value, ",")
-		if whole := readings(first, second, o.Value); len(whole) > 0 {
+		if whole := parseConnection(first, second, o.Value); len(whole) > 0 {
 			pairs = []string{o.Value}
 		}
 		for _, pair := range pairs {
-			switch found := readings(first, second, pair); len(found) {
+			switch found := parseConnection(first, second, pair); len(found) {
 			case 0:
 				return nil, fmt.Errorf("%q is not an OUTPUT:INPUT pair; %s", display.Head(pair, 200), sides)
 			case 1:
@@ -117,12 +117,12 @@ func (l Line) connections(first, second *model.Model) (connections []edit.Connec
 }
 
 // parseConnection returns each way to split OUTPUT:INPUT. Names may contain colons, as TensorFlow's do.
-func readings(first, second *model.Model, pair string) (found []edit.Connection) {
+func parseConnection(first, second *model.Model, pair string) (found []edit.Connection) {
 	for i := range len(pair) {
 		if pair[i] != ':' {
 			continue
 		}
-		if in, isTheirs := second.Graph().Value(pair[i+1:]); isTheirs && in.IsInput() && isDefined(first.Graph(), pair[:i]) {
+		if in, isDefinedInSecond := second.Graph().Value(pair[i+1:]); isDefinedInSecond && in.IsInput() && isDefined(first.Graph(), pair[:i]) {
 			found = append(found, edit.Connection{Output: pair[:i], Input: in.Name()})
 		}
 	}
@@ -133,13 +133,13 @@ func readings(first, second *model.Model, pair string) (found []edit.Connection)
 func (l Line) alignOpsets(first, second *model.Model) (_, _ *model.Model, notes []string, err error) {
 	models, titles := []*model.Model{first, second}, []string{"this model", "the other model"}
 	for _, o := range first.Opsets() {
-		ours, _ := first.Opsets().Version(o.Domain)
-		theirs, isShared := second.Opsets().Version(o.Domain)
-		version := max(ours, theirs)
+		firstVersion, _ := first.Opsets().Version(o.Domain)
+		secondVersion, isShared := second.Opsets().Version(o.Domain)
+		version := max(firstVersion, secondVersion)
 		if o.Domain == model.DefaultDomain {
 			version = max(version, transform.OldestOpset)
 		}
-		for side := 0; side < 2 && isShared && ours != theirs; side++ {
+		for side := 0; side < 2 && isShared && firstVersion != secondVersion; side++ {
 			from, _ := models[side].Opsets().Version(o.Domain)
 			if from == version {
 				continue

@@ -18,7 +18,7 @@ import (
 // An AttributeKind is the type of an attribute.
 type AttributeKind = onnxpb.AttributeProto_AttributeType
 
-func attributesOf(schema *opset.Schema) (list []Suggestion) {
+func attributeSuggestions(schema *opset.Schema) (list []Suggestion) {
 	if schema != nil {
 		for a := range schema.Attributes() {
 			list = append(list, Suggestion{a.Name, strings.ToLower(a.Kind.String())})
@@ -64,13 +64,13 @@ func (l Line) attributes(schema *opset.Schema, present []model.Attribute) (attri
 }
 
 // splitList splits a list at commas and spaces, and ignores brackets.
-func items(text string) []string {
+func splitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",[]() \t\r\n", r) })
 }
 
 // inferAttributeKind infers the type of an attribute that has no schema from its text.
-func kindOf(text string) AttributeKind {
-	words, isList := items(text), strings.ContainsAny(text, ",[")
+func inferAttributeKind(text string) AttributeKind {
+	words, isList := splitList(text), strings.ContainsAny(text, ",[")
 	all := func(parses func(string) error) bool {
 		return (isList || len(words) == 1) && !slices.ContainsFunc(words, func(w string) bool { return parses(w) != nil })
 	}
@@ -90,9 +90,9 @@ func kindOf(text string) AttributeKind {
 // ParseAttribute parses the value of an attribute. If kind is undefined, the kind is inferred from the text.
 func ParseAttribute(name string, kind AttributeKind, text string) (model.Attribute, error) {
 	if kind == onnxpb.AttributeProto_UNDEFINED {
-		kind = kindOf(text)
+		kind = inferAttributeKind(text)
 	}
-	words := items(text)
+	words := splitList(text)
 	if isSingle := kind == onnxpb.AttributeProto_INT || kind == onnxpb.AttributeProto_FLOAT; isSingle && len(words) != 1 {
 		return model.Attribute{}, fmt.Errorf("%s takes one number, with a point for decimals, and not %q", name, text)
 	}
@@ -137,7 +137,7 @@ func parseEach[T any](name string, words []string, parse func(string) (T, error)
 
 // parseInteger also accepts true and false, and the name of an element type for attributes such as to and dtype.
 func parseInteger(name, word string) (int64, error) {
-	if elem, ok := elemNamed(word); ok && (name == "to" || strings.HasSuffix(name, "type")) {
+	if elem, ok := lookupElem(word); ok && (name == "to" || strings.HasSuffix(name, "type")) {
 		return int64(elem), nil
 	}
 	if i := slices.Index([]string{"false", "true"}, strings.ToLower(word)); i >= 0 {
@@ -146,7 +146,7 @@ func parseInteger(name, word string) (int64, error) {
 	return strconv.ParseInt(word, 10, 64)
 }
 
-func elemNamed(name string) (model.Elem, bool) {
+func lookupElem(name string) (model.Elem, bool) {
 	for elem := model.Float32; elem.SinceIR() > 0; elem++ {
 		spellings := []string{elem.String(), elem.Short(), onnxpb.TensorProto_DataType(elem).String()}
 		if slices.ContainsFunc(spellings, func(s string) bool { return strings.EqualFold(s, name) }) {
@@ -159,8 +159,8 @@ func elemNamed(name string) (model.Elem, bool) {
 // parseTensor parses a type and values, as in "int64:1,2" and "float32:0.5". Brackets make a single value a vector.
 func parseTensor(text string) (model.Tensor, error) {
 	name, values, _ := strings.Cut(text, ":")
-	elem, known := elemNamed(strings.TrimSpace(name))
-	words := items(values)
+	elem, known := lookupElem(strings.TrimSpace(name))
+	words := splitList(values)
 	if !known || len(words) == 0 {
 		return model.Tensor{}, errors.New("a tensor is written as its type and its values, as in int64:1,2 or float32:0.5")
 	}

@@ -35,7 +35,7 @@ type Command struct {
 
 	keepsCase bool // option keys keep their case, since they may name attributes
 	run       runFunc
-	reach     func(l Line) reach // nil if the command may touch the whole model
+	footprint func(l Line) footprint // nil if the command may touch the whole model
 }
 
 // An Arg is a positional argument or a key=value option.
@@ -47,7 +47,7 @@ type Arg struct {
 	Values   func(m *model.Model, l Line) []Suggestion
 
 	// ReplacedBy names the options that can replace a positional argument. The argument is then empty.
-	Or []string
+	ReplacedBy []string
 }
 
 // A Result is what a command did.
@@ -67,7 +67,7 @@ type Result struct {
 // A runFunc implements a command.
 type runFunc = func(m *model.Model, l Line) (Result, error)
 
-func transformed(r transform.Result, err error) (Result, error) {
+func transformResult(r transform.Result, err error) (Result, error) {
 	return Result{Model: r.Model, Summary: r.Summary, Notes: r.Notes}, err
 }
 
@@ -148,7 +148,9 @@ func (l Line) String() string {
 	return strings.Join(words, " ")
 }
 
-func (a Arg) isReplacedBy(key string) bool { return slices.Contains(a.Or, strings.ToLower(key)) }
+func (a Arg) isReplacedBy(key string) bool {
+	return slices.Contains(a.ReplacedBy, strings.ToLower(key))
+}
 
 // isReplaced reports whether an option replaces positional argument i.
 func (l Line) isReplaced(i int) bool {

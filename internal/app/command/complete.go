@@ -19,17 +19,17 @@ type Completion struct {
 	Command *Command
 }
 
-const mostSuggestions = 200
+const maxSuggestions = 200
 
 // Complete returns what could finish the last word of text.
 func (t Table) Complete(m *model.Model, text string) Completion {
-	words, _ := split(text + "\x00") // a marker, so that the last word may be empty
+	words, _ := splitWords(text + "\x00") // a marker, so that the last word may be empty
 	if len(words) == 0 || !strings.HasSuffix(words[len(words)-1].text, "\x00") {
 		return Completion{Start: len(text)}
 	}
 	last, before := words[len(words)-1], words[:len(words)-1]
 	typed := strings.TrimSuffix(last.text, "\x00")
-	l, _, found := t.read(before)
+	l, _, found := t.parseLine(before)
 	if !found {
 		return Completion{Start: words[0].start, Suggestions: t.completeName(append(before, word{text: typed}))}
 	}
@@ -39,10 +39,10 @@ func (t Table) Complete(m *model.Model, text string) Completion {
 	case len(l.Args) < len(l.Command.Args):
 		arg := l.Command.Args[len(l.Args)]
 		l.Args = append(l.Args, typed)
-		c.Suggestions = valuesOf(arg, m, l, "", typed)
+		c.Suggestions = completeValue(arg, m, l, "", typed)
 	case hasValue:
 		if i := slices.IndexFunc(l.Command.Options, func(o Arg) bool { return strings.EqualFold(o.Name, key) }); i >= 0 {
-			c.Suggestions = valuesOf(l.Command.Options[i], m, l, key+"=", value)
+			c.Suggestions = completeValue(l.Command.Options[i], m, l, key+"=", value)
 		}
 	default:
 		c.Suggestions = completeOption(m, l, typed)
@@ -81,7 +81,7 @@ func completeOption(m *model.Model, l Line, typed string) []Suggestion {
 	return list
 }
 
-func valuesOf(arg Arg, m *model.Model, l Line, prefix, typed string) []Suggestion {
+func completeValue(arg Arg, m *model.Model, l Line, prefix, typed string) []Suggestion {
 	if arg.Values == nil {
 		return nil
 	}
@@ -101,11 +101,11 @@ func matching(candidates []Suggestion, typed string) []Suggestion {
 	typed = strings.ToLower(typed)
 	for _, s := range candidates {
 		switch at := strings.Index(strings.ToLower(s.Text), typed); {
-		case len(starting) == mostSuggestions:
+		case len(starting) == maxSuggestions:
 			return starting
 		case at == 0:
 			starting = append(starting, s)
-		case at > 0 && len(containing) < mostSuggestions:
+		case at > 0 && len(containing) < maxSuggestions:
 			containing = append(containing, s)
 		}
 	}

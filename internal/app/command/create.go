@@ -63,7 +63,7 @@ func (l Line) network() (n create.Network, err error) {
 	if err != nil {
 		return n, fmt.Errorf("seed is a whole number from 0, not %q", text)
 	}
-	units, err := parseEach("sizes", items(sizes), strconv.Atoi)
+	units, err := parseEach("sizes", splitList(sizes), strconv.Atoi)
 	if n.Activation = "relu"; err == nil {
 		n.Layers, err = create.RandomLayers(units, seed)
 	}

@@ -50,22 +50,22 @@ func setDim(in model.Value, l Line) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	now, _ := edited.Graph().Value(in.Name())
-	result := Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", in.Name(), now.Type())}
-	was := in.Type().Shape[axis]
-	othersMayFollow := was != d && was != (model.Dim{}) && len(inputsWith(edited, axis, was)) > 0
+	updated, _ := edited.Graph().Value(in.Name())
+	result := Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", in.Name(), updated.Type())}
+	old := in.Type().Shape[axis]
+	othersMayFollow := old != d && old != (model.Dim{}) && len(inputsWithDim(edited, axis, old)) > 0
 	waiting := report.Waiting
 	if othersMayFollow {
 		report.Waiting = nil // the reminder lists these nodes for as long as it applies
 	}
 	result.Notes = dimNotes(report)
-	if same := inputsWith(in.Graph().Model(), axis, d); len(same) > 0 && isFixed(d) && isFixed(was) && was != d {
+	if same := inputsWithDim(in.Graph().Model(), axis, d); len(same) > 0 && isFixed(d) && isFixed(old) && old != d {
 		result.Notes = append(result.Notes, fmt.Sprintf("Assumed that the %s on that axis of %s is the same dim.", d, display.List(same, 6)))
 	}
 	if othersMayFollow {
-		result.remind(func(m *model.Model) string { return stillHaving(m, axis, was, waiting) })
-	} else if size, fixed := was.Size(); fixed && size > 0 && len(report.Unproven)+len(waiting) == 0 {
-		result.Notes = append(result.Notes, obstacles(in.Graph().Model(), now, axis, size)...)
+		result.addReminder(func(m *model.Model) string { return remainingInputsNote(m, axis, old, waiting) })
+	} else if size, fixed := old.Size(); fixed && size > 0 && len(report.Unproven)+len(waiting) == 0 {
+		result.Notes = append(result.Notes, fixedSizeWarnings(in.Graph().Model(), updated, axis, size)...)
 	}
 	return result, nil
 }
@@ -75,12 +75,12 @@ func isFixed(d model.Dim) bool {
 	return fixed
 }
 
-func stillHaving(m *model.Model, axis int, was model.Dim, waiting []model.Node) string {
-	alike := inputsWith(m, axis, was)
-	if len(alike) == 0 {
+func remainingInputsNote(m *model.Model, axis int, old model.Dim, waiting []model.Node) string {
+	remaining := inputsWithDim(m, axis, old)
+	if len(remaining) == 0 {
 		return ""
 	}
-	note := fmt.Sprintf("These inputs still have %s on that axis: %s.", was, display.List(alike, 6))
+	note := fmt.Sprintf("These inputs still have %s on that axis: %s.", old, display.List(remaining, 6))
 	if len(waiting) > 0 {
 		note += " Until they have the new dim, these nodes may fail: " + nodeList(waiting) + "."
 	}
@@ -111,11 +111,11 @@ func dimNotes(report edit.DimReport) (notes []string) {
 }
 
 // inputsWithDim returns the inputs that have d on an axis. It omits a loss's target, which follows the prediction.
-func inputsWith(m *model.Model, axis int, d model.Dim) (names []string) {
+func inputsWithDim(m *model.Model, axis int, d model.Dim) (names []string) {
 	setup, _ := train.Read(m)
 	isTrainingName := trainingNames(setup)
 	for _, in := range m.Graph().Inputs() {
-		if shape := in.Type.Shape; axis < len(shape) && shape[axis] == d && !isTrainingName(in.Name) && !drivesTraining(setup, in.Name) {
+		if shape := in.Type.Shape; axis < len(shape) && shape[axis] == d && !isTrainingName(in.Name) && !isTrainingInput(setup, in.Name) {
 			names = append(names, in.Name)
 		}
 	}
@@ -123,15 +123,15 @@ func inputsWith(m *model.Model, axis int, d model.Dim) (names []string) {
 }
 
 // fixedSizeWarnings infers shapes with a new size on an input's axis, and describes the nodes that still need the old size.
-func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes []string) {
+func fixedSizeWarnings(before *model.Model, in model.Value, axis int, old int64) (notes []string) {
 	if _, trains := before.Opsets().Version(model.TrainingDomain); trains {
 		return nil // the gradient nodes are not updated yet
 	}
 	tried, d := in.Graph().Model(), in.Type().Shape[axis]
 	size, fixed := d.Size()
 	if !fixed {
-		size = 7 * was // a size that other axes are unlikely to have
-		for _, name := range inputsWith(tried, axis, d) {
+		size = 7 * old // a size that other axes are unlikely to have
+		for _, name := range inputsWithDim(tried, axis, d) {
 			v, _ := tried.Graph().Value(name)
 			if sized, _, err := edit.SetDim(v, axis, model.Fixed(size)); err == nil {
 				tried = sized
@@ -139,9 +139,9 @@ func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes 
 		}
 	}
 	types := infer.Run(tried)
-	if cutting := cuttingBack(types, was, size); len(cutting) > 0 {
+	if truncating := truncatingNodes(types, old, size); len(truncating) > 0 {
 		const format = "Warning: These nodes output size %d on that axis even for an input of size %d, and may drop data: %s."
-		notes = append(notes, fmt.Sprintf(format, was, size, nodeList(cutting)))
+		notes = append(notes, fmt.Sprintf(format, old, size, nodeList(truncating)))
 	}
 	problems, _ := checker.Options{Types: types}.Check(context.Background(), tried) // only a context or an option can fail it
 	problems = slices.DeleteFunc(problems, func(p checker.Problem) bool {
@@ -161,10 +161,10 @@ func obstacles(before *model.Model, in model.Value, axis int, was int64) (notes 
 }
 
 // truncatingNodes returns the Resize and Slice nodes that turn the new size of an axis back into the old size.
-func cuttingBack(types *infer.Result, was, size int64) (nodes []model.Node) {
+func truncatingNodes(types *infer.Result, old, size int64) (nodes []model.Node) {
 	for g := range types.Model().Graphs() {
 		for n := range g.Nodes() {
-			if n.OpType() != "Resize" && n.OpType() != "Slice" || n.NumInputs() == 0 || n.NumOutputs() == 0 || size == was {
+			if n.OpType() != "Resize" && n.OpType() != "Slice" || n.NumInputs() == 0 || n.NumOutputs() == 0 || size == old {
 				continue
 			}
 			in, hasInput := n.Input(0)
@@ -173,7 +173,7 @@ func cuttingBack(types *infer.Result, was, size int64) (nodes []model.Node) {
 				continue
 			}
 			from, to := types.Type(in).Shape, types.Type(out).Shape
-			if axis := slices.Index(from, model.Fixed(size)); axis >= 0 && axis < len(to) && to[axis] == model.Fixed(was) {
+			if axis := slices.Index(from, model.Fixed(size)); axis >= 0 && axis < len(to) && to[axis] == model.Fixed(old) {
 				nodes = append(nodes, n)
 			}
 		}

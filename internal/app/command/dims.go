@@ -25,7 +25,7 @@ func ParseDims(m *model.Model, assignments []string) (map[string]int64, error) {
 			known := cmp.Or(display.List(names, 8), "no named dims")
 			return nil, fmt.Errorf("no input has a dim %q (they have %s)%s", name, known, spell.Hint(name, slices.Values(names)))
 		}
-		size, err := parseWhole("the size of "+name, text[cut+1:])
+		size, err := parseInt64("the size of "+name, text[cut+1:])
 		if err == nil && size < 0 {
 			err = fmt.Errorf("the size of %s cannot be negative", name)
 		}

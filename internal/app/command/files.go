@@ -18,7 +18,7 @@ import (
 )
 
 // readRegularFile rejects a pipe or a device, which might never end.
-func readRegular(path string) ([]byte, error) {
+func readRegularFile(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New(path + " is not a file")
 	}
@@ -28,13 +28,13 @@ func readRegular(path string) ([]byte, error) {
 // loadContent reads a file into l.Content, unless the line already holds the content, as it does when it is replayed.
 func (l *Line) loadContent(path string) (err error) {
 	if l.Content == nil {
-		l.Content, err = readRegular(path)
+		l.Content, err = readRegularFile(path)
 	}
 	return err
 }
 
 // decodeFile returns the text of the file that an option names, as UTF-8 without a byte order mark.
-func (l *Line) decode(key string) (text []byte, err error) {
+func (l *Line) decodeFile(key string) (text []byte, err error) {
 	path, _ := l.option(key)
 	if err := l.loadContent(path); err != nil {
 		return nil, err
@@ -43,15 +43,15 @@ func (l *Line) decode(key string) (text []byte, err error) {
 }
 
 // maxTextFileSize is far above any list of labels, and catches a model or an array that is given by mistake.
-const largestText = 64 << 20
+const maxTextFileSize = 64 << 20
 
 // readText is like decodeFile, but rejects binary data and converts line endings to \n.
 func (l *Line) readText(key string) (string, error) {
 	path, _ := l.option(key)
-	if info, err := os.Stat(path); l.Content == nil && err == nil && info.Size() > largestText {
-		return "", fmt.Errorf("%s has more than %s; is this the right file?", path, display.Bytes(largestText))
+	if info, err := os.Stat(path); l.Content == nil && err == nil && info.Size() > maxTextFileSize {
+		return "", fmt.Errorf("%s has more than %s; is this the right file?", path, display.Bytes(maxTextFileSize))
 	}
-	switch text, err := l.decode(key); {
+	switch text, err := l.decodeFile(key); {
 	case err != nil:
 		return "", err
 	case len(text) == 0:
@@ -68,15 +68,15 @@ var unixLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // readJSON unmarshals the file that an option names.
 func (l *Line) readJSON(key string, into any) error {
 	path, _ := l.option(key)
-	text, err := l.decode(key)
+	text, err := l.decodeFile(key)
 	if err != nil {
 		return err
 	}
 	err = json.Unmarshal(text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = notJSON(text, syntax)
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the whole"), wrong.Value)
+		err = jsonSyntaxError(text, syntax)
+	} else if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(typeErr.Field, "the whole"), typeErr.Value)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -85,7 +85,7 @@ func (l *Line) readJSON(key string, into any) error {
 }
 
 // jsonSyntaxError quotes the text at a syntax error, since encoding/json names only one character, such as the N of Python's NaN.
-func notJSON(text []byte, syntax *json.SyntaxError) error {
+func jsonSyntaxError(text []byte, syntax *json.SyntaxError) error {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return errors.New("the file is empty")
 	}

@@ -34,7 +34,7 @@ func OfFix(f checker.Fix) Line {
 	for i, text := range f.Command {
 		words[i].text = text
 	}
-	l, _, _ := Edits().read(words)
+	l, _, _ := Edits().parseLine(words)
 	return l
 }
 
@@ -55,7 +55,7 @@ func fix(m *model.Model, l Line) (Result, error) {
 	runtime, _ := l.option("ort")
 	total := Result{Model: m}
 	// One fix can reveal another problem, so check again until no untried fix is left.
-	for tried := map[attempt]bool{}; ; {
+	for tried := map[fixAttempt]bool{}; ; {
 		problems, err := checker.Options{Runtime: runtime}.Check(l.ctx, total.Model)
 		if err != nil {
 			return Result{}, err
@@ -81,11 +81,11 @@ func fix(m *model.Model, l Line) (Result, error) {
 }
 
 // A fixAttempt is a fix for one problem. If the problem remains afterwards, the fix is not applied again.
-type attempt struct{ command, problem string }
+type fixAttempt struct{ command, problem string }
 
 // applyFixes applies the fixes of one check. Fixes that name a node by position go first, from the last node to the first, so that adding
 // a node does not move the nodes that are still to be fixed.
-func (r *Result) applyFixes(ctx context.Context, problems []checker.Problem, tried map[attempt]bool) {
+func (r *Result) applyFixes(ctx context.Context, problems []checker.Problem, tried map[fixAttempt]bool) {
 	position := func(p checker.Problem) int {
 		if p.HasNode() && p.Fix.Command[0] == "node" {
 			return p.Node.Index()
@@ -96,7 +96,7 @@ func (r *Result) applyFixes(ctx context.Context, problems []checker.Problem, tri
 	made := map[string]bool{}
 	for _, p := range problems {
 		l := OfFix(p.Fix)
-		this := attempt{l.String(), p.Message}
+		this := fixAttempt{l.String(), p.Message}
 		if made[this.command] || tried[this] || position(p) >= 0 && hasMoved(p.Node, r.Model) {
 			continue
 		}
@@ -118,6 +118,6 @@ func hasMoved(n model.Node, m *model.Model) bool {
 			return true
 		}
 	}
-	now, err := findNode(scope, n.Path())
-	return err != nil || raw.Of(now) != raw.Of(n)
+	updated, err := findNode(scope, n.Path())
+	return err != nil || raw.Of(updated) != raw.Of(n)
 }

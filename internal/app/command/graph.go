@@ -13,14 +13,14 @@ import (
 	"onnxtui/model/train"
 )
 
-func withoutArguments(name, summary, done string, apply func(*model.Model) (*model.Model, error)) Command {
+func simpleCommand(name, summary, done string, apply func(*model.Model) (*model.Model, error)) Command {
 	return Command{Name: name, Summary: summary, Example: name, run: func(m *model.Model, _ Line) (Result, error) {
 		edited, err := apply(m)
 		return Result{Model: edited, Summary: done}, err
 	}}
 }
 
-func infallible(apply func(*model.Model) *model.Model) func(*model.Model) (*model.Model, error) {
+func withNilError(apply func(*model.Model) *model.Model) func(*model.Model) (*model.Model, error) {
 	return func(m *model.Model) (*model.Model, error) { return apply(m), nil }
 }
 
@@ -31,17 +31,17 @@ func graphCommands() Table {
 		{
 			Name: "graph extract", Summary: "Extract the part of the model that computes some values", Example: "graph extract to=/layer2/Add_output_0 from=/layer1/Add_output_0", run: extract,
 			Options: append([]Arg{
-				{Name: "to", Summary: "the values that become outputs", IsList: true, Values: inScope(valueNames)},
-				{Name: "from", Summary: "the values that become inputs; model inputs stay if needed", IsList: true, Values: inScope(valueNames)},
+				{Name: "to", Summary: "the values that become outputs", IsList: true, Values: suggestInScope(valueNames)},
+				{Name: "from", Summary: "the values that become inputs; model inputs stay if needed", IsList: true, Values: suggestInScope(valueNames)},
 			}, scopeArgs()...),
 		},
-		withoutArguments("graph sort", "Put the nodes in topological order", "Sorted the nodes", edit.Sort),
-		withoutArguments("graph refresh", "Replace declared types that contradict shape inference, and make negative dims unknown", "Refreshed the declared types",
-			infallible(func(m *model.Model) *model.Model { return edit.Refresh(infer.Run(m)) })),
-		withoutArguments("graph name-all", "Name unnamed graphs, and rename nodes whose names repeat or are not UTF-8", "Gave graphs and nodes valid names", infallible(edit.NameAll)),
-		withoutArguments("graph own-outputs", "Add an Identity wherever a subgraph returns an outer value", "Added Identity nodes", infallible(edit.OwnOutputs)),
-		withoutArguments("graph dedupe-weights", "Keep the last of the weights that share a name", "Removed the repeated weights", infallible(edit.DedupeWeights)),
-		withoutArguments("graph unlist-weights", "Remove the weights from the graph inputs, except for training state", "Removed the weights from the inputs", unlistWeights),
+		simpleCommand("graph sort", "Put the nodes in topological order", "Sorted the nodes", edit.Sort),
+		simpleCommand("graph refresh", "Replace declared types that contradict shape inference, and make negative dims unknown", "Refreshed the declared types",
+			withNilError(func(m *model.Model) *model.Model { return edit.Refresh(infer.Run(m)) })),
+		simpleCommand("graph name-all", "Name unnamed graphs, and rename nodes whose names repeat or are not UTF-8", "Gave graphs and nodes valid names", withNilError(edit.NameAll)),
+		simpleCommand("graph own-outputs", "Add an Identity wherever a subgraph returns an outer value", "Added Identity nodes", withNilError(edit.OwnOutputs)),
+		simpleCommand("graph dedupe-weights", "Keep the last of the weights that share a name", "Removed the repeated weights", withNilError(edit.DedupeWeights)),
+		simpleCommand("graph unlist-weights", "Remove the weights from the graph inputs, except for training state", "Removed the weights from the inputs", unlistWeights),
 	}
 }
 
@@ -55,9 +55,9 @@ func annotate(m *model.Model, l Line) (Result, error) {
 }
 
 func prune(m *model.Model, _ Line) (Result, error) {
-	edited, gone := edit.Prune(m)
-	summary := fmt.Sprintf("Removed %s, %s and %s", display.Plural(len(gone.Nodes), "node"),
-		display.Plural(len(gone.Weights), "weight"), display.Plural(len(gone.Functions), "function"))
+	edited, removed := edit.Prune(m)
+	summary := fmt.Sprintf("Removed %s, %s and %s", display.Plural(len(removed.Nodes), "node"),
+		display.Plural(len(removed.Weights), "weight"), display.Plural(len(removed.Functions), "function"))
 	return Result{Model: edited, Summary: summary}, nil
 }
 

@@ -45,14 +45,14 @@ func numberField(name string, field func(*model.Header) *int64) HeaderField {
 	get := func(m *model.Model) string { return strconv.FormatInt(*field(new(m.Header())), 10) }
 	return HeaderField{name, get, func(m *model.Model, text string) (_ *model.Model, err error) {
 		h := m.Header()
-		if *field(&h), err = parseWhole(name, text); err != nil {
+		if *field(&h), err = parseInt64(name, text); err != nil {
 			return nil, err
 		}
 		return edit.SetHeader(m, h)
 	}}
 }
 
-func parseWhole(what, text string) (int64, error) {
+func parseInt64(what, text string) (int64, error) {
 	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	if err != nil {
 		return 0, fmt.Errorf("%s must be a whole number, not %q", what, text)

@@ -20,16 +20,16 @@ func lossCommands() Table {
 			Name: "loss add", Args: typeArg(train.Losses()), Options: []Arg{output, partialOption}, run: addLoss,
 			Summary: "Add a loss, from which the model computes its own gradients", Example: "loss add cross-entropy output=logits",
 		},
-		{Name: "loss delete", run: plainly(train.DeleteLoss, "Removed the loss"), Summary: "Remove the loss, so that gradients are inputs", Example: "loss delete"},
+		{Name: "loss delete", run: trainingEdit(train.DeleteLoss, "Removed the loss"), Summary: "Remove the loss, so that gradients are inputs", Example: "loss delete"},
 	}
 }
 
 // retryPartial retries with only the trainable weights if some gradients cannot be computed and the line has partial=true.
-func (l Line) orPartly(result train.Result, err error, with func(weights []string) (train.Result, error)) (train.Result, error) {
+func (l Line) retryPartial(result train.Result, err error, with func(weights []string) (train.Result, error)) (train.Result, error) {
 	partial := false
 	if text, given := l.option("partial"); given {
-		var wrong error
-		if partial, wrong = strconv.ParseBool(text); wrong != nil {
+		var parseErr error
+		if partial, parseErr = strconv.ParseBool(text); parseErr != nil {
 			return result, fmt.Errorf("partial is true or false, not %q", text)
 		}
 	}
@@ -50,7 +50,7 @@ func addLoss(m *model.Model, l Line) (Result, error) {
 	}
 	output, _ := l.option("output")
 	result, err := train.AddLoss(m, loss, output)
-	result, err = l.orPartly(result, err, func(weights []string) (train.Result, error) {
+	result, err = l.retryPartial(result, err, func(weights []string) (train.Result, error) {
 		o, _ := currentOptimizer(m) // a BlockedError implies an optimizer
 		fewer, err := train.SetOptimizer(m, o, weights...)
 		if err != nil {
@@ -62,10 +62,10 @@ func addLoss(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	setup, err := train.Read(result.Model)
-	return Result{Model: result.Model, Summary: "Added the loss " + loss.Type(), Notes: append(result.Notes, whatToFeed(setup))}, err
+	return Result{Model: result.Model, Summary: "Added the loss " + loss.Type(), Notes: append(result.Notes, trainingInputsNote(setup))}, err
 }
 
-func whatToFeed(setup train.Setup) string {
+func trainingInputsNote(setup train.Setup) string {
 	switch {
 	case setup.Objective == nil:
 		return fmt.Sprintf("Every run must now also feed %s, such as %q, until `loss add` makes the model compute them; "+

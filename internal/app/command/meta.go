@@ -13,8 +13,8 @@ import (
 
 func metaCommands() Table {
 	targets := []Arg{
-		{Name: "node", Summary: "a node: its name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7", Values: inScope(nodeNames)},
-		{Name: "value", Summary: "an input, a weight or a node's output", Values: inScope(valueNames)},
+		{Name: "node", Summary: "a node: its name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7", Values: suggestInScope(nodeNames)},
+		{Name: "value", Summary: "an input, a weight or a node's output", Values: suggestInScope(valueNames)},
 	}
 	targets = append(targets, scopeArgs()...)
 	key := Arg{Name: "KEY", Values: func(m *model.Model, _ Line) []Suggestion {
@@ -26,12 +26,12 @@ func metaCommands() Table {
 	}}
 	return Table{
 		{
-			Name: "meta set", Args: []Arg{key, {Name: "VALUE", Or: []string{"file"}}}, run: setMetadata, reach: reachOfMetadata,
+			Name: "meta set", Args: []Arg{key, {Name: "VALUE", ReplacedBy: []string{"file"}}}, run: setMetadata, footprint: footprintOfMetadata,
 			Options: append([]Arg{{Name: "file", Summary: "a text file to use as VALUE, such as a list of labels"}}, targets...),
 			Summary: "Add or replace a metadata entry", Example: "meta set author 'Vision team'",
 		},
 		{
-			Name: "meta delete", Args: []Arg{key}, Options: targets, run: deleteMetadata, reach: reachOfMetadata,
+			Name: "meta delete", Args: []Arg{key}, Options: targets, run: deleteMetadata, footprint: footprintOfMetadata,
 			Summary: "Remove a metadata entry", Example: "meta delete author",
 		},
 		{
@@ -41,14 +41,14 @@ func metaCommands() Table {
 	}
 }
 
-func reachOfMetadata(l Line) reach {
+func footprintOfMetadata(l Line) footprint {
 	node, _ := l.option("node")
 	value, _ := l.option("value")
-	return reach{node: node, operands: []string{value}, key: l.Args[0], keepsTypes: true}
+	return footprint{node: node, operands: []string{value}, key: l.Args[0], keepsTypes: true}
 }
 
 // metadataOwner returns the part of m whose metadata the options name: the model, a graph, a node or a value.
-func holderOf(m *model.Model, options []Option) (edit.Holder, error) {
+func metadataOwner(m *model.Model, options []Option) (edit.Holder, error) {
 	l := Line{Options: options}
 	scope, err := scopeOf(m, l)
 	node, isNode := l.option("node")
@@ -79,12 +79,12 @@ func holderOf(m *model.Model, options []Option) (edit.Holder, error) {
 func setMetadata(m *model.Model, l Line) (Result, error) {
 	const innerMetadataFromIR = 10
 	targets := raw.Without(l.Options, func(o Option) bool { return o.Key == "file" })
-	holder, err := holderOf(m, targets)
+	owner, err := metadataOwner(m, targets)
 	if err != nil {
 		return Result{}, err
 	}
 	key, value, copies := l.Args[0], l.Args[1], 0
-	result := Result{Summary: fmt.Sprintf("Set %q on %s", key, holder)}
+	result := Result{Summary: fmt.Sprintf("Set %q on %s", key, owner)}
 	if l.isReplaced(1) {
 		if value, err = l.readText("file"); err != nil {
 			return Result{}, err
@@ -94,7 +94,7 @@ func setMetadata(m *model.Model, l Line) (Result, error) {
 	} else if len(targets) < len(l.Options) {
 		return Result{}, errors.New("give VALUE or file=, not both")
 	}
-	for _, e := range holder.Metadata() {
+	for _, e := range owner.Metadata() {
 		if e.Key == key {
 			copies++
 		}
@@ -106,17 +106,17 @@ func setMetadata(m *model.Model, l Line) (Result, error) {
 		const format = "Metadata on graphs, nodes and values needs IR %d and the model has IR %d, so older tools may not show it."
 		result.Notes = append(result.Notes, fmt.Sprintf(format, innerMetadataFromIR, ir))
 	}
-	result.Model, err = holder.SetMetadata(key, value)
+	result.Model, err = owner.SetMetadata(key, value)
 	return result, err
 }
 
 func deleteMetadata(m *model.Model, l Line) (Result, error) {
-	holder, err := holderOf(m, l.Options)
+	owner, err := metadataOwner(m, l.Options)
 	if err != nil {
 		return Result{}, err
 	}
-	edited, err := holder.DeleteMetadata(l.Args[0])
-	return Result{Model: edited, Summary: fmt.Sprintf("Deleted %q from %s", l.Args[0], holder)}, err
+	edited, err := owner.DeleteMetadata(l.Args[0])
+	return Result{Model: edited, Summary: fmt.Sprintf("Deleted %q from %s", l.Args[0], owner)}, err
 }
 
 func dedupeMetadata(m *model.Model, l Line) (Result, error) {

@@ -16,32 +16,32 @@ import (
 )
 
 func nodeCommands() Table {
-	node := Arg{Name: "NODE", Values: inScope(nodeNames)}
+	node := Arg{Name: "NODE", Values: suggestInScope(nodeNames)}
 	slot := Arg{Name: "SLOT", Summary: "an input's number from 0, or its formal name"}
 	return Table{
 		addCommand(),
 		{
-			Name: "node delete", Args: []Arg{selectionArg()}, Options: selectionOptions(), run: onNodes(deleteNodes), reach: reachesNode(0, false),
+			Name: "node delete", Args: []Arg{selectionArg()}, Options: selectionOptions(), run: onNodes(deleteNodes), footprint: nodeFootprint(0, false),
 			Summary: "Remove a node, and leave its consumers unconnected", Example: "node delete /debug/Print",
 		},
 		{
-			Name: "node bypass", Args: []Arg{selectionArg()}, run: onNodes(bypassNodes), reach: reachesNode(weightDepth+1, false),
+			Name: "node bypass", Args: []Arg{selectionArg()}, run: onNodes(bypassNodes), footprint: nodeFootprint(weightDepth+1, false),
 			Summary: "Remove a node, and connect its consumers to its input", Example: "node bypass where=op:Dropout",
 			Options: selectionOptions(Arg{Name: "input", Summary: "the input to pass on; by default the first non-constant one"}),
 		},
 		{
 			Name: "node rename", Args: []Arg{node, {Name: "NEW"}}, Options: scopeArgs(), Summary: "Rename a node", Example: "node rename @0 stem",
-			reach: reachesNode(0, true),
+			footprint: nodeFootprint(0, true),
 			run: onNode(func(n model.Node, l Line) (Result, error) {
 				edited, err := edit.RenameNode(n, l.Args[1])
-				return Result{Model: edited, Summary: fmt.Sprintf("Renamed %s to %q", nodeName(n), l.Args[1])}, err
+				return Result{Model: edited, Summary: fmt.Sprintf("Renamed %s to %q", nodeLabel(n), l.Args[1])}, err
 			}),
 		},
 		{
 			Name:    "node connect",
-			Args:    []Arg{node, slot, {Name: "VALUE", Summary: "a name, a literal, or empty to omit the input", Values: inScope(valueNames)}},
+			Args:    []Arg{node, slot, {Name: "VALUE", Summary: "a name, a literal, or empty to omit the input", Values: suggestInScope(valueNames)}},
 			Options: scopeArgs(),
-			run:     onNode(connectNode), reach: reachesNode(1, false),
+			run:     onNode(connectNode), footprint: nodeFootprint(1, false),
 			Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
 		},
 		{
@@ -52,24 +52,24 @@ func nodeCommands() Table {
 		},
 		{
 			Name: "node output", Args: []Arg{node, {Name: "SLOT", Summary: "an output's number from 0"}, {Name: "NEW", Summary: "empty to omit the output"}}, Options: scopeArgs(),
-			run: onNode(renameOutput), reach: reachesNode(0, false),
+			run: onNode(renameOutput), footprint: nodeFootprint(0, false),
 			Summary: "Rename a node's output, without updating its consumers", Example: "node output /fc/Gemm 0 logits_2",
 		},
 		{
 			Name: "node set", Args: []Arg{selectionArg()}, Options: selectionOptions(), MoreOptions: suggestAttributes, keepsCase: true,
-			run: onNodes(setAttributes), reach: reachesNode(0, false),
+			run: onNodes(setAttributes), footprint: nodeFootprint(0, false),
 			Summary: "Set attributes, typed as the operator defines them", Example: "node set /conv1/Conv strides=2,2 auto_pad=SAME_UPPER",
 		},
 		{
 			Name: "node unset", Args: []Arg{selectionArg(), {Name: "ATTRIBUTE"}}, Options: selectionOptions(),
-			run: onNodes(unsetAttribute), reach: reachesNode(0, false),
+			run: onNodes(unsetAttribute), footprint: nodeFootprint(0, false),
 			Summary: "Remove an attribute", Example: "node unset /conv1/Conv pads",
 		},
 	}
 }
 
 // nodeLabel describes a node for a message. An unnamed node is identified by its output, since positions change with edits.
-func nodeName(n model.Node) string {
+func nodeLabel(n model.Node) string {
 	if output := cmp.Or(n.Outputs()...); n.Name() == "" && output != "" {
 		return n.OpType() + " " + Quote("%"+display.Head(output, 200))
 	} else if n.Name() == "" {
@@ -87,11 +87,11 @@ func nodeList(nodes []model.Node) string {
 }
 
 func deleteNodes(m *model.Model, nodes []model.Node, _ Line) (Result, error) {
-	result, isDeleted := Result{Model: edit.DeleteNodes(m, nodes...), Summary: "Deleted " + subject(nodes)}, map[model.Node]bool{}
+	result, isDeleted := Result{Model: edit.DeleteNodes(m, nodes...), Summary: "Deleted " + describeNodes(nodes)}, map[model.Node]bool{}
 	for _, n := range nodes {
 		isDeleted[n] = true
 	}
-	var orphans []string
+	var dangling []string
 	for _, n := range nodes {
 		for slot := range n.NumOutputs() {
 			v, isNamed := n.Output(slot)
@@ -99,21 +99,21 @@ func deleteNodes(m *model.Model, nodes []model.Node, _ Line) (Result, error) {
 				continue
 			}
 			if producer, _, _ := v.Producer(); producer == n && !v.IsInput() && !v.IsWeight() && isUsedOutside(v, isDeleted) {
-				orphans = append(orphans, strconv.Quote(v.Name()))
+				dangling = append(dangling, strconv.Quote(v.Name()))
 			}
 		}
 	}
-	if len(orphans) > 0 {
+	if len(dangling) > 0 {
 		const format = "These values are still used, and now have no producer: %s. `node bypass` would reconnect their consumers."
-		result.Notes = []string{fmt.Sprintf(format, display.List(orphans, 4))}
+		result.Notes = []string{fmt.Sprintf(format, display.List(dangling, 4))}
 	}
 	return result, nil
 }
 
 func isUsedOutside(v model.Value, nodes map[model.Node]bool) bool {
 	return v.IsOutput() || slices.ContainsFunc(v.Uses(), func(use model.Use) bool {
-		reader, _ := use.Node.Within(v.Graph())
-		return !nodes[reader] && !nodes[use.Node]
+		consumer, _ := use.Node.Within(v.Graph())
+		return !nodes[consumer] && !nodes[use.Node]
 	})
 }
 
@@ -128,7 +128,7 @@ func renameOutput(n model.Node, l Line) (Result, error) {
 		return Result{}, fmt.Errorf("SLOT is a whole number, not %q", l.Args[1])
 	}
 	edited, err := edit.RenameOutput(n, slot, l.Args[2])
-	return Result{Model: edited, Summary: fmt.Sprintf("%s now writes %q at output %d", nodeName(n), l.Args[2], slot)}, err
+	return Result{Model: edited, Summary: fmt.Sprintf("%s now writes %q at output %d", nodeLabel(n), l.Args[2], slot)}, err
 }
 
 func parseSlot(n model.Node, text string) (int, error) {
@@ -145,7 +145,7 @@ func parseSlot(n model.Node, text string) (int, error) {
 func bypassNodes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
 	inputs := make([]model.Use, len(nodes))
 	for i, n := range nodes {
-		slot, err := slotToPassOn(n, l)
+		slot, err := bypassSlot(n, l)
 		if err != nil {
 			return Result{}, &edit.NodeError{Node: n, Err: err}
 		}
@@ -153,7 +153,7 @@ func bypassNodes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
 	}
 	if n := nodes[0]; len(nodes) == 1 {
 		edited, err := edit.Bypass(n, inputs[0].Slot)
-		result := Result{Model: edited, Summary: "Bypassed " + nodeName(n)}
+		result := Result{Model: edited, Summary: "Bypassed " + nodeLabel(n)}
 		if err == nil && n.NumInputs() > 1 {
 			result.Summary += fmt.Sprintf(", and passed on %q", n.Inputs()[inputs[0].Slot])
 		}
@@ -164,19 +164,19 @@ func bypassNodes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
 	for _, n := range kept {
 		isKept[n] = true
 	}
-	result := Result{Model: edited, Summary: "Bypassed " + subject(raw.Without(nodes, func(n model.Node) bool { return isKept[n] }))}
+	result := Result{Model: edited, Summary: "Bypassed " + describeNodes(raw.Without(nodes, func(n model.Node) bool { return isKept[n] }))}
 	if len(kept) > 0 {
 		result.Notes = []string{"These Identity nodes stay, since they give an output its name: " + nodeList(kept) + "."}
 	}
 	return result, err
 }
 
-func slotToPassOn(n model.Node, l Line) (int, error) {
+func bypassSlot(n model.Node, l Line) (int, error) {
 	if text, given := l.option("input"); given {
 		return parseSlot(n, text)
 	}
 	for slot := range n.NumInputs() {
-		if v, ok := n.Input(slot); ok && !isMadeOfWeights(v, weightDepth) {
+		if v, ok := n.Input(slot); ok && !isComputedFromWeights(v, weightDepth) {
 			return slot, nil
 		}
 	}
@@ -187,7 +187,7 @@ func slotToPassOn(n model.Node, l Line) (int, error) {
 const weightDepth = 4
 
 // isComputedFromWeights reports whether v depends only on weights. It searches depth nodes back, through nodes with few inputs.
-func isMadeOfWeights(v model.Value, depth int) bool {
+func isComputedFromWeights(v model.Value, depth int) bool {
 	if _, stored := edit.Stored(v); stored {
 		return true
 	}
@@ -196,7 +196,7 @@ func isMadeOfWeights(v model.Value, depth int) bool {
 		return false
 	}
 	for slot := range n.NumInputs() {
-		if in, ok := n.Input(slot); ok && !isMadeOfWeights(in, depth-1) {
+		if in, ok := n.Input(slot); ok && !isComputedFromWeights(in, depth-1) {
 			return false
 		}
 	}
@@ -208,7 +208,7 @@ func connectNode(n model.Node, l Line) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Summary: fmt.Sprintf("%s now reads %q at input %d", nodeName(n), l.Args[2], slot)}
+	result := Result{Summary: fmt.Sprintf("%s now reads %q at input %d", nodeLabel(n), l.Args[2], slot)}
 	if word := l.Args[2]; IsLiteral(word) && !isDefined(n.Graph(), word) {
 		result.Model, err = connectLiteral(n, slot, l)
 		return result, err
@@ -251,7 +251,7 @@ func setAttributes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
 		return Result{}, fmt.Errorf("say what to set, as in `%s axis=1`", display.Head(l.String(), 200))
 	}
 	edited, err := edit.ChangeNodes(m, changes...)
-	return Result{Model: edited, Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), subject(nodes))}, err
+	return Result{Model: edited, Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), describeNodes(nodes))}, err
 }
 
 // unsetAttribute skips the nodes that lack the attribute, and fails only if all nodes lack it.
@@ -266,10 +266,10 @@ func unsetAttribute(m *model.Model, nodes []model.Node, l Line) (Result, error) 
 	if len(nodes) == 1 && len(having) == 0 {
 		return Result{}, fmt.Errorf("the node has no attribute %q", l.Args[1])
 	} else if len(having) == 0 {
-		return Result{}, fmt.Errorf("none of the %s has an attribute %q", subject(nodes), l.Args[1])
+		return Result{}, fmt.Errorf("none of the %s has an attribute %q", describeNodes(nodes), l.Args[1])
 	}
 	edited, err := edit.ChangeNodes(m, changes...)
-	return Result{Model: edited, Summary: fmt.Sprintf("Removed %s from %s", l.Args[1], subject(having))}, err
+	return Result{Model: edited, Summary: fmt.Sprintf("Removed %s from %s", l.Args[1], describeNodes(having))}, err
 }
 
 func suggestAttributes(m *model.Model, l Line) []Suggestion {
@@ -278,5 +278,5 @@ func suggestAttributes(m *model.Model, l Line) []Suggestion {
 	if err != nil {
 		return nil
 	}
-	return attributesOf(opset.Of(nodes[0]))
+	return attributeSuggestions(opset.Of(nodes[0]))
 }

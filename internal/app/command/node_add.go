@@ -18,9 +18,9 @@ import (
 )
 
 func addCommand() Command {
-	values := inScope(valueNames)
+	values := suggestInScope(valueNames)
 	return Command{
-		Name: "node add", keepsCase: true, run: addNode, reach: reachOfAdd,
+		Name: "node add", keepsCase: true, run: addNode, footprint: footprintOfAdd,
 		Summary: "Add a node; any other option is an attribute or an input", Example: "node add Clip after=logits min=0 max=6",
 		Args: []Arg{{Name: "OP", Values: operatorNames}},
 		Options: append([]Arg{
@@ -32,7 +32,7 @@ func addCommand() Command {
 		}, scopeArgs()...),
 		MoreOptions: func(m *model.Model, l Line) []Suggestion {
 			version, _ := m.Opsets().Version(l.domain())
-			return attributesOf(opset.Lookup(l.domain(), l.Args[0], version))
+			return attributeSuggestions(opset.Lookup(l.domain(), l.Args[0], version))
 		},
 	}
 }
@@ -42,7 +42,7 @@ func operatorNames(_ *model.Model, l Line) []Suggestion {
 }
 
 // footprintOfAdd treats every option's value as operands, since any option may name a formal input.
-func reachOfAdd(l Line) (r reach) {
+func footprintOfAdd(l Line) (r footprint) {
 	for _, o := range l.Options {
 		if r.operands = append(append(r.operands, o.Value), splitOperands(o.Value)...); o.Key == "after" {
 			r.values = append(r.values, o.Value)
@@ -58,7 +58,7 @@ func (l Line) domain() string {
 
 // opsetVersionFor returns the version of a domain that a graph imports. It falls back to the model's import, and then to the domain's only
 // version.
-func versionFor(g *model.Graph, domain string) (int64, bool) {
+func opsetVersionFor(g *model.Graph, domain string) (int64, bool) {
 	if version, isImported := slices.Concat(g.Opsets(), g.Model().Opsets()).Version(domain); isImported || opset.Newest(domain) != 1 {
 		return version, isImported
 	}
@@ -66,7 +66,7 @@ func versionFor(g *model.Graph, domain string) (int64, bool) {
 }
 
 // addImport adds to r.Model the opset import that new nodes need. The graphs belong to the model before the edit.
-func (r *Result) withImport(domain string, graphs ...*model.Graph) (err error) {
+func (r *Result) addImport(domain string, graphs ...*model.Graph) (err error) {
 	main := graphs[0].Model().Graph()
 	lacks := func(g *model.Graph) bool {
 		_, isImported := g.OpsetVersion(domain)
@@ -75,7 +75,7 @@ func (r *Result) withImport(domain string, graphs ...*model.Graph) (err error) {
 	if !slices.ContainsFunc(graphs, lacks) {
 		return nil
 	}
-	if version, _ := versionFor(graphs[0], domain); lacks(main) {
+	if version, _ := opsetVersionFor(graphs[0], domain); lacks(main) {
 		r.Model, err = edit.SetOpset(r.Model, domain, version)
 		r.Notes = append(r.Notes, fmt.Sprintf("Imported %s %d.", domain, version))
 	}
@@ -87,7 +87,7 @@ func (r *Result) withImport(domain string, graphs ...*model.Graph) (err error) {
 
 // schemaToAdd returns the schema for a new node, or nil for an operator of an unknown domain.
 func schemaToAdd(g *model.Graph, domain, op string) (*opset.Schema, error) {
-	version, imported := versionFor(g, domain)
+	version, imported := opsetVersionFor(g, domain)
 	schema, versions := opset.Lookup(domain, op, version), opset.Versions(domain, op)
 	switch {
 	case !imported:
@@ -118,7 +118,7 @@ func addNode(m *model.Model, l Line) (result Result, err error) {
 		if err != nil {
 			return Result{}, err
 		}
-		if setup, _ := train.Read(m); v.Graph() == m.Graph() && drivesTraining(setup, after) {
+		if setup, _ := train.Read(m); v.Graph() == m.Graph() && isTrainingInput(setup, after) {
 			return Result{}, fmt.Errorf("%q belongs to the training loop, so no node can follow it; change it in your loop", after)
 		}
 		if g, o.graph = v.Graph(), v.Graph(); !slices.Contains(o.words, after) {
@@ -142,7 +142,7 @@ func addNode(m *model.Model, l Line) (result Result, err error) {
 		return Result{}, err
 	}
 	result.Summary, result.Notes = fmt.Sprintf("Added a %s node", spec.Op), notes
-	err = result.withImport(spec.Domain, g)
+	err = result.addImport(spec.Domain, g)
 	return result, err
 }
 
@@ -151,14 +151,14 @@ func (l Line) nodeSpec(o *operands) (spec model.NodeSpec, literals map[int]model
 	spec = model.NodeSpec{Op: l.Args[0], Domain: l.domain(), Outputs: l.list(o.graph, "outputs")}
 	spec.Name, _ = l.option("name")
 	if o.schema, err = schemaToAdd(o.graph, spec.Domain, spec.Op); err == nil {
-		l, err = o.takeNamed(l)
+		l, err = o.takeNamedInputs(l)
 	}
 	if err == nil {
 		spec.Attributes, err = l.attributes(o.schema, nil)
 	}
 	if err == nil {
 		spec.Inputs, spec.Outputs = o.words, l.withRequiredOutputs(o.graph, o.schema, spec)
-		err = checkFit(o.graph, o.schema, spec)
+		err = checkAgainstSchema(o.graph, o.schema, spec)
 	}
 	if err == nil && cmp.Or(spec.Outputs...) == "" {
 		err = errors.New("a node needs an output with a name")
@@ -169,7 +169,7 @@ func (l Line) nodeSpec(o *operands) (spec model.NodeSpec, literals map[int]model
 	return spec, literals, notes, err
 }
 
-func drivesTraining(setup train.Setup, name string) bool {
+func isTrainingInput(setup train.Setup, name string) bool {
 	isMaster := func(p train.Parameter) bool { return p.Input == name && p.Weight != name }
 	return setup.Auxiliary()[name] || setup.Objective != nil && setup.Objective.Target == name || slices.ContainsFunc(setup.Parameters, isMaster)
 }
@@ -180,17 +180,17 @@ func (l Line) withRequiredOutputs(g *model.Graph, schema *opset.Schema, spec mod
 		least, _ = schema.OutputCount()
 	}
 	for slot := len(spec.Outputs); slot < max(least, 1); slot++ {
-		spec.Outputs = append(spec.Outputs, l.fresh(g.Model(), fmt.Sprint(cmp.Or(spec.Name, strings.ToLower(spec.Op)), "_output_", slot)))
+		spec.Outputs = append(spec.Outputs, l.freshName(g.Model(), fmt.Sprint(cmp.Or(spec.Name, strings.ToLower(spec.Op)), "_output_", slot)))
 	}
 	return spec.Outputs
 }
 
 // checkAgainstSchema checks a new node in isolation, so that the error is about that node only.
-func checkFit(g *model.Graph, schema *opset.Schema, spec model.NodeSpec) error {
+func checkAgainstSchema(g *model.Graph, schema *opset.Schema, spec model.NodeSpec) error {
 	if schema == nil {
 		return nil
 	}
-	version, _ := versionFor(g, spec.Domain)
+	version, _ := opsetVersionFor(g, spec.Domain)
 	alone := &onnxpb.NodeProto{OpType: &spec.Op, Domain: &spec.Domain, Input: spec.Inputs, Output: spec.Outputs}
 	for _, a := range spec.Attributes {
 		alone.Attribute = append(alone.Attribute, raw.Of(a))

@@ -17,5 +17,5 @@ func castInputs(n model.Node, l Line) (Result, error) {
 		return Result{}, fmt.Errorf("TYPE is one of %v, not %q", floats, l.Args[1])
 	}
 	edited, err := edit.CastInputs(infer.Run(n.Graph().Model()), n, floats[i])
-	return Result{Model: edited, Summary: fmt.Sprintf("Cast the inputs of %s to %s", nodeName(n), floats[i])}, err
+	return Result{Model: edited, Summary: fmt.Sprintf("Cast the inputs of %s to %s", nodeLabel(n), floats[i])}, err
 }

@@ -28,15 +28,15 @@ func replaceCommands() Table {
 			MoreOptions: func(m *model.Model, l Line) []Suggestion {
 				op, _ := l.option("op")
 				version, _ := m.Opsets().Version(l.domain())
-				return attributesOf(opset.Lookup(l.domain(), op, version))
+				return attributeSuggestions(opset.Lookup(l.domain(), op, version))
 			},
 		},
 		{
 			Name: "node expand", Args: []Arg{selectionArg()}, Options: selectionOptions(), IsTransform: true,
 			Summary: "Replace nodes by their definitions in simpler operators", Example: "node expand where=op:LayerNormalization",
 			run: onNodes(func(m *model.Model, nodes []model.Node, l Line) (Result, error) {
-				result, err := transformed(transform.Expand(l.ctx, m, nodes))
-				result.Summary = "Expanded " + subject(nodes)
+				result, err := transformResult(transform.Expand(l.ctx, m, nodes))
+				result.Summary = "Expanded " + describeNodes(nodes)
 				return result, err
 			}),
 		},
@@ -70,8 +70,8 @@ func replaceNodes(m *model.Model, nodes []model.Node, l Line) (result Result, er
 	if result.Model, err = edit.ChangeNodes(m, changes...); err != nil {
 		return Result{}, err
 	}
-	result.Summary, result.Notes = fmt.Sprintf("Replaced %s by %s", subject(nodes), r.op), r.report()
-	err = result.withImport(r.domain, graphs...)
+	result.Summary, result.Notes = fmt.Sprintf("Replaced %s by %s", describeNodes(nodes), r.op), r.report()
+	err = result.addImport(r.domain, graphs...)
 	return result, err
 }
 
@@ -127,11 +127,11 @@ func (r *replacement) changeOf(n model.Node) (change edit.NodeChange, err error)
 	}
 	attributes := slices.Concat(change.Set, r.keepAttributes(&change, schema))
 	spec := model.NodeSpec{Op: r.op, Domain: r.domain, Inputs: o.words, Outputs: change.Outputs, Attributes: attributes}
-	return change, checkFit(g, schema, spec)
+	return change, checkAgainstSchema(g, schema, spec)
 }
 
 // opsWithOptionalSettings lists the operators whose later inputs act like attributes, and can be dropped with the operator.
-var withSettingsAsInputs = []string{"Clip", "Dropout", "PRelu"}
+var opsWithOptionalSettings = []string{"Clip", "Dropout", "PRelu"}
 
 // operandsOf returns the node's inputs, with those that the line gives replaced.
 func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands, Line, error) {
@@ -141,12 +141,12 @@ func (r *replacement) operandsOf(n model.Node, schema *opset.Schema) (*operands,
 		old = old[:min(len(old), 1)]
 		o.words = append([]string{""}, listed...)
 	}
-	l, err := o.takeNamed(r.line)
+	l, err := o.takeNamedInputs(r.line)
 	for slot, name := range old {
 		switch {
 		case schema == nil || o.formal(slot).Name != "":
 			o.set(slot, cmp.Or(o.at(slot), name))
-		case name != "" && !slices.Contains(withSettingsAsInputs, n.OpType()) && err == nil:
+		case name != "" && !slices.Contains(opsWithOptionalSettings, n.OpType()) && err == nil:
 			err = fmt.Errorf("%s has no input for %q, which would be lost; add an empty inputs= to drop it anyway", r.op, name)
 		}
 	}

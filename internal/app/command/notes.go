@@ -8,7 +8,7 @@ import (
 
 // addReminder adds a note about work that remains, which a later command may complete. The function writes the note for a given model, and
 // returns "" if no work remains.
-func (r *Result) remind(note func(*model.Model) string) {
+func (r *Result) addReminder(note func(*model.Model) string) {
 	if text := note(r.Model); text != "" {
 		r.reminders = append(r.reminders, reminder{text, note})
 		r.Notes = append(r.Notes, text)

@@ -48,11 +48,11 @@ func (l Line) listedOperands(g *model.Graph) (words []string) {
 }
 
 // vectorInputs lists the formal inputs that are vectors even with one element.
-var listInputs = []string{"axes", "shape", "starts", "ends", "steps", "pads", "repeats", "split", "sizes", "scales", "K"}
+var vectorInputs = []string{"axes", "shape", "starts", "ends", "steps", "pads", "repeats", "split", "sizes", "scales", "K"}
 
 // takeNamedInputs moves the options that name formal inputs to their slots, and returns the line without those options. So min=0 works for
 // Clip in every opset, whether min is an attribute or an input.
-func (o *operands) takeNamed(l Line) (Line, error) {
+func (o *operands) takeNamedInputs(l Line) (Line, error) {
 	var rest []Option
 	for _, option := range l.Options {
 		slot := -1
@@ -106,10 +106,10 @@ func formalInputs(schema *opset.Schema) (names []string) {
 // IsLiteral reports whether a word has the form of a literal operand.
 func IsLiteral(word string) bool {
 	if kind, values, isTyped := strings.Cut(word, ":"); isTyped {
-		_, isElem := elemNamed(kind)
-		return isElem && len(items(values)) > 0
+		_, isElem := lookupElem(kind)
+		return isElem && len(splitList(values)) > 0
 	}
-	return word != "" && len(items(word)) > 0 && !slices.ContainsFunc(items(word), func(item string) bool {
+	return word != "" && len(splitList(word)) > 0 && !slices.ContainsFunc(splitList(word), func(item string) bool {
 		_, err := strconv.ParseFloat(item, 64)
 		return err != nil && item != "true" && item != "false"
 	})
@@ -135,13 +135,13 @@ func (o *operands) resolve(l Line) (names []string, literals map[int]model.Tenso
 
 func (o *operands) literal(l Line, slot int) (model.Tensor, error) {
 	word, formal := o.words[slot], o.formal(slot)
-	if slices.Contains(listInputs, formal.Name) && !strings.Contains(word, "[") {
+	if slices.Contains(vectorInputs, formal.Name) && !strings.Contains(word, "[") {
 		word += ","
 	}
 	if strings.Contains(word, ":") {
 		return parseTensor(word)
 	}
-	elem := o.elemFor(l, slot)
+	elem := o.literalElem(l, slot)
 	if elem == model.Undefined {
 		return model.Tensor{}, fmt.Errorf("the other inputs have no known type; write the literal with one, as in float32:%s", o.words[slot])
 	}
@@ -150,7 +150,7 @@ func (o *operands) literal(l Line, slot int) (model.Tensor, error) {
 
 // parseValues reads a scalar, or a vector if there is a comma or a bracket.
 func parseValues(elem model.Elem, text string) (model.Tensor, error) {
-	a, err := array.Parse(elem, items(text))
+	a, err := array.Parse(elem, splitList(text))
 	if err != nil {
 		return model.Tensor{}, err
 	}
@@ -169,7 +169,7 @@ func (o *operands) formal(slot int) (p opset.Parameter) {
 
 // literalElem returns the element type of the inputs that a slot must match. If there are none, it prefers the type of the first input
 // value, then int64 for integers, and then float32.
-func (o *operands) elemFor(l Line, slot int) model.Elem {
+func (o *operands) literalElem(l Line, slot int) model.Elem {
 	formal, first := o.formal(slot), model.Undefined
 	if only, isOnly := formal.Types.Only(); o.schema != nil && isOnly {
 		return only

@@ -42,14 +42,14 @@ func opsetCommands() Table {
 				return Result{Model: edited, Summary: fmt.Sprintf("Removed the import of %s", l.Args[0])}, err
 			},
 		},
-		withoutArguments("opset share", "Copy the model's opset imports to the functions that lack them", "Gave the functions their imports", infallible(edit.ShareOpsets)),
-		withoutArguments("opset prune", "Remove the imports that no node uses", "Removed the unused imports", infallible(edit.PruneOpsets)),
+		simpleCommand("opset share", "Copy the model's opset imports to the functions that lack them", "Gave the functions their imports", withNilError(edit.ShareOpsets)),
+		simpleCommand("opset prune", "Remove the imports that no node uses", "Removed the unused imports", withNilError(edit.PruneOpsets)),
 	}
 }
 
 func setOpset(m *model.Model, l Line) (Result, error) {
 	domain := cmp.Or(l.Args[0], model.DefaultDomain)
-	version, err := parseWhole("VERSION", l.Args[1])
+	version, err := parseInt64("VERSION", l.Args[1])
 	if err != nil {
 		return Result{}, err
 	}
@@ -58,15 +58,15 @@ func setOpset(m *model.Model, l Line) (Result, error) {
 		const format = "the version of %s is the format of the training nodes, and cannot be set; `training strip` removes them"
 		return Result{}, fmt.Errorf(format, domain)
 	}
-	return transformed(transform.SetOpset(l.ctx, m, domain, version))
+	return transformResult(transform.SetOpset(l.ctx, m, domain, version))
 }
 
 func convertOpset(m *model.Model, l Line) (Result, error) {
-	version, err := parseWhole("VERSION", l.Args[0])
+	version, err := parseInt64("VERSION", l.Args[0])
 	if err != nil {
 		return Result{}, err
 	}
-	return transformed(transform.ConvertOpset(l.ctx, m, version, l.Progress))
+	return transformResult(transform.ConvertOpset(l.ctx, m, version, l.Progress))
 }
 
 // conversionTargets lists the opsets that a model can be converted to, newest first.

@@ -20,19 +20,19 @@ var ErrBlank = errors.New("there is no command")
 
 // Parse reads one command.
 func (t Table) Parse(text string) (Line, error) {
-	words, err := split(text)
+	words, err := splitWords(text)
 	if err != nil {
 		return Line{}, err
 	}
 	if len(words) == 0 {
 		return Line{}, ErrBlank
 	}
-	l, stray, found := t.read(words)
+	l, stray, found := t.parseLine(words)
 	switch {
 	case !found:
-		return Line{}, fmt.Errorf("%w%s", t.unknown(words), misread(text))
+		return Line{}, fmt.Errorf("%w%s", t.unknownCommand(words), splitHint(text))
 	case len(l.Args) < len(l.Command.Args) && !l.Command.Args[len(l.Args)].Optional:
-		return Line{}, fmt.Errorf("%s is missing; use `%s`%s", l.Command.Args[len(l.Args)].Name, l.Command.Usage(), misread(text))
+		return Line{}, fmt.Errorf("%s is missing; use `%s`%s", l.Command.Args[len(l.Args)].Name, l.Command.Usage(), splitHint(text))
 	case len(stray) > 0:
 		return Line{}, fmt.Errorf("%q is a word too many; use `%s`, with quotes around text that has spaces", display.Head(stray[0], 40), l.Command.Usage())
 	}
@@ -40,7 +40,7 @@ func (t Table) Parse(text string) (Line, error) {
 }
 
 // parseLine finds the command, and sorts the other words into arguments and options. Stray words are neither.
-func (t Table) read(words []word) (l Line, stray []string, found bool) {
+func (t Table) parseLine(words []word) (l Line, stray []string, found bool) {
 	for _, c := range t {
 		keywords := strings.Fields(c.Name)
 		isKeyword := func(keyword string, w word) bool { return strings.EqualFold(keyword, w.text) }
@@ -48,15 +48,15 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 			continue
 		}
 		l.Command = c
-		words, replaced := c.replaced(words[len(keywords):])
+		words, replaced := c.replacedArg(words[len(keywords):])
 		for _, w := range words {
 			if len(l.Args) == replaced {
 				l.Args = append(l.Args, "")
 			}
 			key, value, isOption := strings.Cut(w.text, "=")
-			standsIn := isOption && replaced >= 0 && len(l.Args) > replaced && c.hasOption(key)
+			replacesArg := isOption && replaced >= 0 && len(l.Args) > replaced && c.hasOption(key)
 			switch {
-			case len(l.Args) < len(c.Args) && !standsIn && (!c.Args[len(l.Args)].Optional || !isOption || !c.hasOption(key)):
+			case len(l.Args) < len(c.Args) && !replacesArg && (!c.Args[len(l.Args)].Optional || !isOption || !c.hasOption(key)):
 				l.Args = append(l.Args, w.text)
 			case isOption && key != "":
 				if !c.keepsCase || c.hasOption(key) {
@@ -77,8 +77,8 @@ func (t Table) read(words []word) (l Line, stray []string, found bool) {
 //
 // To give an argument that looks like that option, repeat the option without a value, as in `meta set note file=x file=`. The repeated
 // option is removed from the returned words.
-func (c Command) replaced(words []word) ([]word, int) {
-	i := slices.IndexFunc(c.Args, func(a Arg) bool { return a.Or != nil })
+func (c Command) replacedArg(words []word) ([]word, int) {
+	i := slices.IndexFunc(c.Args, func(a Arg) bool { return a.ReplacedBy != nil })
 	if i < 0 || i >= len(words) {
 		return words, -1
 	}
@@ -101,7 +101,7 @@ func (c Command) replaced(words []word) ([]word, int) {
 	return words, i
 }
 
-func (t Table) unknown(words []word) error {
+func (t Table) unknownCommand(words []word) error {
 	if slices.ContainsFunc(words[:min(len(words), 2)], func(w word) bool { return strings.Contains(w.text, "\u00a0") }) {
 		return errors.New("the command has a no-break space, as text that is copied from a web page may; type a plain space instead")
 	}
@@ -127,16 +127,16 @@ type Statement struct {
 }
 
 // maxScriptSize is far above any list of commands, and below most models.
-const largestScript = 64 << 20
+const maxScriptSize = 64 << 20
 
 // ReadScript parses one command per line. Its errors start with the line number.
 func (t Table) ReadScript(r io.Reader) ([]Statement, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), largestScript+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxScriptSize+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > largestScript {
-		return nil, fmt.Errorf("a script may have at most %s; is this the right file?", display.Bytes(largestScript))
+	if len(text) > maxScriptSize {
+		return nil, fmt.Errorf("a script may have at most %s; is this the right file?", display.Bytes(maxScriptSize))
 	}
 	var script []Statement
 	number := 0

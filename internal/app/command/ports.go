@@ -31,24 +31,24 @@ func portCommands() Table {
 	return Table{
 		{
 			Name: "input add", Args: []Arg{{Name: "NAME"}, elem, {Name: "SHAPE", Summary: "comma-separated sizes, names or ?; [] is a scalar"}},
-			run: addInput, reach: reachesValue(false), Summary: "Add an input to the model", Example: "input add temperature float32 batch,1",
+			run: addInput, footprint: valueFootprint(false), Summary: "Add an input to the model", Example: "input add temperature float32 batch,1",
 		},
 		{
 			Name: "input bind", run: onPort(bindInput), Summary: "Turn an input into a weight", Example: "input bind token_type_ids 0 shape=1,128",
-			Args: []Arg{input, {Name: "VALUES", Summary: "all elements, comma-separated, or one value for all", Or: []string{"file"}}},
+			Args: []Arg{input, {Name: "VALUES", Summary: "all elements, comma-separated, or one value for all", ReplacedBy: []string{"file"}}},
 			Options: []Arg{
 				{Name: "file", Summary: "a .npy file to use as VALUES"},
 				{Name: "shape", Summary: "the weight's shape, if it cannot be inferred"},
 			},
 		},
 		{
-			Name: "input cast", Args: []Arg{input, elem}, run: onPort(castPort(edit.CastInput)), reach: reachesValue(false),
+			Name: "input cast", Args: []Arg{input, elem}, run: onPort(castPort(edit.CastInput)), footprint: valueFootprint(false),
 			Summary: "Change an input's element type, by adding a Cast", Example: "input cast input_ids int32",
 		},
 		preprocessCommand(input),
 		{
 			Name: "output cast", Args: []Arg{portArg("OUTPUT", (*model.Graph).Outputs), elem},
-			run: onPort(castPort(edit.CastOutput)), reach: reachesValue(false),
+			run: onPort(castPort(edit.CastOutput)), footprint: valueFootprint(false),
 			Summary: "Change an output's element type, by adding a Cast", Example: "output cast logits float16",
 		},
 	}
@@ -63,7 +63,7 @@ func elemNames(*model.Model, Line) (list []Suggestion) {
 
 // ParseElem reads the name of an element type.
 func ParseElem(text string) (model.Elem, error) {
-	elem, isKnown := elemNamed(strings.TrimSpace(text))
+	elem, isKnown := lookupElem(strings.TrimSpace(text))
 	if !isKnown {
 		return 0, fmt.Errorf("%q is not an element type; use one such as float32, float16, int64, uint8 or bool", display.Head(text, 40))
 	}
@@ -73,7 +73,7 @@ func ParseElem(text string) (model.Elem, error) {
 // onPort is like onValue, but rejects the inputs and outputs of a training loop.
 func onPort(run func(model.Value, Line) (Result, error)) runFunc {
 	return onValue(func(v model.Value, l Line) (Result, error) {
-		if setup, _ := train.Read(v.Graph().Model()); trainingNames(setup)(v.Name()) || drivesTraining(setup, v.Name()) {
+		if setup, _ := train.Read(v.Graph().Model()); trainingNames(setup)(v.Name()) || isTrainingInput(setup, v.Name()) {
 			return Result{}, fmt.Errorf("%q is part of the training loop; run `training strip` first", v.Name())
 		}
 		return run(v, l)
@@ -81,14 +81,14 @@ func onPort(run func(model.Value, Line) (Result, error)) runFunc {
 }
 
 // sizesWithX matches a shape such as 1x3x224x224.
-var crossedSizes = regexp.MustCompile(`^\d+([x×]\d+)+$`)
+var sizesWithX = regexp.MustCompile(`^\d+([x×]\d+)+$`)
 
 // ParseShape parses comma-separated dimensions, with or without brackets.
 func ParseShape(text string) (shape []model.Dim, err error) {
 	if text = strings.TrimSuffix(strings.Trim(text, "[]() "), ","); text == "" {
 		return nil, nil
 	}
-	if crossedSizes.MatchString(text) {
+	if sizesWithX.MatchString(text) {
 		text = strings.NewReplacer("x", ",", "×", ",").Replace(text)
 	}
 	for word := range strings.SplitSeq(text, ",") {
@@ -134,8 +134,8 @@ func portChanged(v model.Value, edited *model.Model) Result {
 	if edited == nil {
 		return Result{}
 	}
-	now, _ := edited.Graph().Value(v.Name())
-	return Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", v.Name(), now.Type())}
+	updated, _ := edited.Graph().Value(v.Name())
+	return Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", v.Name(), updated.Type())}
 }
 
 func bindInput(in model.Value, l Line) (result Result, err error) {
@@ -147,7 +147,7 @@ func bindInput(in model.Value, l Line) (result Result, err error) {
 		t, result.Notes, err = l.readArray(path, in)
 		result.Expanded = []Line{l}
 	} else {
-		t, err = typedValues(in, l)
+		t, err = tensorFromValues(in, l)
 	}
 	if err == nil {
 		result.Model, err = edit.BindInput(in, t)
@@ -198,8 +198,8 @@ func (l *Line) readArray(path string, v model.Value) (t model.Tensor, notes []st
 }
 
 // tensorFromValues returns the tensor for VALUES. One dynamic dimension is inferred from the number of values. Several need shape=.
-func typedValues(in model.Value, l Line) (model.Tensor, error) {
-	words, t := items(l.Args[1]), in.Type()
+func tensorFromValues(in model.Value, l Line) (model.Tensor, error) {
+	words, t := splitList(l.Args[1]), in.Type()
 	dims, isGiven, err := l.shapeOption()
 	if err != nil {
 		return model.Tensor{}, err
@@ -224,6 +224,6 @@ func typedValues(in model.Value, l Line) (model.Tensor, error) {
 			dims[open] = int64(len(words)) / known
 		}
 	}
-	data, err := fill(model.NewRawTensor(t.Elem, nil, dims...), words)
+	data, err := fillData(model.NewRawTensor(t.Elem, nil, dims...), words)
 	return model.NewRawTensor(t.Elem, data, dims...), err
 }

@@ -22,8 +22,8 @@ func precisionCommands() Table {
 			{Name: "except", Summary: "a query for nodes that stay in float32, such as op:Softmax or *norm*", IsList: true},
 			{Name: "inputs", Summary: "a .npz file of real inputs, used to find the nodes that must stay in float32"},
 			{Name: "precautions", Summary: "on (default) keeps overflow-prone nodes in float32", Values: suggestFixed("on", "off")},
-			{Name: "keep", Summary: "a node that stays in float32", IsList: true, Values: inScope(nodeNames)},
-			{Name: "node", Summary: "convert only this node", IsList: true, Values: inScope(nodeNames)},
+			{Name: "keep", Summary: "a node that stays in float32", IsList: true, Values: suggestInScope(nodeNames)},
+			{Name: "node", Summary: "convert only this node", IsList: true, Values: suggestInScope(nodeNames)},
 		},
 		Summary: "Convert the model to another floating-point type", Example: "precision set float16",
 		IsTransform: true, run: setPrecision,
@@ -42,7 +42,7 @@ func setPrecision(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	done, err := options.Set(l.ctx, m, types[i])
-	result, err := transformed(done.Result, err)
+	result, err := transformResult(done.Result, err)
 	if options.Inputs != nil {
 		l.Options = slices.DeleteFunc(slices.Clone(l.Options), func(o Option) bool { return o.Key == "inputs" || o.Key == "precautions" })
 		l.Options = append(l.Options, Option{Key: "precautions", Value: "off"})
@@ -83,7 +83,7 @@ func precisionOptions(m *model.Model, l Line, references nodeReferences) (option
 			*list = append(*list, n)
 		case "inputs":
 			var set feed.Set
-			set, err = givenInputs(m, l, o.Value)
+			set, err = realInputs(m, l, o.Value)
 			options.Inputs, notes = set.Values(), set.Notes
 		}
 		if err != nil {
@@ -94,7 +94,7 @@ func precisionOptions(m *model.Model, l Line, references nodeReferences) (option
 }
 
 // realInputs rejects a file that lacks an input, since generated inputs say nothing about the range of real ones.
-func givenInputs(m *model.Model, l Line, path string) (feed.Set, error) {
+func realInputs(m *model.Model, l Line, path string) (feed.Set, error) {
 	if path == "" {
 		return feed.Set{}, errors.New("name a .npz file, as numpy.savez writes")
 	}

@@ -22,7 +22,7 @@ func newNodeReferences(m *model.Model) nodeReferences {
 		index := map[string][]model.Node{}
 		for g := range m.Graphs() {
 			for n := range g.Nodes() {
-				for _, key := range keysOf(n) {
+				for _, key := range referenceKeys(n) {
 					index[key] = append(index[key], n)
 				}
 			}
@@ -32,7 +32,7 @@ func newNodeReferences(m *model.Model) nodeReferences {
 }
 
 // referenceKeys returns a node's name and outputs, except for a name that would parse as a path.
-func keysOf(n model.Node) (keys []string) {
+func referenceKeys(n model.Node) (keys []string) {
 	if name := n.Name(); name != "" && !strings.HasPrefix(name, "@") && !strings.HasPrefix(name, "functions[") {
 		keys = append(keys, name)
 	}
@@ -58,8 +58,8 @@ func (r nodeReferences) find(reference string) (model.Node, error) {
 
 func functionPrefix(f *model.Function) string { return fmt.Sprintf("functions[%d]/", f.Index()) }
 
-func (r nodeReferences) of(n model.Node) string {
-	for _, key := range keysOf(n) {
+func (r nodeReferences) referenceTo(n model.Node) string {
+	for _, key := range referenceKeys(n) {
 		if len(r.index()[key]) == 1 {
 			return key
 		}
@@ -72,7 +72,7 @@ func (r nodeReferences) of(n model.Node) string {
 
 func (r nodeReferences) options(key string, nodes []model.Node) (options []Option) {
 	for _, n := range nodes {
-		options = append(options, Option{key, r.of(n)})
+		options = append(options, Option{key, r.referenceTo(n)})
 	}
 	return options
 }

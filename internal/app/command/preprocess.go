@@ -74,9 +74,9 @@ func (l Line) preprocessing() (p edit.Preprocessing, err error) {
 				err = fmt.Errorf("scale is one number other than 0, such as 0.5 or 1/255, and not %q", o.Value)
 			}
 		case "mean":
-			p.Mean, err = parseEach(o.Key, items(word), parseFraction)
+			p.Mean, err = parseEach(o.Key, splitList(word), parseFraction)
 		case "std":
-			p.Std, err = parseEach(o.Key, items(word), parseFraction)
+			p.Std, err = parseEach(o.Key, splitList(word), parseFraction)
 		}
 		if err != nil {
 			return p, err
@@ -87,11 +87,11 @@ func (l Line) preprocessing() (p edit.Preprocessing, err error) {
 
 // parseFraction reads a number, or two with a slash between.
 func parseFraction(text string) (float64, error) {
-	above, below, isFraction := strings.Cut(text, "/")
+	numeratorText, denominatorText, isFraction := strings.Cut(text, "/")
 	if !isFraction {
-		below = "1"
+		denominatorText = "1"
 	}
-	numerator, err := strconv.ParseFloat(strings.TrimSpace(above), 64)
-	denominator, belowErr := strconv.ParseFloat(strings.TrimSpace(below), 64)
-	return numerator / denominator, cmp.Or(err, belowErr)
+	numerator, err := strconv.ParseFloat(strings.TrimSpace(numeratorText), 64)
+	denominator, denominatorErr := strconv.ParseFloat(strings.TrimSpace(denominatorText), 64)
+	return numerator / denominator, cmp.Or(err, denominatorErr)
 }

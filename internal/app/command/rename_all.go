@@ -65,7 +65,7 @@ func matchingNames[T interface {
 	if err != nil {
 		return nil, result, err
 	}
-	isInScope, matches := l.scopeTest(scope), false
+	isInScope, matches := l.scopeFilter(scope), false
 	for g := range m.Graphs() {
 		if f := g.Function(); !isInScope(g) || f != nil && f.Domain() == model.TrainingDomain {
 			continue

@@ -11,7 +11,7 @@ import (
 )
 
 // A footprint is everything that a command reads or changes, for commands that touch only a small part of the main graph.
-type reach struct {
+type footprint struct {
 	node  string // a node reference, or ""
 	depth int    // how many levels of the node's producers are included
 
@@ -23,23 +23,23 @@ type reach struct {
 	keepsTypes bool
 }
 
-func reachesNode(depth int, keepsTypes bool) func(Line) reach {
-	return func(l Line) reach {
-		return reach{node: l.Args[0], depth: depth, operands: l.Args[1:], keepsTypes: keepsTypes}
+func nodeFootprint(depth int, keepsTypes bool) func(Line) footprint {
+	return func(l Line) footprint {
+		return footprint{node: l.Args[0], depth: depth, operands: l.Args[1:], keepsTypes: keepsTypes}
 	}
 }
 
-func reachesValue(keepsTypes bool) func(Line) reach {
-	return func(l Line) reach { return reach{values: l.Args[:1], keepsTypes: keepsTypes} }
+func valueFootprint(keepsTypes bool) func(Line) footprint {
+	return func(l Line) footprint { return footprint{values: l.Args[:1], keepsTypes: keepsTypes} }
 }
 
-func reachesDefinition(keepsTypes bool) func(Line) reach {
-	return func(l Line) reach { return reach{operands: l.Args[:1], keepsTypes: keepsTypes} }
+func definitionFootprint(keepsTypes bool) func(Line) footprint {
+	return func(l Line) footprint { return footprint{operands: l.Args[:1], keepsTypes: keepsTypes} }
 }
 
 // isLocal reports whether a line may run on an excerpt of the model.
 func (l Line) isLocal() bool {
-	return l.Command.reach != nil && !l.OnMany() &&
+	return l.Command.footprint != nil && !l.OnMany() &&
 		!slices.ContainsFunc(l.Options, func(o Option) bool { return o.Key == "graph" || o.Key == "function" || o.Key == "domain" })
 }
 
@@ -53,7 +53,7 @@ func (e *LineError) Error() string { return e.Err.Error() }
 func (e *LineError) Unwrap() error { return e.Err }
 
 // minDraftLines is the number of consecutive local lines from which a draft is faster than a snapshot per line.
-const leastDrafted = 16
+const minDraftLines = 16
 
 // RunAll runs lines in order, and calls started before each. The results have no Model, since not every intermediate snapshot is made, and
 // only the first result has Matches. The error is a [*LineError].
@@ -62,13 +62,13 @@ func RunAll(ctx context.Context, m *model.Model, lines []Line, started func(inde
 	results, nextTry := make([]Result, len(lines)), 0
 	for i, l := range lines {
 		started(i)
-		if ahead := lines[i:min(i+leastDrafted, len(lines))]; d == nil && i >= nextTry && len(ahead) == leastDrafted &&
+		if ahead := lines[i:min(i+minDraftLines, len(lines))]; d == nil && i >= nextTry && len(ahead) == minDraftLines &&
 			!slices.ContainsFunc(ahead, func(l Line) bool { return !l.isLocal() }) {
-			d, nextTry = draft.Open(m), i+leastDrafted
+			d, nextTry = draft.Open(m), i+minDraftLines
 		}
 		var isDone bool
 		if d != nil {
-			if results[i], isDone = l.runOn(ctx, d); !isDone {
+			if results[i], isDone = l.runOnDraft(ctx, d); !isDone {
 				m, d = d.Model(), nil
 			}
 		}
@@ -91,11 +91,11 @@ func RunAll(ctx context.Context, m *model.Model, lines []Line, started func(inde
 
 // runOnDraft reports false, and leaves the draft unchanged, if the line must run on the whole model. A line that fails also reports false,
 // so that the error message comes from the whole model.
-func (l Line) runOn(ctx context.Context, d *draft.Draft) (Result, bool) {
+func (l Line) runOnDraft(ctx context.Context, d *draft.Draft) (Result, bool) {
 	if !l.isLocal() {
 		return Result{}, false
 	}
-	r, e := l.Command.reach(l), d.Excerpt()
+	r, e := l.Command.footprint(l), d.Excerpt()
 	for _, name := range r.values {
 		e.IncludeValue(name)
 	}
@@ -143,7 +143,7 @@ func (l Line) withNode(reference string) Line {
 }
 
 // freshName returns a value name that is unused in the whole model.
-func (l Line) fresh(m *model.Model, want string) string {
+func (l Line) freshName(m *model.Model, want string) string {
 	if l.draft != nil {
 		return l.draft.Fresh(want)
 	}

@@ -22,20 +22,20 @@ type Match struct {
 
 // selectionArg is the first argument of a command that takes one node or many.
 func selectionArg() Arg {
-	return Arg{Name: "NODE", Values: inScope(nodeNames), Or: []string{"where", "nodes"}}
+	return Arg{Name: "NODE", Values: suggestInScope(nodeNames), ReplacedBy: []string{"where", "nodes"}}
 }
 
 func selectionOptions(own ...Arg) []Arg {
 	return slices.Concat(own, []Arg{
 		{Name: "where", Summary: "instead of NODE, every node that matches a query, such as op:Relu"},
-		{Name: "nodes", Summary: "instead of NODE, one of several nodes; repeat for each", IsList: true, Values: inScope(nodeNames)},
+		{Name: "nodes", Summary: "instead of NODE, one of several nodes; repeat for each", IsList: true, Values: suggestInScope(nodeNames)},
 	}, scopeArgs())
 }
 
 // OnMany reports whether a line is a bulk command, whose matches the user may want to preview.
 func (l Line) OnMany() bool {
 	return l.Command.Name == "node rename-all" || l.Command.Name == "value rename-all" ||
-		len(l.Args) > 0 && slices.Contains(l.Command.Args[0].Or, "where") && l.isReplaced(0)
+		len(l.Args) > 0 && slices.Contains(l.Command.Args[0].ReplacedBy, "where") && l.isReplaced(0)
 }
 
 // ForNodes returns a command on some nodes of one model. If where is set, it must be a query that matches exactly those nodes.
@@ -58,8 +58,8 @@ func onNodes(run func(*model.Model, []model.Node, Line) (Result, error)) runFunc
 			return Result{}, err
 		}
 		result, err := run(m, nodes, l)
-		if refusal, ok := errors.AsType[*edit.NodeError](err); ok && l.isReplaced(0) {
-			err = fmt.Errorf("%s: %w", nodeName(refusal.Node), err)
+		if nodeErr, ok := errors.AsType[*edit.NodeError](err); ok && l.isReplaced(0) {
+			err = fmt.Errorf("%s: %w", nodeLabel(nodeErr.Node), err)
 		}
 		if err == nil && l.isReplaced(0) {
 			for _, n := range nodes {
@@ -92,7 +92,7 @@ func (l Line) selection(m *model.Model) (nodes []model.Node, err error) {
 	if nodes, err = query.Nodes(l.ctx, m, where); err != nil {
 		return nil, err
 	}
-	isInScope := l.scopeTest(scope)
+	isInScope := l.scopeFilter(scope)
 	if nodes = slices.DeleteFunc(nodes, func(n model.Node) bool { return !isInScope(n.Graph()) }); len(nodes) == 0 {
 		return nil, fmt.Errorf("no node of graph %s matches %q", scope.Path(), display.Head(where, 100))
 	}
@@ -108,7 +108,7 @@ func isTrainingNode(n model.Node) bool {
 }
 
 // scopeFilter reports which graphs a bulk command searches: all graphs, or the named graph and its subgraphs.
-func (l Line) scopeTest(scope *model.Graph) func(*model.Graph) bool {
+func (l Line) scopeFilter(scope *model.Graph) func(*model.Graph) bool {
 	_, hasGraph := l.option("graph")
 	_, hasFunction := l.option("function")
 	isInside := map[*model.Graph]bool{}
@@ -139,14 +139,14 @@ func (l Line) listedNodes(scope *model.Graph) (nodes []model.Node, err error) {
 }
 
 // describeNodes names one node, or counts several, as in "17 Relu nodes" and "17 nodes (12 Relu, 5 Gelu)".
-func subject(nodes []model.Node) string {
+func describeNodes(nodes []model.Node) string {
 	counts := map[string]int{}
 	for _, n := range nodes {
 		counts[n.OpType()]++
 	}
 	switch {
 	case len(nodes) == 1:
-		return nodeName(nodes[0])
+		return nodeLabel(nodes[0])
 	case len(counts) == 1:
 		return display.Plural(len(nodes), nodes[0].OpType()+" node")
 	}

@@ -38,7 +38,7 @@ func simplifyCommands() Table {
 			Name: "function inline", IsTransform: true, Args: []Arg{{Name: "NAME", Optional: true, Values: functions}},
 			Summary: "Inline the calls of one local function, or of all", Example: "function inline",
 			run: func(m *model.Model, l Line) (Result, error) {
-				return transformed(transform.Inline(l.ctx, m, strings.Join(l.Args, "")))
+				return transformResult(transform.Inline(l.ctx, m, strings.Join(l.Args, "")))
 			},
 		},
 	}
@@ -62,5 +62,5 @@ func simplify(m *model.Model, l Line) (Result, error) {
 			}
 		}
 	}
-	return transformed(options.Simplify(l.ctx, m))
+	return transformResult(options.Simplify(l.ctx, m))
 }

@@ -30,7 +30,7 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	s := newState(m.Graph(), setup)
+	s := newStateLoader(m.Graph(), setup)
 	for _, member := range members {
 		if err := s.add(l.ctx, member); err != nil {
 			return Result{}, fmt.Errorf("%s: %w", path, err)
@@ -55,20 +55,20 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 }
 
 // A stateLoader collects the arrays of an archive that match a model's initializers.
-type state struct {
+type stateLoader struct {
 	graph   *model.Graph
 	masters map[string]string  // the master weight of each weight
 	moments map[string][]int64 // the shape of each moment's weight
 
-	narrowed map[string]bool // the masters of float16 weights
+	castToFloat16 map[string]bool // the masters of float16 weights
 
 	values  []edit.Weight
 	loaded  map[string]bool
 	unknown []string
 }
 
-func newState(g *model.Graph, setup train.Setup) *state {
-	s := &state{graph: g, masters: map[string]string{}, moments: map[string][]int64{}, narrowed: map[string]bool{}, loaded: map[string]bool{}}
+func newStateLoader(g *model.Graph, setup train.Setup) *stateLoader {
+	s := &stateLoader{graph: g, masters: map[string]string{}, moments: map[string][]int64{}, castToFloat16: map[string]bool{}, loaded: map[string]bool{}}
 	for _, p := range setup.Parameters {
 		s.masters[p.Weight] = p.Input
 		v, _ := g.Value(p.Input)
@@ -76,7 +76,7 @@ func newState(g *model.Graph, setup train.Setup) *state {
 		own, _ := g.Value(p.Weight)
 		if cast, _, computed := own.Producer(); computed {
 			to, _ := cast.Attribute("to")
-			s.narrowed[p.Input] = model.Elem(to.Int()) == model.Float16
+			s.castToFloat16[p.Input] = model.Elem(to.Int()) == model.Float16
 		}
 		for _, moment := range p.Moments {
 			s.moments[moment] = weight.Dims()
@@ -86,11 +86,11 @@ func newState(g *model.Graph, setup train.Setup) *state {
 }
 
 // nonFinite returns the names of the arrays that are not finite, or that would overflow when cast back to float16.
-func (s *state) nonFinite(ctx context.Context) (names []string) {
+func (s *stateLoader) nonFinite(ctx context.Context) (names []string) {
 	for _, w := range s.values {
 		t, _ := w.Value.Initializer()
 		found := stats.Of(ctx, model.NewRawTensor(t.Elem(), w.Data, w.Dims...), nil)
-		if found.NaN+found.Inf > 0 || found.Overflow > 0 && s.narrowed[t.Name()] {
+		if found.NaN+found.Inf > 0 || found.Overflow > 0 && s.castToFloat16[t.Name()] {
 			names = append(names, t.Name())
 		}
 	}
@@ -98,7 +98,7 @@ func (s *state) nonFinite(ctx context.Context) (names []string) {
 }
 
 // findInitializer also accepts the name of an output that carries state, and a master weight's name in a model without master weights.
-func (s *state) find(key string) (model.Value, bool) {
+func (s *stateLoader) findInitializer(key string) (model.Value, bool) {
 	carried := strings.TrimSuffix(key, ".next")
 	for _, name := range []string{key, s.masters[key], carried, strings.TrimSuffix(carried, ".master")} {
 		if v, defined := s.graph.Value(name); defined {
@@ -110,9 +110,9 @@ func (s *state) find(key string) (model.Value, bool) {
 	return model.Value{}, false
 }
 
-func (s *state) add(ctx context.Context, member npy.Member) error {
+func (s *stateLoader) add(ctx context.Context, member npy.Member) error {
 	key := member.Key
-	v, found := s.find(key)
+	v, found := s.findInitializer(key)
 	if !found {
 		s.unknown = append(s.unknown, strconv.Quote(key))
 		return nil

@@ -29,7 +29,7 @@ func scopeOf(m *model.Model, l Line) (*model.Graph, error) {
 }
 
 // singleMatch returns the only item that a name found, or an error if the name is unknown or ambiguous.
-func only[T any](kind, name string, found []T, names func() []string, reference func(T) string) (one T, err error) {
+func singleMatch[T any](kind, name string, found []T, names func() []string, reference func(T) string) (one T, err error) {
 	switch len(found) {
 	case 0:
 		return one, fmt.Errorf("there is no %s %q%s", kind, name, spell.Hint(name, slices.Values(names())))
@@ -59,7 +59,7 @@ func findFunction(m *model.Model, name string) (*model.Function, error) {
 		return !slices.Contains([]string{f.Name(), qualified, f.Name() + ":" + f.Overload(), qualified + ":" + f.Overload()}, name)
 	})
 	reference := func(f *model.Function) string { return fmt.Sprint("@", f.Index()) }
-	return only("function", name, found, func() []string { return functionNames(m) }, reference)
+	return singleMatch("function", name, found, func() []string { return functionNames(m) }, reference)
 }
 
 func functionNames(m *model.Model) []string {
@@ -88,7 +88,7 @@ func findGraph(scope *model.Graph, name string) (*model.Graph, error) {
 	if len(found) == 0 {
 		found = slices.DeleteFunc(graphsIn(scope), func(g *model.Graph) bool { return g.Name() != name })
 	}
-	return only("graph", name, found, func() []string { return graphPaths(scope) }, (*model.Graph).Path)
+	return singleMatch("graph", name, found, func() []string { return graphPaths(scope) }, (*model.Graph).Path)
 }
 
 // FindNode finds a node as a command does. It also finds a node in a function, if only one function has a node of that name.
@@ -147,9 +147,9 @@ func findNode(scope *model.Graph, name string) (model.Node, error) {
 	if output, marked := strings.CutPrefix(name, "%"); marked && len(found) == 0 {
 		return findProducer(scope, output)
 	}
-	n, err := only("node", name, found, func() []string { return nodeNames(scope) }, model.Node.Path)
+	n, err := singleMatch("node", name, found, func() []string { return nodeNames(scope) }, model.Node.Path)
 	if len(found) == 0 {
-		err = cmp.Or(nodeElsewhere(scope, name), err)
+		err = cmp.Or(missingNodeHint(scope, name), err)
 	}
 	return n, err
 }
@@ -167,7 +167,7 @@ func findProducer(scope *model.Graph, output string) (model.Node, error) {
 }
 
 // missingNodeHint returns an error that says what an unknown node name may have meant, or nil.
-func nodeElsewhere(scope *model.Graph, name string) error {
+func missingNodeHint(scope *model.Graph, name string) error {
 	if v, isValue := scope.Value(name); isValue && !v.IsInput() && !v.IsWeight() {
 		return fmt.Errorf("there is no node %q; the node that computes that value is %s", name, Quote("%"+name))
 	}
@@ -202,7 +202,7 @@ func findValue(scope *model.Graph, name string) (model.Value, error) {
 		}
 	}
 	reference := func(v model.Value) string { return "graph=" + v.Graph().Path() }
-	return only("value", name, found, func() []string { return valueNames(scope) }, reference)
+	return singleMatch("value", name, found, func() []string { return valueNames(scope) }, reference)
 }
 
 func valueNames(scope *model.Graph) []string {
@@ -216,7 +216,7 @@ func valueNames(scope *model.Graph) []string {
 }
 
 // suggestInScope completes names from the graph that a line's options select.
-func inScope(names func(*model.Graph) []string) func(*model.Model, Line) []Suggestion {
+func suggestInScope(names func(*model.Graph) []string) func(*model.Model, Line) []Suggestion {
 	return func(m *model.Model, l Line) []Suggestion {
 		scope, err := scopeOf(m, l)
 		if err != nil {
@@ -230,21 +230,21 @@ func inScope(names func(*model.Graph) []string) func(*model.Model, Line) []Sugge
 func scopeArgs() []Arg {
 	functions := func(m *model.Model, _ Line) []Suggestion { return Suggest(functionNames(m)) }
 	return []Arg{
-		{Name: "graph", Summary: "main, a graph's name, or a path such as @3/then_branch", Values: inScope(graphPaths)},
+		{Name: "graph", Summary: "main, a graph's name, or a path such as @3/then_branch", Values: suggestInScope(graphPaths)},
 		{Name: "function", Summary: "a local function: NAME, DOMAIN:NAME, NAME:OVERLOAD or @INDEX", Values: functions},
 	}
 }
 
 // onNode and onValue return a runFunc that finds the node or value of the first argument, and passes it to run.
 func onNode(run func(model.Node, Line) (Result, error)) runFunc {
-	return onFound(findNode, run)
+	return onFirstArg(findNode, run)
 }
 
 func onValue(run func(model.Value, Line) (Result, error)) runFunc {
-	return onFound(findValue, run)
+	return onFirstArg(findValue, run)
 }
 
-func onFound[T any](find func(*model.Graph, string) (T, error), run func(T, Line) (Result, error)) runFunc {
+func onFirstArg[T any](find func(*model.Graph, string) (T, error), run func(T, Line) (Result, error)) runFunc {
 	return func(m *model.Model, l Line) (Result, error) {
 		scope, err := scopeOf(m, l)
 		if err != nil {

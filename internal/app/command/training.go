@@ -11,14 +11,14 @@ import (
 	"onnxtui/model/train"
 )
 
-type typed interface {
+type typeDescriber interface {
 	Type() string
 	Summary() string
 }
 
 // configurable is what optimizers and schedulers have in common.
 type configurable interface {
-	typed
+	typeDescriber
 	Options() []train.Option
 }
 
@@ -52,16 +52,16 @@ func trainingCommands() Table {
 			MoreOptions: func(_ *model.Model, l Line) []Suggestion { return suggestOptions(train.NewScheduler(l.Args[0])) },
 			Summary:     "Vary the learning rate with the step", Example: "scheduler add cosine t_max=10000",
 		},
-		{Name: "scheduler delete", run: plainly(train.DeleteScheduler, "Removed the scheduler"), Summary: "Go back to a constant learning rate", Example: "scheduler delete"},
+		{Name: "scheduler delete", run: trainingEdit(train.DeleteScheduler, "Removed the scheduler"), Summary: "Go back to a constant learning rate", Example: "scheduler delete"},
 		{
 			Name: "training load", Args: []Arg{{Name: "FILE", Summary: "a .npz file of the loop's state"}}, run: loadState,
 			Summary: "Load the weights, moments and step counter from a training loop", Example: "training load state.npz",
 		},
-		{Name: "training strip", run: plainly(train.Strip, "Removed the training nodes"), Summary: "Remove the training nodes, leaving the inference model", Example: "training strip"},
+		{Name: "training strip", run: trainingEdit(train.Strip, "Removed the training nodes"), Summary: "Remove the training nodes, leaving the inference model", Example: "training strip"},
 	}
 }
 
-func typeArg[C typed](all []C) []Arg {
+func typeArg[C typeDescriber](all []C) []Arg {
 	var types []Suggestion
 	var names []string
 	for _, c := range all {
@@ -81,7 +81,7 @@ func suggestOptions[C configurable](c C, err error) []Suggestion {
 	return list
 }
 
-func plainly(apply func(*model.Model) (train.Result, error), summary string) runFunc {
+func trainingEdit(apply func(*model.Model) (train.Result, error), summary string) runFunc {
 	return func(m *model.Model, _ Line) (Result, error) {
 		result, err := apply(m)
 		return Result{Model: result.Model, Summary: summary, Notes: result.Notes}, err
@@ -116,7 +116,7 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 	}
 	o := config.Optimizer
 	result, err := train.AddOptimizer(m, o, l.list(m.Graph(), "params")...)
-	result, err = l.orPartly(result, err, func(weights []string) (train.Result, error) { return train.AddOptimizer(m, o, weights...) })
+	result, err = l.retryPartial(result, err, func(weights []string) (train.Result, error) { return train.AddOptimizer(m, o, weights...) })
 	if notes := result.Notes; err == nil && config.Scheduler != nil {
 		result, err = train.AddScheduler(result.Model, *config.Scheduler)
 		result.Notes = slices.Concat(notes, result.Notes, []string{"Its scheduler is " + config.Scheduler.String() + "."})
@@ -126,7 +126,7 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 	}
 	setup, err := train.Read(result.Model)
 	summary := fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight"))
-	return Result{Model: result.Model, Summary: summary, Notes: append(result.Notes, whatToFeed(setup)), Expanded: []Line{l}}, err
+	return Result{Model: result.Model, Summary: summary, Notes: append(result.Notes, trainingInputsNote(setup)), Expanded: []Line{l}}, err
 }
 
 func currentOptimizer(m *model.Model) (train.Optimizer, error) {
@@ -155,7 +155,7 @@ func setOptimizer(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	result, err := train.SetOptimizer(m, o, l.list(m.Graph(), "params")...)
-	result, err = l.orPartly(result, err, func(weights []string) (train.Result, error) { return train.SetOptimizer(m, o, weights...) })
+	result, err = l.retryPartial(result, err, func(weights []string) (train.Result, error) { return train.SetOptimizer(m, o, weights...) })
 	return Result{Model: result.Model, Summary: "The optimizer is now " + o.String(), Notes: result.Notes}, err
 }
 

@@ -11,21 +11,21 @@ import (
 )
 
 func valueCommands() Table {
-	value := Arg{Name: "VALUE", Values: inScope(valueNames)}
+	value := Arg{Name: "VALUE", Values: suggestInScope(valueNames)}
 	return Table{
 		{
 			Name: "value rename", Args: []Arg{{Name: "OLD", Values: value.Values}, {Name: "NEW"}}, Options: scopeArgs(),
-			run: onValue(renameValue), reach: reachesValue(true),
+			run: onValue(renameValue), footprint: valueFootprint(true),
 			Summary: "Rename an input, a weight or a node's output, wherever it is used", Example: "value rename input.1 image",
 		},
 		{
-			Name: "output add", Args: []Arg{value}, run: onValue(addOutput), reach: reachesDefinition(true),
+			Name: "output add", Args: []Arg{value}, run: onValue(addOutput), footprint: definitionFootprint(true),
 			Summary: "Make a value an output of the model", Example: "output add /layer1/Relu_output_0",
 		},
 		{
 			Name: "output delete", Args: []Arg{portArg("VALUE", (*model.Graph).Outputs)},
 			Summary: "Remove an output, and keep its nodes", Example: "output delete hidden",
-			reach: reachesDefinition(false),
+			footprint: definitionFootprint(false),
 			run: func(m *model.Model, l Line) (Result, error) {
 				edited, err := edit.DeleteOutput(m, l.Args[0])
 				return Result{Model: edited, Summary: fmt.Sprintf("Removed the output %q", l.Args[0])}, err

@@ -18,18 +18,18 @@ import (
 )
 
 func weightCommands() Table {
-	name := Arg{Name: "NAME", Summary: "an initializer, or the output of a Constant node", Values: inScope(valueNames)}
+	name := Arg{Name: "NAME", Summary: "an initializer, or the output of a Constant node", Values: suggestInScope(valueNames)}
 	return Table{
 		{
 			Name: "weight set", Args: []Arg{name, {Name: "VALUES", Summary: "all elements, comma-separated, or one value for all"}},
 			Options: append([]Arg{{Name: "shape", Summary: "the new shape"}}, scopeArgs()...),
-			run:     onValue(setWeight), reach: reachesDefinition(false),
+			run:     onValue(setWeight), footprint: definitionFootprint(false),
 			Summary: "Set a weight's values", Example: "weight set target_shape 0,-1",
 		},
 		{
 			Name: "weight load", Args: []Arg{name, {Name: "FILE"}},
 			Options: append([]Arg{{Name: "shape", Summary: "the new shape, if the file's shape differs"}}, scopeArgs()...),
-			run:     onValue(loadWeight), reach: reachesDefinition(false),
+			run:     onValue(loadWeight), footprint: definitionFootprint(false),
 			Summary: "Load a weight from a .npy file, converted to the weight's type", Example: "weight load fc.bias bias.npy",
 		},
 	}
@@ -53,7 +53,7 @@ func weightToSet(v model.Value, l Line) (model.Tensor, error) {
 
 func (l Line) shapeOption() (dims []int64, given bool, err error) {
 	text, given := l.option("shape")
-	dims, err = parseEach("shape", items(text), func(word string) (int64, error) {
+	dims, err = parseEach("shape", splitList(text), func(word string) (int64, error) {
 		size, err := strconv.ParseUint(word, 10, 63)
 		return int64(size), err
 	})
@@ -61,17 +61,17 @@ func (l Line) shapeOption() (dims []int64, given bool, err error) {
 }
 
 // maxFillBytes keeps a mistyped or false shape from taking all memory.
-const largestFill = math.MaxInt32
+const maxFillBytes = math.MaxInt32
 
 // fillData returns raw data for a tensor's type and shape, from all its elements or from one repeated value.
-func fill(t model.Tensor, words []string) ([]byte, error) {
+func fillData(t model.Tensor, words []string) ([]byte, error) {
 	switch {
 	case t.Elem().Bits() == 0:
 		return nil, fmt.Errorf("only numbers can be typed in, and this is %s", t.Type())
 	case len(words) != 1 && int64(len(words)) != t.Len():
 		return nil, fmt.Errorf("%s has %s, and %d are given; give them all or one, or change its dims with shape=",
 			t.Type(), display.Plural(t.Len(), "value"), len(words))
-	case t.Size() > largestFill:
+	case t.Size() > maxFillBytes:
 		return nil, fmt.Errorf("%s is more than the 2 GiB that can be filled; load it from a file", t.Type())
 	}
 	const perByte = 4 // the most elements in one byte
@@ -94,7 +94,7 @@ func setWeight(v model.Value, l Line) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	data, err := fill(t, items(l.Args[1]))
+	data, err := fillData(t, splitList(l.Args[1]))
 	if err != nil {
 		return Result{}, err
 	}
@@ -116,7 +116,7 @@ func loadWeight(v model.Value, l Line) (result Result, err error) {
 	}
 	if dims := file.Shape.Dims(); !slices.Equal(dims, t.Dims()) {
 		return Result{}, fmt.Errorf("%s has the shape %v, and the weight %v; to change the weight's, add shape=%s",
-			l.Args[1], dims, t.Dims(), Quote(strings.Join(items(fmt.Sprint(dims)), ",")))
+			l.Args[1], dims, t.Dims(), Quote(strings.Join(splitList(fmt.Sprint(dims)), ",")))
 	}
 	result = Result{Summary: fmt.Sprintf("Loaded %q from %s", v.Name(), l.Args[1]), Expanded: []Line{l}}
 	if file.Elem != t.Elem() {

@@ -22,23 +22,23 @@ func (j *job) findCause() *Cause {
 	if j.a.failure != nil || j.b.failure != nil {
 		return j.failureCause()
 	}
-	o := j.outputs[slices.IndexFunc(j.outputs, func(o *output) bool { return !o.returned.Agree })]
+	o := j.outputs[slices.IndexFunc(j.outputs, func(o *outputPair) bool { return !o.returned.Agree })]
 	reason := "no earlier node was found to add that error"
 	if o.Agree && o.Error < o.returned.Error/2 && (!j.a.isLive || !j.b.isLive) {
 		reason = "it agrees in the run without graph optimizations, so those are the likely cause"
-	} else if l := j.mostAdding(); l != nil {
+	} else if l := j.largestErrorSource(); l != nil {
 		c := j.explain(l)
-		if peers := j.countPeers(l); peers > 2 && l.Added < o.returned.Error/2 {
+		if peers := j.countSimilarSources(l); peers > 2 && l.Added < o.returned.Error/2 {
 			c.Message += fmt.Sprintf(". It does not stand out: %d other nodes add at least half as much, and the error builds up", peers)
 		}
 		return c
 	}
-	message := fmt.Sprintf("The output %q %s, and %s", o.B.Name(), j.differs(o.returned, o.returned.Error), reason)
+	message := fmt.Sprintf("The output %q %s, and %s", o.B.Name(), j.describeDifference(o.returned, o.returned.Error), reason)
 	return &Cause{Node: o.b.node, Value: o.B, Message: message, Pair: o.Pair}
 }
 
-func (j *job) countPeers(worst *link) (peers int) {
-	for _, l := range j.links {
+func (j *job) countSimilarSources(worst *valuePair) (peers int) {
+	for _, l := range j.pairs {
 		if l != worst && l.Added >= worst.Added/2 {
 			peers++
 		}
@@ -47,24 +47,24 @@ func (j *job) countPeers(worst *link) (peers int) {
 }
 
 // largestErrorSource returns the pair that adds the most error, among the pairs whose error reaches an output that disagrees.
-func (j *job) mostAdding() (worst *link) {
+func (j *job) largestErrorSource() (worst *valuePair) {
 	const (
 		// maxDamping is how much an error may shrink on its way and still count in full.
-		mostDamping = 1000
+		maxDamping = 1000
 
 		// grossError is an error after which later values differ too much to be paired reliably, unless the operators are the same.
-		gross = 0.2
+		grossError = 0.2
 	)
 	reach, highest := j.sinks(), 0.0 // the least error on a value's best way to a sink
-	for _, n := range slices.Backward(j.b.ran) {
+	for _, n := range slices.Backward(j.b.executed) {
 		var onward float64
 		for _, b := range j.b.resultsOf(n) {
 			own := reach[b.value]
-			if l := j.links[b.value]; l != nil && !l.cancels {
+			if l := j.pairs[b.value]; l != nil && !l.isIgnored {
 				own = min(own, l.Error)
-				score := min(l.Added, mostDamping*own)
-				if !j.roundsAlike {
-					score = min(score, max(gross, l.b.precision.mostAdded))
+				score := min(l.Added, maxDamping*own)
+				if !j.roundsIdentically {
+					score = min(score, max(grossError, l.b.precision.maxNodeError))
 				}
 				if score > 0 && score >= highest {
 					worst, highest = l, score
@@ -72,7 +72,7 @@ func (j *job) mostAdding() (worst *link) {
 			}
 			onward = max(onward, own)
 		}
-		for _, v := range reads(n) {
+		for _, v := range allInputs(n) {
 			reach[v] = max(reach[v], onward)
 		}
 	}
@@ -80,7 +80,7 @@ func (j *job) mostAdding() (worst *link) {
 }
 
 func (j *job) failureCause() *Cause {
-	fails := func(r *run) string { return fmt.Sprintf("In %s, %s", r.Name, runner.FailureMessage(r.failure)) }
+	fails := func(r *sideRun) string { return fmt.Sprintf("In %s, %s", r.Name, runner.FailureMessage(r.failure)) }
 	if j.b.failure != nil && j.b.failure.Node == (model.Node{}) {
 		return &Cause{Message: fails(j.b)}
 	}
@@ -97,24 +97,24 @@ func (j *job) failureCause() *Cause {
 	c := &Cause{Node: j.b.failure.Node, Value: quant.Output(j.b.failure.Node, 0), Message: fails(j.b)}
 	if j.a.failure != nil {
 		c.Message += ". " + fails(j.a)
-	} else if l := j.mostAdding(); l != nil && (l.Mismatch != "" || l.b.sample == nil) {
+	} else if l := j.largestErrorSource(); l != nil && (l.Mismatch != "" || l.b.sample == nil) {
 		c.Message += ". Before that, " + j.explain(l).Message
-	} else if changes := j.changesIn(c.Node, j.twinByStructure(c.Node), 0); len(changes) > 0 {
+	} else if changes := j.changesIn(c.Node, j.structuralMatch(c.Node), 0); len(changes) > 0 {
 		c.Value, c.Message = changes[0].value, c.Message+". Its "+changes[0].text
 	}
 	return c
 }
 
 // structuralMatch returns the node of A with the same operator and position in the graph, or the zero Node.
-func (j *job) twinByStructure(n model.Node) model.Node {
-	if twin, found := quant.Producer(j.matches[quant.Output(n, 0)]); found && twin.OpType() == n.OpType() {
-		return twin
+func (j *job) structuralMatch(n model.Node) model.Node {
+	if equivalent, found := quant.Producer(j.matches[quant.Output(n, 0)]); found && equivalent.OpType() == n.OpType() {
+		return equivalent
 	}
 	return model.Node{}
 }
 
 // describeDifference returns the rest of a sentence whose subject is a value.
-func (j *job) differs(d Difference, by float64) string {
+func (j *job) describeDifference(d Difference, by float64) string {
 	if d.Mismatch != "" {
 		return "has " + d.Mismatch
 	}
@@ -122,11 +122,11 @@ func (j *job) differs(d Difference, by float64) string {
 }
 
 // explain searches the nodes that produced a pair's error for the reason.
-func (j *job) explain(l *link) *Cause {
+func (j *job) explain(l *valuePair) *Cause {
 	c := &Cause{Node: l.b.node, Value: l.B, Pair: l.Pair}
 	r := j.regionOf(l)
 	reason := j.roundingReason(l, c)
-	if change, found := j.largestChange(l, r); found && (reason == "" || l.isTwin) {
+	if change, found := j.largestChange(l, r); found && (reason == "" || l.isEquivalent) {
 		c.Node, c.Value, reason = change.node, change.value, "Its "+change.text
 	} else if reason == "" {
 		reason = j.otherReason(l, r)
@@ -139,7 +139,7 @@ func (j *job) explain(l *link) *Cause {
 		result = fmt.Sprintf("the result of %s", runner.Label(l.b.node, nil))
 	}
 	c.Message = fmt.Sprintf("%s adds the most error: given the same inputs, %s %s",
-		runner.Label(c.Node, nil), result, j.differs(l.Difference, l.Added))
+		runner.Label(c.Node, nil), result, j.describeDifference(l.Difference, l.Added))
 	if reason != "" {
 		c.Message += ". " + reason
 	}
@@ -147,14 +147,14 @@ func (j *job) explain(l *link) *Cause {
 }
 
 // roundingReason explains an error that B's element type cannot avoid. For a quantized value, it sets c.Value to the scale.
-func (j *job) roundingReason(l *link, c *Cause) string {
-	if l.loss < l.Added/2 || l.loss == 0 {
+func (j *job) roundingReason(l *valuePair, c *Cause) string {
+	if l.roundingError < l.Added/2 || l.roundingError == 0 {
 		return ""
 	}
 	s := runner.Measure(j.ctx, j.load(l.a).parts[0], 1)
-	span := fmt.Sprintf("values from %s to %s", number(s.Min), number(s.Max))
+	span := fmt.Sprintf("values from %s to %s", formatNumber(s.Min), formatNumber(s.Max))
 	if l.b.grid == nil {
-		if math.IsInf(l.loss, 0) {
+		if math.IsInf(l.roundingError, 0) {
 			return fmt.Sprintf("In %s it has %s, which overflow %s", j.a.Name, span, l.b.elem)
 		}
 		return fmt.Sprintf("That is what rounding to %s loses", l.b.elem)
@@ -165,6 +165,6 @@ func (j *job) roundingReason(l *link, c *Cause) string {
 	}
 	lowest, highest := g.Limits()
 	scale, zero := float64(g.Scales[0]), float64(g.Zeros[0])
-	return fmt.Sprintf("Its scale %q is %s, so that %s covers %s to %s, for %s", c.Value.Name(), number(scale), g.Elem,
-		number((lowest-zero)*scale), number((highest-zero)*scale), span)
+	return fmt.Sprintf("Its scale %q is %s, so that %s covers %s to %s, for %s", c.Value.Name(), formatNumber(scale), g.Elem,
+		formatNumber((lowest-zero)*scale), formatNumber((highest-zero)*scale), span)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // A constantChange is a weight, a constant or a scale of B that differs from its counterpart in A.
-type change struct {
+type constantChange struct {
 	node  model.Node // the consumer of value
 	value model.Value
 	size  float64
@@ -21,18 +21,18 @@ type change struct {
 }
 
 // largestChange returns the change in a region that best explains a pair's error.
-func (j *job) largestChange(l *link, r region) (change, bool) {
-	var changes []change
+func (j *job) largestChange(l *valuePair, r region) (constantChange, bool) {
+	var changes []constantChange
 	// If the two regions have different numbers of weights, some weights were folded into others, and all would look changed.
 	inA := j.constantsBefore(l, r)
 	excess := countWeights(inA)
 	for _, n := range r.nodes {
-		excess -= countWeights(slices.DeleteFunc(operands(n), j.b.decoder.IsParameter))
+		excess -= countWeights(slices.DeleteFunc(dataInputs(n), j.b.decoder.IsParameter))
 	}
 	isFolded := excess > 1 || excess < -1
 	for _, n := range r.nodes {
-		if twin := j.twinOf(n); twin != (model.Node{}) {
-			changes = append(changes, j.changesIn(n, twin, l.Added)...)
+		if equivalent := j.equivalentNode(n); equivalent != (model.Node{}) {
+			changes = append(changes, j.changesIn(n, equivalent, l.Added)...)
 			continue
 		}
 		if isFolded {
@@ -46,49 +46,49 @@ func (j *job) largestChange(l *link, r region) (change, bool) {
 	if len(changes) == 0 && excess == -1 {
 		return j.extraWeight(r, inA)
 	} else if len(changes) == 0 {
-		return change{}, false
+		return constantChange{}, false
 	}
-	return slices.MaxFunc(changes, func(x, y change) int { return cmp.Compare(x.size, y.size) }), true
+	return slices.MaxFunc(changes, func(x, y constantChange) int { return cmp.Compare(x.size, y.size) }), true
 }
 
 // extraWeight finds a weight of B that has an effect, and whose size matches no weight of A. An exporter drops a bias of zeros.
-func (j *job) extraWeight(r region, inA []model.Value) (change, bool) {
+func (j *job) extraWeight(r region, inA []model.Value) (constantChange, bool) {
 	for _, n := range r.nodes {
-		for _, v := range operands(n) {
+		for _, v := range dataInputs(n) {
 			a := quant.Constant(j.ctx, v)
 			if a == nil || !a.Elem.IsFloat() || a.Len() < 2 || j.b.decoder.IsParameter(v) {
 				continue
 			}
-			_, counterpart := j.mostAlike(inA, a)
+			_, counterpart := j.mostSimilar(inA, a)
 			if s := runner.Measure(j.ctx, a, 1); counterpart == nil && (s.Min != s.Max || s.Min != 0 && s.Min != 1) {
-				text := fmt.Sprintf("%s %s has no counterpart in %s", roleOf(n, v), module.Quoted(v), j.a.Name)
-				return change{node: n, value: v, text: text}, true
+				text := fmt.Sprintf("%s %s has no counterpart in %s", constantNoun(n, v), module.Quoted(v), j.a.Name)
+				return constantChange{node: n, value: v, text: text}, true
 			}
 		}
 	}
-	return change{}, false
+	return constantChange{}, false
 }
 
 // equivalentNode returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
-func (j *job) twinOf(n model.Node) model.Node {
+func (j *job) equivalentNode(n model.Node) model.Node {
 	for _, b := range j.b.resultsOf(n) {
-		if l := j.links[b.value]; l != nil && l.isTwin && !l.cancels {
+		if l := j.pairs[b.value]; l != nil && l.isEquivalent && !l.isIgnored {
 			return l.a.node
 		}
 	}
-	if j.roundsAlike {
-		return j.twinByStructure(n)
+	if j.roundsIdentically {
+		return j.structuralMatch(n)
 	}
 	return model.Node{}
 }
 
 // changesIn compares the constants of a node, and of the nodes nested in it, with those of the equivalent node of A.
-func (j *job) changesIn(n, twin model.Node, added float64) (changes []change) {
-	if twin == (model.Node{}) {
+func (j *job) changesIn(n, equivalent model.Node, added float64) (changes []constantChange) {
+	if equivalent == (model.Node{}) {
 		return nil
 	}
 	for slot := range n.NumInputs() {
-		changes = append(changes, j.changeOf(n, quant.Input(n, slot), j.inputLike(twin, n, slot), added)...)
+		changes = append(changes, j.changeOf(n, quant.Input(n, slot), j.correspondingInput(equivalent, n, slot), added)...)
 	}
 	graphs := n.Subgraphs()
 	if f := n.Function(); f != nil {
@@ -107,19 +107,19 @@ func (j *job) changesIn(n, twin model.Node, added float64) (changes []change) {
 	return changes
 }
 
-func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []change {
+func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []constantChange {
 	if _, isStored := quant.Stored(b); !isStored {
 		return nil
 	}
 	x, y := quant.Constant(j.ctx, a), quant.Constant(j.ctx, b)
-	if folded := j.a.records[a]; x == nil && folded != nil && folded.isFixed && folded.elem != model.Undefined && folded.grid == nil {
+	if folded := j.a.records[a]; x == nil && folded != nil && folded.isInputIndependent && folded.elem != model.Undefined && folded.grid == nil {
 		x = j.load(folded).parts[0] // B has the result of nodes that A still runs
 	}
 	if x == nil || y == nil {
 		return nil
 	}
 	if c, grid := j.b.decode(b, y); grid != nil && x.Elem.IsFloat() {
-		return j.describeDecoded(n, b, matchOf(j.ctx, a, x, c.parts[0]), x, y, added)
+		return j.describeDequantized(n, b, matchOf(j.ctx, a, x, c.parts[0]), x, y, added)
 	}
 	return j.describe(n, b, matchOf(j.ctx, a, x, y), x, y, added)
 }
@@ -135,17 +135,17 @@ func countWeights(values []model.Value) (count int) {
 }
 
 // nodesInA returns the nodes of A that correspond to a region of B.
-func (j *job) nodesInA(l *link, r region) []model.Node {
+func (j *job) nodesInA(l *valuePair, r region) []model.Node {
 	return j.a.upstream(l.a, func(v model.Value) bool {
-		return slices.ContainsFunc(r.sources, func(source *link) bool { return j.corresponds(v, source.B) })
+		return slices.ContainsFunc(r.sources, func(source *valuePair) bool { return j.corresponds(v, source.B) })
 	})
 }
 
 // constantsBefore returns the float constants of [job.nodesInA].
-func (j *job) constantsBefore(l *link, r region) []model.Value {
+func (j *job) constantsBefore(l *valuePair, r region) []model.Value {
 	constants := []model.Value{l.A}
 	for _, n := range j.nodesInA(l, r) {
-		constants = append(constants, operands(n)...)
+		constants = append(constants, dataInputs(n)...)
 	}
 	return slices.DeleteFunc(constants, func(v model.Value) bool {
 		t, isStored := quant.Stored(v)
@@ -154,16 +154,16 @@ func (j *job) constantsBefore(l *link, r region) []model.Value {
 }
 
 // changesAmong compares each float or quantized weight of a node with the most similar weight in inA.
-func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (changes []change) {
-	for _, v := range operands(n) {
+func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (changes []constantChange) {
+	for _, v := range dataInputs(n) {
 		stored := quant.Constant(j.ctx, v)
 		if stored == nil || j.b.decoder.IsParameter(v) {
 			continue
 		}
 		c, _ := j.b.decode(v, stored)
 		if y := c.parts[0]; y.Elem.IsFloat() && (y.Len() > 1 || v.IsWeight() && y.Rank() > 0) {
-			if m, x := j.mostAlike(inA, y); x != nil {
-				changes = append(changes, j.describeDecoded(n, v, m, x, y, added)...)
+			if m, x := j.mostSimilar(inA, y); x != nil {
+				changes = append(changes, j.describeDequantized(n, v, m, x, y, added)...)
 			}
 		}
 	}
@@ -171,14 +171,14 @@ func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (chan
 }
 
 // mostSimilar returns the candidate that is closest to b. The array is nil if no candidate has as many elements as b.
-func (j *job) mostAlike(candidates []model.Value, b *array.Array) (best WeightMatch, a *array.Array) {
+func (j *job) mostSimilar(candidates []model.Value, b *array.Array) (best WeightMatch, a *array.Array) {
 	for _, v := range candidates {
 		t, _ := quant.Stored(v)
 		for _, isTransposed := range []bool{false, true} {
 			if t.Len() != int64(b.Len()) || isTransposed && len(t.Dims()) < 2 {
 				continue
 			}
-			if x := (view{v, isTransposed}).read(j.ctx); x != nil {
+			if x := (weightView{v, isTransposed}).read(j.ctx); x != nil {
 				x = x.Reshaped(b.Shape...)
 				m := matchOf(j.ctx, v, x, b)
 				if a == nil || m.Factor > 0 && best.Cosine < m.Cosine || best.Factor == 0 && m.Error < best.Error {

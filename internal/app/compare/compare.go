@@ -122,16 +122,16 @@ func (r *Report) Worst(limit int) []Pair {
 
 // Run compares two models. The inputs use B's names. A node that fails is part of the report, and is not an error.
 func (o Options) Run(ctx context.Context, a, b Side, inputs map[string]eval.Value) (*Report, error) {
-	const mostInMemory = 64 << 20
-	j := &job{Options: o, ctx: ctx, links: map[model.Value]*link{}}
-	j.store = &store{room: min(mostInMemory, memory.Limit(o.Memory)/8)}
+	const maxInMemory = 64 << 20
+	j := &job{Options: o, ctx: ctx, pairs: map[model.Value]*valuePair{}}
+	j.store = &store{bytesLeft: min(maxInMemory, memory.Limit(o.Memory)/8)}
 	defer j.store.close()
-	j.a, j.b = newRun(ctx, a, "A"), newRun(ctx, b, "B")
+	j.a, j.b = newSideRun(ctx, a, "A"), newSideRun(ctx, b, "B")
 	j.b.inputs = inputs
-	j.roundsAlike = j.a.Engine.Name() == j.b.Engine.Name() && sameOperators(j.a.graph, j.b.graph)
+	j.roundsIdentically = j.a.Engine.Name() == j.b.Engine.Name() && sameOperators(j.a.graph, j.b.graph)
 	stages := []func() error{
-		j.matchInputs, func() error { return j.record(j.a) }, func() error { return j.record(j.b) },
-		j.pairValues, j.measurePairs, j.measureOutputs, j.attribute, j.doubtQuantization, j.finish,
+		j.matchInputs, func() error { return j.recordRun(j.a) }, func() error { return j.recordRun(j.b) },
+		j.pairValues, j.measurePairs, j.measureOutputs, j.attributeErrors, j.recheckQuantization, j.finish,
 	}
 	for _, stage := range stages {
 		err := stage()

@@ -22,7 +22,7 @@ func matchPorts(a, b *model.Graph) map[string]model.Port {
 		}
 	}
 	for _, port := range a.Inputs() {
-		i := slices.IndexFunc(waiting, func(other model.Port) bool { return couldBe(port.Type, other.Type) })
+		i := slices.IndexFunc(waiting, func(other model.Port) bool { return areCompatible(port.Type, other.Type) })
 		if _, isMatched := matched[port.Name]; !isMatched && i >= 0 {
 			matched[port.Name] = waiting[i]
 			waiting = slices.Delete(waiting, i, i+1)
@@ -32,7 +32,7 @@ func matchPorts(a, b *model.Graph) map[string]model.Port {
 }
 
 // areCompatible allows another float type, or another integer type.
-func couldBe(a, b model.Type) bool {
+func areCompatible(a, b model.Type) bool {
 	if array.IsReal(a.Elem) && array.IsReal(b.Elem) && a.Elem.IsFloat() == b.Elem.IsFloat() {
 		b.Elem = a.Elem
 	}
@@ -43,12 +43,12 @@ func couldBe(a, b model.Type) bool {
 func Dims(a, b *model.Model) map[string]int64 {
 	dims, matched := map[string]int64{}, matchPorts(a.Graph(), b.Graph())
 	for _, port := range a.Graph().Inputs() {
-		learnDims(dims, matched[port.Name].Type.Shape, port.Type.Shape)
+		recordDims(dims, matched[port.Name].Type.Shape, port.Type.Shape)
 	}
 	return dims
 }
 
-func learnDims(dims map[string]int64, named, sized []model.Dim) {
+func recordDims(dims map[string]int64, named, sized []model.Dim) {
 	for axis := 0; len(named) == len(sized) && axis < len(named); axis++ {
 		if size, fixed := sized[axis].Size(); fixed && named[axis].Name() != "" {
 			dims[named[axis].Name()] = size
@@ -69,8 +69,8 @@ func (j *job) matchInputs() error {
 	var missing []string
 	for _, port := range j.a.graph.DeclaredInputs() {
 		name := port.Name
-		if partner, isMatched := matched[name]; isMatched {
-			name = partner.Name
+		if counterpart, isMatched := matched[name]; isMatched {
+			name = counterpart.Name
 		}
 		given := j.b.inputs[name]
 		if v, _ := j.a.graph.Value(port.Name); given.IsZero() {
@@ -79,10 +79,10 @@ func (j *job) matchInputs() error {
 			}
 			continue
 		}
-		if err := j.pass(name, port, given); err != nil {
+		if err := j.passInput(name, port, given); err != nil {
 			return err
 		}
-		learnDims(dims, port.Type.Shape, given.Type().Shape)
+		recordDims(dims, port.Type.Shape, given.Type().Shape)
 	}
 	for _, port := range j.b.graph.Inputs() {
 		if j.b.inputs[port.Name].IsZero() {
@@ -91,11 +91,11 @@ func (j *job) matchInputs() error {
 			j.note("%s has no input for %q of %s.", j.a.Name, port.Name, j.b.Name)
 		}
 	}
-	return j.makeUp(missing, dims)
+	return j.generateMissing(missing, dims)
 }
 
 // passInput gives an input of B to an input of A, converted to A's element type.
-func (j *job) pass(name string, port model.Port, given eval.Value) (err error) {
+func (j *job) passInput(name string, port model.Port, given eval.Value) (err error) {
 	if name != port.Name {
 		j.note("The input %q of %s is %q in %s.", name, j.b.Name, port.Name, j.a.Name)
 	}
@@ -114,7 +114,7 @@ func (j *job) pass(name string, port model.Port, given eval.Value) (err error) {
 	return nil
 }
 
-func (j *job) makeUp(missing []string, dims map[string]int64) error {
+func (j *job) generateMissing(missing []string, dims map[string]int64) error {
 	if len(missing) == 0 {
 		return nil
 	}

@@ -11,7 +11,7 @@ type job struct {
 	Options
 	ctx    context.Context
 	store  *store
-	a, b   *run
+	a, b   *sideRun
 	report Report
 
 	// inputNames holds A's name for each input of B that it has.
@@ -21,11 +21,11 @@ type job struct {
 	matches map[model.Value]model.Value
 
 	// pairs holds the pairs by B's value.
-	links   map[model.Value]*link
-	outputs []*output
+	pairs   map[model.Value]*valuePair
+	outputs []*outputPair
 
-	// roundsAlike is set if both sides run the same operators on the same engine.
-	roundsAlike bool
+	// roundsIdentically is set if both sides run the same operators on the same engine.
+	roundsIdentically bool
 
 	// isEdit is set if B's graph is A's with few changes. Between two exporters, similar nodes often compute different shapes and indices.
 	isEdit bool
@@ -62,7 +62,7 @@ func (j *job) finish() error {
 	for n := range j.b.graph.Nodes() {
 		for _, b := range j.b.resultsOf(n) {
 			r.Computed++
-			if l := j.links[b.value]; l != nil && j.isReported(l) {
+			if l := j.pairs[b.value]; l != nil && j.isReported(l) {
 				r.Values = append(r.Values, l.Pair)
 			}
 		}

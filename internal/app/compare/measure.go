@@ -49,7 +49,7 @@ func Percent(relative float64) string {
 }
 
 // diffSums accumulates a difference. The elements are divided by unit before they are multiplied, so that no product overflows.
-type sums struct {
+type diffSums struct {
 	aa, bb, ab, dd, unit float64
 	maxAbs               float64
 	differing, outside   int // outside the tolerance
@@ -57,16 +57,16 @@ type sums struct {
 	example              [2]float64
 }
 
-func measure(ctx context.Context, a, b content, t Tolerance) Difference {
-	if a.form != b.form {
-		return mismatch("shape %s, not %s", display.Head(b.form, 60), display.Head(a.form, 60))
+func measure(ctx context.Context, a, b flatValue, t Tolerance) Difference {
+	if a.shapeKey != b.shapeKey {
+		return mismatch("shape %s, not %s", display.Head(b.shapeKey, 60), display.Head(a.shapeKey, 60))
 	}
 	if slices.EqualFunc(a.parts, b.parts, isIdentical) {
 		return equal
 	}
-	s := sumUp(ctx, a, b, t)
+	s := accumulate(ctx, a, b, t)
 	if s.nonFinite > 0 {
-		return mismatch("%s, not %s, in %s", number(s.example[1]), number(s.example[0]), display.Plural(s.nonFinite, "element"))
+		return mismatch("%s, not %s, in %s", formatNumber(s.example[1]), formatNumber(s.example[0]), display.Plural(s.nonFinite, "element"))
 	}
 	if s.differing == 0 {
 		return equal
@@ -83,7 +83,7 @@ func measure(ctx context.Context, a, b content, t Tolerance) Difference {
 	return d
 }
 
-func number(v float64) string {
+func formatNumber(v float64) string {
 	if math.IsInf(v, 0) {
 		return map[bool]string{true: "inf", false: "-inf"}[v > 0]
 	}
@@ -94,23 +94,23 @@ func isIdentical(a, b *array.Array) bool {
 	if a.Elem == model.String {
 		return slices.Equal(array.Data[string](a), array.Data[string](b))
 	}
-	return array.StoredAs(a.Elem) == array.StoredAs(b.Elem) && bytes.Equal(memoryOf(a), memoryOf(b))
+	return array.StoredAs(a.Elem) == array.StoredAs(b.Elem) && bytes.Equal(rawBytes(a), rawBytes(b))
 }
 
 // accumulate requires a and b to have the same shapeKey.
-func sumUp(ctx context.Context, a, b content, t Tolerance) *sums {
-	s, scales := &sums{}, make([]scale, len(a.parts))
+func accumulate(ctx context.Context, a, b flatValue, t Tolerance) *diffSums {
+	s, magnitudes := &diffSums{}, make([]magnitude, len(a.parts))
 	for i, part := range a.parts {
 		if part.Elem != model.String {
-			scales[i] = scaleOf(ctx, part)
-			s.unit = max(s.unit, scales[i].mean)
+			magnitudes[i] = magnitudeOf(ctx, part)
+			s.unit = max(s.unit, magnitudes[i].mean)
 		}
 	}
 	if s.unit < 1e-300 {
 		s.unit = 1
 	}
 	for i, x := range a.parts {
-		y, atol := b.parts[i], t.Rtol*scales[i].mean
+		y, atol := b.parts[i], t.Rtol*magnitudes[i].mean
 		if t.Atol != nil {
 			atol = *t.Atol
 		}
@@ -118,10 +118,10 @@ func sumUp(ctx context.Context, a, b content, t Tolerance) *sums {
 		case x.Elem == model.String:
 			s.addTexts(array.Data[string](x), array.Data[string](y))
 		case x.Elem.IsInteger() && y.Elem.IsInteger() && x.Elem.Bits() == 64:
-			s.addLongIntegers(x, y, t.Rtol == 0 && atol < 1)
+			s.addInt64s(x, y, t.Rtol == 0 && atol < 1)
 			fallthrough
 		default:
-			limits := limits{t.Rtol, atol, scales[i].mask, x.Elem != y.Elem}
+			limits := limits{t.Rtol, atol, magnitudes[i].mask, x.Elem != y.Elem}
 			eachBlock(ctx, func(blocks ...[]float64) { s.addNumbers(blocks[0], blocks[1], limits) }, x, y)
 		}
 	}
@@ -139,7 +139,7 @@ func (l limits) isMasked(a, b float64) bool {
 	return a <= l.mask && (math.Abs(a-b) <= -1e-3*a && a > math.Inf(-1) || l.typesDiffer && b <= highestMask)
 }
 
-func (s *sums) addNumbers(x, y []float64, l limits) {
+func (s *diffSums) addNumbers(x, y []float64, l limits) {
 	perUnit := 1 / s.unit
 	for i, a := range x {
 		b := y[i]
@@ -166,8 +166,8 @@ func (s *sums) addNumbers(x, y []float64, l limits) {
 	}
 }
 
-// addLongIntegers finds the differences that float64 is too coarse for.
-func (s *sums) addLongIntegers(x, y *array.Array, isExact bool) {
+// addInt64s finds the differences that float64 is too coarse for.
+func (s *diffSums) addInt64s(x, y *array.Array, isExact bool) {
 	others := array.Data[int64](y.As(model.Int64))
 	for i, a := range array.Data[int64](x.As(model.Int64)) {
 		if b := others[i]; a != b && math.Abs(float64(a)) >= 1<<53 {
@@ -177,7 +177,7 @@ func (s *sums) addLongIntegers(x, y *array.Array, isExact bool) {
 	}
 }
 
-func (s *sums) addTexts(x, y []string) {
+func (s *diffSums) addTexts(x, y []string) {
 	for i := range x {
 		if s.aa, s.bb = s.aa+1, s.bb+1; x[i] == y[i] {
 			s.ab++
@@ -192,8 +192,8 @@ func Tensors(ctx context.Context, a, b *array.Array, computedIn ...model.Elem) D
 	p := precisionOf(a.Elem)
 	for _, elem := range computedIn {
 		if a.Elem.IsFloat() {
-			p = p.or(precisionOf(elem))
+			p = p.lower(precisionOf(elem))
 		}
 	}
-	return measure(ctx, contentOf(a), contentOf(b), Tolerance{Rtol: p.rtol})
+	return measure(ctx, flatten(a), flatten(b), Tolerance{Rtol: p.rtol})
 }

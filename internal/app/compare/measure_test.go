@@ -25,7 +25,7 @@ func TestMeasuresFollowTheirDefinitions(t *testing.T) {
 			aa, bb, ab, dd, largest = aa+a[i]*a[i], bb+b[i]*b[i], ab+a[i]*b[i], dd+d*d, max(largest, d)
 			agree = agree && d <= atol+rtol*a[i]
 		}
-		d := measure(t.Context(), contentOf(vector(a...)), contentOf(vector(b...)), Tolerance{Rtol: rtol, Atol: &atol})
+		d := measure(t.Context(), flatten(vector(a...)), flatten(vector(b...)), Tolerance{Rtol: rtol, Atol: &atol})
 		Equal(r, []any{d.Agree, d.MaxAbs}, []any{agree, largest})
 		if math.Abs(d.Error-math.Sqrt(dd/aa))+math.Abs(d.Cosine-ab/math.Sqrt(aa*bb))+math.Abs(d.SNR-10*math.Log10(aa/dd)) > 1e-9 {
 			r.Fatalf("%+v", d)
@@ -71,11 +71,11 @@ func TestMeasuresOfOddValues(t *testing.T) {
 			array.Map{Keys: vector[int64](100_000), Values: vector(1.0)}, array.Map{Keys: vector[int64](100_001), Values: vector(1.0)}, false, inf,
 		},
 	} {
-		d := measure(t.Context(), contentOf(c.a), contentOf(c.b), Tolerance{Rtol: singleRtol})
+		d := measure(t.Context(), flatten(c.a), flatten(c.b), Tolerance{Rtol: float32Rtol})
 		if d.Agree != c.agree || d.Error != c.error && !(math.Abs(d.Error-c.error) < 1e-6) || math.IsNaN(d.Cosine+d.MaxAbs) || math.IsNaN(d.SNR) {
 			t.Errorf("%s: %+v", name, d)
 		}
 	}
-	d := measure(t.Context(), contentOf(vector[int64](1<<60)), contentOf(vector[int64](1<<60+1)), Tolerance{})
+	d := measure(t.Context(), flatten(vector[int64](1<<60)), flatten(vector[int64](1<<60+1)), Tolerance{})
 	Equal(t, []any{d.Agree, d.MaxAbs}, []any{false, 1.0})
 }

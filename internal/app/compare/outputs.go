@@ -14,62 +14,66 @@ import (
 
 // An outputPair is a pair of outputs. Its valuePair compares the values that the observer saw, which an engine may compute without
 // optimizations. returned compares the values that the engines returned.
-type output struct {
-	*link
+type outputPair struct {
+	*valuePair
 	returned Difference
 }
 
 // outputRecords returns a record for each output. An output that was not computed gets a record with an empty shapeKey.
-func (r *run) outputRecords() (records []*record) {
+func (r *sideRun) outputRecords() (records []*valueRecord) {
 	seen := map[model.Value]bool{}
 	for _, port := range r.graph.Outputs() {
 		if v, defined := r.graph.Value(port.Name); defined && !seen[v] {
-			seen[v], records = true, append(records, cmp.Or(r.records[v], &record{value: v}))
+			seen[v], records = true, append(records, cmp.Or(r.records[v], &valueRecord{value: v}))
 		}
 	}
 	return records
 }
 
 // pairOutputs goes from the strongest evidence to the weakest. Outputs of the same name always pair, since callers fetch them by name.
-func (p *pairing) pairOutputs() {
+func (p *matcher) pairOutputs() {
 	inA, inB := p.a.outputRecords(), p.b.outputRecords()
-	waiting := map[string]*record{}
+	waiting := map[string]*valueRecord{}
 	for _, a := range inA {
 		waiting[a.value.Name()] = a
 	}
-	partners := map[*record]*record{}
-	pairBy := func(choose func(b *record) *record) {
+	counterparts := map[*valueRecord]*valueRecord{}
+	pairBy := func(choose func(b *valueRecord) *valueRecord) {
 		for _, b := range inB {
-			if partners[b] != nil {
+			if counterparts[b] != nil {
 				continue
 			}
 			if a := choose(b); a != nil && waiting[a.value.Name()] == a {
-				partners[b] = a
+				counterparts[b] = a
 				delete(waiting, a.value.Name())
 			}
 		}
-		inA = slices.DeleteFunc(inA, func(a *record) bool { return waiting[a.value.Name()] == nil })
+		inA = slices.DeleteFunc(inA, func(a *valueRecord) bool { return waiting[a.value.Name()] == nil })
 	}
-	first := func(fits func(a *record) bool) *record {
-		if i := slices.IndexFunc(inA, func(a *record) bool { return waiting[a.value.Name()] != nil && fits(a) }); i >= 0 {
+	first := func(fits func(a *valueRecord) bool) *valueRecord {
+		if i := slices.IndexFunc(inA, func(a *valueRecord) bool { return waiting[a.value.Name()] != nil && fits(a) }); i >= 0 {
 			return inA[i]
 		}
 		return nil
 	}
-	pairBy(func(b *record) *record { return waiting[b.value.Name()] })
+	pairBy(func(b *valueRecord) *valueRecord { return waiting[b.value.Name()] })
 	for _, limit := range []float64{sameDistance, 0.01, 0.1, relatedDistance} {
-		pairBy(func(b *record) *record { return first(func(a *record) bool { return distance(a, b) <= limit }) })
+		pairBy(func(b *valueRecord) *valueRecord {
+			return first(func(a *valueRecord) bool { return distance(a, b) <= limit })
+		})
 	}
-	pairBy(func(b *record) *record { return first(func(a *record) bool { return a.value == p.matches[b.value] }) })
-	pairBy(func(b *record) *record {
-		return first(func(a *record) bool { return a.form == b.form && a.hasFractions() == b.hasFractions() })
+	pairBy(func(b *valueRecord) *valueRecord {
+		return first(func(a *valueRecord) bool { return a.value == p.matches[b.value] })
 	})
-	if len(inA) == 1 && len(inB) == len(partners)+1 {
-		pairBy(func(*record) *record { return inA[0] })
+	pairBy(func(b *valueRecord) *valueRecord {
+		return first(func(a *valueRecord) bool { return a.shapeKey == b.shapeKey && a.isRealValued() == b.isRealValued() })
+	})
+	if len(inA) == 1 && len(inB) == len(counterparts)+1 {
+		pairBy(func(*valueRecord) *valueRecord { return inA[0] })
 	}
 	for _, b := range inB {
-		if a := partners[b]; a != nil {
-			p.outputs = append(p.outputs, &output{link: p.join(a, b)})
+		if a := counterparts[b]; a != nil {
+			p.outputs = append(p.outputs, &outputPair{valuePair: p.addPair(a, b)})
 		} else {
 			p.report.OnlyInB = append(p.report.OnlyInB, b.value)
 		}
@@ -80,7 +84,7 @@ func (p *pairing) pairOutputs() {
 }
 
 // pairExtraOutputs pairs an output that only B has with an intermediate value of A, if that is certainly the same value.
-func (p *pairing) pairExtraOutputs() {
+func (p *matcher) pairExtraOutputs() {
 	var renamed []string
 	for _, l := range p.outputs {
 		if l.A.Name() != l.B.Name() {
@@ -91,20 +95,20 @@ func (p *pairing) pairExtraOutputs() {
 		p.note("Outputs with different names were paired: %s.", display.List(renamed, 4))
 	}
 	p.report.OnlyInB = slices.DeleteFunc(p.report.OnlyInB, func(v model.Value) bool {
-		l := p.links[v]
-		if l == nil || !l.isTwin || l.A.Name() != v.Name() {
+		l := p.pairs[v]
+		if l == nil || !l.isEquivalent || l.A.Name() != v.Name() {
 			return false
 		}
 		p.note("%q is an output only in %s, and was compared with the value inside %s.", v.Name(), p.b.Name, p.a.Name)
-		p.outputs = append(p.outputs, &output{link: l})
+		p.outputs = append(p.outputs, &outputPair{valuePair: l})
 		return true
 	})
-	slices.SortStableFunc(p.outputs, func(x, y *output) int { return x.B.OutputIndex() - y.B.OutputIndex() })
+	slices.SortStableFunc(p.outputs, func(x, y *outputPair) int { return x.B.OutputIndex() - y.B.OutputIndex() })
 	p.noteUnpaired(p.report.OnlyInA, p.a, p.b)
 	p.noteUnpaired(p.report.OnlyInB, p.b, p.a)
 }
 
-func (j *job) noteUnpaired(outputs []model.Value, own, other *run) {
+func (j *job) noteUnpaired(outputs []model.Value, own, other *sideRun) {
 	var names []string
 	for _, v := range outputs {
 		names = append(names, strconv.Quote(v.Name()))
@@ -117,18 +121,18 @@ func (j *job) noteUnpaired(outputs []model.Value, own, other *run) {
 func (j *job) measureOutputs() error {
 	for i, o := range j.outputs {
 		t := j.toleranceFor(o.a, o.b)
-		if o.returned = j.measureOutput(o.link, &t); i == 0 || t.Rtol > j.report.Tolerance.Rtol {
+		if o.returned = j.measureOutput(o.valuePair, &t); i == 0 || t.Rtol > j.report.Tolerance.Rtol {
 			j.report.Tolerance = t
 		}
 	}
 	return nil
 }
 
-func (j *job) measureOutput(l *link, t *Tolerance) Difference {
+func (j *job) measureOutput(l *valuePair, t *Tolerance) Difference {
 	x, y := raw.Of(j.a.outputs[l.A.Name()]), raw.Of(j.b.outputs[l.B.Name()])
 	if y == nil {
 		return mismatch("no value in %s", j.b.Name)
-	} else if x == nil && (l.A.IsOutput() || l.a.form == "") {
+	} else if x == nil && (l.A.IsOutput() || l.a.shapeKey == "") {
 		return mismatch("no value in %s", j.a.Name)
 	}
 	a, gridA := j.a.decode(l.A, x)
@@ -138,10 +142,10 @@ func (j *job) measureOutput(l *link, t *Tolerance) Difference {
 		a = j.load(l.a)
 	case gridA != nil && gridB != nil && gridA.Elem == gridB.Elem && gridA.Elem.IsInteger():
 		// A caller gets the integers and not their scale. Different rounding moves an element by one step.
-		if a, b = contentOf(x), contentOf(y); j.Rtol == nil && j.Atol == nil {
-			*t = Tolerance{Atol: new(float64(array.FromBool(!j.roundsAlike)))}
+		if a, b = flatten(x), flatten(y); j.Rtol == nil && j.Atol == nil {
+			*t = Tolerance{Atol: new(float64(array.FromBool(!j.roundsIdentically)))}
 		}
-	case l.a.elem != l.b.elem && a.form == b.form:
+	case l.a.elem != l.b.elem && a.shapeKey == b.shapeKey:
 		j.note("The output %q is %s in %s and %s in %s.", l.B.Name(), l.a.elem, j.a.Name, l.b.elem, j.b.Name)
 	}
 	d := measure(j.ctx, a, b, *t)

@@ -13,20 +13,20 @@ import (
 )
 
 // otherReason says how a pair's nodes differ if no constant does, or returns "".
-func (j *job) otherReason(l *link, r region) string {
+func (j *job) otherReason(l *valuePair, r region) string {
 	a, b := l.a.node, l.b.node
 	switch {
 	case !l.a.isComputed():
 		return ""
-	case l.b.isBy("DynamicQuantizeLinear") && !l.isTwin && len(r.nodes) == 1:
+	case l.b.isProducedBy("DynamicQuantizeLinear") && !l.isEquivalent && len(r.nodes) == 1:
 		return fmt.Sprintf("That is what quantizing to %s loses", l.b.elem)
-	case strings.HasPrefix(b.OpType(), "Random") || l.b.isBy("Bernoulli", "Multinomial"):
+	case strings.HasPrefix(b.OpType(), "Random") || l.b.isProducedBy("Bernoulli", "Multinomial"):
 		return "It draws random numbers, which depend on the engine and on its result's name unless it has a seed"
-	case !l.isTwin && a.OpType() == b.OpType() && len(r.nodes) == 1:
-		return j.wiringReason(a, b)
+	case !l.isEquivalent && a.OpType() == b.OpType() && len(r.nodes) == 1:
+		return j.inputsReason(a, b)
 	case len(r.nodes) > 1:
 		return fmt.Sprintf("The error may also come from %s, for which %s has no counterpart", labels(r.nodes[1:]), j.a.Name)
-	case !l.isTwin:
+	case !l.isEquivalent:
 		return fmt.Sprintf("In %s, that value comes from %s", j.a.Name, labels(j.nodesInA(l, r)))
 	}
 	if reason := j.attributeReason(op.Of(a), op.Of(b)); reason != "" {
@@ -49,10 +49,10 @@ func labels(nodes []model.Node) string {
 	return display.List(texts, 3)
 }
 
-func (j *job) wiringReason(a, b model.Node) string {
+func (j *job) inputsReason(a, b model.Node) string {
 	for slot := range b.NumInputs() {
-		x, y := j.inputLike(a, b, slot), quant.Input(b, slot)
-		if l := j.links[y]; l != nil && x != (model.Value{}) && !j.corresponds(x, y) && !l.b.isFixed {
+		x, y := j.correspondingInput(a, b, slot), quant.Input(b, slot)
+		if l := j.pairs[y]; l != nil && x != (model.Value{}) && !j.corresponds(x, y) && !l.b.isInputIndependent {
 			return fmt.Sprintf("Its input %d is %q, and in %s it is %q", slot, y.Name(), j.a.Name, x.Name())
 		}
 	}
@@ -72,7 +72,7 @@ func (j *job) attributeReason(a, b op.Node) string {
 		_, inA := a.Setting(name)
 		_, inB := b.Setting(name)
 		// Exporters differ in which defaults they spell out.
-		if was != now && len(b.Subgraphs()) == 0 && (inA && inB || j.roundsAlike) {
+		if was != now && len(b.Subgraphs()) == 0 && (inA && inB || j.roundsIdentically) {
 			return fmt.Sprintf("Its attribute %s is %s, and %s in %s", name, now, was, j.a.Name)
 		}
 	}

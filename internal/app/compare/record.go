@@ -8,12 +8,12 @@ import (
 )
 
 // A valueRecord is one value of a run: an input, a node's output, or a weight that has a counterpart.
-type record struct {
+type valueRecord struct {
 	value model.Value
 	node  model.Node // the producer, if any
 
 	fingerprint
-	parts []slot // nil for a weight
+	parts []storedArray // nil for a weight
 
 	// elem is a tensor's element type. grid holds the scales and zero points of a quantized tensor.
 	elem model.Elem
@@ -25,24 +25,24 @@ type record struct {
 	// precision is the lowest precision of anything that the value depends on.
 	precision precision
 
-	// isFixed is set if the value does not depend on the inputs.
-	isFixed bool
+	// isInputIndependent is set if the value does not depend on the inputs.
+	isInputIndependent bool
 }
 
-func (r *record) isComputed() bool { return r.node != model.Node{} }
+func (r *valueRecord) isComputed() bool { return r.node != model.Node{} }
 
-func (r *record) isConstant() bool { return r.isComputed() && r.node.IsConstant() }
+func (r *valueRecord) isConstant() bool { return r.isComputed() && r.node.IsConstant() }
 
 // isProducedBy reports whether one of the operators computed the value.
-func (r *record) isBy(opTypes ...string) bool {
+func (r *valueRecord) isProducedBy(opTypes ...string) bool {
 	return r.isComputed() && slices.Contains(opTypes, r.node.OpType())
 }
 
-func (j *job) load(r *record) content {
+func (j *job) load(r *valueRecord) flatValue {
 	if r.parts == nil && r.value.IsWeight() {
 		return j.loadWeight(r)
 	}
-	c := content{form: r.form}
+	c := flatValue{shapeKey: r.shapeKey}
 	for _, at := range r.parts {
 		c.parts = append(c.parts, j.store.get(j.ctx, at))
 	}
@@ -50,9 +50,9 @@ func (j *job) load(r *record) content {
 }
 
 // loadWeight gives an unreadable weight a shapeKey that matches nothing.
-func (j *job) loadWeight(r *record) content {
+func (j *job) loadWeight(r *valueRecord) flatValue {
 	if a := quant.Constant(j.ctx, r.value); a != nil {
-		return contentOf(a)
+		return flatten(a)
 	}
-	return content{form: "unreadable"}
+	return flatValue{shapeKey: "unreadable"}
 }

@@ -26,41 +26,41 @@ type replay struct {
 }
 
 // canSubstitute is false for a value that decides shapes or a scale, since other values must stay consistent with that value.
-func (j *job) canForce(l *link) bool {
+func (j *job) canSubstitute(l *valuePair) bool {
 	e := j.b.decoder.Encodings[l.B]
 	_, hasFixedScale := quant.Stored(e.Scale)
-	return l.Error > 0 && !l.cancels && l.b.isComputed() && !l.b.isConstant() && areAlike(l.a, l.b) &&
+	return l.Error > 0 && !l.isIgnored && l.b.isComputed() && !l.b.isConstant() && areComparable(l.a, l.b) &&
 		!j.b.decoder.IsParameter(l.B) && (l.b.grid == nil || hasFixedScale)
 }
 
 // replay sets each pair's localError. If a node fails, the later pairs keep the error of the first run.
 func (j *job) replay() error {
-	const mostBytes, mostNodes = 128 << 20, 10_000
+	const maxBytes, maxNodes = 128 << 20, 10_000
 	r := &replay{job: j, carried: map[model.Value]eval.Value{}, lastRead: map[model.Value]int{}}
-	forces := false
-	for _, l := range j.links {
-		l.local, l.isForced = l.Error, false
-		forces = forces || j.canForce(l)
+	substitutes := false
+	for _, l := range j.pairs {
+		l.localError, l.isSubstituted = l.Error, false
+		substitutes = substitutes || j.canSubstitute(l)
 	}
-	if !forces {
+	if !substitutes {
 		return nil
 	}
-	for i, n := range j.b.ran {
-		for _, v := range reads(n) {
+	for i, n := range j.b.executed {
+		for _, v := range allInputs(n) {
 			r.lastRead[v] = i
 		}
 	}
-	room, start, size := min(mostBytes, memory.Limit(j.Memory)/4), 0, int64(0)
-	for i, n := range j.b.ran {
+	room, start, size := min(maxBytes, memory.Limit(j.Memory)/4), 0, int64(0)
+	for i, n := range j.b.executed {
 		for _, b := range j.b.resultsOf(n) {
-			if l := j.links[b.value]; l != nil && j.canForce(l) {
+			if l := j.pairs[b.value]; l != nil && j.canSubstitute(l) {
 				size += array.BytesFor(b.elem, b.parts[0].shape)
 			}
 		}
-		if size < room && i-start < mostNodes && i < len(j.b.ran)-1 {
+		if size < room && i-start < maxNodes && i < len(j.b.executed)-1 {
 			continue
 		}
-		if goesOn, err := r.runPiece(j.b.ran[start:i+1], i+1); !goesOn {
+		if proceed, err := r.runSegment(j.b.executed[start:i+1], i+1); !proceed {
 			return err
 		}
 		start, size = i+1, 0
@@ -68,15 +68,15 @@ func (j *job) replay() error {
 	return nil
 }
 
-func (r *replay) forced(v model.Value) *link {
-	if l := r.links[v]; l != nil && r.canForce(l) {
+func (r *replay) substitutedPair(v model.Value) *valuePair {
+	if l := r.pairs[v]; l != nil && r.canSubstitute(l) {
 		return l
 	}
 	return nil
 }
 
 // substitute returns A's value in the type of B's.
-func (r *replay) substitute(l *link, a content) *array.Array {
+func (r *replay) substitute(l *valuePair, a flatValue) *array.Array {
 	if l.b.grid != nil {
 		return l.b.grid.Quantize(a.parts[0])
 	}
@@ -84,15 +84,15 @@ func (r *replay) substitute(l *link, a content) *array.Array {
 }
 
 // runSegment runs some consecutive nodes. end is the position after the last of them.
-func (r *replay) runPiece(nodes []model.Node, end int) (goesOn bool, err error) {
-	piece, inputs := r.cut(nodes, end)
+func (r *replay) runSegment(nodes []model.Node, end int) (proceed bool, err error) {
+	segment, inputs := r.buildSegment(nodes, end)
 	side := r.b.Side
-	side.Model = r.b.graph.Rewrite(raw.NewRef(piece))
+	side.Model = r.b.graph.Rewrite(raw.NewRef(segment))
 	ran, err := r.execute(side, inputs, func(step eval.Step) error {
 		if len(step.Within) == 0 {
 			r.b.eachResult(nodes[step.Node.Index()], step, r.observe)
 			r.done++
-			r.progress("Finding the cause", r.done, len(r.b.ran))
+			r.progress("Finding the cause", r.done, len(r.b.executed))
 		}
 		return r.store.err
 	})
@@ -113,25 +113,25 @@ func (r *replay) runPiece(nodes []model.Node, end int) (goesOn bool, err error) 
 }
 
 func (r *replay) observe(v model.Value, data array.Value) {
-	l := r.links[v]
-	if l == nil || l.a.form == "" {
+	l := r.pairs[v]
+	if l == nil || l.a.shapeKey == "" {
 		return
 	}
 	a := r.load(l.a)
 	b, _ := r.b.decode(v, data)
-	l.local, l.isForced = measure(r.ctx, a, b, Tolerance{}).Error, r.canForce(l)
-	if l.isForced && (l.b.grid != nil || l.a.elem != l.b.elem) {
+	l.localError, l.isSubstituted = measure(r.ctx, a, b, Tolerance{}).Error, r.canSubstitute(l)
+	if l.isSubstituted && (l.b.grid != nil || l.a.elem != l.b.elem) {
 		rounded, _ := r.b.decode(v, r.substitute(l, a))
-		l.loss = measure(r.ctx, a, rounded, Tolerance{}).Error
+		l.roundingError = measure(r.ctx, a, rounded, Tolerance{}).Error
 	}
 }
 
 // buildSegment returns a graph of some nodes, and its inputs. A substituted value becomes an input, and its producer writes another name.
-func (r *replay) cut(nodes []model.Node, end int) (*onnxpb.GraphProto, map[string]eval.Value) {
+func (r *replay) buildSegment(nodes []model.Node, end int) (*onnxpb.GraphProto, map[string]eval.Value) {
 	whole, inputs, defined := raw.Of(r.b.graph), map[string]eval.Value{}, map[model.Value]bool{}
 	g := &onnxpb.GraphProto{Name: whole.Name, SparseInitializer: whole.GetSparseInitializer()}
 	for i, n := range nodes {
-		for _, v := range reads(n) {
+		for _, v := range allInputs(n) {
 			if !defined[v] {
 				defined[v] = true
 				r.define(g, v, inputs)
@@ -141,7 +141,7 @@ func (r *replay) cut(nodes []model.Node, end int) (*onnxpb.GraphProto, map[strin
 		p.Output = slices.Clone(p.Output)
 		for slot := range p.Output {
 			v, named := n.Output(slot)
-			if defined[v] = r.forced(v) == nil; !defined[v] {
+			if defined[v] = r.substitutedPair(v) == nil; !defined[v] {
 				p.Output[slot] = r.unusedName(v.Name())
 			}
 			if named && (defined[v] && r.lastRead[v] >= end || i == len(nodes)-1) {
@@ -155,7 +155,7 @@ func (r *replay) cut(nodes []model.Node, end int) (*onnxpb.GraphProto, map[strin
 
 func (r *replay) define(g *onnxpb.GraphProto, v model.Value, inputs map[string]eval.Value) {
 	given := r.b.inputs[v.Name()]
-	if l := r.forced(v); l != nil {
+	if l := r.substitutedPair(v); l != nil {
 		given = eval.ValueOf(r.substitute(l, r.load(l.a)))
 	} else if given.IsZero() {
 		given = r.carried[v]

@@ -16,17 +16,17 @@ import (
 )
 
 // A sideRun is what one side computed.
-type run struct {
+type sideRun struct {
 	Side
 	graph   *model.Graph
 	decoder *quant.Decoder
 	inputs  map[string]eval.Value
 
-	records map[model.Value]*record
+	records map[model.Value]*valueRecord
 	outcome
 
 	// executed holds the nodes that finished, in topological order.
-	ran []model.Node
+	executed []model.Node
 }
 
 // An outcome is how a session's run ended.
@@ -37,10 +37,10 @@ type outcome struct {
 	isLive  bool
 }
 
-func newRun(ctx context.Context, s Side, name string) *run {
+func newSideRun(ctx context.Context, s Side, name string) *sideRun {
 	s.Engine, s.Name = cmp.Or[runner.Engine](s.Engine, runner.Builtin{}), cmp.Or(s.Name, name)
 	g := s.Model.Graph()
-	return &run{Side: s, graph: g, decoder: quant.NewDecoder(ctx, g), records: map[model.Value]*record{}}
+	return &sideRun{Side: s, graph: g, decoder: quant.NewDecoder(ctx, g), records: map[model.Value]*valueRecord{}}
 }
 
 // execute reports a failed node in the outcome, and not as an error. An engine may already name that node while it loads the model.
@@ -58,19 +58,19 @@ func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.St
 	return o, err
 }
 
-func (j *job) record(r *run) (err error) {
+func (j *job) recordRun(r *sideRun) (err error) {
 	for name, given := range r.inputs {
 		if v, defined := r.graph.Value(name); defined && !given.IsZero() {
 			r.decoder.Note(v, raw.Of(given))
-			j.keep(r, &record{value: v}, raw.Of(given))
+			j.storeValue(r, &valueRecord{value: v}, raw.Of(given))
 		}
 	}
 	stage, finished := "Running "+r.Name, map[model.Node]bool{}
 	j.progress(stage, 0, r.graph.NumNodes())
 	var inner precision // of the nodes inside the one that is running
 	r.outcome, err = j.execute(r.Side, r.inputs, func(step eval.Step) error {
-		if inner = inner.or(precisionOfStep(step, !j.roundsAlike)); len(step.Within) == 0 {
-			j.keepResults(r, step, inner)
+		if inner = inner.lower(precisionOfStep(step, !j.roundsIdentically)); len(step.Within) == 0 {
+			j.storeResults(r, step, inner)
 			inner, finished[step.Node] = precision{}, true
 			j.progress(stage, len(finished), r.graph.NumNodes())
 		}
@@ -84,34 +84,34 @@ func (j *job) record(r *run) (err error) {
 	}
 	for n := range r.graph.Ordered() {
 		if finished[n] {
-			r.ran = append(r.ran, n)
+			r.executed = append(r.executed, n)
 		}
 	}
 	for name, output := range r.outputs {
 		if v, defined := r.graph.Value(name); defined && r.records[v] == nil && !output.IsZero() {
-			j.keep(r, &record{value: v, isFixed: v.IsWeight()}, raw.Of(output))
+			j.storeValue(r, &valueRecord{value: v, isInputIndependent: v.IsWeight()}, raw.Of(output))
 		}
 	}
 	return nil
 }
 
-func (j *job) keepResults(r *run, step eval.Step, own precision) {
-	result := record{node: step.Node, precision: own, isFixed: true}
-	for _, v := range operands(step.Node) {
+func (j *job) storeResults(r *sideRun, step eval.Step, own precision) {
+	result := valueRecord{node: step.Node, precision: own, isInputIndependent: true}
+	for _, v := range dataInputs(step.Node) {
 		if operand := r.records[v]; operand != nil {
-			result.precision, result.isFixed = result.precision.or(operand.precision), result.isFixed && operand.isFixed
+			result.precision, result.isInputIndependent = result.precision.lower(operand.precision), result.isInputIndependent && operand.isInputIndependent
 		} else if t, isWeight := v.Initializer(); isWeight {
-			result.precision = result.precision.or(precisionOf(t.Elem()))
+			result.precision = result.precision.lower(precisionOf(t.Elem()))
 		}
 	}
 	r.eachResult(step.Node, step, func(v model.Value, data array.Value) {
 		result.value = v
-		j.keep(r, new(result), data)
+		j.storeValue(r, new(result), data)
 	})
 }
 
 // eachResult visits the outputs of a step as outputs of n. The decoder first sees them all, since some may be scales.
-func (r *run) eachResult(n model.Node, step eval.Step, visit func(model.Value, array.Value)) {
+func (r *sideRun) eachResult(n model.Node, step eval.Step, visit func(model.Value, array.Value)) {
 	for _, pass := range []func(model.Value, array.Value){r.decoder.Note, visit} {
 		for slot, data := range step.Outputs {
 			if v := quant.Output(n, slot); v != (model.Value{}) && !data.IsZero() {
@@ -121,16 +121,16 @@ func (r *run) eachResult(n model.Node, step eval.Step, visit func(model.Value, a
 	}
 }
 
-func (j *job) keep(r *run, kept *record, data array.Value) {
+func (j *job) storeValue(r *sideRun, kept *valueRecord, data array.Value) {
 	if a, isArray := data.(*array.Array); isArray {
-		kept.elem, kept.precision = a.Elem, kept.precision.or(precisionOf(a.Elem))
+		kept.elem, kept.precision = a.Elem, kept.precision.lower(precisionOf(a.Elem))
 	}
-	var c content
+	var c flatValue
 	c, kept.grid = r.decode(kept.value, data)
 	for _, part := range c.parts {
 		kept.parts = append(kept.parts, j.store.put(j.ctx, part))
 	}
-	if kept.form = c.form; kept.elem.IsFloat() || kept.grid != nil {
+	if kept.shapeKey = c.shapeKey; kept.elem.IsFloat() || kept.grid != nil {
 		kept.sample = sampleOf(c.parts[0])
 		kept.projection = projectionOf(kept.sample)
 	}
@@ -138,16 +138,16 @@ func (j *job) keep(r *run, kept *record, data array.Value) {
 }
 
 // decode gives a quantized value as real numbers.
-func (r *run) decode(v model.Value, data array.Value) (content, *quant.Grid) {
+func (r *sideRun) decode(v model.Value, data array.Value) (flatValue, *quant.Grid) {
 	if a, isArray := data.(*array.Array); isArray {
 		if codes, grid := r.decoder.Decode(v, a); grid != nil {
-			return contentOf(grid.Dequantize(codes)), grid
+			return flatten(grid.Dequantize(codes)), grid
 		}
 	}
-	return contentOf(data), nil
+	return flatten(data), nil
 }
 
-func (r *run) resultsOf(n model.Node) (results []*record) {
+func (r *sideRun) resultsOf(n model.Node) (results []*valueRecord) {
 	for slot := range n.NumOutputs() {
 		if result := r.records[quant.Output(n, slot)]; result != nil {
 			results = append(results, result)
@@ -157,10 +157,12 @@ func (r *run) resultsOf(n model.Node) (results []*record) {
 }
 
 // allInputs returns the values that a node and its subgraphs read from the node's graph.
-func reads(n model.Node) []model.Value { return inputsAndCaptures(n, func(int) bool { return true }) }
+func allInputs(n model.Node) []model.Value {
+	return inputsAndCaptures(n, func(int) bool { return true })
+}
 
 // dataInputs returns the values of [allInputs] whose elements the node uses.
-func operands(n model.Node) []model.Value {
+func dataInputs(n model.Node) []model.Value {
 	return inputsAndCaptures(n, func(slot int) bool { return !op.IgnoresElements(n, slot) })
 }
 

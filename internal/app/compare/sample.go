@@ -41,11 +41,13 @@ const (
 )
 
 // areComparable reports whether two values are real tensors of one shape.
-func areAlike(a, b *record) bool { return a.sample != nil && b.sample != nil && a.form == b.form }
+func areComparable(a, b *valueRecord) bool {
+	return a.sample != nil && b.sample != nil && a.shapeKey == b.shapeKey
+}
 
 // distance returns |a-b| over the larger of |a| and |b|.
-func distance(a, b *record) float64 {
-	if !areAlike(a, b) {
+func distance(a, b *valueRecord) float64 {
+	if !areComparable(a, b) {
 		return noDistance
 	}
 	var aa, bb, dd float64
@@ -60,14 +62,14 @@ func distance(a, b *record) float64 {
 }
 
 // isDistinctive reports whether a value has different elements, so that its elements can identify it.
-func (r *record) isDistinctive() bool {
+func (r *valueRecord) isDistinctive() bool {
 	return len(r.sample) > 1 && slices.ContainsFunc(r.sample, func(v float32) bool { return v != r.sample[0] })
 }
 
 // A fingerprint is equal for a value and its copies.
 type fingerprint struct {
 	// shapeKey is as in [flatValue]. Only values with the same shapeKey can be measured.
-	form string
+	shapeKey string
 
 	// projection is a linear hash of the sample: nearly equal values have nearly equal projections.
 	projection float64
@@ -81,16 +83,16 @@ func projectionOf(sample []float32) (sum float64) {
 }
 
 // A candidateIndex holds A's values of one shapeKey, and finds the few that may be near another value without trying all.
-type shelf struct{ inOrder, projected []*record }
+type candidateIndex struct{ inOrder, projected []*valueRecord }
 
-func byProjection(a, b *record) int { return cmp.Compare(a.projection, b.projection) }
+func byProjection(a, b *valueRecord) int { return cmp.Compare(a.projection, b.projection) }
 
-func newShelf(records []*record) shelf {
-	return shelf{records, slices.SortedStableFunc(slices.Values(records), byProjection)}
+func newCandidateIndex(records []*valueRecord) candidateIndex {
+	return candidateIndex{records, slices.SortedStableFunc(slices.Values(records), byProjection)}
 }
 
 // near returns the values at about the same relative position in the model, the nearest first, and those with a similar projection.
-func (s shelf) near(b *record, share float64) (candidates []*record) {
+func (s candidateIndex) near(b *valueRecord, share float64) (candidates []*valueRecord) {
 	const reach = 32
 	middle := int(share * float64(len(s.inOrder)))
 	for i := range 2 * reach {
@@ -106,12 +108,12 @@ func (s shelf) near(b *record, share float64) (candidates []*record) {
 }
 
 // byShapeKey returns the distinctive outputs of a run's nodes, in order.
-func (r *run) byForm() map[string][]*record {
-	lists := map[string][]*record{}
-	for _, n := range r.ran {
+func (r *sideRun) byShapeKey() map[string][]*valueRecord {
+	lists := map[string][]*valueRecord{}
+	for _, n := range r.executed {
 		for _, result := range r.resultsOf(n) {
 			if result.isDistinctive() {
-				lists[result.form] = append(lists[result.form], result)
+				lists[result.shapeKey] = append(lists[result.shapeKey], result)
 			}
 		}
 	}

@@ -13,16 +13,16 @@ import (
 
 // A store keeps the values of both runs: in memory while there is room, and then in a temporary file.
 type store struct {
-	room int64
-	file *os.File
-	size int64
+	bytesLeft int64
+	file      *os.File
+	size      int64
 
 	// err is the first failure of the file. Arrays that are read after it hold zeros.
 	err error
 }
 
 // A storedArray is one array in a store.
-type slot struct {
+type storedArray struct {
 	kept   *array.Array // nil if it is in the file
 	elem   model.Elem
 	shape  array.Shape
@@ -33,11 +33,11 @@ type slot struct {
 const ioBlock = 8 << 20
 
 // put copies an array.
-func (s *store) put(ctx context.Context, a *array.Array) slot {
+func (s *store) put(ctx context.Context, a *array.Array) storedArray {
 	const smallestInFile = 256 // a system call costs more than so much memory
-	at := slot{elem: a.Elem, shape: slices.Clone(a.Shape), offset: s.size}
-	if size := a.Bytes(); size <= s.room || size < smallestInFile || a.Elem == model.String {
-		s.room -= size
+	at := storedArray{elem: a.Elem, shape: slices.Clone(a.Shape), offset: s.size}
+	if size := a.Bytes(); size <= s.bytesLeft || size < smallestInFile || a.Elem == model.String {
+		s.bytesLeft -= size
 		at.kept = array.New(a.Elem, at.shape...)
 		at.kept.CopyRun(0, a, 0, a.Len())
 		return at
@@ -48,7 +48,7 @@ func (s *store) put(ctx context.Context, a *array.Array) slot {
 			os.Remove(file.Name()) // so that no crash leaves it behind; Windows refuses, and close tries again
 		}
 	}
-	for block := range slices.Chunk(memoryOf(a), ioBlock) {
+	for block := range slices.Chunk(rawBytes(a), ioBlock) {
 		if s.err == nil && ctx.Err() == nil {
 			written, err := s.file.WriteAt(block, s.size)
 			s.size += int64(written)
@@ -58,12 +58,12 @@ func (s *store) put(ctx context.Context, a *array.Array) slot {
 	return at
 }
 
-func (s *store) get(ctx context.Context, at slot) *array.Array {
+func (s *store) get(ctx context.Context, at storedArray) *array.Array {
 	if at.kept != nil {
 		return at.kept
 	}
 	a := array.New(at.elem, at.shape...)
-	for block := range slices.Chunk(memoryOf(a), ioBlock) {
+	for block := range slices.Chunk(rawBytes(a), ioBlock) {
 		if s.err == nil && ctx.Err() == nil {
 			read, err := s.file.ReadAt(block, at.offset)
 			at.offset += int64(read)
@@ -88,4 +88,4 @@ func (s *store) close() {
 }
 
 // rawBytes returns the memory of an array of numbers.
-func memoryOf(a *array.Array) []byte { return a.Retyped(array.StoredAs(a.Elem)).Raw() }
+func rawBytes(a *array.Array) []byte { return a.Retyped(array.StoredAs(a.Elem)).Raw() }

@@ -43,11 +43,11 @@ type precision struct {
 	name string
 
 	// maxNodeError is the error beyond which one node's quantization counts as broken. It is 0 for a float type.
-	mostAdded float64
+	maxNodeError float64
 }
 
 // lower returns the lower of two precisions.
-func (p precision) or(other precision) precision {
+func (p precision) lower(other precision) precision {
 	if other.rtol > p.rtol {
 		return other
 	}
@@ -55,14 +55,14 @@ func (p precision) or(other precision) precision {
 }
 
 // float32Rtol is the default for float32. A smaller difference is never treated as a fault.
-const singleRtol = 1e-4
+const float32Rtol = 1e-4
 
 func precisionOf(elem model.Elem) precision {
 	switch elem {
 	case model.Float64, model.Complex128:
 		return precision{rtol: 1e-9, name: "float64"}
 	case model.Float32, model.Complex64:
-		return precision{rtol: singleRtol, name: "float32"}
+		return precision{rtol: float32Rtol, name: "float32"}
 	case model.Float16:
 		return precision{rtol: 0.02, name: "float16"}
 	case model.BFloat16:
@@ -89,7 +89,7 @@ func precisionOfStep(step eval.Step, countsQuantization bool) (p precision) {
 	bits := 0
 	for _, v := range step.Outputs {
 		elem := v.Type().Elem
-		if p = p.or(precisionOf(elem)); elem.IsFloat() && elem.Bits() <= 8 {
+		if p = p.lower(precisionOf(elem)); elem.IsFloat() && elem.Bits() <= 8 {
 			bits = elem.Bits()
 		}
 	}
@@ -97,7 +97,7 @@ func precisionOfStep(step eval.Step, countsQuantization bool) (p precision) {
 		bits = quantizedBits(n, step)
 	}
 	if bits > 0 && countsQuantization {
-		return p.or(quantizedPrecision(bits))
+		return p.lower(quantizedPrecision(bits))
 	}
 	return p
 }
@@ -119,11 +119,11 @@ func quantizedBits(n model.Node, step eval.Step) int {
 }
 
 // toleranceFor returns the tolerance for a pair. Integers must be equal, unless a tolerance is given.
-func (j *job) toleranceFor(a, b *record) Tolerance {
-	p := a.precision.or(b.precision)
-	if !a.hasFractions() && !b.hasFractions() {
+func (j *job) toleranceFor(a, b *valueRecord) Tolerance {
+	p := a.precision.lower(b.precision)
+	if !a.isRealValued() && !b.isRealValued() {
 		p = precision{rtol: 0, name: "integers and strings"}
-	} else if p.rtol == 0 || j.isStrict && p.mostAdded > 0 {
+	} else if p.rtol == 0 || j.isStrict && p.maxNodeError > 0 {
 		p = precisionOf(model.Float32)
 	}
 	if j.Rtol != nil {
@@ -134,8 +134,10 @@ func (j *job) toleranceFor(a, b *record) Tolerance {
 
 // recheckQuantization measures the outputs again at float32's tolerance if a node adds more error than quantization explains. A wrong
 // scale often changes the outputs no more than the noise that the default tolerance allows.
-func (j *job) doubtQuantization() error {
-	isAllowedFor := func(o *output) bool { return o.returned.Agree && o.a.precision.or(o.b.precision).mostAdded > 0 }
+func (j *job) recheckQuantization() error {
+	isAllowedFor := func(o *outputPair) bool {
+		return o.returned.Agree && o.a.precision.lower(o.b.precision).maxNodeError > 0
+	}
 	if j.Rtol != nil || j.Atol != nil || !slices.ContainsFunc(j.outputs, isAllowedFor) {
 		return nil
 	}
@@ -143,7 +145,7 @@ func (j *job) doubtQuantization() error {
 	if err := j.measureOutputs(); err != nil {
 		return err
 	}
-	if l := j.mostAdding(); l != nil && l.isFirm() && l.Added > max(l.a.precision.or(l.b.precision).mostAdded, 0.2) {
+	if l := j.largestErrorSource(); l != nil && l.isMeasurable() && l.Added > max(l.a.precision.lower(l.b.precision).maxNodeError, 0.2) {
 		j.note("The tolerance makes no allowance for quantization, since %s adds more error than that explains.",
 			runner.Label(l.b.node, nil))
 		return nil
@@ -152,7 +154,7 @@ func (j *job) doubtQuantization() error {
 	return j.measureOutputs()
 }
 
-func (r *record) hasFractions() bool {
+func (r *valueRecord) isRealValued() bool {
 	for _, part := range r.parts {
 		if part.elem.IsFloat() {
 			return true

@@ -15,24 +15,24 @@ import (
 type Weights struct {
 	byName  map[string]model.Value
 	byShape map[string][]model.Value
-	samples map[view]weight
+	samples map[weightView]sampledWeight
 }
 
 // A weightView is a weight as it is stored, or with its last two axes swapped, as some quantized operators take it.
-type view struct {
+type weightView struct {
 	value        model.Value
 	isTransposed bool
 }
 
-type weight struct {
-	view
+type sampledWeight struct {
+	weightView
 	elem   model.Elem
 	sample []float32
 }
 
 // NewWeights lists the weights and constants of a model, without reading them.
 func NewWeights(m *model.Model) *Weights {
-	w := &Weights{map[string]model.Value{}, map[string][]model.Value{}, map[view]weight{}}
+	w := &Weights{map[string]model.Value{}, map[string][]model.Value{}, map[weightView]sampledWeight{}}
 	for g := range m.Graph().Graphs() {
 		for v := range g.Values() {
 			if t, isStored := quant.Stored(v); isStored && t.Elem().IsFloat() && t.Elem().Bits() > 8 {
@@ -67,9 +67,9 @@ func matchOf(ctx context.Context, v model.Value, a, b *array.Array) WeightMatch 
 	if a == nil || b == nil {
 		return WeightMatch{A: v, Difference: mismatch("unreadable data")}
 	}
-	m := WeightMatch{A: v, Difference: measure(ctx, contentOf(a), contentOf(b), Tolerance{})}
+	m := WeightMatch{A: v, Difference: measure(ctx, flatten(a), flatten(b), Tolerance{})}
 	if m.Cosine > parallel && m.Error > 0 {
-		s := sumUp(ctx, contentOf(a), contentOf(b), Tolerance{})
+		s := accumulate(ctx, flatten(a), flatten(b), Tolerance{})
 		if factor := s.ab / s.aa; math.Abs(factor-1) > 0.97*m.Error {
 			m.Factor = factor
 		}
@@ -77,7 +77,7 @@ func matchOf(ctx context.Context, v model.Value, a, b *array.Array) WeightMatch 
 	return m
 }
 
-func (v view) read(ctx context.Context) *array.Array {
+func (v weightView) read(ctx context.Context) *array.Array {
 	a := quant.Constant(ctx, v.value)
 	if a == nil || !v.isTransposed {
 		return a
@@ -94,8 +94,8 @@ func lastTwoSwapped(rank int) []int {
 	return perm
 }
 
-func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (best weight, found bool) {
-	const mostCandidates, parallel = 512, 0.9
+func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (best sampledWeight, found bool) {
+	const maxCandidates, parallel = 512, 0.9
 	shapes := map[bool]array.Shape{false: numbers.Shape}
 	if numbers.Rank() > 1 {
 		shapes[true] = numbers.Shape.Layout().Transposed(lastTwoSwapped(numbers.Rank())...).Shape
@@ -105,7 +105,7 @@ func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (
 		t, _ := quant.Stored(v)
 		for _, isTransposed := range []bool{false, true} {
 			if shape, applies := shapes[isTransposed]; applies && slices.Equal(array.ShapeOf(t.Dims()), shape) {
-				candidate := w.sampled(ctx, view{v, isTransposed})
+				candidate := w.sampled(ctx, weightView{v, isTransposed})
 				if c := cosine(candidate.sample, sample); candidate.sample != nil && c > highest {
 					best, highest, found = candidate, c, true
 				}
@@ -126,7 +126,7 @@ func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (
 	}
 	isNamed, named := found, best
 	for _, isTransposed := range []bool{false, true} {
-		if list := w.byShape[shapes[isTransposed].String()]; len(sample) >= 8 && len(list) <= mostCandidates {
+		if list := w.byShape[shapes[isTransposed].String()]; len(sample) >= 8 && len(list) <= maxCandidates {
 			for _, v := range list {
 				try(v)
 			}
@@ -138,11 +138,11 @@ func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (
 	return named, isNamed
 }
 
-func (w *Weights) sampled(ctx context.Context, v view) weight {
+func (w *Weights) sampled(ctx context.Context, v weightView) sampledWeight {
 	if _, isKnown := w.samples[v]; !isKnown {
-		w.samples[v] = weight{view: v}
+		w.samples[v] = sampledWeight{weightView: v}
 		if a := v.read(ctx); a != nil {
-			w.samples[v] = weight{v, a.Elem, sampleOf(a)}
+			w.samples[v] = sampledWeight{v, a.Elem, sampleOf(a)}
 		}
 	}
 	return w.samples[v]

@@ -35,14 +35,14 @@ func Named(variant string) *model.Model {
 
 // Model returns the same model every time.
 func Model() *model.Model {
-	return build(network{elem: model.Float32, sharpness: 1}, "tiny-vit", len(shapes),
+	return build(network{elem: model.Float32, attentionGain: 1}, "tiny-vit", len(shapes),
 		"A small vision transformer on a convolutional stem. Its weights are random until it is trained.")
 }
 
 // brokenModel returns the model as a careless export would leave it. It declares an output of the wrong shape, and its last
 // attention overflows float16.
 func brokenModel() *model.Model {
-	return build(network{elem: model.Float16, sharpness: 110}, "tiny-vit-broken", 1000,
+	return build(network{elem: model.Float16, attentionGain: 110}, "tiny-vit-broken", 1000,
 		"A float16 export of the demo's model, with two faults to find. Its weights are random.")
 }
 

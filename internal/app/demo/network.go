@@ -22,7 +22,7 @@ type network struct {
 	elem model.Elem
 
 	// attentionGain scales the queries and the keys of the last attention.
-	sharpness float64
+	attentionGain float64
 
 	random *rand.Rand
 	used   map[string]int
@@ -80,11 +80,11 @@ func (m module) cast(x string, to model.Elem) string {
 func (m module) classify(image, probabilities string) {
 	x := m.in("stem").stem(image)
 	for i := range blocks {
-		sharpness := 1.0
+		attentionGain := 1.0
 		if i == blocks-1 {
-			sharpness = m.sharpness
+			attentionGain = m.attentionGain
 		}
-		x = m.in("encoder").in(fmt.Sprint("layer.", i)).block(x, sharpness)
+		x = m.in("encoder").in(fmt.Sprint("layer.", i)).block(x, attentionGain)
 	}
 	head := m.in("head")
 	x = head.op("ReduceMean", []string{head.in("norm").norm(x), head.ints(1)}, model.IntAttr("keepdims", 0))
@@ -124,7 +124,7 @@ func (m module) linear(x string, in, out int, gain float64) string {
 	return m.op("Add", []string{m.project(x, in, out, gain), m.weight("bias", 0, 0.01, out)})
 }
 
-func (m module) attention(x string, sharpness float64) string {
+func (m module) attention(x string, attentionGain float64) string {
 	batch := m.op("Gather", []string{m.op("Shape", []string{x}), m.ints(0)})
 	split := m.op("Concat", []string{batch, m.ints(tokens, heads, width/heads)}, model.IntAttr("axis", 0))
 	part := func(name string, gain float64, order ...int64) string {
@@ -132,15 +132,15 @@ func (m module) attention(x string, sharpness float64) string {
 		byHead := p.op("Reshape", []string{p.project(x, width, width, gain), split})
 		return p.op("Transpose", []string{byHead}, model.IntsAttr("perm", order...))
 	}
-	query, key, value := part("query", sharpness, 0, 2, 1, 3), part("key", sharpness, 0, 2, 3, 1), part("value", 1, 0, 2, 1, 3)
+	query, key, value := part("query", attentionGain, 0, 2, 1, 3), part("key", attentionGain, 0, 2, 3, 1), part("value", 1, 0, 2, 1, 3)
 	scores := m.op("Div", []string{m.op("MatMul", []string{query, key}), m.op("Sqrt", []string{m.number(width / heads)})})
 	x = m.op("MatMul", []string{m.op("Softmax", []string{scores}), value})
 	x = m.op("Reshape", []string{m.op("Transpose", []string{x}, model.IntsAttr("perm", 0, 2, 1, 3)), m.ints(0, tokens, width)})
 	return m.op("Dropout", []string{m.in("output").linear(x, width, width, 0.5)})
 }
 
-func (m module) block(x string, sharpness float64) string {
-	x = m.op("Add", []string{x, m.in("attention").attention(m.in("norm1").norm(x), sharpness)})
+func (m module) block(x string, attentionGain float64) string {
+	x = m.op("Add", []string{x, m.in("attention").attention(m.in("norm1").norm(x), attentionGain)})
 	mlp := m.in("mlp")
 	hidden := mlp.op("Gelu", []string{mlp.in("up").linear(m.in("norm2").norm(x), width, 2*width, 1)})
 	return m.op("Add", []string{x, mlp.op("Dropout", []string{mlp.in("down").linear(hidden, 2*width, width, 0.5)})})

@@ -19,14 +19,14 @@ import (
 
 // A Document is immutable: its methods return a new Document. So work can run in the background, and a failure changes nothing.
 type Document struct {
-	path     string
-	stamp    string       // the file's size and modification time at the last load or save
-	format   codec.Format // if the extension does not tell it
-	original *model.Model
-	steps    []Step
-	applied  int          // how many of the steps are not undone
-	saved    *model.Model // the model in the file at path
-	made     bool         // the model needs saving even without edits
+	path      string
+	stamp     string       // the file's size and modification time at the last load or save
+	format    codec.Format // if the extension does not tell it
+	original  *model.Model
+	steps     []Step
+	applied   int          // how many of the steps are not undone
+	saved     *model.Model // the model in the file at path
+	isCreated bool         // the model needs saving even without edits
 }
 
 // A Step is the unit of undo: usually one command.
@@ -42,7 +42,7 @@ type Step struct {
 
 // Open loads the model at path.
 func Open(ctx context.Context, path string, options codec.LoadOptions) (Document, error) {
-	stamp := stampOf(path)
+	stamp := fileStamp(path)
 	m, err := options.Load(ctx, path)
 	return Document{path: path, stamp: stamp, format: options.Format, original: m, saved: m}, err
 }
@@ -51,7 +51,7 @@ func Open(ctx context.Context, path string, options codec.LoadOptions) (Document
 func New(m *model.Model) Document { return Document{original: m, saved: m} }
 
 // Made is like [New], but the document counts as unsaved even without edits.
-func Made(m *model.Model) Document { return Document{original: m, saved: m, made: true} }
+func Made(m *model.Model) Document { return Document{original: m, saved: m, isCreated: true} }
 
 // Path returns where the model was opened or last saved, or "".
 func (d Document) Path() string { return d.path }
@@ -77,14 +77,14 @@ func (d Document) Writable() error {
 }
 
 // Dirty reports whether there are edits to save.
-func (d Document) Dirty() bool { return d.Model() != d.saved || d.made && d.path == "" }
+func (d Document) Dirty() bool { return d.Model() != d.saved || d.isCreated && d.path == "" }
 
 // History returns the steps that led to the model, oldest first.
 func (d Document) History() []Step { return slices.Clone(d.steps[:d.applied]) }
 
 // Unsaved returns the steps after the saved model. It is empty if the history does not include the saved model.
 func (d Document) Unsaved() []Step {
-	if base := d.savedAt(); base >= 0 && base <= d.applied {
+	if base := d.savedStepCount(); base >= 0 && base <= d.applied {
 		return d.History()[base:]
 	}
 	return nil
@@ -99,8 +99,8 @@ func (d Document) At(applied int) Document {
 	return d
 }
 
-// savedAt returns how many steps lead to the saved model, or -1 if none do.
-func (d Document) savedAt() int {
+// savedStepCount returns how many steps lead to the saved model, or -1 if none do.
+func (d Document) savedStepCount() int {
 	if d.saved == d.original {
 		return 0
 	}
@@ -147,8 +147,8 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 		o.model, o.results, err = command.RunAll(ctx, from, watched, func(i int) { progress(int64(i), int64(len(lines))) })
 		return o, err
 	})
-	if refusal, ok := errors.AsType[*command.LineError](err); ok && len(lines) > 1 {
-		err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(lines[refusal.Index].String(), 100), err, len(lines))
+	if lineErr, ok := errors.AsType[*command.LineError](err); ok && len(lines) > 1 {
+		err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(lines[lineErr.Index].String(), 100), err, len(lines))
 	}
 	if err != nil {
 		return d, command.Result{}, err
@@ -160,7 +160,7 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 		}
 		exact, lines[i].Content, lines[i].Loaded = append(exact, result.Expanded...), result.Expanded[0].Content, result.Expanded[0].Loaded
 	}
-	total := report(ran.model, lines, ran.results)
+	total := mergeResults(ran.model, lines, ran.results)
 	if ran.model != from {
 		d.steps = append(slices.Clip(d.steps[:d.applied]), Step{lines, total.Summary, exact, total.Model})
 		d.applied++
@@ -201,7 +201,7 @@ func (d Document) Save(ctx context.Context, path string, options codec.SaveOptio
 		if path != d.path {
 			d.format = options.Format
 		}
-		d.path, d.stamp, d.saved = path, stampOf(path), d.Model()
+		d.path, d.stamp, d.saved = path, fileStamp(path), d.Model()
 	}
 	return d, report, err
 }

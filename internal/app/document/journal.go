@@ -27,7 +27,7 @@ const recordName, lockName = "journal.json", "lock"
 const modelName = "copied-model.onnx"
 
 // A journalRecord holds the steps since the last save. Commands are written as in a script.
-type record struct {
+type journalRecord struct {
 	Format  int            `json:"format"`
 	Path    string         `json:"path"`
 	Stamp   string         `json:"stamp"`
@@ -35,7 +35,7 @@ type record struct {
 	Applied int            `json:"applied"` // the rest are undone
 }
 
-func (r record) isValid() bool {
+func (r journalRecord) isValid() bool {
 	return r.Format == journalFormat && r.Applied >= 0 && r.Applied <= len(r.Steps)
 }
 
@@ -60,7 +60,7 @@ type Journal struct {
 	models map[*model.Model]string
 }
 
-func stampOf(path string) string {
+func fileStamp(path string) string {
 	info, err := os.Stat(path)
 	if err != nil {
 		return ""
@@ -69,7 +69,7 @@ func stampOf(path string) string {
 }
 
 // journalLocation returns the folder that holds all journals, and the name prefix of the journals of one model.
-func journalsOf(path string) (folder, prefix string, err error) {
+func journalLocation(path string) (folder, prefix string, err error) {
 	state := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(state) {
 		home, err := os.UserHomeDir()
@@ -87,7 +87,7 @@ func journalsOf(path string) (folder, prefix string, err error) {
 }
 
 // lockJournal locks a journal's folder. It fails if another process holds the lock.
-func claim(folder string) (*Journal, error) {
+func lockJournal(folder string) (*Journal, error) {
 	lock := flock.New(filepath.Join(folder, lockName))
 	if locked, err := lock.TryLock(); !locked {
 		return nil, cmp.Or(err, errors.New("another copy of onnxtui has the journal"))
@@ -100,7 +100,7 @@ var ErrBeforeSave = errors.New("this goes back past the last save")
 
 // Keep writes d's unsaved steps to the journal.
 func (j *Journal) Keep(d Document) error {
-	base := d.savedAt()
+	base := d.savedStepCount()
 	switch {
 	case d.path == "" || !d.Dirty():
 		return j.Discard()
@@ -108,14 +108,14 @@ func (j *Journal) Keep(d Document) error {
 		return errors.Join(ErrBeforeSave, j.Discard())
 	}
 	err := j.open(d.path)
-	r := record{journalFormat, command.Quote(d.path), d.stamp, nil, d.applied - base}
+	r := journalRecord{journalFormat, command.Quote(d.path), d.stamp, nil, d.applied - base}
 	for _, step := range d.steps[base:] {
 		recorded := recordedStep{Summary: step.Summary}
 		if err == nil {
-			recorded.Lines, err = j.record(step.Lines)
+			recorded.Lines, err = j.recordLines(step.Lines)
 		}
 		if err == nil {
-			recorded.Exact, err = j.record(step.Exact)
+			recorded.Exact, err = j.recordLines(step.Exact)
 		}
 		r.Steps = append(r.Steps, recorded)
 	}
@@ -153,7 +153,7 @@ func (j *Journal) open(path string) error {
 	if j.lock != nil {
 		return nil
 	}
-	all, prefix, err := journalsOf(path)
+	all, prefix, err := journalLocation(path)
 	if err == nil {
 		err = os.MkdirAll(all, 0o700)
 	}
@@ -164,14 +164,14 @@ func (j *Journal) open(path string) error {
 	if err != nil {
 		return err
 	}
-	own, err := claim(folder)
+	own, err := lockJournal(folder)
 	if err == nil {
 		*j = *own
 	}
 	return err
 }
 
-func (j *Journal) record(lines []command.Line) (recorded []recordedLine, err error) {
+func (j *Journal) recordLines(lines []command.Line) (recorded []recordedLine, err error) {
 	for _, l := range lines {
 		name := ""
 		if len(l.Content) > 0 {

@@ -24,7 +24,7 @@ type Recovery struct {
 	// Changed is set if the file has changed since the edits were made.
 	Changed bool
 
-	record record
+	record journalRecord
 
 	// These are set during a replay.
 	commands command.Table
@@ -34,7 +34,7 @@ type Recovery struct {
 // FindRecoveries returns the journals that other processes left for d's file, the newest first. It skips journals of a later format, and
 // does not change them.
 func FindRecoveries(d Document) (found []Recovery) {
-	all, prefix, err := journalsOf(d.path)
+	all, prefix, err := journalLocation(d.path)
 	if d.path == "" || err != nil {
 		return nil
 	}
@@ -46,7 +46,7 @@ func FindRecoveries(d Document) (found []Recovery) {
 			continue
 		}
 		r := Recovery{Time: info.ModTime()}
-		if r.Journal, err = claim(filepath.Dir(path)); err != nil {
+		if r.Journal, err = lockJournal(filepath.Dir(path)); err != nil {
 			continue
 		}
 		data, err := os.ReadFile(path)

@@ -17,15 +17,15 @@ import (
 // A Draft is a model that is being edited. It is not safe for concurrent use.
 type Draft struct {
 	snapshot *model.Model // the latest that was made
-	isAhead  bool         // changed since the snapshot
+	isDirty  bool         // changed since the snapshot
 
 	// tree holds the tensor data, and all fields except the lists and the functions.
 	tree *raw.Tree
 
-	nodes                      *list[*onnxpb.NodeProto]
-	weights                    *list[*onnxpb.TensorProto]
-	inputs, outputs, valueInfo *list[*onnxpb.ValueInfoProto]
-	metadata                   *list[*onnxpb.StringStringEntryProto]
+	nodes                      *indexedList[*onnxpb.NodeProto]
+	initializers               *indexedList[*onnxpb.TensorProto]
+	inputs, outputs, valueInfo *indexedList[*onnxpb.ValueInfoProto]
+	metadata                   *indexedList[*onnxpb.StringStringEntryProto]
 
 	inFunctions map[string]bool // the names that the functions use
 	takenUpTo   map[string]int  // by name: all suffixes up to this number are taken
@@ -55,12 +55,12 @@ func Open(m *model.Model) *Draft {
 			d.inFunctions[name] = true
 		}
 	}
-	declarations := func(messages []*onnxpb.ValueInfoProto) *list[*onnxpb.ValueInfoProto] {
-		return newList(messages, &onnxpb.ValueInfoProto{}, ownName)
+	declarations := func(messages []*onnxpb.ValueInfoProto) *indexedList[*onnxpb.ValueInfoProto] {
+		return newIndexedList(messages, &onnxpb.ValueInfoProto{}, ownName)
 	}
-	d.nodes, d.weights = newList(g.GetNode(), &onnxpb.NodeProto{}, nodeNames), newList(g.GetInitializer(), &onnxpb.TensorProto{}, ownName)
+	d.nodes, d.initializers = newIndexedList(g.GetNode(), &onnxpb.NodeProto{}, nodeNames), newIndexedList(g.GetInitializer(), &onnxpb.TensorProto{}, ownName)
 	d.inputs, d.outputs, d.valueInfo = declarations(g.GetInput()), declarations(g.GetOutput()), declarations(g.GetValueInfo())
-	d.metadata = newList(root.GetMetadataProps(), &onnxpb.StringStringEntryProto{}, func(e *onnxpb.StringStringEntryProto) (_, _ []string) {
+	d.metadata = newIndexedList(root.GetMetadataProps(), &onnxpb.StringStringEntryProto{}, func(e *onnxpb.StringStringEntryProto) (_, _ []string) {
 		return []string{e.GetKey()}, nil
 	})
 	return d
@@ -68,18 +68,18 @@ func Open(m *model.Model) *Draft {
 
 // Model returns a snapshot of the draft. If nothing has changed, the snapshot is the model that was opened.
 func (d *Draft) Model() *model.Model {
-	if d.isAhead {
+	if d.isDirty {
 		root, g := raw.Shallow(d.tree.Root), raw.Shallow(d.tree.Root.GetGraph())
 		root.Graph, root.MetadataProps, root.Functions = g, d.metadata.messages(), raw.Of(d.snapshot).Root.GetFunctions()
-		g.Node, g.Initializer = d.nodes.messages(), d.weights.messages()
+		g.Node, g.Initializer = d.nodes.messages(), d.initializers.messages()
 		g.Input, g.Output, g.ValueInfo = d.inputs.messages(), d.outputs.messages(), d.valueInfo.messages()
-		d.snapshot, d.isAhead = model.Index(d.tree.WithRoot(root), d.snapshot), false
+		d.snapshot, d.isDirty = model.Index(d.tree.WithRoot(root), d.snapshot), false
 	}
 	return d.snapshot
 }
 
 func (d *Draft) isTaken(name string) bool {
-	return d.inFunctions[name] || d.nodes.mentions(name) || d.weights.mentions(name) ||
+	return d.inFunctions[name] || d.nodes.mentions(name) || d.initializers.mentions(name) ||
 		d.inputs.mentions(name) || d.outputs.mentions(name) || d.valueInfo.mentions(name)
 }
 

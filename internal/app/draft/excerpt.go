@@ -15,52 +15,52 @@ type Excerpt struct {
 	draft *Draft
 	model *model.Model
 
-	nodes                      *part[*onnxpb.NodeProto]
-	weights                    *part[*onnxpb.TensorProto]
-	inputs, outputs, valueInfo *part[*onnxpb.ValueInfoProto]
-	metadata                   *part[*onnxpb.StringStringEntryProto]
+	nodes                      *sublist[*onnxpb.NodeProto]
+	initializers               *sublist[*onnxpb.TensorProto]
+	inputs, outputs, valueInfo *sublist[*onnxpb.ValueInfoProto]
+	metadata                   *sublist[*onnxpb.StringStringEntryProto]
 }
 
 // A valueSublist is a sublist whose items name values.
-type valuePart interface {
-	takeDefiners(name string)
+type valueSublist interface {
+	includeDefiners(name string)
 	countDefinitions(counts map[string]int)
-	leavesOut(name string, countsReaders bool) bool
+	omits(name string, countsReaders bool) bool
 	commit()
 }
 
-func (e *Excerpt) valueParts() []valuePart {
-	return []valuePart{e.nodes, e.weights, e.inputs, e.outputs, e.valueInfo}
+func (e *Excerpt) valueSublists() []valueSublist {
+	return []valueSublist{e.nodes, e.initializers, e.inputs, e.outputs, e.valueInfo}
 }
 
 // Excerpt returns an empty excerpt.
 func (d *Draft) Excerpt() *Excerpt {
 	return &Excerpt{
-		draft: d, nodes: newPart(d.nodes), weights: newPart(d.weights), metadata: newPart(d.metadata),
-		inputs: newPart(d.inputs), outputs: newPart(d.outputs), valueInfo: newPart(d.valueInfo),
+		draft: d, nodes: newSublist(d.nodes), initializers: newSublist(d.initializers), metadata: newSublist(d.metadata),
+		inputs: newSublist(d.inputs), outputs: newSublist(d.outputs), valueInfo: newSublist(d.valueInfo),
 	}
 }
 
 // IncludeKey includes the model's metadata entries with a key.
-func (e *Excerpt) IncludeKey(key string) { e.metadata.takeDefiners(key) }
+func (e *Excerpt) IncludeKey(key string) { e.metadata.includeDefiners(key) }
 
 // IncludeDefinition includes what defines or declares a value.
 func (e *Excerpt) IncludeDefinition(name string) {
-	for _, p := range e.valueParts() {
-		p.takeDefiners(name)
+	for _, p := range e.valueSublists() {
+		p.includeDefiners(name)
 	}
 }
 
 // IncludeValue includes a value's definition and its consumers.
 func (e *Excerpt) IncludeValue(name string) {
 	e.IncludeDefinition(name)
-	e.nodes.take(e.nodes.readers.get(name)...)
+	e.nodes.include(e.nodes.readers.get(name)...)
 }
 
 // IncludeNamed includes the nodes with a name. For a node in a subgraph, it includes the enclosing node of the main graph. It also
 // includes depth levels of producers, and the nodes' outputs with their consumers.
 func (e *Excerpt) IncludeNamed(name string, depth int) {
-	e.includeNodes(e.nodes.definers.get(nodeMark+name), depth)
+	e.includeNodes(e.nodes.definers.get(nodeNamePrefix+name), depth)
 }
 
 // IncludeProducer is like IncludeNamed for the node that computes a value.
@@ -79,11 +79,11 @@ func (e *Excerpt) IncludeAt(index, depth int) bool {
 
 func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
 	nodes = slices.Clone(nodes) // a lookup may compact the index
-	e.nodes.take(nodes...)
+	e.nodes.include(nodes...)
 	for _, it := range nodes {
 		defined, read := nodeNames(it.message)
 		for _, name := range defined {
-			if !strings.HasPrefix(name, nodeMark) {
+			if !strings.HasPrefix(name, nodeNamePrefix) {
 				e.IncludeValue(name)
 			}
 		}
@@ -114,9 +114,9 @@ func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
 // Model returns the included items as a model without functions. Nothing can be included afterwards.
 func (e *Excerpt) Model() *model.Model {
 	root, g := raw.Shallow(e.draft.tree.Root), raw.Shallow(e.draft.tree.Root.GetGraph())
-	root.Graph, root.MetadataProps, root.Functions = g, e.metadata.cut(), nil
-	g.Node, g.Initializer = e.nodes.cut(), e.weights.cut()
-	g.Input, g.Output, g.ValueInfo = e.inputs.cut(), e.outputs.cut(), e.valueInfo.cut()
+	root.Graph, root.MetadataProps, root.Functions = g, e.metadata.extract(), nil
+	g.Node, g.Initializer = e.nodes.extract(), e.initializers.extract()
+	g.Input, g.Output, g.ValueInfo = e.inputs.extract(), e.outputs.extract(), e.valueInfo.extract()
 	e.model = model.Index(e.draft.tree.WithRoot(root), nil)
 	return e.model
 }
@@ -138,20 +138,20 @@ func (e *Excerpt) IndexOf(index int) int {
 func (e *Excerpt) Merge(edited *model.Model, keepsTypes bool) bool {
 	root := raw.Of(edited).Root
 	g := root.GetGraph()
-	if !e.nodes.compare(g.GetNode()) || !e.weights.compare(g.GetInitializer()) || !e.inputs.compare(g.GetInput()) ||
+	if !e.nodes.compare(g.GetNode()) || !e.initializers.compare(g.GetInitializer()) || !e.inputs.compare(g.GetInput()) ||
 		!e.outputs.compare(g.GetOutput()) || !e.valueInfo.compare(g.GetValueInfo()) || !e.metadata.compare(root.GetMetadataProps()) {
 		return false
 	}
 	counts := map[string]int{}
-	for _, p := range e.valueParts() {
+	for _, p := range e.valueSublists() {
 		p.countDefinitions(counts)
 	}
-	if !e.seesAll(counts) {
+	if !e.coversNames(counts) {
 		return false
 	}
 	d := e.draft
-	d.types.follow(e, edited, keepsTypes)
-	for _, p := range e.valueParts() {
+	d.types.update(e, edited, keepsTypes)
+	for _, p := range e.valueSublists() {
 		p.commit()
 	}
 	e.metadata.commit()
@@ -164,20 +164,20 @@ func (e *Excerpt) Merge(edited *model.Model, keepsTypes bool) bool {
 			d.release(name)
 		}
 	}
-	d.tree, d.isAhead = raw.Of(edited), true
+	d.tree, d.isDirty = raw.Of(edited), true
 	return true
 }
 
 // coversNames reports whether the excerpt holds every item that mentions a name which the edit added or removed.
-func (e *Excerpt) seesAll(counts map[string]int) bool {
+func (e *Excerpt) coversNames(counts map[string]int) bool {
 	for name, change := range counts {
-		isNode := strings.HasPrefix(name, nodeMark)
+		isNode := strings.HasPrefix(name, nodeNamePrefix)
 		if change == 0 || change < 0 && isNode {
 			continue
 		}
 		// An existing value may get another declaration without its consumers being in the excerpt.
 		_, hasDefinition := e.model.Graph().Value(name)
-		if slices.ContainsFunc(e.valueParts(), func(p valuePart) bool { return p.leavesOut(name, change < 0 || !hasDefinition) }) ||
+		if slices.ContainsFunc(e.valueSublists(), func(p valueSublist) bool { return p.omits(name, change < 0 || !hasDefinition) }) ||
 			change > 0 && !hasDefinition && e.draft.inFunctions[name] && !isNode {
 			return false
 		}

@@ -3,7 +3,7 @@ package draft
 import "onnxtui/model/onnxpb"
 
 // nodeNamePrefix goes before a node's name, so that one index holds the names of nodes and of values.
-const nodeMark = "\x00node:"
+const nodeNamePrefix = "\x00node:"
 
 // A nameSet holds the names in a node, at every depth. A name that is both defined and read stands in both lists.
 type nameSet struct{ defined, read []string }
@@ -30,7 +30,7 @@ func appendNames(list []string, names ...string) []string {
 func (s *nameSet) addNode(n *onnxpb.NodeProto) {
 	s.defined, s.read = appendNames(s.defined, n.GetOutput()...), appendNames(s.read, n.GetInput()...)
 	if n.GetName() != "" {
-		s.defined = append(s.defined, nodeMark+n.GetName())
+		s.defined = append(s.defined, nodeNamePrefix+n.GetName())
 	}
 	for _, a := range n.GetAttribute() {
 		s.addGraph(a.GetG())

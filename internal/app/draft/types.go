@@ -20,7 +20,7 @@ type knownType struct {
 }
 
 // isInterchangeable reports whether a node's output types are the same whichever of two values the node reads.
-func (t knownType) standsFor(other knownType) bool {
+func (t knownType) isInterchangeable(other knownType) bool {
 	return t.isComplete() && t.Equal(other.Type) && !t.hasElements && !other.hasElements
 }
 
@@ -46,17 +46,17 @@ func (d *Draft) Type(name string) model.Type {
 }
 
 // update applies an edit to the cache. The excerpt must have been compared with the edit, and not yet committed.
-func (c *typeCache) follow(e *Excerpt, edited *model.Model, keepsTypes bool) {
+func (c *typeCache) update(e *Excerpt, edited *model.Model, keepsTypes bool) {
 	switch {
 	case *c == nil:
 	case keepsTypes:
-		c.followRenaming(e, edited)
-	case len(e.weights.added)+len(e.inputs.added)+len(e.outputs.removed) > 0 || !c.followNodes(e, edited):
+		c.updateRenamed(e, edited)
+	case len(e.initializers.added)+len(e.inputs.added)+len(e.outputs.removed) > 0 || !c.updateNodes(e, edited):
 		*c = nil
 	}
 }
 
-func (c typeCache) followRenaming(e *Excerpt, edited *model.Model) {
+func (c typeCache) updateRenamed(e *Excerpt, edited *model.Model) {
 	for v := range e.model.Graph().Values() {
 		if _, stays := edited.Graph().Value(v.Name()); stays {
 			continue
@@ -74,7 +74,7 @@ func (c typeCache) followRenaming(e *Excerpt, edited *model.Model) {
 }
 
 // updateNodes adds the types of new values, and reports whether the old types are certainly unchanged.
-func (c typeCache) followNodes(e *Excerpt, edited *model.Model) bool {
+func (c typeCache) updateNodes(e *Excerpt, edited *model.Model) bool {
 	before := map[string]*onnxpb.NodeProto{}
 	for _, n := range e.nodes.removed {
 		for _, name := range n.GetOutput() {
@@ -82,12 +82,12 @@ func (c typeCache) followNodes(e *Excerpt, edited *model.Model) bool {
 		}
 	}
 	for _, n := range e.nodes.added {
-		if len(n.GetOutput()) == 0 || c.givesTheSame(before[n.GetOutput()[0]], n) {
+		if len(n.GetOutput()) == 0 || c.hasSameOutputTypes(before[n.GetOutput()[0]], n) {
 			continue
 		}
-		for slot, t := range c.inferAlone(edited, n) {
+		for slot, t := range c.inferInIsolation(edited, n) {
 			name := n.GetOutput()[slot]
-			if _, isOld := e.model.Graph().Value(name); isOld && !t.standsFor(c[name]) {
+			if _, isOld := e.model.Graph().Value(name); isOld && !t.isInterchangeable(c[name]) {
 				return false
 			}
 			if delete(c, name); t.isComplete() {
@@ -112,14 +112,14 @@ func reads(n *onnxpb.NodeProto, name string) bool {
 }
 
 // hasSameOutputTypes reports whether n differs from old only in reading other values of the same types.
-func (c typeCache) givesTheSame(old, n *onnxpb.NodeProto) bool {
+func (c typeCache) hasSameOutputTypes(old, n *onnxpb.NodeProto) bool {
 	return old != nil && old.GetOpType() == n.GetOpType() && old.GetDomain() == n.GetDomain() &&
 		slices.Equal(old.GetAttribute(), n.GetAttribute()) && slices.Equal(old.GetOutput(), n.GetOutput()) &&
-		slices.EqualFunc(old.GetInput(), n.GetInput(), func(was, now string) bool { return was == now || c[now].standsFor(c[was]) })
+		slices.EqualFunc(old.GetInput(), n.GetInput(), func(was, now string) bool { return was == now || c[now].isInterchangeable(c[was]) })
 }
 
 // inferInIsolation returns the types of a node's outputs. A type is unknown if it may depend on more than the types of the inputs.
-func (c typeCache) inferAlone(edited *model.Model, n *onnxpb.NodeProto) []knownType {
+func (c typeCache) inferInIsolation(edited *model.Model, n *onnxpb.NodeProto) []knownType {
 	outputs, g := make([]knownType, len(n.GetOutput())), &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{n}}
 	var dims []model.Dim
 	_, read := nodeNames(n)

@@ -9,7 +9,7 @@ import (
 )
 
 // accept converts a given value to the input's type, stores it, and records the sizes of its dimensions.
-func (b *builder) accept(r *request, v array.Value) error {
+func (b *builder) accept(r *inputState, v array.Value) error {
 	a, isArray := v.(*array.Array)
 	if !isArray {
 		if v.Type().Contradicts(r.Type) {
@@ -21,8 +21,8 @@ func (b *builder) accept(r *request, v array.Value) error {
 	if err := checkShape(r, a.Elem, a.Shape); err != nil {
 		return err
 	}
-	if elem := innermost(r.Type).Elem; elem != model.Undefined && elem != a.Elem {
-		if err := b.afford(r.source, array.BytesFor(elem, a.Shape)); err != nil {
+	if elem := tensorType(r.Type).Elem; elem != model.Undefined && elem != a.Elem {
+		if err := b.checkMemory(r.source, array.BytesFor(elem, a.Shape)); err != nil {
 			return err
 		}
 		converted, err := a.Faithful(elem)
@@ -33,13 +33,13 @@ func (b *builder) accept(r *request, v array.Value) error {
 		a = converted
 	}
 	r.given = a
-	notes, err := b.sizes.learn(r, a.Shape)
+	notes, err := b.solver.recordShape(r, a.Shape)
 	b.set.Notes = append(b.set.Notes, notes...)
 	return err
 }
 
 // checkShape returns an error with both shapes if an array does not fit the input. It ignores the element type.
-func checkShape(r *request, elem model.Elem, shape array.Shape) error {
+func checkShape(r *inputState, elem model.Elem, shape array.Shape) error {
 	if advice, fits := ShapeAdvice(r.Type, shape); !fits {
 		return fmt.Errorf("%s holds %s%s, and the model takes %s%s", r.source, elem, shape, r.Type, advice)
 	}

@@ -11,17 +11,17 @@ import (
 const generatedPrefix = "made up: "
 
 // makeInput builds the value of an input that is generated, or filled as the user asked.
-func makeInput(r *request, d draft, g guess) (Input, error) {
+func makeInput(r *inputState, d tensorSpec, g guess) (Input, error) {
 	in, fill := Input{Name: r.Name, MadeUp: r.fill == nil}, r.fill
 	if in.MadeUp {
-		fill = func(d draft) (*array.Array, string, error) {
-			recipes := d.recipes()
-			a, what, err := d.follow(recipes[min(g[knob{recipeOf: r}], len(recipes)-1)])
+		fill = func(d tensorSpec) (*array.Array, string, error) {
+			generators := d.generators()
+			a, what, err := d.generate(generators[min(g[choice{generatorOf: r}], len(generators)-1)])
 			return a, generatedPrefix + what, err
 		}
 	}
 	var err error
-	in.Value, err = d.contain(r.Type, func(d draft) (a *array.Array, err error) {
+	in.Value, err = d.wrapInContainers(r.Type, func(d tensorSpec) (a *array.Array, err error) {
 		a, in.Source, err = fill(d)
 		return a, err
 	})
@@ -29,20 +29,20 @@ func makeInput(r *request, d draft, g guess) (Input, error) {
 }
 
 // wrapInContainers puts arrays into the sequences, maps and optionals that a type declares.
-func (d draft) contain(t model.Type, fill func(draft) (*array.Array, error)) (array.Value, error) {
+func (d tensorSpec) wrapInContainers(t model.Type, fill func(tensorSpec) (*array.Array, error)) (array.Value, error) {
 	var inner model.Type
 	if t.Inner != nil {
 		inner = *t.Inner
 	}
 	switch t.Kind {
 	case model.OptionalKind:
-		content, err := d.contain(inner, fill)
+		content, err := d.wrapInContainers(inner, fill)
 		return array.Optional{Value: content}, err
 	case model.SequenceKind:
 		const length = 3
 		s := array.Sequence{Elem: inner.Elem}
 		for range length {
-			item, err := d.contain(inner, fill)
+			item, err := d.wrapInContainers(inner, fill)
 			if err != nil {
 				return nil, err
 			}
@@ -63,7 +63,7 @@ func (d draft) contain(t model.Type, fill func(draft) (*array.Array, error)) (ar
 	return fill(d)
 }
 
-func (d draft) mapKeys(elem model.Elem) *array.Array {
+func (d tensorSpec) mapKeys(elem model.Elem) *array.Array {
 	texts, numbers := d.vocabulary()
 	if texts == nil {
 		texts = []string{"a", "b", "c"}

@@ -69,13 +69,13 @@ func (s Set) Values() map[string]eval.Value {
 }
 
 // GeneratedInputReaches reports whether a node may depend on a generated input.
-func (s Set) MadeUpFor(n model.Node) bool {
-	reaches := reachingNode(n)
+func (s Set) GeneratedInputReaches(n model.Node) bool {
+	reaches := dependsOnInput(n)
 	return slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.MadeUp && reaches(in.Name) })
 }
 
 // An inputState is one input of the model, with what is known of its value so far.
-type request struct {
+type inputState struct {
 	model.Port
 	isWeight bool
 
@@ -83,54 +83,54 @@ type request struct {
 	source string // set as soon as the user gives a source
 
 	// fill builds a value that the user asked for and that has no shape of its own, such as zeros or an image.
-	fill func(draft) (a *array.Array, source string, err error)
+	fill func(tensorSpec) (a *array.Array, source string, err error)
 
 	// imageSizes holds the sizes of a given image, by axis.
-	preferred map[int]int
+	imageSizes map[int]int
 }
 
-func (r *request) isNeeded() bool { return !r.isWeight || r.source != "" }
+func (r *inputState) isNeeded() bool { return !r.isWeight || r.source != "" }
 
 // A builder gathers a [Set].
 type builder struct {
 	Options
-	ctx      context.Context
-	model    *model.Model
-	requests []*request
-	byName   map[string]*request
-	sizes    *sizes
-	set      Set
+	ctx    context.Context
+	model  *model.Model
+	inputs []*inputState
+	byName map[string]*inputState
+	solver *dimSolver
+	set    Set
 }
 
 // Build returns inputs for m. The same options give the same inputs.
 func (o Options) Build(ctx context.Context, m *model.Model) (Set, error) {
 	o.Memory = memory.Limit(o.Memory)
-	b := &builder{Options: o, ctx: ctx, model: m, byName: map[string]*request{}}
-	var weights []*request
+	b := &builder{Options: o, ctx: ctx, model: m, byName: map[string]*inputState{}}
+	var weights []*inputState
 	for _, port := range m.Graph().DeclaredInputs() {
 		v, named := m.Graph().Value(port.Name)
 		if !named || b.byName[port.Name] != nil {
 			continue
 		}
-		r := &request{Port: port, isWeight: v.IsWeight()}
+		r := &inputState{Port: port, isWeight: v.IsWeight()}
 		if b.byName[r.Name] = r; r.isWeight {
 			weights = append(weights, r)
 		} else {
-			b.requests = append(b.requests, r)
+			b.inputs = append(b.inputs, r)
 		}
 	}
-	b.requests = append(b.requests, weights...)
-	b.sizes = newSizes(m, b.requests, o.Dims)
+	b.inputs = append(b.inputs, weights...)
+	b.solver = newDimSolver(m, b.inputs, o.Dims)
 	if err := b.readAll(); err != nil {
 		return Set{}, err
 	}
-	b.requests = slices.DeleteFunc(b.requests, func(r *request) bool { return !r.isNeeded() })
-	inputs, err := b.complete()
+	b.inputs = slices.DeleteFunc(b.inputs, func(r *inputState) bool { return !r.isNeeded() })
+	inputs, err := b.generateMissing()
 	b.set.Inputs, b.set.Sizes = inputs, map[string]int64{}
 	for _, in := range inputs {
 		shape := in.Value.Type().Shape
-		for i, a := range b.sizes.axes[b.byName[in.Name]] {
-			if i < len(shape) && isFree(a.Dim) && !a.isExpression {
+		for i, a := range b.solver.axes[b.byName[in.Name]] {
+			if i < len(shape) && isDynamic(a.Dim) && !a.isExpression {
 				b.set.Sizes[a.key], _ = shape[i].Size()
 			}
 		}
@@ -143,7 +143,7 @@ func (b *builder) note(format string, args ...any) {
 }
 
 // checkMemory returns an error if bytes exceeds the run's memory limit.
-func (b *builder) afford(what string, bytes int64) error {
+func (b *builder) checkMemory(what string, bytes int64) error {
 	if bytes > b.Memory {
 		return fmt.Errorf("%s needs %s, which %w of %s", what, display.Bytes(bytes), eval.ErrMemory, display.Bytes(b.Memory))
 	}
@@ -151,9 +151,9 @@ func (b *builder) afford(what string, bytes int64) error {
 }
 
 // unknownInputError reports a name that no input has, and lists the inputs.
-func (b *builder) unknownName(name string) error {
+func (b *builder) unknownInputError(name string) error {
 	var names, quoted []string
-	for _, r := range b.requests {
+	for _, r := range b.inputs {
 		if names = append(names, r.Name); !r.isWeight {
 			quoted = append(quoted, strconv.Quote(r.Name))
 		}
@@ -165,8 +165,8 @@ func (b *builder) unknownName(name string) error {
 	return fmt.Errorf("the model has no input %q; it has %s%s", name, cmp.Or(display.List(quoted, 8), "none"), hint)
 }
 
-// innermost returns the type of the tensors in a sequence, a map or an optional, or else the type itself.
-func innermost(t model.Type) model.Type {
+// tensorType returns the type of the tensors in a sequence, a map or an optional, or else the type itself.
+func tensorType(t model.Type) model.Type {
 	for t.Inner != nil {
 		t = *t.Inner
 	}

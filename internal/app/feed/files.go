@@ -41,7 +41,7 @@ func (b *builder) readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if err := b.afford(path, size); err != nil {
+	if err := b.checkMemory(path, size); err != nil {
 		return nil, err
 	}
 	content := make([]byte, size)
@@ -49,7 +49,7 @@ func (b *builder) readFile(path string) ([]byte, error) {
 	return content, err
 }
 
-func (b *builder) readNpy(r *request, path string) error {
+func (b *builder) readNpy(r *inputState, path string) error {
 	file, size, err := b.open(path)
 	if err != nil {
 		return err
@@ -62,8 +62,8 @@ func (b *builder) readNpy(r *request, path string) error {
 	return b.readArray(r, reader)
 }
 
-func (b *builder) readArray(r *request, reader *npy.Reader) error {
-	if err := cmp.Or(checkShape(r, reader.Elem, reader.Shape), b.afford(r.source, reader.Bytes())); err != nil {
+func (b *builder) readArray(r *inputState, reader *npy.Reader) error {
+	if err := cmp.Or(checkShape(r, reader.Elem, reader.Shape), b.checkMemory(r.source, reader.Bytes())); err != nil {
 		return err
 	}
 	a, err := reader.Read(b.ctx)
@@ -73,7 +73,7 @@ func (b *builder) readArray(r *request, reader *npy.Reader) error {
 	return b.accept(r, a)
 }
 
-func (b *builder) readProto(r *request, path string, file []byte) error {
+func (b *builder) readProto(r *inputState, path string, file []byte) error {
 	_, v, err := valuepb.Unmarshal(b.ctx, file, r.Type)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -99,8 +99,8 @@ func (b *builder) readCollection() error {
 }
 
 func (b *builder) readArchive(members []npy.Member) error {
-	byKey, seen := map[string]*request{}, map[*request]bool{}
-	for _, r := range b.requests {
+	byKey, seen := map[string]*inputState{}, map[*inputState]bool{}
+	for _, r := range b.inputs {
 		byKey[npy.Key(r.Name)] = r
 	}
 	var unknown []string
@@ -122,12 +122,12 @@ func (b *builder) readArchive(members []npy.Member) error {
 			}
 		}
 	}
-	return b.judgeUnknownKeys(unknown, len(members))
+	return b.checkUnknownKeys(unknown, len(members))
 }
 
 // checkUnknownKeys fails if an array matches no input while an input is still missing, since the key may be misspelled.
-func (b *builder) judgeUnknownKeys(keys []string, total int) error {
-	isMissing := slices.ContainsFunc(b.requests, func(r *request) bool { return !r.isWeight && r.source == "" })
+func (b *builder) checkUnknownKeys(keys []string, total int) error {
+	isMissing := slices.ContainsFunc(b.inputs, func(r *inputState) bool { return !r.isWeight && r.source == "" })
 	switch {
 	case total == 0 && isMissing:
 		return fmt.Errorf("%s holds no arrays; write them with numpy.savez(path, **inputs)", b.From)
@@ -135,9 +135,9 @@ func (b *builder) judgeUnknownKeys(keys []string, total int) error {
 	case !isMissing:
 		b.note("%s also holds %s, which the model does not take.", b.From, display.List(keys, 4))
 	case keys[0] == "arr_0":
-		return fmt.Errorf("%s: %w; name the arrays, as in numpy.savez(path, **{name: array})", b.From, b.unknownName(keys[0]))
+		return fmt.Errorf("%s: %w; name the arrays, as in numpy.savez(path, **{name: array})", b.From, b.unknownInputError(keys[0]))
 	default:
-		return fmt.Errorf("%s: %w", b.From, b.unknownName(keys[0]))
+		return fmt.Errorf("%s: %w", b.From, b.unknownInputError(keys[0]))
 	}
 	return nil
 }
@@ -157,19 +157,19 @@ func (b *builder) readFolder(folder string) error {
 	if err != nil {
 		return err
 	}
-	holders := map[string]int{}
+	filesByName := map[string]int{}
 	for _, f := range files {
-		holders[f.name]++
+		filesByName[f.name]++
 	}
-	taken := map[*request]string{}
+	taken := map[*inputState]string{}
 	for _, position := range slices.Sorted(maps.Keys(files)) {
 		f := files[position]
 		r := b.byName[f.name]
-		if r == nil || holders[f.name] > 1 {
-			if position >= len(b.requests) {
+		if r == nil || filesByName[f.name] > 1 {
+			if position >= len(b.inputs) {
 				return fmt.Errorf("%s is one too many: the model has %s", f.path, display.Plural(len(b.model.Graph().Inputs()), "input"))
 			}
-			r = b.requests[position]
+			r = b.inputs[position]
 		}
 		if other := taken[r]; other != "" {
 			return fmt.Errorf("%s and %s are both for the input %q, one by its name and one by its number; rename one",

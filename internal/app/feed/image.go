@@ -48,14 +48,14 @@ func layoutOf(shape []model.Dim) (imageLayout, bool) {
 		return last, true
 	case rank <= 3:
 		return imageLayout{strings.Repeat("N", rank-2) + "HW", -1, rank - 2, rank - 1}, true
-	case isFree(shape[first.channel]):
+	case isDynamic(shape[first.channel]):
 		return first, true
 	}
-	return last, isFree(shape[last.channel])
+	return last, isDynamic(shape[last.channel])
 }
 
-func (b *builder) readImage(r *request, path string) error {
-	declared := innermost(r.Type)
+func (b *builder) readImage(r *inputState, path string) error {
+	declared := tensorType(r.Type)
 	if !declared.Ranked {
 		declared.Shape = make([]model.Dim, 4)
 	}
@@ -68,8 +68,8 @@ func (b *builder) readImage(r *request, path string) error {
 		return err
 	}
 	size, source := picture.Bounds().Size(), r.source
-	r.preferred = map[int]int{layout.height: size.Y, layout.width: size.X, layout.channel: 3}
-	r.fill = func(d draft) (*array.Array, string, error) {
+	r.imageSizes = map[int]int{layout.height: size.Y, layout.width: size.X, layout.channel: 3}
+	r.fill = func(d tensorSpec) (*array.Array, string, error) {
 		a, how, err := layout.render(picture, d.elem, d.shape)
 		return a, source + ", " + how, err
 	}
@@ -87,7 +87,7 @@ func (b *builder) decodeImage(path string) (image.Image, error) {
 		err = fmt.Errorf("it is in the format %s", format)
 	}
 	if err == nil {
-		if err := b.afford(path, array.BytesFor(model.Float32, array.Shape{config.Height, config.Width, 4})); err != nil {
+		if err := b.checkMemory(path, array.BytesFor(model.Float32, array.Shape{config.Height, config.Width, 4})); err != nil {
 			return nil, err
 		}
 		picture, err = imaging.Decode(bytes.NewReader(file), imaging.AutoOrientation(true)) // phones store photos rotated
@@ -141,7 +141,7 @@ func planesOf(picture image.Image, channels int) []*image.Gray16 {
 	}
 	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
 		for x := bounds.Min.X; x < bounds.Max.X; x++ {
-			c := straight(picture.At(x, y))
+			c := unpremultiplied(picture.At(x, y))
 			levels := [...]uint16{c.R, c.G, c.B, c.A}
 			if c.A = math.MaxUint16; channels == 1 {
 				levels[0] = color.Gray16Model.Convert(c).(color.Gray16).Y
@@ -155,7 +155,7 @@ func planesOf(picture image.Image, channels int) []*image.Gray16 {
 }
 
 // unpremultiplied keeps the colour of a transparent pixel, which the standard library's conversion loses.
-func straight(c color.Color) color.NRGBA64 {
+func unpremultiplied(c color.Color) color.NRGBA64 {
 	if c, ok := c.(color.NRGBA); ok {
 		const widen = 0x101
 		return color.NRGBA64{R: uint16(c.R) * widen, G: uint16(c.G) * widen, B: uint16(c.B) * widen, A: uint16(c.A) * widen}

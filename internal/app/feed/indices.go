@@ -8,10 +8,10 @@ import (
 )
 
 // tableSize returns the number of rows in the smallest table that the input indexes. A table of unknown size counts as one row.
-func (d draft) tableSize() (rows int64, isIndex bool) {
+func (d tensorSpec) tableSize() (rows int64, isIndex bool) {
 	rows = math.MaxInt64
 	for _, u := range d.uses {
-		if size, indexes := d.indexed(u); indexes {
+		if size, indexes := d.indexedSize(u); indexes {
 			rows, isIndex = min(rows, max(size-u.offset, 1)), true
 		}
 	}
@@ -26,12 +26,12 @@ const (
 	leadingAxes                 // each row of indices has one for each of the first axes
 )
 
-type operand struct {
+type opInput struct {
 	op   string
 	slot int
 }
 
-var indexings = map[operand]indexing{
+var indexings = map[opInput]indexing{
 	{"Gather", 1}: {0, axisAttribute}, {"GatherElements", 1}: {0, axisAttribute}, {"GatherBlockQuantized", 1}: {0, 0},
 	{"Scatter", 1}: {0, axisAttribute}, {"ScatterElements", 1}: {0, axisAttribute},
 	{"GatherND", 1}: {0, leadingAxes}, {"ScatterND", 1}: {0, leadingAxes},
@@ -41,12 +41,12 @@ var indexings = map[operand]indexing{
 	{"ArrayFeatureExtractor", 1}: {0, -1}, {"RoiAlign", 2}: {0, 0}, {"MaxUnpool", 1}: {0, -1},
 }
 
-func (d draft) indexed(u use) (size int64, indexes bool) {
+func (d tensorSpec) indexedSize(u use) (size int64, indexes bool) {
 	if u.OpType() == "OneHot" && u.slot == 0 {
 		depth, _ := largestConstant(u.Node, 1)
 		return depth, true
 	}
-	how, indexes := indexings[operand{u.OpType(), u.slot}]
+	how, indexes := indexings[opInput{u.OpType(), u.slot}]
 	table, given := u.Input(how.table)
 	if !indexes || !given {
 		return 0, false

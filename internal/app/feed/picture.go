@@ -13,13 +13,13 @@ import (
 // Picture returns the first image of a given (not generated) input that has the shape of a batch of images. Elements outside 0 to 1 are
 // rescaled to that range, which undoes most of a normalization.
 func (in Input) Picture() (image.Image, bool) {
-	const leastSide = 8
+	const minSide = 8
 	a, isArray := in.Value.(*array.Array)
 	if !isArray || in.MadeUp || a.Rank() != 4 || a.Len() == 0 || !array.IsReal(a.Elem) {
 		return nil, false
 	}
 	l, isImage := layoutOf(a.Type().Shape)
-	if !isImage || min(a.Shape[l.height], a.Shape[l.width]) < leastSide {
+	if !isImage || min(a.Shape[l.height], a.Shape[l.width]) < minSide {
 		return nil, false
 	}
 	values, strides := array.Data[float32](a.Range(0, a.Shape[1:].Len()).As(model.Float32)), a.Shape.Layout().Strides

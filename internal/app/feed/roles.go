@@ -9,10 +9,10 @@ import (
 
 // A dimRole is the meaning of a dimension. Dynamic dimensions with one role get one size, whatever their names, unless the model needs
 // otherwise.
-type role int
+type dimRole int
 
 const (
-	noRole role = iota
+	noRole dimRole = iota
 	batchRole
 	sequenceRole
 	pastRole    // the tokens in a KV cache
@@ -24,42 +24,42 @@ const (
 	featureRole // the height or width of a feature map or a volume
 )
 
-var usualSizes = map[role]int{
+var defaultSizes = map[dimRole]int{
 	noRole: 16, batchRole: 1, sequenceRole: 16, pastRole: 4, encoderRole: 16,
 	samplesRole: 16000, channelRole: 3, pixelRole: 224, featureRole: 32,
 }
 
-func pattern(text string) *regexp.Regexp { return regexp.MustCompile("(?i)" + text) }
+func ignoreCase(text string) *regexp.Regexp { return regexp.MustCompile("(?i)" + text) }
 
 // dimRoles infers a role from a dimension's name. The first match counts.
 var dimRoles = []struct {
 	name *regexp.Regexp
-	role role
+	role dimRole
 }{
-	{pattern(`batch|^(n|b|bs)$`), batchRole},
-	{pattern(`encoder|cross`), encoderRole},
-	{pattern(`total|(past|cache).*\+|\+.*(past|cache)`), totalRole},
-	{pattern(`past|cache`), pastRole},
-	{pattern(`height|width|^[hw]$`), pixelRole},
-	{pattern(`channel`), channelRole},
+	{ignoreCase(`batch|^(n|b|bs)$`), batchRole},
+	{ignoreCase(`encoder|cross`), encoderRole},
+	{ignoreCase(`total|(past|cache).*\+|\+.*(past|cache)`), totalRole},
+	{ignoreCase(`past|cache`), pastRole},
+	{ignoreCase(`height|width|^[hw]$`), pixelRole},
+	{ignoreCase(`channel`), channelRole},
 }
 
 // Patterns for the names of inputs.
 var (
-	maskName    = pattern(`mask`)
-	cacheName   = pattern(`past|cache`)
-	encoderName = pattern(`encoder|cross`)
-	audioName   = pattern(`audio|wav|speech|pcm|input_values`)
-	branchName  = pattern(`use_(cache|past)`)
+	maskName    = ignoreCase(`mask`)
+	cacheName   = ignoreCase(`past|cache`)
+	encoderName = ignoreCase(`encoder|cross`)
+	audioName   = ignoreCase(`audio|wav|speech|pcm|input_values`)
+	branchName  = ignoreCase(`use_(cache|past)`)
 )
 
-func isFree(d model.Dim) bool {
+func isDynamic(d model.Dim) bool {
 	size, fixed := d.Size()
 	return !fixed || size < 0
 }
 
 // rolesOf returns the role of each axis of an input.
-func rolesOf(v model.Value, t model.Type) []role {
+func rolesOf(v model.Value, t model.Type) []dimRole {
 	roles := rolesByPosition(v.Name(), t)
 	if axis, isCache := cacheAxis(v, t); isCache {
 		clear(roles[1:])
@@ -81,9 +81,9 @@ func rolesOf(v model.Value, t model.Type) []role {
 	return roles
 }
 
-func rolesByPosition(name string, t model.Type) []role {
+func rolesByPosition(name string, t model.Type) []dimRole {
 	rank := len(t.Shape)
-	roles := make([]role, rank)
+	roles := make([]dimRole, rank)
 	if rank == 0 {
 		return roles
 	}
@@ -117,8 +117,8 @@ func rolesByPosition(name string, t model.Type) []role {
 }
 
 var (
-	attentionName = pattern(`att|causal`)
-	tokensName    = pattern(`position|token|ids`)
+	attentionName = ignoreCase(`att|causal`)
+	tokensName    = ignoreCase(`position|token|ids`)
 )
 
 // cacheAxis finds the axis along which a KV cache grows: a Concat extends it and the model returns the result, or its name says so.
@@ -133,13 +133,13 @@ func cacheAxis(v model.Value, t model.Type) (axis int, isCache bool) {
 		if axis := (int(along.Int()) + rank) % rank; u.Node.OpType() == "Concat" && named && joined.IsOutput() && axis > 0 && u.Slot == 0 {
 			return axis, true
 		}
-		isCache = isCache || cacheName.MatchString(use{u.Node, u.Slot, true, 0}.formal())
+		isCache = isCache || cacheName.MatchString(use{u.Node, u.Slot, true, 0}.formalName())
 	}
 	if !isCache && !cacheName.MatchString(v.Name()) {
 		return 0, false
 	}
 	for axis, d := range slices.Backward(t.Shape[1:]) {
-		if isFree(d) {
+		if isDynamic(d) {
 			return axis + 1, true
 		}
 	}

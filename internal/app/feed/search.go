@@ -12,18 +12,18 @@ import (
 )
 
 // A choice is one decision about the generated inputs. Exactly one field is set, or none for the dimensions without a role.
-type knob struct {
-	role     role     // the size of the dynamic dims that have this role
-	key      string   // the size of one dynamic dim
-	rankOf   *request // the rank of an input that declares none
-	recipeOf *request // the index of an input's recipe
-	isStride bool     // the number of which an image's sizes are a multiple
+type choice struct {
+	role        dimRole     // the size of the dynamic dims that have this role
+	key         string      // the size of one dynamic dim
+	rankOf      *inputState // the rank of an input that declares none
+	generatorOf *inputState // the index of an input's recipe
+	isStride    bool        // the number of which an image's sizes are a multiple
 }
 
-var strideKnob = knob{isStride: true}
+var strideChoice = choice{isStride: true}
 
 // A guess holds the choices that differ from the defaults.
-type guess map[knob]int
+type guess map[choice]int
 
 // A search looks for a guess with which the model runs. It changes one choice at a time, and keeps a change with which the model runs
 // further.
@@ -37,8 +37,8 @@ type search struct {
 const searchWork = 10 * trialWork
 
 // generateMissing returns all inputs. If no guess makes the model run, it uses the guess with which the model runs furthest.
-func (b *builder) complete() ([]Input, error) {
-	if !slices.ContainsFunc(b.requests, func(r *request) bool { return r.given == nil }) {
+func (b *builder) generateMissing() ([]Input, error) {
+	if !slices.ContainsFunc(b.inputs, func(r *inputState) bool { return r.given == nil }) {
 		return b.makeInputs(nil)
 	}
 	s := &search{builder: b}
@@ -47,7 +47,7 @@ func (b *builder) complete() ([]Input, error) {
 	}
 	first, err := s.try(guess{})
 	best := first
-	for err == nil && best.stop != nil {
+	for err == nil && best.failure != nil {
 		var better *trial
 		if better, err = s.improve(best); better == nil {
 			break
@@ -58,9 +58,9 @@ func (b *builder) complete() ([]Input, error) {
 		return nil, err
 	}
 	if best != first {
-		n := first.stop.node
+		n := first.failure.node
 		b.note("The first guess at the inputs was changed, since %s %s fails with it: %s.",
-			n.OpType(), cmp.Or(n.Name(), n.Path()), first.stop.message)
+			n.OpType(), cmp.Or(n.Name(), n.Path()), first.failure.message)
 	}
 	if best.inputs != nil {
 		return best.inputs, nil
@@ -70,18 +70,18 @@ func (b *builder) complete() ([]Input, error) {
 
 // hasChoices is false if every size is fixed or given, and the elements do not matter. A large model then needs no shape inference.
 func (s *search) hasChoices(t *trial) bool {
-	return slices.ContainsFunc(s.requests, func(r *request) bool {
-		isOpen := func(a axis) bool { _, isSettled := s.sizes.settled(a); return !isSettled }
-		return r.given == nil && (r.hasRecipes(t.shapes[r]) || !innermost(r.Type).Ranked || slices.ContainsFunc(s.sizes.axes[r], isOpen))
+	return slices.ContainsFunc(s.inputs, func(r *inputState) bool {
+		isOpen := func(a inputAxis) bool { _, isResolved := s.solver.knownSize(a); return !isResolved }
+		return r.given == nil && (r.elementsMatter(t.shapes[r]) || !tensorType(r.Type).Ranked || slices.ContainsFunc(s.solver.axes[r], isOpen))
 	})
 }
 
 // improve returns a trial that runs, or else the trial that gets furthest past t's failure, or nil.
 func (s *search) improve(t *trial) (best *trial, err error) {
-	const leastTrials = 12 // however large the model is
-	furthest, trials := t.stop.progress, 0
+	const minTrials = 12 // however large the model is
+	furthest, trials := t.failure.progress, 0
 	for k, value := range s.changes(t) {
-		if trials++; s.work > searchWork && (best != nil || trials > leastTrials || s.work > 4*searchWork) {
+		if trials++; s.work > searchWork && (best != nil || trials > minTrials || s.work > 4*searchWork) {
 			break
 		}
 		changed := maps.Clone(t.guess)
@@ -91,10 +91,10 @@ func (s *search) improve(t *trial) (best *trial, err error) {
 		case errors.Is(err, eval.ErrMemory):
 		case err != nil:
 			return nil, err
-		case next.stop == nil:
+		case next.failure == nil:
 			return next, nil
-		case slices.Compare(next.stop.progress, furthest) > 0:
-			best, furthest = next, next.stop.progress
+		case slices.Compare(next.failure.progress, furthest) > 0:
+			best, furthest = next, next.failure.progress
 		}
 	}
 	return best, nil
@@ -104,14 +104,14 @@ func (s *search) improve(t *trial) (best *trial, err error) {
 var commonSizes = []int{1, 256, 512, 32, 64, 128, 2, 3, 4, 8, 16, 28, 224, 299, 320, 384, 640, 1024, 4096, 16000}
 
 // changes yields the changes that may fix a trial's failure, the most likely first.
-func (s *search) changes(t *trial) iter.Seq2[knob, int] {
-	return func(yield func(knob, int) bool) {
-		reaching := s.reaching(t)
+func (s *search) changes(t *trial) iter.Seq2[choice, int] {
+	return func(yield func(choice, int) bool) {
+		upstream := s.upstreamInputs(t)
 		var others []change
-		for _, r := range reaching {
+		for _, r := range upstream {
 			others = append(others, s.changesOf(r, t)...)
 		}
-		dims := s.dimKnobs(reaching, t)
+		dims := s.dimChoices(upstream, t)
 		sized := func(sizes []int) (changes []change) {
 			for _, size := range sizes {
 				for _, k := range dims {
@@ -120,13 +120,13 @@ func (s *search) changes(t *trial) iter.Seq2[knob, int] {
 			}
 			return changes
 		}
-		all := slices.Concat(others, sized(s.suggestedSizes(t)), sized(commonSizes), []change{{knob{role: pastRole}, 0}})
-		if t.stop.progress[0] == 0 { // elements do not change what inference finds
-			all = slices.DeleteFunc(all, func(c change) bool { return c.recipeOf != nil })
+		all := slices.Concat(others, sized(s.suggestedSizes(t)), sized(commonSizes), []change{{choice{role: pastRole}, 0}})
+		if t.failure.progress[0] == 0 { // elements do not change what inference finds
+			all = slices.DeleteFunc(all, func(c change) bool { return c.generatorOf != nil })
 		}
 		seen := map[change]bool{}
 		for _, c := range all {
-			if !seen[c] && !yield(c.knob, c.value) {
+			if !seen[c] && !yield(c.choice, c.value) {
 				return
 			}
 			seen[c] = true
@@ -135,23 +135,23 @@ func (s *search) changes(t *trial) iter.Seq2[knob, int] {
 }
 
 type change struct {
-	knob
+	choice
 	value int
 }
 
-func (s *search) changesOf(r *request, t *trial) (changes []change) {
+func (s *search) changesOf(r *inputState, t *trial) (changes []change) {
 	switch {
-	case r.preferred != nil:
-		return []change{{strideKnob, 32}, {strideKnob, 64}, {strideKnob, 128}}
-	case !innermost(r.Type).Ranked:
+	case r.imageSizes != nil:
+		return []change{{strideChoice, 32}, {strideChoice, 64}, {strideChoice, 128}}
+	case !tensorType(r.Type).Ranked:
 		for _, rank := range []int{2, 3, 4, 0, 5} {
-			changes = append(changes, change{knob{rankOf: r}, rank})
+			changes = append(changes, change{choice{rankOf: r}, rank})
 		}
 	}
-	if r.hasRecipes(t.shapes[r]) {
-		for i := range s.draft(r, t).recipes() {
-			if i != t.guess[knob{recipeOf: r}] {
-				changes = append(changes, change{knob{recipeOf: r}, i})
+	if r.elementsMatter(t.shapes[r]) {
+		for i := range s.specFor(r, t).generators() {
+			if i != t.guess[choice{generatorOf: r}] {
+				changes = append(changes, change{choice{generatorOf: r}, i})
 			}
 		}
 	}
@@ -159,38 +159,38 @@ func (s *search) changesOf(r *request, t *trial) (changes []change) {
 }
 
 // dimChoices returns a choice for each role of the inputs' dynamic dimensions, and then one for each dimension that shares its role.
-func (s *search) dimKnobs(requests []*request, t *trial) (knobs []knob) {
-	keys := map[role][]string{}
-	for _, r := range requests {
-		for _, a := range s.sizes.axesFor(r, t.guess) {
-			if _, isSettled := s.sizes.settled(a); !isSettled && !slices.Contains(keys[a.role], a.key) {
+func (s *search) dimChoices(inputs []*inputState, t *trial) (choices []choice) {
+	keys := map[dimRole][]string{}
+	for _, r := range inputs {
+		for _, a := range s.solver.axesFor(r, t.guess) {
+			if _, isResolved := s.solver.knownSize(a); !isResolved && !slices.Contains(keys[a.role], a.key) {
 				keys[a.role] = append(keys[a.role], a.key)
 			}
 		}
 	}
-	var singles []knob
+	var singles []choice
 	for _, r := range slices.Backward(slices.Sorted(maps.Keys(keys))) {
-		_, isKnown := s.sizes.byRole[r]
+		_, isKnown := s.solver.byRole[r]
 		if !isKnown {
-			knobs = append(knobs, knob{role: r})
+			choices = append(choices, choice{role: r})
 		}
 		for _, key := range keys[r] {
 			if isKnown || len(keys[r]) > 1 {
-				singles = append(singles, knob{key: key})
+				singles = append(singles, choice{key: key})
 			}
 		}
 	}
-	return append(knobs, singles...)
+	return append(choices, singles...)
 }
 
 // upstreamInputs returns the inputs without a given value on which the failing node depends.
-func (s *search) reaching(t *trial) []*request {
-	reaches := reachingNode(t.stop.node)
-	return slices.DeleteFunc(slices.Clone(s.requests), func(r *request) bool { return r.given != nil || !reaches(r.Name) })
+func (s *search) upstreamInputs(t *trial) []*inputState {
+	reaches := dependsOnInput(t.failure.node)
+	return slices.DeleteFunc(slices.Clone(s.inputs), func(r *inputState) bool { return r.given != nil || !reaches(r.Name) })
 }
 
 // dependsOnInput returns a function that reports whether a node may depend on an input. A node in a function may depend on any input.
-func reachingNode(n model.Node) func(input string) bool {
+func dependsOnInput(n model.Node) func(input string) bool {
 	node, inMain := n.Within(n.Graph().Model().Graph())
 	names, seen := map[string]bool{}, map[model.Node]bool{}
 	for queue := []model.Node{node}; inMain && len(queue) > 0; queue = queue[1:] {
@@ -214,7 +214,7 @@ func reachingNode(n model.Node) func(input string) bool {
 // suggestedSizes returns sizes worth trying: those of the failing node's operands and of the inputs, their doubles (for a stride), and the
 // total length of a cache.
 func (s *search) suggestedSizes(t *trial) (sizes []int) {
-	n := t.stop.node
+	n := t.failure.node
 	var found []int64
 	for slot := range n.NumInputs() {
 		if v, given := n.Input(slot); given {
@@ -228,7 +228,7 @@ func (s *search) suggestedSizes(t *trial) (sizes []int) {
 		}
 		found = append(found, int64(len(a.Floats())))
 	}
-	for _, r := range s.requests {
+	for _, r := range s.inputs {
 		found = append(found, t.shapes[r].Dims()...)
 	}
 	const most, largest = 16, 1 << 20

@@ -11,7 +11,7 @@ import (
 // This file generates the inputs that an operator reads as a setting: a shape, axes, a count, a threshold.
 
 // defaultSettings holds a typical value for an operand, by the operand's formal name.
-var usualSettings = map[string]float64{
+var defaultSettings = map[string]float64{
 	"starts": 0, "steps": 1, "pads": 0, "repeats": 2, "scales": 1, "depth": 10, "position": 0, "write_indices": 0,
 	"start": 0, "limit": 10, "delta": 1, "min": 0, "max": 1, "ratio": 0.5, "training_mode": 0, "cond": 1,
 	"max_output_boxes_per_class": 10, "iou_threshold": 0.5, "score_threshold": 0,
@@ -20,21 +20,21 @@ var usualSettings = map[string]float64{
 }
 
 // settingGenerators returns the generators that the input's consumers need.
-func (d draft) settings() (found []recipe) {
+func (d tensorSpec) settingGenerators() (found []generator) {
 	for _, u := range d.uses {
-		formal := u.formal()
-		switch usual, isUsual := usualSettings[formal]; {
+		formal := u.formalName()
+		switch defaultValue, hasDefault := defaultSettings[formal]; {
 		case strings.HasSuffix(formal, "zero_point"):
 			found = append(found, constant(0))
 		case strings.HasSuffix(formal, "_scale"), strings.HasSuffix(formal, "var"):
 			found = append(found, uniform(0.1, 1))
 		case !u.isWhole || d.shape.Len() == 0:
-		case isUsual && u.OpType() != "MatMulNBits":
-			found = append(found, constant(usual))
+		case hasDefault && u.OpType() != "MatMulNBits":
+			found = append(found, constant(defaultValue))
 		case d.elem.IsInteger() || formal == "roi":
-			for _, values := range d.settingOf(u, formal) {
+			for _, values := range d.settingCandidates(u, formal) {
 				if len(values) > 0 {
-					found = append(found, listed(values))
+					found = append(found, cycle(values))
 				}
 			}
 		}
@@ -43,20 +43,20 @@ func (d draft) settings() (found []recipe) {
 }
 
 // settingCandidates returns candidate values for an operand that depends on the node's data. A candidate is empty if a size is unknown.
-func (d draft) settingOf(u use, formal string) [][]int64 {
+func (d tensorSpec) settingCandidates(u use, formal string) [][]int64 {
 	const longest = 1 << 10
-	count, data, node := min(d.shape.Len(), longest), d.operand(u.Node, 0), op.Of(u.Node)
+	count, data, node := min(d.shape.Len(), longest), d.operandShape(u.Node, 0), op.Of(u.Node)
 	var declared []int64
 	if result, named := u.Output(0); named {
 		declared = fixedDims(result.Type())
 	}
 	switch name := u.OpType(); {
 	case name == "Reshape" && u.slot == 1:
-		return [][]int64{exactly(count, declared), exactly(count, data), append(slices.Repeat([]int64{1}, count-1), -1)}
+		return [][]int64{ifLength(count, declared), ifLength(count, data), append(slices.Repeat([]int64{1}, count-1), -1)}
 	case name == "ConstantOfShape":
-		return [][]int64{exactly(count, declared), {2}}
+		return [][]int64{ifLength(count, declared), {2}}
 	case slices.Contains([]string{"shape", "sizes", "size", "output_shape", "image_shape"}, formal):
-		return [][]int64{last(count, declared), last(count, data), {1}, {4}}
+		return [][]int64{lastN(count, declared), lastN(count, data), {1}, {4}}
 	case formal == "block_shape" && len(data) > 1 && len(declared) > 1:
 		area := data[1] / max(declared[1], 1)
 		return [][]int64{{int64(math.Round(math.Pow(float64(area), 1/float64(count))))}, append(slices.Repeat([]int64{1}, count-1), area)}
@@ -71,21 +71,21 @@ func (d draft) settingOf(u use, formal string) [][]int64 {
 	case formal == "split":
 		return [][]int64{evenSplit(data, node.Int("axis"), count)}
 	case name == "TopK" && u.slot == 1:
-		return [][]int64{{min(slices.Min(append(last(1, data), 5)), 5)}, {1}}
+		return [][]int64{{min(slices.Min(append(lastN(1, data), 5)), 5)}, {1}}
 	case name == "Loop" && u.slot == 0:
 		return [][]int64{{3}}
 	case formal == "sequence_lens" && len(data) > 1:
 		return [][]int64{{data[0]}, {data[1]}}
 	case formal == "seqlens_k", formal == "total_sequence_length":
-		return d.attendedLength(u, formal)
+		return d.attentionLength(u, formal)
 	}
 	return nil
 }
 
 // attentionLength returns a length for GroupQueryAttention, whose seqlens_k is one less than the number of tokens.
-func (d draft) attendedLength(u use, formal string) [][]int64 {
+func (d tensorSpec) attentionLength(u use, formal string) [][]int64 {
 	const pastKeySlot = 3
-	query, past := d.operand(u.Node, 0), d.operand(u.Node, pastKeySlot)
+	query, past := d.operandShape(u.Node, 0), d.operandShape(u.Node, pastKeySlot)
 	total := int64(d.size(totalRole))
 	if len(query) == 3 && len(past) == 4 {
 		total = query[1] + past[2]
@@ -98,15 +98,15 @@ func (d draft) attendedLength(u use, formal string) [][]int64 {
 	return [][]int64{{total}}
 }
 
-func exactly(count int, sizes []int64) []int64 {
+func ifLength(count int, sizes []int64) []int64 {
 	if len(sizes) != count {
 		return nil
 	}
 	return sizes
 }
 
-func last(count int, sizes []int64) []int64 {
-	return exactly(count, slices.Clone(sizes[max(len(sizes)-count, 0):]))
+func lastN(count int, sizes []int64) []int64 {
+	return ifLength(count, slices.Clone(sizes[max(len(sizes)-count, 0):]))
 }
 
 // axesFor returns the first axes, which for Squeeze must have the size 1.

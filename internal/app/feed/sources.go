@@ -18,7 +18,7 @@ import (
 
 // readAll reads the given inputs. Lists of values come last, since arrays may fix the dimensions that the lists need.
 func (b *builder) readAll() error {
-	var lists []*request
+	var lists []*inputState
 	for _, text := range b.Sources {
 		r, source, err := b.splitSource(text)
 		if err != nil {
@@ -57,7 +57,7 @@ func (b *builder) readAll() error {
 
 // splitSource splits NAME=SOURCE at the longest input name, since names and paths may both contain "=". A model's only input needs no
 // name.
-func (b *builder) splitSource(text string) (r *request, source string, err error) {
+func (b *builder) splitSource(text string) (r *inputState, source string, err error) {
 	for cut := strings.LastIndex(text, "="); cut >= 0 && r == nil; cut = strings.LastIndex(text[:cut], "=") {
 		r, source = b.byName[text[:cut]], text[cut+1:]
 	}
@@ -65,9 +65,9 @@ func (b *builder) splitSource(text string) (r *request, source string, err error
 	switch {
 	case r != nil:
 	case hasName:
-		return nil, "", b.unknownName(name)
-	case len(b.model.Graph().Inputs()) == 1 && len(b.requests) > 0 && b.byName[text] == nil:
-		r, source = b.requests[0], text
+		return nil, "", b.unknownInputError(name)
+	case len(b.model.Graph().Inputs()) == 1 && len(b.inputs) > 0 && b.byName[text] == nil:
+		r, source = b.inputs[0], text
 	default:
 		return nil, "", fmt.Errorf("write %q as NAME=SOURCE, such as x=x.npy or x=zeros", text)
 	}
@@ -82,16 +82,16 @@ func (b *builder) splitSource(text string) (r *request, source string, err error
 
 const sourceKinds = "give a .npy, .pb, .png or .jpg file, zeros, ones, random, or comma-separated values"
 
-var fills = map[string]func(draft) recipe{
-	"zeros":  func(draft) recipe { return constant(0) },
-	"ones":   func(draft) recipe { return constant(1) },
-	"random": draft.random,
+var fills = map[string]func(tensorSpec) generator{
+	"zeros":  func(tensorSpec) generator { return constant(0) },
+	"ones":   func(tensorSpec) generator { return constant(1) },
+	"random": tensorSpec.random,
 }
 
 // readSource reads any source except a list of values, for which it reports false.
-func (b *builder) readSource(r *request) (isRead bool, err error) {
+func (b *builder) readSource(r *inputState) (isRead bool, err error) {
 	if fill := fills[strings.ToLower(r.source)]; fill != nil {
-		r.fill = func(d draft) (*array.Array, string, error) { return d.follow(fill(d)) }
+		r.fill = func(d tensorSpec) (*array.Array, string, error) { return d.generate(fill(d)) }
 		return true, nil
 	}
 	path := expandHome(r.source)
@@ -125,15 +125,15 @@ func expandHome(path string) string {
 var nestedList = regexp.MustCompile(`[\])][\s,]*[\[(]`)
 
 // readList reads values that are typed out. One value fills the input.
-func (b *builder) readList(r *request) error {
-	declared := innermost(r.Type)
+func (b *builder) readList(r *inputState) error {
+	declared := tensorType(r.Type)
 	values, err := parseList(cmp.Or(declared.Elem, model.Float32), r.source)
 	if err != nil {
 		return err
 	}
 	if values.Len() == 1 {
 		source := r.source
-		r.fill = func(d draft) (*array.Array, string, error) {
+		r.fill = func(d tensorSpec) (*array.Array, string, error) {
 			a := array.New(values.Elem, d.shape...)
 			array.Copier(a, d.shape.Layout(), values, array.Shape{}.Layout().BroadcastTo(d.shape))(0, a.Len())
 			if a.Len() == 1 {
@@ -143,7 +143,7 @@ func (b *builder) readList(r *request) error {
 		}
 		return nil
 	}
-	shape, fits := b.sizes.shapeOfList(r, values.Len())
+	shape, fits := b.solver.shapeOfList(r, values.Len())
 	if !fits {
 		return fmt.Errorf("%s do not fit %s; give them all, or one to fill it with", display.Plural(values.Len(), "value"), r.Type)
 	}

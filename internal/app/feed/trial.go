@@ -18,7 +18,7 @@ import (
 // A trial is one guess, and how far the model gets with it.
 type trial struct {
 	guess  guess
-	shapes map[*request]array.Shape
+	shapes map[*inputState]array.Shape
 	model  *model.Model // with those shapes
 	inputs []Input      // once they are made
 
@@ -26,11 +26,11 @@ type trial struct {
 	types func() *infer.Result
 
 	// failure is where the model fails, or nil if no failure was found.
-	stop *stop
+	failure *trialFailure
 }
 
 // A trialFailure is a node that fails with a guess.
-type stop struct {
+type trialFailure struct {
 	node    model.Node
 	message string
 
@@ -46,7 +46,7 @@ const (
 )
 
 func (b *builder) newTrial(g guess) (*trial, error) {
-	shapes, err := b.sizes.shapes(b.ctx, b.requests, g)
+	shapes, err := b.solver.shapes(b.ctx, b.inputs, g)
 	if err != nil {
 		return nil, err
 	}
@@ -59,12 +59,12 @@ func (b *builder) newTrial(g guess) (*trial, error) {
 }
 
 // elementsMatter reports whether other elements in an input could make the model run further.
-func (r *request) hasRecipes(shape array.Shape) bool {
-	return r.given == nil && r.fill == nil && (!cmp.Or(innermost(r.Type).Elem, model.Float32).IsFloat() || len(shape) < 2)
+func (r *inputState) elementsMatter(shape array.Shape) bool {
+	return r.given == nil && r.fill == nil && (!cmp.Or(tensorType(r.Type).Elem, model.Float32).IsFloat() || len(shape) < 2)
 }
 
 // inferenceSuffices reports whether a guess needs no dry run: shape inference finds every size, and the elements do not matter.
-func (s *search) isDecided(t *trial) bool {
+func (s *search) inferenceSuffices(t *trial) bool {
 	for n := range t.model.Graph().Nodes() {
 		if n.Domain() != model.DefaultDomain || len(n.Subgraphs()) > 0 { // a tree ensemble has a shape even if features are missing
 			return false
@@ -72,11 +72,11 @@ func (s *search) isDecided(t *trial) bool {
 	}
 	for v := range t.model.Graph().Values() {
 		found := t.types().Type(v)
-		if !found.Ranked || slices.ContainsFunc(found.Shape, isFree) || slices.Contains(found.Shape, model.Fixed(0)) {
+		if !found.Ranked || slices.ContainsFunc(found.Shape, isDynamic) || slices.Contains(found.Shape, model.Fixed(0)) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(s.requests, func(r *request) bool { return r.hasRecipes(t.shapes[r]) })
+	return !slices.ContainsFunc(s.inputs, func(r *inputState) bool { return r.elementsMatter(t.shapes[r]) })
 }
 
 // try infers the shapes for a guess. If they fit but prove too little, try also runs the start of the model.
@@ -88,7 +88,7 @@ func (s *search) try(g guess) (*trial, error) {
 	s.work += workPerNode * float64(s.nodes)
 	for _, c := range t.types().Conflicts() {
 		if c.Cause == infer.ShapeMismatch && !c.Conditional {
-			t.stop = &stop{c.Node, c.Message, append([]int{0}, positionOf(c.Node)...)}
+			t.failure = &trialFailure{c.Node, c.Message, append([]int{0}, positionOf(c.Node)...)}
 			return t, nil
 		}
 	}
@@ -96,14 +96,14 @@ func (s *search) try(g guess) (*trial, error) {
 	for _, shape := range t.shapes {
 		elements += float64(shape.Len())
 	}
-	if elements > trialMemory/16 || s.isDecided(t) {
+	if elements > trialMemory/16 || s.inferenceSuffices(t) {
 		return t, nil
 	}
 	s.work += 20 * elements
 	if t.inputs, err = s.makeInputs(t); err != nil {
 		return nil, err
 	}
-	t.stop = s.rehearse(t)
+	t.failure = s.dryRun(t)
 	return t, s.ctx.Err()
 }
 
@@ -115,7 +115,7 @@ func positionOf(n model.Node) []int {
 }
 
 // withShapes returns the model with fixed shapes for its inputs.
-func (b *builder) withShapes(shapes map[*request]array.Shape) *model.Model {
+func (b *builder) withShapes(shapes map[*inputState]array.Shape) *model.Model {
 	g := raw.Shallow(raw.Of(b.model.Graph()))
 	g.Input = slices.Clone(g.Input)
 	for i, info := range g.Input {
@@ -137,14 +137,14 @@ func (b *builder) withShapes(shapes map[*request]array.Shape) *model.Model {
 func (t *trial) workOf(n model.Node) float64 {
 	cost := t.types().Cost(n)
 	work := workPerNode + cost.MACs + cost.Bytes
-	if v, named := n.Output(0); named && (cost.Partial || slices.ContainsFunc(t.types().Type(v).Shape, isFree)) {
+	if v, named := n.Output(0); named && (cost.Partial || slices.ContainsFunc(t.types().Type(v).Shape, isDynamic)) {
 		work += 10 * workPerNode
 	}
 	return work
 }
 
 // dryRun runs the start of the model, within a budget. The budget counts work and not time, so the outcome is the same on any machine.
-func (s *search) rehearse(t *trial) *stop {
+func (s *search) dryRun(t *trial) *trialFailure {
 	m, affordable, planned := t.model, 0, 0.0
 	for n := range m.Graph().Ordered() {
 		if planned += t.types().Cost(n).MACs; planned > trialWork {
@@ -156,8 +156,8 @@ func (s *search) rehearse(t *trial) *stop {
 		return nil
 	}
 	work, done, inner := 0.0, 0, 0
-	ctx, enough := context.WithCancel(s.ctx)
-	defer enough()
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
 	// An observer would know the true sizes, but would make the engine read whole embedding tables.
 	count := func(step eval.Step) {
 		work += t.workOf(step.Node)
@@ -165,7 +165,7 @@ func (s *search) rehearse(t *trial) *stop {
 			done, inner = done+1, 0
 		}
 		if work > trialWork || done == affordable && done < m.Graph().NumNodes() {
-			enough()
+			cancel()
 		}
 	}
 	options := eval.Options{Memory: min(s.Memory, trialMemory), Seed: s.Seed, Progress: count}
@@ -175,17 +175,17 @@ func (s *search) rehearse(t *trial) *stop {
 	if !failed || errors.Is(err, eval.ErrMemory) || errors.Is(err, eval.ErrUnsupported) {
 		return nil
 	}
-	return &stop{failure.Node, failure.Cause.Error(), []int{1, done, inner}}
+	return &trialFailure{failure.Node, failure.Cause.Error(), []int{1, done, inner}}
 }
 
 func (b *builder) makeInputs(t *trial) (inputs []Input, err error) {
 	var bytes int64
-	for _, r := range b.requests {
+	for _, r := range b.inputs {
 		in := Input{Name: r.Name, Value: r.given, Source: r.source}
 		if r.given == nil {
-			d := b.draft(r, t)
+			d := b.specFor(r, t)
 			bytes += min(array.BytesFor(d.elem, d.shape), b.Memory+1<<50)
-			if err = b.afford(d.elem.String()+d.shape.String(), bytes); err == nil {
+			if err = b.checkMemory(d.elem.String()+d.shape.String(), bytes); err == nil {
 				in, err = makeInput(r, d, t.guess)
 			}
 		}
@@ -197,23 +197,23 @@ func (b *builder) makeInputs(t *trial) (inputs []Input, err error) {
 	return inputs, nil
 }
 
-func (b *builder) draft(r *request, t *trial) draft {
+func (b *builder) specFor(r *inputState, t *trial) tensorSpec {
 	v, _ := t.model.Graph().Value(r.Name)
-	d := draft{
-		ctx: b.ctx, name: r.Name, elem: cmp.Or(innermost(r.Type).Elem, model.Float32), shape: t.shapes[r],
+	d := tensorSpec{
+		ctx: b.ctx, name: r.Name, elem: cmp.Or(tensorType(r.Type).Elem, model.Float32), shape: t.shapes[r],
 		uses: usesOf(v), types: t.types, seed: b.Seed,
-		size: func(wanted role) int { return b.sizeOfRole(wanted, t) },
+		size: func(wanted dimRole) int { return b.sizeOfRole(wanted, t) },
 	}
-	for _, a := range b.sizes.axesFor(r, t.guess) {
+	for _, a := range b.solver.axesFor(r, t.guess) {
 		d.roles = append(d.roles, a.role)
 	}
 	return d
 }
 
 // sizeOfRole returns the size of the first dimension with a role. Without an audio input, a number of samples is the sequence length.
-func (b *builder) sizeOfRole(wanted role, t *trial) int {
-	for _, r := range b.requests {
-		if i := slices.IndexFunc(b.sizes.axesFor(r, t.guess), func(a axis) bool { return a.role == wanted }); i >= 0 {
+func (b *builder) sizeOfRole(wanted dimRole, t *trial) int {
+	for _, r := range b.inputs {
+		if i := slices.IndexFunc(b.solver.axesFor(r, t.guess), func(a inputAxis) bool { return a.role == wanted }); i >= 0 {
 			return t.shapes[r][i]
 		}
 	}
@@ -225,5 +225,5 @@ func (b *builder) sizeOfRole(wanted role, t *trial) int {
 	case samplesRole:
 		return b.sizeOfRole(sequenceRole, t)
 	}
-	return b.sizes.ofRole(wanted, t.guess)
+	return b.solver.ofRole(wanted, t.guess)
 }

@@ -21,7 +21,7 @@ type use struct {
 }
 
 // formalName returns the operand's name in the operator's schema.
-func (u use) formal() string {
+func (u use) formalName() string {
 	if schema := op.Of(u.Node).Schema; schema != nil && u.slot >= 0 {
 		parameter, _ := schema.Input(u.slot)
 		return parameter.Name
@@ -31,12 +31,12 @@ func (u use) formal() string {
 
 // Data movement operators, whose outputs hold the elements of their first input, or of any input.
 var (
-	keepOrder = []string{"Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "OptionalGetElement"}
-	moveFirst = []string{
+	orderPreservingOps  = []string{"Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "OptionalGetElement"}
+	firstInputMovingOps = []string{
 		"Transpose", "Slice", "Expand", "Tile", "Split", "Pad", "Gather", "GatherND", "GatherElements",
 		"Compress", "Abs", "Clip", "SequenceAt",
 	}
-	moveAny = []string{"Concat", "Min", "Max"}
+	anyInputMovingOps = []string{"Concat", "Min", "Max"}
 )
 
 // usesOf follows an input into subgraphs and functions, and through the nodes that only move its elements.
@@ -47,12 +47,12 @@ func usesOf(input model.Value) (uses []use) {
 	}
 	seen, queue := map[model.Value]bool{input: true}, []trail{{input, use{isWhole: true}}}
 	for ; len(queue) > 0; queue = queue[1:] {
-		for _, reader := range queue[0].Uses() {
-			u := use{reader.Node, reader.Slot, queue[0].isWhole, queue[0].offset}
+		for _, consumer := range queue[0].Uses() {
+			u := use{consumer.Node, consumer.Slot, queue[0].isWhole, queue[0].offset}
 			if u.slot >= 0 {
 				uses = append(uses, u)
 			}
-			values, after := u.onward()
+			values, after := u.forwardedTo()
 			for _, v := range values {
 				if !seen[v] {
 					seen[v], queue = true, append(queue, trail{v, after})
@@ -64,7 +64,7 @@ func usesOf(input model.Value) (uses []use) {
 }
 
 // forwardedTo returns the values to which the node passes the elements, and the isWhole and offset that those values have.
-func (u use) onward() (values []model.Value, after use) {
+func (u use) forwardedTo() (values []model.Value, after use) {
 	name := u.OpType()
 	after = use{offset: u.offset}
 	switch {
@@ -75,9 +75,9 @@ func (u use) onward() (values []model.Value, after use) {
 			return nil, after
 		}
 		return inputAt(u.Subgraphs()[0], u.slot), after
-	case slices.Contains(keepOrder, name) && u.slot == 0:
+	case slices.Contains(orderPreservingOps, name) && u.slot == 0:
 		after.isWhole = u.isWhole
-	case slices.Contains(moveFirst, name) && u.slot == 0, slices.Contains(moveAny, name), name == "Where" && u.slot > 0, u.slot < 0:
+	case slices.Contains(firstInputMovingOps, name) && u.slot == 0, slices.Contains(anyInputMovingOps, name), name == "Where" && u.slot > 0, u.slot < 0:
 	case name == "Add":
 		added, isConstant := largestConstant(u.Node, 1-u.slot)
 		if !isConstant {

@@ -30,7 +30,7 @@ type modelCopy struct {
 var tagPattern = regexp.MustCompile(`onnxtui(\d+)node\d*`)
 
 // newModelCopy prepares a model for onnxruntime. It writes files only into folder.
-func newCopy(ctx context.Context, m *model.Model, folder, dataFolder string) (c *modelCopy, err error) {
+func newModelCopy(ctx context.Context, m *model.Model, folder, dataFolder string) (c *modelCopy, err error) {
 	root := proto.CloneOf(raw.Of(m).Root)
 	c = &modelCopy{original: m, tree: raw.Of(m).WithRoot(root), order: slices.Collect(m.Graph().Ordered())}
 	copies := slices.Collect(model.Index(c.tree, nil).Graphs())
@@ -44,7 +44,7 @@ func newCopy(ctx context.Context, m *model.Model, folder, dataFolder string) (c 
 		}
 	}
 	root.TrainingInfo = nil
-	if c.weightBytes, err = placeWeights(ctx, c.tree, folder, dataFolder); err != nil {
+	if c.weightBytes, err = linkWeights(ctx, c.tree, folder, dataFolder); err != nil {
 		return nil, err
 	}
 	for n := range m.Graph().Nodes() {
@@ -99,13 +99,13 @@ type variant struct {
 	length int
 
 	// outputsAll makes every node's results graph outputs.
-	showsAll bool
+	outputsAll bool
 
 	optimized bool
 }
 
 // fullLength returns the length of a variant that omits nothing.
-func (c *modelCopy) whole() int { return len(c.order) + 1 }
+func (c *modelCopy) fullLength() int { return len(c.order) + 1 }
 
 func (c *modelCopy) nodesOf(v variant) []model.Node { return c.order[:min(v.length, len(c.order))] }
 
@@ -126,13 +126,13 @@ func (c *modelCopy) outputsOf(v variant) (outputs []*onnxpb.ValueInfoProto) {
 	}
 	for _, n := range c.nodesOf(v) {
 		for slot := range n.NumOutputs() {
-			if result, named := n.Output(slot); named && (v.showsAll || result.IsOutput()) {
+			if result, named := n.Output(slot); named && (v.outputsAll || result.IsOutput()) {
 				add(result.Name())
 			}
 		}
 	}
 	for _, port := range g.Outputs() {
-		if v.length == c.whole() {
+		if v.length == c.fullLength() {
 			add(port.Name)
 		}
 	}
@@ -149,7 +149,7 @@ func (c *modelCopy) marshal(v variant) (file modelFile, err error) {
 	root := raw.Shallow(c.tree.Root)
 	root.Graph = raw.Shallow(root.GetGraph())
 	root.Graph.Output = c.outputsOf(v)
-	if v.length < c.whole() {
+	if v.length < c.fullLength() {
 		// onnxruntime does not run a model without outputs, and a truncated model might have none.
 		filler := raw.Of(model.Scalar(float32(0)))
 		filler.Name = new("onnxtui filler")

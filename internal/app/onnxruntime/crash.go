@@ -12,33 +12,33 @@ import (
 )
 
 // crashError returns the error for a process that no longer answers.
-func (p *process) lost(ctx context.Context) error {
-	fate, advice := p.fate(ctx), "try the built-in engine, or another version of onnxruntime"
-	if strings.Contains(fate, "signal: killed") {
+func (p *process) crashError(ctx context.Context) error {
+	exit, advice := p.waitForExit(ctx), "try the built-in engine, or another version of onnxruntime"
+	if strings.Contains(exit, "signal: killed") {
 		advice = "if memory ran out, make the inputs smaller or use the built-in engine, which needs less"
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, fate, p.stderr.lastWords(), advice))
+	return cmp.Or(ctx.Err(), fmt.Errorf("onnxruntime's process (%s) %s%s; %s", p.python, exit, p.stderr.lastLineClause(), advice))
 }
 
 // waitForExit waits a few seconds for the process to end, and describes how it ended.
-func (p *process) fate(ctx context.Context) string {
-	const patience = 5 * time.Second // for a large process to be taken down
+func (p *process) waitForExit(ctx context.Context) string {
+	const timeout = 5 * time.Second // for a large process to be taken down
 	select {
 	case <-p.exited:
 		return fmt.Sprintf("ended with %q", p.cmd.ProcessState)
 	case <-ctx.Done():
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 	return "stopped answering"
 }
 
 // A tailBuffer keeps the last bytes that were written to it.
-type tail struct {
+type tailBuffer struct {
 	mutex sync.Mutex
 	kept  []byte
 }
 
-func (t *tail) Write(data []byte) (int, error) {
+func (t *tailBuffer) Write(data []byte) (int, error) {
 	const size = 8 << 10
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -48,11 +48,11 @@ func (t *tail) Write(data []byte) (int, error) {
 }
 
 // lastLineClause quotes the last line as a clause for an error message, or returns "".
-func (t *tail) lastWords() string {
+func (t *tailBuffer) lastLineClause() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	lines := strings.Split(strings.TrimSpace(string(t.kept)), "\n")
-	if last := tidy(lines[len(lines)-1]); last != "" {
+	if last := cleanMessage(lines[len(lines)-1]); last != "" {
 		return fmt.Sprintf(", and last printed %q", display.Head(last, 300))
 	}
 	return ""

@@ -48,14 +48,14 @@ func (s *session) start(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, s.process.kill)()
 	s.loaded, s.settings, s.copy = nil, nil, nil
-	hello, err := s.process.greet(ctx)
+	hello, err := s.process.handshake(ctx)
 	switch {
 	case err != nil:
 		return err
 	case hello.Missing == "numpy" || hello.Missing == "onnxruntime":
 		return fmt.Errorf("%s has no module %s; install it with `%[1]s -m pip install onnxruntime`, or %[3]s", python, hello.Missing, pythonAdvice)
 	case hello.Error != "":
-		return fmt.Errorf("%s cannot import onnxruntime and numpy (%s); install them again, or %s", python, tidy(hello.Error), pythonAdvice)
+		return fmt.Errorf("%s cannot import onnxruntime and numpy (%s); install them again, or %s", python, cleanMessage(hello.Error), pythonAdvice)
 	}
 	s.runtime = "onnxruntime " + display.Head(hello.Version, 40)
 	s.dataFolder = dataFolderFor(hello.Version, s.process.folder)

@@ -18,7 +18,7 @@ import (
 )
 
 // A runtimeError is an error that onnxruntime returned for a variant.
-type refusal struct {
+type runtimeError struct {
 	message string
 	atLoad  bool
 
@@ -26,31 +26,31 @@ type refusal struct {
 	stopsAt model.Node
 }
 
-func (e *refusal) Error() string { return e.message }
+func (e *runtimeError) Error() string { return e.message }
 
 // tryPrefix runs the first length nodes without optimizations, and shows them to the observer if they all run.
-func (r *run) try(length int, observer func(eval.Step) error) (got result, refused *refusal, err error) {
-	if err = r.load(variant{length: length, showsAll: observer != nil}, request{}); err == nil {
+func (r *run) tryPrefix(length int, observer func(eval.Step) error) (got runResult, runErr *runtimeError, err error) {
+	if err = r.load(variant{length: length, outputsAll: observer != nil}, request{}); err == nil {
 		got, err = r.execute(observer)
 	}
-	if refused, isRefusal := errors.AsType[*refusal](err); isRefusal {
-		return got, refused, nil
+	if runErr, isRuntimeError := errors.AsType[*runtimeError](err); isRuntimeError {
+		return got, runErr, nil
 	}
 	return got, nil, err
 }
 
 // runLongestPrefix runs as many leading nodes as onnxruntime accepts, and returns the error for the next node. If the message names no
 // node of the main graph, a binary search finds the node.
-func (r *run) runLongest(length int) (got result, stop *refusal, err error) {
+func (r *run) runLongestPrefix(length int) (got runResult, stop *runtimeError, err error) {
 	for {
-		got, refused, err := r.try(length, r.options.Observer)
-		if refused == nil {
+		got, runErr, err := r.tryPrefix(length, r.options.Observer)
+		if runErr == nil {
 			return got, stop, err
 		}
-		shorter := r.position(refused)
-		if stop = refused; shorter < 0 || shorter >= length {
-			if shorter, stop, err = r.search(length, refused); shorter < 0 || err != nil {
-				return result{}, stop, err
+		shorter := r.position(runErr)
+		if stop = runErr; shorter < 0 || shorter >= length {
+			if shorter, stop, err = r.bisect(length, runErr); shorter < 0 || err != nil {
+				return runResult{}, stop, err
 			}
 		}
 		if length = shorter; length < len(r.copy.order) {
@@ -60,16 +60,16 @@ func (r *run) runLongest(length int) (got result, stop *refusal, err error) {
 }
 
 // bisect returns a length that runs while one more node fails, or -1 if the model fails even without nodes.
-func (r *run) search(bad int, refused *refusal) (good int, first *refusal, err error) {
+func (r *run) bisect(bad int, runErr *runtimeError) (good int, first *runtimeError, err error) {
 	for good, next := -1, 0; ; next = (good + bad) / 2 {
 		if good+1 == bad {
-			return good, refused, nil
+			return good, runErr, nil
 		}
-		switch _, again, err := r.try(next, nil); {
+		switch _, again, err := r.tryPrefix(next, nil); {
 		case err != nil:
 			return 0, nil, err
 		case again != nil:
-			bad, refused = next, again
+			bad, runErr = next, again
 		default:
 			good = next
 		}
@@ -77,7 +77,7 @@ func (r *run) search(bad int, refused *refusal) (good int, first *refusal, err e
 }
 
 // position returns the index in the order of the node that a message names, or of its enclosing node, or -1.
-func (r *run) position(e *refusal) int {
+func (r *run) position(e *runtimeError) int {
 	for _, n := range r.copy.nodesIn(e.message) {
 		if outer, isInMain := n.Within(r.model.Graph()); isInMain {
 			return slices.Index(r.copy.order, outer)
@@ -87,14 +87,14 @@ func (r *run) position(e *refusal) int {
 }
 
 // explain turns an error of the optimized model into a failure, with the values computed before the failing node.
-func (r *run) explain(e *refusal) (result, error) {
-	got, stop, err := r.runLongest(r.copy.whole())
+func (r *run) explain(e *runtimeError) (runResult, error) {
+	got, stop, err := r.runLongestPrefix(r.copy.fullLength())
 	switch {
 	case err != nil:
-		return result{}, err
+		return runResult{}, err
 	case stop == nil:
 		r.note("The model runs without onnxruntime's graph optimizations. Any values inside the model are from that run.")
-		return result{}, r.failure(e)
+		return runResult{}, r.failure(e)
 	case e.atLoad && len(r.copy.nodesIn(e.message)) > 0:
 		if r.position(stop) != r.position(e) {
 			r.note("An earlier node may be the reason: in a run of the nodes before the refused one, %s.", runner.FailureMessage(r.failure(stop)))
@@ -108,7 +108,7 @@ func (r *run) explain(e *refusal) (result, error) {
 
 var memoryMessage = regexp.MustCompile(`smaller than requested bytes of (\d+)`)
 
-func (r *run) failure(e *refusal) *eval.Failure {
+func (r *run) failure(e *runtimeError) *eval.Failure {
 	f := &eval.Failure{Node: e.stopsAt}
 	if named := r.copy.nodesIn(e.message); len(named) > 0 {
 		f.Node = named[len(named)-1] // a message about a subgraph names the innermost node last
@@ -116,7 +116,7 @@ func (r *run) failure(e *refusal) *eval.Failure {
 			f.Within = []eval.Scope{{Node: r.copy.order[at], Iteration: -1}}
 		}
 	}
-	message := tagPattern.ReplaceAllStringFunc(tidy(e.message), func(tag string) string {
+	message := tagPattern.ReplaceAllStringFunc(cleanMessage(e.message), func(tag string) string {
 		n, _ := r.copy.nodeOf(tag)
 		return cmp.Or(runner.Reference(n), tag)
 	})
@@ -134,7 +134,7 @@ func (r *run) failure(e *refusal) *eval.Failure {
 
 // internalDetails matches the parts of onnxruntime's messages that users do not need: a status code, the temporary file, a log line's
 // prefix, a source file and a C++ signature.
-var noise = regexp.MustCompile(strings.Join([]string{
+var internalDetails = regexp.MustCompile(strings.Join([]string{
 	`\[ONNXRuntimeError\] : \d+ : \w+ : `,
 	`Load model from .*?model\.onnx failed:`,
 	`Non-zero status code returned while running \S+ node\. Name:'[^']*' Status Message: `,
@@ -143,7 +143,7 @@ var noise = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 // cleanMessage returns a message on one line, without internal details and without a final period.
-func tidy(message string) string {
+func cleanMessage(message string) string {
 	message = strings.Join(strings.Fields(ansi.Strip(message)), " ")
-	return display.Head(strings.TrimRight(noise.ReplaceAllString(message, ""), ". "), 600)
+	return display.Head(strings.TrimRight(internalDetails.ReplaceAllString(message, ""), ". "), 600)
 }

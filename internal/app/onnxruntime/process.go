@@ -21,7 +21,7 @@ import (
 var helperScript []byte
 
 // readyMarker comes before the helper's first reply, and after anything that a wrapper around Python prints.
-const greeting = "onnxtui helper\n"
+const readyMarker = "onnxtui helper\n"
 
 const pythonAdvice = "name a Python that has onnxruntime, with --python or ONNXTUI_PYTHON"
 
@@ -31,9 +31,9 @@ type process struct {
 	cmd            *exec.Cmd
 	stdin, stdout  *os.File
 	replies        *bufio.Reader
-	stderr         tail
+	stderr         tailBuffer
 	exited         chan struct{}
-	killing        sync.Once
+	killOnce       sync.Once
 }
 
 func findPython(chosen string) (string, error) {
@@ -47,7 +47,7 @@ func findPython(chosen string) (string, error) {
 
 func startProcess(python string) (p *process, err error) {
 	p = &process{python: python, exited: make(chan struct{})}
-	p.folder, err = makeFolder()
+	p.folder, err = makeTempFolder()
 	// Python imports from the script's folder, and not from the current one.
 	script := filepath.Join(p.folder, "onnxtui_helper.py")
 	if err == nil {
@@ -59,7 +59,7 @@ func startProcess(python string) (p *process, err error) {
 	}
 	p.cmd = exec.Command(python, script)
 	p.cmd.Env = append(os.Environ(), "PYTHONPATH="+absoluteOnly(os.Getenv("PYTHONPATH")))
-	p.cmd.Stderr, p.cmd.WaitDelay, p.cmd.SysProcAttr = &p.stderr, time.Second, ownGroup()
+	p.cmd.Stderr, p.cmd.WaitDelay, p.cmd.SysProcAttr = &p.stderr, time.Second, newProcessGroup()
 	if err := p.start(); err != nil {
 		os.RemoveAll(p.folder)
 		return nil, fmt.Errorf("%s cannot be started: %w; %s", python, cmp.Or(errors.Unwrap(err), err), pythonAdvice)
@@ -68,7 +68,7 @@ func startProcess(python string) (p *process, err error) {
 }
 
 // makeTempFolder returns an absolute path without symbolic links, so that relative paths with ".." resolve correctly.
-func makeFolder() (string, error) {
+func makeTempFolder() (string, error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err == nil {
 		parent, err = filepath.EvalSymlinks(parent)
@@ -111,7 +111,7 @@ func absoluteOnly(list string) string {
 
 // kill ends the process and any reading or writing at once, and removes the folder. Any goroutine may call it.
 func (p *process) kill() {
-	p.killing.Do(func() {
+	p.killOnce.Do(func() {
 		killGroup(p.cmd.Process)
 		p.stdin.Close()
 		p.stdout.Close()
@@ -120,21 +120,21 @@ func (p *process) kill() {
 }
 
 // handshake returns the helper's first reply.
-func (p *process) greet(ctx context.Context) (hello reply, err error) {
-	const mostLines = 1000
-	var banner tail
-	for range mostLines {
+func (p *process) handshake(ctx context.Context) (hello reply, err error) {
+	const maxLines = 1000
+	var banner tailBuffer
+	for range maxLines {
 		line, err := p.replies.ReadSlice('\n')
-		if string(line) == greeting {
+		if string(line) == readyMarker {
 			return hello, p.receive(ctx, &hello)
 		}
 		if _, _ = banner.Write(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			break
 		}
 	}
-	fate := p.fate(ctx) // once the process has ended, its stderr is complete
-	lastWords := cmp.Or(p.stderr.lastWords(), banner.lastWords())
-	return hello, cmp.Or(ctx.Err(), fmt.Errorf("%s %s before it ran our script%s; %s", p.python, fate, lastWords, pythonAdvice))
+	exit := p.waitForExit(ctx) // once the process has ended, its stderr is complete
+	lastLine := cmp.Or(p.stderr.lastLineClause(), banner.lastLineClause())
+	return hello, cmp.Or(ctx.Err(), fmt.Errorf("%s %s before it ran our script%s; %s", p.python, exit, lastLine, pythonAdvice))
 }
 
 // call sends a request with the bytes that follow it, and returns the reply.
@@ -147,7 +147,7 @@ func (p *process) call(ctx context.Context, r request, body ...[]byte) (answer r
 		_, err = p.stdin.Write(body[i])
 	}
 	if err != nil {
-		return answer, p.lost(ctx)
+		return answer, p.crashError(ctx)
 	}
 	return answer, p.receive(ctx, &answer)
 }
@@ -155,7 +155,7 @@ func (p *process) call(ctx context.Context, r request, body ...[]byte) (answer r
 func (p *process) receive(ctx context.Context, into any) error {
 	line, err := p.replies.ReadBytes('\n')
 	if err != nil || json.Unmarshal(line, into) != nil {
-		return p.lost(ctx)
+		return p.crashError(ctx)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // newProcessGroup keeps the terminal's signals from the child, and lets killGroup reach the child's own children.
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+func newProcessGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func killGroup(leader *os.Process) {
 	_ = syscall.Kill(-leader.Pid, syscall.SIGKILL) // fails only if all have ended

@@ -21,7 +21,7 @@ func (r *run) profile(v variant) error {
 		defer os.Remove(load.SaveAs)
 	}
 	err := r.load(v, load)
-	if _, isRefusal := errors.AsType[*refusal](err); isRefusal && load.SaveAs != "" {
+	if _, isRuntimeError := errors.AsType[*runtimeError](err); isRuntimeError && load.SaveAs != "" {
 		// onnxruntime cannot save a model that a provider has compiled, or one of over 2 GiB.
 		err = r.load(v, request{Profile: true})
 	}
@@ -36,7 +36,7 @@ func (r *run) profile(v variant) error {
 		r.note("A run has more steps than onnxruntime's profile holds, so no node has a time, and which provider ran it is not known.")
 	}
 	if r.options.Progress != nil && !answer.IsTruncated {
-		r.attribute(answer.Kernels, load.SaveAs)
+		r.attributeTimes(answer.Kernels, load.SaveAs)
 	}
 	return r.checkProvider(answer.Kernels)
 }
@@ -61,10 +61,10 @@ func (r *run) checkProvider(kernels []kernel) error {
 }
 
 // attributeTimes adds each kernel's time to a node. Without the optimized model, only the kernels' names identify the nodes.
-func (r *run) attribute(kernels []kernel, optimizedPath string) {
+func (r *run) attributeTimes(kernels []kernel, optimizedPath string) {
 	byName, unnamed := map[string]model.Node{}, map[string][]model.Node{}
 	if optimized, err := (codec.LoadOptions{}).Load(r.ctx, optimizedPath); err == nil {
-		owners := r.copy.owners(optimized.Graph())
+		owners := r.copy.attributeKernels(optimized.Graph())
 		for k := range optimized.Graph().Nodes() {
 			if byName[k.Name()] = owners[k]; k.Name() == "" {
 				unnamed[k.OpType()] = append(unnamed[k.OpType()], owners[k])
@@ -78,7 +78,7 @@ func (r *run) attribute(kernels []kernel, optimizedPath string) {
 		if queue := unnamed[k.Op]; !isNamed && len(queue) > 0 { // the file has the kernels in the order in which they run
 			owner, unnamed[k.Op] = queue[0], queue[1:]
 		}
-		r.durations[cmp.Or(owner, r.copy.namesake(k.Name))] += seconds(k.Seconds)
+		r.durations[cmp.Or(owner, r.copy.nodeNamedIn(k.Name))] += seconds(k.Seconds)
 	}
 	if unowned, found := r.durations[model.Node{}]; found {
 		r.note("The profile leaves out %s in kernels that cannot be matched to a node.", display.Duration(unowned))

@@ -17,7 +17,7 @@ type request struct {
 	Size int // of the bytes that follow
 
 	// For "load". SaveAs asks for the optimized model.
-	settings
+	processSettings
 	Provider, DataFolder, SaveAs string
 	Optimize, Profile            bool
 
@@ -28,7 +28,7 @@ type request struct {
 }
 
 // processSettings cannot change during the life of a process.
-type settings struct {
+type processSettings struct {
 	Threads int
 	Memory  int64
 	Seed    int64
@@ -69,8 +69,8 @@ type valueHeader struct {
 	Type, Error string `json:",omitempty"`
 }
 
-// describe returns the header of a value, and adds its bytes to body.
-func describe(v array.Value, body *[][]byte) (h valueHeader) {
+// encodeValue returns the header of a value, and adds its bytes to body.
+func encodeValue(v array.Value, body *[][]byte) (h valueHeader) {
 	switch v := v.(type) {
 	case *array.Array:
 		h = valueHeader{Kind: "tensor", Elem: v.Elem, Shape: append([]int{}, v.Shape...)}
@@ -85,12 +85,12 @@ func describe(v array.Value, body *[][]byte) (h valueHeader) {
 	case array.Sequence:
 		h.Kind = "sequence"
 		for _, item := range v.Items {
-			h.Items = append(h.Items, describe(item, body))
+			h.Items = append(h.Items, encodeValue(item, body))
 		}
 	case array.Map:
-		h = valueHeader{Kind: "map", Items: []valueHeader{describe(v.Keys, body), describe(v.Values, body)}}
+		h = valueHeader{Kind: "map", Items: []valueHeader{encodeValue(v.Keys, body), encodeValue(v.Values, body)}}
 	case array.Optional:
-		h = describe(v.Value, body)
+		h = encodeValue(v.Value, body)
 	default:
 		h.Kind = "none"
 	}

@@ -28,7 +28,7 @@ type run struct {
 
 // prepare starts a process with the run's settings and copies the model, unless both exist already.
 func (r *run) prepare() (err error) {
-	wanted := settings{r.options.Threads, min(memory.Limit(r.options.Memory), math.MaxInt64/2), int64(r.options.Seed)}
+	wanted := processSettings{r.options.Threads, min(memory.Limit(r.options.Memory), math.MaxInt64/2), int64(r.options.Seed)}
 	if r.settings != nil && *r.settings != wanted {
 		r.Close()
 	}
@@ -39,14 +39,14 @@ func (r *run) prepare() (err error) {
 	}
 	if r.settings = &wanted; r.copy == nil {
 		folder, dataFolder := r.process.folder, r.dataFolder
-		r.copy, err = stoppable(r.ctx, func() (*modelCopy, error) { return newCopy(r.ctx, r.model, folder, dataFolder) })
+		r.copy, err = runCancelable(r.ctx, func() (*modelCopy, error) { return newModelCopy(r.ctx, r.model, folder, dataFolder) })
 	}
 	return err
 }
 
 // runCancelable returns as soon as the context is canceled, and lets the work finish in the background. Copying a large graph cannot be
 // interrupted.
-func stoppable[T any](ctx context.Context, work func() (T, error)) (T, error) {
+func runCancelable[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var value, none T
 	done := make(chan error, 1)
 	go func() {
@@ -68,18 +68,18 @@ func stoppable[T any](ctx context.Context, work func() (T, error)) (T, error) {
 }
 
 // A runResult is the outputs and the time of one variant.
-type result struct {
+type runResult struct {
 	outputs  map[string]eval.Value
 	duration time.Duration
 }
 
-func (r *run) runAll() (result, error) {
+func (r *run) runAll() (runResult, error) {
 	plain, err := r.runOptimized()
-	if refused, isRefusal := errors.AsType[*refusal](err); isRefusal {
-		return r.explain(refused)
+	if runErr, isRuntimeError := errors.AsType[*runtimeError](err); isRuntimeError {
+		return r.explain(runErr)
 	}
 	if err != nil {
-		return result{}, err
+		return runResult{}, err
 	}
 	if r.options.Progress != nil {
 		for _, n := range r.copy.order {
@@ -92,8 +92,8 @@ func (r *run) runAll() (result, error) {
 	return plain, err
 }
 
-func (r *run) runOptimized() (result, error) {
-	v := variant{length: r.copy.whole(), optimized: true}
+func (r *run) runOptimized() (runResult, error) {
+	v := variant{length: r.copy.fullLength(), optimized: true}
 	var err error
 	switch {
 	case r.options.Progress != nil || r.provider != cpuProvider && !r.isProviderChecked:
@@ -106,7 +106,7 @@ func (r *run) runOptimized() (result, error) {
 		}
 	}
 	if err != nil {
-		return result{}, err
+		return runResult{}, err
 	}
 	return r.execute(nil)
 }
@@ -114,21 +114,21 @@ func (r *run) runOptimized() (result, error) {
 // load loads a variant, with the Profile and SaveAs of q. The error is a [*runtimeError] if the model is at fault.
 func (r *run) load(v variant, q request) error {
 	source := r.copy
-	file, err := stoppable(r.ctx, func() (modelFile, error) { return source.marshal(v) })
+	file, err := runCancelable(r.ctx, func() (modelFile, error) { return source.marshal(v) })
 	if err != nil {
 		return err
 	}
-	q.Do, q.settings, q.Provider, q.DataFolder, q.Optimize = "load", *r.settings, r.provider, r.dataFolder, v.optimized
+	q.Do, q.processSettings, q.Provider, q.DataFolder, q.Optimize = "load", *r.settings, r.provider, r.dataFolder, v.optimized
 	q.Memory += r.copy.weightBytes // the limit is for values, and onnxruntime counts its weights too
 	r.loaded = nil
 	switch answer, err := r.process.call(r.ctx, q, file.content); {
 	case err != nil:
 		return err
 	case answer.Error != "":
-		return &refusal{message: answer.Error, atLoad: true}
+		return &runtimeError{message: answer.Error, atLoad: true}
 	case !slices.Contains(answer.Providers, r.provider):
 		return fmt.Errorf("%s could not start %s%s; install the drivers and libraries that it needs, or choose another provider",
-			r.runtime, r.provider, r.process.stderr.lastWords())
+			r.runtime, r.provider, r.process.stderr.lastLineClause())
 	}
 	r.loaded, r.outputNames = &v, file.outputs
 	return nil
@@ -139,7 +139,7 @@ func (r *run) send(q request) (reply, error) {
 	var body [][]byte
 	q.Inputs, q.Outputs = []valueHeader{}, [][]byte{}
 	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
-		if h := describe(raw.Of(r.inputs[name]), &body); h.Kind != "none" {
+		if h := encodeValue(raw.Of(r.inputs[name]), &body); h.Kind != "none" {
 			h.Name = []byte(name)
 			q.Inputs = append(q.Inputs, h)
 		}
@@ -149,7 +149,7 @@ func (r *run) send(q request) (reply, error) {
 	}
 	answer, err := r.process.call(r.ctx, q, body...)
 	if err == nil && answer.Error != "" {
-		err = &refusal{message: answer.Error}
+		err = &runtimeError{message: answer.Error}
 	}
 	return answer, err
 }

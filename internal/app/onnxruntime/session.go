@@ -22,7 +22,7 @@ type session struct {
 	runtime, provider string
 	dataFolder        string
 	copy              *modelCopy
-	settings          *settings
+	settings          *processSettings
 
 	// loaded is the variant that the process holds, and outputNames are its outputs.
 	loaded      *variant
@@ -53,7 +53,7 @@ func (s *session) Run(ctx context.Context, inputs map[string]eval.Value, o eval.
 		return nil, 0, err
 	}
 	r := &run{session: s, ctx: ctx, inputs: inputs, options: o}
-	var result result
+	var result runResult
 	err := r.prepare()
 	if err == nil {
 		stop := context.AfterFunc(ctx, s.process.kill)

@@ -17,9 +17,9 @@ import (
 )
 
 // An outputStream reads the outputs of one run from the process, each when it is needed.
-type stream struct {
+type outputStream struct {
 	*run
-	result
+	runResult
 	pending []string
 	skipped []string
 
@@ -28,13 +28,13 @@ type stream struct {
 }
 
 // execute runs the loaded variant. With an observer, the variant must output all values.
-func (r *run) execute(observer func(eval.Step) error) (result, error) {
+func (r *run) execute(observer func(eval.Step) error) (runResult, error) {
 	answer, err := r.send(request{Do: "run"})
 	if err != nil {
-		return result{}, err
+		return runResult{}, err
 	}
-	s := &stream{run: r, pending: r.outputNames, live: map[string]eval.Value{}}
-	s.result = result{map[string]eval.Value{}, seconds(answer.Seconds)}
+	s := &outputStream{run: r, pending: r.outputNames, live: map[string]eval.Value{}}
+	s.runResult = runResult{map[string]eval.Value{}, seconds(answer.Seconds)}
 	if observer != nil {
 		err = s.replay(observer)
 	}
@@ -47,12 +47,12 @@ func (r *run) execute(observer func(eval.Step) error) (result, error) {
 	if len(s.skipped) > 0 {
 		r.note("onnxruntime's Python API cannot return %s. The built-in engine can.", display.List(s.skipped, 3))
 	}
-	return s.result, err
+	return s.runResult, err
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-func (s *stream) next() error {
+func (s *outputStream) next() error {
 	name := s.pending[0]
 	s.pending = s.pending[1:]
 	var h valueHeader
@@ -60,12 +60,12 @@ func (s *stream) next() error {
 		return err
 	}
 	if h.Error != "" {
-		return fmt.Errorf("%s cannot return %q: %s; use the built-in engine", s.runtime, name, tidy(h.Error))
+		return fmt.Errorf("%s cannot return %q: %s; use the built-in engine", s.runtime, name, cleanMessage(h.Error))
 	}
 	v, err := h.read(s.ctx, s.process.replies)
 	switch {
 	case err != nil:
-		return s.process.lost(s.ctx)
+		return s.process.crashError(s.ctx)
 	case v == nil:
 		if h.Kind == "skipped" {
 			s.skipped = append(s.skipped, fmt.Sprintf("%q, a %s", name, h.Type))
@@ -80,7 +80,7 @@ func (s *stream) next() error {
 }
 
 // replay calls an observer for each node.
-func (s *stream) replay(observer func(eval.Step) error) error {
+func (s *outputStream) replay(observer func(eval.Step) error) error {
 	nodes, lastStep := s.copy.nodesOf(*s.loaded), map[string]int{}
 	for i, n := range nodes {
 		for _, name := range slices.Concat(n.Inputs(), n.Outputs()) {
@@ -104,7 +104,7 @@ func (s *stream) replay(observer func(eval.Step) error) error {
 	return nil
 }
 
-func (s *stream) stepOf(n model.Node) (step eval.Step, err error) {
+func (s *outputStream) stepOf(n model.Node) (step eval.Step, err error) {
 	step = eval.Step{Node: n, Inputs: make([]eval.Value, n.NumInputs()), Duration: s.durations[n]}
 	for slot := range step.Inputs {
 		if v, given := n.Input(slot); given {
@@ -125,7 +125,7 @@ func (s *stream) stepOf(n model.Node) (step eval.Step, err error) {
 }
 
 // operand reads a weight on its first use.
-func (s *stream) operand(v model.Value) (eval.Value, error) {
+func (s *outputStream) operand(v model.Value) (eval.Value, error) {
 	if given := s.inputs[v.Name()]; !given.IsZero() {
 		return given, nil
 	}
@@ -140,8 +140,8 @@ func (s *stream) operand(v model.Value) (eval.Value, error) {
 }
 
 // observe shows the observer the values of a model that has run with optimizations.
-func (r *run) observe(optimized result) error {
-	observed, stop, err := r.runLongest(r.copy.whole())
+func (r *run) observe(optimized runResult) error {
+	observed, stop, err := r.runLongestPrefix(r.copy.fullLength())
 	switch {
 	case err != nil:
 		return err
@@ -152,7 +152,7 @@ func (r *run) observe(optimized result) error {
 	r.note("The values inside the model are from a second run, without onnxruntime's graph optimizations.")
 	var differing []string
 	for _, port := range r.model.Graph().Outputs() {
-		if differ(r.ctx, optimized.outputs[port.Name], observed.outputs[port.Name]) {
+		if differSignificantly(r.ctx, optimized.outputs[port.Name], observed.outputs[port.Name]) {
 			differing = append(differing, strconv.Quote(port.Name))
 		}
 	}
@@ -163,7 +163,7 @@ func (r *run) observe(optimized result) error {
 }
 
 // differSignificantly reports whether the statistics of two values differ by more than rounding explains.
-func differ(ctx context.Context, a, b eval.Value) bool {
+func differSignificantly(ctx context.Context, a, b eval.Value) bool {
 	x, y := runner.Measure(ctx, raw.Of(a), 1), runner.Measure(ctx, raw.Of(b), 1)
 	if x.Count != y.Count || x.NaN != y.NaN || x.Inf != y.Inf {
 		return true

@@ -19,8 +19,8 @@ import (
 const (
 	// If a model holds more than maxInlineBytes of weights, weights of at least largeWeight become external data. A small weight may be a
 	// shape, which onnxruntime's shape inference cannot read from external data.
-	mostInline  = 32 << 20
-	largeWeight = 64 << 10
+	maxInlineBytes = 32 << 20
+	largeWeight    = 64 << 10
 
 	alignment = 64
 )
@@ -37,19 +37,19 @@ func dataFolderFor(version, modelFolder string) string {
 
 // A weightLinker makes tensors refer to their data in existing files, as external data. It writes data that is in no file to a temporary
 // file.
-type placer struct {
+type weightLinker struct {
 	dataFolder string // what locations are relative to
 	ctx        context.Context
 	tree       *raw.Tree
 	paths      map[string]string // by location
-	own        *os.File
+	tempFile   *os.File
 	size       int64
 }
 
 // linkWeights replaces the stub of every tensor with inline or external data. The tree must share no messages. Every external tensor gets
 // a new location, since a location that the model chose could name any file under dataFolder.
-func placeWeights(ctx context.Context, tree *raw.Tree, folder, dataFolder string) (bytes int64, err error) {
-	p := &placer{dataFolder: dataFolder, ctx: ctx, tree: tree, paths: map[string]string{}}
+func linkWeights(ctx context.Context, tree *raw.Tree, folder, dataFolder string) (bytes int64, err error) {
+	p := &weightLinker{dataFolder: dataFolder, ctx: ctx, tree: tree, paths: map[string]string{}}
 	all := &onnxpb.GraphProto{}
 	raw.EachTensor(tree.Root, func(t *onnxpb.TensorProto) { all.Initializer = append(all.Initializer, t) })
 	tensors := model.Index(tree.WithRoot(&onnxpb.ModelProto{Graph: all}), nil).Graph().Initializers()
@@ -64,25 +64,25 @@ func placeWeights(ctx context.Context, tree *raw.Tree, folder, dataFolder string
 	for _, t := range tree.Root.GetGraph().GetInitializer() {
 		isInitializer[t] = true
 	}
-	if p.own, err = os.Create(filepath.Join(folder, "weights.data")); err != nil {
+	if p.tempFile, err = os.Create(filepath.Join(folder, "weights.data")); err != nil {
 		return 0, err
 	}
-	defer p.own.Close()
+	defer p.tempFile.Close()
 	for _, t := range tensors {
-		isLarge := inline > mostInline && isInitializer[raw.Of(t)] && t.Size() >= largeWeight && t.Elem() != model.String
+		isLarge := inline > maxInlineBytes && isInitializer[raw.Of(t)] && t.Size() >= largeWeight && t.Elem() != model.String
 		move := p.inline
 		if tree.IsExternal(raw.Of(t)) || isLarge && t.CheckData() == nil {
-			move = p.place
+			move = p.link
 		}
 		if err := cmp.Or(move(t), ctx.Err()); err != nil {
 			return 0, fmt.Errorf("the weight %q cannot be given to onnxruntime: %w", t.Name(), err)
 		}
 	}
-	return bytes, p.own.Close()
+	return bytes, p.tempFile.Close()
 }
 
 // inline reads the data of a tensor into its message.
-func (p *placer) inline(t model.Tensor) (err error) {
+func (p *weightLinker) inline(t model.Tensor) (err error) {
 	message := raw.Of(t)
 	payload := p.tree.Payload(message)
 	if payload == nil {
@@ -101,17 +101,17 @@ func (p *placer) inline(t model.Tensor) (err error) {
 	return err
 }
 
-func (p *placer) place(t model.Tensor) error {
+func (p *weightLinker) link(t model.Tensor) error {
 	data, err := t.Reader()
 	if err != nil {
 		return err
 	}
-	path, span := p.find(t, data)
+	path, span := p.locate(t, data)
 	if path == "" {
 		if span, err = p.write(data); err != nil {
 			return err
 		}
-		path = p.own.Name()
+		path = p.tempFile.Name()
 	}
 	location, err := filepath.Rel(p.dataFolder, path)
 	entries := []model.Entry{
@@ -134,7 +134,7 @@ func (p *placer) place(t model.Tensor) error {
 }
 
 // locate returns the file in which another process can read a tensor's data, or "". data is from [model.Tensor.Reader].
-func (p *placer) find(t model.Tensor, data io.Reader) (path string, span raw.Span) {
+func (p *weightLinker) locate(t model.Tensor, data io.Reader) (path string, span raw.Span) {
 	section, isStored := data.(*io.SectionReader)
 	if payload := p.tree.Payload(raw.Of(t)); !isStored || payload != nil && payload.Compute != nil {
 		return "", span
@@ -155,10 +155,10 @@ func (p *placer) find(t model.Tensor, data io.Reader) (path string, span raw.Spa
 	return path, span
 }
 
-func (p *placer) write(data io.Reader) (span raw.Span, err error) {
+func (p *weightLinker) write(data io.Reader) (span raw.Span, err error) {
 	const step = 8 << 20
 	span.Offset = p.size + -p.size&(alignment-1)
-	for to := io.NewOffsetWriter(p.own, span.Offset); err == nil; {
+	for to := io.NewOffsetWriter(p.tempFile, span.Offset); err == nil; {
 		var written int64
 		if written, err = io.CopyN(to, data, step); err == nil {
 			err = p.ctx.Err()

@@ -44,7 +44,7 @@ func (l liveness) peak(g *model.Graph) Peak {
 	}
 	changes := make([]float64, count+1)
 	for v := range g.Values() {
-		first, last, isCounted := span(v, positions)
+		first, last, isCounted := liveRange(v, positions)
 		if isCounted && count > 0 {
 			bytes, known := l.size(v)
 			changes[first], peak.Partial = changes[first]+bytes, peak.Partial || !known
@@ -54,7 +54,7 @@ func (l liveness) peak(g *model.Graph) Peak {
 	held := 0.0
 	for n := range g.Ordered() {
 		held += changes[positions[n.Index()]]
-		inner := l.inside(n)
+		inner := l.nestedPeak(n)
 		live := max(held, 0) + inner.Bytes
 		if peak.Partial = peak.Partial || inner.Partial; live > peak.Bytes {
 			peak.Bytes, peak.Node = live, n
@@ -66,7 +66,7 @@ func (l liveness) peak(g *model.Graph) Peak {
 }
 
 // liveRange returns the positions of the first and the last node during which a value is in memory.
-func span(v model.Value, positions []int) (first, last int, isCounted bool) {
+func liveRange(v model.Value, positions []int) (first, last int, isCounted bool) {
 	g := v.Graph()
 	producer, _, computed := v.Producer()
 	if v.IsWeight() || computed && producer.IsConstant() || g != g.Model().Graph() && (v.IsInput() || v.IsOutput()) {
@@ -79,14 +79,14 @@ func span(v model.Value, positions []int) (first, last int, isCounted bool) {
 		last = len(positions) - 1
 	}
 	for _, use := range v.Uses() {
-		if reader, isInside := use.Node.Within(g); isInside {
-			last = max(last, positions[reader.Index()])
+		if consumer, isInside := use.Node.Within(g); isInside {
+			last = max(last, positions[consumer.Index()])
 		}
 	}
 	return first, last, true
 }
 
-func (l liveness) inside(n model.Node) (most Peak) {
+func (l liveness) nestedPeak(n model.Node) (most Peak) {
 	graphs := n.Subgraphs()
 	if f := n.Function(); f != nil {
 		graphs = append(graphs, f.Body())

@@ -76,7 +76,7 @@ func Measured(ctx context.Context, r *recording.Recording) (*Profile, error) {
 	for _, t := range r.Timings {
 		if n, found := t.Node.In(types.Model()); found && !n.IsConstant() {
 			cost := Cost{Duration: t.Duration, Calls: t.Calls}
-			if fitsRun(types, r, n) {
+			if inferenceMatchesRun(types, r, n) {
 				cost.MACs = ownMACs(types, n) * float64(t.Calls)
 			}
 			p.add(t.Node, cost)
@@ -100,27 +100,27 @@ func Measured(ctx context.Context, r *recording.Recording) (*Profile, error) {
 // Retimed returns the profile with the median times of a few runs without an observer. It returns p itself if the model is too slow to
 // repeat.
 func (p *Profile) Retimed(ctx context.Context, r *recording.Recording, progress recording.Progress) (*Profile, error) {
-	const patience, leastRuns, mostRuns = 6 * time.Second, 3, 9
-	runs := int(min(patience/max(r.Duration, 1), mostRuns))
-	if runs < leastRuns || r.Failure != nil {
+	const timeBudget, minRuns, maxRuns = 6 * time.Second, 3, 9
+	runs := int(min(timeBudget/max(r.Duration, 1), maxRuns))
+	if runs < minRuns || r.Failure != nil {
 		return p, nil
 	}
-	options := runner.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Profile: true, Repeat: runs, KeepsNoWeights: true, Progress: progress}
+	options := runner.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Profile: true, Repeat: runs, NoWeightCache: true, Progress: progress}
 	report, err := options.Run(ctx, r.Model, r.Inputs.Values())
 	if err != nil {
 		return nil, err
 	}
-	steady := &Profile{Model: p.Model, Nodes: p.Nodes, Peak: p.Peak, Runs: runs, costs: map[model.Node]*Cost{}}
+	retimed := &Profile{Model: p.Model, Nodes: p.Nodes, Peak: p.Peak, Runs: runs, costs: map[model.Node]*Cost{}}
 	for n, cost := range p.costs {
-		steady.costs[n] = new(*cost)
+		retimed.costs[n] = new(*cost)
 	}
 	for _, t := range report.Timings {
-		if cost := steady.costs[t.Node]; cost != nil {
+		if cost := retimed.costs[t.Node]; cost != nil {
 			cost.Duration = t.Duration
 		}
 	}
-	steady.Total = steady.Sum(steady.Nodes)
-	return steady, nil
+	retimed.Total = retimed.Sum(retimed.Nodes)
+	return retimed, nil
 }
 
 func (p *Profile) add(n model.Node, cost Cost) {
@@ -174,16 +174,16 @@ func ownMACs(types *infer.Result, n model.Node) float64 {
 }
 
 // inferenceMatchesRun reports whether the inferred sizes of a node's inputs equal their sizes in the run.
-func fitsRun(types *infer.Result, r *recording.Recording, n model.Node) bool {
+func inferenceMatchesRun(types *infer.Result, r *recording.Recording, n model.Node) bool {
 	for slot := range n.NumInputs() {
-		if v, given := n.Input(slot); given && isMisjudged(types, r, v) {
+		if v, given := n.Input(slot); given && isInferredWrongly(types, r, v) {
 			return false
 		}
 	}
 	return true
 }
 
-func isMisjudged(types *infer.Result, r *recording.Recording, v model.Value) bool {
+func isInferredWrongly(types *infer.Result, r *recording.Recording, v model.Value) bool {
 	recorded := r.Value(v)
 	bytes, known := types.Size(v)
 	return recorded != nil && recorded.Type.Kind == model.TensorKind && recorded.Type.Elem.Bits() >= 8 && (!known || bytes != float64(recorded.Bytes))
@@ -208,7 +208,7 @@ func inferAsRun(ctx context.Context, r *recording.Recording) (*infer.Result, err
 	}
 	g = raw.Shallow(g)
 	for v := range types.Model().Graph().Values() {
-		if isMisjudged(types, r, v) {
+		if isInferredWrongly(types, r, v) {
 			g.ValueInfo = append(g.ValueInfo, declaration(v))
 		}
 	}

@@ -20,7 +20,7 @@ type analysis struct {
 	ctx     context.Context
 	model   *model.Model
 	decoder *quant.Decoder
-	rows    map[model.Value]*row
+	stats   map[model.Value]*tensorStats
 }
 
 func (s *analysis) progress(stage string, done, total int) {
@@ -73,38 +73,38 @@ func (s *analysis) observe(step eval.Step) {
 }
 
 // collect reads the weights, and returns all tensors in topological order.
-func (s *analysis) collect() (rows []*row) {
+func (s *analysis) collect() (allStats []*tensorStats) {
 	var weights *compare.Weights
 	if s.Float != nil {
 		weights = compare.NewWeights(s.Float)
 	}
 	listed := map[model.Value]bool{}
 	eachNode(s.model.Graph(), func(n model.Node) {
-		for _, v := range touched(n) {
+		for _, v := range inputsAndOutputs(n) {
 			if _, isQuantized := s.decoder.Encodings[v]; !isQuantized || listed[v] || s.ctx.Err() != nil {
 				continue
 			}
 			listed[v] = true
 			s.readWeight(v, weights)
 			s.progress("Reading the weights", len(listed), len(s.decoder.Encodings))
-			if r := s.rows[v]; r != nil {
-				rows = append(rows, r)
+			if r := s.stats[v]; r != nil {
+				allStats = append(allStats, r)
 			}
 		}
 	})
 	if s.Comparison != nil {
 		for _, p := range s.Comparison.Values {
-			if r := s.rows[p.B]; r != nil {
+			if r := s.stats[p.B]; r != nil {
 				r.SNR, r.added = p.SNR, p.Added
 			}
 		}
 	}
-	return rows
+	return allStats
 }
 
 func (s *analysis) readWeight(v model.Value, weights *compare.Weights) {
 	stored := quant.Constant(s.ctx, v)
-	if stored == nil || s.rows[v] != nil {
+	if stored == nil || s.stats[v] != nil {
 		return
 	}
 	codes, grid := s.count(v, stored, nil)
@@ -112,7 +112,7 @@ func (s *analysis) readWeight(v model.Value, weights *compare.Weights) {
 		return
 	}
 	if match, found := weights.Match(s.ctx, v.Name(), grid.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
-		r := s.rows[v]
+		r := s.stats[v]
 		r.SNR, r.added, r.factor = match.SNR, match.Error, match.Factor
 		if r.Levels == 0 && match.MaxAbs <= math.Abs(r.Scale) { // a bias near 0 has a large but harmless relative error
 			r.added = 0
@@ -130,7 +130,7 @@ func eachNode(g *model.Graph, visit func(model.Node)) {
 	}
 }
 
-func touched(n model.Node) (values []model.Value) {
+func inputsAndOutputs(n model.Node) (values []model.Value) {
 	for slot := range n.NumInputs() {
 		values = append(values, quant.Input(n, slot))
 	}

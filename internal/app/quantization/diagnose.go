@@ -12,18 +12,18 @@ import (
 )
 
 // A faultLevel is how certainly a tensor is at fault. One wrong scale corrupts the later tensors, which rank below the cause.
-type rank int
+type faultLevel int
 
 const (
-	healthy rank = iota
-	consequence
+	healthy faultLevel = iota
+	downstream
 	mild
-	grave
+	severe
 )
 
 // A finding is the diagnosis of a tensor.
 type finding struct {
-	rank rank
+	level faultLevel
 
 	// severity orders the tensors of one level. It is roughly the factor by which a scale is wrong.
 	severity float64
@@ -31,49 +31,51 @@ type finding struct {
 
 // The limits of what is healthy. One input uses less of a range than a whole calibration set does, and may exceed it a little.
 const (
-	mildWaste, graveWaste = 10, 16 // the factor by which a range exceeds the values
-	mildClipping          = 0.05   // of the elements that are not zero
-	graveClipping         = 0.25
+	mildWaste, severeWaste = 10, 16 // the factor by which a range exceeds the values
+	mildClipping           = 0.05   // of the elements that are not zero
+	severeClipping         = 0.25
 )
 
-func (r *row) warn(level rank, severity float64, format string, args ...any) {
+func (r *tensorStats) warn(level faultLevel, severity float64, format string, args ...any) {
 	r.finding, r.Warning = finding{level, severity}, fmt.Sprintf(format, args...)
 }
 
 // markAsDownstream attributes a tensor's warning to an earlier tensor, and keeps only the symptom, which follows the colon.
-func (r *row) blame(culprit *row) {
+func (r *tensorStats) markAsDownstream(culprit *tensorStats) {
 	symptom := r.Warning[strings.Index(r.Warning, ":")+1:]
-	r.rank, r.Culprit = consequence, culprit.Value
+	r.level, r.Culprit = downstream, culprit.Value
 	r.Warning = fmt.Sprintf("%s; this may come from %q", strings.TrimSpace(symptom), culprit.Value.Name())
 }
 
 // suspicion orders the tensors of one level. Healthy tensors are ordered by their error, or else by their unused range.
-func (r *row) suspicion() float64 {
+func (r *tensorStats) suspicion() float64 {
 	switch {
-	case r.rank != healthy:
+	case r.level != healthy:
 		return r.severity
 	case !math.IsNaN(r.SNR):
 		return r.added
 	case r.Levels == 0:
 		return math.Inf(-1)
 	}
-	return -min(r.reach, 1) + r.Clipped - 1
+	return -min(r.rangeUsed, 1) + r.Clipped - 1
 }
 
-func (r *row) clippedOfNonzero() float64 { return float64(r.clipped) / float64(max(r.nonzero, 1)) }
+func (r *tensorStats) clippedOfNonzero() float64 {
+	return float64(r.clipped) / float64(max(r.nonzero, 1))
+}
 
 // isClipped is false for types so narrow that their extremes are common, and for a constant, which is at an extreme by design.
-func (r *row) isClipped(share float64) bool {
+func (r *tensorStats) isClipped(share float64) bool {
 	return r.Levels >= 16 && r.clippedOfNonzero() >= share && r.clipped > 1 && (!r.IsWeight || r.LevelsUsed > 1)
 }
 
-func (r *row) isCoarse(waste float64) bool {
-	return r.Levels > 0 && r.Elem.IsInteger() && r.reach*waste <= 1
+func (r *tensorStats) isCoarse(waste float64) bool {
+	return r.Levels > 0 && r.Elem.IsInteger() && r.rangeUsed*waste <= 1
 }
 
 // examine diagnoses a tensor from its own elements, and from the float model's.
-func (r *row) examine() {
-	const most = 1e6
+func (r *tensorStats) examine() {
+	const maxSeverity = 1e6
 	// Rounding to 8 bits loses about 1%, and each bit fewer doubles that.
 	tolerated := 0.12
 	if r.Levels > 0 && r.Levels < 256 {
@@ -82,35 +84,35 @@ func (r *row) examine() {
 	isExact := !math.IsNaN(r.SNR) && r.SNR > 30
 	switch {
 	case slices.ContainsFunc(r.scales, func(s float32) bool { return !(math.Abs(float64(s)) <= math.MaxFloat32) }):
-		r.warn(grave, most, "its scale is not finite")
+		r.warn(severe, maxSeverity, "its scale is not finite")
 	case r.Scale == 0:
-		r.warn(grave, most, "its scale is 0")
+		r.warn(severe, maxSeverity, "its scale is 0")
 	case r.factor > 0 && r.added > tolerated:
-		r.warn(grave, max(r.factor, 1/r.factor), "scale %s: the weight is %.3g times the float model's", offBy(r.factor), r.factor)
+		r.warn(severe, max(r.factor, 1/r.factor), "scale %s: the weight is %.3g times the float model's", describeFactor(r.factor), r.factor)
 	case r.Node.OpType() == "DynamicQuantizeLinear" && r.added <= tolerated, isExact && r.nonzero == 0: // the scale fits
-	case r.isCoarse(graveWaste) && r.nonzero == 0:
-		r.warn(grave, most, "all elements are 0; the scale may be far too large")
-	case r.isCoarse(graveWaste):
-		r.warn(grave, min(1/r.reach, most), "scale too large: only %d of %d levels are used", r.LevelsUsed, r.Levels)
-	case r.isClipped(graveClipping) && !isExact:
-		r.warn(grave, max(r.reach, 40*r.clippedOfNonzero()), "scale too small: %s of the elements are clipped", compare.Percent(r.Clipped))
+	case r.isCoarse(severeWaste) && r.nonzero == 0:
+		r.warn(severe, maxSeverity, "all elements are 0; the scale may be far too large")
+	case r.isCoarse(severeWaste):
+		r.warn(severe, min(1/r.rangeUsed, maxSeverity), "scale too large: only %d of %d levels are used", r.LevelsUsed, r.Levels)
+	case r.isClipped(severeClipping) && !isExact:
+		r.warn(severe, max(r.rangeUsed, 40*r.clippedOfNonzero()), "scale too small: %s of the elements are clipped", compare.Percent(r.Clipped))
 	case r.added > tolerated:
-		r.warn(grave, 1+r.added, "it adds an error of %s against the float model", compare.Percent(r.added))
+		r.warn(severe, 1+r.added, "it adds an error of %s against the float model", compare.Percent(r.added))
 	case r.isCoarse(mildWaste):
-		r.warn(mild, 1/r.reach, "only %d of %d levels are used", r.LevelsUsed, r.Levels)
+		r.warn(mild, 1/r.rangeUsed, "only %d of %d levels are used", r.LevelsUsed, r.Levels)
 	case r.isClipped(mildClipping) && !isExact && !r.IsWeight:
 		r.warn(mild, r.Clipped, "%s of the elements are clipped", compare.Percent(r.Clipped))
 	}
 }
 
-func offBy(factor float64) string {
+func describeFactor(factor float64) string {
 	if factor < 1 {
-		return fmt.Sprintf("about %s times too small", rounded(1/factor))
+		return fmt.Sprintf("about %s times too small", formatFactor(1/factor))
 	}
-	return fmt.Sprintf("about %s times too large", rounded(factor))
+	return fmt.Sprintf("about %s times too large", formatFactor(factor))
 }
 
-func rounded(factor float64) string {
+func formatFactor(factor float64) string {
 	if factor < 10 {
 		return fmt.Sprintf("%.2g", factor)
 	}
@@ -118,17 +120,17 @@ func rounded(factor float64) string {
 }
 
 // diagnose sets every tensor's finding. The tensors must be in topological order.
-func (s *analysis) diagnose(rows []*row) {
-	for _, r := range rows {
+func (s *analysis) diagnose(allStats []*tensorStats) {
+	for _, r := range allStats {
 		r.examine()
 	}
-	typical := s.typicalGain()
-	culprits := map[model.Value]*row{} // the first severely faulty tensor that each value depends on
+	typical := s.medianGain()
+	culprits := map[model.Value]*tensorStats{} // the first severely faulty tensor that each value depends on
 	eachNode(s.model.Graph(), func(n model.Node) {
-		var culprit *row
+		var culprit *tensorStats
 		inherit := func() {
-			for _, v := range append(touched(n)[:n.NumInputs()], n.Captures()...) {
-				if r := s.rows[v]; culprit == nil && r != nil && r.rank == grave {
+			for _, v := range append(inputsAndOutputs(n)[:n.NumInputs()], n.Captures()...) {
+				if r := s.stats[v]; culprit == nil && r != nil && r.level == severe {
 					culprit = r
 				} else if culprit == nil {
 					culprit = culprits[v]
@@ -136,13 +138,13 @@ func (s *analysis) diagnose(rows []*row) {
 			}
 		}
 		if l, isLayer := s.layerOf(n); isLayer {
-			l.examine(typical, culprits[quant.Input(n, 0)] != nil || l.input != nil && l.input.rank == grave)
-			culprit = l.graveParameter()
+			l.examine(typical, culprits[quant.Input(n, 0)] != nil || l.input != nil && l.input.level == severe)
+			culprit = l.faultyParameter()
 		}
 		inherit()
-		for _, v := range touched(n)[n.NumInputs():] {
-			if r := s.rows[v]; culprit != nil && r != nil && r.rank > consequence {
-				r.blame(culprit)
+		for _, v := range inputsAndOutputs(n)[n.NumInputs():] {
+			if r := s.stats[v]; culprit != nil && r != nil && r.level > downstream {
+				r.markAsDownstream(culprit)
 			}
 			if v != (model.Value{}) {
 				culprits[v] = culprit

@@ -15,7 +15,7 @@ import (
 // A weight with a wrong scale still uses all its levels. Without the float model, there are three signs of a wrong scale: the weight's
 // magnitude among the other weights, the bias (whose scale is the input's times the weight's), and the layer's output.
 type layer struct {
-	input, weight, bias, output *row
+	input, weight, bias, output *tensorStats
 
 	// gain is about the factor by which the weight multiplies a random input.
 	gain float64
@@ -27,7 +27,7 @@ func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 		return l, false
 	}
 	for slot := 1; slot < n.NumInputs(); slot++ {
-		switch r := s.rowBehind(quant.Input(n, slot)); {
+		switch r := s.statsBefore(quant.Input(n, slot)); {
 		case r == nil || !r.IsWeight:
 		case r.Levels == 0:
 			l.bias = r
@@ -38,7 +38,7 @@ func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 	if l.weight == nil {
 		return l, false
 	}
-	l.input, l.output = s.rowBehind(quant.Input(n, 0)), s.rowAfter(n)
+	l.input, l.output = s.statsBefore(quant.Input(n, 0)), s.statsAfter(n)
 	outputs := math.Sqrt(float64(l.weight.elements)) // a matrix counts as square, which holds however it is transposed
 	if t, isStored := quant.Stored(l.weight.Value); convolves && isStored && len(t.Dims()) > 0 {
 		outputs = float64(t.Dims()[0])
@@ -48,20 +48,20 @@ func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 }
 
 // statsBefore returns a value's quantized source, looking through DequantizeLinear and data movement nodes.
-func (s *analysis) rowBehind(v model.Value) *row {
+func (s *analysis) statsBefore(v model.Value) *tensorStats {
 	for range 8 {
 		if n, isComputed := quant.Producer(v); isComputed && (n.OpType() == "DequantizeLinear" || quant.Moves(n)) {
 			v = quant.Input(n, 0)
 		}
 	}
-	return s.rows[v]
+	return s.stats[v]
 }
 
 // statsAfter returns the tensor in which a node's output is quantized with a fixed scale, perhaps after a bias and an activation.
-func (s *analysis) rowAfter(n model.Node) *row {
+func (s *analysis) statsAfter(n model.Node) *tensorStats {
 	v := quant.Output(n, 0)
 	for range 4 {
-		if r := s.rows[v]; r != nil && r.Node.OpType() != "DynamicQuantizeLinear" {
+		if r := s.stats[v]; r != nil && r.Node.OpType() != "DynamicQuantizeLinear" {
 			return r
 		} else if r != nil || v == (model.Value{}) || len(v.Uses()) != 1 {
 			break
@@ -72,7 +72,7 @@ func (s *analysis) rowAfter(n model.Node) *row {
 }
 
 // medianGain returns the median gain of the layers, or 1 if there are too few layers.
-func (s *analysis) typicalGain() float64 {
+func (s *analysis) medianGain() float64 {
 	var gains []float64
 	eachNode(s.model.Graph(), func(n model.Node) {
 		if l, isLayer := s.layerOf(n); isLayer && l.gain > 0 {
@@ -87,55 +87,55 @@ func (s *analysis) typicalGain() float64 {
 }
 
 // biasScaleRatio returns the bias's scale divided by the product of the input's and the weight's scales, or 1 if that is not known.
-func (l layer) biasExcess() float64 {
+func (l layer) biasScaleRatio() float64 {
 	if l.bias == nil || l.input == nil || l.input.Scales != 1 || l.bias.Scales != l.weight.Scales {
 		return 1
 	}
 	excess := 1.0
 	for i, scale := range l.bias.scales {
-		if ratio := float64(scale) / l.input.Scale / float64(l.weight.scales[i]); ratio > 0 && off(ratio) > off(excess) {
+		if ratio := float64(scale) / l.input.Scale / float64(l.weight.scales[i]); ratio > 0 && deviation(ratio) > deviation(excess) {
 			excess = ratio
 		}
 	}
 	return excess
 }
 
-// off returns a factor or its inverse, whichever is at least 1.
-func off(factor float64) float64 { return max(factor, 1/factor) }
+// deviation returns a factor or its inverse, whichever is at least 1.
+func deviation(factor float64) float64 { return max(factor, 1/factor) }
 
 // examine diagnoses the weight and the bias. It reports nothing if the input is faulty, which explains any anomaly in the layer.
 func (l layer) examine(typical float64, isInputFaulty bool) {
 	const (
-		unusualGain   = 6  // counts with a second sign
-		strangeGain   = 20 // counts alone
-		mostBiasError = 1.5
+		unusualGain  = 6  // counts with a second sign
+		strangeGain  = 20 // counts alone
+		maxBiasError = 1.5
 	)
-	size, excess := l.gain/typical, l.biasExcess()
-	if isInputFaulty || l.weight.rank == grave {
+	size, excess := l.gain/typical, l.biasScaleRatio()
+	if isInputFaulty || l.weight.level == severe {
 		return
 	}
 	if math.IsNaN(l.weight.SNR) && l.gain > 0 {
 		const sizeText = "scale may be %s: the weight is that far from the others in size"
 		switch out := l.output; {
-		case off(excess) > mostBiasError && off(size*excess) < off(size):
-			l.weight.warn(grave, off(excess), "scale %s, by the scale of its bias and the size of the other weights", offBy(1/excess))
-		case off(excess) > mostBiasError:
+		case deviation(excess) > maxBiasError && deviation(size*excess) < deviation(size):
+			l.weight.warn(severe, deviation(excess), "scale %s, by the scale of its bias and the size of the other weights", describeFactor(1/excess))
+		case deviation(excess) > maxBiasError:
 		case size >= unusualGain && out != nil && out.isClipped(mildClipping):
-			l.weight.warn(grave, size, sizeText+", and its layer's result is clipped", offBy(size))
+			l.weight.warn(severe, size, sizeText+", and its layer's result is clipped", describeFactor(size))
 		case size <= 1.0/unusualGain && out != nil && out.isCoarse(mildWaste):
-			l.weight.warn(grave, 1/size, sizeText+", and its layer's result is tiny", offBy(size))
-		case off(size) >= strangeGain && (out == nil || l.bias == nil):
-			l.weight.warn(mild, off(size), sizeText, offBy(size))
+			l.weight.warn(severe, 1/size, sizeText+", and its layer's result is tiny", describeFactor(size))
+		case deviation(size) >= strangeGain && (out == nil || l.bias == nil):
+			l.weight.warn(mild, deviation(size), sizeText, describeFactor(size))
 		}
 	}
-	if off(excess) > mostBiasError && l.weight.rank != grave && l.bias.rank != grave && math.IsNaN(l.bias.SNR) {
-		l.bias.warn(grave, off(excess), "scale %s for the product of the input's and the weight's", offBy(excess))
+	if deviation(excess) > maxBiasError && l.weight.level != severe && l.bias.level != severe && math.IsNaN(l.bias.SNR) {
+		l.bias.warn(severe, deviation(excess), "scale %s for the product of the input's and the weight's", describeFactor(excess))
 	}
 }
 
-func (l layer) graveParameter() *row {
-	for _, r := range []*row{l.weight, l.bias} {
-		if r != nil && r.rank == grave {
+func (l layer) faultyParameter() *tensorStats {
+	for _, r := range []*tensorStats{l.weight, l.bias} {
+		if r != nil && r.level == severe {
 			return r
 		}
 	}

@@ -93,20 +93,20 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 			return nil, err
 		}
 	}
-	s := &analysis{o, ctx, m, quant.NewDecoder(ctx, m.Graph()), map[model.Value]*row{}}
+	s := &analysis{o, ctx, m, quant.NewDecoder(ctx, m.Graph()), map[model.Value]*tensorStats{}}
 	err = s.observeRun(inputs)
 	if _, failed := errors.AsType[*eval.Failure](err); err != nil && !failed {
 		return nil, err
 	}
-	rows := s.collect()
+	allStats := s.collect()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	s.diagnose(rows)
-	slices.SortStableFunc(rows, func(x, y *row) int {
-		return cmp.Or(cmp.Compare(y.rank, x.rank), cmp.Compare(y.suspicion(), x.suspicion()))
+	s.diagnose(allStats)
+	slices.SortStableFunc(allStats, func(x, y *tensorStats) int {
+		return cmp.Or(cmp.Compare(y.level, x.level), cmp.Compare(y.suspicion(), x.suspicion()))
 	})
-	for _, r := range rows {
+	for _, r := range allStats {
 		tensors = append(tensors, r.Tensor)
 	}
 	return tensors, err

@@ -24,7 +24,7 @@ func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, erro
 	if err != nil {
 		return nil, err
 	}
-	tests, err := q.tests(ctx, m)
+	predicates, err := q.predicates(ctx, m)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, erro
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
-			if passesAll(tests, n) {
+			if matchesAll(predicates, n) {
 				found = append(found, n)
 			}
 		}
@@ -45,56 +45,56 @@ func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, erro
 	return found, nil
 }
 
-const syntax = "write op:OPERATOR, type:TYPE, ATTRIBUTE=VALUE, feeds:OPERATOR, reads:OPERATOR, re:PATTERN or a glob such as *norm*"
+const syntaxHelp = "write op:OPERATOR, type:TYPE, ATTRIBUTE=VALUE, feeds:OPERATOR, reads:OPERATOR, re:PATTERN or a glob such as *norm*"
 
-type test func(model.Node) bool
+type predicate func(model.Node) bool
 
-func passesAll(tests []test, n model.Node) bool {
-	return !slices.ContainsFunc(tests, func(passes test) bool { return !passes(n) })
+func matchesAll(predicates []predicate, n model.Node) bool {
+	return !slices.ContainsFunc(predicates, func(passes predicate) bool { return !passes(n) })
 }
 
 // matchAnyText returns a predicate that is true if one of a node's texts matches the pattern.
-func anyText(pattern *regexp.Regexp, texts func(model.Node) []string) test {
+func matchAnyText(pattern *regexp.Regexp, texts func(model.Node) []string) predicate {
 	return func(n model.Node) bool { return slices.ContainsFunc(texts(n), pattern.MatchString) }
 }
 
 // matchOperator returns a predicate for comma-separated globs of operators.
-func ofOperator(ops string) test {
-	pattern := globs(strings.Split(ops, ",")...)
+func matchOperator(ops string) predicate {
+	pattern := compileGlobs(strings.Split(ops, ",")...)
 	return func(n model.Node) bool { return pattern.MatchString(n.OpType()) }
 }
 
-func (q Query) tests(ctx context.Context, m *model.Model) (tests []test, err error) {
+func (q Query) predicates(ctx context.Context, m *model.Model) (predicates []predicate, err error) {
 	if i := slices.IndexFunc(q.Kinds, func(kind string) bool { return kind != "node" }); i >= 0 {
-		return nil, fmt.Errorf("is:%s works only in the finder; %s", display.Head(q.Kinds[i], 40), syntax)
+		return nil, fmt.Errorf("is:%s works only in the finder; %s", display.Head(q.Kinds[i], 40), syntaxHelp)
 	}
 	for _, word := range q.Words {
-		tests = append(tests, anyText(globs(word), names))
+		predicates = append(predicates, matchAnyText(compileGlobs(word), searchNames))
 	}
 	for _, ops := range q.Ops {
-		tests = append(tests, ofOperator(ops))
+		predicates = append(predicates, matchOperator(ops))
 	}
 	if q.Pattern != nil {
-		tests = append(tests, anyText(q.Pattern, names))
+		predicates = append(predicates, matchAnyText(q.Pattern, searchNames))
 	}
 	if structure := q.Structure(); structure != nil {
-		tests = append(tests, structure)
+		predicates = append(predicates, structure)
 	}
 	var types *infer.Result
 	if len(q.Types) > 0 {
 		types, err = infer.Options{}.Run(ctx, m)
 	}
 	for _, elems := range q.Types {
-		tests = append(tests, anyText(globs(strings.Split(elems, ",")...), func(n model.Node) []string { return elemNames(types, n) }))
+		predicates = append(predicates, matchAnyText(compileGlobs(strings.Split(elems, ",")...), func(n model.Node) []string { return elemNames(types, n) }))
 	}
-	if len(tests)+len(q.Kinds) == 0 {
-		return nil, errors.New("the query is empty; " + syntax)
+	if len(predicates)+len(q.Kinds) == 0 {
+		return nil, errors.New("the query is empty; " + syntaxHelp)
 	}
-	return tests, err
+	return predicates, err
 }
 
 // compileGlobs returns a pattern that matches any of the globs.
-func globs(list ...string) *regexp.Regexp {
+func compileGlobs(list ...string) *regexp.Regexp {
 	wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".")
 	for i, glob := range list {
 		list[i] = wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(glob, "\ufffd")))
@@ -102,7 +102,7 @@ func globs(list ...string) *regexp.Regexp {
 	return regexp.MustCompile("(?is)^(?:" + strings.Join(list, "|") + ")$")
 }
 
-func names(n model.Node) []string {
+func searchNames(n model.Node) []string {
 	if n.Name() == "" {
 		return n.Outputs()
 	}

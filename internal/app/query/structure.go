@@ -16,25 +16,25 @@ import (
 // An omitted attribute has its default value. NAME= and NAME=* match a node that sets the attribute. feeds: and reads: take globs for the
 // operator of a consumer or of a producer.
 func (q Query) Structure() func(model.Node) bool {
-	var tests []test
+	var predicates []predicate
 	for _, term := range q.Attributes {
-		tests = append(tests, term.test())
+		predicates = append(predicates, term.predicate())
 	}
 	for _, ops := range q.Feeds {
-		isWanted := ofOperator(ops)
-		tests = append(tests, func(n model.Node) bool { return hasReader(n, isWanted) })
+		isWanted := matchOperator(ops)
+		predicates = append(predicates, func(n model.Node) bool { return hasConsumer(n, isWanted) })
 	}
 	for _, ops := range q.Reads {
-		isWanted := ofOperator(ops)
-		tests = append(tests, func(n model.Node) bool { return hasProducer(n, isWanted) })
+		isWanted := matchOperator(ops)
+		predicates = append(predicates, func(n model.Node) bool { return hasProducer(n, isWanted) })
 	}
-	if len(tests) == 0 {
+	if len(predicates) == 0 {
 		return nil
 	}
-	return func(n model.Node) bool { return passesAll(tests, n) }
+	return func(n model.Node) bool { return matchesAll(predicates, n) }
 }
 
-func hasReader(n model.Node, isWanted test) bool {
+func hasConsumer(n model.Node, isWanted predicate) bool {
 	for slot := range n.NumOutputs() {
 		if v, isNamed := n.Output(slot); isNamed && slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return isWanted(use.Node) }) {
 			return true
@@ -43,7 +43,7 @@ func hasReader(n model.Node, isWanted test) bool {
 	return false
 }
 
-func hasProducer(n model.Node, isWanted test) bool {
+func hasProducer(n model.Node, isWanted predicate) bool {
 	for slot := range n.NumInputs() {
 		if v, isDefined := n.Input(slot); isDefined {
 			if producer, _, isComputed := v.Producer(); isComputed && isWanted(producer) {
@@ -54,10 +54,10 @@ func hasProducer(n model.Node, isWanted test) bool {
 	return false
 }
 
-func (term Attribute) test() test {
-	pattern, words := globs(term.Value), strings.FieldsFunc(term.Value, func(r rune) bool { return strings.ContainsRune(",[]()", r) })
+func (term Attribute) predicate() predicate {
+	pattern, words := compileGlobs(term.Value), strings.FieldsFunc(term.Value, func(r rune) bool { return strings.ContainsRune(",[]()", r) })
 	return func(n model.Node) bool {
-		a, isGiven := term.givenBy(n)
+		a, isGiven := term.findIn(n)
 		if term.Value == "" || term.Value == "*" {
 			return isGiven
 		}
@@ -66,13 +66,13 @@ func (term Attribute) test() test {
 		}
 		switch a.Kind() {
 		case onnxpb.AttributeProto_INT:
-			return a.Reference() == "" && len(words) == 1 && term.isInteger(words[0], a.Int())
+			return a.Reference() == "" && len(words) == 1 && term.matchesInteger(words[0], a.Int())
 		case onnxpb.AttributeProto_INTS:
-			return a.Reference() == "" && slices.EqualFunc(words, a.Ints(), term.isInteger)
+			return a.Reference() == "" && slices.EqualFunc(words, a.Ints(), term.matchesInteger)
 		case onnxpb.AttributeProto_FLOAT:
-			return a.Reference() == "" && len(words) == 1 && isFloat(words[0], a.Float())
+			return a.Reference() == "" && len(words) == 1 && matchesFloat(words[0], a.Float())
 		case onnxpb.AttributeProto_FLOATS:
-			return a.Reference() == "" && slices.EqualFunc(words, a.Floats(), isFloat)
+			return a.Reference() == "" && slices.EqualFunc(words, a.Floats(), matchesFloat)
 		case onnxpb.AttributeProto_STRING:
 			return pattern.MatchString(a.Text())
 		case onnxpb.AttributeProto_STRINGS:
@@ -83,7 +83,7 @@ func (term Attribute) test() test {
 	}
 }
 
-func (term Attribute) givenBy(n model.Node) (model.Attribute, bool) {
+func (term Attribute) findIn(n model.Node) (model.Attribute, bool) {
 	for _, a := range n.Attributes() {
 		if strings.EqualFold(a.Name(), term.Name) {
 			return a, true
@@ -92,19 +92,19 @@ func (term Attribute) givenBy(n model.Node) (model.Attribute, bool) {
 	return model.Attribute{}, false
 }
 
-func (term Attribute) defaultOf(n model.Node) (usual model.Attribute) {
+func (term Attribute) defaultOf(n model.Node) (defaultValue model.Attribute) {
 	if schema := opset.Of(n); schema != nil {
 		for formal := range schema.Attributes() {
 			if strings.EqualFold(formal.Name, term.Name) {
-				usual, _ = formal.Default()
+				defaultValue, _ = formal.Default()
 			}
 		}
 	}
-	return usual
+	return defaultValue
 }
 
 // matchesInteger also accepts *, true and false, and the name of an element type for attributes such as to and dtype.
-func (term Attribute) isInteger(word string, value int64) bool {
+func (term Attribute) matchesInteger(word string, value int64) bool {
 	if number, err := strconv.ParseInt(word, 10, 64); err == nil {
 		return number == value
 	}
@@ -113,7 +113,7 @@ func (term Attribute) isInteger(word string, value int64) bool {
 	return word == "*" || namesType || word == "true" && value == 1 || word == "false" && value == 0
 }
 
-func isFloat(word string, value float32) bool {
+func matchesFloat(word string, value float32) bool {
 	number, err := strconv.ParseFloat(word, 32)
 	return word == "*" || err == nil && float32(number) == value
 }

@@ -13,7 +13,7 @@ var Float16Max = minifloat.Of(model.Float16).Max
 
 // maskFillValue returns the fill value that would make a value a mask: -inf, the limit of its type, or a number such as -1e9. The other
 // end of the value's range must be ordinary.
-func maskNumber(s runner.Statistics, elem model.Elem) (number float64, found bool) {
+func maskFillValue(s runner.Statistics, elem model.Elem) (fill float64, found bool) {
 	huge := 1e8
 	if elem == model.Float16 {
 		huge = Float16Max / 2
@@ -40,9 +40,9 @@ func maskNumber(s runner.Statistics, elem model.Elem) (number float64, found boo
 
 // isPropagatedMask reports whether the fill value in a node's result can come from an operand's fill value: unchanged, negated, doubled by
 // a sum of two masks, or overflowed to -inf.
-func passesOn(result, operand float64) bool {
+func isPropagatedMask(result, operand float64) bool {
 	ratio := math.Abs(result / operand)
 	return result == operand || math.IsInf(result, -1) && operand < 0 || ratio >= 0.5 && ratio <= 2
 }
 
-func storesItsResult(n model.Node) bool { return n.IsConstant() || n.OpType() == "ConstantOfShape" }
+func isConstantOp(n model.Node) bool { return n.IsConstant() || n.OpType() == "ConstantOfShape" }

@@ -23,17 +23,17 @@ type recorder struct {
 	*Recording
 	ctx context.Context
 
-	valueRoom, outputRoom int64
-	overflowIndex         map[model.Value]int
+	valueBytesLeft, outputBytesLeft int64
+	overflowIndex                   map[model.Value]int
 
 	// masks holds the fill value of each value that is a mask at this point of the run.
 	masks map[model.Value]float64
 
-	hasRun      map[model.Node]bool
-	firstBroken *runner.Cause
+	hasRun         map[model.Node]bool
+	firstNonFinite *runner.Cause
 
 	// runningIterations counts the iterations so far of each node whose body is running.
-	begun map[model.Node]int
+	runningIterations map[model.Node]int
 }
 
 type iterationCount struct {
@@ -44,8 +44,8 @@ type iterationCount struct {
 func newRecorder(ctx context.Context, recording *Recording) *recorder {
 	recording.values, recording.iterations = map[model.Value]*Value{}, map[model.Node]iterationCount{}
 	r := &recorder{
-		Recording: recording, ctx: ctx, valueRoom: valueBudget, outputRoom: outputBudget,
-		overflowIndex: map[model.Value]int{}, masks: map[model.Value]float64{}, begun: map[model.Node]int{},
+		Recording: recording, ctx: ctx, valueBytesLeft: valueBudget, outputBytesLeft: outputBudget,
+		overflowIndex: map[model.Value]int{}, masks: map[model.Value]float64{}, runningIterations: map[model.Node]int{},
 		hasRun: map[model.Node]bool{},
 	}
 	for _, in := range r.Inputs.Inputs {
@@ -60,7 +60,7 @@ func newRecorder(ctx context.Context, recording *Recording) *recorder {
 }
 
 // focusDepth counts the leading scopes that match the focus.
-func (r *recorder) closeness(within []eval.Scope) (count int) {
+func (r *recorder) focusDepth(within []eval.Scope) (count int) {
 	for count < min(len(within), len(r.Focus)) && within[count] == r.Focus[count] {
 		count++
 	}
@@ -76,7 +76,7 @@ func (r *recorder) observe(step eval.Step) error {
 		// No step gives the inputs of a subgraph or a function.
 		v, given := step.Node.Input(slot)
 		if given && !data.IsZero() && len(step.Within) > 0 && v.IsInput() && v.Graph() == step.Node.Graph() {
-			r.classify(v, r.record(v, raw.Of(data), step.Within), func(number float64) bool { return r.enters(step.Within, number) })
+			r.classify(v, r.record(v, raw.Of(data), step.Within), func(fill float64) bool { return r.callerReadsMask(step.Within, fill) })
 		}
 	}
 	for slot, data := range step.Outputs {
@@ -86,9 +86,9 @@ func (r *recorder) observe(step eval.Step) error {
 			if !recorded.IsFinite() {
 				r.recordWeights(step)
 			}
-			r.classify(v, recorded, func(number float64) bool { return r.isGiven(step, number) })
-			if r.firstBroken == nil && recorded.IsBroken() {
-				r.firstBroken = &runner.Cause{Node: step.Node, Within: step.Within, Value: v}
+			r.classify(v, recorded, func(fill float64) bool { return r.inheritsMask(step, fill) })
+			if r.firstNonFinite == nil && recorded.IsBroken() {
+				r.firstNonFinite = &runner.Cause{Node: step.Node, Within: step.Within, Value: v}
 			}
 		}
 	}
@@ -108,11 +108,11 @@ func (r *recorder) readsOnlyConstants(n model.Node) bool {
 func (r *recorder) countIterations(step eval.Step) {
 	if len(step.Within) > 0 {
 		scope := step.Within[len(step.Within)-1]
-		r.begun[scope.Node] = scope.Iteration + 1
+		r.runningIterations[scope.Node] = scope.Iteration + 1
 	}
-	if count, hasBody := r.begun[step.Node]; hasBody {
-		delete(r.begun, step.Node)
-		if earlier, ran := r.iterations[step.Node]; !ran || r.closeness(step.Within) >= r.closeness(earlier.within) {
+	if count, hasBody := r.runningIterations[step.Node]; hasBody {
+		delete(r.runningIterations, step.Node)
+		if earlier, ran := r.iterations[step.Node]; !ran || r.focusDepth(step.Within) >= r.focusDepth(earlier.within) {
 			r.iterations[step.Node] = iterationCount{count, step.Within}
 		}
 	}
@@ -138,16 +138,16 @@ func byteSize(a *array.Array) int64 {
 // record measures a value, and keeps the result unless an earlier result matches the focus better.
 func (r *recorder) record(v model.Value, data array.Value, within []eval.Scope) *Value {
 	recorded := r.measure(data, within)
-	if earlier := r.values[v]; earlier == nil || r.closeness(within) >= r.closeness(earlier.Within) {
+	if earlier := r.values[v]; earlier == nil || r.focusDepth(within) >= r.focusDepth(earlier.Within) {
 		r.values[v] = recorded
 	}
-	room, size := &r.valueRoom, int64(0)
+	bytesLeft, size := &r.valueBytesLeft, int64(0)
 	if v.IsOutput() {
-		room = &r.outputRoom
+		bytesLeft = &r.outputBytesLeft
 	}
 	array.Each(data, func(a *array.Array) { size += a.Bytes() + tensorOverhead })
-	if len(within) == 0 && size <= *room {
-		recorded.Tensors, *room = copyTensors(data), *room-size
+	if len(within) == 0 && size <= *bytesLeft {
+		recorded.Tensors, *bytesLeft = copyTensors(data), *bytesLeft-size
 	}
 	return recorded
 }
@@ -157,7 +157,7 @@ func (r *recorder) recordWeights(step eval.Step) {
 	for v, data := range valuesOf(step) {
 		if v.IsWeight() && r.values[v] == nil {
 			if recorded := r.measure(data, nil); !recorded.IsFinite() {
-				_, recorded.IsMask = maskNumber(recorded.Statistics, recorded.Type.Elem)
+				_, recorded.IsMask = maskFillValue(recorded.Statistics, recorded.Type.Elem)
 				r.values[v] = recorded
 			}
 		}
@@ -165,10 +165,10 @@ func (r *recorder) recordWeights(step eval.Step) {
 }
 
 // classify records a value as a mask or as an overflow. isStored reports whether a fill value comes from the model or an input.
-func (r *recorder) classify(v model.Value, recorded *Value, isStored func(number float64) bool) {
+func (r *recorder) classify(v model.Value, recorded *Value, isStored func(fill float64) bool) {
 	delete(r.masks, v)
-	if number, found := maskNumber(recorded.Statistics, recorded.Type.Elem); found && isStored(number) {
-		recorded.IsMask, r.masks[v] = true, number
+	if fill, found := maskFillValue(recorded.Statistics, recorded.Type.Elem); found && isStored(fill) {
+		recorded.IsMask, r.masks[v] = true, fill
 		return
 	}
 	if !recorded.OverflowsFloat16() {
@@ -182,11 +182,11 @@ func (r *recorder) classify(v model.Value, recorded *Value, isStored func(number
 }
 
 // inheritsMask reports whether the fill value in a step's result comes from an operand, or from a graph inside the node.
-func (r *recorder) isGiven(step eval.Step, number float64) bool {
+func (r *recorder) inheritsMask(step eval.Step, fill float64) bool {
 	n := step.Node
 	for v, data := range valuesOf(step) {
 		if v.IsWeight() {
-			if stored, found := maskNumber(runner.Measure(r.ctx, data, r.Threads), data.Type().Elem); found {
+			if stored, found := maskFillValue(runner.Measure(r.ctx, data, r.Threads), data.Type().Elem); found {
 				r.masks[v] = stored
 			}
 		}
@@ -197,29 +197,29 @@ func (r *recorder) isGiven(step eval.Step, number float64) bool {
 	}
 	for _, g := range graphs {
 		for _, port := range g.Outputs() {
-			if v, defined := g.Value(port.Name); defined && r.holds(v, number) {
+			if v, defined := g.Value(port.Name); defined && r.isMaskWith(v, fill) {
 				return true
 			}
 		}
 	}
-	return storesItsResult(n) || r.reads(n, number)
+	return isConstantOp(n) || r.readsMask(n, fill)
 }
 
 // callerReadsMask reports whether the fill value in an inner graph's input comes from the node that runs the graph.
-func (r *recorder) enters(within []eval.Scope, number float64) bool {
-	return r.reads(within[len(within)-1].Node, number)
+func (r *recorder) callerReadsMask(within []eval.Scope, fill float64) bool {
+	return r.readsMask(within[len(within)-1].Node, fill)
 }
 
-func (r *recorder) reads(n model.Node, number float64) bool {
+func (r *recorder) readsMask(n model.Node, fill float64) bool {
 	for slot := range n.NumInputs() {
-		if v, given := n.Input(slot); given && r.holds(v, number) {
+		if v, given := n.Input(slot); given && r.isMaskWith(v, fill) {
 			return true
 		}
 	}
 	return false
 }
 
-func (r *recorder) holds(v model.Value, number float64) bool {
+func (r *recorder) isMaskWith(v model.Value, fill float64) bool {
 	own, isMask := r.masks[v]
-	return isMask && passesOn(number, own)
+	return isMask && isPropagatedMask(fill, own)
 }

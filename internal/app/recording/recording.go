@@ -50,7 +50,7 @@ type Recording struct {
 	Hidden *runner.Cause
 
 	// Answers holds the top classes of each classifier output.
-	Answers []Answer
+	Answers []Prediction
 
 	// Overflows lists the float32 values that float16 could not hold, in order. A float16 model has none.
 	Overflows []Overflow
@@ -60,7 +60,7 @@ type Recording struct {
 }
 
 // A Prediction is the top classes of one output.
-type Answer struct {
+type Prediction struct {
 	Output  string
 	Classes []runner.Class
 }
@@ -81,7 +81,7 @@ func (o Options) Record(ctx context.Context, m *model.Model, inputs feed.Set, pr
 	if err != nil {
 		return nil, err
 	}
-	cause := cmp.Or(report.NonFinite, r.firstBroken)
+	cause := cmp.Or(report.NonFinite, r.firstNonFinite)
 	if o.Focus == nil && report.Failure == nil && cause != nil && len(cause.Within) > 0 {
 		o.Focus = cause.Within
 		return o.Record(ctx, m, inputs, progress)
@@ -95,7 +95,7 @@ func (o Options) Record(ctx context.Context, m *model.Model, inputs feed.Set, pr
 	}
 	for i, output := range report.Outputs {
 		if classes := runner.TopClasses(m, output, topClasses); classes != nil {
-			r.Answers = append(r.Answers, Answer{output.Name, classes})
+			r.Answers = append(r.Answers, Prediction{output.Name, classes})
 		}
 		if v, defined := m.Graph().Value(output.Name); defined && r.values[v] == nil {
 			r.record(v, output.Data, nil)

@@ -16,11 +16,11 @@ import (
 // build returns the fragment as a standalone model, and that model's inputs.
 //
 // Unlike [edit.Extract], build takes the types from the run, since shape inference may fail on a broken model.
-func (p *part) build() (*model.Model, feed.Set, error) {
+func (p *fragment) build() (*model.Model, feed.Set, error) {
 	g, weights := &onnxpb.GraphProto{Name: new("reproducer")}, int64(0)
 	var inputs feed.Set
-	for _, v := range p.outside() {
-		if entered := p.entered[v.Name()]; !entered.IsZero() {
+	for _, v := range p.inputs() {
+		if entered := p.inputValues[v.Name()]; !entered.IsZero() {
 			inputs.Inputs = append(inputs.Inputs, feed.Input{Name: v.Name(), Value: raw.Of(entered)})
 			g.Input = append(g.Input, p.declare(v, entered.Type()))
 			continue
@@ -42,8 +42,8 @@ func (p *part) build() (*model.Model, feed.Set, error) {
 	for _, n := range p.nodes {
 		g.Node = append(g.Node, withArguments(op.Node{Node: n, Caller: arguments}))
 	}
-	for _, v := range p.leaving() {
-		t := p.results[v.Name()]
+	for _, v := range p.outputs() {
+		t := p.outputTypes[v.Name()]
 		if t.Kind == model.UnknownKind {
 			t = p.guessType(v, p.modelOf(g))
 		}
@@ -51,14 +51,14 @@ func (p *part) build() (*model.Model, feed.Set, error) {
 	}
 	m, _ := edit.Prune(p.modelOf(g))
 	m, err := edit.Inline(edit.PruneOpsets(m))
-	if mostInline := int64(1 << 30); err == nil && weights > mostInline {
+	if maxInlineBytes := int64(1 << 30); err == nil && weights > maxInlineBytes {
 		m, err = edit.Externalize(m, 64<<10)
 	}
 	return m, inputs, err
 }
 
 // modelOf returns a model with a copy of a graph, and with all functions that the graph's nodes may call.
-func (p *part) modelOf(g *onnxpb.GraphProto) *model.Model {
+func (p *fragment) modelOf(g *onnxpb.GraphProto) *model.Model {
 	const weightsNeedNotBeInputs = 4
 	source := p.center.Graph()
 	tree := raw.Of(source.Model())
@@ -92,7 +92,7 @@ func withArguments(n op.Node) *onnxpb.NodeProto {
 }
 
 // declare leaves the dimensions unknown if the center node failed. Otherwise shape inference would reject the model before it runs.
-func (p *part) declare(v model.Value, t model.Type) *onnxpb.ValueInfoProto {
+func (p *fragment) declare(v model.Value, t model.Type) *onnxpb.ValueInfoProto {
 	if declared := v.Type(); declared.Kind != model.UnknownKind && declared.Kind != model.TensorKind {
 		t = declared // an empty sequence or optional does not show what it would hold
 	}
@@ -103,7 +103,7 @@ func (p *part) declare(v model.Value, t model.Type) *onnxpb.ValueInfoProto {
 }
 
 // guessType returns a type for a result that was never computed. ONNX's checker insists on an element type and a rank.
-func (p *part) guessType(v model.Value, m *model.Model) model.Type {
+func (p *fragment) guessType(v model.Value, m *model.Model) model.Type {
 	own, _ := m.Graph().Value(v.Name())
 	types := infer.Run(m)
 	guesses := []model.Type{types.Type(own), infer.Run(v.Graph().Model()).Type(v)}

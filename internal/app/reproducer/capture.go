@@ -15,14 +15,14 @@ import (
 )
 
 var (
-	errInseparable = errors.New("cannot be cut out of its subgraph or function")
-	errCaptured    = errors.New("all values of the part are known")
+	errCannotExtract = errors.New("cannot be cut out of its subgraph or function")
+	errCaptured      = errors.New("all values of the part are known")
 )
 
 // A capturer records a fragment's inputs and output types as the model runs.
-type watcher struct {
+type capturer struct {
 	Options
-	*part
+	*fragment
 	ctx context.Context
 
 	// graph is the fragment's graph in a copy of the model. Its first nodes are the probes.
@@ -36,26 +36,26 @@ type watcher struct {
 }
 
 // capture runs the model until the fragment around a node has run. The fragment omits the neighbours that did not run.
-func (o Options) capture(ctx context.Context, inputs map[string]eval.Value, center model.Node) (*part, error) {
-	p := &part{center: center, nodes: around(center, o.Before, o.After), entered: map[string]eval.Value{}, results: map[string]model.Type{}}
-	w := &watcher{Options: o, part: p, ctx: ctx, graph: center.Graph(), isWanted: map[string]bool{}, isWaiting: p.members()}
+func (o Options) capture(ctx context.Context, inputs map[string]eval.Value, center model.Node) (*fragment, error) {
+	p := &fragment{center: center, nodes: neighbourhood(center, o.Before, o.After), inputValues: map[string]eval.Value{}, outputTypes: map[string]model.Type{}}
+	w := &capturer{Options: o, fragment: p, ctx: ctx, graph: center.Graph(), isWanted: map[string]bool{}, isWaiting: p.members()}
 	isInner := w.graph != w.graph.Model().Graph()
-	for _, v := range p.outside() {
+	for _, v := range p.inputs() {
 		if w.isWanted[v.Name()] = !v.IsWeight(); v.Graph() == w.graph.Model().Graph() && !inputs[v.Name()].IsZero() {
-			p.entered[v.Name()] = inputs[v.Name()]
+			p.inputValues[v.Name()] = inputs[v.Name()]
 		}
 	}
 	if isInner {
 		w.addProbes()
 	}
-	o.report("Running", 0, 0)
+	o.progress("Running", 0, 0)
 	session, err := o.Engine.Load(ctx, w.graph.Model())
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
 	if isInner && (!session.IsLive() || slices.ContainsFunc(p.nodes, hasInnerReferences)) {
-		return nil, errInseparable
+		return nil, errCannotExtract
 	}
 	_, _, err = session.Run(ctx, inputs, eval.Options{Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Observer: w.observe})
 	failure, _ := errors.AsType[*eval.Failure](err)
@@ -79,10 +79,10 @@ func hasInnerReferences(n model.Node) bool {
 
 // addProbes starts the graph with an Identity for each of its inputs and outer-scope values. Otherwise no step might show such a value,
 // since a node that fails has no step.
-func (w *watcher) addProbes() {
+func (w *capturer) addProbes() {
 	g, namer := raw.Shallow(raw.Of(w.graph)), w.graph.Model().Namer()
 	var probes []*onnxpb.NodeProto
-	for _, v := range w.outside() {
+	for _, v := range w.inputs() {
 		if w.isWanted[v.Name()] && (v.Graph() != w.graph || v.IsInput()) {
 			probe := &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{v.Name()}, Output: []string{namer.Fresh("probe")}}
 			probes = append(probes, probe)
@@ -93,7 +93,7 @@ func (w *watcher) addProbes() {
 }
 
 // original maps a node of the copy to the node of the original model. A probe gives the zero Node.
-func (w *watcher) original(n model.Node) model.Node {
+func (w *capturer) original(n model.Node) model.Node {
 	if n.Index() < w.probes {
 		return model.Node{}
 	}
@@ -101,7 +101,7 @@ func (w *watcher) original(n model.Node) model.Node {
 }
 
 // isInScope reports whether the fragment's graph is running in the wanted call and iteration. The first match is chosen.
-func (w *watcher) isInScope(scopes []eval.Scope) bool {
+func (w *capturer) isInScope(scopes []eval.Scope) bool {
 	wanted := w.Within
 	if w.hasScope {
 		wanted = w.within
@@ -118,10 +118,10 @@ func (w *watcher) isInScope(scopes []eval.Scope) bool {
 	return true
 }
 
-func (w *watcher) observe(step eval.Step) error {
+func (w *capturer) observe(step eval.Step) error {
 	if len(step.Within) == 0 {
 		w.done++
-		w.report("Running", w.done, int64(w.graph.Model().Graph().NumNodes()))
+		w.progress("Running", w.done, int64(w.graph.Model().Graph().NumNodes()))
 	}
 	if step.Node.Graph() != w.graph || !w.isInScope(step.Within) {
 		return nil
@@ -130,7 +130,7 @@ func (w *watcher) observe(step eval.Step) error {
 	keep := func(names []string, values []eval.Value) {
 		for slot, v := range values[:min(len(values), len(names))] {
 			if w.isWanted[names[slot]] && !v.IsZero() {
-				w.entered[names[slot]] = v
+				w.inputValues[names[slot]] = v
 			}
 		}
 	}
@@ -141,7 +141,7 @@ func (w *watcher) observe(step eval.Step) error {
 	}
 	for slot, v := range step.Outputs {
 		if result, named := n.Output(slot); named {
-			w.results[result.Name()] = v.Type()
+			w.outputTypes[result.Name()] = v.Type()
 			w.isNonFinite = w.isNonFinite || n == w.center && !runner.Measure(w.ctx, raw.Of(v), w.Threads).IsFinite()
 		}
 	}
@@ -152,7 +152,7 @@ func (w *watcher) observe(step eval.Step) error {
 }
 
 // failedNode returns the node of the fragment's graph at which, or inside which, a run failed.
-func (w *watcher) failedNode(f *eval.Failure) (model.Node, bool) {
+func (w *capturer) failedNode(f *eval.Failure) (model.Node, bool) {
 	if f == nil || f.Node == (model.Node{}) {
 		return model.Node{}, false
 	}
@@ -164,13 +164,13 @@ func (w *watcher) failedNode(f *eval.Failure) (model.Node, bool) {
 	return w.original(chain[depth].Node), true
 }
 
-func (w *watcher) finish(failure *eval.Failure) error {
+func (w *capturer) finish(failure *eval.Failure) error {
 	failed, isHere := w.failedNode(failure)
 	w.failed = isHere && failed == w.center
 	label := runner.Label(w.center, w.Within)
 	switch {
 	case isHere && failed == model.Node{}: // a probe, such as that of an input which a function's caller omits
-		return errInseparable
+		return errCannotExtract
 	case !w.isWaiting[w.center] || w.failed:
 	case failure != nil:
 		return fmt.Errorf("%s did not run, since %s; choose the node that failed, or an earlier one", label, runner.FailureMessage(failure))
@@ -178,8 +178,8 @@ func (w *watcher) finish(failure *eval.Failure) error {
 		return fmt.Errorf("%s does not run with these inputs; choose other inputs or another node", label)
 	}
 	w.nodes = slices.DeleteFunc(w.nodes, func(n model.Node) bool { return w.isWaiting[n] && n != w.center })
-	for _, v := range w.outside() {
-		if !v.IsWeight() && w.entered[v.Name()].IsZero() {
+	for _, v := range w.inputs() {
+		if !v.IsWeight() && w.inputValues[v.Name()].IsZero() {
 			return fmt.Errorf("%s reads %q, which the %s engine did not compute; try the other engine", label, v.Name(), w.Engine.Name())
 		}
 	}

@@ -46,12 +46,12 @@ func (o Options) Save(
 	o.Engine = cmp.Or[runner.Engine](o.Engine, runner.Builtin{})
 	var remarks []string
 	p, err := o.capture(ctx, inputs, node)
-	if outer, isCalled := o.enclosing(node); isCalled && errors.Is(err, errInseparable) {
+	if outer, isCalled := o.enclosing(node); isCalled && errors.Is(err, errCannotExtract) {
 		remarks = append(remarks, fmt.Sprintf("%s %v, so the part has all of %s.", runner.Label(node, nil), err, runner.Label(outer, nil)))
 		o.Within = nil
 		p, err = o.capture(ctx, inputs, outer)
 	}
-	if errors.Is(err, errInseparable) {
+	if errors.Is(err, errCannotExtract) {
 		err = fmt.Errorf("%s does not run, since nothing calls it; choose another node", runner.Label(node, nil))
 	}
 	if err != nil {
@@ -61,22 +61,22 @@ func (o Options) Save(
 	if err != nil {
 		return "", err
 	}
-	o.report("Checking the reproducer", 0, 0)
+	o.progress("Checking the reproducer", 0, 0)
 	report, err := runner.Options{Engine: o.Engine, Memory: o.Memory, Threads: o.Threads, Seed: o.Seed}.Run(ctx, saved, given.Values())
 	if err != nil {
 		return "", err
 	}
-	o.report("Saving", 0, 0)
+	o.progress("Saving", 0, 0)
 	if err := write(ctx, folder, saved, given.Inputs, report.Outputs); err != nil {
 		return "", err
 	}
 	what := fmt.Sprintf("Saved %s around %s in %s, with %s and %s.", display.Plural(len(p.nodes), "node"), runner.Label(p.center, p.within),
 		folder, display.Plural(len(given.Inputs), "input"), display.Plural(len(report.Outputs), "output"))
-	sentences := slices.Concat([]string{what}, remarks, []string{p.outcome(report), o.howToRun(folder, len(given.Inputs))})
+	sentences := slices.Concat([]string{what}, remarks, []string{p.describeOutcome(report), o.howToRun(folder, len(given.Inputs))})
 	return strings.Join(sentences, " "), nil
 }
 
-func (o Options) report(stage string, done, total int64) {
+func (o Options) progress(stage string, done, total int64) {
 	if o.Progress != nil {
 		o.Progress(stage, done, total)
 	}
@@ -109,7 +109,7 @@ func firstCall(m *model.Model, f *model.Function) model.Node {
 }
 
 // describeOutcome says what the fragment does alone, and whether it reproduces the center node's failure or NaN.
-func (p *part) outcome(report *runner.Report) string {
+func (p *fragment) describeOutcome(report *runner.Report) string {
 	switch {
 	case report.Failure != nil:
 		return fmt.Sprintf("When it runs, %s.", runner.FailureMessage(report.Failure))

@@ -49,7 +49,7 @@ func write(ctx context.Context, folder string, m *model.Model, inputs []feed.Inp
 	if empty != nil && empty.IsDir() {
 		_ = os.Chmod(staging, empty.Mode()) // not every file system has modes
 	}
-	if err := fill(ctx, staging, m, inputs, outputs); err != nil {
+	if err := writeFiles(ctx, staging, m, inputs, outputs); err != nil {
 		return fmt.Errorf("%s was not saved: %w", folder, err)
 	}
 	_ = syscall.Rmdir(folder) // removes only an empty folder; for anything else, Rename fails
@@ -59,7 +59,7 @@ func write(ctx context.Context, folder string, m *model.Model, inputs []feed.Inp
 	return nil
 }
 
-func fill(ctx context.Context, folder string, m *model.Model, inputs []feed.Input, outputs []runner.Value) error {
+func writeFiles(ctx context.Context, folder string, m *model.Model, inputs []feed.Input, outputs []runner.Value) error {
 	if _, err := (codec.SaveOptions{}).Save(ctx, m, filepath.Join(folder, modelName)); err != nil {
 		return cmp.Or(errors.Unwrap(err), err) // without the hidden path
 	}

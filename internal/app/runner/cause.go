@@ -33,32 +33,32 @@ type Cause struct {
 }
 
 // A nonFiniteKind is NaN, +inf or -inf, in the order in which they are suspected.
-type kind int
+type nonFiniteKind int
 
 const (
-	notANumber kind = iota
+	nanKind nonFiniteKind = iota
 	plusInf
 	minusInf
-	kinds
+	numKinds
 )
 
-func (k kind) String() string { return [...]string{"NaN", "inf", "-inf"}[k] }
+func (k nonFiniteKind) String() string { return [...]string{"NaN", "inf", "-inf"}[k] }
 
-func (s Statistics) count(k kind) int64 {
+func (s Statistics) count(k nonFiniteKind) int64 {
 	return [...]int64{s.NaN, s.Inf - s.NegativeInf, s.NegativeInf}[k]
 }
 
 // causesByKind holds a value's cause for each nonFiniteKind.
-type origins [kinds]*Cause
+type causesByKind [numKinds]*Cause
 
 // A tracer follows NaN and infinities through a run. Tracing stops at a node whose outputs are finite, so a mask is never blamed.
 type tracer struct {
 	*job
-	origins map[model.Value]origins
-	scopes  []scope
+	causes map[model.Value]causesByKind
+	scopes []scope
 
 	// invalidInts holds the causes of integer values that were cast from NaN or an infinity.
-	undefined map[model.Value]*Cause
+	invalidInts map[model.Value]*Cause
 }
 
 // findCause runs the model again with a tracer if an output is not finite or a node failed. Tracing the first run would slow every healthy
@@ -72,28 +72,28 @@ func (j *job) findCause() error {
 	if i < 0 && (j.report.Failure == nil || !mayDependOnInputs(j.report.Failure)) {
 		return nil
 	}
-	t := &tracer{job: j, origins: map[model.Value]origins{}, undefined: map[model.Value]*Cause{}}
+	t := &tracer{job: j, causes: map[model.Value]causesByKind{}, invalidInts: map[model.Value]*Cause{}}
 	_, _, err := j.run(pass{stage: "Tracing", count: 1, observer: t.observe})
 	if _, failed := errors.AsType[*eval.Failure](err); err != nil && !failed {
 		return err
 	}
 	if i < 0 {
-		j.report.NonFinite = t.behind(j.report.Failure)
+		j.report.NonFinite = t.failureCause(j.report.Failure)
 		return nil
 	}
 	output, _ := j.graph.Value(outputs[i].Name)
-	found := present(t.recorded(output), outputs[i].Statistics, model.Node{})
+	found := presentCauses(t.causesOf(output), outputs[i].Statistics, model.Node{})
 	unknown := &Cause{Value: output}
 	unknown.Message = fmt.Sprintf("%q is not finite, and a second run that watched each value did not show why", output.Name())
 	if err != nil {
 		unknown.Message += ": " + err.Error()
 	}
-	j.report.NonFinite = cmp.Or(suspect(found[notANumber]), suspect(found[plusInf], found[minusInf]), unknown)
+	j.report.NonFinite = cmp.Or(likeliestCause(found[nanKind]), likeliestCause(found[plusInf], found[minusInf]), unknown)
 	return nil
 }
 
 // likeliestCause returns the first cause that is a computation, or else the first cause.
-func suspect(causes ...*Cause) *Cause {
+func likeliestCause(causes ...*Cause) *Cause {
 	if i := slices.IndexFunc(causes, func(c *Cause) bool { return c != nil && !c.isStored }); i >= 0 {
 		return causes[i]
 	}
@@ -101,18 +101,18 @@ func suspect(causes ...*Cause) *Cause {
 }
 
 // causesOf returns a value's recorded causes, without reading its elements. A weight or a model input is its own cause.
-func (t *tracer) recorded(v model.Value) origins {
-	found, isRecorded := t.origins[v]
+func (t *tracer) causesOf(v model.Value) causesByKind {
+	found, isRecorded := t.causes[v]
 	if !isRecorded && (v.IsWeight() || v.IsInput() && v.Graph() == t.graph) {
 		source := &Cause{Value: v, isStored: true}
-		return origins{source, source, source}
+		return causesByKind{source, source, source}
 	}
 	return found
 }
 
 // presentCauses keeps the causes of the kinds that a value contains, and writes the message for a cause that is a weight or an input.
-func present(found origins, s Statistics, reader model.Node) origins {
-	for k := range kinds {
+func presentCauses(found causesByKind, s Statistics, consumer model.Node) causesByKind {
+	for k := range numKinds {
 		if s.count(k) == 0 {
 			found[k] = nil
 		} else if found[k] != nil && found[k].Message == "" {
@@ -122,7 +122,7 @@ func present(found origins, s Statistics, reader model.Node) origins {
 				what = "weight"
 			}
 			message := fmt.Sprintf("The %s %s holds %s", what, module.Quoted(source), k)
-			found[k] = &Cause{Node: reader, Value: source, Message: message, isStored: true}
+			found[k] = &Cause{Node: consumer, Value: source, Message: message, isStored: true}
 		}
 	}
 	return found
@@ -131,36 +131,36 @@ func present(found origins, s Statistics, reader model.Node) origins {
 // An operand is an input of a node whose result is not finite.
 type operand struct {
 	Statistics
-	origins
+	causesByKind
 }
 
 func (t *tracer) observe(step eval.Step) error {
-	inner := t.enter(step)
+	inner := t.syncScopes(step)
 	var operands []operand
 	for slot, value := range step.Outputs {
 		v, named := step.Node.Output(slot)
 		if !named {
 			continue
 		}
-		t.followIntegers(step, slot, v)
+		t.traceIntegers(step, slot, v)
 		s := Measure(t.ctx, raw.Of(value), t.Threads)
 		if s.IsFinite() {
-			delete(t.origins, v)
+			delete(t.causes, v)
 			continue
 		}
 		if operands == nil {
 			operands = t.operandsOf(step)
 		}
-		found := present(t.resultOf(inner, slot), s, step.Node)
+		found := presentCauses(t.resultOf(inner, slot), s, step.Node)
 		if !t.session.IsLive() {
-			found = present(t.captured(step.Node), s, step.Node)
+			found = presentCauses(t.capturedCauses(step.Node), s, step.Node)
 		}
-		for k := range kinds {
+		for k := range numKinds {
 			if s.count(k) > 0 && found[k] == nil {
-				found[k] = t.originOf(birth{step, slot, k, operands})
+				found[k] = t.originOf(nonFiniteResult{step, slot, k, operands})
 			}
 		}
-		t.origins[v] = found
+		t.causes[v] = found
 	}
 	return nil
 }
@@ -170,7 +170,7 @@ func (t *tracer) operandsOf(step eval.Step) []operand {
 	for slot, value := range step.Inputs {
 		if v, given := step.Node.Input(slot); given && !op.ReadsOnlyType(step.Node, slot) {
 			s := Measure(t.ctx, raw.Of(value), t.Threads)
-			operands[slot] = operand{s, present(t.recorded(v), s, step.Node)}
+			operands[slot] = operand{s, presentCauses(t.causesOf(v), s, step.Node)}
 		}
 	}
 	return operands
@@ -182,24 +182,24 @@ var keepsSign = []string{
 }
 
 // originOf decides whether a node propagates a non-finite input, or is itself the cause.
-func (t *tracer) originOf(b birth) *Cause {
-	given := func(wanted ...kind) *Cause {
+func (t *tracer) originOf(b nonFiniteResult) *Cause {
+	given := func(wanted ...nonFiniteKind) *Cause {
 		var causes []*Cause
 		for _, k := range wanted {
 			for _, o := range b.operands {
-				causes = append(causes, o.origins[k])
+				causes = append(causes, o.causesByKind[k])
 			}
 		}
-		return suspect(causes...)
+		return likeliestCause(causes...)
 	}
 	if same := given(b.kind); same != nil {
 		return same
 	}
 	infinity := given(plusInf, minusInf)
-	if infinity == nil || b.outsideDomain() != "" || b.kind != notANumber && slices.Contains(keepsSign, b.Node.OpType()) {
-		return t.blame(b)
+	if infinity == nil || b.outsideDomain() != "" || b.kind != nanKind && slices.Contains(keepsSign, b.Node.OpType()) {
+		return t.newCause(b)
 	}
-	if b.kind != notANumber {
+	if b.kind != nanKind {
 		return infinity
 	}
 	cause := *infinity

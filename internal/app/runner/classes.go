@@ -83,18 +83,18 @@ func Texts(a *array.Array) []string {
 	case a.Elem == model.String:
 		return array.Data[string](a)
 	case a.Elem == model.Complex64:
-		return written(array.Data[complex64](a), "%.4g")
+		return formatEach(array.Data[complex64](a), "%.4g")
 	case a.Elem == model.Complex128:
-		return written(array.Data[complex128](a), "%.4g")
+		return formatEach(array.Data[complex128](a), "%.4g")
 	case a.Elem.IsFloat():
-		return written(array.Data[float64](a.As(model.Float64)), "%.4g")
+		return formatEach(array.Data[float64](a.As(model.Float64)), "%.4g")
 	case a.Elem.IsUnsigned():
-		return written(array.Data[uint64](a.As(model.Uint64)), "%d")
+		return formatEach(array.Data[uint64](a.As(model.Uint64)), "%d")
 	}
-	return written(array.Data[int64](a.As(model.Int64)), "%d")
+	return formatEach(array.Data[int64](a.As(model.Int64)), "%d")
 }
 
-func written[T any](values []T, format string) []string {
+func formatEach[T any](values []T, format string) []string {
 	texts := make([]string, len(values))
 	for i, v := range values {
 		texts[i] = fmt.Sprintf(format, v)
@@ -118,7 +118,7 @@ func labelsOf(m *model.Model, count int) []string {
 			continue
 		}
 		for _, a := range n.Attributes() {
-			labels := append(a.Texts(), written(a.Ints(), "%d")...)
+			labels := append(a.Texts(), formatEach(a.Ints(), "%d")...)
 			if strings.HasPrefix(a.Name(), "classlabels") && len(labels) == count {
 				return labels
 			}
@@ -128,7 +128,7 @@ func labelsOf(m *model.Model, count int) []string {
 }
 
 // labelLiteral matches a JSON or Python string, or an integer.
-var literal = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d+`)
+var labelLiteral = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d+`)
 
 // parseLabels parses a JSON or Python list or dict, or else labels separated by newlines or commas.
 func parseLabels(text string) (labels []string) {
@@ -143,7 +143,7 @@ func parseLabels(text string) (labels []string) {
 		}
 		return labels
 	}
-	for _, item := range literal.FindAllString(text, -1) {
+	for _, item := range labelLiteral.FindAllString(text, -1) {
 		if item[0] == '"' || item[0] == '\'' {
 			unquoted, _ := strconv.Unquote(`"` + strings.ReplaceAll(item[1:len(item)-1], `\'`, `'`) + `"`)
 			item = cmp.Or(unquoted, item[1:len(item)-1])
@@ -153,15 +153,15 @@ func parseLabels(text string) (labels []string) {
 	if text[0] == '[' {
 		return labels
 	}
-	if byKey := orderPairs(labels, 0); byKey != nil {
+	if byKey := labelsByIndex(labels, 0); byKey != nil {
 		return byKey
 	}
-	return orderPairs(labels, 1)
+	return labelsByIndex(labels, 1)
 }
 
 // labelsByIndex takes a dict's keys and values, interleaved, and returns the labels in index order. indexSide is 0 if the keys are the
 // indices, and 1 if the values are. It returns nil if that side is not a permutation of the indices.
-func orderPairs(items []string, indexSide int) []string {
+func labelsByIndex(items []string, indexSide int) []string {
 	labels, seen := make([]string, len(items)/2), map[int]bool{}
 	for i := range labels {
 		index, err := strconv.Atoi(items[2*i+indexSide])

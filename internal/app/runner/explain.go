@@ -18,10 +18,10 @@ import (
 )
 
 // A nonFiniteResult is a node's output that holds a kind of non-finite number, with the statistics of the node's inputs.
-type birth struct {
+type nonFiniteResult struct {
 	eval.Step
 	slot     int
-	kind     kind
+	kind     nonFiniteKind
 	operands []operand
 }
 
@@ -53,21 +53,21 @@ func Label(n model.Node, within []eval.Scope) string {
 	return label
 }
 
-func (b birth) label() string { return Label(b.Node, b.Within) }
+func (b nonFiniteResult) label() string { return Label(b.Node, b.Within) }
 
-func (b birth) cause(message string) Cause {
+func (b nonFiniteResult) cause(message string) Cause {
 	v, _ := b.Node.Output(b.slot)
 	return Cause{Node: b.Node, Within: slices.Clone(b.Within), Value: v, Message: message}
 }
 
-func (b birth) maskedPart() string {
+func (b nonFiniteResult) maskedPart() string {
 	if strings.HasSuffix(b.Node.OpType(), "Softmax") {
 		return "a row that is all -inf"
 	}
 	return "-inf"
 }
 
-func (t *tracer) blame(b birth) *Cause {
+func (t *tracer) newCause(b nonFiniteResult) *Cause {
 	if b.Node.IsConstant() || b.Node.OpType() == "ConstantOfShape" {
 		cause := b.cause(fmt.Sprintf("%s holds %s", b.label(), b.kind))
 		cause.isStored = true
@@ -79,10 +79,10 @@ func (t *tracer) blame(b birth) *Cause {
 	reason := b.outsideDomain()
 	isInDomain := reason == ""
 	if isInDomain && len(b.operands) > 0 {
-		reason = t.overflow(b)
+		reason = t.overflowReason(b)
 	}
 	if reason == "" {
-		return new(b.cause(fmt.Sprintf("%s gives %s%s", b.label(), b.kind, b.ranges())))
+		return new(b.cause(fmt.Sprintf("%s gives %s%s", b.label(), b.kind, b.inputRanges())))
 	}
 	cause := b.cause(fmt.Sprintf("%s gives %s: %s", b.label(), b.kind, reason))
 	cause.IsOverflow = isInDomain
@@ -90,7 +90,7 @@ func (t *tracer) blame(b birth) *Cause {
 }
 
 // formatNumber writes large values in full, so that they can be compared with float16's limit.
-func number(v float64) string {
+func formatNumber(v float64) string {
 	if size := math.Abs(v); size >= 1e3 && size < 1e9 {
 		return display.Count(int64(math.Round(v)))
 	}
@@ -98,22 +98,22 @@ func number(v float64) string {
 }
 
 // outsideDomain explains a result by finite operands outside the operator's mathematical domain, or returns "".
-func (b birth) outsideDomain() string {
+func (b nonFiniteResult) outsideDomain() string {
 	if len(b.operands) == 0 {
 		return ""
 	}
 	name, x, last := b.Node.OpType(), b.operands[0], b.operands[len(b.operands)-1]
 	is := func(names ...string) bool { return slices.Contains(names, name) }
-	isNaN := b.kind == notANumber
+	isNaN := b.kind == nanKind
 	switch {
 	case isNaN && is("Log", "Sqrt") && x.Min < 0:
-		return "it is given negative numbers, down to " + number(x.Min)
+		return "it is given negative numbers, down to " + formatNumber(x.Min)
 	case isNaN && is("Pow") && x.Min < 0:
-		return "it raises negative numbers, down to " + number(x.Min) + ", to a fractional power"
+		return "it raises negative numbers, down to " + formatNumber(x.Min) + ", to a fractional power"
 	case isNaN && is("Asin", "Acos", "Atanh") && x.Largest() > 1:
-		return fmt.Sprintf("it takes -1 to 1, and is given %s to %s", number(x.Min), number(x.Max))
+		return fmt.Sprintf("it takes -1 to 1, and is given %s to %s", formatNumber(x.Min), formatNumber(x.Max))
 	case isNaN && is("Acosh") && x.Count > 0 && x.Min < 1:
-		return "it takes numbers from 1 up, and is given " + number(x.Min)
+		return "it takes numbers from 1 up, and is given " + formatNumber(x.Min)
 	case isNaN && is("Div") && last.Zeros > 0 && x.Zeros > 0:
 		return "it divides zero by zero"
 	case isNaN && is("Mod") && last.Zeros > 0, !isNaN && is("Div", "Reciprocal") && last.Zeros > 0:
@@ -123,13 +123,13 @@ func (b birth) outsideDomain() string {
 	case !isNaN && is("Pow") && x.Zeros > 0 && last.Min < 0:
 		return "it raises zero to a negative power"
 	case isNaN && is("BatchNormalization") && last.Min < 0:
-		return "its variance is negative, down to " + number(last.Min)
+		return "its variance is negative, down to " + formatNumber(last.Min)
 	}
 	return ""
 }
 
 // overflowReason explains a result that is too large for its type, or returns "" if there is no overflow.
-func (t *tracer) overflow(b birth) string {
+func (t *tracer) overflowReason(b nonFiniteResult) string {
 	elem := b.Outputs[b.slot].Type().Elem
 	limit := math.MaxFloat32
 	if format := minifloat.Of(elem); format != nil {
@@ -137,27 +137,27 @@ func (t *tracer) overflow(b birth) string {
 	} else if elem != model.Float32 {
 		return ""
 	}
-	ends := fmt.Sprintf("the %s maximum is %s", elem, number(limit))
+	maximum := fmt.Sprintf("the %s maximum is %s", elem, formatNumber(limit))
 	switch x := b.operands[0]; b.Node.OpType() {
 	case "Exp":
-		return fmt.Sprintf("Exp of up to %s overflows %s", number(x.Max), elem)
+		return fmt.Sprintf("Exp of up to %s overflows %s", formatNumber(x.Max), elem)
 	case "Cast", "CastLike":
 		if x.Largest() > limit {
-			return fmt.Sprintf("its input reaches %s, and %s", number(x.Extreme()), ends)
+			return fmt.Sprintf("its input reaches %s, and %s", formatNumber(x.Extreme()), maximum)
 		}
 	}
-	wide, ran := t.inWiderType(b, elem)
+	wide, ran := t.runInWiderType(b, elem)
 	switch {
 	case ran && wide.Count > 0 && wide.Largest() > limit:
-		return fmt.Sprintf("its result reaches %s, and %s%s", number(wide.Extreme()), ends, b.ranges())
+		return fmt.Sprintf("its result reaches %s, and %s%s", formatNumber(wide.Extreme()), maximum, b.inputRanges())
 	case ran && wide.IsFinite():
-		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s%s", elem, b.ranges())
+		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s%s", elem, b.inputRanges())
 	}
 	return ""
 }
 
 // runInWiderType runs the node alone, on inputs of a wider type, and measures the result.
-func (t *tracer) inWiderType(b birth, narrow model.Elem) (s Statistics, ran bool) {
+func (t *tracer) runInWiderType(b nonFiniteResult, narrow model.Elem) (s Statistics, ran bool) {
 	wide := model.Float32
 	if narrow == model.Float32 || narrow == model.BFloat16 {
 		wide = model.Float64
@@ -184,15 +184,15 @@ func (t *tracer) inWiderType(b birth, narrow model.Elem) (s Statistics, ran bool
 }
 
 // inputRanges returns a sentence with the ranges of the node's inputs, or "".
-func (b birth) ranges() string {
+func (b nonFiniteResult) inputRanges() string {
 	var ranges []string
 	for slot, o := range b.operands {
 		if o.Count == 0 || !b.Inputs[slot].Type().Elem.IsFloat() {
 			continue
 		}
-		text := "= " + number(o.Min)
+		text := "= " + formatNumber(o.Min)
 		if o.Min != o.Max {
-			text = fmt.Sprintf("from %s to %s", number(o.Min), number(o.Max))
+			text = fmt.Sprintf("from %s to %s", formatNumber(o.Min), formatNumber(o.Max))
 		}
 		ranges = append(ranges, fmt.Sprintf("%q %s", b.Node.Inputs()[slot], text))
 	}

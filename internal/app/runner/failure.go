@@ -28,10 +28,10 @@ func FailureMessage(f *eval.Failure) string {
 func (r *Report) MayBlameInputs(inputs feed.Set) bool {
 	switch {
 	case r.Failure != nil:
-		return mayDependOnInputs(r.Failure) && inputs.MadeUpFor(r.Failure.Node)
+		return mayDependOnInputs(r.Failure) && inputs.GeneratedInputReaches(r.Failure.Node)
 	case r.NonFinite != nil:
 		producer, _, computed := r.NonFinite.Value.Producer()
-		return computed && inputs.MadeUpFor(producer)
+		return computed && inputs.GeneratedInputReaches(producer)
 	}
 	return false
 }

@@ -32,7 +32,7 @@ type Options struct {
 	Repeat int
 
 	// NoWeightCache makes each repeated run read the weights again, which takes less memory.
-	KeepsNoWeights bool
+	NoWeightCache bool
 
 	// Keep receives each of [Report.Values] with its data, which is valid only during the call. An error ends the run.
 	Keep func(Value) error
@@ -97,7 +97,7 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 	}
 	defer session.Close()
 	j := &job{Options: o, ctx: ctx, graph: m.Graph(), session: session, inputs: inputs}
-	if o.Repeat > 0 && !o.KeepsNoWeights {
+	if o.Repeat > 0 && !o.NoWeightCache {
 		j.cache = new(eval.Cache)
 	}
 	err = j.runFirst()

@@ -21,11 +21,11 @@ func Problems(problems []checker.Problem) string {
 }
 
 // loadFailureRules lists the rules whose warnings keep onnxruntime from loading a model.
-var refusing = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "external-reference", "function-call"}
+var loadFailureRules = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "external-reference", "function-call"}
 
 // Verdict is like [Problems], and also says if a problem will keep onnxruntime from loading the model.
 func Verdict(problems []checker.Problem) string {
-	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return slices.Contains(refusing, p.Rule) }) {
+	if slices.ContainsFunc(problems, func(p checker.Problem) bool { return slices.Contains(loadFailureRules, p.Rule) }) {
 		return Problems(problems) + "; expect onnxruntime to refuse it"
 	}
 	// onnxruntime infers shapes in every branch when it loads a model, though it infers fewer shapes than the checker.

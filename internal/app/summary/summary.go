@@ -52,7 +52,7 @@ func Of(m *model.Model) Summary {
 	auxiliary := s.Training.Auxiliary()
 	ops, nested, bytes := map[string]int64{}, map[string]int64{}, map[string]int64{}
 	weigh := func(t model.Tensor) {
-		s.Bytes, bytes[t.Elem().String()] = add(s.Bytes, t.Size()), add(bytes[t.Elem().String()], t.Size())
+		s.Bytes, bytes[t.Elem().String()] = saturatingAdd(s.Bytes, t.Size()), saturatingAdd(bytes[t.Elem().String()], t.Size())
 	}
 	for g := range m.Graphs() {
 		isMain := g == m.Graph()
@@ -60,10 +60,10 @@ func Of(m *model.Model) Summary {
 			if weigh(t); isMain {
 				s.Initializers++
 			} else {
-				s.OtherValues = add(s.OtherValues, t.Len())
+				s.OtherValues = saturatingAdd(s.OtherValues, t.Len())
 			}
 			if isMain && !auxiliary[t.Name()] {
-				s.Parameters = add(s.Parameters, t.Len())
+				s.Parameters = saturatingAdd(s.Parameters, t.Len())
 			}
 		}
 		for n := range g.Nodes() {
@@ -76,7 +76,7 @@ func Of(m *model.Model) Summary {
 			for _, a := range n.Attributes() {
 				for _, t := range a.Tensors() {
 					weigh(t)
-					s.OtherValues = add(s.OtherValues, t.Len())
+					s.OtherValues = saturatingAdd(s.OtherValues, t.Len())
 				}
 			}
 		}
@@ -86,7 +86,7 @@ func Of(m *model.Model) Summary {
 }
 
 // saturatingAdd stops at the largest int64, since a file may claim any size.
-func add(a, b int64) int64 { return min(a, math.MaxInt64-b) + b }
+func saturatingAdd(a, b int64) int64 { return min(a, math.MaxInt64-b) + b }
 
 // Ranked returns the amounts, the largest first.
 func Ranked(amounts map[string]int64) []Share {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheVerdictGoesByRulesThatExist(t *testing.T) {
-	for _, name := range refusing {
+	for _, name := range loadFailureRules {
 		if !slices.ContainsFunc(checker.Rules(), func(r checker.Rule) bool { return r.Name == name }) {
 			t.Error("there is no rule", name)
 		}

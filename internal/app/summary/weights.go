@@ -29,7 +29,7 @@ func Weights(m *model.Model) (weights []Weight) {
 		initializers := g.Initializers()
 		weights = slices.Grow(weights, len(initializers))
 		for _, t := range initializers {
-			weights, inWeights = append(weights, Weight{t, t.Name(), g}), add(inWeights, t.Size())
+			weights, inWeights = append(weights, Weight{t, t.Name(), g}), saturatingAdd(inWeights, t.Size())
 		}
 		for n := range g.Nodes() {
 			if !n.IsConstant() || n.NumOutputs() != 1 {
@@ -37,7 +37,7 @@ func Weights(m *model.Model) (weights []Weight) {
 			}
 			if a, _ := n.Attribute("value"); len(a.Tensors()) == 1 && IsWeighty(a.Tensors()[0]) {
 				t := a.Tensors()[0]
-				constants, inConstants = append(constants, Weight{t, n.Outputs()[0], g}), add(inConstants, t.Size())
+				constants, inConstants = append(constants, Weight{t, n.Outputs()[0], g}), saturatingAdd(inConstants, t.Size())
 			}
 		}
 	}

@@ -41,15 +41,15 @@ func ReadData(ctx context.Context, path string, limit int64) (*Data, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %w; write one with numpy.savez(path, INPUT=x, target=y)", path, err)
 	}
-	data, room := &Data{path, map[string]*array.Array{}}, memory.Limit(limit)
+	data, bytesLeft := &Data{path, map[string]*array.Array{}}, memory.Limit(limit)
 	for _, member := range members {
 		if data.Arrays[member.Key] != nil {
 			return nil, fmt.Errorf("%s holds %q twice; keep one", path, member.Key)
 		}
 		reader, err := member.Open()
 		if err == nil {
-			if room -= reader.Bytes(); room < 0 {
-				return nil, tooLarge(path, limit)
+			if bytesLeft -= reader.Bytes(); bytesLeft < 0 {
+				return nil, tooLargeError(path, limit)
 			}
 			data.Arrays[member.Key], err = reader.Read(ctx)
 		}
@@ -60,6 +60,6 @@ func ReadData(ctx context.Context, path string, limit int64) (*Data, error) {
 	return data, nil
 }
 
-func tooLarge(name string, limit int64) error {
+func tooLargeError(name string, limit int64) error {
 	return fmt.Errorf("%s is held in memory whole, and %w of %s", name, eval.ErrMemory, display.Bytes(memory.Limit(limit)))
 }

@@ -48,8 +48,8 @@ func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, nonFini
 
 func (t *Trainer) advice(d *Divergence) string {
 	if d.Cause != nil {
-		if sample, found := t.samples.firstNotFinite(d.Cause.Value.Name(), t.order.batchAt(d.Step)); found {
-			return fmt.Sprintf(", in sample %d of %s. Fix or remove that sample", sample, t.samples.name)
+		if sample, found := t.dataset.firstNotFinite(d.Cause.Value.Name(), t.sampler.batchAt(d.Step)); found {
+			return fmt.Sprintf(", in sample %d of %s. Fix or remove that sample", sample, t.dataset.name)
 		}
 	}
 	if t.History().Steps() == 0 {
@@ -64,7 +64,7 @@ func (t *Trainer) checkLastState(ctx context.Context) error {
 		return nil
 	}
 	step := t.History().Next() - 1 // whose batch is known to be sound
-	outputs, err := t.forward(ctx, t.order.batchAt(step))
+	outputs, err := t.forward(ctx, t.sampler.batchAt(step))
 	if loss := scalar(outputs[t.evaluator.Output]); err == nil && !isFinite(loss) {
 		return t.diverge(ctx, step+1, loss, "")
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // ignoreIndex is the target that cross-entropy ignores.
-const ignoredClass = -100
+const ignoreIndex = -100
 
 // An evaluator runs the part of a model that gives the prediction and the loss.
 type evaluator struct {
@@ -49,7 +49,7 @@ func newEvaluator(ctx context.Context, m *model.Model, o train.Objective) (*eval
 // forward runs some samples with the current state. If a node fails, forward returns the outputs computed before the failure.
 func (t *Trainer) forward(ctx context.Context, indexes []int) (map[string]eval.Value, error) {
 	e, inputs := t.evaluator, map[string]eval.Value{}
-	batch := t.samples.batch(indexes)
+	batch := t.dataset.batch(indexes)
 	for _, port := range e.graph.DeclaredInputs() {
 		if inputs[port.Name] = batch[port.Name]; t.current[port.Name] != nil {
 			inputs[port.Name] = eval.ValueOf(t.current[port.Name])
@@ -58,27 +58,27 @@ func (t *Trainer) forward(ctx context.Context, indexes []int) (map[string]eval.V
 	return e.plan.Run(ctx, inputs, t.engineOptions(&e.cache, 0))
 }
 
-func (t *Trainer) isOverClasses() bool {
-	return t.samples.column(t.evaluator.Target).Type.Elem == model.Int64
+func (t *Trainer) isClassification() bool {
+	return t.dataset.column(t.evaluator.Target).Type.Elem == model.Int64
 }
 
 // checkTargets compares the targets' shape with the prediction for one batch, since the prediction's shape may not be inferable.
 func (t *Trainer) checkTargets(ctx context.Context) error {
-	indexes, target := t.order.trained[:t.Schedule.Batch], t.samples.column(t.evaluator.Target)
+	indexes, target := t.sampler.trained[:t.Schedule.Batch], t.dataset.column(t.evaluator.Target)
 	outputs, err := t.forward(ctx, indexes)
 	prediction, isComputed := raw.Of(outputs[t.evaluator.Prediction]).(*array.Array)
 	if !isComputed || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
 	wanted := prediction.Shape
-	if t.isOverClasses() && len(wanted) > 0 {
+	if t.isClassification() && len(wanted) > 0 {
 		wanted = wanted[:len(wanted)-1]
 	}
 	if given := target.shapeFor(len(indexes)); !slices.Equal(given, wanted) {
 		return fmt.Errorf("%s: %q is %s, so a batch of %d has the shape %s; the model then predicts %s, and needs targets of the shape %s",
-			t.samples.name, target.key, target.values, len(indexes), given, prediction.Shape, wanted)
+			t.dataset.name, target.key, target.values, len(indexes), given, prediction.Shape, wanted)
 	}
-	if t.isOverClasses() {
+	if t.isClassification() {
 		if err := t.checkClasses(target, prediction.Shape[prediction.Rank()-1]); err != nil {
 			return err
 		}
@@ -88,15 +88,15 @@ func (t *Trainer) checkTargets(ctx context.Context) error {
 
 func (t *Trainer) checkClasses(target column, classes int) error {
 	targets := array.Data[int64](target.values)
-	wrong := slices.IndexFunc(targets, func(class int64) bool { return class != ignoredClass && (class < 0 || class >= int64(classes)) })
+	wrong := slices.IndexFunc(targets, func(class int64) bool { return class != ignoreIndex && (class < 0 || class >= int64(classes)) })
 	switch {
 	case wrong >= 0:
 		return fmt.Errorf("%s: %q holds the class %d in sample %d, and the model has %s classes; "+
 			"number them from 0 to %d, and use %d to ignore one",
-			t.samples.name, target.key, targets[wrong], wrong/target.values.Shape[1:].Len(), display.Count(classes), classes-1, ignoredClass)
-	case !slices.ContainsFunc(targets, func(class int64) bool { return class != ignoredClass }):
-		return fmt.Errorf("%s: %q holds no class but %d, which is ignored, so there is nothing to learn", t.samples.name, target.key,
-			ignoredClass)
+			t.dataset.name, target.key, targets[wrong], wrong/target.values.Shape[1:].Len(), display.Count(classes), classes-1, ignoreIndex)
+	case !slices.ContainsFunc(targets, func(class int64) bool { return class != ignoreIndex }):
+		return fmt.Errorf("%s: %q holds no class but %d, which is ignored, so there is nothing to learn", t.dataset.name, target.key,
+			ignoreIndex)
 	}
 	return nil
 }
@@ -108,17 +108,17 @@ func (t *Trainer) Evaluate(ctx context.Context) error {
 		return nil
 	}
 	var loss, right, counted float64
-	for indexes := range slices.Chunk(t.order.heldOut, t.Schedule.Batch) {
+	for indexes := range slices.Chunk(t.sampler.heldOut, t.Schedule.Batch) {
 		outputs, err := t.forward(ctx, indexes)
 		if err != nil {
 			return err
 		}
-		hits, count := math.NaN(), float64(len(indexes))
-		if t.isOverClasses() {
+		correct, count := math.NaN(), float64(len(indexes))
+		if t.isClassification() {
 			logits := raw.Of(outputs[t.evaluator.Prediction]).(*array.Array)
-			hits, count = countHits(logits, t.samples.column(t.evaluator.Target).take(indexes))
+			correct, count = countCorrect(logits, t.dataset.column(t.evaluator.Target).take(indexes))
 		}
-		loss, right, counted = loss+count*scalar(outputs[t.evaluator.Output]), right+hits, counted+count
+		loss, right, counted = loss+count*scalar(outputs[t.evaluator.Output]), right+correct, counted+count
 	}
 	t.record(func(h *History) {
 		h.Evaluations = append(h.Evaluations, Evaluation{h.Steps(), loss / counted, right / counted})
@@ -128,16 +128,16 @@ func (t *Trainer) Evaluate(ctx context.Context) error {
 }
 
 // countCorrect counts the targets that are their row's top class, and all targets that are not ignored.
-func countHits(logits, targets *array.Array) (hits, counted float64) {
+func countCorrect(logits, targets *array.Array) (correct, counted float64) {
 	classes := logits.Shape[logits.Rank()-1]
 	for i, class := range array.Data[int64](targets) {
-		if class == ignoredClass {
+		if class == ignoreIndex {
 			continue
 		}
 		row := array.Data[float64](logits.Range(i*classes, (i+1)*classes).As(model.Float64))
 		if counted++; slices.Index(row, slices.Max(row)) == int(class) {
-			hits++
+			correct++
 		}
 	}
-	return hits, counted
+	return correct, counted
 }

@@ -29,8 +29,8 @@ func newGradients(setup train.Setup) *Gradients {
 }
 
 // withStep returns the gradients with one more step.
-func (g *Gradients) after(outputs map[string]eval.Value) *Gradients {
-	const mostPast = 64
+func (g *Gradients) withStep(outputs map[string]eval.Value) *Gradients {
+	const maxPast = 64
 	if g == nil {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (g *Gradients) after(outputs map[string]eval.Value) *Gradients {
 	if g.steps%g.spacing != 0 {
 		return &next
 	}
-	if next.Past = append(slices.Clip(g.Past), next.Latest); len(next.Past) > mostPast {
+	if next.Past = append(slices.Clip(g.Past), next.Latest); len(next.Past) > maxPast {
 		var halved [][]float64
 		for pair := range slices.Chunk(next.Past, 2) {
 			halved = append(halved, pair[0])

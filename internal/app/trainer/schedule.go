@@ -25,10 +25,10 @@ type Schedule struct {
 	Notes []string
 }
 
-// mostSteps keeps counts far from overflowing.
-const mostSteps = 1<<31 - 1
+// maxSteps keeps counts far from overflowing.
+const maxSteps = 1<<31 - 1
 
-func (o Options) schedule(s *samples) (Schedule, error) {
+func (o Options) schedule(s *dataset) (Schedule, error) {
 	plan := Schedule{Batch: cmp.Or(o.Batch, s.fixedBatch, DefaultBatch)}
 	unit := max(s.fixedBatch, 1) // of which every batch is a multiple
 	if o.Holdout > 0 {
@@ -52,8 +52,8 @@ func (o Options) schedule(s *samples) (Schedule, error) {
 		note := fmt.Sprintf("The model takes only batches of %d, so each epoch leaves out %s.", unit, display.Plural(rest, "sample"))
 		plan.Notes = append(plan.Notes, note)
 	}
-	if epochs := max(o.Epochs, 1); o.Steps > mostSteps || epochs > mostSteps/plan.StepsPerEpoch {
-		return plan, fmt.Errorf("a run has at most %s steps", display.Count(mostSteps))
+	if epochs := max(o.Epochs, 1); o.Steps > maxSteps || epochs > maxSteps/plan.StepsPerEpoch {
+		return plan, fmt.Errorf("a run has at most %s steps", display.Count(maxSteps))
 	}
 	plan.Steps = cmp.Or(o.Steps, max(o.Epochs, 1)*plan.StepsPerEpoch)
 	return plan, nil
@@ -85,7 +85,7 @@ func (s Schedule) stepsPerEvaluation() int {
 
 // A sampler chooses the samples of each step. The choice depends only on the seed and the model's step counter, so a resumed run continues
 // its epoch.
-type order struct {
+type sampler struct {
 	Schedule
 	seed             uint64
 	trained, heldOut []int
@@ -103,13 +103,13 @@ func split(count, heldOut int, seed uint64) (trained, held []int) {
 	return trained, held
 }
 
-func newOrder(s Schedule, seed uint64) *order {
-	o := &order{Schedule: s, seed: seed}
+func newSampler(s Schedule, seed uint64) *sampler {
+	o := &sampler{Schedule: s, seed: seed}
 	o.trained, o.heldOut = split(s.Samples+s.HeldOut, s.HeldOut, seed)
 	return o
 }
 
-func (o *order) batchAt(step int64) []int {
+func (o *sampler) batchAt(step int64) []int {
 	if epoch := step / int64(o.StepsPerEpoch); o.shuffled == nil || epoch != o.epoch {
 		o.epoch, o.shuffled = epoch, slices.Clone(o.trained)
 		rand.New(rand.NewPCG(o.seed, uint64(epoch))).Shuffle(len(o.shuffled), func(i, j int) {

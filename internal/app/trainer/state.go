@@ -26,14 +26,14 @@ type State map[string]*array.Array
 
 // ReadState reads initializers of the main graph. Limit is as [eval.Options.Memory].
 func ReadState(ctx context.Context, m *model.Model, names []string, limit int64) (State, error) {
-	state, room := State{}, memory.Limit(limit)
+	state, bytesLeft := State{}, memory.Limit(limit)
 	for _, name := range names {
 		t, isStored := initializer(m, name)
 		if !isStored {
 			return nil, fmt.Errorf("%q is training state, and has no initializer; go back to the model from before it was changed", name)
 		}
-		if room -= array.BytesFor(t.Elem(), array.ShapeOf(t.Dims())); room < 0 {
-			return nil, tooLarge("the training state", limit)
+		if bytesLeft -= array.BytesFor(t.Elem(), array.ShapeOf(t.Dims())); bytesLeft < 0 {
+			return nil, tooLargeError("the training state", limit)
 		}
 		a, err := array.Read(ctx, t)
 		if err != nil {

@@ -54,8 +54,8 @@ type Trainer struct {
 	Notes []string
 
 	model     *model.Model
-	samples   *samples
-	order     *order
+	dataset   *dataset
+	sampler   *sampler
 	plan      *eval.Plan
 	cache     eval.Cache
 	evaluator *evaluator
@@ -90,8 +90,8 @@ func (o Options) Plan(m *model.Model, data *Data) (Schedule, error) {
 	return schedule, err
 }
 
-func (o Options) plan(m *model.Model, data *Data) (*samples, Schedule, error) {
-	s, err := match(m, data)
+func (o Options) plan(m *model.Model, data *Data) (*dataset, Schedule, error) {
+	s, err := matchInputs(m, data)
 	if err != nil {
 		return nil, Schedule{}, err
 	}
@@ -105,10 +105,10 @@ func New(ctx context.Context, m *model.Model, data *Data, o Options) (t *Trainer
 	if t.Setup, err = Check(m); err != nil {
 		return nil, err
 	}
-	if t.samples, t.Schedule, err = o.plan(m, data); err != nil {
+	if t.dataset, t.Schedule, err = o.plan(m, data); err != nil {
 		return nil, err
 	}
-	if err := t.samples.convert(ctx, o.Memory); err != nil {
+	if err := t.dataset.convert(ctx, o.Memory); err != nil {
 		return nil, err
 	}
 	if t.current, err = ReadState(ctx, m, t.Setup.State(), o.Memory); err != nil {
@@ -117,7 +117,7 @@ func New(ctx context.Context, m *model.Model, data *Data, o Options) (t *Trainer
 	if t.history.First, err = t.current.counter(t.Setup.Step); err != nil {
 		return nil, err
 	}
-	t.order, t.Notes = newOrder(t.Schedule, o.Seed), slices.Concat(t.samples.notes, t.Schedule.Notes)
+	t.sampler, t.Notes = newSampler(t.Schedule, o.Seed), slices.Concat(t.dataset.notes, t.Schedule.Notes)
 	if t.evaluator, err = newEvaluator(ctx, m, *t.Setup.Objective); err != nil {
 		return nil, err
 	}
@@ -178,7 +178,7 @@ func (t *Trainer) Train(ctx context.Context, progress func(History)) error {
 }
 
 // Extend adds steps to a run that has ended.
-func (t *Trainer) Extend(steps int) { t.Schedule.Steps = min(t.History().Steps()+steps, mostSteps) }
+func (t *Trainer) Extend(steps int) { t.Schedule.Steps = min(t.History().Steps()+steps, maxSteps) }
 
 // engineOptions gives each step a different seed.
 func (t *Trainer) engineOptions(cache *eval.Cache, step int64) eval.Options {
@@ -186,7 +186,7 @@ func (t *Trainer) engineOptions(cache *eval.Cache, step int64) eval.Options {
 }
 
 func (t *Trainer) inputsAt(step int64) map[string]eval.Value {
-	inputs := t.samples.batch(t.order.batchAt(step))
+	inputs := t.dataset.batch(t.sampler.batchAt(step))
 	maps.Insert(inputs, t.current.values())
 	return inputs
 }
@@ -218,7 +218,7 @@ func (t *Trainer) step(ctx context.Context) error {
 			return t.diverge(ctx, step, loss, name)
 		}
 	}
-	gradients := t.History().Gradients.after(outputs)
+	gradients := t.History().Gradients.withStep(outputs)
 	for name := range next {
 		delete(outputs, name+nextSuffix)
 	}

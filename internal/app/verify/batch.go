@@ -19,11 +19,11 @@ import (
 type Batch struct {
 	before, after *model.Model
 	axes          map[string]int // by input
-	was, size     int
+	oldSize, size int
 }
 
 // trialBatchSize is the size at which a dynamic batch is tested.
-const samples = 3
+const trialBatchSize = 3
 
 // FindBatch reports false unless the edit has changed exactly one such dimension, and no input still has the old size on that axis.
 func FindBatch(before, after *model.Model) (b Batch, found bool) {
@@ -41,10 +41,10 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 				continue
 			}
 			_, isTwice := b.axes[in.Name]
-			if !isFixed || was < 1 || axis > 0 && was > 1 || isTwice || found && (int(was) != b.was || in.Type.Shape[axis] != now) {
+			if !isFixed || was < 1 || axis > 0 && was > 1 || isTwice || found && (int(was) != b.oldSize || in.Type.Shape[axis] != now) {
 				return b, false
 			}
-			b.axes[in.Name], b.was, now, leadingAxis, found = axis, int(was), in.Type.Shape[axis], axis, true
+			b.axes[in.Name], b.oldSize, now, leadingAxis, found = axis, int(was), in.Type.Shape[axis], axis, true
 		}
 	}
 	for _, in := range after.Graph().Inputs() {
@@ -53,7 +53,7 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 		case isChanged || !found:
 		case axis >= 0 && (now.Name() != "" || axis == leadingAxis): // it got the dim in an earlier edit
 			b.axes[in.Name] = axis
-		case len(shape) > max(leadingAxis, 1) && shape[leadingAxis] == model.Fixed(int64(b.was)): // it has yet to get the dim
+		case len(shape) > max(leadingAxis, 1) && shape[leadingAxis] == model.Fixed(int64(b.oldSize)): // it has yet to get the dim
 			return b, false
 		}
 	}
@@ -61,10 +61,10 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	switch {
 	case isFixed:
 		b.size = int(size)
-	case b.was == samples: // at the old size, nothing would show
-		b.size = samples + 1
+	case b.oldSize == trialBatchSize: // at the old size, nothing would show
+		b.size = trialBatchSize + 1
 	default:
-		b.size = samples
+		b.size = trialBatchSize
 	}
 	return b, found
 }
@@ -72,7 +72,7 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 // RunBatch runs the edited model on a generated batch, and compares some of the samples with the original's output for each sample alone.
 // It fails only if the context is canceled.
 func (o Options) RunBatch(ctx context.Context, b Batch) (Verdict, error) {
-	set, err := feed.Options{Dims: o.Inputs.Dims, Seed: o.Inputs.Seed, Memory: o.Inputs.Memory}.Build(ctx, b.sized())
+	set, err := feed.Options{Dims: o.Inputs.Dims, Seed: o.Inputs.Seed, Memory: o.Inputs.Memory}.Build(ctx, b.withFixedBatch())
 	if err != nil {
 		return Verdict{Unverified, "No batch could be generated: " + err.Error()}, ctx.Err()
 	}
@@ -90,7 +90,7 @@ func (o Options) RunBatch(ctx context.Context, b Batch) (Verdict, error) {
 			if batch[out.Name] == nil || alone[out.Name] == nil || alone[out.Name].Len() == 0 {
 				continue
 			}
-			got, want := b.parts(batch[out.Name], alone[out.Name], sample)
+			got, want := b.sampleSlices(batch[out.Name], alone[out.Name], sample)
 			difference := compare.Tensors(ctx, want, got, weightTypes(b.after)...)
 			if compared++; !difference.Agree {
 				return b.disagreement(out.Name, sample, difference), ctx.Err()
@@ -118,7 +118,7 @@ func (b Batch) disagreement(output string, sample int, d compare.Difference) Ver
 }
 
 // withFixedBatch returns the edited model with a fixed batch size, for generating the inputs.
-func (b Batch) sized() *model.Model {
+func (b Batch) withFixedBatch() *model.Model {
 	m := b.after
 	for name, axis := range b.axes {
 		in, _ := m.Graph().Value(name)
@@ -133,7 +133,7 @@ func (b Batch) sample(set feed.Set, sample int) map[string]eval.Value {
 	for _, in := range set.Inputs {
 		a, isTensor := in.Value.(*array.Array)
 		if axis, hasBatch := b.axes[in.Name]; hasBatch && isTensor {
-			values[in.Name] = eval.ValueOf(a.View(a.Shape.Layout().Sliced(axis, sample, b.was, 0)))
+			values[in.Name] = eval.ValueOf(a.View(a.Shape.Layout().Sliced(axis, sample, b.oldSize, 0)))
 		}
 	}
 	return values
@@ -141,9 +141,9 @@ func (b Batch) sample(set feed.Set, sample int) map[string]eval.Value {
 
 // sampleSlices returns one sample's slice of a batched output, and the first slice of the original's output. An output that has not grown
 // with the batch is returned whole.
-func (b Batch) parts(batch, alone *array.Array, sample int) (got, want *array.Array) {
+func (b Batch) sampleSlices(batch, alone *array.Array, sample int) (got, want *array.Array) {
 	for axis := range min(batch.Rank(), alone.Rank()) {
-		if each := alone.Shape[axis] / b.was; each > 0 && batch.Shape[axis] != alone.Shape[axis] && batch.Shape[axis] == each*b.size {
+		if each := alone.Shape[axis] / b.oldSize; each > 0 && batch.Shape[axis] != alone.Shape[axis] && batch.Shape[axis] == each*b.size {
 			got = batch.View(batch.Shape.Layout().Sliced(axis, sample*each, each, 1))
 			return got, alone.View(alone.Shape.Layout().Sliced(axis, 0, each, 1))
 		}

@@ -50,14 +50,14 @@ func (o Options) Run(ctx context.Context, before, after *model.Model) (Verdict, 
 	maps.Copy(inputs.Dims, o.Inputs.Dims)
 	first := o.try(ctx, before, after, inputs)
 	trials := []trial{first}
-	if larger := first.doubled(inputs); first.agrees() && larger != nil {
+	if larger := first.doubledSizes(inputs); first.agrees() && larger != nil {
 		inputs.Dims = larger
 		// The user did not choose these sizes, so the trial counts only if the original runs.
 		if second := o.try(ctx, before, after, inputs); second.err == nil && second.FailureA == nil {
 			trials = append(trials, second)
 		}
 	}
-	return judge(before, trials), ctx.Err()
+	return verdictOf(before, trials), ctx.Err()
 }
 
 // A trial is a comparison on one set of inputs.
@@ -82,7 +82,7 @@ func (t trial) agrees() bool {
 }
 
 // doubledSizes returns the sizes with those doubled that the user has not fixed, or nil if there are none to double.
-func (t trial) doubled(inputs feed.Options) map[string]int64 {
+func (t trial) doubledSizes(inputs feed.Options) map[string]int64 {
 	sizes := map[string]int64{}
 	for name, size := range t.set.Sizes {
 		sizes[name] = cmp.Or(inputs.Dims[name], 2*size)
@@ -93,7 +93,7 @@ func (t trial) doubled(inputs feed.Options) map[string]int64 {
 	return sizes
 }
 
-func (t trial) place() string {
+func (t trial) describeSizes() string {
 	var sizes []string
 	for _, name := range slices.Sorted(maps.Keys(t.set.Sizes)) {
 		sizes = append(sizes, fmt.Sprint(name, "=", t.set.Sizes[name]))
@@ -101,11 +101,11 @@ func (t trial) place() string {
 	return display.List(sizes, 4)
 }
 
-func judge(before *model.Model, trials []trial) Verdict {
+func verdictOf(before *model.Model, trials []trial) Verdict {
 	last := trials[len(trials)-1]
 	at := ""
-	if last.place() != "" {
-		at = " at " + last.place()
+	if last.describeSizes() != "" {
+		at = " at " + last.describeSizes()
 	}
 	switch {
 	case last.err != nil:

@@ -6,16 +6,16 @@ import (
 )
 
 // isEquivalent reports whether two values come from the same operator, with inputs that are paired.
-func (p *pairing) isTwin(a, b *record) bool {
-	return b.isComputed() && a.isBy(b.node.OpType()) && p.readsAlike(a, b)
+func (p *matcher) isEquivalent(a, b *valueRecord) bool {
+	return b.isComputed() && a.isProducedBy(b.node.OpType()) && p.inputsCorrespond(a, b)
 }
 
-func (p *pairing) readsAlike(a, b *record) bool {
+func (p *matcher) inputsCorrespond(a, b *valueRecord) bool {
 	for slot := range max(a.node.NumInputs(), b.node.NumInputs()) {
-		x, y := p.inputLike(a.node, b.node, slot), quant.Input(b.node, slot)
+		x, y := p.correspondingInput(a.node, b.node, slot), quant.Input(b.node, slot)
 		// Exporters compute a shape or an index in many ways, and the output's shape shows whether the result was the same.
-		isSize := slot > 0 && areAlike(a, b) && (p.a.isInteger(x) || p.b.isInteger(y))
-		if !p.corresponds(x, y) && (!p.a.isFixed(x) || !p.b.isFixed(y)) && (!isSize || p.isEdit) {
+		isSize := slot > 0 && areComparable(a, b) && (p.a.isInteger(x) || p.b.isInteger(y))
+		if !p.corresponds(x, y) && (!p.a.isInputIndependent(x) || !p.b.isInputIndependent(y)) && (!isSize || p.isEdit) {
 			return false
 		}
 	}
@@ -25,7 +25,7 @@ func (p *pairing) readsAlike(a, b *record) bool {
 }
 
 // correspondingInput returns the input of A's node that has the role of one of B's. Exporters write sums and products in either order.
-func (j *job) inputLike(a, b model.Node, slot int) model.Value {
+func (j *job) correspondingInput(a, b model.Node, slot int) model.Value {
 	matches := func(slotA, slotB int) bool { return j.corresponds(quant.Input(a, slotA), quant.Input(b, slotB)) }
 	commutes := (b.OpType() == "Add" || b.OpType() == "Mul") && slot < 2
 	if commutes && !matches(0, 0) && !matches(1, 1) && (matches(0, 1) || matches(1, 0)) {
@@ -36,11 +36,15 @@ func (j *job) inputLike(a, b model.Node, slot int) model.Value {
 
 // corresponds reports whether a value of A is the counterpart of a value of B, or a copy of that counterpart.
 func (j *job) corresponds(a, b model.Value) bool {
-	l, candidate := j.links[b], j.a.records[a]
+	l, candidate := j.pairs[b], j.a.records[a]
 	return l != nil && (l.A == a || candidate != nil && candidate.isDistinctive() && distance(candidate, l.a) == 0)
 }
 
-func (r *run) isInteger(v model.Value) bool { return r.records[v] != nil && r.records[v].sample == nil }
+func (r *sideRun) isInteger(v model.Value) bool {
+	return r.records[v] != nil && r.records[v].sample == nil
+}
 
 // isInputIndependent is also true for an omitted input.
-func (r *run) isFixed(v model.Value) bool { return r.records[v] == nil || r.records[v].isFixed }
+func (r *sideRun) isInputIndependent(v model.Value) bool {
+	return r.records[v] == nil || r.records[v].isInputIndependent
+}

@@ -19,28 +19,28 @@ import (
 )
 
 // A printer writes a text report. It escapes all text, since most text comes from the model.
-type report struct {
+type printer struct {
 	*bufio.Writer
 	escape func(string) string
 }
 
-func newReport(cmd *cobra.Command) report {
-	return report{bufio.NewWriter(cmd.OutOrStdout()), escaper(cmd)}
+func newPrinter(cmd *cobra.Command) printer {
+	return printer{bufio.NewWriter(cmd.OutOrStdout()), escaper(cmd)}
 }
 
 // line prints one line. Flush reports any write error.
-func (r report) line(format string, args ...any) {
+func (r printer) line(format string, args ...any) {
 	_, _ = r.WriteString(strings.TrimRight(r.escape(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
 // table prints rows with aligned columns. A very long cell does not widen its column.
-func (r report) table(indent string, rows [][]string) {
-	const widest = 72
+func (r printer) table(indent string, rows [][]string) {
+	const maxWidth = 72
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = r.escape(cell)
-			if width := ansi.StringWidth(row[i]); width <= widest {
+			if width := ansi.StringWidth(row[i]); width <= maxWidth {
 				widths[i] = max(widths[i], width)
 			}
 		}
@@ -54,7 +54,7 @@ func (r report) table(indent string, rows [][]string) {
 	}
 }
 
-func (r report) section(title string, rows [][]string) {
+func (r printer) section(title string, rows [][]string) {
 	if len(rows) > 0 {
 		r.line("")
 		r.line("%s", title)
@@ -104,7 +104,7 @@ type statisticsJSON struct {
 }
 
 // finiteOrNull returns nil for NaN and infinity, which JSON cannot hold.
-func finite(v float64) *float64 {
+func finiteOrNull(v float64) *float64 {
 	if math.IsNaN(v) || math.IsInf(v, 0) {
 		return nil
 	}
@@ -112,21 +112,21 @@ func finite(v float64) *float64 {
 }
 
 // extremeJSON returns a minimum or a maximum, with the exact digits if it is an integer.
-func extreme(v float64, exact string) any {
+func extremeJSON(v float64, exact string) any {
 	if exact != "" {
 		return json.Number(exact)
 	}
-	return finite(v)
+	return finiteOrNull(v)
 }
 
 // A typeJSON has null for an unknown type, shape or dimension.
-type jsonType struct {
+type typeJSON struct {
 	Type  *string `json:"type"`
 	Shape []any   `json:"shape"`
 }
 
-func newJSONType(t model.Type) jsonType {
-	var j jsonType
+func newTypeJSON(t model.Type) typeJSON {
+	var j typeJSON
 	switch {
 	case t.Kind == model.TensorKind && t.Elem != model.Undefined:
 		j.Type = new(t.Elem.String())

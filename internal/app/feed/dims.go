@@ -16,9 +16,9 @@ import (
 )
 
 // An inputAxis is one dimension of one input.
-type axis struct {
+type inputAxis struct {
 	model.Dim
-	role role
+	role dimRole
 
 	// key is equal for the dynamic dimensions that must have the same size.
 	key string
@@ -27,56 +27,56 @@ type axis struct {
 }
 
 // A dimSolver chooses the sizes of the inputs' dynamic dimensions.
-type sizes struct {
-	model *model.Model
-	axes  map[*request][]axis
-	asked map[string]int64
+type dimSolver struct {
+	model     *model.Model
+	axes      map[*inputState][]inputAxis
+	requested map[string]int64
 
-	known  map[string]int // by key: asked for, or the size in a given array
-	byRole map[role]int   // the first size that is fixed or known
-	usual  map[role]int
+	known    map[string]int  // by key: asked for, or the size in a given array
+	byRole   map[dimRole]int // the first size that is fixed or known
+	defaults map[dimRole]int
 }
 
-func newSizes(m *model.Model, requests []*request, asked map[string]int64) *sizes {
-	s := &sizes{
-		model: m, axes: map[*request][]axis{}, asked: asked,
-		known: map[string]int{}, byRole: map[role]int{}, usual: maps.Clone(usualSizes),
+func newDimSolver(m *model.Model, inputs []*inputState, requested map[string]int64) *dimSolver {
+	s := &dimSolver{
+		model: m, axes: map[*inputState][]inputAxis{}, requested: requested,
+		known: map[string]int{}, byRole: map[dimRole]int{}, defaults: maps.Clone(defaultSizes),
 	}
 	names, hasCache := infer.DimNames(m), false
-	for _, r := range requests {
-		s.axes[r] = axesOf(m, r.Name, innermost(r.Type), names)
-		hasCache = hasCache || !r.isWeight && slices.ContainsFunc(s.axes[r], func(a axis) bool { return a.role == pastRole })
+	for _, r := range inputs {
+		s.axes[r] = axesOf(m, r.Name, tensorType(r.Type), names)
+		hasCache = hasCache || !r.isWeight && slices.ContainsFunc(s.axes[r], func(a inputAxis) bool { return a.role == pastRole })
 		if branchName.MatchString(r.Name) {
-			s.usual[pastRole] = 0 // the branch without a cache takes any sequence
+			s.defaults[pastRole] = 0 // the branch without a cache takes any sequence
 		}
 	}
-	s.shareRoles(requests, hasCache)
-	for name, size := range asked {
+	s.unifyRoles(inputs, hasCache)
+	for name, size := range requested {
 		s.known[name] = int(size)
 	}
-	for _, r := range requests {
+	for _, r := range inputs {
 		for _, a := range s.axes[r] {
 			fixed, _ := a.Size()
-			if size, isAsked := s.known[a.key]; isAsked {
-				s.noteRole(a.role, size)
-			} else if hasCache && !r.isWeight && !isFree(a.Dim) && (a.role == pastRole || a.role == totalRole || a.role == sequenceRole) {
-				s.noteRole(a.role, int(fixed))
+			if size, isRequested := s.known[a.key]; isRequested {
+				s.recordRoleSize(a.role, size)
+			} else if hasCache && !r.isWeight && !isDynamic(a.Dim) && (a.role == pastRole || a.role == totalRole || a.role == sequenceRole) {
+				s.recordRoleSize(a.role, int(fixed))
 			}
 			if a.role == totalRole && strings.HasSuffix(strings.ReplaceAll(a.Name(), " ", ""), "+1") {
-				s.usual[sequenceRole] = 1
+				s.defaults[sequenceRole] = 1
 			}
 		}
 	}
 	return s
 }
 
-func axesOf(m *model.Model, input string, t model.Type, names []string) []axis {
+func axesOf(m *model.Model, input string, t model.Type, names []string) []inputAxis {
 	v, _ := m.Graph().Value(input)
-	axes := make([]axis, len(t.Shape))
+	axes := make([]inputAxis, len(t.Shape))
 	for i, role := range rolesOf(v, t) {
 		name := t.Shape[i].Name()
 		_, isPlain := slices.BinarySearch(names, name)
-		axes[i] = axis{t.Shape[i], role, name, !isPlain && name != "-1" && strings.ContainsAny(name, "+-*/%(")}
+		axes[i] = inputAxis{t.Shape[i], role, name, !isPlain && name != "-1" && strings.ContainsAny(name, "+-*/%(")}
 		if !isPlain && !axes[i].isExpression {
 			axes[i].key = unnamedKey(input, i)
 		}
@@ -88,9 +88,9 @@ func unnamedKey(input string, axis int) string { return fmt.Sprintf("axis %d of 
 
 // unifyRoles gives each symbolic dimension one role in all inputs. Exporters often also name the past and the total length "sequence", so
 // those axes get keys of their own.
-func (s *sizes) shareRoles(requests []*request, hasCache bool) {
-	roles := map[string]role{}
-	for _, r := range requests {
+func (s *dimSolver) unifyRoles(inputs []*inputState, hasCache bool) {
+	roles := map[string]dimRole{}
+	for _, r := range inputs {
 		axes := s.axes[r]
 		if last := len(axes) - 1; hasCache && last > 0 && axes[last].role == sequenceRole && maskName.MatchString(r.Name) {
 			axes[last].role = totalRole
@@ -101,7 +101,7 @@ func (s *sizes) shareRoles(requests []*request, hasCache bool) {
 			}
 		}
 	}
-	for _, r := range requests {
+	for _, r := range inputs {
 		for i, a := range s.axes[r] {
 			if roles[a.key] == sequenceRole && (a.role == pastRole || a.role == totalRole) {
 				s.axes[r][i].key = unnamedKey(r.Name, i)
@@ -112,7 +112,7 @@ func (s *sizes) shareRoles(requests []*request, hasCache bool) {
 	}
 }
 
-func (s *sizes) noteRole(r role, size int) {
+func (s *dimSolver) recordRoleSize(r dimRole, size int) {
 	if _, noted := s.byRole[r]; !noted && r != noRole {
 		s.byRole[r] = size
 	}
@@ -120,16 +120,16 @@ func (s *sizes) noteRole(r role, size int) {
 
 // recordShape records the sizes of a given array. Runtimes allow one symbolic dimension to have two sizes, so a conflict only gives a
 // note.
-func (s *sizes) learn(r *request, shape array.Shape) (notes []string, err error) {
+func (s *dimSolver) recordShape(r *inputState, shape array.Shape) (notes []string, err error) {
 	for i, a := range s.axes[r] {
 		size, isKnown := s.known[a.key]
-		_, isAsked := s.asked[a.key]
+		_, isRequested := s.requested[a.key]
 		switch {
-		case !isFree(a.Dim):
+		case !isDynamic(a.Dim):
 		case !isKnown:
 			s.known[a.key] = shape[i]
-			s.noteRole(a.role, shape[i])
-		case size != shape[i] && isAsked:
+			s.recordRoleSize(a.role, shape[i])
+		case size != shape[i] && isRequested:
 			return nil, fmt.Errorf("%s holds %s, so its %s is %d, and that dim is set to %d; leave the size out", r.source, shape, a.key, shape[i], size)
 		case size != shape[i]:
 			notes = append(notes, fmt.Sprintf("The dim %s is %d in the input %q, and %d in another.", a.key, shape[i], r.Name, size))
@@ -139,14 +139,14 @@ func (s *sizes) learn(r *request, shape array.Shape) (notes []string, err error)
 }
 
 // shapeOfList returns a shape for count elements. The last unknown dimension is inferred from count, and other unknown dimensions are 1.
-func (s *sizes) shapeOfList(r *request, count int) (shape array.Shape, fits bool) {
-	if !innermost(r.Type).Ranked {
+func (s *dimSolver) shapeOfList(r *inputState, count int) (shape array.Shape, fits bool) {
+	if !tensorType(r.Type).Ranked {
 		return array.Shape{count}, true
 	}
 	open := -1
 	for i, a := range s.axes[r] {
-		size, isSettled := s.settled(a)
-		if !isSettled {
+		size, isResolved := s.knownSize(a)
+		if !isResolved {
 			size, open = 1, i
 		}
 		shape = append(shape, size)
@@ -157,20 +157,20 @@ func (s *sizes) shapeOfList(r *request, count int) (shape array.Shape, fits bool
 	return shape, shape.Len() == count
 }
 
-func (s *sizes) settled(a axis) (size int, isSettled bool) {
-	if fixed, _ := a.Size(); !isFree(a.Dim) {
+func (s *dimSolver) knownSize(a inputAxis) (size int, isResolved bool) {
+	if fixed, _ := a.Size(); !isDynamic(a.Dim) {
 		return int(fixed), true
 	}
-	size, isSettled = s.known[a.key]
-	return size, isSettled
+	size, isResolved = s.known[a.key]
+	return size, isResolved
 }
 
 // ofRole returns the size for a role. It keeps total = past + sequence, whichever of the three are known.
-func (s *sizes) ofRole(r role, g guess) int {
+func (s *dimSolver) ofRole(r dimRole, g guess) int {
 	if size, isKnown := s.byRole[r]; isKnown {
 		return size
 	}
-	if size, isGuessed := g[knob{role: r}]; isGuessed {
+	if size, isGuessed := g[choice{role: r}]; isGuessed {
 		return size
 	}
 	total, hasTotal := s.byRole[totalRole]
@@ -183,22 +183,22 @@ func (s *sizes) ofRole(r role, g guess) int {
 	case r == sequenceRole && hasTotal && hasPast:
 		return max(total-past, 1)
 	case r == sequenceRole && hasTotal:
-		return max(min(total-s.usual[pastRole], s.usual[r]), 1)
+		return max(min(total-s.defaults[pastRole], s.defaults[r]), 1)
 	}
-	return s.usual[r]
+	return s.defaults[r]
 }
 
 // axesFor returns an input's axes. If the input declares no rank, the guess decides the rank.
-func (s *sizes) axesFor(r *request, g guess) []axis {
-	t := innermost(r.Type)
+func (s *dimSolver) axesFor(r *inputState, g guess) []inputAxis {
+	t := tensorType(r.Type)
 	if t.Ranked {
 		return s.axes[r]
 	}
-	rank, isGuessed := g[knob{rankOf: r}]
+	rank, isGuessed := g[choice{rankOf: r}]
 	if !isGuessed {
 		rank = 1
 	}
-	if r.preferred != nil {
+	if r.imageSizes != nil {
 		rank = 4
 	}
 	t.Shape = make([]model.Dim, rank)
@@ -206,11 +206,11 @@ func (s *sizes) axesFor(r *request, g guess) []axis {
 }
 
 // shapes returns the shape of each input that has no value yet.
-func (s *sizes) shapes(ctx context.Context, requests []*request, g guess) (map[*request]array.Shape, error) {
-	shapes, named := map[*request]array.Shape{}, map[string]int64{}
-	for _, r := range requests {
+func (s *dimSolver) shapes(ctx context.Context, inputs []*inputState, g guess) (map[*inputState]array.Shape, error) {
+	shapes, named := map[*inputState]array.Shape{}, map[string]int64{}
+	for _, r := range inputs {
 		for i, a := range s.axesFor(r, g) {
-			size := s.choose(a, r.preferred[i], g)
+			size := s.choose(a, r.imageSizes[i], g)
 			if shapes[r] = append(shapes[r], size); !a.isExpression {
 				named[a.key] = int64(size)
 			}
@@ -222,12 +222,12 @@ func (s *sizes) shapes(ctx context.Context, requests []*request, g guess) (map[*
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range requests {
+	for _, r := range inputs {
 		v, _ := types.Model().Graph().Value(r.Name)
-		for i, d := range innermost(types.Type(v)).Shape {
+		for i, d := range tensorType(types.Type(v)).Shape {
 			a := s.axes[r][i]
-			_, isGuessed := g[knob{key: a.key}]
-			if _, isSettled := s.settled(a); a.isExpression && a.role != totalRole && !isSettled && !isGuessed && !isFree(d) {
+			_, isGuessed := g[choice{key: a.key}]
+			if _, isResolved := s.knownSize(a); a.isExpression && a.role != totalRole && !isResolved && !isGuessed && !isDynamic(d) {
 				size, _ := d.Size()
 				shapes[r][i] = int(size)
 			}
@@ -236,18 +236,18 @@ func (s *sizes) shapes(ctx context.Context, requests []*request, g guess) (map[*
 	return shapes, nil
 }
 
-func (s *sizes) choose(a axis, preferred int, g guess) int {
-	if size, isSettled := s.settled(a); isSettled {
+func (s *dimSolver) choose(a inputAxis, imageSize int, g guess) int {
+	if size, isResolved := s.knownSize(a); isResolved {
 		return size
 	}
-	if size, isGuessed := g[knob{key: a.key}]; isGuessed {
+	if size, isGuessed := g[choice{key: a.key}]; isGuessed {
 		return size
 	}
-	if _, isGuessed := g[knob{role: a.role}]; preferred == 0 || isGuessed {
+	if _, isGuessed := g[choice{role: a.role}]; imageSize == 0 || isGuessed {
 		return s.ofRole(a.role, g)
 	}
-	if stride := cmp.Or(g[strideKnob], 1); a.role != channelRole {
-		return max((preferred+stride/2)/stride, 1) * stride
+	if stride := cmp.Or(g[strideChoice], 1); a.role != channelRole {
+		return max((imageSize+stride/2)/stride, 1) * stride
 	}
-	return preferred
+	return imageSize
 }

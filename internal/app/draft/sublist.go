@@ -6,9 +6,9 @@ import (
 )
 
 // A sublist is the items of one list that an excerpt includes.
-type part[M comparable] struct {
-	*list[M]
-	isTaken map[*item[M]]bool
+type sublist[M comparable] struct {
+	*indexedList[M]
+	isIncluded map[*item[M]]bool
 
 	// runs holds the ranges of the list before, between and after the placeholders. The first and the last may be empty.
 	runs []span
@@ -20,29 +20,29 @@ type part[M comparable] struct {
 
 type span struct{ from, to int }
 
-func newPart[M comparable](l *list[M]) *part[M] {
-	return &part[M]{list: l, isTaken: map[*item[M]]bool{}}
+func newSublist[M comparable](l *indexedList[M]) *sublist[M] {
+	return &sublist[M]{indexedList: l, isIncluded: map[*item[M]]bool{}}
 }
 
-func (p *part[M]) take(items ...*item[M]) {
+func (p *sublist[M]) include(items ...*item[M]) {
 	for _, it := range items {
-		p.isTaken[it] = true
+		p.isIncluded[it] = true
 	}
 }
 
-func (p *part[M]) takeDefiners(name string) { p.take(p.definers.get(name)...) }
+func (p *sublist[M]) includeDefiners(name string) { p.include(p.definers.get(name)...) }
 
 // extract returns the included messages in order, with a placeholder for each range that is omitted.
-func (p *part[M]) cut() (messages []M) {
+func (p *sublist[M]) extract() (messages []M) {
 	var positions []int
-	for it := range p.isTaken {
+	for it := range p.isIncluded {
 		positions = append(positions, p.position(it))
 	}
 	slices.Sort(positions)
 	p.runs = []span{{0, 0}}
 	for _, i := range append(positions, len(p.items)) {
 		if i > p.runs[len(p.runs)-1].to {
-			messages, p.runs = append(messages, p.spacer), append(p.runs, span{i, i})
+			messages, p.runs = append(messages, p.placeholder), append(p.runs, span{i, i})
 		}
 		if i < len(p.items) {
 			messages, p.runs[len(p.runs)-1].to = append(messages, p.items[i].message), i+1
@@ -53,7 +53,7 @@ func (p *part[M]) cut() (messages []M) {
 
 // compare records how an edit changed the extracted messages. It reports false if a placeholder is gone or a message has moved past one,
 // since the message's position among the omitted items is then unknown.
-func (p *part[M]) compare(edited []M) bool {
+func (p *sublist[M]) compare(edited []M) bool {
 	runOf := map[M]int{}
 	for run, s := range p.runs {
 		for _, it := range p.items[s.from:s.to] {
@@ -63,7 +63,7 @@ func (p *part[M]) compare(edited []M) bool {
 	p.edited = [][]M{nil}
 	for _, message := range edited {
 		run := len(p.edited) - 1
-		if message == p.spacer {
+		if message == p.placeholder {
 			p.edited = append(p.edited, nil)
 			continue
 		}
@@ -80,7 +80,7 @@ func (p *part[M]) compare(edited []M) bool {
 }
 
 // countDefinitions adds how many more definitions and declarations each name has after the edit.
-func (p *part[M]) countDefinitions(counts map[string]int) {
+func (p *sublist[M]) countDefinitions(counts map[string]int) {
 	for change, messages := range map[int][]M{-1: p.removed, 1: p.added} {
 		for _, message := range messages {
 			defined, _ := p.names(message)
@@ -92,13 +92,13 @@ func (p *part[M]) countDefinitions(counts map[string]int) {
 }
 
 // omits reports whether an item outside the excerpt defines or declares a name, or with countsReaders, reads the name.
-func (p *part[M]) leavesOut(name string, countsReaders bool) bool {
-	isLeftOut := func(it *item[M]) bool { return !p.isTaken[it] }
+func (p *sublist[M]) omits(name string, countsReaders bool) bool {
+	isLeftOut := func(it *item[M]) bool { return !p.isIncluded[it] }
 	return slices.ContainsFunc(p.definers.get(name), isLeftOut) || countsReaders && slices.ContainsFunc(p.readers.get(name), isLeftOut)
 }
 
 // commit puts the edited messages in the list.
-func (p *part[M]) commit() {
+func (p *sublist[M]) commit() {
 	for run, s := range slices.Backward(p.runs) {
 		old := map[M]*item[M]{}
 		for _, it := range p.items[s.from:s.to] {
@@ -113,7 +113,7 @@ func (p *part[M]) commit() {
 		}
 		if !slices.Equal(items, p.items[s.from:s.to]) {
 			p.items = slices.Replace(p.items, s.from, s.to, items...)
-			p.rank(s.from, s.from+len(items))
+			p.assignSortKeys(s.from, s.from+len(items))
 		}
 	}
 }

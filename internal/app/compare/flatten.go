@@ -12,47 +12,47 @@ import (
 )
 
 // A flatValue is any value as a list of arrays of real numbers or strings.
-type content struct {
+type flatValue struct {
 	// shapeKey is a tensor's shape, or describes a sequence, a map with its keys, or an empty optional.
-	form  string
-	parts []*array.Array
+	shapeKey string
+	parts    []*array.Array
 }
 
-func contentOf(v array.Value) (c content) {
-	var form strings.Builder
-	c.add(v, &form)
-	c.form = form.String()
+func flatten(v array.Value) (c flatValue) {
+	var shapeKey strings.Builder
+	c.add(v, &shapeKey)
+	c.shapeKey = shapeKey.String()
 	return c
 }
 
-func (c *content) add(v array.Value, form *strings.Builder) {
+func (c *flatValue) add(v array.Value, shapeKey *strings.Builder) {
 	switch v := v.(type) {
 	case *array.Array:
 		if v.Elem == model.String || v.Elem.IsComplex() {
-			form.WriteString(strings.TrimRight(v.Elem.String(), "0123456789"))
+			shapeKey.WriteString(strings.TrimRight(v.Elem.String(), "0123456789"))
 		}
-		form.WriteString(v.Shape.String())
-		c.parts = append(c.parts, withoutComplex(v))
+		shapeKey.WriteString(v.Shape.String())
+		c.parts = append(c.parts, complexAsReal(v))
 	case array.Optional:
-		c.add(v.Value, form)
+		c.add(v.Value, shapeKey)
 	case array.Map:
 		// Engines list the keys in different orders.
 		order, keys := keyOrder(v.Keys), runner.Texts(v.Keys)
 		sorted := array.New(v.Values.Elem, v.Values.Shape...)
 		sorted.Take(v.Values, order, 1)
-		form.WriteString("map")
+		shapeKey.WriteString("map")
 		for _, i := range order {
-			form.WriteString(" " + strconv.Quote(keys[i]))
+			shapeKey.WriteString(" " + strconv.Quote(keys[i]))
 		}
-		c.add(sorted, form)
+		c.add(sorted, shapeKey)
 	case array.Sequence:
-		form.WriteString("sequence(")
+		shapeKey.WriteString("sequence(")
 		for _, item := range v.Items {
-			c.add(item, form)
+			c.add(item, shapeKey)
 		}
-		form.WriteString(")")
+		shapeKey.WriteString(")")
 	default:
-		form.WriteString("none")
+		shapeKey.WriteString("none")
 	}
 }
 
@@ -73,11 +73,11 @@ func sortedIndexes[T cmp.Ordered](keys []T) []int {
 }
 
 // complexAsReal returns a complex array as interleaved real and imaginary parts, and any other array unchanged.
-func withoutComplex(a *array.Array) *array.Array {
+func complexAsReal(a *array.Array) *array.Array {
 	if !a.Elem.IsComplex() {
 		return a
 	}
 	parts := array.New(map[model.Elem]model.Elem{model.Complex64: model.Float32, model.Complex128: model.Float64}[a.Elem], 2*a.Len())
-	copy(memoryOf(parts), memoryOf(a))
+	copy(rawBytes(parts), rawBytes(a))
 	return parts
 }

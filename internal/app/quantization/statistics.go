@@ -10,7 +10,7 @@ import (
 )
 
 // A tensorStats is a [Tensor] with the counts behind it, which grow with each iteration of a Loop.
-type row struct {
+type tensorStats struct {
 	Tensor
 	encoding quant.Encoding
 	scales   []float32
@@ -19,7 +19,7 @@ type row struct {
 	squares                    float64 // of the real numbers
 
 	// rangeUsed is the fraction of the range, from the zero point to an end, that the elements reach.
-	reach float64
+	rangeUsed float64
 
 	seen []bool // by level
 
@@ -39,45 +39,45 @@ func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (
 	if grid == nil {
 		return nil, nil
 	}
-	if s.rows[v] == nil {
-		s.rows[v] = newRow(s.decoder.Encodings[v], grid)
+	if s.stats[v] == nil {
+		s.stats[v] = newTensorStats(s.decoder.Encodings[v], grid)
 	}
 	if floats != nil && (!floats.Elem.IsFloat() || floats.Len() != codes.Len()) {
 		floats = nil
 	}
-	r := s.rows[v]
+	r := s.stats[v]
 	r.setRange(grid)
 	before := r.clipped
 	const blockSize = 1 << 16
 	grid.Runs(codes.Len(), func(from, to int, scale, zero float32) {
-		st := newStretch(grid, scale, zero)
+		st := newQuantRange(grid, scale, zero)
 		for ; from < to && s.ctx.Err() == nil; from += blockSize {
 			end := min(from+blockSize, to)
-			r.add(st, part(codes, from, end), part(floats, from, end))
+			r.add(st, float32Slice(codes, from, end), float32Slice(floats, from, end))
 		}
 	})
 	if floats == nil {
 		// The extremes that determined a scale lie at the ends without being clipped. With few levels, so do many other elements.
-		innocent := 2 * len(grid.Scales)
+		unclipped := 2 * len(grid.Scales)
 		if r.Levels > 0 && r.Levels < 256 {
-			innocent += 2 * codes.Len() / r.Levels
+			unclipped += 2 * codes.Len() / r.Levels
 		}
-		r.clipped = max(r.clipped-int64(innocent), before)
+		r.clipped = max(r.clipped-int64(unclipped), before)
 	}
 	r.elements += int64(codes.Len())
 	r.Clipped = float64(r.clipped) / float64(r.elements)
 	return codes, grid
 }
 
-func part(a *array.Array, from, to int) []float32 {
+func float32Slice(a *array.Array, from, to int) []float32 {
 	if a == nil {
 		return nil
 	}
 	return array.Data[float32](a.Range(from, to).As(model.Float32))
 }
 
-func newRow(e quant.Encoding, grid *quant.Grid) *row {
-	r := &row{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: grid.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
+func newTensorStats(e quant.Encoding, grid *quant.Grid) *tensorStats {
+	r := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: grid.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
 	r.Min, r.Max, r.Low, r.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
 	_, r.IsWeight = quant.Stored(e.Value)
 	if n, isComputed := quant.Producer(e.Value); isComputed && !r.IsWeight {
@@ -91,7 +91,7 @@ func newRow(e quant.Encoding, grid *quant.Grid) *row {
 	return r
 }
 
-func (r *row) setRange(grid *quant.Grid) {
+func (r *tensorStats) setRange(grid *quant.Grid) {
 	lowest, highest := grid.Limits()
 	r.Scales, r.scales = len(grid.Scales), slices.Clone(grid.Scales)
 	for i, scale := range grid.Scales {
@@ -104,26 +104,26 @@ func (r *row) setRange(grid *quant.Grid) {
 }
 
 // A quantRange is the scale and zero point that some elements share. bottom and top are in steps from the zero point.
-type stretch struct {
+type quantRange struct {
 	scale, zero, bottom, top float64
 
 	// An end does not count as clipping if it matches a folded activation: a bottom at 0, and with that, a top at 6 or 1.
 	clipsBottom, clipsTop bool
 }
 
-func newStretch(grid *quant.Grid, scale, zero float32) stretch {
+func newQuantRange(grid *quant.Grid, scale, zero float32) quantRange {
 	lowest, highest := grid.Limits()
-	s := stretch{scale: float64(scale), zero: float64(zero), bottom: lowest - float64(zero), top: highest - float64(zero)}
+	s := quantRange{scale: float64(scale), zero: float64(zero), bottom: lowest - float64(zero), top: highest - float64(zero)}
 	isAt := func(bound float64) bool { return math.Abs(s.top*s.scale/bound-1) < 0.005 }
 	s.clipsBottom = s.bottom != 0
 	s.clipsTop = s.top != 0 && (s.clipsBottom || !isAt(6) && !isAt(1))
 	return s
 }
 
-func (r *row) add(s stretch, codes, floats []float32) {
+func (r *tensorStats) add(s quantRange, codes, floats []float32) {
 	least, most := math.Inf(1), math.Inf(-1)
 	for i, code := range codes {
-		r.see(code)
+		r.markLevel(code)
 		steps := float64(code) - s.zero
 		r.squares += steps * steps * s.scale * s.scale
 		if steps != 0 {
@@ -153,17 +153,17 @@ func (r *row) add(s stretch, codes, floats []float32) {
 	r.Min, r.Max = min(r.Min, least*s.scale, most*s.scale), max(r.Max, least*s.scale, most*s.scale)
 	// A side with few levels is soon reached, and says little.
 	if span := s.top - s.bottom; s.top >= span/8 {
-		r.reach = max(r.reach, most/s.top)
+		r.rangeUsed = max(r.rangeUsed, most/s.top)
 	}
 	if span := s.top - s.bottom; -s.bottom >= span/8 {
-		r.reach = max(r.reach, least/s.bottom)
+		r.rangeUsed = max(r.rangeUsed, least/s.bottom)
 	}
 }
 
 // floatLevelBits are a float32's sign, its exponent and 3 bits of its mantissa, which tell all numbers of a float8 apart.
 const floatLevelBits = 12
 
-func (r *row) see(code float32) {
+func (r *tensorStats) markLevel(code float32) {
 	if r.seen == nil {
 		return
 	}

@@ -16,33 +16,33 @@ import (
 )
 
 // A tensorSpec describes an input whose shape is chosen and whose elements are still to be generated.
-type draft struct {
+type tensorSpec struct {
 	ctx   context.Context
 	name  string
 	elem  model.Elem
 	shape array.Shape
-	roles []role
+	roles []dimRole
 	uses  []use
 	types func() *infer.Result
 	seed  uint64
 
 	// size returns the size of the dimensions that have a role.
-	size func(role) int
+	size func(dimRole) int
 }
 
 // A generator produces the elements of an input.
-type recipe struct {
-	what string
-	at   func(index int, r *rand.Rand) float64
+type generator struct {
+	description string
+	at          func(index int, r *rand.Rand) float64
 
 	// texts holds the strings that the numbers index, for an input of strings.
 	texts []string
 }
 
-func constant(v float64) recipe { return listed([]float64{v}) }
+func constant(v float64) generator { return cycle([]float64{v}) }
 
 // cycle repeats a list of values.
-func listed[T int | int64 | float64](values []T) recipe {
+func cycle[T int | int64 | float64](values []T) generator {
 	words := make([]string, len(values))
 	for i, v := range values {
 		words[i] = display.Float(float64(v))
@@ -51,47 +51,47 @@ func listed[T int | int64 | float64](values []T) recipe {
 	if slices.Min(values) == slices.Max(values) {
 		what = cmp.Or(map[string]string{"0": "zeros", "1": "ones"}[words[0]], words[0])
 	}
-	return recipe{what: what, at: func(i int, _ *rand.Rand) float64 { return float64(values[i%len(values)]) }}
+	return generator{description: what, at: func(i int, _ *rand.Rand) float64 { return float64(values[i%len(values)]) }}
 }
 
 // arange fills each row with first, first+1 and so on.
-func counting(first, length int) recipe {
+func arange(first, length int) generator {
 	at := func(i int, _ *rand.Rand) float64 { return float64(first + i%length) }
-	return recipe{what: fmt.Sprintf("counting from %d", first), at: at}
+	return generator{description: fmt.Sprintf("counting from %d", first), at: at}
 }
 
 // randomInts draws integers from low to high, both included.
-func between(low, high int64) recipe {
+func randomInts(low, high int64) generator {
 	at := func(_ int, r *rand.Rand) float64 { return float64(low + r.Int64N(high-low+1)) }
-	return recipe{what: fmt.Sprintf("random %s to %s", display.Count(low), display.Count(high)), at: at}
+	return generator{description: fmt.Sprintf("random %s to %s", display.Count(low), display.Count(high)), at: at}
 }
 
-func uniform(low, high float64) recipe {
+func uniform(low, high float64) generator {
 	at := func(_ int, r *rand.Rand) float64 { return low + r.Float64()*(high-low) }
-	return recipe{what: fmt.Sprintf("random %g to %g", low, high), at: at}
+	return generator{description: fmt.Sprintf("random %g to %g", low, high), at: at}
 }
 
-var normal = recipe{what: "random normal", at: func(_ int, r *rand.Rand) float64 { return r.NormFloat64() }}
+var normal = generator{description: "random normal", at: func(_ int, r *rand.Rand) float64 { return r.NormFloat64() }}
 
 // generate fills an array. The input's name is part of the seed, so that its elements do not depend on the other inputs.
-func (d draft) follow(r recipe) (*array.Array, string, error) {
+func (d tensorSpec) generate(r generator) (*array.Array, string, error) {
 	if d.elem.SinceIR() == 0 {
 		return nil, "", fmt.Errorf("its element type, %s, is not an ONNX type", d.elem)
 	}
 	name := fnv.New64a()
 	_, _ = name.Write([]byte(d.name)) // a hash never fails
-	generator, a := rand.New(rand.NewPCG(d.seed, name.Sum64())), array.New(d.elem, d.shape...)
+	rng, a := rand.New(rand.NewPCG(d.seed, name.Sum64())), array.New(d.elem, d.shape...)
 	const block = 1 << 16
 	buffer := make([]float64, min(block, a.Len()))
 	for start := 0; start < a.Len() && d.ctx.Err() == nil; start += block {
 		part := a.Range(start, min(start+block, a.Len()))
 		numbers := buffer[:part.Len()]
 		for i := range numbers {
-			numbers[i] = r.at(start+i, generator)
+			numbers[i] = r.at(start+i, rng)
 		}
 		store(part, numbers, r.texts)
 	}
-	what := r.what
+	what := r.description
 	switch {
 	case a.Len() == 0:
 		what = "empty"
@@ -123,7 +123,7 @@ func store(a *array.Array, numbers []float64, texts []string) {
 }
 
 // operandShape returns the shape of a node's input, or nil unless all dimensions are known.
-func (d draft) operand(n model.Node, slot int) []int64 {
+func (d tensorSpec) operandShape(n model.Node, slot int) []int64 {
 	if v, given := n.Input(slot); given {
 		return fixedDims(d.types().Type(v))
 	}
@@ -131,7 +131,7 @@ func (d draft) operand(n model.Node, slot int) []int64 {
 }
 
 func fixedDims(t model.Type) []int64 {
-	if slices.ContainsFunc(t.Shape, isFree) {
+	if slices.ContainsFunc(t.Shape, isDynamic) {
 		return nil
 	}
 	return knownSizes(t)
@@ -139,7 +139,7 @@ func fixedDims(t model.Type) []int64 {
 
 func knownSizes(t model.Type) (sizes []int64) {
 	for _, d := range t.Shape {
-		if size, _ := d.Size(); !isFree(d) {
+		if size, _ := d.Size(); !isDynamic(d) {
 			sizes = append(sizes, size)
 		}
 	}
@@ -147,7 +147,7 @@ func knownSizes(t model.Type) (sizes []int64) {
 }
 
 // lastSize returns the size of the input's last dimension, and at least 1.
-func (d draft) lastSize() int {
+func (d tensorSpec) lastSize() int {
 	if len(d.shape) == 0 {
 		return 1
 	}

@@ -54,15 +54,15 @@ func OnValue(v model.Value) []Option {
 
 // ForNode returns a command whose first argument is a node.
 func ForNode(name string, n model.Node, args []string, options ...Option) Line {
-	return naming(name, OnNode(n), args, options)
+	return lineForTarget(name, OnNode(n), args, options)
 }
 
 // ForValue is like [ForNode] for a value.
 func ForValue(name string, v model.Value, args ...string) Line {
-	return naming(name, OnValue(v), args, nil)
+	return lineForTarget(name, OnValue(v), args, nil)
 }
 
-func naming(name string, target []Option, args []string, options []Option) Line {
+func lineForTarget(name string, target []Option, args []string, options []Option) Line {
 	last := len(target) - 1
 	return New(name, append([]string{target[last].Value}, args...), append(options, target[:last]...)...)
 }

@@ -27,7 +27,7 @@ import (
 const TargetKey = "target"
 
 // A dataset is data that has been matched with a model's inputs.
-type samples struct {
+type dataset struct {
 	name    string
 	columns []column
 	count   int
@@ -63,9 +63,9 @@ func Inputs(m *model.Model) (inputs []model.Port, target string) {
 	return slices.DeleteFunc(m.Graph().Inputs(), func(p model.Port) bool { return gradients[p.Name] }), target
 }
 
-// match finds an array for each input that the model needs, and checks its shape.
-func match(m *model.Model, data *Data) (*samples, error) {
-	s, unused := &samples{name: data.Name}, maps.Clone(data.Arrays)
+// matchInputs finds an array for each input that the model needs, and checks its shape.
+func matchInputs(m *model.Model, data *Data) (*dataset, error) {
+	s, unused := &dataset{name: data.Name}, maps.Clone(data.Arrays)
 	inputs, target := Inputs(m)
 	isInput := func(name string) bool {
 		return slices.ContainsFunc(inputs, func(p model.Port) bool { return p.Name == name })
@@ -77,7 +77,7 @@ func match(m *model.Model, data *Data) (*samples, error) {
 		}
 		i := slices.IndexFunc(keys, func(key string) bool { return data.Arrays[key] != nil })
 		if i < 0 {
-			return nil, missing(port.Name, inputs, data)
+			return nil, missingArrayError(port.Name, inputs, data)
 		}
 		delete(unused, keys[i])
 		s.columns = append(s.columns, column{Port: port, key: keys[i], values: data.Arrays[keys[i]]})
@@ -99,7 +99,7 @@ func quotedList(names []string) string {
 	return cmp.Or(display.List(quoted, 8), "nothing")
 }
 
-func missing(name string, inputs []model.Port, data *Data) error {
+func missingArrayError(name string, inputs []model.Port, data *Data) error {
 	var needed []string
 	for _, port := range inputs {
 		needed = append(needed, port.Name)
@@ -113,7 +113,7 @@ func missing(name string, inputs []model.Port, data *Data) error {
 var batchName = regexp.MustCompile(`(?i)^(batch(_?size)?|bs)$`)
 
 // findBatchAxis finds out whether the batch has a fixed size, and which inputs have no batch axis.
-func (s *samples) findBatchAxis(target string) error {
+func (s *dataset) findBatchAxis(target string) error {
 	firstSize := func(c column) (size int64, isFixed bool) {
 		if len(c.Type.Shape) == 0 {
 			return 0, false
@@ -149,7 +149,7 @@ func (s *samples) findBatchAxis(target string) error {
 }
 
 // isBatchDim reports whether a dim is the first of one of the model's own inputs.
-func (s *samples) isBatchDim(d model.Dim, target string) bool {
+func (s *dataset) isBatchDim(d model.Dim, target string) bool {
 	return d != model.Dim{} && slices.ContainsFunc(s.columns, func(c column) bool {
 		return c.Name != target && len(c.Type.Shape) > 0 && c.Type.Shape[0] == d
 	})
@@ -167,7 +167,7 @@ func (c column) shapeFor(batch int) array.Shape {
 	return shape
 }
 
-func (s *samples) checkShapes(target string) error {
+func (s *dataset) checkShapes(target string) error {
 	var first *column
 	for i, c := range s.columns {
 		advice, fits := feed.ShapeAdvice(c.Type, c.shapeFor(cmp.Or(s.fixedBatch, 1)))
@@ -199,11 +199,11 @@ func (s *samples) checkShapes(target string) error {
 	if s.count == 0 {
 		return errors.New(s.name + " has no samples")
 	}
-	return s.checkNamedDims()
+	return s.checkSymbolicDims()
 }
 
 // checkSymbolicDims rejects arrays that give two sizes to one symbolic dimension, such as the sequence length.
-func (s *samples) checkNamedDims() error {
+func (s *dataset) checkSymbolicDims() error {
 	type source struct {
 		column
 		size int
@@ -226,12 +226,12 @@ func (s *samples) checkNamedDims() error {
 }
 
 // convert gives each array its input's element type, and notes the numbers that are not finite.
-func (s *samples) convert(ctx context.Context, limit int64) error {
-	room := memory.Limit(limit)
+func (s *dataset) convert(ctx context.Context, limit int64) error {
+	bytesLeft := memory.Limit(limit)
 	for i := range s.columns {
 		c := &s.columns[i]
-		if room -= array.BytesFor(c.Type.Elem, c.values.Shape); room < 0 {
-			return tooLarge(s.name, limit)
+		if bytesLeft -= array.BytesFor(c.Type.Elem, c.values.Shape); bytesLeft < 0 {
+			return tooLargeError(s.name, limit)
 		}
 		if elem := c.Type.Elem; elem != model.Undefined && elem != c.values.Elem {
 			converted, err := c.values.Faithful(elem)
@@ -252,7 +252,7 @@ func (s *samples) convert(ctx context.Context, limit int64) error {
 }
 
 // batch returns the inputs for some of the samples.
-func (s *samples) batch(indexes []int) map[string]eval.Value {
+func (s *dataset) batch(indexes []int) map[string]eval.Value {
 	inputs := map[string]eval.Value{}
 	for _, c := range s.columns {
 		inputs[c.Name] = eval.ValueOf(c.take(indexes))
@@ -269,12 +269,12 @@ func (c column) take(indexes []int) *array.Array {
 	return taken
 }
 
-func (s *samples) column(name string) column {
+func (s *dataset) column(name string) column {
 	return s.columns[slices.IndexFunc(s.columns, func(c column) bool { return c.Name == name })]
 }
 
 // firstNotFinite returns the first of some samples in which an input holds NaN or an infinity.
-func (s *samples) firstNotFinite(name string, indexes []int) (sample int, found bool) {
+func (s *dataset) firstNotFinite(name string, indexes []int) (sample int, found bool) {
 	for _, c := range s.columns {
 		for i := 0; c.Name == name && !c.isShared && c.values.Elem.IsFloat() && i < len(indexes); i++ {
 			if norm := normOf(c.take(indexes[i : i+1])); math.IsNaN(norm) || math.IsInf(norm, 0) {

@@ -10,12 +10,12 @@ import (
 )
 
 // generators returns the ways to generate an input, the most likely first.
-func (d draft) recipes() []recipe {
+func (d tensorSpec) generators() []generator {
 	if d.elem == model.String {
-		return []recipe{d.random(), constant(1)}
+		return []generator{d.random(), constant(1)}
 	}
-	found := d.settings()
-	if r, ok := d.byName(); ok {
+	found := d.settingGenerators()
+	if r, ok := d.generatorByName(); ok {
 		found = append(found, r)
 	}
 	if d.isMask() {
@@ -23,22 +23,22 @@ func (d draft) recipes() []recipe {
 	}
 	found = append(found, d.random(), constant(1), constant(0))
 	if d.elem.IsInteger() {
-		found = append(found, counting(0, d.lastSize()), constant(2), constant(float64(d.size(sequenceRole))))
+		found = append(found, arange(0, d.lastSize()), constant(2), constant(float64(d.size(sequenceRole))))
 	}
 	return found
 }
 
 var (
-	positionName  = pattern(`position|^pos(_|$)`)
-	tokenTypeName = pattern(`token_type|segment`)
-	rateName      = pattern(`^sr$|sampl\w*_?rate`)
-	lengthName    = pattern(`len(s|gths?)?$`)
-	imageSizeName = pattern(`(image|img|im|orig|target)\w*_(size|shape)s?$`)
-	ignoredName   = pattern(`padding_mask|training`) // true means to leave out
+	positionName  = ignoreCase(`position|^pos(_|$)`)
+	tokenTypeName = ignoreCase(`token_type|segment`)
+	rateName      = ignoreCase(`^sr$|sampl\w*_?rate`)
+	lengthName    = ignoreCase(`len(s|gths?)?$`)
+	imageSizeName = ignoreCase(`(image|img|im|orig|target)\w*_(size|shape)s?$`)
+	ignoredName   = ignoreCase(`padding_mask|training`) // true means to leave out
 )
 
 // generatorByName recognizes the names that exporters give to inputs.
-func (d draft) byName() (recipe, bool) {
+func (d tensorSpec) generatorByName() (generator, bool) {
 	rows, isIndex := d.tableSize()
 	past := d.size(pastRole)
 	switch {
@@ -56,17 +56,17 @@ func (d draft) byName() (recipe, bool) {
 	case tokenTypeName.MatchString(d.name):
 		return constant(0), true
 	case positionName.MatchString(d.name):
-		return counting(past, d.lastSize()), !isIndex || int64(past+d.lastSize()) <= rows
+		return arange(past, d.lastSize()), !isIndex || int64(past+d.lastSize()) <= rows
 	case lengthName.MatchString(d.name) && cacheName.MatchString(d.name):
 		return constant(float64(past)), true
 	case lengthName.MatchString(d.name) && !isIndex:
 		return constant(float64(d.size(samplesRole))), true
 	}
-	return recipe{}, false
+	return generator{}, false
 }
 
 // isMask recognizes a mask by its use: as an operator's mask input, in a Cast to bool, or in 1 - mask.
-func (d draft) isMask() bool {
+func (d tensorSpec) isMask() bool {
 	if _, isIndex := d.tableSize(); isIndex || len(d.shape) < 2 {
 		return false
 	}
@@ -74,7 +74,7 @@ func (d draft) isMask() bool {
 		to, _ := u.Attribute("to")
 		other, _ := u.Input(0)
 		isSubtracted := u.OpType() == "Sub" && u.slot == 1 && slices.Equal(d.types().Elements(other), []string{"1"})
-		return strings.Contains(u.formal(), "mask") || isSubtracted || d.elem.IsInteger() && model.Elem(to.Int()) == model.Bool
+		return strings.Contains(u.formalName(), "mask") || isSubtracted || d.elem.IsInteger() && model.Elem(to.Int()) == model.Bool
 	})
 }
 
@@ -82,7 +82,7 @@ func (d draft) isMask() bool {
 var needsPositive = []string{"Log", "Sqrt", "Pow", "Reciprocal", "Asin", "Acos", "Atanh", "ReduceLogSum", "Bernoulli"}
 
 // random returns a generator of random values that the input's consumers accept.
-func (d draft) random() recipe {
+func (d tensorSpec) random() generator {
 	if r, ok := d.categories(); ok {
 		return r
 	}
@@ -92,17 +92,17 @@ func (d draft) random() recipe {
 	bits := d.elem.Bits()
 	switch rows, isIndex := d.tableSize(); {
 	case d.elem == model.String:
-		return choiceOf("random words", strings.Fields("the quick brown fox jumps over a lazy dog"))
+		return randomChoice("random words", strings.Fields("the quick brown fox jumps over a lazy dog"))
 	case isIndex && d.elem.IsInteger():
-		return between(0, min(rows-1, math.MaxInt64>>(64-bits)))
+		return randomInts(0, min(rows-1, math.MaxInt64>>(64-bits)))
 	case isIndex:
-		return between(0, rows-1)
+		return randomInts(0, rows-1)
 	case d.elem == model.Bool:
-		return between(0, 1)
+		return randomInts(0, 1)
 	case d.elem == model.Uint8 && !isRead("Div", "Mod", "BitShift"):
-		return between(0, math.MaxUint8)
+		return randomInts(0, math.MaxUint8)
 	case d.elem.IsInteger():
-		return between(1, min(9, int64(math.MaxInt64)>>(64-bits)))
+		return randomInts(1, min(9, int64(math.MaxInt64)>>(64-bits)))
 	case isRead("Acosh"):
 		return uniform(1, 2)
 	case isRead(needsPositive...), d.elem == model.Float8E8M0, len(d.shape) == 0:
@@ -113,8 +113,8 @@ func (d draft) random() recipe {
 	return normal
 }
 
-func choiceOf(what string, texts []string) recipe {
-	return recipe{what, between(0, int64(len(texts)-1)).at, texts}
+func randomChoice(what string, texts []string) generator {
+	return generator{what, randomInts(0, int64(len(texts)-1)).at, texts}
 }
 
 // The attributes in which ai.onnx.ml operators list their vocabulary.
@@ -124,7 +124,7 @@ var (
 )
 
 // vocabulary returns the vocabulary of an encoder that reads the input.
-func (d draft) vocabulary() (texts []string, numbers []int64) {
+func (d tensorSpec) vocabulary() (texts []string, numbers []int64) {
 	for _, u := range d.uses {
 		for _, a := range u.Attributes() {
 			if slices.Contains(textLists, a.Name()) && texts == nil {
@@ -137,11 +137,11 @@ func (d draft) vocabulary() (texts []string, numbers []int64) {
 	return texts, numbers
 }
 
-func (d draft) categories() (recipe, bool) {
+func (d tensorSpec) categories() (generator, bool) {
 	const what = "random categories"
 	texts, numbers := d.vocabulary()
 	if d.elem == model.String {
-		return choiceOf(what, texts), len(texts) > 0
+		return randomChoice(what, texts), len(texts) > 0
 	}
-	return recipe{what: what, at: func(_ int, r *rand.Rand) float64 { return float64(numbers[r.IntN(len(numbers))]) }}, len(numbers) > 0
+	return generator{description: what, at: func(_ int, r *rand.Rand) float64 { return float64(numbers[r.IntN(len(numbers))]) }}, len(numbers) > 0
 }

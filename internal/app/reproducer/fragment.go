@@ -8,14 +8,14 @@ import (
 )
 
 // A fragment is some nodes of one graph, with what a run showed of them.
-type part struct {
+type fragment struct {
 	center model.Node
 	nodes  []model.Node // in topological order
 	within []eval.Scope
 
 	// inputValues holds the values that the nodes read from outside, and outputTypes the types of the values that they computed.
-	entered map[string]eval.Value
-	results map[string]model.Type
+	inputValues map[string]eval.Value
+	outputTypes map[string]model.Type
 
 	// failed and isNonFinite say what the center node did in the whole model.
 	failed, isNonFinite bool
@@ -45,8 +45,8 @@ func consumers(n model.Node) (nodes []model.Node) {
 	for slot := range n.NumOutputs() {
 		if v, named := n.Output(slot); named {
 			for _, use := range v.Uses() {
-				reader, _ := use.Node.Within(n.Graph())
-				nodes = append(nodes, reader)
+				consumer, _ := use.Node.Within(n.Graph())
+				nodes = append(nodes, consumer)
 			}
 		}
 	}
@@ -54,7 +54,7 @@ func consumers(n model.Node) (nodes []model.Node) {
 }
 
 // neighbourhood returns a node with some levels of its producers and consumers, and with the Constant nodes that those read.
-func around(center model.Node, before, after int) []model.Node {
+func neighbourhood(center model.Node, before, after int) []model.Node {
 	isChosen := map[model.Node]bool{center: true}
 	spread := func(levels int, neighbours func(model.Node) []model.Node) {
 		for front := []model.Node{center}; levels > 0 && len(front) > 0; levels-- {
@@ -82,7 +82,7 @@ func around(center model.Node, before, after int) []model.Node {
 }
 
 // inputs returns the values that the nodes read and do not compute, each once.
-func (p *part) outside() (values []model.Value) {
+func (p *fragment) inputs() (values []model.Value) {
 	isInside, isListed := p.members(), map[model.Value]bool{}
 	for _, n := range p.nodes {
 		for _, v := range operands(n) {
@@ -95,11 +95,11 @@ func (p *part) outside() (values []model.Value) {
 }
 
 // outputs returns the center node's outputs, and then the other nodes' outputs that are unused or used outside the fragment.
-func (p *part) leaving() (values []model.Value) {
+func (p *fragment) outputs() (values []model.Value) {
 	isInside := p.members()
 	readsOutside := func(use model.Use) bool {
-		reader, _ := use.Node.Within(p.center.Graph())
-		return !isInside[reader]
+		consumer, _ := use.Node.Within(p.center.Graph())
+		return !isInside[consumer]
 	}
 	for _, n := range append([]model.Node{p.center}, p.nodes...) {
 		for slot := range n.NumOutputs() {
@@ -113,7 +113,7 @@ func (p *part) leaving() (values []model.Value) {
 	return values
 }
 
-func (p *part) members() map[model.Node]bool {
+func (p *fragment) members() map[model.Node]bool {
 	isInside := map[model.Node]bool{}
 	for _, n := range p.nodes {
 		isInside[n] = true

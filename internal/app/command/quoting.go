@@ -20,14 +20,14 @@ type word struct {
 
 var errOpenQuote = errors.New("a quote is not closed; close it, or put a backslash before it")
 
-const blanks = " \t\r\n"
+const whitespace = " \t\r\n"
 
 // splitWords follows a POSIX shell's quoting and comments, and expands nothing. On an error, the words include the unfinished word.
-func split(line string) (words []word, err error) {
-	for rest := strings.TrimLeft(line, blanks); rest != "" && rest[0] != '#' && err == nil; rest = strings.TrimLeft(rest, blanks) {
+func splitWords(line string) (words []word, err error) {
+	for rest := strings.TrimLeft(line, whitespace); rest != "" && rest[0] != '#' && err == nil; rest = strings.TrimLeft(rest, whitespace) {
 		var text strings.Builder
 		start := len(line) - len(rest)
-		for rest != "" && !strings.Contains(blanks, rest[:1]) && err == nil {
+		for rest != "" && !strings.Contains(whitespace, rest[:1]) && err == nil {
 			rest, err = readPart(&text, rest)
 		}
 		words = append(words, word{text.String(), start})
@@ -36,7 +36,7 @@ func split(line string) (words []word, err error) {
 }
 
 // splitHint explains characters that splitWords treats differently than the user may expect, or returns "".
-func misread(line string) string {
+func splitHint(line string) string {
 	for _, r := range line {
 		if r >= utf8.RuneSelf && unicode.IsSpace(r) {
 			return fmt.Sprintf("; the line has the space %U, which does not separate words", r)

@@ -12,18 +12,18 @@ import (
 const highestMask = -9000
 
 // A magnitude is the typical size of an array's finite elements, without the masked elements.
-type scale struct {
+type magnitude struct {
 	mean float64 // of |a|, without outliers
 	mask float64 // the highest masked element, or -Inf
 }
 
 // magnitudeOf treats very negative elements as a mask if they are far larger than the rest, and either all about equal or beyond any real
 // score.
-func scaleOf(ctx context.Context, a *array.Array) scale {
+func magnitudeOf(ctx context.Context, a *array.Array) magnitude {
 	const gap, beyondScores = 100, -1e30
 	var rest, low struct{ sum, count, largest float64 }
 	highest := math.Inf(-1) // of the low ones
-	var sizes octaves
+	var sizes exponentHistogram
 	eachBlock(ctx, func(blocks ...[]float64) {
 		for _, v := range blocks[0] {
 			group, size := &rest, math.Abs(v)
@@ -40,39 +40,39 @@ func scaleOf(ctx context.Context, a *array.Array) scale {
 	}, a)
 	isLevel := -highest >= 0.99*low.largest && rest.count > 0
 	if low.count > 0 && (isLevel || highest <= beyondScores) && -highest >= gap*rest.largest {
-		return scale{min(rest.sum/max(rest.count, 1), sizes.mean()), highest}
+		return magnitude{min(rest.sum/max(rest.count, 1), sizes.mean()), highest}
 	}
-	return scale{sizes.mean(), math.Inf(-1)}
+	return magnitude{sizes.mean(), math.Inf(-1)}
 }
 
 // An exponentHistogram sums magnitudes by their binary exponent. The first bin holds the zeros, and the first and last bins also hold
 // everything beyond them.
-type octaves [2 * middleOctave]struct{ sum, count float64 }
+type exponentHistogram [2 * middleBin]struct{ sum, count float64 }
 
-const middleOctave = 64 // holds 1
+const middleBin = 64 // holds 1
 
-func (o *octaves) add(size float64) {
+func (o *exponentHistogram) add(size float64) {
 	const mantissaBits, bias = 52, 1023
-	i := min(max(int(math.Float64bits(size)>>mantissaBits)-bias+middleOctave, 0), len(o)-1)
+	i := min(max(int(math.Float64bits(size)>>mantissaBits)-bias+middleBin, 0), len(o)-1)
 	o[i].sum, o[i].count = o[i].sum+size, o[i].count+1
 }
 
 // mean omits huge numbers that a wide gap separates from the others, such as masks of several sizes. They would hide any difference.
-func (o *octaves) mean() float64 {
-	const gap, firstHuge, leastShare = 6, middleOctave + 13, 1.0 / 64 // 2^13 is a little less than the mildest mask
+func (o *exponentHistogram) mean() float64 {
+	const gap, firstHuge, leastShare = 6, middleBin + 13, 1.0 / 64 // 2^13 is a little less than the mildest mask
 	var all, sum, count float64
-	for _, octave := range o[1:] {
-		all += octave.count
+	for _, bin := range o[1:] {
+		all += bin.count
 	}
 	last := 0
-	for i, octave := range o {
-		if octave.count == 0 {
+	for i, bin := range o {
+		if bin.count == 0 {
 			continue
 		}
 		if i >= firstHuge && last > 0 && i-last > gap && count-o[0].count >= leastShare*all {
 			break
 		}
-		sum, count, last = sum+octave.sum, count+octave.count, i
+		sum, count, last = sum+bin.sum, count+bin.count, i
 	}
 	return min(sum/max(count, 1), math.MaxFloat64)
 }

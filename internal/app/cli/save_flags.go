@@ -15,7 +15,7 @@ import (
 )
 
 // saveFlags holds the flags that say how a subcommand saves a model.
-type writer struct{ codec.SaveOptions }
+type saveFlags struct{ codec.SaveOptions }
 
 func formatFlag(set func(codec.Format)) func(string) error {
 	return func(name string) error {
@@ -25,7 +25,7 @@ func formatFlag(set func(codec.Format)) func(string) error {
 	}
 }
 
-func (w *writer) addFlags(cmd *cobra.Command) {
+func (w *saveFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Func("to", "write this `FORMAT`, whatever OUT's extension", formatFlag(func(f codec.Format) { w.Format = f }))
 	flags.BoolVar(&w.AllowLoss, "allow-loss", false, "drop whatever a text format cannot represent")
@@ -33,11 +33,11 @@ func (w *writer) addFlags(cmd *cobra.Command) {
 }
 
 // save writes the model. On success it prints the lines in done, and then the names of the saved files.
-func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...string) error {
+func (w *saveFlags) save(cmd *cobra.Command, m *model.Model, path string, done ...string) error {
 	if target, err := os.Readlink(path); err == nil {
 		done = append(done, fmt.Sprintf("%s was a link to %s, which is unchanged; it is now a file of its own", path, target))
 	}
-	w.Progress = progressOn(cmd)
+	w.Progress = saveProgress(cmd)
 	saved, err := w.Save(cmd.Context(), m, path)
 	w.Progress(0, 0)
 	for cause, advice := range map[error]string{
@@ -53,9 +53,9 @@ func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...s
 		return refused(err)
 	}
 	for _, warning := range saved.Warnings {
-		complain(cmd, errors.New("warning: "+warning))
+		printError(cmd, errors.New("warning: "+warning))
 	}
-	r := newReport(cmd)
+	r := newPrinter(cmd)
 	for _, line := range done {
 		r.line("%s", line)
 	}
@@ -67,7 +67,7 @@ func (w *writer) save(cmd *cobra.Command, m *model.Model, path string, done ...s
 }
 
 // saveProgress shows the progress of a large save on a terminal. A total of 0 clears the line.
-func progressOn(cmd *cobra.Command) codec.Progress {
+func saveProgress(cmd *cobra.Command) codec.Progress {
 	const step = 64 << 20
 	out, isFile := cmd.ErrOrStderr().(*os.File)
 	isTerminal, shown := isFile && term.IsTerminal(out.Fd()), int64(0)
