@@ -87,7 +87,8 @@ func newQuantizedJSON(t quantization.Tensor) quantizedJSON {
 	return quantizedJSON{
 		nameJSON(t.Value), jsonText(runner.Reference(t.Node)), t.IsWeight, jsonText(module.OfWeight(t.Value)),
 		t.Elem.String(), nameJSON(t.ScaleValue), t.Scales,
-		finiteOrNull(t.Scale), finiteOrNull(t.ZeroPoint), finiteOrNull(t.Low), finiteOrNull(t.High), finiteOrNull(t.Min), finiteOrNull(t.Max),
+		finiteOrNull(t.Scale), finiteOrNull(t.ZeroPoint), finiteOrNull(t.Low),
+		finiteOrNull(t.High), finiteOrNull(t.Min), finiteOrNull(t.Max),
 		t.Clipped, t.LevelsUsed, t.Levels, finiteOrNull(decibelsJSON(t.SNR)), jsonText(t.Warning),
 	}
 }
@@ -96,7 +97,8 @@ func newCompareJSON(c compareResult) compareJSON {
 	j := compareJSON{
 		Agree: c.Agree, Outputs: mapSlice(c.AllOutputs(), newPairJSON), Values: mapSlice(c.Values, newPairJSON),
 		Rtol: c.Tolerance.Rtol, Atol: c.Tolerance.Atol, Engines: []string{c.a.Engine.Name(), c.b.Engine.Name()},
-		Inputs: mapSlice(c.inputSet.Inputs, newInputJSON), Quantized: mapSlice(c.quantized, newQuantizedJSON), Notes: mapSlice(c.Notes, jsonText),
+		Inputs:    mapSlice(c.inputSet.Inputs, newInputJSON),
+		Quantized: mapSlice(c.quantized, newQuantizedJSON), Notes: mapSlice(c.Notes, jsonText),
 	}
 	if c.Cause != nil {
 		j.Cause = &causeJSON{jsonText(runner.Reference(c.Cause.Node)), nameJSON(c.Cause.Value), jsonText(c.Cause.Message)}

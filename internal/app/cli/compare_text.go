@@ -38,7 +38,8 @@ func (c compareResult) print(cmd *cobra.Command) error {
 	if c.all {
 		r.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, mapSlice(c.Values, func(p compare.Pair) []string {
 			return []string{
-				module.Label(p.B), nameInA(p), compare.Percent(p.Error), compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs)),
+				module.Label(p.B), nameInA(p), compare.Percent(p.Error),
+				compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs)),
 			}
 		}))
 	}
@@ -80,8 +81,8 @@ func (c compareResult) describeSide(path string, s compare.Side) string {
 }
 
 func (c compareResult) describeInputs() string {
-	texts := mapSlice(c.inputSet.Inputs, func(in feed.Input) string { return fmt.Sprintf("%s %s (%s)", in.Name, in.Value.Type(), in.Source) })
-	return cmp.Or(display.List(texts, 2), "none")
+	describe := func(in feed.Input) string { return fmt.Sprintf("%s %s (%s)", in.Name, in.Value.Type(), in.Source) }
+	return cmp.Or(display.List(mapSlice(c.inputSet.Inputs, describe), 2), "none")
 }
 
 func nameInA(p compare.Pair) string {

@@ -77,7 +77,9 @@ type changeJSON struct {
 }
 
 func newChangeJSON(c diff.Change) changeJSON {
-	j := changeJSON{c.Kind, c.Part, jsonText(c.Name), jsonText(c.Module), "", jsonText(c.Detail), min(c.Largest, math.MaxFloat64), c.Cosmetic}
+	j := changeJSON{
+		c.Kind, c.Part, jsonText(c.Name), jsonText(c.Module), "", jsonText(c.Detail), min(c.Largest, math.MaxFloat64), c.Cosmetic,
+	}
 	if c.Graph != nil {
 		j.Graph = jsonText(c.Graph.Path())
 	}

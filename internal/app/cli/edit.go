@@ -41,7 +41,8 @@ func newEditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "edit FILE (-o OUT | --in-place) [-e COMMAND]... [-f SCRIPT] [--verify [INPUTS]]",
 		Short: "Apply commands to a model and save it",
-		Long:  "Apply commands to a model and save it. If a command fails, nothing is written.\n\nCommands:\n" + commandList(command.Edits()),
+		Long: "Apply commands to a model and save it. If a command fails, nothing is written.\n\nCommands:\n" +
+			commandList(command.Edits()),
 		Example: `  onnxtui edit model.onnx --in-place -e 'meta set license MIT'
   onnxtui edit model.onnx -o train.onnx -e 'optimizer add adamw lr=1e-4' -e 'scheduler add cosine t_max=5000'
   onnxtui edit model.onnx -o out.onnx -f edits.txt

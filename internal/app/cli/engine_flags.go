@@ -30,8 +30,10 @@ type engineFlags struct {
 func (f *engineFlags) register(cmd *cobra.Command, engineUsage string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.engine, "engine", runner.Builtin{}.Name(), engineUsage)
-	flags.StringVar(&f.onnxruntime.Provider, "provider", "", "run onnxruntime on the execution provider `NAME`, such as CUDA; by default CPU")
-	flags.StringVar(&f.onnxruntime.Python, "python", "", "the `PATH` of a Python with onnxruntime; by default $ONNXTUI_PYTHON, or else python3")
+	flags.StringVar(&f.onnxruntime.Provider, "provider", "",
+		"run onnxruntime on the execution provider `NAME`, such as CUDA; by default CPU")
+	flags.StringVar(&f.onnxruntime.Python, "python", "",
+		"the `PATH` of a Python with onnxruntime; by default $ONNXTUI_PYTHON, or else python3")
 	f.registerLimits(cmd)
 }
 

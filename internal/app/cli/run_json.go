@@ -56,14 +56,16 @@ func newValueJSON(v runner.Value) valueJSON {
 	j := valueJSON{portJSON: portJSON{jsonText(v.Name), newTypeJSON(v.Type)}}
 	j.Zeros, j.NaN, j.Inf = v.Zeros, v.NaN, v.Inf
 	if v.Count > 0 {
-		j.Min, j.Max, j.Mean, j.Std = extremeJSON(v.Min, v.ExactMin), extremeJSON(v.Max, v.ExactMax), finiteOrNull(v.Mean), finiteOrNull(v.Std())
+		j.Min, j.Max = extremeJSON(v.Min, v.ExactMin), extremeJSON(v.Max, v.ExactMax)
+		j.Mean, j.Std = finiteOrNull(v.Mean), finiteOrNull(v.Std())
 	}
 	return j
 }
 
 func newRunJSON(r runResult) runJSON {
 	j := runJSON{
-		Engine: r.Engine.Name(), Seconds: r.Duration.Seconds(), Values: mapSlice(r.Values, newValueJSON), Notes: mapSlice(r.notes, jsonText),
+		Engine: r.Engine.Name(), Seconds: r.Duration.Seconds(),
+		Values: mapSlice(r.Values, newValueJSON), Notes: mapSlice(r.notes, jsonText),
 		Inputs: mapSlice(r.inputSet.Inputs, newInputJSON),
 		Outputs: mapSlice(r.Outputs, func(v runner.Value) valueJSON {
 			output := newValueJSON(v)

@@ -89,7 +89,9 @@ type conflictJSON struct {
 
 func newShapesJSON(types *infer.Result) shapesJSON {
 	total := types.Total()
-	shapes := shapesJSON{Values: map[string]typeJSON{}, MACs: total.MACs, ActivationBytes: total.Bytes, PeakBytes: profile.PeakOf(types).Bytes}
+	shapes := shapesJSON{
+		Values: map[string]typeJSON{}, MACs: total.MACs, ActivationBytes: total.Bytes, PeakBytes: profile.PeakOf(types).Bytes,
+	}
 	for v := range types.Model().Graph().Values() {
 		shapes.Values[jsonText(v.Name())] = newTypeJSON(types.Type(v))
 	}

@@ -51,7 +51,8 @@ Exit status: 1 if the run stopped early, for either reason or because a node fai
 	flags.StringVarP(&f.output, "output", "o", "", "save to `OUT`")
 	flags.IntVar(&f.Steps, "steps", 0, "train for `N` steps")
 	flags.IntVar(&f.Epochs, "epochs", 0, "train for `N` epochs; by default 1")
-	flags.IntVar(&f.Batch, "batch", 0, fmt.Sprintf("use batches of `N` samples; by default %d, or the model's fixed size", trainer.DefaultBatch))
+	flags.IntVar(&f.Batch, "batch", 0,
+		fmt.Sprintf("use batches of `N` samples; by default %d, or the model's fixed size", trainer.DefaultBatch))
 	flags.Float64Var(&f.Holdout, "holdout", 0, "keep this `FRACTION` of the samples out of training, and report their loss")
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed the holdout split and the shuffling with `N`")
 	flags.BoolVar(&f.strip, "strip", false, "save the inference model, without the loss and the optimizer")
@@ -198,7 +199,8 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 // saveEmergencyState writes the training state after the model could not be saved: next to OUT, or else in the temporary folder.
 func (f *trainFlags) saveEmergencyState(ctx context.Context, t *trainer.Trainer, saveErr error) error {
 	content, err := t.State().Archive(ctx)
-	if _, isSaveError := errors.AsType[statusError](saveErr); !isSaveError || err != nil { // any other error came from printing, after the save
+	_, isSaveError := errors.AsType[statusError](saveErr) // any other error came from printing, after the save
+	if !isSaveError || err != nil {
 		return saveErr
 	}
 	for _, folder := range []string{filepath.Dir(f.output), os.TempDir()} {

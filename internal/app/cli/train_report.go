@@ -137,7 +137,8 @@ func newTrainJSON(t *trainer.Trainer, stopped error) trainJSON {
 		HoldoutSteps:      mapSlice(h.Evaluations, func(e trainer.Evaluation) int { return e.Steps }),
 		HoldoutLosses:     mapSlice(h.Evaluations, func(e trainer.Evaluation) *float64 { return finiteOrNull(e.Loss) }),
 		HoldoutAccuracies: mapSlice(h.Evaluations, func(e trainer.Evaluation) *float64 { return finiteOrNull(e.Accuracy) }),
-		Samples:           s.Samples, HoldoutSamples: s.HeldOut, Batch: s.Batch, Seconds: h.StepTime.Seconds(), Notes: mapSlice(t.Notes, jsonText),
+		Samples:           s.Samples, HoldoutSamples: s.HeldOut, Batch: s.Batch,
+		Seconds: h.StepTime.Seconds(), Notes: mapSlice(t.Notes, jsonText),
 	}
 	if stopped == nil {
 		return j

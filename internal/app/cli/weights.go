@@ -74,7 +74,10 @@ func newWeightsJSON(tensors []summary.Weight, results []stats.Stats) map[string]
 		port := portJSON{jsonText(tensors[i].Name), newTypeJSON(model.TensorOf(tensors[i].Elem(), model.Dims(tensors[i].Dims()...)...))}
 		weights[i] = weightJSON{
 			port,
-			statisticsJSON{extremeJSON(s.Min, s.ExactMin), extremeJSON(s.Max, s.ExactMax), finiteOrNull(s.Mean), finiteOrNull(s.Std), s.Zeros, s.NaN, s.Inf},
+			statisticsJSON{
+				extremeJSON(s.Min, s.ExactMin), extremeJSON(s.Max, s.ExactMax),
+				finiteOrNull(s.Mean), finiteOrNull(s.Std), s.Zeros, s.NaN, s.Inf,
+			},
 			s.Overflow, s.Vanish, "", "",
 		}
 		if s.Err != nil {

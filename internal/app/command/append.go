@@ -122,7 +122,7 @@ func parseConnection(first, second *model.Model, pair string) (found []edit.Conn
 		if pair[i] != ':' {
 			continue
 		}
-		if in, isDefinedInSecond := second.Graph().Value(pair[i+1:]); isDefinedInSecond && in.IsInput() && isDefined(first.Graph(), pair[:i]) {
+		if in, ok := second.Graph().Value(pair[i+1:]); ok && in.IsInput() && isDefined(first.Graph(), pair[:i]) {
 			found = append(found, edit.Connection{Output: pair[:i], Input: in.Name()})
 		}
 	}

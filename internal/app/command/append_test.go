@@ -31,7 +31,10 @@ func TestAppend(t *testing.T) {
 		fork   = "input a:0 f32[n,2]; p:0 = Neg a:0; q = Abs a:0; output p:0 f32[n,2]; output q f32[n,2]"
 	)
 	for _, c := range []struct{ first, second, options, want, mention string }{
-		{layer, layer, "", "h = Mul x w; y_inner = Relu h; b/h = Mul y_inner b/w; y = Relu b/h; y f32[n,2]", `2 inner values of the other model that clashed`},
+		{
+			layer, layer, "", "h = Mul x w; y_inner = Relu h; b/h = Mul y_inner b/w; y = Relu b/h; y f32[n,2]",
+			`2 inner values of the other model that clashed`,
+		},
 		{fork, "input i:0 f32[batch,2]; input q f32[n,2]; o = Add i:0 q; output o f32[batch,2]", "connect=p:0:i:0 prefix=s.",
 			"p:0 = Neg a:0; q = Abs a:0; o = Add p:0 s.q; q f32[n,2]; o f32[n,2]", `a dim "n" that no connection ties`},
 		{fork, "input i f32[b,2]; input j f32[b,2]; o = Sub i j; output o f32[b,2]; output j f32[b,2]", "connect=q:i,q:j",
@@ -42,7 +45,10 @@ func TestAppend(t *testing.T) {
 			"h = Mul x w; y = Relu h; o = HardSwish y; o f32[1,2]", "Converted this model from ai.onnx 8 to 20"},
 		{layer, "opset ai.onnx 11; input i f32[n,2]; o = Squeeze i axes=0,; output o f32[2]", "",
 			"h = Mul x w; y = Relu h; o = Squeeze y o/constant; o f32[2]", "Converted the other model"},
-		{layer, "input i f32[1,2]; o = Neg i; output o f32[1,2]", "", "h = Mul x w; y = Relu h; o = Neg y; o f32[1,2]", "only where axis 0 is 1"},
+		{
+			layer, "input i f32[1,2]; o = Neg i; output o f32[1,2]", "",
+			"h = Mul x w; y = Relu h; o = Neg y; o f32[1,2]", "only where axis 0 is 1",
+		},
 		{layer, "graph t {; h = Neg i; output h; }; graph e {; y = Abs i; output y; }; input i f32[n,2]; input c bool[]; " +
 			"o = If c then_branch=@t else_branch=@e; output o f32[n,2]", "connect=y:i",
 			"h = Mul x w; y = Relu h; o = If c; b/h = Neg y; b/y = Abs y; o f32[n,2]", ""},
@@ -50,10 +56,13 @@ func TestAppend(t *testing.T) {
 		{layer, "input i f32[n,3]; output i f32[n,3]", "", `!"y" gives float32[n,2], and the other model's "i" takes float32[n,3]`, ""},
 		{layer, "input i f16[n,2]; output i f16[n,2]", "", "!`output cast`", ""},
 		{fork, layer, "", `!this model gives "p:0" float32[n,2], "q" float32[n,2], and the other takes "x" float32[n,2]`, ""},
-		{fork, layer, "connect=q:y", "!no OUTPUT:INPUT pair", ""},
+		{fork, layer, "connect=q:y", "!not an OUTPUT:INPUT pair", ""},
 		{fork, layer, "connect=q:x,p:0:x", "!connected twice", ""},
 		{layer, "input i f32[n,2]; o = Add i h; output o f32[n,2]", "", "!lists what to fix there", ""},
-		{"opset a.b 1; input x f32[2]; y = a.b.Op x; output y f32[2]", "opset a.b 2; input x f32[2]; y = a.b.Op x; output y f32[2]", "", "!not known how Op differs", ""},
+		{
+			"opset a.b 1; input x f32[2]; y = a.b.Op x; output y f32[2]",
+			"opset a.b 2; input x f32[2]; y = a.b.Op x; output y f32[2]", "", "!not known how Op differs", "",
+		},
 	} {
 		script := strings.TrimSpace(fmt.Sprint("graph append ", command.Quote(saved(t, Sketch(c.second), "b.onnx")), " ", c.options))
 		tryEdits(t, []editCase{{c.first, script, c.want, c.mention}})
@@ -63,7 +72,8 @@ func TestAppend(t *testing.T) {
 func TestAppendBringsTheDataAndMetadataOfBothModels(t *testing.T) {
 	// Both keep a weight of the same name in a data file of the same name.
 	scaling := func(factor string, metadata string) string {
-		m, _, err := runLines(Sketch("input x f32[1,600]; weight w f32[600]; weight inner f32[600]; h = Mul x w; y = Add h inner; output y f32[1,600]"),
+		const sketch = "input x f32[1,600]; weight w f32[600]; weight inner f32[600]; h = Mul x w; y = Add h inner; output y f32[1,600]"
+		m, _, err := runLines(Sketch(sketch),
 			fmt.Sprintf("weight set w %s; meta set license MIT; meta set labels %s", factor, metadata))
 		OK(t, err)
 		return saved(t, Must(edit.Externalize(m, 1024)), "m.onnx")
@@ -78,6 +88,7 @@ func TestAppendBringsTheDataAndMetadataOfBothModels(t *testing.T) {
 	m := Must(codec.Load(path))
 	Equal(t, checker.Count(checker.Check(m), checker.Error), 0)
 	Equal(t, fmt.Sprint(m.Metadata()), "[{license MIT} {labels cat} {m/labels dog}]")
-	expected, _, _ := runLines(Sketch("input x f32[1,600]; output x f32[1,600]"), "node add Mul inputs=x,6 outputs=y; output add y; output delete x")
+	expected, _, _ := runLines(Sketch("input x f32[1,600]; output x f32[1,600]"),
+		"node add Mul inputs=x,6 outputs=y; output add y; output delete x")
 	Equal(t, outputsOf(t, m, 0), outputsOf(t, expected, 0))
 }

@@ -58,17 +58,33 @@ func TestSelections(t *testing.T) {
 	const ends = "input x f32[2]; a = Identity x; b = Identity a; c = Neg b; y = Identity c; z = Identity c; w = Identity x; " +
 		"output y f32[2]; output z f32[2]; output w f32[2]"
 	tryEdits(t, []editCase{
-		{activations, "node bypass where=op:Relu", "b = LeakyRelu x alpha=0.2; c = Softmax b axis=0; y = Softmax c; y f32[2,4]", "2 Relu nodes"},
+		{
+			activations, "node bypass where=op:Relu",
+			"b = LeakyRelu x alpha=0.2; c = Softmax b axis=0; y = Softmax c; y f32[2,4]", "2 Relu nodes",
+		},
 		{activations, "node bypass where=op:*Relu,Softmax", "y = Identity x; y f32[2,4]", "5 nodes (2 Relu, 2 Softmax, 1 LeakyRelu)"},
-		{activations, "node bypass 'where=feeds:Softmax reads:Relu'", "a = Relu x; c = Softmax a axis=0; d = Relu c; y = Softmax d; y f32[2,4]", ""},
-		{activations, "node bypass where=axis=-1", "a = Relu x; b = LeakyRelu a alpha=0.2; c = Softmax b axis=0; y = Relu c; y f32[2,4]", "s2"},
+		{
+			activations, "node bypass 'where=feeds:Softmax reads:Relu'",
+			"a = Relu x; c = Softmax a axis=0; d = Relu c; y = Softmax d; y f32[2,4]", "",
+		},
+		{
+			activations, "node bypass where=axis=-1",
+			"a = Relu x; b = LeakyRelu a alpha=0.2; c = Softmax b axis=0; y = Relu c; y f32[2,4]", "s2",
+		},
 		{activations, "node bypass nodes=r1 nodes=%b nodes=@2 nodes=r1", "d = Relu x; y = Softmax d; y f32[2,4]", "3 nodes"},
 		{ends, "node bypass where=op:Identity", "y = Neg x; z = Identity y; w = Identity x; y f32[2]; z f32[2]; w f32[2]", "stay"},
-		{activations, "node delete where=s?", "a = Relu x; b = LeakyRelu a alpha=0.2; d = Relu c; y f32[2,4]", `still used: "c", "y"`},
+		{activations, "node delete where=s?", "a = Relu x; b = LeakyRelu a alpha=0.2; d = Relu c; y f32[2,4]", `no producer: "c", "y"`},
 		{activations, "node set axis=1 where=op:Softmax; node unset alpha where=op:*Relu",
-			"a = Relu x; b = LeakyRelu a; c = Softmax b axis=1; d = Relu c; y = Softmax d axis=1; y f32[2,4]", `Removed alpha from LeakyRelu "leaky"`},
-		{activations, "node unset where=alpha=0.2 alpha", "a = Relu x; b = LeakyRelu a; c = Softmax b axis=0; d = Relu c; y = Softmax d; y f32[2,4]", ""},
-		{branching, "node bypass where=op:Neg,Relu graph=@1/else_branch", "h = Relu x; y = If c; t = Add h w; u = Identity h; y f32[2]", ""},
+			"a = Relu x; b = LeakyRelu a; c = Softmax b axis=1; d = Relu c; y = Softmax d axis=1; y f32[2,4]",
+			`Removed alpha from LeakyRelu "leaky"`},
+		{
+			activations, "node unset where=alpha=0.2 alpha",
+			"a = Relu x; b = LeakyRelu a; c = Softmax b axis=0; d = Relu c; y = Softmax d; y f32[2,4]", "",
+		},
+		{
+			branching, "node bypass where=op:Neg,Relu graph=@1/else_branch",
+			"h = Relu x; y = If c; t = Add h w; u = Identity h; y f32[2]", "",
+		},
 
 		{activations, "node delete where=op:Gelu", "!no node matches", ""},
 		{activations, "node delete where=relu", "!write op:Relu", ""},
@@ -83,7 +99,8 @@ func TestSelections(t *testing.T) {
 // The first release read these words as a node, an attribute and a value.
 func TestWordsThatLookLikeSelectionsKeepTheirMeaning(t *testing.T) {
 	m := Sketch("opset some.where 1; input x f32[1]; y = some.where.Custom x name=custom; output y f32[1]")
-	m, _, err := runLines(m, "node set custom where=1; node rename custom where=x; meta set a node=x; meta set b file=x file=; meta set file=x c")
+	m, _, err := runLines(m,
+		"node set custom where=1; node rename custom where=x; meta set a node=x; meta set b file=x file=; meta set file=x c")
 	OK(t, err)
 	Equal(t, listing(m), "y = Custom x where=1; y f32[1]")
 	Equal(t, m.Metadata(), []model.Entry{{Key: "a", Value: "node=x"}, {Key: "b", Value: "file=x"}, {Key: "file=x", Value: "c"}})
@@ -99,12 +116,16 @@ func TestReplace(t *testing.T) {
 	)
 	tryEdits(t, []editCase{
 		{activations, "node replace where=op:*Relu op=Elu",
-			"a = Elu x; b = Elu a alpha=0.2; c = Softmax b axis=0; d = Elu c; y = Softmax d; y f32[2,4]", "Kept these attributes, which Elu has too: alpha"},
+			"a = Elu x; b = Elu a alpha=0.2; c = Softmax b axis=0; d = Elu c; y = Softmax d; y f32[2,4]",
+			"Kept these attributes, which Elu has too: alpha"},
 		{clip, "node replace %y op=Relu", "y = Relu x; y f32[2]", "does not read these inputs: hi, lo"},
 		{clip, "node replace %y op=Clip max=1", "y_input_2 = Constant value=float32[] [1]; y = Clip x lo y_input_2; y f32[2]", ""},
 		{clip, "node replace %y op=Mul inputs=2", "y_input_1 = Constant value=float32[] [2]; y = Mul x y_input_1; y f32[2]", ""},
 		{clip, "node replace %y op=FastGelu domain=com.microsoft inputs=", "y = FastGelu x; y f32[2]", "Imported com.microsoft 1"},
-		{pool, "node replace where=op:MaxPool op=AveragePool", "y = AveragePool x kernel_shape=[2, 2]; y f32[1,1,3,3]", "lacks: storage_order"},
+		{
+			pool, "node replace where=op:MaxPool op=AveragePool",
+			"y = AveragePool x kernel_shape=[2, 2]; y f32[1,1,3,3]", "lacks: storage_order",
+		},
 		{sum, "node replace add op=Relu inputs=", "h = Neg x; y = Relu x; y f32[2]", "does not read these inputs: h"},
 		{sum, "node replace add op=Sub", "h = Neg x; y = Sub x h; y f32[2]", `Replaced Add "add" by Sub`},
 
@@ -119,11 +140,20 @@ func TestReplace(t *testing.T) {
 
 func TestRenameAll(t *testing.T) {
 	tryEdits(t, []editCase{
-		{chain, `value rename-all '^([ab])$' '$1_new'`, "a_new = Add w x; b_new = Relu a_new; y = Neg b_new; y f32[1,4]", "Renamed 2 values"},
+		{
+			chain, `value rename-all '^([ab])$' '$1_new'`,
+			"a_new = Add w x; b_new = Relu a_new; y = Neg b_new; y f32[1,4]", "Renamed 2 values",
+		},
 		{chain, `value rename-all '^(x|y)' 'io.\1'`, "a = Add w io.x; b = Relu a; io.y = Neg b; io.y f32[1,4]", "Callers must use"},
-		{"input a f32[1]; aa = Neg a; aaa = Abs aa; output aaa f32[1]", "value rename-all ^a aa", "aaa = Neg aa; aaaa = Abs aaa; aaaa f32[1]", ""},
+		{
+			"input a f32[1]; aa = Neg a; aaa = Abs aa; output aaa f32[1]",
+			"value rename-all ^a aa", "aaa = Neg aa; aaaa = Abs aaa; aaaa f32[1]", "",
+		},
 		{branching, "value rename-all ^ m/", "m/h = Relu m/x; m/y = If m/c; m/t = Add m/h m/w; m/u = Neg m/h; m/y f32[2]", ""},
-		{chain, "node rename-all '^(relu|neg)$' 'act/${1}'; node bypass act/relu", "a = Add w x; y = Neg a; y f32[1,4]", `"relu" to "act/relu"`},
+		{
+			chain, "node rename-all '^(relu|neg)$' 'act/${1}'; node bypass act/relu",
+			"a = Add w x; y = Neg a; y f32[1,4]", `"relu" to "act/relu"`,
+		},
 
 		{chain, "value rename-all '[ab]' h", `!"a" and "b" would both be named "h"`, ""},
 		{chain, "value rename-all a y", `!there is a value "y" already`, ""},
@@ -134,7 +164,7 @@ func TestRenameAll(t *testing.T) {
 		{chain, "node rename-all relu add", `!has the name "add" already`, ""},
 		{chain, "node rename-all conv c", "!no node has a name that matches", ""},
 		{chain, "value rename-all a '$2'", "!no group for $2", ""},
-		{chain, "value rename-all '(a' b", "!no regular expression", ""},
+		{chain, "value rename-all '(a' b", "!not a regular expression", ""},
 	})
 }
 
@@ -148,10 +178,19 @@ func TestLiterals(t *testing.T) {
 		{half, "node add Unsqueeze inputs=x axes=0 outputs=o", constant("1", "int64[1] [0]") + "o = Unsqueeze x o_input_1; x f16[2,3]", ""},
 		{half, "node add Gather inputs=x,1 outputs=o", constant("1", "int64[] [1]") + "o = Gather x o_input_1; x f16[2,3]", ""},
 		{half, "node add Pow inputs=x,int32:2 outputs=o", constant("1", "int32[] [2]") + "o = Pow x o_input_1; x f16[2,3]", ""},
-		{chain, "node connect add A 2", "a_input_0 = Constant value=float32[] [2]; a = Add a_input_0 x; b = Relu a; y = Neg b; y f32[1,4]", ""},
+		{
+			chain, "node connect add A 2",
+			"a_input_0 = Constant value=float32[] [2]; a = Add a_input_0 x; b = Relu a; y = Neg b; y f32[1,4]", "",
+		},
 		{old, "node add Clip after=y min=0 max=6", "y_before = Neg x; y = Clip y_before min=0 max=6; y f32[2,3]", ""},
-		{old, "node add Mul after=y inputs=0.5", "y_before = Neg x; y_input_1 = Constant value=float32[] [0.5]; y = Mul y_before y_input_1; y f32[2,3]", ""},
-		{"input 6 f32[2]; output 6 f32[2]", "node add Mul inputs=6,+6 outputs=o", constant("1", "float32[] [6]") + "o = Mul 6 o_input_1; 6 f32[2]", "write +6"},
+		{
+			old, "node add Mul after=y inputs=0.5",
+			"y_before = Neg x; y_input_1 = Constant value=float32[] [0.5]; y = Mul y_before y_input_1; y f32[2,3]", "",
+		},
+		{
+			"input 6 f32[2]; output 6 f32[2]", "node add Mul inputs=6,+6 outputs=o",
+			constant("1", "float32[] [6]") + "o = Mul 6 o_input_1; 6 f32[2]", "write +6",
+		},
 
 		{"input x i64[2]; output x i64[2]", "node add Mul inputs=x,0.5", "!0.5", ""},
 		{half, "node add Mul inputs=x,1e6", "!float16", ""},

@@ -218,7 +218,8 @@ func (l Line) CheckOptions() error {
 		case i < 0 && l.Command.MoreOptions == nil && given["where"]:
 			return fmt.Errorf("%s has no option %q; if that is a term of the query, put the whole query in quotes", l.Command.Name, o.Key)
 		case i < 0 && l.Command.MoreOptions == nil:
-			return fmt.Errorf("%s has no option %q; use `%s`%s", l.Command.Name, o.Key, l.Command.Usage(), spell.Hint(o.Key, slices.Values(names)))
+			return fmt.Errorf("%s has no option %q; use `%s`%s",
+				l.Command.Name, o.Key, l.Command.Usage(), spell.Hint(o.Key, slices.Values(names)))
 		case i >= 0 && given[o.Key] && !l.Command.Options[i].IsList:
 			return fmt.Errorf("%s= is given twice; keep one", o.Key)
 		}

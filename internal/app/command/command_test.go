@@ -43,7 +43,9 @@ func TestWordsSplitAsInAShell(t *testing.T) {
 }
 
 func TestAnyBytesCanBeWrittenOnOneLine(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"a", " ", "'", `"`, `\`, "$", "#", "=", ",", "\n", "\r", "\x00", "\xff", "é", "\u202e", "\ufeff", "’"})
+	piece := rapid.SampledFrom([]string{
+		"a", " ", "'", `"`, `\`, "$", "#", "=", ",", "\n", "\r", "\x00", "\xff", "é", "\u202e", "\ufeff", "’",
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		word := func() string { return strings.Join(rapid.SliceOf(piece).Draw(t, "word"), "") }
 		l := command.New("meta set", []string{word(), word()}, command.Option{Key: "node", Value: word()})

@@ -33,7 +33,8 @@ func Creations() Table {
 			}, header...),
 		},
 		{
-			Name: "new optimizer", Args: optimizer.Args, Options: append(header, configOption), MoreOptions: optimizer.MoreOptions, run: newOptimizer,
+			Name: "new optimizer", Args: optimizer.Args, Options: append(header, configOption),
+			MoreOptions: optimizer.MoreOptions, run: newOptimizer,
 			Summary: "Make an update step for a vector of any length", Example: "new optimizer adam lr=0.001",
 		},
 	}

@@ -14,15 +14,18 @@ import (
 func dataCommands() Table {
 	return Table{
 		{
-			Name: "data external", Summary: "Save the weights in one new external data file", Example: "data external threshold=1MiB", run: externalize,
+			Name: "data external", Summary: "Save the weights in one new external data file",
+			Example: "data external threshold=1MiB", run: externalize,
 			Options: []Arg{{Name: "threshold", Summary: "the size below which a tensor stays in the model; by default 1024 bytes"}},
 		},
 		simpleCommand("data inline", "Save all external data inside the model", "The weights will be saved in the model", edit.Inline),
-		simpleCommand("data inline-shapes", "Move the small external tensors that give shapes into the model", "Moved the shapes into the model", edit.InlineShapes),
+		simpleCommand("data inline-shapes", "Move the small external tensors that give shapes into the model",
+			"Moved the shapes into the model", edit.InlineShapes),
 		simpleCommand("data normalize", "Drop unknown keys from the references to data files, and write their numbers as plain digits",
 			"Normalized the references to data files", withNilError(edit.NormalizeReferences)),
 		{
-			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}}, Summary: "Change the name of the external data file that the model refers to",
+			Name: "data relink", Args: []Arg{{Name: "OLD"}, {Name: "NEW"}},
+			Summary: "Change the name of the external data file that the model refers to",
 			Example: "data relink model.onnx.data model.onnx_data",
 			run: func(m *model.Model, l Line) (Result, error) {
 				edited, err := edit.Relink(m, l.Args[0], l.Args[1])

@@ -60,7 +60,8 @@ func setDim(in model.Value, l Line) (Result, error) {
 	}
 	result.Notes = dimNotes(report)
 	if same := inputsWithDim(in.Graph().Model(), axis, d); len(same) > 0 && isFixed(d) && isFixed(old) && old != d {
-		result.Notes = append(result.Notes, fmt.Sprintf("Assumed that the %s on that axis of %s is the same dim.", d, display.List(same, 6)))
+		note := fmt.Sprintf("Assumed that the %s on that axis of %s is the same dim.", d, display.List(same, 6))
+		result.Notes = append(result.Notes, note)
 	}
 	if othersMayFollow {
 		result.addReminder(func(m *model.Model) string { return remainingInputsNote(m, axis, old, waiting) })

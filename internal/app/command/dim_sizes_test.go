@@ -14,7 +14,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// outputsOf runs a model on made-up inputs, with a size for the dim n, and writes out its outputs in order.
+// outputsOf runs a model on generated inputs, with a size for the dim n, and writes out its outputs in order.
 func outputsOf(t *testing.T, m *model.Model, n int64) (texts []string) {
 	t.Helper()
 	options := feed.Options{}
@@ -63,10 +63,15 @@ func TestDimSetFollowsADimIntoSizesAndStates(t *testing.T) {
 
 		// These Resizes are there to give one size.
 		{2, "input x f32[1,1,S,3]; weight s i64[4] 1 1 4 3; y = Resize x _ _ s"},
-		{2, "input x f32[1,1,S,1]; weight s i64[4] 1 1 8 1; u = Resize x _ _ s; f = Flatten u; weight w f32[8,1] 1 2 3 4 5 6 7 8; y = MatMul f w"},
+		{
+			2,
+			"input x f32[1,1,S,1]; weight s i64[4] 1 1 8 1; u = Resize x _ _ s; f = Flatten u; " +
+				"weight w f32[8,1] 1 2 3 4 5 6 7 8; y = MatMul f w",
+		},
 	} {
 		at := func(size int) *model.Model {
-			sizes := strings.NewReplacer("S/2", fmt.Sprint(size/2), "2S", fmt.Sprint(2*size), "S,", fmt.Sprint(size, ","), "S]", fmt.Sprint(size, "]"),
+			sizes := strings.NewReplacer("S/2", fmt.Sprint(size/2), "2S", fmt.Sprint(2*size),
+				"S,", fmt.Sprint(size, ","), "S]", fmt.Sprint(size, "]"),
 				" S ", fmt.Sprint(" ", size, " "), " S;", fmt.Sprint(" ", size, ";"))
 			return Sketch(sizes.Replace(sizes.Replace(c.sketch)) + "; output y f32")
 		}

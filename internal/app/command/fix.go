@@ -47,7 +47,8 @@ func fix(m *model.Model, l Line) (Result, error) {
 		l.Args = []string{strings.ToLower(l.Args[0])}
 	}
 	if len(l.Args) > 0 && !slices.Contains(names, l.Args[0]) {
-		return Result{}, fmt.Errorf("there is no rule %q; `onnxtui check` shows the rule of each problem%s", l.Args[0], spell.Hint(l.Args[0], slices.Values(names)))
+		return Result{}, fmt.Errorf("there is no rule %q; `onnxtui check` shows the rule of each problem%s",
+			l.Args[0], spell.Hint(l.Args[0], slices.Values(names)))
 	}
 	wanted := func(p checker.Problem) bool {
 		return len(l.Args) == 0 && p.Fix.Safe || len(l.Args) > 0 && p.Rule == l.Args[0] && p.Fix.Command != nil

@@ -17,7 +17,10 @@ func FuzzCommands(f *testing.F) {
 	for _, c := range command.Edits() {
 		f.Add(c.Example)
 	}
-	for _, text := range []string{"node set choice a=$'\\x00' b=1,2", "dim set x -1 n", "weight set w 1e9", "graph extract to=z from=y", "node add Add after=y inputs=y,w"} {
+	for _, text := range []string{
+		"node set choice a=$'\\x00' b=1,2", "dim set x -1 n", "weight set w 1e9",
+		"graph extract to=z from=y", "node add Add after=y inputs=y,w",
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

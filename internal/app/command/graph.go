@@ -29,19 +29,28 @@ func graphCommands() Table {
 		{Name: "graph annotate", Summary: "Write the inferred types into value_info", Example: "graph annotate", run: annotate},
 		{Name: "graph prune", Summary: "Remove the nodes, weights and functions that no output needs", Example: "graph prune", run: prune},
 		{
-			Name: "graph extract", Summary: "Extract the part of the model that computes some values", Example: "graph extract to=/layer2/Add_output_0 from=/layer1/Add_output_0", run: extract,
+			Name: "graph extract", Summary: "Extract the part of the model that computes some values",
+			Example: "graph extract to=/layer2/Add_output_0 from=/layer1/Add_output_0", run: extract,
 			Options: append([]Arg{
 				{Name: "to", Summary: "the values that become outputs", IsList: true, Values: suggestInScope(valueNames)},
-				{Name: "from", Summary: "the values that become inputs; model inputs stay if needed", IsList: true, Values: suggestInScope(valueNames)},
+				{
+					Name: "from", Summary: "the values that become inputs; model inputs stay if needed",
+					IsList: true, Values: suggestInScope(valueNames),
+				},
 			}, scopeArgs()...),
 		},
 		simpleCommand("graph sort", "Put the nodes in topological order", "Sorted the nodes", edit.Sort),
-		simpleCommand("graph refresh", "Replace declared types that contradict shape inference, and make negative dims unknown", "Refreshed the declared types",
+		simpleCommand("graph refresh", "Replace declared types that contradict shape inference, and make negative dims unknown",
+			"Refreshed the declared types",
 			withNilError(func(m *model.Model) *model.Model { return edit.Refresh(infer.Run(m)) })),
-		simpleCommand("graph name-all", "Name unnamed graphs, and rename nodes whose names repeat or are not UTF-8", "Gave graphs and nodes valid names", withNilError(edit.NameAll)),
-		simpleCommand("graph own-outputs", "Add an Identity wherever a subgraph returns an outer value", "Added Identity nodes", withNilError(edit.OwnOutputs)),
-		simpleCommand("graph dedupe-weights", "Keep the last of the weights that share a name", "Removed the repeated weights", withNilError(edit.DedupeWeights)),
-		simpleCommand("graph unlist-weights", "Remove the weights from the graph inputs, except for training state", "Removed the weights from the inputs", unlistWeights),
+		simpleCommand("graph name-all", "Name unnamed graphs, and rename nodes whose names repeat or are not UTF-8",
+			"Gave graphs and nodes valid names", withNilError(edit.NameAll)),
+		simpleCommand("graph own-outputs", "Add an Identity wherever a subgraph returns an outer value",
+			"Added Identity nodes", withNilError(edit.OwnOutputs)),
+		simpleCommand("graph dedupe-weights", "Keep the last of the weights that share a name",
+			"Removed the repeated weights", withNilError(edit.DedupeWeights)),
+		simpleCommand("graph unlist-weights", "Remove the weights from the graph inputs, except for training state",
+			"Removed the weights from the inputs", unlistWeights),
 	}
 }
 

@@ -78,7 +78,8 @@ func headerCommands() Table {
 		run: func(m *model.Model, l Line) (Result, error) {
 			i := slices.Index(names, strings.ToLower(l.Args[0]))
 			if i < 0 {
-				return Result{}, fmt.Errorf("the header has no field %q (it has %s)%s", l.Args[0], field.Summary, spell.Hint(l.Args[0], slices.Values(names)))
+				return Result{}, fmt.Errorf("the header has no field %q (it has %s)%s",
+					l.Args[0], field.Summary, spell.Hint(l.Args[0], slices.Values(names)))
 			}
 			edited, err := HeaderFields()[i].set(m, l.Args[1])
 			return Result{Model: edited, Summary: fmt.Sprintf("Set %s to %q", names[i], display.Head(l.Args[1], 40))}, err

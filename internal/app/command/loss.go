@@ -20,7 +20,10 @@ func lossCommands() Table {
 			Name: "loss add", Args: typeArg(train.Losses()), Options: []Arg{output, partialOption}, run: addLoss,
 			Summary: "Add a loss, from which the model computes its own gradients", Example: "loss add cross-entropy output=logits",
 		},
-		{Name: "loss delete", run: trainingEdit(train.DeleteLoss, "Removed the loss"), Summary: "Remove the loss, so that gradients are inputs", Example: "loss delete"},
+		{
+			Name: "loss delete", run: trainingEdit(train.DeleteLoss, "Removed the loss"),
+			Summary: "Remove the loss, so that gradients are inputs", Example: "loss delete",
+		},
 	}
 }
 
@@ -62,7 +65,9 @@ func addLoss(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	setup, err := train.Read(result.Model)
-	return Result{Model: result.Model, Summary: "Added the loss " + loss.Type(), Notes: append(result.Notes, trainingInputsNote(setup))}, err
+	return Result{
+		Model: result.Model, Summary: "Added the loss " + loss.Type(), Notes: append(result.Notes, trainingInputsNote(setup)),
+	}, err
 }
 
 func trainingInputsNote(setup train.Setup) string {

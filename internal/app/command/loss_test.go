@@ -43,7 +43,8 @@ func TestAHeadTrainsWhereTheBodyHasNoRule(t *testing.T) {
 	m := Sketch(withAHead)
 	for _, order := range [][]string{{"loss add mse", "optimizer add sgd"}, {"optimizer add sgd", "loss add mse"}} {
 		_, err := edited(m, order...)
-		Refused(t, err, `"body" cannot pass node "odd" (Atan): it has no gradient rule; partial=true trains the 2 weights that can be: head, bias`)
+		Refused(t, err,
+			`"body" cannot pass node "odd" (Atan): it has no gradient rule; partial=true trains the 2 weights that can be: head, bias`)
 		Equal(t, trainedWeights(Must(edited(m, order[0], order[1]+" partial=true"))), []string{"head", "bias"})
 	}
 }
@@ -117,7 +118,8 @@ func TestWhatCannotBeComputedAgainIsRefused(t *testing.T) {
 
 func TestAnEditThatWouldBreakTrainingIsRefused(t *testing.T) {
 	for change, mention := range map[string]string{
-		"node add Neg after=target": "training loop", "node add Neg after=step": "training loop", "node connect %bias.next 0 d": "training strip",
+		"node add Neg after=target": "training loop", "node add Neg after=step": "training loop",
+		"node connect %bias.next 0 d": "training strip",
 	} {
 		_, err := edited(Sketch(withAHead), "loss add mse", "optimizer add sgd params=bias", change)
 		Refused(t, err, mention)
@@ -164,7 +166,8 @@ func archiveOf(t *testing.T, arrays map[string]model.Tensor) string {
 
 func TestStateLoadsWholeOrNotAtAll(t *testing.T) {
 	m, pair := Must(edited(Sketch(withAHead), "optimizer add adam")), model.NewTensor([]float64{1, 2}, 2)
-	loaded := Must(edited(m, archiveOf(t, map[string]model.Tensor{"bias.next": pair, "bias.exp_avg": pair, "step": model.Scalar(int64(7))}), "scheduler add cosine"))
+	archive := archiveOf(t, map[string]model.Tensor{"bias.next": pair, "bias.exp_avg": pair, "step": model.Scalar(int64(7))})
+	loaded := Must(edited(m, archive, "scheduler add cosine"))
 	for name, want := range map[string][]float64{"bias": {1, 2}, "bias.exp_avg": {1, 2}, "step": {7}} {
 		v, _ := loaded.Graph().Value(name)
 		stored, _ := v.Initializer()

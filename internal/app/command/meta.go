@@ -13,7 +13,10 @@ import (
 
 func metaCommands() Table {
 	targets := []Arg{
-		{Name: "node", Summary: "a node: its name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7", Values: suggestInScope(nodeNames)},
+		{
+			Name: "node", Summary: "a node: its name, %OUTPUT, @INDEX, or a path such as @3/then_branch/@7",
+			Values: suggestInScope(nodeNames),
+		},
 		{Name: "value", Summary: "an input, a weight or a node's output", Values: suggestInScope(valueNames)},
 	}
 	targets = append(targets, scopeArgs()...)
@@ -26,7 +29,8 @@ func metaCommands() Table {
 	}}
 	return Table{
 		{
-			Name: "meta set", Args: []Arg{key, {Name: "VALUE", ReplacedBy: []string{"file"}}}, run: setMetadata, footprint: footprintOfMetadata,
+			Name: "meta set", Args: []Arg{key, {Name: "VALUE", ReplacedBy: []string{"file"}}},
+			run: setMetadata, footprint: footprintOfMetadata,
 			Options: append([]Arg{{Name: "file", Summary: "a text file to use as VALUE, such as a list of labels"}}, targets...),
 			Summary: "Add or replace a metadata entry", Example: "meta set author 'Vision team'",
 		},
@@ -35,7 +39,8 @@ func metaCommands() Table {
 			Summary: "Remove a metadata entry", Example: "meta delete author",
 		},
 		{
-			Name: "meta dedupe", Options: []Arg{{Name: "keep", Summary: "last keeps the last value if the values differ"}}, run: dedupeMetadata,
+			Name: "meta dedupe", Options: []Arg{{Name: "keep", Summary: "last keeps the last value if the values differ"}},
+			run:     dedupeMetadata,
 			Summary: "Remove repeated metadata keys whose values are equal", Example: "meta dedupe keep=last",
 		},
 	}

@@ -21,7 +21,8 @@ func nodeCommands() Table {
 	return Table{
 		addCommand(),
 		{
-			Name: "node delete", Args: []Arg{selectionArg()}, Options: selectionOptions(), run: onNodes(deleteNodes), footprint: nodeFootprint(0, false),
+			Name: "node delete", Args: []Arg{selectionArg()}, Options: selectionOptions(),
+			run: onNodes(deleteNodes), footprint: nodeFootprint(0, false),
 			Summary: "Remove a node, and leave its consumers unconnected", Example: "node delete /debug/Print",
 		},
 		{
@@ -30,7 +31,8 @@ func nodeCommands() Table {
 			Options: selectionOptions(Arg{Name: "input", Summary: "the input to pass on; by default the first non-constant one"}),
 		},
 		{
-			Name: "node rename", Args: []Arg{node, {Name: "NEW"}}, Options: scopeArgs(), Summary: "Rename a node", Example: "node rename @0 stem",
+			Name: "node rename", Args: []Arg{node, {Name: "NEW"}}, Options: scopeArgs(),
+			Summary: "Rename a node", Example: "node rename @0 stem",
 			footprint: nodeFootprint(0, true),
 			run: onNode(func(n model.Node, l Line) (Result, error) {
 				edited, err := edit.RenameNode(n, l.Args[1])
@@ -38,8 +40,10 @@ func nodeCommands() Table {
 			}),
 		},
 		{
-			Name:    "node connect",
-			Args:    []Arg{node, slot, {Name: "VALUE", Summary: "a name, a literal, or empty to omit the input", Values: suggestInScope(valueNames)}},
+			Name: "node connect",
+			Args: []Arg{
+				node, slot, {Name: "VALUE", Summary: "a name, a literal, or empty to omit the input", Values: suggestInScope(valueNames)},
+			},
 			Options: scopeArgs(),
 			run:     onNode(connectNode), footprint: nodeFootprint(1, false),
 			Summary: "Make a node read another value", Example: "node connect /fc/Gemm A /pool/Flatten_output_0",
@@ -51,8 +55,10 @@ func nodeCommands() Table {
 			Example: "node cast /fc/Gemm float32",
 		},
 		{
-			Name: "node output", Args: []Arg{node, {Name: "SLOT", Summary: "an output's number from 0"}, {Name: "NEW", Summary: "empty to omit the output"}}, Options: scopeArgs(),
-			run: onNode(renameOutput), footprint: nodeFootprint(0, false),
+			Name:    "node output",
+			Args:    []Arg{node, {Name: "SLOT", Summary: "an output's number from 0"}, {Name: "NEW", Summary: "empty to omit the output"}},
+			Options: scopeArgs(),
+			run:     onNode(renameOutput), footprint: nodeFootprint(0, false),
 			Summary: "Rename a node's output, without updating its consumers", Example: "node output /fc/Gemm 0 logits_2",
 		},
 		{

@@ -91,7 +91,8 @@ func schemaToAdd(g *model.Graph, domain, op string) (*opset.Schema, error) {
 	schema, versions := opset.Lookup(domain, op, version), opset.Versions(domain, op)
 	switch {
 	case !imported:
-		return nil, fmt.Errorf("the domain %q is not imported; run `opset set %s %d` first", domain, Quote(domain), max(opset.Newest(domain), 1))
+		return nil, fmt.Errorf("the domain %q is not imported; run `opset set %s %d` first",
+			domain, Quote(domain), max(opset.Newest(domain), 1))
 	case schema != nil || opset.Newest(domain) == 0:
 		return schema, nil
 	case len(versions) > 0:
@@ -171,7 +172,8 @@ func (l Line) nodeSpec(o *operands) (spec model.NodeSpec, literals map[int]model
 
 func isTrainingInput(setup train.Setup, name string) bool {
 	isMaster := func(p train.Parameter) bool { return p.Input == name && p.Weight != name }
-	return setup.Auxiliary()[name] || setup.Objective != nil && setup.Objective.Target == name || slices.ContainsFunc(setup.Parameters, isMaster)
+	return setup.Auxiliary()[name] || setup.Objective != nil && setup.Objective.Target == name ||
+		slices.ContainsFunc(setup.Parameters, isMaster)
 }
 
 func (l Line) withRequiredOutputs(g *model.Graph, schema *opset.Schema, spec model.NodeSpec) []string {
@@ -180,7 +182,8 @@ func (l Line) withRequiredOutputs(g *model.Graph, schema *opset.Schema, spec mod
 		least, _ = schema.OutputCount()
 	}
 	for slot := len(spec.Outputs); slot < max(least, 1); slot++ {
-		spec.Outputs = append(spec.Outputs, l.freshName(g.Model(), fmt.Sprint(cmp.Or(spec.Name, strings.ToLower(spec.Op)), "_output_", slot)))
+		name := fmt.Sprint(cmp.Or(spec.Name, strings.ToLower(spec.Op)), "_output_", slot)
+		spec.Outputs = append(spec.Outputs, l.freshName(g.Model(), name))
 	}
 	return spec.Outputs
 }

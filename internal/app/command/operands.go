@@ -143,7 +143,8 @@ func (o *operands) literal(l Line, slot int) (model.Tensor, error) {
 	}
 	elem := o.literalElem(l, slot)
 	if elem == model.Undefined {
-		return model.Tensor{}, fmt.Errorf("the other inputs have no known type; write the literal with one, as in float32:%s", o.words[slot])
+		return model.Tensor{}, fmt.Errorf("the other inputs have no known type; write the literal with one, as in float32:%s",
+			o.words[slot])
 	}
 	return parseValues(elem, word)
 }

@@ -27,7 +27,8 @@ func opsetCommands() Table {
 	return Table{
 		{
 			Name: "opset set", Args: []Arg{domain, {Name: "VERSION"}}, run: setOpset,
-			Summary: "Set a domain's opset version without converting nodes; fails if a node would break", Example: "opset set ai.onnx.ml 3",
+			Summary: "Set a domain's opset version without converting nodes; fails if a node would break",
+			Example: "opset set ai.onnx.ml 3",
 		},
 		{
 			Name: "opset convert", Args: []Arg{{Name: "VERSION", Summary: "from 7 to 27", Values: conversionTargets}},
@@ -42,7 +43,8 @@ func opsetCommands() Table {
 				return Result{Model: edited, Summary: fmt.Sprintf("Removed the import of %s", l.Args[0])}, err
 			},
 		},
-		simpleCommand("opset share", "Copy the model's opset imports to the functions that lack them", "Gave the functions their imports", withNilError(edit.ShareOpsets)),
+		simpleCommand("opset share", "Copy the model's opset imports to the functions that lack them",
+			"Gave the functions their imports", withNilError(edit.ShareOpsets)),
 		simpleCommand("opset prune", "Remove the imports that no node uses", "Removed the unused imports", withNilError(edit.PruneOpsets)),
 	}
 }

@@ -34,7 +34,8 @@ func (t Table) Parse(text string) (Line, error) {
 	case len(l.Args) < len(l.Command.Args) && !l.Command.Args[len(l.Args)].Optional:
 		return Line{}, fmt.Errorf("%s is missing; use `%s`%s", l.Command.Args[len(l.Args)].Name, l.Command.Usage(), splitHint(text))
 	case len(stray) > 0:
-		return Line{}, fmt.Errorf("%q is a word too many; use `%s`, with quotes around text that has spaces", display.Head(stray[0], 40), l.Command.Usage())
+		return Line{}, fmt.Errorf("%q is a word too many; use `%s`, with quotes around text that has spaces",
+			display.Head(stray[0], 40), l.Command.Usage())
 	}
 	return l, nil
 }

@@ -30,12 +30,17 @@ func portCommands() Table {
 	elem := Arg{Name: "TYPE", Summary: "an element type, such as float16 or int32", Values: elemNames}
 	return Table{
 		{
-			Name: "input add", Args: []Arg{{Name: "NAME"}, elem, {Name: "SHAPE", Summary: "comma-separated sizes, names or ?; [] is a scalar"}},
-			run: addInput, footprint: valueFootprint(false), Summary: "Add an input to the model", Example: "input add temperature float32 batch,1",
+			Name: "input add",
+			Args: []Arg{{Name: "NAME"}, elem, {Name: "SHAPE", Summary: "comma-separated sizes, names or ?; [] is a scalar"}},
+			run:  addInput, footprint: valueFootprint(false), Summary: "Add an input to the model",
+			Example: "input add temperature float32 batch,1",
 		},
 		{
-			Name: "input bind", run: onPort(bindInput), Summary: "Turn an input into a weight", Example: "input bind token_type_ids 0 shape=1,128",
-			Args: []Arg{input, {Name: "VALUES", Summary: "all elements, comma-separated, or one value for all", ReplacedBy: []string{"file"}}},
+			Name: "input bind", run: onPort(bindInput), Summary: "Turn an input into a weight",
+			Example: "input bind token_type_ids 0 shape=1,128",
+			Args: []Arg{
+				input, {Name: "VALUES", Summary: "all elements, comma-separated, or one value for all", ReplacedBy: []string{"file"}},
+			},
 			Options: []Arg{
 				{Name: "file", Summary: "a .npy file to use as VALUES"},
 				{Name: "shape", Summary: "the weight's shape, if it cannot be inferred"},
@@ -97,7 +102,8 @@ func ParseShape(text string) (shape []model.Dim, err error) {
 		}
 		d, err := ParseDim(word)
 		if err != nil || strings.Contains(word, " ") && !strings.ContainsAny(word, "+-*/") {
-			return nil, fmt.Errorf("%q is not a dim; write comma-separated sizes, names or ?, as in batch,3,224,224", display.Head(word, 40))
+			return nil, fmt.Errorf("%q is not a dim; write comma-separated sizes, names or ?, as in batch,3,224,224",
+				display.Head(word, 40))
 		}
 		shape = append(shape, d)
 	}

@@ -25,12 +25,15 @@ func TestInputsAndOutputs(t *testing.T) {
 		{pair, "input bind k 0 shape=1,2", rest, "a weight of float32[1,2]"},
 		{"ir 3; opset ai.onnx 8; " + pair, "input bind k 1,2", rest, "a weight of float32[1,2]"},
 		{pair, "output cast h float16", "h_float32 = Add x k; y = Neg h_float32; h = Cast h_float32 to=10; h f16[n,2]; y f32[n,2]", ""},
-		{pair, "input cast k uint8", "k/preprocess/float32 = Cast k to=1; h = Add x k/preprocess/float32; y = Neg h; h f32[n,2]; y f32[n,2]", "uint8[n,2]"},
+		{
+			pair, "input cast k uint8",
+			"k/preprocess/float32 = Cast k to=1; h = Add x k/preprocess/float32; y = Neg h; h f32[n,2]; y f32[n,2]", "uint8[n,2]",
+		},
 		{pair, "input cast k float32; output cast y float32", rest, "Nothing to change"},
 
 		{pair, "input add h float32 1", `!there is a value "h" already`, ""},
-		{pair, "input add t real 1", "!no element type", ""},
-		{pair, "input add t float32 '1 3'", "!commas between", ""},
+		{pair, "input add t real 1", "!not an element type", ""},
+		{pair, "input add t float32 '1 3'", "!comma-separated", ""},
 		{pair, "input bind k 0", "!say what dims", ""},
 		{pair, "input bind k 0 shape=1,3", "!the values are float32[1,3]", ""},
 		{pair, "input bind h 0", "!not an input", ""},
@@ -59,7 +62,8 @@ func TestPreprocessingGivesTheModelWhatItHad(t *testing.T) {
 		{"f32[3,2,5]", " layout=nhwc", "uint8[2,5,3]", 0, 2, []int{2, 5, 3}},
 	} {
 		for _, header := range []string{"", "ir 3; opset ai.onnx 7; "} {
-			m, _, err := runLines(Sketch(fmt.Sprintf("%sinput x %s; y = Identity x; output y %[2]s", header, c.seen)), "input preprocess x"+options+c.layout)
+			m, _, err := runLines(Sketch(fmt.Sprintf("%sinput x %s; y = Identity x; output y %[2]s", header, c.seen)),
+				"input preprocess x"+options+c.layout)
 			OK(t, err)
 			Equal(t, fmt.Sprint(m.Graph().Inputs()), "[{x "+c.given+"}]")
 			Equal(t, checker.Count(checker.Check(m), checker.Error), 0)

@@ -22,7 +22,7 @@ func setPrecision(m *model.Model, options string) (command.Result, error) {
 	return Must(command.Edits().Parse("precision set " + options)).Run(m)
 }
 
-// savedInputs writes made-up inputs of a model to a file.
+// savedInputs writes generated inputs of a model to a file.
 func savedInputs(t *testing.T, m *model.Model) string {
 	folder := filepath.Join(t.TempDir(), "inputs")
 	saver := Must(runner.NewSaver(folder, nil))

@@ -72,7 +72,9 @@ func readPart(text *strings.Builder, s string) (rest string, err error) {
 	return s[1:], nil
 }
 
-func readQuoted(text *strings.Builder, s string, quote byte, escape func(*strings.Builder, string) (string, error)) (rest string, err error) {
+func readQuoted(
+	text *strings.Builder, s string, quote byte, escape func(*strings.Builder, string) (string, error),
+) (rest string, err error) {
 	for s != "" && err == nil {
 		switch {
 		case s[0] == quote:
@@ -101,7 +103,8 @@ func readDoubleQuotedEscape(text *strings.Builder, s string) (string, error) {
 var (
 	numericEscape = regexp.MustCompile(`^\\(x[[:xdigit:]]{1,2}|u[[:xdigit:]]{1,4}|U[[:xdigit:]]{1,8}|[0-7]{1,3})`)
 	letterEscapes = map[byte]byte{
-		'a': '\a', 'b': '\b', 'e': 0x1b, 'E': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v', '\\': '\\', '\'': '\'', '"': '"', '?': '?',
+		'a': '\a', 'b': '\b', 'e': 0x1b, 'E': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r',
+		't': '\t', 'v': '\v', '\\': '\\', '\'': '\'', '"': '"', '?': '?',
 	}
 )
 

@@ -25,7 +25,8 @@ func renameAllCommands() Table {
 		},
 		{
 			Name: "value rename-all", Args: args, Options: scopeArgs(), run: renameAllValues,
-			Summary: "Rename every input, weight and node's output whose name matches", Example: `value rename-all '^past_(\d+)$' 'cache.$1'`,
+			Summary: "Rename every input, weight and node's output whose name matches",
+			Example: `value rename-all '^past_(\d+)$' 'cache.$1'`,
 		},
 	}
 }

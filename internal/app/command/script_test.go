@@ -56,11 +56,16 @@ func randomLine(random *rand.Rand, m *model.Model) string {
 		}
 	}
 	pick := func(names []string) string { return command.Quote(names[random.IntN(len(names))]) }
-	fresh := pick([]string{fmt.Sprint("x", random.IntN(40)), fmt.Sprint("relu_output_0_", random.IntN(5)), fmt.Sprint("n", random.IntN(40))})
+	fresh := pick([]string{
+		fmt.Sprint("x", random.IntN(40)), fmt.Sprint("relu_output_0_", random.IntN(5)), fmt.Sprint("n", random.IntN(40)),
+	})
 	lines := []string{
-		"value rename VALUE NEW", "value rename VALUE OTHER", "node rename NODE NEW", "node add Relu after=VALUE", "node add Relu inputs=VALUE",
-		"node add Add after=VALUE inputs=OTHER name=NEW", "node add Clip after=VALUE min=0 max=6", "node add Mul inputs=VALUE,0.5 outputs=NEW",
-		"node add Transpose after=VALUE", "node add Cast after=VALUE to=float16", "output add VALUE", "output add VALUE", "output add VALUE",
+		"value rename VALUE NEW", "value rename VALUE OTHER", "node rename NODE NEW",
+		"node add Relu after=VALUE", "node add Relu inputs=VALUE",
+		"node add Add after=VALUE inputs=OTHER name=NEW",
+		"node add Clip after=VALUE min=0 max=6", "node add Mul inputs=VALUE,0.5 outputs=NEW",
+		"node add Transpose after=VALUE", "node add Cast after=VALUE to=float16",
+		"output add VALUE", "output add VALUE", "output add VALUE",
 		"output delete VALUE", "node bypass NODE", "node connect NODE 0 VALUE", "node set NODE alpha=0.25", "node unset NODE alpha",
 		"meta set NEW 1", "meta delete NEW", "meta set k v node=NODE", "meta set k v value=VALUE", "weight set s 4,-1", "weight set w 7",
 		"input add NEW float32 n,4", "output cast VALUE float16", "input cast VALUE float64", "node output NODE 0 NEW", "node delete NODE",
@@ -68,7 +73,8 @@ func randomLine(random *rand.Rand, m *model.Model) string {
 	if random.IntN(8) > 0 {
 		lines = lines[:len(lines)-2] // which leave names undefined
 	}
-	return strings.NewReplacer("VALUE", pick(values), "OTHER", pick(values), "NODE", pick(nodes), "NEW", fresh).Replace(lines[random.IntN(len(lines))])
+	names := strings.NewReplacer("VALUE", pick(values), "OTHER", pick(values), "NODE", pick(nodes), "NEW", fresh)
+	return names.Replace(lines[random.IntN(len(lines))])
 }
 
 func TestALongScriptDoesWhatItsLinesDoOneByOne(t *testing.T) {
@@ -98,7 +104,9 @@ func TestALongScriptDoesWhatItsLinesDoOneByOne(t *testing.T) {
 func TestALongScriptStopsAtTheLineThatIsRefused(t *testing.T) {
 	m := Sketch("input x f32[1]; a = Relu x; b = Neg a; c = Abs b; y = Exp c; output y f32[1]")
 	script := slices.Repeat([]command.Line{command.New("node add", []string{"Relu"}, command.Option{Key: "after", Value: "x"})}, 40)
-	for line, mention := range map[string]string{"value rename y a": `"a" already`, "value rename cc z": `"c"`, "node connect %a 0 c": "cycle"} {
+	for line, mention := range map[string]string{
+		"value rename y a": `"a" already`, "value rename cc z": `"c"`, "node connect %a 0 c": "cycle",
+	} {
 		script[30] = Must(command.Edits().Parse(line))
 		_, _, err := command.RunAll(context.Background(), m, script, func(int) {})
 		Refused(t, err, mention)

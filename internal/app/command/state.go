@@ -37,7 +37,8 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 		}
 	}
 	if len(s.values) == 0 {
-		return Result{}, fmt.Errorf("%s names no weight of this model; it holds %s", path, display.List(append(s.unknown, "nothing else"), 4))
+		return Result{}, fmt.Errorf("%s names no weight of this model; it holds %s",
+			path, display.List(append(s.unknown, "nothing else"), 4))
 	}
 	result = Result{Summary: fmt.Sprintf("Loaded %s from %s", display.Plural(len(s.values), "tensor"), path), Expanded: []Line{l}}
 	if len(s.unknown) > 0 {
@@ -68,7 +69,9 @@ type stateLoader struct {
 }
 
 func newStateLoader(g *model.Graph, setup train.Setup) *stateLoader {
-	s := &stateLoader{graph: g, masters: map[string]string{}, moments: map[string][]int64{}, castToFloat16: map[string]bool{}, loaded: map[string]bool{}}
+	s := &stateLoader{
+		graph: g, masters: map[string]string{}, moments: map[string][]int64{}, castToFloat16: map[string]bool{}, loaded: map[string]bool{},
+	}
 	for _, p := range setup.Parameters {
 		s.masters[p.Weight] = p.Input
 		v, _ := g.Value(p.Input)

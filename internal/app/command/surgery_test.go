@@ -36,7 +36,8 @@ func listing(m *model.Model) string {
 }
 
 const (
-	chain = "input x f32[1,4]; weight w f32[4]; a = Add w x name=add; b = Relu a name=relu; y = Neg b name=neg; output y f32[1,4]; declare b f32[1,4];"
+	chain = "input x f32[1,4]; weight w f32[4]; a = Add w x name=add; b = Relu a name=relu; y = Neg b name=neg; " +
+		"output y f32[1,4]; declare b f32[1,4];"
 
 	branching = `graph yes {; weight w f32[2]; t = Add h w; output t; }; graph no {; u = Neg h; output u; }
 		input x f32[2]; input c bool[]; h = Relu x; y = If c then_branch=@yes else_branch=@no; output y f32[2];`
@@ -52,13 +53,28 @@ func TestSurgery(t *testing.T) {
 		{chain, "node bypass add", "b = Relu x; y = Neg b; y f32[1,4]"},
 		{chain, "node bypass neg", "a = Add w x; y = Relu a; y f32[1,4]"},
 		{chain, "node bypass add; node bypass relu; node bypass neg", "y = Identity x; y f32[1,4]"},
-		{chain, "node add LeakyRelu after=a outputs=l ALPHA=0.5", "a = Add w x; l = LeakyRelu a alpha=0.5; b = Relu l; y = Neg b; y f32[1,4]"},
+		{
+			chain, "node add LeakyRelu after=a outputs=l ALPHA=0.5",
+			"a = Add w x; l = LeakyRelu a alpha=0.5; b = Relu l; y = Neg b; y f32[1,4]",
+		},
 		{chain, "node add Softmax after=y", "a = Add w x; b = Relu a; y_before = Neg b; y = Softmax y_before; y f32[1,4]"},
-		{chain, "node add Cast inputs=b to=float16 outputs=h; output add h; output delete y; graph prune", "a = Add w x; b = Relu a; h = Cast b to=10; h f16[1,4]"},
-		{chain, "node add Abs inputs=w outputs=late; node connect add A late", "late = Abs w; a = Add late x; b = Relu a; y = Neg b; y f32[1,4]"},
+		{
+			chain, "node add Cast inputs=b to=float16 outputs=h; output add h; output delete y; graph prune",
+			"a = Add w x; b = Relu a; h = Cast b to=10; h f16[1,4]",
+		},
+		{
+			chain, "node add Abs inputs=w outputs=late; node connect add A late",
+			"late = Abs w; a = Add late x; b = Relu a; y = Neg b; y f32[1,4]",
+		},
 		{chain, "node delete relu; node connect neg 0 a", "a = Add w x; y = Neg a; y f32[1,4]"},
-		{shadowed, "node add Neg inputs=h outputs=late; node connect inner 1 late; node add Abs after=t", "h = Relu x; late = Neg h; y = Loop n  x; t_before = Add x late; t = Abs t_before; y f32[2]"},
-		{"input x f32[2]; weight w f32[2]; c = Identity w; a = Add c x; y = Neg a; output y f32[2]", "node bypass %a", "c = Identity w; y = Neg x; y f32[2]"},
+		{
+			shadowed, "node add Neg inputs=h outputs=late; node connect inner 1 late; node add Abs after=t",
+			"h = Relu x; late = Neg h; y = Loop n  x; t_before = Add x late; t = Abs t_before; y f32[2]",
+		},
+		{
+			"input x f32[2]; weight w f32[2]; c = Identity w; a = Add c x; y = Neg a; output y f32[2]",
+			"node bypass %a", "c = Identity w; y = Neg x; y f32[2]",
+		},
 		{chain + "b = Abs x name=again", "node output again 0 own", "a = Add w x; b = Relu a; y = Neg b; own = Abs x; y f32[1,4]"},
 		{chain, "node bypass %a", "b = Relu x; y = Neg b; y f32[1,4]"},
 		{branching, "graph extract to=t", "h = Relu x; t = Add h w; t f32[2]"},
@@ -67,7 +83,10 @@ func TestSurgery(t *testing.T) {
 		{chain, "graph extract from=a to=b", "b = Relu a; b f32[1,4]"},
 		{chain, "dim set x 0 batch", "a = Add w x; b = Relu a; y = Neg b; y f32[batch,4]"},
 		{chain, "dim set x 0 batch; dim set x -2 8", "a = Add w x; b = Relu a; y = Neg b; y f32[8,4]"},
-		{"input x f32[2,3]; y = Transpose x perm=0,1 name=t; output y f32[?,?]", "node set t 'perm=[1, 0]'", "y = Transpose x perm=[1, 0]; y f32[?,?]"},
+		{
+			"input x f32[2,3]; y = Transpose x perm=0,1 name=t; output y f32[?,?]",
+			"node set t 'perm=[1, 0]'", "y = Transpose x perm=[1, 0]; y f32[?,?]",
+		},
 	} {
 		m, err := run(Sketch(c[0]), c[1])
 		OK(t, err)
@@ -101,7 +120,10 @@ func TestSurgeryIsRefusedWithTheReason(t *testing.T) {
 		{chain, "meta set key\u00a0value", "U+00A0"},
 		{chain, "dim set x 0 '1 2'", "whole number"},
 		{"opset ai.onnx 11; input x f32[2]; y = Unsqueeze x axes=-1,; output y f32[2,1]", "opset set ai.onnx 9", "from the end"},
-		{"opset ai.onnx 18; input x f32[1,4,3]; weight g f32[2]; y = GroupNormalization x g g num_groups=2; output y f32[1,4,3]", "opset set ai.onnx 21", "something else"},
+		{
+			"opset ai.onnx 18; input x f32[1,4,3]; weight g f32[2]; y = GroupNormalization x g g num_groups=2; output y f32[1,4,3]",
+			"opset set ai.onnx 21", "something else",
+		},
 		{chain, "output delete y", "needs an output"},
 		{chain, "dim set x 2 n", "no axis 2"},
 		{chain, "dim set x 0 -1", "?"},
@@ -118,7 +140,8 @@ func TestSurgeryIsRefusedWithTheReason(t *testing.T) {
 }
 
 func TestAnErrorThatAnotherHidIsNotAdded(t *testing.T) {
-	m := Sketch("input x f32[2,3]; weight v f32[4,3]; weight w f32[5,3]; weight u f32[3]; a = MatMul x v; y = MatMul a w; z = Add x u; output y f32[2,3]; output z f32[2,3]")
+	m := Sketch("input x f32[2,3]; weight v f32[4,3]; weight w f32[5,3]; weight u f32[3]; " +
+		"a = MatMul x v; y = MatMul a w; z = Add x u; output y f32[2,3]; output z f32[2,3]")
 	mended := Must(run(m, "weight set v 1 shape=3,3"))
 	Equal(t, checker.Count(checker.Check(mended), checker.Error), 1)
 	Equal(t, command.AddedErrors(m, mended), nil)
@@ -126,7 +149,9 @@ func TestAnErrorThatAnotherHidIsNotAdded(t *testing.T) {
 }
 
 func TestRenamingReachesShardingAndBindings(t *testing.T) {
-	for _, name := range []string{"sharded.onnx", "training_info.onnx", "sparse_initializer.onnx", "outer_scope.onnx", "function_overloads.onnx"} {
+	for _, name := range []string{
+		"sharded.onnx", "training_info.onnx", "sparse_initializer.onnx", "outer_scope.onnx", "function_overloads.onnx",
+	} {
 		m := Must(codec.Load(Path(name)))
 		for g := range m.Graphs() {
 			for v := range g.Values() {

@@ -115,7 +115,8 @@ func findNode(scope *model.Graph, name string) (model.Node, error) {
 	first, rest, nested := strings.Cut(name, "/")
 	if index, ok := parseIndex(first); ok {
 		if index >= scope.NumNodes() {
-			return model.Node{}, fmt.Errorf("there is no node %s: graph %s has %s, counted from @0", first, scope.Path(), display.Plural(scope.NumNodes(), "node"))
+			return model.Node{}, fmt.Errorf("there is no node %s: graph %s has %s, counted from @0",
+				first, scope.Path(), display.Plural(scope.NumNodes(), "node"))
 		}
 		if !nested {
 			return scope.Node(index), nil

@@ -42,8 +42,10 @@ func trainingCommands() Table {
 			Summary: "Add an update node for each parameter", Example: "optimizer add adamw lr=1e-4 params='*.weight'",
 		},
 		{
-			Name:        "optimizer set",
-			Options:     append(params, Arg{Name: "type", Summary: "switch to this type, with its defaults", Values: optimizerType[0].Values}),
+			Name: "optimizer set",
+			Options: append(params, Arg{
+				Name: "type", Summary: "switch to this type, with its defaults", Values: optimizerType[0].Values,
+			}),
 			MoreOptions: func(m *model.Model, _ Line) []Suggestion { return suggestOptions(currentOptimizer(m)) }, run: setOptimizer,
 			Summary: "Change the optimizer's options or parameters", Example: "optimizer set weight_decay=0.1",
 		},
@@ -52,12 +54,18 @@ func trainingCommands() Table {
 			MoreOptions: func(_ *model.Model, l Line) []Suggestion { return suggestOptions(train.NewScheduler(l.Args[0])) },
 			Summary:     "Vary the learning rate with the step", Example: "scheduler add cosine t_max=10000",
 		},
-		{Name: "scheduler delete", run: trainingEdit(train.DeleteScheduler, "Removed the scheduler"), Summary: "Go back to a constant learning rate", Example: "scheduler delete"},
+		{
+			Name: "scheduler delete", run: trainingEdit(train.DeleteScheduler, "Removed the scheduler"),
+			Summary: "Go back to a constant learning rate", Example: "scheduler delete",
+		},
 		{
 			Name: "training load", Args: []Arg{{Name: "FILE", Summary: "a .npz file of the loop's state"}}, run: loadState,
 			Summary: "Load the weights, moments and step counter from a training loop", Example: "training load state.npz",
 		},
-		{Name: "training strip", run: trainingEdit(train.Strip, "Removed the training nodes"), Summary: "Remove the training nodes, leaving the inference model", Example: "training strip"},
+		{
+			Name: "training strip", run: trainingEdit(train.Strip, "Removed the training nodes"),
+			Summary: "Remove the training nodes, leaving the inference model", Example: "training strip",
+		},
 	}
 }
 

@@ -112,8 +112,9 @@ func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []constant
 		return nil
 	}
 	x, y := quant.Constant(j.ctx, a), quant.Constant(j.ctx, b)
-	if folded := j.a.records[a]; x == nil && folded != nil && folded.isInputIndependent && folded.elem != model.Undefined && folded.grid == nil {
-		x = j.load(folded).parts[0] // B has the result of nodes that A still runs
+	folded := j.a.records[a]
+	if x == nil && folded != nil && folded.isInputIndependent && folded.elem != model.Undefined && folded.grid == nil {
+		x = j.load(folded).parts[0] // B has constant-folded nodes that A still runs
 	}
 	if x == nil || y == nil {
 		return nil

@@ -51,7 +51,8 @@ func TestAModelAgreesWithItself(t *testing.T) {
 }
 
 func TestTheCauseIsWhatAddsTheMostError(t *testing.T) {
-	const attributed = "input x f32[4,3]; output y; a = LeakyRelu x alpha=0.1 name=leak; b = Transpose a perm=1,0 name=turn; y = Tanh b name=last"
+	const attributed = "input x f32[4,3]; output y; a = LeakyRelu x alpha=0.1 name=leak; " +
+		"b = Transpose a perm=1,0 name=turn; y = Tanh b name=last"
 	const inLoop = `input x f32[3]; output y; weight n i64[] 3; weight w f32[3] 1 2 3
 		graph body {; input i i64[]; input go bool[]; input v f32[3]; output on; output next; on = Identity go; next = Mul v w name=inner; }
 		y = Loop n _ x body=@body name=loop`
@@ -63,10 +64,16 @@ func TestTheCauseIsWhatAddsTheMostError(t *testing.T) {
 	}{
 		{"not what amplifies", chain, []string{"1 2 3", "1 2 3.1"}, "weigh", "w", []string{`weight "w" is [1,2,3.1], and [1,2,3] in A`}},
 		{"not what comes first", chain, []string{"1 2 3", "1 2 3.01", "f32[] 20", "f32[] 21"}, "grow", "k", []string{"by 5%"}},
-		{"not a dead branch", chain + "; weight u f32[] 1; z = Mul x u", []string{"u f32[] 1", "u f32[] 9", "0.01", "0.02"}, "shrink", "s", nil},
+		{
+			"not a dead branch", chain + "; weight u f32[] 1; z = Mul x u",
+			[]string{"u f32[] 1", "u f32[] 9", "0.01", "0.02"}, "shrink", "s", nil,
+		},
 		{"a Constant", strings.Replace(chain, "weight k f32[] 20", "k = Constant value=f32[]:20", 1),
 			[]string{":20", ":30"}, "grow", "k", []string{"constant"}},
-		{"operands in another order", chain, []string{"Mul c k", "Mul k c", "f32[] 20", "f32[] 2"}, "grow", "k", []string{"is 2, and 20 in A"}},
+		{
+			"operands in another order", chain, []string{"Mul c k", "Mul k c", "f32[] 20", "f32[] 2"},
+			"grow", "k", []string{"is 2, and 20 in A"},
+		},
 		{"a bias that A lacks", chain, []string{"y = Exp d", "weight u f32[3] 1 2 3; e = Add d u name=bias; y = Exp e"}, "bias", "u", nil},
 		{"an operator", chain, []string{"Sub b x", "Add b x"}, "mix", "c", []string{`comes from Sub "mix"`}},
 		{"a wire", chain, []string{"Sub b x", "Sub a x"}, "mix", "c", []string{`input 0 is "a", and in A it is "b"`}},
@@ -120,12 +127,12 @@ func TestInputsAndOutputsAreMatchedAndConverted(t *testing.T) {
 	Refused(t, err, "A takes float32[5]")
 }
 
-func TestAnOutputWithoutAPartnerIsNotAgreed(t *testing.T) {
+func TestAnOutputWithoutACounterpartDisagrees(t *testing.T) {
 	const one = "input x f32[3]; output y; t = Sin x; y = Neg t"
 	two := one + "; output z; z = Exp x"
 	for _, r := range []*compare.Report{sketched(t, one, two), sketched(t, two, one)} {
 		Equal(t, []any{r.Agree, r.Outputs[0].Agree, len(r.AllOutputs())}, []any{false, true, 2})
-		Contains(t, strings.Join(r.Notes, " "), "no partner", `"z"`)
+		Contains(t, strings.Join(r.Notes, " "), "no counterpart", `"z"`)
 	}
 	r := sketched(t, one, one+"; output t")
 	Equal(t, []any{r.Agree, pairsOf(r.Outputs)}, []any{true, []string{"y=y", "t=t"}})
@@ -135,7 +142,8 @@ func TestANodeThatFailsOnEitherSide(t *testing.T) {
 	const healthy = "input x f32[4,3]; output y; weight s i64[2] 2 6; a = Neg x; y = Reshape a s name=fit"
 	broken := strings.Replace(healthy, "2 6", "2 7", 1)
 	for side, r := range map[string]*compare.Report{"A": sketched(t, broken, healthy), "B": sketched(t, healthy, broken)} {
-		Equal(t, []any{r.Agree, r.Cause.Node.Name(), r.Outputs[0].Mismatch, r.Values[0].Agree}, []any{false, "fit", "no value in " + side, true})
+		Equal(t, []any{r.Agree, r.Cause.Node.Name(), r.Outputs[0].Mismatch, r.Values[0].Agree},
+			[]any{false, "fit", "no value in " + side, true})
 		Contains(t, r.Cause.Message, "In "+side+`, Reshape "fit" failed`)
 	}
 	Equal(t, sketched(t, healthy, broken).Cause.Value.Name(), "s")
@@ -149,7 +157,8 @@ func TestQuantizedValuesPairWithFloatOnes(t *testing.T) {
 		weight xz u8[] 128; weight ys f32[] 0.012; weight yz u8[]; xq = QuantizeLinear x xs xz; y = DequantizeLinear yq ys yz; `
 	for form, layer := range map[string]string{
 		"QOperator": "yq = QLinearMatMul xq xs xz wq ws wz ys yz name=last",
-		"QDQ":       "xd = DequantizeLinear xq xs xz; w_real = DequantizeLinear wq ws wz; m = MatMul xd w_real; yq = QuantizeLinear m ys yz name=last",
+		"QDQ": "xd = DequantizeLinear xq xs xz; w_real = DequantizeLinear wq ws wz; " +
+			"m = MatMul xd w_real; yq = QuantizeLinear m ys yz name=last",
 	} {
 		r := sketched(t, float, parameters+layer)
 		Equal(t, []any{form, r.Agree, r.Tolerance.Basis}, []any{form, true, "8-bit quantization"})

@@ -114,7 +114,7 @@ func TestAChangedWeightIsNamed(t *testing.T) {
 	s.finish(t)
 }
 
-// relatives lists files of one network with equal weights, and the least share of B's float values that have a partner in A.
+// relatives lists files of one network with equal weights, and the least share of B's float values that have a counterpart in A.
 var relatives = []struct {
 	a, b   string
 	paired float64
@@ -208,7 +208,8 @@ func TestAModelAgreesWithItselfOnBothEngines(t *testing.T) {
 		if !r.Agree {
 			t.Errorf("%s", r.Cause.Message)
 		}
-		if len(r.Values) != r.Computed || slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "estimate") }) {
+		if len(r.Values) != r.Computed ||
+			slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "estimate") }) {
 			t.Errorf("%d of %d values are paired: %q", len(r.Values), r.Computed, r.Notes)
 		}
 	})

@@ -87,7 +87,8 @@ func (p *matcher) overrides(alternative, expected, b *valueRecord) bool {
 	if p.claimed[alternative.fingerprint] != nil || d >= min(distance(expected, b), relatedDistance)/2 {
 		return false
 	}
-	return d <= sameDistance || p.isEquivalent(alternative, b) || !p.isEquivalent(expected, b) || !p.roundsIdentically && p.leadsTo(expected, alternative, 3)
+	return d <= sameDistance || p.isEquivalent(alternative, b) || !p.isEquivalent(expected, b) ||
+		!p.roundsIdentically && p.leadsTo(expected, alternative, 3)
 }
 
 // leadsTo reports whether a chain of at most steps single-consumer values leads from one value to another.

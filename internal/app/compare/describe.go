@@ -25,7 +25,8 @@ func (j *job) describeDequantized(n model.Node, v model.Value, m WeightMatch, x,
 		text := fmt.Sprintf("scale %q makes the weight %s %.3g times that of %s", e.Scale.Name(), module.Quoted(v), m.Factor, j.a.Name)
 		return []constantChange{{n, e.Scale, m.Error, text}}
 	}
-	text := fmt.Sprintf("weight %s, dequantized with the scale %q, %s", module.Quoted(v), e.Scale.Name(), j.describeDifference(m.Difference, m.Error))
+	text := fmt.Sprintf("weight %s, dequantized with the scale %q, %s",
+		module.Quoted(v), e.Scale.Name(), j.describeDifference(m.Difference, m.Error))
 	return []constantChange{{n, v, m.Error, text}}
 }
 

@@ -68,11 +68,13 @@ func TestMeasuresOfOddValues(t *testing.T) {
 			array.Map{Keys: vector("a", "b"), Values: vector(1.0, 2)}, array.Map{Keys: vector("b", "a"), Values: vector(2.0, 1)}, true, 0,
 		},
 		"the keys of maps": {
-			array.Map{Keys: vector[int64](100_000), Values: vector(1.0)}, array.Map{Keys: vector[int64](100_001), Values: vector(1.0)}, false, inf,
+			array.Map{Keys: vector[int64](100_000), Values: vector(1.0)},
+			array.Map{Keys: vector[int64](100_001), Values: vector(1.0)}, false, inf,
 		},
 	} {
 		d := measure(t.Context(), flatten(c.a), flatten(c.b), Tolerance{Rtol: float32Rtol})
-		if d.Agree != c.agree || d.Error != c.error && !(math.Abs(d.Error-c.error) < 1e-6) || math.IsNaN(d.Cosine+d.MaxAbs) || math.IsNaN(d.SNR) {
+		if d.Agree != c.agree || d.Error != c.error && !(math.Abs(d.Error-c.error) < 1e-6) || math.IsNaN(d.Cosine+d.MaxAbs) ||
+			math.IsNaN(d.SNR) {
 			t.Errorf("%s: %+v", name, d)
 		}
 	}

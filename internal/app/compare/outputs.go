@@ -114,7 +114,8 @@ func (j *job) noteUnpaired(outputs []model.Value, own, other *sideRun) {
 		names = append(names, strconv.Quote(v.Name()))
 	}
 	if len(names) > 0 {
-		j.note("%s has no counterpart for %s of %s: %s.", other.Name, display.Plural(len(names), "output"), own.Name, display.List(names, 4))
+		j.note("%s has no counterpart for %s of %s: %s.",
+			other.Name, display.Plural(len(names), "output"), own.Name, display.List(names, 4))
 	}
 }
 

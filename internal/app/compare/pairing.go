@@ -154,7 +154,8 @@ func (p *matcher) matchByName(b *valueRecord) *valueRecord {
 }
 
 func (p *matcher) proposals(b *valueRecord) []*valueRecord {
-	return slices.DeleteFunc([]*valueRecord{p.matchByName(b), p.a.records[p.matches[b.value]]}, func(a *valueRecord) bool { return a == nil })
+	proposed := []*valueRecord{p.matchByName(b), p.a.records[p.matches[b.value]]}
+	return slices.DeleteFunc(proposed, func(a *valueRecord) bool { return a == nil })
 }
 
 func (p *matcher) consumersOf(r *valueRecord) []model.Use {

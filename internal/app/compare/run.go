@@ -99,7 +99,8 @@ func (j *job) storeResults(r *sideRun, step eval.Step, own precision) {
 	result := valueRecord{node: step.Node, precision: own, isInputIndependent: true}
 	for _, v := range dataInputs(step.Node) {
 		if operand := r.records[v]; operand != nil {
-			result.precision, result.isInputIndependent = result.precision.lower(operand.precision), result.isInputIndependent && operand.isInputIndependent
+			result.precision = result.precision.lower(operand.precision)
+			result.isInputIndependent = result.isInputIndependent && operand.isInputIndependent
 		} else if t, isWeight := v.Initializer(); isWeight {
 			result.precision = result.precision.lower(precisionOf(t.Elem()))
 		}

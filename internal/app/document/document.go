@@ -130,7 +130,7 @@ func (d Document) ScriptWith(change func(command.Line) command.Line) string {
 // receives the number of finished commands, or the progress of a single command.
 func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...command.Line) (Document, command.Result, error) {
 	if codec.Salvaged(d.Model()) {
-		return d, command.Result{}, errors.New("the model was recovered from a truncated file, and is read-only; download or copy the file again")
+		return d, command.Result{}, errors.New("the file is truncated, so the model is read-only; download or copy the file again")
 	}
 	from, lines := d.Model(), slices.Clone(lines)
 	watched := slices.Clone(lines)

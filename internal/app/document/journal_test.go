@@ -79,7 +79,8 @@ func TestAJournalOfFormat1IsRead(t *testing.T) {
 
 func TestAnAppendedModelIsRecoveredAfterItsFilesHaveChangedOrGone(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	opened := Must(document.Open(t.Context(), Write(t, "first.onnx", Must(codec.Marshal(Sketch("input x f32[600]; output x f32[600]")))), codec.LoadOptions{}))
+	opened := Must(document.Open(t.Context(),
+		Write(t, "first.onnx", Must(codec.Marshal(Sketch("input x f32[600]; output x f32[600]")))), codec.LoadOptions{}))
 	second := Sketch("input i f32[600]; weight w f32[600]; weight b f32[600]; h = Mul i w; y = Add h b; output y f32[600]")
 	second = WithWeight(second, "w", func(i int, _ float64) float64 { return float64(i) })
 	for _, m := range []*model.Model{second, Must(edit.Externalize(second, 1024))} {

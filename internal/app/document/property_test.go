@@ -27,8 +27,10 @@ func anyCommand(t *rapid.T, m *model.Model) command.Line {
 	}
 	filled := strings.Fields(rapid.SampledFrom([]string{
 		"value rename V V G", "node delete N G", "node bypass N G", "node rename N V G", "node connect N 0 V G", "node connect N 1 V G",
-		"node set N alpha=0.5 G", "node unset N alpha G", "node add Relu after=V G", "node add Add inputs=V inputs=V G", "output add V", "output delete V",
-		"dim set V 0 n", "dim set V 0 3", "weight set V 2 G", "graph extract to=V", "graph extract to=V from=V", "graph prune", "graph sort", "graph annotate",
+		"node set N alpha=0.5 G", "node unset N alpha G", "node add Relu after=V G",
+		"node add Add inputs=V inputs=V G", "output add V", "output delete V",
+		"dim set V 0 n", "dim set V 0 3", "weight set V 2 G", "graph extract to=V",
+		"graph extract to=V from=V", "graph prune", "graph sort", "graph annotate",
 		"fix", "meta set k V node=N G", "opset set ai.onnx 21", "optimizer add sgd", "training strip",
 	}).Draw(t, "command"))
 	for i, word := range filled {
@@ -64,7 +66,10 @@ func index(m *model.Model) string {
 }
 
 func TestAnySequenceOfCommands(t *testing.T) {
-	files := []string{"mlp_ts.onnx", "cnn_ts_fp16.onnx", "outer_scope.onnx", "function_overloads.onnx", "training_info.onnx", "sharded.onnx", "wire_padded.onnx", "awkward_names.onnx", "sparse_initializer.onnx"}
+	files := []string{
+		"mlp_ts.onnx", "cnn_ts_fp16.onnx", "outer_scope.onnx", "function_overloads.onnx", "training_info.onnx",
+		"sharded.onnx", "wire_padded.onnx", "awkward_names.onnx", "sparse_initializer.onnx",
+	}
 	rapid.Check(t, func(rt *rapid.T) {
 		path := Copy(t, rapid.SampledFrom(files).Draw(rt, "file"))
 		opened := Must(document.Open(t.Context(), path, codec.LoadOptions{}))

@@ -58,11 +58,11 @@ func Open(m *model.Model) *Draft {
 	declarations := func(messages []*onnxpb.ValueInfoProto) *indexedList[*onnxpb.ValueInfoProto] {
 		return newIndexedList(messages, &onnxpb.ValueInfoProto{}, ownName)
 	}
-	d.nodes, d.initializers = newIndexedList(g.GetNode(), &onnxpb.NodeProto{}, nodeNames), newIndexedList(g.GetInitializer(), &onnxpb.TensorProto{}, ownName)
+	d.nodes = newIndexedList(g.GetNode(), &onnxpb.NodeProto{}, nodeNames)
+	d.initializers = newIndexedList(g.GetInitializer(), &onnxpb.TensorProto{}, ownName)
 	d.inputs, d.outputs, d.valueInfo = declarations(g.GetInput()), declarations(g.GetOutput()), declarations(g.GetValueInfo())
-	d.metadata = newIndexedList(root.GetMetadataProps(), &onnxpb.StringStringEntryProto{}, func(e *onnxpb.StringStringEntryProto) (_, _ []string) {
-		return []string{e.GetKey()}, nil
-	})
+	keyOf := func(e *onnxpb.StringStringEntryProto) (defined, read []string) { return []string{e.GetKey()}, nil }
+	d.metadata = newIndexedList(root.GetMetadataProps(), &onnxpb.StringStringEntryProto{}, keyOf)
 	return d
 }
 

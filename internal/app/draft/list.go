@@ -83,7 +83,7 @@ func (l *indexedList[M]) assignSortKeys(from, to int) {
 }
 
 func (l *indexedList[M]) position(it *item[M]) int {
-	i, _ := slices.BinarySearchFunc(l.items, it.sortKey, func(other *item[M], sortKey int64) int { return cmp.Compare(other.sortKey, sortKey) })
+	i, _ := slices.BinarySearchFunc(l.items, it.sortKey, func(other *item[M], key int64) int { return cmp.Compare(other.sortKey, key) })
 	return i
 }
 

@@ -59,7 +59,8 @@ func newDimSolver(m *model.Model, inputs []*inputState, requested map[string]int
 			fixed, _ := a.Size()
 			if size, isRequested := s.known[a.key]; isRequested {
 				s.recordRoleSize(a.role, size)
-			} else if hasCache && !r.isWeight && !isDynamic(a.Dim) && (a.role == pastRole || a.role == totalRole || a.role == sequenceRole) {
+			} else if hasCache && !r.isWeight && !isDynamic(a.Dim) &&
+				(a.role == pastRole || a.role == totalRole || a.role == sequenceRole) {
 				s.recordRoleSize(a.role, int(fixed))
 			}
 			if a.role == totalRole && strings.HasSuffix(strings.ReplaceAll(a.Name(), " ", ""), "+1") {
@@ -130,7 +131,8 @@ func (s *dimSolver) recordShape(r *inputState, shape array.Shape) (notes []strin
 			s.known[a.key] = shape[i]
 			s.recordRoleSize(a.role, shape[i])
 		case size != shape[i] && isRequested:
-			return nil, fmt.Errorf("%s holds %s, so its %s is %d, and that dim is set to %d; leave the size out", r.source, shape, a.key, shape[i], size)
+			return nil, fmt.Errorf("%s holds %s, so its %s is %d, and that dim is set to %d; leave the size out",
+				r.source, shape, a.key, shape[i], size)
 		case size != shape[i]:
 			notes = append(notes, fmt.Sprintf("The dim %s is %d in the input %q, and %d in another.", a.key, shape[i], r.Name, size))
 		}

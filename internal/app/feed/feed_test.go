@@ -26,7 +26,7 @@ func described(set feed.Set) string {
 	return strings.Join(lines, "; ")
 }
 
-func TestMadeUpInputsMakeAModelRun(t *testing.T) {
+func TestGeneratedInputsMakeAModelRun(t *testing.T) {
 	const cached = `input ids i64[batch,sequence]; input attention_mask i64[batch,total]; input past f32[batch,past_length,2]
 		weight table f32[5,2]
 		weight last i64[1] 2; e = Gather table ids; present = Concat past e axis=1; f = Cast attention_mask to=1; m = Unsqueeze f last

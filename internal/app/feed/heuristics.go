@@ -143,5 +143,6 @@ func (d tensorSpec) categories() (generator, bool) {
 	if d.elem == model.String {
 		return randomChoice(what, texts), len(texts) > 0
 	}
-	return generator{description: what, at: func(_ int, r *rand.Rand) float64 { return float64(numbers[r.IntN(len(numbers))]) }}, len(numbers) > 0
+	at := func(_ int, r *rand.Rand) float64 { return float64(numbers[r.IntN(len(numbers))]) }
+	return generator{description: what, at: at}, len(numbers) > 0
 }

@@ -16,7 +16,7 @@ type choice struct {
 	role        dimRole     // the size of the dynamic dims that have this role
 	key         string      // the size of one dynamic dim
 	rankOf      *inputState // the rank of an input that declares none
-	generatorOf *inputState // the index of an input's recipe
+	generatorOf *inputState // the index of an input's generator
 	isStride    bool        // the number of which an image's sizes are a multiple
 }
 
@@ -72,7 +72,8 @@ func (b *builder) generateMissing() ([]Input, error) {
 func (s *search) hasChoices(t *trial) bool {
 	return slices.ContainsFunc(s.inputs, func(r *inputState) bool {
 		isOpen := func(a inputAxis) bool { _, isResolved := s.solver.knownSize(a); return !isResolved }
-		return r.given == nil && (r.elementsMatter(t.shapes[r]) || !tensorType(r.Type).Ranked || slices.ContainsFunc(s.solver.axes[r], isOpen))
+		return r.given == nil &&
+			(r.elementsMatter(t.shapes[r]) || !tensorType(r.Type).Ranked || slices.ContainsFunc(s.solver.axes[r], isOpen))
 	})
 }
 

@@ -77,7 +77,8 @@ func (u use) forwardedTo() (values []model.Value, after use) {
 		return inputAt(u.Subgraphs()[0], u.slot), after
 	case slices.Contains(orderPreservingOps, name) && u.slot == 0:
 		after.isWhole = u.isWhole
-	case slices.Contains(firstInputMovingOps, name) && u.slot == 0, slices.Contains(anyInputMovingOps, name), name == "Where" && u.slot > 0, u.slot < 0:
+	case slices.Contains(firstInputMovingOps, name) && u.slot == 0, slices.Contains(anyInputMovingOps, name),
+		name == "Where" && u.slot > 0, u.slot < 0:
 	case name == "Add":
 		added, isConstant := largestConstant(u.Node, 1-u.slot)
 		if !isConstant {

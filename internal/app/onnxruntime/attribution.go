@@ -28,7 +28,8 @@ var nameAffixes = regexp.MustCompile(`^InsertedPrecisionFreeCast_|(_bn|_mul)?_nc
 // isConversion reports whether a kernel may have been added to change the layout, the type or the device of a value.
 func isConversion(k model.Node) bool {
 	return slices.Contains([]string{
-		"ReorderInput", "ReorderOutput", "Transpose", "Reshape", "Cast", "QuantizeLinear", "DequantizeLinear", "MemcpyFromHost", "MemcpyToHost",
+		"ReorderInput", "ReorderOutput", "Transpose", "Reshape", "Cast",
+		"QuantizeLinear", "DequantizeLinear", "MemcpyFromHost", "MemcpyToHost",
 	}, k.OpType())
 }
 

@@ -53,9 +53,11 @@ func (s *session) start(ctx context.Context) error {
 	case err != nil:
 		return err
 	case hello.Missing == "numpy" || hello.Missing == "onnxruntime":
-		return fmt.Errorf("%s has no module %s; install it with `%[1]s -m pip install onnxruntime`, or %[3]s", python, hello.Missing, pythonAdvice)
+		return fmt.Errorf("%s has no module %s; install it with `%[1]s -m pip install onnxruntime`, or %[3]s",
+			python, hello.Missing, pythonAdvice)
 	case hello.Error != "":
-		return fmt.Errorf("%s cannot import onnxruntime and numpy (%s); install them again, or %s", python, cleanMessage(hello.Error), pythonAdvice)
+		return fmt.Errorf("%s cannot import onnxruntime and numpy (%s); install them again, or %s",
+			python, cleanMessage(hello.Error), pythonAdvice)
 	}
 	s.runtime = "onnxruntime " + display.Head(hello.Version, 40)
 	s.dataFolder = dataFolderFor(hello.Version, s.process.folder)

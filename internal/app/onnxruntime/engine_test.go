@@ -72,7 +72,8 @@ func TestEveryKindOfValueIsAsOnTheBuiltinEngine(t *testing.T) {
 	}
 	models := []*model.Model{
 		retyped("input x; y = SequenceLength x; z = Identity x; output y; output z", model.Type{Kind: model.SequenceKind, Inner: &floats}),
-		retyped("input x; y = OptionalHasElement x; z = Identity x; output y; output z", model.Type{Kind: model.OptionalKind, Inner: &floats}),
+		retyped("input x; y = OptionalHasElement x; z = Identity x; output y; output z",
+			model.Type{Kind: model.OptionalKind, Inner: &floats}),
 		retyped("opset ai.onnx 20; opset ai.onnx.ml 1; input x; y = ai.onnx.ml.DictVectorizer x int64_vocabulary=0,1,2; output y",
 			model.Type{Kind: model.MapKind, Elem: model.Int64, Inner: new(model.TensorOf(model.Float32))}),
 	}
@@ -84,7 +85,8 @@ func TestEveryKindOfValueIsAsOnTheBuiltinEngine(t *testing.T) {
 		"input x str[2]; y = Concat x x axis=0; output y",
 		"input x f32[0,2]; input b bool[]; y = Neg x; n = Not b; e = SequenceEmpty dtype=7; output y; output n; output e",
 		"opset ai.onnx 20; opset ai.onnx.ml 1; input x f32[2,2]; y = ai.onnx.ml.ZipMap x classlabels_int64s=3,5; output y",
-		"input x f32[2]; weight hi f32[] 0.5; weight w f32[2] 1 2; b = Clip a _ hi; a = Mul x w; y,_ = Dropout b; output y; output w f32[2]",
+		"input x f32[2]; weight hi f32[] 0.5; weight w f32[2] 1 2; b = Clip a _ hi; a = Mul x w; y,_ = Dropout b; " +
+			"output y; output w f32[2]",
 		"function F {; input a; b = Neg a; output b; }; function G {; input a; b = local.F a; output b; }; input x f32[2]; " +
 			"a = local.G x; y = local.G a; output y",
 	} {
@@ -118,7 +120,8 @@ func TestAFailureNamesItsNodeAndKeepsTheValuesBefore(t *testing.T) {
 		{"function F {; input a; " + reshape + "b = Reshape a k name=in; output b; }; y = local.F r name=call",
 			`Reshape "in" (in F "call")`, "cannot be reshaped", false},
 		{"weight n i64[] 2; graph g {; input i i64[]; input c bool[]; d = Identity c; " + reshape +
-			"u = Reshape r k name=in; output d bool[]; output u; }; y = Loop n _ body=@g", `Reshape "in" (in Loop @1)`, "cannot be reshaped", false},
+			"u = Reshape r k name=in; output d bool[]; output u; }; y = Loop n _ body=@g",
+			`Reshape "in" (in Loop @1)`, "cannot be reshaped", false},
 	} {
 		m := Sketch("input x f32[a,b]; r = Relu x; output r; output y; " + c.sketch)
 		inputs := map[string]eval.Value{"x": eval.ValueOf(array.New(model.Float32, 2, 3))}
@@ -156,11 +159,12 @@ func TestTheMemoryLimitNamesTheNode(t *testing.T) {
 
 func TestTheCauseOfANaNIsFoundAroundSubgraphs(t *testing.T) {
 	const branch = "weight c bool[] 1; y = If c then_branch=@g else_branch=@g name=if"
+	const insideIf = `If "if" gives NaN. The built-in engine can tell`
 	for sketch, mention := range map[string]string{
 		"l = Log x name=log; y = Neg l":                                                     `Log "log" gives NaN`,
 		"l = Log x name=log; graph g {; b = Neg l; output b; }; " + branch:                  `Log "log" gives NaN`,
 		"weight w f32[2] 1 nan; graph g {; b = Add x w; output b; }; " + branch:             `The weight "w" holds NaN`,
-		"weight w f32[2] 1 -inf; graph g {; a = Add x w; b = Log a; output b; }; " + branch: `If "if" gives NaN. The built-in engine can tell`,
+		"weight w f32[2] 1 -inf; graph g {; a = Add x w; b = Log a; output b; }; " + branch: insideIf,
 	} {
 		m := Sketch("input x f32[2]; output y; " + sketch)
 		Contains(t, Must(runner.Options{Engine: engine(t)}.Run(t.Context(), m, inputsOf(t, m, "x=-3,1"))).NonFinite.Message, mention)

@@ -97,7 +97,8 @@ func (r *run) explain(e *runtimeError) (runResult, error) {
 		return runResult{}, r.failure(e)
 	case e.atLoad && len(r.copy.nodesIn(e.message)) > 0:
 		if r.position(stop) != r.position(e) {
-			r.note("An earlier node may be the reason: in a run of the nodes before the refused one, %s.", runner.FailureMessage(r.failure(stop)))
+			r.note("An earlier node may be the reason: in a run of the nodes before the refused one, %s.",
+				runner.FailureMessage(r.failure(stop)))
 		}
 		return got, r.failure(e)
 	}
@@ -123,9 +124,11 @@ func (r *run) failure(e *runtimeError) *eval.Failure {
 	switch match := memoryMessage.FindStringSubmatch(message); {
 	case match != nil:
 		size, _ := strconv.ParseInt(match[1], 10, 64) // a larger number becomes the largest
-		f.Cause = fmt.Errorf("onnxruntime needs %s more, which %w of %s", display.Bytes(size), eval.ErrMemory, display.Bytes(r.settings.Memory))
+		f.Cause = fmt.Errorf("onnxruntime needs %s more, which %w of %s",
+			display.Bytes(size), eval.ErrMemory, display.Bytes(r.settings.Memory))
 	case e.atLoad:
-		f.Cause = fmt.Errorf("%s %w: %s; check the model for a fix, or run it on the built-in engine", r.runtime, runner.ErrRefused, message)
+		f.Cause = fmt.Errorf("%s %w: %s; check the model for a fix, or run it on the built-in engine",
+			r.runtime, runner.ErrRefused, message)
 	default:
 		f.Cause = fmt.Errorf("%s says: %s", r.runtime, message)
 	}

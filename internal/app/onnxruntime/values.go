@@ -157,7 +157,8 @@ func (r *run) observe(optimized runResult) error {
 		}
 	}
 	if len(differing) > 0 {
-		r.note("That run gave significantly different numbers for %s. The outputs are those of the optimized run.", display.List(differing, 3))
+		r.note("That run gave significantly different numbers for %s. The outputs are those of the optimized run.",
+			display.List(differing, 3))
 	}
 	return nil
 }

@@ -105,7 +105,9 @@ func (p *Profile) Retimed(ctx context.Context, r *recording.Recording, progress 
 	if runs < minRuns || r.Failure != nil {
 		return p, nil
 	}
-	options := runner.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Profile: true, Repeat: runs, NoWeightCache: true, Progress: progress}
+	options := runner.Options{
+		Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Profile: true, Repeat: runs, NoWeightCache: true, Progress: progress,
+	}
 	report, err := options.Run(ctx, r.Model, r.Inputs.Values())
 	if err != nil {
 		return nil, err
@@ -186,7 +188,8 @@ func inferenceMatchesRun(types *infer.Result, r *recording.Recording, n model.No
 func isInferredWrongly(types *infer.Result, r *recording.Recording, v model.Value) bool {
 	recorded := r.Value(v)
 	bytes, known := types.Size(v)
-	return recorded != nil && recorded.Type.Kind == model.TensorKind && recorded.Type.Elem.Bits() >= 8 && (!known || bytes != float64(recorded.Bytes))
+	return recorded != nil && recorded.Type.Kind == model.TensorKind && recorded.Type.Elem.Bits() >= 8 &&
+		(!known || bytes != float64(recorded.Bytes))
 }
 
 // inferAsRun infers types from the run's inputs. If some sizes depend on data, it infers again with the sizes that the run recorded.

@@ -39,13 +39,15 @@ func TestASharedWeightCountsOnceInASum(t *testing.T) {
 }
 
 func TestARunCountsTheSizesThatItHad(t *testing.T) {
-	p := measured(t, `input x f32[?]; weight w f32[1,5]; at = NonZero x; f = Cast at to=1; rows = Transpose f; y = MatMul rows w; output y`, "x=1,0,2,3")
+	p := measured(t,
+		`input x f32[?]; weight w f32[1,5]; at = NonZero x; f = Cast at to=1; rows = Transpose f; y = MatMul rows w; output y`, "x=1,0,2,3")
 	Equal(t, p.Total.MACs, 3*5)
 }
 
 func TestALoopCountsEachIterationAndHoldsWhatItCaptures(t *testing.T) {
 	p := measured(t, `input x f32[1,4]; weight trips i64[] 3; weight w f32[4,4]; captured = Neg x
-		graph body {; input i i64[]; input go bool[]; input h f32[1,4]; a = MatMul h w; next = Add a captured; on = Identity go; output on; output next; }
+		graph body {; input i i64[]; input go bool[]; input h f32[1,4]
+			a = MatMul h w; next = Add a captured; on = Identity go; output on; output next; }
 		y = Loop trips _ x body=@body; output y`)
 	Equal(t, p.Total.MACs, 3*16)
 	Equal(t, p.Peak.Bytes, 4*16) // x, captured, y and a

@@ -88,14 +88,16 @@ func (r *tensorStats) examine() {
 	case r.Scale == 0:
 		r.warn(severe, maxSeverity, "its scale is 0")
 	case r.factor > 0 && r.added > tolerated:
-		r.warn(severe, max(r.factor, 1/r.factor), "scale %s: the weight is %.3g times the float model's", describeFactor(r.factor), r.factor)
+		r.warn(severe, max(r.factor, 1/r.factor), "scale %s: the weight is %.3g times the float model's",
+			describeFactor(r.factor), r.factor)
 	case r.Node.OpType() == "DynamicQuantizeLinear" && r.added <= tolerated, isExact && r.nonzero == 0: // the scale fits
 	case r.isCoarse(severeWaste) && r.nonzero == 0:
 		r.warn(severe, maxSeverity, "all elements are 0; the scale may be far too large")
 	case r.isCoarse(severeWaste):
 		r.warn(severe, min(1/r.rangeUsed, maxSeverity), "scale too large: only %d of %d levels are used", r.LevelsUsed, r.Levels)
 	case r.isClipped(severeClipping) && !isExact:
-		r.warn(severe, max(r.rangeUsed, 40*r.clippedOfNonzero()), "scale too small: %s of the elements are clipped", compare.Percent(r.Clipped))
+		r.warn(severe, max(r.rangeUsed, 40*r.clippedOfNonzero()), "scale too small: %s of the elements are clipped",
+			compare.Percent(r.Clipped))
 	case r.added > tolerated:
 		r.warn(severe, 1+r.added, "it adds an error of %s against the float model", compare.Percent(r.added))
 	case r.isCoarse(mildWaste):

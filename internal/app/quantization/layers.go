@@ -118,7 +118,8 @@ func (l layer) examine(typical float64, isInputFaulty bool) {
 		const sizeText = "scale may be %s: the weight is that far from the others in size"
 		switch out := l.output; {
 		case deviation(excess) > maxBiasError && deviation(size*excess) < deviation(size):
-			l.weight.warn(severe, deviation(excess), "scale %s, by the scale of its bias and the size of the other weights", describeFactor(1/excess))
+			l.weight.warn(severe, deviation(excess), "scale %s, by the scale of its bias and the size of the other weights",
+				describeFactor(1/excess))
 		case deviation(excess) > maxBiasError:
 		case size >= unusualGain && out != nil && out.isClipped(mildClipping):
 			l.weight.warn(severe, size, sizeText+", and its layer's result is clipped", describeFactor(size))

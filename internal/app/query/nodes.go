@@ -85,7 +85,8 @@ func (q Query) predicates(ctx context.Context, m *model.Model) (predicates []pre
 		types, err = infer.Options{}.Run(ctx, m)
 	}
 	for _, elems := range q.Types {
-		predicates = append(predicates, matchAnyText(compileGlobs(strings.Split(elems, ",")...), func(n model.Node) []string { return elemNames(types, n) }))
+		pattern := compileGlobs(strings.Split(elems, ",")...)
+		predicates = append(predicates, matchAnyText(pattern, func(n model.Node) []string { return elemNames(types, n) }))
 	}
 	if len(predicates)+len(q.Kinds) == 0 {
 		return nil, errors.New("the query is empty; " + syntaxHelp)

@@ -55,7 +55,8 @@ func hasProducer(n model.Node, isWanted predicate) bool {
 }
 
 func (term Attribute) predicate() predicate {
-	pattern, words := compileGlobs(term.Value), strings.FieldsFunc(term.Value, func(r rune) bool { return strings.ContainsRune(",[]()", r) })
+	pattern := compileGlobs(term.Value)
+	words := strings.FieldsFunc(term.Value, func(r rune) bool { return strings.ContainsRune(",[]()", r) })
 	return func(n model.Node) bool {
 		a, isGiven := term.findIn(n)
 		if term.Value == "" || term.Value == "*" {

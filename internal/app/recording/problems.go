@@ -21,7 +21,9 @@ const (
 // Problems returns the node that failed, the cause of a NaN or an infinity, and the overflows, in that order.
 func (r *Recording) Problems() (problems []checker.Problem) {
 	if f := r.Failure; f != nil {
-		problems = append(problems, checker.Problem{Severity: checker.Error, Rule: failureRule, Message: runner.FailureMessage(f), Place: atNode(f.Node)})
+		problems = append(problems, checker.Problem{
+			Severity: checker.Error, Rule: failureRule, Message: runner.FailureMessage(f), Place: atNode(f.Node),
+		})
 	}
 	if c := r.NonFinite; c != nil {
 		problem := checker.Problem{Severity: checker.Error, Rule: nonFiniteRule, Message: r.CauseMessage(), Place: atValue(c.Value)}
@@ -34,10 +36,14 @@ func (r *Recording) Problems() (problems []checker.Problem) {
 		problems = append(problems, problem)
 	}
 	if c := r.Hidden; c != nil {
-		problems = append(problems, checker.Problem{Severity: checker.Warning, Rule: nonFiniteRule, Message: r.HiddenMessage(), Place: atNode(c.Node)})
+		problems = append(problems, checker.Problem{
+			Severity: checker.Warning, Rule: nonFiniteRule, Message: r.HiddenMessage(), Place: atNode(c.Node),
+		})
 	}
 	for _, o := range r.Overflows {
-		problems = append(problems, checker.Problem{Severity: checker.Warning, Rule: overflowRule, Message: o.Message(), Place: atValue(o.Value)})
+		problems = append(problems, checker.Problem{
+			Severity: checker.Warning, Rule: overflowRule, Message: o.Message(), Place: atValue(o.Value),
+		})
 	}
 	return problems
 }

@@ -52,7 +52,8 @@ func TestTheHistogramSamplesEveryColumn(t *testing.T) {
 func TestTheFocusChoosesAmongNestedIterations(t *testing.T) {
 	m := Sketch(`weight trips i64[] 3; weight ten i64[] 10
 		graph inner {; input j i64[]; input go2 bool[]; both = Add tens j; on2 = Identity go2; output on2; output both; }
-		graph outer {; input i i64[]; input go bool[]; tens = Mul i ten; all = Loop trips _ body=@inner; on = Identity go; output on; output all; }
+		graph outer {; input i i64[]; input go bool[]
+			tens = Mul i ten; all = Loop trips _ body=@inner; on = Identity go; output on; output all; }
 		y = Loop trips _ body=@outer; output y`)
 	outer, both := m.Graph().Node(0), named(m, "both")
 	inner := outer.Subgraphs()[0].Node(1)
@@ -84,7 +85,8 @@ func TestOverflowsLeaveOutMasks(t *testing.T) {
 }
 
 func TestAnOverflowThatNoOutputShowsIsAWarning(t *testing.T) {
-	r := record(t, Options{}, Sketch("input x f16[2]; square = Mul x x name=square; norm = Sqrt square; y = Div x norm; output y"), "x=300,1")
+	m := Sketch("input x f16[2]; square = Mul x x name=square; norm = Sqrt square; y = Div x norm; output y")
+	r := record(t, Options{}, m, "x=300,1")
 	Equal(t, r.NonFinite == nil, true)
 	Contains(t, r.Problems()[0].Message, `Mul "square" gives inf`, "90,000", "No output shows it")
 

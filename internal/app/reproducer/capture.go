@@ -37,7 +37,10 @@ type capturer struct {
 
 // capture runs the model until the fragment around a node has run. The fragment omits the neighbours that did not run.
 func (o Options) capture(ctx context.Context, inputs map[string]eval.Value, center model.Node) (*fragment, error) {
-	p := &fragment{center: center, nodes: neighbourhood(center, o.Before, o.After), inputValues: map[string]eval.Value{}, outputTypes: map[string]model.Type{}}
+	p := &fragment{
+		center: center, nodes: neighbourhood(center, o.Before, o.After),
+		inputValues: map[string]eval.Value{}, outputTypes: map[string]model.Type{},
+	}
 	w := &capturer{Options: o, fragment: p, ctx: ctx, graph: center.Graph(), isWanted: map[string]bool{}, isWaiting: p.members()}
 	isInner := w.graph != w.graph.Model().Graph()
 	for _, v := range p.inputs() {

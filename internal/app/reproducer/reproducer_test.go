@@ -144,7 +144,10 @@ func TestARefusedReproducerLeavesEverythingAsItWas(t *testing.T) {
 		{sketch: chain, folder: file, mention: "already exists"},
 		{sketch: chain, folder: parent, mention: "already exists"},
 		{sketch: chain, folder: filepath.Join(file, "inside"), mention: "cannot be written"},
-		{sketch: "k = Constant value=i64[1]:7; a = Reshape x k; y = Neg a name=it", folder: late, mention: "did not run, since Reshape @1 failed"},
+		{
+			sketch: "k = Constant value=i64[1]:7; a = Reshape x k; y = Neg a name=it",
+			folder: late, mention: "did not run, since Reshape @1 failed",
+		},
 		{sketch: "function F {; input p; q = Neg p name=it; output q; }; y = Abs x", folder: late, mention: "does not run"},
 		{lastMoment(func() { OK(t, os.WriteFile(late, []byte("mine"), 0o644)) }), chain, late, "already exists"},
 		{lastMoment(stop), chain, filepath.Join(parent, "stopped"), "canceled"},

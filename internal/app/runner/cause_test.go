@@ -16,7 +16,7 @@ const (
 		"input s f32[2]; d = Identity c; output d bool[]; "
 )
 
-func TestTheCauseIsWhereTheOutputsNaNWasBorn(t *testing.T) {
+func TestTheCauseIsTheFirstProducerOfTheOutputsNaN(t *testing.T) {
 	// Each model reads x, which has two elements, and returns y.
 	for _, c := range []struct{ x, sketch, node, value, mention string }{
 		{"1,2", masked + "y = Relu p", "", "", ""},
@@ -24,7 +24,7 @@ func TestTheCauseIsWhereTheOutputsNaNWasBorn(t *testing.T) {
 		{"-1,2", "a = Log x; b = IsNaN a; c = Where b x a; e = Sqrt c name=root; y = Neg e", "root", "e", "down to -1"},
 		{"-1,2", "unused = Log x; y = Sqrt x name=root", "root", "y", "negative"},
 		{"93.1,0", "e = Exp x name=exp; y = Sub e e name=sub", "exp", "e", `Exp of up to 93.1 overflows float32. Sub "sub" then`},
-		{"200,177", "h = Cast x to=10; y = MatMul h h name=product", "product", "y", "reaches 71,329, and float16 ends at 65,504"},
+		{"200,177", "h = Cast x to=10; y = MatMul h h name=product", "product", "y", "reaches 71,329, and the float16 maximum is 65,504"},
 		{"-70000,1", "h = Cast x to=10 name=narrow; y = Neg h", "narrow", "h", "reaches -70,000"},
 		{"1e30,1", "weight mask f32[2] 0 -inf; a = Mul x x name=square; s = Add mask a; y = Softmax s", "square", "a", "1e+60"},
 		{"3e38,1", "weight mask f32[2] 3e38 -inf; y = Add x mask name=add", "add", "y", "gives inf"},

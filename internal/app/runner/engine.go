@@ -45,7 +45,9 @@ func (Builtin) Load(_ context.Context, m *model.Model) (Session, error) {
 
 type builtinSession struct{ plan *eval.Plan }
 
-func (s builtinSession) Run(ctx context.Context, inputs map[string]eval.Value, o eval.Options) (map[string]eval.Value, time.Duration, error) {
+func (s builtinSession) Run(
+	ctx context.Context, inputs map[string]eval.Value, o eval.Options,
+) (map[string]eval.Value, time.Duration, error) {
 	var observing time.Duration
 	if observe := o.Observer; observe != nil {
 		o.Observer = func(step eval.Step) error {

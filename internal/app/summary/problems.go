@@ -21,7 +21,10 @@ func Problems(problems []checker.Problem) string {
 }
 
 // loadFailureRules lists the rules whose warnings keep onnxruntime from loading a model.
-var loadFailureRules = []string{"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator", "runtime-attribute", "external-shape", "external-reference", "function-call"}
+var loadFailureRules = []string{
+	"runtime-ir", "runtime-opset", "runtime-type", "runtime-operator",
+	"runtime-attribute", "external-shape", "external-reference", "function-call",
+}
 
 // Verdict is like [Problems], and also says if a problem will keep onnxruntime from loading the model.
 func Verdict(problems []checker.Problem) string {

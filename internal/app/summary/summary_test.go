@@ -14,7 +14,8 @@ func TestTheVerdictGoesByRulesThatExist(t *testing.T) {
 			t.Error("there is no rule", name)
 		}
 	}
-	Equal(t, Verdict(checker.Check(Sketch("ir 14; input x f32[2]; y = Relu x; output y f32[2]"))), "1 warning; expect onnxruntime to refuse it")
+	Equal(t, Verdict(checker.Check(Sketch("ir 14; input x f32[2]; y = Relu x; output y f32[2]"))),
+		"1 warning; expect onnxruntime to refuse it")
 }
 
 func TestConstantsAreWeightsWhereTheyHoldMostOfTheData(t *testing.T) {

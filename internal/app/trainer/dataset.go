@@ -184,8 +184,8 @@ func (s *dataset) checkShapes(target string) error {
 			if c.values.Rank() == rank-1 && (c.Name != target || c.Type.Elem.IsFloat()) {
 				advice = "; an axis is missing, which numpy.expand_dims adds"
 			}
-			return fmt.Errorf("%s: %q is %s, and the model takes %s, with the samples along the first axis%s", s.name, c.key, c.values, c.Type,
-				advice)
+			return fmt.Errorf("%s: %q is %s, and the model takes %s, with the samples along the first axis%s",
+				s.name, c.key, c.values, c.Type, advice)
 		}
 		switch {
 		case c.isShared:

@@ -40,7 +40,8 @@ func (o Options) schedule(s *dataset) (Schedule, error) {
 	case s.fixedBatch > 0 && plan.Batch != s.fixedBatch:
 		return plan, fmt.Errorf("the model takes only batches of %d, and not of %d%s", s.fixedBatch, plan.Batch, advice)
 	case s.count < unit:
-		return plan, fmt.Errorf("%s has %s, and the model takes only batches of %d%s", s.name, display.Plural(s.count, "sample"), unit, advice)
+		return plan, fmt.Errorf("%s has %s, and the model takes only batches of %d%s",
+			s.name, display.Plural(s.count, "sample"), unit, advice)
 	case plan.Samples < unit:
 		return plan, fmt.Errorf("holding out %s of %s leaves too few to train on; hold out less", display.Count(plan.HeldOut),
 			display.Plural(s.count, "sample"))

@@ -127,7 +127,8 @@ func TestTheHeldOutLossDoesNotDependOnTheBatch(t *testing.T) {
 		array.Data[int64](data.Arrays["target"])[2*i] = -100
 	}
 	evaluation := func(batch int) trainer.Evaluation {
-		return trained(t, trainable(classifier, "sgd"), data, trainer.Options{Steps: 1, Batch: batch, Holdout: 0.5}).History().Evaluations[0]
+		options := trainer.Options{Steps: 1, Batch: batch, Holdout: 0.5}
+		return trained(t, trainable(classifier, "sgd"), data, options).History().Evaluations[0]
 	}
 	if small, whole := evaluation(3), evaluation(20); math.Abs(small.Loss-whole.Loss) > 1e-6 || small.Accuracy != whole.Accuracy {
 		t.Errorf("got %+v and %+v", small, whole)
@@ -178,7 +179,9 @@ func TestOtherLayoutsOfData(t *testing.T) {
 	scaled := trainable("input x f32[n,3]; input scale f32[]; weight w f32[3,3]; h = MatMul x w; y = Mul h scale; output y f32[n,3]", "sgd")
 	run := trained(t, scaled, with(with(data, "scale", array.Of([]float64{2})), "names", array.Of([]string{"a"}, 1)),
 		trainer.Options{Batch: 4})
-	Equal(t, run.Notes, []string{`Not used, since the model needs no such input: "names".`, `"scale" was converted from float64 to float32.`})
+	Equal(t, run.Notes, []string{
+		`Not used, since the model needs no such input: "names".`, `"scale" was converted from float64 to float32.`,
+	})
 
 	flat := trainable("input x f32[n,2,3]; weight w f32[3,3]; h = Flatten x axis=2; y = MatMul h w; output y f32[?,3]", "sgd")
 	pairs := largestOfThree(10)
@@ -200,7 +203,7 @@ func TestADivergenceKeepsTheLastStateWithAFiniteLoss(t *testing.T) {
 	m, data := edited(Sketch(classifier), "loss add mse", "optimizer add sgd lr=1e5"), largestOfThree(8)
 	data = with(data, "target", data.Arrays["x"])
 	run, err := diverged(t, m, data, trainer.Options{Steps: 100})
-	Contains(t, err.Error(), "the loss is infinite", "MSELoss", "float32 ends at", "A lower learning rate")
+	Contains(t, err.Error(), "the loss is infinite", "MSELoss", "the float32 maximum is", "A lower learning rate")
 	steps := run.History().Steps()
 	Equal(t, bytesOf(run), bytesOf(trained(t, m, data, trainer.Options{Steps: steps})))
 
@@ -226,7 +229,8 @@ func TestGradientsThatStandOut(t *testing.T) {
 	const sketch = `input x f32[n,3]; weight live f32[3] 1 2 3; weight off f32[3] -1 -1 -1; weight faint f32[3]; weight tiny f32[] 1e-9
 		a = Mul x live; b = Relu off; c = Mul faint tiny; y = Sum a b c; output y f32[n,3]`
 	healthAfter := func(m *model.Model, data *trainer.Data, steps int) map[string]trainer.Health {
-		g, found := trained(t, m, data, trainer.Options{Steps: steps, WatchesGradients: true}).History().Gradients, map[string]trainer.Health{}
+		g := trained(t, m, data, trainer.Options{Steps: steps, WatchesGradients: true}).History().Gradients
+		found := map[string]trainer.Health{}
 		for i, p := range g.Parameters {
 			found[p.Weight] = g.Health(i)
 		}
@@ -253,7 +257,8 @@ func TestRewindingGivesAFreshStartWithAnotherOptimizer(t *testing.T) {
 func TestMemoryDoesNotGrowWithTheSteps(t *testing.T) {
 	array.Poison = false // which keeps the smallest arrays too
 	defer func() { array.Poison = true }()
-	m := trainable("input x f32[n,3]; weight v f32[3,2000]; weight w f32[2000,3]; h = MatMul x v; y = MatMul h w; output y f32[n,3]", "adam")
+	m := trainable("input x f32[n,3]; weight v f32[3,2000]; weight w f32[2000,3]; h = MatMul x v; y = MatMul h w; output y f32[n,3]",
+		"adam")
 	run, heap := Must(trainer.New(t.Context(), m, largestOfThree(8), trainer.Options{Steps: 200, WatchesGradients: true})), map[int]int64{}
 	OK(t, run.Train(t.Context(), func(h trainer.History) {
 		if h.Steps() == 20 || h.Steps() == 200 {
