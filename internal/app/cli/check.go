@@ -75,19 +75,19 @@ func (c checkFlags) checkFile(cmd *cobra.Command, path string) (status int, err 
 	m, err := load(cmd, path)
 	switch {
 	case err != nil && cmd.Context().Err() != nil:
-		return exitUnusable, err
+		return exitBadInput, err
 	case err != nil && c.asJSON:
-		return exitUnusable, printJSON(cmd, checkJSON{File: jsonText(path), Unreadable: jsonText(cmp.Or(errors.Unwrap(err), err).Error())})
+		return exitBadInput, printJSON(cmd, checkJSON{File: jsonText(path), Unreadable: jsonText(cmp.Or(errors.Unwrap(err), err).Error())})
 	case err != nil:
 		printError(cmd, err)
-		return exitUnusable, nil
+		return exitBadInput, nil
 	}
 	problems, err := c.Check(cmd.Context(), m)
 	if err = errors.Join(err, codec.Close(m)); err != nil {
-		return exitUnusable, err
+		return exitBadInput, err
 	}
 	if checker.Count(problems, checker.Error) > 0 || c.strict && checker.Count(problems, checker.Warning) > 0 {
-		status = exitRefused
+		status = exitFailure
 	}
 	if c.asJSON {
 		return status, printJSON(cmd, checkJSON{File: jsonText(path), Problems: mapSlice(problems, newProblemJSON)})

@@ -17,8 +17,8 @@ import (
 // The exit statuses, on which scripts rely.
 const (
 	exitOK       = 0
-	exitRefused  = 1 // also: check found errors
-	exitUnusable = 2 // unreadable input or wrong usage
+	exitFailure  = 1 // also: check found errors
+	exitBadInput = 2 // unreadable input or wrong usage
 )
 
 // A statusError ends the program with an exit status. If cause is nil, no message is printed.
@@ -29,9 +29,9 @@ type statusError struct {
 
 func (e statusError) Error() string { return fmt.Sprint(e.cause) }
 
-func refused(err error) error { return statusError{exitRefused, err} }
+func failureError(err error) error { return statusError{exitFailure, err} }
 
-var errInterrupted = refused(errors.New("interrupted; nothing was saved"))
+var errInterrupted = failureError(errors.New("interrupted; nothing was saved"))
 
 // interruptible is like [interrupt.Run], but returns errInterrupted if the context is canceled.
 func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
@@ -60,7 +60,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	failure, ok := errors.AsType[statusError](err)
 	if !ok {
-		failure = statusError{exitUnusable, err}
+		failure = statusError{exitBadInput, err}
 	}
 	if failure.cause != nil {
 		printError(root, err)

@@ -95,7 +95,7 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 		err = c.print(cmd)
 	}
 	if err == nil && !c.Agree {
-		return statusError{status: exitRefused}
+		return statusError{status: exitFailure}
 	}
 	return err
 }

@@ -17,7 +17,7 @@ func newConfigCommand() *cobra.Command {
 			}
 			text, err := command.ConfigOf(m)
 			if err != nil {
-				return refused(err)
+				return failureError(err)
 			}
 			_, err = cmd.OutOrStdout().Write(text)
 			return err

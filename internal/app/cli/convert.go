@@ -38,7 +38,7 @@ The file extensions choose the formats: .onnx, .json, .textproto and .onnxtxt.`,
 				result, err = command.New("data external", nil, command.Option{Key: "threshold", Value: threshold}).Run(m)
 			}
 			if err != nil {
-				return refused(err)
+				return failureError(err)
 			}
 			if _, known := codec.FormatOf(args[1]); !known && w.Format == "" {
 				return w.save(cmd, result.Model, args[1], "The file extension names no model format, so the binary format was used.")

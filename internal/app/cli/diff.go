@@ -34,7 +34,7 @@ func newDiffCommand() *cobra.Command {
 				err = printChanges(cmd, changes, all)
 			}
 			if err == nil && len(changes) > 0 {
-				return statusError{status: exitRefused}
+				return statusError{status: exitFailure}
 			}
 			return err
 		},

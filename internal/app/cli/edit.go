@@ -124,7 +124,7 @@ func (e *editFlags) apply(cmd *cobra.Command, path string, commands []sourcedLin
 	}
 	m, results, err := command.RunAll(cmd.Context(), original, lines, func(i int) { bar.set("Editing", int64(i), int64(len(commands))) })
 	if lineErr, ok := errors.AsType[*command.LineError](err); ok {
-		return edited, refused(fmt.Errorf("%s: %w (nothing was saved)", commands[lineErr.Index].origin, err))
+		return edited, failureError(fmt.Errorf("%s: %w (nothing was saved)", commands[lineErr.Index].origin, err))
 	}
 	edited.Model, edited.original = m, original
 	bar.set("Checking", 0, 0)
@@ -184,6 +184,6 @@ func refuseNewErrors(before, after *model.Model) error {
 	if len(messages) == 0 {
 		return nil
 	}
-	return refused(fmt.Errorf("the edits would add %s, so nothing was saved (--force saves anyway): %s",
+	return failureError(fmt.Errorf("the edits would add %s, so nothing was saved (--force saves anyway): %s",
 		display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 3)], "; ")))
 }

@@ -59,9 +59,9 @@ func (f *verifyFlags) run(cmd *cobra.Command, before, after *model.Model, bar *p
 		return "", runError(err)
 	case verdict.Outcome == verify.Unverified:
 		const advice = "Give other inputs or another engine, or leave out --verify"
-		return "", refused(fmt.Errorf("the edits could not be verified, so nothing was saved. %s. %s", verdict.Message, advice))
+		return "", failureError(fmt.Errorf("the edits could not be verified, so nothing was saved. %s. %s", verdict.Message, advice))
 	case verdict.Outcome == verify.Differs:
-		return "", refused(fmt.Errorf("the edits change the model's results, so nothing was saved. %s", verdict.Message))
+		return "", failureError(fmt.Errorf("the edits change the model's results, so nothing was saved. %s", verdict.Message))
 	default:
 		return verdict.Message + ".", nil
 	}

@@ -90,7 +90,7 @@ func runError(err error) error {
 	case errors.Is(err, context.Canceled):
 		return errInterrupted
 	case errors.Is(err, eval.ErrMemory):
-		return refused(fmt.Errorf("%w; %s", err, memoryAdvice))
+		return failureError(fmt.Errorf("%w; %s", err, memoryAdvice))
 	}
 	return err
 }

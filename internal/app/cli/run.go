@@ -103,7 +103,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string) (err error) {
 	exitErr := cmp.Or(err, r.exitError())
 	switch {
 	case errors.Is(r.reproducerErr, context.Canceled):
-		return refused(errors.New("interrupted; no reproducer was saved"))
+		return failureError(errors.New("interrupted; no reproducer was saved"))
 	case r.reproducerErr != nil && exitErr != nil:
 		printError(cmd, r.reproducerErr)
 	}
@@ -166,13 +166,13 @@ func (r *runResult) runAndSave(ctx context.Context, path string, bar *progressBa
 func (r runResult) exitError() error {
 	switch {
 	case r.Failure != nil && errors.Is(r.Failure, eval.ErrMemory):
-		return refused(errors.New(runner.FailureMessage(r.Failure) + "; " + memoryAdvice))
+		return failureError(errors.New(runner.FailureMessage(r.Failure) + "; " + memoryAdvice))
 	case r.Failure != nil && errors.Is(r.Failure, eval.ErrUnsupported):
-		return refused(errors.New(runner.FailureMessage(r.Failure) + ", with --engine onnxruntime"))
+		return failureError(errors.New(runner.FailureMessage(r.Failure) + ", with --engine onnxruntime"))
 	case r.Failure != nil:
-		return refused(errors.New(runner.FailureMessage(r.Failure)))
+		return failureError(errors.New(runner.FailureMessage(r.Failure)))
 	case r.strict && r.NonFinite != nil:
-		return refused(errors.New("an output holds NaN or an infinity, which --strict refuses"))
+		return failureError(errors.New("an output holds NaN or an infinity, which --strict refuses"))
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func (w *saveFlags) save(cmd *cobra.Command, m *model.Model, path string, done .
 		}
 	}
 	if err != nil {
-		return refused(err)
+		return failureError(err)
 	}
 	for _, warning := range saved.Warnings {
 		printError(cmd, errors.New("warning: "+warning))

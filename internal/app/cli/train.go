@@ -173,7 +173,7 @@ func (f *trainFlags) prepare(cmd *cobra.Command, path string, bar *progressBar) 
 func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainingLog, stopped error) error {
 	m, err := t.Model(f.strip)
 	if err != nil {
-		return refused(err)
+		return failureError(err)
 	}
 	out := cmd.OutOrStdout()
 	if f.asJSON {
@@ -193,7 +193,7 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 	}
 	h := t.History()
 	kept := fmt.Sprintf("%s holds the state after %s of %s", f.output, display.Count(h.Steps()), display.Plural(t.Schedule.Steps, "step"))
-	return refused(fmt.Errorf("%s. %s", trainer.Explain(stopped), kept))
+	return failureError(fmt.Errorf("%s. %s", trainer.Explain(stopped), kept))
 }
 
 // saveEmergencyState writes the training state after the model could not be saved: next to OUT, or else in the temporary folder.
@@ -209,7 +209,8 @@ func (f *trainFlags) saveEmergencyState(ctx context.Context, t *trainer.Trainer,
 			continue
 		}
 		if _, err = file.Write(content); errors.Join(err, file.Close()) == nil {
-			return refused(fmt.Errorf("%w. The training state is in %s; apply it to the model with `training load`", saveErr, file.Name()))
+			return failureError(fmt.Errorf("%w. The training state is in %s; apply it to the model with `training load`",
+				saveErr, file.Name()))
 		}
 		os.Remove(file.Name())
 	}
@@ -219,7 +220,7 @@ func (f *trainFlags) saveEmergencyState(ctx context.Context, t *trainer.Trainer,
 // trainError gives the message and the exit status for an error before the first update.
 func trainError(err error) error {
 	if _, failed := errors.AsType[*eval.Failure](err); failed && !errors.Is(err, context.Canceled) {
-		return refused(errors.New(trainer.Explain(err) + "; nothing was saved"))
+		return failureError(errors.New(trainer.Explain(err) + "; nothing was saved"))
 	}
 	return runError(err)
 }

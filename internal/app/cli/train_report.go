@@ -35,10 +35,10 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 // A trainingLog is a table with a row for each tenth of a run. Without a progress bar, each row is printed as soon as it is known.
 type trainingLog struct {
 	printer
-	schedule trainer.Schedule
-	isLive   bool
-	covered  int // the number of steps in the rows printed so far
-	hasRows  bool
+	schedule     trainer.Schedule
+	isLive       bool
+	printedSteps int // the number of steps in the rows printed so far
+	hasRows      bool
 }
 
 func newTrainingLog(cmd *cobra.Command, t *trainer.Trainer, isLive bool) *trainingLog {
@@ -54,8 +54,8 @@ func (l *trainingLog) add(h trainer.History) {
 
 func (l *trainingLog) printRows(h trainer.History, upTo int) {
 	const rows = 10
-	for stride := (l.schedule.Steps + rows - 1) / rows; l.covered+stride <= upTo; {
-		end := l.covered + stride
+	for stride := (l.schedule.Steps + rows - 1) / rows; l.printedSteps+stride <= upTo; {
+		end := l.printedSteps + stride
 		// A row ends at a nearby evaluation, so that its training loss and held-out loss belong to the same step.
 		if i := slices.IndexFunc(h.Evaluations, func(e trainer.Evaluation) bool { return e.Steps >= end }); i >= 0 {
 			end = h.Evaluations[i].Steps
@@ -73,8 +73,8 @@ func (l *trainingLog) printRows(h trainer.History, upTo int) {
 func (l *trainingLog) printRow(h trainer.History, end int) {
 	const format = "%9s  %10s  %10s  %13s  %8s"
 	mean, heldOut, accuracy := 0.0, "", ""
-	for _, loss := range h.Losses[l.covered:end] {
-		mean += loss / float64(end-l.covered)
+	for _, loss := range h.Losses[l.printedSteps:end] {
+		mean += loss / float64(end-l.printedSteps)
 	}
 	if i := slices.IndexFunc(h.Evaluations, func(e trainer.Evaluation) bool { return e.Steps == end }); i >= 0 {
 		if heldOut = display.Approx(h.Evaluations[i].Loss); !math.IsNaN(h.Evaluations[i].Accuracy) {
@@ -91,7 +91,7 @@ func (l *trainingLog) printRow(h trainer.History, end int) {
 		l.line(format, header...)
 	}
 	l.line(format, display.Count(h.First+int64(end)), fmt.Sprintf("%.3g", h.Rates[end-1]), display.Approx(mean), heldOut, accuracy)
-	l.covered, l.hasRows = end, true
+	l.printedSteps, l.hasRows = end, true
 	_ = l.Flush() // as in printTrainingStart
 }
 
@@ -99,7 +99,7 @@ func (l *trainingLog) finish(h trainer.History) {
 	if h.Steps() == 0 {
 		return
 	}
-	if l.printRows(h, h.Steps()); l.covered < h.Steps() {
+	if l.printRows(h, h.Steps()); l.printedSteps < h.Steps() {
 		l.printRow(h, h.Steps())
 	}
 	l.line("")

@@ -73,7 +73,7 @@ func completeOption(m *model.Model, l Line, typed string) []Suggestion {
 		options = append(options, Suggestion{o.Name, o.Summary})
 	}
 	var list []Suggestion
-	for _, o := range matching(options, typed) {
+	for _, o := range filterSuggestions(options, typed) {
 		if _, given := l.option(o.Text); !given {
 			list = append(list, Suggestion{o.Text + "=", o.Summary})
 		}
@@ -85,7 +85,7 @@ func completeValue(arg Arg, m *model.Model, l Line, prefix, typed string) []Sugg
 	if arg.Values == nil {
 		return nil
 	}
-	list := matching(arg.Values(m, l), typed)
+	list := filterSuggestions(arg.Values(m, l), typed)
 	for i, s := range list {
 		// A folder's name gets no space, since a file name follows.
 		if list[i].Text = prefix + Quote(s.Text); !strings.HasSuffix(s.Text, "/") {
@@ -95,8 +95,8 @@ func completeValue(arg Arg, m *model.Model, l Line, prefix, typed string) []Sugg
 	return list
 }
 
-// matching returns the candidates that start with typed, then those that contain it.
-func matching(candidates []Suggestion, typed string) []Suggestion {
+// filterSuggestions returns the candidates that start with typed, then those that contain it.
+func filterSuggestions(candidates []Suggestion, typed string) []Suggestion {
 	var starting, containing []Suggestion
 	typed = strings.ToLower(typed)
 	for _, s := range candidates {

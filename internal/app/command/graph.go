@@ -77,7 +77,7 @@ func extract(m *model.Model, l Line) (Result, error) {
 	}
 	ends := map[string][]model.Value{}
 	for _, key := range []string{"to", "from"} {
-		for _, name := range l.list(scope, key) {
+		for _, name := range l.listOption(scope, key) {
 			v, err := findValue(scope, name)
 			if err != nil {
 				return Result{}, err

@@ -149,7 +149,7 @@ func addNode(m *model.Model, l Line) (result Result, err error) {
 
 // nodeSpec describes the node that a line adds. The input slots of literals are left empty.
 func (l Line) nodeSpec(o *operands) (spec model.NodeSpec, literals map[int]model.Tensor, notes []string, err error) {
-	spec = model.NodeSpec{Op: l.Args[0], Domain: l.domain(), Outputs: l.list(o.graph, "outputs")}
+	spec = model.NodeSpec{Op: l.Args[0], Domain: l.domain(), Outputs: l.listOption(o.graph, "outputs")}
 	spec.Name, _ = l.option("name")
 	if o.schema, err = schemaToAdd(o.graph, spec.Domain, spec.Op); err == nil {
 		l, err = o.takeNamedInputs(l)

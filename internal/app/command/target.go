@@ -259,8 +259,8 @@ func onFirstArg[T any](find func(*model.Graph, string) (T, error), run func(T, L
 	}
 }
 
-// list returns the names in an option. It splits at commas, unless the whole text is a value's name.
-func (l Line) list(g *model.Graph, key string) (names []string) {
+// listOption returns the names in an option. It splits at commas, unless the whole text is a value's name.
+func (l Line) listOption(g *model.Graph, key string) (names []string) {
 	for _, o := range l.Options {
 		if _, isName := g.Value(o.Value); o.Key == key && isName {
 			names = append(names, o.Value)

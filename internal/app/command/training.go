@@ -123,7 +123,7 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 		return Result{}, err
 	}
 	o := config.Optimizer
-	result, err := train.AddOptimizer(m, o, l.list(m.Graph(), "params")...)
+	result, err := train.AddOptimizer(m, o, l.listOption(m.Graph(), "params")...)
 	result, err = l.retryPartial(result, err, func(weights []string) (train.Result, error) { return train.AddOptimizer(m, o, weights...) })
 	if notes := result.Notes; err == nil && config.Scheduler != nil {
 		result, err = train.AddScheduler(result.Model, *config.Scheduler)
@@ -162,7 +162,7 @@ func setOptimizer(m *model.Model, l Line) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := train.SetOptimizer(m, o, l.list(m.Graph(), "params")...)
+	result, err := train.SetOptimizer(m, o, l.listOption(m.Graph(), "params")...)
 	result, err = l.retryPartial(result, err, func(weights []string) (train.Result, error) { return train.SetOptimizer(m, o, weights...) })
 	return Result{Model: result.Model, Summary: "The optimizer is now " + o.String(), Notes: result.Notes}, err
 }

@@ -52,7 +52,7 @@ func (l *valuePair) isMeasurable() bool { return l != nil && !l.isIgnored && are
 
 // ignoreHarmless ignores the differences in shapes, indices and similar values that do not affect the next real tensors.
 func (j *job) ignoreHarmless() {
-	effects := j.sinks()
+	effects := j.failingValues()
 	for _, n := range slices.Backward(j.b.executed) {
 		var effect float64
 		for _, b := range j.b.resultsOf(n) {
@@ -70,8 +70,8 @@ func (j *job) ignoreHarmless() {
 	}
 }
 
-// sinks gives +Inf to the outputs that disagree, and to the inputs of B's node that failed.
-func (j *job) sinks() map[model.Value]float64 {
+// failingValues gives +Inf to the outputs that disagree, and to the inputs of B's node that failed.
+func (j *job) failingValues() map[model.Value]float64 {
 	sinks := map[model.Value]float64{}
 	for _, o := range j.outputs {
 		if !o.returned.Agree {

@@ -55,7 +55,7 @@ func (j *job) largestErrorSource() (worst *valuePair) {
 		// grossError is an error after which later values differ too much to be paired reliably, unless the operators are the same.
 		grossError = 0.2
 	)
-	reach, highest := j.sinks(), 0.0 // the least error on a value's best way to a sink
+	reach, highest := j.failingValues(), 0.0 // the least error on a value's best way to a sink
 	for _, n := range slices.Backward(j.b.executed) {
 		var onward float64
 		for _, b := range j.b.resultsOf(n) {

@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-func madeUp(t *testing.T, m *model.Model) map[string]eval.Value {
+func generatedInputs(t *testing.T, m *model.Model) map[string]eval.Value {
 	return Must(feed.Options{}.Build(t.Context(), m)).Values()
 }
 
@@ -30,7 +30,7 @@ func run(t *testing.T, a, b *model.Model, inputs map[string]eval.Value) *compare
 
 func sketched(t *testing.T, a, b string) *compare.Report {
 	t.Helper()
-	return run(t, Sketch(a), Sketch(b), madeUp(t, Sketch(b)))
+	return run(t, Sketch(a), Sketch(b), generatedInputs(t, Sketch(b)))
 }
 
 func pairsOf(pairs []compare.Pair) (names []string) {
@@ -123,7 +123,7 @@ func TestInputsAndOutputsAreMatchedAndConverted(t *testing.T) {
 	b := Sketch("input x f32[n]; output y; y = Neg x")
 	a := Sketch("input x f32[5]; output y; y = Neg x")
 	Equal(t, compare.Dims(a, b), map[string]int64{"n": 5})
-	_, err := compare.Options{}.Run(t.Context(), compare.Side{Model: a}, compare.Side{Model: b}, madeUp(t, b))
+	_, err := compare.Options{}.Run(t.Context(), compare.Side{Model: a}, compare.Side{Model: b}, generatedInputs(t, b))
 	Refused(t, err, "A takes float32[5]")
 }
 
@@ -177,11 +177,11 @@ func TestLittleMemoryGivesTheSameReport(t *testing.T) {
 	a := Sketch(strings.Replace(strings.Join(statements, ";"), "Mul r5 w", "Mul r5 u", 1))
 	b, folder := Scaled(a, "u", 1.1), t.TempDir()
 	limited := func() (*compare.Report, error) {
-		return compare.Options{Memory: 512 << 10}.Run(t.Context(), compare.Side{Model: a}, compare.Side{Model: b}, madeUp(t, b))
+		return compare.Options{Memory: 512 << 10}.Run(t.Context(), compare.Side{Model: a}, compare.Side{Model: b}, generatedInputs(t, b))
 	}
 	t.Setenv("TMPDIR", folder)
 	r := Must(limited())
-	Equal(t, r, run(t, a, b, madeUp(t, b)))
+	Equal(t, r, run(t, a, b, generatedInputs(t, b)))
 	Equal(t, []any{pairsOf(r.Worst(9)), len(Must(os.ReadDir(folder)))}, []any{[]string{"v6=v6"}, 0})
 
 	if runtime.GOOS != "windows" {
@@ -200,7 +200,7 @@ func TestEachStageStops(t *testing.T) {
 				cancel()
 			}
 		}}
-		_, err := options.Run(ctx, compare.Side{Model: a}, compare.Side{Model: Scaled(a, "w", 2)}, madeUp(t, a))
+		_, err := options.Run(ctx, compare.Side{Model: a}, compare.Side{Model: Scaled(a, "w", 2)}, generatedInputs(t, a))
 		Equal(t, err, context.Canceled)
 		cancel()
 	}

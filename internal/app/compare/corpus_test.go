@@ -52,8 +52,8 @@ func floatWeights(m *model.Model) (names []string) {
 	return names
 }
 
-// spoil changes a weight in one of several ways, from slight to total.
-func spoil(m *model.Model, name string, random *rand.Rand) (*model.Model, string) {
+// perturbWeight changes a weight in one of several ways, from slight to total.
+func perturbWeight(m *model.Model, name string, random *rand.Rand) (*model.Model, string) {
 	v, _ := m.Graph().Value(name)
 	w, _ := v.Initializer()
 	one := random.IntN(int(w.Len()))
@@ -99,7 +99,7 @@ func (s *score) changeWeights(t *testing.T, a, b *model.Model, inputs map[string
 	random, names := rand.New(rand.NewPCG(1, uint64(b.Graph().NumNodes()))), floatWeights(b)
 	for i := 0; i < *trials && len(names) > 0; i++ {
 		name := names[random.IntN(len(names))]
-		changed, how := spoil(b, name, random)
+		changed, how := perturbWeight(b, name, random)
 		if i%2 == 1 {
 			renumbered, newNames := Renumbered(changed, random)
 			changed, name, how = renumbered, newNames[name], fmt.Sprintf("(was %q) %s", name, how)
@@ -139,7 +139,7 @@ func TestFilesOfOneNetworkLineUp(t *testing.T) {
 			a, b := export(t, files.a), export(t, files.b)
 			renumbered, _ := Renumbered(b, rand.New(rand.NewPCG(1, 2)))
 			for i, b := range []*model.Model{b, renumbered} {
-				r := run(t, a, b, madeUp(t, b))
+				r := run(t, a, b, generatedInputs(t, b))
 				t.Logf("%d of %d paired", len(r.Values), r.Computed)
 				if !r.Agree || float64(len(r.Values)) < (files.paired-0.1*float64(i))*float64(r.Computed) {
 					t.Errorf("agree is %v, with %d of %d values paired", r.Agree, len(r.Values), r.Computed)
@@ -160,7 +160,7 @@ func TestAChangedWeightIsNamedInAnotherExportersFile(t *testing.T) {
 	for _, files := range relatives {
 		t.Run(files.a+"-"+files.b, func(t *testing.T) {
 			b := export(t, files.b)
-			s.changeWeights(t, export(t, files.a), b, madeUp(t, b))
+			s.changeWeights(t, export(t, files.a), b, generatedInputs(t, b))
 		})
 	}
 	s.finish(t)
@@ -169,7 +169,7 @@ func TestAChangedWeightIsNamedInAnotherExportersFile(t *testing.T) {
 // The two exports of ResNet have other biases in the three convolutions that downsample. onnxruntime's outputs differ by 10% too.
 func TestTheExportsOfResNetDifferInThreeBiases(t *testing.T) {
 	b := export(t, "resnet18_dynamo")
-	r := run(t, export(t, "resnet18_ts"), b, madeUp(t, b))
+	r := run(t, export(t, "resnet18_ts"), b, generatedInputs(t, b))
 	Contains(t, r.Cause.Message, `Conv "node_Conv_262"`, `weight "relu_4_bias"`)
 	Equal(t, len(slices.DeleteFunc(r.Worst(100), func(p compare.Pair) bool { return p.Added < 1e-4 })), 3)
 }
@@ -179,7 +179,7 @@ func TestAWrongScaleIsNamedAgainstTheFloatModel(t *testing.T) {
 	for _, files := range quantizedRelatives[:4] {
 		t.Run(files.b, func(t *testing.T) {
 			a, b, random := export(t, files.a), export(t, files.b), rand.New(rand.NewPCG(1, 2))
-			inputs, encodings := madeUp(t, b), quant.Find(b.Graph())
+			inputs, encodings := generatedInputs(t, b), quant.Find(b.Graph())
 			scales := slices.DeleteFunc(floatWeights(b), func(name string) bool {
 				for _, e := range encodings {
 					if e.Scale.Name() == name {

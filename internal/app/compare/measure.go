@@ -50,11 +50,11 @@ func Percent(relative float64) string {
 
 // diffSums accumulates a difference. The elements are divided by unit before they are multiplied, so that no product overflows.
 type diffSums struct {
-	aa, bb, ab, dd, unit float64
-	maxAbs               float64
-	differing, outside   int // outside the tolerance
-	nonFinite            int // on one side only, or of different kinds
-	example              [2]float64
+	aa, bb, ab, dd, unit        float64
+	maxAbs                      float64
+	differing, outsideTolerance int // outside the tolerance
+	nonFinite                   int // on one side only, or of different kinds
+	example                     [2]float64
 }
 
 func measure(ctx context.Context, a, b flatValue, t Tolerance) Difference {
@@ -71,7 +71,7 @@ func measure(ctx context.Context, a, b flatValue, t Tolerance) Difference {
 	if s.differing == 0 {
 		return equal
 	}
-	d := Difference{Agree: s.outside == 0, MaxAbs: s.maxAbs, Error: 1}
+	d := Difference{Agree: s.outsideTolerance == 0, MaxAbs: s.maxAbs, Error: 1}
 	if s.aa > 0 {
 		d.Error = math.Sqrt(s.dd / s.aa)
 	}
@@ -159,7 +159,7 @@ func (s *diffSums) addNumbers(x, y []float64, l limits) {
 			s.maxAbs = d
 		}
 		if d > l.atol+l.rtol*math.Abs(a) {
-			s.outside++
+			s.outsideTolerance++
 		}
 		a, b, d = a*perUnit, b*perUnit, d*perUnit
 		s.aa, s.bb, s.ab, s.dd = s.aa+a*a, s.bb+b*b, s.ab+a*b, s.dd+d*d
@@ -172,7 +172,7 @@ func (s *diffSums) addInt64s(x, y *array.Array, isExact bool) {
 	for i, a := range array.Data[int64](x.As(model.Int64)) {
 		if b := others[i]; a != b && math.Abs(float64(a)) >= 1<<53 {
 			s.differing, s.maxAbs = s.differing+1, max(s.maxAbs, math.Abs(float64(a-b)))
-			s.outside += int(array.FromBool(isExact))
+			s.outsideTolerance += int(array.FromBool(isExact))
 		}
 	}
 }
@@ -182,7 +182,7 @@ func (s *diffSums) addTexts(x, y []string) {
 		if s.aa, s.bb = s.aa+1, s.bb+1; x[i] == y[i] {
 			s.ab++
 		} else {
-			s.differing, s.outside, s.dd, s.maxAbs = s.differing+1, s.outside+1, s.dd+1, max(s.maxAbs, 1)
+			s.differing, s.outsideTolerance, s.dd, s.maxAbs = s.differing+1, s.outsideTolerance+1, s.dd+1, max(s.maxAbs, 1)
 		}
 	}
 }

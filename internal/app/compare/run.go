@@ -23,14 +23,14 @@ type sideRun struct {
 	inputs  map[string]eval.Value
 
 	records map[model.Value]*valueRecord
-	outcome
+	sessionResult
 
 	// executed holds the nodes that finished, in topological order.
 	executed []model.Node
 }
 
-// An outcome is how a session's run ended.
-type outcome struct {
+// A sessionResult is how a session's run ended.
+type sessionResult struct {
 	outputs map[string]eval.Value
 	failure *eval.Failure
 	notes   []string
@@ -44,7 +44,7 @@ func newSideRun(ctx context.Context, s Side, name string) *sideRun {
 }
 
 // execute reports a failed node in the outcome, and not as an error. An engine may already name that node while it loads the model.
-func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.Step) error) (o outcome, _ error) {
+func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.Step) error) (o sessionResult, _ error) {
 	session, err := s.Engine.Load(j.ctx, s.Model)
 	if err == nil {
 		defer session.Close()
@@ -68,7 +68,7 @@ func (j *job) recordRun(r *sideRun) (err error) {
 	stage, finished := "Running "+r.Name, map[model.Node]bool{}
 	j.progress(stage, 0, r.graph.NumNodes())
 	var inner precision // of the nodes inside the one that is running
-	r.outcome, err = j.execute(r.Side, r.inputs, func(step eval.Step) error {
+	r.sessionResult, err = j.execute(r.Side, r.inputs, func(step eval.Step) error {
 		if inner = inner.lower(precisionOfStep(step, !j.roundsIdentically)); len(step.Within) == 0 {
 			j.storeResults(r, step, inner)
 			inner, finished[step.Node] = precision{}, true

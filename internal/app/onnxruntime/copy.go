@@ -141,7 +141,7 @@ func (c *modelCopy) outputsOf(v variant) (outputs []*onnxpb.ValueInfoProto) {
 
 // A modelFile is a variant in binary form, with the names of its outputs.
 type modelFile struct {
-	content []byte
+	encoded []byte
 	outputs []string
 }
 
@@ -164,6 +164,6 @@ func (c *modelCopy) marshal(v variant) (file modelFile, err error) {
 	for _, info := range root.GetGraph().GetOutput() {
 		file.outputs = append(file.outputs, info.GetName())
 	}
-	file.content, err = proto.Marshal(root)
+	file.encoded, err = proto.Marshal(root)
 	return file, err
 }

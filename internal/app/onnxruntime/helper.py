@@ -108,18 +108,18 @@ def fits_numpy(declared: str) -> bool:
     return (element_type(declared) in DTYPES or element_type(declared) == STRING) and "sparse" not in declared
 
 
-def encode_value(value: object, declared: str, blobs: list[Any]) -> dict[str, Any]:
+def encode(value: object, declared: str, blobs: list[Any]) -> dict[str, Any]:
     """Return the header of a value, and add its bytes to the blobs."""
     outer, _, inner = declared.partition("(")
     elem = element_type(declared)
     if outer == "optional":
-        return {"Kind": "optional", "Items": [] if value is None else [encode_value(value, inner, blobs)]}
+        return {"Kind": "optional", "Items": [] if value is None else [encode(value, inner, blobs)]}
     if isinstance(value, list):
-        return {"Kind": "sequence", "Elem": 0 if "map" in inner else elem, "Items": [encode_value(v, inner, blobs) for v in value]}
+        return {"Kind": "sequence", "Elem": 0 if "map" in inner else elem, "Items": [encode(v, inner, blobs) for v in value]}
     if isinstance(value, dict):
         parts = [(list(value), f"tensor({inner.partition(',')[0]})"), (list(value.values()), f"tensor({inner.partition(',')[2]}")]
         arrays = [(np.array(part, DTYPES.get(element_type(kind), "O")), kind) for part, kind in parts]
-        return {"Kind": "map", "Items": [encode_value(array, kind, blobs) for array, kind in arrays]}
+        return {"Kind": "map", "Items": [encode(array, kind, blobs) for array, kind in arrays]}
     if isinstance(value, np.ndarray) and elem == STRING:
         texts = [base64.b64encode(text.encode()).decode() for text in value.flat]
         return {"Kind": "tensor", "Elem": elem, "Shape": value.shape, "Texts": texts}
@@ -196,7 +196,7 @@ class Runtime:
         reply({"Seconds": seconds})
         for name, declared in types.items():
             blobs: list[Any] = []
-            header = encode_value(results.pop(name), declared, blobs) if name in results else {"Kind": "skipped", "Type": declared}
+            header = encode(results.pop(name), declared, blobs) if name in results else {"Kind": "skipped", "Type": declared}
             reply(header, blobs)
 
     def profile(self, request: dict[str, Any]) -> None:

@@ -121,7 +121,7 @@ func (r *run) load(v variant, q request) error {
 	q.Do, q.processSettings, q.Provider, q.DataFolder, q.Optimize = "load", *r.settings, r.provider, r.dataFolder, v.optimized
 	q.Memory += r.copy.weightBytes // the limit is for values, and onnxruntime counts its weights too
 	r.loaded = nil
-	switch answer, err := r.process.call(r.ctx, q, file.content); {
+	switch answer, err := r.process.call(r.ctx, q, file.encoded); {
 	case err != nil:
 		return err
 	case answer.Error != "":

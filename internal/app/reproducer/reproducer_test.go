@@ -31,8 +31,8 @@ func inputs() map[string]eval.Value {
 
 func sketch(text string) *model.Model { return Sketch("input x f32[2]; output y; " + text) }
 
-// trouble returns the node that fails or gives NaN, and what is said of it apart from the scopes in which it ran.
-func trouble(r *runner.Report) (n model.Node, within []eval.Scope, message string) {
+// faultOf returns the node that fails or gives NaN, and what is said of it apart from the scopes in which it ran.
+func faultOf(r *runner.Report) (n model.Node, within []eval.Scope, message string) {
 	if r.Failure != nil {
 		return r.Failure.Node, r.Failure.Within, r.Failure.Cause.Error()
 	}
@@ -64,10 +64,10 @@ var troubled = []string{
 		"function G {; input p; q = local.F p along=$at; output q; }; y = local.G x at=-1",
 }
 
-func saveTrouble(t *testing.T, text string, levels int) (folder, message string) {
+func saveAroundFault(t *testing.T, text string, levels int) (folder, message string) {
 	t.Helper()
 	m, folder := sketch(text), filepath.Join(t.TempDir(), "new", "case")
-	node, within, message := trouble(Must(runner.Options{}.Run(t.Context(), m, inputs())))
+	node, within, message := faultOf(Must(runner.Options{}.Run(t.Context(), m, inputs())))
 	summary, err := reproducer.Options{Before: levels, After: levels, Within: within}.Save(t.Context(), m, inputs(), node, folder)
 	OK(t, err)
 	Contains(t, summary, "around "+runner.Label(node, within), "When it runs", message)
@@ -77,9 +77,9 @@ func saveTrouble(t *testing.T, text string, levels int) (folder, message string)
 func TestAReproducerShowsTheSameTrouble(t *testing.T) {
 	for _, text := range troubled {
 		for levels := range 3 {
-			folder, want := saveTrouble(t, text, levels)
+			folder, want := saveAroundFault(t, text, levels)
 			_, report := runSaved(t, folder)
-			node, _, got := trouble(report)
+			node, _, got := faultOf(report)
 			Equal(t, []string{text, node.Name(), got}, []string{text, "it", want})
 		}
 	}
@@ -88,7 +88,7 @@ func TestAReproducerShowsTheSameTrouble(t *testing.T) {
 func TestTheCheckerAcceptsAReproducer(t *testing.T) {
 	var jobs []map[string]string
 	for _, text := range troubled {
-		folder, _ := saveTrouble(t, text, 1)
+		folder, _ := saveAroundFault(t, text, 1)
 		jobs = append(jobs, map[string]string{"Path": filepath.Join(folder, "model.onnx")})
 	}
 	Equal(t, Ask[string](t, "full_check.py", jobs), make([]string, len(jobs)))

@@ -22,7 +22,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-var sitesPerModel = flag.Int("sites", 4, "plant each kind of fault at so many places in each model of the corpus")
+var sitesPerModel = flag.Int("sites", 4, "inject each kind of fault at this many places in each model of the corpus")
 
 // A site is a tensor of floats as a healthy run showed it.
 type site struct {
@@ -152,8 +152,8 @@ func blamed(r *runner.Report) (name, message string) {
 	return "", ""
 }
 
-// plant tries a fault at sites from the last to the first. Quantizing and comparing turn NaN into numbers, so not each one shows.
-func plant(t *testing.T, f fault, sites []site, inputs map[string]eval.Value) (traced, hidden int) {
+// injectFault tries a fault at sites from the last to the first. Quantizing and comparing turn NaN into numbers, so not each one shows.
+func injectFault(t *testing.T, f fault, sites []site, inputs map[string]eval.Value) (traced, hidden int) {
 	stride := max(len(sites) / *sitesPerModel, 1)
 	for i := len(sites) - 1; i >= 0; i-- {
 		damaged, culprit := f(sites[i])
@@ -188,7 +188,7 @@ func TestAFaultInARealModelIsTracedToItsNode(t *testing.T) {
 			for _, inputs := range sets {
 				sites := sitesOf(t, m, inputs)
 				for name, f := range faults {
-					found, unseen := plant(t, f, sites, inputs)
+					found, unseen := injectFault(t, f, sites, inputs)
 					if traced[name], hidden[name] = traced[name]+found, hidden[name]+unseen; found == 0 {
 						t.Errorf("%s was never traced, and %d times did not reach an output", name, unseen)
 					}
