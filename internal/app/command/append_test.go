@@ -36,7 +36,7 @@ func TestAppend(t *testing.T) {
 			`2 inner values of the other model that clashed`,
 		},
 		{fork, "input i:0 f32[batch,2]; input q f32[n,2]; o = Add i:0 q; output o f32[batch,2]", "connect=p:0:i:0 prefix=s.",
-			"p:0 = Neg a:0; q = Abs a:0; o = Add p:0 s.q; q f32[n,2]; o f32[n,2]", `a dim "n" that no connection ties`},
+			"p:0 = Neg a:0; q = Abs a:0; o = Add p:0 s.q; q f32[n,2]; o f32[n,2]", `a dimension "n", and no connection makes them equal`},
 		{fork, "input i f32[b,2]; input j f32[b,2]; o = Sub i j; output o f32[b,2]; output j f32[b,2]", "connect=q:i,q:j",
 			"p:0 = Neg a:0; q = Abs a:0; j = Identity q; o = Sub q j; p:0 f32[n,2]; o f32[n,2]; j f32[n,2]", ""},
 		{twice + call, twice + call, "", "y_inner = F x; y = F y_inner; weight_ = Add a a; y f32[n,2]", ""},

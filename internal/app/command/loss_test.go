@@ -44,7 +44,7 @@ func TestAHeadTrainsWhereTheBodyHasNoRule(t *testing.T) {
 	for _, order := range [][]string{{"loss add mse", "optimizer add sgd"}, {"optimizer add sgd", "loss add mse"}} {
 		_, err := edited(m, order...)
 		Refused(t, err,
-			`"body" cannot pass node "odd" (Atan): it has no gradient rule; partial=true trains the 2 weights that can be: head, bias`)
+			`"body" cannot pass node "odd" (Atan): it has no gradient rule; partial=true trains only the 2 weights that can get a gradient: head, bias`)
 		Equal(t, trainedWeights(Must(edited(m, order[0], order[1]+" partial=true"))), []string{"head", "bias"})
 	}
 }
@@ -83,7 +83,7 @@ func TestALossKeepsInStepWithItsSoftmax(t *testing.T) {
 	m := Must(edited(Sketch(net), "loss add cross-entropy", "optimizer add sgd"))
 	for _, change := range []string{"node set last axis=1", "node add Softmax inputs=l axis=0"} {
 		_, err := edited(m, change)
-		Refused(t, err, "takes the classes on the last")
+		Refused(t, err, "needs the classes on the last axis")
 	}
 	Equal(t, Must(train.Read(Must(edited(m, "node set last axis=2")))).Objective.Prediction, "l")
 	Equal(t, Must(train.Read(Must(edited(m, "node connect last 0 other")))).Objective.Prediction, "other")
@@ -107,7 +107,7 @@ func TestWhatCannotBeComputedAgainIsRefused(t *testing.T) {
 	for mention, sketch := range map[string]string{
 		"`function inline`":       "function F {; input w; " + noisy + "y = local.F w",
 		"recursive":               "function F {; input p; r = local.F p; output r; }; y = local.F w",
-		"may give another result": "graph T {; " + noisy + otherwise,
+		"may give a different result": "graph T {; " + noisy + otherwise,
 		`node "odd" (Atan)`:       "graph T {; r = Atan w name=odd; output r; }; " + otherwise,
 		"position":                "input i i64[]; s = SequenceConstruct w x; y = SequenceAt s i",
 	} {
@@ -140,7 +140,7 @@ func TestAResizedWeightLosesItsMoments(t *testing.T) {
 func TestALossThatCannotBeIsRefused(t *testing.T) {
 	for mention, sketch := range map[string]string{
 		"two or more classes": "input x f32[b,1]; y = Relu x; output y f32[b,1]",
-		"no output of floats": "input x f32[b,3]; y = ArgMax x; output y i64[1,3]",
+		"no floating-point output": "input x f32[b,3]; y = ArgMax x; output y i64[1,3]",
 		"over axis 1":         "input x f32[b,3,4]; y = Softmax x axis=1; output y f32[b,3,4]",
 		"in another shape":    "input x f32[b,3,1]; p = Softmax x axis=1; y = Flatten p; output y f32[b,3]",
 		"function inline":     "function F {; input p; r = Softmax p; output r; }; input x f32[b,3]; y = local.F x; output y f32[b,3]",

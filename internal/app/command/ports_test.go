@@ -39,7 +39,7 @@ func TestInputsAndOutputs(t *testing.T) {
 		{pair, "input bind h 0", "!not an input", ""},
 		{pair, "input cast k int4", "!opset convert 21", ""},
 		{pair, "output cast x float16", "!not an output", ""},
-		{pair, "input preprocess x layout=nhwc", "!no image", ""},
+		{pair, "input preprocess x layout=nhwc", "!not an image", ""},
 		{pair, "input preprocess x mean=1,2,3", "!with 2 channels on axis 1", ""},
 		{pair, "input preprocess x std=0", "!cannot be 0", ""},
 		{pair, "input preprocess x scale=1/0", "!finite", ""},

@@ -119,7 +119,7 @@ func TestSurgeryIsRefusedWithTheReason(t *testing.T) {
 		{chain, "meta set colour #fff", "starts a comment"},
 		{chain, "meta set key\u00a0value", "U+00A0"},
 		{chain, "dim set x 0 '1 2'", "whole number"},
-		{"opset ai.onnx 11; input x f32[2]; y = Unsqueeze x axes=-1,; output y f32[2,1]", "opset set ai.onnx 9", "from the end"},
+		{"opset ai.onnx 11; input x f32[2]; y = Unsqueeze x axes=-1,; output y f32[2,1]", "opset set ai.onnx 9", "negative axis"},
 		{
 			"opset ai.onnx 18; input x f32[1,4,3]; weight g f32[2]; y = GroupNormalization x g g num_groups=2; output y f32[1,4,3]",
 			"opset set ai.onnx 21", "something else",

@@ -47,20 +47,22 @@ func TestTheTourDoesWhatItSays(t *testing.T) {
 	Equal(t, Must(codec.Load(filepath.Join(folder, "part.onnx"))).Graph().NumNodes(), 2)
 }
 
-func TestTheExamplesOfTheReadmeAndOfFormsRun(t *testing.T) {
+func TestTheExamplesOfTheReadmeAndTheGuidesRun(t *testing.T) {
 	folder := t.TempDir()
 	for _, name := range []string{"model.onnx", "old.onnx"} {
 		OK(t, os.WriteFile(filepath.Join(folder, name), Read(Path("mlp_ts.onnx")), 0o644))
 	}
 	Contains(t, follow(t, "README.md", folder), "no problems", "no differences")
-	Contains(t, follow(t, "docs/forms.md", folder), "adam.onnx")
+	Contains(t, follow(t, "docs/files.md", folder), "adam.onnx")
+	Contains(t, follow(t, "docs/editing.md", t.TempDir()), "Saved pixels.onnx", "Saved merged.onnx")
+	Contains(t, follow(t, "docs/transforms.md", t.TempDir()), "Saved simple.onnx")
 	Contains(t, follow(t, "docs/opsets.md", t.TempDir()), "Converted to opset 11")
 	Contains(t, follow(t, "docs/precision.md", t.TempDir()), "float nodes to float16")
 }
 
 func TestTheExamplesOfTrainRun(t *testing.T) {
 	Python(t)
-	Contains(t, follow(t, "docs/train.md", t.TempDir()), "1,800 samples, and 200 held out", "from step 570", "Saved trained.onnx")
+	Contains(t, follow(t, "docs/training.md", t.TempDir()), "1,800 samples, and 200 held out", "from step 570", "Saved trained.onnx")
 }
 
 func TestTheWalkThroughFineTunesAModel(t *testing.T) {

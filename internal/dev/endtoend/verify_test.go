@@ -25,7 +25,7 @@ func TestVerifySavesOnlyWhatItHasChecked(t *testing.T) {
 		status          int
 		mention         string
 	}{
-		{scaled, "graph simplify", nil, 0, "The outputs agree on made-up inputs of two sizes: the largest difference is 0."},
+		{scaled, "graph simplify", nil, 0, "The outputs agree on generated inputs of two sizes: the largest difference is 0."},
 		{scaled, "graph simplify", []string{"--input", "x=1,2"}, 0, "agree on the given inputs"},
 		{scaled, "weight set k 3.1", []string{"--input", "x=1,10"}, 1, `the largest difference is 1, in "y"`},
 		{scaled, "weight set k 3.1", []string{"--rtol", "0.1"}, 0, "agree"},
@@ -43,5 +43,5 @@ func TestVerifySavesOnlyWhatItHasChecked(t *testing.T) {
 		Contains(t, done.Stdout+done.Stderr, c.mention)
 		Equal(t, [2]any{done.Status, err == nil}, [2]any{c.status, c.status == 0})
 	}
-	Contains(t, Execute(t, "edit", Path("mlp_ts.onnx"), "-o", filepath.Join(t.TempDir(), "o.onnx"), "--seed", "1").Stderr, "is for --verify")
+	Contains(t, Execute(t, "edit", Path("mlp_ts.onnx"), "-o", filepath.Join(t.TempDir(), "o.onnx"), "--seed", "1").Stderr, "needs --verify")
 }
