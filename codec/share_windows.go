@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -15,12 +17,25 @@ func openShared(path string) (*os.File, error) {
 	return os.OpenInRoot(filepath.Dir(target), filepath.Base(target))
 }
 
-// replace renames within a folder.
+// replace renames a file within its folder, in place of any file of the new name.
 func replace(from, to string) error {
 	folder, err := os.OpenRoot(filepath.Dir(to))
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return folder.Rename(filepath.Base(from), filepath.Base(to))
+	from, to = filepath.Base(from), filepath.Base(to)
+	err = folder.Rename(from, to)
+
+	// FAT, some network shares and Wine cannot replace an open file, but they can rename it. If the process dies between these
+	// two renames, both files are whole under their temporary names.
+	aside := from + ".old"
+	if !errors.Is(err, fs.ErrPermission) || folder.Rename(to, aside) != nil {
+		return err
+	}
+	if err := folder.Rename(from, to); err != nil {
+		return errors.Join(err, folder.Rename(aside, to))
+	}
+	_ = folder.Remove(aside) // the save is complete either way
+	return nil
 }
