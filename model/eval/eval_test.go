@@ -20,6 +20,7 @@ import (
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 	"onnxtui/model/eval"
+	"onnxtui/model/infer"
 	"onnxtui/model/onnxpb"
 )
 
@@ -317,5 +318,14 @@ func TestAValueSurvivesItsOtherReaders(t *testing.T) {
 	outputs := Must(eval.Run(t.Context(), m, nil))
 	for name, want := range map[string][]float64{"b": {0, 2, 0, 4}, "c": {1, 2, 3, 4}, "d": {0, -2, 0, -4}, "e": {-1, 2, -3, 4}} {
 		Equal(t, numbersOf(outputs[name]), want)
+	}
+}
+
+func TestEngineAndInferenceAgreeOnTheTypeNameInAnEarlyCast(t *testing.T) {
+	for _, name := range []string{"INT32", "int32"} {
+		m := Sketch("opset ai.onnx 5; weight x f32[] 3; y = Cast x to=" + name + "; output y")
+		y, _ := m.Graph().Value("y")
+		Equal(t, infer.Run(m).Elem(y), model.Int32)
+		Equal(t, Must(eval.Run(t.Context(), m, nil))["y"].Type().Elem, model.Int32)
 	}
 }

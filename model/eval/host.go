@@ -27,12 +27,8 @@ func (r *run) Borrow(elem model.Elem, shape array.Shape) (*array.Array, bool, er
 }
 
 func (r *run) MayOverwrite(a *array.Array) bool {
-	isSame := func(v array.Value) bool {
-		other, isArray := v.(*array.Array)
-		return isArray && other.Identity() == a.Identity()
-	}
-	isOwn := slices.ContainsFunc(r.memory.loans[r.current.mark.loans:], func(loan *array.Array) bool { return isSame(loan) })
-	isDying := slices.ContainsFunc(r.current.step.dying, func(slot int) bool { return isSame(r.current.frame.values[slot]) })
+	isOwn := slices.ContainsFunc(r.memory.loans[r.current.mark.loans:], func(loan *array.Array) bool { return a.Aliases(loan) })
+	isDying := slices.ContainsFunc(r.current.step.dying, func(slot int) bool { return a.Aliases(r.current.frame.values[slot]) })
 	return (isOwn || isDying && r.options.Observer == nil) && r.memory.pool.HasOneHolder(a)
 }
 

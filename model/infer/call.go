@@ -3,10 +3,10 @@ package infer
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/internal/dim"
@@ -18,28 +18,20 @@ import (
 // something that is unknown, the rule ends, and what it has set so far stands.
 type rule func(c *call)
 
-type operator struct{ domain, name string }
-
 // A family maps lists of operators, separated by spaces, to their rule.
 type family map[string]rule
 
-var allRules = sync.OnceValue(func() map[operator]rule {
-	rules := map[operator]rule{}
-	add := func(domain string, families ...family) {
-		for _, f := range families {
-			for names, r := range f {
-				for name := range strings.FieldsSeq(names) {
-					rules[operator{domain, name}] = r
-				}
-			}
-		}
-	}
-	add(model.DefaultDomain, elementwiseRules(), generatorRules(), reshapingRules(), indexingRules(), joiningRules(), reductionRules(),
-		matrixRules(), convolutionRules(), imageRules(), layerRules(), attentionRules(), signalRules(), textRules(), sequenceRules(), controlRules())
-	add("ai.onnx.ml", classicalRules())
-	add("ai.onnx.preview.training", trainingRules())
-	add("ai.onnx.preview", family{"FlexAttention": attention})
-	add("com.microsoft", runtimeRules(), quantizedRules(), fusedAttentionRules())
+var allRules = sync.OnceValue(func() op.Table[rule] {
+	rules := op.Table[rule]{}
+	rules.Add(model.DefaultDomain,
+		elementwiseRules(), generatorRules(), reshapingRules(), indexingRules(), joiningRules(),
+		reductionRules(), matrixRules(), convolutionRules(), imageRules(), layerRules(),
+		attentionRules(), signalRules(), textRules(), sequenceRules(), controlRules(),
+	)
+	rules.Add("ai.onnx.ml", classicalRules())
+	rules.Add("ai.onnx.preview.training", trainingRules())
+	rules.Add("ai.onnx.preview", family{"FlexAttention": attention})
+	rules.Add("com.microsoft", runtimeRules(), quantizedRules(), fusedAttentionRules())
 	return rules
 })
 

@@ -13,6 +13,12 @@ const largestRank = 256
 
 func (c *call) since(version int64) bool { return c.schema.Since() >= version }
 
+// defaultOpset returns the opset version of the default domain in the node's graph.
+func (c *call) defaultOpset() int64 {
+	version, _ := c.node.Graph().OpsetVersion(model.DefaultDomain)
+	return version
+}
+
 func (c *call) has(slot int) bool { return slot < len(c.inputs) && c.inputs[slot] != nil }
 
 func (c *call) in(slot int) *value {
@@ -27,6 +33,8 @@ func (c *call) shape(slot int) shape {
 	c.need(c.in(slot).ranked)
 	return slices.Clone(c.in(slot).shape)
 }
+
+func (c *call) rank(slot int) int { return len(c.shape(slot)) }
 
 // shapeOfRank is like shape for an input whose rank is prescribed.
 func (c *call) shapeOfRank(slot, rank int) shape {

@@ -17,7 +17,7 @@ type engine struct {
 	ctx      context.Context
 	options  Options
 	result   *Result
-	rules    map[operator]rule
+	rules    op.Table[rule]
 	outlines outlines
 
 	names  map[string]bool     // of the inputs' dims
@@ -174,7 +174,7 @@ func (e *engine) node(c *call, n model.Node) {
 // evaluate sets the node's outputs, and goes through its subgraphs.
 func (c *call) evaluate() {
 	if c.schema != nil {
-		c.apply(c.rules[operator{c.node.Domain(), c.node.OpType()}])
+		c.apply(c.rules.Of(c.node))
 	} else if f := c.node.Function(); f != nil {
 		c.callFunction(f)
 	}

@@ -2,11 +2,9 @@ package infer
 
 import (
 	"math"
-	"strings"
 
 	"onnxtui/model"
 	"onnxtui/model/internal/dim"
-	"onnxtui/model/onnxpb"
 )
 
 func elementwiseRules() family {
@@ -39,7 +37,7 @@ func elementwiseRules() family {
 		"GreaterOrEqual": comparing(func(a, b element) element { return less(a, b).not() }),
 		"Where":          where,
 
-		"Cast":     func(c *call) { cast(c, castTarget(c)) },
+		"Cast":     func(c *call) { sameShape(c); cast(c, c.settingsFor("to").CastTarget()) },
 		"CastLike": func(c *call) { cast(c, c.in(1).elem) },
 		"BitCast":  func(c *call) { sameShape(c); c.setElem(0, model.Elem(c.int("to"))) },
 
@@ -122,15 +120,6 @@ func clip(c *call) {
 		}
 		return e
 	})
-}
-
-// castTarget also reads the first version, which names the type.
-func castTarget(c *call) model.Elem {
-	sameShape(c)
-	if !c.since(6) {
-		return model.Elem(onnxpb.TensorProto_DataType_value[strings.ToUpper(c.text("to"))])
-	}
-	return model.Elem(c.int("to"))
 }
 
 func cast(c *call, to model.Elem) {

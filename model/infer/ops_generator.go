@@ -44,21 +44,8 @@ func constant(c *call) {
 	name := c.node.Attributes()[0].Name()
 	a, ok := c.attribute(name)
 	c.need(ok)
-	var t model.Tensor
-	switch name {
-	case "value_int":
-		t = model.Scalar(a.Int())
-	case "value_float":
-		t = model.Scalar(a.Float())
-	case "value_string":
-		t = model.Scalar(a.Text())
-	case "value_ints":
-		t = model.NewTensor(a.Ints(), c.count(name))
-	case "value_floats":
-		t = model.NewTensor(a.Floats(), c.count(name))
-	case "value_strings":
-		t = model.NewTensor(a.Texts(), c.count(name))
-	default:
+	t, isInline := op.InlineConstant(name, a)
+	if !isInline {
 		c.need(len(a.Tensors()) == 1)
 		t = a.Tensors()[0]
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/dimtrace"
 )
@@ -80,7 +81,7 @@ func (v *value) withMark(m mark) *value {
 // traced describes the dim that is followed.
 type traced struct {
 	dimtrace.Request
-	routes        map[operator]route
+	routes        op.Table[route]
 	isElementwise map[string]bool
 
 	leads        bool // it is the first axis of an input
@@ -112,7 +113,7 @@ func (t *traced) mayChangeLater(input model.Type) bool {
 	return slices.Contains(input.Shape, model.Fixed(t.Was)) && !slices.Contains(input.Shape, model.Named(t.Name))
 }
 
-func (t *traced) routeOf(c *call) route { return t.routes[operator{c.node.Domain(), c.node.OpType()}] }
+func (t *traced) routeOf(c *call) route { return t.routes.Of(c.node) }
 
 // old returns sizes as they were.
 func (t *traced) old(s shape) shape {

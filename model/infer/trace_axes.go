@@ -7,8 +7,6 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-func (c *call) rank(slot int) int { return len(c.shape(slot)) }
-
 // ownAxis returns the axis of the first input that the attribute "axis" names.
 func (c *call) ownAxis() int { return c.axis(c.intOr("axis", 0), c.rank(0)) }
 

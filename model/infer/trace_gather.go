@@ -34,10 +34,9 @@ func (f *follower) offsetIndices(c *call) bool {
 	}
 	old := f.old(c.in(0).shape)
 	bounds, fixed := integers(old[:min(max(depth, 0), int64(len(old)))])
-	version, _ := c.node.Graph().OpsetVersion(model.DefaultDomain)
 	const rangeSince = 11
 	if !fixed || depth < 1 || slices.Contains(bounds, 0) || f.reaches(indices) || indices.marked().waits ||
-		!canCompute(c) || version < rangeSince {
+		!canCompute(c) || c.defaultOpset() < rangeSince {
 		return false
 	}
 	if !f.offsetEarlier[c.node] {

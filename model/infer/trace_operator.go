@@ -122,8 +122,7 @@ func (f *follower) tile(c *call, slot, axis int, x factor, size dim.Expr) bool {
 }
 
 func canTile(c *call, v *value) bool {
-	version, _ := c.node.Graph().OpsetVersion(model.DefaultDomain)
-	tile := opset.Lookup(model.DefaultDomain, "Tile", version)
+	tile := opset.Lookup(model.DefaultDomain, "Tile", c.defaultOpset())
 	if tile == nil || tile.Since() < 6 {
 		return false
 	}

@@ -144,14 +144,13 @@ func (f *follower) entryFor(c *call, d dim.Expr) (dimtrace.Entry, bool) {
 
 // canCompute reports whether nodes can be added that read the dim from an input of the model.
 func canCompute(c *call) bool {
-	version, _ := c.node.Graph().OpsetVersion(model.DefaultDomain)
-	return c.node.Graph().Function() == nil && version >= 7
+	return c.node.Graph().Function() == nil && c.defaultOpset() >= 7
 }
 
 // want records a new list for an input, if it can be written.
 func (f *follower) want(c *call, slot int, entries []dimtrace.Entry) bool {
 	fix := dimtrace.Fix{Node: c.node, Slot: slot, List: entries}
-	if version, _ := c.node.Graph().OpsetVersion(model.DefaultDomain); fix.Constants() == nil && version < 7 {
+	if fix.Constants() == nil && c.defaultOpset() < 7 {
 		return false
 	}
 	f.wanted = append(f.wanted, fix)

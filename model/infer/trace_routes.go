@@ -2,8 +2,8 @@ package infer
 
 import (
 	"slices"
-	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/dim"
 )
@@ -18,29 +18,22 @@ const (
 	noRoute = -2 // nothing is known
 )
 
-func allRoutes() map[operator]route {
-	routes := map[operator]route{}
-	add := func(domain string, table map[string]route) {
-		for names, r := range table {
-			for name := range strings.FieldsSeq(names) {
-				routes[operator{domain, name}] = r
-			}
-		}
-	}
+func allRoutes() op.Table[route] {
+	routes := op.Table[route]{}
 	for names := range elementwiseRules() {
-		add(model.DefaultDomain, map[string]route{names: broadcastRoute})
+		routes.Add(model.DefaultDomain, map[string]route{names: broadcastRoute})
 	}
 	for names := range convolutionRules() {
-		add(model.DefaultDomain, map[string]route{names: batchFirst(0)})
+		routes.Add(model.DefaultDomain, map[string]route{names: batchFirst(0)})
 	}
 	for names := range reductionRules() {
-		add(model.DefaultDomain, map[string]route{names: reduceRoute})
+		routes.Add(model.DefaultDomain, map[string]route{names: reduceRoute})
 	}
 	for names := range classicalRules() {
-		add("ai.onnx.ml", map[string]route{names: rowRoute})
+		routes.Add("ai.onnx.ml", map[string]route{names: rowRoute})
 	}
-	add(model.DefaultDomain, standardRoutes())
-	add("com.microsoft", runtimeRoutes())
+	routes.Add(model.DefaultDomain, standardRoutes())
+	routes.Add("com.microsoft", runtimeRoutes())
 	return routes
 }
 

@@ -81,10 +81,7 @@ func (f *follower) followResize(c *call) {
 
 // share returns the entry for a part of an axis of the first input, rounded down, and its size.
 func (f *follower) share(in shape, axis int, part, whole int64) (dimtrace.Entry, dim.Expr) {
-	common := part
-	for rest := whole; rest != 0; {
-		common, rest = rest, common%rest
-	}
+	common := dim.GCD(part, whole)
 	size := dim.Div(in[axis].Times(part/common), dim.Const(whole/common))
 	if fixed, isFixed := f.atNewSize(size).Int(); isFixed {
 		return dimtrace.Entry{Constant: fixed}, size

@@ -114,6 +114,12 @@ func (a *Array) Identity() Identity {
 	return Identity{unsafe.SliceData(data), len(data)}
 }
 
+// Aliases reports whether v is an array with the same [Identity] as a.
+func (a *Array) Aliases(v Value) bool {
+	other, isArray := v.(*Array)
+	return isArray && other.Identity() == a.Identity()
+}
+
 // Clear sets the elements of anything but strings to zero.
 func (a *Array) Clear() { clear(a.data.bytes()) }
 

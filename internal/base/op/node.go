@@ -118,3 +118,27 @@ func (n Node) InputSlot(name string) (slot int, ok bool) {
 		slot++
 	}
 }
+
+// InlineConstant converts a scalar or list attribute of a Constant node, such as value_ints, to a tensor.
+// It reports false for other names, including value and sparse_value, which already hold a tensor.
+func InlineConstant(name string, a model.Attribute) (model.Tensor, bool) {
+	switch name {
+	case "value_int":
+		return model.Scalar(a.Int()), true
+	case "value_float":
+		return model.Scalar(a.Float()), true
+	case "value_string":
+		return model.Scalar(a.Text()), true
+	case "value_ints":
+		return vector(a.Ints()), true
+	case "value_floats":
+		return vector(a.Floats()), true
+	case "value_strings":
+		return vector(a.Texts()), true
+	}
+	return model.Tensor{}, false
+}
+
+func vector[T model.Element](values []T) model.Tensor {
+	return model.NewTensor(values, int64(len(values)))
+}

@@ -63,3 +63,11 @@ func hasSparseAttribute(n *onnxpb.NodeProto) bool {
 		return a.GetSparseTensor() != nil || len(a.GetSparseTensors()) > 0
 	})
 }
+
+// CastTarget returns the element type in the attribute "to" of a Cast. Before version 6, the attribute is the type's name.
+func (n Node) CastTarget() model.Elem {
+	if n.Since(6) {
+		return model.Elem(n.Int("to"))
+	}
+	return model.Elem(onnxpb.TensorProto_DataType_value[strings.ToUpper(n.Text("to"))])
+}

@@ -44,7 +44,7 @@ func divideByNumber(a Expr, n int64) Expr {
 			quotient := floorDiv(t.coefficient, n)
 			whole, t.coefficient = append(whole, term{quotient, t.factors}), t.coefficient-quotient*n
 		} else {
-			common = gcd(common, t.coefficient)
+			common = GCD(common, t.coefficient)
 		}
 		rest = append(rest, t)
 	}
@@ -68,7 +68,8 @@ func divideRemainder(rest Expr, n int64) Expr {
 	return newAtom(opDiv, rest, Const(n))
 }
 
-func gcd(a, b int64) int64 {
+// GCD returns the greatest common divisor, which is never negative.
+func GCD(a, b int64) int64 {
 	for b != 0 {
 		a, b = b, a%b
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"onnxtui/internal/base/op"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model/opset"
 )
@@ -12,7 +13,7 @@ func TestAllButAFewStandardOperatorsHaveAKernel(t *testing.T) {
 	var lacking []string
 	for _, domain := range opset.Domains() {
 		for name := range opset.Names(domain) {
-			if strings.HasPrefix(domain, "ai.onnx") && kernels()[operator{domain, name}] == nil {
+			if strings.HasPrefix(domain, "ai.onnx") && kernels()[op.ID{Domain: domain, OpType: name}] == nil {
 				lacking = append(lacking, name)
 			}
 		}

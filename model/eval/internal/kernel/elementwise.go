@@ -30,11 +30,7 @@ func resultOver[R, A, B array.Element](c *call, shape array.Shape, a []A, b []B)
 }
 
 func (c *call) mayOverwrite(a *array.Array) bool {
-	isSame := func(v array.Value) bool {
-		other, isArray := v.(*array.Array)
-		return isArray && other.Identity() == a.Identity()
-	}
-	return c.host.MayOverwrite(a) && !slices.ContainsFunc(c.inputs[slices.IndexFunc(c.inputs, isSame)+1:], isSame)
+	return c.host.MayOverwrite(a) && !slices.ContainsFunc(c.inputs[slices.IndexFunc(c.inputs, a.Aliases)+1:], a.Aliases)
 }
 
 // mapRuns applies a function to the elements of a tensor, a run of them at a time. The function sets all of out, which may be x itself.

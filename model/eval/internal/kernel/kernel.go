@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync"
 
 	"onnxtui/internal/base/array"
@@ -55,20 +54,9 @@ type Kernel func(c *call)
 // A family maps lists of operators, separated by spaces, to their kernel.
 type family map[string]Kernel
 
-type operator struct{ domain, name string }
-
-var kernels = sync.OnceValue(func() map[operator]Kernel {
-	all := map[operator]Kernel{}
-	add := func(domain string, families ...family) {
-		for _, f := range families {
-			for names, k := range f {
-				for name := range strings.FieldsSeq(names) {
-					all[operator{domain, name}] = k
-				}
-			}
-		}
-	}
-	add(model.DefaultDomain,
+var kernels = sync.OnceValue(func() op.Table[Kernel] {
+	all := op.Table[Kernel]{}
+	all.Add(model.DefaultDomain,
 		unaryKernels(),
 		activationKernels(),
 		binaryKernels(),
@@ -96,10 +84,10 @@ var kernels = sync.OnceValue(func() map[operator]Kernel {
 		controlKernels(),
 		sequenceKernels(),
 	)
-	add("ai.onnx.preview", flexAttentionKernels())
-	add("ai.onnx.ml", featureKernels(), categoryKernels(), linearModelKernels(), treeKernels())
-	add("ai.onnx.preview.training", optimizerKernels())
-	add("com.microsoft",
+	all.Add("ai.onnx.preview", flexAttentionKernels())
+	all.Add("ai.onnx.ml", featureKernels(), categoryKernels(), linearModelKernels(), treeKernels())
+	all.Add("ai.onnx.preview.training", optimizerKernels())
+	all.Add("com.microsoft",
 		runtimeKernels(),
 		fusedKernels(),
 		fusedAttentionKernels(),
@@ -123,7 +111,7 @@ var ErrFault = errors.New("a fault in onnxtui stopped the node")
 
 // Has reports whether a node's operator has a kernel.
 func Has(n op.Node) bool {
-	return n.Schema != nil && kernels()[operator{n.Domain(), n.OpType()}] != nil
+	return n.Schema != nil && kernels().Of(n.Node) != nil
 }
 
 // Find returns the kernel of a node, or why the node cannot run whatever its inputs.
@@ -131,7 +119,7 @@ func Find(n op.Node) (Kernel, error) {
 	if err := checkOperator(n); err != nil {
 		return nil, err
 	}
-	return kernels()[operator{n.Domain(), n.OpType()}], checkSlots(n)
+	return kernels().Of(n.Node), checkSlots(n)
 }
 
 // ReadsInPart reports whether a node's kernel takes an [array.Stored] as an input.

@@ -11,7 +11,6 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/minifloat"
 	"onnxtui/model"
-	"onnxtui/model/onnxpb"
 )
 
 func castKernels() family {
@@ -20,7 +19,7 @@ func castKernels() family {
 			if c.Since(6) {
 				cast(c, c.elemAttribute("to", model.Undefined))
 			} else {
-				cast(c, model.Elem(onnxpb.TensorProto_DataType_value[c.Text("to")]))
+				cast(c, c.CastTarget())
 			}
 		},
 		"CastLike": func(c *call) { cast(c, c.in(1).Elem) },

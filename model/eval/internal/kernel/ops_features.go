@@ -70,9 +70,7 @@ func normalizeFeatures(c *call) {
 		case "MAX":
 			divisor = slices.Max(row)
 		case "L1":
-			for _, v := range row {
-				divisor += math.Abs(v)
-			}
+			divisor = l1Norm(row)
 		default:
 			divisor = math.Sqrt(sumOfSquares[float64](row))
 		}

@@ -30,7 +30,7 @@ func fusedKernels() family {
 		"NhwcConv": channelsFirst(func(c *call) { // the weight has its channels last too
 			weight := c.inOfRank(1, c.in(0).Rank())
 			c.inputs[1] = c.transpose(weight, inversePermutation(axesLast(weight.Rank(), 1))...)
-			convolutionKernels()["Conv"](c)
+			convKernel(c)
 		}),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -40,20 +41,11 @@ func constant(c *call) {
 		if !given {
 			continue
 		}
-		switch formal.Name {
-		case "value_float":
-			values = append(values, array.Of([]float32{a.Float()}))
-		case "value_int":
-			values = append(values, array.Of([]int64{a.Int()}))
-		case "value_string":
-			values = append(values, array.Of([]string{a.Text()}))
-		case "value_floats":
-			values = append(values, vector(a.Floats()))
-		case "value_ints":
-			values = append(values, vector(a.Ints()))
-		case "value_strings":
-			values = append(values, vector(a.Texts()))
-		default:
+		if t, isInline := op.InlineConstant(formal.Name, a); isInline {
+			value, err := array.Read(c.host.Context(), t)
+			c.check(err)
+			values = append(values, value)
+		} else {
 			values = append(values, c.tensorAttribute(formal.Name))
 		}
 	}

@@ -170,13 +170,17 @@ func (c *call) truePositions(x *array.Array) []int {
 	return positions
 }
 
-func compress(c *call) {
-	x, axis := c.in(0), 0
+// inputAlongAxis returns input 0 and the attribute "axis". Without the attribute, the input is flattened and the axis is 0.
+func (c *call) inputAlongAxis() (x *array.Array, axis int) {
+	x = c.in(0)
 	if a, given := c.Given("axis"); given {
-		axis = c.axis(a.Int(), x.Rank())
-	} else {
-		x = x.Reshaped(x.Len())
+		return x, c.axis(a.Int(), x.Rank())
 	}
+	return x.Reshaped(x.Len()), 0
+}
+
+func compress(c *call) {
+	x, axis := c.inputAlongAxis()
 	positions := c.truePositions(c.inOfRank(1, 1))
 	inRange, _ := slices.BinarySearch(positions, x.Shape[axis])
 	c.set(0, c.takeAlong(x, axis, positions[:inRange]))

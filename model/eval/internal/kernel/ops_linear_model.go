@@ -93,11 +93,7 @@ func similarities(c *call, n int) tensor[float64] {
 	features := x.shape[1]
 	vectors, y := numbersAttribute[float64](c, "support_vectors", array.Shape{n, features}.Len()), newTensor[float64](c, x.shape[0], n)
 	c.each(len(y.data), features+16, func(i int) {
-		support, squares := vectors[i%n*features:], 0.0
-		for j, v := range x.row(i/n, features) {
-			squares += (v - support[j]) * (v - support[j])
-		}
-		y.data[i] = math.Exp(-gamma * squares)
+		y.data[i] = math.Exp(-gamma * squaredDistance(x.row(i/n, features), vectors[i%n*features:]))
 	})
 	return y
 }

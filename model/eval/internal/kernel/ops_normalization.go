@@ -127,7 +127,7 @@ func groupNorm[T array.Float](c *call) {
 	x := as[T](c, c.inOfLeastRank(0, 2))
 	groups, scales := x.shape[1], x.shape[1]
 	if c.OpType() == "GroupNormalization" {
-		if groups = c.positive("num_groups"); !c.Since(21) {
+		if groups = c.positive("num_groups"); c.ScalesByGroup() {
 			scales = groups
 		}
 	}
@@ -152,10 +152,7 @@ func lpNorm[T array.Float](c *call) {
 	c.result(0, mapRows(c, x, axis, x.shape[axis], func(out, row []T) {
 		norm := math.Sqrt(sumOfSquares[float64](row))
 		if p == 1 {
-			norm = 0
-			for _, v := range row {
-				norm += math.Abs(float64(v))
-			}
+			norm = l1Norm(row)
 		}
 		for i := 0; i < len(row) && norm != 0; i++ {
 			out[i] = T(float64(row[i]) / norm)

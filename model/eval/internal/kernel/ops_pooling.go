@@ -111,7 +111,7 @@ func averagePool[T array.Float](c *call) {
 	counts := tensor[T]{data: []T{1}}
 	for axis, s := range slides {
 		if c.Flag("count_include_pad") {
-			if s.In, s.Before = s.Before+s.In+s.After, 0; c.Schema.Since() < 19 {
+			if s.In, s.Before = s.Before+s.In+s.After, 0; !c.Since(19) {
 				s.In += s.Kernel
 			}
 		}

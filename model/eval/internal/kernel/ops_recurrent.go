@@ -30,12 +30,12 @@ type projection[T array.Float] func(out, x []T, slot, direction, firstColumn, co
 
 func newLayer(c *call) layer {
 	x := c.inOfRank(0, 3).Shape
-	l := layer{call: c, steps: x[0], batch: x[1], features: x[2], directions: 1, gates: 4}
+	l := layer{call: c, steps: x[0], batch: x[1], features: x[2], directions: int(c.Directions()), gates: 4}
 	if c.Flag("layout") {
 		l.steps, l.batch = l.batch, l.steps
 	}
-	if c.Text("direction") != "foward" && c.choice("direction", "forward", "reverse", "bidirectional") == "bidirectional" { //nolint:misspell // GRU version 1's default
-		l.directions = 2
+	if c.Text("direction") != "foward" { //nolint:misspell // GRU version 1's default
+		c.choice("direction", "forward", "reverse", "bidirectional")
 	}
 	if gates, ok := map[string]int{"RNN": 1, "GRU": 3}[c.OpType()]; ok {
 		l.gates = gates

@@ -228,12 +228,7 @@ func softmax[T array.Float](c *call) {
 }
 
 func unique[T ordered](c *call) {
-	x, axis := c.in(0), 0
-	if a, given := c.Given("axis"); given {
-		axis = c.axis(a.Int(), x.Rank())
-	} else {
-		x = x.Reshaped(x.Len())
-	}
+	x, axis := c.inputAlongAxis()
 	n := x.Shape[axis]
 	rows := as[T](c, c.transpose(x, slices.Concat([]int{axis}, axesLast(x.Rank(), axis)[:x.Rank()-1])...))
 	length := rows.shape[1:].Len()

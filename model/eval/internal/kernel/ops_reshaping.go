@@ -66,10 +66,8 @@ func reshape(c *call) {
 
 func flatten(c *call) {
 	shape := c.in(0).Shape
-	axis := len(shape)
-	if c.Int("axis") != int64(axis) {
-		axis = c.axis(c.Int("axis"), len(shape))
-	}
+	axis, err := c.FlattenAxis(len(shape))
+	c.checkAgainstInput(err)
 	c.reshapeTo(array.Shape{shape[:axis].Len(), shape[axis:].Len()})
 }
 

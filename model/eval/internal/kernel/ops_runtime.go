@@ -79,10 +79,7 @@ func pairwiseDistances(c *call) {
 	rows, size := c.inOfRank(1, 2).Shape[0], a.shape[1]
 	b, y := as[float64](c, c.inOfShape(1, rows, size)), newTensor[float64](c, a.shape[0], rows)
 	c.each(len(y.data), size, func(i int) {
-		other := b.row(i%rows, size)
-		for j, v := range a.row(i/rows, size) {
-			y.data[i] += (v - other[j]) * (v - other[j])
-		}
+		y.data[i] = squaredDistance(a.row(i/rows, size), b.row(i%rows, size))
 		if metric == "euclidean" {
 			y.data[i] = math.Sqrt(y.data[i])
 		}

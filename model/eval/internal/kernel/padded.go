@@ -4,6 +4,7 @@ import (
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/simd"
+	"onnxtui/model/internal/dim"
 )
 
 // A paddedImage is a copy of one channel in which a window needs no bounds and no strides: a tap lies
@@ -29,10 +30,7 @@ type paddedAxis struct {
 }
 
 func newPaddedAxis(s op.Slide) paddedAxis {
-	common := s.Stride
-	for rest := s.Dilation; rest != 0; {
-		common, rest = rest, common%rest
-	}
+	common := int(dim.GCD(int64(s.Stride), int64(s.Dilation)))
 	a := paddedAxis{Slide: s, phases: min(s.Stride/common, s.Kernel), shift: s.Dilation / common}
 	if a.shift > s.Out { // the taps would share nothing
 		a.phases = s.Kernel

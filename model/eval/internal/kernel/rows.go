@@ -126,3 +126,18 @@ func sumOfSquares[Sum, T array.Number](row []T) (total Sum) {
 	}
 	return total
 }
+
+func l1Norm[T array.Float](row []T) (norm float64) {
+	for _, v := range row {
+		norm += math.Abs(float64(v))
+	}
+	return norm
+}
+
+// squaredDistance reads as many elements of b as a has.
+func squaredDistance(a, b []float64) (sum float64) {
+	for i, v := range a {
+		sum += (v - b[i]) * (v - b[i])
+	}
+	return sum
+}
