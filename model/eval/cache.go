@@ -15,9 +15,9 @@ type Cache struct {
 	plan *Plan
 	pool array.Pool
 
-	// kept holds weights by their TensorProto, and what is derived from them by its derivation.
-	kept   map[any]*array.Array
-	isKept map[array.Identity]bool
+	// weights holds weights by their TensorProto, and what is derived from them by its derivation.
+	weights  map[any]*array.Array
+	isCached map[array.Identity]bool
 
 	memos map[*graphPlan][]memo
 }
@@ -26,12 +26,12 @@ type Cache struct {
 // and must not be used afterwards.
 func (c *Cache) Release(output Value) {
 	if a, isArray := raw.Of(output).(*array.Array); isArray {
-		c.pool.Hold(a, -1)
+		c.pool.AddRef(a, -1)
 	}
 }
 
-// A derivation is one form of some weights.
-type derivation struct {
+// A derivedKey is one form of some weights.
+type derivedKey struct {
 	form    kernel.Form
 	sources [2]array.Identity
 }
@@ -45,49 +45,49 @@ func (r *run) useCache() {
 		*r.cache = Cache{plan: r.plan}
 	}
 	r.memory.pool = &r.cache.pool
-	for _, a := range r.cache.kept {
-		r.memory.hold(a, 1)
+	for _, a := range r.cache.weights {
+		r.memory.addRef(a, 1)
 	}
-	if !r.memory.hasRoomFor(0) {
-		r.forgetKept()
+	if !r.memory.canCache(0) {
+		r.clearCache()
 	}
 }
 
-// keeps reports whether something of a size is likely to be needed again, and there is room for it.
-func (r *run) keeps(bytes int64) bool {
-	repeats := r.options.Cache != nil || slices.ContainsFunc(r.within, func(s Scope) bool { return s.Iteration > 0 })
-	return repeats && r.memory.hasRoomFor(bytes)
+// shouldCache reports whether something of a size is likely to be needed again, and there is room for it.
+func (r *run) shouldCache(bytes int64) bool {
+	repeats := r.options.Cache != nil || slices.ContainsFunc(r.scopes, func(s Scope) bool { return s.Iteration > 0 })
+	return repeats && r.memory.canCache(bytes)
 }
 
-func (r *run) keep(key any, a *array.Array) {
-	if r.cache.kept == nil {
-		r.cache.kept, r.cache.isKept = map[any]*array.Array{}, map[array.Identity]bool{}
+func (r *run) addToCache(key any, a *array.Array) {
+	if r.cache.weights == nil {
+		r.cache.weights, r.cache.isCached = map[any]*array.Array{}, map[array.Identity]bool{}
 	}
-	r.memory.disown(a)
-	r.memory.hold(a, 1)
-	r.cache.kept[key], r.cache.isKept[a.Identity()] = a, true
+	r.memory.detach(a)
+	r.memory.addRef(a, 1)
+	r.cache.weights[key], r.cache.isCached[a.Identity()] = a, true
 }
 
-func (r *run) forgetKept() {
-	for _, a := range r.cache.kept {
-		r.memory.hold(a, -1)
+func (r *run) clearCache() {
+	for _, a := range r.cache.weights {
+		r.memory.addRef(a, -1)
 	}
-	r.cache.kept, r.cache.isKept = nil, nil
+	r.cache.weights, r.cache.isCached = nil, nil
 }
 
 // Derive implements [kernel.Host].
 func (r *run) Derive(form kernel.Form, bytes int64, compute func() *array.Array, sources ...*array.Array) *array.Array {
-	key := derivation{form: form}
+	key := derivedKey{form: form}
 	for i, source := range sources {
-		if key.sources[i] = source.Identity(); !r.cache.isKept[key.sources[i]] {
+		if key.sources[i] = source.Identity(); !r.cache.isCached[key.sources[i]] {
 			return nil
 		}
 	}
-	a := r.cache.kept[key]
-	if a == nil && r.keeps(bytes) {
+	a := r.cache.weights[key]
+	if a == nil && r.shouldCache(bytes) {
 		// Computing may shed the sources, and other weights could then take their addresses.
-		if a = compute(); r.cache.isKept[key.sources[0]] {
-			r.keep(key, a)
+		if a = compute(); r.cache.isCached[key.sources[0]] {
+			r.addToCache(key, a)
 		}
 	}
 	return a

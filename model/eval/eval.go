@@ -105,7 +105,7 @@ func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map
 	r := newRun(ctx, p, o)
 	f := r.newFrame(p.model.Graph(), nil, nil)
 	defer r.close(f)
-	if err := r.feed(f, inputs); err != nil {
+	if err := r.bindInputs(f, inputs); err != nil {
 		return nil, err
 	}
 	err := r.runSteps(f)
@@ -121,9 +121,9 @@ func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map
 			continue
 		}
 		if a, isArray := v.(*array.Array); isArray && o.Stepping {
-			r.memory.pool.Hold(a, 1)
+			r.memory.pool.AddRef(a, 1)
 		} else {
-			r.memory.disown(v)
+			r.memory.detach(v)
 		}
 		outputs[port.Name] = wrap(v)
 	}
@@ -133,8 +133,8 @@ func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map
 	return outputs, err
 }
 
-// feed gives the main graph its inputs, which must fit their declarations.
-func (r *run) feed(f *frame, inputs map[string]Value) error {
+// bindInputs gives the main graph its inputs, which must fit their declarations.
+func (r *run) bindInputs(f *frame, inputs map[string]Value) error {
 	for _, port := range f.plan.inputs {
 		if !port.value.IsWeight() && inputs[port.Name].IsZero() {
 			return fmt.Errorf("the input %q (%s) is not given", port.Name, port.Type)

@@ -22,14 +22,14 @@ func (r *run) Workers() *workers.Pool { return r.workers }
 
 func (r *run) Reserve(bytes int64) error { return r.memory.reserve(bytes) }
 
-func (r *run) Borrow(elem model.Elem, shape array.Shape) (*array.Array, bool, error) {
-	return r.memory.borrow(elem, shape)
+func (r *run) Allocate(elem model.Elem, shape array.Shape) (*array.Array, bool, error) {
+	return r.memory.allocate(elem, shape)
 }
 
 func (r *run) MayOverwrite(a *array.Array) bool {
-	isOwn := slices.ContainsFunc(r.memory.loans[r.current.mark.loans:], func(loan *array.Array) bool { return a.Aliases(loan) })
-	isDying := slices.ContainsFunc(r.current.step.dying, func(slot int) bool { return a.Aliases(r.current.frame.values[slot]) })
-	return (isOwn || isDying && r.options.Observer == nil) && r.memory.pool.HasOneHolder(a)
+	isTemporary := slices.ContainsFunc(r.memory.temporaries[r.current.checkpoint.temporaries:], func(temporary *array.Array) bool { return a.Aliases(temporary) })
+	isLastUse := slices.ContainsFunc(r.current.step.lastUses, func(slot int) bool { return a.Aliases(r.current.frame.values[slot]) })
+	return (isTemporary || isLastUse && r.options.Observer == nil) && r.memory.pool.HasOneRef(a)
 }
 
 // Random seeds a node by its outputs' names, so that its numbers survive edits to the rest of the model.

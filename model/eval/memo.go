@@ -17,8 +17,8 @@ type memo struct {
 	outputs []array.Value
 }
 
-// mostMemoized is the most elements that a memo holds of one value.
-const mostMemoized = 8
+// maxMemoElements is the most elements that a memo holds of one value.
+const maxMemoElements = 8
 
 func (c *Cache) memosOf(plan *graphPlan) []memo {
 	if c.memos == nil {
@@ -30,18 +30,18 @@ func (c *Cache) memosOf(plan *graphPlan) []memo {
 	return c.memos[plan]
 }
 
-func areFewNumbers(values []array.Value) bool {
+func areSmallTensors(values []array.Value) bool {
 	for _, v := range values {
 		a, isArray := v.(*array.Array)
-		if v != nil && (!isArray || a.Len() > mostMemoized || a.Elem == model.String) {
+		if v != nil && (!isArray || a.Len() > maxMemoElements || a.Elem == model.String) {
 			return false
 		}
 	}
 	return true
 }
 
-func (r *run) recallOrRun(m *memo, k kernel.Kernel, n op.Node, inputs []array.Value) ([]array.Value, error) {
-	if !areFewNumbers(inputs) {
+func (r *run) runMemoized(m *memo, k kernel.Kernel, n op.Node, inputs []array.Value) ([]array.Value, error) {
+	if !areSmallTensors(inputs) {
 		return k.Run(r, n, inputs)
 	}
 	key := make([]byte, 0, 256)
@@ -61,9 +61,9 @@ func (r *run) recallOrRun(m *memo, k kernel.Kernel, n op.Node, inputs []array.Va
 		return m.outputs, nil
 	}
 	outputs, err := k.Run(r, n, inputs)
-	if m.outputs = nil; err == nil && areFewNumbers(outputs) {
+	if m.outputs = nil; err == nil && areSmallTensors(outputs) {
 		for _, v := range outputs {
-			r.memory.disown(v)
+			r.memory.detach(v)
 		}
 		m.inputs, m.outputs = append(m.inputs[:0], key...), outputs
 	}

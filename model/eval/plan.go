@@ -53,16 +53,18 @@ type step struct {
 	node     op.Node
 	kernel   kernel.Kernel
 	function *model.Function
-	defect   error
+	err      error
 
-	// dying lists the slots that nothing reads after this step.
-	dying []int
+	// lastUses lists the slots that nothing reads after this step.
+	lastUses []int
 
 	position int
 	isPure   bool // its outputs follow from its inputs alone
 }
 
-func (s *step) readsInPart(slot int) bool { return s.kernel != nil && kernel.ReadsInPart(s.node, slot) }
+func (s *step) readsPartially(slot int) bool {
+	return s.kernel != nil && kernel.ReadsPartially(s.node, slot)
+}
 
 // NewPlan returns the plan of any model. What is wrong with a node is reported when a run gets there.
 func NewPlan(m *model.Model) *Plan {
@@ -78,7 +80,7 @@ func NewPlan(m *model.Model) *Plan {
 			if !given || isListed[v.Index()] {
 				continue
 			}
-			if t, isWeight := v.Initializer(); isWeight && t.Size() >= largeWeight && !s.readsInPart(slot) {
+			if t, isWeight := v.Initializer(); isWeight && t.Size() >= largeWeightBytes && !s.readsPartially(slot) {
 				p.largeWeights, isListed[v.Index()] = append(p.largeWeights, firstUse{v, i}), true
 			}
 		}
@@ -103,16 +105,16 @@ func planGraph(g *model.Graph) *graphPlan {
 	for i := range slices.Backward(p.steps) {
 		s := &p.steps[i]
 		s.position = i
-		for _, v := range touchedValues(s.node.Node) {
+		for _, v := range usedValues(s.node.Node) {
 			if v.Graph() == g && !isLive[v.Index()] && !v.IsOutput() {
-				isLive[v.Index()], s.dying = true, append(s.dying, v.Index())
+				isLive[v.Index()], s.lastUses = true, append(s.lastUses, v.Index())
 			}
 		}
 	}
 	return p
 }
 
-func touchedValues(n model.Node) []model.Value {
+func usedValues(n model.Node) []model.Value {
 	values := n.Captures()
 	for slot := range n.NumInputs() {
 		if v, ok := n.Input(slot); ok {
@@ -129,14 +131,14 @@ func touchedValues(n model.Node) []model.Value {
 
 // newStep prefers a kernel to a function of the same name, as onnxruntime does.
 func newStep(n op.Node) step {
-	s := step{node: n, defect: op.CheckWiring(n.Node)}
-	if s.defect != nil {
+	s := step{node: n, err: op.CheckWiring(n.Node)}
+	if s.err != nil {
 		return s
 	}
 	if f := n.Function(); f != nil && !kernel.Has(n) {
 		s.function = f
 	} else {
-		s.kernel, s.defect = kernel.Find(n)
+		s.kernel, s.err = kernel.Find(n)
 		s.isPure = n.Domain() == model.DefaultDomain && !op.IsRandom(n.Node) && !n.HasReferences() && len(n.Subgraphs()) == 0
 	}
 	return s

@@ -18,16 +18,16 @@ import (
 
 // A run is the state of one evaluation of a plan.
 type run struct {
-	ctx     context.Context
-	plan    *Plan
-	options Options
-	memory  *budget
-	workers *workers.Pool
-	cache   *Cache
-	queue   readQueue
+	ctx        context.Context
+	plan       *Plan
+	options    Options
+	memory     *memoryBudget
+	workers    *workers.Pool
+	cache      *Cache
+	prefetched prefetchQueue
 
-	current running
-	within  []Scope
+	current activeStep
+	scopes  []Scope
 
 	// overhead is the time so far that a step's duration leaves out.
 	overhead time.Duration
@@ -35,27 +35,27 @@ type run struct {
 	generators map[model.Node]*rand.Rand
 }
 
-// A running is the innermost step that has begun.
-type running struct {
-	frame *frame
-	step  *step
-	mark  mark
+// An activeStep is the innermost step that has begun.
+type activeStep struct {
+	frame      *frame
+	step       *step
+	checkpoint checkpoint
 }
 
-// mostThreads keeps a huge number from starting as many goroutines.
-const mostThreads = 64
+// maxThreads keeps a huge number from starting as many goroutines.
+const maxThreads = 64
 
 func newRun(ctx context.Context, p *Plan, o Options) *run {
 	threads := runtime.GOMAXPROCS(0)
 	if o.Threads > 0 {
-		threads = min(o.Threads, max(threads, mostThreads))
+		threads = min(o.Threads, max(threads, maxThreads))
 	}
-	r := &run{ctx: ctx, plan: p, options: o, memory: newBudget(o.Memory), workers: workers.New(threads)}
-	r.queue = readQueue{upcoming: p.largeWeights, readings: map[*onnxpb.TensorProto]*reading{}}
-	r.memory.reuses = o.Observer == nil || o.Transient
-	r.memory.shed = func() {
-		r.dropReadings()
-		r.forgetKept()
+	r := &run{ctx: ctx, plan: p, options: o, memory: newMemoryBudget(o.Memory), workers: workers.New(threads)}
+	r.prefetched = prefetchQueue{upcoming: p.largeWeights, reads: map[*onnxpb.TensorProto]*weightRead{}}
+	r.memory.reusesMemory = o.Observer == nil || o.Transient
+	r.memory.evictCaches = func() {
+		r.cancelReads()
+		r.clearCache()
 	}
 	r.useCache()
 	return r
@@ -63,10 +63,10 @@ func newRun(ctx context.Context, p *Plan, o Options) *run {
 
 // close leaves all memory ready for the cache's next run.
 func (r *run) close(main *frame) {
-	r.dropReadings()
+	r.cancelReads()
 	r.workers.Close()
 	r.clear(main)
-	r.memory.rewind(mark{})
+	r.memory.releaseSince(checkpoint{})
 }
 
 // A frame holds the values of one run of one graph.
@@ -80,8 +80,8 @@ type frame struct {
 	memos []memo // by step; nil unless the run is [Options.Stepping]
 }
 
-// of returns the frame that holds a value.
-func (f *frame) of(v model.Value) *frame {
+// owner returns the frame that holds a value.
+func (f *frame) owner(v model.Value) *frame {
 	for f.graph != v.Graph() {
 		f = f.outer
 	}
@@ -109,8 +109,8 @@ func (r *run) newFrame(g *model.Graph, outer *frame, arguments op.Arguments) *fr
 
 // store puts a value in a slot, or with nil frees it.
 func (r *run) store(f *frame, slot int, v array.Value) {
-	r.memory.hold(v, 1)
-	r.memory.hold(f.values[slot], -1)
+	r.memory.addRef(v, 1)
+	r.memory.addRef(f.values[slot], -1)
 	f.values[slot] = v
 }
 
@@ -122,7 +122,7 @@ func (r *run) clear(f *frame) {
 
 // load returns a value, which is nil if it is omitted. It reads a weight on its first use.
 func (r *run) load(f *frame, v model.Value) (array.Value, error) {
-	f = f.of(v)
+	f = f.owner(v)
 	switch known := f.values[v.Index()]; known.(type) {
 	case nil:
 	case omitted:
@@ -134,7 +134,7 @@ func (r *run) load(f *frame, v model.Value) (array.Value, error) {
 	if !isWeight {
 		return nil, fmt.Errorf("%q is needed before it can be computed, since the graph has a cycle", v.Name())
 	}
-	defer r.memory.rewind(r.memory.mark())
+	defer r.memory.releaseSince(r.memory.checkpoint())
 	weight, err := r.Read(t)
 	if err != nil {
 		return nil, fmt.Errorf("the weight %q cannot be read: %w", v.Name(), err)
@@ -160,23 +160,23 @@ func (r *run) runSteps(f *frame) error {
 		if err := r.ctx.Err(); err != nil {
 			return err
 		}
-		if len(r.within) == 0 {
-			r.readAhead(f, i)
+		if len(r.scopes) == 0 {
+			r.prefetch(f, i)
 		}
 		if err := r.runStep(f, &steps[i]); err != nil {
 			_, isInner := errors.AsType[*Failure](err)
 			if _, isObserver := errors.AsType[observerError](err); isInner || isObserver {
 				return err
 			}
-			return &Failure{steps[i].node.Node, slices.Clone(r.within), err}
+			return &Failure{steps[i].node.Node, slices.Clone(r.scopes), err}
 		}
 	}
 	return r.ctx.Err()
 }
 
 func (r *run) runStep(f *frame, s *step) error {
-	if s.defect != nil {
-		return s.defect
+	if s.err != nil {
+		return s.err
 	}
 	n := s.node
 	n.Caller = f.arguments
@@ -194,16 +194,16 @@ func (r *run) runStep(f *frame, s *step) error {
 		return err
 	}
 	if progress := r.options.Progress; progress != nil {
-		progress(Step{Node: n.Node, Within: slices.Clone(r.within), Duration: time.Since(start) - (r.overhead - overhead)})
+		progress(Step{Node: n.Node, Within: slices.Clone(r.scopes), Duration: time.Since(start) - (r.overhead - overhead)})
 	}
 	if observe := r.options.Observer; observe != nil {
 		done := time.Now()
-		err := observe(Step{n.Node, slices.Clone(r.within), wrapAll(inputs), wrapAll(outputs), done.Sub(start) - (r.overhead - overhead)})
+		err := observe(Step{n.Node, slices.Clone(r.scopes), wrapAll(inputs), wrapAll(outputs), done.Sub(start) - (r.overhead - overhead)})
 		if r.overhead += time.Since(done); err != nil {
 			return observerError{err}
 		}
 	}
-	for _, slot := range s.dying {
+	for _, slot := range s.lastUses {
 		r.store(f, slot, nil)
 	}
 	return nil
@@ -217,7 +217,7 @@ func (r *run) loadInputs(f *frame, s *step) (inputs []array.Value, err error) {
 			continue
 		}
 		// An observer is shown the whole input.
-		if v.IsWeight() && s.readsInPart(slot) && r.options.Observer == nil && f.of(v).values[v.Index()] == nil {
+		if v.IsWeight() && s.readsPartially(slot) && r.options.Observer == nil && f.owner(v).values[v.Index()] == nil {
 			t, _ := v.Initializer()
 			if stored, isLarge := openLarge(t); isLarge {
 				inputs[slot] = stored
@@ -234,18 +234,18 @@ func (r *run) loadInputs(f *frame, s *step) (inputs []array.Value, err error) {
 // compute runs a node, and stores the outputs that it names.
 func (r *run) compute(f *frame, s *step, n op.Node, inputs []array.Value) (outputs []array.Value, err error) {
 	outer := r.current
-	r.current = running{f, s, r.memory.mark()}
+	r.current = activeStep{f, s, r.memory.checkpoint()}
 	defer func() {
-		r.memory.rewind(r.current.mark)
-		if r.current = outer; len(r.within) == 0 && r.options.Cache == nil {
-			r.forgetKept()
+		r.memory.releaseSince(r.current.checkpoint)
+		if r.current = outer; len(r.scopes) == 0 && r.options.Cache == nil {
+			r.clearCache()
 		}
 	}()
 	switch {
 	case s.function != nil:
 		outputs, err = r.callFunction(n, s.function, inputs)
 	case f.memos != nil && s.isPure:
-		outputs, err = r.recallOrRun(&f.memos[s.position], s.kernel, n, inputs)
+		outputs, err = r.runMemoized(&f.memos[s.position], s.kernel, n, inputs)
 	default:
 		outputs, err = s.kernel.Run(r, n, inputs)
 	}

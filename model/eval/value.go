@@ -31,7 +31,7 @@ func ValueOf(v array.Value) Value { return wrap(v) }
 
 // NewTensor returns a value with the elements of a tensor, such as one from [model.NewTensor].
 func NewTensor(t model.Tensor) (Value, error) {
-	a, err := readWhole(context.Background(), newBudget(0), t)
+	a, err := readWhole(context.Background(), newMemoryBudget(0), t)
 	if err != nil {
 		return Value{}, fmt.Errorf("the tensor cannot be read: %w", err)
 	}

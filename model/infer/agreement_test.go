@@ -31,7 +31,7 @@ func TestWindowsAgreeWithTheEngines(t *testing.T) {
 		settings := fmt.Sprintf("kernel_shape=%d, strides=%d, dilations=%d, pads=%d,%d auto_pad=%s",
 			kernel, stride, draw("dilation", 1, 2),
 			draw("before", 0, 2), draw("after", 0, 2),
-			rapid.SampledFrom([]string{op.ExplicitPads, op.NoPads, op.SameUpper, op.SameLower}).Draw(t, "auto_pad"))
+			rapid.SampledFrom([]string{op.ExplicitPads, op.ValidPads, op.SameUpper, op.SameLower}).Draw(t, "auto_pad"))
 		for _, node := range []string{
 			"Conv x w", "MaxPool x", "MaxPool x ceil_mode=1", fmt.Sprintf("ConvTranspose x w output_padding=%d,", extra),
 		} {
@@ -39,7 +39,7 @@ func TestWindowsAgreeWithTheEngines(t *testing.T) {
 			w := Must(op.Of(m.Graph().Node(0)).Window(1))
 			want := w.Slide(0, size, kernel).Out
 			if m.Graph().Node(0).OpType() == "ConvTranspose" {
-				want = w.Spread(0, size, kernel, extra, -1).In
+				want = w.TransposedSlide(0, size, kernel, extra, -1).In
 			}
 			if want >= 0 {
 				expectLastDim(t, m, int64(size), int64(want))

@@ -24,14 +24,14 @@ type family map[string]rule
 var allRules = sync.OnceValue(func() op.Table[rule] {
 	rules := op.Table[rule]{}
 	rules.Add(model.DefaultDomain,
-		elementwiseRules(), generatorRules(), reshapingRules(), indexingRules(), joiningRules(),
+		elementwiseRules(), generatorRules(), reshapingRules(), indexingRules(), concatSplitRules(),
 		reductionRules(), matrixRules(), convolutionRules(), imageRules(), layerRules(),
 		attentionRules(), signalRules(), textRules(), sequenceRules(), controlRules(),
 	)
-	rules.Add("ai.onnx.ml", classicalRules())
+	rules.Add("ai.onnx.ml", mlRules())
 	rules.Add("ai.onnx.preview.training", trainingRules())
 	rules.Add("ai.onnx.preview", family{"FlexAttention": attention})
-	rules.Add("com.microsoft", runtimeRules(), quantizedRules(), fusedAttentionRules())
+	rules.Add("com.microsoft", contribRules(), quantizedRules(), fusedAttentionRules())
 	return rules
 })
 
@@ -46,7 +46,7 @@ type call struct {
 	enteredSubgraphs bool
 }
 
-func (c *call) start(n model.Node) {
+func (c *call) reset(n model.Node) {
 	c.node, c.inputs, c.outputs, c.enteredSubgraphs = n, c.inputs[:0], c.outputs[:0], false
 	for slot, name := range raw.Of(n).GetInput() {
 		v, _ := n.Input(slot)
@@ -61,13 +61,13 @@ func (c *call) start(n model.Node) {
 	}
 }
 
-// ruleEnded is the panic by which a rule ends early.
-type ruleEnded struct{}
+// stopRule is the panic by which a rule ends early.
+type stopRule struct{}
 
-func (c *call) apply(r rule) {
+func (c *call) applyRule(r rule) {
 	defer func() {
-		if cause := recover(); cause != nil && cause != (ruleEnded{}) {
-			c.result.faults = append(c.result.faults, fmt.Sprint(c.node.OpType(), ": ", cause))
+		if cause := recover(); cause != nil && cause != (stopRule{}) {
+			c.result.panics = append(c.result.panics, fmt.Sprint(c.node.OpType(), ": ", cause))
 		}
 	}()
 	typesAgree := c.bindTypes()
@@ -77,20 +77,20 @@ func (c *call) apply(r rule) {
 	}
 }
 
-// need ends the rule unless what it needs is known.
-func (c *call) need(known bool) {
+// stopUnless ends the rule unless what it needs is known.
+func (c *call) stopUnless(known bool) {
 	if !known {
-		panic(ruleEnded{})
+		panic(stopRule{})
 	}
 }
 
 // conflict ends the rule with a contradiction, and leaves the shapes unknown.
 func (c *call) conflict(format string, args ...any) {
-	c.record(Conflict{Cause: ShapeMismatch, Message: fmt.Sprintf(format, args...)})
+	c.recordConflict(Conflict{Cause: ShapeMismatch, Message: fmt.Sprintf(format, args...)})
 	for i, out := range c.outputs {
 		c.outputs[i] = &value{kind: out.kind, elem: out.elem}
 	}
-	panic(ruleEnded{})
+	panic(stopRule{})
 }
 
 // bindTypes checks the inputs against the schema, and gives each output the
@@ -102,12 +102,12 @@ func (c *call) bindTypes() bool {
 		if !ok || in == nil {
 			continue
 		}
-		if first, at := c.bound(p); first != nil && at < slot && !sameOutline(first, in) {
+		if first, at := c.firstInputOfSameType(p); first != nil && at < slot && !compatibleTypes(first, in) {
 			agree = false
-			c.record(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its inputs must have one type, but %s is %s and %s is %s", c.inputName(at), first, c.inputName(slot), in)})
-		} else if !p.Types.Admits(in.outline()) {
+			c.recordConflict(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its inputs must have one type, but %s is %s and %s is %s", c.inputName(at), first, c.inputName(slot), in)})
+		} else if !p.Types.Admits(in.shapelessType()) {
 			agree = false
-			c.notAllowed(c.inputName(slot), in, p)
+			c.recordTypeNotAllowed(c.inputName(slot), in, p)
 		}
 	}
 	for slot, out := range c.outputs {
@@ -117,15 +117,15 @@ func (c *call) bindTypes() bool {
 		}
 		if elem, only := p.Types.Only(); only {
 			out.elem = elem
-		} else if in, _ := c.bound(p); in != nil && in.kind == model.TensorKind && agree {
+		} else if in, _ := c.firstInputOfSameType(p); in != nil && in.kind == model.TensorKind && agree {
 			out.kind, out.elem = in.kind, in.elem
 		}
 	}
 	return agree
 }
 
-// bound returns the first input of known type that shares a type with p.
-func (c *call) bound(p opset.Parameter) (*value, int) {
+// firstInputOfSameType returns the first input of known type that shares a type with p.
+func (c *call) firstInputOfSameType(p opset.Parameter) (*value, int) {
 	for slot, in := range c.inputs {
 		if q, ok := c.schema.Input(slot); ok && in != nil && q.TypeName == p.TypeName && !q.Mixed && !p.Mixed && (in.elem != model.Undefined || in.inner != nil) {
 			return in, slot
@@ -136,8 +136,8 @@ func (c *call) bound(p opset.Parameter) (*value, int) {
 	return nil, 0
 }
 
-func (c *call) notAllowed(what string, v *value, p opset.Parameter) {
-	c.record(Conflict{Cause: TypeNotAllowed, Message: fmt.Sprintf("%s is %s, but %s version %d has %s there",
+func (c *call) recordTypeNotAllowed(what string, v *value, p opset.Parameter) {
+	c.recordConflict(Conflict{Cause: TypeNotAllowed, Message: fmt.Sprintf("%s is %s, but %s version %d has %s there",
 		what, v, c.schema.Name(), c.schema.Since(), display.List(p.Types.Names(), 8))})
 }
 
@@ -146,8 +146,8 @@ func (c *call) checkOutputs(typesAgree bool) {
 		if slices.ContainsFunc(out.shape, func(d dim.Expr) bool { size, _ := d.Int(); return size < 0 }) {
 			c.conflict("its output would be %s from an input of %s", shapeText(out.shape), c.in(0))
 		}
-		if p, ok := c.schema.Output(slot); ok && typesAgree && !p.Types.Admits(out.outline()) {
-			c.notAllowed("its output", out, p)
+		if p, ok := c.schema.Output(slot); ok && typesAgree && !p.Types.Admits(out.shapelessType()) {
+			c.recordTypeNotAllowed("its output", out, p)
 		}
 	}
 }
@@ -159,9 +159,9 @@ func (c *call) inputName(slot int) string {
 	return fmt.Sprint("input ", slot)
 }
 
-// work records the node's multiply-accumulates.
-func (c *call) work(macs float64) {
-	if macs > 0 && !c.trial {
+// recordMACs records the node's multiply-accumulates.
+func (c *call) recordMACs(macs float64) {
+	if macs > 0 && !c.speculative {
 		c.result.macs[c.node] = macs
 		c.frame.macs += macs
 	}

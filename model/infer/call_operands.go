@@ -8,8 +8,8 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// largestRank keeps a claimed length from becoming an allocation.
-const largestRank = 256
+// maxRank keeps a claimed length from becoming an allocation.
+const maxRank = 256
 
 func (c *call) since(version int64) bool { return c.schema.Since() >= version }
 
@@ -19,10 +19,10 @@ func (c *call) defaultOpset() int64 {
 	return version
 }
 
-func (c *call) has(slot int) bool { return slot < len(c.inputs) && c.inputs[slot] != nil }
+func (c *call) hasInput(slot int) bool { return slot < len(c.inputs) && c.inputs[slot] != nil }
 
 func (c *call) in(slot int) *value {
-	if !c.has(slot) {
+	if !c.hasInput(slot) {
 		return unknown
 	}
 	return c.inputs[slot]
@@ -30,7 +30,7 @@ func (c *call) in(slot int) *value {
 
 // shape returns a copy of an input's shape.
 func (c *call) shape(slot int) shape {
-	c.need(c.in(slot).ranked)
+	c.stopUnless(c.in(slot).ranked)
 	return slices.Clone(c.in(slot).shape)
 }
 
@@ -47,17 +47,17 @@ func (c *call) shapeOfRank(slot, rank int) shape {
 	return c.shape(slot)
 }
 
-func (c *call) shapeOfLeastRank(slot, rank int) shape {
+func (c *call) shapeOfMinRank(slot, rank int) shape {
 	if len(c.shape(slot)) < rank {
 		c.conflict("%s must have at least %d axes, but is %s", c.inputName(slot), rank, c.in(slot))
 	}
 	return c.shape(slot)
 }
 
-// list returns the elements of a vector of known length; any may be unknown.
-func (c *call) list(slot int) []dim.Expr {
+// intList returns the elements of a vector of known length; any may be unknown.
+func (c *call) intList(slot int) []dim.Expr {
 	size, ok := dim.Product(c.shape(slot)).Int()
-	c.need(ok && size <= largestRank)
+	c.stopUnless(ok && size <= maxRank)
 	list := make([]dim.Expr, size)
 	for i, e := range c.in(slot).elements() {
 		list[i] = e.integer()
@@ -65,43 +65,43 @@ func (c *call) list(slot int) []dim.Expr {
 	return list
 }
 
-// scalar returns an input's one element, which may be unknown.
-func (c *call) scalar(slot int) dim.Expr {
+// scalarInt returns an input's one element, which may be unknown.
+func (c *call) scalarInt(slot int) dim.Expr {
 	if elements := c.in(slot).elements(); len(elements) == 1 {
 		return elements[0].integer()
 	}
 	return dim.Expr{}
 }
 
-// namedList returns what older versions take as an attribute and newer
+// inputOrAttribute returns what older versions take as an attribute and newer
 // ones as an input. It is nil if neither is given.
-func (c *call) namedList(name string) []dim.Expr {
-	if slot, ok := c.withCaller().InputSlot(name); ok && c.has(slot) {
-		return c.list(slot)
+func (c *call) inputOrAttribute(name string) []dim.Expr {
+	if slot, ok := c.opNode().InputSlot(name); ok && c.hasInput(slot) {
+		return c.intList(slot)
 	}
 	if a, ok := c.attribute(name); ok {
-		return constants(a.Ints()...)
+		return constDims(a.Ints()...)
 	}
 	return nil
 }
 
-func (c *call) withCaller() op.Node {
+func (c *call) opNode() op.Node {
 	return op.Node{Node: c.node, Schema: c.schema, Caller: c.frame.attributes}
 }
 
-// settings is for reading several attributes. It ends the rule if any is left to a caller that is unknown.
-func (c *call) settings() op.Node {
-	c.need(!c.frame.unbound || !c.withCaller().HasReferences())
-	return c.withCaller()
+// attributes is for reading several attributes. It ends the rule if any is left to a caller that is unknown.
+func (c *call) attributes() op.Node {
+	c.stopUnless(!c.frame.noCaller || !c.opNode().HasReferences())
+	return c.opNode()
 }
 
-// settingsFor is like settings for reading one attribute.
-func (c *call) settingsFor(name string) op.Node {
-	if c.frame.unbound {
+// attributesFor is like settings for reading one attribute.
+func (c *call) attributesFor(name string) op.Node {
+	if c.frame.noCaller {
 		a, _ := c.node.Attribute(name)
-		c.need(a.Reference() == "")
+		c.stopUnless(a.Reference() == "")
 	}
-	return c.withCaller()
+	return c.opNode()
 }
 
 // check makes a conflict of an error about the attributes and the first input.
@@ -111,24 +111,26 @@ func (c *call) check(err error) {
 	}
 }
 
-func (c *call) attribute(name string) (model.Attribute, bool) { return c.settingsFor(name).Given(name) }
+func (c *call) attribute(name string) (model.Attribute, bool) {
+	return c.attributesFor(name).Given(name)
+}
 
 func (c *call) int(name string) int64 {
-	a, ok := c.settingsFor(name).Setting(name)
-	c.need(ok)
+	a, ok := c.attributesFor(name).Setting(name)
+	c.stopUnless(ok)
 	return a.Int()
 }
 
 func (c *call) intOr(name string, otherwise int64) int64 {
-	return c.settingsFor(name).IntOr(name, otherwise)
+	return c.attributesFor(name).IntOr(name, otherwise)
 }
 
-func (c *call) flag(name string) bool    { return c.settingsFor(name).Flag(name) }
-func (c *call) ints(name string) []int64 { return c.settingsFor(name).Ints(name) }
-func (c *call) text(name string) string  { return c.settingsFor(name).Text(name) }
+func (c *call) flag(name string) bool    { return c.attributesFor(name).Flag(name) }
+func (c *call) ints(name string) []int64 { return c.attributesFor(name).Ints(name) }
+func (c *call) text(name string) string  { return c.attributesFor(name).Text(name) }
 
-// count returns the length of whichever of the list attributes is given.
-func (c *call) count(names ...string) int64 {
+// listLength returns the length of whichever of the list attributes is given.
+func (c *call) listLength(names ...string) int64 {
 	total := 0
 	for _, name := range names {
 		a, _ := c.attribute(name)
@@ -144,15 +146,15 @@ func (c *call) axis(given int64, rank int) int {
 	return axis
 }
 
-// numbers ends the rule unless every entry of a list is known.
-func (c *call) numbers(list []dim.Expr) []int64 {
+// constantInts ends the rule unless every entry of a list is known.
+func (c *call) constantInts(list []dim.Expr) []int64 {
 	numbers, ok := integers(list)
-	c.need(ok)
+	c.stopUnless(ok)
 	return numbers
 }
 
 func (c *call) axes(list []dim.Expr, rank int) []int {
-	axes, err := op.Axes(c.numbers(list), rank)
+	axes, err := op.Axes(c.constantInts(list), rank)
 	c.check(err)
 	return axes
 }
@@ -173,7 +175,7 @@ func (c *call) out(slot int) *value {
 	return c.outputs[slot]
 }
 
-func (c *call) set(slot int, dims ...dim.Expr) {
+func (c *call) setShape(slot int, dims ...dim.Expr) {
 	out := c.out(slot)
 	out.kind, out.ranked, out.shape = model.TensorKind, true, dims
 }
@@ -182,20 +184,20 @@ func (c *call) setElem(slot int, elem model.Elem) {
 	c.out(slot).kind, c.out(slot).elem = model.TensorKind, elem
 }
 
-// like gives an output the shape of an input.
-func (c *call) like(output, input int) {
+// copyShape gives an output the shape of an input.
+func (c *call) copyShape(output, input int) {
 	if in := c.in(input); in.ranked {
-		c.set(output, in.shape...)
+		c.setShape(output, in.shape...)
 	}
 }
 
-// equal returns a dim that two inputs must share.
-func (c *call) equal(a, b dim.Expr, first, second int, what string) dim.Expr {
-	if differ(a, b) {
+// unifyDims returns a dim that two inputs must share.
+func (c *call) unifyDims(a, b dim.Expr, first, second int, what string) dim.Expr {
+	if differentConstants(a, b) {
 		c.conflict("%s is %s and %s is %s, which differ in %s: %s and %s", c.inputName(first), c.in(first), c.inputName(second), c.in(second), what, a, b)
 	}
-	c.constrain(a, b, false)
-	if _, fixed := b.Int(); fixed || !a.Visible() && b.Visible() || !a.Known() {
+	c.recordConstraint(a, b, false)
+	if _, fixed := b.Int(); fixed || !a.Printable() && b.Printable() || !a.Known() {
 		return b
 	}
 	return a
@@ -219,14 +221,14 @@ func (c *call) broadcast(a, b shape) shape {
 			out[i] = x
 		case x.Is(1):
 			out[i] = y
-		case differ(x, y):
+		case differentConstants(x, y):
 			c.conflict("%s and %s do not broadcast: %s against %s", shapeText(a), shapeText(b), x, y)
 		case xFixed:
 			out[i] = x
-			c.constrain(x, y, true)
+			c.recordConstraint(x, y, true)
 		case yFixed:
 			out[i] = y
-			c.constrain(x, y, true)
+			c.recordConstraint(x, y, true)
 		case c.options.Strict && !dim.Same(x, y) && (!dim.AtMost(one, x) || !dim.AtMost(one, y)): // 0 against 1 gives 0
 		default:
 			out[i] = dim.Max(x, y)

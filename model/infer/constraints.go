@@ -24,14 +24,14 @@ type Constraint struct {
 // branches of an If, whose condition may test that very size.
 func (r *Result) Constraints() []Constraint { return slices.Clone(r.constraints) }
 
-// constrain records that a and b must be equal, if one is a number and the other is dynamic.
-func (c *call) constrain(a, b dim.Expr, broadcast bool) {
+// recordConstraint records that a and b must be equal, if one is a number and the other is dynamic.
+func (c *call) recordConstraint(a, b dim.Expr, broadcast bool) {
 	if _, fixed := a.Int(); fixed {
 		a, b = b, a
 	}
 	_, bothFixed := a.Int()
 	size, fixed := b.Int()
-	if bothFixed || !fixed || c.trial || c.inBranch || c.constrained[c.node] {
+	if bothFixed || !fixed || c.speculative || c.inBranch || c.constrained[c.node] {
 		return
 	}
 	name, unnamed := c.unnamedDims[a]
@@ -48,20 +48,20 @@ func (c *call) constrain(a, b dim.Expr, broadcast bool) {
 func (e *engine) growsWithInputs(d dim.Expr) bool {
 	at := func(size int64) dim.Expr {
 		return d.Substitute(func(name string) dim.Expr {
-			if e.names[name] {
+			if e.inputDimNames[name] {
 				return dim.Const(size)
 			}
 			return dim.Expr{}
 		})
 	}
 	const large = 1 << 15
-	return d.Visible() && dim.Below(at(large), at(large+large/2))
+	return d.Printable() && dim.LessThan(at(large), at(large+large/2))
 }
 
-// labelUnnamed describes the dynamic dims of a main input that have no name.
-func (e *engine) labelUnnamed(in model.Port, v *value) {
+// labelUnnamedDims describes the dynamic dims of a main input that have no name.
+func (e *engine) labelUnnamedDims(in model.Port, v *value) {
 	for axis, d := range in.Type.Shape {
-		if _, fixed := d.Size(); !fixed && axis < len(v.shape) && !v.shape[axis].Visible() {
+		if _, fixed := d.Size(); !fixed && axis < len(v.shape) && !v.shape[axis].Printable() {
 			e.unnamedDims[v.shape[axis]] = fmt.Sprintf("axis %d of %q", axis, in.Name)
 		}
 	}

@@ -37,7 +37,7 @@ func (r *Result) Size(v model.Value) (bytes float64, known bool) {
 	if !out.ranked || out.elem.Bits() == 0 {
 		return 0, false
 	}
-	return volume(out.shape...) * float64(out.elem.Bits()) / 8, true
+	return elementCount(out.shape...) * float64(out.elem.Bits()) / 8, true
 }
 
 // Total returns the sum of the costs of the main graph's nodes, but for its constants.
@@ -52,8 +52,8 @@ func (r *Result) Total() Cost {
 	return total
 }
 
-// volume stops far below where sums of it would reach infinity.
-func volume(dims ...dim.Expr) float64 {
+// elementCount stops far below where sums of it would reach infinity.
+func elementCount(dims ...dim.Expr) float64 {
 	total := 1.0
 	for _, d := range dims {
 		if size, fixed := d.Substitute(func(string) dim.Expr { return one }).Int(); fixed {

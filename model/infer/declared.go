@@ -42,7 +42,7 @@ func (e *engine) inputDim(name string) dim.Expr {
 	if size, ok := e.options.Dims[name]; ok {
 		return dim.Const(size)
 	}
-	if !e.names[name] {
+	if !e.inputDimNames[name] {
 		return dim.Expr{}
 	}
 	if op.MayBeEmpty(name) {
@@ -56,7 +56,7 @@ func (e *engine) declaredDim(d model.Dim) dim.Expr {
 		return dim.Const(size)
 	}
 	name := d.Name()
-	size, seen := e.dims[name]
+	size, seen := e.declaredDims[name]
 	if seen || slices.Contains(placeholderNames, name) {
 		return size
 	}
@@ -66,11 +66,11 @@ func (e *engine) declaredDim(d model.Dim) dim.Expr {
 	if !size.Known() {
 		size = dim.Name(name, 0)
 	}
-	e.dims[name] = size
+	e.declaredDims[name] = size
 	return size
 }
 
-func (e *engine) declared(t model.Type) *value {
+func (e *engine) declaredValue(t model.Type) *value {
 	if t.Kind == model.UnknownKind {
 		return unknown
 	}
@@ -79,7 +79,7 @@ func (e *engine) declared(t model.Type) *value {
 		v.shape[i] = e.declaredDim(d)
 	}
 	if t.Inner != nil {
-		v.inner = e.declared(*t.Inner)
+		v.inner = e.declaredValue(*t.Inner)
 	}
 	if t.Kind == model.OpaqueKind {
 		v.opaque = &t
@@ -87,15 +87,15 @@ func (e *engine) declared(t model.Type) *value {
 	return v
 }
 
-// complete fills what inferred lacks from declared. If the two contradict each
+// mergeTypes fills what inferred lacks from declared. If the two contradict each
 // other, it returns inferred and false.
-func complete(inferred, declared *value) (*value, bool) {
+func mergeTypes(inferred, declared *value) (*value, bool) {
 	switch {
 	case declared == nil || declared.kind == model.UnknownKind:
 		return inferred, true
 	case inferred == nil || inferred.kind == model.UnknownKind:
 		return declared, true
-	case !sameOutline(inferred, declared), inferred.ranked && declared.ranked && len(inferred.shape) != len(declared.shape):
+	case !compatibleTypes(inferred, declared), inferred.ranked && declared.ranked && len(inferred.shape) != len(declared.shape):
 		return inferred, false
 	}
 	v := *inferred
@@ -105,30 +105,30 @@ func complete(inferred, declared *value) (*value, bool) {
 	} else if declared.ranked {
 		v.shape = slices.Clone(v.shape)
 		for i, d := range declared.shape {
-			if differ(v.shape[i], d) {
+			if differentConstants(v.shape[i], d) {
 				return inferred, false
 			}
-			if !v.shape[i].Visible() && d.Visible() {
+			if !v.shape[i].Printable() && d.Printable() {
 				v.shape[i] = d
 			}
 		}
 	}
 	var agree bool
-	if v.inner, agree = complete(v.inner, declared.inner); !agree {
+	if v.inner, agree = mergeTypes(v.inner, declared.inner); !agree {
 		return inferred, false
 	}
 	return &v, true
 }
 
-// differ reports whether a and b are different numbers.
-func differ(a, b dim.Expr) bool {
+// differentConstants reports whether a and b are different numbers.
+func differentConstants(a, b dim.Expr) bool {
 	x, aFixed := a.Int()
 	y, bFixed := b.Int()
 	return aFixed && bFixed && x != y
 }
 
-// identify gives each unknown dim an identity, so that it equals itself.
-func (e *engine) identify(v *value, least int64) *value {
+// assignAnonymousDims gives each unknown dim an identity, so that it equals itself.
+func (e *engine) assignAnonymousDims(v *value, minimum int64) *value {
 	if !slices.ContainsFunc(v.shape, func(d dim.Expr) bool { return !d.Known() }) {
 		return v
 	}
@@ -136,13 +136,13 @@ func (e *engine) identify(v *value, least int64) *value {
 	named.shape = slices.Clone(v.shape)
 	for i, d := range named.shape {
 		if !d.Known() {
-			named.shape[i] = e.hiddenDim(least)
+			named.shape[i] = e.newAnonymousDim(minimum)
 		}
 	}
 	return &named
 }
 
-func (e *engine) hiddenDim(least int64) dim.Expr {
-	e.hidden++
-	return dim.Hidden(e.hidden, least)
+func (e *engine) newAnonymousDim(minimum int64) dim.Expr {
+	e.anonymousDims++
+	return dim.Anonymous(e.anonymousDims, minimum)
 }

@@ -11,99 +11,99 @@ import (
 // An element is one number of a tensor. The zero element is unknown. A float
 // that depends on a dim, such as height * 0.5, is kept as a fraction.
 type element struct {
-	numerator dim.Expr
-	over      int64
+	numerator   dim.Expr
+	denominator int64
 
-	isReal bool
-	real   float64
+	isFloat bool
+	float   float64
 }
 
-// A denominator is a power of two up to largestDenominator, so that fractions are exact in float32.
-const largestDenominator = 1 << 10
+// A denominator is a power of two up to maxDenominator, so that fractions are exact in float32.
+const maxDenominator = 1 << 10
 
-func whole(e dim.Expr) element { return element{numerator: e, over: 1} }
+func intElement(e dim.Expr) element { return element{numerator: e, denominator: 1} }
 
-func truth(holds bool) element {
+func boolElement(holds bool) element {
 	if holds {
-		return whole(one)
+		return intElement(one)
 	}
-	return whole(zero)
+	return intElement(zero)
 }
 
-func realElement(f float64) element {
-	e := element{isReal: true, real: f}
-	for over := 1.0; over <= largestDenominator && math.Abs(f) < 1<<40; over *= 2 {
+func floatElement(f float64) element {
+	e := element{isFloat: true, float: f}
+	for over := 1.0; over <= maxDenominator && math.Abs(f) < 1<<40; over *= 2 {
 		if scaled := f * over; scaled == math.Trunc(scaled) {
-			e.numerator, e.over = dim.Const(int64(scaled)), int64(over)
+			e.numerator, e.denominator = dim.Const(int64(scaled)), int64(over)
 			break
 		}
 	}
 	return e
 }
 
-func fraction(numerator, denominator dim.Expr) element {
+func fractionElement(numerator, denominator dim.Expr) element {
 	over, fixed := denominator.Int()
 	switch quotient := dim.Div(numerator, denominator); {
 	case dim.Same(dim.Mul(quotient, denominator), numerator):
-		return whole(quotient)
-	case fixed && over > 0 && over <= largestDenominator && over&(over-1) == 0:
-		return element{numerator: numerator, over: over}
+		return intElement(quotient)
+	case fixed && over > 0 && over <= maxDenominator && over&(over-1) == 0:
+		return element{numerator: numerator, denominator: over}
 	}
 	return element{}
 }
 
 // integer returns e if it is a whole number.
 func (e element) integer() dim.Expr {
-	if e.over != 1 {
+	if e.denominator != 1 {
 		return dim.Expr{}
 	}
 	return e.numerator
 }
 
 func (e element) floor() dim.Expr {
-	if e.isReal {
-		return realElement(math.Floor(e.real)).integer()
+	if e.isFloat {
+		return floatElement(math.Floor(e.float)).integer()
 	}
-	return dim.Div(e.numerator, dim.Const(e.over))
+	return dim.Div(e.numerator, dim.Const(e.denominator))
 }
 
 func (e element) ceil() dim.Expr {
-	negated := element{e.numerator.Times(-1), e.over, e.isReal, -e.real}
+	negated := element{e.numerator.Times(-1), e.denominator, e.isFloat, -e.float}
 	return negated.floor().Times(-1)
 }
 
 func (e element) String() string {
 	switch {
-	case e.isReal && float64(float32(e.real)) == e.real:
-		return strconv.FormatFloat(e.real, 'g', -1, 32)
-	case e.isReal:
-		return strconv.FormatFloat(e.real, 'g', -1, 64)
-	case e.over > 1 && e.numerator.Visible():
-		return "(" + e.numerator.String() + ")/" + dim.Const(e.over).String()
+	case e.isFloat && float64(float32(e.float)) == e.float:
+		return strconv.FormatFloat(e.float, 'g', -1, 32)
+	case e.isFloat:
+		return strconv.FormatFloat(e.float, 'g', -1, 64)
+	case e.denominator > 1 && e.numerator.Printable():
+		return "(" + e.numerator.String() + ")/" + dim.Const(e.denominator).String()
 	}
 	return e.numerator.String()
 }
 
-// as converts e as Cast does.
-func (e element) as(to model.Elem) element {
+// cast converts e as Cast does.
+func (e element) cast(to model.Elem) element {
 	number, fixed := e.integer().Int()
 	switch {
-	case to == model.Float64 && e.isReal:
+	case to == model.Float64 && e.isFloat:
 		return e
-	case to == model.Float32 && e.isReal:
-		return realElement(float64(float32(e.real)))
+	case to == model.Float32 && e.isFloat:
+		return floatElement(float64(float32(e.float)))
 	case (to == model.Float32 || to == model.Float64) && fixed:
-		return realElement(float64(number)).as(to)
+		return floatElement(float64(number)).cast(to)
 	case to == model.Float32 || to == model.Float64:
 		return e
 	case to == model.Bool:
-		return equals(e, whole(zero)).not()
+		return equals(e, intElement(zero)).not()
 	case !to.IsInteger():
 		return element{}
 	}
 	truncated := e.integer()
-	if e.isReal {
-		truncated = realElement(math.Trunc(e.real)).integer()
+	if e.isFloat {
+		truncated = floatElement(math.Trunc(e.float)).integer()
 	}
 	if !truncated.Known() && dim.AtMost(zero, e.numerator) {
 		truncated = e.floor()
@@ -111,11 +111,11 @@ func (e element) as(to model.Elem) element {
 	if fixed && to == model.Int64 {
 		truncated = dim.Const(number)
 	}
-	return whole(truncated).within(to)
+	return intElement(truncated).unknownIfOutOfRange(to)
 }
 
-// within drops an integer that its type might not hold.
-func (e element) within(elem model.Elem) element {
+// unknownIfOutOfRange drops an integer that its type might not hold.
+func (e element) unknownIfOutOfRange(elem model.Elem) element {
 	number, fixed := e.numerator.Int()
 	limit := int64(1) << min(elem.Bits()-1, 62)
 	if elem == model.Int64 || fixed && number < limit && number >= -limit && (number >= 0 || !elem.IsUnsigned()) || !fixed && elem == model.Int32 {
@@ -124,76 +124,76 @@ func (e element) within(elem model.Elem) element {
 	return element{}
 }
 
-func (e element) not() element { return whole(dim.Sub(one, e.integer())) }
+func (e element) not() element { return intElement(dim.Sub(one, e.integer())) }
 
-// aligned returns the numerators of a and b over one denominator.
-func aligned(a, b element) (x, y, over dim.Expr) {
-	return a.numerator.Times(b.over), b.numerator.Times(a.over), dim.Const(a.over * b.over)
+// commonDenominator returns the numerators of a and b over one denominator.
+func commonDenominator(a, b element) (x, y, over dim.Expr) {
+	return a.numerator.Times(b.denominator), b.numerator.Times(a.denominator), dim.Const(a.denominator * b.denominator)
 }
 
-func decided(yes, no bool) element {
+func boolOrUnknown(yes, no bool) element {
 	if !yes && !no {
 		return element{}
 	}
-	return truth(yes)
+	return boolElement(yes)
 }
 
 func equals(a, b element) element {
-	x, y, _ := aligned(a, b)
-	return decided(dim.Same(x, y), dim.Differ(x, y))
+	x, y, _ := commonDenominator(a, b)
+	return boolOrUnknown(dim.Same(x, y), dim.Differ(x, y))
 }
 
 func less(a, b element) element {
-	x, y, _ := aligned(a, b)
-	return decided(dim.Below(x, y), dim.AtMost(y, x))
+	x, y, _ := commonDenominator(a, b)
+	return boolOrUnknown(dim.LessThan(x, y), dim.AtMost(y, x))
 }
 
-// An arithmetic is one operation on each kind of element.
-type arithmetic struct {
+// A binaryOp is one operation on each kind of element.
+type binaryOp struct {
 	integers  func(a, b dim.Expr) dim.Expr
-	reals     func(a, b float64) float64
+	floats    func(a, b float64) float64
 	fractions func(a, b element) element
 }
 
-func (op arithmetic) apply(a, b element, elem model.Elem) element {
+func (op binaryOp) apply(a, b element, elem model.Elem) element {
 	switch {
 	case elem.IsInteger() || elem == model.Bool:
-		return whole(op.integers(a.integer(), b.integer())).within(elem)
-	case a.isReal && b.isReal:
-		return realElement(op.reals(a.real, b.real)).as(elem)
+		return intElement(op.integers(a.integer(), b.integer())).unknownIfOutOfRange(elem)
+	case a.isFloat && b.isFloat:
+		return floatElement(op.floats(a.float, b.float)).cast(elem)
 	case op.fractions != nil:
-		return op.fractions(a, b).as(elem)
+		return op.fractions(a, b).cast(elem)
 	}
 	return element{}
 }
 
-// linear returns an operation that commutes with scaling both operands.
-func linear(integers func(a, b dim.Expr) dim.Expr, reals func(a, b float64) float64) arithmetic {
-	return arithmetic{integers, reals, func(a, b element) element {
-		x, y, over := aligned(a, b)
-		return fraction(integers(x, y), over)
+// scaleInvariantOp returns an operation that commutes with scaling both operands.
+func scaleInvariantOp(integers func(a, b dim.Expr) dim.Expr, floats func(a, b float64) float64) binaryOp {
+	return binaryOp{integers, floats, func(a, b element) element {
+		x, y, over := commonDenominator(a, b)
+		return fractionElement(integers(x, y), over)
 	}}
 }
 
 var (
-	sum        = linear(dim.Add, func(a, b float64) float64 { return a + b })
-	difference = linear(dim.Sub, func(a, b float64) float64 { return a - b })
-	smaller    = linear(dim.Min, math.Min)
-	larger     = linear(dim.Max, math.Max)
-	product    = arithmetic{dim.Mul, func(a, b float64) float64 { return a * b }, func(a, b element) element {
-		return fraction(dim.Mul(a.numerator, b.numerator), dim.Const(a.over*b.over))
+	addOp = scaleInvariantOp(dim.Add, func(a, b float64) float64 { return a + b })
+	subOp = scaleInvariantOp(dim.Sub, func(a, b float64) float64 { return a - b })
+	minOp = scaleInvariantOp(dim.Min, math.Min)
+	maxOp = scaleInvariantOp(dim.Max, math.Max)
+	mulOp = binaryOp{dim.Mul, func(a, b float64) float64 { return a * b }, func(a, b element) element {
+		return fractionElement(dim.Mul(a.numerator, b.numerator), dim.Const(a.denominator*b.denominator))
 	}}
-	quotient = arithmetic{truncatedDiv, func(a, b float64) float64 { return a / b }, func(a, b element) element {
-		x, y, _ := aligned(a, b)
-		return fraction(x, y)
+	divOp = binaryOp{truncatedDiv, func(a, b float64) float64 { return a / b }, func(a, b element) element {
+		x, y, _ := commonDenominator(a, b)
+		return fractionElement(x, y)
 	}}
-	power = arithmetic{integers: integerPower, reals: math.Pow}
+	powOp = binaryOp{integers: integerPower, floats: math.Pow}
 )
 
 // truncatedDiv rounds towards zero, as Div does on integers.
 func truncatedDiv(a, b dim.Expr) dim.Expr {
 	switch {
-	case dim.Below(b, zero):
+	case dim.LessThan(b, zero):
 		return truncatedDiv(a, b.Times(-1)).Times(-1)
 	case !dim.AtMost(zero, b):
 		return dim.Expr{}

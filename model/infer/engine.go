@@ -14,39 +14,39 @@ import (
 
 // An engine evaluates a model over what is known of its values.
 type engine struct {
-	ctx      context.Context
-	options  Options
-	result   *Result
-	rules    op.Table[rule]
-	outlines outlines
+	ctx       context.Context
+	options   Options
+	result    *Result
+	rules     op.Table[rule]
+	typeCache typeCache
 
-	names  map[string]bool     // of the inputs' dims
-	dims   map[string]dim.Expr // by declared name
-	hidden int
+	inputDimNames map[string]bool     // of the inputs' dims
+	declaredDims  map[string]dim.Expr // by declared name
+	anonymousDims int
 
-	// budget is how many more nodes may be evaluated in bodies. Calls and loops
+	// nodeBudget is how many more nodes may be evaluated in bodies. Calls and loops
 	// multiply when they nest, so this is what keeps the time linear.
-	budget         int
-	called, active map[*model.Function]bool
-	reported       map[model.Node]bool
+	nodeBudget          int
+	called, onCallStack map[*model.Function]bool
+	reported            map[model.Node]bool
 
 	// Conflicts are dropped in a trial, and marked in what may never run.
-	trial, conditional bool
+	speculative, conditional bool
 
-	inBranch    bool
-	constrained map[model.Node]bool
-	unnamedDims map[dim.Expr]string
-	metDispute  bool
+	inBranch         bool
+	constrained      map[model.Node]bool
+	unnamedDims      map[dim.Expr]string
+	referenceDiffers bool
 }
 
 // A frame holds the values of the main graph, or of one call of a function,
 // with those of the subgraphs in it.
 type frame struct {
-	values     table
+	values     valueTable
 	attributes op.Arguments
 	omitted    map[model.Value]bool
 	macs       float64
-	unbound    bool // there is no caller, so inputs and attributes may be anything
+	noCaller   bool // there is no caller, so inputs and attributes may be anything
 }
 
 func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
@@ -55,11 +55,11 @@ func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
 		nodes += g.NumNodes()
 	}
 	e := &engine{
-		ctx: ctx, options: o, rules: allRules(), dims: map[string]dim.Expr{}, budget: 200_000 + 16*nodes,
-		called: map[*model.Function]bool{}, active: map[*model.Function]bool{}, reported: map[model.Node]bool{},
+		ctx: ctx, options: o, rules: allRules(), declaredDims: map[string]dim.Expr{}, nodeBudget: 200_000 + 16*nodes,
+		called: map[*model.Function]bool{}, onCallStack: map[*model.Function]bool{}, reported: map[model.Node]bool{},
 		constrained: map[model.Node]bool{}, unnamedDims: map[dim.Expr]string{},
-		result: &Result{model: m, values: table{}, macs: map[model.Node]float64{}},
-		names:  inputDimNames(m.Graph()), outlines: outlines{map[model.Elem]*value{}, map[versioned]*value{}},
+		result:        &Result{model: m, values: valueTable{}, macs: map[model.Node]float64{}},
+		inputDimNames: inputDimNames(m.Graph()), typeCache: typeCache{map[model.Elem]*value{}, map[typeCacheKey]*value{}},
 	}
 	e.result.unsized = slices.DeleteFunc(DimNames(m), func(name string) bool {
 		_, given := o.Dims[name]
@@ -68,26 +68,26 @@ func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
 	return e
 }
 
-// graph evaluates g on arguments, of which missing ones have their declared types.
-func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
+// inferGraph evaluates g on arguments, of which missing ones have their declared types.
+func (e *engine) inferGraph(f *frame, g *model.Graph, arguments []*value) []*value {
 	outputs := make([]*value, g.NumOutputs())
 	for i := range outputs {
 		outputs[i] = unknown
 	}
 	if g != g.Model().Graph() {
-		if e.budget -= 1 + g.NumNodes() + len(outputs); e.budget < 0 {
-			e.result.gaveUp = true
+		if e.nodeBudget -= 1 + g.NumNodes() + len(outputs); e.nodeBudget < 0 {
+			e.result.budgetExceeded = true
 			return outputs
 		}
 	}
-	e.sources(f, g, arguments)
+	e.bindInitializersAndInputs(f, g, arguments)
 	c := &call{engine: e, frame: f}
 	for n := range g.Ordered() {
 		if n.Index()%1024 == 0 && e.ctx.Err() != nil {
 			return outputs
 		}
-		if !e.options.typesOnly || !e.outlines.recall(c, n) {
-			e.node(c, n)
+		if !e.options.typesOnly || !e.typeCache.inferNode(c, n) {
+			e.inferNode(c, n)
 		}
 	}
 	for i, out := range raw.Of(g).GetOutput() {
@@ -98,43 +98,43 @@ func (e *engine) graph(f *frame, g *model.Graph, arguments []*value) []*value {
 	return outputs
 }
 
-func (e *engine) sources(f *frame, g *model.Graph, arguments []*value) {
+func (e *engine) bindInitializersAndInputs(f *frame, g *model.Graph, arguments []*value) {
 	for v := range g.Values() {
 		if t, ok := v.Initializer(); ok && e.options.typesOnly {
-			f.values.set(v, e.outlines.of(t.Elem()))
+			f.values.set(v, e.typeCache.tensor(t.Elem()))
 		} else if ok {
 			f.values.set(v, valueOfTensor(t))
 		}
 	}
 	if e.options.Strict {
-		forgetTrained(f, g)
+		dropTrainedData(f, g)
 	}
-	e.inputs(f, g, arguments)
+	e.bindInputs(f, g, arguments)
 }
 
-func (e *engine) inputs(f *frame, g *model.Graph, arguments []*value) {
+func (e *engine) bindInputs(f *frame, g *model.Graph, arguments []*value) {
 	isMain := g == g.Model().Graph()
 	for i, in := range g.DeclaredInputs() {
 		v, ok := g.Value(in.Name)
 		if !ok {
 			continue
 		}
-		declared := e.declared(v.Type())
+		declared := e.declaredValue(v.Type())
 		if e.options.Strict && isMain {
-			declared = e.declared(in.Type)
+			declared = e.declaredValue(in.Type)
 		} else if e.options.Strict {
 			declared = declared.withoutShapes()
 		}
 		switch t, hasDefault := v.Initializer(); {
 		case i < len(arguments):
-			declared, _ = complete(arguments[i], declared)
+			declared, _ = mergeTypes(arguments[i], declared)
 		case hasDefault && e.options.Strict && isOverridable(g):
-			declared, _ = complete(declared, unranked(t.Elem()))
-		case hasDefault && (e.options.Strict || !admitsOtherShapes(declared)):
+			declared, _ = mergeTypes(declared, unranked(t.Elem()))
+		case hasDefault && (e.options.Strict || !hasDynamicDims(declared)):
 			continue
 		}
-		if declared = e.identify(declared, 1); isMain && !v.IsWeight() {
-			e.labelUnnamed(in, declared)
+		if declared = e.assignAnonymousDims(declared, 1); isMain && !v.IsWeight() {
+			e.labelUnnamedDims(in, declared)
 			if e.options.tracer != nil {
 				declared = e.options.tracer.input(in.Type, declared)
 			}
@@ -143,13 +143,13 @@ func (e *engine) inputs(f *frame, g *model.Graph, arguments []*value) {
 	}
 }
 
-func admitsOtherShapes(v *value) bool {
-	_, fixed := v.sizes()
+func hasDynamicDims(v *value) bool {
+	_, fixed := v.staticShape()
 	return v.ranked && !fixed
 }
 
-func (e *engine) node(c *call, n model.Node) {
-	c.start(n)
+func (e *engine) inferNode(c *call, n model.Node) {
+	c.reset(n)
 	version, _ := c.node.Graph().OpsetVersion(n.Domain())
 	if c.schema = opset.Lookup(n.Domain(), n.OpType(), version); e.options.tracer != nil {
 		e.options.tracer.visit(c)
@@ -164,60 +164,60 @@ func (e *engine) node(c *call, n model.Node) {
 		if producer, _, _ := v.Producer(); producer != n {
 			continue // the name is written twice, and the first counts
 		}
-		if t := v.Type(); t.Kind != model.UnknownKind && e.trusts(n.Graph()) {
-			out = c.reconcile(v.Name(), out, t)
+		if t := v.Type(); t.Kind != model.UnknownKind && e.trustsDeclarations(n.Graph()) {
+			out = c.mergeDeclared(v.Name(), out, t)
 		}
-		c.frame.values.set(v, e.identify(out, 0))
+		c.frame.values.set(v, e.assignAnonymousDims(out, 0))
 	}
 }
 
 // evaluate sets the node's outputs, and goes through its subgraphs.
 func (c *call) evaluate() {
 	if c.schema != nil {
-		c.apply(c.rules.Of(c.node))
+		c.applyRule(c.rules.Of(c.node))
 	} else if f := c.node.Function(); f != nil {
 		c.callFunction(f)
 	}
 	if !c.enteredSubgraphs {
 		for _, sub := range c.node.Subgraphs() {
-			c.maybe(func() { c.graph(c.frame, sub, nil) })
+			c.conditionally(func() { c.inferGraph(c.frame, sub, nil) })
 		}
 	}
 }
 
-func (c *call) reconcile(name string, inferred *value, declared model.Type) *value {
-	merged, agree := complete(inferred, c.declared(declared))
+func (c *call) mergeDeclared(name string, inferred *value, declared model.Type) *value {
+	merged, agree := mergeTypes(inferred, c.declaredValue(declared))
 	if !agree {
-		c.record(Conflict{Cause: WrongDeclaration, Value: name, Message: fmt.Sprintf("%q is declared as %s, but comes out as %s", name, declared, inferred)})
+		c.recordConflict(Conflict{Cause: WrongDeclaration, Value: name, Message: fmt.Sprintf("%q is declared as %s, but comes out as %s", name, declared, inferred)})
 	}
 	return merged
 }
 
-func (c *call) record(conflict Conflict) {
-	if !c.trial && !c.reported[c.node] {
+func (c *call) recordConflict(conflict Conflict) {
+	if !c.speculative && !c.reported[c.node] {
 		conflict.Node, conflict.Conditional = c.node, c.conditional || c.enteredSubgraphs && conflict.Cause == WrongDeclaration
 		c.reported[c.node], c.result.conflicts = true, append(c.result.conflicts, conflict)
 	}
 }
 
-// maybe runs evaluate for nodes that the model might never run.
-func (e *engine) maybe(evaluate func()) {
+// conditionally runs evaluate for nodes that the model might never run.
+func (e *engine) conditionally(evaluate func()) {
 	defer func(was bool) { e.conditional = was }(e.conditional)
 	e.conditional = true
 	evaluate()
 }
 
-// try runs evaluate without recording conflicts.
-func (e *engine) try(evaluate func()) {
-	defer func(was bool) { e.trial = was }(e.trial)
-	e.trial = true
+// speculatively runs evaluate without recording conflicts.
+func (e *engine) speculatively(evaluate func()) {
+	defer func(was bool) { e.speculative = was }(e.speculative)
+	e.speculative = true
 	evaluate()
 }
 
 func (c *call) callFunction(f *model.Function) {
-	callee := &frame{attributes: c.withCaller().Arguments(f), omitted: map[model.Value]bool{}, unbound: c.frame.unbound}
+	callee := &frame{attributes: c.opNode().Arguments(f), omitted: map[model.Value]bool{}, noCaller: c.frame.noCaller}
 	for i, in := range f.Body().DeclaredInputs() {
-		if v, ok := f.Body().Value(in.Name); ok && !c.has(i) {
+		if v, ok := f.Body().Value(in.Name); ok && !c.hasInput(i) {
 			callee.omitted[v] = true
 		}
 	}
@@ -226,23 +226,23 @@ func (c *call) callFunction(f *model.Function) {
 		arguments[i] = c.in(i)
 	}
 	earlier := len(c.result.conflicts)
-	copy(c.outputs, c.function(f, callee, arguments))
+	copy(c.outputs, c.inferFunction(f, callee, arguments))
 	for i := earlier; i < len(c.result.conflicts) && c.node.Graph().Function() == nil; i++ {
 		c.result.conflicts[i].Message += fmt.Sprintf(", in the call at %s", c.node.Path())
 	}
-	c.work(callee.macs)
+	c.recordMACs(callee.macs)
 }
 
-// function evaluates a body. A recursive call gives nothing.
-func (e *engine) function(f *model.Function, callee *frame, arguments []*value) []*value {
-	if e.active[f] {
+// inferFunction evaluates a body. A recursive call gives nothing.
+func (e *engine) inferFunction(f *model.Function, callee *frame, arguments []*value) []*value {
+	if e.onCallStack[f] {
 		return nil
 	}
-	e.active[f], callee.values = true, table{}
-	outputs := e.graph(callee, f.Body(), arguments)
-	delete(e.active, f)
-	if !e.trial {
-		e.result.values.absorb(callee.values)
+	e.onCallStack[f], callee.values = true, valueTable{}
+	outputs := e.inferGraph(callee, f.Body(), arguments)
+	delete(e.onCallStack, f)
+	if !e.speculative {
+		e.result.values.merge(callee.values)
 		e.called[f] = true
 	}
 	return outputs

@@ -3,7 +3,7 @@ package infer
 import "onnxtui/internal/base/op"
 
 // Faults returns the panics that rules have had.
-func (r *Result) Faults() []string { return r.faults }
+func (r *Result) Faults() []string { return r.panics }
 
 // HasRule reports whether an operator has a rule.
 func HasRule(domain, opType string) bool {

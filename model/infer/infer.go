@@ -48,22 +48,22 @@ func Run(m *model.Model) *Result {
 func (o Options) Run(ctx context.Context, m *model.Model) (*Result, error) {
 	e := newEngine(ctx, o, m)
 	top := &frame{values: e.result.values}
-	e.graph(top, m.Graph(), nil)
+	e.inferGraph(top, m.Graph(), nil)
 	for _, info := range m.TrainingInfo() {
 		for _, g := range []*model.Graph{info.Initialization, info.Algorithm} {
 			if g != nil {
-				e.graph(top, g, nil)
+				e.inferGraph(top, g, nil)
 			}
 		}
 	}
 	for _, f := range m.Functions() {
 		if !e.called[f] {
-			e.function(f, &frame{unbound: true}, nil)
+			e.inferFunction(f, &frame{noCaller: true}, nil)
 		}
 	}
 	err := ctx.Err()
-	if err == nil && e.metDispute && o.tracer == nil {
-		err = e.result.settle(ctx, o)
+	if err == nil && e.referenceDiffers && o.tracer == nil {
+		err = e.result.compareWithReference(ctx, o)
 	}
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (o Options) Run(ctx context.Context, m *model.Model) (*Result, error) {
 // A Result holds what is known of one snapshot's values.
 type Result struct {
 	model     *model.Model
-	values    table
+	values    valueTable
 	macs      map[model.Node]float64
 	conflicts []Conflict
 	unsized   []string
@@ -82,18 +82,18 @@ type Result struct {
 	constraints []Constraint
 	reference   *Result // with the onnx package's sizes, if any is disputed
 
-	// faults are bugs in rules. Each costs a node its shapes, not the user the program.
-	faults []string
-	gaveUp bool
+	// panics are bugs in rules. Each costs a node its shapes, not the user the program.
+	panics         []string
+	budgetExceeded bool
 }
 
 // Incomplete says why some types are unknown that could have been known, or is nil.
 func (r *Result) Incomplete() error {
 	switch {
-	case r.gaveUp:
+	case r.budgetExceeded:
 		return errors.New("its function calls and loops expand to too many nodes to follow")
-	case len(r.faults) > 0:
-		return fmt.Errorf("a fault in onnxtui stopped the rule for %s", r.faults[0])
+	case len(r.panics) > 0:
+		return fmt.Errorf("a fault in onnxtui stopped the rule for %s", r.panics[0])
 	}
 	return nil
 }
@@ -113,11 +113,11 @@ func (r *Result) Elem(v model.Value) model.Elem { return r.values.get(v).elem }
 // before the model runs, such as "batch", "4", "0.5" and "?". It is nil if none is.
 func (r *Result) Elements(v model.Value) []string {
 	known := r.values.get(v)
-	if known.content == nil {
+	if known.data == nil {
 		return nil
 	}
-	elements := known.content.elements
-	if t := known.content.unread; t != nil && t.InMemory() {
+	elements := known.data.elements
+	if t := known.data.source; t != nil && t.InMemory() {
 		elements = readElements(*t)
 	}
 	var texts []string

@@ -10,14 +10,14 @@ import (
 )
 
 func controlRules() family {
-	return family{"If": branch, "Loop": loop, "Scan": scan, "SequenceMap": sequenceMap}
+	return family{"If": inferIf, "Loop": loop, "Scan": scan, "SequenceMap": sequenceMap}
 }
 
 // subgraph returns a body that must have this many inputs and outputs.
 func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	graphs := c.node.Subgraphs()
 	i := slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == name })
-	c.need(i >= 0)
+	c.stopUnless(i >= 0)
 	g := graphs[i]
 	if inputs < len(g.Inputs()) || inputs > g.NumDeclaredInputs() || outputs != g.NumOutputs() {
 		defer func(was bool) { c.conditional = was }(c.conditional)
@@ -27,28 +27,28 @@ func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	return g
 }
 
-func branch(c *call) {
+func inferIf(c *call) {
 	graphs := [2]*model.Graph{c.subgraph("else_branch", 0, len(c.outputs)), c.subgraph("then_branch", 0, len(c.outputs))}
 	c.enteredSubgraphs = true
-	taken, known := c.scalar(0).Int()
+	taken, known := c.scalarInt(0).Int()
 	defer func(was bool) { c.inBranch = was }(c.inBranch)
 	c.inBranch = c.inBranch || !known
 	var results [2][]*value
 	for i, g := range graphs {
-		evaluate := func() { results[i] = c.graph(c.frame, g, nil) }
+		evaluate := func() { results[i] = c.inferGraph(c.frame, g, nil) }
 		if known && (taken != 0) != (i == 1) {
-			c.try(evaluate)
+			c.speculatively(evaluate)
 		} else {
-			c.maybe(evaluate)
+			c.conditionally(evaluate)
 		}
 	}
 	for slot := range c.outputs {
 		otherwise, then := results[0][slot], results[1][slot]
 		switch {
-		case !sameOutline(then, otherwise):
-			c.record(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its branches must give one type, but output %d is %s in one and %s in the other", slot, then, otherwise)})
+		case !compatibleTypes(then, otherwise):
+			c.recordConflict(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its branches must give one type, but output %d is %s in one and %s in the other", slot, then, otherwise)})
 		case !known:
-			c.outputs[slot] = unionOfOneType(then, otherwise)
+			c.outputs[slot] = joinSameType(then, otherwise)
 		case taken != 0:
 			c.outputs[slot] = then
 		default:
@@ -57,12 +57,12 @@ func branch(c *call) {
 	}
 }
 
-// unionOfOneType is like union for values that must have the same type, so
+// joinSameType is like union for values that must have the same type, so
 // that one tells the other's.
-func unionOfOneType(a, b *value) *value {
-	u := union(a, b)
+func joinSameType(a, b *value) *value {
+	u := joinTypes(a, b)
 	for _, v := range []*value{a, b} {
-		u, _ = complete(u, v.withoutShapes())
+		u, _ = mergeTypes(u, v.withoutShapes())
 	}
 	return u
 }
@@ -74,33 +74,33 @@ func (v *value) withoutShapes() *value {
 	return &value{kind: v.kind, elem: v.elem, inner: v.inner.withoutShapes(), opaque: v.opaque}
 }
 
-// iterate evaluates a body on what holds of its state in every iteration. It
+// inferFixedPoint evaluates a body on what holds of its state in every iteration. It
 // returns that state and the body's results.
-func (c *call) iterate(state []*value, evaluate func(state []*value) (next, rest []*value)) (always, next, rest []*value) {
+func (c *call) inferFixedPoint(state []*value, evaluate func(state []*value) (next, rest []*value)) (invariant, next, rest []*value) {
 	c.enteredSubgraphs = true
-	always = make([]*value, len(state))
+	invariant = make([]*value, len(state))
 	for i, v := range state {
-		always[i] = v.withoutContent()
-		always[i].items = nil
+		invariant[i] = v.withoutData()
+		invariant[i].items = nil
 	}
-	const patience = 3
-	for round, settled := 1, len(state) == 0; !settled; round++ {
-		c.try(func() { next, _ = evaluate(always) })
-		settled = true
-		for i, v := range always {
-			if !covers(v, next[i]) {
-				always[i], settled = unionOfOneType(v, next[i]), false
+	const maxRounds = 3
+	for round, converged := 1, len(state) == 0; !converged; round++ {
+		c.speculatively(func() { next, _ = evaluate(invariant) })
+		converged = true
+		for i, v := range invariant {
+			if !subsumes(v, next[i]) {
+				invariant[i], converged = joinSameType(v, next[i]), false
 			}
 		}
-		if !settled && round == patience {
-			for i, v := range always {
-				always[i] = v.withoutShapes()
+		if !converged && round == maxRounds {
+			for i, v := range invariant {
+				invariant[i] = v.withoutShapes()
 			}
 			break
 		}
 	}
-	c.maybe(func() { next, rest = evaluate(always) })
-	return always, next, rest
+	c.conditionally(func() { next, rest = evaluate(invariant) })
+	return invariant, next, rest
 }
 
 func (c *call) inputsFrom(first, end int) []*value {
@@ -113,39 +113,39 @@ func (c *call) inputsFrom(first, end int) []*value {
 
 func loop(c *call) {
 	carried := len(c.inputs) - 2
-	c.need(carried >= 0 && carried <= len(c.outputs))
+	c.stopUnless(carried >= 0 && carried <= len(c.outputs))
 	body := c.subgraph("body", len(c.inputs), 1+len(c.outputs))
 	counter, running := tensor(model.Int64), tensor(model.Bool)
 	running.setIntegers(one)
-	var goesOn *value
-	always, next, stacked := c.iterate(c.inputsFrom(2, len(c.inputs)), func(state []*value) (next, rest []*value) {
-		results := c.graph(c.frame, body, append([]*value{declaredOr(c, body, 0, counter), declaredOr(c, body, 1, running)}, state...))
-		goesOn = results[0]
+	var keepGoing *value
+	invariant, next, stacked := c.inferFixedPoint(c.inputsFrom(2, len(c.inputs)), func(state []*value) (next, rest []*value) {
+		results := c.inferGraph(c.frame, body, append([]*value{scalarAsDeclared(c, body, 0, counter), scalarAsDeclared(c, body, 1, running)}, state...))
+		keepGoing = results[0]
 		return results[1 : 1+carried], results[1+carried:]
 	})
 	trips := dim.Expr{}
-	if stays := goesOn.elements(); len(stays) == 1 && stays[0].integer().Is(1) && (!c.has(1) || c.scalar(1).Is(1)) {
-		trips = dim.Max(c.scalar(0), zero)
+	if condition := keepGoing.elements(); len(condition) == 1 && condition[0].integer().Is(1) && (!c.hasInput(1) || c.scalarInt(1).Is(1)) {
+		trips = dim.Max(c.scalarInt(0), zero)
 	}
 	for i := range carried {
 		// A state that starts as an optional may go on as its content.
-		unwrapped := always[i].kind != next[i].kind
-		if c.outputs[i] = unionOfOneType(always[i], next[i]); (unwrapped || dim.Below(zero, trips)) && next[i].kind != model.UnknownKind {
-			c.outputs[i] = next[i].withoutContent()
+		unwrapped := invariant[i].kind != next[i].kind
+		if c.outputs[i] = joinSameType(invariant[i], next[i]); (unwrapped || dim.LessThan(zero, trips)) && next[i].kind != model.UnknownKind {
+			c.outputs[i] = next[i].withoutData()
 		}
 	}
 	if !trips.Known() {
-		trips = c.hiddenDim(0)
+		trips = c.newAnonymousDim(0)
 	}
 	for i, v := range stacked {
 		c.outputs[carried+i] = stack(c, v, 0, trips)
 	}
 }
 
-// declaredOr gives a loop's counter or condition the shape [1] if the body
+// scalarAsDeclared gives a loop's counter or condition the shape [1] if the body
 // declares that, as the runtime does.
-func declaredOr(c *call, body *model.Graph, slot int, scalar *value) *value {
-	if declared := c.declared(body.DeclaredInputs()[slot].Type); len(declared.shape) == 1 {
+func scalarAsDeclared(c *call, body *model.Graph, slot int, scalar *value) *value {
+	if declared := c.declaredValue(body.DeclaredInputs()[slot].Type); len(declared.shape) == 1 {
 		vector := *scalar
 		vector.shape = shape{one}
 		return &vector
@@ -180,7 +180,7 @@ func scan(c *call) {
 		}
 	}
 	scanned := c.int("num_scan_inputs")
-	c.need(scanned >= 0 && scanned <= int64(len(inputs)) && len(inputs)-int(scanned) <= len(c.outputs))
+	c.stopUnless(scanned >= 0 && scanned <= int64(len(inputs)) && len(inputs)-int(scanned) <= len(c.outputs))
 	carried, length := len(inputs)-int(scanned), dim.Expr{}
 	body := c.subgraph("body", len(inputs), len(c.outputs))
 	axesOf := func(attribute string, count int) []int64 {
@@ -197,17 +197,17 @@ func scan(c *call) {
 	for i := carried; i < len(inputs); i++ {
 		var size dim.Expr
 		inputs[i], size = unstack(c, inputs[i], inputAxes[i-carried])
-		length = c.equal(length, size, carried, i, "length")
+		length = c.unifyDims(length, size, carried, i, "length")
 		if in := body.DeclaredInput(i); in.Type.Contradicts(inputs[i].modelType()) {
 			c.conflict("its body declares %q as %s, but each slice is %s", in.Name, in.Type, inputs[i])
 		}
 	}
-	always, next, stacked := c.iterate(inputs[:carried], func(state []*value) (next, rest []*value) {
-		results := c.graph(c.frame, body, slices.Concat(state, inputs[carried:]))
+	invariant, next, stacked := c.inferFixedPoint(inputs[:carried], func(state []*value) (next, rest []*value) {
+		results := c.inferGraph(c.frame, body, slices.Concat(state, inputs[carried:]))
 		return results[:carried], results[carried:]
 	})
 	for i := range carried {
-		c.outputs[i] = unionOfOneType(always[i], next[i])
+		c.outputs[i] = joinSameType(invariant[i], next[i])
 	}
 	for i, v := range stacked {
 		c.outputs[carried+i] = stack(c, v, outputAxes[i], length)
@@ -224,13 +224,13 @@ func sequenceMap(c *call) {
 			inputs[i] = in.inner.orUnknown()
 		}
 	}
-	_, _, results := c.iterate(nil, func([]*value) (next, rest []*value) { return nil, c.graph(c.frame, body, inputs) })
+	_, _, results := c.inferFixedPoint(nil, func([]*value) (next, rest []*value) { return nil, c.inferGraph(c.frame, body, inputs) })
 	for slot, item := range results {
 		// What is hidden may differ from one item to the next.
-		item = item.withoutContent()
+		item = item.withoutData()
 		item.shape = slices.Clone(item.shape)
 		for i, d := range item.shape {
-			if !d.Visible() {
+			if !d.Printable() {
 				item.shape[i] = dim.Expr{}
 			}
 		}

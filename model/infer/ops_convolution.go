@@ -19,9 +19,9 @@ func convolutionRules() family {
 		"GlobalAveragePool GlobalMaxPool GlobalLpPool": func(c *call) { globalPool(c, false) },
 		"CausalConvWithState": func(c *call) {
 			in, kernel := c.shapeOfRank(0, 3), c.shapeOfRank(1, 3)[2]
-			c.set(0, in...)
-			c.set(1, in[0], in[1], kernel.Plus(-1))
-			c.work(volume(in...) * volume(kernel))
+			c.setShape(0, in...)
+			c.setShape(1, in[0], in[1], kernel.Plus(-1))
+			c.recordMACs(elementCount(in...) * elementCount(kernel))
 		},
 	}
 }
@@ -33,26 +33,26 @@ type window struct {
 }
 
 func (c *call) window(kernel shape) window {
-	w, err := c.settings().Window(len(kernel))
+	w, err := c.attributes().Window(len(kernel))
 	c.check(err)
 	return window{w, kernel}
 }
 
-// reach returns how far the kernel spans, less the padding.
-func (w window) reach(axis int) dim.Expr {
+// extentMinusPads returns how far the kernel spans, less the padding.
+func (w window) extentMinusPads(axis int) dim.Expr {
 	return w.kernel[axis].Plus(-1).Times(w.Dilations[axis]).Plus(1).Plus(-w.Pads[axis]).Plus(-w.Pads[axis+len(w.kernel)])
 }
 
-func (w window) slide(in shape) shape {
+func (w window) outputSizes(in shape) shape {
 	out := make(shape, len(in))
 	for i, size := range in {
 		stride := dim.Const(w.Strides[i])
-		switch room := dim.Sub(size, w.reach(i)); {
+		switch room := dim.Sub(size, w.extentMinusPads(i)); {
 		case w.IsSame():
 			out[i] = dim.CeilDiv(size, stride)
 		case w.CeilMode: // a last window that starts in the padding is dropped
 			out[i] = dim.Min(dim.CeilDiv(room, stride).Plus(1), dim.CeilDiv(size.Plus(w.Pads[i]), stride))
-		case differ(room, zero):
+		case differentConstants(room, zero):
 			out[i] = truncatedDiv(room, stride).Plus(1)
 		default:
 			out[i] = dim.Div(room, stride).Plus(1)
@@ -61,27 +61,27 @@ func (w window) slide(in shape) shape {
 	return out
 }
 
-// withLastWindow is the size in ceil mode if a last window that starts in the padding is kept.
-func (w window) withLastWindow(size dim.Expr, axis int) dim.Expr {
+// sizeWithLastWindow is the size in ceil mode if a last window that starts in the padding is kept.
+func (w window) sizeWithLastWindow(size dim.Expr, axis int) dim.Expr {
 	stride := dim.Const(w.Strides[axis])
-	kept := dim.CeilDiv(dim.Sub(size, w.reach(axis)), stride).Plus(1)
+	kept := dim.CeilDiv(dim.Sub(size, w.extentMinusPads(axis)), stride).Plus(1)
 	if w.IsSame() {
 		return dim.Max(kept, dim.CeilDiv(size, stride))
 	}
 	return kept
 }
 
-// spread is the inverse of slide with explicit pads.
-func (w window) spread(in shape) shape {
+// transposedOutputSizes is the inverse of slide with explicit pads.
+func (w window) transposedOutputSizes(in shape) shape {
 	out := make(shape, len(in))
 	for i, size := range in {
-		out[i] = dim.Add(size.Plus(-1).Times(w.Strides[i]), w.reach(i))
+		out[i] = dim.Add(size.Plus(-1).Times(w.Strides[i]), w.extentMinusPads(i))
 	}
 	return out
 }
 
-// image returns input 0 with its channels at axis 1.
-func (c *call) image(rank int, channelsLast bool) shape {
+// channelsFirstShape returns input 0 with its channels at axis 1.
+func (c *call) channelsFirstShape(rank int, channelsLast bool) shape {
 	in := c.shapeOfRank(0, rank)
 	if channelsLast {
 		return slices.Concat(in[:1], in[rank-1:], in[1:rank-1])
@@ -89,23 +89,23 @@ func (c *call) image(rank int, channelsLast bool) shape {
 	return in
 }
 
-func (c *call) setImage(batch, channels dim.Expr, spatial shape, channelsLast bool) {
+func (c *call) setImageShape(batch, channels dim.Expr, spatial shape, channelsLast bool) {
 	if channelsLast {
-		c.set(0, slices.Concat(shape{batch}, spatial, shape{channels})...)
+		c.setShape(0, slices.Concat(shape{batch}, spatial, shape{channels})...)
 	} else {
-		c.set(0, slices.Concat(shape{batch, channels}, spatial)...)
+		c.setShape(0, slices.Concat(shape{batch, channels}, spatial)...)
 	}
 }
 
-// filters returns the input and the weight of a convolution, and its window.
-func (c *call) filters(weightSlot int, channelsLast bool) (in, weight shape, w window) {
+// convOperands returns the input and the weight of a convolution, and its window.
+func (c *call) convOperands(weightSlot int, channelsLast bool) (in, weight shape, w window) {
 	ranked := weightSlot
 	if !c.in(ranked).ranked {
 		ranked = 0
 	}
-	rank := len(c.shapeOfLeastRank(ranked, 3))
-	in, weight = c.image(rank, channelsLast), c.shapeOfRank(weightSlot, rank)
-	kernel := constants(c.ints("kernel_shape")...)
+	rank := len(c.shapeOfMinRank(ranked, 3))
+	in, weight = c.channelsFirstShape(rank, channelsLast), c.shapeOfRank(weightSlot, rank)
+	kernel := constDims(c.ints("kernel_shape")...)
 	if len(kernel) == 0 {
 		kernel = weight[2:]
 	}
@@ -118,16 +118,16 @@ func (c *call) filters(weightSlot int, channelsLast bool) (in, weight shape, w w
 func convolve(c *call) {
 	weightSlot, _ := op.FilterSlot(c.node)
 	channelsLast := c.flag("channels_last")
-	in, weight, w := c.filters(weightSlot, channelsLast)
-	c.equal(in[1], weight[1].Times(c.intOr("group", 1)), 0, weightSlot, "channels")
-	c.setImage(in[0], weight[0], w.slide(in[2:]), channelsLast)
-	c.work(volume(c.out(0).shape...) * volume(weight[1:]...))
+	in, weight, w := c.convOperands(weightSlot, channelsLast)
+	c.unifyDims(in[1], weight[1].Times(c.intOr("group", 1)), 0, weightSlot, "channels")
+	c.setImageShape(in[0], weight[0], w.outputSizes(in[2:]), channelsLast)
+	c.recordMACs(elementCount(c.out(0).shape...) * elementCount(weight[1:]...))
 }
 
 func convTranspose(c *call) {
-	in, weight, w := c.filters(1, false)
-	c.equal(in[1], weight[0], 0, 1, "channels")
-	spatial := w.spread(in[2:])
+	in, weight, w := c.convOperands(1, false)
+	c.unifyDims(in[1], weight[0], 0, 1, "channels")
+	spatial := w.transposedOutputSizes(in[2:])
 	extra := c.ints("output_padding")
 	if len(extra) != len(spatial) {
 		extra = make([]int64, len(spatial))
@@ -135,35 +135,35 @@ func convTranspose(c *call) {
 	for i, n := range extra {
 		unpadded, scaled := spatial[i], in[2+i].Times(w.Strides[i])
 		if spatial[i] = unpadded.Plus(n); w.IsSame() { // the padding only ever shortens it
-			spatial[i] = c.disputed(dim.Min(spatial[i], scaled), dim.Min(unpadded, scaled).Plus(n))
+			spatial[i] = c.runtimeOrReference(dim.Min(spatial[i], scaled), dim.Min(unpadded, scaled).Plus(n))
 		}
 	}
 	if given := c.ints("output_shape"); len(given) >= len(spatial) {
-		spatial = constants(given[len(given)-len(spatial):]...)
+		spatial = constDims(given[len(given)-len(spatial):]...)
 	}
-	c.setImage(in[0], weight[1].Times(c.int("group")), spatial, false)
-	c.work(volume(in...) * volume(weight[1:]...))
+	c.setImageShape(in[0], weight[1].Times(c.int("group")), spatial, false)
+	c.recordMACs(elementCount(in...) * elementCount(weight[1:]...))
 }
 
 func pool(c *call, channelsLast bool) {
-	kernel := constants(c.ints("kernel_shape")...)
-	c.need(len(kernel) > 0)
-	in := c.image(len(kernel)+2, channelsLast)
+	kernel := constDims(c.ints("kernel_shape")...)
+	c.stopUnless(len(kernel) > 0)
+	in := c.channelsFirstShape(len(kernel)+2, channelsLast)
 	w := c.window(kernel)
-	spatial := w.slide(in[2:])
-	for i, size := range pooledInReference(c, w, in[2:]) {
-		spatial[i] = c.disputed(spatial[i], size)
+	spatial := w.outputSizes(in[2:])
+	for i, size := range referencePoolSizes(c, w, in[2:]) {
+		spatial[i] = c.runtimeOrReference(spatial[i], size)
 	}
 	if c.options.Strict && w.DilatesWithSamePadding() {
 		clear(spatial)
 	}
-	c.setImage(in[0], in[1], spatial, channelsLast)
-	c.set(1, c.out(0).shape...)
+	c.setImageShape(in[0], in[1], spatial, channelsLast)
+	c.setShape(1, c.out(0).shape...)
 }
 
-// pooledInReference returns the sizes that the onnx package infers, or nil where it follows the same rules.
+// referencePoolSizes returns the sizes that the onnx package infers, or nil where it follows the same rules.
 // It lets pads count beside auto_pad, and below opset 22 keeps the last window of ceil mode.
-func pooledInReference(c *call, w window, in shape) shape {
+func referencePoolSizes(c *call, w window, in shape) shape {
 	pads := c.ints("pads")
 	padsTwice, keepsLast := w.AutoPad != op.ExplicitPads && len(pads) > 0, w.CeilMode && !c.since(22)
 	if c.schema.RuntimeOnly() || !padsTwice && !keepsLast {
@@ -172,30 +172,30 @@ func pooledInReference(c *call, w window, in shape) shape {
 	if padsTwice {
 		w.AutoPad, w.Pads = op.ExplicitPads, pads
 	}
-	out := w.slide(in)
+	out := w.outputSizes(in)
 	for i := 0; keepsLast && i < len(in); i++ {
-		out[i] = w.withLastWindow(in[i], i)
+		out[i] = w.sizeWithLastWindow(in[i], i)
 	}
 	return out
 }
 
 func globalPool(c *call, channelsLast bool) {
-	in := c.image(len(c.shapeOfLeastRank(0, 2)), channelsLast)
-	c.setImage(in[0], in[1], slices.Repeat(shape{one}, len(in)-2), channelsLast)
+	in := c.channelsFirstShape(len(c.shapeOfMinRank(0, 2)), channelsLast)
+	c.setImageShape(in[0], in[1], slices.Repeat(shape{one}, len(in)-2), channelsLast)
 }
 
 func maxUnpool(c *call) {
-	kernel := constants(c.ints("kernel_shape")...)
+	kernel := constDims(c.ints("kernel_shape")...)
 	in := c.shapeOfRank(0, len(kernel)+2)
-	if !c.has(2) {
-		c.setImage(in[0], in[1], c.window(kernel).spread(in[2:]), false)
+	if !c.hasInput(2) {
+		c.setImageShape(in[0], in[1], c.window(kernel).transposedOutputSizes(in[2:]), false)
 		return
 	}
-	c.set(0, make(shape, len(in))...)
-	c.set(0, c.list(2)...)
+	c.setShape(0, make(shape, len(in))...)
+	c.setShape(0, c.intList(2)...)
 }
 
 func col2Im(c *call) {
 	in := c.shapeOfRank(0, 3)
-	c.setImage(in[0], dim.Div(in[1], dim.Product(c.list(2))), c.list(1), false)
+	c.setImageShape(in[0], dim.Div(in[1], dim.Product(c.intList(2))), c.intList(1), false)
 }

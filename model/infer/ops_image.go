@@ -14,40 +14,40 @@ func imageRules() family {
 		"GridSample":      gridSample,
 		"CenterCropPad": func(c *call) {
 			out := c.shape(0)
-			c.set(0, make(shape, len(out))...)
-			c.set(0, replaceAxes(c, out, c.list(1))...)
+			c.setShape(0, make(shape, len(out))...)
+			c.setShape(0, replaceAxes(c, out, c.intList(1))...)
 		},
 		"AffineGrid": func(c *call) {
-			size := c.list(1)
-			c.need(len(size) > 2)
-			c.set(0, slices.Concat(shape{c.equal(size[0], c.shapeOfRank(0, 3)[0], 1, 0, "the batch")}, size[2:], constants(int64(len(size)-2)))...)
+			size := c.intList(1)
+			c.stopUnless(len(size) > 2)
+			c.setShape(0, slices.Concat(shape{c.unifyDims(size[0], c.shapeOfRank(0, 3)[0], 1, 0, "the batch")}, size[2:], constDims(int64(len(size)-2)))...)
 		},
 		"RoiAlign": func(c *call) {
-			c.setImage(c.shapeOfRank(1, 2)[0], c.shapeOfRank(0, 4)[1], constants(c.int("output_height"), c.int("output_width")), false)
+			c.setImageShape(c.shapeOfRank(1, 2)[0], c.shapeOfRank(0, 4)[1], constDims(c.int("output_height"), c.int("output_width")), false)
 		},
 		"MaxRoiPool": func(c *call) {
-			c.setImage(c.shapeOfRank(1, 2)[0], c.shapeOfRank(0, 4)[1], constants(c.ints("pooled_shape")...), false)
+			c.setImageShape(c.shapeOfRank(1, 2)[0], c.shapeOfRank(0, 4)[1], constDims(c.ints("pooled_shape")...), false)
 		},
-		"NonMaxSuppression": func(c *call) { c.set(0, dim.Expr{}, dim.Const(3)) },
+		"NonMaxSuppression": func(c *call) { c.setShape(0, dim.Expr{}, dim.Const(3)) },
 		"ImageDecoder": func(c *call) {
 			channels := dim.Const(3)
 			if c.text("pixel_format") == "Grayscale" {
 				channels = one
 			}
-			c.set(0, dim.Expr{}, dim.Expr{}, channels)
+			c.setShape(0, dim.Expr{}, dim.Expr{}, channels)
 		},
 	}
 }
 
 func gridSample(c *call) {
-	grid := c.shapeOfLeastRank(1, 3)
+	grid := c.shapeOfMinRank(1, 3)
 	in := c.shapeOfRank(0, len(grid))
-	c.setImage(c.equal(in[0], grid[0], 0, 1, "the batch"), in[1], grid[1:len(grid)-1], false)
+	c.setImageShape(c.unifyDims(in[0], grid[0], 0, 1, "the batch"), in[1], grid[1:len(grid)-1], false)
 }
 
 // targetAxes returns the axes that a list of count sizes or scales is for.
 func targetAxes(c *call, rank, count int) []int {
-	axes := c.axesOrAll(constants(c.ints("axes")...), rank)
+	axes := c.axesOrAll(constDims(c.ints("axes")...), rank)
 	if len(axes) != count {
 		c.conflict("it has %d sizes or scales for %d axes of %s", count, len(axes), c.in(0))
 	}
@@ -64,25 +64,25 @@ func replaceAxes(c *call, in shape, sizes []dim.Expr) shape {
 
 func resize(c *call) {
 	in := c.shape(0)
-	c.set(0, make(shape, len(in))...)
-	if c.has(3) && len(c.list(3)) > 0 {
-		c.set(0, replaceAxes(c, in, keepAspect(c, in, c.list(3)))...)
+	c.setShape(0, make(shape, len(in))...)
+	if c.hasInput(3) && len(c.intList(3)) > 0 {
+		c.setShape(0, replaceAxes(c, in, keepAspectRatio(c, in, c.intList(3)))...)
 		if len(in) >= 4 { // another batch would be resampled like an image's axis
-			c.constrain(in[0], c.out(0).shape[0], false)
+			c.recordConstraint(in[0], c.out(0).shape[0], false)
 		}
 		return
 	}
 	scales := resizeScales(c)
 	sizes := make(shape, len(scales))
 	for i, axis := range targetAxes(c, len(in), len(scales)) {
-		sizes[i] = product.apply(whole(in[axis]).as(model.Float32), scales[i], model.Float32).floor()
+		sizes[i] = mulOp.apply(intElement(in[axis]).cast(model.Float32), scales[i], model.Float32).floor()
 	}
-	c.set(0, replaceAxes(c, in, sizes)...)
+	c.setShape(0, replaceAxes(c, in, sizes)...)
 }
 
 func resizeScales(c *call) []element {
 	if a, ok := c.attribute("scales"); ok {
-		return readElements(model.NewTensor(a.Floats(), c.count("scales")))
+		return readElements(model.NewTensor(a.Floats(), c.listLength("scales")))
 	}
 	if height, ok := c.attribute("height_scale"); ok {
 		width, _ := c.attribute("width_scale")
@@ -95,11 +95,11 @@ func resizeScales(c *call) []element {
 	if known := c.in(slot).elements(); known != nil {
 		return known
 	}
-	return make([]element, len(c.list(slot)))
+	return make([]element, len(c.intList(slot)))
 }
 
-// keepAspect shrinks or grows sizes until one scale gives them all.
-func keepAspect(c *call, in shape, sizes []dim.Expr) []dim.Expr {
+// keepAspectRatio shrinks or grows sizes until one scale gives them all.
+func keepAspectRatio(c *call, in shape, sizes []dim.Expr) []dim.Expr {
 	choose := map[string]func([]float32) float32{
 		"not_larger": slices.Min[[]float32], "not_smaller": slices.Max[[]float32],
 	}[c.text("keep_aspect_ratio_policy")]
@@ -115,7 +115,7 @@ func keepAspect(c *call, in shape, sizes []dim.Expr) []dim.Expr {
 		from, scales = append(from, float32(pair[0])), append(scales, float32(pair[1])/float32(pair[0]))
 	}
 	for i := range sizes {
-		sizes[i] = realElement(math.Round(float64(choose(scales) * from[i]))).integer()
+		sizes[i] = floatElement(math.Round(float64(choose(scales) * from[i]))).integer()
 	}
 	return sizes
 }

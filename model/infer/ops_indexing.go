@@ -12,7 +12,7 @@ func indexingRules() family {
 		"Scatter ScatterElements ScatterND TensorScatter Trilu ReverseSequence": sameShape,
 
 		"Gather":             func(c *call) { gather(c, c.int("axis")) },
-		"GatherElements":     func(c *call) { c.like(0, 1) },
+		"GatherElements":     func(c *call) { c.copyShape(0, 1) },
 		"GatherND":           gatherND,
 		"Slice DynamicSlice": slice,
 		"Compress":           compress,
@@ -20,18 +20,18 @@ func indexingRules() family {
 		"TopK":               topK,
 		"Unique":             unique,
 		"NonZero": func(c *call) {
-			c.set(0, make(shape, 2)...)
-			c.need(len(c.shape(0)) > 0) // for a scalar, the specification and the runtime disagree
-			c.set(0, dim.Const(int64(len(c.shape(0)))), dim.Expr{})
+			c.setShape(0, make(shape, 2)...)
+			c.stopUnless(len(c.shape(0)) > 0) // for a scalar, the specification and the runtime disagree
+			c.setShape(0, dim.Const(int64(len(c.shape(0)))), dim.Expr{})
 		},
 	}
 }
 
 func gather(c *call, givenAxis int64) {
-	data, indices := c.shapeOfLeastRank(0, 1), c.shape(1)
+	data, indices := c.shapeOfMinRank(0, 1), c.shape(1)
 	axis := c.axis(givenAxis, len(data))
-	c.set(0, slices.Concat(data[:axis], indices, data[axis+1:])...)
-	c.compute(0, []int{0, 1}, func(at []int64) element {
+	c.setShape(0, slices.Concat(data[:axis], indices, data[axis+1:])...)
+	c.propagateData(0, []int{0, 1}, func(at []int64) element {
 		size, _ := data[axis].Int()
 		index, known := c.in(1).at(at[axis : axis+len(indices)]).integer().Int()
 		if !known {
@@ -45,20 +45,20 @@ func gather(c *call, givenAxis int64) {
 }
 
 func gatherND(c *call) {
-	data, indices := c.shape(0), c.shapeOfLeastRank(1, 1)
+	data, indices := c.shape(0), c.shapeOfMinRank(1, 1)
 	depth, known := indices[len(indices)-1].Plus(c.intOr("batch_dims", 0)).Int()
-	c.need(known)
+	c.stopUnless(known)
 	if depth < 0 || depth > int64(len(data)) {
 		c.conflict("indices of %s reach %d axes deep into %s", c.in(1), depth, c.in(0))
 	}
-	c.set(0, slices.Concat(indices[:len(indices)-1], data[depth:])...)
+	c.setShape(0, slices.Concat(indices[:len(indices)-1], data[depth:])...)
 }
 
 func slice(c *call) {
 	out := c.shape(0)
-	c.set(0, make(shape, len(out))...)
-	list := c.namedList("axes")
-	starts, ends, steps := c.namedList("starts"), c.namedList("ends"), c.namedList("steps")
+	c.setShape(0, make(shape, len(out))...)
+	list := c.inputOrAttribute("axes")
+	starts, ends, steps := c.inputOrAttribute("starts"), c.inputOrAttribute("ends"), c.inputOrAttribute("steps")
 	if steps == nil {
 		steps = slices.Repeat(shape{one}, len(starts))
 	}
@@ -71,13 +71,13 @@ func slice(c *call) {
 			c.conflict("a step cannot be 0")
 		}
 		// By the specification, going backwards to the largest integer takes nothing. In onnxruntime it goes to the start.
-		if c.options.Strict && dim.Below(steps[i], zero) && (ends[i].Is(math.MaxInt64) || ends[i].Is(math.MaxInt32)) {
+		if c.options.Strict && dim.LessThan(steps[i], zero) && (ends[i].Is(math.MaxInt64) || ends[i].Is(math.MaxInt32)) {
 			ends[i] = dim.Expr{}
 		}
 		starts[i], out[axis] = sliceAxis(out[axis], starts[i], ends[i], steps[i])
 	}
-	c.set(0, out...)
-	c.compute(0, []int{0}, func(at []int64) element {
+	c.setShape(0, out...)
+	c.propagateData(0, []int{0}, func(at []int64) element {
 		from := slices.Clone(at)
 		for i, axis := range axes {
 			var known bool
@@ -92,31 +92,31 @@ func slice(c *call) {
 // sliceAxis returns the first index and the length of a slice of one axis.
 func sliceAxis(size, start, end, step dim.Expr) (first, length dim.Expr) {
 	switch {
-	case dim.Below(zero, step):
-		first = position(start, size, zero, size)
-		return first, dim.Max(dim.CeilDiv(dim.Sub(position(end, size, zero, size), first), step), zero)
-	case dim.Below(step, zero):
+	case dim.LessThan(zero, step):
+		first = clampIndex(start, size, zero, size)
+		return first, dim.Max(dim.CeilDiv(dim.Sub(clampIndex(end, size, zero, size), first), step), zero)
+	case dim.LessThan(step, zero):
 		last := size.Plus(-1)
-		first = position(start, size, zero, last)
-		return first, dim.Max(dim.CeilDiv(dim.Sub(first, position(end, size, dim.Const(-1), last)), step.Times(-1)), zero)
+		first = clampIndex(start, size, zero, last)
+		return first, dim.Max(dim.CeilDiv(dim.Sub(first, clampIndex(end, size, dim.Const(-1), last)), step.Times(-1)), zero)
 	}
 	return dim.Expr{}, dim.Expr{}
 }
 
-// position resolves an index that may count from the end, and clamps it.
-func position(index, size, low, high dim.Expr) dim.Expr {
+// clampIndex resolves an index that may count from the end, and clamps it.
+func clampIndex(index, size, low, high dim.Expr) dim.Expr {
 	// Exporters write "to the end" as a billion or more.
-	const endless = 1_000_000_000
+	const toEnd = 1_000_000_000
 	n, fixed := index.Int()
 	_, sizeFixed := size.Int()
 	switch {
-	case fixed && !sizeFixed && n >= endless:
+	case fixed && !sizeFixed && n >= toEnd:
 		return high
-	case fixed && !sizeFixed && n <= -endless:
+	case fixed && !sizeFixed && n <= -toEnd:
 		return dim.Min(low, high)
 	case dim.AtMost(zero, index):
 		return dim.Min(index, high)
-	case dim.Below(index, zero):
+	case dim.LessThan(index, zero):
 		return dim.Min(dim.Max(dim.Add(index, size), low), high)
 	}
 	return dim.Expr{}
@@ -125,12 +125,12 @@ func position(index, size, low, high dim.Expr) dim.Expr {
 func compress(c *call) {
 	a, ok := c.attribute("axis")
 	if !ok {
-		c.set(0, dim.Expr{})
+		c.setShape(0, dim.Expr{})
 		return
 	}
 	out := c.shape(0)
 	out[c.axis(a.Int(), len(out))] = dim.Expr{}
-	c.set(0, out...)
+	c.setShape(0, out...)
 }
 
 func oneHot(c *call) {
@@ -138,40 +138,40 @@ func oneHot(c *call) {
 	if elements := c.in(1).elements(); len(elements) == 1 {
 		depth = elements[0].floor()
 	}
-	c.set(0, slices.Insert(in, c.axis(c.int("axis"), len(in)+1), depth)...)
+	c.setShape(0, slices.Insert(in, c.axis(c.int("axis"), len(in)+1), depth)...)
 }
 
 func topK(c *call) {
-	out, k := c.shape(0), c.scalar(1)
+	out, k := c.shape(0), c.scalarInt(1)
 	if !c.since(10) {
 		k = dim.Const(c.int("k"))
-	} else if in := c.in(1); in.ranked && (len(in.shape) != 1 || differ(in.shape[0], one)) {
+	} else if in := c.in(1); in.ranked && (len(in.shape) != 1 || differentConstants(in.shape[0], one)) {
 		c.conflict("its K is %s, and must have the shape [1]", in)
 	}
 	axis := c.axis(c.int("axis"), len(out))
-	if differ(k, out[axis]) && dim.Below(out[axis], k) {
+	if differentConstants(k, out[axis]) && dim.LessThan(out[axis], k) {
 		c.conflict("axis %d of %s has no top %s", axis, c.in(0), k)
 	}
 	out[axis] = k
-	c.set(0, out...)
-	c.set(1, out...)
+	c.setShape(0, out...)
+	c.setShape(1, out...)
 }
 
 func unique(c *call) {
-	count := c.hiddenDim(0)
+	count := c.newAnonymousDim(0)
 	for slot := 1; slot <= 3; slot++ {
-		c.set(slot, count)
+		c.setShape(slot, count)
 	}
-	c.set(2, dim.Expr{})
+	c.setShape(2, dim.Expr{})
 	a, alongAxis := c.attribute("axis")
 	if !alongAxis {
-		c.set(0, count)
-		c.set(2, dim.Product(c.shape(0)))
+		c.setShape(0, count)
+		c.setShape(2, dim.Product(c.shape(0)))
 		return
 	}
 	out := c.shape(0)
 	axis := c.axis(a.Int(), len(out))
-	c.set(2, out[axis])
+	c.setShape(2, out[axis])
 	out[axis] = count
-	c.set(0, out...)
+	c.setShape(0, out...)
 }

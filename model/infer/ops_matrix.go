@@ -9,25 +9,25 @@ import (
 func matrixRules() family {
 	return family{
 		"MatMul MatMulInteger": matMul,
-		"QLinearMatMul":        func(c *call) { multiply(c, c.shapeOfLeastRank(0, 1), c.shapeOfLeastRank(3, 1), 3) },
+		"QLinearMatMul":        func(c *call) { matMulShapes(c, c.shapeOfMinRank(0, 1), c.shapeOfMinRank(3, 1), 3) },
 		"Gemm":                 func(c *call) { gemm(c, 1, 2) },
 		"Einsum":               einsum,
 		"Det": func(c *call) {
-			in := c.shapeOfLeastRank(0, 2)
-			c.set(0, in[:len(in)-2]...)
+			in := c.shapeOfMinRank(0, 2)
+			c.setShape(0, in[:len(in)-2]...)
 		},
 	}
 }
 
-func matMul(c *call) { multiply(c, c.shapeOfLeastRank(0, 1), c.shapeOfLeastRank(1, 1), 1) }
+func matMul(c *call) { matMulShapes(c, c.shapeOfMinRank(0, 1), c.shapeOfMinRank(1, 1), 1) }
 
-// multiply follows numpy.matmul. The first operand is input 0.
-func multiply(c *call, a, b shape, bSlot int) {
+// matMulShapes follows numpy.matmul. The first operand is input 0.
+func matMulShapes(c *call, a, b shape, bSlot int) {
 	rows, columns := a[max(len(a)-2, 0):len(a)-1], b[max(len(b)-1, 1):]
-	inner := c.equal(a[len(a)-1], b[max(len(b)-2, 0)], 0, bSlot, "the inner size")
+	inner := c.unifyDims(a[len(a)-1], b[max(len(b)-2, 0)], 0, bSlot, "the inner size")
 	out := slices.Concat(c.broadcast(a[:max(len(a)-2, 0)], b[:max(len(b)-2, 0)]), rows, columns)
-	c.set(0, out...)
-	c.work(volume(out...) * volume(inner))
+	c.setShape(0, out...)
+	c.recordMACs(elementCount(out...) * elementCount(inner))
 }
 
 func gemm(c *call, bSlot, biasSlot int) {
@@ -38,7 +38,7 @@ func gemm(c *call, bSlot, biasSlot int) {
 	if c.flag("transB") {
 		slices.Reverse(b)
 	}
-	multiply(c, a, b, bSlot)
+	matMulShapes(c, a, b, bSlot)
 	if c.in(biasSlot).ranked && c.since(7) {
 		c.broadcast(c.out(0).shape, c.shape(biasSlot))
 	}
@@ -69,11 +69,11 @@ func einsum(c *call) {
 	for _, label := range equation.Output {
 		out = append(out, sizes[label]...)
 	}
-	c.set(0, out...)
+	c.setShape(0, out...)
 	if work := 1.0; len(equation.Inputs) > 1 {
 		for _, size := range sizes {
-			work *= volume(size...)
+			work *= elementCount(size...)
 		}
-		c.work(work)
+		c.recordMACs(work)
 	}
 }

@@ -10,8 +10,8 @@ func reductionRules() family {
 	return family{
 		"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare": reduce,
 
-		"ReduceSum": reduceWith(sum), "ReduceProd": reduceWith(product), "ReduceMin": reduceWith(smaller), "ReduceMax": reduceWith(larger),
-		"ArgMax ArgMin":  func(c *call) { reduceAxes(c, constants(c.int("axis"))) },
+		"ReduceSum": reduceWith(addOp), "ReduceProd": reduceWith(mulOp), "ReduceMin": reduceWith(minOp), "ReduceMax": reduceWith(maxOp),
+		"ArgMax ArgMin":  func(c *call) { reduceAxes(c, constDims(c.int("axis"))) },
 		"CumSum CumProd": sameShape,
 	}
 }
@@ -25,18 +25,18 @@ func reduce(c *call) {
 				in[i] = dim.Expr{}
 			}
 		}
-		c.set(0, in...)
+		c.setShape(0, in...)
 	}
-	list := c.namedList("axes")
+	list := c.inputOrAttribute("axes")
 	if _, known := integers(list); !known && !c.flag("keepdims") && len(list) <= len(in) {
-		c.set(0, make(shape, len(in)-len(list))...)
+		c.setShape(0, make(shape, len(in)-len(list))...)
 		return
 	}
 	reduceAxes(c, list)
 }
 
 func reducedAxes(c *call, list []dim.Expr) []int {
-	axes, err := c.settingsFor("noop_with_empty_axes").ReducedAxes(c.numbers(list), c.rank(0))
+	axes, err := c.attributesFor("noop_with_empty_axes").ReducedAxes(c.constantInts(list), c.rank(0))
 	c.check(err)
 	return axes
 }
@@ -52,15 +52,15 @@ func reduceAxes(c *call, list []dim.Expr) {
 			out = append(out, one)
 		}
 	}
-	c.set(0, out...)
+	c.setShape(0, out...)
 }
 
 // reduceWith also follows the elements, where all are reduced to one.
-func reduceWith(op arithmetic) rule {
+func reduceWith(op binaryOp) rule {
 	return func(c *call) {
 		reduce(c)
 		elements := c.in(0).elements()
-		c.need(len(elements) > 0 && dim.Product(c.out(0).shape).Is(1))
+		c.stopUnless(len(elements) > 0 && dim.Product(c.out(0).shape).Is(1))
 		total := elements[0]
 		for _, e := range elements[1:] {
 			total = op.apply(total, e, c.out(0).elem)

@@ -11,7 +11,7 @@ func reshapingRules() family {
 		"Reshape":      reshape,
 		"Flatten":      flatten,
 		"Squeeze":      squeeze,
-		"Unsqueeze":    func(c *call) { unsqueeze(c, c.namedList("axes")) },
+		"Unsqueeze":    func(c *call) { unsqueeze(c, c.inputOrAttribute("axes")) },
 		"Transpose":    transpose,
 		"Expand":       expand,
 		"Tile":         tile,
@@ -22,8 +22,8 @@ func reshapingRules() family {
 }
 
 func reshape(c *call) {
-	target, in := c.namedList("shape"), c.in(0)
-	c.need(target != nil)
+	target, in := c.inputOrAttribute("shape"), c.in(0)
+	c.stopUnless(target != nil)
 	out, rest := slices.Clone(target), -1
 	for i, d := range target {
 		switch {
@@ -35,9 +35,9 @@ func reshape(c *call) {
 			out[i] = in.shape[i]
 		case d.Is(-1) && rest < 0:
 			out[i], rest = dim.Expr{}, i
-		case dim.Below(d, zero):
+		case dim.LessThan(d, zero):
 			c.conflict("the shape %s may hold one -1, and no other negative number", shapeText(target))
-		case c.options.Strict && mayBeSpecial(c, d, i):
+		case c.options.Strict && mayBeZeroOrMinusOne(c, d, i):
 			out[i] = dim.Expr{}
 		}
 	}
@@ -47,21 +47,21 @@ func reshape(c *call) {
 		rest = slices.Index(out, dim.Expr{})
 	}
 	if in.ranked {
-		balance(c, out, rest, target)
+		matchElementCount(c, out, rest, target)
 	}
-	c.reshaped(out)
+	c.setReshaped(out)
 }
 
-// mayBeSpecial reports whether an entry of a Reshape's target may come out as -1, or as a 0 that copies another dim.
-func mayBeSpecial(c *call, entry dim.Expr, axis int) bool {
+// mayBeZeroOrMinusOne reports whether an entry of a Reshape's target may come out as -1, or as a 0 that copies another dim.
+func mayBeZeroOrMinusOne(c *call, entry dim.Expr, axis int) bool {
 	in := c.in(0)
 	copiesAnother := !c.flag("allowzero") && (!in.ranked || axis < len(in.shape) && !dim.Same(entry, in.shape[axis]))
 	return !dim.AtMost(zero, entry) || copiesAnother && !dim.AtMost(one, entry)
 }
 
-// balance makes out hold as many elements as the input, by way of axis rest if
+// matchElementCount makes out hold as many elements as the input, by way of axis rest if
 // that is not negative.
-func balance(c *call, out shape, rest int, target shape) {
+func matchElementCount(c *call, out shape, rest int, target shape) {
 	from, to := slices.Clone(c.in(0).shape), shape{}
 	for i, d := range out {
 		if at := slices.IndexFunc(from, func(e dim.Expr) bool { return dim.Same(d, e) }); at >= 0 && !d.Is(0) {
@@ -71,55 +71,55 @@ func balance(c *call, out shape, rest int, target shape) {
 		}
 	}
 	have, want := dim.Product(from), dim.Product(to)
-	if rest < 0 && differ(have, want) || rest >= 0 && differ(dim.Mod(have, want), zero) {
+	if rest < 0 && differentConstants(have, want) || rest >= 0 && differentConstants(dim.Mod(have, want), zero) {
 		c.conflict("%s cannot be reshaped to %s", c.in(0), shapeText(target))
 	}
 	if rest >= 0 {
 		out[rest] = dim.Div(have, want)
 	} else {
-		c.constrain(have, want, false)
+		c.recordConstraint(have, want, false)
 	}
 }
 
 func flattenAxis(c *call) int {
-	axis, err := c.settings().FlattenAxis(c.rank(0))
+	axis, err := c.attributes().FlattenAxis(c.rank(0))
 	c.check(err)
 	return axis
 }
 
 func flatten(c *call) {
-	c.set(0, make(shape, 2)...)
+	c.setShape(0, make(shape, 2)...)
 	in, axis := c.shape(0), flattenAxis(c)
-	c.reshaped(shape{dim.Product(in[:axis]), dim.Product(in[axis:])})
+	c.setReshaped(shape{dim.Product(in[:axis]), dim.Product(in[axis:])})
 }
 
 func squeeze(c *call) {
-	in, list := c.shape(0), c.namedList("axes")
+	in, list := c.shape(0), c.inputOrAttribute("axes")
 	axes := c.axes(list, len(in))
 	var out shape
 	for i, d := range in {
 		switch listed := slices.Contains(axes, i); {
-		case listed && differ(d, one):
+		case listed && differentConstants(d, one):
 			c.conflict("axis %d of %s cannot be squeezed, since it is not 1", i, c.in(0))
 		case listed:
-			c.constrain(d, one, false)
+			c.recordConstraint(d, one, false)
 		case len(list) == 0 && d.Is(1):
 		default:
-			c.need(len(list) > 0 || dim.Differ(d, one))
+			c.stopUnless(len(list) > 0 || dim.Differ(d, one))
 			out = append(out, d)
 		}
 	}
 	// For an empty list, the specification and the runtime disagree.
-	c.need(list == nil || len(list) > 0 || len(out) == len(in))
-	c.reshaped(out)
+	c.stopUnless(list == nil || len(list) > 0 || len(out) == len(in))
+	c.setReshaped(out)
 }
 
 func unsqueeze(c *call, list []dim.Expr) {
 	in := c.shape(0)
-	c.need(list != nil)
+	c.stopUnless(list != nil)
 	out := make(shape, len(in)+len(list))
 	if _, known := integers(list); !known {
-		c.set(0, out...)
+		c.setShape(0, out...)
 		return
 	}
 	axes := slices.Sorted(slices.Values(c.axes(list, len(out))))
@@ -129,11 +129,11 @@ func unsqueeze(c *call, list []dim.Expr) {
 	for _, axis := range axes {
 		in = slices.Insert(in, axis, one)
 	}
-	c.reshaped(in)
+	c.setReshaped(in)
 }
 
 func permutation(c *call, rank int) []int {
-	perm, err := c.settings().Permutation(rank)
+	perm, err := c.attributes().Permutation(rank)
 	c.check(err)
 	return perm
 }
@@ -152,8 +152,8 @@ func transpose(c *call) {
 		rank = c.rank(0)
 	}
 	in, perm := c.shapeOfRank(0, rank), permutation(c, rank)
-	c.set(0, permuted(in, perm)...)
-	c.compute(0, []int{0}, func(at []int64) element {
+	c.setShape(0, permuted(in, perm)...)
+	c.propagateData(0, []int{0}, func(at []int64) element {
 		from := make([]int64, len(at))
 		for i, axis := range perm {
 			from[axis] = at[i]
@@ -163,30 +163,30 @@ func transpose(c *call) {
 }
 
 func expand(c *call) {
-	target := c.list(1)
+	target := c.intList(1)
 	for i, d := range target {
 		if d.Is(-1) { // not allowed, but some exporters mean "keep" by it
 			target[i] = dim.Expr{}
 		}
 	}
-	c.set(0, c.broadcast(c.shape(0), target)...)
-	c.compute(0, []int{0}, c.in(0).at)
+	c.setShape(0, c.broadcast(c.shape(0), target)...)
+	c.propagateData(0, []int{0}, c.in(0).at)
 }
 
 func tile(c *call) {
 	in := c.shape(0)
 	out := make(shape, len(in))
-	c.set(0, out...)
-	c.need(c.since(6))
-	repeats := c.list(1)
+	c.setShape(0, out...)
+	c.stopUnless(c.since(6))
+	repeats := c.intList(1)
 	if len(repeats) != len(in) {
 		c.conflict("%s needs a repeat for each axis, not %s", c.in(0), shapeText(repeats))
 	}
 	for i := range out {
 		out[i] = dim.Mul(in[i], repeats[i])
 	}
-	c.compute(0, []int{0}, func(at []int64) element {
-		sizes, _ := c.in(0).sizes()
+	c.propagateData(0, []int{0}, func(at []int64) element {
+		sizes, _ := c.in(0).staticShape()
 		for i, size := range sizes {
 			sizes[i] = at[i] % size
 		}
@@ -196,21 +196,21 @@ func tile(c *call) {
 
 func pad(c *call) {
 	out := c.shape(0)
-	c.set(0, make(shape, len(out))...)
-	axes := c.axesOrAll(c.namedList("axes"), len(out))
-	pads := append(c.namedList("pads"), constants(c.ints("paddings")...)...)
+	c.setShape(0, make(shape, len(out))...)
+	axes := c.axesOrAll(c.inputOrAttribute("axes"), len(out))
+	pads := append(c.inputOrAttribute("pads"), constDims(c.ints("paddings")...)...)
 	if len(pads) != 2*len(axes) {
 		c.conflict("padding %d axes of %s takes %d numbers, not %s", len(axes), c.in(0), 2*len(axes), shapeText(pads))
 	}
 	for i, axis := range axes {
 		out[axis] = dim.Add(out[axis], dim.Add(pads[i], pads[i+len(axes)]))
 	}
-	c.set(0, out...)
+	c.setShape(0, out...)
 }
 
-// divided returns a dim that must be a multiple of n, divided by it.
-func (c *call) divided(d dim.Expr, n int64, what string) dim.Expr {
-	if n <= 0 || differ(dim.Mod(d, dim.Const(n)), zero) {
+// divideDim returns a dim that must be a multiple of n, divided by it.
+func (c *call) divideDim(d dim.Expr, n int64, what string) dim.Expr {
+	if n <= 0 || differentConstants(dim.Mod(d, dim.Const(n)), zero) {
 		c.conflict("%s does not divide by %s, %d; its input is %s", d, what, n, c.in(0))
 	}
 	return dim.Div(d, dim.Const(n))
@@ -218,10 +218,10 @@ func (c *call) divided(d dim.Expr, n int64, what string) dim.Expr {
 
 func depthToSpace(c *call) {
 	in, block := c.shapeOfRank(0, 4), c.int("blocksize")
-	c.set(0, in[0], c.divided(c.divided(in[1], block, "the block size"), block, "the block size"), in[2].Times(block), in[3].Times(block))
+	c.setShape(0, in[0], c.divideDim(c.divideDim(in[1], block, "the block size"), block, "the block size"), in[2].Times(block), in[3].Times(block))
 }
 
 func spaceToDepth(c *call) {
 	in, block := c.shapeOfRank(0, 4), c.int("blocksize")
-	c.set(0, in[0], in[1].Times(block).Times(block), c.divided(in[2], block, "the block size"), c.divided(in[3], block, "the block size"))
+	c.setShape(0, in[0], in[1].Times(block).Times(block), c.divideDim(in[2], block, "the block size"), c.divideDim(in[3], block, "the block size"))
 }

@@ -11,61 +11,61 @@ func signalRules() family {
 		"STFT": stft,
 		"BlackmanWindow HammingWindow HannWindow": func(c *call) {
 			c.setElem(0, model.Elem(c.int("output_datatype")))
-			c.set(0, c.scalar(0))
+			c.setShape(0, c.scalarInt(0))
 		},
 		"MelWeightMatrix": func(c *call) {
 			c.setElem(0, model.Elem(c.int("output_datatype")))
-			c.set(0, oneSided(c.scalar(1)), c.scalar(0))
+			c.setShape(0, oneSidedLength(c.scalarInt(1)), c.scalarInt(0))
 		},
 	}
 }
 
 var two = dim.Const(2)
 
-func oneSided(length dim.Expr) dim.Expr { return dim.Div(length, two).Plus(1) }
+func oneSidedLength(length dim.Expr) dim.Expr { return dim.Div(length, two).Plus(1) }
 
 func dftAxis(c *call) int {
 	given := dim.Const(c.intOr("axis", -2))
-	if c.has(2) {
-		given = c.scalar(2)
+	if c.hasInput(2) {
+		given = c.scalarInt(2)
 	}
 	return c.axes(shape{given}, c.rank(0))[0]
 }
 
 func dft(c *call) {
-	out := c.shapeOfLeastRank(0, 2)
+	out := c.shapeOfMinRank(0, 2)
 	toReal := c.flag("inverse") && c.flag("onesided")
 	parts := two
 	if toReal {
 		parts = one
 	}
 	out[len(out)-1] = parts
-	if !c.has(1) && !c.flag("onesided") {
-		c.set(0, out...)
+	if !c.hasInput(1) && !c.flag("onesided") {
+		c.setShape(0, out...)
 		return
 	}
-	c.set(0, append(make(shape, len(out)-1), parts)...)
+	c.setShape(0, append(make(shape, len(out)-1), parts)...)
 	length := &out[dftAxis(c)]
 	switch {
-	case c.has(1):
-		*length = c.scalar(1)
+	case c.hasInput(1):
+		*length = c.scalarInt(1)
 	case toReal:
 		*length = length.Plus(-1).Times(2)
 	}
 	if c.flag("onesided") && !toReal {
-		*length = oneSided(*length)
+		*length = oneSidedLength(*length)
 	}
-	c.set(0, out...)
+	c.setShape(0, out...)
 }
 
 func stft(c *call) {
-	in, frame := c.shapeOfLeastRank(0, 2), c.scalar(3)
-	if c.has(2) && !frame.Known() {
+	in, frame := c.shapeOfMinRank(0, 2), c.scalarInt(3)
+	if c.hasInput(2) && !frame.Known() {
 		frame = c.shapeOfRank(2, 1)[0]
 	}
 	bins := frame
 	if c.flag("onesided") {
-		bins = oneSided(frame)
+		bins = oneSidedLength(frame)
 	}
-	c.set(0, in[0], dim.Div(dim.Sub(in[1], frame), c.scalar(1)).Plus(1), bins, two)
+	c.setShape(0, in[0], dim.Div(dim.Sub(in[1], frame), c.scalarInt(1)).Plus(1), bins, two)
 }

@@ -2,8 +2,8 @@ package infer
 
 import "onnxtui/model"
 
-// trusts reports whether the types that g declares for its nodes' outputs count.
-func (e *engine) trusts(g *model.Graph) bool {
+// trustsDeclarations reports whether the types that g declares for its nodes' outputs count.
+func (e *engine) trustsDeclarations(g *model.Graph) bool {
 	return !e.options.Strict && (!e.options.Fresh || g != e.result.model.Graph())
 }
 
@@ -13,12 +13,12 @@ func isOverridable(g *model.Graph) bool {
 	return g == g.Model().Graph() && g.Model().Header().IRVersion >= 4
 }
 
-// forgetTrained drops the elements of the initializers that the training info assigns to.
-func forgetTrained(f *frame, g *model.Graph) {
+// dropTrainedData drops the elements of the initializers that the training info assigns to.
+func dropTrainedData(f *frame, g *model.Graph) {
 	for _, info := range g.Model().TrainingInfo() {
 		for _, binding := range append(info.InitializationBindings(), info.UpdateBindings()...) {
 			if v, ok := g.Value(binding.Key); ok {
-				f.values.set(v, f.values.get(v).withoutContent())
+				f.values.set(v, f.values.get(v).withoutData())
 			}
 		}
 	}

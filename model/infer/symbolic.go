@@ -9,7 +9,7 @@ import (
 // One goroutine at a time may call it.
 func (r *Result) Symbolic(v model.Value) dim.Value {
 	known := r.values.get(v)
-	if known.kind != model.TensorKind || r.gaveUp && v.Graph() != r.model.Graph() {
+	if known.kind != model.TensorKind || r.budgetExceeded && v.Graph() != r.model.Graph() {
 		return dim.Value{}
 	}
 	symbolic := dim.Value{Ranked: known.ranked, Shape: known.shape}

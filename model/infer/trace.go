@@ -14,35 +14,35 @@ import (
 // each node it goes on as if that had its fix. If the dim may be a batch, it also checks that
 // every node keeps the samples apart.
 func TraceDim(m *model.Model, request dimtrace.Request) dimtrace.Report {
-	t := newTraced(m, request)
-	f := t.follow(m)
-	if t.Was == 1 && t.leads && len(f.report.Mixing) > 0 {
-		t.lenient = true
-		if other := t.follow(m).report; len(other.Mixing)+len(other.Unproven)+len(other.Unchecked)+len(other.Interleaved) == 0 {
+	t := newTracedDim(m, request)
+	f := t.propagate(m)
+	if t.Was == 1 && t.isFirstAxis && len(f.report.Mixing) > 0 {
+		t.allowsUnusual = true
+		if other := t.propagate(m).report; len(other.Mixing)+len(other.Unproven)+len(other.Unchecked)+len(other.Interleaved) == 0 {
 			return other
 		}
 	}
 	// A model that needs one size after a Resize, such as for a Gemm, has that Resize to get it.
-	if f.scalesResizes && f.obstacles > 0 {
+	if f.scalesResizes && f.unfixedNodes > 0 {
 		t.keepsResizes = true
-		if other := t.follow(m); other.obstacles < f.obstacles {
+		if other := t.propagate(m); other.unfixedNodes < f.unfixedNodes {
 			return other.report
 		}
 	}
 	return f.report
 }
 
-func (t *traced) follow(m *model.Model) *follower {
-	f := &follower{
-		traced: t, offsetEarlier: map[model.Node]bool{}, seen: map[finding]bool{},
-		fixes: map[model.Node][]dimtrace.Fix{}, disputed: map[model.Node]bool{},
+func (t *tracedDim) propagate(m *model.Model) *propagator {
+	f := &propagator{
+		tracedDim: t, alreadyOffset: map[model.Node]bool{}, seen: map[finding]bool{},
+		fixes: map[model.Node][]dimtrace.Fix{}, conflictingFixes: map[model.Node]bool{},
 	}
 	if t.Was == 1 {
-		f.choices = choosePlaces(m, t)
+		f.solved = solvePositions(m, t)
 	}
 	types, _ := Options{Fresh: true, tracer: f}.Run(context.Background(), m) // only a context can fail it
 	f.finish(types)
-	f.obstacles += len(types.conflicts) + len(types.constraints) + len(f.report.Unproven)
+	f.unfixedNodes += len(types.conflicts) + len(types.constraints) + len(f.report.Unproven)
 	return f
 }
 
@@ -55,45 +55,45 @@ type tracer interface {
 	visit(c *call)
 }
 
-// A mark is what a tracer knows of a value.
-type mark struct {
-	choice  *choice  // of the chooser
-	factors []factor // of the follower, in the order of their axes
+// A traceInfo is what a tracer knows of a value.
+type traceInfo struct {
+	candidates *candidates // of the chooser
+	factors    []dimFactor // of the follower, in the order of their axes
 
-	lost  bool // the shape is unknown in part, and may depend on the dim
-	sized bool // the elements depend on the size of the dim
-	waits bool // it comes from an input that may get the dim in a later edit
+	shapeUnknown  bool // the shape is unknown in part, and may depend on the dim
+	dependsOnSize bool // the elements depend on the size of the dim
+	pending       bool // it comes from an input that may get the dim in a later edit
 }
 
-func (v *value) marked() mark {
-	if v == nil || v.mark == nil {
-		return mark{}
+func (v *value) traceInfo() traceInfo {
+	if v == nil || v.trace == nil {
+		return traceInfo{}
 	}
-	return *v.mark
+	return *v.trace
 }
 
-func (v *value) withMark(m mark) *value {
+func (v *value) withTraceInfo(m traceInfo) *value {
 	marked := *v
-	marked.mark = &m
+	marked.trace = &m
 	return &marked
 }
 
-// traced describes the dim that is followed.
-type traced struct {
+// tracedDim describes the dim that is followed.
+type tracedDim struct {
 	dimtrace.Request
-	routes        op.Table[route]
+	axisMaps      op.Table[axisMap]
 	isElementwise map[string]bool
 
-	leads        bool // it is the first axis of an input
-	mayBeBatch   bool
-	followsOne   bool // it was 1, and so is the first axis, which is likelier to be the batch
-	unfinished   bool // other inputs may get the dim later, so fixes must hold at any size
-	lenient      bool // a Reshape may put it in an unusual place
-	keepsResizes bool // at their heights and widths
+	isFirstAxis        bool // it is the first axis of an input
+	mayBeBatch         bool
+	followsLeadingOne  bool // it was 1, and so is the first axis, which is likelier to be the batch
+	otherInputsPending bool // other inputs may get the dim later, so fixes must hold at any size
+	allowsUnusual      bool // a Reshape may put it in an unusual place
+	keepsResizes       bool // at their heights and widths
 }
 
-func newTraced(m *model.Model, request dimtrace.Request) *traced {
-	t := &traced{Request: request, routes: allRoutes(), isElementwise: map[string]bool{}, followsOne: request.Was == 1}
+func newTracedDim(m *model.Model, request dimtrace.Request) *tracedDim {
+	t := &tracedDim{Request: request, axisMaps: allAxisMaps(), isElementwise: map[string]bool{}, followsLeadingOne: request.Was == 1}
 	for names := range elementwiseRules() {
 		for name := range strings.FieldsSeq(names) {
 			t.isElementwise[name] = true
@@ -101,32 +101,32 @@ func newTraced(m *model.Model, request dimtrace.Request) *traced {
 	}
 	for _, in := range m.Graph().Inputs() {
 		axis := slices.Index(in.Type.Shape, model.Named(t.Name))
-		t.leads = t.leads || axis == 0
-		t.followsOne = t.followsOne && (axis < 0 || in.Type.Shape[0] == model.Fixed(1))
-		t.unfinished = t.unfinished || t.mayChangeLater(in.Type)
+		t.isFirstAxis = t.isFirstAxis || axis == 0
+		t.followsLeadingOne = t.followsLeadingOne && (axis < 0 || in.Type.Shape[0] == model.Fixed(1))
+		t.otherInputsPending = t.otherInputsPending || t.mayChangeLater(in.Type)
 	}
-	t.mayBeBatch = t.leads || t.Was == 1
+	t.mayBeBatch = t.isFirstAxis || t.Was == 1
 	return t
 }
 
-func (t *traced) mayChangeLater(input model.Type) bool {
+func (t *tracedDim) mayChangeLater(input model.Type) bool {
 	return slices.Contains(input.Shape, model.Fixed(t.Was)) && !slices.Contains(input.Shape, model.Named(t.Name))
 }
 
-func (t *traced) routeOf(c *call) route { return t.routes.Of(c.node) }
+func (t *tracedDim) axisMapOf(c *call) axisMap { return t.axisMaps.Of(c.node) }
 
-// old returns sizes as they were.
-func (t *traced) old(s shape) shape {
+// oldShape returns sizes as they were.
+func (t *tracedDim) oldShape(s shape) shape {
 	old := make(shape, len(s))
 	for i, d := range s {
-		old[i] = d.With(t.Name, t.Was)
+		old[i] = d.SubstituteName(t.Name, t.Was)
 	}
 	return old
 }
 
-// isPassedOver reports whether a node is left to plain inference. The nodes in a function that it calls are
+// isUntraced reports whether a node is left to plain inference. The nodes in a function that it calls are
 // visited one by one. Those of a loss and its gradients are meant to combine samples, and are written anew.
-func (c *call) isPassedOver() bool {
+func (c *call) isUntraced() bool {
 	within := c.node.Graph().Function()
 	return c.schema == nil && c.node.Function() != nil ||
 		strings.HasPrefix(c.node.Name(), "/"+model.TrainingDomain+"/") || within != nil && within.Domain() == model.TrainingDomain
@@ -134,11 +134,11 @@ func (c *call) isPassedOver() bool {
 
 func (c *call) isReshape() bool { return c.schema != nil && c.node.OpType() == "Reshape" }
 
-// axisThatMeets returns the axis of an input that becomes an axis of the output, or -1.
-func (c *call) axisThatMeets(r route, slot, outputAxis int) int {
+// inputAxisFor returns the axis of an input that becomes an axis of the output, or -1.
+func (c *call) inputAxisFor(r axisMap, slot, outputAxis int) int {
 	in := c.in(slot).shape
 	for axis := range in {
-		if c.move(r, slot, place{axis, one}, in).axis == outputAxis {
+		if c.mapPosition(r, slot, dimPosition{axis, one}, in).axis == outputAxis {
 			return axis
 		}
 	}
@@ -147,7 +147,7 @@ func (c *call) axisThatMeets(r route, slot, outputAxis int) int {
 
 // branchResults returns what the branches of an evaluated If that may run give for one output.
 func (c *call) branchResults(slot int) (results []*value) {
-	taken, known := c.scalar(0).Int()
+	taken, known := c.scalarInt(0).Int()
 	for _, g := range c.node.Subgraphs() {
 		if slot >= g.NumOutputs() || known && (taken != 0) != (g.Label() == "then_branch") {
 			continue

@@ -7,34 +7,34 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// ownAxis returns the axis of the first input that the attribute "axis" names.
-func (c *call) ownAxis() int { return c.axis(c.intOr("axis", 0), c.rank(0)) }
+// axisAttribute returns the axis of the first input that the attribute "axis" names.
+func (c *call) axisAttribute() int { return c.axis(c.intOr("axis", 0), c.rank(0)) }
 
-func entry(c *call, list shape, i int) dim.Expr {
-	c.need(i < len(list) && list[i].Known())
+func knownEntry(c *call, list shape, i int) dim.Expr {
+	c.stopUnless(i < len(list) && list[i].Known())
 	return list[i]
 }
 
-func unless(mixes bool, axis int) int {
+func mixedIf(mixes bool, axis int) int {
 	if mixes {
-		return mixed
+		return axisMixed
 	}
 	return axis
 }
 
-// without returns where an axis is after others have been reduced.
-func without(axis int, reduced []int, keep bool) int {
+// axisAfterReduce returns where an axis is after others have been reduced.
+func axisAfterReduce(axis int, reduced []int, keep bool) int {
 	to := axis
 	for _, other := range reduced {
 		if other < axis && !keep {
 			to--
 		}
 	}
-	return unless(slices.Contains(reduced, axis), to)
+	return mixedIf(slices.Contains(reduced, axis), to)
 }
 
-// with returns where an axis is after others have been inserted, which are given as axes of the result.
-func with(axis int, inserted []int) int {
+// axisAfterInsert returns where an axis is after others have been inserted, which are given as axes of the result.
+func axisAfterInsert(axis int, inserted []int) int {
 	for _, other := range slices.Sorted(slices.Values(inserted)) {
 		if other <= axis {
 			axis++
@@ -43,83 +43,83 @@ func with(axis int, inserted []int) int {
 	return axis
 }
 
-// onData is the route of an operator that keeps the axes of its first input, and works along some.
-func onData(worksAlong func(c *call, axis int) bool) route {
-	return func(c *call, slot, axis int) int { return unless(slot > 0 || worksAlong(c, axis), axis) }
+// keepsAxesExcept is the route of an operator that keeps the axes of its first input, and works along some.
+func keepsAxesExcept(worksAlong func(c *call, axis int) bool) axisMap {
+	return func(c *call, slot, axis int) int { return mixedIf(slot > 0 || worksAlong(c, axis), axis) }
 }
 
 // batchFirst is the route of an operator whose batch is the first axis of these inputs.
-func batchFirst(slots ...int) route {
-	return func(_ *call, slot, axis int) int { return unless(axis > 0 || !slices.Contains(slots, slot), 0) }
+func batchFirst(slots ...int) axisMap {
+	return func(_ *call, slot, axis int) int { return mixedIf(axis > 0 || !slices.Contains(slots, slot), 0) }
 }
 
-func always(axis int) route { return func(*call, int, int) int { return axis } }
+func constantAxis(axis int) axisMap { return func(*call, int, int) int { return axis } }
 
-// maxPoolRoute knows that the indices count through the whole batch.
-func maxPoolRoute(c *call, _, axis int) int {
+// maxPoolAxisMap knows that the indices count through the whole batch.
+func maxPoolAxisMap(c *call, _, axis int) int {
 	indices, has := c.node.Output(1)
-	return unless(axis > 0 || has && (indices.IsUsed() || indices.IsOutput()), 0)
+	return mixedIf(axis > 0 || has && (indices.IsUsed() || indices.IsOutput()), 0)
 }
 
 func softmaxSpans(c *call, axis int) bool {
-	from, to, err := c.settings().SoftmaxAxes(c.rank(0))
+	from, to, err := c.attributes().SoftmaxAxes(c.rank(0))
 	c.check(err)
 	return axis >= from && axis < to
 }
 
-func layerNormSpans(c *call, axis int) bool { return axis >= c.ownAxis() }
+func layerNormSpans(c *call, axis int) bool { return axis >= c.axisAttribute() }
 
 func batchNormSpans(c *call, axis int) bool {
 	return axis == 1 || c.flag("training_mode") || len(c.outputs) > 1
 }
 
-func transforms(c *call, axis int) bool { return axis == dftAxis(c) || axis == c.rank(0)-1 }
+func dftSpans(c *call, axis int) bool { return axis == dftAxis(c) || axis == c.rank(0)-1 }
 
-func rowRoute(c *call, slot, axis int) int {
+func mlAxisMap(c *call, slot, axis int) int {
 	perElement := slices.Contains([]string{"Binarizer", "CategoryMapper", "LabelEncoder", "OneHotEncoder"}, c.node.OpType())
 	isRow := axis == 0 && c.rank(slot) > 1 && (slot == 0 || c.node.OpType() == "FeatureVectorizer")
-	return unless(!perElement && !isRow, axis)
+	return mixedIf(!perElement && !isRow, axis)
 }
 
-func broadcastRoute(c *call, slot, axis int) int {
+func broadcastAxisMap(c *call, slot, axis int) int {
 	if c.flag("broadcast") || c.node.OpType() == "CastLike" {
-		c.need(slot == 0)
+		c.stopUnless(slot == 0)
 		return axis
 	}
 	rank := 0
 	for other := range c.inputs {
-		if c.has(other) {
+		if c.hasInput(other) {
 			rank = max(rank, c.rank(other))
 		}
 	}
 	return axis + rank - c.rank(slot)
 }
 
-func quantizeRoute(c *call, slot, axis int) int {
+func quantizeAxisMap(c *call, slot, axis int) int {
 	perTensor := dim.Product(c.shape(1)).Is(1)
-	return unless(slot > 0 || !perTensor && (c.rank(1) > 1 || axis == c.axis(c.intOr("axis", 1), c.rank(0))), axis)
+	return mixedIf(slot > 0 || !perTensor && (c.rank(1) > 1 || axis == c.axis(c.intOr("axis", 1), c.rank(0))), axis)
 }
 
-func reduceRoute(c *call, slot, axis int) int {
+func reduceAxisMap(c *call, slot, axis int) int {
 	if slot > 0 {
-		return mixed
+		return axisMixed
 	}
-	return without(axis, reducedAxes(c, c.namedList("axes")), c.flag("keepdims"))
+	return axisAfterReduce(axis, reducedAxes(c, c.inputOrAttribute("axes")), c.flag("keepdims"))
 }
 
-func flattenRoute(c *call, _, axis int) int {
+func flattenAxisMap(c *call, _, axis int) int {
 	if axis < flattenAxis(c) {
 		return 0
 	}
 	return 1
 }
 
-func transposeRoute(c *call, _, axis int) int {
+func transposeAxisMap(c *call, _, axis int) int {
 	return slices.Index(permutation(c, c.rank(0)), axis)
 }
 
-func squeezeRoute(c *call, slot, axis int) int {
-	axes := c.axes(c.namedList("axes"), c.rank(0))
+func squeezeAxisMap(c *call, slot, axis int) int {
+	axes := c.axes(c.inputOrAttribute("axes"), c.rank(0))
 	if len(axes) == 0 {
 		for i, d := range c.shape(0) {
 			if d.Is(1) || i == axis && !dim.Differ(d, one) {
@@ -127,60 +127,60 @@ func squeezeRoute(c *call, slot, axis int) int {
 			}
 		}
 	}
-	return unless(slot > 0, without(axis, axes, false))
+	return mixedIf(slot > 0, axisAfterReduce(axis, axes, false))
 }
 
-func unsqueezeRoute(c *call, slot, axis int) int {
-	list := c.namedList("axes")
-	return unless(slot > 0, with(axis, c.axes(list, c.rank(0)+len(list))))
+func unsqueezeAxisMap(c *call, slot, axis int) int {
+	list := c.inputOrAttribute("axes")
+	return mixedIf(slot > 0, axisAfterInsert(axis, c.axes(list, c.rank(0)+len(list))))
 }
 
-func pads(c *call, axis int) bool {
-	axes := c.axesOrAll(c.namedList("axes"), c.rank(0))
-	list, i := c.namedList("pads"), slices.Index(axes, axis)
-	return i >= 0 && (!entry(c, list, i).Is(0) || !entry(c, list, i+len(axes)).Is(0))
+func padSpans(c *call, axis int) bool {
+	axes := c.axesOrAll(c.inputOrAttribute("axes"), c.rank(0))
+	list, i := c.inputOrAttribute("pads"), slices.Index(axes, axis)
+	return i >= 0 && (!knownEntry(c, list, i).Is(0) || !knownEntry(c, list, i+len(axes)).Is(0))
 }
 
-// cuts reports whether a Slice may leave out positions of an axis, at any size of the dim.
-func cuts(c *call, axis int) bool {
-	starts, steps := c.namedList("starts"), c.namedList("steps")
-	i := slices.Index(c.axesOrAll(c.namedList("axes"), c.rank(0)), axis)
+// sliceSpans reports whether a Slice may leave out positions of an axis, at any size of the dim.
+func sliceSpans(c *call, axis int) bool {
+	starts, steps := c.inputOrAttribute("starts"), c.inputOrAttribute("steps")
+	i := slices.Index(c.axesOrAll(c.inputOrAttribute("axes"), c.rank(0)), axis)
 	if i < 0 || i >= len(starts) {
 		return false
 	}
 	size := c.shape(0)[axis]
-	_, length := sliceAxis(size, entry(c, starts, i), entry(c, c.namedList("ends"), i), one)
-	return steps != nil && !entry(c, steps, i).Is(1) || !dim.Same(length, size)
+	_, length := sliceAxis(size, knownEntry(c, starts, i), knownEntry(c, c.inputOrAttribute("ends"), i), one)
+	return steps != nil && !knownEntry(c, steps, i).Is(1) || !dim.Same(length, size)
 }
 
-func resizes(c *call, axis int) bool {
-	c.need(c.text("coordinate_transformation_mode") != "tf_crop_and_resize")
-	c.need(!strings.HasPrefix(c.text("keep_aspect_ratio_policy"), "not_"))
-	if c.has(3) && len(c.list(3)) > 0 {
-		return !dim.Same(replaceAxes(c, c.shape(0), c.list(3))[axis], c.shape(0)[axis])
+func resizeSpans(c *call, axis int) bool {
+	c.stopUnless(c.text("coordinate_transformation_mode") != "tf_crop_and_resize")
+	c.stopUnless(!strings.HasPrefix(c.text("keep_aspect_ratio_policy"), "not_"))
+	if c.hasInput(3) && len(c.intList(3)) > 0 {
+		return !dim.Same(replaceAxes(c, c.shape(0), c.intList(3))[axis], c.shape(0)[axis])
 	}
 	scales := resizeScales(c)
 	i := slices.Index(targetAxes(c, c.rank(0), len(scales)), axis)
 	return i >= 0 && !scales[i].integer().Is(1)
 }
 
-func gatherRoute(c *call, slot, axis int) int {
-	switch along := c.ownAxis(); {
+func gatherAxisMap(c *call, slot, axis int) int {
+	switch along := c.axisAttribute(); {
 	case slot == 1:
 		return along + axis
 	case axis > along:
 		return axis + c.rank(1) - 1
 	default:
-		return unless(axis == along, axis)
+		return mixedIf(axis == along, axis)
 	}
 }
 
-func gatherNDRoute(c *call, slot, axis int) int {
+func gatherNDAxisMap(c *call, slot, axis int) int {
 	batches, last := int(c.intOr("batch_dims", 0)), c.rank(1)-1
 	if slot == 1 || axis < batches {
-		return unless(slot == 1 && axis == last, axis)
+		return mixedIf(slot == 1 && axis == last, axis)
 	}
-	depth, known := entry(c, c.shape(1), last).Int()
-	c.need(known)
-	return unless(axis < batches+int(depth), axis-batches-int(depth)+last)
+	depth, known := knownEntry(c, c.shape(1), last).Int()
+	c.stopUnless(known)
+	return mixedIf(axis < batches+int(depth), axis-batches-int(depth)+last)
 }

@@ -11,37 +11,37 @@ import (
 
 // indexesSamples reports whether a node is a Gather or a GatherND that picks from the only sample, which
 // leads its data, with indices that have a leading 1 for that sample. Attention masks are exported like this.
-func (c *call) indexesSamples(p place) (does bool) {
+func (c *call) indexesSamples(p dimPosition) (does bool) {
 	op, indices := c.node.OpType(), c.in(1)
-	if c.schema == nil || op != "Gather" && op != "GatherND" || !p.equals(place{0, one}) || indices.elem != model.Int64 {
+	if c.schema == nil || op != "Gather" && op != "GatherND" || !p.equals(dimPosition{0, one}) || indices.elem != model.Int64 {
 		return false
 	}
-	c.attempt(func() {
-		does = c.rank(1) > 1 && indices.shape[0].Is(1) && c.ownAxis() == 0 && !c.flag("batch_dims")
+	c.try(func() {
+		does = c.rank(1) > 1 && indices.shape[0].Is(1) && c.axisAttribute() == 0 && !c.flag("batch_dims")
 	})
 	return does
 }
 
 // offsetIndices gives each sample indices of its own, which point into that sample, and reports whether it did.
-func (f *follower) offsetIndices(c *call) bool {
+func (f *propagator) offsetIndices(c *call) bool {
 	data, indices, size := f.factorsOf(c.in(0)), c.in(1), dim.Name(f.Name, 1)
-	if f.Was != 1 || len(data) != 1 || !dim.Same(data[0].size, size) || !c.indexesSamples(data[0].place) {
+	if f.Was != 1 || len(data) != 1 || !dim.Same(data[0].size, size) || !c.indexesSamples(data[0].dimPosition) {
 		return false
 	}
 	depth := int64(1)
 	if c.node.OpType() == "GatherND" {
 		depth, _ = indices.shape[len(indices.shape)-1].Int()
 	}
-	old := f.old(c.in(0).shape)
+	old := f.oldShape(c.in(0).shape)
 	bounds, fixed := integers(old[:min(max(depth, 0), int64(len(old)))])
 	const rangeSince = 11
-	if !fixed || depth < 1 || slices.Contains(bounds, 0) || f.reaches(indices) || indices.marked().waits ||
-		!canCompute(c) || c.defaultOpset() < rangeSince {
+	if !fixed || depth < 1 || slices.Contains(bounds, 0) || f.dependsOnDim(indices) || indices.traceInfo().pending ||
+		!canAddShapeNodes(c) || c.defaultOpset() < rangeSince {
 		return false
 	}
-	if !f.offsetEarlier[c.node] {
-		fix := dimtrace.Fix{Node: c.node, Slot: 1, Kind: dimtrace.Offset, List: keepAll(constants(bounds...)), Rank: len(indices.shape)}
-		f.wanted = append(f.wanted, fix)
+	if !f.alreadyOffset[c.node] {
+		fix := dimtrace.Fix{Node: c.node, Slot: 1, Kind: dimtrace.Offset, List: unchangedEntries(constDims(bounds...)), Rank: len(indices.shape)}
+		f.nodeFixes = append(f.nodeFixes, fix)
 	}
 	c.inputs[1] = tensor(model.Int64, slices.Replace(slices.Clone(indices.shape), 0, 1, size)...)
 	return true
@@ -49,8 +49,8 @@ func (f *follower) offsetIndices(c *call) bool {
 
 // skipOffsets knows the Range with which an earlier edit has offset indices. It is evaluated
 // for one sample, so that the indices come out as they were, and get no second offset.
-func (f *follower) skipOffsets(c *call) {
-	if c.node.OpType() != "Range" || len(c.inputs) != 3 || !dim.Same(c.scalar(1), dim.Name(f.Name, 1)) || f.Was != 1 {
+func (f *propagator) skipOffsets(c *call) {
+	if c.node.OpType() != "Range" || len(c.inputs) != 3 || !dim.Same(c.scalarInt(1), dim.Name(f.Name, 1)) || f.Was != 1 {
 		return
 	}
 	n := c.node
@@ -63,6 +63,6 @@ func (f *follower) skipOffsets(c *call) {
 			return
 		}
 	}
-	f.offsetEarlier[n], c.inputs[1] = true, tensor(model.Int64)
+	f.alreadyOffset[n], c.inputs[1] = true, tensor(model.Int64)
 	c.inputs[1].setIntegers(one)
 }

@@ -10,28 +10,28 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// A repetition is the question whether a value consists of some equal blocks along an axis, as a stored state of zeros does, or a
+// A repeatCheck is the question whether a value consists of some equal blocks along an axis, as a stored state of zeros does, or a
 // class token that was expanded to the batch. Such a value serves any size once the first block is repeated more or less often.
-type repetition struct {
-	*follower
+type repeatCheck struct {
+	*propagator
 	frame  *frame
 	blocks int64
 	budget int // of nodes to look at
 }
 
-func (f *follower) repeats(c *call, slot, axis int, blocks int64) bool {
+func (f *propagator) isRepeated(c *call, slot, axis int, blocks int64) bool {
 	v, isDefined := c.node.Input(slot)
-	return blocks == 1 || isDefined && (&repetition{f, c.frame, blocks, 64}).holds(v, axis)
+	return blocks == 1 || isDefined && (&repeatCheck{f, c.frame, blocks, 64}).isRepeated(v, axis)
 }
 
-func (r *repetition) shape(v model.Value) shape { return r.frame.values.get(v).itemShape() }
+func (r *repeatCheck) shape(v model.Value) shape { return r.frame.values.get(v).itemShape() }
 
-func (r *repetition) holds(v model.Value, axis int) bool {
+func (r *repeatCheck) isRepeated(v model.Value, axis int) bool {
 	if r.budget--; r.budget < 0 || axis >= len(r.shape(v)) {
 		return false
 	}
 	if t, isWeight := v.Initializer(); isWeight {
-		return (!v.IsInput() || !isOverridable(v.Graph())) && r.holdsInData(t, axis)
+		return (!v.IsInput() || !isOverridable(v.Graph())) && r.isRepeatedInData(t, axis)
 	}
 	n, _, isComputed := v.Producer()
 	isCallers := func(a model.Attribute) bool { return a.Reference() != "" }
@@ -39,80 +39,80 @@ func (r *repetition) holds(v model.Value, axis int) bool {
 		return false
 	}
 	if value, has := n.Attribute("value"); n.IsConstant() {
-		return has && len(value.Tensors()) == 1 && r.holdsInData(value.Tensors()[0], axis)
+		return has && len(value.Tensors()) == 1 && r.isRepeatedInData(value.Tensors()[0], axis)
 	}
 	in, hasInput := n.Input(0)
 	if !hasInput {
 		return false
 	}
-	return r.holdsInResult(n, in, r.shape(v), axis)
+	return r.isRepeatedInOutput(n, in, r.shape(v), axis)
 }
 
-// holdsInResult asks about the output of a standard node, whose first input is given.
-func (r *repetition) holdsInResult(n model.Node, in model.Value, to shape, axis int) bool {
-	from, settings := r.shape(in), op.Of(n)
-	holdsFrom := func(slot int) bool {
+// isRepeatedInOutput asks about the output of a standard node, whose first input is given.
+func (r *repeatCheck) isRepeatedInOutput(n model.Node, in model.Value, to shape, axis int) bool {
+	from, attributes := r.shape(in), op.Of(n)
+	repeatedFrom := func(slot int) bool {
 		return !slices.ContainsFunc(n.Inputs()[min(slot, n.NumInputs()):], func(name string) bool {
 			operand, isDefined := n.Graph().Value(name)
-			return isDefined && !r.holdsWhenBroadcast(operand, axis, len(to))
+			return isDefined && !r.isRepeatedAfterBroadcast(operand, axis, len(to))
 		})
 	}
 	switch n.OpType() {
 	case "ConstantOfShape":
 		return true
 	case "Expand":
-		return r.holdsWhenBroadcast(in, axis, len(to))
+		return r.isRepeatedAfterBroadcast(in, axis, len(to))
 	case "Tile", "Resize", "Upsample":
-		return len(from) == len(to) && r.holdsWhenStretched(n.OpType() == "Tile", in, axis, to[axis])
+		return len(from) == len(to) && r.isRepeatedAfterTile(n.OpType() == "Tile", in, axis, to[axis])
 	case "Reshape", "Flatten", "Squeeze", "Unsqueeze":
-		return r.holdsWhenReshaped(in, to[:axis])
+		return r.isRepeatedAfterReshape(in, to[:axis])
 	case "Transpose":
-		perm := settings.Ints("perm")
-		return axis < len(perm) && perm[axis] >= 0 && r.holds(in, int(perm[axis]))
+		perm := attributes.Ints("perm")
+		return axis < len(perm) && perm[axis] >= 0 && r.isRepeated(in, int(perm[axis]))
 	case "Slice", "Split":
-		return len(from) == len(to) && dim.Same(from[axis], to[axis]) && r.holds(in, axis)
+		return len(from) == len(to) && dim.Same(from[axis], to[axis]) && r.isRepeated(in, axis)
 	case "Gather": // of one layer's state
-		return settings.Int("axis") == 0 && len(from) == len(to)+1 && r.holds(in, axis+1)
+		return attributes.Int("axis") == 0 && len(from) == len(to)+1 && r.isRepeated(in, axis+1)
 	case "MatMul":
 		weight, isDefined := n.Input(1)
-		return isDefined && len(r.shape(weight)) == 2 && axis < len(to)-1 && r.holds(in, axis)
+		return isDefined && len(r.shape(weight)) == 2 && axis < len(to)-1 && r.isRepeated(in, axis)
 	case "Gemm":
-		return axis == 0 && !settings.Flag("transA") && r.holds(in, 0) && holdsFrom(2)
+		return axis == 0 && !attributes.Flag("transA") && r.isRepeated(in, 0) && repeatedFrom(2)
 	}
-	return r.isElementwise[n.OpType()] && holdsFrom(0)
+	return r.isElementwise[n.OpType()] && repeatedFrom(0)
 }
 
-// holdsWhenStretched is for a Tile, and for a Resize, which only copies an axis of one entry.
-func (r *repetition) holdsWhenStretched(isTile bool, v model.Value, axis int, size dim.Expr) bool {
+// isRepeatedAfterTile is for a Tile, and for a Resize, which only copies an axis of one entry.
+func (r *repeatCheck) isRepeatedAfterTile(isTile bool, v model.Value, axis int, size dim.Expr) bool {
 	from := r.shape(v)[axis]
-	quotient, isExact := dim.Exact(size, from)
+	quotient, isExact := dim.DivExact(size, from)
 	copies, _ := quotient.Int()
-	return isExact && copies > 0 && (copies%r.blocks == 0 && (isTile || from.Is(1)) || copies == 1 && isTile && r.holds(v, axis))
+	return isExact && copies > 0 && (copies%r.blocks == 0 && (isTile || from.Is(1)) || copies == 1 && isTile && r.isRepeated(v, axis))
 }
 
-func (r *repetition) holdsWhenBroadcast(v model.Value, axis, rank int) bool {
+func (r *repeatCheck) isRepeatedAfterBroadcast(v model.Value, axis, rank int) bool {
 	if !r.frame.values.get(v).ranked {
 		return false
 	}
 	axis -= rank - len(r.shape(v))
-	return axis < 0 || r.shape(v)[axis].Is(1) || r.holds(v, axis)
+	return axis < 0 || r.shape(v)[axis].Is(1) || r.isRepeated(v, axis)
 }
 
-// holdsWhenReshaped looks for the axis of v that starts where the one after some outer axes does.
-func (r *repetition) holdsWhenReshaped(v model.Value, outer shape) bool {
+// isRepeatedAfterReshape looks for the axis of v that starts where the one after some outer axes does.
+func (r *repeatCheck) isRepeatedAfterReshape(v model.Value, outer shape) bool {
 	from := r.shape(v)
 	for axis, d := range from {
 		if size, isFixed := d.Int(); isFixed && size%r.blocks == 0 && dim.Same(dim.Product(from[:axis]), dim.Product(outer)) {
-			return r.holds(v, axis)
+			return r.isRepeated(v, axis)
 		}
 	}
 	return false
 }
 
-func (r *repetition) holdsInData(t model.Tensor, axis int) bool {
-	const largest = 64 << 20
+func (r *repeatCheck) isRepeatedInData(t model.Tensor, axis int) bool {
+	const maxBytes = 64 << 20
 	dims := t.Dims()
-	if axis >= len(dims) || dims[axis]%r.blocks != 0 || t.Elem().Bits() < 8 || t.Size() == 0 || t.Size() > largest {
+	if axis >= len(dims) || dims[axis]%r.blocks != 0 || t.Elem().Bits() < 8 || t.Size() == 0 || t.Size() > maxBytes {
 		return false
 	}
 	reader, err := t.Reader()

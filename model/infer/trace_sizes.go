@@ -7,40 +7,40 @@ import (
 	"onnxtui/model/internal/dimtrace"
 )
 
-// followSizes fixes the lists of sizes that hold the old size of an axis which changes with the dim. It may end early.
-func (f *follower) followSizes(c *call) {
+// fixSizes fixes the lists of sizes that hold the old size of an axis which changes with the dim. It may end early.
+func (f *propagator) fixSizes(c *call) {
 	switch c.node.OpType() {
 	case "Expand":
-		f.followExpand(c)
+		f.fixExpand(c)
 	case "Resize":
-		f.followResize(c)
+		f.fixResize(c)
 	case "Split":
-		f.followSplit(c)
+		f.fixSplit(c)
 	}
 }
 
-// followExpand puts 1, which keeps an axis, in place of the size that the axis had.
-func (f *follower) followExpand(c *call) {
-	in, list := c.shape(0), c.list(1)
-	entries, wanted := keepAll(list), slices.Clone(list)
+// fixExpand puts 1, which keeps an axis, in place of the size that the axis had.
+func (f *propagator) fixExpand(c *call) {
+	in, list := c.shape(0), c.intList(1)
+	entries, wanted := unchangedEntries(list), slices.Clone(list)
 	for _, x := range f.factorsOf(c.in(0)) {
-		if i := x.axis + len(list) - len(in); i >= 0 && dim.Same(list[i], in[x.axis].With(f.Name, f.Was)) {
+		if i := x.axis + len(list) - len(in); i >= 0 && dim.Same(list[i], in[x.axis].SubstituteName(f.Name, f.Was)) {
 			entries[i], wanted[i] = dimtrace.Entry{Constant: 1}, one
 		}
 	}
-	if !slices.Equal(wanted, list) && f.want(c, 1, entries) {
+	if !slices.Equal(wanted, list) && f.addListFix(c, 1, entries) {
 		c.replaceList(1, wanted)
 	}
 }
 
-// followStored cuts a stored value that an Expand takes to a computed size down to its first slice, if all slices are the same.
+// fixExpandedConstant cuts a stored value that an Expand takes to a computed size down to its first slice, if all slices are the same.
 // PyTorch writes the initial state of a recurrent layer in this way.
-func (f *follower) followStored(c *call) {
-	in, list := c.shape(0), c.list(1)
+func (f *propagator) fixExpandedConstant(c *call) {
+	in, list := c.shape(0), c.intList(1)
 	for axis, d := range in {
 		size, isFixed := d.Int()
-		if i := axis + len(list) - len(in); i >= 0 && isFixed && size > 1 && f.has(list[i]) && f.repeats(c, 0, axis, size) {
-			f.wanted = append(f.wanted, dimtrace.Fix{Node: c.node, Kind: dimtrace.Tile, Axis: axis, Block: 1})
+		if i := axis + len(list) - len(in); i >= 0 && isFixed && size > 1 && f.containsDim(list[i]) && f.isRepeated(c, 0, axis, size) {
+			f.nodeFixes = append(f.nodeFixes, dimtrace.Fix{Node: c.node, Kind: dimtrace.Tile, Axis: axis, Block: 1})
 			c.inputs[0] = c.in(0).withAxis(axis, one)
 			return
 		}
@@ -48,39 +48,39 @@ func (f *follower) followStored(c *call) {
 }
 
 func (v *value) withAxis(axis int, size dim.Expr) *value {
-	changed := *v.withoutContent()
+	changed := *v.withoutData()
 	changed.shape = slices.Replace(slices.Clone(v.shape), axis, axis+1, size)
 	return &changed
 }
 
-// followResize keeps a size's whole ratio to the axis. One that only repeats a height or a width may be there to bring any image
+// fixResize keeps a size's whole ratio to the axis. One that only repeats a height or a width may be there to bring any image
 // to that size, and stays.
-func (f *follower) followResize(c *call) {
-	in, list := c.shape(0), c.list(3)
-	entries, wanted, axes := keepAll(list), slices.Clone(list), targetAxes(c, len(in), len(list))
+func (f *propagator) fixResize(c *call) {
+	in, list := c.shape(0), c.intList(3)
+	entries, wanted, axes := unchangedEntries(list), slices.Clone(list), targetAxes(c, len(in), len(list))
 	for _, x := range f.factorsOf(c.in(0)) {
 		i := slices.Index(axes, x.axis)
 		if i < 0 {
 			continue
 		}
-		sizes, isFixed := integers(shape{list[i], in[x.axis].With(f.Name, f.Was)})
+		sizes, isFixed := integers(shape{list[i], in[x.axis].SubstituteName(f.Name, f.Was)})
 		if !isFixed || sizes[0] < 1 || sizes[1] < 1 {
 			continue
 		}
 		isBatch := f.mayBeBatch && sizes[0] == sizes[1]
 		isScaled := !f.mayBeBatch && sizes[0] != sizes[1] && !f.keepsResizes && (sizes[0]%sizes[1] == 0 || sizes[1]%sizes[0] == 0)
 		if isBatch || isScaled {
-			entries[i], wanted[i] = f.share(in, x.axis, sizes[0], sizes[1])
+			entries[i], wanted[i] = f.scaledEntry(in, x.axis, sizes[0], sizes[1])
 			f.scalesResizes = f.scalesResizes || isScaled
 		}
 	}
-	if !slices.Equal(wanted, list) && f.want(c, 3, entries) {
+	if !slices.Equal(wanted, list) && f.addListFix(c, 3, entries) {
 		c.replaceList(3, wanted)
 	}
 }
 
-// share returns the entry for a part of an axis of the first input, rounded down, and its size.
-func (f *follower) share(in shape, axis int, part, whole int64) (dimtrace.Entry, dim.Expr) {
+// scaledEntry returns the entry for a part of an axis of the first input, rounded down, and its size.
+func (f *propagator) scaledEntry(in shape, axis int, part, whole int64) (dimtrace.Entry, dim.Expr) {
 	common := dim.GCD(part, whole)
 	size := dim.Div(in[axis].Times(part/common), dim.Const(whole/common))
 	if fixed, isFixed := f.atNewSize(size).Int(); isFixed {
@@ -89,34 +89,34 @@ func (f *follower) share(in shape, axis int, part, whole int64) (dimtrace.Entry,
 	return dimtrace.Entry{PerAxis: part / common, Axis: int64(axis), Divisor: whole / common}, size
 }
 
-// followSplit gives new sizes to the parts of an axis that changes, or reports the node.
-func (f *follower) followSplit(c *call) {
-	in, axis, list := c.shape(0), c.ownAxis(), c.namedList("split")
+// fixSplit gives new sizes to the parts of an axis that changes, or reports the node.
+func (f *propagator) fixSplit(c *call) {
+	in, axis, list := c.shape(0), c.axisAttribute(), c.inputOrAttribute("split")
 	parts, isFixed := integers(list)
-	old, _ := in[axis].With(f.Name, f.Was).Int()
-	if !isFixed || len(parts) == 0 || !f.has(in[axis]) || old < 1 || !dim.Same(sumOf(list), dim.Const(old)) {
+	old, _ := in[axis].SubstituteName(f.Name, f.Was).Int()
+	if !isFixed || len(parts) == 0 || !f.containsDim(in[axis]) || old < 1 || !dim.Same(sumOf(list), dim.Const(old)) {
 		return
 	}
-	entries, wanted, ok := f.partsOfDim(c, parts, in[axis])
+	entries, wanted, ok := f.splitByMultiples(c, parts, in[axis])
 	if !ok {
-		entries, wanted, ok = f.onePartGrowing(in, axis, parts)
+		entries, wanted, ok = f.splitGrowingOnePart(in, axis, parts)
 	}
 	isEven := slices.Min(parts) == slices.Max(parts)
 	if !ok {
-		entries, wanted, ok = f.shares(in, axis, parts, old)
+		entries, wanted, ok = f.splitProportionally(in, axis, parts, old)
 		if ok && !isEven {
-			f.note(c, &f.report.Assumed)
+			f.addFinding(c, &f.report.Assumed)
 		}
 	}
 	fix := dimtrace.Fix{Node: c.node, Slot: 1, List: entries}
 	switch {
-	case ok && c.has(1):
-		f.wanted = append(f.wanted, fix)
+	case ok && c.hasInput(1):
+		f.nodeFixes = append(f.nodeFixes, fix)
 	case ok && (fix.Constants() != nil || isEven):
 		fix.Kind = dimtrace.SplitAttribute
-		f.wanted = append(f.wanted, fix)
+		f.nodeFixes = append(f.nodeFixes, fix)
 	default:
-		f.note(c, &f.report.Unproven)
+		f.addFinding(c, &f.report.Unproven)
 		return
 	}
 	c.inputs = append(c.inputs[:1], nil)
@@ -131,8 +131,8 @@ func sumOf(sizes shape) dim.Expr {
 	return total
 }
 
-// partsOfDim lets the parts that are multiples of the dim's old size grow with it, if that adds up to the axis.
-func (f *follower) partsOfDim(c *call, parts []int64, total dim.Expr) (entries []dimtrace.Entry, sizes shape, ok bool) {
+// splitByMultiples lets the parts that are multiples of the dim's old size grow with it, if that adds up to the axis.
+func (f *propagator) splitByMultiples(c *call, parts []int64, total dim.Expr) (entries []dimtrace.Entry, sizes shape, ok bool) {
 	for _, part := range parts {
 		size := dim.Const(part)
 		if part%f.Was == 0 {
@@ -147,17 +147,17 @@ func (f *follower) partsOfDim(c *call, parts []int64, total dim.Expr) (entries [
 	return entries, sizes, dim.Same(sumOf(sizes), total)
 }
 
-// onePartGrowing gives all growth to the one part beside which the others are just what does not depend on the dim.
+// splitGrowingOnePart gives all growth to the one part beside which the others are just what does not depend on the dim.
 // So [1, 196] keeps its 1 for a class token before the patches of an image.
-func (f *follower) onePartGrowing(in shape, axis int, parts []int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
-	sizes = constants(parts...)
+func (f *propagator) splitGrowingOnePart(in shape, axis int, parts []int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
+	sizes = constDims(parts...)
 	total, _ := sumOf(sizes).Int()
-	constant, _ := in[axis].With(f.Name, 0).Int()
+	constant, _ := in[axis].SubstituteName(f.Name, 0).Int()
 	i := slices.Index(parts, total-constant)
 	if constant < 1 || i < 0 || slices.Contains(parts[i+1:], parts[i]) {
 		return nil, nil, false
 	}
-	entries, sizes[i] = keepAll(sizes), dim.Sub(in[axis], dim.Const(constant))
+	entries, sizes[i] = unchangedEntries(sizes), dim.Sub(in[axis], dim.Const(constant))
 	entries[i] = dimtrace.Entry{Constant: -constant, PerAxis: 1, Axis: int64(axis)}
 	if size, isFixed := f.atNewSize(sizes[i]).Int(); isFixed {
 		entries[i] = dimtrace.Entry{Constant: size}
@@ -165,10 +165,10 @@ func (f *follower) onePartGrowing(in shape, axis int, parts []int64) (entries []
 	return entries, sizes, true
 }
 
-// shares keeps each part's share of the axis. A new size at which those are not whole fails loudly, as the parts do not add up.
-func (f *follower) shares(in shape, axis int, parts []int64, whole int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
+// splitProportionally keeps each part's share of the axis. A new size at which those are not whole fails loudly, as the parts do not add up.
+func (f *propagator) splitProportionally(in shape, axis int, parts []int64, whole int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
 	for _, part := range parts {
-		e, size := f.share(in, axis, part, whole)
+		e, size := f.scaledEntry(in, axis, part, whole)
 		entries, sizes = append(entries, e), append(sizes, size)
 	}
 	return entries, sizes, !dim.Differ(f.atNewSize(sumOf(sizes)), f.atNewSize(in[axis]))

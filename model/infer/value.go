@@ -12,17 +12,17 @@ type shape = []dim.Expr
 // A value is what is known of a model's value. It does not change once a node
 // has produced it.
 type value struct {
-	kind    model.Kind
-	elem    model.Elem
-	ranked  bool
-	shape   shape
-	content *content
+	kind   model.Kind
+	elem   model.Elem
+	ranked bool
+	shape  shape
+	data   *tensorData
 
 	inner  *value   // of a sequence, a map or an optional
 	items  []*value // of a sequence, if its length is known; never nil then
 	opaque *model.Type
 
-	mark *mark // only a tracer sets it
+	trace *traceInfo // only a tracer sets it
 }
 
 var unknown = &value{}
@@ -33,7 +33,7 @@ func tensor(elem model.Elem, dims ...dim.Expr) *value {
 
 func unranked(elem model.Elem) *value { return &value{kind: model.TensorKind, elem: elem} }
 
-func constants(sizes ...int64) shape {
+func constDims(sizes ...int64) shape {
 	s := make(shape, len(sizes))
 	for i, size := range sizes {
 		s[i] = dim.Const(size)
@@ -42,14 +42,14 @@ func constants(sizes ...int64) shape {
 }
 
 func valueOfTensor(t model.Tensor) *value {
-	v := tensor(t.Elem(), constants(t.Dims()...)...)
+	v := tensor(t.Elem(), constDims(t.Dims()...)...)
 	for i, d := range v.shape {
-		if dim.Below(d, zero) {
+		if dim.LessThan(d, zero) {
 			v.shape[i] = dim.Expr{}
 		}
 	}
 	if _, _, sparse := t.Sparse(); !sparse && v.isSmall() {
-		v.content = &content{unread: new(t)}
+		v.data = &tensorData{source: new(t)}
 	}
 	return v
 }
@@ -63,14 +63,14 @@ func (v *value) orUnknown() *value {
 	return v
 }
 
-func (v *value) withoutContent() *value {
+func (v *value) withoutData() *value {
 	bare := *v
-	bare.content = nil
+	bare.data = nil
 	return &bare
 }
 
-// sizes returns the shape if all of it is fixed.
-func (v *value) sizes() ([]int64, bool) {
+// staticShape returns the shape if all of it is fixed.
+func (v *value) staticShape() ([]int64, bool) {
 	if !v.ranked {
 		return nil, false
 	}
@@ -95,7 +95,7 @@ func (v *value) modelType() model.Type {
 	if v.opaque != nil {
 		return *v.opaque
 	}
-	t := v.outline()
+	t := v.shapelessType()
 	if t.Inner != nil {
 		*t.Inner = v.inner.modelType()
 	}
@@ -106,11 +106,11 @@ func (v *value) modelType() model.Type {
 	return t
 }
 
-// outline returns the type without shapes.
-func (v *value) outline() model.Type {
+// shapelessType returns the type without shapes.
+func (v *value) shapelessType() model.Type {
 	t := model.Type{Kind: v.kind, Elem: v.elem}
 	if v.inner != nil && v.inner.kind != model.UnknownKind {
-		t.Inner = new(v.inner.outline())
+		t.Inner = new(v.inner.shapelessType())
 	}
 	return t
 }
@@ -119,7 +119,7 @@ func modelDim(d dim.Expr) model.Dim {
 	if size, ok := d.Int(); ok {
 		return model.Fixed(size)
 	}
-	if d.Visible() {
+	if d.Printable() {
 		return model.Named(d.String())
 	}
 	return model.Dim{}
@@ -129,8 +129,8 @@ func (v *value) String() string { return v.modelType().String() }
 
 func shapeText(s shape) string { return tensor(model.Undefined, s...).modelType().Short()[1:] }
 
-// union returns what holds of a value that is either a or b.
-func union(a, b *value) *value {
+// joinTypes returns what holds of a value that is either a or b.
+func joinTypes(a, b *value) *value {
 	switch {
 	case a == b:
 		return a
@@ -142,7 +142,7 @@ func union(a, b *value) *value {
 		u.elem = a.elem
 	}
 	if a.inner != nil || b.inner != nil {
-		u.inner = union(a.inner, b.inner)
+		u.inner = joinTypes(a.inner, b.inner)
 	}
 	if u.ranked = a.ranked && b.ranked && len(a.shape) == len(b.shape); u.ranked {
 		u.shape = slices.Clone(a.shape)
@@ -155,18 +155,18 @@ func union(a, b *value) *value {
 	return u
 }
 
-// covers reports whether all that a says of shapes also holds of b.
-func covers(a, b *value) bool {
-	if a.inner != nil && !covers(a.inner, b.inner.orUnknown()) {
+// subsumes reports whether all that a says of shapes also holds of b.
+func subsumes(a, b *value) bool {
+	if a.inner != nil && !subsumes(a.inner, b.inner.orUnknown()) {
 		return false
 	}
 	return !a.ranked || b.ranked && slices.EqualFunc(a.shape, b.shape, func(x, y dim.Expr) bool { return !x.Known() || dim.Same(x, y) })
 }
 
-// sameOutline reports whether a and b may have one type, shapes aside.
-func sameOutline(a, b *value) bool {
+// compatibleTypes reports whether a and b may have one type, shapes aside.
+func compatibleTypes(a, b *value) bool {
 	if a == nil || b == nil || a.kind == model.UnknownKind || b.kind == model.UnknownKind {
 		return true
 	}
-	return a.kind == b.kind && (a.elem == b.elem || a.elem == model.Undefined || b.elem == model.Undefined) && sameOutline(a.inner, b.inner)
+	return a.kind == b.kind && (a.elem == b.elem || a.elem == model.Undefined || b.elem == model.Undefined) && compatibleTypes(a.inner, b.inner)
 }

@@ -174,7 +174,7 @@ func (a *Array) Reshaped(shape ...int) *Array {
 
 // Range returns the elements from one flat index up to another, as a vector that shares them.
 func (a *Array) Range(from, to int) *Array {
-	return &Array{a.Elem, Shape{to - from}, a.data.cut(from, to)}
+	return &Array{a.Elem, Shape{to - from}, a.data.subslice(from, to)}
 }
 
 // Type returns the element type and shape.

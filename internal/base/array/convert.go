@@ -68,7 +68,7 @@ func convertFrom[From Number](a *Array, from []From) {
 		convertEach(to, from)
 	case slice[int8]:
 		convertEach(to, from)
-		wrap(to, a.Elem.Bits())
+		wrapToBits(to, a.Elem.Bits())
 	case slice[int16]:
 		convertEach(to, from)
 	case slice[int32]:
@@ -82,7 +82,7 @@ func convertFrom[From Number](a *Array, from []From) {
 			}
 		} else {
 			convertEach(to, from)
-			wrap(to, a.Elem.Bits())
+			wrapToBits(to, a.Elem.Bits())
 		}
 	case slice[uint16]:
 		convertEach(to, from)
@@ -100,8 +100,8 @@ func convertEach[To, From Number](to []To, from []From) {
 	}
 }
 
-// wrap keeps the low bits of each byte, and their sign.
-func wrap[T int8 | uint8](values []T, bits int) {
+// wrapToBits keeps the low bits of each byte, and their sign.
+func wrapToBits[T int8 | uint8](values []T, bits int) {
 	if unused := 8 - bits; unused > 0 {
 		for i, v := range values {
 			values[i] = v << unused >> unused

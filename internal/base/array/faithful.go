@@ -23,8 +23,8 @@ func (a *Array) Faithful(elem model.Elem) (*Array, error) {
 		}
 		return a.As(elem), nil
 	}
-	for start := 0; start < a.Len(); start += readBlock {
-		if _, err := elem.Encode(Data[float64](a.Range(start, min(start+readBlock, a.Len())).As(model.Float64))); err != nil {
+	for start := 0; start < a.Len(); start += readBlockElements {
+		if _, err := elem.Encode(Data[float64](a.Range(start, min(start+readBlockElements, a.Len())).As(model.Float64))); err != nil {
 			return nil, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"onnxtui/model"
 )
 
-var truthValues = map[string]string{"true": "1", "false": "0"}
+var boolWords = map[string]string{"true": "1", "false": "0"}
 
 // Parse returns a vector of the numbers that a person typed. It keeps every digit of a 64-bit integer.
 func Parse(elem model.Elem, words []string) (*Array, error) {
@@ -25,7 +25,7 @@ func Parse(elem model.Elem, words []string) (*Array, error) {
 func parseEach[T Number](elem model.Elem, words []string, parse func(string) (T, error)) (_ *Array, err error) {
 	values := make([]T, len(words))
 	for i, word := range words {
-		if values[i], err = parse(cmp.Or(truthValues[strings.ToLower(word)], word)); err != nil {
+		if values[i], err = parse(cmp.Or(boolWords[strings.ToLower(word)], word)); err != nil {
 			return nil, fmt.Errorf("%q is no value of type %s", word, elem)
 		}
 	}

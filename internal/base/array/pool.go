@@ -12,23 +12,23 @@ import (
 // It counts the holders of each buffer, through whichever reshaped or cut form they have. The zero value works,
 // on one goroutine at a time.
 type Pool struct {
-	buffers []*buffer // by address
-	ends    []uintptr // of each of those, which a search reads without visiting them
-	spare   map[int][]*buffer
-	spares  int64 // bytes
+	buffers   []*buffer // by address
+	ends      []uintptr // of each of those, which a search reads without visiting them
+	free      map[int][]*buffer
+	freeBytes int64 // bytes
 }
 
 type buffer struct {
-	data    []byte
-	holders int
+	data     []byte
+	refCount int
 }
 
 func (b *buffer) address() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b.data))) }
 
 func (b *buffer) end() uintptr { return b.address() + uintptr(len(b.data)) }
 
-// smallestPooled is the size below which the garbage collector is quicker.
-const smallestPooled = 4 << 10
+// minPooledBytes is the size below which the garbage collector is quicker.
+const minPooledBytes = 4 << 10
 
 // Poison makes pools take arrays of any size, and fill them with NaN wherever their content is undefined. It is for tests.
 var Poison bool
@@ -36,7 +36,7 @@ var Poison bool
 // IsPooled reports whether a pool would take an array of so many elements.
 func IsPooled[T Element](n int) bool {
 	var element T
-	return n*int(unsafe.Sizeof(element)) >= smallestPooled || Poison
+	return n*int(unsafe.Sizeof(element)) >= minPooledBytes || Poison
 }
 
 // sizeClass rounds up to one of four sizes for each power of two.
@@ -48,26 +48,26 @@ func sizeClass(bytes int) int {
 // New is like the function [New], but the elements are zeros only if the result says so. The caller is the one holder.
 func (p *Pool) New(elem model.Elem, shape ...int) (a *Array, isZero bool) {
 	bytes := int(BytesFor(elem, shape))
-	if elem == model.String || bytes == 0 || bytes < smallestPooled && !Poison {
+	if elem == model.String || bytes == 0 || bytes < minPooledBytes && !Poison {
 		return New(elem, shape...), true
 	}
-	b := p.takeSpare(bytes)
+	b := p.takeFree(bytes)
 	if isZero = b == nil && !Poison; b == nil {
 		b = &buffer{data: make([]byte, sizeClass(bytes))}
 		at, _ := p.search(b.address())
 		p.buffers, p.ends = slices.Insert(p.buffers, at, b), slices.Insert(p.ends, at, b.end())
 		b.poison()
 	}
-	b.holders = 1
-	return &Array{elem, shape, emptyStorage(elem).over(b.data, Shape(shape).Len())}, isZero
+	b.refCount = 1
+	return &Array{elem, shape, emptyStorage(elem).fromBytes(b.data, Shape(shape).Len())}, isZero
 }
 
-// takeSpare prefers the buffer that was used last, since that may still be in a cache.
-func (p *Pool) takeSpare(bytes int) *buffer {
+// takeFree prefers the buffer that was used last, since that may still be in a cache.
+func (p *Pool) takeFree(bytes int) *buffer {
 	for size := sizeClass(bytes); size/2 <= bytes; size = sizeClass(size + 1) {
-		if list := p.spare[size]; len(list) > 0 {
+		if list := p.free[size]; len(list) > 0 {
 			b := list[len(list)-1]
-			list[len(list)-1], p.spare[size], p.spares = nil, list[:len(list)-1], p.spares-int64(size)
+			list[len(list)-1], p.free[size], p.freeBytes = nil, list[:len(list)-1], p.freeBytes-int64(size)
 			return b
 		}
 	}
@@ -92,33 +92,33 @@ func (p *Pool) find(a *Array) (int, bool) {
 	return at, found && id.bytes > 0
 }
 
-// Hold counts one more holder of an array, or with -1 one fewer. It ignores arrays from elsewhere.
-func (p *Pool) Hold(a *Array, change int) {
+// AddRef counts one more holder of an array, or with -1 one fewer. It ignores arrays from elsewhere.
+func (p *Pool) AddRef(a *Array, change int) {
 	at, found := p.find(a)
 	if !found {
 		return
 	}
 	b := p.buffers[at]
-	if b.holders == 0 {
+	if b.refCount == 0 {
 		panic("array: " + a.String() + " is used after its memory was given back")
 	}
-	if b.holders += change; b.holders == 0 {
-		if p.spare == nil {
-			p.spare = map[int][]*buffer{}
+	if b.refCount += change; b.refCount == 0 {
+		if p.free == nil {
+			p.free = map[int][]*buffer{}
 		}
-		p.spare[len(b.data)], p.spares = append(p.spare[len(b.data)], b), p.spares+int64(len(b.data))
+		p.free[len(b.data)], p.freeBytes = append(p.free[len(b.data)], b), p.freeBytes+int64(len(b.data))
 		b.poison()
 	}
 }
 
-// HasOneHolder reports whether an array is the pool's, and only one holder can see its memory.
-func (p *Pool) HasOneHolder(a *Array) bool {
+// HasOneRef reports whether an array is the pool's, and only one holder can see its memory.
+func (p *Pool) HasOneRef(a *Array) bool {
 	at, found := p.find(a)
-	return found && p.buffers[at].holders == 1
+	return found && p.buffers[at].refCount == 1
 }
 
-// Disown leaves an array to the garbage collector, so that it stays valid whoever holds it.
-func (p *Pool) Disown(a *Array) {
+// Detach leaves an array to the garbage collector, so that it stays valid whoever holds it.
+func (p *Pool) Detach(a *Array) {
 	if at, found := p.find(a); found {
 		p.buffers, p.ends = slices.Delete(p.buffers, at, at+1), slices.Delete(p.ends, at, at+1)
 	}
@@ -126,9 +126,9 @@ func (p *Pool) Disown(a *Array) {
 
 // Trim lets go of all spare memory if there is more than so many bytes of it.
 func (p *Pool) Trim(bytes int64) {
-	if p.spares > bytes {
-		p.buffers = slices.DeleteFunc(p.buffers, func(b *buffer) bool { return b.holders == 0 })
-		p.ends, p.spare, p.spares = p.ends[:0], nil, 0
+	if p.freeBytes > bytes {
+		p.buffers = slices.DeleteFunc(p.buffers, func(b *buffer) bool { return b.refCount == 0 })
+		p.ends, p.free, p.freeBytes = p.ends[:0], nil, 0
 		for _, b := range p.buffers {
 			p.ends = append(p.ends, b.end())
 		}

@@ -15,15 +15,15 @@ import (
 type storage interface {
 	len() int
 	make(n int) storage
-	over(memory []byte, n int) storage
-	cut(from, to int) storage
+	fromBytes(memory []byte, n int) storage
+	subslice(from, to int) storage
 	bytes() []byte
 
 	// copyRun copies n elements from another storage of the same type.
 	copyRun(at, step int, from storage, fromAt, fromStep, n int)
 	copyFourRuns(at, spacing int, from storage, fromAt, fromStep, n int)
 	take(from storage, indexes []int, block int)
-	choose(conditions []uint8, x, otherwise storage, at, steps Offsets, n int)
+	where(conditions []uint8, x, otherwise storage, at, steps Offsets, n int)
 }
 
 type slice[T Element] []T
@@ -37,11 +37,11 @@ var emptyStorages = [...]storage{
 
 func emptyStorage(elem model.Elem) storage { return emptyStorages[StoredAs(elem)] }
 
-func (s slice[T]) len() int                 { return len(s) }
-func (slice[T]) make(n int) storage         { return make(slice[T], n) }
-func (s slice[T]) cut(from, to int) storage { return s[from:to:to] }
+func (s slice[T]) len() int                      { return len(s) }
+func (slice[T]) make(n int) storage              { return make(slice[T], n) }
+func (s slice[T]) subslice(from, to int) storage { return s[from:to:to] }
 
-func (slice[T]) over(memory []byte, n int) storage {
+func (slice[T]) fromBytes(memory []byte, n int) storage {
 	return slice[T](unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), n))
 }
 
@@ -78,7 +78,7 @@ func (s slice[T]) copyFourRuns(at, spacing int, from storage, fromAt, fromStep, 
 	}
 }
 
-func (s slice[T]) choose(conditions []uint8, x, otherwise storage, at, steps Offsets, n int) {
+func (s slice[T]) where(conditions []uint8, x, otherwise storage, at, steps Offsets, n int) {
 	out, yes, no := s[at[0]:][:n], x.(slice[T]), otherwise.(slice[T])
 	condition, yesAt, noAt := at[1], at[2], at[3]
 	for i := range out {
@@ -134,5 +134,5 @@ func (a *Array) Take(from *Array, indexes []int, block int) { a.data.take(from.d
 
 // Select fills one run of a [Walk] over the array, the conditions and two arrays of its type: from x where the condition is 1.
 func (a *Array) Select(conditions []uint8, x, otherwise *Array, at, steps Offsets, n int) {
-	a.data.choose(conditions, x.data, otherwise.data, at, steps, n)
+	a.data.where(conditions, x.data, otherwise.data, at, steps, n)
 }

@@ -16,8 +16,8 @@ import (
 	"onnxtui/model"
 )
 
-// readBlock is how many elements are read between two looks at the context.
-const readBlock = 1 << 20
+// readBlockElements is how many elements are read between two looks at the context.
+const readBlockElements = 1 << 20
 
 // Read returns a tensor's elements, however they are stored. The caller must have checked the size.
 func Read(ctx context.Context, t model.Tensor) (*Array, error) {
@@ -58,8 +58,8 @@ func readSparse(ctx context.Context, t model.Tensor, shape Shape) (*Array, error
 
 // ReadRaw fills an array of anything but strings from data in the layout of raw_data.
 func (a *Array) ReadRaw(ctx context.Context, r io.Reader) error {
-	for start := 0; start < a.Len(); start += readBlock {
-		block := a.Range(start, min(start+readBlock, a.Len()))
+	for start := 0; start < a.Len(); start += readBlockElements {
+		block := a.Range(start, min(start+readBlockElements, a.Len()))
 		data := block.data.bytes()
 		// Narrow elements are read into the end of the block, and widening them from its start never overtakes the reading.
 		data = data[len(data)-(block.Len()*a.Elem.Bits()+7)/8:]
@@ -92,7 +92,7 @@ func (a *Array) unpack(packed []byte) {
 		for i := range to {
 			to[i] = int8(field(i))
 		}
-		wrap(to, bits)
+		wrapToBits(to, bits)
 	case slice[uint8]:
 		for i := range to {
 			if to[i] = field(i); a.Elem == model.Bool {

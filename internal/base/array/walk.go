@@ -51,8 +51,8 @@ func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
 	if from >= to {
 		return
 	}
-	var room [8]int // which spares most walks an allocation
-	at, position := w.start, append(room[:0], make([]int, len(w.sizes))...)
+	var stack [8]int // which spares most walks an allocation
+	at, position := w.start, append(stack[:0], make([]int, len(w.sizes))...)
 	move := func(axis, by int) {
 		position[axis] += by
 		stride := &w.strides[axis]

@@ -30,15 +30,15 @@ func ParseEquation(text string, ranks []int) (Equation, error) {
 	var e Equation
 	uses, ellipsisRank := map[Label]int{}, 0
 	for i, term := range terms {
-		hidden := ranks[i] - len(strings.Replace(term, "...", "", 1))
-		labels, ok := termLabels(term, hidden)
-		if !ok || hidden < 0 || len(labels) != ranks[i] {
+		ellipsisAxes := ranks[i] - len(strings.Replace(term, "...", "", 1))
+		labels, ok := termLabels(term, ellipsisAxes)
+		if !ok || ellipsisAxes < 0 || len(labels) != ranks[i] {
 			return Equation{}, fmt.Errorf("the term %q of the equation %q does not fit an input of %d axes", term, text, ranks[i])
 		}
 		for _, label := range labels {
 			uses[label]++
 		}
-		e.Inputs, ellipsisRank = append(e.Inputs, labels), max(ellipsisRank, hidden)
+		e.Inputs, ellipsisRank = append(e.Inputs, labels), max(ellipsisRank, ellipsisAxes)
 	}
 	if !explicit {
 		for label, count := range uses {

@@ -51,13 +51,13 @@ func (n Node) Setting(name string) (model.Attribute, bool) {
 	return formal.Default()
 }
 
-func (n Node) setting(name string) model.Attribute {
+func (n Node) attributeOrDefault(name string) model.Attribute {
 	a, _ := n.Setting(name)
 	return a
 }
 
 // Int returns the setting of an attribute, or zero if it has none. So do the methods for the other kinds.
-func (n Node) Int(name string) int64 { return n.setting(name).Int() }
+func (n Node) Int(name string) int64 { return n.attributeOrDefault(name).Int() }
 
 // IntOr is like [Node.Int] for an attribute whose default the schema does not state.
 func (n Node) IntOr(name string, otherwise int64) int64 {
@@ -71,10 +71,10 @@ func (n Node) IntOr(name string, otherwise int64) int64 {
 func (n Node) Flag(name string) bool { return n.Int(name) != 0 }
 
 // Ints is like [Node.Int] for an INTS attribute.
-func (n Node) Ints(name string) []int64 { return n.setting(name).Ints() }
+func (n Node) Ints(name string) []int64 { return n.attributeOrDefault(name).Ints() }
 
 // Float is like [Node.Int] for a FLOAT attribute.
-func (n Node) Float(name string) float64 { return float64(n.setting(name).Float()) }
+func (n Node) Float(name string) float64 { return float64(n.attributeOrDefault(name).Float()) }
 
 // FloatOr is like [Node.IntOr] for a FLOAT attribute.
 func (n Node) FloatOr(name string, otherwise float64) float64 {
@@ -85,13 +85,13 @@ func (n Node) FloatOr(name string, otherwise float64) float64 {
 }
 
 // Floats is like [Node.Int] for a FLOATS attribute.
-func (n Node) Floats(name string) []float32 { return n.setting(name).Floats() }
+func (n Node) Floats(name string) []float32 { return n.attributeOrDefault(name).Floats() }
 
 // Text is like [Node.Int] for a STRING attribute.
-func (n Node) Text(name string) string { return n.setting(name).Text() }
+func (n Node) Text(name string) string { return n.attributeOrDefault(name).Text() }
 
 // Texts is like [Node.Int] for a STRINGS attribute.
-func (n Node) Texts(name string) []string { return n.setting(name).Texts() }
+func (n Node) Texts(name string) []string { return n.attributeOrDefault(name).Texts() }
 
 // Arguments returns the attributes with which the node calls a function, over the function's defaults.
 func (n Node) Arguments(f *model.Function) Arguments {

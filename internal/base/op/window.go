@@ -9,13 +9,13 @@ import (
 // The values of the auto_pad attribute.
 const (
 	ExplicitPads = "NOTSET"
-	NoPads       = "VALID"
+	ValidPads    = "VALID"
 	SameUpper    = "SAME_UPPER"
 	SameLower    = "SAME_LOWER"
 )
 
-// largestSetting keeps the arithmetic on a window's settings from overflowing.
-const largestSetting = 1 << 30
+// maxWindowAttribute keeps the arithmetic on a window's settings from overflowing.
+const maxWindowAttribute = 1 << 30
 
 // A Window is how a convolution or a pooling slides over the spatial axes.
 type Window struct {
@@ -30,20 +30,20 @@ func (n Node) AutoPad() string { return cmp.Or(n.Text("auto_pad"), ExplicitPads)
 
 // Window reads the attributes of a window over so many axes.
 func (n Node) Window(axes int) (w Window, err error) {
-	perAxis := func(name string, count int, least int64) []int64 {
+	perAxis := func(name string, count int, minimum int64) []int64 {
 		values := n.Ints(name)
 		if len(values) == 0 {
-			return slices.Repeat([]int64{least}, count)
+			return slices.Repeat([]int64{minimum}, count)
 		}
-		if len(values) != count || slices.Min(values) < least || slices.Max(values) > largestSetting {
-			err = fmt.Errorf("%s needs %d numbers from %d to 2^30, not %v", name, count, least, values)
+		if len(values) != count || slices.Min(values) < minimum || slices.Max(values) > maxWindowAttribute {
+			err = fmt.Errorf("%s needs %d numbers from %d to 2^30, not %v", name, count, minimum, values)
 		}
 		return values
 	}
 	w = Window{perAxis("strides", axes, 1), perAxis("dilations", axes, 1), perAxis("pads", 2*axes, 0), n.AutoPad(), n.Flag("ceil_mode")}
 	switch w.AutoPad {
 	case ExplicitPads:
-	case NoPads, SameUpper, SameLower:
+	case ValidPads, SameUpper, SameLower:
 		w.Pads = make([]int64, 2*axes)
 	default:
 		err = fmt.Errorf("auto_pad must be NOTSET, VALID, SAME_UPPER or SAME_LOWER, not %q", w.AutoPad)
@@ -84,7 +84,7 @@ func (w Window) Slide(axis, in, kernel int) Slide {
 	switch room := in + s.Before + s.After - s.Span(); {
 	case w.IsSame():
 		s.Out = ceilDiv(in, s.Stride)
-		s.Before, s.After = w.split(max((s.Out-1)*s.Stride+s.Span()-in, 0))
+		s.Before, s.After = w.splitPadding(max((s.Out-1)*s.Stride+s.Span()-in, 0))
 	case w.CeilMode: // a last window that starts in the padding is dropped
 		s.Out = min(ceilDiv(room, s.Stride)+1, ceilDiv(in+s.Before, s.Stride))
 	default:
@@ -93,9 +93,9 @@ func (w Window) Slide(axis, in, kernel int) Slide {
 	return s
 }
 
-// Spread is like [Window.Slide] for a transposed convolution, whose input is the slide's output.
+// TransposedSlide is like [Window.Slide] for a transposed convolution, whose input is the slide's output.
 // It adds extra positions at the end, and chooses the padding to give a wanted size unless that is negative.
-func (w Window) Spread(axis, out, kernel, extra, wanted int) Slide {
+func (w Window) TransposedSlide(axis, out, kernel, extra, wanted int) Slide {
 	s := w.slide(axis, kernel)
 	s.Out = out
 	full := (out-1)*s.Stride + s.Span() + extra
@@ -108,12 +108,12 @@ func (w Window) Spread(axis, out, kernel, extra, wanted int) Slide {
 		s.In = full - s.Before - s.After
 		return s
 	}
-	s.Before, s.After = w.split(max(full-s.In, 0))
+	s.Before, s.After = w.splitPadding(max(full-s.In, 0))
 	return s
 }
 
-// split shares out padding. An odd position goes at the end only for SAME_UPPER.
-func (w Window) split(total int) (before, after int) {
+// splitPadding shares out padding. An odd position goes at the end only for SAME_UPPER.
+func (w Window) splitPadding(total int) (before, after int) {
 	if w.AutoPad == SameUpper {
 		return total / 2, total - total/2
 	}

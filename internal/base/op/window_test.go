@@ -40,7 +40,7 @@ func TestSlideSizesAndPadding(t *testing.T) {
 
 func TestSpreadOnlyEverShortensTheFullOutput(t *testing.T) {
 	spread := func(attributes string, kernel, extra, wanted int) [3]int {
-		s := Must(node("y = ConvTranspose x w strides=2, "+attributes).Window(1)).Spread(0, 4, kernel, extra, wanted)
+		s := Must(node("y = ConvTranspose x w strides=2, "+attributes).Window(1)).TransposedSlide(0, 4, kernel, extra, wanted)
 		return [3]int{s.In, s.Before, s.After}
 	}
 	Equal(t, spread("pads=1,2", 3, 1, -1), [3]int{7, 1, 2})

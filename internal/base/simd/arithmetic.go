@@ -11,49 +11,49 @@ import (
 
 // Add sets out to a + b.
 func Add[T Number](out, a, b []T) {
-	for i := wholeVectors(active.add, out, a, b, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.add, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = a[i] + b[i]
 	}
 }
 
 // Subtract sets out to a - b.
 func Subtract[T Number](out, a, b []T) {
-	for i := wholeVectors(active.subtract, out, a, b, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.subtract, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = a[i] - b[i]
 	}
 }
 
 // Multiply sets out to a * b.
 func Multiply[T Number](out, a, b []T) {
-	for i := wholeVectors(active.multiply, out, a, b, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.multiply, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = a[i] * b[i]
 	}
 }
 
 // Divide sets out to a / b.
 func Divide[T Number](out, a, b []T) {
-	for i := wholeVectors(active.divide, out, a, b, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.divide, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = a[i] / b[i]
 	}
 }
 
-// Larger is Go's max: a NaN wins, and 0 is larger than -0.
-func Larger[T Number](out, a, b []T) {
-	for i := wholeVectors(active.larger, out, a, b, 0, 0); i < len(out); i++ {
+// Max is Go's max: a NaN wins, and 0 is larger than -0.
+func Max[T Number](out, a, b []T) {
+	for i := runFullVectors(active.larger, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = max(a[i], b[i])
 	}
 }
 
-// Smaller is Go's min.
-func Smaller[T Number](out, a, b []T) {
-	for i := wholeVectors(active.smaller, out, a, b, 0, 0); i < len(out); i++ {
+// Min is Go's min.
+func Min[T Number](out, a, b []T) {
+	for i := runFullVectors(active.smaller, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = min(a[i], b[i])
 	}
 }
 
-// Leaky multiplies the negative elements of x by their slopes.
-func Leaky[T Number](out, x, slopes []T) {
-	for i := wholeVectors(active.leaky, out, x, slopes, 0, 0); i < len(out); i++ {
+// LeakyRelu multiplies the negative elements of x by their slopes.
+func LeakyRelu[T Number](out, x, slopes []T) {
+	for i := runFullVectors(active.leaky, out, x, slopes, 0, 0); i < len(out); i++ {
 		if x[i] < 0 {
 			out[i] = x[i] * slopes[i]
 		} else {
@@ -67,23 +67,23 @@ func Affine[T Number](out, x []T, scale, shift T) {
 	if shift == 0 {
 		shift = T(math.Copysign(0, -1))
 	}
-	for i := wholeVectors(active.affine, out, x, x, scale, shift); i < len(out); i++ {
+	for i := runFullVectors(active.affine, out, x, x, scale, shift); i < len(out); i++ {
 		out[i] = T(x[i]*scale) + shift //nolint:unconvert // the conversion keeps the compiler from fusing the two steps
 	}
 }
 
 // DivideBy sets out to x / divisor.
 func DivideBy[T Float](out, x []T, divisor T) {
-	for i := wholeVectors(active.divideBy, out, x, x, divisor, 0); i < len(out); i++ {
+	for i := runFullVectors(active.divideBy, out, x, x, divisor, 0); i < len(out); i++ {
 		out[i] = x[i] / divisor
 	}
 }
 
-// RoundWithin sets out to the nearest whole numbers between two whole limits. A tie goes to the even one, NaN to low, and -0 to 0.
-func RoundWithin(out, x []float32, low, high float32) {
+// RoundAndClamp sets out to the nearest whole numbers between two whole limits. A tie goes to the even one, NaN to low, and -0 to 0.
+func RoundAndClamp(out, x []float32, low, high float32) {
 	done := 0
 	if -1<<22 < low && high < 1<<22 {
-		done = wholeVectors(active.roundWithin, out, x, x, low, high)
+		done = runFullVectors(active.roundWithin, out, x, x, low, high)
 	}
 	for i := done; i < len(out); i++ {
 		if v := x[i]; v > low {
@@ -96,7 +96,7 @@ func RoundWithin(out, x []float32, low, high float32) {
 
 // Clip gives the upper limit where the limits cross, and leaves NaN alone.
 func Clip[T Number](out, x []T, low, high T) {
-	for i := wholeVectors(active.clip, out, x, x, low, high); i < len(out); i++ {
+	for i := runFullVectors(active.clip, out, x, x, low, high); i < len(out); i++ {
 		v := x[i]
 		if v < low {
 			v = low
@@ -110,7 +110,7 @@ func Clip[T Number](out, x []T, low, high T) {
 
 // Sqrt sets out to the square roots.
 func Sqrt[T Float](out, x []T) {
-	for i := wholeVectors(active.sqrt, out, x, x, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.sqrt, out, x, x, 0, 0); i < len(out); i++ {
 		out[i] = T(math.Sqrt(float64(x[i])))
 	}
 }
@@ -118,7 +118,7 @@ func Sqrt[T Float](out, x []T) {
 // RoundToFloat16 sets out to the nearest values that float16 has.
 func RoundToFloat16(out, x []float32) {
 	format := minifloat.Of(onnxpb.TensorProto_FLOAT16)
-	for i := everyElement(active.roundToFloat16, out, x, 0, 0); i < len(out); i++ {
+	for i := runWithTail(active.roundToFloat16, out, x, 0, 0); i < len(out); i++ {
 		out[i] = float32(format.Round(float64(x[i])))
 	}
 }
@@ -137,16 +137,16 @@ func EncodeFloat16(out []byte, x []float32) {
 
 // FromIntegers converts integers to floats.
 func FromIntegers(out []float32, x []int32) {
-	for i := wholeVectors(active.fromIntegers, out, sameBits(x), out, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.fromIntegers, out, asFloat32Bits(x), out, 0, 0); i < len(out); i++ {
 		out[i] = float32(x[i])
 	}
 }
 
 // AddToIntegers adds floats, which must be whole numbers within the range of int32.
 func AddToIntegers(sums []int32, x []float32) {
-	for i := wholeVectors(active.addToIntegers, sameBits(sums), sameBits(sums), x, 0, 0); i < len(sums); i++ {
+	for i := runFullVectors(active.addToIntegers, asFloat32Bits(sums), asFloat32Bits(sums), x, 0, 0); i < len(sums); i++ {
 		sums[i] += int32(x[i])
 	}
 }
 
-func sameBits(x []int32) []float32 { return unsafe.Slice((*float32)(address(x)), len(x)) }
+func asFloat32Bits(x []int32) []float32 { return unsafe.Slice((*float32)(address(x)), len(x)) }

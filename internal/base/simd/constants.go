@@ -19,7 +19,7 @@ type constants struct {
 	erf0, erf1, erf2, erf3, erf4 vector // a minimax fit of ln(1 - erf x) / x up to 4, from its highest term
 	erf5, erf6, erf7, erf8       vector
 
-	evenPairs [mostLanes / 2]uint64 // a permutation, for AVX-512
+	evenPairs [maxLanes / 2]uint64 // a permutation, for AVX-512
 
 	float16Lowest, float16Highest vector // the smallest normal number, and the first power of two that overflows
 	float16Step                   vector // float16 lacks 13 bits of the mantissa

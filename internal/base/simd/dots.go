@@ -3,7 +3,7 @@ package simd
 import "unsafe"
 
 // A tile's last columns are done as dot products if they would fill at most a quarter of a vector, as with images of 7×7 or 14×14.
-const mostDots, deepestDots = mostLanes / 4, 256
+const maxDotColumns, maxDotDepth = maxLanes / 4, 256
 
 type dotArguments struct {
 	a              [TileRows]unsafe.Pointer
@@ -15,7 +15,7 @@ type dotArguments struct {
 // It holds until B, Columns or Depth change, or the workspace is prepared again.
 func (t *Tile[T]) Prepare(w *Workspace) {
 	t.dots = t.Columns % active.lanes
-	if !Accelerates[T]() || t.dots > active.lanes/4 || t.Depth%active.lanes != 0 || t.Depth > deepestDots {
+	if !Accelerates[T]() || t.dots > active.lanes/4 || t.Depth%active.lanes != 0 || t.Depth > maxDotDepth {
 		t.dots = 0
 	}
 	width := PanelWidth()

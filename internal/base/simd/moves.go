@@ -56,8 +56,8 @@ func arguments[T Number](m *Moves, to, from []T, offsets []int) moveArguments {
 	}
 }
 
-// rowsAhead is how far ahead [Gather] prefetches, taking the rows to be regular. For a 3×3 kernel it is the next channel.
-const rowsAhead = 9
+// prefetchRows is how far ahead [Gather] prefetches, taking the rows to be regular. For a 3×3 kernel it is the next channel.
+const prefetchRows = 9
 
 // Gather makes the moves for each of some rows. Row i goes to i*toStride, from rows[i].
 // What a vector would read beyond the end of the source is zero.
@@ -69,8 +69,8 @@ func Gather[T Number](to []T, toStride int, from []T, rows []int, m *Moves) {
 	if done > 0 {
 		a := arguments(m, to, from, rows[:done])
 		_, a.toStride, a.moveCount = to[(done-1)*toStride:][m.toEnd-1], 4*toStride, len(m.list)
-		if done > rowsAhead {
-			a.ahead = 4 * (rows[rowsAhead] - rows[0])
+		if done > prefetchRows {
+			a.ahead = 4 * (rows[prefetchRows] - rows[0])
 		}
 		call([...]routine{active.gather, active.gatherEvens}[m.Skip], unsafe.Pointer(&a))
 	}
@@ -114,8 +114,8 @@ func WeightedTaps[T Number](to, from []T, m *Moves, taps []int, weights []T, bia
 	}
 }
 
-// LargestTap is like [WeightedTaps] for max pooling. A NaN wins.
-func LargestTap[T Number](to, from []T, m *Moves, taps []int) {
+// MaxOfTaps is like [WeightedTaps] for max pooling. A NaN wins.
+func MaxOfTaps[T Number](to, from []T, m *Moves, taps []int) {
 	if Accelerates[T]() && len(m.list) > 0 {
 		a := arguments(m, to, from, taps)
 		call(active.largestTap, unsafe.Pointer(&a))
@@ -125,7 +125,7 @@ func LargestTap[T Number](to, from []T, m *Moves, taps []int) {
 		peaks := to[v.to:][:active.lanes]
 		copy(peaks, from[v.from+taps[0]:])
 		for _, tap := range taps[1:] {
-			Larger(peaks, peaks, from[v.from+tap:])
+			Max(peaks, peaks, from[v.from+tap:])
 		}
 	}
 }

@@ -10,13 +10,13 @@ type reductionArguments struct {
 	x             unsafe.Pointer
 	vectors       int
 	constants     *constants
-	center        [mostLanes / 2]float64
-	sums, squares [mostLanes / 2]float64
+	center        [maxLanes / 2]float64
+	sums, squares [maxLanes / 2]float64
 
 	lows, highs, nonzeros vector
 }
 
-// reduce is like [wholeVectors] for a reduction.
+// reduce is like [runFullVectors] for a reduction.
 func reduce[T Number](r routine, x []T, arguments *reductionArguments) int {
 	n := len(x) &^ (active.lanes - 1)
 	if n == 0 || !Accelerates[T]() {
@@ -44,38 +44,38 @@ func Moments[T Number](x []T, center float64) (sum, squares float64) {
 	return sum, squares
 }
 
-// longestCount is how far a float32 counts.
-const longestCount = 1 << 24
+// maxFloat32Count is how far a float32 counts.
+const maxFloat32Count = 1 << 24
 
 // Extremes returns the least and the greatest element, and how many are zero. If there is a NaN, the results mean nothing.
 func Extremes[T Float](x []T) (low, high T, zeros int) {
 	low, high = T(math.Inf(1)), T(math.Inf(-1))
 	for Accelerates[T]() && len(x) >= active.lanes {
 		var arguments reductionArguments
-		done := reduce(active.extremes, x[:min(len(x), longestCount)], &arguments)
+		done := reduce(active.extremes, x[:min(len(x), maxFloat32Count)], &arguments)
 		x, zeros = x[done:], zeros+done
 		for lane := range active.lanes {
-			low, high = lower(low, T(arguments.lows[lane])), higher(high, T(arguments.highs[lane]))
+			low, high = fastMin(low, T(arguments.lows[lane])), fastMax(high, T(arguments.highs[lane]))
 			zeros -= int(arguments.nonzeros[lane])
 		}
 	}
 	for _, v := range x {
-		if low, high = lower(low, v), higher(high, v); v == 0 {
+		if low, high = fastMin(low, v), fastMax(high, v); v == 0 {
 			zeros++
 		}
 	}
 	return low, high, zeros
 }
 
-// lower and higher are quicker than min and max, which take care of NaN and -0.
-func lower[T Float](a, b T) T {
+// fastMin and higher are quicker than min and max, which take care of NaN and -0.
+func fastMin[T Float](a, b T) T {
 	if b < a {
 		return b
 	}
 	return a
 }
 
-func higher[T Float](a, b T) T {
+func fastMax[T Float](a, b T) T {
 	if b > a {
 		return b
 	}

@@ -42,10 +42,10 @@ type instructionSet struct {
 	*routines
 }
 
-// mostLanes is the width of the widest vector.
-const mostLanes = 16
+// maxLanes is the width of the widest vector.
+const maxLanes = 16
 
-type vector [mostLanes]float32
+type vector [maxLanes]float32
 
 var portable = instructionSet{"Go", 8, 8, &routines{}}
 
@@ -74,8 +74,8 @@ type runArguments struct {
 	alpha, beta float32
 }
 
-// wholeVectors runs a routine on as much as fills whole vectors, if there is a routine for T, and returns how many elements that was.
-func wholeVectors[T Number](r routine, out, a, b []T, alpha, beta T) int {
+// runFullVectors runs a routine on as much as fills whole vectors, if there is a routine for T, and returns how many elements that was.
+func runFullVectors[T Number](r routine, out, a, b []T, alpha, beta T) int {
 	n := len(out) &^ (active.lanes - 1)
 	if n == 0 || !Accelerates[T]() {
 		return 0
@@ -86,16 +86,16 @@ func wholeVectors[T Number](r routine, out, a, b []T, alpha, beta T) int {
 	return n
 }
 
-// everyElement is like [wholeVectors] for a routine that rounds differently from Go, and so must do the last elements too.
-func everyElement[T Number](r routine, out, x []T, alpha, beta T) int {
+// runWithTail is like [runFullVectors] for a routine that rounds differently from Go, and so must do the last elements too.
+func runWithTail[T Number](r routine, out, x []T, alpha, beta T) int {
 	if !Accelerates[T]() {
 		return 0
 	}
-	if done := wholeVectors(r, out, x, x, alpha, beta); done < len(out) {
-		var buffer [mostLanes]T
+	if done := runFullVectors(r, out, x, x, alpha, beta); done < len(out) {
+		var buffer [maxLanes]T
 		last := buffer[:active.lanes]
 		copy(last, x[done:len(out)])
-		wholeVectors(r, last, last, last, alpha, beta)
+		runFullVectors(r, last, last, last, alpha, beta)
 		copy(out[done:], last)
 	}
 	return len(out)

@@ -81,7 +81,7 @@ var runs = map[string]struct {
 	units float64
 }{
 	"Add": {run: Add[float32]}, "Subtract": {run: Subtract[float32]}, "Multiply": {run: Multiply[float32]}, "Divide": {run: Divide[float32]},
-	"Larger": {run: Larger[float32]}, "Smaller": {run: Smaller[float32]}, "Leaky": {run: Leaky[float32]},
+	"Larger": {run: Max[float32]}, "Smaller": {run: Min[float32]}, "Leaky": {run: LeakyRelu[float32]},
 
 	"Affine":         {run: func(out, x, _ []float32) { Affine(out, x, 1.7, -0.3) }},
 	"Scale":          {run: func(out, x, _ []float32) { Affine(out, x, -3, 0) }},
@@ -89,7 +89,7 @@ var runs = map[string]struct {
 	"CrossedClip":    {run: func(out, x, _ []float32) { Clip(out, x, 1, -1) }},
 	"ClipToNaN":      {run: func(out, x, _ []float32) { Clip(out, x, nan, nan) }},
 	"DivideBy":       {run: func(out, x, _ []float32) { DivideBy(out, x, 0.37) }},
-	"RoundWithin":    {run: func(out, x, _ []float32) { RoundWithin(out, x, -40000, 255) }},
+	"RoundWithin":    {run: func(out, x, _ []float32) { RoundAndClamp(out, x, -40000, 255) }},
 	"Sqrt":           {run: func(out, x, _ []float32) { Sqrt(out, x) }},
 	"RoundToFloat16": {run: func(out, x, _ []float32) { RoundToFloat16(out, x) }},
 
@@ -191,7 +191,7 @@ func TestMovesAgreeWithGo(t *testing.T) {
 			for name, run := range map[string]func(to []float32){
 				"Gather":       func(to []float32) { Gather(to, 37, from[:60+max(m.fromEnd-Lanes(), 0)], offsets, &m) },
 				"WeightedTaps": func(to []float32) { WeightedTaps(to, from, &m, offsets, weights, 7) },
-				"LargestTap":   func(to []float32) { LargestTap(to, from, &m, offsets) },
+				"LargestTap":   func(to []float32) { MaxOfTaps(to, from, &m, offsets) },
 			} {
 				got := wholeNumbers(random, 600, 0)
 				want := slices.Clone(got)
@@ -213,7 +213,7 @@ func TestTilesAgreeWithGo(t *testing.T) {
 			tile.OutStride, tile.AStride, tile.PanelStride = tile.Columns+random.IntN(3), tile.Depth+random.IntN(3), (tile.Depth+1)*PanelWidth()
 			tile.A, tile.B = wholeNumbers(random, tile.Rows*tile.AStride, 0.004), wholeNumbers(random, 3*tile.PanelStride, 0.004)
 			if tile.Out = wholeNumbers(random, 7*tile.OutStride, 0.01); random.IntN(2) == 0 {
-				tile.Start, tile.Upcoming = wholeNumbers(random, tile.Rows, 0.01), tile.A
+				tile.Start, tile.Prefetch = wholeNumbers(random, tile.Rows, 0.01), tile.A
 			}
 			reference := tile
 			reference.Out = slices.Clone(tile.Out)

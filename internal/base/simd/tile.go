@@ -18,8 +18,8 @@ type Tile[T Number] struct {
 	// Start holds a number for each row, to which the product is added. If it is nil, the product is added to Out.
 	Start []T
 
-	// Upcoming is data that a later tile needs, to be brought into the cache meanwhile.
-	Upcoming []T
+	// Prefetch is data that a later tile needs, to be brought into the cache meanwhile.
+	Prefetch []T
 
 	dots int // see [Tile.Prepare]
 }
@@ -38,15 +38,15 @@ type tileArguments struct {
 	start       [TileRows]float32
 }
 
-// WidestTile is the most columns that a [Tile] has.
-const WidestTile = 512
+// MaxTileColumns is the most columns that a [Tile] has.
+const MaxTileColumns = 512
 
 // A Workspace is the memory with which one goroutine multiplies tiles.
 type Workspace struct {
-	spare   [WidestTile]float32
-	edge    [TileRows][4 * mostLanes]float32
-	columns [mostDots * deepestDots]float32
-	sums    [mostDots * TileRows * mostLanes]float32
+	discardRow [MaxTileColumns]float32
+	edge       [TileRows][4 * maxLanes]float32
+	columns    [maxDotColumns * maxDotDepth]float32
+	sums       [maxDotColumns * TileRows * maxLanes]float32
 }
 
 // Multiply sums each element's products in an order that only the depth and the column decide, and adds the sum to its start.
@@ -57,7 +57,7 @@ func (t *Tile[T]) Multiply(w *Workspace) {
 	}
 	width := PanelWidth()
 	whole, rest := (t.Columns-t.dots)/width, (t.Columns-t.dots)%width
-	_, _, _ = t.A[(t.Rows-1)*t.AStride:][t.Depth-1], t.Out[(t.Rows-1)*t.OutStride:][t.Columns-1], w.spare[t.Columns-1]
+	_, _, _ = t.A[(t.Rows-1)*t.AStride:][t.Depth-1], t.Out[(t.Rows-1)*t.OutStride:][t.Columns-1], w.discardRow[t.Columns-1]
 	_ = t.B[(t.Columns-1)/width*t.PanelStride:][t.Depth*width-1]
 	a := tileArguments{
 		b: address(t.B), panels: whole, panelStride: 4 * t.PanelStride, fours: t.Depth / 4, ones: t.Depth % 4,
@@ -67,14 +67,14 @@ func (t *Tile[T]) Multiply(w *Workspace) {
 	if len(t.A) > 2*TileRows*t.AStride {
 		a.nextRows = 4 * TileRows * t.AStride
 	}
-	if len(t.Upcoming) > 0 && a.fours > 0 {
-		a.upcoming, a.step = uintptr(address(t.Upcoming)), min(4*len(t.Upcoming)/(2*a.fours*((t.Columns-1)/width+1)), cacheLine)
+	if len(t.Prefetch) > 0 && a.fours > 0 {
+		a.upcoming, a.step = uintptr(address(t.Prefetch)), min(4*len(t.Prefetch)/(2*a.fours*((t.Columns-1)/width+1)), cacheLine)
 	}
 	if t.Start == nil {
 		a.adds = 1
 	}
 	for i := range TileRows {
-		a.a[i], a.out[i] = address(t.A[min(i, t.Rows-1)*t.AStride:]), address(w.spare[:])
+		a.a[i], a.out[i] = address(t.A[min(i, t.Rows-1)*t.AStride:]), address(w.discardRow[:])
 		if i < t.Rows {
 			if a.out[i] = address(t.Out[i*t.OutStride:]); t.Start != nil {
 				a.start[i] = float32(t.Start[i])
@@ -119,7 +119,7 @@ func (t *Tile[T]) multiplyInGo() {
 	width := PanelWidth()
 	for column := 0; column < t.Columns; column += width {
 		for i := range t.Rows {
-			var buffer [4 * mostLanes]T
+			var buffer [4 * maxLanes]T
 			sums, out := buffer[:min(width, t.Columns-column)], t.Out[i*t.OutStride+column:]
 			addRowProduct(sums, t.A[i*t.AStride:][:t.Depth], t.B[column/width*t.PanelStride:], width)
 			if t.Start == nil {

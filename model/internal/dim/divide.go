@@ -24,7 +24,7 @@ func Div(a, b Expr) Expr {
 	case b.poly == nil && a.poly == nil:
 		return Const(floorDiv(a.constant, b.constant))
 	case b.poly == nil:
-		return divideByNumber(a, b.constant)
+		return divideByConstant(a, b.constant)
 	}
 	if quotient, ok := exactQuotient(a, b); ok {
 		return quotient
@@ -35,8 +35,8 @@ func Div(a, b Expr) Expr {
 // CeilDiv returns a / b, rounded up, for a positive b.
 func CeilDiv(a, b Expr) Expr { return Div(Add(a, b.Plus(-1)), b) }
 
-// divideByNumber moves the multiples of a positive n out of the division.
-func divideByNumber(a Expr, n int64) Expr {
+// divideByConstant moves the multiples of a positive n out of the division.
+func divideByConstant(a Expr, n int64) Expr {
 	var whole, rest []term
 	common := n
 	for _, t := range a.terms() {
@@ -78,9 +78,9 @@ func GCD(a, b int64) int64 {
 
 // exactQuotient is long division, which fails at the first remainder.
 func exactQuotient(a, b Expr) (Expr, bool) {
-	const mostSteps = 16
+	const maxSteps = 16
 	quotient, lead := Const(0), b.terms()[0]
-	for range mostSteps {
+	for range maxSteps {
 		if !a.known || a.Is(0) {
 			break
 		}

@@ -22,9 +22,9 @@ type Expr struct {
 }
 
 type polynomial struct {
-	terms  []term // highest degree first
-	text   string // equal polynomials have equal text
-	hidden bool
+	terms     []term // highest degree first
+	text      string // equal polynomials have equal text
+	anonymous bool
 }
 
 type term struct {
@@ -48,27 +48,27 @@ type atom struct {
 	args      []Expr
 	text      string
 	low, high float64
-	hidden    bool
+	anonymous bool
 }
 
-const longestText = 240
+const maxTextLength = 240
 
 // Const returns a number.
 func Const(n int64) Expr { return Expr{known: true, constant: n} }
 
 // Name returns a size that is at least the given one.
-func Name(name string, least int64) Expr {
-	a := &atom{name: name, text: name, low: float64(least), high: math.Inf(1)}
+func Name(name string, minimum int64) Expr {
+	a := &atom{name: name, text: name, low: float64(minimum), high: math.Inf(1)}
 	if !identifier.MatchString(name) {
 		a.text = "(" + name + ")"
 	}
 	return a.expr()
 }
 
-// Hidden returns a size that has no name to show, but equals itself. It lets
+// Anonymous returns a size that has no name to show, but equals itself. It lets
 // an unknown batch cancel out of a Reshape.
-func Hidden(id int, least int64) Expr {
-	return (&atom{text: "?" + strconv.Itoa(id), low: float64(least), high: math.Inf(1), hidden: true}).expr()
+func Anonymous(id int, minimum int64) Expr {
+	return (&atom{text: "?" + strconv.Itoa(id), low: float64(minimum), high: math.Inf(1), anonymous: true}).expr()
 }
 
 func (a *atom) expr() Expr { return fromTerms([]term{{1, []*atom{a}}}) }
@@ -76,8 +76,8 @@ func (a *atom) expr() Expr { return fromTerms([]term{{1, []*atom{a}}}) }
 // Known reports whether e is a number or an expression, even a hidden one.
 func (e Expr) Known() bool { return e.known }
 
-// Visible reports whether e is known and can be written down.
-func (e Expr) Visible() bool { return e.known && (e.poly == nil || !e.poly.hidden) }
+// Printable reports whether e is known and can be written down.
+func (e Expr) Printable() bool { return e.known && (e.poly == nil || !e.poly.anonymous) }
 
 // Int returns e's value if it is a number.
 func (e Expr) Int() (int64, bool) { return e.constant, e.known && e.poly == nil }
@@ -139,9 +139,9 @@ func fromTerms(terms []term) Expr {
 	}
 	p := &polynomial{terms: merged, text: format(merged)}
 	for _, t := range merged {
-		p.hidden = p.hidden || slices.ContainsFunc(t.factors, func(a *atom) bool { return a.hidden })
+		p.anonymous = p.anonymous || slices.ContainsFunc(t.factors, func(a *atom) bool { return a.anonymous })
 	}
-	if e := (Expr{known: true, poly: p}); len(p.text) <= longestText || e.atom() != nil && e.atom().op == opName {
+	if e := (Expr{known: true, poly: p}); len(p.text) <= maxTextLength || e.atom() != nil && e.atom().op == opName {
 		return e
 	}
 	return Expr{}

@@ -12,8 +12,8 @@ func (e Expr) Has(name string) bool {
 	return found
 }
 
-// With returns e with a size in place of one name. Other names and hidden sizes stay.
-func (e Expr) With(name string, size int64) Expr {
+// SubstituteName returns e with a size in place of one name. Other names and hidden sizes stay.
+func (e Expr) SubstituteName(name string, size int64) Expr {
 	return e.rewrite(func(a *atom) Expr {
 		if a.name == name {
 			return Const(size)
@@ -22,8 +22,8 @@ func (e Expr) With(name string, size int64) Expr {
 	})
 }
 
-// Exact returns a / b, and whether it is certain that nothing remains.
-func Exact(a, b Expr) (Expr, bool) {
+// DivExact returns a / b, and whether it is certain that nothing remains.
+func DivExact(a, b Expr) (Expr, bool) {
 	quotient := Div(a, b)
 	return quotient, Same(Mul(quotient, b), a)
 }

@@ -6,12 +6,12 @@ import (
 )
 
 // Min returns the smaller of a and b.
-func Min(a, b Expr) Expr { return extreme(opMin, a, b, AtMost) }
+func Min(a, b Expr) Expr { return minOrMax(opMin, a, b, AtMost) }
 
 // Max returns the larger of a and b.
-func Max(a, b Expr) Expr { return extreme(opMax, a, b, func(x, y Expr) bool { return AtMost(y, x) }) }
+func Max(a, b Expr) Expr { return minOrMax(opMax, a, b, func(x, y Expr) bool { return AtMost(y, x) }) }
 
-func extreme(op operation, a, b Expr, beats func(x, y Expr) bool) Expr {
+func minOrMax(op operation, a, b Expr, beats func(x, y Expr) bool) Expr {
 	switch {
 	case !a.known || !b.known:
 		return Expr{}
@@ -45,15 +45,15 @@ func AtMost(a, b Expr) bool {
 	if a.poly == nil && b.poly == nil {
 		return a.known && b.known && a.constant <= b.constant
 	}
-	const mostExpansions = 3
-	return Same(a, b) || nonNegative(Sub(b, a), mostExpansions)
+	const maxExpansions = 3
+	return Same(a, b) || nonNegative(Sub(b, a), maxExpansions)
 }
 
-// Below reports whether a < b is certain.
-func Below(a, b Expr) bool { return AtMost(a.Plus(1), b) || AtMost(a, b.Plus(-1)) }
+// LessThan reports whether a < b is certain.
+func LessThan(a, b Expr) bool { return AtMost(a.Plus(1), b) || AtMost(a, b.Plus(-1)) }
 
 // Differ reports whether a != b is certain.
-func Differ(a, b Expr) bool { return Below(a, b) || Below(b, a) }
+func Differ(a, b Expr) bool { return LessThan(a, b) || LessThan(b, a) }
 
 // nonNegative tries e's bounds, and then replaces one atom by what bounds it.
 func nonNegative(e Expr, expansions int) bool {
@@ -107,7 +107,7 @@ func (e Expr) bounds() (low, high float64) {
 }
 
 func newAtom(op operation, args ...Expr) Expr {
-	a := &atom{op: op, args: args, text: formatAtom(op, args), hidden: slices.ContainsFunc(args, func(e Expr) bool { return !e.Visible() })}
+	a := &atom{op: op, args: args, text: formatAtom(op, args), anonymous: slices.ContainsFunc(args, func(e Expr) bool { return !e.Printable() })}
 	a.low, a.high = args[0].bounds()
 	for _, arg := range args[1:] {
 		low, high := arg.bounds()

@@ -11,12 +11,12 @@ import (
 
 var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
-// String returns e as Python would read it, or "?" unless it is [Expr.Visible].
+// String returns e as Python would read it, or "?" unless it is [Expr.Printable].
 func (e Expr) String() string {
-	if a := e.atom(); a != nil && a.op == opName && !a.hidden {
+	if a := e.atom(); a != nil && a.op == opName && !a.anonymous {
 		return a.name
 	}
-	if !e.Visible() {
+	if !e.Printable() {
 		return "?"
 	}
 	return e.text()
@@ -99,7 +99,7 @@ func formatAtom(op operation, args []Expr) string {
 
 // Parse reads what [Expr.String] writes, and gives unknown for anything else.
 func Parse(text string, lookup func(name string) Expr) Expr {
-	if len(text) > longestText || strings.Contains(strings.ReplaceAll(text, "//", ""), "/") {
+	if len(text) > maxTextLength || strings.Contains(strings.ReplaceAll(text, "//", ""), "/") {
 		return Expr{}
 	}
 	// Apart from the sign for division, this is Go's grammar.

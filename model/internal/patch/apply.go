@@ -8,13 +8,13 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// An application is the making of the next snapshot.
-type application struct {
+// An applier is the making of the next snapshot.
+type applier struct {
 	*Patch
 
-	// pinned holds the names that the training info mentions.
-	pinned      map[string]bool
-	addsWeights bool
+	// usedByTraining holds the names that the training info mentions.
+	usedByTraining   map[string]bool
+	addsInitializers bool
 }
 
 // Apply returns the next snapshot, or the same one if there is no change. The patch must not be used again.
@@ -22,22 +22,22 @@ func (p *Patch) Apply() *model.Model {
 	if len(p.graphs) == 0 && len(p.rootEdits) == 0 {
 		return p.model
 	}
-	a, old := &application{Patch: p, pinned: pinnedNames(p.model)}, raw.Of(p.model).Root
+	a, old := &applier{Patch: p, usedByTraining: namesUsedByTraining(p.model)}, raw.Of(p.model).Root
 	root := raw.Shallow(old)
-	root.Graph, root.Functions, root.TrainingInfo = a.graph(p.model.Graph()), slices.Clone(old.GetFunctions()), slices.Clone(old.GetTrainingInfo())
+	root.Graph, root.Functions, root.TrainingInfo = a.applyToGraph(p.model.Graph()), slices.Clone(old.GetFunctions()), slices.Clone(old.GetTrainingInfo())
 	for i, f := range p.model.Functions() {
-		if body := a.graph(f.Body()); body != raw.Of(f.Body()) {
+		if body := a.applyToGraph(f.Body()); body != raw.Of(f.Body()) {
 			root.Functions[i] = raw.FunctionWith(raw.Of(f), body)
 		}
 	}
 	for i, info := range p.model.TrainingInfo() {
 		now := raw.Shallow(raw.Of(info))
-		now.Initialization, now.Algorithm = a.graph(info.Initialization), a.graph(info.Algorithm)
+		now.Initialization, now.Algorithm = a.applyToGraph(info.Initialization), a.applyToGraph(info.Algorithm)
 		if now.GetInitialization() != raw.Of(info).GetInitialization() || now.GetAlgorithm() != raw.Of(info).GetAlgorithm() {
 			root.TrainingInfo[i] = now
 		}
 	}
-	if a.addsWeights {
+	if a.addsInitializers {
 		UnlistWeights(root)
 	}
 	for _, edit := range p.rootEdits {
@@ -47,21 +47,21 @@ func (p *Patch) Apply() *model.Model {
 	return model.Index(p.tree, p.model)
 }
 
-func pinnedNames(m *model.Model) map[string]bool {
+func namesUsedByTraining(m *model.Model) map[string]bool {
 	names := map[string]bool{}
 	for _, info := range m.TrainingInfo() {
 		for _, b := range append(info.InitializationBindings(), info.UpdateBindings()...) {
 			names[b.Key], names[b.Value] = true, true
 		}
 		for _, n := range raw.Of(info).GetAlgorithm().GetNode() {
-			noteReads(n, names)
+			collectInputNames(n, names)
 		}
 	}
 	return names
 }
 
-// graph returns the very same message if nothing in it changes.
-func (a *application) graph(g *model.Graph) *onnxpb.GraphProto {
+// applyToGraph returns the very same message if nothing in it changes.
+func (a *applier) applyToGraph(g *model.Graph) *onnxpb.GraphProto {
 	if g == nil {
 		return nil
 	}
@@ -69,44 +69,44 @@ func (a *application) graph(g *model.Graph) *onnxpb.GraphProto {
 	if changes == nil {
 		changes = &graphPatch{}
 	}
-	nodes := make([]*onnxpb.NodeProto, 0, len(old.GetNode())+len(changes.first))
-	for _, n := range changes.first {
-		nodes = append(nodes, a.node(g, n, nil))
+	nodes := make([]*onnxpb.NodeProto, 0, len(old.GetNode())+len(changes.prepended))
+	for _, n := range changes.prepended {
+		nodes = append(nodes, a.applyToNode(g, n, nil))
 	}
 	for n := range g.Nodes() {
-		bodies := a.bodies(n)
+		bodies := a.changedSubgraphs(n)
 		with, isReplaced := changes.replaced[n.Index()]
 		if !isReplaced {
-			nodes = append(nodes, a.node(g, raw.Of(n), bodies))
+			nodes = append(nodes, a.applyToNode(g, raw.Of(n), bodies))
 		}
 		for _, own := range with {
-			nodes = append(nodes, a.node(g, own, bodies))
+			nodes = append(nodes, a.applyToNode(g, own, bodies))
 		}
 	}
 	if a.graphs[g] == nil && slices.Equal(nodes, old.GetNode()) {
 		return old
 	}
 	now := raw.Shallow(old)
-	now.Node, now.Initializer = nodes, slices.Concat(old.GetInitializer(), changes.weights)
+	now.Node, now.Initializer = nodes, slices.Concat(old.GetInitializer(), changes.newInitializers)
 	for i, t := range now.GetInitializer() {
-		if changed := changes.changed[t.GetName()]; changed != nil {
+		if changed := changes.changedInitializers[t.GetName()]; changed != nil {
 			now.Initializer[i] = changed
 		} else if i >= len(old.GetInitializer()) && len(a.renames) > 0 {
-			now.Initializer[i] = named(t, a.nameIn(g, t.GetName()))
+			now.Initializer[i] = withName(t, a.nameIn(g, t.GetName()))
 		}
 	}
 	for _, edit := range changes.edits {
 		edit(now)
 	}
-	a.sweep(g, now)
-	a.addsWeights = a.addsWeights || len(changes.weights) > 0
+	a.removeDead(g, now)
+	a.addsInitializers = a.addsInitializers || len(changes.newInitializers) > 0
 	return now
 }
 
-// bodies returns the subgraphs of a node that change, by their old messages.
-func (a *application) bodies(n model.Node) (changed map[*onnxpb.GraphProto]*onnxpb.GraphProto) {
+// changedSubgraphs returns the subgraphs of a node that change, by their old messages.
+func (a *applier) changedSubgraphs(n model.Node) (changed map[*onnxpb.GraphProto]*onnxpb.GraphProto) {
 	for _, sub := range n.Subgraphs() {
-		if body := a.graph(sub); body != raw.Of(sub) {
+		if body := a.applyToGraph(sub); body != raw.Of(sub) {
 			if changed == nil {
 				changed = map[*onnxpb.GraphProto]*onnxpb.GraphProto{}
 			}
@@ -116,11 +116,11 @@ func (a *application) bodies(n model.Node) (changed map[*onnxpb.GraphProto]*onnx
 	return changed
 }
 
-// node gives a node its new names and subgraphs.
-func (a *application) node(g *model.Graph, n *onnxpb.NodeProto, bodies map[*onnxpb.GraphProto]*onnxpb.GraphProto) *onnxpb.NodeProto {
-	if len(a.forwards) > 0 {
+// applyToNode gives a node its new names and subgraphs.
+func (a *applier) applyToNode(g *model.Graph, n *onnxpb.NodeProto, bodies map[*onnxpb.GraphProto]*onnxpb.GraphProto) *onnxpb.NodeProto {
+	if len(a.replacements) > 0 {
 		rename := func(name string) string { return a.nameIn(g, name) }
-		inputs, outputs := mapped(n.GetInput(), rename), mapped(n.GetOutput(), rename)
+		inputs, outputs := mapNames(n.GetInput(), rename), mapNames(n.GetOutput(), rename)
 		if !slices.Equal(inputs, n.GetInput()) || !slices.Equal(outputs, n.GetOutput()) {
 			n = raw.Shallow(n)
 			n.Input, n.Output = inputs, outputs
@@ -159,8 +159,8 @@ func WithSubgraphs(n *onnxpb.NodeProto, change func(*onnxpb.GraphProto) *onnxpb.
 	return n
 }
 
-// sweep removes what the changes have left without a reader, with its declarations. What had none before stays.
-func (a *application) sweep(g *model.Graph, now *onnxpb.GraphProto) {
+// removeDead removes what the changes have left without a reader, with its declarations. What had none before stays.
+func (a *applier) removeDead(g *model.Graph, now *onnxpb.GraphProto) {
 	isRead := make(map[string]bool, 2*len(now.GetNode()))
 	for _, out := range now.GetOutput() {
 		isRead[out.GetName()] = true
@@ -169,14 +169,14 @@ func (a *application) sweep(g *model.Graph, now *onnxpb.GraphProto) {
 		v, isOld := g.Value(name)
 		return isOld && !v.IsUsed()
 	}
-	isKept := func(name string) bool { return isRead[name] && name != "" || a.pinned[name] }
+	isKept := func(name string) bool { return isRead[name] && name != "" || a.usedByTraining[name] }
 	isDefined := make(map[string]bool, len(isRead))
 	var nodes []*onnxpb.NodeProto
 	for _, n := range slices.Backward(now.GetNode()) {
 		wasDead := !slices.ContainsFunc(n.GetOutput(), func(name string) bool { return name != "" && !wasUnread(name) })
 		if slices.ContainsFunc(n.GetOutput(), isKept) || wasDead {
 			nodes = append(nodes, n)
-			noteReads(n, isRead)
+			collectInputNames(n, isRead)
 			for _, name := range n.GetOutput() {
 				isDefined[name] = true
 			}

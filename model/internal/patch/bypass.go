@@ -18,7 +18,7 @@ func (p *Patch) Bypass(n model.Node, equals ...model.Value) bool {
 		if !named || source == (model.Value{}) || !out.IsUsed() {
 			continue
 		}
-		if source = p.Resolve(source); p.forward(out, source) {
+		if source = p.Resolve(source); p.replaceUses(out, source) {
 			continue
 		}
 		if n.OpType() == "Identity" && n.Domain() == model.DefaultDomain {
@@ -39,7 +39,7 @@ func (p *Patch) Bypass(n model.Node, equals ...model.Value) bool {
 // Resolve returns the value that the readers of another will read.
 func (p *Patch) Resolve(v model.Value) model.Value {
 	for {
-		next, isForwarded := p.forwards[v]
+		next, isForwarded := p.replacements[v]
 		if !isForwarded {
 			return v
 		}
@@ -49,54 +49,54 @@ func (p *Patch) Resolve(v model.Value) model.Value {
 
 // Merge has the readers of a weight read an equal one. It reports false if they cannot.
 func (p *Patch) Merge(weight, into model.Value) bool {
-	p.of(weight.Graph()) // which loses the weight
-	return !weight.IsOutput() && p.forward(weight, into)
+	p.graphChanges(weight.Graph()) // which loses the weight
+	return !weight.IsOutput() && p.replaceUses(weight, into)
 }
 
-func (p *Patch) forward(v, to model.Value) bool {
+func (p *Patch) replaceUses(v, to model.Value) bool {
 	_, keepsName := p.renames[v]
 	_, _, isComputed := to.Producer()
 	switch {
-	case keepsName || p.isHiddenBelow(v.Graph(), to.Name()):
+	case keepsName || p.isShadowedInSubgraph(v.Graph(), to.Name()):
 		return false
 	case v.IsOutput():
-		if _, isRenamed := p.renames[to]; !isComputed || isRenamed || to.IsOutput() || to.Graph() != v.Graph() || p.isHiddenBelow(v.Graph(), v.Name()) {
+		if _, isRenamed := p.renames[to]; !isComputed || isRenamed || to.IsOutput() || to.Graph() != v.Graph() || p.isShadowedInSubgraph(v.Graph(), v.Name()) {
 			return false
 		}
 		p.renames[to] = v.Name()
-	case to.Graph() != v.Graph() && p.defines(v.Graph(), to):
+	case to.Graph() != v.Graph() && p.isShadowedIn(v.Graph(), to):
 		return false
 	case slices.ContainsFunc(v.Uses(), func(use model.Use) bool { return use.Slot < 0 }):
 		return false // a subgraph returns it
 	}
-	p.forwards[v] = to
+	p.replacements[v] = to
 	return true
 }
 
-// defines reports whether an outer value's name means another value in a graph.
-func (p *Patch) defines(g *model.Graph, outer model.Value) bool {
+// isShadowedIn reports whether an outer value's name means another value in a graph.
+func (p *Patch) isShadowedIn(g *model.Graph, outer model.Value) bool {
 	seen, _ := g.Value(outer.Name())
 	return seen != outer
 }
 
-// definersOf returns the subgraphs that have a value of their own with a name.
-func (p *Patch) definersOf(name string) []*model.Graph {
-	if p.definers == nil {
-		p.definers = map[string][]*model.Graph{}
+// subgraphsDefining returns the subgraphs that have a value of their own with a name.
+func (p *Patch) subgraphsDefining(name string) []*model.Graph {
+	if p.subgraphsByName == nil {
+		p.subgraphsByName = map[string][]*model.Graph{}
 		for sub := range p.model.Graphs() {
 			if _, nested := sub.Owner(); nested {
 				for v := range sub.Values() {
-					p.definers[v.Name()] = append(p.definers[v.Name()], sub)
+					p.subgraphsByName[v.Name()] = append(p.subgraphsByName[v.Name()], sub)
 				}
 			}
 		}
 	}
-	return p.definers[name]
+	return p.subgraphsByName[name]
 }
 
-// isHiddenBelow reports whether a subgraph of a graph, at any depth, has a value of its own with a name.
-func (p *Patch) isHiddenBelow(g *model.Graph, name string) bool {
-	return slices.ContainsFunc(p.definersOf(name), func(sub *model.Graph) bool {
+// isShadowedInSubgraph reports whether a subgraph of a graph, at any depth, has a value of its own with a name.
+func (p *Patch) isShadowedInSubgraph(g *model.Graph, name string) bool {
+	return slices.ContainsFunc(p.subgraphsDefining(name), func(sub *model.Graph) bool {
 		owner, _ := sub.Owner()
 		_, isBelow := owner.Within(g)
 		return isBelow

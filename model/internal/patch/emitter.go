@@ -44,16 +44,16 @@ type Emitter struct {
 	Scope string // starts the names
 	Nodes []*onnxpb.NodeProto
 
-	fresh   func(want string) string
-	written map[string]*onnxpb.NodeProto
+	uniqueName func(want string) string
+	emitted    map[string]*onnxpb.NodeProto
 
-	// weight, if it is set, stores a constant instead of a Constant node.
-	weight func(want string, t model.Tensor) string
+	// addInitializer, if it is set, stores a constant instead of a Constant node.
+	addInitializer func(want string, t model.Tensor) string
 }
 
 // NewEmitter returns an emitter whose names fresh makes unique.
 func NewEmitter(version int64, fresh func(want string) string) *Emitter {
-	return &Emitter{Opset: version, fresh: fresh, written: map[string]*onnxpb.NodeProto{}}
+	return &Emitter{Opset: version, uniqueName: fresh, emitted: map[string]*onnxpb.NodeProto{}}
 }
 
 // Emit adds an operator and returns its outputs. It refuses if the opset does not have the operator in this form.
@@ -66,15 +66,15 @@ func (e *Emitter) Emit(op string, inputs []string, outputs int, attributes ...mo
 		n.Attribute = append(n.Attribute, raw.Of(a))
 	}
 	key, _ := proto.Marshal(n) // it has no required field
-	if e.written[string(key)] == nil {
-		e.require(n)
+	if e.emitted[string(key)] == nil {
+		e.checkOpset(n)
 		for i := range n.Output {
-			n.Output[i] = e.fresh(e.Scope + op + "_" + strconv.Itoa(len(e.Nodes)))
+			n.Output[i] = e.uniqueName(e.Scope + op + "_" + strconv.Itoa(len(e.Nodes)))
 		}
 		n.Name = new(n.Output[0])
-		e.written[string(key)], e.Nodes = n, append(e.Nodes, n)
+		e.emitted[string(key)], e.Nodes = n, append(e.Nodes, n)
 	}
-	return slices.Clone(e.written[string(key)].GetOutput())
+	return slices.Clone(e.emitted[string(key)].GetOutput())
 }
 
 // Op is like Emit for one output and no attribute.
@@ -82,8 +82,8 @@ func (e *Emitter) Op(op string, inputs ...string) string { return e.Emit(op, inp
 
 // Constant returns a value that holds a tensor.
 func (e *Emitter) Constant(t model.Tensor) string {
-	if e.weight != nil {
-		return e.weight(e.Scope+"constant", t)
+	if e.addInitializer != nil {
+		return e.addInitializer(e.Scope+"constant", t)
 	}
 	return e.Emit("Constant", nil, 1, model.TensorAttr("value", t))[0]
 }
@@ -93,7 +93,7 @@ func (e *Emitter) Ints(values ...int64) string {
 	return e.Constant(model.NewTensor(values, int64(len(values))))
 }
 
-func (e *Emitter) require(n *onnxpb.NodeProto) {
+func (e *Emitter) checkOpset(n *onnxpb.NodeProto) {
 	fits := func(s *opset.Schema) bool {
 		if s == nil || s.RuntimeOnly() {
 			return false
@@ -133,22 +133,22 @@ func (e *Emitter) NeededFor(names ...string) (needed []*onnxpb.NodeProto) {
 	for _, n := range slices.Backward(e.Nodes) {
 		if slices.ContainsFunc(n.GetOutput(), func(name string) bool { return wanted[name] }) {
 			needed = append(needed, n)
-			noteReads(n, wanted)
+			collectInputNames(n, wanted)
 		}
 	}
 	slices.Reverse(needed)
 	return needed
 }
 
-// noteReads adds the names that a node reads, and all that its subgraphs read or return.
-func noteReads(n *onnxpb.NodeProto, names map[string]bool) {
+// collectInputNames adds the names that a node reads, and all that its subgraphs read or return.
+func collectInputNames(n *onnxpb.NodeProto, names map[string]bool) {
 	for _, name := range n.GetInput() {
 		names[name] = true
 	}
 	for _, a := range n.GetAttribute() {
 		for _, g := range graphsOf(a) {
 			for _, inner := range g.GetNode() {
-				noteReads(inner, names)
+				collectInputNames(inner, names)
 			}
 			for _, out := range g.GetOutput() {
 				names[out.GetName()] = true

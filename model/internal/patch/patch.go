@@ -23,40 +23,40 @@ type Patch struct {
 	graphs    map[*model.Graph]*graphPatch
 	rootEdits []func(*onnxpb.ModelProto)
 
-	// forwards holds the values whose readers are to read another one, and renames those that take an output's name.
-	forwards map[model.Value]model.Value
-	renames  map[model.Value]string
+	// replacements holds the values whose readers are to read another one, and renames those that take an output's name.
+	replacements map[model.Value]model.Value
+	renames      map[model.Value]string
 
 	// These are made when they are first needed.
-	namer     *model.Namer
-	nodeNames map[string]int
-	definers  map[string][]*model.Graph
+	namer           *model.Namer
+	nodeNames       map[string]int
+	subgraphsByName map[string][]*model.Graph
 }
 
 type graphPatch struct {
-	replaced map[int][]*onnxpb.NodeProto
-	first    []*onnxpb.NodeProto
-	weights  []*onnxpb.TensorProto
-	changed  map[string]*onnxpb.TensorProto // weights, by name
-	shared   map[string]string              // the names of small constants, by content
-	edits    []func(*onnxpb.GraphProto)
+	replaced            map[int][]*onnxpb.NodeProto
+	prepended           []*onnxpb.NodeProto
+	newInitializers     []*onnxpb.TensorProto
+	changedInitializers map[string]*onnxpb.TensorProto // weights, by name
+	constantsByContent  map[string]string              // the names of small constants, by content
+	edits               []func(*onnxpb.GraphProto)
 }
 
 // New returns a patch without changes.
 func New(m *model.Model) *Patch {
 	return &Patch{
 		model: m, tree: raw.Of(m).WithRoot(nil), graphs: map[*model.Graph]*graphPatch{},
-		forwards: map[model.Value]model.Value{}, renames: map[model.Value]string{},
+		replacements: map[model.Value]model.Value{}, renames: map[model.Value]string{},
 	}
 }
 
 // Model returns the snapshot that the patch changes.
 func (p *Patch) Model() *model.Model { return p.model }
 
-func (p *Patch) of(g *model.Graph) *graphPatch {
+func (p *Patch) graphChanges(g *model.Graph) *graphPatch {
 	if p.graphs[g] == nil {
 		p.graphs[g] = &graphPatch{
-			replaced: map[int][]*onnxpb.NodeProto{}, changed: map[string]*onnxpb.TensorProto{}, shared: map[string]string{},
+			replaced: map[int][]*onnxpb.NodeProto{}, changedInitializers: map[string]*onnxpb.TensorProto{}, constantsByContent: map[string]string{},
 		}
 	}
 	return p.graphs[g]
@@ -97,7 +97,7 @@ func (p *Patch) countNodeNames() map[string]int {
 // Replace puts nodes, or none, in the place of one. They must give those of its outputs that are read. A subgraph of the old
 // node that they hold gets its own changes.
 func (p *Patch) Replace(n model.Node, with ...*onnxpb.NodeProto) {
-	p.of(n.Graph()).replaced[n.Index()] = with
+	p.graphChanges(n.Graph()).replaced[n.Index()] = with
 }
 
 // Replaces reports whether a node has been replaced.
@@ -111,12 +111,12 @@ func (p *Patch) Replaces(n model.Node) bool {
 
 // Prepend adds nodes at the start of a graph. They may read its inputs, its weights and what it captures.
 func (p *Patch) Prepend(g *model.Graph, nodes ...*onnxpb.NodeProto) {
-	p.of(g).first = append(p.of(g).first, nodes...)
+	p.graphChanges(g).prepended = append(p.graphChanges(g).prepended, nodes...)
 }
 
 // Edit has a function assign to the fields of a graph's shallow copy, after the nodes and weights have been changed.
 func (p *Patch) Edit(g *model.Graph, edit func(*onnxpb.GraphProto)) {
-	p.of(g).edits = append(p.of(g).edits, edit)
+	p.graphChanges(g).edits = append(p.graphChanges(g).edits, edit)
 }
 
 // EditModel is like Edit for the model's own message, and comes last.
@@ -128,7 +128,7 @@ func (p *Patch) EditModel(edit func(*onnxpb.ModelProto)) { p.rootEdits = append(
 func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (results []string)) error {
 	e, outputs := NewEmitter(version, p.Fresh), n.Outputs()
 	e.Scope = cmp.Or(append([]string{n.Name()}, outputs...)...) + "/"
-	e.weight = func(want string, t model.Tensor) string { return p.Constant(n.Graph(), want, t) }
+	e.addInitializer = func(want string, t model.Tensor) string { return p.Constant(n.Graph(), want, t) }
 	var results []string
 	if err := Attempt(func() { results = rule(e) }); err != nil {
 		return err
@@ -146,7 +146,7 @@ func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (result
 	}
 	rename := func(name string) string { return cmp.Or(renamed[name], name) }
 	for _, own := range e.Nodes {
-		own.Input, own.Output = mapped(own.GetInput(), rename), mapped(own.GetOutput(), rename)
+		own.Input, own.Output = mapNames(own.GetInput(), rename), mapNames(own.GetOutput(), rename)
 	}
 	nodes, principal := e.NeededFor(outputs...), cmp.Or(outputs...)
 	for _, own := range nodes {
@@ -164,13 +164,13 @@ func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (result
 func isCaptured(nodes []*onnxpb.NodeProto, name string) bool {
 	captured := map[string]bool{}
 	for _, n := range nodes {
-		noteReads(&onnxpb.NodeProto{Attribute: n.GetAttribute()}, captured)
+		collectInputNames(&onnxpb.NodeProto{Attribute: n.GetAttribute()}, captured)
 	}
 	return captured[name]
 }
 
-// mapped returns the very same list if no name changes.
-func mapped(names []string, change func(string) string) []string {
+// mapNames returns the very same list if no name changes.
+func mapNames(names []string, change func(string) string) []string {
 	result := names
 	for i, name := range names {
 		if now := change(name); now != name {

@@ -16,8 +16,8 @@ func Unshadow(m *model.Model) *model.Model {
 			continue
 		}
 		for v := range g.Values() {
-			if hidesAnother(v) {
-				l := &lifting{Patch: p, call: outermost, names: map[model.Value]string{}, isInPlace: true}
+			if shadowsOuterValue(v) {
+				l := &inliner{Patch: p, call: outermost, names: map[model.Value]string{}, isInPlace: true}
 				p.Replace(outermost, l.withSubgraphs(outermost))
 				break
 			}
@@ -26,7 +26,7 @@ func Unshadow(m *model.Model) *model.Model {
 	return p.Apply()
 }
 
-func hidesAnother(v model.Value) bool {
+func shadowsOuterValue(v model.Value) bool {
 	owner, nested := v.Graph().Owner()
 	if !nested {
 		return false

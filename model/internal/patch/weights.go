@@ -25,13 +25,13 @@ func (p *Patch) Lazy(elem model.Elem, dims []int64, isExternal bool, compute fun
 // In a function's body it becomes a Constant node.
 func (p *Patch) AddWeight(g *model.Graph, want string, t *onnxpb.TensorProto) string {
 	name := p.Fresh(want)
-	p.store(g, named(t, name))
+	p.storeTensor(g, withName(t, name))
 	return name
 }
 
-func (p *Patch) store(g *model.Graph, t *onnxpb.TensorProto) {
-	if holdsWeights(g) {
-		p.of(g).weights = append(p.of(g).weights, t)
+func (p *Patch) storeTensor(g *model.Graph, t *onnxpb.TensorProto) {
+	if allowsInitializers(g) {
+		p.graphChanges(g).newInitializers = append(p.graphChanges(g).newInitializers, t)
 	} else {
 		p.Prepend(g, constantNode(t, t.GetName()))
 	}
@@ -40,7 +40,7 @@ func (p *Patch) store(g *model.Graph, t *onnxpb.TensorProto) {
 // Constant is like AddWeight for a small tensor in memory. It stores equal ones once.
 func (p *Patch) Constant(g *model.Graph, want string, t model.Tensor) string {
 	content, _ := proto.Marshal(raw.Of(t)) // it has no required field
-	shared := p.of(g).shared
+	shared := p.graphChanges(g).constantsByContent
 	if shared[string(content)] == "" {
 		shared[string(content)] = p.AddWeight(g, want, raw.Of(t))
 	}
@@ -50,9 +50,9 @@ func (p *Patch) Constant(g *model.Graph, want string, t model.Tensor) string {
 // SetWeight gives an initializer other data, for all its readers. It keeps its name, its place and its metadata.
 func (p *Patch) SetWeight(v model.Value, t *onnxpb.TensorProto) {
 	old, _ := v.Initializer()
-	now := named(t, v.Name())
+	now := withName(t, v.Name())
 	now.DocString, now.MetadataProps = raw.Of(old).DocString, raw.Of(old).GetMetadataProps()
-	p.of(v.Graph()).changed[v.Name()] = now
+	p.graphChanges(v.Graph()).changedInitializers[v.Name()] = now
 }
 
 // Fold replaces a node by its results, one for each slot, of which unread ones may be nil. Each becomes a weight of the same name.
@@ -62,8 +62,8 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 	for slot, t := range results {
 		switch v, isNamed := n.Output(slot); {
 		case !isNamed || t == nil:
-		case BecomesWeight(v) || holdsWeights(n.Graph()) && !fitsConstant(n.Graph(), t):
-			p.of(n.Graph()).weights = append(p.of(n.Graph()).weights, named(t, v.Name()))
+		case BecomesWeight(v) || allowsInitializers(n.Graph()) && !constantNodeAccepts(n.Graph(), t):
+			p.graphChanges(n.Graph()).newInitializers = append(p.graphChanges(n.Graph()).newInitializers, withName(t, v.Name()))
 		default:
 			node := constantNode(t, v.Name())
 			if node.MetadataProps = raw.Of(n).GetMetadataProps(); len(nodes) == 0 {
@@ -76,10 +76,10 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 }
 
 // BecomesWeight reports whether [Patch.Fold] leaves no node for a value.
-func BecomesWeight(v model.Value) bool { return holdsWeights(v.Graph()) && !v.IsOutput() }
+func BecomesWeight(v model.Value) bool { return allowsInitializers(v.Graph()) && !v.IsOutput() }
 
-// fitsConstant is false for integers at an opset whose Constant holds only floats.
-func fitsConstant(g *model.Graph, t *onnxpb.TensorProto) bool {
+// constantNodeAccepts is false for integers at an opset whose Constant holds only floats.
+func constantNodeAccepts(g *model.Graph, t *onnxpb.TensorProto) bool {
 	version, _ := g.OpsetVersion(model.DefaultDomain)
 	schema := opset.Lookup(model.DefaultDomain, "Constant", version)
 	if schema == nil {
@@ -89,9 +89,9 @@ func fitsConstant(g *model.Graph, t *onnxpb.TensorProto) bool {
 	return result.Types.Admits(model.TensorOf(model.Elem(t.GetDataType())))
 }
 
-func holdsWeights(g *model.Graph) bool { return g.Function() == nil }
+func allowsInitializers(g *model.Graph) bool { return g.Function() == nil }
 
-func named(t *onnxpb.TensorProto, name string) *onnxpb.TensorProto {
+func withName(t *onnxpb.TensorProto, name string) *onnxpb.TensorProto {
 	t = raw.Shallow(t)
 	t.Name = &name
 	return t

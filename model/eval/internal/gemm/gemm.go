@@ -46,7 +46,7 @@ const (
 	blockRows     = 86 * simd.TileRows
 
 	// A task with fewer multiplications than this is not worth another thread.
-	smallestTask = 1 << 18
+	minTaskCost = 1 << 18
 )
 
 // Multiply computes one product.
@@ -65,7 +65,7 @@ func MultiplyBatch[T Number](s Scheduler, n int, product func(i int) Product[T])
 		return
 	}
 	g := newGrid(first.A.Rows, depth, columns, n, s.Threads)
-	blocks := g.down * g.across
+	blocks := g.rowBlocks * g.columnBlocks
 	s.Each(n*blocks, g.cost()/simd.Lanes(), func(task int) {
 		w := workspaces.Get().(*workspace)
 		defer workspaces.Put(w)
@@ -77,21 +77,21 @@ func (p Product[T]) multiply(w *workspace, out Block, poll func()) {
 	depth, columns := p.B.Size()
 	if depth == 0 {
 		for row := out.Row; row < out.Row+out.Rows && p.Overwrite; row++ {
-			fill(p.Out[row*columns+out.Column:][:out.Columns], p.starts(w, row, 1)[0])
+			fill(p.Out[row*columns+out.Column:][:out.Columns], p.rowStarts(w, row, 1)[0])
 		}
 	}
 	for k := 0; k < depth; k += blockDepth {
 		poll()
 		b := Block{k, out.Column, min(depth-k, blockDepth), out.Columns}
 		t := simd.Tile[T]{Columns: b.Columns, Depth: b.Rows, OutStride: columns, PanelStride: panelStride(b.Rows)}
-		var upcoming []T
-		t.B, upcoming = p.panels(w, b)
-		share, multiply := ceilDiv(len(upcoming), ceilDiv(out.Rows, simd.TileRows)), tileMultiplier(w, &t)
+		var prefetch []T
+		t.B, prefetch = p.panels(w, b)
+		share, multiply := ceilDiv(len(prefetch), ceilDiv(out.Rows, simd.TileRows)), tileMultiplier(w, &t)
 		for row := out.Row; row < out.Row+out.Rows; row += simd.TileRows {
 			t.Rows, t.Out = min(out.Row+out.Rows-row, simd.TileRows), p.Out[row*columns+out.Column:]
 			t.A, t.AStride = p.rows(w, Block{row, k, t.Rows, t.Depth})
-			if t.Upcoming, upcoming = upcoming[:min(share, len(upcoming))], upcoming[min(share, len(upcoming)):]; k == 0 && p.Overwrite {
-				t.Start = p.starts(w, row, t.Rows)
+			if t.Prefetch, prefetch = prefetch[:min(share, len(prefetch))], prefetch[min(share, len(prefetch)):]; k == 0 && p.Overwrite {
+				t.Start = p.rowStarts(w, row, t.Rows)
 			}
 			multiply()
 		}
@@ -99,10 +99,10 @@ func (p Product[T]) multiply(w *workspace, out Block, poll func()) {
 }
 
 // panels returns a block of B, and the next one down if that is already packed.
-func (p Product[T]) panels(w *workspace, b Block) (panels, upcoming []T) {
+func (p Product[T]) panels(w *workspace, b Block) (panels, prefetch []T) {
 	packed, isPacked := p.B.(Packed[T])
 	if !isPacked {
-		panels = sized[T](&w.panels, ceilDiv(b.Columns, simd.PanelWidth())*panelStride(b.Rows))
+		panels = viewAs[T](&w.panels, ceilDiv(b.Columns, simd.PanelWidth())*panelStride(b.Rows))
 		pack(panels, &w.moves, p.B, b)
 		return panels, nil
 	}
@@ -115,18 +115,18 @@ func (p Product[T]) panels(w *workspace, b Block) (panels, upcoming []T) {
 
 // rows returns a block of A with the elements of each row side by side.
 func (p Product[T]) rows(w *workspace, b Block) (data []T, stride int) {
-	a := p.A.part(b)
+	a := p.A.subMatrix(b)
 	if a.ColumnStride == 1 {
 		return a.Data, a.RowStride
 	}
-	data = sized[T](&w.rows, b.Rows*b.Columns)
+	data = viewAs[T](&w.rows, b.Rows*b.Columns)
 	a.copyTo(data, b.Columns)
 	return data, b.Columns
 }
 
-func (p Product[T]) starts(w *workspace, row, n int) []T {
+func (p Product[T]) rowStarts(w *workspace, row, n int) []T {
 	if p.Bias == nil {
-		return sized[T](&w.zeros, n)
+		return viewAs[T](&w.zeros, n)
 	}
 	return p.Bias[row:][:n]
 }

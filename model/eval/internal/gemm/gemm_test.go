@@ -61,7 +61,7 @@ func checkExactProducts[T Number](t *testing.T, trials int, draw func(random *ra
 		for i, got := range p.Out {
 			want, row := before[i], i/b.Columns
 			if p.Overwrite {
-				want = p.starts(new(workspace), row, 1)[0]
+				want = p.rowStarts(new(workspace), row, 1)[0]
 			}
 			for k := range b.Rows {
 				want += p.A.at(row, k) * b.at(k, i%b.Columns)

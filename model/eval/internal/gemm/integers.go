@@ -2,8 +2,8 @@ package gemm
 
 import "onnxtui/internal/base/simd"
 
-// exactInFloat32 is the magnitude up to which float32 has every integer.
-const exactInFloat32 = 1 << 24
+// maxExactFloat32 is the magnitude up to which float32 has every integer.
+const maxExactFloat32 = 1 << 24
 
 // floatOperands holds a tile of integers as floats.
 type floatOperands struct{ a, b, out buffer }
@@ -18,20 +18,20 @@ func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
 	}
 	f := simd.Tile[float32]{
 		Columns: t.Columns, Depth: t.Depth, OutStride: t.Columns, AStride: t.Depth, PanelStride: t.PanelStride,
-		B: sized[float32](&w.floats.b, len(t.B)), Start: sized[float32](&w.zeros, simd.TileRows),
+		B: viewAs[float32](&w.floats.b, len(t.B)), Start: viewAs[float32](&w.zeros, simd.TileRows),
 	}
-	var largestOfB float64
+	var maxAbsB float64
 	for start, size := 0, t.Depth*simd.PanelWidth(); start < len(t.B); start += t.PanelStride {
 		simd.FromIntegers(f.B[start:][:size], t.B[start:])
-		largestOfB = max(largestOfB, magnitude(f.B[start:][:size]))
+		maxAbsB = max(maxAbsB, maxAbs(f.B[start:][:size]))
 	}
 	f.Prepare(&w.Workspace)
 	return func() {
-		f.Rows, f.A, f.Out = t.Rows, sized[float32](&w.floats.a, t.Rows*t.Depth), sized[float32](&w.floats.out, t.Rows*t.Columns)
+		f.Rows, f.A, f.Out = t.Rows, viewAs[float32](&w.floats.a, t.Rows*t.Depth), viewAs[float32](&w.floats.out, t.Rows*t.Columns)
 		for i := range t.Rows {
 			simd.FromIntegers(f.A[i*t.Depth:][:t.Depth], t.A[i*t.AStride:])
 		}
-		if magnitude(f.A)*largestOfB*float64(t.Depth) >= exactInFloat32 {
+		if maxAbs(f.A)*maxAbsB*float64(t.Depth) >= maxExactFloat32 {
 			t.Multiply(&w.Workspace)
 			return
 		}
@@ -46,7 +46,7 @@ func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
 	}
 }
 
-func magnitude(values []float32) float64 {
+func maxAbs(values []float32) float64 {
 	low, high, _ := simd.Extremes(values)
 	return float64(max(-low, high))
 }

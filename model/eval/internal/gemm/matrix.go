@@ -17,8 +17,8 @@ func (m Matrix[T]) Transposed() Matrix[T] {
 	return Matrix[T]{m.Data, m.Columns, m.Rows, m.ColumnStride, m.RowStride}
 }
 
-// From returns the like matrix that starts further on in the data.
-func (m Matrix[T]) From(offset int) Matrix[T] {
+// Offset returns the like matrix that starts further on in the data.
+func (m Matrix[T]) Offset(offset int) Matrix[T] {
 	m.Data = m.Data[offset:]
 	return m
 }
@@ -26,7 +26,7 @@ func (m Matrix[T]) From(offset int) Matrix[T] {
 // Size implements [Source].
 func (m Matrix[T]) Size() (rows, columns int) { return m.Rows, m.Columns }
 
-func (m Matrix[T]) part(b Block) Matrix[T] {
+func (m Matrix[T]) subMatrix(b Block) Matrix[T] {
 	return Matrix[T]{m.Data[b.Row*m.RowStride+b.Column*m.ColumnStride:], b.Rows, b.Columns, m.RowStride, m.ColumnStride}
 }
 
@@ -42,7 +42,7 @@ func (m Matrix[T]) Pack(to *Panels[T], b Block) {
 		return
 	}
 	for column := 0; column < b.Columns; column += to.width {
-		m.part(Block{b.Row, b.Column + column, b.Rows, min(b.Columns-column, to.width)}).copyTo(to.Data[to.Index(0, column):], to.width)
+		m.subMatrix(Block{b.Row, b.Column + column, b.Rows, min(b.Columns-column, to.width)}).copyTo(to.Data[to.Index(0, column):], to.width)
 	}
 }
 

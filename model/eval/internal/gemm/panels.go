@@ -63,10 +63,10 @@ func PackedLen(rows, columns int) int {
 
 // Fill packs a source of the same size.
 func (p Packed[T]) Fill(s Scheduler, source Source[T]) {
-	across := ceilDiv(p.Columns, simd.WidestTile)
-	s.Each(ceilDiv(p.Rows, blockDepth)*across, min(p.Rows, blockDepth)*min(p.Columns, simd.WidestTile), func(i int) {
-		row, column := i/across*blockDepth, i%across*simd.WidestTile
-		b := Block{row, column, min(p.Rows-row, blockDepth), min(p.Columns-column, simd.WidestTile)}
+	across := ceilDiv(p.Columns, simd.MaxTileColumns)
+	s.Each(ceilDiv(p.Rows, blockDepth)*across, min(p.Rows, blockDepth)*min(p.Columns, simd.MaxTileColumns), func(i int) {
+		row, column := i/across*blockDepth, i%across*simd.MaxTileColumns
+		b := Block{row, column, min(p.Rows-row, blockDepth), min(p.Columns-column, simd.MaxTileColumns)}
 		pack(p.panels(b), new(simd.Moves), source, b)
 	})
 }

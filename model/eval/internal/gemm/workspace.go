@@ -20,8 +20,8 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 // A buffer is memory that serves for any type of number.
 type buffer []uint64
 
-// sized returns n elements of a buffer, which hold whatever was last written there.
-func sized[T Number](b *buffer, n int) []T {
+// viewAs returns n elements of a buffer, which hold whatever was last written there.
+func viewAs[T Number](b *buffer, n int) []T {
 	if words := ceilDiv(n*int(unsafe.Sizeof(T(0))), 8); words > len(*b) {
 		*b = make(buffer, max(words, 2*len(*b)))
 	}

@@ -6,8 +6,8 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-// A vectorForm computes an activation in float32 with vector routines. It may work in place.
-type vectorForm func(out, x []float32, alpha, beta float32)
+// A vectorActivation computes an activation in float32 with vector routines. It may work in place.
+type vectorActivation func(out, x []float32, alpha, beta float32)
 
 func vectorRelu(out, x []float32, _, _ float32) { simd.Clip(out, x, 0, float32(math.Inf(1))) }
 
@@ -21,17 +21,17 @@ func vectorHardSigmoid(out, x []float32, alpha, beta float32) {
 }
 
 func vectorLeakyRelu(out, x []float32, alpha, _ float32) {
-	slopes := make([]float32, min(len(x), longestRun))
+	slopes := make([]float32, min(len(x), maxRunLength))
 	fill(slopes, alpha)
 	for from := 0; from < len(x); from += len(slopes) {
-		simd.Leaky(out[from:min(from+len(slopes), len(x))], x[from:], slopes)
+		simd.LeakyRelu(out[from:min(from+len(slopes), len(x))], x[from:], slopes)
 	}
 }
 
 // gated returns the form that multiplies its input by another form of that input.
-func gated(gate vectorForm) vectorForm {
+func gated(gate vectorActivation) vectorActivation {
 	return func(out, x []float32, alpha, beta float32) {
-		buffer := make([]float32, min(len(x), longestRun))
+		buffer := make([]float32, min(len(x), maxRunLength))
 		for from := 0; from < len(x); from += len(buffer) {
 			n := min(len(x)-from, len(buffer))
 			gate(buffer[:n], x[from:][:n], alpha, beta)

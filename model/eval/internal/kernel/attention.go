@@ -43,7 +43,7 @@ func newAttention[T array.Float](c *call, queries, keys, values *array.Array) *a
 	a := &attention[T]{call: c, queries: as[T](c, queries), keys: as[T](c, keys), values: as[T](c, values)}
 	a.visible = func(int, int) (from, to int) { return 0, k[2] }
 	scale := T(c.attentionScale(q[3]))
-	a.then(func(r scoreRow[T]) {
+	a.addStep(func(r scoreRow[T]) {
 		for i := range r.scores {
 			r.scores[i] *= scale
 		}
@@ -60,30 +60,30 @@ func (c *call) attentionScale(headSize int) float64 {
 	return 1 / math.Sqrt(float64(max(headSize, 1)))
 }
 
-func (a *attention[T]) then(step func(scoreRow[T])) { a.steps = append(a.steps, step) }
+func (a *attention[T]) addStep(step func(scoreRow[T])) { a.steps = append(a.steps, step) }
 
 // scoreShape returns [batch, heads, queries, keys].
 func (a *attention[T]) scoreShape() array.Shape { return a.queries.shape.With(3, a.keys.shape[2]) }
 
 // Scores exist for one block of queries at a time on each thread, so memory does not grow with the square of the length.
-const mostQueriesPerBlock, scoresPerBlock = 64, 1 << 18
+const maxQueriesPerBlock, scoresPerBlock = 64, 1 << 18
 
 // run returns the weighted values, as [batch, heads, queries, head size].
 // The query heads that share a key head count as one long run of queries, so keys and values are never repeated.
 func (a *attention[T]) run() *array.Array {
-	y := newTensor[T](a.call, a.queries.shape.With(3, a.values.shape[3])...)
+	y := zeroTensor[T](a.call, a.queries.shape.With(3, a.values.shape[3])...)
 	if a.scoreShape().Len() == 0 {
 		return y.array()
 	}
 	groups, keyCount := a.keys.shape[:2].Len(), a.keys.shape[2]
 	perGroup := a.queries.shape[:3].Len() / groups
-	perBlock := min(max(scoresPerBlock/keyCount, 1), mostQueriesPerBlock, perGroup)
+	perBlock := min(max(scoresPerBlock/keyCount, 1), maxQueriesPerBlock, perGroup)
 	blocks := (perGroup + perBlock - 1) / perBlock
 	buffers := make(chan []T, min(a.threads(), groups*blocks))
 	for range cap(buffers) {
-		buffers <- newTensor[T](a.call, perBlock, keyCount).data
+		buffers <- zeroTensor[T](a.call, perBlock, keyCount).data
 	}
-	a.each(groups*blocks, perBlock*keyCount*(a.keys.shape[3]+a.values.shape[3]+16), func(task int) {
+	a.parallelFor(groups*blocks, perBlock*keyCount*(a.keys.shape[3]+a.values.shape[3]+16), func(task int) {
 		buffer, group, done := <-buffers, task/blocks, task%blocks*perBlock
 		a.runBlock(y, buffer, group, group*perGroup+done, min(perBlock, perGroup-done))
 		buffers <- buffer

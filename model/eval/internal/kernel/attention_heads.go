@@ -18,8 +18,8 @@ func (c *call) splitHeads(x *array.Array, column, heads, size int) *array.Array 
 	return c.view(x, array.Layout{Shape: shape, Strides: []int{length * hidden, size, hidden, 1}, Offset: column})
 }
 
-// joinHeads returns [batch, length, hidden].
-func (c *call) joinHeads(x *array.Array) *array.Array {
+// mergeHeads returns [batch, length, hidden].
+func (c *call) mergeHeads(x *array.Array) *array.Array {
 	return c.transpose(x, 0, 2, 1, 3).Reshaped(x.Shape[0], x.Shape[2], x.Shape[1]*x.Shape[3])
 }
 
@@ -33,26 +33,26 @@ func (c *call) heads(slot int, countAttribute string) *array.Array {
 		return x
 	}
 	c.require(x.Rank() == 3, "%s must have 3 or 4 axes", c.operand(slot))
-	count := c.positive(countAttribute)
+	count := c.positiveInt(countAttribute)
 	return c.splitHeads(x, 0, count, c.headSize(slot, count))
 }
 
 // hasCaches reports whether the node has past keys at a slot and past values at the next.
 func (c *call) hasCaches(slot int) bool {
-	c.require(c.has(slot) == c.has(slot+1), "it must have both past_key and past_value, or neither")
-	return c.has(slot)
+	c.require(c.hasInput(slot) == c.hasInput(slot+1), "it must have both past_key and past_value, or neither")
+	return c.hasInput(slot)
 }
 
-// cache returns an input of past keys or values, which may differ from the new ones only in length.
-func (c *call) cache(slot int, added *array.Array) *array.Array {
+// pastInput returns an input of past keys or values, which may differ from the new ones only in length.
+func (c *call) pastInput(slot int, added *array.Array) *array.Array {
 	past := c.inOfShape(slot, added.Shape.With(2, c.inOfRank(slot, 4).Shape[2])...)
 	c.require(past.Elem == added.Elem, "%s must hold %s", c.operand(slot), added.Elem)
 	return past
 }
 
-// afterCache returns new keys or values with the past ones of an input before them.
-func (c *call) afterCache(slot int, added *array.Array) *array.Array {
-	return c.concat([]*array.Array{c.cache(slot, added), added}, 2)
+// appendToCache returns new keys or values with the past ones of an input before them.
+func (c *call) appendToCache(slot int, added *array.Array) *array.Array {
+	return c.concat([]*array.Array{c.pastInput(slot, added), added}, 2)
 }
 
 // copySpan copies some positions along an axis, for one item of the batch.

@@ -11,7 +11,7 @@ import (
 // softcap bends the scores into the range that the attribute softcap gives.
 func (a *attention[T]) softcap() {
 	if limit := a.Float("softcap"); limit > 0 {
-		a.then(func(r scoreRow[T]) {
+		a.addStep(func(r scoreRow[T]) {
 			for i, score := range r.scores {
 				r.scores[i] = T(limit * math.Tanh(float64(score)/limit))
 			}
@@ -24,7 +24,7 @@ func (a *attention[T]) addBias(slot int, bias tensor[T], keyCount int) {
 	shape := a.scoreShape().With(3, keyCount)
 	a.require(bias.shape.BroadcastsTo(shape), "%s does not broadcast to %s, which is [batch,heads,queries,keys]", a.operand(slot), shape)
 	view := bias.shape.Layout().BroadcastTo(shape)
-	a.then(func(r scoreRow[T]) {
+	a.addStep(func(r scoreRow[T]) {
 		start, step := r.start(view), view.Strides[3]
 		for i := range min(len(r.scores), keyCount-r.firstKey) {
 			r.scores[i] += bias.data[start+i*step]
@@ -42,21 +42,21 @@ func maskAsBias[T array.Float, M uint8 | int32](c *call, mask tensor[M], penalty
 	})
 }
 
-// hideOutside gives the keys outside a range one low score. That is slower than leaving them out, and
+// maskOutside gives the keys outside a range one low score. That is slower than leaving them out, and
 // is needed if the scores are an output, or if a mask may give every key in the range as low a score.
-func (a *attention[T]) hideOutside(visible keyRange, low T) {
-	a.then(func(r scoreRow[T]) {
+func (a *attention[T]) maskOutside(visible keyRange, low T) {
+	a.addStep(func(r scoreRow[T]) {
 		from, to := visible(r.batch, r.query)
 		fill(r.scores[:from], low)
 		fill(r.scores[to:], low)
 	})
 }
 
-func (a *attention[T]) softmax() { a.then(func(r scoreRow[T]) { softmaxRow(r.scores, r.scores) }) }
+func (a *attention[T]) softmax() { a.addStep(func(r scoreRow[T]) { softmaxRow(r.scores, r.scores) }) }
 
 // softmaxWithSinks counts one more score for each head, whose weight goes to no value.
 func (a *attention[T]) softmaxWithSinks(sinks []T) {
-	a.then(func(r scoreRow[T]) {
+	a.addStep(func(r scoreRow[T]) {
 		peak, rest := logSumExp(r.scores)
 		sink := float64(sinks[r.head])
 		logTotal := max(peak+rest, sink) + math.Log1p(math.Exp(-math.Abs(peak+rest-sink)))
@@ -69,8 +69,8 @@ func (a *attention[T]) softmaxWithSinks(sinks []T) {
 // recordScores returns an array that run fills with the scores as they are after the steps so far.
 // The keys that are not visible keep zeros.
 func (a *attention[T]) recordScores(keyCount int) tensor[T] {
-	recorded := newTensor[T](a.call, a.scoreShape().With(3, keyCount)...)
+	recorded := zeroTensor[T](a.call, a.scoreShape().With(3, keyCount)...)
 	view := recorded.shape.Layout()
-	a.then(func(r scoreRow[T]) { copy(recorded.data[r.start(view):], r.scores) })
+	a.addStep(func(r scoreRow[T]) { copy(recorded.data[r.start(view):], r.scores) })
 	return recorded
 }

@@ -20,7 +20,7 @@ type call struct {
 	// elem chooses the precision of a generic kernel, and is the type of its results. It starts as that of the first input.
 	elem model.Elem
 
-	overwrites bool // see [inPlace]
+	inPlace bool // see [inPlace]
 }
 
 // A failure is the panic by which a kernel ends early.
@@ -54,16 +54,16 @@ type operand struct {
 func (c *call) operand(slot int) operand { return operand{c, slot} }
 
 func (o operand) String() string {
-	if names := raw.Of(o.Node.Node).GetInput(); o.has(o.slot) && o.slot < len(names) {
+	if names := raw.Of(o.Node.Node).GetInput(); o.hasInput(o.slot) && o.slot < len(names) {
 		return fmt.Sprintf("%q (%s)", names[o.slot], o.inputs[o.slot].Type())
 	}
 	return fmt.Sprint("input ", o.slot)
 }
 
-func (c *call) has(slot int) bool { return slot < len(c.inputs) && c.inputs[slot] != nil }
+func (c *call) hasInput(slot int) bool { return slot < len(c.inputs) && c.inputs[slot] != nil }
 
-// wants reports whether the node names an output.
-func (c *call) wants(slot int) bool {
+// hasOutput reports whether the node names an output.
+func (c *call) hasOutput(slot int) bool {
 	names := raw.Of(c.Node.Node).GetOutput()
 	return slot < len(names) && names[slot] != ""
 }
@@ -76,7 +76,7 @@ func (c *call) set(slot int, v array.Value) {
 }
 
 func (c *call) value(slot int) array.Value {
-	if !c.has(slot) {
+	if !c.hasInput(slot) {
 		p, _ := c.Schema.Input(slot)
 		c.fail("it lacks its input %s", p.Name)
 	}
@@ -99,7 +99,7 @@ func (c *call) inOfRank(slot, rank int) *array.Array {
 	return c.in(slot)
 }
 
-func (c *call) inOfLeastRank(slot, rank int) *array.Array {
+func (c *call) inOfMinRank(slot, rank int) *array.Array {
 	if c.in(slot).Rank() < rank {
 		c.fail("%s must have at least %d axes", c.operand(slot), rank)
 	}
@@ -129,9 +129,9 @@ func (c *call) scalarInt(slot int) int64 { return as[int64](c, c.inOfLen(slot, 1
 
 func (c *call) scalarFloat(slot int) float64 { return as[float64](c, c.inOfLen(slot, 1)).data[0] }
 
-// list returns integers that are an input in some versions and an attribute of the same name in others.
-func (c *call) list(name string) (values []int64, given bool) {
-	if slot, ok := c.InputSlot(name); ok && c.has(slot) {
+// inputOrAttribute returns integers that are an input in some versions and an attribute of the same name in others.
+func (c *call) inputOrAttribute(name string) (values []int64, given bool) {
+	if slot, ok := c.InputSlot(name); ok && c.hasInput(slot) {
 		c.require(c.in(slot).Rank() <= 1, "%s must be a vector", c.operand(slot))
 		return c.ints(slot), true
 	}
@@ -161,15 +161,15 @@ func (c *call) checkAgainstInput(err error) {
 	}
 }
 
-// choice returns a STRING attribute that must be one of the options.
-func (c *call) choice(name string, options ...string) string {
+// enumAttribute returns a STRING attribute that must be one of the options.
+func (c *call) enumAttribute(name string, options ...string) string {
 	text := c.Text(name)
 	c.require(slices.Contains(options, text), "its attribute %s is %q, and must be one of %s", name, text, strings.Join(options, ", "))
 	return text
 }
 
-// positive returns an INT attribute that counts something.
-func (c *call) positive(name string) int {
+// positiveInt returns an INT attribute that counts something.
+func (c *call) positiveInt(name string) int {
 	n := c.Int(name)
 	c.require(n > 0 && n <= 1<<30, "its attribute %s is %d, and must be from 1 to 2^30", name, n)
 	return int(n)
@@ -200,8 +200,8 @@ func (c *call) tensorAttribute(name string) *array.Array {
 	return elements
 }
 
-// apply runs another kernel with this node's attributes on other inputs, and returns its first output.
-func (c *call) apply(k Kernel, inputs ...array.Value) *array.Array {
+// runKernel runs another kernel with this node's attributes on other inputs, and returns its first output.
+func (c *call) runKernel(k Kernel, inputs ...array.Value) *array.Array {
 	inner := &call{Node: c.Node, host: c.host, inputs: inputs, outputs: make([]array.Value, 1)}
 	inner.elem = inner.in(0).Elem
 	k(inner)

@@ -12,21 +12,21 @@ import (
 // The kernel must use each input and each intermediate tensor in only one such step.
 func inPlace(k Kernel) Kernel {
 	return func(c *call) {
-		c.overwrites = true
+		c.inPlace = true
 		k(c)
 	}
 }
 
-// resultOver returns the tensor for the result of an element-wise step, which may be one of its operands.
-func resultOver[R, A, B array.Element](c *call, shape array.Shape, a []A, b []B) tensor[R] {
-	if size := shape.Len(); c.overwrites && array.IsPooled[R](size) {
+// outputOrOperand returns the tensor for the result of an element-wise step, which may be one of its operands.
+func outputOrOperand[R, A, B array.Element](c *call, shape array.Shape, a []A, b []B) tensor[R] {
+	if size := shape.Len(); c.inPlace && array.IsPooled[R](size) {
 		for _, operand := range [...]any{a, b} {
 			if data, ok := operand.([]R); ok && len(data) == size && c.mayOverwrite(array.Of(data, shape...)) {
 				return tensor[R]{shape, data}
 			}
 		}
 	}
-	return blankTensor[R](c, shape...)
+	return uninitializedTensor[R](c, shape...)
 }
 
 func (c *call) mayOverwrite(a *array.Array) bool {
@@ -35,8 +35,8 @@ func (c *call) mayOverwrite(a *array.Array) bool {
 
 // mapRuns applies a function to the elements of a tensor, a run of them at a time. The function sets all of out, which may be x itself.
 func mapRuns[R, T array.Element](c *call, x tensor[T], run func(out []R, x []T)) tensor[R] {
-	y := resultOver[R, T, T](c, x.shape, x.data, nil)
-	c.parallel(len(x.data), 1, func(from, to int) { run(y.data[from:to], x.data[from:to]) })
+	y := outputOrOperand[R, T, T](c, x.shape, x.data, nil)
+	c.parallelChunks(len(x.data), 1, func(from, to int) { run(y.data[from:to], x.data[from:to]) })
 	return y
 }
 
@@ -52,15 +52,15 @@ func mapEach[R, T array.Element](c *call, x tensor[T], f func(T) R) tensor[R] {
 // zipRuns is like [mapRuns] for two tensors, which it broadcasts. The three runs have one length.
 func zipRuns[R, A, B array.Element](c *call, a tensor[A], b tensor[B], run func(out []R, a []A, b []B)) tensor[R] {
 	shape := c.broadcast(a.shape, b.shape)
-	y := resultOver[R](c, shape, a.data, b.data)
+	y := outputOrOperand[R](c, shape, a.data, b.data)
 	if n := len(y.data); len(a.data) == n && len(b.data) == n {
-		c.parallel(n, 1, func(from, to int) { run(y.data[from:to], a.data[from:to], b.data[from:to]) })
+		c.parallelChunks(n, 1, func(from, to int) { run(y.data[from:to], a.data[from:to], b.data[from:to]) })
 		return y
 	}
-	c.parallel(len(y.data), 1, func(from, to int) {
-		left, right := newRunSource(a, shape, to-from), newRunSource(b, shape, to-from)
-		for ; from < to; from += longestRun {
-			end := min(from+longestRun, to)
+	c.parallelChunks(len(y.data), 1, func(from, to int) {
+		left, right := newBroadcastReader(a, shape, to-from), newBroadcastReader(b, shape, to-from)
+		for ; from < to; from += maxRunLength {
+			end := min(from+maxRunLength, to)
 			run(y.data[from:end], left.run(from, end), right.run(from, end))
 		}
 		left.close()
@@ -78,43 +78,43 @@ func zipEach[R, A, B array.Element](c *call, a tensor[A], b tensor[B], f func(A,
 	})
 }
 
-// longestRun keeps the buffer of a broadcast operand in the fastest cache.
-const longestRun = 1024
+// maxRunLength keeps the buffer of a broadcast operand in the fastest cache.
+const maxRunLength = 1024
 
-// A runSource gives runs of an operand's elements as broadcasting repeats them. They are long even where the operand's own
+// A broadcastReader gives runs of an operand's elements as broadcasting repeats them. They are long even where the operand's own
 // are short, as with a bias or the mean of each row.
-type runSource[T array.Element] struct {
+type broadcastReader[T array.Element] struct {
 	data   []T
 	walk   array.Walk
-	buffer *[longestRun]T // nil if nothing is repeated
+	buffer *[maxRunLength]T // nil if nothing is repeated
 }
 
 // runBuffers holds a pool for each type, since a buffer is often larger than the node's result.
 var runBuffers [model.Complex128 + 1]sync.Pool
 
-func newRunSource[T array.Element](t tensor[T], shape array.Shape, count int) runSource[T] {
-	s := runSource[T]{data: t.data}
+func newBroadcastReader[T array.Element](t tensor[T], shape array.Shape, count int) broadcastReader[T] {
+	s := broadcastReader[T]{data: t.data}
 	if len(t.data) == shape.Len() {
 		return s
 	}
-	if s.buffer, _ = runBuffers[array.ElemOf[T]()].Get().(*[longestRun]T); s.buffer == nil {
-		s.buffer = new([longestRun]T)
+	if s.buffer, _ = runBuffers[array.ElemOf[T]()].Get().(*[maxRunLength]T); s.buffer == nil {
+		s.buffer = new([maxRunLength]T)
 	}
 	if len(t.data) == 1 {
-		fill(s.buffer[:min(count, longestRun)], t.data[0])
+		fill(s.buffer[:min(count, maxRunLength)], t.data[0])
 	} else {
 		s.walk = array.NewWalk(t.shape.Layout().BroadcastTo(shape))
 	}
 	return s
 }
 
-func (s *runSource[T]) close() {
+func (s *broadcastReader[T]) close() {
 	if s.buffer != nil {
 		runBuffers[array.ElemOf[T]()].Put(s.buffer)
 	}
 }
 
-func (s *runSource[T]) run(from, to int) []T {
+func (s *broadcastReader[T]) run(from, to int) []T {
 	if s.buffer == nil {
 		return s.data[from:to]
 	}
@@ -138,11 +138,11 @@ func (s *runSource[T]) run(from, to int) []T {
 }
 
 func fill[T any](values []T, v T) {
-	const fewest = 32 // that are worth a call of copy
-	for i := range values[:min(len(values), fewest)] {
+	const minCopyLength = 32 // that are worth a call of copy
+	for i := range values[:min(len(values), minCopyLength)] {
 		values[i] = v
 	}
-	for done := fewest; done < len(values); done *= 2 {
+	for done := minCopyLength; done < len(values); done *= 2 {
 		copy(values[done:], values[:done])
 	}
 }

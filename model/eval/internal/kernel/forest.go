@@ -9,9 +9,9 @@ import (
 type splitMode uint8
 
 const (
-	splitAtMost splitMode = iota
+	splitLessOrEqual splitMode = iota
 	splitLess
-	splitAtLeast
+	splitGreaterOrEqual
 	splitGreater
 	splitEqual
 	splitNotEqual
@@ -20,7 +20,7 @@ const (
 )
 
 var splitModes = map[string]splitMode{
-	"BRANCH_LEQ": splitAtMost, "BRANCH_LT": splitLess, "BRANCH_GTE": splitAtLeast, "BRANCH_GT": splitGreater,
+	"BRANCH_LEQ": splitLessOrEqual, "BRANCH_LT": splitLess, "BRANCH_GTE": splitGreaterOrEqual, "BRANCH_GT": splitGreater,
 	"BRANCH_EQ": splitEqual, "BRANCH_NEQ": splitNotEqual, "LEAF": leafMode,
 }
 
@@ -46,15 +46,15 @@ type forest struct {
 	roots []int
 }
 
-func (n *treeNode) holds(v float64) bool {
+func (n *treeNode) takesTrueBranch(v float64) bool {
 	switch {
 	case n.nanIsTrue && math.IsNaN(v):
 		return true
-	case n.mode == splitAtMost:
+	case n.mode == splitLessOrEqual:
 		return v <= n.threshold
 	case n.mode == splitLess:
 		return v < n.threshold
-	case n.mode == splitAtLeast:
+	case n.mode == splitGreaterOrEqual:
 		return v >= n.threshold
 	case n.mode == splitGreater:
 		return v > n.threshold
@@ -94,7 +94,7 @@ func readForestByID(c *call, prefix string) forest {
 	n := len(modes)
 	trees, ids := integers("nodes_treeids", n), integers("nodes_nodeids", n)
 	f, indexes, rooted := forest{nodes: readSplits(c, n, "nodes_values")}, make(map[[2]int64]int, n), map[int64]bool{}
-	c.eachInOrder(n, 64, func(i int) {
+	c.serialFor(n, 64, func(i int) {
 		if indexes[[2]int64{trees[i], ids[i]}] = i; len(indexes) <= i {
 			c.fail("its tree %d has two nodes with the id %d", trees[i], ids[i])
 		}
@@ -110,7 +110,7 @@ func readForestByID(c *call, prefix string) forest {
 		return index
 	}
 	ifTrue, ifFalse := integers("nodes_truenodeids", n), integers("nodes_falsenodeids", n)
-	c.each(n, 64, func(i int) {
+	c.parallelFor(n, 64, func(i int) {
 		node, known := &f.nodes[i], false
 		if node.mode, known = splitModes[modes[i]]; !known {
 			c.fail("its attribute nodes_modes holds %q, which is not a mode", modes[i])
@@ -122,7 +122,7 @@ func readForestByID(c *call, prefix string) forest {
 	targets := c.Ints(prefix + "_ids")
 	leafTrees, leafIDs := integers(prefix+"_treeids", len(targets)), integers(prefix+"_nodeids", len(targets))
 	weights := numbersAttribute[float64](c, prefix+"_weights", len(targets))
-	c.eachInOrder(len(targets), 64, func(i int) {
+	c.serialFor(len(targets), 64, func(i int) {
 		leaf := &f.nodes[find(leafTrees[i], leafIDs[i])]
 		leaf.weights = append(leaf.weights, leafWeight{targets[i], weights[i]})
 	})
@@ -153,7 +153,7 @@ func readForestByIndex(c *call) forest {
 	ifTrue, trueIsLeaf := numbersAttribute[int64](c, "nodes_truenodeids", n), numbersAttribute[int64](c, "nodes_trueleafs", n)
 	ifFalse, falseIsLeaf := numbersAttribute[int64](c, "nodes_falsenodeids", n), numbersAttribute[int64](c, "nodes_falseleafs", n)
 	members := numbersAttribute[float64](c, "membership_values") // NaN ends each set
-	c.eachInOrder(n, 16, func(i int) {
+	c.serialFor(n, 16, func(i int) {
 		if modes[i] < 0 || modes[i] > int64(splitMember) {
 			c.fail("its attribute nodes_modes holds %d, which is not a mode", modes[i])
 		}
@@ -175,7 +175,7 @@ func readForestByIndex(c *call) forest {
 func (f forest) check(c *call, features, targets int) (depth int) {
 	c.require(len(f.roots) > 0, "it has no trees")
 	parents := scratch[int](c, len(f.nodes))
-	c.eachInOrder(len(f.nodes), 16, func(i int) {
+	c.serialFor(len(f.nodes), 16, func(i int) {
 		node := &f.nodes[i]
 		if node.mode != leafMode && (node.feature < 0 || node.feature >= int64(features)) {
 			c.fail("a tree tests feature %d, and %s has only %d", node.feature, c.operand(0), features)

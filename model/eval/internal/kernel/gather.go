@@ -15,18 +15,18 @@ func gather(c *call) {
 		dims[axis] = int(size)
 	}
 	axis, positions := c.axis(c.Int("axis"), len(dims)), scratch[int](c, len(indices.data))
-	c.each(len(positions), 4, func(i int) { positions[i] = c.positionWithin(indices.data[i], axis, int64(dims[axis])) })
+	c.parallelFor(len(positions), 4, func(i int) { positions[i] = c.normalizeIndexIn(indices.data[i], axis, int64(dims[axis])) })
 	shape := slices.Concat(dims[:axis], indices.shape, dims[axis+1:])
 	c.checkShape(shape)
 
 	const readCost = 1024 // in elements
-	stored, isStored := c.value(0).(array.Stored)
+	stored, isStored := c.value(0).(array.LazyTensor)
 	switch outer, size, inner := dims.Around(axis); {
 	case !isStored:
 		c.set(0, c.takeAlong(c.in(0), axis, positions).Reshaped(shape...))
 	case outer == 1 && inner*data.Elem.Bits()%8 == 0 && len(positions)*(inner+readCost) < size*inner:
-		y := c.blank(data.Elem, shape...)
-		c.each(len(positions), inner+readCost, func(i int) {
+		y := c.uninitialized(data.Elem, shape...)
+		c.parallelFor(len(positions), inner+readCost, func(i int) {
 			c.checkRead(stored.ReadAt(c.host.Context(), y.Range(i*inner, (i+1)*inner), positions[i]*inner))
 		})
 		c.set(0, y)

@@ -30,7 +30,7 @@ type jpegComponent struct {
 	across, down int // blocks in one minimum coded unit (MCU)
 	stride       int // blocks in a row of the image
 	blocks       []jpegBlock
-	steps        *[64]int // of quantization; nil until a scan has the component
+	quantTable   *[64]int // of quantization; nil until a scan has the component
 	dc, ac       huffmanTable
 	lastDC       int
 }
@@ -43,12 +43,12 @@ type jpegDecoder struct {
 	components           []*jpegComponent
 	mcusAcross, mcusDown int
 	restartAfter         int // MCUs
-	steps                map[byte]*[64]int
-	codes                map[byte]huffmanTable // by class and number
+	quantTables          map[byte]*[64]int
+	huffmanTables        map[byte]huffmanTable // by class and number
 }
 
 func decodeJPEG(c *call, file []byte) (image.Image, error) {
-	const mostScans = 1000 // each may visit all blocks with a few bytes
+	const maxScans = 1000 // each may visit all blocks with a few bytes
 	config, err := jpeg.DecodeConfig(bytes.NewReader(file))
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func decodeJPEG(c *call, file []byte) (image.Image, error) {
 	if config.ColorModel != color.YCbCrModel && config.ColorModel != color.GrayModel {
 		c.unsupported("on a JPEG file that is stored as RGB or CMYK")
 	}
-	d := &jpegDecoder{c: c, rest: file[2:], config: config, steps: map[byte]*[64]int{}, codes: map[byte]huffmanTable{}}
+	d := &jpegDecoder{c: c, rest: file[2:], config: config, quantTables: map[byte]*[64]int{}, huffmanTables: map[byte]huffmanTable{}}
 	for scans := 0; ; {
 		marker := d.nextMarker()
 		if marker == endOfImage {
@@ -70,14 +70,14 @@ func decodeJPEG(c *call, file []byte) (image.Image, error) {
 			d.progressive = marker == progressiveFrame
 			d.readFrame(segment)
 		case huffmanTables:
-			d.readCodes(segment)
+			d.readHuffmanTables(segment)
 		case quantizationTables:
-			d.readSteps(segment)
+			d.readQuantTables(segment)
 		case restartInterval:
 			d.restartAfter = bigEndian(d.take(&segment, 2))
 		case startOfScan:
 			scans++
-			d.require(scans <= mostScans, "it has more than 1000 scans")
+			d.require(scans <= maxScans, "it has more than 1000 scans")
 			d.readScan(segment)
 		}
 	}
@@ -132,24 +132,24 @@ func (d *jpegDecoder) readFrame(segment []byte) {
 // unitsFor returns how many units of so many blocks cover some pixels.
 func unitsFor(pixels, blocks int) int { return (pixels + 8*blocks - 1) / (8 * blocks) }
 
-func (d *jpegDecoder) readSteps(segment []byte) {
+func (d *jpegDecoder) readQuantTables(segment []byte) {
 	for len(segment) > 0 {
 		header, steps := d.take(&segment, 1)[0], new([64]int)
 		for i := range steps {
 			steps[i] = bigEndian(d.take(&segment, 1+int(header>>4&1)))
 		}
-		d.steps[header&15] = steps
+		d.quantTables[header&15] = steps
 	}
 }
 
-func (d *jpegDecoder) readCodes(segment []byte) {
+func (d *jpegDecoder) readHuffmanTables(segment []byte) {
 	for len(segment) > 0 {
 		header := d.take(&segment, 17)
 		var table huffmanTable
 		for _, count := range header[1:] {
 			table = append(table, d.take(&segment, int(count)))
 		}
-		d.codes[header[0]] = table
+		d.huffmanTables[header[0]] = table
 	}
 }
 
@@ -182,12 +182,12 @@ var zigzag = slices.SortedFunc(slices.Values(op.AxisRange(0, 64)), func(a, b int
 })
 
 func (d *jpegDecoder) plane(component *jpegComponent) []uint8 {
-	d.require(component.steps != nil, "one of its components has no scan")
+	d.require(component.quantTable != nil, "one of its components has no scan")
 	pixels := scratch[uint8](d.c, len(component.blocks), 64)
-	d.c.each(len(component.blocks), 1024, func(i int) {
+	d.c.parallelFor(len(component.blocks), 1024, func(i int) {
 		var block [64]int
 		for k, v := range &component.blocks[i] {
-			block[zigzag[k]] = int(v) * component.steps[k]
+			block[zigzag[k]] = int(v) * component.quantTable[k]
 		}
 		corner := pixels[i/component.stride*component.stride*64+i%component.stride*8:]
 		for k, v := range inverseDCT(inverseDCT(block, 11), 18) {

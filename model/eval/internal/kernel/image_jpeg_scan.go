@@ -12,9 +12,9 @@ type jpegScan struct {
 	refines     bool  // an earlier scan had the higher bits
 	lowBit      int16 // as a power of two
 
-	current     byte
-	bitsLeft    int
-	emptyBlocks int // how many more have no new coefficient in the band
+	current  byte
+	bitsLeft int
+	eobRun   int // how many more have no new coefficient in the band
 }
 
 func (d *jpegDecoder) readScan(header []byte) {
@@ -23,8 +23,8 @@ func (d *jpegDecoder) readScan(header []byte) {
 		i := slices.IndexFunc(d.components, func(component *jpegComponent) bool { return component.id == field[0] })
 		d.require(i >= 0 && !slices.Contains(components, d.components[i]), "a scan has a component twice, or one that the frame lacks")
 		component := d.components[i]
-		component.dc, component.ac, component.steps = d.codes[field[1]>>4], d.codes[16|field[1]&15], d.steps[component.table]
-		d.require(component.steps != nil, "it lacks a quantization table")
+		component.dc, component.ac, component.quantTable = d.huffmanTables[field[1]>>4], d.huffmanTables[16|field[1]&15], d.quantTables[component.table]
+		d.require(component.quantTable != nil, "it lacks a quantization table")
 		components = append(components, component)
 	}
 	band, s := d.take(&header, 3), jpegScan{jpegDecoder: d, last: 63, lowBit: 1}
@@ -33,14 +33,14 @@ func (d *jpegDecoder) readScan(header []byte) {
 	}
 	d.require(len(components) > 0 && s.first <= s.last && s.last < 64, "a scan has no coefficients")
 	if len(components) == 1 {
-		s.readAlone(components[0])
+		s.readNonInterleaved(components[0])
 	} else {
 		s.readInterleaved(components)
 	}
 }
 
-// readAlone reads only the blocks that hold pixels, and not those that fill up an MCU.
-func (s *jpegScan) readAlone(component *jpegComponent) {
+// readNonInterleaved reads only the blocks that hold pixels, and not those that fill up an MCU.
+func (s *jpegScan) readNonInterleaved(component *jpegComponent) {
 	luma := s.components[0]
 	across, down := unitsFor(s.config.Width*component.across, luma.across), unitsFor(s.config.Height*component.down, luma.down)
 	s.eachUnit(across*down, func(i int) { s.readBlock(component, i%across, i/across) })
@@ -58,13 +58,13 @@ func (s *jpegScan) readInterleaved(components []*jpegComponent) {
 }
 
 func (s *jpegScan) eachUnit(n int, read func(i int)) {
-	s.c.eachInOrder(n, 1024, func(i int) {
+	s.c.serialFor(n, 1024, func(i int) {
 		restarts := i > 0 && s.restartAfter > 0 && i%s.restartAfter == 0
 		if restarts {
 			s.require(int(s.nextMarker()) == firstRestart+(i/s.restartAfter-1)%8, "it lacks a restart marker")
 		}
 		if restarts || i == 0 {
-			s.bitsLeft, s.emptyBlocks = 0, 0
+			s.bitsLeft, s.eobRun = 0, 0
 			for _, component := range s.components {
 				component.lastDC = 0
 			}
@@ -117,10 +117,10 @@ func (s *jpegScan) readBlock(component *jpegComponent, x, y int) {
 		component.lastDC += s.signed(size)
 		block[0] = int16(component.lastDC) * s.lowBit
 	}
-	for ; k <= s.last && s.emptyBlocks == 0; k++ {
+	for ; k <= s.last && s.eobRun == 0; k++ {
 		run, size := s.symbol(component.ac)
 		if size == 0 && run < 15 {
-			s.emptyBlocks = 1<<run + s.bits(run)
+			s.eobRun = 1<<run + s.bits(run)
 			break
 		}
 		value := int16(s.signed(size)) * s.lowBit
@@ -129,9 +129,9 @@ func (s *jpegScan) readBlock(component *jpegComponent, x, y int) {
 			block[k] = value
 		}
 	}
-	if s.emptyBlocks > 0 {
+	if s.eobRun > 0 {
 		s.skipZeros(block, k, len(block))
-		s.emptyBlocks--
+		s.eobRun--
 	}
 }
 

@@ -14,21 +14,21 @@ import (
 // A pnmReader reads the Netpbm formats. P1, P2 and P3 are a bitmap, grey and colour in decimal; P4, P5 and P6 are those in binary.
 type pnmReader struct {
 	*bufio.Reader
-	kind                   int
-	width, height, largest int
-	bits                   byte  // of a binary bitmap's current byte
-	err                    error // the first; after it, all reads give zero
+	kind                    int
+	width, height, maxValue int
+	bits                    byte  // of a binary bitmap's current byte
+	err                     error // the first; after it, all reads give zero
 }
 
 func readPNMHeader(from io.Reader) *pnmReader {
-	r := &pnmReader{Reader: bufio.NewReader(from), largest: 1}
+	r := &pnmReader{Reader: bufio.NewReader(from), maxValue: 1}
 	r.next() // P
 	r.kind, r.width, r.height = int(r.next()-'0'), r.number(false), r.number(false)
 	if !r.isBitmap() {
-		r.largest = r.number(false)
+		r.maxValue = r.number(false)
 	}
-	if r.err == nil && (r.largest < 1 || r.largest > math.MaxUint16 || r.width == 0 || r.height == 0) {
-		r.err = fmt.Errorf("an image cannot have %d by %d pixels with values up to %d", r.width, r.height, r.largest)
+	if r.err == nil && (r.maxValue < 1 || r.maxValue > math.MaxUint16 || r.width == 0 || r.height == 0) {
+		r.err = fmt.Errorf("an image cannot have %d by %d pixels with values up to %d", r.width, r.height, r.maxValue)
 	}
 	return r
 }
@@ -79,18 +79,18 @@ func (r *pnmReader) sample(column int) uint8 {
 			r.bits = r.next()
 		}
 		v = int(r.bits >> (7 - column%8) & 1)
-	case r.largest > math.MaxUint8:
+	case r.maxValue > math.MaxUint8:
 		v = int(r.next())<<8 | int(r.next())
 	default:
 		v = int(r.next())
 	}
-	if v > r.largest && r.err == nil {
-		r.err = fmt.Errorf("it has the value %d, and its header allows up to %d", v, r.largest)
+	if v > r.maxValue && r.err == nil {
+		r.err = fmt.Errorf("it has the value %d, and its header allows up to %d", v, r.maxValue)
 	}
 	if r.isBitmap() { // 1 is black
 		v = 1 - v
 	}
-	return uint8(math.RoundToEven(float64(v) / float64(r.largest) * math.MaxUint8))
+	return uint8(math.RoundToEven(float64(v) / float64(r.maxValue) * math.MaxUint8))
 }
 
 func decodePNMConfig(from io.Reader) (image.Config, error) {

@@ -26,8 +26,8 @@ type Host interface {
 	// Reserve accounts for memory until the node is done, or refuses it.
 	Reserve(bytes int64) error
 
-	// Borrow is like Reserve for an array, whose elements are zeros only if the result says so.
-	Borrow(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error)
+	// Allocate is like Reserve for an array, whose elements are zeros only if the result says so.
+	Allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error)
 
 	// MayOverwrite reports whether nothing but the running node can see an array again.
 	MayOverwrite(a *array.Array) bool
@@ -63,7 +63,7 @@ var kernels = sync.OnceValue(func() op.Table[Kernel] {
 		castKernels(),
 		generatorKernels(),
 		reshapingKernels(),
-		joiningKernels(),
+		concatSplitKernels(),
 		indexingKernels(),
 		reductionKernels(),
 		matrixKernels(),
@@ -73,7 +73,7 @@ var kernels = sync.OnceValue(func() op.Table[Kernel] {
 		resizeKernels(),
 		recurrentKernels(),
 		quantizationKernels(),
-		quantizedProductKernels(),
+		quantizedMatMulKernels(),
 		lossKernels(),
 		detectionKernels(),
 		samplingKernels(),
@@ -88,13 +88,13 @@ var kernels = sync.OnceValue(func() op.Table[Kernel] {
 	all.Add("ai.onnx.ml", featureKernels(), categoryKernels(), linearModelKernels(), treeKernels())
 	all.Add("ai.onnx.preview.training", optimizerKernels())
 	all.Add("com.microsoft",
-		runtimeKernels(),
+		contribKernels(),
 		fusedKernels(),
 		fusedAttentionKernels(),
 		fusedNormalizationKernels(),
 		fusedConvolutionKernels(),
 		quantizationKernels(),
-		runtimeQuantizedProductKernels(),
+		contribQuantizedMatMulKernels(),
 		quantizedLayerKernels(),
 		blockQuantizedKernels(),
 		tokenKernels(),
@@ -122,8 +122,8 @@ func Find(n op.Node) (Kernel, error) {
 	return kernels().Of(n.Node), checkSlots(n)
 }
 
-// ReadsInPart reports whether a node's kernel takes an [array.Stored] as an input.
-func ReadsInPart(n op.Node, slot int) bool {
+// ReadsPartially reports whether a node's kernel takes an [array.Stored] as an input.
+func ReadsPartially(n op.Node, slot int) bool {
 	return slot == 0 && n.OpType() == "Gather" && n.Domain() == model.DefaultDomain
 }
 
@@ -146,8 +146,8 @@ func (k Kernel) Run(host Host, n op.Node, inputs []array.Value) (outputs []array
 	return c.outputs, nil
 }
 
-// floats returns a kernel that computes in the precision of the first input, and in float32 for the narrow floats.
-func floats(single, double Kernel) Kernel {
+// floatKernel returns a kernel that computes in the precision of the first input, and in float32 for the narrow floats.
+func floatKernel(single, double Kernel) Kernel {
 	return func(c *call) {
 		if c.elem == model.Float64 {
 			double(c)
@@ -157,8 +157,8 @@ func floats(single, double Kernel) Kernel {
 	}
 }
 
-// numbers is like [floats] for an operator that also takes integers. All but uint64 are computed as int64.
-func numbers(single, double, signed, unsigned Kernel) Kernel {
+// numericKernel is like [floatKernel] for an operator that also takes integers. All but uint64 are computed as int64.
+func numericKernel(single, double, signed, unsigned Kernel) Kernel {
 	return func(c *call) {
 		switch {
 		case c.elem == model.Float64:

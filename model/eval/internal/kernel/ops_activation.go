@@ -9,16 +9,16 @@ import (
 
 // An activation is a function of one number with up to two settings, which fused and recurrent operators also name.
 type activation struct {
-	apply    func(v, alpha, beta float64) float64
-	settings []string   // the attributes of its own operator that give alpha and beta
-	vector   vectorForm // optional
+	apply      func(v, alpha, beta float64) float64
+	attributes []string         // the attributes of its own operator that give alpha and beta
+	vector     vectorActivation // optional
 }
 
-func plain(f func(float64) float64, vector vectorForm) activation {
+func simpleActivation(f func(float64) float64, vector vectorActivation) activation {
 	return activation{apply: func(v, _, _ float64) float64 { return f(v) }, vector: vector}
 }
 
-func ifNegative(v, instead float64) float64 {
+func replaceNegative(v, instead float64) float64 {
 	if v < 0 {
 		return instead
 	}
@@ -26,18 +26,18 @@ func ifNegative(v, instead float64) float64 {
 }
 
 var activations = map[string]activation{
-	"Relu":      plain(func(v float64) float64 { return max(v, 0) }, vectorRelu),
-	"Sigmoid":   plain(sigmoid, vectorSigmoid),
-	"Tanh":      plain(math.Tanh, vectorTanh),
-	"Softplus":  plain(softplus, nil),
-	"Softsign":  plain(func(v float64) float64 { return v / (1 + math.Abs(v)) }, nil),
-	"Mish":      plain(func(v float64) float64 { return v * math.Tanh(softplus(v)) }, nil),
-	"HardSwish": plain(func(v float64) float64 { return v * min(max(v/6+0.5, 0), 1) }, vectorHardSwish),
+	"Relu":      simpleActivation(func(v float64) float64 { return max(v, 0) }, vectorRelu),
+	"Sigmoid":   simpleActivation(sigmoid, vectorSigmoid),
+	"Tanh":      simpleActivation(math.Tanh, vectorTanh),
+	"Softplus":  simpleActivation(softplus, nil),
+	"Softsign":  simpleActivation(func(v float64) float64 { return v / (1 + math.Abs(v)) }, nil),
+	"Mish":      simpleActivation(func(v float64) float64 { return v * math.Tanh(softplus(v)) }, nil),
+	"HardSwish": simpleActivation(func(v float64) float64 { return v * min(max(v/6+0.5, 0), 1) }, vectorHardSwish),
 
 	"Swish":     {func(v, alpha, _ float64) float64 { return v * sigmoid(alpha*v) }, []string{"alpha"}, vectorSwish},
-	"LeakyRelu": {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*v) }, []string{"alpha"}, vectorLeakyRelu},
-	"Elu":       {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*math.Expm1(v)) }, []string{"alpha"}, nil},
-	"Celu":      {func(v, alpha, _ float64) float64 { return ifNegative(v, alpha*math.Expm1(v/alpha)) }, []string{"alpha"}, nil},
+	"LeakyRelu": {func(v, alpha, _ float64) float64 { return replaceNegative(v, alpha*v) }, []string{"alpha"}, vectorLeakyRelu},
+	"Elu":       {func(v, alpha, _ float64) float64 { return replaceNegative(v, alpha*math.Expm1(v)) }, []string{"alpha"}, nil},
+	"Celu":      {func(v, alpha, _ float64) float64 { return replaceNegative(v, alpha*math.Expm1(v/alpha)) }, []string{"alpha"}, nil},
 	"Selu":      {selu, []string{"alpha", "gamma"}, nil},
 
 	"ThresholdedRelu":    {thresholdedRelu, []string{"alpha"}, nil},
@@ -49,46 +49,46 @@ var activations = map[string]activation{
 	"Scale":              {func(v, scale, _ float64) float64 { return scale * v }, []string{"scale"}, nil},
 }
 
-func (a activation) with(alpha, beta float64) func(float64) float64 {
+func (a activation) bind(alpha, beta float64) func(float64) float64 {
 	return func(v float64) float64 { return a.apply(v, alpha, beta) }
 }
 
-// runOf returns an activation as a function on runs.
-func runOf[T array.Float](a activation, alpha, beta float64) func(out, x []T) {
+// activationFunc returns an activation as a function on runs.
+func activationFunc[T array.Float](a activation, alpha, beta float64) func(out, x []T) {
 	vector := func(out, x []float32) { a.vector(out, x, float32(alpha), float32(beta)) }
 	if run, isFloat32 := any(vector).(func(out, x []T)); isFloat32 && a.vector != nil {
 		return run
 	}
-	return inFloat64[T](a.with(alpha, beta))
+	return inFloat64[T](a.bind(alpha, beta))
 }
 
 func (a activation) kernelWith(alpha, beta float64) Kernel {
-	return byRuns(runOf[float32](a, alpha, beta), runOf[float64](a, alpha, beta))
+	return vectorizedUnary(activationFunc[float32](a, alpha, beta), activationFunc[float64](a, alpha, beta))
 }
 
 func (a activation) kernel(c *call) {
-	var settings [2]float64
-	for i, name := range a.settings {
-		settings[i] = c.Float(name)
+	var params [2]float64
+	for i, name := range a.attributes {
+		params[i] = c.Float(name)
 	}
-	a.kernelWith(settings[0], settings[1])(c)
+	a.kernelWith(params[0], params[1])(c)
 }
 
 func activationKernels() family {
 	kernels := family{
 		"Gelu": func(c *call) {
-			if c.choice("approximate", "none", "tanh") == "tanh" {
+			if c.enumAttribute("approximate", "none", "tanh") == "tanh" {
 				tanhGelu.kernel(c)
 			} else {
 				gelu.kernel(c)
 			}
 		},
-		"PRelu": inPlace(numbers(prelu[float32], prelu[float64], prelu[int64], prelu[uint64])),
+		"PRelu": inPlace(numericKernel(prelu[float32], prelu[float64], prelu[int64], prelu[uint64])),
 	}
 	for name, a := range activations {
 		kernels[name] = a.kernel
 	}
-	kernels["Relu"] = numbers(kernels["Relu"], kernels["Relu"], exactly(relu[int64]), nil)
+	kernels["Relu"] = numericKernel(kernels["Relu"], kernels["Relu"], typedUnary(relu[int64]), nil)
 	return kernels
 }
 
@@ -102,14 +102,14 @@ func softplus(v float64) float64 { return max(v, 0) + math.Log1p(math.Exp(-math.
 const geluSlope, geluCubic = 2 * math.Sqrt2 / math.SqrtPi, 0.044715
 
 var (
-	gelu     = plain(func(v float64) float64 { return v / 2 * math.Erfc(-v/math.Sqrt2) }, vectorGelu)
-	tanhGelu = plain(func(v float64) float64 { return v * sigmoid(geluSlope*(v+geluCubic*v*v*v)) }, vectorTanhGelu)
+	gelu     = simpleActivation(func(v float64) float64 { return v / 2 * math.Erfc(-v/math.Sqrt2) }, vectorGelu)
+	tanhGelu = simpleActivation(func(v float64) float64 { return v * sigmoid(geluSlope*(v+geluCubic*v*v*v)) }, vectorTanhGelu)
 )
 
 // silu is Swish with an alpha of 1.
-func silu() func(out, x []float32) { return runOf[float32](activations["Swish"], 1, 0) }
+func silu() func(out, x []float32) { return activationFunc[float32](activations["Swish"], 1, 0) }
 
-func selu(v, alpha, gamma float64) float64 { return gamma * ifNegative(v, alpha*math.Expm1(v)) }
+func selu(v, alpha, gamma float64) float64 { return gamma * replaceNegative(v, alpha*math.Expm1(v)) }
 
 func hardSigmoid(v, alpha, beta float64) float64 { return min(max(alpha*v+beta, 0), 1) }
 
@@ -136,7 +136,7 @@ func prelu[T array.Number](c *call) {
 	if !c.Since(7) && len(slope.shape) == 1 && len(x.shape) > 2 {
 		slope.shape = alongAxis(len(slope.data), 1, len(x.shape))
 	}
-	c.result(0, zipRuns(c, x, slope, simd.Leaky[T]))
+	c.setResult(0, zipRuns(c, x, slope, simd.LeakyRelu[T]))
 }
 
 // alongAxis returns the shape in which a vector broadcasts along one axis.

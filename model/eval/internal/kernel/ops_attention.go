@@ -10,7 +10,7 @@ import (
 
 func attentionKernels() family {
 	return family{
-		"Attention":           floats(standardAttention[float32], standardAttention[float64]),
+		"Attention":           floatKernel(standardAttention[float32], standardAttention[float64]),
 		"RotaryEmbedding":     rotaryEmbedding,
 		"TensorScatter":       tensorScatter,
 		"LinearAttention":     linearAttention,
@@ -23,8 +23,8 @@ func standardAttention[T array.Float](c *call) {
 	queries, keys, values := c.heads(0, "q_num_heads"), c.heads(1, "kv_num_heads"), c.heads(2, "kv_num_heads")
 	newKeys := keys.Shape[2]
 	if c.hasCaches(4) {
-		c.require(!c.has(6), "it cannot have both past_key and nonpad_kv_seqlen")
-		keys, values = c.afterCache(4, keys), c.afterCache(5, values)
+		c.require(!c.hasInput(6), "it cannot have both past_key and nonpad_kv_seqlen")
+		keys, values = c.appendToCache(4, keys), c.appendToCache(5, values)
 	}
 	a := newAttention[T](c, queries, keys, values)
 
@@ -33,7 +33,7 @@ func standardAttention[T array.Float](c *call) {
 	mode := c.Int("qk_matmul_output_mode")
 	c.require(mode >= 0 && mode <= int64(len(stages)), "its qk_matmul_output_mode is %d, and must be from 0 to %d", mode, len(stages))
 	var scores tensor[T]
-	if c.wants(3) {
+	if c.hasOutput(3) {
 		stages = slices.Insert(stages, int(mode), func() { scores = a.recordScores(keys.Shape[2]) })
 	}
 	for _, addSteps := range stages {
@@ -42,20 +42,20 @@ func standardAttention[T array.Float](c *call) {
 
 	y := a.run()
 	if c.in(0).Rank() == 3 {
-		y = c.joinHeads(y)
+		y = c.mergeHeads(y)
 	}
 	c.set(0, c.cast(y, c.elem))
 	c.set(1, keys)
 	c.set(2, values)
-	if c.wants(3) {
-		c.result(3, scores)
+	if c.hasOutput(3) {
+		c.setResult(3, scores)
 	}
 }
 
 // maskStandard applies attn_mask, nonpad_kv_seqlen and is_causal.
 func maskStandard[T array.Float](a *attention[T], past int) {
 	c, keyCount, minusInfinity := a.call, a.keys.shape[2], T(math.Inf(-1))
-	if c.has(3) {
+	if c.hasInput(3) {
 		mask := c.in(3)
 		if c.Since(24) && mask.Rank() > 0 { // the keys past the end of a short mask are hidden
 			keyCount = min(keyCount, mask.Shape[mask.Rank()-1])
@@ -67,7 +67,7 @@ func maskStandard[T array.Float](a *attention[T], past int) {
 		}
 	}
 	var lengths []int64
-	if c.has(6) {
+	if c.hasInput(6) {
 		lengths = as[int64](c, c.inOfShape(6, a.keys.shape[0])).data
 		c.checkRange(6, lengths, 0, a.keys.shape[2])
 	}
@@ -81,18 +81,18 @@ func maskStandard[T array.Float](a *attention[T], past int) {
 		}
 		return 0, to
 	}
-	if c.has(3) || c.wants(3) || slices.Contains(lengths, 0) {
-		a.hideOutside(visible, minusInfinity)
+	if c.hasInput(3) || c.hasOutput(3) || slices.Contains(lengths, 0) {
+		a.maskOutside(visible, minusInfinity)
 	} else {
 		a.visible = visible
 	}
 }
 
 // checkRange fails unless all of an input's numbers lie between two limits, which are allowed.
-func (c *call) checkRange(slot int, values []int64, least, most int) {
+func (c *call) checkRange(slot int, values []int64, minimum, maximum int) {
 	for _, v := range values {
-		if v < int64(least) || v > int64(most) {
-			c.fail("%s holds %d, which must be from %d to %d", c.operand(slot), v, least, most)
+		if v < int64(minimum) || v > int64(maximum) {
+			c.fail("%s holds %d, which must be from %d to %d", c.operand(slot), v, minimum, maximum)
 		}
 	}
 }
@@ -100,8 +100,8 @@ func (c *call) checkRange(slot int, values []int64, least, most int) {
 // softmaxStandard gives all keys one weight where a bool mask or the padding hides them all, as onnxruntime does.
 // The formula would give NaN for every padded token. A row of -inf in a float mask does give NaN.
 func softmaxStandard[T array.Float](a *attention[T]) {
-	if a.has(6) && !a.has(3) || a.has(3) && a.in(3).Elem == model.Bool {
-		a.then(func(r scoreRow[T]) {
+	if a.hasInput(6) && !a.hasInput(3) || a.hasInput(3) && a.in(3).Elem == model.Bool {
+		a.addStep(func(r scoreRow[T]) {
 			if math.IsInf(float64(slices.Max(r.scores)), -1) {
 				clear(r.scores)
 			}
@@ -113,9 +113,9 @@ func softmaxStandard[T array.Float](a *attention[T]) {
 		return
 	}
 	round := func(r scoreRow[T]) { vector(r.scores).Convert(vector(r.scores).As(precision)) }
-	a.then(round)
+	a.addStep(round)
 	a.softmax()
-	a.then(round)
+	a.addStep(round)
 }
 
 func (c *call) softmaxPrecision(otherwise model.Elem) model.Elem {
@@ -125,7 +125,7 @@ func (c *call) softmaxPrecision(otherwise model.Elem) model.Elem {
 }
 
 func flexAttentionKernels() family {
-	return family{"FlexAttention": floats(flexAttention[float32], flexAttention[float64])}
+	return family{"FlexAttention": floatKernel(flexAttention[float32], flexAttention[float64])}
 }
 
 // flexAttention holds all the scores at once, because its subgraphs take them so.
@@ -145,17 +145,17 @@ func flexAttention[T array.Float](c *call) {
 	grouped := func(size int) array.Layout {
 		return array.Shape{shape[0], keyHeads, shape[1] / keyHeads * shape[2], size}.Layout()
 	}
-	products := productOfViews(c, a.queries.data, grouped(a.queries.shape[3]), a.keys.data, matrixView(a.keys.shape, true))
+	products := matMulViews(c, a.queries.data, grouped(a.queries.shape[3]), a.keys.data, matrixView(a.keys.shape, true))
 	scale := T(c.attentionScale(a.queries.shape[3]))
 	scores := modified("score_mod", mapEach(c, products.reshaped(shape...), func(v T) T { return v * scale }))
 	weights := modified("prob_mod", mapRows(c, scores, 3, shape[3], softmaxRow[T]))
-	y := productOfViews(c, weights.data, grouped(shape[3]), a.values.data, a.values.shape.Layout())
-	c.result(0, y.reshaped(shape.With(3, a.values.shape[3])...))
+	y := matMulViews(c, weights.data, grouped(shape[3]), a.values.data, a.values.shape.Layout())
+	c.setResult(0, y.reshaped(shape.With(3, a.values.shape[3])...))
 }
 
 func tensorScatter(c *call) {
-	past := c.inOfLeastRank(0, 2)
-	axis, circular := c.axis(c.Int("axis"), past.Rank()), c.choice("mode", "linear", "circular") == "circular"
+	past := c.inOfMinRank(0, 2)
+	axis, circular := c.axis(c.Int("axis"), past.Rank()), c.enumAttribute("mode", "linear", "circular") == "circular"
 	c.require(axis != 0, "its axis must not be the first, which is the batch")
 	size, count := past.Shape[axis], c.inOfRank(1, past.Rank()).Shape[axis]
 	update := c.inOfShape(1, past.Shape.With(axis, count)...)
@@ -165,7 +165,7 @@ func tensorScatter(c *call) {
 		return
 	}
 	starts := scratch[int64](c, past.Shape[0])
-	if c.has(2) {
+	if c.hasInput(2) {
 		starts = as[int64](c, c.inOfShape(2, past.Shape[0])).data
 	}
 	if !circular {
@@ -173,7 +173,7 @@ func tensorScatter(c *call) {
 	}
 	present := c.clone(past)
 	for batch, index := range starts {
-		start := foldIntoRange(int(index), size, "wrap")
+		start := padIndex(int(index), size, "wrap")
 		beforeEnd := min(count, size-start)
 		c.copySpan(present, start, update, 0, batch, axis, beforeEnd)
 		c.copySpan(present, 0, update, beforeEnd, batch, axis, count-beforeEnd)

@@ -26,7 +26,7 @@ func castKernels() family {
 		"BitCast": func(c *call) {
 			x, to := c.in(0), c.elemAttribute("to", model.Undefined)
 			c.require(to.Bits() == x.Elem.Bits(), "%s and %s differ in their number of bits", c.operand(0), to)
-			y := c.new(to, x.Shape...)
+			y := c.zeros(to, x.Shape...)
 			c.check(y.ReadRaw(c.host.Context(), bytes.NewReader(x.Raw())))
 			c.set(0, y)
 		},
@@ -66,13 +66,13 @@ func (c *call) saturate(x *array.Array, to model.Elem, alwaysInfinity bool) *arr
 }
 
 func roundToPowersOfTwo(c *call, x *array.Array) *array.Array {
-	const least, largest = 0x1p-127, 0x1p127
-	mode, saturates := c.choice("round_mode", "up", "down", "nearest"), c.Flag("saturate")
+	const minimum, largest = 0x1p-127, 0x1p127
+	mode, saturates := c.enumAttribute("round_mode", "up", "down", "nearest"), c.Flag("saturate")
 	return c.cast(mapEach(c, as[float64](c, x), func(v float64) float64 {
-		if v = math.Abs(v); !saturates && (v < least || v > largest) {
+		if v = math.Abs(v); !saturates && (v < minimum || v > largest) {
 			return math.NaN()
 		}
-		fraction, exponent := math.Frexp(min(max(v, least), largest))
+		fraction, exponent := math.Frexp(min(max(v, minimum), largest))
 		switch {
 		case math.IsNaN(v):
 			return v

@@ -14,14 +14,14 @@ import (
 // categoryKernels are the operators of ai.onnx.ml that look up keys, or that take or give maps.
 func categoryKernels() family {
 	return family{
-		"CategoryMapper": func(c *call) { swapLabels(c, c.requiredVector("cats_strings"), c.requiredVector("cats_int64s")) },
-		"LabelEncoder":   encodeLabels, "OneHotEncoder": encodeOneHot,
-		"DictVectorizer": vectorizeMap, "CastMap": castMap, "ZipMap": zipMap,
+		"CategoryMapper": func(c *call) { categoryMapper(c, c.requiredVector("cats_strings"), c.requiredVector("cats_int64s")) },
+		"LabelEncoder":   labelEncoder, "OneHotEncoder": oneHotEncoder,
+		"DictVectorizer": dictVectorizer, "CastMap": castMap, "ZipMap": zipMap,
 	}
 }
 
-// lookUp returns the position of each element among some keys, or -1. NaN matches NaN, and the last of equal keys counts.
-func (c *call) lookUp(x, keys *array.Array) []int {
+// findKeys returns the position of each element among some keys, or -1. NaN matches NaN, and the last of equal keys counts.
+func (c *call) findKeys(x, keys *array.Array) []int {
 	c.require(x.Elem == keys.Elem || keys.Len() == 0, "it cannot look up %s among keys that are %s", x, keys.Elem)
 	switch {
 	case keys.Len() == 0:
@@ -29,11 +29,11 @@ func (c *call) lookUp(x, keys *array.Array) []int {
 		fill(positions, -1)
 		return positions
 	case x.Elem == model.String:
-		return positionsAmong(c, as[string](c, x), as[string](c, keys))
+		return indexesOf(c, as[string](c, x), as[string](c, keys))
 	case x.Elem.IsFloat():
-		return positionsAmong(c, mapEach(c, as[float64](c, x), floatKey), mapEach(c, as[float64](c, keys), floatKey))
+		return indexesOf(c, mapEach(c, as[float64](c, x), floatKey), mapEach(c, as[float64](c, keys), floatKey))
 	}
-	return positionsAmong(c, as[int64](c, x), as[int64](c, keys))
+	return indexesOf(c, as[int64](c, x), as[int64](c, keys))
 }
 
 // floatKey is the same for both zeros, and for all NaNs.
@@ -47,20 +47,20 @@ func floatKey(v float64) int64 {
 	return int64(math.Float64bits(v))
 }
 
-func positionsAmong[T int64 | string](c *call, x, keys tensor[T]) []int {
+func indexesOf[T int64 | string](c *call, x, keys tensor[T]) []int {
 	numbers, positions := make(map[T]int, len(keys.data)), scratch[int](c, len(x.data))
 	for i, key := range keys.data {
 		numbers[key] = i + 1
 	}
-	c.each(len(positions), 16, func(i int) { positions[i] = numbers[x.data[i]] - 1 })
+	c.parallelFor(len(positions), 16, func(i int) { positions[i] = numbers[x.data[i]] - 1 })
 	return positions
 }
 
-// translate sets the output to the value of each element's key, or to the default.
-func translate(c *call, keys, values *array.Array) {
+// mapKeysToValues sets the output to the value of each element's key, or to the default.
+func mapKeysToValues(c *call, keys, values *array.Array) {
 	c.require(keys.Len() == values.Len(), "it has %d keys and %d values, and needs as many of each", keys.Len(), values.Len())
-	positions := c.lookUp(c.in(0), keys)
-	c.each(len(positions), 1, func(i int) { positions[i]++ })
+	positions := c.findKeys(c.in(0), keys)
+	c.parallelFor(len(positions), 1, func(i int) { positions[i]++ })
 	c.set(0, c.take(c.concat([]*array.Array{defaultLabel(c, values.Elem), values}, 0), positions, 1, c.in(0).Shape...))
 }
 
@@ -77,19 +77,19 @@ func defaultLabel(c *call, elem model.Elem) *array.Array {
 	return c.cast(vector([]int64{c.Int("default_int64")}), elem)
 }
 
-// swapLabels translates strings to integers, or integers to strings.
-func swapLabels(c *call, texts, integers *array.Array) {
+// categoryMapper translates strings to integers, or integers to strings.
+func categoryMapper(c *call, texts, integers *array.Array) {
 	if c.elem == model.String {
-		translate(c, texts, integers)
+		mapKeysToValues(c, texts, integers)
 	} else {
-		translate(c, integers, texts)
+		mapKeysToValues(c, integers, texts)
 	}
 }
 
-func encodeLabels(c *call) {
+func labelEncoder(c *call) {
 	if !c.Since(2) {
 		classes := c.Texts("classes_strings")
-		swapLabels(c, vector(classes), vector(array.Shape(op.AxisRange(0, len(classes))).Dims()))
+		categoryMapper(c, vector(classes), vector(array.Shape(op.AxisRange(0, len(classes))).Dims()))
 		return
 	}
 	keys := c.requiredVector("keys_strings", "keys_int64s", "keys_floats", "keys_tensor")
@@ -97,21 +97,21 @@ func encodeLabels(c *call) {
 	if !c.Since(4) { // Version 4 says that the last of equal keys counts. Before it, onnxruntime decides, and takes the first.
 		keys, values = c.reversed(keys), c.reversed(values)
 	}
-	translate(c, keys, values)
+	mapKeysToValues(c, keys, values)
 }
 
 func (c *call) reversed(list *array.Array) *array.Array {
 	return c.view(list, list.Shape.Layout().Sliced(0, list.Len()-1, list.Len(), -1))
 }
 
-func encodeOneHot(c *call) {
+func oneHotEncoder(c *call) {
 	x, categories := c.in(0), c.requiredVector("cats_strings", "cats_int64s")
 	if x.Elem != model.String {
 		x = c.cast(x, model.Int64)
 	}
-	positions, allowsUnknown := c.lookUp(x, categories), c.Flag("zeros")
-	y := newTensor[float32](c, append(slices.Clone(x.Shape), categories.Len())...)
-	c.each(len(positions), 4, func(i int) {
+	positions, allowsUnknown := c.findKeys(x, categories), c.Flag("zeros")
+	y := zeroTensor[float32](c, append(slices.Clone(x.Shape), categories.Len())...)
+	c.parallelFor(len(positions), 4, func(i int) {
 		if positions[i] >= 0 {
 			y.row(i, categories.Len())[positions[i]] = 1
 		} else if !allowsUnknown {
@@ -127,16 +127,16 @@ func (c *call) mapInput(slot int) array.Map {
 	return m
 }
 
-func vectorizeMap(c *call) {
+func dictVectorizer(c *call) {
 	m, vocabulary := c.mapInput(0), c.requiredVector("string_vocabulary", "int64_vocabulary")
-	c.set(0, c.take(m.Values, c.lookUp(vocabulary, m.Keys), 1, 1, vocabulary.Len()))
+	c.set(0, c.take(m.Values, c.findKeys(vocabulary, m.Keys), 1, 1, vocabulary.Len()))
 }
 
 // castMap writes numbers, and the gaps among strings, as onnxruntime does.
 func castMap(c *call) {
 	m := c.mapInput(0)
 	keys, values, gap := as[int64](c, m.Keys).data, m.Values, vector([]string{"0.f"})
-	switch to := c.choice("cast_to", "TO_FLOAT", "TO_INT64", "TO_STRING"); {
+	switch to := c.enumAttribute("cast_to", "TO_FLOAT", "TO_INT64", "TO_STRING"); {
 	case to != "TO_STRING":
 		gap = array.New(map[string]model.Elem{"TO_FLOAT": model.Float32, "TO_INT64": model.Int64}[to], 1)
 		if values.Elem == model.String {
@@ -146,11 +146,11 @@ func castMap(c *call) {
 	case values.Elem != model.String:
 		values = mapEach(c, as[float64](c, values), func(v float64) string { return strconv.FormatFloat(v, 'f', 6, 64) }).array()
 	}
-	if c.choice("map_form", "DENSE", "SPARSE") == "DENSE" {
+	if c.enumAttribute("map_form", "DENSE", "SPARSE") == "DENSE" {
 		c.set(0, c.take(values, c.sortedIndexes(len(keys), func(i, j int) int { return cmp.Compare(keys[i], keys[j]) }), 1, 1, len(keys)))
 		return
 	}
-	size := c.positive("max_map")
+	size := c.positiveInt("max_map")
 	y := c.clone(c.expand(gap, array.Shape{1, size}))
 	for i, key := range keys {
 		if key < 0 || key >= int64(size) {
@@ -165,11 +165,11 @@ func castMap(c *call) {
 func zipMap(c *call) {
 	x, labels := c.samples(), c.classLabels()
 	c.require(x.Shape[1] == labels.Len(), "it has %d labels, and needs one for each column of %s", labels.Len(), c.operand(0))
-	kept := slices.Compact(slices.Sorted(slices.Values(c.lookUp(labels, labels))))
+	kept := slices.Compact(slices.Sorted(slices.Values(c.findKeys(labels, labels))))
 	x, labels = c.takeAlong(x, 1, kept), c.takeAlong(labels, 0, kept)
 	const bytesPerMap = 128
 	c.reserve(int64(x.Shape[0]) * bytesPerMap)
 	maps := make([]array.Value, x.Shape[0])
-	c.each(len(maps), bytesPerMap, func(i int) { maps[i] = array.Map{Keys: labels, Values: x.Range(i*len(kept), (i+1)*len(kept))} })
+	c.parallelFor(len(maps), bytesPerMap, func(i int) { maps[i] = array.Map{Keys: labels, Values: x.Range(i*len(kept), (i+1)*len(kept))} })
 	c.set(0, array.Sequence{Items: maps})
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func controlKernels() family {
-	return family{"If": branch, "Loop": loop, "Scan": scan, "SequenceMap": sequenceMap}
+	return family{"If": runIf, "Loop": loop, "Scan": scan, "SequenceMap": sequenceMap}
 }
 
 // subgraph returns the graph in an attribute, which must have so many outputs.
@@ -39,7 +39,7 @@ func (c *call) condition(v array.Value, what string) bool {
 	return array.Data[uint8](a)[0] != 0
 }
 
-func branch(c *call) {
+func runIf(c *call) {
 	name := "else_branch"
 	if c.condition(c.value(0), "its condition") {
 		name = "then_branch"
@@ -88,7 +88,7 @@ func (s scanOutputs) stacked(i int, axis int64) *array.Array {
 		size, _ := d.Size()
 		shape = append(shape, int(max(size, 0)))
 	}
-	return s.new(declared.Type.Elem, slices.Insert(shape, s.axis(axis, len(shape)+1), 0)...)
+	return s.zeros(declared.Type.Elem, slices.Insert(shape, s.axis(axis, len(shape)+1), 0)...)
 }
 
 func loop(c *call) {
@@ -96,10 +96,10 @@ func loop(c *call) {
 	n, body := len(carried), c.subgraph("body", 1+len(c.outputs))
 	c.require(n <= len(c.outputs), "it carries %d values, and has only %d outputs", n, len(c.outputs))
 	trips, condition := int64(math.MaxInt64), array.Value(array.Of([]uint8{1}).Retyped(model.Bool))
-	if c.has(0) {
+	if c.hasInput(0) {
 		trips = c.scalarInt(0)
 	}
-	if c.has(1) {
+	if c.hasInput(1) {
 		condition = c.in(1)
 	}
 	scanned := scanOutputs{c, body, make([][]*array.Array, len(c.outputs)-n)}
@@ -118,8 +118,8 @@ func loop(c *call) {
 	}
 }
 
-// perScanned returns an attribute that has a number for each scan input or output, or else zeros.
-func (c *call) perScanned(name string, n int) []int64 {
+// scanAttribute returns an attribute that has a number for each scan input or output, or else zeros.
+func (c *call) scanAttribute(name string, n int) []int64 {
 	values := c.Ints(name)
 	if len(values) == 0 {
 		return make([]int64, n)
@@ -137,7 +137,7 @@ func scan(c *call) {
 	for i := range inputs {
 		inputs[i] = c.in(first + i)
 	}
-	states := len(inputs) - c.positive("num_scan_inputs")
+	states := len(inputs) - c.positiveInt("num_scan_inputs")
 	c.require(states >= 0 && states <= len(c.outputs),
 		"its num_scan_inputs does not fit its %d inputs and %d outputs", len(inputs), len(c.outputs))
 	if !c.Since(9) {
@@ -151,8 +151,8 @@ func scan(c *call) {
 
 func scanSequence(c *call, inputs []*array.Array, n int, directionsName string) []*array.Array {
 	sequences, body := inputs[n:], c.subgraph("body", len(c.outputs))
-	axes, backward := make([]int, len(sequences)), c.perScanned(directionsName, len(sequences))
-	for i, axis := range c.perScanned("scan_input_axes", len(sequences)) {
+	axes, backward := make([]int, len(sequences)), c.scanAttribute(directionsName, len(sequences))
+	for i, axis := range c.scanAttribute("scan_input_axes", len(sequences)) {
 		axes[i] = c.axis(axis, sequences[i].Rank())
 		c.require(sequences[i].Shape[axes[i]] == sequences[0].Shape[axes[0]],
 			"its scan inputs %s and %s differ in length", sequences[0], sequences[i])
@@ -168,7 +168,7 @@ func scanSequence(c *call, inputs []*array.Array, n int, directionsName string) 
 			if backward[i] != 0 {
 				position = length - 1 - step
 			}
-			states = append(states, c.item(x, axes[i], position))
+			states = append(states, c.indexAxis(x, axes[i], position))
 		}
 		results := c.runSubgraph(body, step, states)
 		states = results[:n:n]
@@ -178,8 +178,8 @@ func scanSequence(c *call, inputs []*array.Array, n int, directionsName string) 
 	for _, state := range states {
 		outputs = append(outputs, c.retain(state))
 	}
-	prepends := c.perScanned("scan_output_directions", len(scanned.items))
-	for i, axis := range c.perScanned("scan_output_axes", len(scanned.items)) {
+	prepends := c.scanAttribute("scan_output_directions", len(scanned.items))
+	for i, axis := range c.scanAttribute("scan_output_axes", len(scanned.items)) {
 		if prepends[i] != 0 {
 			slices.Reverse(scanned.items[i])
 		}
@@ -190,21 +190,21 @@ func scanSequence(c *call, inputs []*array.Array, n int, directionsName string) 
 
 // scanBatch is version 8, in which everything has a batch axis, and short sequences give outputs that are padded with zeros.
 func scanBatch(c *call, inputs []*array.Array, states int) {
-	longest := c.inOfLeastRank(1+states, 2).Shape
+	longest := c.inOfMinRank(1+states, 2).Shape
 	c.require(longest[0] > 0, "its batch is empty")
 	batch := make([][]*array.Array, len(c.outputs))
 	for b := range longest[0] {
-		c.poll()
+		c.checkCancelled()
 		length := longest[1]
-		if c.has(0) {
+		if c.hasInput(0) {
 			length = int(as[int64](c, c.inOfLen(0, longest[0])).data[b])
 		}
 		sample := make([]*array.Array, len(inputs))
 		for i, x := range inputs {
 			c.require(x.Rank() > 0 && x.Shape[0] == longest[0], "%s differs from the other inputs in its batch size", c.operand(1+i))
-			if sample[i] = c.item(x, 0, b); i >= states {
+			if sample[i] = c.indexAxis(x, 0, b); i >= states {
 				c.require(x.Rank() > 1 && length >= 0 && length <= x.Shape[1], "%s has no sequence of length %d", c.operand(1+i), length)
-				sample[i] = c.part(sample[i], 0, 0, length)
+				sample[i] = c.sliceAxis(sample[i], 0, 0, length)
 			}
 		}
 		for i, y := range scanSequence(c, sample, states, "directions") {

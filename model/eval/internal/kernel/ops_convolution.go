@@ -9,13 +9,13 @@ import (
 	"onnxtui/model/eval/internal/gemm"
 )
 
-var convKernel = floats(conv[float32], conv[float64])
+var convKernel = floatKernel(conv[float32], conv[float64])
 
 func convolutionKernels() family {
 	return family{
 		"Conv":          convKernel,
-		"ConvTranspose": floats(convTranspose[float32], convTranspose[float64]),
-		"Col2Im":        numbers(col2Im[float32], col2Im[float64], col2Im[int64], col2Im[int64]),
+		"ConvTranspose": floatKernel(convTranspose[float32], convTranspose[float64]),
+		"Col2Im":        numericKernel(col2Im[float32], col2Im[float64], col2Im[int64], col2Im[int64]),
 	}
 }
 
@@ -23,11 +23,11 @@ func fusedConvolutionKernels() family {
 	return family{"FusedConv": fusedConv}
 }
 
-func conv[T array.Float](c *call) { c.result(0, convolve(c, input[T](c, 0), input[T](c, 1), 1, 2)) }
+func conv[T array.Float](c *call) { c.setResult(0, convolve(c, input[T](c, 0), input[T](c, 1), 1, 2)) }
 
 // filterShape checks the weight of a convolution, and returns the shape of its kernel.
 func (c *call) filterShape(weightSlot int) array.Shape {
-	kernel := c.inOfRank(weightSlot, c.inOfLeastRank(0, 3).Rank()).Shape[2:]
+	kernel := c.inOfRank(weightSlot, c.inOfMinRank(0, 3).Rank()).Shape[2:]
 	declared := array.ShapeOf(c.Ints("kernel_shape"))
 	c.require(len(declared) == 0 || slices.Equal(declared, kernel), "its kernel_shape %s does not fit %s", declared, c.operand(weightSlot))
 	return kernel
@@ -35,19 +35,19 @@ func (c *call) filterShape(weightSlot int) array.Shape {
 
 // filterGroups returns the number of groups, into which the input's channels and the weight's filters must divide.
 func (c *call) filterGroups(channels int, weight array.Shape, weightSlot int) int {
-	groups := c.positive("group")
+	groups := c.positiveInt("group")
 	c.require(channels == weight[1]*groups, "%s has %d channels, and %s with %d groups needs %d",
 		c.operand(0), channels, c.operand(weightSlot), groups, weight[1]*groups)
 	c.require(weight[0]%groups == 0, "the filters of %s do not divide into %d groups", c.operand(weightSlot), groups)
 	return groups
 }
 
-// biasedImage returns an output in which each channel holds its bias, if that input is given.
-func biasedImage[T array.Number](c *call, biasSlot, batch, channels int, spatial array.Shape) tensor[T] {
-	y := newTensor[T](c, slices.Concat(array.Shape{batch, channels}, spatial)...)
-	if size := spatial.Len(); c.has(biasSlot) {
+// outputWithBias returns an output in which each channel holds its bias, if that input is given.
+func outputWithBias[T array.Number](c *call, biasSlot, batch, channels int, spatial array.Shape) tensor[T] {
+	y := zeroTensor[T](c, slices.Concat(array.Shape{batch, channels}, spatial)...)
+	if size := spatial.Len(); c.hasInput(biasSlot) {
 		bias := as[T](c, c.inOfShape(biasSlot, channels)).data
-		c.each(len(y.data)/max(size, 1), size, func(i int) { fill(y.row(i, size), bias[i%channels]) })
+		c.parallelFor(len(y.data)/max(size, 1), size, func(i int) { fill(y.row(i, size), bias[i%channels]) })
 	}
 	return y
 }
@@ -57,12 +57,12 @@ func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot 
 	kernel, groups := c.filterShape(weightSlot), c.filterGroups(x.shape[1], weight.shape, weightSlot)
 	batch, filters, channels := x.shape[0], weight.shape[0], weight.shape[1]
 	slides, spatial := c.slides(x.shape[2:], kernel)
-	y := blankTensor[T](c, slices.Concat(array.Shape{batch, filters}, spatial)...)
+	y := uninitializedTensor[T](c, slices.Concat(array.Shape{batch, filters}, spatial)...)
 	var bias tensor[T]
-	if c.has(biasSlot) {
+	if c.hasInput(biasSlot) {
 		bias = as[T](c, c.inOfShape(biasSlot, filters))
 	} else {
-		bias = newTensor[T](c, filters)
+		bias = zeroTensor[T](c, filters)
 	}
 	depth, perGroup := weight.shape[1:].Len(), filters/groups
 	switch {
@@ -70,7 +70,7 @@ func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot 
 	case channels == 1 && perGroup < 4:
 		depthwise(c, slides, y, x, weight, bias)
 	default:
-		patchesOf := patchSources(c, slides, x, channels)
+		patchesOf := im2colSources(c, slides, x, channels)
 		gemm.MultiplyBatch(c.scheduler(), batch*groups, func(i int) gemm.Product[T] {
 			return gemm.Product[T]{
 				Out: y.row(i, perGroup*spatial.Len()), Overwrite: true, Bias: bias.row(i%groups, perGroup),
@@ -86,9 +86,9 @@ func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot 
 func depthwise[T gemm.Number](c *call, slides []op.Slide, y, x, weight, bias tensor[T]) {
 	filters, taps, size := y.shape[1], weight.shape[1:].Len(), y.shape[2:].Len()
 	if sums, isInt32 := any(y).(tensor[int32]); isInt32 && taps <= gemm.ExactDepth {
-		floats := blankTensor[float32](c, y.shape...)
-		depthwise(c, slides, floats, as[float32](c, x.array()), as[float32](c, weight.array()), newTensor[float32](c, filters))
-		c.each(len(y.data)/size, size, func(i int) {
+		floats := uninitializedTensor[float32](c, y.shape...)
+		depthwise(c, slides, floats, as[float32](c, x.array()), as[float32](c, weight.array()), zeroTensor[float32](c, filters))
+		c.parallelFor(len(y.data)/size, size, func(i int) {
 			fill(y.row(i, size), bias.data[i%filters])
 			simd.AddToIntegers(sums.row(i, size), floats.row(i, size))
 		})
@@ -99,40 +99,40 @@ func depthwise[T gemm.Number](c *call, slides []op.Slide, y, x, weight, bias ten
 	})
 }
 
-// patchSources returns the function that gives the patches of each consecutive group of so many channels.
-func patchSources[T gemm.Number](c *call, slides []op.Slide, x tensor[T], channels int) func(group int) gemm.Source[T] {
+// im2colSources returns the function that gives the patches of each consecutive group of so many channels.
+func im2colSources[T gemm.Number](c *call, slides []op.Slide, x tensor[T], channels int) func(group int) gemm.Source[T] {
 	in := x.shape[2:].Len()
 	if !slices.ContainsFunc(slides, func(s op.Slide) bool { return s.Kernel != 1 || s.Stride != 1 || s.Before != 0 || s.In != s.Out }) {
 		return func(group int) gemm.Source[T] { return gemm.RowMajor(x.row(group, channels*in), channels, in) }
 	}
 	p, all := c.newPaddedImage(slides), x.shape[:2].Len()
-	padded := blankTensor[T](c, all, p.size)
-	c.each(all, p.size, func(i int) { copyChannel(p, padded.row(i, p.size), x.data, i*in, 0) })
+	padded := uninitializedTensor[T](c, all, p.size)
+	c.parallelFor(all, p.size, func(i int) { copyChannel(p, padded.row(i, p.size), x.data, i*in, 0) })
 	rows := scratch[int](c, channels, len(p.taps))[:0]
 	for channel := range channels {
 		for _, tap := range p.taps {
 			rows = append(rows, channel*p.size+tap)
 		}
 	}
-	return func(group int) gemm.Source[T] { return patches[T]{p, padded.data[group*channels*p.size:], rows} }
+	return func(group int) gemm.Source[T] { return im2colMatrix[T]{p, padded.data[group*channels*p.size:], rows} }
 }
 
-// patches is the matrix with a row for each tap of each channel, and a column for each output position.
-type patches[T gemm.Number] struct {
+// im2colMatrix is the matrix with a row for each tap of each channel, and a column for each output position.
+type im2colMatrix[T gemm.Number] struct {
 	*paddedImage
 	channels []T
 	rows     []int
 }
 
-func (p patches[T]) Size() (rows, columns int) { return len(p.rows), p.out.Len() }
+func (p im2colMatrix[T]) Size() (rows, columns int) { return len(p.rows), p.out.Len() }
 
-func (p patches[T]) Pack(to *gemm.Panels[T], b gemm.Block) {
+func (p im2colMatrix[T]) Pack(to *gemm.Panels[T], b gemm.Block) {
 	p.outputRuns(b.Column, b.Column+b.Columns, func(r run) { to.AddRun(r.out-b.Column, r.in, r.n) })
 	to.Gather(p.channels, p.rows[b.Row:][:b.Rows])
 }
 
-// addPatches is the transpose of [patches]: it adds a matrix of that form to the channels of an image.
-func addPatches[T array.Number](c *call, w window, image, matrix []T, channels int) {
+// addCol2Im is the transpose of [im2colMatrix]: it adds a matrix of that form to the channels of an image.
+func addCol2Im[T array.Number](c *call, w window, image, matrix []T, channels int) {
 	in, out := w.in.Len(), w.out.Len()
 	c.forEachTap(channels, w, func(channel, tap int) {
 		sums, row := image[channel*in:], matrix[(channel*len(w.runs)+tap)*out:]
@@ -144,9 +144,9 @@ func addPatches[T array.Number](c *call, w window, image, matrix []T, channels i
 	})
 }
 
-// spreadingWindow returns the window whose output is the node's input.
-func (c *call) spreadingWindow(kernel array.Shape) window {
-	settings, n := c.windowSettings(kernel), len(kernel)
+// transposedWindow returns the window whose output is the node's input.
+func (c *call) transposedWindow(kernel array.Shape) window {
+	settings, n := c.windowAttributes(kernel), len(kernel)
 	extra, wanted := c.Ints("output_padding"), c.Ints("output_shape")
 	if len(extra) == 0 {
 		extra = make([]int64, n)
@@ -161,45 +161,47 @@ func (c *call) spreadingWindow(kernel array.Shape) window {
 	}
 	slides := make([]op.Slide, n)
 	for axis := range slides {
-		slides[axis] = settings.Spread(axis, c.inOfRank(0, n+2).Shape[2+axis], kernel[axis], int(extra[axis]), int(wanted[len(wanted)-n+axis]))
+		slides[axis] = settings.TransposedSlide(axis, c.inOfRank(0, n+2).Shape[2+axis], kernel[axis], int(extra[axis]), int(wanted[len(wanted)-n+axis]))
 	}
 	return c.newWindow(slides)
 }
 
 func convTranspose[T array.Float](c *call) {
-	x, weight, kernel, groups := input[T](c, 0), input[T](c, 1), c.filterShape(1), c.positive("group")
+	x, weight, kernel, groups := input[T](c, 0), input[T](c, 1), c.filterShape(1), c.positiveInt("group")
 	batch, channels, filters := x.shape[0], x.shape[1]/groups, weight.shape[1]
 	c.require(x.shape[1] == weight.shape[0] && x.shape[1]%groups == 0,
 		"the channels of %s do not fit %s with %d groups", c.operand(0), c.operand(1), groups)
-	w := c.spreadingWindow(kernel)
-	y := biasedImage[T](c, 2, batch, filters*groups, w.in)
+	w := c.transposedWindow(kernel)
+	y := outputWithBias[T](c, 2, batch, filters*groups, w.in)
 	rows, columns := filters*kernel.Len(), w.out.Len()
 	if len(y.data) == 0 || columns == 0 {
-		c.result(0, y)
+		c.setResult(0, y)
 		return
 	}
 	filtersOf := func(group int) gemm.Matrix[T] {
 		return gemm.RowMajor(weight.row(group, channels*rows), channels, rows).Transposed()
 	}
 	if batch > 1 { // each image would transpose them again
-		turned := transposed(c, weight.reshaped(groups, channels, rows), 0, 2, 1)
-		filtersOf = func(group int) gemm.Matrix[T] { return gemm.RowMajor(turned.row(group, rows*channels), rows, channels) }
+		transposedWeight := transposed(c, weight.reshaped(groups, channels, rows), 0, 2, 1)
+		filtersOf = func(group int) gemm.Matrix[T] {
+			return gemm.RowMajor(transposedWeight.row(group, rows*channels), rows, channels)
+		}
 	}
 	// Small images go together, as many as keep their patches in the cache, so that the threads have enough to share.
 	const cachedElements = 1 << 17
-	together := min(max(cachedElements/rows/columns, 1), batch*groups)
-	matrices, image := blankTensor[T](c, together, rows, columns), filters*w.in.Len()
-	for first := 0; first < batch*groups; first += together {
-		count := min(together, batch*groups-first)
+	imagesPerPass := min(max(cachedElements/rows/columns, 1), batch*groups)
+	matrices, image := uninitializedTensor[T](c, imagesPerPass, rows, columns), filters*w.in.Len()
+	for first := 0; first < batch*groups; first += imagesPerPass {
+		count := min(imagesPerPass, batch*groups-first)
 		gemm.MultiplyBatch(c.scheduler(), count, func(i int) gemm.Product[T] {
 			return gemm.Product[T]{
 				Out: matrices.row(i, rows*columns), Overwrite: true,
 				A: filtersOf((first + i) % groups), B: gemm.RowMajor(x.row(first+i, channels*columns), channels, columns),
 			}
 		})
-		addPatches(c, w, y.data[first*image:], matrices.data, count*filters)
+		addCol2Im(c, w, y.data[first*image:], matrices.data, count*filters)
 	}
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 func col2Im[T array.Number](c *call) {
@@ -207,18 +209,18 @@ func col2Im[T array.Number](c *call) {
 	w := c.slidingWindow(image, c.shapeInput(2))
 	c.require(x.shape[1]%len(w.runs) == 0 && x.shape[2] == w.out.Len(),
 		"%s does not hold the %d blocks of %s in an image of %s", c.operand(0), w.out.Len(), w.kernel, image)
-	y := newTensor[T](c, slices.Concat(array.Shape{x.shape[0], x.shape[1] / len(w.runs)}, image)...)
-	addPatches(c, w, y.data, x.data, y.shape[:2].Len())
-	c.result(0, y)
+	y := zeroTensor[T](c, slices.Concat(array.Shape{x.shape[0], x.shape[1] / len(w.runs)}, image)...)
+	addCol2Im(c, w, y.data, x.data, y.shape[:2].Len())
+	c.setResult(0, y)
 }
 
 // fusedConv adds its fourth input before the activation.
 func fusedConv(c *call) {
-	y := c.apply(convKernel, c.inputs...)
-	if c.has(3) {
-		y = c.apply(floats(fold(simd.Add[float32]), fold(simd.Add[float64])), y, c.inOfShape(3, y.Shape...))
+	y := c.runKernel(convKernel, c.inputs...)
+	if c.hasInput(3) {
+		y = c.runKernel(floatKernel(variadic(simd.Add[float32]), variadic(simd.Add[float64])), y, c.inOfShape(3, y.Shape...))
 	}
-	name, settings := c.Text("activation"), append(c.Floats("activation_params"), 0, 0)
+	name, params := c.Text("activation"), append(c.Floats("activation_params"), 0, 0)
 	a, known := activations[name]
 	if name == "Clip" {
 		limit := func(v, low, high float64) float64 { return min(max(v, low), high) }
@@ -226,8 +228,8 @@ func fusedConv(c *call) {
 	}
 	if name != "" {
 		c.require(known, "its activation %q is unknown", name)
-		c.require(len(settings)-2 == len(a.settings), "its activation %s needs %d activation_params", name, len(a.settings))
-		y = c.apply(a.kernelWith(float64(settings[0]), float64(settings[1])), y)
+		c.require(len(params)-2 == len(a.attributes), "its activation %s needs %d activation_params", name, len(a.attributes))
+		y = c.runKernel(a.kernelWith(float64(params[0]), float64(params[1])), y)
 	}
 	c.set(0, y)
 }

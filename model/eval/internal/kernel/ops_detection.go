@@ -10,9 +10,9 @@ import (
 
 func detectionKernels() family {
 	return family{
-		"NonMaxSuppression": suppressBoxes,
-		"RoiAlign":          floats(alignRegions[float32], alignRegions[float64]),
-		"MaxRoiPool":        floats(poolRegions[float32], poolRegions[float64]),
+		"NonMaxSuppression": nonMaxSuppression,
+		"RoiAlign":          floatKernel(roiAlign[float32], roiAlign[float64]),
+		"MaxRoiPool":        floatKernel(maxRoiPool[float32], maxRoiPool[float64]),
 	}
 }
 
@@ -29,8 +29,8 @@ func boxOf(v []float32, centered bool) box {
 // area rounds its product, so that no processor fuses it with a sum.
 func (b box) area() float32 { return float32((b.high0 - b.low0) * (b.high1 - b.low1)) }
 
-// overlap returns the intersection over the union.
-func (b box) overlap(other box) float32 {
+// iou returns the intersection over the union.
+func (b box) iou(other box) float32 {
 	shared := box{max(b.low0, other.low0), min(b.high0, other.high0), max(b.low1, other.low1), min(b.high1, other.high1)}
 	if shared.high0 <= shared.low0 || shared.high1 <= shared.low1 {
 		return 0
@@ -38,36 +38,36 @@ func (b box) overlap(other box) float32 {
 	return shared.area() / (b.area() + other.area() - shared.area())
 }
 
-func suppressBoxes(c *call) {
+func nonMaxSuppression(c *call) {
 	scores, format := as[float32](c, c.inOfRank(1, 3)), c.Int("center_point_box")
 	batch, classes, n := scores.shape[0], scores.shape[1], scores.shape[2]
 	c.require(slices.Equal(c.in(0).Shape, array.Shape{batch, n, 4}),
 		"%s must have the shape [%d,%d,4] to fit %s", c.operand(0), batch, n, c.operand(1))
 	c.require(format == 0 || format == 1, "its attribute center_point_box is %d, and must be 0 or 1", format)
 	optional := func(slot int) float64 {
-		if !c.has(slot) {
+		if !c.hasInput(slot) {
 			return 0
 		}
 		return c.scalarFloat(slot)
 	}
-	corners, most, mostOverlap, leastScore := input[float32](c, 0), optional(2), float32(optional(3)), float32(optional(4))
-	c.require(mostOverlap >= 0 && mostOverlap <= 1, "its iou_threshold is %g, and must be from 0 to 1", mostOverlap)
+	corners, maxBoxes, iouThreshold, scoreThreshold := input[float32](c, 0), optional(2), float32(optional(3)), float32(optional(4))
+	c.require(iouThreshold >= 0 && iouThreshold <= 1, "its iou_threshold is %g, and must be from 0 to 1", iouThreshold)
 	candidates := scratch[int](c, len(scores.data))
 	selected := scratch[[]int](c, len(scores.data)/max(n, 1))
-	c.each(len(selected), 64*n, func(i int) {
+	c.parallelFor(len(selected), 64*n, func(i int) {
 		row, order := scores.row(i, n), candidates[i*n:][:0:n]
 		for index, score := range row {
-			if !c.has(4) || score > leastScore {
+			if !c.hasInput(4) || score > scoreThreshold {
 				order = append(order, index)
 			}
 		}
 		slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(row[b], row[a]), a-b) })
 		boxAt := func(index int) box { return boxOf(corners.row(i/classes*n+index, 4), format == 1) }
 		kept := order[:0]
-		for next := 0; next < len(order) && float64(len(kept)) < most; next++ {
-			c.poll()
+		for next := 0; next < len(order) && float64(len(kept)) < maxBoxes; next++ {
+			c.checkCancelled()
 			candidate := boxAt(order[next])
-			if !slices.ContainsFunc(kept, func(index int) bool { return candidate.overlap(boxAt(index)) > mostOverlap }) {
+			if !slices.ContainsFunc(kept, func(index int) bool { return candidate.iou(boxAt(index)) > iouThreshold }) {
 				kept = append(kept, order[next])
 			}
 		}
@@ -82,7 +82,7 @@ func listSelected(c *call, selected [][]int, classes int) *array.Array {
 	for _, kept := range selected {
 		count += len(kept)
 	}
-	y := newTensor[int64](c, count, 3)
+	y := zeroTensor[int64](c, count, 3)
 	rows := y.data[:0]
 	for i, kept := range selected {
 		for _, index := range kept {
@@ -92,86 +92,86 @@ func listSelected(c *call, selected [][]int, classes int) *array.Array {
 	return y.array()
 }
 
-// regionImage returns the index of the image that a region is in, which an input gives.
-func (c *call) regionImage(slot int, index float64) int {
+// roiBatchIndex returns the index of the image that a region is in, which an input gives.
+func (c *call) roiBatchIndex(slot int, index float64) int {
 	if images := c.in(0).Shape[0]; !(index >= 0 && index < float64(images)) {
 		c.fail("%s holds the batch index %g, and %s has only %d images", c.operand(slot), index, c.operand(0), images)
 	}
 	return int(index)
 }
 
-// A regionSample is a point between two pixels along one axis.
-type regionSample struct {
+// A roiSample is a point between two pixels along one axis.
+type roiSample struct {
 	low, high int
 	fraction  float64
 }
 
-// regionSamples returns those sample points of each bin along one axis that touch the image, and how many a bin has in all.
-func regionSamples[T array.Float](c *call, start, length T, bins, size int, ratio int64) (inside [][]regionSample, perBin int) {
-	const mostSamples = 1 << 16
+// roiSamples returns those sample points of each bin along one axis that touch the image, and how many a bin has in all.
+func roiSamples[T array.Float](c *call, start, length T, bins, size int, ratio int64) (inside [][]roiSample, perBin int) {
+	const maxSamples = 1 << 16
 	binLength, count := length/T(bins), float64(ratio)
 	if ratio == 0 {
 		count = max(math.Ceil(float64(binLength)), 0)
 	}
-	if !(max(count, 1)*float64(bins) <= mostSamples) || isNaN(start+length) {
-		c.fail("%s holds a region of the length %g, which it cannot cover with at most %d samples", c.operand(1), length, mostSamples)
+	if !(max(count, 1)*float64(bins) <= maxSamples) || isNaN(start+length) {
+		c.fail("%s holds a region of the length %g, which it cannot cover with at most %d samples", c.operand(1), length, maxSamples)
 	}
-	inside, perBin = make([][]regionSample, bins), int(count)
+	inside, perBin = make([][]roiSample, bins), int(count)
 	for bin := range inside {
 		for i := range perBin {
 			if at := float64(start + T(bin)*binLength + (T(i)+0.5)*binLength/T(perBin)); at >= -1 && at <= float64(size) && size > 0 {
 				low, fraction := math.Modf(min(max(at, 0), float64(size-1)))
-				inside[bin] = append(inside[bin], regionSample{int(low), min(int(low)+1, size-1), fraction})
+				inside[bin] = append(inside[bin], roiSample{int(low), min(int(low)+1, size-1), fraction})
 			}
 		}
 	}
 	return inside, perBin
 }
 
-func alignRegions[T array.Float](c *call) {
+func roiAlign[T array.Float](c *call) {
 	x, images := as[T](c, c.inOfRank(0, 4)), as[float64](c, c.inOfRank(2, 1)).data
 	regions, channels, height, width := as[T](c, c.inOfShape(1, len(images), 4)), x.shape[1], x.shape[2], x.shape[3]
-	outHeight, outWidth := c.positive("output_height"), c.positive("output_width")
+	outHeight, outWidth := c.positiveInt("output_height"), c.positiveInt("output_width")
 	scale, ratio := T(c.Float("spatial_scale")), c.Int("sampling_ratio")
 	c.require(ratio >= 0, "its attribute sampling_ratio is %d, and must not be negative", ratio)
-	shift, leastLength := T(0), T(1)
-	if c.Since(16) && c.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel" {
-		shift, leastLength = 0.5, T(math.Inf(-1))
+	shift, minLength := T(0), T(1)
+	if c.Since(16) && c.enumAttribute("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel" {
+		shift, minLength = 0.5, T(math.Inf(-1))
 	}
-	y, pool := newTensor[T](c, len(images), channels, outHeight, outWidth), averageOfBin[T]
-	if c.choice("mode", "avg", "max") == "max" {
-		pool = largestOfBin[T]
+	y, pool := zeroTensor[T](c, len(images), channels, outHeight, outWidth), averageOfBin[T]
+	if c.enumAttribute("mode", "avg", "max") == "max" {
+		pool = maxOfBin[T]
 	}
-	c.each(len(images), chunkCost, func(r int) {
-		along := func(axis, bins, size int) ([][]regionSample, int) {
+	c.parallelFor(len(images), chunkCost, func(r int) {
+		along := func(axis, bins, size int) ([][]roiSample, int) {
 			start, end := regions.row(r, 4)[axis]*scale-shift, regions.row(r, 4)[axis+2]*scale-shift
-			return regionSamples(c, start, max(end-start, leastLength), bins, size, ratio)
+			return roiSamples(c, start, max(end-start, minLength), bins, size, ratio)
 		}
 		rows, perRow := along(1, outHeight, height)
 		columns, perColumn := along(0, outWidth, width)
-		image, out, bins := c.regionImage(2, images[r]), y.row(r, channels*outHeight*outWidth), outHeight*outWidth
-		c.eachInOrder(len(out), 8*perRow*perColumn, func(i int) {
+		image, out, bins := c.roiBatchIndex(2, images[r]), y.row(r, channels*outHeight*outWidth), outHeight*outWidth
+		c.serialFor(len(out), 8*perRow*perColumn, func(i int) {
 			plane := x.row(image*channels+i/bins, height*width)
-			out[i] = T(pool(regionBin[T]{c, plane, width, rows[i%bins/outWidth], columns[i%outWidth], perRow * perColumn}))
+			out[i] = T(pool(roiBin[T]{c, plane, width, rows[i%bins/outWidth], columns[i%outWidth], perRow * perColumn}))
 		})
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
-// A regionBin is the samples that make one element of RoiAlign's output. Those outside the image are zero.
-type regionBin[T array.Float] struct {
+// A roiBin is the samples that make one element of RoiAlign's output. Those outside the image are zero.
+type roiBin[T array.Float] struct {
 	c             *call
 	plane         []T
 	width         int
-	rows, columns []regionSample // inside the image
-	samples       int            // in all
+	rows, columns []roiSample // inside the image
+	samples       int         // in all
 }
 
 // each visits the four terms of the bilinear interpolation of each sample.
-func (b regionBin[T]) each(visit func(a, b, c, d float64)) {
+func (b roiBin[T]) each(visit func(a, b, c, d float64)) {
 	for _, row := range b.rows {
 		if b.samples > chunkCost {
-			b.c.poll()
+			b.c.checkCancelled()
 		}
 		upper, lower := b.plane[row.low*b.width:], b.plane[row.high*b.width:]
 		for _, column := range b.columns {
@@ -182,13 +182,13 @@ func (b regionBin[T]) each(visit func(a, b, c, d float64)) {
 	}
 }
 
-func averageOfBin[T array.Float](bin regionBin[T]) (sum float64) {
+func averageOfBin[T array.Float](bin roiBin[T]) (sum float64) {
 	bin.each(func(a, b, c, d float64) { sum += a + b + c + d })
 	return sum / float64(max(bin.samples, 1))
 }
 
-// largestOfBin takes the largest term and not the largest sample, as the conformance tests and onnxruntime do.
-func largestOfBin[T array.Float](bin regionBin[T]) (largest float64) {
+// maxOfBin takes the largest term and not the largest sample, as the conformance tests and onnxruntime do.
+func maxOfBin[T array.Float](bin roiBin[T]) (largest float64) {
 	if bin.samples > 0 && bin.samples == len(bin.rows)*len(bin.columns) {
 		largest = math.Inf(-1)
 	}
@@ -196,11 +196,11 @@ func largestOfBin[T array.Float](bin regionBin[T]) (largest float64) {
 	return largest
 }
 
-func poolRegions[T array.Float](c *call) {
+func maxRoiPool[T array.Float](c *call) {
 	x, pooled, scale := as[T](c, c.inOfRank(0, 4)), array.ShapeOf(c.Ints("pooled_shape")), T(c.Float("spatial_scale"))
 	c.require(len(pooled) == 2 && slices.Min(pooled) > 0, "its attribute pooled_shape is %s, and must be two positive sizes", pooled)
 	count, channels, height, width := c.inOfRank(1, 2).Shape[0], x.shape[1], x.shape[2], x.shape[3]
-	regions, y := as[T](c, c.inOfShape(1, count, 5)), newTensor[T](c, count, channels, pooled[0], pooled[1])
+	regions, y := as[T](c, c.inOfShape(1, count, 5)), zeroTensor[T](c, count, channels, pooled[0], pooled[1])
 	span := func(first, last T, bin, bins, size int) (from, to int) {
 		start, end := math.Round(float64(first*scale)), math.Round(float64(last*scale))
 		if !(math.Abs(start)+math.Abs(end) < 1<<31) {
@@ -211,9 +211,9 @@ func poolRegions[T array.Float](c *call) {
 		return clip(math.Floor(float64(T(bin) * binLength))), clip(math.Ceil(float64(T(bin+1) * binLength)))
 	}
 	bins := pooled.Len()
-	c.each(len(y.data), 64+height*width/bins, func(i int) {
+	c.parallelFor(len(y.data), 64+height*width/bins, func(i int) {
 		region := regions.row(i/bins/channels, 5)
-		plane := x.row(c.regionImage(1, float64(region[0]))*channels+i/bins%channels, height*width)
+		plane := x.row(c.roiBatchIndex(1, float64(region[0]))*channels+i/bins%channels, height*width)
 		top, bottom := span(region[2], region[4], i%bins/pooled[1], pooled[0], height)
 		left, right := span(region[1], region[3], i%pooled[1], pooled[1], width)
 		if top < bottom && left < right {
@@ -223,5 +223,5 @@ func poolRegions[T array.Float](c *call) {
 			}
 		}
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }

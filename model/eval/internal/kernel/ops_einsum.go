@@ -26,7 +26,7 @@ func einsum[T gemm.Number](c *call) {
 		needed := slices.Concat(equation.Output, slices.Concat(equation.Inputs[slot+1:]...))
 		total = contract(c, total, diagonalTerm(c, input[T](c, slot), equation.Inputs[slot]), needed)
 	}
-	c.result(0, total.summedTo(c, equation.Output).ordered(c, equation.Output))
+	c.setResult(0, total.summedTo(c, equation.Output).ordered(c, equation.Output))
 }
 
 // diagonalTerm takes the diagonal of the axes that share a label.
@@ -93,7 +93,7 @@ func contract[T gemm.Number](c *call, a, b term[T], needed []op.Label) term[T] {
 	depth := c.broadcast(left.shape[n+len(rows):], right.shape[n:n+len(summed)])
 	left = as[T](c, c.expand(left.array(), slices.Concat(left.shape[:n], rowShape, depth)))
 	right = as[T](c, c.expand(right.array(), slices.Concat(right.shape[:n], depth, columnShape)))
-	y := product(c, left.reshaped(append(left.shape[:n:n], rowShape.Len(), depth.Len())...),
+	y := matMulTensors(c, left.reshaped(append(left.shape[:n:n], rowShape.Len(), depth.Len())...),
 		right.reshaped(append(right.shape[:n:n], depth.Len(), columnShape.Len())...))
 	return term[T]{y.reshaped(slices.Concat(y.shape[:n], rowShape, columnShape)...), slices.Concat(batch, rows, columns)}
 }

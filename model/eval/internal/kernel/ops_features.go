@@ -12,22 +12,22 @@ import (
 // featureKernels are the operators of ai.onnx.ml that prepare numbers.
 func featureKernels() family {
 	return family{
-		"Binarizer": floats(binarize[float32], binarize[float64]),
-		"Scaler":    floats(scaleFeatures[float32], scaleFeatures[float64]),
+		"Binarizer": floatKernel(binarizer[float32], binarizer[float64]),
+		"Scaler":    floatKernel(scaler[float32], scaler[float64]),
 		"Imputer": func(c *call) {
 			if c.elem.IsFloat() {
-				impute(c, "imputed_value_floats", c.Float("replaced_value_float"))
+				imputer(c, "imputed_value_floats", c.Float("replaced_value_float"))
 			} else {
-				impute(c, "imputed_value_int64s", c.Int("replaced_value_int64"))
+				imputer(c, "imputed_value_int64s", c.Int("replaced_value_int64"))
 			}
 		},
-		"Normalizer": normalizeFeatures, "ArrayFeatureExtractor": extractFeatures, "FeatureVectorizer": joinFeatures,
+		"Normalizer": normalizer, "ArrayFeatureExtractor": arrayFeatureExtractor, "FeatureVectorizer": featureVectorizer,
 	}
 }
 
-func binarize[T array.Float](c *call) {
+func binarizer[T array.Float](c *call) {
 	threshold := T(c.Float("threshold"))
-	c.result(0, mapEach(c, input[T](c, 0), func(v T) uint8 {
+	c.setResult(0, mapEach(c, input[T](c, 0), func(v T) uint8 {
 		if isNaN(v) {
 			c.fail("%s holds NaN, which is neither above nor below a threshold", c.operand(0))
 		}
@@ -46,14 +46,14 @@ func perFeature[T array.Number](c *call, name string) tensor[T] {
 	return as[T](c, values)
 }
 
-func scaleFeatures[T array.Float](c *call) {
+func scaler[T array.Float](c *call) {
 	centered := zipEach(c, input[T](c, 0), perFeature[T](c, "offset"), func(v, offset T) T { return v - offset })
 	c.elem = model.Float32
-	c.result(0, zipRuns(c, centered, perFeature[T](c, "scale"), simd.Multiply[T]))
+	c.setResult(0, zipRuns(c, centered, perFeature[T](c, "scale"), simd.Multiply[T]))
 }
 
-func impute[T int64 | float64](c *call, name string, missing T) {
-	c.result(0, zipEach(c, input[T](c, 0), perFeature[T](c, name), func(v, replacement T) T {
+func imputer[T int64 | float64](c *call, name string, missing T) {
+	c.setResult(0, zipEach(c, input[T](c, 0), perFeature[T](c, name), func(v, replacement T) T {
 		if v == missing || isNaN(v) && isNaN(missing) {
 			return replacement
 		}
@@ -61,9 +61,9 @@ func impute[T int64 | float64](c *call, name string, missing T) {
 	}))
 }
 
-// normalizeFeatures divides by the largest value for MAX, and not by the largest magnitude.
-func normalizeFeatures(c *call) {
-	x, norm := as[float64](c, c.samples()), c.choice("norm", "MAX", "L1", "L2")
+// normalizer divides by the largest value for MAX, and not by the largest magnitude.
+func normalizer(c *call) {
+	x, norm := as[float64](c, c.samples()), c.enumAttribute("norm", "MAX", "L1", "L2")
 	y := mapRows(c, x, 1, x.shape[1], func(out []float32, row []float64) {
 		divisor := 0.0
 		switch norm {
@@ -84,15 +84,15 @@ func normalizeFeatures(c *call) {
 	c.set(0, y.reshaped(c.in(0).Shape...).array())
 }
 
-// extractFeatures makes a matrix of a vector.
-func extractFeatures(c *call) {
-	x, indices := c.inOfLeastRank(0, 1), c.ints(1)
+// arrayFeatureExtractor makes a matrix of a vector.
+func arrayFeatureExtractor(c *call) {
+	x, indices := c.inOfMinRank(0, 1), c.ints(1)
 	axis, positions := x.Rank()-1, scratch[int](c, len(indices))
-	c.each(len(indices), 4, func(i int) {
+	c.parallelFor(len(indices), 4, func(i int) {
 		if indices[i] < 0 {
 			c.fail("%s holds the index %d, and must hold no negative one", c.operand(1), indices[i])
 		}
-		positions[i] = c.position(indices[i], axis)
+		positions[i] = c.normalizeIndex(indices[i], axis)
 	})
 	y := c.takeAlong(x, axis, positions)
 	if axis == 0 {
@@ -101,12 +101,12 @@ func extractFeatures(c *call) {
 	c.set(0, y)
 }
 
-// joinFeatures cuts each input to its stated number of features, or fills it up with zeros.
-func joinFeatures(c *call) {
+// featureVectorizer cuts each input to its stated number of features, or fills it up with zeros.
+func featureVectorizer(c *call) {
 	parts := make([]*array.Array, len(c.inputs))
 	for slot, width := range numbersAttribute[int64](c, "inputdimensions", len(c.inputs)) {
 		c.require(width >= 0, "its attribute inputdimensions holds the negative number %d", width)
-		x := c.cast(c.inOfLeastRank(slot, 1), model.Float32)
+		x := c.cast(c.inOfMinRank(slot, 1), model.Float32)
 		if x.Rank() == 1 {
 			x = x.Reshaped(1, x.Len())
 		}

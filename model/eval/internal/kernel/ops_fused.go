@@ -11,20 +11,20 @@ func fusedKernels() family {
 	return family{
 		"Gelu":          gelu.kernel,
 		"QuickGelu":     activations["Swish"].kernel,
-		"BiasGelu":      floats(biased[float32](gelu), biased[float64](gelu)),
-		"FastGelu":      floats(biased[float32](tanhGelu), biased[float64](tanhGelu)),
+		"BiasGelu":      floatKernel(withBias[float32](gelu), withBias[float64](gelu)),
+		"FastGelu":      floatKernel(withBias[float32](tanhGelu), withBias[float64](tanhGelu)),
 		"BiasSplitGelu": biasSplitGelu,
-		"BiasSoftmax":   floats(biasSoftmax[float32], biasSoftmax[float64]),
+		"BiasSoftmax":   floatKernel(biasSoftmax[float32], biasSoftmax[float64]),
 		"BiasAdd": func(c *call) {
 			skip := as[float32](c, c.inOfShape(2, c.in(0).Shape...))
-			c.result(0, zipRuns(c, plusBias(c, input[float32](c, 0), 1), skip, simd.Add[float32]))
+			c.setResult(0, zipRuns(c, addBias(c, input[float32](c, 0), 1), skip, simd.Add[float32]))
 		},
 
-		"FusedMatMul TransposeMatMul": floats(fusedMatMul[float32], fusedMatMul[float64]),
-		"FusedGemm":                   floats(fusedGemm[float32], fusedGemm[float64]),
+		"FusedMatMul TransposeMatMul": floatKernel(fusedMatMul[float32], fusedMatMul[float64]),
+		"FusedGemm":                   floatKernel(fusedGemm[float32], fusedGemm[float64]),
 		"GemmFastGelu": func(c *call) {
-			y := plusBias(c, product(c, input[float32](c, 0), input[float32](c, 1)), 2)
-			c.result(0, mapRuns(c, y, runOf[float32](tanhGelu, 0, 0)))
+			y := addBias(c, matMulTensors(c, input[float32](c, 0), input[float32](c, 1)), 2)
+			c.setResult(0, mapRuns(c, y, activationFunc[float32](tanhGelu, 0, 0)))
 		},
 		"MoE": mixtureOfExperts,
 		"NhwcConv": channelsFirst(func(c *call) { // the weight has its channels last too
@@ -35,24 +35,24 @@ func fusedKernels() family {
 	}
 }
 
-// plusBias adds an optional input that has one element for each of the last axis.
-func plusBias[T array.Float](c *call, x tensor[T], slot int) tensor[T] {
-	if !c.has(slot) {
+// addBias adds an optional input that has one element for each of the last axis.
+func addBias[T array.Float](c *call, x tensor[T], slot int) tensor[T] {
+	if !c.hasInput(slot) {
 		return x
 	}
 	c.require(len(x.shape) > 0, "it cannot add %s to a scalar", c.operand(slot))
 	return zipRuns(c, x, as[T](c, c.inOfShape(slot, x.shape[len(x.shape)-1])), simd.Add[T])
 }
 
-func biased[T array.Float](a activation) Kernel {
-	return inPlace(func(c *call) { c.result(0, mapRuns(c, plusBias(c, input[T](c, 0), 1), runOf[T](a, 0, 0))) })
+func withBias[T array.Float](a activation) Kernel {
+	return inPlace(func(c *call) { c.setResult(0, mapRuns(c, addBias(c, input[T](c, 0), 1), activationFunc[T](a, 0, 0))) })
 }
 
 func biasSplitGelu(c *call) {
-	x, half := plusBias(c, as[float32](c, c.inOfRank(0, 3)), 1), c.in(0).Shape[2]/2
+	x, half := addBias(c, as[float32](c, c.inOfRank(0, 3)), 1), c.in(0).Shape[2]/2
 	c.require(x.shape[2] == 2*half, "the last axis of %s does not divide into two halves", c.operand(0))
-	c.result(0, mapRows(c, x, 2, half, func(out, row []float32) {
-		runOf[float32](gelu, 0, 0)(out, row[half:])
+	c.setResult(0, mapRows(c, x, 2, half, func(out, row []float32) {
+		activationFunc[float32](gelu, 0, 0)(out, row[half:])
 		simd.Multiply(out, out, row)
 	}))
 }
@@ -67,8 +67,8 @@ func biasSoftmax[T array.Float](c *call) {
 	}
 	c.require(len(bias.data) > 0 && len(bias.data)%size == 0 && len(x.data)%len(bias.data) == 0,
 		"%s does not broadcast to the rows of %s", c.operand(1), c.operand(0))
-	y, repeats, inner := newTensor[T](c, x.shape...), len(x.data)/len(bias.data), c.Flag("is_inner_broadcast")
-	c.each(len(x.data)/size, 8*size, func(i int) {
+	y, repeats, inner := zeroTensor[T](c, x.shape...), len(x.data)/len(bias.data), c.Flag("is_inner_broadcast")
+	c.parallelFor(len(x.data)/size, 8*size, func(i int) {
 		row, biasRow := y.row(i, size), i%(len(bias.data)/size)
 		if inner {
 			biasRow = i / repeats
@@ -76,32 +76,32 @@ func biasSoftmax[T array.Float](c *call) {
 		simd.Add(row, x.row(i, size), bias.row(biasRow, size))
 		softmaxRow(row, row)
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 func fusedMatMul[T array.Float](c *call) {
 	operand := func(slot int, letter string) tensor[T] {
-		x := as[T](c, c.inOfLeastRank(slot, 1))
+		x := as[T](c, c.inOfMinRank(slot, 1))
 		return transposed(c, x, op.FusedMatMulAxes(len(x.shape), c.Flag("transBatch"+letter), c.Flag("trans"+letter))...)
 	}
-	y, alpha := product(c, operand(0, "A"), operand(1, "B")), T(c.Float("alpha"))
-	c.result(0, mapRuns(c, y, func(out, x []T) { simd.Affine(out, x, alpha, 0) }))
+	y, alpha := matMulTensors(c, operand(0, "A"), operand(1, "B")), T(c.Float("alpha"))
+	c.setResult(0, mapRuns(c, y, func(out, x []T) { simd.Affine(out, x, alpha, 0) }))
 }
 
 func fusedGemm[T array.Float](c *call) {
-	y := scaledProduct[T](c)
+	y := gemmResult[T](c)
 	if name := c.Text("activation"); name != "" {
 		a, known := activations[name]
 		if !known {
 			c.unsupported("with the activation " + name)
 		}
-		var settings [2]float64
-		for i, setting := range a.settings {
+		var params [2]float64
+		for i, setting := range a.attributes {
 			value, given := c.Given("activation_" + setting)
 			c.require(given, "it lacks the attribute activation_%s, which %s needs", setting, name)
-			settings[i] = float64(value.Float())
+			params[i] = float64(value.Float())
 		}
-		y = mapRuns(c, y, runOf[T](a, settings[0], settings[1]))
+		y = mapRuns(c, y, activationFunc[T](a, params[0], params[1]))
 	}
-	c.result(0, y)
+	c.setResult(0, y)
 }

@@ -14,20 +14,20 @@ func generatorKernels() family {
 	return family{
 		"Constant":        constant,
 		"ConstantOfShape": constantOfShape,
-		"Range":           numbers(floatRange[float32], floatRange[float64], integerRange, nil),
+		"Range":           numericKernel(floatRange[float32], floatRange[float64], integerRange, nil),
 		"EyeLike":         eyeLike,
 
 		"RandomNormal RandomNormalLike": func(c *call) {
 			mean, scale := c.Float("mean"), c.Float("scale")
-			sample(c, func(r *rand.Rand, _ int) float64 { return mean + scale*r.NormFloat64() })
+			sampleRandom(c, func(r *rand.Rand, _ int) float64 { return mean + scale*r.NormFloat64() })
 		},
 		"RandomUniform RandomUniformLike": func(c *call) {
 			low, high := c.Float("low"), c.Float("high")
-			sample(c, func(r *rand.Rand, _ int) float64 { return low + (high-low)*float64(r.Float32()) })
+			sampleRandom(c, func(r *rand.Rand, _ int) float64 { return low + (high-low)*float64(r.Float32()) })
 		},
 		"Bernoulli": func(c *call) {
-			chances := input[float64](c, 0).data
-			sample(c, func(r *rand.Rand, i int) float64 { return float64(array.FromBool(r.Float64() < chances[i])) })
+			probabilities := input[float64](c, 0).data
+			sampleRandom(c, func(r *rand.Rand, i int) float64 { return float64(array.FromBool(r.Float64() < probabilities[i])) })
 		},
 		"Multinomial": multinomial,
 		"Dropout":     dropout,
@@ -57,8 +57,8 @@ func vector[T array.Element](values []T) *array.Array { return array.Of(values, 
 
 // shapeInput returns an input that lists the sizes of axes.
 func (c *call) shapeInput(slot int) array.Shape {
-	c.require(c.in(slot).Rank() <= 1 && c.in(slot).Len() <= largestRank,
-		"%s must be a vector of at most %d sizes", c.operand(slot), largestRank)
+	c.require(c.in(slot).Rank() <= 1 && c.in(slot).Len() <= maxRank,
+		"%s must be a vector of at most %d sizes", c.operand(slot), maxRank)
 	return array.ShapeOf(c.ints(slot))
 }
 
@@ -77,9 +77,9 @@ func floatRange[T array.Float](c *call) {
 	start, limit, delta := c.scalarFloat(0), c.scalarFloat(1), c.scalarFloat(2)
 	count := math.Ceil((limit - start) / delta)
 	c.require(delta != 0 && count < math.MaxInt64, "steps of %g never get from %g to %g", delta, start, limit)
-	y := newTensor[T](c, int(max(count, 0)))
-	c.each(len(y.data), 1, func(i int) { y.data[i] = T(start + float64(i)*delta) })
-	c.result(0, y)
+	y := zeroTensor[T](c, int(max(count, 0)))
+	c.parallelFor(len(y.data), 1, func(i int) { y.data[i] = T(start + float64(i)*delta) })
+	c.setResult(0, y)
 }
 
 func integerRange(c *call) {
@@ -91,14 +91,14 @@ func integerRange(c *call) {
 	} else if delta < 0 && limit < start {
 		count = (uint64(start-limit)-1)/uint64(-delta) + 1
 	}
-	y := newTensor[int64](c, int(min(count, math.MaxInt64)))
-	c.each(len(y.data), 1, func(i int) { y.data[i] = start + int64(i)*delta })
-	c.result(0, y)
+	y := zeroTensor[int64](c, int(min(count, math.MaxInt64)))
+	c.parallelFor(len(y.data), 1, func(i int) { y.data[i] = start + int64(i)*delta })
+	c.setResult(0, y)
 }
 
 func eyeLike(c *call) {
-	y, diagonal := newTensor[uint8](c, c.inOfRank(0, 2).Shape...), int(c.Int("k"))
-	c.each(min(y.shape[0], len(y.data)), 1, func(row int) {
+	y, diagonal := zeroTensor[uint8](c, c.inOfRank(0, 2).Shape...), int(c.Int("k"))
+	c.parallelFor(min(y.shape[0], len(y.data)), 1, func(row int) {
 		if column := row + diagonal; column >= 0 && column < y.shape[1] {
 			y.data[row*y.shape[1]+column] = 1
 		}
@@ -106,18 +106,18 @@ func eyeLike(c *call) {
 	c.set(0, c.cast(y.array(), c.elemAttribute("dtype", c.elem)))
 }
 
-// sample draws an element for each of the input's, or of the attribute shape.
-func sample(c *call, draw func(r *rand.Rand, i int) float64) {
+// sampleRandom draws an element for each of the input's, or of the attribute shape.
+func sampleRandom(c *call, draw func(r *rand.Rand, i int) float64) {
 	shape := array.ShapeOf(c.Ints("shape"))
-	if c.has(0) {
+	if c.hasInput(0) {
 		shape = c.in(0).Shape
 	}
-	c.set(0, c.cast(drawEach(c, shape, draw).array(), c.elemAttribute("dtype", c.elem)))
+	c.set(0, c.cast(randomTensor(c, shape, draw).array(), c.elemAttribute("dtype", c.elem)))
 }
 
-func drawEach(c *call, shape array.Shape, draw func(r *rand.Rand, i int) float64) tensor[float64] {
-	y, r := newTensor[float64](c, shape...), c.host.Random(c.Node)
-	c.serial(len(y.data), 8, func(from, to int) {
+func randomTensor(c *call, shape array.Shape, draw func(r *rand.Rand, i int) float64) tensor[float64] {
+	y, r := zeroTensor[float64](c, shape...), c.host.Random(c.Node)
+	c.serialChunks(len(y.data), 8, func(from, to int) {
 		for i := from; i < to; i++ {
 			y.data[i] = draw(r, i)
 		}
@@ -126,7 +126,7 @@ func drawEach(c *call, shape array.Shape, draw func(r *rand.Rand, i int) float64
 }
 
 func multinomial(c *call) {
-	logits, samples := as[float64](c, c.inOfRank(0, 2)), c.positive("sample_size")
+	logits, samples := as[float64](c, c.inOfRank(0, 2)), c.positiveInt("sample_size")
 	classes := logits.shape[1]
 	c.require(classes > 0, "%s has no classes", c.operand(0))
 	cumulative := mapRows(c, logits, 1, classes, func(out, row []float64) {
@@ -135,7 +135,7 @@ func multinomial(c *call) {
 			out[i] += out[i-1]
 		}
 	})
-	c.set(0, c.cast(drawEach(c, array.Shape{logits.shape[0], samples}, func(r *rand.Rand, i int) float64 {
+	c.set(0, c.cast(randomTensor(c, array.Shape{logits.shape[0], samples}, func(r *rand.Rand, i int) float64 {
 		row, point := cumulative.row(i/samples, classes), r.Float64()
 		if math.IsNaN(row[0]) {
 			c.fail("%s gives no distribution in row %d", c.operand(0), i/samples)
@@ -150,17 +150,17 @@ func dropout(c *call) {
 	if !c.Since(10) {
 		maskElem = x.Elem
 	}
-	if c.has(1) {
+	if c.hasInput(1) {
 		ratio = c.scalarFloat(1)
 	}
-	if !c.has(2) || c.scalarInt(2) == 0 {
-		if c.set(0, x); c.wants(1) {
+	if !c.hasInput(2) || c.scalarInt(2) == 0 {
+		if c.set(0, x); c.hasOutput(1) {
 			c.set(1, c.expand(array.Of([]uint8{1}).As(maskElem), x.Shape))
 		}
 		return
 	}
 	c.require(ratio >= 0 && ratio < 1, "its ratio is %g, and must be from 0 up to 1", ratio)
-	kept := drawEach(c, x.Shape, func(r *rand.Rand, _ int) float64 { return float64(array.FromBool(r.Float64() >= ratio)) })
-	c.result(0, zipEach(c, as[float64](c, x), kept, func(v, kept float64) float64 { return v * kept / (1 - ratio) }))
+	kept := randomTensor(c, x.Shape, func(r *rand.Rand, _ int) float64 { return float64(array.FromBool(r.Float64() >= ratio)) })
+	c.setResult(0, zipEach(c, as[float64](c, x), kept, func(v, kept float64) float64 { return v * kept / (1 - ratio) }))
 	c.set(1, c.cast(kept.array(), maskElem))
 }

@@ -20,18 +20,18 @@ import (
 
 func imageKernels() family {
 	return family{
-		"ImageDecoder": decodeImage, "Crop": crop,
-		"ImageScaler": floats(scaleImage[float32], scaleImage[float64]),
+		"ImageDecoder": imageDecoderKernel, "Crop": crop,
+		"ImageScaler": floatKernel(imageScaler[float32], imageScaler[float64]),
 	}
 }
 
-func scaleImage[T array.Float](c *call) {
+func imageScaler[T array.Float](c *call) {
 	x, scale := as[T](c, c.inOfRank(0, 4)), T(c.Float("scale"))
 	bias := tensor[float64]{data: []float64{0}}
 	if given := numbersAttribute[float64](c, "bias", x.shape[1], 0); len(given) > 0 {
 		bias = tensor[float64]{alongAxis(len(given), 1, 4), given}
 	}
-	c.result(0, zipEach(c, x, bias, func(v T, bias float64) T { return scale*v + T(bias) }))
+	c.setResult(0, zipEach(c, x, bias, func(v T, bias float64) T { return scale*v + T(bias) }))
 }
 
 // crop takes a border as left, top, right and bottom. Its scale is the result's height and width, and replaces the last two.
@@ -98,13 +98,13 @@ type pollingReader struct {
 }
 
 func (r pollingReader) Read(p []byte) (int, error) {
-	r.c.poll()
+	r.c.checkCancelled()
 	return r.Reader.Read(p)
 }
 
-// decodeImage names the cause where the specification gives an empty tensor: a decoder also fails on valid forms that it lacks.
-func decodeImage(c *call) {
-	file, layout := as[uint8](c, c.inOfRank(0, 1)).data, c.choice("pixel_format", "RGB", "BGR", "Grayscale")
+// imageDecoderKernel names the cause where the specification gives an empty tensor: a decoder also fails on valid forms that it lacks.
+func imageDecoderKernel(c *call) {
+	file, layout := as[uint8](c, c.inOfRank(0, 1)).data, c.enumAttribute("pixel_format", "RGB", "BGR", "Grayscale")
 	format, channels := c.imageFormat(file), 3
 	if layout == "Grayscale" {
 		channels = 1
@@ -118,8 +118,8 @@ func decodeImage(c *call) {
 	if decoded.Bounds() != image.Rect(0, 0, config.Width, config.Height) {
 		c.unsupported("on a " + format.name + " file whose first frame does not fill the image")
 	}
-	y, pixel := newTensor[uint8](c, config.Height, config.Width, channels), pixelReader(c, decoded, format.name == "WebP")
-	c.each(len(y.data)/channels, 64, func(i int) {
+	y, pixel := zeroTensor[uint8](c, config.Height, config.Width, channels), pixelReader(c, decoded, format.name == "WebP")
+	c.parallelFor(len(y.data)/channels, 64, func(i int) {
 		switch p, out := pixel(i%config.Width, i/config.Width), y.row(i, channels); layout {
 		case "RGB":
 			out[0], out[1], out[2] = p.R, p.G, p.B

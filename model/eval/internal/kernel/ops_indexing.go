@@ -25,12 +25,12 @@ func indexingKernels() family {
 	}
 }
 
-// position counts a negative index of input 1 from the end of an axis of input 0.
-func (c *call) position(index int64, axis int) int {
-	return c.positionWithin(index, axis, int64(c.in(0).Shape[axis]))
+// normalizeIndex counts a negative index of input 1 from the end of an axis of input 0.
+func (c *call) normalizeIndex(index int64, axis int) int {
+	return c.normalizeIndexIn(index, axis, int64(c.in(0).Shape[axis]))
 }
 
-func (c *call) positionWithin(index int64, axis int, size int64) int {
+func (c *call) normalizeIndexIn(index int64, axis int, size int64) int {
 	if index < -size || index >= size {
 		c.fail("%s holds the index %d, and axis %d of %s has only %d elements", c.operand(1), index, axis, c.operand(0), size)
 	}
@@ -43,8 +43,8 @@ func (c *call) positionWithin(index int64, axis int, size int64) int {
 // takeAlong returns the elements at some positions of an axis.
 func (c *call) takeAlong(x *array.Array, axis int, positions []int) *array.Array {
 	_, size, inner := x.Shape.Around(axis)
-	y, n := c.new(x.Elem, x.Shape.With(axis, len(positions))...), len(positions)
-	c.parallel(y.Len()/max(inner, 1), inner, func(from, to int) {
+	y, n := c.zeros(x.Elem, x.Shape.With(axis, len(positions))...), len(positions)
+	c.parallelChunks(y.Len()/max(inner, 1), inner, func(from, to int) {
 		for from < to {
 			outer, first := from/n, from%n
 			count := min(n-first, to-from)
@@ -71,12 +71,12 @@ func flatIndexes(c *call, indices tensor[int64], axis int) []int {
 	others := array.Layout{Shape: indices.shape, Strides: array.Shape(strides).With(axis, 0)}
 	indexes := scratch[int](c, len(indices.data))
 	walk, size := array.NewWalk(indices.shape.Layout(), others), int64(c.in(0).Shape[axis])
-	c.parallel(len(indexes), 4, func(from, to int) {
+	c.parallelChunks(len(indexes), 4, func(from, to int) {
 		walk.Runs(from, to, func(at array.Offsets, n int) {
 			step, stride := walk.Steps()[1], strides[axis]
 			for i, index := range indices.data[at[0]:][:n] {
 				if index < 0 || index >= size {
-					index = int64(c.position(index, axis))
+					index = int64(c.normalizeIndex(index, axis))
 				}
 				indexes[at[0]+i] = at[1] + i*step + int(index)*stride
 			}
@@ -87,17 +87,17 @@ func flatIndexes(c *call, indices tensor[int64], axis int) []int {
 
 // sliceIndexes returns the blocks that GatherND or ScatterND names, their length, and the shape of them all.
 func sliceIndexes(c *call) (indexes []int, block int, shape array.Shape) {
-	x, indices := c.in(0), as[int64](c, c.inOfLeastRank(1, 1))
+	x, indices := c.in(0), as[int64](c, c.inOfMinRank(1, 1))
 	last := len(indices.shape) - 1
 	batchRank, depth := int(c.Int("batch_dims")), indices.shape[last]
 	c.require(batchRank >= 0 && batchRank <= last && depth <= x.Rank()-batchRank && slices.Equal(x.Shape[:batchRank], indices.shape[:batchRank]),
 		"%s cannot index %s with %d batch dims", c.operand(1), c.operand(0), batchRank)
 	perBatch, rest := indices.shape[batchRank:last].Len(), x.Shape[batchRank+depth:]
 	indexes = scratch[int](c, indices.shape[:last]...)
-	c.each(len(indexes), 4*depth, func(i int) {
+	c.parallelFor(len(indexes), 4*depth, func(i int) {
 		indexes[i] = i / perBatch
 		for j, index := range indices.row(i, depth) {
-			indexes[i] = indexes[i]*x.Shape[batchRank+j] + c.position(index, batchRank+j)
+			indexes[i] = indexes[i]*x.Shape[batchRank+j] + c.normalizeIndex(index, batchRank+j)
 		}
 	})
 	return indexes, rest.Len(), slices.Concat(indices.shape[:last], rest)
@@ -107,12 +107,12 @@ func sliceIndexes(c *call) (indexes []int, block int, shape array.Shape) {
 func scatter(c *call, indexes []int, block int, shape array.Shape) {
 	x, updates := c.in(0), c.inOfShape(2, shape...)
 	if _, given := c.Given("reduction"); given && c.Text("reduction") != "none" {
-		numbers(scatterReduce[float32](indexes, block), scatterReduce[float64](indexes, block),
+		numericKernel(scatterReduce[float32](indexes, block), scatterReduce[float64](indexes, block),
 			scatterReduce[int64](indexes, block), scatterReduce[uint64](indexes, block))(c)
 		return
 	}
 	y := c.clone(x)
-	c.serial(len(indexes), block, func(from, to int) {
+	c.serialChunks(len(indexes), block, func(from, to int) {
 		for i := from; i < to; i++ {
 			y.CopyRun(indexes[i]*block, updates, i*block, block)
 		}
@@ -126,11 +126,11 @@ func scatterReduce[T array.Number](indexes []int, block int) Kernel {
 		if !c.Since(18) {
 			names = names[:2]
 		}
-		runs := []func(out, a, b []T){simd.Add[T], simd.Multiply[T], simd.Larger[T], simd.Smaller[T]}
-		reduction := c.choice("reduction", names...)
+		runs := []func(out, a, b []T){simd.Add[T], simd.Multiply[T], simd.Max[T], simd.Min[T]}
+		reduction := c.enumAttribute("reduction", names...)
 		run, addsElements := runs[slices.Index(names, reduction)], reduction == "add" && block == 1
 		y, updates := as[T](c, c.clone(c.in(0))), input[T](c, 2)
-		c.serial(len(indexes), block, func(from, to int) {
+		c.serialChunks(len(indexes), block, func(from, to int) {
 			for i := from; i < to; i++ {
 				if addsElements { // as gradients do, for which a call would cost more than the sum
 					y.data[indexes[i]] += updates.data[i]
@@ -139,19 +139,19 @@ func scatterReduce[T array.Number](indexes []int, block int) Kernel {
 				}
 			}
 		})
-		c.result(0, y)
+		c.setResult(0, y)
 	}
 }
 
 // clone returns a copy that the kernel may change.
 func (c *call) clone(x *array.Array) *array.Array {
-	y := c.blank(x.Elem, x.Shape...)
+	y := c.uninitialized(x.Elem, x.Shape...)
 	c.copy(y, x.Shape.Layout(), x, x.Shape.Layout())
 	return y
 }
 
-// truePositions returns the flat indexes of the elements that are not zero.
-func (c *call) truePositions(x *array.Array) []int {
+// nonZeroIndexes returns the flat indexes of the elements that are not zero.
+func (c *call) nonZeroIndexes(x *array.Array) []int {
 	if x.Elem == model.String {
 		x = mapEach(c, as[string](c, x), func(text string) int64 { return int64(len(text)) }).array()
 	}
@@ -160,7 +160,7 @@ func (c *call) truePositions(x *array.Array) []int {
 		count += int(flag)
 	}
 	positions := scratch[int](c, count)[:0]
-	c.serial(len(flags), 1, func(from, to int) {
+	c.serialChunks(len(flags), 1, func(from, to int) {
 		for i := from; i < to; i++ {
 			if flags[i] != 0 {
 				positions = append(positions, i)
@@ -181,16 +181,16 @@ func (c *call) inputAlongAxis() (x *array.Array, axis int) {
 
 func compress(c *call) {
 	x, axis := c.inputAlongAxis()
-	positions := c.truePositions(c.inOfRank(1, 1))
+	positions := c.nonZeroIndexes(c.inOfRank(1, 1))
 	inRange, _ := slices.BinarySearch(positions, x.Shape[axis])
 	c.set(0, c.takeAlong(x, axis, positions[:inRange]))
 }
 
 // nonZero gives a scalar one coordinate, as onnxruntime does.
 func nonZero(c *call) {
-	shape, positions := c.in(0).Shape, c.truePositions(c.in(0))
-	y := newTensor[int64](c, max(len(shape), 1), len(positions))
-	c.each(len(positions), 8*len(shape), func(i int) {
+	shape, positions := c.in(0).Shape, c.nonZeroIndexes(c.in(0))
+	y := zeroTensor[int64](c, max(len(shape), 1), len(positions))
+	c.parallelFor(len(positions), 8*len(shape), func(i int) {
 		rest := positions[i]
 		for axis, size := range slices.Backward(shape) {
 			y.data[axis*len(positions)+i], rest = int64(rest%size), rest/size
@@ -204,9 +204,9 @@ func oneHot(c *call) {
 	c.require(depth > 0, "its depth is %d, and must be positive", depth)
 	axis := c.axis(c.Int("axis"), len(indices.shape)+1)
 	shape := slices.Insert(slices.Clone(indices.shape), axis, int(depth))
-	y, inner := c.new(values.Elem, shape...), indices.shape[axis:].Len()
+	y, inner := c.zeros(values.Elem, shape...), indices.shape[axis:].Len()
 	c.copy(y, shape.Layout(), values, array.Layout{}.BroadcastTo(shape))
-	c.each(len(indices.data), 8, func(i int) {
+	c.parallelFor(len(indices.data), 8, func(i int) {
 		if index := indices.data[i]; index >= -depth && index < depth {
 			y.CopyRun((i/inner*int(depth)+int((index+depth)%depth))*inner+i%inner, values, 1, 1)
 		}
@@ -215,14 +215,14 @@ func oneHot(c *call) {
 }
 
 func trilu(c *call) {
-	x, upper := c.inOfLeastRank(0, 2), c.Flag("upper")
+	x, upper := c.inOfMinRank(0, 2), c.Flag("upper")
 	rows, columns := x.Shape[x.Rank()-2], x.Shape[x.Rank()-1]
 	diagonal := 0
-	if c.has(1) {
+	if c.hasInput(1) {
 		diagonal = min(max(int(c.scalarInt(1)), -rows-1), columns)
 	}
-	y := c.new(x.Elem, x.Shape...)
-	c.each(x.Len()/max(columns, 1), columns, func(row int) {
+	y := c.zeros(x.Elem, x.Shape...)
+	c.parallelFor(x.Len()/max(columns, 1), columns, func(row int) {
 		from, to := 0, min(max(row%rows+diagonal+1, 0), columns)
 		if upper {
 			from, to = min(max(row%rows+diagonal, 0), columns), columns
@@ -233,7 +233,7 @@ func trilu(c *call) {
 }
 
 func reverseSequence(c *call) {
-	x, time, batch := c.inOfLeastRank(0, 2), int(c.Int("time_axis")), int(c.Int("batch_axis"))
+	x, time, batch := c.inOfMinRank(0, 2), int(c.Int("time_axis")), int(c.Int("batch_axis"))
 	c.require(time+batch == 1 && time*batch == 0, "its time_axis and batch_axis must be 0 and 1, in either order")
 	y := c.clone(x)
 	for i, length := range as[int64](c, c.inOfShape(1, x.Shape[batch])).data {

@@ -26,10 +26,10 @@ func tokenInput(c *call, slot, count, size int) tokenHeads {
 
 // linearGates returns the decay and the update rate, each of which has no heads unless the update rule uses it.
 func linearGates(c *call, heads, keySize int) (decay, rate tokenHeads) {
-	rule := c.choice("update_rule", "linear", "gated", "delta", "gated_delta")
+	rule := c.enumAttribute("update_rule", "linear", "gated", "delta", "gated_delta")
 	uses := func(slot int, word string) bool {
 		used := strings.Contains(rule, word)
-		c.require(used || !c.has(slot) || c.Schema.RuntimeOnly(), "its update_rule %s has no use for %s", rule, c.operand(slot))
+		c.require(used || !c.hasInput(slot) || c.Schema.RuntimeOnly(), "its update_rule %s has no use for %s", rule, c.operand(slot))
 		return used
 	}
 	if uses(4, "gated") {
@@ -49,7 +49,7 @@ func linearGates(c *call, heads, keySize int) (decay, rate tokenHeads) {
 
 // linearAttention lets onnxruntime's operator have fewer heads of queries or keys than of values.
 func linearAttention(c *call) {
-	queryHeads, heads := c.positive("q_num_heads"), c.positive("kv_num_heads")
+	queryHeads, heads := c.positiveInt("q_num_heads"), c.positiveInt("kv_num_heads")
 	keySize, valueSize := c.headSize(0, queryHeads), c.headSize(2, heads)
 	keyHeads, outHeads := heads, queryHeads
 	if c.Schema.RuntimeOnly() {
@@ -61,16 +61,16 @@ func linearAttention(c *call) {
 	decay, rate := linearGates(c, heads, keySize)
 
 	batch, length, stateElem := c.in(0).Shape[0], c.in(0).Shape[1], c.elem
-	states := newTensor[float32](c, batch, heads, keySize, valueSize)
-	if c.has(3) {
+	states := zeroTensor[float32](c, batch, heads, keySize, valueSize)
+	if c.hasInput(3) {
 		stateElem = c.in(3).Elem
 		copy(states.data, as[float32](c, c.inOfShape(3, states.shape...)).data)
 	}
-	y, changes := newTensor[float32](c, batch, length, outHeads*valueSize), newTensor[float32](c, batch, heads, valueSize)
+	y, changes := zeroTensor[float32](c, batch, length, outHeads*valueSize), zeroTensor[float32](c, batch, heads, valueSize)
 	group, scale, stateSize := outHeads/heads, float32(c.attentionScale(keySize)), keySize*valueSize
-	c.each(len(states.data)/max(stateSize, 1), 4*length*stateSize, func(i int) {
+	c.parallelFor(len(states.data)/max(stateSize, 1), 4*length*stateSize, func(i int) {
 		state, change, head := linearState(states.row(i, stateSize)), changes.row(i, valueSize), i%heads
-		c.eachInOrder(length, (3+group)*stateSize, func(position int) {
+		c.serialFor(length, (3+group)*stateSize, func(position int) {
 			token := i/heads*length + position
 			key := keys.at(token, head, heads)
 			if decay.count > 0 {
@@ -88,7 +88,7 @@ func linearAttention(c *call) {
 			}
 		})
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 	c.set(1, c.cast(states.array(), stateElem))
 }
 
@@ -134,23 +134,23 @@ func causalConv(c *call) {
 	channels, length := x.Shape[1], x.Shape[2]
 	weights := as[float32](c, c.inOfShape(1, channels, 1, taps))
 	c.require(taps > 0, "%s is an empty kernel", c.operand(1))
-	bias, past := newTensor[float32](c, channels), c.new(x.Elem, x.Shape.With(2, taps-1)...)
-	if c.has(2) {
+	bias, past := zeroTensor[float32](c, channels), c.zeros(x.Elem, x.Shape.With(2, taps-1)...)
+	if c.hasInput(2) {
 		bias = as[float32](c, c.inOfShape(2, channels))
 	}
-	if c.has(3) {
+	if c.hasInput(3) {
 		past = c.inOfShape(3, past.Shape...)
 	}
 	joined := c.concat([]*array.Array{past, x}, 2)
-	padded, y := as[float32](c, joined), newTensor[float32](c, x.Shape...)
-	c.each(len(y.data)/max(length, 1), length*taps, func(i int) {
+	padded, y := as[float32](c, joined), zeroTensor[float32](c, x.Shape...)
+	c.parallelFor(len(y.data)/max(length, 1), length*taps, func(i int) {
 		out, in, kernel := y.row(i, length), padded.row(i, length+taps-1), weights.row(i%channels, taps)
 		fill(out, bias.data[i%channels])
-		c.eachInOrder(taps, length, func(tap int) { addScaled(out, in[tap:], kernel[tap]) })
+		c.serialFor(taps, length, func(tap int) { addScaled(out, in[tap:], kernel[tap]) })
 	})
-	if c.choice("activation", "none", "silu", "swish") != "none" {
+	if c.enumAttribute("activation", "none", "silu", "swish") != "none" {
 		y = mapRuns(c, y, silu())
 	}
-	c.result(0, y)
-	c.set(1, c.part(joined, 2, length, taps-1))
+	c.setResult(0, y)
+	c.set(1, c.sliceAxis(joined, 2, length, taps-1))
 }

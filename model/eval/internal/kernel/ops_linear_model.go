@@ -21,7 +21,7 @@ func linearModelKernels() family {
 func dotProducts(c *call, name string, n int) tensor[float64] {
 	x := as[float64](c, c.samples())
 	shape := array.Shape{n, x.shape[1]}
-	return productOfViews(c, x.data, x.shape.Layout(), numbersAttribute[float64](c, name, shape.Len()), matrixView(shape, true))
+	return matMulViews(c, x.data, x.shape.Layout(), numbersAttribute[float64](c, name, shape.Len()), matrixView(shape, true))
 }
 
 func linearScores(c *call, n int) tensor[float64] {
@@ -32,31 +32,31 @@ func linearScores(c *call, n int) tensor[float64] {
 	return zipRuns(c, scores, tensor[float64]{array.Shape{n}, intercepts}, simd.Add[float64])
 }
 
-// transformed applies the post transform in place.
-func transformed[T array.Float](c *call, scores tensor[T]) tensor[T] {
+// applyPostTransform applies the post transform in place.
+func applyPostTransform[T array.Float](c *call, scores tensor[T]) tensor[T] {
 	transform, n := c.postTransform(), scores.shape[1]
-	c.each(scores.shape[0], 16*n, func(i int) { transformScores(transform, scores.row(i, n)) })
+	c.parallelFor(scores.shape[0], 16*n, func(i int) { transformScores(transform, scores.row(i, n)) })
 	return scores
 }
 
 // withComplement makes two columns of one: a total less the score, and the score.
 func withComplement(c *call, scores tensor[float64], total float64) tensor[float64] {
-	c.refuseProbitOfTwoClasses()
+	c.rejectBinaryProbit()
 	return mapRows(c, scores, 1, 2, func(out, row []float64) { out[0], out[1] = total-row[0], row[0] })
 }
 
-// chooseClasses returns a class for each row of scores.
-func chooseClasses(c *call, scores tensor[float64], choose func(row []float64) int) []int {
-	winners, n := scratch[int](c, scores.shape[0]), scores.shape[1]
-	c.each(len(winners), n, func(i int) { winners[i] = choose(scores.row(i, n)) })
-	return winners
+// predictClasses returns a class for each row of scores.
+func predictClasses(c *call, scores tensor[float64], choose func(row []float64) int) []int {
+	predicted, n := scratch[int](c, scores.shape[0]), scores.shape[1]
+	c.parallelFor(len(predicted), n, func(i int) { predicted[i] = choose(scores.row(i, n)) })
+	return predicted
 }
 
-func topClass(scores []float64) int { return extremeIndex(scores, true, false) }
+func argMax(scores []float64) int { return argMinMaxIndex(scores, true, false) }
 
 func linearRegressor(c *call) {
 	c.elem = model.Float32
-	c.result(0, transformed(c, linearScores(c, c.positive("targets"))))
+	c.setResult(0, applyPostTransform(c, linearScores(c, c.positiveInt("targets"))))
 }
 
 // linearClassifier has no use for multi_class, which only tells how the model was trained.
@@ -64,24 +64,24 @@ func linearClassifier(c *call) {
 	labels := c.classLabels()
 	if labels.Len() > 2 || len(c.Floats("coefficients")) != c.samples().Shape[1] {
 		scores := linearScores(c, labels.Len())
-		winners := chooseClasses(c, scores, topClass)
-		c.setClasses(labels, winners, transformed(c, scores))
+		predicted := predictClasses(c, scores, argMax)
+		c.setClasses(labels, predicted, applyPostTransform(c, scores))
 		return
 	}
 	if labels.Len() == 1 {
 		c.unsupported("with only one class")
 	}
 	scores := linearScores(c, 1)
-	winners := chooseClasses(c, scores, func(row []float64) int { return int(array.FromBool(row[0] > 0)) })
-	c.setClasses(labels, winners, withComplement(c, scores, 1))
+	predicted := predictClasses(c, scores, func(row []float64) int { return int(array.FromBool(row[0] > 0)) })
+	c.setClasses(labels, predicted, withComplement(c, scores, 1))
 }
 
-// similarities returns the kernel function of each sample and each of the n support vectors.
-func similarities(c *call, n int) tensor[float64] {
+// svmKernelMatrix returns the kernel function of each sample and each of the n support vectors.
+func svmKernelMatrix(c *call, n int) tensor[float64] {
 	var parameters [3]float64
 	copy(parameters[:], numbersAttribute[float64](c, "kernel_params", 3, 0))
 	gamma, offset, degree := parameters[0], parameters[1], parameters[2]
-	switch c.choice("kernel_type", "LINEAR", "POLY", "RBF", "SIGMOID") {
+	switch c.enumAttribute("kernel_type", "LINEAR", "POLY", "RBF", "SIGMOID") {
 	case "LINEAR":
 		return dotProducts(c, "support_vectors", n)
 	case "POLY":
@@ -91,8 +91,8 @@ func similarities(c *call, n int) tensor[float64] {
 	}
 	x := as[float64](c, c.samples())
 	features := x.shape[1]
-	vectors, y := numbersAttribute[float64](c, "support_vectors", array.Shape{n, features}.Len()), newTensor[float64](c, x.shape[0], n)
-	c.each(len(y.data), features+16, func(i int) {
+	vectors, y := numbersAttribute[float64](c, "support_vectors", array.Shape{n, features}.Len()), zeroTensor[float64](c, x.shape[0], n)
+	c.parallelFor(len(y.data), features+16, func(i int) {
 		y.data[i] = math.Exp(-gamma * squaredDistance(x.row(i/n, features), vectors[i%n*features:]))
 	})
 	return y
@@ -107,9 +107,9 @@ func svmRegressor(c *call) {
 	if c.Int("n_supports") == 0 {
 		scores = dotProducts(c, "coefficients", 1)
 	} else {
-		n := c.positive("n_supports")
+		n := c.positiveInt("n_supports")
 		weights := numbersAttribute[float64](c, "coefficients", n)
-		scores = product(c, similarities(c, n), tensor[float64]{array.Shape{n, 1}, weights})
+		scores = matMulTensors(c, svmKernelMatrix(c, n), tensor[float64]{array.Shape{n, 1}, weights})
 	}
 	rho, oneClass := numbersAttribute[float64](c, "rho", 1)[0], c.Flag("one_class")
 	c.set(0, mapEach(c, scores, func(score float64) float32 {
@@ -140,18 +140,18 @@ func svmClassifier(c *call) {
 			}
 		})
 	})
-	winners := chooseClasses(c, votes, topClass)
+	predicted := predictClasses(c, votes, argMax)
 	switch {
 	case len(c.Floats("prob_a"))+len(c.Floats("prob_b")) > 0:
-		scores = transformed(c, classProbabilities(c, scores, classes))
+		scores = applyPostTransform(c, classProbabilities(c, scores, classes))
 	case classes > 2:
-		scores = transformed(c, scores)
+		scores = applyPostTransform(c, scores)
 	case c.postTransform() == noTransform:
 		scores = withComplement(c, scores, 0)
 	default:
 		scores = withComplement(c, scores, 1)
 	}
-	c.setClasses(labels, winners, scores)
+	c.setClasses(labels, predicted, scores)
 }
 
 // linearSVMClassifier has no support vectors. Of two classes, the second wins whenever either score is high enough.
@@ -160,11 +160,11 @@ func linearSVMClassifier(c *call, labels *array.Array) {
 	scores := mapEach(c, dotProducts(c, "coefficients", labels.Len()), func(dot float64) float64 { return dot + rho })
 	binary := labels.Len() == 2 && len(c.Floats("prob_a")) == 0
 	signed := slices.ContainsFunc(c.Floats("coefficients"), func(v float32) bool { return v < 0 })
-	winners := chooseClasses(c, scores, func(row []float64) int {
+	predicted := predictClasses(c, scores, func(row []float64) int {
 		if best := slices.Max(row); binary && (best >= 0.5 || signed && best > 0) {
 			return 1
 		}
-		return topClass(row)
+		return argMax(row)
 	})
-	c.setClasses(labels, winners, transformed(c, scores))
+	c.setClasses(labels, predicted, applyPostTransform(c, scores))
 }

@@ -4,21 +4,21 @@ import "onnxtui/internal/base/array"
 
 func lossKernels() family {
 	return family{
-		"NegativeLogLikelihoodLoss": floats(likelihoodLoss[float32], likelihoodLoss[float64]),
-		"SoftmaxCrossEntropyLoss":   floats(crossEntropyLoss[float32], crossEntropyLoss[float64]),
+		"NegativeLogLikelihoodLoss": floatKernel(likelihoodLoss[float32], likelihoodLoss[float64]),
+		"SoftmaxCrossEntropyLoss":   floatKernel(crossEntropyLoss[float32], crossEntropyLoss[float64]),
 	}
 }
 
 func likelihoodLoss[T array.Float](c *call) {
-	c.result(0, labelLoss(c, as[T](c, c.inOfLeastRank(0, 2))))
+	c.setResult(0, labelLoss(c, as[T](c, c.inOfMinRank(0, 2))))
 }
 
 func crossEntropyLoss[T array.Float](c *call) {
-	scores := as[T](c, c.inOfLeastRank(0, 2))
+	scores := as[T](c, c.inOfMinRank(0, 2))
 	logProbabilities := mapRows(c, scores, 1, scores.shape[1], logSoftmaxRow[T])
-	c.result(0, labelLoss(c, logProbabilities))
-	if c.wants(1) {
-		c.result(1, logProbabilities)
+	c.setResult(0, labelLoss(c, logProbabilities))
+	if c.hasOutput(1) {
+		c.setResult(1, logProbabilities)
 	}
 }
 
@@ -28,11 +28,11 @@ func labelLoss[T array.Float](c *call, logProbabilities tensor[T]) tensor[T] {
 	labels := as[int64](c, c.inOfShape(1, withoutAxes(logProbabilities.shape, 1)...))
 	ignored, ignores := c.Given("ignore_index")
 	var classWeights []T
-	if c.has(2) {
+	if c.hasInput(2) {
 		classWeights = as[T](c, c.inOfShape(2, classes)).data
 	}
-	losses, weights := newTensor[T](c, labels.shape...), newTensor[T](c, labels.shape...)
-	c.each(len(labels.data), 8, func(i int) {
+	losses, weights := zeroTensor[T](c, labels.shape...), zeroTensor[T](c, labels.shape...)
+	c.parallelFor(len(labels.data), 8, func(i int) {
 		label := labels.data[i]
 		if ignores && label == ignored.Int() {
 			return
@@ -45,7 +45,7 @@ func labelLoss[T array.Float](c *call, logProbabilities tensor[T]) tensor[T] {
 		}
 		losses.data[i] = -weights.data[i] * logProbabilities.data[(i/inner*classes+int(label))*inner+i%inner]
 	})
-	switch c.choice("reduction", "none", "sum", "mean") {
+	switch c.enumAttribute("reduction", "none", "sum", "mean") {
 	case "sum":
 		return tensor[T]{data: []T{T(sumOf[float64](losses.data))}}
 	case "mean":

@@ -11,17 +11,17 @@ import (
 
 func matrixKernels() family {
 	return family{
-		"MatMul": numbers(matMul[float32], matMul[float64], matMul[int64], matMul[int64]),
-		"Gemm":   numbers(generalMatMul[float32], generalMatMul[float64], generalMatMul[int64], generalMatMul[int64]),
-		"Einsum": numbers(einsum[float32], einsum[float64], einsum[int64], einsum[int64]),
+		"MatMul": numericKernel(matMul[float32], matMul[float64], matMul[int64], matMul[int64]),
+		"Gemm":   numericKernel(gemmKernel[float32], gemmKernel[float64], gemmKernel[int64], gemmKernel[int64]),
+		"Einsum": numericKernel(einsum[float32], einsum[float64], einsum[int64], einsum[int64]),
 		"Det":    determinant,
 	}
 }
 
-func matMul[T gemm.Number](c *call) { c.result(0, product(c, input[T](c, 0), input[T](c, 1))) }
+func matMul[T gemm.Number](c *call) { c.setResult(0, matMulTensors(c, input[T](c, 0), input[T](c, 1))) }
 
-// product is numpy's matmul.
-func product[T gemm.Number](c *call, a, b tensor[T]) tensor[T] {
+// matMulTensors is numpy's matmul.
+func matMulTensors[T gemm.Number](c *call, a, b tensor[T]) tensor[T] {
 	c.require(len(a.shape) > 0 && len(b.shape) > 0, "it cannot multiply %s by %s, since one is a scalar", a.shape, b.shape)
 	left, right := a.shape, b.shape
 	if len(left) == 1 {
@@ -30,7 +30,7 @@ func product[T gemm.Number](c *call, a, b tensor[T]) tensor[T] {
 	if len(right) == 1 {
 		right = array.Shape{right[0], 1}
 	}
-	y := productOfViews(c, a.data, left.Layout(), b.data, right.Layout())
+	y := matMulViews(c, a.data, left.Layout(), b.data, right.Layout())
 	if len(a.shape) == 1 {
 		y.shape = withoutAxes(y.shape, len(y.shape)-2)
 	}
@@ -40,8 +40,8 @@ func product[T gemm.Number](c *call, a, b tensor[T]) tensor[T] {
 	return y
 }
 
-// productOfViews multiplies the matrices in the last two axes of two views, and broadcasts their other axes.
-func productOfViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, right array.Layout) tensor[T] {
+// matMulViews multiplies the matrices in the last two axes of two views, and broadcasts their other axes.
+func matMulViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, right array.Layout) tensor[T] {
 	leftBatch, x := matrices(a, left)
 	rightBatch, w := matrices(b, right)
 	if x.Columns != w.Rows {
@@ -50,11 +50,11 @@ func productOfViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, rig
 	batch := c.broadcast(leftBatch.Shape, rightBatch.Shape)
 	shape := slices.Concat(batch, array.Shape{x.Rows, w.Columns})
 	if shape.Len() == 0 || x.Columns == 0 {
-		return newTensor[T](c, shape...)
+		return zeroTensor[T](c, shape...)
 	}
-	y, source := blankTensor[T](c, shape...), func(i int) gemm.Source[T] { return w.From(rightBatch.At(i)) }
+	y, source := uninitializedTensor[T](c, shape...), func(i int) gemm.Source[T] { return w.Offset(rightBatch.At(i)) }
 	if rightBatch.Shape.Len() == 1 {
-		weight := keptPacked(c, b, w, rightBatch.Offset)
+		weight := cachedPacked(c, b, w, rightBatch.Offset)
 		source = func(int) gemm.Source[T] { return weight }
 	}
 	if rightBatch.Shape.Len() == 1 && left.IsContiguous() {
@@ -62,27 +62,27 @@ func productOfViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, rig
 	}
 	leftBatch, rightBatch = leftBatch.BroadcastTo(batch), rightBatch.BroadcastTo(batch)
 	gemm.MultiplyBatch(c.scheduler(), batch.Len(), func(i int) gemm.Product[T] {
-		return gemm.Product[T]{Out: y.row(i, x.Rows*w.Columns), A: x.From(leftBatch.At(i)), B: source(i), Overwrite: true}
+		return gemm.Product[T]{Out: y.row(i, x.Rows*w.Columns), A: x.Offset(leftBatch.At(i)), B: source(i), Overwrite: true}
 	})
 	return y
 }
 
-// keptPacked returns a matrix that starts at an offset in its data. If that is a weight that the run keeps, it is packed only once.
-func keptPacked[T gemm.Number](c *call, data []T, m gemm.Matrix[T], offset int) gemm.Source[T] {
+// cachedPacked returns a matrix that starts at an offset in its data. If that is a weight that the run keeps, it is packed only once.
+func cachedPacked[T gemm.Number](c *call, data []T, m gemm.Matrix[T], offset int) gemm.Source[T] {
 	type form struct{ rows, columns, rowStride, columnStride, offset int }
 	bytes := array.BytesFor(array.ElemOf[T](), array.Shape{gemm.PackedLen(m.Rows, m.Columns)})
 	kept := c.host.Derive(form{m.Rows, m.Columns, m.RowStride, m.ColumnStride, offset}, bytes, func() *array.Array {
-		panels := packed(c, m.From(offset)).Data
+		panels := packed(c, m.Offset(offset)).Data
 		return array.Of(panels, len(panels))
 	}, array.Of(data, len(data)))
 	if kept == nil {
-		return m.From(offset)
+		return m.Offset(offset)
 	}
 	return gemm.Packed[T]{Data: array.Data[T](kept), Rows: m.Rows, Columns: m.Columns}
 }
 
 func packed[T gemm.Number](c *call, m gemm.Matrix[T]) gemm.Packed[T] {
-	p := gemm.Packed[T]{Data: blankTensor[T](c, gemm.PackedLen(m.Rows, m.Columns)).data, Rows: m.Rows, Columns: m.Columns}
+	p := gemm.Packed[T]{Data: uninitializedTensor[T](c, gemm.PackedLen(m.Rows, m.Columns)).data, Rows: m.Rows, Columns: m.Columns}
 	p.Fill(c.scheduler(), m)
 	return p
 }
@@ -103,17 +103,17 @@ func matrixView(shape array.Shape, transpose bool) array.Layout {
 	return shape.Layout()
 }
 
-func generalMatMul[T gemm.Number](c *call) { c.result(0, scaledProduct[T](c)) }
+func gemmKernel[T gemm.Number](c *call) { c.setResult(0, gemmResult[T](c)) }
 
-// scaledProduct is the result of Gemm.
-func scaledProduct[T gemm.Number](c *call) tensor[T] {
+// gemmResult is the result of Gemm.
+func gemmResult[T gemm.Number](c *call) tensor[T] {
 	a, b, alpha, beta := as[T](c, c.inOfRank(0, 2)), as[T](c, c.inOfRank(1, 2)), c.Float("alpha"), c.Float("beta")
 	if c.elem.IsInteger() && (alpha != math.Trunc(alpha) || beta != math.Trunc(beta)) {
 		c.unsupported("on integers with a fraction in alpha or beta")
 	}
-	y := productOfViews(c, a.data, matrixView(a.shape, c.Flag("transA")), b.data, matrixView(b.shape, c.Flag("transB")))
+	y := matMulViews(c, a.data, matrixView(a.shape, c.Flag("transA")), b.data, matrixView(b.shape, c.Flag("transB")))
 	bias := tensor[T]{data: []T{0}}
-	if c.has(2) && beta != 0 {
+	if c.hasInput(2) && beta != 0 {
 		bias = input[T](c, 2)
 		c.require(bias.shape.BroadcastsTo(y.shape), "%s does not broadcast to the product's shape %s", c.operand(2), y.shape)
 	}
@@ -125,16 +125,16 @@ func scaledProduct[T gemm.Number](c *call) tensor[T] {
 
 // determinant eliminates with partial pivoting.
 func determinant(c *call) {
-	x := as[float64](c, c.clone(c.inOfLeastRank(0, 2)))
+	x := as[float64](c, c.clone(c.inOfMinRank(0, 2)))
 	rank := len(x.shape)
 	n := x.shape[rank-1]
 	c.require(x.shape[rank-2] == n, "%s must hold square matrices", c.operand(0))
-	y := newTensor[float64](c, x.shape[:rank-2]...)
-	c.each(len(y.data), n*n*n, func(i int) {
+	y := zeroTensor[float64](c, x.shape[:rank-2]...)
+	c.parallelFor(len(y.data), n*n*n, func(i int) {
 		rows := slices.Collect(slices.Chunk(x.row(i, n*n), max(n, 1)))
 		y.data[i] = 1
 		for k := 0; k < n && y.data[i] != 0; k++ {
-			c.poll()
+			c.checkCancelled()
 			for r := k + 1; r < n; r++ {
 				if math.Abs(rows[r][k]) > math.Abs(rows[k][k]) {
 					rows[r], rows[k], y.data[i] = rows[k], rows[r], -y.data[i]
@@ -149,5 +149,5 @@ func determinant(c *call) {
 			}
 		}
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }

@@ -11,11 +11,11 @@ import (
 
 func normalizationKernels() family {
 	return family{
-		"LayerNormalization RMSNormalization SimplifiedLayerNormalization": inPlace(floats(layerNorm[float32], layerNorm[float64])),
+		"LayerNormalization RMSNormalization SimplifiedLayerNormalization": inPlace(floatKernel(layerNorm[float32], layerNorm[float64])),
 
-		"BatchNormalization":                       floats(batchNorm[float32], batchNorm[float64]),
-		"InstanceNormalization GroupNormalization": inPlace(floats(groupNorm[float32], groupNorm[float64])),
-		"LpNormalization":                          floats(lpNorm[float32], lpNorm[float64]),
+		"BatchNormalization":                       floatKernel(batchNorm[float32], batchNorm[float64]),
+		"InstanceNormalization GroupNormalization": inPlace(floatKernel(groupNorm[float32], groupNorm[float64])),
+		"LpNormalization":                          floatKernel(lpNorm[float32], lpNorm[float64]),
 		"MeanVarianceNormalization":                meanVarianceNorm,
 		"LRN":                                      localResponseNorm,
 	}
@@ -49,8 +49,8 @@ func scaleAndShift[T array.Float](c *call, x, scale, shift tensor[T]) tensor[T] 
 func normalizeFrom[T array.Float](c *call, x tensor[T], axis int, centered bool) (y, means, inverses tensor[T]) {
 	epsilon := c.Float("epsilon")
 	size, reduced := x.shape[axis:].Len(), slices.Concat(x.shape[:axis], slices.Repeat([]int{1}, len(x.shape)-axis))
-	y, means, inverses = blankTensor[T](c, x.shape...), newTensor[T](c, reduced...), newTensor[T](c, reduced...)
-	c.each(len(means.data), 4*size, func(i int) {
+	y, means, inverses = uninitializedTensor[T](c, x.shape...), zeroTensor[T](c, reduced...), zeroTensor[T](c, reduced...)
+	c.parallelFor(len(means.data), 4*size, func(i int) {
 		means.data[i], inverses.data[i] = normalizeRow(y.row(i, size), x.row(i, size), epsilon, centered)
 	})
 	return y, means, inverses
@@ -62,7 +62,7 @@ func layerNorm[T array.Float](c *call) {
 	y, means, inverses := normalizeFrom(c, x, axis, centered)
 	// onnxruntime takes parameters of the right length in any shape.
 	parameter := func(slot int) (t tensor[T]) {
-		if c.has(slot) {
+		if c.hasInput(slot) {
 			if t = input[T](c, slot); len(t.data) == x.shape[axis:].Len() && !t.shape.BroadcastsTo(x.shape) {
 				t.shape = x.shape[axis:]
 			}
@@ -70,17 +70,17 @@ func layerNorm[T array.Float](c *call) {
 		return t
 	}
 	c.elem = c.in(1).Elem
-	c.result(0, scaleAndShift(c, y, parameter(1), parameter(2)))
+	c.setResult(0, scaleAndShift(c, y, parameter(1), parameter(2)))
 	if c.elem = c.elemAttribute("stash_type", model.Float32); centered {
-		c.result(1, means)
-		c.result(2, inverses)
+		c.setResult(1, means)
+		c.setResult(2, inverses)
 	} else {
-		c.result(1, inverses)
+		c.setResult(1, inverses)
 	}
 }
 
 func batchNorm[T array.Float](c *call) {
-	x := as[T](c, c.inOfLeastRank(0, 1))
+	x := as[T](c, c.inOfMinRank(0, 1))
 	shape, channels := x.shape, array.Shape{1}
 	if len(shape) > 1 {
 		channels = shape[1:2]
@@ -93,24 +93,24 @@ func batchNorm[T array.Float](c *call) {
 		return as[float64](c, c.inOfShape(slot, channels...)).reshaped(channels.Len(), 1)
 	}
 	mean, variance, epsilon := parameter(3), parameter(4), c.Float("epsilon")
-	if c.Flag("training_mode") || !c.Since(14) && len(c.outputs) > 1 && c.wants(1) {
+	if c.Flag("training_mode") || !c.Since(14) && len(c.outputs) > 1 && c.hasOutput(1) {
 		mean, variance = batchStatistics(c, x, mean, variance, channels)
 	}
 	factor := zipEach(c, parameter(1), variance, func(scale, variance float64) T { return T(scale / math.Sqrt(variance+epsilon)) })
-	y, bias, size := blankTensor[T](c, shape...), parameter(2), x.shape[2]
-	c.each(len(y.data)/max(size, 1), size, func(i int) {
+	y, bias, size := uninitializedTensor[T](c, shape...), parameter(2), x.shape[2]
+	c.parallelFor(len(y.data)/max(size, 1), size, func(i int) {
 		channel, out := i%x.shape[1], y.row(i, size)
 		simd.Affine(out, x.row(i, size), 1, -T(mean.data[channel]))
 		simd.Affine(out, out, factor.data[channel], T(bias.data[channel]))
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 // batchStatistics returns the mean and variance of each channel of the batch, and sets the outputs that update the running ones.
 func batchStatistics[T array.Float](
 	c *call, x tensor[T], runningMean, runningVariance tensor[float64], channels array.Shape,
 ) (mean, variance tensor[float64]) {
-	if c.wants(3) || c.wants(4) {
+	if c.hasOutput(3) || c.hasOutput(4) {
 		c.unsupported("with the outputs saved_mean and saved_var, which runtimes define differently")
 	}
 	mean = reduceRows(c, x, []int{0, 2}, func(row []T) float64 { mean, _ := moments(row); return mean }).reshaped(runningMean.shape...)
@@ -124,14 +124,14 @@ func batchStatistics[T array.Float](
 
 // groupNorm has a scale for each group in version 18, and otherwise for each channel.
 func groupNorm[T array.Float](c *call) {
-	x := as[T](c, c.inOfLeastRank(0, 2))
+	x := as[T](c, c.inOfMinRank(0, 2))
 	groups, scales := x.shape[1], x.shape[1]
 	if c.OpType() == "GroupNormalization" {
-		if groups = c.positive("num_groups"); c.ScalesByGroup() {
+		if groups = c.positiveInt("num_groups"); c.ScalesByGroup() {
 			scales = groups
 		}
 	}
-	c.result(0, normalizeGroups(c, x, groups, scales))
+	c.setResult(0, normalizeGroups(c, x, groups, scales))
 }
 
 // normalizeGroups takes so many scales and biases from inputs 1 and 2.
@@ -139,8 +139,8 @@ func normalizeGroups[T array.Float](c *call, x tensor[T], groups, scales int) te
 	c.require(x.shape[1]%max(groups, 1) == 0, "the channels of %s do not divide into %d groups", c.operand(0), groups)
 	scale, bias := as[T](c, c.inOfShape(1, scales)).reshaped(scales, 1), as[T](c, c.inOfShape(2, scales)).reshaped(scales, 1)
 	sample, epsilon := x.shape[1:].Len(), c.Float("epsilon")
-	y, size := blankTensor[T](c, x.shape[0], scales, sample/max(scales, 1)), sample/max(groups, 1)
-	c.each(len(y.data)/max(size, 1), 4*size, func(i int) { normalizeRow(y.row(i, size), x.row(i, size), epsilon, true) })
+	y, size := uninitializedTensor[T](c, x.shape[0], scales, sample/max(scales, 1)), sample/max(groups, 1)
+	c.parallelFor(len(y.data)/max(size, 1), 4*size, func(i int) { normalizeRow(y.row(i, size), x.row(i, size), epsilon, true) })
 	return scaleAndShift(c, y, scale, bias).reshaped(x.shape...)
 }
 
@@ -149,7 +149,7 @@ func lpNorm[T array.Float](c *call) {
 	x, p := input[T](c, 0), c.Int("p")
 	c.require(p == 1 || p == 2, "its attribute p is %d, and must be 1 or 2", p)
 	axis := c.axis(c.Int("axis"), len(x.shape))
-	c.result(0, mapRows(c, x, axis, x.shape[axis], func(out, row []T) {
+	c.setResult(0, mapRows(c, x, axis, x.shape[axis], func(out, row []T) {
 		norm := math.Sqrt(sumOfSquares[float64](row))
 		if p == 1 {
 			norm = l1Norm(row)
@@ -177,13 +177,13 @@ func meanVarianceNorm(c *call) {
 			return math.Sqrt(variance) + epsilon
 		}), simd.Divide[float64])
 	}
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 func localResponseNorm(c *call) {
-	x, size := as[float64](c, c.inOfLeastRank(0, 2)), c.positive("size")
+	x, size := as[float64](c, c.inOfMinRank(0, 2)), c.positiveInt("size")
 	alpha, beta, bias := c.Float("alpha"), c.Float("beta"), c.Float("bias")
-	c.result(0, mapRows(c, x, 1, x.shape[1], func(out, row []float64) {
+	c.setResult(0, mapRows(c, x, 1, x.shape[1], func(out, row []float64) {
 		for i, v := range row {
 			near := row[max(i-(size-1)/2, 0):min(i+size/2+1, len(row))]
 			out[i] = v / math.Pow(bias+alpha/float64(size)*sumOfSquares[float64](near), beta)

@@ -24,12 +24,12 @@ func optimize(c *call, kinds int, update func(x, gradient float64, state optimiz
 			c.require(c.in(slot).Shape.BroadcastsTo(parameter.Shape), "%s does not broadcast to %s", c.operand(slot), c.operand(first+p))
 			return as[float64](c, c.expand(c.in(slot), parameter.Shape)).data
 		}
-		x, gradient, y := operand(0), operand(1), newTensor[float64](c, parameter.Shape...)
+		x, gradient, y := operand(0), operand(1), zeroTensor[float64](c, parameter.Shape...)
 		before, after := make([][]float64, kinds), make([]tensor[float64], kinds)
 		for k := range kinds {
-			before[k], after[k] = operand(2+k), newTensor[float64](c, parameter.Shape...)
+			before[k], after[k] = operand(2+k), zeroTensor[float64](c, parameter.Shape...)
 		}
-		c.each(len(x), 16, func(i int) {
+		c.parallelFor(len(x), 16, func(i int) {
 			var state optimizerState
 			for k := range kinds {
 				state[k] = before[k][i]
@@ -71,7 +71,7 @@ func momentum(c *call) {
 	if c.scalarInt(1) > 0 {
 		beta = c.Float("beta")
 	}
-	nesterov := c.choice("mode", "standard", "nesterov") == "nesterov"
+	nesterov := c.enumAttribute("mode", "standard", "nesterov") == "nesterov"
 	optimize(c, 1, func(x, gradient float64, state optimizerState) (float64, optimizerState) {
 		velocity := alpha*state[0] + beta*gradient
 		if nesterov {

@@ -10,16 +10,16 @@ import (
 )
 
 var (
-	maxPoolKernel     = numbers(maxPool[float32], maxPool[float64], maxPool[int64], nil)
-	averagePoolKernel = floats(averagePool[float32], averagePool[float64])
+	maxPoolKernel     = numericKernel(maxPool[float32], maxPool[float64], maxPool[int64], nil)
+	averagePoolKernel = floatKernel(averagePool[float32], averagePool[float64])
 )
 
 func poolingKernels() family {
 	return family{
 		"MaxPool": maxPoolKernel, "AveragePool": averagePoolKernel, "LpPool": lpPool, "MaxUnpool": maxUnpool,
 
-		"GlobalAveragePool": floats(globalPool(average[float32]), globalPool(average[float64])),
-		"GlobalMaxPool":     floats(globalPool(slices.Max[[]float32]), globalPool(slices.Max[[]float64])),
+		"GlobalAveragePool": floatKernel(globalPool(average[float32]), globalPool(average[float64])),
+		"GlobalMaxPool":     floatKernel(globalPool(slices.Max[[]float32]), globalPool(slices.Max[[]float64])),
 		"GlobalLpPool": func(c *call) {
 			p := c.normOrder()
 			globalPool(func(row []float64) (total float64) {
@@ -36,9 +36,9 @@ func average[T array.Float](row []T) T { return T(sumOf[float64](row) / float64(
 
 func globalPool[T array.Float](f func(row []T) T) Kernel {
 	return func(c *call) {
-		x := as[T](c, c.inOfLeastRank(0, 2))
+		x := as[T](c, c.inOfMinRank(0, 2))
 		c.require(x.shape[2:].Len() > 0, "%s has no positions to pool", c.operand(0))
-		c.result(0, reduceRows(c, x, op.AxisRange(2, len(x.shape)), f))
+		c.setResult(0, reduceRows(c, x, op.AxisRange(2, len(x.shape)), f))
 	}
 }
 
@@ -51,8 +51,8 @@ func (c *call) normOrder() float64 {
 
 // pool applies a function of the taps to each channel, and returns the window too.
 func pool[T array.Number](c *call, x tensor[T], padding T, apply func(to, from []T, m *simd.Moves, taps []int)) (tensor[T], []op.Slide) {
-	slides, out := c.slides(c.inOfLeastRank(0, 3).Shape[2:], array.ShapeOf(c.Ints("kernel_shape")))
-	y := blankTensor[T](c, slices.Concat(x.shape[:2], out)...)
+	slides, out := c.slides(c.inOfMinRank(0, 3).Shape[2:], array.ShapeOf(c.Ints("kernel_shape")))
+	y := uninitializedTensor[T](c, slices.Concat(x.shape[:2], out)...)
 	slideOverChannels(c, slides, x.data, y.data, 1, padding, func(to, from []T, m *simd.Moves, taps []int, _ int) { apply(to, from, m, taps) })
 	return y, slides
 }
@@ -60,15 +60,15 @@ func pool[T array.Number](c *call, x tensor[T], padding T, apply func(to, from [
 // maxPool lets a NaN win, and of equal elements takes the first.
 func maxPool[T array.Number](c *call) {
 	x := input[T](c, 0)
-	lowest, _ := limits[T](c.elem)
-	y, slides := pool(c, x, lowest, simd.LargestTap[T])
-	if c.result(0, y); c.wants(1) {
-		c.set(1, peakIndexes(c, c.newWindow(slides), x, y).array())
+	lowest, _ := typeLimits[T](c.elem)
+	y, slides := pool(c, x, lowest, simd.MaxOfTaps[T])
+	if c.setResult(0, y); c.hasOutput(1) {
+		c.set(1, maxIndexes(c, c.newWindow(slides), x, y).array())
 	}
 }
 
-func peakIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64] {
-	indexes, in, out := blankTensor[int64](c, y.shape...), w.in.Len(), w.out.Len()
+func maxIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64] {
+	indexes, in, out := uninitializedTensor[int64](c, y.shape...), w.in.Len(), w.out.Len()
 	// The taps go backwards, so that the first peak is written last.
 	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
 		if tap == 0 {
@@ -89,7 +89,7 @@ func peakIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64
 		for axis := range w.in {
 			columnMajor.Strides[axis] = w.in[:axis].Len()
 		}
-		c.each(len(indexes.data), 16, func(i int) {
+		c.parallelFor(len(indexes.data), 16, func(i int) {
 			if index := int(indexes.data[i]); index >= 0 {
 				indexes.data[i] = int64(index/in*in + columnMajor.At(index%in))
 			}
@@ -100,7 +100,7 @@ func peakIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64
 
 // windowSums adds up the elements under each position of the window.
 func windowSums[T array.Float](c *call, x tensor[T]) (tensor[T], []op.Slide) {
-	ones := blankTensor[T](c, array.ShapeOf(c.Ints("kernel_shape"))...).data
+	ones := uninitializedTensor[T](c, array.ShapeOf(c.Ints("kernel_shape"))...).data
 	fill(ones, 1)
 	return pool(c, x, 0, func(to, from []T, m *simd.Moves, taps []int) { simd.WeightedTaps(to, from, m, taps, ones, 0) })
 }
@@ -115,34 +115,34 @@ func averagePool[T array.Float](c *call) {
 				s.In += s.Kernel
 			}
 		}
-		along := newTensor[T](c, alongAxis(s.Out, axis, len(slides))...)
-		c.each(s.Out, 8, func(position int) {
+		along := zeroTensor[T](c, alongAxis(s.Out, axis, len(slides))...)
+		c.parallelFor(s.Out, 8, func(position int) {
 			from, to := s.Taps(position)
 			along.data[position] = T(max(to-from, 1))
 		})
 		counts = zipRuns(c, counts, along, simd.Multiply[T])
 	}
-	c.result(0, zipRuns(c, sums, counts, simd.Divide[T]))
+	c.setResult(0, zipRuns(c, sums, counts, simd.Divide[T]))
 }
 
 func lpPool(c *call) {
 	p := c.normOrder()
 	sums, _ := windowSums(c, mapEach(c, input[float64](c, 0), func(v float64) float64 { return math.Pow(math.Abs(v), p) }))
-	c.result(0, mapEach(c, sums, func(v float64) float64 { return math.Pow(v, 1/p) }))
+	c.setResult(0, mapEach(c, sums, func(v float64) float64 { return math.Pow(v, 1/p) }))
 }
 
 // maxUnpool counts its indexes in the output, as onnxruntime and PyTorch do. ONNX's own evaluator counts them in the
 // shape that the output would have without output_shape, so indexes that no MaxPool of the output gives are refused.
 func maxUnpool(c *call) {
-	x, w := c.in(0), c.spreadingWindow(array.ShapeOf(c.Ints("kernel_shape")))
+	x, w := c.in(0), c.transposedWindow(array.ShapeOf(c.Ints("kernel_shape")))
 	indexes, shape := as[int64](c, c.inOfShape(1, x.Shape...)).data, slices.Concat(x.Shape[:2], w.in)
-	isResized := c.has(2) && !slices.Equal(c.shapeInput(2), shape)
+	isResized := c.hasInput(2) && !slices.Equal(c.shapeInput(2), shape)
 	if isResized {
 		c.inOfLen(2, x.Rank())
 		shape = c.shapeInput(2)
 	}
-	y, from, to := c.new(x.Elem, shape...), make([]int, len(w.in)), make([]int, len(w.in))
-	c.serial(len(indexes), 16, func(first, last int) {
+	y, from, to := c.zeros(x.Elem, shape...), make([]int, len(w.in)), make([]int, len(w.in))
+	c.serialChunks(len(indexes), 16, func(first, last int) {
 		for i := first; i < last; i++ {
 			if indexes[i] < 0 || indexes[i] >= int64(y.Len()) {
 				c.fail("%s holds the index %d, and its output %s has only %d elements", c.operand(1), indexes[i], y, y.Len())

@@ -18,7 +18,7 @@ func quantizationKernels() family {
 			if c.elem == model.Float8E8M0 {
 				c.elem = model.Float32
 			}
-			c.result(0, c.quantizationOf(0).dequantize(c, c.in(0)))
+			c.setResult(0, c.quantizationOf(0).dequantize(c, c.in(0)))
 		},
 		"DynamicQuantizeLinear": func(c *call) {
 			y, scale, zero := quantizeDynamically(c, input[float32](c, 0))
@@ -32,30 +32,30 @@ func quantizationKernels() family {
 // A quantization gives each element of a tensor a scale and a zero point: one pair for all, for each position of an
 // axis, or for each block along it.
 type quantization struct {
-	scales, zeros      []float32
+	scales, zeroPoints []float32
 	size, inner, block int // block is 0 unless it is blocked
 }
 
-// parameters reads a scale and, from the next slot, an optional zero point for each.
-func (c *call) parameters(scaleSlot int) quantization {
+// scaleAndZeroPoint reads a scale and, from the next slot, an optional zero point for each.
+func (c *call) scaleAndZeroPoint(scaleSlot int) quantization {
 	q := quantization{scales: input[float32](c, scaleSlot).data, size: 1, inner: math.MaxInt}
-	if c.has(scaleSlot + 1) {
-		q.zeros = as[float32](c, c.inOfLen(scaleSlot+1, len(q.scales))).data
+	if c.hasInput(scaleSlot + 1) {
+		q.zeroPoints = as[float32](c, c.inOfLen(scaleSlot+1, len(q.scales))).data
 	} else {
-		q.zeros = newTensor[float32](c, len(q.scales)).data
+		q.zeroPoints = zeroTensor[float32](c, len(q.scales)).data
 	}
 	return q
 }
 
-// perTensor is like [call.parameters] for just one pair.
+// perTensor is like [call.scaleAndZeroPoint] for just one pair.
 func (c *call) perTensor(scaleSlot int) quantization {
 	c.inOfLen(scaleSlot, 1)
-	return c.parameters(scaleSlot)
+	return c.scaleAndZeroPoint(scaleSlot)
 }
 
 // quantizationOf reads the parameters that follow an input, with the attributes axis and block_size.
 func (c *call) quantizationOf(slot int) quantization {
-	x, scale, q := c.in(slot), c.in(slot+1), c.parameters(slot+1)
+	x, scale, q := c.in(slot), c.in(slot+1), c.scaleAndZeroPoint(slot+1)
 	if q.block = int(c.Int("block_size")); scale.Len() == 1 && (q.block == 0 || scale.Rank() != x.Rank()) {
 		q.block = 0
 		return q
@@ -64,7 +64,7 @@ func (c *call) quantizationOf(slot int) quantization {
 	_, q.size, q.inner = x.Shape.Around(axis)
 	want := array.Shape{q.size}
 	if q.block != 0 {
-		want = x.Shape.With(axis, (q.size+c.positive("block_size")-1)/q.block)
+		want = x.Shape.With(axis, (q.size+c.positiveInt("block_size")-1)/q.block)
 	}
 	c.require(slices.Equal(scale.Shape, want),
 		"%s must have the shape %s to quantize axis %d of %s", c.operand(slot+1), want, axis, c.operand(slot))
@@ -73,7 +73,7 @@ func (c *call) quantizationOf(slot int) quantization {
 
 // runs visits the stretches of n elements that share their parameters.
 func (q quantization) runs(c *call, n int, visit func(from, to int, scale, zero float32)) {
-	c.parallel(n, 2, func(from, to int) {
+	c.parallelChunks(n, 2, func(from, to int) {
 		for from < to {
 			position := from / q.inner % q.size
 			at, count := position, q.inner-from%q.inner
@@ -84,16 +84,16 @@ func (q quantization) runs(c *call, n int, visit func(from, to int, scale, zero 
 				}
 			}
 			count = min(count, to-from)
-			visit(from, from+count, q.scales[at], q.zeros[at])
+			visit(from, from+count, q.scales[at], q.zeroPoints[at])
 			from += count
 		}
 	})
 }
 
 func (q quantization) dequantize(c *call, x *array.Array) tensor[float32] {
-	y := blankTensor[float32](c, x.Shape...)
+	y := uninitializedTensor[float32](c, x.Shape...)
 	all := y.array()
-	c.parallel(x.Len(), 1, func(from, to int) { all.Range(from, to).Convert(x.Range(from, to)) })
+	c.parallelChunks(x.Len(), 1, func(from, to int) { all.Range(from, to).Convert(x.Range(from, to)) })
 	q.runs(c, x.Len(), func(from, to int, scale, zero float32) {
 		simd.Affine(y.data[from:to], y.data[from:], 1, -zero)
 		simd.Affine(y.data[from:to], y.data[from:], scale, 0)
@@ -103,20 +103,20 @@ func (q quantization) dequantize(c *call, x *array.Array) tensor[float32] {
 
 // scaled divides by the scales.
 func (q quantization) scaled(c *call, x tensor[float32]) tensor[float32] {
-	y := blankTensor[float32](c, x.shape...)
+	y := uninitializedTensor[float32](c, x.shape...)
 	q.runs(c, len(x.data), func(from, to int, scale, _ float32) { simd.DivideBy(y.data[from:to], x.data[from:], scale) })
 	return y
 }
 
 // rounded turns scaled numbers, which it overwrites, into integers about the zero points. NaN becomes the lowest.
 func (q quantization) rounded(c *call, scaled tensor[float32], elem model.Elem) *array.Array {
-	lowest, highest := limits[float32](elem)
+	lowest, highest := typeLimits[float32](elem)
 	q.runs(c, len(scaled.data), func(from, to int, _, zero float32) { roundInto(scaled.data[from:to], zero, lowest, highest) })
 	return c.cast(scaled.array(), elem)
 }
 
 func roundInto(values []float32, zero, lowest, highest float32) {
-	simd.RoundWithin(values, values, lowest-zero, highest-zero)
+	simd.RoundAndClamp(values, values, lowest-zero, highest-zero)
 	simd.Affine(values, values, 1, zero)
 }
 
@@ -126,7 +126,7 @@ func (q quantization) quantize(c *call, x tensor[float32], elem model.Elem) *arr
 
 func quantizeLinear(c *call) {
 	q, elem := c.quantizationOf(0), c.elemAttribute("output_dtype", model.Uint8)
-	if c.has(2) {
+	if c.hasInput(2) {
 		c.require(!c.Flag("output_dtype") || elem == c.in(2).Elem, "its output_dtype is %s, and its zero point is %s", elem, c.operand(2))
 		elem = c.in(2).Elem
 	}
@@ -149,8 +149,8 @@ func quantizeLinear(c *call) {
 	}
 }
 
-// dynamicParameters returns the scale and zero point that fit the numbers, and zero, into a uint8.
-func dynamicParameters(x []float32) (scale, zero float32) {
+// dynamicScaleAndZeroPoint returns the scale and zero point that fit the numbers, and zero, into a uint8.
+func dynamicScaleAndZeroPoint(x []float32) (scale, zero float32) {
 	low, high, _ := simd.Extremes(x)
 	if _, squares := simd.Moments(x, 0); math.IsNaN(squares) {
 		low = float32(squares)
@@ -165,7 +165,7 @@ func dynamicParameters(x []float32) (scale, zero float32) {
 }
 
 func quantizeDynamically(c *call, x tensor[float32]) (y tensor[uint8], scale float32, zero uint8) {
-	scale, offset := dynamicParameters(x.data)
-	q := quantization{scales: []float32{scale}, zeros: []float32{offset}, size: 1, inner: math.MaxInt}
+	scale, offset := dynamicScaleAndZeroPoint(x.data)
+	q := quantization{scales: []float32{scale}, zeroPoints: []float32{offset}, size: 1, inner: math.MaxInt}
 	return as[uint8](c, q.quantize(c, x, model.Uint8)), scale, uint8(offset)
 }

@@ -38,7 +38,7 @@ func (c *call) unpackRows(packed tensor[uint8], n, bits int) tensor[uint8] {
 type blockMatrix struct {
 	rows, columns, bits, block, blocks int
 	packed                             []uint8
-	scales, zeros                      []float32
+	scales, zeroPoints                 []float32
 	blockOf                            []int64 // by row, if the rows are not in the order of their blocks
 }
 
@@ -53,7 +53,7 @@ func (m blockMatrix) Pack(to *gemm.Panels[float32], b gemm.Block) {
 			if m.blockOf != nil {
 				block, blockEnd = int(m.blockOf[row]), row+1
 			}
-			for zero, scale := m.zeros[first+block], m.scales[first+block]; row < blockEnd; row, at = row+1, at+width {
+			for zero, scale := m.zeroPoints[first+block], m.scales[first+block]; row < blockEnd; row, at = row+1, at+width {
 				to.Data[at] = (float32(bitField(m.packed, first*m.block+row, m.bits)) - zero) * scale
 			}
 		}
@@ -62,32 +62,32 @@ func (m blockMatrix) Pack(to *gemm.Panels[float32], b gemm.Block) {
 
 // matMulNBits computes in float32 at any accuracy_level, which only permits a runtime to use less.
 func matMulNBits(c *call) {
-	x := as[float32](c, c.inOfLeastRank(0, 1))
-	m := blockMatrix{rows: c.positive("K"), columns: c.positive("N"), bits: c.packedBits(), block: c.positive("block_size")}
+	x := as[float32](c, c.inOfMinRank(0, 1))
+	m := blockMatrix{rows: c.positiveInt("K"), columns: c.positiveInt("N"), bits: c.packedBits(), block: c.positiveInt("block_size")}
 	c.require(m.block%8 == 0, "its block_size is %d, and must be a multiple of 8", m.block)
 	c.require(x.shape[len(x.shape)-1] == m.rows, "its K is %d, which does not fit %s", m.rows, c.operand(0))
 	m.blocks = (m.rows + m.block - 1) / m.block
 	m.packed = as[uint8](c, c.inOfLen(1, m.columns*(m.blocks*m.block/8*m.bits))).data
 	m.scales = as[float32](c, c.inOfLen(2, m.columns*m.blocks)).data
 	switch width := (m.blocks*m.bits + 7) / 8; {
-	case !c.has(3):
-		m.zeros = newTensor[float32](c, len(m.scales)).data
-		fill(m.zeros, float32(int(1)<<(m.bits-1)))
+	case !c.hasInput(3):
+		m.zeroPoints = zeroTensor[float32](c, len(m.scales)).data
+		fill(m.zeroPoints, float32(int(1)<<(m.bits-1)))
 	case c.in(3).Elem == model.Uint8:
 		packed := as[uint8](c, c.inOfLen(3, m.columns*width)).reshaped(m.columns, width)
-		m.zeros = as[float32](c, c.unpackRows(packed, m.blocks, m.bits).array()).data
+		m.zeroPoints = as[float32](c, c.unpackRows(packed, m.blocks, m.bits).array()).data
 	default:
-		m.zeros = as[float32](c, c.inOfLen(3, len(m.scales))).data
+		m.zeroPoints = as[float32](c, c.inOfLen(3, len(m.scales))).data
 	}
-	if c.has(4) {
+	if c.hasInput(4) {
 		m.blockOf = c.ints(4)
 		c.require(len(m.blockOf) >= m.rows && slices.Min(m.blockOf) >= 0 && slices.Max(m.blockOf) < int64(m.blocks),
 			"%s must name one of %d blocks for each of %d rows", c.operand(4), m.blocks, m.rows)
 	}
 	rows := len(x.data) / m.rows
-	y := biasedImage[float32](c, 5, rows, m.columns, nil)
+	y := outputWithBias[float32](c, 5, rows, m.columns, nil)
 	gemm.Multiply(c.scheduler(), gemm.Product[float32]{Out: y.data, A: gemm.RowMajor(x.data, rows, m.rows), B: m})
-	c.result(0, y.reshaped(x.shape.With(len(x.shape)-1, m.columns)...))
+	c.setResult(0, y.reshaped(x.shape.With(len(x.shape)-1, m.columns)...))
 }
 
 // bnb4Values holds the numbers that the 16 codes stand for, by quant_type: FP4, then NF4.
@@ -101,21 +101,21 @@ var bnb4Values = [2][16]float32{
 
 // matMulBnb4 takes a weight of [N,K] whose blocks run on from row to row. The high bits of a byte come first.
 func matMulBnb4(c *call) {
-	rows, depth, block, kind := c.positive("N"), c.positive("K"), c.positive("block_size"), c.Int("quant_type")
+	rows, depth, block, kind := c.positiveInt("N"), c.positiveInt("K"), c.positiveInt("block_size"), c.Int("quant_type")
 	c.require(kind == 0 || kind == 1, "its quant_type is %d, and must be 0 for FP4 or 1 for NF4", kind)
 	if c.IntOr("transB", 1) == 0 {
 		c.unsupported("with a transB of 0")
 	}
 	packed, scales := as[uint8](c, c.inOfLen(1, (rows*depth+1)/2)), as[float32](c, c.inOfLen(2, (rows*depth+block-1)/block))
-	weight := newTensor[float32](c, rows, depth)
-	c.each(len(weight.data), 8, func(i int) { weight.data[i] = bnb4Values[kind][bitField(packed.data, i^1, 4)] * scales.data[i/block] })
-	c.result(0, product(c, input[float32](c, 0), transposed(c, weight, 1, 0)))
+	weight := zeroTensor[float32](c, rows, depth)
+	c.parallelFor(len(weight.data), 8, func(i int) { weight.data[i] = bnb4Values[kind][bitField(packed.data, i^1, 4)] * scales.data[i/block] })
+	c.setResult(0, matMulTensors(c, input[float32](c, 0), transposed(c, weight, 1, 0)))
 }
 
 // gatherBlockQuantized dequantizes only what it gathers.
 // Its uint8 data is packed along the last axis, and centered unless it has zero points.
 func gatherBlockQuantized(c *call) {
-	data, indices, block, bits := c.in(0), input[int64](c, 1), c.positive("block_size"), c.packedBits()
+	data, indices, block, bits := c.in(0), input[int64](c, 1), c.positiveInt("block_size"), c.packedBits()
 	gatherAxis, axis := c.axis(c.Int("gather_axis"), data.Rank()), c.axis(c.Int("quantize_axis"), data.Rank())
 	perByte, size := 1, data.Shape[axis]
 	if data.Elem == model.Uint8 {
@@ -125,8 +125,8 @@ func gatherBlockQuantized(c *call) {
 	}
 	blocks := (size + block - 1) / block
 	positions, blockPositions := scratch[int](c, len(indices.data)), scratch[int](c, len(indices.data))
-	c.each(len(positions), 4, func(i int) {
-		if positions[i] = c.position(indices.data[i], gatherAxis); axis == gatherAxis {
+	c.parallelFor(len(positions), 4, func(i int) {
+		if positions[i] = c.normalizeIndex(indices.data[i], gatherAxis); axis == gatherAxis {
 			blockPositions[i] = positions[i] / block
 		} else {
 			blockPositions[i] = positions[i]
@@ -144,14 +144,14 @@ func gatherBlockQuantized(c *call) {
 	if _, q.size, q.inner = x.Shape.Around(axis); axis == gatherAxis {
 		q.block = 1
 	}
-	if c.has(3) {
+	if c.hasInput(3) {
 		zeros := c.inOfShape(3, data.Shape.With(axis, (blocks+perByte-1)/perByte)...)
-		q.zeros = as[float32](c, gathered(zeros, blockPositions, blocks)).data
-	} else if q.zeros = newTensor[float32](c, len(q.scales)).data; data.Elem == model.Uint8 {
-		fill(q.zeros, float32(int(1)<<(bits-1)))
+		q.zeroPoints = as[float32](c, gathered(zeros, blockPositions, blocks)).data
+	} else if q.zeroPoints = zeroTensor[float32](c, len(q.scales)).data; data.Elem == model.Uint8 {
+		fill(q.zeroPoints, float32(int(1)<<(bits-1)))
 	}
 	shape := slices.Concat(x.Shape[:gatherAxis], indices.shape, x.Shape[gatherAxis+1:])
 	c.checkShape(shape)
 	c.elem = c.in(2).Elem
-	c.result(0, q.dequantize(c, x).reshaped(shape...))
+	c.setResult(0, q.dequantize(c, x).reshaped(shape...))
 }

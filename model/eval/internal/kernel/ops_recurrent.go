@@ -12,14 +12,14 @@ import (
 )
 
 func recurrentKernels() family {
-	return family{"RNN GRU LSTM": floats(recurrent[float32], recurrent[float64])}
+	return family{"RNN GRU LSTM": floatKernel(recurrent[float32], recurrent[float64])}
 }
 
 // The inputs that the recurrent operators share.
 const gateBiasSlot, lengthsSlot, initialHiddenSlot, initialCellSlot, peepholeSlot = 3, 4, 5, 6, 7
 
-// A layer is the sizes of a recurrent operator.
-type layer struct {
+// A rnnLayer is the sizes of a recurrent operator.
+type rnnLayer struct {
 	*call
 	steps, batch, features    int
 	directions, gates, hidden int
@@ -28,33 +28,33 @@ type layer struct {
 // A projection sets out to the product of x's rows and some of a weight's columns. The input slot and the direction choose the weight.
 type projection[T array.Float] func(out, x []T, slot, direction, firstColumn, columns int)
 
-func newLayer(c *call) layer {
+func newRNNLayer(c *call) rnnLayer {
 	x := c.inOfRank(0, 3).Shape
-	l := layer{call: c, steps: x[0], batch: x[1], features: x[2], directions: int(c.Directions()), gates: 4}
+	l := rnnLayer{call: c, steps: x[0], batch: x[1], features: x[2], directions: int(c.Directions()), gates: 4}
 	if c.Flag("layout") {
 		l.steps, l.batch = l.batch, l.steps
 	}
 	if c.Text("direction") != "foward" { //nolint:misspell // GRU version 1's default
-		c.choice("direction", "forward", "reverse", "bidirectional")
+		c.enumAttribute("direction", "forward", "reverse", "bidirectional")
 	}
 	if gates, ok := map[string]int{"RNN": 1, "GRU": 3}[c.OpType()]; ok {
 		l.gates = gates
 	}
 	if l.hidden = c.inOfRank(2, 3).Shape[2]; c.Flag("hidden_size") {
-		l.hidden = c.positive("hidden_size")
+		l.hidden = c.positiveInt("hidden_size")
 	}
 	c.require(l.hidden > 0 && l.features > 0, "it has no features or no hidden units")
 	return l
 }
 
 func recurrent[T array.Float](c *call) {
-	l := newLayer(c)
+	l := newRNNLayer(c)
 	width := l.gates * l.hidden
 	weights := []tensor[T]{
 		1: as[T](c, c.inOfShape(1, l.directions, width, l.features)), 2: as[T](c, c.inOfShape(2, l.directions, width, l.hidden)),
 	}
 	parts := map[[4]int]gemm.Source[T]{} // each step needs the same ones
-	recur(l, func(out, x []T, slot, direction, firstColumn, columns int) {
+	runRNN(l, func(out, x []T, slot, direction, firstColumn, columns int) {
 		depth, key := weights[slot].shape[2], [4]int{slot, direction, firstColumn, columns}
 		if parts[key] == nil {
 			parts[key] = packed(c, gemm.RowMajor(weights[slot].data[(direction*width+firstColumn)*depth:], columns, depth).Transposed())
@@ -64,7 +64,7 @@ func recurrent[T array.Float](c *call) {
 }
 
 // timeMajor returns an array with its batch as the second axis, whatever the node's layout. It is its own inverse.
-func (l layer) timeMajor(a *array.Array) *array.Array {
+func (l rnnLayer) timeMajor(a *array.Array) *array.Array {
 	if l.Flag("layout") {
 		return l.transpose(a, 1, 0, 2)
 	}
@@ -72,9 +72,9 @@ func (l layer) timeMajor(a *array.Array) *array.Array {
 }
 
 // inputOrZeros returns a copy of an optional input.
-func inputOrZeros[T array.Float](l layer, slot int, shape ...int) tensor[T] {
-	if !l.has(slot) {
-		return newTensor[T](l.call, shape...)
+func inputOrZeros[T array.Float](l rnnLayer, slot int, shape ...int) tensor[T] {
+	if !l.hasInput(slot) {
+		return zeroTensor[T](l.call, shape...)
 	}
 	if len(shape) < 3 {
 		return as[T](l.call, l.inOfShape(slot, shape...))
@@ -85,8 +85,8 @@ func inputOrZeros[T array.Float](l layer, slot int, shape ...int) tensor[T] {
 	return as[T](l.call, l.clone(a))
 }
 
-func (l layer) lengths() []int64 {
-	if !l.has(lengthsSlot) {
+func (l rnnLayer) lengths() []int64 {
+	if !l.hasInput(lengthsSlot) {
 		lengths := scratch[int64](l.call, l.batch)
 		fill(lengths, int64(l.steps))
 		return lengths
@@ -101,10 +101,10 @@ func (l layer) lengths() []int64 {
 
 // activationsOf returns the functions of each direction in turn. Each takes the next alpha and beta if it has them, or
 // else its own operator's defaults.
-func activationsOf[T array.Float](l layer) (functions []func(out, x []T)) {
+func activationsOf[T array.Float](l rnnLayer) (functions []func(out, x []T)) {
 	defaults := map[int][]string{1: {"Tanh"}, 3: {"Sigmoid", "Tanh"}, 4: {"Sigmoid", "Tanh", "Tanh"}}[l.gates]
 	given, _ := l.Given("activations")
-	names, settings := given.Texts(), [][]float32{l.Floats("activation_alpha"), l.Floats("activation_beta")}
+	names, params := given.Texts(), [][]float32{l.Floats("activation_alpha"), l.Floats("activation_beta")}
 	if len(names) == 0 {
 		names = slices.Repeat(defaults, l.directions)
 	}
@@ -114,37 +114,37 @@ func activationsOf[T array.Float](l layer) (functions []func(out, x []T)) {
 		i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) })
 		l.require(i >= 0, "its activation %q is not one of %s", name, strings.Join(known, ", "))
 		var values [2]float64
-		for j, setting := range activations[known[i]].settings {
+		for j, setting := range activations[known[i]].attributes {
 			formal, _ := opset.Versions(model.DefaultDomain, known[i])[0].Attribute(setting)
 			otherwise, _ := formal.Default()
-			if values[j] = float64(otherwise.Float()); len(settings[j]) > 0 {
-				values[j], settings[j] = float64(settings[j][0]), settings[j][1:]
+			if values[j] = float64(otherwise.Float()); len(params[j]) > 0 {
+				values[j], params[j] = float64(params[j][0]), params[j][1:]
 			}
 		}
-		functions = append(functions, runOf[T](activations[known[i]], values[0], values[1]))
+		functions = append(functions, activationFunc[T](activations[known[i]], values[0], values[1]))
 	}
 	return functions
 }
 
-func recur[T array.Float](l layer, project projection[T]) {
+func runRNN[T array.Float](l rnnLayer, project projection[T]) {
 	c, width, states := l.call, l.gates*l.hidden, l.batch*l.hidden
 	x, lengths, functions := as[T](c, l.timeMajor(c.in(0))), l.lengths(), activationsOf[T](l)
 	bias, peepholes := inputOrZeros[T](l, gateBiasSlot, l.directions, 2*width), inputOrZeros[T](l, peepholeSlot, l.directions, 3*l.hidden)
 	hidden := inputOrZeros[T](l, initialHiddenSlot, l.directions, l.batch, l.hidden)
-	memory := inputOrZeros[T](l, initialCellSlot, l.directions, l.batch, l.hidden)
-	y := newTensor[T](c, l.steps, l.directions, l.batch, l.hidden)
-	cell := cell[T]{
-		layer: l, project: project, lengths: lengths, clip: T(c.FloatOr("clip", math.Inf(1))), y: y,
-		fromInput: blankTensor[T](c, l.steps, l.batch, width), fromHidden: blankTensor[T](c, l.batch, width),
-		spare: newTensor[T](c, l.batch, l.hidden),
+	cellState := inputOrZeros[T](l, initialCellSlot, l.directions, l.batch, l.hidden)
+	y := zeroTensor[T](c, l.steps, l.directions, l.batch, l.hidden)
+	cell := rnnCell[T]{
+		rnnLayer: l, project: project, lengths: lengths, clip: T(c.FloatOr("clip", math.Inf(1))), y: y,
+		fromInput: uninitializedTensor[T](c, l.steps, l.batch, width), fromHidden: uninitializedTensor[T](c, l.batch, width),
+		scratch: zeroTensor[T](c, l.batch, l.hidden),
 	}
 	for direction := range l.directions {
 		project(cell.fromInput.data, x.data, 1, direction, 0, width)
 		cell.direction, cell.backward = direction, direction == 1 || c.Text("direction") == "reverse"
-		cell.functions = functions[direction*len(functions)/l.directions:]
+		cell.activations = functions[direction*len(functions)/l.directions:]
 		cell.inputBias, cell.hiddenBias = bias.row(2*direction, width), bias.row(2*direction+1, width)
-		cell.hiddenState, cell.memory = hidden.row(direction, states), memory.row(direction, states)
-		if l.has(peepholeSlot) {
+		cell.hiddenState, cell.cellState = hidden.row(direction, states), cellState.row(direction, states)
+		if l.hasInput(peepholeSlot) {
 			cell.peepholes = peepholes.row(direction, 3*l.hidden)
 		}
 		cell.run()
@@ -152,7 +152,7 @@ func recur[T array.Float](l layer, project projection[T]) {
 	if c.Flag("layout") {
 		y = transposed(c, y, 2, 0, 1, 3)
 	}
-	c.result(0, y)
-	c.result(1, as[T](c, l.timeMajor(hidden.array())))
-	c.result(2, as[T](c, l.timeMajor(memory.array())))
+	c.setResult(0, y)
+	c.setResult(1, as[T](c, l.timeMajor(hidden.array())))
+	c.setResult(2, as[T](c, l.timeMajor(cellState.array())))
 }

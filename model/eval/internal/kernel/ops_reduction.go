@@ -12,18 +12,18 @@ import (
 
 func reductionKernels() family {
 	return family{
-		"ReduceSum ReduceMean ReduceProd ReduceMax ReduceMin ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp": numbers(
+		"ReduceSum ReduceMean ReduceProd ReduceMax ReduceMin ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp": numericKernel(
 			reduce[float32, float64], reduce[float64, float64], reduce[int64, int64], reduce[uint64, uint64]),
 
-		"ArgMax ArgMin":              numbers(argExtreme[float32], argExtreme[float64], argExtreme[int64], argExtreme[uint64]),
-		"CumSum CumProd":             numbers(cumulate[float32], cumulate[float64], cumulate[int64], cumulate[uint64]),
-		"TopK":                       numbers(topK[float32], topK[float64], topK[int64], topK[uint64]),
-		"Softmax LogSoftmax Hardmax": floats(softmax[float32], softmax[float64]),
+		"ArgMax ArgMin":              numericKernel(argMinMax[float32], argMinMax[float64], argMinMax[int64], argMinMax[uint64]),
+		"CumSum CumProd":             numericKernel(cumulative[float32], cumulative[float64], cumulative[int64], cumulative[uint64]),
+		"TopK":                       numericKernel(topK[float32], topK[float64], topK[int64], topK[uint64]),
+		"Softmax LogSoftmax Hardmax": floatKernel(softmax[float32], softmax[float64]),
 		"Unique": func(c *call) {
 			if c.elem == model.String {
 				unique[string](c)
 			} else {
-				numbers(unique[float32], unique[float64], unique[int64], unique[uint64])(c)
+				numericKernel(unique[float32], unique[float64], unique[int64], unique[uint64])(c)
 			}
 		},
 	}
@@ -32,28 +32,28 @@ func reductionKernels() family {
 // reduce accumulates in Sum, so that the error of a float does not grow with the size of the tensor.
 func reduce[T, Sum array.Number](c *call) {
 	x := input[T](c, 0)
-	list, _ := c.list("axes")
+	list, _ := c.inputOrAttribute("axes")
 	axes, err := c.ReducedAxes(list, len(x.shape))
 	c.checkAgainstInput(err)
 	const manyColumns = 16
 	if n := len(axes); c.OpType() == "ReduceSum" && n > 0 && axes[n-1]-axes[0] == n-1 && x.shape[axes[n-1]+1:].Len() >= manyColumns {
-		c.result(0, keepingDims(c, sumColumns[T, Sum](c, x, axes[0], axes[n-1]+1), axes...))
+		c.setResult(0, applyKeepDims(c, sumColumns[T, Sum](c, x, axes[0], axes[n-1]+1), axes...))
 		return
 	}
-	c.result(0, keepingDims(c, reduceRows(c, x, axes, reducer[T, Sum](c)), axes...))
+	c.setResult(0, applyKeepDims(c, reduceRows(c, x, axes, reducer[T, Sum](c)), axes...))
 }
 
 // sumColumns adds along a range of axes without moving them last, as the gradient of a bias asks for. They keep a size of 1.
 func sumColumns[T, Sum array.Number](c *call, x tensor[T], from, to int) tensor[T] {
 	const width = 256
 	rows, columns := x.shape[from:to].Len(), x.shape[to:].Len()
-	y := blankTensor[T](c, slices.Concat(x.shape[:from], slices.Repeat([]int{1}, to-from), x.shape[to:])...)
+	y := uninitializedTensor[T](c, slices.Concat(x.shape[:from], slices.Repeat([]int{1}, to-from), x.shape[to:])...)
 	strips := (columns + width - 1) / width
-	c.each(x.shape[:from].Len()*strips, rows*min(columns, width), func(i int) {
+	c.parallelFor(x.shape[:from].Len()*strips, rows*min(columns, width), func(i int) {
 		var buffer [width]Sum
 		matrix, first := i/strips, i%strips*width
 		sums := buffer[:min(width, columns-first)]
-		c.serial(rows, len(sums), func(from, to int) {
+		c.serialChunks(rows, len(sums), func(from, to int) {
 			for row := from; row < to; row++ {
 				addWidened(sums, x.data[(matrix*rows+row)*columns+first:])
 			}
@@ -71,7 +71,7 @@ func addWidened[T, Sum array.Number](sums []Sum, row []T) {
 	}
 }
 
-func keepingDims[T array.Element](c *call, y tensor[T], axes ...int) tensor[T] {
+func applyKeepDims[T array.Element](c *call, y tensor[T], axes ...int) tensor[T] {
 	if c.Flag("keepdims") {
 		return y
 	}
@@ -88,7 +88,7 @@ func reducer[T, Sum array.Number](c *call) func(row []T) T {
 			return T(total)
 		}
 	}
-	lowest, highest := limits[Sum](c.elem)
+	lowest, highest := typeLimits[Sum](c.elem)
 	switch c.OpType() {
 	case "ReduceSum":
 		return func(row []T) T { return T(sumOf[Sum](row)) }
@@ -115,8 +115,8 @@ func reducer[T, Sum array.Number](c *call) func(row []T) T {
 	}
 }
 
-// limits returns the lowest and the highest value of a type, which for floats are the infinities.
-func limits[T array.Number](elem model.Elem) (lowest, highest T) {
+// typeLimits returns the lowest and the highest value of a type, which for floats are the infinities.
+func typeLimits[T array.Number](elem model.Elem) (lowest, highest T) {
 	switch {
 	case elem.IsFloat():
 		return T(math.Inf(-1)), T(math.Inf(1))
@@ -131,8 +131,8 @@ func limits[T array.Number](elem model.Elem) (lowest, highest T) {
 
 func isNaN[T cmp.Ordered](v T) bool { return v != v } //nolint:gocritic // the generic test for NaN
 
-// extremeIndex returns the place of the first largest or smallest element, or of the last. As in numpy, a NaN beats any number.
-func extremeIndex[T array.Number](row []T, largest, last bool) int {
+// argMinMaxIndex returns the place of the first largest or smallest element, or of the last. As in numpy, a NaN beats any number.
+func argMinMaxIndex[T array.Number](row []T, largest, last bool) int {
 	best := 0
 	for i, v := range row {
 		beats := largest && v > row[best] || !largest && v < row[best] || last && v == row[best]
@@ -143,18 +143,18 @@ func extremeIndex[T array.Number](row []T, largest, last bool) int {
 	return best
 }
 
-func argExtreme[T array.Number](c *call) {
+func argMinMax[T array.Number](c *call) {
 	x := input[T](c, 0)
 	axis, largest, last := c.axis(c.Int("axis"), len(x.shape)), c.OpType() == "ArgMax", c.Flag("select_last_index")
 	c.require(x.shape[axis] > 0 || x.shape.With(axis, 1).Len() == 0, "axis %d of %s is empty", axis, c.operand(0))
-	y := reduceRows(c, x, []int{axis}, func(row []T) int64 { return int64(extremeIndex(row, largest, last)) })
-	c.set(0, keepingDims(c, y, axis).array())
+	y := reduceRows(c, x, []int{axis}, func(row []T) int64 { return int64(argMinMaxIndex(row, largest, last)) })
+	c.set(0, applyKeepDims(c, y, axis).array())
 }
 
-func cumulate[T array.Number](c *call) {
+func cumulative[T array.Number](c *call) {
 	x := input[T](c, 0)
 	axis, exclusive, reverse, isProduct := c.axis(c.scalarInt(1), len(x.shape)), c.Flag("exclusive"), c.Flag("reverse"), c.OpType() == "CumProd"
-	c.result(0, mapRows(c, x, axis, x.shape[axis], func(out, row []T) {
+	c.setResult(0, mapRows(c, x, axis, x.shape[axis], func(out, row []T) {
 		total := T(array.FromBool(isProduct))
 		for i := range row {
 			if reverse {
@@ -184,7 +184,7 @@ func compareNaNLast[T cmp.Ordered](a, b T) int {
 func topK[T array.Number](c *call) {
 	x := input[T](c, 0)
 	axis, k, direction := c.axis(c.Int("axis"), len(x.shape)), c.Int("k"), 1
-	if c.has(1) {
+	if c.hasInput(1) {
 		k = c.scalarInt(1)
 	}
 	c.require(k >= 0 && k <= int64(x.shape[axis]), "its k is %d, and axis %d of %s has %d elements", k, axis, c.operand(0), x.shape[axis])
@@ -206,7 +206,7 @@ func (c *call) sortedIndexes(n int, compare func(i, j int) int) []int {
 	order, comparisons := op.AxisRange(0, n), 0
 	slices.SortFunc(order, func(i, j int) int {
 		if comparisons++; comparisons%chunkCost == 0 {
-			c.poll()
+			c.checkCancelled()
 		}
 		return cmp.Or(compare(i, j), i-j)
 	})
@@ -222,9 +222,9 @@ func softmax[T array.Float](c *call) {
 	case "LogSoftmax":
 		normalize = logSoftmaxRow[T]
 	case "Hardmax":
-		normalize = func(out, row []T) { out[extremeIndex(row, true, false)] = 1 }
+		normalize = func(out, row []T) { out[argMinMaxIndex(row, true, false)] = 1 }
 	}
-	c.result(0, mapAxes(c, x, from, to, normalize))
+	c.setResult(0, mapAxes(c, x, from, to, normalize))
 }
 
 func unique[T ordered](c *call) {
@@ -246,7 +246,7 @@ func unique[T ordered](c *call) {
 	if !c.Flag("sorted") {
 		slices.Sort(firsts)
 	}
-	inverse, counts := newTensor[int64](c, n), newTensor[int64](c, len(firsts))
+	inverse, counts := zeroTensor[int64](c, n), zeroTensor[int64](c, len(firsts))
 	for group, i := range firsts {
 		inverse.data[i] = int64(group)
 	}

@@ -40,8 +40,8 @@ func (c *call) reshapeTo(shape array.Shape) {
 
 func reshape(c *call) {
 	x := c.in(0)
-	target, _ := c.list("shape")
-	c.require(len(target) <= largestRank, "its result would have %d axes, and the limit is %d", len(target), largestRank)
+	target, _ := c.inputOrAttribute("shape")
+	c.require(len(target) <= maxRank, "its result would have %d axes, and the limit is %d", len(target), maxRank)
 	shape, inferred := array.ShapeOf(target), -1
 	for axis, size := range shape {
 		switch {
@@ -72,7 +72,7 @@ func flatten(c *call) {
 }
 
 func squeeze(c *call) {
-	list, _ := c.list("axes")
+	list, _ := c.inputOrAttribute("axes")
 	axes, err := op.Axes(list, c.in(0).Rank())
 	c.checkAgainstInput(err)
 	var shape array.Shape
@@ -87,9 +87,9 @@ func squeeze(c *call) {
 }
 
 func unsqueeze(c *call) {
-	list, _ := c.list("axes")
+	list, _ := c.inputOrAttribute("axes")
 	shape := slices.Clone(c.in(0).Shape)
-	c.require(len(list) <= largestRank, "it adds %d axes, and the limit is %d", len(list), largestRank)
+	c.require(len(list) <= maxRank, "it adds %d axes, and the limit is %d", len(list), maxRank)
 	for _, axis := range slices.Sorted(slices.Values(c.axes(list, len(shape)+len(list)))) {
 		shape = slices.Insert(shape, axis, 1)
 	}
@@ -113,25 +113,25 @@ func tile(c *call) {
 		view.Shape, view.Strides = append(view.Shape, repeats[axis], x.Shape[axis]), append(view.Strides, 0, stride)
 		shape[axis] = view.Shape[2*axis:].Len()
 	}
-	y := c.new(x.Elem, shape...)
+	y := c.zeros(x.Elem, shape...)
 	c.copy(y, view.Shape.Layout(), x, view)
 	c.set(0, y)
 }
 
 func depthToSpace(c *call) {
-	x, block := c.inOfRank(0, 4), c.positive("blocksize")
+	x, block := c.inOfRank(0, 4), c.positiveInt("blocksize")
 	n, depth, height, width := x.Shape[0], x.Shape[1], x.Shape[2], x.Shape[3]
 	c.require(depth%(block*block) == 0, "the channels of %s do not divide into blocks of %d by %[2]d", c.operand(0), block)
 	depth /= block * block
 	view := array.Shape{n, block, block, depth, height, width}.Layout().Transposed(0, 3, 4, 1, 5, 2)
-	if c.Since(11) && c.choice("mode", "DCR", "CRD") == "CRD" {
+	if c.Since(11) && c.enumAttribute("mode", "DCR", "CRD") == "CRD" {
 		view = array.Shape{n, depth, block, block, height, width}.Layout().Transposed(0, 1, 4, 2, 5, 3)
 	}
 	c.set(0, c.view(x, view).Reshaped(n, depth, height*block, width*block))
 }
 
 func spaceToDepth(c *call) {
-	x, block := c.inOfRank(0, 4), c.positive("blocksize")
+	x, block := c.inOfRank(0, 4), c.positiveInt("blocksize")
 	n, depth, height, width := x.Shape[0], x.Shape[1], x.Shape[2], x.Shape[3]
 	c.require(height%block == 0 && width%block == 0, "%s does not divide into blocks of %d by %[2]d", c.operand(0), block)
 	view := array.Shape{n, depth, height / block, block, width / block, block}.Layout().Transposed(0, 3, 5, 1, 2, 4)

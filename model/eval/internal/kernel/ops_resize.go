@@ -9,8 +9,8 @@ import (
 
 func resizeKernels() family { return family{"Resize Upsample": resize} }
 
-// A stretch is how one axis is resized. Coordinates are float32, as in onnxruntime, which decides the ties of nearest neighbours.
-type stretch struct {
+// An axisResize is how one axis is resized. Coordinates are float32, as in onnxruntime, which decides the ties of nearest neighbours.
+type axisResize struct {
 	axis, in, out    int
 	scale            float32
 	length           float32 // out, with the fraction that a scale gives it
@@ -20,23 +20,25 @@ type stretch struct {
 func resize(c *call) {
 	x, mode, transform := c.in(0), c.Text("mode"), "asymmetric"
 	if c.OpType() == "Resize" && c.Since(11) {
-		transform = c.choice("coordinate_transformation_mode",
+		transform = c.enumAttribute("coordinate_transformation_mode",
 			"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize")
 	}
 	if mode != "bilinear" || c.Since(7) {
-		c.choice("mode", "nearest", "linear", "cubic")
+		c.enumAttribute("mode", "nearest", "linear", "cubic")
 	}
-	stretches := c.stretches(transform == "tf_crop_and_resize")
+	resizes := c.axisResizes(transform == "tf_crop_and_resize")
 	// Shrinking first keeps what lies between the axes no larger than the input or the output.
-	slices.SortStableFunc(stretches, func(a, b stretch) int { return int(array.FromBool(a.out > a.in)) - int(array.FromBool(b.out > b.in)) })
+	slices.SortStableFunc(resizes, func(a, b axisResize) int {
+		return int(array.FromBool(a.out > a.in)) - int(array.FromBool(b.out > b.in))
+	})
 	y, outside := x, map[int][]int{}
-	for _, s := range stretches {
+	for _, s := range resizes {
 		if s.scale == 1 && s.in == s.out && s.roiStart == 0 && s.roiEnd == 1 {
 			continue
 		}
 		c.require(s.in > 0 || s.out == 0, "axis %d of %s is empty, so it cannot grow", s.axis, c.operand(0))
-		sources := newTensor[float32](c, s.out).data
-		c.each(s.out, 8, func(i int) { sources[i] = s.source(float32(i), transform) })
+		sources := zeroTensor[float32](c, s.out).data
+		c.parallelFor(s.out, 8, func(i int) { sources[i] = s.source(float32(i), transform) })
 		for i, source := range sources {
 			if transform == "tf_crop_and_resize" && !(source >= 0 && source <= float32(s.in-1)) {
 				outside[s.axis], sources[i] = append(outside[s.axis], i), 0
@@ -52,7 +54,7 @@ func resize(c *call) {
 		}
 	}
 	if y.Elem != x.Elem && x.Elem.IsInteger() {
-		lowest, highest := limits[float64](x.Elem)
+		lowest, highest := typeLimits[float64](x.Elem)
 		y = mapEach(c, as[float64](c, y), func(v float64) float64 { return min(max(math.RoundToEven(v), lowest), highest) }).array()
 	}
 	c.set(0, c.extrapolate(c.cast(y, x.Elem), outside))
@@ -73,28 +75,28 @@ func (c *call) extrapolate(y *array.Array, outside map[int][]int) *array.Array {
 	return y
 }
 
-// floatsNamed is like [call.list] for floats. An empty input counts as omitted.
-func (c *call) floatsNamed(name string) []float32 {
-	if slot, ok := c.InputSlot(name); ok && c.has(slot) {
+// floatInputOrAttribute is like [call.inputOrAttribute] for floats. An empty input counts as omitted.
+func (c *call) floatInputOrAttribute(name string) []float32 {
+	if slot, ok := c.InputSlot(name); ok && c.hasInput(slot) {
 		return input[float32](c, slot).data
 	}
 	return c.Floats(name)
 }
 
-func (c *call) stretches(crops bool) []stretch {
-	x, scales, roi := c.in(0), c.floatsNamed("scales"), c.floatsNamed("roi")
+func (c *call) axisResizes(crops bool) []axisResize {
+	x, scales, roi := c.in(0), c.floatInputOrAttribute("scales"), c.floatInputOrAttribute("roi")
 	if c.OpType() == "Upsample" && !c.Since(7) {
 		scales = []float32{1, 1, float32(c.Float("height_scale")), float32(c.Float("width_scale"))}
 	}
-	sizes, _ := c.list("sizes")
+	sizes, _ := c.inputOrAttribute("sizes")
 	axes := c.axesOrFirst(x.Rank())
 	c.require(len(scales) == 0 || len(sizes) == 0, "it has both scales and sizes, and must have one of them")
 	c.require(len(scales)+len(sizes) == len(axes),
 		"it has %d scales or sizes for %d axes of %s", len(scales)+len(sizes), len(axes), c.operand(0))
 	c.require(!crops || len(roi) == 2*len(axes), "its roi has %d numbers, and must have %d", len(roi), 2*len(axes))
-	stretches := make([]stretch, len(axes))
+	resizes := make([]axisResize, len(axes))
 	for i, axis := range axes {
-		s := stretch{axis: axis, in: x.Shape[axis], roiEnd: 1}
+		s := axisResize{axis: axis, in: x.Shape[axis], roiEnd: 1}
 		if len(sizes) > 0 {
 			s.out, s.length, s.scale = int(sizes[i]), float32(sizes[i]), float32(sizes[i])/float32(max(s.in, 1))
 		} else {
@@ -105,26 +107,26 @@ func (c *call) stretches(crops bool) []stretch {
 		if crops {
 			s.roiStart, s.roiEnd = roi[i], roi[i+len(axes)]
 		}
-		stretches[i] = s
+		resizes[i] = s
 	}
 	if c.Since(18) && len(sizes) > 0 {
-		c.keepAspectRatio(stretches)
+		c.keepAspectRatio(resizes)
 	}
-	return stretches
+	return resizes
 }
 
-func (c *call) keepAspectRatio(stretches []stretch) {
-	policy, scale := c.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"), stretches[0].scale
+func (c *call) keepAspectRatio(resizes []axisResize) {
+	policy, scale := c.enumAttribute("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"), resizes[0].scale
 	if policy == "stretch" {
 		return
 	}
-	for _, s := range stretches {
+	for _, s := range resizes {
 		if (s.scale < scale) == (policy == "not_larger") {
 			scale = s.scale
 		}
 	}
-	for i := range stretches {
-		s := &stretches[i]
+	for i := range resizes {
+		s := &resizes[i]
 		s.scale, s.length = scale, float32(math.Round(float64(scale*float32(s.in))))
 		s.out = int(s.length)
 	}
@@ -132,7 +134,7 @@ func (c *call) keepAspectRatio(stretches []stretch) {
 
 // source returns the coordinate in the input of an output position. The conversions keep
 // the compiler from fusing a product with a sum, which would round differently on some processors.
-func (s stretch) source(x float32, transform string) float32 {
+func (s axisResize) source(x float32, transform string) float32 {
 	last := float32(s.in - 1)
 	switch {
 	case transform == "asymmetric":
@@ -153,23 +155,23 @@ func (s stretch) source(x float32, transform string) float32 {
 	return (x+0.5)/s.scale - 0.5
 }
 
-func (c *call) nearestPositions(s stretch, sources []float32) []int {
+func (c *call) nearestPositions(s axisResize, sources []float32) []int {
 	// Before version 11, the specification is silent, and this is what onnxruntime does.
 	rounding := map[bool]string{true: "ceil", false: "floor"}[s.scale < 1]
 	if c.OpType() == "Resize" && c.Since(11) {
-		rounding = c.choice("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
+		rounding = c.enumAttribute("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 	}
 	round := map[string]func(float64) float64{
 		"floor": math.Floor, "round_prefer_floor": func(v float64) float64 { return math.Ceil(v - 0.5) },
 		"ceil": math.Ceil, "round_prefer_ceil": func(v float64) float64 { return math.Floor(v + 0.5) },
 	}[rounding]
 	positions := scratch[int](c, len(sources))
-	c.each(len(sources), 8, func(i int) { positions[i] = min(max(int(round(float64(sources[i]))), 0), s.in-1) })
+	c.parallelFor(len(sources), 8, func(i int) { positions[i] = min(max(int(round(float64(sources[i]))), 0), s.in-1) })
 	return positions
 }
 
-// filter returns the weight of an element at a distance, and the distance at which that ends.
-func (c *call) filter() (weight func(distance float64) float64, radius float64) {
+// interpolationFilter returns the weight of an element at a distance, and the distance at which that ends.
+func (c *call) interpolationFilter() (weight func(distance float64) float64, radius float64) {
 	if c.Text("mode") != "cubic" {
 		return func(d float64) float64 { return max(1-d, 0) }, 1
 	}
@@ -186,15 +188,15 @@ func (c *call) filter() (weight func(distance float64) float64, radius float64) 
 }
 
 // interpolate resizes one axis. Antialiasing widens the filter by as much as the axis shrinks.
-func interpolate[T array.Float](c *call, x tensor[T], s stretch, sources []float32) tensor[T] {
-	weight, radius := c.filter()
+func interpolate[T array.Float](c *call, x tensor[T], s axisResize, sources []float32) tensor[T] {
+	weight, radius := c.interpolationFilter()
 	sharpness, excludesOutside := 1.0, c.Flag("exclude_outside")
 	if c.Flag("antialias") && s.out > 0 {
 		sharpness = min(float64(s.scale), 1)
 	}
 	reach := int(math.Ceil(radius / sharpness))
-	weights, positions := newTensor[T](c, s.out, 2*reach), scratch[int](c, s.out, 2*reach)
-	c.each(s.out, 16*reach, func(i int) {
+	weights, positions := zeroTensor[T](c, s.out, 2*reach), scratch[int](c, s.out, 2*reach)
+	c.parallelFor(s.out, 16*reach, func(i int) {
 		row, source := weights.row(i, 2*reach), float64(sources[i])
 		for k := range row {
 			position := int(math.Floor(source)) - reach + 1 + k
@@ -208,9 +210,9 @@ func interpolate[T array.Float](c *call, x tensor[T], s stretch, sources []float
 			row[k] /= total
 		}
 	})
-	y := newTensor[T](c, x.shape.With(s.axis, s.out)...)
+	y := zeroTensor[T](c, x.shape.With(s.axis, s.out)...)
 	inner := x.shape[s.axis+1:].Len()
-	c.each(len(y.data)/max(inner, 1), 2*reach*inner, func(i int) {
+	c.parallelFor(len(y.data)/max(inner, 1), 2*reach*inner, func(i int) {
 		sums := y.row(i, inner)
 		for k, factor := range weights.row(i%s.out, 2*reach) {
 			if factor == 0 {

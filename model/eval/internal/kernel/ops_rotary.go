@@ -6,15 +6,15 @@ import (
 	"onnxtui/internal/base/array"
 )
 
-// A rotation turns pairs of each head's first elements, by angles that depend on the token.
-type rotation struct {
+// A rotaryCache turns pairs of each head's first elements, by angles that depend on the token.
+type rotaryCache struct {
 	cos, sin    tensor[float32] // [positions, pairs]
 	positions   []int64         // for each token of [batch, length]
 	interleaved bool            // a pair is two neighbours, and not one element of each half
 }
 
-// newRotation takes the cosines from a slot and the sines from the next. Their last axis has the pairs.
-func newRotation(c *call, slot, rank int, positions []int64, interleaved bool) rotation {
+// newRotaryCache takes the cosines from a slot and the sines from the next. Their last axis has the pairs.
+func newRotaryCache(c *call, slot, rank int, positions []int64, interleaved bool) rotaryCache {
 	cos, sin := c.inOfRank(slot, rank), c.in(slot+1)
 	c.require(slices.Equal(cos.Shape, sin.Shape), "%s and %s must have one shape", c.operand(slot), c.operand(slot+1))
 	rows, pairs := cos.Shape[:rank-1].Len(), cos.Shape[rank-1]
@@ -23,11 +23,11 @@ func newRotation(c *call, slot, rank int, positions []int64, interleaved bool) r
 			c.fail("a token is at position %d, and %s has only %d positions", position, c.operand(slot), rows)
 		}
 	}
-	return rotation{as[float32](c, cos).reshaped(rows, pairs), as[float32](c, sin).reshaped(rows, pairs), positions, interleaved}
+	return rotaryCache{as[float32](c, cos).reshaped(rows, pairs), as[float32](c, sin).reshaped(rows, pairs), positions, interleaved}
 }
 
 // apply takes [batch, heads, length, head size], or the same with one token in each item of the batch.
-func (r rotation) apply(c *call, heads *array.Array) *array.Array {
+func (r rotaryCache) apply(c *call, heads *array.Array) *array.Array {
 	x, pairs := as[float32](c, heads), r.cos.shape[1]
 	count, length, size := x.shape[1], x.shape[2], x.shape[3]
 	c.require(2*pairs <= size, "its cos_cache turns %d elements, and a head has only %d", 2*pairs, size)
@@ -35,8 +35,8 @@ func (r rotation) apply(c *call, heads *array.Array) *array.Array {
 	if r.interleaved {
 		step, partner = 2, 1
 	}
-	y := newTensor[float32](c, x.shape...)
-	c.each(len(y.data)/max(size, 1), 4*size, func(row int) {
+	y := zeroTensor[float32](c, x.shape...)
+	c.parallelFor(len(y.data)/max(size, 1), 4*size, func(row int) {
 		position := int(r.positions[row/(count*length)*length+row%length])
 		in, out, sin := x.row(row, size), y.row(row, size), r.sin.row(position, pairs)
 		for i, cos := range r.cos.row(position, pairs) {
@@ -51,7 +51,7 @@ func (r rotation) apply(c *call, heads *array.Array) *array.Array {
 // consecutivePositions numbers the tokens of each item of a batch from its own start.
 func consecutivePositions(c *call, batch, length int, start func(batch int) int64) []int64 {
 	positions := scratch[int64](c, batch, length)
-	c.each(len(positions), 4, func(i int) { positions[i] = start(i/length) + int64(i%length) })
+	c.parallelFor(len(positions), 4, func(i int) { positions[i] = start(i/length) + int64(i%length) })
 	return positions
 }
 
@@ -63,30 +63,30 @@ func tokenShape(c *call) (batch, length int) {
 }
 
 // rotateInput sets the output of RotaryEmbedding. The number of heads matters only if they lack an axis of their own.
-func rotateInput(c *call, r rotation, heads int) {
+func rotateInput(c *call, r rotaryCache, heads int) {
 	x := c.in(0)
 	if x.Rank() == 3 {
 		c.require(heads > 0, "it needs the attribute num_heads, since %s has 3 axes", c.operand(0))
 		x = x.Reshaped(x.Shape[:2].Len(), heads, 1, c.headSize(0, heads))
 	}
-	turned := c.Int("rotary_embedding_dim")
-	if turned == 0 {
-		turned = int64(x.Shape[3])
+	rotaryDim := c.Int("rotary_embedding_dim")
+	if rotaryDim == 0 {
+		rotaryDim = int64(x.Shape[3])
 	}
-	c.require(turned == 2*int64(r.cos.shape[1]),
-		"it turns %d elements of each head, and its cos_cache is for %d", turned, 2*r.cos.shape[1])
+	c.require(rotaryDim == 2*int64(r.cos.shape[1]),
+		"it turns %d elements of each head, and its cos_cache is for %d", rotaryDim, 2*r.cos.shape[1])
 	c.set(0, r.apply(c, x).Reshaped(c.in(0).Shape...))
 }
 
 func rotaryEmbedding(c *call) {
 	batch, length := tokenShape(c)
-	var r rotation
-	if c.has(3) {
-		r = newRotation(c, 1, 2, as[int64](c, c.inOfShape(3, batch, length)).data, c.Flag("interleaved"))
+	var r rotaryCache
+	if c.hasInput(3) {
+		r = newRotaryCache(c, 1, 2, as[int64](c, c.inOfShape(3, batch, length)).data, c.Flag("interleaved"))
 	} else {
 		c.inOfShape(1, batch, length, c.inOfRank(1, 3).Shape[2])
 		positions := consecutivePositions(c, batch, length, func(b int) int64 { return int64(b * length) })
-		r = newRotation(c, 1, 3, positions, c.Flag("interleaved"))
+		r = newRotaryCache(c, 1, 3, positions, c.Flag("interleaved"))
 	}
 	rotateInput(c, r, int(c.Int("num_heads")))
 }
@@ -105,7 +105,7 @@ func fusedRotaryEmbedding(c *call) {
 	} else {
 		positions = as[int64](c, c.inOfShape(1, batch, length)).data
 	}
-	r, heads := newRotation(c, 2, 2, positions, c.Flag("interleaved")), int(c.Int("num_heads"))
+	r, heads := newRotaryCache(c, 2, 2, positions, c.Flag("interleaved")), int(c.Int("num_heads"))
 	if heads == 0 && !c.Flag("rotary_embedding_dim") {
 		heads = max(c.in(0).Shape[2]/max(2*r.cos.shape[1], 1), 1)
 	}

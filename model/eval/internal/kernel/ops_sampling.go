@@ -7,14 +7,14 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-var gridSampleKernel = floats(gridSample[float32], gridSample[float64])
+var gridSampleKernel = floatKernel(gridSample[float32], gridSample[float64])
 
 // samplingKernels are the operators that read an image at computed positions.
 func samplingKernels() family {
 	return family{
 		"GridSample": gridSampleKernel,
 		"AffineGrid": affineGrid,
-		"DeformConv": floats(deformConv[float32], deformConv[float64]),
+		"DeformConv": floatKernel(deformConv[float32], deformConv[float64]),
 	}
 }
 
@@ -23,7 +23,7 @@ func gridSample[T array.Float](c *call) {
 	if !array.IsReal(c.elem) || c.elem.IsInteger() && c.elem.Bits() > 16 {
 		c.unsupported("on " + c.elem.String())
 	}
-	x := as[T](c, c.inOfLeastRank(0, 3))
+	x := as[T](c, c.inOfMinRank(0, 3))
 	axes, channels := len(x.shape)-2, x.shape[1]
 	c.checkSampledAxes(axes)
 	outSizes := c.inOfRank(1, axes+2).Shape[1 : axes+1]
@@ -33,12 +33,12 @@ func gridSample[T array.Float](c *call) {
 		modes = []string{"nearest", "bilinear", "bicubic"}
 	}
 	settings := sampler{
-		sizes: x.shape[2:], reach: 1 << slices.Index(modes, c.choice("mode", modes...)),
-		padding: c.choice("padding_mode", "zeros", "border", "reflection"), aligned: c.Flag("align_corners"),
+		sizes: x.shape[2:], taps: 1 << slices.Index(modes, c.enumAttribute("mode", modes...)),
+		padding: c.enumAttribute("padding_mode", "zeros", "border", "reflection"), aligned: c.Flag("align_corners"),
 	}
-	y, points, pixels := newTensor[T](c, slices.Concat(x.shape[:2], outSizes)...), outSizes.Len(), x.shape[2:].Len()
+	y, points, pixels := zeroTensor[T](c, slices.Concat(x.shape[:2], outSizes)...), outSizes.Len(), x.shape[2:].Len()
 	c.require(pixels > 0 || len(y.data) == 0, "%s has no pixels to sample", c.operand(0))
-	c.parallel(len(y.data)/max(channels, 1), (channels+8)<<(2*axes), func(from, to int) {
+	c.parallelChunks(len(y.data)/max(channels, 1), (channels+8)<<(2*axes), func(from, to int) {
 		s := settings
 		for i := from; i < to; i++ {
 			s.moveTo(func(axis int) float64 {
@@ -53,7 +53,7 @@ func gridSample[T array.Float](c *call) {
 			}
 		}
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 // affineGrid puts the only pixel of an axis at 1 if the corners are aligned, as onnxruntime does.
@@ -63,8 +63,8 @@ func affineGrid(c *call) {
 	axes, sizes := len(size)-2, size[2:]
 	c.require(slices.Equal(c.in(0).Shape, array.Shape{size[0], axes, axes + 1}),
 		"%s must have the shape [%d,%d,%d] for the size %s", c.operand(0), size[0], axes, axes+1, size)
-	theta, y := input[float64](c, 0), newTensor[float64](c, slices.Concat(size[:1], sizes, array.Shape{axes})...)
-	c.each(len(y.data)/axes, 64, func(i int) {
+	theta, y := input[float64](c, 0), zeroTensor[float64](c, slices.Concat(size[:1], sizes, array.Shape{axes})...)
+	c.parallelFor(len(y.data)/axes, 64, func(i int) {
 		point, rest := [4]float64{}, i
 		for axis := range axes {
 			n := sizes[axes-1-axis]
@@ -83,7 +83,7 @@ func affineGrid(c *call) {
 			y.data[i*axes+axis] = innerProduct(theta.row(rest*axes+axis, axes+1), point[:])
 		}
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 // deformConv samples what each tap of the kernel sees at each position, and multiplies those columns by the weights.
@@ -93,26 +93,26 @@ func deformConv[T array.Float](c *call) {
 	c.checkSampledAxes(len(kernel))
 	w := c.slidingWindow(x.shape[2:], kernel)
 	columns := deformedColumns(c, x, w).reshaped(batch, groups, depth, w.out.Len())
-	y := biasedImage[T](c, 3, batch, filters, w.out)
-	c.result(0, zipRuns(c, y, product(c, weight.reshaped(groups, filters/groups, depth), columns).reshaped(y.shape...), simd.Add[T]))
+	y := outputWithBias[T](c, 3, batch, filters, w.out)
+	c.setResult(0, zipRuns(c, y, matMulTensors(c, weight.reshaped(groups, filters/groups, depth), columns).reshaped(y.shape...), simd.Add[T]))
 }
 
 // deformedColumns returns the samples by image, channel, tap and position.
 func deformedColumns[T array.Float](c *call, x tensor[T], w window) tensor[T] {
-	batch, axes, groups := x.shape[0], len(w.slides), c.positive("offset_group")
+	batch, axes, groups := x.shape[0], len(w.slides), c.positiveInt("offset_group")
 	c.require(x.shape[1]%groups == 0, "the channels of %s do not divide into %d offset groups", c.operand(0), groups)
 	channels, taps, positions, pixels := x.shape[1]/groups, w.kernel.Len(), w.out.Len(), w.in.Len()
 	perTap := func(slot, n int) []T {
 		return as[T](c, c.inOfShape(slot, slices.Concat(array.Shape{batch, array.Shape{groups, taps, n}.Len()}, w.out)...)).data
 	}
 	offsets, mask := perTap(2, axes), []T(nil)
-	if c.has(4) {
+	if c.hasInput(4) {
 		mask = perTap(4, 1)
 	}
-	columns := newTensor[T](c, batch, x.shape[1], taps, positions)
+	columns := zeroTensor[T](c, batch, x.shape[1], taps, positions)
 	tapStrides, outStrides := w.kernel.Layout().Strides, w.out.Layout().Strides
-	c.parallel(len(offsets)/axes, (channels+8)<<axes, func(from, to int) {
-		s := sampler{sizes: x.shape[2:], reach: 2, padding: "zeros"}
+	c.parallelChunks(len(offsets)/axes, (channels+8)<<axes, func(from, to int) {
+		s := sampler{sizes: x.shape[2:], taps: 2, padding: "zeros"}
 		for i := from; i < to; i++ {
 			group, tap, position, factor := i/positions/taps, i/positions%taps, i%positions, T(1)
 			s.moveTo(func(axis int) float64 {

@@ -25,24 +25,24 @@ func sequenceKernels() family {
 		"SplitToSequence": splitToSequence, "ConcatFromSequence": concatFromSequence,
 
 		"Optional": func(c *call) {
-			if c.has(0) {
+			if c.hasInput(0) {
 				c.set(0, array.Optional{Value: c.value(0)})
 			} else {
 				c.set(0, array.Optional{})
 			}
 		},
 		"OptionalHasElement": func(c *call) {
-			c.setBools(tensor[uint8]{data: []uint8{array.FromBool(c.has(0) && content(c.value(0)) != nil)}})
+			c.setBools(tensor[uint8]{data: []uint8{array.FromBool(c.hasInput(0) && optionalValue(c.value(0)) != nil)}})
 		},
 		"OptionalGetElement": func(c *call) {
-			c.require(content(c.value(0)) != nil, "%s is empty", c.operand(0))
-			c.set(0, content(c.value(0)))
+			c.require(optionalValue(c.value(0)) != nil, "%s is empty", c.operand(0))
+			c.set(0, optionalValue(c.value(0)))
 		},
 	}
 }
 
-// content returns what an optional holds, or any other value itself.
-func content(v array.Value) array.Value {
+// optionalValue returns what an optional holds, or any other value itself.
+func optionalValue(v array.Value) array.Value {
 	if optional, ok := v.(array.Optional); ok {
 		return optional.Value
 	}
@@ -60,7 +60,7 @@ func (c *call) sequence() array.Sequence {
 func (c *call) sequencePosition(slot int, beyond int64) int {
 	n := int64(len(c.sequence().Items))
 	position := n - 1 + beyond
-	if c.has(slot) {
+	if c.hasInput(slot) {
 		position = c.scalarInt(slot)
 	}
 	c.require(position >= -n && position < n+beyond, "position %d is outside %s, which has %d items", position, c.operand(0), n)
@@ -73,11 +73,11 @@ func (c *call) sequencePosition(slot int, beyond int64) int {
 func splitToSequence(c *call) {
 	x := c.in(0)
 	axis, each := c.axis(c.Int("axis"), x.Rank()), int64(1)
-	if c.has(1) && c.in(1).Rank() > 0 {
-		c.set(0, array.Sequence{Elem: x.Elem, Items: c.cut(axis, c.ints(1))})
+	if c.hasInput(1) && c.in(1).Rank() > 0 {
+		c.set(0, array.Sequence{Elem: x.Elem, Items: c.splitAxis(axis, c.ints(1))})
 		return
 	}
-	if c.has(1) {
+	if c.hasInput(1) {
 		each = c.scalarInt(1)
 	}
 	c.require(each > 0, "its split is %d, and must be positive", each)
@@ -86,8 +86,8 @@ func splitToSequence(c *call) {
 	if fill(sizes, each); size%each != 0 {
 		sizes = append(sizes, size%each)
 	}
-	items := c.cut(axis, sizes)
-	if !c.has(1) && !c.Flag("keepdims") {
+	items := c.splitAxis(axis, sizes)
+	if !c.hasInput(1) && !c.Flag("keepdims") {
 		for i, item := range items {
 			items[i] = item.(*array.Array).Reshaped(withoutAxes(x.Shape, axis)...)
 		}

@@ -10,7 +10,7 @@ import (
 
 func signalKernels() family {
 	return family{
-		"DFT": discreteFourier, "STFT": shortTimeFourier, "MelWeightMatrix": melWeights,
+		"DFT": dft, "STFT": stft, "MelWeightMatrix": melWeightMatrix,
 		"HannWindow":     cosineWindow(0.5, 0.5, 0),
 		"HammingWindow":  cosineWindow(25.0/46, 21.0/46, 0),
 		"BlackmanWindow": cosineWindow(0.42, 0.5, 0.08),
@@ -42,9 +42,9 @@ func storeComplex(to []float64, from []complex128, parts int) {
 	}
 }
 
-func discreteFourier(c *call) {
-	x, given := as[float64](c, c.inOfLeastRank(0, 2)), c.IntOr("axis", -2)
-	if c.has(2) {
+func dft(c *call) {
+	x, given := as[float64](c, c.inOfMinRank(0, 2)), c.IntOr("axis", -2)
+	if c.hasInput(2) {
 		given = c.scalarInt(2)
 	}
 	last, parts, axis := len(x.shape)-1, c.complexParts(x), c.axis(given, len(x.shape))
@@ -56,16 +56,16 @@ func discreteFourier(c *call) {
 	if oneSided && inverse {
 		n, outParts = 2*(size-1), 1
 	}
-	if c.has(1) {
+	if c.hasInput(1) {
 		n = int(c.scalarInt(1))
 	}
-	f, bins := newFourier(c, n), n
+	f, bins := newFFT(c, n), n
 	if oneSided && !inverse {
 		bins = n/2 + 1
 	}
 	perm := axesLast(last+1, axis, last)
 	x = transposed(c, x, perm...)
-	y := newTensor[float64](c, x.shape.With(last-1, bins).With(last, outParts)...)
+	y := zeroTensor[float64](c, x.shape.With(last-1, bins).With(last, outParts)...)
 	f.transformEach(y.shape[:last-1].Len(), func(i int, buffer []complex128) {
 		if loadComplex(buffer[:n], x.row(i, size*parts), parts); oneSided && inverse {
 			for k := n/2 + 1; k < n; k++ {
@@ -81,11 +81,11 @@ func discreteFourier(c *call) {
 		}
 		storeComplex(y.row(i, bins*outParts), buffer, outParts)
 	})
-	c.result(0, transposed(c, y, inversePermutation(perm)...))
+	c.setResult(0, transposed(c, y, inversePermutation(perm)...))
 }
 
-// shortTimeFourier also takes a real signal without its last axis, as PyTorch exports it.
-func shortTimeFourier(c *call) {
+// stft also takes a real signal without its last axis, as PyTorch exports it.
+func stft(c *call) {
 	x, step := input[float64](c, 0), int(c.scalarInt(1))
 	if len(x.shape) == 2 {
 		x = x.reshaped(x.shape[0], x.shape[1], 1)
@@ -94,48 +94,48 @@ func shortTimeFourier(c *call) {
 	c.require(step > 0, "its frame_step is %d, and must be positive", step)
 	parts, length := c.complexParts(x), x.shape[1]
 	n, window := length, []float64(nil)
-	if c.has(2) {
+	if c.hasInput(2) {
 		window = as[float64](c, c.inOfRank(2, 1)).data
 		n = len(window)
 	}
-	if c.has(3) {
+	if c.hasInput(3) {
 		n = int(c.scalarInt(3))
-		c.require(!c.has(2) || n == len(window), "its frame_length is %d, which is not the length of %s", n, c.operand(2))
+		c.require(!c.hasInput(2) || n == len(window), "its frame_length is %d, which is not the length of %s", n, c.operand(2))
 	}
 	c.require(n <= length, "a frame of %d samples is longer than %s", n, c.operand(0))
-	f, frames, bins := newFourier(c, n), (length-n)/step+1, n
+	f, frames, bins := newFFT(c, n), (length-n)/step+1, n
 	if c.Flag("onesided") {
 		bins = n/2 + 1
 	}
-	y := newTensor[float64](c, x.shape[0], frames, bins, 2)
+	y := zeroTensor[float64](c, x.shape[0], frames, bins, 2)
 	f.transformEach(x.shape[0]*frames, func(i int, buffer []complex128) {
 		loadComplex(buffer[:n], x.row(i/frames, length*parts)[i%frames*step*parts:], parts)
 		for k, weight := range window {
 			buffer[k] = complex(real(buffer[k])*weight, imag(buffer[k])*weight)
 		}
 	}, func(i int, buffer []complex128) { storeComplex(y.row(i, 2*bins), buffer, 2) })
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 // cosineWindow gives NaN for a symmetric window of one element, whose period is 0.
 func cosineWindow(a0, a1, a2 float64) Kernel {
 	return func(c *call) {
-		y := newTensor[float64](c, int(c.scalarInt(0)))
+		y := zeroTensor[float64](c, int(c.scalarInt(0)))
 		period := float64(len(y.data))
 		if !c.Flag("periodic") {
 			period--
 		}
-		c.each(len(y.data), 32, func(i int) {
+		c.parallelFor(len(y.data), 32, func(i int) {
 			angle := 2 * math.Pi * float64(i) / period
 			y.data[i] = a0 - a1*math.Cos(angle) + a2*math.Cos(2*angle)
 		})
 		c.elem = c.elemAttribute("output_datatype", model.Float32)
-		c.result(0, y)
+		c.setResult(0, y)
 	}
 }
 
-// melWeights makes triangles whose corners lie on whole bins. As in ONNX's own evaluator, the last ends one step below the upper edge.
-func melWeights(c *call) {
+// melWeightMatrix makes triangles whose corners lie on whole bins. As in ONNX's own evaluator, the last ends one step below the upper edge.
+func melWeightMatrix(c *call) {
 	bands, length, rate := int(c.scalarInt(0)), c.scalarInt(1), c.scalarFloat(2)
 	c.require(length >= 0 && rate > 0, "its dft_length is %d and its sample_rate is %g, and both must be positive", length, rate)
 	bins, lower, upper := int(length/2+1), c.scalarFloat(3), c.scalarFloat(4)
@@ -143,11 +143,11 @@ func melWeights(c *call) {
 	c.require(lower >= 0 && lower <= upper && binOf(upper) < float64(bins),
 		"its edges are %g and %g Hz, and must rise from 0 to at most half of its sample rate of %g", lower, upper, rate)
 	mel := func(hertz float64) float64 { return 2595 * math.Log10(1+hertz/700) }
-	y, step := newTensor[float64](c, bins, bands), (mel(upper)-mel(lower))/float64(bands+2)
+	y, step := zeroTensor[float64](c, bins, bands), (mel(upper)-mel(lower))/float64(bands+2)
 	corner := func(i int) int {
 		return min(int(binOf(700*(math.Pow(10, (mel(lower)+float64(i)*step)/2595)-1))), bins-1)
 	}
-	c.each(bands, bins+256, func(band int) {
+	c.parallelFor(bands, bins+256, func(band int) {
 		left, peak, right := corner(band), corner(band+1), corner(band+2)
 		for bin := left; bin < peak; bin++ {
 			y.data[bin*bands+band] = float64(bin-left) / float64(peak-left)
@@ -158,5 +158,5 @@ func melWeights(c *call) {
 		}
 	})
 	c.elem = c.elemAttribute("output_datatype", model.Float32)
-	c.result(0, y)
+	c.setResult(0, y)
 }

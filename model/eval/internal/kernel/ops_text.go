@@ -16,12 +16,12 @@ const stringCost = 256
 
 func textKernels() family {
 	return family{
-		"StringConcat": concatStrings, "StringSplit": splitStrings, "StringNormalizer": normalizeStrings,
-		"RegexFullMatch": matchStrings, "TfIdfVectorizer": vectorizeNgrams,
+		"StringConcat": stringConcat, "StringSplit": stringSplit, "StringNormalizer": stringNormalizer,
+		"RegexFullMatch": regexFullMatch, "TfIdfVectorizer": tfIdfVectorizer,
 	}
 }
 
-func concatStrings(c *call) {
+func stringConcat(c *call) {
 	a, b := input[string](c, 0), input[string](c, 1)
 	c.reserve(sumOf[int64](zipEach(c, a, b, func(a, b string) int64 { return int64(len(a) + len(b)) }).data))
 	c.set(0, zipEach(c, a, b, func(a, b string) string { return a + b }).array())
@@ -32,8 +32,8 @@ type splitter func(text string, emit func(part string))
 
 // countParts returns the number of parts of each string, and the largest.
 func countParts(c *call, x tensor[string], split splitter) (counts tensor[int64], most int) {
-	counts = newTensor[int64](c, x.shape...)
-	c.each(len(x.data), stringCost, func(i int) { split(x.data[i], func(string) { counts.data[i]++ }) })
+	counts = zeroTensor[int64](c, x.shape...)
+	c.parallelFor(len(x.data), stringCost, func(i int) { split(x.data[i], func(string) { counts.data[i]++ }) })
 	if len(x.data) == 0 {
 		return counts, 0
 	}
@@ -42,8 +42,8 @@ func countParts(c *call, x tensor[string], split splitter) (counts tensor[int64]
 
 // splitAll puts the parts of each string along a new last axis, and pads them to its size.
 func splitAll(c *call, x tensor[string], split splitter, size int, padding string) *array.Array {
-	y := newTensor[string](c, append(slices.Clone(x.shape), size)...)
-	c.each(len(y.data)/max(size, 1), stringCost+size, func(i int) {
+	y := zeroTensor[string](c, append(slices.Clone(x.shape), size)...)
+	c.parallelFor(len(y.data)/max(size, 1), stringCost+size, func(i int) {
 		rest := y.row(i, size)
 		split(x.data[i], func(part string) { rest[0], rest = part, rest[1:] })
 		fill(rest, padding)
@@ -51,8 +51,8 @@ func splitAll(c *call, x tensor[string], split splitter, size int, padding strin
 	return y.array()
 }
 
-// splitStrings finds no part in an empty string, as onnxruntime does. That takes only the space for whitespace, and this takes all.
-func splitStrings(c *call) {
+// stringSplit finds no part in an empty string, as onnxruntime does. That takes only the space for whitespace, and this takes all.
+func stringSplit(c *call) {
 	x, delimiter, limit := input[string](c, 0), c.Text("delimiter"), c.IntOr("maxsplit", -1)
 	cut := func(text string) (before, after string, found bool) { return strings.Cut(text, delimiter) }
 	if delimiter == "" {
@@ -88,7 +88,7 @@ func cutAtWhitespace(text string) (before, after string, found bool) {
 // utf8Input returns an input whose strings must be valid UTF-8.
 func (c *call) utf8Input(slot int) tensor[string] {
 	x := input[string](c, slot)
-	c.each(len(x.data), stringCost, func(i int) {
+	c.parallelFor(len(x.data), stringCost, func(i int) {
 		if !utf8.ValidString(x.data[i]) {
 			c.fail("element %d of %s is not valid UTF-8", i, c.operand(slot))
 		}
@@ -115,12 +115,12 @@ func caseChanger(locale string, to int) func(string) string {
 	}
 }
 
-func normalizeStrings(c *call) {
+func stringNormalizer(c *call) {
 	x := c.utf8Input(0)
 	c.require(len(x.shape) == 1 || len(x.shape) == 2 && x.shape[0] == 1, "%s must have the shape [C] or [1,C]", c.operand(0))
 	unchanged, lower := func(text string) string { return text }, caseChanger(c.Text("locale"), unicode.LowerCase)
 	changes := map[string]func(string) string{"NONE": unchanged, "LOWER": lower, "UPPER": caseChanger(c.Text("locale"), unicode.UpperCase)}
-	change, fold := changes[c.choice("case_change_action", "NONE", "LOWER", "UPPER")], lower
+	change, fold := changes[c.enumAttribute("case_change_action", "NONE", "LOWER", "UPPER")], lower
 	if c.Flag("is_case_sensitive") {
 		fold = unchanged
 	}
@@ -130,7 +130,7 @@ func normalizeStrings(c *call) {
 	}
 	c.reserve(c.in(0).Bytes())
 	kept := make([]string, 0, len(x.data))
-	c.eachInOrder(len(x.data), stringCost, func(i int) {
+	c.serialFor(len(x.data), stringCost, func(i int) {
 		if !stopwords[fold(x.data[i])] {
 			kept = append(kept, change(x.data[i]))
 		}
@@ -151,12 +151,12 @@ func (c *call) longestMatcher(pattern string) *regexp.Regexp {
 	return matcher
 }
 
-func matchStrings(c *call) {
+func regexFullMatch(c *call) {
 	_, given := c.Given("pattern")
 	c.require(given, "it lacks the attribute pattern")
 	x, matcher := input[string](c, 0), c.longestMatcher(c.Text("pattern"))
-	y := newTensor[uint8](c, x.shape...)
-	c.each(len(x.data), 16*stringCost, func(i int) {
+	y := zeroTensor[uint8](c, x.shape...)
+	c.parallelFor(len(x.data), 16*stringCost, func(i int) {
 		y.data[i] = array.FromBool(slices.Equal(matcher.FindStringIndex(x.data[i]), []int{0, len(x.data[i])}))
 	})
 	c.setBools(y)

@@ -10,8 +10,8 @@ import (
 // Trees compare and add in float32 unless the input is float64, so that ties fall as in onnxruntime.
 func treeKernels() family {
 	return family{
-		"TreeEnsemble TreeEnsembleRegressor": floats(treeRegressor[float32], treeRegressor[float64]),
-		"TreeEnsembleClassifier":             floats(treeClassifier[float32], treeClassifier[float64]),
+		"TreeEnsemble TreeEnsembleRegressor": floatKernel(treeRegressor[float32], treeRegressor[float64]),
+		"TreeEnsembleClassifier":             floatKernel(treeClassifier[float32], treeClassifier[float64]),
 	}
 }
 
@@ -20,7 +20,7 @@ func forestScores[T array.Float](c *call, f forest, targets int, aggregate strin
 	x := as[T](c, c.samples())
 	samples, features := x.shape[0], x.shape[1]
 	depth := f.check(c, features, targets)
-	scores, scored = newTensor[T](c, samples, targets), newTensor[uint8](c, samples, targets)
+	scores, scored = zeroTensor[T](c, samples, targets), zeroTensor[uint8](c, samples, targets)
 	combine := func(a, b T) T { return a + b }
 	switch aggregate {
 	case "MIN":
@@ -28,9 +28,9 @@ func forestScores[T array.Float](c *call, f forest, targets int, aggregate strin
 	case "MAX":
 		combine = func(a, b T) T { return max(a, b) }
 	}
-	c.each(samples, len(f.roots)*depth, func(i int) {
+	c.parallelFor(samples, len(f.roots)*depth, func(i int) {
 		sample, out, seen := x.row(i, features), scores.row(i, targets), scored.row(i, targets)
-		c.eachInOrder(len(f.roots), depth, func(tree int) {
+		c.serialFor(len(f.roots), depth, func(tree int) {
 			for _, weight := range leafFor(f, tree, sample).weights {
 				if seen[weight.target] == 0 {
 					out[weight.target], seen[weight.target] = T(weight.value), 1
@@ -46,7 +46,7 @@ func forestScores[T array.Float](c *call, f forest, targets int, aggregate strin
 func leafFor[T array.Float](f forest, tree int, sample []T) *treeNode {
 	node := &f.nodes[f.roots[tree]]
 	for node.mode != leafMode {
-		if node.holds(float64(sample[node.feature])) {
+		if node.takesTrueBranch(float64(sample[node.feature])) {
 			node = &f.nodes[node.ifTrue]
 		} else {
 			node = &f.nodes[node.ifFalse]
@@ -62,10 +62,10 @@ func treeRegressor[T array.Float](c *call) {
 	} else {
 		f, c.elem = readForestByID(c, "target"), model.Float32
 	}
-	targets, aggregate := c.positive("n_targets"), enumerated(c, "aggregate_function", "AVERAGE", "SUM", "MIN", "MAX")
+	targets, aggregate := c.positiveInt("n_targets"), enumByNameOrIndex(c, "aggregate_function", "AVERAGE", "SUM", "MIN", "MAX")
 	bases := numbersAttribute[float64](c, "base_values", targets, 0)
 	scores, _ := forestScores[T](c, f, targets, aggregate)
-	c.each(len(scores.data), 4, func(i int) {
+	c.parallelFor(len(scores.data), 4, func(i int) {
 		if aggregate == "AVERAGE" {
 			scores.data[i] /= T(len(f.roots))
 		}
@@ -73,7 +73,7 @@ func treeRegressor[T array.Float](c *call) {
 			scores.data[i] += T(bases[i%targets])
 		}
 	})
-	c.result(0, transformed(c, scores))
+	c.setResult(0, applyPostTransform(c, scores))
 }
 
 func treeClassifier[T array.Float](c *call) {
@@ -85,20 +85,20 @@ func treeClassifier[T array.Float](c *call) {
 	case 1:
 		c.unsupported("with only one class")
 	case 2:
-		rule := readTwoClassRule[T](c)
+		rule := readBinaryClassRule[T](c)
 		if finish = rule.finish; !rule.oneScore && labels.Elem == model.Int64 {
 			labels = vector([]int64{0, 1}) // whatever the labels are, in onnxruntime
 		}
 	default:
-		finish = manyClassRule[T](numbersAttribute[float64](c, "base_values", classes, 0), c.postTransform())
+		finish = multiClassRule[T](numbersAttribute[float64](c, "base_values", classes, 0), c.postTransform())
 	}
-	winners := scratch[int](c, scores.shape[0])
-	c.each(len(winners), 16*classes, func(i int) { winners[i] = finish(scores.row(i, classes), scored.row(i, classes)) })
-	c.setClasses(labels, winners, scores)
+	predicted := scratch[int](c, scores.shape[0])
+	c.parallelFor(len(predicted), 16*classes, func(i int) { predicted[i] = finish(scores.row(i, classes), scored.row(i, classes)) })
+	c.setClasses(labels, predicted, scores)
 }
 
-// manyClassRule returns a function that finishes a sample's scores, and returns the best of the classes that have one.
-func manyClassRule[T array.Float](bases []float64, transform postTransform) func(scores []T, scored []uint8) int {
+// multiClassRule returns a function that finishes a sample's scores, and returns the best of the classes that have one.
+func multiClassRule[T array.Float](bases []float64, transform postTransform) func(scores []T, scored []uint8) int {
 	return func(scores []T, scored []uint8) (best int) {
 		for class, base := range bases {
 			scores[class], scored[class] = scores[class]+T(base), 1
@@ -113,25 +113,25 @@ func manyClassRule[T array.Float](bases []float64, transform postTransform) func
 	}
 }
 
-// A twoClassRule finishes the scores of two classes. Converters usually give weights to the first class only, and mean the second.
+// A binaryClassRule finishes the scores of two classes. Converters usually give weights to the first class only, and mean the second.
 //
 // Such a score is a probability if no weight is negative and no sigmoid follows. onnxruntime 1.26.0 lost that rule, which its
 // earlier releases have, and so gives scikit-learn's forests negative probabilities and wrong labels. This follows it in all else.
-type twoClassRule[T array.Float] struct {
+type binaryClassRule[T array.Float] struct {
 	bases         []float64
 	transform     postTransform
 	oneScore      bool // all weights are for one class
 	isProbability bool
 }
 
-func readTwoClassRule[T array.Float](c *call) twoClassRule[T] {
+func readBinaryClassRule[T array.Float](c *call) binaryClassRule[T] {
 	weighted := slices.Compact(slices.Sorted(slices.Values(c.Ints("class_ids"))))
-	r := twoClassRule[T]{bases: numbersAttribute[float64](c, "base_values", 2, 1, 0), transform: c.postTransform()}
+	r := binaryClassRule[T]{bases: numbersAttribute[float64](c, "base_values", 2, 1, 0), transform: c.postTransform()}
 	r.oneScore = len(weighted) == 1
 	r.isProbability = r.oneScore && r.transform != logisticTransform && slices.Min(numbersAttribute[float64](c, "class_weights")) >= 0
 	switch {
 	case r.oneScore && weighted[0] == 0 && len(r.bases) < 2:
-		c.refuseProbitOfTwoClasses()
+		c.rejectBinaryProbit()
 	case r.oneScore && weighted[0] == 1 && len(r.bases) == 2: // onnxruntime would drop what the trees give
 		c.unsupported("with two base values and weights for the second class only")
 	}
@@ -139,7 +139,7 @@ func readTwoClassRule[T array.Float](c *call) twoClassRule[T] {
 }
 
 // finish returns the class.
-func (r twoClassRule[T]) finish(scores []T, scored []uint8) int {
+func (r binaryClassRule[T]) finish(scores []T, scored []uint8) int {
 	switch {
 	case len(r.bases) == 2 && scored[1] != 0:
 		scores[1] = scores[0] + T(r.bases[1])

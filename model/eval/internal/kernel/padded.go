@@ -55,14 +55,14 @@ func (c *call) newPaddedImage(slides []op.Slide) *paddedImage {
 		a := newPaddedAxis(s)
 		size := array.Shape{a.phases, a.length}.Len()
 		p.in, p.out, shape = append(p.in, s.In), append(p.out, s.Out), append(shape, size)
-		p.taps = c.refine(p.taps, size, s.Kernel, func(tap int) int { return tap%a.phases*a.length + tap/a.phases*a.shift })
+		p.taps = c.appendAxis(p.taps, size, s.Kernel, func(tap int) int { return tap%a.phases*a.length + tap/a.phases*a.shift })
 		if axis == len(slides)-1 {
-			p.rowStarts, p.size = c.refine(p.rowStarts, size, 1, nil), min(shape.Len(), 1<<60)+simd.Lanes()
+			p.rowStarts, p.size = c.appendAxis(p.rowStarts, size, 1, nil), min(shape.Len(), 1<<60)+simd.Lanes()
 			c.planCopy(p, a, rowSources)
 			break
 		}
-		p.rowStarts = c.refine(p.rowStarts, size, s.Out, func(position int) int { return position })
-		rowSources = c.refine(rowSources, s.In, size, func(i int) int {
+		p.rowStarts = c.appendAxis(p.rowStarts, size, s.Out, func(position int) int { return position })
+		rowSources = c.appendAxis(rowSources, s.In, size, func(i int) int {
 			if position := i%a.length*s.Stride + i/a.length*s.Dilation - s.Before; position < s.In {
 				return position
 			}
@@ -72,10 +72,10 @@ func (c *call) newPaddedImage(slides []op.Slide) *paddedImage {
 	return p
 }
 
-// refine gives flat indexes one more axis of some size, and takes n positions along it. Whatever is negative becomes -1.
-func (c *call) refine(indexes []int, size, n int, position func(i int) int) []int {
+// appendAxis gives flat indexes one more axis of some size, and takes n positions along it. Whatever is negative becomes -1.
+func (c *call) appendAxis(indexes []int, size, n int, position func(i int) int) []int {
 	refined := scratch[int](c, len(indexes), n)
-	c.eachInOrder(len(refined), 16, func(i int) {
+	c.serialFor(len(refined), 16, func(i int) {
 		outer, inner := indexes[i/n], 0
 		if position != nil {
 			inner = position(i % n)
@@ -96,7 +96,7 @@ func (c *call) planCopy(p *paddedImage, last paddedAxis, rowSources []int) {
 		phases[i] = last.phase(i)
 	}
 	p.fromChannel.Skip = last.Stride - 1
-	c.eachInOrder(len(rowSources), last.phases*last.length, func(row int) {
+	c.serialFor(len(rowSources), last.phases*last.length, func(row int) {
 		for _, phase := range phases {
 			if rowSources[row] < 0 || phase.n == 0 {
 				continue
@@ -143,15 +143,15 @@ func slideOverChannels[T array.Number](
 	in, out, lanes := p.in.Len(), p.out.Len(), simd.Lanes()
 	c.reserve(32 * int64(len(p.rowStarts)+out/lanes))
 	var batches []*simd.Moves
-	c.serial(out, len(p.taps)/32, func(from, to int) {
+	c.serialChunks(out, len(p.taps)/32, func(from, to int) {
 		m := new(simd.Moves)
 		p.outputRuns(from, to, func(r run) { m.Add(r.out, r.in, r.n) })
 		batches = append(batches, m)
 	})
 	channels := len(y) / out / copies
 	parts := min(channels, 2*c.threads())
-	padded, last := blankTensor[T](c, parts, p.size), blankTensor[T](c, parts, out+lanes)
-	c.each(parts, channels/parts*out*len(p.taps)/2, func(part int) {
+	padded, last := uninitializedTensor[T](c, parts, p.size), uninitializedTensor[T](c, parts, out+lanes)
+	c.parallelFor(parts, channels/parts*out*len(p.taps)/2, func(part int) {
 		from, end := padded.row(part, p.size), (part+1)*channels/parts*copies
 		for i := part * channels / parts * copies; i < end; i++ {
 			if i%copies == 0 {
@@ -163,7 +163,7 @@ func slideOverChannels[T array.Number](
 				to = last.row(part, out+lanes)
 			}
 			for _, m := range batches {
-				c.poll()
+				c.checkCancelled()
 				apply(to, from, m, p.taps, i)
 			}
 			if isLast {

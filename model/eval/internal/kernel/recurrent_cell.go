@@ -7,27 +7,27 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-// A cell is one direction of a layer, as it goes from step to step. A step multiplies the
+// A rnnCell is one direction of a layer, as it goes from step to step. A step multiplies the
 // whole batch's hidden state at once, and then computes each sample's gates with vector routines.
-type cell[T array.Float] struct {
-	layer
-	project   projection[T]
-	lengths   []int64
-	clip      T
-	direction int
-	backward  bool
-	functions []func(out, x []T)
+type rnnCell[T array.Float] struct {
+	rnnLayer
+	project     projection[T]
+	lengths     []int64
+	clip        T
+	direction   int
+	backward    bool
+	activations []func(out, x []T)
 
-	inputBias, hiddenBias []T
-	peepholes             []T // or nil
-	hiddenState, memory   []T // by sample
+	inputBias, hiddenBias  []T
+	peepholes              []T // or nil
+	hiddenState, cellState []T // by sample
 
-	fromInput, y      tensor[T] // by time, then by sample
-	fromHidden, spare tensor[T] // by sample, for one step
+	fromInput, y        tensor[T] // by time, then by sample
+	fromHidden, scratch tensor[T] // by sample, for one step
 }
 
 // run takes each sample through its own length. One of length zero ends with a state of zeros, as in onnxruntime.
-func (c *cell[T]) run() {
+func (c *rnnCell[T]) run() {
 	resetsFirst, couplesGates := c.gates == 3 && !c.Flag("linear_before_reset"), c.Flag("input_forget")
 	for step := 0; step < c.steps && c.batch > 0; step++ {
 		switch c.gates {
@@ -41,20 +41,22 @@ func (c *cell[T]) run() {
 	}
 	for sample, length := range c.lengths {
 		if length == 0 {
-			clear(c.of(sample, c.hiddenState))
-			clear(c.of(sample, c.memory))
+			clear(c.sampleState(sample, c.hiddenState))
+			clear(c.sampleState(sample, c.cellState))
 		}
 	}
 }
 
-// of returns a sample's part of a state.
-func (c *cell[T]) of(sample int, state []T) []T { return state[sample*c.hidden:][:c.hidden] }
+// sampleState returns a sample's part of a state.
+func (c *rnnCell[T]) sampleState(sample int, state []T) []T {
+	return state[sample*c.hidden:][:c.hidden]
+}
 
 // eachSample works on the samples that have not ended. It passes on the step's projected input, and its place in the output.
-func (c *cell[T]) eachSample(step int, work func(sample int, x, y []T)) {
+func (c *rnnCell[T]) eachSample(step int, work func(sample int, x, y []T)) {
 	const operationsPerGate = 4
 	width := c.gates * c.hidden
-	c.each(c.batch, operationsPerGate*width, func(sample int) {
+	c.parallelFor(c.batch, operationsPerGate*width, func(sample int) {
 		time, length := step, int(c.lengths[sample])
 		if c.backward {
 			time = length - 1 - step
@@ -66,47 +68,47 @@ func (c *cell[T]) eachSample(step int, work func(sample int, x, y []T)) {
 }
 
 // addHidden adds to a sample's first gates their biases and h, their projection of the hidden state.
-func (c *cell[T]) addHidden(gates, h []T) {
+func (c *rnnCell[T]) addHidden(gates, h []T) {
 	simd.Add(gates, gates, c.inputBias)
 	simd.Add(h, h, c.hiddenBias)
 	simd.Add(gates, gates, h)
 }
 
 // activate clips some gates and applies one of the functions, in place.
-func (c *cell[T]) activate(function int, gates []T) {
+func (c *rnnCell[T]) activate(function int, gates []T) {
 	if !math.IsInf(float64(c.clip), 1) {
 		simd.Clip(gates, gates, -c.clip, c.clip)
 	}
-	c.functions[function](gates, gates)
+	c.activations[function](gates, gates)
 }
 
-func (c *cell[T]) stepRNN(step int) {
+func (c *rnnCell[T]) stepRNN(step int) {
 	c.project(c.fromHidden.data, c.hiddenState, 2, c.direction, 0, c.hidden)
 	c.eachSample(step, func(sample int, x, y []T) {
 		c.addHidden(x, c.fromHidden.row(sample, c.hidden))
 		c.activate(0, x)
 		copy(y, x)
-		copy(c.of(sample, c.hiddenState), y)
+		copy(c.sampleState(sample, c.hiddenState), y)
 	})
 }
 
 // stepGRU's gates are update, reset and candidate. The candidate has its own product, which may have to wait for the reset gate.
-func (c *cell[T]) stepGRU(step int, resetsFirst bool) {
+func (c *rnnCell[T]) stepGRU(step int, resetsFirst bool) {
 	n, source := c.hidden, c.hiddenState
 	if resetsFirst {
-		source = c.spare.data
+		source = c.scratch.data
 	}
 	c.project(c.fromHidden.data[:c.batch*2*n], c.hiddenState, 2, c.direction, 0, 2*n)
 	c.eachSample(step, func(sample int, x, _ []T) {
 		c.addHidden(x[:2*n], c.fromHidden.row(sample, 2*n))
 		c.activate(0, x[:2*n])
 		if resetsFirst {
-			simd.Multiply(c.of(sample, source), x[n:], c.of(sample, c.hiddenState))
+			simd.Multiply(c.sampleState(sample, source), x[n:], c.sampleState(sample, c.hiddenState))
 		}
 	})
 	c.project(c.fromHidden.data[:c.batch*n], source, 2, c.direction, 2*n, n)
 	c.eachSample(step, func(sample int, x, y []T) {
-		update, reset, candidate, h, state := x[:n], x[n:2*n], x[2*n:], c.fromHidden.row(sample, n), c.of(sample, c.hiddenState)
+		update, reset, candidate, h, state := x[:n], x[n:2*n], x[2*n:], c.fromHidden.row(sample, n), c.sampleState(sample, c.hiddenState)
 		simd.Add(h, h, c.hiddenBias[2*n:])
 		if !resetsFirst {
 			simd.Multiply(h, h, reset)
@@ -123,16 +125,16 @@ func (c *cell[T]) stepGRU(step int, resetsFirst bool) {
 }
 
 // stepLSTM's gates are input, output, forget and candidate.
-func (c *cell[T]) stepLSTM(step int, couplesGates bool) {
+func (c *rnnCell[T]) stepLSTM(step int, couplesGates bool) {
 	n := c.hidden
 	c.project(c.fromHidden.data, c.hiddenState, 2, c.direction, 0, 4*n)
 	c.eachSample(step, func(sample int, x, y []T) {
-		memory, spare := c.of(sample, c.memory), c.spare.row(sample, n)
+		cellState, scratch := c.sampleState(sample, c.cellState), c.scratch.row(sample, n)
 		gate := func(i int) []T {
 			values := x[i*n:][:n]
 			if c.peepholes != nil {
-				simd.Multiply(spare, c.peepholes[i*n:], memory)
-				simd.Add(values, values, spare)
+				simd.Multiply(scratch, c.peepholes[i*n:], cellState)
+				simd.Add(values, values, scratch)
 			}
 			c.activate(0, values)
 			return values
@@ -144,10 +146,10 @@ func (c *cell[T]) stepLSTM(step int, couplesGates bool) {
 		}
 		c.activate(1, candidate)
 		simd.Multiply(candidate, candidate, input)
-		simd.Multiply(memory, memory, forget)
-		simd.Add(memory, memory, candidate)
-		c.functions[2](y, memory)
+		simd.Multiply(cellState, cellState, forget)
+		simd.Add(cellState, cellState, candidate)
+		c.activations[2](y, cellState)
 		simd.Multiply(y, y, gate(1))
-		copy(c.of(sample, c.hiddenState), y)
+		copy(c.sampleState(sample, c.hiddenState), y)
 	})
 }

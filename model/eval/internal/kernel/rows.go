@@ -26,8 +26,8 @@ func inversePermutation(perm []int) []int {
 func mapRows[R, T array.Element](c *call, x tensor[T], axis, size int, f func(out []R, row []T)) tensor[R] {
 	perm, length := axesLast(len(x.shape), axis), x.shape[axis]
 	rows := transposed(c, x, perm...)
-	y := newTensor[R](c, rows.shape.With(len(perm)-1, size)...)
-	c.each(len(y.data)/max(size, 1), 4*length, func(i int) { f(y.row(i, size), rows.row(i, length)) })
+	y := zeroTensor[R](c, rows.shape.With(len(perm)-1, size)...)
+	c.parallelFor(len(y.data)/max(size, 1), 4*length, func(i int) { f(y.row(i, size), rows.row(i, length)) })
 	return transposed(c, y, inversePermutation(perm)...)
 }
 
@@ -43,8 +43,8 @@ func reduceRows[R, T array.Element](c *call, x tensor[T], axes []int, f func(row
 	for _, axis := range axes {
 		shape[axis] = 1
 	}
-	y, length := newTensor[R](c, shape...), rows.shape[len(shape)-len(axes):].Len()
-	c.each(len(y.data), length, func(i int) { y.data[i] = f(rows.row(i, length)) })
+	y, length := zeroTensor[R](c, shape...), rows.shape[len(shape)-len(axes):].Len()
+	c.parallelFor(len(y.data), length, func(i int) { y.data[i] = f(rows.row(i, length)) })
 	return y
 }
 

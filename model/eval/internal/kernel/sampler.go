@@ -15,11 +15,11 @@ type pixelWeight struct {
 // A sampler interpolates in an image of any number of axes.
 type sampler struct {
 	sizes   array.Shape
-	reach   int    // how many pixels along each axis make a sample: 1, 2 or 4
+	taps    int    // how many pixels along each axis make a sample: 1, 2 or 4
 	padding string // zeros, border or reflection
 	aligned bool   // reflection is about the centres of the outer pixels, and not their edges
 
-	terms, spare []pixelWeight
+	terms, scratch []pixelWeight
 }
 
 // checkSampledAxes limits the terms of one sample, whose number is exponential in the axes.
@@ -33,16 +33,16 @@ func (c *call) checkSampledAxes(axes int) {
 func (s *sampler) moveTo(position func(axis int) float64) {
 	s.terms = append(s.terms[:0], pixelWeight{0, 1})
 	for axis, size := range s.sizes {
-		first, weights := s.weigh(position(axis), size)
-		s.spare = s.spare[:0]
-		for i, weight := range weights[:s.reach] {
-			if pixel := s.fold(first+i, size); pixel >= 0 {
+		first, weights := s.axisWeights(position(axis), size)
+		s.scratch = s.scratch[:0]
+		for i, weight := range weights[:s.taps] {
+			if pixel := s.padIndex(first+i, size); pixel >= 0 {
 				for _, term := range s.terms {
-					s.spare = append(s.spare, pixelWeight{term.offset*size + pixel, term.weight * weight})
+					s.scratch = append(s.scratch, pixelWeight{term.offset*size + pixel, term.weight * weight})
 				}
 			}
 		}
-		s.terms, s.spare = s.spare, s.terms
+		s.terms, s.scratch = s.scratch, s.terms
 	}
 }
 
@@ -54,9 +54,9 @@ func (s *sampler) period(size int) int {
 	return max(2*size, 1)
 }
 
-// weigh returns the weights of consecutive pixels along one axis. They are NaN if the position is.
-func (s *sampler) weigh(position float64, size int) (first int, weights [4]float64) {
-	if s.reach == 1 {
+// axisWeights returns the weights of consecutive pixels along one axis. They are NaN if the position is.
+func (s *sampler) axisWeights(position float64, size int) (first int, weights [4]float64) {
+	if s.taps == 1 {
 		position = math.RoundToEven(position)
 	}
 	if s.padding == "reflection" {
@@ -68,7 +68,7 @@ func (s *sampler) weigh(position float64, size int) (first int, weights [4]float
 		return 0, [4]float64{position}
 	}
 	first = int(math.Floor(position))
-	switch t := position - float64(first); s.reach {
+	switch t := position - float64(first); s.taps {
 	case 1:
 		return first, [4]float64{1}
 	case 2:
@@ -87,19 +87,19 @@ func keysCubic(distance float64) float64 {
 	return a * (((distance-5)*distance+8)*distance - 4)
 }
 
-// fold returns the pixel that stands for one that may be outside the image, or a negative number for a zero.
-func (s *sampler) fold(pixel, size int) int {
+// padIndex returns the pixel that stands for one that may be outside the image, or a negative number for a zero.
+func (s *sampler) padIndex(pixel, size int) int {
 	switch {
 	case pixel >= 0 && pixel < size:
 		return pixel
 	case s.padding == "zeros" || size == 0:
 		return -1
 	case s.padding == "border":
-		return foldIntoRange(pixel, size, "edge")
+		return padIndex(pixel, size, "edge")
 	case s.aligned:
-		return foldIntoRange(pixel, size, "reflect")
+		return padIndex(pixel, size, "reflect")
 	}
-	pixel = foldIntoRange(pixel, 2*size, "wrap")
+	pixel = padIndex(pixel, 2*size, "wrap")
 	return min(pixel, 2*size-1-pixel)
 }
 

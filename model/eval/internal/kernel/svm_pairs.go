@@ -23,9 +23,9 @@ func pairScores(c *call, classes int) tensor[float64] {
 	}
 	n, pairs := starts[classes], classes*(classes-1)/2
 	coefficients := tensor[float64]{data: numbersAttribute[float64](c, "coefficients", (classes-1)*n)}
-	rho, similar := numbersAttribute[float64](c, "rho", pairs), similarities(c, n)
-	scores := newTensor[float64](c, similar.shape[0], pairs)
-	c.each(scores.shape[0], classes*n+pairs, func(sample int) {
+	rho, similar := numbersAttribute[float64](c, "rho", pairs), svmKernelMatrix(c, n)
+	scores := zeroTensor[float64](c, similar.shape[0], pairs)
+	c.parallelFor(scores.shape[0], classes*n+pairs, func(sample int) {
 		share := func(class, row int) (sum float64) {
 			for v := starts[class]; v < starts[class+1]; v++ {
 				sum += coefficients.row(row, n)[v] * similar.row(sample, n)[v]
@@ -40,14 +40,14 @@ func pairScores(c *call, classes int) tensor[float64] {
 // classProbabilities turns each pair's score into a probability by Platt scaling, and finds the
 // probabilities of the classes that fit them best, by the second method of Wu, Lin and Weng (2004).
 func classProbabilities(c *call, scores tensor[float64], classes int) tensor[float64] {
-	const least = 1e-7
+	const minimum = 1e-7
 	samples, pairs := scores.shape[0], scores.shape[1]
 	slopes, offsets := numbersAttribute[float64](c, "prob_a", pairs), numbersAttribute[float64](c, "prob_b", pairs)
-	y, forms := newTensor[float64](c, samples, classes), newTensor[float64](c, samples, classes, classes)
-	c.each(samples, 64*pairs, func(sample int) {
+	y, forms := zeroTensor[float64](c, samples, classes), zeroTensor[float64](c, samples, classes, classes)
+	c.parallelFor(samples, 64*pairs, func(sample int) {
 		q := forms.row(sample, classes*classes)
 		eachPair(classes, func(pair, i, j int) {
-			first := min(max(sigmoid(-scores.row(sample, pairs)[pair]*slopes[pair]-offsets[pair]), least), 1-least)
+			first := min(max(sigmoid(-scores.row(sample, pairs)[pair]*slopes[pair]-offsets[pair]), minimum), 1-minimum)
 			second := 1 - first
 			q[i*classes+i] += second * second
 			q[j*classes+j] += first * first
@@ -60,12 +60,12 @@ func classProbabilities(c *call, scores tensor[float64], classes int) tensor[flo
 
 // minimizeOverSimplex finds probabilities p that minimize pᵀQp. Its early stop is libsvm's, and shows in the third digit.
 func minimizeOverSimplex(c *call, p []float64, q tensor[float64]) {
-	const mostRounds = 100
+	const maxIterations = 100
 	n := len(p)
 	fill(p, 1/float64(n))
 	gradient := make([]float64, n)
-	for range mostRounds {
-		c.poll()
+	for range maxIterations {
+		c.checkCancelled()
 		for i := range gradient {
 			gradient[i] = innerProduct(q.row(i, n), p)
 		}

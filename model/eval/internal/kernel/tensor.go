@@ -10,8 +10,8 @@ import (
 
 // Limits that keep sizes from overflowing, and an empty tensor from standing for endless loops.
 const (
-	largestRank       = 64
-	largestEmptyShape = 1 << 32 // the product of the sizes that are not zero
+	maxRank              = 64
+	maxEmptyShapeProduct = 1 << 32 // the product of the sizes that are not zero
 )
 
 // A tensor is an array whose elements a kernel can reach.
@@ -30,46 +30,46 @@ func (t tensor[T]) row(i, n int) []T { return t.data[i*n:][:n:n] }
 // checkShape refuses a shape that no array can have.
 func (c *call) checkShape(shape array.Shape) {
 	switch {
-	case len(shape) > largestRank:
-		c.fail("its result would have %d axes, and the limit is %d", len(shape), largestRank)
+	case len(shape) > maxRank:
+		c.fail("its result would have %d axes, and the limit is %d", len(shape), maxRank)
 	case len(shape) == 0:
 	case slices.Min(shape) < 0:
 		c.fail("its result would have the shape %s", shape)
-	case slices.Min(shape) == 0 && slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 0 }).Len() > largestEmptyShape:
+	case slices.Min(shape) == 0 && slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 0 }).Len() > maxEmptyShapeProduct:
 		c.fail("its result would have the shape %s, which is too large even though it is empty", shape)
 	}
 }
 
-// new returns an array of zeros. All memory that depends on the data comes from here, so that the run can refuse it.
-func (c *call) new(elem model.Elem, shape ...int) *array.Array {
-	a, isZero := c.borrow(elem, shape)
+// zeros returns an array of zeros. All memory that depends on the data comes from here, so that the run can refuse it.
+func (c *call) zeros(elem model.Elem, shape ...int) *array.Array {
+	a, isZero := c.allocate(elem, shape)
 	if !isZero {
-		c.parallel(a.Len(), 1, func(from, to int) { a.Range(from, to).Clear() })
+		c.parallelChunks(a.Len(), 1, func(from, to int) { a.Range(from, to).Clear() })
 	}
 	return a
 }
 
-// blank is like [call.new] for an array of which the kernel sets every element.
-func (c *call) blank(elem model.Elem, shape ...int) *array.Array {
-	a, _ := c.borrow(elem, shape)
+// uninitialized is like [call.zeros] for an array of which the kernel sets every element.
+func (c *call) uninitialized(elem model.Elem, shape ...int) *array.Array {
+	a, _ := c.allocate(elem, shape)
 	return a
 }
 
-func (c *call) borrow(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool) {
+func (c *call) allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool) {
 	c.checkShape(shape)
-	a, isZero, err := c.host.Borrow(elem, shape)
+	a, isZero, err := c.host.Allocate(elem, shape)
 	if err != nil {
 		c.fail("%s%s %w", elem, shape, err)
 	}
 	return a, isZero
 }
 
-func newTensor[T array.Element](c *call, shape ...int) tensor[T] {
-	return tensor[T]{shape, array.Data[T](c.new(array.ElemOf[T](), shape...))}
+func zeroTensor[T array.Element](c *call, shape ...int) tensor[T] {
+	return tensor[T]{shape, array.Data[T](c.zeros(array.ElemOf[T](), shape...))}
 }
 
-func blankTensor[T array.Element](c *call, shape ...int) tensor[T] {
-	return tensor[T]{shape, array.Data[T](c.blank(array.ElemOf[T](), shape...))}
+func uninitializedTensor[T array.Element](c *call, shape ...int) tensor[T] {
+	return tensor[T]{shape, array.Data[T](c.uninitialized(array.ElemOf[T](), shape...))}
 }
 
 // scratch returns zeros of any type for a kernel's own use, as many as the product of the sizes.
@@ -104,16 +104,16 @@ func (c *call) cast(a *array.Array, elem model.Elem) *array.Array {
 	if !array.IsReal(a.Elem) || !array.IsReal(elem) {
 		c.fail("it needs %s where it has %s", elem, a)
 	}
-	converted := c.blank(elem, a.Shape...)
-	c.parallel(a.Len(), 1, func(from, to int) { converted.Range(from, to).Convert(a.Range(from, to)) })
+	converted := c.uninitialized(elem, a.Shape...)
+	c.parallelChunks(a.Len(), 1, func(from, to int) { converted.Range(from, to).Convert(a.Range(from, to)) })
 	return converted
 }
 
-// A typed is a [tensor] of any type.
-type typed interface{ array() *array.Array }
+// An anyTensor is a [tensor] of any type.
+type anyTensor interface{ array() *array.Array }
 
-// result sets an output to a tensor, rounded to the call's element type.
-func (c *call) result(slot int, t typed) { c.set(slot, c.cast(t.array(), c.elem)) }
+// setResult sets an output to a tensor, rounded to the call's element type.
+func (c *call) setResult(slot int, t anyTensor) { c.set(slot, c.cast(t.array(), c.elem)) }
 
 // setBools sets the first output to a tensor of 0s and 1s.
 func (c *call) setBools(t tensor[uint8]) { c.set(0, t.array().Retyped(model.Bool)) }
@@ -123,14 +123,14 @@ func (c *call) view(a *array.Array, view array.Layout) *array.Array {
 	if c.checkShape(view.Shape); view.Shape.Len() == a.Len() && view.Offset == 0 && view.IsContiguous() {
 		return a.Reshaped(view.Shape...)
 	}
-	copied := c.blank(a.Elem, view.Shape...)
+	copied := c.uninitialized(a.Elem, view.Shape...)
 	c.copy(copied, view.Shape.Layout(), a, view)
 	return copied
 }
 
 // copy copies between two views of one shape.
 func (c *call) copy(to *array.Array, toView array.Layout, from *array.Array, fromView array.Layout) {
-	c.parallel(toView.Shape.Len(), 1, array.Copier(to, toView, from, fromView))
+	c.parallelChunks(toView.Shape.Len(), 1, array.Copier(to, toView, from, fromView))
 }
 
 func (c *call) transpose(a *array.Array, perm ...int) *array.Array {
@@ -163,7 +163,7 @@ func (c *call) expand(a *array.Array, shape array.Shape) *array.Array {
 
 // take returns the blocks of an array at some indexes, in a shape. A negative index gives zeros.
 func (c *call) take(a *array.Array, indexes []int, block int, shape ...int) *array.Array {
-	taken := c.new(a.Elem, shape...)
-	c.parallel(len(indexes), block, func(from, to int) { taken.Range(from*block, to*block).Take(a, indexes[from:to], block) })
+	taken := c.zeros(a.Elem, shape...)
+	c.parallelChunks(len(indexes), block, func(from, to int) { taken.Range(from*block, to*block).Take(a, indexes[from:to], block) })
 	return taken
 }

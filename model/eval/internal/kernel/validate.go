@@ -31,21 +31,21 @@ func checkOperator(n op.Node) error {
 }
 
 func checkSlots(n op.Node) error {
-	count := func(what string, have, least, most int) error {
+	count := func(what string, have, minimum, maximum int) error {
 		switch {
-		case have < least:
-			return fmt.Errorf("it has %s, and %s needs at least %d", display.Plural(have, what), n.OpType(), least)
-		case have > most:
-			return fmt.Errorf("it has %s, and %s version %d has at most %d", display.Plural(have, what), n.OpType(), n.Schema.Since(), most)
+		case have < minimum:
+			return fmt.Errorf("it has %s, and %s needs at least %d", display.Plural(have, what), n.OpType(), minimum)
+		case have > maximum:
+			return fmt.Errorf("it has %s, and %s version %d has at most %d", display.Plural(have, what), n.OpType(), n.Schema.Since(), maximum)
 		}
 		return nil
 	}
-	least, most := n.Schema.InputCount()
-	if err := count("input", n.NumInputs(), least, most); err != nil {
+	minimum, maximum := n.Schema.InputCount()
+	if err := count("input", n.NumInputs(), minimum, maximum); err != nil {
 		return err
 	}
-	least, most = n.Schema.OutputCount()
-	return count("output", n.NumOutputs(), least, most)
+	minimum, maximum = n.Schema.OutputCount()
+	return count("output", n.NumOutputs(), minimum, maximum)
 }
 
 // checkAttributes refuses an attribute that the kernel would ignore or misread.
@@ -91,7 +91,7 @@ func (c *call) checkInputTypes() {
 			}
 			continue
 		}
-		t := outline(in)
+		t := shapelessType(in)
 		if slot == 0 {
 			c.elem = t.Elem
 		}
@@ -103,7 +103,7 @@ func (c *call) checkInputTypes() {
 		case p.Mixed || strings.HasSuffix(p.TypeName, ")"):
 		case i < 0:
 			bindings = append(bindings, binding{p.TypeName, slot})
-		case outline(c.inputs[bindings[i].slot]).Contradicts(t):
+		case shapelessType(c.inputs[bindings[i].slot]).Contradicts(t):
 			c.fail("%s and %s must have one type", c.operand(bindings[i].slot), c.operand(slot))
 		}
 	}
@@ -112,16 +112,16 @@ func (c *call) checkInputTypes() {
 func (c *call) checkOutputs() {
 	for slot, out := range c.outputs {
 		switch p, _ := c.Schema.Output(slot); {
-		case out == nil && c.wants(slot):
+		case out == nil && c.hasOutput(slot):
 			c.fail("%s has no output %s with these inputs and attributes", c.OpType(), p.Name)
-		case out != nil && c.wants(slot) && !p.Types.Admits(outline(out)):
+		case out != nil && c.hasOutput(slot) && !p.Types.Admits(shapelessType(out)):
 			c.fail("its output would be %s, and %s version %d gives %s", out.Type(), c.OpType(), c.Schema.Since(), display.List(p.Types.Names(), 8))
 		}
 	}
 }
 
-// outline returns a value's type without its shapes, at a cost that does not depend on the value.
-func outline(v array.Value) model.Type {
+// shapelessType returns a value's type without its shapes, at a cost that does not depend on the value.
+func shapelessType(v array.Value) model.Type {
 	switch v := v.(type) {
 	case *array.Array:
 		return model.Type{Kind: model.TensorKind, Elem: v.Elem}
@@ -134,7 +134,7 @@ func outline(v array.Value) model.Type {
 		return t
 	case array.Optional:
 		if v.Value != nil {
-			return model.Type{Kind: model.OptionalKind, Inner: new(outline(v.Value))}
+			return model.Type{Kind: model.OptionalKind, Inner: new(shapelessType(v.Value))}
 		}
 	}
 	return v.Type()

@@ -23,8 +23,8 @@ type window struct {
 // A run is n neighbouring output positions, and the input position of the first. Both are flat.
 type run struct{ out, in, n int }
 
-// windowSettings reads the node's window for a kernel of a shape.
-func (c *call) windowSettings(kernel array.Shape) op.Window {
+// windowAttributes reads the node's window for a kernel of a shape.
+func (c *call) windowAttributes(kernel array.Shape) op.Window {
 	c.require(len(kernel) > 0 && slices.Min(kernel) > 0 && slices.Max(kernel) <= 1<<30, "its kernel cannot have the shape %s", kernel)
 	settings, err := c.Window(len(kernel))
 	c.checkAgainstInput(err)
@@ -35,7 +35,7 @@ func (c *call) windowSettings(kernel array.Shape) op.Window {
 func (c *call) slides(in, kernel array.Shape) (slides []op.Slide, out array.Shape) {
 	c.require(len(in) == len(kernel), "its kernel %s does not fit the spatial axes of %s", kernel, c.operand(0))
 	c.checkShape(in)
-	settings := c.windowSettings(kernel)
+	settings := c.windowAttributes(kernel)
 	for axis := range kernel {
 		s := settings.Slide(axis, in[axis], kernel[axis])
 		c.require(s.Out >= 0, "its kernel %s is larger than the padded input %s", kernel, c.operand(0))
@@ -74,7 +74,7 @@ func (c *call) newWindow(slides []op.Slide) window {
 			addRuns(axis+1, nextOut, nextIn)
 		}
 	}
-	c.serial(len(w.runs), w.out[:last].Len(), func(from, to int) {
+	c.serialChunks(len(w.runs), w.out[:last].Len(), func(from, to int) {
 		for tap := from; tap < to; tap++ {
 			start := len(all)
 			unravel(taps, tap, w.kernel)
@@ -97,8 +97,8 @@ func (c *call) forEachTap(channels int, w window, work func(channel, tap int)) {
 	if w.out.Len() == 0 {
 		return
 	}
-	c.each(channels, len(w.runs)*w.out.Len(), func(channel int) {
-		c.serial(len(w.runs), w.out.Len(), func(from, to int) {
+	c.parallelFor(channels, len(w.runs)*w.out.Len(), func(channel int) {
+		c.serialChunks(len(w.runs), w.out.Len(), func(from, to int) {
 			for tap := from; tap < to; tap++ {
 				work(channel, tap)
 			}
@@ -109,9 +109,9 @@ func (c *call) forEachTap(channels int, w window, work func(channel, tap int)) {
 // channelsFirst runs a kernel on an input whose channels are its last axis, and gives the result the same layout.
 func channelsFirst(k Kernel) Kernel {
 	return func(c *call) {
-		perm := axesLast(c.inOfLeastRank(0, 3).Rank(), 1)
+		perm := axesLast(c.inOfMinRank(0, 3).Rank(), 1)
 		inputs := slices.Clone(c.inputs)
 		inputs[0] = c.transpose(c.in(0), inversePermutation(perm)...)
-		c.set(0, c.transpose(c.apply(k, inputs...), perm...))
+		c.set(0, c.transpose(c.runKernel(k, inputs...), perm...))
 	}
 }

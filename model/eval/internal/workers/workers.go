@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// patience is how long a goroutine spins while it waits.
-const patience = 2 * time.Millisecond
+// spinTime is how long a goroutine spins while it waits.
+const spinTime = 2 * time.Millisecond
 
 // A Pool is its owner's goroutine and some workers, which start with the first job that needs them.
 type Pool struct {
@@ -49,7 +49,7 @@ func (p *Pool) Run(n int, task func(i int)) {
 	j := newJob(n, min(n, p.threads), task)
 	p.foreground.Store(j)
 	defer p.foreground.Store(nil)
-	p.rouse(n - 1)
+	p.wakeWorkers(n - 1)
 	j.Wait()
 }
 
@@ -62,7 +62,7 @@ func (p *Pool) Start(n int, task func(i int)) *Job {
 		p.background.Store(j)
 	}
 	p.newest = j
-	p.rouse(n)
+	p.wakeWorkers(n)
 	return j
 }
 
@@ -73,7 +73,7 @@ func (p *Pool) Close() {
 	p.running.Wait()
 }
 
-func (p *Pool) rouse(workers int) {
+func (p *Pool) wakeWorkers(workers int) {
 	p.start.Do(func() {
 		for thread := 1; thread < p.threads; thread++ {
 			p.running.Go(func() { p.work(thread) })
@@ -86,7 +86,7 @@ func (p *Pool) rouse(workers int) {
 
 func (p *Pool) work(thread int) {
 	for !p.closed.Load() {
-		if spinUntil(func() bool { return p.closed.Load() || p.doSome(thread) }) {
+		if spinUntil(func() bool { return p.closed.Load() || p.runAvailable(thread) }) {
 			continue
 		}
 		// A job that came before the count went up woke nobody.
@@ -101,12 +101,12 @@ func (p *Pool) hasTasks() bool {
 	return p.oldestInBackground().hasTasks() || p.foreground.Load().hasTasks()
 }
 
-func (p *Pool) doSome(thread int) bool {
+func (p *Pool) runAvailable(thread int) bool {
 	if j := p.oldestInBackground(); j.hasTasks() {
-		return j.doOne(&j.stretches[0])
+		return j.runOne(&j.ranges[0])
 	}
 	j := p.foreground.Load()
-	return j.hasTasks() && j.doAll(thread)
+	return j.hasTasks() && j.runAll(thread)
 }
 
 func (p *Pool) oldestInBackground() *Job {
@@ -129,7 +129,7 @@ func spinUntil(condition func() bool) bool {
 		}
 		if start.IsZero() {
 			start = time.Now()
-		} else if time.Since(start) > patience {
+		} else if time.Since(start) > spinTime {
 			return false
 		}
 		runtime.Gosched()

@@ -33,7 +33,7 @@ func TestSleepingWorkersWakeForAJob(_ *testing.T) {
 				time.Sleep(time.Microsecond)
 			}
 		})
-		time.Sleep(time.Duration(round) * patience / 10)
+		time.Sleep(time.Duration(round) * spinTime / 10)
 		done := make(chan struct{})
 		p.Start(1, func(int) { close(done) })
 		<-done

@@ -7,53 +7,57 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// A place is where a dim lies in a tensor: its axis is outer × the dim × an inner size.
+// A dimPosition is where a dim lies in a tensor: its axis is outer × the dim × an inner size.
 // Outer is measured with the dim at its old size.
-type place struct {
+type dimPosition struct {
 	axis  int
 	outer dim.Expr
 }
 
-func (p place) equals(q place) bool { return p.axis == q.axis && dim.Same(p.outer, q.outer) }
+func (p dimPosition) equals(q dimPosition) bool {
+	return p.axis == q.axis && dim.Same(p.outer, q.outer)
+}
 
-// A factor is a part of an axis that changes with the dim. Its size is the dim
+// A dimFactor is a part of an axis that changes with the dim. Its size is the dim
 // itself, or what an operator such as Conv has made of it.
-type factor struct {
-	place
+type dimFactor struct {
+	dimPosition
 	size dim.Expr
 }
 
-func (f factor) equals(g factor) bool { return f.place.equals(g.place) && dim.Same(f.size, g.size) }
+func (f dimFactor) equals(g dimFactor) bool {
+	return f.dimPosition.equals(g.dimPosition) && dim.Same(f.size, g.size)
+}
 
-// placesAfterReshape returns where a factor can lie once the shape is another, the likeliest first.
+// positionsAfterReshape returns where a factor can lie once the shape is another, the likeliest first.
 // All sizes are the old ones. Reshaping keeps the order of elements, so as many must come
 // before the factor as did. Only a factor of size 1 can have several places. Unless the trace
 // is lenient, all of them are usual.
-func (t *traced) placesAfterReshape(p place, size dim.Expr, from, to shape) (places, usual []place) {
+func (t *tracedDim) positionsAfterReshape(p dimPosition, size dim.Expr, from, to shape) (positions, usual []dimPosition) {
 	before := dim.Mul(dim.Product(from[:p.axis]), p.outer)
-	var alone []place
+	var alone []dimPosition
 	start := one
 	for axis, d := range to {
-		outer, reached := dim.Exact(before, start)
-		if _, fits := dim.Exact(d, dim.Mul(outer, size)); reached && fits {
-			if places = append(places, place{axis, outer}); d.Is(1) {
-				alone = append(alone, place{axis, outer})
+		outer, reached := dim.DivExact(before, start)
+		if _, fits := dim.DivExact(d, dim.Mul(outer, size)); reached && fits {
+			if positions = append(positions, dimPosition{axis, outer}); d.Is(1) {
+				alone = append(alone, dimPosition{axis, outer})
 			}
 		}
 		start = dim.Mul(start, d)
 	}
-	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.oddness(to), b.oddness(to)) })
+	slices.SortStableFunc(positions, func(a, b dimPosition) int { return cmp.Compare(a.penalty(to), b.penalty(to)) })
 	// A dim that has an axis to itself usually keeps one, unless the Reshape drops some of the 1s around it.
 	switch first, count := runOfOnes(from, p.axis); {
 	case count == 0 || count > len(alone):
-		usual = places
+		usual = positions
 	case count == len(alone):
 		usual = alone[p.axis-first:][:1]
 	default:
 		usual = alone
 	}
-	if t.lenient {
-		return places, usual
+	if t.allowsUnusual {
+		return positions, usual
 	}
 	return usual, usual
 }
@@ -72,8 +76,8 @@ func runOfOnes(s shape, axis int) (first, count int) {
 	return first, count
 }
 
-// oddness ranks the places of a dim whose old size is 1: an axis of its own, the outer end of an axis, and the rest.
-func (p place) oddness(old shape) int {
+// penalty ranks the places of a dim whose old size is 1: an axis of its own, the outer end of an axis, and the rest.
+func (p dimPosition) penalty(old shape) int {
 	switch {
 	case old[p.axis].Is(1):
 		return 0
@@ -88,7 +92,7 @@ func resolveTarget(c *call, from, target shape) shape {
 	to := slices.Clone(target)
 	for i, d := range to {
 		if d.Is(0) && !c.flag("allowzero") {
-			c.need(i < len(from))
+			c.stopUnless(i < len(from))
 			to[i] = from[i]
 		}
 	}

@@ -7,13 +7,13 @@ import (
 	"onnxtui/internal/base/array"
 )
 
-// runtimeKernels covers onnxruntime's small operators, most of which came before the standard's own.
-func runtimeKernels() family {
+// contribKernels covers onnxruntime's small operators, most of which came before the standard's own.
+func contribKernels() family {
 	return family{
 		"GatherND": indexingKernels()["GatherND"],
 		"Trilu":    trilu,
 		"Range": func(c *call) {
-			if !c.has(2) {
+			if !c.hasInput(2) {
 				c.inputs = append(c.inputs[:2:2], array.Of([]int64{1}))
 			}
 			generatorKernels()["Range"](c)
@@ -23,23 +23,23 @@ func runtimeKernels() family {
 			c.reshapeTo(slices.Insert(slices.Clone(shape), c.axis(c.scalarInt(1), len(shape)+1), 1))
 		},
 		"Inverse": inverse,
-		"CDist":   pairwiseDistances,
+		"CDist":   cdist,
 	}
 }
 
 // inverse is Gauss-Jordan elimination with partial pivoting. A singular matrix gives infinities and NaN.
 func inverse(c *call) {
-	x := as[float64](c, c.clone(c.inOfLeastRank(0, 2)))
+	x := as[float64](c, c.clone(c.inOfMinRank(0, 2)))
 	n := x.shape[len(x.shape)-1]
 	c.require(x.shape[len(x.shape)-2] == n, "%s must hold square matrices", c.operand(0))
-	y := newTensor[float64](c, x.shape...)
-	c.each(len(y.data)/max(n*n, 1), n*n*n, func(i int) {
+	y := zeroTensor[float64](c, x.shape...)
+	c.parallelFor(len(y.data)/max(n*n, 1), n*n*n, func(i int) {
 		first, end := i*n, (i+1)*n
 		for k := range n {
 			y.row(first+k, n)[k] = 1
 		}
 		for k := range n {
-			c.poll()
+			c.checkCancelled()
 			pivot := first + k
 			for r := pivot + 1; r < end; r++ {
 				if math.Abs(x.row(r, n)[k]) > math.Abs(x.row(pivot, n)[k]) {
@@ -49,7 +49,7 @@ func inverse(c *call) {
 			eliminate(x, y, first, k, pivot)
 		}
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 // eliminate makes column k of the matrix that starts at a row of x that of the identity, and does the same to the rows of y.
@@ -70,19 +70,19 @@ func eliminate(x, y tensor[float64], first, k, pivot int) {
 	}
 }
 
-func pairwiseDistances(c *call) {
+func cdist(c *call) {
 	metric := c.Text("metric")
 	if metric != "sqeuclidean" && metric != "euclidean" {
 		c.unsupported("with the metric " + metric)
 	}
 	a := as[float64](c, c.inOfRank(0, 2))
 	rows, size := c.inOfRank(1, 2).Shape[0], a.shape[1]
-	b, y := as[float64](c, c.inOfShape(1, rows, size)), newTensor[float64](c, a.shape[0], rows)
-	c.each(len(y.data), size, func(i int) {
+	b, y := as[float64](c, c.inOfShape(1, rows, size)), zeroTensor[float64](c, a.shape[0], rows)
+	c.parallelFor(len(y.data), size, func(i int) {
 		y.data[i] = squaredDistance(a.row(i/rows, size), b.row(i%rows, size))
 		if metric == "euclidean" {
 			y.data[i] = math.Sqrt(y.data[i])
 		}
 	})
-	c.result(0, y)
+	c.setResult(0, y)
 }

@@ -7,7 +7,7 @@ import (
 	"onnxtui/internal/base/op"
 )
 
-func joiningKernels() family {
+func concatSplitKernels() family {
 	return family{
 		"Concat": func(c *call) {
 			parts := make([]*array.Array, len(c.inputs))
@@ -34,7 +34,7 @@ func (c *call) concat(parts []*array.Array, axis int) *array.Array {
 			c.fail("%s and %s cannot be joined along axis %d", first, part, axis)
 		}
 	}
-	y, start := c.blank(first.Elem, shape...), 0
+	y, start := c.uninitialized(first.Elem, shape...), 0
 	for _, part := range joined {
 		c.copy(y, shape.Layout().Sliced(axis, start, part.Shape[axis], 1), part, part.Shape.Layout())
 		start += part.Shape[axis]
@@ -54,29 +54,29 @@ func (c *call) stack(items []*array.Array, axis int) *array.Array {
 	return c.concat(parts, axis)
 }
 
-// part returns a range of an axis.
-func (c *call) part(x *array.Array, axis, start, count int) *array.Array {
+// sliceAxis returns a range of an axis.
+func (c *call) sliceAxis(x *array.Array, axis, start, count int) *array.Array {
 	return c.view(x, x.Shape.Layout().Sliced(axis, start, count, 1))
 }
 
-// item returns one position of an axis, without that axis.
-func (c *call) item(x *array.Array, axis, position int) *array.Array {
-	return c.part(x, axis, position, 1).Reshaped(slices.Delete(slices.Clone(x.Shape), axis, axis+1)...)
+// indexAxis returns one position of an axis, without that axis.
+func (c *call) indexAxis(x *array.Array, axis, position int) *array.Array {
+	return c.sliceAxis(x, axis, position, 1).Reshaped(slices.Delete(slices.Clone(x.Shape), axis, axis+1)...)
 }
 
-// cut returns the consecutive parts of the first input along an axis.
-func (c *call) cut(axis int, sizes []int64) []array.Value {
+// splitAxis returns the consecutive parts of the first input along an axis.
+func (c *call) splitAxis(axis int, sizes []int64) []array.Value {
 	x, start := c.in(0), 0
 	if err := c.host.Reserve(int64(len(sizes)) * arrayOverhead); err != nil {
 		c.fail("a list of %d tensors %w", len(sizes), err)
 	}
 	parts := make([]array.Value, len(sizes))
 	for i, size := range sizes {
-		if c.poll(); size < 0 || size > int64(x.Shape[axis]-start) {
+		if c.checkCancelled(); size < 0 || size > int64(x.Shape[axis]-start) {
 			start = -1
 			break
 		}
-		parts[i], start = c.part(x, axis, start, int(size)), start+int(size)
+		parts[i], start = c.sliceAxis(x, axis, start, int(size)), start+int(size)
 	}
 	c.require(start == x.Shape[axis], "its sizes %v do not add up to axis %d of %s", sizes[:min(len(sizes), 16)], axis, c.operand(0))
 	return parts
@@ -84,7 +84,7 @@ func (c *call) cut(axis int, sizes []int64) []array.Value {
 
 func split(c *call) {
 	axis, count := c.axis(c.Int("axis"), c.in(0).Rank()), int64(len(c.outputs))
-	sizes, _ := c.list("split")
+	sizes, _ := c.inputOrAttribute("split")
 	if len(sizes) == 0 {
 		size := int64(c.in(0).Shape[axis])
 		_, uneven := c.Given("num_outputs")
@@ -95,12 +95,12 @@ func split(c *call) {
 		sizes[count-1] = size - each*(count-1)
 	}
 	c.require(len(sizes) == len(c.outputs), "it has %d outputs and %d sizes", count, len(sizes))
-	copy(c.outputs, c.cut(axis, sizes))
+	copy(c.outputs, c.splitAxis(axis, sizes))
 }
 
 // axesOrFirst returns the axes that the node lists, or else the first n.
 func (c *call) axesOrFirst(n int) []int {
-	if list, _ := c.list("axes"); len(list) > 0 {
+	if list, _ := c.inputOrAttribute("axes"); len(list) > 0 {
 		return c.axes(list, c.in(0).Rank())
 	}
 	c.require(n <= c.in(0).Rank(), "it has settings for %d axes, and its input is %s", n, c.operand(0))
@@ -109,9 +109,9 @@ func (c *call) axesOrFirst(n int) []int {
 
 func slice(c *call) {
 	x := c.in(0)
-	starts, _ := c.list("starts")
-	ends, _ := c.list("ends")
-	steps, _ := c.list("steps")
+	starts, _ := c.inputOrAttribute("starts")
+	ends, _ := c.inputOrAttribute("ends")
+	steps, _ := c.inputOrAttribute("steps")
 	axes := c.axesOrFirst(len(starts))
 	if len(steps) == 0 {
 		steps = slices.Repeat([]int64{1}, len(starts))
@@ -129,7 +129,7 @@ func slice(c *call) {
 
 func pad(c *call) {
 	x := c.in(0)
-	amounts, given := c.list("pads")
+	amounts, given := c.inputOrAttribute("pads")
 	if !given {
 		amounts = c.Ints("paddings")
 	}
@@ -140,7 +140,7 @@ func pad(c *call) {
 		before[axis], after[axis] = int(amounts[i]), int(amounts[i+len(axes)])
 	}
 	value := array.New(x.Elem)
-	if c.has(2) && c.in(2).Len() > 0 {
+	if c.hasInput(2) && c.in(2).Len() > 0 {
 		value = c.inOfLen(2, 1).Reshaped()
 	} else if a, given := c.Given("value"); given {
 		value = array.Of([]float32{a.Float()}).As(x.Elem)
@@ -149,7 +149,7 @@ func pad(c *call) {
 	if !c.Since(19) {
 		modes = modes[:3]
 	}
-	c.set(0, c.pad(x, before, after, c.choice("mode", modes...), value))
+	c.set(0, c.pad(x, before, after, c.enumAttribute("mode", modes...), value))
 }
 
 // pad adds so many elements at the ends of each axis, after it has removed those of the negative amounts.
@@ -163,7 +163,7 @@ func (c *call) pad(x *array.Array, before, after []int, mode string, value *arra
 	}
 	c.checkShape(shape)
 	if mode == "constant" {
-		y, inside := c.blank(x.Elem, shape...), shape.Layout()
+		y, inside := c.uninitialized(x.Elem, shape...), shape.Layout()
 		c.copy(y, inside, value, array.Layout{}.BroadcastTo(shape))
 		for axis := range shape {
 			inside = inside.Sliced(axis, max(before[axis], 0), kept.Shape[axis], 1)
@@ -176,20 +176,20 @@ func (c *call) pad(x *array.Array, before, after []int, mode string, value *arra
 		if shape[axis] != size {
 			c.require(size > 0, "axis %d of %s is empty, so it cannot be padded in %s mode", axis, c.operand(0), mode)
 			positions := scratch[int](c, shape[axis])
-			c.each(len(positions), 4, func(i int) { positions[i] = foldIntoRange(i-max(before[axis], 0), size, mode) })
+			c.parallelFor(len(positions), 4, func(i int) { positions[i] = padIndex(i-max(before[axis], 0), size, mode) })
 			y = c.takeAlong(y, axis, positions)
 		}
 	}
 	return y
 }
 
-// foldIntoRange returns the position whose element a mode of padding puts at another.
-func foldIntoRange(position, size int, mode string) int {
+// padIndex returns the position whose element a mode of padding puts at another.
+func padIndex(position, size int, mode string) int {
 	switch {
 	case mode == "wrap":
 		return (position%size + size) % size
 	case mode == "reflect" && size > 1:
-		position = foldIntoRange(position, 2*(size-1), "wrap")
+		position = padIndex(position, 2*(size-1), "wrap")
 		return min(position, 2*(size-1)-position)
 	}
 	return min(max(position, 0), size-1)

@@ -7,7 +7,7 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-func joiningRules() family {
+func concatSplitRules() family {
 	return family{
 		"Concat": func(c *call) { concat(c, c.allInputs()) },
 		"Split":  split,
@@ -16,7 +16,7 @@ func joiningRules() family {
 
 func concat(c *call, slots []int) {
 	ranked := slices.IndexFunc(slots, func(slot int) bool { return c.in(slot).ranked })
-	c.need(ranked >= 0)
+	c.stopUnless(ranked >= 0)
 	first := slots[ranked]
 	out := c.shape(first)
 	axis := c.axis(c.intOr("axis", 1), len(out))
@@ -26,19 +26,19 @@ func concat(c *call, slots []int) {
 			switch {
 			case i == axis:
 				out[i] = dim.Add(out[i], d)
-			case differ(out[i], d):
-				c.equal(out[i], d, first, slot, fmt.Sprint("axis ", i))
+			case differentConstants(out[i], d):
+				c.unifyDims(out[i], d, first, slot, fmt.Sprint("axis ", i))
 			default:
-				out[i] = c.equal(out[i], d, first, slot, "")
+				out[i] = c.unifyDims(out[i], d, first, slot, "")
 			}
 		}
 	}
 	if c.options.Strict {
-		forgetDoubtfulSizes(c, slots, out, axis)
+		dropUnprovenDims(c, slots, out, axis)
 	}
-	c.set(0, out...)
-	c.need(slices.ContainsFunc(slots, func(slot int) bool { return c.in(slot).content != nil }))
-	c.compute(0, nil, func(at []int64) element {
+	c.setShape(0, out...)
+	c.stopUnless(slices.ContainsFunc(slots, func(slot int) bool { return c.in(slot).data != nil }))
+	c.propagateData(0, nil, func(at []int64) element {
 		at = slices.Clone(at)
 		for _, slot := range slots {
 			size, _ := c.shape(slot)[axis].Int()
@@ -51,17 +51,17 @@ func concat(c *call, slots []int) {
 	})
 }
 
-// forgetDoubtfulSizes keeps a size of a Concat's output if all operands have it, or one that surely adds to the joined axis.
+// dropUnprovenDims keeps a size of a Concat's output if all operands have it, or one that surely adds to the joined axis.
 // Runtimes pass over an operand that adds nothing, whatever its other sizes are.
-func forgetDoubtfulSizes(c *call, slots []int, out shape, axis int) {
+func dropUnprovenDims(c *call, slots []int, out shape, axis int) {
 	for i := range out {
-		isShared, isVouchedFor := true, i == axis
+		isShared, isProven := true, i == axis
 		for _, slot := range slots {
 			operand := c.shapeOfRank(slot, len(out))
 			has := dim.Same(operand[i], out[i])
-			isShared, isVouchedFor = isShared && has, isVouchedFor || has && dim.AtMost(one, operand[axis])
+			isShared, isProven = isShared && has, isProven || has && dim.AtMost(one, operand[axis])
 		}
-		if !isShared && !isVouchedFor {
+		if !isShared && !isProven {
 			out[i] = dim.Expr{}
 		}
 	}
@@ -72,33 +72,33 @@ func split(c *call) {
 	axis := c.axis(c.intOr("axis", 0), len(in))
 	setSizes := func(sizes []dim.Expr) {
 		for slot, size := range sizes {
-			c.set(slot, slices.Replace(slices.Clone(in), axis, axis+1, size)...)
+			c.setShape(slot, slices.Replace(slices.Clone(in), axis, axis+1, size)...)
 		}
 	}
-	c.need(len(c.outputs) > 0)
+	c.stopUnless(len(c.outputs) > 0)
 	setSizes(make(shape, len(c.outputs)))
 	sizes := splitSizes(c, in[axis])
 	setSizes(sizes)
 	start := zero
 	for slot, size := range sizes {
 		if offset, known := start.Int(); known {
-			c.compute(slot, []int{0}, func(at []int64) element {
+			c.propagateData(slot, []int{0}, func(at []int64) element {
 				return c.in(0).at(slices.Replace(slices.Clone(at), axis, axis+1, at[axis]+offset))
 			})
 		}
 		start = dim.Add(start, size)
 	}
-	if differ(start, in[axis]) {
+	if differentConstants(start, in[axis]) {
 		c.conflict("the parts %s do not add up to axis %d of %s", shapeText(sizes), axis, c.in(0))
 	}
-	c.constrain(start, in[axis], false)
+	c.recordConstraint(start, in[axis], false)
 }
 
 func splitSizes(c *call, total dim.Expr) []dim.Expr {
 	parts := int64(len(c.outputs))
-	sizes := c.namedList("split")
-	if c.options.tracer != nil && c.has(1) { // which stands for the attribute too, once the tracer has followed that
-		sizes = c.list(1)
+	sizes := c.inputOrAttribute("split")
+	if c.options.tracer != nil && c.hasInput(1) { // which stands for the attribute too, once the tracer has followed that
+		sizes = c.intList(1)
 	}
 	if len(sizes) > 0 {
 		if len(sizes) != len(c.outputs) {
@@ -107,7 +107,7 @@ func splitSizes(c *call, total dim.Expr) []dim.Expr {
 		return sizes
 	}
 	if _, uneven := c.attribute("num_outputs"); !uneven {
-		return slices.Repeat(shape{c.divided(total, parts, "the number of outputs")}, len(c.outputs))
+		return slices.Repeat(shape{c.divideDim(total, parts, "the number of outputs")}, len(c.outputs))
 	}
 	size := dim.CeilDiv(total, dim.Const(parts))
 	return append(slices.Repeat(shape{size}, len(c.outputs)-1), dim.Sub(total, size.Times(parts-1)))

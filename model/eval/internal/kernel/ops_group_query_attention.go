@@ -36,7 +36,7 @@ func (s decodingStep) start(batch int) int {
 }
 
 func groupQueryAttention(c *call) {
-	if c.has(groupKeyScale) || c.has(groupValueScale) || c.Text("k_quant_type") != "NONE" || c.Text("v_quant_type") != "NONE" {
+	if c.hasInput(groupKeyScale) || c.hasInput(groupValueScale) || c.Text("k_quant_type") != "NONE" || c.Text("v_quant_type") != "NONE" {
 		c.unsupported("with a quantized cache")
 	}
 	queries, keys, values := groupOperands(c)
@@ -49,19 +49,19 @@ func groupQueryAttention(c *call) {
 		c.checkRange(groupLastPositions, step.lastPositions, count-1, step.total-1)
 	}
 	if c.Int("do_rotary") == 1 {
-		r := newRotation(c, groupCosines, 2, step.positions(c), c.Int("rotary_interleaved") == 1)
+		r := newRotaryCache(c, groupCosines, 2, step.positions(c), c.Int("rotary_interleaved") == 1)
 		queries, keys = r.apply(c, queries), r.apply(c, keys)
 	}
 	keys, values = step.present(c, groupPastKey, keys), step.present(c, groupPastValue, values)
 	c.set(1, keys)
 	c.set(2, values)
-	attendInGroups(newAttention[float32](c, queries, keys, values), step)
+	runGroupQueryAttention(newAttention[float32](c, queries, keys, values), step)
 }
 
 // groupOperands returns the queries, keys and values, which the first input may hold side by side.
 func groupOperands(c *call) (queries, keys, values *array.Array) {
-	heads, keyHeads := c.positive("num_heads"), c.positive("kv_num_heads")
-	if !c.has(1) && !c.has(2) {
+	heads, keyHeads := c.positiveInt("num_heads"), c.positiveInt("kv_num_heads")
+	if !c.hasInput(1) && !c.hasInput(2) {
 		x, size := c.in(0), c.headSize(0, heads+2*keyHeads)
 		queries, keys = c.splitHeads(x, 0, heads, size), c.splitHeads(x, heads*size, keyHeads, size)
 		return queries, keys, c.splitHeads(x, (heads+keyHeads)*size, keyHeads, size)
@@ -76,7 +76,7 @@ func groupOperands(c *call) (queries, keys, values *array.Array) {
 func (s decodingStep) positions(c *call) []int64 {
 	batch, start := len(s.lastPositions), func(batch int) int64 { return int64(s.start(batch)) }
 	switch {
-	case !c.has(groupPositions):
+	case !c.hasInput(groupPositions):
 	case s.isPrompt() && c.in(groupPositions).Len() > 0:
 		first := c.ints(groupPositions)[0]
 		start = func(int) int64 { return first }
@@ -89,11 +89,11 @@ func (s decodingStep) positions(c *call) []int64 {
 // present returns a cache that holds each sequence's past, then its new keys or values, and then zeros.
 // It is as long as the past cache, unless the longest sequence needs more.
 func (s decodingStep) present(c *call, slot int, added *array.Array) *array.Array {
-	past := c.part(added, 2, 0, 0)
+	past := c.sliceAxis(added, 2, 0, 0)
 	if c.hasCaches(groupPastKey) {
-		past = c.cache(slot, added)
+		past = c.pastInput(slot, added)
 	}
-	present := c.new(added.Elem, added.Shape.With(2, max(past.Shape[2], s.total))...)
+	present := c.zeros(added.Elem, added.Shape.With(2, max(past.Shape[2], s.total))...)
 	for batch := range s.lastPositions {
 		start := s.start(batch)
 		if start > past.Shape[2] {
@@ -105,8 +105,8 @@ func (s decodingStep) present(c *call, slot int, added *array.Array) *array.Arra
 	return present
 }
 
-// attendInGroups lets a padding token see the tokens before the padding. onnxruntime leaves its result undefined.
-func attendInGroups(a *attention[float32], step decodingStep) {
+// runGroupQueryAttention lets a padding token see the tokens before the padding. onnxruntime leaves its result undefined.
+func runGroupQueryAttention(a *attention[float32], step decodingStep) {
 	c, window := a.call, int(a.Int("local_window_size"))
 	a.visible = func(batch, query int) (from, to int) {
 		to = min(step.start(batch)+query, int(step.lastPositions[batch])) + 1
@@ -116,29 +116,29 @@ func attendInGroups(a *attention[float32], step decodingStep) {
 		return from, to
 	}
 	a.softcap()
-	if c.has(groupBias) {
+	if c.hasInput(groupBias) {
 		bias := as[float32](c, c.inOfRank(groupBias, 4))
 		a.addBias(groupBias, bias, max(bias.shape[3], step.total))
 	}
 	const beforeSoftmax, afterSoftmax = 1, 2
 	var scores tensor[float32]
 	record := func(stage int64) {
-		if c.wants(3) && c.Int("qk_output") == stage {
+		if c.hasOutput(3) && c.Int("qk_output") == stage {
 			scores = a.recordScores(step.total)
 		}
 	}
 	record(beforeSoftmax)
 	switch heads := a.queries.shape[1]; {
-	case c.has(groupSinks):
+	case c.hasInput(groupSinks):
 		a.softmaxWithSinks(as[float32](c, c.inOfShape(groupSinks, heads)).data)
 	case c.Int("smooth_softmax") == 1:
-		a.softmaxWithSinks(newTensor[float32](c, heads).data)
+		a.softmaxWithSinks(zeroTensor[float32](c, heads).data)
 	default:
 		a.softmax()
 	}
 	record(afterSoftmax)
-	c.set(0, c.cast(c.joinHeads(a.run()), c.elem))
+	c.set(0, c.cast(c.mergeHeads(a.run()), c.elem))
 	if scores.shape != nil {
-		c.result(3, scores)
+		c.setResult(3, scores)
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"onnxtui/model/opset"
 )
 
-// runs reports whether onnxruntime's CPU provider can run a node at its types.
+// isSupported reports whether onnxruntime's CPU provider can run a node at its types.
 // A call of a local function can, whatever its body holds.
-func (r *Result) runs(n model.Node) bool {
+func (r *Result) isSupported(n model.Node) bool {
 	version, imported := n.Graph().OpsetVersion(n.Domain())
 	if !imported {
 		version = opset.Newest(n.Domain()) // as the runtime takes it
@@ -23,11 +23,11 @@ func (r *Result) runs(n model.Node) bool {
 	types := make([]model.Type, 0, 4)
 	for slot := range n.NumInputs() {
 		v, _ := n.Input(slot)
-		types = append(types, r.values.get(v).outline())
+		types = append(types, r.values.get(v).shapelessType())
 	}
 	for slot := range n.NumOutputs() {
 		v, _ := n.Output(slot)
-		types = append(types, r.values.get(v).outline())
+		types = append(types, r.values.get(v).shapelessType())
 	}
 	return schema.Runs(version, types[:n.NumInputs()], types[n.NumInputs():])
 }
@@ -39,18 +39,18 @@ func (r *Result) Unsupported() map[string][]model.Node {
 	seen := map[*model.Function]bool{}
 	for pending := []*model.Graph{r.model.Graph()}; len(pending) > 0; pending = pending[1:] {
 		for g := range pending[0].Graphs() {
-			verdicts := map[signature]bool{}
+			supported := map[signature]bool{}
 			for n := range g.Nodes() {
 				if f := n.Function(); f != nil && !seen[f] {
 					seen[f], pending = true, append(pending, f.Body())
 				}
-				key, brief := signatureOf(r.values, n, true)
-				runs, known := verdicts[key]
-				if !known || !brief {
-					runs = r.runs(n)
+				key, cacheable := signatureOf(r.values, n, true)
+				runs, known := supported[key]
+				if !known || !cacheable {
+					runs = r.isSupported(n)
 				}
-				if brief && !known {
-					verdicts[key] = runs
+				if cacheable && !known {
+					supported[key] = runs
 				}
 				if !runs {
 					nodes[n.OpType()] = append(nodes[n.OpType()], n)

@@ -14,19 +14,19 @@ import (
 
 // tokenKernels are the operators of com.microsoft that scikit-learn's text pipelines use.
 func tokenKernels() family {
-	return family{"Tokenizer": tokenize, "MurmurHash3": hashElements}
+	return family{"Tokenizer": tokenize, "MurmurHash3": murmurHashKernel}
 }
 
-// A finder returns the longest of the leftmost matches from a position on. Assertions such as \b see the text before that position.
-type finder func(text string, from int) (start, end int, found bool)
+// A regexFinder returns the longest of the leftmost matches from a position on. Assertions such as \b see the text before that position.
+type regexFinder func(text string, from int) (start, end int, found bool)
 
-func (c *call) finder(pattern string) finder {
+func (c *call) finder(pattern string) regexFinder {
 	atStart := c.longestMatcher(pattern)
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	c.check(err)
 	afterCharacter := c.longestMatcher("(?s:.)(?:" + parsed.String() + ")")
 	find := func(matcher *regexp.Regexp, text string, from int) (start, end int, found bool) {
-		c.poll()
+		c.checkCancelled()
 		if match := matcher.FindStringIndex(text[from:]); match != nil {
 			return from + match[0], from + match[1], true
 		}
@@ -48,7 +48,7 @@ func nextCharacter(text string, at int) int {
 }
 
 // matchesOf gives the matches that have enough characters. After a shorter one, the search goes on at its second character.
-func matchesOf(find finder, shortest int) splitter {
+func matchesOf(find regexFinder, shortest int) splitter {
 	return func(text string, emit func(string)) {
 		for from := 0; from < len(text); {
 			start, end, found := find(text, from)
@@ -64,7 +64,7 @@ func matchesOf(find finder, shortest int) splitter {
 }
 
 // splitFurther splits each part at a separator, and keeps the pieces that have enough characters. An empty match takes one character.
-func splitFurther(split splitter, separator finder, shortest int) splitter {
+func splitFurther(split splitter, separator regexFinder, shortest int) splitter {
 	return func(whole string, emit func(string)) {
 		split(whole, func(text string) {
 			for from := 0; from < len(text); {
@@ -82,7 +82,7 @@ func splitFurther(split splitter, separator finder, shortest int) splitter {
 }
 
 func readTokenizer(c *call) splitter {
-	separators, pattern, shortest := c.Texts("separators"), c.Text("tokenexp"), c.positive("mincharnum")
+	separators, pattern, shortest := c.Texts("separators"), c.Text("tokenexp"), c.positiveInt("mincharnum")
 	c.require((len(separators) > 0) != (pattern != ""), "it needs one of the attributes separators and tokenexp, and not both")
 	switch {
 	case pattern == "." || slices.Equal(separators, []string{""}):
@@ -123,11 +123,11 @@ func tokenize(c *call) {
 	c.set(0, splitAll(c, x, split, size, c.Text("pad_value")))
 }
 
-// hashElements hashes the text of a string, or the little-endian bytes of a number.
-func hashElements(c *call) {
+// murmurHashKernel hashes the text of a string, or the little-endian bytes of a number.
+func murmurHashKernel(c *call) {
 	x, seed := c.in(0), uint32(c.Int("seed"))
-	y := newTensor[uint32](c, x.Shape...)
-	c.each(x.Len(), stringCost, func(i int) {
+	y := zeroTensor[uint32](c, x.Shape...)
+	c.parallelFor(x.Len(), stringCost, func(i int) {
 		if x.Elem == model.String {
 			y.data[i] = murmurHash3([]byte(array.Data[string](x)[i]), seed)
 		} else {
@@ -137,7 +137,7 @@ func hashElements(c *call) {
 	if c.elem = model.Int32; c.Int("positive") == 1 {
 		c.elem = model.Uint32
 	}
-	c.result(0, y)
+	c.setResult(0, y)
 }
 
 // murmurHash3 is the 32-bit variant.

@@ -8,18 +8,18 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// mostElements is the size up to which a tensor's elements are followed.
-const mostElements = 256
+// maxTrackedElements is the size up to which a tensor's elements are followed.
+const maxTrackedElements = 256
 
-// content is the elements of a small tensor, in row-major order.
-type content struct {
-	unread   *model.Tensor
+// tensorData is the elements of a small tensor, in row-major order.
+type tensorData struct {
+	source   *model.Tensor
 	elements []element
 }
 
 func (v *value) isSmall() bool {
 	size, fixed := dim.Product(v.shape).Int()
-	return v.ranked && fixed && size >= 0 && size <= mostElements && !slices.ContainsFunc(v.shape, isNotFixed)
+	return v.ranked && fixed && size >= 0 && size <= maxTrackedElements && !slices.ContainsFunc(v.shape, isNotFixed)
 }
 
 func isNotFixed(d dim.Expr) bool {
@@ -30,44 +30,44 @@ func isNotFixed(d dim.Expr) bool {
 // elements is nil unless some are known. A stored tensor is read only here, as
 // most are weights that no shape depends on.
 func (v *value) elements() []element {
-	if v.content == nil {
+	if v.data == nil {
 		return nil
 	}
-	if t := v.content.unread; t != nil {
-		v.content.unread, v.content.elements = nil, readElements(*t)
+	if t := v.data.source; t != nil {
+		v.data.source, v.data.elements = nil, readElements(*t)
 	}
-	return v.content.elements
+	return v.data.elements
 }
 
 func readElements(t model.Tensor) []element {
 	var elements []element
 	if t.Elem().IsFloat() {
-		values, _ := t.Floats(mostElements) // unreadable data is unknown data
+		values, _ := t.Floats(maxTrackedElements) // unreadable data is unknown data
 		for _, f := range values {
-			elements = append(elements, realElement(f))
+			elements = append(elements, floatElement(f))
 		}
 		return elements
 	}
-	values, _ := t.Ints(mostElements)
+	values, _ := t.Ints(maxTrackedElements)
 	for _, n := range values {
 		if n < 0 && t.Elem().IsUnsigned() {
 			n = math.MaxInt64
 		}
-		elements = append(elements, whole(dim.Const(n)))
+		elements = append(elements, intElement(dim.Const(n)))
 	}
 	return elements
 }
 
 func (v *value) setElements(elements []element) {
 	if size, _ := dim.Product(v.shape).Int(); v.isSmall() && int64(len(elements)) == size {
-		v.content = &content{elements: elements}
+		v.data = &tensorData{elements: elements}
 	}
 }
 
 func (v *value) setIntegers(list ...dim.Expr) {
 	elements := make([]element, len(list))
 	for i, e := range list {
-		elements[i] = whole(e)
+		elements[i] = intElement(e)
 	}
 	v.setElements(elements)
 }
@@ -93,13 +93,13 @@ func (v *value) at(index []int64) element {
 	return elements[offset]
 }
 
-// compute fills in a small output's elements, if all the given inputs have some.
-func (c *call) compute(output int, inputs []int, elementAt func(index []int64) element) {
+// propagateData fills in a small output's elements, if all the given inputs have some.
+func (c *call) propagateData(output int, inputs []int, elementAt func(index []int64) element) {
 	out := c.out(output)
-	if slices.ContainsFunc(inputs, func(slot int) bool { return c.in(slot).content == nil }) || !out.isSmall() {
+	if slices.ContainsFunc(inputs, func(slot int) bool { return c.in(slot).data == nil }) || !out.isSmall() {
 		return
 	}
-	sizes, _ := out.sizes()
+	sizes, _ := out.staticShape()
 	count, _ := dim.Product(out.shape).Int()
 	elements, index := make([]element, count), make([]int64, len(sizes))
 	for i := range elements {
@@ -112,10 +112,10 @@ func (c *call) compute(output int, inputs []int, elementAt func(index []int64) e
 	out.setElements(elements)
 }
 
-// reshaped sets an output that has the first input's elements in another shape.
-func (c *call) reshaped(dims shape) {
-	c.set(0, dims...)
-	if in := c.in(0); in.content != nil && c.out(0).isSmall() && dim.Same(dim.Product(dims), dim.Product(in.shape)) {
-		c.out(0).content = in.content
+// setReshaped sets an output that has the first input's elements in another shape.
+func (c *call) setReshaped(dims shape) {
+	c.setShape(0, dims...)
+	if in := c.in(0); in.data != nil && c.out(0).isSmall() && dim.Same(dim.Product(dims), dim.Product(in.shape)) {
+		c.out(0).data = in.data
 	}
 }

@@ -15,7 +15,7 @@ type signature struct {
 }
 
 // signatureOf reports false unless a node is a standard one on a few tensors of known types.
-func signatureOf(values table, n model.Node, withOutputs bool) (s signature, ok bool) {
+func signatureOf(values valueTable, n model.Node, withOutputs bool) (s signature, ok bool) {
 	slots := n.NumInputs()
 	if withOutputs {
 		slots += n.NumOutputs()
@@ -40,35 +40,35 @@ func signatureOf(values table, n model.Node, withOutputs bool) (s signature, ok 
 	return s, true
 }
 
-// outlines serves inference without shapes.
-type outlines struct {
+// typeCache serves inference without shapes.
+type typeCache struct {
 	tensors map[model.Elem]*value
-	results map[versioned]*value // nil where it takes a rule to tell
+	results map[typeCacheKey]*value // nil where it takes a rule to tell
 }
 
-type versioned struct {
+type typeCacheKey struct {
 	signature
-	in *model.Function
+	function *model.Function
 }
 
-// of returns a tensor of which only the element type is known.
-func (o *outlines) of(elem model.Elem) *value {
+// tensor returns a tensor of which only the element type is known.
+func (o *typeCache) tensor(elem model.Elem) *value {
 	if o.tensors[elem] == nil {
 		o.tensors[elem] = &value{kind: model.TensorKind, elem: elem}
 	}
 	return o.tensors[elem]
 }
 
-// recall sets the one output of a node whose schema tells its type, and reports whether it could.
-func (o *outlines) recall(c *call, n model.Node) bool {
-	s, brief := signatureOf(c.frame.values, n, false)
-	if !brief || n.NumOutputs() != 1 {
+// inferNode sets the one output of a node whose schema tells its type, and reports whether it could.
+func (o *typeCache) inferNode(c *call, n model.Node) bool {
+	s, cacheable := signatureOf(c.frame.values, n, false)
+	if !cacheable || n.NumOutputs() != 1 {
 		return false
 	}
-	key := versioned{s, n.Graph().Function()}
+	key := typeCacheKey{s, n.Graph().Function()}
 	result, known := o.results[key]
 	if version, _ := n.Graph().OpsetVersion(n.Domain()); !known {
-		c.start(n)
+		c.reset(n)
 		c.schema = opset.Lookup(n.Domain(), n.OpType(), version)
 		if c.schema != nil && c.bindTypes() && c.outputs[0].elem != model.Undefined && len(n.Subgraphs()) == 0 {
 			result = c.outputs[0]

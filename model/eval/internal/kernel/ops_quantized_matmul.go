@@ -11,33 +11,35 @@ import (
 
 // The products accumulate in int32, and scale in float32 in onnxruntime's order, since another rounding moves a result by a whole step.
 
-func quantizedProductKernels() family {
+func quantizedMatMulKernels() family {
 	return family{
-		"MatMulInteger": func(c *call) { c.set(0, product(c, c.centeredRows(0, 2), c.centeredColumns(1, 3)).array()) },
+		"MatMulInteger": func(c *call) {
+			c.set(0, matMulTensors(c, c.minusRowZeroPoints(0, 2), c.minusColumnZeroPoints(1, 3)).array())
+		},
 		"QLinearMatMul": func(c *call) {
-			sums := product(c, c.centeredRows(0, 2), c.centeredColumns(3, 5))
+			sums := matMulTensors(c, c.minusRowZeroPoints(0, 2), c.minusColumnZeroPoints(3, 5))
 			c.set(0, c.requantize(sums, zipRuns(c, c.perRow(1), c.perColumn(4), simd.Multiply[float32]), 6))
 		},
 		"ConvInteger": func(c *call) {
-			c.set(0, convolve(c, c.centered(0, 2, nil), c.centered(1, 3, c.perFilter(1)), 1, noSlot).array())
+			c.set(0, convolve(c, c.minusZeroPoint(0, 2, nil), c.minusZeroPoint(1, 3, c.perFilter(1)), 1, noSlot).array())
 		},
 		"QLinearConv": qlinearConv,
 	}
 }
 
-func runtimeQuantizedProductKernels() family {
+func contribQuantizedMatMulKernels() family {
 	return family{
 		"QLinearConv":     orChannelsLast(qlinearConv),
-		"MatMulInteger16": func(c *call) { c.set(0, product(c, input[int32](c, 0), input[int32](c, 1)).array()) },
+		"MatMulInteger16": func(c *call) { c.set(0, matMulTensors(c, input[int32](c, 0), input[int32](c, 1)).array()) },
 		"QGemm":           quantizedGemm,
 		"MatMulIntegerToFloat": func(c *call) {
 			c.elem = c.in(2).Elem
-			c.result(0, c.scaledSums(product(c, c.centeredRows(0, 4), c.centeredColumns(1, 5)), c.perRow(2), c.perColumn(3), 6))
+			c.setResult(0, c.dequantizeSums(matMulTensors(c, c.minusRowZeroPoints(0, 4), c.minusColumnZeroPoints(1, 5)), c.perRow(2), c.perColumn(3), 6))
 		},
 		"DynamicQuantizeMatMul": func(c *call) {
 			x, scale, zero := quantizeDynamically(c, input[float32](c, 0))
-			sums := product(c, mapEach(c, x, func(v uint8) int32 { return int32(v) - int32(zero) }), c.centeredColumns(1, 3))
-			c.result(0, c.scaledSums(sums, tensor[float32]{data: []float32{scale}}, c.perColumn(2), 4))
+			sums := matMulTensors(c, mapEach(c, x, func(v uint8) int32 { return int32(v) - int32(zero) }), c.minusColumnZeroPoints(1, 3))
+			c.setResult(0, c.dequantizeSums(sums, tensor[float32]{data: []float32{scale}}, c.perColumn(2), 4))
 		},
 		"DynamicQuantizeLSTM": dynamicQuantizeLSTM,
 	}
@@ -57,9 +59,9 @@ func orChannelsLast(k Kernel) Kernel {
 	}
 }
 
-// parameterOf returns a scale or a zero point in a shape that broadcasts.
+// quantParameter returns a scale or a zero point in a shape that broadcasts.
 // A vector takes the given shape, which is nil if only one number is allowed.
-func parameterOf[T array.Number](c *call, slot int, vectorShape array.Shape) tensor[T] {
+func quantParameter[T array.Number](c *call, slot int, vectorShape array.Shape) tensor[T] {
 	switch t := input[T](c, slot); {
 	case len(t.data) == 1:
 		return t.reshaped()
@@ -70,20 +72,20 @@ func parameterOf[T array.Number](c *call, slot int, vectorShape array.Shape) ten
 	}
 }
 
-// centered subtracts the zero point, if it is given, from a quantized input.
-func (c *call) centered(slot, zeroSlot int, vectorShape array.Shape) tensor[int32] {
+// minusZeroPoint subtracts the zero point, if it is given, from a quantized input.
+func (c *call) minusZeroPoint(slot, zeroSlot int, vectorShape array.Shape) tensor[int32] {
 	type form struct{ shapes string }
 	compute := func() *array.Array {
 		x := input[int32](c, slot)
-		if !c.has(zeroSlot) {
+		if !c.hasInput(zeroSlot) {
 			return x.array()
 		}
-		zero := parameterOf[int32](c, zeroSlot, vectorShape)
+		zero := quantParameter[int32](c, zeroSlot, vectorShape)
 		c.require(zero.shape.BroadcastsTo(x.shape), "%s does not fit %s", c.operand(zeroSlot), c.operand(slot))
 		return zipRuns(c, x, zero, simd.Subtract[int32]).array()
 	}
 	sources := []*array.Array{c.in(slot)}
-	if c.has(zeroSlot) {
+	if c.hasInput(zeroSlot) {
 		sources = append(sources, c.in(zeroSlot))
 	}
 	kept := c.host.Derive(form{fmt.Sprint(sources, vectorShape)}, 8*int64(sources[0].Len()), compute, sources...)
@@ -93,26 +95,26 @@ func (c *call) centered(slot, zeroSlot int, vectorShape array.Shape) tensor[int3
 	return as[int32](c, kept)
 }
 
-func (c *call) centeredRows(slot, zeroSlot int) tensor[int32] {
-	shape := c.inOfLeastRank(slot, 1).Shape
-	return c.centered(slot, zeroSlot, array.Shape{shape[max(len(shape)-2, 0)], 1})
+func (c *call) minusRowZeroPoints(slot, zeroSlot int) tensor[int32] {
+	shape := c.inOfMinRank(slot, 1).Shape
+	return c.minusZeroPoint(slot, zeroSlot, array.Shape{shape[max(len(shape)-2, 0)], 1})
 }
 
-func (c *call) centeredColumns(slot, zeroSlot int) tensor[int32] {
-	shape := c.inOfLeastRank(slot, 1).Shape
-	return c.centered(slot, zeroSlot, shape[len(shape)-1:])
+func (c *call) minusColumnZeroPoints(slot, zeroSlot int) tensor[int32] {
+	shape := c.inOfMinRank(slot, 1).Shape
+	return c.minusZeroPoint(slot, zeroSlot, shape[len(shape)-1:])
 }
 
 func (c *call) perRow(slot int) tensor[float32] {
-	return parameterOf[float32](c, slot, array.Shape{c.in(slot).Len(), 1})
+	return quantParameter[float32](c, slot, array.Shape{c.in(slot).Len(), 1})
 }
 
 func (c *call) perColumn(slot int) tensor[float32] {
-	return parameterOf[float32](c, slot, array.Shape{c.in(slot).Len()})
+	return quantParameter[float32](c, slot, array.Shape{c.in(slot).Len()})
 }
 
 func (c *call) perFilter(weightSlot int) array.Shape {
-	weight := c.inOfLeastRank(weightSlot, 3)
+	weight := c.inOfMinRank(weightSlot, 3)
 	return alongAxis(weight.Shape[0], 0, weight.Rank())
 }
 
@@ -125,10 +127,10 @@ func (c *call) timesScales(sums tensor[int32], scales tensor[float32]) tensor[fl
 	})
 }
 
-// scaledSums returns the real numbers that integer sums stand for, plus an optional bias for each column.
-func (c *call) scaledSums(sums tensor[int32], left, right tensor[float32], biasSlot int) tensor[float32] {
+// dequantizeSums returns the real numbers that integer sums stand for, plus an optional bias for each column.
+func (c *call) dequantizeSums(sums tensor[int32], left, right tensor[float32], biasSlot int) tensor[float32] {
 	y := c.timesScales(sums, zipRuns(c, left, right, simd.Multiply[float32]))
-	if !c.has(biasSlot) {
+	if !c.hasInput(biasSlot) {
 		return y
 	}
 	c.require(c.in(biasSlot).Shape.BroadcastsTo(y.shape), "%s does not fit its result of the shape %s", c.operand(biasSlot), y.shape)
@@ -142,22 +144,22 @@ func (c *call) requantize(sums tensor[int32], scales tensor[float32], scaleSlot 
 }
 
 func qlinearConv(c *call) {
-	sums := convolve(c, c.centered(0, 2, nil), c.centered(3, 5, c.perFilter(3)), 3, 8)
-	perChannel := parameterOf[float32](c, 4, alongAxis(sums.shape[1], 1, len(sums.shape)))
-	c.set(0, c.requantize(sums, zipRuns(c, parameterOf[float32](c, 1, nil), perChannel, simd.Multiply[float32]), 6))
+	sums := convolve(c, c.minusZeroPoint(0, 2, nil), c.minusZeroPoint(3, 5, c.perFilter(3)), 3, 8)
+	perChannel := quantParameter[float32](c, 4, alongAxis(sums.shape[1], 1, len(sums.shape)))
+	c.set(0, c.requantize(sums, zipRuns(c, quantParameter[float32](c, 1, nil), perChannel, simd.Multiply[float32]), 6))
 }
 
 func quantizedGemm(c *call) {
 	c.inOfRank(0, 2)
-	a, b, columnAxis := c.centered(0, 2, nil), c.inOfRank(3, 2), 1-int(array.FromBool(c.Flag("transB")))
-	weight := c.centered(3, 5, alongAxis(b.Shape[columnAxis], columnAxis, 2))
-	sums := productOfViews(c, a.data, matrixView(a.shape, c.Flag("transA")), weight.data, matrixView(weight.shape, c.Flag("transB")))
-	if c.has(6) {
+	a, b, columnAxis := c.minusZeroPoint(0, 2, nil), c.inOfRank(3, 2), 1-int(array.FromBool(c.Flag("transB")))
+	weight := c.minusZeroPoint(3, 5, alongAxis(b.Shape[columnAxis], columnAxis, 2))
+	sums := matMulViews(c, a.data, matrixView(a.shape, c.Flag("transA")), weight.data, matrixView(weight.shape, c.Flag("transB")))
+	if c.hasInput(6) {
 		sums = zipRuns(c, sums, as[int32](c, c.expand(c.in(6), sums.shape)), simd.Add[int32])
 	}
 	factor := float32(c.Float("alpha")) * float32(c.scalarFloat(1))
 	scales := mapEach(c, c.perColumn(4), func(scale float32) float32 { return factor * scale })
-	if c.has(7) || c.has(8) {
+	if c.hasInput(7) || c.hasInput(8) {
 		c.set(0, c.requantize(sums, scales, 7))
 	} else {
 		c.set(0, c.timesScales(sums, scales).array())
@@ -166,13 +168,13 @@ func quantizedGemm(c *call) {
 
 // dynamicQuantizeLSTM quantizes the whole input at once, and the hidden state at every step.
 func dynamicQuantizeLSTM(c *call) {
-	l := newLayer(c)
+	l := newRNNLayer(c)
 	width := 4 * l.hidden
 	var weights [3]tensor[int32]
 	var scales [3]tensor[float32]
 	for slot, depth := range map[int]int{1: l.features, 2: l.hidden} {
 		perColumn := func(at int) *array.Array {
-			given := c.inOfLeastRank(at, 1)
+			given := c.inOfMinRank(at, 1)
 			c.require(given.Shape[0] == l.directions && given.Rank() <= 2, "%s must have a row for each direction", c.operand(at))
 			return c.expand(given.Reshaped(l.directions, 1, given.Len()/l.directions), array.Shape{l.directions, 1, width})
 		}
@@ -181,12 +183,12 @@ func dynamicQuantizeLSTM(c *call) {
 		scales[slot] = as[float32](c, perColumn(6+2*slot))
 	}
 	rows := max(l.steps, 1) * l.batch
-	centered, sums := newTensor[int32](c, rows, max(l.features, l.hidden)).data, newTensor[int32](c, rows, width).data
-	scaled := blankTensor[float32](c, len(centered)).data
-	recur(l, func(out, x []float32, slot, direction, _, _ int) {
-		scale, zero := dynamicParameters(x)
+	centered, sums := zeroTensor[int32](c, rows, max(l.features, l.hidden)).data, zeroTensor[int32](c, rows, width).data
+	scaled := uninitializedTensor[float32](c, len(centered)).data
+	runRNN(l, func(out, x []float32, slot, direction, _, _ int) {
+		scale, zero := dynamicScaleAndZeroPoint(x)
 		simd.DivideBy(scaled[:len(x)], x, scale)
-		simd.RoundWithin(scaled[:len(x)], scaled, -zero, math.MaxUint8-zero)
+		simd.RoundAndClamp(scaled[:len(x)], scaled, -zero, math.MaxUint8-zero)
 		clear(centered[:len(x)])
 		simd.AddToIntegers(centered[:len(x)], scaled)
 		depth := weights[slot].shape[1]

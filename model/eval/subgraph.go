@@ -15,7 +15,7 @@ func (r *run) callFunction(n op.Node, f *model.Function, inputs []array.Value) (
 	case len(inputs) > body.NumDeclaredInputs() || n.NumOutputs() > body.NumOutputs():
 		return nil, fmt.Errorf("it has %d inputs and %d outputs, and its function has %d and %d",
 			len(inputs), n.NumOutputs(), body.NumDeclaredInputs(), body.NumOutputs())
-	case slices.ContainsFunc(r.within, func(s Scope) bool { return s.Node.Function() == f }):
+	case slices.ContainsFunc(r.scopes, func(s Scope) bool { return s.Node.Function() == f }):
 		return nil, fmt.Errorf("the function %s calls itself", f.Name())
 	}
 	frame := r.newFrame(body, nil, n.Arguments(f))
@@ -25,7 +25,7 @@ func (r *run) callFunction(n op.Node, f *model.Function, inputs []array.Value) (
 			arguments[i] = inputs[i]
 		}
 	}
-	return r.runInner(frame, 0, arguments, n.NumOutputs())
+	return r.runNested(frame, 0, arguments, n.NumOutputs())
 }
 
 // RunSubgraph implements [kernel.Host].
@@ -34,14 +34,14 @@ func (r *run) RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) (
 	if len(inputs) != g.NumDeclaredInputs() && len(inputs) != len(g.Inputs()) {
 		return nil, fmt.Errorf("its %s has %d inputs, and must have %d", g.Label(), g.NumDeclaredInputs(), len(inputs))
 	}
-	return r.runInner(r.newFrame(g, r.current.frame, r.current.frame.arguments), iteration, inputs, g.NumOutputs())
+	return r.runNested(r.newFrame(g, r.current.frame, r.current.frame.arguments), iteration, inputs, g.NumOutputs())
 }
 
-// runInner runs a subgraph or a function's body for the current node, and returns its first outputs.
-func (r *run) runInner(f *frame, iteration int, inputs []array.Value, wanted int) ([]array.Value, error) {
-	r.within = append(r.within, Scope{r.current.step.node.Node, iteration})
+// runNested runs a subgraph or a function's body for the current node, and returns its first outputs.
+func (r *run) runNested(f *frame, iteration int, inputs []array.Value, wanted int) ([]array.Value, error) {
+	r.scopes = append(r.scopes, Scope{r.current.step.node.Node, iteration})
 	defer func() {
-		r.within = r.within[:len(r.within)-1]
+		r.scopes = r.scopes[:len(r.scopes)-1]
 		r.clear(f)
 	}()
 	skipsWeights := len(inputs) < f.graph.NumDeclaredInputs()
@@ -59,9 +59,9 @@ func (r *run) runInner(f *frame, iteration int, inputs []array.Value, wanted int
 	for i := 0; i < wanted && err == nil; i++ {
 		outputs[i], err = r.output(f, f.plan.outputs[i])
 		if iteration == 0 {
-			r.memory.lend(outputs[i])
+			r.memory.addTemporary(outputs[i])
 		} else { // a long loop must not hold the results of all its iterations
-			r.memory.disown(outputs[i])
+			r.memory.detach(outputs[i])
 		}
 	}
 	return outputs, err

@@ -16,7 +16,7 @@ func layerRules() family {
 				c.axis(c.int("axis"), len(c.shape(0)))
 			}
 		},
-		"Dropout":            func(c *call) { sameShape(c); c.like(1, 0) },
+		"Dropout":            func(c *call) { sameShape(c); c.copyShape(1, 0) },
 		"BatchNormalization": batchNormalization,
 		"RMSNormalization":   sameShape,
 
@@ -24,18 +24,18 @@ func layerRules() family {
 
 		"RNN GRU LSTM":              recurrent,
 		"NegativeLogLikelihoodLoss": loss,
-		"SoftmaxCrossEntropyLoss":   func(c *call) { c.like(1, 0); loss(c) },
+		"SoftmaxCrossEntropyLoss":   func(c *call) { c.copyShape(1, 0); loss(c) },
 	}
 }
 
 func batchNormalization(c *call) {
 	sameShape(c)
 	for slot := 1; slot < len(c.outputs); slot++ {
-		c.like(slot, 3)
+		c.copyShape(slot, 3)
 	}
 	if in := c.shape(0); len(in) > 1 && c.intOr("spatial", 1) == 1 {
 		for slot := 1; slot <= 4; slot++ {
-			c.equal(in[1], c.shapeOfRank(slot, 1)[0], 0, slot, "channels")
+			c.unifyDims(in[1], c.shapeOfRank(slot, 1)[0], 0, slot, "channels")
 		}
 	}
 }
@@ -52,12 +52,12 @@ func layerNormalization(c *call) {
 	for axis := c.axis(c.int("axis"), len(statistics)); axis < len(statistics); axis++ {
 		statistics[axis] = one
 	}
-	c.set(1, statistics...)
-	c.set(2, statistics...)
+	c.setShape(1, statistics...)
+	c.setShape(2, statistics...)
 }
 
 func recurrent(c *call) {
-	in, directions := c.shapeOfRank(0, 3), dim.Const(c.settingsFor("direction").Directions())
+	in, directions := c.shapeOfRank(0, 3), dim.Const(c.attributesFor("direction").Directions())
 	hidden := c.shapeOfRank(2, 3)[2]
 	if a, ok := c.attribute("hidden_size"); ok {
 		hidden = dim.Const(a.Int())
@@ -66,19 +66,19 @@ func recurrent(c *call) {
 	if c.flag("layout") {
 		all, last = shape{in[0], in[1], directions, hidden}, shape{in[0], directions, hidden}
 	}
-	c.set(0, all...)
-	c.set(1, last...)
-	c.set(2, last...)
-	c.work(volume(in[:2]...) * (volume(c.shape(1)...) + volume(c.shape(2)...)))
+	c.setShape(0, all...)
+	c.setShape(1, last...)
+	c.setShape(2, last...)
+	c.recordMACs(elementCount(in[:2]...) * (elementCount(c.shape(1)...) + elementCount(c.shape(2)...)))
 }
 
 func loss(c *call) {
 	if c.text("reduction") != "none" {
-		c.set(0)
+		c.setShape(0)
 		return
 	}
-	c.like(0, 1)
-	c.set(0, slices.Delete(c.shapeOfLeastRank(0, 2), 1, 2)...)
+	c.copyShape(0, 1)
+	c.setShape(0, slices.Delete(c.shapeOfMinRank(0, 2), 1, 2)...)
 }
 
 func trainingRules() family {
@@ -92,7 +92,7 @@ func trainingRules() family {
 				if slot >= weights {
 					from += weights
 				}
-				c.outputs[slot] = c.in(from).withoutContent()
+				c.outputs[slot] = c.in(from).withoutData()
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func trainingRules() family {
 		"Adam":             update(2),
 		"Gradient": func(c *call) {
 			for slot := range c.outputs {
-				c.outputs[slot] = c.in(slot).withoutContent()
+				c.outputs[slot] = c.in(slot).withoutData()
 			}
 		},
 	}

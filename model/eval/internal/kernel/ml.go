@@ -69,8 +69,8 @@ func (c *call) classLabels() *array.Array {
 }
 
 // setClasses sets the outputs of a classifier: each sample's label, and its scores.
-func (c *call) setClasses(labels *array.Array, winners []int, scores typed) {
-	c.set(0, c.take(labels, winners, 1, len(winners)))
+func (c *call) setClasses(labels *array.Array, predicted []int, scores anyTensor) {
+	c.set(0, c.take(labels, predicted, 1, len(predicted)))
 	c.set(1, c.cast(scores.array(), model.Float32))
 }
 
@@ -86,11 +86,11 @@ const (
 )
 
 func (c *call) postTransform() postTransform {
-	return enumerated(c, "post_transform", noTransform, softmaxTransform, logisticTransform, softmaxZeroTransform, probitTransform)
+	return enumByNameOrIndex(c, "post_transform", noTransform, softmaxTransform, logisticTransform, softmaxZeroTransform, probitTransform)
 }
 
-// enumerated returns an attribute that is one of some options: its name in the older operators, and its index in TreeEnsemble.
-func enumerated[T ~string](c *call, name string, options ...T) T {
+// enumByNameOrIndex returns an attribute that is one of some options: its name in the older operators, and its index in TreeEnsemble.
+func enumByNameOrIndex[T ~string](c *call, name string, options ...T) T {
 	if a, _ := c.Setting(name); a.Kind() == onnxpb.AttributeProto_INT {
 		c.require(a.Int() >= 0 && a.Int() < int64(len(options)),
 			"its attribute %s is %d, and must be from 0 to %d", name, a.Int(), len(options)-1)
@@ -100,7 +100,7 @@ func enumerated[T ~string](c *call, name string, options ...T) T {
 	for i, option := range options {
 		names[i] = string(option)
 	}
-	return T(c.choice(name, names...))
+	return T(c.enumAttribute(name, names...))
 }
 
 // transformScores works in place. Only PROBIT changes a single score.
@@ -131,8 +131,8 @@ func probit(p float64) float64 {
 	return math.Copysign(math.Sqrt(2*(math.Sqrt(half*half-log/a)-half)), p-0.5)
 }
 
-// refuseProbitOfTwoClasses is for a classifier that makes two scores of one, where onnxruntime never writes the second.
-func (c *call) refuseProbitOfTwoClasses() {
+// rejectBinaryProbit is for a classifier that makes two scores of one, where onnxruntime never writes the second.
+func (c *call) rejectBinaryProbit() {
 	if c.postTransform() == probitTransform {
 		c.unsupported("with PROBIT and one score for two classes")
 	}

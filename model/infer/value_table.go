@@ -6,17 +6,17 @@ import (
 	"onnxtui/model"
 )
 
-// A table holds what is known of values, by graph and index.
-type table map[*model.Graph][]*value
+// A valueTable holds what is known of values, by graph and index.
+type valueTable map[*model.Graph][]*value
 
-func (t table) get(v model.Value) *value {
+func (t valueTable) get(v model.Value) *value {
 	if values := t[v.Graph()]; values != nil && v.Index() < len(values) {
 		return values[v.Index()].orUnknown()
 	}
 	return unknown
 }
 
-func (t table) set(v model.Value, known *value) {
+func (t valueTable) set(v model.Value, known *value) {
 	values := t[v.Graph()]
 	if v.Index() >= len(values) {
 		values = slices.Grow(values, v.Index()+1)
@@ -26,14 +26,14 @@ func (t table) set(v model.Value, known *value) {
 	values[v.Index()] = known
 }
 
-// absorb keeps of each value what also holds in other.
-func (t table) absorb(other table) {
+// merge keeps of each value what also holds in other.
+func (t valueTable) merge(other valueTable) {
 	for g, values := range other {
 		if t[g] == nil {
 			t[g] = values
 		}
 		for i := range min(len(values), len(t[g])) {
-			t[g][i] = union(t[g][i], values[i])
+			t[g][i] = joinTypes(t[g][i], values[i])
 		}
 	}
 }

@@ -8,17 +8,17 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// disputed returns a size on which onnxruntime and the onnx package's inference may disagree.
-func (c *call) disputed(atRuntime, inReference dim.Expr) dim.Expr {
+// runtimeOrReference returns a size on which onnxruntime and the onnx package's inference may disagree.
+func (c *call) runtimeOrReference(atRuntime, inReference dim.Expr) dim.Expr {
 	if c.options.asReference {
 		return inReference
 	}
-	c.metDispute = c.metDispute || atRuntime.Known() && !dim.Same(atRuntime, inReference)
+	c.referenceDiffers = c.referenceDiffers || atRuntime.Known() && !dim.Same(atRuntime, inReference)
 	return atRuntime
 }
 
-// settle infers the types again with the onnx package's sizes, and accepts the declarations that fit those.
-func (r *Result) settle(ctx context.Context, o Options) (err error) {
+// compareWithReference infers the types again with the onnx package's sizes, and accepts the declarations that fit those.
+func (r *Result) compareWithReference(ctx context.Context, o Options) (err error) {
 	if r.reference, err = (Options{Fresh: o.Fresh, Strict: o.Strict, Dims: o.Dims, asReference: true}).Run(ctx, r.model); err != nil {
 		return err
 	}
@@ -36,20 +36,20 @@ func (r *Result) Declarable(v model.Value) model.Type {
 	if r.reference == nil {
 		return r.Type(v)
 	}
-	return undisputed(r.values.get(v), r.reference.values.get(v)).modelType()
+	return withoutDifferingDims(r.values.get(v), r.reference.values.get(v)).modelType()
 }
 
-func undisputed(v, reference *value) *value {
+func withoutDifferingDims(v, reference *value) *value {
 	if v == nil || reference == nil {
 		return v
 	}
 	agreed := *v
-	agreed.inner, agreed.shape = undisputed(v.inner, reference.inner), slices.Clone(v.shape)
+	agreed.inner, agreed.shape = withoutDifferingDims(v.inner, reference.inner), slices.Clone(v.shape)
 	if reference.ranked && len(reference.shape) != len(v.shape) {
 		agreed.ranked, agreed.shape = false, nil
 	}
 	for i := range min(len(agreed.shape), len(reference.shape)) {
-		if differ(v.shape[i], reference.shape[i]) {
+		if differentConstants(v.shape[i], reference.shape[i]) {
 			agreed.shape[i] = dim.Expr{}
 		}
 	}

@@ -5,31 +5,33 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-func classicalRules() family {
+func mlRules() family {
 	return family{
 		"Binarizer Imputer Normalizer Scaler": sameShape,
 
-		"CategoryMapper":                          swapLabels,
+		"CategoryMapper":                          categoryMapper,
 		"LabelEncoder":                            labelEncoder,
-		"ArrayFeatureExtractor":                   extractFeatures,
-		"LinearClassifier TreeEnsembleClassifier": func(c *call) { classify(c, true) },
-		"SVMClassifier":                           func(c *call) { classify(c, c.count("prob_a") > 0) },
+		"ArrayFeatureExtractor":                   arrayFeatureExtractor,
+		"LinearClassifier TreeEnsembleClassifier": func(c *call) { classifier(c, true) },
+		"SVMClassifier":                           func(c *call) { classifier(c, c.listLength("prob_a") > 0) },
 
-		"LinearRegressor":                    func(c *call) { c.set(0, samples(c), dim.Const(c.int("targets"))) },
-		"SVMRegressor":                       func(c *call) { c.set(0, samples(c), one) },
-		"TreeEnsemble TreeEnsembleRegressor": regressTrees,
+		"LinearRegressor":                    func(c *call) { c.setShape(0, sampleCount(c), dim.Const(c.int("targets"))) },
+		"SVMRegressor":                       func(c *call) { c.setShape(0, sampleCount(c), one) },
+		"TreeEnsemble TreeEnsembleRegressor": treeRegressor,
 
-		"OneHotEncoder": func(c *call) { c.set(0, append(c.shape(0), dim.Const(c.count("cats_int64s", "cats_strings")))...) },
+		"OneHotEncoder": func(c *call) {
+			c.setShape(0, append(c.shape(0), dim.Const(c.listLength("cats_int64s", "cats_strings")))...)
+		},
 		"FeatureVectorizer": func(c *call) {
 			width := zero
 			for _, n := range c.ints("inputdimensions") {
 				width = width.Plus(n)
 			}
-			c.set(0, samples(c), width)
+			c.setShape(0, sampleCount(c), width)
 		},
 		"DictVectorizer": func(c *call) {
 			c.setElem(0, c.in(0).inner.orUnknown().elem)
-			c.set(0, one, dim.Const(c.count("string_vocabulary", "int64_vocabulary")))
+			c.setShape(0, one, dim.Const(c.listLength("string_vocabulary", "int64_vocabulary")))
 		},
 		"CastMap": func(c *call) {
 			c.setElem(0, map[string]model.Elem{"TO_FLOAT": model.Float32, "TO_STRING": model.String, "TO_INT64": model.Int64}[c.text("cast_to")])
@@ -40,8 +42,8 @@ func classicalRules() family {
 	}
 }
 
-// samples returns the number of rows. A vector is one sample.
-func samples(c *call) dim.Expr {
+// sampleCount returns the number of rows. A vector is one sample.
+func sampleCount(c *call) dim.Expr {
 	switch in := c.in(0); {
 	case !in.ranked:
 		return dim.Expr{}
@@ -52,39 +54,39 @@ func samples(c *call) dim.Expr {
 }
 
 func labelType(c *call) model.Elem {
-	if c.count("classlabels_strings") > 0 {
+	if c.listLength("classlabels_strings") > 0 {
 		return model.String
 	}
 	return model.Int64
 }
 
-func classify(c *call, scorePerClass bool) {
+func classifier(c *call, scorePerClass bool) {
 	c.setElem(0, labelType(c))
-	c.set(0, samples(c))
+	c.setShape(0, sampleCount(c))
 	scores := dim.Expr{}
-	if classes := c.count("classlabels_strings", "classlabels_ints", "classlabels_int64s"); scorePerClass && classes > 0 {
+	if classes := c.listLength("classlabels_strings", "classlabels_ints", "classlabels_int64s"); scorePerClass && classes > 0 {
 		scores = dim.Const(classes)
 	}
-	c.set(1, samples(c), scores)
+	c.setShape(1, sampleCount(c), scores)
 }
 
-func regressTrees(c *call) {
-	c.set(0, samples(c), dim.Expr{})
-	c.set(0, samples(c), dim.Const(c.int("n_targets")))
+func treeRegressor(c *call) {
+	c.setShape(0, sampleCount(c), dim.Expr{})
+	c.setShape(0, sampleCount(c), dim.Const(c.int("n_targets")))
 }
 
-func swapLabels(c *call) {
+func categoryMapper(c *call) {
 	sameShape(c)
 	c.setElem(0, map[model.Elem]model.Elem{model.String: model.Int64, model.Int64: model.String}[c.in(0).elem])
 }
 
 func labelEncoder(c *call) {
-	if swapLabels(c); !c.since(2) {
+	if categoryMapper(c); !c.since(2) {
 		return
 	}
 	c.setElem(0, model.Undefined)
 	for name, elem := range map[string]model.Elem{"values_strings": model.String, "values_int64s": model.Int64, "values_floats": model.Float32} {
-		if c.count(name) > 0 {
+		if c.listLength(name) > 0 {
 			c.setElem(0, max(elem, c.out(0).elem))
 		}
 	}
@@ -93,9 +95,9 @@ func labelEncoder(c *call) {
 	}
 }
 
-func extractFeatures(c *call) {
+func arrayFeatureExtractor(c *call) {
 	// For a vector, the specification and the runtime disagree on the rank.
-	c.need(len(c.shape(0)) > 1)
+	c.stopUnless(len(c.shape(0)) > 1)
 	c.setLastAxis(dim.Expr{})
 	c.setLastAxis(dim.Product(c.shape(1)))
 }

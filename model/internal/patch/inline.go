@@ -10,8 +10,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A lifting is one copy of a graph's nodes into the graph around a node.
-type lifting struct {
+// An inliner is one copy of a graph's nodes into the graph around a node.
+type inliner struct {
 	*Patch
 	call      model.Node
 	prefix    string // starts the names of a function's nodes and values
@@ -25,7 +25,7 @@ type lifting struct {
 // Lift replaces a node by the nodes of one of its branches, which must have no sparse weight, or of the function that it calls.
 // Their subgraphs are copied as they are, so the patch must make no other change than lifts, and none inside the graph.
 func (p *Patch) Lift(n model.Node, g *model.Graph) {
-	l := &lifting{Patch: p, call: n, names: map[model.Value]string{}}
+	l := &inliner{Patch: p, call: n, names: map[model.Value]string{}}
 	if f := n.Function(); f != nil && f.Body() == g {
 		l.prefix, l.arguments = cmp.Or(n.Name(), cmp.Or(n.Outputs()...), f.Name())+"/", argumentsOf(n)
 		for slot, port := range g.DeclaredInputs() {
@@ -37,19 +37,19 @@ func (p *Patch) Lift(n model.Node, g *model.Graph) {
 	var identities []*onnxpb.NodeProto
 	for _, t := range raw.Of(g).GetInitializer() {
 		v, _ := g.Value(t.GetName())
-		l.store(n.Graph(), named(t, l.nameOf(v)))
+		l.storeTensor(n.Graph(), withName(t, l.nameOf(v)))
 	}
 	for slot, name := range n.Outputs()[:min(n.NumOutputs(), g.NumOutputs())] {
 		result, _ := g.Value(g.Output(slot).Name)
 		switch _, isNamed := l.names[result]; {
 		case name == "":
-		case !isNamed && result.Graph() == g && !p.isHiddenBelow(g, name):
+		case !isNamed && result.Graph() == g && !p.isShadowedInSubgraph(g, name):
 			l.names[result] = name
 		default:
 			identities = append(identities, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{l.nameOf(result)}, Output: []string{name}})
 		}
 	}
-	p.Replace(n, append(l.nodes(g), identities...)...)
+	p.Replace(n, append(l.copyNodes(g), identities...)...)
 }
 
 // argumentsOf keeps a reference to an attribute of the function around the call.
@@ -62,14 +62,14 @@ func argumentsOf(call model.Node) op.Arguments {
 }
 
 // nameOf keeps the name of a branch's value, unless another graph has it too.
-func (l *lifting) nameOf(v model.Value) string {
+func (l *inliner) nameOf(v model.Value) string {
 	name, isNamed := l.names[v]
 	switch {
 	case isNamed:
 		return name
 	case l.prefix != "":
 		name = l.Fresh(l.prefix + v.Name())
-	case l.isInPlace && hidesAnother(v), !l.isInPlace && l.isInside(v.Graph()) && l.isDefinedElsewhere(v):
+	case l.isInPlace && shadowsOuterValue(v), !l.isInPlace && l.isInside(v.Graph()) && l.isDefinedElsewhere(v):
 		name = l.Fresh(v.Name())
 	default:
 		name = v.Name()
@@ -78,7 +78,7 @@ func (l *lifting) nameOf(v model.Value) string {
 	return name
 }
 
-func (l *lifting) isInside(g *model.Graph) bool {
+func (l *inliner) isInside(g *model.Graph) bool {
 	owner, nested := g.Owner()
 	if !nested {
 		return false
@@ -87,25 +87,25 @@ func (l *lifting) isInside(g *model.Graph) bool {
 	return around == l.call
 }
 
-func (l *lifting) isDefinedElsewhere(v model.Value) bool {
+func (l *inliner) isDefinedElsewhere(v model.Value) bool {
 	_, isOuter := l.call.Graph().Value(v.Name())
-	return isOuter || slices.ContainsFunc(l.definersOf(v.Name()), func(g *model.Graph) bool { return g != v.Graph() })
+	return isOuter || slices.ContainsFunc(l.subgraphsDefining(v.Name()), func(g *model.Graph) bool { return g != v.Graph() })
 }
 
-func (l *lifting) rename(g *model.Graph, name string) string {
+func (l *inliner) rename(g *model.Graph, name string) string {
 	if v, defined := g.Value(name); defined {
 		return l.nameOf(v)
 	}
 	return name
 }
 
-func (l *lifting) nodes(g *model.Graph) (nodes []*onnxpb.NodeProto) {
+func (l *inliner) copyNodes(g *model.Graph) (nodes []*onnxpb.NodeProto) {
 	rename := func(name string) string { return l.rename(g, name) }
 	for n := range g.Nodes() {
 		own := raw.Shallow(l.withSubgraphs(n))
-		own.Input, own.Output = mapped(own.GetInput(), rename), mapped(own.GetOutput(), rename)
+		own.Input, own.Output = mapNames(own.GetInput(), rename), mapNames(own.GetOutput(), rename)
 		if l.prefix != "" {
-			own.Name, own.Attribute = new(l.FreshNodeName(l.prefix+cmp.Or(n.Name(), n.OpType()))), l.resolved(own.GetAttribute())
+			own.Name, own.Attribute = new(l.FreshNodeName(l.prefix+cmp.Or(n.Name(), n.OpType()))), l.resolveReferences(own.GetAttribute())
 		} else if n.Name() != "" && !l.isInPlace && l.isNodeNameShared(n.Name()) {
 			own.Name = new(l.FreshNodeName(n.Name()))
 		}
@@ -117,15 +117,15 @@ func (l *lifting) nodes(g *model.Graph) (nodes []*onnxpb.NodeProto) {
 	return nodes
 }
 
-func (l *lifting) withSubgraphs(n model.Node) *onnxpb.NodeProto {
+func (l *inliner) withSubgraphs(n model.Node) *onnxpb.NodeProto {
 	subgraphs := n.Subgraphs()
 	return WithSubgraphs(raw.Of(n), func(old *onnxpb.GraphProto) *onnxpb.GraphProto {
-		return l.graph(subgraphs[slices.IndexFunc(subgraphs, func(sub *model.Graph) bool { return raw.Of(sub) == old })])
+		return l.copyGraph(subgraphs[slices.IndexFunc(subgraphs, func(sub *model.Graph) bool { return raw.Of(sub) == old })])
 	})
 }
 
-// resolved leaves out a reference to an attribute that the caller omits, so that the operator's own default applies.
-func (l *lifting) resolved(attributes []*onnxpb.AttributeProto) (resolved []*onnxpb.AttributeProto) {
+// resolveReferences leaves out a reference to an attribute that the caller omits, so that the operator's own default applies.
+func (l *inliner) resolveReferences(attributes []*onnxpb.AttributeProto) (resolved []*onnxpb.AttributeProto) {
 	for _, a := range attributes {
 		if given, isGiven := l.arguments[a.GetRefAttrName()]; a.GetRefAttrName() == "" {
 			resolved = append(resolved, a)
@@ -137,7 +137,7 @@ func (l *lifting) resolved(attributes []*onnxpb.AttributeProto) (resolved []*onn
 	return resolved
 }
 
-func (l *lifting) graph(g *model.Graph) *onnxpb.GraphProto {
+func (l *inliner) copyGraph(g *model.Graph) *onnxpb.GraphProto {
 	own := raw.Shallow(raw.Of(g))
 	declarations := func(list []*onnxpb.ValueInfoProto) (renamed []*onnxpb.ValueInfoProto) {
 		for _, info := range list {
@@ -147,13 +147,13 @@ func (l *lifting) graph(g *model.Graph) *onnxpb.GraphProto {
 		return renamed
 	}
 	own.Input, own.Output, own.ValueInfo = declarations(own.GetInput()), declarations(own.GetOutput()), declarations(own.GetValueInfo())
-	own.Node, own.Initializer, own.SparseInitializer = l.nodes(g), nil, nil
+	own.Node, own.Initializer, own.SparseInitializer = l.copyNodes(g), nil, nil
 	for _, t := range raw.Of(g).GetInitializer() {
-		own.Initializer = append(own.Initializer, named(t, l.rename(g, t.GetName())))
+		own.Initializer = append(own.Initializer, withName(t, l.rename(g, t.GetName())))
 	}
 	for _, t := range raw.Of(g).GetSparseInitializer() {
 		t = raw.Shallow(t)
-		t.Values, own.SparseInitializer = named(t.GetValues(), l.rename(g, t.GetValues().GetName())), append(own.SparseInitializer, t)
+		t.Values, own.SparseInitializer = withName(t.GetValues(), l.rename(g, t.GetValues().GetName())), append(own.SparseInitializer, t)
 	}
 	return own
 }

@@ -6,9 +6,9 @@ import (
 	"math/cmplx"
 )
 
-// A fourier computes discrete Fourier transforms of one length n, in n log n steps. A length that is not
+// A fft computes discrete Fourier transforms of one length n, in n log n steps. A length that is not
 // a power of two becomes a convolution of a length that is one, by Bluestein's algorithm.
-type fourier struct {
+type fft struct {
 	c        *call
 	size     int          // of the buffer that a transform needs: a power of two
 	twiddles []complex128 // the first half of the roots of unity of that size
@@ -16,19 +16,19 @@ type fourier struct {
 	filter   []complex128 // the transform of the chirp's conjugate, over the size
 }
 
-func newFourier(c *call, n int) *fourier {
+func newFFT(c *call, n int) *fft {
 	c.require(n > 0 && n <= 1<<30, "its transform has the length %d, which must be from 1 to 2^30", n)
-	f := &fourier{c: c, size: n}
+	f := &fft{c: c, size: n}
 	if bits.OnesCount(uint(n)) > 1 {
 		f.size = 1 << bits.Len(uint(2*n-2))
 	}
-	f.twiddles = newTensor[complex128](c, f.size/2).data
-	c.each(len(f.twiddles), 32, func(k int) { f.twiddles[k] = cmplx.Rect(1, -2*math.Pi*float64(k)/float64(f.size)) })
+	f.twiddles = zeroTensor[complex128](c, f.size/2).data
+	c.parallelFor(len(f.twiddles), 32, func(k int) { f.twiddles[k] = cmplx.Rect(1, -2*math.Pi*float64(k)/float64(f.size)) })
 	if f.size == n {
 		return f
 	}
-	f.chirp, f.filter = newTensor[complex128](c, n).data, newTensor[complex128](c, f.size).data
-	c.each(n, 32, func(k int) {
+	f.chirp, f.filter = zeroTensor[complex128](c, n).data, zeroTensor[complex128](c, f.size).data
+	c.parallelFor(n, 32, func(k int) {
 		f.chirp[k] = cmplx.Rect(1, -math.Pi*float64(k*k%(2*n))/float64(n))
 		tap := cmplx.Conj(f.chirp[k]) / complex(float64(f.size), 0)
 		f.filter[k], f.filter[(f.size-k)%f.size] = tap, tap
@@ -38,7 +38,7 @@ func newFourier(c *call, n int) *fourier {
 }
 
 // transform replaces the first n elements of a buffer with their transform. The others must be zero.
-func (f *fourier) transform(buffer []complex128) {
+func (f *fft) transform(buffer []complex128) {
 	if f.chirp == nil {
 		f.transformPowerOfTwo(buffer)
 		return
@@ -46,14 +46,14 @@ func (f *fourier) transform(buffer []complex128) {
 	f.multiply(buffer, f.chirp, false)
 	f.transformPowerOfTwo(buffer)
 	f.multiply(buffer, f.filter, false)
-	f.c.eachInOrder(len(buffer), 2, func(k int) { buffer[k] = cmplx.Conj(buffer[k]) }) // conjugates make a transform its inverse
+	f.c.serialFor(len(buffer), 2, func(k int) { buffer[k] = cmplx.Conj(buffer[k]) }) // conjugates make a transform its inverse
 	f.transformPowerOfTwo(buffer)
 	f.multiply(buffer, f.chirp, true)
 }
 
 // multiply multiplies the first elements of a buffer, or their conjugates, by some factors.
-func (f *fourier) multiply(buffer, factors []complex128, conjugate bool) {
-	f.c.eachInOrder(len(factors), 4, func(k int) {
+func (f *fft) multiply(buffer, factors []complex128, conjugate bool) {
+	f.c.serialFor(len(factors), 4, func(k int) {
 		if conjugate {
 			buffer[k] = cmplx.Conj(buffer[k])
 		}
@@ -62,31 +62,31 @@ func (f *fourier) multiply(buffer, factors []complex128, conjugate bool) {
 }
 
 // transformPowerOfTwo is the radix-2 algorithm of Cooley and Tukey.
-func (f *fourier) transformPowerOfTwo(x []complex128) {
+func (f *fft) transformPowerOfTwo(x []complex128) {
 	shift := bits.UintSize - bits.TrailingZeros(uint(f.size))
-	f.c.eachInOrder(f.size, 4, func(i int) {
+	f.c.serialFor(f.size, 4, func(i int) {
 		if j := int(bits.Reverse(uint(i)) >> shift); i < j {
 			x[i], x[j] = x[j], x[i]
 		}
 	})
 	for half := 1; half < f.size; half *= 2 {
 		stride := f.size / (2 * half)
-		f.c.serial(f.size/2, 8, func(from, to int) {
+		f.c.serialChunks(f.size/2, 8, func(from, to int) {
 			for butterfly := from; butterfly < to; butterfly++ {
 				k := butterfly & (half - 1)
 				i := 2*butterfly - k
-				turned := x[i+half] * f.twiddles[k*stride]
-				x[i], x[i+half] = x[i]+turned, x[i]-turned
+				twiddled := x[i+half] * f.twiddles[k*stride]
+				x[i], x[i+half] = x[i]+twiddled, x[i]-twiddled
 			}
 		})
 	}
 }
 
 // transformEach transforms a number of signals. Load writes one into a buffer of zeros, and store reads its transform.
-func (f *fourier) transformEach(count int, load, store func(signal int, buffer []complex128)) {
+func (f *fft) transformEach(count int, load, store func(signal int, buffer []complex128)) {
 	lanes := min(count, f.c.threads())
-	buffers := newTensor[complex128](f.c, lanes, f.size)
-	f.c.each(lanes, chunkCost, func(lane int) {
+	buffers := zeroTensor[complex128](f.c, lanes, f.size)
+	f.c.parallelFor(lanes, chunkCost, func(lane int) {
 		buffer := buffers.row(lane, f.size)
 		for signal := lane; signal < count; signal += lanes {
 			clear(buffer)

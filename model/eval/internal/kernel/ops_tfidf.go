@@ -7,15 +7,15 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-// An ngramTree holds n-grams by their prefixes, which it numbers from 1. The empty prefix is 0, and an item is a number.
-type ngramTree struct {
-	longer  map[[2]int]int // by prefix and next item
-	columns map[int]int    // where a prefix that is a wanted n-gram is counted
+// A ngramTrie holds n-grams by their prefixes, which it numbers from 1. The empty prefix is 0, and an item is a number.
+type ngramTrie struct {
+	children map[[2]int]int // by prefix and next item
+	columns  map[int]int    // where a prefix that is a wanted n-gram is counted
 }
 
 // readNgrams reads those n-grams of the pool that have a wanted length.
-func readNgrams(c *call, pool []int, columns []int64, shortest, longest int) ngramTree {
-	tree := ngramTree{map[[2]int]int{}, map[int]int{}}
+func readNgrams(c *call, pool []int, columns []int64, shortest, longest int) ngramTrie {
+	tree := ngramTrie{map[[2]int]int{}, map[int]int{}}
 	starts := append(c.Ints("ngram_counts"), int64(len(pool)))
 	c.require(slices.IsSorted(starts) && starts[0] >= 0, "its ngram_counts must be rising positions in its pool of %d items", len(pool))
 	for length := 1; length < len(starts); length++ {
@@ -24,7 +24,7 @@ func readNgrams(c *call, pool []int, columns []int64, shortest, longest int) ngr
 		c.require(len(items)%length == 0, "its pool has %d items for n-grams of length %d, which is not a multiple", len(items), length)
 		c.require(count <= len(columns), "its pool has more n-grams than its attribute ngram_indexes has values")
 		if length >= shortest && length <= longest {
-			c.eachInOrder(count, 64*length, func(i int) {
+			c.serialFor(count, 64*length, func(i int) {
 				if !tree.add(items[i*length:][:length], int(columns[i])) {
 					c.fail("its pool has an n-gram of length %d twice", length)
 				}
@@ -36,15 +36,15 @@ func readNgrams(c *call, pool []int, columns []int64, shortest, longest int) ngr
 }
 
 // add reports whether the n-gram is new.
-func (t ngramTree) add(ngram []int, column int) bool {
+func (t ngramTrie) add(ngram []int, column int) bool {
 	prefix := 0
 	for _, item := range ngram {
 		step := [2]int{prefix, item}
-		if t.longer[step] == 0 {
-			number := len(t.longer) + 1
-			t.longer[step] = number
+		if t.children[step] == 0 {
+			number := len(t.children) + 1
+			t.children[step] = number
 		}
-		prefix = t.longer[step]
+		prefix = t.children[step]
 	}
 	_, repeated := t.columns[prefix]
 	t.columns[prefix] = column
@@ -52,9 +52,9 @@ func (t ngramTree) add(ngram []int, column int) bool {
 }
 
 // count adds the n-grams that start at the first item, and take every item at some distance. A single item counts only at distance 1.
-func (t ngramTree) count(counts []float32, items []int, distance int) {
+func (t ngramTrie) count(counts []float32, items []int, distance int) {
 	for at, prefix := 0, 0; at < len(items); at += distance {
-		if prefix = t.longer[[2]int{prefix, items[at]}]; prefix == 0 {
+		if prefix = t.children[[2]int{prefix, items[at]}]; prefix == 0 {
 			return
 		}
 		if column, wanted := t.columns[prefix]; wanted && (at > 0 || distance == 1) {
@@ -63,22 +63,22 @@ func (t ngramTree) count(counts []float32, items []int, distance int) {
 	}
 }
 
-func vectorizeNgrams(c *call) {
+func tfIdfVectorizer(c *call) {
 	x, pool, columns := c.samples(), c.requiredVector("pool_strings", "pool_int64s"), as[int64](c, c.requiredVector("ngram_indexes")).data
 	if array.IsReal(x.Elem) && array.IsReal(pool.Elem) {
 		x = c.cast(x, pool.Elem)
 	}
-	shortest, longest, skips := c.positive("min_gram_length"), c.positive("max_gram_length"), c.Int("max_skip_count")
+	shortest, longest, skips := c.positiveInt("min_gram_length"), c.positiveInt("max_gram_length"), c.Int("max_skip_count")
 	c.require(shortest <= longest, "its min_gram_length is %d, which is more than its max_gram_length of %d", shortest, longest)
 	c.require(skips >= 0, "its attribute max_skip_count is %d, and must not be negative", skips)
 	c.require(slices.Min(columns) >= 0 && slices.Max(columns) < 1<<40, "its attribute ngram_indexes must hold positions in the output")
-	tree, items := readNgrams(c, c.lookUp(pool, pool), columns, shortest, longest), c.lookUp(x, pool)
+	tree, items := readNgrams(c, c.findKeys(pool, pool), columns, shortest, longest), c.findKeys(x, pool)
 	length, width := x.Shape[1], int(slices.Max(columns))+1
-	y, distances := newTensor[float32](c, c.in(0).Shape.With(c.in(0).Rank()-1, width)...), int(min(skips, int64(length)))+1
+	y, distances := zeroTensor[float32](c, c.in(0).Shape.With(c.in(0).Rank()-1, width)...), int(min(skips, int64(length)))+1
 	cost := 32 * distances * min(longest, length)
-	c.each(x.Shape[0], length*cost, func(i int) {
+	c.parallelFor(x.Shape[0], length*cost, func(i int) {
 		row := items[i*length:][:length]
-		c.eachInOrder(length, cost, func(start int) {
+		c.serialFor(length, cost, func(start int) {
 			for distance := range distances {
 				tree.count(y.row(i, width), row[start:], distance+1)
 			}
@@ -89,7 +89,7 @@ func vectorizeNgrams(c *call) {
 
 // weighNgrams takes the weights in the order of the output, as onnxruntime and ONNX's own evaluator do. The specification has the pool's.
 func weighNgrams(c *call, counts tensor[float32], width int) tensor[float32] {
-	mode, weights := c.choice("mode", "TF", "IDF", "TFIDF"), c.Floats("weights")
+	mode, weights := c.enumAttribute("mode", "TF", "IDF", "TFIDF"), c.Floats("weights")
 	if mode == "IDF" {
 		counts = mapEach(c, counts, func(count float32) float32 { return min(count, 1) })
 	}

@@ -1,0 +1,125 @@
+package eval
+
+import (
+	"fmt"
+
+	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/memory"
+	"onnxtui/model"
+)
+
+// A memoryBudget accounts for the memory of a run, and reuses what nothing holds any more.
+type memoryBudget struct {
+	limit     int64
+	liveBytes int64 // by the values in frames, and the weights that are kept or read ahead
+	reserved  int64 // by the nodes that are running
+
+	// refCounts counts the slots that share an array's data, so that a Reshape costs nothing.
+	refCounts map[array.Identity]int
+
+	pool         *array.Pool
+	reusesMemory bool
+	temporaries  []*array.Array // what the running nodes hold
+
+	// evictCaches gives up the memory that only saves time.
+	evictCaches func()
+}
+
+// An array of fewer than minSharedBytes bytes counts once for each slot that holds it, which is quicker than finding out.
+const minSharedBytes = 4 << 10
+
+// maxFreeBytes is how much unused memory may always wait to be reused.
+const maxFreeBytes = 64 << 20
+
+func newMemoryBudget(limit int64) *memoryBudget {
+	return &memoryBudget{limit: memory.Limit(limit), refCounts: map[array.Identity]int{}, pool: new(array.Pool), evictCaches: func() {}}
+}
+
+// addRef counts one more slot that holds a value, or with -1 one fewer.
+func (b *memoryBudget) addRef(v array.Value, change int) {
+	a, isArray := v.(*array.Array)
+	if v == nil {
+		return
+	} else if !isArray {
+		array.Each(v, func(item *array.Array) {
+			b.liveBytes += int64(change) * item.Bytes()
+			b.pool.Detach(item)
+		})
+		return
+	}
+	b.pool.AddRef(a, change)
+	if bytes := a.Bytes(); bytes < minSharedBytes {
+		b.liveBytes += int64(change) * bytes
+		return
+	}
+	id := a.Identity()
+	before := b.refCounts[id]
+	if before == 0 || before+change == 0 {
+		b.liveBytes += int64(change) * a.Bytes()
+	}
+	if b.refCounts[id] = before + change; before+change == 0 {
+		delete(b.refCounts, id)
+	}
+}
+
+// reserve's error continues a sentence about what is needed.
+func (b *memoryBudget) reserve(bytes int64) error {
+	if bytes > b.limit-b.liveBytes-b.reserved {
+		b.evictCaches()
+	}
+	if inUse := b.liveBytes + b.reserved; bytes > b.limit-inUse {
+		return fmt.Errorf("needs %s, which with the %s in use %w of %s",
+			display.Bytes(bytes), display.Bytes(inUse), ErrMemory, display.Bytes(b.limit))
+	}
+	b.reserved += bytes
+	return nil
+}
+
+// canCache reports whether so much memory may be spent on saving time.
+func (b *memoryBudget) canCache(bytes int64) bool { return bytes < b.limit/2-b.liveBytes-b.reserved }
+
+// allocate returns an array that is valid until the running node is done, and then for as long as it is held.
+// Its elements are zeros only if the result says so.
+func (b *memoryBudget) allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error) {
+	if err := b.reserve(array.BytesFor(elem, shape)); err != nil {
+		return nil, false, err
+	}
+	if !b.reusesMemory {
+		return array.New(elem, shape...), true, nil
+	}
+	a, isZero = b.pool.New(elem, shape...)
+	b.temporaries = append(b.temporaries, a)
+	if inUse := b.liveBytes + b.reserved; isZero {
+		b.pool.Trim(min(max(maxFreeBytes, 2*inUse), b.limit-inUse))
+	}
+	return a, isZero, nil
+}
+
+// addTemporary holds a value for the running node.
+func (b *memoryBudget) addTemporary(v array.Value) {
+	array.Each(v, func(a *array.Array) {
+		b.pool.AddRef(a, 1)
+		b.temporaries = append(b.temporaries, a)
+	})
+}
+
+// detach makes a value valid for good.
+func (b *memoryBudget) detach(v array.Value) { array.Each(v, b.pool.Detach) }
+
+// A checkpoint is how much the running nodes had at some moment.
+type checkpoint struct {
+	reserved    int64
+	temporaries int
+}
+
+func (b *memoryBudget) checkpoint() checkpoint { return checkpoint{b.reserved, len(b.temporaries)} }
+
+// releaseSince takes back what was reserved and borrowed since a mark.
+func (b *memoryBudget) releaseSince(m checkpoint) {
+	for _, a := range b.temporaries[m.temporaries:] {
+		b.pool.AddRef(a, -1)
+	}
+	clear(b.temporaries[m.temporaries:])
+	b.reserved, b.temporaries = m.reserved, b.temporaries[:m.temporaries]
+}

@@ -1,0 +1,180 @@
+package infer
+
+import (
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/internal/dim"
+)
+
+// An axisMap returns the axis of the first output that an axis of an input becomes, if the
+// operator computes each position along it apart from the others. Like a rule, it may end early.
+type axisMap func(c *call, slot, axis int) int
+
+// What a route returns in place of an axis.
+const (
+	axisMixed   = -1 // positions are combined, picked or moved
+	axisUnknown = -2 // nothing is known
+)
+
+func allAxisMaps() op.Table[axisMap] {
+	axisMaps := op.Table[axisMap]{}
+	for names := range elementwiseRules() {
+		axisMaps.Add(model.DefaultDomain, map[string]axisMap{names: broadcastAxisMap})
+	}
+	for names := range convolutionRules() {
+		axisMaps.Add(model.DefaultDomain, map[string]axisMap{names: batchFirst(0)})
+	}
+	for names := range reductionRules() {
+		axisMaps.Add(model.DefaultDomain, map[string]axisMap{names: reduceAxisMap})
+	}
+	for names := range mlRules() {
+		axisMaps.Add("ai.onnx.ml", map[string]axisMap{names: mlAxisMap})
+	}
+	axisMaps.Add(model.DefaultDomain, standardAxisMaps())
+	axisMaps.Add("com.microsoft", contribAxisMaps())
+	return axisMaps
+}
+
+func standardAxisMaps() map[string]axisMap {
+	return map[string]axisMap{
+		"Dropout RandomNormalLike RandomUniformLike Bernoulli RegexFullMatch": broadcastAxisMap,
+
+		"InstanceNormalization GroupNormalization LRN DepthToSpace SpaceToDepth AffineGrid STFT": batchFirst(0),
+
+		"MaxPool":                         maxPoolAxisMap,
+		"MaxUnpool":                       constantAxis(axisMixed), // its indices count through the whole batch
+		"DFT":                             keepsAxesExcept(dftSpans),
+		"GridSample":                      batchFirst(0, 1),
+		"DeformConv":                      batchFirst(0, 2, 4),
+		"Attention":                       attentionAxisMap,
+		"RotaryEmbedding":                 rotaryAxisMap,
+		"RNN GRU LSTM":                    recurrentAxisMap,
+		"QuantizeLinear DequantizeLinear": quantizeAxisMap,
+		"DynamicQuantizeLinear":           constantAxis(axisMixed), // one range serves the whole tensor
+
+		"Softmax LogSoftmax Hardmax": keepsAxesExcept(softmaxSpans),
+		"LpNormalization TopK Split": keepsAxesExcept(func(c *call, axis int) bool { return axis == c.axisAttribute() }),
+		"BatchNormalization":         keepsAxesExcept(batchNormSpans),
+		"CumSum CumProd":             keepsAxesExcept(func(c *call, axis int) bool { return slices.Contains(c.axes(c.intList(1), c.rank(0)), axis) }),
+		"Trilu Det":                  keepsAxesExcept(func(c *call, axis int) bool { return axis >= c.rank(0)-2 }),
+		"Tile":                       keepsAxesExcept(func(c *call, axis int) bool { return !c.since(6) || !knownEntry(c, c.intList(1), axis).Is(1) }),
+		"Pad":                        keepsAxesExcept(padSpans),
+		"Slice":                      keepsAxesExcept(sliceSpans),
+		"Resize Upsample":            keepsAxesExcept(resizeSpans),
+		"SequenceAt":                 keepsAxesExcept(func(*call, int) bool { return false }),
+
+		"LayerNormalization SimplifiedLayerNormalization RMSNormalization": keepsAxesExcept(layerNormSpans),
+
+		"Concat GatherElements ScatterElements Scatter": func(c *call, _, axis int) int { return mixedIf(axis == c.axisAttribute(), axis) },
+
+		"ArgMax ArgMin": func(c *call, _, axis int) int {
+			return axisAfterReduce(axis, []int{c.axisAttribute()}, c.flag("keepdims"))
+		},
+		"SplitToSequence": func(c *call, slot, axis int) int {
+			return mixedIf(slot > 0, axisAfterReduce(axis, []int{c.axisAttribute()}, c.hasInput(1) || c.flag("keepdims")))
+		},
+		"Flatten":   flattenAxisMap,
+		"Transpose": transposeAxisMap,
+		"Squeeze":   squeezeAxisMap,
+		"Unsqueeze": unsqueezeAxisMap,
+		"Expand":    func(c *call, slot, axis int) int { return mixedIf(slot > 0, axis+max(len(c.intList(1))-c.rank(0), 0)) },
+		"Gather":    gatherAxisMap,
+		"GatherND":  gatherNDAxisMap,
+		"OneHot": func(c *call, slot, axis int) int {
+			return mixedIf(slot > 0, axisAfterInsert(axis, []int{c.axis(c.int("axis"), c.rank(0)+1)}))
+		},
+
+		"MatMul MatMulInteger": matMulAxisMap(1),
+		"QLinearMatMul":        matMulAxisMap(3),
+		"Gemm":                 gemmAxisMap(1, 2),
+		"Einsum":               einsumAxisMap,
+	}
+}
+
+func contribAxisMaps() map[string]axisMap {
+	lastAxisMixes := func(c *call, slot, axis int) int {
+		return mixedIf(axis == c.rank(slot)-1, axis+c.rank(0)-c.rank(slot))
+	}
+	return map[string]axisMap{
+		"Gelu FastGelu BiasGelu QuickGelu QLinearAdd QLinearMul QLinearLeakyRelu QLinearSigmoid QLinearWhere": broadcastAxisMap,
+
+		"NhwcConv NhwcMaxPool QLinearConv QLinearAveragePool QLinearGlobalAveragePool GroupNorm": batchFirst(0),
+
+		"SkipLayerNormalization SkipSimplifiedLayerNormalization": lastAxisMixes,
+
+		"MatMulNBits MatMulBnb4": keepsAxesExcept(func(c *call, axis int) bool { return axis == c.rank(0)-1 }),
+		"FusedMatMul":            fusedMatMulAxisMap,
+
+		"Attention":                       fusedAttentionAxisMap,
+		"EmbedLayerNormalization":         batchFirst(0, 1, 7),
+		"FusedConv":                       batchFirst(0, 3),
+		"FusedGemm":                       gemmAxisMap(1, 2),
+		"QGemm":                           gemmAxisMap(3, 6),
+		"MatMulIntegerToFloat":            matMulAxisMap(1),
+		"QuantizeLinear DequantizeLinear": quantizeAxisMap,
+	}
+}
+
+// broadcasts reports whether an input of size 1 on an axis serves every position of the other inputs.
+func (c *call) broadcasts() bool {
+	strict := []string{
+		"Concat", "GatherElements", "ScatterElements", "Scatter", "GatherND", "RNN", "GRU", "LSTM", "GridSample",
+		"DeformConv", "FusedConv", "Attention", "RotaryEmbedding", "EmbedLayerNormalization",
+	}
+	return !slices.Contains(strict, c.node.OpType())
+}
+
+// try runs what may end early like a rule, and reports whether it got to its end.
+func (c *call) try(run func()) (finished bool) {
+	outputs := slices.Clone(c.outputs) // a conflict replaces them
+	defer func() {
+		if cause := recover(); cause != nil && cause != (stopRule{}) {
+			c.result.panics = append(c.result.panics, c.node.OpType())
+		}
+		copy(c.outputs, outputs)
+	}()
+	run()
+	return true
+}
+
+// mapPosition returns the place in the first output of a place in an input, whose old shape is given.
+// Its axis is negative if there is none.
+func (c *call) mapPosition(r axisMap, slot int, p dimPosition, old shape) dimPosition {
+	to := dimPosition{axisUnknown, p.outer}
+	if r != nil && c.schema != nil {
+		c.try(func() { to.axis = r(c, slot, p.axis) })
+	}
+	if to.axis >= 0 && c.node.OpType() == "Flatten" {
+		to.outer = dim.Mul(dim.Product(old[to.axis*flattenAxis(c):p.axis]), p.outer)
+	}
+	return to
+}
+
+// outputAxisShift is how far an output's axes lie from those of the first output.
+func (c *call) outputAxisShift(slot int) (shift int) {
+	if slot > 0 && c.schema != nil && slices.Contains([]string{"RNN", "GRU", "LSTM"}, c.node.OpType()) {
+		c.try(func() {
+			if !c.flag("layout") {
+				shift = -1
+			}
+		})
+	}
+	return shift
+}
+
+// sizesInput returns the input that gives the sizes of the output, or -1.
+func (c *call) sizesInput() int {
+	switch c.node.OpType() {
+	case "ConstantOfShape":
+		return 0
+	case "Reshape", "Expand", "Tile", "AffineGrid":
+		return 1
+	case "Slice":
+		return 2
+	case "Resize":
+		return 3
+	}
+	return -1
+}

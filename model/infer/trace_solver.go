@@ -1,0 +1,230 @@
+package infer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+	"onnxtui/model/internal/dim"
+)
+
+// A positionSolver decides where a dim whose old size is 1 lies after each Reshape. It keeps every place
+// that is possible, and drops those at which a later node would mix samples. It sees the old
+// shapes, and only advises: the follower checks what comes of the advice.
+type positionSolver struct {
+	*tracedDim
+	reshapes []*candidates
+}
+
+// A candidates holds the places that the dim can have in one value.
+type candidates struct {
+	oldShape  shape
+	positions []dimPosition
+	dropped   []bool
+	arcs      []*arc
+
+	reshape model.Node // that gives the value, if any
+	guessed bool       // an output's layout depends on a decision that nothing forced
+}
+
+// An arc lists the pairs of places, by index, that agree in a node's input and output.
+type arc struct {
+	ends  [2]*candidates
+	pairs [][2]int
+}
+
+// solvePositions returns the decided choice of each Reshape that the dim reaches.
+func solvePositions(m *model.Model, t *tracedDim) map[model.Node]*candidates {
+	ch := &positionSolver{tracedDim: t}
+	options := Options{Fresh: true, Dims: map[string]int64{t.Name: 1}, tracer: ch}
+	types, _ := options.Run(context.Background(), m) // only a context can fail it
+	for _, port := range m.Graph().Outputs() {
+		if v, ok := m.Graph().Value(port.Name); ok && types.values.get(v).traceInfo().candidates != nil {
+			types.values.get(v).trace.candidates.decide(true)
+		}
+	}
+	solved := map[model.Node]*candidates{}
+	for _, c := range ch.reshapes {
+		c.decide(false)
+		solved[c.reshape] = c
+	}
+	return solved
+}
+
+func (ch *positionSolver) input(declared model.Type, v *value) *value {
+	m := traceInfo{pending: ch.mayChangeLater(declared)}
+	if axis := slices.Index(declared.Shape, model.Named(ch.Name)); axis >= 0 {
+		m.candidates = &candidates{oldShape: v.shape, positions: []dimPosition{{axis, one}}, dropped: make([]bool, 1)}
+	}
+	return v.withTraceInfo(m)
+}
+
+func (ch *positionSolver) visit(c *call) {
+	c.evaluate()
+	if c.isUntraced() || len(c.outputs) == 0 {
+		return
+	}
+	pending := slices.ContainsFunc(c.inputs, func(v *value) bool { return v.traceInfo().pending })
+	var first *candidates
+	switch {
+	case c.node.OpType() == "If" && c.schema != nil:
+		for slot, out := range c.outputs {
+			if results := c.branchResults(slot); len(results) > 0 && sameDims(results[0].shape, out.shape) {
+				c.outputs[slot] = out.withTraceInfo(results[0].traceInfo())
+			}
+		}
+		return
+	case !op.ReadsOnlyShape(c.node):
+		first = ch.connect(c)
+	}
+	for slot, out := range c.outputs {
+		c.outputs[slot] = out.withTraceInfo(traceInfo{candidates: first.forOutput(c.outputAxisShift(slot), out, slot), pending: pending})
+	}
+}
+
+// connect returns the choice of a node's first output, or nil if the dim does not come through.
+func (ch *positionSolver) connect(c *call) *candidates {
+	out := &candidates{oldShape: c.out(0).itemShape()}
+	var arcs []*arc
+	for slot, in := range c.inputs {
+		from := in.traceInfo().candidates
+		if from == nil || len(from.oldShape) != len(in.itemShape()) {
+			continue
+		}
+		l := &arc{ends: [2]*candidates{from, out}}
+		for _, i := range from.remaining() {
+			for _, to := range ch.nextPositions(c, slot, from.positions[i]) {
+				l.pairs = append(l.pairs, [2]int{i, out.add(to)})
+			}
+		}
+		arcs = append(arcs, l)
+	}
+	for _, l := range arcs {
+		out.drop(l.unsupported(1))
+	}
+	if len(out.remaining()) == 0 {
+		return nil
+	}
+	out.drop(slices.DeleteFunc(out.remaining(), func(i int) bool { return ch.othersFit(c, out.positions[i].axis) }))
+	for _, l := range arcs {
+		if len(l.unsupported(1)) > 0 {
+			return nil
+		}
+	}
+	for _, l := range arcs {
+		l.ends[0].arcs, out.arcs = append(l.ends[0].arcs, l), append(out.arcs, l)
+	}
+	out.propagate(false)
+	if c.isReshape() && !c.speculative {
+		out.reshape, ch.reshapes = c.node, append(ch.reshapes, out)
+	}
+	return out
+}
+
+func (ch *positionSolver) nextPositions(c *call, slot int, p dimPosition) []dimPosition {
+	old, rank := c.in(slot).itemShape(), len(c.out(0).itemShape())
+	if c.isReshape() && slot == 0 {
+		positions, _ := ch.positionsAfterReshape(p, one, old, c.out(0).shape)
+		return positions
+	}
+	if to := c.mapPosition(ch.axisMapOf(c), slot, p, old); to.axis >= 0 && to.axis < rank {
+		return []dimPosition{to}
+	}
+	if slot == 0 && c.indexesSamples(p) {
+		return []dimPosition{{0, one}}
+	}
+	return nil
+}
+
+// othersFit reports whether the inputs that lack the dim have size 1 where they meet an axis of the output.
+func (ch *positionSolver) othersFit(c *call, outputAxis int) bool {
+	for slot, in := range c.inputs {
+		if m := in.traceInfo(); in != nil && m.candidates == nil && !m.pending {
+			if axis := c.inputAxisFor(ch.axisMapOf(c), slot, outputAxis); axis >= 0 && !in.shape[axis].Is(1) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// forOutput returns the choice of another output of the node whose first output has c.
+func (c *candidates) forOutput(shift int, out *value, slot int) *candidates {
+	if c == nil || slot == 0 {
+		return c
+	}
+	other := &candidates{oldShape: out.itemShape()}
+	l := &arc{ends: [2]*candidates{c, other}}
+	for _, i := range c.remaining() {
+		p := dimPosition{c.positions[i].axis + shift, c.positions[i].outer}
+		if p.axis >= len(other.oldShape) {
+			return nil
+		}
+		l.pairs = append(l.pairs, [2]int{i, other.add(p)})
+	}
+	c.arcs, other.arcs = append(c.arcs, l), []*arc{l}
+	return other
+}
+
+func (c *candidates) add(p dimPosition) int {
+	if i := slices.IndexFunc(c.positions, p.equals); i >= 0 {
+		return i
+	}
+	c.positions, c.dropped = append(c.positions, p), append(c.dropped, false)
+	return len(c.positions) - 1
+}
+
+func (c *candidates) remaining() (indexes []int) {
+	for i, dropped := range c.dropped {
+		if !dropped {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// drop rules out open places, unless that would leave none, and reports whether it did.
+func (c *candidates) drop(indexes []int) bool {
+	if len(indexes) == 0 || len(indexes) == len(c.remaining()) {
+		return false
+	}
+	for _, i := range indexes {
+		c.dropped[i] = true
+	}
+	return true
+}
+
+// unsupported returns the open places of one end that agree with none of the other end.
+func (l *arc) unsupported(end int) []int {
+	return slices.DeleteFunc(l.ends[end].remaining(), func(i int) bool {
+		return slices.ContainsFunc(l.pairs, func(pair [2]int) bool { return pair[end] == i && !l.ends[1-end].dropped[pair[1-end]] })
+	})
+}
+
+// propagate drops from other values the places that no longer agree with c.
+func (c *candidates) propagate(guess bool) {
+	for changed := []*candidates{c}; len(changed) > 0; changed = changed[1:] {
+		for _, l := range changed[0].arcs {
+			for end, other := range l.ends {
+				if other.drop(l.unsupported(end)) {
+					other.guessed, changed = other.guessed || guess, append(changed, other)
+				}
+			}
+		}
+	}
+}
+
+// decide keeps only the likeliest place.
+func (c *candidates) decide(isOutput bool) {
+	open := c.remaining()
+	slices.SortStableFunc(open, func(i, j int) int {
+		return cmp.Or(c.positions[i].penalty(c.oldShape)-c.positions[j].penalty(c.oldShape), c.positions[i].axis-c.positions[j].axis)
+	})
+	if c.drop(open[1:]) {
+		guess := isOutput && dim.Same(c.oldShape[c.positions[open[1]].axis], one)
+		c.guessed = c.guessed || guess
+		c.propagate(guess)
+	}
+}
