@@ -8,14 +8,14 @@ import (
 	"onnxtui/model/eval/internal/kernel"
 )
 
-// A Cache makes the later runs of a plan faster. It keeps the weights, in the forms that the kernels need, and
-// the working memory. It takes at most half of [Options.Memory], and gives that up if a node needs it.
-// The zero value works. It serves one run at a time, and starts afresh if that is of another plan.
+// A Cache speeds up later runs of a plan. It keeps the working memory, and the weights in the forms that the kernels need. It
+// uses at most half of [Options.Memory], and is evicted if a node needs that memory. The zero value works. A Cache serves one
+// run at a time, and is reset when it is used with another plan.
 type Cache struct {
 	plan *Plan
 	pool array.Pool
 
-	// weights holds weights by their TensorProto, and what is derived from them by its derivation.
+	// weights holds initializers by their TensorProto, and derived arrays by their derivedKey.
 	weights  map[any]*array.Array
 	isCached map[array.Identity]bool
 
@@ -30,7 +30,7 @@ func (c *Cache) Release(output Value) {
 	}
 }
 
-// A derivedKey is one form of some weights.
+// A derivedKey identifies an array that is derived from weights, such as a packed matrix.
 type derivedKey struct {
 	form    kernel.Form
 	sources [2]array.Identity
@@ -53,7 +53,7 @@ func (r *run) useCache() {
 	}
 }
 
-// shouldCache reports whether something of a size is likely to be needed again, and there is room for it.
+// shouldCache reports whether data of this size is likely to be needed again, and fits in the cache.
 func (r *run) shouldCache(bytes int64) bool {
 	repeats := r.options.Cache != nil || slices.ContainsFunc(r.scopes, func(s Scope) bool { return s.Iteration > 0 })
 	return repeats && r.memory.canCache(bytes)
@@ -85,7 +85,7 @@ func (r *run) Derive(form kernel.Form, bytes int64, compute func() *array.Array,
 	}
 	a := r.cache.weights[key]
 	if a == nil && r.shouldCache(bytes) {
-		// Computing may shed the sources, and other weights could then take their addresses.
+		// Computing may evict the sources, and other weights could then take their addresses.
 		if a = compute(); r.cache.isCached[key.sources[0]] {
 			r.addToCache(key, a)
 		}

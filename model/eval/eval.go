@@ -26,7 +26,7 @@ type Options struct {
 	// Seed chooses the numbers of the random operators that have no seed of their own.
 	Seed uint64
 
-	// Observer is told of each node that has run, in subgraphs and functions too. An error from it ends the run.
+	// Observer is called after each node, in subgraphs and functions too. If it returns an error, the run ends.
 	Observer func(Step) error
 
 	// Transient promises that the Observer is done with a step's values when it returns, so that their memory can be reused.
@@ -38,8 +38,8 @@ type Options struct {
 	// Cache, if there is one, keeps the weights for the next run.
 	Cache *Cache
 
-	// Stepping suits the runs of a loop that feeds outputs back in, and needs a Cache. The outputs stay in the Cache's memory, to which
-	// [Cache.Release] returns them. A node that computes a few numbers from the same few as last time is not computed again.
+	// Stepping optimizes a loop that feeds outputs back as inputs, and needs a Cache. Outputs stay in the Cache's memory until
+	// [Cache.Release]. A node with tiny inputs and outputs is skipped if its inputs are the same as in the last run.
 	Stepping bool
 }
 
@@ -60,7 +60,7 @@ type Step struct {
 // A Scope is one run of a node's subgraph or function.
 type Scope struct {
 	Node      model.Node
-	Iteration int // of a Loop, a Scan or a SequenceMap; -1 if another engine does not tell it
+	Iteration int // of a Loop, a Scan or a SequenceMap; -1 if another engine does not report it
 }
 
 // A Failure is the error for a node that could not run. Node is the zero Node if another engine names none.

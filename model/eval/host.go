@@ -14,7 +14,7 @@ import (
 	"onnxtui/model/eval/internal/workers"
 )
 
-// This file holds what a run offers to kernels, as a [kernel.Host].
+// This file implements [kernel.Host] for a run.
 
 func (r *run) Context() context.Context { return r.ctx }
 

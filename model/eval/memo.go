@@ -10,14 +10,14 @@ import (
 	"onnxtui/model/eval/internal/kernel"
 )
 
-// A memo is the last result of a step on a few numbers. Most nodes of a training step are such: constants, the arithmetic on
-// shapes, and the factors that an optimizer works out again for every parameter.
+// A memo caches the last result of a step whose inputs and outputs are tiny. Most nodes of a training step are like that:
+// constants, shape arithmetic, and the factors that an optimizer recomputes for every parameter.
 type memo struct {
 	inputs  []byte
 	outputs []array.Value
 }
 
-// maxMemoElements is the most elements that a memo holds of one value.
+// maxMemoElements is the largest value, in elements, that a memo stores.
 const maxMemoElements = 8
 
 func (c *Cache) memosOf(plan *graphPlan) []memo {

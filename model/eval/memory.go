@@ -9,34 +9,34 @@ import (
 	"onnxtui/model"
 )
 
-// A memoryBudget accounts for the memory of a run, and reuses what nothing holds any more.
+// A memoryBudget accounts for the memory of a run, and reuses arrays whose reference count drops to 0.
 type memoryBudget struct {
 	limit     int64
-	liveBytes int64 // by the values in frames, and the weights that are kept or read ahead
-	reserved  int64 // by the nodes that are running
+	liveBytes int64 // values in frames, and cached or prefetched weights
+	reserved  int64 // bytes that the running nodes have reserved
 
 	// refCounts counts the slots that share an array's data, so that a Reshape costs nothing.
 	refCounts map[array.Identity]int
 
 	pool         *array.Pool
 	reusesMemory bool
-	temporaries  []*array.Array // what the running nodes hold
+	temporaries  []*array.Array // arrays that the running nodes refer to
 
-	// evictCaches gives up the memory that only saves time.
+	// evictCaches frees the cached and prefetched weights.
 	evictCaches func()
 }
 
-// An array of fewer than minSharedBytes bytes counts once for each slot that holds it, which is quicker than finding out.
+// An array smaller than minSharedBytes is charged once for each slot that holds it, which is faster than detecting shared data.
 const minSharedBytes = 4 << 10
 
-// maxFreeBytes is how much unused memory may always wait to be reused.
+// maxFreeBytes is how much free memory the pool may always keep for reuse.
 const maxFreeBytes = 64 << 20
 
 func newMemoryBudget(limit int64) *memoryBudget {
 	return &memoryBudget{limit: memory.Limit(limit), refCounts: map[array.Identity]int{}, pool: new(array.Pool), evictCaches: func() {}}
 }
 
-// addRef counts one more slot that holds a value, or with -1 one fewer.
+// addRef records that one more slot (change 1) or one fewer (change -1) refers to a value.
 func (b *memoryBudget) addRef(v array.Value, change int) {
 	a, isArray := v.(*array.Array)
 	if v == nil {
@@ -63,7 +63,7 @@ func (b *memoryBudget) addRef(v array.Value, change int) {
 	}
 }
 
-// reserve's error continues a sentence about what is needed.
+// reserve charges bytes to the running node. The error starts with "needs", so the caller must put a subject before it.
 func (b *memoryBudget) reserve(bytes int64) error {
 	if bytes > b.limit-b.liveBytes-b.reserved {
 		b.evictCaches()
@@ -76,11 +76,11 @@ func (b *memoryBudget) reserve(bytes int64) error {
 	return nil
 }
 
-// canCache reports whether so much memory may be spent on saving time.
+// canCache reports whether there is room to cache or prefetch this many bytes.
 func (b *memoryBudget) canCache(bytes int64) bool { return bytes < b.limit/2-b.liveBytes-b.reserved }
 
-// allocate returns an array that is valid until the running node is done, and then for as long as it is held.
-// Its elements are zeros only if the result says so.
+// allocate returns an array that is valid until the running node is done, or longer if a slot refers to it. The elements are
+// uninitialized unless isZero is true.
 func (b *memoryBudget) allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error) {
 	if err := b.reserve(array.BytesFor(elem, shape)); err != nil {
 		return nil, false, err
@@ -96,7 +96,7 @@ func (b *memoryBudget) allocate(elem model.Elem, shape array.Shape) (a *array.Ar
 	return a, isZero, nil
 }
 
-// addTemporary holds a value for the running node.
+// addTemporary keeps a value alive until the running node is done.
 func (b *memoryBudget) addTemporary(v array.Value) {
 	array.Each(v, func(a *array.Array) {
 		b.pool.AddRef(a, 1)
@@ -104,10 +104,10 @@ func (b *memoryBudget) addTemporary(v array.Value) {
 	})
 }
 
-// detach makes a value valid for good.
+// detach removes a value from the pool, so that its memory is never reused.
 func (b *memoryBudget) detach(v array.Value) { array.Each(v, b.pool.Detach) }
 
-// A checkpoint is how much the running nodes had at some moment.
+// A checkpoint is the amount of reserved memory and temporaries at one moment.
 type checkpoint struct {
 	reserved    int64
 	temporaries int
@@ -115,7 +115,7 @@ type checkpoint struct {
 
 func (b *memoryBudget) checkpoint() checkpoint { return checkpoint{b.reserved, len(b.temporaries)} }
 
-// releaseSince takes back what was reserved and borrowed since a mark.
+// releaseSince releases the reservations and temporaries made since a checkpoint.
 func (b *memoryBudget) releaseSince(m checkpoint) {
 	for _, a := range b.temporaries[m.temporaries:] {
 		b.pool.AddRef(a, -1)

@@ -9,12 +9,12 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A Plan is what every run of one snapshot has in common. It never changes, so goroutines may share it.
+// A Plan is the execution plan of one snapshot, shared by all its runs. It never changes, so goroutines may share it.
 type Plan struct {
 	model  *model.Model
 	graphs map[*model.Graph]*graphPlan
 
-	// largeWeights lists those of the main graph that its nodes read whole, in the order of their first use.
+	// largeWeights lists the main graph's large initializers that nodes read whole, in order of first use.
 	largeWeights []firstUse
 }
 
@@ -48,25 +48,25 @@ func portsOf(g *model.Graph, declared []model.Port) []port {
 	return ports
 }
 
-// A step is a node with what running it takes: a kernel, a function, or the reason that it cannot run.
+// A step is a node and the way to run it: a kernel, a function, or the error that prevents running it.
 type step struct {
 	node     op.Node
 	kernel   kernel.Kernel
 	function *model.Function
 	err      error
 
-	// lastUses lists the slots that nothing reads after this step.
+	// lastUses lists the slots that are freed after this step, because no later step reads them.
 	lastUses []int
 
 	position int
-	isPure   bool // its outputs follow from its inputs alone
+	isPure   bool // the outputs depend only on the inputs
 }
 
 func (s *step) readsPartially(slot int) bool {
 	return s.kernel != nil && kernel.ReadsPartially(s.node, slot)
 }
 
-// NewPlan returns the plan of any model. What is wrong with a node is reported when a run gets there.
+// NewPlan returns a plan for any model, valid or not. An invalid node is reported when a run reaches it.
 func NewPlan(m *model.Model) *Plan {
 	p := &Plan{model: m, graphs: map[*model.Graph]*graphPlan{}}
 	for g := range m.Graphs() {

@@ -35,14 +35,14 @@ type run struct {
 	generators map[model.Node]*rand.Rand
 }
 
-// An activeStep is the innermost step that has begun.
+// activeStep is the innermost step that is running.
 type activeStep struct {
 	frame      *frame
 	step       *step
 	checkpoint checkpoint
 }
 
-// maxThreads keeps a huge number from starting as many goroutines.
+// maxThreads caps [Options.Threads], so that a huge value does not start that many goroutines.
 const maxThreads = 64
 
 func newRun(ctx context.Context, p *Plan, o Options) *run {
@@ -61,7 +61,7 @@ func newRun(ctx context.Context, p *Plan, o Options) *run {
 	return r
 }
 
-// close leaves all memory ready for the cache's next run.
+// close releases the run's memory, so that the cache's next run can reuse it.
 func (r *run) close(main *frame) {
 	r.cancelReads()
 	r.workers.Close()
@@ -88,7 +88,7 @@ func (f *frame) owner(v model.Value) *frame {
 	return f
 }
 
-// omitted stands in a function's frame for an input that the caller leaves out.
+// omitted marks, in a function's frame, an input that the caller omits.
 type omitted struct{}
 
 func (omitted) Type() model.Type { return model.Type{} }

@@ -37,7 +37,7 @@ func (r *run) RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) (
 	return r.runNested(r.newFrame(g, r.current.frame, r.current.frame.arguments), iteration, inputs, g.NumOutputs())
 }
 
-// runNested runs a subgraph or a function's body for the current node, and returns its first outputs.
+// runNested runs a subgraph or a function's body for the current node, and returns the first wanted outputs.
 func (r *run) runNested(f *frame, iteration int, inputs []array.Value, wanted int) ([]array.Value, error) {
 	r.scopes = append(r.scopes, Scope{r.current.step.node.Node, iteration})
 	defer func() {

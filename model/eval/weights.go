@@ -20,18 +20,18 @@ const (
 	// readChunkElements is how many elements one task reads.
 	readChunkElements = 64 << 10
 
-	// Another weight is started while fewer than maxPrefetchBytes bytes wait for their nodes.
+	// Prefetching pauses while maxPrefetchBytes of prefetched weights are waiting for their nodes.
 	maxPrefetchBytes = 4 << 20
 )
 
-// A weightRead is a weight that the workers are reading. It holds its array.
+// A weightRead is a weight that the workers are reading in the background. It holds a reference to its array.
 type weightRead struct {
 	array *array.Array
 	job   *workers.Job
 	err   atomic.Pointer[error]
 }
 
-// A prefetchQueue is the weights that are read ahead.
+// A prefetchQueue tracks the weights that are read before their nodes run.
 type prefetchQueue struct {
 	upcoming []firstUse
 	reads    map[*onnxpb.TensorProto]*weightRead
@@ -109,7 +109,7 @@ func (r *run) startRead(stored array.LazyTensor) error {
 	return nil
 }
 
-// finishRead leaves the array held.
+// finishRead waits for a read. The caller takes over the read's reference to the array.
 func (r *run) finishRead(t *onnxpb.TensorProto) (*array.Array, error) {
 	w := r.prefetched.reads[t]
 	w.job.Wait()
@@ -121,8 +121,7 @@ func (r *run) finishRead(t *onnxpb.TensorProto) (*array.Array, error) {
 	return w.array, nil
 }
 
-// prefetch starts on the weights that the main graph needs from a step on.
-// What is wrong with one is reported when its node needs it.
+// prefetch starts reading the weights that the main graph needs from a step on. A read error is reported when a node needs the weight.
 func (r *run) prefetch(f *frame, step int) {
 	for q := &r.prefetched; len(q.upcoming) > 0 && q.bytes < maxPrefetchBytes && r.workers.Threads() > 1; q.upcoming = q.upcoming[1:] {
 		next := q.upcoming[0]
@@ -136,7 +135,7 @@ func (r *run) prefetch(f *frame, step int) {
 	}
 }
 
-// cancelReads gives up the weights that were read ahead.
+// cancelReads cancels all prefetches and frees their arrays.
 func (r *run) cancelReads() {
 	for t, w := range r.prefetched.reads {
 		w.err.Store(new(error)) // skips the chunks that have not begun

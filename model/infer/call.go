@@ -13,9 +13,8 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A rule sets the shapes of an operator's outputs. Their element types are
-// already there as far as the schema tells. Where a rule asks its call for
-// something that is unknown, the rule ends, and what it has set so far stands.
+// A rule sets the shapes of an operator's outputs. The element types that the schema determines are already set. If a rule asks
+// the call for something unknown, the rule stops, and the outputs keep what the rule has set so far.
 type rule func(c *call)
 
 // A family maps lists of operators, separated by spaces, to their rule.
@@ -61,7 +60,7 @@ func (c *call) reset(n model.Node) {
 	}
 }
 
-// stopRule is the panic by which a rule ends early.
+// stopRule is the panic value that stops a rule early.
 type stopRule struct{}
 
 func (c *call) applyRule(r rule) {
@@ -77,14 +76,14 @@ func (c *call) applyRule(r rule) {
 	}
 }
 
-// stopUnless ends the rule unless what it needs is known.
+// stopUnless stops the rule if known is false. This is not an error: the outputs keep what is already set.
 func (c *call) stopUnless(known bool) {
 	if !known {
 		panic(stopRule{})
 	}
 }
 
-// conflict ends the rule with a contradiction, and leaves the shapes unknown.
+// conflict records a shape mismatch, resets the output shapes to unknown, and stops the rule.
 func (c *call) conflict(format string, args ...any) {
 	c.recordConflict(Conflict{Cause: ShapeMismatch, Message: fmt.Sprintf(format, args...)})
 	for i, out := range c.outputs {
@@ -93,8 +92,8 @@ func (c *call) conflict(format string, args ...any) {
 	panic(stopRule{})
 }
 
-// bindTypes checks the inputs against the schema, and gives each output the
-// type of the inputs that it shares one with. It reports whether they agree.
+// bindTypes checks the input types against the schema, and sets each output's type from an input with the same type constraint.
+// It reports whether the input types are valid.
 func (c *call) bindTypes() bool {
 	agree := true
 	for slot, in := range c.inputs {
@@ -124,13 +123,13 @@ func (c *call) bindTypes() bool {
 	return agree
 }
 
-// firstInputOfSameType returns the first input of known type that shares a type with p.
+// firstInputOfSameType returns the first input that has a known type and the type constraint of p, and that input's slot.
 func (c *call) firstInputOfSameType(p opset.Parameter) (*value, int) {
 	for slot, in := range c.inputs {
 		if q, ok := c.schema.Input(slot); ok && in != nil && q.TypeName == p.TypeName && !q.Mixed && !p.Mixed && (in.elem != model.Undefined || in.inner != nil) {
 			return in, slot
 		} else if slot > 64 {
-			break // a variadic input's type is settled long before
+			break // the earlier inputs of a variadic list already gave the type
 		}
 	}
 	return nil, 0

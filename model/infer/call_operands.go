@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// maxRank keeps a claimed length from becoming an allocation.
+// maxRank limits the length of a list input, so that a huge declared length allocates nothing.
 const maxRank = 256
 
 func (c *call) since(version int64) bool { return c.schema.Since() >= version }
@@ -36,7 +36,7 @@ func (c *call) shape(slot int) shape {
 
 func (c *call) rank(slot int) int { return len(c.shape(slot)) }
 
-// shapeOfRank is like shape for an input whose rank is prescribed.
+// shapeOfRank is like shape for an input that must have the given rank. An unranked input gives unknown dims.
 func (c *call) shapeOfRank(slot, rank int) shape {
 	if !c.in(slot).ranked {
 		return make(shape, rank)
@@ -54,7 +54,7 @@ func (c *call) shapeOfMinRank(slot, rank int) shape {
 	return c.shape(slot)
 }
 
-// intList returns the elements of a vector of known length; any may be unknown.
+// intList returns the elements of an input vector. The length must be known, but any element may be unknown.
 func (c *call) intList(slot int) []dim.Expr {
 	size, ok := dim.Product(c.shape(slot)).Int()
 	c.stopUnless(ok && size <= maxRank)
@@ -65,7 +65,7 @@ func (c *call) intList(slot int) []dim.Expr {
 	return list
 }
 
-// scalarInt returns an input's one element, which may be unknown.
+// scalarInt returns the only element of an input, which may be unknown.
 func (c *call) scalarInt(slot int) dim.Expr {
 	if elements := c.in(slot).elements(); len(elements) == 1 {
 		return elements[0].integer()
@@ -73,8 +73,8 @@ func (c *call) scalarInt(slot int) dim.Expr {
 	return dim.Expr{}
 }
 
-// inputOrAttribute returns what older versions take as an attribute and newer
-// ones as an input. It is nil if neither is given.
+// inputOrAttribute returns an integer list that is an attribute in older opsets and an input in newer opsets. It returns nil if
+// the node has neither.
 func (c *call) inputOrAttribute(name string) []dim.Expr {
 	if slot, ok := c.opNode().InputSlot(name); ok && c.hasInput(slot) {
 		return c.intList(slot)
@@ -89,13 +89,13 @@ func (c *call) opNode() op.Node {
 	return op.Node{Node: c.node, Schema: c.schema, Caller: c.frame.attributes}
 }
 
-// attributes is for reading several attributes. It ends the rule if any is left to a caller that is unknown.
+// attributes returns the node for reading attributes. It stops the rule if any attribute refers to an unknown caller.
 func (c *call) attributes() op.Node {
 	c.stopUnless(!c.frame.noCaller || !c.opNode().HasReferences())
 	return c.opNode()
 }
 
-// attributesFor is like settings for reading one attribute.
+// attributesFor is like attributes, but checks only the named attribute.
 func (c *call) attributesFor(name string) op.Node {
 	if c.frame.noCaller {
 		a, _ := c.node.Attribute(name)
@@ -104,7 +104,7 @@ func (c *call) attributesFor(name string) op.Node {
 	return c.opNode()
 }
 
-// check makes a conflict of an error about the attributes and the first input.
+// check reports an error about the attributes or input 0 as a conflict.
 func (c *call) check(err error) {
 	if err != nil {
 		c.conflict("%v; its input is %s", err, c.in(0))
@@ -129,7 +129,7 @@ func (c *call) flag(name string) bool    { return c.attributesFor(name).Flag(nam
 func (c *call) ints(name string) []int64 { return c.attributesFor(name).Ints(name) }
 func (c *call) text(name string) string  { return c.attributesFor(name).Text(name) }
 
-// listLength returns the length of whichever of the list attributes is given.
+// listLength returns the total length of the named list attributes.
 func (c *call) listLength(names ...string) int64 {
 	total := 0
 	for _, name := range names {
@@ -146,7 +146,7 @@ func (c *call) axis(given int64, rank int) int {
 	return axis
 }
 
-// constantInts ends the rule unless every entry of a list is known.
+// constantInts returns a list as numbers. It stops the rule if any entry is symbolic or unknown.
 func (c *call) constantInts(list []dim.Expr) []int64 {
 	numbers, ok := integers(list)
 	c.stopUnless(ok)
@@ -159,7 +159,7 @@ func (c *call) axes(list []dim.Expr, rank int) []int {
 	return axes
 }
 
-// axesOrAll is like axes, and takes an empty list for every axis.
+// axesOrAll is like axes, but an empty list means all axes.
 func (c *call) axesOrAll(list []dim.Expr, rank int) []int {
 	if len(list) > 0 {
 		return c.axes(list, rank)
@@ -167,7 +167,7 @@ func (c *call) axesOrAll(list []dim.Expr, rank int) []int {
 	return op.AxisRange(0, rank)
 }
 
-// out returns an output to fill in, which is discarded if the node has none there.
+// out returns an output to fill in. If the node has no such slot, the returned value is discarded.
 func (c *call) out(slot int) *value {
 	if slot >= len(c.outputs) {
 		return &value{}
@@ -191,7 +191,8 @@ func (c *call) copyShape(output, input int) {
 	}
 }
 
-// unifyDims returns a dim that two inputs must share.
+// unifyDims checks that a dim of the input at slot first equals a dim of the input at slot second. It returns the more
+// informative of the two.
 func (c *call) unifyDims(a, b dim.Expr, first, second int, what string) dim.Expr {
 	if differentConstants(a, b) {
 		c.conflict("%s is %s and %s is %s, which differ in %s: %s and %s", c.inputName(first), c.in(first), c.inputName(second), c.in(second), what, a, b)
@@ -203,7 +204,7 @@ func (c *call) unifyDims(a, b dim.Expr, first, second int, what string) dim.Expr
 	return a
 }
 
-// broadcast takes the larger of two named dims, since they are equal or one is 1.
+// broadcast returns the broadcast of two shapes. Two symbolic dims give their maximum, since they are equal or one is 1.
 func (c *call) broadcast(a, b shape) shape {
 	out := make(shape, max(len(a), len(b)))
 	at := func(s shape, i int) dim.Expr {

@@ -24,7 +24,7 @@ type Constraint struct {
 // branches of an If, whose condition may test that very size.
 func (r *Result) Constraints() []Constraint { return slices.Clone(r.constraints) }
 
-// recordConstraint records that a and b must be equal, if one is a number and the other is dynamic.
+// recordConstraint records that a and b must be equal, if one is a constant and the other is dynamic.
 func (c *call) recordConstraint(a, b dim.Expr, broadcast bool) {
 	if _, fixed := a.Int(); fixed {
 		a, b = b, a
@@ -44,7 +44,7 @@ func (c *call) recordConstraint(a, b dim.Expr, broadcast bool) {
 	c.result.constraints = append(c.result.constraints, Constraint{c.node, name, size, broadcast})
 }
 
-// growsWithInputs tells a size such as 2*n from min(n, 512), which is one number for all large inputs.
+// growsWithInputs reports whether d keeps growing with the input dims. This is true for 2*n and false for min(n, 512).
 func (e *engine) growsWithInputs(d dim.Expr) bool {
 	at := func(size int64) dim.Expr {
 		return d.Substitute(func(name string) dim.Expr {
@@ -58,7 +58,7 @@ func (e *engine) growsWithInputs(d dim.Expr) bool {
 	return d.Printable() && dim.LessThan(at(large), at(large+large/2))
 }
 
-// labelUnnamedDims describes the dynamic dims of a main input that have no name.
+// labelUnnamedDims records a description, for messages, of each dynamic dim of a model input that has no name.
 func (e *engine) labelUnnamedDims(in model.Port, v *value) {
 	for axis, d := range in.Type.Shape {
 		if _, fixed := d.Size(); !fixed && axis < len(v.shape) && !v.shape[axis].Printable() {

@@ -18,8 +18,7 @@ type Cost struct {
 	Partial bool
 }
 
-// Cost returns a node's cost. That of a call includes the function's body;
-// branches and loops count only their outputs.
+// Cost returns a node's cost. The cost of a function call includes the function's body. An If, Loop or Scan counts only its outputs.
 func (r *Result) Cost(n model.Node) Cost {
 	cost := Cost{MACs: r.macs[n]}
 	for slot := range n.NumOutputs() {
@@ -40,7 +39,7 @@ func (r *Result) Size(v model.Value) (bytes float64, known bool) {
 	return elementCount(out.shape...) * float64(out.elem.Bits()) / 8, true
 }
 
-// Total returns the sum of the costs of the main graph's nodes, but for its constants.
+// Total returns the total cost of the main graph's nodes, except Constant nodes.
 func (r *Result) Total() Cost {
 	var total Cost
 	for n := range r.model.Graph().Nodes() {
@@ -52,7 +51,7 @@ func (r *Result) Total() Cost {
 	return total
 }
 
-// elementCount stops far below where sums of it would reach infinity.
+// elementCount multiplies dims, with each symbolic dim counted as 1. The result is capped, so that sums of results stay finite.
 func elementCount(dims ...dim.Expr) float64 {
 	total := 1.0
 	for _, d := range dims {

@@ -8,10 +8,10 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// maxTrackedElements is the size up to which a tensor's elements are followed.
+// maxTrackedElements is the largest tensor whose elements inference tracks.
 const maxTrackedElements = 256
 
-// tensorData is the elements of a small tensor, in row-major order.
+// tensorData holds the elements of a small tensor, in row-major order.
 type tensorData struct {
 	source   *model.Tensor
 	elements []element
@@ -27,8 +27,7 @@ func isNotFixed(d dim.Expr) bool {
 	return !fixed || size < 0
 }
 
-// elements is nil unless some are known. A stored tensor is read only here, as
-// most are weights that no shape depends on.
+// elements returns nil if no element is known. An initializer is read only here, on demand, because shapes depend on few initializers.
 func (v *value) elements() []element {
 	if v.data == nil {
 		return nil
@@ -93,7 +92,8 @@ func (v *value) at(index []int64) element {
 	return elements[offset]
 }
 
-// propagateData fills in a small output's elements, if all the given inputs have some.
+// propagateData computes the elements of a small output, if all the listed inputs have tracked elements. ONNX calls this data
+// propagation.
 func (c *call) propagateData(output int, inputs []int, elementAt func(index []int64) element) {
 	out := c.out(output)
 	if slices.ContainsFunc(inputs, func(slot int) bool { return c.in(slot).data == nil }) || !out.isSmall() {
@@ -112,7 +112,7 @@ func (c *call) propagateData(output int, inputs []int, elementAt func(index []in
 	out.setElements(elements)
 }
 
-// setReshaped sets an output that has the first input's elements in another shape.
+// setReshaped sets output 0 to the elements of input 0 in another shape.
 func (c *call) setReshaped(dims shape) {
 	c.setShape(0, dims...)
 	if in := c.in(0); in.data != nil && c.out(0).isSmall() && dim.Same(dim.Product(dims), dim.Product(in.shape)) {

@@ -10,11 +10,11 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// Exporters give these names to dims that have nothing to do with each other.
+// placeholderNames are the names that exporters give to unrelated dims.
 var placeholderNames = []string{"", "?", "None", "-1"}
 
-// inputDimNames leaves out a name that is an expression over the others, such
-// as "past + sequence".
+// inputDimNames returns the symbolic dims of a graph's inputs. It omits a name that is an expression over other names, such as
+// "past + sequence".
 func inputDimNames(g *model.Graph) map[string]bool {
 	names := map[string]bool{}
 	for _, in := range g.DeclaredInputs() {
@@ -87,8 +87,7 @@ func (e *engine) declaredValue(t model.Type) *value {
 	return v
 }
 
-// mergeTypes fills what inferred lacks from declared. If the two contradict each
-// other, it returns inferred and false.
+// mergeTypes fills the unknown parts of inferred from declared. If the two types conflict, it returns inferred and false.
 func mergeTypes(inferred, declared *value) (*value, bool) {
 	switch {
 	case declared == nil || declared.kind == model.UnknownKind:
@@ -120,14 +119,14 @@ func mergeTypes(inferred, declared *value) (*value, bool) {
 	return &v, true
 }
 
-// differentConstants reports whether a and b are different numbers.
+// differentConstants reports whether a and b are both constants, and not equal.
 func differentConstants(a, b dim.Expr) bool {
 	x, aFixed := a.Int()
 	y, bFixed := b.Int()
 	return aFixed && bFixed && x != y
 }
 
-// assignAnonymousDims gives each unknown dim an identity, so that it equals itself.
+// assignAnonymousDims replaces each unknown dim with a new anonymous dim, which later nodes can prove equal to itself.
 func (e *engine) assignAnonymousDims(v *value, minimum int64) *value {
 	if !slices.ContainsFunc(v.shape, func(d dim.Expr) bool { return !d.Known() }) {
 		return v

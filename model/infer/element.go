@@ -18,7 +18,7 @@ type element struct {
 	float   float64
 }
 
-// A denominator is a power of two up to maxDenominator, so that fractions are exact in float32.
+// maxDenominator bounds a fraction's denominator, which is also a power of two, so that fractions are exact in float32.
 const maxDenominator = 1 << 10
 
 func intElement(e dim.Expr) element { return element{numerator: e, denominator: 1} }
@@ -52,7 +52,7 @@ func fractionElement(numerator, denominator dim.Expr) element {
 	return element{}
 }
 
-// integer returns e if it is a whole number.
+// integer returns e as an integer, or unknown if e is not a whole number.
 func (e element) integer() dim.Expr {
 	if e.denominator != 1 {
 		return dim.Expr{}
@@ -114,7 +114,7 @@ func (e element) cast(to model.Elem) element {
 	return intElement(truncated).unknownIfOutOfRange(to)
 }
 
-// unknownIfOutOfRange drops an integer that its type might not hold.
+// unknownIfOutOfRange returns the unknown element if the integer e might overflow the element type.
 func (e element) unknownIfOutOfRange(elem model.Elem) element {
 	number, fixed := e.numerator.Int()
 	limit := int64(1) << min(elem.Bits()-1, 62)
@@ -126,7 +126,7 @@ func (e element) unknownIfOutOfRange(elem model.Elem) element {
 
 func (e element) not() element { return intElement(dim.Sub(one, e.integer())) }
 
-// commonDenominator returns the numerators of a and b over one denominator.
+// commonDenominator returns the numerators of a and b over a common denominator.
 func commonDenominator(a, b element) (x, y, over dim.Expr) {
 	return a.numerator.Times(b.denominator), b.numerator.Times(a.denominator), dim.Const(a.denominator * b.denominator)
 }
@@ -148,7 +148,8 @@ func less(a, b element) element {
 	return boolOrUnknown(dim.LessThan(x, y), dim.AtMost(y, x))
 }
 
-// A binaryOp is one operation on each kind of element.
+// A binaryOp implements one arithmetic operation for each kind of element. The engine's kernels cannot serve here, because one
+// tensor may mix constant and symbolic elements.
 type binaryOp struct {
 	integers  func(a, b dim.Expr) dim.Expr
 	floats    func(a, b float64) float64
@@ -167,7 +168,7 @@ func (op binaryOp) apply(a, b element, elem model.Elem) element {
 	return element{}
 }
 
-// scaleInvariantOp returns an operation that commutes with scaling both operands.
+// scaleInvariantOp builds an operation f for which f(k*a, k*b) = k*f(a, b), so that f can work on the numerators of fractions.
 func scaleInvariantOp(integers func(a, b dim.Expr) dim.Expr, floats func(a, b float64) float64) binaryOp {
 	return binaryOp{integers, floats, func(a, b element) element {
 		x, y, over := commonDenominator(a, b)

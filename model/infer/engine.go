@@ -12,7 +12,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// An engine evaluates a model over what is known of its values.
+// An engine walks a model in topological order, and infers each node's outputs from its inputs.
 type engine struct {
 	ctx       context.Context
 	options   Options
@@ -20,17 +20,17 @@ type engine struct {
 	rules     op.Table[rule]
 	typeCache typeCache
 
-	inputDimNames map[string]bool     // of the inputs' dims
+	inputDimNames map[string]bool     // symbolic dims of the model's inputs
 	declaredDims  map[string]dim.Expr // by declared name
 	anonymousDims int
 
-	// nodeBudget is how many more nodes may be evaluated in bodies. Calls and loops
-	// multiply when they nest, so this is what keeps the time linear.
+	// nodeBudget is how many more nodes may be inferred in subgraphs and functions.
+	// It keeps the time linear, although nested calls and loops multiply the work.
 	nodeBudget          int
 	called, onCallStack map[*model.Function]bool
 	reported            map[model.Node]bool
 
-	// Conflicts are dropped in a trial, and marked in what may never run.
+	// Conflicts are dropped while speculative is set, and marked as conditional while conditional is set.
 	speculative, conditional bool
 
 	inBranch         bool
@@ -39,14 +39,13 @@ type engine struct {
 	referenceDiffers bool
 }
 
-// A frame holds the values of the main graph, or of one call of a function,
-// with those of the subgraphs in it.
+// A frame holds the values of the main graph or of one function call, including the values of nested subgraphs.
 type frame struct {
 	values     valueTable
 	attributes op.Arguments
 	omitted    map[model.Value]bool
 	macs       float64
-	noCaller   bool // there is no caller, so inputs and attributes may be anything
+	noCaller   bool // nothing calls the function, so its inputs and attributes are unknown
 }
 
 func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
@@ -68,7 +67,7 @@ func newEngine(ctx context.Context, o Options, m *model.Model) *engine {
 	return e
 }
 
-// inferGraph evaluates g on arguments, of which missing ones have their declared types.
+// inferGraph infers the values of g and returns its outputs. An input without an argument has its declared type.
 func (e *engine) inferGraph(f *frame, g *model.Graph, arguments []*value) []*value {
 	outputs := make([]*value, g.NumOutputs())
 	for i := range outputs {
@@ -162,7 +161,7 @@ func (e *engine) inferNode(c *call, n model.Node) {
 			continue
 		}
 		if producer, _, _ := v.Producer(); producer != n {
-			continue // the name is written twice, and the first counts
+			continue // the name has two producers; the first one wins
 		}
 		if t := v.Type(); t.Kind != model.UnknownKind && e.trustsDeclarations(n.Graph()) {
 			out = c.mergeDeclared(v.Name(), out, t)
@@ -171,7 +170,7 @@ func (e *engine) inferNode(c *call, n model.Node) {
 	}
 }
 
-// evaluate sets the node's outputs, and goes through its subgraphs.
+// evaluate infers the node's outputs and the values in its subgraphs.
 func (c *call) evaluate() {
 	if c.schema != nil {
 		c.applyRule(c.rules.Of(c.node))
@@ -200,7 +199,7 @@ func (c *call) recordConflict(conflict Conflict) {
 	}
 }
 
-// conditionally runs evaluate for nodes that the model might never run.
+// conditionally runs evaluate on nodes that the model might never run, and marks their conflicts as conditional.
 func (e *engine) conditionally(evaluate func()) {
 	defer func(was bool) { e.conditional = was }(e.conditional)
 	e.conditional = true
@@ -233,7 +232,7 @@ func (c *call) callFunction(f *model.Function) {
 	c.recordMACs(callee.macs)
 }
 
-// inferFunction evaluates a body. A recursive call gives nothing.
+// inferFunction infers a function's body and returns its outputs. A recursive call returns nil.
 func (e *engine) inferFunction(f *model.Function, callee *frame, arguments []*value) []*value {
 	if e.onCallStack[f] {
 		return nil

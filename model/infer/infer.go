@@ -1,11 +1,10 @@
-// Package infer works out the element type and shape of every value in a model.
+// Package infer infers the element type and shape of every value in a model.
 //
-// Dims are expressions over the names that the inputs give theirs, and small
-// tensors carry their elements along, so that computed shapes resolve. It never
-// guesses and never stops: what cannot be known is unknown, and a contradiction
-// is recorded where it arises.
+// A dim is a constant or an expression over the symbolic dims of the inputs. The elements of small tensors are
+// propagated too, so that computed shapes resolve. Inference never guesses and never fails: it leaves unknown
+// what it cannot prove, and records each conflict at the node where the conflict arises.
 //
-// A named dim is taken to be at least 1, unless "past" or "cache" is in its name.
+// A symbolic dim is assumed to be at least 1, unless "past" or "cache" is in its name.
 package infer
 
 import (
@@ -31,9 +30,9 @@ type Options struct {
 	// Dims gives sizes to named dims.
 	Dims map[string]int64
 
-	// typesOnly skips the work that gives nothing but shapes.
+	// typesOnly infers element types and skips shapes.
 	typesOnly bool
-	// asReference takes the onnx package's side where a size is disputed.
+	// asReference uses the onnx package's size where that differs from onnxruntime's.
 	asReference bool
 	tracer      tracer
 }
@@ -80,14 +79,14 @@ type Result struct {
 	unsized   []string
 
 	constraints []Constraint
-	reference   *Result // with the onnx package's sizes, if any is disputed
+	reference   *Result // with the onnx package's sizes, if any differs from onnxruntime's
 
-	// panics are bugs in rules. Each costs a node its shapes, not the user the program.
+	// panics lists bugs in rules. A panic leaves its node's shapes unknown, and does not crash the program.
 	panics         []string
 	budgetExceeded bool
 }
 
-// Incomplete says why some types are unknown that could have been known, or is nil.
+// Incomplete returns why inference skipped some types that it could have inferred, or nil.
 func (r *Result) Incomplete() error {
 	switch {
 	case r.budgetExceeded:
@@ -101,16 +100,15 @@ func (r *Result) Incomplete() error {
 // Model returns the snapshot that the result is about.
 func (r *Result) Model() *model.Model { return r.model }
 
-// Type returns what is known of v, declared or inferred. A dim that depends on
-// named ones is itself named, by an expression such as "past + sequence".
-// Inside a function, it is what all calls have in common.
+// Type returns the declared and inferred type of v. A dim that depends on symbolic dims is named by an expression, such as
+// "past + sequence". Inside a function, the type is what all calls have in common.
 func (r *Result) Type(v model.Value) model.Type { return r.values.get(v).modelType() }
 
 // Elem returns the element type in [Result.Type], and is faster.
 func (r *Result) Elem(v model.Value) model.Elem { return r.values.get(v).elem }
 
-// Elements returns the elements of a small tensor as far as they are known
-// before the model runs, such as "batch", "4", "0.5" and "?". It is nil if none is.
+// Elements returns the elements of a small tensor as far as they are known before the model runs, such as "batch", "4", "0.5"
+// and "?". It returns nil if no element is known.
 func (r *Result) Elements(v model.Value) []string {
 	known := r.values.get(v)
 	if known.data == nil {
@@ -130,7 +128,7 @@ func (r *Result) Elements(v model.Value) []string {
 // DimNames returns the names that a model's inputs give their dims, sorted.
 func DimNames(m *model.Model) []string { return slices.Sorted(maps.Keys(inputDimNames(m.Graph()))) }
 
-// Unsized returns those of the [DimNames] that were given no size.
+// Unsized returns the [DimNames] that have no size in [Options.Dims].
 func (r *Result) Unsized() []string { return slices.Clone(r.unsized) }
 
 // A Cause is the kind of a [Conflict].
@@ -144,8 +142,7 @@ const (
 	WrongDeclaration              // the file declares something else for an output
 )
 
-// A Conflict is a contradiction. What follows from it is unknown, so it is
-// recorded only at the node where it arises.
+// A Conflict is a type or shape error. It is recorded only at the node where it arises, because the affected outputs become unknown.
 type Conflict struct {
 	Node    model.Node
 	Cause   Cause
@@ -154,9 +151,9 @@ type Conflict struct {
 	// Value names the output that a [WrongDeclaration] is about.
 	Value string
 
-	// Conditional is set if it depends on a branch or loop that may never run.
+	// Conditional is set if the conflict depends on a branch or loop that may never run.
 	Conditional bool
 }
 
-// Conflicts returns the contradictions in the order in which they were met.
+// Conflicts returns the conflicts in the order in which inference found them.
 func (r *Result) Conflicts() []Conflict { return slices.Clone(r.conflicts) }

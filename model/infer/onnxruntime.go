@@ -9,12 +9,12 @@ import (
 	"onnxtui/model/opset"
 )
 
-// isSupported reports whether onnxruntime's CPU provider can run a node at its types.
-// A call of a local function can, whatever its body holds.
+// isSupported reports whether onnxruntime's CPU provider can run a node with its types. A call of a local function counts as
+// supported, whatever the body holds.
 func (r *Result) isSupported(n model.Node) bool {
 	version, imported := n.Graph().OpsetVersion(n.Domain())
 	if !imported {
-		version = opset.Newest(n.Domain()) // as the runtime takes it
+		version = opset.Newest(n.Domain()) // as onnxruntime assumes
 	}
 	schema := opset.Lookup(n.Domain(), n.OpType(), version)
 	if schema == nil {

@@ -9,8 +9,7 @@ func attentionRules() family {
 	return family{"Attention": attention, "LinearAttention": linearAttention, "RotaryEmbedding": sameShape}
 }
 
-// headShape is a tensor of [batch, count, length, size], whether or not the heads
-// have an axis of their own.
+// A headShape is [batch, count, length, size]. If packed is set, the heads are stored together in the last of 3 axes.
 type headShape struct {
 	batch, count, length, size dim.Expr
 	packed                     bool
@@ -24,7 +23,7 @@ func (c *call) headShape(slot int, countAttribute string) headShape {
 	return headShape{in[0], dim.Const(count), in[1], c.divideDim(in[2], count, countAttribute), true}
 }
 
-// setAttentionOutput sets the output of attention over total positions.
+// setAttentionOutput sets the shape of output 0, for attention over total key positions.
 func (c *call) setAttentionOutput(q headShape, valueSize, total dim.Expr) {
 	if q.packed {
 		c.setShape(0, q.batch, q.length, dim.Mul(q.count, valueSize))
@@ -34,7 +33,7 @@ func (c *call) setAttentionOutput(q headShape, valueSize, total dim.Expr) {
 	c.recordMACs(elementCount(q.batch, q.count, q.length, total, dim.Add(q.size, valueSize)))
 }
 
-// lengthWithCache returns the length of keys together with the cache at a slot.
+// lengthWithCache adds the length of the KV cache at a slot, if there is one, to the length of the new keys.
 func (c *call) lengthWithCache(length dim.Expr, slot int) dim.Expr {
 	if !c.hasInput(slot) {
 		return length
@@ -77,7 +76,7 @@ func fusedAttentionRules() family {
 	}
 }
 
-// packedQKVAttention makes its queries, keys and values with one weight.
+// packedQKVAttention is for the operators that project queries, keys and values with one packed weight.
 func packedQKVAttention(c *call, pastSlot int) {
 	in, weight, count := c.shapeOfRank(0, 3), c.shapeOfRank(1, 2), c.int("num_heads")
 	hidden := dim.Div(weight[1], dim.Const(3))

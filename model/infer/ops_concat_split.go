@@ -51,8 +51,8 @@ func concat(c *call, slots []int) {
 	})
 }
 
-// dropUnprovenDims keeps a size of a Concat's output if all operands have it, or one that surely adds to the joined axis.
-// Runtimes pass over an operand that adds nothing, whatever its other sizes are.
+// dropUnprovenDims makes a dim of a Concat's output unknown, unless all inputs have that dim, or an input that is surely not
+// empty on the concatenated axis has it. Runtimes skip an empty input without checking its other dims.
 func dropUnprovenDims(c *call, slots []int, out shape, axis int) {
 	for i := range out {
 		isShared, isProven := true, i == axis
@@ -97,7 +97,7 @@ func split(c *call) {
 func splitSizes(c *call, total dim.Expr) []dim.Expr {
 	parts := int64(len(c.outputs))
 	sizes := c.inputOrAttribute("split")
-	if c.options.tracer != nil && c.hasInput(1) { // which stands for the attribute too, once the tracer has followed that
+	if c.options.tracer != nil && c.hasInput(1) { // after a fix, the tracer passes the attribute as this input too
 		sizes = c.intList(1)
 	}
 	if len(sizes) > 0 {

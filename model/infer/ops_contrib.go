@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// contribRules covers the operators that onnxruntime's optimizers emit.
+// contribRules covers the contrib operators (domain com.microsoft) that onnxruntime's optimizers emit.
 func contribRules() family {
 	return family{
 		`Gelu FastGelu BiasGelu QuickGelu BiasAdd BiasSoftmax GroupNorm RotaryEmbedding GemmaRotaryEmbedding Inverse Trilu
@@ -114,7 +114,7 @@ func quantizedRules() family {
 
 func gatherBlockQuantized(c *call) {
 	data, indices := c.shapeOfMinRank(0, 2), c.shape(1)
-	if bits := c.intOr("bits", 4); c.in(0).elem == model.Uint8 && bits > 0 { // a byte holds several
+	if bits := c.intOr("bits", 4); c.in(0).elem == model.Uint8 && bits > 0 { // several elements are packed in each byte
 		data[len(data)-1] = data[len(data)-1].Times(8 / bits)
 	}
 	axis := c.axis(c.int("gather_axis"), len(data))

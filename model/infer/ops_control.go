@@ -13,7 +13,7 @@ func controlRules() family {
 	return family{"If": inferIf, "Loop": loop, "Scan": scan, "SequenceMap": sequenceMap}
 }
 
-// subgraph returns a body that must have this many inputs and outputs.
+// subgraph returns the subgraph in an attribute, and checks its numbers of inputs and outputs.
 func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	graphs := c.node.Subgraphs()
 	i := slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == name })
@@ -21,7 +21,7 @@ func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	g := graphs[i]
 	if inputs < len(g.Inputs()) || inputs > g.NumDeclaredInputs() || outputs != g.NumOutputs() {
 		defer func(was bool) { c.conditional = was }(c.conditional)
-		c.conditional = false // it stops a runtime even if the node never runs
+		c.conditional = false // a runtime rejects this even if the node never runs
 		c.conflict("%s has %s and %s, but the node calls for %d and %d", name, display.Plural(len(g.Inputs()), "input"), display.Plural(g.NumOutputs(), "output"), inputs, outputs)
 	}
 	return g
@@ -57,8 +57,7 @@ func inferIf(c *call) {
 	}
 }
 
-// joinSameType is like union for values that must have the same type, so
-// that one tells the other's.
+// joinSameType is like joinTypes for values that must have the same type: an element type known for either value holds for both.
 func joinSameType(a, b *value) *value {
 	u := joinTypes(a, b)
 	for _, v := range []*value{a, b} {
@@ -74,8 +73,8 @@ func (v *value) withoutShapes() *value {
 	return &value{kind: v.kind, elem: v.elem, inner: v.inner.withoutShapes(), opaque: v.opaque}
 }
 
-// inferFixedPoint evaluates a body on what holds of its state in every iteration. It
-// returns that state and the body's results.
+// inferFixedPoint infers a loop body repeatedly, and generalizes the loop-carried state until its types hold in every
+// iteration. It returns that invariant state, the next state, and the body's other outputs.
 func (c *call) inferFixedPoint(state []*value, evaluate func(state []*value) (next, rest []*value)) (invariant, next, rest []*value) {
 	c.enteredSubgraphs = true
 	invariant = make([]*value, len(state))
@@ -128,7 +127,7 @@ func loop(c *call) {
 		trips = dim.Max(c.scalarInt(0), zero)
 	}
 	for i := range carried {
-		// A state that starts as an optional may go on as its content.
+		// A state that starts as an optional may continue as the optional's value.
 		unwrapped := invariant[i].kind != next[i].kind
 		if c.outputs[i] = joinSameType(invariant[i], next[i]); (unwrapped || dim.LessThan(zero, trips)) && next[i].kind != model.UnknownKind {
 			c.outputs[i] = next[i].withoutData()
@@ -142,8 +141,7 @@ func loop(c *call) {
 	}
 }
 
-// scalarAsDeclared gives a loop's counter or condition the shape [1] if the body
-// declares that, as the runtime does.
+// scalarAsDeclared gives a Loop's counter or condition the shape [1] if the body declares rank 1, as onnxruntime does.
 func scalarAsDeclared(c *call, body *model.Graph, slot int, scalar *value) *value {
 	if declared := c.declaredValue(body.DeclaredInputs()[slot].Type); len(declared.shape) == 1 {
 		vector := *scalar
@@ -226,7 +224,7 @@ func sequenceMap(c *call) {
 	}
 	_, _, results := c.inferFixedPoint(nil, func([]*value) (next, rest []*value) { return nil, c.inferGraph(c.frame, body, inputs) })
 	for slot, item := range results {
-		// What is hidden may differ from one item to the next.
+		// An anonymous dim may differ between items.
 		item = item.withoutData()
 		item.shape = slices.Clone(item.shape)
 		for i, d := range item.shape {

@@ -26,7 +26,7 @@ func convolutionRules() family {
 	}
 }
 
-// A window does on symbolic sizes what [op.Window.Slide] and [op.Window.Spread] do on numbers.
+// A window computes on symbolic sizes what [op.Window.Slide] and [op.Window.TransposedSlide] compute on constants.
 type window struct {
 	op.Window
 	kernel shape
@@ -38,7 +38,7 @@ func (c *call) window(kernel shape) window {
 	return window{w, kernel}
 }
 
-// extentMinusPads returns how far the kernel spans, less the padding.
+// extentMinusPads returns the dilated kernel size minus the padding on both sides.
 func (w window) extentMinusPads(axis int) dim.Expr {
 	return w.kernel[axis].Plus(-1).Times(w.Dilations[axis]).Plus(1).Plus(-w.Pads[axis]).Plus(-w.Pads[axis+len(w.kernel)])
 }
@@ -61,7 +61,7 @@ func (w window) outputSizes(in shape) shape {
 	return out
 }
 
-// sizeWithLastWindow is the size in ceil mode if a last window that starts in the padding is kept.
+// sizeWithLastWindow returns the output size in ceil mode, counting a last window that starts in the padding.
 func (w window) sizeWithLastWindow(size dim.Expr, axis int) dim.Expr {
 	stride := dim.Const(w.Strides[axis])
 	kept := dim.CeilDiv(dim.Sub(size, w.extentMinusPads(axis)), stride).Plus(1)
@@ -71,7 +71,7 @@ func (w window) sizeWithLastWindow(size dim.Expr, axis int) dim.Expr {
 	return kept
 }
 
-// transposedOutputSizes is the inverse of slide with explicit pads.
+// transposedOutputSizes is the inverse of outputSizes, with explicit pads.
 func (w window) transposedOutputSizes(in shape) shape {
 	out := make(shape, len(in))
 	for i, size := range in {
@@ -80,7 +80,7 @@ func (w window) transposedOutputSizes(in shape) shape {
 	return out
 }
 
-// channelsFirstShape returns input 0 with its channels at axis 1.
+// channelsFirstShape returns the shape of input 0 with the channels at axis 1.
 func (c *call) channelsFirstShape(rank int, channelsLast bool) shape {
 	in := c.shapeOfRank(0, rank)
 	if channelsLast {
@@ -97,7 +97,7 @@ func (c *call) setImageShape(batch, channels dim.Expr, spatial shape, channelsLa
 	}
 }
 
-// convOperands returns the input and the weight of a convolution, and its window.
+// convOperands returns the shapes of a convolution's input and weight, and its window.
 func (c *call) convOperands(weightSlot int, channelsLast bool) (in, weight shape, w window) {
 	ranked := weightSlot
 	if !c.in(ranked).ranked {
@@ -134,7 +134,7 @@ func convTranspose(c *call) {
 	}
 	for i, n := range extra {
 		unpadded, scaled := spatial[i], in[2+i].Times(w.Strides[i])
-		if spatial[i] = unpadded.Plus(n); w.IsSame() { // the padding only ever shortens it
+		if spatial[i] = unpadded.Plus(n); w.IsSame() { // SAME padding can only shorten the output
 			spatial[i] = c.runtimeOrReference(dim.Min(spatial[i], scaled), dim.Min(unpadded, scaled).Plus(n))
 		}
 	}
@@ -161,8 +161,8 @@ func pool(c *call, channelsLast bool) {
 	c.setShape(1, c.out(0).shape...)
 }
 
-// referencePoolSizes returns the sizes that the onnx package infers, or nil where it follows the same rules.
-// It lets pads count beside auto_pad, and below opset 22 keeps the last window of ceil mode.
+// referencePoolSizes returns the sizes that the onnx package infers, or nil if they match onnxruntime's rules. The onnx package
+// applies pads even with auto_pad, and below opset 22 keeps the last window of ceil mode.
 func referencePoolSizes(c *call, w window, in shape) shape {
 	pads := c.ints("pads")
 	padsTwice, keepsLast := w.AutoPad != op.ExplicitPads && len(pads) > 0, w.CeilMode && !c.since(22)

@@ -45,7 +45,7 @@ func gridSample(c *call) {
 	c.setImageShape(c.unifyDims(in[0], grid[0], 0, 1, "the batch"), in[1], grid[1:len(grid)-1], false)
 }
 
-// targetAxes returns the axes that a list of count sizes or scales is for.
+// targetAxes returns the axes that a list of sizes or scales applies to. The list has count entries.
 func targetAxes(c *call, rank, count int) []int {
 	axes := c.axesOrAll(constDims(c.ints("axes")...), rank)
 	if len(axes) != count {
@@ -67,7 +67,7 @@ func resize(c *call) {
 	c.setShape(0, make(shape, len(in))...)
 	if c.hasInput(3) && len(c.intList(3)) > 0 {
 		c.setShape(0, replaceAxes(c, in, keepAspectRatio(c, in, c.intList(3)))...)
-		if len(in) >= 4 { // another batch would be resampled like an image's axis
+		if len(in) >= 4 { // a different batch size would be interpolated like a spatial axis
 			c.recordConstraint(in[0], c.out(0).shape[0], false)
 		}
 		return
@@ -98,7 +98,7 @@ func resizeScales(c *call) []element {
 	return make([]element, len(c.intList(slot)))
 }
 
-// keepAspectRatio shrinks or grows sizes until one scale gives them all.
+// keepAspectRatio applies keep_aspect_ratio_policy: it adjusts the sizes so that all axes have the same scale.
 func keepAspectRatio(c *call, in shape, sizes []dim.Expr) []dim.Expr {
 	choose := map[string]func([]float32) float32{
 		"not_larger": slices.Min[[]float32], "not_smaller": slices.Max[[]float32],

@@ -103,7 +103,7 @@ func sliceAxis(size, start, end, step dim.Expr) (first, length dim.Expr) {
 	return dim.Expr{}, dim.Expr{}
 }
 
-// clampIndex resolves an index that may count from the end, and clamps it.
+// clampIndex resolves an index that may count from the end, and clamps it to the range from low to high.
 func clampIndex(index, size, low, high dim.Expr) dim.Expr {
 	// Exporters write "to the end" as a billion or more.
 	const toEnd = 1_000_000_000

@@ -82,8 +82,8 @@ func loss(c *call) {
 }
 
 func trainingRules() family {
-	// After the rate and the count come the weights, their gradients and then
-	// their moments. The outputs are those but the gradients.
+	// The inputs are the learning rate, the step count, the weights, their gradients, and their moments.
+	// The outputs are the new weights and moments.
 	update := func(moments int) rule {
 		return func(c *call) {
 			weights := len(c.outputs) / (1 + moments)

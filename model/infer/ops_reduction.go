@@ -55,7 +55,7 @@ func reduceAxes(c *call, list []dim.Expr) {
 	c.setShape(0, out...)
 }
 
-// reduceWith also follows the elements, where all are reduced to one.
+// reduceWith is like reduce, and also computes the element of a reduction to a single value.
 func reduceWith(op binaryOp) rule {
 	return func(c *call) {
 		reduce(c)

@@ -52,15 +52,14 @@ func reshape(c *call) {
 	c.setReshaped(out)
 }
 
-// mayBeZeroOrMinusOne reports whether an entry of a Reshape's target may come out as -1, or as a 0 that copies another dim.
+// mayBeZeroOrMinusOne reports whether an entry of a Reshape's target might be -1 at run time, or a 0 that copies a different dim.
 func mayBeZeroOrMinusOne(c *call, entry dim.Expr, axis int) bool {
 	in := c.in(0)
 	copiesAnother := !c.flag("allowzero") && (!in.ranked || axis < len(in.shape) && !dim.Same(entry, in.shape[axis]))
 	return !dim.AtMost(zero, entry) || copiesAnother && !dim.AtMost(one, entry)
 }
 
-// matchElementCount makes out hold as many elements as the input, by way of axis rest if
-// that is not negative.
+// matchElementCount checks that out has as many elements as the input. If rest is not negative, it solves for that axis instead.
 func matchElementCount(c *call, out shape, rest int, target shape) {
 	from, to := slices.Clone(c.in(0).shape), shape{}
 	for i, d := range out {
@@ -208,7 +207,7 @@ func pad(c *call) {
 	c.setShape(0, out...)
 }
 
-// divideDim returns a dim that must be a multiple of n, divided by it.
+// divideDim returns d / n, and reports a conflict if d is not a multiple of n.
 func (c *call) divideDim(d dim.Expr, n int64, what string) dim.Expr {
 	if n <= 0 || differentConstants(dim.Mod(d, dim.Const(n)), zero) {
 		c.conflict("%s does not divide by %s, %d; its input is %s", d, what, n, c.in(0))

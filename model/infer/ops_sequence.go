@@ -44,7 +44,7 @@ func sequenceRules() family {
 	}
 }
 
-// setSequence keeps the items apart if there are few enough to copy cheaply.
+// setSequence sets output 0 to a sequence. It tracks each item only if there are few enough to copy cheaply.
 func (c *call) setSequence(items []*value) {
 	out := c.out(0)
 	out.kind = model.SequenceKind
@@ -59,8 +59,8 @@ func (c *call) setSequence(items []*value) {
 	}
 }
 
-// itemIndex returns the position at an input slot, which by default is the
-// last. There are extra positions beyond the items.
+// itemIndex returns the sequence position in the input at a slot. The default is the last position. The extra positions after
+// the last item are valid too.
 func itemIndex(c *call, slot, extra int) int {
 	items := c.in(0).items
 	index, known := int64(len(items)+extra-1), true

@@ -7,19 +7,19 @@ import (
 	"onnxtui/model/internal/dimtrace"
 )
 
-// A Pin is a Reshape whose constant target holds the former size of a dim.
+// A Pin is a Reshape whose constant target hard-codes the former size of a dim.
 type Pin struct {
 	Node model.Node
 
-	// Target would follow the dim. It is nil if there is no proof of a constant that does.
+	// Target is a constant target that works at the new size. It is nil if no such constant can be proved.
 	Target []int64
 
 	// Assumed is set if several entries could be the dim, and nothing in the model tells which.
 	Assumed bool
 }
 
-// Pins follows a named dim of the inputs that used to be fixed at a size and is to
-// become another dim. Past each Reshape it goes on as if that had its new Target.
+// Pins finds the Reshapes that hard-code an input dim, which was fixed at the size was and is changing to now. After each
+// Reshape, the search continues as if the Reshape had its new Target.
 func Pins(m *model.Model, name string, was int64, now model.Dim) (pins []Pin) {
 	report := TraceDim(m, dimtrace.Request{Name: name, Was: was, Now: now})
 	for _, fix := range report.Fixes {

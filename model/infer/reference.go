@@ -8,7 +8,8 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// runtimeOrReference returns a size on which onnxruntime and the onnx package's inference may disagree.
+// runtimeOrReference chooses between the size that onnxruntime computes and the size that the reference (the onnx package)
+// infers. It notes when the two differ.
 func (c *call) runtimeOrReference(atRuntime, inReference dim.Expr) dim.Expr {
 	if c.options.asReference {
 		return inReference
@@ -17,7 +18,8 @@ func (c *call) runtimeOrReference(atRuntime, inReference dim.Expr) dim.Expr {
 	return atRuntime
 }
 
-// compareWithReference infers the types again with the onnx package's sizes, and accepts the declarations that fit those.
+// compareWithReference runs inference again with the onnx package's sizes, and drops the conflicts about declarations that
+// match those sizes.
 func (r *Result) compareWithReference(ctx context.Context, o Options) (err error) {
 	if r.reference, err = (Options{Fresh: o.Fresh, Strict: o.Strict, Dims: o.Dims, asReference: true}).Run(ctx, r.model); err != nil {
 		return err
@@ -30,8 +32,8 @@ func (r *Result) compareWithReference(ctx context.Context, o Options) (err error
 	return nil
 }
 
-// Declarable returns [Result.Type] without the dims for which the onnx package infers another number
-// than onnxruntime gives, as after ceil-mode pooling below opset 22. Both accept it as a declaration.
+// Declarable is like [Result.Type], but a dim is unknown where the onnx package and onnxruntime disagree on its size, as after
+// ceil-mode pooling below opset 22. Both tools accept the result as a declaration.
 func (r *Result) Declarable(v model.Value) model.Type {
 	if r.reference == nil {
 		return r.Type(v)

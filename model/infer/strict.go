@@ -2,7 +2,7 @@ package infer
 
 import "onnxtui/model"
 
-// trustsDeclarations reports whether the types that g declares for its nodes' outputs count.
+// trustsDeclarations reports whether inference uses the types that g declares for node outputs.
 func (e *engine) trustsDeclarations(g *model.Graph) bool {
 	return !e.options.Strict && (!e.options.Fresh || g != e.result.model.Graph())
 }
@@ -13,7 +13,7 @@ func isOverridable(g *model.Graph) bool {
 	return g == g.Model().Graph() && g.Model().Header().IRVersion >= 4
 }
 
-// dropTrainedData drops the elements of the initializers that the training info assigns to.
+// dropTrainedData drops the tracked elements of the initializers that the training info assigns to.
 func dropTrainedData(f *frame, g *model.Graph) {
 	for _, info := range g.Model().TrainingInfo() {
 		for _, binding := range append(info.InitializationBindings(), info.UpdateBindings()...) {

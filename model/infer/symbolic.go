@@ -5,8 +5,7 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// Symbolic is for package transform. It has the dims without a name too, which [Result.Type] leaves unknown.
-// One goroutine at a time may call it.
+// Symbolic is for package transform. Unlike [Result.Type], it keeps anonymous dims. It is not safe for concurrent use.
 func (r *Result) Symbolic(v model.Value) dim.Value {
 	known := r.values.get(v)
 	if known.kind != model.TensorKind || r.budgetExceeded && v.Graph() != r.model.Graph() {

@@ -10,9 +10,11 @@ import (
 	"onnxtui/model/internal/dimtrace"
 )
 
-// TraceDim is for package edit. It follows a dim that used to be fixed through a model, and past
-// each node it goes on as if that had its fix. If the dim may be a batch, it also checks that
-// every node keeps the samples apart.
+// TraceDim is for package edit. It propagates an input dim that used to be fixed through a model, and finds the fixes that
+// nodes need for the new size. After each node, it continues as if the node had its fix. If the dim may be a batch, it also
+// checks that no node mixes samples.
+//
+// In the trace_*.go files, "the dim" is this traced dim, and an "old" shape has the dim at its former size.
 func TraceDim(m *model.Model, request dimtrace.Request) dimtrace.Report {
 	t := newTracedDim(m, request)
 	f := t.propagate(m)
@@ -22,7 +24,7 @@ func TraceDim(m *model.Model, request dimtrace.Request) dimtrace.Report {
 			return other
 		}
 	}
-	// A model that needs one size after a Resize, such as for a Gemm, has that Resize to get it.
+	// If a later node, such as a Gemm, needs a fixed size, the Resize is there to produce that size. Try without scaling it.
 	if f.scalesResizes && f.unfixedNodes > 0 {
 		t.keepsResizes = true
 		if other := t.propagate(m); other.unfixedNodes < f.unfixedNodes {
@@ -46,23 +48,23 @@ func (t *tracedDim) propagate(m *model.Model) *propagator {
 	return f
 }
 
-// A tracer follows a dim beside inference, by marking values.
+// A tracer runs together with inference, and attaches a [traceInfo] to each value.
 type tracer interface {
 	// input returns the value of an input of the model.
 	input(declared model.Type, v *value) *value
 
-	// visit takes the place of [call.evaluate].
+	// visit is called instead of [call.evaluate].
 	visit(c *call)
 }
 
 // A traceInfo is what a tracer knows of a value.
 type traceInfo struct {
-	candidates *candidates // of the chooser
-	factors    []dimFactor // of the follower, in the order of their axes
+	candidates *candidates // set by the positionSolver
+	factors    []dimFactor // set by the propagator, in the order of their axes
 
 	shapeUnknown  bool // the shape is unknown in part, and may depend on the dim
 	dependsOnSize bool // the elements depend on the size of the dim
-	pending       bool // it comes from an input that may get the dim in a later edit
+	pending       bool // the value comes from an input that may get the dim in a later edit
 }
 
 func (v *value) traceInfo() traceInfo {
@@ -78,18 +80,18 @@ func (v *value) withTraceInfo(m traceInfo) *value {
 	return &marked
 }
 
-// tracedDim describes the dim that is followed.
+// tracedDim describes the dim that [TraceDim] traces.
 type tracedDim struct {
 	dimtrace.Request
 	axisMaps      op.Table[axisMap]
 	isElementwise map[string]bool
 
-	isFirstAxis        bool // it is the first axis of an input
+	isFirstAxis        bool // the dim is axis 0 of an input
 	mayBeBatch         bool
-	followsLeadingOne  bool // it was 1, and so is the first axis, which is likelier to be the batch
+	followsLeadingOne  bool // the dim was 1, but axis 0 is also 1 and is more likely the batch
 	otherInputsPending bool // other inputs may get the dim later, so fixes must hold at any size
-	allowsUnusual      bool // a Reshape may put it in an unusual place
-	keepsResizes       bool // at their heights and widths
+	allowsUnusual      bool // a Reshape may move the dim to an unusual position
+	keepsResizes       bool // each Resize keeps its output height and width
 }
 
 func newTracedDim(m *model.Model, request dimtrace.Request) *tracedDim {
@@ -115,7 +117,7 @@ func (t *tracedDim) mayChangeLater(input model.Type) bool {
 
 func (t *tracedDim) axisMapOf(c *call) axisMap { return t.axisMaps.Of(c.node) }
 
-// oldShape returns sizes as they were.
+// oldShape returns a shape with the dim at its former size.
 func (t *tracedDim) oldShape(s shape) shape {
 	old := make(shape, len(s))
 	for i, d := range s {
@@ -124,8 +126,8 @@ func (t *tracedDim) oldShape(s shape) shape {
 	return old
 }
 
-// isUntraced reports whether a node is left to plain inference. The nodes in a function that it calls are
-// visited one by one. Those of a loss and its gradients are meant to combine samples, and are written anew.
+// isUntraced reports whether a node gets plain inference only. That holds for a function call, whose body is traced node by
+// node. It also holds for loss and gradient nodes, which combine samples on purpose and are regenerated.
 func (c *call) isUntraced() bool {
 	within := c.node.Graph().Function()
 	return c.schema == nil && c.node.Function() != nil ||
@@ -134,7 +136,7 @@ func (c *call) isUntraced() bool {
 
 func (c *call) isReshape() bool { return c.schema != nil && c.node.OpType() == "Reshape" }
 
-// inputAxisFor returns the axis of an input that becomes an axis of the output, or -1.
+// inputAxisFor returns the axis of an input that maps to outputAxis, or -1.
 func (c *call) inputAxisFor(r axisMap, slot, outputAxis int) int {
 	in := c.in(slot).shape
 	for axis := range in {
@@ -145,7 +147,7 @@ func (c *call) inputAxisFor(r axisMap, slot, outputAxis int) int {
 	return -1
 }
 
-// branchResults returns what the branches of an evaluated If that may run give for one output.
+// branchResults returns one output of each branch that may run. The If must already be inferred.
 func (c *call) branchResults(slot int) (results []*value) {
 	taken, known := c.scalarInt(0).Int()
 	for _, g := range c.node.Subgraphs() {

@@ -22,7 +22,7 @@ func mixedIf(mixes bool, axis int) int {
 	return axis
 }
 
-// axisAfterReduce returns where an axis is after others have been reduced.
+// axisAfterReduce returns the new index of an axis after a reduction, or axisMixed if the axis is reduced.
 func axisAfterReduce(axis int, reduced []int, keep bool) int {
 	to := axis
 	for _, other := range reduced {
@@ -33,7 +33,7 @@ func axisAfterReduce(axis int, reduced []int, keep bool) int {
 	return mixedIf(slices.Contains(reduced, axis), to)
 }
 
-// axisAfterInsert returns where an axis is after others have been inserted, which are given as axes of the result.
+// axisAfterInsert returns the new index of an axis after other axes are inserted. The inserted axes are indexes in the result.
 func axisAfterInsert(axis int, inserted []int) int {
 	for _, other := range slices.Sorted(slices.Values(inserted)) {
 		if other <= axis {
@@ -43,19 +43,19 @@ func axisAfterInsert(axis int, inserted []int) int {
 	return axis
 }
 
-// keepsAxesExcept is the route of an operator that keeps the axes of its first input, and works along some.
+// keepsAxesExcept builds the axisMap of an operator that keeps the axes of input 0, except the axes that it works along.
 func keepsAxesExcept(worksAlong func(c *call, axis int) bool) axisMap {
 	return func(c *call, slot, axis int) int { return mixedIf(slot > 0 || worksAlong(c, axis), axis) }
 }
 
-// batchFirst is the route of an operator whose batch is the first axis of these inputs.
+// batchFirst builds the axisMap of an operator whose batch is axis 0 of the given inputs.
 func batchFirst(slots ...int) axisMap {
 	return func(_ *call, slot, axis int) int { return mixedIf(axis > 0 || !slices.Contains(slots, slot), 0) }
 }
 
 func constantAxis(axis int) axisMap { return func(*call, int, int) int { return axis } }
 
-// maxPoolAxisMap knows that the indices count through the whole batch.
+// maxPoolAxisMap treats the batch as mixed if the Indices output is used, since the indices are flat over the whole batch.
 func maxPoolAxisMap(c *call, _, axis int) int {
 	indices, has := c.node.Output(1)
 	return mixedIf(axis > 0 || has && (indices.IsUsed() || indices.IsOutput()), 0)
@@ -141,7 +141,7 @@ func padSpans(c *call, axis int) bool {
 	return i >= 0 && (!knownEntry(c, list, i).Is(0) || !knownEntry(c, list, i+len(axes)).Is(0))
 }
 
-// sliceSpans reports whether a Slice may leave out positions of an axis, at any size of the dim.
+// sliceSpans reports whether a Slice may drop positions of an axis, at any size of the dim.
 func sliceSpans(c *call, axis int) bool {
 	starts, steps := c.inputOrAttribute("starts"), c.inputOrAttribute("steps")
 	i := slices.Index(c.axesOrAll(c.inputOrAttribute("axes"), c.rank(0)), axis)

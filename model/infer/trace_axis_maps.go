@@ -8,14 +8,14 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// An axisMap returns the axis of the first output that an axis of an input becomes, if the
-// operator computes each position along it apart from the others. Like a rule, it may end early.
+// An axisMap returns the axis of output 0 that an axis of an input becomes, if the operator treats each position along that
+// axis independently. Like a rule, it may stop early.
 type axisMap func(c *call, slot, axis int) int
 
-// What a route returns in place of an axis.
+// The results of an axisMap that are not axes.
 const (
-	axisMixed   = -1 // positions are combined, picked or moved
-	axisUnknown = -2 // nothing is known
+	axisMixed   = -1 // the operator combines, selects or moves positions along the axis
+	axisUnknown = -2 // the operator's effect on the axis is unknown
 )
 
 func allAxisMaps() op.Table[axisMap] {
@@ -44,7 +44,7 @@ func standardAxisMaps() map[string]axisMap {
 		"InstanceNormalization GroupNormalization LRN DepthToSpace SpaceToDepth AffineGrid STFT": batchFirst(0),
 
 		"MaxPool":                         maxPoolAxisMap,
-		"MaxUnpool":                       constantAxis(axisMixed), // its indices count through the whole batch
+		"MaxUnpool":                       constantAxis(axisMixed), // the indices are flat over the whole batch
 		"DFT":                             keepsAxesExcept(dftSpans),
 		"GridSample":                      batchFirst(0, 1),
 		"DeformConv":                      batchFirst(0, 2, 4),
@@ -126,9 +126,9 @@ func (c *call) broadcasts() bool {
 	return !slices.Contains(strict, c.node.OpType())
 }
 
-// try runs what may end early like a rule, and reports whether it got to its end.
+// try runs code that may stop early like a rule, and reports whether the code finished.
 func (c *call) try(run func()) (finished bool) {
-	outputs := slices.Clone(c.outputs) // a conflict replaces them
+	outputs := slices.Clone(c.outputs) // a conflict would reset the outputs
 	defer func() {
 		if cause := recover(); cause != nil && cause != (stopRule{}) {
 			c.result.panics = append(c.result.panics, c.node.OpType())
@@ -139,8 +139,7 @@ func (c *call) try(run func()) (finished bool) {
 	return true
 }
 
-// mapPosition returns the place in the first output of a place in an input, whose old shape is given.
-// Its axis is negative if there is none.
+// mapPosition maps a position in an input, whose old shape is given, to output 0. The axis is negative if there is no such position.
 func (c *call) mapPosition(r axisMap, slot int, p dimPosition, old shape) dimPosition {
 	to := dimPosition{axisUnknown, p.outer}
 	if r != nil && c.schema != nil {
@@ -152,7 +151,7 @@ func (c *call) mapPosition(r axisMap, slot int, p dimPosition, old shape) dimPos
 	return to
 }
 
-// outputAxisShift is how far an output's axes lie from those of the first output.
+// outputAxisShift returns the offset of an output's axes relative to the axes of output 0.
 func (c *call) outputAxisShift(slot int) (shift int) {
 	if slot > 0 && c.schema != nil && slices.Contains([]string{"RNN", "GRU", "LSTM"}, c.node.OpType()) {
 		c.try(func() {
@@ -164,7 +163,7 @@ func (c *call) outputAxisShift(slot int) (shift int) {
 	return shift
 }
 
-// sizesInput returns the input that gives the sizes of the output, or -1.
+// sizesInput returns the slot of the input that gives the output's sizes, or -1.
 func (c *call) sizesInput() int {
 	switch c.node.OpType() {
 	case "ConstantOfShape":

@@ -9,8 +9,8 @@ import (
 	"onnxtui/model/internal/dimtrace"
 )
 
-// indexesSamples reports whether a node is a Gather or a GatherND that picks from the only sample, which
-// leads its data, with indices that have a leading 1 for that sample. Attention masks are exported like this.
+// indexesSamples reports whether a node is a Gather or GatherND that assumes a batch of 1: the dim is axis 0 of the data, and
+// the indices have a leading axis of size 1. Attention masks are exported like this.
 func (c *call) indexesSamples(p dimPosition) (does bool) {
 	op, indices := c.node.OpType(), c.in(1)
 	if c.schema == nil || op != "Gather" && op != "GatherND" || !p.equals(dimPosition{0, one}) || indices.elem != model.Int64 {
@@ -22,7 +22,8 @@ func (c *call) indexesSamples(p dimPosition) (does bool) {
 	return does
 }
 
-// offsetIndices gives each sample indices of its own, which point into that sample, and reports whether it did.
+// offsetIndices adds a fix that offsets the indices for each sample, so that each sample gathers from its own data. It reports
+// whether the fix applies.
 func (f *propagator) offsetIndices(c *call) bool {
 	data, indices, size := f.factorsOf(c.in(0)), c.in(1), dim.Name(f.Name, 1)
 	if f.Was != 1 || len(data) != 1 || !dim.Same(data[0].size, size) || !c.indexesSamples(data[0].dimPosition) {
@@ -47,8 +48,8 @@ func (f *propagator) offsetIndices(c *call) bool {
 	return true
 }
 
-// skipOffsets knows the Range with which an earlier edit has offset indices. It is evaluated
-// for one sample, so that the indices come out as they were, and get no second offset.
+// skipOffsets recognizes the Range that an earlier Offset fix added. It infers that Range for one sample, so that the indices
+// keep their old values and get no second offset.
 func (f *propagator) skipOffsets(c *call) {
 	if c.node.OpType() != "Range" || len(c.inputs) != 3 || !dim.Same(c.scalarInt(1), dim.Name(f.Name, 1)) || f.Was != 1 {
 		return

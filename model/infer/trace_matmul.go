@@ -2,7 +2,7 @@ package infer
 
 import "slices"
 
-// matMulAxisMap takes the slot of the second matrix.
+// matMulAxisMap builds the axisMap of a MatMul whose second matrix is at the slot second.
 func matMulAxisMap(second int) axisMap {
 	return func(c *call, slot, axis int) int {
 		a, b := c.rank(0), c.rank(second)
@@ -57,14 +57,14 @@ func attentionAxisMap(c *call, slot, axis int) int {
 	return mixedIf(axis > 0 || slot == mask && c.rank(mask) < 4, 0)
 }
 
-// fusedAttentionAxisMap leaves out a past state, a bias on the scores and masks that are lists of positions.
+// fusedAttentionAxisMap gives up on a node with a past state, an attention bias, or a mask of sequence lengths.
 func fusedAttentionAxisMap(c *call, slot, axis int) int {
 	const mask, past, bias = 3, 4, 5
 	c.stopUnless(!c.hasInput(past) && !c.hasInput(bias) && (!c.hasInput(mask) || c.rank(mask) > 1))
 	return batchFirst(0, mask)(c, slot, axis)
 }
 
-// rotaryAxisMap knows that without position ids, the caches have a batch.
+// rotaryAxisMap allows for the cos and sin caches, which have a batch axis if there are no position ids.
 func rotaryAxisMap(c *call, slot, axis int) int {
 	const positions = 3
 	return mixedIf(axis > 0 || slot != 0 && slot != positions && c.hasInput(positions), 0)

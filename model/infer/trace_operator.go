@@ -11,7 +11,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// visitOperator evaluates a node other than Reshape that the dim reaches, and returns the factors of its first output.
+// visitOperator infers a node other than Reshape whose inputs depend on the dim. It returns the factors of the first output.
 func (f *propagator) visitOperator(c *call) []dimFactor {
 	if c.schema != nil {
 		c.try(func() { f.fixSizes(c) })
@@ -40,8 +40,8 @@ func (f *propagator) visitOperator(c *call) []dimFactor {
 	})
 }
 
-// mapFactors returns the factors that the inputs bring to the output, and the sizes of their axes.
-// An axis on which two inputs disagree has none.
+// mapFactors maps the factors of the inputs to the output, and returns the sizes of their axes too. An axis on which two inputs
+// disagree gets no factor.
 func (f *propagator) mapFactors(c *call) (factors []dimFactor, sizes map[int]dim.Expr) {
 	sizes = map[int]dim.Expr{}
 	if len(c.node.Subgraphs()) > 0 {
@@ -77,7 +77,7 @@ func (f *propagator) mapFactors(c *call) (factors []dimFactor, sizes map[int]dim
 	return factors, sizes
 }
 
-// matchInput deals with an input that lacks the dim on the axis where another input brings it.
+// matchInput handles an input that lacks the dim on an axis where another input has the dim.
 func (f *propagator) matchInput(c *call, slot int, x dimFactor, size dim.Expr) {
 	if !c.hasInput(slot) {
 		return
@@ -95,7 +95,8 @@ func (f *propagator) matchInput(c *call, slot int, x dimFactor, size dim.Expr) {
 	c.inputs[slot] = in.withAxis(axis, size)
 }
 
-// tileInput makes an input of equal blocks grow by repeating the first. One that served the only sample is one block.
+// tileInput adds a Tile fix for an input that consists of equal blocks, and reports whether it could. If the old size is 1, the
+// whole input is one block.
 func (f *propagator) tileInput(c *call, slot, axis int, x dimFactor, size dim.Expr) bool {
 	const maxBlock = 1 << 16
 	in, copies := c.in(slot), dim.Name(f.Name, 1)

@@ -7,8 +7,8 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// A dimPosition is where a dim lies in a tensor: its axis is outer × the dim × an inner size.
-// Outer is measured with the dim at its old size.
+// A dimPosition locates the dim in a tensor. The size of the axis is outer × the dim × an inner size. Outer is measured with
+// the dim at its old size.
 type dimPosition struct {
 	axis  int
 	outer dim.Expr
@@ -18,8 +18,8 @@ func (p dimPosition) equals(q dimPosition) bool {
 	return p.axis == q.axis && dim.Same(p.outer, q.outer)
 }
 
-// A dimFactor is a part of an axis that changes with the dim. Its size is the dim
-// itself, or what an operator such as Conv has made of it.
+// A dimFactor is a factor of an axis size that depends on the dim. Its size is the dim itself, or a size that an operator such
+// as Conv computed from the dim.
 type dimFactor struct {
 	dimPosition
 	size dim.Expr
@@ -29,10 +29,9 @@ func (f dimFactor) equals(g dimFactor) bool {
 	return f.dimPosition.equals(g.dimPosition) && dim.Same(f.size, g.size)
 }
 
-// positionsAfterReshape returns where a factor can lie once the shape is another, the likeliest first.
-// All sizes are the old ones. Reshaping keeps the order of elements, so as many must come
-// before the factor as did. Only a factor of size 1 can have several places. Unless the trace
-// is lenient, all of them are usual.
+// positionsAfterReshape returns the possible positions of a factor after a Reshape, most likely first. All sizes are old sizes.
+// Reshape keeps the order of elements, so the product of the sizes before the factor stays the same. Only a factor of size 1
+// can have several positions. Unless allowsUnusual is set, both results are the same.
 func (t *tracedDim) positionsAfterReshape(p dimPosition, size dim.Expr, from, to shape) (positions, usual []dimPosition) {
 	before := dim.Mul(dim.Product(from[:p.axis]), p.outer)
 	var alone []dimPosition
@@ -62,7 +61,7 @@ func (t *tracedDim) positionsAfterReshape(p dimPosition, size dim.Expr, from, to
 	return usual, usual
 }
 
-// runOfOnes returns the neighbouring axes of size 1 that an axis is one of.
+// runOfOnes returns the run of adjacent axes of size 1 that contains axis. The count is 0 if the size of axis is not 1.
 func runOfOnes(s shape, axis int) (first, count int) {
 	if !s[axis].Is(1) {
 		return axis, 0
@@ -76,7 +75,7 @@ func runOfOnes(s shape, axis int) (first, count int) {
 	return first, count
 }
 
-// penalty ranks the places of a dim whose old size is 1: an axis of its own, the outer end of an axis, and the rest.
+// penalty ranks the positions of a dim whose old size is 1. The best is a whole axis, then the outer end of an axis, then any other.
 func (p dimPosition) penalty(old shape) int {
 	switch {
 	case old[p.axis].Is(1):
@@ -87,7 +86,7 @@ func (p dimPosition) penalty(old shape) int {
 	return 2
 }
 
-// resolveTarget returns the shape that a Reshape's target gives, with what stands for its 0s and its -1.
+// resolveTarget returns the output shape for a Reshape's target, with each 0 and the -1 resolved.
 func resolveTarget(c *call, from, target shape) shape {
 	to := slices.Clone(target)
 	for i, d := range to {

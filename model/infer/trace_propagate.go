@@ -9,19 +9,19 @@ import (
 	"onnxtui/model/internal/dimtrace"
 )
 
-// A propagator carries the dim's factors from node to node, with the dim as a name in every shape.
+// A propagator carries the dim's factors from node to node, and collects fixes. The dim is symbolic in every shape.
 type propagator struct {
 	*tracedDim
 	solved        map[model.Node]*candidates
 	alreadyOffset map[model.Node]bool
 
-	scalesResizes bool // a Resize's height or width now follows the dim
-	unfixedNodes  int  // the nodes that still need the old size
+	scalesResizes bool // a fix made a Resize's height or width depend on the dim
+	unfixedNodes  int  // how many nodes still need the old size
 
 	report dimtrace.Report
 	seen   map[finding]bool
 
-	// A node in a function is visited once for each call, and is disputed if those want different fixes.
+	// A node in a function is visited once for each call, and different calls may need conflicting fixes.
 	nodeFixes        []dimtrace.Fix
 	fixes            map[model.Node][]dimtrace.Fix
 	conflictingFixes map[model.Node]bool
@@ -45,7 +45,8 @@ func (f *propagator) addFinding(c *call, list *[]model.Node) {
 	}
 }
 
-// addBatchFinding is like note for what matters only to a batch: nodes are meant to work along a length or a height.
+// addBatchFinding is like addFinding, but only if the dim may be a batch. Nodes are expected to work along a sequence length or
+// an image height.
 func (f *propagator) addBatchFinding(c *call, list *[]model.Node) {
 	if f.mayBeBatch {
 		f.addFinding(c, list)
@@ -58,7 +59,7 @@ func (f *propagator) input(declared model.Type, v *value) *value {
 	return v.withTraceInfo(traceInfo{factors: f.completeFactors(v, nil), pending: f.mayChangeLater(declared)})
 }
 
-// completeFactors adds a factor for each axis that changes with the dim and has none.
+// completeFactors returns the known factors, plus a whole-axis factor for each axis that depends on the dim and has none.
 func (f *propagator) completeFactors(v *value, known []dimFactor) (factors []dimFactor) {
 	for axis, d := range v.itemShape() {
 		count := len(factors)
@@ -74,7 +75,7 @@ func (f *propagator) completeFactors(v *value, known []dimFactor) (factors []dim
 	return factors
 }
 
-// factorsOf also serves values that inference has made anew, such as the slices that Scan hands to its body.
+// factorsOf returns a value's factors. It also works on values without trace info, such as the slices that Scan passes to its body.
 func (f *propagator) factorsOf(v *value) []dimFactor {
 	if v == nil {
 		return nil
@@ -120,7 +121,8 @@ func (f *propagator) visit(c *call) {
 	}
 }
 
-// summarizeInputs reports whether the dim is in the shape of something that a node reads, and what the outputs inherit.
+// summarizeInputs reports whether the shape of any input or captured value depends on the dim. It also returns the trace info
+// that the outputs inherit.
 func (f *propagator) summarizeInputs(c *call) (reached bool, inherited traceInfo) {
 	read := c.inputs
 	for _, v := range c.node.Captures() {
@@ -166,7 +168,7 @@ func (f *propagator) outputTraceInfo(c *call, slot int, factors []dimFactor, rea
 		m.factors = f.repeatedFactors(dims)
 	}
 	if m.factors = f.completeFactors(out, m.factors); len(m.factors) > 1 && reached {
-		f.addBatchFinding(c, &f.report.Mixing) // each sample meets every other
+		f.addBatchFinding(c, &f.report.Mixing) // every sample is combined with every other
 	}
 	return m
 }
@@ -182,7 +184,7 @@ func (f *propagator) repeatedFactors(dims shape) (factors []dimFactor) {
 	return factors
 }
 
-// visitIf passes on the factors on which the branches of an If agree.
+// visitIf gives each output of an If the factors on which both branches agree.
 func (f *propagator) visitIf(c *call, inherited traceInfo) {
 	c.evaluate()
 	varies := f.dependsOnDim(c.in(0)) || c.in(0).traceInfo().dependsOnSize
@@ -227,7 +229,7 @@ func (f *propagator) unprovenList(c *call) *[]model.Node {
 	return &f.report.Unchecked
 }
 
-// finish drops the fixes that are disputed, and looks at the model's outputs.
+// finish drops conflicting fixes, and checks the model's outputs.
 func (f *propagator) finish(types *Result) {
 	f.report.Fixes = slices.DeleteFunc(f.report.Fixes, func(fix dimtrace.Fix) bool { return f.conflictingFixes[fix.Node] })
 	g := types.model.Graph()

@@ -10,13 +10,13 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// A repeatCheck is the question whether a value consists of some equal blocks along an axis, as a stored state of zeros does, or a
-// class token that was expanded to the batch. Such a value serves any size once the first block is repeated more or less often.
+// A repeatCheck tests whether a value consists of equal blocks along an axis. Examples are an initial state of zeros, and a
+// class token expanded to the batch. Repeating the first block adapts such a value to any size.
 type repeatCheck struct {
 	*propagator
 	frame  *frame
 	blocks int64
-	budget int // of nodes to look at
+	budget int // how many more nodes may be visited
 }
 
 func (f *propagator) isRepeated(c *call, slot, axis int, blocks int64) bool {
@@ -48,7 +48,7 @@ func (r *repeatCheck) isRepeated(v model.Value, axis int) bool {
 	return r.isRepeatedInOutput(n, in, r.shape(v), axis)
 }
 
-// isRepeatedInOutput asks about the output of a standard node, whose first input is given.
+// isRepeatedInOutput checks the output of a node in the default domain, whose first input is in.
 func (r *repeatCheck) isRepeatedInOutput(n model.Node, in model.Value, to shape, axis int) bool {
 	from, attributes := r.shape(in), op.Of(n)
 	repeatedFrom := func(slot int) bool {
@@ -71,7 +71,7 @@ func (r *repeatCheck) isRepeatedInOutput(n model.Node, in model.Value, to shape,
 		return axis < len(perm) && perm[axis] >= 0 && r.isRepeated(in, int(perm[axis]))
 	case "Slice", "Split":
 		return len(from) == len(to) && dim.Same(from[axis], to[axis]) && r.isRepeated(in, axis)
-	case "Gather": // of one layer's state
+	case "Gather": // selects one layer's state
 		return attributes.Int("axis") == 0 && len(from) == len(to)+1 && r.isRepeated(in, axis+1)
 	case "MatMul":
 		weight, isDefined := n.Input(1)
@@ -82,7 +82,7 @@ func (r *repeatCheck) isRepeatedInOutput(n model.Node, in model.Value, to shape,
 	return r.isElementwise[n.OpType()] && repeatedFrom(0)
 }
 
-// isRepeatedAfterTile is for a Tile, and for a Resize, which only copies an axis of one entry.
+// isRepeatedAfterTile checks a Tile or a Resize. A Resize makes copies only along an axis of size 1.
 func (r *repeatCheck) isRepeatedAfterTile(isTile bool, v model.Value, axis int, size dim.Expr) bool {
 	from := r.shape(v)[axis]
 	quotient, isExact := dim.DivExact(size, from)
@@ -98,7 +98,7 @@ func (r *repeatCheck) isRepeatedAfterBroadcast(v model.Value, axis, rank int) bo
 	return axis < 0 || r.shape(v)[axis].Is(1) || r.isRepeated(v, axis)
 }
 
-// isRepeatedAfterReshape looks for the axis of v that starts where the one after some outer axes does.
+// isRepeatedAfterReshape checks the axis of v that has as many elements before it as the shape outer has.
 func (r *repeatCheck) isRepeatedAfterReshape(v model.Value, outer shape) bool {
 	from := r.shape(v)
 	for axis, d := range from {

@@ -8,10 +8,11 @@ import (
 	"onnxtui/model/internal/dimtrace"
 )
 
-// visitReshape evaluates a Reshape with a target that keeps each factor in its place among the elements, and returns the factors.
+// visitReshape infers a Reshape with a target that keeps each factor's position in the flat order of elements. It returns the
+// output's factors.
 func (f *propagator) visitReshape(c *call) (factors []dimFactor) {
 	proven := c.try(func() { factors = f.fixReshapeTarget(c) })
-	// A model that computes its target from a length or a height may split that as it likes.
+	// A target that is computed from a length or a height needs no proof: the model may split such a dim in any way.
 	if !proven && (f.mayBeBatch || !c.in(1).traceInfo().dependsOnSize) {
 		f.addFinding(c, &f.report.Unproven)
 	}
@@ -19,7 +20,7 @@ func (f *propagator) visitReshape(c *call) (factors []dimFactor) {
 	return factors
 }
 
-// fixReshapeTarget ends early where it has no proof.
+// fixReshapeTarget adds a fix if the target needs one. It stops like a rule if it cannot prove the target correct.
 func (f *propagator) fixReshapeTarget(c *call) []dimFactor {
 	in, target := c.shape(0), c.inputOrAttribute("shape")
 	from, given := f.oldShape(in), resolveTarget(c, in, target)
@@ -46,7 +47,7 @@ func (f *propagator) fixReshapeTarget(c *call) []dimFactor {
 	return factors
 }
 
-// choosePosition returns the index of the place that the chooser advises, or else of the likeliest.
+// choosePosition returns the index of the position that the [positionSolver] chose, or else of the most likely position.
 func (f *propagator) choosePosition(c *call, positions, usual []dimPosition) int {
 	if len(positions) == 1 {
 		return 0
@@ -71,8 +72,8 @@ func (f *propagator) newShape(old shape, factors []dimFactor) shape {
 	return grown
 }
 
-// encodeTarget returns a target that gives the wanted shape. It changes few entries, and
-// prefers a number, a 0 and a -1, in that order, to an entry that is computed.
+// encodeTarget returns a Reshape target that gives the wanted shape, and changes few entries. For each entry it prefers a
+// constant, then 0, then -1, and last a computed size.
 func (f *propagator) encodeTarget(c *call, in, target, wanted shape) []dimtrace.Entry {
 	entries, given := unchangedEntries(target), resolveTarget(c, in, target)
 	plain := func(i int) (dimtrace.Entry, bool) {
@@ -116,7 +117,7 @@ func unchangedEntries(list shape) []dimtrace.Entry {
 	return entries
 }
 
-// atNewSize puts in the dim's new size, if that is a number and final.
+// atNewSize substitutes the dim's new size in d, if the new size is a constant and no other input is pending.
 func (f *propagator) atNewSize(d dim.Expr) dim.Expr {
 	if size, fixed := f.Now.Size(); fixed && !f.otherInputsPending {
 		return d.SubstituteName(f.Name, size)
@@ -144,12 +145,12 @@ func (f *propagator) entryFor(c *call, d dim.Expr) (dimtrace.Entry, bool) {
 	return dimtrace.Entry{}, false
 }
 
-// canAddShapeNodes reports whether nodes can be added that read the dim from an input of the model.
+// canAddShapeNodes reports whether a fix can add nodes that read the dim from a model input.
 func canAddShapeNodes(c *call) bool {
 	return c.node.Graph().Function() == nil && c.defaultOpset() >= 7
 }
 
-// addListFix records a new list for an input, if it can be written.
+// addListFix records a new list for an input. It reports false if the opset is too old to compute the list.
 func (f *propagator) addListFix(c *call, slot int, entries []dimtrace.Entry) bool {
 	fix := dimtrace.Fix{Node: c.node, Slot: slot, List: entries}
 	if fix.Constants() == nil && c.defaultOpset() < 7 {

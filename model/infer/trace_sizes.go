@@ -7,7 +7,7 @@ import (
 	"onnxtui/model/internal/dimtrace"
 )
 
-// fixSizes fixes the lists of sizes that hold the old size of an axis which changes with the dim. It may end early.
+// fixSizes fixes a list of sizes that hard-codes the old size of an axis that depends on the dim. It may stop early.
 func (f *propagator) fixSizes(c *call) {
 	switch c.node.OpType() {
 	case "Expand":
@@ -19,7 +19,7 @@ func (f *propagator) fixSizes(c *call) {
 	}
 }
 
-// fixExpand puts 1, which keeps an axis, in place of the size that the axis had.
+// fixExpand replaces a hard-coded old size with 1, which makes Expand keep the axis.
 func (f *propagator) fixExpand(c *call) {
 	in, list := c.shape(0), c.intList(1)
 	entries, wanted := unchangedEntries(list), slices.Clone(list)
@@ -33,8 +33,8 @@ func (f *propagator) fixExpand(c *call) {
 	}
 }
 
-// fixExpandedConstant cuts a stored value that an Expand takes to a computed size down to its first slice, if all slices are the same.
-// PyTorch writes the initial state of a recurrent layer in this way.
+// fixExpandedConstant handles a constant that an Expand broadcasts to a computed size. If all its slices are equal, the fix
+// keeps only the first slice. PyTorch exports the initial state of a recurrent layer like this.
 func (f *propagator) fixExpandedConstant(c *call) {
 	in, list := c.shape(0), c.intList(1)
 	for axis, d := range in {
@@ -53,8 +53,8 @@ func (v *value) withAxis(axis int, size dim.Expr) *value {
 	return &changed
 }
 
-// fixResize keeps a size's whole ratio to the axis. One that only repeats a height or a width may be there to bring any image
-// to that size, and stays.
+// fixResize keeps an integer ratio between an output size and its input axis. A size that equals the old height or width stays
+// fixed, because its purpose may be to bring any image to that size.
 func (f *propagator) fixResize(c *call) {
 	in, list := c.shape(0), c.intList(3)
 	entries, wanted, axes := unchangedEntries(list), slices.Clone(list), targetAxes(c, len(in), len(list))
@@ -79,7 +79,7 @@ func (f *propagator) fixResize(c *call) {
 	}
 }
 
-// scaledEntry returns the entry for a part of an axis of the first input, rounded down, and its size.
+// scaledEntry returns the list entry and the size for an axis of input 0 times part/whole, rounded down.
 func (f *propagator) scaledEntry(in shape, axis int, part, whole int64) (dimtrace.Entry, dim.Expr) {
 	common := dim.GCD(part, whole)
 	size := dim.Div(in[axis].Times(part/common), dim.Const(whole/common))
@@ -89,7 +89,7 @@ func (f *propagator) scaledEntry(in shape, axis int, part, whole int64) (dimtrac
 	return dimtrace.Entry{PerAxis: part / common, Axis: int64(axis), Divisor: whole / common}, size
 }
 
-// fixSplit gives new sizes to the parts of an axis that changes, or reports the node.
+// fixSplit computes new part sizes for a Split along an axis that depends on the dim, or reports the node as unproven.
 func (f *propagator) fixSplit(c *call) {
 	in, axis, list := c.shape(0), c.axisAttribute(), c.inputOrAttribute("split")
 	parts, isFixed := integers(list)
@@ -131,7 +131,7 @@ func sumOf(sizes shape) dim.Expr {
 	return total
 }
 
-// splitByMultiples lets the parts that are multiples of the dim's old size grow with it, if that adds up to the axis.
+// splitByMultiples scales the parts that are multiples of the dim's old size. It reports whether the parts then add up to the axis.
 func (f *propagator) splitByMultiples(c *call, parts []int64, total dim.Expr) (entries []dimtrace.Entry, sizes shape, ok bool) {
 	for _, part := range parts {
 		size := dim.Const(part)
@@ -147,8 +147,8 @@ func (f *propagator) splitByMultiples(c *call, parts []int64, total dim.Expr) (e
 	return entries, sizes, dim.Same(sumOf(sizes), total)
 }
 
-// splitGrowingOnePart gives all growth to the one part beside which the others are just what does not depend on the dim.
-// So [1, 196] keeps its 1 for a class token before the patches of an image.
+// splitGrowingOnePart lets one part grow, if the other parts add up to the constant term of the axis size. For example, [1,
+// 196] keeps 1 for the class token before the image patches.
 func (f *propagator) splitGrowingOnePart(in shape, axis int, parts []int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
 	sizes = constDims(parts...)
 	total, _ := sumOf(sizes).Int()
@@ -165,7 +165,8 @@ func (f *propagator) splitGrowingOnePart(in shape, axis int, parts []int64) (ent
 	return entries, sizes, true
 }
 
-// splitProportionally keeps each part's share of the axis. A new size at which those are not whole fails loudly, as the parts do not add up.
+// splitProportionally keeps each part's fraction of the axis. If a new size makes a part fractional, the model fails visibly,
+// because the parts no longer add up.
 func (f *propagator) splitProportionally(in shape, axis int, parts []int64, whole int64) (entries []dimtrace.Entry, sizes shape, ok bool) {
 	for _, part := range parts {
 		e, size := f.scaledEntry(in, axis, part, whole)

@@ -10,32 +10,32 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// A positionSolver decides where a dim whose old size is 1 lies after each Reshape. It keeps every place
-// that is possible, and drops those at which a later node would mix samples. It sees the old
-// shapes, and only advises: the follower checks what comes of the advice.
+// A positionSolver decides the position of a dim after each Reshape, when the dim's old size is 1 and so fits several
+// positions. It is a constraint solver: it starts with all candidates, and drops those at which a later node would mix samples.
+// It sees only old shapes, and its result is a hint that the [propagator] verifies.
 type positionSolver struct {
 	*tracedDim
 	reshapes []*candidates
 }
 
-// A candidates holds the places that the dim can have in one value.
+// candidates holds the possible positions of the dim in one value.
 type candidates struct {
 	oldShape  shape
 	positions []dimPosition
 	dropped   []bool
 	arcs      []*arc
 
-	reshape model.Node // that gives the value, if any
-	guessed bool       // an output's layout depends on a decision that nothing forced
+	reshape model.Node // the producer, if that is a Reshape
+	guessed bool       // an output's layout depends on an arbitrary choice
 }
 
-// An arc lists the pairs of places, by index, that agree in a node's input and output.
+// An arc is a constraint between a node's input and output: it lists the compatible pairs of positions, by index.
 type arc struct {
 	ends  [2]*candidates
 	pairs [][2]int
 }
 
-// solvePositions returns the decided choice of each Reshape that the dim reaches.
+// solvePositions returns the decided position for each Reshape that the dim reaches.
 func solvePositions(m *model.Model, t *tracedDim) map[model.Node]*candidates {
 	ch := &positionSolver{tracedDim: t}
 	options := Options{Fresh: true, Dims: map[string]int64{t.Name: 1}, tracer: ch}
@@ -84,7 +84,7 @@ func (ch *positionSolver) visit(c *call) {
 	}
 }
 
-// connect returns the choice of a node's first output, or nil if the dim does not come through.
+// connect returns the candidates for a node's first output, or nil if the dim does not reach that output.
 func (ch *positionSolver) connect(c *call) *candidates {
 	out := &candidates{oldShape: c.out(0).itemShape()}
 	var arcs []*arc
@@ -138,7 +138,7 @@ func (ch *positionSolver) nextPositions(c *call, slot int, p dimPosition) []dimP
 	return nil
 }
 
-// othersFit reports whether the inputs that lack the dim have size 1 where they meet an axis of the output.
+// othersFit reports whether each input without the dim has size 1 on the axis that maps to outputAxis.
 func (ch *positionSolver) othersFit(c *call, outputAxis int) bool {
 	for slot, in := range c.inputs {
 		if m := in.traceInfo(); in != nil && m.candidates == nil && !m.pending {
@@ -150,7 +150,7 @@ func (ch *positionSolver) othersFit(c *call, outputAxis int) bool {
 	return true
 }
 
-// forOutput returns the choice of another output of the node whose first output has c.
+// forOutput returns the candidates for another output of a node, given the candidates c for its first output.
 func (c *candidates) forOutput(shift int, out *value, slot int) *candidates {
 	if c == nil || slot == 0 {
 		return c
@@ -185,7 +185,7 @@ func (c *candidates) remaining() (indexes []int) {
 	return indexes
 }
 
-// drop rules out open places, unless that would leave none, and reports whether it did.
+// drop removes positions, unless no position would remain. It reports whether it removed any.
 func (c *candidates) drop(indexes []int) bool {
 	if len(indexes) == 0 || len(indexes) == len(c.remaining()) {
 		return false
@@ -196,14 +196,14 @@ func (c *candidates) drop(indexes []int) bool {
 	return true
 }
 
-// unsupported returns the open places of one end that agree with none of the other end.
+// unsupported returns the remaining positions at one end that are compatible with no position at the other end.
 func (l *arc) unsupported(end int) []int {
 	return slices.DeleteFunc(l.ends[end].remaining(), func(i int) bool {
 		return slices.ContainsFunc(l.pairs, func(pair [2]int) bool { return pair[end] == i && !l.ends[1-end].dropped[pair[1-end]] })
 	})
 }
 
-// propagate drops from other values the places that no longer agree with c.
+// propagate removes from connected values the positions that are no longer compatible with c.
 func (c *candidates) propagate(guess bool) {
 	for changed := []*candidates{c}; len(changed) > 0; changed = changed[1:] {
 		for _, l := range changed[0].arcs {
@@ -216,7 +216,7 @@ func (c *candidates) propagate(guess bool) {
 	}
 }
 
-// decide keeps only the likeliest place.
+// decide keeps only the most likely position.
 func (c *candidates) decide(isOutput bool) {
 	open := c.remaining()
 	slices.SortStableFunc(open, func(i, j int) int {

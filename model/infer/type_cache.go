@@ -6,15 +6,15 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A signature is a node's operator and element types. A large graph has few
-// different ones, so what depends on them alone is worked out once.
+// A signature is a node's operator and element types. A large graph has few distinct signatures, so they make good cache keys.
 type signature struct {
 	op              string
 	inputs, outputs int8
 	elems           [6]int8
 }
 
-// signatureOf reports false unless a node is a standard one on a few tensors of known types.
+// signatureOf reports false unless the node is in the default domain and has only a few inputs and outputs, all tensors of
+// known element types.
 func signatureOf(values valueTable, n model.Node, withOutputs bool) (s signature, ok bool) {
 	slots := n.NumInputs()
 	if withOutputs {
@@ -40,10 +40,10 @@ func signatureOf(values valueTable, n model.Node, withOutputs bool) (s signature
 	return s, true
 }
 
-// typeCache serves inference without shapes.
+// A typeCache speeds up inference of element types without shapes.
 type typeCache struct {
 	tensors map[model.Elem]*value
-	results map[typeCacheKey]*value // nil where it takes a rule to tell
+	results map[typeCacheKey]*value // nil if the schema does not determine the type
 }
 
 type typeCacheKey struct {
@@ -59,7 +59,7 @@ func (o *typeCache) tensor(elem model.Elem) *value {
 	return o.tensors[elem]
 }
 
-// inferNode sets the one output of a node whose schema tells its type, and reports whether it could.
+// inferNode sets the type of a node's only output if the schema determines that type, and reports whether it did.
 func (o *typeCache) inferNode(c *call, n model.Node) bool {
 	s, cacheable := signatureOf(c.frame.values, n, false)
 	if !cacheable || n.NumOutputs() != 1 {

@@ -9,8 +9,7 @@ import (
 
 type shape = []dim.Expr
 
-// A value is what is known of a model's value. It does not change once a node
-// has produced it.
+// A value is what inference knows about one value of the model. It never changes after its node is inferred.
 type value struct {
 	kind   model.Kind
 	elem   model.Elem
@@ -19,7 +18,7 @@ type value struct {
 	data   *tensorData
 
 	inner  *value   // of a sequence, a map or an optional
-	items  []*value // of a sequence, if its length is known; never nil then
+	items  []*value // of a sequence; nil only if the length is unknown
 	opaque *model.Type
 
 	trace *traceInfo // only a tracer sets it
@@ -69,7 +68,7 @@ func (v *value) withoutData() *value {
 	return &bare
 }
 
-// staticShape returns the shape if all of it is fixed.
+// staticShape returns the shape as numbers, if every dim is a constant.
 func (v *value) staticShape() ([]int64, bool) {
 	if !v.ranked {
 		return nil, false
@@ -129,7 +128,7 @@ func (v *value) String() string { return v.modelType().String() }
 
 func shapeText(s shape) string { return tensor(model.Undefined, s...).modelType().Short()[1:] }
 
-// joinTypes returns what holds of a value that is either a or b.
+// joinTypes returns the most specific type that describes both a and b.
 func joinTypes(a, b *value) *value {
 	switch {
 	case a == b:
@@ -155,7 +154,7 @@ func joinTypes(a, b *value) *value {
 	return u
 }
 
-// subsumes reports whether all that a says of shapes also holds of b.
+// subsumes reports whether every known rank and dim of a also holds for b.
 func subsumes(a, b *value) bool {
 	if a.inner != nil && !subsumes(a.inner, b.inner.orUnknown()) {
 		return false
@@ -163,7 +162,7 @@ func subsumes(a, b *value) bool {
 	return !a.ranked || b.ranked && slices.EqualFunc(a.shape, b.shape, func(x, y dim.Expr) bool { return !x.Known() || dim.Same(x, y) })
 }
 
-// compatibleTypes reports whether a and b may have one type, shapes aside.
+// compatibleTypes reports whether a and b can be the same type, ignoring shapes.
 func compatibleTypes(a, b *value) bool {
 	if a == nil || b == nil || a.kind == model.UnknownKind || b.kind == model.UnknownKind {
 		return true

@@ -6,7 +6,7 @@ import (
 	"onnxtui/model"
 )
 
-// A valueTable holds what is known of values, by graph and index.
+// A valueTable holds the inferred values, by graph and index.
 type valueTable map[*model.Graph][]*value
 
 func (t valueTable) get(v model.Value) *value {
@@ -26,7 +26,7 @@ func (t valueTable) set(v model.Value, known *value) {
 	values[v.Index()] = known
 }
 
-// merge keeps of each value what also holds in other.
+// merge keeps, for each value, only the facts that also hold in other.
 func (t valueTable) merge(other valueTable) {
 	for g, values := range other {
 		if t[g] == nil {

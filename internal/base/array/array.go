@@ -4,7 +4,7 @@
 // A type that Go lacks is stored widened, with only its own values in it: the narrow
 // floats as float32, the narrow integers as int8 or uint8, and bool as uint8 0 and 1.
 //
-// An array is filled by whoever made it and never changes afterwards, so arrays may share data.
+// An array is filled by its creator and never changes afterwards, so arrays may share data.
 package array
 
 import (
@@ -44,7 +44,7 @@ type Array struct {
 // A Shape is the size of each axis.
 type Shape []int
 
-// Len returns the number of elements, and stops at the largest int.
+// Len returns the number of elements. It saturates at the largest int.
 func (s Shape) Len() int {
 	if slices.Contains(s, 0) {
 		return 0
@@ -60,7 +60,8 @@ func (s Shape) Len() int {
 	return n
 }
 
-// Around returns the number of elements in the axes before one axis, in it, and after it.
+// Around splits the shape at an axis: it returns the product of the sizes before the axis, the axis size, and the product of
+// the sizes after.
 func (s Shape) Around(axis int) (outer, size, inner int) {
 	return s[:axis].Len(), s[axis], s[axis+1:].Len()
 }
@@ -100,7 +101,7 @@ func New(elem model.Elem, shape ...int) *Array {
 	return &Array{elem, shape, emptyStorage(elem).make(Shape(shape).Len())}
 }
 
-// Of returns an array over data, of the type that Go has.
+// Of returns an array that shares data. Its element type is T.
 func Of[T Element](data []T, shape ...int) *Array {
 	if len(data) != Shape(shape).Len() {
 		panic(fmt.Sprintf("array: %d elements do not fit %s", len(data), Shape(shape)))
@@ -141,7 +142,7 @@ func ElemOf[T Element]() model.Elem {
 
 // StoredAs returns the type in which elements of a type are held.
 func StoredAs(elem model.Elem) model.Elem {
-	if elem == model.Float32 { // which nearly every call asks about
+	if elem == model.Float32 { // fast path for the most common type
 		return elem
 	}
 	switch narrow := elem.Bits() < 8; {
@@ -183,7 +184,7 @@ func (a *Array) Type() model.Type { return model.TensorOf(a.Elem, model.Dims(a.S
 // String returns the type, as in "float32[2,3]".
 func (a *Array) String() string { return a.Elem.String() + a.Shape.String() }
 
-// BytesFor returns the memory that an array takes, apart from the text of its strings. It stops at the largest int64.
+// BytesFor returns the memory size of an array, without the text of its strings. It saturates at the largest int64.
 func BytesFor(elem model.Elem, shape Shape) int64 {
 	width := int64(StoredAs(elem).Bits() / 8)
 	if elem == model.String {

@@ -9,10 +9,10 @@ import (
 // IsReal reports whether elements of a type are real numbers or bools, which convert to one another.
 func IsReal(elem model.Elem) bool { return elem.IsFloat() || elem.IsInteger() || elem == model.Bool }
 
-// Widens reports whether every value of one type is stored just as it would be in another.
+// Widens reports whether a conversion between the types leaves the stored data unchanged.
 func Widens(from, to model.Elem) bool { return from == to || StoredAs(from) == to }
 
-// As returns a real array's numbers in another real type, sharing them where it can.
+// As converts a real array to another real type. It shares the data if [Widens] holds.
 func (a *Array) As(elem model.Elem) *Array {
 	if Widens(a.Elem, elem) {
 		return &Array{elem, a.Shape, a.data}
@@ -100,7 +100,7 @@ func convertEach[To, From Number](to []To, from []From) {
 	}
 }
 
-// wrapToBits keeps the low bits of each byte, and their sign.
+// wrapToBits truncates each value to its low bits, with sign extension for int8.
 func wrapToBits[T int8 | uint8](values []T, bits int) {
 	if unused := 8 - bits; unused > 0 {
 		for i, v := range values {
@@ -117,7 +117,7 @@ func FromBool(b bool) uint8 {
 	return 0
 }
 
-// Retyped returns the same data as a type that is stored alike. Every element must be a value of that type.
+// Retyped returns the same data as another element type with the same storage type. Every element must be valid in the new type.
 func (a *Array) Retyped(elem model.Elem) *Array {
 	if StoredAs(elem) != StoredAs(a.Elem) {
 		panic("array: " + a.String() + " is not stored as " + elem.String())

@@ -7,15 +7,15 @@ import (
 	"onnxtui/model"
 )
 
-// Faithful is like [Array.As] for any array, and fails where more than precision would be
-// lost: a fraction or the range of an integer, or the range of a float.
+// Faithful is a checked [Array.As]. It allows rounding of floats, but fails if a value is out of range, or if an integer type
+// would lose a fraction.
 func (a *Array) Faithful(elem model.Elem) (*Array, error) {
 	switch {
 	case a.Elem == elem:
 		return a, nil
 	case !IsReal(a.Elem) || !IsReal(elem):
 		return nil, fmt.Errorf("%s values do not fit %s", a.Elem, elem)
-	case a.Elem == model.Uint64 && elem == model.Int64: // float64 is too coarse to find their limit
+	case a.Elem == model.Uint64 && elem == model.Int64: // float64 cannot tell values near the int64 limit apart
 		for _, v := range Data[uint64](a) {
 			if v > math.MaxInt64 {
 				return nil, fmt.Errorf("%s cannot hold %d", elem, v)

@@ -8,13 +8,13 @@ import (
 	"onnxtui/model"
 )
 
-// A LazyTensor is a tensor that has not been read, and of which any part can be read alone.
+// A LazyTensor is a tensor that has not been read yet, and that supports reading any part of it.
 type LazyTensor struct {
 	Tensor model.Tensor
 	data   io.ReaderAt
 }
 
-// Open returns false for a tensor that is damaged, or that can only be read whole with [Read].
+// Open returns t as a [LazyTensor]. It reports false if t is damaged, or can only be read whole with [Read].
 func Open(t model.Tensor) (LazyTensor, bool) {
 	if _, _, sparse := t.Sparse(); sparse || t.Elem() == model.String {
 		return LazyTensor{}, false
@@ -27,7 +27,7 @@ func Open(t model.Tensor) (LazyTensor, bool) {
 // Type implements [Value].
 func (s LazyTensor) Type() model.Type { return s.Tensor.Type() }
 
-// ReadAt fills an array with the elements from a flat index on. That element must begin a byte.
+// ReadAt fills a with the elements from the flat index start on. That element must be byte-aligned.
 func (s LazyTensor) ReadAt(ctx context.Context, a *Array, start int) error {
 	return a.ReadRaw(ctx, io.NewSectionReader(s.data, int64(start)*int64(a.Elem.Bits())/8, math.MaxInt64))
 }

@@ -8,12 +8,12 @@ import (
 	"onnxtui/model"
 )
 
-// A Pool reuses the memory of arrays that are no longer needed, which saves clearing it and faulting it in.
-// It counts the holders of each buffer, through whichever reshaped or cut form they have. The zero value works,
-// on one goroutine at a time.
+// A Pool reuses the memory of arrays that are no longer needed, which avoids clearing it and page faults. Each buffer has a
+// reference count, which reshaped arrays and ranges of the buffer share. The zero value works. A Pool is not safe for
+// concurrent use.
 type Pool struct {
 	buffers   []*buffer // by address
-	ends      []uintptr // of each of those, which a search reads without visiting them
+	ends      []uintptr // the end address of each buffer, kept apart so that a search is cache-friendly
 	free      map[int][]*buffer
 	freeBytes int64 // bytes
 }
@@ -30,10 +30,10 @@ func (b *buffer) end() uintptr { return b.address() + uintptr(len(b.data)) }
 // minPooledBytes is the size below which the garbage collector is quicker.
 const minPooledBytes = 4 << 10
 
-// Poison makes pools take arrays of any size, and fill them with NaN wherever their content is undefined. It is for tests.
+// Poison makes pools accept arrays of any size, and fill uninitialized and freed memory with NaN. It is for tests.
 var Poison bool
 
-// IsPooled reports whether a pool would take an array of so many elements.
+// IsPooled reports whether an array of n elements is large enough for a pool.
 func IsPooled[T Element](n int) bool {
 	var element T
 	return n*int(unsafe.Sizeof(element)) >= minPooledBytes || Poison
@@ -45,7 +45,7 @@ func sizeClass(bytes int) int {
 	return (bytes + step - 1) &^ (step - 1)
 }
 
-// New is like the function [New], but the elements are zeros only if the result says so. The caller is the one holder.
+// New is like the function [New], but the elements are uninitialized unless isZero is true. The reference count starts at 1.
 func (p *Pool) New(elem model.Elem, shape ...int) (a *Array, isZero bool) {
 	bytes := int(BytesFor(elem, shape))
 	if elem == model.String || bytes == 0 || bytes < minPooledBytes && !Poison {
@@ -85,14 +85,15 @@ func (p *Pool) search(address uintptr) (int, bool) {
 	return at, at < len(p.ends) && p.buffers[at].address() <= address
 }
 
-// find returns the place of the buffer in which an array lies.
+// find returns the index of the buffer that contains an array.
 func (p *Pool) find(a *Array) (int, bool) {
 	id := a.Identity()
 	at, found := p.search(uintptr(unsafe.Pointer(id.first)))
 	return at, found && id.bytes > 0
 }
 
-// AddRef counts one more holder of an array, or with -1 one fewer. It ignores arrays from elsewhere.
+// AddRef adds change, which is 1 or -1, to an array's reference count. At 0, the buffer becomes free. Arrays from outside the
+// pool are ignored.
 func (p *Pool) AddRef(a *Array, change int) {
 	at, found := p.find(a)
 	if !found {
@@ -100,7 +101,7 @@ func (p *Pool) AddRef(a *Array, change int) {
 	}
 	b := p.buffers[at]
 	if b.refCount == 0 {
-		panic("array: " + a.String() + " is used after its memory was given back")
+		panic("array: " + a.String() + " is used after its memory was freed")
 	}
 	if b.refCount += change; b.refCount == 0 {
 		if p.free == nil {
@@ -111,20 +112,20 @@ func (p *Pool) AddRef(a *Array, change int) {
 	}
 }
 
-// HasOneRef reports whether an array is the pool's, and only one holder can see its memory.
+// HasOneRef reports whether an array belongs to the pool and has a reference count of 1.
 func (p *Pool) HasOneRef(a *Array) bool {
 	at, found := p.find(a)
 	return found && p.buffers[at].refCount == 1
 }
 
-// Detach leaves an array to the garbage collector, so that it stays valid whoever holds it.
+// Detach removes an array from the pool. The array then stays valid until the garbage collector frees it.
 func (p *Pool) Detach(a *Array) {
 	if at, found := p.find(a); found {
 		p.buffers, p.ends = slices.Delete(p.buffers, at, at+1), slices.Delete(p.ends, at, at+1)
 	}
 }
 
-// Trim lets go of all spare memory if there is more than so many bytes of it.
+// Trim releases all free buffers if their total size exceeds bytes.
 func (p *Pool) Trim(bytes int64) {
 	if p.freeBytes > bytes {
 		p.buffers = slices.DeleteFunc(p.buffers, func(b *buffer) bool { return b.refCount == 0 })

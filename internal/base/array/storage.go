@@ -10,8 +10,8 @@ import (
 	"onnxtui/model"
 )
 
-// A storage is the elements of an array. Its methods move elements without looking at
-// them, so that what is built on them is written once for all types.
+// A storage holds the elements of an array. Its methods move elements without interpreting them, so that their callers work for
+// all types.
 type storage interface {
 	len() int
 	make(n int) storage
@@ -102,7 +102,7 @@ func (s slice[T]) take(from storage, indexes []int, block int) {
 	}
 }
 
-// An Identity is equal for arrays that are reshaped forms of one another.
+// An Identity is the address and length of an array's data. Reshaping an array keeps its Identity.
 type Identity struct {
 	first *byte
 	bytes int
@@ -128,11 +128,11 @@ func (a *Array) CopyRun(at int, from *Array, fromAt, n int) {
 	a.data.copyRun(at, 1, from.data, fromAt, 1, n)
 }
 
-// Take fills the array with blocks of another of the same type: its block i is the other's
-// block indexes[i]. A negative index leaves the block as it is.
+// Take gathers blocks from an array of the same type: block i of a becomes block indexes[i] of from. A negative index leaves
+// the block unchanged.
 func (a *Array) Take(from *Array, indexes []int, block int) { a.data.take(from.data, indexes, block) }
 
-// Select fills one run of a [Walk] over the array, the conditions and two arrays of its type: from x where the condition is 1.
+// Select computes Where for one run of a [Walk] over a, conditions, x and otherwise. It copies from x where the condition is 1.
 func (a *Array) Select(conditions []uint8, x, otherwise *Array, at, steps Offsets, n int) {
 	a.data.where(conditions, x.data, otherwise.data, at, steps, n)
 }

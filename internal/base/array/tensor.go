@@ -16,7 +16,7 @@ import (
 	"onnxtui/model"
 )
 
-// readBlockElements is how many elements are read between two looks at the context.
+// readBlockElements is how many elements are read between two checks for cancellation.
 const readBlockElements = 1 << 20
 
 // Read returns a tensor's elements, however they are stored. The caller must have checked the size.
@@ -61,7 +61,7 @@ func (a *Array) ReadRaw(ctx context.Context, r io.Reader) error {
 	for start := 0; start < a.Len(); start += readBlockElements {
 		block := a.Range(start, min(start+readBlockElements, a.Len()))
 		data := block.data.bytes()
-		// Narrow elements are read into the end of the block, and widening them from its start never overtakes the reading.
+		// Narrow elements are read into the end of the block. Widening starts at the front, so it never overwrites unread data.
 		data = data[len(data)-(block.Len()*a.Elem.Bits()+7)/8:]
 		if _, err := io.ReadFull(r, data); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return fmt.Errorf("it has less data than %s needs", a)

@@ -8,8 +8,8 @@ const maxViews = 4
 // Offsets holds one number for each layout of a [Walk].
 type Offsets [maxViews]int
 
-// A Walk goes through layouts of one shape together, in runs along the last axis.
-// Axes that every layout stores one after the other count as one, so that runs are long.
+// A Walk iterates over several layouts of one shape together, in runs along the last axis. Axes that are contiguous in every
+// layout are merged, so that runs are long.
 type Walk struct {
 	sizes   []int // from the last axis to the first
 	strides []Offsets
@@ -51,7 +51,7 @@ func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
 	if from >= to {
 		return
 	}
-	var stack [8]int // which spares most walks an allocation
+	var stack [8]int // avoids an allocation for most ranks
 	at, position := w.start, append(stack[:0], make([]int, len(w.sizes))...)
 	move := func(axis, by int) {
 		position[axis] += by
@@ -78,12 +78,13 @@ func (w Walk) Runs(from, to int, visit func(at Offsets, n int)) {
 	}
 }
 
-// Copier returns a function that copies a range of the elements of one view to the
-// same places of another. The arrays have one type, and the views one shape.
+// Copier returns a function that copies a range of elements, by row-major index, from one view to another. The arrays must have
+// the same type, and the views the same shape.
 func Copier(to *Array, toView Layout, from *Array, fromView Layout) func(start, end int) {
 	walk := NewWalk(toView, fromView)
 	steps := walk.Steps()
-	// Where each element of a run has its own cache line, neighbouring runs share those lines. Short strips find them still there.
+	// With a large stride, each element of a run is in its own cache line, which the next runs read too.
+	// Short strips keep those lines in the cache.
 	strip := max(walk.sizes[0], 1)
 	if steps[1] >= 16 && len(walk.sizes) > 1 && strip > 128 {
 		strip = 64

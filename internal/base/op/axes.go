@@ -28,7 +28,7 @@ func Axes(list []int64, rank int) ([]int, error) {
 	return axes, nil
 }
 
-// AxisRange returns the axes from one up to another.
+// AxisRange returns the axes from, from+1, …, to-1.
 func AxisRange(from, to int) []int {
 	axes := make([]int, to-from)
 	for i := range axes {

@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-// CheckWiring fails if a node reads a name that nothing defines, or writes one that something else defines.
+// CheckWiring fails if a node has an undefined input, or an output name that is defined twice.
 func CheckWiring(n model.Node) error {
 	for slot, name := range raw.Of(n).GetInput() {
 		if _, defined := n.Input(slot); !defined && name != "" {

@@ -1,5 +1,5 @@
-// Package op says once what operators mean, for inference, gradients, the checker and the
-// engine alike: attributes and their defaults, axes, windows, ranges and traits.
+// Package op defines operator semantics in one place for inference, gradients, the checker
+// and the engine: attributes and their defaults, axes, windows, ranges and traits.
 package op
 
 import (
@@ -11,8 +11,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A Node is a node as its operator sees it: with the schema in force, and with the
-// attributes that a function's caller gives.
+// A Node is a node together with its operator's schema and, inside a function, the caller's attributes.
 type Node struct {
 	model.Node
 	Schema *opset.Schema // nil for an operator that has none
@@ -25,10 +24,11 @@ type Arguments map[string]model.Attribute
 // Of returns a node that is not inside a function call.
 func Of(n model.Node) Node { return Node{Node: n, Schema: opset.Of(n)} }
 
-// Since reports whether the operator's version is that of an opset or a later one.
+// Since reports whether the node's operator version is at least version.
 func (n Node) Since(version int64) bool { return n.Schema.Since() >= version }
 
-// Given returns an attribute that the node has. A reference to an attribute that the caller omits is not given.
+// Given returns an attribute that is set on the node, with a reference resolved through the caller. It reports false for a
+// reference that the caller omits.
 func (n Node) Given(name string) (model.Attribute, bool) {
 	a, ok := n.Attribute(name)
 	if ok && a.Reference() != "" {
@@ -42,7 +42,7 @@ func (n Node) HasReferences() bool {
 	return slices.ContainsFunc(raw.Of(n.Node).GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetRefAttrName() != "" })
 }
 
-// Setting returns an attribute that is given, or else the schema's default.
+// Setting is like [Node.Given], but falls back to the schema's default.
 func (n Node) Setting(name string) (model.Attribute, bool) {
 	if a, ok := n.Given(name); ok || n.Schema == nil {
 		return a, ok
@@ -56,7 +56,7 @@ func (n Node) attributeOrDefault(name string) model.Attribute {
 	return a
 }
 
-// Int returns the setting of an attribute, or zero if it has none. So do the methods for the other kinds.
+// Int returns an INT attribute, or the schema's default, or else zero.
 func (n Node) Int(name string) int64 { return n.attributeOrDefault(name).Int() }
 
 // IntOr is like [Node.Int] for an attribute whose default the schema does not state.
@@ -93,7 +93,7 @@ func (n Node) Text(name string) string { return n.attributeOrDefault(name).Text(
 // Texts is like [Node.Int] for a STRINGS attribute.
 func (n Node) Texts(name string) []string { return n.attributeOrDefault(name).Texts() }
 
-// Arguments returns the attributes with which the node calls a function, over the function's defaults.
+// Arguments returns the attributes for a call of f: the node's own attributes, and f's defaults for the rest.
 func (n Node) Arguments(f *model.Function) Arguments {
 	arguments := Arguments{}
 	for _, a := range f.AttributeDefaults() {
@@ -107,8 +107,8 @@ func (n Node) Arguments(f *model.Function) Arguments {
 	return arguments
 }
 
-// InputSlot returns the slot of the formal input with a name. Many operators
-// took a setting as an attribute in early versions, and take it as an input of that name now.
+// InputSlot returns the slot of the input with this name in the schema. Many operators have an attribute in early versions that
+// became an input of the same name.
 func (n Node) InputSlot(name string) (slot int, ok bool) {
 	for {
 		p, exists := n.Schema.Input(slot)

@@ -2,17 +2,17 @@ package op
 
 import "onnxtui/model"
 
-// ReadsOnlyShape reports whether a node's result is the sizes of its input.
+// ReadsOnlyShape reports whether a node is a Shape or a Size, whose output depends only on the input's shape.
 func ReadsOnlyShape(n model.Node) bool {
 	return (n.OpType() == "Shape" || n.OpType() == "Size") && n.Domain() == model.DefaultDomain
 }
 
-// ReadsOnlyType reports whether only the element type of an input counts.
+// ReadsOnlyType reports whether a node uses only the element type of an input.
 func ReadsOnlyType(n model.Node, slot int) bool {
 	return slot == 1 && n.OpType() == "CastLike" && n.Domain() == model.DefaultDomain
 }
 
-// IgnoresElements reports whether only the type and the shape of an input count.
+// IgnoresElements reports whether a node uses only the element type and the shape of an input.
 func IgnoresElements(n model.Node, slot int) bool {
 	switch n.OpType() {
 	case "EyeLike", "RandomNormalLike", "RandomUniformLike":

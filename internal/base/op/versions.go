@@ -15,19 +15,20 @@ func (n Node) SoftmaxFlattens() bool { return !n.Since(13) }
 // ScalesByGroup reports whether a GroupNormalization has a scale and a bias for each group, and not for each channel.
 func (n Node) ScalesByGroup() bool { return !n.Since(21) }
 
-// MayBeEmpty reports whether a named dim may be 0, as the length of a cache is at first. Others are taken to be at least 1.
+// MayBeEmpty reports whether a symbolic dim may be 0, like the initial length of a KV cache. Other dims are assumed to be at least 1.
 func MayBeEmpty(dim string) bool {
 	lower := strings.ToLower(dim)
 	return strings.Contains(lower, "past") || strings.Contains(lower, "cache")
 }
 
-// A Feature is something that a model has, and the IR version that brought it.
+// A Feature is a part of the ONNX format that a model uses, and the IR version that introduced it.
 type Feature struct {
 	Since int64
 	What  string
 }
 
-// NewestFeature leaves out what older readers can ignore, such as metadata.
+// NewestFeature returns the model's feature that needs the highest IR version. It omits features that older readers can ignore,
+// such as metadata.
 func NewestFeature(m *model.Model, elemOf func(model.Value) model.Elem) Feature {
 	newest := Feature{3, "opset imports"}
 	has := func(present bool, since int64, what string) {

@@ -14,7 +14,7 @@ const (
 	SameLower    = "SAME_LOWER"
 )
 
-// maxWindowAttribute keeps the arithmetic on a window's settings from overflowing.
+// maxWindowAttribute bounds strides, dilations and pads, so that arithmetic on them cannot overflow.
 const maxWindowAttribute = 1 << 30
 
 // A Window is how a convolution or a pooling slides over the spatial axes.
@@ -25,10 +25,10 @@ type Window struct {
 	CeilMode           bool
 }
 
-// AutoPad returns the setting of auto_pad, in which an empty string stands for the default.
+// AutoPad returns the attribute auto_pad. An empty string means the default.
 func (n Node) AutoPad() string { return cmp.Or(n.Text("auto_pad"), ExplicitPads) }
 
-// Window reads the attributes of a window over so many axes.
+// Window reads and validates the window attributes for the given number of spatial axes.
 func (n Node) Window(axes int) (w Window, err error) {
 	perAxis := func(name string, count int, minimum int64) []int64 {
 		values := n.Ints(name)
@@ -54,7 +54,8 @@ func (n Node) Window(axes int) (w Window, err error) {
 // IsSame reports whether the padding is chosen so that only the strides change the size.
 func (w Window) IsSame() bool { return w.AutoPad == SameUpper || w.AutoPad == SameLower }
 
-// DilatesWithSamePadding reports a combination that onnxruntime refuses in a convolution, and pads too little in a pooling.
+// DilatesWithSamePadding reports whether dilation is combined with SAME padding. onnxruntime rejects this in a convolution, and
+// pads too little in a pooling.
 func (w Window) DilatesWithSamePadding() bool {
 	return w.IsSame() && slices.ContainsFunc(w.Dilations, func(d int64) bool { return d > 1 })
 }
@@ -93,8 +94,8 @@ func (w Window) Slide(axis, in, kernel int) Slide {
 	return s
 }
 
-// TransposedSlide is like [Window.Slide] for a transposed convolution, whose input is the slide's output.
-// It adds extra positions at the end, and chooses the padding to give a wanted size unless that is negative.
+// TransposedSlide is like [Window.Slide] for a transposed convolution, so the node's input size is Out and its output size is
+// In. Extra is the output_padding. Wanted is the output_shape, which determines the padding, or negative if there is none.
 func (w Window) TransposedSlide(axis, out, kernel, extra, wanted int) Slide {
 	s := w.slide(axis, kernel)
 	s.Out = out
@@ -112,7 +113,7 @@ func (w Window) TransposedSlide(axis, out, kernel, extra, wanted int) Slide {
 	return s
 }
 
-// splitPadding shares out padding. An odd position goes at the end only for SAME_UPPER.
+// splitPadding divides padding between the two ends. If the total is odd, the extra position goes at the end only for SAME_UPPER.
 func (w Window) splitPadding(total int) (before, after int) {
 	if w.AutoPad == SameUpper {
 		return total / 2, total - total/2

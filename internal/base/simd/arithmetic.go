@@ -37,7 +37,7 @@ func Divide[T Number](out, a, b []T) {
 	}
 }
 
-// Max is Go's max: a NaN wins, and 0 is larger than -0.
+// Max is Go's max: NaN propagates, and 0 is larger than -0.
 func Max[T Number](out, a, b []T) {
 	for i := runFullVectors(active.larger, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = max(a[i], b[i])
@@ -79,7 +79,8 @@ func DivideBy[T Float](out, x []T, divisor T) {
 	}
 }
 
-// RoundAndClamp sets out to the nearest whole numbers between two whole limits. A tie goes to the even one, NaN to low, and -0 to 0.
+// RoundAndClamp rounds to the nearest integers, with ties to even, and clamps them between two integer limits. NaN becomes low,
+// and -0 becomes 0.
 func RoundAndClamp(out, x []float32, low, high float32) {
 	done := 0
 	if -1<<22 < low && high < 1<<22 {
@@ -94,7 +95,7 @@ func RoundAndClamp(out, x []float32, low, high float32) {
 	}
 }
 
-// Clip gives the upper limit where the limits cross, and leaves NaN alone.
+// Clip clamps x between low and high. If low > high, the result is high. NaN stays NaN.
 func Clip[T Number](out, x []T, low, high T) {
 	for i := runFullVectors(active.clip, out, x, x, low, high); i < len(out); i++ {
 		v := x[i]

@@ -6,7 +6,7 @@ import "math"
 type constants struct {
 	one, two, signBit, magnitudeBits, exponentBits vector
 
-	evenRounder vector // a sum with it has no fraction
+	evenRounder vector // adding it rounds to the nearest integer
 
 	log2E, minusLn2High, minusLn2Low vector
 	rounder                          vector // adding it leaves 127 plus the nearest integer in the low bits
@@ -23,7 +23,7 @@ type constants struct {
 
 	float16Lowest, float16Highest vector // the smallest normal number, and the first power of two that overflows
 	float16Step                   vector // float16 lacks 13 bits of the mantissa
-	float16Up, float16Down        vector // going up by this overflows just where float16 does
+	float16Up, float16Down        vector // multiplying by float16Up overflows exactly where float16 does
 }
 
 const rounder = 0x1.8p23 + 127

@@ -11,8 +11,8 @@ type dotArguments struct {
 	count, vectors int
 }
 
-// Prepare makes some tiles faster, and changes the order in which it sums their last columns.
-// It holds until B, Columns or Depth change, or the workspace is prepared again.
+// Prepare speeds up some tiles by computing their last columns as dot products, which changes the order of those sums. Call it
+// again after B, Columns or Depth change, or after another tile is prepared in the workspace.
 func (t *Tile[T]) Prepare(w *Workspace) {
 	t.dots = t.Columns % active.lanes
 	if !Accelerates[T]() || t.dots > active.lanes/4 || t.Depth%active.lanes != 0 || t.Depth > maxDotDepth {

@@ -5,12 +5,12 @@ import "unsafe"
 // A move is one vector's offsets in a destination and a source.
 type move struct{ to, from int }
 
-// Moves lists where vectors come from and where they go. They are written in order.
+// Moves is a list of vector copies, each with a source offset and a destination offset. The copies are made in order.
 type Moves struct {
 	// Skip is how many elements of the source [Gather] leaves out after each one.
 	Skip int
 
-	list           []move // beyond its length, the last move stands three more times, for the routines that make four at once
+	list           []move // three copies of the last move follow in its capacity, for routines that do four moves at once
 	toEnd, fromEnd int
 }
 
@@ -56,11 +56,11 @@ func arguments[T Number](m *Moves, to, from []T, offsets []int) moveArguments {
 	}
 }
 
-// prefetchRows is how far ahead [Gather] prefetches, taking the rows to be regular. For a 3×3 kernel it is the next channel.
+// prefetchRows is how many rows ahead [Gather] prefetches, assuming evenly spaced rows. For a 3×3 kernel, that is the next channel.
 const prefetchRows = 9
 
-// Gather makes the moves for each of some rows. Row i goes to i*toStride, from rows[i].
-// What a vector would read beyond the end of the source is zero.
+// Gather runs the moves once for each row. Row i is read from the offset rows[i], and written at i*toStride. Lanes beyond the
+// end of the source read as zero.
 func Gather[T Number](to []T, toStride int, from []T, rows []int, m *Moves) {
 	done := 0
 	for Accelerates[T]() && m.Skip <= 1 && len(m.list) > 0 && done < len(rows) && rows[done]+m.fromEnd <= len(from) {
@@ -93,7 +93,8 @@ func copyEvery[T any](to, from []T, step int) (n int) {
 	return n
 }
 
-// WeightedTaps makes the moves of a convolution: it writes the bias plus the weighted sum of the source at the taps' offsets.
+// WeightedTaps is the inner loop of a depthwise convolution. For each move, it writes the bias plus the weighted sum of the
+// source at the taps' offsets.
 func WeightedTaps[T Number](to, from []T, m *Moves, taps []int, weights []T, bias T) {
 	if Accelerates[T]() && len(m.list) > 0 {
 		a := arguments(m, to, from, taps)
@@ -114,7 +115,7 @@ func WeightedTaps[T Number](to, from []T, m *Moves, taps []int, weights []T, bia
 	}
 }
 
-// MaxOfTaps is like [WeightedTaps] for max pooling. A NaN wins.
+// MaxOfTaps is like [WeightedTaps] for max pooling. NaN propagates.
 func MaxOfTaps[T Number](to, from []T, m *Moves, taps []int) {
 	if Accelerates[T]() && len(m.list) > 0 {
 		a := arguments(m, to, from, taps)

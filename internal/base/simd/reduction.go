@@ -44,7 +44,7 @@ func Moments[T Number](x []T, center float64) (sum, squares float64) {
 	return sum, squares
 }
 
-// maxFloat32Count is how far a float32 counts.
+// maxFloat32Count is the largest count that a float32 holds exactly.
 const maxFloat32Count = 1 << 24
 
 // Extremes returns the least and the greatest element, and how many are zero. If there is a NaN, the results mean nothing.
@@ -67,7 +67,7 @@ func Extremes[T Float](x []T) (low, high T, zeros int) {
 	return low, high, zeros
 }
 
-// fastMin and higher are quicker than min and max, which take care of NaN and -0.
+// fastMin and fastMax are faster than min and max, because they ignore NaN and -0.
 func fastMin[T Float](a, b T) T {
 	if b < a {
 		return b

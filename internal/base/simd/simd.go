@@ -4,7 +4,7 @@
 // avx2_amd64.s and neon_arm64.s define as their own instructions. The routines work on float32.
 // Other types, and other processors, take the Go loop beside each call, which is also the reference in tests.
 //
-// An element's result never depends on its place in a slice, so callers may cut their work anywhere.
+// An element's result never depends on its index in a slice, so callers may split their work anywhere.
 // Inputs must be at least as long as the output, which may be the same slice as an input.
 package simd
 
@@ -74,7 +74,8 @@ type runArguments struct {
 	alpha, beta float32
 }
 
-// runFullVectors runs a routine on as much as fills whole vectors, if there is a routine for T, and returns how many elements that was.
+// runFullVectors runs a routine on the elements that fill whole vectors, and returns how many it processed. It returns 0 if T
+// has no vector routines.
 func runFullVectors[T Number](r routine, out, a, b []T, alpha, beta T) int {
 	n := len(out) &^ (active.lanes - 1)
 	if n == 0 || !Accelerates[T]() {
@@ -86,7 +87,8 @@ func runFullVectors[T Number](r routine, out, a, b []T, alpha, beta T) int {
 	return n
 }
 
-// runWithTail is like [runFullVectors] for a routine that rounds differently from Go, and so must do the last elements too.
+// runWithTail is like [runFullVectors], but also runs the routine on the remaining elements. It is for routines that round
+// differently from Go.
 func runWithTail[T Number](r routine, out, x []T, alpha, beta T) int {
 	if !Accelerates[T]() {
 		return 0

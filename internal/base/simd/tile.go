@@ -25,7 +25,7 @@ type Tile[T Number] struct {
 }
 
 type tileArguments struct {
-	a, out      [TileRows]unsafe.Pointer // rows beyond the last repeat it, and are written to a spare row
+	a, out      [TileRows]unsafe.Pointer // unused rows repeat the last row of A, and write to discardRow
 	b           unsafe.Pointer           // never moved past the last panel, since the garbage collector follows it
 	panels      int
 	panelStride int // in bytes, like the other distances
@@ -49,7 +49,7 @@ type Workspace struct {
 	sums       [maxDotColumns * TileRows * maxLanes]float32
 }
 
-// Multiply sums each element's products in an order that only the depth and the column decide, and adds the sum to its start.
+// Multiply computes the tile. The order of each element's sum depends only on the depth and the column.
 func (t *Tile[T]) Multiply(w *Workspace) {
 	if !Accelerates[T]() {
 		t.multiplyInGo()

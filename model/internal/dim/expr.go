@@ -1,4 +1,4 @@
-// Package dim is integer arithmetic on sizes that are known only by name.
+// Package dim implements integer arithmetic on symbolic dimensions.
 //
 // An expression is kept as a polynomial over atoms: names, and the divisions,
 // minimums and maximums that do not simplify. Whatever overflows or grows too
@@ -56,7 +56,7 @@ const maxTextLength = 240
 // Const returns a number.
 func Const(n int64) Expr { return Expr{known: true, constant: n} }
 
-// Name returns a size that is at least the given one.
+// Name returns a symbolic dim with a lower bound.
 func Name(name string, minimum int64) Expr {
 	a := &atom{name: name, text: name, low: float64(minimum), high: math.Inf(1)}
 	if !identifier.MatchString(name) {
@@ -65,18 +65,17 @@ func Name(name string, minimum int64) Expr {
 	return a.expr()
 }
 
-// Anonymous returns a size that has no name to show, but equals itself. It lets
-// an unknown batch cancel out of a Reshape.
+// Anonymous returns a symbolic dim that has no printable name, but equals itself. It lets an unknown batch size cancel out of a Reshape.
 func Anonymous(id int, minimum int64) Expr {
 	return (&atom{text: "?" + strconv.Itoa(id), low: float64(minimum), high: math.Inf(1), anonymous: true}).expr()
 }
 
 func (a *atom) expr() Expr { return fromTerms([]term{{1, []*atom{a}}}) }
 
-// Known reports whether e is a number or an expression, even a hidden one.
+// Known reports whether e is a constant or an expression, even an anonymous one.
 func (e Expr) Known() bool { return e.known }
 
-// Printable reports whether e is known and can be written down.
+// Printable reports whether e is known and contains no anonymous dim.
 func (e Expr) Printable() bool { return e.known && (e.poly == nil || !e.poly.anonymous) }
 
 // Int returns e's value if it is a number.
@@ -85,7 +84,7 @@ func (e Expr) Int() (int64, bool) { return e.constant, e.known && e.poly == nil 
 // Is reports whether e is the number n.
 func (e Expr) Is(n int64) bool { return e == Const(n) }
 
-// Same reports whether both are known and written alike.
+// Same reports whether a and b are known and have the same normal form.
 func Same(a, b Expr) bool {
 	return a.known && (a == b || a.poly != nil && b.poly != nil && a.poly.text == b.poly.text)
 }

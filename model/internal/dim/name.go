@@ -12,7 +12,7 @@ func (e Expr) Has(name string) bool {
 	return found
 }
 
-// SubstituteName returns e with a size in place of one name. Other names and hidden sizes stay.
+// SubstituteName returns e with one name replaced by a constant. Other names and anonymous dims stay.
 func (e Expr) SubstituteName(name string, size int64) Expr {
 	return e.rewrite(func(a *atom) Expr {
 		if a.name == name {
@@ -22,7 +22,7 @@ func (e Expr) SubstituteName(name string, size int64) Expr {
 	})
 }
 
-// DivExact returns a / b, and whether it is certain that nothing remains.
+// DivExact returns a / b, and whether the remainder is certainly 0.
 func DivExact(a, b Expr) (Expr, bool) {
 	quotient := Div(a, b)
 	return quotient, Same(Mul(quotient, b), a)

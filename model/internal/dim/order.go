@@ -55,7 +55,7 @@ func LessThan(a, b Expr) bool { return AtMost(a.Plus(1), b) || AtMost(a, b.Plus(
 // Differ reports whether a != b is certain.
 func Differ(a, b Expr) bool { return LessThan(a, b) || LessThan(b, a) }
 
-// nonNegative tries e's bounds, and then replaces one atom by what bounds it.
+// nonNegative reports whether e >= 0 is certain. It checks the bounds of e, and then tries replacing one atom by a bound of that atom.
 func nonNegative(e Expr, expansions int) bool {
 	if low, _ := e.bounds(); low >= 0 || expansions == 0 {
 		return low >= 0

@@ -146,12 +146,12 @@ func evaluate(tree ast.Expr, lookup func(string) Expr) Expr {
 	return Expr{}
 }
 
-// Substitute returns e with each name replaced. A hidden size has the name "".
+// Substitute returns e with each name replaced. An anonymous dim has the name "".
 func (e Expr) Substitute(replace func(name string) Expr) Expr {
 	return e.rewrite(func(a *atom) Expr { return replace(a.name) })
 }
 
-// rewrite returns e with each name and hidden size replaced.
+// rewrite returns e with each name and anonymous dim replaced.
 func (e Expr) rewrite(replace func(*atom) Expr) Expr {
 	if e.poly == nil {
 		return e
@@ -179,5 +179,5 @@ func (a *atom) rewrite(replace func(*atom) Expr) Expr {
 	return result
 }
 
-// Key returns a text that known expressions share just if they are the [Same].
+// Key returns a string that is equal for two known expressions exactly if they are the [Same].
 func (e Expr) Key() string { return e.text() }

@@ -1,5 +1,5 @@
-// Package dimtrace holds what package edit asks of package infer when a fixed
-// dim of the inputs changes, and the answer.
+// Package dimtrace defines the request that package edit sends to package infer
+// when a fixed input dim changes, and the report that comes back.
 package dimtrace
 
 import "onnxtui/model"
@@ -11,8 +11,8 @@ type Request struct {
 	Now  model.Dim
 }
 
-// A Report lists the changes that make the nodes follow the dim, and the nodes
-// for which there is no proof. The DimReport of package edit explains the lists.
+// A Report lists the fixes that adapt nodes to the new dim, and the nodes that could
+// not be proved correct. DimReport in package edit explains each list.
 type Report struct {
 	Fixes []Fix
 
@@ -39,7 +39,7 @@ type Kind int
 const (
 	Replace Kind = iota // the input is a list of sizes, and List takes its place
 	Tile                // the input is data, and List says how often to repeat each axis
-	Offset              // the input holds indices, which each sample gets its own of; List has the old sizes that they index
+	Offset              // the input holds indices, which need an offset for each sample; List has the old sizes of the indexed axes
 
 	// SplitAttribute is like Replace for the attribute "split". A List that is not constant stands for equal parts.
 	SplitAttribute

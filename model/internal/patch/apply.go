@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// An applier is the making of the next snapshot.
+// An applier builds the next snapshot from a patch.
 type applier struct {
 	*Patch
 
@@ -60,7 +60,7 @@ func namesUsedByTraining(m *model.Model) map[string]bool {
 	return names
 }
 
-// applyToGraph returns the very same message if nothing in it changes.
+// applyToGraph returns the patched graph, or the same pointer if nothing in the graph changes.
 func (a *applier) applyToGraph(g *model.Graph) *onnxpb.GraphProto {
 	if g == nil {
 		return nil
@@ -103,7 +103,7 @@ func (a *applier) applyToGraph(g *model.Graph) *onnxpb.GraphProto {
 	return now
 }
 
-// changedSubgraphs returns the subgraphs of a node that change, by their old messages.
+// changedSubgraphs returns a node's patched subgraphs, keyed by the old messages. It omits unchanged subgraphs.
 func (a *applier) changedSubgraphs(n model.Node) (changed map[*onnxpb.GraphProto]*onnxpb.GraphProto) {
 	for _, sub := range n.Subgraphs() {
 		if body := a.applyToGraph(sub); body != raw.Of(sub) {
@@ -116,7 +116,7 @@ func (a *applier) changedSubgraphs(n model.Node) (changed map[*onnxpb.GraphProto
 	return changed
 }
 
-// applyToNode gives a node its new names and subgraphs.
+// applyToNode returns a node with its new value names and subgraphs.
 func (a *applier) applyToNode(g *model.Graph, n *onnxpb.NodeProto, bodies map[*onnxpb.GraphProto]*onnxpb.GraphProto) *onnxpb.NodeProto {
 	if len(a.replacements) > 0 {
 		rename := func(name string) string { return a.nameIn(g, name) }
@@ -137,7 +137,7 @@ func (a *applier) applyToNode(g *model.Graph, n *onnxpb.NodeProto, bodies map[*o
 	})
 }
 
-// WithSubgraphs returns a node with each of its subgraphs replaced. It is the very same node if none changes.
+// WithSubgraphs returns a node with each subgraph replaced by the result of change. It returns n itself if no subgraph changes.
 func WithSubgraphs(n *onnxpb.NodeProto, change func(*onnxpb.GraphProto) *onnxpb.GraphProto) *onnxpb.NodeProto {
 	for i, old := range n.GetAttribute() {
 		graphs := slices.Clone(graphsOf(old))
@@ -159,7 +159,7 @@ func WithSubgraphs(n *onnxpb.NodeProto, change func(*onnxpb.GraphProto) *onnxpb.
 	return n
 }
 
-// removeDead removes what the changes have left without a reader, with its declarations. What had none before stays.
+// removeDead removes the nodes, initializers and declarations that the patch made dead. Those that were dead before the patch stay.
 func (a *applier) removeDead(g *model.Graph, now *onnxpb.GraphProto) {
 	isRead := make(map[string]bool, 2*len(now.GetNode()))
 	for _, out := range now.GetOutput() {

@@ -8,9 +8,9 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Bypass removes a node whose outputs equal other values, one for each slot. The zero Value stands for an output that nothing reads.
-// An output of the graph keeps its name, through an Identity if it must. Call it in the order of the nodes.
-// It reports false, and changes nothing, for an Identity that has to stay.
+// Bypass removes a node whose outputs equal other values, given one for each slot. Pass the zero Value for an unused output. A
+// graph output keeps its name, through an Identity if needed. Call Bypass in topological order. It reports false, and changes
+// nothing, for an Identity that must stay.
 func (p *Patch) Bypass(n model.Node, equals ...model.Value) bool {
 	var identities []*onnxpb.NodeProto
 	for slot, source := range equals {
@@ -36,7 +36,7 @@ func (p *Patch) Bypass(n model.Node, equals ...model.Value) bool {
 	return true
 }
 
-// Resolve returns the value that the readers of another will read.
+// Resolve returns the value that the consumers of v will read after the patch.
 func (p *Patch) Resolve(v model.Value) model.Value {
 	for {
 		next, isForwarded := p.replacements[v]
@@ -47,12 +47,13 @@ func (p *Patch) Resolve(v model.Value) model.Value {
 	}
 }
 
-// Merge has the readers of a weight read an equal one. It reports false if they cannot.
+// Merge makes the consumers of an initializer read an equal initializer instead. It reports false if that is not possible.
 func (p *Patch) Merge(weight, into model.Value) bool {
-	p.graphChanges(weight.Graph()) // which loses the weight
+	p.graphChanges(weight.Graph()) // marks the graph as changed, so that the dead initializer is removed
 	return !weight.IsOutput() && p.replaceUses(weight, into)
 }
 
+// replaceUses makes the consumers of v read to instead, and reports whether that is possible.
 func (p *Patch) replaceUses(v, to model.Value) bool {
 	_, keepsName := p.renames[v]
 	_, _, isComputed := to.Producer()
@@ -73,13 +74,13 @@ func (p *Patch) replaceUses(v, to model.Value) bool {
 	return true
 }
 
-// isShadowedIn reports whether an outer value's name means another value in a graph.
+// isShadowedIn reports whether the name of an outer value refers to a different value in g.
 func (p *Patch) isShadowedIn(g *model.Graph, outer model.Value) bool {
 	seen, _ := g.Value(outer.Name())
 	return seen != outer
 }
 
-// subgraphsDefining returns the subgraphs that have a value of their own with a name.
+// subgraphsDefining returns the subgraphs that define a value with the name.
 func (p *Patch) subgraphsDefining(name string) []*model.Graph {
 	if p.subgraphsByName == nil {
 		p.subgraphsByName = map[string][]*model.Graph{}
@@ -94,7 +95,7 @@ func (p *Patch) subgraphsDefining(name string) []*model.Graph {
 	return p.subgraphsByName[name]
 }
 
-// isShadowedInSubgraph reports whether a subgraph of a graph, at any depth, has a value of its own with a name.
+// isShadowedInSubgraph reports whether a subgraph of g, at any depth, defines a value with the name.
 func (p *Patch) isShadowedInSubgraph(g *model.Graph, name string) bool {
 	return slices.ContainsFunc(p.subgraphsDefining(name), func(sub *model.Graph) bool {
 		owner, _ := sub.Owner()
@@ -103,7 +104,7 @@ func (p *Patch) isShadowedInSubgraph(g *model.Graph, name string) bool {
 	})
 }
 
-// nameIn returns what a name of the old snapshot, or a fresh one, becomes in a graph.
+// nameIn returns the new name, in g, for a name from the old snapshot. A new name is returned unchanged.
 func (p *Patch) nameIn(g *model.Graph, name string) string {
 	v, isOld := g.Value(name)
 	if !isOld {

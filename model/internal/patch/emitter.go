@@ -13,7 +13,7 @@ import (
 	"onnxtui/model/opset"
 )
 
-// A Refusal is the panic by which a rule gives up, and the error that it becomes.
+// A Refusal says why a rewrite rule does not apply. [Refuse] panics with it, and [Attempt] returns it as an error.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
@@ -21,8 +21,8 @@ func (r Refusal) Error() string { return string(r) }
 // Refuse ends the rule that is running.
 func Refuse(format string, args ...any) { panic(Refusal(fmt.Sprintf(format, args...))) }
 
-// Attempt returns the [Refusal] by which a rule gave up, if it did. A rule may take its node to be well formed: any other panic,
-// such as for an axis out of range, is a refusal too.
+// Attempt runs a rule, and returns its [Refusal], if any. A rule may assume that its node is valid, so any other panic, such as
+// an axis out of range, also becomes a Refusal.
 func Attempt(rule func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
@@ -37,21 +37,21 @@ func Attempt(rule func()) (err error) {
 	return nil
 }
 
-// An Emitter writes standard nodes. One that it has written before is shared, so a rule may ask for the same value again.
-// Values are names, and "" is an omitted input.
+// An Emitter builds nodes in the default domain. It reuses an identical earlier node, so a rule may ask for the same value
+// twice. Values are names, and "" is an omitted input.
 type Emitter struct {
 	Opset int64
-	Scope string // starts the names
+	Scope string // prefix of the new names
 	Nodes []*onnxpb.NodeProto
 
 	uniqueName func(want string) string
 	emitted    map[string]*onnxpb.NodeProto
 
-	// addInitializer, if it is set, stores a constant instead of a Constant node.
+	// addInitializer is optional. If set, it stores constants as initializers instead of Constant nodes.
 	addInitializer func(want string, t model.Tensor) string
 }
 
-// NewEmitter returns an emitter whose names fresh makes unique.
+// NewEmitter returns an emitter for an opset version. The function fresh makes each new name unique.
 func NewEmitter(version int64, fresh func(want string) string) *Emitter {
 	return &Emitter{Opset: version, uniqueName: fresh, emitted: map[string]*onnxpb.NodeProto{}}
 }
@@ -117,14 +117,14 @@ func (e *Emitter) checkOpset(n *onnxpb.NodeProto) {
 	Refuse("it has attributes that %s does not take", n.GetOpType())
 }
 
-// Give makes a value available under a name.
+// Give adds an Identity node that makes a value available under a name.
 func (e *Emitter) Give(value, name string) {
 	e.Nodes = append(e.Nodes, &onnxpb.NodeProto{
 		Name: new(fmt.Sprintf("%sIdentity_%d", e.Scope, len(e.Nodes))), OpType: new("Identity"), Input: []string{value}, Output: []string{name},
 	})
 }
 
-// NeededFor returns the nodes that lead to these values.
+// NeededFor returns the emitted nodes that the named values depend on.
 func (e *Emitter) NeededFor(names ...string) (needed []*onnxpb.NodeProto) {
 	wanted := map[string]bool{}
 	for _, name := range names {
@@ -140,7 +140,7 @@ func (e *Emitter) NeededFor(names ...string) (needed []*onnxpb.NodeProto) {
 	return needed
 }
 
-// collectInputNames adds the names that a node reads, and all that its subgraphs read or return.
+// collectInputNames adds to names a node's inputs, and the node inputs and graph outputs in its subgraphs.
 func collectInputNames(n *onnxpb.NodeProto, names map[string]bool) {
 	for _, name := range n.GetInput() {
 		names[name] = true

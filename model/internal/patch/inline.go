@@ -10,20 +10,20 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// An inliner is one copy of a graph's nodes into the graph around a node.
+// An inliner copies the nodes of a branch or a function into the graph of the calling node.
 type inliner struct {
 	*Patch
 	call      model.Node
-	prefix    string // starts the names of a function's nodes and values
+	prefix    string // for the names of a function's nodes and values
 	arguments op.Arguments
 	names     map[model.Value]string
 
-	// isInPlace is set if the nodes stay in their graphs, and only the names that hide others change.
+	// isInPlace is set if the nodes stay in their graphs, and only the names that shadow outer names change.
 	isInPlace bool
 }
 
-// Lift replaces a node by the nodes of one of its branches, which must have no sparse weight, or of the function that it calls.
-// Their subgraphs are copied as they are, so the patch must make no other change than lifts, and none inside the graph.
+// Lift inlines a graph: it replaces n by the nodes of one of its branches, or of the function that n calls. A branch must have
+// no sparse initializer. Nested subgraphs are copied unchanged, so the patch must contain only Lifts, and none inside g.
 func (p *Patch) Lift(n model.Node, g *model.Graph) {
 	l := &inliner{Patch: p, call: n, names: map[model.Value]string{}}
 	if f := n.Function(); f != nil && f.Body() == g {
@@ -52,7 +52,8 @@ func (p *Patch) Lift(n model.Node, g *model.Graph) {
 	p.Replace(n, append(l.copyNodes(g), identities...)...)
 }
 
-// argumentsOf keeps a reference to an attribute of the function around the call.
+// argumentsOf returns a call's attributes over the function's defaults. A reference to an attribute of the enclosing function
+// stays a reference.
 func argumentsOf(call model.Node) op.Arguments {
 	arguments := op.Arguments{}
 	for _, a := range slices.Concat(call.Function().AttributeDefaults(), call.Attributes()) {
@@ -61,7 +62,7 @@ func argumentsOf(call model.Node) op.Arguments {
 	return arguments
 }
 
-// nameOf keeps the name of a branch's value, unless another graph has it too.
+// nameOf returns the name of v after inlining. A branch's value keeps its name, unless another graph uses that name too.
 func (l *inliner) nameOf(v model.Value) string {
 	name, isNamed := l.names[v]
 	switch {
@@ -124,7 +125,8 @@ func (l *inliner) withSubgraphs(n model.Node) *onnxpb.NodeProto {
 	})
 }
 
-// resolveReferences leaves out a reference to an attribute that the caller omits, so that the operator's own default applies.
+// resolveReferences replaces attribute references with the caller's attributes. It drops a reference that the caller omits, so
+// that the operator's default applies.
 func (l *inliner) resolveReferences(attributes []*onnxpb.AttributeProto) (resolved []*onnxpb.AttributeProto) {
 	for _, a := range attributes {
 		if given, isGiven := l.arguments[a.GetRefAttrName()]; a.GetRefAttrName() == "" {

@@ -1,8 +1,10 @@
 // Package patch collects many changes to one snapshot, and makes the next one in a single pass.
 //
-// Every change keeps what the values of a node are, so changes do not conflict: each may read any value of the old snapshot. The
-// nodes and weights that the changes leave without a reader are removed. Graphs must be sorted, and define no name twice. A change that
-// has a node read another value than before needs a model that has been through [Unshadow].
+// Every change preserves the values that a node computes, so changes cannot conflict, and each may read any value of the old
+// snapshot. Nodes and initializers that lose their last consumer are removed.
+//
+// Graphs must be in topological order, and define no name twice. Before a change that makes a node read a different value,
+// pass the model through [Unshadow].
 package patch
 
 import (
@@ -15,7 +17,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// A Patch is the changes to one snapshot. Messages that it is given belong to it afterwards.
+// A Patch collects changes to one snapshot. It takes ownership of the protobuf messages passed to it.
 type Patch struct {
 	model *model.Model
 	tree  *raw.Tree // of the next snapshot
@@ -23,11 +25,12 @@ type Patch struct {
 	graphs    map[*model.Graph]*graphPatch
 	rootEdits []func(*onnxpb.ModelProto)
 
-	// replacements holds the values whose readers are to read another one, and renames those that take an output's name.
+	// replacements maps a value to the value that its consumers will read instead.
+	// renames holds the values that take over the name of a graph output.
 	replacements map[model.Value]model.Value
 	renames      map[model.Value]string
 
-	// These are made when they are first needed.
+	// These are built on first use.
 	namer           *model.Namer
 	nodeNames       map[string]int
 	subgraphsByName map[string][]*model.Graph
@@ -94,8 +97,8 @@ func (p *Patch) countNodeNames() map[string]int {
 	return p.nodeNames
 }
 
-// Replace puts nodes, or none, in the place of one. They must give those of its outputs that are read. A subgraph of the old
-// node that they hold gets its own changes.
+// Replace replaces a node by zero or more nodes, which must produce all of its used outputs. If the new nodes contain a
+// subgraph of the old node, changes to that subgraph still apply.
 func (p *Patch) Replace(n model.Node, with ...*onnxpb.NodeProto) {
 	p.graphChanges(n.Graph()).replaced[n.Index()] = with
 }
@@ -109,22 +112,23 @@ func (p *Patch) Replaces(n model.Node) bool {
 	return false
 }
 
-// Prepend adds nodes at the start of a graph. They may read its inputs, its weights and what it captures.
+// Prepend adds nodes at the start of a graph. The nodes may read the graph's inputs, its initializers and outer values.
 func (p *Patch) Prepend(g *model.Graph, nodes ...*onnxpb.NodeProto) {
 	p.graphChanges(g).prepended = append(p.graphChanges(g).prepended, nodes...)
 }
 
-// Edit has a function assign to the fields of a graph's shallow copy, after the nodes and weights have been changed.
+// Edit registers a function that assigns to the fields of a shallow copy of g. The function runs after the changes to nodes and
+// initializers.
 func (p *Patch) Edit(g *model.Graph, edit func(*onnxpb.GraphProto)) {
 	p.graphChanges(g).edits = append(p.graphChanges(g).edits, edit)
 }
 
-// EditModel is like Edit for the model's own message, and comes last.
+// EditModel is like [Patch.Edit] for the ModelProto. Its function runs last.
 func (p *Patch) EditModel(edit func(*onnxpb.ModelProto)) { p.rootEdits = append(p.rootEdits, edit) }
 
-// Rewrite replaces a node by what a rule emits at an opset. The rule returns a value for each of the node's outputs, or "" for one
-// that nothing reads. The new nodes keep the node's metadata, and the one that gives its first output keeps its name.
-// If the rule refuses, nothing changes.
+// Rewrite replaces a node by the nodes that a rule emits at an opset version. The rule returns a value for each output of the
+// node, or "" for an unused output. The new nodes inherit the node's metadata, and the producer of the first output inherits
+// the node's name. If the rule refuses, nothing changes.
 func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (results []string)) error {
 	e, outputs := NewEmitter(version, p.Fresh), n.Outputs()
 	e.Scope = cmp.Or(append([]string{n.Name()}, outputs...)...) + "/"
@@ -169,7 +173,7 @@ func isCaptured(nodes []*onnxpb.NodeProto, name string) bool {
 	return captured[name]
 }
 
-// mapNames returns the very same list if no name changes.
+// mapNames applies change to each name. It returns the same slice if no name changes.
 func mapNames(names []string, change func(string) string) []string {
 	result := names
 	for i, name := range names {

@@ -4,7 +4,7 @@ import (
 	"onnxtui/model"
 )
 
-// Unshadow renames each value of a subgraph whose name a graph around it has too, so that a name means one value wherever it is seen.
+// Unshadow renames each subgraph value that shadows a value of an enclosing graph, so that each name in scope refers to one value.
 func Unshadow(m *model.Model) *model.Model {
 	p := New(m)
 	for g := range m.Graphs() {

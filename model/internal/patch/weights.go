@@ -12,8 +12,8 @@ import (
 	"onnxtui/model/opset"
 )
 
-// Lazy returns an unnamed tensor whose bytes, in the layout of raw_data, are computed each time that they are read.
-// An external one is saved in a data file.
+// Lazy returns an unnamed tensor whose raw_data bytes are computed on every read. If isExternal is set, the tensor is saved as
+// external data.
 func (p *Patch) Lazy(elem model.Elem, dims []int64, isExternal bool, compute func() (io.Reader, error)) *onnxpb.TensorProto {
 	t := model.NewRawTensor(elem, nil, dims...)
 	message := raw.WithoutData(raw.Of(t))
@@ -21,8 +21,8 @@ func (p *Patch) Lazy(elem model.Elem, dims []int64, isExternal bool, compute fun
 	return message
 }
 
-// AddWeight stores a tensor of this model, of memory or from [Patch.Lazy] under a fresh name, and returns that.
-// In a function's body it becomes a Constant node.
+// AddWeight adds an initializer under a new unique name, and returns the name. The tensor must belong to this model, be in
+// memory, or come from [Patch.Lazy]. In a function's body, the tensor becomes a Constant node.
 func (p *Patch) AddWeight(g *model.Graph, want string, t *onnxpb.TensorProto) string {
 	name := p.Fresh(want)
 	p.storeTensor(g, withName(t, name))
@@ -37,7 +37,7 @@ func (p *Patch) storeTensor(g *model.Graph, t *onnxpb.TensorProto) {
 	}
 }
 
-// Constant is like AddWeight for a small tensor in memory. It stores equal ones once.
+// Constant is like [Patch.AddWeight] for a small tensor in memory. Equal tensors are stored once.
 func (p *Patch) Constant(g *model.Graph, want string, t model.Tensor) string {
 	content, _ := proto.Marshal(raw.Of(t)) // it has no required field
 	shared := p.graphChanges(g).constantsByContent
@@ -47,7 +47,7 @@ func (p *Patch) Constant(g *model.Graph, want string, t model.Tensor) string {
 	return shared[string(content)]
 }
 
-// SetWeight gives an initializer other data, for all its readers. It keeps its name, its place and its metadata.
+// SetWeight replaces an initializer's data for all consumers. The initializer keeps its name, position and metadata.
 func (p *Patch) SetWeight(v model.Value, t *onnxpb.TensorProto) {
 	old, _ := v.Initializer()
 	now := withName(t, v.Name())
@@ -55,8 +55,8 @@ func (p *Patch) SetWeight(v model.Value, t *onnxpb.TensorProto) {
 	p.graphChanges(v.Graph()).changedInitializers[v.Name()] = now
 }
 
-// Fold replaces a node by its results, one for each slot, of which unread ones may be nil. Each becomes a weight of the same name.
-// An output of the graph, and a value of a function's body, becomes a Constant node.
+// Fold replaces a node by its constant results, one for each slot. An unused result may be nil. Each result becomes an
+// initializer with the output's name. A graph output, or a value in a function's body, becomes a Constant node instead.
 func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 	var nodes []*onnxpb.NodeProto
 	for slot, t := range results {
@@ -78,7 +78,7 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 // BecomesWeight reports whether [Patch.Fold] leaves no node for a value.
 func BecomesWeight(v model.Value) bool { return allowsInitializers(v.Graph()) && !v.IsOutput() }
 
-// constantNodeAccepts is false for integers at an opset whose Constant holds only floats.
+// constantNodeAccepts reports whether a Constant node can hold t. In early opsets, Constant holds only floats.
 func constantNodeAccepts(g *model.Graph, t *onnxpb.TensorProto) bool {
 	version, _ := g.OpsetVersion(model.DefaultDomain)
 	schema := opset.Lookup(model.DefaultDomain, "Constant", version)
@@ -102,7 +102,8 @@ func constantNode(t *onnxpb.TensorProto, name string) *onnxpb.NodeProto {
 	return &onnxpb.NodeProto{OpType: new("Constant"), Output: []string{name}, Attribute: []*onnxpb.AttributeProto{value}}
 }
 
-// optionalInputsSince is the IR version from which a weight need not be an input, and one that is can be overridden.
+// optionalInputsSince is the first IR version in which an initializer need not be listed as an input. From this version on, a
+// caller can override a listed initializer.
 const optionalInputsSince = 4
 
 // IsConstant reports whether a value is a weight that neither a caller nor the training info can change.
@@ -115,7 +116,8 @@ func IsConstant(v model.Value) bool {
 		!slices.ContainsFunc(m.TrainingInfo(), isAssigned)
 }
 
-// UnlistWeights raises an IR version that has every weight listed as an input. It takes them off the list, so that they stay constants.
+// UnlistWeights upgrades a model from an IR version that lists every initializer as an input. It removes the initializers from
+// the inputs, so that they stay constant.
 func UnlistWeights(root *onnxpb.ModelProto) {
 	if root.GetIrVersion() >= optionalInputsSince {
 		return

@@ -1,5 +1,5 @@
-// Package gemm multiplies matrices. A task takes a block of the result. For each stretch of the depth,
-// it packs that part of B into panels, which stay in the cache while [simd.Tile] goes down the rows of A.
+// Package gemm multiplies matrices. A task takes a block of the result. For each block of the depth (K),
+// the task packs that part of B into panels, which stay in the cache while [simd.Tile] goes down the rows of A.
 //
 // Only the sizes of the matrices decide the order in which an element is summed, so the bits do not depend on the tasks or the threads.
 package gemm
@@ -13,7 +13,7 @@ type Number interface {
 	float32 | float64 | int32 | int64
 }
 
-// A Product asks that A times B be added to Out, which is row-major.
+// A Product describes Out += A × B. Out is row-major.
 type Product[T Number] struct {
 	Out []T
 	A   Matrix[T]
@@ -31,7 +31,7 @@ type Scheduler struct {
 	// Each runs n tasks of about one cost each, in any order and on any goroutines.
 	Each func(n, cost int, task func(i int))
 
-	// Poll is called every few milliseconds, and may panic to end the product.
+	// Poll is called every few milliseconds, and may panic to cancel the product.
 	Poll func()
 }
 

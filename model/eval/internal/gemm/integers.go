@@ -8,7 +8,7 @@ const maxExactFloat32 = 1 << 24
 // floatOperands holds a tile of integers as floats.
 type floatOperands struct{ a, b, out buffer }
 
-// tileMultiplier returns the function that multiplies a tile, whose B stays while its other fields change.
+// tileMultiplier returns the function that multiplies a tile, whose B must stay the same between calls.
 // Integers take the float32 micro-kernel wherever no sum can be rounded, which for quantized tensors is everywhere.
 func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
 	t, isInt32 := any(tile).(*simd.Tile[int32])

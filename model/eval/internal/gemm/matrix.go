@@ -17,7 +17,7 @@ func (m Matrix[T]) Transposed() Matrix[T] {
 	return Matrix[T]{m.Data, m.Columns, m.Rows, m.ColumnStride, m.RowStride}
 }
 
-// Offset returns the like matrix that starts further on in the data.
+// Offset returns a matrix of the same size and strides that starts offset elements later.
 func (m Matrix[T]) Offset(offset int) Matrix[T] {
 	m.Data = m.Data[offset:]
 	return m

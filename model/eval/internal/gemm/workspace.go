@@ -20,7 +20,7 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 // A buffer is memory that serves for any type of number.
 type buffer []uint64
 
-// viewAs returns n elements of a buffer, which hold whatever was last written there.
+// viewAs returns the buffer as n uninitialized elements, and grows the buffer if needed.
 func viewAs[T Number](b *buffer, n int) []T {
 	if words := ceilDiv(n*int(unsafe.Sizeof(T(0))), 8); words > len(*b) {
 		*b = make(buffer, max(words, 2*len(*b)))

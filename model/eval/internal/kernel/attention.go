@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/eval/internal/gemm"
 )
 
-// An attention weighs values by how well their keys match each query. Every attention operator builds one.
+// An attention computes scaled dot-product attention. Every attention operator builds one.
 type attention[T array.Float] struct {
 	*call
 	queries, keys, values tensor[T] // each is [batch, heads, length, head size]
@@ -20,7 +20,7 @@ type attention[T array.Float] struct {
 	steps []func(scoreRow[T])
 }
 
-// A keyRange gives the keys that one query may see.
+// A keyRange returns the range of keys that one query attends to.
 type keyRange func(batch, query int) (from, to int)
 
 // A scoreRow holds one query's scores for the consecutive keys that start at firstKey.
@@ -51,7 +51,8 @@ func newAttention[T array.Float](c *call, queries, keys, values *array.Array) *a
 	return a
 }
 
-// attentionScale returns the attribute scale, where 0 stands for the default except in the standard's softmax attention.
+// attentionScale returns the attribute "scale", or the default 1/sqrt(headSize). A scale of 0 also means the default, except in
+// the standard Attention and FlexAttention.
 func (c *call) attentionScale(headSize int) float64 {
 	scale, given := c.Given("scale")
 	if given && (scale.Float() != 0 || !c.Schema.RuntimeOnly() && c.OpType() != "LinearAttention") {
@@ -68,8 +69,8 @@ func (a *attention[T]) scoreShape() array.Shape { return a.queries.shape.With(3,
 // Scores exist for one block of queries at a time on each thread, so memory does not grow with the square of the length.
 const maxQueriesPerBlock, scoresPerBlock = 64, 1 << 18
 
-// run returns the weighted values, as [batch, heads, queries, head size].
-// The query heads that share a key head count as one long run of queries, so keys and values are never repeated.
+// run returns the weighted values, as [batch, heads, queries, head size]. The query heads that share a key head are treated as
+// one long list of queries, so keys and values are never repeated.
 func (a *attention[T]) run() *array.Array {
 	y := zeroTensor[T](a.call, a.queries.shape.With(3, a.values.shape[3])...)
 	if a.scoreShape().Len() == 0 {

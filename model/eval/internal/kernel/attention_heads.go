@@ -11,19 +11,19 @@ func (c *call) headSize(slot, heads int) int {
 	return hidden / heads
 }
 
-// splitHeads returns the heads that follow one another from a column of [batch, length, hidden].
+// splitHeads converts [batch, length, hidden] to [batch, heads, length, size]. The heads start at a column of the last axis.
 func (c *call) splitHeads(x *array.Array, column, heads, size int) *array.Array {
 	length, hidden := x.Shape[1], x.Shape[2]
 	shape := array.Shape{x.Shape[0], heads, length, size}
 	return c.view(x, array.Layout{Shape: shape, Strides: []int{length * hidden, size, hidden, 1}, Offset: column})
 }
 
-// mergeHeads returns [batch, length, hidden].
+// mergeHeads converts [batch, heads, length, head size] to [batch, length, hidden].
 func (c *call) mergeHeads(x *array.Array) *array.Array {
 	return c.transpose(x, 0, 2, 1, 3).Reshaped(x.Shape[0], x.Shape[2], x.Shape[1]*x.Shape[3])
 }
 
-// heads returns an input that has an axis for its heads, or else has as many in its last axis as an attribute says.
+// heads returns an input as [batch, heads, length, head size]. For an input of rank 3, countAttribute gives the number of heads.
 func (c *call) heads(slot int, countAttribute string) *array.Array {
 	x := c.in(slot)
 	if x.Rank() == 4 {
@@ -50,7 +50,7 @@ func (c *call) pastInput(slot int, added *array.Array) *array.Array {
 	return past
 }
 
-// appendToCache returns new keys or values with the past ones of an input before them.
+// appendToCache concatenates the past keys or values at a slot with the new ones.
 func (c *call) appendToCache(slot int, added *array.Array) *array.Array {
 	return c.concat([]*array.Array{c.pastInput(slot, added), added}, 2)
 }

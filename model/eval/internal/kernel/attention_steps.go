@@ -8,7 +8,7 @@ import (
 
 // This file holds the steps between an attention's scores and its weights.
 
-// softcap bends the scores into the range that the attribute softcap gives.
+// softcap limits the scores with tanh to the range that the attribute "softcap" gives.
 func (a *attention[T]) softcap() {
 	if limit := a.Float("softcap"); limit > 0 {
 		a.addStep(func(r scoreRow[T]) {
@@ -19,7 +19,7 @@ func (a *attention[T]) softcap() {
 	}
 }
 
-// addBias adds a tensor that broadcasts to the scores of the first so many keys. The input at a slot is its source.
+// addBias adds a tensor that broadcasts to the scores of the first keyCount keys. The slot is for error messages.
 func (a *attention[T]) addBias(slot int, bias tensor[T], keyCount int) {
 	shape := a.scoreShape().With(3, keyCount)
 	a.require(bias.shape.BroadcastsTo(shape), "%s does not broadcast to %s, which is [batch,heads,queries,keys]", a.operand(slot), shape)
@@ -42,8 +42,8 @@ func maskAsBias[T array.Float, M uint8 | int32](c *call, mask tensor[M], penalty
 	})
 }
 
-// maskOutside gives the keys outside a range one low score. That is slower than leaving them out, and
-// is needed if the scores are an output, or if a mask may give every key in the range as low a score.
+// maskOutside sets the scores of the keys outside a range to low. This is slower than skipping those keys. It is needed if the
+// scores are an output, or if a mask may give an equally low score to every key in the range.
 func (a *attention[T]) maskOutside(visible keyRange, low T) {
 	a.addStep(func(r scoreRow[T]) {
 		from, to := visible(r.batch, r.query)
@@ -54,7 +54,7 @@ func (a *attention[T]) maskOutside(visible keyRange, low T) {
 
 func (a *attention[T]) softmax() { a.addStep(func(r scoreRow[T]) { softmaxRow(r.scores, r.scores) }) }
 
-// softmaxWithSinks counts one more score for each head, whose weight goes to no value.
+// softmaxWithSinks adds one extra score for each head (an attention sink), whose weight multiplies no value.
 func (a *attention[T]) softmaxWithSinks(sinks []T) {
 	a.addStep(func(r scoreRow[T]) {
 		peak, rest := logSumExp(r.scores)

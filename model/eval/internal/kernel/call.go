@@ -17,19 +17,19 @@ type call struct {
 	host            Host
 	inputs, outputs []array.Value
 
-	// elem chooses the precision of a generic kernel, and is the type of its results. It starts as that of the first input.
+	// elem selects the precision of a generic kernel, and is the type of its results. It starts as the type of input 0.
 	elem model.Elem
 
 	inPlace bool // see [inPlace]
 }
 
-// A failure is the panic by which a kernel ends early.
+// A failure is the panic value that stops a kernel with an error.
 type failure struct{ err error }
 
-// fail stops the run at this node. The message continues a sentence about the node, as in "its axis is…".
+// fail stops the run at this node. The message follows the node's name, so "it" and "its" refer to the node.
 func (c *call) fail(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
 
-// require fails unless a condition holds. It boxes its arguments, so inner loops use an if.
+// require fails unless a condition holds. Its arguments are allocated, so inner loops use an if and fail instead.
 func (c *call) require(holds bool, format string, args ...any) {
 	if !holds {
 		c.fail(format, args...)
@@ -62,7 +62,7 @@ func (o operand) String() string {
 
 func (c *call) hasInput(slot int) bool { return slot < len(c.inputs) && c.inputs[slot] != nil }
 
-// hasOutput reports whether the node names an output.
+// hasOutput reports whether the node has a named output at a slot.
 func (c *call) hasOutput(slot int) bool {
 	names := raw.Of(c.Node.Node).GetOutput()
 	return slot < len(names) && names[slot] != ""
@@ -113,7 +113,7 @@ func (c *call) inOfShape(slot int, shape ...int) *array.Array {
 	return c.in(slot)
 }
 
-// inOfLen returns an input that must have so many elements, in any shape.
+// inOfLen returns an input that must have n elements, in any shape.
 func (c *call) inOfLen(slot, n int) *array.Array {
 	if c.in(slot).Len() != n {
 		c.fail("%s has %d elements, and must have %d", c.operand(slot), c.in(slot).Len(), n)
@@ -145,7 +145,7 @@ func (c *call) axis(axis int64, rank int) int {
 	return index
 }
 
-// axes is like axis for a list, in which none may repeat.
+// axes is like axis for a list, which must have no duplicates.
 func (c *call) axes(list []int64, rank int) []int {
 	axes, err := op.Axes(list, rank)
 	c.checkAgainstInput(err)
@@ -168,7 +168,7 @@ func (c *call) enumAttribute(name string, options ...string) string {
 	return text
 }
 
-// positiveInt returns an INT attribute that counts something.
+// positiveInt returns an INT attribute that must be from 1 to 2^30.
 func (c *call) positiveInt(name string) int {
 	n := c.Int(name)
 	c.require(n > 0 && n <= 1<<30, "its attribute %s is %d, and must be from 1 to 2^30", name, n)

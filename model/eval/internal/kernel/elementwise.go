@@ -17,7 +17,7 @@ func inPlace(k Kernel) Kernel {
 	}
 }
 
-// outputOrOperand returns the tensor for the result of an element-wise step, which may be one of its operands.
+// outputOrOperand returns the output tensor for an element-wise step. It reuses an operand's memory if that operand may be overwritten.
 func outputOrOperand[R, A, B array.Element](c *call, shape array.Shape, a []A, b []B) tensor[R] {
 	if size := shape.Len(); c.inPlace && array.IsPooled[R](size) {
 		for _, operand := range [...]any{a, b} {
@@ -33,7 +33,8 @@ func (c *call) mayOverwrite(a *array.Array) bool {
 	return c.host.MayOverwrite(a) && !slices.ContainsFunc(c.inputs[slices.IndexFunc(c.inputs, a.Aliases)+1:], a.Aliases)
 }
 
-// mapRuns applies a function to the elements of a tensor, a run of them at a time. The function sets all of out, which may be x itself.
+// mapRuns applies a function to a tensor, one run at a time. A run is a slice of consecutive elements. The function must set
+// all of out, which may be x itself.
 func mapRuns[R, T array.Element](c *call, x tensor[T], run func(out []R, x []T)) tensor[R] {
 	y := outputOrOperand[R, T, T](c, x.shape, x.data, nil)
 	c.parallelChunks(len(x.data), 1, func(from, to int) { run(y.data[from:to], x.data[from:to]) })
@@ -78,11 +79,11 @@ func zipEach[R, A, B array.Element](c *call, a tensor[A], b tensor[B], f func(A,
 	})
 }
 
-// maxRunLength keeps the buffer of a broadcast operand in the fastest cache.
+// maxRunLength keeps the buffer of a broadcast operand in the L1 cache.
 const maxRunLength = 1024
 
-// A broadcastReader gives runs of an operand's elements as broadcasting repeats them. They are long even where the operand's own
-// are short, as with a bias or the mean of each row.
+// A broadcastReader yields runs of a broadcast operand. It uses a buffer to keep the runs long even if the operand is short,
+// like a bias or the mean of each row.
 type broadcastReader[T array.Element] struct {
 	data   []T
 	walk   array.Walk
@@ -138,7 +139,7 @@ func (s *broadcastReader[T]) run(from, to int) []T {
 }
 
 func fill[T any](values []T, v T) {
-	const minCopyLength = 32 // that are worth a call of copy
+	const minCopyLength = 32 // shorter slices are faster with a loop
 	for i := range values[:min(len(values), minCopyLength)] {
 		values[i] = v
 	}

@@ -171,7 +171,7 @@ func readForestByIndex(c *call) forest {
 	return f
 }
 
-// check fails unless every walk reads features that exist and ends at targets that exist. It returns the longest walk's length.
+// check fails if a tree has a cycle, or refers to a feature or target that does not exist. It returns the depth of the deepest tree.
 func (f forest) check(c *call, features, targets int) (depth int) {
 	c.require(len(f.roots) > 0, "it has no trees")
 	parents := scratch[int](c, len(f.nodes))

@@ -6,7 +6,7 @@ import (
 	"onnxtui/internal/base/array"
 )
 
-// gather reads only the rows that it needs of a weight that is still in its file, where that is quicker than reading it all.
+// gather reads only the needed rows of a large initializer from its file, if that is faster than reading the whole initializer.
 func gather(c *call) {
 	data, indices := c.value(0).Type(), input[int64](c, 1)
 	dims := make(array.Shape, len(data.Shape))

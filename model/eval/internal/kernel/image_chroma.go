@@ -16,7 +16,7 @@ func chromaNeighbours(pixel, size int, halved bool) (near, far int) {
 	return pixel / 2, min(max(pixel/2+2*(pixel%2)-1, 0), (size-1)/2)
 }
 
-// smoothChroma weighs the nearest samples 3 to 1 along each halved axis, and adds so many sixteenths before it rounds down.
+// smoothChroma weights the nearest samples 3 to 1 along each halved axis. It adds a rounding bias, in sixteenths, and rounds down.
 func smoothChroma(m *image.YCbCr, x, y, sixteenths int) (cb, cr int) {
 	both := m.SubsampleRatio == image.YCbCrSubsampleRatio420
 	nearX, farX := chromaNeighbours(x, m.Rect.Dx(), both || m.SubsampleRatio == image.YCbCrSubsampleRatio422)

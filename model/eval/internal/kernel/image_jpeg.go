@@ -129,7 +129,7 @@ func (d *jpegDecoder) readFrame(segment []byte) {
 	}
 }
 
-// unitsFor returns how many units of so many blocks cover some pixels.
+// unitsFor returns how many MCUs cover pixels, if each MCU has the given number of blocks.
 func unitsFor(pixels, blocks int) int { return (pixels + 8*blocks - 1) / (8 * blocks) }
 
 func (d *jpegDecoder) readQuantTables(segment []byte) {

@@ -1,8 +1,8 @@
-// Package kernel computes operators. Each file holds one family of them.
+// Package kernel computes operators. Each ops_*.go file holds one family of operators.
 //
-// A kernel is written once. One that only moves elements works on arrays of any type. One
-// that computes is generic: narrow types widen, and the result is rounded to the node's type.
-// A kernel checks what it assumes and ends with [call.fail]; it changes an input only through [inPlace].
+// Each kernel is written once. A kernel that only moves elements works on arrays of any type. A kernel
+// that computes is generic: narrow types are widened, and the result is rounded to the node's type.
+// A kernel checks its assumptions and reports errors with [call.fail]. It may overwrite an input only through [inPlace].
 package kernel
 
 import (
@@ -18,34 +18,34 @@ import (
 	"onnxtui/model/eval/internal/workers"
 )
 
-// A Host is the run in which a kernel works.
+// A Host gives a kernel access to the run: memory, threads, weights and subgraphs.
 type Host interface {
 	Context() context.Context
 	Workers() *workers.Pool
 
-	// Reserve accounts for memory until the node is done, or refuses it.
+	// Reserve charges memory to the node until the node is done. It fails if the memory limit would be exceeded.
 	Reserve(bytes int64) error
 
-	// Allocate is like Reserve for an array, whose elements are zeros only if the result says so.
+	// Allocate is like Reserve, and returns an array. The elements are uninitialized unless isZero is true.
 	Allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error)
 
-	// MayOverwrite reports whether nothing but the running node can see an array again.
+	// MayOverwrite reports whether the running node is the last user of an array.
 	MayOverwrite(a *array.Array) bool
 
 	// Read returns the elements of a tensor.
 	Read(t model.Tensor) (*array.Array, error)
 
-	// Derive returns a form of one or two weights, which it computes once and keeps. If it does not keep them, it returns nil.
+	// Derive returns an array computed from one or two weights, and caches it. It returns nil if it cannot cache the array.
 	Derive(form Form, bytes int64, compute func() *array.Array, weights ...*array.Array) *array.Array
 
-	// Random returns the node's generator, which goes on from one iteration of a loop to the next.
+	// Random returns the node's generator, whose state carries over between loop iterations.
 	Random(n op.Node) *rand.Rand
 
 	// RunSubgraph computes one of the node's subgraphs.
 	RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) ([]array.Value, error)
 }
 
-// A Form is a comparable value that holds all that a derived array depends on, apart from the elements of its weights.
+// A Form is a comparable cache key. It must hold everything that a derived array depends on, except the elements of the weights.
 type Form any
 
 // A Kernel sets the outputs of one node.
@@ -114,7 +114,7 @@ func Has(n op.Node) bool {
 	return n.Schema != nil && kernels().Of(n.Node) != nil
 }
 
-// Find returns the kernel of a node, or why the node cannot run whatever its inputs.
+// Find returns a node's kernel, or the reason why the node cannot run on any inputs.
 func Find(n op.Node) (Kernel, error) {
 	if err := checkOperator(n); err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func Find(n op.Node) (Kernel, error) {
 	return kernels().Of(n.Node), checkSlots(n)
 }
 
-// ReadsPartially reports whether a node's kernel takes an [array.Stored] as an input.
+// ReadsPartially reports whether a node's kernel accepts an [array.LazyTensor] at an input slot.
 func ReadsPartially(n op.Node, slot int) bool {
 	return slot == 0 && n.OpType() == "Gather" && n.Domain() == model.DefaultDomain
 }
@@ -146,7 +146,7 @@ func (k Kernel) Run(host Host, n op.Node, inputs []array.Value) (outputs []array
 	return c.outputs, nil
 }
 
-// floatKernel returns a kernel that computes in the precision of the first input, and in float32 for the narrow floats.
+// floatKernel dispatches on the element type of input 0. Floats narrower than float32 are computed as float32.
 func floatKernel(single, double Kernel) Kernel {
 	return func(c *call) {
 		if c.elem == model.Float64 {
@@ -157,7 +157,7 @@ func floatKernel(single, double Kernel) Kernel {
 	}
 }
 
-// numericKernel is like [floatKernel] for an operator that also takes integers. All but uint64 are computed as int64.
+// numericKernel is like [floatKernel] for an operator that also takes integers. All integers except uint64 are computed as int64.
 func numericKernel(single, double, signed, unsigned Kernel) Kernel {
 	return func(c *call) {
 		switch {

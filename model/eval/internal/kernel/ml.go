@@ -10,7 +10,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// This file has what the operators of ai.onnx.ml share. Their specification leaves much open, and onnxruntime decides.
+// This file has helpers for the ai.onnx.ml operators. Where the specification is unclear, they follow onnxruntime.
 
 // samples returns the first input with one row of features for each sample. A vector is one sample.
 func (c *call) samples() *array.Array {
@@ -22,7 +22,7 @@ func (c *call) samples() *array.Array {
 	return x
 }
 
-// vectorAttribute returns the elements of whichever of some list or tensor attributes has any, or else an empty vector.
+// vectorAttribute returns the elements of the one named list or tensor attribute that is not empty, or else an empty vector.
 func (c *call) vectorAttribute(names ...string) *array.Array {
 	found, foundName := vector([]float32{}), ""
 	for _, name := range names {
@@ -54,7 +54,7 @@ func (c *call) requiredVector(names ...string) *array.Array {
 	return values
 }
 
-// numbersAttribute returns a list attribute, or its twin that is a tensor. It must have one of the lengths, if any are given.
+// numbersAttribute returns a list attribute, or its "_as_tensor" variant. If lengths are given, the list must have one of them.
 func numbersAttribute[T int64 | float64](c *call, name string, lengths ...int) []T {
 	values := as[T](c, c.vectorAttribute(name, name+"_as_tensor")).data
 	if len(lengths) > 0 && !slices.Contains(lengths, len(values)) {
@@ -89,7 +89,7 @@ func (c *call) postTransform() postTransform {
 	return enumByNameOrIndex(c, "post_transform", noTransform, softmaxTransform, logisticTransform, softmaxZeroTransform, probitTransform)
 }
 
-// enumByNameOrIndex returns an attribute that is one of some options: its name in the older operators, and its index in TreeEnsemble.
+// enumByNameOrIndex returns an enum attribute. The older operators store the option's name, and TreeEnsemble stores its index.
 func enumByNameOrIndex[T ~string](c *call, name string, options ...T) T {
 	if a, _ := c.Setting(name); a.Kind() == onnxpb.AttributeProto_INT {
 		c.require(a.Int() >= 0 && a.Int() < int64(len(options)),
@@ -131,7 +131,7 @@ func probit(p float64) float64 {
 	return math.Copysign(math.Sqrt(2*(math.Sqrt(half*half-log/a)-half)), p-0.5)
 }
 
-// rejectBinaryProbit is for a classifier that makes two scores of one, where onnxruntime never writes the second.
+// rejectBinaryProbit fails on PROBIT in a binary classifier with one score, for which onnxruntime never writes the second score.
 func (c *call) rejectBinaryProbit() {
 	if c.postTransform() == probitTransform {
 		c.unsupported("with PROBIT and one score for two classes")

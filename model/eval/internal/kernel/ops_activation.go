@@ -7,10 +7,10 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-// An activation is a function of one number with up to two settings, which fused and recurrent operators also name.
+// An activation is a function of one number with up to two parameters. Fused and recurrent operators refer to activations by name.
 type activation struct {
 	apply      func(v, alpha, beta float64) float64
-	attributes []string         // the attributes of its own operator that give alpha and beta
+	attributes []string         // the names of the operator's attributes for alpha and beta
 	vector     vectorActivation // optional
 }
 
@@ -53,7 +53,7 @@ func (a activation) bind(alpha, beta float64) func(float64) float64 {
 	return func(v float64) float64 { return a.apply(v, alpha, beta) }
 }
 
-// activationFunc returns an activation as a function on runs.
+// activationFunc returns a function that applies an activation to a slice.
 func activationFunc[T array.Float](a activation, alpha, beta float64) func(out, x []T) {
 	vector := func(out, x []float32) { a.vector(out, x, float32(alpha), float32(beta)) }
 	if run, isFloat32 := any(vector).(func(out, x []T)); isFloat32 && a.vector != nil {

@@ -88,7 +88,7 @@ func maskStandard[T array.Float](a *attention[T], past int) {
 	}
 }
 
-// checkRange fails unless all of an input's numbers lie between two limits, which are allowed.
+// checkRange fails unless all values of an input are from minimum to maximum, inclusive.
 func (c *call) checkRange(slot int, values []int64, minimum, maximum int) {
 	for _, v := range values {
 		if v < int64(minimum) || v > int64(maximum) {
@@ -97,8 +97,8 @@ func (c *call) checkRange(slot int, values []int64, minimum, maximum int) {
 	}
 }
 
-// softmaxStandard gives all keys one weight where a bool mask or the padding hides them all, as onnxruntime does.
-// The formula would give NaN for every padded token. A row of -inf in a float mask does give NaN.
+// softmaxStandard gives all keys equal weight if a bool mask or the padding hides every key, as onnxruntime does. The formula
+// would give NaN for every padded token. A row of -inf in a float mask still gives NaN.
 func softmaxStandard[T array.Float](a *attention[T]) {
 	if a.hasInput(6) && !a.hasInput(3) || a.hasInput(3) && a.in(3).Elem == model.Bool {
 		a.addStep(func(r scoreRow[T]) {
@@ -128,7 +128,7 @@ func flexAttentionKernels() family {
 	return family{"FlexAttention": floatKernel(flexAttention[float32], flexAttention[float64])}
 }
 
-// flexAttention holds all the scores at once, because its subgraphs take them so.
+// flexAttention computes all scores at once, because its subgraphs take the whole score tensor.
 func flexAttention[T array.Float](c *call) {
 	a, precision := newAttention[T](c, c.inOfRank(0, 4), c.inOfRank(1, 4), c.inOfRank(2, 4)), c.softmaxPrecision(array.ElemOf[T]())
 	modified := func(name string, x tensor[T]) tensor[T] {

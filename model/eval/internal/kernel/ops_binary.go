@@ -43,7 +43,8 @@ func binaryKernels() family {
 	}
 }
 
-// broadcastOperand returns a later operand. Before version 7, the attribute axis could say where its shape lines up with the first's.
+// broadcastOperand returns an operand after the first. Before version 7, the attribute "axis" could align its shape with the
+// first operand's.
 func broadcastOperand[T array.Element](c *call, slot int) tensor[T] {
 	b := input[T](c, slot)
 	if a, given := c.Given("axis"); given && c.Flag("broadcast") {

@@ -52,8 +52,8 @@ func cast(c *call, to model.Elem) {
 	}
 }
 
-// saturate converts to a float of 8 bits, and makes what lies beyond its range the largest value.
-// The types without a negative zero do that to an infinity only in later versions.
+// saturate converts to a float8 type, and clamps out-of-range values to the largest value. The FNUZ types clamp infinities only
+// if alwaysInfinity is set, as in later opsets.
 func (c *call) saturate(x *array.Array, to model.Elem, alwaysInfinity bool) *array.Array {
 	largest := minifloat.Of(to).Max
 	keepsInfinity := !alwaysInfinity && (to == model.Float8E4M3FNUZ || to == model.Float8E5M2FNUZ)

@@ -20,7 +20,7 @@ func categoryKernels() family {
 	}
 }
 
-// findKeys returns the position of each element among some keys, or -1. NaN matches NaN, and the last of equal keys counts.
+// findKeys returns the index of each element of x in keys, or -1. NaN matches NaN, and the last duplicate key wins.
 func (c *call) findKeys(x, keys *array.Array) []int {
 	c.require(x.Elem == keys.Elem || keys.Len() == 0, "it cannot look up %s among keys that are %s", x, keys.Elem)
 	switch {

@@ -20,8 +20,8 @@ func concatSplitKernels() family {
 	}
 }
 
-// concat joins one or more arrays along an axis. Like onnxruntime, it passes over one that adds nothing to the axis,
-// even if its other sizes differ.
+// concat joins one or more arrays along an axis. Like onnxruntime, it skips an array that is empty on that axis, even if the
+// array's other sizes differ.
 func (c *call) concat(parts []*array.Array, axis int) *array.Array {
 	first := parts[max(slices.IndexFunc(parts, func(a *array.Array) bool { return a.Len() > 0 }), 0)]
 	c.require(axis < first.Rank(), "%s and %s cannot be joined along axis %d", parts[0], first, axis)
@@ -152,7 +152,7 @@ func pad(c *call) {
 	c.set(0, c.pad(x, before, after, c.enumAttribute("mode", modes...), value))
 }
 
-// pad adds so many elements at the ends of each axis, after it has removed those of the negative amounts.
+// pad adds before and after elements at the ends of each axis. Negative amounts remove elements first.
 func (c *call) pad(x *array.Array, before, after []int, mode string, value *array.Array) *array.Array {
 	kept, shape := x.Shape.Layout(), slices.Clone(x.Shape)
 	for axis, size := range x.Shape {
@@ -183,7 +183,7 @@ func (c *call) pad(x *array.Array, before, after []int, mode string, value *arra
 	return y
 }
 
-// padIndex returns the position whose element a mode of padding puts at another.
+// padIndex maps a position that may be outside an axis to the position that a padding mode reads.
 func padIndex(position, size int, mode string) int {
 	switch {
 	case mode == "wrap":

@@ -7,7 +7,7 @@ import (
 	"onnxtui/internal/base/array"
 )
 
-// contribKernels covers onnxruntime's small operators, most of which came before the standard's own.
+// contribKernels covers onnxruntime's small contrib operators, most of which predate the standard ones.
 func contribKernels() family {
 	return family{
 		"GatherND": indexingKernels()["GatherND"],

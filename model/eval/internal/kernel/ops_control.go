@@ -12,7 +12,7 @@ func controlKernels() family {
 	return family{"If": runIf, "Loop": loop, "Scan": scan, "SequenceMap": sequenceMap}
 }
 
-// subgraph returns the graph in an attribute, which must have so many outputs.
+// subgraph returns the subgraph in an attribute, and checks its number of outputs.
 func (c *call) subgraph(name string, outputs int) *model.Graph {
 	for _, g := range c.Subgraphs() {
 		if g.Label() == name {
@@ -47,7 +47,7 @@ func runIf(c *call) {
 	copy(c.outputs, c.runSubgraph(c.subgraph(name, len(c.outputs)), 0, nil))
 }
 
-// scanOutputs gathers what each iteration of a body adds to the outputs that are stacked at the end.
+// scanOutputs collects the per-iteration outputs of a Loop or Scan body, which are stacked at the end.
 type scanOutputs struct {
 	*call
 	body  *model.Graph
@@ -63,7 +63,7 @@ func (s scanOutputs) add(values []array.Value) {
 // arrayOverhead is about the memory that an array takes beside its elements.
 const arrayOverhead = 128
 
-// retain accounts for a tensor that a subgraph gave, for as long as the node runs.
+// retain charges the memory of a subgraph's output tensor to the node, until the node is done.
 func (c *call) retain(v array.Value) *array.Array {
 	a, ok := v.(*array.Array)
 	if !ok {
@@ -75,7 +75,7 @@ func (c *call) retain(v array.Value) *array.Array {
 	return a
 }
 
-// stacked joins the items of one output. After no iteration, the body's declaration gives the type.
+// stacked stacks the items of one output. If there were no iterations, the body's declaration gives the type.
 func (s scanOutputs) stacked(i int, axis int64) *array.Array {
 	if items := s.items[i]; len(items) > 0 {
 		return s.stack(items, s.axis(axis, items[0].Rank()+1))

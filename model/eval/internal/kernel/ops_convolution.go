@@ -52,7 +52,7 @@ func outputWithBias[T array.Number](c *call, biasSlot, batch, channels int, spat
 	return y
 }
 
-// convolve multiplies each group's filters by the patches of its channels. The slots are those that x's weight and bias came from.
+// convolve computes a convolution as im2col and a matrix product for each group. The slots are those of the weight and the bias.
 func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot int) tensor[T] {
 	kernel, groups := c.filterShape(weightSlot), c.filterGroups(x.shape[1], weight.shape, weightSlot)
 	batch, filters, channels := x.shape[0], weight.shape[0], weight.shape[1]
@@ -81,8 +81,8 @@ func convolve[T gemm.Number](c *call, x, weight tensor[T], weightSlot, biasSlot 
 	return y
 }
 
-// depthwise convolves each channel by itself, with too few filters to fill a tile of a product.
-// Its integers are those of 8-bit tensors, so a short sum of their products is exact in float32.
+// depthwise convolves each channel separately, for cases with too few filters to fill a GEMM tile. Integer inputs come from
+// 8-bit tensors, so a short sum of their products is exact in float32.
 func depthwise[T gemm.Number](c *call, slides []op.Slide, y, x, weight, bias tensor[T]) {
 	filters, taps, size := y.shape[1], weight.shape[1:].Len(), y.shape[2:].Len()
 	if sums, isInt32 := any(y).(tensor[int32]); isInt32 && taps <= gemm.ExactDepth {
@@ -99,7 +99,7 @@ func depthwise[T gemm.Number](c *call, slides []op.Slide, y, x, weight, bias ten
 	})
 }
 
-// im2colSources returns the function that gives the patches of each consecutive group of so many channels.
+// im2colSources returns a function that gives the im2col matrix of each consecutive group of channels.
 func im2colSources[T gemm.Number](c *call, slides []op.Slide, x tensor[T], channels int) func(group int) gemm.Source[T] {
 	in := x.shape[2:].Len()
 	if !slices.ContainsFunc(slides, func(s op.Slide) bool { return s.Kernel != 1 || s.Stride != 1 || s.Before != 0 || s.In != s.Out }) {
@@ -117,7 +117,7 @@ func im2colSources[T gemm.Number](c *call, slides []op.Slide, x tensor[T], chann
 	return func(group int) gemm.Source[T] { return im2colMatrix[T]{p, padded.data[group*channels*p.size:], rows} }
 }
 
-// im2colMatrix is the matrix with a row for each tap of each channel, and a column for each output position.
+// An im2colMatrix has a row for each kernel tap of each channel, and a column for each output position. It is never stored whole.
 type im2colMatrix[T gemm.Number] struct {
 	*paddedImage
 	channels []T
@@ -131,7 +131,7 @@ func (p im2colMatrix[T]) Pack(to *gemm.Panels[T], b gemm.Block) {
 	to.Gather(p.channels, p.rows[b.Row:][:b.Rows])
 }
 
-// addCol2Im is the transpose of [im2colMatrix]: it adds a matrix of that form to the channels of an image.
+// addCol2Im is the transpose of im2col: it adds a matrix in the form of [im2colMatrix] to the channels of an image.
 func addCol2Im[T array.Number](c *call, w window, image, matrix []T, channels int) {
 	in, out := w.in.Len(), w.out.Len()
 	c.forEachTap(channels, w, func(channel, tap int) {
@@ -144,7 +144,7 @@ func addCol2Im[T array.Number](c *call, w window, image, matrix []T, channels in
 	})
 }
 
-// transposedWindow returns the window whose output is the node's input.
+// transposedWindow returns the window of a transposed convolution or an unpooling. The window's output is the node's input.
 func (c *call) transposedWindow(kernel array.Shape) window {
 	settings, n := c.windowAttributes(kernel), len(kernel)
 	extra, wanted := c.Ints("output_padding"), c.Ints("output_shape")
@@ -187,7 +187,7 @@ func convTranspose[T array.Float](c *call) {
 			return gemm.RowMajor(transposedWeight.row(group, rows*channels), rows, channels)
 		}
 	}
-	// Small images go together, as many as keep their patches in the cache, so that the threads have enough to share.
+	// Process as many small images per pass as fit in the cache, so that all threads have work.
 	const cachedElements = 1 << 17
 	imagesPerPass := min(max(cachedElements/rows/columns, 1), batch*groups)
 	matrices, image := uninitializedTensor[T](c, imagesPerPass, rows, columns), filters*w.in.Len()

@@ -106,7 +106,8 @@ type roiSample struct {
 	fraction  float64
 }
 
-// roiSamples returns those sample points of each bin along one axis that touch the image, and how many a bin has in all.
+// roiSamples returns, for each bin along one axis, the sample points inside the image. It also returns the total number of
+// samples per bin.
 func roiSamples[T array.Float](c *call, start, length T, bins, size int, ratio int64) (inside [][]roiSample, perBin int) {
 	const maxSamples = 1 << 16
 	binLength, count := length/T(bins), float64(ratio)

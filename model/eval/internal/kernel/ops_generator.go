@@ -106,7 +106,7 @@ func eyeLike(c *call) {
 	c.set(0, c.cast(y.array(), c.elemAttribute("dtype", c.elem)))
 }
 
-// sampleRandom draws an element for each of the input's, or of the attribute shape.
+// sampleRandom sets the output to random numbers. The shape is that of input 0, or else the attribute "shape".
 func sampleRandom(c *call, draw func(r *rand.Rand, i int) float64) {
 	shape := array.ShapeOf(c.Ints("shape"))
 	if c.hasInput(0) {

@@ -102,7 +102,8 @@ func (r pollingReader) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-// imageDecoderKernel names the cause where the specification gives an empty tensor: a decoder also fails on valid forms that it lacks.
+// imageDecoderKernel fails with the cause where the specification asks for an empty tensor, because a decoder also fails on
+// valid files that it does not support.
 func imageDecoderKernel(c *call) {
 	file, layout := as[uint8](c, c.inOfRank(0, 1)).data, c.enumAttribute("pixel_format", "RGB", "BGR", "Grayscale")
 	format, channels := c.imageFormat(file), 3

@@ -132,7 +132,7 @@ func scatterReduce[T array.Number](indexes []int, block int) Kernel {
 		y, updates := as[T](c, c.clone(c.in(0))), input[T](c, 2)
 		c.serialChunks(len(indexes), block, func(from, to int) {
 			for i := from; i < to; i++ {
-				if addsElements { // as gradients do, for which a call would cost more than the sum
+				if addsElements { // fast path for gradients, where a call would cost more than the addition
 					y.data[indexes[i]] += updates.data[i]
 				} else {
 					run(y.row(indexes[i], block), y.row(indexes[i], block), updates.row(i, block))

@@ -39,7 +39,7 @@ func applyPostTransform[T array.Float](c *call, scores tensor[T]) tensor[T] {
 	return scores
 }
 
-// withComplement makes two columns of one: a total less the score, and the score.
+// withComplement turns a column of scores into two columns: total - score, and score.
 func withComplement(c *call, scores tensor[float64], total float64) tensor[float64] {
 	c.rejectBinaryProbit()
 	return mapRows(c, scores, 1, 2, func(out, row []float64) { out[0], out[1] = total-row[0], row[0] })

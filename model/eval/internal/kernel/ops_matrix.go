@@ -20,7 +20,7 @@ func matrixKernels() family {
 
 func matMul[T gemm.Number](c *call) { c.setResult(0, matMulTensors(c, input[T](c, 0), input[T](c, 1))) }
 
-// matMulTensors is numpy's matmul.
+// matMulTensors is numpy.matmul.
 func matMulTensors[T gemm.Number](c *call, a, b tensor[T]) tensor[T] {
 	c.require(len(a.shape) > 0 && len(b.shape) > 0, "it cannot multiply %s by %s, since one is a scalar", a.shape, b.shape)
 	left, right := a.shape, b.shape
@@ -67,7 +67,8 @@ func matMulViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, right 
 	return y
 }
 
-// cachedPacked returns a matrix that starts at an offset in its data. If that is a weight that the run keeps, it is packed only once.
+// cachedPacked returns the matrix that starts at an offset in data. If data is a cached weight, the matrix is packed once and
+// cached too.
 func cachedPacked[T gemm.Number](c *call, data []T, m gemm.Matrix[T], offset int) gemm.Source[T] {
 	type form struct{ rows, columns, rowStride, columnStride, offset int }
 	bytes := array.BytesFor(array.ElemOf[T](), array.Shape{gemm.PackedLen(m.Rows, m.Columns)})

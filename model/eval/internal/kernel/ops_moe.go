@@ -41,7 +41,7 @@ func mixtureOfExperts(c *call) {
 	c.setResult(0, y)
 }
 
-// routeTokens chooses each token's likeliest experts. Of two that are as likely, it prefers the later one.
+// routeTokens chooses the top k experts for each token. A tie goes to the later expert.
 func routeTokens(c *call, logits tensor[float32], k int) routing {
 	tokens, experts := logits.shape[0], logits.shape[1]
 	probabilities, normalize := mapRows(c, logits, 1, experts, softmaxRow[float32]), c.Flag("normalize_routing_weights")

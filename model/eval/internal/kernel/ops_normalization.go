@@ -134,7 +134,7 @@ func groupNorm[T array.Float](c *call) {
 	c.setResult(0, normalizeGroups(c, x, groups, scales))
 }
 
-// normalizeGroups takes so many scales and biases from inputs 1 and 2.
+// normalizeGroups normalizes each group of channels. Inputs 1 and 2, the scale and the bias, must each have scales elements.
 func normalizeGroups[T array.Float](c *call, x tensor[T], groups, scales int) tensor[T] {
 	c.require(x.shape[1]%max(groups, 1) == 0, "the channels of %s do not divide into %d groups", c.operand(0), groups)
 	scale, bias := as[T](c, c.inOfShape(1, scales)).reshaped(scales, 1), as[T](c, c.inOfShape(2, scales)).reshaped(scales, 1)

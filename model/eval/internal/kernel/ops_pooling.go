@@ -57,7 +57,7 @@ func pool[T array.Number](c *call, x tensor[T], padding T, apply func(to, from [
 	return y, slides
 }
 
-// maxPool lets a NaN win, and of equal elements takes the first.
+// maxPool propagates NaN, and takes the first of equal elements.
 func maxPool[T array.Number](c *call) {
 	x := input[T](c, 0)
 	lowest, _ := typeLimits[T](c.elem)
@@ -131,8 +131,8 @@ func lpPool(c *call) {
 	c.setResult(0, mapEach(c, sums, func(v float64) float64 { return math.Pow(v, 1/p) }))
 }
 
-// maxUnpool counts its indexes in the output, as onnxruntime and PyTorch do. ONNX's own evaluator counts them in the
-// shape that the output would have without output_shape, so indexes that no MaxPool of the output gives are refused.
+// maxUnpool reads its indices as positions in the output, as onnxruntime and PyTorch do. ONNX's reference evaluator reads them
+// as positions in the shape without output_shape. So indices that no MaxPool of the output could give are rejected.
 func maxUnpool(c *call) {
 	x, w := c.in(0), c.transposedWindow(array.ShapeOf(c.Ints("kernel_shape")))
 	indexes, shape := as[int64](c, c.inOfShape(1, x.Shape...)).data, slices.Concat(x.Shape[:2], w.in)

@@ -71,7 +71,7 @@ func (c *call) quantizationOf(slot int) quantization {
 	return q
 }
 
-// runs visits the stretches of n elements that share their parameters.
+// runs visits the n elements in runs that share a scale and a zero point.
 func (q quantization) runs(c *call, n int, visit func(from, to int, scale, zero float32)) {
 	c.parallelChunks(n, 2, func(from, to int) {
 		for from < to {
@@ -108,7 +108,7 @@ func (q quantization) scaled(c *call, x tensor[float32]) tensor[float32] {
 	return y
 }
 
-// rounded turns scaled numbers, which it overwrites, into integers about the zero points. NaN becomes the lowest.
+// rounded rounds scaled numbers in place, adds the zero points, and casts to elem. NaN becomes the lowest value.
 func (q quantization) rounded(c *call, scaled tensor[float32], elem model.Elem) *array.Array {
 	lowest, highest := typeLimits[float32](elem)
 	q.runs(c, len(scaled.data), func(from, to int, _, zero float32) { roundInto(scaled.data[from:to], zero, lowest, highest) })

@@ -47,12 +47,13 @@ func quantizedLayerKernels() family {
 	}
 }
 
-// dequantized returns an input that its scale and zero point follow.
+// dequantized dequantizes an input, whose scale and zero point are in the next two slots.
 func (c *call) dequantized(slot int) tensor[float32] {
 	return c.perTensor(slot+1).dequantize(c, c.in(slot))
 }
 
-// viaFloat makes a kernel whose inputs are a tensor, its scale and zero point, and those of the output.
+// viaFloat wraps a float kernel: dequantize, run k, quantize. The inputs are a tensor, its scale and zero point, and the
+// output's scale and zero point.
 func viaFloat(k Kernel) Kernel {
 	return func(c *call) {
 		c.set(0, c.perTensor(3).quantize(c, as[float32](c, c.runKernel(k, c.dequantized(0).array())), c.elem))

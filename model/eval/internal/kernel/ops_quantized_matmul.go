@@ -48,7 +48,7 @@ func contribQuantizedMatMulKernels() family {
 // noSlot stands for an input that an operator does not have.
 const noSlot = math.MaxInt
 
-// orChannelsLast makes a kernel heed the attribute channels_last.
+// orChannelsLast adds support for the attribute "channels_last" to a kernel.
 func orChannelsLast(k Kernel) Kernel {
 	return func(c *call) {
 		if c.Flag("channels_last") {

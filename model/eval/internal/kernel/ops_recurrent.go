@@ -18,7 +18,7 @@ func recurrentKernels() family {
 // The inputs that the recurrent operators share.
 const gateBiasSlot, lengthsSlot, initialHiddenSlot, initialCellSlot, peepholeSlot = 3, 4, 5, 6, 7
 
-// A rnnLayer is the sizes of a recurrent operator.
+// An rnnLayer holds the sizes of an RNN, GRU or LSTM node.
 type rnnLayer struct {
 	*call
 	steps, batch, features    int
@@ -99,8 +99,8 @@ func (l rnnLayer) lengths() []int64 {
 	return lengths
 }
 
-// activationsOf returns the functions of each direction in turn. Each takes the next alpha and beta if it has them, or
-// else its own operator's defaults.
+// activationsOf returns the activation functions for each direction, in order. An activation with parameters takes the next
+// alpha and beta from the lists, or else the defaults of the operator with its name.
 func activationsOf[T array.Float](l rnnLayer) (functions []func(out, x []T)) {
 	defaults := map[int][]string{1: {"Tanh"}, 3: {"Sigmoid", "Tanh"}, 4: {"Sigmoid", "Tanh", "Tanh"}}[l.gates]
 	given, _ := l.Given("activations")

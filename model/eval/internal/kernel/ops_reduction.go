@@ -92,7 +92,7 @@ func reducer[T, Sum array.Number](c *call) func(row []T) T {
 	switch c.OpType() {
 	case "ReduceSum":
 		return func(row []T) T { return T(sumOf[Sum](row)) }
-	case "ReduceMean": // of no elements it is undefined, and onnxruntime gives 0
+	case "ReduceMean": // the mean of no elements is undefined; onnxruntime gives 0
 		return func(row []T) T { return T(sumOf[Sum](row) / Sum(max(len(row), 1))) }
 	case "ReduceProd":
 		return accumulate(1, func(total, v Sum) Sum { return total * v })
@@ -131,7 +131,8 @@ func typeLimits[T array.Number](elem model.Elem) (lowest, highest T) {
 
 func isNaN[T cmp.Ordered](v T) bool { return v != v } //nolint:gocritic // the generic test for NaN
 
-// argMinMaxIndex returns the place of the first largest or smallest element, or of the last. As in numpy, a NaN beats any number.
+// argMinMaxIndex returns the index of the largest or smallest element. A tie goes to the first index, or to the last if last is
+// set. As in numpy, NaN beats any number.
 func argMinMaxIndex[T array.Number](row []T, largest, last bool) int {
 	best := 0
 	for i, v := range row {

@@ -9,7 +9,8 @@ import (
 
 func resizeKernels() family { return family{"Resize Upsample": resize} }
 
-// An axisResize is how one axis is resized. Coordinates are float32, as in onnxruntime, which decides the ties of nearest neighbours.
+// An axisResize describes the resizing of one axis. Coordinates are float32, as in onnxruntime, so that nearest-neighbour ties
+// round the same way.
 type axisResize struct {
 	axis, in, out    int
 	scale            float32
@@ -27,7 +28,7 @@ func resize(c *call) {
 		c.enumAttribute("mode", "nearest", "linear", "cubic")
 	}
 	resizes := c.axisResizes(transform == "tf_crop_and_resize")
-	// Shrinking first keeps what lies between the axes no larger than the input or the output.
+	// Shrink first, so that no intermediate result is larger than the input or the output.
 	slices.SortStableFunc(resizes, func(a, b axisResize) int {
 		return int(array.FromBool(a.out > a.in)) - int(array.FromBool(b.out > b.in))
 	})
@@ -170,7 +171,7 @@ func (c *call) nearestPositions(s axisResize, sources []float32) []int {
 	return positions
 }
 
-// interpolationFilter returns the weight of an element at a distance, and the distance at which that ends.
+// interpolationFilter returns the weight of an element as a function of distance, and the distance at which the weight becomes 0.
 func (c *call) interpolationFilter() (weight func(distance float64) float64, radius float64) {
 	if c.Text("mode") != "cubic" {
 		return func(d float64) float64 { return max(1-d, 0) }, 1

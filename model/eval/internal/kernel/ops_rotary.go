@@ -6,7 +6,7 @@ import (
 	"onnxtui/internal/base/array"
 )
 
-// A rotaryCache turns pairs of each head's first elements, by angles that depend on the token.
+// A rotaryCache holds the cosines and sines of a rotary embedding, which rotates pairs of each head's first elements.
 type rotaryCache struct {
 	cos, sin    tensor[float32] // [positions, pairs]
 	positions   []int64         // for each token of [batch, length]

@@ -56,7 +56,8 @@ func (c *call) sequence() array.Sequence {
 	return s
 }
 
-// sequencePosition returns the place in input 0 that another input names, or else the last. Inserting has one place beyond the items.
+// sequencePosition returns the position in the sequence that the input at a slot gives, or else the last position. For an
+// insertion, beyond is 1, which allows the position after the last item.
 func (c *call) sequencePosition(slot int, beyond int64) int {
 	n := int64(len(c.sequence().Items))
 	position := n - 1 + beyond

@@ -24,7 +24,7 @@ func (c *call) complexParts(x tensor[float64]) int {
 	return parts
 }
 
-// loadComplex reads as many numbers of so many parts as fit.
+// loadComplex reads complex numbers until either slice ends. Each number has 1 part (real) or 2 parts (real and imaginary).
 func loadComplex(to []complex128, from []float64, parts int) {
 	for k := range min(len(to), len(from)/parts) {
 		if to[k] = complex(from[k*parts], 0); parts == 2 {

@@ -51,7 +51,8 @@ func splitAll(c *call, x tensor[string], split splitter, size int, padding strin
 	return y.array()
 }
 
-// stringSplit finds no part in an empty string, as onnxruntime does. That takes only the space for whitespace, and this takes all.
+// stringSplit gives no parts for an empty string, as onnxruntime does. Unlike onnxruntime, which splits only at spaces, it
+// splits at all whitespace.
 func stringSplit(c *call) {
 	x, delimiter, limit := input[string](c, 0), c.Text("delimiter"), c.IntOr("maxsplit", -1)
 	cut := func(text string) (before, after string, found bool) { return strings.Cut(text, delimiter) }

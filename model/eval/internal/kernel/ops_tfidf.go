@@ -87,7 +87,7 @@ func tfIdfVectorizer(c *call) {
 	c.set(0, weighNgrams(c, y, width).array())
 }
 
-// weighNgrams takes the weights in the order of the output, as onnxruntime and ONNX's own evaluator do. The specification has the pool's.
+// weighNgrams applies the weights in output order, as onnxruntime and ONNX's reference evaluator do. The specification says pool order.
 func weighNgrams(c *call, counts tensor[float32], width int) tensor[float32] {
 	mode, weights := c.enumAttribute("mode", "TF", "IDF", "TFIDF"), c.Floats("weights")
 	if mode == "IDF" {

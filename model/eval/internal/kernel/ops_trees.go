@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-// Trees compare and add in float32 unless the input is float64, so that ties fall as in onnxruntime.
+// Trees compare and add in float32 unless the input is float64, so that ties are decided as in onnxruntime.
 func treeKernels() family {
 	return family{
 		"TreeEnsemble TreeEnsembleRegressor": floatKernel(treeRegressor[float32], treeRegressor[float64]),
@@ -113,10 +113,12 @@ func multiClassRule[T array.Float](bases []float64, transform postTransform) fun
 	}
 }
 
-// A binaryClassRule finishes the scores of two classes. Converters usually give weights to the first class only, and mean the second.
+// A binaryClassRule computes the final scores of a binary tree classifier. Converters usually give weights to the first class
+// only, and mean the second class.
 //
-// Such a score is a probability if no weight is negative and no sigmoid follows. onnxruntime 1.26.0 lost that rule, which its
-// earlier releases have, and so gives scikit-learn's forests negative probabilities and wrong labels. This follows it in all else.
+// Such a score is a probability if no weight is negative and no sigmoid follows. Earlier onnxruntime releases have that rule.
+// Release 1.26.0 lost it, and so gives negative probabilities and wrong labels for scikit-learn's forests. In all other cases,
+// this code matches 1.26.0.
 type binaryClassRule[T array.Float] struct {
 	bases         []float64
 	transform     postTransform

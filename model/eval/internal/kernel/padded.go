@@ -72,7 +72,8 @@ func (c *call) newPaddedImage(slides []op.Slide) *paddedImage {
 	return p
 }
 
-// appendAxis gives flat indexes one more axis of some size, and takes n positions along it. Whatever is negative becomes -1.
+// appendAxis extends flat indexes by one more axis of the given size, and takes n positions along that axis. A negative index
+// or position gives -1.
 func (c *call) appendAxis(indexes []int, size, n int, position func(i int) int) []int {
 	refined := scratch[int](c, len(indexes), n)
 	c.serialFor(len(refined), 16, func(i int) {
@@ -121,7 +122,7 @@ func copyChannel[T array.Number](p *paddedImage, padded, x []T, offset int, padd
 	}
 }
 
-// outputRuns visits the stretches of a range of the output that lie side by side in the copy.
+// outputRuns splits a range of the output into runs that are contiguous in the padded copy.
 func (p *paddedImage) outputRuns(from, to int, visit func(r run)) {
 	width := p.out[len(p.out)-1]
 	for row, skip := from/width, from%width; from < to; row, skip = row+1, 0 {
@@ -131,8 +132,8 @@ func (p *paddedImage) outputRuns(from, to int, visit func(r run)) {
 	}
 }
 
-// slideOverChannels applies a window to each channel by itself. Each channel gives so many consecutive
-// channels of y, and apply makes the moves for one of those.
+// slideOverChannels applies a window to each channel separately. Each channel of x gives copies consecutive channels of y, and
+// apply computes one of those.
 func slideOverChannels[T array.Number](
 	c *call, slides []op.Slide, x, y []T, copies int, padding T, apply func(to, from []T, m *simd.Moves, taps []int, channel int),
 ) {

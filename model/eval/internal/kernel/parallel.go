@@ -2,7 +2,7 @@ package kernel
 
 import "onnxtui/model/eval/internal/gemm"
 
-// chunkCost is about how many simple operations run between two looks at the context.
+// chunkCost is about how many simple operations run between two checks for cancellation.
 const chunkCost = 1 << 15
 
 // checkCancelled ends the kernel if the run is cancelled.
@@ -10,7 +10,8 @@ func (c *call) checkCancelled() { c.check(c.host.Context().Err()) }
 
 func (c *call) threads() int { return c.host.Workers().Threads() }
 
-// serialChunks works through n items of some cost each in order, a chunk at a time, and stops if the run is cancelled.
+// serialChunks processes n items in order, a chunk at a time, and stops if the run is cancelled. Cost is the rough number of
+// operations per item.
 func (c *call) serialChunks(n, cost int, work func(from, to int)) {
 	chunk := max(chunkCost/max(cost, 1), 1)
 	for from := 0; from < n; from += chunk {
@@ -19,8 +20,8 @@ func (c *call) serialChunks(n, cost int, work func(from, to int)) {
 	}
 }
 
-// parallelChunks is like [call.serialChunks] for items that do not depend on one another. The chunks are
-// the same for any number of threads, and so is the result. The work may fail, but not allocate from the call.
+// parallelChunks is like [call.serialChunks] for independent items. The chunks, and so the results, do not depend on the number
+// of threads. The work function may fail, but must not allocate from the call.
 func (c *call) parallelChunks(n, cost int, work func(from, to int)) {
 	chunk := max(chunkCost/max(cost, 1), 1)
 	if n < 2*chunk {

@@ -7,8 +7,8 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-// A rnnCell is one direction of a layer, as it goes from step to step. A step multiplies the
-// whole batch's hidden state at once, and then computes each sample's gates with vector routines.
+// An rnnCell holds the state of one direction of an RNN, GRU or LSTM. Each step multiplies the whole batch's hidden state at
+// once, and then computes each sample's gates with vector routines.
 type rnnCell[T array.Float] struct {
 	rnnLayer
 	project     projection[T]
@@ -67,7 +67,7 @@ func (c *rnnCell[T]) eachSample(step int, work func(sample int, x, y []T)) {
 	})
 }
 
-// addHidden adds to a sample's first gates their biases and h, their projection of the hidden state.
+// addHidden adds both biases and h, the projected hidden state, to a sample's first gates.
 func (c *rnnCell[T]) addHidden(gates, h []T) {
 	simd.Add(gates, gates, c.inputBias)
 	simd.Add(h, h, c.hiddenBias)

@@ -37,7 +37,7 @@ func mapAxes[T array.Element](c *call, x tensor[T], from, to int, f func(out, ro
 	return mapRows(c, x.reshaped(x.shape[:from].Len(), size, x.shape[to:].Len()), 1, size, f).reshaped(x.shape...)
 }
 
-// reduceRows makes one element of all those along some sorted axes, which keep a size of 1.
+// reduceRows reduces the sorted axes with f. The reduced axes keep a size of 1.
 func reduceRows[R, T array.Element](c *call, x tensor[T], axes []int, f func(row []T) R) tensor[R] {
 	rows, shape := transposed(c, x, axesLast(len(x.shape), axes...)...), slices.Clone(x.shape)
 	for _, axis := range axes {

@@ -8,13 +8,13 @@ import (
 	"onnxtui/model"
 )
 
-// Limits that keep sizes from overflowing, and an empty tensor from standing for endless loops.
+// These limits prevent overflow, and endless loops over the other axes of an empty tensor.
 const (
 	maxRank              = 64
 	maxEmptyShapeProduct = 1 << 32 // the product of the sizes that are not zero
 )
 
-// A tensor is an array whose elements a kernel can reach.
+// A tensor is a typed view of an array, whose elements a kernel can index.
 type tensor[T array.Element] struct {
 	shape array.Shape
 	data  []T
@@ -40,7 +40,7 @@ func (c *call) checkShape(shape array.Shape) {
 	}
 }
 
-// zeros returns an array of zeros. All memory that depends on the data comes from here, so that the run can refuse it.
+// zeros returns an array of zeros. Kernels allocate all data-dependent memory through the call, so that the run can enforce its limit.
 func (c *call) zeros(elem model.Elem, shape ...int) *array.Array {
 	a, isZero := c.allocate(elem, shape)
 	if !isZero {
@@ -49,7 +49,7 @@ func (c *call) zeros(elem model.Elem, shape ...int) *array.Array {
 	return a
 }
 
-// uninitialized is like [call.zeros] for an array of which the kernel sets every element.
+// uninitialized is like [call.zeros], but the kernel must set every element.
 func (c *call) uninitialized(elem model.Elem, shape ...int) *array.Array {
 	a, _ := c.allocate(elem, shape)
 	return a
@@ -109,7 +109,7 @@ func (c *call) cast(a *array.Array, elem model.Elem) *array.Array {
 	return converted
 }
 
-// An anyTensor is a [tensor] of any type.
+// anyTensor is a [tensor] of any element type.
 type anyTensor interface{ array() *array.Array }
 
 // setResult sets an output to a tensor, rounded to the call's element type.

@@ -76,7 +76,7 @@ func (c *call) checkAttributes() {
 	}
 }
 
-// checkInputTypes holds the inputs to the schema, and notes the first one's element type.
+// checkInputTypes checks the input types against the schema, and sets c.elem from input 0.
 func (c *call) checkInputTypes() {
 	type binding struct {
 		typeName string

@@ -7,13 +7,13 @@ import (
 	"onnxtui/internal/base/op"
 )
 
-// A window is where the taps of a kernel meet one channel of an image, for any number of
-// spatial axes. It suits what scatters or needs indexes; [paddedImage] is faster for what only reads.
+// A window maps the taps of a kernel to positions in one channel of an image, for any number of spatial axes. A tap is one
+// position in the kernel. Use a window to scatter or to compute indexes; [paddedImage] is faster for reading.
 type window struct {
 	slides          []op.Slide
 	in, out, kernel array.Shape
 
-	// runs holds, for each tap, the stretches of the output at which the tap lies inside the input, in order.
+	// runs holds, for each tap, the ranges of the output at which the tap lies inside the input, in order.
 	runs [][]run
 
 	// step is the distance in the input between two neighbours in a run.

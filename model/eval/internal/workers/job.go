@@ -10,10 +10,10 @@ type Job struct {
 	unfinished atomic.Int64
 	finished   chan struct{}
 	panicked   atomic.Pointer[any]
-	next       atomic.Pointer[Job] // in the background
+	next       atomic.Pointer[Job] // the next background job
 }
 
-// A taskRange is a range of tasks, with a cache line to itself.
+// A taskRange is a range of tasks, padded to fill a cache line.
 type taskRange struct {
 	next atomic.Int64
 	end  int64
@@ -30,7 +30,7 @@ func newJob(n, ranges int, task func(i int)) *Job {
 	return j
 }
 
-// Wait helps with the tasks until all are done, and passes on a panic in one of them.
+// Wait runs tasks until all are done. If a task panicked, Wait panics with the same value.
 func (j *Job) Wait() {
 	j.runAll(0)
 	if !spinUntil(func() bool { return j.unfinished.Load() == 0 }) {
@@ -43,7 +43,7 @@ func (j *Job) Wait() {
 
 func (j *Job) hasTasks() bool { return j != nil && !j.allClaimed.Load() }
 
-// runAll does a thread's own stretch, and then what is left of the others.
+// runAll runs the thread's own range of tasks, and then steals from the other ranges.
 func (j *Job) runAll(thread int) (didAny bool) {
 	for i := range j.ranges {
 		for j.runOne(&j.ranges[(thread+i)%len(j.ranges)]) {

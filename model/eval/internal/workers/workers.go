@@ -12,7 +12,7 @@ import (
 // spinTime is how long a goroutine spins while it waits.
 const spinTime = 2 * time.Millisecond
 
-// A Pool is its owner's goroutine and some workers, which start with the first job that needs them.
+// A Pool runs tasks on its owner's goroutine and on workers. The workers start with the first job that needs them.
 type Pool struct {
 	threads    int
 	foreground atomic.Pointer[Job]
@@ -26,7 +26,7 @@ type Pool struct {
 	closed   atomic.Bool
 }
 
-// New returns a pool that uses so many threads, with the caller's. It must be closed.
+// New returns a pool with the given number of threads, counting the caller's. The pool must be closed.
 func New(threads int) *Pool { return &Pool{threads: threads, wake: make(chan struct{}, threads)} }
 
 // Threads returns how many threads a job would have. Inside a task of [Pool.Run], that is 1.
@@ -37,8 +37,8 @@ func (p *Pool) Threads() int {
 	return p.threads
 }
 
-// Run does n tasks, and passes on a panic in one of them. Each thread begins with its own
-// stretch of the tasks, so that it meets the data that it had in the job before.
+// Run runs n tasks, and re-panics if a task panics. Each thread starts with its own range of the tasks, so that it reuses the
+// data that the previous job left in its cache.
 func (p *Pool) Run(n int, task func(i int)) {
 	if n <= 1 || p.Threads() == 1 {
 		for i := range n {
@@ -53,7 +53,7 @@ func (p *Pool) Run(n int, task func(i int)) {
 	j.Wait()
 }
 
-// Start has the workers do n tasks, ahead of other jobs, while the owner goes on.
+// Start runs n tasks in the background, with priority over [Pool.Run], and returns at once.
 func (p *Pool) Start(n int, task func(i int)) *Job {
 	j := newJob(n, 1, task)
 	if p.newest != nil {
@@ -89,7 +89,7 @@ func (p *Pool) work(thread int) {
 		if spinUntil(func() bool { return p.closed.Load() || p.runAvailable(thread) }) {
 			continue
 		}
-		// A job that came before the count went up woke nobody.
+		// Check again: a job that arrived before sleeping was incremented did not wake this worker.
 		if p.sleeping.Add(1); !p.hasTasks() {
 			<-p.wake
 		}
@@ -118,7 +118,7 @@ func (p *Pool) oldestInBackground() *Job {
 	return j
 }
 
-// spinUntil reports whether a condition came true before the patience ran out.
+// spinUntil reports whether a condition became true within spinTime.
 func spinUntil(condition func() bool) bool {
 	var start time.Time
 	for {
