@@ -27,7 +27,8 @@ func (r *run) Allocate(elem model.Elem, shape array.Shape) (*array.Array, bool, 
 }
 
 func (r *run) MayOverwrite(a *array.Array) bool {
-	isTemporary := slices.ContainsFunc(r.memory.temporaries[r.current.checkpoint.temporaries:], func(temporary *array.Array) bool { return a.Aliases(temporary) })
+	temporaries := r.memory.temporaries[r.current.checkpoint.temporaries:]
+	isTemporary := slices.ContainsFunc(temporaries, func(temporary *array.Array) bool { return a.Aliases(temporary) })
 	isLastUse := slices.ContainsFunc(r.current.step.lastUses, func(slot int) bool { return a.Aliases(r.current.frame.values[slot]) })
 	return (isTemporary || isLastUse && r.options.Observer == nil) && r.memory.pool.HasOneRef(a)
 }

@@ -54,7 +54,8 @@ var aliasingSteps = []string{
 	"$y_s = SequenceConstruct $a $b; $y_n = Neg $a; $y_i = SequenceAt $y_s one; $y = Sub $y_i $y_n",
 	"$y_o = Optional $a; $y_n = Neg $a; $y_i = OptionalGetElement $y_o; $y = Sub $y_i $y_n",
 	"$y = local.Twice $a $b",
-	"graph $y_t {; $y_n = Neg $a; output $y_n; }; graph $y_e {; $y_i = Identity $b; output $y_i; }; $y = If yes then_branch=@$y_t else_branch=@$y_e",
+	"graph $y_t {; $y_n = Neg $a; output $y_n; }; graph $y_e {; $y_i = Identity $b; output $y_i; }; " +
+		"$y = If yes then_branch=@$y_t else_branch=@$y_e",
 	`graph $y_b {; input $y_i i64[]; input $y_g bool[]; input $y_v f32[4,4]; $y_m = MatMul $y_v $b; $y_t = Tanh $y_m; $y_k = Identity $y_v
 		output $y_g; output $y_t; output $y_k; }
 		$y_last,$y_all = Loop three yes $a body=@$y_b; $y_sum = ReduceMean $y_all axes=0, keepdims=0; $y = Add $y_last $y_sum`,

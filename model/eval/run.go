@@ -149,7 +149,7 @@ func (r *run) output(f *frame, out port) (array.Value, error) {
 	}
 	value, err := r.load(f, out.value)
 	if value == nil && err == nil {
-		err = fmt.Errorf("%q is an output of %s, and an input that its caller omits", out.Name, f.graph.Label())
+		err = fmt.Errorf("%q is an output of %s, but it is also an input that the caller omits", out.Name, f.graph.Label())
 	}
 	return value, err
 }

@@ -13,7 +13,7 @@ func (r *run) callFunction(n op.Node, f *model.Function, inputs []array.Value) (
 	body := f.Body()
 	switch {
 	case len(inputs) > body.NumDeclaredInputs() || n.NumOutputs() > body.NumOutputs():
-		return nil, fmt.Errorf("it has %d inputs and %d outputs, and its function has %d and %d",
+		return nil, fmt.Errorf("it has %d inputs and %d outputs, but its function has %d and %d",
 			len(inputs), n.NumOutputs(), body.NumDeclaredInputs(), body.NumOutputs())
 	case slices.ContainsFunc(r.scopes, func(s Scope) bool { return s.Node.Function() == f }):
 		return nil, fmt.Errorf("the function %s calls itself", f.Name())

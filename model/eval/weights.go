@@ -100,7 +100,8 @@ func (r *run) startRead(stored array.LazyTensor) error {
 		if w.err.Load() != nil {
 			return
 		}
-		if err := stored.ReadAt(r.ctx, a.Range(i*readChunkElements, min((i+1)*readChunkElements, a.Len())), i*readChunkElements); err != nil {
+		start := i * readChunkElements
+		if err := stored.ReadAt(r.ctx, a.Range(start, min(start+readChunkElements, a.Len())), start); err != nil {
 			w.err.Store(&err)
 		}
 	})
@@ -126,7 +127,8 @@ func (r *run) prefetch(f *frame, step int) {
 	for q := &r.prefetched; len(q.upcoming) > 0 && q.bytes < maxPrefetchBytes && r.workers.Threads() > 1; q.upcoming = q.upcoming[1:] {
 		next := q.upcoming[0]
 		t, _ := next.weight.Initializer()
-		if next.step < step || f.values[next.weight.Index()] != nil || r.cache.weights[raw.Of(t)] != nil || !r.memory.canCache(2*bytesOf(t)) {
+		isLoaded := f.values[next.weight.Index()] != nil || r.cache.weights[raw.Of(t)] != nil
+		if next.step < step || isLoaded || !r.memory.canCache(2*bytesOf(t)) {
 			continue
 		}
 		if stored, ok := array.Open(t); ok {

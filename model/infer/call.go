@@ -83,9 +83,14 @@ func (c *call) stopUnless(known bool) {
 	}
 }
 
+// recordf records a conflict, and lets the rule continue.
+func (c *call) recordf(cause Cause, format string, args ...any) {
+	c.recordConflict(Conflict{Cause: cause, Message: fmt.Sprintf(format, args...)})
+}
+
 // conflict records a shape mismatch, resets the output shapes to unknown, and stops the rule.
 func (c *call) conflict(format string, args ...any) {
-	c.recordConflict(Conflict{Cause: ShapeMismatch, Message: fmt.Sprintf(format, args...)})
+	c.recordf(ShapeMismatch, format, args...)
 	for i, out := range c.outputs {
 		c.outputs[i] = &value{kind: out.kind, elem: out.elem}
 	}
@@ -103,7 +108,8 @@ func (c *call) bindTypes() bool {
 		}
 		if first, at := c.firstInputOfSameType(p); first != nil && at < slot && !compatibleTypes(first, in) {
 			agree = false
-			c.recordConflict(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its inputs must have one type, but %s is %s and %s is %s", c.inputName(at), first, c.inputName(slot), in)})
+			c.recordf(TypeMismatch, "its inputs must have the same type, but %s is %s and %s is %s",
+				c.inputName(at), first, c.inputName(slot), in)
 		} else if !p.Types.Admits(in.shapelessType()) {
 			agree = false
 			c.recordTypeNotAllowed(c.inputName(slot), in, p)
@@ -126,7 +132,9 @@ func (c *call) bindTypes() bool {
 // firstInputOfSameType returns the first input that has a known type and the type constraint of p, and that input's slot.
 func (c *call) firstInputOfSameType(p opset.Parameter) (*value, int) {
 	for slot, in := range c.inputs {
-		if q, ok := c.schema.Input(slot); ok && in != nil && q.TypeName == p.TypeName && !q.Mixed && !p.Mixed && (in.elem != model.Undefined || in.inner != nil) {
+		q, ok := c.schema.Input(slot)
+		sharesType := ok && q.TypeName == p.TypeName && !q.Mixed && !p.Mixed
+		if sharesType && in != nil && (in.elem != model.Undefined || in.inner != nil) {
 			return in, slot
 		} else if slot > 64 {
 			break // the earlier inputs of a variadic list already gave the type
@@ -136,14 +144,14 @@ func (c *call) firstInputOfSameType(p opset.Parameter) (*value, int) {
 }
 
 func (c *call) recordTypeNotAllowed(what string, v *value, p opset.Parameter) {
-	c.recordConflict(Conflict{Cause: TypeNotAllowed, Message: fmt.Sprintf("%s is %s, but %s version %d has %s there",
-		what, v, c.schema.Name(), c.schema.Since(), display.List(p.Types.Names(), 8))})
+	c.recordf(TypeNotAllowed, "%s is %s, but %s version %d allows only %s",
+		what, v, c.schema.Name(), c.schema.Since(), display.List(p.Types.Names(), 8))
 }
 
 func (c *call) checkOutputs(typesAgree bool) {
 	for slot, out := range c.outputs {
 		if slices.ContainsFunc(out.shape, func(d dim.Expr) bool { size, _ := d.Int(); return size < 0 }) {
-			c.conflict("its output would be %s from an input of %s", shapeText(out.shape), c.in(0))
+			c.conflict("its output shape %s would have a negative size; its input is %s", shapeText(out.shape), c.in(0))
 		}
 		if p, ok := c.schema.Output(slot); ok && typesAgree && !p.Types.Admits(out.shapelessType()) {
 			c.recordTypeNotAllowed("its output", out, p)

@@ -42,14 +42,14 @@ func (c *call) shapeOfRank(slot, rank int) shape {
 		return make(shape, rank)
 	}
 	if len(c.in(slot).shape) != rank {
-		c.conflict("%s must have %d axes, but is %s", c.inputName(slot), rank, c.in(slot))
+		c.conflict("%s must have rank %d, but is %s", c.inputName(slot), rank, c.in(slot))
 	}
 	return c.shape(slot)
 }
 
 func (c *call) shapeOfMinRank(slot, rank int) shape {
 	if len(c.shape(slot)) < rank {
-		c.conflict("%s must have at least %d axes, but is %s", c.inputName(slot), rank, c.in(slot))
+		c.conflict("%s must have rank %d or more, but is %s", c.inputName(slot), rank, c.in(slot))
 	}
 	return c.shape(slot)
 }
@@ -195,7 +195,8 @@ func (c *call) copyShape(output, input int) {
 // informative of the two.
 func (c *call) unifyDims(a, b dim.Expr, first, second int, what string) dim.Expr {
 	if differentConstants(a, b) {
-		c.conflict("%s is %s and %s is %s, which differ in %s: %s and %s", c.inputName(first), c.in(first), c.inputName(second), c.in(second), what, a, b)
+		c.conflict("%s is %s and %s is %s, which differ in %s: %s and %s",
+			c.inputName(first), c.in(first), c.inputName(second), c.in(second), what, a, b)
 	}
 	c.recordConstraint(a, b, false)
 	if _, fixed := b.Int(); fixed || !a.Printable() && b.Printable() || !a.Known() {
@@ -223,7 +224,7 @@ func (c *call) broadcast(a, b shape) shape {
 		case x.Is(1):
 			out[i] = y
 		case differentConstants(x, y):
-			c.conflict("%s and %s do not broadcast: %s against %s", shapeText(a), shapeText(b), x, y)
+			c.conflict("%s and %s do not broadcast: the sizes %s and %s differ, and neither is 1", shapeText(a), shapeText(b), x, y)
 		case xFixed:
 			out[i] = x
 			c.recordConstraint(x, y, true)

@@ -118,7 +118,8 @@ func (e element) cast(to model.Elem) element {
 func (e element) unknownIfOutOfRange(elem model.Elem) element {
 	number, fixed := e.numerator.Int()
 	limit := int64(1) << min(elem.Bits()-1, 62)
-	if elem == model.Int64 || fixed && number < limit && number >= -limit && (number >= 0 || !elem.IsUnsigned()) || !fixed && elem == model.Int32 {
+	inRange := fixed && number < limit && number >= -limit && (number >= 0 || !elem.IsUnsigned())
+	if elem == model.Int64 || inRange || !fixed && elem == model.Int32 {
 		return e
 	}
 	return element{}

@@ -187,7 +187,8 @@ func (c *call) evaluate() {
 func (c *call) mergeDeclared(name string, inferred *value, declared model.Type) *value {
 	merged, agree := mergeTypes(inferred, c.declaredValue(declared))
 	if !agree {
-		c.recordConflict(Conflict{Cause: WrongDeclaration, Value: name, Message: fmt.Sprintf("%q is declared as %s, but comes out as %s", name, declared, inferred)})
+		message := fmt.Sprintf("%q is declared as %s, but is inferred as %s", name, declared, inferred)
+		c.recordConflict(Conflict{Cause: WrongDeclaration, Value: name, Message: message})
 	}
 	return merged
 }

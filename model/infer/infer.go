@@ -90,9 +90,9 @@ type Result struct {
 func (r *Result) Incomplete() error {
 	switch {
 	case r.budgetExceeded:
-		return errors.New("its function calls and loops expand to too many nodes to follow")
+		return errors.New("the model's function calls and loops expand to too many nodes to infer")
 	case len(r.panics) > 0:
-		return fmt.Errorf("a fault in onnxtui stopped the rule for %s", r.panics[0])
+		return fmt.Errorf("a fault in onnxtui stopped shape inference for %s", r.panics[0])
 	}
 	return nil
 }

@@ -22,9 +22,11 @@ func typeOfY(r *infer.Result) string {
 
 func TestShapes(t *testing.T) {
 	for sketch, want := range map[string]string{
-		`input x f32[batch,seq,64]; weight heads i64[2] 4 -1; s = Shape x end=2; t = Concat s heads axis=0; y = Reshape x t`: "f32[batch,seq,4,16]",
-		`input k f32[1,past,8]; input x f32[1,seq,8]; y = Concat k x axis=1`:                                                 "f32[1,past+seq,8]",
-		`input x f32[1,3,h,32]; weight w f32[8,3,3,3]; y = Conv x w strides=2,2 pads=1,1,1,1`:                                "f32[1,8,(h+1)//2,16]",
+		`input x f32[batch,seq,64]; weight heads i64[2] 4 -1; s = Shape x end=2
+		 t = Concat s heads axis=0; y = Reshape x t`: "f32[batch,seq,4,16]",
+		`input k f32[1,past,8]; input x f32[1,seq,8]; y = Concat k x axis=1`: "f32[1,past+seq,8]",
+		`input x f32[1,3,h,32]; weight w f32[8,3,3,3]
+		 y = Conv x w strides=2,2 pads=1,1,1,1`: "f32[1,8,(h+1)//2,16]",
 		`input x f32[n,3]; y = NonZero x`:                                            "i64[2,?]",
 		`input x f32[n]; t = com.example.Odd x; declare t i32[n,2]; y = Transpose t`: "i32[2,n]",
 		`input x f32[n]; y = Relu t; t = Neg x`:                                      "f32[n]",
@@ -102,7 +104,8 @@ func TestNoNodeTripsARule(t *testing.T) {
 		schemas = append(schemas, opset.Versions("com.microsoft", op)...)
 	}
 	const operands = `input a f32[]; input b f32[n]; input c f32[n,4]; input d f32[2,0,3]; input e f32[1,4,h,8]; input f f32; input g i64[2]
-		weight h i64[] -1; weight i i64[1] 0; weight j i64[2] 3 -9; weight k i64[0]; weight l f32[4] 1 0 -2 1e30; weight m i64[4] 9223372036854775807 1 2 0;`
+		weight h i64[] -1; weight i i64[1] 0; weight j i64[2] 3 -9; weight k i64[0]
+		weight l f32[4] 1 0 -2 1e30; weight m i64[4] 9223372036854775807 1 2 0;`
 	number := rapid.SampledFrom([]string{"0", "1", "-1", "2", "-7", "4", "9223372036854775807", "-9223372036854775808"})
 	rapid.Check(t, func(t *rapid.T) {
 		for range 40 {

@@ -89,7 +89,7 @@ func split(c *call) {
 		start = dim.Add(start, size)
 	}
 	if differentConstants(start, in[axis]) {
-		c.conflict("the parts %s do not add up to axis %d of %s", shapeText(sizes), axis, c.in(0))
+		c.conflict("the split sizes %s do not add up to axis %d of %s", shapeText(sizes), axis, c.in(0))
 	}
 	c.recordConstraint(start, in[axis], false)
 }
@@ -102,7 +102,7 @@ func splitSizes(c *call, total dim.Expr) []dim.Expr {
 	}
 	if len(sizes) > 0 {
 		if len(sizes) != len(c.outputs) {
-			c.conflict("it has %d outputs for the parts %s", parts, shapeText(sizes))
+			c.conflict("it has %d outputs, but its split sizes are %s", parts, shapeText(sizes))
 		}
 		return sizes
 	}

@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"fmt"
 	"slices"
 
 	"onnxtui/internal/base/display"
@@ -22,7 +21,8 @@ func (c *call) subgraph(name string, inputs, outputs int) *model.Graph {
 	if inputs < len(g.Inputs()) || inputs > g.NumDeclaredInputs() || outputs != g.NumOutputs() {
 		defer func(was bool) { c.conditional = was }(c.conditional)
 		c.conditional = false // a runtime rejects this even if the node never runs
-		c.conflict("%s has %s and %s, but the node calls for %d and %d", name, display.Plural(len(g.Inputs()), "input"), display.Plural(g.NumOutputs(), "output"), inputs, outputs)
+		c.conflict("%s has %s and %s, but the node needs %d and %d",
+			name, display.Plural(len(g.Inputs()), "input"), display.Plural(g.NumOutputs(), "output"), inputs, outputs)
 	}
 	return g
 }
@@ -46,7 +46,8 @@ func inferIf(c *call) {
 		otherwise, then := results[0][slot], results[1][slot]
 		switch {
 		case !compatibleTypes(then, otherwise):
-			c.recordConflict(Conflict{Cause: TypeMismatch, Message: fmt.Sprintf("its branches must give one type, but output %d is %s in one and %s in the other", slot, then, otherwise)})
+			c.recordf(TypeMismatch, "its branches must have the same output types, but output %d is %s in one and %s in the other",
+				slot, then, otherwise)
 		case !known:
 			c.outputs[slot] = joinSameType(then, otherwise)
 		case taken != 0:
@@ -118,7 +119,8 @@ func loop(c *call) {
 	running.setIntegers(one)
 	var keepGoing *value
 	invariant, next, stacked := c.inferFixedPoint(c.inputsFrom(2, len(c.inputs)), func(state []*value) (next, rest []*value) {
-		results := c.inferGraph(c.frame, body, append([]*value{scalarAsDeclared(c, body, 0, counter), scalarAsDeclared(c, body, 1, running)}, state...))
+		arguments := []*value{scalarAsDeclared(c, body, 0, counter), scalarAsDeclared(c, body, 1, running)}
+		results := c.inferGraph(c.frame, body, append(arguments, state...))
 		keepGoing = results[0]
 		return results[1 : 1+carried], results[1+carried:]
 	})
@@ -129,7 +131,8 @@ func loop(c *call) {
 	for i := range carried {
 		// A state that starts as an optional may continue as the optional's value.
 		unwrapped := invariant[i].kind != next[i].kind
-		if c.outputs[i] = joinSameType(invariant[i], next[i]); (unwrapped || dim.LessThan(zero, trips)) && next[i].kind != model.UnknownKind {
+		c.outputs[i] = joinSameType(invariant[i], next[i])
+		if (unwrapped || dim.LessThan(zero, trips)) && next[i].kind != model.UnknownKind {
 			c.outputs[i] = next[i].withoutData()
 		}
 	}

@@ -20,7 +20,8 @@ func imageRules() family {
 		"AffineGrid": func(c *call) {
 			size := c.intList(1)
 			c.stopUnless(len(size) > 2)
-			c.setShape(0, slices.Concat(shape{c.unifyDims(size[0], c.shapeOfRank(0, 3)[0], 1, 0, "the batch")}, size[2:], constDims(int64(len(size)-2)))...)
+			batch := c.unifyDims(size[0], c.shapeOfRank(0, 3)[0], 1, 0, "the batch")
+			c.setShape(0, slices.Concat(shape{batch}, size[2:], constDims(int64(len(size)-2)))...)
 		},
 		"RoiAlign": func(c *call) {
 			c.setImageShape(c.shapeOfRank(1, 2)[0], c.shapeOfRank(0, 4)[1], constDims(c.int("output_height"), c.int("output_width")), false)

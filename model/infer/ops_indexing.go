@@ -49,7 +49,7 @@ func gatherND(c *call) {
 	depth, known := indices[len(indices)-1].Plus(c.intOr("batch_dims", 0)).Int()
 	c.stopUnless(known)
 	if depth < 0 || depth > int64(len(data)) {
-		c.conflict("indices of %s reach %d axes deep into %s", c.in(1), depth, c.in(0))
+		c.conflict("the indices %s address %d axes, which does not fit the rank of %s", c.in(1), depth, c.in(0))
 	}
 	c.setShape(0, slices.Concat(indices[:len(indices)-1], data[depth:])...)
 }
@@ -63,7 +63,8 @@ func slice(c *call) {
 		steps = slices.Repeat(shape{one}, len(starts))
 	}
 	if len(ends) != len(starts) || len(steps) != len(starts) || list != nil && len(list) != len(starts) || len(starts) > len(out) {
-		c.conflict("starts %s, ends %s, axes and steps must have one length, of at most the rank of %s", shapeText(starts), shapeText(ends), c.in(0))
+		c.conflict("starts %s, ends %s, axes and steps must have the same length, at most the rank of %s",
+			shapeText(starts), shapeText(ends), c.in(0))
 	}
 	axes := c.axesOrAll(list, len(out))[:len(starts)]
 	for i, axis := range axes {
@@ -150,7 +151,7 @@ func topK(c *call) {
 	}
 	axis := c.axis(c.int("axis"), len(out))
 	if differentConstants(k, out[axis]) && dim.LessThan(out[axis], k) {
-		c.conflict("axis %d of %s has no top %s", axis, c.in(0), k)
+		c.conflict("axis %d of %s is smaller than K, which is %s", axis, c.in(0), k)
 	}
 	out[axis] = k
 	c.setShape(0, out...)

@@ -34,10 +34,12 @@ func mlRules() family {
 			c.setShape(0, one, dim.Const(c.listLength("string_vocabulary", "int64_vocabulary")))
 		},
 		"CastMap": func(c *call) {
-			c.setElem(0, map[string]model.Elem{"TO_FLOAT": model.Float32, "TO_STRING": model.String, "TO_INT64": model.Int64}[c.text("cast_to")])
+			targets := map[string]model.Elem{"TO_FLOAT": model.Float32, "TO_STRING": model.String, "TO_INT64": model.Int64}
+			c.setElem(0, targets[c.text("cast_to")])
 		},
 		"ZipMap": func(c *call) {
-			*c.out(0) = value{kind: model.SequenceKind, inner: &value{kind: model.MapKind, elem: labelType(c), inner: unranked(model.Float32)}}
+			item := &value{kind: model.MapKind, elem: labelType(c), inner: unranked(model.Float32)}
+			*c.out(0) = value{kind: model.SequenceKind, inner: item}
 		},
 	}
 }
@@ -85,7 +87,8 @@ func labelEncoder(c *call) {
 		return
 	}
 	c.setElem(0, model.Undefined)
-	for name, elem := range map[string]model.Elem{"values_strings": model.String, "values_int64s": model.Int64, "values_floats": model.Float32} {
+	elems := map[string]model.Elem{"values_strings": model.String, "values_int64s": model.Int64, "values_floats": model.Float32}
+	for name, elem := range elems {
 		if c.listLength(name) > 0 {
 			c.setElem(0, max(elem, c.out(0).elem))
 		}

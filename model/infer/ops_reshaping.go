@@ -123,7 +123,7 @@ func unsqueeze(c *call, list []dim.Expr) {
 	}
 	axes := slices.Sorted(slices.Values(c.axes(list, len(out))))
 	if len(slices.Compact(slices.Clone(axes))) < len(axes) {
-		c.conflict("the axes %s name one axis twice", shapeText(list))
+		c.conflict("the axes %s contain the same axis twice", shapeText(list))
 	}
 	for _, axis := range axes {
 		in = slices.Insert(in, axis, one)
@@ -210,17 +210,19 @@ func pad(c *call) {
 // divideDim returns d / n, and reports a conflict if d is not a multiple of n.
 func (c *call) divideDim(d dim.Expr, n int64, what string) dim.Expr {
 	if n <= 0 || differentConstants(dim.Mod(d, dim.Const(n)), zero) {
-		c.conflict("%s does not divide by %s, %d; its input is %s", d, what, n, c.in(0))
+		c.conflict("%s is not divisible by %s (%d); its input is %s", d, what, n, c.in(0))
 	}
 	return dim.Div(d, dim.Const(n))
 }
 
 func depthToSpace(c *call) {
 	in, block := c.shapeOfRank(0, 4), c.int("blocksize")
-	c.setShape(0, in[0], c.divideDim(c.divideDim(in[1], block, "the block size"), block, "the block size"), in[2].Times(block), in[3].Times(block))
+	channels := c.divideDim(c.divideDim(in[1], block, "the block size"), block, "the block size")
+	c.setShape(0, in[0], channels, in[2].Times(block), in[3].Times(block))
 }
 
 func spaceToDepth(c *call) {
 	in, block := c.shapeOfRank(0, 4), c.int("blocksize")
-	c.setShape(0, in[0], in[1].Times(block).Times(block), c.divideDim(in[2], block, "the block size"), c.divideDim(in[3], block, "the block size"))
+	height, width := c.divideDim(in[2], block, "the block size"), c.divideDim(in[3], block, "the block size")
+	c.setShape(0, in[0], in[1].Times(block).Times(block), height, width)
 }

@@ -10,7 +10,8 @@ import (
 func sequenceRules() family {
 	return family{
 		"SequenceEmpty": func(c *call) {
-			*c.out(0) = value{kind: model.SequenceKind, inner: unranked(model.Elem(c.intOr("dtype", int64(model.Float32)))), items: []*value{}}
+			elem := model.Elem(c.intOr("dtype", int64(model.Float32)))
+			*c.out(0) = value{kind: model.SequenceKind, inner: unranked(elem), items: []*value{}}
 		},
 		"SequenceConstruct": func(c *call) {
 			c.stopUnless(len(c.inputs) > 0 && !slices.Contains(c.inputs, nil))

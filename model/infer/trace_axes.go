@@ -15,6 +15,7 @@ func knownEntry(c *call, list shape, i int) dim.Expr {
 	return list[i]
 }
 
+// mixedIf returns axisMixed if mixes is true, and otherwise axis.
 func mixedIf(mixes bool, axis int) int {
 	if mixes {
 		return axisMixed
@@ -61,6 +62,8 @@ func maxPoolAxisMap(c *call, _, axis int) int {
 	return mixedIf(axis > 0 || has && (indices.IsUsed() || indices.IsOutput()), 0)
 }
 
+// The functions named …Spans report whether an operator works along an axis, and so mixes its positions.
+
 func softmaxSpans(c *call, axis int) bool {
 	from, to, err := c.attributes().SoftmaxAxes(c.rank(0))
 	c.check(err)
@@ -71,6 +74,14 @@ func layerNormSpans(c *call, axis int) bool { return axis >= c.axisAttribute() }
 
 func batchNormSpans(c *call, axis int) bool {
 	return axis == 1 || c.flag("training_mode") || len(c.outputs) > 1
+}
+
+func cumulativeSpans(c *call, axis int) bool {
+	return slices.Contains(c.axes(c.intList(1), c.rank(0)), axis)
+}
+
+func tileSpans(c *call, axis int) bool {
+	return !c.since(6) || !knownEntry(c, c.intList(1), axis).Is(1)
 }
 
 func dftSpans(c *call, axis int) bool { return axis == dftAxis(c) || axis == c.rank(0)-1 }

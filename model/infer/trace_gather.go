@@ -41,7 +41,8 @@ func (f *propagator) offsetIndices(c *call) bool {
 		return false
 	}
 	if !f.alreadyOffset[c.node] {
-		fix := dimtrace.Fix{Node: c.node, Slot: 1, Kind: dimtrace.Offset, List: unchangedEntries(constDims(bounds...)), Rank: len(indices.shape)}
+		entries := unchangedEntries(constDims(bounds...))
+		fix := dimtrace.Fix{Node: c.node, Slot: 1, Kind: dimtrace.Offset, List: entries, Rank: len(indices.shape)}
 		f.nodeFixes = append(f.nodeFixes, fix)
 	}
 	c.inputs[1] = tensor(model.Int64, slices.Replace(slices.Clone(indices.shape), 0, 1, size)...)

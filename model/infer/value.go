@@ -167,5 +167,6 @@ func compatibleTypes(a, b *value) bool {
 	if a == nil || b == nil || a.kind == model.UnknownKind || b.kind == model.UnknownKind {
 		return true
 	}
-	return a.kind == b.kind && (a.elem == b.elem || a.elem == model.Undefined || b.elem == model.Undefined) && compatibleTypes(a.inner, b.inner)
+	elemsAgree := a.elem == b.elem || a.elem == model.Undefined || b.elem == model.Undefined
+	return a.kind == b.kind && elemsAgree && compatibleTypes(a.inner, b.inner)
 }

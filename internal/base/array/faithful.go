@@ -14,7 +14,7 @@ func (a *Array) Faithful(elem model.Elem) (*Array, error) {
 	case a.Elem == elem:
 		return a, nil
 	case !IsReal(a.Elem) || !IsReal(elem):
-		return nil, fmt.Errorf("%s values do not fit %s", a.Elem, elem)
+		return nil, fmt.Errorf("%s values cannot be converted to %s", a.Elem, elem)
 	case a.Elem == model.Uint64 && elem == model.Int64: // float64 cannot tell values near the int64 limit apart
 		for _, v := range Data[uint64](a) {
 			if v > math.MaxInt64 {

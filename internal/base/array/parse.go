@@ -26,7 +26,7 @@ func parseEach[T Number](elem model.Elem, words []string, parse func(string) (T,
 	values := make([]T, len(words))
 	for i, word := range words {
 		if values[i], err = parse(cmp.Or(boolWords[strings.ToLower(word)], word)); err != nil {
-			return nil, fmt.Errorf("%q is no value of type %s", word, elem)
+			return nil, fmt.Errorf("%q is not a valid %s value", word, elem)
 		}
 	}
 	return Of(values, len(values)).Faithful(elem)

@@ -8,7 +8,7 @@ import (
 // Axis counts a negative axis from the end.
 func Axis(axis int64, rank int) (int, error) {
 	if axis < -int64(rank) || axis >= int64(rank) {
-		return 0, fmt.Errorf("axis %d is out of range for %d axes", axis, rank)
+		return 0, fmt.Errorf("axis %d is out of range for rank %d", axis, rank)
 	}
 	if axis < 0 {
 		return int(axis) + rank, nil

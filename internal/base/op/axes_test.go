@@ -13,7 +13,7 @@ func TestAxesCountFromEitherEnd(t *testing.T) {
 	Equal(t, Must(op.Axes([]int64{0, 2, -1, -3}, 3)), []int{0, 2, 2, 0})
 	for _, axis := range []int64{3, -4, math.MinInt64} {
 		_, err := op.Axes([]int64{0, axis}, 3)
-		Refused(t, err, "out of range for 3 axes")
+		Refused(t, err, "out of range for rank 3")
 	}
 	Equal(t, Must(node("y = Flatten x axis=3").FlattenAxis(3)), 3)
 	Equal(t, Must(node("y = Flatten x axis=-1").FlattenAxis(3)), 2)

@@ -33,7 +33,7 @@ func ParseEquation(text string, ranks []int) (Equation, error) {
 		ellipsisAxes := ranks[i] - len(strings.Replace(term, "...", "", 1))
 		labels, ok := termLabels(term, ellipsisAxes)
 		if !ok || ellipsisAxes < 0 || len(labels) != ranks[i] {
-			return Equation{}, fmt.Errorf("the term %q of the equation %q does not fit an input of %d axes", term, text, ranks[i])
+			return Equation{}, fmt.Errorf("the term %q of the equation %q does not fit an input of rank %d", term, text, ranks[i])
 		}
 		for _, label := range labels {
 			uses[label]++

@@ -80,7 +80,8 @@ var runs = map[string]struct {
 	run   func(out, a, b []float32)
 	units float64
 }{
-	"Add": {run: Add[float32]}, "Subtract": {run: Subtract[float32]}, "Multiply": {run: Multiply[float32]}, "Divide": {run: Divide[float32]},
+	"Add": {run: Add[float32]}, "Subtract": {run: Subtract[float32]},
+	"Multiply": {run: Multiply[float32]}, "Divide": {run: Divide[float32]},
 	"Larger": {run: Max[float32]}, "Smaller": {run: Min[float32]}, "Leaky": {run: LeakyRelu[float32]},
 
 	"Affine":         {run: func(out, x, _ []float32) { Affine(out, x, 1.7, -0.3) }},
@@ -210,7 +211,8 @@ func TestTilesAgreeWithGo(t *testing.T) {
 			if trial%5 < 2 {
 				tile.Columns, tile.Depth = random.IntN(5)*Lanes()+1+random.IntN(Lanes()/4), Lanes()*(1+random.IntN(3))
 			}
-			tile.OutStride, tile.AStride, tile.PanelStride = tile.Columns+random.IntN(3), tile.Depth+random.IntN(3), (tile.Depth+1)*PanelWidth()
+			tile.OutStride, tile.AStride = tile.Columns+random.IntN(3), tile.Depth+random.IntN(3)
+			tile.PanelStride = (tile.Depth + 1) * PanelWidth()
 			tile.A, tile.B = wholeNumbers(random, tile.Rows*tile.AStride, 0.004), wholeNumbers(random, 3*tile.PanelStride, 0.004)
 			if tile.Out = wholeNumbers(random, 7*tile.OutStride, 0.01); random.IntN(2) == 0 {
 				tile.Start, tile.Prefetch = wholeNumbers(random, tile.Rows, 0.01), tile.A

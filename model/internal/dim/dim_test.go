@@ -48,7 +48,8 @@ func drawSample(t *rapid.T, sizes map[string]int64, depth int) sample {
 	default:
 		x, y := drawSample(t, sizes, depth-1), drawSample(t, sizes, depth-1)
 		forms := []sample{
-			{dim.Add(x.expr, y.expr), x.value + y.value}, {dim.Sub(x.expr, y.expr), x.value - y.value}, {dim.Mul(x.expr, y.expr), x.value * y.value},
+			{dim.Add(x.expr, y.expr), x.value + y.value}, {dim.Sub(x.expr, y.expr), x.value - y.value},
+			{dim.Mul(x.expr, y.expr), x.value * y.value},
 			{dim.Min(x.expr, y.expr), min(x.value, y.value)}, {dim.Max(x.expr, y.expr), max(x.value, y.value)},
 			{dim.Div(x.expr, dim.Const(3)), floorDiv(x.value, 3)},
 		}

@@ -107,7 +107,8 @@ func (e Expr) bounds() (low, high float64) {
 }
 
 func newAtom(op operation, args ...Expr) Expr {
-	a := &atom{op: op, args: args, text: formatAtom(op, args), anonymous: slices.ContainsFunc(args, func(e Expr) bool { return !e.Printable() })}
+	anonymous := slices.ContainsFunc(args, func(e Expr) bool { return !e.Printable() })
+	a := &atom{op: op, args: args, text: formatAtom(op, args), anonymous: anonymous}
 	a.low, a.high = args[0].bounds()
 	for _, arg := range args[1:] {
 		low, high := arg.bounds()

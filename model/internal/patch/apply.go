@@ -24,7 +24,8 @@ func (p *Patch) Apply() *model.Model {
 	}
 	a, old := &applier{Patch: p, usedByTraining: namesUsedByTraining(p.model)}, raw.Of(p.model).Root
 	root := raw.Shallow(old)
-	root.Graph, root.Functions, root.TrainingInfo = a.applyToGraph(p.model.Graph()), slices.Clone(old.GetFunctions()), slices.Clone(old.GetTrainingInfo())
+	root.Graph = a.applyToGraph(p.model.Graph())
+	root.Functions, root.TrainingInfo = slices.Clone(old.GetFunctions()), slices.Clone(old.GetTrainingInfo())
 	for i, f := range p.model.Functions() {
 		if body := a.applyToGraph(f.Body()); body != raw.Of(f.Body()) {
 			root.Functions[i] = raw.FunctionWith(raw.Of(f), body)
@@ -202,5 +203,7 @@ func (a *applier) removeDead(g *model.Graph, now *onnxpb.GraphProto) {
 	}
 	declaresGone := func(info *onnxpb.ValueInfoProto) bool { return isGone(info.GetName()) }
 	now.Input, now.ValueInfo = raw.Without(now.GetInput(), declaresGone), raw.Without(now.GetValueInfo(), declaresGone)
-	now.QuantizationAnnotation = raw.Without(now.GetQuantizationAnnotation(), func(q *onnxpb.TensorAnnotation) bool { return isGone(q.GetTensorName()) })
+	now.QuantizationAnnotation = raw.Without(now.GetQuantizationAnnotation(), func(q *onnxpb.TensorAnnotation) bool {
+		return isGone(q.GetTensorName())
+	})
 }

@@ -25,7 +25,8 @@ func (p *Patch) Bypass(n model.Node, equals ...model.Value) bool {
 			return false
 		}
 		identity := &onnxpb.NodeProto{
-			OpType: new("Identity"), Input: []string{source.Name()}, Output: []string{out.Name()}, MetadataProps: raw.Of(n).GetMetadataProps(),
+			OpType: new("Identity"), Input: []string{source.Name()}, Output: []string{out.Name()},
+			MetadataProps: raw.Of(n).GetMetadataProps(),
 		}
 		if len(identities) == 0 {
 			identity.Name = raw.Of(n).Name
@@ -61,7 +62,9 @@ func (p *Patch) replaceUses(v, to model.Value) bool {
 	case keepsName || p.isShadowedInSubgraph(v.Graph(), to.Name()):
 		return false
 	case v.IsOutput():
-		if _, isRenamed := p.renames[to]; !isComputed || isRenamed || to.IsOutput() || to.Graph() != v.Graph() || p.isShadowedInSubgraph(v.Graph(), v.Name()) {
+		_, isRenamed := p.renames[to]
+		canRename := isComputed && !isRenamed && !to.IsOutput() && to.Graph() == v.Graph()
+		if !canRename || p.isShadowedInSubgraph(v.Graph(), v.Name()) {
 			return false
 		}
 		p.renames[to] = v.Name()

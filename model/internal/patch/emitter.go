@@ -30,7 +30,7 @@ func Attempt(rule func()) (err error) {
 		case Refusal:
 			err = cause
 		default:
-			err = Refusal("its inputs or attributes are not what its operator takes")
+			err = Refusal("its inputs or attributes are not valid for its operator")
 		}
 	}()
 	rule()
@@ -100,7 +100,8 @@ func (e *Emitter) checkOpset(n *onnxpb.NodeProto) {
 		}
 		_, hasInput := s.Input(len(n.GetInput()) - 1)
 		_, hasOutput := s.Output(len(n.GetOutput()) - 1)
-		return (hasInput || len(n.GetInput()) == 0) && hasOutput && !slices.ContainsFunc(n.GetAttribute(), func(a *onnxpb.AttributeProto) bool {
+		slotsFit := (hasInput || len(n.GetInput()) == 0) && hasOutput
+		return slotsFit && !slices.ContainsFunc(n.GetAttribute(), func(a *onnxpb.AttributeProto) bool {
 			_, known := s.Attribute(a.GetName())
 			return !known
 		})
@@ -120,7 +121,8 @@ func (e *Emitter) checkOpset(n *onnxpb.NodeProto) {
 // Give adds an Identity node that makes a value available under a name.
 func (e *Emitter) Give(value, name string) {
 	e.Nodes = append(e.Nodes, &onnxpb.NodeProto{
-		Name: new(fmt.Sprintf("%sIdentity_%d", e.Scope, len(e.Nodes))), OpType: new("Identity"), Input: []string{value}, Output: []string{name},
+		Name: new(fmt.Sprintf("%sIdentity_%d", e.Scope, len(e.Nodes))), OpType: new("Identity"),
+		Input: []string{value}, Output: []string{name},
 	})
 }
 

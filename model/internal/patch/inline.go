@@ -46,7 +46,8 @@ func (p *Patch) Lift(n model.Node, g *model.Graph) {
 		case !isNamed && result.Graph() == g && !p.isShadowedInSubgraph(g, name):
 			l.names[result] = name
 		default:
-			identities = append(identities, &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{l.nameOf(result)}, Output: []string{name}})
+			identity := &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{l.nameOf(result)}, Output: []string{name}}
+			identities = append(identities, identity)
 		}
 	}
 	p.Replace(n, append(l.copyNodes(g), identities...)...)

@@ -59,7 +59,9 @@ func (p *Patch) Model() *model.Model { return p.model }
 func (p *Patch) graphChanges(g *model.Graph) *graphPatch {
 	if p.graphs[g] == nil {
 		p.graphs[g] = &graphPatch{
-			replaced: map[int][]*onnxpb.NodeProto{}, changedInitializers: map[string]*onnxpb.TensorProto{}, constantsByContent: map[string]string{},
+			replaced:            map[int][]*onnxpb.NodeProto{},
+			changedInitializers: map[string]*onnxpb.TensorProto{},
+			constantsByContent:  map[string]string{},
 		}
 	}
 	return p.graphs[g]

@@ -61,14 +61,16 @@ func TestOnlyWhatAChangeLeavesUnreadIsRemoved(t *testing.T) {
 func TestARefusalChangesNoNode(t *testing.T) {
 	m := Sketch("input x f32[2]; y = Relu x; output y")
 	p := New(m)
-	Refused(t, p.Rewrite(m.Graph().Node(0), 13, func(e *Emitter) []string { return []string{e.Op("Gelu", e.Op("Add", "x", e.Ints(1)))} }), "Gelu of opset 20")
+	emitGelu := func(e *Emitter) []string { return []string{e.Op("Gelu", e.Op("Add", "x", e.Ints(1)))} }
+	Refused(t, p.Rewrite(m.Graph().Node(0), 13, emitGelu), "Gelu of opset 20")
 	Equal(t, listing(p.Apply().Graph()), "y = Relu x")
 }
 
 func TestAWeightInAnOldModelRaisesTheIRVersion(t *testing.T) {
 	m := Sketch("ir 3; input x f32[1]; input w f32[1]; weight w f32[1]; a = Neg w; b = Add x a; y = Add b w; output y")
 	p := New(m)
-	p.Fold(m.Graph().Node(0), p.Lazy(model.Float32, []int64{1}, false, func() (io.Reader, error) { return bytes.NewReader([]byte{0, 0, 128, 63}), nil }))
+	readOne := func() (io.Reader, error) { return bytes.NewReader([]byte{0, 0, 128, 63}), nil }
+	p.Fold(m.Graph().Node(0), p.Lazy(model.Float32, []int64{1}, false, readOne))
 	after := p.Apply()
 	a, _ := after.Graph().Value("a")
 	stored, _ := a.Initializer()

@@ -110,7 +110,8 @@ const optionalInputsSince = 4
 func IsConstant(v model.Value) bool {
 	m := v.Graph().Model()
 	isAssigned := func(info model.TrainingInfo) bool {
-		return slices.ContainsFunc(append(info.InitializationBindings(), info.UpdateBindings()...), func(b model.Entry) bool { return b.Key == v.Name() })
+		bindings := append(info.InitializationBindings(), info.UpdateBindings()...)
+		return slices.ContainsFunc(bindings, func(b model.Entry) bool { return b.Key == v.Name() })
 	}
 	return v.IsWeight() && (!v.IsInput() || v.Graph() == m.Graph() && m.Header().IRVersion < optionalInputsSince) &&
 		!slices.ContainsFunc(m.TrainingInfo(), isAssigned)

@@ -18,7 +18,7 @@ func newGrid(rows, depth, columns, batch, threads int) grid {
 		switch {
 		case tasks%threads == 0 || tasks >= 8*threads || g.cost() < 2*minTaskCost:
 			return g
-		case g.columnBlocks < g.panels && (g.rowBlocks == g.tiles || 2*columns/g.columnBlocks > rows/g.rowBlocks && columns >= 2*(g.columnBlocks+1)*simd.PanelWidth()):
+		case g.columnBlocks < g.panels && (g.rowBlocks == g.tiles || g.hasWideBlocks()):
 			g.columnBlocks++
 		case g.rowBlocks < g.tiles:
 			g.rowBlocks++
@@ -26,6 +26,11 @@ func newGrid(rows, depth, columns, batch, threads int) grid {
 			return g
 		}
 	}
+}
+
+// hasWideBlocks reports whether the columns are a better axis to split than the rows.
+func (g grid) hasWideBlocks() bool {
+	return 2*g.columns/g.columnBlocks > g.rows/g.rowBlocks && g.columns >= 2*(g.columnBlocks+1)*simd.PanelWidth()
 }
 
 func (g grid) cost() int {

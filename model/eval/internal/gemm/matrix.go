@@ -42,7 +42,8 @@ func (m Matrix[T]) Pack(to *Panels[T], b Block) {
 		return
 	}
 	for column := 0; column < b.Columns; column += to.width {
-		m.subMatrix(Block{b.Row, b.Column + column, b.Rows, min(b.Columns-column, to.width)}).copyTo(to.Data[to.Index(0, column):], to.width)
+		panel := m.subMatrix(Block{b.Row, b.Column + column, b.Rows, min(b.Columns-column, to.width)})
+		panel.copyTo(to.Data[to.Index(0, column):], to.width)
 	}
 }
 

@@ -32,7 +32,7 @@ func (c *call) heads(slot int, countAttribute string) *array.Array {
 			"its %s is %d, and %s has %d heads", countAttribute, count, c.operand(slot), x.Shape[1])
 		return x
 	}
-	c.require(x.Rank() == 3, "%s must have 3 or 4 axes", c.operand(slot))
+	c.require(x.Rank() == 3, "%s must have rank 3 or 4", c.operand(slot))
 	count := c.positiveInt(countAttribute)
 	return c.splitHeads(x, 0, count, c.headSize(slot, count))
 }

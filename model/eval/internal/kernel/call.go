@@ -78,7 +78,7 @@ func (c *call) set(slot int, v array.Value) {
 func (c *call) value(slot int) array.Value {
 	if !c.hasInput(slot) {
 		p, _ := c.Schema.Input(slot)
-		c.fail("it lacks its input %s", p.Name)
+		c.fail("its required input %s is missing", p.Name)
 	}
 	return c.inputs[slot]
 }
@@ -94,14 +94,14 @@ func (c *call) in(slot int) *array.Array {
 
 func (c *call) inOfRank(slot, rank int) *array.Array {
 	if c.in(slot).Rank() != rank {
-		c.fail("%s must have %d axes", c.operand(slot), rank)
+		c.fail("%s must have rank %d", c.operand(slot), rank)
 	}
 	return c.in(slot)
 }
 
 func (c *call) inOfMinRank(slot, rank int) *array.Array {
 	if c.in(slot).Rank() < rank {
-		c.fail("%s must have at least %d axes", c.operand(slot), rank)
+		c.fail("%s must have rank %d or more", c.operand(slot), rank)
 	}
 	return c.in(slot)
 }
@@ -150,7 +150,7 @@ func (c *call) axes(list []int64, rank int) []int {
 	axes, err := op.Axes(list, rank)
 	c.checkAgainstInput(err)
 	if len(slices.Compact(slices.Sorted(slices.Values(axes)))) < len(axes) {
-		c.fail("its axes %v name an axis twice", list)
+		c.fail("its axes %v contain the same axis twice", list)
 	}
 	return axes
 }

@@ -90,7 +90,7 @@ func (d *jpegDecoder) require(holds bool, cause string) {
 }
 
 func (d *jpegDecoder) take(from *[]byte, n int) (taken []byte) {
-	d.require(n >= 0 && n <= len(*from), "it is cut short")
+	d.require(n >= 0 && n <= len(*from), "the file is truncated")
 	taken, *from = (*from)[:n], (*from)[n:]
 	return taken
 }

@@ -23,7 +23,8 @@ func (d *jpegDecoder) readScan(header []byte) {
 		i := slices.IndexFunc(d.components, func(component *jpegComponent) bool { return component.id == field[0] })
 		d.require(i >= 0 && !slices.Contains(components, d.components[i]), "a scan has a component twice, or one that the frame lacks")
 		component := d.components[i]
-		component.dc, component.ac, component.quantTable = d.huffmanTables[field[1]>>4], d.huffmanTables[16|field[1]&15], d.quantTables[component.table]
+		component.dc, component.ac = d.huffmanTables[field[1]>>4], d.huffmanTables[16|field[1]&15]
+		component.quantTable = d.quantTables[component.table]
 		d.require(component.quantTable != nil, "it lacks a quantization table")
 		components = append(components, component)
 	}
@@ -77,7 +78,7 @@ func (s *jpegScan) bits(n int) (v int) {
 	for range n {
 		if s.bitsLeft == 0 {
 			s.current, s.bitsLeft = s.take(&s.rest, 1)[0], 8
-			s.require(s.current != 0xff || s.take(&s.rest, 1)[0] == 0, "a scan is cut short")
+			s.require(s.current != 0xff || s.take(&s.rest, 1)[0] == 0, "a scan is truncated")
 		}
 		s.bitsLeft--
 		v = v<<1 | int(s.current>>s.bitsLeft&1)

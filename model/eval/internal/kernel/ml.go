@@ -15,7 +15,7 @@ import (
 // samples returns the first input with one row of features for each sample. A vector is one sample.
 func (c *call) samples() *array.Array {
 	x := c.in(0)
-	c.require(x.Rank() == 1 || x.Rank() == 2, "%s must have 1 or 2 axes", c.operand(0))
+	c.require(x.Rank() == 1 || x.Rank() == 2, "%s must have rank 1 or 2", c.operand(0))
 	if x.Rank() == 1 {
 		return x.Reshaped(1, x.Len())
 	}

@@ -115,7 +115,7 @@ func oneHotEncoder(c *call) {
 		if positions[i] >= 0 {
 			y.row(i, categories.Len())[positions[i]] = 1
 		} else if !allowsUnknown {
-			c.fail("element %d of %s is none of its categories, and its attribute zeros is 0", i, c.operand(0))
+			c.fail("element %d of %s is not one of its categories, and its attribute zeros is 0", i, c.operand(0))
 		}
 	})
 	c.set(0, y.array())

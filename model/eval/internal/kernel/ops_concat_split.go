@@ -103,7 +103,7 @@ func (c *call) axesOrFirst(n int) []int {
 	if list, _ := c.inputOrAttribute("axes"); len(list) > 0 {
 		return c.axes(list, c.in(0).Rank())
 	}
-	c.require(n <= c.in(0).Rank(), "it has settings for %d axes, and its input is %s", n, c.operand(0))
+	c.require(n <= c.in(0).Rank(), "it has values for %d axes, but its input is %s", n, c.operand(0))
 	return op.AxisRange(0, n)
 }
 

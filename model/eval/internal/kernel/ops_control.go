@@ -20,7 +20,7 @@ func (c *call) subgraph(name string, outputs int) *model.Graph {
 			return g
 		}
 	}
-	c.unsupported("without a graph of its own in " + name)
+	c.unsupported("without an inline subgraph in " + name)
 	return nil
 }
 
@@ -94,7 +94,7 @@ func (s scanOutputs) stacked(i int, axis int64) *array.Array {
 func loop(c *call) {
 	carried := slices.Clone(c.inputs[min(2, len(c.inputs)):])
 	n, body := len(carried), c.subgraph("body", 1+len(c.outputs))
-	c.require(n <= len(c.outputs), "it carries %d values, and has only %d outputs", n, len(c.outputs))
+	c.require(n <= len(c.outputs), "it has %d loop-carried values, but only %d outputs", n, len(c.outputs))
 	trips, condition := int64(math.MaxInt64), array.Value(array.Of([]uint8{1}).Retyped(model.Bool))
 	if c.hasInput(0) {
 		trips = c.scalarInt(0)

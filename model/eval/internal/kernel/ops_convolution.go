@@ -161,7 +161,8 @@ func (c *call) transposedWindow(kernel array.Shape) window {
 	}
 	slides := make([]op.Slide, n)
 	for axis := range slides {
-		slides[axis] = settings.TransposedSlide(axis, c.inOfRank(0, n+2).Shape[2+axis], kernel[axis], int(extra[axis]), int(wanted[len(wanted)-n+axis]))
+		size := c.inOfRank(0, n+2).Shape[2+axis]
+		slides[axis] = settings.TransposedSlide(axis, size, kernel[axis], int(extra[axis]), int(wanted[len(wanted)-n+axis]))
 	}
 	return c.newWindow(slides)
 }

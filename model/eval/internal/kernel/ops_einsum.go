@@ -35,7 +35,8 @@ func diagonalTerm[T gemm.Number](c *call, x tensor[T], labels []op.Label) term[T
 	var distinct []op.Label
 	for axis, stride := range x.shape.Layout().Strides {
 		if i := slices.Index(distinct, labels[axis]); i < 0 {
-			distinct, view.Shape, view.Strides = append(distinct, labels[axis]), append(view.Shape, x.shape[axis]), append(view.Strides, stride)
+			distinct = append(distinct, labels[axis])
+			view.Shape, view.Strides = append(view.Shape, x.shape[axis]), append(view.Strides, stride)
 		} else {
 			c.require(view.Shape[i] == x.shape[axis], "its equation takes a diagonal of %s along axes that differ in size", x.shape)
 			view.Strides[i] += stride

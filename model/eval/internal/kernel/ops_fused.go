@@ -98,7 +98,7 @@ func fusedGemm[T array.Float](c *call) {
 		var params [2]float64
 		for i, setting := range a.attributes {
 			value, given := c.Given("activation_" + setting)
-			c.require(given, "it lacks the attribute activation_%s, which %s needs", setting, name)
+			c.require(given, "its attribute activation_%s is missing, and %s needs it", setting, name)
 			params[i] = float64(value.Float())
 		}
 		y = mapRuns(c, y, activationFunc[T](a, params[0], params[1]))

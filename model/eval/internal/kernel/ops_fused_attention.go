@@ -160,7 +160,7 @@ func multiHeadOperands(c *call) (queries, keys, values *array.Array) {
 	case c.in(0).Rank() == 5:
 		operands = append(operands, packed(0, 3, 0), packed(0, 3, 1), packed(0, 3, 2))
 	case c.in(0).Rank() != 3:
-		c.fail("%s must have 3 or 5 axes", c.operand(0))
+		c.fail("%s must have rank 3 or 5", c.operand(0))
 	case c.in(1).Rank() == 5:
 		operands = append(operands, c.heads(0, "num_heads"), packed(1, 2, 0), packed(1, 2, 1))
 	default:

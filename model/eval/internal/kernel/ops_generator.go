@@ -76,7 +76,7 @@ func constantOfShape(c *call) {
 func floatRange[T array.Float](c *call) {
 	start, limit, delta := c.scalarFloat(0), c.scalarFloat(1), c.scalarFloat(2)
 	count := math.Ceil((limit - start) / delta)
-	c.require(delta != 0 && count < math.MaxInt64, "steps of %g never get from %g to %g", delta, start, limit)
+	c.require(delta != 0 && count < math.MaxInt64, "its delta of %g cannot reach from start %g to limit %g", delta, start, limit)
 	y := zeroTensor[T](c, int(max(count, 0)))
 	c.parallelFor(len(y.data), 1, func(i int) { y.data[i] = T(start + float64(i)*delta) })
 	c.setResult(0, y)
@@ -138,7 +138,7 @@ func multinomial(c *call) {
 	c.set(0, c.cast(randomTensor(c, array.Shape{logits.shape[0], samples}, func(r *rand.Rand, i int) float64 {
 		row, point := cumulative.row(i/samples, classes), r.Float64()
 		if math.IsNaN(row[0]) {
-			c.fail("%s gives no distribution in row %d", c.operand(0), i/samples)
+			c.fail("%s is not a valid distribution in row %d", c.operand(0), i/samples)
 		}
 		return float64(sort.Search(classes-1, func(class int) bool { return row[class] > point*row[classes-1] }))
 	}).array(), c.elemAttribute("dtype", model.Int32)))

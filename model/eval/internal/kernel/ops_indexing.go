@@ -90,7 +90,8 @@ func sliceIndexes(c *call) (indexes []int, block int, shape array.Shape) {
 	x, indices := c.in(0), as[int64](c, c.inOfMinRank(1, 1))
 	last := len(indices.shape) - 1
 	batchRank, depth := int(c.Int("batch_dims")), indices.shape[last]
-	c.require(batchRank >= 0 && batchRank <= last && depth <= x.Rank()-batchRank && slices.Equal(x.Shape[:batchRank], indices.shape[:batchRank]),
+	ranksFit := batchRank >= 0 && batchRank <= last && depth <= x.Rank()-batchRank
+	c.require(ranksFit && slices.Equal(x.Shape[:batchRank], indices.shape[:batchRank]),
 		"%s cannot index %s with %d batch dims", c.operand(1), c.operand(0), batchRank)
 	perBatch, rest := indices.shape[batchRank:last].Len(), x.Shape[batchRank+depth:]
 	indexes = scratch[int](c, indices.shape[:last]...)
@@ -103,7 +104,7 @@ func sliceIndexes(c *call) (indexes []int, block int, shape array.Shape) {
 	return indexes, rest.Len(), slices.Concat(indices.shape[:last], rest)
 }
 
-// scatter writes the updates in order, so that the last one for a place stays.
+// scatter writes the updates in order, so that the last update of an element wins.
 func scatter(c *call, indexes []int, block int, shape array.Shape) {
 	x, updates := c.in(0), c.inOfShape(2, shape...)
 	if _, given := c.Given("reduction"); given && c.Text("reduction") != "none" {

@@ -29,7 +29,7 @@ func linearGates(c *call, heads, keySize int) (decay, rate tokenHeads) {
 	rule := c.enumAttribute("update_rule", "linear", "gated", "delta", "gated_delta")
 	uses := func(slot int, word string) bool {
 		used := strings.Contains(rule, word)
-		c.require(used || !c.hasInput(slot) || c.Schema.RuntimeOnly(), "its update_rule %s has no use for %s", rule, c.operand(slot))
+		c.require(used || !c.hasInput(slot) || c.Schema.RuntimeOnly(), "its update_rule %s does not use %s", rule, c.operand(slot))
 		return used
 	}
 	if uses(4, "gated") {

@@ -45,7 +45,7 @@ func matMulViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, right 
 	leftBatch, x := matrices(a, left)
 	rightBatch, w := matrices(b, right)
 	if x.Columns != w.Rows {
-		c.fail("it cannot multiply %s by %s: %d columns meet %d rows", left.Shape, right.Shape, x.Columns, w.Rows)
+		c.fail("it cannot multiply %s by %s: the inner dimensions %d and %d differ", left.Shape, right.Shape, x.Columns, w.Rows)
 	}
 	batch := c.broadcast(leftBatch.Shape, rightBatch.Shape)
 	shape := slices.Concat(batch, array.Shape{x.Rows, w.Columns})

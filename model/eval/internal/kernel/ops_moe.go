@@ -12,7 +12,7 @@ import (
 type routing struct {
 	weights       []float32 // of each route
 	sortedIndexes []int     // of each route, once they are sorted by expert
-	starts        []int     // each expert's first place, and then the number of routes
+	starts        []int     // each expert's first sorted index, and then the number of routes
 }
 
 // mixtureOfExperts takes the forms that onnxruntime's CPU kernel takes.
@@ -22,7 +22,7 @@ func mixtureOfExperts(c *call) {
 	}
 	x, k := c.inOfMinRank(0, 2), c.positiveInt("k")
 	tokens, hidden, experts := x.Shape[:x.Rank()-1].Len(), x.Shape[x.Rank()-1], c.inOfRank(1, 2).Shape[1]
-	c.require(k <= experts && hidden > 0, "it cannot send %s to %d of %d experts", c.operand(0), k, experts)
+	c.require(k <= experts && hidden > 0, "it cannot route %s to %d of %d experts", c.operand(0), k, experts)
 	r := routeTokens(c, as[float32](c, c.inOfShape(1, tokens, experts)), k)
 	sources := scratch[int](c, tokens, k)
 	c.parallelFor(len(sources), 4, func(i int) { sources[r.sortedIndexes[i]] = i / k })

@@ -53,7 +53,9 @@ func (c *call) normOrder() float64 {
 func pool[T array.Number](c *call, x tensor[T], padding T, apply func(to, from []T, m *simd.Moves, taps []int)) (tensor[T], []op.Slide) {
 	slides, out := c.slides(c.inOfMinRank(0, 3).Shape[2:], array.ShapeOf(c.Ints("kernel_shape")))
 	y := uninitializedTensor[T](c, slices.Concat(x.shape[:2], out)...)
-	slideOverChannels(c, slides, x.data, y.data, 1, padding, func(to, from []T, m *simd.Moves, taps []int, _ int) { apply(to, from, m, taps) })
+	slideOverChannels(c, slides, x.data, y.data, 1, padding, func(to, from []T, m *simd.Moves, taps []int, _ int) {
+		apply(to, from, m, taps)
+	})
 	return y, slides
 }
 

@@ -108,7 +108,9 @@ func matMulBnb4(c *call) {
 	}
 	packed, scales := as[uint8](c, c.inOfLen(1, (rows*depth+1)/2)), as[float32](c, c.inOfLen(2, (rows*depth+block-1)/block))
 	weight := zeroTensor[float32](c, rows, depth)
-	c.parallelFor(len(weight.data), 8, func(i int) { weight.data[i] = bnb4Values[kind][bitField(packed.data, i^1, 4)] * scales.data[i/block] })
+	c.parallelFor(len(weight.data), 8, func(i int) {
+		weight.data[i] = bnb4Values[kind][bitField(packed.data, i^1, 4)] * scales.data[i/block]
+	})
 	c.setResult(0, matMulTensors(c, input[float32](c, 0), transposed(c, weight, 1, 0)))
 }
 

@@ -34,7 +34,8 @@ func contribQuantizedMatMulKernels() family {
 		"QGemm":           quantizedGemm,
 		"MatMulIntegerToFloat": func(c *call) {
 			c.elem = c.in(2).Elem
-			c.setResult(0, c.dequantizeSums(matMulTensors(c, c.minusRowZeroPoints(0, 4), c.minusColumnZeroPoints(1, 5)), c.perRow(2), c.perColumn(3), 6))
+			sums := matMulTensors(c, c.minusRowZeroPoints(0, 4), c.minusColumnZeroPoints(1, 5))
+			c.setResult(0, c.dequantizeSums(sums, c.perRow(2), c.perColumn(3), 6))
 		},
 		"DynamicQuantizeMatMul": func(c *call) {
 			x, scale, zero := quantizeDynamically(c, input[float32](c, 0))

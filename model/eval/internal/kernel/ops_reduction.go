@@ -154,7 +154,8 @@ func argMinMax[T array.Number](c *call) {
 
 func cumulative[T array.Number](c *call) {
 	x := input[T](c, 0)
-	axis, exclusive, reverse, isProduct := c.axis(c.scalarInt(1), len(x.shape)), c.Flag("exclusive"), c.Flag("reverse"), c.OpType() == "CumProd"
+	axis := c.axis(c.scalarInt(1), len(x.shape))
+	exclusive, reverse, isProduct := c.Flag("exclusive"), c.Flag("reverse"), c.OpType() == "CumProd"
 	c.setResult(0, mapRows(c, x, axis, x.shape[axis], func(out, row []T) {
 		total := T(array.FromBool(isProduct))
 		for i := range row {

@@ -22,7 +22,8 @@ func resize(c *call) {
 	x, mode, transform := c.in(0), c.Text("mode"), "asymmetric"
 	if c.OpType() == "Resize" && c.Since(11) {
 		transform = c.enumAttribute("coordinate_transformation_mode",
-			"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize")
+			"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+			"asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize")
 	}
 	if mode != "bilinear" || c.Since(7) {
 		c.enumAttribute("mode", "nearest", "linear", "cubic")
@@ -91,7 +92,7 @@ func (c *call) axisResizes(crops bool) []axisResize {
 	}
 	sizes, _ := c.inputOrAttribute("sizes")
 	axes := c.axesOrFirst(x.Rank())
-	c.require(len(scales) == 0 || len(sizes) == 0, "it has both scales and sizes, and must have one of them")
+	c.require(len(scales) == 0 || len(sizes) == 0, "it has both scales and sizes, but must have only one of them")
 	c.require(len(scales)+len(sizes) == len(axes),
 		"it has %d scales or sizes for %d axes of %s", len(scales)+len(sizes), len(axes), c.operand(0))
 	c.require(!crops || len(roi) == 2*len(axes), "its roi has %d numbers, and must have %d", len(roi), 2*len(axes))

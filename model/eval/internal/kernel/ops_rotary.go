@@ -16,7 +16,7 @@ type rotaryCache struct {
 // newRotaryCache takes the cosines from a slot and the sines from the next. Their last axis has the pairs.
 func newRotaryCache(c *call, slot, rank int, positions []int64, interleaved bool) rotaryCache {
 	cos, sin := c.inOfRank(slot, rank), c.in(slot+1)
-	c.require(slices.Equal(cos.Shape, sin.Shape), "%s and %s must have one shape", c.operand(slot), c.operand(slot+1))
+	c.require(slices.Equal(cos.Shape, sin.Shape), "%s and %s must have the same shape", c.operand(slot), c.operand(slot+1))
 	rows, pairs := cos.Shape[:rank-1].Len(), cos.Shape[rank-1]
 	for _, position := range positions {
 		if position < 0 || position >= int64(rows) {
@@ -30,7 +30,7 @@ func newRotaryCache(c *call, slot, rank int, positions []int64, interleaved bool
 func (r rotaryCache) apply(c *call, heads *array.Array) *array.Array {
 	x, pairs := as[float32](c, heads), r.cos.shape[1]
 	count, length, size := x.shape[1], x.shape[2], x.shape[3]
-	c.require(2*pairs <= size, "its cos_cache turns %d elements, and a head has only %d", 2*pairs, size)
+	c.require(2*pairs <= size, "its cos_cache rotates %d elements, and a head has only %d", 2*pairs, size)
 	step, partner := 1, pairs
 	if r.interleaved {
 		step, partner = 2, 1
@@ -58,7 +58,7 @@ func consecutivePositions(c *call, batch, length int, start func(batch int) int6
 // tokenShape returns the batch and length of the input of RotaryEmbedding.
 func tokenShape(c *call) (batch, length int) {
 	shape := c.in(0).Shape
-	c.require(len(shape) == 3 || len(shape) == 4, "%s must have 3 or 4 axes", c.operand(0))
+	c.require(len(shape) == 3 || len(shape) == 4, "%s must have rank 3 or 4", c.operand(0))
 	return shape[0], shape[len(shape)-2]
 }
 
@@ -74,7 +74,7 @@ func rotateInput(c *call, r rotaryCache, heads int) {
 		rotaryDim = int64(x.Shape[3])
 	}
 	c.require(rotaryDim == 2*int64(r.cos.shape[1]),
-		"it turns %d elements of each head, and its cos_cache is for %d", rotaryDim, 2*r.cos.shape[1])
+		"it rotates %d elements of each head, but its cos_cache is for %d", rotaryDim, 2*r.cos.shape[1])
 	c.set(0, r.apply(c, x).Reshaped(c.in(0).Shape...))
 }
 

@@ -94,7 +94,8 @@ func deformConv[T array.Float](c *call) {
 	w := c.slidingWindow(x.shape[2:], kernel)
 	columns := deformedColumns(c, x, w).reshaped(batch, groups, depth, w.out.Len())
 	y := outputWithBias[T](c, 3, batch, filters, w.out)
-	c.setResult(0, zipRuns(c, y, matMulTensors(c, weight.reshaped(groups, filters/groups, depth), columns).reshaped(y.shape...), simd.Add[T]))
+	products := matMulTensors(c, weight.reshaped(groups, filters/groups, depth), columns)
+	c.setResult(0, zipRuns(c, y, products.reshaped(y.shape...), simd.Add[T]))
 }
 
 // deformedColumns returns the samples by image, channel, tap and position.

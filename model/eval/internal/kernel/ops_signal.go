@@ -90,7 +90,7 @@ func stft(c *call) {
 	if len(x.shape) == 2 {
 		x = x.reshaped(x.shape[0], x.shape[1], 1)
 	}
-	c.require(len(x.shape) == 3, "%s must have 3 axes", c.operand(0))
+	c.require(len(x.shape) == 3, "%s must have rank 3", c.operand(0))
 	c.require(step > 0, "its frame_step is %d, and must be positive", step)
 	parts, length := c.complexParts(x), x.shape[1]
 	n, window := length, []float64(nil)

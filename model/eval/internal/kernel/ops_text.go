@@ -154,7 +154,7 @@ func (c *call) longestMatcher(pattern string) *regexp.Regexp {
 
 func regexFullMatch(c *call) {
 	_, given := c.Given("pattern")
-	c.require(given, "it lacks the attribute pattern")
+	c.require(given, "its required attribute pattern is missing")
 	x, matcher := input[string](c, 0), c.longestMatcher(c.Text("pattern"))
 	y := zeroTensor[uint8](c, x.shape...)
 	c.parallelFor(len(x.data), 16*stringCost, func(i int) {

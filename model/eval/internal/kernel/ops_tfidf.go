@@ -17,7 +17,7 @@ type ngramTrie struct {
 func readNgrams(c *call, pool []int, columns []int64, shortest, longest int) ngramTrie {
 	tree := ngramTrie{map[[2]int]int{}, map[int]int{}}
 	starts := append(c.Ints("ngram_counts"), int64(len(pool)))
-	c.require(slices.IsSorted(starts) && starts[0] >= 0, "its ngram_counts must be rising positions in its pool of %d items", len(pool))
+	c.require(slices.IsSorted(starts) && starts[0] >= 0, "its ngram_counts must be increasing positions in its pool of %d items", len(pool))
 	for length := 1; length < len(starts); length++ {
 		items := pool[starts[length-1]:starts[length]]
 		count := len(items) / length

@@ -52,7 +52,7 @@ func (c *rnnCell[T]) sampleState(sample int, state []T) []T {
 	return state[sample*c.hidden:][:c.hidden]
 }
 
-// eachSample works on the samples that have not ended. It passes on the step's projected input, and its place in the output.
+// eachSample works on the samples that have not ended. It passes on the step's projected input, and its row of the output.
 func (c *rnnCell[T]) eachSample(step int, work func(sample int, x, y []T)) {
 	const operationsPerGate = 4
 	width := c.gates * c.hidden

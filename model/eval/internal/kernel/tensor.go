@@ -35,9 +35,13 @@ func (c *call) checkShape(shape array.Shape) {
 	case len(shape) == 0:
 	case slices.Min(shape) < 0:
 		c.fail("its result would have the shape %s", shape)
-	case slices.Min(shape) == 0 && slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 0 }).Len() > maxEmptyShapeProduct:
+	case slices.Min(shape) == 0 && withoutZeros(shape).Len() > maxEmptyShapeProduct:
 		c.fail("its result would have the shape %s, which is too large even though it is empty", shape)
 	}
+}
+
+func withoutZeros(shape array.Shape) array.Shape {
+	return slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 0 })
 }
 
 // zeros returns an array of zeros. Kernels allocate all data-dependent memory through the call, so that the run can enforce its limit.
@@ -102,7 +106,7 @@ func (c *call) cast(a *array.Array, elem model.Elem) *array.Array {
 		return a.Retyped(elem)
 	}
 	if !array.IsReal(a.Elem) || !array.IsReal(elem) {
-		c.fail("it needs %s where it has %s", elem, a)
+		c.fail("it cannot convert %s to %s", a, elem)
 	}
 	converted := c.uninitialized(elem, a.Shape...)
 	c.parallelChunks(a.Len(), 1, func(from, to int) { converted.Range(from, to).Convert(a.Range(from, to)) })

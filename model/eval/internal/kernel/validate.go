@@ -36,7 +36,8 @@ func checkSlots(n op.Node) error {
 		case have < minimum:
 			return fmt.Errorf("it has %s, and %s needs at least %d", display.Plural(have, what), n.OpType(), minimum)
 		case have > maximum:
-			return fmt.Errorf("it has %s, and %s version %d has at most %d", display.Plural(have, what), n.OpType(), n.Schema.Since(), maximum)
+			return fmt.Errorf("it has %s, and %s version %d has at most %d",
+				display.Plural(have, what), n.OpType(), n.Schema.Since(), maximum)
 		}
 		return nil
 	}
@@ -55,7 +56,7 @@ func (c *call) checkAttributes() {
 		a, given := c.Given(name)
 		switch formal, known := c.Schema.Attribute(name); {
 		case !given && c.Caller == nil:
-			c.fail("its attribute %s refers to a caller's, and it is not in a function", name)
+			c.fail("its attribute %s refers to a function's attribute, but the node is not in a function", name)
 		case !given:
 		case !known && strings.HasPrefix(name, "__"):
 		case !known && c.Schema.RuntimeOnly(): // onnxruntime adds attributes without a new version
@@ -71,7 +72,7 @@ func (c *call) checkAttributes() {
 			continue
 		}
 		if _, given := c.Given(formal.Name); !given {
-			c.fail("it lacks the attribute %s", formal.Name)
+			c.fail("its required attribute %s is missing", formal.Name)
 		}
 	}
 }
@@ -87,7 +88,7 @@ func (c *call) checkInputTypes() {
 		p, _ := c.Schema.Input(slot)
 		if in == nil {
 			if !p.Optional {
-				c.fail("it lacks its input %s", p.Name)
+				c.fail("its required input %s is missing", p.Name)
 			}
 			continue
 		}
@@ -104,7 +105,7 @@ func (c *call) checkInputTypes() {
 		case i < 0:
 			bindings = append(bindings, binding{p.TypeName, slot})
 		case shapelessType(c.inputs[bindings[i].slot]).Contradicts(t):
-			c.fail("%s and %s must have one type", c.operand(bindings[i].slot), c.operand(slot))
+			c.fail("%s and %s must have the same type", c.operand(bindings[i].slot), c.operand(slot))
 		}
 	}
 }
@@ -115,7 +116,8 @@ func (c *call) checkOutputs() {
 		case out == nil && c.hasOutput(slot):
 			c.fail("%s has no output %s with these inputs and attributes", c.OpType(), p.Name)
 		case out != nil && c.hasOutput(slot) && !p.Types.Admits(shapelessType(out)):
-			c.fail("its output would be %s, and %s version %d gives %s", out.Type(), c.OpType(), c.Schema.Since(), display.List(p.Types.Names(), 8))
+			c.fail("its output would be %s, and %s version %d gives %s",
+				out.Type(), c.OpType(), c.Schema.Since(), display.List(p.Types.Names(), 8))
 		}
 	}
 }
