@@ -52,7 +52,7 @@ func TestMalformedNodesOfClassicalAndImageOperatorsNameTheCause(t *testing.T) {
 		{`y = ai.onnx.ml.LinearRegressor <coefficients = [1.0, 2.0, 3.0]> (row)`, "coefficients has 3 values, and needs 2"},
 		{`y = ai.onnx.ml.Scaler <offset = [1.0, 2.0, 3.0], scale = [1.0]> (row)`, "offset has 3 values"},
 		{`y = ai.onnx.ml.ArrayFeatureExtractor (row, index)`, "the index 2"},
-		{`y = ai.onnx.ml.OneHotEncoder <cats_strings = ["b"], zeros = 0> (word)`, "none of its categories"},
+		{`y = ai.onnx.ml.OneHotEncoder <cats_strings = ["b"], zeros = 0> (word)`, "not one of its categories"},
 		{`y = ai.onnx.ml.LabelEncoder <keys_strings = ["a", "b"], values_int64s = [1]> (word)`, "2 keys and 1 values"},
 		{`y = ai.onnx.ml.ZipMap <classlabels_int64s = [1]> (row)`, "one for each column"},
 		{`y = NonMaxSuppression (signal, signal)`, "must have the shape [1,1,4]"},

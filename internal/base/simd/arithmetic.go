@@ -39,21 +39,21 @@ func Divide[T Number](out, a, b []T) {
 
 // Max is Go's max: NaN propagates, and 0 is larger than -0.
 func Max[T Number](out, a, b []T) {
-	for i := runFullVectors(active.larger, out, a, b, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.max, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = max(a[i], b[i])
 	}
 }
 
 // Min is Go's min.
 func Min[T Number](out, a, b []T) {
-	for i := runFullVectors(active.smaller, out, a, b, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.min, out, a, b, 0, 0); i < len(out); i++ {
 		out[i] = min(a[i], b[i])
 	}
 }
 
 // LeakyRelu multiplies the negative elements of x by their slopes.
 func LeakyRelu[T Number](out, x, slopes []T) {
-	for i := runFullVectors(active.leaky, out, x, slopes, 0, 0); i < len(out); i++ {
+	for i := runFullVectors(active.leakyRelu, out, x, slopes, 0, 0); i < len(out); i++ {
 		if x[i] < 0 {
 			out[i] = x[i] * slopes[i]
 		} else {
@@ -84,7 +84,7 @@ func DivideBy[T Float](out, x []T, divisor T) {
 func RoundAndClamp(out, x []float32, low, high float32) {
 	done := 0
 	if -1<<22 < low && high < 1<<22 {
-		done = runFullVectors(active.roundWithin, out, x, x, low, high)
+		done = runFullVectors(active.roundAndClamp, out, x, x, low, high)
 	}
 	for i := done; i < len(out); i++ {
 		if v := x[i]; v > low {

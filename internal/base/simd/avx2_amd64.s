@@ -22,12 +22,12 @@
 #define v15 Y15
 
 // d = a < b ? x : d
-#define takeIfLess(a, b, x, d) VCMPPS $1, b, a, v15; VBLENDVPS v15, x, d, d
+#define blendIfLess(a, b, x, d) VCMPPS $1, b, a, v15; VBLENDVPS v15, x, d, d
 
 // d holds the even lanes of a, and then those of b.
 #define evenLanes(a, b, d) VSHUFPS $0x88, b, a, d; VPERMPD $0xd8, d, d
 
 // The first lane of d gets the sum of them all.
-#define sumLanes(d) VPERM2F128 $1, d, d, v15; plus(d, v15, d); sumFourLanes(d)
+#define sumLanes(d) VPERM2F128 $1, d, d, v15; vadd(d, v15, d); sumFourLanes(d)
 
 #include "routines.h"

@@ -35,9 +35,9 @@
 #define v28 Z28
 #define v29 Z29
 
-#define takeIfLess(a, b, x, d) VCMPPS $1, b, a, K1; VMOVAPS x, K1, d
+#define blendIfLess(a, b, x, d) VCMPPS $1, b, a, K1; VMOVAPS x, K1, d
 #define evenLanes(a, b, d) VSHUFPS $0x88, b, a, d; load(constants_evenPairs, p9, v15); VPERMPD d, v15, d
-#define sumLanes(d) VSHUFF32X4 $0x4e, d, d, v15; plus(d, v15, d); VSHUFF32X4 $0xb1, d, d, v15; plus(d, v15, d); sumFourLanes(d)
+#define sumLanes(d) VSHUFF32X4 $0x4e, d, d, v15; vadd(d, v15, d); VSHUFF32X4 $0xb1, d, d, v15; vadd(d, v15, d); sumFourLanes(d)
 
 #include "routines.h"
 

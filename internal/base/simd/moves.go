@@ -119,7 +119,7 @@ func WeightedTaps[T Number](to, from []T, m *Moves, taps []int, weights []T, bia
 func MaxOfTaps[T Number](to, from []T, m *Moves, taps []int) {
 	if Accelerates[T]() && len(m.list) > 0 {
 		a := arguments(m, to, from, taps)
-		call(active.largestTap, unsafe.Pointer(&a))
+		call(active.maxOfTaps, unsafe.Pointer(&a))
 		return
 	}
 	for _, v := range m.list {

@@ -80,36 +80,36 @@ TEXT ·call(SB), NOSPLIT|NOFRAME, $0-16
 #define splat(offset, p, v) scalar(offset, p, v); encode(0x4e040400, v, 0, v) // DUP
 #define zero(d) encode(0x4f000400, 0, 0, d) // MOVI
 
-#define plus(a, b, d) encode(0x4e20d400, a, b, d) // FADD
-#define minus(a, b, d) encode(0x4ea0d400, a, b, d) // FSUB
-#define times(a, b, d) encode(0x6e20dc00, a, b, d) // FMUL
-#define over(a, b, d) encode(0x6e20fc00, a, b, d) // FDIV
-#define squareRoot(a, d) encode(0x6ea1f800, a, 0, d) // FSQRT
+#define vadd(a, b, d) encode(0x4e20d400, a, b, d) // FADD
+#define vsub(a, b, d) encode(0x4ea0d400, a, b, d) // FSUB
+#define vmul(a, b, d) encode(0x6e20dc00, a, b, d) // FMUL
+#define vdiv(a, b, d) encode(0x6e20fc00, a, b, d) // FDIV
+#define vsqrt(a, d) encode(0x6ea1f800, a, 0, d) // FSQRT
 #define and(a, b, d) encode(0x4e201c00, a, b, d) // AND
 #define or(a, b, d) encode(0x4ea01c00, a, b, d) // ORR
 #define xor(a, b, d) encode(0x6e201c00, a, b, d) // EOR
-#define addProduct(a, b, d) encode(0x4e20cc00, a, b, d) // FMLA
-#define addScalarProduct(s, b, d) encode(0x4f801000, b, s, d) // FMLA by element
-#define horner(x, c, d) addProduct(x, d, c); or(c, c, d)
+#define vfma(a, b, d) encode(0x4e20cc00, a, b, d) // FMLA
+#define vfmaScalar(s, b, d) encode(0x4f801000, b, s, d) // FMLA by element
+#define horner(x, c, d) vfma(x, d, c); or(c, c, d)
 
-#define larger(a, b, d) encode(0x4e20f400, a, b, d) // FMAX
-#define smaller(a, b, d) encode(0x4ea0f400, a, b, d) // FMIN
-#define atLeast(limit, x, d) larger(limit, x, d)
-#define atMost(limit, x, d) smaller(limit, x, d)
-#define takeIfLess(a, b, x, d) encode(0x6ea0e400, b, a, v15); encode(0x6ea01c00, x, v15, d) // FCMGT, BIT
+#define vmax(a, b, d) encode(0x4e20f400, a, b, d) // FMAX
+#define vmin(a, b, d) encode(0x4ea0f400, a, b, d) // FMIN
+#define atLeast(limit, x, d) vmax(limit, x, d)
+#define atMost(limit, x, d) vmin(limit, x, d)
+#define blendIfLess(a, b, x, d) encode(0x6ea0e400, b, a, v15); encode(0x6ea01c00, x, v15, d) // FCMGT, BIT
 #define evenLanes(a, b, d) encode(0x4e801800, a, b, d) // UZP1
 #define sumLanes(d) encode(0x6e20d400, d, d, d); encode(0x6e20d400, d, d, d) // FADDP
 
 #define toExponent(a, d) encode(0x4f375400, a, 0, d) // SHL by 23
 #define toFloats(a, d) encode(0x4e21d800, a, 0, d) // SCVTF
 #define toIntegers(a, d) encode(0x4ea1b800, a, 0, d) // FCVTZS
-#define plusIntegers(a, b, d) encode(0x4ea08400, a, b, d) // ADD
+#define vaddInt32(a, b, d) encode(0x4ea08400, a, b, d) // ADD
 #define storeAsFloat16(v, p) encode(0x0e216800, v, 0, v); FMOVD F(v), (p) // FCVTN
 
-#define loadAsDoubles(offset, p, v) FMOVD offset(p), F(v); encode(0x0e617800, v, 0, v) // FCVTL
-#define plusDoubles(a, b, d) encode(0x4e60d400, a, b, d) // FADD
-#define minusDoubles(a, b, d) encode(0x4ee0d400, a, b, d) // FSUB
-#define addProductOfDoubles(a, b, d) encode(0x4e60cc00, a, b, d) // FMLA
+#define loadAsFloat64(offset, p, v) FMOVD offset(p), F(v); encode(0x0e617800, v, 0, v) // FCVTL
+#define vaddFloat64(a, b, d) encode(0x4e60d400, a, b, d) // FADD
+#define vsubFloat64(a, b, d) encode(0x4ee0d400, a, b, d) // FSUB
+#define vfmaFloat64(a, b, d) encode(0x4e60cc00, a, b, d) // FMLA
 
 #include "routines.h"
 

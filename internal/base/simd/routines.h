@@ -33,61 +33,61 @@ each: \
 #define BINARY(instruction) EACH; load(0, p2, v1); instruction(v0, v1, v0); NEXT
 
 ROUTINE(addRun<>, routines_add)
-	BINARY(plus)
+	BINARY(vadd)
 
 ROUTINE(subtractRun<>, routines_subtract)
-	BINARY(minus)
+	BINARY(vsub)
 
 ROUTINE(multiplyRun<>, routines_multiply)
-	BINARY(times)
+	BINARY(vmul)
 
 ROUTINE(divideRun<>, routines_divide)
-	BINARY(over)
+	BINARY(vdiv)
 
-ROUTINE(largerRun<>, routines_larger)
-	BINARY(larger)
+ROUTINE(maxRun<>, routines_max)
+	BINARY(vmax)
 
-ROUTINE(smallerRun<>, routines_smaller)
-	BINARY(smaller)
+ROUTINE(minRun<>, routines_min)
+	BINARY(vmin)
 
-ROUTINE(leakyRun<>, routines_leaky)
+ROUTINE(leakyReluRun<>, routines_leakyRelu)
 	EACH
 	load(0, p2, v1)
-	times(v0, v1, v1)
+	vmul(v0, v1, v1)
 	zero(v2)
-	takeIfLess(v0, v2, v1, v0)
+	blendIfLess(v0, v2, v1, v0)
 	NEXT
 
 ROUTINE(affineRun<>, routines_affine)
 	EACH
-	times(v0, v13, v0)
-	plus(v0, v14, v0)
+	vmul(v0, v13, v0)
+	vadd(v0, v14, v0)
 	NEXT
 
 ROUTINE(divideByRun<>, routines_divideBy)
 	EACH
-	over(v0, v13, v0)
+	vdiv(v0, v13, v0)
 	NEXT
 
 ROUTINE(clipRun<>, routines_clip)
 	EACH
-	takeIfLess(v0, v13, v13, v0)
-	takeIfLess(v14, v0, v14, v0)
+	blendIfLess(v0, v13, v13, v0)
+	blendIfLess(v14, v0, v14, v0)
 	NEXT
 
-ROUTINE(roundWithinRun<>, routines_roundWithin)
+ROUTINE(roundAndClampRun<>, routines_roundAndClamp)
 	EACH
 	or(v13, v13, v1)
-	takeIfLess(v13, v0, v0, v1)
+	blendIfLess(v13, v0, v0, v1)
 	atMost(v14, v1, v0)
 	constant(constants_evenRounder, v5)
-	plus(v0, v5, v0)
-	minus(v0, v5, v0)
+	vadd(v0, v5, v0)
+	vsub(v0, v5, v0)
 	NEXT
 
 ROUTINE(sqrtRun<>, routines_sqrt)
 	EACH
-	squareRoot(v0, v0)
+	vsqrt(v0, v0)
 	NEXT
 
 ROUTINE(fromIntegersRun<>, routines_fromIntegers)
@@ -99,32 +99,32 @@ ROUTINE(addToIntegersRun<>, routines_addToIntegers)
 	EACH
 	load(0, p2, v1)
 	toIntegers(v1, v1)
-	plusIntegers(v0, v1, v0)
+	vaddInt32(v0, v1, v0)
 	NEXT
 
 // An odd function works on the magnitude of v0, and keeps the sign in v6 meanwhile.
-#define TAKE_SIGN constant(constants_signBit, v6); and(v0, v6, v6); xor(v0, v6, v0)
-#define GIVE_SIGN xor(v0, v6, v0)
+#define SAVE_SIGN constant(constants_signBit, v6); and(v0, v6, v6); xor(v0, v6, v0)
+#define RESTORE_SIGN xor(v0, v6, v0)
 
 #define AT_LEAST(field, v) constant(field, v5); atLeast(v5, v, v)
 #define AT_MOST(field, v) constant(field, v5); atMost(v5, v, v)
-#define TIMES(field, v) constant(field, v5); times(v, v5, v)
+#define TIMES(field, v) constant(field, v5); vmul(v, v5, v)
 #define TERM(field, x, sum) constant(field, v5); horner(x, v5, sum)
 
 // Adding a number whose last place is that of float16 rounds to it.
 ROUTINE(roundToFloat16Run<>, routines_roundToFloat16)
 	EACH
-	TAKE_SIGN
+	SAVE_SIGN
 	constant(constants_exponentBits, v1)
 	and(v0, v1, v1)
 	AT_LEAST(constants_float16Lowest, v1)
 	AT_MOST(constants_float16Highest, v1)
 	TIMES(constants_float16Step, v1)
-	plus(v0, v1, v0)
-	minus(v0, v1, v0)
+	vadd(v0, v1, v0)
+	vsub(v0, v1, v0)
 	TIMES(constants_float16Up, v0)
 	TIMES(constants_float16Down, v0)
-	GIVE_SIGN
+	RESTORE_SIGN
 	NEXT
 
 // Here out has elements of 16 bits, so it advances by half a vector.
@@ -141,21 +141,21 @@ ROUTINE(encodeFloat16Run<>, routines_encodeFloat16)
 	constant(constants_one, v7); \
 	constant(constants_rounder, v1); \
 	constant(constants_log2E, v5); \
-	addProduct(v0, v5, v1); \
+	vfma(v0, v5, v1); \
 	constant(constants_rounder, v5); \
-	minus(v1, v5, v2); \
+	vsub(v1, v5, v2); \
 	constant(constants_minusLn2High, v5); \
-	addProduct(v2, v5, v0); \
+	vfma(v2, v5, v0); \
 	constant(constants_minusLn2Low, v5); \
-	addProduct(v2, v5, v0); \
+	vfma(v2, v5, v0); \
 	constant(constants_exp0, v3); \
 	TERM(constants_exp1, v0, v3); \
 	TERM(constants_exp2, v0, v3); \
 	TERM(constants_exp3, v0, v3); \
 	TERM(constants_exp4, v0, v3); \
 	TERM(constants_exp5, v0, v3); \
-	times(v3, v0, v3); \
-	addProduct(v3, v0, v0)
+	vmul(v3, v0, v3); \
+	vfma(v3, v0, v0)
 
 // EXP multiplies by 2^n in two steps, since 2^n itself may be out of range. What would
 // underflow to 0 is set to 0 beforehand, since masks are full of it and underflow is slow.
@@ -163,7 +163,7 @@ ROUTINE(encodeFloat16Run<>, routines_encodeFloat16)
 	constant(constants_one, v4); \
 	constant(constants_expLowest, v5); \
 	zero(v3); \
-	takeIfLess(v0, v5, v3, v4); \
+	blendIfLess(v0, v5, v3, v4); \
 	atLeast(v5, v0, v0); \
 	AT_MOST(constants_expHighest, v0); \
 	SPLIT; \
@@ -171,24 +171,24 @@ ROUTINE(encodeFloat16Run<>, routines_encodeFloat16)
 	constant(constants_lowestScale, v5); \
 	atLeast(v5, v1, v2); \
 	AT_MOST(constants_highestScale, v2); \
-	minus(v1, v2, v1); \
+	vsub(v1, v2, v1); \
 	constant(constants_rounder, v5); \
-	plus(v1, v5, v1); \
+	vadd(v1, v5, v1); \
 	toExponent(v1, v1); \
 	toExponent(v2, v2); \
-	times(v0, v1, v0); \
-	times(v0, v2, v0)
+	vmul(v0, v1, v0); \
+	vmul(v0, v2, v0)
 
 // EXP_MINUS_ONE keeps its precision near 0. 2^n must be in range.
 #define EXP_MINUS_ONE \
 	SPLIT; \
 	toExponent(v1, v1); \
-	minus(v1, v7, v2); \
+	vsub(v1, v7, v2); \
 	horner(v1, v2, v0)
 
 ROUTINE(expRun<>, routines_exp)
 	EACH
-	plus(v0, v13, v0)
+	vadd(v0, v13, v0)
 	EXP
 	NEXT
 
@@ -199,29 +199,29 @@ ROUTINE(sigmoidRun<>, routines_sigmoid)
 	constant(constants_signBit, v5)
 	or(v0, v5, v0)
 	EXP
-	plus(v0, v7, v1)
+	vadd(v0, v7, v1)
 	zero(v2)
-	takeIfLess(v8, v2, v0, v7)
-	over(v7, v1, v0)
+	blendIfLess(v8, v2, v0, v7)
+	vdiv(v7, v1, v0)
 	NEXT
 
 // With e = e^2x - 1, tanh x is e / (e + 2).
 ROUTINE(tanhRun<>, routines_tanh)
 	EACH
-	TAKE_SIGN
+	SAVE_SIGN
 	AT_MOST(constants_tanhHighest, v0)
-	plus(v0, v0, v0)
+	vadd(v0, v0, v0)
 	EXP_MINUS_ONE
 	constant(constants_two, v5)
-	plus(v0, v5, v1)
-	over(v0, v1, v0)
-	GIVE_SIGN
+	vadd(v0, v5, v1)
+	vdiv(v0, v1, v0)
+	RESTORE_SIGN
 	NEXT
 
 // With a polynomial P, erf x is 1 - e^(x P(x)).
 ROUTINE(erfRun<>, routines_erf)
 	EACH
-	TAKE_SIGN
+	SAVE_SIGN
 	AT_MOST(constants_erfHighest, v0)
 	constant(constants_erf0, v3)
 	TERM(constants_erf1, v0, v3)
@@ -232,11 +232,11 @@ ROUTINE(erfRun<>, routines_erf)
 	TERM(constants_erf6, v0, v3)
 	TERM(constants_erf7, v0, v3)
 	TERM(constants_erf8, v0, v3)
-	times(v0, v3, v0)
+	vmul(v0, v3, v0)
 	EXP_MINUS_ONE
 	constant(constants_magnitudeBits, v5)
 	and(v0, v5, v0)
-	GIVE_SIGN
+	RESTORE_SIGN
 	NEXT
 
 #define REDUCE \
@@ -245,10 +245,10 @@ ROUTINE(erfRun<>, routines_erf)
 	word(reductionArguments_constants, arguments, p4)
 
 #define MOMENTS(offset, sums, squares) \
-	loadAsDoubles(offset, p1, v0); \
-	minusDoubles(v0, v5, v0); \
-	plusDoubles(sums, v0, sums); \
-	addProductOfDoubles(v0, v0, squares)
+	loadAsFloat64(offset, p1, v0); \
+	vsubFloat64(v0, v5, v0); \
+	vaddFloat64(sums, v0, sums); \
+	vfmaFloat64(v0, v0, squares)
 
 ROUTINE(momentsRun<>, routines_moments)
 	REDUCE
@@ -260,8 +260,8 @@ each:
 	MOMENTS((VECTOR/2), v3, v4)
 	advance(VECTOR, p1)
 	countDown(p3, each)
-	plusDoubles(v1, v3, v1)
-	plusDoubles(v2, v4, v2)
+	vaddFloat64(v1, v3, v1)
+	vaddFloat64(v2, v4, v2)
 	store(v1, reductionArguments_sums, arguments)
 	store(v2, reductionArguments_squares, arguments)
 	finish
@@ -280,8 +280,8 @@ each:
 	atMost(v0, v1, v1)
 	atLeast(v0, v2, v2)
 	and(v0, v6, v0)
-	takeIfLess(v4, v0, v7, v0)
-	plus(v3, v0, v3)
+	blendIfLess(v4, v0, v7, v0)
+	vadd(v3, v0, v3)
 	advance(VECTOR, p1)
 	countDown(p3, each)
 	store(v1, reductionArguments_lows, arguments)
@@ -334,7 +334,7 @@ ROUTINE(gatherEvensRun<>, routines_gatherEvens)
 #define NEXT_FOUR FOUR(WRITE); advance((4*move__size), p2); advance(-3, p3); countDown(p3, eachFour)
 
 #define BIAS(i, source, v) splat(moveArguments_start, arguments, v)
-#define WEIGH(i, source, v) loadAt(source, p7, v4); addScalarProduct(v5, v4, v)
+#define WEIGH(i, source, v) loadAt(source, p7, v4); vfmaScalar(v5, v4, v)
 
 ROUTINE(weightedTapsRun<>, routines_weightedTaps)
 	BUFFERS
@@ -356,9 +356,9 @@ eachOffset:
 	finish
 
 #define FIRST(i, source, v) loadAt(source, p7, v)
-#define COMPARE(i, source, v) loadAt(source, p7, v4); larger(v, v4, v)
+#define COMPARE(i, source, v) loadAt(source, p7, v4); vmax(v, v4, v)
 
-ROUTINE(largestTapRun<>, routines_largestTap)
+ROUTINE(maxOfTapsRun<>, routines_maxOfTaps)
 	BUFFERS
 	MOVES
 

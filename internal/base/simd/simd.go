@@ -23,15 +23,15 @@ type routine uintptr
 
 // routines is filled in by routines.h, which must keep this order.
 type routines struct {
-	add, subtract, multiply, divide, larger, smaller, leaky routine
-	affine, divideBy, clip, roundWithin                     routine
-	sqrt, fromIntegers, addToIntegers                       routine
-	roundToFloat16, encodeFloat16                           routine
-	exp, sigmoid, tanh, erf                                 routine
-	moments, extremes                                       routine
-	gather, gatherEvens, weightedTaps, largestTap           routine
-	dots                                                    routine
-	tile                                                    [4]routine // by width in vectors, from 1
+	add, subtract, multiply, divide, max, min, leakyRelu routine
+	affine, divideBy, clip, roundAndClamp                routine
+	sqrt, fromIntegers, addToIntegers                    routine
+	roundToFloat16, encodeFloat16                        routine
+	exp, sigmoid, tanh, erf                              routine
+	moments, extremes                                    routine
+	gather, gatherEvens, weightedTaps, maxOfTaps         routine
+	dots                                                 routine
+	tile                                                 [4]routine // by width in vectors, from 1
 }
 
 // An instructionSet is the routines for one kind of processor.

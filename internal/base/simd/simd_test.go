@@ -82,7 +82,7 @@ var runs = map[string]struct {
 }{
 	"Add": {run: Add[float32]}, "Subtract": {run: Subtract[float32]},
 	"Multiply": {run: Multiply[float32]}, "Divide": {run: Divide[float32]},
-	"Larger": {run: Max[float32]}, "Smaller": {run: Min[float32]}, "Leaky": {run: LeakyRelu[float32]},
+	"Max": {run: Max[float32]}, "Min": {run: Min[float32]}, "LeakyRelu": {run: LeakyRelu[float32]},
 
 	"Affine":         {run: func(out, x, _ []float32) { Affine(out, x, 1.7, -0.3) }},
 	"Scale":          {run: func(out, x, _ []float32) { Affine(out, x, -3, 0) }},
@@ -90,7 +90,7 @@ var runs = map[string]struct {
 	"CrossedClip":    {run: func(out, x, _ []float32) { Clip(out, x, 1, -1) }},
 	"ClipToNaN":      {run: func(out, x, _ []float32) { Clip(out, x, nan, nan) }},
 	"DivideBy":       {run: func(out, x, _ []float32) { DivideBy(out, x, 0.37) }},
-	"RoundWithin":    {run: func(out, x, _ []float32) { RoundAndClamp(out, x, -40000, 255) }},
+	"RoundAndClamp":  {run: func(out, x, _ []float32) { RoundAndClamp(out, x, -40000, 255) }},
 	"Sqrt":           {run: func(out, x, _ []float32) { Sqrt(out, x) }},
 	"RoundToFloat16": {run: func(out, x, _ []float32) { RoundToFloat16(out, x) }},
 
@@ -192,7 +192,7 @@ func TestMovesAgreeWithGo(t *testing.T) {
 			for name, run := range map[string]func(to []float32){
 				"Gather":       func(to []float32) { Gather(to, 37, from[:60+max(m.fromEnd-Lanes(), 0)], offsets, &m) },
 				"WeightedTaps": func(to []float32) { WeightedTaps(to, from, &m, offsets, weights, 7) },
-				"LargestTap":   func(to []float32) { MaxOfTaps(to, from, &m, offsets) },
+				"MaxOfTaps":    func(to []float32) { MaxOfTaps(to, from, &m, offsets) },
 			} {
 				got := wholeNumbers(random, 600, 0)
 				want := slices.Clone(got)

@@ -18,8 +18,8 @@
 
 #define CLEAR(k, offset, b, sum) zero(sum); prefetchNear(offset, p10)
 #define LOAD_B(k, offset, b, sum) load((k*PANEL+offset), p6, b)
-#define ACCUMULATE(k, offset, b, sum) addScalarProduct(v14, b, sum)
-#define ADD_TO_START(k, offset, b, sum) plus(sum, v14, sum); store(sum, offset, p10)
+#define ACCUMULATE(k, offset, b, sum) vfmaScalar(v14, b, sum)
+#define ADD_TO_START(k, offset, b, sum) vadd(sum, v14, sum); store(sum, offset, p10)
 #define ADD_TO_OUT(k, offset, b, sum) load(offset, p10, v14); ADD_TO_START(k, offset, b, sum)
 
 #define OUT(i) word((tileArguments_out+8*i), arguments, p10); advanceBy(p11, p10)
@@ -86,7 +86,7 @@ done: \
 	finish
 
 #define BEGIN_DOT(across, k, i, a, sum, s1, s2, s3) word((dotArguments_a+8*i), arguments, a); zero(sum)
-#define ADD_TO_DOT(across, k, i, a, sum, s1, s2, s3) load(0, a, v13); addProduct(v12, v13, sum); advance(VECTOR, a)
+#define ADD_TO_DOT(across, k, i, a, sum, s1, s2, s3) load(0, a, v13); vfma(v12, v13, sum); advance(VECTOR, a)
 #define END_DOT(across, k, i, a, sum, s1, s2, s3) sumLanes(sum); store(sum, (i*VECTOR), p9)
 
 // The dot products of six rows with each of a few columns, which would leave a tile's vector nearly empty.

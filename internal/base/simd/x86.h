@@ -35,22 +35,22 @@
 #define splat(offset, p, v) VBROADCASTSS offset(p), v
 #define zero(d) VXORPS d, d, d
 
-#define plus(a, b, d) VADDPS b, a, d
-#define minus(a, b, d) VSUBPS b, a, d
-#define times(a, b, d) VMULPS b, a, d
-#define over(a, b, d) VDIVPS b, a, d
-#define squareRoot(a, d) VSQRTPS a, d
+#define vadd(a, b, d) VADDPS b, a, d
+#define vsub(a, b, d) VSUBPS b, a, d
+#define vmul(a, b, d) VMULPS b, a, d
+#define vdiv(a, b, d) VDIVPS b, a, d
+#define vsqrt(a, d) VSQRTPS a, d
 #define and(a, b, d) VANDPS b, a, d
 #define or(a, b, d) VORPS b, a, d
 #define xor(a, b, d) VXORPS b, a, d
-#define addProduct(a, b, d) VFMADD231PS b, a, d
+#define vfma(a, b, d) VFMADD231PS b, a, d
 
 // d = d*x + c, which may overwrite c.
 #define horner(x, c, d) VFMADD213PS c, x, d
 
 // A scalar is loaded only to be multiplied.
 #define scalar(offset, p, s) splat(offset, p, s)
-#define addScalarProduct(s, b, d) addProduct(s, b, d)
+#define vfmaScalar(s, b, d) vfma(s, b, d)
 
 // These keep a NaN in x.
 #define atLeast(limit, x, d) VMAXPS x, limit, d
@@ -58,20 +58,20 @@
 
 // These are Go's min and max. Each order of the operands keeps one side's NaN or zero.
 // The two results then differ only by a NaN, or by the sign of a zero, which subtracting their difference clears.
-#define smaller(a, b, d) VMINPS a, b, v15; VMINPS b, a, d; VORPS v15, d, d
-#define larger(a, b, d) VMAXPS a, b, v15; VMAXPS b, a, d; VXORPS v15, d, v15; VORPS v15, d, d; VSUBPS v15, d, d
+#define vmin(a, b, d) VMINPS a, b, v15; VMINPS b, a, d; VORPS v15, d, d
+#define vmax(a, b, d) VMAXPS a, b, v15; VMAXPS b, a, d; VXORPS v15, d, v15; VORPS v15, d, d; VSUBPS v15, d, d
 
-#define sumFourLanes(d) VPERMILPS $0x4e, d, v15; plus(d, v15, d); VPERMILPS $0xb1, d, v15; plus(d, v15, d)
+#define sumFourLanes(d) VPERMILPS $0x4e, d, v15; vadd(d, v15, d); VPERMILPS $0xb1, d, v15; vadd(d, v15, d)
 
 #define toExponent(a, d) VPSLLD $23, a, d
 #define toFloats(a, d) VCVTDQ2PS a, d
 #define toIntegers(a, d) VCVTTPS2DQ a, d
-#define plusIntegers(a, b, d) VPADDD b, a, d
+#define vaddInt32(a, b, d) VPADDD b, a, d
 
 // Every processor with AVX2 has F16C. This may overwrite v.
 #define storeAsFloat16(v, p) VCVTPS2PH $0, v, (p)
 
-#define loadAsDoubles(offset, p, v) VCVTPS2PD offset(p), v
-#define plusDoubles(a, b, d) VADDPD b, a, d
-#define minusDoubles(a, b, d) VSUBPD b, a, d
-#define addProductOfDoubles(a, b, d) VFMADD231PD b, a, d
+#define loadAsFloat64(offset, p, v) VCVTPS2PD offset(p), v
+#define vaddFloat64(a, b, d) VADDPD b, a, d
+#define vsubFloat64(a, b, d) VSUBPD b, a, d
+#define vfmaFloat64(a, b, d) VFMADD231PD b, a, d
