@@ -148,7 +148,7 @@ func TestDataThatDoesNotFitIsRefused(t *testing.T) {
 		"the class -1 in sample 0":  with(data, "target", array.Of([]int32{-1, 1, 2, 0}, 4)),
 		"nothing to learn":          with(data, "target", array.Of([]int64{-100, -100, -100, -100}, 4)),
 		"0.5":                       with(data, "target", array.Of([]float64{0, 0.5, 1, 2}, 4)),
-		"string values do not fit":  with(data, "target", array.Of([]string{"a", "b", "c", "d"}, 4)),
+		"string values cannot be converted to":  with(data, "target", array.Of([]string{"a", "b", "c", "d"}, 4)),
 		"data has no samples":       largestOfThree(0),
 		"leaves too few to train o": largestOfThree(1),
 	} {

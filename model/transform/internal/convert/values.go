@@ -152,7 +152,7 @@ func (b *builder) staticDim(name string, axis int64, what string) int64 {
 
 func (b *builder) normalizeAxis(axis, rank int64) int64 {
 	if axis < -rank || axis > rank {
-		patch.Refuse("has the axis %d, which is out of range for %d axes", axis, rank)
+		patch.Refuse("has the axis %d, which is out of range for rank %d", axis, rank)
 	}
 	if axis < 0 {
 		return axis + rank
