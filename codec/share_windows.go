@@ -36,6 +36,6 @@ func replace(from, to string) error {
 	if err := folder.Rename(from, to); err != nil {
 		return errors.Join(err, folder.Rename(aside, to))
 	}
-	_ = folder.Remove(aside) // the save is complete either way
+	_ = os.Remove(filepath.Join(folder.Name(), aside)) // the save is complete either way
 	return nil
 }

@@ -134,14 +134,30 @@ func TestEveryExampleParses(t *testing.T) {
 }
 
 func TestTheReferencePageIsCurrent(t *testing.T) {
-	var page strings.Builder
+	describe := func(arg command.Arg) string { return fmt.Sprintf("- `%s`: %s\n", arg.Name, arg.Summary) }
+	uses := map[string]int{}
 	for _, c := range command.Edits() {
-		fmt.Fprintf(&page, "\n### `%s`\n\n%s.\n\n", c.Usage(), c.Summary)
-		described := slices.DeleteFunc(slices.Concat(c.Args, c.Options), func(a command.Arg) bool { return a.Summary == "" })
-		for _, arg := range described {
-			fmt.Fprintf(&page, "- `%s`: %s\n", arg.Name, arg.Summary)
+		for _, option := range c.Options {
+			uses[describe(option)]++
 		}
-		fmt.Fprintf(&page, "%sExample: `%s`\n", strings.Repeat("\n", min(len(described), 1)), c.Example)
 	}
-	Documented(t, "commands.md", page.String())
+	var shared []string
+	var entries strings.Builder
+	for _, c := range command.Edits() {
+		var own []string
+		for _, arg := range slices.Concat(c.Args, c.Options) {
+			switch line := describe(arg); {
+			case arg.Summary == "" || slices.Contains(shared, line):
+			case uses[line] > 3:
+				shared = append(shared, line)
+			default:
+				own = append(own, line)
+			}
+		}
+		fmt.Fprintf(&entries, "\n### `%s`\n\n%s. Example: `%s`\n", c.Usage(), c.Summary, c.Example)
+		if own != nil {
+			entries.WriteString("\n" + strings.Join(own, ""))
+		}
+	}
+	Documented(t, "commands.md", "\nMany commands share these options:\n\n"+strings.Join(shared, "")+entries.String())
 }
