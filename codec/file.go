@@ -52,16 +52,12 @@ func openFile(path string) (*openedFile, error) {
 
 // canonical returns the absolute path of a directory entry. Symbolic links are resolved in the folder, but not in the last element.
 func canonical(path string) (string, error) {
-	// Split rather than Dir, since "link/.." must not be cleaned away.
-	folder, name := filepath.Split(path)
-	if !filepath.IsAbs(path) {
-		cwd, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		folder = cwd + string(filepath.Separator) + folder
+	folder, name := filepath.Split(path) // unlike Dir, it does not clean "link/.." away
+	folder, err := absolute(folder)
+	if err != nil {
+		return "", err
 	}
-	folder, err := filepath.EvalSymlinks(folder)
+	folder, err = filepath.EvalSymlinks(folder)
 	return filepath.Join(folder, name), withoutPath(err)
 }
 

@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 )
 
+// absolute also resolves `\models` and `C:models`, which are neither absolute nor relative to the working folder.
+func absolute(path string) (string, error) { return filepath.Abs(path) }
+
 // On Windows, only what goes through an [os.Root] lets an open file be replaced.
 
 func openShared(path string) (*os.File, error) {
