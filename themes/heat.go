@@ -22,7 +22,7 @@ func HeatOf(value float64) Heat {
 	return Heat(heatSteps + 1 + math.Round(min(max(value, -1), 1)*heatSteps))
 }
 
-// Strength returns how far from zero a finite Heat is, from 0 to 1.
+// Strength returns the magnitude of a finite Heat, from 0 to 1.
 func (h Heat) Strength() float64 {
 	if h == 0 {
 		return 0

@@ -6,8 +6,8 @@ import (
 	"charm.land/lipgloss/v2"
 )
 
-// A palette leaves the terminal's own colour where it has none.
-type palette [roles]color.Color
+// A palette holds a colour for each role. A nil colour means the terminal's default.
+type palette [roleCount]color.Color
 
 func newPalette(colours map[Role]string) (p palette) {
 	for role, colour := range colours {
@@ -21,8 +21,8 @@ func (p palette) withPlain(colour string) palette {
 	return p
 }
 
-// pick gives a colour for 256 colours by hand, where the nearest one is garish.
-func pick(indexed bool, index, hex string) string {
+// indexedOrHex returns a chosen index on a 256-colour terminal, where the nearest colour to hex would be too bright.
+func indexedOrHex(indexed bool, index, hex string) string {
 	if indexed {
 		return index
 	}
@@ -31,7 +31,7 @@ func pick(indexed bool, index, hex string) string {
 
 func darkPalette(indexed bool) palette {
 	return newPalette(map[Role]string{
-		Muted: pick(indexed, "246", "#8c94b0"), Border: "#4c5470", Accent: "#82aaff", Heading: "#b9a5ff", Key: "#82aaff",
+		Muted: indexedOrHex(indexed, "246", "#8c94b0"), Border: "#4c5470", Accent: "#82aaff", Heading: "#b9a5ff", Key: "#82aaff",
 		Weight: "#e8c07d", Number: "#f5a97f", Declared: "#6fd3c7", Inferred: "#86bfd6",
 		Good: "#97d67a", Warning: "#f0c05a", Error: "#ff7a8a",
 		Layer: "#82aaff", Activation: "#f591b2", Normalization: "#97d67a", Pooling: "#5fd0e8",
@@ -41,7 +41,7 @@ func darkPalette(indexed bool) palette {
 
 func lightPalette(indexed bool) palette {
 	return newPalette(map[Role]string{
-		Muted: pick(indexed, "241", "#5f667d"), Border: "#a3a9bd", Accent: "#2456c9", Heading: "#6238b8", Key: "#2456c9",
+		Muted: indexedOrHex(indexed, "241", "#5f667d"), Border: "#a3a9bd", Accent: "#2456c9", Heading: "#6238b8", Key: "#2456c9",
 		Weight: "#845a00", Number: "#a8460a", Declared: "#086f66", Inferred: "#2a6785",
 		Good: "#28701c", Warning: "#8a5a00", Error: "#bd1f38",
 		Layer: "#2456c9", Activation: "#b02468", Normalization: "#28701c", Pooling: "#056a87",
@@ -49,8 +49,8 @@ func lightPalette(indexed bool) palette {
 	})
 }
 
-// midPalette can be read on black and on white.
-func midPalette() palette {
+// neutralPalette is readable on both black and white backgrounds.
+func neutralPalette() palette {
 	return newPalette(map[Role]string{
 		Muted: "244", Border: "242", Accent: "33", Heading: "135", Key: "33",
 		Weight: "136", Number: "166", Declared: "30", Inferred: "67",
@@ -72,8 +72,8 @@ func contrastPalette(background Background) palette {
 	})
 }
 
-// basicPalette chooses among the 16 colours by hand, since the nearest to a
-// soft tone is mostly grey. Yellow and cyan are hard to read on white.
+// basicPalette uses the 16 ANSI colours. They are chosen explicitly, because the nearest one to a pastel colour is usually grey. Yellow and
+// cyan are hard to read on white.
 func basicPalette(background Background, highContrast bool) palette {
 	blue, yellow, cyan, green, red, pink := "12", "11", "14", "10", "9", "13"
 	switch background {

@@ -1,4 +1,4 @@
-// Package themes gives each role on the screen its look.
+// Package themes maps each role of text on the screen to a colour and a style.
 package themes
 
 import (
@@ -25,8 +25,8 @@ const (
 	Key
 	Weight
 	Number
-	Declared // a type that the file states
-	Inferred // a type that was worked out
+	Declared // a type that the file declares
+	Inferred // a type from shape inference
 	Good
 	Warning
 	Error
@@ -39,7 +39,7 @@ const (
 	Shaping
 	Control
 
-	roles
+	roleCount
 )
 
 // Auto names the theme that follows the terminal's background.
@@ -67,7 +67,7 @@ func Named(name string) (Theme, error) {
 	return Theme{name}, nil
 }
 
-// A Background is what a terminal has said of its own.
+// A Background is the background colour that a terminal reports.
 type Background int
 
 // The backgrounds. Many terminals, and tmux before 3.4, do not say.
@@ -87,7 +87,7 @@ type Terminal struct {
 type Styles struct {
 	normal, selected palette
 
-	// selection lies behind a selected row. Without it, that is in reverse.
+	// selection is the background of a selected row. If it is nil, the row is drawn in reverse video.
 	selection color.Color
 	light     bool
 }
@@ -106,11 +106,11 @@ func (t Theme) Styles(on Terminal) Styles {
 	case t.name == highContrast:
 		return Styles{normal: contrastPalette(background)}
 	case background == Light:
-		return Styles{lightPalette(indexed), lightPalette(indexed).withPlain("#1c1c1c"), lipgloss.Color(pick(indexed, "254", "#dde5fa")), true}
+		return Styles{lightPalette(indexed), lightPalette(indexed).withPlain("#1c1c1c"), lipgloss.Color(indexedOrHex(indexed, "254", "#dde5fa")), true}
 	}
-	s := Styles{darkPalette(indexed), darkPalette(indexed).withPlain("#eeeeee"), lipgloss.Color(pick(indexed, "237", "#2c3452")), false}
+	s := Styles{darkPalette(indexed), darkPalette(indexed).withPlain("#eeeeee"), lipgloss.Color(indexedOrHex(indexed, "237", "#2c3452")), false}
 	if background == Unknown {
-		s.normal = midPalette()
+		s.normal = neutralPalette()
 	}
 	return s
 }

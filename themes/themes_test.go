@@ -30,7 +30,7 @@ func TestTextCanBeReadOnItsBackground(t *testing.T) {
 		{highContrast, Dark, black, 7}, {highContrast, Light, color.White, 7},
 	} {
 		s := Theme{c.theme}.Styles(Terminal{c.told, colorprofile.TrueColor})
-		for role := range roles {
+		for role := range roleCount {
 			if role != Border && s.normal[role] != nil && contrast(s.normal[role], c.behind) < c.least {
 				t.Errorf("%+v: role %d has a contrast of %.1f", c, role, contrast(s.normal[role], c.behind))
 			}

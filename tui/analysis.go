@@ -16,28 +16,28 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// Analyse starts on the model as it stands, and abandons any analysis before.
+// Analyse cancels any running analysis, and starts one of the current snapshot.
 func (r *root) Analyse() {
 	r.stopAnalysis()
 	ctx, stop := context.WithCancel(r.ctx)
 	r.stopAnalysis = stop
 	m := r.state.Model()
-	if len(r.state.Sizes) > 0 {
+	if len(r.state.DimSizes) > 0 {
 		names := infer.DimNames(m)
-		r.state.Sizes = maps.Clone(r.state.Sizes)
-		maps.DeleteFunc(r.state.Sizes, func(name string, _ int64) bool { return !slices.Contains(names, name) })
+		r.state.DimSizes = maps.Clone(r.state.DimSizes)
+		maps.DeleteFunc(r.state.DimSizes, func(name string, _ int64) bool { return !slices.Contains(names, name) })
 	}
-	options, checking := infer.Options{Dims: r.state.Sizes}, r.state.Checking
+	options, checkOptions := infer.Options{Dims: r.state.DimSizes}, r.state.CheckOptions
 	r.analysing = true
 	r.Background(func(context.Context) func() {
-		counted := summary.Of(m)
+		modelSummary := summary.Of(m)
 		analysis, err := analyse(ctx, m, options)
 		if err == nil {
-			err = check(ctx, &analysis, checking, len(options.Dims) == 0)
+			err = addProblems(ctx, &analysis, checkOptions, len(options.Dims) == 0)
 		}
 		return func() {
 			if err == nil && ctx.Err() == nil {
-				r.state.Summary, r.state.Analysis, r.analysing, r.checked = counted, analysis, false, analysis.ProblemList
+				r.state.Summary, r.state.Analysis, r.analysing, r.checkerProblems = modelSummary, analysis, false, analysis.ProblemList
 				r.RunChanged()
 			}
 		}
@@ -61,9 +61,9 @@ func analyse(ctx context.Context, m *model.Model, options infer.Options) (ui.Ana
 	}, nil
 }
 
-// check adds the problems to an analysis, whose types it can use if they are plain.
-func check(ctx context.Context, a *ui.Analysis, options checker.Options, plain bool) (err error) {
-	if plain {
+// addProblems runs the checker. It can reuse the analysis's types only if they were inferred without trial dimension sizes.
+func addProblems(ctx context.Context, a *ui.Analysis, options checker.Options, reuseTypes bool) (err error) {
+	if reuseTypes {
 		options.Types = a.Types
 	}
 	if m := a.Types.Model(); codec.Salvaged(m) {
@@ -72,20 +72,20 @@ func check(ctx context.Context, a *ui.Analysis, options checker.Options, plain b
 	} else {
 		a.Problems, err = options.Check(ctx, m)
 	}
-	a.ProblemList = ui.ListProblems(a.Problems)
+	a.ProblemList = ui.NewProblemList(a.Problems)
 	return err
 }
 
-// RunChanged adds the run's problems to the checker's, as long as both are of one snapshot.
+// RunChanged merges the run's problems with the checker's, if both are of the same snapshot.
 func (r *root) RunChanged() {
 	s := &r.state
-	s.ProblemList = r.checked
+	s.ProblemList = r.checkerProblems
 	if recorded := s.Run.Recording; recorded != nil && s.Types != nil && s.Types.Model() == recorded.Model {
 		if found := recorded.Problems(); found != nil {
-			all := slices.Concat(found, r.checked.Problems)
+			all := slices.Concat(found, r.checkerProblems.Problems)
 			slices.SortStableFunc(all, func(a, b checker.Problem) int { return cmp.Compare(b.Severity, a.Severity) })
-			s.ProblemList = ui.ListProblems(all)
+			s.ProblemList = ui.NewProblemList(all)
 		}
 	}
-	r.changed()
+	r.invalidatePanes()
 }

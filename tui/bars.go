@@ -19,13 +19,13 @@ import (
 
 func (r *root) titleBar() text.Line {
 	s, m := &r.state, r.state.Model()
-	left := text.Join(text.Space(1), text.Plain(display.Head(r.fileName(), 300)).Squeeze(r.width*2/5).Bold())
+	left := text.Join(text.Space(1), text.Plain(display.Head(r.fileName(), 300)).ClipMiddle(r.width*2/5).Bold())
 	if s.Document.Dirty() {
 		left = text.Join(left, text.New(themes.Warning, " ●"))
 	} else if codec.Salvaged(m) {
 		left = text.Join(left, text.New(themes.Warning, " read-only"))
 	}
-	if r.outdated {
+	if r.changedOnDisk {
 		left = text.Join(left, text.New(themes.Warning, " changed on disk"))
 	}
 	facts := []text.Line{text.Muted(display.Head(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
@@ -38,7 +38,7 @@ func (r *root) titleBar() text.Line {
 	}
 	right := text.Join(r.status(), text.Space(1))
 	for ; len(facts) > 0; facts = facts[1:] {
-		if all := text.Join(left, text.Space(2), text.Separated(text.New(themes.Border, " · "), facts...)); all.Width()+right.Width()+1 < r.width {
+		if all := text.Join(left, text.Space(2), text.JoinWith(text.New(themes.Border, " · "), facts...)); all.Width()+right.Width()+1 < r.width {
 			return text.Spread(all, right, r.width)
 		}
 	}
@@ -47,14 +47,14 @@ func (r *root) titleBar() text.Line {
 
 func (r *root) status() text.Line {
 	var sizes []string
-	for _, name := range slices.Sorted(maps.Keys(r.state.Sizes)) {
-		sizes = append(sizes, fmt.Sprint(name, "=", r.state.Sizes[name]))
+	for _, name := range slices.Sorted(maps.Keys(r.state.DimSizes)) {
+		sizes = append(sizes, fmt.Sprint(name, "=", r.state.DimSizes[name]))
 	}
-	tried := text.New(themes.Number, strings.Join(sizes, " ")).Clip(r.width / 3)
-	parts := []text.Line{tried}
+	dimSizes := text.New(themes.Number, strings.Join(sizes, " ")).Clip(r.width / 3)
+	parts := []text.Line{dimSizes}
 	switch {
 	case r.job != nil:
-		parts = append(parts, text.Muted(strings.ToLower(strings.Fields(r.job.What)[0])+"…"))
+		parts = append(parts, text.Muted(strings.ToLower(strings.Fields(r.job.Name)[0])+"…"))
 	case r.analysing:
 		parts = append(parts, text.Muted("checking…"))
 	case len(r.state.Problems) == 0 || r.state.Problems[0].Severity == checker.Note:
@@ -62,13 +62,13 @@ func (r *root) status() text.Line {
 	}
 	for _, severity := range []checker.Severity{checker.Error, checker.Warning} {
 		if count := checker.Count(r.state.Problems, severity); count > 0 {
-			parts = append(parts, text.Join(describe.Severity(severity), text.New(describe.SeverityRole(severity), " "+display.Count(count))))
+			parts = append(parts, text.Join(describe.SeverityIcon(severity), text.New(describe.SeverityRole(severity), " "+display.Count(count))))
 		}
 	}
-	return text.Separated(text.Space(2), r.runStatus(), text.Separated(text.Space(2), parts...).OnClick(r.showProblems))
+	return text.JoinWith(text.Space(2), r.runStatus(), text.JoinWith(text.Space(2), parts...).OnClick(r.showProblems))
 }
 
-// runStatus shows the newest task, or else how the last run went.
+// runStatus shows the newest task, or else the result of the last run.
 func (r *root) runStatus() text.Line {
 	recorded := r.state.Run.Recording
 	var status text.Line
@@ -89,19 +89,19 @@ func (r *root) runStatus() text.Line {
 			status = text.Join(status, text.New(themes.Border, " · "), text.New(themes.Error, notFinite[0]))
 		}
 	}
-	return status.OnClick(func() { r.show(ui.RunPane) })
+	return status.OnClick(func() { r.activateByTitle(ui.RunPane) })
 }
 
-func (r *root) showProblems() { r.show("Problems") }
+func (r *root) showProblems() { r.activateByTitle("Problems") }
 
-// tabBar shortens the titles, and then leaves out those of the other panes, until it fits.
+// tabBar shortens the titles, and then hides those of the inactive panes, until the bar fits.
 func (r *root) tabBar() (bar text.Line) {
-	for brevity := range 4 {
+	for level := range 4 {
 		bar = nil
 		for i, p := range r.panes {
-			tab := text.Join(text.Newf(themes.Accent, " %d", i+1), text.Muted([]string{" " + p.title + " ", " " + p.short + " ", " " + p.short, ""}[brevity]))
+			tab := text.Join(text.Newf(themes.Accent, " %d", i+1), text.Muted([]string{" " + p.title + " ", " " + p.shortTitle + " ", " " + p.shortTitle, ""}[level]))
 			if i == r.active {
-				tab = text.Newf(themes.Accent, " %d %s ", i+1, []string{p.title, p.short}[min(brevity, 1)]).Bold().Selected()
+				tab = text.Newf(themes.Accent, " %d %s ", i+1, []string{p.title, p.shortTitle}[min(level, 1)]).Bold().Selected()
 			}
 			bar = append(bar, tab.OnClick(func() { r.activate(i) })...)
 		}
@@ -112,10 +112,9 @@ func (r *root) tabBar() (bar text.Line) {
 	return bar.Fit(r.width)
 }
 
-// footer lists what applies. What does not fit goes from the end, but the ways
-// back, to help and out go last.
+// footer lists the keys that apply. Keys that do not fit are dropped from the end, and the essential ones are dropped last.
 func (r *root) footer() text.Line {
-	if r.job != nil && r.job.slow {
+	if r.job != nil && r.job.visible {
 		return text.Join(text.New(themes.Key, " esc "), text.Muted("cancel")).Fit(r.width)
 	}
 	actions := slices.DeleteFunc(ui.Reachable(r.actions()), func(a ui.Action) bool { return a.Label == "" })
@@ -124,9 +123,9 @@ func (r *root) footer() text.Line {
 		items[i] = text.Join(text.Space(1), text.New(themes.Key, ui.KeyName(a.Keys[0])), text.Muted(" "+a.Label+" ")).OnClick(a.Run)
 		room -= items[i].Width()
 	}
-	for _, kept := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f", "r", "R", "ctrl+t"}, {"?"}} {
+	for _, essential := range [][]string{{"?", "q", "esc", "u", "ctrl+s", "f", "r", "R", "ctrl+t"}, {"?"}} {
 		for i := len(items) - 1; room < 0 && i >= 0; i-- {
-			if !slices.Contains(kept, actions[i].Keys[0]) {
+			if !slices.Contains(essential, actions[i].Keys[0]) {
 				room, items[i] = room+items[i].Width(), nil
 			}
 		}

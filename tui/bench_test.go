@@ -14,7 +14,7 @@ import (
 )
 
 // timeKeys reports how long keys take to the finished view, background work included.
-func timeKeys(b *testing.B, p *person, next func(i int)) {
+func timeKeys(b *testing.B, p *user, next func(i int)) {
 	var times []time.Duration
 	for i := 0; b.Loop(); i++ {
 		start := time.Now()
@@ -27,13 +27,13 @@ func timeKeys(b *testing.B, p *person, next func(i int)) {
 }
 
 func BenchmarkKey(b *testing.B) {
-	p := onDeep(b).press("r")
+	p := openDeepModel(b).press("r")
 	down := func(b *testing.B) { timeKeys(b, p, func(int) { p.press("down") }) }
 	for _, kind := range paneKinds() {
-		p.turnTo(kind.title)
+		p.goToPane(kind.title)
 		b.Run(kind.title, down)
 	}
-	p.turnTo("Graph").press("z")
+	p.goToPane("Graph").press("z")
 	b.Run("UnfoldedGraph", down)
 }
 
@@ -41,14 +41,14 @@ func BenchmarkKey(b *testing.B) {
 func BenchmarkKeyDuringARun(b *testing.B) {
 	for _, name := range []string{"heavy", "deep"} {
 		b.Setenv("XDG_STATE_HOME", b.TempDir())
-		p := use(b, Options{Path: Workload(b, name)}, 160, 48).press("r")
+		p := newUser(b, Options{Path: Workload(b, name)}, 160, 48).press("r")
 		for _, title := range []string{"Nodes", ui.RunPane} {
 			b.Run(name+"/"+title, func(b *testing.B) {
-				p.turnTo(title).hurry("r")
+				p.goToPane(title).pressWithoutWaiting("r")
 				timeKeys(b, p, func(i int) {
-					p.hurry([]string{"down", "up"}[i/50%2])
+					p.pressWithoutWaiting([]string{"down", "up"}[i/50%2])
 					if len(p.tasks[0].events) == cap(p.tasks[0].events) {
-						p.hurry("r")
+						p.pressWithoutWaiting("r")
 					}
 				})
 				p.stopTasks()
@@ -58,7 +58,7 @@ func BenchmarkKeyDuringARun(b *testing.B) {
 }
 
 func BenchmarkFinderKey(b *testing.B) {
-	p := onDeep(b).press("f")
+	p := openDeepModel(b).press("f")
 	const typed = "lay4071 mix soft"
 	timeKeys(b, p, func(i int) {
 		if i%len(typed) == 0 {
@@ -68,45 +68,45 @@ func BenchmarkFinderKey(b *testing.B) {
 	})
 }
 
-// untilShown runs an edit's job, and leaves out the analysis that follows it.
-func (p *person) untilShown(start func()) {
+// runJobOnly runs an edit's job, and leaves out the analysis that follows it.
+func (p *user) runJobOnly(start func()) {
 	start()
 	for p.job != nil {
 		p.route(<-p.job.events)
 	}
 	p.stopAnalysis()
-	p.next = nil
+	p.pendingCmds = nil
 	p.draw()
 }
 
-func (p *person) edit(text string) {
-	p.untilShown(func() { p.Apply(nil, Must(command.Edits().Parse(text))) })
+func (p *user) edit(text string) {
+	p.runJobOnly(func() { p.Apply(nil, Must(command.Edits().Parse(text))) })
 }
 
-// onDeep opens the deep model, with no journal from an earlier run to be asked about.
-func onDeep(b *testing.B) *person {
+// openDeepModel opens the deep model, with no journal from an earlier run to be asked about.
+func openDeepModel(b *testing.B) *user {
 	b.Setenv("XDG_STATE_HOME", b.TempDir())
-	return use(b, Options{Path: Workload(b, "deep")}, 160, 48)
+	return newUser(b, Options{Path: Workload(b, "deep")}, 160, 48)
 }
 
 func BenchmarkEdit(b *testing.B) {
 	for name, format := range map[string]string{"attribute": "node set @%d6 axis=1", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3", "insert": "node add Relu after=v0 name=n%d"} {
 		b.Run(name, func(b *testing.B) {
-			p := onDeep(b).turnTo("Nodes").run("value rename input v0")
+			p := openDeepModel(b).goToPane("Nodes").run("value rename input v0")
 			timeKeys(b, p, func(i int) { p.edit(fmt.Sprintf(format, []any{i, i + 1}[:strings.Count(format, "%")]...)) })
 		})
 	}
 }
 
 func BenchmarkUndo(b *testing.B) {
-	p, next, after := onDeep(b).run("value rename input v0"), "u", "ctrl+r"
+	p, next, after := openDeepModel(b).run("value rename input v0"), "u", "ctrl+r"
 	for _, kind := range paneKinds() {
 		b.Run(kind.title, func(b *testing.B) {
-			p.turnTo(kind.title)
+			p.goToPane(kind.title)
 			timeKeys(b, p, func(int) {
-				action, _ := ui.Find(p.actions(), next)
+				action, _ := ui.FindAction(p.actions(), next)
 				next, after = after, next
-				p.untilShown(action.Run)
+				p.runJobOnly(action.Run)
 			})
 		})
 	}
@@ -121,7 +121,7 @@ func BenchmarkHistoryMemory(b *testing.B) {
 		return float64(stats.HeapAlloc)
 	}
 	for b.Loop() {
-		p := onDeep(b)
+		p := openDeepModel(b)
 		before := live()
 		for i := range 100 {
 			p.edit(fmt.Sprintf("node set @%d6 axis=1", i))

@@ -11,68 +11,68 @@ const classifier = `input image f32[n,3,4,4]; a = Relu image name=r1; b = LeakyR
 	p = GlobalAveragePool c name=pool; f = Flatten p name=flat; s = Softmax f axis=1 name=s1; y = Softmax s name=s2; output y f32[n,3]`
 
 func TestWhatTheFinderFindsCanBeMarkedAndReplacedInOneStep(t *testing.T) {
-	p := narrow(t, classifier).press("f").write("op:Relu").misses("leaky").press("tab").sees("● 2 marked", "s replace")
+	p := openNarrow(t, classifier).press("f").write("op:Relu").doesNotSee("leaky").press("tab").sees("● 2 marked", "s replace")
 	p.press("s").sees("the 2 that are marked", "r1", "r2").write("clip").press("tab").write("0").press("tab").write("6")
-	p.press("enter").sees("Matches", "r1", "r2", "Replaced 2 Relu nodes by Clip").press("enter").misses("marked")
-	p.hasDone("node replace where=op:Relu op=Clip min=0 max=6\n")
-	p.press("u").hasDone("")
+	p.press("enter").sees("Matches", "r1", "r2", "Replaced 2 Relu nodes by Clip").press("enter").doesNotSee("marked")
+	p.hasHistory("node replace where=op:Relu op=Clip min=0 max=6\n")
+	p.press("u").hasHistory("")
 }
 
 func TestAnOperatorIsReplacedFromTheOverview(t *testing.T) {
-	p := narrow(t, classifier).press("right").isOn("Relu").sees("s replace").press("s").write("leaky").sees("LeakyRelu").write("relu")
-	p.press("enter enter").hasDone("node replace where=op:Relu op=LeakyRelu\n")
+	p := openNarrow(t, classifier).press("right").cursorIsOn("Relu").sees("s replace").press("s").write("leaky").sees("LeakyRelu").write("relu")
+	p.press("enter enter").hasHistory("node replace where=op:Relu op=LeakyRelu\n")
 }
 
 func TestTheFinderTakesAttributesAndNeighbours(t *testing.T) {
-	narrow(t, classifier).turnTo("Metadata").press("f").write("axis=-1").sees("s2").misses("s1")
-	narrow(t, classifier).turnTo("Metadata").press("f").write("feeds:Softmax reads:Global*").sees("flat").misses("s1")
-	narrow(t, classifier).press("f").write("is:weight x").press("tab").sees("no node matches")
+	openNarrow(t, classifier).goToPane("Metadata").press("f").write("axis=-1").sees("s2").doesNotSee("s1")
+	openNarrow(t, classifier).goToPane("Metadata").press("f").write("feeds:Softmax reads:Global*").sees("flat").doesNotSee("s1")
+	openNarrow(t, classifier).press("f").write("is:weight x").press("tab").sees("no node matches")
 }
 
 func TestMarkedRowsAreEditedTogether(t *testing.T) {
-	p := narrow(t, classifier).turnTo("Nodes").press("down v down v v up v").sees("● 2 marked", "● Relu")
-	p.press("b").sees("Bypassed 2 Relu nodes").press("esc").hasDone("")
+	p := openNarrow(t, classifier).goToPane("Nodes").press("down v down v v up v").sees("● 2 marked", "● Relu")
+	p.press("b").sees("Bypassed 2 Relu nodes").press("esc").hasHistory("")
 	p.press("b enter").press("/").write("softmax").press("enter V e").sees("several values").write("0").press("enter enter")
-	p.hasDone("node bypass nodes=r1 nodes=r2\nnode set axis=0 nodes=s1 nodes=s2\n")
-	p.press("V").sees("marked").press("esc").misses("marked")
+	p.hasHistory("node bypass nodes=r1 nodes=r2\nnode set axis=0 nodes=s1 nodes=s2\n")
+	p.press("V").sees("marked").press("esc").doesNotSee("marked")
 }
 
 func TestATypedCommandOnManyIsPreviewed(t *testing.T) {
-	p := narrow(t, classifier).run("node delete where=s?").sees("Matches", "s1", "s2").press("esc").run("node delete where=op:Conv")
-	p.sees("no node matches").hasDone("")
+	p := openNarrow(t, classifier).run("node delete where=s?").sees("Matches", "s1", "s2").press("esc").run("node delete where=op:Conv")
+	p.sees("no node matches").hasHistory("")
 }
 
 func TestRenamingByPatternShowsNamesAndClashesAsOneTypes(t *testing.T) {
-	p := narrow(t, classifier).press("ctrl+t").write("rename").press("enter").write("^[ab]$").press("tab").write("x").sees(`would both be named "x"`)
-	p.write("_$0").sees("→ x_a", "→ x_b").press("enter enter").hasDone("value rename-all '^[ab]$' 'x_$0'\n")
+	p := openNarrow(t, classifier).press("ctrl+t").write("rename").press("enter").write("^[ab]$").press("tab").write("x").sees(`would both be named "x"`)
+	p.write("_$0").sees("→ x_a", "→ x_b").press("enter enter").hasHistory("value rename-all '^[ab]$' 'x_$0'\n")
 }
 
 func TestInputsAndOutputsHaveForms(t *testing.T) {
-	p := narrow(t, classifier).sees("ctrl+t transform").press("p").sees("0.485,0.456,0.406", "uint8[n,4,4,3]").press("enter")
+	p := openNarrow(t, classifier).sees("ctrl+t transform").press("p").sees("0.485,0.456,0.406", "uint8[n,4,4,3]").press("enter")
 	p.press("down e").sees("Edit the output y").write("2").press("tab").write("float16").press("enter").sees("f16[n,3]")
-	p.press("a").write("k").press("tab tab").write("2").press("enter").press("up").isOn("k").press("b").write("1,2").press("enter")
-	p.hasDone("input preprocess image type=uint8 layout=nhwc scale=1/255 mean=0.485,0.456,0.406 std=0.229,0.224,0.225\n" +
+	p.press("a").write("k").press("tab tab").write("2").press("enter").press("up").cursorIsOn("k").press("b").write("1,2").press("enter")
+	p.hasHistory("input preprocess image type=uint8 layout=nhwc scale=1/255 mean=0.485,0.456,0.406 std=0.229,0.224,0.225\n" +
 		"output cast y float16\nvalue rename y y2\ninput add k float32 2\ninput bind k 1,2\n")
 }
 
 func TestAppendingShowsAMisfitAndJoinsWhatFits(t *testing.T) {
-	appending := func(second string) *person {
-		return narrow(t, classifier).press("ctrl+t").write("append").press("enter").write(saved(t, "head.onnx", second)).press("enter")
+	appending := func(second string) *user {
+		return openNarrow(t, classifier).press("ctrl+t").write("append").press("enter").write(saved(t, "head.onnx", second)).press("enter")
 	}
-	appending("input x f32[n,5]; output x f32[n,5]").sees("float32[n,3]", "float32[n,5]").press("enter").hasDone("")
+	appending("input x f32[n,5]; output x f32[n,5]").sees("float32[n,3]", "float32[n,5]").press("enter").hasHistory("")
 	p := appending("input k i64[]; input x f32[b,3]; z = Neg x; output z f32[b,3]").press("enter").sees("Appended").press("enter")
-	p.sees("◆ k", "◇ z").misses("◇ y")
+	p.sees("◆ k", "◇ z").doesNotSee("◇ y")
 }
 
 func TestMetadataComesFromAFileAndIsEditedAsLines(t *testing.T) {
 	path := Write(t, "labels.txt", []byte("cat\r\ndog\r\n"))
-	p := narrow(t, classifier).turnTo("Metadata").press("a").write("labels").press("tab tab").write(filepath.ToSlash(path)).press("enter")
+	p := openNarrow(t, classifier).goToPane("Metadata").press("a").write("labels").press("tab tab").write(filepath.ToSlash(path)).press("enter")
 	p.press("e").write("eel").press("ctrl+j").write("fox").press("enter")
 	Equal(t, p.state.Model().Metadata()[0].Value, "cat\ndog\neel\nfox")
 }
 
 func TestANewBatchIsComparedWithSingleRuns(t *testing.T) {
 	const fixed = "input x f32[1,4]; weight s i64[3] 1 2 2; r = Reshape x s; output r f32[1,2,2]; "
-	narrow(t, fixed).run("dim set x 0 n").sees("batch of 3 gives what its samples give").press("C").isOn("✓ outputs agree")
-	narrow(t, fixed+"y = Softmax x axis=0; output y f32[1,4]").press("e tab").write("n").press("enter").sees("its samples are mixed")
+	openNarrow(t, fixed).run("dim set x 0 n").sees("batch of 3 gives what its samples give").press("C").cursorIsOn("✓ outputs agree")
+	openNarrow(t, fixed+"y = Softmax x axis=0; output y f32[1,4]").press("e tab").write("n").press("enter").sees("its samples are mixed")
 }

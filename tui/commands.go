@@ -12,53 +12,53 @@ import (
 	"onnxtui/tui/internal/dialog"
 )
 
-// A promptCommand acts on the program and not on the model.
-type promptCommand struct {
+// An appCommand acts on the program and not on the model.
+type appCommand struct {
 	command.Command
 	run func(args []string) error
 }
 
-func (r *root) promptCommands() []promptCommand {
+func (r *root) appCommands() []appCommand {
 	path := command.Arg{Name: "PATH", Optional: true, Values: completePath}
 	theme := command.Arg{Name: "NAME", Values: func(*model.Model, command.Line) []command.Suggestion { return command.Suggest(themes.Names()) }}
-	plain := func(run func(path string)) func([]string) error {
+	withPath := func(run func(path string)) func([]string) error {
 		return func(args []string) error {
 			run(dialog.ExpandHome(strings.Join(args, "")))
 			return nil
 		}
 	}
-	return []promptCommand{
-		{command.Command{Name: "save", Args: []command.Arg{path}, Summary: "Save, here or at PATH"}, plain(r.saveByCommand)},
-		{command.Command{Name: "open", Args: []command.Arg{path}, Summary: "Open another model"}, plain(r.openByCommand)},
-		{command.Command{Name: "diff", Args: []command.Arg{path}, Summary: "Show how the model differs from the one at PATH, or from the saved one"}, plain(r.compareWith)},
-		{command.Command{Name: "export", Args: []command.Arg{path}, Summary: "Write the history as a script"}, plain(r.writeScript)},
-		{command.Command{Name: "config", Args: []command.Arg{{Name: "PATH"}}, Summary: "Write the optimizer and its scheduler as JSON"}, plain(r.writeConfig)},
+	return []appCommand{
+		{command.Command{Name: "save", Args: []command.Arg{path}, Summary: "Save, here or at PATH"}, withPath(r.saveByCommand)},
+		{command.Command{Name: "open", Args: []command.Arg{path}, Summary: "Open another model"}, withPath(r.openByCommand)},
+		{command.Command{Name: "diff", Args: []command.Arg{path}, Summary: "Show how the model differs from the one at PATH, or from the saved one"}, withPath(r.diffWith)},
+		{command.Command{Name: "export", Args: []command.Arg{path}, Summary: "Write the history as a script"}, withPath(r.writeScript)},
+		{command.Command{Name: "config", Args: []command.Arg{{Name: "PATH"}}, Summary: "Write the optimizer and its scheduler as JSON"}, withPath(r.writeConfig)},
 		{command.Command{Name: "theme", Args: []command.Arg{theme}, Summary: "Change the colours"}, r.setTheme},
-		{command.Command{Name: "quit", Summary: "Leave onnxtui"}, plain(func(string) { r.quit() })},
-		{command.Command{Name: "q", Summary: "The same as quit"}, plain(func(string) { r.quit() })},
+		{command.Command{Name: "quit", Summary: "Leave onnxtui"}, withPath(func(string) { r.quit() })},
+		{command.Command{Name: "q", Summary: "The same as quit"}, withPath(func(string) { r.quit() })},
 	}
 }
 
 func (r *root) commands() command.Table {
 	table := append(command.Edits(), command.Creations()...)
-	for _, c := range r.promptCommands() {
+	for _, c := range r.appCommands() {
 		table = append(table, c.Command)
 	}
 	return table
 }
 
 func (r *root) runCommand(l command.Line, done func(error)) {
-	own := r.promptCommands()
+	appCommands := r.appCommands()
 	if strings.HasPrefix(l.Command.Name, "new ") {
-		r.unlessUnsaved(func() { r.build(l, func() {}) })
-	} else if i := slices.IndexFunc(own, func(c promptCommand) bool { return c.Name == l.Command.Name }); l.OnMany() {
+		r.confirmUnsaved(func() { r.createModel(l, func() {}) })
+	} else if i := slices.IndexFunc(appCommands, func(c appCommand) bool { return c.Name == l.Command.Name }); l.OnMany() {
 		r.Preview(done, l)
 	} else if i < 0 {
 		r.Apply(done, l)
 	} else if err := l.CheckOptions(); err != nil {
 		done(err)
 	} else {
-		done(own[i].run(l.Args))
+		done(appCommands[i].run(l.Args))
 	}
 }
 

@@ -10,17 +10,17 @@ import (
 	"onnxtui/tui/internal/dialog"
 )
 
-// create opens the form for a new model.
-func (r *root) create() {
+// openNewModelForm opens the form for a new model.
+func (r *root) openNewModelForm() {
 	kind, optimizer := &dialog.Choice{Options: []string{"MLP", "optimizer step"}}, &dialog.Choice{}
 	activations := []string{"relu", "tanh", "sigmoid", "linear"}
 	activation, final := &dialog.Choice{Options: activations}, &dialog.Choice{Options: append([]string{"same"}, activations...)}
-	sizes, weights, rate := dialog.NewWord("784,256,10"), dialog.NewName(""), dialog.NewWord("0.001")
+	sizes, weights, rate := dialog.NewReplacingField("784,256,10"), dialog.NewTextField(""), dialog.NewReplacingField("0.001")
 	weights.Placeholder = "random"
 	for _, o := range train.Optimizers() {
 		optimizer.Options = append(optimizer.Options, o.Type())
 	}
-	form := &dialog.Form{Title: "New model", Verb: "make"}
+	form := &dialog.Form{Title: "New model", SubmitLabel: "make"}
 	form.Fields = func() []dialog.Field {
 		if kind.Index == 1 {
 			return []dialog.Field{{Label: "kind", Control: kind}, {Label: "type", Control: optimizer}, {Label: "lr", Hint: "The Training pane has the other options.", Control: rate}}
@@ -34,7 +34,7 @@ func (r *root) create() {
 	form.Plan = func() (dialog.Plan, error) {
 		words := []string{"new", "mlp", "sizes=" + sizes.Value(), "activation=" + activations[activation.Index]}
 		if weights.Value() != "" {
-			words = []string{"new", "mlp", "weights=" + dialog.TypedPath(weights.Value())}
+			words = []string{"new", "mlp", "weights=" + dialog.CleanPath(weights.Value())}
 		}
 		if final.Index > 0 {
 			words = append(words, "final="+final.Options[final.Index])
@@ -43,13 +43,13 @@ func (r *root) create() {
 			words = []string{"new", "optimizer", optimizer.Options[optimizer.Index], "lr=" + rate.Value()}
 		}
 		l, err := command.Creations().ParseWords(words)
-		return dialog.Plan{Lines: []command.Line{l}, Do: func() { r.build(l, func() { r.Open(form) }) }}, err
+		return dialog.Plan{Lines: []command.Line{l}, Do: func() { r.createModel(l, func() { r.Open(form) }) }}, err
 	}
 	form.Open(r, 0)
 }
 
-// build runs one of the commands that make a model.
-func (r *root) build(l command.Line, failed func()) {
+// createModel runs one of the commands that create a model.
+func (r *root) createModel(l command.Line, failed func()) {
 	r.Wait("Making", func(context.Context, codec.Progress) func() {
 		result, err := l.Run(nil)
 		if err != nil {
@@ -58,7 +58,7 @@ func (r *root) build(l command.Line, failed func()) {
 				r.Fail(err)
 			}
 		}
-		show, discarded := r.begin(document.Made(result.Model)), r.journal.Discard()
+		show, discarded := r.prepareNewDocument(document.Made(result.Model)), r.journal.Discard()
 		return func() {
 			show()
 			r.Say(result.Summary + "; ctrl+s saves it")

@@ -14,11 +14,11 @@ import (
 )
 
 func TestThePageOfKeysIsCurrent(t *testing.T) {
-	p := sketched(t, `graph b {; t = Relu x; output t; }; input x f32[n,2]; input c bool[]; weight w f32[2,2]; weight unused f32[1]
+	p := openSketch(t, `graph b {; t = Relu x; output t; }; input x f32[n,2]; input c bool[]; weight w f32[2,2]; weight unused f32[1]
 		h = MatMul x w name=/a/MatMul; y = If c then_branch=@b else_branch=@b; output y f32[n,2]`)
 	p.run("meta set k v").run("optimizer add sgd params=w").run("scheduler add step")
 	var page strings.Builder
-	shared := widget.Movement(nil, 0, 0)
+	shared := widget.NavigationActions(nil, 0, 0)
 	table := func(title string, actions []ui.Action) {
 		fmt.Fprintf(&page, "\n### %s\n\n| keys | action |\n| --- | --- |\n", title)
 		var listed []string
@@ -33,7 +33,7 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 	}
 	for _, kind := range paneKinds() {
 		var actions []ui.Action
-		p.turnTo(kind.title).press("home")
+		p.goToPane(kind.title).press("home")
 		for range 12 {
 			actions = append(actions, p.pane(p.active).Actions()...)
 			p.press("down")
@@ -44,19 +44,19 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 			p.press("o end")
 		}
 		if kind.title == "Training" {
-			actions = append(actions, sketched(t, fork).run("loss add mse").turnTo(kind.title).pane(p.active).Actions()...)
+			actions = append(actions, openSketch(t, fork).run("loss add mse").goToPane(kind.title).pane(p.active).Actions()...)
 			actions = append(actions, trainedOnce(t).press("t").pane(p.active).Actions()...)
 		}
 		if kind.title == ui.RunPane {
 			actions = runPaneActions(t)
 		}
 		if kind.title == "Nodes" || kind.title == "Graph" {
-			actions = append(actions, inLoop(t).turnTo(kind.title).pane(p.active).Actions()...)
+			actions = append(actions, inLoop(t).goToPane(kind.title).pane(p.active).Actions()...)
 		}
 		table(kind.title, actions)
 	}
-	p.turnTo("Nodes").press("end left left [")
-	p.hurry("r")
+	p.goToPane("Nodes").press("end left left [")
+	p.pressWithoutWaiting("r")
 	p.hints = hints.Shapes()
 	table("Everywhere", append(shared, p.globalActions()...))
 	Documented(t, "keys.md", page.String())
@@ -64,7 +64,7 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 
 func runPaneActions(t *testing.T) (actions []ui.Action) {
 	p := inLoop(t)
-	for _, q := range []*person{p, sketched(t, calledTwice).press("r down"), sketched(t, quantized).press("r p"), sketched(t, halfNorm+"output n").press("r")} {
+	for _, q := range []*user{p, openSketch(t, calledTwice).press("r down"), openSketch(t, quantized).press("r p"), openSketch(t, halfNorm+"output n").press("r")} {
 		actions = append(actions, q.pane(q.active).Actions()...)
 	}
 	p.press("home")

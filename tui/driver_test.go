@@ -12,33 +12,33 @@ import (
 
 func TestMain(m *testing.M) { WithOwnState(m) }
 
-// A person uses the program without a terminal, and waits after each key until it is idle.
-type person struct {
+// A user drives the program without a terminal, and waits after each key until the program is idle.
+type user struct {
 	t T
 	*root
 	quit bool
 
-	expectsFault bool
+	expectsPanic bool
 }
 
-func use(tb testing.TB, options Options, width, height int) *person {
+func newUser(tb testing.TB, options Options, width, height int) *user {
 	tb.Helper()
-	p := &person{t: tb, root: newRoot(tb.Context(), options, themes.Theme{})}
+	p := &user{t: tb, root: newRoot(tb.Context(), options, themes.Theme{})}
 	p.send(tea.WindowSizeMsg{Width: width, Height: height})
 	return p
 }
 
-func opened(t *testing.T, name string) *person {
+func openFixture(t *testing.T, name string) *user {
 	t.Helper()
-	return use(t, Options{Path: Copy(t, name)}, 140, 40)
+	return newUser(t, Options{Path: Copy(t, name)}, 140, 40)
 }
 
-func sketched(t *testing.T, sketch string) *person {
+func openSketch(t *testing.T, sketch string) *user {
 	t.Helper()
-	return use(t, Options{Model: Sketch(sketch)}, 140, 40)
+	return newUser(t, Options{Model: Sketch(sketch)}, 140, 40)
 }
 
-func (p *person) send(msg tea.Msg) {
+func (p *user) send(msg tea.Msg) {
 	switch msg := msg.(type) {
 	case tea.QuitMsg:
 		p.quit = true
@@ -48,7 +48,7 @@ func (p *person) send(msg tea.Msg) {
 		}
 	default:
 		_, cmd := p.Update(msg)
-		if !p.expectsFault && strings.Contains(p.notice.message, "a fault in") {
+		if !p.expectsPanic && strings.Contains(p.notice.message, "a fault in") {
 			p.t.Fatal(p.notice.message)
 		}
 		if cmd != nil {
@@ -57,8 +57,8 @@ func (p *person) send(msg tea.Msg) {
 	}
 }
 
-// hurry presses keys without waiting for the work that they start. It returns the wait.
-func (p *person) hurry(names string) (wait func()) {
+// pressWithoutWaiting presses keys, and returns a function that waits for the work that they started.
+func (p *user) pressWithoutWaiting(names string) (wait func()) {
 	var work []tea.Cmd
 	for name := range strings.FieldsSeq(names) {
 		if _, cmd := p.Update(key(name)); cmd != nil {
@@ -86,23 +86,23 @@ func key(name string) tea.KeyPressMsg {
 }
 
 // press takes the names of keys, with spaces between them.
-func (p *person) press(names string) *person {
+func (p *user) press(names string) *user {
 	for name := range strings.FieldsSeq(names) {
 		p.send(key(name))
 	}
 	return p
 }
 
-func (p *person) write(text string) *person {
+func (p *user) write(text string) *user {
 	for _, r := range text {
 		p.send(key(string(r)))
 	}
 	return p
 }
 
-func (p *person) run(command string) *person { return p.press(":").write(command).press("enter") }
+func (p *user) run(command string) *user { return p.press(":").write(command).press("enter") }
 
-func (p *person) screen() string {
+func (p *user) screen() string {
 	lines := make([]string, len(p.frame))
 	for y, l := range p.frame {
 		lines[y] = l.String()
@@ -110,13 +110,13 @@ func (p *person) screen() string {
 	return strings.Join(lines, "\n")
 }
 
-func (p *person) sees(parts ...string) *person {
+func (p *user) sees(parts ...string) *user {
 	p.t.Helper()
 	Contains(p.t, p.screen(), parts...)
 	return p
 }
 
-func (p *person) misses(part string) *person {
+func (p *user) doesNotSee(part string) *user {
 	p.t.Helper()
 	if strings.Contains(p.screen(), part) {
 		p.t.Error("the screen has", part, "\n"+p.screen())
@@ -124,8 +124,8 @@ func (p *person) misses(part string) *person {
 	return p
 }
 
-// isOn checks the first row that has a cursor.
-func (p *person) isOn(parts ...string) *person {
+// cursorIsOn checks the first row that has a cursor.
+func (p *user) cursorIsOn(parts ...string) *user {
 	p.t.Helper()
 	_, row, _ := strings.Cut(p.screen(), "▌")
 	row, _, _ = strings.Cut(row, "│")
@@ -133,7 +133,7 @@ func (p *person) isOn(parts ...string) *person {
 	return p
 }
 
-func (p *person) click(label string) *person {
+func (p *user) click(label string) *user {
 	p.t.Helper()
 	for y, row := range strings.Split(p.screen(), "\n") {
 		if before, _, found := strings.Cut(row, label); found {
@@ -145,8 +145,8 @@ func (p *person) click(label string) *person {
 	return p
 }
 
-// turnTo goes to a pane by its title.
-func (p *person) turnTo(title string) *person {
+// goToPane goes to a pane by its title.
+func (p *user) goToPane(title string) *user {
 	for i, kind := range paneKinds() {
 		if kind.title == title {
 			p.press(string(rune('1' + i)))

@@ -19,28 +19,28 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// prepare does the slow part of showing a document, and returns the rest. The
-// summary of a large model comes with its analysis instead.
-func (r *root) prepare(d document.Document) (show func()) {
+// prepareDocument does the slow part of showing a document, and returns the part that runs on the UI goroutine. The summary of a large
+// model is left to its analysis.
+func (r *root) prepareDocument(d document.Document) (show func()) {
 	m := d.Model()
 	m.Graph().Sorted()           // builds the index, off the UI goroutine
 	training, _ := train.Read(m) // the Training pane says what is wrong
-	var counted *summary.Summary
-	if m.Graph().NumNodes() < slowSummary || len(d.Steps()) == 0 {
-		counted = new(summary.Of(m))
+	var modelSummary *summary.Summary
+	if m.Graph().NumNodes() < backgroundSummaryNodes || len(d.Steps()) == 0 {
+		modelSummary = new(summary.Of(m))
 	}
 	return func() {
 		r.state.Document, r.state.Summary.Training = d, training
-		if counted != nil {
-			r.state.Summary = *counted
+		if modelSummary != nil {
+			r.state.Summary = *modelSummary
 		}
 		r.state.Selected, r.state.Marks = r.state.Selected.In(m), ui.Marks{}
-		r.changed()
+		r.invalidatePanes()
 		r.Analyse()
 	}
 }
 
-const slowSummary = 10_000 // nodes
+const backgroundSummaryNodes = 10_000 // nodes
 
 var errCancelled = errors.New("cancelled; nothing was changed")
 
@@ -65,33 +65,33 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 	})
 }
 
-func sentences(result command.Result) string {
+func resultMessage(result command.Result) string {
 	return strings.Join(append([]string{result.Summary}, result.Notes...), "\n")
 }
 
-// commit journals a document that is one step on from d, and returns the rest of showing it. Only a job may call it.
+// commit journals next, which is d plus one edit, and returns the function that shows it. Only a job may call it.
 func (r *root) commit(d, next document.Document, result command.Result, done func(error)) func() {
-	role, message := themes.Good, sentences(result)
-	if !r.folderKnown && d.Path() != "" {
+	role, message := themes.Good, resultMessage(result)
+	if !r.writableChecked && d.Path() != "" {
 		if err := d.Writable(); err != nil {
 			role, message = themes.Warning, message+"\nThis file is read-only here: "+err.Error()+". Press S to save elsewhere."
 		}
 	}
-	show, warning := r.prepare(next), r.keep(next)
+	show, warning := r.prepareDocument(next), r.writeJournal(next)
 	return func() {
 		show()
-		r.folderKnown, r.notice = true, notice{role, message}
+		r.writableChecked, r.notice = true, notice{role, message}
 		r.warn(warning)
-		if history := next.History(); next.Model() != d.Model() && isVerified(history[len(history)-1], d.Model(), next.Model()) {
+		if history := next.History(); next.Model() != d.Model() && needsVerification(history[len(history)-1], d.Model(), next.Model()) {
 			running.Verify(r, d.Model(), next.Model(), r.notice.message)
 		}
 		done(nil)
 	}
 }
 
-// isVerified reports whether a step must keep the outputs: a transform, or a change to the batch.
-func isVerified(step document.Step, before, after *model.Model) bool {
-	if runs("dim set")(step) {
+// needsVerification reports whether an edit must preserve the outputs: a transform, or a change of the batch dimension.
+func needsVerification(step document.Step, before, after *model.Model) bool {
+	if hasCommand("dim set")(step) {
 		_, changesBatch := verify.FindBatch(before, after)
 		return changesBatch
 	}
@@ -104,20 +104,20 @@ func (r *root) failIf(err error) {
 	}
 }
 
-// step undoes or redoes.
-func (r *root) step(move func(document.Document) (document.Document, document.Step, bool), verb, past string) {
+// undoOrRedo applies move, which is Undo or Redo.
+func (r *root) undoOrRedo(move func(document.Document) (document.Document, document.Step, bool), verb, past string) {
 	d, step, ok := move(r.state.Document)
 	if !ok {
 		r.Say("There is nothing to " + verb)
 		return
 	}
-	r.travel(d, past+step.Summary)
+	r.goToHistory(d, past+step.Summary)
 }
 
-// travel shows another point in the history.
-func (r *root) travel(d document.Document, message string) {
+// goToHistory shows another point in the edit history.
+func (r *root) goToHistory(d document.Document, message string) {
 	r.Wait("Editing", func(context.Context, codec.Progress) func() {
-		show, warning := r.prepare(d), r.keep(d)
+		show, warning := r.prepareDocument(d), r.writeJournal(d)
 		return func() {
 			show()
 			r.Say(message)

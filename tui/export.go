@@ -35,8 +35,8 @@ func (r *root) writeScript(path string) {
 		if err := writeNew(path, []byte(script)); err != nil {
 			return func() { r.Fail(err) }
 		}
-		beside := ui.When(len(files) > 0, ", and the weights that it loads to "+display.List(slices.Sorted(maps.Keys(files)), 3))
-		return func() { r.Say("Wrote " + display.Plural(len(d.History()), "edit") + " to " + path + beside) }
+		weightFiles := ui.If(len(files) > 0, ", and the weights that it loads to "+display.List(slices.Sorted(maps.Keys(files)), 3))
+		return func() { r.Say("Wrote " + display.Plural(len(d.History()), "edit") + " to " + path + weightFiles) }
 	})
 }
 

@@ -11,13 +11,13 @@ import (
 )
 
 // The smallest screen on which panes are drawn.
-const leastWidth, leastHeight = 40, 10
+const minWidth, minHeight = 40, 10
 
-// draw lays out the screen. It runs in Update, since the mouse is resolved
-// against the frame, and drawing finds which tensors have to be read.
+// draw lays out the screen. It runs in Update, not in View, because mouse events are matched against the frame, and because drawing finds
+// the tensors that must be read.
 func (r *root) draw() {
 	width, height := r.width, r.height-1
-	if r.width < leastWidth || r.height < leastHeight {
+	if r.width < minWidth || r.height < minHeight {
 		r.frame = text.Block(text.Wrap(themes.Muted, "The terminal is too small. Make it at least 40×10.", width), r.width, r.height)
 		return
 	}
@@ -30,14 +30,14 @@ func (r *root) draw() {
 	for _, d := range r.dialogs {
 		layer := d.View(width, height)
 		for y := range screen {
-			screen[y] = screen[y].Behind(!layer.Light)
+			screen[y] = screen[y].Inactive(!layer.NoDim)
 		}
-		if layer.X <= 2 && !layer.Light { // so narrow a margin would show only scraps
+		if layer.X <= 2 && !layer.NoDim { // so narrow a margin would show only scraps
 			text.Overlay(screen, text.Block(nil, width, len(layer.Lines)), 0, layer.Y)
 		}
 		text.Overlay(screen, layer.Lines, layer.X, layer.Y)
 	}
-	if r.job != nil && (r.job.slow || len(r.panes) == 0) {
+	if r.job != nil && (r.job.visible || len(r.panes) == 0) {
 		layer := ui.Centred(r.jobBox(), width, height)
 		text.Overlay(screen, layer.Lines, layer.X, layer.Y)
 	}
@@ -48,15 +48,15 @@ func (r *root) draw() {
 
 func (r *root) jobBox() []text.Line {
 	width := min(r.width-4, 60)
-	box := text.Box{Title: text.New(themes.Heading, r.job.What), Focused: true}
+	box := text.Box{Title: text.New(themes.Heading, r.job.Name), Focused: true}
 	if r.job.Total > 0 {
 		box.Foot = text.Muted(r.job.format(r.job.Done) + " of " + r.job.format(r.job.Total))
 	}
-	return box.Draw([]text.Line{nil, text.Join(text.Space(2), text.Progress(r.job.Done, r.job.Total, width-6))}, width, 5)
+	return box.Draw([]text.Line{nil, text.Join(text.Space(2), text.ProgressBar(r.job.Done, r.job.Total, width-6))}, width, 5)
 }
 
 func (r *root) View() tea.View {
-	view := tea.NewView(r.painter.Paint(r.frame))
+	view := tea.NewView(r.renderer.Render(r.frame))
 	view.AltScreen, view.MouseMode = true, tea.MouseModeCellMotion
 	for y, l := range r.frame {
 		if x, ok := l.CursorAt(); ok {

@@ -9,8 +9,8 @@ import (
 	. "onnxtui/internal/dev/fixture"
 )
 
-// fits checks that a frame fills the screen exactly, with nothing but text and colours.
-func (p *person) fits() {
+// checkFrame checks that a frame fills the screen exactly, with nothing but text and colours.
+func (p *user) checkFrame() {
 	p.t.Helper()
 	rows := strings.Split(p.View().Content, "\n")
 	Equal(p.t, len(rows), p.height)

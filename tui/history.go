@@ -11,13 +11,13 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-var outcomeMarks = map[verify.Outcome]text.Line{
+var verdictLabels = map[verify.Outcome]text.Line{
 	verify.Agrees:     text.New(themes.Good, "✓ outputs agree"),
 	verify.Differs:    text.New(themes.Error, "✗ outputs differ"),
 	verify.Unverified: text.New(themes.Warning, "▲ not verified"),
 }
 
-// showHistory lists the model as it was opened, and then each step.
+// showHistory lists the model as it was opened, and then each edit.
 func (r *root) showHistory() {
 	steps := r.state.Document.Steps()
 	label := func(row int) string {
@@ -32,7 +32,7 @@ func (r *root) showHistory() {
 			role, marks = themes.Muted, append(marks, text.Muted("undone"))
 		}
 		if verdict, isVerified := r.state.Verdicts[d.At(row).Model()]; isVerified {
-			marks = append(marks, outcomeMarks[verdict.Outcome])
+			marks = append(marks, verdictLabels[verdict.Outcome])
 		}
 		if d.At(row).Model() == d.Saved() {
 			marks = append(marks, text.New(themes.Good, "on disk"))
@@ -40,9 +40,9 @@ func (r *root) showHistory() {
 		if row == len(d.History()) {
 			marks = append(marks, text.New(themes.Accent, "● now"))
 		}
-		return text.Spread(text.Join(text.Newf(themes.Muted, "%3d  ", row), text.New(role, display.Head(label(row), 4*width))), text.Separated(text.Space(2), marks...), width)
+		return text.Spread(text.Join(text.Newf(themes.Muted, "%3d  ", row), text.New(role, display.Head(label(row), 4*width))), text.JoinWith(text.Space(2), marks...), width)
 	}
-	dialog.Browse(r, dialog.Listing{
+	dialog.OpenListing(r, dialog.Listing{
 		Title: text.New(themes.Heading, "Changes"), Selected: len(r.state.Document.History()),
 		Rows: widget.Rows{Len: len(steps) + 1, Draw: draw, Match: func(row int, f widget.Filter) bool { return f.Matches(label(row)) }},
 		Describe: func(row int, p *widget.Page) {
@@ -55,16 +55,16 @@ func (r *root) showHistory() {
 				p.Text(themes.Plain, verdict.Message+".")
 			}
 		},
-		Actions: func(row int) []ui.Action {
+		RowActions: func(row int) []ui.Action {
 			before := &ui.Reference{Title: "the model as it was opened", Model: r.state.Document.At(0).Model()}
 			if row > 0 {
 				before = running.BeforeEdit(&r.state, row)
 			}
 			return []ui.Action{
-				ui.Do("enter", "go to this point", "Undo or redo up to here", func() { r.travel(r.state.Document.At(row), "Now at: "+label(row)) }),
-				ui.Do("d", "diff from disk", "Show what a save would change", func() { r.compareWith("") }),
+				ui.Do("enter", "go to this point", "Undo or redo up to here", func() { r.goToHistory(r.state.Document.At(row), "Now at: "+label(row)) }),
+				ui.Do("d", "diff from disk", "Show what a save would change", func() { r.diffWith("") }),
 				ui.Do("r", "compare values", "Run the model as it is and as it was before this edit", func() { r.compareValues(before) }),
-				ui.Do("v", ui.When(row > 0, "verify"), "Run the model before and after this edit, and say whether the outputs agree", func() {
+				ui.Do("v", ui.If(row > 0, "verify"), "Run the model before and after this edit, and say whether the outputs agree", func() {
 					if d := r.state.Document; row > 0 {
 						running.Verify(r, d.At(row-1).Model(), d.At(row).Model(), label(row))
 					}

@@ -6,35 +6,35 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-func (r *root) typed(msg tea.Msg) {
+func (r *root) handleKey(msg tea.Msg) {
 	key, isKey := msg.(tea.KeyPressMsg)
 	if r.job != nil {
-		if isKey && r.job.interrupts(key.String()) {
+		if isKey && r.job.isCancelKey(key.String()) {
 			r.job.cancel()
-			r.held = nil
+			r.queuedInput = nil
 		} else {
-			r.held = append(r.held, msg)
+			r.queuedInput = append(r.queuedInput, msg)
 		}
 		return
 	}
 	r.notice = notice{}
-	if action, ok := ui.Find(r.actions(), key.String()); isKey && ok {
+	if action, ok := ui.FindAction(r.actions(), key.String()); isKey && ok {
 		action.Run()
 	} else if len(r.dialogs) > 0 {
 		r.dialogs[len(r.dialogs)-1].Type(msg)
 	}
 }
 
-func (r *root) pointed(msg tea.MouseMsg) {
+func (r *root) handleMouse(msg tea.MouseMsg) {
 	at := msg.Mouse()
 	if r.job != nil || at.Y < 0 || at.Y >= len(r.frame) {
 		return
 	}
-	click, wheel := r.frame[at.Y].At(at.X)
+	click, wheel := r.frame[at.Y].HandlersAt(at.X)
 	_, pressed := msg.(tea.MouseClickMsg)
 	_, dragged := msg.(tea.MouseMotionMsg)
-	from := r.pointer
-	r.pointer = at
+	from := r.lastMouse
+	r.lastMouse = at
 	switch {
 	case dragged:
 		r.drag(at.X-from.X, at.Y-from.Y)

@@ -14,7 +14,7 @@ type notice struct {
 
 func (r *root) Say(message string) { r.notice = notice{themes.Accent, message} }
 
-func (r *root) Confirm(message string) { r.notice = notice{themes.Good, message} }
+func (r *root) ShowSuccess(message string) { r.notice = notice{themes.Good, message} }
 
 func (r *root) Fail(err error) { r.notice = notice{themes.Error, err.Error()} }
 

@@ -16,28 +16,28 @@ import (
 func (r *root) start(options Options) {
 	switch info, err := os.Stat(options.Path); {
 	case options.Demo != "":
-		r.beginDemo(options.Demo)
+		r.openDemo(options.Demo)
 	case options.Model != nil:
-		r.begin(document.New(options.Model))()
+		r.prepareNewDocument(document.New(options.Model))()
 	case options.Path == "":
-		r.pick()
+		r.pickModel()
 	case err == nil && info.IsDir():
-		r.pickIn(options.Path)
+		r.pickModelIn(options.Path)
 	default:
 		r.baseline = options.Baseline
 		r.open(options.Path, codec.LoadOptions{Format: options.Format}, func(err error) {
-			r.failure = err
+			r.exitErr = err
 			r.exit()
 		})
 	}
 }
 
-// begin is like prepare for a document that has nothing to do with the last.
-func (r *root) begin(d document.Document) (show func()) {
-	showDocument := r.prepare(d)
+// prepareNewDocument is like prepareDocument, and also resets all state of the previous document.
+func (r *root) prepareNewDocument(d document.Document) (show func()) {
+	showDocument := r.prepareDocument(d)
 	return func() {
-		r.state, r.dialogs, r.folderKnown = ui.State{Checking: checker.Options{Runtime: r.state.Checking.Runtime}}, nil, false
-		r.outdated, r.peeks, r.checked, r.hints = false, peekCache{}, ui.ProblemList{}, nil
+		r.state, r.dialogs, r.writableChecked = ui.State{CheckOptions: checker.Options{Runtime: r.state.CheckOptions.Runtime}}, nil, false
+		r.changedOnDisk, r.previews, r.checkerProblems, r.hints = false, previewCache{}, ui.ProblemList{}, nil
 		r.stopTasks()
 		r.resetPanes()
 		showDocument()
@@ -53,7 +53,7 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 		}
 		if errors.Is(err, codec.ErrTruncated) && !options.Salvage {
 			return func() {
-				r.interrupt("Truncated", err.Error()+".",
+				r.askUnexpected("Truncated", err.Error()+".",
 					ui.Do("enter", "show it", "Show the part that is there, read-only", func() {
 						r.open(path, codec.LoadOptions{Format: options.Format, Salvage: true}, func(error) { failed(err) })
 					}).Or("y"),
@@ -63,7 +63,7 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 		if err != nil {
 			return func() { failed(err) }
 		}
-		show, discarded := r.begin(d), r.journal.Discard()
+		show, discarded := r.prepareNewDocument(d), r.journal.Discard()
 		found := document.FindRecoveries(d)
 		return func() {
 			show()
@@ -72,7 +72,7 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 				r.offerRecovery(found)
 			}
 			if r.baseline != "" && len(found) == 0 {
-				r.compareWith(r.baseline)
+				r.diffWith(r.baseline)
 			}
 			r.baseline = ""
 		}
@@ -80,23 +80,23 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 }
 
 func (r *root) openByCommand(path string) {
-	r.unlessUnsaved(func() {
+	r.confirmUnsaved(func() {
 		if path == "" {
-			r.pick()
+			r.pickModel()
 		} else {
-			r.pickIn(path)
+			r.pickModelIn(path)
 		}
 	})
 }
 
-func (r *root) pick() { r.pickIn(filepath.Dir(r.state.Document.Path())) }
+func (r *root) pickModel() { r.pickModelIn(filepath.Dir(r.state.Document.Path())) }
 
-// pickIn opens the picker in a folder, or opens path if it is a file.
-func (r *root) pickIn(path string) {
-	picker := &dialog.Picker{App: r, Title: "Open a model", Chosen: func(path string) { r.open(path, codec.LoadOptions{}, r.Fail) }}
-	picker.More = []ui.Action{ui.Do("ctrl+n", "new model", "Make a model from scratch", r.create)}
+// pickModelIn opens the picker in a folder, or opens path if it is a file.
+func (r *root) pickModelIn(path string) {
+	picker := &dialog.FilePicker{App: r, Title: "Open a model", OnChoose: func(path string) { r.open(path, codec.LoadOptions{}, r.Fail) }}
+	picker.ExtraActions = []ui.Action{ui.Do("ctrl+n", "new model", "Make a model from scratch", r.openNewModelForm)}
 	if len(r.panes) == 0 {
-		picker.More = append(picker.More, ui.Do("esc", "quit", "Quit", r.exit))
+		picker.ExtraActions = append(picker.ExtraActions, ui.Do("esc", "quit", "Quit", r.exit))
 	}
 	picker.Open(path)
 }

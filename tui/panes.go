@@ -8,10 +8,10 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A paneKind is one entry of the tab bar. Its position is its digit.
+// A paneKind is one entry of the tab bar. Its position gives its number key.
 type paneKind struct {
-	title, short string
-	create       func(ui.App) ui.Pane
+	title, shortTitle string
+	create            func(ui.App) ui.Pane
 }
 
 func paneKinds() []paneKind {
@@ -31,42 +31,42 @@ func paneKinds() []paneKind {
 type openPane struct {
 	paneKind
 	ui.Pane
-	current bool // it has been refreshed since the state last changed
+	upToDate bool // refreshed since the state last changed
 }
 
 func (r *root) resetPanes() {
-	r.panes, r.active, r.trail = nil, 0, trail{}
+	r.panes, r.active, r.jumps = nil, 0, jumpList{}
 	for _, kind := range paneKinds() {
 		r.panes = append(r.panes, openPane{paneKind: kind, Pane: kind.create(r)})
 	}
 }
 
-// changed has each pane refreshed before its next use.
-func (r *root) changed() {
+// invalidatePanes makes each pane refresh before its next use.
+func (r *root) invalidatePanes() {
 	for i := range r.panes {
-		r.panes[i].current = false
+		r.panes[i].upToDate = false
 	}
 }
 
 func (r *root) pane(i int) ui.Pane {
 	p := &r.panes[i]
-	if !p.current {
-		p.current = true
+	if !p.upToDate {
+		p.upToDate = true
 		p.Refresh()
 	}
 	return p.Pane
 }
 
-// activate turns to a pane, which moves to the selection if it can show that.
+// activate switches to a pane, and moves the pane's cursor to the selected place if possible.
 func (r *root) activate(i int) {
-	r.active, r.panes[i].current, r.trail.warm = i, false, false
-	if guide, ok := r.pane(i).(ui.Guide); ok {
-		guide.Show(r.state.Selected)
+	r.active, r.panes[i].upToDate, r.jumps.escGoesBack = i, false, false
+	if navigator, ok := r.pane(i).(ui.Navigator); ok {
+		navigator.Show(r.state.Selected)
 	}
 }
 
-func (r *root) show(title string) {
+func (r *root) activateByTitle(title string) {
 	r.activate(slices.IndexFunc(r.panes, func(p openPane) bool { return p.title == title }))
 }
 
-func (r *root) Shows(title string) bool { return r.panes[r.active].title == title }
+func (r *root) IsActivePane(title string) bool { return r.panes[r.active].title == title }

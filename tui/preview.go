@@ -15,7 +15,7 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// Preview runs commands on a copy of the document, which enter then takes.
+// Preview runs commands on a copy of the document, and commits the copy if the user presses enter.
 func (r *root) Preview(done func(error), lines ...command.Line) {
 	if r.state.Training.IsRunning() { // or its step would land on the document that the preview replaces
 		training.Pause(r, func() { r.Preview(done, lines...) })
@@ -24,12 +24,12 @@ func (r *root) Preview(done func(error), lines ...command.Line) {
 	if done == nil {
 		done = func(err error) {
 			if err != nil {
-				dialog.Read(r, "Refused", func(p *widget.Page) { p.Text(themes.Plain, err.Error()) })
+				dialog.OpenPage(r, "Refused", func(p *widget.Page) { p.Text(themes.Plain, err.Error()) })
 			}
 		}
 	}
-	d, what := r.state.Document, ui.Either(lines[0].Command.IsTransform, "Transforming", "Editing")
-	r.WaitForSteps(what, func(ctx context.Context, progress codec.Progress) func() {
+	d, name := r.state.Document, ui.IfElse(lines[0].Command.IsTransform, "Transforming", "Editing")
+	r.WaitForSteps(name, func(ctx context.Context, progress codec.Progress) func() {
 		next, result, err := d.Apply(ctx, progress, lines...)
 		switch {
 		case ctx.Err() != nil:
@@ -37,17 +37,17 @@ func (r *root) Preview(done func(error), lines ...command.Line) {
 		case err != nil:
 			return func() { done(err) }
 		case next.Model() == d.Model():
-			return func() { r.Say(sentences(result)) }
+			return func() { r.Say(resultMessage(result)) }
 		}
 		before, after := summary.Of(d.Model()), summary.Of(next.Model())
 		return func() {
 			apply := ui.Do("enter", "apply", "Apply it, as one step that u undoes", func() {
 				r.Wait("Editing", func(context.Context, codec.Progress) func() { return r.commit(d, next, result, done) })
 			})
-			dialog.Read(r, "Preview of :"+display.Head(lines[0].String(), 400), func(p *widget.Page) {
-				p.Text(themes.Plain, sentences(result))
+			dialog.OpenPage(r, "Preview of :"+display.Head(lines[0].String(), 400), func(p *widget.Page) {
+				p.Text(themes.Plain, resultMessage(result))
 				page := describe.Page{Page: p, App: r}
-				page.Difference(before, after)
+				page.SummaryDiff(before, after)
 				page.Matches(result.Matches)
 			}, apply)
 		}

@@ -13,8 +13,8 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// keep journals a document, and returns a warning if that fails. Only a job may call it.
-func (r *root) keep(d document.Document) (warning string) {
+// writeJournal records a document for crash recovery, and returns a warning if that fails. Only a job may call it.
+func (r *root) writeJournal(d document.Document) (warning string) {
 	switch err := r.journal.Keep(d); {
 	case errors.Is(err, document.ErrBeforeSave):
 		return "This goes back past the last save, so it could not be recovered if the connection dropped. Save to keep it."
@@ -30,7 +30,7 @@ func (r *root) warn(warning string) {
 	}
 }
 
-// offerRecovery asks about the first of some journals, and then about the next unless it is taken.
+// offerRecovery offers the first journal, and then the next one if the user declines.
 func (r *root) offerRecovery(found []document.Recovery) {
 	if len(found) == 0 {
 		return
@@ -40,7 +40,7 @@ func (r *root) offerRecovery(found []document.Recovery) {
 	if first.Changed {
 		message = "The file has changed since, through a new export or a save that was just finishing.\n\n" + message
 	}
-	r.interrupt("Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
+	r.askUnexpected("Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
 		ui.Do("enter", "recover", "Replay them", func() { r.restore(found) }),
 		ui.Do("ctrl+x", "discard", "Discard them", func() {
 			r.Wait("Discarding", func(context.Context, codec.Progress) func() {
@@ -57,7 +57,7 @@ func (r *root) offerRecovery(found []document.Recovery) {
 		}))
 }
 
-// restore replays the first of some journals. That stays on disk unless all of it applies.
+// restore replays the first journal. The journal stays on disk unless all of its edits apply.
 func (r *root) restore(found []document.Recovery) {
 	d := r.state.Document
 	r.WaitForSteps("Recovering", func(ctx context.Context, progress codec.Progress) func() {
@@ -74,7 +74,7 @@ func (r *root) restore(found []document.Recovery) {
 			return func() { r.Fail(err) }
 		}
 		return func() {
-			r.confirmSkipping(skipped, "Go on without them", func() { r.adopt(next, "Recovered", found[0].Discard) })
+			r.confirmSkipped(skipped, "Go on without them", func() { r.showReplayed(next, "Recovered", found[0].Discard) })
 		}
 	})
 }

@@ -45,33 +45,33 @@ func (r *root) reloadWith(steps []document.Step) {
 			return func() { r.Fail(err) }
 		}
 		return func() {
-			r.confirmSkipping(skipped, "Drop them, and reload", func() {
-				r.adopt(next, "Reloaded, and replayed", func() error { return nil })
+			r.confirmSkipped(skipped, "Drop them, and reload", func() {
+				r.showReplayed(next, "Reloaded, and replayed", func() error { return nil })
 			})
 		}
 	})
 }
 
-// confirmSkipping goes on at once if a replay has skipped nothing.
-func (r *root) confirmSkipping(skipped []string, choice string, goOn func()) {
+// confirmSkipped calls proceed at once if a replay skipped no edit, and otherwise asks the user first.
+func (r *root) confirmSkipped(skipped []string, choice string, proceed func()) {
 	if len(skipped) == 0 {
-		goOn()
+		proceed()
 		return
 	}
-	r.interrupt("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", choice, goOn))
+	r.askUnexpected("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", choice, proceed))
 }
 
-// adopt shows a document that a replay has made. It calls journalled once that is safe.
-func (r *root) adopt(d document.Document, verb string, journalled func() error) {
+// showReplayed shows the document that a replay produced. It calls journalled once the edits are safely in the new journal.
+func (r *root) showReplayed(d document.Document, verb string, journalled func() error) {
 	r.Wait("Replaying", func(context.Context, codec.Progress) func() {
-		show, warning := r.prepare(d), r.keep(d)
+		show, warning := r.prepareDocument(d), r.writeJournal(d)
 		var err error
 		if warning == "" {
 			err = journalled()
 		}
 		return func() {
 			show()
-			r.outdated = false
+			r.changedOnDisk = false
 			r.Say(verb + " " + display.Plural(len(d.History()), "edit"))
 			r.warn(warning)
 			r.failIf(err)
@@ -79,31 +79,31 @@ func (r *root) adopt(d document.Document, verb string, journalled func() error) 
 	})
 }
 
-const lookEvery = 2 * time.Second
+const filePollInterval = 2 * time.Second
 
-// lookAtFile says so if another program has changed the file, or brought its missing data.
-func (r *root) lookAtFile() {
+// pollFile warns if another program has changed the file, or has created a missing external data file.
+func (r *root) pollFile() {
 	d := r.state.Document
-	if d.Path() == "" || r.outdated || r.job != nil {
+	if d.Path() == "" || r.changedOnDisk || r.job != nil {
 		return
 	}
-	jobs, data := r.jobs, r.state.DataFiles
+	jobs, data := r.jobCount, r.state.DataFiles
 	r.Background(func(context.Context) func() {
 		err := codec.Verify(d.Model(), d.Path())
-		news := arrivals(filepath.Dir(d.Path()), data)
+		message := newDataFileMessage(filepath.Dir(d.Path()), data)
 		if errors.Is(err, codec.ErrChanged) {
-			news = err.Error()
+			message = err.Error()
 		}
 		return func() {
-			if news != "" && r.jobs == jobs { // else it may be our own save
-				r.outdated, r.notice = true, notice{themes.Warning, news + ". Press R to reload the model and replay your edits."}
+			if message != "" && r.jobCount == jobs { // else it may be our own save
+				r.changedOnDisk, r.notice = true, notice{themes.Warning, message + ". Press R to reload the model and replay your edits."}
 			}
 		}
 	})
 }
 
-// arrivals names a data file that was missing and is now there, or is empty.
-func arrivals(folder string, data []codec.DataFile) string {
+// newDataFileMessage names an external data file that was missing and now exists, or returns "".
+func newDataFileMessage(folder string, data []codec.DataFile) string {
 	for _, f := range data {
 		if !errors.Is(f.Err, fs.ErrNotExist) {
 			continue

@@ -17,44 +17,44 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// root routes messages, and is the [ui.App] of all panes and dialogs.
+// root is the Bubble Tea model. It routes messages, and is the [ui.App] of all panes and dialogs.
 type root struct {
 	ctx     context.Context
 	state   ui.State
 	panes   []openPane
 	active  int
-	trail   trail
+	jumps   jumpList
 	dialogs []ui.Dialog
 	prompt  dialog.Prompt
 	finder  finder.Finder
 	notice  notice
 	hints   *hints.Tour
 
-	job          *task
-	tasks        []*task   // beside which the interface stays live
-	held         []tea.Msg // input that came during the job
-	working      sync.WaitGroup
-	stopAnalysis context.CancelFunc
-	analysing    bool
-	checked      ui.ProblemList // without those of a run
-	peeks        peekCache
-	journal      document.Journal
-	jobs         int    // how many have been started
-	baseline     string // to compare with, once the file is open
-	outdated     bool   // another program has changed the file
-	folderKnown  bool   // whether it can be written to has been looked at
+	job             *task
+	tasks           []*task   // background tasks, which do not block input
+	queuedInput     []tea.Msg // input that arrived during the job
+	goroutines      sync.WaitGroup
+	stopAnalysis    context.CancelFunc
+	analysing       bool
+	checkerProblems ui.ProblemList // without those of a run
+	previews        previewCache
+	journal         document.Journal
+	jobCount        int    // how many have been started
+	baseline        string // the file to compare with once the model is open
+	changedOnDisk   bool   // another program has changed the file
+	writableChecked bool   // the folder has been checked for write access
 
 	theme         themes.Theme
 	terminal      themes.Terminal
 	ascii         bool
-	painter       text.Painter
+	renderer      text.Renderer
 	width, height int
 	frame         []text.Line
-	pointer       tea.Mouse
+	lastMouse     tea.Mouse
 
-	next    []tea.Cmd
-	done    bool
-	failure error // why the program ends
+	pendingCmds []tea.Cmd
+	userQuit    bool
+	exitErr     error // why the program ends
 }
 
 // taskDoneMsg carries the result of background work to Update, as the function that shows it.
@@ -63,26 +63,26 @@ type taskDoneMsg func()
 func newRoot(ctx context.Context, options Options, theme themes.Theme) *root {
 	r := &root{ctx: ctx, theme: theme, ascii: options.ASCII, stopAnalysis: func() {}}
 	r.prompt = dialog.Prompt{App: r, Commands: r.commands(), Run: r.runCommand}
-	r.state.Checking.Runtime = options.Runtime
+	r.state.CheckOptions.Runtime = options.Runtime
 	r.finder = finder.Finder{App: r}
 	r.restyle()
 	r.start(options)
 	return r
 }
 
-func (r *root) restyle() { r.painter = text.NewPainter(r.theme.Styles(r.terminal), r.ascii) }
+func (r *root) restyle() { r.renderer = text.NewRenderer(r.theme.Styles(r.terminal), r.ascii) }
 
 func (r *root) Init() tea.Cmd {
-	r.next = append(r.next, tea.RequestBackgroundColor)
+	r.pendingCmds = append(r.pendingCmds, tea.RequestBackgroundColor)
 	return r.flush()
 }
 
 func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	r.guarded(func() {
+	r.recoverUpdate(func() {
 		r.route(msg)
 		// Each key sees the frame that the one before it left, as if typed slowly.
-		for r.draw(); r.job == nil && len(r.held) > 0; r.draw() {
-			msg, r.held = r.held[0], r.held[1:]
+		for r.draw(); r.job == nil && len(r.queuedInput) > 0; r.draw() {
+			msg, r.queuedInput = r.queuedInput[0], r.queuedInput[1:]
 			r.route(msg)
 		}
 	})
@@ -90,17 +90,17 @@ func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (r *root) flush() tea.Cmd {
-	r.readPeeks()
+	r.loadPreviews()
 	if r.job != nil && !r.job.watched {
-		r.next = append(r.next, r.job.watch())
+		r.pendingCmds = append(r.pendingCmds, r.job.watch())
 	}
 	for _, t := range r.tasks {
 		if !t.watched {
-			r.next = append(r.next, t.watch())
+			r.pendingCmds = append(r.pendingCmds, t.watch())
 		}
 	}
-	next := tea.Batch(r.next...)
-	r.next = nil
+	next := tea.Batch(r.pendingCmds...)
+	r.pendingCmds = nil
 	return next
 }
 
@@ -120,12 +120,12 @@ func (r *root) route(msg tea.Msg) {
 		r.terminal.Profile = msg.Profile
 		r.restyle()
 	case tea.KeyPressMsg, tea.PasteMsg:
-		r.typed(msg)
+		r.handleKey(msg)
 	case tea.MouseMsg:
-		r.pointed(msg)
+		r.handleMouse(msg)
 	}
 	if r.job == nil {
-		training.Settle(r)
+		training.CommitIfEnded(r)
 	}
 }
 
@@ -133,9 +133,9 @@ func (r *root) State() *ui.State { return &r.state }
 
 func (r *root) Open(d ui.Dialog) { r.dialogs = append(r.dialogs, d) }
 
-// interrupt asks a question that the person did not expect, so what they typed ahead is no answer to it.
-func (r *root) interrupt(title, message string, answers ...ui.Action) {
-	r.held = nil
+// askUnexpected asks a question that the user did not expect. Keys typed ahead are discarded, so that they cannot answer it.
+func (r *root) askUnexpected(title, message string, answers ...ui.Action) {
+	r.queuedInput = nil
 	dialog.Ask(r, title, message, answers...)
 }
 
@@ -151,13 +151,13 @@ func (r *root) Close(d ui.Dialog) {
 }
 
 func (r *root) Background(work func(context.Context) func()) {
-	r.next = append(r.next, func() tea.Msg { return taskDoneMsg(r.contained(func() func() { return work(r.ctx) })) })
+	r.pendingCmds = append(r.pendingCmds, func() tea.Msg { return taskDoneMsg(r.recoverTask(func() func() { return work(r.ctx) })) })
 }
 
 func (r *root) Copy(s string) {
-	r.next = append(r.next, tea.SetClipboard(s))
+	r.pendingCmds = append(r.pendingCmds, tea.SetClipboard(s))
 	r.Say("Copied " + s)
 }
 
-// exit ends the program at the person's wish, which gives up any unsaved edits.
-func (r *root) exit() { r.next, r.done = append(r.next, tea.Quit), true }
+// exit ends the program at the user's request, and discards any unsaved edits.
+func (r *root) exit() { r.pendingCmds, r.userQuit = append(r.pendingCmds, tea.Quit), true }

@@ -13,76 +13,76 @@ import (
 
 func TestKeysTypedAheadAnswerNoQuestion(t *testing.T) {
 	other := Write(t, "other.onnx", []byte("precious"))
-	p := opened(t, "mlp_ts.onnx").press(":").write("save " + other)
-	p.hurry("enter y")()
+	p := openFixture(t, "mlp_ts.onnx").press(":").write("save " + other)
+	p.pressWithoutWaiting("enter y")()
 	p.sees("Replace it?")
 	Equal(t, string(Read(other)), "precious")
 }
 
 func TestAFixFromBeforeAnEditIsNotMade(t *testing.T) {
-	p := sketched(t, "input x f32[2]; spare = Abs x; hidden = Relu x; a = Neg hiden; y = Sigmoid a; output y f32[2]").turnTo("Problems").sees("x fix")
+	p := openSketch(t, "input x f32[2]; spare = Abs x; hidden = Relu x; a = Neg hiden; y = Sigmoid a; output y f32[2]").goToPane("Problems").sees("x fix")
 	p.edit("node delete @0")
-	p.hurry("x")()
-	p.hasDone("node delete @0\n")
+	p.pressWithoutWaiting("x")()
+	p.hasHistory("node delete @0\n")
 }
 
 func TestNoKeyActsOnARowThatTheFilterHides(t *testing.T) {
-	sketched(t, fork).turnTo("Nodes").press("down down /").write("zzz").press("enter d").hasDone("")
+	openSketch(t, fork).goToPane("Nodes").press("down down /").write("zzz").press("enter d").hasHistory("")
 }
 
 func TestNoWayOfSavingPutsAPartOverTheWhole(t *testing.T) {
-	p := opened(t, "mlp_ts.onnx").press(":")
+	p := openFixture(t, "mlp_ts.onnx").press(":")
 	p.send(tea.PasteMsg{Content: "meta set a b\ngraph extract to=" + p.state.Model().Graph().Node(0).Outputs()[0]})
 	p.press("enter").run("save").sees("mlp_ts.part.onnx")
 }
 
 func TestChangingTheLossKeepsWhatItMeasures(t *testing.T) {
-	p := sketched(t, "input x f32[2]; a = Relu x; y = Neg a; output y f32[2]").run("loss add mse output=a").turnTo("Training").press("L enter")
+	p := openSketch(t, "input x f32[2]; a = Relu x; y = Neg a; output y f32[2]").run("loss add mse output=a").goToPane("Training").press("L enter")
 	Equal(t, p.state.Summary.Training.Objective.Prediction, "a")
 }
 
 func TestTheTextOpensOnTheSelectedNode(t *testing.T) {
-	sketched(t, "input x f32[2]; relu_1 = Relu x; relu = Neg relu_1; output relu f32[2]").turnTo("Nodes").press("down down T").isOn("Neg")
+	openSketch(t, "input x f32[2]; relu_1 = Relu x; relu = Neg relu_1; output relu f32[2]").goToPane("Nodes").press("down down T").cursorIsOn("Neg")
 }
 
 func TestDecliningAReloadKeepsTheEditsThatItWouldDrop(t *testing.T) {
-	p := opened(t, "mlp_ts.onnx").run("node rename /0/Gemm first")
+	p := openFixture(t, "mlp_ts.onnx").run("node rename /0/Gemm first")
 	OK(t, os.WriteFile(p.state.Document.Path(), Read(Path("mlp_dynamo.onnx")), 0o600))
-	p.press("ctrl+s").sees("Export the edits").misses("another name").press("r").sees("no longer apply").press("esc")
-	p.hasDone("node rename /0/Gemm first\n")
+	p.press("ctrl+s").sees("Export the edits").doesNotSee("another name").press("r").sees("no longer apply").press("esc")
+	p.hasHistory("node rename /0/Gemm first\n")
 	p.press("q").sees("Unsaved edits")
 }
 
 func TestAReplayFindsAnUnnamedNodeThatHasMoved(t *testing.T) {
 	const rest = "b = Relu a; y = Tanh b; output y f32[2]"
 	path := Write(t, "m.onnx", Must(codec.Marshal(Sketch("input x f32[2]; a = Neg x; "+rest))))
-	p := use(t, Options{Path: path}, 140, 40).turnTo("Nodes").press("home down down").isOn("Relu").press("b")
+	p := newUser(t, Options{Path: path}, 140, 40).goToPane("Nodes").press("home down down").cursorIsOn("Relu").press("b")
 	OK(t, os.WriteFile(path, Must(codec.Marshal(Sketch("input x f32[2]; z = Abs x; a = Neg z; "+rest))), 0o600))
-	p.press("R").sees("replayed 1 edit", "Neg").misses("Relu")
+	p.press("R").sees("replayed 1 edit", "Neg").doesNotSee("Relu")
 }
 
 func TestDataThatArrivesLateIsNoticed(t *testing.T) {
 	path := WithData(t, 4)
 	data := filepath.Join(filepath.Dir(path), codec.DataFiles(Must(codec.Load(path)))[0].Location)
 	OK(t, os.Rename(data, data+"~~~~~~~~"))
-	p := use(t, Options{Path: path}, 140, 40).sees("missing")
+	p := newUser(t, Options{Path: path}, 140, 40).sees("missing")
 	OK(t, os.Rename(data+"~~~~~~~~", data))
-	p.send(taskDoneMsg(p.lookAtFile))
-	p.sees("is there now").press("R").misses("missing")
+	p.send(taskDoneMsg(p.pollFile))
+	p.sees("is there now").press("R").doesNotSee("missing")
 }
 
 func TestAPastedPathMayHaveQuotes(t *testing.T) {
-	p := sketched(t, fork).press("ctrl+o")
+	p := openSketch(t, fork).press("ctrl+o")
 	p.send(tea.PasteMsg{Content: "'" + Must(filepath.Abs(Path("mlp_ts.onnx"))) + "' "})
 	p.press("enter").sees("Gemm")
 }
 
 func TestNoWayOfSavingPutsTheStrippedModelOverTheTrainingOne(t *testing.T) {
 	for _, keys := range []string{"x ctrl+s", "x q s", "x : s a v e enter", "u u ctrl+s"} {
-		p := opened(t, "mlp_ts.onnx").run("loss add mse").run("optimizer add adam").press("ctrl+s enter")
+		p := openFixture(t, "mlp_ts.onnx").run("loss add mse").run("optimizer add adam").press("ctrl+s enter")
 		path := p.state.Document.Path()
 		training := Read(path)
-		p.turnTo("Training").press(keys).sees("keeps the training model").press("enter")
+		p.goToPane("Training").press(keys).sees("keeps the training model").press("enter")
 		Equal(t, Read(path), training)
 		Equal(t, Read(filepath.Join(filepath.Dir(path), "mlp_ts.inference.onnx")), Read(Path("mlp_ts.onnx")))
 	}
@@ -96,7 +96,7 @@ func TestSavingAsksOnceMostOfTheModelIsGone(t *testing.T) {
 		"1 of its 64 stored values": {"weight set w 0 shape=1"},
 	} {
 		path := Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))
-		whole, p := Read(path), use(t, Options{Path: path}, 140, 40)
+		whole, p := Read(path), newUser(t, Options{Path: path}, 140, 40)
 		for _, c := range commands {
 			p.run(c)
 		}
@@ -104,6 +104,6 @@ func TestSavingAsksOnceMostOfTheModelIsGone(t *testing.T) {
 		Equal(t, Read(path), whole)
 		p.run("meta set a b").press("ctrl+s").sees("Saved")
 	}
-	use(t, Options{Path: Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))}, 140, 40).
+	newUser(t, Options{Path: Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))}, 140, 40).
 		run("node bypass @1").press("ctrl+s").sees("Saved")
 }

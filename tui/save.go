@@ -16,41 +16,41 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A saving is a save on its way through the questions that it raises.
-type saving struct {
-	path     string
-	replaces bool // the person has agreed to replace what is at path
-	faulty   bool // and to save errors that the edits have added
-	readable bool // the model can still be read, so it could be saved elsewhere
-	options  codec.SaveOptions
-	saved    func()
+// A saveRequest is a save in progress, with the user's answers to its confirmation dialogs.
+type saveRequest struct {
+	path        string
+	overwrite   bool // the user has agreed to replace the file at path
+	allowErrors bool // the user has agreed to save errors that the edits added
+	readable    bool // the weights can still be read, so saving under another name would work
+	options     codec.SaveOptions
+	onSaved     func()
 }
 
 func (r *root) saveByCommand(path string) {
 	if path == "" {
-		r.saveByKey(func() {})
+		r.saveInPlace(func() {})
 		return
 	}
-	r.save(saving{path: path, saved: func() {}})
+	r.save(saveRequest{path: path, onSaved: func() {}})
 }
 
-// saveByKey saves in place, unless the model has become something that should not replace its file.
-func (r *root) saveByKey(saved func()) {
+// saveInPlace saves to the model's own file, unless [suggestedPath] advises another name.
+func (r *root) saveInPlace(onSaved func()) {
 	if path, _ := suggestedPath(r.state.Document); path == r.state.Document.Path() {
-		r.save(saving{path: path, saved: saved})
+		r.save(saveRequest{path: path, onSaved: onSaved})
 	} else {
-		r.saveElsewhere(saved)
+		r.saveAsSuggested(onSaved)
 	}
 }
 
-func (r *root) saveElsewhere(saved func()) {
-	path, why := suggestedPath(r.state.Document)
-	r.saveAs(path, why, saved)
+func (r *root) saveAsSuggested(onSaved func()) {
+	path, reason := suggestedPath(r.state.Document)
+	r.saveAs(path, reason, onSaved)
 }
 
-func (r *root) saveAs(suggestion, note string, saved func()) {
-	name, weights := dialog.NewWord(suggestion), &dialog.Choice{Options: []string{"where they are", "in a data file", "in the model"}}
-	form := &dialog.Form{Title: "Save as", Verb: "save"}
+func (r *root) saveAs(suggestion, note string, onSaved func()) {
+	name, weights := dialog.NewReplacingField(suggestion), &dialog.Choice{Options: []string{"where they are", "in a data file", "in the model"}}
+	form := &dialog.Form{Title: "Save as", SubmitLabel: "save"}
 	form.Fields = func() []dialog.Field {
 		return []dialog.Field{
 			{Label: "file", Hint: "Its extension chooses the form: .onnx, .json, .textproto or .onnxtxt.", Control: name},
@@ -58,7 +58,7 @@ func (r *root) saveAs(suggestion, note string, saved func()) {
 		}
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		s := saving{path: dialog.TypedPath(name.Value()), saved: saved}
+		s := saveRequest{path: dialog.CleanPath(name.Value()), onSaved: onSaved}
 		if s.path == "" {
 			return dialog.Plan{}, errors.New("name the file")
 		}
@@ -81,64 +81,64 @@ func (r *root) saveAs(suggestion, note string, saved func()) {
 	form.Open(r, 0)
 }
 
-func (r *root) save(s saving) {
+func (r *root) save(s saveRequest) {
 	d := r.state.Document
 	r.Wait("Saving "+filepath.Base(s.path), func(ctx context.Context, progress codec.Progress) func() {
-		if !s.faulty {
-			s.faulty = true
+		if !s.allowErrors {
+			s.allowErrors = true
 			if added := command.AddedErrors(d.Saved(), d.Model()); len(added) > 0 {
 				return func() { r.askAboutErrors(s, added) }
 			}
 		}
-		if question := whatIsReplaced(s.path, d.Path()); question != "" && !s.replaces {
-			s.replaces = true
+		if question := overwriteWarning(s.path, d.Path()); question != "" && !s.overwrite {
+			s.overwrite = true
 			return func() { r.askToReplace(s, question) }
 		}
 		s.options.Progress = progress
 		next, report, err := d.Save(ctx, s.path, s.options)
 		// With a target that is no model, only the files that the model reads from can have changed.
 		s.readable = err == nil || !errors.Is(codec.Verify(d.Model(), os.DevNull), codec.ErrChanged)
-		r.keep(next) // after a save there is nothing to keep, and after a failure nothing new to warn of
+		r.writeJournal(next) // after a save there is nothing to keep, and after a failure nothing new to warn of
 		return func() {
 			if err != nil {
 				r.saveFailed(s, err)
 				return
 			}
-			r.state.Document, r.outdated, r.notice = next, false, savedNotice(s.path, report)
+			r.state.Document, r.changedOnDisk, r.notice = next, false, savedNotice(s.path, report)
 			if len(report.Warnings) == 0 {
-				s.saved()
+				s.onSaved()
 			}
 		}
 	})
 }
 
-// whatIsReplaced describes what a save at path would take the place of, unless
-// that is nothing or the document's own file.
-func whatIsReplaced(path, own string) string {
+// overwriteWarning describes the file that a save to path would replace. It returns "" if there is none, or if it is the document's own
+// file.
+func overwriteWarning(path, documentPath string) string {
 	if target, err := os.Readlink(path); err == nil {
 		return fmt.Sprintf("%s is a link to %s. Saving puts a file in the link's place, and leaves what it points to as it is.", path, target)
 	}
-	there, err := os.Stat(path)
-	if ours, _ := os.Stat(own); err != nil || there.IsDir() || os.SameFile(there, ours) || path == own {
+	existing, err := os.Stat(path)
+	if current, _ := os.Stat(documentPath); err != nil || existing.IsDir() || os.SameFile(existing, current) || path == documentPath {
 		return ""
 	}
-	return fmt.Sprintf("%s already exists (%s).", path, display.Bytes(there.Size()))
+	return fmt.Sprintf("%s already exists (%s).", path, display.Bytes(existing.Size()))
 }
 
-func (r *root) askAboutErrors(s saving, messages []string) {
-	r.interrupt("The edits add "+display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 20)], "\n\n"),
+func (r *root) askAboutErrors(s saveRequest, messages []string) {
+	r.askUnexpected("The edits add "+display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 20)], "\n\n"),
 		ui.Do("p", "problems", "Look at the problems", r.showProblems), ui.Do("y", "save anyway", "Save anyway", func() { r.save(s) }))
 }
 
-func (r *root) askToReplace(s saving, question string) {
-	r.interrupt("Replace it?", question, ui.Do("y", "replace", "Replace it", func() { r.save(s) }), r.elsewhere(s))
+func (r *root) askToReplace(s saveRequest, question string) {
+	r.askUnexpected("Replace it?", question, ui.Do("y", "replace", "Replace it", func() { r.save(s) }), r.saveAsAction(s))
 }
 
-func (r *root) elsewhere(s saving) ui.Action {
-	return ui.Do("n", "new name", "Save under another name", func() { r.saveAs(s.path, "", s.saved) })
+func (r *root) saveAsAction(s saveRequest) ui.Action {
+	return ui.Do("n", "new name", "Save under another name", func() { r.saveAs(s.path, "", s.onSaved) })
 }
 
-func (r *root) saveFailed(s saving, err error) {
+func (r *root) saveFailed(s saveRequest, err error) {
 	problem := err.Error() + ". Nothing was written."
 	switch {
 	case errors.Is(err, context.Canceled):
@@ -149,17 +149,17 @@ func (r *root) saveFailed(s saving, err error) {
 	case errors.Is(err, codec.ErrLossy):
 		lossy := s
 		lossy.options.AllowLoss = true
-		r.interrupt("Leave that out?", problem, ui.Do("y", "leave it out", "Save without it", func() { r.save(lossy) }), r.elsewhere(s))
+		r.askUnexpected("Leave that out?", problem, ui.Do("y", "leave it out", "Save without it", func() { r.save(lossy) }), r.saveAsAction(s))
 	case errors.Is(err, codec.ErrChanged):
 		reload := ui.Do("r", "reload", "Reload it and replay the edits", r.reload)
 		if s.readable {
-			r.interrupt("Changed on disk", problem, reload, r.elsewhere(s))
+			r.askUnexpected("Changed on disk", problem, reload, r.saveAsAction(s))
 			return
 		}
-		r.interrupt("Changed on disk", problem+" The old weights can no longer be read. Reload to apply your edits to the new file.",
+		r.askUnexpected("Changed on disk", problem+" The old weights can no longer be read. Reload to apply your edits to the new file.",
 			reload, ui.Do("e", "export", "Export the edits as a script", func() { r.writeScript("") }))
 	default:
-		r.interrupt("Not saved", problem+" The edits are still here.", r.elsewhere(s))
+		r.askUnexpected("Not saved", problem+" The edits are still here.", r.saveAsAction(s))
 	}
 }
 

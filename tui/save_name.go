@@ -14,7 +14,7 @@ import (
 )
 
 // suggestedPath returns the document's own path, unless the model has become something that should not replace that file.
-func suggestedPath(d document.Document) (path, why string) {
+func suggestedPath(d document.Document) (path, reason string) {
 	if d.Path() == "" {
 		return "model.onnx", ""
 	}
@@ -28,9 +28,9 @@ func suggestedPath(d document.Document) (path, why string) {
 	extension := filepath.Ext(d.Path())
 	stem := strings.TrimSuffix(d.Path(), extension)
 	switch trained, trains := hasTraining(d.Saved()), hasTraining(d.Model()); {
-	case slices.ContainsFunc(unsaved, runs("graph extract")):
+	case slices.ContainsFunc(unsaved, hasCommand("graph extract")):
 		return stem + ".part" + extension, "This is only part of the model. A new name keeps the whole."
-	case slices.ContainsFunc(unsaved, runs("graph append")):
+	case slices.ContainsFunc(unsaved, hasCommand("graph append")):
 		return stem + ".joined" + extension, "This is now two models in one. A new name keeps the first on its own."
 	case trains && !trained:
 		return stem + ".train" + extension, "The model now needs more inputs. A new name keeps the original for inference."
@@ -38,7 +38,7 @@ func suggestedPath(d document.Document) (path, why string) {
 		stem = strings.TrimSuffix(stem, ".train")
 		return stem + ".inference" + extension, "The training nodes are gone. A new name keeps the training model."
 	}
-	if left := remnant(summary.Of(d.Saved()), summary.Of(d.Model())); left != "" {
+	if left := describeRemainder(summary.Of(d.Saved()), summary.Of(d.Model())); left != "" {
 		return stem + ".part" + extension, "The model has only " + left + " left. A new name keeps the whole."
 	}
 	return d.Path(), ""
@@ -49,15 +49,15 @@ func hasTraining(m *model.Model) bool {
 	return imported
 }
 
-// runs returns the test for a step that has a command.
-func runs(name string) func(document.Step) bool {
+// hasCommand returns a predicate for the edits that contain the named command.
+func hasCommand(name string) func(document.Step) bool {
 	return func(step document.Step) bool {
 		return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == name })
 	}
 }
 
-// remnant says what is left of a model that has lost more than half of its nodes or of its stored values, and is otherwise empty.
-func remnant(before, after summary.Summary) string {
+// describeRemainder says how much is left of a model that has lost more than half of its nodes or stored values. Otherwise it returns "".
+func describeRemainder(before, after summary.Summary) string {
 	if was, now := before.Nodes+before.NestedNodes, after.Nodes+after.NestedNodes; now < was-now {
 		return fmt.Sprintf("%s of its %s", display.Count(now), display.Plural(was, "node"))
 	}

@@ -23,9 +23,9 @@ import (
 var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 9 9 r tab enter enter enter esc esc space up down down down left right home end pgdown backspace
 	a b c d e f i m n o p r s t u v w x y z C D F G H I L O P R T X , . < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j ctrl+l shift+tab`)
 
-func wander(t *rapid.T, outer *testing.T, m *model.Model) {
+func pressRandomKeys(t *rapid.T, outer *testing.T, m *model.Model) {
 	width, height := rapid.IntRange(1, 200), rapid.IntRange(1, 60)
-	p := use(outer, Options{Model: m, ASCII: rapid.Bool().Draw(t, "ascii")}, 80, 24)
+	p := newUser(outer, Options{Model: m, ASCII: rapid.Bool().Draw(t, "ascii")}, 80, 24)
 	p.t = t
 	for range 60 {
 		switch choice := rapid.IntRange(0, len(anyKeys)+8).Draw(t, "choice") - len(anyKeys); {
@@ -36,7 +36,7 @@ func wander(t *rapid.T, outer *testing.T, m *model.Model) {
 		default:
 			p.send(tea.MouseClickMsg{X: width.Draw(t, "x") % p.width, Y: height.Draw(t, "y") % max(p.height-1, 1), Button: tea.MouseLeft})
 		}
-		p.fits()
+		p.checkFrame()
 	}
 }
 
@@ -46,7 +46,7 @@ func TestAnyInputGivesAFrameThatFits(t *testing.T) {
 	for _, path := range Models() {
 		models = append(models, Must(codec.Load(path)))
 	}
-	rapid.Check(t, func(rt *rapid.T) { wander(rt, t, models[rapid.IntRange(0, len(models)-1).Draw(rt, "model")]) })
+	rapid.Check(t, func(rt *rapid.T) { pressRandomKeys(rt, t, models[rapid.IntRange(0, len(models)-1).Draw(rt, "model")]) })
 }
 
 func TestEveryPaneFitsOnEveryCorpusModel(t *testing.T) {
@@ -55,28 +55,28 @@ func TestEveryPaneFitsOnEveryCorpusModel(t *testing.T) {
 		if err != nil || strings.Contains(path, "public") && i%16 > 0 {
 			continue
 		}
-		p := use(t, Options{Model: m}, 80+i%2*80, 24+i%2*24)
-		p.tour()
-		p.tourRun()
+		p := newUser(t, Options{Model: m}, 80+i%2*80, 24+i%2*24)
+		p.visitPanes()
+		p.visitRunViews()
 		OK(t, codec.Close(m))
 	}
 }
 
-// tour looks at both ends of every pane.
-func (p *person) tour() {
+// visitPanes looks at both ends of every pane.
+func (p *user) visitPanes() {
 	p.t.Helper()
 	for range paneKinds() {
 		for _, name := range []string{"down", "end", "tab"} {
-			p.press(name).fits()
+			p.press(name).checkFrame()
 		}
 	}
 }
 
-// tourRun runs the model, and looks at each view of the run and at the panes that show its values.
-func (p *person) tourRun() {
+// visitRunViews runs the model, and looks at each view of the run and at the panes that show its values.
+func (p *user) visitRunViews() {
 	p.t.Helper()
 	for name := range strings.FieldsSeq("9 r end i esc 9 p down z z end a esc v b down 2 t end 3 t t down 8") {
-		p.press(name).fits()
+		p.press(name).checkFrame()
 	}
 }
 
@@ -90,10 +90,10 @@ func FuzzPanes(f *testing.F) {
 	f.Add(Must(codec.Marshal(Sketch("input x f32[n,4]; s = Shape x; weight w f32[4] 1 2 3 4; a = Mul x w; b = Reshape a s; y = Concat a b axis=0; output y f32[?,4]"))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m, err := codec.Unmarshal(data); err == nil {
-			p := use(t, Options{Model: m}, 120, 24)
-			p.tour()
-			p.press("T").fits()
-			p.press("esc 8 X").fits()
+			p := newUser(t, Options{Model: m}, 120, 24)
+			p.visitPanes()
+			p.press("T").checkFrame()
+			p.press("esc 8 X").checkFrame()
 			for _, problem := range p.state.Problems {
 				Equal(t, strings.Contains(problem.Message, "a fault in onnxtui"), false)
 			}
@@ -106,8 +106,8 @@ func TestEveryPaneFitsOnLopsidedModels(t *testing.T) {
 	wordy.MetadataProps = []*onnxpb.StringStringEntryProto{{Key: new("vocabulary"), Value: new(strings.Repeat(`{"token": 1}, `, 750_000))}}
 	wide := SketchProto("input x f32[2]; y = Concat" + strings.Repeat(" x", 10_000) + " axis=0; output y f32[20000]")
 	for _, m := range []*onnxpb.ModelProto{wordy, wide} {
-		p := use(t, Options{Model: model.FromProto(m)}, 160, 48)
-		p.tour()
+		p := newUser(t, Options{Model: model.FromProto(m)}, 160, 48)
+		p.visitPanes()
 		p.sees("✓ ok")
 	}
 }
@@ -136,7 +136,7 @@ func TestMonkey(t *testing.T) {
 			}
 		}()
 		Must(program.Run())
-		r.working.Wait()
+		r.goroutines.Wait()
 	}
 }
 

@@ -13,50 +13,50 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-const progressEvery = 100 * time.Millisecond
+const progressInterval = 100 * time.Millisecond
 
-// A task is background work that shows progress and can be cancelled. A job is the one task that input has to wait for.
+// A task is background work that shows progress and can be cancelled. A job is a task that blocks input; at most one runs at a time.
 type task struct {
 	ui.Task
-	format  func(amount int64) string // of a job's progress
-	slow    bool                      // it has taken long enough to be shown
+	format  func(amount int64) string // formats a job's progress
+	visible bool                      // the task has run long enough to show its progress
 	cancel  context.CancelFunc
 	events  chan taskDoneMsg
 	watched bool // a command is waiting for the next event
 
-	reporting sync.Mutex
-	reported  time.Time
-	latest    ui.Task
+	mu         sync.Mutex
+	lastReport time.Time
+	latest     ui.Task
 }
 
-// launch starts a task. When the work is done, ended is given what that returned, on the UI goroutine.
-func (r *root) launch(what string, work func(context.Context, ui.Progress) func(), ended func(finish func())) *task {
+// launch starts a task. When work returns, onEnd is called with its result on the UI goroutine.
+func (r *root) launch(name string, work func(context.Context, ui.Progress) func(), onEnd func(finish func())) *task {
 	ctx, cancel := context.WithCancel(r.ctx)
-	t := &task{Task: ui.Task{What: what, Stage: what}, cancel: cancel, events: make(chan taskDoneMsg, 2), reported: time.Now()}
+	t := &task{Task: ui.Task{Name: name, Stage: name}, cancel: cancel, events: make(chan taskDoneMsg, 2), lastReport: time.Now()}
 	t.latest = t.Task
-	r.working.Go(func() {
+	r.goroutines.Go(func() {
 		defer cancel()
-		defer time.AfterFunc(5*progressEvery, func() { t.report(nil) }).Stop() // for work that is silent for long
-		finish := r.contained(func() func() {
+		defer time.AfterFunc(5*progressInterval, func() { t.report(nil) }).Stop() // for work that is silent for long
+		finish := r.recoverTask(func() func() {
 			return work(ctx, func(stage string, done, total int64) {
-				t.report(&ui.Task{What: what, Stage: stage, Done: done, Total: total})
+				t.report(&ui.Task{Name: name, Stage: stage, Done: done, Total: total})
 			})
 		})
-		t.events <- func() { ended(finish) }
+		t.events <- func() { onEnd(finish) }
 	})
 	return t
 }
 
-// report passes the latest progress on to the UI goroutine, unless it has had some lately.
+// report sends the latest progress to the UI goroutine, at most once per progressInterval.
 func (t *task) report(progress *ui.Task) {
-	t.reporting.Lock()
-	defer t.reporting.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if progress != nil {
 		t.latest = *progress
 	}
-	if latest := t.latest; time.Since(t.reported) >= progressEvery && len(t.events) == 0 {
-		t.reported = time.Now()
-		t.events <- func() { t.Task, t.slow, t.watched = latest, true, false }
+	if latest := t.latest; time.Since(t.lastReport) >= progressInterval && len(t.events) == 0 {
+		t.lastReport = time.Now()
+		t.events <- func() { t.Task, t.visible, t.watched = latest, true, false }
 	}
 }
 
@@ -65,18 +65,18 @@ func (t *task) watch() tea.Cmd {
 	return func() tea.Msg { return <-t.events }
 }
 
-func (r *root) Wait(what string, work func(context.Context, codec.Progress) func()) {
-	r.startJob(what, display.Bytes, work)
+func (r *root) Wait(name string, work func(context.Context, codec.Progress) func()) {
+	r.startJob(name, display.Bytes, work)
 }
 
-func (r *root) WaitForSteps(what string, work func(context.Context, codec.Progress) func()) {
-	r.startJob(what, display.Count[int64], work)
+func (r *root) WaitForSteps(name string, work func(context.Context, codec.Progress) func()) {
+	r.startJob(name, display.Count[int64], work)
 }
 
-func (r *root) startJob(what string, format func(int64) string, work func(context.Context, codec.Progress) func()) {
-	r.jobs++
-	r.job = r.launch(what, func(ctx context.Context, progress ui.Progress) func() {
-		return work(ctx, func(done, total int64) { progress(what, done, total) })
+func (r *root) startJob(name string, format func(int64) string, work func(context.Context, codec.Progress) func()) {
+	r.jobCount++
+	r.job = r.launch(name, func(ctx context.Context, progress ui.Progress) func() {
+		return work(ctx, func(done, total int64) { progress(name, done, total) })
 	}, func(finish func()) {
 		r.job = nil
 		finish()
@@ -84,33 +84,32 @@ func (r *root) startJob(what string, format func(int64) string, work func(contex
 	r.job.format = format
 }
 
-// interrupts reports whether a key cancels a job. An esc that was typed ahead,
-// before any progress was shown, is meant for what comes after.
-func (t *task) interrupts(key string) bool { return key == "ctrl+c" || key == "esc" && t.slow }
+// isCancelKey reports whether a key cancels a job. An esc that arrives before any progress is visible was typed ahead for the next screen.
+func (t *task) isCancelKey(key string) bool { return key == "ctrl+c" || key == "esc" && t.visible }
 
-func (r *root) Start(what string, work func(context.Context, ui.Progress) func()) {
-	r.Stop(what)
+func (r *root) Start(name string, work func(context.Context, ui.Progress) func()) {
+	r.Stop(name)
 	var t *task
-	t = r.launch(what, work, func(finish func()) {
+	t = r.launch(name, work, func(finish func()) {
 		if slices.Contains(r.tasks, t) {
-			r.Stop(what)
+			r.Stop(name)
 			finish()
 		}
 	})
 	r.tasks = append(r.tasks, t)
 }
 
-func (r *root) Stop(what string) {
+func (r *root) Stop(name string) {
 	r.tasks = slices.DeleteFunc(r.tasks, func(t *task) bool {
-		if t.What == what {
+		if t.Name == name {
 			t.cancel()
 		}
-		return t.What == what
+		return t.Name == name
 	})
 }
 
-func (r *root) Task(what string) (ui.Task, bool) {
-	if i := slices.IndexFunc(r.tasks, func(t *task) bool { return t.What == what }); i >= 0 {
+func (r *root) Task(name string) (ui.Task, bool) {
+	if i := slices.IndexFunc(r.tasks, func(t *task) bool { return t.Name == name }); i >= 0 {
 		return r.tasks[i].Task, true
 	}
 	return ui.Task{}, false
@@ -118,6 +117,6 @@ func (r *root) Task(what string) (ui.Task, bool) {
 
 func (r *root) stopTasks() {
 	for len(r.tasks) > 0 {
-		r.Stop(r.tasks[0].What)
+		r.Stop(r.tasks[0].Name)
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-func (r *root) Record(what string, change ui.Change, done func(error)) {
+func (r *root) ApplyChange(name string, change ui.Change, done func(error)) {
 	d := r.state.Document
-	r.Wait(what, func(ctx context.Context, _ codec.Progress) func() {
+	r.Wait(name, func(ctx context.Context, _ codec.Progress) func() {
 		next, result, err := change(ctx, d)
 		if err != nil || next.Model() == d.Model() {
 			return func() { done(err) }
@@ -23,22 +23,22 @@ func (r *root) Record(what string, change ui.Change, done func(error)) {
 	})
 }
 
-// rescueTraining journals what a run has learnt when a signal ends the program.
-func (r *root) rescueTraining() error {
-	if d, isRescued := training.Rescue(&r.state); isRescued && d.Path() != "" {
+// journalTraining journals the trained weights when a signal ends the program.
+func (r *root) journalTraining() error {
+	if d, ok := training.CommitOnExit(&r.state); ok && d.Path() != "" {
 		return r.journal.Keep(d)
 	}
 	return nil
 }
 
-// beginDemo opens a built-in model with its data and its hints.
-func (r *root) beginDemo(variant string) {
-	r.begin(document.New(demo.Named(variant)))()
+// openDemo opens a built-in model with its data and its hints.
+func (r *root) openDemo(variant string) {
+	r.prepareNewDocument(document.New(demo.Named(variant)))()
 	if r.hints = hints.Shapes(); variant == demo.Broken {
 		r.hints = hints.Broken()
 	}
 	t := &r.state.Training
 	t.Data, t.Options = demo.Data(), demo.Training
-	t.Planned, _ = t.Options.Plan(r.state.Model(), t.Data) // they are made for each other
-	r.failIf(running.TakeSample(&r.state, demo.FirstSample))
+	t.Schedule, _ = t.Options.Plan(r.state.Model(), t.Data) // they are made for each other
+	r.failIf(running.UseSample(&r.state, demo.FirstSample))
 }

@@ -21,7 +21,7 @@ const twoClasses = `input x f32[n,2]; weight w f32[2,2] 0 1 1 0; weight ../off f
 	h = MatMul x w; b = Relu ../off; y = Add h b; output y f32[n,2]`
 
 // withData opens a classifier in a folder with data.npz, whose class is the place of the larger number.
-func withData(t *testing.T) *person {
+func withData(t *testing.T) *user {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	var x []float32
@@ -32,26 +32,26 @@ func withData(t *testing.T) *person {
 	}
 	OK(t, os.WriteFile("data.npz", Must(trainer.State{"x": array.Of(x, 100, 2), "target": array.Of(y, 100)}.Archive(t.Context())), 0o644))
 	OK(t, os.WriteFile("model.onnx", Must(codec.Marshal(Sketch(twoClasses))), 0o644))
-	return use(t, Options{Path: "model.onnx"}, 160, 48).turnTo("Training")
+	return newUser(t, Options{Path: "model.onnx"}, 160, 48).goToPane("Training")
 }
 
-func trainedOnce(t *testing.T) *person {
+func trainedOnce(t *testing.T) *user {
 	t.Helper()
 	return withData(t).run("loss add cross-entropy").run("optimizer add adam lr=0.2").press("space enter").sees("Finished")
 }
 
-func (p *person) stepCounter() int {
+func (p *user) stepCounter() int {
 	v, _ := p.state.Model().Graph().Value("step")
 	stored, _ := v.Initializer()
 	return int(Must(stored.Floats(1))[0])
 }
 
-func (p *person) modelBytes() []byte { return Must(codec.Marshal(p.state.Model())) }
+func (p *user) modelBytes() []byte { return Must(codec.Marshal(p.state.Model())) }
 
-func (p *person) edits() int { return len(p.state.Document.History()) }
+func (p *user) edits() int { return len(p.state.Document.History()) }
 
 // startTraining presses a key that starts a run, and returns once that has taken a step. Nothing waits for the run from then on.
-func (p *person) startTraining(name string) *person {
+func (p *user) startTraining(name string) *user {
 	before := 0
 	if last := p.state.Training.Last(); last != nil {
 		before = last.History().Steps()
@@ -66,7 +66,7 @@ func (p *person) startTraining(name string) *person {
 	return p
 }
 
-func endlesslyTraining(t *testing.T) *person {
+func endlesslyTraining(t *testing.T) *user {
 	t.Helper()
 	return withData(t).run("loss add cross-entropy").run("optimizer add adam lr=0.2").press("D tab").write("100000000").startTraining("enter")
 }
@@ -76,24 +76,24 @@ func TestTheSpaceBarLeadsToATrainedModel(t *testing.T) {
 	p.press("space tab").write("0.2").press("enter space").sees("Training data", "data.npz", "x f32[n,2], target i64[n]")
 	before := p.modelBytes()
 	p.press("enter").sees("Finished", "step 30 of 30", "Held-out accuracy", "100.0%", "Learning rate", "Gradient norms", "1 dead").
-		isOn("../off", "dead")
+		cursorIsOn("../off", "dead")
 	Equal(t, []int{p.edits(), p.stepCounter()}, []int{3, 30})
 	p.press("C").sees("Trained to step 30 with AdamW 0.2: loss", "held-out accuracy 100.0%").press("esc")
 	Equal(t, p.press("u").modelBytes(), before)
 
 	p.press("ctrl+r space").sees("step 60 of 60")
 	Equal(t, []int{p.edits(), p.stepCounter(), len(p.state.Training.Runs)}, []int{4, 60, 1})
-	p.press("down enter").isOn("w")
-	p.turnTo("Run").press("d").sees("held-out sample").turnTo("Training").press("x").sees("for inference")
+	p.press("down enter").cursorIsOn("w")
+	p.goToPane("Run").press("d").sees("held-out sample").goToPane("Training").press("x").sees("for inference")
 }
 
 func TestEveryViewOfARunFits(t *testing.T) {
 	p := trainedOnce(t).press("v enter v end enter")
-	for width := leastWidth; width < 170; width += 7 {
-		for _, height := range []int{leastHeight, 15, 19, 24, 48} {
+	for width := minWidth; width < 170; width += 7 {
+		for _, height := range []int{minHeight, 15, 19, 24, 48} {
 			p.send(tea.WindowSizeMsg{Width: width, Height: height})
-			p.press("w").fits()
-			p.press("w").fits()
+			p.press("w").checkFrame()
+			p.press("w").checkFrame()
 		}
 	}
 }
@@ -115,7 +115,7 @@ func TestAnotherOptimizerStartsFromTheSameWeights(t *testing.T) {
 	Equal(t, slices.Equal(runs[1].History().Losses, runs[0].History().Losses), false)
 	Equal(t, runs[2].History().Losses, runs[0].History().Losses)
 	Equal(t, p.press("u u u").modelBytes(), first)
-	p.press("c").misses("Runs")
+	p.press("c").doesNotSee("Runs")
 	p.run("optimizer set weight_decay=0.25").press("v enter")
 	Contains(t, p.state.Summary.Training.Optimizer.String(), "sgd lr=2 momentum=0.9", "weight_decay=0.25")
 }
@@ -133,7 +133,7 @@ func TestAPausedRunGoesOnInTheSameUndoStep(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	p := endlesslyTraining(t).sees("Running").press("space").sees("Paused", "space go on")
 	paused := p.stepCounter()
-	p.startTraining("space").press("esc").sees("Paused").misses("Stopped")
+	p.startTraining("space").press("esc").sees("Paused").doesNotSee("Stopped")
 	Equal(t, []any{p.edits(), p.stepCounter(), p.stepCounter() > paused}, []any{3, p.state.Training.Last().History().Steps(), true})
 
 	journals := Must(filepath.Glob(filepath.Join(os.Getenv("XDG_STATE_HOME"), "onnxtui", "recovery", "*", "*")))
@@ -162,19 +162,19 @@ func TestARunThatDivergesSaysWhy(t *testing.T) {
 func TestARunSurvivesAHangUp(t *testing.T) {
 	finished := trainedOnce(t).press("v enter")
 	finished.journal.Leave()
-	p := use(t, Options{Path: "model.onnx"}, 160, 48).sees("Trained to step 30 with Adam", "Trained to step 30 with SGD").press("enter")
+	p := newUser(t, Options{Path: "model.onnx"}, 160, 48).sees("Trained to step 30 with Adam", "Trained to step 30 with SGD").press("enter")
 	Equal(t, p.modelBytes(), finished.modelBytes())
 
 	cut := endlesslyTraining(t)
 	cut.stopTasks()
-	OK(t, cut.rescueTraining())
+	OK(t, cut.journalTraining())
 	cut.journal.Leave()
-	Equal(t, use(t, Options{Path: "model.onnx"}, 160, 48).press("enter").stepCounter(), cut.state.Training.Last().History().Steps())
+	Equal(t, newUser(t, Options{Path: "model.onnx"}, 160, 48).press("enter").stepCounter(), cut.state.Training.Last().History().Steps())
 }
 
 func TestTheExportedScriptOfARunReplays(t *testing.T) {
 	p := trainedOnce(t).press("v enter").run("export edits.txt").sees("Wrote 4 edits")
-	replayed := use(t, Options{Path: "model.onnx"}, 160, 48)
+	replayed := newUser(t, Options{Path: "model.onnx"}, 160, 48)
 	for line := range strings.Lines(string(Read("edits.txt"))) {
 		replayed.run(strings.TrimSpace(line))
 	}
@@ -182,22 +182,22 @@ func TestTheExportedScriptOfARunReplays(t *testing.T) {
 }
 
 func TestTheHintsOfTheBrokenDemoLeadToBothFaults(t *testing.T) {
-	p := use(t, Options{Demo: "broken"}, 80, 24).sees("1/5", "Press 8").press("ctrl+g").misses("Press 8").press("ctrl+g 8")
+	p := newUser(t, Options{Demo: "broken"}, 80, 24).sees("1/5", "Press 8").press("ctrl+g").doesNotSee("Press 8").press("ctrl+g 8")
 	p.sees("Press x to fix", "float32[batch,1000]").press("x").sees("Press 9 and r").press("9 r")
-	p.sees("float16 ends", "Press i").isOn("MatMul").press("i").sees("Press esc").press("esc").sees("Press x to keep").press("x")
-	p.sees("Both faults are mended", "no output holds NaN", "← target").fits()
+	p.sees("float16 ends", "Press i").cursorIsOn("MatMul").press("i").sees("Press esc").press("esc").sees("Press x to keep").press("x")
+	p.sees("Both faults are mended", "no output holds NaN", "← target").checkFrame()
 
 	// The mend holds for other images too, and so the model can be trained.
-	p.run("loss add cross-entropy").run("optimizer add adamw").turnTo("Training").press("D tab 3 enter").sees("Finished").misses("NaN")
+	p.run("loss add cross-entropy").run("optimizer add adamw").goToPane("Training").press("D tab 3 enter").sees("Finished").doesNotSee("NaN")
 }
 
 func TestThePictureFitsOnEveryScreen(t *testing.T) {
-	p := use(t, Options{Demo: "shapes"}, 160, 48).run("loss add cross-entropy").press("9 r").sees("target held-out sample", "▀", "heart")
-	for width := leastWidth; width < 170; width += 11 {
-		for height := leastHeight; height < 50; height += 3 {
+	p := newUser(t, Options{Demo: "shapes"}, 160, 48).run("loss add cross-entropy").press("9 r").sees("target held-out sample", "▀", "heart")
+	for width := minWidth; width < 170; width += 11 {
+		for height := minHeight; height < 50; height += 3 {
 			p.send(tea.WindowSizeMsg{Width: width, Height: height})
-			p.fits()
+			p.checkFrame()
 		}
 	}
-	p.run("optimizer add sgd").press("r a").sees("Top classes in probabilities").misses("Top classes in head")
+	p.run("optimizer add sgd").press("r a").sees("Top classes in probabilities").doesNotSee("Top classes in head")
 }

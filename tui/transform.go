@@ -52,9 +52,9 @@ func (r *root) chooseTransform() {
 func (r *root) chooseOpset() {
 	const oldest = transform.OldestOpset
 	current, _ := r.state.Model().Opsets().Version(model.DefaultDomain)
-	version, newest := dialog.NewWord(""), opset.Newest(model.DefaultDomain)
+	version, newest := dialog.NewReplacingField(""), opset.Newest(model.DefaultDomain)
 	fields := []dialog.Field{{Label: "opset", Hint: fmt.Sprintf("From %d to %d. The model has %d.", oldest, newest, current), Control: version}}
-	form := &dialog.Form{Title: "Convert the opset", Verb: "preview", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Convert the opset", SubmitLabel: "preview", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
 		if n, err := strconv.ParseInt(version.Value(), 10, 64); err != nil || n < oldest || n > newest {
 			return dialog.Plan{}, fmt.Errorf("give a number from %d to %d", oldest, newest)

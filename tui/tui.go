@@ -23,10 +23,10 @@ type Options struct {
 	Format codec.Format
 	Model  *model.Model
 
-	// Demo, if set, opens a built-in model with hints instead: "shapes", which learns a task, or "broken", which has faults to find.
+	// Demo, if set, opens a built-in model with hints instead: "shapes", a classifier to train, or "broken", a model with bugs to find.
 	Demo string
 
-	// Baseline, if set, is a file that the one at Path is first compared with.
+	// Baseline, if set, is a file to compare the model with as soon as it opens.
 	Baseline string
 
 	Theme string // one of [themes.Names]
@@ -36,8 +36,7 @@ type Options struct {
 	Runtime string
 }
 
-// Run takes over the terminal until the person quits or ctx is done. It fails
-// if the file at Path cannot be opened.
+// Run takes over the terminal until the user quits or ctx is done. It fails if the file at Path cannot be opened.
 func Run(ctx context.Context, options Options) error {
 	theme, err := themes.Named(options.Theme)
 	if err != nil {
@@ -55,14 +54,14 @@ func Run(ctx context.Context, options Options) error {
 		select {
 		case msg := <-r.job.events:
 			r.route(msg)
-		case <-time.After(progressEvery):
+		case <-time.After(progressInterval):
 		}
 	}
-	if r.failure == nil {
+	if r.exitErr == nil {
 		program := tea.NewProgram(r, programOptions(ctx)...)
 		go func() {
-			for ticks := time.Tick(lookEvery); ctx.Err() == nil; <-ticks {
-				program.Send(taskDoneMsg(r.lookAtFile))
+			for ticks := time.Tick(filePollInterval); ctx.Err() == nil; <-ticks {
+				program.Send(taskDoneMsg(r.pollFile))
 			}
 		}()
 		_, err = program.Run()
@@ -71,14 +70,14 @@ func Run(ctx context.Context, options Options) error {
 		err = errors.New("ended by a signal; any unsaved edits are offered when the file is next opened")
 	}
 	cancel()
-	r.working.Wait() // so that a save can clean up after itself
-	if r.done {
+	r.goroutines.Wait() // so that a save can clean up after itself
+	if r.userQuit {
 		err = errors.Join(err, r.journal.Discard())
 	} else {
-		err = errors.Join(err, r.rescueTraining())
+		err = errors.Join(err, r.journalTraining())
 	}
 	r.journal.Leave()
-	return errors.Join(r.failure, err)
+	return errors.Join(r.exitErr, err)
 }
 
 func programOptions(ctx context.Context) []tea.ProgramOption {

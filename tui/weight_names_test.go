@@ -3,10 +3,10 @@ package tui
 import "testing"
 
 func TestWeightsShowTheModuleThatReadsThem(t *testing.T) {
-	p := sketched(t, `input x f32[1,2]; weight val_1 f32[2,2]; weight val_2 f32[2,2]; output y f32[1,2]
+	p := openSketch(t, `input x f32[1,2]; weight val_1 f32[2,2]; weight val_2 f32[2,2]; output y f32[1,2]
 		h = MatMul x val_1 name=/enc/query/MatMul; y = MatMul h val_2 name=/dec/key/MatMul`)
-	p.turnTo("Initializers").sees("val_1 (enc.query)", "val_2 (dec.key)")
-	p.press("/").write("key").sees("val_2 (dec.key)").misses("val_1").press("esc")
+	p.goToPane("Initializers").sees("val_1 (enc.query)", "val_2 (dec.key)")
+	p.press("/").write("key").sees("val_2 (dec.key)").doesNotSee("val_1").press("esc")
 	p.press("f").write("enc.query").sees("weight", "val_1 (enc.query)").press("esc")
-	p.turnTo("Training").run("optimizer add sgd").sees("val_2 (dec.key)")
+	p.goToPane("Training").run("optimizer add sgd").sees("val_2 (dec.key)")
 }

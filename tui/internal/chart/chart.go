@@ -1,4 +1,4 @@
-// Package chart draws curves with axes, in dots that are eight to a cell.
+// Package chart draws line charts with axes, using Braille characters with 2×4 dots per cell.
 package chart
 
 import (
@@ -12,38 +12,38 @@ import (
 // A Point that is not finite breaks its curve.
 type Point struct{ X, Y float64 }
 
-// A Stroke tells curves apart where there is no colour.
-type Stroke int
+// A LineStyle distinguishes curves on a terminal without colour.
+type LineStyle int
 
 // The strokes.
 const (
-	Solid Stroke = iota
+	Solid LineStyle = iota
 	Dotted
-	Marks // a sign at each point, and no line
+	Markers // a marker at each point, without a line
 )
 
-// Key returns a sample of the stroke, for a legend.
-func (s Stroke) Key(role themes.Role) text.Line {
-	return text.New(role, [...]string{"━━", "··", " " + string(mark)}[s])
+// LegendKey returns a sample of the line style.
+func (s LineStyle) LegendKey(role themes.Role) text.Line {
+	return text.New(role, [...]string{"━━", "··", " " + string(marker)}[s])
 }
 
-const mark = '○'
+const marker = '○'
 
-// A Curve is points in the order of X. Its Label stands at its end.
+// A Curve is a list of points, sorted by X. Its Label is drawn at its last point.
 type Curve struct {
 	Points []Point
 	Role   themes.Role
-	Stroke Stroke
+	Style  LineStyle
 	Label  rune
 }
 
-// A Chart is curves over one range of X. The later ones lie on top, but never hide a sign.
+// A Chart draws curves over one range of X. Later curves cover earlier ones, except for markers and labels.
 type Chart struct {
 	Curves   []Curve
 	From, To float64
 	Scale    Scale
 
-	// Left and Right stand under the ends of the X axis, which is left out if both are "".
+	// Left and Right label the ends of the X axis. The axis is omitted if both are "".
 	Left, Right string
 }
 
@@ -81,15 +81,15 @@ func (c Chart) Draw(width, height int) []text.Line {
 	return lines
 }
 
-// Sampled returns the points of a series of values, which stand at first, first + 1 and on. Each of at most count points is the mean
-// of some neighbours, so the cost does not grow with the series.
-func Sampled(values []float64, first float64, count int) []Point {
-	const mostRead = 32
+// Downsample reduces a series to at most count points. The values are at X = first, first + 1 and so on. Each point is the mean of a
+// bounded sample of neighbours, so the cost does not grow with the series.
+func Downsample(values []float64, first float64, count int) []Point {
+	const maxSamples = 32
 	group := (len(values) + count - 1) / max(count, 1)
 	var points []Point
 	for start := 0; group > 0 && start < len(values); start += group {
 		end, sum, read := min(start+group, len(values)), 0.0, 0.0
-		for i := start; i < end; i += (group + mostRead - 1) / mostRead {
+		for i := start; i < end; i += (group + maxSamples - 1) / maxSamples {
 			sum, read = sum+values[i], read+1
 		}
 		points = append(points, Point{first + float64(start+end-1)/2, sum / read})
@@ -97,8 +97,8 @@ func Sampled(values []float64, first float64, count int) []Point {
 	return points
 }
 
-// Extremes returns the least and the greatest finite Y of some curves, which are 0 and 1 if there is none.
-func Extremes(curves []Curve) (low, high float64) {
+// YRange returns the minimum and maximum finite Y of the curves, or 0 and 1 if there is none.
+func YRange(curves []Curve) (low, high float64) {
 	low, high = math.Inf(1), math.Inf(-1)
 	for _, c := range curves {
 		for _, p := range c.Points {
@@ -115,10 +115,10 @@ func Extremes(curves []Curve) (low, high float64) {
 
 func (p Point) isFinite() bool { return !math.IsNaN(p.Y) && !math.IsInf(p.Y, 0) }
 
-// A cell shows one curve: its sign if it has one there, and else its dots.
+// A cell shows one curve: its marker or label if there is one, and otherwise its dots.
 type cell struct {
-	role       themes.Role
-	dots, sign rune
+	role         themes.Role
+	dots, symbol rune
 }
 
 type canvas struct {
@@ -129,7 +129,7 @@ type canvas struct {
 func (a *canvas) draw(curve Curve, c Chart) {
 	place := func(p Point) (x, y int) {
 		across := min(max((p.X-c.From)/max(c.To-c.From, 1), 0), 1)
-		return int(math.Round(across * float64(2*a.width-1))), c.Scale.dot(p.Y, a.height)
+		return int(math.Round(across * float64(2*a.width-1))), c.Scale.dotRow(p.Y, a.height)
 	}
 	for i, p := range curve.Points {
 		if !p.isFinite() {
@@ -140,15 +140,15 @@ func (a *canvas) draw(curve Curve, c Chart) {
 		if i > 0 && curve.Points[i-1].isFinite() {
 			fromX, fromY = place(curve.Points[i-1])
 		}
-		if curve.Stroke != Marks {
+		if curve.Style != Markers {
 			a.line(fromX, fromY, x, y, curve)
 		}
-		switch own := &a.cells[y/4*a.width+x/2]; {
-		case own.sign != 0:
-		case curve.Stroke == Marks:
-			*own = cell{role: curve.Role, sign: mark}
+		switch target := &a.cells[y/4*a.width+x/2]; {
+		case target.symbol != 0:
+		case curve.Style == Markers:
+			*target = cell{role: curve.Role, symbol: marker}
 		case i == len(curve.Points)-1 && curve.Label != 0:
-			*own = cell{role: curve.Role, sign: curve.Label}
+			*target = cell{role: curve.Role, symbol: curve.Label}
 		}
 	}
 }
@@ -160,13 +160,13 @@ func (a *canvas) line(fromX, fromY, toX, toY int, curve Curve) {
 		along := float64(i) / float64(length)
 		x, y := fromX+int(math.Round(along*float64(toX-fromX))), fromY+int(math.Round(along*float64(toY-fromY)))
 		c := &a.cells[y/4*a.width+x/2]
-		if c.sign != 0 {
+		if c.symbol != 0 {
 			continue
 		}
 		if c.role != curve.Role {
 			*c = cell{role: curve.Role}
 		}
-		if curve.Stroke != Dotted || c.dots == 0 {
+		if curve.Style != Dotted || c.dots == 0 {
 			c.dots |= bits[y%4][x%2]
 		}
 	}
@@ -180,8 +180,8 @@ func (a *canvas) lines() (lines []text.Line) {
 		role := themes.Plain
 		for _, c := range row {
 			glyph := ' '
-			if c.sign != 0 {
-				glyph = c.sign
+			if c.symbol != 0 {
+				glyph = c.symbol
 			} else if c.dots != 0 {
 				glyph = blankBraille + c.dots
 			}

@@ -10,15 +10,15 @@ import (
 type Scale struct {
 	Low, High float64
 
-	// IsLog needs a Low above 0. IsShare writes the labels as percentages.
-	IsLog, IsShare bool
+	// IsLog needs a Low above 0. IsPercent formats the labels as percentages.
+	IsLog, IsPercent bool
 }
 
-// ScaleFor is [Linear], unless the amounts span so many powers of ten that only a log scale shows them.
-func ScaleFor(low, high float64) Scale {
-	const mostLinear, mostDecades = 50, 40
-	if low > 0 && high > mostLinear*low {
-		return Scale{Low: max(low, high*math.Pow10(-mostDecades)), High: high, IsLog: true}
+// AutoScale returns a log scale if the range spans many orders of magnitude, and otherwise a [Linear] scale.
+func AutoScale(low, high float64) Scale {
+	const maxLinearRatio, maxDecades = 50, 40
+	if low > 0 && high > maxLinearRatio*low {
+		return Scale{Low: max(low, high*math.Pow10(-maxDecades)), High: high, IsLog: true}
 	}
 	return Linear(high)
 }
@@ -37,35 +37,35 @@ func Linear(high float64) Scale {
 	return Scale{High: 10 * unit}
 }
 
-// Share returns how far up a value lies, from 0 to 1.
-func (s Scale) Share(value float64) float64 {
+// Normalize maps a value to its height on the axis, from 0 to 1.
+func (s Scale) Normalize(value float64) float64 {
 	low, high := s.Low, s.High
 	if s.IsLog {
 		value, low, high = math.Log(value), math.Log(low), math.Log(high)
 	}
-	if share := (value - low) / (high - low); share > 0 {
-		return min(share, 1)
+	if fraction := (value - low) / (high - low); fraction > 0 {
+		return min(fraction, 1)
 	}
 	return 0
 }
 
-// dot returns the row of dots, counted from the top of so many cells.
-func (s Scale) dot(value float64, rows int) int {
-	return int(math.Round((1 - s.Share(value)) * float64(4*rows-1)))
+// dotRow returns the row of Braille dots for a value, counted from the top of a chart that is rows cells high.
+func (s Scale) dotRow(value float64, rows int) int {
+	return int(math.Round((1 - s.Normalize(value)) * float64(4*rows-1)))
 }
 
-// labels returns a text for each row, which is a round number for some.
+// labels returns the tick label of each row, which is "" for a row without a tick.
 func (s Scale) labels(rows int) []string {
 	labels := make([]string, max(rows, 0))
 	for _, value := range s.ticks(min(max(rows/3, 2), 6)) {
 		if rows > 0 {
-			labels[s.dot(value, rows)/4] = s.format(value)
+			labels[s.dotRow(value, rows)/4] = s.format(value)
 		}
 	}
 	return labels
 }
 
-// ticks returns round values within the scale, with at most about so many gaps between them.
+// ticks returns round values within the scale, with at most about gaps intervals between them.
 func (s Scale) ticks(gaps int) (ticks []float64) {
 	low, high := s.Low, s.High
 	if s.IsLog {
@@ -77,7 +77,7 @@ func (s Scale) ticks(gaps int) (ticks []float64) {
 	}
 	stride := math.Pow(10, math.Floor(math.Log10(rough)))
 	for _, factor := range []float64{1, 2, 2.5, 5, 10} {
-		if stride*factor >= rough*0.999 && (factor != 2.5 || s.IsShare) {
+		if stride*factor >= rough*0.999 && (factor != 2.5 || s.IsPercent) {
 			stride *= factor
 			break
 		}
@@ -91,7 +91,7 @@ func (s Scale) ticks(gaps int) (ticks []float64) {
 		}
 	}
 	if len(ticks) < 2 {
-		ticks = append(ticks, roughly(s.High))
+		ticks = append(ticks, roundToTwoDigits(s.High))
 	}
 	return ticks
 }
@@ -100,7 +100,7 @@ var exponents = strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-")
 
 func (s Scale) format(value float64) string {
 	switch size := math.Abs(value); {
-	case s.IsShare:
+	case s.IsPercent:
 		return strconv.FormatFloat(100*size, 'f', 0, 64) + "%"
 	case size == 0:
 		return "0"
@@ -110,8 +110,7 @@ func (s Scale) format(value float64) string {
 	return strconv.FormatFloat(value, 'g', 4, 64)
 }
 
-// roughly keeps two digits.
-func roughly(value float64) float64 {
+func roundToTwoDigits(value float64) float64 {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 2, 64), 64) // it was just written
 	return rounded
 }

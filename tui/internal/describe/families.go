@@ -30,7 +30,7 @@ func OpFamily(op string) themes.Role {
 	return themes.Arithmetic
 }
 
-// families lists operators by their whole names, and by parts of them.
+// families lists the operators of each family, by exact name and by substring.
 var families = []struct {
 	role  themes.Role
 	names string

@@ -14,74 +14,74 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// GroupFacts returns a group's parameters, or its nodes if it has none.
-func GroupFacts(g *outline.Group) text.Line {
+// GroupSize returns a group's parameter count, or its node count if it has no parameters.
+func GroupSize(g *outline.Group) text.Line {
 	if g.Parameters > 0 {
 		return text.New(themes.Weight, display.Short(g.Parameters)+" params")
 	}
 	return text.Muted(display.Plural(g.End-g.First, "node"))
 }
 
-// GroupSign returns the mark if a group holds a marked node, and else the [ProblemSign] of its nodes.
-func GroupSign(s *ui.State, o *outline.Outline, g *outline.Group) text.Line {
-	if marked, _ := s.Marked(); slices.ContainsFunc(marked, func(n model.Node) bool { return o.Holds(g, n) }) {
+// GroupIcon returns the mark icon if a group contains a marked node, and otherwise the worst [ProblemIcon] of its nodes.
+func GroupIcon(s *ui.State, o *outline.Outline, g *outline.Group) text.Line {
+	if marked, _ := s.Marked(); slices.ContainsFunc(marked, func(n model.Node) bool { return o.Contains(g, n) }) {
 		return text.New(themes.Accent, "●")
 	}
 	worst := checker.Note
-	look := func(at ui.Place) {
+	visit := func(at ui.Place) {
 		if found := s.ProblemsAt[at]; len(found) > 0 {
 			worst = max(worst, found[0].Severity)
 		}
 	}
 	if len(s.ProblemsAt) < g.End-g.First {
 		for at := range s.ProblemsAt {
-			if at.IsNode() && o.Holds(g, at.Node) {
-				look(at)
+			if at.IsNode() && o.Contains(g, at.Node) {
+				visit(at)
 			}
 		}
 	} else {
 		for position := g.First; position < g.End; position++ {
-			look(ui.AtNode(o.Node(position)))
+			visit(ui.AtNode(o.Node(position)))
 		}
 	}
 	if worst == checker.Note {
 		return nil
 	}
-	return Severity(worst)
+	return SeverityIcon(worst)
 }
 
 // Group writes the detail of a module.
 func (p Page) Group(o *outline.Outline, g *outline.Group) {
 	s, ops, macs := p.App.State(), map[string]int64{}, 0.0
 	for position := g.First; position < g.End; position++ {
-		if ops[o.Node(position).OpType()]++; s.Analysed() {
+		if ops[o.Node(position).OpType()]++; s.AnalysisIsCurrent() {
 			macs += s.Types.Cost(o.Node(position)).MACs
 		}
 	}
 	p.Title, p.Corner = text.Name(themes.Heading, g.Name, 64), text.Muted("module")
 	p.Text(themes.Plain, g.Path)
 	p.Gap()
-	facts := []widget.Fact{
+	properties := []widget.Property{
 		{Label: "nodes", Value: display.Count(g.End - g.First), Role: themes.Number},
 		{Label: "parameters", Value: display.Count(g.Parameters), Role: themes.Number},
-		{Label: "gives", Value: OutputType(s, o.Result(g)).String(), Role: themes.Declared},
+		{Label: "gives", Value: OutputType(s, o.OutputNode(g)).String(), Role: themes.Declared},
 	}
 	if macs > 0 {
-		facts = append(facts, widget.Fact{Label: "MACs", Value: display.ShortFloat(macs) + " " + summary.Assumption(s.Types), Role: themes.Number})
+		properties = append(properties, widget.Property{Label: "MACs", Value: display.ShortFloat(macs) + " " + summary.Assumption(s.Types), Role: themes.Number})
 	}
-	p.Facts(facts...)
+	p.Properties(properties...)
 	if len(g.Children) > 0 {
 		p.Heading("Modules", "")
-		Each(p, g.Children, func(_ int, child *outline.Group) {
-			p.Named(text.Muted("▸ "), themes.Plain, child.Name, GroupFacts(child), p.To(ui.AtNode(o.Result(child)), child.Path))
+		EachLimited(p, g.Children, func(_ int, child *outline.Group) {
+			p.NamedLink(text.Muted("▸ "), themes.Plain, child.Name, GroupSize(child), p.LinkTo(ui.AtNode(o.OutputNode(child)), child.Path))
 		})
 	}
 	p.Heading("Operators", "")
-	Chart{Role: OpFamily, Amount: display.Count[int64]}.Write(p, summary.Ranked(ops))
+	BarChart{Role: OpFamily, Format: display.Count[int64]}.Write(p, summary.Ranked(ops))
 }
 
-func (p Page) python(n model.Node) {
-	if file, code := outline.Source(n); file != "" {
+func (p Page) pythonSource(n model.Node) {
+	if file, code := outline.PythonSource(n); file != "" {
 		p.Heading("Python", file)
 		p.Text(themes.Plain, display.Head(code, 1000))
 	}

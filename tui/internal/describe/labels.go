@@ -1,4 +1,4 @@
-// Package describe writes the parts of a model as lines and pages, alike in every pane.
+// Package describe formats the parts of a model as lines and detail pages, so that they look the same in every pane.
 package describe
 
 import (
@@ -14,8 +14,8 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// InferredMark stands before a type that the file does not state.
-const InferredMark = "~"
+// InferredPrefix precedes a type that was inferred, and not declared in the file.
+const InferredPrefix = "~"
 
 // Type returns a value's short type, marked if it is inferred.
 func Type(s *ui.State, v model.Value) text.Line {
@@ -23,7 +23,7 @@ func Type(s *ui.State, v model.Value) text.Line {
 	case t.Kind == model.UnknownKind:
 		return text.Muted("?")
 	case inferred:
-		return text.New(themes.Inferred, InferredMark+t.Short())
+		return text.New(themes.Inferred, InferredPrefix+t.Short())
 	default:
 		return text.New(themes.Declared, t.Short())
 	}
@@ -31,20 +31,20 @@ func Type(s *ui.State, v model.Value) text.Line {
 
 var dimName = regexp.MustCompile(`[\[,( ]-?[A-Za-z_][A-Za-z_0-9]{4,}`)
 
-// FitType shortens the names in a [Type] that is too wide, and then takes its middle out.
+// FitType fits a [Type] to a width. It first abbreviates symbolic dimensions, and then clips the middle.
 func FitType(t text.Line, width int) text.Line {
 	for _, letters := range []int{3, 1} {
 		if t.Width() <= width {
 			break
 		}
-		short := t.Rewritten(func(s string) string {
+		short := t.MapText(func(s string) string {
 			return dimName.ReplaceAllStringFunc(s, func(name string) string { return name[:1+letters] })
 		})
 		if short.Width() <= width || letters == 1 {
 			t = short
 		}
 	}
-	return t.Squeeze(width)
+	return t.ClipMiddle(width)
 }
 
 // OutputType returns the [Type] of a node's first output.
@@ -79,7 +79,7 @@ func ShortName(n model.Node) string {
 	return cmp.Or(strings.TrimPrefix(strings.TrimSuffix(Name(n), "/"+n.OpType()), "/"), Name(n))
 }
 
-// FitName returns a node's [Name] after a prefix, or if that is too wide, its [ShortName].
+// FitName returns a node's [Name] without prefix, or its [ShortName] if the name is too wide.
 func FitName(role themes.Role, n model.Node, prefix string, width int) text.Line {
 	if whole := strings.TrimPrefix(strings.TrimPrefix(Name(n), "/"), prefix); len(whole) <= width {
 		return text.Name(role, whole, width)
@@ -93,7 +93,7 @@ func NodeLine(n model.Node, width int) text.Line {
 	return text.Join(head, FitName(themes.Plain, n, "", width-head.Width())).Clip(width)
 }
 
-// GraphPath returns the way to a graph, as in "main › If 3 › then_branch".
+// GraphPath returns the path to a graph, as in "main › If @3 › then_branch".
 func GraphPath(g *model.Graph) string {
 	steps := []string{g.Label()}
 	for owner, nested := g.Owner(); nested; owner, nested = g.Owner() {

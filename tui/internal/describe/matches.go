@@ -9,7 +9,7 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// Match draws a node that a command takes, or a name with its new one.
+// Match draws one match of a bulk command: a node, or an old name with its new name.
 func Match(m command.Match, width int) text.Line {
 	if m.Node == (model.Node{}) {
 		half := (width - 3) / 2
@@ -24,16 +24,16 @@ func Match(m command.Match, width int) text.Line {
 	return text.Spread(text.Join(Op(m.Node).Clip(opWidth-1).Fit(opWidth), name), within, width)
 }
 
-// Matches lists what a command on many takes.
+// Matches lists the matches of a bulk command.
 func (p Page) Matches(matches []command.Match) {
 	if len(matches) > 0 {
 		p.Heading("Matches", display.Count(len(matches)))
-		Each(p, matches, func(_ int, m command.Match) { p.Add(Match(m, p.Width)) })
+		EachLimited(p, matches, func(_ int, m command.Match) { p.Add(Match(m, p.Width)) })
 	}
 }
 
-// Mark returns what goes before a marked node, and nil for any other place.
-func Mark(s *ui.State, at ui.Place) text.Line {
+// MarkIcon returns the icon before a marked node, and nil for any other place.
+func MarkIcon(s *ui.State, at ui.Place) text.Line {
 	if at.IsNode() && s.IsMarked(at.Node) {
 		return text.New(themes.Accent, "● ").Bold()
 	}

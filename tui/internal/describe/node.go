@@ -20,7 +20,7 @@ import (
 
 func (p Page) node(n model.Node) { p.NodeWithValue(n, model.Value{}) }
 
-// NodeWithValue writes a node, and first of all what the last run recorded of one value, unless that is the zero Value.
+// NodeWithValue writes a node's detail. It starts with the recorded statistics of v, unless v is the zero Value.
 func (p Page) NodeWithValue(n model.Node, v model.Value) {
 	schema := opset.Of(n)
 	p.Title, p.Corner = Op(n).Bold(), text.Muted(n.Domain())
@@ -30,32 +30,32 @@ func (p Page) NodeWithValue(n model.Node, v model.Value) {
 	if n.Name() != "" {
 		p.Text(themes.Plain, n.Name())
 	}
-	Each(p, p.App.State().ProblemsAt[ui.AtNode(n)], func(_ int, problem *checker.Problem) {
+	EachLimited(p, p.App.State().ProblemsAt[ui.AtNode(n)], func(_ int, problem *checker.Problem) {
 		if v == (model.Value{}) || problem.Severity != checker.Error || !recording.IsOfRun(*problem) { // else the Run pane says it above
 			p.Problem(*problem)
 		}
 	})
-	p.triedSizes(n)
+	p.dimSizeConflicts(n)
 	if v != (model.Value{}) {
 		p.Recorded(v)
 	}
-	if p.Short {
-		p.attributesInBrief(n)
+	if p.Compact {
+		p.attributeSummary(n)
 	}
 	p.inputs(n, schema)
 	p.outputs(n, schema)
-	p.inside(n)
+	p.nestedGraphs(n)
 	p.attributes(n, schema)
-	p.python(n)
+	p.pythonSource(n)
 	p.cost(n)
 	p.placements(n)
 	p.Entries("Metadata", n.Metadata())
-	p.doc(n.DocString())
+	p.docString(n.DocString())
 }
 
-// formals returns the formal names of a node's inputs or outputs, padded alike.
-func formals(count int, parameter func(slot int) (opset.Parameter, bool)) []text.Line {
-	names, column := make([]string, min(count, mostRows)), 0
+// formalNames returns the schema's names for a node's inputs or outputs, padded to the same width.
+func formalNames(count int, parameter func(slot int) (opset.Parameter, bool)) []text.Line {
+	names, column := make([]string, min(count, maxListRows)), 0
 	for slot := range names {
 		names[slot] = strconv.Itoa(slot)
 		if formal, ok := parameter(slot); ok && !formal.Variadic {
@@ -84,39 +84,39 @@ func (p Page) inputs(n model.Node, schema *opset.Schema) {
 		return
 	}
 	p.Heading("Inputs", p.runNote(n))
-	formal := formals(n.NumInputs(), parameters(schema, (*opset.Schema).Input))
-	Each(p, n.Inputs(), func(slot int, name string) {
+	formal := formalNames(n.NumInputs(), parameters(schema, (*opset.Schema).Input))
+	EachLimited(p, n.Inputs(), func(slot int, name string) {
 		switch v, defined := n.Input(slot); {
 		case name == "":
 			p.Add(text.Join(formal[slot], text.Muted("  omitted")))
 		case !defined:
 			p.Add(text.Join(formal[slot], text.New(themes.Error, "✗ "+display.Head(name, 200)), text.Muted(" is not defined")))
 		default:
-			p.source(formal[slot], v)
+			p.producerLink(formal[slot], v)
 		}
 	})
 }
 
-// source writes a link to where a value comes from, and a glimpse of it if it is fixed.
-func (p Page) source(lead text.Line, v model.Value) {
-	s, link, indent := p.App.State(), p.To(ui.Source(v), v.Name()), lead.Width()+2
+// producerLink writes a link to a value's producer, and a one-line summary of the value.
+func (p Page) producerLink(prefix text.Line, v model.Value) {
+	s, link, indent := p.App.State(), p.LinkTo(ui.Source(v), v.Name()), prefix.Width()+2
 	if t, ok := v.Initializer(); ok {
-		p.Named(text.Join(lead, text.New(themes.Weight, "■ ")), themes.Weight, v.Name(), Type(s, v), link)
-		p.glimpse(indent, t)
+		p.NamedLink(text.Join(prefix, text.New(themes.Weight, "■ ")), themes.Weight, v.Name(), Type(s, v), link)
+		p.tensorSummary(indent, t)
 		return
 	}
 	if from, _, ok := v.Producer(); ok {
-		lead = text.Join(lead, text.Muted("← "), Op(from).Clip(p.Width/3), text.Space(1))
+		prefix = text.Join(prefix, text.Muted("← "), Op(from).Clip(p.Width/3), text.Space(1))
 	} else {
-		lead = text.Join(lead, text.New(themes.Good, "◆ input "))
+		prefix = text.Join(prefix, text.New(themes.Good, "◆ input "))
 	}
-	p.Named(lead, themes.Plain, v.Name(), Type(s, v), link)
-	p.elements(indent, v)
+	p.NamedLink(prefix, themes.Plain, v.Name(), Type(s, v), link)
+	p.knownElements(indent, v)
 }
 
-// elements writes what the last run recorded of a value, or else what inference knows of its elements.
-func (p Page) elements(indent int, v model.Value) {
-	if s := p.App.State(); !p.Glance(indent, v) && s.Analysed() {
+// knownElements writes a value's recorded summary, or else the elements that shape inference knows.
+func (p Page) knownElements(indent int, v model.Value) {
+	if s := p.App.State(); !p.RecordedSummary(indent, v) && s.AnalysisIsCurrent() {
 		if known := s.Types.Elements(v); known != nil {
 			p.Add(text.Join(text.Space(indent), text.Muted("= "), text.New(themes.Number, strings.Join(known, ", "))))
 		}
@@ -128,60 +128,60 @@ func (p Page) outputs(n model.Node, schema *opset.Schema) {
 		return
 	}
 	p.Heading("Outputs", "")
-	formal := formals(n.NumOutputs(), parameters(schema, (*opset.Schema).Output))
-	Each(p, n.Outputs(), func(slot int, name string) {
+	formal := formalNames(n.NumOutputs(), parameters(schema, (*opset.Schema).Output))
+	EachLimited(p, n.Outputs(), func(slot int, name string) {
 		v, defined := n.Output(slot)
 		if !defined {
 			p.Add(text.Join(formal[slot], text.Muted("omitted")))
 			return
 		}
 		inspect := widget.Link{Follow: func() { openValue(p.App, v) }, Name: name}
-		p.Named(formal[slot], themes.Plain, name, Type(p.App.State(), v), inspect)
-		p.elements(formal[slot].Width(), v)
-		p.uses(text.Space(formal[slot].Width()), v, 8)
+		p.NamedLink(formal[slot], themes.Plain, name, Type(p.App.State(), v), inspect)
+		p.knownElements(formal[slot].Width(), v)
+		p.consumerLinks(text.Space(formal[slot].Width()), v, 8)
 	})
 }
 
-// Inside returns the graphs that a node holds or calls.
-func Inside(n model.Node) []*model.Graph {
+// NestedGraphs returns a node's subgraphs, and the body of the function that it calls.
+func NestedGraphs(n model.Node) []*model.Graph {
 	if f := n.Function(); f != nil {
 		return append(n.Subgraphs(), f.Body())
 	}
 	return n.Subgraphs()
 }
 
-func (p Page) inside(n model.Node) {
-	if graphs := Inside(n); len(graphs) > 0 {
+func (p Page) nestedGraphs(n model.Node) {
+	if graphs := NestedGraphs(n); len(graphs) > 0 {
 		p.Heading("Inside", "")
-		Each(p, graphs, func(_ int, g *model.Graph) { p.Graph(text.Muted("▸ "), g.Label(), g) })
+		EachLimited(p, graphs, func(_ int, g *model.Graph) { p.GraphLink(text.Muted("▸ "), g.Label(), g) })
 	}
 }
 
 func (p Page) cost(n model.Node) {
 	s := p.App.State()
-	if !s.Analysed() {
+	if !s.AnalysisIsCurrent() {
 		return
 	}
 	if measured := s.Run.Profile; measured != nil && measured.Model == s.Model() && measured.Cost(n).Calls > 0 {
 		p.Heading("Cost", "in the last run")
-		p.Facts(CostFacts(measured.Cost(n))...)
+		p.Properties(CostProperties(measured.Cost(n))...)
 	} else if cost := s.Types.Cost(n); cost.MACs > 0 || cost.Bytes > 0 {
 		p.Heading("Cost", summary.Assumption(s.Types))
-		p.Facts(
-			widget.Fact{Label: "multiply-accumulates", Value: summary.MACs(cost), Role: themes.Number},
-			widget.Fact{Label: "size of the outputs", Value: summary.Size(cost.Bytes, cost.Partial), Role: themes.Number},
+		p.Properties(
+			widget.Property{Label: "multiply-accumulates", Value: summary.MACs(cost), Role: themes.Number},
+			widget.Property{Label: "size of the outputs", Value: summary.Size(cost.Bytes, cost.Partial), Role: themes.Number},
 		)
 	}
 }
 
 func (p Page) placements(n model.Node) {
-	Each(p, n.Placements(), func(_ int, placement model.Placement) {
+	EachLimited(p, n.Placements(), func(_ int, placement model.Placement) {
 		p.Heading("Sharding", placement.Configuration)
-		var facts []widget.Fact
+		var properties []widget.Property
 		if placement.HasPipelineStage {
-			facts = append(facts, widget.Fact{Label: "pipeline stage", Value: fmt.Sprint(placement.PipelineStage)})
+			properties = append(properties, widget.Property{Label: "pipeline stage", Value: fmt.Sprint(placement.PipelineStage)})
 		}
-		Each(p, placement.Shardings, func(_ int, s model.Sharding) {
+		EachLimited(p, placement.Shardings, func(_ int, s model.Sharding) {
 			var splits []string
 			for _, split := range s.Splits {
 				splits = append(splits, fmt.Sprintf("axis %d in %s", split.Axis, display.Plural(split.Shards, "shard")))
@@ -190,8 +190,8 @@ func (p Page) placements(n model.Node) {
 			if len(s.Groups) > 0 {
 				value += ", with groups " + strings.TrimPrefix(fmt.Sprint(s.Groups), "map")
 			}
-			facts = append(facts, widget.Fact{Label: s.Tensor, Value: value})
+			properties = append(properties, widget.Property{Label: s.Tensor, Value: value})
 		})
-		p.Facts(facts...)
+		p.Properties(properties...)
 	})
 }

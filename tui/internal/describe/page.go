@@ -17,21 +17,21 @@ type Page struct {
 	App ui.App
 }
 
-// mostRows bounds each list in a page, since a file may repeat anything a million times.
-const mostRows = 300
+// maxListRows bounds each list in a page, because a file may repeat any field millions of times.
+const maxListRows = 300
 
-// Each calls write for the first items of a list, and counts the rest.
-func Each[T any](p Page, list []T, write func(i int, item T)) {
-	for i, item := range list[:min(len(list), mostRows)] {
+// EachLimited calls write for the first items of a list, and then writes how many were omitted.
+func EachLimited[T any](p Page, list []T, write func(i int, item T)) {
+	for i, item := range list[:min(len(list), maxListRows)] {
 		write(i, item)
 	}
-	if len(list) > mostRows {
-		p.Add(text.Muted("and " + display.Count(len(list)-mostRows) + " more"))
+	if len(list) > maxListRows {
+		p.Add(text.Muted("and " + display.Count(len(list)-maxListRows) + " more"))
 	}
 }
 
-// To returns a link to a place.
-func (p Page) To(place ui.Place, name string) widget.Link {
+// LinkTo returns a link to a place.
+func (p Page) LinkTo(place ui.Place, name string) widget.Link {
 	return widget.Link{Follow: func() { p.App.Go(place) }, Name: name, Place: place}
 }
 
@@ -47,16 +47,16 @@ func (p Page) Place(place ui.Place) {
 	}
 }
 
-// Named writes a link with a name and a type: in one line if both fit, or else in two.
-func (p Page) Named(lead text.Line, role themes.Role, name string, t text.Line, link widget.Link) {
-	room := p.Width - lead.Width()
+// NamedLink writes a link with a name and a type: in one line if both fit, and otherwise in two.
+func (p Page) NamedLink(prefix text.Line, role themes.Role, name string, t text.Line, link widget.Link) {
+	room := p.Width - prefix.Width()
 	if room-t.Width()-2 >= min(text.Width(name), 24) {
-		p.AddLink(text.Spread(text.Join(lead, text.Name(role, name, room-t.Width()-2)), t, p.Width), link)
+		p.AddLink(text.Spread(text.Join(prefix, text.Name(role, name, room-t.Width()-2)), t, p.Width), link)
 		return
 	}
-	p.AddLink(text.Join(lead, text.Name(role, name, room)), link)
+	p.AddLink(text.Join(prefix, text.Name(role, name, room)), link)
 	for room = max(room-2, 1); t.Width() > 0; t = t.Cut(room, t.Width()) {
-		p.Add(text.Join(text.Space(lead.Width()+2), t.Cut(0, room)))
+		p.Add(text.Join(text.Space(prefix.Width()+2), t.Cut(0, room)))
 	}
 }
 
@@ -66,26 +66,26 @@ func (p Page) Entries(heading string, entries []model.Entry) {
 		return
 	}
 	p.Heading(heading, "")
-	var facts []widget.Fact
-	Each(p, entries, func(_ int, e model.Entry) {
+	var properties []widget.Property
+	EachLimited(p, entries, func(_ int, e model.Entry) {
 		if e.Value == "" {
 			e.Value = `""`
 		}
-		facts = append(facts, widget.Fact{Label: e.Key, Value: display.Head(e.Value, 3*p.Width-8)})
+		properties = append(properties, widget.Property{Label: e.Key, Value: display.Head(e.Value, 3*p.Width-8)})
 	})
-	p.Facts(facts...)
+	p.Properties(properties...)
 }
 
-func (p Page) doc(doc string) {
+func (p Page) docString(doc string) {
 	if doc != "" {
 		p.Heading("Doc string", "")
 		p.Text(themes.Plain, doc)
 	}
 }
 
-// Graph writes a link into a graph.
-func (p Page) Graph(lead text.Line, name string, g *model.Graph) {
-	p.Named(lead, themes.Control, name, text.Muted(display.Plural(g.NumNodes(), "node")), p.To(ui.AtGraph(g), name))
+// GraphLink writes a link into a graph.
+func (p Page) GraphLink(prefix text.Line, name string, g *model.Graph) {
+	p.NamedLink(prefix, themes.Control, name, text.Muted(display.Plural(g.NumNodes(), "node")), p.LinkTo(ui.AtGraph(g), name))
 }
 
 // FunctionName returns a function's name with its overload.

@@ -22,9 +22,9 @@ func PlaceName(p ui.Place) string {
 	return p.Graph.Label()
 }
 
-// Kind returns a place's operator, or a word for what else it is.
+// Kind returns a node's operator, or the kind of any other place, such as "input".
 func Kind(p ui.Place) text.Line {
-	switch _, isWeight := p.Weight(); {
+	switch _, isWeight := p.Initializer(); {
 	case p.IsNode():
 		return Op(p.Node)
 	case isWeight:
@@ -48,7 +48,7 @@ func Line(p ui.Place, width int) text.Line {
 	return text.Join(kind, text.Space(1), text.Name(themes.Plain, PlaceName(p), width-kind.Width()-1))
 }
 
-// Values returns the values that a place gives or is.
+// Values returns a node's outputs, or the value at any other place.
 func Values(p ui.Place) (values []model.Value) {
 	switch {
 	case p.IsValue():
@@ -78,8 +78,8 @@ func PlaceType(s *ui.State, p ui.Place) text.Line {
 	return nil
 }
 
-// Offer goes to one of some places, and asks which if there are several.
-func Offer(app ui.App, title string, places []ui.Place) {
+// ChoosePlace jumps to one of the places, and asks which one if there are several.
+func ChoosePlace(app ui.App, title string, places []ui.Place) {
 	dialog.Choose(app, title, widget.Rows{
 		Len: len(places), Empty: "There is none.",
 		Draw: func(i, width int) text.Line {

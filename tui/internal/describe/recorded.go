@@ -36,7 +36,7 @@ func Number(v float64) string {
 	return exponents.Replace(fmt.Sprintf("%.2e", v))
 }
 
-// histogramOf returns a value's bins, each repeated for so many cells. It is nil if there are too few different elements.
+// histogramOf returns a value's bins, each repeated binWidth times. It returns nil if the value has too few distinct elements.
 func histogramOf(v *recording.Value, binWidth int) (amounts []float64) {
 	if v.Histogram == [recording.Bins]uint16{} || v.Count <= recording.Bins {
 		return nil
@@ -56,8 +56,8 @@ func Sparkline(v *recording.Value) text.Line {
 	return text.Sparkline(themes.Accent, amounts)
 }
 
-// NotFinite counts a value's NaN and infinities. It is nil if there are none.
-func NotFinite(v *recording.Value) text.Line {
+// NonFiniteCounts formats a value's counts of NaN and infinity. It returns nil if there are none.
+func NonFiniteCounts(v *recording.Value) text.Line {
 	var counts []string
 	for i, count := range []int64{v.NaN, v.Inf - v.NegativeInf, v.NegativeInf} {
 		if count > 0 {
@@ -68,37 +68,38 @@ func NotFinite(v *recording.Value) text.Line {
 	case counts == nil:
 		return nil
 	case !v.IsBroken():
-		return text.Muted(strings.Join(counts, ", ") + ui.Either(v.IsMask, " of a mask", " from constants"))
+		return text.Muted(strings.Join(counts, ", ") + ui.IfElse(v.IsMask, " of a mask", " from constants"))
 	}
 	return text.New(themes.Error, "✗ "+strings.Join(counts, ", "))
 }
 
-// Range returns a value's elements if they are few and at hand, and otherwise its finite extremes.
+// Range returns a value's elements if they are few and were kept, and otherwise its finite minimum and maximum.
 func Range(v *recording.Value) text.Line {
 	const few = 6
 	if len(v.Tensors) == 1 && v.Tensors[0].Len() > 0 && v.Tensors[0].Len() <= few && array.IsReal(v.Tensors[0].Elem) {
 		return text.Join(text.Muted("= "), text.New(themes.Number, strings.Join(runner.Texts(v.Tensors[0]), ", ")))
 	}
-	switch low, high := Extremes(v); {
+	switch low, high := MinMax(v); {
 	case v.Count == 0:
 		return nil
 	case low == high:
-		return text.Join(text.Muted(ui.Either(v.Count == 1, "= ", "all ")), text.New(themes.Number, low))
+		return text.Join(text.Muted(ui.IfElse(v.Count == 1, "= ", "all ")), text.New(themes.Number, low))
 	default:
 		return text.Join(text.New(themes.Number, low), text.Muted(" … "), text.New(themes.Number, high))
 	}
 }
 
-// Extremes returns the least and the greatest finite number, with every digit of a large integer.
-func Extremes(v *recording.Value) (low, high string) {
+// MinMax formats the finite minimum and maximum. A large integer keeps all its digits.
+func MinMax(v *recording.Value) (low, high string) {
 	if v.ExactMin != "" {
 		return v.ExactMin, v.ExactMax
 	}
 	return Number(v.Min), Number(v.Max)
 }
 
-// Glance writes a value's histogram and range in a line, if it was recorded. The line is a link to the inspector.
-func (p Page) Glance(indent int, v model.Value) bool {
+// RecordedSummary writes a value's histogram and range in one line that links to the inspector. It reports false if the value was not
+// recorded.
+func (p Page) RecordedSummary(indent int, v model.Value) bool {
 	s := p.App.State()
 	recorded := s.Run.Recording.Value(v)
 	if recorded == nil {
@@ -108,18 +109,18 @@ func (p Page) Glance(indent int, v model.Value) bool {
 	if t, _ := s.Type(v); !t.Equal(recorded.Type) {
 		shape = text.Muted(recorded.Type.Short())
 	}
-	l := text.Join(text.Space(indent), text.Separated(text.Space(2), Sparkline(recorded), NotFinite(recorded), Range(recorded)))
+	l := text.Join(text.Space(indent), text.JoinWith(text.Space(2), Sparkline(recorded), NonFiniteCounts(recorded), Range(recorded)))
 	if l.Width()+shape.Width() < p.Width {
 		l = text.Spread(l, shape, p.Width)
 	}
 	if s.RunIsOutdated() {
-		l = l.As(themes.Muted)
+		l = l.WithRole(themes.Muted)
 	}
-	p.AddLink(l, p.inspecting(v))
+	p.AddLink(l, p.inspectorLink(v))
 	return true
 }
 
-func (p Page) inspecting(v model.Value) widget.Link {
+func (p Page) inspectorLink(v model.Value) widget.Link {
 	return widget.Link{Follow: func() { inspector.OpenValue(p.App, v) }, Name: v.Name()}
 }
 
@@ -139,7 +140,7 @@ func ScopeNote(r *recording.Recording, n model.Node) string {
 
 const outdatedNote = "outdated; r runs again"
 
-// runNote says which run a node's values are of, where that is not plain.
+// runNote says if a node's values are outdated, missing, or from one of several iterations or calls.
 func (p Page) runNote(n model.Node) string {
 	s := p.App.State()
 	r := s.Run.Recording
@@ -162,36 +163,36 @@ func (p Page) Recorded(v model.Value) {
 	if recorded == nil {
 		return
 	}
-	p.Heading("In the last run", ui.When(s.RunIsOutdated(), outdatedNote))
-	facts := []widget.Fact{{Label: "type", Value: recorded.Type.String() + ", " + display.Bytes(recorded.Bytes), Role: themes.Declared}}
-	if notFinite := NotFinite(recorded); notFinite != nil {
-		facts = append(facts, widget.Fact{Label: "not finite", Value: notFinite.String(), Role: map[bool]themes.Role{true: themes.Error}[recorded.IsBroken()]})
+	p.Heading("In the last run", ui.If(s.RunIsOutdated(), outdatedNote))
+	properties := []widget.Property{{Label: "type", Value: recorded.Type.String() + ", " + display.Bytes(recorded.Bytes), Role: themes.Declared}}
+	if nonFinite := NonFiniteCounts(recorded); nonFinite != nil {
+		properties = append(properties, widget.Property{Label: "not finite", Value: nonFinite.String(), Role: map[bool]themes.Role{true: themes.Error}[recorded.IsBroken()]})
 	}
 	if recorded.Count > 1 {
 		moments := fmt.Sprintf("%s ± %s", Number(recorded.Mean), Number(recorded.Std()))
-		facts = append(facts, widget.Fact{Label: "mean ± std", Value: moments, Role: themes.Number},
-			widget.Fact{Label: "zeros", Value: display.Share(float64(recorded.Zeros), float64(recorded.Count+recorded.NaN+recorded.Inf)), Role: themes.Number})
+		properties = append(properties, widget.Property{Label: "mean ± std", Value: moments, Role: themes.Number},
+			widget.Property{Label: "zeros", Value: display.Share(float64(recorded.Zeros), float64(recorded.Count+recorded.NaN+recorded.Inf)), Role: themes.Number})
 	}
-	p.Facts(facts...)
+	p.Properties(properties...)
 	binWidth := min(max(p.Width/recording.Bins, 1), 4)
 	if amounts := histogramOf(recorded, binWidth); amounts != nil {
-		low, high := Extremes(recorded)
-		p.Add(append(text.Columns(themes.Accent, amounts, 3), text.Spread(text.Muted(low), text.Muted(high), binWidth*recording.Bins))...)
+		low, high := MinMax(recorded)
+		p.Add(append(text.VerticalBars(themes.Accent, amounts, 3), text.Spread(text.Muted(low), text.Muted(high), binWidth*recording.Bins))...)
 	} else if l := Range(recorded); l != nil {
 		p.Add(l)
 	}
-	p.AddLink(text.New(themes.Accent, "Inspect: statistics, heat map, values ›"), p.inspecting(v))
-	p.pair(s.Run.Pair(v))
+	p.AddLink(text.New(themes.Accent, "Inspect: statistics, heat map, values ›"), p.inspectorLink(v))
+	p.comparison(s.Run.Pair(v))
 }
 
-// pair writes how a value compares with the reference's. The pair may be nil.
-func (p Page) pair(pair *compare.Pair) {
+// comparison writes how a value differs from the reference's value. The pair may be nil.
+func (p Page) comparison(pair *compare.Pair) {
 	if pair == nil {
 		return
 	}
 	p.Heading("Against "+display.Head(running.ReferenceName(&p.App.State().Run), 200), "")
-	facts := []widget.Fact{
-		{Label: "error", Value: compare.Percent(pair.Error) + ui.Either(pair.Agree, ", within the tolerance", ""), Role: themes.Number},
+	properties := []widget.Property{
+		{Label: "error", Value: compare.Percent(pair.Error) + ui.IfElse(pair.Agree, ", within the tolerance", ""), Role: themes.Number},
 		{Label: "differs in", Value: pair.Mismatch, Role: themes.Error},
 		{Label: "added here", Value: compare.Percent(pair.Added), Role: themes.Number},
 		{Label: "largest difference", Value: Number(pair.MaxAbs), Role: themes.Number},
@@ -199,27 +200,27 @@ func (p Page) pair(pair *compare.Pair) {
 		{Label: "SNR", Value: fmt.Sprintf("%.1f dB", pair.SNR), Role: themes.Number},
 	}
 	if pair.A != (model.Value{}) && pair.A.Name() != pair.B.Name() {
-		facts = append(facts, widget.Fact{Label: "paired with", Value: pair.A.Name()})
+		properties = append(properties, widget.Property{Label: "paired with", Value: pair.A.Name()})
 	}
-	p.Facts(facts...)
+	p.Properties(properties...)
 }
 
-// CostFacts returns the parts of a cost that are not zero.
-func CostFacts(c profile.Cost) []widget.Fact {
-	return []widget.Fact{
-		{Label: "time", Value: ui.When(c.Duration > 0, display.Duration(c.Duration)), Role: themes.Number},
-		{Label: "multiply-accumulates", Value: ui.When(c.MACs > 0, display.ShortFloat(c.MACs)), Role: themes.Number},
-		{Label: "weights", Value: ui.When(c.Weights > 0, display.Bytes(c.Weights)), Role: themes.Number},
-		{Label: "live values", Value: ui.When(c.Live > 0, summary.Size(c.Live, false)), Role: themes.Number},
+// CostProperties returns the parts of a cost that are not zero.
+func CostProperties(c profile.Cost) []widget.Property {
+	return []widget.Property{
+		{Label: "time", Value: ui.If(c.Duration > 0, display.Duration(c.Duration)), Role: themes.Number},
+		{Label: "multiply-accumulates", Value: ui.If(c.MACs > 0, display.ShortFloat(c.MACs)), Role: themes.Number},
+		{Label: "weights", Value: ui.If(c.Weights > 0, display.Bytes(c.Weights)), Role: themes.Number},
+		{Label: "live values", Value: ui.If(c.Live > 0, summary.Size(c.Live, false)), Role: themes.Number},
 	}
 }
 
-// Progress returns a task's stage, with a bar of some width if its total is known.
+// Progress returns a task's stage, with a progress bar if the total is known.
 func Progress(task ui.Task, barWidth int) text.Line {
 	stage := text.New(themes.Accent, task.Stage+"…")
 	if task.Total <= 0 {
 		return stage
 	}
 	share := text.Newf(themes.Muted, " %3d%%", 100*task.Done/task.Total)
-	return text.Join(stage, text.Space(1), text.Progress(task.Done, task.Total, barWidth), share)
+	return text.Join(stage, text.Space(1), text.ProgressBar(task.Done, task.Total, barWidth), share)
 }

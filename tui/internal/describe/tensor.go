@@ -23,7 +23,7 @@ func Storage(t model.Tensor) string {
 	return map[model.Storage]string{model.TypedStorage: "typed", model.RawStorage: "raw", model.ExternalStorage: "external"}[t.Storage()]
 }
 
-func stored(t model.Tensor) string {
+func storageDetail(t model.Tensor) string {
 	if values, _, sparse := t.Sparse(); sparse {
 		return "sparse, as " + display.Plural(values.Len(), "value") + " and their indices"
 	}
@@ -40,13 +40,13 @@ func stored(t model.Tensor) string {
 }
 
 func (p Page) tensor(t model.Tensor) {
-	p.Facts(
-		widget.Fact{Label: "type", Value: t.Type().String(), Role: themes.Declared},
-		widget.Fact{Label: "size", Value: display.Plural(t.Len(), "value") + ", " + display.Bytes(t.Size()), Role: themes.Number},
-		widget.Fact{Label: "stored", Value: stored(t)},
+	p.Properties(
+		widget.Property{Label: "type", Value: t.Type().String(), Role: themes.Declared},
+		widget.Property{Label: "size", Value: display.Plural(t.Len(), "value") + ", " + display.Bytes(t.Size()), Role: themes.Number},
+		widget.Property{Label: "stored", Value: storageDetail(t)},
 	)
 	p.AddLink(text.New(themes.Accent, "Inspect: statistics, heat map, values ›"), widget.Link{Follow: func() { inspector.Open(p.App, t.Name(), t) }})
-	peek, ready := p.App.Peek(t)
+	preview, ready := p.App.TensorPreview(t)
 	if t.Len() == 0 {
 		return
 	}
@@ -54,21 +54,21 @@ func (p Page) tensor(t model.Tensor) {
 	switch {
 	case !ready:
 		p.Add(text.Muted("reading…"))
-	case peek.Err != nil:
-		p.Text(themes.Error, "✗ "+peek.Err.Error())
+	case preview.Err != nil:
+		p.Text(themes.Error, "✗ "+preview.Err.Error())
 	default:
-		p.grid(peek.Values)
+		p.grid(preview.Values)
 	}
-	if low, high, ok := spread(peek.Sample); ok && len(peek.Sample) >= 16 {
-		p.Heading("Spread", sampled(t, peek))
-		p.Add(text.Columns(themes.Weight, histogram(peek.Sample, low, high, min(p.Width, len(peek.Sample)/4)), 4)...)
-		p.Add(text.Spread(text.Muted(display.Approx(low)), text.Muted(display.Approx(high)), min(p.Width, max(len(peek.Sample)/4, 20))))
+	if low, high, ok := finiteRange(preview.Sample); ok && len(preview.Sample) >= 16 {
+		p.Heading("Spread", sampleNote(t, preview))
+		p.Add(text.VerticalBars(themes.Weight, histogram(preview.Sample, low, high, min(p.Width, len(preview.Sample)/4)), 4)...)
+		p.Add(text.Spread(text.Muted(display.Approx(low)), text.Muted(display.Approx(high)), min(p.Width, max(len(preview.Sample)/4, 20))))
 	}
 }
 
-func sampled(t model.Tensor, peek ui.Peek) string {
-	if int64(len(peek.Sample)) < t.Len() {
-		return "first " + display.Count(len(peek.Sample))
+func sampleNote(t model.Tensor, preview ui.TensorPreview) string {
+	if int64(len(preview.Sample)) < t.Len() {
+		return "first " + display.Count(len(preview.Sample))
 	}
 	return ""
 }
@@ -88,26 +88,26 @@ func (p Page) grid(values []string) {
 	}
 }
 
-// glimpse writes a tensor in one line: its values if they are few, or else their spread.
-func (p Page) glimpse(indent int, t model.Tensor) {
+// tensorSummary writes a tensor in one line: its values if they are few, and otherwise its histogram and range.
+func (p Page) tensorSummary(indent int, t model.Tensor) {
 	var l text.Line
-	peek, ready := p.App.Peek(t)
-	switch low, high, ok := spread(peek.Sample); {
+	preview, ready := p.App.TensorPreview(t)
+	switch low, high, ok := finiteRange(preview.Sample); {
 	case !ready:
 		l = text.Muted("reading…")
-	case peek.Err != nil:
-		l = text.New(themes.Error, "✗ "+peek.Err.Error())
+	case preview.Err != nil:
+		l = text.New(themes.Error, "✗ "+preview.Err.Error())
 	case ok && t.Len() > 12:
-		bars := text.Columns(themes.Weight, histogram(peek.Sample, low, high, 12), 1)[0]
-		l = text.Join(bars, text.Newf(themes.Muted, "  %s … %s  %s", display.Approx(low), display.Approx(high), sampled(t, peek)))
+		bars := text.VerticalBars(themes.Weight, histogram(preview.Sample, low, high, 12), 1)[0]
+		l = text.Join(bars, text.Newf(themes.Muted, "  %s … %s  %s", display.Approx(low), display.Approx(high), sampleNote(t, preview)))
 	default:
-		l = text.Join(text.Muted("= "), text.New(themes.Number, strings.Join(peek.Values, ", ")))
+		l = text.Join(text.Muted("= "), text.New(themes.Number, strings.Join(preview.Values, ", ")))
 	}
 	p.Add(text.Join(text.Space(indent), l))
 }
 
-// spread returns the range of the finite values, if they differ.
-func spread(sample []float64) (low, high float64, ok bool) {
+// finiteRange returns the range of the finite values. It reports false if the range is empty or a single number.
+func finiteRange(sample []float64) (low, high float64, ok bool) {
 	low, high = math.Inf(1), math.Inf(-1)
 	for _, v := range sample {
 		if !math.IsNaN(v) && !math.IsInf(v, 0) {
@@ -127,7 +127,7 @@ func histogram(sample []float64, low, high float64, bins int) []float64 {
 	return counts
 }
 
-// Shadowed writes an initializer that its name does not lead to.
+// Shadowed writes an initializer that cannot be looked up, because its name is empty or duplicated.
 func (p Page) Shadowed(t model.Tensor) {
 	p.Title = text.New(themes.Weight, "Initializer").Bold()
 	p.Text(themes.Plain, t.Name())

@@ -16,7 +16,7 @@ import (
 // openValue opens the detail of a value, and selects it.
 func openValue(app ui.App, v model.Value) {
 	app.State().Selected = ui.AtValue(v)
-	dialog.Read(app, "Value", func(p *widget.Page) { Page{p, app}.value(v) })
+	dialog.OpenPage(app, "Value", func(p *widget.Page) { Page{p, app}.value(v) })
 }
 
 func (p Page) value(v model.Value) {
@@ -36,7 +36,7 @@ func (p Page) value(v model.Value) {
 	} else {
 		p.types(v, v.Type())
 		if p.App.State().Run.Recording.Value(v) == nil {
-			p.elements(0, v)
+			p.knownElements(0, v)
 		}
 		p.Recorded(v)
 	}
@@ -46,24 +46,24 @@ func (p Page) value(v model.Value) {
 	}
 	if isProduced {
 		p.Heading("From", "")
-		p.AddLink(text.Join(text.Muted("← "), NodeLine(from, p.Width-2)), p.To(ui.AtNode(from), Name(from)))
+		p.AddLink(text.Join(text.Muted("← "), NodeLine(from, p.Width-2)), p.LinkTo(ui.AtNode(from), Name(from)))
 	}
 	p.Heading("Used by", "")
-	p.uses(nil, v, mostRows)
+	p.consumerLinks(nil, v, maxListRows)
 	p.Entries("Quantization", v.Graph().QuantizationAnnotations()[v.Name()])
 	p.Entries("Metadata", v.Metadata())
-	p.doc(v.DocString())
+	p.docString(v.DocString())
 }
 
 func (p Page) types(v model.Value, declared model.Type) {
-	facts := []widget.Fact{{Label: "declared", Value: declared.String(), Role: themes.Declared}}
+	properties := []widget.Property{{Label: "declared", Value: declared.String(), Role: themes.Declared}}
 	if declared.Kind == model.UnknownKind {
-		facts[0] = widget.Fact{Label: "declared", Value: "nothing", Role: themes.Muted}
+		properties[0] = widget.Property{Label: "declared", Value: "nothing", Role: themes.Muted}
 	}
 	if t, inferred := p.App.State().Type(v); inferred {
-		facts = append(facts, widget.Fact{Label: "inferred", Value: t.String(), Role: themes.Inferred})
+		properties = append(properties, widget.Property{Label: "inferred", Value: t.String(), Role: themes.Inferred})
 	}
-	p.Facts(facts...)
+	p.Properties(properties...)
 }
 
 func (p Page) output(g *model.Graph, i int) {
@@ -73,19 +73,19 @@ func (p Page) output(g *model.Graph, i int) {
 	p.Gap()
 	v, defined := g.Value(port.Name)
 	if !defined {
-		p.Facts(widget.Fact{Label: "declared", Value: port.Type.String(), Role: themes.Declared})
+		p.Properties(widget.Property{Label: "declared", Value: port.Type.String(), Role: themes.Declared})
 		p.Text(themes.Error, "✗ Nothing produces it.")
 		return
 	}
 	p.types(v, port.Type)
 	p.Recorded(v)
 	p.Heading("From", "")
-	p.source(nil, v)
+	p.producerLink(nil, v)
 	p.Entries("Metadata", v.Metadata())
-	p.doc(v.DocString())
+	p.docString(v.DocString())
 }
 
-// Consumers returns the nodes that read a value, each once, and the first output that it is.
+// Consumers returns the nodes that read a value, each once, and then the first graph output that names the value.
 func Consumers(v model.Value) []ui.Place {
 	var places []ui.Place
 	for _, use := range v.Uses() {
@@ -97,18 +97,18 @@ func Consumers(v model.Value) []ui.Place {
 	return slices.Compact(places)
 }
 
-// uses writes links to a value's first consumers, and one that lists them all.
-func (p Page) uses(lead text.Line, v model.Value, most int) {
+// consumerLinks writes links to a value's first consumers, and a link that lists all of them.
+func (p Page) consumerLinks(prefix text.Line, v model.Value, limit int) {
 	places := Consumers(v)
 	if len(places) == 0 {
-		p.Add(text.Join(lead, text.Muted("nothing uses it")))
+		p.Add(text.Join(prefix, text.Muted("nothing uses it")))
 	}
-	lead = text.Join(lead, text.Muted("→ "))
-	for _, place := range places[:min(len(places), most)] {
-		p.AddLink(text.Join(lead, Line(place, p.Width-lead.Width())), p.To(place, PlaceName(place)))
+	prefix = text.Join(prefix, text.Muted("→ "))
+	for _, place := range places[:min(len(places), limit)] {
+		p.AddLink(text.Join(prefix, Line(place, p.Width-prefix.Width())), p.LinkTo(place, PlaceName(place)))
 	}
-	if len(places) > most {
-		all := widget.Link{Follow: func() { Offer(p.App, "Go to a consumer", places) }}
-		p.AddLink(text.Join(lead, text.New(themes.Accent, "all "+display.Count(len(places)))), all)
+	if len(places) > limit {
+		all := widget.Link{Follow: func() { ChoosePlace(p.App, "Go to a consumer", places) }}
+		p.AddLink(text.Join(prefix, text.New(themes.Accent, "all "+display.Count(len(places)))), all)
 	}
 }

@@ -5,18 +5,18 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// WeightName draws a name, and in brackets the module that reads the weight, if there is one.
-// Where both do not fit, the name keeps its end, in a quarter of the room.
+// WeightName draws an initializer's name, followed in brackets by the module that reads it. If both do not fit, the name is clipped from
+// the left to a quarter of the width.
 func WeightName(role themes.Role, name, module string, width int) text.Line {
 	const brackets, shortest = 3, 4
-	own := text.Name(role, name, width)
+	label := text.Name(role, name, width)
 	if module == "" || width < 3*shortest+brackets {
-		return own
+		return label
 	}
-	least := max((width-brackets)/4, shortest)
-	path := text.Name(themes.Muted, module, width-brackets-min(own.Width(), least))
-	if own.Width()+brackets+path.Width() > width {
-		own = text.Join(text.New(role, "…"), own.Cut(own.Width()-least+1, own.Width()))
+	minNameWidth := max((width-brackets)/4, shortest)
+	path := text.Name(themes.Muted, module, width-brackets-min(label.Width(), minNameWidth))
+	if label.Width()+brackets+path.Width() > width {
+		label = text.Join(text.New(role, "…"), label.Cut(label.Width()-minNameWidth+1, label.Width()))
 	}
-	return text.Join(own, text.Muted(" ("), path, text.Muted(")"))
+	return text.Join(label, text.Muted(" ("), path, text.Muted(")"))
 }

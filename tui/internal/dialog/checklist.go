@@ -10,7 +10,7 @@ import (
 )
 
 type checklist struct {
-	searchable
+	filteredList
 	app     ui.App
 	title   string
 	checked []bool
@@ -18,17 +18,19 @@ type checklist struct {
 	done    func(checked []bool)
 }
 
-// Check lets the person tick rows, starting from checked, which it leaves alone.
-func Check(app ui.App, title string, rows widget.Rows, checked []bool, summary func([]bool) string, done func([]bool)) {
-	c := &checklist{searchable{input: widget.NewInput("")}, app, title, slices.Clone(checked), summary, done}
+// OpenChecklist lets the user check and uncheck rows. It does not modify checked, the initial state.
+func OpenChecklist(app ui.App, title string, rows widget.Rows, checked []bool, summary func([]bool) string, done func([]bool)) {
+	c := &checklist{filteredList{input: widget.NewInput("")}, app, title, slices.Clone(checked), summary, done}
 	draw := rows.Draw
-	rows.Draw = func(i, width int) text.Line { return text.Join(tick(c.checked[i]), text.Space(1), draw(i, width-4)) }
+	rows.Draw = func(i, width int) text.Line {
+		return text.Join(checkbox(c.checked[i]), text.Space(1), draw(i, width-4))
+	}
 	c.list.SetRows(rows, 0)
 	c.list.Chosen = c.toggle
 	app.Open(c)
 }
 
-func tick(on bool) text.Line {
+func checkbox(on bool) text.Line {
 	if on {
 		return text.Join(text.Muted("["), text.New(themes.Good, "✓"), text.Muted("]"))
 	}
@@ -55,7 +57,7 @@ func (c *checklist) Actions() []ui.Action {
 	return append([]ui.Action{
 		ui.Do("space", "tick", "Tick or untick this row", c.toggle),
 		ui.Do("ctrl+a", "tick all shown", "Tick or untick every row that is shown", c.toggleShown),
-		closing(c.app, c, ui.Do("enter", "done", "Keep this choice", func() { c.done(c.checked) })),
+		closeThen(c.app, c, ui.Do("enter", "done", "Keep this choice", func() { c.done(c.checked) })),
 		cancel(c.app, c),
 	}, widget.WhileTyping(c.list.Actions())...)
 }

@@ -9,18 +9,18 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A searchable is a list under a line that filters it.
-type searchable struct {
+// A filteredList is a list below a text input that filters it.
+type filteredList struct {
 	list  widget.List
 	input *widget.Input
 }
 
-func (s *searchable) Type(msg tea.Msg) {
+func (s *filteredList) Type(msg tea.Msg) {
 	s.input.Type(msg)
 	s.list.SetFilter(s.input.Value())
 }
 
-func (s *searchable) view(box text.Box, rows, width, height int) ui.Layer {
+func (s *filteredList) view(box text.Box, rows, width, height int) ui.Layer {
 	boxWidth := min(width-4, 100)
 	rows = max(min(rows, height-6, 30), 1)
 	typed := text.Join(text.New(themes.Key, "  › "), s.input.View(boxWidth-8, true))
@@ -34,19 +34,19 @@ func (s *searchable) view(box text.Box, rows, width, height int) ui.Layer {
 }
 
 type chooser struct {
-	searchable
+	filteredList
 	app   ui.App
 	title string
 	rows  int
 }
 
-// Choose lets the person pick a row. If there is only one, it does not ask.
+// Choose lets the user pick a row. A single row is chosen without asking.
 func Choose(app ui.App, title string, rows widget.Rows, chosen func(row int)) {
 	if rows.Len == 1 {
 		chosen(0)
 		return
 	}
-	c := &chooser{searchable{input: widget.NewInput("")}, app, title, rows.Len}
+	c := &chooser{filteredList{input: widget.NewInput("")}, app, title, rows.Len}
 	c.list.SetRows(rows, 0)
 	c.list.Chosen = func() {
 		if row, ok := c.list.Selected(); ok {

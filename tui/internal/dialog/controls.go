@@ -12,37 +12,37 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A Word is a control for a short text. What it starts with goes at the first
-// character typed, unless the cursor was moved before.
-type Word struct {
+// A TextField is a control for one line of text.
+type TextField struct {
 	Placeholder string
 
-	input   *widget.Input
-	fresh   bool
-	escaped bool // it started with what cannot be shown
+	input *widget.Input
+	// replaceOnType makes the first typed character replace the initial value. Moving the cursor turns it off.
+	replaceOnType bool
+	escaped       bool // the initial value has unprintable characters, so it is edited with escapes
 }
 
-// NewWord returns a control whose value is replaced by typing, as suits a number.
-func NewWord(value string) *Word {
-	w := NewName(value)
-	w.fresh = true
+// NewReplacingField returns a field in which typing replaces the initial value, which suits numbers.
+func NewReplacingField(value string) *TextField {
+	w := NewTextField(value)
+	w.replaceOnType = true
 	return w
 }
 
-// NewName returns a control whose value is added to by typing.
-func NewName(value string) *Word {
+// NewTextField returns a field in which typing appends to the initial value.
+func NewTextField(value string) *TextField {
 	if needsEscapes(value) {
-		return &Word{input: widget.NewInput(command.Escape(value, "")), escaped: true}
+		return &TextField{input: widget.NewInput(command.Escape(value, "")), escaped: true}
 	}
-	return &Word{input: widget.NewInput(value)}
+	return &TextField{input: widget.NewInput(value)}
 }
 
 func needsEscapes(s string) bool {
 	return text.Plain(s).String() != s || strings.ContainsRune(s, '\ufffd')
 }
 
-// Value returns the text. A wrong escape stands as it was typed.
-func (w *Word) Value() string {
+// Value returns the text. An invalid escape is left as it was typed.
+func (w *TextField) Value() string {
 	if value, err := command.Unescape(w.input.Value()); w.escaped && err == nil {
 		return value
 	}
@@ -50,32 +50,32 @@ func (w *Word) Value() string {
 }
 
 // Actions implements [Control].
-func (w *Word) Actions() []ui.Action {
-	if w.input.Value() == "" || w.fresh {
+func (w *TextField) Actions() []ui.Action {
+	if w.input.Value() == "" || w.replaceOnType {
 		return nil
 	}
 	return []ui.Action{ui.Do("ctrl+u", "clear", "Clear the field", func() { w.input.Set("") })}
 }
 
 // Type implements [Control].
-func (w *Word) Type(msg tea.Msg) {
-	if key, isKey := msg.(tea.KeyPressMsg); w.fresh && (!isKey || key.Text != "") {
+func (w *TextField) Type(msg tea.Msg) {
+	if key, isKey := msg.(tea.KeyPressMsg); w.replaceOnType && (!isKey || key.Text != "") {
 		w.input.Set("")
 	}
-	w.fresh = false
+	w.replaceOnType = false
 	w.input.Type(msg)
 }
 
 // View implements [Control].
-func (w *Word) View(width int, focused bool) []text.Line {
+func (w *TextField) View(width int, focused bool) []text.Line {
 	l := w.input.View(width, focused)
 	if w.input.Value() == "" {
 		l = text.Join(l, text.Muted(w.Placeholder))
-	} else if w.fresh {
-		l = l.As(themes.Number)
+	} else if w.replaceOnType {
+		l = l.WithRole(themes.Number)
 	}
 	const cue = "typing replaces it"
-	if w.fresh && focused && w.input.Value() != "" && l.Width()+len(cue)+3 <= width {
+	if w.replaceOnType && focused && w.input.Value() != "" && l.Width()+len(cue)+3 <= width {
 		l = text.Spread(l, text.Muted(cue), width-1)
 	}
 	return []text.Line{l}
@@ -100,7 +100,7 @@ func (c *Choice) Actions() []ui.Action {
 // Type implements [Control].
 func (c *Choice) Type(tea.Msg) {}
 
-// View shows all the options if they fit, and else the one that is chosen.
+// View shows all options if they fit, and otherwise only the selected one.
 func (c *Choice) View(width int, _ bool) []text.Line {
 	var options []text.Line
 	for i, option := range c.Options {
@@ -110,7 +110,7 @@ func (c *Choice) View(width int, _ bool) []text.Line {
 			options = append(options, text.Muted("○ "+option))
 		}
 	}
-	if all := text.Separated(text.Space(2), options...); all.Width() <= width {
+	if all := text.JoinWith(text.Space(2), options...); all.Width() <= width {
 		return []text.Line{all}
 	}
 	chosen := text.New(themes.Accent, "‹ "+c.Options[c.Index]+" ›").Bold()

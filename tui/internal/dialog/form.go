@@ -13,10 +13,10 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A Form is a list of fields that is checked as one types.
+// A Form is a list of fields that is validated on every key.
 type Form struct {
-	Title string
-	Verb  string // what enter does, as in "add"
+	Title       string
+	SubmitLabel string // the label of the enter key, such as "add"
 
 	// Fields returns the fields, which may depend on each other's values.
 	Fields func() []Field
@@ -26,22 +26,22 @@ type Form struct {
 
 	app     ui.App
 	focus   int
-	touched bool // until then, what is missing is no mistake
+	touched bool // set by the first input; until then, an error is shown only as a hint
 	plan    Plan
 	err     error
 }
 
-// A Plan is what a form would do: run Lines, or else call Do.
+// A Plan is what submitting a form does: call Do if it is set, and otherwise apply Lines.
 type Plan struct {
 	Lines []command.Line
 	Do    func()
 
-	// IsPreviewed has the person see what the Lines do before they apply. The Picture of such a plan shows beside an error too.
-	IsPreviewed bool
+	// NeedsPreview asks the user to confirm the effect of Lines. The Draw of such a plan is shown even beside an error.
+	NeedsPreview bool
 
-	// Note says what will change, and Picture, if set, shows it.
-	Note    string
-	Picture func(width, height int) []text.Line
+	// Note describes the change, and Draw, if set, illustrates it.
+	Note string
+	Draw func(width, height int) []text.Line
 }
 
 // A Field is one row of a form.
@@ -60,21 +60,21 @@ type Control interface {
 // Open shows the form, with the cursor in one of its fields.
 func (f *Form) Open(app ui.App, focus int) {
 	f.app, f.focus = app, focus
-	f.Check()
+	f.Validate()
 	app.Open(f)
 }
 
-// Resume checks the form, and puts the cursor in its first field, from where enter submits.
-func (f *Form) Resume() {
+// FocusFirst validates the form and focuses its first field, where enter submits.
+func (f *Form) FocusFirst() {
 	f.focus = 0
-	f.Check()
+	f.Validate()
 }
 
-// Refuse shows why what was submitted could not be done.
-func (f *Form) Refuse(err error) { f.err = err }
+// SetError shows why the submitted form could not be applied.
+func (f *Form) SetError(err error) { f.err = err }
 
-// Check plans again. It is for values that change outside the form.
-func (f *Form) Check() { f.plan, f.err = f.Plan() }
+// Validate recomputes the plan. Call it when a value changes outside the form.
+func (f *Form) Validate() { f.plan, f.err = f.Plan() }
 
 func (f *Form) focused() Field {
 	fields := f.Fields()
@@ -89,7 +89,7 @@ func (f *Form) move(step int) {
 
 func (f *Form) submit() {
 	f.touched = true
-	f.Check() // what was refused may work now
+	f.Validate() // what was refused may work now
 	switch {
 	case f.err != nil:
 	case f.plan.Do != nil:
@@ -97,7 +97,7 @@ func (f *Form) submit() {
 		f.plan.Do()
 	default:
 		run := f.app.Apply
-		if f.plan.IsPreviewed {
+		if f.plan.NeedsPreview {
 			run = f.app.Preview
 		}
 		run(func(err error) {
@@ -108,49 +108,49 @@ func (f *Form) submit() {
 	}
 }
 
-func (f *Form) changing(change func()) func() {
+func (f *Form) thenValidate(change func()) func() {
 	return func() {
 		change()
 		f.touched = true
-		f.Check()
+		f.Validate()
 	}
 }
 
 // Actions implements [ui.Dialog].
 func (f *Form) Actions() []ui.Action {
-	own := f.focused().Actions()
-	for i := range own {
-		own[i].Run = f.changing(own[i].Run)
+	fieldActions := f.focused().Actions()
+	for i := range fieldActions {
+		fieldActions[i].Run = f.thenValidate(fieldActions[i].Run)
 	}
-	submit := ui.Do("enter", f.Verb, "Submit", f.submit).Or("ctrl+s")
-	if _, taken := ui.Find(own, "enter"); taken {
+	submit := ui.Do("enter", f.SubmitLabel, "Submit", f.submit).Or("ctrl+s")
+	if _, taken := ui.FindAction(fieldActions, "enter"); taken {
 		submit.Keys = submit.Keys[1:]
 	}
 	next := ui.Do("tab", "next field", "Go to the next field", func() { f.move(1) }).Or("down")
 	if len(f.Fields()) == 1 {
 		next.Label = ""
 	}
-	return slices.Concat([]ui.Action{submit}, own, []ui.Action{
+	return slices.Concat([]ui.Action{submit}, fieldActions, []ui.Action{
 		next, ui.Do("shift+tab", "", "Go to the previous field", func() { f.move(-1) }).Or("up"), cancel(f.app, f),
 	})
 }
 
 // Type implements [ui.Dialog].
-func (f *Form) Type(msg tea.Msg) { f.changing(func() { f.focused().Type(msg) })() }
+func (f *Form) Type(msg tea.Msg) { f.thenValidate(func() { f.focused().Type(msg) })() }
 
 // View implements [ui.Dialog].
 func (f *Form) View(width, height int) ui.Layer {
 	inner := min(width-8, 88)
-	outcome := f.viewOutcome(inner)
-	rows := f.viewFields(inner, max(height-4-len(outcome), 1))
+	planLines := f.viewPlan(inner)
+	rows := f.viewFields(inner, max(height-4-len(planLines), 1))
 	rows = append(rows, nil, text.Muted(f.focused().Hint).Clip(inner))
-	if room := min(height-2-len(rows)-len(outcome)-3, 12); f.plan.Picture != nil && (f.err == nil || f.plan.IsPreviewed) && room >= 4 {
-		rows = slices.Concat(rows, []text.Line{nil}, f.plan.Picture(inner, room))
+	if room := min(height-2-len(rows)-len(planLines)-3, 12); f.plan.Draw != nil && (f.err == nil || f.plan.NeedsPreview) && room >= 4 {
+		rows = slices.Concat(rows, []text.Line{nil}, f.plan.Draw(inner, room))
 	}
-	return framed(text.Box{Title: title(f.Title)}, append(rows, outcome...), inner, width, height)
+	return centredBox(text.Box{Title: title(f.Title)}, append(rows, planLines...), inner, width, height)
 }
 
-// viewFields scrolls so that the focused one is in view.
+// viewFields scrolls so that the focused field is visible.
 func (f *Form) viewFields(width, height int) []text.Line {
 	fields, column, end := f.Fields(), 0, 0
 	for _, field := range fields {
@@ -163,7 +163,7 @@ func (f *Form) viewFields(width, height int) []text.Line {
 			label = text.New(themes.Key, field.Label)
 		}
 		for _, l := range field.View(width-column-2, i == f.focus) {
-			row := widget.Marked(text.Join(label.Clip(column-1).Fit(column), l), width, i == f.focus, true)
+			row := widget.WithGutter(text.Join(label.Clip(column-1).Fit(column), l), width, i == f.focus, true)
 			rows, label = append(rows, row.OnClick(func() { f.focus = i })), nil
 		}
 		if i == f.focus {
@@ -174,8 +174,8 @@ func (f *Form) viewFields(width, height int) []text.Line {
 	return rows[top:min(top+height, len(rows))]
 }
 
-func (f *Form) viewOutcome(width int) []text.Line {
-	const most = 4
+func (f *Form) viewPlan(width int) []text.Line {
+	const maxLines = 4
 	var rows []text.Line
 	switch {
 	case f.err != nil && f.touched:
@@ -185,7 +185,7 @@ func (f *Form) viewOutcome(width int) []text.Line {
 	case f.plan.Note != "":
 		rows = text.Wrap(themes.Plain, f.plan.Note, width)
 	}
-	rows = rows[:min(len(rows), most)]
+	rows = rows[:min(len(rows), maxLines)]
 	if f.err == nil {
 		for _, l := range f.plan.Lines[:min(len(f.plan.Lines), 2)] {
 			rows = append(rows, text.Muted(":"+display.Head(l.String(), 4*width)).Clip(width))

@@ -8,48 +8,48 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A Listing is rows with details, over the whole screen.
+// A Listing describes a full-screen dialog with a list and a detail panel.
 type Listing struct {
 	Title, Header text.Line
 	Rows          widget.Rows
 	Selected      int
-	Whole         bool // shows the detail only when it is asked for
+	HideDetail    bool // shows the detail panel only on request
 	Describe      func(row int, p *widget.Page)
-	Actions       func(row int) []ui.Action
-	Always        []ui.Action // apply without a row too
+	RowActions    func(row int) []ui.Action
+	GlobalActions []ui.Action // apply even if no row is selected
 }
 
-type listing struct {
-	app     ui.App
-	browser *widget.Browser
-	actions func(row int) []ui.Action
-	always  []ui.Action
+type listingDialog struct {
+	app           ui.App
+	list          *widget.ListDetail
+	rowActions    func(row int) []ui.Action
+	globalActions []ui.Action
 }
 
-// Browse opens a listing.
-func Browse(app ui.App, l Listing) {
-	d := &listing{app, widget.NewBrowser(app, l.Describe, nil), l.Actions, l.Always}
-	d.browser.Title, d.browser.Whole = l.Title, l.Whole
+// OpenListing opens a [Listing].
+func OpenListing(app ui.App, l Listing) {
+	d := &listingDialog{app, widget.NewListDetail(app, l.Describe, nil), l.RowActions, l.GlobalActions}
+	d.list.Title, d.list.HideDetail = l.Title, l.HideDetail
 	if l.Header != nil {
-		d.browser.Header = l.Header.Clip
+		d.list.Header = l.Header.Clip
 	}
-	d.browser.SetRows(l.Rows, l.Selected)
+	d.list.SetRows(l.Rows, l.Selected)
 	app.Open(d)
 }
 
-func (d *listing) Actions() []ui.Action {
-	var own []ui.Action
-	if row, ok := d.browser.Selected(); ok {
-		own = d.actions(row)
+func (d *listingDialog) Actions() []ui.Action {
+	var rowActions []ui.Action
+	if row, ok := d.list.Selected(); ok {
+		rowActions = d.rowActions(row)
 	}
-	return WithHelp(d.app, append(d.browser.Actions(append(own, d.always...)...), closing(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
+	return WithHelp(d.app, append(d.list.Actions(append(rowActions, d.globalActions...)...), closeThen(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
 }
 
-// IsReturnedTo implements [ui.Waypoint].
-func (d *listing) IsReturnedTo() {}
+// ReopensOnBack implements [ui.ReopenableDialog].
+func (d *listingDialog) ReopensOnBack() {}
 
-func (d *listing) Type(tea.Msg) {}
+func (d *listingDialog) Type(tea.Msg) {}
 
-func (d *listing) View(width, height int) ui.Layer {
-	return ui.Layer{Lines: d.browser.View(width, height-1), Y: 1}
+func (d *listingDialog) View(width, height int) ui.Layer {
+	return ui.Layer{Lines: d.list.View(width, height-1), Y: 1}
 }

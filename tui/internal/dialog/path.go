@@ -8,9 +8,8 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// TypedPath returns the path in a field, without the blanks and quotes that come
-// with one that is pasted or dropped there.
-func TypedPath(typed string) string {
+// CleanPath removes the spaces and quotes around a pasted or dropped path, and expands a leading ~.
+func CleanPath(typed string) string {
 	path := strings.TrimSpace(typed)
 	if last := len(path) - 1; last > 0 && path[0] == path[last] && (path[0] == '\'' || path[0] == '"') {
 		path = path[1:last]
@@ -27,11 +26,11 @@ func ExpandHome(path string) string {
 }
 
 // AskPath opens a form for the name of a file to write.
-func AskPath(app ui.App, title, verb, suggestion, note string, chosen func(path string)) {
-	name := NewWord(suggestion)
-	form := &Form{Title: title, Verb: verb, Fields: func() []Field { return []Field{{Label: "file", Control: name}} }}
+func AskPath(app ui.App, title, submitLabel, suggestion, note string, chosen func(path string)) {
+	name := NewReplacingField(suggestion)
+	form := &Form{Title: title, SubmitLabel: submitLabel, Fields: func() []Field { return []Field{{Label: "file", Control: name}} }}
 	form.Plan = func() (Plan, error) {
-		path := TypedPath(name.Value())
+		path := CleanPath(name.Value())
 		if path == "" {
 			return Plan{}, errors.New("name the file")
 		}

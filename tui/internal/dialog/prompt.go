@@ -18,69 +18,69 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A Prompt takes commands, completes them and remembers them.
+// A Prompt is the command line, with completion and history.
 type Prompt struct {
 	App      ui.App
 	Commands command.Table
 
-	// Run carries out a command, and tells done how it went.
+	// Run executes a command, and calls done with the result.
 	Run func(l command.Line, done func(error))
 
-	input    *widget.Input
-	history  []string
-	recalled int // how far back in the history the input is from
+	input         *widget.Input
+	history       []string
+	historyOffset int // how many entries back in the history the input is
 
-	completed  string // the text that completion is for
-	completion command.Completion
-	cycled     int // the suggestion in the input, or -1
+	completedText   string // the input that completion was computed for
+	completion      command.Completion
+	suggestionIndex int // the suggestion that is in the input, or -1
 }
 
 // Open shows the prompt, empty.
 func (p *Prompt) Open() {
-	p.input, p.recalled = widget.NewInput(""), 0
+	p.input, p.historyOffset = widget.NewInput(""), 0
 	p.App.Open(p)
 	p.suggest()
 }
 
-// nothingYet equals no input, since that is one line.
-const nothingYet = "\n"
+// noCompletion never equals an input, because an input is a single line.
+const noCompletion = "\n"
 
-// suggest completes in the background, since names can be many and paths slow.
+// suggest computes completions in the background, because a model can have many names and a disk can be slow.
 func (p *Prompt) suggest() {
 	typed, m := p.input.Value(), p.App.State().Model()
-	p.cycled, p.completed, p.completion.Suggestions = -1, nothingYet, nil
+	p.suggestionIndex, p.completedText, p.completion.Suggestions = -1, noCompletion, nil
 	p.App.Background(func(context.Context) func() {
 		completion := p.Commands.Complete(m, typed)
 		return func() {
-			if typed == p.input.Value() && p.cycled < 0 {
-				p.completed, p.completion = typed, completion
+			if typed == p.input.Value() && p.suggestionIndex < 0 {
+				p.completedText, p.completion = typed, completion
 			}
 		}
 	})
 }
 
 func (p *Prompt) cycle(step int) {
-	if p.cycled < 0 && p.completed != p.input.Value() { // typed faster than suggested
-		p.completed = p.input.Value()
-		p.completion = p.Commands.Complete(p.App.State().Model(), p.completed)
+	if p.suggestionIndex < 0 && p.completedText != p.input.Value() { // typed faster than suggested
+		p.completedText = p.input.Value()
+		p.completion = p.Commands.Complete(p.App.State().Model(), p.completedText)
 	}
 	if count := len(p.completion.Suggestions); count > 0 {
-		p.insert((max(p.cycled, min(-step, 0)) + step + count) % count)
+		p.insert((max(p.suggestionIndex, min(-step, 0)) + step + count) % count)
 	}
 }
 
 func (p *Prompt) insert(i int) {
-	p.cycled = i
-	p.input.Set(p.completed[:p.completion.Start] + p.completion.Suggestions[i].Text)
+	p.suggestionIndex = i
+	p.input.Set(p.completedText[:p.completion.Start] + p.completion.Suggestions[i].Text)
 	if len(p.completion.Suggestions) == 1 {
 		p.suggest()
 	}
 }
 
 func (p *Prompt) recall(step int) {
-	p.recalled = min(max(p.recalled+step, 0), len(p.history))
-	if p.input.Set(""); p.recalled > 0 {
-		p.input.Set(p.history[len(p.history)-p.recalled])
+	p.historyOffset = min(max(p.historyOffset+step, 0), len(p.history))
+	if p.input.Set(""); p.historyOffset > 0 {
+		p.input.Set(p.history[len(p.history)-p.historyOffset])
 	}
 	p.suggest()
 }
@@ -118,15 +118,15 @@ func (p *Prompt) Actions() []ui.Action {
 // Type implements [ui.Dialog].
 func (p *Prompt) Type(msg tea.Msg) {
 	if paste, ok := msg.(tea.PasteMsg); ok && strings.ContainsAny(strings.TrimSpace(paste.Content), "\r\n") {
-		p.offerScript(p.input.Value() + paste.Content)
+		p.confirmScript(p.input.Value() + paste.Content)
 		return
 	}
 	p.input.Type(msg)
 	p.suggest()
 }
 
-// offerScript takes a paste of several lines for edits, which are one step.
-func (p *Prompt) offerScript(pasted string) {
+// confirmScript offers to run a multi-line paste as edit commands, in one undo step.
+func (p *Prompt) confirmScript(pasted string) {
 	script, err := command.Edits().ReadScript(strings.NewReader(pasted))
 	if err != nil || len(script) == 0 {
 		p.App.Fail(fmt.Errorf("several lines were pasted, which must be edits: %w", cmp.Or(err, command.ErrBlank)))
@@ -146,7 +146,7 @@ func (p *Prompt) offerScript(pasted string) {
 func (p *Prompt) View(width, height int) ui.Layer {
 	suggestions := p.completion.Suggestions
 	shown := max(min(len(suggestions), height/2-2, 10), 0)
-	top := max(p.cycled+1-shown, 0)
+	top := max(p.suggestionIndex+1-shown, 0)
 	column := 0
 	for _, s := range suggestions {
 		column = max(column, min(text.Width(s.Text)+2, width*2/3))
@@ -154,12 +154,12 @@ func (p *Prompt) View(width, height int) ui.Layer {
 	var rows []text.Line
 	for i := top; i < top+shown; i++ {
 		row := text.Join(text.Name(themes.Accent, suggestions[i].Text, column-1).Fit(column), text.Muted(suggestions[i].Summary))
-		rows = append(rows, widget.Marked(row, width-2, i == p.cycled, true).OnClick(func() { p.insert(i) }))
+		rows = append(rows, widget.WithGutter(row, width-2, i == p.suggestionIndex, true).OnClick(func() { p.insert(i) }))
 	}
 	rows = append(rows, text.Join(text.New(themes.Key, " :"), p.input.View(width-5, true)))
 	box := text.Box{Title: title("Command"), Focused: true, Top: top, Total: len(suggestions) + 1}
 	if c := p.completion.Command; c != nil {
 		box.Title, box.Foot = title(c.Usage()), text.Muted(c.Summary)
 	}
-	return ui.Layer{Lines: box.Draw(rows, width, len(rows)+2), Y: height - len(rows) - 2, Light: true}
+	return ui.Layer{Lines: box.Draw(rows, width, len(rows)+2), Y: height - len(rows) - 2, NoDim: true}
 }

@@ -9,8 +9,8 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// framed returns rows in a centred box, with a margin of two cells at the sides.
-func framed(box text.Box, rows []text.Line, inner, width, height int) ui.Layer {
+// centredBox returns rows in a centred box, with a margin of two cells at the sides.
+func centredBox(box text.Box, rows []text.Line, inner, width, height int) ui.Layer {
 	box.Focused = true
 	if len(rows)+4 <= height {
 		rows = append(append([]text.Line{nil}, rows...), nil)
@@ -20,8 +20,8 @@ func framed(box text.Box, rows []text.Line, inner, width, height int) ui.Layer {
 
 func title(s string) text.Line { return text.New(themes.Heading, s) }
 
-// closing returns an action that first closes its dialog.
-func closing(app ui.App, d ui.Dialog, a ui.Action) ui.Action {
+// closeThen returns an action that closes its dialog and then runs.
+func closeThen(app ui.App, d ui.Dialog, a ui.Action) ui.Action {
 	run := a.Run
 	a.Run = func() {
 		if app.Close(d); run != nil {
@@ -32,7 +32,7 @@ func closing(app ui.App, d ui.Dialog, a ui.Action) ui.Action {
 }
 
 func cancel(app ui.App, d ui.Dialog) ui.Action {
-	return closing(app, d, ui.Do("esc", "cancel", "Cancel", nil))
+	return closeThen(app, d, ui.Do("esc", "cancel", "Cancel", nil))
 }
 
 type question struct {
@@ -49,7 +49,7 @@ func Ask(app ui.App, title, text string, answers ...ui.Action) {
 func (q *question) Actions() []ui.Action {
 	var actions []ui.Action
 	for _, a := range q.answers {
-		actions = append(actions, closing(q.app, q, a))
+		actions = append(actions, closeThen(q.app, q, a))
 	}
 	return ui.Reachable(append(actions, cancel(q.app, q)))
 }
@@ -63,5 +63,5 @@ func (q *question) View(width, height int) ui.Layer {
 	for _, a := range actions {
 		rows = append(rows, text.Join(text.New(themes.Key, a.Keys[0]).Fit(8), text.Plain(a.Help)).OnClick(a.Run))
 	}
-	return framed(text.Box{Title: title(q.title)}, rows, inner, width, height)
+	return centredBox(text.Box{Title: title(q.title)}, rows, inner, width, height)
 }

@@ -18,80 +18,80 @@ const (
 )
 
 var (
-	thinWires = []rune(" │││─╯╮┤─╰╭├─┴┬┼")
-	boldWires = []rune(" ┃┃┃━┛┓┫━┗┏┣━┻┳╋")
+	thinGlyphs = []rune(" │││─╯╮┤─╰╭├─┴┬┼")
+	boldGlyphs = []rune(" ┃┃┃━┛┓┫━┗┏┣━┻┳╋")
 
-	// mixedWires holds junctions by their bold ways and their thin ones.
-	mixedWires = map[[2]uint8]rune{
+	// mixedGlyphs holds the junction glyphs by their bold directions and their thin directions.
+	mixedGlyphs = map[[2]uint8]rune{
 		{up | down, right}: '┠', {up | down, left}: '┨', {up | down, left | right}: '╂', {left | right, down}: '┯',
 		{up | right, down}: '┡', {up | left, down}: '┩', {up | right, down | left}: '╄', {up | left, down | right}: '╃',
 	}
 )
 
 type cell struct {
-	ways  uint8
-	lit   uint8 // those of the ways that are
-	taken bool  // by text
-	net   int32
+	directions  uint8
+	highlighted uint8 // a subset of directions
+	hasText     bool  // text covers the cell
+	net         int32
 }
 
-// A canvas is a window's connectors, with pieces of text over them.
+// A canvas holds the edges in the viewport, and the text that is drawn over them.
 type canvas struct {
 	width, height int
 	cells         []cell
-	pieces        [][]piece // by row
+	labels        [][]placedText // by row
 }
 
-type piece struct {
+type placedText struct {
 	x    int
 	line text.Line
 }
 
 func newCanvas(width, height int) *canvas {
-	return &canvas{width, height, make([]cell, width*height), make([][]piece, height)}
+	return &canvas{width, height, make([]cell, width*height), make([][]placedText, height)}
 }
 
 func (c *canvas) at(x, y int) *cell {
 	if x < 0 || y < 0 || x >= c.width || y >= c.height {
-		return &cell{taken: true}
+		return &cell{hasText: true}
 	}
 	return &c.cells[y*c.width+x]
 }
 
-// mark adds ways to a cell. Where nets cross, the upright one passes over, so
-// that a crossing does not look like a junction.
-func (c *canvas) mark(x, y int, ways uint8, net int32, isLit bool) {
-	lit := ifSo(isLit, ways)
+// addDirections adds line directions to a cell. Where two nets cross, only the vertical one is drawn, so that a crossing does not look like
+// a junction.
+func (c *canvas) addDirections(x, y int, directions uint8, net int32, isHighlighted bool) {
+	highlighted := directionIf(isHighlighted, directions)
 	switch here := c.at(x, y); {
-	case here.ways == 0 || here.net == net:
-		*here = cell{ways: here.ways | ways, lit: here.lit | lit, net: net}
-	case ways&(up|down) != 0:
-		*here = cell{ways: ways, lit: lit, net: net}
+	case here.directions == 0 || here.net == net:
+		*here = cell{directions: here.directions | directions, highlighted: here.highlighted | highlighted, net: net}
+	case directions&(up|down) != 0:
+		*here = cell{directions: directions, highlighted: highlighted, net: net}
 	}
 }
 
-func (c *canvas) connector(points []layout.Point, origin layout.Point, net int32, lit bool) {
+func (c *canvas) drawEdge(points []layout.Point, origin layout.Point, net int32, highlighted bool) {
 	for i := 1; i < len(points); i++ {
 		x, y := points[i-1].X+origin.X, points[i-1].Y+origin.Y
 		toX, toY := points[i].X+origin.X, points[i].Y+origin.Y
 		for row := max(y, 0); x == toX && row <= min(toY, c.height-1); row++ {
-			c.mark(x, row, ifSo(row > y, up)|ifSo(row < toY, down), net, lit)
+			c.addDirections(x, row, directionIf(row > y, up)|directionIf(row < toY, down), net, highlighted)
 		}
 		first, last := min(x, toX), max(x, toX)
 		for column := max(first, 0); y == toY && y >= 0 && y < c.height && column <= min(last, c.width-1); column++ {
-			c.mark(column, y, ifSo(column > first, left)|ifSo(column < last, right), net, lit)
+			c.addDirections(column, y, directionIf(column > first, left)|directionIf(column < last, right), net, highlighted)
 		}
 	}
 }
 
-func ifSo(holds bool, way uint8) uint8 {
-	if holds {
-		return way
+func directionIf(condition bool, direction uint8) uint8 {
+	if condition {
+		return direction
 	}
 	return 0
 }
 
-// write lays text over the connectors, as far as it is in the window.
+// write draws text over the edges, clipped to the viewport.
 func (c *canvas) write(x, y int, l text.Line) {
 	if y < 0 || y >= c.height {
 		return
@@ -100,16 +100,16 @@ func (c *canvas) write(x, y int, l text.Line) {
 		l, x = l.Cut(max(-x, 0), c.width-x), max(x, 0)
 	}
 	for column := x; column < x+l.Width(); column++ {
-		c.at(column, y).taken = true
+		c.at(column, y).hasText = true
 	}
 	if l.Width() > 0 {
-		c.pieces[y] = append(c.pieces[y], piece{x, l})
+		c.labels[y] = append(c.labels[y], placedText{x, l})
 	}
 }
 
-// free counts the empty cells from one on, in a direction.
-func (c *canvas) free(x, y, most int) (count int) {
-	for count < most && *c.at(x+count, y) == (cell{}) {
+// emptyCells counts the empty cells from (x, y) to the right, up to limit.
+func (c *canvas) emptyCells(x, y, limit int) (count int) {
+	for count < limit && *c.at(x+count, y) == (cell{}) {
 		count++
 	}
 	return count
@@ -117,30 +117,30 @@ func (c *canvas) free(x, y, most int) (count int) {
 
 func (c *canvas) lines() []text.Line {
 	lines := make([]text.Line, c.height)
-	for y, pieces := range c.pieces {
-		slices.SortFunc(pieces, func(a, b piece) int { return cmp.Compare(a.x, b.x) })
+	for y, labels := range c.labels {
+		slices.SortFunc(labels, func(a, b placedText) int { return cmp.Compare(a.x, b.x) })
 		x := 0
-		for _, p := range append(pieces, piece{x: c.width}) {
+		for _, p := range append(labels, placedText{x: c.width}) {
 			if p.x >= x {
-				lines[y], x = append(c.appendWires(lines[y], y, x, p.x), p.line...), p.x+p.line.Width()
+				lines[y], x = append(c.appendEdges(lines[y], y, x, p.x), p.line...), p.x+p.line.Width()
 			}
 		}
 	}
 	return lines
 }
 
-func (c *canvas) appendWires(l text.Line, y, from, to int) text.Line {
+func (c *canvas) appendEdges(l text.Line, y, from, to int) text.Line {
 	for row := c.cells[y*c.width:][from:to]; len(row) > 0; {
 		run := 1
-		for run < len(row) && row[run].ways == row[0].ways && row[run].lit == row[0].lit {
+		for run < len(row) && row[run].directions == row[0].directions && row[run].highlighted == row[0].highlighted {
 			run++
 		}
 		switch {
-		case row[0].lit != 0:
-			glyph := cmp.Or(mixedWires[[2]uint8{row[0].lit, row[0].ways &^ row[0].lit}], boldWires[row[0].ways])
+		case row[0].highlighted != 0:
+			glyph := cmp.Or(mixedGlyphs[[2]uint8{row[0].highlighted, row[0].directions &^ row[0].highlighted}], boldGlyphs[row[0].directions])
 			l = append(l, text.Repeat(themes.Accent, glyph, run)...)
-		case row[0].ways != 0:
-			l = append(l, text.Repeat(themes.Muted, thinWires[row[0].ways], run)...)
+		case row[0].directions != 0:
+			l = append(l, text.Repeat(themes.Muted, thinGlyphs[row[0].directions], run)...)
 		default:
 			l = append(l, text.Space(run)...)
 		}

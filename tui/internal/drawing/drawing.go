@@ -5,41 +5,40 @@ import (
 	"slices"
 
 	"onnxtui/tui/internal/layout"
+	"onnxtui/tui/internal/metric"
 	"onnxtui/tui/internal/outline"
-	"onnxtui/tui/internal/tint"
 )
 
-// A Drawing is a view of a graph, with a cursor and a window onto it.
+// A Drawing is a laid-out graph with a cursor and a viewport.
 type Drawing struct {
 	graph
 	layout *layout.Layout
 
-	// Cursor is the selected item. Clicked is told of the item under a click.
+	// Cursor is the selected item. OnClick is called with the item that the user clicks.
 	Cursor  int
-	Clicked func(item int)
+	OnClick func(item int)
 
-	// Tint colours the boxes, and gives each a figure.
-	Tint *tint.Tint
+	// Colouring colours the boxes by a metric, and labels each box with its value.
+	Colouring *metric.Colouring
 
-	came int // the item that the cursor came from, to which the opposite key returns
+	previous int // the item that the cursor came from; the opposite arrow key returns to it
 
-	// The window's top left cell, in the coordinates of a section.
+	// The viewport's top left cell, in the coordinates of one section.
 	section       int
-	corner        layout.Point
+	topLeft       layout.Point
 	width, height int
 
-	following bool // the window is to move to the cursor
-	placed    bool
-	anchor    *layout.Point // where in the window the cursor's box is to be
+	needsScroll bool // the viewport must move to the cursor
+	positioned  bool
+	anchor      *layout.Point // where in the viewport the cursor's box should appear
 }
 
-// New returns a drawing with the cursor on an item. If it replaces another, the
-// cursor keeps its place on the screen.
+// New returns a drawing with the cursor on an item. If it replaces another drawing, the cursor keeps its position on the screen.
 func New(v *outline.View, zoom Zoom, cursor int, replaces *Drawing) *Drawing {
 	g := graph{v, zoom}
-	d := &Drawing{graph: g, layout: layout.New(g, zoom.spacing()), Cursor: cursor, came: layout.Nowhere, following: true}
-	if replaces != nil && replaces.placed && replaces.Len() > 0 {
-		if box, ok := replaces.inWindow(replaces.Cursor); ok {
+	d := &Drawing{graph: g, layout: layout.New(g, zoom.spacing()), Cursor: cursor, previous: layout.NoItem, needsScroll: true}
+	if replaces != nil && replaces.positioned && replaces.Len() > 0 {
+		if box, ok := replaces.boxInViewport(replaces.Cursor); ok {
 			d.anchor = &layout.Point{X: box.Centre(), Y: box.Y}
 		}
 	}
@@ -49,65 +48,64 @@ func New(v *outline.View, zoom Zoom, cursor int, replaces *Drawing) *Drawing {
 // Zoom returns the drawing's zoom.
 func (d *Drawing) Zoom() Zoom { return d.zoom }
 
-// Select moves the cursor, and has the window follow.
-func (d *Drawing) Select(item int) { d.came, d.Cursor, d.following = d.Cursor, item, true }
+// Select moves the cursor, and scrolls to it.
+func (d *Drawing) Select(item int) { d.previous, d.Cursor, d.needsScroll = d.Cursor, item, true }
 
-// Pan moves the window.
+// Pan moves the viewport.
 func (d *Drawing) Pan(columns, rows int) {
-	d.corner.X += columns
-	d.corner.Y += rows
+	d.topLeft.X += columns
+	d.topLeft.Y += rows
 }
 
-// A sheet is a section, and where its origin lies in the window.
-type sheet struct {
+// A visibleSection is a section of the layout, and the position of its origin in the viewport.
+type visibleSection struct {
 	*layout.Section
 	number int
 	origin layout.Point
 }
 
-// normalise makes the window's section the one that its top row is in, and keeps
-// the window near the drawing.
-func (d *Drawing) normalise() {
-	for d.corner.Y < 0 && d.section > 0 {
+// clampViewport makes d.section the section that contains the viewport's top row, and keeps the viewport within the drawing vertically.
+func (d *Drawing) clampViewport() {
+	for d.topLeft.Y < 0 && d.section > 0 {
 		entry, exit := d.layout.Section(d.section).Entry, d.layout.Section(d.section-1).Exit
-		d.section, d.corner = d.section-1, layout.Point{X: d.corner.X - entry.X + exit.X, Y: d.corner.Y - entry.Y + exit.Y}
+		d.section, d.topLeft = d.section-1, layout.Point{X: d.topLeft.X - entry.X + exit.X, Y: d.topLeft.Y - entry.Y + exit.Y}
 	}
-	for d.section+1 < d.layout.Sections() && d.corner.Y >= d.layout.Section(d.section).Exit.Y {
+	for d.section+1 < d.layout.NumSections() && d.topLeft.Y >= d.layout.Section(d.section).Exit.Y {
 		exit, entry := d.layout.Section(d.section).Exit, d.layout.Section(d.section+1).Entry
-		d.section, d.corner = d.section+1, layout.Point{X: d.corner.X - exit.X + entry.X, Y: d.corner.Y - exit.Y + entry.Y}
+		d.section, d.topLeft = d.section+1, layout.Point{X: d.topLeft.X - exit.X + entry.X, Y: d.topLeft.Y - exit.Y + entry.Y}
 	}
-	if d.section == d.layout.Sections()-1 {
-		d.corner.Y = min(d.corner.Y, max(d.layout.Section(d.section).Exit.Y-d.height, 0))
+	if d.section == d.layout.NumSections()-1 {
+		d.topLeft.Y = min(d.topLeft.Y, max(d.layout.Section(d.section).Exit.Y-d.height, 0))
 	}
 	if d.section == 0 {
-		d.corner.Y = max(d.corner.Y, 0)
+		d.topLeft.Y = max(d.topLeft.Y, 0)
 	}
 }
 
-// sheets returns the sections that reach into the window.
-func (d *Drawing) sheets() (sheets []sheet) {
-	origin := layout.Point{X: -d.corner.X, Y: -d.corner.Y}
-	for k := d.section; k < d.layout.Sections() && (k == d.section || origin.Y < d.height); k++ {
+// visibleSections returns the sections that overlap the viewport.
+func (d *Drawing) visibleSections() (sections []visibleSection) {
+	origin := layout.Point{X: -d.topLeft.X, Y: -d.topLeft.Y}
+	for k := d.section; k < d.layout.NumSections() && (k == d.section || origin.Y < d.height); k++ {
 		s := d.layout.Section(k)
 		if k > d.section {
 			origin = layout.Point{X: origin.X - s.Entry.X, Y: origin.Y - s.Entry.Y}
 		}
-		sheets = append(sheets, sheet{s, k, origin})
+		sections = append(sections, visibleSection{s, k, origin})
 		origin = layout.Point{X: origin.X + s.Exit.X, Y: origin.Y + s.Exit.Y}
 	}
-	return sheets
+	return sections
 }
 
-func (s sheet) moved(b layout.Box) layout.Box {
+func (s visibleSection) toViewport(b layout.Box) layout.Box {
 	b.X, b.Y = b.X+s.origin.X, b.Y+s.origin.Y
 	return b
 }
 
-// inWindow returns an item's box in the window's coordinates, if it is on a sheet.
-func (d *Drawing) inWindow(item int) (layout.Box, bool) {
-	for _, s := range d.sheets() {
+// boxInViewport returns an item's box in viewport coordinates, if its section is visible.
+func (d *Drawing) boxInViewport(item int) (layout.Box, bool) {
+	for _, s := range d.visibleSections() {
 		if box, ok := s.Box(item); ok {
-			return s.moved(box), true
+			return s.toViewport(box), true
 		}
 	}
 	return layout.Box{}, false
@@ -115,10 +113,10 @@ func (d *Drawing) inWindow(item int) (layout.Box, bool) {
 
 const labelWidth = 24
 
-// follow scrolls as little as it can to a box that is near, and else centres it.
-func (d *Drawing) follow() {
-	box, near := d.inWindow(d.Cursor)
-	if near = near && d.placed && box.Y > -d.height && box.Y < 2*d.height; !near {
+// scrollToCursor scrolls as little as possible if the cursor's box is near, and otherwise centres the box.
+func (d *Drawing) scrollToCursor() {
+	box, near := d.boxInViewport(d.Cursor)
+	if near = near && d.positioned && box.Y > -d.height && box.Y < 2*d.height; !near {
 		d.section = d.layout.SectionOf(d.Cursor)
 		s := d.layout.Section(d.section)
 		box, _ = s.Box(d.Cursor)
@@ -126,22 +124,22 @@ func (d *Drawing) follow() {
 		if d.anchor != nil {
 			at = *d.anchor
 		}
-		d.corner = layout.Point{X: box.Centre() - at.X, Y: box.Y - at.Y}
+		d.topLeft = layout.Point{X: box.Centre() - at.X, Y: box.Y - at.Y}
 		box.Point = layout.Point{X: at.X - box.Width/2, Y: at.Y}
 	}
 	side, end := min(4, (d.width-box.Width)/2), min(d.height/4, (d.height-box.Height)/2)
 	right := min(labelWidth, d.width-box.Width-side)
 	d.Pan(min(max(box.X+box.Width+right-d.width, 0), box.X-side), min(max(box.Y+box.Height+end-d.height, 0), box.Y-end))
-	d.useMargins()
-	d.following, d.placed, d.anchor = false, true, nil
+	d.balanceMargins()
+	d.needsScroll, d.positioned, d.anchor = false, true, nil
 }
 
-// reach returns the columns that the boxes in the window's rows lie between.
-func (d *Drawing) reach() (left, right int) {
+// horizontalExtent returns the range of columns that the boxes in the viewport's rows cover.
+func (d *Drawing) horizontalExtent() (left, right int) {
 	left, right = math.MaxInt, math.MinInt
-	for _, s := range d.sheets() {
+	for _, s := range d.visibleSections() {
 		for _, b := range s.Boxes {
-			if b = s.moved(b); b.Y+b.Height > 0 && b.Y < d.height {
+			if b = s.toViewport(b); b.Y+b.Height > 0 && b.Y < d.height {
 				left, right = min(left, b.X), max(right, b.X+b.Width)
 			}
 		}
@@ -149,44 +147,44 @@ func (d *Drawing) reach() (left, right int) {
 	return left, right
 }
 
-// Overflows reports on which sides there are boxes outside the window.
+// Overflows reports on which sides there are boxes outside the viewport.
 func (d *Drawing) Overflows() (left, right bool) {
-	first, end := d.reach()
+	first, end := d.horizontalExtent()
 	return first < 0, end > d.width
 }
 
-// useMargins moves the window sideways if one side has room for what is cut off on the other.
-func (d *Drawing) useMargins() {
+// balanceMargins pans sideways if one side has empty space while boxes are cut off on the other side.
+func (d *Drawing) balanceMargins() {
 	const margin = 3
-	d.normalise()
-	if left, right := d.reach(); right > d.width && left > margin {
+	d.clampViewport()
+	if left, right := d.horizontalExtent(); right > d.width && left > margin {
 		d.Pan(min(right-d.width+margin, left-margin), 0)
 	} else if left < 0 && right < d.width-margin {
 		d.Pan(-min(margin-left, d.width-margin-right), 0)
 	}
 }
 
-// Along moves the cursor down an edge, or up one. Of several it takes the one that
-// it came by, or else the shortest.
-func (d *Drawing) Along(down bool) {
+// FollowEdge moves the cursor to a consumer or a producer. Among several, it prefers the item that the cursor came from, and then the
+// nearest.
+func (d *Drawing) FollowEdge(down bool) {
 	var ends []int
 	if down {
-		for _, e := range d.Outs(d.Cursor) {
+		for _, e := range d.OutEdges(d.Cursor) {
 			ends = append(ends, e.To)
 		}
 	} else {
-		for _, e := range d.layout.Ins(d.Cursor) {
+		for _, e := range d.layout.InEdges(d.Cursor) {
 			ends = append(ends, e.From)
 		}
 	}
-	ends = slices.DeleteFunc(ends, func(item int) bool { return item == layout.Nowhere || item == d.Cursor })
+	ends = slices.DeleteFunc(ends, func(item int) bool { return item == layout.NoItem || item == d.Cursor })
 	next := d.Cursor - 1
 	if down {
 		next = d.Cursor + 1
 	}
 	switch {
-	case slices.Contains(ends, d.came):
-		d.Select(d.came)
+	case slices.Contains(ends, d.previous):
+		d.Select(d.previous)
 	case len(ends) > 0:
 		d.Select(d.nearest(ends, down))
 	case next >= 0 && next < d.Len():
@@ -210,15 +208,15 @@ func (d *Drawing) nearest(items []int, down bool) int {
 	return slices.MinFunc(items[:min(len(items), 64)], func(a, b int) int { return distance(a) - distance(b) })
 }
 
-// Across moves the cursor to the nearest box on the right, or on the left if step is -1.
-func (d *Drawing) Across(step int) {
+// MoveSideways moves the cursor to the nearest box on the right, or on the left if step is -1.
+func (d *Drawing) MoveSideways(step int) {
 	s := d.layout.Section(d.layout.SectionOf(d.Cursor))
 	from, _ := s.Box(d.Cursor)
-	best, least := d.Cursor, 1<<30
+	best, bestDistance := d.Cursor, 1<<30
 	for _, b := range s.Boxes {
 		sideways := (b.Centre() - from.Centre()) * step
-		if distance := 1000*abs(b.Layer-from.Layer) + sideways; b.Item != layout.Nowhere && sideways > 0 && abs(b.Layer-from.Layer) <= 6 && distance < least {
-			best, least = b.Item, distance
+		if distance := 1000*abs(b.Layer-from.Layer) + sideways; b.Item != layout.NoItem && sideways > 0 && abs(b.Layer-from.Layer) <= 6 && distance < bestDistance {
+			best, bestDistance = b.Item, distance
 		}
 	}
 	d.Select(best)

@@ -1,4 +1,4 @@
-// Package drawing draws a folded graph, and moves a cursor through it.
+// Package drawing renders a graph with collapsible modules, and moves a cursor through it.
 package drawing
 
 import (
@@ -19,10 +19,10 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A Zoom is how much room boxes take.
+// A Zoom sets the size of boxes and the space between them.
 type Zoom struct {
-	Compact bool // boxes are bare words
-	Tall    bool // boxes may have two lines, and a row lies between them
+	Compact bool // boxes are labels without borders
+	Tall    bool // boxes may have two lines, with a blank row between layers
 	Wide    bool // branches leave room for types
 }
 
@@ -37,34 +37,35 @@ func (z Zoom) spacing() layout.Spacing {
 	return s
 }
 
-// graph is a view as the layout sees it.
+// graph adapts an [outline.View] to [layout.Graph].
 type graph struct {
 	*outline.View
 	zoom Zoom
 }
 
-// edge returns the edge along which a value arrives, unless it is drawn inside a box or hidden.
+// edge returns the edge that brings a value to an item. It reports false if the value is hidden or is drawn inside a box.
 func (g graph) edge(v model.Value, to int) (layout.Edge, bool) {
-	e := layout.Edge{From: layout.Nowhere, To: to, Value: v.Name()}
-	if _, fixed := outline.Fixed(v); v.Graph() != g.Graph {
-		return e, !fixed
+	e := layout.Edge{From: layout.NoItem, To: to, Value: v.Name()}
+	if _, isConstant := outline.ConstantTensor(v); v.Graph() != g.Graph {
+		return e, !isConstant
 	}
 	var shown bool
 	e.From, shown = g.Find(ui.Source(v))
-	return e, shown && !g.omits(v, to)
+	return e, shown && !g.omitsEdge(v, to)
 }
 
-// omits leaves out the edges into a folded backward pass, which reads nearly everything, but for the loss's.
-func (g graph) omits(v model.Value, to int) bool {
+// omitsEdge hides the edges into a collapsed backward pass, which reads nearly every value. Edges from other training nodes, such as the
+// loss, stay.
+func (g graph) omitsEdge(v model.Value, to int) bool {
 	group := g.Item(to).Group
 	return group != nil && group.Path == model.TrainingDomain+"/backward" && (!ui.Source(v).IsNode() || !train.Added(ui.Source(v).Node))
 }
 
-func (g graph) Ins(i int) (edges []layout.Edge) {
+func (g graph) InEdges(i int) (edges []layout.Edge) {
 	seen := map[layout.Edge]bool{}
 	add := func(e layout.Edge, drawn bool) {
 		key := layout.Edge{From: e.From}
-		if e.From == layout.Nowhere {
+		if e.From == layout.NoItem {
 			key.Value = e.Value
 		}
 		if drawn && !seen[key] && (e.From != i || g.Item(i).Group == nil) {
@@ -75,7 +76,7 @@ func (g graph) Ins(i int) (edges []layout.Edge) {
 		if defined {
 			add(g.edge(v, i))
 		} else {
-			add(layout.Edge{From: layout.Nowhere, To: i, Value: name}, name != "")
+			add(layout.Edge{From: layout.NoItem, To: i, Value: name}, name != "")
 		}
 	}
 	if at := g.Item(i).Place; at.Output > 0 {
@@ -94,8 +95,8 @@ func (g graph) Ins(i int) (edges []layout.Edge) {
 	return edges
 }
 
-// given returns the values that an item defines.
-func (g graph) given(i int) (values []model.Value) {
+// outputs returns the values that an item defines.
+func (g graph) outputs(i int) (values []model.Value) {
 	if at := g.Item(i).Place; at.IsValue() {
 		return []model.Value{at.Value}
 	}
@@ -105,9 +106,9 @@ func (g graph) given(i int) (values []model.Value) {
 	return values
 }
 
-func (g graph) Outs(i int) (edges []layout.Edge) {
+func (g graph) OutEdges(i int) (edges []layout.Edge) {
 	seen := map[int]bool{i: g.Item(i).Group != nil}
-	for _, v := range g.given(i) {
+	for _, v := range g.outputs(i) {
 		for _, at := range describe.Consumers(v) {
 			if at.IsNode() {
 				n, within := at.Node.Within(g.Graph)
@@ -116,7 +117,7 @@ func (g graph) Outs(i int) (edges []layout.Edge) {
 				}
 				at = ui.AtNode(n)
 			}
-			if to, shown := g.Find(at); shown && !seen[to] && !g.omits(v, to) {
+			if to, shown := g.Find(at); shown && !seen[to] && !g.omitsEdge(v, to) {
 				edges, seen[to] = append(edges, layout.Edge{From: i, To: to, Value: v.Name()}), true
 			}
 		}
@@ -124,44 +125,44 @@ func (g graph) Outs(i int) (edges []layout.Edge) {
 	return edges
 }
 
-const widestWord = 28
+const maxLabelWidth = 28
 
 // content returns the lines inside an item's box, and the colour of its border.
 func (g graph) content(i int) ([]text.Line, themes.Role) {
 	it := g.Item(i)
-	var title, facts text.Line
+	var title, detail text.Line
 	role := themes.Good
 	switch {
 	case it.Group != nil:
-		role, title = themes.Heading, text.Join(text.New(themes.Heading, "▸ "), text.Name(themes.Heading, it.Group.Name, widestWord))
-		facts = describe.GroupFacts(it.Group)
+		role, title = themes.Heading, text.Join(text.New(themes.Heading, "▸ "), text.Name(themes.Heading, it.Group.Name, maxLabelWidth))
+		detail = describe.GroupSize(it.Group)
 	case it.IsNode():
-		role, title, facts = describe.Family(it.Node), describe.Op(it.Node).Squeeze(widestWord).Bold(), weights(it.Node)
-		if len(describe.Inside(it.Node)) > 0 {
+		role, title, detail = describe.Family(it.Node), describe.Op(it.Node).ClipMiddle(maxLabelWidth).Bold(), constantLabel(it.Node)
+		if len(describe.NestedGraphs(it.Node)) > 0 {
 			title = text.Join(title, text.Muted(" ▸"))
 		}
 	default:
-		title = text.Join(text.New(themes.Good, []string{"◆ ", "◇ "}[min(it.Output, 1)]), text.Name(themes.Good, describe.PlaceName(it.Place), widestWord))
+		title = text.Join(text.New(themes.Good, []string{"◆ ", "◇ "}[min(it.Output, 1)]), text.Name(themes.Good, describe.PlaceName(it.Place), maxLabelWidth))
 	}
 	switch {
-	case g.zoom.Compact || facts.Width() == 0:
+	case g.zoom.Compact || detail.Width() == 0:
 		return []text.Line{title}, role
 	case g.zoom.Tall:
-		return []text.Line{title, facts}, role
+		return []text.Line{title, detail}, role
 	}
-	return []text.Line{text.Join(title, text.Space(1), facts)}, role
+	return []text.Line{text.Join(title, text.Space(1), detail)}, role
 }
 
-// weights returns the shape of a node's largest weight, or else its constant if that is one number.
-func weights(n model.Node) (shown text.Line) {
+// constantLabel returns the shape of a node's largest weight, or else its scalar constant operand.
+func constantLabel(n model.Node) (shown text.Line) {
 	var largest int64
 	for slot := range min(n.NumInputs(), 16) {
 		v, ok := n.Input(slot)
 		if !ok {
 			continue
 		}
-		switch t, fixed := outline.Fixed(v); {
-		case !fixed || t.Len() <= largest:
+		switch t, isConstant := outline.ConstantTensor(v); {
+		case !isConstant || t.Len() <= largest:
 		case summary.IsWeighty(t):
 			largest, shown = t.Len(), text.New(themes.Weight, "["+strings.ReplaceAll(fmt.Sprint(t.Dims())[1:], " ", "×"))
 			if len(t.Dims()) > 1 {
@@ -173,7 +174,7 @@ func weights(n model.Node) (shown text.Line) {
 			}
 		}
 	}
-	return shown.Clip(widestWord)
+	return shown.Clip(maxLabelWidth)
 }
 
 func (g graph) Size(i int) (width, height int) {
@@ -187,7 +188,7 @@ func (g graph) Size(i int) (width, height int) {
 	return max(width+4, 9) | 1, len(lines) + 2
 }
 
-func (g graph) stub(edges []layout.Edge, incoming bool) text.Line {
+func (g graph) stubLabel(edges []layout.Edge, incoming bool) text.Line {
 	name, role := edges[0].Value, themes.Muted
 	v, defined := g.Graph.Value(name)
 	if defined && ui.Source(v).IsNode() && strings.Contains(name, "/") {
@@ -209,5 +210,5 @@ func (g graph) stub(edges []layout.Edge, incoming bool) text.Line {
 }
 
 func (g graph) StubWidth(edges []layout.Edge, incoming bool) int {
-	return g.stub(edges, incoming).Width()
+	return g.stubLabel(edges, incoming).Width()
 }

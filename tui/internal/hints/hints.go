@@ -1,4 +1,4 @@
-// Package hints leads through the demo, with one line that says what to press next.
+// Package hints guides the user through a demo, with one line that says which key to press next.
 package hints
 
 import (
@@ -10,28 +10,28 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A Tour is a list of steps, which follow what the person does. The nil Tour has no hints.
+// A Tour is a list of steps that advance as the user acts. A nil Tour shows no hints.
 type Tour struct {
-	steps    []step
-	ending   string
-	isHidden bool
+	steps     []step
+	finalHint string
+	isHidden  bool
 }
 
-// A step is one thing to do. In its texts, keys stand between braces.
+// A step is one thing for the user to do. In its texts, key names are enclosed in braces.
 type step struct {
-	// pane is where the keys work, and digit leads there. They are "" for keys that work anywhere.
-	pane, digit string
+	// pane is the pane in which the keys work, and paneKey switches to it. Both are "" for global keys.
+	pane, paneKey string
 
-	// keys and effect make a sentence. Aside stands before it where there is room.
-	aside, keys, effect string
+	// The hint is "Press <keys> to <effect>." The intro precedes it if there is room.
+	intro, keys, effect string
 
-	// inDialog replaces them while a dialog is open, by the label of its enter key.
-	inDialog map[string]string
+	// dialogHints replaces the hint while a dialog is open. The map key is the label of the dialog's enter key.
+	dialogHints map[string]string
 
-	// meanwhile, if it is set and returns a text, replaces them while the step is under way.
-	meanwhile func(*ui.State) string
+	// progressHint, if it is set and returns a text, replaces the hint while the step is in progress.
+	progressHint func(*ui.State) string
 
-	// isDone is asked only when the steps before have been done, but for those that may be skipped.
+	// isDone is called only when all earlier required steps are done.
 	isDone     func(ui.App) bool
 	isOptional bool
 
@@ -64,7 +64,7 @@ func (t *Tour) advance(app ui.App) int {
 	return slices.IndexFunc(append(slices.Clip(t.steps), step{}), func(s step) bool { return !s.wasDone })
 }
 
-// View returns the line of the hint, or none. It also notes what has been done, so it is called for every frame.
+// View returns the hint line, if any. It also records finished steps, so it must be called for every frame.
 func (t *Tour) View(app ui.App, width int) []text.Line {
 	if t == nil {
 		return nil
@@ -73,38 +73,38 @@ func (t *Tour) View(app ui.App, width int) []text.Line {
 	if t.isHidden {
 		return nil
 	}
-	badge, texts := text.New(themes.Good, " ✓ "), []string{t.ending}
+	badge, texts := text.New(themes.Good, " ✓ "), []string{t.finalHint}
 	if next < len(t.steps) {
 		badge, texts = text.Newf(themes.Weight, " %d/%d ", next+1, len(t.steps)), t.steps[next].texts(app)
 	}
 	var hint text.Line
 	hide := text.Join(text.New(themes.Key, Key), text.Muted(" hide "))
 	for _, s := range texts {
-		if hint = text.Join(badge.Bold(), text.Space(1), marked(s)); hint.Width()+hide.Width() < width {
+		if hint = text.Join(badge.Bold(), text.Space(1), highlightKeys(s)); hint.Width()+hide.Width() < width {
 			break
 		}
 	}
 	return []text.Line{text.Spread(hint, hide.OnClick(t.Actions()[0].Run), width).Selected()}
 }
 
-// texts returns what can be said, the longest first.
+// texts returns the alternative hints for a step, the longest first.
 func (s step) texts(app ui.App) []string {
-	if s.meanwhile != nil && s.meanwhile(app.State()) != "" {
-		return []string{s.meanwhile(app.State())}
+	if s.progressHint != nil && s.progressHint(app.State()) != "" {
+		return []string{s.progressHint(app.State())}
 	}
 	keys := s.keys
-	if s.pane != "" && !app.Shows(s.pane) {
-		keys = "{" + s.digit + "} and " + keys
+	if s.pane != "" && !app.IsActivePane(s.pane) {
+		keys = "{" + s.paneKey + "} and " + keys
 	} else if d := app.TopDialog(); d != nil {
-		if enter, _ := ui.Find(d.Actions(), "enter"); s.inDialog[enter.Label] != "" {
-			return []string{s.inDialog[enter.Label]}
+		if enter, _ := ui.FindAction(d.Actions(), "enter"); s.dialogHints[enter.Label] != "" {
+			return []string{s.dialogHints[enter.Label]}
 		}
 	}
 	sentence := "Press " + keys + " to " + s.effect + "."
-	return []string{strings.TrimSpace(s.aside + " " + sentence), sentence}
+	return []string{strings.TrimSpace(s.intro + " " + sentence), sentence}
 }
 
-func marked(s string) (l text.Line) {
+func highlightKeys(s string) (l text.Line) {
 	for s != "" {
 		var plain, key string
 		plain, s, _ = strings.Cut(s, "{")

@@ -13,7 +13,7 @@ import (
 // Shapes leads from random weights to a trained model in float16.
 func Shapes() *Tour {
 	training := func(s step) step {
-		s.pane, s.digit = ui.TrainingPane, "7"
+		s.pane, s.paneKey = ui.TrainingPane, "7"
 		return s
 	}
 	defaults := map[string]string{"add": "The defaults will do. Press {enter}."}
@@ -23,103 +23,103 @@ func Shapes() *Tour {
 			"apply":  "This is what would change. Press {enter} to apply it.",
 		}
 	}
-	return &Tour{ending: "That was the tour. {--demo=broken} has a NaN to hunt.", steps: []step{
+	return &Tour{finalHint: "That was the tour. {--demo=broken} has a NaN to hunt.", steps: []step{
 		{
-			aside: "This model is to tell six shapes apart.", keys: "{3}", effect: "look at its graph",
-			isDone: func(app ui.App) bool { return app.Shows("Graph") }, isOptional: true,
+			intro: "This model is to tell six shapes apart.", keys: "{3}", effect: "look at its graph",
+			isDone: func(app ui.App) bool { return app.IsActivePane("Graph") }, isOptional: true,
 		},
 		{
-			pane: ui.RunPane, digit: "9", aside: "The arrows walk the graph, and {-} folds a module.", keys: "{r}", effect: "run it on an image",
-			isDone: seesRun(anyRun), isOptional: true,
+			pane: ui.RunPane, paneKey: "9", intro: "The arrows walk the graph, and {-} folds a module.", keys: "{r}", effect: "run it on an image",
+			isDone: whenRunShown(anyRun), isOptional: true,
 		},
 		training(step{
-			aside: "With random weights it can only guess.", keys: "{space}", inDialog: defaults, effect: "add a loss",
-			isDone: holds(func(s *ui.State) bool { return s.Summary.Training.Objective != nil }),
+			intro: "With random weights it can only guess.", keys: "{space}", dialogHints: defaults, effect: "add a loss",
+			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Objective != nil }),
 		}),
 		training(step{
-			aside: "The loss is a node of the model now.", keys: "{space}", inDialog: defaults, effect: "add an optimizer",
-			isDone: holds(func(s *ui.State) bool { return s.Summary.Training.Optimizer != nil }),
+			intro: "The loss is a node of the model now.", keys: "{space}", dialogHints: defaults, effect: "add an optimizer",
+			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Optimizer != nil }),
 		}),
 		training(step{
-			aside: "So are the gradients and the updates.", keys: "{s}", inDialog: defaults, effect: "add a scheduler",
-			isDone: holds(func(s *ui.State) bool { return s.Summary.Training.Scheduler != nil || s.Training.Last() != nil }), isOptional: true,
+			intro: "So are the gradients and the updates.", keys: "{s}", dialogHints: defaults, effect: "add a scheduler",
+			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Scheduler != nil || s.Training.Last() != nil }), isOptional: true,
 		}),
 		training(step{
-			aside: "The images are drawn by code.", keys: "{space}", effect: "watch it learn",
-			meanwhile: whileTraining("It is judged on images that it never trains on."),
-			isDone:    holds(func(s *ui.State) bool { return s.Training.Last() != nil && s.Training.Last().Status == ui.Finished }),
+			intro: "The images are drawn by code.", keys: "{space}", effect: "watch it learn",
+			progressHint: whileTraining("It is judged on images that it never trains on."),
+			isDone:       whenState(func(s *ui.State) bool { return s.Training.Last() != nil && s.Training.Last().Status == ui.Finished }),
 		}),
 		{
-			pane: ui.RunPane, digit: "9", aside: "In Training, {v} tries another optimizer, and {u} takes that back.",
+			pane: ui.RunPane, paneKey: "9", intro: "In Training, {v} tries another optimizer, and {u} takes that back.",
 			keys: "{r}", effect: "run the same image again",
-			meanwhile: whileTraining("The earlier run's curves stay, to compare with."),
-			isDone:    seesRun(anyRun), isOptional: true,
+			progressHint: whileTraining("The earlier run's curves stay, to compare with."),
+			isDone:       whenRunShown(anyRun), isOptional: true,
 		},
 		training(step{
-			aside: "In Run, {d} takes the next image.", keys: "{x}", effect: "strip the training nodes",
-			isDone: holds(func(s *ui.State) bool { return s.Summary.Training.Objective == nil }),
+			intro: "In Run, {d} takes the next image.", keys: "{x}", effect: "strip the training nodes",
+			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Objective == nil }),
 		}),
 		{
-			aside: "The weights stay as they were trained.", keys: "{ctrl+t}", effect: "simplify the graph",
-			inDialog: choosing("Simplify"), isDone: applied("graph simplify"),
+			intro: "The weights stay as they were trained.", keys: "{ctrl+t}", effect: "simplify the graph",
+			dialogHints: choosing("Simplify"), isDone: whenApplied("graph simplify"),
 		},
 		{
-			aside: "Each transform is checked by running it.", keys: "{ctrl+t}", effect: "convert it to float16",
-			inDialog: choosing("Float16"), isDone: applied("precision set"),
+			intro: "Each transform is checked by running it.", keys: "{ctrl+t}", effect: "convert it to float16",
+			dialogHints: choosing("Float16"), isDone: whenApplied("precision set"),
 		},
 		{
-			pane: ui.RunPane, digit: "9", aside: "It has half the size.", keys: "{c}", effect: "compare it with float32",
-			inDialog: choosing("the model before the edit"),
-			isDone:   holds(func(s *ui.State) bool { return s.Run.Comparison != nil && !s.RunIsOutdated() }),
+			pane: ui.RunPane, paneKey: "9", intro: "It has half the size.", keys: "{c}", effect: "compare it with float32",
+			dialogHints: choosing("the model before the edit"),
+			isDone:      whenState(func(s *ui.State) bool { return s.Run.Comparison != nil && !s.RunIsOutdated() }),
 		},
 	}}
 }
 
-// Broken leads to the two faults of the broken model, and mends them.
+// Broken guides the user to find and fix the two bugs of the broken model.
 func Broken() *Tour {
 	isFinite := func(r *recording.Recording) bool { return r.NonFinite == nil && r.Failure == nil }
-	return &Tour{ending: "Both faults are mended. {C} lists the edits; {u} undoes.", steps: []step{
+	return &Tour{finalHint: "Both faults are mended. {C} lists the edits; {u} undoes.", steps: []step{
 		{
-			aside: "This export has two faults.", keys: "{8}", effect: "see what the checker has found",
-			isDone: func(app ui.App) bool { return app.Shows("Problems") }, isOptional: true,
+			intro: "This export has two faults.", keys: "{8}", effect: "see what the checker has found",
+			isDone: func(app ui.App) bool { return app.IsActivePane("Problems") }, isOptional: true,
 		},
 		{
-			pane: "Problems", digit: "8", aside: "The file declares 1,000 classes, and the model has 6.", keys: "{x}", effect: "fix the declaration",
-			isDone: holds(func(s *ui.State) bool {
-				return s.Analysed() && !slices.ContainsFunc(s.Problems, func(p checker.Problem) bool { return p.Rule == "stale-shape" })
+			pane: "Problems", paneKey: "8", intro: "The file declares 1,000 classes, and the model has 6.", keys: "{x}", effect: "fix the declaration",
+			isDone: whenState(func(s *ui.State) bool {
+				return s.AnalysisIsCurrent() && !slices.ContainsFunc(s.Problems, func(p checker.Problem) bool { return p.Rule == "stale-shape" })
 			}),
 		},
 		{
-			pane: ui.RunPane, digit: "9", aside: "No checker can find the other fault.", keys: "{r}", effect: "run it on an image",
-			isDone: seesRun(anyRun),
+			pane: ui.RunPane, paneKey: "9", intro: "No checker can find the other fault.", keys: "{r}", effect: "run it on an image",
+			isDone: whenRunShown(anyRun),
 		},
 		{
-			pane: ui.RunPane, digit: "9", aside: "The cursor is on the node where the NaN is born.", keys: "{i}", effect: "inspect its values",
+			pane: ui.RunPane, paneKey: "9", intro: "The cursor is on the node where the NaN is born.", keys: "{i}", effect: "inspect its values",
 			isDone: func(app ui.App) bool { return app.TopDialog() != nil }, isOptional: true,
 		},
 		{
-			pane: ui.RunPane, digit: "9", aside: "The attention's scores overflow float16.", keys: "{x}", effect: "keep that node in float32",
-			inDialog: map[string]string{"": "Some are infinite. Press {esc} to go back."}, isDone: seesRun(isFinite),
+			pane: ui.RunPane, paneKey: "9", intro: "The attention's scores overflow float16.", keys: "{x}", effect: "keep that node in float32",
+			dialogHints: map[string]string{"": "Some are infinite. Press {esc} to go back."}, isDone: whenRunShown(isFinite),
 		},
 	}}
 }
 
-func holds(condition func(*ui.State) bool) func(ui.App) bool {
+func whenState(condition func(*ui.State) bool) func(ui.App) bool {
 	return func(app ui.App) bool { return condition(app.State()) }
 }
 
 func anyRun(*recording.Recording) bool { return true }
 
-// seesRun is done when the Run pane shows a run of the model as it stands, of which something holds.
-func seesRun(condition func(*recording.Recording) bool) func(ui.App) bool {
+// whenRunShown is done when the Run pane shows a run of the current model that meets the condition.
+func whenRunShown(condition func(*recording.Recording) bool) func(ui.App) bool {
 	return func(app ui.App) bool {
 		s := app.State()
-		return app.Shows(ui.RunPane) && s.Run.Recording != nil && !s.RunIsOutdated() && condition(s.Run.Recording)
+		return app.IsActivePane(ui.RunPane) && s.Run.Recording != nil && !s.RunIsOutdated() && condition(s.Run.Recording)
 	}
 }
 
-func applied(name string) func(ui.App) bool {
-	return holds(func(s *ui.State) bool {
+func whenApplied(name string) func(ui.App) bool {
+	return whenState(func(s *ui.State) bool {
 		return slices.ContainsFunc(s.Document.History(), func(step document.Step) bool {
 			return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == name })
 		})
@@ -127,5 +127,5 @@ func applied(name string) func(ui.App) bool {
 }
 
 func whileTraining(hint string) func(*ui.State) string {
-	return func(s *ui.State) string { return ui.When(s.Training.IsRunning(), hint) }
+	return func(s *ui.State) string { return ui.If(s.Training.IsRunning(), hint) }
 }

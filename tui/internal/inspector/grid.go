@@ -20,7 +20,7 @@ func (in *inspector) gridActions() []ui.Action {
 		return nil
 	}
 	rows, columns := in.size()
-	return append(widget.Movement(func(by int) { in.move(int64(by), 0) }, int(in.page), int(min(rows, math.MaxInt32))),
+	return append(widget.NavigationActions(func(by int) { in.move(int64(by), 0) }, int(in.pageRows), int(min(rows, math.MaxInt32))),
 		ui.Do("left", "", "Move left", func() { in.move(0, -1) }).Or("h"), ui.Do("right", "", "Move right", func() { in.move(0, 1) }).Or("l"),
 		ui.Do("0", "", "Go to the first column", func() { in.move(0, -columns) }), ui.Do("$", "", "Go to the last column", func() { in.move(0, columns) }))
 }
@@ -40,14 +40,14 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 	row, column := in.cursor()
 	margin, cell := len(strconv.FormatInt(allRows, 10))+1, in.cellWidth()
 	rows, columns := min(int64(max(height-3, 1)), allRows), min(int64(max((width-margin)/cell, 1)), allColumns)
-	in.page = rows
-	if in.centring {
-		in.top, in.left, in.centring = max(row-rows/2, 0), max(column-columns/2, 0), false
+	in.pageRows = rows
+	if in.needsCentring {
+		in.top, in.left, in.needsCentring = max(row-rows/2, 0), max(column-columns/2, 0), false
 	}
 	in.top, in.left = min(max(in.top, row+1-rows), row, allRows-rows), min(max(in.left, column+1-columns), column, allColumns-columns)
 	var indexes []int64
 	for i := range rows * columns {
-		indexes = append(indexes, in.index(in.top+i/columns, in.left+i%columns))
+		indexes = append(indexes, in.flatIndex(in.top+i/columns, in.left+i%columns))
 	}
 	if in.fetch(&in.grid, indexes); in.grid.err != nil {
 		return text.Wrap(themes.Error, "✗ "+in.grid.err.Error(), width)
@@ -64,7 +64,7 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 	for r := range rows {
 		l := text.Newf(themes.Muted, "%d ", in.top+r).Right(margin)
 		for c, index := range indexes[r*columns:][:columns] {
-			shown := text.Join(in.abridged(known[index]).Right(cell-1), text.Space(1)).OnClick(func() { in.moveTo(index) })
+			shown := text.Join(in.formatCell(known[index]).Right(cell-1), text.Space(1)).OnClick(func() { in.moveTo(index) })
 			if in.top+r == row && in.left+int64(c) == column {
 				shown = shown.Bold().Selected()
 			}
@@ -72,11 +72,11 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 		}
 		lines = append(lines, l)
 	}
-	position := strings.ReplaceAll(fmt.Sprint(in.at[:in.rank]), " ", ", ")
-	return append(lines, nil, text.Join(text.Muted(position+" = "), text.New(themes.Number, display.Head(known[in.index(row, column)].Text, 4*width))))
+	position := strings.ReplaceAll(fmt.Sprint(in.position[:in.rank]), " ", ", ")
+	return append(lines, nil, text.Join(text.Muted(position+" = "), text.New(themes.Number, display.Head(known[in.flatIndex(row, column)].Text, 4*width))))
 }
 
-func (in *inspector) abridged(e elements.Element) text.Line {
+func (in *inspector) formatCell(e elements.Element) text.Line {
 	role := themes.Plain
 	switch {
 	case math.IsNaN(e.Value) || math.IsInf(e.Value, 0):

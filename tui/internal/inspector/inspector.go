@@ -38,16 +38,16 @@ type inspector struct {
 	tab    tab
 
 	scan
-	plane
-	grid, heat window
-	top, left  int64 // of the grid
-	page       int64
-	centring   bool // the cursor has jumped
+	slice2D
+	grid, heat    elementCache
+	top, left     int64 // of the grid
+	pageRows      int64
+	needsCentring bool // the cursor has jumped
 }
 
 // Open shows a tensor, and starts on its statistics.
 func Open(app ui.App, name string, t model.Tensor) {
-	in := &inspector{app: app, name: name, tensor: t, plane: newPlane(t.Dims())}
+	in := &inspector{app: app, name: name, tensor: t, slice2D: newSlice2D(t.Dims())}
 	if t.Elem() == model.String {
 		in.tab = valuesTab
 	}
@@ -65,10 +65,10 @@ func (in *inspector) Actions() []ui.Action {
 		actions = append(actions, ui.Do(string(rune('1'+t)), "", "", func() { in.tab = t }))
 	}
 	if in.stats != nil && in.stats.NaN+in.stats.Inf > 0 {
-		actions = append(actions, ui.Do("n", ui.Either(in.stats.NaN > 0, "next NaN", "next Inf"), "Go to the next NaN, or else infinity", in.findNotFinite))
+		actions = append(actions, ui.Do("n", ui.IfElse(in.stats.NaN > 0, "next NaN", "next Inf"), "Go to the next NaN, or else infinity", in.findNonFinite))
 	}
 	if in.tab != statisticsTab && in.hasValues() {
-		actions = slices.Concat(actions, in.planeActions(), in.gridActions())
+		actions = slices.Concat(actions, in.sliceActions(), in.gridActions())
 	}
 	return dialog.WithHelp(in.app, append(actions, ui.Do("e", "export", "Write the tensor to a .npy file", in.export), ui.Do("esc", "close", "Close", func() {
 		in.cancel()
@@ -85,7 +85,7 @@ func (in *inspector) View(width, height int) ui.Layer {
 	for t, title := range tabTitles {
 		label := text.Join(text.Newf(themes.Accent, " %d", t+1), text.Muted(" "+title+" "))
 		if tab(t) == in.tab {
-			label = label.As(themes.Accent).Bold().Selected()
+			label = label.WithRole(themes.Accent).Bold().Selected()
 		}
 		tabs = append(tabs, label.OnClick(func() { in.tab = tab(t) })...)
 	}
@@ -97,26 +97,26 @@ func (in *inspector) View(width, height int) ui.Layer {
 	case !in.hasValues():
 		body = []text.Line{text.Muted("It has no values.")}
 	case in.tab == heatTab:
-		body = in.viewHeat(inner, rows)
+		body = in.viewHeatMap(inner, rows)
 	default:
 		body = in.viewGrid(inner, rows)
 	}
 	if in.tab != statisticsTab {
-		tabs = text.Spread(tabs, in.describePlane().Clip(inner-tabs.Width()-1), inner+1)
+		tabs = text.Spread(tabs, in.sliceLabel().Clip(inner-tabs.Width()-1), inner+1)
 	}
 	box := text.Box{
 		Title: text.Name(themes.Weight, in.name, width/2).Bold(), Focused: true,
 		Corner: text.Join(text.New(themes.Declared, in.tensor.Type().Short()), text.Muted("  "+display.Bytes(in.tensor.Size()))),
 	}
 	lines := box.Draw(slices.Concat([]text.Line{text.Join(text.Space(1), tabs), nil}, text.Indent(2, body)), width, height-1)
-	text.Respond(lines, nil, func(rows int) { in.move(int64(rows), 0) })
+	text.OnMouse(lines, nil, func(rows int) { in.move(int64(rows), 0) })
 	return ui.Layer{Lines: lines, Y: 1}
 }
 
-func (in *inspector) findNotFinite() {
+func (in *inspector) findNonFinite() {
 	t, onlyNaN, from := in.tensor, in.stats.NaN > 0, int64(0)
 	if in.tab == valuesTab {
-		from = in.index(in.cursor()) + 1
+		from = in.flatIndex(in.cursor()) + 1
 	}
 	in.app.Wait("Searching", func(ctx context.Context, progress codec.Progress) func() {
 		found, err := elements.NotFinite(ctx, t, from, 1, onlyNaN, progress)
@@ -129,20 +129,20 @@ func (in *inspector) findNotFinite() {
 			} else if len(found) > 0 {
 				in.tab = valuesTab
 				in.moveTo(found[0])
-				in.centring = true
+				in.needsCentring = true
 			}
 		}
 	})
 }
 
-var unfitForFiles = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+var unsafeFileNameChars = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 
 func (in *inspector) export() {
 	t, note := in.tensor, ""
 	if wide := npy.Widened(t.Elem()); wide != t.Elem() {
 		note = "numpy has no " + t.Elem().String() + ", so the same values are written as " + wide.String() + "."
 	}
-	name := cmp.Or(strings.Trim(unfitForFiles.ReplaceAllString(display.Head(in.name, 100), "_"), "._-"), "tensor") + ".npy"
+	name := cmp.Or(strings.Trim(unsafeFileNameChars.ReplaceAllString(display.Head(in.name, 100), "_"), "._-"), "tensor") + ".npy"
 	dialog.AskPath(in.app, "Export as .npy", "export", name, note, func(path string) {
 		in.app.Wait("Exporting", func(ctx context.Context, progress codec.Progress) func() {
 			if err := npy.Save(ctx, t, path, progress); err != nil {

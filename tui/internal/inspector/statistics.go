@@ -15,30 +15,30 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// bins has many divisors, so that columns of equal share fit most widths.
+// bins has many divisors, so that most widths can show columns with an equal number of bins.
 const bins = 5040
 
 // A scan reads the whole tensor twice: for its statistics, and then for its histogram.
 type scan struct {
 	stats     *stats.Stats
 	histogram []int64
-	notFinite []int64      // the first flat indexes, which a sampled heat map would miss
-	done      atomic.Int64 // bytes of the present pass
+	nonFinite []int64      // the first flat indexes, which a sampled heat map would miss
+	bytesRead atomic.Int64 // in the current pass
 	cancel    context.CancelFunc
 }
 
 func (in *inspector) startScan() {
 	ctx, cancel := context.WithCancel(context.Background())
-	t, progress := in.tensor, func(done, _ int64) { in.done.Store(done) }
+	t, progress := in.tensor, func(done, _ int64) { in.bytesRead.Store(done) }
 	in.cancel = cancel
 	in.app.Background(func(context.Context) func() {
 		result := stats.Of(ctx, t, progress)
-		var notFinite []int64
+		var nonFinite []int64
 		if count := result.NaN + result.Inf; result.Err == nil && count > 0 {
-			notFinite, result.Err = elements.NotFinite(ctx, t, 0, int(min(count, 4096)), false, progress)
+			nonFinite, result.Err = elements.NotFinite(ctx, t, 0, int(min(count, 4096)), false, progress)
 		}
 		return func() {
-			in.stats, in.notFinite = &result, notFinite
+			in.stats, in.nonFinite = &result, nonFinite
 			if result.Err != nil || !(result.Min < result.Max) {
 				cancel()
 				return
@@ -65,8 +65,8 @@ func (in *inspector) redrawUntil(ctx context.Context) {
 }
 
 func (in *inspector) viewProgress(width int) text.Line {
-	done := in.done.Load()
-	return text.Join(text.Progress(done, in.tensor.Size(), width/2), text.Muted("  "+display.Bytes(done)+" read; esc stops"))
+	done := in.bytesRead.Load()
+	return text.Join(text.ProgressBar(done, in.tensor.Size(), width/2), text.Muted("  "+display.Bytes(done)+" read; esc stops"))
 }
 
 func (in *inspector) viewStatistics(width, height int) []text.Line {
@@ -89,7 +89,7 @@ func (in *inspector) viewStatistics(width, height int) []text.Line {
 	}
 	first := max(min(width*2/7, 28), min(max(low.Width(), high.Width())+2, width*5/7))
 	second := min((width-first)*21/40, 36)
-	lines := text.Beside(
+	lines := text.JoinHorizontal(
 		text.Block([]text.Line{low, high, number("mean", s.Mean, ""), number("std", s.Std, "")}, first, 4),
 		text.Block([]text.Line{
 			text.Join(text.Muted("values").Fit(10), text.New(themes.Number, display.Count(in.tensor.Len()))),
@@ -124,7 +124,7 @@ func (in *inspector) viewHistogram(width, height int) []text.Line {
 		}
 		amounts = append(amounts, slices.Repeat([]float64{sum}, room/columns)...)
 	}
-	lines := text.Columns(themes.Weight, amounts, max(height-2, 1))
+	lines := text.VerticalBars(themes.Weight, amounts, max(height-2, 1))
 	for y := range lines {
 		label := text.Line(nil)
 		if y == 0 {

@@ -55,6 +55,6 @@ func openOneOf(app ui.App, name string, tensors []*array.Array) {
 		},
 		Match: func(i int, f widget.Filter) bool { return f.Matches(strconv.Itoa(i)) },
 	}, func(i int) {
-		Open(app, ui.Either(len(tensors) == 1, name, fmt.Sprintf("%s[%d]", name, i)), tensors[i].Tensor())
+		Open(app, ui.IfElse(len(tensors) == 1, name, fmt.Sprintf("%s[%d]", name, i)), tensors[i].Tensor())
 	})
 }

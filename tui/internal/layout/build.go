@@ -3,9 +3,9 @@ package layout
 import "slices"
 
 const (
-	longestSpan = 40 // layers that a connector may cross
-	nearSpan    = 6  // a value with several readers beyond this is widely shared
-	mostPorts   = 8
+	maxEdgeSpan = 40 // the most layers that a drawn edge may cross
+	nearSpan    = 6  // a value with several consumers further away than this gets a stub
+	maxPorts    = 8
 )
 
 // A builder lays out the items from first to last.
@@ -14,54 +14,56 @@ type builder struct {
 	first, last             int
 	sharesFirst, sharesLast bool
 
-	vertices []*vertex // the items, in order, and then stubs and bends
+	vertices []*vertex // the items, in order, and then stubs and dummy vertices
 	layers   [][]*vertex
-	routes   []route
+	routes   []edgeRoute
 }
 
-// A vertex is a box, or a bend: the place where a connector crosses a layer.
+// A vertex is a box, or a dummy vertex at which a long edge crosses a layer.
 type vertex struct {
 	Box
-	bend        bool
-	index       int // among the section's boxes
-	rank        int // within its layer
-	above, down []*link
-	block       *block
-	weight      float64 // for sorting
+	isDummy    bool
+	index      int // among the section's boxes
+	order      int // the position within its layer
+	in, out    []*segment
+	block      *block
+	barycentre float64 // the sort key for crossing reduction
 }
 
-// A link joins vertices of neighbouring layers.
-type link struct {
+// A segment is the part of an edge between two adjacent layers.
+type segment struct {
 	from, to   *vertex
 	net        int
 	straight   bool
 	start, end int // columns
-	row        int // where it turns
+	row        int // the row of its horizontal part
 }
 
-// A route is the links of one connector.
-type route struct {
+// An edgeRoute holds the segments of one edge.
+type edgeRoute struct {
 	Edge
-	links []*link
+	segments []*segment
 }
 
 func (b *builder) item(i int) *vertex { return b.vertices[i-b.first] }
 
-func (b *builder) isInner(e Edge) bool { return e.From >= b.first && e.From < e.To && e.To <= b.last }
+func (b *builder) isForwardInSection(e Edge) bool {
+	return e.From >= b.first && e.From < e.To && e.To <= b.last
+}
 
-// arrivals and departures leave out the half of a shared item that another section has.
-func (b *builder) arrivals(item int) []Edge {
+// inEdges and outEdges omit the edges of a shared item that belong to the other section.
+func (b *builder) inEdges(item int) []Edge {
 	if b.sharesFirst && item == b.first {
 		return nil
 	}
-	return b.Ins(item)
+	return b.InEdges(item)
 }
 
-func (b *builder) departures(item int) []Edge {
+func (b *builder) outEdges(item int) []Edge {
 	if b.sharesLast && item == b.last {
 		return nil
 	}
-	return b.graph.Outs(item)
+	return b.graph.OutEdges(item)
 }
 
 func (b *builder) build() *Section {
@@ -75,43 +77,42 @@ func (b *builder) build() *Section {
 	}
 	b.assignLayers()
 	b.connect()
-	b.order()
-	b.place()
-	return b.route()
+	b.reduceCrossings()
+	b.assignX()
+	return b.routeEdges()
 }
 
-// assignLayers puts each item as high as it can go. A branch that starts from
-// nothing then sinks to just above where it is needed.
+// assignLayers puts each item in the highest possible layer. A branch without predecessors then moves down to just above its consumer.
 func (b *builder) assignLayers() {
-	readers, loose := make([][]int, len(b.vertices)), make([]bool, len(b.vertices))
+	consumers, isSourceBranch := make([][]int, len(b.vertices)), make([]bool, len(b.vertices))
 	for i, v := range b.vertices {
 		if b.sharesFirst && i > 0 {
 			v.Layer = 1
 		}
-		for _, e := range b.arrivals(v.Item) {
-			if b.isInner(e) {
-				v.Layer, readers[e.From-b.first] = max(v.Layer, b.item(e.From).Layer+1), append(readers[e.From-b.first], i)
+		for _, e := range b.inEdges(v.Item) {
+			if b.isForwardInSection(e) {
+				v.Layer, consumers[e.From-b.first] = max(v.Layer, b.item(e.From).Layer+1), append(consumers[e.From-b.first], i)
 			}
 		}
 	}
 	for i, v := range b.vertices {
-		loose[i] = (i > 0 || !b.sharesFirst) && !slices.ContainsFunc(b.arrivals(v.Item), func(e Edge) bool {
-			return b.isInner(e) && (!loose[e.From-b.first] || len(readers[e.From-b.first]) > 1)
+		isSourceBranch[i] = (i > 0 || !b.sharesFirst) && !slices.ContainsFunc(b.inEdges(v.Item), func(e Edge) bool {
+			return b.isForwardInSection(e) && (!isSourceBranch[e.From-b.first] || len(consumers[e.From-b.first]) > 1)
 		})
 	}
 	for i, v := range slices.Backward(b.vertices) {
-		if loose[i] && len(readers[i]) > 0 {
-			v.Layer = b.vertices[slices.MinFunc(readers[i], func(x, y int) int { return b.vertices[x].Layer - b.vertices[y].Layer })].Layer - 1
+		if isSourceBranch[i] && len(consumers[i]) > 0 {
+			v.Layer = b.vertices[slices.MinFunc(consumers[i], func(x, y int) int { return b.vertices[x].Layer - b.vertices[y].Layer })].Layer - 1
 		}
 	}
 }
 
-// choose splits an item's departures into connectors and stubs.
-func (b *builder) choose(v *vertex, wiredInto map[int]int) (wired, stubbed []Edge) {
-	edges, far, values := b.departures(v.Item), map[string]int{}, map[string]int{}
+// splitOutEdges splits an item's outgoing edges into those that are drawn and those that end in a stub.
+func (b *builder) splitOutEdges(v *vertex, inDegree map[int]int) (drawn, stubbed []Edge) {
+	edges, far, values := b.outEdges(v.Item), map[string]int{}, map[string]int{}
 	span := func(e Edge) int {
-		if !b.isInner(e) {
-			return longestSpan + 1
+		if !b.isForwardInSection(e) {
+			return maxEdgeSpan + 1
 		}
 		return b.item(e.To).Layer - v.Layer
 	}
@@ -121,20 +122,20 @@ func (b *builder) choose(v *vertex, wiredInto map[int]int) (wired, stubbed []Edg
 		}
 	}
 	for _, e := range edges {
-		crowded := values[e.Value] >= mostPorts || values[e.Value] == 0 && len(values) >= mostPorts || wiredInto[e.To] >= mostPorts
-		if span(e) > longestSpan || far[e.Value] > 1 && span(e) > 1 || crowded {
+		crowded := values[e.Value] >= maxPorts || values[e.Value] == 0 && len(values) >= maxPorts || inDegree[e.To] >= maxPorts
+		if span(e) > maxEdgeSpan || far[e.Value] > 1 && span(e) > 1 || crowded {
 			stubbed = append(stubbed, e)
 			continue
 		}
 		values[e.Value]++
-		wiredInto[e.To]++
-		wired = append(wired, e)
+		inDegree[e.To]++
+		drawn = append(drawn, e)
 	}
-	return wired, stubbed
+	return drawn, stubbed
 }
 
 func (b *builder) addStub(layer int, edges []Edge, incoming bool) *vertex {
-	box := Box{Item: Nowhere, Layer: layer, Width: b.graph.StubWidth(edges, incoming), Height: 1, Edges: edges, Incoming: incoming}
+	box := Box{Item: NoItem, Layer: layer, Width: b.graph.StubWidth(edges, incoming), Height: 1, Edges: edges, Incoming: incoming}
 	b.vertices = append(b.vertices, &vertex{Box: box, index: len(b.vertices)})
 	return b.vertices[len(b.vertices)-1]
 }
@@ -144,14 +145,14 @@ type connection struct {
 	from, to *vertex
 }
 
-// connect adds the stubs, and then the bends and links of all connectors.
+// connect adds the stubs, and then the dummy vertices and segments of all edges.
 func (b *builder) connect() {
 	var all []connection
-	items, wiredInto, isWired := slices.Clone(b.vertices), map[int]int{}, map[[2]int]bool{}
+	items, inDegree, isDrawn := slices.Clone(b.vertices), map[int]int{}, map[[2]int]bool{}
 	for _, v := range items {
-		wired, stubbed := b.choose(v, wiredInto)
-		for _, e := range wired {
-			all, isWired[[2]int{e.From, e.To}] = append(all, connection{e, v, b.item(e.To)}), true
+		drawn, stubbed := b.splitOutEdges(v, inDegree)
+		for _, e := range drawn {
+			all, isDrawn[[2]int{e.From, e.To}] = append(all, connection{e, v, b.item(e.To)}), true
 		}
 		if len(stubbed) > 0 {
 			all = append(all, connection{stubbed[0], v, b.addStub(v.Layer+1, stubbed, false)})
@@ -165,32 +166,32 @@ func (b *builder) connect() {
 		}
 	}
 	for _, v := range items {
-		stubbed := slices.DeleteFunc(slices.Clone(b.arrivals(v.Item)), func(e Edge) bool { return isWired[[2]int{e.From, e.To}] })
+		stubbed := slices.DeleteFunc(slices.Clone(b.inEdges(v.Item)), func(e Edge) bool { return isDrawn[[2]int{e.From, e.To}] })
 		for count := 1; len(stubbed) > 0; count++ {
-			own := stubbed[:1]
+			stubEdges := stubbed[:1]
 			if count == 3 {
-				own = stubbed
+				stubEdges = stubbed
 			}
-			all, stubbed = append(all, connection{own[0], b.addStub(v.Layer-1, own, true), v}), stubbed[len(own):]
+			all, stubbed = append(all, connection{stubEdges[0], b.addStub(v.Layer-1, stubEdges, true), v}), stubbed[len(stubEdges):]
 		}
 	}
 	top := slices.MinFunc(b.vertices, func(x, y *vertex) int { return x.Layer - y.Layer }).Layer
 	for _, v := range b.vertices {
 		v.Layer -= top
 	}
-	b.link(all)
+	b.addSegments(all)
 }
 
-// link gives the connectors of one value one trunk of bends.
-func (b *builder) link(all []connection) {
+// addSegments splits edges into segments. The edges of one value form a net, and share one chain of dummy vertices.
+func (b *builder) addSegments(all []connection) {
 	type source struct {
 		*vertex
 		value string
 	}
-	nets, trunks := map[source]int{}, map[int][]*link{}
-	join := func(from, to *vertex, net int) *link {
-		l := &link{from: from, to: to, net: net}
-		from.down, to.above = append(from.down, l), append(to.above, l)
+	nets, chains := map[source]int{}, map[int][]*segment{}
+	join := func(from, to *vertex, net int) *segment {
+		l := &segment{from: from, to: to, net: net}
+		from.out, to.in = append(from.out, l), append(to.in, l)
 		return l
 	}
 	for _, c := range all {
@@ -199,14 +200,14 @@ func (b *builder) link(all []connection) {
 			net = len(nets)
 			nets[source{c.from, c.Value}] = net
 		}
-		bends, end := c.to.Layer-c.from.Layer-1, c.from
-		for i := range bends {
-			if i == len(trunks[net]) {
-				bend := &vertex{Box: Box{Item: Nowhere, Layer: end.Layer + 1, Width: 1}, bend: true}
-				b.vertices, trunks[net] = append(b.vertices, bend), append(trunks[net], join(end, bend, net))
+		dummyCount, end := c.to.Layer-c.from.Layer-1, c.from
+		for i := range dummyCount {
+			if i == len(chains[net]) {
+				dummy := &vertex{Box: Box{Item: NoItem, Layer: end.Layer + 1, Width: 1}, isDummy: true}
+				b.vertices, chains[net] = append(b.vertices, dummy), append(chains[net], join(end, dummy, net))
 			}
-			end = trunks[net][i].to
+			end = chains[net][i].to
 		}
-		b.routes = append(b.routes, route{c.Edge, append(slices.Clone(trunks[net][:bends]), join(end, c.to, net))})
+		b.routes = append(b.routes, edgeRoute{c.Edge, append(slices.Clone(chains[net][:dummyCount]), join(end, c.to, net))})
 	}
 }

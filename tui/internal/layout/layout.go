@@ -1,10 +1,9 @@
-// Package layout arranges a graph in layers, top down, on a grid of cells.
+// Package layout computes a layered (Sugiyama) layout of a graph, top down, on a grid of cells.
 //
-// A large graph is cut into sections, each of which is laid out when it is first
-// asked for. Where the cuts fall depends only on what is near them, so a section
-// looks the same however one arrives at it. Neighbouring sections share one item,
-// the last box of one and the first of the next. Other edges between them, and
-// those that are long, widely shared or lead backwards, end in stubs.
+// A large graph is cut into sections, and each section is laid out on first use. The position of a cut depends only on the items near it,
+// so a section's layout does not depend on the order in which sections are visited. Neighbouring sections share one item: the last box of
+// one section is the first box of the next. Other edges between sections end in stubs, which are labels that name the other end. So do back
+// edges, long edges and edges of values with many consumers.
 package layout
 
 import "slices"
@@ -13,22 +12,22 @@ import "slices"
 type Graph interface {
 	Len() int
 
-	// Ins and Outs return an item's edges, at most one for each other item.
-	Ins(item int) []Edge
-	Outs(item int) []Edge
+	// InEdges and OutEdges return an item's edges, at most one for each other item.
+	InEdges(item int) []Edge
+	OutEdges(item int) []Edge
 
 	Size(item int) (width, height int)
 	StubWidth(edges []Edge, incoming bool) int
 }
 
-// An Edge carries a value. From is [Nowhere] if no item gives that.
+// An Edge carries a value. From is [NoItem] if no item produces the value.
 type Edge struct {
 	From, To int
 	Value    string
 }
 
-// Nowhere stands in for an item.
-const Nowhere = -1
+// NoItem is the index of a missing item.
+const NoItem = -1
 
 // Spacing is the room that is left around boxes.
 type Spacing struct {
@@ -41,12 +40,12 @@ type Point struct{ X, Y int }
 
 // A Box is an item or a stub.
 type Box struct {
-	Item int // Nowhere for a stub
+	Item int // NoItem for a stub
 	Point
 	Width, Height int
 	Layer         int
 
-	// A stub stands for these edges, which arrive from it or leave into it.
+	// A stub represents these edges. Incoming is set if they lead from the stub to an item.
 	Edges    []Edge
 	Incoming bool
 }
@@ -54,9 +53,9 @@ type Box struct {
 // Centre returns the column in the middle of the box.
 func (b Box) Centre() int { return b.X + b.Width/2 }
 
-// A Connector leads from the bottom row of one box to the top row of another, through
-// corners. Connectors of one Net carry the same value, and share cells.
-type Connector struct {
+// A RoutedEdge is a polyline from the bottom row of one box to the top row of another. The edges of one Net carry the same value, and may
+// share cells.
+type RoutedEdge struct {
 	Edge
 	Source, Target int // boxes
 	Net            int
@@ -65,11 +64,11 @@ type Connector struct {
 
 // A Section is part of the drawing, in coordinates of its own.
 type Section struct {
-	Boxes      []Box
-	Connectors []Connector
+	Boxes []Box
+	Edges []RoutedEdge
 
-	// Entry and Exit are the centres of the top rows of the boxes that it shares
-	// with the sections before and after it. The last one's Exit is below all.
+	// Entry and Exit are the top centres of the boxes that are shared with the previous and the next section. The last section's Exit is
+	// below all its boxes.
 	Entry, Exit Point
 }
 
@@ -82,13 +81,13 @@ func (s *Section) Box(item int) (Box, bool) {
 	return s.Boxes[i], true
 }
 
-// A Layout lays out sections on demand, and keeps those that were used last.
+// A Layout lays out sections on demand, and caches recent ones.
 type Layout struct {
-	graph    Graph
-	spacing  Spacing
-	cuts     map[int]int
-	ins      map[int][]Edge
-	sections map[int]*Section
+	graph       Graph
+	spacing     Spacing
+	cuts        map[int]int
+	inEdgeCache map[int][]Edge
+	sections    map[int]*Section
 }
 
 // New returns the layout of a graph.
@@ -97,29 +96,29 @@ func New(g Graph, spacing Spacing) *Layout {
 }
 
 const (
-	sectionSize = 96
-	leeway      = 24 // how far a cut may move to where few edges cross
-	keptItems   = 32 * sectionSize
+	sectionSize    = 96
+	maxCutShift    = 24 // how far a cut may move to a position that fewer edges cross
+	maxCachedItems = 32 * sectionSize
 )
 
-// Sections returns how many there are.
-func (l *Layout) Sections() int { return max((l.graph.Len()-2*leeway)/sectionSize, 0) + 1 }
+// NumSections returns the number of sections.
+func (l *Layout) NumSections() int { return max((l.graph.Len()-2*maxCutShift)/sectionSize, 0) + 1 }
 
 // SectionOf returns the last section that has an item.
 func (l *Layout) SectionOf(item int) int {
-	k := min((item+leeway)/sectionSize, l.Sections()-1)
+	k := min((item+maxCutShift)/sectionSize, l.NumSections()-1)
 	if k > 0 && item < l.cut(k) {
 		k--
 	}
 	return k
 }
 
-// Ins is [Graph.Ins], remembered.
-func (l *Layout) Ins(item int) []Edge {
-	edges, known := l.ins[item]
+// InEdges is a cached [Graph.InEdges].
+func (l *Layout) InEdges(item int) []Edge {
+	edges, known := l.inEdgeCache[item]
 	if !known {
-		edges = l.graph.Ins(item)
-		l.ins[item] = edges
+		edges = l.graph.InEdges(item)
+		l.inEdgeCache[item] = edges
 	}
 	return edges
 }
@@ -129,11 +128,11 @@ func (l *Layout) cut(k int) int {
 	if cut, known := l.cuts[k]; known {
 		return cut
 	}
-	first := k*sectionSize - leeway
-	var crossing [2 * leeway]int
-	for item := first; item < min(first+3*leeway, l.graph.Len()); item++ {
-		for _, e := range l.Ins(item) {
-			for over := max(e.From+1, first); e.From >= 0 && item-e.From <= 3*leeway && over < min(item, first+len(crossing)); over++ {
+	first := k*sectionSize - maxCutShift
+	var crossing [2 * maxCutShift]int
+	for item := first; item < min(first+3*maxCutShift, l.graph.Len()); item++ {
+		for _, e := range l.InEdges(item) {
+			for over := max(e.From+1, first); e.From >= 0 && item-e.From <= 3*maxCutShift && over < min(item, first+len(crossing)); over++ {
 				crossing[over-first]++
 			}
 		}
@@ -142,16 +141,16 @@ func (l *Layout) cut(k int) int {
 	return l.cuts[k]
 }
 
-// Section returns one of them.
+// Section returns section k.
 func (l *Layout) Section(k int) *Section {
 	if s := l.sections[k]; s != nil {
 		return s
 	}
-	if len(l.ins) > keptItems {
-		clear(l.ins)
+	if len(l.inEdgeCache) > maxCachedItems {
+		clear(l.inEdgeCache)
 		clear(l.sections)
 	}
-	b := builder{Layout: l, last: l.graph.Len() - 1, sharesFirst: k > 0, sharesLast: k < l.Sections()-1}
+	b := builder{Layout: l, last: l.graph.Len() - 1, sharesFirst: k > 0, sharesLast: k < l.NumSections()-1}
 	if b.sharesFirst {
 		b.first = l.cut(k)
 	}

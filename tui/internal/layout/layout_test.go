@@ -19,11 +19,11 @@ type graph struct {
 
 func (g graph) Len() int { return len(g.sizes) }
 
-func (g graph) Ins(item int) []layout.Edge {
+func (g graph) InEdges(item int) []layout.Edge {
 	return slices.DeleteFunc(slices.Clone(g.edges), func(e layout.Edge) bool { return e.To != item })
 }
 
-func (g graph) Outs(item int) []layout.Edge {
+func (g graph) OutEdges(item int) []layout.Edge {
 	return slices.DeleteFunc(slices.Clone(g.edges), func(e layout.Edge) bool { return e.From != item })
 }
 
@@ -49,7 +49,7 @@ func anyGraph(t *rapid.T) graph {
 
 func area(b layout.Box) image.Rectangle { return image.Rect(b.X, b.Y, b.X+b.Width, b.Y+b.Height) }
 
-func checkWire(t *rapid.T, s *layout.Section, w layout.Connector) {
+func checkEdge(t *rapid.T, s *layout.Section, w layout.RoutedEdge) {
 	source, target := area(s.Boxes[w.Source]), area(s.Boxes[w.Target])
 	first, last := image.Point(w.Points[0]), image.Point(w.Points[len(w.Points)-1])
 	if !first.In(source) || first.Y != source.Max.Y-1 || !last.In(target) || last.Y != target.Min.Y {
@@ -76,7 +76,7 @@ func TestBoxesNeverOverlapAndEveryEdgeIsDrawnOrStubbed(t *testing.T) {
 		arrives, leaves := map[layout.Edge]int{}, map[layout.Edge]int{}
 		var whole []image.Rectangle // the boxes of all sections
 		var origin image.Point
-		for k := range l.Sections() {
+		for k := range l.NumSections() {
 			s := l.Section(k)
 			origin = origin.Sub(image.Point(s.Entry))
 			for i, b := range s.Boxes {
@@ -87,8 +87,8 @@ func TestBoxesNeverOverlapAndEveryEdgeIsDrawnOrStubbed(t *testing.T) {
 					map[bool]map[layout.Edge]int{true: arrives, false: leaves}[b.Incoming][e]++
 				}
 			}
-			for _, w := range s.Connectors {
-				if checkWire(t, s, w); s.Boxes[w.Source].Item != layout.Nowhere && s.Boxes[w.Target].Item != layout.Nowhere {
+			for _, w := range s.Edges {
+				if checkEdge(t, s, w); s.Boxes[w.Source].Item != layout.NoItem && s.Boxes[w.Target].Item != layout.NoItem {
 					arrives[w.Edge]++
 					leaves[w.Edge]++
 				}
@@ -96,7 +96,7 @@ func TestBoxesNeverOverlapAndEveryEdgeIsDrawnOrStubbed(t *testing.T) {
 			origin = origin.Add(image.Point(s.Exit))
 		}
 		for _, e := range g.edges {
-			if arrives[e] != 1 || e.From != layout.Nowhere && leaves[e] != 1 {
+			if arrives[e] != 1 || e.From != layout.NoItem && leaves[e] != 1 {
 				t.Fatalf("%v arrives %d times and leaves %d", e, arrives[e], leaves[e])
 			}
 		}
@@ -111,10 +111,10 @@ func TestASectionIsTheSameHoweverOneArrives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := anyGraph(t)
 		walked, jumped := layout.New(g, layout.Spacing{}), layout.New(g, layout.Spacing{})
-		for k := range walked.Sections() {
+		for k := range walked.NumSections() {
 			walked.Section(k)
 		}
-		last := walked.Sections() - 1
+		last := walked.NumSections() - 1
 		Equal(t, jumped.Section(last), walked.Section(last))
 	})
 }

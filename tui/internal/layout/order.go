@@ -5,9 +5,8 @@ import (
 	"slices"
 )
 
-// order arranges each layer so that few links cross. Long connectors start out on the
-// left, since labels stand on the right.
-func (b *builder) order() {
+// reduceCrossings orders each layer with the barycentre heuristic. Long edges start on the left, because labels are on the right.
+func (b *builder) reduceCrossings() {
 	seen := map[*vertex]bool{}
 	var visit func(*vertex)
 	visit = func(v *vertex) {
@@ -17,10 +16,10 @@ func (b *builder) order() {
 		for len(b.layers) <= v.Layer {
 			b.layers = append(b.layers, nil)
 		}
-		seen[v], v.rank, b.layers[v.Layer] = true, len(b.layers[v.Layer]), append(b.layers[v.Layer], v)
-		for _, bends := range []bool{true, false} {
-			for _, l := range v.down {
-				if l.to.bend == bends {
+		seen[v], v.order, b.layers[v.Layer] = true, len(b.layers[v.Layer]), append(b.layers[v.Layer], v)
+		for _, dummies := range []bool{true, false} {
+			for _, l := range v.out {
+				if l.to.isDummy == dummies {
 					visit(l.to)
 				}
 			}
@@ -29,11 +28,11 @@ func (b *builder) order() {
 	for _, v := range b.vertices {
 		visit(v)
 	}
-	best, fewest := b.snapshot(), b.crossings()
+	best, fewest := b.cloneLayers(), b.countCrossings()
 	for round := 0; round < 8 && fewest > 0; round++ {
 		b.sweep(round%2 == 1)
-		if crossings := b.crossings(); crossings < fewest {
-			best, fewest = b.snapshot(), crossings
+		if crossings := b.countCrossings(); crossings < fewest {
+			best, fewest = b.cloneLayers(), crossings
 		}
 	}
 	b.layers = best
@@ -43,12 +42,12 @@ func (b *builder) order() {
 }
 
 func renumber(layer []*vertex) {
-	for rank, v := range layer {
-		v.rank = rank
+	for position, v := range layer {
+		v.order = position
 	}
 }
 
-func (b *builder) snapshot() [][]*vertex {
+func (b *builder) cloneLayers() [][]*vertex {
 	layers := make([][]*vertex, len(b.layers))
 	for i, layer := range b.layers {
 		layers[i] = slices.Clone(layer)
@@ -56,8 +55,8 @@ func (b *builder) snapshot() [][]*vertex {
 	return layers
 }
 
-// sweep sorts each layer by where its neighbours on one side are. A vertex
-// without any there stays beside the one before it.
+// sweep sorts each layer by the barycentre of each vertex's neighbours on one side. A vertex without such neighbours stays beside the
+// vertex before it.
 func (b *builder) sweep(downwards bool) {
 	for i := range b.layers {
 		layer := b.layers[len(b.layers)-1-i]
@@ -66,36 +65,36 @@ func (b *builder) sweep(downwards bool) {
 		}
 		previous := -1.0
 		for _, v := range layer {
-			links, sum := v.down, 0
+			segments, sum := v.out, 0
 			if downwards {
-				links = v.above
+				segments = v.in
 			}
-			for _, l := range links {
-				sum += l.from.rank + l.to.rank - v.rank
+			for _, l := range segments {
+				sum += l.from.order + l.to.order - v.order
 			}
-			if len(links) > 0 {
-				previous = float64(sum) / float64(len(links))
+			if len(segments) > 0 {
+				previous = float64(sum) / float64(len(segments))
 			}
-			v.weight = previous
+			v.barycentre = previous
 		}
-		slices.SortStableFunc(layer, func(x, y *vertex) int { return cmp.Compare(x.weight, y.weight) })
+		slices.SortStableFunc(layer, func(x, y *vertex) int { return cmp.Compare(x.barycentre, y.barycentre) })
 		renumber(layer)
 	}
 }
 
-func (b *builder) crossings() (count int) {
+func (b *builder) countCrossings() (count int) {
 	var ends []int
 	for _, layer := range b.layers {
 		ends = ends[:0]
 		for _, v := range layer {
 			before := len(ends)
-			for _, l := range v.down {
+			for _, l := range v.out {
 				for _, end := range ends[:before] {
-					if end > l.to.rank {
+					if end > l.to.order {
 						count++
 					}
 				}
-				ends = append(ends, l.to.rank)
+				ends = append(ends, l.to.order)
 			}
 		}
 	}

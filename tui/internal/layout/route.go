@@ -5,34 +5,34 @@ import (
 	"slices"
 )
 
-// A track is the run of one net along a row between two layers.
+// A track is the horizontal run of one net between two layers.
 type track struct {
-	links       []*link
+	segments    []*segment
 	start       int
 	left, right int
 	row         int
 	visited     bool
 }
 
-// route gives every vertex its rows, and draws the connectors.
-func (b *builder) route() *Section {
+// routeEdges gives every vertex its Y coordinate, and routes the edges.
+func (b *builder) routeEdges() *Section {
 	y := 0
 	for i, layer := range b.layers {
 		height := 0
 		for _, v := range layer {
 			v.Y, height = y, max(height, v.Height)
-			spread(v, v.down, func(l *link) (int, *int) { return l.to.Centre(), &l.start })
+			assignPorts(v, v.out, func(l *segment) (int, *int) { return l.to.Centre(), &l.start })
 		}
 		if y += height; i+1 < len(b.layers) {
 			for _, v := range b.layers[i+1] {
-				spread(v, v.above, func(l *link) (int, *int) { return l.start, &l.end })
+				assignPorts(v, v.in, func(l *segment) (int, *int) { return l.start, &l.end })
 			}
-			y += b.turn(layer, y)
+			y += b.assignTracks(layer, y)
 		}
 	}
 	s := &Section{Exit: Point{Y: y}}
 	for _, v := range b.vertices {
-		if !v.bend {
+		if !v.isDummy {
 			s.Boxes = append(s.Boxes, v.Box)
 		}
 	}
@@ -43,16 +43,15 @@ func (b *builder) route() *Section {
 		s.Exit = Point{b.item(b.last).Centre(), b.item(b.last).Y}
 	}
 	for _, r := range b.routes {
-		s.Connectors = append(s.Connectors, r.connector())
+		s.Edges = append(s.Edges, r.polyline())
 	}
 	return s
 }
 
-// spread gives each net among the links a column on the edge of a box, in the
-// order of their other ends. A straight link has the centre.
-func spread(v *vertex, links []*link, side func(*link) (other int, column *int)) {
-	sorted := slices.Clone(links)
-	slices.SortStableFunc(sorted, func(x, y *link) int {
+// assignPorts gives each net a column on the border of a box, in the order of the segments' other ends. A straight segment gets the centre.
+func assignPorts(v *vertex, segments []*segment, side func(*segment) (other int, column *int)) {
+	sorted := slices.Clone(segments)
+	slices.SortStableFunc(sorted, func(x, y *segment) int {
 		a, _ := side(x)
 		b, _ := side(y)
 		return cmp.Compare(a, b)
@@ -64,7 +63,7 @@ func spread(v *vertex, links []*link, side func(*link) (other int, column *int))
 		}
 	}
 	middle := (len(nets) - 1) / 2
-	if i := slices.IndexFunc(sorted, func(l *link) bool { return l.straight }); i >= 0 {
+	if i := slices.IndexFunc(sorted, func(l *segment) bool { return l.straight }); i >= 0 {
 		middle = slices.Index(nets, sorted[i].net)
 	}
 	room, reach := max((v.Width-3)/2, 0), max(middle, len(nets)-1-middle, 1)
@@ -75,18 +74,18 @@ func spread(v *vertex, links []*link, side func(*link) (other int, column *int))
 	}
 }
 
-// turn finds each net below a layer a row to run along, and returns the rows that this takes.
-func (b *builder) turn(layer []*vertex, top int) (rows int) {
+// assignTracks gives each net below a layer a row for its horizontal run, and returns the number of rows used.
+func (b *builder) assignTracks(layer []*vertex, top int) (rows int) {
 	var tracks []*track
 	for _, v := range layer {
 		first := len(tracks)
-		for _, l := range v.down {
-			i := slices.IndexFunc(tracks[first:], func(t *track) bool { return t.links[0].net == l.net })
+		for _, l := range v.out {
+			i := slices.IndexFunc(tracks[first:], func(t *track) bool { return t.segments[0].net == l.net })
 			if i < 0 {
 				i, tracks = len(tracks)-first, append(tracks, &track{start: l.start, left: l.start, right: l.start})
 			}
 			t := tracks[first+i]
-			t.links, t.left, t.right = append(t.links, l), min(t.left, l.end), max(t.right, l.end)
+			t.segments, t.left, t.right = append(t.segments, l), min(t.left, l.end), max(t.right, l.end)
 		}
 	}
 	tracks = slices.DeleteFunc(tracks, func(t *track) bool { return t.left == t.right })
@@ -99,7 +98,7 @@ func (b *builder) turn(layer []*vertex, top int) (rows int) {
 		t.visited = true
 		for _, other := range tracks {
 			// What comes down in a column must leave it before another goes on in it.
-			if !other.visited && slices.ContainsFunc(t.links, func(l *link) bool { return l.end == other.start }) {
+			if !other.visited && slices.ContainsFunc(t.segments, func(l *segment) bool { return l.end == other.start }) {
 				place(other)
 			}
 		}
@@ -114,20 +113,20 @@ func (b *builder) turn(layer []*vertex, top int) (rows int) {
 		if !t.visited {
 			place(t)
 		}
-		for _, l := range t.links {
+		for _, l := range t.segments {
 			l.row = top + t.row
 		}
 	}
 	return max(rows, b.spacing.Rows)
 }
 
-func (r route) connector() Connector {
-	first, last := r.links[0], r.links[len(r.links)-1]
+func (r edgeRoute) polyline() RoutedEdge {
+	first, last := r.segments[0], r.segments[len(r.segments)-1]
 	points := []Point{{first.start, first.from.Y + first.from.Height - 1}}
-	for _, l := range r.links {
+	for _, l := range r.segments {
 		if l.start != l.end {
 			points = append(points, Point{l.start, l.row}, Point{l.end, l.row})
 		}
 	}
-	return Connector{r.Edge, first.from.index, last.to.index, first.net, append(points, Point{last.end, last.to.Y})}
+	return RoutedEdge{r.Edge, first.from.index, last.to.index, first.net, append(points, Point{last.end, last.to.Y})}
 }

@@ -1,8 +1,6 @@
-// Package outline groups a graph's nodes by the modules that they came from,
-// and folds those away.
+// Package outline groups a graph's nodes by the modules that they were exported from, and collapses or expands those groups.
 //
-// A group is a run of consecutive nodes, so a module that is called twice gives
-// two groups, and folding one never makes a cycle.
+// A group is a run of consecutive nodes, so a module that is called twice gives two groups, and collapsing a group never creates a cycle.
 package outline
 
 import (
@@ -16,25 +14,25 @@ import (
 	"onnxtui/model"
 )
 
-// An Outline is the groups of one graph. It does not change.
+// An Outline holds the groups of one graph. It is immutable.
 type Outline struct {
 	Graph *model.Graph
 	Root  *Group
 
-	order, positions []int32 // from a position to a node's index, and back
-	kinds            []kind  // by position
+	order, positions []int32    // from a position to a node's index, and back
+	kinds            []nodeKind // by position
 
-	// shownBefore[k][p] counts the nodes before position p whose kind is at most k.
-	shownBefore [constant + 1][]int32
+	// countBefore[k][p] counts the nodes before position p whose kind is at most k.
+	countBefore [constantNode + 1][]int32
 }
 
-// A kind says how readily a node is left out.
-type kind uint8
+// A nodeKind decides when a node is hidden. Later kinds are hidden first.
+type nodeKind uint8
 
 const (
-	computing kind = iota
-	shaping        // it depends on shapes and constants only
-	constant       // it is drawn inside the nodes that read it
+	dataNode     nodeKind = iota
+	shapeNode             // depends only on shapes and constants
+	constantNode          // is drawn inside its consumers
 )
 
 // A Group is the nodes from position First up to End.
@@ -46,7 +44,7 @@ type Group struct {
 	Parameters int64
 }
 
-// New outlines g, in topological order if sorted is set and else in the file's.
+// New outlines g, in topological order if sorted is set, and otherwise in file order.
 func New(g *model.Graph, sorted bool) *Outline {
 	o := &Outline{Graph: g, Root: &Group{End: g.NumNodes()}, positions: make([]int32, g.NumNodes())}
 	nodes := g.Nodes()
@@ -57,7 +55,7 @@ func New(g *model.Graph, sorted bool) *Outline {
 		o.positions[n.Index()], o.order = int32(len(o.order)), append(o.order, int32(n.Index()))
 	}
 	o.classify()
-	o.group()
+	o.buildGroups()
 	return o
 }
 
@@ -66,13 +64,13 @@ func (o *Outline) Node(position int) model.Node { return o.Graph.Node(int(o.orde
 
 func (o *Outline) position(n model.Node) int { return int(o.positions[n.Index()]) }
 
-// copying holds the operators that give a weight back in its shape.
-var copying = []string{"Identity", "Cast", "DequantizeLinear"}
+// shapePreservingOps lists the operators through which a constant is still treated as the same tensor.
+var shapePreservingOps = []string{"Identity", "Cast", "DequantizeLinear"}
 
-// Fixed returns the tensor that a value is, if it is a weight or a constant or a copy of one.
-func Fixed(v model.Value) (model.Tensor, bool) {
-	const longestChain = 4
-	for range longestChain {
+// ConstantTensor returns the tensor of a value that is an initializer, a Constant's output, or a copy of either.
+func ConstantTensor(v model.Value) (model.Tensor, bool) {
+	const maxChain = 4
+	for range maxChain {
 		if t, ok := v.Initializer(); ok {
 			return t, true
 		}
@@ -83,7 +81,7 @@ func Fixed(v model.Value) (model.Tensor, bool) {
 			}
 			break
 		}
-		if !ok || !slices.Contains(copying, n.OpType()) || n.NumInputs() == 0 {
+		if !ok || !slices.Contains(shapePreservingOps, n.OpType()) || n.NumInputs() == 0 {
 			break
 		}
 		if v, ok = n.Input(0); !ok {
@@ -94,58 +92,58 @@ func Fixed(v model.Value) (model.Tensor, bool) {
 }
 
 func (o *Outline) classify() {
-	o.kinds = make([]kind, len(o.order))
+	o.kinds = make([]nodeKind, len(o.order))
 	for position := range o.kinds {
 		o.kinds[position] = o.kindOf(o.Node(position))
 	}
-	for k := range o.shownBefore {
-		o.shownBefore[k] = make([]int32, len(o.kinds)+1)
-		for position, own := range o.kinds {
-			if o.shownBefore[k][position+1] = o.shownBefore[k][position]; own <= kind(k) {
-				o.shownBefore[k][position+1]++
+	for k := range o.countBefore {
+		o.countBefore[k] = make([]int32, len(o.kinds)+1)
+		for position, current := range o.kinds {
+			if o.countBefore[k][position+1] = o.countBefore[k][position]; current <= nodeKind(k) {
+				o.countBefore[k][position+1]++
 			}
 		}
 	}
 }
 
-func (o *Outline) kindOf(n model.Node) kind {
+func (o *Outline) kindOf(n model.Node) nodeKind {
 	out, hasOutput := model.Value{}, n.NumOutputs() == 1
 	if hasOutput {
 		out, hasOutput = n.Output(0)
 	}
 	if !hasOutput || out.IsOutput() || !out.IsUsed() || out.IsWeight() || out.IsInput() {
-		return computing
+		return dataNode
 	}
-	if _, fixed := Fixed(out); fixed {
-		return constant
+	if _, isConstant := ConstantTensor(out); isConstant {
+		return constantNode
 	}
 	readsShape := op.ReadsOnlyShape(n)
 	for slot := range n.NumInputs() {
-		if v, ok := n.Input(slot); ok && !readsShape && !o.isAuxiliary(v) || !ok && n.Inputs()[slot] != "" {
-			return computing
+		if v, ok := n.Input(slot); ok && !readsShape && !o.isShapeOrSmallConstant(v) || !ok && n.Inputs()[slot] != "" {
+			return dataNode
 		}
 	}
 	if n.NumInputs() == 0 || len(n.Subgraphs()) > 0 {
-		return computing
+		return dataNode
 	}
-	return shaping
+	return shapeNode
 }
 
-// isAuxiliary reports whether a value is shape arithmetic or a small constant.
-func (o *Outline) isAuxiliary(v model.Value) bool {
+// isShapeOrSmallConstant reports whether a value comes from a shape node or is a small constant.
+func (o *Outline) isShapeOrSmallConstant(v model.Value) bool {
 	n, _, computed := v.Producer()
-	if computed && v.Graph() == o.Graph && o.kinds[o.position(n)] != constant {
-		return o.kinds[o.position(n)] == shaping
+	if computed && v.Graph() == o.Graph && o.kinds[o.position(n)] != constantNode {
+		return o.kinds[o.position(n)] == shapeNode
 	}
-	t, fixed := Fixed(v)
-	return fixed && !summary.IsWeighty(t)
+	t, isConstant := ConstantTensor(v)
+	return isConstant && !summary.IsWeighty(t)
 }
 
-// group gives a node without a module that of the next node with one.
-func (o *Outline) group() {
+// buildGroups builds the tree of groups. A node without a module joins the module of the next node that has one.
+func (o *Outline) buildGroups() {
 	paths, modules, next := make([]string, len(o.order)), module.Paths{}, ""
 	for position := range slices.Backward(paths) {
-		if path, named := modules.Of(o.Node(position)); named && o.kinds[position] != constant {
+		if path, named := modules.Of(o.Node(position)); named && o.kinds[position] != constantNode {
 			next = path
 		}
 		if paths[position] = next; strings.HasPrefix(next, model.TrainingDomain) {
@@ -163,19 +161,19 @@ func (o *Outline) group() {
 			child := &Group{Name: name, Path: path[:start+len(name)], Parent: current, First: position, End: len(paths)}
 			current.Children, current = append(current.Children, child), child
 		}
-		o.weigh(position, current, counted)
+		o.countParameters(position, current, counted)
 	}
 }
 
-// weigh counts each weight in the groups of the first node that computes with it.
-func (o *Outline) weigh(position int, innermost *Group, counted map[model.Tensor]bool) {
+// countParameters adds each weight to the groups of the first node that computes with it.
+func (o *Outline) countParameters(position int, innermost *Group, counted map[model.Tensor]bool) {
 	n := o.Node(position)
-	for slot := 0; slot < n.NumInputs() && o.kinds[position] == computing; slot++ {
+	for slot := 0; slot < n.NumInputs() && o.kinds[position] == dataNode; slot++ {
 		v, ok := n.Input(slot)
 		if !ok {
 			continue
 		}
-		if t, fixed := Fixed(v); fixed && summary.IsWeighty(t) && !counted[t] {
+		if t, isConstant := ConstantTensor(v); isConstant && summary.IsWeighty(t) && !counted[t] {
 			counted[t] = true
 			for g := innermost; g != nil; g = g.Parent {
 				g.Parameters += t.Len()
@@ -196,26 +194,26 @@ func (o *Outline) GroupOf(n model.Node) *Group {
 	}
 }
 
-// Result returns the last node of a group that is no shape arithmetic, or else its last.
-func (o *Outline) Result(g *Group) model.Node {
+// OutputNode returns a group's last data node, or else its last node.
+func (o *Outline) OutputNode(g *Group) model.Node {
 	for position := g.End - 1; position >= g.First; position-- {
-		if o.kinds[position] == computing {
+		if o.kinds[position] == dataNode {
 			return o.Node(position)
 		}
 	}
 	return o.Node(g.End - 1)
 }
 
-// Holds reports whether a node is in a group.
-func (o *Outline) Holds(g *Group, n model.Node) bool {
+// Contains reports whether a node is in a group.
+func (o *Outline) Contains(g *Group, n model.Node) bool {
 	return n.Graph() == o.Graph && o.position(n) >= g.First && o.position(n) < g.End
 }
 
-// IsConstant reports whether a node is drawn inside those that read it.
-func (o *Outline) IsConstant(n model.Node) bool { return o.kinds[o.position(n)] == constant }
+// IsConstant reports whether a node is a constant, which is drawn inside its consumers.
+func (o *Outline) IsConstant(n model.Node) bool { return o.kinds[o.position(n)] == constantNode }
 
-// IsShaping reports whether a node depends on shapes and constants only.
-func (o *Outline) IsShaping(n model.Node) bool { return o.kinds[o.position(n)] != computing }
+// IsShapeNode reports whether a node depends on shapes and constants only.
+func (o *Outline) IsShapeNode(n model.Node) bool { return o.kinds[o.position(n)] != dataNode }
 
 // NodesIn returns the nodes of a group, at any depth.
 func (o *Outline) NodesIn(g *Group) (nodes []model.Node) {

@@ -23,19 +23,19 @@ func TestEveryNodeIsInTheItemThatFindsIt(t *testing.T) {
 			sketch += fmt.Sprintf("v%d = "+op+" name=%s;", i+1, rapid.IntRange(0, count).Draw(t, "from"), name)
 		}
 		g := Sketch(sketch + fmt.Sprint("output v", rapid.IntRange(0, count).Draw(t, "output"))).Graph()
-		f := &outline.Folding{Folds: rapid.Bool().Draw(t, "folds"), HideShapes: rapid.Bool().Draw(t, "hides"), Drawn: rapid.Bool().Draw(t, "drawn")}
-		o := outline.New(g, f.Drawn)
+		f := &outline.ViewState{ByModule: rapid.Bool().Draw(t, "folds"), HideShapeNodes: rapid.Bool().Draw(t, "hides"), ForDrawing: rapid.Bool().Draw(t, "drawn")}
+		o := outline.New(g, f.ForDrawing)
 		if o.View(f); count > 0 {
-			f.Close(o, o.GroupOf(g.Node(rapid.IntRange(0, count-1).Draw(t, "closed"))), 1)
+			f.Collapse(o, o.GroupOf(g.Node(rapid.IntRange(0, count-1).Draw(t, "closed"))), 1)
 		}
 		view, shown := o.View(f), 0
 		for n := range g.Nodes() {
 			if i, ok := view.Find(ui.AtNode(n)); ok {
 				shown++
-				Equal(t, slices.Contains(view.Nodes(i), n) && !view.Item(i).Open, true)
+				Equal(t, slices.Contains(view.Nodes(i), n) && !view.Item(i).Expanded, true)
 			}
 		}
-		Equal(t, shown, f.Shown(o, o.Root))
+		Equal(t, shown, f.NumVisible(o, o.Root))
 		for i := range view.Len() {
 			if it := view.Item(i); it.Group != nil {
 				Equal(t, view.FindGroup(it.Group), i)
@@ -51,7 +51,7 @@ func TestALargeModelOpensAsItsLayers(t *testing.T) {
 	for i := range 32 * 6 {
 		fmt.Fprintf(&sketch, "weight w%d f32[4,5]; v%d = MatMul v%[1]d w%[1]d name=/model/layers.%[3]d/part%d/MatMul;", i, i+1, i/6, i%3)
 	}
-	view := outline.New(Sketch("input v0 f32[4]; output v192;"+sketch.String()).Graph(), true).View(&outline.Folding{Folds: true, Drawn: true})
+	view := outline.New(Sketch("input v0 f32[4]; output v192;"+sketch.String()).Graph(), true).View(&outline.ViewState{ByModule: true, ForDrawing: true})
 	Equal(t, view.Len(), 34)
 	Equal(t, fmt.Sprint(view.Item(32).Group.Path, " ", view.Item(32).Group.Parameters), "model/layers.31 120")
 }
@@ -59,6 +59,6 @@ func TestALargeModelOpensAsItsLayers(t *testing.T) {
 func TestDynamoMetadataGivesModulesAndSourceLines(t *testing.T) {
 	g := Must(codec.Load(Path("mlp_dynamo.onnx"))).Graph()
 	Equal(t, outline.New(g, false).GroupOf(g.Node(0)).Path, "0")
-	file, code := outline.Source(g.Node(0))
+	file, code := outline.PythonSource(g.Node(0))
 	Contains(t, file+" "+code, ".py:", "in forward", "linear")
 }

@@ -10,54 +10,55 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A View is an outline as it is folded: a list of items.
+// A View is the list of items that an outline shows for a [ViewState].
 type View struct {
 	*Outline
-	items      []item
-	ports      []port
-	listed     int // how many of the ports are among the items
-	portAt     map[ui.Place]int
-	firstInput ui.Place
-	most       kind
+	items       []item
+	ports       []port
+	portsListed int // how many of the ports have been added to items
+	portAt      map[ui.Place]int
+	firstInput  ui.Place
+	maxKind     nodeKind
 }
 
-// An item is small, since there may be one for every node.
+// An item is the compact form of an [Item]. There may be one for every node.
 type item struct {
 	group    *Group
 	position int32 // ascending; for a port, that of the item before it
 	port     int32 // counted from 1
 	depth    int8
-	open     bool
+	expanded bool
 }
 
 // An Item is a node, an input, an output or a group.
 type Item struct {
 	// Place is that of a group's first node.
 	ui.Place
-	Group *Group
-	Open  bool
-	Depth int
+	Group    *Group
+	Expanded bool
+	Depth    int
 }
 
+// A port is a graph input or output.
 type port struct {
 	ui.Place
 	position int // of the node that it belongs beside
 }
 
-// View lists the items that a folding leaves.
-func (o *Outline) View(f *Folding) *View {
-	f.start(o)
-	v := &View{Outline: o, portAt: map[ui.Place]int{}, most: f.most()}
-	v.findPorts(f.Drawn)
-	v.walk(f, o.Root, 0)
-	first := v.listed
-	v.listed = len(v.ports)
+// View lists the visible items.
+func (o *Outline) View(state *ViewState) *View {
+	state.initialize(o)
+	v := &View{Outline: o, portAt: map[ui.Place]int{}, maxKind: state.maxVisibleKind()}
+	v.findPorts(state.ForDrawing)
+	v.walk(state, o.Root, 0)
+	first := v.portsListed
+	v.portsListed = len(v.ports)
 	v.addPorts(first, false)
 	v.addPorts(first, true)
 	return v
 }
 
-// findPorts sorts them as they will be listed.
+// findPorts collects the graph's inputs and outputs, in the order in which they will be listed.
 func (v *View) findPorts(beside bool) {
 	for _, in := range v.Graph.Inputs() {
 		if value, ok := v.Graph.Value(in.Name); ok && beside {
@@ -87,18 +88,18 @@ func (v *View) findPorts(beside bool) {
 
 func (v *View) firstUse(value model.Value) int {
 	for _, use := range value.Uses() {
-		if n, ok := use.Node.Within(v.Graph); ok && v.kinds[v.position(n)] <= v.most {
+		if n, ok := use.Node.Within(v.Graph); ok && v.kinds[v.position(n)] <= v.maxKind {
 			return v.position(n)
 		}
 	}
 	return -1
 }
 
-// add lists an item between the inputs and the outputs of the nodes before end.
+// add appends an item, with the inputs of the nodes up to end before it and their outputs after it.
 func (v *View) add(it item, end int) {
-	first := v.listed
-	for v.listed < len(v.ports) && v.ports[v.listed].position < end {
-		v.listed++
+	first := v.portsListed
+	for v.portsListed < len(v.ports) && v.ports[v.portsListed].position < end {
+		v.portsListed++
 	}
 	v.addPorts(first, false)
 	v.items = append(v.items, it)
@@ -106,7 +107,7 @@ func (v *View) add(it item, end int) {
 }
 
 func (v *View) addPorts(first int, outputs bool) {
-	for i := first; i < v.listed; i++ {
+	for i := first; i < v.portsListed; i++ {
 		if p := v.ports[i]; (p.Output > 0) == outputs {
 			it := item{position: -1, port: int32(i + 1)}
 			if len(v.items) > 0 {
@@ -117,11 +118,11 @@ func (v *View) addPorts(first int, outputs bool) {
 	}
 }
 
-func (v *View) walk(f *Folding, g *Group, depth int8) {
+func (v *View) walk(state *ViewState, g *Group, depth int8) {
 	position := g.First
 	nodesUpTo := func(end int) {
 		for ; position < end; position++ {
-			if v.kinds[position] <= v.most {
+			if v.kinds[position] <= v.maxKind {
 				v.add(item{position: int32(position), depth: depth}, position+1)
 			}
 		}
@@ -129,13 +130,13 @@ func (v *View) walk(f *Folding, g *Group, depth int8) {
 	for _, child := range g.Children {
 		nodesUpTo(child.First)
 		switch position = child.End; {
-		case f.isFolded(v.Outline, child):
+		case state.isCollapsed(v.Outline, child):
 			v.add(item{group: child, position: int32(child.First), depth: depth}, child.End)
-		case f.Folds && !f.Drawn && f.Shown(v.Outline, child) > 1:
-			v.add(item{group: child, position: int32(child.First), depth: depth, open: true}, child.First)
-			v.walk(f, child, depth+1)
+		case state.ByModule && !state.ForDrawing && state.NumVisible(v.Outline, child) > 1:
+			v.add(item{group: child, position: int32(child.First), depth: depth, expanded: true}, child.First)
+			v.walk(state, child, depth+1)
 		default:
-			v.walk(f, child, depth)
+			v.walk(state, child, depth)
 		}
 	}
 	nodesUpTo(g.End)
@@ -144,21 +145,20 @@ func (v *View) walk(f *Folding, g *Group, depth int8) {
 // Len returns the number of items.
 func (v *View) Len() int { return len(v.items) }
 
-// Item returns one of them.
+// Item returns item i.
 func (v *View) Item(i int) Item {
 	it := v.items[i]
 	if it.port > 0 {
 		return Item{Place: v.ports[it.port-1].Place}
 	}
 	position := int(it.position)
-	for it.group != nil && v.kinds[position] > v.most {
+	for it.group != nil && v.kinds[position] > v.maxKind {
 		position++
 	}
-	return Item{ui.AtNode(v.Node(position)), it.group, it.open, int(it.depth)}
+	return Item{ui.AtNode(v.Node(position)), it.group, it.expanded, int(it.depth)}
 }
 
-// Find returns the item that is or holds a place. It reports false, with an item
-// near it, for one that is hidden.
+// Find returns the item that is or contains a place. For a hidden place, it returns a nearby item and false.
 func (v *View) Find(at ui.Place) (int, bool) {
 	if !at.IsNode() {
 		i, ok := v.portAt[at]
@@ -174,17 +174,17 @@ func (v *View) Find(at ui.Place) (int, bool) {
 	}
 	// Ports follow the item whose position they share.
 	i, _ = slices.BinarySearchFunc(v.items, v.items[i-1].position, func(it item, start int32) int { return cmp.Compare(it.position, start) })
-	for v.items[i].open && i+1 < len(v.items) && v.items[i+1].position == v.items[i].position {
+	for v.items[i].expanded && i+1 < len(v.items) && v.items[i+1].position == v.items[i].position {
 		i++
 	}
 	it := v.items[i]
-	return i, it.port == 0 && v.kinds[position] <= v.most && (it.group != nil && position < it.group.End || int(it.position) == position)
+	return i, it.port == 0 && v.kinds[position] <= v.maxKind && (it.group != nil && position < it.group.End || int(it.position) == position)
 }
 
-// FindGroup returns the item of a group, open or folded, or else that of its first node.
+// FindGroup returns the item of a group, expanded or collapsed, or else the item of the group's first node.
 func (v *View) FindGroup(g *Group) int {
 	position := g.First
-	for position < g.End-1 && v.kinds[position] > v.most {
+	for position < g.End-1 && v.kinds[position] > v.maxKind {
 		position++
 	}
 	i, _ := v.Find(ui.AtNode(v.Node(position)))
@@ -204,7 +204,7 @@ func (v *View) Nodes(i int) (nodes []model.Node) {
 		end = it.group.End
 	}
 	for position := int(it.position); position < end && it.port == 0; position++ {
-		if v.kinds[position] <= v.most {
+		if v.kinds[position] <= v.maxKind {
 			nodes = append(nodes, v.Node(position))
 		}
 	}

@@ -7,40 +7,40 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A section writes part of a page, or nothing if it has nothing to say.
+// A section writes part of a page. It may write nothing.
 type section func(describe.Page)
 
-// columns shows sections side by side, in as many columns as fit.
-type columns struct {
+// columnLayout shows sections side by side, in as many columns as fit.
+type columnLayout struct {
 	app ui.App
 
 	// arrange returns the title and the sections of each column at a width.
 	arrange func(width int) []column
 
 	width   int
-	shown   []column
-	readers []widget.Reader
+	columns []column
+	pagers  []widget.Pager
 	focus   int
 }
 
 type column struct {
 	title    text.Line
-	share    int // of the width, against the others'
+	flex     int // the column's width relative to the other columns
 	sections []section
 }
 
-func (c *columns) Refresh() {
-	for i := range c.readers {
-		c.readers[i].Refresh()
+func (c *columnLayout) Refresh() {
+	for i := range c.pagers {
+		c.pagers[i].Refresh()
 	}
 }
 
-func (c *columns) Actions() []ui.Action {
-	if len(c.readers) == 0 {
+func (c *columnLayout) Actions() []ui.Action {
+	if len(c.pagers) == 0 {
 		return nil
 	}
-	actions := c.readers[c.focus].Actions(c.app)
-	if count := len(c.readers); count > 1 {
+	actions := c.pagers[c.focus].Actions(c.app)
+	if count := len(c.pagers); count > 1 {
 		actions = append(actions,
 			ui.Do("right", "next column", "Go to the next column", func() { c.focus = (c.focus + 1) % count }).Or("l"),
 			ui.Do("left", "", "Go to the previous column", func() { c.focus = (c.focus + count - 1) % count }).Or("h"))
@@ -48,11 +48,11 @@ func (c *columns) Actions() []ui.Action {
 	return actions
 }
 
-func (c *columns) layOut(width int) {
-	c.width, c.shown, c.focus = width, c.arrange(width), 0
-	c.readers = make([]widget.Reader, len(c.shown))
-	for i, col := range c.shown {
-		c.readers[i].Write = func(p *widget.Page) {
+func (c *columnLayout) layOut(width int) {
+	c.width, c.columns, c.focus = width, c.arrange(width), 0
+	c.pagers = make([]widget.Pager, len(c.columns))
+	for i, col := range c.columns {
+		c.pagers[i].Write = func(p *widget.Page) {
 			p.Title = col.title
 			for _, write := range col.sections {
 				write(describe.Page{Page: p, App: c.app})
@@ -61,19 +61,19 @@ func (c *columns) layOut(width int) {
 	}
 }
 
-func (c *columns) View(width, height int) []text.Line {
+func (c *columnLayout) View(width, height int) []text.Line {
 	if width != c.width {
 		c.layOut(width)
 	}
 	shares := 0
-	for _, col := range c.shown {
-		shares += col.share
+	for _, col := range c.columns {
+		shares += col.flex
 	}
-	blocks := make([][]text.Line, len(c.shown))
-	for i, col := range c.shown {
-		own := width * col.share / shares
-		width, shares = width-own, shares-col.share
-		blocks[i] = text.Respond(c.readers[i].View(own, height, i == c.focus), func() { c.focus = i }, nil)
+	blocks := make([][]text.Line, len(c.columns))
+	for i, col := range c.columns {
+		columnWidth := width * col.flex / shares
+		width, shares = width-columnWidth, shares-col.flex
+		blocks[i] = text.OnMouse(c.pagers[i].View(columnWidth, height, i == c.focus), func() { c.focus = i }, nil)
 	}
-	return text.Beside(blocks...)
+	return text.JoinHorizontal(blocks...)
 }

@@ -16,22 +16,22 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-type graph struct {
-	foldable
-	at      ui.Place
-	drawing *drawing.Drawing // nil while the outline is being made
-	detail  widget.Reader
-	zoom    drawing.Zoom
-	alone   bool // without the detail beside it
-	height  int
+type graphPane struct {
+	moduleTree
+	at         ui.Place
+	drawing    *drawing.Drawing // nil while the outline is being made
+	detail     widget.Pager
+	zoom       drawing.Zoom
+	hideDetail bool // the drawing gets the whole width
+	height     int
 }
 
 // NewGraph returns the Graph pane.
 func NewGraph(app ui.App) ui.Pane {
-	p := &graph{foldable: foldable{app: app, Folding: outline.Folding{Folds: true, HideShapes: true, Drawn: true}}}
-	p.refold = func(find func(*outline.View) int) {
+	p := &graphPane{moduleTree: moduleTree{app: app, ViewState: outline.ViewState{ByModule: true, HideShapeNodes: true, ForDrawing: true}}}
+	p.rebuild = func(find func(*outline.View) int) {
 		p.redraw(find)
-		p.moved()
+		p.cursorMoved()
 	}
 	p.detail.Write = func(page *widget.Page) {
 		if it, ok := p.item(); ok {
@@ -41,49 +41,49 @@ func NewGraph(app ui.App) ui.Pane {
 	return p
 }
 
-func (p *graph) item() (outline.Item, bool) {
+func (p *graphPane) item() (outline.Item, bool) {
 	if p.drawing == nil || p.drawing.Len() == 0 {
 		return outline.Item{}, false
 	}
 	return p.drawing.Item(p.drawing.Cursor), true
 }
 
-func (p *graph) redraw(find func(*outline.View) int) {
-	view := p.outline.View(&p.Folding)
+func (p *graphPane) redraw(find func(*outline.View) int) {
+	view := p.outline.View(&p.ViewState)
 	if p.drawing != nil && p.drawing.Graph.Path() != view.Graph.Path() {
 		p.drawing = nil
 	}
 	p.drawing = drawing.New(view, p.zoom, find(view), p.drawing)
-	p.drawing.Clicked = func(item int) {
+	p.drawing.OnClick = func(item int) {
 		if item == p.drawing.Cursor {
-			enter, _ := ui.Find(p.Actions(), "enter")
+			enter, _ := ui.FindAction(p.Actions(), "enter")
 			enter.Run()
 			return
 		}
 		p.drawing.Select(item)
-		p.moved()
+		p.cursorMoved()
 	}
 }
 
-func (p *graph) moved() {
+func (p *graphPane) cursorMoved() {
 	if it, ok := p.item(); ok {
 		p.at, p.app.State().Selected = it.Place, it.Place
 	}
-	p.detail.Rewind()
+	p.detail.Reset()
 }
 
-func (p *graph) Refresh() {
+func (p *graphPane) Refresh() {
 	p.at = p.at.In(p.app.State().Model())
 	p.detail.Refresh()
-	if !p.has(p.at.Graph, p.Refresh) {
+	if !p.ensureOutline(p.at.Graph, p.Refresh) {
 		p.drawing = nil
 	} else if p.drawing == nil || p.drawing.Outline != p.outline {
-		p.redraw(finding(p.at))
+		p.redraw(findPlace(p.at))
 	}
 }
 
-func (p *graph) Show(place ui.Place) bool {
-	if _, isWeight := place.Weight(); isWeight {
+func (p *graphPane) Show(place ui.Place) bool {
+	if _, isWeight := place.Initializer(); isWeight {
 		return false
 	}
 	if place.IsValue() {
@@ -94,12 +94,12 @@ func (p *graph) Show(place ui.Place) bool {
 		return true
 	}
 	p.at = place
-	if !p.has(place.Graph, func() { p.Show(place) }) {
+	if !p.ensureOutline(place.Graph, func() { p.Show(place) }) {
 		p.drawing = nil
 		return true
 	}
 	if p.drawing == nil || p.drawing.Outline != p.outline {
-		p.redraw(finding(place))
+		p.redraw(findPlace(place))
 	}
 	// A constant is drawn in the box that reads it. In a broken model, those may lead in a circle.
 	for range 8 {
@@ -110,16 +110,16 @@ func (p *graph) Show(place ui.Place) bool {
 	if place.Graph != p.outline.Graph {
 		return p.Show(place)
 	}
-	if item, refolded := p.reveal(p.drawing.View, place); refolded {
-		p.redraw(finding(place))
+	if item, needsRebuild := p.reveal(p.drawing.View, place); needsRebuild {
+		p.redraw(findPlace(place))
 	} else {
 		p.drawing.Select(item)
 	}
-	p.moved()
+	p.cursorMoved()
 	return true
 }
 
-func (p *graph) Actions() []ui.Action {
+func (p *graphPane) Actions() []ui.Action {
 	it, ok := p.item()
 	if !ok {
 		return describe.NestingActions(p.app, p.at)
@@ -128,18 +128,18 @@ func (p *graph) Actions() []ui.Action {
 	moving := func(key, label, help string, move func()) ui.Action {
 		return ui.Do(key, label, help, func() {
 			move()
-			p.moved()
+			p.cursorMoved()
 		})
 	}
 	page := func(down bool) func() {
 		return func() {
 			for range max(p.height/4, 1) {
-				d.Along(down)
+				d.FollowEdge(down)
 			}
 		}
 	}
 	actions := append(p.itemActions(it), ui.Do("enter", "detail", "Read the detail and follow its links", func() {
-		dialog.Read(p.app, "", func(page *widget.Page) { p.describe(it, page) })
+		dialog.OpenPage(p.app, "", func(page *widget.Page) { p.describe(it, page) })
 	}).Or("space"))
 	if it.Group == nil {
 		toProducer, toConsumer := describe.EdgeActions(p.app, it.Place)
@@ -148,37 +148,37 @@ func (p *graph) Actions() []ui.Action {
 	}
 	actions = append(actions, p.markAction(it, func() {}))
 	return slices.Concat(surgery.MarkedActions(p.app), actions[:min(len(actions), 3)], []ui.Action{
-		ui.Do("c", ui.Either(p.zoom.Compact, "boxes", "compact"), "Zoom out or in", func() { p.zoom.Compact = !p.zoom.Compact }),
+		ui.Do("c", ui.IfElse(p.zoom.Compact, "boxes", "compact"), "Zoom out or in", func() { p.zoom.Compact = !p.zoom.Compact }),
 	}, p.viewActions(it.Place), actions[min(len(actions), 3):], []ui.Action{
-		moving("down", "", "Go down an edge", func() { d.Along(true) }).Or("j"),
-		moving("up", "", "Go up an edge", func() { d.Along(false) }).Or("k"),
-		moving("left", "", "Go to the branch on the left", func() { d.Across(-1) }).Or("h"),
-		moving("right", "", "Go to the branch on the right", func() { d.Across(1) }).Or("l"),
+		moving("down", "", "Go down an edge", func() { d.FollowEdge(true) }).Or("j"),
+		moving("up", "", "Go up an edge", func() { d.FollowEdge(false) }).Or("k"),
+		moving("left", "", "Go to the branch on the left", func() { d.MoveSideways(-1) }).Or("h"),
+		moving("right", "", "Go to the branch on the right", func() { d.MoveSideways(1) }).Or("l"),
 		moving("pgdown", "", "Move down a page", page(true)).Or("ctrl+d"),
 		moving("pgup", "", "Move up a page", page(false)).Or("ctrl+u"),
 		moving("home", "", "Go to the start", func() { d.Select(0) }).Or("g"),
 		moving("end", "", "Go to the end", func() { d.Select(d.Len() - 1) }).Or("G"),
 		ui.Do("<", "", "Pan to the left; the mouse drags too", func() { d.Pan(-16, 0) }).Or("shift+left"),
 		ui.Do(">", "", "Pan to the right", func() { d.Pan(16, 0) }).Or("shift+right"),
-		ui.Do("w", "", "Give the drawing the whole width, or show the detail again", func() { p.alone = !p.alone }),
+		ui.Do("w", "", "Give the drawing the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }),
 	})
 }
 
-func (p *graph) Drag(columns, rows int) {
+func (p *graphPane) Drag(columns, rows int) {
 	if p.drawing != nil {
 		p.drawing.Pan(-columns, -rows)
 	}
 }
 
-func (p *graph) View(width, height int) []text.Line {
-	if width < 140 || p.alone {
+func (p *graphPane) View(width, height int) []text.Line {
+	if width < 140 || p.hideDetail {
 		return p.viewDrawing(width, height)
 	}
 	detailWidth := min(width/3, 64)
-	return text.Beside(p.viewDrawing(width-detailWidth, height), p.detail.View(detailWidth, height, false))
+	return text.JoinHorizontal(p.viewDrawing(width-detailWidth, height), p.detail.View(detailWidth, height, false))
 }
 
-func (p *graph) viewDrawing(width, height int) []text.Line {
+func (p *graphPane) viewDrawing(width, height int) []text.Line {
 	box := text.Box{Title: text.New(themes.Heading, describe.GraphPath(p.at.Graph)), Focused: true}
 	if p.drawing == nil {
 		return box.Draw([]text.Line{text.Muted("  Laying out…")}, width, height)
@@ -190,25 +190,25 @@ func (p *graph) viewDrawing(width, height int) []text.Line {
 	}
 	if it, ok := p.item(); ok {
 		box.Corner = text.Muted(display.Count(p.drawing.Cursor+1) + "/" + display.Count(p.drawing.Len()))
-		box.Title = text.Join(box.Title, text.Plain(p.trail(it)))
+		box.Title = text.Join(box.Title, text.Plain(p.breadcrumb(it)))
 	}
-	if hidden := p.Hidden(p.outline); hidden > 0 {
+	if hidden := p.NumHidden(p.outline); hidden > 0 {
 		box.Foot = text.Muted(display.Plural(hidden, "shape node") + " hidden")
 	}
-	if name := p.tint.Name(p.app.State()); name != "" {
-		box.Foot = text.Separated(text.Space(2), text.New(themes.Accent, "tinted by "+name), box.Foot)
+	if name := p.colouring.Name(p.app.State()); name != "" {
+		box.Foot = text.JoinWith(text.Space(2), text.New(themes.Accent, "tinted by "+name), box.Foot)
 	}
-	box.Foot = text.Separated(text.Space(2), markCount(p.app.State()), box.Foot)
-	p.drawing.Tint = &p.tint
-	painted := p.drawing.Paint(p.app.State(), width-2, height-2)
+	box.Foot = text.JoinWith(text.Space(2), markCount(p.app.State()), box.Foot)
+	p.drawing.Colouring = &p.colouring
+	painted := p.drawing.Render(p.app.State(), width-2, height-2)
 	left, right := p.drawing.Overflows()
-	box.Foot = text.Separated(text.Space(2), box.Foot, text.New(themes.Accent, ui.When(left, "< more")), text.New(themes.Accent, ui.When(right, "more >")))
+	box.Foot = text.JoinWith(text.Space(2), box.Foot, text.New(themes.Accent, ui.If(left, "< more")), text.New(themes.Accent, ui.If(right, "more >")))
 	lines := box.Draw(painted, width, height)
-	return text.Respond(lines, nil, func(rows int) { p.drawing.Pan(0, rows) })
+	return text.OnMouse(lines, nil, func(rows int) { p.drawing.Pan(0, rows) })
 }
 
-// trail returns the modules around an item.
-func (p *graph) trail(it outline.Item) string {
+// breadcrumb returns the path of the modules around an item.
+func (p *graphPane) breadcrumb(it outline.Item) string {
 	path := ""
 	if it.Group != nil {
 		path = it.Group.Path

@@ -22,7 +22,7 @@ type nodeTensor struct {
 	stats *stats.Stats
 }
 
-// nodeTensors returns those of m that can hold NaN and are not among the listed weights.
+// nodeTensors returns the attribute tensors of m that can hold NaN and are not among the listed initializers.
 func nodeTensors(m *model.Model, listed map[model.Tensor]bool) (found []nodeTensor) {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
@@ -36,10 +36,10 @@ func nodeTensors(m *model.Model, listed map[model.Tensor]bool) (found []nodeTens
 	return found
 }
 
-// scan reads the weights that have not been, and shows their statistics. It also reads the tensors of nodes.
-func (p *initializers) scan() {
+// scan computes the missing statistics of the initializers, and shows them. It also reads the attribute tensors.
+func (p *initializersPane) scan() {
 	var unread []model.Tensor
-	m, listed := p.of, map[model.Tensor]bool{}
+	m, listed := p.snapshot, map[model.Tensor]bool{}
 	for _, w := range p.weights {
 		if listed[w.Tensor] = true; w.stats == nil {
 			unread = append(unread, w.Tensor)
@@ -64,33 +64,33 @@ func (p *initializers) scan() {
 				others[i].stats = &results[i]
 			}
 			p.showStats = true
-			p.announceNotFinite(others)
+			p.reportNonFinite(others)
 		}
 	})
 }
 
-// announceNotFinite reports NaN, or else infinity. It goes to the first weight that holds it, or else names the first node.
-func (p *initializers) announceNotFinite(others []nodeTensor) {
+// reportNonFinite reports NaN, or else infinity. It selects the first affected initializer, or else names the first affected node.
+func (p *initializersPane) reportNonFinite(others []nodeTensor) {
 	for _, st := range statistics() {
-		if st.alarm != themes.Error {
+		if st.nonZeroRole != themes.Error {
 			continue
 		}
-		holds := func(s *stats.Stats) bool { return s.Err == nil && st.of(s) > 0 }
+		condition := func(s *stats.Stats) bool { return s.Err == nil && st.value(s) > 0 }
 		var rows []int
 		for row, w := range p.weights {
-			if holds(w.stats) {
+			if condition(w.stats) {
 				rows = append(rows, row)
 			}
 		}
-		nodes := slices.DeleteFunc(slices.Clone(others), func(t nodeTensor) bool { return !holds(t.stats) })
+		nodes := slices.DeleteFunc(slices.Clone(others), func(t nodeTensor) bool { return !condition(t.stats) })
 		switch {
 		case len(rows) > 0:
-			p.browser.Select(rows[0])
-			p.alarm(fmt.Errorf("%s in %s; this is the first, and i shows where", st.name, display.Plural(len(rows), "weight")))
+			p.list.Select(rows[0])
+			p.failAndRecheck(fmt.Errorf("%s in %s; this is the first, and i shows where", st.name, display.Plural(len(rows), "weight")))
 			return
 		case len(nodes) > 0:
 			first := nodes[0].node
-			p.alarm(fmt.Errorf("%s in %s, first in %s %q; the Problems pane leads there",
+			p.failAndRecheck(fmt.Errorf("%s in %s, first in %s %q; the Problems pane leads there",
 				st.name, display.Plural(len(nodes), "node"), first.OpType(), describe.PlaceName(ui.AtNode(first))))
 			return
 		}
@@ -98,9 +98,9 @@ func (p *initializers) announceNotFinite(others []nodeTensor) {
 	p.app.Say("No weight or constant that could be read holds NaN or infinity")
 }
 
-// alarm also has the checker read the weights, so that the title bar and the Problems pane agree.
-func (p *initializers) alarm(err error) {
-	p.app.State().Checking.Weights = true
+// failAndRecheck shows err and makes the checker read the weights, so that the title bar and the Problems pane agree with the scan.
+func (p *initializersPane) failAndRecheck(err error) {
+	p.app.State().CheckOptions.Weights = true
 	p.app.Analyse()
 	p.app.Fail(err)
 }

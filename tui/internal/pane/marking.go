@@ -10,7 +10,7 @@ import (
 )
 
 // nodesOf returns an item's node, or all those of a module.
-func (f *foldable) nodesOf(it outline.Item) (nodes []model.Node) {
+func (f *moduleTree) nodesOf(it outline.Item) (nodes []model.Node) {
 	if it.Group != nil {
 		return f.outline.NodesIn(it.Group)
 	}
@@ -21,14 +21,14 @@ func (f *foldable) nodesOf(it outline.Item) (nodes []model.Node) {
 }
 
 // markAction returns the key that marks an item, after which it calls done.
-func (f *foldable) markAction(it outline.Item, done func()) ui.Action {
+func (f *moduleTree) markAction(it outline.Item, done func()) ui.Action {
 	return ui.Do("v", "mark", "Mark or unmark the node or the module; the keys that edit then act on all that are marked", func() {
 		f.app.State().ToggleMarks(f.nodesOf(it)...)
 		done()
 	})
 }
 
-// markCount is nil without marks.
+// markCount returns the number of marked nodes as a label, or nil if there are none.
 func markCount(s *ui.State) text.Line {
 	if marked, _ := s.Marked(); len(marked) > 0 {
 		return text.New(themes.Accent, "● "+display.Count(len(marked))+" marked")

@@ -20,7 +20,7 @@ type metadataOwner struct {
 	edit.Holder
 	title, name string
 
-	// options returns what names it in a command, which can take a search.
+	// options returns the command options that select the owner. It is a function because it may have to search the graph.
 	options func() []command.Option
 }
 
@@ -39,7 +39,7 @@ func metadataOwnersAt(at ui.Place) (owners []metadataOwner) {
 	}
 	values := describe.Values(at)
 	for _, v := range values[:min(len(values), 16)] {
-		title := ui.Either(at.IsNode(), "Its output", "Selected value")
+		title := ui.IfElse(at.IsNode(), "Its output", "Selected value")
 		owners = append(owners, metadataOwner{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
 	}
 	return owners
@@ -60,30 +60,30 @@ type metadataRow struct {
 	model.Entry
 }
 
-type metadata struct {
-	app     ui.App
-	browser *widget.Browser
-	rows    []metadataRow
-	added   string // the key to move to once it is there
+type metadataPane struct {
+	app        ui.App
+	list       *widget.ListDetail
+	rows       []metadataRow
+	pendingKey string // the key to select once it has been added
 }
 
 // NewMetadata returns the Metadata pane.
 func NewMetadata(app ui.App) ui.Pane {
-	p := &metadata{app: app}
-	p.browser = widget.NewBrowser(app, p.describe, nil)
-	p.browser.Title = text.New(themes.Heading, "Metadata")
+	p := &metadataPane{app: app}
+	p.list = widget.NewListDetail(app, p.describe, nil)
+	p.list.Title = text.New(themes.Heading, "Metadata")
 	return p
 }
 
 func metadataRows(s *ui.State) []metadataRow {
 	m := s.Model()
 	var rows []metadataRow
-	section := func(h metadataOwner) {
-		rows = append(rows, metadataRow{kind: headingRow, metadataOwner: h})
-		for _, e := range h.Metadata() {
-			rows = append(rows, metadataRow{entryRow, h, e})
+	section := func(owner metadataOwner) {
+		rows = append(rows, metadataRow{kind: headingRow, metadataOwner: owner})
+		for _, e := range owner.Metadata() {
+			rows = append(rows, metadataRow{entryRow, owner, e})
 		}
-		rows = append(rows, metadataRow{kind: addRow, metadataOwner: h}, metadataRow{})
+		rows = append(rows, metadataRow{kind: addRow, metadataOwner: owner}, metadataRow{})
 	}
 	section(modelMetadataOwner(m))
 	header := modelMetadataOwner(m)
@@ -93,19 +93,19 @@ func metadataRows(s *ui.State) []metadataRow {
 		rows = append(rows, metadataRow{headerRow, header, model.Entry{Key: field.Name, Value: field.Get(m)}})
 	}
 	rows = append(rows, metadataRow{})
-	for _, h := range append(metadataOwnersAt(s.Selected), graphMetadataOwner(s.Selected.Graph)) {
-		section(h)
+	for _, owner := range append(metadataOwnersAt(s.Selected), graphMetadataOwner(s.Selected.Graph)) {
+		section(owner)
 	}
 	return rows[:len(rows)-1]
 }
 
-func (p *metadata) Refresh() {
-	row, had := p.browser.Selected()
+func (p *metadataPane) Refresh() {
+	row, had := p.list.Selected()
 	rows := metadataRows(p.app.State())
 	if had {
 		was := p.rows[row]
-		if p.added != "" {
-			was.kind, was.Key = entryRow, p.added
+		if p.pendingKey != "" {
+			was.kind, was.Key = entryRow, p.pendingKey
 			was.title = strings.Replace(was.title, "Header", "Model", 1)
 		}
 		if same := slices.IndexFunc(rows, func(r metadataRow) bool {
@@ -114,14 +114,14 @@ func (p *metadata) Refresh() {
 			row = same
 		}
 	}
-	p.rows, p.added = rows, ""
-	p.browser.SetRows(widget.Rows{
+	p.rows, p.pendingKey = rows, ""
+	p.list.SetRows(widget.Rows{
 		Len: len(rows), Draw: p.draw, IsHeading: func(i int) bool { return rows[i].kind == headingRow },
 		Match: func(i int, f widget.Filter) bool { return f.Matches(rows[i].Key, rows[i].Value) },
 	}, row)
 }
 
-func (p *metadata) draw(row, width int) text.Line {
+func (p *metadataPane) draw(row, width int) text.Line {
 	r, keyWidth := p.rows[row], min(width*2/5, 32)
 	switch r.kind {
 	case headingRow:
@@ -140,7 +140,7 @@ func (p *metadata) draw(row, width int) text.Line {
 	return text.Join(text.Space(2), text.Name(themes.Accent, r.Key, keyWidth-1).Fit(keyWidth), value)
 }
 
-func (p *metadata) describe(row int, page *widget.Page) {
+func (p *metadataPane) describe(row int, page *widget.Page) {
 	r := p.rows[row]
 	if r.kind == addRow {
 		page.Title = text.New(themes.Heading, "New entry")
@@ -155,25 +155,25 @@ func (p *metadata) describe(row int, page *widget.Page) {
 	page.Text(themes.Plain, r.Value)
 }
 
-func (p *metadata) Actions() []ui.Action {
+func (p *metadataPane) Actions() []ui.Action {
 	r := metadataRow{metadataOwner: modelMetadataOwner(p.app.State().Model())}
-	if row, ok := p.browser.Selected(); ok {
+	if row, ok := p.list.Selected(); ok {
 		r = p.rows[row]
 	}
-	remember := func(key string) { p.added = key }
+	remember := func(key string) { p.pendingKey = key }
 	add := ui.Do("a", "add", "Add an entry", func() { editEntry(p.app, r.metadataOwner, nil, remember) })
 	copyValue := ui.Do("y", "copy", "Copy the value to the clipboard", func() { p.app.Copy(r.Value) })
 	switch r.kind {
 	case headerRow:
-		return p.browser.Actions(ui.Do("e", "edit", "Edit the field", func() { editHeader(p.app, r.Entry) }), add, copyValue)
+		return p.list.Actions(ui.Do("e", "edit", "Edit the field", func() { editHeader(p.app, r.Entry) }), add, copyValue)
 	case entryRow:
-		return p.browser.Actions(
+		return p.list.Actions(
 			ui.Do("e", "edit", "Edit the entry", func() { editEntry(p.app, r.metadataOwner, &r.Entry, remember) }), add,
 			ui.Do("d", "delete", "Delete the entry", func() { p.app.Apply(nil, command.New("meta delete", []string{r.Key}, r.options()...)) }).Or("delete"),
 			copyValue,
 		)
 	}
-	return p.browser.Actions(add.Or("enter", "e"))
+	return p.list.Actions(add.Or("enter", "e"))
 }
 
-func (p *metadata) View(width, height int) []text.Line { return p.browser.View(width, height) }
+func (p *metadataPane) View(width, height int) []text.Line { return p.list.View(width, height) }

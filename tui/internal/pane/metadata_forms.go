@@ -19,16 +19,15 @@ func metadataAction(app ui.App, at ui.Place) ui.Action {
 	})
 }
 
-// editEntry opens the form for an entry, or for a new one if old is nil. It
-// reports each key that is typed.
-func editEntry(app ui.App, h metadataOwner, old *model.Entry, typed func(key string)) {
-	form, start, focus := &dialog.Form{Title: "Add metadata to " + h.String(), Verb: "add"}, model.Entry{}, 0
+// editEntry opens the form for an entry, or for a new entry if old is nil. It calls onKeyChange whenever the key field changes.
+func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKeyChange func(key string)) {
+	form, start, focus := &dialog.Form{Title: "Add metadata to " + owner.String(), SubmitLabel: "add"}, model.Entry{}, 0
 	if old != nil {
-		form.Title, form.Verb, start, focus = "Edit metadata of "+h.String(), "change", *old, 1
+		form.Title, form.SubmitLabel, start, focus = "Edit metadata of "+owner.String(), "change", *old, 1
 	}
-	key, options, entries := dialog.NewName(start.Key), h.options(), h.Metadata()
-	value, tooLong := dialog.NewArea(start.Value)
-	file := dialog.NewName("")
+	key, options, entries := dialog.NewTextField(start.Key), owner.options(), owner.Metadata()
+	value, tooLong := dialog.NewTextArea(start.Value)
+	file := dialog.NewTextField("")
 	fields := []dialog.Field{
 		{Label: "key", Hint: "Such as license or trained_on.", Control: key}, {Label: "value", Control: value},
 		{Label: "or a file", Hint: "A text file, such as one label a line, whose content becomes the value.", Control: file},
@@ -42,7 +41,7 @@ func editEntry(app ui.App, h metadataOwner, old *model.Entry, typed func(key str
 	form.Plan = func() (plan dialog.Plan, err error) {
 		text, err := value.Value()
 		setting := options
-		if path := dialog.TypedPath(file.Value()); path != "" {
+		if path := dialog.CleanPath(file.Value()); path != "" {
 			text, setting, err = "", append(slices.Clip(options), command.Option{Key: "file", Value: path}), nil
 		} else if tooLong != nil {
 			text = start.Value
@@ -50,7 +49,7 @@ func editEntry(app ui.App, h metadataOwner, old *model.Entry, typed func(key str
 		if key.Value() == "" {
 			return plan, errors.New("give the entry a key")
 		}
-		typed(key.Value())
+		onKeyChange(key.Value())
 		renamed := old != nil && old.Key != key.Value()
 		if i := slices.IndexFunc(entries, func(e model.Entry) bool { return e.Key == key.Value() }); i >= 0 && (old == nil || renamed) {
 			plan.Note = fmt.Sprintf("This key exists, and its value %q will be replaced.", display.Head(entries[i].Value, 60))
@@ -65,9 +64,9 @@ func editEntry(app ui.App, h metadataOwner, old *model.Entry, typed func(key str
 }
 
 func editHeader(app ui.App, field model.Entry) {
-	word := dialog.NewName(field.Value)
-	row := dialog.Field{Label: field.Key, Control: word}
-	area, err := dialog.NewArea(field.Value)
+	input := dialog.NewTextField(field.Value)
+	row := dialog.Field{Label: field.Key, Control: input}
+	area, err := dialog.NewTextArea(field.Value)
 	if field.Key == "doc_string" {
 		if err != nil {
 			app.Fail(err)
@@ -76,9 +75,9 @@ func editHeader(app ui.App, field model.Entry) {
 		row.Control, row.Hint = area, area.Hint()
 	}
 	m := app.State().Model()
-	form := &dialog.Form{Title: "Edit the header", Verb: "change", Fields: func() []dialog.Field { return []dialog.Field{row} }}
+	form := &dialog.Form{Title: "Edit the header", SubmitLabel: "change", Fields: func() []dialog.Field { return []dialog.Field{row} }}
 	form.Plan = func() (plan dialog.Plan, err error) {
-		value := word.Value()
+		value := input.Value()
 		if row.Control == area {
 			value, err = area.Value()
 		}

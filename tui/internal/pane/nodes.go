@@ -1,4 +1,4 @@
-// Package pane holds the screens that the digits choose.
+// Package pane holds the screens of the tab bar, except for the Run pane.
 package pane
 
 import (
@@ -15,33 +15,33 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// nodes lists one graph: its inputs, its nodes and its outputs.
-type nodes struct {
-	foldable
-	browser *widget.Browser
-	at      ui.Place
-	items   items
+// nodesPane lists one graph: its inputs, its nodes and its outputs.
+type nodesPane struct {
+	moduleTree
+	list  *widget.ListDetail
+	at    ui.Place
+	items itemList
 
-	of      *model.Graph // which these are about
-	prefix  string       // which all names share
+	graph   *model.Graph // the graph that items lists
+	prefix  string       // the common prefix of all node names
 	opWidth int
 }
 
-// items is an [outline.View], or a flat list that needs no outline.
-type items interface {
+// itemList is an [outline.View], or a flat list that needs no outline.
+type itemList interface {
 	Len() int
 	Item(i int) outline.Item
 	Find(ui.Place) (int, bool)
 }
 
-type flat struct {
+type flatList struct {
 	graph  *model.Graph
 	inputs []model.Port
 }
 
-func (f flat) Len() int { return len(f.inputs) + f.graph.NumNodes() + f.graph.NumOutputs() }
+func (f flatList) Len() int { return len(f.inputs) + f.graph.NumNodes() + f.graph.NumOutputs() }
 
-func (f flat) Item(row int) outline.Item {
+func (f flatList) Item(row int) outline.Item {
 	switch index := row - len(f.inputs); {
 	case index >= f.graph.NumNodes():
 		return outline.Item{Place: ui.AtOutput(f.graph, index-f.graph.NumNodes())}
@@ -54,7 +54,7 @@ func (f flat) Item(row int) outline.Item {
 	return outline.Item{Place: ui.AtGraph(f.graph)}
 }
 
-func (f flat) Find(at ui.Place) (int, bool) {
+func (f flatList) Find(at ui.Place) (int, bool) {
 	switch {
 	case at.IsNode():
 		return len(f.inputs) + at.Node.Index(), true
@@ -68,55 +68,55 @@ func (f flat) Find(at ui.Place) (int, bool) {
 
 // NewNodes returns the Nodes pane.
 func NewNodes(app ui.App) ui.Pane {
-	p := &nodes{foldable: foldable{app: app}}
-	p.browser = widget.NewBrowser(app, func(row int, page *widget.Page) { p.describe(p.items.Item(row), page) }, func(row int) {
+	p := &nodesPane{moduleTree: moduleTree{app: app}}
+	p.list = widget.NewListDetail(app, func(row int, page *widget.Page) { p.describe(p.items.Item(row), page) }, func(row int) {
 		p.at = p.items.Item(row).Place
 		app.State().Selected = p.at
 	})
-	p.browser.Header = p.header
-	p.refold = func(find func(*outline.View) int) {
-		row := p.list()
-		if view, folded := p.items.(*outline.View); folded {
+	p.list.Header = p.header
+	p.rebuild = func(find func(*outline.View) int) {
+		row := p.rebuildRows()
+		if view, isOutline := p.items.(*outline.View); isOutline {
 			row = find(view)
 		}
-		p.browser.Select(row)
+		p.list.Select(row)
 	}
 	return p
 }
 
-func (p *nodes) Refresh() {
+func (p *nodesPane) Refresh() {
 	p.at = p.at.In(p.app.State().Model())
-	if p.at.Graph != p.of {
-		p.list()
+	if p.at.Graph != p.graph {
+		p.rebuildRows()
 	} else {
-		row, _ := p.browser.Selected()
-		p.browser.SetRows(p.rows(), row)
+		row, _ := p.list.Selected()
+		p.list.SetRows(p.rows(), row)
 	}
-	if row, ok := p.browser.Selected(); ok {
+	if row, ok := p.list.Selected(); ok {
 		p.at = p.items.Item(row).Place
 	}
 }
 
-// list makes the rows anew, and returns that of the selected place.
-func (p *nodes) list() int {
+// rebuildRows rebuilds the rows, and returns the row of the selected place.
+func (p *nodesPane) rebuildRows() int {
 	g := p.at.Graph
-	if g != p.of {
+	if g != p.graph {
 		p.measure(g)
 	}
-	if (p.Folds || p.HideShapes) && p.has(g, func() { p.refold(finding(p.at)) }) {
-		p.items = p.outline.View(&p.Folding)
+	if (p.ByModule || p.HideShapeNodes) && p.ensureOutline(g, func() { p.rebuild(findPlace(p.at)) }) {
+		p.items = p.outline.View(&p.ViewState)
 	} else {
-		p.items = flat{g, g.Inputs()}
+		p.items = flatList{g, g.Inputs()}
 	}
 	row, _ := p.items.Find(p.at)
-	p.browser.SetRows(p.rows(), row)
+	p.list.SetRows(p.rows(), row)
 	return row
 }
 
-// measure looks at a sample of a large graph.
-func (p *nodes) measure(g *model.Graph) {
+// measure finds the operator column's width and the common name prefix, from a sample if the graph is large.
+func (p *nodesPane) measure(g *model.Graph) {
 	const sample = 2000
-	p.of, p.prefix, p.opWidth = g, "", len("operator")
+	p.graph, p.prefix, p.opWidth = g, "", len("operator")
 	for i := 0; i < g.NumNodes(); i += 1 + g.NumNodes()/sample {
 		name := describe.ShortName(g.Node(i))
 		p.opWidth = max(p.opWidth, len(g.Node(i).OpType()))
@@ -127,11 +127,11 @@ func (p *nodes) measure(g *model.Graph) {
 			p.prefix = p.prefix[:strings.LastIndex(p.prefix[:len(p.prefix)-1], "/")+1]
 		}
 	}
-	p.browser.Title = text.Separated(text.Space(2), text.New(themes.Heading, describe.GraphPath(g)), text.Muted(p.prefix))
+	p.list.Title = text.JoinWith(text.Space(2), text.New(themes.Heading, describe.GraphPath(g)), text.Muted(p.prefix))
 }
 
-func (p *nodes) Show(place ui.Place) bool {
-	if _, isWeight := place.Weight(); isWeight {
+func (p *nodesPane) Show(place ui.Place) bool {
+	if _, isWeight := place.Initializer(); isWeight {
 		return false
 	}
 	if place.IsValue() {
@@ -142,22 +142,22 @@ func (p *nodes) Show(place ui.Place) bool {
 		return true
 	}
 	p.at = place
-	if place.Graph != p.of {
-		p.list()
-		p.browser.SetFilter("")
+	if place.Graph != p.graph {
+		p.rebuildRows()
+		p.list.SetFilter("")
 		p.at = place
 	}
-	if view, folded := p.items.(*outline.View); folded {
-		if _, refolded := p.reveal(view, place); refolded {
-			p.list()
+	if view, isOutline := p.items.(*outline.View); isOutline {
+		if _, needsRebuild := p.reveal(view, place); needsRebuild {
+			p.rebuildRows()
 		}
 	}
 	row, _ := p.items.Find(place)
-	p.browser.Select(row)
+	p.list.Select(row)
 	return true
 }
 
-func (p *nodes) rows() widget.Rows {
+func (p *nodesPane) rows() widget.Rows {
 	return widget.Rows{
 		Len: p.items.Len(), Draw: p.draw, Empty: "This graph is empty.",
 		Match: func(row int, f widget.Filter) bool {
@@ -170,60 +170,60 @@ func (p *nodes) rows() widget.Rows {
 	}
 }
 
-func (p *nodes) Actions() []ui.Action {
-	var own []ui.Action
-	row, ok := p.browser.Selected()
+func (p *nodesPane) Actions() []ui.Action {
+	var actions []ui.Action
+	row, ok := p.list.Selected()
 	if !ok && p.items.Len() > 0 { // the filter hides the selection
-		return p.browser.Actions()
+		return p.list.Actions()
 	}
 	var it outline.Item
 	if ok {
 		it = p.items.Item(row)
 	}
-	if _, folded := p.items.(*outline.View); folded && p.Folds {
-		own = p.itemActions(it)
+	if _, isOutline := p.items.(*outline.View); isOutline && p.ByModule {
+		actions = p.itemActions(it)
 	}
 	marked, marking := surgery.MarkedActions(p.app), p.markingActions(it)
-	if p.browser.Filter() != "" {
+	if p.list.Filter() != "" {
 		marking[1].Label = "mark all"
 	}
-	if len(marked) > 0 || p.browser.Filter() != "" {
+	if len(marked) > 0 || p.list.Filter() != "" {
 		marked, marking = append(marked, marking...), nil
 	}
 	if it.Group != nil {
-		return p.unfoldingToFilter(slices.Concat(p.browser.Actions(append(marked, own...)...), marking, p.viewActions(p.at)))
+		return p.expandBeforeFilter(slices.Concat(p.list.Actions(append(marked, actions...)...), marking, p.viewActions(p.at)))
 	}
 	toProducer, toConsumer := describe.EdgeActions(p.app, p.at)
-	own = slices.Concat(marked, []ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at), own)
-	return p.unfoldingToFilter(slices.Concat(p.browser.Actions(own...), placeActions(p.app, p.at), marking, p.viewActions(p.at)))
+	actions = slices.Concat(marked, []ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at), actions)
+	return p.expandBeforeFilter(slices.Concat(p.list.Actions(actions...), placeActions(p.app, p.at), marking, p.viewActions(p.at)))
 }
 
-func (p *nodes) markingActions(it outline.Item) []ui.Action {
+func (p *nodesPane) markingActions(it outline.Item) []ui.Action {
 	all := ui.Do("V", "", "Mark or unmark all the nodes that the filter shows", func() {
 		var shown []model.Node
-		for position := range p.browser.Len() {
-			if it := p.items.Item(p.browser.Row(position)); !it.Open {
+		for position := range p.list.Len() {
+			if it := p.items.Item(p.list.Row(position)); !it.Expanded {
 				shown = append(shown, p.nodesOf(it)...)
 			}
 		}
 		p.app.State().ToggleMarks(shown...)
 	})
-	return []ui.Action{p.markAction(it, func() { p.browser.Move(1) }), all}
+	return []ui.Action{p.markAction(it, func() { p.list.Move(1) }), all}
 }
 
-// unfoldingToFilter makes the filter see every node.
-func (p *nodes) unfoldingToFilter(actions []ui.Action) []ui.Action {
-	if filter, ok := ui.Find(actions, "/"); ok && p.Folds {
+// expandBeforeFilter makes the filter key expand all modules first, so that the filter sees every node.
+func (p *nodesPane) expandBeforeFilter(actions []ui.Action) []ui.Action {
+	if filter, ok := ui.FindAction(actions, "/"); ok && p.ByModule {
 		actions[slices.IndexFunc(actions, func(a ui.Action) bool { return a.Keys[0] == "/" })].Run = func() {
-			p.Folds = false
-			p.list()
+			p.ByModule = false
+			p.rebuildRows()
 			filter.Run()
 		}
 	}
 	return actions
 }
 
-func (p *nodes) View(width, height int) []text.Line {
-	p.browser.Foot = markCount(p.app.State())
-	return p.browser.View(width, height)
+func (p *nodesPane) View(width, height int) []text.Line {
+	p.list.Footer = markCount(p.app.State())
+	return p.list.View(width, height)
 }

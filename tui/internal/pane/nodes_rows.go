@@ -11,56 +11,56 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-func (p *nodes) kindWidth(width int) int {
-	if p.Folds {
+func (p *nodesPane) kindWidth(width int) int {
+	if p.ByModule {
 		return width / 3
 	}
 	return min(p.opWidth+2, max(width/5, 10))
 }
 
-// columns lays out a row, whose figure is its MACs or its tint. The name is given the width that is left for it.
-func (p *nodes) columns(width int, index, kind text.Line, name func(width int) text.Line, t, figure text.Line) text.Line {
-	l := text.Join(index.Right(len(strconv.Itoa(p.of.NumNodes()))), text.Space(2), kind.Fit(p.kindWidth(width)), text.Space(1))
-	if p.tint.Name(p.app.State()) != "" {
-		figure = figure.Right(10)
-	} else if figure = figure.Right(8); width < 76 {
-		figure = nil
+// layOutRow lays out a row. The last column is the MACs or the selected metric. The name gets the remaining width.
+func (p *nodesPane) layOutRow(width int, index, kind text.Line, name func(width int) text.Line, t, metricCell text.Line) text.Line {
+	l := text.Join(index.Right(len(strconv.Itoa(p.graph.NumNodes()))), text.Space(2), kind.Fit(p.kindWidth(width)), text.Space(1))
+	if p.colouring.Name(p.app.State()) != "" {
+		metricCell = metricCell.Right(10)
+	} else if metricCell = metricCell.Right(8); width < 76 {
+		metricCell = nil
 	}
-	room := width - l.Width() - figure.Width()
+	room := width - l.Width() - metricCell.Width()
 	nameWidth := room / 2
-	return text.Join(l, name(nameWidth-1).Fit(nameWidth), describe.FitType(t, room-nameWidth).Fit(room-nameWidth), figure)
+	return text.Join(l, name(nameWidth-1).Fit(nameWidth), describe.FitType(t, room-nameWidth).Fit(room-nameWidth), metricCell)
 }
 
-func (p *nodes) header(width int) text.Line {
+func (p *nodesPane) header(width int) text.Line {
 	name := func(int) text.Line { return text.Muted("name") }
-	return p.columns(width, nil, text.Muted("operator"), name, text.Muted("output ("+describe.InferredMark+" inferred)"), text.Muted(cmp.Or(p.tint.Name(p.app.State()), "MACs")))
+	return p.layOutRow(width, nil, text.Muted("operator"), name, text.Muted("output ("+describe.InferredPrefix+" inferred)"), text.Muted(cmp.Or(p.colouring.Name(p.app.State()), "MACs")))
 }
 
-func (p *nodes) draw(row, width int) text.Line {
+func (p *nodesPane) draw(row, width int) text.Line {
 	s, it := p.app.State(), p.items.Item(row)
 	indent := text.Space(min(2*it.Depth, p.kindWidth(width)/2))
-	figure, tinted := p.tint.Of(s, p.outline, it)
-	isTinted := p.tint.Name(s) != ""
+	metricCell, metricRole := p.colouring.Label(s, p.outline, it)
+	isColoured := p.colouring.Name(s) != ""
 	if g := it.Group; g != nil {
-		sign := text.New(themes.Heading, ui.Either(it.Open, "▾ ", "▸ "))
-		kind := text.Separated(text.Space(1), text.Join(indent, sign, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)),
-			describe.GroupSign(s, p.outline, g))
-		return p.columns(width, nil, kind, func(int) text.Line { return describe.GroupFacts(g) }, describe.PlaceType(s, ui.AtNode(p.outline.Result(g))), figure)
+		arrow := text.New(themes.Heading, ui.IfElse(it.Expanded, "▾ ", "▸ "))
+		kind := text.JoinWith(text.Space(1), text.Join(indent, arrow, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)),
+			describe.GroupIcon(s, p.outline, g))
+		return p.layOutRow(width, nil, kind, func(int) text.Line { return describe.GroupSize(g) }, describe.PlaceType(s, ui.AtNode(p.outline.OutputNode(g))), metricCell)
 	}
 	name := func(width int) text.Line { return text.Name(themes.Plain, describe.PlaceName(it.Place), width) }
 	var index text.Line
 	if n := it.Node; it.IsNode() {
 		role := themes.Plain
-		if isTinted {
-			role = tinted
+		if isColoured {
+			role = metricRole
 		} else if n.Name() == "" {
 			role = themes.Muted
 		}
 		index, name = text.Muted(strconv.Itoa(n.Index())), func(width int) text.Line { return describe.FitName(role, n, p.prefix, width) }
-		if s.Analysed() && !isTinted {
-			figure = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
+		if s.AnalysisIsCurrent() && !isColoured {
+			metricCell = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
 		}
 	}
-	kind := describe.WithProblemSign(s, it.Place, text.Join(indent, describe.Mark(s, it.Place), describe.Kind(it.Place)), p.kindWidth(width))
-	return p.columns(width, index, kind, name, describe.PlaceType(s, it.Place), figure)
+	kind := describe.WithProblemIcon(s, it.Place, text.Join(indent, describe.MarkIcon(s, it.Place), describe.Kind(it.Place)), p.kindWidth(width))
+	return p.layOutRow(width, index, kind, name, describe.PlaceType(s, it.Place), metricCell)
 }

@@ -21,20 +21,20 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A domain is imported, or used by nodes, or both.
+// A domain is an operator domain that the model imports, uses, or both.
 type domain struct {
 	model.Opset
 	imported bool
-	nodes    map[string]*usage // by op type
+	usage    map[string]*opUsage // by op type
 }
 
-// A usage counts the nodes of one operator.
-type usage struct {
+// An opUsage counts the nodes of one operator.
+type opUsage struct {
 	first model.Node
 	count int
 }
 
-func (u *usage) all() (nodes []model.Node) {
+func (u *opUsage) all() (nodes []model.Node) {
 	for g := range u.first.Graph().Model().Graphs() {
 		for n := range g.Nodes() {
 			if n.OpType() == u.first.OpType() && n.Domain() == u.first.Domain() {
@@ -45,37 +45,37 @@ func (u *usage) all() (nodes []model.Node) {
 	return nodes
 }
 
-type opsets struct {
-	app     ui.App
-	browser *widget.Browser
-	of      *model.Model
-	domains []domain
+type opsetsPane struct {
+	app      ui.App
+	list     *widget.ListDetail
+	snapshot *model.Model
+	domains  []domain
 }
 
 // NewOpsets returns the Opsets pane.
 func NewOpsets(app ui.App) ui.Pane {
-	p := &opsets{app: app}
-	p.browser = widget.NewBrowser(app, p.describe, nil)
-	p.browser.Title = text.New(themes.Heading, "Opset imports")
-	p.browser.Header = func(width int) text.Line {
+	p := &opsetsPane{app: app}
+	p.list = widget.NewListDetail(app, p.describe, nil)
+	p.list.Title = text.New(themes.Heading, "Opset imports")
+	p.list.Header = func(width int) text.Line {
 		return opsetColumns(width, text.Muted("domain"), text.Muted("version"), text.Muted("used for"))
 	}
 	return p
 }
 
 func domainsOf(m *model.Model) []domain {
-	used := map[string]map[string]*usage{}
+	used := map[string]map[string]*opUsage{}
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
 			byOp, op := used[n.Domain()], n.OpType()
 			if byOp == nil {
-				byOp = map[string]*usage{}
+				byOp = map[string]*opUsage{}
 				used[n.Domain()] = byOp
 			}
 			if own := byOp[op]; own != nil {
 				own.count++
 			} else {
-				byOp[op] = &usage{n, 1}
+				byOp[op] = &opUsage{n, 1}
 			}
 		}
 	}
@@ -87,36 +87,36 @@ func domainsOf(m *model.Model) []domain {
 		delete(used, d.Domain)
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
-		domains = append(domains, domain{Opset: model.Opset{Domain: name}, nodes: used[name]})
+		domains = append(domains, domain{Opset: model.Opset{Domain: name}, usage: used[name]})
 	}
 	return domains
 }
 
-func (p *opsets) Refresh() {
-	row, had := p.browser.Selected()
-	if m := p.app.State().Model(); m != p.of {
+func (p *opsetsPane) Refresh() {
+	row, had := p.list.Selected()
+	if m := p.app.State().Model(); m != p.snapshot {
 		domains := domainsOf(m)
 		if same := slices.IndexFunc(domains, func(d domain) bool { return had && d.Domain == p.domains[row].Domain }); same >= 0 {
 			row = same
 		}
-		p.of, p.domains = m, domains
+		p.snapshot, p.domains = m, domains
 	}
-	p.browser.SetRows(widget.Rows{
+	p.list.SetRows(widget.Rows{
 		Len: len(p.domains), Draw: p.draw, Empty: "This model imports no opset. Press a to add one.",
 		Match: func(i int, f widget.Filter) bool {
-			return f.Matches(append(slices.Collect(maps.Keys(p.domains[i].nodes)), p.domains[i].Domain)...)
+			return f.Matches(append(slices.Collect(maps.Keys(p.domains[i].usage)), p.domains[i].Domain)...)
 		},
 	}, row)
 }
 
 func opsetColumns(width int, name, version, use text.Line) text.Line {
-	return text.Join(name.Squeeze(width*2/5).Fit(width*2/5), version.Right(9), text.Space(3), use)
+	return text.Join(name.ClipMiddle(width*2/5).Fit(width*2/5), version.Right(9), text.Space(3), use)
 }
 
-func (p *opsets) draw(row, width int) text.Line {
+func (p *opsetsPane) draw(row, width int) text.Line {
 	d := p.domains[row]
-	version, use := text.Newf(themes.Number, "%d", d.Version), text.Plain(display.Plural(len(d.nodes), "operator"))
-	if len(d.nodes) == 0 {
+	version, use := text.Newf(themes.Number, "%d", d.Version), text.Plain(display.Plural(len(d.usage), "operator"))
+	if len(d.usage) == 0 {
 		use = text.Muted("nothing")
 	}
 	if !d.imported {
@@ -125,13 +125,13 @@ func (p *opsets) draw(row, width int) text.Line {
 	return opsetColumns(width, text.Plain(display.Head(d.Domain, 500)), version, use)
 }
 
-func (p *opsets) describe(row int, page *widget.Page) {
+func (p *opsetsPane) describe(row int, page *widget.Page) {
 	d, unsupported := p.domains[row], p.app.State().Unsupported
 	page.Title = text.New(themes.Heading, display.Head(d.Domain, 500))
 	if newest := opset.Newest(d.Domain); newest > 0 {
 		page.Corner = text.Newf(themes.Muted, "the newest is %d", newest)
 	}
-	if len(d.nodes) == 0 {
+	if len(d.usage) == 0 {
 		page.Text(themes.Muted, "No node uses this domain.")
 		return
 	}
@@ -139,18 +139,18 @@ func (p *opsets) describe(row int, page *widget.Page) {
 		return text.Join(op.Fit(min(page.Width-32, 30)), count.Right(7), text.Space(3), version)
 	}
 	page.Add(columns(text.Muted("operator"), text.Muted("nodes"), text.Muted("version in force")))
-	describe.Each(describe.Page{Page: page, App: p.app}, slices.Sorted(maps.Keys(d.nodes)), func(_ int, op string) {
-		used := d.nodes[op]
-		version := versionInForce(used.first)
+	describe.EachLimited(describe.Page{Page: page, App: p.app}, slices.Sorted(maps.Keys(d.usage)), func(_ int, op string) {
+		used := d.usage[op]
+		version := schemaVersion(used.first)
 		if len(unsupported[op]) > 0 {
 			version = text.Join(version, text.New(themes.Warning, "  ▲ unsupported"))
 		}
 		page.AddLink(columns(describe.Op(used.first), text.New(themes.Number, display.Count(used.count)), version),
-			widget.Link{Name: op, Follow: func() { offerNodes(p.app, op, used.all()) }})
+			widget.Link{Name: op, Follow: func() { chooseNode(p.app, op, used.all()) }})
 	})
 }
 
-func versionInForce(n model.Node) text.Line {
+func schemaVersion(n model.Node) text.Line {
 	switch schema := opset.Of(n); {
 	case n.Function() != nil:
 		return text.Muted("a function")
@@ -163,27 +163,27 @@ func versionInForce(n model.Node) text.Line {
 	}
 }
 
-func offerNodes(app ui.App, op string, nodes []model.Node) {
+func chooseNode(app ui.App, op string, nodes []model.Node) {
 	places := make([]ui.Place, len(nodes))
 	for i, n := range nodes {
 		places[i] = ui.AtNode(n)
 	}
-	describe.Offer(app, op+" nodes", places)
+	describe.ChoosePlace(app, op+" nodes", places)
 }
 
-func (p *opsets) Actions() []ui.Action {
+func (p *opsetsPane) Actions() []ui.Action {
 	own := []ui.Action{ui.Do("a", "add", "Import another domain", func() { p.edit(domain{Opset: model.Opset{Version: 1}}) })}
-	if row, ok := p.browser.Selected(); ok {
+	if row, ok := p.list.Selected(); ok {
 		d := p.domains[row]
 		own = append([]ui.Action{ui.Do("e", "edit", "Change the version", func() { p.edit(d) })}, own...)
 		own = append(own, ui.Do("d", "delete", "Remove the import", func() { p.app.Apply(nil, command.New("opset delete", []string{d.Domain})) }).Or("delete"))
 	}
-	return p.browser.Actions(own...)
+	return p.list.Actions(own...)
 }
 
-func (p *opsets) edit(d domain) {
-	name, version := dialog.NewName(d.Domain), dialog.NewWord(strconv.FormatInt(cmp.Or(d.Version, 1), 10))
-	form := &dialog.Form{Title: "Opset import", Verb: "set"}
+func (p *opsetsPane) edit(d domain) {
+	name, version := dialog.NewTextField(d.Domain), dialog.NewReplacingField(strconv.FormatInt(cmp.Or(d.Version, 1), 10))
+	form := &dialog.Form{Title: "Opset import", SubmitLabel: "set"}
 	form.Fields = func() []dialog.Field {
 		return []dialog.Field{
 			{Label: "domain", Hint: "Such as ai.onnx, ai.onnx.ml or com.microsoft.", Control: name},
@@ -203,4 +203,4 @@ func (p *opsets) edit(d domain) {
 	form.Open(p.app, min(len(d.Domain), 1))
 }
 
-func (p *opsets) View(width, height int) []text.Line { return p.browser.View(width, height) }
+func (p *opsetsPane) View(width, height int) []text.Line { return p.list.View(width, height) }

@@ -21,12 +21,12 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-type overview struct{ columns }
+type overviewPane struct{ columnLayout }
 
 // NewOverview returns the Overview pane.
 func NewOverview(app ui.App) ui.Pane {
-	return &overview{columns{app: app, arrange: func(width int) []column {
-		about := column{text.New(themes.Heading, "Model"), 5, []section{writeFacts, writeProblems, writeUnsupported, writePorts}}
+	return &overviewPane{columnLayout{app: app, arrange: func(width int) []column {
+		about := column{text.New(themes.Heading, "Model"), 5, []section{writeModelProperties, writeProblems, writeUnsupported, writeInputsAndOutputs}}
 		structure := column{text.New(themes.Heading, "Operators"), 4, []section{writeOps, writeCompute}}
 		data := column{text.New(themes.Heading, "Tensor data"), 4, []section{writeBytes, writeLargest, writeDataFiles}}
 		rest := []section{writeFunctions, writeTrainingInfo, writeDevices, writeModelMetadata}
@@ -36,7 +36,7 @@ func NewOverview(app ui.App) ui.Pane {
 		}
 		structure.sections = slices.Concat([]section{writeOps, heading("Tensor data")}, data.sections, []section{writeCompute})
 		if width >= 72 {
-			about.share = 6
+			about.flex = 6
 			return []column{about, structure}
 		}
 		about.sections = slices.Concat(about.sections, []section{heading("Operators")}, structure.sections)
@@ -44,47 +44,47 @@ func NewOverview(app ui.App) ui.Pane {
 	}}}
 }
 
-func (p *overview) Actions() []ui.Action {
+func (p *overviewPane) Actions() []ui.Action {
 	var actions []ui.Action
-	isUnderCursor := func(op summary.Share) bool { return op.Name == p.link().Name }
-	if counted := p.app.State().Summary; p.link().Place == (ui.Place{}) &&
-		(slices.ContainsFunc(counted.Ops, isUnderCursor) || slices.ContainsFunc(counted.NestedOps, isUnderCursor)) {
-		actions = append(actions, ui.Do("s", "replace", "Replace this operator in all nodes", func() { surgery.Replace(p.app, p.link().Name) }))
+	isUnderCursor := func(op summary.Share) bool { return op.Name == p.selectedLink().Name }
+	if counts := p.app.State().Summary; p.selectedLink().Place == (ui.Place{}) &&
+		(slices.ContainsFunc(counts.Ops, isUnderCursor) || slices.ContainsFunc(counts.NestedOps, isUnderCursor)) {
+		actions = append(actions, ui.Do("s", "replace", "Replace this operator in all nodes", func() { surgery.Replace(p.app, p.selectedLink().Name) }))
 	}
 	const help = "Rename the input, output or weight, or change its type, dims or values; elsewhere, edit the first input"
-	if v, label, ok := p.editable(); ok && label == editOutput {
+	if v, label, ok := p.editTarget(); ok && label == editOutput {
 		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditOutput(p.app, v) }))
 	} else if ok {
 		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditValue(p.app, v) }))
 		for _, a := range surgery.InputActions(p.app, v) {
-			a.Label = ui.When(label == editInput, a.Label) // elsewhere, the footer has better uses
+			a.Label = ui.If(label == editInput, a.Label) // elsewhere, the footer has better uses
 			actions = append(actions, a)
 		}
 	}
 	actions = append(actions, ui.Do("a", "", "Add an input", func() { surgery.AddInput(p.app) }))
-	moving := p.columns.Actions()
+	moving := p.columnLayout.Actions()
 	follows := max(slices.IndexFunc(moving, func(a ui.Action) bool { return a.Keys[0] == "right" }), 0)
-	return slices.Concat(moving[:follows], actions, moving[follows:], []ui.Action{sizesAction(p.app)})
+	return slices.Concat(moving[:follows], actions, moving[follows:], []ui.Action{dimSizesAction(p.app)})
 }
 
-// link returns the one under the cursor, if there is any.
-func (p *overview) link() (link widget.Link) {
-	if len(p.readers) > 0 {
-		link, _ = p.readers[p.focus].Link()
+// selectedLink returns the link under the cursor, or the zero Link.
+func (p *overviewPane) selectedLink() (link widget.Link) {
+	if len(p.pagers) > 0 {
+		link, _ = p.pagers[p.focus].Link()
 	}
 	return link
 }
 
 const editInput, editOutput = "edit input", "edit output"
 
-// editable returns the value under the cursor, or on a row that is no place the first input, and what the footer calls editing it.
-func (p *overview) editable() (v model.Value, label string, ok bool) {
-	switch at := p.link().Place; {
+// editTarget returns the value that e edits, and the key's footer label. That is the value under the cursor, or else the first input.
+func (p *overviewPane) editTarget() (v model.Value, label string, ok bool) {
+	switch at := p.selectedLink().Place; {
 	case at.Output > 0:
 		v, ok = at.Graph.Value(describe.PlaceName(at))
 		return v, editOutput, ok && at.Graph == at.Graph.Model().Graph()
 	case at.IsValue():
-		return at.Value, ui.Either(at.Value.IsWeight(), "edit weight", editInput), true
+		return at.Value, ui.IfElse(at.Value.IsWeight(), "edit weight", editInput), true
 	}
 	g := p.app.State().Model().Graph()
 	for i := range g.NumDeclaredInputs() {
@@ -97,14 +97,14 @@ func (p *overview) editable() (v model.Value, label string, ok bool) {
 
 func heading(title string) section { return func(p describe.Page) { p.Heading(title, "") } }
 
-func writeFacts(p describe.Page) {
+func writeModelProperties(p describe.Page) {
 	s := p.App.State()
 	m, h := s.Model(), s.Model().Header()
 	nodes := display.Count(s.Summary.Nodes)
 	if s.Summary.NestedNodes > 0 {
 		nodes += ", and " + display.Count(s.Summary.NestedNodes) + " nested"
 	}
-	facts := []widget.Fact{
+	properties := []widget.Property{
 		{Label: "graph", Value: m.Graph().Name()},
 		{Label: "producer", Value: summary.Producer(m)},
 		{Label: "domain", Value: h.Domain},
@@ -115,18 +115,18 @@ func writeFacts(p describe.Page) {
 		{Label: "parameters", Value: display.Count(s.Summary.Parameters), Role: themes.Number},
 	}
 	if s.Summary.OtherValues > s.Summary.Parameters/10 {
-		facts = append(facts, widget.Fact{Label: "in constants", Value: display.Plural(s.Summary.OtherValues, "value"), Role: themes.Number})
+		properties = append(properties, widget.Property{Label: "in constants", Value: display.Plural(s.Summary.OtherValues, "value"), Role: themes.Number})
 	}
 	if loss := s.Summary.Training.Objective; loss != nil {
-		facts = append(facts, widget.Fact{Label: "loss", Value: loss.Title()})
+		properties = append(properties, widget.Property{Label: "loss", Value: loss.Title()})
 	}
 	if training := s.Summary.Training; training.Optimizer != nil {
-		facts = append(facts, widget.Fact{Label: "optimizer", Value: training.Optimizer.Title() + " on " + display.Plural(len(training.Parameters), "weight")})
+		properties = append(properties, widget.Property{Label: "optimizer", Value: training.Optimizer.Title() + " on " + display.Plural(len(training.Parameters), "weight")})
 		if training.Scheduler != nil {
-			facts = append(facts, widget.Fact{Label: "scheduler", Value: training.Scheduler.Title()})
+			properties = append(properties, widget.Property{Label: "scheduler", Value: training.Scheduler.Title()})
 		}
 	}
-	p.Facts(facts...)
+	p.Properties(properties...)
 	if h.DocString != "" {
 		p.Gap()
 		p.Text(themes.Muted, display.Head(h.DocString, 400))
@@ -148,27 +148,27 @@ func writeProblems(p describe.Page) {
 
 func writeUnsupported(p describe.Page) {
 	s := p.App.State()
-	if len(s.Unsupported) == 0 || !s.Analysed() {
+	if len(s.Unsupported) == 0 || !s.AnalysisIsCurrent() {
 		return
 	}
 	p.Heading("Unsupported", "by onnxruntime "+opset.Runtime+" CPU")
-	describe.Each(p, slices.Sorted(maps.Keys(s.Unsupported)), func(_ int, op string) {
+	describe.EachLimited(p, slices.Sorted(maps.Keys(s.Unsupported)), func(_ int, op string) {
 		nodes := s.Unsupported[op]
-		p.Named(text.New(themes.Warning, "▲ "), themes.Warning, op, text.Muted(display.Plural(len(nodes), "node")),
-			widget.Link{Name: op, Follow: func() { offerNodes(p.App, op, nodes) }})
+		p.NamedLink(text.New(themes.Warning, "▲ "), themes.Warning, op, text.Muted(display.Plural(len(nodes), "node")),
+			widget.Link{Name: op, Follow: func() { chooseNode(p.App, op, nodes) }})
 	})
 }
 
-func writePorts(p describe.Page) {
+func writeInputsAndOutputs(p describe.Page) {
 	g := p.App.State().Model().Graph()
 	list := func(title, mark string, ports []model.Port, at func(int) ui.Place) {
 		p.Heading(title, display.Count(len(ports)))
-		describe.Each(p, ports, func(i int, port model.Port) {
+		describe.EachLimited(p, ports, func(i int, port model.Port) {
 			t := text.New(themes.Declared, port.Type.Short())
-			if len(p.App.State().Sizes) > 0 || port.Type.Kind == model.UnknownKind {
+			if len(p.App.State().DimSizes) > 0 || port.Type.Kind == model.UnknownKind {
 				t = describe.PlaceType(p.App.State(), at(i))
 			}
-			p.Named(text.New(themes.Good, mark), themes.Plain, port.Name, t, p.To(at(i), port.Name))
+			p.NamedLink(text.New(themes.Good, mark), themes.Plain, port.Name, t, p.LinkTo(at(i), port.Name))
 		})
 	}
 	inputs := g.Inputs()
@@ -184,7 +184,7 @@ func writePorts(p describe.Page) {
 func writeDataFiles(p describe.Page) {
 	if files := p.App.State().DataFiles; len(files) > 0 {
 		p.Heading("External data", "")
-		describe.Each(p, files, func(_ int, f codec.DataFile) {
+		describe.EachLimited(p, files, func(_ int, f codec.DataFile) {
 			if f.Err != nil {
 				p.Text(themes.Error, "✗ "+f.Err.Error())
 				return
@@ -197,18 +197,18 @@ func writeDataFiles(p describe.Page) {
 func writeFunctions(p describe.Page) {
 	if functions := p.App.State().Model().Functions(); len(functions) > 0 {
 		p.Heading("Functions", display.Count(len(functions)))
-		describe.Each(p, functions, func(_ int, f *model.Function) { p.Graph(text.Muted("▸ "), describe.FunctionName(f), f.Body()) })
+		describe.EachLimited(p, functions, func(_ int, f *model.Function) { p.GraphLink(text.Muted("▸ "), describe.FunctionName(f), f.Body()) })
 	}
 }
 
 func writeTrainingInfo(p describe.Page) {
-	describe.Each(p, p.App.State().Model().TrainingInfo(), func(_ int, info model.TrainingInfo) {
+	describe.EachLimited(p, p.App.State().Model().TrainingInfo(), func(_ int, info model.TrainingInfo) {
 		p.Heading("Training info", "kept as it is")
 		phase := func(name string, g *model.Graph, bindings []model.Entry) {
 			if g != nil {
-				p.Graph(text.Muted("▸ "), name, g)
+				p.GraphLink(text.Muted("▸ "), name, g)
 			}
-			describe.Each(p, bindings, func(_ int, b model.Entry) {
+			describe.EachLimited(p, bindings, func(_ int, b model.Entry) {
 				p.Add(text.Join(text.Space(2), text.Name(themes.Weight, b.Key, p.Width/2), text.Muted(" ← "), text.Name(themes.Plain, b.Value, p.Width/2)))
 			})
 		}
@@ -220,9 +220,9 @@ func writeTrainingInfo(p describe.Page) {
 func writeDevices(p describe.Page) {
 	if configurations := p.App.State().Model().DeviceConfigurations(); len(configurations) > 0 {
 		p.Heading("Device configurations", "")
-		describe.Each(p, configurations, func(_ int, c model.DeviceConfiguration) {
+		describe.EachLimited(p, configurations, func(_ int, c model.DeviceConfiguration) {
 			devices := strings.TrimSuffix(display.Plural(int(c.NumDevices), "device")+": "+display.List(c.Devices, 16), ": ")
-			p.Facts(widget.Fact{Label: cmp.Or(c.Name, "(no name)"), Value: devices})
+			p.Properties(widget.Property{Label: cmp.Or(c.Name, "(no name)"), Value: devices})
 		})
 	}
 }

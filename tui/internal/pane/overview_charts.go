@@ -14,9 +14,9 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// opChart links each operator to its nodes: in the main graph, or in all others.
-func opChart(app ui.App, nested bool, amount func(int64) string) describe.Chart {
-	return describe.Chart{Role: describe.OpFamily, Amount: amount, Follow: func(op string) {
+// opChart links each operator to its nodes: in the main graph, or if nested is set, in subgraphs and functions.
+func opChart(app ui.App, nested bool, amount func(int64) string) describe.BarChart {
+	return describe.BarChart{Role: describe.OpFamily, Format: amount, Follow: func(op string) {
 		var nodes []model.Node
 		for g := range app.State().Model().Graphs() {
 			for n := range g.Nodes() {
@@ -25,7 +25,7 @@ func opChart(app ui.App, nested bool, amount func(int64) string) describe.Chart 
 				}
 			}
 		}
-		offerNodes(app, op, nodes)
+		chooseNode(app, op, nodes)
 	}}
 }
 
@@ -49,9 +49,9 @@ func writeCompute(p describe.Page) {
 	if assumption := summary.Assumption(s.Types); assumption != "" {
 		p.Text(themes.Muted, assumption)
 	}
-	p.Facts(
-		widget.Fact{Label: "values at peak", Value: summary.Size(s.Peak.Bytes, s.Peak.Partial), Role: themes.Number},
-		widget.Fact{Label: "MACs", Value: summary.MACs(s.Total), Role: themes.Number},
+	p.Properties(
+		widget.Property{Label: "values at peak", Value: summary.Size(s.Peak.Bytes, s.Peak.Partial), Role: themes.Number},
+		widget.Property{Label: "MACs", Value: summary.MACs(s.Total), Role: themes.Number},
 	)
 	opChart(p.App, false, display.Short).Write(p, s.MACsByOp)
 }
@@ -61,24 +61,24 @@ func writeBytes(p describe.Page) {
 	if len(shares) == 0 {
 		p.Add(text.Muted("The model holds no tensors."))
 	}
-	describe.Chart{Role: func(string) themes.Role { return themes.Declared }, Amount: display.Bytes}.Write(p, shares)
+	describe.BarChart{Role: func(string) themes.Role { return themes.Declared }, Format: display.Bytes}.Write(p, shares)
 }
 
 func writeLargest(p describe.Page) {
-	const most = 12
+	const limit = 12
 	g := p.App.State().Model().Graph()
 	var largest []summary.Share
 	for _, t := range g.Initializers() {
 		at, _ := slices.BinarySearchFunc(largest, t.Size()-1, func(s summary.Share, size int64) int { return cmp.Compare(size, s.Amount) })
-		if at < most {
-			largest = slices.Insert(largest[:min(len(largest), most-1)], at, summary.Share{Name: t.Name(), Amount: t.Size()})
+		if at < limit {
+			largest = slices.Insert(largest[:min(len(largest), limit-1)], at, summary.Share{Name: t.Name(), Amount: t.Size()})
 		}
 	}
 	if len(largest) == 0 {
 		return
 	}
 	p.Heading("Largest weights", "")
-	describe.Chart{Role: func(string) themes.Role { return themes.Weight }, Amount: display.Bytes, Place: func(name string) ui.Place {
+	describe.BarChart{Role: func(string) themes.Role { return themes.Weight }, Format: display.Bytes, Place: func(name string) ui.Place {
 		if v, ok := g.Value(name); ok {
 			return ui.AtValue(v)
 		}

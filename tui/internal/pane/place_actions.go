@@ -18,7 +18,7 @@ import (
 
 // placeActions returns what can be done to a node or value in any pane.
 func placeActions(app ui.App, at ui.Place) (actions []ui.Action) {
-	if choices := inspectable(app, at); len(choices) > 0 {
+	if choices := inspectTargets(app, at); len(choices) > 0 {
 		actions = append(actions, ui.Do("i", "inspect", "Inspect a value of the last run, or the largest tensor that this has or reads", func() {
 			dialog.Choose(app, "Inspect", widget.Rows{
 				Len: len(choices), Draw: func(i, width int) text.Line { return choices[i].draw(width) },
@@ -27,44 +27,44 @@ func placeActions(app ui.App, at ui.Place) (actions []ui.Action) {
 		}))
 	}
 	return slices.Concat(running.ScopeActions(app, at), surgery.Actions(app, at), actions, running.ReproducerAction(app, at),
-		[]ui.Action{describe.CopyAction(app, at), metadataAction(app, at), sizesAction(app)})
+		[]ui.Action{describe.CopyAction(app, at), metadataAction(app, at), dimSizesAction(app)})
 }
 
-// An inspection is one thing that the inspector can open on.
-type inspection struct {
+// An inspectTarget is a tensor or value that the inspector can open.
+type inspectTarget struct {
 	role, name string
 	model.Type
 	open func()
 }
 
-func (c inspection) draw(width int) text.Line {
+func (c inspectTarget) draw(width int) text.Line {
 	t := text.New(themes.Declared, c.Short()).Clip(width / 2)
 	return text.Spread(text.Join(text.Muted(c.role).Fit(8), text.Name(themes.Plain, c.name, width-t.Width()-10)), t, width)
 }
 
-// mostOperands bounds the inputs and outputs that are looked at for each frame.
-const mostOperands = 64
+// maxOperands bounds the inputs and outputs that are examined for each frame.
+const maxOperands = 64
 
-// inspectable returns a place's recorded results and inputs, and then its largest stored tensor.
-func inspectable(app ui.App, at ui.Place) (choices []inspection) {
+// inspectTargets returns a place's recorded outputs and inputs, and then its largest constant tensor.
+func inspectTargets(app ui.App, at ui.Place) (choices []inspectTarget) {
 	add := func(role string, v model.Value) {
 		if recorded := app.State().Run.Recording.Value(v); recorded != nil && !v.IsWeight() {
-			choices = append(choices, inspection{role, v.Name(), recorded.Type, func() { inspector.OpenValue(app, v) }})
+			choices = append(choices, inspectTarget{role, v.Name(), recorded.Type, func() { inspector.OpenValue(app, v) }})
 		}
 	}
 	if app.State().Run.Recording != nil {
 		values := describe.Values(at)
-		for _, v := range values[:min(len(values), mostOperands)] {
+		for _, v := range values[:min(len(values), maxOperands)] {
 			add("output", v)
 		}
-		for slot := 0; at.IsNode() && slot < min(at.Node.NumInputs(), mostOperands); slot++ {
+		for slot := 0; at.IsNode() && slot < min(at.Node.NumInputs(), maxOperands); slot++ {
 			if v, given := at.Node.Input(slot); given {
 				add("input", v)
 			}
 		}
 	}
 	if name, t, ok := largestTensor(at); ok {
-		choices = append(choices, inspection{"weight", name, t.Type(), func() { inspector.Open(app, name, t) }})
+		choices = append(choices, inspectTarget{"weight", name, t.Type(), func() { inspector.Open(app, name, t) }})
 	}
 	return choices
 }
@@ -73,9 +73,9 @@ func largestTensor(at ui.Place) (name string, largest model.Tensor, found bool) 
 	if !at.IsNode() {
 		return "", largest, false
 	}
-	consider := func(own string, t model.Tensor) {
+	consider := func(tensorName string, t model.Tensor) {
 		if !found || t.Len() > largest.Len() {
-			name, largest, found = own, t, true
+			name, largest, found = tensorName, t, true
 		}
 	}
 	for _, a := range at.Node.Attributes() {
@@ -83,9 +83,9 @@ func largestTensor(at ui.Place) (name string, largest model.Tensor, found bool) 
 			consider(describe.Name(at.Node), t)
 		}
 	}
-	for slot := range min(at.Node.NumInputs(), mostOperands) {
+	for slot := range min(at.Node.NumInputs(), maxOperands) {
 		if v, ok := at.Node.Input(slot); ok {
-			if t, fixed := outline.Fixed(v); fixed {
+			if t, isConstant := outline.ConstantTensor(v); isConstant {
 				consider(v.Name(), t)
 			}
 		}

@@ -18,26 +18,26 @@ import (
 )
 
 type trainingPane struct {
-	columns
+	columnLayout
 	gradients gradientList
 
-	// wantsSetup is the person's choice, which lasts until a run starts or goes on.
+	// wantsSetup is the user's choice of the Setup tab. It lasts until a run starts or resumes.
 	wantsSetup, wasRunning bool
 }
 
 // NewTraining returns the Training pane.
 func NewTraining(app ui.App) ui.Pane {
-	return &trainingPane{gradients: gradientList{app: app}, columns: columns{app: app, arrange: func(width int) []column {
+	return &trainingPane{gradients: gradientList{app: app}, columnLayout: columnLayout{app: app, arrange: func(width int) []column {
 		titled := func(title string, sections ...section) column {
 			return column{text.New(themes.Heading, title), 1, sections}
 		}
 		steps := []section{writeOptimizer, heading("Scheduler"), writeScheduler}
-		objective := []section{writeLoss, writeEachRun, writeParameters, writeTrainingInfo}
+		objective := []section{writeLoss, writeRunInterface, writeParameters, writeTrainingInfo}
 		switch {
 		case width >= widget.WideScreen:
 			return []column{
 				titled("Optimizer", writeOptimizer, writeParameters, writeTrainingInfo),
-				titled("Loss", writeLoss, writeEachRun),
+				titled("Loss", writeLoss, writeRunInterface),
 				titled("Scheduler", writeScheduler),
 			}
 		case width >= 72:
@@ -50,7 +50,7 @@ func NewTraining(app ui.App) ui.Pane {
 func (p *trainingPane) Refresh() {
 	isRunning := p.app.State().Training.IsRunning()
 	p.wantsSetup, p.wasRunning = p.wantsSetup && (p.wasRunning || !isRunning), isRunning
-	p.columns.Refresh()
+	p.columnLayout.Refresh()
 }
 
 func (p *trainingPane) showsSetup() bool { return p.wantsSetup || p.app.State().Training.Last() == nil }
@@ -62,54 +62,54 @@ func (p *trainingPane) canRepeat() bool {
 func (p *trainingPane) View(width, height int) []text.Line {
 	status := p.viewStatus(width, height)
 	if p.showsSetup() {
-		return append(status, p.columns.View(width, height-len(status))...)
+		return append(status, p.columnLayout.View(width, height-len(status))...)
 	}
 	return append(status, p.viewCurves(width, height-len(status))...)
 }
 
 func (p *trainingPane) Actions() []ui.Action {
 	run := func(name string) func() { return func() { p.app.Apply(nil, command.New(name, nil)) } }
-	t, setup, stages, next := &p.app.State().Training, p.app.State().Summary.Training, p.stages(), p.next()
-	own := []ui.Action{ui.Do("space", next.verb, "Take the next step: add what is missing, train, pause or go on", next.choose)}
+	t, setup, steps, next := &p.app.State().Training, p.app.State().Summary.Training, p.setupSteps(), p.nextStep()
+	actions := []ui.Action{ui.Do("space", next.label, "Take the next step: add what is missing, train, pause or go on", next.choose)}
 	if last := t.Last(); last != nil {
-		label := ui.When(last.Result == p.app.State().Model() && (last.Status == ui.Failed || len(last.Notes) > 0), "report")
-		own = append(own, ui.Do("m", label, "Read the last run's figures and notes, and why it stopped", p.showReport))
+		label := ui.If(last.Committed == p.app.State().Model() && (last.Status == ui.Failed || len(last.Notes) > 0), "report")
+		actions = append(actions, ui.Do("m", label, "Read the last run's figures and notes, and why it stopped", p.showReport))
 	}
 	if p.canRepeat() {
-		own = append(own,
-			ui.Do("v", "try another", "Train again from the same start, with another optimizer, rate or scheduler", func() { training.Vary(p.app) }),
+		actions = append(actions,
+			ui.Do("v", "try another", "Train again from the same start, with another optimizer, rate or scheduler", func() { training.ChooseVariation(p.app) }),
 			ui.Do("t", "start over", "Train again from the same start, with the model's own optimizer and scheduler",
-				func() { training.Again(p.app) }))
+				func() { training.Restart(p.app) }))
 	}
-	own = append(own,
-		ui.Do("o", "optimizer", "Add or change the optimizer", stages[1].choose).Or("a", "e"),
-		ui.Do("s", ui.When(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", stages[2].choose),
-		ui.Do("L", "loss", "Add or change the loss", stages[0].choose),
-		ui.Do("D", "data", "Choose the data, the length of a run, the batch and the share that is held out", stages[3].choose))
+	actions = append(actions,
+		ui.Do("o", "optimizer", "Add or change the optimizer", steps[1].choose).Or("a", "e"),
+		ui.Do("s", ui.If(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", steps[2].choose),
+		ui.Do("L", "loss", "Add or change the loss", steps[0].choose),
+		ui.Do("D", "data", "Choose the data, the length of a run, the batch and the share that is held out", steps[3].choose))
 	if setup.Optimizer != nil || setup.Objective != nil {
-		own = append(own, ui.Do("x", "strip", "Remove all training nodes, and keep the weights", run("training strip")))
+		actions = append(actions, ui.Do("x", "strip", "Remove all training nodes, and keep the weights", run("training strip")))
 	}
 	if t.Last() != nil {
-		own = append(own, ui.Do("w", "", "Turn from the curves to the setup, or back", func() { p.wantsSetup = !p.wantsSetup }))
+		actions = append(actions, ui.Do("w", "", "Turn from the curves to the setup, or back", func() { p.wantsSetup = !p.wantsSetup }))
 	}
 	if len(t.Runs) > 1 {
-		own = append(own, ui.Do("c", "clear runs", "Remove the curves of the earlier runs", func() { t.Runs = []*ui.TrainingRun{t.Last()} }))
+		actions = append(actions, ui.Do("c", "clear runs", "Remove the curves of the earlier runs", func() { t.Runs = []*ui.TrainingRun{t.Last()} }))
 	}
 	isSetup := p.showsSetup()
-	own = append(own, ui.Do("i", ui.When(isSetup, "load weights"), "Load trained weights from a .npz file", func() { loadState(p.app) }))
+	actions = append(actions, ui.Do("i", ui.If(isSetup, "load weights"), "Load trained weights from a .npz file", func() { loadState(p.app) }))
 	if setup.Scheduler != nil {
-		own = append(own, ui.Do("d", ui.When(isSetup, "no scheduler"), "Remove the scheduler", run("scheduler delete")))
+		actions = append(actions, ui.Do("d", ui.If(isSetup, "no scheduler"), "Remove the scheduler", run("scheduler delete")))
 	}
 	if setup.Objective != nil {
-		own = append(own, ui.Do("n", ui.When(isSetup, "no loss"), "Remove the loss", run("loss delete")))
+		actions = append(actions, ui.Do("n", ui.If(isSetup, "no loss"), "Remove the loss", run("loss delete")))
 	}
 	if isSetup {
-		return append(own, p.columns.Actions()...)
+		return append(actions, p.columnLayout.Actions()...)
 	}
-	return append(own, p.gradients.actions()...)
+	return append(actions, p.gradients.actions()...)
 }
 
-type titled interface {
+type menuItem interface {
 	Type() string
 	Title() string
 	Summary() string
@@ -117,7 +117,7 @@ type titled interface {
 
 // A method is an optimizer or a scheduler.
 type method interface {
-	titled
+	menuItem
 	Options() []train.Option
 	Get(name string) string
 }
@@ -126,14 +126,14 @@ func writeMethod(p describe.Page, m method) {
 	p.Add(text.New(themes.Accent, m.Title()).Bold())
 	p.Text(themes.Muted, m.Summary())
 	p.Gap()
-	var facts []widget.Fact
+	var properties []widget.Property
 	for _, o := range m.Options() {
-		facts = append(facts, widget.Fact{Label: o.Name, Value: m.Get(o.Name), Role: themes.Number})
+		properties = append(properties, widget.Property{Label: o.Name, Value: m.Get(o.Name), Role: themes.Number})
 	}
-	p.Facts(facts...)
+	p.Properties(properties...)
 }
 
-func writeChoices[M titled](p describe.Page, all []M, choose func(ui.App, string)) {
+func writeChoices[M menuItem](p describe.Page, all []M, choose func(ui.App, string)) {
 	for _, m := range all {
 		p.Gap()
 		p.AddLink(text.New(themes.Accent, "+ "+m.Title()), widget.Link{Follow: func() { choose(p.App, m.Type()) }})
@@ -165,22 +165,22 @@ func writeScheduler(p describe.Page) {
 	default:
 		writeMethod(p, setup.Scheduler)
 		p.Heading("Learning rate", "by step")
-		p.Add(plotRate(setup, 0, p.Width, max(p.Width/4, 8))...)
+		p.Add(plotLearningRate(setup, 0, p.Width, max(p.Width/4, 8))...)
 	}
 }
 
-// plotRate draws a schedule over so many steps, or with 0, over as many as show its shape.
-func plotRate(setup train.Setup, steps, width, height int) []text.Line {
+// plotLearningRate draws a schedule over the given steps, or over the scheduler's own horizon if steps is 0.
+func plotLearningRate(setup train.Setup, steps, width, height int) []text.Line {
 	horizon := cmp.Or(int64(steps), setup.Scheduler.Horizon())
 	c := chart.Chart{To: float64(horizon), Left: "0", Right: "step " + display.Count(horizon)}
-	c.Curves = []chart.Curve{{Points: ratePoints(setup, 0, horizon, 2*width), Role: themes.Accent}}
-	_, peak := chart.Extremes(c.Curves)
+	c.Curves = []chart.Curve{{Points: learningRatePoints(setup, 0, horizon, 2*width), Role: themes.Accent}}
+	_, peak := chart.YRange(c.Curves)
 	c.Scale = chart.Linear(peak)
 	return c.Draw(width, height)
 }
 
-// ratePoints returns the learning rate at evenly spaced steps from one to another.
-func ratePoints(setup train.Setup, from, to int64, count int) (points []chart.Point) {
+// learningRatePoints returns the learning rate at evenly spaced steps from one to another.
+func learningRatePoints(setup train.Setup, from, to int64, count int) (points []chart.Point) {
 	for i := 0; i <= count && from <= to; i++ {
 		step, rate := from+int64(math.Round(float64(i)/float64(count)*float64(to-from))), setup.Optimizer.LearningRate()
 		if setup.Scheduler != nil {

@@ -14,8 +14,8 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// methodFields are the fields for a type of method and its options. What is
-// typed for one type is kept while another is looked at.
+// methodFields holds the form fields for each type of optimizer or scheduler. Each type keeps its typed values when the user switches
+// types.
 type methodFields[M method] struct {
 	all    []M
 	choice dialog.Choice
@@ -23,8 +23,7 @@ type methodFields[M method] struct {
 	values []map[string]func() string
 }
 
-// newMethodFields starts at a type. Where current is of a type, its values
-// replace the defaults.
+// newMethodFields selects the type start. If current is not nil, its values replace the defaults of its type.
 func newMethodFields[M method](all []M, current *M, start string) *methodFields[M] {
 	f := &methodFields[M]{all: all}
 	for i, m := range all {
@@ -36,9 +35,9 @@ func newMethodFields[M method](all []M, current *M, start string) *methodFields[
 		}
 		fields, values := []dialog.Field{{Label: "type", Hint: m.Summary(), Control: &f.choice}}, map[string]func() string{}
 		for _, o := range m.Options() {
-			word := dialog.NewWord(m.Get(o.Name))
-			field := dialog.Field{Label: o.Name, Hint: o.Summary, Control: word}
-			if values[o.Name] = word.Value; o.IsSwitch() {
+			input := dialog.NewReplacingField(m.Get(o.Name))
+			field := dialog.Field{Label: o.Name, Hint: o.Summary, Control: input}
+			if values[o.Name] = input.Value; o.IsSwitch() {
 				options := []string{"false", "true"}
 				toggle := &dialog.Choice{Options: options, Index: slices.Index(options, m.Get(o.Name))}
 				field.Control, values[o.Name] = toggle, func() string { return options[toggle.Index] }
@@ -52,7 +51,7 @@ func newMethodFields[M method](all []M, current *M, start string) *methodFields[
 
 func (f *methodFields[M]) shown() []dialog.Field { return f.fields[f.choice.Index] }
 
-// read returns the method as it is typed, and those of its options that are not the defaults.
+// read returns the method with the typed values, and the options that differ from the defaults.
 func (f *methodFields[M]) read(set func(m *M, name, text string) error) (m M, options []command.Option, err error) {
 	m = f.all[f.choice.Index]
 	for _, o := range m.Options() {
@@ -66,23 +65,23 @@ func (f *methodFields[M]) read(set func(m *M, name, text string) error) (m M, op
 	return m, options, nil
 }
 
-// editOptimizer opens the form on a type, or on the model's own or AdamW.
+// editOptimizer opens the optimizer form. It selects the model's optimizer, or else the type start, or else AdamW.
 func editOptimizer(app ui.App, start string) {
 	setup := app.State().Summary.Training
 	weights := newWeightChoice(app.State().Model(), setup)
-	form := &dialog.Form{Title: "Add an optimizer", Verb: "add"}
+	form := &dialog.Form{Title: "Add an optimizer", SubmitLabel: "add"}
 	if setup.Optimizer != nil {
-		form.Title, form.Verb, start = "Change the optimizer", "change", setup.Optimizer.Type()
+		form.Title, form.SubmitLabel, start = "Change the optimizer", "change", setup.Optimizer.Type()
 	} else if start == "" {
 		start = "adamw"
 	}
 	fields := newMethodFields(train.Optimizers(), setup.Optimizer, start)
-	partial := newPartialChoice()
+	noGradient := newNoGradientChoice()
 	form.Fields = func() []dialog.Field {
 		if setup.Objective != nil {
-			return append(fields.shown(), partial.field(), weights.field(app, form.Resume))
+			return append(fields.shown(), noGradient.field(), weights.field(app, form.FocusFirst))
 		}
-		return append(fields.shown(), weights.field(app, form.Resume))
+		return append(fields.shown(), weights.field(app, form.FocusFirst))
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		o, options, err := fields.read((*train.Optimizer).Set)
@@ -90,9 +89,9 @@ func editOptimizer(app ui.App, start string) {
 			err = o.Validate()
 		}
 		if err == nil {
-			err = weights.problem()
+			err = weights.validate()
 		}
-		options = slices.Concat(options, partial.options(), weights.options)
+		options = slices.Concat(options, noGradient.options(), weights.options)
 		if setup.Optimizer != nil {
 			return dialog.Plan{Lines: []command.Line{command.New("optimizer set", nil, slices.Insert(options, 0, command.Option{Key: "type", Value: o.Type()})...)}}, err
 		}
@@ -105,30 +104,30 @@ func editOptimizer(app ui.App, start string) {
 	form.Open(app, 0)
 }
 
-// editScheduler opens the form on a type, or on the model's own or the cosine.
+// editScheduler opens the scheduler form. It selects the model's scheduler, or else the type start, or else cosine.
 func editScheduler(app ui.App, start string) {
 	setup := app.State().Summary.Training
 	if setup.Optimizer == nil {
 		app.Fail(errors.New("a scheduler varies an optimizer's rate, and the model has none; press o to add one"))
 		return
 	}
-	form := &dialog.Form{Title: "Add a scheduler", Verb: "add"}
+	form := &dialog.Form{Title: "Add a scheduler", SubmitLabel: "add"}
 	var first []command.Line
 	if setup.Scheduler != nil {
-		form.Title, form.Verb, start = "Change the scheduler", "change", setup.Scheduler.Type()
+		form.Title, form.SubmitLabel, start = "Change the scheduler", "change", setup.Scheduler.Type()
 		first = []command.Line{command.New("scheduler delete", nil)}
 	} else if start == "" {
 		start = "cosine"
 	}
-	steps := app.State().Training.Planned.Steps
+	steps := app.State().Training.Schedule.Steps
 	fields := newMethodFields(training.Schedulers(steps), setup.Scheduler, start)
 	form.Fields = fields.shown
 	form.Plan = func() (dialog.Plan, error) {
 		s, options, err := fields.read((*train.Scheduler).Set)
 		typed := train.Setup{Optimizer: setup.Optimizer, Scheduler: &s}
 		return dialog.Plan{
-			Lines:   append(first, command.New("scheduler add", []string{s.Type()}, options...)),
-			Picture: func(width, height int) []text.Line { return plotRate(typed, steps, width, height) },
+			Lines: append(first, command.New("scheduler add", []string{s.Type()}, options...)),
+			Draw:  func(width, height int) []text.Line { return plotLearningRate(typed, steps, width, height) },
 		}, err
 	}
 	form.Open(app, 0)

@@ -16,7 +16,7 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A gradientList shows the norm of each parameter's gradient. Those that stand out come first, and the others in the model's order.
+// A gradientList shows the gradient norm of each parameter: unhealthy gradients first, and the others in model order.
 type gradientList struct {
 	app  ui.App
 	list widget.List
@@ -27,8 +27,8 @@ type gradientList struct {
 	scale  chart.Scale
 }
 
-// roomyRow is the width from which a row has the number and the sparkline too.
-const roomyRow = 48
+// wideRowWidth is the width from which a row also has the number and the sparkline.
+const wideRowWidth = 48
 
 var healthRoles = map[trainer.Health]themes.Role{
 	trainer.Vanishing: themes.Warning, trainer.Dead: themes.Warning, trainer.Exploding: themes.Error,
@@ -55,24 +55,24 @@ func (l *gradientList) draw(row, width int) text.Line {
 	i := l.order[row]
 	norm, health := l.shown.Latest[i], l.health[i]
 	role, barWidth := cmp.Or(healthRoles[health], themes.Accent), min(width/5, 10)
-	facts := text.Join(text.Progress(int64(1000*l.scale.Share(norm)), 1000, barWidth), figure(norm).Right(8))
-	switch isWide := width >= roomyRow; {
+	properties := text.Join(text.ProgressBar(int64(1000*l.scale.Normalize(norm)), 1000, barWidth), threeDigits(norm).Right(8))
+	switch isWide := width >= wideRowWidth; {
 	case health != trainer.Healthy:
-		facts = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, figure(norm).Right(8)))
+		properties = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, threeDigits(norm).Right(8)))
 		if isWide {
-			facts = text.Join(l.sparkline(i, role), text.Space(1), facts)
+			properties = text.Join(l.sparkline(i, role), text.Space(1), properties)
 		}
 	case isWide:
-		facts = text.Join(l.sparkline(i, themes.Shaping), text.Space(1), facts)
+		properties = text.Join(l.sparkline(i, themes.Shaping), text.Space(1), properties)
 	default:
-		facts = facts.Cut(0, barWidth)
+		properties = properties.Cut(0, barWidth)
 	}
 	weight := l.shown.Parameters[i].Weight
-	name := describe.WeightName(healthRoles[health], weight, module.OfName(l.app.State().Model().Graph(), weight), width-facts.Width()-1)
-	return text.Spread(name, facts, width)
+	name := describe.WeightName(healthRoles[health], weight, module.OfName(l.app.State().Model().Graph(), weight), width-properties.Width()-1)
+	return text.Spread(name, properties, width)
 }
 
-// sparkline shows a parameter's norm along the run, against its own greatest.
+// sparkline shows a parameter's gradient norm over the run, relative to its own maximum.
 func (l *gradientList) sparkline(parameter int, role themes.Role) text.Line {
 	const width = 10
 	past, amounts := l.shown.Past, make([]float64, width)
@@ -98,8 +98,8 @@ func (l *gradientList) view(g *trainer.Gradients, width, height int) []text.Line
 		if box.Title.Width()+box.Corner.Width()+9 > width {
 			box.Title = text.New(themes.Heading, "Gradients")
 		}
-		if width-5 < roomyRow {
-			box.Foot = text.Join(figure(g.Latest[l.order[row]]), text.Space(2), box.Foot)
+		if width-5 < wideRowWidth {
+			box.Foot = text.Join(threeDigits(g.Latest[l.order[row]]), text.Space(2), box.Foot)
 		}
 	}
 	return box.Draw(rows, width, height)

@@ -30,12 +30,12 @@ func writeLoss(p describe.Page) {
 
 func writeValue(p describe.Page, mark text.Line, name string) {
 	if v, ok := p.App.State().Model().Graph().Value(name); ok {
-		p.Named(mark, themes.Plain, module.Label(v), describe.Type(p.App.State(), v), p.To(ui.AtValue(v), name))
+		p.NamedLink(mark, themes.Plain, module.Label(v), describe.Type(p.App.State(), v), p.LinkTo(ui.AtValue(v), name))
 	}
 }
 
-// writeEachRun says what a caller must feed.
-func writeEachRun(p describe.Page) {
+// writeRunInterface lists what a caller must feed to the training model, and what the model returns.
+func writeRunInterface(p describe.Page) {
 	setup := p.App.State().Summary.Training
 	if setup.Optimizer == nil && setup.Objective == nil {
 		return
@@ -70,34 +70,34 @@ func writeParameters(p describe.Page) {
 		trained[parameter.Weight] = true
 	}
 	p.Heading("Trained weights", display.Count(len(trained)))
-	describe.Each(p, s.Summary.Training.Parameters, func(_ int, parameter train.Parameter) {
+	describe.EachLimited(p, s.Summary.Training.Parameters, func(_ int, parameter train.Parameter) {
 		writeValue(p, text.New(themes.Weight, "■ "), parameter.Input)
 	})
 	if frozen := slices.DeleteFunc(train.Candidates(s.Model()), func(c train.Candidate) bool { return trained[c.Name] || c.Excluded != "" }); len(frozen) > 0 {
 		p.Heading("Frozen weights", display.Count(len(frozen)))
-		describe.Each(p, frozen, func(_ int, c train.Candidate) { writeValue(p, text.Muted("- "), c.Name) })
+		describe.EachLimited(p, frozen, func(_ int, c train.Candidate) { writeValue(p, text.Muted("- "), c.Name) })
 	}
 }
 
-// A partialChoice says what becomes of the weights whose gradients cannot be computed.
-type partialChoice struct{ dialog.Choice }
+// A noGradientChoice decides what happens to weights whose gradients cannot be computed.
+type noGradientChoice struct{ dialog.Choice }
 
-func newPartialChoice() *partialChoice {
-	return &partialChoice{dialog.Choice{Options: []string{"refuse", "freeze them"}}}
+func newNoGradientChoice() *noGradientChoice {
+	return &noGradientChoice{dialog.Choice{Options: []string{"refuse", "freeze them"}}}
 }
 
-func (c *partialChoice) field() dialog.Field {
+func (c *noGradientChoice) field() dialog.Field {
 	return dialog.Field{Label: "no gradient", Hint: "What to do about weights whose gradients cannot be computed.", Control: &c.Choice}
 }
 
-func (c *partialChoice) options() []command.Option {
+func (c *noGradientChoice) options() []command.Option {
 	if c.Index == 0 {
 		return nil
 	}
 	return []command.Option{{Key: "partial", Value: "true"}}
 }
 
-// editLoss opens the form on a type, or on the model's own or the first.
+// editLoss opens the loss form. It selects the model's loss, or else the type start, or else the first type.
 func editLoss(app ui.App, start string) {
 	setup, losses, outputs := app.State().Summary.Training, train.Losses(), train.Predictions(app.State().Model())
 	if setup.Objective != nil && !slices.Contains(outputs, setup.Objective.Prediction) {
@@ -107,13 +107,13 @@ func editLoss(app ui.App, start string) {
 		app.Fail(errors.New("the model has no output of floats for a loss to measure; name a value, as in `:loss add mse output=NAME`"))
 		return
 	}
-	form := &dialog.Form{Title: "Add a loss", Verb: "add"}
+	form := &dialog.Form{Title: "Add a loss", SubmitLabel: "add"}
 	var first []command.Line
 	if setup.Objective != nil {
-		form.Title, form.Verb, start = "Change the loss", "change", setup.Objective.Type()
+		form.Title, form.SubmitLabel, start = "Change the loss", "change", setup.Objective.Type()
 		first = []command.Line{command.New("loss delete", nil)}
 	}
-	kind, output, partial := &dialog.Choice{}, &dialog.Choice{Options: outputs}, newPartialChoice()
+	kind, output, noGradient := &dialog.Choice{}, &dialog.Choice{Options: outputs}, newNoGradientChoice()
 	if setup.Objective != nil {
 		output.Index = slices.Index(outputs, setup.Objective.Prediction)
 	}
@@ -125,25 +125,25 @@ func editLoss(app ui.App, start string) {
 	form.Fields = func() []dialog.Field {
 		fields := []dialog.Field{{Label: "type", Hint: losses[kind.Index].Summary(), Control: kind}, {Label: "output", Hint: "What the loss measures.", Control: output}}
 		if setup.Optimizer != nil {
-			fields = append(fields, partial.field())
+			fields = append(fields, noGradient.field())
 		}
 		return fields
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		add := command.New("loss add", []string{losses[kind.Index].Type()}, append(partial.options(), command.Option{Key: "output", Value: outputs[output.Index]})...)
+		add := command.New("loss add", []string{losses[kind.Index].Type()}, append(noGradient.options(), command.Option{Key: "output", Value: outputs[output.Index]})...)
 		return dialog.Plan{Lines: append(first, add), Note: "Every run must then also feed the target, so keep the original for inference."}, nil
 	}
 	form.Open(app, 0)
 }
 
 func loadState(app ui.App) {
-	file := dialog.NewWord("state.npz")
-	form := &dialog.Form{Title: "Load trained weights", Verb: "load"}
+	file := dialog.NewReplacingField("state.npz")
+	form := &dialog.Form{Title: "Load trained weights", SubmitLabel: "load"}
 	form.Fields = func() []dialog.Field {
 		return []dialog.Field{{Label: "file", Hint: "The loop's state, as numpy.savez(path, **state) writes it.", Control: file}}
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		return dialog.Plan{Lines: []command.Line{command.New("training load", []string{dialog.TypedPath(file.Value())})}}, nil
+		return dialog.Plan{Lines: []command.Line{command.New("training load", []string{dialog.CleanPath(file.Value())})}}, nil
 	}
 	form.Open(app, 0)
 }

@@ -20,10 +20,10 @@ import (
 
 // A weightChoice is the checklist of the weights to train.
 type weightChoice struct {
-	candidates     []train.Candidate
-	usual, checked []bool
+	candidates        []train.Candidate
+	defaults, checked []bool
 
-	// These follow from checked. There are no options while it is as usual.
+	// These fields are derived from checked. options is nil while checked equals defaults.
 	count   int
 	label   string
 	options []command.Option
@@ -36,9 +36,9 @@ func newWeightChoice(m *model.Model, setup train.Setup) *weightChoice {
 	}
 	c := &weightChoice{candidates: slices.DeleteFunc(train.Candidates(m), func(c train.Candidate) bool { return c.Never })}
 	for _, candidate := range c.candidates {
-		c.usual = append(c.usual, trained[candidate.Name] || setup.Optimizer == nil && candidate.Excluded == "")
+		c.defaults = append(c.defaults, trained[candidate.Name] || setup.Optimizer == nil && candidate.Excluded == "")
 	}
-	c.set(c.usual)
+	c.set(c.defaults)
 	return c
 }
 
@@ -49,7 +49,7 @@ func (c *weightChoice) set(checked []bool) {
 			c.count, c.options = c.count+1, append(c.options, command.Option{Key: "params", Value: c.candidates[i].Name})
 		}
 	}
-	if slices.Equal(checked, c.usual) {
+	if slices.Equal(checked, c.defaults) {
 		c.options = nil
 	}
 }
@@ -64,7 +64,7 @@ func (c *weightChoice) summary(checked []bool) string {
 	return fmt.Sprintf("%s of %s, %s values", display.Count(count), display.Plural(len(checked), "weight"), display.Short(values))
 }
 
-func (c *weightChoice) problem() error {
+func (c *weightChoice) validate() error {
 	switch {
 	case len(c.candidates) == 0:
 		return errors.New("the model has no floating-point weights that can be trained; use an export that is not quantized")
@@ -81,14 +81,14 @@ func (c *weightChoice) field(app ui.App, changed func()) dialog.Field {
 		Match: func(i int, f widget.Filter) bool { return f.Matches(c.candidates[i].Name, moduleOf(i)) },
 		Draw: func(i, width int) text.Line {
 			candidate := c.candidates[i]
-			facts := text.Separated(text.Space(2), text.Muted(candidate.Excluded).Clip(width/3), text.New(themes.Declared, candidate.Data.Type().Short()))
-			return text.Spread(describe.WeightName(themes.Plain, candidate.Name, moduleOf(i), width-facts.Width()-2), facts, width)
+			properties := text.JoinWith(text.Space(2), text.Muted(candidate.Excluded).Clip(width/3), text.New(themes.Declared, candidate.Data.Type().Short()))
+			return text.Spread(describe.WeightName(themes.Plain, candidate.Name, moduleOf(i), width-properties.Width()-2), properties, width)
 		},
 	}
 	return dialog.Field{Label: "weights", Hint: "Press enter for the checklist.", Control: dialog.Button{
 		Text: func() string { return c.label },
 		Press: func() {
-			dialog.Check(app, "Weights to train", rows, c.checked, c.summary, func(checked []bool) {
+			dialog.OpenChecklist(app, "Weights to train", rows, c.checked, c.summary, func(checked []bool) {
 				c.set(checked)
 				changed()
 			})

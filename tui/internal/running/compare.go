@@ -12,17 +12,17 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// CompareWith makes a reference the one that runs are compared with, and shows the comparison.
+// CompareWith sets the reference for comparisons, and shows the comparison.
 func CompareWith(app ui.App, reference *ui.Reference) {
 	s := app.State()
 	SetReference(app, reference)
-	if s.Run.View = ui.CompareView; !app.Shows(ui.RunPane) {
+	if s.Run.View = ui.CompareView; !app.IsActivePane(ui.RunPane) {
 		app.GoToPane(ui.RunPane)
 	}
-	Complete(app)
+	UpdateView(app)
 }
 
-// SetReference changes the reference, which may be nil, and drops what was found with the last one.
+// SetReference sets the reference, which may be nil, and discards the results for the previous one.
 func SetReference(app ui.App, reference *ui.Reference) {
 	app.Stop(CompareTask)
 	app.Stop(QuantizationTask)
@@ -31,52 +31,52 @@ func SetReference(app ui.App, reference *ui.Reference) {
 	app.RunChanged()
 }
 
-// Complete starts the next task that the view of a comparison or of the quantization is waiting for.
-func Complete(app ui.App) {
+// UpdateView starts the next task that the current view of the Run pane needs: a run, a comparison or the quantization analysis.
+func UpdateView(app ui.App) {
 	s := app.State()
 	_, isRunning := app.Task(RunTask)
 	_, isComparing := app.Task(CompareTask)
 	_, isMeasuring := app.Task(QuantizationTask)
-	isShown := s.Run.View == ui.CompareView && s.Run.Comparison != nil || s.Run.View == ui.QuantizationView && s.Run.Quantization != nil
+	isReady := s.Run.View == ui.CompareView && s.Run.Comparison != nil || s.Run.View == ui.QuantizationView && s.Run.Quantization != nil
 	switch {
-	case isRunning || isComparing || isMeasuring || isShown:
-	case s.Run.Recording == nil || s.RunIsOutdated() || s.Run.Comparison == nil && len(sizesOfReference(s.Model(), s.Run.Reference)) > 0:
+	case isRunning || isComparing || isMeasuring || isReady:
+	case s.Run.Recording == nil || s.RunIsOutdated() || s.Run.Comparison == nil && len(referenceDimSizes(s.Model(), s.Run.Reference)) > 0:
 		Start(app)
 	default:
-		compareAgain(app)
+		ensureComparison(app)
 	}
 }
 
-// compareAgain makes the comparison if it is missing, and then the quantization if that is in view.
-func compareAgain(app ui.App) {
+// ensureComparison computes the comparison if it is missing, and then the quantization analysis if that view is open.
+func ensureComparison(app ui.App) {
 	run := &app.State().Run
 	if run.Reference == nil || run.Comparison != nil {
 		measureQuantization(app)
 		return
 	}
 	recorded := run.Recording
-	reference, own := referenceSide(run), ownSide(run)
+	reference, recordedModel := referenceSide(run), recordedSide(run)
 	app.Start(CompareTask, func(ctx context.Context, progress ui.Progress) func() {
-		made := &ui.Comparison{Pairs: map[model.Value]*compare.Pair{}}
+		result := &ui.Comparison{Pairs: map[model.Value]*compare.Pair{}}
 		options := compare.Options{Threads: recorded.Threads, Seed: recorded.Seed, Progress: progress}
-		made.Report, made.Err = options.Run(ctx, reference, own, recorded.Inputs.Values())
-		if made.Err == nil {
-			for _, pairs := range [][]compare.Pair{made.Outputs, made.Values} {
+		result.Report, result.Err = options.Run(ctx, reference, recordedModel, recorded.Inputs.Values())
+		if result.Err == nil {
+			for _, pairs := range [][]compare.Pair{result.Outputs, result.Values} {
 				for i := range pairs {
-					made.Pairs[pairs[i].B] = &pairs[i]
+					result.Pairs[pairs[i].B] = &pairs[i]
 				}
 			}
-			delete(made.Pairs, model.Value{})
+			delete(result.Pairs, model.Value{})
 		}
 		return func() {
-			run.Comparison = made
+			run.Comparison = result
 			measureQuantization(app)
 			app.RunChanged()
 		}
 	})
 }
 
-func ownSide(run *ui.Run) compare.Side {
+func recordedSide(run *ui.Run) compare.Side {
 	side := compare.Side{Model: run.Recording.Model, Engine: run.Recording.Engine, Name: "this model"}
 	if run.Reference != nil && run.Reference.Model == nil {
 		side.Name = EngineName(RanOnRuntime(run.Recording))
@@ -91,8 +91,8 @@ func referenceSide(run *ui.Run) compare.Side {
 	return compare.Side{Model: run.Reference.Model, Engine: run.Recording.Engine, Name: "the other model"}
 }
 
-// sizesOfReference returns the sizes that the reference fixes for named dims, and that made-up inputs must therefore have.
-func sizesOfReference(m *model.Model, reference *ui.Reference) map[string]int64 {
+// referenceDimSizes returns the fixed sizes that the reference has where m has symbolic dimensions. Generated inputs must use those sizes.
+func referenceDimSizes(m *model.Model, reference *ui.Reference) map[string]int64 {
 	if reference == nil || reference.Model == nil {
 		return nil
 	}
@@ -113,21 +113,21 @@ func measureQuantization(app ui.App) {
 	r, other := run.Recording, cmp.Or(run.Reference, &ui.Reference{}).Model
 	comparison := cmp.Or(run.Comparison, &ui.Comparison{}).Report
 	app.Start(QuantizationTask, func(ctx context.Context, progress ui.Progress) func() {
-		made, quantized := &ui.Quantization{}, r.Model
+		result, quantized := &ui.Quantization{}, r.Model
 		options := quantization.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Progress: progress}
 		switch {
 		case other == nil:
 		case !quantization.IsQuantized(other):
 			options.Float, options.Comparison = other, comparison
 		case !quantization.IsQuantized(r.Model):
-			made.OfReference, quantized, options.Float = true, other, r.Model
+			result.OfReference, quantized, options.Float = true, other, r.Model
 		}
-		made.Tensors, made.Err = options.Run(ctx, quantized, r.Inputs.Values())
-		if _, failed := errors.AsType[*eval.Failure](made.Err); failed {
-			made.IsPartial, made.Err = true, nil
+		result.Tensors, result.Err = options.Run(ctx, quantized, r.Inputs.Values())
+		if _, failed := errors.AsType[*eval.Failure](result.Err); failed {
+			result.IsPartial, result.Err = true, nil
 		}
 		return func() {
-			run.Quantization = made
+			run.Quantization = result
 			app.RunChanged()
 		}
 	})

@@ -61,12 +61,12 @@ func iterationActions(app ui.App, within []eval.Scope, depth, count int) []ui.Ac
 	goTo := func(iteration int) {
 		focus := slices.Clone(within)
 		focus[depth].Iteration = (iteration + count) % count
-		refocus(app, focus)
+		rerunWithFocus(app, focus)
 	}
 	ask := func() {
-		number := dialog.NewWord(strconv.Itoa(current))
+		number := dialog.NewReplacingField(strconv.Itoa(current))
 		fields := []dialog.Field{{Label: "iteration", Hint: fmt.Sprintf("From 0 to %s.", display.Count(count-1)), Control: number}}
-		form := &dialog.Form{Title: runner.Label(within[depth].Node, nil), Verb: "show", Fields: func() []dialog.Field { return fields }}
+		form := &dialog.Form{Title: runner.Label(within[depth].Node, nil), SubmitLabel: "show", Fields: func() []dialog.Field { return fields }}
 		form.Plan = func() (dialog.Plan, error) {
 			iteration, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(number.Value()), ",", ""))
 			if err != nil || iteration < 0 || iteration >= count {
@@ -83,7 +83,7 @@ func iterationActions(app ui.App, within []eval.Scope, depth, count int) []ui.Ac
 	}
 }
 
-// chooseCall offers the nodes beside a call that call the same function.
+// chooseCall lets the user choose among the nodes in current's graph that call the same function.
 func chooseCall(app ui.App, outer []eval.Scope, current model.Node) {
 	var calls []model.Node
 	for n := range current.Graph().Nodes() {
@@ -98,11 +98,11 @@ func chooseCall(app ui.App, outer []eval.Scope, current model.Node) {
 	dialog.Choose(app, "Show the values of the call", widget.Rows{
 		Len: len(calls), Draw: func(i, _ int) text.Line { return text.Plain(display.Head(runner.Label(calls[i], nil), 400)) },
 		Match: func(i int, f widget.Filter) bool { return f.Matches(runner.Label(calls[i], nil)) },
-	}, func(i int) { refocus(app, append(slices.Clip(outer), eval.Scope{Node: calls[i]})) })
+	}, func(i int) { rerunWithFocus(app, append(slices.Clip(outer), eval.Scope{Node: calls[i]})) })
 }
 
-// refocus records the same snapshot on the same inputs again.
-func refocus(app ui.App, focus []eval.Scope) {
+// rerunWithFocus runs the same snapshot on the same inputs again, and records another iteration or call.
+func rerunWithFocus(app ui.App, focus []eval.Scope) {
 	run := &app.State().Run
 	earlier, options := run.Recording, run.Recording.Options
 	run.Focus, options.Focus = focus, focus

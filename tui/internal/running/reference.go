@@ -12,7 +12,7 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// BeforeEdit returns the model as it was before a step of the history, which are counted from 1.
+// BeforeEdit returns the model as it was before an edit. Edits are counted from 1.
 func BeforeEdit(s *ui.State, step int) *ui.Reference {
 	title := "the model before the edit (" + display.Head(s.Document.Steps()[step-1].Summary, 60) + ")"
 	return &ui.Reference{Title: title, Model: s.Document.At(step - 1).Model()}
@@ -25,17 +25,17 @@ func ChooseReference(app ui.App) {
 		choose func()
 	}
 	s := app.State()
-	with := func(reference *ui.Reference) choice {
+	compareWith := func(reference *ui.Reference) choice {
 		return choice{reference.Title, func() { CompareWith(app, reference) }}
 	}
 	choices := []choice{{"another file…", func() { pickReference(app) }}}
 	if applied := len(s.Document.History()); applied > 0 {
-		choices = append(choices, with(BeforeEdit(s, applied)))
+		choices = append(choices, compareWith(BeforeEdit(s, applied)))
 		if applied > 1 {
-			choices = append(choices, with(&ui.Reference{Title: "the model as it was opened", Model: s.Document.At(0).Model()}))
+			choices = append(choices, compareWith(&ui.Reference{Title: "the model as it was opened", Model: s.Document.At(0).Model()}))
 		}
 	}
-	choices = append(choices, with(&ui.Reference{Title: "this model on the other engine"}))
+	choices = append(choices, compareWith(&ui.Reference{Title: "this model on the other engine"}))
 	if s.Run.Reference != nil {
 		choices = append(choices, choice{"nothing", func() {
 			s.Run.View = ui.ValuesView
@@ -49,8 +49,8 @@ func ChooseReference(app ui.App) {
 }
 
 func pickReference(app ui.App) {
-	picker := &dialog.Picker{App: app, Title: "Compare the values with"}
-	picker.Chosen = func(path string) {
+	picker := &dialog.FilePicker{App: app, Title: "Compare the values with"}
+	picker.OnChoose = func(path string) {
 		app.Wait("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
 			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
 			if err != nil {
@@ -65,7 +65,7 @@ func pickReference(app ui.App) {
 	picker.Open(filepath.Dir(app.State().Document.Path()))
 }
 
-// ReferenceName names the reference in a sentence. There must be one.
+// ReferenceName names the reference for use in a sentence. run.Reference must not be nil.
 func ReferenceName(run *ui.Run) string {
 	if run.Reference.Model == nil && run.Recording != nil {
 		return EngineName(!RanOnRuntime(run.Recording))

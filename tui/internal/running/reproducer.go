@@ -15,7 +15,7 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// ReproducerAction returns the key that saves the part of the model around a node, if that has run.
+// ReproducerAction returns the key that saves a reproducer for a node, if the model has been run.
 func ReproducerAction(app ui.App, at ui.Place) []ui.Action {
 	r := app.State().Run.Recording
 	if r == nil || !at.IsNode() {
@@ -36,25 +36,25 @@ func askForReproducer(app ui.App, n model.Node) {
 	if options.Within, _ = ScopesOf(r, n); r.Failure != nil && r.Failure.Node == n {
 		options.Within = r.Failure.Within
 	}
-	folder, before, after := dialog.NewWord("reproducer"), dialog.NewWord("1"), dialog.NewWord("0")
+	folder, before, after := dialog.NewReplacingField("reproducer"), dialog.NewReplacingField("1"), dialog.NewReplacingField("0")
 	fields := []dialog.Field{
 		{Label: "folder", Hint: "It gets model.onnx and test_data_set_0.", Control: folder},
 		{Label: "levels before", Hint: "How far to follow the node's inputs back.", Control: before},
 		{Label: "levels after", Hint: "How far to follow its outputs on.", Control: after},
 	}
-	form := &dialog.Form{Title: "Save a reproducer", Verb: "save", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Save a reproducer", SubmitLabel: "save", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
-		path := dialog.TypedPath(folder.Value())
-		back, errBack := strconv.ParseUint(strings.TrimSpace(before.Value()), 10, 31)
-		on, errOn := strconv.ParseUint(strings.TrimSpace(after.Value()), 10, 31)
+		path := dialog.CleanPath(folder.Value())
+		levelsBefore, errBefore := strconv.ParseUint(strings.TrimSpace(before.Value()), 10, 31)
+		levelsAfter, errAfter := strconv.ParseUint(strings.TrimSpace(after.Value()), 10, 31)
 		switch {
 		case path == "":
 			return dialog.Plan{}, errors.New("name the folder")
-		case errBack != nil || errOn != nil:
+		case errBefore != nil || errAfter != nil:
 			return dialog.Plan{}, errors.New("the levels must be whole numbers, from 0 up")
 		}
 		options := options
-		options.Before, options.After = int(back), int(on)
+		options.Before, options.After = int(levelsBefore), int(levelsAfter)
 		save := func(ctx context.Context, progress ui.Progress) func() {
 			options.Progress = progress
 			summary, err := options.Save(ctx, r.Model, r.Inputs.Values(), n, path)

@@ -1,4 +1,4 @@
-// Package running runs the model for the interface, and has the forms and keys that steer a run.
+// Package running runs the model for the interface, and has the forms and keys that control a run.
 package running
 
 import (
@@ -25,7 +25,7 @@ const (
 	QuantizationTask = "Measuring the quantization"
 )
 
-// Threads leaves a core to the interface.
+// Threads returns the thread count for a run, which leaves one core free for the interface.
 func Threads() int { return max(runtime.GOMAXPROCS(0)-1, 1) }
 
 func engine(settings ui.RunSettings, onRuntime bool) runner.Engine {
@@ -35,7 +35,7 @@ func engine(settings ui.RunSettings, onRuntime bool) runner.Engine {
 	return runner.Builtin{}
 }
 
-// inputOptions leaves out what was set for an input or a dim that the model no longer has.
+// inputOptions ignores the settings for inputs and dimensions that the model no longer has.
 func inputOptions(m *model.Model, settings ui.RunSettings, sizes map[string]int64) feed.Options {
 	options := feed.Options{From: settings.From, Seed: settings.Seed, Dims: sizes}
 	names := infer.DimNames(m)
@@ -51,23 +51,23 @@ func inputOptions(m *model.Model, settings ui.RunSettings, sizes map[string]int6
 	return options
 }
 
-// Action returns the key that runs the model. The Overview has no values to show, so from there it turns to the Run pane.
-func Action(app ui.App) ui.Action {
+// RunAction returns the key that runs the model. The Overview shows no values, so from there the key also switches to the Run pane.
+func RunAction(app ui.App) ui.Action {
 	isCurrent := app.State().Run.Recording != nil && !app.State().RunIsOutdated()
-	return ui.Do("r", ui.When(!isCurrent, "run"), "Run the model, on made-up inputs or the last ones used", func() {
-		if Start(app); app.Shows("Overview") {
+	return ui.Do("r", ui.If(!isCurrent, "run"), "Run the model, on made-up inputs or the last ones used", func() {
+		if Start(app); app.IsActivePane("Overview") {
 			app.GoToPane(ui.RunPane)
 		}
 	})
 }
 
-// Start runs the model as it stands, in place of any run that is going on.
+// Start runs the current snapshot, and cancels any run in progress.
 func Start(app ui.App) {
 	s := app.State()
 	m, settings, sizes := s.Model(), s.Run.Settings, map[string]int64{}
-	maps.Copy(sizes, sizesOfReference(m, s.Run.Reference))
-	maps.Copy(sizes, s.Sizes)
-	options := recording.Options{Engine: engine(settings, settings.OnRuntime), Threads: Threads(), Seed: settings.Seed}
+	maps.Copy(sizes, referenceDimSizes(m, s.Run.Reference))
+	maps.Copy(sizes, s.DimSizes)
+	options := recording.Options{Engine: engine(settings, settings.UseRuntime), Threads: Threads(), Seed: settings.Seed}
 	app.Stop(CompareTask)
 	app.Stop(QuantizationTask)
 	record(app, func(ctx context.Context, progress ui.Progress) (*recording.Recording, error) {
@@ -79,27 +79,27 @@ func Start(app ui.App) {
 		return options.Record(ctx, m, inputs, progress)
 	}, func() {
 		s.Run.Comparison, s.Run.Quantization, s.Run.Focus = nil, nil, nil
-		announce(app)
-		compareAgain(app)
-		Retime(app)
+		reportResult(app)
+		ensureComparison(app)
+		RefineTimings(app)
 	})
 }
 
-// record calls recorded once the state has a new recording.
+// record starts the run as a task, and calls onRecorded once the state holds the new recording.
 func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recording, error), recorded func()) {
 	app.Stop(TimingTask)
 	app.Start(RunTask, func(ctx context.Context, progress ui.Progress) func() {
-		made, err := run(ctx, progress)
+		result, err := run(ctx, progress)
 		var costs *profile.Profile
 		if err == nil {
-			costs, err = profile.Measured(ctx, made)
+			costs, err = profile.Measured(ctx, result)
 		}
 		return func() {
 			state := &app.State().Run
 			if state.Err = err; err == nil {
-				state.Recording, state.Profile = made, costs
+				state.Recording, state.Profile = result, costs
 				recorded()
-			} else if !app.Shows(ui.RunPane) {
+			} else if !app.IsActivePane(ui.RunPane) {
 				app.Fail(fmt.Errorf("the model did not run: %w\nPress 9, and then e for the inputs and the engine", err))
 			}
 			app.RunChanged()
@@ -107,8 +107,8 @@ func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recor
 	})
 }
 
-// Retime replaces the times of a run that watched every value by steadier ones, if the profile is in view.
-func Retime(app ui.App) {
+// RefineTimings runs the model again without recording values, for more stable timings, if the profile is visible.
+func RefineTimings(app ui.App) {
 	run := &app.State().Run
 	_, isRunning := app.Task(RunTask)
 	if run.View != ui.ProfileView || run.Profile == nil || run.Profile.Runs > 0 || isRunning {
@@ -116,23 +116,23 @@ func Retime(app ui.App) {
 	}
 	recorded, costs := run.Recording, run.Profile
 	app.Start(TimingTask, func(ctx context.Context, progress ui.Progress) func() {
-		steady, err := costs.Retimed(ctx, recorded, func(_ string, done, total int64) { progress(TimingTask, done, total) })
+		refined, err := costs.Retimed(ctx, recorded, func(_ string, done, total int64) { progress(TimingTask, done, total) })
 		return func() {
 			if err != nil {
 				app.Fail(fmt.Errorf("the times are those of one run, since timing more failed: %w", err))
 				return
 			}
-			run.Profile = steady
+			run.Profile = refined
 			app.RunChanged()
 		}
 	})
 }
 
-// announce tells of a run to someone who is looking at another pane.
-func announce(app ui.App) {
+// reportResult shows a run's result as a message, unless the Run pane is active.
+func reportResult(app ui.App) {
 	const more = ". Press 9 to see the run."
 	switch r := app.State().Run.Recording; {
-	case app.Shows(ui.RunPane):
+	case app.IsActivePane(ui.RunPane):
 	case r.Failure != nil:
 		app.Fail(fmt.Errorf("%s%s", runner.FailureMessage(r.Failure), more))
 	case r.NonFinite != nil && !r.IsOnlyMasked():
@@ -144,17 +144,17 @@ func announce(app ui.App) {
 	}
 }
 
-// SwitchEngine runs the model on the engine that it did not run on.
+// SwitchEngine switches between the built-in engine and onnxruntime, and runs the model.
 func SwitchEngine(app ui.App) {
 	settings := &app.State().Run.Settings
-	settings.OnRuntime = !settings.OnRuntime
+	settings.UseRuntime = !settings.UseRuntime
 	Start(app)
 }
 
 // EngineName names an engine in a sentence.
 func EngineName(onRuntime bool) string {
-	return ui.Either(onRuntime, "onnxruntime", "the built-in engine")
+	return ui.IfElse(onRuntime, "onnxruntime", "the built-in engine")
 }
 
-// RanOnRuntime reports whether a recording is onnxruntime's.
+// RanOnRuntime reports whether a recording was made by onnxruntime.
 func RanOnRuntime(r *recording.Recording) bool { return r.Engine != runner.Engine(runner.Builtin{}) }

@@ -2,8 +2,8 @@ package running
 
 import "onnxtui/tui/internal/ui"
 
-// TakeSample has the next runs take their inputs from the training data.
-func TakeSample(s *ui.State, number int) error {
+// UseSample makes later runs use a sample of the training data as their inputs.
+func UseSample(s *ui.State, number int) error {
 	sample, err := s.Training.Options.Sample(s.Model(), s.Training.Data, number)
 	if err == nil {
 		s.Run.Settings.From, s.Run.Settings.Sources, s.Run.Settings.Sample = "", nil, sample
@@ -22,12 +22,12 @@ func SampleAction(app ui.App) []ui.Action {
 		if last := s.Run.Settings.Sample; last != nil {
 			number = last.Number + 1
 		}
-		if err := TakeSample(s, number); err != nil {
+		if err := UseSample(s, number); err != nil {
 			app.Fail(err)
 			return
 		}
-		if len(s.Sizes) > 0 {
-			s.Sizes = nil
+		if len(s.DimSizes) > 0 {
+			s.DimSizes = nil
 			app.Analyse()
 		}
 		Start(app)

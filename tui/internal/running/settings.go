@@ -21,17 +21,17 @@ import (
 type settingsForm struct {
 	app     ui.App
 	inputs  []model.Port
-	sources []*dialog.Word
-	sizes   *dialog.Sizes
+	sources []*dialog.TextField
+	sizes   *dialog.DimFields
 
-	from, seed, provider, python *dialog.Word
+	from, seed, provider, python *dialog.TextField
 	engine                       *dialog.Choice
 }
 
-func word(value, placeholder string) *dialog.Word {
-	w := dialog.NewWord(value)
+func newField(value, placeholder string) *dialog.TextField {
+	w := dialog.NewReplacingField(value)
 	if filepath.Ext(value) != "" && !isNumeric(value) { // a path is corrected, and not typed anew
-		w = dialog.NewName(value)
+		w = dialog.NewTextField(value)
 	}
 	w.Placeholder = placeholder
 	return w
@@ -39,7 +39,7 @@ func word(value, placeholder string) *dialog.Word {
 
 func isNumeric(text string) bool { return strings.Trim(text, "0123456789.,+-e ") == "" }
 
-// checkPath refuses a file that is not there, while the form is still open.
+// checkPath reports a missing file while the form is still open.
 func checkPath(path string) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no %s", path)
@@ -52,18 +52,18 @@ func EditSettings(app ui.App) {
 	s := app.State()
 	settings := s.Run.Settings
 	f := &settingsForm{
-		app: app, inputs: s.Model().Graph().Inputs(), sizes: dialog.NewSizes(s.Model(), s.Sizes, "chosen to fit"),
-		from: word(settings.From, "none"), seed: word(strconv.FormatUint(settings.Seed, 10), "0"),
-		provider: word(settings.Runtime.Provider, "CPUExecutionProvider"), python: word(settings.Runtime.Python, "$ONNXTUI_PYTHON, or python3"),
+		app: app, inputs: s.Model().Graph().Inputs(), sizes: dialog.NewDimFields(s.Model(), s.DimSizes, "chosen to fit"),
+		from: newField(settings.From, "none"), seed: newField(strconv.FormatUint(settings.Seed, 10), "0"),
+		provider: newField(settings.Runtime.Provider, "CPUExecutionProvider"), python: newField(settings.Runtime.Python, "$ONNXTUI_PYTHON, or python3"),
 		engine: &dialog.Choice{Options: []string{"builtin", "onnxruntime"}},
 	}
-	if settings.OnRuntime {
+	if settings.UseRuntime {
 		f.engine.Index = 1
 	}
 	for _, port := range f.inputs {
-		f.sources = append(f.sources, word(settings.Sources[port.Name], "made up · "+port.Type.Short()))
+		f.sources = append(f.sources, newField(settings.Sources[port.Name], "made up · "+port.Type.Short()))
 	}
-	form := &dialog.Form{Title: "Inputs and engine", Verb: "run", Fields: f.fields, Plan: f.plan}
+	form := &dialog.Form{Title: "Inputs and engine", SubmitLabel: "run", Fields: f.fields, Plan: f.plan}
 	form.Open(app, 0)
 }
 
@@ -95,11 +95,11 @@ func (f *settingsForm) fields() (fields []dialog.Field) {
 
 func (f *settingsForm) plan() (dialog.Plan, error) {
 	settings := ui.RunSettings{
-		From: dialog.TypedPath(f.from.Value()), Sources: map[string]string{}, OnRuntime: f.engine.Index == 1,
-		Runtime: onnxruntime.Engine{Python: dialog.TypedPath(f.python.Value()), Provider: strings.TrimSpace(f.provider.Value())},
+		From: dialog.CleanPath(f.from.Value()), Sources: map[string]string{}, UseRuntime: f.engine.Index == 1,
+		Runtime: onnxruntime.Engine{Python: dialog.CleanPath(f.python.Value()), Provider: strings.TrimSpace(f.provider.Value())},
 	}
 	for i, port := range f.inputs {
-		source := dialog.TypedPath(f.sources[i].Value())
+		source := dialog.CleanPath(f.sources[i].Value())
 		if settings.Sources[port.Name] = source; filepath.Ext(source) != "" && !isNumeric(source) && !strings.Contains(source, ",") {
 			if err := checkPath(source); err != nil {
 				return dialog.Plan{}, err
@@ -118,9 +118,9 @@ func (f *settingsForm) plan() (dialog.Plan, error) {
 	}
 	run := func() {
 		s := f.app.State()
-		s.Run.Settings, s.Sizes = settings, sizes
+		s.Run.Settings, s.DimSizes = settings, sizes
 		f.app.Analyse()
 		Start(f.app)
 	}
-	return dialog.Plan{Do: run, Note: fmt.Sprintf("Runs on %s. Inputs left empty are made up.", EngineName(settings.OnRuntime))}, nil
+	return dialog.Plan{Do: run, Note: fmt.Sprintf("Runs on %s. Inputs left empty are made up.", EngineName(settings.UseRuntime))}, nil
 }

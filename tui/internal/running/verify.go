@@ -14,15 +14,15 @@ import (
 // VerifyTask runs a model before and after an edit.
 const VerifyTask = "Verifying"
 
-// Verify finds out in the background whether an edit has kept the outputs, on the inputs and the engine that are set for runs.
-// If the edit has changed the batch, it compares a batch with single runs. The verdict is said after the first line of the edit's report.
+// Verify checks in the background whether an edit preserved the outputs, using the inputs and engine that are set for runs. If the edit
+// changed the batch dimension, it compares a batch with single runs. The verdict is inserted after the first line of report.
 func Verify(app ui.App, before, after *model.Model, report string) {
 	summary, notes, _ := strings.Cut(report, "\n")
-	sentence := func(verdict string) string { return strings.TrimSpace(summary + "\n" + verdict + "\n" + notes) }
+	message := func(verdict string) string { return strings.TrimSpace(summary + "\n" + verdict + "\n" + notes) }
 	s := app.State()
-	settings, sizes := s.Run.Settings, maps.Clone(s.Sizes)
+	settings, sizes := s.Run.Settings, maps.Clone(s.DimSizes)
 	app.Start(VerifyTask, func(ctx context.Context, progress ui.Progress) func() {
-		options := verify.Options{Inputs: inputOptions(after, settings, sizes), Engine: engine(settings, settings.OnRuntime)}
+		options := verify.Options{Inputs: inputOptions(after, settings, sizes), Engine: engine(settings, settings.UseRuntime)}
 		options.Threads, options.Seed = Threads(), settings.Seed
 		options.Progress = func(_ string, done, total int64) { progress(VerifyTask, done, total) }
 		var verdict verify.Verdict
@@ -37,11 +37,11 @@ func Verify(app ui.App, before, after *model.Model, report string) {
 			}
 			switch s.Verdicts[after] = verdict; verdict.Outcome {
 			case verify.Agrees:
-				app.Confirm(sentence(verdict.Message + "."))
+				app.ShowSuccess(message(verdict.Message + "."))
 			case verify.Differs:
-				app.Fail(errors.New(sentence(verdict.Message + ". Press u to undo it, or C and then r to compare the values.")))
+				app.Fail(errors.New(message(verdict.Message + ". Press u to undo it, or C and then r to compare the values.")))
 			default:
-				app.Fail(errors.New(sentence("It is not verified. " + verdict.Message + ".")))
+				app.Fail(errors.New(message("It is not verified. " + verdict.Message + ".")))
 			}
 		}
 	})

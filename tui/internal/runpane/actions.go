@@ -34,16 +34,16 @@ func (p *pane) tabs() []viewTab {
 	return viewTabs[:ui.QuantizationView]
 }
 
-func (p *pane) turnTo(view ui.RunView) {
+func (p *pane) switchView(view ui.RunView) {
 	run := &p.app.State().Run
 	if view == ui.CompareView && (run.Reference == nil || run.View == view) {
 		running.ChooseReference(p.app)
 		return
 	}
 	if run.View = view; view == ui.CompareView || view == ui.QuantizationView || view == ui.ValuesView && run.Recording == nil {
-		running.Complete(p.app)
+		running.UpdateView(p.app)
 	}
-	running.Retime(p.app)
+	running.RefineTimings(p.app)
 	p.Refresh()
 }
 
@@ -51,12 +51,12 @@ func (p *pane) Actions() []ui.Action {
 	run := &p.app.State().Run
 	var first, later []ui.Action
 	if run.Recording == nil || p.app.State().RunIsOutdated() {
-		first = append(first, running.Action(p.app))
+		first = append(first, running.RunAction(p.app))
 	}
-	first = slices.Concat(first, widenAction(p.app), running.SampleAction(p.app))
+	first = slices.Concat(first, float32Action(p.app), running.SampleAction(p.app))
 	switchEngine := ui.Do("o", "", "Run on the other engine: onnxruntime, or the built-in one", func() { running.SwitchEngine(p.app) })
-	if lacksOperator(run.Recording) || run.Err != nil && run.Settings.OnRuntime {
-		switchEngine.Label = ui.Either(run.Settings.OnRuntime, "built-in engine", "onnxruntime")
+	if hasUnsupportedOperator(run.Recording) || run.Err != nil && run.Settings.UseRuntime {
+		switchEngine.Label = ui.IfElse(run.Settings.UseRuntime, "built-in engine", "onnxruntime")
 	}
 	first = append(first, switchEngine)
 	r := p.selectedRow()
@@ -64,11 +64,11 @@ func (p *pane) Actions() []ui.Action {
 		first = append(first, ui.Do("n", "cause", "Move to the node that is named above the table", p.selectCause))
 	}
 	if r != nil {
-		own, others := p.rowActions(r)
-		first, later = append(first, own...), others
+		rowFirst, others := p.rowActions(r)
+		first, later = append(first, rowFirst...), others
 	}
 	if p.view() == ui.ProfileView {
-		next := (p.grouping + 1) % groupings
+		next := (p.grouping + 1) % groupingCount
 		first = append(first, ui.Do("z", "by "+next.String(), "Sum by module, by operator, or not at all", func() {
 			p.grouping = next
 			p.Refresh()
@@ -79,21 +79,21 @@ func (p *pane) Actions() []ui.Action {
 		first = append(first, ui.Do("s", "sort", "Choose what to sort by; the same again reverses", p.chooseOrder))
 	}
 	later = append(later,
-		ui.Do("a", "report", "Read all that the run has found, with its inputs and outputs", p.showAll),
-		ui.Do("w", "", "Give the table the whole width, or show the detail again", func() { p.isWide = !p.isWide }))
+		ui.Do("a", "report", "Read all that the run has found, with its inputs and outputs", p.showReport),
+		ui.Do("w", "", "Give the table the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }))
 	if p.view() == ui.ValuesView {
 		later = append(later, ui.Do("H", "", "Hide or show the nodes that only compute shapes", func() {
-			p.showsShapes = !p.showsShapes
+			p.showsShapeNodes = !p.showsShapeNodes
 			p.Refresh()
 		}))
 	}
 	for _, tab := range p.tabs() {
-		later = append(later, ui.Do(tab.key, "", tab.help, func() { p.turnTo(tab.view) }))
+		later = append(later, ui.Do(tab.key, "", tab.help, func() { p.switchView(tab.view) }))
 	}
-	return append(p.browser.Actions(first...), later...)
+	return append(p.list.Actions(first...), later...)
 }
 
-// selectCause goes to the cause in another pane if it has no row.
+// selectCause selects the row of the cause, or jumps to another pane if the cause has no row.
 func (p *pane) selectCause() {
 	if !p.selectPlace(p.table.cause) {
 		p.app.Go(p.table.cause)
@@ -105,7 +105,7 @@ func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 	if r.group != nil {
 		return []ui.Action{ui.Do("right", "its nodes", "List the nodes of this module or operator", func() { p.listNodes(r.group) }).Or("l")}, nil
 	}
-	at, exists := p.current(r)
+	at, exists := p.currentPlace(r)
 	if !exists {
 		return nil, nil
 	}
@@ -122,7 +122,7 @@ func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 	if !at.IsNode() { // a weight or an input
 		around = append(describe.Consumers(at.Value), at)[0]
 	}
-	if reproducer := running.ReproducerAction(p.app, around); r.mark == themes.Error {
+	if reproducer := running.ReproducerAction(p.app, around); r.severity == themes.Error {
 		first = append(first, reproducer...)
 	} else {
 		later = reproducer
@@ -130,7 +130,7 @@ func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 	return first, append(later, describe.CopyAction(p.app, at))
 }
 
-// listNodes lets the person go to one of a group's nodes, which are in the order of the table's cost.
+// listNodes lets the user jump to one of a group's nodes, which are sorted like the table.
 func (p *pane) listNodes(g *group) {
 	t := &table{columns: p.table.columns, sortBy: p.table.sortBy}
 	for i, n := range g.nodes {
@@ -154,6 +154,6 @@ func (p *pane) chooseOrder() {
 }
 
 func (p *pane) sortBy(column string) {
-	p.orders[p.view()] = order{column, column == p.table.sortBy && !p.shown.order.reversed}
+	p.orders[p.view()] = sortOrder{column, column == p.table.sortBy && !p.shownKey.order.reversed}
 	p.Refresh()
 }

@@ -17,8 +17,9 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// current returns a row's place in the model as it stands, unless an edit has removed it or it is in the reference.
-func (p *pane) current(r *row) (ui.Place, bool) {
+// currentPlace returns a row's place in the current snapshot. It reports false if an edit has removed the place, or if it is in the
+// reference.
+func (p *pane) currentPlace(r *row) (ui.Place, bool) {
 	s := p.app.State()
 	if r.tensor != nil && s.Run.Quantization != nil && s.Run.Quantization.OfReference {
 		return ui.Place{}, false
@@ -33,7 +34,7 @@ func (p *pane) current(r *row) (ui.Place, bool) {
 
 func (p *pane) describe(i int, page *widget.Page) {
 	r, detail := &p.table.rows[i], describe.Page{Page: page, App: p.app}
-	at, exists := p.current(r)
+	at, exists := p.currentPlace(r)
 	switch {
 	case r.group != nil:
 		p.describeGroup(detail, r.group)
@@ -41,9 +42,9 @@ func (p *pane) describe(i int, page *widget.Page) {
 		describeTensor(detail, r.tensor)
 		if exists {
 			page.Heading("Where", "")
-			page.AddLink(describe.Line(at, page.Width), detail.To(at, describe.PlaceName(at)))
+			page.AddLink(describe.Line(at, page.Width), detail.LinkTo(at, describe.PlaceName(at)))
 			if scale := r.tensor.ScaleValue; scale != (model.Value{}) {
-				page.AddLink(describe.Line(ui.Source(scale), page.Width), detail.To(ui.Source(scale), scale.Name()))
+				page.AddLink(describe.Line(ui.Source(scale), page.Width), detail.LinkTo(ui.Source(scale), scale.Name()))
 			}
 		}
 	case !exists:
@@ -58,65 +59,65 @@ func (p *pane) describe(i int, page *widget.Page) {
 }
 
 func (p *pane) describeGroup(page describe.Page, g *group) {
-	const mostNodes = 12
+	const maxNodes = 12
 	page.Title, page.Corner = text.Name(themes.Heading, g.name, 64), text.Muted(p.grouping.String())
-	page.Facts(describe.CostFacts(g.cost)...)
+	page.Properties(describe.CostProperties(g.cost)...)
 	costs, format := p.table.profile, formatDuration
 	amountOf := func(n model.Node) int64 { return int64(costs.Cost(n).Duration) }
 	if costs.Total.Duration == 0 {
 		amountOf, format = func(n model.Node) int64 { return int64(min(costs.Cost(n).MACs, 1e18)) }, display.ShortFloat
 	}
 	byOperator := map[string]int64{}
-	var dearest []model.Node
+	var costliest []model.Node
 	for _, n := range g.nodes {
 		if amount := amountOf(n); amount > 0 {
 			byOperator[n.OpType()] += amount
-			at, _ := slices.BinarySearchFunc(dearest, amount-1, func(other model.Node, own int64) int { return cmp.Compare(own, amountOf(other)) })
-			if at < mostNodes {
-				dearest = slices.Insert(dearest[:min(len(dearest), mostNodes-1)], at, n)
+			at, _ := slices.BinarySearchFunc(costliest, amount-1, func(other model.Node, target int64) int { return cmp.Compare(target, amountOf(other)) })
+			if at < maxNodes {
+				costliest = slices.Insert(costliest[:min(len(costliest), maxNodes-1)], at, n)
 			}
 		}
 	}
 	if len(byOperator) > 1 {
 		page.Heading("Operators", "")
-		describe.Chart{Role: describe.OpFamily, Amount: func(a int64) string { return format(float64(a)) }}.Write(page, summary.Ranked(byOperator))
+		describe.BarChart{Role: describe.OpFamily, Format: func(a int64) string { return format(float64(a)) }}.Write(page, summary.Ranked(byOperator))
 	}
-	if len(dearest) > 0 {
-		page.Heading(ui.Either(costs.Total.Duration > 0, "Slowest nodes", "Nodes with the most MACs"), "")
+	if len(costliest) > 0 {
+		page.Heading(ui.IfElse(costs.Total.Duration > 0, "Slowest nodes", "Nodes with the most MACs"), "")
 	}
-	for _, n := range dearest {
+	for _, n := range costliest {
 		amount := text.New(themes.Number, format(float64(amountOf(n))))
-		page.AddLink(text.Spread(describe.NodeLine(n, page.Width-amount.Width()-1), amount, page.Width), page.To(ui.AtNode(n), describe.Name(n)))
+		page.AddLink(text.Spread(describe.NodeLine(n, page.Width-amount.Width()-1), amount, page.Width), page.LinkTo(ui.AtNode(n), describe.Name(n)))
 	}
 }
 
 func describeTensor(page describe.Page, q *quantization.Tensor) {
-	page.Title = text.New(themes.Heading, ui.Either(q.IsWeight, "Quantized weight", "Quantized activation"))
+	page.Title = text.New(themes.Heading, ui.IfElse(q.IsWeight, "Quantized weight", "Quantized activation"))
 	page.Corner = text.New(themes.Declared, q.Elem.String())
 	page.Text(themes.Plain, module.Label(q.Value))
 	if q.Warning != "" {
-		page.Add(statement{themes.Warning, q.Warning + "."}.lines(page.Width, 10)...)
+		page.Add(finding{themes.Warning, q.Warning + "."}.lines(page.Width, 10)...)
 	}
 	page.Gap()
 	between := func(low, high float64) string { return display.Approx(low) + " … " + display.Approx(high) }
-	fact := func(label, value string) widget.Fact {
-		return widget.Fact{Label: label, Value: value, Role: themes.Number}
+	fact := func(label, value string) widget.Property {
+		return widget.Property{Label: label, Value: value, Role: themes.Number}
 	}
-	page.Facts(
-		fact("scale", display.Approx(q.Scale)+ui.When(q.Scales > 1, ", the largest of "+display.Count(q.Scales))),
+	page.Properties(
+		fact("scale", display.Approx(q.Scale)+ui.If(q.Scales > 1, ", the largest of "+display.Count(q.Scales))),
 		fact("zero point", display.Approx(q.ZeroPoint)),
 		fact("can hold", between(q.Low, q.High)),
 		fact("did hold", between(q.Min, q.Max)),
-		fact("clipped", number(q.Clipped, func(v float64) string { return display.Share(v, 1) }).String()),
-		fact("levels used", ui.When(q.Levels > 0, display.Count(q.LevelsUsed)+" of "+display.Count(q.Levels))),
-		fact("SNR", number(q.SNR, decibels).String()),
+		fact("clipped", numberCell(q.Clipped, func(v float64) string { return display.Share(v, 1) }).String()),
+		fact("levels used", ui.If(q.Levels > 0, display.Count(q.LevelsUsed)+" of "+display.Count(q.Levels))),
+		fact("SNR", numberCell(q.SNR, decibels).String()),
 	)
 }
 
-// showAll opens the whole verdict, which the pane may have cut, and the inputs and outputs.
-func (p *pane) showAll() {
-	dialog.Read(p.app, "Report", func(page *widget.Page) {
-		for _, s := range p.verdict() {
+// showReport opens all messages in full, and the run's inputs and outputs.
+func (p *pane) showReport() {
+	dialog.OpenPage(p.app, "Report", func(page *widget.Page) {
+		for _, s := range p.findings() {
 			page.Add(s.lines(page.Width, 200)...)
 		}
 		r, detail := p.app.State().Run.Recording, describe.Page{Page: page, App: p.app}
@@ -125,8 +126,8 @@ func (p *pane) showAll() {
 		}
 		write := func(name, source string) {
 			if v, defined := r.Model.Graph().Value(name); defined && r.Value(v) != nil {
-				detail.Named(nil, themes.Plain, name, text.Muted(display.Head(source, 400)), detail.To(ui.AtValue(v), name))
-				detail.Glance(2, v)
+				detail.NamedLink(nil, themes.Plain, name, text.Muted(display.Head(source, 400)), detail.LinkTo(ui.AtValue(v), name))
+				detail.RecordedSummary(2, v)
 			}
 		}
 		page.Heading("Inputs", "")

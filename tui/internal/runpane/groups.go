@@ -18,7 +18,7 @@ const (
 	byModule grouping = iota
 	byOperator
 	byNode
-	groupings
+	groupingCount
 )
 
 func (g grouping) String() string { return [...]string{"module", "operator", "node"}[g] }
@@ -32,14 +32,14 @@ type group struct {
 
 const outsideModules = "(outside any module)"
 
-// groupNodes returns a row for each group. It is nil by node, and by module for a model that has none.
+// groupNodes returns a row for each group. It returns nil for byNode, and for byModule if the model has no modules.
 func groupNodes(p *profile.Profile, by grouping) (rows []row) {
 	namesOf := func(n model.Node) []string { return []string{n.OpType()} }
 	switch by {
 	case byNode:
 		return nil
 	case byModule:
-		namesOf = outlines{}.modulesOf
+		namesOf = outlineCache{}.modulesOf
 	}
 	index := map[string]int{}
 	for position, n := range p.Nodes {
@@ -67,7 +67,7 @@ func groupNodes(p *profile.Profile, by grouping) (rows []row) {
 	return rows
 }
 
-// withoutWrappers drops each module that has all the nodes, or only those of one module inside it.
+// withoutWrappers drops each module that contains all nodes, or the same nodes as one of its children.
 func withoutWrappers(rows []row, index map[string]int, all int) []row {
 	isWrapper := map[string]bool{}
 	for _, r := range rows {
@@ -79,10 +79,10 @@ func withoutWrappers(rows []row, index map[string]int, all int) []row {
 	return slices.DeleteFunc(rows, func(r row) bool { return isWrapper[r.group.name] || len(r.group.nodes) == all })
 }
 
-// outlines holds those of the graphs that have been asked about.
-type outlines map[*model.Graph]*outline.Outline
+// outlineCache holds the outline of each graph that has been requested.
+type outlineCache map[*model.Graph]*outline.Outline
 
-func (o outlines) of(g *model.Graph) *outline.Outline {
+func (o outlineCache) get(g *model.Graph) *outline.Outline {
 	if o[g] == nil {
 		o[g] = outline.New(g, false)
 	}
@@ -90,9 +90,9 @@ func (o outlines) of(g *model.Graph) *outline.Outline {
 }
 
 // modulesOf returns the paths of all the modules that hold a node. A function and a node with subgraphs each count as one.
-func (o outlines) modulesOf(n model.Node) (paths []string) {
+func (o outlineCache) modulesOf(n model.Node) (paths []string) {
 	g := n.Graph()
-	for module := o.of(g).GroupOf(n); module.Parent != nil; module = module.Parent {
+	for module := o.get(g).GroupOf(n); module.Parent != nil; module = module.Parent {
 		paths = append(paths, module.Path)
 	}
 	if owner, nested := g.Owner(); nested {

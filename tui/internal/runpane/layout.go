@@ -13,24 +13,24 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A layout is the columns that fit a width.
-type layout struct {
+// A tableLayout holds the columns that fit a width.
+type tableLayout struct {
 	width, operatorWidth, nameWidth int
 	columns                         []column
 	prefix                          string
 	grouped                         bool
 }
 
-const markWidth, leastNameWidth = 2, 20
+const iconWidth, minNameWidth = 2, 20
 
-// layOut takes the column that is sorted by, and then the most important ones that fit.
-func (t *table) layOut(width int) layout {
-	l := layout{width: width, operatorWidth: min(max(width/7, 11), 20), prefix: t.prefix}
+// layOut includes the sort column, and then the most important other columns that fit.
+func (t *table) layOut(width int) tableLayout {
+	l := tableLayout{width: width, operatorWidth: min(max(width/7, 11), 20), prefix: t.prefix}
 	l.grouped = len(t.rows) > 0 && t.rows[0].group != nil
 	if l.grouped {
 		l.operatorWidth = len("10,000 nodes ")
 	}
-	l.nameWidth = width - markWidth - l.operatorWidth
+	l.nameWidth = width - iconWidth - l.operatorWidth
 	add := func(c column) { l.columns, l.nameWidth = append(l.columns, c), l.nameWidth-c.width }
 	if i := slices.IndexFunc(t.columns, func(c column) bool { return c.name == t.sortBy }); i >= 0 {
 		add(t.columns[i])
@@ -39,19 +39,19 @@ func (t *table) layOut(width int) layout {
 		if c.name == t.sortBy {
 			continue
 		}
-		if len(l.columns) > 0 && l.nameWidth-c.width < max(leastNameWidth, t.nameWidth, width/4) {
+		if len(l.columns) > 0 && l.nameWidth-c.width < max(minNameWidth, t.minNameWidth, width/4) {
 			break
 		}
 		add(c)
 	}
-	slices.SortStableFunc(l.columns, func(a, b column) int { return a.place - b.place })
+	slices.SortStableFunc(l.columns, func(a, b column) int { return a.displayOrder - b.displayOrder })
 	return l
 }
 
-func (l layout) line(mark, operator, name text.Line, cell func(column) text.Line) text.Line {
-	parts := []text.Line{mark.Fit(markWidth), operator.Clip(l.operatorWidth - 1).Fit(l.operatorWidth), name.Fit(max(l.nameWidth, 0))}
+func (l tableLayout) line(icon, operator, name text.Line, cell func(column) text.Line) text.Line {
+	parts := []text.Line{icon.Fit(iconWidth), operator.Clip(l.operatorWidth - 1).Fit(l.operatorWidth), name.Fit(max(l.nameWidth, 0))}
 	for _, c := range l.columns {
-		if c.isLeft {
+		if c.alignLeft {
 			content := cell(c).Clip(c.width - 2)
 			parts = append(parts, text.Space(2), content, text.Space(c.width-2-content.Width()))
 		} else {
@@ -62,13 +62,13 @@ func (l layout) line(mark, operator, name text.Line, cell func(column) text.Line
 	return text.Join(parts...)
 }
 
-// quantizerSuffix matches what onnxruntime's quantizer adds to a name, which would crowd out the part that tells it apart.
+// quantizerSuffix matches what onnxruntime's quantizer appends to a name. It is removed to leave room for the distinctive part.
 var quantizerSuffix = regexp.MustCompile(`(_output_\d+)?_(QuantizeLinear|DequantizeLinear|quantized|quant)$`)
 
-func (l layout) row(r *row) text.Line {
-	var mark text.Line
-	if r.mark != themes.Plain {
-		mark = text.New(r.mark, ui.Either(r.mark == themes.Error, "✗", "▲"))
+func (l tableLayout) row(r *row) text.Line {
+	var icon text.Line
+	if r.severity != themes.Plain {
+		icon = text.New(r.severity, ui.IfElse(r.severity == themes.Error, "✗", "▲"))
 	}
 	name := text.Name(themes.Plain, strings.TrimPrefix(r.name(), l.prefix), l.nameWidth)
 	short := quantizerSuffix.ReplaceAllString(display.Head(r.name(), 1000), "")
@@ -79,15 +79,15 @@ func (l layout) row(r *row) text.Line {
 	} else if r.group == nil && r.at.IsNode() && r.at.Node.NumOutputs() == 1 {
 		name = describe.FitName(themes.Plain, r.at.Node, l.prefix, l.nameWidth)
 	}
-	return l.line(mark, r.operator(), name, func(c column) text.Line { return c.cell(r) })
+	return l.line(icon, r.operator(), name, func(c column) text.Line { return c.cell(r) })
 }
 
-// header marks the column that is sorted by. A click on a column's name sorts by it.
-func (l layout) header(sortedBy string, isReversed bool, sortBy func(string)) text.Line {
+// header marks the sort column. A click on a column's name sorts by that column.
+func (l tableLayout) header(sortedBy string, isReversed bool, sortBy func(string)) text.Line {
 	title := func(name string, sorts bool) text.Line {
 		label := text.Muted(name)
 		if name == sortedBy {
-			label = text.New(themes.Accent, name+ui.Either(isReversed, "↑", "↓"))
+			label = text.New(themes.Accent, name+ui.IfElse(isReversed, "↑", "↓"))
 		}
 		if sorts {
 			label = label.OnClick(func() { sortBy(name) })
@@ -98,6 +98,6 @@ func (l layout) header(sortedBy string, isReversed bool, sortBy func(string)) te
 	if l.grouped {
 		operator = nil
 	}
-	name := text.Separated(text.Space(2), title(nameColumn, true), text.New(themes.Border, l.prefix))
-	return l.line(nil, operator, name, func(c column) text.Line { return title(c.name, c.amount != nil) })
+	name := text.JoinWith(text.Space(2), title(nameColumn, true), text.New(themes.Border, l.prefix))
+	return l.line(nil, operator, name, func(c column) text.Line { return title(c.name, c.sortValue != nil) })
 }

@@ -1,4 +1,4 @@
-// Package runpane is the Run pane: what a run has found, in words, as a plot along the model, and as a table.
+// Package runpane is the Run pane. It shows the results of a run as messages, as a plot over the nodes, and as a table.
 package runpane
 
 import (
@@ -14,41 +14,41 @@ import (
 )
 
 type pane struct {
-	app     ui.App
-	browser *widget.Browser
-	table   *table
-	layout  layout
-	picture picture
+	app    ui.App
+	list   *widget.ListDetail
+	table  *table
+	layout tableLayout
+	image  inputImage
 
-	// shown is the table's key, and wanted that of a table that is being made.
-	shown, wanted tableKey
+	// shownKey identifies the table on screen, and wantedKey the table that is being built.
+	shownKey, wantedKey tableKey
 
-	orders   map[ui.RunView]order
-	grouping grouping
-	isWide   bool // the table has the width of the detail too
+	orders     map[ui.RunView]sortOrder
+	grouping   grouping
+	hideDetail bool // the table gets the whole width
 
-	showsShapes bool
-	isQuantized bool
+	showsShapeNodes bool
+	isQuantized     bool
 
-	// selected is the place that this pane last knew of.
+	// selected is the selection that this pane last saw, to detect a change by another pane.
 	selected ui.Place
 }
 
 // New returns the Run pane.
 func New(app ui.App) ui.Pane {
-	p := &pane{app: app, table: &table{}, orders: map[ui.RunView]order{}}
-	p.browser = widget.NewBrowser(app, p.describe, func(i int) {
-		if at, exists := p.current(&p.table.rows[i]); exists {
+	p := &pane{app: app, table: &table{}, orders: map[ui.RunView]sortOrder{}}
+	p.list = widget.NewListDetail(app, p.describe, func(i int) {
+		if at, exists := p.currentPlace(&p.table.rows[i]); exists {
 			p.selected, app.State().Selected = at, at
 		}
 	})
-	p.browser.Header = func(width int) text.Line {
-		return p.layOut(width).header(p.table.sortBy, p.shown.order.reversed, p.sortBy)
+	p.list.Header = func(width int) text.Line {
+		return p.layOut(width).header(p.table.sortBy, p.shownKey.order.reversed, p.sortBy)
 	}
 	return p
 }
 
-// view returns the one that is shown. Until there are values, the costs that need no run stand in for them.
+// view returns the view to show. Before the first run, the static profile replaces the values.
 func (p *pane) view() ui.RunView {
 	run := &p.app.State().Run
 	if run.View == ui.ValuesView && run.Recording == nil {
@@ -57,24 +57,24 @@ func (p *pane) view() ui.RunView {
 	return run.View
 }
 
-func (p *pane) layOut(width int) layout {
+func (p *pane) layOut(width int) tableLayout {
 	if p.layout.width != width {
 		p.layout = p.table.layOut(width)
 	}
 	return p.layout
 }
 
-// slowTable is the count of nodes from which a table is made in the background.
-const slowTable = 4000
+// backgroundTableNodes is the node count from which a table is built in the background.
+const backgroundTableNodes = 4000
 
 func (p *pane) Refresh() {
 	s := p.app.State()
 	run := s.Run
 	p.isQuantized = running.HasQuantization(s)
-	key := tableKey{view: p.view(), order: p.orders[p.view()], measured: run.Profile}
+	key := tableKey{view: p.view(), order: p.orders[p.view()], profile: run.Profile}
 	switch key.view {
 	case ui.ValuesView:
-		key.showsShapes = p.showsShapes
+		key.showsShapeNodes = p.showsShapeNodes
 	case ui.ProfileView:
 		if key.grouping = p.grouping; run.Profile == nil {
 			key.types = s.Types
@@ -84,22 +84,22 @@ func (p *pane) Refresh() {
 	case ui.QuantizationView:
 		key.quantization = run.Quantization
 	}
-	isNew := key != p.wanted
-	switch p.wanted = key; {
-	case key == p.shown:
-		i, _ := p.browser.Selected()
-		p.browser.SetRows(p.rows(), i)
-		p.follow()
-	case key.view == ui.ProfileView && key.measured == nil && key.types == nil:
-		p.show(key, &table{empty: "Working out the costs…"})
-	case s.Summary.Nodes < slowTable:
-		p.show(key, source{&run, key}.build())
+	isNew := key != p.wantedKey
+	switch p.wantedKey = key; {
+	case key == p.shownKey:
+		i, _ := p.list.Selected()
+		p.list.SetRows(p.rows(), i)
+		p.syncSelection()
+	case key.view == ui.ProfileView && key.profile == nil && key.types == nil:
+		p.setTable(key, &table{empty: "Working out the costs…"})
+	case s.Summary.Nodes < backgroundTableNodes:
+		p.setTable(key, tableSource{&run, key}.build())
 	case isNew:
 		p.app.Background(func(context.Context) func() {
-			made := source{&run, key}.build()
+			built := tableSource{&run, key}.build()
 			return func() {
-				if p.wanted == key {
-					p.show(key, made)
+				if p.wantedKey == key {
+					p.setTable(key, built)
 				}
 			}
 		})
@@ -121,28 +121,28 @@ func (p *pane) rows() widget.Rows {
 	}
 }
 
-// show puts the cursor on the cause of what is new, at the top of a sorted table, or else where it was.
-func (p *pane) show(key tableKey, t *table) {
-	isRefocused := p.app.State().Run.Focus != nil && key.view == p.shown.view
-	isResorted := (key.order != p.shown.order || key.showsShapes != p.shown.showsShapes) && key.view == p.shown.view
-	if key.view != p.shown.view || key.grouping != p.shown.grouping {
-		p.browser.SetFilter("")
+// setTable shows a table. The cursor goes to the cause of a new result, to the top of a sorted table, or else to the selected place.
+func (p *pane) setTable(key tableKey, t *table) {
+	isRefocused := p.app.State().Run.Focus != nil && key.view == p.shownKey.view
+	isResorted := (key.order != p.shownKey.order || key.showsShapeNodes != p.shownKey.showsShapeNodes) && key.view == p.shownKey.view
+	if key.view != p.shownKey.view || key.grouping != p.shownKey.grouping {
+		p.list.SetFilter("")
 	}
-	p.table, p.shown, p.layout = t, key, layout{}
-	p.browser.SetRows(p.rows(), 0)
+	p.table, p.shownKey, p.layout = t, key, tableLayout{}
+	p.list.SetRows(p.rows(), 0)
 	switch {
 	case len(t.rows) == 0:
 	case !isRefocused && !isResorted && p.selectPlace(t.cause):
 	case (isRefocused || t.sortBy == modelOrder) && p.selectPlace(p.app.State().Selected):
-	case p.browser.Filter() == "": // the person has not chosen this row, so other panes do not follow
+	case p.list.Filter() == "": // the person has not chosen this row, so other panes do not follow
 		selected := p.app.State().Selected
-		p.browser.Select(0)
+		p.list.Select(0)
 		p.selected, p.app.State().Selected = selected, selected
 	}
 }
 
-// follow moves to what the person has selected in another pane.
-func (p *pane) follow() {
+// syncSelection moves to the place that the user has selected in another pane.
+func (p *pane) syncSelection() {
 	if at := p.app.State().Selected; at != p.selected {
 		p.selected = at
 		p.selectPlace(at)
@@ -157,12 +157,12 @@ func (p *pane) selectPlace(at ui.Place) bool {
 	at = at.In(p.table.rows[0].at.Graph.Model())
 	i := slices.IndexFunc(p.table.rows, func(r row) bool { return r.at == at })
 	if i >= 0 {
-		p.browser.Select(i)
+		p.list.Select(i)
 	}
 	return i >= 0
 }
 
-// selectPosition moves to the smallest row that holds a position along the model.
+// selectPosition selects the smallest row that covers a position in model order.
 func (p *pane) selectPosition(position int) {
 	best := -1
 	for i, r := range p.table.rows {
@@ -171,12 +171,12 @@ func (p *pane) selectPosition(position int) {
 		}
 	}
 	if best >= 0 {
-		p.browser.Select(best)
+		p.list.Select(best)
 	}
 }
 
 func (p *pane) selectedRow() *row {
-	if i, ok := p.browser.Selected(); ok {
+	if i, ok := p.list.Selected(); ok {
 		return &p.table.rows[i]
 	}
 	return nil

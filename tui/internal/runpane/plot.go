@@ -9,23 +9,23 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// A plot draws one amount along the model. Where there are more points than cells, a cell has their largest, or their mean.
+// A plot draws one metric in model order. If there are more points than cells, a cell shows their maximum, or their mean if isMean is set.
 type plot struct {
 	title         string
 	points        []point
 	format        func(float64) string
 	isLog, isMean bool
 
-	// alarm, if it is set, is the amount above which a cell is a warning.
-	alarm float64
+	// warnAbove, if set, is the value above which a cell is drawn as a warning.
+	warnAbove float64
 
-	drawn canvas
+	cached canvas
 }
 
-// A point is the amount at a row's position. An amount that is not finite is drawn as a cross.
+// A point is the metric at a row's position. A non-finite value is drawn as a cross.
 type point struct {
 	position int
-	amount   float64
+	value    float64
 }
 
 // A canvas is a plot at one size.
@@ -36,8 +36,8 @@ type canvas struct {
 	low, high float64
 }
 
-// mostCellsPerPoint keeps the bars of a small model narrow.
-const mostCellsPerPoint = 6
+// maxCellsPerPoint keeps the bars of a small model narrow.
+const maxCellsPerPoint = 6
 
 // pointsOf returns the range of the points in a cell.
 func (p *plot) pointsOf(cell, cells int) (first, end int) {
@@ -46,21 +46,21 @@ func (p *plot) pointsOf(cell, cells int) (first, end int) {
 }
 
 func (p *plot) draw(width, height int) canvas {
-	amounts := make([]float64, min(width, mostCellsPerPoint*len(p.points)))
+	amounts := make([]float64, min(width, maxCellsPerPoint*len(p.points)))
 	c := canvas{width: width, roles: make([]themes.Role, len(amounts)), low: math.Inf(1)}
 	for cell := range amounts {
 		first, end := p.pointsOf(cell, len(amounts))
 		for _, pt := range p.points[first:end] {
 			if p.isMean {
-				amounts[cell] += pt.amount / float64(end-first) // cells differ by one point, which must not show
+				amounts[cell] += pt.value / float64(end-first) // cells differ by one point, which must not show
 			} else {
-				amounts[cell] = max(amounts[cell], pt.amount)
+				amounts[cell] = max(amounts[cell], pt.value)
 			}
 		}
 		switch amount := amounts[cell]; {
 		case math.IsNaN(amount) || math.IsInf(amount, 0):
 			amounts[cell], c.roles[cell] = 0, themes.Error
-		case p.alarm > 0 && amount > p.alarm:
+		case p.warnAbove > 0 && amount > p.warnAbove:
 			c.roles[cell] = themes.Warning
 		default:
 			c.roles[cell] = themes.Accent
@@ -70,8 +70,8 @@ func (p *plot) draw(width, height int) canvas {
 		}
 	}
 	if p.isLog {
-		const mostDecades = 12
-		c.low = min(max(c.low, c.high/math.Pow10(mostDecades)), c.high/10)
+		const maxDecades = 12
+		c.low = min(max(c.low, c.high/math.Pow10(maxDecades)), c.high/10)
 		for cell, amount := range amounts {
 			if amount > 0 { // the least amount still has a bar
 				amounts[cell] = math.Log(max(amount, c.low)/c.low) + math.Log(c.high/c.low)/float64(8*height)
@@ -80,7 +80,7 @@ func (p *plot) draw(width, height int) canvas {
 	} else {
 		c.low = 0
 	}
-	for _, l := range text.Columns(themes.Plain, amounts, height) {
+	for _, l := range text.VerticalBars(themes.Plain, amounts, height) {
 		c.glyphs = append(c.glyphs, []rune(l.String()))
 	}
 	for cell, role := range c.roles {
@@ -93,17 +93,17 @@ func (p *plot) draw(width, height int) canvas {
 	return c
 }
 
-// view returns height lines. The cells of the positions from first to last stand out, and a click chooses a position.
+// view returns height lines. The positions from first to last are highlighted, and a click calls choose with a position.
 func (p *plot) view(width, height, first, last int, choose func(position int)) []text.Line {
 	const margin = 16
-	if p.drawn.width != width-margin || len(p.drawn.glyphs) != height {
-		p.drawn = p.draw(width-margin, height)
+	if p.cached.width != width-margin || len(p.cached.glyphs) != height {
+		p.cached = p.draw(width-margin, height)
 	}
 	labels := make([]text.Line, height)
-	if labels[height/2] = text.Muted(p.title); height >= 3 && p.drawn.high > 0 {
-		labels[0] = text.Muted(p.format(p.drawn.high)).Right(margin - 1)
+	if labels[height/2] = text.Muted(p.title); height >= 3 && p.cached.high > 0 {
+		labels[0] = text.Muted(p.format(p.cached.high)).Right(margin - 1)
 		if labels[height/2] = labels[height/2].Right(margin - 1); p.isLog {
-			labels[height-1] = text.Muted("log  " + p.format(p.drawn.low)).Right(margin - 1)
+			labels[height-1] = text.Muted("log  " + p.format(p.cached.low)).Right(margin - 1)
 		}
 	}
 	byPosition := func(pt point, position int) int { return cmp.Compare(pt.position, position) }
@@ -117,24 +117,24 @@ func (p *plot) view(width, height, first, last int, choose func(position int)) [
 	return lines
 }
 
-// line joins cells of one look into a span, since a span for each would slow every frame. Only the bottom line takes clicks.
+// line merges cells of the same style into one span, because a span per cell would slow every frame. Only the bottom line is clickable.
 func (p *plot) line(y, from, to int, choose func(position int)) (l text.Line) {
-	glyphs, isBottom := p.drawn.glyphs[y], y == len(p.drawn.glyphs)-1
+	glyphs, isBottom := p.cached.glyphs[y], y == len(p.cached.glyphs)-1
 	isChosen := func(cell int) bool {
 		first, end := p.pointsOf(cell, len(glyphs))
 		return first < to && end > from
 	}
 	const clickWidth = 3
 	for start, end := 0, 0; start < len(glyphs); start = end {
-		for end = start + 1; end < len(glyphs) && p.drawn.roles[end] == p.drawn.roles[start] && isChosen(end) == isChosen(start); end++ {
+		for end = start + 1; end < len(glyphs) && p.cached.roles[end] == p.cached.roles[start] && isChosen(end) == isChosen(start); end++ {
 			if isBottom && end-start == clickWidth {
 				break
 			}
 		}
-		span := text.New(p.drawn.roles[start], string(glyphs[start:end]))
+		span := text.New(p.cached.roles[start], string(glyphs[start:end]))
 		if isChosen(start) {
-			if p.drawn.roles[start] == themes.Accent {
-				span = span.As(themes.Plain)
+			if p.cached.roles[start] == themes.Accent {
+				span = span.WithRole(themes.Plain)
 			}
 			span = span.Selected()
 		}

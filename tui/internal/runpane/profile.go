@@ -9,8 +9,8 @@ import (
 	"onnxtui/internal/app/profile"
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/display"
+	"onnxtui/tui/internal/metric"
 	"onnxtui/tui/internal/text"
-	"onnxtui/tui/internal/tint"
 	"onnxtui/tui/internal/ui"
 )
 
@@ -22,8 +22,8 @@ const (
 	weightsColumn = "weights"
 )
 
-// profileTable has the costs of the last run, or without one, those that the types give.
-func profileTable(s source) *table {
+// profileTable lists the costs of the last run, or before any run, the costs estimated from the inferred shapes.
+func profileTable(s tableSource) *table {
 	p, sortBy := s.Profile, timeColumn
 	if p == nil {
 		p, sortBy = profile.Static(s.key.types), macsColumn
@@ -43,9 +43,9 @@ func profileTable(s source) *table {
 	plotted := t.columns[named(sortBy)]
 	t.plot = plot{title: plotted.name, format: formats[plotted.name], isMean: plotted.name != memoryColumn}
 	for i := range t.rows {
-		t.plot.points = append(t.plot.points, point{i, max(zeroIfNaN(plotted.amount(&t.rows[i])), 0)})
+		t.plot.points = append(t.plot.points, point{i, max(zeroIfNaN(plotted.sortValue(&t.rows[i])), 0)})
 	}
-	t.columns = slices.Insert(t.columns, 1, shareColumn(plotted, plotted.amount(&row{group: &group{cost: p.Total}})))
+	t.columns = slices.Insert(t.columns, 1, shareColumn(plotted, plotted.sortValue(&row{group: &group{cost: p.Total}})))
 	if groups := groupNodes(p, s.key.grouping); groups != nil {
 		t.rows = groups
 	}
@@ -68,8 +68,8 @@ var formats = map[string]func(float64) string{
 }
 
 func costColumns(p *profile.Profile, hasRun bool) (columns []column) {
-	add := func(name string, width, place int, of func(profile.Cost) float64) {
-		columns = append(columns, figure(name, width, place, func(r *row) float64 {
+	add := func(name string, width, displayOrder int, of func(profile.Cost) float64) {
+		columns = append(columns, numberColumn(name, width, displayOrder, func(r *row) float64 {
 			cost := p.Cost(r.at.Node)
 			if r.group != nil {
 				cost = r.group.cost
@@ -89,14 +89,14 @@ func costColumns(p *profile.Profile, hasRun bool) (columns []column) {
 	return columns
 }
 
-// shareColumn shows another column's amount against the whole model's.
-func shareColumn(of column, whole float64) column {
+// shareColumn shows another column's value as a percentage of the model's total.
+func shareColumn(of column, total float64) column {
 	const barWidth = 6
-	return column{name: "share", width: barWidth + 7, place: of.place, isLeft: true, cell: func(r *row) text.Line {
-		amount := of.amount(r)
-		if !(amount > 0 && whole > 0) {
+	return column{name: "share", width: barWidth + 7, displayOrder: of.displayOrder, alignLeft: true, cell: func(r *row) text.Line {
+		amount := of.sortValue(r)
+		if !(amount > 0 && total > 0) {
 			return nil
 		}
-		return text.Join(text.Muted(display.Share(amount, whole)).Right(4), text.Space(1), text.Bar(tint.Role(2*amount/whole), amount/whole, barWidth))
+		return text.Join(text.Muted(display.Share(amount, total)).Right(4), text.Space(1), text.Bar(metric.Role(2*amount/total), amount/total, barWidth))
 	}}
 }

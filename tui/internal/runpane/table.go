@@ -18,26 +18,26 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A source is all that a table is made from. Nothing in it changes, so a large table is made in the background.
-type source struct {
+// A tableSource is the immutable input of a table, so that a large table can be built in the background.
+type tableSource struct {
 	*ui.Run
 	key tableKey
 }
 
-// A tableKey tells whether a table is still the one to show.
+// A tableKey holds everything that a table depends on. The table is rebuilt when its key changes.
 type tableKey struct {
-	view         ui.RunView
-	grouping     grouping
-	order        order
-	showsShapes  bool
-	measured     *profile.Profile
-	types        *infer.Result // only if there is no run
-	comparison   *ui.Comparison
-	quantization *ui.Quantization
+	view            ui.RunView
+	grouping        grouping
+	order           sortOrder
+	showsShapeNodes bool
+	profile         *profile.Profile
+	types           *infer.Result // only if there is no run
+	comparison      *ui.Comparison
+	quantization    *ui.Quantization
 }
 
-// An order names the column that a table is sorted by. Without a name, the table has its own order.
-type order struct {
+// A sortOrder names the sort column. An empty name means the table's default order.
+type sortOrder struct {
 	column   string
 	reversed bool
 }
@@ -51,14 +51,14 @@ type table struct {
 	profile *profile.Profile
 	empty   string
 
-	// prefix is what the nodes' names share, and hidden counts the nodes that only compute shapes and have no row.
+	// prefix is the common prefix of the node names. hidden counts the shape nodes, which have no rows.
 	prefix string
 	hidden int
 
-	// nameWidth, if it is set, is what the names keep before a column is added.
-	nameWidth int
+	// minNameWidth, if set, is the width that names keep before another column is added.
+	minNameWidth int
 
-	// cause is the place that the view's verdict names, if there is one.
+	// cause is the place that the messages above the table blame, if any.
 	cause ui.Place
 }
 
@@ -66,7 +66,7 @@ type table struct {
 type row struct {
 	at ui.Place
 
-	// position counts along the model, and last is that of a group's last node.
+	// position is the index in model order. For a group, last is the index of its last node.
 	position, last int
 
 	value  model.Value
@@ -74,21 +74,21 @@ type row struct {
 	pair   *compare.Pair
 	tensor *quantization.Tensor
 
-	mark themes.Role // Error or Warning, or else Plain
+	severity themes.Role // Error or Warning, or else Plain
 }
 
-// A column is one figure of each row.
+// A column is one metric or property of each row.
 type column struct {
 	name  string
 	width int
 	cell  func(*row) text.Line
 
-	// amount, if set, sorts the rows, the greatest first. NaN comes last.
-	amount func(*row) float64
+	// sortValue, if set, sorts the rows in descending order, with NaN last.
+	sortValue func(*row) float64
 
-	// place orders the columns on the screen.
-	place  int
-	isLeft bool
+	// displayOrder orders the columns on the screen.
+	displayOrder int
+	alignLeft    bool
 }
 
 const (
@@ -97,8 +97,8 @@ const (
 	modelOrder     = "model order"
 )
 
-func (s source) build() *table {
-	t := [...]func(source) *table{valuesTable, profileTable, compareTable, quantizationTable}[s.key.view](s)
+func (s tableSource) build() *table {
+	t := [...]func(tableSource) *table{valuesTable, profileTable, compareTable, quantizationTable}[s.key.view](s)
 	t.sortBy = cmp.Or(s.key.order.column, t.sortBy)
 	t.findPrefix()
 	t.sort()
@@ -108,7 +108,7 @@ func (s source) build() *table {
 	return t
 }
 
-// findPrefix passes over names that are no paths, such as an input's.
+// findPrefix ignores names that are not paths, such as those of inputs.
 func (t *table) findPrefix() {
 	const sample = 200
 	counts, total := map[string]int{}, 0
@@ -163,9 +163,9 @@ func (t *table) sort() {
 		sortByKey(t.rows, (*row).name)
 	case t.sortBy == operatorColumn:
 		sortByKey(t.rows, func(r *row) string { return r.operator().String() })
-	case i >= 0 && t.columns[i].amount != nil:
+	case i >= 0 && t.columns[i].sortValue != nil:
 		sortByKey(t.rows, func(r *row) float64 {
-			if amount := t.columns[i].amount(r); !math.IsNaN(amount) {
+			if amount := t.columns[i].sortValue(r); !math.IsNaN(amount) {
 				return -amount
 			}
 			return math.Inf(1)
@@ -173,7 +173,7 @@ func (t *table) sort() {
 	}
 }
 
-// sortByKey works out each key once.
+// sortByKey computes each key only once.
 func sortByKey[K cmp.Ordered](rows []row, key func(*row) K) {
 	type keyed struct {
 		key   K
@@ -193,22 +193,22 @@ func sortByKey[K cmp.Ordered](rows []row, key func(*row) K) {
 func (t *table) sortChoices() []string {
 	var choices []string
 	for _, c := range t.columns {
-		if c.amount != nil {
+		if c.sortValue != nil {
 			choices = append(choices, c.name)
 		}
 	}
 	return append(choices, modelOrder, nameColumn, operatorColumn)
 }
 
-// number draws a figure, or a dash for NaN.
-func number(amount float64, format func(float64) string) text.Line {
+// numberCell formats a number, or a dash for NaN.
+func numberCell(amount float64, format func(float64) string) text.Line {
 	if math.IsNaN(amount) {
 		return text.Muted("-")
 	}
 	return text.New(themes.Number, format(amount))
 }
 
-// figure returns a column that shows the amount that it sorts by.
-func figure(name string, width, place int, amount func(*row) float64, format func(float64) string) column {
-	return column{name: name, width: width, place: place, amount: amount, cell: func(r *row) text.Line { return number(amount(r), format) }}
+// numberColumn returns a sortable column of numbers.
+func numberColumn(name string, width, displayOrder int, amount func(*row) float64, format func(float64) string) column {
+	return column{name: name, width: width, displayOrder: displayOrder, sortValue: amount, cell: func(r *row) text.Line { return numberCell(amount(r), format) }}
 }

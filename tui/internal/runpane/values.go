@@ -9,16 +9,16 @@ import (
 	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/metric"
 	"onnxtui/tui/internal/text"
-	"onnxtui/tui/internal/tint"
 	"onnxtui/tui/internal/ui"
 )
 
-// valuesTable has the inputs, each node's results, and the node that failed.
-func valuesTable(s source) *table {
+// valuesTable lists the inputs, the outputs of each node, and the node that failed.
+func valuesTable(s tableSource) *table {
 	r := s.Recording
 	t := &table{profile: s.Profile, sortBy: modelOrder, cause: causeOf(r), empty: "No value was computed."}
-	t.plot = plot{title: "largest |value|", format: describe.Number, isLog: true, alarm: recording.Float16Max}
+	t.plot = plot{title: "largest |value|", format: describe.Number, isLog: true, warnAbove: recording.Float16Max}
 	overflows, listed := map[model.Value]bool{}, map[model.Value]bool{}
 	for _, o := range r.Overflows {
 		overflows[o.Value] = true
@@ -28,32 +28,32 @@ func valuesTable(s source) *table {
 		if recorded == nil {
 			return
 		}
-		added := row{at: ui.Source(v), value: v, position: len(t.rows), last: len(t.rows)}
+		newRow := row{at: ui.Source(v), value: v, position: len(t.rows), last: len(t.rows)}
 		if recorded.IsBroken() {
-			added.mark = themes.Error
+			newRow.severity = themes.Error
 		} else if overflows[v] {
-			added.mark = themes.Warning
+			newRow.severity = themes.Warning
 		}
-		if magnitude := tint.Magnitude(s.Run, v); magnitude > 0 {
-			t.plot.points = append(t.plot.points, point{added.position, magnitude})
+		if magnitude := metric.Magnitude(s.Run, v); magnitude > 0 {
+			t.plot.points = append(t.plot.points, point{newRow.position, magnitude})
 		}
-		t.rows = append(t.rows, added)
+		t.rows = append(t.rows, newRow)
 	}
 	for _, in := range r.Inputs.Inputs {
 		if v, defined := r.Model.Graph().Value(in.Name); defined {
 			add(v)
 		}
 	}
-	graphs := outlines{}
+	graphs := outlineCache{}
 	for _, n := range r.Nodes {
 		if n.IsConstant() {
 			continue
 		}
-		if !s.key.showsShapes && graphs.onlyComputesShapes(r, n) {
+		if !s.key.showsShapeNodes && graphs.isShapeNode(r, n) {
 			t.hidden++
 			continue
 		}
-		for _, v := range brokenConstants(r, n) {
+		for _, v := range nonFiniteConstants(r, n) {
 			if !listed[v] {
 				listed[v] = true
 				add(v)
@@ -65,7 +65,7 @@ func valuesTable(s source) *table {
 	}
 	if f := r.Failure; f != nil && f.Node != (model.Node{}) {
 		t.plot.points = append(t.plot.points, point{len(t.rows), math.Inf(1)})
-		t.rows = append(t.rows, row{at: ui.AtNode(f.Node), position: len(t.rows), last: len(t.rows), mark: themes.Error})
+		t.rows = append(t.rows, row{at: ui.AtNode(f.Node), position: len(t.rows), last: len(t.rows), severity: themes.Error})
 	}
 	shapeWidth := len("failed")
 	for i := 0; i < len(t.rows); i += 1 + len(t.rows)/1000 {
@@ -77,16 +77,16 @@ func valuesTable(s source) *table {
 	return t
 }
 
-// onlyComputesShapes reports whether a node depends on no input's elements, and gives a few integers.
-func (o outlines) onlyComputesShapes(r *recording.Recording, n model.Node) bool {
-	return n.Graph() == r.Model.Graph() && o.of(n.Graph()).IsShaping(n) && !slices.ContainsFunc(describe.Values(ui.AtNode(n)), func(v model.Value) bool {
+// isShapeNode reports whether a node depends only on shapes and constants, and outputs only integer scalars or vectors.
+func (o outlineCache) isShapeNode(r *recording.Recording, n model.Node) bool {
+	return n.Graph() == r.Model.Graph() && o.get(n.Graph()).IsShapeNode(n) && !slices.ContainsFunc(describe.Values(ui.AtNode(n)), func(v model.Value) bool {
 		recorded := r.Value(v)
 		return recorded == nil || v.IsOutput() || recorded.Type.Elem.IsFloat() || len(recorded.Type.Shape) > 1
 	})
 }
 
-// brokenConstants returns the weights and constants of a node that are not finite. No other one gets a row.
-func brokenConstants(r *recording.Recording, n model.Node) (values []model.Value) {
+// nonFiniteConstants returns a node's initializers and constants that hold NaN or infinity. Finite ones get no row.
+func nonFiniteConstants(r *recording.Recording, n model.Node) (values []model.Value) {
 	for slot := range n.NumInputs() {
 		v, given := n.Input(slot)
 		if !given {
@@ -101,7 +101,7 @@ func brokenConstants(r *recording.Recording, n model.Node) (values []model.Value
 	return values
 }
 
-// causeOf returns the node that failed, or else where a NaN or an infinity comes from.
+// causeOf returns the node that failed, or else the origin of a NaN, an infinity or an overflow.
 func causeOf(r *recording.Recording) ui.Place {
 	switch {
 	case r.Failure != nil && r.Failure.Node != model.Node{}:
@@ -116,17 +116,17 @@ func causeOf(r *recording.Recording) ui.Place {
 	return ui.Place{}
 }
 
-func valueColumns(s source, shapeWidth int) []column {
+func valueColumns(s tableSource, shapeWidth int) []column {
 	// of leaves the cell of a node that failed empty.
 	of := func(c column, amount func(*recording.Value) float64, cell func(*recording.Value) text.Line) column {
 		c.cell = func(r *row) text.Line {
 			if r.value == (model.Value{}) {
-				return text.New(themes.Error, ui.When(c.name == "shape", "failed"))
+				return text.New(themes.Error, ui.If(c.name == "shape", "failed"))
 			}
 			return cell(s.Recording.Value(r.value))
 		}
 		if amount != nil {
-			c.amount = func(r *row) float64 {
+			c.sortValue = func(r *row) float64 {
 				if r.value == (model.Value{}) {
 					return math.NaN()
 				}
@@ -135,34 +135,34 @@ func valueColumns(s source, shapeWidth int) []column {
 		}
 		return c
 	}
-	statistic := func(name string, width, place int, amount func(*recording.Value) float64, format func(float64) string) column {
+	statistic := func(name string, width, displayOrder int, amount func(*recording.Value) float64, format func(float64) string) column {
 		finite := func(v *recording.Value) float64 {
 			if v.Count == 0 {
 				return math.NaN()
 			}
 			return amount(v)
 		}
-		return of(column{name: name, width: width, place: place}, finite, func(v *recording.Value) text.Line { return number(finite(v), format) })
+		return of(column{name: name, width: width, displayOrder: displayOrder}, finite, func(v *recording.Value) text.Line { return numberCell(finite(v), format) })
 	}
 	zeros := func(v *recording.Value) float64 { return float64(v.Zeros) / float64(v.Count+v.NaN+v.Inf) }
 	return []column{
-		of(column{name: "shape", width: shapeWidth + 2, place: -9, isLeft: true}, func(v *recording.Value) float64 { return float64(v.Bytes) },
+		of(column{name: "shape", width: shapeWidth + 2, displayOrder: -9, alignLeft: true}, func(v *recording.Value) float64 { return float64(v.Bytes) },
 			func(v *recording.Value) text.Line {
 				return describe.FitType(text.New(themes.Declared, v.Type.Short()), shapeWidth)
 			}),
-		of(column{name: "max", width: 10, place: -7}, func(v *recording.Value) float64 { return extreme(v, 1) },
-			func(v *recording.Value) text.Line { return extremeCell(v, 1) }),
-		of(column{name: "min", width: 10, place: -8}, func(v *recording.Value) float64 { return -extreme(v, -1) },
-			func(v *recording.Value) text.Line { return extremeCell(v, -1) }),
-		of(column{name: "histogram", width: recording.Bins + 2, place: 9, isLeft: true}, nil, describe.Sparkline),
+		of(column{name: "max", width: 10, displayOrder: -7}, func(v *recording.Value) float64 { return minOrMax(v, 1) },
+			func(v *recording.Value) text.Line { return minOrMaxCell(v, 1) }),
+		of(column{name: "min", width: 10, displayOrder: -8}, func(v *recording.Value) float64 { return -minOrMax(v, -1) },
+			func(v *recording.Value) text.Line { return minOrMaxCell(v, -1) }),
+		of(column{name: "histogram", width: recording.Bins + 2, displayOrder: 9, alignLeft: true}, nil, describe.Sparkline),
 		statistic("zeros", 7, -4, zeros, func(share float64) string { return display.Share(share, 1) }),
 		statistic("std", 10, -5, func(v *recording.Value) float64 { return v.Std() }, describe.Number),
 		statistic("mean", 10, -6, func(v *recording.Value) float64 { return v.Mean }, describe.Number),
 	}
 }
 
-// extreme returns the greatest number of a value, or with a side of -1 the least. Infinities count, and NaN counts as one.
-func extreme(v *recording.Value, side int) float64 {
+// minOrMax returns a value's maximum, or its minimum if side is -1. NaN counts as an infinity on that side.
+func minOrMax(v *recording.Value, side int) float64 {
 	switch positiveInf := v.Inf - v.NegativeInf; {
 	case v.NaN > 0, side > 0 && positiveInf > 0, side < 0 && v.NegativeInf > 0:
 		return math.Inf(side)
@@ -176,10 +176,10 @@ func extreme(v *recording.Value, side int) float64 {
 	return v.Min
 }
 
-func extremeCell(v *recording.Value, side int) text.Line {
-	low, high := describe.Extremes(v)
-	exact := ui.Either(side > 0, high, low)
-	switch amount := extreme(v, side); {
+func minOrMaxCell(v *recording.Value, side int) text.Line {
+	low, high := describe.MinMax(v)
+	exact := ui.IfElse(side > 0, high, low)
+	switch amount := minOrMax(v, side); {
 	case v.NaN > 0 && v.Count == 0:
 		return text.New(themes.Error, "NaN")
 	case v.NaN > 0 && side < 0: // the other column still has a number
@@ -189,14 +189,14 @@ func extremeCell(v *recording.Value, side int) text.Line {
 	case math.IsNaN(amount):
 		return text.Muted("-")
 	case math.IsInf(amount, 0):
-		exact = ui.Either(amount > 0, "inf", "-inf")
+		exact = ui.IfElse(amount > 0, "inf", "-inf")
 	case len(exact) > 9:
 		exact = describe.Number(amount)
 	}
 	switch {
 	case v.IsMask || !v.IsFinite() && !v.IsBroken():
 		return text.Muted(exact)
-	case math.IsInf(extreme(v, side), 0):
+	case math.IsInf(minOrMax(v, side), 0):
 		return text.New(themes.Error, exact)
 	}
 	return text.New(themes.Number, exact)

@@ -20,8 +20,8 @@ import (
 
 // Append asks for another model, and then for what to feed to each of its inputs.
 func Append(app ui.App) {
-	picker := &dialog.Picker{App: app, Title: "Append a model"}
-	picker.Chosen = func(path string) {
+	picker := &dialog.FilePicker{App: app, Title: "Append a model"}
+	picker.OnChoose = func(path string) {
 		app.Wait("Reading "+path, func(ctx context.Context, progress codec.Progress) func() {
 			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
 			return func() {
@@ -30,14 +30,14 @@ func Append(app ui.App) {
 					return
 				}
 				app.Close(picker)
-				connect(app, path, other)
+				openAppendForm(app, path, other)
 			}
 		})
 	}
 	picker.Open(filepath.Dir(app.State().Document.Path()))
 }
 
-func connect(app ui.App, path string, other *model.Model) {
+func openAppendForm(app ui.App, path string, other *model.Model) {
 	outputs, inputs := app.State().Model().Graph().Outputs(), other.Graph().Inputs()
 	var names []string
 	for _, out := range outputs {
@@ -45,15 +45,15 @@ func connect(app ui.App, path string, other *model.Model) {
 	}
 	var fields []dialog.Field
 	sources := make([]*dialog.Choice, len(inputs))
-	for i, index := range likelySources(outputs, inputs) {
+	for i, index := range guessConnections(outputs, inputs) {
 		sources[i] = &dialog.Choice{Options: append(slices.Clip(names), "the caller"), Index: index}
 		hint := fmt.Sprintf("What feeds the other model's input, which takes %s.", inputs[i].Type)
 		fields = append(fields, dialog.Field{Label: inputs[i].Name + " ←", Hint: hint, Control: sources[i]})
 	}
-	prefix := dialog.NewName("")
+	prefix := dialog.NewTextField("")
 	prefix.Placeholder = "only where names clash"
 	fields = append(fields, dialog.Field{Label: "prefix", Hint: "It goes before the other model's inner names.", Control: prefix})
-	form := &dialog.Form{Title: "Append " + filepath.Base(path), Verb: "preview", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Append " + filepath.Base(path), SubmitLabel: "preview", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
 		var options []command.Option
 		for i, source := range sources {
@@ -74,14 +74,14 @@ func connect(app ui.App, path string, other *model.Model) {
 		}
 		l := command.New("graph append", []string{path}, options...)
 		l.Loaded = other
-		return dialog.Plan{Lines: []command.Line{l}, IsPreviewed: true}, nil
+		return dialog.Plan{Lines: []command.Line{l}, NeedsPreview: true}, nil
 	}
 	form.Open(app, 0)
 }
 
-// likelySources returns for each input the output of its name, or else the first free one that fits, or else the count of outputs.
-// The first input gets one in any case, so that the form says why that does not fit.
-func likelySources(outputs, inputs []model.Port) []int {
+// guessConnections returns an output index for each input: the output of the same name, or else the first unused one with a compatible
+// type, or else len(outputs) for none. If nothing matches, the first input gets the first output, so that the form explains the mismatch.
+func guessConnections(outputs, inputs []model.Port) []int {
 	sources, isTaken := slices.Repeat([]int{len(outputs)}, len(inputs)), map[string]bool{}
 	for _, needsName := range []bool{true, false} {
 		for i, in := range inputs {

@@ -14,7 +14,7 @@ import (
 )
 
 func extract(app ui.App, v model.Value) {
-	form, depth := &dialog.Form{Title: "Cut out a model", Verb: "cut"}, dialog.NewWord("")
+	form, depth := &dialog.Form{Title: "Cut out a model", SubmitLabel: "cut"}, dialog.NewReplacingField("")
 	to, from := newValueField(app, form, v.Graph(), "to", v.Name()), newValueField(app, form, v.Graph(), "or from", "")
 	depth.Placeholder, from.Placeholder = "all the way to the inputs", "a value to start at"
 	form.Fields = func() []dialog.Field {
@@ -35,7 +35,7 @@ func extract(app ui.App, v model.Value) {
 		case typed != "" && (err != nil || nodes < 1):
 			return dialog.Plan{}, errors.New("the number of nodes is a whole number from 1")
 		case typed != "":
-			starts = frontier(end, nodes)
+			starts = boundaryValues(end, nodes)
 		case from.Value() != "":
 			starts = []string{from.Value()}
 		}
@@ -43,32 +43,32 @@ func extract(app ui.App, v model.Value) {
 		for _, name := range starts {
 			options = append(options, command.Option{Key: "from", Value: name})
 		}
-		return planned([]command.Line{command.New("graph extract", nil, append(options, command.In(v.Graph())...)...)}, "All else is removed. Saving then offers a new name.")
+		return commandPlan([]command.Line{command.New("graph extract", nil, append(options, command.In(v.Graph())...)...)}, "All else is removed. Saving then offers a new name.")
 	}
 	form.Open(app, 1)
 }
 
-// frontier returns the computed values that the nodes within some steps before end
-// read from outside. Constants are no part of it, so that they come along.
-func frontier(end model.Value, steps int) (names []string) {
-	inside, seen, edge := map[model.Node]bool{}, map[model.Value]bool{end: true}, []model.Value{end}
-	for ; steps > 0 && len(edge) > 0; steps-- {
+// boundaryValues returns the values that enter the subgraph of the nodes at most steps upstream of end. Constants are omitted, so that they
+// are extracted too.
+func boundaryValues(end model.Value, steps int) (names []string) {
+	inside, seen, frontier := map[model.Node]bool{}, map[model.Value]bool{end: true}, []model.Value{end}
+	for ; steps > 0 && len(frontier) > 0; steps-- {
 		var next []model.Value
-		for _, v := range edge {
+		for _, v := range frontier {
 			n, _, computed := v.Producer()
 			if !computed || inside[n] {
 				continue
 			}
 			inside[n] = true
-			for _, in := range reads(n) {
-				if _, fixed := outline.Fixed(in); !fixed && !seen[in] {
+			for _, in := range inputsAndCaptures(n) {
+				if _, isConstant := outline.ConstantTensor(in); !isConstant && !seen[in] {
 					next, seen[in] = append(next, in), true
 				}
 			}
 		}
-		edge = next
+		frontier = next
 	}
-	for _, v := range edge {
+	for _, v := range frontier {
 		if n, _, computed := v.Producer(); computed && !inside[n] {
 			names = append(names, v.Name())
 		}
@@ -76,7 +76,7 @@ func frontier(end model.Value, steps int) (names []string) {
 	return names
 }
 
-func reads(n model.Node) []model.Value {
+func inputsAndCaptures(n model.Node) []model.Value {
 	values := n.Captures()
 	for slot := range n.NumInputs() {
 		if v, ok := n.Input(slot); ok {

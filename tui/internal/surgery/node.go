@@ -16,12 +16,12 @@ import (
 )
 
 func editNode(app ui.App, n model.Node) {
-	form, schema := &dialog.Form{Title: "Edit " + n.OpType(), Verb: "change"}, opset.Of(n)
-	name, inputs, attributes := dialog.NewName(n.Name()), inputFields(app, form, n.Graph(), schema, n.Inputs()), attributeFields(schema, n.Attributes())
+	form, schema := &dialog.Form{Title: "Edit " + n.OpType(), SubmitLabel: "change"}, opset.Of(n)
+	name, inputs, attributes := dialog.NewTextField(n.Name()), inputFields(app, form, n.Graph(), schema, n.Inputs()), attributeFields(schema, n.Attributes())
 	outputs := describe.Values(ui.AtNode(n))
-	var outputNames []*dialog.Word
-	for _, v := range outputs[:min(len(outputs), mostSlots)] {
-		outputNames = append(outputNames, dialog.NewName(v.Name()))
+	var outputNames []*dialog.TextField
+	for _, v := range outputs[:min(len(outputs), maxSlots)] {
+		outputNames = append(outputNames, dialog.NewTextField(v.Name()))
 	}
 	constant, valueChanges := constantFields(n, outputs)
 	if len(constant) > 0 {
@@ -32,8 +32,8 @@ func editNode(app ui.App, n model.Node) {
 		for _, in := range inputs {
 			fields = append(fields, in.field())
 		}
-		for _, word := range outputNames {
-			fields = append(fields, dialog.Field{Label: "output", Hint: "It is renamed wherever it is used.", Control: word})
+		for _, input := range outputNames {
+			fields = append(fields, dialog.Field{Label: "output", Hint: "It is renamed wherever it is used.", Control: input})
 		}
 		for _, a := range attributes {
 			fields = append(fields, a.field())
@@ -48,7 +48,7 @@ func editNode(app ui.App, n model.Node) {
 			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
 		}
 		for i := 0; err == nil && i < len(outputNames); i++ {
-			lines, err = renamingOutput(lines, n, outputs[i], outputNames[i].Value())
+			lines, err = appendOutputRename(lines, n, outputs[i], outputNames[i].Value())
 		}
 		if err != nil {
 			return dialog.Plan{}, err
@@ -56,15 +56,16 @@ func editNode(app ui.App, n model.Node) {
 		if err := checkAddressing(lines); err != nil {
 			return dialog.Plan{}, err
 		}
-		return planned(lines, "")
+		return commandPlan(lines, "")
 	}
 	form.Open(app, 0)
 }
 
-// renamingOutput leaves the name to its first writer if n writes it again.
-func renamingOutput(lines []command.Line, n model.Node, v model.Value, name string) ([]command.Line, error) {
+// appendOutputRename renames an output of n. If the name is defined more than once and n is not the first definition, only n's output is
+// renamed.
+func appendOutputRename(lines []command.Line, n model.Node, v model.Value, name string) ([]command.Line, error) {
 	if first, _, _ := v.Producer(); name == v.Name() || first == n && !v.IsInput() && !v.IsWeight() {
-		return renaming(lines, v, name)
+		return appendRename(lines, v, name)
 	}
 	return append(lines, command.ForNode("node output", n, []string{strconv.Itoa(slices.Index(n.Outputs(), v.Name())), name})), nil
 }
@@ -80,9 +81,9 @@ func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField
 	if len(set) > 0 {
 		lines = append(lines, command.ForNode("node set", n, nil, set...))
 	}
-	was := append(n.Inputs(), make([]string, len(inputs))...)
+	original := append(n.Inputs(), make([]string, len(inputs))...)
 	for slot, in := range inputs {
-		if in.Value() == was[slot] {
+		if in.Value() == original[slot] {
 			continue
 		}
 		if err := in.check(); err != nil {
@@ -93,7 +94,7 @@ func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField
 	return lines, nil
 }
 
-// checkAddressing refuses commands that go by position after one that may move nodes.
+// checkAddressing rejects a command that names a node by index after a command that may reorder the nodes.
 func checkAddressing(lines []command.Line) error {
 	moved := false
 	for _, l := range lines {

@@ -18,10 +18,10 @@ import (
 )
 
 func addNode(app ui.App, after model.Value) {
-	chooseOperator(app, "Add a node after "+after.Name(), usableSchemas(after.Graph()), func(s *opset.Schema) { fillInNode(app, after, s) })
+	chooseOperator(app, "Add a node after "+after.Name(), usableSchemas(after.Graph()), func(s *opset.Schema) { openAddNodeForm(app, after, s) })
 }
 
-// usableSchemas returns the operators of a graph's imports, by name.
+// usableSchemas returns the operators of the opsets that a graph imports, sorted by name.
 func usableSchemas(g *model.Graph) (schemas []*opset.Schema) {
 	for _, o := range g.Opsets() {
 		for op := range opset.Names(o.Domain) {
@@ -44,14 +44,14 @@ func chooseOperator(app ui.App, title string, schemas []*opset.Schema, chosen fu
 	}, func(i int) { chosen(schemas[i]) })
 }
 
-func fillInNode(app ui.App, after model.Value, schema *opset.Schema) {
-	form, g := &dialog.Form{Title: "Add " + schema.Name(), Verb: "add"}, after.Graph()
+func openAddNodeForm(app ui.App, after model.Value, schema *opset.Schema) {
+	form, g := &dialog.Form{Title: "Add " + schema.Name(), SubmitLabel: "add"}, after.Graph()
 	var first []string
 	if _, takesInput := schema.Input(0); takesInput {
 		first = []string{after.Name()}
 	}
-	name, inputs, attributes := dialog.NewName(""), inputFields(app, form, g, schema, first), attributeFields(schema, nil)
-	placing := &dialog.Choice{Options: []string{"on the edge", "as a new branch"}}
+	name, inputs, attributes := dialog.NewTextField(""), inputFields(app, form, g, schema, first), attributeFields(schema, nil)
+	placement := &dialog.Choice{Options: []string{"on the edge", "as a new branch"}}
 	form.Fields = func() (fields []dialog.Field) {
 		for _, in := range inputs {
 			fields = append(fields, in.field())
@@ -60,11 +60,11 @@ func fillInNode(app ui.App, after model.Value, schema *opset.Schema) {
 			fields = append(fields, a.field())
 		}
 		return append(fields, dialog.Field{Label: "name", Control: name},
-			dialog.Field{Label: "place", Hint: "On the edge, what read the value reads the new node.", Control: placing})
+			dialog.Field{Label: "place", Hint: "On the edge, what read the value reads the new node.", Control: placement})
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		options, err := newNodeOptions(schema, inputs, attributes)
-		if placing.Index == 0 && slices.Contains(options, command.Option{Key: "inputs", Value: after.Name()}) {
+		if placement.Index == 0 && slices.Contains(options, command.Option{Key: "inputs", Value: after.Name()}) {
 			if options[0].Value == after.Name() && !slices.Contains(options[1:], options[0]) {
 				options = options[1:]
 			}
@@ -80,7 +80,7 @@ func fillInNode(app ui.App, after model.Value, schema *opset.Schema) {
 
 func newNodeOptions(schema *opset.Schema, inputs []*valueField, attributes []attributeField) (options []command.Option, err error) {
 	for len(inputs) > 0 && inputs[len(inputs)-1].Value() == "" {
-		if least, _ := schema.InputCount(); len(inputs) <= least {
+		if minInputs, _ := schema.InputCount(); len(inputs) <= minInputs {
 			return nil, errors.New(inputs[len(inputs)-1].label + " is required")
 		}
 		inputs = inputs[:len(inputs)-1]

@@ -13,12 +13,12 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// mostSlots bounds the fields for a node's inputs and outputs. Commands reach the rest.
-const mostSlots = 32
+// maxSlots bounds the fields for a node's inputs and outputs. The other slots can be edited with commands.
+const maxSlots = 32
 
-// inputFields has one for each input that a node has or that its operator takes.
+// inputFields returns a field for each input that a node has or that its operator accepts.
 func inputFields(app ui.App, form *dialog.Form, g *model.Graph, schema *opset.Schema, names []string) (fields []*valueField) {
-	for slot := range mostSlots {
+	for slot := range maxSlots {
 		label, formal := "input "+strconv.Itoa(slot), false
 		if schema != nil {
 			p, ok := schema.Input(slot)
@@ -36,17 +36,17 @@ func inputFields(app ui.App, form *dialog.Form, g *model.Graph, schema *opset.Sc
 }
 
 type attributeField struct {
-	*dialog.Word
-	name, was string
-	kind      command.AttributeKind
-	required  bool
+	*dialog.TextField
+	name, original string
+	kind           command.AttributeKind
+	required       bool
 }
 
-// attributeFields has one for each attribute that can be typed in.
+// attributeFields returns a field for each attribute that can be edited as text.
 func attributeFields(schema *opset.Schema, present []model.Attribute) (fields []attributeField) {
 	for _, a := range present {
-		if value, typable := typed(a); typable {
-			fields = append(fields, attributeField{dialog.NewWord(value), a.Name(), value, a.Kind(), false})
+		if value, editable := attributeText(a); editable {
+			fields = append(fields, attributeField{dialog.NewReplacingField(value), a.Name(), value, a.Kind(), false})
 		}
 	}
 	if schema == nil {
@@ -55,7 +55,7 @@ func attributeFields(schema *opset.Schema, present []model.Attribute) (fields []
 	for formal := range schema.Attributes() {
 		isPresent := slices.ContainsFunc(present, func(a model.Attribute) bool { return a.Name() == formal.Name })
 		if !isPresent && formal.Kind != onnxpb.AttributeProto_GRAPH {
-			f := attributeField{dialog.NewWord(""), formal.Name, "", formal.Kind, formal.Required}
+			f := attributeField{dialog.NewReplacingField(""), formal.Name, "", formal.Kind, formal.Required}
 			if value, has := formal.Default(); has {
 				f.Placeholder = value.String()
 			}
@@ -65,19 +65,19 @@ func attributeFields(schema *opset.Schema, present []model.Attribute) (fields []
 	return fields
 }
 
-// typed returns an attribute as a person types it, if one can.
-func typed(a model.Attribute) (string, bool) {
-	if value, typable := command.FormatAttribute(a); typable {
+// attributeText formats an attribute for a text field. It reports false if the attribute cannot be edited as text.
+func attributeText(a model.Attribute) (string, bool) {
+	if value, editable := command.FormatAttribute(a); editable {
 		return value, true
 	}
-	return typedTensor(a)
+	return tensorAttributeText(a)
 }
 
 // attributeChanges returns the options for the fields that were given a new value, and the names of those that were cleared.
 func attributeChanges(attributes []attributeField) (set []command.Option, unset []string, err error) {
 	for _, a := range attributes {
 		switch option, err := a.option(); {
-		case a.Value() == a.was:
+		case a.Value() == a.original:
 		case a.Value() == "":
 			unset = append(unset, a.name)
 		case err != nil:
@@ -90,7 +90,7 @@ func attributeChanges(attributes []attributeField) (set []command.Option, unset 
 }
 
 func (f attributeField) field() dialog.Field {
-	return dialog.Field{Label: f.name, Hint: "Of type " + strings.ToLower(f.kind.String()) + ". Empty means that it is left out.", Control: f.Word}
+	return dialog.Field{Label: f.name, Hint: "Of type " + strings.ToLower(f.kind.String()) + ". Empty means that it is left out.", Control: f.TextField}
 }
 
 // option returns the attribute as a command takes it, if it is valid.

@@ -16,10 +16,10 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// Replace opens the form that gives the marked nodes, or those that a query matches, another operator.
-// The query starts with op, unless that is "".
+// Replace opens the form that replaces the operator of the marked nodes, or of the nodes that match a query. The initial query selects op,
+// unless op is "".
 func Replace(app ui.App, op string) {
-	form := &dialog.Form{Title: "Replace nodes", Verb: "preview"}
+	form := &dialog.Form{Title: "Replace nodes", SubmitLabel: "preview"}
 	selection, operator := newSelectionField(app, op), newOperatorField(app, form)
 	var schema *opset.Schema
 	var attributes []attributeField
@@ -39,7 +39,7 @@ func Replace(app ui.App, op string) {
 	form.Plan = func() (dialog.Plan, error) {
 		now, opErr := operator.schema()
 		if now != schema {
-			schema, attributes, inputs = now, attributeFields(now, nil), laterInputs(app, form, now)
+			schema, attributes, inputs = now, attributeFields(now, nil), extraInputFields(app, form, now)
 		}
 		set, _, err := attributeChanges(attributes)
 		for _, in := range inputs {
@@ -50,12 +50,12 @@ func Replace(app ui.App, op string) {
 		plan, selectionErr := selection.plan("node replace", append(operator.options(), set...)...)
 		return plan, cmp.Or(selectionErr, opErr, err)
 	}
-	form.Open(app, min(len(selection.marked)+len(selection.word.Value()), 1))
+	form.Open(app, min(len(selection.marked)+len(selection.input.Value()), 1))
 }
 
-// laterInputs has a field for each formal input after the first.
-func laterInputs(app ui.App, form *dialog.Form, schema *opset.Schema) (fields []*valueField) {
-	for slot := 1; schema != nil && slot < mostSlots; slot++ {
+// extraInputFields returns a field for each formal input after the first.
+func extraInputFields(app ui.App, form *dialog.Form, schema *opset.Schema) (fields []*valueField) {
+	for slot := 1; schema != nil && slot < maxSlots; slot++ {
 		if p, isFormal := schema.Input(slot); isFormal && !p.Variadic {
 			fields = append(fields, newValueField(app, form, app.State().Model().Graph(), p.Name, ""))
 			fields[len(fields)-1].Placeholder = ""
@@ -66,27 +66,27 @@ func laterInputs(app ui.App, form *dialog.Form, schema *opset.Schema) (fields []
 
 // An operatorField holds the name of an operator, which can also be chosen from a list.
 type operatorField struct {
-	*dialog.Word
+	*dialog.TextField
 	app     ui.App
 	form    *dialog.Form
 	schemas []*opset.Schema
-	chosen  *opset.Schema // from the list, where two domains may have one name
+	chosen  *opset.Schema // the choice from the list, since two domains may have an operator of the same name
 }
 
 func newOperatorField(app ui.App, form *dialog.Form) *operatorField {
-	return &operatorField{Word: dialog.NewName(""), app: app, form: form, schemas: usableSchemas(app.State().Model().Graph())}
+	return &operatorField{TextField: dialog.NewTextField(""), app: app, form: form, schemas: usableSchemas(app.State().Model().Graph())}
 }
 
 func (f *operatorField) Actions() []ui.Action {
 	return append([]ui.Action{ui.Do("ctrl+l", "list", "Choose from the operators of the model's opsets", func() {
 		chooseOperator(f.app, "New operator", f.schemas, func(s *opset.Schema) {
-			f.Word, f.chosen = dialog.NewName(s.Name()), s
-			f.form.Check()
+			f.TextField, f.chosen = dialog.NewTextField(s.Name()), s
+			f.form.Validate()
 		})
-	})}, f.Word.Actions()...)
+	})}, f.TextField.Actions()...)
 }
 
-// schema prefers the default domain.
+// schema looks up the typed operator, preferring the default domain.
 func (f *operatorField) schema() (found *opset.Schema, err error) {
 	typed := strings.TrimSpace(f.Value())
 	if f.chosen != nil && f.chosen.Name() == typed {
@@ -128,10 +128,10 @@ func (f *operatorField) options() []command.Option {
 	return []command.Option{{Key: "op", Value: schema.Name()}, {Key: "domain", Value: schema.Domain()}}
 }
 
-// Expand opens the form that writes out the marked nodes, or those that a query matches.
+// Expand opens the form that decomposes the marked nodes, or the nodes that match a query, into simpler operators.
 func Expand(app ui.App) {
 	selection := newSelectionField(app, "")
-	form := &dialog.Form{Title: "Expand nodes", Verb: "preview", Fields: func() []dialog.Field { return []dialog.Field{selection.field()} }}
+	form := &dialog.Form{Title: "Expand nodes", SubmitLabel: "preview", Fields: func() []dialog.Field { return []dialog.Field{selection.field()} }}
 	form.Plan = func() (dialog.Plan, error) { return selection.plan("node expand") }
 	form.Open(app, 0)
 }

@@ -1,4 +1,5 @@
-// Package surgery holds the keys and forms that change a graph. Each one runs commands.
+// Package surgery holds the keys and forms for graph surgery: adding, editing and removing nodes, values, inputs and outputs. Each one runs
+// edit commands.
 package surgery
 
 import (
@@ -13,15 +14,15 @@ import (
 
 // Actions returns the edits that apply at a place.
 func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
-	running := func(key, label, help string, line func() command.Line) ui.Action {
+	commandAction := func(key, label, help string, line func() command.Line) ui.Action {
 		return ui.Do(key, label, help, func() { app.Apply(nil, line()) })
 	}
 	values, isMain := describe.Values(at), at.Graph == at.Graph.Model().Graph()
 	if n := at.Node; at.IsNode() {
 		actions = append(actions,
 			ui.Do("e", "edit", "Edit the node's name, inputs, outputs and attributes", func() { editNode(app, n) }),
-			running("b", "bypass", "Remove the node, and pass its input on", func() command.Line { return command.ForNode("node bypass", n, nil) }),
-			running("d", "delete", "Delete the node", func() command.Line { return command.ForNode("node delete", n, nil) }).Or("delete"),
+			commandAction("b", "bypass", "Remove the node, and pass its input on", func() command.Line { return command.ForNode("node bypass", n, nil) }),
+			commandAction("d", "delete", "Delete the node", func() command.Line { return command.ForNode("node delete", n, nil) }).Or("delete"),
 			ui.Do("s", "replace", "Give all the nodes of this operator, or any others, another one", func() { Replace(app, "") }),
 			ui.Do("E", "", "Replace the node by its definition in simpler operators",
 				func() { app.Preview(nil, command.ForNode("node expand", n, nil)) }))
@@ -32,34 +33,34 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 		actions = append(actions, InputActions(app, values[0])...)
 	}
 	if at.Output > 0 && isMain {
-		actions = append(actions, running("d", "delete", "Remove the output", func() command.Line { return command.New("output delete", []string{describe.PlaceName(at)}) }))
+		actions = append(actions, commandAction("d", "delete", "Remove the output", func() command.Line { return command.New("output delete", []string{describe.PlaceName(at)}) }))
 	}
 	if len(values) == 0 {
 		return actions
 	}
 	v := values[0]
 	actions = slices.Insert(actions, 1, ui.Do("a", "add", "Add a node after this", func() { addNode(app, v) }))
-	cutOut := ui.Do("X", "cut out", "Cut out a model that ends here", func() { extract(app, v) })
+	extractAction := ui.Do("X", "cut out", "Cut out a model that ends here", func() { extract(app, v) })
 	if at.Graph.Function() != nil {
-		cutOut = ui.Do("X", "", "", func() { app.Say("A part of a function cannot be cut out. Press o to go to its call.") })
+		extractAction = ui.Do("X", "", "", func() { app.Say("A part of a function cannot be cut out. Press o to go to its call.") })
 	}
 	if !isMain {
-		return append(actions, cutOut, ui.Do("O", "", "", func() { app.Say("Only a value of the main graph can be an output of the model") }))
+		return append(actions, extractAction, ui.Do("O", "", "", func() { app.Say("Only a value of the main graph can be an output of the model") }))
 	}
 	return append(actions,
-		running("O", "", "Make this an output of the model, or stop it being one", func() command.Line {
+		commandAction("O", "", "Make this an output of the model, or stop it being one", func() command.Line {
 			if v.IsOutput() {
 				return command.New("output delete", []string{v.Name()})
 			}
 			return command.New("output add", []string{v.Name()})
 		}),
-		cutOut)
+		extractAction)
 }
 
 var errUnchanged = errors.New("nothing is changed yet")
 
-// planned returns the plan of a form that is made of commands.
-func planned(lines []command.Line, note string) (dialog.Plan, error) {
+// commandPlan returns the plan that applies some commands, or an error if there are none.
+func commandPlan(lines []command.Line, note string) (dialog.Plan, error) {
 	if len(lines) == 0 {
 		return dialog.Plan{}, errUnchanged
 	}

@@ -12,32 +12,32 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// EditValue opens the form for a value's name, and an input's dims or a weight's values.
+// EditValue opens the form for a value's name, and for an input's dimensions or an initializer's values.
 func EditValue(app ui.App, v model.Value) {
-	name := dialog.NewName(v.Name())
+	name := dialog.NewTextField(v.Name())
 	fields := []dialog.Field{{Label: "name", Hint: "It changes wherever it is used.", Control: name}}
-	more, note := func() ([]command.Line, error) { return nil, nil }, ""
+	otherChanges, note := func() ([]command.Line, error) { return nil, nil }, ""
 	if _, stored := edit.Stored(v); stored {
-		fields, more = weightFields(fields, v)
+		fields, otherChanges = weightFields(fields, v)
 	} else if v.IsInput() && v.Graph() == v.Graph().Model().Graph() {
-		fields, more = inputPortFields(fields, v)
+		fields, otherChanges = graphInputFields(fields, v)
 		note = "Declared shapes and Reshapes that follow from a dim go along."
 	}
-	form := &dialog.Form{Title: "Edit " + v.Name(), Verb: "change", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Edit " + v.Name(), SubmitLabel: "change", Fields: func() []dialog.Field { return fields }}
 	form.Plan = func() (dialog.Plan, error) {
-		lines, err := more()
+		lines, err := otherChanges()
 		if err == nil {
-			lines, err = renaming(lines, v, name.Value())
+			lines, err = appendRename(lines, v, name.Value())
 		}
 		if err != nil {
 			return dialog.Plan{}, err
 		}
-		return planned(lines, note)
+		return commandPlan(lines, note)
 	}
 	form.Open(app, 0)
 }
 
-func renaming(lines []command.Line, v model.Value, name string) ([]command.Line, error) {
+func appendRename(lines []command.Line, v model.Value, name string) ([]command.Line, error) {
 	switch _, taken := v.Graph().Value(name); {
 	case name == v.Name():
 		return lines, nil
@@ -49,8 +49,8 @@ func renaming(lines []command.Line, v model.Value, name string) ([]command.Line,
 	return append(lines, command.ForValue("value rename", v, name)), nil
 }
 
-// inputPortFields adds the dims of an input of the model, and its element type.
-func inputPortFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
+// graphInputFields appends the fields for the dimensions and the element type of a graph input.
+func graphInputFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
 	fields, dims := dimFields(fields, in)
 	elem, casts := typeField("input cast", in, in.Type().Elem)
 	if in.Type().Kind == model.TensorKind {
@@ -65,26 +65,26 @@ func inputPortFields(fields []dialog.Field, in model.Value) ([]dialog.Field, fun
 
 func dimFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
 	shape, inputs := in.Type().Shape, in.Graph().Inputs()
-	var words []*dialog.Word
+	var dimInputs []*dialog.TextField
 	for axis, d := range shape {
-		words = append(words, dialog.NewWord(d.String()))
-		fields = append(fields, dialog.Field{Label: "axis " + strconv.Itoa(axis), Hint: "A size, a name such as batch, or ?.", Control: words[axis]})
+		dimInputs = append(dimInputs, dialog.NewReplacingField(d.String()))
+		fields = append(fields, dialog.Field{Label: "axis " + strconv.Itoa(axis), Hint: "A size, a name such as batch, or ?.", Control: dimInputs[axis]})
 	}
 	others := &dialog.Choice{Options: []string{"also those with the same dim", "leave them"}}
 	if len(inputs) > 1 {
 		fields = append(fields, dialog.Field{Label: "other inputs", Hint: "Inputs usually share their batch and their length.", Control: others})
 	}
 	return fields, func() (lines []command.Line, err error) {
-		for axis, word := range words {
-			if word.Value() == shape[axis].String() {
+		for axis, input := range dimInputs {
+			if input.Value() == shape[axis].String() {
 				continue
 			}
-			if _, err := command.ParseDim(word.Value()); err != nil {
+			if _, err := command.ParseDim(input.Value()); err != nil {
 				return nil, err
 			}
 			for _, other := range inputs {
 				if other.Name == in.Name() || others.Index == 0 && axis < len(other.Type.Shape) && other.Type.Shape[axis] == shape[axis] {
-					lines = append(lines, command.New("dim set", []string{other.Name, strconv.Itoa(axis), word.Value()}))
+					lines = append(lines, command.New("dim set", []string{other.Name, strconv.Itoa(axis), input.Value()}))
 				}
 			}
 		}

@@ -17,7 +17,7 @@ import (
 
 // A valueField holds the name of a value, which can also be chosen from a list.
 type valueField struct {
-	*dialog.Word
+	*dialog.TextField
 	app   ui.App
 	form  *dialog.Form
 	graph *model.Graph
@@ -25,13 +25,13 @@ type valueField struct {
 }
 
 func newValueField(app ui.App, form *dialog.Form, g *model.Graph, label, name string) *valueField {
-	f := &valueField{dialog.NewName(name), app, form, g, label}
+	f := &valueField{dialog.NewTextField(name), app, form, g, label}
 	f.Placeholder = "omitted"
 	return f
 }
 
 func (f *valueField) Actions() []ui.Action {
-	return append([]ui.Action{ui.Do("ctrl+l", "list values", "Choose from the values that are visible here", f.choose)}, f.Word.Actions()...)
+	return append([]ui.Action{ui.Do("ctrl+l", "list values", "Choose from the values that are visible here", f.choose)}, f.TextField.Actions()...)
 }
 
 func (f *valueField) choose() {
@@ -46,8 +46,8 @@ func (f *valueField) choose() {
 			return text.Spread(text.Name(themes.Plain, values[i].Name(), width-t.Width()-2), t, width)
 		},
 	}, func(i int) {
-		f.Word = dialog.NewName(values[i].Name())
-		f.form.Check()
+		f.TextField = dialog.NewTextField(values[i].Name())
+		f.form.Validate()
 	})
 }
 
@@ -63,7 +63,7 @@ func (f *valueField) field() dialog.Field {
 	return dialog.Field{Label: f.label, Hint: hint, Control: f}
 }
 
-// check also takes a literal.
+// check accepts a literal or the name of a value.
 func (f *valueField) check() error {
 	if command.IsLiteral(f.Value()) {
 		return nil

@@ -14,10 +14,10 @@ import (
 	"onnxtui/tui/internal/dialog"
 )
 
-// typedValues returns a tensor's values as `weight set` takes them, if they are few and need no file to be read.
-func typedValues(t model.Tensor) (string, bool) {
-	const most = 64
-	if !isSettable(t) || !t.InMemory() || t.Len() > most || t.Elem().IsComplex() {
+// tensorText formats a tensor's values for `weight set`, if they are few and in memory.
+func tensorText(t model.Tensor) (string, bool) {
+	const maxValues = 64
+	if !isSettable(t) || !t.InMemory() || t.Len() > maxValues || t.Elem().IsComplex() {
 		return "", false
 	}
 	indexes := make([]int64, max(t.Len(), 0))
@@ -37,12 +37,13 @@ func isSettable(t model.Tensor) bool {
 	return !sparse && t.Elem().Bits() > 0
 }
 
-// weightFields appends the fields for the tensor that is [edit.Stored] for v. The function gives the commands for what was typed.
+// weightFields appends the fields for the tensor that [edit.Stored] returns for v. The returned function builds the commands from the
+// fields.
 func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() ([]command.Line, error)) {
 	t, _ := edit.Stored(v)
-	oldValues, _ := typedValues(t)
+	oldValues, _ := tensorText(t)
 	oldShape := strings.ReplaceAll(fmt.Sprint(t.Dims()), " ", ",")
-	values, file, shape := dialog.NewWord(oldValues), dialog.NewName(""), dialog.NewWord(oldShape)
+	values, file, shape := dialog.NewReplacingField(oldValues), dialog.NewTextField(""), dialog.NewReplacingField(oldShape)
 	values.Placeholder, file.Placeholder = "as they are", "none"
 	elem := t.Elem().String()
 	fields = append(fields,
@@ -56,7 +57,7 @@ func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() 
 		case edited && path != "":
 			return nil, errors.New("give values or a file, not both")
 		case path != "":
-			l = command.ForValue("weight load", v, dialog.TypedPath(path))
+			l = command.ForValue("weight load", v, dialog.CleanPath(path))
 		case edited || reshaped && typed != "":
 			l = command.ForValue("weight set", v, typed)
 		case reshaped:
@@ -85,13 +86,13 @@ func constantFields(n model.Node, outputs []model.Value) ([]dialog.Field, func()
 	return []dialog.Field{{Label: a[0].Name(), Hint: "This tensor cannot be typed in.", Control: dialog.Label(t.Type().String())}}, unchanged
 }
 
-// typedTensor returns a tensor attribute as `node set` takes it, if it is a scalar or a short vector.
-func typedTensor(a model.Attribute) (string, bool) {
+// tensorAttributeText formats a tensor attribute for `node set`, if it is a scalar or a short vector.
+func tensorAttributeText(a model.Attribute) (string, bool) {
 	if a.Kind() != onnxpb.AttributeProto_TENSOR || len(a.Tensors()) != 1 {
 		return "", false
 	}
 	t := a.Tensors()[0]
-	values, ok := typedValues(t)
+	values, ok := tensorText(t)
 	if len(t.Dims()) == 1 {
 		values = "[" + values + "]"
 	}

@@ -12,12 +12,11 @@ type Box struct {
 	Foot          Line // bottom right
 	Focused       bool
 
-	// Top and Total place the rows among more, and give the box a scroll bar.
+	// Top is the scroll offset, and Total the number of rows in the whole content. They set the scroll bar.
 	Top, Total int
 }
 
-// Draw returns exactly height lines of exactly width cells. The rows have
-// width-2 cells and height-2 lines to themselves.
+// Draw returns exactly height lines of exactly width cells. The rows get width-2 cells and height-2 lines.
 func (b Box) Draw(rows []Line, width, height int) []Line {
 	if width < 4 || height < 2 {
 		return Block(nil, width, height)
@@ -32,7 +31,7 @@ func (b Box) Draw(rows []Line, width, height int) []Line {
 		thumb = max(inner*inner/b.Total, 1)
 		thumbTop = (b.Top*(inner-thumb) + b.Total - inner - 1) / (b.Total - inner)
 	}
-	lines := append(make([]Line, 0, height), edge(role, '╭', '╮', b.Title, b.Corner, width))
+	lines := append(make([]Line, 0, height), borderLine(role, '╭', '╮', b.Title, b.Corner, width))
 	for y, row := range Block(rows, width-2, inner) {
 		if y >= thumbTop && y < thumbTop+thumb {
 			lines = append(lines, Join(side, row, Repeat(themes.Muted, '┃', 1)))
@@ -40,15 +39,15 @@ func (b Box) Draw(rows []Line, width, height int) []Line {
 			lines = append(lines, Join(side, row, side))
 		}
 	}
-	return append(lines, edge(role, '╰', '╯', nil, b.Foot, width))
+	return append(lines, borderLine(role, '╰', '╯', nil, b.Foot, width))
 }
 
-func edge(role themes.Role, first, last rune, left, right Line, width int) Line {
+func borderLine(role themes.Role, first, last rune, left, right Line, width int) Line {
 	label := func(l Line, room int) Line {
 		if l.Width() == 0 || room < 5 {
 			return nil
 		}
-		return Join(Space(1), l.Squeeze(room-2), Space(1))
+		return Join(Space(1), l.ClipMiddle(room-2), Space(1))
 	}
 	right = label(right, max(width-5-left.Width()-2, (width-4)/2))
 	left = label(left, width-4-right.Width())
@@ -69,8 +68,8 @@ func Block(rows []Line, width, height int) []Line {
 	return block
 }
 
-// Beside joins blocks of the same height, left to right.
-func Beside(blocks ...[]Line) []Line {
+// JoinHorizontal joins blocks of the same height, left to right.
+func JoinHorizontal(blocks ...[]Line) []Line {
 	joined := make([]Line, len(blocks[0]))
 	for _, block := range blocks {
 		for y := range joined {
@@ -84,7 +83,7 @@ func Beside(blocks ...[]Line) []Line {
 	return joined
 }
 
-// Overlay draws a block onto a screen, as far as it fits.
+// Overlay draws a block onto a screen, and clips it at the screen's edges.
 func Overlay(screen, block []Line, x, y int) {
 	for i, l := range block {
 		if row := y + i; row >= 0 && row < len(screen) {

@@ -31,18 +31,18 @@ func (s span) cut(start, end int) span {
 		s.text = s.text[start:end]
 	default:
 		head := ansi.TruncateWc(s.text, start, "")
-		if measure(head) < start {
+		if cellWidth(head) < start {
 			head = ansi.TruncateWc(s.text, start+1, "")
 		}
-		rest := strings.Repeat(" ", measure(head)-start) + s.text[len(head):]
+		rest := strings.Repeat(" ", cellWidth(head)-start) + s.text[len(head):]
 		s.text = ansi.TruncateWc(rest, end-start, "")
-		s.text += strings.Repeat(" ", end-start-measure(s.text))
+		s.text += strings.Repeat(" ", end-start-cellWidth(s.text))
 	}
 	s.width = end - start
 	return s
 }
 
-// Clip ends a line that is wider than width with one ellipsis, which may be one that the line has.
+// Clip truncates a line that is wider than width. The result ends with exactly one ellipsis.
 func (l Line) Clip(width int) Line {
 	switch {
 	case width <= 0:
@@ -82,12 +82,12 @@ func Spread(left, right Line, width int) Line {
 	return Join(left.Fit(width-right.Width()-1), Space(1), right).Fit(width)
 }
 
-// Name returns a name in at most width cells. The parts of a path that have no
-// digit go first, from the left, since numbers and ends tell names apart.
+// Name shortens a name to at most width cells. Path components without a digit are dropped first, from the left, because layer numbers and
+// last components distinguish names.
 func Name(role themes.Role, name string, width int) Line {
-	const longest = 1024 // bytes; more never fit a row
-	if len(name) > longest {
-		name = name[:longest/2] + "…" + name[len(name)-longest/2:]
+	const maxBytes = 1024 // bytes; more never fit a row
+	if len(name) > maxBytes {
+		name = name[:maxBytes/2] + "…" + name[len(name)-maxBytes/2:]
 	}
 	l := New(role, name)
 	if l.Width() <= width {
@@ -99,25 +99,25 @@ func Name(role themes.Role, name string, width int) Line {
 	}
 	parts := strings.Split(display.Escape(name), separator)
 	for i := 0; i < len(parts)-2 && l.Width() > width; i++ {
-		const generated = 20 // a longer part is some tool's prefix
-		if !strings.ContainsAny(parts[i], "0123456789") || len(parts[i]) > generated {
+		const maxComponent = 20 // a longer part is some tool's prefix
+		if !strings.ContainsAny(parts[i], "0123456789") || len(parts[i]) > maxComponent {
 			parts[i] = "…"
 			short := strings.Join(slices.CompactFunc(slices.Clone(parts), func(a, b string) bool { return a == "…" && b == "…" }), separator)
 			l = New(role, strings.NewReplacer(separator+"…"+separator, "…", "…"+separator, "…").Replace(short))
 		}
 	}
-	return l.Squeeze(width)
+	return l.ClipMiddle(width)
 }
 
-// Squeeze takes the middle out of a line that is wider than width.
-func (l Line) Squeeze(width int) Line {
-	whole := l.Width()
-	if whole <= width || width < 4 {
+// ClipMiddle replaces the middle of a line that is wider than width by an ellipsis.
+func (l Line) ClipMiddle(width int) Line {
+	fullWidth := l.Width()
+	if fullWidth <= width || width < 4 {
 		return l.Clip(width)
 	}
 	head := (width + 1) * 2 / 5
 	start := l.Clip(head + 1)
-	end := l.Cut(whole-(width-start.Width()), whole)
+	end := l.Cut(fullWidth-(width-start.Width()), fullWidth)
 	if strings.HasPrefix(end.String(), "…") {
 		end = end.Cut(1, width)
 	}
@@ -141,7 +141,7 @@ func Wrap(role themes.Role, s string, width int) []Line {
 	return lines
 }
 
-// wrapWords keeps a minus sign with its number, which the library would take for a hyphen.
+// wrapWords keeps a minus sign with its number. The library would treat the sign as a hyphen and break after it.
 func wrapWords(s string, width int) string {
 	const unbreakable = "\u2011"
 	if strings.Contains(s, unbreakable) {
@@ -150,15 +150,15 @@ func wrapWords(s string, width int) string {
 	return strings.ReplaceAll(ansi.WrapWc(strings.ReplaceAll(s, " -", " "+unbreakable), width, "/"), unbreakable, "-")
 }
 
-// WrapTo is like [Wrap] for one paragraph in at most so many lines. If there is more, the last is filled and ends with an ellipsis.
-func WrapTo(role themes.Role, s string, width, most int) []Line {
-	rest := display.Escape(display.Head(s, 4*max(width, 2)*(most+1)))
+// WrapLimit is like [Wrap] for one paragraph in at most maxLines lines. If text is left over, the last line ends with an ellipsis.
+func WrapLimit(role themes.Role, s string, width, maxLines int) []Line {
+	rest := display.Escape(display.Head(s, 4*max(width, 2)*(maxLines+1)))
 	lines := Wrap(role, rest, width)
-	if len(lines) <= most {
+	if len(lines) <= maxLines {
 		return lines
 	}
-	for _, l := range lines[:most-1] {
+	for _, l := range lines[:maxLines-1] {
 		_, rest, _ = strings.Cut(rest, strings.TrimSpace(l.String()))
 	}
-	return append(lines[:most-1], New(role, strings.TrimSpace(rest)).Clip(width))
+	return append(lines[:maxLines-1], New(role, strings.TrimSpace(rest)).Clip(width))
 }

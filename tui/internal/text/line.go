@@ -1,6 +1,5 @@
-// Package text is what the screen is made of: lines of spans that know their
-// width, their role and what a click on them does. Text is escaped on its way
-// in, so nothing in a Line can act on the terminal.
+// Package text builds the screen from lines of spans. A span has a width, a role and mouse handlers. All text is escaped when a Line is
+// created, so a Line cannot send control codes to the terminal.
 package text
 
 import (
@@ -21,13 +20,13 @@ type Line []span
 type span struct {
 	text  string
 	width int
-	look
-	cursor bool // the terminal's cursor stands at its start
+	spanStyle
+	cursor bool // the terminal's cursor is at the start of the span
 	click  func()
 	wheel  func(rows int)
 }
 
-type look struct {
+type spanStyle struct {
 	role           themes.Role
 	bold, selected bool
 	heat           [2]themes.Heat // of a cell's upper and lower half
@@ -37,7 +36,7 @@ type look struct {
 // New returns s in a role.
 func New(role themes.Role, s string) Line {
 	s = display.Escape(s)
-	return Line{{text: s, width: measure(s), look: look{role: role}}}
+	return Line{{text: s, width: cellWidth(s), spanStyle: spanStyle{role: role}}}
 }
 
 // Newf is like [New] for formatted text.
@@ -59,22 +58,22 @@ func Space(width int) Line {
 	return Line{{text: strings.Repeat(" ", width), width: width}}
 }
 
-// Repeat fills cells with one of the program's own narrow glyphs.
+// Repeat fills width cells with a glyph. The glyph is not escaped, and must be one cell wide.
 func Repeat(role themes.Role, glyph rune, width int) Line {
 	if width <= 0 {
 		return nil
 	}
-	return Line{{text: strings.Repeat(string(glyph), width), width: width, look: look{role: role}}}
+	return Line{{text: strings.Repeat(string(glyph), width), width: width, spanStyle: spanStyle{role: role}}}
 }
 
-// Cursor marks where the terminal's cursor stands. It takes no cell.
+// Cursor marks the position of the terminal's cursor. Its width is 0.
 func Cursor() Line { return Line{{cursor: true}} }
 
 // Join puts parts one after another.
 func Join(parts ...Line) Line { return slices.Concat(parts...) }
 
-// Separated joins the parts that are not empty, with separator between them.
-func Separated(separator Line, parts ...Line) Line {
+// JoinWith joins the parts that are not empty, with separator between them.
+func JoinWith(separator Line, parts ...Line) Line {
 	var l Line
 	for _, part := range parts {
 		if part.Width() > 0 && len(l) > 0 {
@@ -88,10 +87,10 @@ func Separated(separator Line, parts ...Line) Line {
 }
 
 // Width returns the cells that s takes once it is escaped.
-func Width(s string) int { return measure(display.Escape(s)) }
+func Width(s string) int { return cellWidth(display.Escape(s)) }
 
-// measure counts as the renderer does, by character and not by grapheme.
-func measure(escaped string) int {
+// cellWidth measures as the renderer does: by character, not by grapheme.
+func cellWidth(escaped string) int {
 	for i := range len(escaped) {
 		if escaped[i] > '~' {
 			return ansi.StringWidthWc(escaped)
@@ -117,7 +116,7 @@ func (l Line) String() string {
 	return b.String()
 }
 
-func (l Line) with(change func(*span)) Line {
+func (l Line) mapSpans(change func(*span)) Line {
 	l = slices.Clone(l)
 	for i := range l {
 		change(&l[i])
@@ -126,48 +125,46 @@ func (l Line) with(change func(*span)) Line {
 }
 
 // Bold makes the line bold.
-func (l Line) Bold() Line { return l.with(func(s *span) { s.bold = true }) }
+func (l Line) Bold() Line { return l.mapSpans(func(s *span) { s.bold = true }) }
 
-// Selected gives the line the look of the row under the cursor.
-func (l Line) Selected() Line { return l.with(func(s *span) { s.selected = true }) }
+// Selected highlights the line as the row under the cursor.
+func (l Line) Selected() Line { return l.mapSpans(func(s *span) { s.selected = true }) }
 
-// As gives the whole line one role.
-func (l Line) As(role themes.Role) Line { return l.with(func(s *span) { s.role = role }) }
+// WithRole gives the whole line one role.
+func (l Line) WithRole(role themes.Role) Line { return l.mapSpans(func(s *span) { s.role = role }) }
 
-// Rewritten changes the text of each part.
-func (l Line) Rewritten(change func(string) string) Line {
-	return l.with(func(s *span) {
+// MapText changes the text of each span.
+func (l Line) MapText(change func(string) string) Line {
+	return l.mapSpans(func(s *span) {
 		s.text = display.Escape(change(s.text))
-		s.width = measure(s.text)
+		s.width = cellWidth(s.text)
 	})
 }
 
-// Behind returns the line as it lies behind a dialog: deaf to the mouse, and if
-// asked for, grey.
-func (l Line) Behind(grey bool) Line {
-	return l.with(func(s *span) {
-		*s = span{text: s.text, width: s.width, look: s.look}
-		if grey && s.hasPixels() {
+// Inactive returns the line as it appears behind a dialog: without mouse handlers, and grey if dim is set.
+func (l Line) Inactive(dim bool) Line {
+	return l.mapSpans(func(s *span) {
+		*s = span{text: s.text, width: s.width, spanStyle: s.spanStyle}
+		if dim && s.hasPixels() {
 			s.text = s.pixelShades()
 		}
-		if grey {
-			s.look = look{role: themes.Border}
+		if dim {
+			s.spanStyle = spanStyle{role: themes.Border}
 		}
 	})
 }
 
-// OnClick gives an action to the parts that have none.
+// OnClick sets the click handler of each span that has none.
 func (l Line) OnClick(click func()) Line {
-	return l.with(func(s *span) {
+	return l.mapSpans(func(s *span) {
 		if s.click == nil {
 			s.click = click
 		}
 	})
 }
 
-// Respond says what the mouse does over a block that has just been made, which it
-// changes in place. Click, which may be nil, is for the parts that have none.
-func Respond(block []Line, click func(), wheel func(rows int)) []Line {
+// OnMouse sets the mouse handlers of a newly created block, in place. Either handler may be nil. Spans keep their own click handlers.
+func OnMouse(block []Line, click func(), wheel func(rows int)) []Line {
 	for _, l := range block {
 		for i := range l {
 			if l[i].click == nil {
@@ -181,8 +178,8 @@ func Respond(block []Line, click func(), wheel func(rows int)) []Line {
 	return block
 }
 
-// At returns what the mouse does at a cell. Either may be nil.
-func (l Line) At(x int) (click func(), wheel func(rows int)) {
+// HandlersAt returns the mouse handlers of a cell. Either may be nil.
+func (l Line) HandlersAt(x int) (click func(), wheel func(rows int)) {
 	for _, s := range l {
 		if x -= s.width; x < 0 {
 			return s.click, s.wheel

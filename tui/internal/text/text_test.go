@@ -38,7 +38,7 @@ func TestLinesHaveTheWidthThatTheyClaim(t *testing.T) {
 		s := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "bc ", "/", "字", "😀", "e\u0301", "\x1b", "\n", "\xff"})).Draw(t, "text"), "")
 		width, from := rapid.IntRange(2, 30).Draw(t, "width"), rapid.IntRange(0, 9).Draw(t, "from")
 		l := text.Join(text.Plain(s), text.Muted(s))
-		for _, made := range append(text.Wrap(themes.Plain, s, width), l.Fit(width), l.Squeeze(width), l.Cut(from, from+width), text.Name(themes.Plain, s, width)) {
+		for _, made := range append(text.Wrap(themes.Plain, s, width), l.Fit(width), l.ClipMiddle(width), l.Cut(from, from+width), text.Name(themes.Plain, s, width)) {
 			if cells := ansi.StringWidthWc(made.String()); cells != made.Width() || cells > width {
 				t.Fatalf("%q takes %d cells and claims %d, of %d", made, cells, made.Width(), width)
 			}

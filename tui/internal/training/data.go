@@ -21,10 +21,10 @@ import (
 // A dataForm holds the controls of the form for the data and the length of a run.
 type dataForm struct {
 	*dialog.Form
-	app    ui.App
-	needed string // the arrays
+	app          ui.App
+	neededArrays string // for messages
 
-	file, length, batch, holdout, seed *dialog.Word
+	file, length, batch, holdout, seed *dialog.TextField
 	unit                               *dialog.Choice
 }
 
@@ -33,14 +33,14 @@ func ChooseData(app ui.App) {
 	s := app.State()
 	path, options := s.Training.Path, s.Training.Options
 	if s.Training.Data == nil {
-		path, options = nearbyData(s.Document.Path()), trainer.Options{Steps: lengthOf(s.Summary.Training.Scheduler), Epochs: 10, Holdout: 0.1}
+		path, options = findDataFile(s.Document.Path()), trainer.Options{Steps: scheduledSteps(s.Summary.Training.Scheduler), Epochs: 10, Holdout: 0.1}
 	}
 	f := &dataForm{
-		app: app, needed: neededArrays(s.Model()), file: dialog.NewName(path),
-		length:  dialog.NewWord(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
+		app: app, neededArrays: neededArrays(s.Model()), file: dialog.NewTextField(path),
+		length:  dialog.NewReplacingField(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
 		unit:    &dialog.Choice{Options: []string{"steps", "epochs"}},
-		batch:   dialog.NewWord(ui.When(options.Batch > 0, strconv.Itoa(options.Batch))),
-		holdout: dialog.NewWord(display.Float(options.Holdout)), seed: dialog.NewWord(strconv.FormatUint(options.Seed, 10)),
+		batch:   dialog.NewReplacingField(ui.If(options.Batch > 0, strconv.Itoa(options.Batch))),
+		holdout: dialog.NewReplacingField(display.Float(options.Holdout)), seed: dialog.NewReplacingField(strconv.FormatUint(options.Seed, 10)),
 	}
 	if f.file.Placeholder = "data.npz"; s.Training.Data != nil && path == "" {
 		f.file.Placeholder = s.Training.Data.Name
@@ -49,7 +49,7 @@ func ChooseData(app ui.App) {
 	if options.Steps == 0 {
 		f.unit.Index = 1
 	}
-	f.Form = &dialog.Form{Title: "Training data", Verb: ui.Either(IsReady(s), "train", "choose"), Fields: f.fields, Plan: f.plan}
+	f.Form = &dialog.Form{Title: "Training data", SubmitLabel: ui.IfElse(IsReady(s), "train", "choose"), Fields: f.fields, Plan: f.plan}
 	f.Open(app, 0)
 }
 
@@ -58,8 +58,8 @@ func IsReady(s *ui.State) bool {
 	return s.Summary.Training.Objective != nil && s.Summary.Training.Optimizer != nil
 }
 
-// nearbyData returns a .npz file in a model's folder, preferring one that is named like the model or like training data.
-func nearbyData(modelPath string) (found string) {
+// findDataFile returns a .npz file in a model's folder, preferring one that is named like the model or like training data.
+func findDataFile(modelPath string) (found string) {
 	folder := filepath.Dir(modelPath)
 	entries, _ := os.ReadDir(folder) // what cannot be read suggests nothing
 	for _, e := range entries {
@@ -86,7 +86,9 @@ func (f *dataForm) fields() []dialog.Field {
 }
 
 func (f *dataForm) options() (o trainer.Options, err error) {
-	typed := func(w *dialog.Word, otherwise string) string { return cmp.Or(strings.TrimSpace(w.Value()), otherwise) }
+	typed := func(w *dialog.TextField, otherwise string) string {
+		return cmp.Or(strings.TrimSpace(w.Value()), otherwise)
+	}
 	if o.Steps, err = strconv.Atoi(typed(f.length, "")); err != nil || o.Steps < 1 {
 		return o, errors.New("the length must be a whole number, from 1 up")
 	}
@@ -107,22 +109,22 @@ func (f *dataForm) options() (o trainer.Options, err error) {
 	return o, nil
 }
 
-// plan leaves it to take to refuse a file, which may have changed since it was last read.
+// plan does not reject a file's content, because the file may have changed since it was last read. loadData does that.
 func (f *dataForm) plan() (dialog.Plan, error) {
-	s, path := f.app.State(), dialog.TypedPath(f.file.Value())
+	s, path := f.app.State(), dialog.CleanPath(f.file.Value())
 	options, err := f.options()
 	if err != nil {
 		return dialog.Plan{}, err
 	}
-	plan := dialog.Plan{Note: "The file needs these arrays: " + f.needed + ".", Do: func() { f.take(path, options) }}
-	isAtHand := path == s.Training.Path && s.Training.Data != nil
-	if isAtHand {
+	plan := dialog.Plan{Note: "The file needs these arrays: " + f.neededArrays + ".", Do: func() { f.loadData(path, options) }}
+	isLoaded := path == s.Training.Path && s.Training.Data != nil
+	if isLoaded {
 		if schedule, err := options.Plan(s.Model(), s.Training.Data); err == nil {
 			plan.Note = schedule.Length() + " on " + schedule.Division() + "."
 		}
 	}
-	if path == "" && !isAtHand {
-		return plan, errors.New("name a .npz file with these arrays: " + f.needed)
+	if path == "" && !isLoaded {
+		return plan, errors.New("name a .npz file with these arrays: " + f.neededArrays)
 	}
 	if _, err := os.Stat(path); err != nil && path != "" {
 		return plan, fmt.Errorf("there is no %s", path)
@@ -142,8 +144,8 @@ func neededArrays(m *model.Model) string {
 	return display.List(needed, 6)
 }
 
-// take reads the data, and opens the form again if that does not fit the model.
-func (f *dataForm) take(path string, options trainer.Options) {
+// loadData reads the data, and reopens the form if the data does not match the model.
+func (f *dataForm) loadData(path string, options trainer.Options) {
 	s := f.app.State()
 	m, data := s.Model(), s.Training.Data
 	f.app.Wait("Reading the data", func(ctx context.Context, _ codec.Progress) func() {
@@ -158,12 +160,12 @@ func (f *dataForm) take(path string, options trainer.Options) {
 		return func() {
 			if err != nil {
 				f.Open(f.app, 0)
-				f.Refuse(err)
+				f.SetError(err)
 				return
 			}
 			t := &s.Training
-			if t.Data, t.Path, t.Options, t.Planned = data, path, options, schedule; t.Last() != nil {
-				Retire(t.Last())
+			if t.Data, t.Path, t.Options, t.Schedule = data, path, options, schedule; t.Last() != nil {
+				Release(t.Last())
 			}
 			if f.app.RunChanged(); IsReady(s) {
 				Start(f.app)

@@ -2,25 +2,25 @@ package ui
 
 import "slices"
 
-// An Action is something that keys do. It also makes the footer and the help.
+// An Action is a key binding. The footer and the help are generated from the actions.
 type Action struct {
 	Keys  []string // as Bubble Tea names them
-	Label string   // for the footer; without one, only the help lists it
+	Label string   // for the footer; an action without a label appears only in the help
 	Help  string
 	Run   func()
 }
 
-// Do returns an action with one key.
+// Do returns an action that is bound to one key.
 func Do(key, label, help string, run func()) Action { return Action{[]string{key}, label, help, run} }
 
-// Or adds other keys.
+// Or binds more keys to the action.
 func (a Action) Or(keys ...string) Action {
 	a.Keys = slices.Concat(a.Keys, keys)
 	return a
 }
 
-// Find returns the first action that has a key.
-func Find(actions []Action, key string) (Action, bool) {
+// FindAction returns the first action that is bound to key.
+func FindAction(actions []Action, key string) (Action, bool) {
 	i := slices.IndexFunc(actions, func(a Action) bool { return slices.Contains(a.Keys, key) })
 	if i < 0 {
 		return Action{}, false
@@ -28,11 +28,11 @@ func Find(actions []Action, key string) (Action, bool) {
 	return actions[i], true
 }
 
-// Reachable drops the actions whose first key an earlier one takes.
+// Reachable drops each action whose first key is already bound by an earlier action.
 func Reachable(actions []Action) []Action {
 	var kept []Action
 	for _, a := range actions {
-		if _, taken := Find(kept, a.Keys[0]); !taken {
+		if _, taken := FindAction(kept, a.Keys[0]); !taken {
 			kept = append(kept, a)
 		}
 	}
@@ -47,13 +47,13 @@ func KeyName(key string) string {
 	return key
 }
 
-// Either chooses between two labels.
-func Either(holds bool, yes, no string) string {
-	if holds {
+// IfElse returns yes if the condition is true, and otherwise no.
+func IfElse(condition bool, yes, no string) string {
+	if condition {
 		return yes
 	}
 	return no
 }
 
-// When returns a label only while it is of use.
-func When(useful bool, label string) string { return Either(useful, label, "") }
+// If returns s if the condition is true, and otherwise "".
+func If(condition bool, label string) string { return IfElse(condition, label, "") }

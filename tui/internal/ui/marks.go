@@ -6,13 +6,13 @@ import (
 	"onnxtui/model"
 )
 
-// Marks holds the nodes that the keys for editing act on, in place of the one under the cursor. They belong to one snapshot,
-// so an edit drops them. The zero value holds none.
+// Marks is the multi-selection: the nodes that edit keys act on instead of the node under the cursor. Marks belong to one snapshot, so an
+// edit clears them. The zero value is empty.
 type Marks struct {
 	nodes    []model.Node
 	isMarked map[model.Node]bool
 
-	// query matches exactly the nodes in a command, or is "".
+	// query selects exactly these nodes in a command, or is "".
 	query string
 }
 
@@ -33,7 +33,7 @@ func (s *State) Marked() (nodes []model.Node, query string) {
 	return s.Marks.nodes, s.Marks.query
 }
 
-// IsMarked reports whether a node is.
+// IsMarked reports whether a node is marked.
 func (s *State) IsMarked(n model.Node) bool { return s.Marks.isMarked[n] }
 
 // ToggleMarks marks some nodes, or unmarks them if all are marked.

@@ -5,13 +5,13 @@ import (
 	"onnxtui/model"
 )
 
-// A Place is a graph, or a node, value or output in it. Places can be compared.
+// A Place is a location in a model: a graph, or a node, value or output of a graph. Places are comparable with ==.
 type Place struct {
 	Graph *model.Graph
 	Node  model.Node
 	Value model.Value
 
-	// Output counts the graph's outputs from 1. Its name may be undefined.
+	// Output is the index of a graph output plus 1, or 0 for any other place. The output may name an undefined value.
 	Output int
 }
 
@@ -27,7 +27,7 @@ func AtValue(v model.Value) Place { return Place{Graph: v.Graph(), Value: v} }
 // AtOutput returns the place of one of a graph's outputs, counted from 0.
 func AtOutput(g *model.Graph, i int) Place { return Place{Graph: g, Output: i + 1} }
 
-// PlacesOf returns where a problem is, unless that is the model as a whole.
+// PlacesOf returns the places of a problem. A problem of the whole model has none.
 func PlacesOf(problem checker.Problem) (places []Place) {
 	for _, at := range append([]checker.Place{problem.Place}, problem.Also...) {
 		if at.Graph != nil {
@@ -52,7 +52,7 @@ func placeOf(at checker.Place) Place {
 	return AtGraph(at.Graph)
 }
 
-// Source returns where a value comes from: its node, or else the value itself.
+// Source returns the place of a value's producer, or of the value itself if it has no producer.
 func Source(v model.Value) Place {
 	if n, _, ok := v.Producer(); ok {
 		return AtNode(n)
@@ -66,15 +66,15 @@ func (p Place) IsNode() bool { return p.Node != model.Node{} }
 // IsValue reports whether the place is a value.
 func (p Place) IsValue() bool { return p.Value != model.Value{} }
 
-// Weight returns the initializer that the place is, if it is one.
-func (p Place) Weight() (model.Tensor, bool) {
+// Initializer returns the tensor of a place that is an initializer.
+func (p Place) Initializer() (model.Tensor, bool) {
 	if !p.IsValue() {
 		return model.Tensor{}, false
 	}
 	return p.Value.Initializer()
 }
 
-// In returns the same place in another snapshot, or if that is gone, one near it.
+// In returns the same place in another snapshot, or a nearby place if an edit has removed it.
 func (p Place) In(m *model.Model) Place {
 	if p.Graph == nil || p.Graph.In(m) == nil {
 		return AtGraph(m.Graph())

@@ -14,7 +14,7 @@ import (
 // RunPane is the title of the pane that shows a [Run].
 const RunPane = "Run"
 
-// Run is how the model is run, and what the last run showed. After an edit, that is of the model before.
+// Run holds the settings for running the model, and the results of the last run. After an edit, the results are outdated.
 type Run struct {
 	Settings RunSettings
 	View     RunView
@@ -23,31 +23,31 @@ type Run struct {
 	Recording *recording.Recording
 	Profile   *profile.Profile
 
-	// Focus is the iteration or the call that the person has chosen since the last run, if any.
+	// Focus is the loop iteration or function call that the user has chosen since the last run, if any.
 	Focus []eval.Scope
 
 	// Err is why the last run could not start.
 	Err error
 
-	// Reference is what each run is compared with, if anything. Comparison and Quantization are nil until they are made.
+	// Reference is what each run is compared with, or nil. Comparison and Quantization are nil until they have been computed.
 	Reference    *Reference
 	Comparison   *Comparison
 	Quantization *Quantization
 }
 
-// RunSettings holds what the person has chosen. The sizes of named dims are [State.Sizes].
+// RunSettings holds the user's choice of inputs and engine. The sizes of symbolic dimensions are in [State.Sizes].
 type RunSettings struct {
-	// From and Seed are as in the options of package feed. Sources holds a SOURCE by input.
+	// From and Seed are as in [feed.Options]. Sources maps an input's name to its source, such as a file or "zeros".
 	From    string
 	Sources map[string]string
 	Seed    uint64
 
-	// Sample, if it is set, gives the inputs that would otherwise be made up.
+	// Sample, if set, replaces the generated inputs.
 	Sample *trainer.Sample
 
-	// OnRuntime chooses Runtime instead of the built-in engine.
-	OnRuntime bool
-	Runtime   onnxruntime.Engine
+	// UseRuntime selects onnxruntime instead of the built-in engine.
+	UseRuntime bool
+	Runtime    onnxruntime.Engine
 }
 
 // A RunView is one of the Run pane's tables.
@@ -61,22 +61,22 @@ const (
 	QuantizationView
 )
 
-// A Reference is another model, or with a nil Model, the same one on the other engine.
+// A Reference is the model to compare values with. A nil Model means the same model on the other engine.
 type Reference struct {
 	Title string
 	Model *model.Model
 }
 
-// A Comparison is that of the recorded model with the reference. It has a Report or an Err.
+// A Comparison compares the values of the last run with those of the reference. Either Report or Err is set.
 type Comparison struct {
 	*compare.Report
 	Err error
 
-	// Pairs holds the Report's by the recorded model's values.
+	// Pairs indexes the Report's pairs by the values of the recorded model.
 	Pairs map[model.Value]*compare.Pair
 }
 
-// Quantization lists the quantized tensors of the recorded model, or if that has none, of the reference.
+// Quantization lists the quantized tensors of the recorded model, or of the reference if the recorded model has none.
 type Quantization struct {
 	Tensors     []quantization.Tensor
 	OfReference bool
@@ -94,6 +94,6 @@ func (r *Run) Pair(v model.Value) *compare.Pair {
 	if r.Comparison == nil {
 		return nil
 	}
-	own, _ := r.Recording.Own(v)
-	return r.Comparison.Pairs[own]
+	recorded, _ := r.Recording.Own(v)
+	return r.Comparison.Pairs[recorded]
 }

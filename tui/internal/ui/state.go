@@ -11,18 +11,18 @@ import (
 	"onnxtui/model/infer"
 )
 
-// State is what all panes show. They change only Selected, Marks, Sizes, Checking, Run, Training and Verdicts.
+// State is shared by all panes. A pane may change only Selected, Marks, Sizes, CheckOptions, Run, Training and Verdicts.
 type State struct {
-	Document document.Document
-	Summary  summary.Summary
-	Selected Place
-	Marks    Marks
-	Checking checker.Options
-	Sizes    map[string]int64 // being tried for named dims
-	Run      Run
-	Training Training
+	Document     document.Document
+	Summary      summary.Summary
+	Selected     Place
+	Marks        Marks
+	CheckOptions checker.Options
+	DimSizes     map[string]int64 // trial sizes for symbolic dimensions
+	Run          Run
+	Training     Training
 
-	// Verdicts says, by the model that a step of the history made, whether that step kept the outputs.
+	// Verdicts records whether each edit preserved the outputs. The key is the snapshot that the edit produced.
 	Verdicts map[*model.Model]verify.Verdict
 
 	// Analysis is zero at first, and after an edit it is of the model before,
@@ -30,7 +30,7 @@ type State struct {
 	Analysis
 }
 
-// An Analysis is what takes too long to wait for.
+// An Analysis holds the results that are computed in the background: inferred types, costs and problems.
 type Analysis struct {
 	Types       *infer.Result
 	Unsupported map[string][]model.Node
@@ -49,8 +49,8 @@ type ProblemList struct {
 	ProblemsAt map[Place][]*checker.Problem
 }
 
-// ListProblems finds the places of problems that are in order.
-func ListProblems(problems []checker.Problem) ProblemList {
+// NewProblemList indexes sorted problems by place.
+func NewProblemList(problems []checker.Problem) ProblemList {
 	list := ProblemList{problems, map[Place][]*checker.Problem{}}
 	for i, p := range problems {
 		for _, at := range PlacesOf(p) {
@@ -60,19 +60,19 @@ func ListProblems(problems []checker.Problem) ProblemList {
 	return list
 }
 
-// Model returns the model as it stands.
+// Model returns the current snapshot.
 func (s *State) Model() *model.Model { return s.Document.Model() }
 
-// Analysed reports whether the Analysis is of the model as it stands.
-func (s *State) Analysed() bool { return s.Types != nil && s.Types.Model() == s.Model() }
+// AnalysisIsCurrent reports whether the Analysis is of the current snapshot.
+func (s *State) AnalysisIsCurrent() bool { return s.Types != nil && s.Types.Model() == s.Model() }
 
-// Type returns what is known of a value, and whether that is more than the file says.
+// Type returns a value's type, and whether inference added to the declared type.
 func (s *State) Type(v model.Value) (t model.Type, inferred bool) {
 	declared := v.Type()
 	if s.Types == nil {
 		return declared, false
 	}
-	if !s.Analysed() {
+	if !s.AnalysisIsCurrent() {
 		earlier, existed := v.Graph().In(s.Types.Model()).Value(v.Name())
 		if !existed {
 			return declared, false
@@ -85,7 +85,7 @@ func (s *State) Type(v model.Value) (t model.Type, inferred bool) {
 
 // Elem returns the element type in [State.Type], and is faster.
 func (s *State) Elem(v model.Value) model.Elem {
-	if s.Analysed() {
+	if s.AnalysisIsCurrent() {
 		return s.Types.Elem(v)
 	}
 	return v.Type().Elem

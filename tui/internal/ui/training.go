@@ -9,33 +9,33 @@ import (
 // TrainingPane is the title of the pane that shows the [Training].
 const TrainingPane = "Training"
 
-// Training is what the model is trained on, and the runs so far.
+// Training holds the training data, the options and the runs so far.
 type Training struct {
 	// Data is nil until it is chosen. Path is "" for data that has no file.
 	Data *trainer.Data
 	Path string
 
-	// Options is for the next run, and Planned is how they divide the Data.
-	Options trainer.Options
-	Planned trainer.Schedule
+	// Options is for the next run, and Schedule is how those options split the Data into batches and steps.
+	Options  trainer.Options
+	Schedule trainer.Schedule
 
-	// Runs holds the latest few, the oldest first.
+	// Runs holds the most recent runs, the oldest first.
 	Runs []*TrainingRun
 }
 
-// A TrainingStatus is where a run stands.
+// A TrainingStatus is the state of a training run.
 type TrainingStatus int
 
 // The statuses. A run is Keeping while what it has learnt is put into the document.
 const (
 	Running TrainingStatus = iota
-	Keeping
+	Committing
 	Paused
 	Finished
 	Failed
 )
 
-// A TrainingRun is one curve.
+// A TrainingRun is one run of the training loop. It has one curve in each chart.
 type TrainingRun struct {
 	Number   int
 	Setup    train.Setup
@@ -44,21 +44,21 @@ type TrainingRun struct {
 	Status   TrainingStatus
 	Err      error // why it has Failed
 
-	// Trainer is nil once the run cannot go on, and Final is then its history.
-	Trainer *trainer.Trainer
-	Final   trainer.History
+	// Trainer is nil once the run cannot be resumed. FinalHistory then holds the run's history.
+	Trainer      *trainer.Trainer
+	FinalHistory trainer.History
 
-	// Ended gives the result of the Trainer's goroutine while the run is Running.
-	Ended <-chan error
+	// Done receives the result of the Trainer's goroutine while the run is Running.
+	Done <-chan error
 
-	// Origin has the weights from which this run, and those that it continues, began.
-	Origin *model.Model
+	// Initial has the weights from which this run, and any run that it continues, started.
+	Initial *model.Model
 
-	// Result is the snapshot that the run last left in the document, with so many of its steps Kept.
-	// If OwnsStep is set, the step of the history that made the snapshot is the run's own.
-	Result   *model.Model
-	Kept     int
-	OwnsStep bool
+	// Committed is the snapshot that the run last committed to the document, after CommittedSteps steps. OwnsUndoStep is set if this run
+	// created that snapshot's undo step, which the next commit may then replace.
+	Committed      *model.Model
+	CommittedSteps int
+	OwnsUndoStep   bool
 }
 
 // History returns what the run has measured up to now.
@@ -66,7 +66,7 @@ func (r *TrainingRun) History() trainer.History {
 	if r.Trainer != nil {
 		return r.Trainer.History()
 	}
-	return r.Final
+	return r.FinalHistory
 }
 
 // Last returns the latest run, or nil.
@@ -77,5 +77,5 @@ func (t *Training) Last() *TrainingRun {
 	return t.Runs[len(t.Runs)-1]
 }
 
-// IsRunning reports whether a run is taking steps, or has just ended with some that the document lacks.
+// IsRunning reports whether a run is in progress, or has just ended and is not yet committed to the document.
 func (t *Training) IsRunning() bool { return t.Last() != nil && t.Last().Status == Running }

@@ -1,4 +1,4 @@
-// Package ui is the contract between the program's root and its panes and dialogs.
+// Package ui defines the interfaces and the state that the root model shares with its panes and dialogs.
 package ui
 
 import (
@@ -13,127 +13,126 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// An App is what a pane or dialog can ask of the root. Nothing blocks.
+// An App is the root model as panes and dialogs see it. No method blocks.
 type App interface {
 	State() *State
 
-	// Apply runs commands as one undoable step, and then tells done how it went.
-	// Without done, a refusal is shown as a message.
+	// Apply runs commands as one undo step, and then calls done with the result. If done is nil, an error is shown as a message.
 	Apply(done func(error), lines ...command.Line)
 
-	// Record is like Apply for a step that takes work to make, which is a job. It does not pause the training first.
-	Record(what string, change Change, done func(error))
+	// ApplyChange is like Apply for a change that is not a list of commands. It runs as a job, and does not pause the training first.
+	ApplyChange(name string, change Change, done func(error))
 
-	// Preview is like Apply, but first shows what the commands would do, and applies them only if the person agrees.
+	// Preview is like Apply, but first shows what the commands would do, and asks the user to confirm.
 	Preview(done func(error), lines ...command.Line)
 
-	// Analyse starts again, after Sizes or Checking in the State has changed.
+	// Analyse restarts the analysis. Call it after changing DimSizes or CheckOptions in the State.
 	Analyse()
 
-	// Go shows a place, and remembers the way back.
+	// Go jumps to a place, and adds the current place to the jump list.
 	Go(Place)
 	GoToPane(title string)
-	Shows(title string) bool
+	IsActivePane(title string) bool
 
 	Open(Dialog)
 	Close(Dialog)
 	TopDialog() Dialog // nil if none is open
 	Say(message string)
-	Confirm(message string)
+	ShowSuccess(message string)
 	Fail(error)
 	Copy(text string)
 
-	// Background runs work off the UI goroutine, and what it returns on it.
-	Background(work func(context.Context) (then func()))
+	// Background runs work in another goroutine, and then calls the function that work returns on the UI goroutine.
+	Background(work func(context.Context) (onDone func()))
 
-	// Wait is like Background, and holds back input until the work is done.
-	Wait(what string, work func(context.Context, codec.Progress) (then func()))
+	// Wait is like Background for a job: input is queued until the work is done.
+	Wait(name string, work func(context.Context, codec.Progress) (onDone func()))
 
 	// WaitForSteps is like Wait for work whose progress counts steps, and not bytes.
-	WaitForSteps(what string, work func(context.Context, codec.Progress) (then func()))
+	WaitForSteps(name string, work func(context.Context, codec.Progress) (onDone func()))
 
-	// Start is like Background for a task, which shows its progress and which esc stops. It takes the place of any task of
-	// that name. What a stopped task returns is dropped.
-	Start(what string, work func(context.Context, Progress) (then func()))
-	Stop(what string)
+	// Start is like Background for a task, which shows progress and which esc cancels. It replaces any task of the same name. The result of
+	// a cancelled task is discarded.
+	Start(name string, work func(context.Context, Progress) (onDone func()))
+	Stop(name string)
 
-	// Task returns the progress of a task that is going on.
-	Task(what string) (Task, bool)
+	// Task returns the progress of a running task.
+	Task(name string) (Task, bool)
 
-	// RunChanged has the panes and the problems follow Run and Training in the State.
+	// RunChanged refreshes the panes and the problems. Call it after changing Run or Training in the State.
 	RunChanged()
 
-	// Peek returns a tensor's first values. If they are not at hand, it has
-	// them read, and the pane is refreshed when they are.
-	Peek(model.Tensor) (Peek, bool)
+	// TensorPreview returns a tensor's first values. If they are not cached, it reports false, reads them in the background, and then
+	// refreshes the pane.
+	TensorPreview(model.Tensor) (TensorPreview, bool)
 }
 
-// A Change returns a document with one more step, or as it is.
+// A Change returns the document with one more undo step, or unchanged.
 type Change = func(context.Context, document.Document) (document.Document, command.Result, error)
 
-// Progress is told how far a stage of a task has come. A total of 0 is not known.
+// Progress receives the progress of one stage of a task. A total of 0 means unknown.
 type Progress = func(stage string, done, total int64)
 
 // A Task is work in the background, and its progress.
 type Task struct {
-	What, Stage string
+	Name, Stage string
 	Done, Total int64
 }
 
-// A Peek is the start of a tensor's data.
-type Peek struct {
+// A TensorPreview holds the first values of a tensor.
+type TensorPreview struct {
 	Values []string
 	Sample []float64 // of a numeric tensor; longer than Values
 	Err    error
 }
 
-// A Pane is one of the screens that the digits choose.
+// A Pane is one of the screens in the tab bar.
 type Pane interface {
 	// Refresh is called before any other method if the State has changed.
 	Refresh()
 
-	// Actions returns what applies now, the most useful first.
+	// Actions returns the key bindings that apply now, the most useful first.
 	Actions() []Action
 
 	// View returns exactly height lines of exactly width cells.
 	View(width, height int) []text.Line
 }
 
-// A Guide is a pane that can show places.
-type Guide interface {
-	// Show moves to a place, if it is of a kind that the pane has.
+// A Navigator is a pane that can move its cursor to a place.
+type Navigator interface {
+	// Show moves to a place. It reports false if the pane does not list that kind of place.
 	Show(Place) bool
 }
 
-// A Draggable is a pane whose content the mouse can pull.
+// A Draggable is a pane whose content can be dragged with the mouse.
 type Draggable interface {
 	Drag(columns, rows int)
 }
 
-// A Dialog lies over the panes and takes all input.
+// A Dialog is drawn over the panes and receives all input.
 type Dialog interface {
 	Actions() []Action
 
-	// Type gets pastes, and the keys that no action has.
+	// Type receives pastes, and keys that are not bound to an action.
 	Type(tea.Msg)
 
-	// View is given the screen above the footer.
+	// View receives the size of the screen above the footer.
 	View(width, height int) Layer
 }
 
-// A Waypoint is a dialog that going back from a jump out of it opens again.
-type Waypoint interface {
+// A ReopenableDialog is reopened when the user jumps out of it and then goes back.
+type ReopenableDialog interface {
 	Dialog
-	IsReturnedTo()
+	ReopensOnBack()
 }
 
-// A Layer is a block of lines and its place on the screen.
+// A Layer is a block of lines and its position on the screen.
 type Layer struct {
 	Lines []text.Line
 	X, Y  int
 
-	// Light leaves what lies behind in its colours.
-	Light bool
+	// NoDim keeps the colours of the screen behind the layer, which is otherwise dimmed.
+	NoDim bool
 }
 
 // Centred returns a block in the middle of the screen.

@@ -11,16 +11,16 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A Filter matches rows that hold each of its words, in any case.
+// A Filter matches the rows that contain all of its words, ignoring case.
 type Filter struct {
-	typed string
+	query string
 	words []string
 }
 
 // NewFilter returns the filter for what a person typed.
-func NewFilter(typed string) Filter { return Filter{typed, strings.Fields(strings.ToLower(typed))} }
+func NewFilter(query string) Filter { return Filter{query, strings.Fields(strings.ToLower(query))} }
 
-// IsEmpty reports whether the filter lets everything pass.
+// IsEmpty reports whether the filter matches everything.
 func (f Filter) IsEmpty() bool { return len(f.words) == 0 }
 
 // Matches reports whether each word is in one of the fields.
@@ -68,5 +68,5 @@ func (b *filterBar) Type(msg tea.Msg) {
 
 func (b *filterBar) View(width, height int) ui.Layer {
 	line := text.Join(text.New(themes.Key, " / "), b.input.View(width-4, true))
-	return ui.Layer{Lines: []text.Line{line.Fit(width)}, Y: height - 1, Light: true}
+	return ui.Layer{Lines: []text.Line{line.Fit(width)}, Y: height - 1, NoDim: true}
 }

@@ -11,8 +11,8 @@ import (
 
 // An Input is one line of text being typed. It holds no control characters.
 type Input struct {
-	editor textinput.Model
-	left   int // the cells that are scrolled out of view
+	editor  textinput.Model
+	scrollX int // the cells that are scrolled out of view
 }
 
 // NewInput returns an input with the cursor after value.
@@ -34,7 +34,7 @@ func (in *Input) Set(value string) {
 	in.editor.CursorEnd()
 }
 
-// Type takes a key or a paste. A line that is copied whole comes without its ends.
+// Type handles a key or a paste. The line break of a pasted line is removed.
 func (in *Input) Type(msg tea.Msg) {
 	if paste, ok := msg.(tea.PasteMsg); ok && strings.ContainsAny(paste.Content, "\r\n") {
 		msg = tea.PasteMsg{Content: strings.TrimSpace(paste.Content)}
@@ -49,6 +49,6 @@ func (in *Input) View(width int, focused bool) text.Line {
 	}
 	runes := []rune(in.Value())
 	before, after := text.Plain(string(runes[:in.editor.Position()])), text.Plain(string(runes[in.editor.Position():]))
-	in.left = max(min(in.left, before.Width(), before.Width()+after.Width()+1-width), before.Width()+1-width, 0)
-	return text.Join(before, text.Cursor(), after).Cut(in.left, in.left+width)
+	in.scrollX = max(min(in.scrollX, before.Width(), before.Width()+after.Width()+1-width), before.Width()+1-width, 0)
+	return text.Join(before, text.Cursor(), after).Cut(in.scrollX, in.scrollX+width)
 }

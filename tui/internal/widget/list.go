@@ -18,70 +18,70 @@ type Rows struct {
 	Draw  func(i, width int) text.Line
 	Match func(i int, f Filter) bool
 
-	// Wrap, if set, draws a row in up to so many lines. It is used instead of Draw while there are fewer rows than lines.
-	Wrap func(i, width, most int) []text.Line
+	// Wrap, if set, draws a row in up to maxLines lines. It replaces Draw while the list has fewer rows than lines.
+	Wrap func(i, width, maxLines int) []text.Line
 
-	// Name, if set, lets a filter put the cursor on the row that was most likely meant.
+	// Name, if set, lets a filter move the cursor to the row whose name matches best.
 	Name func(i int) string
 
-	// IsHeading, if set, finds the rows that the cursor and filters pass over.
+	// IsHeading, if set, identifies the rows that the cursor and filters skip.
 	IsHeading func(i int) bool
 
-	// Empty is shown if there are none.
+	// Empty is shown if there are no rows.
 	Empty string
 }
 
-// A List is a cursor over rows, which can be filtered.
+// A List is a scrollable, filterable list of rows with a cursor.
 type List struct {
-	// Moved is called when the person moves the cursor, and Chosen when they
-	// click the row that it is on. Either may be nil.
-	Moved, Chosen func()
+	// OnMove is called when the user moves the cursor, and Chosen when the user clicks the selected row. Either may be nil.
+	OnMove, Chosen func()
 
-	// NoMatch, if set, is what is said when the filter leaves nothing.
+	// NoMatch, if set, is shown when no row matches the filter.
 	NoMatch string
 
 	rows        Rows
 	filter      Filter
-	shown       []int // the rows that pass the filter, if there is one
+	matches     []int // the rows that pass the filter, if there is one
 	cursor, top int   // among the rows shown
 	height      int
 }
 
 // SetRows replaces the rows, and puts the cursor on one of them or near it.
 func (l *List) SetRows(rows Rows, selected int) {
-	l.rows, l.shown = rows, nil
+	l.rows, l.matches = rows, nil
 	if !l.filter.IsEmpty() {
 		for i := range rows.Len {
 			if !l.isHeading(i) && rows.Match(i, l.filter) {
-				l.shown = append(l.shown, i)
+				l.matches = append(l.matches, i)
 			}
 		}
-		selected, _ = slices.BinarySearch(l.shown, selected)
+		selected, _ = slices.BinarySearch(l.matches, selected)
 	}
-	l.place(selected, 1)
+	l.setCursor(selected, 1)
 }
 
 // Filter returns what was typed to filter the list.
-func (l *List) Filter() string { return l.filter.typed }
+func (l *List) Filter() string { return l.filter.query }
 
-// SetFilter shows only the rows that match. Unless the rows have names, the cursor stays on its row if that does.
-func (l *List) SetFilter(typed string) {
+// SetFilter shows only the matching rows. The cursor moves to the best name if the rows have names, and otherwise stays on its row if
+// possible.
+func (l *List) SetFilter(query string) {
 	selected, _ := l.Selected()
-	l.filter = NewFilter(typed)
+	l.filter = NewFilter(query)
 	l.SetRows(l.rows, selected)
 	if now, _ := l.Selected(); l.rows.Name != nil {
-		l.place(l.bestNamed(), 1)
+		l.setCursor(l.bestNameMatch(), 1)
 	} else if now != selected {
-		l.place(0, 1)
+		l.setCursor(0, 1)
 	}
-	l.moved()
+	l.notifyMove()
 }
 
-// bestNamed returns the position of the row whose name is the filter, or else of the first whose name starts with it, or else 0.
-func (l *List) bestNamed() int {
-	typed := strings.Join(l.filter.words, "")
-	for _, fits := range []func(name, typed string) bool{strings.EqualFold, strings.HasPrefix} {
-		position := slices.IndexFunc(l.shown, func(row int) bool { return fits(strings.ToLower(l.rows.Name(row)), typed) })
+// bestNameMatch returns the position of the row whose name equals the filter, or else of the first whose name starts with it, or else 0.
+func (l *List) bestNameMatch() int {
+	query := strings.Join(l.filter.words, "")
+	for _, fits := range []func(name, query string) bool{strings.EqualFold, strings.HasPrefix} {
+		position := slices.IndexFunc(l.matches, func(row int) bool { return fits(strings.ToLower(l.rows.Name(row)), query) })
 		if position >= 0 {
 			return position
 		}
@@ -99,11 +99,11 @@ func (l *List) Selected() (row int, ok bool) {
 
 // Select moves to a row, and drops a filter that hides it.
 func (l *List) Select(row int) {
-	position, passes := slices.BinarySearch(l.shown, row)
+	position, passes := slices.BinarySearch(l.matches, row)
 	if !passes {
-		l.filter, l.shown, position = Filter{}, nil, row
+		l.filter, l.matches, position = Filter{}, nil, row
 	}
-	l.place(position, 1)
+	l.setCursor(position, 1)
 	if l.cursor < l.top || l.cursor >= l.top+l.height {
 		l.top = l.cursor - l.height/2
 	}
@@ -114,7 +114,7 @@ func (l *List) Len() int {
 	if l.filter.IsEmpty() {
 		return l.rows.Len
 	}
-	return len(l.shown)
+	return len(l.matches)
 }
 
 // Row returns the row that is shown at a position.
@@ -122,15 +122,15 @@ func (l *List) Row(position int) int {
 	if l.filter.IsEmpty() {
 		return position
 	}
-	return l.shown[position]
+	return l.matches[position]
 }
 
 func (l *List) isHeading(row int) bool { return l.rows.IsHeading != nil && l.rows.IsHeading(row) }
 
-// place puts the cursor on the nearest row that is no heading, looking one way first.
-func (l *List) place(position, first int) {
+// setCursor moves to the nearest row that is not a heading. It searches in the direction firstStep first.
+func (l *List) setCursor(position, firstStep int) {
 	l.cursor = max(min(position, l.Len()-1), 0)
-	for _, step := range []int{first, -first} {
+	for _, step := range []int{firstStep, -firstStep} {
 		for p := l.cursor; p >= 0 && p < l.Len(); p += step {
 			if !l.isHeading(l.Row(p)) {
 				l.cursor = p
@@ -140,16 +140,16 @@ func (l *List) place(position, first int) {
 	}
 }
 
-func (l *List) moved() {
-	if l.Moved != nil {
-		l.Moved()
+func (l *List) notifyMove() {
+	if l.OnMove != nil {
+		l.OnMove()
 	}
 }
 
 // Move moves the cursor down, or up if rows is negative.
 func (l *List) Move(rows int) {
-	l.place(l.cursor+rows, direction(rows))
-	l.moved()
+	l.setCursor(l.cursor+rows, direction(rows))
+	l.notifyMove()
 }
 
 func direction(rows int) int {
@@ -160,10 +160,10 @@ func direction(rows int) int {
 }
 
 // Actions returns the keys that move the cursor.
-func (l *List) Actions() []ui.Action { return Movement(l.Move, l.height, l.Len()) }
+func (l *List) Actions() []ui.Action { return NavigationActions(l.Move, l.height, l.Len()) }
 
-// Movement returns the keys that move through total rows, of which height are seen.
-func Movement(move func(rows int), height, total int) []ui.Action {
+// NavigationActions returns the keys that move through total rows, of which height are visible.
+func NavigationActions(move func(rows int), height, total int) []ui.Action {
 	by := func(rows int) func() { return func() { move(rows) } }
 	page := max(height-1, 1)
 	return []ui.Action{
@@ -176,12 +176,12 @@ func Movement(move func(rows int), height, total int) []ui.Action {
 	}
 }
 
-// WhileTyping leaves of movement the keys that a text field has no use for.
-func WhileTyping(movement []ui.Action) []ui.Action {
-	for i := range movement {
-		movement[i].Keys = movement[i].Keys[:1]
+// WhileTyping keeps only the navigation keys that a text field does not use.
+func WhileTyping(navigation []ui.Action) []ui.Action {
+	for i := range navigation {
+		navigation[i].Keys = navigation[i].Keys[:1]
 	}
-	return slices.DeleteFunc(movement, func(a ui.Action) bool { return a.Keys[0] == "home" || a.Keys[0] == "end" })
+	return slices.DeleteFunc(navigation, func(a ui.Action) bool { return a.Keys[0] == "home" || a.Keys[0] == "end" })
 }
 
 // Position returns where the cursor is, as in "41/1,204".
@@ -190,7 +190,7 @@ func (l *List) Position() text.Line {
 	if l.filter.IsEmpty() {
 		return position
 	}
-	return text.Join(text.New(themes.Warning, `"`+l.filter.typed+`"`).Clip(24), text.Space(2), position)
+	return text.Join(text.New(themes.Warning, `"`+l.filter.query+`"`).Clip(24), text.Space(2), position)
 }
 
 // Scrolled gives a box the list's scroll bar. It follows [List.View].
@@ -199,7 +199,7 @@ func (l *List) Scrolled(box text.Box) text.Box {
 	return box
 }
 
-// gutter is the cells of a line that go to the cursor and a margin.
+// gutter is the width of the cursor column plus the margin.
 const gutter = 3
 
 // View returns exactly height lines.
@@ -209,7 +209,7 @@ func (l *List) View(width, height int, focused bool) []text.Line {
 	l.top = min(max(l.top, l.cursor+margin+1-height), l.cursor-margin)
 	l.top = max(min(l.top, l.Len()-height), 0)
 	var lines []text.Line
-	wrapped := l.wrapped(width-gutter, height)
+	wrapped := l.wrappedRows(width-gutter, height)
 	for position := l.top; position < min(l.top+height, l.Len()); position++ {
 		var row []text.Line
 		if wrapped != nil {
@@ -218,9 +218,9 @@ func (l *List) View(width, height int, focused bool) []text.Line {
 			row = []text.Line{l.rows.Draw(l.Row(position), width-gutter)}
 		}
 		for i, line := range row {
-			row[i] = Marked(line, width, position == l.cursor, focused)
+			row[i] = WithGutter(line, width, position == l.cursor, focused)
 		}
-		lines = append(lines, text.Respond(row, func() { l.click(position) }, nil)...)
+		lines = append(lines, text.OnMouse(row, func() { l.click(position) }, nil)...)
 	}
 	if l.Len() == 0 && l.rows.Len > 0 {
 		lines = []text.Line{text.Muted("  " + cmp.Or(l.NoMatch, "Nothing matches."))}
@@ -228,7 +228,7 @@ func (l *List) View(width, height int, focused bool) []text.Line {
 		lines = text.Indent(2, text.Wrap(themes.Muted, l.rows.Empty, width-gutter))
 	}
 	lines = text.Block(lines, width, height)
-	return text.Respond(lines, nil, l.Move)
+	return text.OnMouse(lines, nil, l.Move)
 }
 
 func (l *List) click(position int) {
@@ -236,12 +236,12 @@ func (l *List) click(position int) {
 		l.Chosen()
 		return
 	}
-	l.place(position, 1)
-	l.moved()
+	l.setCursor(position, 1)
+	l.notifyMove()
 }
 
-// Marked puts a gutter before a row, which holds the cursor if it is there.
-func Marked(row text.Line, width int, hasCursor, focused bool) text.Line {
+// WithGutter adds the cursor column before a row, and highlights the row if it has the cursor.
+func WithGutter(row text.Line, width int, hasCursor, focused bool) text.Line {
 	switch {
 	case hasCursor && focused:
 		return text.Join(text.New(themes.Accent, "▌ "), row).Fit(width).Selected()

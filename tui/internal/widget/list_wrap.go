@@ -2,9 +2,9 @@ package widget
 
 import "onnxtui/tui/internal/text"
 
-// wrapped returns the lines of every row if [Rows.Wrap] is set and height has lines to spare, and otherwise nil.
-// Where the rows do not all fit whole, the longest ones are cut first.
-func (l *List) wrapped(width, height int) [][]text.Line {
+// wrappedRows returns the lines of every row, or nil unless [Rows.Wrap] is set and there are spare lines. If not all lines fit, the longest
+// rows are truncated first.
+func (l *List) wrappedRows(width, height int) [][]text.Line {
 	if l.rows.Wrap == nil || l.Len() == 0 || l.Len() >= height {
 		return nil
 	}
@@ -12,10 +12,10 @@ func (l *List) wrapped(width, height int) [][]text.Line {
 	for position := range rows {
 		rows[position] = l.rows.Wrap(l.Row(position), width, height)
 	}
-	for most, free := 1, height; most <= height; most++ {
+	for maxLines, free := 1, height; maxLines <= height; maxLines++ {
 		for position, lines := range rows {
-			if free > 0 && len(lines) >= most {
-				counts[position], free = most, free-1
+			if free > 0 && len(lines) >= maxLines {
+				counts[position], free = maxLines, free-1
 			}
 		}
 	}
@@ -27,10 +27,10 @@ func (l *List) wrapped(width, height int) [][]text.Line {
 	return rows
 }
 
-// Height returns how many lines the list would use of most, in a [List.View] of this width.
-func (l *List) Height(width, most int) (lines int) {
-	for _, row := range l.wrapped(width-gutter, most) {
+// Height returns how many lines a [List.View] of this width needs, up to maxLines.
+func (l *List) Height(width, maxLines int) (lines int) {
+	for _, row := range l.wrappedRows(width-gutter, maxLines) {
 		lines += len(row)
 	}
-	return min(max(lines, l.rows.Len), most)
+	return min(max(lines, l.rows.Len), maxLines)
 }

@@ -12,8 +12,8 @@ type Page struct {
 	Title, Corner text.Line
 	Width         int
 
-	// Short is set if few rows are in view, so that none is spent on a gap.
-	Short bool
+	// Compact omits the blank lines between sections, for a panel with few rows.
+	Compact bool
 
 	rows []row
 }
@@ -26,8 +26,8 @@ type row struct {
 // A Link makes a row of a page selectable.
 type Link struct {
 	Follow func()
-	Name   string   // what is copied
-	Place  ui.Place // where it leads, if that is in a graph
+	Name   string   // the text that y copies
+	Place  ui.Place // the target, if it is in a graph
 }
 
 // Add appends lines.
@@ -49,46 +49,46 @@ func (p *Page) Lines() []text.Line {
 	return lines
 }
 
-// Gap appends an empty line, unless the page is empty or short.
+// Gap appends an empty line, unless the page is empty or compact.
 func (p *Page) Gap() {
-	if len(p.rows) > 0 && !p.Short {
+	if len(p.rows) > 0 && !p.Compact {
 		p.Add(nil)
 	}
 }
 
-// Heading starts a section. The note stands at the right.
+// Heading starts a section. The note is right-aligned.
 func (p *Page) Heading(title, note string) {
 	p.Gap()
 	heading := text.New(themes.Heading, title)
 	p.Add(text.Spread(heading, text.Muted(note).Clip(p.Width-heading.Width()-2), p.Width))
 }
 
-// longestText bounds the time that one piece of a model's text can take to lay out.
-const longestText = 256 << 10
+// maxTextBytes bounds the time needed to lay out one text from a model.
+const maxTextBytes = 256 << 10
 
 // Text appends wrapped text.
 func (p *Page) Text(role themes.Role, s string) {
-	p.Add(text.Wrap(role, display.Head(s, longestText), p.Width)...)
-	if len(s) > longestText {
-		p.Add(text.Muted(display.Bytes(int64(len(s)-longestText)) + " more"))
+	p.Add(text.Wrap(role, display.Head(s, maxTextBytes), p.Width)...)
+	if len(s) > maxTextBytes {
+		p.Add(text.Muted(display.Bytes(int64(len(s)-maxTextBytes)) + " more"))
 	}
 }
 
-// A Fact is a labelled value.
-type Fact struct {
+// A Property is a labelled value.
+type Property struct {
 	Label, Value string
 	Role         themes.Role
 }
 
-// Facts appends those that have a value, aligned and wrapped.
-func (p *Page) Facts(facts ...Fact) {
+// Properties appends the properties that have a value, aligned and wrapped.
+func (p *Page) Properties(properties ...Property) {
 	column := 0
-	for _, f := range facts {
+	for _, f := range properties {
 		if f.Value != "" {
 			column = max(column, min(text.Width(f.Label), p.Width/2)+2)
 		}
 	}
-	for _, f := range facts {
+	for _, f := range properties {
 		if f.Value == "" {
 			continue
 		}

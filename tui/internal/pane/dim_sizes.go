@@ -1,0 +1,30 @@
+package pane
+
+import (
+	"onnxtui/tui/internal/dialog"
+	"onnxtui/tui/internal/ui"
+)
+
+// dimSizesAction returns the key that sets trial sizes for symbolic dimensions.
+func dimSizesAction(app ui.App) ui.Action {
+	return ui.Do("D", "try sizes", "See shapes and costs at real sizes, without editing the model", func() { editDimSizes(app) })
+}
+
+func editDimSizes(app ui.App) {
+	sizes := dialog.NewDimFields(app.State().Model(), app.State().DimSizes, "any")
+	fields := sizes.Fields("Leave it empty to keep the name.")
+	if len(fields) == 0 {
+		app.Say("No input of this model has a named dim")
+		return
+	}
+	form := &dialog.Form{Title: "Try sizes", SubmitLabel: "try", Fields: func() []dialog.Field { return fields }}
+	form.Plan = func() (dialog.Plan, error) {
+		dimSizes, err := sizes.Value()
+		try := func() {
+			app.State().DimSizes = dimSizes
+			app.Analyse()
+		}
+		return dialog.Plan{Do: try, Note: "Only what is shown changes, not the model."}, err
+	}
+	form.Open(app, 0)
+}

@@ -1,0 +1,225 @@
+package runpane
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"onnxtui/checker"
+	"onnxtui/internal/app/compare"
+	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/recording"
+	"onnxtui/internal/app/runner"
+	"onnxtui/internal/app/summary"
+	"onnxtui/internal/base/display"
+	"onnxtui/model"
+	"onnxtui/model/eval"
+	"onnxtui/themes"
+	"onnxtui/tui/internal/running"
+	"onnxtui/tui/internal/text"
+	"onnxtui/tui/internal/ui"
+)
+
+// A finding is one message above the table. Its role selects its icon.
+type finding struct {
+	role    themes.Role
+	message string
+}
+
+const topClasses = "Top classes"
+
+func (s finding) listsClasses() bool { return strings.HasPrefix(s.message, topClasses) }
+
+func (s finding) lines(width, maxLines int) []text.Line {
+	icon := text.New(s.role, map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}[s.role]).Bold()
+	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
+	lines := text.WrapLimit(role, strings.ReplaceAll(strings.Join(strings.Fields(display.Head(s.message, 8000)), " "), "?.", "?"), width-2, maxLines)
+	for i := range lines {
+		lines[i], icon = text.Join(icon.Fit(2), lines[i]), nil
+	}
+	return lines
+}
+
+// findings returns the messages for the current view, the most important first.
+func (p *pane) findings() (findings []finding) {
+	s := p.app.State()
+	run := &s.Run
+	switch {
+	case run.Err != nil:
+		advice := "Press e to change the inputs or the engine" + ui.If(run.Settings.UseRuntime, ", or o for the built-in engine") + "."
+		return []finding{
+			{themes.Error, "The model did not run: " + run.Err.Error() + "."},
+			{themes.Accent, advice + ui.If(run.Recording != nil, " What follows is of the run before.")},
+		}
+	case run.Recording == nil && run.Settings.Sample != nil:
+		findings = []finding{{themes.Accent, "Press r to run the model on a sample of the training data, or e to give other inputs."}}
+	case run.Recording == nil:
+		findings = []finding{{themes.Accent, "Press r to run the model on made-up inputs, or e to give your own."}}
+	case s.RunIsOutdated():
+		findings = []finding{{themes.Warning, "The model has been edited since this run. Press r to run it again."}}
+	}
+	switch p.view() {
+	case ui.ValuesView:
+		return append(findings, valuesFindings(s)...)
+	case ui.CompareView:
+		return append(findings, compareFindings(run)...)
+	case ui.QuantizationView:
+		return append(findings, quantizationFindings(run)...)
+	}
+	return append(findings, p.profileFindings()...)
+}
+
+func valuesFindings(s *ui.State) (findings []finding) {
+	r := s.Run.Recording
+	say := func(role themes.Role, format string, args ...any) {
+		findings = append(findings, finding{role, fmt.Sprintf(format, args...)})
+	}
+	if r.Failure != nil {
+		say(themes.Error, "%s.", runner.FailureMessage(r.Failure))
+	}
+	if hasUnsupportedOperator(r) {
+		say(themes.Accent, "Press o to run the model on your own onnxruntime, which may have what is missing.")
+	}
+	switch {
+	case r.IsOnlyMasked():
+		say(themes.Good, "The outputs are finite, but for a mask: %s.", r.NonFinite.Message)
+	case r.NonFinite != nil:
+		say(themes.Error, "%s.", r.CauseMessage())
+	case r.Hidden != nil:
+		say(themes.Warning, "%s.", r.HiddenMessage())
+	case r.Failure == nil:
+		say(themes.Good, "The model ran, and no output holds NaN or an infinity.")
+	}
+	findings = append(findings, float32Hint(s)...)
+	isCheckerError := func(p checker.Problem) bool { return p.Severity == checker.Error && !recording.IsOfRun(p) }
+	if !r.IsOnlyMasked() && r.MayBlameInputs(r.Inputs) && !slices.ContainsFunc(s.Problems, isCheckerError) {
+		say(themes.Muted, "The made-up inputs may be the reason. Press e to give real ones.")
+	}
+	if len(r.Overflows) == 1 {
+		say(themes.Warning, "%s.", r.Overflows[0].Message())
+	} else if len(r.Overflows) > 1 {
+		say(themes.Warning, "%s would overflow float16. The first is %q.", display.Plural(len(r.Overflows), "value"), r.Overflows[0].Value.Name())
+	}
+	for _, answer := range r.Answers {
+		var classes []string
+		for _, c := range answer.Classes {
+			classes = append(classes, strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Head(c.Label, 30)))+fmt.Sprintf(" (%.3g)", c.Score))
+		}
+		say(themes.Accent, topClasses+"%s: %s", ui.If(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
+	}
+	if len(s.Document.History()) > 0 && s.Run.Reference == nil && r.Failure == nil && r.NonFinite == nil {
+		say(themes.Muted, "Press c to compare the values with those before the last edit.")
+	}
+	for _, note := range slices.Concat(r.Notes, r.Inputs.Notes) {
+		say(themes.Muted, "%s", note)
+	}
+	return findings
+}
+
+func hasUnsupportedOperator(r *recording.Recording) bool {
+	return r != nil && r.Failure != nil && errors.Is(r.Failure, eval.ErrUnsupported) && !running.RanOnRuntime(r)
+}
+
+func (p *pane) profileFindings() (findings []finding) {
+	costs, s := p.table.profile, p.app.State()
+	if costs == nil || len(costs.Nodes) == 0 {
+		return nil
+	}
+	facts := []string{display.ShortFloat(costs.Total.MACs) + " MACs", display.Bytes(costs.Total.Weights) + " of weights"}
+	if costs.Total.Duration > 0 {
+		basis := ui.IfElse(costs.Runs > 0, "median of "+display.Plural(costs.Runs, "run"), "one rough run")
+		facts = append([]string{display.Duration(costs.Total.Duration) + " in nodes (" + basis + ")"}, facts...)
+	} else if assumption := summary.Assumption(s.Types); assumption != "" {
+		facts = append(facts, assumption)
+	}
+	findings = append(findings, finding{themes.Accent, strings.Join(facts, " · ")})
+	if peak := costs.Peak; peak.Node != (model.Node{}) {
+		message := fmt.Sprintf("The peak memory of values is %s, in %s.", summary.Size(peak.Bytes, peak.Partial), runner.Label(peak.Node, nil))
+		findings = append(findings, finding{themes.Accent, message})
+	}
+	if r := s.Run.Recording; r != nil {
+		if r.Failure != nil {
+			findings = append(findings, finding{themes.Warning, "The run stopped early, so the later nodes are missing."})
+		}
+		for _, note := range r.Notes {
+			findings = append(findings, finding{themes.Muted, note})
+		}
+	}
+	return findings
+}
+
+func compareFindings(run *ui.Run) (findings []finding) {
+	c := run.Comparison
+	switch {
+	case run.Reference == nil:
+		return []finding{{themes.Accent, "Press c to choose what to compare the values with."}}
+	case c == nil:
+		return []finding{{themes.Accent, "Press r to compare the values with those of " + running.ReferenceName(run) + "."}}
+	case c.Err != nil:
+		return []finding{{themes.Error, fmt.Sprintf("The comparison did not run: %v.", c.Err)}, {themes.Accent, "Press c to choose again."}}
+	}
+	worst := 0.0
+	for _, output := range c.Outputs {
+		worst = max(worst, output.Error)
+	}
+	headline := finding{themes.Good, "The outputs agree with those of " + running.ReferenceName(run)}
+	if !c.Agree {
+		headline = finding{themes.Error, "The outputs differ from those of " + running.ReferenceName(run)}
+	}
+	headline.message += ui.If(worst > 0 && !math.IsInf(worst, 0), ", with an error of "+compare.Percent(worst)) + "."
+	if c.Cause != nil {
+		headline.message += " " + c.Cause.Message + "."
+	}
+	findings = append(findings, headline)
+	paired := fmt.Sprintf("%s of %s are in both models. Tolerance: %s, where a is the other model's value.",
+		display.Count(len(c.Values)), display.Plural(c.Computed, "value"), c.Tolerance)
+	findings = append(findings, finding{themes.Muted, paired})
+	for _, note := range c.Notes {
+		findings = append(findings, finding{themes.Muted, note})
+	}
+	return findings
+}
+
+func quantizationFindings(run *ui.Run) (findings []finding) {
+	q := run.Quantization
+	switch {
+	case q == nil:
+		return []finding{{themes.Accent, "Press r to measure the quantized tensors."}}
+	case q.Err != nil:
+		return []finding{{themes.Error, fmt.Sprintf("The quantized tensors were not measured: %v.", q.Err)}}
+	case len(q.Tensors) > 0 && q.Tensors[0].Warning != "":
+		findings = []finding{{themes.Warning, fmt.Sprintf("%q is the most suspect: %s.", q.Tensors[0].Value.Name(), q.Tensors[0].Warning)}}
+	case !q.IsPartial:
+		findings = []finding{{themes.Good, "Nothing stands out among " + display.Plural(len(q.Tensors), "quantized tensor") + "."}}
+	}
+	if q.IsPartial {
+		findings = append(findings, finding{themes.Warning, "A node failed, so the activations after it are missing."})
+	}
+	if q.OfReference {
+		findings = append(findings, finding{themes.Muted, "These are the tensors of " + run.Reference.Title + "."})
+	} else if run.Reference == nil {
+		findings = append(findings, finding{themes.Muted, "For each tensor's error, press c and choose the float model."})
+	}
+	return findings
+}
+
+// inputsLine shows each input's source and shape, in a shorter form if that does not fit.
+func inputsLine(inputs []feed.Input, width int) (line text.Line) {
+	for _, isBrief := range []bool{false, true} {
+		var parts []text.Line
+		for _, in := range inputs[:min(len(inputs), 12)] {
+			source, shape := display.Head(strings.TrimPrefix(in.Source, "made up: "), 200), in.Value.Type().Short()
+			if isBrief {
+				source, shape = ui.If(!in.MadeUp, filepath.Base(strings.Fields(source + " -")[0])), shape[max(strings.Index(shape, "["), 0):]
+			}
+			parts = append(parts, text.JoinWith(text.Space(1), text.Name(themes.Plain, in.Name, 24), text.Muted(source), text.New(themes.Declared, shape)))
+		}
+		if line = text.JoinWith(text.New(themes.Border, " · "), parts...); line.Width() <= width {
+			break
+		}
+	}
+	return line.Clip(width)
+}
