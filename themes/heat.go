@@ -35,7 +35,7 @@ func (s Styles) HasHeat() bool { return s.selection != nil }
 
 // OfHeat returns the style of an upper half block.
 func (s Styles) OfHeat(upper, lower Heat) lipgloss.Style {
-	// Blue to orange reads without red and green. Zero is near the background.
+	// A blue-to-orange scale is safe for red-green colour blindness. Zero is close to the background colour.
 	scale := []string{"", "117", "75", "33", "25", "24", "235", "94", "130", "172", "214", "222", "201"}
 	if s.light {
 		scale = []string{"", "19", "26", "69", "111", "153", "255", "223", "216", "209", "166", "124", "201"}

@@ -12,7 +12,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 )
 
-// A Role is what a piece of text is for.
+// A Role is the meaning of a piece of text, which decides its style.
 type Role uint8
 
 // The roles. Those from Layer on are families of operators.
@@ -70,7 +70,7 @@ func Named(name string) (Theme, error) {
 // A Background is the background colour that a terminal reports.
 type Background int
 
-// The backgrounds. Many terminals, and tmux before 3.4, do not say.
+// The backgrounds. Many terminals, and tmux before 3.4, do not report one.
 const (
 	Unknown Background = iota
 	Dark
@@ -106,9 +106,11 @@ func (t Theme) Styles(on Terminal) Styles {
 	case t.name == highContrast:
 		return Styles{normal: contrastPalette(background)}
 	case background == Light:
-		return Styles{lightPalette(indexed), lightPalette(indexed).withPlain("#1c1c1c"), lipgloss.Color(indexedOrHex(indexed, "254", "#dde5fa")), true}
+		selection := lipgloss.Color(indexedOrHex(indexed, "254", "#dde5fa"))
+		return Styles{lightPalette(indexed), lightPalette(indexed).withPlain("#1c1c1c"), selection, true}
 	}
-	s := Styles{darkPalette(indexed), darkPalette(indexed).withPlain("#eeeeee"), lipgloss.Color(indexedOrHex(indexed, "237", "#2c3452")), false}
+	selection := lipgloss.Color(indexedOrHex(indexed, "237", "#2c3452"))
+	s := Styles{darkPalette(indexed), darkPalette(indexed).withPlain("#eeeeee"), selection, false}
 	if background == Unknown {
 		s.normal = neutralPalette()
 	}

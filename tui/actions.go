@@ -33,7 +33,7 @@ func (r *root) actions() []ui.Action {
 func (r *root) globalActions() []ui.Action {
 	var actions []ui.Action
 	if len(r.tasks) > 0 {
-		actions = append(actions, ui.Do("esc", "stop", "Stop the run, or whatever else goes on in the background", func() {
+		actions = append(actions, ui.Do("esc", "stop", "Stop the run and any other background task", func() {
 			r.Say("Stopped " + strings.ToLower(r.tasks[len(r.tasks)-1].Name))
 			r.stopTasks()
 		}))
@@ -46,26 +46,32 @@ func (r *root) globalActions() []ui.Action {
 		actions = append(actions, back)
 	}
 	if len(r.jumps.forward) > 0 {
-		actions = append(actions, ui.Do("]", "", "Go forward again", func() { r.moveInJumpList(&r.jumps.forward, &r.jumps.back) }))
+		actions = append(actions, ui.Do("]", "", "Go forward to the next jump", func() {
+			r.moveInJumpList(&r.jumps.forward, &r.jumps.back)
+		}))
 	}
 	d, count := r.state.Document, len(r.panes)
 	_, _, canUndo := d.Undo()
 	_, _, canRedo := d.Redo()
 	actions = append(actions,
 		ui.Do("u", ui.If(canUndo, "undo"), "Undo the last edit", func() { r.undoOrRedo(document.Document.Undo, "undo", "Undid: ") }),
-		ui.Do("ctrl+r", ui.If(canRedo, "redo"), "Redo what was undone", func() { r.undoOrRedo(document.Document.Redo, "redo", "Redid: ") }),
+		ui.Do("ctrl+r", ui.If(canRedo, "redo"), "Redo the last undone edit", func() {
+			r.undoOrRedo(document.Document.Redo, "redo", "Redid: ")
+		}),
 		ui.Do("ctrl+s", ui.If(d.Dirty(), "save"), "Save", func() { r.saveInPlace(func() {}) }),
 		running.RunAction(r),
 		ui.Do("ctrl+t", ui.If(r.active == 0, "transform"),
 			"Simplify or convert the model, add preprocessing, replace or rename many nodes, or append a model", r.chooseTransform),
-		ui.Do("f", "find", "Find anything in the model; so does / where there is no list", r.finder.Open).Or("ctrl+f", "/"),
+		ui.Do("f", "find", "Search the whole model; / does the same in a pane without a list", r.finder.Open).Or("ctrl+f", "/"),
 		ui.Do("C", ui.If(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
 		ui.Do("=", ui.If(r.active == 0, "compare"), "Compare with another model", r.pickToCompare),
-		ui.Do("R", ui.If(r.changedOnDisk, "reload"), "Open the file again, and replay the edits on it", r.reload),
+		ui.Do("R", ui.If(r.changedOnDisk, "reload"), "Reload the file, and apply your edits to it again", r.reload),
 		ui.Do("T", "", "Show this graph or function as text", r.showGraphText),
-		ui.Do("S", "", "Save under another name, in another form, or with the weights elsewhere", func() { r.saveAsSuggested(func() {}) }),
+		ui.Do("S", "", "Save as: another name, another format, or with external data", func() { r.saveAsSuggested(func() {}) }),
 		ui.Do("ctrl+o", "", "Open another model", func() { r.confirmUnsaved(r.pickModel) }),
-		ui.Do("tab", ui.If(r.active == 0, "next pane"), "Go to the next pane; a digit goes to that pane", func() { r.activate((r.active + 1) % count) }),
+		ui.Do("tab", ui.If(r.active == 0, "next pane"), "Go to the next pane; 1 to 9 select a pane directly", func() {
+			r.activate((r.active + 1) % count)
+		}),
 		ui.Do("shift+tab", "", "Go to the previous pane", func() { r.activate((r.active + count - 1) % count) }),
 		ui.Do(":", "command", "Type a command", r.prompt.Open),
 		ui.Do("?", "help", "Show this help", r.help),
@@ -75,7 +81,7 @@ func (r *root) globalActions() []ui.Action {
 	for i := range r.panes {
 		actions = append(actions, ui.Do(strconv.Itoa(i+1), "", "", func() { r.activate(i) }))
 	}
-	// These work on the model as it stands, which must then have what a run has learnt so far.
+	// These keys use the current snapshot, so a training run must commit its weights first.
 	return training.PauseBefore(r, append(actions, r.hints.Actions()...), "u", "ctrl+r", "ctrl+s", "ctrl+t", "C", "R", "S", ":")
 }
 
@@ -85,11 +91,11 @@ func (r *root) help() {
 }
 
 func (r *root) suspendAction() ui.Action {
-	return ui.Do("ctrl+z", "", "Go to the shell; fg comes back", func() {
+	return ui.Do("ctrl+z", "", "Suspend to the shell; type fg to return", func() {
 		if canSuspend() {
 			r.pendingCmds = append(r.pendingCmds, tea.Suspend)
 		} else {
-			r.Say("There is no shell to go to. To undo, press u.")
+			r.Say("Cannot suspend: no shell started onnxtui. To undo, press u.")
 		}
 	})
 }
@@ -107,6 +113,6 @@ func (r *root) confirmUnsaved(proceed func()) {
 		return
 	}
 	dialog.Ask(r, "Unsaved edits", r.fileName()+" has edits that are not saved.",
-		ui.Do("s", "save", "Save them first", func() { r.saveInPlace(proceed) }).Or("ctrl+s"),
-		ui.Do("d", "discard", "Discard them", proceed))
+		ui.Do("s", "save", "Save the edits first", func() { r.saveInPlace(proceed) }).Or("ctrl+s"),
+		ui.Do("d", "discard", "Discard the edits", proceed))
 }

@@ -67,7 +67,8 @@ func addProblems(ctx context.Context, a *ui.Analysis, options checker.Options, r
 		options.Types = a.Types
 	}
 	if m := a.Types.Model(); codec.Salvaged(m) {
-		a.Problems = []checker.Problem{{Severity: checker.Error, Rule: "truncated", Message: "the file is truncated, so nothing else is checked; download or copy it again"}}
+		const message = "the file is truncated, so nothing else is checked; download or copy it again"
+		a.Problems = []checker.Problem{{Severity: checker.Error, Rule: "truncated", Message: message}}
 		a.Unsupported = nil
 	} else {
 		a.Problems, err = options.Check(ctx, m)

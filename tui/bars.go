@@ -28,17 +28,18 @@ func (r *root) titleBar() text.Line {
 	if r.changedOnDisk {
 		left = text.Join(left, text.New(themes.Warning, " changed on disk"))
 	}
-	facts := []text.Line{text.Muted(display.Head(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
+	details := []text.Line{text.Muted(display.Head(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
 		text.Muted(display.Short(s.Summary.Parameters) + " params"), text.Muted(display.Bytes(s.Summary.Bytes))}
 	if version, ok := m.Opsets().Version(model.DefaultDomain); ok {
-		facts[2] = text.Newf(themes.Muted, "opset %d", version)
+		details[2] = text.Newf(themes.Muted, "opset %d", version)
 	}
 	if s.Summary.Parameters == 0 {
-		facts[3] = nil
+		details[3] = nil
 	}
 	right := text.Join(r.status(), text.Space(1))
-	for ; len(facts) > 0; facts = facts[1:] {
-		if all := text.Join(left, text.Space(2), text.JoinWith(text.New(themes.Border, " · "), facts...)); all.Width()+right.Width()+1 < r.width {
+	for ; len(details) > 0; details = details[1:] {
+		all := text.Join(left, text.Space(2), text.JoinWith(text.New(themes.Border, " · "), details...))
+		if all.Width()+right.Width()+1 < r.width {
 			return text.Spread(all, right, r.width)
 		}
 	}
@@ -62,7 +63,8 @@ func (r *root) status() text.Line {
 	}
 	for _, severity := range []checker.Severity{checker.Error, checker.Warning} {
 		if count := checker.Count(r.state.Problems, severity); count > 0 {
-			parts = append(parts, text.Join(describe.SeverityIcon(severity), text.New(describe.SeverityRole(severity), " "+display.Count(count))))
+			number := text.New(describe.SeverityRole(severity), " "+display.Count(count))
+			parts = append(parts, text.Join(describe.SeverityIcon(severity), number))
 		}
 	}
 	return text.JoinWith(text.Space(2), r.runStatus(), text.JoinWith(text.Space(2), parts...).OnClick(r.showProblems))
@@ -85,8 +87,8 @@ func (r *root) runStatus() text.Line {
 		status = text.New(themes.Error, "run failed")
 	default:
 		status = text.Muted("ran in " + display.Duration(recorded.Duration))
-		if notFinite := recorded.NotFiniteOutputs(); notFinite != nil && !recorded.IsOnlyMasked() {
-			status = text.Join(status, text.New(themes.Border, " · "), text.New(themes.Error, notFinite[0]))
+		if nonFinite := recorded.NotFiniteOutputs(); nonFinite != nil && !recorded.IsOnlyMasked() {
+			status = text.Join(status, text.New(themes.Border, " · "), text.New(themes.Error, nonFinite[0]))
 		}
 	}
 	return status.OnClick(func() { r.activateByTitle(ui.RunPane) })
@@ -99,7 +101,8 @@ func (r *root) tabBar() (bar text.Line) {
 	for level := range 4 {
 		bar = nil
 		for i, p := range r.panes {
-			tab := text.Join(text.Newf(themes.Accent, " %d", i+1), text.Muted([]string{" " + p.title + " ", " " + p.shortTitle + " ", " " + p.shortTitle, ""}[level]))
+			titles := []string{" " + p.title + " ", " " + p.shortTitle + " ", " " + p.shortTitle, ""}
+			tab := text.Join(text.Newf(themes.Accent, " %d", i+1), text.Muted(titles[level]))
 			if i == r.active {
 				tab = text.Newf(themes.Accent, " %d %s ", i+1, []string{p.title, p.shortTitle}[min(level, 1)]).Bold().Selected()
 			}

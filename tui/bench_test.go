@@ -90,7 +90,11 @@ func openDeepModel(b *testing.B) *user {
 }
 
 func BenchmarkEdit(b *testing.B) {
-	for name, format := range map[string]string{"attribute": "node set @%d6 axis=1", "metadata": "meta set k %d", "rename": "value rename v%d v%d", "bypass": "node bypass @%d3", "insert": "node add Relu after=v0 name=n%d"} {
+	formats := map[string]string{
+		"attribute": "node set @%d6 axis=1", "metadata": "meta set k %d", "rename": "value rename v%d v%d",
+		"bypass": "node bypass @%d3", "insert": "node add Relu after=v0 name=n%d",
+	}
+	for name, format := range formats {
 		b.Run(name, func(b *testing.B) {
 			p := openDeepModel(b).goToPane("Nodes").run("value rename input v0")
 			timeKeys(b, p, func(i int) { p.edit(fmt.Sprintf(format, []any{i, i + 1}[:strings.Count(format, "%")]...)) })

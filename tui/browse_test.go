@@ -10,7 +10,8 @@ import (
 )
 
 const fork = `input x f32[batch,4]; weight small f32[4] 1 2 3 4; weight large f32[4,8]
-	a = Mul x small name=scale; b = Relu a name=left; c = Softmax a name=right; d = Add b c name=join; y = MatMul d large name=head; output y`
+	a = Mul x small name=scale; b = Relu a name=left; c = Softmax a name=right; d = Add b c name=join
+	y = MatMul d large name=head; output y`
 
 func TestFollowingEdgesAndComingBack(t *testing.T) {
 	p := openSketch(t, fork).goToPane("Nodes").press("right").cursorIsOn("scale").sees("= 1, 2, 3, 4")
@@ -35,10 +36,11 @@ func TestSteppingIntoBranchesAndFunctions(t *testing.T) {
 func TestFilteringAndSorting(t *testing.T) {
 	p := openSketch(t, fork).goToPane("Nodes").press("/").write("SOFT").cursorIsOn("right").sees("1/1").doesNotSee("head")
 	p.write("x").sees("Nothing matches").press("esc").sees("head")
-	p.goToPane("Initializers").cursorIsOn("small").press("s down enter").cursorIsOn("large").sees("by size").press("s down enter").cursorIsOn("small")
+	p.goToPane("Initializers").cursorIsOn("small").press("s down enter").cursorIsOn("large").sees("by size").
+		press("s down enter").cursorIsOn("small")
 }
 
-func TestTryingSizesLeavesTheModelAlone(t *testing.T) {
+func TestTrialDimensionSizesDoNotEditTheModel(t *testing.T) {
 	p := openSketch(t, fork).goToPane("Nodes").press("D").write("x").sees("whole number").press("backspace").write("16").press("enter")
 	p.sees("batch=16", "~f32[16,8]", "512").doesNotSee("●")
 }

@@ -10,7 +10,7 @@ import (
 const classifier = `input image f32[n,3,4,4]; a = Relu image name=r1; b = LeakyRelu a alpha=0.5 name=leaky; c = Relu b name=r2
 	p = GlobalAveragePool c name=pool; f = Flatten p name=flat; s = Softmax f axis=1 name=s1; y = Softmax s name=s2; output y f32[n,3]`
 
-func TestWhatTheFinderFindsCanBeMarkedAndReplacedInOneStep(t *testing.T) {
+func TestFinderResultsCanBeMarkedAndReplacedInOneStep(t *testing.T) {
 	p := openNarrow(t, classifier).press("f").write("op:Relu").doesNotSee("leaky").press("tab").sees("● 2 marked", "s replace")
 	p.press("s").sees("the 2 that are marked", "r1", "r2").write("clip").press("tab").write("0").press("tab").write("6")
 	p.press("enter").sees("Matches", "r1", "r2", "Replaced 2 Relu nodes by Clip").press("enter").doesNotSee("marked")
@@ -19,7 +19,8 @@ func TestWhatTheFinderFindsCanBeMarkedAndReplacedInOneStep(t *testing.T) {
 }
 
 func TestAnOperatorIsReplacedFromTheOverview(t *testing.T) {
-	p := openNarrow(t, classifier).press("right").cursorIsOn("Relu").sees("s replace").press("s").write("leaky").sees("LeakyRelu").write("relu")
+	p := openNarrow(t, classifier).press("right").cursorIsOn("Relu").sees("s replace").
+		press("s").write("leaky").sees("LeakyRelu").write("relu")
 	p.press("enter enter").hasHistory("node replace where=op:Relu op=LeakyRelu\n")
 }
 
@@ -37,13 +38,14 @@ func TestMarkedRowsAreEditedTogether(t *testing.T) {
 	p.press("V").sees("marked").press("esc").doesNotSee("marked")
 }
 
-func TestATypedCommandOnManyIsPreviewed(t *testing.T) {
+func TestATypedBulkCommandIsPreviewed(t *testing.T) {
 	p := openNarrow(t, classifier).run("node delete where=s?").sees("Matches", "s1", "s2").press("esc").run("node delete where=op:Conv")
 	p.sees("no node matches").hasHistory("")
 }
 
 func TestRenamingByPatternShowsNamesAndClashesAsOneTypes(t *testing.T) {
-	p := openNarrow(t, classifier).press("ctrl+t").write("rename").press("enter").write("^[ab]$").press("tab").write("x").sees(`would both be named "x"`)
+	p := openNarrow(t, classifier).press("ctrl+t").write("rename").press("enter").write("^[ab]$").
+		press("tab").write("x").sees(`would both be named "x"`)
 	p.write("_$0").sees("→ x_a", "→ x_b").press("enter enter").hasHistory("value rename-all '^[ab]$' 'x_$0'\n")
 }
 
@@ -55,7 +57,7 @@ func TestInputsAndOutputsHaveForms(t *testing.T) {
 		"output cast y float16\nvalue rename y y2\ninput add k float32 2\ninput bind k 1,2\n")
 }
 
-func TestAppendingShowsAMisfitAndJoinsWhatFits(t *testing.T) {
+func TestAppendingReportsATypeMismatchAndConnectsMatchingTypes(t *testing.T) {
 	appending := func(second string) *user {
 		return openNarrow(t, classifier).press("ctrl+t").write("append").press("enter").write(saved(t, "head.onnx", second)).press("enter")
 	}
@@ -66,7 +68,8 @@ func TestAppendingShowsAMisfitAndJoinsWhatFits(t *testing.T) {
 
 func TestMetadataComesFromAFileAndIsEditedAsLines(t *testing.T) {
 	path := Write(t, "labels.txt", []byte("cat\r\ndog\r\n"))
-	p := openNarrow(t, classifier).goToPane("Metadata").press("a").write("labels").press("tab tab").write(filepath.ToSlash(path)).press("enter")
+	p := openNarrow(t, classifier).goToPane("Metadata").press("a").write("labels").press("tab tab").write(filepath.ToSlash(path)).
+		press("enter")
 	p.press("e").write("eel").press("ctrl+j").write("fox").press("enter")
 	Equal(t, p.state.Model().Metadata()[0].Value, "cat\ndog\neel\nfox")
 }

@@ -18,9 +18,15 @@ type appCommand struct {
 	run func(args []string) error
 }
 
+func newAppCommand(name, summary string, run func(args []string) error, args ...command.Arg) appCommand {
+	return appCommand{command.Command{Name: name, Summary: summary, Args: args}, run}
+}
+
 func (r *root) appCommands() []appCommand {
 	path := command.Arg{Name: "PATH", Optional: true, Values: completePath}
-	theme := command.Arg{Name: "NAME", Values: func(*model.Model, command.Line) []command.Suggestion { return command.Suggest(themes.Names()) }}
+	theme := command.Arg{Name: "NAME", Values: func(*model.Model, command.Line) []command.Suggestion {
+		return command.Suggest(themes.Names())
+	}}
 	withPath := func(run func(path string)) func([]string) error {
 		return func(args []string) error {
 			run(dialog.ExpandHome(strings.Join(args, "")))
@@ -28,14 +34,14 @@ func (r *root) appCommands() []appCommand {
 		}
 	}
 	return []appCommand{
-		{command.Command{Name: "save", Args: []command.Arg{path}, Summary: "Save, here or at PATH"}, withPath(r.saveByCommand)},
-		{command.Command{Name: "open", Args: []command.Arg{path}, Summary: "Open another model"}, withPath(r.openByCommand)},
-		{command.Command{Name: "diff", Args: []command.Arg{path}, Summary: "Show how the model differs from the one at PATH, or from the saved one"}, withPath(r.diffWith)},
-		{command.Command{Name: "export", Args: []command.Arg{path}, Summary: "Write the history as a script"}, withPath(r.writeScript)},
-		{command.Command{Name: "config", Args: []command.Arg{{Name: "PATH"}}, Summary: "Write the optimizer and its scheduler as JSON"}, withPath(r.writeConfig)},
-		{command.Command{Name: "theme", Args: []command.Arg{theme}, Summary: "Change the colours"}, r.setTheme},
-		{command.Command{Name: "quit", Summary: "Leave onnxtui"}, withPath(func(string) { r.quit() })},
-		{command.Command{Name: "q", Summary: "The same as quit"}, withPath(func(string) { r.quit() })},
+		newAppCommand("save", "Save to the model's file, or to PATH", withPath(r.saveByCommand), path),
+		newAppCommand("open", "Open another model", withPath(r.openByCommand), path),
+		newAppCommand("diff", "Show how the model differs from the one at PATH, or from the saved one", withPath(r.diffWith), path),
+		newAppCommand("export", "Export the edits as a script", withPath(r.writeScript), path),
+		newAppCommand("config", "Write the optimizer and its scheduler as JSON", withPath(r.writeConfig), command.Arg{Name: "PATH"}),
+		newAppCommand("theme", "Change the colours", r.setTheme, theme),
+		newAppCommand("quit", "Quit onnxtui", withPath(func(string) { r.quit() })),
+		newAppCommand("q", "The same as quit", withPath(func(string) { r.quit() })),
 	}
 }
 
@@ -73,7 +79,7 @@ func (r *root) setTheme(args []string) error {
 
 func completePath(_ *model.Model, l command.Line) (list []command.Suggestion) {
 	folder, _ := filepath.Split(l.Args[0])
-	entries, _ := os.ReadDir(filepath.Clean(dialog.ExpandHome(folder))) // what cannot be read suggests nothing
+	entries, _ := os.ReadDir(filepath.Clean(dialog.ExpandHome(folder))) // an unreadable folder gives no suggestions
 	for _, e := range entries {
 		if e.IsDir() {
 			list = append(list, command.Suggestion{Text: folder + e.Name() + "/"})

@@ -20,15 +20,18 @@ func (r *root) openNewModelForm() {
 	for _, o := range train.Optimizers() {
 		optimizer.Options = append(optimizer.Options, o.Type())
 	}
-	form := &dialog.Form{Title: "New model", SubmitLabel: "make"}
+	form := &dialog.Form{Title: "New model", SubmitLabel: "create"}
 	form.Fields = func() []dialog.Field {
 		if kind.Index == 1 {
-			return []dialog.Field{{Label: "kind", Control: kind}, {Label: "type", Control: optimizer}, {Label: "lr", Hint: "The Training pane has the other options.", Control: rate}}
+			return []dialog.Field{
+				{Label: "kind", Control: kind}, {Label: "type", Control: optimizer},
+				{Label: "lr", Hint: "The Training pane has the other options.", Control: rate},
+			}
 		}
 		return []dialog.Field{
-			{Label: "kind", Control: kind}, {Label: "sizes", Hint: "The units of each layer, the input first.", Control: sizes},
+			{Label: "kind", Control: kind}, {Label: "sizes", Hint: "The width of each layer, starting with the input.", Control: sizes},
 			{Label: "activation", Control: activation}, {Label: "last layer", Control: final},
-			{Label: "weights", Hint: "A JSON file with a trained network, which has its own sizes and activation.", Control: weights},
+			{Label: "weights", Hint: "A JSON file of a trained network. It sets the sizes and the activation.", Control: weights},
 		}
 	}
 	form.Plan = func() (dialog.Plan, error) {
@@ -50,7 +53,7 @@ func (r *root) openNewModelForm() {
 
 // createModel runs one of the commands that create a model.
 func (r *root) createModel(l command.Line, failed func()) {
-	r.Wait("Making", func(context.Context, codec.Progress) func() {
+	r.Wait("Creating", func(context.Context, codec.Progress) func() {
 		result, err := l.Run(nil)
 		if err != nil {
 			return func() {

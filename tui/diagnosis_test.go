@@ -15,7 +15,8 @@ import (
 )
 
 func TestARuntimesMessageLeadsToItsNode(t *testing.T) {
-	const sketch = "opset ai.onnx 20; opset TRT 1; input x f32[2]; a = Relu x name=first; b = TRT.Plugin a name=second; y = Add b projected name=third; output y f32[2]"
+	const sketch = `opset ai.onnx 20; opset TRT 1; input x f32[2]
+		a = Relu x name=first; b = TRT.Plugin a name=second; y = Add b projected name=third; output y f32[2]`
 	for message, node := range map[string]string{
 		"Fatal error: TRT:Plugin(-1) is not a registered function/op":         "second",
 		"Node input 'projected' is not a graph input, initializer, or output": "third",
@@ -37,21 +38,22 @@ func TestOneNaNInALargeWeightIsFoundAndDrawn(t *testing.T) {
 	b := model.NewBuilder("g", 18)
 	x := b.Input("x", model.TensorOf(model.Float32, model.Dims(300, 300)...))
 	x.Add(b.Initializer("sound", model.Scalar[float32](1))).Add(b.Initializer("spoilt", model.NewTensor(values, 300, 300))).As("y")
-	p := newUser(t, Options{Model: Must(b.Output("y", model.TensorOf(model.Float32, model.Dims(300, 300)...)).Build()), ASCII: true}, 80, 24)
+	m := Must(b.Output("y", model.TensorOf(model.Float32, model.Dims(300, 300)...)).Build())
+	p := newUser(t, Options{Model: m, ASCII: true}, 80, 24)
 	p.goToPane("Initializers").press("w").sees("NaN in 1 weight").cursorIsOn("spoilt").press("i 2")
 	_, picture, _ := strings.Cut(p.View().Content, "Heat map")
 	Equal(t, strings.Count(picture, "!"), 1+len("!!")) // and the legend's
 	p.press("n").sees("[123, 45] = NaN")
 }
 
-func TestAFaultInAPaneCostsNoEdit(t *testing.T) {
+func TestAPanicInAPaneLosesNoEdit(t *testing.T) {
 	p := openSketch(t, fork).run("meta set a b").goToPane("Nodes")
 	p.expectsPanic = true
 	p.send(taskDoneMsg(func() { panic("a bug") }))
-	p.sees("a fault in onnxtui", "Operators").hasHistory("meta set a b\n")
+	p.sees("an internal error in onnxtui", "Operators").hasHistory("meta set a b\n")
 }
 
-func TestAScanFindsWhatIsNotFiniteInAConstant(t *testing.T) {
+func TestAScanFindsNonFiniteValuesInAConstant(t *testing.T) {
 	for mention, value := range map[string]model.Attribute{
 		"NaN in 1 node": model.TensorAttr("value", model.Scalar(float32(math.NaN()))),
 		"Inf in 1 node": model.FloatsAttr("value_floats", 1, float32(math.Inf(1))),
@@ -59,7 +61,8 @@ func TestAScanFindsWhatIsNotFiniteInAConstant(t *testing.T) {
 	} {
 		root := SketchProto("input x f32[2]; weight w f32[99,1]; k = Constant name=culprit; y = Sum x w k; output y f32[99,2]")
 		root.Graph.Node[0].Attribute = []*onnxpb.AttributeProto{raw.Of(value)}
-		p := newUser(t, Options{Model: model.FromProto(root)}, 140, 40).goToPane("Initializers").press("w").sees(mention, `Constant "culprit"`)
+		p := newUser(t, Options{Model: model.FromProto(root)}, 140, 40).goToPane("Initializers").
+			press("w").sees(mention, `Constant "culprit"`)
 		p.goToPane("Problems").sees("non-finite", "culprit")
 	}
 }

@@ -52,7 +52,9 @@ func (r *root) diffWith(path string) {
 }
 
 func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
-	roles := map[diff.Kind]themes.Role{diff.Added: themes.Good, diff.Removed: themes.Error, diff.Changed: themes.Warning, diff.Renamed: themes.Accent}
+	roles := map[diff.Kind]themes.Role{
+		diff.Added: themes.Good, diff.Removed: themes.Error, diff.Changed: themes.Warning, diff.Renamed: themes.Accent,
+	}
 	draw := func(row, width int) text.Line {
 		c, nameWidth := changes[row], (width-18)*2/5
 		l := text.Join(text.New(roles[c.Kind], string(c.Kind)).Fit(9), text.Muted(string(c.Part)).Fit(9),
@@ -68,7 +70,9 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 		Rows: widget.Rows{Len: len(changes), Draw: draw, Empty: "The models are the same.", Match: func(row int, f widget.Filter) bool {
 			return f.Matches(string(changes[row].Kind), string(changes[row].Part), summary.ChangeName(changes[row]), changes[row].Detail)
 		}},
-		GlobalActions: []ui.Action{ui.Do("r", "compare values", "Run both models, and find where their values part", func() { r.compareValues(reference) })},
+		GlobalActions: []ui.Action{
+			ui.Do("r", "compare values", "Run both models, and find where their values diverge", func() { r.compareValues(reference) }),
+		},
 		Describe: func(row int, p *widget.Page) {
 			p.Title = text.New(roles[changes[row].Kind], fmt.Sprint(changes[row].Part, " ", changes[row].Kind))
 			if changes[row].Cosmetic {
@@ -79,7 +83,9 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 			p.Text(themes.Plain, strings.ReplaceAll(changes[row].Detail, "; ", "\n"))
 		},
 		RowActions: func(row int) []ui.Action {
-			return []ui.Action{ui.Do("enter", "go there", "Go there", func() { r.goToChange(changes[row]) })}
+			return []ui.Action{ui.Do("enter", "go there", "Go to the part of the model that changed", func() {
+				r.goToChange(changes[row])
+			})}
 		},
 	})
 }

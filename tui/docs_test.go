@@ -64,7 +64,10 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 
 func runPaneActions(t *testing.T) (actions []ui.Action) {
 	p := inLoop(t)
-	for _, q := range []*user{p, openSketch(t, calledTwice).press("r down"), openSketch(t, quantized).press("r p"), openSketch(t, halfNorm+"output n").press("r")} {
+	users := []*user{
+		p, openSketch(t, calledTwice).press("r down"), openSketch(t, quantized).press("r p"), openSketch(t, halfNorm+"output n").press("r"),
+	}
+	for _, q := range users {
 		actions = append(actions, q.pane(q.active).Actions()...)
 	}
 	p.press("home")

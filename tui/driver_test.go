@@ -48,7 +48,7 @@ func (p *user) send(msg tea.Msg) {
 		}
 	default:
 		_, cmd := p.Update(msg)
-		if !p.expectsPanic && strings.Contains(p.notice.message, "a fault in") {
+		if !p.expectsPanic && strings.Contains(p.notice.message, "an internal error in") {
 			p.t.Fatal(p.notice.message)
 		}
 		if cmd != nil {
@@ -70,8 +70,9 @@ func (p *user) pressWithoutWaiting(names string) (wait func()) {
 
 func key(name string) tea.KeyPressMsg {
 	codes := map[string]rune{
-		"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "space": tea.KeySpace, "backspace": tea.KeyBackspace, "up": tea.KeyUp,
-		"down": tea.KeyDown, "left": tea.KeyLeft, "right": tea.KeyRight, "home": tea.KeyHome, "end": tea.KeyEnd, "pgdown": tea.KeyPgDown,
+		"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "space": tea.KeySpace, "backspace": tea.KeyBackspace,
+		"up": tea.KeyUp, "down": tea.KeyDown, "left": tea.KeyLeft, "right": tea.KeyRight,
+		"home": tea.KeyHome, "end": tea.KeyEnd, "pgdown": tea.KeyPgDown,
 	}
 	if name == "shift+tab" {
 		return tea.KeyPressMsg{Code: tea.KeyTab, Mod: tea.ModShift}

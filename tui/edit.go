@@ -24,7 +24,7 @@ import (
 func (r *root) prepareDocument(d document.Document) (show func()) {
 	m := d.Model()
 	m.Graph().Sorted()           // builds the index, off the UI goroutine
-	training, _ := train.Read(m) // the Training pane says what is wrong
+	training, _ := train.Read(m) // the Training pane shows the error
 	var modelSummary *summary.Summary
 	if m.Graph().NumNodes() < backgroundSummaryNodes || len(d.Steps()) == 0 {
 		modelSummary = new(summary.Of(m))
@@ -74,7 +74,7 @@ func (r *root) commit(d, next document.Document, result command.Result, done fun
 	role, message := themes.Good, resultMessage(result)
 	if !r.writableChecked && d.Path() != "" {
 		if err := d.Writable(); err != nil {
-			role, message = themes.Warning, message+"\nThis file is read-only here: "+err.Error()+". Press S to save elsewhere."
+			role, message = themes.Warning, message+"\nThis file cannot be overwritten: "+err.Error()+". Press S to save elsewhere."
 		}
 	}
 	show, warning := r.prepareDocument(next), r.writeJournal(next)

@@ -16,7 +16,7 @@ import (
 func onDisk(path string) []model.Entry { return Must(codec.Load(path)).Metadata() }
 
 func TestEditingMetadataByForm(t *testing.T) {
-	p := openFixture(t, "mlp_ts.onnx").goToPane("Metadata").press("a enter").sees("give the entry a key")
+	p := openFixture(t, "mlp_ts.onnx").goToPane("Metadata").press("a enter").sees("enter a key for the entry")
 	p.write("notes").press("tab").write("one").press("ctrl+j").write("two").press("enter").cursorIsOn("notes", "2 lines").sees("●")
 	p.press("e shift+tab ctrl+u").write("story").press("enter")
 	p.press("u").sees("Undid").press("ctrl+r ctrl+s").sees("Saved").doesNotSee("●")
@@ -26,7 +26,7 @@ func TestEditingMetadataByForm(t *testing.T) {
 	Equal(t, Read(p.state.Document.Path()), Read(Path("mlp_ts.onnx")))
 }
 
-func TestAFormKeepsWhatItCannotShow(t *testing.T) {
+func TestAFormPreservesUnprintableText(t *testing.T) {
 	for _, odd := range []string{"a\tb\r\nc\\n", "\x1b[31m\xff", "\ufffd", "wide 字\n\n", " edges "} {
 		p := openFixture(t, "mlp_ts.onnx").run("meta set k " + command.Quote(odd)).goToPane("Metadata").press("e").write("!").press("enter")
 		Equal(t, p.state.Model().Metadata(), []model.Entry{{Key: "k", Value: odd + "!"}})
@@ -38,7 +38,7 @@ func TestAFormKeepsWhatItCannotShow(t *testing.T) {
 
 func TestMetadataOfTheSelectedNodeAndValue(t *testing.T) {
 	p := openSketch(t, fork).goToPane("Nodes").press("down m k tab v enter").sees("Metadata")
-	p.goToPane("Metadata").sees("Selected node  scale", "Its output  a").press("end up a u tab w enter")
+	p.goToPane("Metadata").sees("Selected node  scale", "Node output  a").press("end up a u tab w enter")
 	Equal(t, p.state.Model().Graph().Node(0).Metadata(), []model.Entry{{Key: "k", Value: "v"}})
 	a, _ := p.state.Model().Graph().Value("a")
 	Equal(t, a.Metadata(), []model.Entry{{Key: "u", Value: "w"}})
@@ -51,10 +51,13 @@ func TestHeaderAndOpsetForms(t *testing.T) {
 }
 
 func TestTheChecklistChoosesWeights(t *testing.T) {
-	p := openSketch(t, fork).goToPane("Training").press("s").sees("press o").press("o tab").write("-1").sees("✗").press("ctrl+u").write("0.5")
-	p.press("up up space ctrl+a enter").sees("no weight is ticked").press("up enter").write("lar").press("space enter").sees("1 of 2 weights")
+	p := openSketch(t, fork).goToPane("Training").press("s").sees("press o").press("o tab").write("-1").sees("✗").
+		press("ctrl+u").write("0.5")
+	p.press("up up space ctrl+a enter").sees("no weight is selected").press("up enter").write("lar").
+		press("space enter").sees("1 of 2 weights")
 	p.press("enter").sees("Trained weights", "■ large", "- small")
-	p.press("s left enter").sees("PolynomialLR", "by step").press("s right enter").sees("CosineAnnealingLR").press("d x").sees("None yet")
+	p.press("s left enter").sees("PolynomialLR", "by step").press("s right enter").sees("CosineAnnealingLR").
+		press("d x").sees("No optimizer yet")
 }
 
 func TestKeysTypedDuringAnEditAreNotLost(t *testing.T) {
@@ -92,7 +95,7 @@ func TestAChangedFileIsReloadedAndTheEditsReplayed(t *testing.T) {
 	Equal(t, onDisk(path), []model.Entry{{Key: "a", Value: "b"}})
 }
 
-func TestAFolderThatTakesNoFileIsMentionedAtTheFirstEdit(t *testing.T) {
+func TestAnUnwritableFolderIsReportedAtTheFirstEdit(t *testing.T) {
 	p := openFixture(t, "mlp_ts.onnx")
 	OK(t, os.RemoveAll(filepath.Dir(p.state.Document.Path()))) // a mode would not stop root
 	p.run("meta set a b").sees("save elsewhere").run("meta set c d").doesNotSee("save elsewhere")
@@ -101,7 +104,7 @@ func TestAFolderThatTakesNoFileIsMentionedAtTheFirstEdit(t *testing.T) {
 const unsorted = "input x f32[2]; y = Neg a name=late; a = Abs x; output y f32[2]"
 
 func TestAProblemIsFoundVisitedAndFixed(t *testing.T) {
-	p := openSketch(t, unsorted).sees("✗ 1").goToPane("Problems").sees("topological order", "Sort the nodes", "leaves  no problems")
+	p := openSketch(t, unsorted).sees("✗ 1").goToPane("Problems").sees("topological order", "Sort the nodes", "afterwards  no problems")
 	p.press("right").cursorIsOn("late", "✗").sees("topological").press("esc x").sees("No problems").doesNotSee("✗")
 	p.press("u").sees("✗ 1").press("X v").write("1.17").press("enter").sees("takes at most 9")
 }
@@ -112,10 +115,11 @@ func TestSavingWarnsOfAddedErrorsOnly(t *testing.T) {
 	p.run("header set ir_version 2").press("ctrl+s").sees("The edits add 1 error", "IR version 2").press("y").sees("Saved")
 }
 
-func TestThePartOfATruncatedFileCanBeSeenButNotChanged(t *testing.T) {
+func TestATruncatedFileOpensReadOnly(t *testing.T) {
 	whole := Read(Path("mlp_ts.onnx"))
-	p := newUser(t, Options{Path: Write(t, "m.onnx", whole[:len(whole)/2])}, 100, 30).sees("truncated").press("enter").sees("read-only", "Gemm")
-	p.run("meta set a b").sees("✗ this is part").run("save").sees("cannot be saved")
+	p := newUser(t, Options{Path: Write(t, "m.onnx", whole[:len(whole)/2])}, 100, 30).sees("truncated").
+		press("enter").sees("read-only", "Gemm")
+	p.run("meta set a b").sees("✗ this is part").run("save").sees("Not saved", "truncated")
 }
 
 func TestANewModelIsMadeReadAsTextAndSaved(t *testing.T) {
@@ -125,7 +129,7 @@ func TestANewModelIsMadeReadAsTextAndSaved(t *testing.T) {
 	Contains(t, string(Read(path)), "output = Relu")
 }
 
-func TestALossyFormAsksFirst(t *testing.T) {
+func TestSavingInALossyFormatAsksFirst(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "model.onnxtxt")
 	p := openFixture(t, "training_info.onnx").run("save " + path).sees("training_info")
 	if _, err := os.Stat(path); err == nil {
@@ -135,8 +139,9 @@ func TestALossyFormAsksFirst(t *testing.T) {
 	Contains(t, string(Read(path)), "ir_version")
 }
 
-func TestALossSaysWhatToFeedAndFoldsItsGradients(t *testing.T) {
-	p := openFixture(t, "mlp_ts.onnx").press("7 L").sees("Add a loss", "cross-entropy").press("enter").run("optimizer add sgd params=*.bias").press("esc")
+func TestALossListsItsInputsAndCollapsesTheBackwardPass(t *testing.T) {
+	p := openFixture(t, "mlp_ts.onnx").press("7 L").sees("Add a loss", "cross-entropy").press("enter").
+		run("optimizer add sgd params=*.bias").press("esc")
 	p.sees("CrossEntropyLoss", "feed target", "Trained weights", "Frozen weights").doesNotSee("NAME.grad")
 	p.press("3 G").sees("backward").doesNotSee("Transpose")
 }

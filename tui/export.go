@@ -16,7 +16,7 @@ import (
 )
 
 func (r *root) exportScript() {
-	dialog.AskPath(r, "Export the history", "export", "edits.txt", "Replay it with onnxtui edit FILE -o OUT -f SCRIPT.", r.writeScript)
+	dialog.AskPath(r, "Export the edits", "export", "edits.txt", "Replay it with onnxtui edit FILE -o OUT -f SCRIPT.", r.writeScript)
 }
 
 func (r *root) writeScript(path string) {

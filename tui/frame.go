@@ -32,7 +32,7 @@ func (r *root) draw() {
 		for y := range screen {
 			screen[y] = screen[y].Inactive(!layer.NoDim)
 		}
-		if layer.X <= 2 && !layer.NoDim { // so narrow a margin would show only scraps
+		if layer.X <= 2 && !layer.NoDim { // so narrow a margin would show only fragments of the pane
 			text.Overlay(screen, text.Block(nil, width, len(layer.Lines)), 0, layer.Y)
 		}
 		text.Overlay(screen, layer.Lines, layer.X, layer.Y)

@@ -40,7 +40,8 @@ func (r *root) showHistory() {
 		if row == len(d.History()) {
 			marks = append(marks, text.New(themes.Accent, "● now"))
 		}
-		return text.Spread(text.Join(text.Newf(themes.Muted, "%3d  ", row), text.New(role, display.Head(label(row), 4*width))), text.JoinWith(text.Space(2), marks...), width)
+		edit := text.Join(text.Newf(themes.Muted, "%3d  ", row), text.New(role, display.Head(label(row), 4*width)))
+		return text.Spread(edit, text.JoinWith(text.Space(2), marks...), width)
 	}
 	dialog.OpenListing(r, dialog.Listing{
 		Title: text.New(themes.Heading, "Changes"), Selected: len(r.state.Document.History()),
@@ -61,15 +62,19 @@ func (r *root) showHistory() {
 				before = running.BeforeEdit(&r.state, row)
 			}
 			return []ui.Action{
-				ui.Do("enter", "go to this point", "Undo or redo up to here", func() { r.goToHistory(r.state.Document.At(row), "Now at: "+label(row)) }),
+				ui.Do("enter", "go to this point", "Undo or redo up to this edit", func() {
+					r.goToHistory(r.state.Document.At(row), "Now at: "+label(row))
+				}),
 				ui.Do("d", "diff from disk", "Show what a save would change", func() { r.diffWith("") }),
-				ui.Do("r", "compare values", "Run the model as it is and as it was before this edit", func() { r.compareValues(before) }),
+				ui.Do("r", "compare values", "Compare the current model's values with those before this edit", func() {
+					r.compareValues(before)
+				}),
 				ui.Do("v", ui.If(row > 0, "verify"), "Run the model before and after this edit, and say whether the outputs agree", func() {
 					if d := r.state.Document; row > 0 {
 						running.Verify(r, d.At(row-1).Model(), d.At(row).Model(), label(row))
 					}
 				}),
-				ui.Do("e", "export script", "Write the history as a script", r.exportScript),
+				ui.Do("e", "export script", "Export the edits as a script", r.exportScript),
 			}
 		},
 	})

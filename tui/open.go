@@ -54,10 +54,10 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 		if errors.Is(err, codec.ErrTruncated) && !options.Salvage {
 			return func() {
 				r.askUnexpected("Truncated", err.Error()+".",
-					ui.Do("enter", "show it", "Show the part that is there, read-only", func() {
+					ui.Do("enter", "open anyway", "Open the readable part of the file, read-only", func() {
 						r.open(path, codec.LoadOptions{Format: options.Format, Salvage: true}, func(error) { failed(err) })
 					}).Or("y"),
-					ui.Do("esc", "leave it", "Leave it", func() { failed(err) }).Or("q", "n", "ctrl+c"))
+					ui.Do("esc", "cancel", "Do not open the file", func() { failed(err) }).Or("q", "n", "ctrl+c"))
 			}
 		}
 		if err != nil {
@@ -94,7 +94,7 @@ func (r *root) pickModel() { r.pickModelIn(filepath.Dir(r.state.Document.Path())
 // pickModelIn opens the picker in a folder, or opens path if it is a file.
 func (r *root) pickModelIn(path string) {
 	picker := &dialog.FilePicker{App: r, Title: "Open a model", OnChoose: func(path string) { r.open(path, codec.LoadOptions{}, r.Fail) }}
-	picker.ExtraActions = []ui.Action{ui.Do("ctrl+n", "new model", "Make a model from scratch", r.openNewModelForm)}
+	picker.ExtraActions = []ui.Action{ui.Do("ctrl+n", "new model", "Create a new model", r.openNewModelForm)}
 	if len(r.panes) == 0 {
 		picker.ExtraActions = append(picker.ExtraActions, ui.Do("esc", "quit", "Quit", r.exit))
 	}

@@ -6,11 +6,9 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// A panic would take the program with it, and any edits that have no journal.
-
 // panicError describes a recovered panic. Panics are recovered because a crash would lose any edits that have no journal.
 func panicError(cause any) error {
-	return fmt.Errorf("a fault in onnxtui stopped this, and the model is as it was: %v", cause)
+	return fmt.Errorf("an internal error in onnxtui stopped this action, and the model is unchanged: %v", cause)
 }
 
 // recoverTask turns a panic in background work into an error message.

@@ -17,14 +17,14 @@ import (
 
 // Preview runs commands on a copy of the document, and commits the copy if the user presses enter.
 func (r *root) Preview(done func(error), lines ...command.Line) {
-	if r.state.Training.IsRunning() { // or its step would land on the document that the preview replaces
+	if r.state.Training.IsRunning() { // or the run would commit to the document that the preview replaces
 		training.Pause(r, func() { r.Preview(done, lines...) })
 		return
 	}
 	if done == nil {
 		done = func(err error) {
 			if err != nil {
-				dialog.OpenPage(r, "Refused", func(p *widget.Page) { p.Text(themes.Plain, err.Error()) })
+				dialog.OpenPage(r, "Not applied", func(p *widget.Page) { p.Text(themes.Plain, err.Error()) })
 			}
 		}
 	}
@@ -41,7 +41,7 @@ func (r *root) Preview(done func(error), lines ...command.Line) {
 		}
 		before, after := summary.Of(d.Model()), summary.Of(next.Model())
 		return func() {
-			apply := ui.Do("enter", "apply", "Apply it, as one step that u undoes", func() {
+			apply := ui.Do("enter", "apply", "Apply the changes; u undoes them", func() {
 				r.Wait("Editing", func(context.Context, codec.Progress) func() { return r.commit(d, next, result, done) })
 			})
 			dialog.OpenPage(r, "Preview of :"+display.Head(lines[0].String(), 400), func(p *widget.Page) {

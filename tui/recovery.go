@@ -17,9 +17,9 @@ import (
 func (r *root) writeJournal(d document.Document) (warning string) {
 	switch err := r.journal.Keep(d); {
 	case errors.Is(err, document.ErrBeforeSave):
-		return "This goes back past the last save, so it could not be recovered if the connection dropped. Save to keep it."
+		return "You have undone past the last save. This state cannot be recovered if the connection drops, so save to keep it."
 	case err != nil:
-		return "The edits could not be recovered if the connection dropped: " + err.Error() + ". Save soon."
+		return "The edits cannot be recovered if the connection drops: " + err.Error() + ". Save soon."
 	}
 	return ""
 }
@@ -38,11 +38,11 @@ func (r *root) offerRecovery(found []document.Recovery) {
 	first, next := found[0], func() { r.offerRecovery(found[1:]) }
 	message := fmt.Sprintf("%s from %s did not get saved:", display.Plural(len(first.Summaries), "edit"), first.Time.Format("Jan 2 15:04"))
 	if first.Changed {
-		message = "The file has changed since, through a new export or a save that was just finishing.\n\n" + message
+		message = "The file has changed since these edits. It was exported again, or a save was just finishing.\n\n" + message
 	}
 	r.askUnexpected("Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
-		ui.Do("enter", "recover", "Replay them", func() { r.restore(found) }),
-		ui.Do("ctrl+x", "discard", "Discard them", func() {
+		ui.Do("enter", "recover", "Apply the edits again", func() { r.restore(found) }),
+		ui.Do("ctrl+x", "discard", "Discard the edits", func() {
 			r.Wait("Discarding", func(context.Context, codec.Progress) func() {
 				err := first.Discard()
 				return func() {
@@ -51,7 +51,7 @@ func (r *root) offerRecovery(found []document.Recovery) {
 				}
 			})
 		}),
-		ui.Do("esc", "not now", "Keep them for later", func() {
+		ui.Do("esc", "not now", "Keep the edits, and ask again next time", func() {
 			first.Leave()
 			next()
 		}))
@@ -74,7 +74,9 @@ func (r *root) restore(found []document.Recovery) {
 			return func() { r.Fail(err) }
 		}
 		return func() {
-			r.confirmSkipped(skipped, "Go on without them", func() { r.showReplayed(next, "Recovered", found[0].Discard) })
+			r.confirmSkipped(skipped, "Skip these edits, and recover the others", func() {
+				r.showReplayed(next, "Recovered", found[0].Discard)
+			})
 		}
 	})
 }

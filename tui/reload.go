@@ -29,9 +29,13 @@ func (r *root) reload() {
 		r.reloadWith(all)
 		return
 	}
-	dialog.Ask(r, "Replay which edits?", "You have saved edits to this file. If it still has them, replaying them would make them twice. If it is a new export, it lacks them.",
-		ui.Do("u", fmt.Sprintf("the %d unsaved", len(unsaved)), "Replay those since the last save", func() { r.reloadWith(unsaved) }),
-		ui.Do("a", fmt.Sprintf("all %d", len(all)), "Replay the whole history", func() { r.reloadWith(all) }))
+	const message = "Some of your edits were saved to this file. If the file still has those edits, replay only the unsaved ones. " +
+		"If the file is a new export, replay all edits."
+	dialog.Ask(r, "Replay which edits?", message,
+		ui.Do("u", fmt.Sprintf("the %d unsaved", len(unsaved)), "Replay only the edits since the last save", func() {
+			r.reloadWith(unsaved)
+		}),
+		ui.Do("a", fmt.Sprintf("all %d", len(all)), "Replay all edits", func() { r.reloadWith(all) }))
 }
 
 func (r *root) reloadWith(steps []document.Step) {
@@ -45,7 +49,7 @@ func (r *root) reloadWith(steps []document.Step) {
 			return func() { r.Fail(err) }
 		}
 		return func() {
-			r.confirmSkipped(skipped, "Drop them, and reload", func() {
+			r.confirmSkipped(skipped, "Skip these edits, and reload", func() {
 				r.showReplayed(next, "Reloaded, and replayed", func() error { return nil })
 			})
 		}
@@ -58,7 +62,7 @@ func (r *root) confirmSkipped(skipped []string, choice string, proceed func()) {
 		proceed()
 		return
 	}
-	r.askUnexpected("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "go on", choice, proceed))
+	r.askUnexpected("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "continue", choice, proceed))
 }
 
 // showReplayed shows the document that a replay produced. It calls journalled once the edits are safely in the new journal.
@@ -95,7 +99,7 @@ func (r *root) pollFile() {
 			message = err.Error()
 		}
 		return func() {
-			if message != "" && r.jobCount == jobs { // else it may be our own save
+			if message != "" && r.jobCount == jobs { // otherwise the change may be our own save
 				r.changedOnDisk, r.notice = true, notice{themes.Warning, message + ". Press R to reload the model and replay your edits."}
 			}
 		}
@@ -109,7 +113,7 @@ func newDataFileMessage(folder string, data []codec.DataFile) string {
 			continue
 		}
 		if _, err := os.Stat(filepath.Join(folder, f.Location)); err == nil {
-			return f.Location + " is there now"
+			return f.Location + " now exists"
 		}
 	}
 	return ""

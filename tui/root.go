@@ -36,7 +36,7 @@ type root struct {
 	goroutines      sync.WaitGroup
 	stopAnalysis    context.CancelFunc
 	analysing       bool
-	checkerProblems ui.ProblemList // without those of a run
+	checkerProblems ui.ProblemList // without the problems of a run
 	previews        previewCache
 	journal         document.Journal
 	jobCount        int    // how many have been started
@@ -80,7 +80,7 @@ func (r *root) Init() tea.Cmd {
 func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	r.recoverUpdate(func() {
 		r.route(msg)
-		// Each key sees the frame that the one before it left, as if typed slowly.
+		// Draw after each queued key, so that it acts as if it had been typed slowly.
 		for r.draw(); r.job == nil && len(r.queuedInput) > 0; r.draw() {
 			msg, r.queuedInput = r.queuedInput[0], r.queuedInput[1:]
 			r.route(msg)

@@ -58,16 +58,17 @@ func TestARunFromAnotherPaneStaysThere(t *testing.T) {
 
 func TestAnEditOutdatesTheRunAndUndoBringsItBack(t *testing.T) {
 	p := openSketch(t, logOfNegatives).press("r").run("node bypass /block/Log").sees("run outdated", "edited since this run")
-	p.press("n").sees("An edit has removed it")
-	p.press("8").sees("No problems").press("2 end up").sees("the values are outdated")
+	p.press("n").sees("An edit removed this")
+	p.press("8").sees("No problems").press("2 end up").sees("outdated; press r to run again")
 	p.press("u 8").sees("/block/Log", "NaN in 1 output")
 	p.press("ctrl+r 9 r").sees("no output holds NaN").doesNotSee("outdated")
 }
 
 func TestAFailedNodeKeepsTheValuesBeforeIt(t *testing.T) {
-	p := openNarrow(t, `input x f32[2,3]; a = Relu x name=fine; weight s i64[1] 7; b = Reshape a s name=broken; y = Neg b name=later; output y`).press("r")
+	p := openNarrow(t, `input x f32[2,3]; a = Relu x name=fine; weight s i64[1] 7; b = Reshape a s name=broken
+		y = Neg b name=later; output y`).press("r")
 	p.sees(`Reshape "broken" failed`, "run failed", "fine").cursorIsOn("broken", "failed").doesNotSee("later")
-	p.press("2 down").sees("it did not run")
+	p.press("2 down").sees("this node did not run")
 }
 
 func TestAMissingOperatorOffersOnnxruntime(t *testing.T) {
@@ -79,7 +80,8 @@ func TestAMissingOperatorOffersOnnxruntime(t *testing.T) {
 
 func TestOnnxruntimeRunsUnsavedEdits(t *testing.T) {
 	Python(t)
-	p := openSketch(t, `input x f32[4]; weight k f32[] 2; y = Mul x k name=scale; output y f32[4]`).run("weight set k 5").press("9 e").write("1,2,3,4")
+	p := openSketch(t, `input x f32[4]; weight k f32[] 2; y = Mul x k name=scale; output y f32[4]`).run("weight set k 5").
+		press("9 e").write("1,2,3,4")
 	p.press("tab tab tab right enter").sees("onnxruntime ─").press("end").cursorIsOn("scale", " 5 ", " 20")
 	p.press("c down down enter").sees("agree with those of the built-in engine")
 }
@@ -95,9 +97,9 @@ func TestTheInputsFormFeedsEveryLaterRun(t *testing.T) {
 	p.press("9 e").write("1,2,4").press("tab tab tab").write("7").press("enter").sees("m=7", "f32[7]")
 	p.press("home down down").cursorIsOn("negate", "f32[3]", "-4", "-1")
 	p.run("meta set k v").press("r").cursorIsOn("negate", "-4")
-	p.press("e").write("absent.npy").press("enter").sees("there is no absent.npy").press("ctrl+u").write("1,x").press("enter")
-	p.sees("did not run", "Press e", "of the run before").doesNotSee("ran in")
-	p.press("e tab tab tab tab tab").write("x").sees("the seed must be a whole number")
+	p.press("e").write("absent.npy").press("enter").sees("absent.npy does not exist").press("ctrl+u").write("1,x").press("enter")
+	p.sees("did not run", "Press e", "from the previous run").doesNotSee("ran in")
+	p.press("e tab tab tab tab tab").write("x").sees("the seed must be an integer")
 }
 
 func TestTheIterationCanBeChosen(t *testing.T) {
@@ -119,7 +121,7 @@ func TestTheProfileNeedsNoRunForItsCosts(t *testing.T) {
 	p.cursorIsOn("net/large", "32.8K", "94%").press("z").cursorIsOn("2 nodes", "MatMul").press("z").cursorIsOn("large", "32.8K")
 	p.press("s").write("MACs").press("enter").sees("MACs↑").cursorIsOn("Relu")
 	p.press("r p s").write("time").press("enter").sees("time↓", "ms in nodes (median of 9 runs)")
-	p.press("2 t").sees("time", " ms").press("t").sees("memory", "64 KiB").press("3 t").sees("tinted by time")
+	p.press("2 t").sees("time", " ms").press("t").sees("memory", "64 KiB").press("3 t").sees("coloured by time")
 }
 
 func TestOverflowsOfFloat16AreWarningsButMasksAreNot(t *testing.T) {
@@ -130,7 +132,8 @@ func TestOverflowsOfFloat16AreWarningsButMasksAreNot(t *testing.T) {
 }
 
 func TestComparingWithAFileNamesTheChangedWeight(t *testing.T) {
-	const sketch = `input x f32[64]; weight j f32[] 2; weight k f32[] 3; a = Mul x j name=one; b = Mul a k name=two; y = Neg b name=three; output y f32[64]`
+	const sketch = `input x f32[64]; weight j f32[] 2; weight k f32[] 3
+		a = Mul x j name=one; b = Mul a k name=two; y = Neg b name=three; output y f32[64]`
 	options := Options{Baseline: saved(t, "old.onnx", sketch), Path: saved(t, "new.onnx", strings.Replace(sketch, "[] 3", "[] 3.3", 1))}
 	p := newUser(t, options, 80, 24).sees("r compare values").press("r")
 	p.sees("differ from those of old.onnx", "10%").cursorIsOn("✗", "two", "10%")
@@ -139,7 +142,8 @@ func TestComparingWithAFileNamesTheChangedWeight(t *testing.T) {
 }
 
 func TestComparingWithTheModelBeforeAnEdit(t *testing.T) {
-	p := openSketch(t, `input x f32[64]; weight k f32[] 2; y = Mul x k name=scale; output y f32[64]`).run("weight set k 3").run("meta set a b")
+	p := openSketch(t, `input x f32[64]; weight k f32[] 2; y = Mul x k name=scale; output y f32[64]`).run("weight set k 3").
+		run("meta set a b")
 	p.press("C r").sees("agree with those of the model before")
 	p.press("C up r").sees("differ from those of the model before", "50%").cursorIsOn("scale")
 	p.press("c").write("nothing").press("enter").doesNotSee("differ")
@@ -148,7 +152,7 @@ func TestComparingWithTheModelBeforeAnEdit(t *testing.T) {
 func TestTheWorstQuantizedTensorIsOnTop(t *testing.T) {
 	float := saved(t, "float.onnx", `input x f32[256]; y = Neg x name=/neg/Neg; output y f32[256]`)
 	openNarrow(t, logOfNegatives).press("9").doesNotSee("Quantization")
-	openNarrow(t, quantized).press("9 b").sees("most suspect", "float model").cursorIsOn("▲", "out/", "1.2")
+	openNarrow(t, quantized).press("9 b").sees("most suspicious", "float model").cursorIsOn("▲", "out/", "1.2")
 	for _, paths := range [][2]string{{float, saved(t, "q.onnx", quantized)}, {saved(t, "q.onnx", quantized), float}} {
 		newUser(t, Options{Baseline: paths[0], Path: paths[1]}, 80, 24).press("r b").cursorIsOn("▲", "out/", "1.2", "dB")
 	}

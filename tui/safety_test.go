@@ -15,12 +15,13 @@ func TestKeysTypedAheadAnswerNoQuestion(t *testing.T) {
 	other := Write(t, "other.onnx", []byte("precious"))
 	p := openFixture(t, "mlp_ts.onnx").press(":").write("save " + other)
 	p.pressWithoutWaiting("enter y")()
-	p.sees("Replace it?")
+	p.sees("Replace the file?")
 	Equal(t, string(Read(other)), "precious")
 }
 
-func TestAFixFromBeforeAnEditIsNotMade(t *testing.T) {
-	p := openSketch(t, "input x f32[2]; spare = Abs x; hidden = Relu x; a = Neg hiden; y = Sigmoid a; output y f32[2]").goToPane("Problems").sees("x fix")
+func TestAnOutdatedFixIsNotApplied(t *testing.T) {
+	p := openSketch(t, "input x f32[2]; spare = Abs x; hidden = Relu x; a = Neg hiden; y = Sigmoid a; output y f32[2]").
+		goToPane("Problems").sees("x fix")
 	p.edit("node delete @0")
 	p.pressWithoutWaiting("x")()
 	p.hasHistory("node delete @0\n")
@@ -30,19 +31,21 @@ func TestNoKeyActsOnARowThatTheFilterHides(t *testing.T) {
 	openSketch(t, fork).goToPane("Nodes").press("down down /").write("zzz").press("enter d").hasHistory("")
 }
 
-func TestNoWayOfSavingPutsAPartOverTheWhole(t *testing.T) {
+func TestNoSaveOverwritesTheModelWithASubmodel(t *testing.T) {
 	p := openFixture(t, "mlp_ts.onnx").press(":")
 	p.send(tea.PasteMsg{Content: "meta set a b\ngraph extract to=" + p.state.Model().Graph().Node(0).Outputs()[0]})
 	p.press("enter").run("save").sees("mlp_ts.part.onnx")
 }
 
-func TestChangingTheLossKeepsWhatItMeasures(t *testing.T) {
-	p := openSketch(t, "input x f32[2]; a = Relu x; y = Neg a; output y f32[2]").run("loss add mse output=a").goToPane("Training").press("L enter")
+func TestChangingTheLossKeepsItsPrediction(t *testing.T) {
+	p := openSketch(t, "input x f32[2]; a = Relu x; y = Neg a; output y f32[2]").run("loss add mse output=a").
+		goToPane("Training").press("L enter")
 	Equal(t, p.state.Summary.Training.Objective.Prediction, "a")
 }
 
 func TestTheTextOpensOnTheSelectedNode(t *testing.T) {
-	openSketch(t, "input x f32[2]; relu_1 = Relu x; relu = Neg relu_1; output relu f32[2]").goToPane("Nodes").press("down down T").cursorIsOn("Neg")
+	openSketch(t, "input x f32[2]; relu_1 = Relu x; relu = Neg relu_1; output relu f32[2]").goToPane("Nodes").
+		press("down down T").cursorIsOn("Neg")
 }
 
 func TestDecliningAReloadKeepsTheEditsThatItWouldDrop(t *testing.T) {
@@ -61,14 +64,14 @@ func TestAReplayFindsAnUnnamedNodeThatHasMoved(t *testing.T) {
 	p.press("R").sees("replayed 1 edit", "Neg").doesNotSee("Relu")
 }
 
-func TestDataThatArrivesLateIsNoticed(t *testing.T) {
+func TestExternalDataThatAppearsLaterIsNoticed(t *testing.T) {
 	path := WithData(t, 4)
 	data := filepath.Join(filepath.Dir(path), codec.DataFiles(Must(codec.Load(path)))[0].Location)
 	OK(t, os.Rename(data, data+"~~~~~~~~"))
 	p := newUser(t, Options{Path: path}, 140, 40).sees("missing")
 	OK(t, os.Rename(data+"~~~~~~~~", data))
 	p.send(taskDoneMsg(p.pollFile))
-	p.sees("is there now").press("R").doesNotSee("missing")
+	p.sees("now exists").press("R").doesNotSee("missing")
 }
 
 func TestAPastedPathMayHaveQuotes(t *testing.T) {
@@ -77,12 +80,12 @@ func TestAPastedPathMayHaveQuotes(t *testing.T) {
 	p.press("enter").sees("Gemm")
 }
 
-func TestNoWayOfSavingPutsTheStrippedModelOverTheTrainingOne(t *testing.T) {
+func TestNoSaveOverwritesTheTrainingModelWithTheStrippedModel(t *testing.T) {
 	for _, keys := range []string{"x ctrl+s", "x q s", "x : s a v e enter", "u u ctrl+s"} {
 		p := openFixture(t, "mlp_ts.onnx").run("loss add mse").run("optimizer add adam").press("ctrl+s enter")
 		path := p.state.Document.Path()
 		training := Read(path)
-		p.goToPane("Training").press(keys).sees("keeps the training model").press("enter")
+		p.goToPane("Training").press(keys).sees("keep the training model").press("enter")
 		Equal(t, Read(path), training)
 		Equal(t, Read(filepath.Join(filepath.Dir(path), "mlp_ts.inference.onnx")), Read(Path("mlp_ts.onnx")))
 	}

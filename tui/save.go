@@ -49,22 +49,23 @@ func (r *root) saveAsSuggested(onSaved func()) {
 }
 
 func (r *root) saveAs(suggestion, note string, onSaved func()) {
-	name, weights := dialog.NewReplacingField(suggestion), &dialog.Choice{Options: []string{"where they are", "in a data file", "in the model"}}
+	name := dialog.NewReplacingField(suggestion)
+	weights := &dialog.Choice{Options: []string{"as they are", "external data", "in the model file"}}
 	form := &dialog.Form{Title: "Save as", SubmitLabel: "save"}
 	form.Fields = func() []dialog.Field {
 		return []dialog.Field{
-			{Label: "file", Hint: "Its extension chooses the form: .onnx, .json, .textproto or .onnxtxt.", Control: name},
+			{Label: "file", Hint: "The extension sets the format: .onnx, .json, .textproto or .onnxtxt.", Control: name},
 			{Label: "weights", Hint: "A model file can have at most 2 GiB.", Control: weights},
 		}
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		s := saveRequest{path: dialog.CleanPath(name.Value()), onSaved: onSaved}
 		if s.path == "" {
-			return dialog.Plan{}, errors.New("name the file")
+			return dialog.Plan{}, errors.New("enter a file name")
 		}
 		note := note
 		if _, known := codec.FormatOf(s.path); !known {
-			note = "That is no extension of a model, so it would be written in the binary form."
+			note = "This is not a known model extension, so the file will be in the binary ONNX format."
 		}
 		if weights.Index == 0 {
 			return dialog.Plan{Note: note, Do: func() { r.save(s) }}, nil
@@ -96,9 +97,9 @@ func (r *root) save(s saveRequest) {
 		}
 		s.options.Progress = progress
 		next, report, err := d.Save(ctx, s.path, s.options)
-		// With a target that is no model, only the files that the model reads from can have changed.
+		// Verifying against the null device checks only the files that the model reads its weights from.
 		s.readable = err == nil || !errors.Is(codec.Verify(d.Model(), os.DevNull), codec.ErrChanged)
-		r.writeJournal(next) // after a save there is nothing to keep, and after a failure nothing new to warn of
+		r.writeJournal(next) // the warning does not matter: a save leaves no edits to lose, and a failure adds none
 		return func() {
 			if err != nil {
 				r.saveFailed(s, err)
@@ -116,7 +117,7 @@ func (r *root) save(s saveRequest) {
 // file.
 func overwriteWarning(path, documentPath string) string {
 	if target, err := os.Readlink(path); err == nil {
-		return fmt.Sprintf("%s is a link to %s. Saving puts a file in the link's place, and leaves what it points to as it is.", path, target)
+		return fmt.Sprintf("%s is a link to %s. Saving replaces the link with a file, and does not change the link's target.", path, target)
 	}
 	existing, err := os.Stat(path)
 	if current, _ := os.Stat(documentPath); err != nil || existing.IsDir() || os.SameFile(existing, current) || path == documentPath {
@@ -131,7 +132,7 @@ func (r *root) askAboutErrors(s saveRequest, messages []string) {
 }
 
 func (r *root) askToReplace(s saveRequest, question string) {
-	r.askUnexpected("Replace it?", question, ui.Do("y", "replace", "Replace it", func() { r.save(s) }), r.saveAsAction(s))
+	r.askUnexpected("Replace the file?", question, ui.Do("y", "replace", "Replace the file", func() { r.save(s) }), r.saveAsAction(s))
 }
 
 func (r *root) saveAsAction(s saveRequest) ui.Action {
@@ -149,9 +150,10 @@ func (r *root) saveFailed(s saveRequest, err error) {
 	case errors.Is(err, codec.ErrLossy):
 		lossy := s
 		lossy.options.AllowLoss = true
-		r.askUnexpected("Leave that out?", problem, ui.Do("y", "leave it out", "Save without it", func() { r.save(lossy) }), r.saveAsAction(s))
+		saveAnyway := ui.Do("y", "save anyway", "Save without the data that this format cannot store", func() { r.save(lossy) })
+		r.askUnexpected("Save and lose data?", problem, saveAnyway, r.saveAsAction(s))
 	case errors.Is(err, codec.ErrChanged):
-		reload := ui.Do("r", "reload", "Reload it and replay the edits", r.reload)
+		reload := ui.Do("r", "reload", "Reload the file and replay the edits", r.reload)
 		if s.readable {
 			r.askUnexpected("Changed on disk", problem, reload, r.saveAsAction(s))
 			return
@@ -159,7 +161,7 @@ func (r *root) saveFailed(s saveRequest, err error) {
 		r.askUnexpected("Changed on disk", problem+" The old weights can no longer be read. Reload to apply your edits to the new file.",
 			reload, ui.Do("e", "export", "Export the edits as a script", func() { r.writeScript("") }))
 	default:
-		r.askUnexpected("Not saved", problem+" The edits are still here.", r.saveAsAction(s))
+		r.askUnexpected("Not saved", problem+" Your edits are still in memory.", r.saveAsAction(s))
 	}
 }
 

@@ -22,24 +22,24 @@ func suggestedPath(d document.Document) (path, reason string) {
 		return d.Path(), ""
 	}
 	unsaved := d.Unsaved()
-	if len(unsaved) == 0 { // the history no longer leads through the save
+	if len(unsaved) == 0 { // the user has undone past the last save
 		unsaved = d.History()
 	}
 	extension := filepath.Ext(d.Path())
 	stem := strings.TrimSuffix(d.Path(), extension)
 	switch trained, trains := hasTraining(d.Saved()), hasTraining(d.Model()); {
 	case slices.ContainsFunc(unsaved, hasCommand("graph extract")):
-		return stem + ".part" + extension, "This is only part of the model. A new name keeps the whole."
+		return stem + ".part" + extension, "This is only part of the model. Use a new name to keep the whole model."
 	case slices.ContainsFunc(unsaved, hasCommand("graph append")):
-		return stem + ".joined" + extension, "This is now two models in one. A new name keeps the first on its own."
+		return stem + ".joined" + extension, "Another model was appended. Use a new name to keep the original model."
 	case trains && !trained:
-		return stem + ".train" + extension, "The model now needs more inputs. A new name keeps the original for inference."
+		return stem + ".train" + extension, "The model now needs more inputs. Use a new name to keep the original for inference."
 	case trained && !trains:
 		stem = strings.TrimSuffix(stem, ".train")
-		return stem + ".inference" + extension, "The training nodes are gone. A new name keeps the training model."
+		return stem + ".inference" + extension, "The training nodes were removed. Use a new name to keep the training model."
 	}
 	if left := describeRemainder(summary.Of(d.Saved()), summary.Of(d.Model())); left != "" {
-		return stem + ".part" + extension, "The model has only " + left + " left. A new name keeps the whole."
+		return stem + ".part" + extension, "The model has only " + left + " left. Use a new name to keep the whole model."
 	}
 	return d.Path(), ""
 }

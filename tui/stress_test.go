@@ -20,7 +20,8 @@ import (
 )
 
 // anyKeys leaves out what saves or opens models.
-var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 9 9 r tab enter enter enter esc esc space up down down down left right home end pgdown backspace
+var anyKeys = strings.Fields(`1 2 3 4 5 6 7 8 9 9 r tab enter enter enter esc esc space
+	up down down down left right home end pgdown backspace
 	a b c d e f i m n o p r s t u v w x y z C D F G H I L O P R T X , . < > + - / : ? [ ] 字 ctrl+r ctrl+a ctrl+j ctrl+l shift+tab`)
 
 func pressRandomKeys(t *rapid.T, outer *testing.T, m *model.Model) {
@@ -42,7 +43,10 @@ func pressRandomKeys(t *rapid.T, outer *testing.T, m *model.Model) {
 
 func TestAnyInputGivesAFrameThatFits(t *testing.T) {
 	t.Chdir(t.TempDir())
-	models := []*model.Model{demo.Model(), Sketch(""), Sketch("weight v f32[1]; weight w f32[1]; w = Relu v; v = Neg w"), Sketch("a = Relu b; b = _ a c; output a; output d; weight a f32[2] 1")}
+	models := []*model.Model{
+		demo.Model(), Sketch(""), Sketch("weight v f32[1]; weight w f32[1]; w = Relu v; v = Neg w"),
+		Sketch("a = Relu b; b = _ a c; output a; output d; weight a f32[2] 1"),
+	}
 	for _, path := range Models() {
 		models = append(models, Must(codec.Load(path)))
 	}
@@ -87,7 +91,8 @@ func FuzzPanes(f *testing.F) {
 			f.Add(data)
 		}
 	}
-	f.Add(Must(codec.Marshal(Sketch("input x f32[n,4]; s = Shape x; weight w f32[4] 1 2 3 4; a = Mul x w; b = Reshape a s; y = Concat a b axis=0; output y f32[?,4]"))))
+	f.Add(Must(codec.Marshal(Sketch(`input x f32[n,4]; s = Shape x; weight w f32[4] 1 2 3 4
+		a = Mul x w; b = Reshape a s; y = Concat a b axis=0; output y f32[?,4]`))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m, err := codec.Unmarshal(data); err == nil {
 			p := newUser(t, Options{Model: m}, 120, 24)
@@ -95,7 +100,7 @@ func FuzzPanes(f *testing.F) {
 			p.press("T").checkFrame()
 			p.press("esc 8 X").checkFrame()
 			for _, problem := range p.state.Problems {
-				Equal(t, strings.Contains(problem.Message, "a fault in onnxtui"), false)
+				Equal(t, strings.Contains(problem.Message, "an internal error in onnxtui"), false)
 			}
 		}
 	})

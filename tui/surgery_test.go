@@ -16,7 +16,8 @@ func (p *user) hasHistory(script string) {
 }
 
 func TestTheNodeFormRunsCommands(t *testing.T) {
-	p := openSketch(t, fork).goToPane("Nodes").press("down down down e").sees("input input", "axis").write("2").press("tab ctrl+l").write("b").press("enter")
+	p := openSketch(t, fork).goToPane("Nodes").press("down down down e").sees("input input", "axis").write("2").
+		press("tab ctrl+l").write("b").press("enter")
 	p.press("tab").write("2").press("tab").write("x").sees("✗").press("backspace 0 enter").cursorIsOn("right2")
 	p.hasHistory("node set right axis=0\nnode connect right 0 b\nnode rename right right2\nvalue rename c c2\n")
 }
@@ -33,22 +34,25 @@ func TestEditingAnInputAndAWeight(t *testing.T) {
 	p.hasHistory("dim set x 0 8\nvalue rename x x1\nweight set small 0.5\n")
 }
 
-func TestAnExtractIsNotSavedOverTheWhole(t *testing.T) {
-	openFixture(t, "mlp_ts.onnx").goToPane("Nodes").press("down down X enter").sees("Extracted 2 nodes").press("ctrl+s").sees("mlp_ts.part.onnx")
+func TestASubmodelIsSavedUnderANewName(t *testing.T) {
+	openFixture(t, "mlp_ts.onnx").goToPane("Nodes").press("down down X enter").sees("Extracted 2 nodes").
+		press("ctrl+s").sees("mlp_ts.part.onnx")
 }
 
-func TestAnExtractAfterASaveIsNotEither(t *testing.T) {
-	p := openFixture(t, "mlp_ts.onnx").run("meta set a b").press("ctrl+s").goToPane("Nodes").press("down down down X 2 enter").sees("Extracted 2 nodes")
+func TestASubmodelExtractedAfterASaveGetsANewName(t *testing.T) {
+	p := openFixture(t, "mlp_ts.onnx").run("meta set a b").press("ctrl+s").goToPane("Nodes").
+		press("down down down X 2 enter").sees("Extracted 2 nodes")
 	p.press("ctrl+s").sees("mlp_ts.part.onnx")
 }
 
-func TestCuttingStopsAtComputedValues(t *testing.T) {
+func TestExtractionStopsAtComputedValues(t *testing.T) {
 	p := openSketch(t, "input x f32[2]; a = Relu x; b = Neg a; k = Constant value=f32[]:2; c = Mul b k; y = Add c a; output y f32[2]")
 	p.goToPane("Nodes").press("end up X 2 enter").hasHistory("graph extract to=y from=b\n")
 }
 
 func TestReloadingAsksWhichEditsToReplay(t *testing.T) {
-	p := openFixture(t, "mlp_ts.onnx").run("node add Neg after=input").press("ctrl+s").run("meta set a b").press("R").sees("Replay which edits?").press("u")
+	p := openFixture(t, "mlp_ts.onnx").run("node add Neg after=input").press("ctrl+s").run("meta set a b").
+		press("R").sees("Replay which edits?").press("u")
 	p.hasHistory("meta set a b\n")
 }
 
@@ -70,15 +74,16 @@ func TestTheChangesView(t *testing.T) {
 	p := openSketch(t, fork).run("node rename left first").run("node set right axis=0").run("meta set a b")
 	p.press("C").sees("on disk", "● now").press("up enter").sees("undone").press("e enter").sees("Wrote 2 edits")
 	Equal(t, string(Read("edits.txt")), "node rename left first\nnode set right axis=0\n")
-	p.press("d").sees("changes to 1 node; 1 cosmetic", "was left").press("enter").cursorIsOn("right").press("esc").sees("was left").press("esc")
+	p.press("d").sees("changes to 1 node; 1 cosmetic", "was left").press("enter").cursorIsOn("right").
+		press("esc").sees("was left").press("esc")
 	p.run("diff "+Path("mlp_ts.onnx")).sees("From mlp_ts.onnx", "removed")
 }
 
 func TestUndoingPastASaveSaysThatItIsNotJournalled(t *testing.T) {
-	openFixture(t, "mlp_ts.onnx").run("meta set a b").press("ctrl+s u").sees("could not be recovered")
+	openFixture(t, "mlp_ts.onnx").run("meta set a b").press("ctrl+s u").sees("cannot be recovered")
 }
 
-func TestTheFormForSeveralInputsReportsWhatHoldsAfterAllOfIt(t *testing.T) {
+func TestTheFormForSeveralInputsReportsOnlyTheFinalState(t *testing.T) {
 	const sketch = "input ids f32[1,8]; input mask f32[1,8]; y = Mul ids mask; output y f32[1,8]"
 	p := openSketch(t, sketch).press("e").write("2").press("tab N tab S enter").doesNotSee("still have")
 	p.press("C").sees(`"ids" is now float32[N,S]; "mask" is now float32[N,S]; Renamed`)
@@ -97,7 +102,8 @@ func TestAConstantsFormHasItsValue(t *testing.T) {
 	form := func(node string) *user {
 		return openSketch(t, "k = "+node+" name=c; output k").goToPane("Nodes").press("home").cursorIsOn("Constant").press("e")
 	}
-	form("Constant value=f32[2,2]:1,2,3,0.1").sees("1,2,3,0.1", "[2,2]").doesNotSee("value_float").press("enter").sees("nothing is changed").
+	form("Constant value=f32[2,2]:1,2,3,0.1").sees("1,2,3,0.1", "[2,2]").doesNotSee("value_float").
+		press("enter").sees("no field has been changed").
 		press("tab tab").write("4,3,2,1").press("enter").hasHistory("weight set k 4,3,2,1\n")
 	p := form("Constant value=i64[1]:9223372036854775807").sees("9223372036854775807").write("2").press("tab tab").write("0,-1")
 	p.press("tab tab").write("2").press("enter").hasHistory("weight set k 0,-1 shape=2\nnode rename c c2\n")

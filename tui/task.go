@@ -36,7 +36,7 @@ func (r *root) launch(name string, work func(context.Context, ui.Progress) func(
 	t.latest = t.Task
 	r.goroutines.Go(func() {
 		defer cancel()
-		defer time.AfterFunc(5*progressInterval, func() { t.report(nil) }).Stop() // for work that is silent for long
+		defer time.AfterFunc(5*progressInterval, func() { t.report(nil) }).Stop() // show work that reports no progress
 		finish := r.recoverTask(func() func() {
 			return work(ctx, func(stage string, done, total int64) {
 				t.report(&ui.Task{Name: name, Stage: stage, Done: done, Total: total})

@@ -37,14 +37,14 @@ func (r *root) TensorPreview(t model.Tensor) (ui.TensorPreview, bool) {
 
 // loadPreviews reads the pending tensors in the background, one batch at a time.
 func (r *root) loadPreviews() {
-	wanted := r.previews.pending
-	if r.previews.busy || len(wanted) == 0 {
+	pending := r.previews.pending
+	if r.previews.busy || len(pending) == 0 {
 		return
 	}
 	r.previews.pending, r.previews.busy = nil, true
 	r.Background(func(context.Context) func() {
 		read := map[model.Tensor]ui.TensorPreview{}
-		for _, t := range wanted {
+		for _, t := range pending {
 			read[t] = readPreview(t)
 		}
 		return func() {

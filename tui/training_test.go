@@ -66,9 +66,10 @@ func (p *user) startTraining(name string) *user {
 	return p
 }
 
-func endlesslyTraining(t *testing.T) *user {
+func openWhileTraining(t *testing.T) *user {
 	t.Helper()
-	return withData(t).run("loss add cross-entropy").run("optimizer add adam lr=0.2").press("D tab").write("100000000").startTraining("enter")
+	return withData(t).run("loss add cross-entropy").run("optimizer add adam lr=0.2").
+		press("D tab").write("100000000").startTraining("enter")
 }
 
 func TestTheSpaceBarLeadsToATrainedModel(t *testing.T) {
@@ -100,7 +101,7 @@ func TestEveryViewOfARunFits(t *testing.T) {
 
 func TestDataThatDoesNotFitLeavesTheFormOpen(t *testing.T) {
 	p := withData(t).run("value rename x features").press("D enter").sees("Training data", `✗ data.npz has no array "features"`)
-	p.press("ctrl+u").write("gone.npz").sees("there is no gone.npz").press("tab").write("0").sees("the length must be")
+	p.press("ctrl+u").write("gone.npz").sees("gone.npz does not exist").press("tab").write("0").sees("the length must be")
 	p.press("esc").sees("○ data")
 }
 
@@ -129,9 +130,9 @@ func TestEveryVariationTrains(t *testing.T) {
 	p.press("enter").sees("Finished")
 }
 
-func TestAPausedRunGoesOnInTheSameUndoStep(t *testing.T) {
+func TestAPausedRunResumesInTheSameUndoStep(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	p := endlesslyTraining(t).sees("Running").press("space").sees("Paused", "space go on")
+	p := openWhileTraining(t).sees("Running").press("space").sees("Paused", "space resume")
 	paused := p.stepCounter()
 	p.startTraining("space").press("esc").sees("Paused").doesNotSee("Stopped")
 	Equal(t, []any{p.edits(), p.stepCounter(), p.stepCounter() > paused}, []any{3, p.state.Training.Last().History().Steps(), true})
@@ -145,7 +146,7 @@ func TestAPausedRunGoesOnInTheSameUndoStep(t *testing.T) {
 }
 
 func TestAnEditOrQuittingPausesTheRunFirst(t *testing.T) {
-	p := endlesslyTraining(t).press("x")
+	p := openWhileTraining(t).press("x")
 	Equal(t, []any{p.edits(), p.state.Training.Last().Status}, []any{4, ui.Paused})
 	Equal(t, p.press("u").stepCounter(), p.state.Training.Last().History().Steps())
 	p.run("save paused.onnx").startTraining("space").press("q").sees("Unsaved edits")
@@ -153,7 +154,7 @@ func TestAnEditOrQuittingPausesTheRunFirst(t *testing.T) {
 
 func TestARunThatDivergesSaysWhy(t *testing.T) {
 	p := withData(t).run("loss add cross-entropy").run("optimizer add sgd lr=1e30 weight_decay=1").press("space enter")
-	p.sees("✗ The training stopped, and keeps the weights of step 1", `the update of "w" is not finite`).press("m").
+	p.sees("✗ The training stopped, and the model keeps the weights of step 1", `the update of "w" is not finite`).press("m").
 		sees("Report", "ends at").press("esc")
 	Equal(t, p.stepCounter(), 1)
 	p.run("optimizer set lr=0.1").press("t").sees("Finished", "Runs")
@@ -165,7 +166,7 @@ func TestARunSurvivesAHangUp(t *testing.T) {
 	p := newUser(t, Options{Path: "model.onnx"}, 160, 48).sees("Trained to step 30 with Adam", "Trained to step 30 with SGD").press("enter")
 	Equal(t, p.modelBytes(), finished.modelBytes())
 
-	cut := endlesslyTraining(t)
+	cut := openWhileTraining(t)
 	cut.stopTasks()
 	OK(t, cut.journalTraining())
 	cut.journal.Leave()
@@ -181,18 +182,20 @@ func TestTheExportedScriptOfARunReplays(t *testing.T) {
 	Equal(t, replayed.modelBytes(), p.modelBytes())
 }
 
-func TestTheHintsOfTheBrokenDemoLeadToBothFaults(t *testing.T) {
+func TestTheHintsOfTheBrokenDemoLeadToBothBugs(t *testing.T) {
 	p := newUser(t, Options{Demo: "broken"}, 80, 24).sees("1/5", "Press 8").press("ctrl+g").doesNotSee("Press 8").press("ctrl+g 8")
 	p.sees("Press x to fix", "float32[batch,1000]").press("x").sees("Press 9 and r").press("9 r")
 	p.sees("float16 ends", "Press i").cursorIsOn("MatMul").press("i").sees("Press esc").press("esc").sees("Press x to keep").press("x")
-	p.sees("Both faults are mended", "no output holds NaN", "← target").checkFrame()
+	p.sees("Both bugs are fixed", "no output holds NaN", "← target").checkFrame()
 
-	// The mend holds for other images too, and so the model can be trained.
-	p.run("loss add cross-entropy").run("optimizer add adamw").goToPane("Training").press("D tab 3 enter").sees("Finished").doesNotSee("NaN")
+	// The fix works for other images too, and so the model can be trained.
+	p.run("loss add cross-entropy").run("optimizer add adamw").goToPane("Training").
+		press("D tab 3 enter").sees("Finished").doesNotSee("NaN")
 }
 
-func TestThePictureFitsOnEveryScreen(t *testing.T) {
-	p := newUser(t, Options{Demo: "shapes"}, 160, 48).run("loss add cross-entropy").press("9 r").sees("target held-out sample", "▀", "heart")
+func TestTheInputImageFitsOnEveryScreen(t *testing.T) {
+	p := newUser(t, Options{Demo: "shapes"}, 160, 48).run("loss add cross-entropy").
+		press("9 r").sees("target held-out sample", "▀", "heart")
 	for width := minWidth; width < 170; width += 11 {
 		for height := minHeight; height < 50; height += 3 {
 			p.send(tea.WindowSizeMsg{Width: width, Height: height})

@@ -26,19 +26,20 @@ func (r *root) chooseTransform() {
 		return func() { r.Preview(nil, command.New(name, args)) }
 	}
 	choices := []transformChoice{
-		{"Simplify", "fold constants and shapes, drop no-ops, fuse nodes", previewing("graph simplify")},
-		{"Convert the opset…", "up or down, with every node rewritten to fit", r.chooseOpset},
-		{"Float16", "half the size; inputs and outputs keep their types", previewing("precision set", "float16")},
+		{"Simplify", "fold constants, remove no-ops, fuse nodes", previewing("graph simplify")},
+		{"Convert the opset…", "upgrade or downgrade, rewriting nodes as needed", r.chooseOpset},
+		{"Float16", "half the size; input and output types are kept", previewing("precision set", "float16")},
 		{"Bfloat16", "half the size, with the range of float32", previewing("precision set", "bfloat16")},
-		{"Float32", "back from 16 bits", previewing("precision set", "float32")},
+		{"Float32", "convert back from float16 or bfloat16", previewing("precision set", "float32")},
 		{"Preprocess an input…", "take raw images, such as uint8 in NHWC", func() { surgery.Preprocess(r) }},
-		{"Replace nodes…", "give every Relu, or any others, a new operator", func() { surgery.Replace(r, "") }},
-		{"Expand nodes…", "write an operator out in simpler ones", func() { surgery.Expand(r) }},
-		{"Rename by pattern…", "many values or nodes at once", func() { surgery.RenameAll(r) }},
+		{"Replace nodes…", "change the operator of many nodes at once", func() { surgery.Replace(r, "") }},
+		{"Expand nodes…", "decompose an operator into simpler operators", func() { surgery.Expand(r) }},
+		{"Rename by pattern…", "rename many values or nodes with a regex", func() { surgery.RenameAll(r) }},
 		{"Append a model…", "feed this model's outputs to another", func() { surgery.Append(r) }},
 	}
 	if len(r.state.Model().Functions()) > 0 {
-		choices = slices.Insert(choices, 1, transformChoice{"Inline functions", "replace each call by its nodes", previewing("function inline")})
+		inline := transformChoice{"Inline functions", "replace each call by the function's nodes", previewing("function inline")}
+		choices = slices.Insert(choices, 1, inline)
 	}
 	dialog.Choose(r, "Transform", widget.Rows{
 		Len: len(choices), Name: func(i int) string { return choices[i].title },
@@ -53,11 +54,12 @@ func (r *root) chooseOpset() {
 	const oldest = transform.OldestOpset
 	current, _ := r.state.Model().Opsets().Version(model.DefaultDomain)
 	version, newest := dialog.NewReplacingField(""), opset.Newest(model.DefaultDomain)
-	fields := []dialog.Field{{Label: "opset", Hint: fmt.Sprintf("From %d to %d. The model has %d.", oldest, newest, current), Control: version}}
-	form := &dialog.Form{Title: "Convert the opset", SubmitLabel: "preview", Fields: func() []dialog.Field { return fields }}
+	hint := fmt.Sprintf("From %d to %d. The model has %d.", oldest, newest, current)
+	fields := []dialog.Field{{Label: "opset", Hint: hint, Control: version}}
+	form := &dialog.Form{Title: "Convert the opset", SubmitLabel: "preview", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		if n, err := strconv.ParseInt(version.Value(), 10, 64); err != nil || n < oldest || n > newest {
-			return dialog.Plan{}, fmt.Errorf("give a number from %d to %d", oldest, newest)
+			return dialog.Plan{}, fmt.Errorf("enter a number from %d to %d", oldest, newest)
 		}
 		return dialog.Plan{Do: func() { r.Preview(nil, command.New("opset convert", []string{version.Value()})) }}, nil
 	}

@@ -18,11 +18,12 @@ func TestATypedTransformIsVerifiedAndAnyStepCanBe(t *testing.T) {
 }
 
 func TestATransformThatCannotRunIsNotCalledVerified(t *testing.T) {
-	p := openSketch(t, `opset ai.onnx 20; opset acme 1; input x f32[2]; a = Identity x; y = acme.Spin a; output y f32[2]`).run("graph simplify")
-	p.sees("It is not verified", "Spin").press("C").cursorIsOn("not verified")
+	p := openSketch(t, `opset ai.onnx 20; opset acme 1; input x f32[2]; a = Identity x; y = acme.Spin a; output y f32[2]`).
+		run("graph simplify")
+	p.sees("The edit is not verified", "Spin").press("C").cursorIsOn("not verified")
 }
 
 func TestARefusedTransformSaysWhy(t *testing.T) {
 	p := openNarrow(t, `input x u8[9]; y = ImageDecoder x name=decode; output y`).press("ctrl+t down enter").write("6").sees("from 7 to")
-	p.press("backspace").write("13").press("enter").sees("Refused", "decode", "20")
+	p.press("backspace").write("13").press("enter").sees("Not applied", "decode", "20")
 }

@@ -15,7 +15,7 @@ type Point struct{ X, Y float64 }
 // A LineStyle distinguishes curves on a terminal without colour.
 type LineStyle int
 
-// The strokes.
+// The line styles.
 const (
 	Solid LineStyle = iota
 	Dotted

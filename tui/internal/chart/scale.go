@@ -111,6 +111,6 @@ func (s Scale) format(value float64) string {
 }
 
 func roundToTwoDigits(value float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 2, 64), 64) // it was just written
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 2, 64), 64) // a formatted number always parses
 	return rounded
 }

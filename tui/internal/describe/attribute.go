@@ -19,14 +19,15 @@ func (p Page) attributes(n model.Node, schema *opset.Schema) {
 		if len(a.Tensors()) > 0 {
 			tensors = append(tensors, a)
 		} else {
-			properties = append(properties, widget.Property{Label: a.Name(), Value: a.String(), Role: themes.Number})
+			properties = append(properties, widget.NumberProperty(a.Name(), a.String()))
 		}
 	})
 	if schema != nil {
 		for formal := range schema.Attributes() {
 			_, given := n.Attribute(formal.Name)
 			if value, has := formal.Default(); has && !given {
-				properties = append(properties, widget.Property{Label: formal.Name, Value: value.String() + " (default)", Role: themes.Muted})
+				label, shown := formal.Name, value.String()+" (default)"
+				properties = append(properties, widget.Property{Label: label, Value: shown, Role: themes.Muted})
 			}
 		}
 	}

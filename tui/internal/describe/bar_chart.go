@@ -17,7 +17,7 @@ type BarChart struct {
 	Place  func(name string) ui.Place // replaces Follow if the names are places
 }
 
-// Write adds a row for each share.
+// Write adds a bar for each named amount.
 func (c BarChart) Write(p Page, shares []summary.Share) {
 	nameWidth, amountWidth, modules := 0, 0, make([]string, len(shares))
 	for i, s := range shares {

@@ -38,7 +38,10 @@ var families = []struct {
 }{
 	{themes.Layer, "Einsum LSTM GRU RNN", []string{"Conv", "MatMul", "Gemm", "Attention", "Classifier", "Regressor", "Ensemble"}},
 	{themes.Normalization, "LRN Dropout", []string{"Norm"}},
-	{themes.Activation, "Tanh Elu Selu Celu Mish Softplus Softsign Clip Erf Hardmax", []string{"Relu", "Gelu", "Sigmoid", "Softmax", "Swish"}},
+	{
+		themes.Activation, "Tanh Elu Selu Celu Mish Softplus Softsign Clip Erf Hardmax",
+		[]string{"Relu", "Gelu", "Sigmoid", "Softmax", "Swish"},
+	},
 	{themes.Pooling, "Resize Upsample RoiAlign GridSample TopK ArgMax ArgMin", []string{"Pool", "Reduce"}},
 	{themes.Control, "If Loop Scan", []string{"Sequence", "Optional", "uantize"}},
 	{

@@ -62,12 +62,12 @@ func (p Page) Group(o *outline.Outline, g *outline.Group) {
 	p.Text(themes.Plain, g.Path)
 	p.Gap()
 	properties := []widget.Property{
-		{Label: "nodes", Value: display.Count(g.End - g.First), Role: themes.Number},
-		{Label: "parameters", Value: display.Count(g.Parameters), Role: themes.Number},
-		{Label: "gives", Value: OutputType(s, o.OutputNode(g)).String(), Role: themes.Declared},
+		widget.NumberProperty("nodes", display.Count(g.End-g.First)),
+		widget.NumberProperty("parameters", display.Count(g.Parameters)),
+		{Label: "output", Value: OutputType(s, o.OutputNode(g)).String(), Role: themes.Declared},
 	}
 	if macs > 0 {
-		properties = append(properties, widget.Property{Label: "MACs", Value: display.ShortFloat(macs) + " " + summary.Assumption(s.Types), Role: themes.Number})
+		properties = append(properties, widget.NumberProperty("MACs", display.ShortFloat(macs)+" "+summary.Assumption(s.Types)))
 	}
 	p.Properties(properties...)
 	if len(g.Children) > 0 {

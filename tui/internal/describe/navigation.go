@@ -51,21 +51,21 @@ func jumpAction(app ui.App, key, noun, help string, places func() []ui.Place) ui
 		if found := places(); len(found) > 0 {
 			ChoosePlace(app, "Go to a "+noun, found)
 		} else {
-			app.Say("This has no " + noun)
+			app.Say("The selection has no " + noun)
 		}
 	})
 }
 
 // EdgeActions returns the keys that follow a place's edges.
 func EdgeActions(app ui.App, p ui.Place) (toProducer, toConsumer ui.Action) {
-	return jumpAction(app, "left", "producer", "Go to where an input comes from", func() []ui.Place { return Producers(p) }).Or("h"),
-		jumpAction(app, "right", "consumer", "Go to where an output is used", func() []ui.Place { return consumersOf(p) }).Or("l")
+	return jumpAction(app, "left", "producer", "Go to the producer of an input", func() []ui.Place { return Producers(p) }).Or("h"),
+		jumpAction(app, "right", "consumer", "Go to a consumer of an output", func() []ui.Place { return consumersOf(p) }).Or("l")
 }
 
 // NestingActions returns the keys that step into and out of subgraphs and functions.
 func NestingActions(app ui.App, p ui.Place) (actions []ui.Action) {
 	if p.IsNode() && len(NestedGraphs(p.Node)) > 0 {
-		actions = append(actions, ui.Do("i", "step in", "Step into a branch, a body or the function", func() {
+		actions = append(actions, ui.Do("i", "step in", "Step into a subgraph or the called function", func() {
 			var places []ui.Place
 			for _, g := range NestedGraphs(p.Node) {
 				places = append(places, ui.AtGraph(g))
@@ -74,7 +74,9 @@ func NestingActions(app ui.App, p ui.Place) (actions []ui.Action) {
 		}))
 	}
 	if p.Graph != p.Graph.Model().Graph() {
-		actions = append(actions, ui.Do("o", "step out", "Go to what holds or calls this graph", func() { ChoosePlace(app, "Go to a caller", parentNodes(p.Graph)) }))
+		actions = append(actions, ui.Do("o", "step out", "Go to the node that owns or calls this graph", func() {
+			ChoosePlace(app, "Go to a caller", parentNodes(p.Graph))
+		}))
 	}
 	return actions
 }

@@ -31,7 +31,8 @@ func (p Page) NodeWithValue(n model.Node, v model.Value) {
 		p.Text(themes.Plain, n.Name())
 	}
 	EachLimited(p, p.App.State().ProblemsAt[ui.AtNode(n)], func(_ int, problem *checker.Problem) {
-		if v == (model.Value{}) || problem.Severity != checker.Error || !recording.IsOfRun(*problem) { // else the Run pane says it above
+		// The Run pane shows a run's errors above its table.
+		if v == (model.Value{}) || problem.Severity != checker.Error || !recording.IsOfRun(*problem) {
 			p.Problem(*problem)
 		}
 	})
@@ -152,7 +153,7 @@ func NestedGraphs(n model.Node) []*model.Graph {
 
 func (p Page) nestedGraphs(n model.Node) {
 	if graphs := NestedGraphs(n); len(graphs) > 0 {
-		p.Heading("Inside", "")
+		p.Heading("Nested graphs", "")
 		EachLimited(p, graphs, func(_ int, g *model.Graph) { p.GraphLink(text.Muted("▸ "), g.Label(), g) })
 	}
 }
@@ -168,8 +169,8 @@ func (p Page) cost(n model.Node) {
 	} else if cost := s.Types.Cost(n); cost.MACs > 0 || cost.Bytes > 0 {
 		p.Heading("Cost", summary.Assumption(s.Types))
 		p.Properties(
-			widget.Property{Label: "multiply-accumulates", Value: summary.MACs(cost), Role: themes.Number},
-			widget.Property{Label: "size of the outputs", Value: summary.Size(cost.Bytes, cost.Partial), Role: themes.Number},
+			widget.NumberProperty("multiply-accumulates", summary.MACs(cost)),
+			widget.NumberProperty("output size", summary.Size(cost.Bytes, cost.Partial)),
 		)
 	}
 }

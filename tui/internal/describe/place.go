@@ -81,7 +81,7 @@ func PlaceType(s *ui.State, p ui.Place) text.Line {
 // ChoosePlace jumps to one of the places, and asks which one if there are several.
 func ChoosePlace(app ui.App, title string, places []ui.Place) {
 	dialog.Choose(app, title, widget.Rows{
-		Len: len(places), Empty: "There is none.",
+		Len: len(places), Empty: "Nothing was found.",
 		Draw: func(i, width int) text.Line {
 			t := PlaceType(app.State(), places[i]).Clip(width / 2)
 			return text.Spread(Line(places[i], width-t.Width()-2), t, width)

@@ -52,7 +52,7 @@ func (p Page) dimSizeConflicts(n model.Node) {
 	if s := p.App.State(); s.AnalysisIsCurrent() && len(s.DimSizes) > 0 && len(s.ProblemsAt[ui.AtNode(n)]) == 0 {
 		for _, c := range s.Types.Conflicts() {
 			if c.Node == n {
-				p.Text(themes.Warning, "▲ At the sizes being tried, "+c.Message)
+				p.Text(themes.Warning, "▲ With the trial dimension sizes, "+c.Message)
 			}
 		}
 	}

@@ -138,7 +138,7 @@ func ScopeNote(r *recording.Recording, n model.Node) string {
 	return strings.Join(notes, " in ")
 }
 
-const outdatedNote = "outdated; r runs again"
+const outdatedNote = "outdated; press r to run again"
 
 // runNote says if a node's values are outdated, missing, or from one of several iterations or calls.
 func (p Page) runNote(n model.Node) string {
@@ -149,9 +149,9 @@ func (p Page) runNote(n model.Node) string {
 	case r == nil:
 		return ""
 	case s.RunIsOutdated():
-		return "the values are " + outdatedNote
+		return outdatedNote
 	case !ran && (r.Failure == nil || r.Failure.Node != n):
-		return "it did not run"
+		return "this node did not run"
 	}
 	return ScopeNote(r, n)
 }
@@ -164,20 +164,26 @@ func (p Page) Recorded(v model.Value) {
 		return
 	}
 	p.Heading("In the last run", ui.If(s.RunIsOutdated(), outdatedNote))
-	properties := []widget.Property{{Label: "type", Value: recorded.Type.String() + ", " + display.Bytes(recorded.Bytes), Role: themes.Declared}}
+	typeAndSize := recorded.Type.String() + ", " + display.Bytes(recorded.Bytes)
+	properties := []widget.Property{{Label: "type", Value: typeAndSize, Role: themes.Declared}}
 	if nonFinite := NonFiniteCounts(recorded); nonFinite != nil {
-		properties = append(properties, widget.Property{Label: "not finite", Value: nonFinite.String(), Role: map[bool]themes.Role{true: themes.Error}[recorded.IsBroken()]})
+		role := themes.Plain
+		if recorded.IsBroken() {
+			role = themes.Error
+		}
+		properties = append(properties, widget.Property{Label: "not finite", Value: nonFinite.String(), Role: role})
 	}
 	if recorded.Count > 1 {
 		moments := fmt.Sprintf("%s ± %s", Number(recorded.Mean), Number(recorded.Std()))
-		properties = append(properties, widget.Property{Label: "mean ± std", Value: moments, Role: themes.Number},
-			widget.Property{Label: "zeros", Value: display.Share(float64(recorded.Zeros), float64(recorded.Count+recorded.NaN+recorded.Inf)), Role: themes.Number})
+		properties = append(properties, widget.NumberProperty("mean ± std", moments),
+			widget.NumberProperty("zeros", display.Share(float64(recorded.Zeros), float64(recorded.Count+recorded.NaN+recorded.Inf))))
 	}
 	p.Properties(properties...)
 	binWidth := min(max(p.Width/recording.Bins, 1), 4)
 	if amounts := histogramOf(recorded, binWidth); amounts != nil {
 		low, high := MinMax(recorded)
-		p.Add(append(text.VerticalBars(themes.Accent, amounts, 3), text.Spread(text.Muted(low), text.Muted(high), binWidth*recording.Bins))...)
+		p.Add(text.VerticalBars(themes.Accent, amounts, 3)...)
+		p.Add(text.Spread(text.Muted(low), text.Muted(high), binWidth*recording.Bins))
 	} else if l := Range(recorded); l != nil {
 		p.Add(l)
 	}
@@ -190,14 +196,14 @@ func (p Page) comparison(pair *compare.Pair) {
 	if pair == nil {
 		return
 	}
-	p.Heading("Against "+display.Head(running.ReferenceName(&p.App.State().Run), 200), "")
+	p.Heading("Compared with "+display.Head(running.ReferenceName(&p.App.State().Run), 200), "")
 	properties := []widget.Property{
-		{Label: "error", Value: compare.Percent(pair.Error) + ui.IfElse(pair.Agree, ", within the tolerance", ""), Role: themes.Number},
+		widget.NumberProperty("error", compare.Percent(pair.Error)+ui.IfElse(pair.Agree, ", within the tolerance", "")),
 		{Label: "differs in", Value: pair.Mismatch, Role: themes.Error},
-		{Label: "added here", Value: compare.Percent(pair.Added), Role: themes.Number},
-		{Label: "largest difference", Value: Number(pair.MaxAbs), Role: themes.Number},
-		{Label: "cosine", Value: fmt.Sprintf("%.6g", pair.Cosine), Role: themes.Number},
-		{Label: "SNR", Value: fmt.Sprintf("%.1f dB", pair.SNR), Role: themes.Number},
+		widget.NumberProperty("error added here", compare.Percent(pair.Added)),
+		widget.NumberProperty("largest difference", Number(pair.MaxAbs)),
+		widget.NumberProperty("cosine similarity", fmt.Sprintf("%.6g", pair.Cosine)),
+		widget.NumberProperty("SNR", fmt.Sprintf("%.1f dB", pair.SNR)),
 	}
 	if pair.A != (model.Value{}) && pair.A.Name() != pair.B.Name() {
 		properties = append(properties, widget.Property{Label: "paired with", Value: pair.A.Name()})
@@ -208,10 +214,10 @@ func (p Page) comparison(pair *compare.Pair) {
 // CostProperties returns the parts of a cost that are not zero.
 func CostProperties(c profile.Cost) []widget.Property {
 	return []widget.Property{
-		{Label: "time", Value: ui.If(c.Duration > 0, display.Duration(c.Duration)), Role: themes.Number},
-		{Label: "multiply-accumulates", Value: ui.If(c.MACs > 0, display.ShortFloat(c.MACs)), Role: themes.Number},
-		{Label: "weights", Value: ui.If(c.Weights > 0, display.Bytes(c.Weights)), Role: themes.Number},
-		{Label: "live values", Value: ui.If(c.Live > 0, summary.Size(c.Live, false)), Role: themes.Number},
+		widget.NumberProperty("time", ui.If(c.Duration > 0, display.Duration(c.Duration))),
+		widget.NumberProperty("multiply-accumulates", ui.If(c.MACs > 0, display.ShortFloat(c.MACs))),
+		widget.NumberProperty("weights", ui.If(c.Weights > 0, display.Bytes(c.Weights))),
+		widget.NumberProperty("live activations", ui.If(c.Live > 0, summary.Size(c.Live, false))),
 	}
 }
 

@@ -21,7 +21,8 @@ func (p Page) SummaryDiff(before, after summary.Summary) {
 		} else if is > was {
 			change = text.New(themes.Warning, "+"+format(is-was))
 		}
-		p.Add(text.Join(label.Fit(labelWidth), text.Muted(format(was)).Right(width), text.New(themes.Number, format(is)).Right(width), change.Right(width)))
+		oldCell, newCell := text.Muted(format(was)), text.New(themes.Number, format(is))
+		p.Add(text.Join(label.Fit(labelWidth), oldCell.Right(width), newCell.Right(width), change.Right(width)))
 	}
 	changed := func(was, is []summary.Share, role func(string) themes.Role, format func(int64) string) {
 		amounts := map[string][2]int64{}
@@ -45,6 +46,7 @@ func (p Page) SummaryDiff(before, after summary.Summary) {
 	p.Add(text.Join(text.Space(labelWidth), text.Muted("before").Right(width), text.Muted("after").Right(width)))
 	row(text.New(themes.Heading, "Tensor data"), before.Bytes, after.Bytes, display.Bytes)
 	changed(before.BytesByType, after.BytesByType, func(string) themes.Role { return themes.Declared }, display.Bytes)
-	row(text.New(themes.Heading, "Nodes"), int64(before.Nodes+before.NestedNodes), int64(after.Nodes+after.NestedNodes), display.Count[int64])
+	nodesBefore, nodesAfter := int64(before.Nodes+before.NestedNodes), int64(after.Nodes+after.NestedNodes)
+	row(text.New(themes.Heading, "Nodes"), nodesBefore, nodesAfter, display.Count[int64])
 	changed(slices.Concat(before.Ops, before.NestedOps), slices.Concat(after.Ops, after.NestedOps), OpFamily, display.Count[int64])
 }

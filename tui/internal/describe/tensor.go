@@ -33,7 +33,7 @@ func storageDetail(t model.Tensor) string {
 	case t.Storage() == model.TypedStorage:
 		return "in the model file, as a typed list"
 	case err != nil:
-		return "outside the model file: " + err.Error()
+		return "as external data: " + err.Error()
 	default:
 		return fmt.Sprintf("in %s, from byte %s", ref.Location, display.Count(ref.Offset))
 	}
@@ -42,10 +42,11 @@ func storageDetail(t model.Tensor) string {
 func (p Page) tensor(t model.Tensor) {
 	p.Properties(
 		widget.Property{Label: "type", Value: t.Type().String(), Role: themes.Declared},
-		widget.Property{Label: "size", Value: display.Plural(t.Len(), "value") + ", " + display.Bytes(t.Size()), Role: themes.Number},
+		widget.NumberProperty("size", display.Plural(t.Len(), "value")+", "+display.Bytes(t.Size())),
 		widget.Property{Label: "stored", Value: storageDetail(t)},
 	)
-	p.AddLink(text.New(themes.Accent, "Inspect: statistics, heat map, values ›"), widget.Link{Follow: func() { inspector.Open(p.App, t.Name(), t) }})
+	inspect := widget.Link{Follow: func() { inspector.Open(p.App, t.Name(), t) }}
+	p.AddLink(text.New(themes.Accent, "Inspect: statistics, heat map, values ›"), inspect)
 	preview, ready := p.App.TensorPreview(t)
 	if t.Len() == 0 {
 		return
@@ -60,7 +61,7 @@ func (p Page) tensor(t model.Tensor) {
 		p.grid(preview.Values)
 	}
 	if low, high, ok := finiteRange(preview.Sample); ok && len(preview.Sample) >= 16 {
-		p.Heading("Spread", sampleNote(t, preview))
+		p.Heading("Histogram", sampleNote(t, preview))
 		p.Add(text.VerticalBars(themes.Weight, histogram(preview.Sample, low, high, min(p.Width, len(preview.Sample)/4)), 4)...)
 		p.Add(text.Spread(text.Muted(display.Approx(low)), text.Muted(display.Approx(high)), min(p.Width, max(len(preview.Sample)/4, 20))))
 	}
@@ -131,7 +132,7 @@ func histogram(sample []float64, low, high float64, bins int) []float64 {
 func (p Page) Shadowed(t model.Tensor) {
 	p.Title = text.New(themes.Weight, "Initializer").Bold()
 	p.Text(themes.Plain, t.Name())
-	p.Text(themes.Warning, "▲ Its name is empty, or something else has it too.")
+	p.Text(themes.Warning, "▲ This initializer's name is empty, or another value has the same name.")
 	p.Gap()
 	p.tensor(t)
 }

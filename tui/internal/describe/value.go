@@ -42,10 +42,10 @@ func (p Page) value(v model.Value) {
 	}
 	if isWeight && v.IsInput() {
 		p.Gap()
-		p.Text(themes.Muted, "It is also an input, so a caller may replace it.")
+		p.Text(themes.Muted, "This initializer is also a graph input, so a caller can override it.")
 	}
 	if isProduced {
-		p.Heading("From", "")
+		p.Heading("Producer", "")
 		p.AddLink(text.Join(text.Muted("← "), NodeLine(from, p.Width-2)), p.LinkTo(ui.AtNode(from), Name(from)))
 	}
 	p.Heading("Used by", "")
@@ -74,12 +74,12 @@ func (p Page) output(g *model.Graph, i int) {
 	v, defined := g.Value(port.Name)
 	if !defined {
 		p.Properties(widget.Property{Label: "declared", Value: port.Type.String(), Role: themes.Declared})
-		p.Text(themes.Error, "✗ Nothing produces it.")
+		p.Text(themes.Error, "✗ No node produces this output.")
 		return
 	}
 	p.types(v, port.Type)
 	p.Recorded(v)
-	p.Heading("From", "")
+	p.Heading("Producer", "")
 	p.producerLink(nil, v)
 	p.Entries("Metadata", v.Metadata())
 	p.docString(v.DocString())
@@ -101,7 +101,7 @@ func Consumers(v model.Value) []ui.Place {
 func (p Page) consumerLinks(prefix text.Line, v model.Value, limit int) {
 	places := Consumers(v)
 	if len(places) == 0 {
-		p.Add(text.Join(prefix, text.Muted("nothing uses it")))
+		p.Add(text.Join(prefix, text.Muted("no consumers")))
 	}
 	prefix = text.Join(prefix, text.Muted("→ "))
 	for _, place := range places[:min(len(places), limit)] {

@@ -55,9 +55,9 @@ func (c *checklist) toggleShown() {
 
 func (c *checklist) Actions() []ui.Action {
 	return append([]ui.Action{
-		ui.Do("space", "tick", "Tick or untick this row", c.toggle),
-		ui.Do("ctrl+a", "tick all shown", "Tick or untick every row that is shown", c.toggleShown),
-		closeThen(c.app, c, ui.Do("enter", "done", "Keep this choice", func() { c.done(c.checked) })),
+		ui.Do("space", "toggle", "Select or deselect this row", c.toggle),
+		ui.Do("ctrl+a", "toggle all shown", "Select or deselect every row that is shown", c.toggleShown),
+		closeThen(c.app, c, ui.Do("enter", "done", "Confirm the selection", func() { c.done(c.checked) })),
 		cancel(c.app, c),
 	}, widget.WhileTyping(c.list.Actions())...)
 }

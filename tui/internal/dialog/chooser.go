@@ -57,10 +57,19 @@ func Choose(app ui.App, title string, rows widget.Rows, chosen func(row int)) {
 	app.Open(c)
 }
 
+// ChooseByLabel is like [Choose] for items that are shown and filtered by a plain label.
+func ChooseByLabel[T any](app ui.App, title string, items []T, label func(T) string, chosen func(T)) {
+	Choose(app, title, widget.Rows{
+		Len:   len(items),
+		Draw:  func(i, _ int) text.Line { return text.Plain(label(items[i])) },
+		Match: func(i int, f widget.Filter) bool { return f.Matches(label(items[i])) },
+	}, func(i int) { chosen(items[i]) })
+}
+
 func (c *chooser) Actions() []ui.Action {
-	choose := ui.Do("enter", "choose", "Choose this one", c.list.Chosen)
+	choose := ui.Do("enter", "choose", "Choose the selected row", c.list.Chosen)
 	if c.input.Value() == "" {
-		choose = choose.Or("left", "right") // so that one key walks the graph
+		choose = choose.Or("left", "right") // so that repeating an arrow key keeps following edges
 	}
 	return append([]ui.Action{choose, cancel(c.app, c)}, widget.WhileTyping(c.list.Actions())...)
 }

@@ -92,8 +92,8 @@ func (c *Choice) step(by int) { c.Index = (c.Index + by + len(c.Options)) % len(
 // Actions implements [Control].
 func (c *Choice) Actions() []ui.Action {
 	return []ui.Action{
-		ui.Do("right", "change", "Take the next option", func() { c.step(1) }).Or("space", "l"),
-		ui.Do("left", "", "Take the previous option", func() { c.step(-1) }).Or("h"),
+		ui.Do("right", "change", "Select the next option", func() { c.step(1) }).Or("space", "l"),
+		ui.Do("left", "", "Select the previous option", func() { c.step(-1) }).Or("h"),
 	}
 }
 

@@ -58,10 +58,13 @@ func (p *FilePicker) enter(path string) {
 			if p.folder == "" {
 				p.App.Open(p)
 			}
-			at := slices.IndexFunc(entries, func(e dirEntry) bool { return e.name != ".." && (folder != filepath.Dir(p.folder) || e.name == from) })
+			at := slices.IndexFunc(entries, func(e dirEntry) bool {
+				return e.name != ".." && (folder != filepath.Dir(p.folder) || e.name == from)
+			})
 			p.folder, p.entries, p.list = folder, entries, widget.List{Chosen: p.choose, NoMatch: "Press enter to open this as a path."}
 			p.input.Set("")
-			p.list.SetRows(widget.Rows{Len: len(entries), Draw: p.draw, Match: func(i int, f widget.Filter) bool { return f.Matches(entries[i].name) }}, at)
+			match := func(i int, f widget.Filter) bool { return f.Matches(entries[i].name) }
+			p.list.SetRows(widget.Rows{Len: len(entries), Draw: p.draw, Match: match}, at)
 		}
 	})
 }
@@ -101,7 +104,7 @@ func readFolder(path string, all bool) (folder string, entries []dirEntry, err e
 // IsModel reports whether a file is named like a model.
 func IsModel(name string) bool {
 	_, known := codec.FormatOf(name)
-	return known && !strings.EqualFold(filepath.Ext(name), ".json") // most of those are something else
+	return known && !strings.EqualFold(filepath.Ext(name), ".json") // most JSON files are not models
 }
 
 func (p *FilePicker) draw(i, width int) text.Line {
@@ -109,8 +112,9 @@ func (p *FilePicker) draw(i, width int) text.Line {
 	if e.IsDir() {
 		return text.Name(themes.Accent, e.name+"/", width)
 	}
-	facts := text.Join(text.New(themes.Number, display.Bytes(e.Size())).Right(9), text.Muted("  "+e.ModTime().Format(time.DateOnly+" 15:04")))
-	return text.Spread(text.Plain(e.name).ClipMiddle(width-facts.Width()-1), facts, width)
+	size := text.New(themes.Number, display.Bytes(e.Size()))
+	details := text.Join(size.Right(9), text.Muted("  "+e.ModTime().Format(time.DateOnly+" 15:04")))
+	return text.Spread(text.Plain(e.name).ClipMiddle(width-details.Width()-1), details, width)
 }
 
 func (p *FilePicker) choose() {
@@ -129,7 +133,9 @@ func (p *FilePicker) choose() {
 func (p *FilePicker) Actions() []ui.Action {
 	actions := []ui.Action{ui.Do("enter", "open", "Open the file or folder, or a typed path", p.choose)}
 	if p.input.Value() == "" {
-		actions = append(actions, ui.Do("left", "up", "Go to the folder above", func() { p.enter(filepath.Dir(p.folder)) }).Or("backspace"))
+		actions = append(actions, ui.Do("left", "up", "Go to the parent folder", func() {
+			p.enter(filepath.Dir(p.folder))
+		}).Or("backspace"))
 		actions[0] = actions[0].Or("right")
 	}
 	others := ui.Do("tab", ui.IfElse(p.showAll, "models only", "all files"), "Show or hide other files", func() {

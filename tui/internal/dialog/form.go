@@ -50,6 +50,9 @@ type Field struct {
 	Control
 }
 
+// FixedFields returns a [Form.Fields] function for fields that never change.
+func FixedFields(fields ...Field) func() []Field { return func() []Field { return fields } }
+
 // A Control holds a field's value.
 type Control interface {
 	Actions() []ui.Action
@@ -89,7 +92,7 @@ func (f *Form) move(step int) {
 
 func (f *Form) submit() {
 	f.touched = true
-	f.Validate() // what was refused may work now
+	f.Validate() // an earlier error may be gone
 	switch {
 	case f.err != nil:
 	case f.plan.Do != nil:

@@ -42,7 +42,8 @@ func (d *listingDialog) Actions() []ui.Action {
 	if row, ok := d.list.Selected(); ok {
 		rowActions = d.rowActions(row)
 	}
-	return WithHelp(d.app, append(d.list.Actions(append(rowActions, d.globalActions...)...), closeThen(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
+	actions := d.list.Actions(append(rowActions, d.globalActions...)...)
+	return WithHelp(d.app, append(actions, closeThen(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
 }
 
 // ReopensOnBack implements [ui.ReopenableDialog].

@@ -28,11 +28,11 @@ func ExpandHome(path string) string {
 // AskPath opens a form for the name of a file to write.
 func AskPath(app ui.App, title, submitLabel, suggestion, note string, chosen func(path string)) {
 	name := NewReplacingField(suggestion)
-	form := &Form{Title: title, SubmitLabel: submitLabel, Fields: func() []Field { return []Field{{Label: "file", Control: name}} }}
+	form := &Form{Title: title, SubmitLabel: submitLabel, Fields: FixedFields(Field{Label: "file", Control: name})}
 	form.Plan = func() (Plan, error) {
 		path := CleanPath(name.Value())
 		if path == "" {
-			return Plan{}, errors.New("name the file")
+			return Plan{}, errors.New("enter a file name")
 		}
 		return Plan{Note: note, Do: func() { chosen(path) }}, nil
 	}

@@ -60,7 +60,7 @@ func (p *Prompt) suggest() {
 }
 
 func (p *Prompt) cycle(step int) {
-	if p.suggestionIndex < 0 && p.completedText != p.input.Value() { // typed faster than suggested
+	if p.suggestionIndex < 0 && p.completedText != p.input.Value() { // the background completion has not finished
 		p.completedText = p.input.Value()
 		p.completion = p.Commands.Complete(p.App.State().Model(), p.completedText)
 	}
@@ -107,8 +107,8 @@ func (p *Prompt) submit() {
 func (p *Prompt) Actions() []ui.Action {
 	return []ui.Action{
 		ui.Do("enter", "run", "Run the command", p.submit),
-		ui.Do("tab", "complete", "Take the next suggestion", func() { p.cycle(1) }),
-		ui.Do("shift+tab", "", "Take the previous suggestion", func() { p.cycle(-1) }),
+		ui.Do("tab", "complete", "Insert the next suggestion", func() { p.cycle(1) }),
+		ui.Do("shift+tab", "", "Insert the previous suggestion", func() { p.cycle(-1) }),
 		ui.Do("up", "earlier", "Recall an earlier command", func() { p.recall(1) }),
 		ui.Do("down", "", "Recall a later command", func() { p.recall(-1) }),
 		cancel(p.App, p),
@@ -129,7 +129,7 @@ func (p *Prompt) Type(msg tea.Msg) {
 func (p *Prompt) confirmScript(pasted string) {
 	script, err := command.Edits().ReadScript(strings.NewReader(pasted))
 	if err != nil || len(script) == 0 {
-		p.App.Fail(fmt.Errorf("several lines were pasted, which must be edits: %w", cmp.Or(err, command.ErrBlank)))
+		p.App.Fail(fmt.Errorf("a paste of several lines must contain only edit commands: %w", cmp.Or(err, command.ErrBlank)))
 		return
 	}
 	var lines []command.Line
@@ -139,7 +139,7 @@ func (p *Prompt) confirmScript(pasted string) {
 	}
 	p.App.Close(p)
 	Ask(p.App, "Run "+display.Plural(len(lines), "command")+"?", strings.Join(shown[:min(len(shown), 50)], "\n"),
-		ui.Do("enter", "run", "Run them as one step", func() { p.App.Apply(nil, lines...) }))
+		ui.Do("enter", "run", "Run the commands as one undo step", func() { p.App.Apply(nil, lines...) }))
 }
 
 // View implements [ui.Dialog].

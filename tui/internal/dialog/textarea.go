@@ -15,7 +15,7 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// The most that an [Area] takes. Its editor is slow beyond them, and drops lines.
+// The limits of a [TextArea]. Beyond these limits, the editor is slow and drops lines.
 const (
 	maxTextAreaBytes = 64 << 10
 	maxTextAreaLines = 5000
@@ -33,7 +33,7 @@ type TextArea struct {
 func NewTextArea(value string) (*TextArea, error) {
 	a := &TextArea{editor: textarea.New()}
 	a.editor.Prompt, a.editor.ShowLineNumbers, a.editor.MaxHeight = "", false, 0
-	a.editor.KeyMap.Paste.SetEnabled(false) // it would read the server's clipboard
+	a.editor.KeyMap.Paste.SetEnabled(false) // over SSH, this binding would read the server's clipboard
 	a.editor.SetVirtualCursor(false)
 	a.editor.SetHeight(6)
 	a.editor.Focus()
@@ -42,7 +42,7 @@ func NewTextArea(value string) (*TextArea, error) {
 
 func (a *TextArea) insert(s string) error {
 	if all := a.editor.Value() + s; len(all) > maxTextAreaBytes || strings.Count(all, "\n") > maxTextAreaLines {
-		return fmt.Errorf("a form takes at most %s and %s; take a longer value from a file or a script",
+		return fmt.Errorf("this field is limited to %s and %s; load a longer value from a file or a script",
 			display.Bytes(maxTextAreaBytes), display.Plural(maxTextAreaLines, "line"))
 	}
 	if !a.escaped && slices.ContainsFunc(strings.Split(s, "\n"), needsEscapes) {
@@ -76,7 +76,7 @@ func (a *TextArea) Value() (string, error) {
 // Hint says how to type in the area.
 func (a *TextArea) Hint() string {
 	if a.escaped {
-		return `Written with escapes: \t is a tab, \xNN a byte and \\ a backslash.`
+		return `Uses escapes: \t is a tab, \xNN a byte and \\ a backslash.`
 	}
 	return "Any text; ctrl+j starts a new line."
 }
@@ -110,7 +110,7 @@ func (a *TextArea) Type(msg tea.Msg) {
 func (a *TextArea) View(width int, focused bool) []text.Line {
 	a.editor.SetWidth(width)
 	a.editor.View()
-	a.editor, _ = a.editor.Update(nil) // it scrolls to the cursor only in what it has drawn
+	a.editor, _ = a.editor.Update(nil) // the editor scrolls to the cursor only after it has rendered
 	var lines []text.Line
 	for row := range strings.SplitSeq(ansi.Strip(a.editor.View()), "\n") {
 		lines = append(lines, text.Plain(row).Fit(width))

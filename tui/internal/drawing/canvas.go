@@ -9,7 +9,7 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// The directions in which a connector leaves a cell.
+// The directions in which an edge leaves a cell.
 const (
 	up uint8 = 1 << iota
 	down
@@ -137,7 +137,8 @@ func (c *canvas) appendEdges(l text.Line, y, from, to int) text.Line {
 		}
 		switch {
 		case row[0].highlighted != 0:
-			glyph := cmp.Or(mixedGlyphs[[2]uint8{row[0].highlighted, row[0].directions &^ row[0].highlighted}], boldGlyphs[row[0].directions])
+			bold, thin := row[0].highlighted, row[0].directions&^row[0].highlighted
+			glyph := cmp.Or(mixedGlyphs[[2]uint8{bold, thin}], boldGlyphs[row[0].directions])
 			l = append(l, text.Repeat(themes.Accent, glyph, run)...)
 		case row[0].directions != 0:
 			l = append(l, text.Repeat(themes.Muted, thinGlyphs[row[0].directions], run)...)

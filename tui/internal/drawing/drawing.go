@@ -215,7 +215,8 @@ func (d *Drawing) MoveSideways(step int) {
 	best, bestDistance := d.Cursor, 1<<30
 	for _, b := range s.Boxes {
 		sideways := (b.Centre() - from.Centre()) * step
-		if distance := 1000*abs(b.Layer-from.Layer) + sideways; b.Item != layout.NoItem && sideways > 0 && abs(b.Layer-from.Layer) <= 6 && distance < bestDistance {
+		layers := abs(b.Layer - from.Layer)
+		if distance := 1000*layers + sideways; b.Item != layout.NoItem && sideways > 0 && layers <= 6 && distance < bestDistance {
 			best, bestDistance = b.Item, distance
 		}
 	}

@@ -101,7 +101,8 @@ func (g graph) outputs(i int) (values []model.Value) {
 		return []model.Value{at.Value}
 	}
 	for _, n := range g.Nodes(i) {
-		values = append(values, slices.DeleteFunc(describe.Values(ui.AtNode(n)), func(v model.Value) bool { return ui.Source(v).Node != n })...)
+		hasOtherProducer := func(v model.Value) bool { return ui.Source(v).Node != n }
+		values = append(values, slices.DeleteFunc(describe.Values(ui.AtNode(n)), hasOtherProducer)...)
 	}
 	return values
 }
@@ -142,7 +143,8 @@ func (g graph) content(i int) ([]text.Line, themes.Role) {
 			title = text.Join(title, text.Muted(" ▸"))
 		}
 	default:
-		title = text.Join(text.New(themes.Good, []string{"◆ ", "◇ "}[min(it.Output, 1)]), text.Name(themes.Good, describe.PlaceName(it.Place), maxLabelWidth))
+		icon := text.New(themes.Good, ui.IfElse(it.Output > 0, "◇ ", "◆ "))
+		title = text.Join(icon, text.Name(themes.Good, describe.PlaceName(it.Place), maxLabelWidth))
 	}
 	switch {
 	case g.zoom.Compact || detail.Width() == 0:

@@ -91,7 +91,8 @@ func (d *Drawing) drawBox(c *canvas, s *ui.State, b layout.Box) {
 		c.write(b.X, b.Y, inside(text.Join(lines[0], icon), b.Width).OnClick(click))
 		return
 	}
-	top, bottom := borderRow(c, b, b.Y, f.topLeft, f.topRight, f.horizontal, f.in, f.boldIn), borderRow(c, b, b.Y+b.Height-1, f.bottomLeft, f.bottomRight, f.horizontal, f.out, f.boldOut)
+	top := borderRow(c, b, b.Y, f.topLeft, f.topRight, f.horizontal, f.in, f.boldIn)
+	bottom := borderRow(c, b, b.Y+b.Height-1, f.bottomLeft, f.bottomRight, f.horizontal, f.out, f.boldOut)
 	c.write(b.X, b.Y, text.Join(text.New(role, top).Cut(0, b.Width-icon.Width()), icon).OnClick(click))
 	for i, l := range lines {
 		side := text.Repeat(role, f.vertical, 1)

@@ -10,26 +10,27 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// Shapes leads from random weights to a trained model in float16.
+// Shapes guides the user from random weights to a trained model in float16.
 func Shapes() *Tour {
 	training := func(s step) step {
 		s.pane, s.paneKey = ui.TrainingPane, "7"
 		return s
 	}
-	defaults := map[string]string{"add": "The defaults will do. Press {enter}."}
+	defaults := map[string]string{"add": "The defaults are fine. Press {enter}."}
 	choosing := func(row string) map[string]string {
 		return map[string]string{
 			"choose": "Move to " + row + ", and press {enter}.",
 			"apply":  "This is what would change. Press {enter} to apply it.",
 		}
 	}
-	return &Tour{finalHint: "That was the tour. {--demo=broken} has a NaN to hunt.", steps: []step{
+	return &Tour{finalHint: "The tour is over. {--demo=broken} has a NaN to debug.", steps: []step{
 		{
-			intro: "This model is to tell six shapes apart.", keys: "{3}", effect: "look at its graph",
+			intro: "This model should classify six shapes.", keys: "{3}", effect: "look at its graph",
 			isDone: func(app ui.App) bool { return app.IsActivePane("Graph") }, isOptional: true,
 		},
 		{
-			pane: ui.RunPane, paneKey: "9", intro: "The arrows walk the graph, and {-} folds a module.", keys: "{r}", effect: "run it on an image",
+			pane: ui.RunPane, paneKey: "9", intro: "The arrow keys follow edges, and {-} collapses a module.",
+			keys: "{r}", effect: "run it on an image",
 			isDone: whenRunShown(anyRun), isOptional: true,
 		},
 		training(step{
@@ -41,26 +42,27 @@ func Shapes() *Tour {
 			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Optimizer != nil }),
 		}),
 		training(step{
-			intro: "So are the gradients and the updates.", keys: "{s}", dialogHints: defaults, effect: "add a scheduler",
-			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Scheduler != nil || s.Training.Last() != nil }), isOptional: true,
+			intro: "The gradients and updates are nodes too.", keys: "{s}", dialogHints: defaults, effect: "add a scheduler",
+			isDone:     whenState(func(s *ui.State) bool { return s.Summary.Training.Scheduler != nil || s.Training.Last() != nil }),
+			isOptional: true,
 		}),
 		training(step{
-			intro: "The images are drawn by code.", keys: "{space}", effect: "watch it learn",
-			progressHint: whileTraining("It is judged on images that it never trains on."),
+			intro: "The training images are generated.", keys: "{space}", effect: "watch it learn",
+			progressHint: whileTraining("The model is evaluated on held-out images."),
 			isDone:       whenState(func(s *ui.State) bool { return s.Training.Last() != nil && s.Training.Last().Status == ui.Finished }),
 		}),
 		{
-			pane: ui.RunPane, paneKey: "9", intro: "In Training, {v} tries another optimizer, and {u} takes that back.",
+			pane: ui.RunPane, paneKey: "9", intro: "In Training, {v} tries another optimizer, and {u} undoes that.",
 			keys: "{r}", effect: "run the same image again",
-			progressHint: whileTraining("The earlier run's curves stay, to compare with."),
+			progressHint: whileTraining("The earlier run's curves stay for comparison."),
 			isDone:       whenRunShown(anyRun), isOptional: true,
 		},
 		training(step{
-			intro: "In Run, {d} takes the next image.", keys: "{x}", effect: "strip the training nodes",
+			intro: "In Run, {d} runs the next image.", keys: "{x}", effect: "strip the training nodes",
 			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Objective == nil }),
 		}),
 		{
-			intro: "The weights stay as they were trained.", keys: "{ctrl+t}", effect: "simplify the graph",
+			intro: "The trained weights are kept.", keys: "{ctrl+t}", effect: "simplify the graph",
 			dialogHints: choosing("Simplify"), isDone: whenApplied("graph simplify"),
 		},
 		{
@@ -68,7 +70,8 @@ func Shapes() *Tour {
 			dialogHints: choosing("Float16"), isDone: whenApplied("precision set"),
 		},
 		{
-			pane: ui.RunPane, paneKey: "9", intro: "It has half the size.", keys: "{c}", effect: "compare it with float32",
+			pane: ui.RunPane, paneKey: "9", intro: "The model is now half the size.",
+			keys: "{c}", effect: "compare it with float32",
 			dialogHints: choosing("the model before the edit"),
 			isDone:      whenState(func(s *ui.State) bool { return s.Run.Comparison != nil && !s.RunIsOutdated() }),
 		},
@@ -78,28 +81,33 @@ func Shapes() *Tour {
 // Broken guides the user to find and fix the two bugs of the broken model.
 func Broken() *Tour {
 	isFinite := func(r *recording.Recording) bool { return r.NonFinite == nil && r.Failure == nil }
-	return &Tour{finalHint: "Both faults are mended. {C} lists the edits; {u} undoes.", steps: []step{
+	return &Tour{finalHint: "Both bugs are fixed. {C} lists the edits; {u} undoes.", steps: []step{
 		{
-			intro: "This export has two faults.", keys: "{8}", effect: "see what the checker has found",
+			intro: "This export has two bugs.", keys: "{8}", effect: "see what the checker has found",
 			isDone: func(app ui.App) bool { return app.IsActivePane("Problems") }, isOptional: true,
 		},
 		{
-			pane: "Problems", paneKey: "8", intro: "The file declares 1,000 classes, and the model has 6.", keys: "{x}", effect: "fix the declaration",
+			pane: "Problems", paneKey: "8", intro: "The file declares 1,000 classes, and the model has 6.",
+			keys: "{x}", effect: "fix the declaration",
 			isDone: whenState(func(s *ui.State) bool {
-				return s.AnalysisIsCurrent() && !slices.ContainsFunc(s.Problems, func(p checker.Problem) bool { return p.Rule == "stale-shape" })
+				isStaleShape := func(p checker.Problem) bool { return p.Rule == "stale-shape" }
+				return s.AnalysisIsCurrent() && !slices.ContainsFunc(s.Problems, isStaleShape)
 			}),
 		},
 		{
-			pane: ui.RunPane, paneKey: "9", intro: "No checker can find the other fault.", keys: "{r}", effect: "run it on an image",
+			pane: ui.RunPane, paneKey: "9", intro: "The other bug shows only at run time.",
+			keys: "{r}", effect: "run it on an image",
 			isDone: whenRunShown(anyRun),
 		},
 		{
-			pane: ui.RunPane, paneKey: "9", intro: "The cursor is on the node where the NaN is born.", keys: "{i}", effect: "inspect its values",
+			pane: ui.RunPane, paneKey: "9", intro: "The cursor is on the node where the NaN first appears.",
+			keys: "{i}", effect: "inspect its values",
 			isDone: func(app ui.App) bool { return app.TopDialog() != nil }, isOptional: true,
 		},
 		{
-			pane: ui.RunPane, paneKey: "9", intro: "The attention's scores overflow float16.", keys: "{x}", effect: "keep that node in float32",
-			dialogHints: map[string]string{"": "Some are infinite. Press {esc} to go back."}, isDone: whenRunShown(isFinite),
+			pane: ui.RunPane, paneKey: "9", intro: "The attention's scores overflow float16.",
+			keys: "{x}", effect: "keep that node in float32",
+			dialogHints: map[string]string{"": "Some values are infinite. Press {esc} to go back."}, isDone: whenRunShown(isFinite),
 		},
 	}}
 }

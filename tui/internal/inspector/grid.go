@@ -21,8 +21,10 @@ func (in *inspector) gridActions() []ui.Action {
 	}
 	rows, columns := in.size()
 	return append(widget.NavigationActions(func(by int) { in.move(int64(by), 0) }, int(in.pageRows), int(min(rows, math.MaxInt32))),
-		ui.Do("left", "", "Move left", func() { in.move(0, -1) }).Or("h"), ui.Do("right", "", "Move right", func() { in.move(0, 1) }).Or("l"),
-		ui.Do("0", "", "Go to the first column", func() { in.move(0, -columns) }), ui.Do("$", "", "Go to the last column", func() { in.move(0, columns) }))
+		ui.Do("left", "", "Move left", func() { in.move(0, -1) }).Or("h"),
+		ui.Do("right", "", "Move right", func() { in.move(0, 1) }).Or("l"),
+		ui.Do("0", "", "Go to the first column", func() { in.move(0, -columns) }),
+		ui.Do("$", "", "Go to the last column", func() { in.move(0, columns) }))
 }
 
 func (in *inspector) cellWidth() int {
@@ -73,7 +75,8 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 		lines = append(lines, l)
 	}
 	position := strings.ReplaceAll(fmt.Sprint(in.position[:in.rank]), " ", ", ")
-	return append(lines, nil, text.Join(text.Muted(position+" = "), text.New(themes.Number, display.Head(known[in.flatIndex(row, column)].Text, 4*width))))
+	selected := display.Head(known[in.flatIndex(row, column)].Text, 4*width)
+	return append(lines, nil, text.Join(text.Muted(position+" = "), text.New(themes.Number, selected)))
 }
 
 func (in *inspector) formatCell(e elements.Element) text.Line {

@@ -23,14 +23,16 @@ func (in *inspector) viewHeatMap(width, height int) []text.Line {
 	zoom := max(min(roomY/rows, roomX/columns, 12), 1)
 	var indexes []int64
 	for i := range rows * columns {
-		indexes = append(indexes, at(i/columns*(allRows/rows)+i/columns*(allRows%rows)/rows, i%columns*(allColumns/columns)+i%columns*(allColumns%columns)/columns))
+		y, x := i/columns, i%columns
+		// This is y*allRows/rows and x*allColumns/columns, without overflow.
+		indexes = append(indexes, at(y*(allRows/rows)+y*(allRows%rows)/rows, x*(allColumns/columns)+x*(allColumns%columns)/columns))
 	}
 	for _, index := range in.nonFinite {
 		row, column := in.cellOf(index)
 		if in.rank == 1 {
 			row, column = index/allColumns, index%allColumns
 		}
-		if at(row, column) == index { // else it is in another slice
+		if at(row, column) == index { // otherwise the element is in another slice
 			indexes[bucketOf(row, allRows, rows)*columns+bucketOf(column, allColumns, columns)] = index
 		}
 	}

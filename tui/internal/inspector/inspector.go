@@ -65,12 +65,14 @@ func (in *inspector) Actions() []ui.Action {
 		actions = append(actions, ui.Do(string(rune('1'+t)), "", "", func() { in.tab = t }))
 	}
 	if in.stats != nil && in.stats.NaN+in.stats.Inf > 0 {
-		actions = append(actions, ui.Do("n", ui.IfElse(in.stats.NaN > 0, "next NaN", "next Inf"), "Go to the next NaN, or else infinity", in.findNonFinite))
+		label := ui.IfElse(in.stats.NaN > 0, "next NaN", "next Inf")
+		actions = append(actions, ui.Do("n", label, "Go to the next NaN, or else infinity", in.findNonFinite))
 	}
 	if in.tab != statisticsTab && in.hasValues() {
 		actions = slices.Concat(actions, in.sliceActions(), in.gridActions())
 	}
-	return dialog.WithHelp(in.app, append(actions, ui.Do("e", "export", "Write the tensor to a .npy file", in.export), ui.Do("esc", "close", "Close", func() {
+	actions = append(actions, ui.Do("e", "export", "Write the tensor to a .npy file", in.export))
+	return dialog.WithHelp(in.app, append(actions, ui.Do("esc", "close", "Close", func() {
 		in.cancel()
 		in.app.Close(in)
 	}).Or("q")))
@@ -95,7 +97,7 @@ func (in *inspector) View(width, height int) ui.Layer {
 	case in.tab == statisticsTab:
 		body = in.viewStatistics(inner, rows)
 	case !in.hasValues():
-		body = []text.Line{text.Muted("It has no values.")}
+		body = []text.Line{text.Muted("This tensor is empty.")}
 	case in.tab == heatTab:
 		body = in.viewHeatMap(inner, rows)
 	default:

@@ -87,7 +87,7 @@ func (p *slice2D) stepSlice(step int64) {
 }
 
 func (p *slice2D) sliceActions() []ui.Action {
-	// Taking the other's axis swaps the two.
+	// If the next axis is already displayed, the row and column axes are swapped.
 	next := func(axis, other *int) func() {
 		return func() {
 			before := *axis
@@ -97,11 +97,13 @@ func (p *slice2D) sliceActions() []ui.Action {
 		}
 	}
 	actions := []ui.Action{
-		ui.Do("r", "row axis", "Take the next axis for the rows", next(&p.rowAxis, &p.columnAxis)),
-		ui.Do("c", "column axis", "Take the next axis for the columns", next(&p.columnAxis, &p.rowAxis)),
+		ui.Do("r", "row axis", "Show the next axis as rows", next(&p.rowAxis, &p.columnAxis)),
+		ui.Do("c", "column axis", "Show the next axis as columns", next(&p.columnAxis, &p.rowAxis)),
 	}
 	if len(p.dims) > 2 {
-		actions = append(actions, ui.Do("]", "next slice", "Go to the next slice", func() { p.stepSlice(1) }), ui.Do("[", "", "Go to the previous slice", func() { p.stepSlice(-1) }))
+		actions = append(actions,
+			ui.Do("]", "next slice", "Go to the next slice", func() { p.stepSlice(1) }),
+			ui.Do("[", "", "Go to the previous slice", func() { p.stepSlice(-1) }))
 	}
 	return actions
 }

@@ -75,7 +75,7 @@ func (in *inspector) viewStatistics(width, height int) []text.Line {
 	case s == nil:
 		return []text.Line{in.viewProgress(width)}
 	case s.Err != nil:
-		return text.Wrap(themes.Warning, "There are no statistics: "+s.Err.Error(), width)
+		return text.Wrap(themes.Warning, "The statistics could not be computed: "+s.Err.Error(), width)
 	}
 	number := func(label string, v float64, exact string) text.Line {
 		return text.Join(text.Muted(label).Fit(6), text.New(themes.Number, cmp.Or(exact, fmt.Sprintf("%.6g", v))))
@@ -85,7 +85,8 @@ func (in *inspector) viewStatistics(width, height int) []text.Line {
 		if n == 0 {
 			return text.Join(text.Muted(label).Fit(10), text.Muted("0"))
 		}
-		return text.Join(text.Muted(label).Fit(10), text.New(role, display.Count(n)), text.Muted(fmt.Sprintf(" %.3g%%", 100*float64(n)/float64(in.tensor.Len()))))
+		percent := text.Newf(themes.Muted, " %.3g%%", 100*float64(n)/float64(in.tensor.Len()))
+		return text.Join(text.Muted(label).Fit(10), text.New(role, display.Count(n)), percent)
 	}
 	first := max(min(width*2/7, 28), min(max(low.Width(), high.Width())+2, width*5/7))
 	second := min((width-first)*21/40, 36)
@@ -95,7 +96,10 @@ func (in *inspector) viewStatistics(width, height int) []text.Line {
 			text.Join(text.Muted("values").Fit(10), text.New(themes.Number, display.Count(in.tensor.Len()))),
 			count("zeros", s.Zeros, themes.Number), count("NaN", s.NaN, themes.Error), count("infinite", s.Inf, themes.Error),
 		}, second, 4),
-		text.Block([]text.Line{text.New(themes.Heading, "In float16"), count("overflow", s.Overflow, themes.Warning), count("vanish", s.Vanish, themes.Warning)}, width-first-second, 4),
+		text.Block([]text.Line{
+			text.New(themes.Heading, "In float16"),
+			count("overflow", s.Overflow, themes.Warning), count("underflow", s.Vanish, themes.Warning),
+		}, width-first-second, 4),
 	)
 	switch lines = append(lines, nil); {
 	case !(s.Min < s.Max):

@@ -49,7 +49,7 @@ func OpenValue(app ui.App, v model.Value) {
 // openOneOf asks which tensor of a sequence or a map to show.
 func openOneOf(app ui.App, name string, tensors []*array.Array) {
 	dialog.Choose(app, "Inspect an item", widget.Rows{
-		Len: len(tensors), Empty: "It holds no tensor.",
+		Len: len(tensors), Empty: "This value holds no tensors.",
 		Draw: func(i, _ int) text.Line {
 			return text.Join(text.Newf(themes.Muted, "%-6d", i), text.New(themes.Declared, tensors[i].Type().Short()))
 		},

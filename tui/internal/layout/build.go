@@ -102,7 +102,8 @@ func (b *builder) assignLayers() {
 	}
 	for i, v := range slices.Backward(b.vertices) {
 		if isSourceBranch[i] && len(consumers[i]) > 0 {
-			v.Layer = b.vertices[slices.MinFunc(consumers[i], func(x, y int) int { return b.vertices[x].Layer - b.vertices[y].Layer })].Layer - 1
+			highest := slices.MinFunc(consumers[i], func(x, y int) int { return b.vertices[x].Layer - b.vertices[y].Layer })
+			v.Layer = b.vertices[highest].Layer - 1
 		}
 	}
 }
@@ -190,9 +191,9 @@ func (b *builder) addSegments(all []connection) {
 	}
 	nets, chains := map[source]int{}, map[int][]*segment{}
 	join := func(from, to *vertex, net int) *segment {
-		l := &segment{from: from, to: to, net: net}
-		from.out, to.in = append(from.out, l), append(to.in, l)
-		return l
+		seg := &segment{from: from, to: to, net: net}
+		from.out, to.in = append(from.out, seg), append(to.in, seg)
+		return seg
 	}
 	for _, c := range all {
 		net, known := nets[source{c.from, c.Value}]

@@ -23,7 +23,7 @@ type separation struct {
 // assignX gives every vertex its width and X coordinate.
 func (b *builder) assignX() {
 	for _, v := range b.vertices {
-		if ports := max(len(v.in), countNets(v.out)); !v.isDummy && ports > 1 {
+		if ports := max(len(v.in), len(netsOf(v.out))); !v.isDummy && ports > 1 {
 			v.Width = max(v.Width, 2*ports+3)
 		}
 	}
@@ -42,14 +42,14 @@ func (b *builder) assignX() {
 	}
 }
 
-func countNets(segments []*segment) int {
-	var nets []int
-	for _, l := range segments {
-		if !slices.Contains(nets, l.net) {
-			nets = append(nets, l.net)
+// netsOf returns the distinct nets of some segments, in order of first appearance.
+func netsOf(segments []*segment) (nets []int) {
+	for _, seg := range segments {
+		if !slices.Contains(nets, seg.net) {
+			nets = append(nets, seg.net)
 		}
 	}
-	return len(nets)
+	return nets
 }
 
 // straighten chooses the segments below a layer that are vertical: at most one at each vertex, and none that cross.
@@ -59,39 +59,40 @@ func straighten(layer []*vertex) {
 		candidates = append(candidates, v.out...)
 	}
 	scores := make(map[*segment]int, len(candidates))
-	for _, l := range candidates {
-		scores[l] = straightPriority(l)
+	for _, seg := range candidates {
+		scores[seg] = straightPriority(seg)
 	}
 	slices.SortStableFunc(candidates, func(x, y *segment) int { return cmp.Compare(scores[y], scores[x]) })
-	for _, l := range candidates {
-		if !slices.ContainsFunc(chosen, func(other *segment) bool { return (l.from.order-other.from.order)*(l.to.order-other.to.order) <= 0 }) {
-			l.straight, chosen = true, append(chosen, l)
+	for _, seg := range candidates {
+		conflicts := func(other *segment) bool { return (seg.from.order-other.from.order)*(seg.to.order-other.to.order) <= 0 }
+		if !slices.ContainsFunc(chosen, conflicts) {
+			seg.straight, chosen = true, append(chosen, seg)
 		}
 	}
 }
 
 // straightPriority ranks the segments of long edges first, and then those between boxes, preferring the middle one of several branches.
-func straightPriority(l *segment) int {
+func straightPriority(seg *segment) int {
 	isItem := func(v *vertex) bool { return v.Item != NoItem }
 	switch {
-	case l.from.isDummy && l.to.isDummy:
+	case seg.from.isDummy && seg.to.isDummy:
 		return 1000
-	case !isItem(l.from) && !l.from.isDummy || !isItem(l.to) && !l.to.isDummy:
+	case !isItem(seg.from) && !seg.from.isDummy || !isItem(seg.to) && !seg.to.isDummy:
 		return 0
-	case l.from.isDummy || l.to.isDummy:
+	case seg.from.isDummy || seg.to.isDummy:
 		return 1
 	}
 	offCentre := 0
-	for _, other := range l.from.out {
+	for _, other := range seg.from.out {
 		if isItem(other.to) {
-			offCentre += cmp.Compare(other.to.order, l.to.order)
+			offCentre += cmp.Compare(other.to.order, seg.to.order)
 		}
 	}
 	score := 500 - 2*max(offCentre, -offCentre)
 	offCentre = 0
-	for _, other := range l.to.in {
+	for _, other := range seg.to.in {
 		if isItem(other.from) {
-			offCentre += cmp.Compare(other.from.order, l.from.order)
+			offCentre += cmp.Compare(other.from.order, seg.from.order)
 		}
 	}
 	return score - 2*max(offCentre, -offCentre)
@@ -102,21 +103,23 @@ func (b *builder) blocks() (sorted []*block) {
 	var all []*block
 	for _, layer := range b.layers {
 		for i, v := range layer {
-			if up := slices.IndexFunc(v.in, func(l *segment) bool { return l.straight }); up >= 0 {
+			if up := slices.IndexFunc(v.in, func(seg *segment) bool { return seg.straight }); up >= 0 {
 				v.block = v.in[up].from.block
 			} else {
 				v.block = &block{}
 				all = append(all, v.block)
 			}
 			v.block.members = append(v.block.members, v)
-			for _, l := range v.in {
-				if !l.straight {
-					v.block.neighbours, l.from.block.neighbours = append(v.block.neighbours, l.from.block), append(l.from.block.neighbours, v.block)
+			for _, seg := range v.in {
+				if !seg.straight {
+					v.block.neighbours = append(v.block.neighbours, seg.from.block)
+					seg.from.block.neighbours = append(seg.from.block.neighbours, v.block)
 				}
 			}
 			if i > 0 {
 				left, cells := layer[i-1], b.distance(layer[i-1], v)
-				v.block.left, left.block.right = append(v.block.left, separation{left.block, cells}), append(left.block.right, separation{v.block, cells})
+				v.block.left = append(v.block.left, separation{left.block, cells})
+				left.block.right = append(left.block.right, separation{v.block, cells})
 			}
 		}
 	}

@@ -107,7 +107,7 @@ func TestBoxesNeverOverlapAndEveryEdgeIsDrawnOrStubbed(t *testing.T) {
 	})
 }
 
-func TestASectionIsTheSameHoweverOneArrives(t *testing.T) {
+func TestASectionDoesNotDependOnTheOrderOfVisits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := anyGraph(t)
 		walked, jumped := layout.New(g, layout.Spacing{}), layout.New(g, layout.Spacing{})

@@ -18,9 +18,9 @@ func (b *builder) reduceCrossings() {
 		}
 		seen[v], v.order, b.layers[v.Layer] = true, len(b.layers[v.Layer]), append(b.layers[v.Layer], v)
 		for _, dummies := range []bool{true, false} {
-			for _, l := range v.out {
-				if l.to.isDummy == dummies {
-					visit(l.to)
+			for _, seg := range v.out {
+				if seg.to.isDummy == dummies {
+					visit(seg.to)
 				}
 			}
 		}
@@ -69,8 +69,8 @@ func (b *builder) sweep(downwards bool) {
 			if downwards {
 				segments = v.in
 			}
-			for _, l := range segments {
-				sum += l.from.order + l.to.order - v.order
+			for _, seg := range segments {
+				sum += seg.from.order + seg.to.order - v.order
 			}
 			if len(segments) > 0 {
 				previous = float64(sum) / float64(len(segments))
@@ -88,13 +88,13 @@ func (b *builder) countCrossings() (count int) {
 		ends = ends[:0]
 		for _, v := range layer {
 			before := len(ends)
-			for _, l := range v.out {
+			for _, seg := range v.out {
 				for _, end := range ends[:before] {
-					if end > l.to.order {
+					if end > seg.to.order {
 						count++
 					}
 				}
-				ends = append(ends, l.to.order)
+				ends = append(ends, seg.to.order)
 			}
 		}
 	}

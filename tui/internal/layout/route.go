@@ -21,11 +21,11 @@ func (b *builder) routeEdges() *Section {
 		height := 0
 		for _, v := range layer {
 			v.Y, height = y, max(height, v.Height)
-			assignPorts(v, v.out, func(l *segment) (int, *int) { return l.to.Centre(), &l.start })
+			assignPorts(v, v.out, func(seg *segment) (int, *int) { return seg.to.Centre(), &seg.start })
 		}
 		if y += height; i+1 < len(b.layers) {
 			for _, v := range b.layers[i+1] {
-				assignPorts(v, v.in, func(l *segment) (int, *int) { return l.start, &l.end })
+				assignPorts(v, v.in, func(seg *segment) (int, *int) { return seg.start, &seg.end })
 			}
 			y += b.assignTracks(layer, y)
 		}
@@ -56,21 +56,16 @@ func assignPorts(v *vertex, segments []*segment, side func(*segment) (other int,
 		b, _ := side(y)
 		return cmp.Compare(a, b)
 	})
-	var nets []int
-	for _, l := range sorted {
-		if !slices.Contains(nets, l.net) {
-			nets = append(nets, l.net)
-		}
-	}
+	nets := netsOf(sorted)
 	middle := (len(nets) - 1) / 2
-	if i := slices.IndexFunc(sorted, func(l *segment) bool { return l.straight }); i >= 0 {
+	if i := slices.IndexFunc(sorted, func(seg *segment) bool { return seg.straight }); i >= 0 {
 		middle = slices.Index(nets, sorted[i].net)
 	}
 	room, reach := max((v.Width-3)/2, 0), max(middle, len(nets)-1-middle, 1)
 	step := min(max(room/reach, 1), 3)
-	for _, l := range sorted {
-		_, column := side(l)
-		*column = v.Centre() + (slices.Index(nets, l.net)-middle)*step
+	for _, seg := range sorted {
+		_, column := side(seg)
+		*column = v.Centre() + (slices.Index(nets, seg.net)-middle)*step
 	}
 }
 
@@ -79,17 +74,17 @@ func (b *builder) assignTracks(layer []*vertex, top int) (rows int) {
 	var tracks []*track
 	for _, v := range layer {
 		first := len(tracks)
-		for _, l := range v.out {
-			i := slices.IndexFunc(tracks[first:], func(t *track) bool { return t.segments[0].net == l.net })
+		for _, seg := range v.out {
+			i := slices.IndexFunc(tracks[first:], func(t *track) bool { return t.segments[0].net == seg.net })
 			if i < 0 {
-				i, tracks = len(tracks)-first, append(tracks, &track{start: l.start, left: l.start, right: l.start})
+				i, tracks = len(tracks)-first, append(tracks, &track{start: seg.start, left: seg.start, right: seg.start})
 			}
 			t := tracks[first+i]
-			t.segments, t.left, t.right = append(t.segments, l), min(t.left, l.end), max(t.right, l.end)
+			t.segments, t.left, t.right = append(t.segments, seg), min(t.left, seg.end), max(t.right, seg.end)
 		}
 	}
 	tracks = slices.DeleteFunc(tracks, func(t *track) bool { return t.left == t.right })
-	// Of those that head the same way, the one in front turns first.
+	// Among tracks that run in the same direction, the leading track gets the top row.
 	lead := func(t *track) int { return t.start * cmp.Compare(t.start-t.left, t.right-t.start) }
 	slices.SortStableFunc(tracks, func(x, y *track) int { return cmp.Compare(lead(x), lead(y)) })
 	var placed []*track
@@ -97,8 +92,8 @@ func (b *builder) assignTracks(layer []*vertex, top int) (rows int) {
 	place = func(t *track) {
 		t.visited = true
 		for _, other := range tracks {
-			// What comes down in a column must leave it before another goes on in it.
-			if !other.visited && slices.ContainsFunc(t.segments, func(l *segment) bool { return l.end == other.start }) {
+			// A net that starts in a column must turn before another net ends in that column.
+			if !other.visited && slices.ContainsFunc(t.segments, func(seg *segment) bool { return seg.end == other.start }) {
 				place(other)
 			}
 		}
@@ -113,8 +108,8 @@ func (b *builder) assignTracks(layer []*vertex, top int) (rows int) {
 		if !t.visited {
 			place(t)
 		}
-		for _, l := range t.segments {
-			l.row = top + t.row
+		for _, seg := range t.segments {
+			seg.row = top + t.row
 		}
 	}
 	return max(rows, b.spacing.Rows)
@@ -123,9 +118,9 @@ func (b *builder) assignTracks(layer []*vertex, top int) (rows int) {
 func (r edgeRoute) polyline() RoutedEdge {
 	first, last := r.segments[0], r.segments[len(r.segments)-1]
 	points := []Point{{first.start, first.from.Y + first.from.Height - 1}}
-	for _, l := range r.segments {
-		if l.start != l.end {
-			points = append(points, Point{l.start, l.row}, Point{l.end, l.row})
+	for _, seg := range r.segments {
+		if seg.start != seg.end {
+			points = append(points, Point{seg.start, seg.row}, Point{seg.end, seg.row})
 		}
 	}
 	return RoutedEdge{r.Edge, first.from.index, last.to.index, first.net, append(points, Point{last.end, last.to.Y})}

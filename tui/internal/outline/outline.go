@@ -147,7 +147,7 @@ func (o *Outline) buildGroups() {
 			next = path
 		}
 		if paths[position] = next; strings.HasPrefix(next, model.TrainingDomain) {
-			next = "" // the model's own nodes are no part of what was added after them
+			next = "" // the model's own nodes do not belong to the training nodes that follow
 		}
 	}
 	current, counted := o.Root, map[model.Tensor]bool{}

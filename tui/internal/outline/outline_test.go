@@ -23,7 +23,11 @@ func TestEveryNodeIsInTheItemThatFindsIt(t *testing.T) {
 			sketch += fmt.Sprintf("v%d = "+op+" name=%s;", i+1, rapid.IntRange(0, count).Draw(t, "from"), name)
 		}
 		g := Sketch(sketch + fmt.Sprint("output v", rapid.IntRange(0, count).Draw(t, "output"))).Graph()
-		f := &outline.ViewState{ByModule: rapid.Bool().Draw(t, "folds"), HideShapeNodes: rapid.Bool().Draw(t, "hides"), ForDrawing: rapid.Bool().Draw(t, "drawn")}
+		f := &outline.ViewState{
+			ByModule:       rapid.Bool().Draw(t, "by module"),
+			HideShapeNodes: rapid.Bool().Draw(t, "hide shape nodes"),
+			ForDrawing:     rapid.Bool().Draw(t, "for drawing"),
+		}
 		o := outline.New(g, f.ForDrawing)
 		if o.View(f); count > 0 {
 			f.Collapse(o, o.GroupOf(g.Node(rapid.IntRange(0, count-1).Draw(t, "closed"))), 1)
@@ -51,7 +55,8 @@ func TestALargeModelOpensAsItsLayers(t *testing.T) {
 	for i := range 32 * 6 {
 		fmt.Fprintf(&sketch, "weight w%d f32[4,5]; v%d = MatMul v%[1]d w%[1]d name=/model/layers.%[3]d/part%d/MatMul;", i, i+1, i/6, i%3)
 	}
-	view := outline.New(Sketch("input v0 f32[4]; output v192;"+sketch.String()).Graph(), true).View(&outline.ViewState{ByModule: true, ForDrawing: true})
+	g := Sketch("input v0 f32[4]; output v192;" + sketch.String()).Graph()
+	view := outline.New(g, true).View(&outline.ViewState{ByModule: true, ForDrawing: true})
 	Equal(t, view.Len(), 34)
 	Equal(t, fmt.Sprint(view.Item(32).Group.Path, " ", view.Item(32).Group.Parameters), "model/layers.31 120")
 }

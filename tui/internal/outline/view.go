@@ -24,8 +24,8 @@ type View struct {
 // An item is the compact form of an [Item]. There may be one for every node.
 type item struct {
 	group    *Group
-	position int32 // ascending; for a port, that of the item before it
-	port     int32 // counted from 1
+	position int32 // ascending; a port has the position of the previous item
+	port     int32 // an index into ports plus 1, or 0
 	depth    int8
 	expanded bool
 }
@@ -42,7 +42,7 @@ type Item struct {
 // A port is a graph input or output.
 type port struct {
 	ui.Place
-	position int // of the node that it belongs beside
+	position int // of the node that the port is listed beside
 }
 
 // View lists the visible items.
@@ -75,7 +75,7 @@ func (v *View) findPorts(beside bool) {
 		if value, ok := v.Graph.Value(out.Name); ok && beside && value.Graph() == v.Graph {
 			n, _, computed := value.Producer()
 			if computed && train.Added(n) && strings.HasSuffix(out.Name, ".next") {
-				continue // there are several for each weight
+				continue // hide the optimizer's state outputs, since each weight has several
 			}
 			if computed {
 				position = v.position(n)
@@ -173,7 +173,9 @@ func (v *View) Find(at ui.Place) (int, bool) {
 		return 0, false
 	}
 	// Ports follow the item whose position they share.
-	i, _ = slices.BinarySearchFunc(v.items, v.items[i-1].position, func(it item, start int32) int { return cmp.Compare(it.position, start) })
+	i, _ = slices.BinarySearchFunc(v.items, v.items[i-1].position, func(it item, start int32) int {
+		return cmp.Compare(it.position, start)
+	})
 	for v.items[i].expanded && i+1 < len(v.items) && v.items[i+1].position == v.items[i].position {
 		i++
 	}

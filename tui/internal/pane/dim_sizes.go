@@ -7,24 +7,24 @@ import (
 
 // dimSizesAction returns the key that sets trial sizes for symbolic dimensions.
 func dimSizesAction(app ui.App) ui.Action {
-	return ui.Do("D", "try sizes", "See shapes and costs at real sizes, without editing the model", func() { editDimSizes(app) })
+	return ui.Do("D", "try sizes", "Try sizes for the symbolic dimensions, without editing the model", func() { editDimSizes(app) })
 }
 
 func editDimSizes(app ui.App) {
 	sizes := dialog.NewDimFields(app.State().Model(), app.State().DimSizes, "any")
-	fields := sizes.Fields("Leave it empty to keep the name.")
+	fields := sizes.Fields("Leave it empty to keep the dimension symbolic.")
 	if len(fields) == 0 {
-		app.Say("No input of this model has a named dim")
+		app.Say("No input of this model has a symbolic dimension")
 		return
 	}
-	form := &dialog.Form{Title: "Try sizes", SubmitLabel: "try", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Try sizes", SubmitLabel: "try", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		dimSizes, err := sizes.Value()
 		try := func() {
 			app.State().DimSizes = dimSizes
 			app.Analyse()
 		}
-		return dialog.Plan{Do: try, Note: "Only what is shown changes, not the model."}, err
+		return dialog.Plan{Do: try, Note: "Shapes and costs are shown for these sizes. The model is not edited."}, err
 	}
 	form.Open(app, 0)
 }

@@ -101,7 +101,7 @@ func (p *graphPane) Show(place ui.Place) bool {
 	if p.drawing == nil || p.drawing.Outline != p.outline {
 		p.redraw(findPlace(place))
 	}
-	// A constant is drawn in the box that reads it. In a broken model, those may lead in a circle.
+	// A constant is drawn inside its consumer's box. The loop is bounded, because an invalid model may have a cycle.
 	for range 8 {
 		if place.IsNode() && place.Graph == p.outline.Graph && p.outline.IsConstant(place.Node) {
 			place = describe.Consumers(describe.Values(place)[0])[0]
@@ -138,7 +138,7 @@ func (p *graphPane) Actions() []ui.Action {
 			}
 		}
 	}
-	actions := append(p.itemActions(it), ui.Do("enter", "detail", "Read the detail and follow its links", func() {
+	actions := append(p.itemActions(it), ui.Do("enter", "detail", "Open the details, to scroll and follow links", func() {
 		dialog.OpenPage(p.app, "", func(page *widget.Page) { p.describe(it, page) })
 	}).Or("space"))
 	if it.Group == nil {
@@ -148,10 +148,12 @@ func (p *graphPane) Actions() []ui.Action {
 	}
 	actions = append(actions, p.markAction(it, func() {}))
 	return slices.Concat(surgery.MarkedActions(p.app), actions[:min(len(actions), 3)], []ui.Action{
-		ui.Do("c", ui.IfElse(p.zoom.Compact, "boxes", "compact"), "Zoom out or in", func() { p.zoom.Compact = !p.zoom.Compact }),
+		ui.Do("c", ui.IfElse(p.zoom.Compact, "boxes", "compact"), "Switch between boxes and compact labels", func() {
+			p.zoom.Compact = !p.zoom.Compact
+		}),
 	}, p.viewActions(it.Place), actions[min(len(actions), 3):], []ui.Action{
-		moving("down", "", "Go down an edge", func() { d.FollowEdge(true) }).Or("j"),
-		moving("up", "", "Go up an edge", func() { d.FollowEdge(false) }).Or("k"),
+		moving("down", "", "Follow an edge down to a consumer", func() { d.FollowEdge(true) }).Or("j"),
+		moving("up", "", "Follow an edge up to a producer", func() { d.FollowEdge(false) }).Or("k"),
 		moving("left", "", "Go to the branch on the left", func() { d.MoveSideways(-1) }).Or("h"),
 		moving("right", "", "Go to the branch on the right", func() { d.MoveSideways(1) }).Or("l"),
 		moving("pgdown", "", "Move down a page", page(true)).Or("ctrl+d"),
@@ -196,13 +198,14 @@ func (p *graphPane) viewDrawing(width, height int) []text.Line {
 		box.Foot = text.Muted(display.Plural(hidden, "shape node") + " hidden")
 	}
 	if name := p.colouring.Name(p.app.State()); name != "" {
-		box.Foot = text.JoinWith(text.Space(2), text.New(themes.Accent, "tinted by "+name), box.Foot)
+		box.Foot = text.JoinWith(text.Space(2), text.New(themes.Accent, "coloured by "+name), box.Foot)
 	}
 	box.Foot = text.JoinWith(text.Space(2), markCount(p.app.State()), box.Foot)
 	p.drawing.Colouring = &p.colouring
 	painted := p.drawing.Render(p.app.State(), width-2, height-2)
 	left, right := p.drawing.Overflows()
-	box.Foot = text.JoinWith(text.Space(2), box.Foot, text.New(themes.Accent, ui.If(left, "< more")), text.New(themes.Accent, ui.If(right, "more >")))
+	moreLeft, moreRight := text.New(themes.Accent, ui.If(left, "< more")), text.New(themes.Accent, ui.If(right, "more >"))
+	box.Foot = text.JoinWith(text.Space(2), box.Foot, moreLeft, moreRight)
 	lines := box.Draw(painted, width, height)
 	return text.OnMouse(lines, nil, func(rows int) { p.drawing.Pan(0, rows) })
 }

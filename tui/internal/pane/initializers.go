@@ -23,12 +23,7 @@ type weightRow struct {
 	stats     *stats.Stats
 }
 
-func (w weightRow) place() ui.Place {
-	if v, ok := w.Graph.Value(w.Name); ok {
-		return ui.AtValue(v)
-	}
-	return ui.AtGraph(w.Graph)
-}
+func (w weightRow) place() ui.Place { return ui.AtName(w.Graph, w.Name) }
 
 func (w weightRow) useCount() int {
 	if at := w.place(); at.IsValue() {
@@ -73,7 +68,8 @@ func NewInitializers(app ui.App) ui.Pane {
 	})
 	p.list.Header = func(width int) text.Line {
 		if p.showStats {
-			return p.statColumns(width, func(int) text.Line { return text.Muted("name") }, func(st statistic) text.Line { return text.Muted(st.name) })
+			name := func(int) text.Line { return text.Muted("name") }
+			return p.statColumns(width, name, func(st statistic) text.Line { return text.Muted(st.name) })
 		}
 		return weightColumns(width, text.Muted("name"), text.Muted("type"), text.Muted("size"), text.Muted("stored"), text.Muted("used by"))
 	}
@@ -110,7 +106,8 @@ func (p *initializersPane) Refresh() {
 }
 
 func (p *initializersPane) rowOf(at ui.Place) int {
-	return max(slices.IndexFunc(p.weights, func(w weightRow) bool { return at.IsValue() && w.Graph == at.Graph && w.Name == at.Value.Name() }), 0)
+	isAt := func(w weightRow) bool { return at.IsValue() && w.Graph == at.Graph && w.Name == at.Value.Name() }
+	return max(slices.IndexFunc(p.weights, isAt), 0)
 }
 
 func (p *initializersPane) sort() {
@@ -131,7 +128,7 @@ func (p *initializersPane) sort() {
 
 func (p *initializersPane) setRows(selected int) {
 	p.list.SetRows(widget.Rows{
-		Len: len(p.weights), Draw: p.draw, Empty: "This model has no initializers. Any weights come as inputs.",
+		Len: len(p.weights), Draw: p.draw, Empty: "This model has no initializers. Any weights are graph inputs or Constant nodes.",
 		Match: func(i int, f widget.Filter) bool {
 			w := p.weights[i]
 			return f.Matches(w.Label(), w.Elem().String(), w.Elem().Short(), describe.Storage(w.Tensor))
@@ -198,7 +195,7 @@ func (p *initializersPane) Actions() []ui.Action {
 	}
 	return append(p.list.Actions(
 		ui.Do("i", "inspect", "See statistics, a heat map and the values", func() { inspector.Open(p.app, w.Name, w.Tensor) }), scan,
-		ui.Do("s", "sort", "Choose what to sort by; the same again reverses", p.chooseOrder), toConsumer,
+		ui.Do("s", "sort", "Choose the sort column; choose it again to reverse the order", p.chooseOrder), toConsumer,
 	), placeActions(p.app, w.place())...)
 }
 
@@ -209,11 +206,8 @@ func (p *initializersPane) chooseOrder() {
 			choices = append(choices, st.order())
 		}
 	}
-	dialog.Choose(p.app, "Sort by", widget.Rows{
-		Len: len(choices), Draw: func(i, _ int) text.Line { return text.Plain(choices[i].name) },
-		Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i].name) },
-	}, func(i int) {
-		p.order, p.reversed = choices[i], choices[i].name == p.order.name && !p.reversed
+	dialog.ChooseByLabel(p.app, "Sort by", choices, func(o sortOrder) string { return o.name }, func(order sortOrder) {
+		p.order, p.reversed = order, order.name == p.order.name && !p.reversed
 		p.sort()
 		p.setRows(0)
 		p.list.Move(-len(p.weights))

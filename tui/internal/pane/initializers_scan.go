@@ -86,11 +86,11 @@ func (p *initializersPane) reportNonFinite(others []nodeTensor) {
 		switch {
 		case len(rows) > 0:
 			p.list.Select(rows[0])
-			p.failAndRecheck(fmt.Errorf("%s in %s; this is the first, and i shows where", st.name, display.Plural(len(rows), "weight")))
+			p.failAndRecheck(fmt.Errorf("%s in %s; the first is selected, and i inspects it", st.name, display.Plural(len(rows), "weight")))
 			return
 		case len(nodes) > 0:
 			first := nodes[0].node
-			p.failAndRecheck(fmt.Errorf("%s in %s, first in %s %q; the Problems pane leads there",
+			p.failAndRecheck(fmt.Errorf("%s in %s, first in %s %q; the Problems pane links to it",
 				st.name, display.Plural(len(nodes), "node"), first.OpType(), describe.PlaceName(ui.AtNode(first))))
 			return
 		}

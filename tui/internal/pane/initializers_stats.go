@@ -34,7 +34,7 @@ func statistics() []statistic {
 		count("zeros", themes.Number, func(s *stats.Stats) int64 { return s.Zeros }),
 		count("Inf", themes.Error, func(s *stats.Stats) int64 { return s.Inf }),
 		count("overflow", themes.Warning, func(s *stats.Stats) int64 { return s.Overflow }),
-		count("vanish", themes.Warning, func(s *stats.Stats) int64 { return s.Vanish }),
+		count("underflow", themes.Warning, func(s *stats.Stats) int64 { return s.Vanish }),
 	}
 }
 

@@ -35,11 +35,12 @@ func graphMetadataOwner(g *model.Graph) metadataOwner {
 // metadataOwnersAt returns a node and its first outputs, or a value.
 func metadataOwnersAt(at ui.Place) (owners []metadataOwner) {
 	if n := at.Node; at.IsNode() {
-		owners = append(owners, metadataOwner{edit.OnNode(n), "Selected node", describe.Name(n), func() []command.Option { return command.OnNode(n) }})
+		options := func() []command.Option { return command.OnNode(n) }
+		owners = append(owners, metadataOwner{edit.OnNode(n), "Selected node", describe.Name(n), options})
 	}
 	values := describe.Values(at)
 	for _, v := range values[:min(len(values), 16)] {
-		title := ui.IfElse(at.IsNode(), "Its output", "Selected value")
+		title := ui.IfElse(at.IsNode(), "Node output", "Selected value")
 		owners = append(owners, metadataOwner{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
 	}
 	return owners
@@ -144,7 +145,8 @@ func (p *metadataPane) describe(row int, page *widget.Page) {
 	r := p.rows[row]
 	if r.kind == addRow {
 		page.Title = text.New(themes.Heading, "New entry")
-		page.Text(themes.Muted, "Press enter to add an entry to "+r.String()+".\n\nFor a node's or a value's metadata, select it in another pane first.")
+		const hint = "For the metadata of a node or a value, select that node or value in another pane first."
+		page.Text(themes.Muted, "Press enter to add an entry to "+r.String()+".\n\n"+hint)
 		return
 	}
 	page.Title, page.Corner = text.Name(themes.Heading, r.Key, 200), text.Muted(display.Bytes(int64(len(r.Value))))
@@ -169,7 +171,9 @@ func (p *metadataPane) Actions() []ui.Action {
 	case entryRow:
 		return p.list.Actions(
 			ui.Do("e", "edit", "Edit the entry", func() { editEntry(p.app, r.metadataOwner, &r.Entry, remember) }), add,
-			ui.Do("d", "delete", "Delete the entry", func() { p.app.Apply(nil, command.New("meta delete", []string{r.Key}, r.options()...)) }).Or("delete"),
+			ui.Do("d", "delete", "Delete the entry", func() {
+				p.app.Apply(nil, command.New("meta delete", []string{r.Key}, r.options()...))
+			}).Or("delete"),
 			copyValue,
 		)
 	}

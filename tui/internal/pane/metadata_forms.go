@@ -14,7 +14,7 @@ import (
 
 // metadataAction returns the key that adds an entry to what is at a place.
 func metadataAction(app ui.App, at ui.Place) ui.Action {
-	return ui.Do("m", "metadata", "Add a metadata entry to this; the Metadata pane edits them", func() {
+	return ui.Do("m", "metadata", "Add a metadata entry to the selection; edit entries in the Metadata pane", func() {
 		editEntry(app, append(metadataOwnersAt(at), graphMetadataOwner(at.Graph))[0], nil, func(string) {})
 	})
 }
@@ -30,11 +30,12 @@ func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKeyChange fu
 	file := dialog.NewTextField("")
 	fields := []dialog.Field{
 		{Label: "key", Hint: "Such as license or trained_on.", Control: key}, {Label: "value", Control: value},
-		{Label: "or a file", Hint: "A text file, such as one label a line, whose content becomes the value.", Control: file},
+		{Label: "or a file", Hint: "A text file to use as the value, such as a list of class labels.", Control: file},
 	}
 	form.Fields = func() []dialog.Field {
 		if fields[1].Hint = value.Hint(); tooLong != nil {
-			fields[1].Hint, fields[1].Control = tooLong.Error(), dialog.Label(display.Bytes(int64(len(start.Value)))+", too long to edit here")
+			fields[1].Hint = tooLong.Error()
+			fields[1].Control = dialog.Label(display.Bytes(int64(len(start.Value))) + ", too long to edit here")
 		}
 		return fields
 	}
@@ -47,7 +48,7 @@ func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKeyChange fu
 			text = start.Value
 		}
 		if key.Value() == "" {
-			return plan, errors.New("give the entry a key")
+			return plan, errors.New("enter a key for the entry")
 		}
 		onKeyChange(key.Value())
 		renamed := old != nil && old.Key != key.Value()
@@ -75,14 +76,14 @@ func editHeader(app ui.App, field model.Entry) {
 		row.Control, row.Hint = area, area.Hint()
 	}
 	m := app.State().Model()
-	form := &dialog.Form{Title: "Edit the header", SubmitLabel: "change", Fields: func() []dialog.Field { return []dialog.Field{row} }}
+	form := &dialog.Form{Title: "Edit the header", SubmitLabel: "change", Fields: dialog.FixedFields(row)}
 	form.Plan = func() (plan dialog.Plan, err error) {
 		value := input.Value()
 		if row.Control == area {
 			value, err = area.Value()
 		}
 		l := command.New("header set", []string{field.Key, value})
-		if err == nil && field.Key != "graph_name" { // only that one costs more than a keystroke may
+		if err == nil && field.Key != "graph_name" { // renaming the graph is too slow to try on every key
 			_, err = l.Run(m)
 		}
 		return dialog.Plan{Lines: []command.Line{l}}, err

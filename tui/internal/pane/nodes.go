@@ -48,10 +48,7 @@ func (f flatList) Item(row int) outline.Item {
 	case index >= 0:
 		return outline.Item{Place: ui.AtNode(f.graph.Node(index))}
 	}
-	if v, ok := f.graph.Value(f.inputs[row].Name); ok {
-		return outline.Item{Place: ui.AtValue(v)}
-	}
-	return outline.Item{Place: ui.AtGraph(f.graph)}
+	return outline.Item{Place: ui.AtName(f.graph, f.inputs[row].Name)}
 }
 
 func (f flatList) Find(at ui.Place) (int, bool) {

@@ -33,7 +33,9 @@ func (p *nodesPane) layOutRow(width int, index, kind text.Line, name func(width 
 
 func (p *nodesPane) header(width int) text.Line {
 	name := func(int) text.Line { return text.Muted("name") }
-	return p.layOutRow(width, nil, text.Muted("operator"), name, text.Muted("output ("+describe.InferredPrefix+" inferred)"), text.Muted(cmp.Or(p.colouring.Name(p.app.State()), "MACs")))
+	output := text.Muted("output (" + describe.InferredPrefix + " inferred)")
+	metricName := text.Muted(cmp.Or(p.colouring.Name(p.app.State()), "MACs"))
+	return p.layOutRow(width, nil, text.Muted("operator"), name, output, metricName)
 }
 
 func (p *nodesPane) draw(row, width int) text.Line {
@@ -43,9 +45,11 @@ func (p *nodesPane) draw(row, width int) text.Line {
 	isColoured := p.colouring.Name(s) != ""
 	if g := it.Group; g != nil {
 		arrow := text.New(themes.Heading, ui.IfElse(it.Expanded, "▾ ", "▸ "))
-		kind := text.JoinWith(text.Space(1), text.Join(indent, arrow, text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)),
+		moduleName := text.Name(themes.Heading, g.Name, p.kindWidth(width)-indent.Width()-4)
+		kind := text.JoinWith(text.Space(1), text.Join(indent, arrow, moduleName),
 			describe.GroupIcon(s, p.outline, g))
-		return p.layOutRow(width, nil, kind, func(int) text.Line { return describe.GroupSize(g) }, describe.PlaceType(s, ui.AtNode(p.outline.OutputNode(g))), metricCell)
+		size := func(int) text.Line { return describe.GroupSize(g) }
+		return p.layOutRow(width, nil, kind, size, describe.OutputType(s, p.outline.OutputNode(g)), metricCell)
 	}
 	name := func(width int) text.Line { return text.Name(themes.Plain, describe.PlaceName(it.Place), width) }
 	var index text.Line
@@ -61,6 +65,7 @@ func (p *nodesPane) draw(row, width int) text.Line {
 			metricCell = text.New(themes.Number, summary.MACs(s.Types.Cost(n)))
 		}
 	}
-	kind := describe.WithProblemIcon(s, it.Place, text.Join(indent, describe.MarkIcon(s, it.Place), describe.Kind(it.Place)), p.kindWidth(width))
+	kind := text.Join(indent, describe.MarkIcon(s, it.Place), describe.Kind(it.Place))
+	kind = describe.WithProblemIcon(s, it.Place, kind, p.kindWidth(width))
 	return p.layOutRow(width, index, kind, name, describe.PlaceType(s, it.Place), metricCell)
 }

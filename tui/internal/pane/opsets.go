@@ -138,7 +138,7 @@ func (p *opsetsPane) describe(row int, page *widget.Page) {
 	columns := func(op, count, version text.Line) text.Line {
 		return text.Join(op.Fit(min(page.Width-32, 30)), count.Right(7), text.Space(3), version)
 	}
-	page.Add(columns(text.Muted("operator"), text.Muted("nodes"), text.Muted("version in force")))
+	page.Add(columns(text.Muted("operator"), text.Muted("nodes"), text.Muted("schema version")))
 	describe.EachLimited(describe.Page{Page: page, App: p.app}, slices.Sorted(maps.Keys(d.usage)), func(_ int, op string) {
 		used := d.usage[op]
 		version := schemaVersion(used.first)
@@ -176,7 +176,9 @@ func (p *opsetsPane) Actions() []ui.Action {
 	if row, ok := p.list.Selected(); ok {
 		d := p.domains[row]
 		own = append([]ui.Action{ui.Do("e", "edit", "Change the version", func() { p.edit(d) })}, own...)
-		own = append(own, ui.Do("d", "delete", "Remove the import", func() { p.app.Apply(nil, command.New("opset delete", []string{d.Domain})) }).Or("delete"))
+		own = append(own, ui.Do("d", "delete", "Remove the import", func() {
+			p.app.Apply(nil, command.New("opset delete", []string{d.Domain}))
+		}).Or("delete"))
 	}
 	return p.list.Actions(own...)
 }
@@ -187,16 +189,16 @@ func (p *opsetsPane) edit(d domain) {
 	form.Fields = func() []dialog.Field {
 		return []dialog.Field{
 			{Label: "domain", Hint: "Such as ai.onnx, ai.onnx.ml or com.microsoft.", Control: name},
-			{Label: "version", Hint: "No node is converted to it.", Control: version},
+			{Label: "version", Hint: "Only the import changes. To convert the nodes, use ctrl+t.", Control: version},
 		}
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		typed := strings.TrimSpace(name.Value())
 		if typed == "" {
-			return dialog.Plan{}, errors.New("name the domain; the default one is ai.onnx")
+			return dialog.Plan{}, errors.New("enter a domain; the default domain is ai.onnx")
 		}
 		if number, err := strconv.ParseInt(strings.TrimSpace(version.Value()), 10, 64); err != nil || number < 1 {
-			return dialog.Plan{}, fmt.Errorf("the version is a whole number from 1, not %q", version.Value())
+			return dialog.Plan{}, fmt.Errorf("the version must be a positive integer, not %q", version.Value())
 		}
 		return dialog.Plan{Lines: []command.Line{command.New("opset set", []string{typed, strings.TrimSpace(version.Value())})}}, nil
 	}

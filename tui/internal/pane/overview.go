@@ -26,7 +26,8 @@ type overviewPane struct{ columnLayout }
 // NewOverview returns the Overview pane.
 func NewOverview(app ui.App) ui.Pane {
 	return &overviewPane{columnLayout{app: app, arrange: func(width int) []column {
-		about := column{text.New(themes.Heading, "Model"), 5, []section{writeModelProperties, writeProblems, writeUnsupported, writeInputsAndOutputs}}
+		first := []section{writeModelProperties, writeProblems, writeUnsupported, writeInputsAndOutputs}
+		about := column{text.New(themes.Heading, "Model"), 5, first}
 		structure := column{text.New(themes.Heading, "Operators"), 4, []section{writeOps, writeCompute}}
 		data := column{text.New(themes.Heading, "Tensor data"), 4, []section{writeBytes, writeLargest, writeDataFiles}}
 		rest := []section{writeFunctions, writeTrainingInfo, writeDevices, writeModelMetadata}
@@ -49,15 +50,17 @@ func (p *overviewPane) Actions() []ui.Action {
 	isUnderCursor := func(op summary.Share) bool { return op.Name == p.selectedLink().Name }
 	if counts := p.app.State().Summary; p.selectedLink().Place == (ui.Place{}) &&
 		(slices.ContainsFunc(counts.Ops, isUnderCursor) || slices.ContainsFunc(counts.NestedOps, isUnderCursor)) {
-		actions = append(actions, ui.Do("s", "replace", "Replace this operator in all nodes", func() { surgery.Replace(p.app, p.selectedLink().Name) }))
+		actions = append(actions, ui.Do("s", "replace", "Replace this operator in all nodes", func() {
+			surgery.Replace(p.app, p.selectedLink().Name)
+		}))
 	}
-	const help = "Rename the input, output or weight, or change its type, dims or values; elsewhere, edit the first input"
+	const help = "Rename the input, output or weight, or change its type, dimensions or values; on other rows, edit the first input"
 	if v, label, ok := p.editTarget(); ok && label == editOutput {
 		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditOutput(p.app, v) }))
 	} else if ok {
 		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditValue(p.app, v) }))
 		for _, a := range surgery.InputActions(p.app, v) {
-			a.Label = ui.If(label == editInput, a.Label) // elsewhere, the footer has better uses
+			a.Label = ui.If(label == editInput, a.Label) // show these keys in the footer only on an input
 			actions = append(actions, a)
 		}
 	}
@@ -110,18 +113,19 @@ func writeModelProperties(p describe.Page) {
 		{Label: "domain", Value: h.Domain},
 		{Label: "version", Value: strings.TrimPrefix(fmt.Sprint(h.ModelVersion), "0")},
 		{Label: "format", Value: fmt.Sprintf("IR %d, %s", h.IRVersion, summary.Opsets(m))},
-		{Label: "nodes", Value: nodes, Role: themes.Number},
-		{Label: "initializers", Value: display.Count(s.Summary.Initializers), Role: themes.Number},
-		{Label: "parameters", Value: display.Count(s.Summary.Parameters), Role: themes.Number},
+		widget.NumberProperty("nodes", nodes),
+		widget.NumberProperty("initializers", display.Count(s.Summary.Initializers)),
+		widget.NumberProperty("parameters", display.Count(s.Summary.Parameters)),
 	}
 	if s.Summary.OtherValues > s.Summary.Parameters/10 {
-		properties = append(properties, widget.Property{Label: "in constants", Value: display.Plural(s.Summary.OtherValues, "value"), Role: themes.Number})
+		properties = append(properties, widget.NumberProperty("in constants", display.Plural(s.Summary.OtherValues, "value")))
 	}
 	if loss := s.Summary.Training.Objective; loss != nil {
 		properties = append(properties, widget.Property{Label: "loss", Value: loss.Title()})
 	}
 	if training := s.Summary.Training; training.Optimizer != nil {
-		properties = append(properties, widget.Property{Label: "optimizer", Value: training.Optimizer.Title() + " on " + display.Plural(len(training.Parameters), "weight")})
+		optimizer := training.Optimizer.Title() + " on " + display.Plural(len(training.Parameters), "weight")
+		properties = append(properties, widget.Property{Label: "optimizer", Value: optimizer})
 		if training.Scheduler != nil {
 			properties = append(properties, widget.Property{Label: "scheduler", Value: training.Scheduler.Title()})
 		}
@@ -143,7 +147,8 @@ func writeProblems(p describe.Page) {
 	worst := s.Problems[0]
 	worst.Message = display.Head(worst.Message, 3*p.Width)
 	p.Problem(worst)
-	p.AddLink(text.New(themes.Accent, "  See "+summary.Problems(s.Problems)+" ›"), widget.Link{Follow: func() { p.App.GoToPane("Problems") }})
+	link := widget.Link{Follow: func() { p.App.GoToPane("Problems") }}
+	p.AddLink(text.New(themes.Accent, "  See "+summary.Problems(s.Problems)+" ›"), link)
 }
 
 func writeUnsupported(p describe.Page) {
@@ -172,12 +177,7 @@ func writeInputsAndOutputs(p describe.Page) {
 		})
 	}
 	inputs := g.Inputs()
-	list("Inputs", "◆ ", inputs, func(i int) ui.Place {
-		if v, ok := g.Value(inputs[i].Name); ok {
-			return ui.AtValue(v)
-		}
-		return ui.AtGraph(g)
-	})
+	list("Inputs", "◆ ", inputs, func(i int) ui.Place { return ui.AtName(g, inputs[i].Name) })
 	list("Outputs", "◇ ", g.Outputs(), func(i int) ui.Place { return ui.AtOutput(g, i) })
 }
 
@@ -197,19 +197,22 @@ func writeDataFiles(p describe.Page) {
 func writeFunctions(p describe.Page) {
 	if functions := p.App.State().Model().Functions(); len(functions) > 0 {
 		p.Heading("Functions", display.Count(len(functions)))
-		describe.EachLimited(p, functions, func(_ int, f *model.Function) { p.GraphLink(text.Muted("▸ "), describe.FunctionName(f), f.Body()) })
+		describe.EachLimited(p, functions, func(_ int, f *model.Function) {
+			p.GraphLink(text.Muted("▸ "), describe.FunctionName(f), f.Body())
+		})
 	}
 }
 
 func writeTrainingInfo(p describe.Page) {
 	describe.EachLimited(p, p.App.State().Model().TrainingInfo(), func(_ int, info model.TrainingInfo) {
-		p.Heading("Training info", "kept as it is")
+		p.Heading("Training info", "preserved, not used")
 		phase := func(name string, g *model.Graph, bindings []model.Entry) {
 			if g != nil {
 				p.GraphLink(text.Muted("▸ "), name, g)
 			}
 			describe.EachLimited(p, bindings, func(_ int, b model.Entry) {
-				p.Add(text.Join(text.Space(2), text.Name(themes.Weight, b.Key, p.Width/2), text.Muted(" ← "), text.Name(themes.Plain, b.Value, p.Width/2)))
+				target, source := text.Name(themes.Weight, b.Key, p.Width/2), text.Name(themes.Plain, b.Value, p.Width/2)
+				p.Add(text.Join(text.Space(2), target, text.Muted(" ← "), source))
 			})
 		}
 		phase("initialization", info.Initialization, info.InitializationBindings())

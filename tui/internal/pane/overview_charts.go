@@ -45,13 +45,13 @@ func writeCompute(p describe.Page) {
 	if s.Types == nil {
 		return
 	}
-	p.Heading("One run", "")
+	p.Heading("Cost per run", "")
 	if assumption := summary.Assumption(s.Types); assumption != "" {
 		p.Text(themes.Muted, assumption)
 	}
 	p.Properties(
-		widget.Property{Label: "values at peak", Value: summary.Size(s.Peak.Bytes, s.Peak.Partial), Role: themes.Number},
-		widget.Property{Label: "MACs", Value: summary.MACs(s.Total), Role: themes.Number},
+		widget.NumberProperty("peak activations", summary.Size(s.Peak.Bytes, s.Peak.Partial)),
+		widget.NumberProperty("MACs", summary.MACs(s.Total)),
 	)
 	opChart(p.App, false, display.Short).Write(p, s.MACsByOp)
 }
@@ -78,10 +78,9 @@ func writeLargest(p describe.Page) {
 		return
 	}
 	p.Heading("Largest weights", "")
-	describe.BarChart{Role: func(string) themes.Role { return themes.Weight }, Format: display.Bytes, Place: func(name string) ui.Place {
-		if v, ok := g.Value(name); ok {
-			return ui.AtValue(v)
-		}
-		return ui.AtGraph(g)
-	}}.Write(p, largest)
+	describe.BarChart{
+		Role:   func(string) themes.Role { return themes.Weight },
+		Format: display.Bytes,
+		Place:  func(name string) ui.Place { return ui.AtName(g, name) },
+	}.Write(p, largest)
 }

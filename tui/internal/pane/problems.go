@@ -39,16 +39,17 @@ func NewProblems(app ui.App) ui.Pane {
 func (p *problemsPane) Refresh() {
 	s := p.app.State()
 	row, had := p.list.Selected()
-	if same := slices.IndexFunc(s.Problems, func(problem checker.Problem) bool { return had && problem.Message == p.problems[row].Message }); same >= 0 {
+	wasSelected := func(problem checker.Problem) bool { return had && problem.Message == p.problems[row].Message }
+	if same := slices.IndexFunc(s.Problems, wasSelected); same >= 0 {
 		row = same
 	}
 	p.problems = s.Problems
 	if p.snapshot != s.Model() || p.checkOptions != s.CheckOptions {
 		p.snapshot, p.checkOptions, p.previews = s.Model(), s.CheckOptions, map[string][]widget.Property{}
 	}
-	empty := "✓ No problems. Press w to also read the weights, for NaN and infinity."
+	empty := "✓ No problems. Press w to also check the weights for NaN and infinity."
 	if s.CheckOptions.Weights {
-		empty = "✓ No problems, in the weights either."
+		empty = "✓ No problems. The weights were checked too."
 	}
 	verdict := summary.Verdict(p.problems)
 	if !s.AnalysisIsCurrent() {
@@ -82,13 +83,15 @@ func (p *problemsPane) wrap(row, width, limit int) []text.Line {
 
 func (p *problemsPane) describe(row int, page *widget.Page) {
 	problem, detail := p.problems[row], describe.Page{Page: page, App: p.app}
-	page.Title = text.Join(describe.SeverityIcon(problem.Severity), text.New(describe.SeverityRole(problem.Severity), " "+problem.Severity.String()).Bold())
+	severity := text.New(describe.SeverityRole(problem.Severity), " "+problem.Severity.String())
+	page.Title = text.Join(describe.SeverityIcon(problem.Severity), severity.Bold())
 	page.Corner = text.Muted(problem.Rule)
 	page.Text(themes.Plain, problem.Message)
 	if p.canFix(problem) {
 		l := command.OfFix(problem.Fix)
-		page.Heading("Fix", ui.IfElse(problem.Fix.Safe, "safe", "look first"))
-		page.AddLink(text.Join(text.New(themes.Good, problem.Fix.Label), text.Muted("  :"+display.Head(l.String(), 500))), widget.Link{Follow: func() { p.app.Apply(nil, l) }})
+		page.Heading("Fix", ui.IfElse(problem.Fix.Safe, "safe", "review before applying"))
+		label := text.Join(text.New(themes.Good, problem.Fix.Label), text.Muted("  :"+display.Head(l.String(), 500)))
+		page.AddLink(label, widget.Link{Follow: func() { p.app.Apply(nil, l) }})
 		page.Properties(p.preview(l)...)
 	}
 	if places := ui.PlacesOf(problem); len(places) > 0 {
@@ -130,9 +133,9 @@ func tryFix(ctx context.Context, m *model.Model, l command.Line, options checker
 		left, err = options.Check(ctx, result.Model)
 	}
 	if err != nil {
-		return []widget.Property{{Label: "refused", Value: err.Error(), Role: themes.Error}}
+		return []widget.Property{{Label: "fails", Value: err.Error(), Role: themes.Error}}
 	}
-	return []widget.Property{{Label: "result", Value: result.Summary}, {Label: "leaves", Value: summary.Problems(left)}}
+	return []widget.Property{{Label: "result", Value: result.Summary}, {Label: "afterwards", Value: summary.Problems(left)}}
 }
 
 func (p *problemsPane) Actions() []ui.Action {
@@ -141,10 +144,12 @@ func (p *problemsPane) Actions() []ui.Action {
 	if row, ok := p.list.Selected(); ok {
 		problem := p.problems[row]
 		if p.canFix(problem) {
-			actions = append(actions, ui.Do("x", "fix", "Make this fix", func() { p.app.Apply(nil, command.OfFix(problem.Fix)) }))
+			actions = append(actions, ui.Do("x", "fix", "Apply this fix", func() { p.app.Apply(nil, command.OfFix(problem.Fix)) }))
 		}
 		if problem.Graph != nil {
-			actions = append(actions, ui.Do("right", "go there", "Go to the place", func() { describe.ChoosePlace(p.app, "Go to", ui.PlacesOf(problem)) }).Or("l"))
+			actions = append(actions, ui.Do("right", "go there", "Go to the problem's location", func() {
+				describe.ChoosePlace(p.app, "Go to", ui.PlacesOf(problem))
+			}).Or("l"))
 		}
 		actions = append(actions, ui.Do("y", "", "Copy the message", func() { p.app.Copy(problem.Message) }))
 	}
@@ -154,26 +159,26 @@ func (p *problemsPane) Actions() []ui.Action {
 		if s.CheckOptions.Runtime != "" {
 			all.Options = []command.Option{{Key: "ort", Value: s.CheckOptions.Runtime}}
 		}
-		actions = append(actions, ui.Do("X", label, "Make all safe fixes", func() { p.app.Apply(nil, all) }))
+		actions = append(actions, ui.Do("X", label, "Apply all safe fixes", func() { p.app.Apply(nil, all) }))
 	}
-	weights := ui.Do("w", "check weights", "Also read the weights, or stop doing so", func() {
+	weights := ui.Do("w", "check weights", "Turn the check of the weights for NaN and infinity on or off", func() {
 		s.CheckOptions.Weights = !s.CheckOptions.Weights
 		p.app.Analyse()
 	})
 	if s.CheckOptions.Weights {
 		weights.Label = "skip weights"
 	}
-	return append(p.list.Actions(actions...), weights, ui.Do("v", "runtime", "Check against another release of onnxruntime", p.chooseRuntime))
+	runtime := ui.Do("v", "runtime", "Check against another release of onnxruntime", p.chooseRuntime)
+	return append(p.list.Actions(actions...), weights, runtime)
 }
 
 func (p *problemsPane) chooseRuntime() {
 	releases := checker.Runtimes()
 	slices.Reverse(releases)
-	dialog.Choose(p.app, "Check against onnxruntime", widget.Rows{
-		Len: len(releases), Draw: func(i, _ int) text.Line { return text.Plain(releases[i]) },
-		Match: func(i int, f widget.Filter) bool { return f.Matches(releases[i]) },
-	}, func(i int) {
-		p.app.State().CheckOptions.Runtime = releases[i]
+	dialog.ChooseByLabel(p.app, "Check against onnxruntime", releases, func(release string) string {
+		return release
+	}, func(release string) {
+		p.app.State().CheckOptions.Runtime = release
 		p.app.Analyse()
 	})
 }

@@ -70,33 +70,39 @@ func (p *trainingPane) View(width, height int) []text.Line {
 func (p *trainingPane) Actions() []ui.Action {
 	run := func(name string) func() { return func() { p.app.Apply(nil, command.New(name, nil)) } }
 	t, setup, steps, next := &p.app.State().Training, p.app.State().Summary.Training, p.setupSteps(), p.nextStep()
-	actions := []ui.Action{ui.Do("space", next.label, "Take the next step: add what is missing, train, pause or go on", next.choose)}
+	actions := []ui.Action{ui.Do("space", next.label, "Do the next step: complete the setup, train, pause or resume", next.choose)}
 	if last := t.Last(); last != nil {
 		label := ui.If(last.Committed == p.app.State().Model() && (last.Status == ui.Failed || len(last.Notes) > 0), "report")
-		actions = append(actions, ui.Do("m", label, "Read the last run's figures and notes, and why it stopped", p.showReport))
+		actions = append(actions, ui.Do("m", label, "Show the last run's metrics and notes, and why it stopped", p.showReport))
 	}
 	if p.canRepeat() {
 		actions = append(actions,
-			ui.Do("v", "try another", "Train again from the same start, with another optimizer, rate or scheduler", func() { training.ChooseVariation(p.app) }),
-			ui.Do("t", "start over", "Train again from the same start, with the model's own optimizer and scheduler",
+			ui.Do("v", "try another", "Retrain from the initial weights, with another optimizer, learning rate or scheduler", func() {
+				training.ChooseVariation(p.app)
+			}),
+			ui.Do("t", "start over", "Retrain from the initial weights, with the current optimizer and scheduler",
 				func() { training.Restart(p.app) }))
 	}
 	actions = append(actions,
 		ui.Do("o", "optimizer", "Add or change the optimizer", steps[1].choose).Or("a", "e"),
 		ui.Do("s", ui.If(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", steps[2].choose),
 		ui.Do("L", "loss", "Add or change the loss", steps[0].choose),
-		ui.Do("D", "data", "Choose the data, the length of a run, the batch and the share that is held out", steps[3].choose))
+		ui.Do("D", "data", "Choose the data, the run length, the batch size and the held-out fraction", steps[3].choose))
 	if setup.Optimizer != nil || setup.Objective != nil {
 		actions = append(actions, ui.Do("x", "strip", "Remove all training nodes, and keep the weights", run("training strip")))
 	}
 	if t.Last() != nil {
-		actions = append(actions, ui.Do("w", "", "Turn from the curves to the setup, or back", func() { p.wantsSetup = !p.wantsSetup }))
+		actions = append(actions, ui.Do("w", "", "Switch between the curves and the setup", func() { p.wantsSetup = !p.wantsSetup }))
 	}
 	if len(t.Runs) > 1 {
-		actions = append(actions, ui.Do("c", "clear runs", "Remove the curves of the earlier runs", func() { t.Runs = []*ui.TrainingRun{t.Last()} }))
+		actions = append(actions, ui.Do("c", "clear runs", "Remove the curves of the earlier runs", func() {
+			t.Runs = []*ui.TrainingRun{t.Last()}
+		}))
 	}
 	isSetup := p.showsSetup()
-	actions = append(actions, ui.Do("i", ui.If(isSetup, "load weights"), "Load trained weights from a .npz file", func() { loadState(p.app) }))
+	actions = append(actions, ui.Do("i", ui.If(isSetup, "load weights"), "Load trained weights from a .npz file", func() {
+		loadState(p.app)
+	}))
 	if setup.Scheduler != nil {
 		actions = append(actions, ui.Do("d", ui.If(isSetup, "no scheduler"), "Remove the scheduler", run("scheduler delete")))
 	}
@@ -128,7 +134,7 @@ func writeMethod(p describe.Page, m method) {
 	p.Gap()
 	var properties []widget.Property
 	for _, o := range m.Options() {
-		properties = append(properties, widget.Property{Label: o.Name, Value: m.Get(o.Name), Role: themes.Number})
+		properties = append(properties, widget.NumberProperty(o.Name, m.Get(o.Name)))
 	}
 	p.Properties(properties...)
 }
@@ -151,7 +157,7 @@ func writeOptimizer(p describe.Page) {
 		p.Text(themes.Error, "✗ "+err.Error())
 		return
 	}
-	p.Text(themes.Plain, "None yet. With one, each run of the model also updates its weights.")
+	p.Text(themes.Plain, "No optimizer yet. With an optimizer, each run of the model also updates its weights.")
 	writeChoices(p, train.Optimizers(), editOptimizer)
 }
 
@@ -160,7 +166,7 @@ func writeScheduler(p describe.Page) {
 	case setup.Optimizer == nil:
 		p.Text(themes.Muted, "A scheduler varies the learning rate with the step. It needs an optimizer first.")
 	case setup.Scheduler == nil:
-		p.Text(themes.Plain, "None: the rate stays at "+setup.Optimizer.Get("lr")+".")
+		p.Text(themes.Plain, "No scheduler: the learning rate stays at "+setup.Optimizer.Get("lr")+".")
 		writeChoices(p, train.Schedulers(), editScheduler)
 	default:
 		writeMethod(p, setup.Scheduler)

@@ -35,7 +35,7 @@ func newRunViews(t *ui.Training) (runs runViews) {
 
 func (runs runViews) latest() runView { return runs[len(runs)-1] }
 
-const validationRole = themes.Number
+const heldOutRole = themes.Number
 
 // curveStyle gives an earlier run a colour of its own, and its number as a label.
 func (r runView) curveStyle() chart.Curve {
@@ -124,25 +124,25 @@ func (runs runViews) viewLoss(width, height int) []text.Line {
 	var c chart.Chart
 	for _, r := range runs {
 		points := width
-		if !r.isLatest { // dots make a line only if it is smooth
+		if !r.isLatest { // a dotted curve is readable only if it is smooth
 			points /= 4
 		}
 		c.Curves = append(c.Curves, r.curve(chart.Downsample(r.Losses, float64(r.First), runs.pointCount(r, points))))
 	}
 	latest := runs.latest()
-	validation := latest.evaluationPoints(func(e trainer.Evaluation) float64 { return e.Loss }, runs.pointCount(latest, width/5)+1)
-	c.Curves = append(c.Curves, chart.Curve{Points: validation, Role: validationRole, Style: chart.Markers})
+	heldOut := latest.evaluationPoints(func(e trainer.Evaluation) float64 { return e.Loss }, runs.pointCount(latest, width/5)+1)
+	c.Curves = append(c.Curves, chart.Curve{Points: heldOut, Role: heldOutRole, Style: chart.Markers})
 	c.Scale = chart.AutoScale(chart.YRange(c.Curves))
-	var figures []text.Line
+	var legend []text.Line
 	isWide := width >= 60
 	if latest.Steps() > 0 {
-		figures = append(figures, text.Join(chart.Solid.LegendKey(themes.Accent), text.Muted(ui.IfElse(isWide, " training ", " ")),
+		legend = append(legend, text.Join(chart.Solid.LegendKey(themes.Accent), text.Muted(ui.IfElse(isWide, " training ", " ")),
 			threeDigits(latest.RecentLoss())))
 	}
 	if e, isEvaluated := latest.LastEvaluation(); isEvaluated {
-		figures = append(figures, text.Join(chart.Markers.LegendKey(validationRole), text.Muted(" held out "), threeDigits(e.Loss)))
+		legend = append(legend, text.Join(chart.Markers.LegendKey(heldOutRole), text.Muted(" held out "), threeDigits(e.Loss)))
 	}
-	return runs.drawChart(c, text.JoinWith(text.Space(1), figures...), width, height, "Loss"+ui.If(c.Scale.IsLog, ", log scale"), "Loss")
+	return runs.drawChart(c, text.JoinWith(text.Space(1), legend...), width, height, "Loss"+ui.If(c.Scale.IsLog, ", log scale"), "Loss")
 }
 
 // threeDigits formats a number with three significant digits.
@@ -151,7 +151,7 @@ func threeDigits(v float64) text.Line {
 		return text.Plain(fmt.Sprintf("%#.3g", v))
 	}
 	var rounded float64
-	_, _ = fmt.Sscan(fmt.Sprintf("%.3g", v), &rounded) // it was just written
+	_, _ = fmt.Sscan(fmt.Sprintf("%.3g", v), &rounded) // a formatted number always parses
 	return text.Plain(describe.Number(rounded))
 }
 
@@ -210,7 +210,8 @@ func (runs runViews) viewLegend(width int) []text.Line {
 			results = append(results, percentage(e.Accuracy).Right(6))
 		}
 		style := r.curveStyle()
-		name := text.Join(text.Newf(style.Role, "%d ", r.Number), lineIf(width > 40, text.Join(style.Style.LegendKey(style.Role), text.Space(1))),
+		key := text.Join(style.Style.LegendKey(style.Role), text.Space(1))
+		name := text.Join(text.Newf(style.Role, "%d ", r.Number), lineIf(width > 40, key),
 			text.Plain(training.Label(r.TrainingRun)))
 		rows = append(rows, text.Spread(name, text.JoinWith(text.Space(1), results...), width-4))
 	}

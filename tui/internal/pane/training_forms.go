@@ -93,9 +93,11 @@ func editOptimizer(app ui.App, start string) {
 		}
 		options = slices.Concat(options, noGradient.options(), weights.options)
 		if setup.Optimizer != nil {
-			return dialog.Plan{Lines: []command.Line{command.New("optimizer set", nil, slices.Insert(options, 0, command.Option{Key: "type", Value: o.Type()})...)}}, err
+			options = slices.Insert(options, 0, command.Option{Key: "type", Value: o.Type()})
+			return dialog.Plan{Lines: []command.Line{command.New("optimizer set", nil, options...)}}, err
 		}
-		note := fmt.Sprintf("Every run must then also feed %s, or a target once it has a loss, so keep the original for inference.", display.Plural(weights.count, "gradient"))
+		note := fmt.Sprintf("Every run must then also feed %s, or a target once it has a loss, so keep the original for inference.",
+			display.Plural(weights.count, "gradient"))
 		if setup.Objective != nil {
 			note = "Every run will then update " + display.Plural(weights.count, "weight") + "."
 		}
@@ -108,7 +110,7 @@ func editOptimizer(app ui.App, start string) {
 func editScheduler(app ui.App, start string) {
 	setup := app.State().Summary.Training
 	if setup.Optimizer == nil {
-		app.Fail(errors.New("a scheduler varies an optimizer's rate, and the model has none; press o to add one"))
+		app.Fail(errors.New("a scheduler needs an optimizer; press o to add an optimizer first"))
 		return
 	}
 	form := &dialog.Form{Title: "Add a scheduler", SubmitLabel: "add"}

@@ -48,28 +48,29 @@ func (l *gradientList) show(g *trainer.Gradients) {
 	slices.SortStableFunc(l.order, func(a, b int) int { return cmp.Compare(l.health[b], l.health[a]) })
 	selected, _ := l.list.Selected()
 	l.list.Chosen = l.goToWeight
-	l.list.SetRows(widget.Rows{Len: len(l.order), Draw: l.draw, Empty: "They come with the first step."}, selected)
+	l.list.SetRows(widget.Rows{Len: len(l.order), Draw: l.draw, Empty: "The norms appear after the first step."}, selected)
 }
 
 func (l *gradientList) draw(row, width int) text.Line {
 	i := l.order[row]
 	norm, health := l.shown.Latest[i], l.health[i]
 	role, barWidth := cmp.Or(healthRoles[health], themes.Accent), min(width/5, 10)
-	properties := text.Join(text.ProgressBar(int64(1000*l.scale.Normalize(norm)), 1000, barWidth), threeDigits(norm).Right(8))
+	details := text.Join(text.ProgressBar(int64(1000*l.scale.Normalize(norm)), 1000, barWidth), threeDigits(norm).Right(8))
 	switch isWide := width >= wideRowWidth; {
 	case health != trainer.Healthy:
-		properties = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, threeDigits(norm).Right(8)))
+		details = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, threeDigits(norm).Right(8)))
 		if isWide {
-			properties = text.Join(l.sparkline(i, role), text.Space(1), properties)
+			details = text.Join(l.sparkline(i, role), text.Space(1), details)
 		}
 	case isWide:
-		properties = text.Join(l.sparkline(i, themes.Shaping), text.Space(1), properties)
+		details = text.Join(l.sparkline(i, themes.Shaping), text.Space(1), details)
 	default:
-		properties = properties.Cut(0, barWidth)
+		details = details.Cut(0, barWidth)
 	}
 	weight := l.shown.Parameters[i].Weight
-	name := describe.WeightName(healthRoles[health], weight, module.OfName(l.app.State().Model().Graph(), weight), width-properties.Width()-1)
-	return text.Spread(name, properties, width)
+	moduleName := module.OfName(l.app.State().Model().Graph(), weight)
+	name := describe.WeightName(healthRoles[health], weight, moduleName, width-details.Width()-1)
+	return text.Spread(name, details, width)
 }
 
 // sparkline shows a parameter's gradient norm over the run, relative to its own maximum.

@@ -18,7 +18,7 @@ import (
 func writeLoss(p describe.Page) {
 	loss := p.App.State().Summary.Training.Objective
 	if loss == nil {
-		p.Text(themes.Plain, "None yet. With one, the model computes its own gradients.")
+		p.Text(themes.Plain, "No loss yet. With a loss, the model computes its own gradients.")
 		writeChoices(p, train.Losses(), editLoss)
 		return
 	}
@@ -73,7 +73,8 @@ func writeParameters(p describe.Page) {
 	describe.EachLimited(p, s.Summary.Training.Parameters, func(_ int, parameter train.Parameter) {
 		writeValue(p, text.New(themes.Weight, "■ "), parameter.Input)
 	})
-	if frozen := slices.DeleteFunc(train.Candidates(s.Model()), func(c train.Candidate) bool { return trained[c.Name] || c.Excluded != "" }); len(frozen) > 0 {
+	frozen := slices.DeleteFunc(train.Candidates(s.Model()), func(c train.Candidate) bool { return trained[c.Name] || c.Excluded != "" })
+	if len(frozen) > 0 {
 		p.Heading("Frozen weights", display.Count(len(frozen)))
 		describe.EachLimited(p, frozen, func(_ int, c train.Candidate) { writeValue(p, text.Muted("- "), c.Name) })
 	}
@@ -83,7 +84,7 @@ func writeParameters(p describe.Page) {
 type noGradientChoice struct{ dialog.Choice }
 
 func newNoGradientChoice() *noGradientChoice {
-	return &noGradientChoice{dialog.Choice{Options: []string{"refuse", "freeze them"}}}
+	return &noGradientChoice{dialog.Choice{Options: []string{"report an error", "freeze the weights"}}}
 }
 
 func (c *noGradientChoice) field() dialog.Field {
@@ -104,7 +105,7 @@ func editLoss(app ui.App, start string) {
 		outputs = append(outputs, setup.Objective.Prediction)
 	}
 	if len(outputs) == 0 {
-		app.Fail(errors.New("the model has no output of floats for a loss to measure; name a value, as in `:loss add mse output=NAME`"))
+		app.Fail(errors.New("the model has no floating-point output to compute a loss on; name a value, as in `:loss add mse output=NAME`"))
 		return
 	}
 	form := &dialog.Form{Title: "Add a loss", SubmitLabel: "add"}
@@ -123,15 +124,20 @@ func editLoss(app ui.App, start string) {
 		}
 	}
 	form.Fields = func() []dialog.Field {
-		fields := []dialog.Field{{Label: "type", Hint: losses[kind.Index].Summary(), Control: kind}, {Label: "output", Hint: "What the loss measures.", Control: output}}
+		fields := []dialog.Field{
+			{Label: "type", Hint: losses[kind.Index].Summary(), Control: kind},
+			{Label: "output", Hint: "The model output that the loss compares with the target.", Control: output},
+		}
 		if setup.Optimizer != nil {
 			fields = append(fields, noGradient.field())
 		}
 		return fields
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		add := command.New("loss add", []string{losses[kind.Index].Type()}, append(noGradient.options(), command.Option{Key: "output", Value: outputs[output.Index]})...)
-		return dialog.Plan{Lines: append(first, add), Note: "Every run must then also feed the target, so keep the original for inference."}, nil
+		options := append(noGradient.options(), command.Option{Key: "output", Value: outputs[output.Index]})
+		add := command.New("loss add", []string{losses[kind.Index].Type()}, options...)
+		const note = "Every run must then also feed the target, so keep the original for inference."
+		return dialog.Plan{Lines: append(first, add), Note: note}, nil
 	}
 	form.Open(app, 0)
 }
@@ -140,7 +146,7 @@ func loadState(app ui.App) {
 	file := dialog.NewReplacingField("state.npz")
 	form := &dialog.Form{Title: "Load trained weights", SubmitLabel: "load"}
 	form.Fields = func() []dialog.Field {
-		return []dialog.Field{{Label: "file", Hint: "The loop's state, as numpy.savez(path, **state) writes it.", Control: file}}
+		return []dialog.Field{{Label: "file", Hint: "The training state, saved with numpy.savez(path, **state).", Control: file}}
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		return dialog.Plan{Lines: []command.Line{command.New("training load", []string{dialog.CleanPath(file.Value())})}}, nil

@@ -1,7 +1,6 @@
 package pane
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
@@ -69,7 +68,7 @@ func (p *trainingPane) nextStep() setupStep {
 	}
 	start := setupStep{label: "train", prompt: "train for " + s.Training.Schedule.Length(), choose: func() { training.Start(p.app) }}
 	if training.CanResume(s) {
-		start.label = ui.IfElse(s.Training.Last().Status == ui.Paused, "go on", "train more")
+		start.label = ui.IfElse(s.Training.Last().Status == ui.Paused, "resume", "train more")
 	}
 	return start
 }
@@ -122,11 +121,11 @@ func (p *trainingPane) viewState(width, limit int) []text.Line {
 	}
 	switch next := p.nextStep(); {
 	case run != nil && run.CommittedSteps > 0 && s.Summary.Training.Objective == nil && s.Summary.Training.Optimizer == nil:
-		return withIcon(themes.Accent, "•", "The model has no training nodes now, and is one for inference.")
+		return withIcon(themes.Accent, "•", "The training nodes were removed. The model is ready for inference.")
 	case run == nil || run.Status > ui.Committing && run.Committed != s.Model():
 		again := ui.If(run != nil && p.canRepeat(), "; t starts over")
 		if again != "" {
-			next.prompt = "train from the weights as they are"
+			next.prompt = "train from the current weights"
 		}
 		prompt := text.Join(text.New(themes.Accent, "• "), text.Plain("Press "), text.New(themes.Key, "space"),
 			text.Plain(" to "+next.prompt+again+"."))
@@ -149,15 +148,16 @@ func viewProgress(run *ui.TrainingRun, width int) text.Line {
 	case ui.Finished:
 		state, times = text.New(themes.Good, "✓ Finished"), "took "+display.Duration(h.StepTime+h.EvaluationTime)
 	}
-	properties := []text.Line{text.Join(text.Muted("step "), text.Plain(display.Count(h.Steps())).Right(len(total)), text.Muted(" of "+total))}
+	step := text.Plain(display.Count(h.Steps())).Right(len(total))
+	details := []text.Line{text.Join(text.Muted("step "), step, text.Muted(" of "+total))}
 	if h.Steps() > 0 {
-		properties = append(properties, text.Plain(times), text.Muted(fmt.Sprintf("epoch %.1f", float64(h.Next())/float64(plan.StepsPerEpoch))),
-			text.Muted(display.Duration(h.StepTime/time.Duration(h.Steps()))+" a step"))
+		details = append(details, text.Plain(times), text.Newf(themes.Muted, "epoch %.1f", float64(h.Next())/float64(plan.StepsPerEpoch)),
+			text.Muted(display.Duration(h.StepTime/time.Duration(h.Steps()))+" per step"))
 	}
-	line := text.Join(state.Bold().Fit(11), text.ProgressBar(int64(h.Steps()), int64(plan.Steps), width/4), text.Space(2), properties[0])
-	for _, fact := range properties[1:] {
-		if line.Width()+fact.Width()+3 <= width {
-			line = text.Join(line, text.New(themes.Border, " · "), fact)
+	line := text.Join(state.Bold().Fit(11), text.ProgressBar(int64(h.Steps()), int64(plan.Steps), width/4), text.Space(2), details[0])
+	for _, detail := range details[1:] {
+		if line.Width()+detail.Width()+3 <= width {
+			line = text.Join(line, text.New(themes.Border, " · "), detail)
 		}
 	}
 	return line
@@ -172,11 +172,15 @@ func (p *trainingPane) showReport() {
 			page.Gap()
 		}
 		h, plan := run.History(), run.Schedule
-		properties := []widget.Property{{Label: "loss", Value: run.Setup.Objective.Type()}, {Label: "optimizer", Value: run.Setup.Optimizer.String()}}
+		properties := []widget.Property{
+			{Label: "loss", Value: run.Setup.Objective.Type()},
+			{Label: "optimizer", Value: run.Setup.Optimizer.String()},
+		}
 		if run.Setup.Scheduler != nil {
 			properties = append(properties, widget.Property{Label: "scheduler", Value: run.Setup.Scheduler.String()})
 		}
-		properties = append(properties, widget.Property{Label: "data", Value: plan.Division()}, widget.Property{Label: "run", Value: plan.Length()})
+		properties = append(properties,
+			widget.Property{Label: "data", Value: plan.Division()}, widget.Property{Label: "run", Value: plan.Length()})
 		if h.Steps() > 0 {
 			properties = append(properties, widget.Property{Label: "at step " + display.Count(h.Next()), Value: training.FinalMetrics(h)})
 		}

@@ -69,7 +69,7 @@ func (c *weightChoice) validate() error {
 	case len(c.candidates) == 0:
 		return errors.New("the model has no floating-point weights that can be trained; use an export that is not quantized")
 	case c.count == 0:
-		return errors.New("no weight is ticked; choose some in the last field")
+		return errors.New("no weight is selected; choose some in the weights field")
 	}
 	return nil
 }
@@ -77,12 +77,13 @@ func (c *weightChoice) validate() error {
 func (c *weightChoice) field(app ui.App, changed func()) dialog.Field {
 	moduleOf := func(i int) string { return module.OfName(app.State().Model().Graph(), c.candidates[i].Name) }
 	rows := widget.Rows{
-		Len: len(c.candidates), Empty: "There are none.",
+		Len: len(c.candidates), Empty: "No weight can be trained.",
 		Match: func(i int, f widget.Filter) bool { return f.Matches(c.candidates[i].Name, moduleOf(i)) },
 		Draw: func(i, width int) text.Line {
 			candidate := c.candidates[i]
-			properties := text.JoinWith(text.Space(2), text.Muted(candidate.Excluded).Clip(width/3), text.New(themes.Declared, candidate.Data.Type().Short()))
-			return text.Spread(describe.WeightName(themes.Plain, candidate.Name, moduleOf(i), width-properties.Width()-2), properties, width)
+			reason, t := text.Muted(candidate.Excluded).Clip(width/3), text.New(themes.Declared, candidate.Data.Type().Short())
+			details := text.JoinWith(text.Space(2), reason, t)
+			return text.Spread(describe.WeightName(themes.Plain, candidate.Name, moduleOf(i), width-details.Width()-2), details, width)
 		},
 	}
 	return dialog.Field{Label: "weights", Hint: "Press enter for the checklist.", Control: dialog.Button{

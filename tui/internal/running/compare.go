@@ -86,7 +86,8 @@ func recordedSide(run *ui.Run) compare.Side {
 
 func referenceSide(run *ui.Run) compare.Side {
 	if run.Reference.Model == nil {
-		return compare.Side{Model: run.Recording.Model, Engine: engine(run.Settings, !RanOnRuntime(run.Recording)), Name: ReferenceName(run)}
+		other := engine(run.Settings, !RanOnRuntime(run.Recording))
+		return compare.Side{Model: run.Recording.Model, Engine: other, Name: ReferenceName(run)}
 	}
 	return compare.Side{Model: run.Reference.Model, Engine: run.Recording.Engine, Name: "the other model"}
 }

@@ -52,7 +52,7 @@ func ScopeActions(app ui.App, at ui.Place) (actions []ui.Action) {
 
 func iterationActions(app ui.App, within []eval.Scope, depth, count int) []ui.Action {
 	current := within[depth].Iteration
-	// A key that comes before the last one's run has ended goes on from that one's choice.
+	// If the run for the previous key is still in progress, count from the iteration that it requested.
 	if _, isRunning := app.Task(RunTask); isRunning {
 		if focus := app.State().Run.Focus; len(focus) > depth && focus[depth].Node == within[depth].Node {
 			current = focus[depth].Iteration
@@ -66,11 +66,11 @@ func iterationActions(app ui.App, within []eval.Scope, depth, count int) []ui.Ac
 	ask := func() {
 		number := dialog.NewReplacingField(strconv.Itoa(current))
 		fields := []dialog.Field{{Label: "iteration", Hint: fmt.Sprintf("From 0 to %s.", display.Count(count-1)), Control: number}}
-		form := &dialog.Form{Title: runner.Label(within[depth].Node, nil), SubmitLabel: "show", Fields: func() []dialog.Field { return fields }}
+		form := &dialog.Form{Title: runner.Label(within[depth].Node, nil), SubmitLabel: "show", Fields: dialog.FixedFields(fields...)}
 		form.Plan = func() (dialog.Plan, error) {
 			iteration, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(number.Value()), ",", ""))
 			if err != nil || iteration < 0 || iteration >= count {
-				return dialog.Plan{}, fmt.Errorf("give a number from 0 to %s", display.Count(count-1))
+				return dialog.Plan{}, fmt.Errorf("enter a number from 0 to %s", display.Count(count-1))
 			}
 			return dialog.Plan{Do: func() { goTo(iteration) }}, nil
 		}

@@ -7,9 +7,7 @@ import (
 	"onnxtui/codec"
 	"onnxtui/internal/base/display"
 	"onnxtui/tui/internal/dialog"
-	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
-	"onnxtui/tui/internal/widget"
 )
 
 // BeforeEdit returns the model as it was before an edit. Edits are counted from 1.
@@ -42,10 +40,7 @@ func ChooseReference(app ui.App) {
 			SetReference(app, nil)
 		}})
 	}
-	dialog.Choose(app, "Compare the values with", widget.Rows{
-		Len: len(choices), Draw: func(i, _ int) text.Line { return text.Plain(choices[i].label) },
-		Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i].label) },
-	}, func(i int) { choices[i].choose() })
+	dialog.ChooseByLabel(app, "Compare the values with", choices, func(c choice) string { return c.label }, func(c choice) { c.choose() })
 }
 
 func pickReference(app ui.App) {

@@ -21,7 +21,8 @@ func ReproducerAction(app ui.App, at ui.Place) []ui.Action {
 	if r == nil || !at.IsNode() {
 		return nil
 	}
-	return []ui.Action{ui.Do("P", "reproducer", "Save a reproducer: the part of the model around this node, with the values that entered it", func() {
+	const help = "Save a reproducer: the part of the model around this node, with its recorded inputs"
+	return []ui.Action{ui.Do("P", "reproducer", help, func() {
 		if n, existed := at.Node.In(r.Model); existed {
 			askForReproducer(app, n)
 		} else {
@@ -38,20 +39,20 @@ func askForReproducer(app ui.App, n model.Node) {
 	}
 	folder, before, after := dialog.NewReplacingField("reproducer"), dialog.NewReplacingField("1"), dialog.NewReplacingField("0")
 	fields := []dialog.Field{
-		{Label: "folder", Hint: "It gets model.onnx and test_data_set_0.", Control: folder},
-		{Label: "levels before", Hint: "How far to follow the node's inputs back.", Control: before},
-		{Label: "levels after", Hint: "How far to follow its outputs on.", Control: after},
+		{Label: "folder", Hint: "model.onnx and test_data_set_0 are written here.", Control: folder},
+		{Label: "levels before", Hint: "How many levels of producers to include.", Control: before},
+		{Label: "levels after", Hint: "How many levels of consumers to include.", Control: after},
 	}
-	form := &dialog.Form{Title: "Save a reproducer", SubmitLabel: "save", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Save a reproducer", SubmitLabel: "save", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		path := dialog.CleanPath(folder.Value())
 		levelsBefore, errBefore := strconv.ParseUint(strings.TrimSpace(before.Value()), 10, 31)
 		levelsAfter, errAfter := strconv.ParseUint(strings.TrimSpace(after.Value()), 10, 31)
 		switch {
 		case path == "":
-			return dialog.Plan{}, errors.New("name the folder")
+			return dialog.Plan{}, errors.New("enter a folder name")
 		case errBefore != nil || errAfter != nil:
-			return dialog.Plan{}, errors.New("the levels must be whole numbers, from 0 up")
+			return dialog.Plan{}, errors.New("the levels must be integers, 0 or more")
 		}
 		options := options
 		options.Before, options.After = int(levelsBefore), int(levelsAfter)

@@ -17,7 +17,7 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// The tasks of a run. Each later one depends on those before it.
+// The tasks of a run. Each task depends on the tasks listed before it.
 const (
 	RunTask          = "Running"
 	CompareTask      = "Comparing"
@@ -54,7 +54,7 @@ func inputOptions(m *model.Model, settings ui.RunSettings, sizes map[string]int6
 // RunAction returns the key that runs the model. The Overview shows no values, so from there the key also switches to the Run pane.
 func RunAction(app ui.App) ui.Action {
 	isCurrent := app.State().Run.Recording != nil && !app.State().RunIsOutdated()
-	return ui.Do("r", ui.If(!isCurrent, "run"), "Run the model, on made-up inputs or the last ones used", func() {
+	return ui.Do("r", ui.If(!isCurrent, "run"), "Run the model, on generated inputs or the last inputs used", func() {
 		if Start(app); app.IsActivePane("Overview") {
 			app.GoToPane(ui.RunPane)
 		}
@@ -100,7 +100,7 @@ func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recor
 				state.Recording, state.Profile = result, costs
 				recorded()
 			} else if !app.IsActivePane(ui.RunPane) {
-				app.Fail(fmt.Errorf("the model did not run: %w\nPress 9, and then e for the inputs and the engine", err))
+				app.Fail(fmt.Errorf("the model did not run: %w\nPress 9 and then e to change the inputs or the engine", err))
 			}
 			app.RunChanged()
 		}
@@ -119,7 +119,7 @@ func RefineTimings(app ui.App) {
 		refined, err := costs.Retimed(ctx, recorded, func(_ string, done, total int64) { progress(TimingTask, done, total) })
 		return func() {
 			if err != nil {
-				app.Fail(fmt.Errorf("the times are those of one run, since timing more failed: %w", err))
+				app.Fail(fmt.Errorf("the times are from a single run, because the timing runs failed: %w", err))
 				return
 			}
 			run.Profile = refined

@@ -30,7 +30,7 @@ type settingsForm struct {
 
 func newField(value, placeholder string) *dialog.TextField {
 	w := dialog.NewReplacingField(value)
-	if filepath.Ext(value) != "" && !isNumeric(value) { // a path is corrected, and not typed anew
+	if filepath.Ext(value) != "" && !isNumeric(value) { // users edit a path rather than retype it
 		w = dialog.NewTextField(value)
 	}
 	w.Placeholder = placeholder
@@ -42,7 +42,7 @@ func isNumeric(text string) bool { return strings.Trim(text, "0123456789.,+-e ")
 // checkPath reports a missing file while the form is still open.
 func checkPath(path string) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("there is no %s", path)
+		return fmt.Errorf("%s does not exist", path)
 	}
 	return nil
 }
@@ -52,23 +52,24 @@ func EditSettings(app ui.App) {
 	s := app.State()
 	settings := s.Run.Settings
 	f := &settingsForm{
-		app: app, inputs: s.Model().Graph().Inputs(), sizes: dialog.NewDimFields(s.Model(), s.DimSizes, "chosen to fit"),
+		app: app, inputs: s.Model().Graph().Inputs(), sizes: dialog.NewDimFields(s.Model(), s.DimSizes, "automatic"),
 		from: newField(settings.From, "none"), seed: newField(strconv.FormatUint(settings.Seed, 10), "0"),
-		provider: newField(settings.Runtime.Provider, "CPUExecutionProvider"), python: newField(settings.Runtime.Python, "$ONNXTUI_PYTHON, or python3"),
-		engine: &dialog.Choice{Options: []string{"builtin", "onnxruntime"}},
+		provider: newField(settings.Runtime.Provider, "CPUExecutionProvider"),
+		python:   newField(settings.Runtime.Python, "$ONNXTUI_PYTHON, or python3"),
+		engine:   &dialog.Choice{Options: []string{"builtin", "onnxruntime"}},
 	}
 	if settings.UseRuntime {
 		f.engine.Index = 1
 	}
 	for _, port := range f.inputs {
-		f.sources = append(f.sources, newField(settings.Sources[port.Name], "made up · "+port.Type.Short()))
+		f.sources = append(f.sources, newField(settings.Sources[port.Name], "generated · "+port.Type.Short()))
 	}
 	form := &dialog.Form{Title: "Inputs and engine", SubmitLabel: "run", Fields: f.fields, Plan: f.plan}
 	form.Open(app, 0)
 }
 
 func (f *settingsForm) fields() (fields []dialog.Field) {
-	// A decoder has dozens of caches, which would hide the other fields, so many inputs come last.
+	// A decoder has dozens of KV cache inputs, which would hide the other fields, so many inputs come last.
 	const leadingInputs = 5
 	var inputs []dialog.Field
 	for i, port := range f.inputs {
@@ -80,10 +81,11 @@ func (f *settingsForm) fields() (fields []dialog.Field) {
 		split = 0
 	}
 	fields = append(fields, inputs[:split]...)
-	fields = append(fields, dialog.Field{Label: "all inputs from", Hint: "A .npz file, or a folder of input_0.pb and on.", Control: f.from})
-	fields = append(fields, f.sizes.Fields("The size of this dim in the inputs that are made up.")...)
+	const fromHint = "A .npz file, or a folder with input_0.pb, input_1.pb and so on."
+	fields = append(fields, dialog.Field{Label: "all inputs from", Hint: fromHint, Control: f.from})
+	fields = append(fields, f.sizes.Fields("The size of this dimension in the generated inputs.")...)
 	fields = append(fields,
-		dialog.Field{Label: "seed", Hint: "Chooses the random inputs.", Control: f.seed},
+		dialog.Field{Label: "seed", Hint: "The seed for the random inputs.", Control: f.seed},
 		dialog.Field{Label: "engine", Hint: "onnxruntime runs in your own Python.", Control: f.engine})
 	if f.engine.Index == 1 {
 		fields = append(fields,
@@ -114,7 +116,7 @@ func (f *settingsForm) plan() (dialog.Plan, error) {
 		return dialog.Plan{}, err
 	}
 	if settings.Seed, err = strconv.ParseUint(cmp.Or(strings.TrimSpace(f.seed.Value()), "0"), 10, 64); err != nil {
-		return dialog.Plan{}, errors.New("the seed must be a whole number, from 0 up")
+		return dialog.Plan{}, errors.New("the seed must be an integer, 0 or more")
 	}
 	run := func() {
 		s := f.app.State()
@@ -122,5 +124,5 @@ func (f *settingsForm) plan() (dialog.Plan, error) {
 		f.app.Analyse()
 		Start(f.app)
 	}
-	return dialog.Plan{Do: run, Note: fmt.Sprintf("Runs on %s. Inputs left empty are made up.", EngineName(settings.UseRuntime))}, nil
+	return dialog.Plan{Do: run, Note: fmt.Sprintf("Runs on %s. Inputs left empty are generated.", EngineName(settings.UseRuntime))}, nil
 }

@@ -29,7 +29,7 @@ func Verify(app ui.App, before, after *model.Model, report string) {
 		if batch, changesBatch := verify.FindBatch(before, after); changesBatch {
 			verdict, _ = options.RunBatch(ctx, batch)
 		} else {
-			verdict, _ = options.Run(ctx, before, after) // what a stopped task returns is dropped
+			verdict, _ = options.Run(ctx, before, after) // only cancelling fails, and then the result is discarded
 		}
 		return func() {
 			if s.Verdicts == nil {
@@ -39,9 +39,9 @@ func Verify(app ui.App, before, after *model.Model, report string) {
 			case verify.Agrees:
 				app.ShowSuccess(message(verdict.Message + "."))
 			case verify.Differs:
-				app.Fail(errors.New(message(verdict.Message + ". Press u to undo it, or C and then r to compare the values.")))
+				app.Fail(errors.New(message(verdict.Message + ". Press u to undo the edit, or C and then r to compare the values.")))
 			default:
-				app.Fail(errors.New(message("It is not verified. " + verdict.Message + ".")))
+				app.Fail(errors.New(message("The edit is not verified. " + verdict.Message + ".")))
 			}
 		}
 	})

@@ -23,8 +23,8 @@ type viewTab struct {
 var viewTabs = []viewTab{
 	{ui.ValuesView, "v", "Values", "Show the range of each value"},
 	{ui.ProfileView, "p", "Profile", "Show time, multiply-accumulates, weights and memory"},
-	{ui.CompareView, "c", "Compare", "Show each value's error against another model or engine; again, choose which"},
-	{ui.QuantizationView, "b", "Quantization", "Show the scale, the range and the use of each quantized tensor"},
+	{ui.CompareView, "c", "Compare", "Show each value's error against another model or engine; press again to choose which"},
+	{ui.QuantizationView, "b", "Quantization", "Show the scale, range and levels used of each quantized tensor"},
 }
 
 func (p *pane) tabs() []viewTab {
@@ -61,7 +61,7 @@ func (p *pane) Actions() []ui.Action {
 	first = append(first, switchEngine)
 	r := p.selectedRow()
 	if p.table.cause.Graph != nil && (r == nil || r.at != p.table.cause) {
-		first = append(first, ui.Do("n", "cause", "Move to the node that is named above the table", p.selectCause))
+		first = append(first, ui.Do("n", "cause", "Select the node that caused the problem described above the table", p.selectCause))
 	}
 	if r != nil {
 		rowFirst, others := p.rowActions(r)
@@ -69,17 +69,19 @@ func (p *pane) Actions() []ui.Action {
 	}
 	if p.view() == ui.ProfileView {
 		next := (p.grouping + 1) % groupingCount
-		first = append(first, ui.Do("z", "by "+next.String(), "Sum by module, by operator, or not at all", func() {
+		first = append(first, ui.Do("z", "by "+next.String(), "Group the profile by module, by operator or by node", func() {
 			p.grouping = next
 			p.Refresh()
 		}))
 	}
-	first = append(first, ui.Do("e", "inputs", "Choose the inputs, their sizes, the seed and the engine", func() { running.EditSettings(p.app) }))
+	first = append(first, ui.Do("e", "inputs", "Choose the inputs, their sizes, the seed and the engine", func() {
+		running.EditSettings(p.app)
+	}))
 	if len(p.table.rows) > 0 {
-		first = append(first, ui.Do("s", "sort", "Choose what to sort by; the same again reverses", p.chooseOrder))
+		first = append(first, ui.Do("s", "sort", "Choose the sort column; choose it again to reverse the order", p.chooseOrder))
 	}
 	later = append(later,
-		ui.Do("a", "report", "Read all that the run has found, with its inputs and outputs", p.showReport),
+		ui.Do("a", "report", "Show the run's full report, with its inputs and outputs", p.showReport),
 		ui.Do("w", "", "Give the table the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }))
 	if p.view() == ui.ValuesView {
 		later = append(later, ui.Do("H", "", "Hide or show the nodes that only compute shapes", func() {
@@ -103,7 +105,9 @@ func (p *pane) selectCause() {
 // rowActions returns the keys that come first in the footer, and the others.
 func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 	if r.group != nil {
-		return []ui.Action{ui.Do("right", "its nodes", "List the nodes of this module or operator", func() { p.listNodes(r.group) }).Or("l")}, nil
+		return []ui.Action{ui.Do("right", "list nodes", "List the nodes of this module or operator", func() {
+			p.listNodes(r.group)
+		}).Or("l")}, nil
 	}
 	at, exists := p.currentPlace(r)
 	if !exists {
@@ -115,7 +119,9 @@ func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 		value = values[0]
 	}
 	if value != (model.Value{}) && (value.IsWeight() || p.app.State().Run.Recording.Value(value) != nil) {
-		first = append(first, ui.Do("i", "inspect", "See the value's statistics, heat map and numbers", func() { inspector.OpenValue(p.app, value) }))
+		first = append(first, ui.Do("i", "inspect", "See the value's statistics, heat map and numbers", func() {
+			inspector.OpenValue(p.app, value)
+		}))
 	}
 	first = append(first, running.ScopeActions(p.app, at)...)
 	around := at
@@ -146,11 +152,7 @@ func (p *pane) listNodes(g *group) {
 }
 
 func (p *pane) chooseOrder() {
-	choices := slices.Clone(p.table.sortChoices())
-	dialog.Choose(p.app, "Sort by", widget.Rows{
-		Len: len(choices), Draw: func(i, _ int) text.Line { return text.Plain(choices[i]) },
-		Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i]) },
-	}, func(i int) { p.sortBy(choices[i]) })
+	dialog.ChooseByLabel(p.app, "Sort by", p.table.sortChoices(), func(column string) string { return column }, p.sortBy)
 }
 
 func (p *pane) sortBy(column string) {

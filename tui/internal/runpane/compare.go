@@ -21,13 +21,19 @@ func decibels(snr float64) string {
 	return fmt.Sprintf("%.1f dB", snr)
 }
 
+func formatWith(format string) func(float64) string {
+	return func(v float64) string { return fmt.Sprintf(format, v) }
+}
+
+func formatFraction(fraction float64) string { return display.Share(fraction, 1) }
+
 // compareTable lists each value that has a match in the reference.
 func compareTable(s tableSource) *table {
 	t := &table{sortBy: modelOrder, minNameWidth: 28, plot: plot{title: "error", format: compare.Percent, isLog: true}}
 	if s.Comparison == nil || s.Comparison.Err != nil {
 		return t
 	}
-	t.empty = "No inner value of this model has a partner in the other."
+	t.empty = "No intermediate value of this model has a match in the other model."
 	cause := s.Comparison.Cause
 	for i := range s.Comparison.Values {
 		pair := &s.Comparison.Values[i]
@@ -52,8 +58,10 @@ func compareTable(s tableSource) *table {
 		numberColumn("added", 10, 1, of(func(p *compare.Pair) float64 { return p.Added }), compare.Percent),
 		ascending(numberColumn("SNR", 10, 2, of(func(p *compare.Pair) float64 { return p.SNR }), decibels)),
 		numberColumn("max |diff|", 12, 4, of(func(p *compare.Pair) float64 { return p.MaxAbs }), describe.Number),
-		ascending(numberColumn("cosine", 10, 3, of(func(p *compare.Pair) float64 { return p.Cosine }), func(v float64) string { return fmt.Sprintf("%.6f", v) })),
-		{name: "paired with", width: 28, displayOrder: 5, alignLeft: true, cell: func(r *row) text.Line { return text.Name(themes.Muted, r.pair.A.Name(), 26) }},
+		ascending(numberColumn("cosine", 10, 3, of(func(p *compare.Pair) float64 { return p.Cosine }), formatWith("%.6f"))),
+		{name: "paired with", width: 28, displayOrder: 5, alignLeft: true, cell: func(r *row) text.Line {
+			return text.Name(themes.Muted, r.pair.A.Name(), 26)
+		}},
 	}
 	return t
 }
@@ -90,10 +98,11 @@ func quantizationTable(s tableSource) *table {
 		return func(r *row) float64 { return amount(r.tensor) }
 	}
 	t.columns = []column{
-		numberColumn("scale", 9, 0, of(func(q *quantization.Tensor) float64 { return q.Scale }), func(v float64) string { return fmt.Sprintf("%.3g", v) }),
-		{name: "levels", width: 9, displayOrder: 4, sortValue: of(func(q *quantization.Tensor) float64 { return -float64(q.LevelsUsed) / float64(q.Levels) }),
-			cell: func(r *row) text.Line { return levels(r.tensor) }},
-		numberColumn("clipped", 8, 3, of(func(q *quantization.Tensor) float64 { return q.Clipped }), func(v float64) string { return display.Share(v, 1) }),
+		numberColumn("scale", 9, 0, of(func(q *quantization.Tensor) float64 { return q.Scale }), formatWith("%.3g")),
+		{name: "levels", width: 9, displayOrder: 4,
+			sortValue: of(func(q *quantization.Tensor) float64 { return -float64(q.LevelsUsed) / float64(q.Levels) }),
+			cell:      func(r *row) text.Line { return levels(r.tensor) }},
+		numberColumn("clipped", 8, 3, of(func(q *quantization.Tensor) float64 { return q.Clipped }), formatFraction),
 		ascending(numberColumn("SNR", 8, 5, of(func(q *quantization.Tensor) float64 { return q.SNR }), decibels)),
 		numberColumn("zero", 5, 1, of(func(q *quantization.Tensor) float64 { return q.ZeroPoint }), describe.Number),
 		{name: "real range", width: 12, displayOrder: 2, sortValue: of(func(q *quantization.Tensor) float64 { return q.High - q.Low }),

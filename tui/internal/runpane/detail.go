@@ -50,7 +50,7 @@ func (p *pane) describe(i int, page *widget.Page) {
 	case !exists:
 		page.Title = describe.Kind(r.at)
 		page.Text(themes.Plain, describe.PlaceName(r.at))
-		page.Text(themes.Muted, "An edit has removed it since the run.")
+		page.Text(themes.Muted, "An edit removed this from the model after the run.")
 	case at.IsNode() && r.value != model.Value{}:
 		detail.NodeWithValue(at.Node, r.value)
 	default:
@@ -72,7 +72,9 @@ func (p *pane) describeGroup(page describe.Page, g *group) {
 	for _, n := range g.nodes {
 		if amount := amountOf(n); amount > 0 {
 			byOperator[n.OpType()] += amount
-			at, _ := slices.BinarySearchFunc(costliest, amount-1, func(other model.Node, target int64) int { return cmp.Compare(target, amountOf(other)) })
+			at, _ := slices.BinarySearchFunc(costliest, amount-1, func(other model.Node, target int64) int {
+				return cmp.Compare(target, amountOf(other))
+			})
 			if at < maxNodes {
 				costliest = slices.Insert(costliest[:min(len(costliest), maxNodes-1)], at, n)
 			}
@@ -80,14 +82,16 @@ func (p *pane) describeGroup(page describe.Page, g *group) {
 	}
 	if len(byOperator) > 1 {
 		page.Heading("Operators", "")
-		describe.BarChart{Role: describe.OpFamily, Format: func(a int64) string { return format(float64(a)) }}.Write(page, summary.Ranked(byOperator))
+		chart := describe.BarChart{Role: describe.OpFamily, Format: func(a int64) string { return format(float64(a)) }}
+		chart.Write(page, summary.Ranked(byOperator))
 	}
 	if len(costliest) > 0 {
 		page.Heading(ui.IfElse(costs.Total.Duration > 0, "Slowest nodes", "Nodes with the most MACs"), "")
 	}
 	for _, n := range costliest {
 		amount := text.New(themes.Number, format(float64(amountOf(n))))
-		page.AddLink(text.Spread(describe.NodeLine(n, page.Width-amount.Width()-1), amount, page.Width), page.LinkTo(ui.AtNode(n), describe.Name(n)))
+		line := text.Spread(describe.NodeLine(n, page.Width-amount.Width()-1), amount, page.Width)
+		page.AddLink(line, page.LinkTo(ui.AtNode(n), describe.Name(n)))
 	}
 }
 
@@ -100,17 +104,14 @@ func describeTensor(page describe.Page, q *quantization.Tensor) {
 	}
 	page.Gap()
 	between := func(low, high float64) string { return display.Approx(low) + " … " + display.Approx(high) }
-	fact := func(label, value string) widget.Property {
-		return widget.Property{Label: label, Value: value, Role: themes.Number}
-	}
 	page.Properties(
-		fact("scale", display.Approx(q.Scale)+ui.If(q.Scales > 1, ", the largest of "+display.Count(q.Scales))),
-		fact("zero point", display.Approx(q.ZeroPoint)),
-		fact("can hold", between(q.Low, q.High)),
-		fact("did hold", between(q.Min, q.Max)),
-		fact("clipped", numberCell(q.Clipped, func(v float64) string { return display.Share(v, 1) }).String()),
-		fact("levels used", ui.If(q.Levels > 0, display.Count(q.LevelsUsed)+" of "+display.Count(q.Levels))),
-		fact("SNR", numberCell(q.SNR, decibels).String()),
+		widget.NumberProperty("scale", display.Approx(q.Scale)+ui.If(q.Scales > 1, ", the largest of "+display.Count(q.Scales))),
+		widget.NumberProperty("zero point", display.Approx(q.ZeroPoint)),
+		widget.NumberProperty("quantized range", between(q.Low, q.High)),
+		widget.NumberProperty("observed range", between(q.Min, q.Max)),
+		widget.NumberProperty("clipped", numberCell(q.Clipped, formatFraction).String()),
+		widget.NumberProperty("levels used", ui.If(q.Levels > 0, display.Count(q.LevelsUsed)+" of "+display.Count(q.Levels))),
+		widget.NumberProperty("SNR", numberCell(q.SNR, decibels).String()),
 	)
 }
 

@@ -34,9 +34,11 @@ const topClasses = "Top classes"
 func (s finding) listsClasses() bool { return strings.HasPrefix(s.message, topClasses) }
 
 func (s finding) lines(width, maxLines int) []text.Line {
-	icon := text.New(s.role, map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}[s.role]).Bold()
+	icons := map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}
+	icon := text.New(s.role, icons[s.role]).Bold()
 	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
-	lines := text.WrapLimit(role, strings.ReplaceAll(strings.Join(strings.Fields(display.Head(s.message, 8000)), " "), "?.", "?"), width-2, maxLines)
+	message := strings.Join(strings.Fields(display.Head(s.message, 8000)), " ")
+	lines := text.WrapLimit(role, strings.ReplaceAll(message, "?.", "?"), width-2, maxLines)
 	for i := range lines {
 		lines[i], icon = text.Join(icon.Fit(2), lines[i]), nil
 	}
@@ -52,12 +54,12 @@ func (p *pane) findings() (findings []finding) {
 		advice := "Press e to change the inputs or the engine" + ui.If(run.Settings.UseRuntime, ", or o for the built-in engine") + "."
 		return []finding{
 			{themes.Error, "The model did not run: " + run.Err.Error() + "."},
-			{themes.Accent, advice + ui.If(run.Recording != nil, " What follows is of the run before.")},
+			{themes.Accent, advice + ui.If(run.Recording != nil, " The results below are from the previous run.")},
 		}
 	case run.Recording == nil && run.Settings.Sample != nil:
 		findings = []finding{{themes.Accent, "Press r to run the model on a sample of the training data, or e to give other inputs."}}
 	case run.Recording == nil:
-		findings = []finding{{themes.Accent, "Press r to run the model on made-up inputs, or e to give your own."}}
+		findings = []finding{{themes.Accent, "Press r to run the model on generated inputs, or e to give your own."}}
 	case s.RunIsOutdated():
 		findings = []finding{{themes.Warning, "The model has been edited since this run. Press r to run it again."}}
 	}
@@ -81,11 +83,11 @@ func valuesFindings(s *ui.State) (findings []finding) {
 		say(themes.Error, "%s.", runner.FailureMessage(r.Failure))
 	}
 	if hasUnsupportedOperator(r) {
-		say(themes.Accent, "Press o to run the model on your own onnxruntime, which may have what is missing.")
+		say(themes.Accent, "Press o to run the model on your own onnxruntime, which may support what the built-in engine lacks.")
 	}
 	switch {
 	case r.IsOnlyMasked():
-		say(themes.Good, "The outputs are finite, but for a mask: %s.", r.NonFinite.Message)
+		say(themes.Good, "The outputs are finite, except for a mask: %s.", r.NonFinite.Message)
 	case r.NonFinite != nil:
 		say(themes.Error, "%s.", r.CauseMessage())
 	case r.Hidden != nil:
@@ -96,17 +98,19 @@ func valuesFindings(s *ui.State) (findings []finding) {
 	findings = append(findings, float32Hint(s)...)
 	isCheckerError := func(p checker.Problem) bool { return p.Severity == checker.Error && !recording.IsOfRun(p) }
 	if !r.IsOnlyMasked() && r.MayBlameInputs(r.Inputs) && !slices.ContainsFunc(s.Problems, isCheckerError) {
-		say(themes.Muted, "The made-up inputs may be the reason. Press e to give real ones.")
+		say(themes.Muted, "The generated inputs may be the cause. Press e to give real ones.")
 	}
 	if len(r.Overflows) == 1 {
 		say(themes.Warning, "%s.", r.Overflows[0].Message())
 	} else if len(r.Overflows) > 1 {
-		say(themes.Warning, "%s would overflow float16. The first is %q.", display.Plural(len(r.Overflows), "value"), r.Overflows[0].Value.Name())
+		count := display.Plural(len(r.Overflows), "value")
+		say(themes.Warning, "%s would overflow float16. The first is %q.", count, r.Overflows[0].Value.Name())
 	}
 	for _, answer := range r.Answers {
 		var classes []string
 		for _, c := range answer.Classes {
-			classes = append(classes, strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Head(c.Label, 30)))+fmt.Sprintf(" (%.3g)", c.Score))
+			name := strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Head(c.Label, 30)))
+			classes = append(classes, fmt.Sprintf("%s (%.3g)", name, c.Score))
 		}
 		say(themes.Accent, topClasses+"%s: %s", ui.If(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
 	}
@@ -128,16 +132,17 @@ func (p *pane) profileFindings() (findings []finding) {
 	if costs == nil || len(costs.Nodes) == 0 {
 		return nil
 	}
-	facts := []string{display.ShortFloat(costs.Total.MACs) + " MACs", display.Bytes(costs.Total.Weights) + " of weights"}
+	totals := []string{display.ShortFloat(costs.Total.MACs) + " MACs", display.Bytes(costs.Total.Weights) + " of weights"}
 	if costs.Total.Duration > 0 {
-		basis := ui.IfElse(costs.Runs > 0, "median of "+display.Plural(costs.Runs, "run"), "one rough run")
-		facts = append([]string{display.Duration(costs.Total.Duration) + " in nodes (" + basis + ")"}, facts...)
+		basis := ui.IfElse(costs.Runs > 0, "median of "+display.Plural(costs.Runs, "run"), "one run, approximate")
+		totals = append([]string{display.Duration(costs.Total.Duration) + " in nodes (" + basis + ")"}, totals...)
 	} else if assumption := summary.Assumption(s.Types); assumption != "" {
-		facts = append(facts, assumption)
+		totals = append(totals, assumption)
 	}
-	findings = append(findings, finding{themes.Accent, strings.Join(facts, " · ")})
+	findings = append(findings, finding{themes.Accent, strings.Join(totals, " · ")})
 	if peak := costs.Peak; peak.Node != (model.Node{}) {
-		message := fmt.Sprintf("The peak memory of values is %s, in %s.", summary.Size(peak.Bytes, peak.Partial), runner.Label(peak.Node, nil))
+		size := summary.Size(peak.Bytes, peak.Partial)
+		message := fmt.Sprintf("The peak memory of values is %s, in %s.", size, runner.Label(peak.Node, nil))
 		findings = append(findings, finding{themes.Accent, message})
 	}
 	if r := s.Run.Recording; r != nil {
@@ -191,9 +196,10 @@ func quantizationFindings(run *ui.Run) (findings []finding) {
 	case q.Err != nil:
 		return []finding{{themes.Error, fmt.Sprintf("The quantized tensors were not measured: %v.", q.Err)}}
 	case len(q.Tensors) > 0 && q.Tensors[0].Warning != "":
-		findings = []finding{{themes.Warning, fmt.Sprintf("%q is the most suspect: %s.", q.Tensors[0].Value.Name(), q.Tensors[0].Warning)}}
+		worst := q.Tensors[0]
+		findings = []finding{{themes.Warning, fmt.Sprintf("%q is the most suspicious: %s.", worst.Value.Name(), worst.Warning)}}
 	case !q.IsPartial:
-		findings = []finding{{themes.Good, "Nothing stands out among " + display.Plural(len(q.Tensors), "quantized tensor") + "."}}
+		findings = []finding{{themes.Good, "No problem was found in " + display.Plural(len(q.Tensors), "quantized tensor") + "."}}
 	}
 	if q.IsPartial {
 		findings = append(findings, finding{themes.Warning, "A node failed, so the activations after it are missing."})
@@ -211,11 +217,16 @@ func inputsLine(inputs []feed.Input, width int) (line text.Line) {
 	for _, isBrief := range []bool{false, true} {
 		var parts []text.Line
 		for _, in := range inputs[:min(len(inputs), 12)] {
-			source, shape := display.Head(strings.TrimPrefix(in.Source, "made up: "), 200), in.Value.Type().Short()
-			if isBrief {
-				source, shape = ui.If(!in.MadeUp, filepath.Base(strings.Fields(source + " -")[0])), shape[max(strings.Index(shape, "["), 0):]
+			source, shape := display.Head(in.Source, 200), in.Value.Type().Short()
+			if _, values, hasPrefix := strings.Cut(source, ": "); in.MadeUp && hasPrefix {
+				source = values // without the prefix that says that the input was generated
 			}
-			parts = append(parts, text.JoinWith(text.Space(1), text.Name(themes.Plain, in.Name, 24), text.Muted(source), text.New(themes.Declared, shape)))
+			if isBrief {
+				source = ui.If(!in.MadeUp, filepath.Base(strings.Fields(source + " -")[0]))
+				shape = shape[max(strings.Index(shape, "["), 0):]
+			}
+			name := text.Name(themes.Plain, in.Name, 24)
+			parts = append(parts, text.JoinWith(text.Space(1), name, text.Muted(source), text.New(themes.Declared, shape)))
 		}
 		if line = text.JoinWith(text.New(themes.Border, " · "), parts...); line.Width() <= width {
 			break

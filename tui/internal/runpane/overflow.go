@@ -33,7 +33,7 @@ func float32Hint(s *ui.State) []finding {
 	if _, _, found := findOverflow(s); !found {
 		return nil
 	}
-	return []finding{{themes.Accent, "Press x to keep this node in float32, with the nodes that must follow it."}}
+	return []finding{{themes.Accent, "Press x to keep the overflowing nodes in float32."}}
 }
 
 func float32Action(app ui.App) []ui.Action {
@@ -41,7 +41,7 @@ func float32Action(app ui.App) []ui.Action {
 	if !found {
 		return nil
 	}
-	const help = "Keep the node that overflows in float32, with those that must follow it, and run again"
+	const help = "Keep the node that overflows in float32, along with the later nodes that need it, and run again"
 	return []ui.Action{ui.Do("x", "keep in float32", help, func() { keepInFloat32(app, n, elem) })}
 }
 
@@ -49,15 +49,15 @@ func float32Action(app ui.App) []ui.Action {
 func keepInFloat32(app ui.App, cause model.Node, elem model.Elem) {
 	r := app.State().Run.Recording
 	app.WaitForSteps("Finding the nodes that overflow", func(ctx context.Context, progress codec.Progress) func() {
-		// With only a node to convert that has the type already, all others stay as they are.
+		// The only node to convert already has the target type, so the transform only finds the nodes that need float32.
 		options := transform.PrecisionOptions{Only: []model.Node{cause}, Inputs: r.Inputs.Values()}
 		options.Progress = func(_ string, done, total int64) { progress(done, total) }
 		found, err := options.Set(ctx, r.Model, elem)
 		switch {
 		case ctx.Err() != nil:
-			err = errors.New("it was cancelled")
+			err = errors.New("the search was cancelled")
 		case err == nil && len(found.Kept) == 0:
-			err = errors.New("no small set of nodes mends the outputs; `precision set float32` converts the whole model")
+			err = errors.New("keeping a few nodes in float32 does not fix the outputs; `precision set float32` converts the whole model")
 		}
 		if err != nil {
 			return func() { app.Fail(fmt.Errorf("nothing was changed: %w", err)) }

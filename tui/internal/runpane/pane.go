@@ -91,7 +91,7 @@ func (p *pane) Refresh() {
 		p.list.SetRows(p.rows(), i)
 		p.syncSelection()
 	case key.view == ui.ProfileView && key.profile == nil && key.types == nil:
-		p.setTable(key, &table{empty: "Working out the costs…"})
+		p.setTable(key, &table{empty: "Computing the costs…"})
 	case s.Summary.Nodes < backgroundTableNodes:
 		p.setTable(key, tableSource{&run, key}.build())
 	case isNew:
@@ -134,7 +134,7 @@ func (p *pane) setTable(key tableKey, t *table) {
 	case len(t.rows) == 0:
 	case !isRefocused && !isResorted && p.selectPlace(t.cause):
 	case (isRefocused || t.sortBy == modelOrder) && p.selectPlace(p.app.State().Selected):
-	case p.list.Filter() == "": // the person has not chosen this row, so other panes do not follow
+	case p.list.Filter() == "": // the user has not chosen this row, so keep the shared selection
 		selected := p.app.State().Selected
 		p.list.Select(0)
 		p.selected, p.app.State().Selected = selected, selected
@@ -166,7 +166,8 @@ func (p *pane) selectPlace(at ui.Place) bool {
 func (p *pane) selectPosition(position int) {
 	best := -1
 	for i, r := range p.table.rows {
-		if r.position <= position && position <= r.last && (best < 0 || r.last-r.position < p.table.rows[best].last-p.table.rows[best].position) {
+		covers := r.position <= position && position <= r.last
+		if covers && (best < 0 || r.last-r.position < p.table.rows[best].last-p.table.rows[best].position) {
 			best = i
 		}
 	}

@@ -52,7 +52,7 @@ func (p *plot) draw(width, height int) canvas {
 		first, end := p.pointsOf(cell, len(amounts))
 		for _, pt := range p.points[first:end] {
 			if p.isMean {
-				amounts[cell] += pt.value / float64(end-first) // cells differ by one point, which must not show
+				amounts[cell] += pt.value / float64(end-first) // a sum would show that cells differ by one point
 			} else {
 				amounts[cell] = max(amounts[cell], pt.value)
 			}
@@ -73,7 +73,7 @@ func (p *plot) draw(width, height int) canvas {
 		const maxDecades = 12
 		c.low = min(max(c.low, c.high/math.Pow10(maxDecades)), c.high/10)
 		for cell, amount := range amounts {
-			if amount > 0 { // the least amount still has a bar
+			if amount > 0 { // the smallest value still has a bar
 				amounts[cell] = math.Log(max(amount, c.low)/c.low) + math.Log(c.high/c.low)/float64(8*height)
 			}
 		}

@@ -97,6 +97,7 @@ func shareColumn(of column, total float64) column {
 		if !(amount > 0 && total > 0) {
 			return nil
 		}
-		return text.Join(text.Muted(display.Share(amount, total)).Right(4), text.Space(1), text.Bar(metric.Role(2*amount/total), amount/total, barWidth))
+		bar := text.Bar(metric.Role(2*amount/total), amount/total, barWidth)
+		return text.Join(text.Muted(display.Share(amount, total)).Right(4), text.Space(1), bar)
 	}}
 }

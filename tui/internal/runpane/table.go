@@ -210,5 +210,6 @@ func numberCell(amount float64, format func(float64) string) text.Line {
 
 // numberColumn returns a sortable column of numbers.
 func numberColumn(name string, width, displayOrder int, amount func(*row) float64, format func(float64) string) column {
-	return column{name: name, width: width, displayOrder: displayOrder, sortValue: amount, cell: func(r *row) text.Line { return numberCell(amount(r), format) }}
+	cell := func(r *row) text.Line { return numberCell(amount(r), format) }
+	return column{name: name, width: width, displayOrder: displayOrder, sortValue: amount, cell: cell}
 }

@@ -79,7 +79,10 @@ func valuesTable(s tableSource) *table {
 
 // isShapeNode reports whether a node depends only on shapes and constants, and outputs only integer scalars or vectors.
 func (o outlineCache) isShapeNode(r *recording.Recording, n model.Node) bool {
-	return n.Graph() == r.Model.Graph() && o.get(n.Graph()).IsShapeNode(n) && !slices.ContainsFunc(describe.Values(ui.AtNode(n)), func(v model.Value) bool {
+	if n.Graph() != r.Model.Graph() || !o.get(n.Graph()).IsShapeNode(n) {
+		return false
+	}
+	return !slices.ContainsFunc(describe.Values(ui.AtNode(n)), func(v model.Value) bool {
 		recorded := r.Value(v)
 		return recorded == nil || v.IsOutput() || recorded.Type.Elem.IsFloat() || len(recorded.Type.Shape) > 1
 	})
@@ -117,8 +120,8 @@ func causeOf(r *recording.Recording) ui.Place {
 }
 
 func valueColumns(s tableSource, shapeWidth int) []column {
-	// of leaves the cell of a node that failed empty.
-	of := func(c column, amount func(*recording.Value) float64, cell func(*recording.Value) text.Line) column {
+	// valueColumn handles the row of a failed node, which has no value.
+	valueColumn := func(c column, amount func(*recording.Value) float64, cell func(*recording.Value) text.Line) column {
 		c.cell = func(r *row) text.Line {
 			if r.value == (model.Value{}) {
 				return text.New(themes.Error, ui.If(c.name == "shape", "failed"))
@@ -142,20 +145,23 @@ func valueColumns(s tableSource, shapeWidth int) []column {
 			}
 			return amount(v)
 		}
-		return of(column{name: name, width: width, displayOrder: displayOrder}, finite, func(v *recording.Value) text.Line { return numberCell(finite(v), format) })
+		return valueColumn(column{name: name, width: width, displayOrder: displayOrder}, finite, func(v *recording.Value) text.Line {
+			return numberCell(finite(v), format)
+		})
 	}
 	zeros := func(v *recording.Value) float64 { return float64(v.Zeros) / float64(v.Count+v.NaN+v.Inf) }
 	return []column{
-		of(column{name: "shape", width: shapeWidth + 2, displayOrder: -9, alignLeft: true}, func(v *recording.Value) float64 { return float64(v.Bytes) },
+		valueColumn(column{name: "shape", width: shapeWidth + 2, displayOrder: -9, alignLeft: true},
+			func(v *recording.Value) float64 { return float64(v.Bytes) },
 			func(v *recording.Value) text.Line {
 				return describe.FitType(text.New(themes.Declared, v.Type.Short()), shapeWidth)
 			}),
-		of(column{name: "max", width: 10, displayOrder: -7}, func(v *recording.Value) float64 { return minOrMax(v, 1) },
+		valueColumn(column{name: "max", width: 10, displayOrder: -7}, func(v *recording.Value) float64 { return minOrMax(v, 1) },
 			func(v *recording.Value) text.Line { return minOrMaxCell(v, 1) }),
-		of(column{name: "min", width: 10, displayOrder: -8}, func(v *recording.Value) float64 { return -minOrMax(v, -1) },
+		valueColumn(column{name: "min", width: 10, displayOrder: -8}, func(v *recording.Value) float64 { return -minOrMax(v, -1) },
 			func(v *recording.Value) text.Line { return minOrMaxCell(v, -1) }),
-		of(column{name: "histogram", width: recording.Bins + 2, displayOrder: 9, alignLeft: true}, nil, describe.Sparkline),
-		statistic("zeros", 7, -4, zeros, func(share float64) string { return display.Share(share, 1) }),
+		valueColumn(column{name: "histogram", width: recording.Bins + 2, displayOrder: 9, alignLeft: true}, nil, describe.Sparkline),
+		statistic("zeros", 7, -4, zeros, formatFraction),
 		statistic("std", 10, -5, func(v *recording.Value) float64 { return v.Std() }, describe.Number),
 		statistic("mean", 10, -6, func(v *recording.Value) float64 { return v.Mean }, describe.Number),
 	}

@@ -60,7 +60,7 @@ func (p *pane) viewSummary(width, height int) []text.Line {
 		lines := append(p.viewMessages(&box, inner, room, nil), p.viewPlot(inner, plotHeight)...)
 		return box.Draw(text.Indent(1, lines), width, len(lines)+2)
 	}
-	// The plot goes beside a large picture, and below a small one if the table can spare the rows.
+	// The plot goes beside a large image, and below a small one if the table can spare the rows.
 	indent, isLarge := image[0].Width()+3, p.image.rows > smallImageRows
 	classes := viewClasses(run, inner-indent)
 	if !isLarge {
@@ -83,7 +83,7 @@ func (p *pane) viewMessages(box *text.Box, width, maxLines int, classes []text.L
 	if lines == nil {
 		var isTruncated bool
 		if lines, isTruncated = p.viewFindings(width, maxLines, classes != nil); isTruncated {
-			box.Foot = text.Join(text.New(themes.Key, "a"), text.Muted(" read all")).OnClick(p.showReport)
+			box.Foot = text.Join(text.New(themes.Key, "a"), text.Muted(" show report")).OnClick(p.showReport)
 		}
 	}
 	if classes == nil {
@@ -105,10 +105,12 @@ func (p *pane) viewPlot(width, height int) []text.Line {
 
 func (p *pane) viewProgress(width int) []text.Line {
 	tasksByView := map[ui.RunView][]string{
-		ui.ProfileView: {running.TimingTask}, ui.CompareView: {running.CompareTask}, ui.QuantizationView: {running.CompareTask, running.QuantizationTask},
+		ui.ProfileView:      {running.TimingTask},
+		ui.CompareView:      {running.CompareTask},
+		ui.QuantizationView: {running.CompareTask, running.QuantizationTask},
 	}
-	for _, what := range append(tasksByView[p.view()], running.RunTask) {
-		if task, isRunning := p.app.Task(what); isRunning {
+	for _, name := range append(tasksByView[p.view()], running.RunTask) {
+		if task, isRunning := p.app.Task(name); isRunning {
 			return []text.Line{text.Join(describe.Progress(task, width/2), text.Muted("   esc stops"))}
 		}
 	}

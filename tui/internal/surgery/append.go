@@ -52,8 +52,8 @@ func openAppendForm(app ui.App, path string, other *model.Model) {
 	}
 	prefix := dialog.NewTextField("")
 	prefix.Placeholder = "only where names clash"
-	fields = append(fields, dialog.Field{Label: "prefix", Hint: "It goes before the other model's inner names.", Control: prefix})
-	form := &dialog.Form{Title: "Append " + filepath.Base(path), SubmitLabel: "preview", Fields: func() []dialog.Field { return fields }}
+	fields = append(fields, dialog.Field{Label: "prefix", Hint: "Added to the other model's internal names.", Control: prefix})
+	form := &dialog.Form{Title: "Append " + filepath.Base(path), SubmitLabel: "preview", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		var options []command.Option
 		for i, source := range sources {
@@ -62,7 +62,8 @@ func openAppendForm(app ui.App, path string, other *model.Model) {
 			}
 			out := outputs[source.Index]
 			if out.Type.Contradicts(inputs[i].Type) {
-				return dialog.Plan{}, fmt.Errorf("%q gives %s, and the other model's %q takes %s", out.Name, out.Type, inputs[i].Name, inputs[i].Type)
+				const format = "output %q has type %s, but the other model's input %q needs %s"
+				return dialog.Plan{}, fmt.Errorf(format, out.Name, out.Type, inputs[i].Name, inputs[i].Type)
 			}
 			options = append(options, command.Option{Key: "connect", Value: out.Name + ":" + inputs[i].Name})
 		}

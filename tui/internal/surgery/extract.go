@@ -14,11 +14,12 @@ import (
 )
 
 func extract(app ui.App, v model.Value) {
-	form, depth := &dialog.Form{Title: "Cut out a model", SubmitLabel: "cut"}, dialog.NewReplacingField("")
+	form, depth := &dialog.Form{Title: "Extract a submodel", SubmitLabel: "extract"}, dialog.NewReplacingField("")
 	to, from := newValueField(app, form, v.Graph(), "to", v.Name()), newValueField(app, form, v.Graph(), "or from", "")
 	depth.Placeholder, from.Placeholder = "all the way to the inputs", "a value to start at"
 	form.Fields = func() []dialog.Field {
-		return []dialog.Field{to.field(), {Label: "nodes back", Hint: "1 takes only this node, 2 also those that it reads, and so on.", Control: depth}, from.field()}
+		const hint = "1 keeps only this node, 2 also its producers, and so on."
+		return []dialog.Field{to.field(), {Label: "nodes back", Hint: hint, Control: depth}, from.field()}
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		if err := cmp.Or(to.checkName(), from.checkName()); err != nil {
@@ -29,11 +30,11 @@ func extract(app ui.App, v model.Value) {
 		end, named := v.Graph().Value(to.Value())
 		switch nodes, err := strconv.Atoi(typed); {
 		case !named:
-			return dialog.Plan{}, errors.New("name the value to end at")
+			return dialog.Plan{}, errors.New("enter the name of the value to end at")
 		case typed != "" && from.Value() != "":
 			return dialog.Plan{}, errors.New("give a number of nodes or a value to start at, not both")
 		case typed != "" && (err != nil || nodes < 1):
-			return dialog.Plan{}, errors.New("the number of nodes is a whole number from 1")
+			return dialog.Plan{}, errors.New("the number of nodes must be a positive integer")
 		case typed != "":
 			starts = boundaryValues(end, nodes)
 		case from.Value() != "":
@@ -43,7 +44,8 @@ func extract(app ui.App, v model.Value) {
 		for _, name := range starts {
 			options = append(options, command.Option{Key: "from", Value: name})
 		}
-		return commandPlan([]command.Line{command.New("graph extract", nil, append(options, command.In(v.Graph())...)...)}, "All else is removed. Saving then offers a new name.")
+		l := command.New("graph extract", nil, append(options, command.In(v.Graph())...)...)
+		return commandPlan([]command.Line{l}, "All other nodes are removed. Saving then suggests a new file name.")
 	}
 	form.Open(app, 1)
 }

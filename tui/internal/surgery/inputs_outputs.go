@@ -17,8 +17,10 @@ func InputActions(app ui.App, in model.Value) []ui.Action {
 		return nil
 	}
 	return []ui.Action{
-		ui.Do("p", "preprocess", "Have the input take raw images, such as uint8 in NHWC", func() { preprocess(app, in) }),
-		ui.Do("b", "bind", "Make the input a weight", func() { bind(app, in) }),
+		ui.Do("p", "preprocess", "Add preprocessing, so that the input accepts raw images, such as uint8 in NHWC", func() {
+			preprocess(app, in)
+		}),
+		ui.Do("b", "bind", "Replace the input by a weight with fixed values", func() { bind(app, in) }),
 	}
 }
 
@@ -31,7 +33,8 @@ func dryRunPlan(app ui.App, l command.Line) (dialog.Plan, error) {
 // typeField returns the field for the element type of an input or output, and a function that returns the cast command for it.
 func typeField(cast string, v model.Value, original model.Elem) (dialog.Field, func() ([]command.Line, error)) {
 	input := dialog.NewReplacingField(original.String())
-	return dialog.Field{Label: "type", Hint: "Such as float16 or int32. A Cast keeps the model computing as it does.", Control: input},
+	const hint = "Such as float16 or int32. A Cast converts to the model's own type."
+	return dialog.Field{Label: "type", Hint: hint, Control: input},
 		func() ([]command.Line, error) {
 			if input.Value() == original.String() {
 				return nil, nil
@@ -44,15 +47,15 @@ func typeField(cast string, v model.Value, original model.Elem) (dialog.Field, f
 // EditOutput opens the form for an output of the model.
 func EditOutput(app ui.App, out model.Value) {
 	t := out.Graph().Output(out.OutputIndex()).Type
-	name, role := dialog.NewTextField(out.Name()), &dialog.Choice{Options: []string{"an output", "only an inner value"}}
+	name, role := dialog.NewTextField(out.Name()), &dialog.Choice{Options: []string{"an output", "an intermediate value"}}
 	elem, casts := typeField("output cast", out, t.Elem)
 	fields := []dialog.Field{{Label: "name", Hint: "Callers read the output by this name.", Control: name}, elem}
 	if t.Kind != model.TensorKind {
 		fields = fields[:1]
 	}
-	fields = append(fields, dialog.Field{Label: "keep it as", Hint: "The nodes that compute it stay either way.", Control: role})
+	fields = append(fields, dialog.Field{Label: "keep it as", Hint: "The nodes that compute the value are kept either way.", Control: role})
 	title := "Edit the output " + out.Name() + "  " + t.String()
-	form := &dialog.Form{Title: title, SubmitLabel: "change", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: title, SubmitLabel: "change", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		lines, err := casts()
 		if role.Index == 1 {
@@ -74,11 +77,11 @@ func AddInput(app ui.App) {
 	name, elem, shape := dialog.NewTextField(""), dialog.NewReplacingField("float32"), dialog.NewTextField("")
 	shape.Placeholder = "a scalar"
 	fields := []dialog.Field{
-		{Label: "name", Hint: "Edit a node afterwards, to have it read the input.", Control: name},
+		{Label: "name", Hint: "To connect the input, edit a node afterwards.", Control: name},
 		{Label: "type", Hint: "Such as float32, int64 or bool.", Control: elem},
-		{Label: "shape", Hint: "Sizes, names or ?, with commas between: batch,3,224,224.", Control: shape},
+		{Label: "shape", Hint: "Comma-separated sizes, names or ?: batch,3,224,224.", Control: shape},
 	}
-	form := &dialog.Form{Title: "Add an input", SubmitLabel: "add", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Add an input", SubmitLabel: "add", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		return dryRunPlan(app, command.New("input add", []string{name.Value(), elem.Value(), shape.Value()}))
 	}
@@ -87,14 +90,14 @@ func AddInput(app ui.App) {
 
 func bind(app ui.App, in model.Value) {
 	values, shape, file := dialog.NewTextField(""), dialog.NewTextField(""), dialog.NewTextField("")
-	shape.Placeholder = "as the input has it"
+	shape.Placeholder = "the input's shape"
 	fields := []dialog.Field{
-		{Label: "values", Hint: "All of them, with commas between, or one to fill it with.", Control: values},
-		{Label: "shape", Hint: "Sizes with commas between. It is needed where the input's dims are dynamic.", Control: shape},
+		{Label: "values", Hint: "All values, comma-separated, or one value to fill the tensor.", Control: values},
+		{Label: "shape", Hint: "Comma-separated sizes. Required if the input's shape is dynamic.", Control: shape},
 		{Label: "or a file", Hint: "A .npy file.", Control: file},
 	}
 	title := "Make " + in.Name() + " a weight  " + in.Type().String()
-	form := &dialog.Form{Title: title, SubmitLabel: "bind", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: title, SubmitLabel: "bind", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		var options []command.Option
 		switch path := dialog.CleanPath(file.Value()); {
@@ -131,13 +134,14 @@ func preprocess(app ui.App, in model.Value) {
 	shape, statistics := in.Type().Shape, "One number, or one for each channel."
 	isImage := len(shape) >= 3
 	if isImage && (shape[len(shape)-3] == model.Fixed(3) || shape[len(shape)-1] == model.Fixed(3)) {
-		mean, std, statistics = dialog.NewReplacingField(command.ImageNetMean), dialog.NewReplacingField(command.ImageNetStd), statistics+" These are ImageNet's."
+		mean, std = dialog.NewReplacingField(command.ImageNetMean), dialog.NewReplacingField(command.ImageNetStd)
+		statistics += " These are ImageNet's."
 	}
 	scale.Placeholder, mean.Placeholder, std.Placeholder = "1", "0", "1"
 	fields := []dialog.Field{
 		{Label: "type", Hint: "The element type that callers will give.", Control: elem},
-		{Label: "layout", Hint: "Where callers have the channels. Image libraries give NHWC.", Control: layout},
-		{Label: "channels", Hint: "BGR, as OpenCV gives them, swaps red and blue.", Control: channels},
+		{Label: "layout", Hint: "The layout of the caller's images. Image libraries use NHWC.", Control: layout},
+		{Label: "channels", Hint: "OpenCV uses BGR, which swaps red and blue.", Control: channels},
 		{Label: "scale", Hint: "The model sees (pixel × scale - mean) / std.", Control: scale},
 		{Label: "mean", Hint: statistics, Control: mean},
 		{Label: "std", Hint: statistics, Control: std},
@@ -146,7 +150,7 @@ func preprocess(app ui.App, in model.Value) {
 		fields = slices.Delete(fields, 1, 3)
 	}
 	title := "Preprocess " + in.Name() + "  " + in.Type().String()
-	form := &dialog.Form{Title: title, SubmitLabel: "add", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: title, SubmitLabel: "add", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		options := slices.DeleteFunc([]command.Option{
 			{Key: "type", Value: elem.Options[elem.Index]},

@@ -17,7 +17,8 @@ import (
 
 func editNode(app ui.App, n model.Node) {
 	form, schema := &dialog.Form{Title: "Edit " + n.OpType(), SubmitLabel: "change"}, opset.Of(n)
-	name, inputs, attributes := dialog.NewTextField(n.Name()), inputFields(app, form, n.Graph(), schema, n.Inputs()), attributeFields(schema, n.Attributes())
+	name, attributes := dialog.NewTextField(n.Name()), attributeFields(schema, n.Attributes())
+	inputs := inputFields(app, form, n.Graph(), schema, n.Inputs())
 	outputs := describe.Values(ui.AtNode(n))
 	var outputNames []*dialog.TextField
 	for _, v := range outputs[:min(len(outputs), maxSlots)] {
@@ -25,7 +26,7 @@ func editNode(app ui.App, n model.Node) {
 	}
 	constant, valueChanges := constantFields(n, outputs)
 	if len(constant) > 0 {
-		attributes = nil // the others are other ways to give the value
+		attributes = nil // a Constant's other attributes are only alternative forms of its value
 	}
 	form.Fields = func() []dialog.Field {
 		fields := []dialog.Field{{Label: "name", Control: name}}
@@ -33,7 +34,7 @@ func editNode(app ui.App, n model.Node) {
 			fields = append(fields, in.field())
 		}
 		for _, input := range outputNames {
-			fields = append(fields, dialog.Field{Label: "output", Hint: "It is renamed wherever it is used.", Control: input})
+			fields = append(fields, dialog.Field{Label: "output", Hint: "The value is renamed in all its consumers too.", Control: input})
 		}
 		for _, a := range attributes {
 			fields = append(fields, a.field())
@@ -44,7 +45,7 @@ func editNode(app ui.App, n model.Node) {
 		set, valueErr := valueChanges()
 		lines, err := nodeChanges(n, attributes, inputs)
 		lines, err = append(set, lines...), cmp.Or(valueErr, err)
-		if name.Value() != n.Name() { // before its outputs, by which it may be known
+		if name.Value() != n.Name() { // rename the node first, because the command may find it by an output's name
 			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
 		}
 		for i := 0; err == nil && i < len(outputNames); i++ {
@@ -98,9 +99,10 @@ func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField
 func checkAddressing(lines []command.Line) error {
 	moved := false
 	for _, l := range lines {
-		isPositional := strings.HasPrefix(l.Args[0], "@") || slices.ContainsFunc(l.Options, func(o command.Option) bool { return o.Key == "graph" })
+		namesGraph := slices.ContainsFunc(l.Options, func(o command.Option) bool { return o.Key == "graph" })
+		isPositional := strings.HasPrefix(l.Args[0], "@") || namesGraph
 		if moved && isPositional {
-			return errors.New("this node is known only by its position, which rewiring may move; change one input at a time")
+			return errors.New("this node is identified only by its index, which a new input may change; edit one input at a time")
 		}
 		moved = moved || l.Command.Name == "node connect"
 	}

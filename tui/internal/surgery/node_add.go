@@ -18,28 +18,35 @@ import (
 )
 
 func addNode(app ui.App, after model.Value) {
-	chooseOperator(app, "Add a node after "+after.Name(), usableSchemas(after.Graph()), func(s *opset.Schema) { openAddNodeForm(app, after, s) })
+	chooseOperator(app, "Add a node after "+after.Name(), usableSchemas(after.Graph()), func(s *opset.Schema) {
+		openAddNodeForm(app, after, s)
+	})
 }
 
 // usableSchemas returns the operators of the opsets that a graph imports, sorted by name.
 func usableSchemas(g *model.Graph) (schemas []*opset.Schema) {
 	for _, o := range g.Opsets() {
 		for op := range opset.Names(o.Domain) {
-			if s := opset.Lookup(o.Domain, op, o.Version); s != nil && !s.Deprecated() && !s.RuntimeOnly() || s != nil && o.Domain != model.DefaultDomain {
+			s := opset.Lookup(o.Domain, op, o.Version)
+			if s != nil && (o.Domain != model.DefaultDomain || !s.Deprecated() && !s.RuntimeOnly()) {
 				schemas = append(schemas, s)
 			}
 		}
 	}
-	slices.SortStableFunc(schemas, func(a, b *opset.Schema) int { return cmp.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name())) })
+	slices.SortStableFunc(schemas, func(a, b *opset.Schema) int {
+		return cmp.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name()))
+	})
 	return schemas
 }
 
 func chooseOperator(app ui.App, title string, schemas []*opset.Schema, chosen func(*opset.Schema)) {
 	dialog.Choose(app, title, widget.Rows{
-		Len: len(schemas), Empty: "The model imports no domain that is known.", Match: func(i int, f widget.Filter) bool { return f.Matches(schemas[i].Name()) },
-		Name: func(i int) string { return schemas[i].Name() },
+		Len: len(schemas), Empty: "The model imports no known operator domain.",
+		Match: func(i int, f widget.Filter) bool { return f.Matches(schemas[i].Name()) },
+		Name:  func(i int) string { return schemas[i].Name() },
 		Draw: func(i, width int) text.Line {
-			return text.Spread(text.New(describe.OpFamily(schemas[i].Name()), schemas[i].Name()), text.Muted(fmt.Sprint(schemas[i].Domain(), " ", schemas[i].Since())), width)
+			s := schemas[i]
+			return text.Spread(text.New(describe.OpFamily(s.Name()), s.Name()), text.Muted(fmt.Sprint(s.Domain(), " ", s.Since())), width)
 		},
 	}, func(i int) { chosen(schemas[i]) })
 }
@@ -60,7 +67,7 @@ func openAddNodeForm(app ui.App, after model.Value, schema *opset.Schema) {
 			fields = append(fields, a.field())
 		}
 		return append(fields, dialog.Field{Label: "name", Control: name},
-			dialog.Field{Label: "place", Hint: "On the edge, what read the value reads the new node.", Control: placement})
+			dialog.Field{Label: "place", Hint: "On the edge: the value's consumers read the new node instead.", Control: placement})
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		options, err := newNodeOptions(schema, inputs, attributes)
@@ -73,7 +80,8 @@ func openAddNodeForm(app ui.App, after model.Value, schema *opset.Schema) {
 		if name.Value() != "" {
 			options = append(options, command.Option{Key: "name", Value: name.Value()})
 		}
-		return dialog.Plan{Lines: []command.Line{command.New("node add", []string{schema.Name()}, append(options, command.In(g)...)...)}}, err
+		add := command.New("node add", []string{schema.Name()}, append(options, command.In(g)...)...)
+		return dialog.Plan{Lines: []command.Line{add}}, err
 	}
 	form.Open(app, 0)
 }

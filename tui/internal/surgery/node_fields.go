@@ -90,7 +90,8 @@ func attributeChanges(attributes []attributeField) (set []command.Option, unset 
 }
 
 func (f attributeField) field() dialog.Field {
-	return dialog.Field{Label: f.name, Hint: "Of type " + strings.ToLower(f.kind.String()) + ". Empty means that it is left out.", Control: f.TextField}
+	hint := "Of type " + strings.ToLower(f.kind.String()) + ". Leave it empty to omit the attribute."
+	return dialog.Field{Label: f.name, Hint: hint, Control: f.TextField}
 }
 
 // option returns the attribute as a command takes it, if it is valid.

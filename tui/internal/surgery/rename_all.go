@@ -16,10 +16,10 @@ func RenameAll(app ui.App) {
 	replacement.Placeholder = "nothing"
 	fields := []dialog.Field{
 		{Label: "pattern", Hint: `A regular expression, such as ^/model/ or layer(\d+).`, Control: pattern},
-		{Label: "replacement", Hint: "It takes the place of each match. $1 is the first group in brackets.", Control: replacement},
+		{Label: "replacement", Hint: "Replaces each match. $1 is the first capture group.", Control: replacement},
 		{Label: "rename", Hint: "Values are the inputs, the weights and the outputs of nodes.", Control: kind},
 	}
-	form := &dialog.Form{Title: "Rename by pattern", SubmitLabel: "preview", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Rename by pattern", SubmitLabel: "preview", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		if pattern.Value() == "" {
 			return dialog.Plan{}, errors.New("type a pattern")

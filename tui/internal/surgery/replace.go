@@ -28,11 +28,12 @@ func Replace(app ui.App, op string) {
 		fields := []dialog.Field{selection.field(), {Label: "new operator", Hint: "Such as Gelu. ctrl+l lists them.", Control: operator}}
 		for _, a := range attributes {
 			field := a.field()
-			field.Hint = "Empty keeps a node's own value, if it has one."
+			field.Hint = "Leave it empty to keep each node's current value."
 			fields = append(fields, field)
 		}
 		for _, in := range inputs {
-			fields = append(fields, dialog.Field{Label: "input " + in.label, Hint: "A number or a value. Empty keeps a node's own.", Control: in})
+			const hint = "A number or a value's name. Leave it empty to keep each node's input."
+			fields = append(fields, dialog.Field{Label: "input " + in.label, Hint: hint, Control: in})
 		}
 		return fields
 	}
@@ -102,10 +103,10 @@ func (f *operatorField) schema() (found *opset.Schema, err error) {
 	case found != nil:
 		return found, nil
 	case typed == "":
-		return nil, errors.New("name the new operator")
+		return nil, errors.New("enter the new operator")
 	case i >= 0:
 		versions := opset.Versions(model.DefaultDomain, names[i])
-		return nil, fmt.Errorf("the model's opset lacks %s, which came with %d; convert the opset first, with ctrl+t",
+		return nil, fmt.Errorf("the model's opset lacks %s, which was added in opset %d; convert the opset first, with ctrl+t",
 			names[i], versions[0].Since())
 	}
 	starting := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
@@ -131,7 +132,7 @@ func (f *operatorField) options() []command.Option {
 // Expand opens the form that decomposes the marked nodes, or the nodes that match a query, into simpler operators.
 func Expand(app ui.App) {
 	selection := newSelectionField(app, "")
-	form := &dialog.Form{Title: "Expand nodes", SubmitLabel: "preview", Fields: func() []dialog.Field { return []dialog.Field{selection.field()} }}
+	form := &dialog.Form{Title: "Expand nodes", SubmitLabel: "preview", Fields: dialog.FixedFields(selection.field())}
 	form.Plan = func() (dialog.Plan, error) { return selection.plan("node expand") }
 	form.Open(app, 0)
 }

@@ -27,19 +27,19 @@ func MarkedActions(app ui.App) []ui.Action {
 		return ui.Do(key, label, help, func() { app.Preview(nil, command.ForNodes(name, nodes, markedQuery, nil)) })
 	}
 	return []ui.Action{
-		ui.Do("s", "replace", "Give the marked nodes another operator", func() { Replace(app, "") }),
+		ui.Do("s", "replace", "Replace the operator of the marked nodes", func() { Replace(app, "") }),
 		ui.Do("e", "edit", "Set the attributes that the marked nodes share", func() { editMarked(app, nodes, markedQuery) }),
-		previewAction("b", "bypass", "Remove the marked nodes, and pass their inputs on", "node bypass"),
+		previewAction("b", "bypass", "Remove the marked nodes, and connect their inputs to their consumers", "node bypass"),
 		previewAction("d", "delete", "Delete the marked nodes", "node delete").Or("delete"),
-		previewAction("E", "expand", "Replace the marked nodes by their definitions in simpler operators", "node expand"),
-		ui.Do("esc", "unmark", "Drop the marks", func() { app.State().Marks = ui.Marks{} }),
+		previewAction("E", "expand", "Decompose the marked nodes into simpler operators", "node expand"),
+		ui.Do("esc", "unmark", "Unmark all nodes", func() { app.State().Marks = ui.Marks{} }),
 	}
 }
 
 func editMarked(app ui.App, nodes []model.Node, markedQuery string) {
 	attributes := sharedAttributes(nodes)
 	if len(attributes) == 0 {
-		app.Say("The marked nodes have no attribute in common. Press s to give them another operator.")
+		app.Say("The marked nodes have no attribute in common. Press s to replace their operator.")
 		return
 	}
 	form := &dialog.Form{Title: "Edit " + display.Plural(len(nodes), "node"), SubmitLabel: "preview"}
@@ -54,7 +54,7 @@ func editMarked(app ui.App, nodes []model.Node, markedQuery string) {
 		if err != nil {
 			return dialog.Plan{}, err
 		}
-		markedQuery := ui.If(min(len(set), 1)+len(unset) == 1, markedQuery) // one change may keep the query from matching for the next
+		markedQuery := ui.If(min(len(set), 1)+len(unset) == 1, markedQuery) // after one command, the query may no longer match
 		var lines []command.Line
 		if len(set) > 0 {
 			lines = append(lines, command.ForNodes("node set", nodes, markedQuery, nil, set...))
@@ -154,7 +154,7 @@ func (f *selectionField) nodes() ([]model.Node, error) {
 	case f.marked != nil:
 		return f.marked, nil
 	case typed == "":
-		return nil, errors.New("say which nodes, as in op:Relu")
+		return nil, errors.New("enter a query for the nodes, such as op:Relu")
 	case typed != f.lastQuery && s.Summary.Nodes+s.Summary.NestedNodes <= maxDryRunNodes:
 		f.found, f.err = query.Nodes(context.Background(), s.Model(), typed)
 		f.lastQuery = typed

@@ -21,34 +21,46 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 	if n := at.Node; at.IsNode() {
 		actions = append(actions,
 			ui.Do("e", "edit", "Edit the node's name, inputs, outputs and attributes", func() { editNode(app, n) }),
-			commandAction("b", "bypass", "Remove the node, and pass its input on", func() command.Line { return command.ForNode("node bypass", n, nil) }),
-			commandAction("d", "delete", "Delete the node", func() command.Line { return command.ForNode("node delete", n, nil) }).Or("delete"),
-			ui.Do("s", "replace", "Give all the nodes of this operator, or any others, another one", func() { Replace(app, "") }),
-			ui.Do("E", "", "Replace the node by its definition in simpler operators",
+			commandAction("b", "bypass", "Remove the node, and connect its input to its consumers", func() command.Line {
+				return command.ForNode("node bypass", n, nil)
+			}),
+			commandAction("d", "delete", "Delete the node", func() command.Line {
+				return command.ForNode("node delete", n, nil)
+			}).Or("delete"),
+			ui.Do("s", "replace", "Replace this operator in all nodes, or in the nodes of a query", func() { Replace(app, "") }),
+			ui.Do("E", "", "Decompose the node into simpler operators",
 				func() { app.Preview(nil, command.ForNode("node expand", n, nil)) }))
 	} else if len(values) > 0 && at.Output > 0 && isMain {
-		actions = append(actions, ui.Do("e", "edit", "Rename the output, or change its element type", func() { EditOutput(app, values[0]) }))
+		actions = append(actions, ui.Do("e", "edit", "Rename the output, or change its element type", func() {
+			EditOutput(app, values[0])
+		}))
 	} else if len(values) > 0 {
-		actions = append(actions, ui.Do("e", "edit", "Rename this, or change an input's dims or a weight's values", func() { EditValue(app, values[0]) }))
+		actions = append(actions, ui.Do("e", "edit", "Rename the value, or change an input's dimensions or a weight's values", func() {
+			EditValue(app, values[0])
+		}))
 		actions = append(actions, InputActions(app, values[0])...)
 	}
 	if at.Output > 0 && isMain {
-		actions = append(actions, commandAction("d", "delete", "Remove the output", func() command.Line { return command.New("output delete", []string{describe.PlaceName(at)}) }))
+		actions = append(actions, commandAction("d", "delete", "Remove the output", func() command.Line {
+			return command.New("output delete", []string{describe.PlaceName(at)})
+		}))
 	}
 	if len(values) == 0 {
 		return actions
 	}
 	v := values[0]
-	actions = slices.Insert(actions, 1, ui.Do("a", "add", "Add a node after this", func() { addNode(app, v) }))
-	extractAction := ui.Do("X", "cut out", "Cut out a model that ends here", func() { extract(app, v) })
+	actions = slices.Insert(actions, 1, ui.Do("a", "add", "Add a node after the selection", func() { addNode(app, v) }))
+	extractAction := ui.Do("X", "extract", "Extract the submodel that ends at this value", func() { extract(app, v) })
 	if at.Graph.Function() != nil {
-		extractAction = ui.Do("X", "", "", func() { app.Say("A part of a function cannot be cut out. Press o to go to its call.") })
+		extractAction = ui.Do("X", "", "", func() { app.Say("A submodel cannot be extracted from a function. Press o to go to its call.") })
 	}
 	if !isMain {
-		return append(actions, extractAction, ui.Do("O", "", "", func() { app.Say("Only a value of the main graph can be an output of the model") }))
+		return append(actions, extractAction, ui.Do("O", "", "", func() {
+			app.Say("Only a value of the main graph can be an output of the model")
+		}))
 	}
 	return append(actions,
-		commandAction("O", "", "Make this an output of the model, or stop it being one", func() command.Line {
+		commandAction("O", "", "Add this value to the model's outputs, or remove it from them", func() command.Line {
 			if v.IsOutput() {
 				return command.New("output delete", []string{v.Name()})
 			}
@@ -57,7 +69,7 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 		extractAction)
 }
 
-var errUnchanged = errors.New("nothing is changed yet")
+var errUnchanged = errors.New("no field has been changed yet")
 
 // commandPlan returns the plan that applies some commands, or an error if there are none.
 func commandPlan(lines []command.Line, note string) (dialog.Plan, error) {

@@ -15,15 +15,15 @@ import (
 // EditValue opens the form for a value's name, and for an input's dimensions or an initializer's values.
 func EditValue(app ui.App, v model.Value) {
 	name := dialog.NewTextField(v.Name())
-	fields := []dialog.Field{{Label: "name", Hint: "It changes wherever it is used.", Control: name}}
+	fields := []dialog.Field{{Label: "name", Hint: "The value is renamed in all its consumers too.", Control: name}}
 	otherChanges, note := func() ([]command.Line, error) { return nil, nil }, ""
 	if _, stored := edit.Stored(v); stored {
 		fields, otherChanges = weightFields(fields, v)
 	} else if v.IsInput() && v.Graph() == v.Graph().Model().Graph() {
 		fields, otherChanges = graphInputFields(fields, v)
-		note = "Declared shapes and Reshapes that follow from a dim go along."
+		note = "Declared shapes and Reshape targets that depend on a changed dimension are updated too."
 	}
-	form := &dialog.Form{Title: "Edit " + v.Name(), SubmitLabel: "change", Fields: func() []dialog.Field { return fields }}
+	form := &dialog.Form{Title: "Edit " + v.Name(), SubmitLabel: "change", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		lines, err := otherChanges()
 		if err == nil {
@@ -44,7 +44,7 @@ func appendRename(lines []command.Line, v model.Value, name string) ([]command.L
 	case name == "":
 		return nil, errors.New("a value needs a name")
 	case taken:
-		return nil, errors.New("there is a value " + name + " already")
+		return nil, errors.New("a value named " + name + " already exists")
 	}
 	return append(lines, command.ForValue("value rename", v, name)), nil
 }
@@ -68,11 +68,13 @@ func dimFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([
 	var dimInputs []*dialog.TextField
 	for axis, d := range shape {
 		dimInputs = append(dimInputs, dialog.NewReplacingField(d.String()))
-		fields = append(fields, dialog.Field{Label: "axis " + strconv.Itoa(axis), Hint: "A size, a name such as batch, or ?.", Control: dimInputs[axis]})
+		const hint = "A size, a name such as batch, or ?."
+		fields = append(fields, dialog.Field{Label: "axis " + strconv.Itoa(axis), Hint: hint, Control: dimInputs[axis]})
 	}
-	others := &dialog.Choice{Options: []string{"also those with the same dim", "leave them"}}
+	others := &dialog.Choice{Options: []string{"change the same dimension", "keep"}}
 	if len(inputs) > 1 {
-		fields = append(fields, dialog.Field{Label: "other inputs", Hint: "Inputs usually share their batch and their length.", Control: others})
+		const hint = "Inputs usually share the batch size and the sequence length."
+		fields = append(fields, dialog.Field{Label: "other inputs", Hint: hint, Control: others})
 	}
 	return fields, func() (lines []command.Line, err error) {
 		for axis, input := range dimInputs {

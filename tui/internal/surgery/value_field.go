@@ -31,7 +31,8 @@ func newValueField(app ui.App, form *dialog.Form, g *model.Graph, label, name st
 }
 
 func (f *valueField) Actions() []ui.Action {
-	return append([]ui.Action{ui.Do("ctrl+l", "list values", "Choose from the values that are visible here", f.choose)}, f.TextField.Actions()...)
+	list := ui.Do("ctrl+l", "list values", "Choose from the values that are in scope", f.choose)
+	return append([]ui.Action{list}, f.TextField.Actions()...)
 }
 
 func (f *valueField) choose() {
@@ -54,7 +55,7 @@ func (f *valueField) choose() {
 func (f *valueField) field() dialog.Field {
 	hint := "ctrl+l lists the values."
 	if strings.HasPrefix(f.label, "input") {
-		hint += " A number, such as 0.5, serves too."
+		hint += " You can also type a number, such as 0.5."
 	}
 	if v, ok := f.graph.Value(f.Value()); ok {
 		t, _ := f.app.State().Type(v)

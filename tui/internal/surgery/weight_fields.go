@@ -47,9 +47,9 @@ func weightFields(fields []dialog.Field, v model.Value) ([]dialog.Field, func() 
 	values.Placeholder, file.Placeholder = "as they are", "none"
 	elem := t.Elem().String()
 	fields = append(fields,
-		dialog.Field{Label: "values", Hint: "All of them, as " + elem + " with commas between, or one to fill it with.", Control: values},
+		dialog.Field{Label: "values", Hint: "Comma-separated " + elem + " values, or one value to fill the tensor.", Control: values},
 		dialog.Field{Label: "or .npy file", Hint: "An array of this shape, which is converted to " + elem + ".", Control: file},
-		dialog.Field{Label: "shape", Hint: "Change it to give another number of values.", Control: shape})
+		dialog.Field{Label: "shape", Hint: "Change the shape to enter a different number of values.", Control: shape})
 	return fields, func() ([]command.Line, error) {
 		var l command.Line
 		typed, path, reshaped := strings.TrimSpace(values.Value()), strings.TrimSpace(file.Value()), shape.Value() != oldShape
@@ -83,7 +83,8 @@ func constantFields(n model.Node, outputs []model.Value) ([]dialog.Field, func()
 	if stored, _ := edit.Stored(outputs[0]); stored == t && isSettable(t) {
 		return weightFields(nil, outputs[0])
 	}
-	return []dialog.Field{{Label: a[0].Name(), Hint: "This tensor cannot be typed in.", Control: dialog.Label(t.Type().String())}}, unchanged
+	field := dialog.Field{Label: a[0].Name(), Hint: "This tensor cannot be edited as text.", Control: dialog.Label(t.Type().String())}
+	return []dialog.Field{field}, unchanged
 }
 
 // tensorAttributeText formats a tensor attribute for `node set`, if it is a scalar or a short vector.

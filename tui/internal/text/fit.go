@@ -85,7 +85,7 @@ func Spread(left, right Line, width int) Line {
 // Name shortens a name to at most width cells. Path components without a digit are dropped first, from the left, because layer numbers and
 // last components distinguish names.
 func Name(role themes.Role, name string, width int) Line {
-	const maxBytes = 1024 // bytes; more never fit a row
+	const maxBytes = 1024 // a longer name never fits a row
 	if len(name) > maxBytes {
 		name = name[:maxBytes/2] + "…" + name[len(name)-maxBytes/2:]
 	}
@@ -99,10 +99,11 @@ func Name(role themes.Role, name string, width int) Line {
 	}
 	parts := strings.Split(display.Escape(name), separator)
 	for i := 0; i < len(parts)-2 && l.Width() > width; i++ {
-		const maxComponent = 20 // a longer part is some tool's prefix
+		const maxComponent = 20 // a longer component is a generated prefix
 		if !strings.ContainsAny(parts[i], "0123456789") || len(parts[i]) > maxComponent {
 			parts[i] = "…"
-			short := strings.Join(slices.CompactFunc(slices.Clone(parts), func(a, b string) bool { return a == "…" && b == "…" }), separator)
+			bothElided := func(a, b string) bool { return a == "…" && b == "…" }
+			short := strings.Join(slices.CompactFunc(slices.Clone(parts), bothElided), separator)
 			l = New(role, strings.NewReplacer(separator+"…"+separator, "…", "…"+separator, "…").Replace(short))
 		}
 	}
@@ -130,7 +131,7 @@ func Wrap(role themes.Role, s string, width int) []Line {
 	var lines []Line
 	for paragraph := range strings.SplitSeq(s, "\n") {
 		for row := range strings.SplitSeq(wrapWords(display.Escape(paragraph), max(width, 2)), "\n") {
-			// A break point that falls on the edge is left hanging over it.
+			// The library can return a line that is too wide if a break point falls exactly on the edge.
 			l := New(role, row)
 			for ; l.Width() > max(width, 2); l = l.Cut(width, l.Width()) {
 				lines = append(lines, l.Cut(0, width))

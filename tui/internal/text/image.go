@@ -15,7 +15,8 @@ func Image(img *image.RGBA) (lines []Line) {
 	for y := img.Rect.Min.Y; y < img.Rect.Max.Y; y += 2 {
 		var l Line
 		for x := img.Rect.Min.X; x < img.Rect.Max.X; x++ {
-			l = append(l, span{text: "▀", width: 1, spanStyle: spanStyle{role: themes.Plain, pixels: [2]color.RGBA{img.RGBAAt(x, y), img.RGBAAt(x, y+1)}}})
+			style := spanStyle{role: themes.Plain, pixels: [2]color.RGBA{img.RGBAAt(x, y), img.RGBAAt(x, y+1)}}
+			l = append(l, span{text: "▀", width: 1, spanStyle: style})
 		}
 		lines = append(lines, l)
 	}

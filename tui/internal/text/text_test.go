@@ -12,7 +12,7 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-func TestLongNamesKeepWhatTellsThemApart(t *testing.T) {
+func TestShortenedNamesKeepTheirDistinctiveParts(t *testing.T) {
 	for name, want := range map[string]string{
 		"model/layers.10/self_attn/q_proj/MatMul_1":  "…layers.10…q_proj/MatMul_1",
 		"model.decoder.layers.31.mlp.up_proj.weight": "…31.mlp.up_proj.weight",
@@ -24,7 +24,10 @@ func TestLongNamesKeepWhatTellsThemApart(t *testing.T) {
 }
 
 func TestShortenedNamesNeverDoubleAnEllipsis(t *testing.T) {
-	for _, name := range []string{"/encoder/layer.0/attention/self/Reshape_1", "a1/long/b2/other/c3/part/of/it", "model.decoder.layers.31.mlp.up.weight"} {
+	names := []string{
+		"/encoder/layer.0/attention/self/Reshape_1", "a1/long/b2/other/c3/part/of/it", "model.decoder.layers.31.mlp.up.weight",
+	}
+	for _, name := range names {
 		for width := range len(name) {
 			if short := text.Name(themes.Plain, name, width); strings.Contains(short.String(), "……") || short.Width() > width {
 				t.Errorf("in %d cells, got %q", width, short)
@@ -35,10 +38,12 @@ func TestShortenedNamesNeverDoubleAnEllipsis(t *testing.T) {
 
 func TestLinesHaveTheWidthThatTheyClaim(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "bc ", "/", "字", "😀", "e\u0301", "\x1b", "\n", "\xff"})).Draw(t, "text"), "")
+		pieces := rapid.SampledFrom([]string{"a", "bc ", "/", "字", "😀", "e\u0301", "\x1b", "\n", "\xff"})
+		s := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		width, from := rapid.IntRange(2, 30).Draw(t, "width"), rapid.IntRange(0, 9).Draw(t, "from")
 		l := text.Join(text.Plain(s), text.Muted(s))
-		for _, made := range append(text.Wrap(themes.Plain, s, width), l.Fit(width), l.ClipMiddle(width), l.Cut(from, from+width), text.Name(themes.Plain, s, width)) {
+		fitted := []text.Line{l.Fit(width), l.ClipMiddle(width), l.Cut(from, from+width), text.Name(themes.Plain, s, width)}
+		for _, made := range append(text.Wrap(themes.Plain, s, width), fitted...) {
 			if cells := ansi.StringWidthWc(made.String()); cells != made.Width() || cells > width {
 				t.Fatalf("%q takes %d cells and claims %d, of %d", made, cells, made.Width(), width)
 			}

@@ -19,7 +19,7 @@ import (
 // CommitIfEnded commits a run's weights to the document if its task has ended or was cancelled. No job may be running.
 func CommitIfEnded(app ui.App) {
 	run := app.State().Training.Last()
-	if _, hasTask := app.Task(Task); run != nil && run.Status == ui.Committing { // so its job has panicked
+	if _, hasTask := app.Task(Task); run != nil && run.Status == ui.Committing { // still committing without a job, so the job panicked
 		run.Status, run.Err = ui.Failed, errPanic
 		Release(run)
 	} else if !hasTask {
@@ -35,17 +35,18 @@ func Pause(app ui.App, proceed func()) {
 		return
 	}
 	app.Stop(Task)
-	app.Say("") // in place of what esc says of a task that it drops
+	app.Say("") // clear the "Stopped" message of esc, since the weights are kept
 	run.Status = ui.Committing
 	before, after, isVisible := *run, *run, app.IsActivePane(ui.TrainingPane)
-	app.ApplyChange("Keeping the weights", func(ctx context.Context, d document.Document) (next document.Document, r command.Result, err error) {
+	const name = "Storing the trained weights"
+	app.ApplyChange(name, func(ctx context.Context, d document.Document) (next document.Document, r command.Result, err error) {
 		if next, r, after, err = commitRun(ctx, d, before); isVisible {
-			r.Summary = "" // which would cover the charts that say the same
+			r.Summary = "" // the message would cover the charts, which show the same numbers
 		}
 		return next, r, err
 	}, func(err error) {
 		if *run = after; err != nil {
-			run.Status, run.Err = ui.Failed, fmt.Errorf("the model could not take the trained weights: %w", err)
+			run.Status, run.Err = ui.Failed, fmt.Errorf("the trained weights could not be stored in the model: %w", err)
 		}
 		if run.Status == ui.Failed {
 			Release(run)
@@ -92,7 +93,7 @@ func commitRun(ctx context.Context, d document.Document, run ui.TrainingRun) (do
 		run.Status, run.Err = ui.Failed, err
 	}
 	if run.History().EvaluationIsQuick() {
-		_ = run.Trainer.Evaluate(ctx) // without it, the figures are those of an earlier step
+		_ = run.Trainer.Evaluate(ctx) // if this fails, the metrics are those of an earlier step
 	}
 	h := run.History()
 	if h.Steps() == run.CommittedSteps {
@@ -173,6 +174,6 @@ func FinalMetrics(h trainer.History) string {
 
 // FailureMessage says why a run failed, and which weights the model has now.
 func FailureMessage(run *ui.TrainingRun) string {
-	return fmt.Sprintf("The training stopped, and keeps the weights of step %s: %s.",
+	return fmt.Sprintf("The training stopped, and the model keeps the weights of step %s: %s.",
 		display.Count(run.History().First+int64(run.CommittedSteps)), trainer.Explain(run.Err))
 }

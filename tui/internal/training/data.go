@@ -33,14 +33,16 @@ func ChooseData(app ui.App) {
 	s := app.State()
 	path, options := s.Training.Path, s.Training.Options
 	if s.Training.Data == nil {
-		path, options = findDataFile(s.Document.Path()), trainer.Options{Steps: scheduledSteps(s.Summary.Training.Scheduler), Epochs: 10, Holdout: 0.1}
+		path = findDataFile(s.Document.Path())
+		options = trainer.Options{Steps: scheduledSteps(s.Summary.Training.Scheduler), Epochs: 10, Holdout: 0.1}
 	}
 	f := &dataForm{
 		app: app, neededArrays: neededArrays(s.Model()), file: dialog.NewTextField(path),
 		length:  dialog.NewReplacingField(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
 		unit:    &dialog.Choice{Options: []string{"steps", "epochs"}},
 		batch:   dialog.NewReplacingField(ui.If(options.Batch > 0, strconv.Itoa(options.Batch))),
-		holdout: dialog.NewReplacingField(display.Float(options.Holdout)), seed: dialog.NewReplacingField(strconv.FormatUint(options.Seed, 10)),
+		holdout: dialog.NewReplacingField(display.Float(options.Holdout)),
+		seed:    dialog.NewReplacingField(strconv.FormatUint(options.Seed, 10)),
 	}
 	if f.file.Placeholder = "data.npz"; s.Training.Data != nil && path == "" {
 		f.file.Placeholder = s.Training.Data.Name
@@ -61,7 +63,7 @@ func IsReady(s *ui.State) bool {
 // findDataFile returns a .npz file in a model's folder, preferring one that is named like the model or like training data.
 func findDataFile(modelPath string) (found string) {
 	folder := filepath.Dir(modelPath)
-	entries, _ := os.ReadDir(folder) // what cannot be read suggests nothing
+	entries, _ := os.ReadDir(folder) // an unreadable folder gives no suggestions
 	for _, e := range entries {
 		switch stem, isArchive := strings.CutSuffix(e.Name(), ".npz"); {
 		case !isArchive:
@@ -77,11 +79,11 @@ func findDataFile(modelPath string) (found string) {
 func (f *dataForm) fields() []dialog.Field {
 	return []dialog.Field{
 		{Label: "file", Hint: "A .npz file, with the samples along each array's first axis.", Control: f.file},
-		{Label: "length", Hint: "How long a run is. It can be paused, and can go on afterwards.", Control: f.length},
+		{Label: "length", Hint: "The length of a run. You can pause a run and resume it.", Control: f.length},
 		{Label: "counted in", Hint: "A step is one update, and an epoch takes every sample once.", Control: f.unit},
-		{Label: "batch", Hint: "The samples in one step.", Control: f.batch},
-		{Label: "held out", Hint: "The share of the samples that is kept for judging the model.", Control: f.holdout},
-		{Label: "seed", Hint: "Chooses the held-out samples, and the order of the others.", Control: f.seed},
+		{Label: "batch", Hint: "The batch size: the number of samples in one step.", Control: f.batch},
+		{Label: "held out", Hint: "The fraction of the samples that is held out for validation.", Control: f.holdout},
+		{Label: "seed", Hint: "The seed for the held-out split and for shuffling.", Control: f.seed},
 	}
 }
 
@@ -90,21 +92,21 @@ func (f *dataForm) options() (o trainer.Options, err error) {
 		return cmp.Or(strings.TrimSpace(w.Value()), otherwise)
 	}
 	if o.Steps, err = strconv.Atoi(typed(f.length, "")); err != nil || o.Steps < 1 {
-		return o, errors.New("the length must be a whole number, from 1 up")
+		return o, errors.New("the length must be a positive integer")
 	}
 	if f.unit.Index == 1 {
 		o.Steps, o.Epochs = 0, o.Steps
 	}
 	if batch := typed(f.batch, ""); batch != "" {
 		if o.Batch, err = strconv.Atoi(batch); err != nil || o.Batch < 1 {
-			return o, errors.New("the batch must be a whole number, from 1 up")
+			return o, errors.New("the batch size must be a positive integer")
 		}
 	}
 	if o.Holdout, err = strconv.ParseFloat(typed(f.holdout, "0"), 64); err != nil || !(o.Holdout >= 0 && o.Holdout < 1) {
-		return o, errors.New("the share that is held out must be from 0 to below 1, such as 0.1")
+		return o, errors.New("the held-out fraction must be at least 0 and below 1, such as 0.1")
 	}
 	if o.Seed, err = strconv.ParseUint(typed(f.seed, "0"), 10, 64); err != nil {
-		return o, errors.New("the seed must be a whole number, from 0 up")
+		return o, errors.New("the seed must be an integer, 0 or more")
 	}
 	return o, nil
 }
@@ -124,10 +126,10 @@ func (f *dataForm) plan() (dialog.Plan, error) {
 		}
 	}
 	if path == "" && !isLoaded {
-		return plan, errors.New("name a .npz file with these arrays: " + f.neededArrays)
+		return plan, errors.New("enter a .npz file with these arrays: " + f.neededArrays)
 	}
 	if _, err := os.Stat(path); err != nil && path != "" {
-		return plan, fmt.Errorf("there is no %s", path)
+		return plan, fmt.Errorf("%s does not exist", path)
 	}
 	return plan, nil
 }

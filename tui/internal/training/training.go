@@ -24,7 +24,7 @@ const Task = "Training"
 // maxRuns is how many curves a chart can distinguish.
 const maxRuns = 5
 
-var errPanic = errors.New("there is a fault in onnxtui")
+var errPanic = errors.New("onnxtui had an internal error")
 
 // CanResume reports whether the last run can take more steps, and the model has not been edited since.
 func CanResume(s *ui.State) bool {
@@ -58,7 +58,8 @@ func Restart(app ui.App, variation ...command.Line) {
 				changed = append(changed, p.Input)
 			}
 		}
-		app.ApplyChange("Going back to the first weights", func(ctx context.Context, d document.Document) (document.Document, command.Result, error) {
+		const name = "Restoring the initial weights"
+		app.ApplyChange(name, func(ctx context.Context, d document.Document) (document.Document, command.Result, error) {
 			return restoreInitialWeights(ctx, d, initial, changed, variation)
 		}, func(err error) {
 			if err != nil {
@@ -81,8 +82,8 @@ func restoreInitialWeights(
 	if err != nil {
 		return d, command.Result{}, err
 	}
-	d, _, err = applyWithState(ctx, d, variation, state, initialStateFile, "Went back to the weights from before the training")
-	return d, command.Result{}, err // the run that follows is all that there is to say
+	d, _, err = applyWithState(ctx, d, variation, state, initialStateFile, "Restored the weights from before the training")
+	return d, command.Result{}, err // no message, because the new run starts at once
 }
 
 // startNewRun creates and launches a run. If the last undo step restored initial weights for this run, initial is their snapshot.
@@ -99,10 +100,13 @@ func startNewRun(app ui.App, initial *model.Model) {
 			return func() { app.Fail(err) }
 		}
 		return func() {
-			run := &ui.TrainingRun{Number: 1, Setup: loop.Setup, Schedule: loop.Schedule, Notes: loop.Notes, Trainer: loop, Initial: m, Committed: m}
+			run := &ui.TrainingRun{
+				Number: 1, Setup: loop.Setup, Schedule: loop.Schedule, Notes: loop.Notes, Trainer: loop, Initial: m, Committed: m,
+			}
 			if last := t.Last(); last != nil {
 				Release(last)
-				if run.Number = last.Number + 1; initial == nil && loop.History().First == last.FinalHistory.Next() && last.FinalHistory.Steps() > 0 {
+				run.Number = last.Number + 1
+				if initial == nil && loop.History().First == last.FinalHistory.Next() && last.FinalHistory.Steps() > 0 {
 					run.Initial = last.Initial
 				}
 			}

@@ -20,7 +20,7 @@ var lengthOptions = []string{"t_max", "total_steps", "total_iters"}
 
 // scheduledSteps returns the number of steps that a scheduler was configured for, or 0 if unknown. The scheduler may be nil.
 func scheduledSteps(s *train.Scheduler) int {
-	if s == nil || s.Type() == "linear" { // which is most often a warm-up
+	if s == nil || s.Type() == "linear" { // a linear schedule is usually a warm-up
 		return 0
 	}
 	for _, name := range lengthOptions {
@@ -43,10 +43,10 @@ func Schedulers(steps int) []train.Scheduler {
 	all := train.Schedulers()
 	for i := 0; steps > 0 && i < len(all); i++ {
 		for name, value := range values {
-			_ = all[i].Set(name, value) // each type takes the options that it has
+			_ = all[i].Set(name, value) // each type rejects the options that it lacks
 		}
 		if all[i].Type() == "exponential" {
-			_ = all[i].Set("gamma", strconv.FormatFloat(math.Pow(0.01, 1/float64(steps)), 'g', 6, 64)) // which is in range
+			_ = all[i].Set("gamma", strconv.FormatFloat(math.Pow(0.01, 1/float64(steps)), 'g', 6, 64)) // always valid
 		}
 	}
 	return all
@@ -73,9 +73,10 @@ func variations(setup train.Setup, steps int) (list []variation) {
 		case setup.Optimizer.Type() == "sgd":
 			options = []command.Option{setRate(rate / sgdFactor)}
 		}
-		for _, option := range setup.Optimizer.Options() { // such as clipping, which the other type should have too
+		for _, option := range setup.Optimizer.Options() { // carry over options such as gradient clipping
 			isSet := slices.ContainsFunc(options, func(set command.Option) bool { return set.Key == option.Name })
-			if value := setup.Optimizer.Get(option.Name); !isSet && value != option.Default() && o.Get(option.Name) != "" && option.Name != "momentum" {
+			value := setup.Optimizer.Get(option.Name)
+			if !isSet && value != option.Default() && o.Get(option.Name) != "" && option.Name != "momentum" {
 				options = append(options, command.Option{Key: option.Name, Value: value})
 			}
 		}
@@ -111,7 +112,7 @@ func variations(setup train.Setup, steps int) (list []variation) {
 func ChooseVariation(app ui.App) {
 	s := app.State()
 	list := variations(s.Summary.Training, int(s.Training.Last().History().First)+s.Training.Schedule.Steps)
-	dialog.Choose(app, "Train again from the same start, with another…", widget.Rows{
+	dialog.Choose(app, "Retrain from the initial weights, with another…", widget.Rows{
 		Len: len(list), Name: func(i int) string { return list[i].title },
 		Draw: func(i, _ int) text.Line {
 			return text.Join(text.Muted(list[i].category).Fit(11), text.Plain(list[i].title).Fit(17), text.Muted(list[i].summary))

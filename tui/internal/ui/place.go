@@ -24,6 +24,14 @@ func AtNode(n model.Node) Place { return Place{Graph: n.Graph(), Node: n} }
 // AtValue returns the place of a value.
 func AtValue(v model.Value) Place { return Place{Graph: v.Graph(), Value: v} }
 
+// AtName returns the place of the named value, or of the graph if there is no such value.
+func AtName(g *model.Graph, name string) Place {
+	if v, ok := g.Value(name); ok {
+		return AtValue(v)
+	}
+	return AtGraph(g)
+}
+
 // AtOutput returns the place of one of a graph's outputs, counted from 0.
 func AtOutput(g *model.Graph, i int) Place { return Place{Graph: g, Output: i + 1} }
 
@@ -93,7 +101,7 @@ func (p Place) In(m *model.Model) Place {
 			return AtValue(v)
 		}
 		for v := range g.Values() {
-			if v.Index() == p.Value.Index() { // as it is after a renaming
+			if v.Index() == p.Value.Index() { // the value was probably renamed
 				return AtValue(v)
 			}
 		}

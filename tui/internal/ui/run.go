@@ -35,7 +35,7 @@ type Run struct {
 	Quantization *Quantization
 }
 
-// RunSettings holds the user's choice of inputs and engine. The sizes of symbolic dimensions are in [State.Sizes].
+// RunSettings holds the user's choice of inputs and engine. The sizes of symbolic dimensions are in [State.DimSizes].
 type RunSettings struct {
 	// From and Seed are as in [feed.Options]. Sources maps an input's name to its source, such as a file or "zeros".
 	From    string

@@ -25,7 +25,7 @@ type State struct {
 	// Verdicts records whether each edit preserved the outputs. The key is the snapshot that the edit produced.
 	Verdicts map[*model.Model]verify.Verdict
 
-	// Analysis is zero at first, and after an edit it is of the model before,
+	// Analysis is zero at first. After an edit, it describes the previous snapshot
 	// until the new one is ready.
 	Analysis
 }

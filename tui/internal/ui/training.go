@@ -26,7 +26,7 @@ type Training struct {
 // A TrainingStatus is the state of a training run.
 type TrainingStatus int
 
-// The statuses. A run is Keeping while what it has learnt is put into the document.
+// The statuses. A run is Committing while its weights are being written to the document.
 const (
 	Running TrainingStatus = iota
 	Committing
@@ -42,7 +42,7 @@ type TrainingRun struct {
 	Schedule trainer.Schedule
 	Notes    []string
 	Status   TrainingStatus
-	Err      error // why it has Failed
+	Err      error // why the run failed
 
 	// Trainer is nil once the run cannot be resumed. FinalHistory then holds the run's history.
 	Trainer      *trainer.Trainer

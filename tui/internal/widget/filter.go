@@ -17,7 +17,7 @@ type Filter struct {
 	words []string
 }
 
-// NewFilter returns the filter for what a person typed.
+// NewFilter returns the filter for what the user typed.
 func NewFilter(query string) Filter { return Filter{query, strings.Fields(strings.ToLower(query))} }
 
 // IsEmpty reports whether the filter matches everything.
@@ -35,16 +35,16 @@ func (f Filter) Matches(fields ...string) bool {
 
 // FilterActions returns the keys that start and end filtering a list.
 func (l *List) FilterActions(app ui.App) []ui.Action {
-	actions := []ui.Action{ui.Do("/", "filter", "Show only the rows that hold some words", func() {
+	actions := []ui.Action{ui.Do("/", "filter", "Show only the rows that contain the words you type", func() {
 		app.Open(&filterBar{app, l, NewInput(l.Filter())})
 	})}
 	if l.Filter() != "" {
-		actions = append(actions, ui.Do("esc", "show all", "Drop the filter", func() { l.SetFilter("") }))
+		actions = append(actions, ui.Do("esc", "show all", "Clear the filter", func() { l.SetFilter("") }))
 	}
 	return actions
 }
 
-// A filterBar filters a list as one types.
+// A filterBar filters a list as the user types.
 type filterBar struct {
 	app   ui.App
 	list  *List
@@ -54,7 +54,7 @@ type filterBar struct {
 func (b *filterBar) Actions() []ui.Action {
 	return append([]ui.Action{
 		ui.Do("enter", "keep", "Keep the filter", func() { b.app.Close(b) }),
-		ui.Do("esc", "show all", "Drop the filter", func() {
+		ui.Do("esc", "show all", "Clear the filter", func() {
 			b.list.SetFilter("")
 			b.app.Close(b)
 		}),

@@ -18,7 +18,7 @@ type Input struct {
 // NewInput returns an input with the cursor after value.
 func NewInput(value string) *Input {
 	in := &Input{editor: textinput.New()}
-	in.editor.KeyMap.Paste.SetEnabled(false) // it would read the server's clipboard
+	in.editor.KeyMap.Paste.SetEnabled(false) // over SSH, this binding would read the server's clipboard
 	in.editor.SetVirtualCursor(false)
 	in.editor.Focus()
 	in.Set(value)

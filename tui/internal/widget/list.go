@@ -193,7 +193,7 @@ func (l *List) Position() text.Line {
 	return text.Join(text.New(themes.Warning, `"`+l.filter.query+`"`).Clip(24), text.Space(2), position)
 }
 
-// Scrolled gives a box the list's scroll bar. It follows [List.View].
+// Scrolled adds the list's scroll bar to a box. Call it after [List.View].
 func (l *List) Scrolled(box text.Box) text.Box {
 	box.Top, box.Total = l.top, l.Len()
 	return box

@@ -66,7 +66,9 @@ func (b *ListDetail) Actions(paneActions ...ui.Action) []ui.Action {
 		return slices.Concat(b.detail.Actions(b.app), []ui.Action{leave}, paneActions)
 	}
 	if b.Len() > 0 {
-		paneActions = append(paneActions, ui.Do("enter", "detail", "Read the detail and follow its links", func() { b.detailFocused = true }).Or("space"))
+		paneActions = append(paneActions, ui.Do("enter", "detail", "Open the details, to scroll and follow links", func() {
+			b.detailFocused = true
+		}).Or("space"))
 	}
 	return slices.Concat(paneActions, b.FilterActions(b.app), b.List.Actions())
 }

@@ -40,15 +40,6 @@ func (p *Page) Add(lines ...text.Line) {
 // AddLink appends a line that can be followed.
 func (p *Page) AddLink(l text.Line, link Link) { p.rows = append(p.rows, row{l, link}) }
 
-// Lines returns the page without its links.
-func (p *Page) Lines() []text.Line {
-	lines := make([]text.Line, len(p.rows))
-	for i, r := range p.rows {
-		lines[i] = r.line
-	}
-	return lines
-}
-
 // Gap appends an empty line, unless the page is empty or compact.
 func (p *Page) Gap() {
 	if len(p.rows) > 0 && !p.Compact {
@@ -79,6 +70,9 @@ type Property struct {
 	Label, Value string
 	Role         themes.Role
 }
+
+// NumberProperty returns a property in the colour of numbers.
+func NumberProperty(label, value string) Property { return Property{label, value, themes.Number} }
 
 // Properties appends the properties that have a value, aligned and wrapped.
 func (p *Page) Properties(properties ...Property) {
