@@ -119,7 +119,7 @@ func TestATruncatedFileOpensReadOnly(t *testing.T) {
 	whole := Read(Path("mlp_ts.onnx"))
 	p := newUser(t, Options{Path: Write(t, "m.onnx", whole[:len(whole)/2])}, 100, 30).sees("truncated").
 		press("enter").sees("read-only", "Gemm")
-	p.run("meta set a b").sees("✗ this is part").run("save").sees("Not saved", "truncated")
+	p.run("meta set a b").sees("✗ the file is truncated").run("save").sees("Not saved", "truncated")
 }
 
 func TestANewModelIsMadeReadAsTextAndSaved(t *testing.T) {

@@ -155,7 +155,7 @@ func TestAnEditOrQuittingPausesTheRunFirst(t *testing.T) {
 func TestARunThatDivergesSaysWhy(t *testing.T) {
 	p := withData(t).run("loss add cross-entropy").run("optimizer add sgd lr=1e30 weight_decay=1").press("space enter")
 	p.sees("✗ The training stopped, and the model keeps the weights of step 1", `the update of "w" is not finite`).press("m").
-		sees("Report", "ends at").press("esc")
+		sees("Report", "maximum").press("esc")
 	Equal(t, p.stepCounter(), 1)
 	p.run("optimizer set lr=0.1").press("t").sees("Finished", "Runs")
 }

@@ -7,7 +7,7 @@ const untidy = `input x f32[n,4]; weight k f32[] 3; a = Identity x; b = Neg k; y
 func TestATransformIsPreviewedAppliedAndVerified(t *testing.T) {
 	p := openNarrow(t, untidy).press("ctrl+t").sees("Simplify", "Float16").press("enter")
 	p.sees("Simplified from 3 to 1 node", "before", "Identity", "-2").press("esc").doesNotSee("●")
-	p.press("ctrl+t enter enter").sees("●", "The outputs agree on made-up inputs of two sizes")
+	p.press("ctrl+t enter enter").sees("●", "The outputs agree on generated inputs of two sizes")
 	p.press("C").cursorIsOn("Simplified", "✓ outputs agree").press("esc ctrl+t enter").sees("Nothing to change")
 	p.press("u").doesNotSee("●")
 }

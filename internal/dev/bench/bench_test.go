@@ -48,7 +48,7 @@ func BenchmarkFirstFrame(b *testing.B) {
 		start := time.Now()
 		term := Launch(b, 160, 48, path).Shows("Largest weights", "LayerNormalization", "quit")
 		took := time.Since(start)
-		term.Shows("One run").Type("q").Ends()
+		term.Shows("Cost per run").Type("q").Ends()
 		return took, peakMemory(term.ProcessState)
 	}, python(b, load, path))
 }

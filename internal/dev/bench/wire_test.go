@@ -24,7 +24,7 @@ func BenchmarkWire(b *testing.B) {
 	const moves = 80
 	for pane, key := range map[string]string{"Nodes": "2", "Initializers": "4"} {
 		b.Run(pane, func(b *testing.B) {
-			term := Launch(b, 160, 48, Workload(b, "deep")).Shows("One run").Type(key)
+			term := Launch(b, 160, 48, Workload(b, "deep")).Shows("Cost per run").Type(key)
 			var sizes []int
 			for b.Loop() {
 				for sent, i := sentUntilQuiet(term, time.Second), 0; i < moves; i++ {

@@ -16,7 +16,7 @@ func TestTheWholeDemo(t *testing.T) {
 	term := Launch(t, 80, 24, "--demo").Shows("tiny-vit", "Press 3 to look at its graph")
 	term.Type("3").Shows("◆ image", "Press 9 and r")
 	term.Type("9r").Shows("▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀▀", "heart", "← target", "Press 7 and space to add a loss")
-	term.Type("7 ").Shows("The defaults will do").Type(enter).Shows("Press space to add an optimizer")
+	term.Type("7 ").Shows("The defaults are fine").Type(enter).Shows("Press space to add an optimizer")
 	term.Type(" ").Shows("Add an optimizer").Type(enter).Shows("Press s to add a scheduler")
 	term.Type("s").Shows("t_max", "300").Type(enter).Shows("Press space to watch it learn")
 	term.Type(" ").Shows("Running", "Loss", "Rate", "Gradient norms").Shows("Finished", "Press 9 and r to run the same image again")
@@ -30,7 +30,7 @@ func TestTheWholeDemo(t *testing.T) {
 	term.Type(enter).Shows("Simplified from", "The outputs agree", "Press ctrl+t to convert it to float16")
 	term.Type(ctrlT).Shows("Move to Float16").Type(down + down + enter).Shows("Press enter to apply")
 	term.Type(enter).Shows("to float16", "The outputs agree", "Press 9 and c")
-	term.Type("9c").Shows("Move to the model before the edit").Type(down+enter).Shows("The outputs agree with", "That was the tour")
+	term.Type("9c").Shows("Move to the model before the edit").Type(down+enter).Shows("The outputs agree with", "The tour is over")
 	Equal(t, term.Type(":save shapes.onnx\r").Shows("Saved").Type("q").Ends(), 0)
 	Contains(t, Succeed(t, "check", "shapes.onnx"), "no problems")
 }
