@@ -131,12 +131,12 @@ func (p *pass) findRenamedFile(missing *dataFile, all []*dataFile) (likely strin
 		return ""
 	}
 	base, best := filepath.Base(missing.location), 1000
-	for location, size := range raw.Of(p.model).Source.Neighbours(missing.location) {
+	for location, size := range raw.Of(p.model).Source.SiblingFiles(missing.location) {
 		isThisFile := func(f *dataFile) bool { return f.location == location }
 		if size < missing.needed || strings.HasSuffix(location, ".onnx") || slices.ContainsFunc(all, isThisFile) {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(strings.ToLower(display.Head(base, 255)), strings.ToLower(filepath.Base(location)))
+		distance := levenshtein.ComputeDistance(strings.ToLower(display.Truncate(base, 255)), strings.ToLower(filepath.Base(location)))
 		if size != missing.needed {
 			if distance > max(len(base)/4, 2) {
 				continue

@@ -17,7 +17,7 @@ func checkDataReferences(p *pass) {
 		}
 		for _, e := range raw.Of(t.Tensor).GetExternalData() {
 			var f *finding
-			switch raw.NormalReference(e) {
+			switch raw.NormalizeExternalEntry(e) {
 			case e:
 				continue
 			case nil:

@@ -238,10 +238,10 @@ func (p *pass) hint(name string, candidates iter.Seq[string]) string {
 
 func atNode(n model.Node) Place { return Place{Graph: n.Graph(), Node: n} }
 
-func quote(name string) string { return `"` + display.Escape(display.Head(name, 200)) + `"` }
+func quote(name string) string { return `"` + display.Escape(display.Truncate(name, 200)) + `"` }
 
 func describe(n model.Node) string {
-	op := display.Head(cmp.Or(n.OpType(), "node"), 100)
+	op := display.Truncate(cmp.Or(n.OpType(), "node"), 100)
 	if n.Name() == "" {
 		return op + " " + n.Path()
 	}

@@ -91,7 +91,7 @@ func (s *source) dataFiles() []*dataFile {
 	return slices.Clip(s.data)
 }
 
-func (s *source) Neighbours(location string) map[string]int64 {
+func (s *source) SiblingFiles(location string) map[string]int64 {
 	sizes := map[string]int64{}
 	for _, folder := range []string{".", filepath.Dir(location)} {
 		if s.file == nil || !filepath.IsLocal(folder) {

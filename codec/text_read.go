@@ -62,7 +62,7 @@ func (f Format) parse(text []byte) (root *onnxpb.ModelProto, err error) {
 		err = prototext.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(text, root)
 	}
 	if err != nil {
-		return nil, errors.New(display.Head(libraryPrefix.ReplaceAllString(err.Error(), ""), 300))
+		return nil, errors.New(display.Truncate(libraryPrefix.ReplaceAllString(err.Error(), ""), 300))
 	}
 	return root, nil
 }

@@ -11,7 +11,7 @@ import (
 // String formats the value for display. A long list is truncated.
 func (a Attribute) String() string {
 	float := func(f float32) string { return strconv.FormatFloat(float64(f), 'g', -1, 32) }
-	quote := func(s string) string { return `"` + display.Head(s, 2000) + `"` }
+	quote := func(s string) string { return `"` + display.Truncate(s, 2000) + `"` }
 	if a.Reference() != "" {
 		return "the caller's " + a.Reference()
 	}

@@ -18,14 +18,14 @@ import (
 func (r *root) actions() []ui.Action {
 	if len(r.dialogs) > 0 {
 		top := r.dialogs[len(r.dialogs)-1]
-		interrupt := ui.Do("ctrl+c", "", "Quit", r.quit)
+		interrupt := ui.Bind("ctrl+c", "", "Quit", r.quit)
 		if _, isForm := top.(*dialog.Form); isForm {
-			interrupt = ui.Do("ctrl+c", "", "Cancel", func() { r.Close(top) })
+			interrupt = ui.Bind("ctrl+c", "", "Cancel", func() { r.Close(top) })
 		}
 		return append(top.Actions(), interrupt, r.suspendAction())
 	}
 	if len(r.panes) == 0 {
-		return []ui.Action{ui.Do("q", "quit", "Quit", r.exit).Or("ctrl+c")}
+		return []ui.Action{ui.Bind("q", "quit", "Quit", r.exit).Or("ctrl+c")}
 	}
 	return slices.Concat(r.pane(r.active).Actions(), r.globalActions())
 }
@@ -33,20 +33,20 @@ func (r *root) actions() []ui.Action {
 func (r *root) globalActions() []ui.Action {
 	var actions []ui.Action
 	if len(r.tasks) > 0 {
-		actions = append(actions, ui.Do("esc", "stop", "Stop the run and any other background task", func() {
-			r.Say("Stopped " + strings.ToLower(r.tasks[len(r.tasks)-1].Name))
+		actions = append(actions, ui.Bind("esc", "stop", "Stop the run and any other background task", func() {
+			r.ShowInfo("Stopped " + strings.ToLower(r.tasks[len(r.tasks)-1].Name))
 			r.stopTasks()
 		}))
 	}
 	if len(r.jumps.back) > 0 {
-		back := ui.Do("[", "", "Go back from a jump", func() { r.moveInJumpList(&r.jumps.back, &r.jumps.forward) }).Or("backspace")
+		back := ui.Bind("[", "", "Go back from a jump", func() { r.moveInJumpList(&r.jumps.back, &r.jumps.forward) }).Or("backspace")
 		if r.jumps.escGoesBack {
-			back = ui.Do("esc", "back", back.Help, back.Run).Or(back.Keys...)
+			back = ui.Bind("esc", "back", back.Help, back.Run).Or(back.Keys...)
 		}
 		actions = append(actions, back)
 	}
 	if len(r.jumps.forward) > 0 {
-		actions = append(actions, ui.Do("]", "", "Go forward to the next jump", func() {
+		actions = append(actions, ui.Bind("]", "", "Go forward to the next jump", func() {
 			r.moveInJumpList(&r.jumps.forward, &r.jumps.back)
 		}))
 	}
@@ -54,32 +54,32 @@ func (r *root) globalActions() []ui.Action {
 	_, _, canUndo := d.Undo()
 	_, _, canRedo := d.Redo()
 	actions = append(actions,
-		ui.Do("u", ui.If(canUndo, "undo"), "Undo the last edit", func() { r.undoOrRedo(document.Document.Undo, "undo", "Undid: ") }),
-		ui.Do("ctrl+r", ui.If(canRedo, "redo"), "Redo the last undone edit", func() {
+		ui.Bind("u", ui.If(canUndo, "undo"), "Undo the last edit", func() { r.undoOrRedo(document.Document.Undo, "undo", "Undid: ") }),
+		ui.Bind("ctrl+r", ui.If(canRedo, "redo"), "Redo the last undone edit", func() {
 			r.undoOrRedo(document.Document.Redo, "redo", "Redid: ")
 		}),
-		ui.Do("ctrl+s", ui.If(d.Dirty(), "save"), "Save", func() { r.saveInPlace(func() {}) }),
+		ui.Bind("ctrl+s", ui.If(d.Dirty(), "save"), "Save", func() { r.saveInPlace(func() {}) }),
 		running.RunAction(r),
-		ui.Do("ctrl+t", ui.If(r.active == 0, "transform"),
+		ui.Bind("ctrl+t", ui.If(r.active == 0, "transform"),
 			"Simplify or convert the model, add preprocessing, replace or rename many nodes, or append a model", r.chooseTransform),
-		ui.Do("f", "find", "Search the whole model; / does the same in a pane without a list", r.finder.Open).Or("ctrl+f", "/"),
-		ui.Do("C", ui.If(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
-		ui.Do("=", ui.If(r.active == 0, "compare"), "Compare with another model", r.pickToCompare),
-		ui.Do("R", ui.If(r.changedOnDisk, "reload"), "Reload the file, and apply your edits to it again", r.reload),
-		ui.Do("T", "", "Show this graph or function as text", r.showGraphText),
-		ui.Do("S", "", "Save as: another name, another format, or with external data", func() { r.saveAsSuggested(func() {}) }),
-		ui.Do("ctrl+o", "", "Open another model", func() { r.confirmUnsaved(r.pickModel) }),
-		ui.Do("tab", ui.If(r.active == 0, "next pane"), "Go to the next pane; 1 to 9 select a pane directly", func() {
+		ui.Bind("f", "find", "Search the whole model; / does the same in a pane without a list", r.finder.Open).Or("ctrl+f", "/"),
+		ui.Bind("C", ui.If(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
+		ui.Bind("=", ui.If(r.active == 0, "compare"), "Compare with another model", r.pickToCompare),
+		ui.Bind("R", ui.If(r.changedOnDisk, "reload"), "Reload the file, and apply your edits to it again", r.reload),
+		ui.Bind("T", "", "Show this graph or function as text", r.showGraphText),
+		ui.Bind("S", "", "Save as: another name, another format, or with external data", func() { r.saveAsSuggested(func() {}) }),
+		ui.Bind("ctrl+o", "", "Open another model", func() { r.confirmUnsaved(r.pickModel) }),
+		ui.Bind("tab", ui.If(r.active == 0, "next pane"), "Go to the next pane; 1 to 9 select a pane directly", func() {
 			r.activate((r.active + 1) % count)
 		}),
-		ui.Do("shift+tab", "", "Go to the previous pane", func() { r.activate((r.active + count - 1) % count) }),
-		ui.Do(":", "command", "Type a command", r.prompt.Open),
-		ui.Do("?", "help", "Show this help", r.help),
+		ui.Bind("shift+tab", "", "Go to the previous pane", func() { r.activate((r.active + count - 1) % count) }),
+		ui.Bind(":", "command", "Type a command", r.prompt.Open),
+		ui.Bind("?", "help", "Show this help", r.help),
 		r.suspendAction(),
-		ui.Do("q", "quit", "Quit", r.quit).Or("ctrl+c"),
+		ui.Bind("q", "quit", "Quit", r.quit).Or("ctrl+c"),
 	)
 	for i := range r.panes {
-		actions = append(actions, ui.Do(strconv.Itoa(i+1), "", "", func() { r.activate(i) }))
+		actions = append(actions, ui.Bind(strconv.Itoa(i+1), "", "", func() { r.activate(i) }))
 	}
 	// These keys use the current snapshot, so a training run must commit its weights first.
 	return training.PauseBefore(r, append(actions, r.hints.Actions()...), "u", "ctrl+r", "ctrl+s", "ctrl+t", "C", "R", "S", ":")
@@ -91,11 +91,11 @@ func (r *root) help() {
 }
 
 func (r *root) suspendAction() ui.Action {
-	return ui.Do("ctrl+z", "", "Suspend to the shell; type fg to return", func() {
+	return ui.Bind("ctrl+z", "", "Suspend to the shell; type fg to return", func() {
 		if canSuspend() {
 			r.pendingCmds = append(r.pendingCmds, tea.Suspend)
 		} else {
-			r.Say("Cannot suspend: no shell started onnxtui. To undo, press u.")
+			r.ShowInfo("Cannot suspend: no shell started onnxtui. To undo, press u.")
 		}
 	})
 }
@@ -113,6 +113,6 @@ func (r *root) confirmUnsaved(proceed func()) {
 		return
 	}
 	dialog.Ask(r, "Unsaved edits", r.fileName()+" has edits that are not saved.",
-		ui.Do("s", "save", "Save the edits first", func() { r.saveInPlace(proceed) }).Or("ctrl+s"),
-		ui.Do("d", "discard", "Discard the edits", proceed))
+		ui.Bind("s", "save", "Save the edits first", func() { r.saveInPlace(proceed) }).Or("ctrl+s"),
+		ui.Bind("d", "discard", "Discard the edits", proceed))
 }

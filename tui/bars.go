@@ -19,7 +19,7 @@ import (
 
 func (r *root) titleBar() text.Line {
 	s, m := &r.state, r.state.Model()
-	left := text.Join(text.Space(1), text.Plain(display.Head(r.fileName(), 300)).ClipMiddle(r.width*2/5).Bold())
+	left := text.Join(text.Space(1), text.Plain(display.Truncate(r.fileName(), 300)).ClipMiddle(r.width*2/5).Bold())
 	if s.Document.Dirty() {
 		left = text.Join(left, text.New(themes.Warning, " ●"))
 	} else if codec.Salvaged(m) {
@@ -28,7 +28,7 @@ func (r *root) titleBar() text.Line {
 	if r.changedOnDisk {
 		left = text.Join(left, text.New(themes.Warning, " changed on disk"))
 	}
-	details := []text.Line{text.Muted(display.Head(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
+	details := []text.Line{text.Muted(display.Truncate(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
 		text.Muted(display.Short(s.Summary.Parameters) + " params"), text.Muted(display.Bytes(s.Summary.Bytes))}
 	if version, ok := m.Opsets().Version(model.DefaultDomain); ok {
 		details[2] = text.Newf(themes.Muted, "opset %d", version)
@@ -40,10 +40,10 @@ func (r *root) titleBar() text.Line {
 	for ; len(details) > 0; details = details[1:] {
 		all := text.Join(left, text.Space(2), text.JoinWith(text.New(themes.Border, " · "), details...))
 		if all.Width()+right.Width()+1 < r.width {
-			return text.Spread(all, right, r.width)
+			return text.Justify(all, right, r.width)
 		}
 	}
-	return text.Spread(left, right, r.width)
+	return text.Justify(left, right, r.width)
 }
 
 func (r *root) status() text.Line {

@@ -57,7 +57,7 @@ func (r *root) runCommand(l command.Line, done func(error)) {
 	appCommands := r.appCommands()
 	if strings.HasPrefix(l.Command.Name, "new ") {
 		r.confirmUnsaved(func() { r.createModel(l, func() {}) })
-	} else if i := slices.IndexFunc(appCommands, func(c appCommand) bool { return c.Name == l.Command.Name }); l.OnMany() {
+	} else if i := slices.IndexFunc(appCommands, func(c appCommand) bool { return c.Name == l.Command.Name }); l.IsBulk() {
 		r.Preview(done, l)
 	} else if i < 0 {
 		r.Apply(done, l)

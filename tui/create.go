@@ -53,18 +53,18 @@ func (r *root) openNewModelForm() {
 
 // createModel runs one of the commands that create a model.
 func (r *root) createModel(l command.Line, failed func()) {
-	r.Wait("Creating", func(context.Context, codec.Progress) func() {
+	r.RunJob("Creating", func(context.Context, codec.Progress) func() {
 		result, err := l.Run(nil)
 		if err != nil {
 			return func() {
 				failed()
-				r.Fail(err)
+				r.ShowError(err)
 			}
 		}
-		show, discarded := r.prepareNewDocument(document.Made(result.Model)), r.journal.Discard()
+		show, discarded := r.prepareNewDocument(document.NewUnsaved(result.Model)), r.journal.Discard()
 		return func() {
 			show()
-			r.Say(result.Summary + "; ctrl+s saves it")
+			r.ShowInfo(result.Summary + "; ctrl+s saves it")
 			r.failIf(discarded)
 		}
 	})

@@ -28,7 +28,7 @@ func (r *root) pickToCompare() {
 // model.
 func (r *root) diffWith(path string) {
 	d := r.state.Document
-	r.Wait("Comparing", func(ctx context.Context, progress codec.Progress) func() {
+	r.RunJob("Comparing", func(ctx context.Context, progress codec.Progress) func() {
 		other, name, err := d.Saved(), "the saved model", error(nil)
 		if path != "" {
 			other, err = codec.LoadOptions{Progress: progress}.Load(ctx, path)
@@ -39,7 +39,7 @@ func (r *root) diffWith(path string) {
 			changes, err = diff.Compare(ctx, other, d.Model())
 		}
 		if err != nil {
-			return func() { r.Fail(err) }
+			return func() { r.ShowError(err) }
 		}
 		reference := &ui.Reference{Title: name, Model: other}
 		return func() {
@@ -58,7 +58,7 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 	draw := func(row, width int) text.Line {
 		c, nameWidth := changes[row], (width-18)*2/5
 		l := text.Join(text.New(roles[c.Kind], string(c.Kind)).Fit(9), text.Muted(string(c.Part)).Fit(9),
-			text.Name(themes.Plain, summary.ChangeName(c), nameWidth-1).Fit(nameWidth), text.Muted(display.Head(c.Detail, 4*width)))
+			text.Name(themes.Plain, summary.ChangeName(c), nameWidth-1).Fit(nameWidth), text.Muted(display.Truncate(c.Detail, 4*width)))
 		if c.Cosmetic {
 			return l.WithRole(themes.Muted)
 		}
@@ -71,7 +71,7 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 			return f.Matches(string(changes[row].Kind), string(changes[row].Part), summary.ChangeName(changes[row]), changes[row].Detail)
 		}},
 		GlobalActions: []ui.Action{
-			ui.Do("r", "compare values", "Run both models, and find where their values diverge", func() { r.compareValues(reference) }),
+			ui.Bind("r", "compare values", "Run both models, and find where their values diverge", func() { r.compareValues(reference) }),
 		},
 		Describe: func(row int, p *widget.Page) {
 			p.Title = text.New(roles[changes[row].Kind], fmt.Sprint(changes[row].Part, " ", changes[row].Kind))
@@ -83,7 +83,7 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 			p.Text(themes.Plain, strings.ReplaceAll(changes[row].Detail, "; ", "\n"))
 		},
 		RowActions: func(row int) []ui.Action {
-			return []ui.Action{ui.Do("enter", "go there", "Go to the part of the model that changed", func() {
+			return []ui.Action{ui.Bind("enter", "go there", "Go to the part of the model that changed", func() {
 				r.goToChange(changes[row])
 			})}
 		},
@@ -98,11 +98,11 @@ func (r *root) compareValues(reference *ui.Reference) {
 func (r *root) goToChange(c diff.Change) {
 	switch {
 	case c.Node != model.Node{}:
-		r.Go(ui.AtNode(c.Node))
+		r.JumpTo(ui.AtNode(c.Node))
 	case c.Value != model.Value{}:
-		r.Go(ui.AtValue(c.Value))
+		r.JumpTo(ui.AtValue(c.Value))
 	case c.Graph != nil:
-		r.Go(ui.AtGraph(c.Graph))
+		r.JumpTo(ui.AtGraph(c.Graph))
 	case c.Part == diff.Opset:
 		r.GoToPane("Opsets")
 	default:

@@ -39,7 +39,7 @@ func TestThePageOfKeysIsCurrent(t *testing.T) {
 			p.press("down")
 		}
 		if kind.title == "Nodes" || kind.title == "Graph" {
-			p.Go(ui.AtNode(p.state.Model().Graph().Node(1).Subgraphs()[0].Node(0)))
+			p.JumpTo(ui.AtNode(p.state.Model().Graph().Node(1).Subgraphs()[0].Node(0)))
 			actions = append(actions, p.pane(p.active).Actions()...)
 			p.press("o end")
 		}

@@ -53,7 +53,7 @@ func (r *root) Apply(done func(error), lines ...command.Line) {
 		done = r.failIf
 	}
 	d := r.state.Document
-	r.WaitForSteps("Editing", func(ctx context.Context, progress codec.Progress) func() {
+	r.RunJobInSteps("Editing", func(ctx context.Context, progress codec.Progress) func() {
 		next, result, err := d.Apply(ctx, progress, lines...)
 		if ctx.Err() != nil {
 			err = errCancelled
@@ -100,7 +100,7 @@ func needsVerification(step document.Step, before, after *model.Model) bool {
 
 func (r *root) failIf(err error) {
 	if err != nil {
-		r.Fail(err)
+		r.ShowError(err)
 	}
 }
 
@@ -108,7 +108,7 @@ func (r *root) failIf(err error) {
 func (r *root) undoOrRedo(move func(document.Document) (document.Document, document.Step, bool), verb, past string) {
 	d, step, ok := move(r.state.Document)
 	if !ok {
-		r.Say("There is nothing to " + verb)
+		r.ShowInfo("There is nothing to " + verb)
 		return
 	}
 	r.goToHistory(d, past+step.Summary)
@@ -116,11 +116,11 @@ func (r *root) undoOrRedo(move func(document.Document) (document.Document, docum
 
 // goToHistory shows another point in the edit history.
 func (r *root) goToHistory(d document.Document, message string) {
-	r.Wait("Editing", func(context.Context, codec.Progress) func() {
+	r.RunJob("Editing", func(context.Context, codec.Progress) func() {
 		show, warning := r.prepareDocument(d), r.writeJournal(d)
 		return func() {
 			show()
-			r.Say(message)
+			r.ShowInfo(message)
 			r.warn(warning)
 		}
 	})

@@ -25,32 +25,32 @@ func (r *root) writeScript(path string) {
 		return
 	}
 	d := r.state.Document
-	r.Wait("Exporting", func(context.Context, codec.Progress) func() {
+	r.RunJob("Exporting", func(context.Context, codec.Progress) func() {
 		script, files := training.Script(d, path)
 		for name, content := range files {
 			if err := writeNew(name, content); err != nil {
-				return func() { r.Fail(err) }
+				return func() { r.ShowError(err) }
 			}
 		}
 		if err := writeNew(path, []byte(script)); err != nil {
-			return func() { r.Fail(err) }
+			return func() { r.ShowError(err) }
 		}
 		weightFiles := ui.If(len(files) > 0, ", and the weights that it loads to "+display.List(slices.Sorted(maps.Keys(files)), 3))
-		return func() { r.Say("Wrote " + display.Plural(len(d.History()), "edit") + " to " + path + weightFiles) }
+		return func() { r.ShowInfo("Wrote " + display.Plural(len(d.History()), "edit") + " to " + path + weightFiles) }
 	})
 }
 
 func (r *root) writeConfig(path string) {
 	m := r.state.Model()
-	r.Wait("Exporting", func(context.Context, codec.Progress) func() {
+	r.RunJob("Exporting", func(context.Context, codec.Progress) func() {
 		text, err := command.ConfigOf(m)
 		if err == nil {
 			err = writeNew(path, text)
 		}
 		if err != nil {
-			return func() { r.Fail(err) }
+			return func() { r.ShowError(err) }
 		}
-		return func() { r.Say("Wrote the optimizer's configuration to " + path) }
+		return func() { r.ShowInfo("Wrote the optimizer's configuration to " + path) }
 	})
 }
 

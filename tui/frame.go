@@ -50,7 +50,7 @@ func (r *root) jobBox() []text.Line {
 	width := min(r.width-4, 60)
 	box := text.Box{Title: text.New(themes.Heading, r.job.Name), Focused: true}
 	if r.job.Total > 0 {
-		box.Foot = text.Muted(r.job.format(r.job.Done) + " of " + r.job.format(r.job.Total))
+		box.BottomRight = text.Muted(r.job.format(r.job.Done) + " of " + r.job.format(r.job.Total))
 	}
 	return box.Draw([]text.Line{nil, text.Join(text.Space(2), text.ProgressBar(r.job.Done, r.job.Total, width-6))}, width, 5)
 }

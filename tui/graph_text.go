@@ -22,7 +22,7 @@ import (
 func (r *root) showGraphText() {
 	const shownValues = 16
 	at := r.state.Selected
-	r.Wait("Printing", func(context.Context, codec.Progress) func() {
+	r.RunJob("Printing", func(context.Context, codec.Progress) func() {
 		lines := strings.Split(codec.Text(at.Graph, shownValues), "\n")
 		selected := 0
 		for i := 0; at.IsNode() && selected == 0 && i < len(lines); i++ {
@@ -35,15 +35,15 @@ func (r *root) showGraphText() {
 				Title: text.New(themes.Heading, describe.GraphPath(at.Graph)), Selected: selected, HideDetail: true,
 				Rows: widget.Rows{
 					Len: len(lines), Match: func(i int, f widget.Filter) bool { return f.Matches(lines[i]) },
-					Draw: func(i, width int) text.Line { return highlight(display.Head(lines[i], 4*width)) },
+					Draw: func(i, width int) text.Line { return highlight(display.Truncate(lines[i], 4*width)) },
 				},
 				Describe: func(i int, p *widget.Page) {
-					for l := highlight(display.Head(strings.TrimSpace(lines[i]), 8000)); l.Width() > 0; l = l.Cut(p.Width, l.Width()) {
+					for l := highlight(display.Truncate(strings.TrimSpace(lines[i]), 8000)); l.Width() > 0; l = l.Cut(p.Width, l.Width()) {
 						p.Add(l.Cut(0, p.Width))
 					}
 				},
 				RowActions: func(i int) []ui.Action {
-					return []ui.Action{ui.Do("y", "copy", "Copy the line", func() { r.Copy(display.Escape(lines[i])) })}
+					return []ui.Action{ui.Bind("y", "copy", "Copy the line", func() { r.Copy(display.Escape(lines[i])) })}
 				},
 			})
 		}

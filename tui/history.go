@@ -40,8 +40,8 @@ func (r *root) showHistory() {
 		if row == len(d.History()) {
 			marks = append(marks, text.New(themes.Accent, "● now"))
 		}
-		edit := text.Join(text.Newf(themes.Muted, "%3d  ", row), text.New(role, display.Head(label(row), 4*width)))
-		return text.Spread(edit, text.JoinWith(text.Space(2), marks...), width)
+		edit := text.Join(text.Newf(themes.Muted, "%3d  ", row), text.New(role, display.Truncate(label(row), 4*width)))
+		return text.Justify(edit, text.JoinWith(text.Space(2), marks...), width)
 	}
 	dialog.OpenListing(r, dialog.Listing{
 		Title: text.New(themes.Heading, "Changes"), Selected: len(r.state.Document.History()),
@@ -49,7 +49,7 @@ func (r *root) showHistory() {
 		Describe: func(row int, p *widget.Page) {
 			p.Text(themes.Plain, label(row))
 			for i := 0; row > 0 && i < len(steps[row-1].Lines); i++ {
-				p.Text(themes.Muted, ":"+display.Head(steps[row-1].Lines[i].String(), 4000))
+				p.Text(themes.Muted, ":"+display.Truncate(steps[row-1].Lines[i].String(), 4000))
 			}
 			if verdict, isVerified := r.state.Verdicts[r.state.Document.At(row).Model()]; isVerified {
 				p.Gap()
@@ -62,19 +62,19 @@ func (r *root) showHistory() {
 				before = running.BeforeEdit(&r.state, row)
 			}
 			return []ui.Action{
-				ui.Do("enter", "go to this point", "Undo or redo up to this edit", func() {
+				ui.Bind("enter", "go to this point", "Undo or redo up to this edit", func() {
 					r.goToHistory(r.state.Document.At(row), "Now at: "+label(row))
 				}),
-				ui.Do("d", "diff from disk", "Show what a save would change", func() { r.diffWith("") }),
-				ui.Do("r", "compare values", "Compare the current model's values with those before this edit", func() {
+				ui.Bind("d", "diff from disk", "Show what a save would change", func() { r.diffWith("") }),
+				ui.Bind("r", "compare values", "Compare the current model's values with those before this edit", func() {
 					r.compareValues(before)
 				}),
-				ui.Do("v", ui.If(row > 0, "verify"), "Run the model before and after this edit, and say whether the outputs agree", func() {
+				ui.Bind("v", ui.If(row > 0, "verify"), "Run the model before and after this edit, and say whether the outputs agree", func() {
 					if d := r.state.Document; row > 0 {
 						running.Verify(r, d.At(row-1).Model(), d.At(row).Model(), label(row))
 					}
 				}),
-				ui.Do("e", "export script", "Export the edits as a script", r.exportScript),
+				ui.Bind("e", "export script", "Export the edits as a script", r.exportScript),
 			}
 		},
 	})

@@ -21,7 +21,7 @@ func (r *root) handleKey(msg tea.Msg) {
 	if action, ok := ui.FindAction(r.actions(), key.String()); isKey && ok {
 		action.Run()
 	} else if len(r.dialogs) > 0 {
-		r.dialogs[len(r.dialogs)-1].Type(msg)
+		r.dialogs[len(r.dialogs)-1].HandleInput(msg)
 	}
 }
 

@@ -42,7 +42,7 @@ func (r *root) GoToPane(title string) {
 	r.jumps.escGoesBack = true
 }
 
-func (r *root) Go(place ui.Place) {
+func (r *root) JumpTo(place ui.Place) {
 	r.pushLocation()
 	place = place.In(r.state.Model())
 	shows := func(i int) bool {

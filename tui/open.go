@@ -45,7 +45,7 @@ func (r *root) prepareNewDocument(d document.Document) (show func()) {
 }
 
 func (r *root) open(path string, options codec.LoadOptions, failed func(error)) {
-	r.Wait("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
+	r.RunJob("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
 		options.Progress = progress
 		d, err := document.Open(ctx, path, options)
 		if ctx.Err() != nil {
@@ -54,10 +54,10 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 		if errors.Is(err, codec.ErrTruncated) && !options.Salvage {
 			return func() {
 				r.askUnexpected("Truncated", err.Error()+".",
-					ui.Do("enter", "open anyway", "Open the readable part of the file, read-only", func() {
+					ui.Bind("enter", "open anyway", "Open the readable part of the file, read-only", func() {
 						r.open(path, codec.LoadOptions{Format: options.Format, Salvage: true}, func(error) { failed(err) })
 					}).Or("y"),
-					ui.Do("esc", "cancel", "Do not open the file", func() { failed(err) }).Or("q", "n", "ctrl+c"))
+					ui.Bind("esc", "cancel", "Do not open the file", func() { failed(err) }).Or("q", "n", "ctrl+c"))
 			}
 		}
 		if err != nil {
@@ -93,10 +93,10 @@ func (r *root) pickModel() { r.pickModelIn(filepath.Dir(r.state.Document.Path())
 
 // pickModelIn opens the picker in a folder, or opens path if it is a file.
 func (r *root) pickModelIn(path string) {
-	picker := &dialog.FilePicker{App: r, Title: "Open a model", OnChoose: func(path string) { r.open(path, codec.LoadOptions{}, r.Fail) }}
-	picker.ExtraActions = []ui.Action{ui.Do("ctrl+n", "new model", "Create a new model", r.openNewModelForm)}
+	picker := &dialog.FilePicker{App: r, Title: "Open a model", OnChoose: func(path string) { r.open(path, codec.LoadOptions{}, r.ShowError) }}
+	picker.ExtraActions = []ui.Action{ui.Bind("ctrl+n", "new model", "Create a new model", r.openNewModelForm)}
 	if len(r.panes) == 0 {
-		picker.ExtraActions = append(picker.ExtraActions, ui.Do("esc", "quit", "Quit", r.exit))
+		picker.ExtraActions = append(picker.ExtraActions, ui.Bind("esc", "quit", "Quit", r.exit))
 	}
 	picker.Open(path)
 }

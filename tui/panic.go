@@ -17,7 +17,7 @@ func (r *root) recoverTask(work func() func()) (finish func()) {
 		if cause := recover(); cause != nil {
 			finish = func() {
 				r.analysing = false
-				r.Fail(panicError(cause))
+				r.ShowError(panicError(cause))
 			}
 		}
 	}()
@@ -34,7 +34,7 @@ func (r *root) recoverUpdate(work func()) {
 			}
 			r.dialogs, r.queuedInput, r.state.Selected = nil, nil, ui.AtGraph(r.state.Model().Graph())
 			r.resetPanes()
-			r.Fail(panicError(cause))
+			r.ShowError(panicError(cause))
 			r.draw()
 		}
 	}()

@@ -29,22 +29,22 @@ func (r *root) Preview(done func(error), lines ...command.Line) {
 		}
 	}
 	d, name := r.state.Document, ui.IfElse(lines[0].Command.IsTransform, "Transforming", "Editing")
-	r.WaitForSteps(name, func(ctx context.Context, progress codec.Progress) func() {
+	r.RunJobInSteps(name, func(ctx context.Context, progress codec.Progress) func() {
 		next, result, err := d.Apply(ctx, progress, lines...)
 		switch {
 		case ctx.Err() != nil:
-			return func() { r.Fail(errCancelled) }
+			return func() { r.ShowError(errCancelled) }
 		case err != nil:
 			return func() { done(err) }
 		case next.Model() == d.Model():
-			return func() { r.Say(resultMessage(result)) }
+			return func() { r.ShowInfo(resultMessage(result)) }
 		}
 		before, after := summary.Of(d.Model()), summary.Of(next.Model())
 		return func() {
-			apply := ui.Do("enter", "apply", "Apply the changes; u undoes them", func() {
-				r.Wait("Editing", func(context.Context, codec.Progress) func() { return r.commit(d, next, result, done) })
+			apply := ui.Bind("enter", "apply", "Apply the changes; u undoes them", func() {
+				r.RunJob("Editing", func(context.Context, codec.Progress) func() { return r.commit(d, next, result, done) })
 			})
-			dialog.OpenPage(r, "Preview of :"+display.Head(lines[0].String(), 400), func(p *widget.Page) {
+			dialog.OpenPage(r, "Preview of :"+display.Truncate(lines[0].String(), 400), func(p *widget.Page) {
 				p.Text(themes.Plain, resultMessage(result))
 				page := describe.Page{Page: p, App: r}
 				page.SummaryDiff(before, after)

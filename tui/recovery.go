@@ -15,7 +15,7 @@ import (
 
 // writeJournal records a document for crash recovery, and returns a warning if that fails. Only a job may call it.
 func (r *root) writeJournal(d document.Document) (warning string) {
-	switch err := r.journal.Keep(d); {
+	switch err := r.journal.Write(d); {
 	case errors.Is(err, document.ErrBeforeSave):
 		return "You have undone past the last save. This state cannot be recovered if the connection drops, so save to keep it."
 	case err != nil:
@@ -41,9 +41,9 @@ func (r *root) offerRecovery(found []document.Recovery) {
 		message = "The file has changed since these edits. It was exported again, or a save was just finishing.\n\n" + message
 	}
 	r.askUnexpected("Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
-		ui.Do("enter", "recover", "Apply the edits again", func() { r.restore(found) }),
-		ui.Do("ctrl+x", "discard", "Discard the edits", func() {
-			r.Wait("Discarding", func(context.Context, codec.Progress) func() {
+		ui.Bind("enter", "recover", "Apply the edits again", func() { r.restore(found) }),
+		ui.Bind("ctrl+x", "discard", "Discard the edits", func() {
+			r.RunJob("Discarding", func(context.Context, codec.Progress) func() {
 				err := first.Discard()
 				return func() {
 					r.failIf(err)
@@ -51,8 +51,8 @@ func (r *root) offerRecovery(found []document.Recovery) {
 				}
 			})
 		}),
-		ui.Do("esc", "not now", "Keep the edits, and ask again next time", func() {
-			first.Leave()
+		ui.Bind("esc", "not now", "Keep the edits, and ask again next time", func() {
+			first.Release()
 			next()
 		}))
 }
@@ -60,18 +60,18 @@ func (r *root) offerRecovery(found []document.Recovery) {
 // restore replays the first journal. The journal stays on disk unless all of its edits apply.
 func (r *root) restore(found []document.Recovery) {
 	d := r.state.Document
-	r.WaitForSteps("Recovering", func(ctx context.Context, progress codec.Progress) func() {
+	r.RunJobInSteps("Recovering", func(ctx context.Context, progress codec.Progress) func() {
 		next, skipped, err := found[0].Replay(ctx, d, progress)
 		if ctx.Err() != nil {
 			err = errors.New("cancelled; the edits are offered again when the file is next opened")
 		}
 		for i, recovery := range found {
 			if i > 0 || err != nil || len(skipped) > 0 {
-				recovery.Leave()
+				recovery.Release()
 			}
 		}
 		if err != nil {
-			return func() { r.Fail(err) }
+			return func() { r.ShowError(err) }
 		}
 		return func() {
 			r.confirmSkipped(skipped, "Skip these edits, and recover the others", func() {

@@ -21,7 +21,7 @@ import (
 func (r *root) reload() {
 	d := r.state.Document
 	if d.Path() == "" {
-		r.Say("This model has no file yet")
+		r.ShowInfo("This model has no file yet")
 		return
 	}
 	all, unsaved := d.History(), d.Unsaved()
@@ -32,21 +32,21 @@ func (r *root) reload() {
 	const message = "Some of your edits were saved to this file. If the file still has those edits, replay only the unsaved ones. " +
 		"If the file is a new export, replay all edits."
 	dialog.Ask(r, "Replay which edits?", message,
-		ui.Do("u", fmt.Sprintf("the %d unsaved", len(unsaved)), "Replay only the edits since the last save", func() {
+		ui.Bind("u", fmt.Sprintf("the %d unsaved", len(unsaved)), "Replay only the edits since the last save", func() {
 			r.reloadWith(unsaved)
 		}),
-		ui.Do("a", fmt.Sprintf("all %d", len(all)), "Replay all edits", func() { r.reloadWith(all) }))
+		ui.Bind("a", fmt.Sprintf("all %d", len(all)), "Replay all edits", func() { r.reloadWith(all) }))
 }
 
 func (r *root) reloadWith(steps []document.Step) {
 	d := r.state.Document
-	r.WaitForSteps("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
+	r.RunJobInSteps("Reloading "+r.fileName(), func(ctx context.Context, progress codec.Progress) func() {
 		next, skipped, err := d.Reload(ctx, steps, progress)
 		if ctx.Err() != nil {
 			err = errCancelled
 		}
 		if err != nil {
-			return func() { r.Fail(err) }
+			return func() { r.ShowError(err) }
 		}
 		return func() {
 			r.confirmSkipped(skipped, "Skip these edits, and reload", func() {
@@ -62,12 +62,12 @@ func (r *root) confirmSkipped(skipped []string, choice string, proceed func()) {
 		proceed()
 		return
 	}
-	r.askUnexpected("These edits no longer apply", strings.Join(skipped, "\n"), ui.Do("enter", "continue", choice, proceed))
+	r.askUnexpected("These edits no longer apply", strings.Join(skipped, "\n"), ui.Bind("enter", "continue", choice, proceed))
 }
 
 // showReplayed shows the document that a replay produced. It calls journalled once the edits are safely in the new journal.
 func (r *root) showReplayed(d document.Document, verb string, journalled func() error) {
-	r.Wait("Replaying", func(context.Context, codec.Progress) func() {
+	r.RunJob("Replaying", func(context.Context, codec.Progress) func() {
 		show, warning := r.prepareDocument(d), r.writeJournal(d)
 		var err error
 		if warning == "" {
@@ -76,7 +76,7 @@ func (r *root) showReplayed(d document.Document, verb string, journalled func() 
 		return func() {
 			show()
 			r.changedOnDisk = false
-			r.Say(verb + " " + display.Plural(len(d.History()), "edit"))
+			r.ShowInfo(verb + " " + display.Plural(len(d.History()), "edit"))
 			r.warn(warning)
 			r.failIf(err)
 		}

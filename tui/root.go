@@ -156,7 +156,7 @@ func (r *root) Background(work func(context.Context) func()) {
 
 func (r *root) Copy(s string) {
 	r.pendingCmds = append(r.pendingCmds, tea.SetClipboard(s))
-	r.Say("Copied " + s)
+	r.ShowInfo("Copied " + s)
 }
 
 // exit ends the program at the user's request, and discards any unsaved edits.

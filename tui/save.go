@@ -84,7 +84,7 @@ func (r *root) saveAs(suggestion, note string, onSaved func()) {
 
 func (r *root) save(s saveRequest) {
 	d := r.state.Document
-	r.Wait("Saving "+filepath.Base(s.path), func(ctx context.Context, progress codec.Progress) func() {
+	r.RunJob("Saving "+filepath.Base(s.path), func(ctx context.Context, progress codec.Progress) func() {
 		if !s.allowErrors {
 			s.allowErrors = true
 			if added := command.AddedErrors(d.Saved(), d.Model()); len(added) > 0 {
@@ -128,38 +128,38 @@ func overwriteWarning(path, documentPath string) string {
 
 func (r *root) askAboutErrors(s saveRequest, messages []string) {
 	r.askUnexpected("The edits add "+display.Plural(len(messages), "error"), strings.Join(messages[:min(len(messages), 20)], "\n\n"),
-		ui.Do("p", "problems", "Look at the problems", r.showProblems), ui.Do("y", "save anyway", "Save anyway", func() { r.save(s) }))
+		ui.Bind("p", "problems", "Look at the problems", r.showProblems), ui.Bind("y", "save anyway", "Save anyway", func() { r.save(s) }))
 }
 
 func (r *root) askToReplace(s saveRequest, question string) {
-	r.askUnexpected("Replace the file?", question, ui.Do("y", "replace", "Replace the file", func() { r.save(s) }), r.saveAsAction(s))
+	r.askUnexpected("Replace the file?", question, ui.Bind("y", "replace", "Replace the file", func() { r.save(s) }), r.saveAsAction(s))
 }
 
 func (r *root) saveAsAction(s saveRequest) ui.Action {
-	return ui.Do("n", "new name", "Save under another name", func() { r.saveAs(s.path, "", s.onSaved) })
+	return ui.Bind("n", "new name", "Save under another name", func() { r.saveAs(s.path, "", s.onSaved) })
 }
 
 func (r *root) saveFailed(s saveRequest, err error) {
 	problem := err.Error() + ". Nothing was written."
 	switch {
 	case errors.Is(err, context.Canceled):
-		r.Fail(errCancelled)
+		r.ShowError(errCancelled)
 	case errors.Is(err, codec.ErrDataExists):
 		s.options.ReplaceData = true
 		r.askToReplace(s, problem)
 	case errors.Is(err, codec.ErrLossy):
 		lossy := s
 		lossy.options.AllowLoss = true
-		saveAnyway := ui.Do("y", "save anyway", "Save without the data that this format cannot store", func() { r.save(lossy) })
+		saveAnyway := ui.Bind("y", "save anyway", "Save without the data that this format cannot store", func() { r.save(lossy) })
 		r.askUnexpected("Save and lose data?", problem, saveAnyway, r.saveAsAction(s))
 	case errors.Is(err, codec.ErrChanged):
-		reload := ui.Do("r", "reload", "Reload the file and replay the edits", r.reload)
+		reload := ui.Bind("r", "reload", "Reload the file and replay the edits", r.reload)
 		if s.readable {
 			r.askUnexpected("Changed on disk", problem, reload, r.saveAsAction(s))
 			return
 		}
 		r.askUnexpected("Changed on disk", problem+" The old weights can no longer be read. Reload to apply your edits to the new file.",
-			reload, ui.Do("e", "export", "Export the edits as a script", func() { r.writeScript("") }))
+			reload, ui.Bind("e", "export", "Export the edits as a script", func() { r.writeScript("") }))
 	default:
 		r.askUnexpected("Not saved", problem+" Your edits are still in memory.", r.saveAsAction(s))
 	}

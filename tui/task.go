@@ -65,11 +65,11 @@ func (t *task) watch() tea.Cmd {
 	return func() tea.Msg { return <-t.events }
 }
 
-func (r *root) Wait(name string, work func(context.Context, codec.Progress) func()) {
+func (r *root) RunJob(name string, work func(context.Context, codec.Progress) func()) {
 	r.startJob(name, display.Bytes, work)
 }
 
-func (r *root) WaitForSteps(name string, work func(context.Context, codec.Progress) func()) {
+func (r *root) RunJobInSteps(name string, work func(context.Context, codec.Progress) func()) {
 	r.startJob(name, display.Count[int64], work)
 }
 
@@ -87,19 +87,19 @@ func (r *root) startJob(name string, format func(int64) string, work func(contex
 // isCancelKey reports whether a key cancels a job. An esc that arrives before any progress is visible was typed ahead for the next screen.
 func (t *task) isCancelKey(key string) bool { return key == "ctrl+c" || key == "esc" && t.visible }
 
-func (r *root) Start(name string, work func(context.Context, ui.Progress) func()) {
-	r.Stop(name)
+func (r *root) StartTask(name string, work func(context.Context, ui.Progress) func()) {
+	r.CancelTask(name)
 	var t *task
 	t = r.launch(name, work, func(finish func()) {
 		if slices.Contains(r.tasks, t) {
-			r.Stop(name)
+			r.CancelTask(name)
 			finish()
 		}
 	})
 	r.tasks = append(r.tasks, t)
 }
 
-func (r *root) Stop(name string) {
+func (r *root) CancelTask(name string) {
 	r.tasks = slices.DeleteFunc(r.tasks, func(t *task) bool {
 		if t.Name == name {
 			t.cancel()
@@ -117,6 +117,6 @@ func (r *root) Task(name string) (ui.Task, bool) {
 
 func (r *root) stopTasks() {
 	for len(r.tasks) > 0 {
-		r.Stop(r.tasks[0].Name)
+		r.CancelTask(r.tasks[0].Name)
 	}
 }

@@ -62,7 +62,7 @@ func readPreview(t model.Tensor) (preview ui.TensorPreview) {
 	case elem == model.String:
 		texts, err := t.Texts(previewValues)
 		for _, s := range texts {
-			preview.Values = append(preview.Values, `"`+display.Head(s, 80)+`"`)
+			preview.Values = append(preview.Values, `"`+display.Truncate(s, 80)+`"`)
 		}
 		preview.Err = err
 	case elem.IsInteger():

@@ -14,7 +14,7 @@ import (
 
 func (r *root) ApplyChange(name string, change ui.Change, done func(error)) {
 	d := r.state.Document
-	r.Wait(name, func(ctx context.Context, _ codec.Progress) func() {
+	r.RunJob(name, func(ctx context.Context, _ codec.Progress) func() {
 		next, result, err := change(ctx, d)
 		if err != nil || next.Model() == d.Model() {
 			return func() { done(err) }
@@ -26,7 +26,7 @@ func (r *root) ApplyChange(name string, change ui.Change, done func(error)) {
 // journalTraining journals the trained weights when a signal ends the program.
 func (r *root) journalTraining() error {
 	if d, ok := training.CommitOnExit(&r.state); ok && d.Path() != "" {
-		return r.journal.Keep(d)
+		return r.journal.Write(d)
 	}
 	return nil
 }

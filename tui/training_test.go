@@ -162,14 +162,14 @@ func TestARunThatDivergesSaysWhy(t *testing.T) {
 
 func TestARunSurvivesAHangUp(t *testing.T) {
 	finished := trainedOnce(t).press("v enter")
-	finished.journal.Leave()
+	finished.journal.Release()
 	p := newUser(t, Options{Path: "model.onnx"}, 160, 48).sees("Trained to step 30 with Adam", "Trained to step 30 with SGD").press("enter")
 	Equal(t, p.modelBytes(), finished.modelBytes())
 
 	cut := openWhileTraining(t)
 	cut.stopTasks()
 	OK(t, cut.journalTraining())
-	cut.journal.Leave()
+	cut.journal.Release()
 	Equal(t, newUser(t, Options{Path: "model.onnx"}, 160, 48).press("enter").stepCounter(), cut.state.Training.Last().History().Steps())
 }
 

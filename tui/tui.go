@@ -76,7 +76,7 @@ func Run(ctx context.Context, options Options) error {
 	} else {
 		err = errors.Join(err, r.journalTraining())
 	}
-	r.journal.Leave()
+	r.journal.Release()
 	return errors.Join(r.exitErr, err)
 }
 

@@ -145,7 +145,7 @@ func imports(opsets model.Opsets) (entries []model.Entry) {
 	return entries
 }
 
-func abbreviate(s string) string { return cmp.Or(display.Head(s, 200), `""`) }
+func abbreviate(s string) string { return cmp.Or(display.Truncate(s, 200), `""`) }
 
 // pairByKey pairs the items of a and b that have equal keys, and calls visit with their indexes. For an item without a
 // partner, the other index is -1.

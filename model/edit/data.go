@@ -100,7 +100,7 @@ func NormalizeReferences(m *model.Model) *model.Model {
 	return changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
 		entries := t.GetExternalData()
 		if !changeEach(&entries, func(_ int, e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
-			return raw.NormalReference(e)
+			return raw.NormalizeExternalEntry(e)
 		}) {
 			return t
 		}

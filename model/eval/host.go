@@ -42,7 +42,7 @@ func (r *run) Random(n op.Node) *rand.Rand {
 		names := fnv.New64a()
 		_, _ = fmt.Fprint(names, n.Outputs()) // a hash never fails
 		source := rand.NewPCG(r.options.Seed, names.Sum64())
-		if seed, given := n.Given("seed"); given {
+		if seed, given := n.Attr("seed"); given {
 			source.Seed(uint64(seed.Int()), uint64(math.Float32bits(seed.Float())))
 		}
 		r.generators[n.Node] = rand.New(source)

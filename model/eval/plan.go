@@ -131,7 +131,7 @@ func usedValues(n model.Node) []model.Value {
 
 // newStep prefers a kernel to a function of the same name, as onnxruntime does.
 func newStep(n op.Node) step {
-	s := step{node: n, err: op.CheckWiring(n.Node)}
+	s := step{node: n, err: op.CheckDefinitions(n.Node)}
 	if s.err != nil {
 		return s
 	}

@@ -112,11 +112,11 @@ func (c *call) check(err error) {
 }
 
 func (c *call) attribute(name string) (model.Attribute, bool) {
-	return c.attributesFor(name).Given(name)
+	return c.attributesFor(name).Attr(name)
 }
 
 func (c *call) int(name string) int64 {
-	a, ok := c.attributesFor(name).Setting(name)
+	a, ok := c.attributesFor(name).AttrOrDefault(name)
 	c.stopUnless(ok)
 	return a.Int()
 }

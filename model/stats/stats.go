@@ -52,7 +52,7 @@ func Of(ctx context.Context, t model.Tensor, progress func(done, total int64)) S
 func All(ctx context.Context, tensors []model.Tensor, progress func(done, total int64)) []Stats {
 	var total int64
 	for _, t := range tensors {
-		total += min(elements.Stored(t).Size(), math.MaxInt64-total)
+		total += min(elements.StoredValues(t).Size(), math.MaxInt64-total)
 	}
 	results := make([]Stats, len(tensors))
 	var next, done atomic.Int64
@@ -75,7 +75,7 @@ func All(ctx context.Context, tensors []model.Tensor, progress func(done, total 
 }
 
 func scan(s *elements.Scanner, whole model.Tensor) Stats {
-	t, sum := elements.Stored(whole), newAccumulator()
+	t, sum := elements.StoredValues(whole), newAccumulator()
 	sum.add(0, whole.Len()-t.Len())
 	switch t.Elem() {
 	case model.Float32:

@@ -80,7 +80,7 @@ func expandCalls(m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*mode
 				if err := prepareCall(p, n); err != nil {
 					return nil, &edit.NodeError{Node: original, Err: err}
 				}
-				p.Lift(n, n.Function().Body())
+				p.Inline(n, n.Function().Body())
 				inlined = append(inlined, raw.Of(n))
 			}
 		}

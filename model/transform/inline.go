@@ -105,7 +105,7 @@ func (in *inliner) inlineOutermostCalls(m *model.Model) (*model.Model, error) {
 				if err := prepareCall(p, n); err != nil {
 					return nil, fmt.Errorf("the call of %s at %s cannot be inlined: %w", f.Name(), n.Path(), err)
 				}
-				p.Lift(n, f.Body())
+				p.Inline(n, f.Body())
 				in.calls++
 			}
 		}

@@ -45,7 +45,7 @@ func expectConverted(
 	return expectConvertedOn(t, m, options, elem, options.Inputs, tolerance)
 }
 
-// expectConvertedOn compares the outputs on given inputs, or on made-up ones if those are nil.
+// expectConvertedOn compares the outputs on given inputs, or on generated ones if those are nil.
 func expectConvertedOn(
 	t T, m *model.Model, options transform.PrecisionOptions, elem model.Elem, inputs map[string]eval.Value, tolerance float64,
 ) transform.PrecisionResult {

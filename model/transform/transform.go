@@ -28,7 +28,7 @@ type Result struct {
 func validateAndSort(m *model.Model) (*model.Model, error) {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
-			if err := op.CheckWiring(n); err != nil {
+			if err := op.CheckDefinitions(n); err != nil {
 				return nil, fmt.Errorf("%s %s: %w; `onnxtui check` lists what to fix first", n.OpType(), n.Path(), err)
 			}
 		}

@@ -34,7 +34,7 @@ func (p *parser) expected(what string) {
 	if p.peek(); p.pos == len(p.text) {
 		p.fail("expected %s, but the text ends", what)
 	}
-	found, _, _ := strings.Cut(display.Head(p.text[p.pos:], 16), "\n")
+	found, _, _ := strings.Cut(display.Truncate(p.text[p.pos:], 16), "\n")
 	p.fail("expected %s, but found %q", what, strings.TrimSuffix(found, "\r"))
 }
 

@@ -67,6 +67,6 @@ func quantizedRow(t quantization.Tensor) []string {
 	}
 	return []string{
 		mark, t.Elem.String(), scale, display.Approx(t.ZeroPoint), span(t.Low, t.High), span(t.Min, t.Max),
-		display.Share(t.Clipped, 1), levels, decibels(t.SNR), module.Label(t.Value),
+		display.Percent(t.Clipped, 1), levels, decibels(t.SNR), module.Label(t.Value),
 	}
 }

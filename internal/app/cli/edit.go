@@ -145,7 +145,7 @@ func (e *editFlags) parseCommands(cmd *cobra.Command) ([]sourcedLine, error) {
 	var commands []sourcedLine
 	for _, s := range e.sources {
 		if !s.isScript {
-			origin := "`" + display.Head(s.text, 60) + "`"
+			origin := "`" + display.Truncate(s.text, 60) + "`"
 			l, err := command.Edits().Parse(s.text)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", origin, err)

@@ -55,7 +55,7 @@ func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
 		ops = append(ops, []string{op.Name, display.Count(op.Amount)})
 	}
 	for _, e := range m.Metadata() {
-		metadata = append(metadata, []string{e.Key, display.Head(e.Value, 200)})
+		metadata = append(metadata, []string{e.Key, display.Truncate(e.Value, 200)})
 	}
 	for _, f := range codec.DataFiles(m) {
 		if files = append(files, []string{f.Location, display.Bytes(f.Size)}); f.Err != nil {

@@ -94,7 +94,7 @@ func (r printer) valueTable(title string, values []runner.Value, shorten func([]
 		row := []string{"  " + v.Name, v.Type.String(), "", "", "", "", ""}
 		if v.Count > 0 {
 			row = append(row[:2], cmp.Or(v.ExactMin, display.Approx(v.Min)), cmp.Or(v.ExactMax, display.Approx(v.Max)))
-			zeros := display.Share(float64(v.Zeros), float64(v.Count+v.NaN+v.Inf))
+			zeros := display.Percent(float64(v.Zeros), float64(v.Count+v.NaN+v.Inf))
 			row = append(row, display.Approx(v.Mean), display.Approx(v.Std()), zeros)
 		}
 		if !isFinite {
@@ -120,7 +120,7 @@ func (r runResult) printPredictions(out printer) {
 		if isArray && classes == nil && a.Len() > 0 && (a.Len() <= shownElements || a.Elem == model.String) {
 			texts := runner.Texts(a.Range(0, min(a.Len(), shownElements)))
 			if a.Elem == model.String {
-				texts = mapSlice(texts, func(text string) string { return strconv.Quote(display.Head(text, 40)) })
+				texts = mapSlice(texts, func(text string) string { return strconv.Quote(display.Truncate(text, 40)) })
 			}
 			if a.Len() > shownElements {
 				texts = append(texts, "…")
@@ -130,7 +130,7 @@ func (r runResult) printPredictions(out printer) {
 			title += ", first of the batch"
 		}
 		out.section(title, mapSlice(classes, func(c runner.Class) []string {
-			return []string{fmt.Sprint("#", c.Index), display.Approx(c.Score), display.Head(c.Label, 60)}
+			return []string{fmt.Sprint("#", c.Index), display.Approx(c.Score), display.Truncate(c.Label, 60)}
 		}))
 	}
 	out.section("Elements", small)
@@ -142,7 +142,7 @@ func printProfile(r printer, profile []runner.Timing) {
 		total += t.Duration
 	}
 	timed := func(d time.Duration, rest ...string) []string {
-		return append([]string{display.Duration(d), display.Share(float64(d), float64(total))}, rest...)
+		return append([]string{display.Duration(d), display.Percent(float64(d), float64(total))}, rest...)
 	}
 	operators := runner.SumBy(profile, model.Node.OpType)
 	r.section("Slowest operators", mapSlice(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {

@@ -26,7 +26,7 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 		rows = append(rows, []string{"scheduler", t.Setup.Scheduler.String()})
 	}
 	r.line("Training %s of %s", display.Plural(len(t.Setup.Parameters), "weight"), path)
-	r.table("  ", append(rows, []string{"data", s.Division()}, []string{"run", length}))
+	r.table("  ", append(rows, []string{"data", s.DescribeSplit()}, []string{"run", length}))
 	printNotes(cmd, r, t.Notes)
 	r.line("")
 	_ = r.Flush() // a closed stdout must not stop the training

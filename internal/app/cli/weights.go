@@ -44,7 +44,7 @@ func newWeightsCommand() *cobra.Command {
 }
 
 func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.Stats) error {
-	rows := [][]string{{"NAME", "TYPE", "MIN", "MAX", "MEAN", "STD", "ZEROS", "NAN", "INF", "F16 OVERFLOW", "F16 VANISH"}}
+	rows := [][]string{{"NAME", "TYPE", "MIN", "MAX", "MEAN", "STD", "ZEROS", "NAN", "INF", "F16 OVERFLOW", "F16 UNDERFLOW"}}
 	for i, s := range results {
 		row := []string{tensors[i].Label(), tensors[i].Type().String()}
 		if s.Err == nil {

@@ -64,7 +64,7 @@ func appendModel(m *model.Model, l Line) (result Result, err error) {
 func checkReferences(m *model.Model) error {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
-			if err := op.CheckWiring(n); err != nil {
+			if err := op.CheckDefinitions(n); err != nil {
 				return fmt.Errorf("%s: %w", nodeLabel(n), err)
 			}
 		}
@@ -80,7 +80,7 @@ func checkReferences(m *model.Model) error {
 func portList(ports []model.Port) string {
 	names := make([]string, len(ports))
 	for i, p := range ports {
-		names[i] = fmt.Sprintf("%q %s", display.Head(p.Name, 100), p.Type)
+		names[i] = fmt.Sprintf("%q %s", display.Truncate(p.Name, 100), p.Type)
 	}
 	return cmp.Or(display.List(names, 6), "none")
 }
@@ -99,7 +99,7 @@ func (l Line) connections(first, second *model.Model) (connections []edit.Connec
 		for _, pair := range pairs {
 			switch found := parseConnection(first, second, pair); len(found) {
 			case 0:
-				return nil, fmt.Errorf("%q is not an OUTPUT:INPUT pair; %s", display.Head(pair, 200), sides)
+				return nil, fmt.Errorf("%q is not an OUTPUT:INPUT pair; %s", display.Truncate(pair, 200), sides)
 			case 1:
 				connections = append(connections, found[0])
 			default:

@@ -92,5 +92,5 @@ func jsonSyntaxError(text []byte, syntax *json.SyntaxError) error {
 	at := max(syntax.Offset-1, 0)
 	rest, _, _ := bytes.Cut(text[at:], []byte("\n"))
 	line := 1 + bytes.Count(text[:at], []byte("\n"))
-	return fmt.Errorf("line %d is not JSON at %q: %w", line, display.Head(string(bytes.TrimSpace(rest)), 20), syntax)
+	return fmt.Errorf("line %d is not JSON at %q: %w", line, display.Truncate(string(bytes.TrimSpace(rest)), 20), syntax)
 }

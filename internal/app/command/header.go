@@ -68,7 +68,7 @@ func headerCommands() Table {
 	field := Arg{Name: "FIELD", Summary: strings.Join(names, ", "), Values: func(m *model.Model, _ Line) []Suggestion {
 		var list []Suggestion
 		for _, f := range HeaderFields() {
-			list = append(list, Suggestion{f.Name, display.Head(f.Get(m), 80)})
+			list = append(list, Suggestion{f.Name, display.Truncate(f.Get(m), 80)})
 		}
 		return list
 	}}
@@ -82,7 +82,7 @@ func headerCommands() Table {
 					l.Args[0], field.Summary, spell.Hint(l.Args[0], slices.Values(names)))
 			}
 			edited, err := HeaderFields()[i].set(m, l.Args[1])
-			return Result{Model: edited, Summary: fmt.Sprintf("Set %s to %q", names[i], display.Head(l.Args[1], 40))}, err
+			return Result{Model: edited, Summary: fmt.Sprintf("Set %s to %q", names[i], display.Truncate(l.Args[1], 40))}, err
 		},
 	}}
 }

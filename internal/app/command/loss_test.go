@@ -105,11 +105,11 @@ func TestWhatCannotBeComputedAgainIsRefused(t *testing.T) {
 	const start, noisy = "input x f32[3]; input k bool[]; weight w f32[3]; ", "n = RandomNormalLike w; r = Mul n w; output r; }; "
 	const otherwise = "graph E {; e = Neg w; output e; }; y = If k then_branch=@T else_branch=@E"
 	for mention, sketch := range map[string]string{
-		"`function inline`":       "function F {; input w; " + noisy + "y = local.F w",
-		"recursive":               "function F {; input p; r = local.F p; output r; }; y = local.F w",
+		"`function inline`":           "function F {; input w; " + noisy + "y = local.F w",
+		"recursive":                   "function F {; input p; r = local.F p; output r; }; y = local.F w",
 		"may give a different result": "graph T {; " + noisy + otherwise,
-		`node "odd" (Atan)`:       "graph T {; r = Atan w name=odd; output r; }; " + otherwise,
-		"position":                "input i i64[]; s = SequenceConstruct w x; y = SequenceAt s i",
+		`node "odd" (Atan)`:           "graph T {; r = Atan w name=odd; output r; }; " + otherwise,
+		"position":                    "input i i64[]; s = SequenceConstruct w x; y = SequenceAt s i",
 	} {
 		_, err := edited(Sketch(start+sketch+"; output y f32[3]"), "loss add mse", "optimizer add sgd params=w")
 		Refused(t, err, mention)
@@ -139,12 +139,12 @@ func TestAResizedWeightLosesItsMoments(t *testing.T) {
 
 func TestALossThatCannotBeIsRefused(t *testing.T) {
 	for mention, sketch := range map[string]string{
-		"two or more classes": "input x f32[b,1]; y = Relu x; output y f32[b,1]",
+		"two or more classes":      "input x f32[b,1]; y = Relu x; output y f32[b,1]",
 		"no floating-point output": "input x f32[b,3]; y = ArgMax x; output y i64[1,3]",
-		"over axis 1":         "input x f32[b,3,4]; y = Softmax x axis=1; output y f32[b,3,4]",
-		"in another shape":    "input x f32[b,3,1]; p = Softmax x axis=1; y = Flatten p; output y f32[b,3]",
-		"function inline":     "function F {; input p; r = Softmax p; output r; }; input x f32[b,3]; y = local.F x; output y f32[b,3]",
-		"opset 9":             "opset ai.onnx 8; input x f32[b,3]; y = Relu x; output y f32[b,3]",
+		"over axis 1":              "input x f32[b,3,4]; y = Softmax x axis=1; output y f32[b,3,4]",
+		"in another shape":         "input x f32[b,3,1]; p = Softmax x axis=1; y = Flatten p; output y f32[b,3]",
+		"function inline":          "function F {; input p; r = Softmax p; output r; }; input x f32[b,3]; y = local.F x; output y f32[b,3]",
+		"opset 9":                  "opset ai.onnx 8; input x f32[b,3]; y = Relu x; output y f32[b,3]",
 	} {
 		_, err := edited(Sketch(sketch), "loss add cross-entropy")
 		Refused(t, err, mention)

@@ -23,7 +23,7 @@ func metaCommands() Table {
 	key := Arg{Name: "KEY", Values: func(m *model.Model, _ Line) []Suggestion {
 		var keys []Suggestion
 		for _, e := range m.Metadata() {
-			keys = append(keys, Suggestion{e.Key, display.Head(e.Value, 80)})
+			keys = append(keys, Suggestion{e.Key, display.Truncate(e.Value, 80)})
 		}
 		return keys
 	}}

@@ -77,11 +77,11 @@ func nodeCommands() Table {
 // nodeLabel describes a node for a message. An unnamed node is identified by its output, since positions change with edits.
 func nodeLabel(n model.Node) string {
 	if output := cmp.Or(n.Outputs()...); n.Name() == "" && output != "" {
-		return n.OpType() + " " + Quote("%"+display.Head(output, 200))
+		return n.OpType() + " " + Quote("%"+display.Truncate(output, 200))
 	} else if n.Name() == "" {
 		return n.OpType() + " " + n.Path()
 	}
-	return fmt.Sprintf("%s %q", n.OpType(), display.Head(n.Name(), 200))
+	return fmt.Sprintf("%s %q", n.OpType(), display.Truncate(n.Name(), 200))
 }
 
 func nodeList(nodes []model.Node) string {
@@ -254,7 +254,7 @@ func setAttributes(m *model.Model, nodes []model.Node, l Line) (Result, error) {
 		names = append(names, a.Name())
 	}
 	if len(names) == 0 {
-		return Result{}, fmt.Errorf("say what to set, as in `%s axis=1`", display.Head(l.String(), 200))
+		return Result{}, fmt.Errorf("say what to set, as in `%s axis=1`", display.Truncate(l.String(), 200))
 	}
 	edited, err := edit.ChangeNodes(m, changes...)
 	return Result{Model: edited, Summary: fmt.Sprintf("Set %s of %s", display.List(names, 6), describeNodes(nodes))}, err

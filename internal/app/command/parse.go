@@ -35,7 +35,7 @@ func (t Table) Parse(text string) (Line, error) {
 		return Line{}, fmt.Errorf("%s is missing; use `%s`%s", l.Command.Args[len(l.Args)].Name, l.Command.Usage(), splitHint(text))
 	case len(stray) > 0:
 		return Line{}, fmt.Errorf("%q is a word too many; use `%s`, with quotes around text that has spaces",
-			display.Head(stray[0], 40), l.Command.Usage())
+			display.Truncate(stray[0], 40), l.Command.Usage())
 	}
 	return l, nil
 }
@@ -118,7 +118,7 @@ func (t Table) unknownCommand(words []word) error {
 	}
 	nouns = slices.Compact(nouns)
 	return fmt.Errorf("there is no command %q (commands start with %s)%s",
-		display.Head(words[0].text, 40), strings.Join(nouns, ", "), spell.Hint(words[0].text, slices.Values(nouns)))
+		display.Truncate(words[0].text, 40), strings.Join(nouns, ", "), spell.Hint(words[0].text, slices.Values(nouns)))
 }
 
 // A Statement is a line of a script.

@@ -70,7 +70,7 @@ func elemNames(*model.Model, Line) (list []Suggestion) {
 func ParseElem(text string) (model.Elem, error) {
 	elem, isKnown := lookupElem(strings.TrimSpace(text))
 	if !isKnown {
-		return 0, fmt.Errorf("%q is not an element type; use one such as float32, float16, int64, uint8 or bool", display.Head(text, 40))
+		return 0, fmt.Errorf("%q is not an element type; use one such as float32, float16, int64, uint8 or bool", display.Truncate(text, 40))
 	}
 	return elem, nil
 }
@@ -103,7 +103,7 @@ func ParseShape(text string) (shape []model.Dim, err error) {
 		d, err := ParseDim(word)
 		if err != nil || strings.Contains(word, " ") && !strings.ContainsAny(word, "+-*/") {
 			return nil, fmt.Errorf("%q is not a dim; write comma-separated sizes, names or ?, as in batch,3,224,224",
-				display.Head(word, 40))
+				display.Truncate(word, 40))
 		}
 		shape = append(shape, d)
 	}
@@ -195,7 +195,7 @@ func (l *Line) readArray(path string, v model.Value) (t model.Tensor, notes []st
 	}
 	a, err := file.Read(l.ctx)
 	if err == nil {
-		a, err = a.Faithful(elem)
+		a, err = a.CastChecked(elem)
 	}
 	if err != nil {
 		return t, nil, fmt.Errorf("%s: %w", path, err)

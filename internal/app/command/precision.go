@@ -52,9 +52,9 @@ func setPrecision(m *model.Model, l Line) (Result, error) {
 	return result, err
 }
 
-// Widening returns the command that makes some nodes compute in float32. The command is meant to change outputs that overflowed, so it is
+// KeepInFloat32 returns the command that makes some nodes compute in float32. The command is meant to change outputs that overflowed, so it is
 // not verified as a transform.
-func Widening(m *model.Model, nodes []model.Node) Line {
+func KeepInFloat32(m *model.Model, nodes []model.Node) Line {
 	l := New("precision set", []string{"float32"}, newNodeReferences(m).options("node", nodes)...)
 	l.Command.IsTransform = false
 	return l
@@ -99,7 +99,7 @@ func realInputs(m *model.Model, l Line, path string) (feed.Set, error) {
 		return feed.Set{}, errors.New("name a .npz file, as numpy.savez writes")
 	}
 	set, err := feed.Options{From: path}.Build(l.ctx, m)
-	if i := slices.IndexFunc(set.Inputs, func(in feed.Input) bool { return in.MadeUp }); i >= 0 {
+	if i := slices.IndexFunc(set.Inputs, func(in feed.Input) bool { return in.IsGenerated }); i >= 0 {
 		err = cmp.Or(err, fmt.Errorf("%s lacks the input %q; it needs a real value for each", path, set.Inputs[i].Name))
 	}
 	return set, err

@@ -39,7 +39,7 @@ func definitionFootprint(keepsTypes bool) func(Line) footprint {
 
 // isLocal reports whether a line may run on an excerpt of the model.
 func (l Line) isLocal() bool {
-	return l.Command.footprint != nil && !l.OnMany() &&
+	return l.Command.footprint != nil && !l.IsBulk() &&
 		!slices.ContainsFunc(l.Options, func(o Option) bool { return o.Key == "graph" || o.Key == "function" || o.Key == "domain" })
 }
 

@@ -32,8 +32,8 @@ func selectionOptions(own ...Arg) []Arg {
 	}, scopeArgs())
 }
 
-// OnMany reports whether a line is a bulk command, whose matches the user may want to preview.
-func (l Line) OnMany() bool {
+// IsBulk reports whether a line is a bulk command, whose matches the user may want to preview.
+func (l Line) IsBulk() bool {
 	return l.Command.Name == "node rename-all" || l.Command.Name == "value rename-all" ||
 		len(l.Args) > 0 && slices.Contains(l.Command.Args[0].ReplacedBy, "where") && l.isReplaced(0)
 }
@@ -94,10 +94,10 @@ func (l Line) selection(m *model.Model) (nodes []model.Node, err error) {
 	}
 	isInScope := l.scopeFilter(scope)
 	if nodes = slices.DeleteFunc(nodes, func(n model.Node) bool { return !isInScope(n.Graph()) }); len(nodes) == 0 {
-		return nil, fmt.Errorf("no node of graph %s matches %q", scope.Path(), display.Head(where, 100))
+		return nil, fmt.Errorf("no node of graph %s matches %q", scope.Path(), display.Truncate(where, 100))
 	}
 	if nodes = slices.DeleteFunc(nodes, isTrainingNode); len(nodes) == 0 {
-		return nil, fmt.Errorf("only training nodes match %q, and those are updated automatically", display.Head(where, 100))
+		return nil, fmt.Errorf("only training nodes match %q, and those are updated automatically", display.Truncate(where, 100))
 	}
 	return nodes, nil
 }

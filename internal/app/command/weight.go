@@ -136,7 +136,7 @@ func readWeight(ctx context.Context, file *npy.Reader, v model.Value, elem model
 	}
 	a, err := file.Read(ctx)
 	if err == nil {
-		a, err = a.Faithful(elem)
+		a, err = a.CastChecked(elem)
 	}
 	if err != nil {
 		return edit.Weight{}, err

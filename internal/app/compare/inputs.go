@@ -102,7 +102,7 @@ func (j *job) passInput(name string, port model.Port, given eval.Value) (err err
 	if a, isArray := raw.Of(given).(*array.Array); isArray && port.Type.Kind == model.TensorKind {
 		if elem := port.Type.Elem; elem != model.Undefined && elem != a.Elem {
 			j.note("The input %q was converted from %s to %s for %s.", name, a.Elem, elem, j.a.Name)
-			if a, err = a.Faithful(elem); err != nil {
+			if a, err = a.CastChecked(elem); err != nil {
 				return fmt.Errorf("the input %q is %s, and %s takes %s: %w", name, given.Type(), j.a.Name, port.Type, err)
 			}
 		}

@@ -59,7 +59,7 @@ type diffSums struct {
 
 func measure(ctx context.Context, a, b flatValue, t Tolerance) Difference {
 	if a.shapeKey != b.shapeKey {
-		return mismatch("shape %s, not %s", display.Head(b.shapeKey, 60), display.Head(a.shapeKey, 60))
+		return mismatch("shape %s, not %s", display.Truncate(b.shapeKey, 60), display.Truncate(a.shapeKey, 60))
 	}
 	if slices.EqualFunc(a.parts, b.parts, isIdentical) {
 		return equal

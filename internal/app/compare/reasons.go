@@ -61,16 +61,16 @@ func (j *job) inputsReason(a, b model.Node) string {
 
 func (j *job) attributeReason(a, b op.Node) string {
 	setting := func(n op.Node, name string) string {
-		if attribute, isSet := n.Setting(name); isSet {
-			return display.Head(attribute.String(), 60)
+		if attribute, isSet := n.AttrOrDefault(name); isSet {
+			return display.Truncate(attribute.String(), 60)
 		}
 		return "not set"
 	}
 	for _, attribute := range slices.Concat(b.Attributes(), a.Attributes()) {
 		name := attribute.Name()
 		was, now := setting(a, name), setting(b, name)
-		_, inA := a.Setting(name)
-		_, inB := b.Setting(name)
+		_, inA := a.AttrOrDefault(name)
+		_, inB := b.AttrOrDefault(name)
 		// Exporters differ in which defaults they spell out.
 		if was != now && len(b.Subgraphs()) == 0 && (inA && inB || j.roundsIdentically) {
 			return fmt.Sprintf("Its attribute %s is %s, and %s in %s", name, now, was, j.a.Name)

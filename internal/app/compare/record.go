@@ -17,7 +17,7 @@ type valueRecord struct {
 
 	// elem is a tensor's element type. grid holds the scales and zero points of a quantized tensor.
 	elem model.Elem
-	grid *quant.Grid
+	grid *quant.Params
 
 	// sample holds some of the real numbers. It is nil unless the value is a tensor of floats, or is quantized.
 	sample []float32

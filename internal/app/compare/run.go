@@ -61,7 +61,7 @@ func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.St
 func (j *job) recordRun(r *sideRun) (err error) {
 	for name, given := range r.inputs {
 		if v, defined := r.graph.Value(name); defined && !given.IsZero() {
-			r.decoder.Note(v, raw.Of(given))
+			r.decoder.Record(v, raw.Of(given))
 			j.storeValue(r, &valueRecord{value: v}, raw.Of(given))
 		}
 	}
@@ -113,7 +113,7 @@ func (j *job) storeResults(r *sideRun, step eval.Step, own precision) {
 
 // eachResult visits the outputs of a step as outputs of n. The decoder first sees them all, since some may be scales.
 func (r *sideRun) eachResult(n model.Node, step eval.Step, visit func(model.Value, array.Value)) {
-	for _, pass := range []func(model.Value, array.Value){r.decoder.Note, visit} {
+	for _, pass := range []func(model.Value, array.Value){r.decoder.Record, visit} {
 		for slot, data := range step.Outputs {
 			if v := quant.Output(n, slot); v != (model.Value{}) && !data.IsZero() {
 				pass(v, raw.Of(data))
@@ -139,7 +139,7 @@ func (j *job) storeValue(r *sideRun, kept *valueRecord, data array.Value) {
 }
 
 // decode gives a quantized value as real numbers.
-func (r *sideRun) decode(v model.Value, data array.Value) (flatValue, *quant.Grid) {
+func (r *sideRun) decode(v model.Value, data array.Value) (flatValue, *quant.Params) {
 	if a, isArray := data.(*array.Array); isArray {
 		if codes, grid := r.decoder.Decode(v, a); grid != nil {
 			return flatten(grid.Dequantize(codes)), grid

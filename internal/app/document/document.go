@@ -50,8 +50,8 @@ func Open(ctx context.Context, path string, options codec.LoadOptions) (Document
 // New returns a document that has no file yet.
 func New(m *model.Model) Document { return Document{original: m, saved: m} }
 
-// Made is like [New], but the document counts as unsaved even without edits.
-func Made(m *model.Model) Document { return Document{original: m, saved: m, isCreated: true} }
+// NewUnsaved is like [New], but the document counts as unsaved even without edits.
+func NewUnsaved(m *model.Model) Document { return Document{original: m, saved: m, isCreated: true} }
 
 // Path returns where the model was opened or last saved, or "".
 func (d Document) Path() string { return d.path }
@@ -148,7 +148,7 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 		return o, err
 	})
 	if lineErr, ok := errors.AsType[*command.LineError](err); ok && len(lines) > 1 {
-		err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Head(lines[lineErr.Index].String(), 100), err, len(lines))
+		err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Truncate(lines[lineErr.Index].String(), 100), err, len(lines))
 	}
 	if err != nil {
 		return d, command.Result{}, err
@@ -168,8 +168,8 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 	return d, total, nil
 }
 
-// Described returns the document with a new summary for the last applied step, which must exist.
-func (d Document) Described(summary string) Document {
+// WithSummary returns the document with a new summary for the last applied step, which must exist.
+func (d Document) WithSummary(summary string) Document {
 	d.steps = slices.Clone(d.steps)
 	d.steps[d.applied-1].Summary = summary
 	return d
@@ -229,7 +229,7 @@ func (d Document) replay(ctx context.Context, steps []Step, exactly bool, progre
 		if d, _, err = d.Apply(ctx, nil, lines...); ctx.Err() != nil {
 			break
 		} else if err != nil {
-			skipped = append(skipped, fmt.Sprintf("%s: %v", display.Head(step.Lines[len(step.Lines)-1].String(), 200), err))
+			skipped = append(skipped, fmt.Sprintf("%s: %v", display.Truncate(step.Lines[len(step.Lines)-1].String(), 200), err))
 		} else if exactly && d.applied > before {
 			d.steps[before].Lines, d.steps[before].Summary = step.Lines, step.Summary
 		}

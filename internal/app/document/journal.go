@@ -98,8 +98,8 @@ func lockJournal(folder string) (*Journal, error) {
 // ErrBeforeSave is the error for a model that cannot be rebuilt from the saved file and commands, because undo went past the save.
 var ErrBeforeSave = errors.New("this goes back past the last save")
 
-// Keep writes d's unsaved steps to the journal.
-func (j *Journal) Keep(d Document) error {
+// Write writes d's unsaved steps to the journal.
+func (j *Journal) Write(d Document) error {
 	base := d.savedStepCount()
 	switch {
 	case d.path == "" || !d.Dirty():
@@ -227,12 +227,12 @@ func (j *Journal) Discard() error {
 	// Remove the record while the lock is held, and the lock file after it is closed, as Windows requires.
 	folder := j.folder
 	_ = os.Remove(filepath.Join(folder, recordName))
-	j.Leave()
+	j.Release()
 	return os.RemoveAll(folder)
 }
 
-// Leave releases the lock, and leaves the journal for a later process to recover.
-func (j *Journal) Leave() {
+// Release releases the lock, and leaves the journal for a later process to recover.
+func (j *Journal) Release() {
 	if j.lock != nil {
 		_ = j.lock.Close()
 	}

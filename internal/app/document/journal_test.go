@@ -26,7 +26,7 @@ func withEdits(t *testing.T, opened document.Document, lines ...command.Line) (d
 		var err error
 		opened, _, err = opened.Apply(t.Context(), nil, l)
 		OK(t, err)
-		OK(t, journal.Keep(opened))
+		OK(t, journal.Write(opened))
 	}
 	return opened, journal
 }
@@ -36,7 +36,7 @@ func TestAJournalIsPrivateAndHoldsWhatWasLoaded(t *testing.T) {
 	opened, array := Must(document.Open(t.Context(), Copy(t, "mlp_ts.onnx"), codec.LoadOptions{})), filepath.Join(t.TempDir(), "bias.npy")
 	OK(t, npy.Save(t.Context(), model.NewTensor(make([]float64, 64), 64), array, nil))
 	d, journal := withEdits(t, opened, command.New("weight load", []string{"0.bias", array}))
-	journal.Leave()
+	journal.Release()
 	OK(t, os.Remove(array))
 	OK(t, filepath.Walk(filepath.Join(os.Getenv("XDG_STATE_HOME"), "onnxtui"), func(_ string, info fs.FileInfo, err error) error {
 		Equal(t, info.Mode().Perm()&0o077, 0)
@@ -52,12 +52,12 @@ func TestTwoCopiesKeepTheirOwnJournals(t *testing.T) {
 	_, first := withEdits(t, opened, set("first"))
 	_, second := withEdits(t, opened, set("second"))
 	Equal(t, len(document.FindRecoveries(opened)), 0)
-	first.Leave()
+	first.Release()
 	found := document.FindRecoveries(opened)
 	Equal(t, len(found), 1)
 	Contains(t, found[0].Summaries[0], "first")
 	OK(t, found[0].Discard())
-	second.Leave()
+	second.Release()
 	Contains(t, document.FindRecoveries(opened)[0].Summaries[0], "second")
 }
 
@@ -65,7 +65,7 @@ func TestAJournalOfFormat1IsRead(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	opened := Must(document.Open(t.Context(), Copy(t, "mlp_ts.onnx"), codec.LoadOptions{}))
 	_, journal := withEdits(t, opened, set("placeholder"))
-	journal.Leave()
+	journal.Release()
 	stored := Must(filepath.Glob(filepath.Join(os.Getenv("XDG_STATE_HOME"), "onnxtui", "recovery", "*", "journal.json")))[0]
 	OK(t, os.WriteFile(stored, []byte(`{"format":1,"path":"m.onnx","stamp":"1 2","applied":1,"steps":[
 		{"summary":"Set k","lines":[{"command":"meta set k $'a\\nb'"}],"exact":[{"command":"meta set k $'a\\nb'"}]},
@@ -88,7 +88,7 @@ func TestAnAppendedModelIsRecoveredAfterItsFilesHaveChangedOrGone(t *testing.T) 
 		OK(t, codec.Save(m, path))
 		d, journal := withEdits(t, opened, command.New("graph append", []string{path}))
 		want := Must(d.Model().Proto())
-		journal.Leave()
+		journal.Release()
 		OK(t, os.WriteFile(path, []byte("another export"), 0o600))
 		OK(t, os.RemoveAll(path+".data"))
 
@@ -98,10 +98,10 @@ func TestAnAppendedModelIsRecoveredAfterItsFilesHaveChangedOrGone(t *testing.T) 
 			recovered, skipped, err := found.Replay(t.Context(), opened, nil)
 			OK(t, err)
 			Equal(t, skipped, nil)
-			OK(t, journal.Keep(recovered))
+			OK(t, journal.Write(recovered))
 			OK(t, found.Discard())
 			Equal(t, proto.Equal(Must(recovered.Model().Proto()), want), true)
-			journal.Leave()
+			journal.Release()
 		}
 		OK(t, document.FindRecoveries(opened)[0].Discard())
 	}
@@ -122,7 +122,7 @@ func TestAJournalledValueThatLooksLikeAFileStaysText(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	opened := Must(document.Open(t.Context(), Copy(t, "mlp_ts.onnx"), codec.LoadOptions{}))
 	_, journal := withEdits(t, opened, command.New("meta set", []string{"k", "file=x"}))
-	journal.Leave()
+	journal.Release()
 	record := Must(filepath.Glob(filepath.Join(os.Getenv("XDG_STATE_HOME"), "onnxtui", "recovery", "*", "journal.json")))[0]
 	OK(t, os.WriteFile(record, bytes.ReplaceAll(Read(record), []byte(` file=''`), nil), 0o600))
 	Contains(t, string(Read(record)), `"meta set k file=x"`)

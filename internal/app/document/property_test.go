@@ -98,8 +98,8 @@ func TestAnySequenceOfCommands(t *testing.T) {
 		Equal(rt, Must(codec.Marshal(replayed)), bytes)
 
 		var journal document.Journal
-		OK(rt, journal.Keep(d))
-		journal.Leave()
+		OK(rt, journal.Write(d))
+		journal.Release()
 		if d.Dirty() {
 			recovery := document.FindRecoveries(opened)[0]
 			recovered, skipped, err := recovery.Replay(t.Context(), opened, nil)

@@ -15,7 +15,7 @@ import (
 	"onnxtui/model"
 )
 
-// A Recovery is the journal of a process that ended with unsaved edits. It stays locked until Discard or Leave is called.
+// A Recovery is the journal of a process that ended with unsaved edits. It stays locked until Discard or Release is called.
 type Recovery struct {
 	*Journal
 	Time      time.Time
@@ -51,7 +51,7 @@ func FindRecoveries(d Document) (found []Recovery) {
 		}
 		data, err := os.ReadFile(path)
 		if err != nil || json.Unmarshal(data, &r.record) != nil || !r.record.isValid() {
-			r.Leave()
+			r.Release()
 			continue
 		}
 		for _, step := range r.record.Steps[:r.record.Applied] {

@@ -25,7 +25,7 @@ func (b *builder) accept(r *inputState, v array.Value) error {
 		if err := b.checkMemory(r.source, array.BytesFor(elem, a.Shape)); err != nil {
 			return err
 		}
-		converted, err := a.Faithful(elem)
+		converted, err := a.CastChecked(elem)
 		if err != nil {
 			return fmt.Errorf("%s holds %s, and the model takes %s: %w", r.source, a, r.Type, err)
 		}

@@ -8,12 +8,12 @@ import (
 )
 
 // generatedPrefix starts the Source of a generated input. The JSON reports contain it, so scripts may match it.
-const generatedPrefix = "made up: "
+const generatedPrefix = "generated: "
 
 // makeInput builds the value of an input that is generated, or filled as the user asked.
 func makeInput(r *inputState, d tensorSpec, g guess) (Input, error) {
-	in, fill := Input{Name: r.Name, MadeUp: r.fill == nil}, r.fill
-	if in.MadeUp {
+	in, fill := Input{Name: r.Name, IsGenerated: r.fill == nil}, r.fill
+	if in.IsGenerated {
 		fill = func(d tensorSpec) (*array.Array, string, error) {
 			generators := d.generators()
 			a, what, err := d.generate(generators[min(g[choice{generatorOf: r}], len(generators)-1)])

@@ -24,8 +24,8 @@ type Options struct {
 	// Sources holds texts of the form NAME=SOURCE. They take precedence over From.
 	Sources []string
 
-	// Offered holds fallback arrays for inputs that Sources and From do not give. An array that does not fit its input is ignored.
-	Offered []Input
+	// Fallbacks holds fallback arrays for inputs that Sources and From do not give. An array that does not fit its input is ignored.
+	Fallbacks []Input
 
 	// Dims gives sizes to symbolic dimensions.
 	Dims map[string]int64
@@ -36,12 +36,12 @@ type Options struct {
 	Memory int64
 }
 
-// An Input is a value with a description of its source. MadeUp marks a generated input.
+// An Input is a value with a description of its source. IsGenerated marks a generated input.
 type Input struct {
-	Name   string
-	Value  array.Value
-	Source string
-	MadeUp bool
+	Name        string
+	Value       array.Value
+	Source      string
+	IsGenerated bool
 }
 
 // A Set is the inputs of one run.
@@ -71,7 +71,7 @@ func (s Set) Values() map[string]eval.Value {
 // GeneratedInputReaches reports whether a node may depend on a generated input.
 func (s Set) GeneratedInputReaches(n model.Node) bool {
 	reaches := dependsOnInput(n)
-	return slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.MadeUp && reaches(in.Name) })
+	return slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.IsGenerated && reaches(in.Name) })
 }
 
 // An inputState is one input of the model, with what is known of its value so far.

@@ -38,14 +38,14 @@ func TestGeneratedInputsMakeAModelRun(t *testing.T) {
 	}{
 		{"input i i64[n,9]; weight table f32[3,2]; y = Gather table i", feed.Options{}, "random 0 to 2"},
 		{"input i i32[1,64]; weight table f32[5,2]; weight k i32[] 2; j = Add i k; y = Gather table j", feed.Options{}, "random 0 to 2"},
-		{cached, feed.Options{}, "attention_mask int64[1,20] made up: ones; past float32[1,4,2]"},
+		{cached, feed.Options{}, "attention_mask int64[1,20] generated: ones; past float32[1,4,2]"},
 		{cached, feed.Options{Dims: map[string]int64{"sequence": 1, "past_length": 7}}, "attention_mask int64[1,8]"},
 		{cached, feed.Options{Sources: []string{"ids=1,2,3"}}, "attention_mask int64[1,7]"},
 		{"input x f32[1,3,h,w]; y = MaxPool x kernel_shape=2,2 dilations=299,299", feed.Options{}, "x float32[1,3,"},
 		{"input x f32[?,?]; weight w f32[37,2]; y = MatMul x w", feed.Options{}, "x float32[1,37]"},
 		{"input a f32[2,n]; input b f32[5,3]; y = MatMul a b", feed.Options{}, "a float32[2,5]"},
-		{"input x f32[2,3]; input s i64[2]; y = Reshape x s", feed.Options{}, "made up: 2,3"},
-		{"input x f32[2,3]; input k i64[1]; y,i = TopK x k", feed.Options{}, "made up: 3"},
+		{"input x f32[2,3]; input s i64[2]; y = Reshape x s", feed.Options{}, "generated: 2,3"},
+		{"input x f32[2,3]; input k i64[1]; y,i = TopK x k", feed.Options{}, "generated: 3"},
 		{"input x f32; weight w f32[1,3,3,3]; y = Conv x w", feed.Options{}, "x float32[1,3,"},
 		{"input x f32[8]; y = Log x", feed.Options{}, "random 0.1 to 1"},
 	} {

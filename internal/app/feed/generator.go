@@ -47,7 +47,7 @@ func cycle[T int | int64 | float64](values []T) generator {
 	for i, v := range values {
 		words[i] = display.Float(float64(v))
 	}
-	what := display.Head(strings.Join(words, ","), 24)
+	what := display.Truncate(strings.Join(words, ","), 24)
 	if slices.Min(values) == slices.Max(values) {
 		what = cmp.Or(map[string]string{"0": "zeros", "1": "ones"}[words[0]], words[0])
 	}

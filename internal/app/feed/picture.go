@@ -10,12 +10,12 @@ import (
 	"onnxtui/model"
 )
 
-// Picture returns the first image of a given (not generated) input that has the shape of a batch of images. Elements outside 0 to 1 are
+// Image returns the first image of a given (not generated) input that has the shape of a batch of images. Elements outside 0 to 1 are
 // rescaled to that range, which undoes most of a normalization.
-func (in Input) Picture() (image.Image, bool) {
+func (in Input) Image() (image.Image, bool) {
 	const minSide = 8
 	a, isArray := in.Value.(*array.Array)
-	if !isArray || in.MadeUp || a.Rank() != 4 || a.Len() == 0 || !array.IsReal(a.Elem) {
+	if !isArray || in.IsGenerated || a.Rank() != 4 || a.Len() == 0 || !array.IsReal(a.Elem) {
 		return nil, false
 	}
 	l, isImage := layoutOf(a.Type().Shape)
@@ -23,7 +23,7 @@ func (in Input) Picture() (image.Image, bool) {
 		return nil, false
 	}
 	values, strides := array.Data[float32](a.Range(0, a.Shape[1:].Len()).As(model.Float32)), a.Shape.Layout().Strides
-	low, high, _ := simd.Extremes(values)
+	low, high, _ := simd.MinMax(values)
 	if low >= 0 && high <= 1 {
 		low, high = 0, 1
 	}

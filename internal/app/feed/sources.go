@@ -38,7 +38,7 @@ func (b *builder) readAll() error {
 			return err
 		}
 	}
-	for _, in := range b.Offered {
+	for _, in := range b.Fallbacks {
 		a := in.Value.(*array.Array)
 		if r := b.byName[in.Name]; r != nil && r.source == "" && checkShape(r, a.Elem, a.Shape) == nil {
 			r.source = in.Source
@@ -147,7 +147,7 @@ func (b *builder) readList(r *inputState) error {
 	if !fits {
 		return fmt.Errorf("%s do not fit %s; give them all, or one to fill it with", display.Plural(values.Len(), "value"), r.Type)
 	}
-	r.source = display.Head(r.source, 40)
+	r.source = display.Truncate(r.source, 40)
 	return b.accept(r, values.Reshaped(shape...))
 }
 

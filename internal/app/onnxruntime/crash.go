@@ -53,7 +53,7 @@ func (t *tailBuffer) lastLineClause() string {
 	defer t.mutex.Unlock()
 	lines := strings.Split(strings.TrimSpace(string(t.kept)), "\n")
 	if last := cleanMessage(lines[len(lines)-1]); last != "" {
-		return fmt.Sprintf(", and last printed %q", display.Head(last, 300))
+		return fmt.Sprintf(", and last printed %q", display.Truncate(last, 300))
 	}
 	return ""
 }

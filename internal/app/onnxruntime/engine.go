@@ -59,7 +59,7 @@ func (s *session) start(ctx context.Context) error {
 		return fmt.Errorf("%s cannot import onnxruntime and numpy (%s); install them again, or %s",
 			python, cleanMessage(hello.Error), pythonAdvice)
 	}
-	s.runtime = "onnxruntime " + display.Head(hello.Version, 40)
+	s.runtime = "onnxruntime " + display.Truncate(hello.Version, 40)
 	s.dataFolder = dataFolderFor(hello.Version, s.process.folder)
 	s.provider, err = s.chooseProvider(hello)
 	return err

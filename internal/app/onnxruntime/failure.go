@@ -148,5 +148,5 @@ var internalDetails = regexp.MustCompile(strings.Join([]string{
 // cleanMessage returns a message on one line, without internal details and without a final period.
 func cleanMessage(message string) string {
 	message = strings.Join(strings.Fields(ansi.Strip(message)), " ")
-	return display.Head(strings.TrimRight(internalDetails.ReplaceAllString(message, ""), ". "), 600)
+	return display.Truncate(strings.TrimRight(internalDetails.ReplaceAllString(message, ""), ". "), 600)
 }

@@ -37,7 +37,7 @@ func (s *analysis) observeRun(inputs map[string]eval.Value) error {
 	defer session.Close()
 	g, done := s.model.Graph(), 0
 	countInput := func(v model.Value, data array.Value) { s.count(v, data, nil) }
-	for _, visit := range []func(model.Value, array.Value){s.decoder.Note, countInput} {
+	for _, visit := range []func(model.Value, array.Value){s.decoder.Record, countInput} {
 		for name, given := range inputs {
 			if v, defined := g.Value(name); defined {
 				visit(v, raw.Of(given))
@@ -58,13 +58,13 @@ func (s *analysis) observeRun(inputs map[string]eval.Value) error {
 
 func (s *analysis) observe(step eval.Step) {
 	for slot, data := range step.Outputs {
-		s.decoder.Note(quant.Output(step.Node, slot), raw.Of(data))
+		s.decoder.Record(quant.Output(step.Node, slot), raw.Of(data))
 	}
-	if step.Node.IsConstant() || quant.Moves(step.Node) { // a moved value shares the statistics of its source
+	if step.Node.IsConstant() || quant.IsDataMovement(step.Node) { // a moved value shares the statistics of its source
 		return
 	}
 	var floats *array.Array
-	if quant.Converts(step.Node) && len(step.Inputs) > 0 {
+	if quant.IsQuantizeOrDequantize(step.Node) && len(step.Inputs) > 0 {
 		floats, _ = raw.Of(step.Inputs[0]).(*array.Array)
 	}
 	for slot, data := range step.Outputs {

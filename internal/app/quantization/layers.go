@@ -50,7 +50,7 @@ func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 // statsBefore returns a value's quantized source, looking through DequantizeLinear and data movement nodes.
 func (s *analysis) statsBefore(v model.Value) *tensorStats {
 	for range 8 {
-		if n, isComputed := quant.Producer(v); isComputed && (n.OpType() == "DequantizeLinear" || quant.Moves(n)) {
+		if n, isComputed := quant.Producer(v); isComputed && (n.OpType() == "DequantizeLinear" || quant.IsDataMovement(n)) {
 			v = quant.Input(n, 0)
 		}
 	}

@@ -30,7 +30,7 @@ type tensorStats struct {
 }
 
 // count adds a value's elements to its statistics, if the value is quantized. floats holds the elements before quantization, or is nil.
-func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Grid) {
+func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Params) {
 	stored, isArray := data.(*array.Array)
 	if !isArray || stored.Len() == 0 {
 		return nil, nil
@@ -76,13 +76,13 @@ func float32Slice(a *array.Array, from, to int) []float32 {
 	return array.Data[float32](a.Range(from, to).As(model.Float32))
 }
 
-func newTensorStats(e quant.Encoding, grid *quant.Grid) *tensorStats {
+func newTensorStats(e quant.Encoding, grid *quant.Params) *tensorStats {
 	r := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: grid.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
 	r.Min, r.Max, r.Low, r.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
 	_, r.IsWeight = quant.Stored(e.Value)
 	if n, isComputed := quant.Producer(e.Value); isComputed && !r.IsWeight {
 		_, readsWeight := quant.Stored(quant.Input(n, 0))
-		r.Node, r.IsWeight = n, readsWeight && quant.Converts(n)
+		r.Node, r.IsWeight = n, readsWeight && quant.IsQuantizeOrDequantize(n)
 	}
 	if grid.Elem.Bits() <= 16 {
 		r.Levels = 1 << grid.Elem.Bits()
@@ -91,7 +91,7 @@ func newTensorStats(e quant.Encoding, grid *quant.Grid) *tensorStats {
 	return r
 }
 
-func (r *tensorStats) setRange(grid *quant.Grid) {
+func (r *tensorStats) setRange(grid *quant.Params) {
 	lowest, highest := grid.Limits()
 	r.Scales, r.scales = len(grid.Scales), slices.Clone(grid.Scales)
 	for i, scale := range grid.Scales {
@@ -111,7 +111,7 @@ type quantRange struct {
 	clipsBottom, clipsTop bool
 }
 
-func newQuantRange(grid *quant.Grid, scale, zero float32) quantRange {
+func newQuantRange(grid *quant.Params, scale, zero float32) quantRange {
 	lowest, highest := grid.Limits()
 	s := quantRange{scale: float64(scale), zero: float64(zero), bottom: lowest - float64(zero), top: highest - float64(zero)}
 	isAt := func(bound float64) bool { return math.Abs(s.top*s.scale/bound-1) < 0.005 }

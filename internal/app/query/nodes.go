@@ -40,7 +40,7 @@ func Nodes(ctx context.Context, m *model.Model, text string) ([]model.Node, erro
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("no node matches %q%s", display.Head(text, 100), q.hint(m))
+		return nil, fmt.Errorf("no node matches %q%s", display.Truncate(text, 100), q.hint(m))
 	}
 	return found, nil
 }
@@ -66,7 +66,7 @@ func matchOperator(ops string) predicate {
 
 func (q Query) predicates(ctx context.Context, m *model.Model) (predicates []predicate, err error) {
 	if i := slices.IndexFunc(q.Kinds, func(kind string) bool { return kind != "node" }); i >= 0 {
-		return nil, fmt.Errorf("is:%s works only in the finder; %s", display.Head(q.Kinds[i], 40), syntaxHelp)
+		return nil, fmt.Errorf("is:%s works only in the finder; %s", display.Truncate(q.Kinds[i], 40), syntaxHelp)
 	}
 	for _, word := range q.Words {
 		predicates = append(predicates, matchAnyText(compileGlobs(word), searchNames))
@@ -135,7 +135,7 @@ func (q Query) hint(m *model.Model) string {
 			return fmt.Sprintf("; for the operator, write op:%s", display.Escape(operators[word]))
 		}
 		if !strings.Contains(word, "*") {
-			return fmt.Sprintf("; a word must match a whole name, so write *%s* for a part of one", display.Escape(display.Head(word, 100)))
+			return fmt.Sprintf("; a word must match a whole name, so write *%s* for a part of one", display.Escape(display.Truncate(word, 100)))
 		}
 	}
 	switch {

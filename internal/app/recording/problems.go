@@ -35,9 +35,9 @@ func (r *Recording) Problems() (problems []checker.Problem) {
 		}
 		problems = append(problems, problem)
 	}
-	if c := r.Hidden; c != nil {
+	if c := r.InternalNonFinite; c != nil {
 		problems = append(problems, checker.Problem{
-			Severity: checker.Warning, Rule: nonFiniteRule, Message: r.HiddenMessage(), Place: atNode(c.Node),
+			Severity: checker.Warning, Rule: nonFiniteRule, Message: r.InternalNonFiniteMessage(), Place: atNode(c.Node),
 		})
 	}
 	for _, o := range r.Overflows {
@@ -63,9 +63,9 @@ func (r *Recording) CauseMessage() string {
 	return c.Message + ". " + runner.Label(c.Node, c.Within) + " reads it"
 }
 
-// HiddenMessage returns the message for Hidden.
-func (r *Recording) HiddenMessage() string {
-	return r.Hidden.Message + ". No output shows it, but the outputs may be wrong"
+// InternalNonFiniteMessage returns the message for InternalNonFinite.
+func (r *Recording) InternalNonFiniteMessage() string {
+	return r.InternalNonFinite.Message + ". No output shows it, but the outputs may be wrong"
 }
 
 // IsOnlyMasked reports whether the only non-finite numbers in the outputs are the infinities of masks.

@@ -46,11 +46,11 @@ type Recording struct {
 	// Nodes lists the nodes whose results were recorded, in the order in which they first finished.
 	Nodes []model.Node
 
-	// Hidden is the first value with NaN or an infinity if the outputs are finite, for example because an ArgMax follows.
-	Hidden *runner.Cause
+	// InternalNonFinite is the first value with NaN or an infinity if the outputs are finite, for example because an ArgMax follows.
+	InternalNonFinite *runner.Cause
 
-	// Answers holds the top classes of each classifier output.
-	Answers []Prediction
+	// Predictions holds the top classes of each classifier output.
+	Predictions []Prediction
 
 	// Overflows lists the float32 values that float16 could not hold, in order. A float16 model has none.
 	Overflows []Overflow
@@ -89,13 +89,13 @@ func (o Options) Record(ctx context.Context, m *model.Model, inputs feed.Set, pr
 	if report.NonFinite != nil && r.values[cause.Value] != nil {
 		r.values[cause.Value].IsFromConstants = false
 	} else if report.NonFinite == nil && cause != nil {
-		if r.Hidden, err = r.explain(ctx, *cause, progress); err != nil {
+		if r.InternalNonFinite, err = r.explain(ctx, *cause, progress); err != nil {
 			return nil, err
 		}
 	}
 	for i, output := range report.Outputs {
 		if classes := runner.TopClasses(m, output, topClasses); classes != nil {
-			r.Answers = append(r.Answers, Prediction{output.Name, classes})
+			r.Predictions = append(r.Predictions, Prediction{output.Name, classes})
 		}
 		if v, defined := m.Graph().Value(output.Name); defined && r.values[v] == nil {
 			r.record(v, output.Data, nil)

@@ -83,7 +83,7 @@ func withArguments(n op.Node) *onnxpb.NodeProto {
 	resolved := raw.Shallow(raw.Of(n.Node))
 	resolved.Attribute = nil
 	for _, own := range n.Attributes() {
-		if given, isGiven := n.Given(own.Name()); isGiven {
+		if given, isGiven := n.Attr(own.Name()); isGiven {
 			a := raw.Shallow(raw.Of(given))
 			a.Name, resolved.Attribute = new(own.Name()), append(resolved.Attribute, a)
 		}

@@ -45,7 +45,7 @@ func runSaved(t *testing.T, folder string) (*model.Model, *runner.Report) {
 	m := Must(codec.Load(filepath.Join(folder, "model.onnx")))
 	set := Must(feed.Options{From: filepath.Join(folder, "test_data_set_0")}.Build(t.Context(), m))
 	for _, in := range set.Inputs {
-		Equal(t, in.MadeUp, false)
+		Equal(t, in.IsGenerated, false)
 	}
 	return m, Must(runner.Options{}.Run(t.Context(), m, set.Values()))
 }

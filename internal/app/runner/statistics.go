@@ -119,7 +119,7 @@ func measurePart(a *array.Array) (s Statistics) {
 			s.merge(measureEach(block))
 			continue
 		}
-		low, high, zeros := simd.Extremes(block)
+		low, high, zeros := simd.MinMax(block)
 		moments := elements.Moments{Count: int64(len(block)), Mean: float64(origin) + sum/count, Squares: squares - sum*sum/count}
 		s.merge(Statistics{Moments: moments, Min: float64(low), Max: float64(high), Zeros: int64(zeros)})
 	}

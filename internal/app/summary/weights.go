@@ -35,7 +35,7 @@ func Weights(m *model.Model) (weights []Weight) {
 			if !n.IsConstant() || n.NumOutputs() != 1 {
 				continue
 			}
-			if a, _ := n.Attribute("value"); len(a.Tensors()) == 1 && IsWeighty(a.Tensors()[0]) {
+			if a, _ := n.Attribute("value"); len(a.Tensors()) == 1 && IsWeightTensor(a.Tensors()[0]) {
 				t := a.Tensors()[0]
 				constants, inConstants = append(constants, Weight{t, n.Outputs()[0], g}), saturatingAdd(inConstants, t.Size())
 			}
@@ -47,5 +47,5 @@ func Weights(m *model.Model) (weights []Weight) {
 	return weights
 }
 
-// IsWeighty reports whether a tensor is a real weight, and not a shape, a list of axes or a scalar.
-func IsWeighty(t model.Tensor) bool { return t.Len() > 16 || t.Len() > 1 && t.Elem().IsFloat() }
+// IsWeightTensor reports whether a tensor is a real weight, and not a shape, a list of axes or a scalar.
+func IsWeightTensor(t model.Tensor) bool { return t.Len() > 16 || t.Len() > 1 && t.Elem().IsFloat() }

@@ -234,7 +234,7 @@ func (s *dataset) convert(ctx context.Context, limit int64) error {
 			return tooLargeError(s.name, limit)
 		}
 		if elem := c.Type.Elem; elem != model.Undefined && elem != c.values.Elem {
-			converted, err := c.values.Faithful(elem)
+			converted, err := c.values.CastChecked(elem)
 			if err != nil {
 				return fmt.Errorf("%s: %q is %s, and the model takes %s: %w", s.name, c.key, c.values, c.Type, err)
 			}

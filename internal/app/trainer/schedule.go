@@ -60,8 +60,8 @@ func (o Options) schedule(s *dataset) (Schedule, error) {
 	return plan, nil
 }
 
-// Division counts the samples, as in "900 samples, and 100 held out".
-func (s Schedule) Division() string {
+// DescribeSplit counts the samples, as in "900 samples, and 100 held out".
+func (s Schedule) DescribeSplit() string {
 	if s.HeldOut == 0 {
 		return display.Plural(s.Samples, "sample")
 	}

@@ -51,9 +51,9 @@ func initializer(m *model.Model, name string) (model.Tensor, bool) {
 	return model.Tensor{}, false
 }
 
-// Rewound returns the state that restores the weights of an earlier snapshot, whichever optimizer the model has now. changed names the
+// StateAt returns the state that restores the weights of an earlier snapshot, whichever optimizer the model has now. changed names the
 // weights that may differ besides the trained ones. Moments that the earlier snapshot lacks are reset.
-func Rewound(ctx context.Context, m, earlier *model.Model, changed []string) (State, error) {
+func StateAt(ctx context.Context, m, earlier *model.Model, changed []string) (State, error) {
 	setup, err := Check(m)
 	if err != nil {
 		return nil, err

@@ -138,19 +138,19 @@ func TestTheHeldOutLossDoesNotDependOnTheBatch(t *testing.T) {
 func TestDataThatDoesNotFitIsRefused(t *testing.T) {
 	m, data := trainable(classifier, "sgd"), largestOfThree(4)
 	for mention, wrong := range map[string]*trainer.Data{
-		`no array "target"`:         with(with(data, "target", nil), "targets", data.Arrays["target"]),
-		`"x" is float32[4,2]`:       with(data, "x", array.New(model.Float32, 4, 2)),
-		`"x" is float32[]`:          with(data, "x", array.New(model.Float32)),
-		`"x" has 5 samples`:         with(data, "x", array.New(model.Float32, 5, 3)),
-		"squeeze":                   with(data, "target", array.New(model.Int64, 4, 1)),
-		"argmax":                    with(data, "target", array.New(model.Int64, 4, 3)),
-		"the class 3 in sample 2":   with(data, "target", array.Of([]int64{0, 1, 3, 0}, 4)),
-		"the class -1 in sample 0":  with(data, "target", array.Of([]int32{-1, 1, 2, 0}, 4)),
-		"nothing to learn":          with(data, "target", array.Of([]int64{-100, -100, -100, -100}, 4)),
-		"0.5":                       with(data, "target", array.Of([]float64{0, 0.5, 1, 2}, 4)),
-		"string values cannot be converted to":  with(data, "target", array.Of([]string{"a", "b", "c", "d"}, 4)),
-		"data has no samples":       largestOfThree(0),
-		"leaves too few to train o": largestOfThree(1),
+		`no array "target"`:                    with(with(data, "target", nil), "targets", data.Arrays["target"]),
+		`"x" is float32[4,2]`:                  with(data, "x", array.New(model.Float32, 4, 2)),
+		`"x" is float32[]`:                     with(data, "x", array.New(model.Float32)),
+		`"x" has 5 samples`:                    with(data, "x", array.New(model.Float32, 5, 3)),
+		"squeeze":                              with(data, "target", array.New(model.Int64, 4, 1)),
+		"argmax":                               with(data, "target", array.New(model.Int64, 4, 3)),
+		"the class 3 in sample 2":              with(data, "target", array.Of([]int64{0, 1, 3, 0}, 4)),
+		"the class -1 in sample 0":             with(data, "target", array.Of([]int32{-1, 1, 2, 0}, 4)),
+		"nothing to learn":                     with(data, "target", array.Of([]int64{-100, -100, -100, -100}, 4)),
+		"0.5":                                  with(data, "target", array.Of([]float64{0, 0.5, 1, 2}, 4)),
+		"string values cannot be converted to": with(data, "target", array.Of([]string{"a", "b", "c", "d"}, 4)),
+		"data has no samples":                  largestOfThree(0),
+		"leaves too few to train o":            largestOfThree(1),
 	} {
 		_, err := trainer.New(t.Context(), m, wrong, trainer.Options{Holdout: 0.1})
 		Refused(t, err, mention)
@@ -249,7 +249,7 @@ func TestRewindingGivesAFreshStartWithAnotherOptimizer(t *testing.T) {
 	const change = "optimizer set type=adagrad lr=0.2 initial_accumulator_value=0.5"
 	later := edited(Must(trained(t, m, data, options).Model(false)), change)
 	load := command.New("training load", []string{"start.npz"})
-	load.Content = Must(Must(trainer.Rewound(t.Context(), later, m, nil)).Archive(t.Context()))
+	load.Content = Must(Must(trainer.StateAt(t.Context(), later, m, nil)).Archive(t.Context()))
 	Equal(t, trained(t, Must(load.Run(later)).Model, data, options).History().Losses,
 		trained(t, edited(m, change), data, options).History().Losses)
 }

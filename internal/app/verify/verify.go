@@ -132,7 +132,7 @@ func verdictOf(before *model.Model, trials []trial) Verdict {
 
 func agreement(trials []trial) string {
 	first, inputs := trials[0], "on the given inputs"
-	if slices.ContainsFunc(first.set.Inputs, func(in feed.Input) bool { return in.MadeUp }) {
+	if slices.ContainsFunc(first.set.Inputs, func(in feed.Input) bool { return in.IsGenerated }) {
 		inputs = "on generated inputs"
 	}
 	if len(trials) > 1 {

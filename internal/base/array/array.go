@@ -60,9 +60,9 @@ func (s Shape) Len() int {
 	return n
 }
 
-// Around splits the shape at an axis: it returns the product of the sizes before the axis, the axis size, and the product of
+// SplitAt splits the shape at an axis: it returns the product of the sizes before the axis, the axis size, and the product of
 // the sizes after.
-func (s Shape) Around(axis int) (outer, size, inner int) {
+func (s Shape) SplitAt(axis int) (outer, size, inner int) {
 	return s[:axis].Len(), s[axis], s[axis+1:].Len()
 }
 

@@ -181,13 +181,13 @@ func TestReadingStopsAtShortDataAndWhenCancelled(t *testing.T) {
 }
 
 func TestFaithfulLosesOnlyPrecision(t *testing.T) {
-	Equal(t, Must(vector(0.1).Faithful(model.Float32)), vector[float32](0.1))
-	Equal(t, Must(vector[uint64](math.MaxInt64).Faithful(model.Int64)), vector[int64](math.MaxInt64))
+	Equal(t, Must(vector(0.1).CastChecked(model.Float32)), vector[float32](0.1))
+	Equal(t, Must(vector[uint64](math.MaxInt64).CastChecked(model.Int64)), vector[int64](math.MaxInt64))
 	for a, elem := range map[*array.Array]model.Elem{
 		vector(1.5): model.Int64, vector[int64](1 << 31): model.Int32, vector[int8](-1): model.Uint64, vector(1e5): model.Float16,
 		vector[uint64](1 << 63): model.Int64, vector("1"): model.Int64, vector(math.NaN()): model.Int8,
 	} {
-		_, err := a.Faithful(elem)
+		_, err := a.CastChecked(elem)
 		Refused(t, err, elem.String())
 	}
 }

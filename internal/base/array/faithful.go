@@ -7,9 +7,9 @@ import (
 	"onnxtui/model"
 )
 
-// Faithful is a checked [Array.As]. It allows rounding of floats, but fails if a value is out of range, or if an integer type
+// CastChecked is a checked [Array.As]. It allows rounding of floats, but fails if a value is out of range, or if an integer type
 // would lose a fraction.
-func (a *Array) Faithful(elem model.Elem) (*Array, error) {
+func (a *Array) CastChecked(elem model.Elem) (*Array, error) {
 	switch {
 	case a.Elem == elem:
 		return a, nil

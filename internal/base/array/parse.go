@@ -29,5 +29,5 @@ func parseEach[T Number](elem model.Elem, words []string, parse func(string) (T,
 			return nil, fmt.Errorf("%q is not a valid %s value", word, elem)
 		}
 	}
-	return Of(values, len(values)).Faithful(elem)
+	return Of(values, len(values)).CastChecked(elem)
 }

@@ -45,7 +45,7 @@ func readSparse(ctx context.Context, t model.Tensor, shape Shape) (*Array, error
 	if err != nil {
 		return nil, err
 	}
-	values, err := Read(ctx, elements.Stored(t))
+	values, err := Read(ctx, elements.StoredValues(t))
 	if err != nil {
 		return nil, err
 	}

@@ -37,9 +37,9 @@ func isPlainASCII(s string) bool {
 	return true
 }
 
-// Head returns at most limit bytes of s, cut between characters, and an
+// Truncate returns at most limit bytes of s, cut between characters, and an
 // ellipsis if there was more.
-func Head(s string, limit int) string {
+func Truncate(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}

@@ -72,8 +72,8 @@ func Duration(d time.Duration) string {
 	}
 }
 
-// Share formats part/whole as a percentage. It never rounds to 0% or 100%.
-func Share(part, whole float64) string {
+// Percent formats part/whole as a percentage. It never rounds to 0% or 100%.
+func Percent(part, whole float64) string {
 	switch percent := 100 * part / whole; {
 	case part == 0:
 		return "0%"

@@ -22,7 +22,7 @@ func Dense(ctx context.Context, t model.Tensor, progress Progress, visit func(pa
 		}
 		return err
 	}
-	err = scannerOf(ctx, t, progress).Blocks(Stored(t), func(block []byte, count int64) error {
+	err = scannerOf(ctx, t, progress).Blocks(StoredValues(t), func(block []byte, count int64) error {
 		if indexes == nil {
 			return visit(model.NewRawTensor(elem, block, count))
 		}

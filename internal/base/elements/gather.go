@@ -51,7 +51,7 @@ func Gather(ctx context.Context, t model.Tensor, indexes []int64) ([]Element, er
 	if err != nil {
 		return nil, err
 	}
-	read := elementReader(Stored(t), slices.Max(append(slices.Clip(indexes), 0)))
+	read := elementReader(StoredValues(t), slices.Max(append(slices.Clip(indexes), 0)))
 	order := make([]int, len(indexes))
 	for i := range order {
 		order[i] = i

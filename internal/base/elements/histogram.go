@@ -19,8 +19,8 @@ func Histogram(ctx context.Context, t model.Tensor, low, high float64, bins int,
 			counts[bins-1] += times
 		}
 	}
-	count(0, t.Len()-Stored(t).Len())
-	return counts, scannerOf(ctx, t, progress).Distinct(Stored(t), count)
+	count(0, t.Len()-StoredValues(t).Len())
+	return counts, scannerOf(ctx, t, progress).Distinct(StoredValues(t), count)
 }
 
 // NotFinite returns the flat indexes of up to limit NaNs and infinities, starting at index from. onlyNaN skips infinities.
@@ -31,7 +31,7 @@ func NotFinite(ctx context.Context, t model.Tensor, from int64, limit int, onlyN
 	}
 	errEnough := errors.New("enough")
 	var position int64
-	err = scannerOf(ctx, t, progress).Blocks(Stored(t), func(block []byte, count int64) error {
+	err = scannerOf(ctx, t, progress).Blocks(StoredValues(t), func(block []byte, count int64) error {
 		values, err := decodeBlock(t.Elem(), block, count)
 		for _, v := range values {
 			index := position

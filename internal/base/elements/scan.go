@@ -35,13 +35,13 @@ func scannerOf(ctx context.Context, t model.Tensor, progress Progress) *Scanner 
 	var done int64
 	return NewScanner(ctx, func(bytes int64) {
 		if done += bytes; progress != nil {
-			progress(done, Stored(t).Size())
+			progress(done, StoredValues(t).Size())
 		}
 	})
 }
 
-// Stored returns a sparse tensor's values, or else the tensor.
-func Stored(t model.Tensor) model.Tensor {
+// StoredValues returns a sparse tensor's values, or else the tensor.
+func StoredValues(t model.Tensor) model.Tensor {
 	if values, _, sparse := t.Sparse(); sparse {
 		return values
 	}

@@ -7,8 +7,8 @@ import (
 	"onnxtui/model"
 )
 
-// CheckWiring fails if a node has an undefined input, or an output name that is defined twice.
-func CheckWiring(n model.Node) error {
+// CheckDefinitions fails if a node has an undefined input, or an output name that is defined twice.
+func CheckDefinitions(n model.Node) error {
 	for slot, name := range raw.Of(n).GetInput() {
 		if _, defined := n.Input(slot); !defined && name != "" {
 			return fmt.Errorf("it reads %q, which nothing defines", name)

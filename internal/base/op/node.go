@@ -27,9 +27,9 @@ func Of(n model.Node) Node { return Node{Node: n, Schema: opset.Of(n)} }
 // Since reports whether the node's operator version is at least version.
 func (n Node) Since(version int64) bool { return n.Schema.Since() >= version }
 
-// Given returns an attribute that is set on the node, with a reference resolved through the caller. It reports false for a
+// Attr returns an attribute that is set on the node, with a reference resolved through the caller. It reports false for a
 // reference that the caller omits.
-func (n Node) Given(name string) (model.Attribute, bool) {
+func (n Node) Attr(name string) (model.Attribute, bool) {
 	a, ok := n.Attribute(name)
 	if ok && a.Reference() != "" {
 		a, ok = n.Caller[a.Reference()]
@@ -42,9 +42,9 @@ func (n Node) HasReferences() bool {
 	return slices.ContainsFunc(raw.Of(n.Node).GetAttribute(), func(a *onnxpb.AttributeProto) bool { return a.GetRefAttrName() != "" })
 }
 
-// Setting is like [Node.Given], but falls back to the schema's default.
-func (n Node) Setting(name string) (model.Attribute, bool) {
-	if a, ok := n.Given(name); ok || n.Schema == nil {
+// AttrOrDefault is like [Node.Attr], but falls back to the schema's default.
+func (n Node) AttrOrDefault(name string) (model.Attribute, bool) {
+	if a, ok := n.Attr(name); ok || n.Schema == nil {
 		return a, ok
 	}
 	formal, _ := n.Schema.Attribute(name)
@@ -52,7 +52,7 @@ func (n Node) Setting(name string) (model.Attribute, bool) {
 }
 
 func (n Node) attributeOrDefault(name string) model.Attribute {
-	a, _ := n.Setting(name)
+	a, _ := n.AttrOrDefault(name)
 	return a
 }
 
@@ -61,7 +61,7 @@ func (n Node) Int(name string) int64 { return n.attributeOrDefault(name).Int() }
 
 // IntOr is like [Node.Int] for an attribute whose default the schema does not state.
 func (n Node) IntOr(name string, otherwise int64) int64 {
-	if a, ok := n.Setting(name); ok {
+	if a, ok := n.AttrOrDefault(name); ok {
 		return a.Int()
 	}
 	return otherwise
@@ -78,7 +78,7 @@ func (n Node) Float(name string) float64 { return float64(n.attributeOrDefault(n
 
 // FloatOr is like [Node.IntOr] for a FLOAT attribute.
 func (n Node) FloatOr(name string, otherwise float64) float64 {
-	if a, ok := n.Setting(name); ok {
+	if a, ok := n.AttrOrDefault(name); ok {
 		return float64(a.Float())
 	}
 	return otherwise
@@ -100,7 +100,7 @@ func (n Node) Arguments(f *model.Function) Arguments {
 		arguments[a.Name()] = a
 	}
 	for _, own := range n.Attributes() {
-		if a, given := n.Given(own.Name()); given {
+		if a, given := n.Attr(own.Name()); given {
 			arguments[own.Name()] = a
 		}
 	}

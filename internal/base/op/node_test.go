@@ -20,7 +20,7 @@ func TestDefaultsAreThoseOfTheImportedVersion(t *testing.T) {
 	Equal(t, node("y = Gemm a b").Float("alpha"), 1)
 	Equal(t, node("y = Pad x p").Text("mode"), "constant")
 	Equal(t, node("y = ReduceSum x").Flag("keepdims"), true)
-	_, given := node("y = ReduceSum x").Given("keepdims")
+	_, given := node("y = ReduceSum x").Attr("keepdims")
 	Equal(t, given, false)
 }
 

@@ -34,8 +34,8 @@ func (d *Decoder) IsParameter(v model.Value) bool {
 	return found
 }
 
-// Note keeps a copy of a value if it is a scale or a zero point.
-func (d *Decoder) Note(v model.Value, data array.Value) {
+// Record keeps a copy of a value if it is a scale or a zero point.
+func (d *Decoder) Record(v model.Value, data array.Value) {
 	if a, isArray := data.(*array.Array); isArray && d.IsParameter(v) {
 		d.parameters[v] = array.New(a.Elem, a.Shape...)
 		d.parameters[v].CopyRun(0, a, 0, a.Len())
@@ -54,10 +54,10 @@ func (d *Decoder) Parameter(v model.Value) *array.Array {
 	return a
 }
 
-// Decode returns a value's quantized numbers, unpacked to one per element, and their quantization parameters. The Grid is
+// Decode returns a value's quantized numbers, unpacked to one per element, and their quantization parameters. The Params are
 // nil if the value is not quantized, or if its parameters are unknown or have the wrong shape. The weight of MatMulNBits
 // gets the shape [N,K].
-func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Grid) {
+func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Params) {
 	e, isQuantized := d.Encodings[v]
 	if !isQuantized || !stored.Elem.IsInteger() && (!stored.Elem.IsFloat() || stored.Elem.Bits() > 8) {
 		return stored, nil
@@ -66,7 +66,7 @@ func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Gri
 	if scales == nil || zeros == nil && e.Zero != (model.Value{}) {
 		return stored, nil
 	}
-	codes, g := stored, &Grid{Elem: stored.Elem, Scales: floats(scales), Zeros: make([]float32, scales.Len())}
+	codes, g := stored, &Params{Elem: stored.Elem, Scales: floats(scales), Zeros: make([]float32, scales.Len())}
 	if bits := PackedBits(e.Node); bits > 0 && stored.Elem == model.Uint8 {
 		if codes = g.unpack(e.Node, bits, stored, zeros); codes == nil {
 			return stored, nil
@@ -87,7 +87,7 @@ func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Gri
 func floats(a *array.Array) []float32 { return array.Data[float32](a.As(model.Float32)) }
 
 // unpack unpacks a weight that has several numbers in each byte, and sets g's type and zero points. It returns nil on failure.
-func (g *Grid) unpack(n model.Node, bits int, packed, zeros *array.Array) *array.Array {
+func (g *Params) unpack(n model.Node, bits int, packed, zeros *array.Array) *array.Array {
 	g.Elem = map[int]model.Elem{2: model.Uint2, 4: model.Uint4, 8: model.Uint8}[bits]
 	if g.Elem == model.Undefined || packed.Rank() == 0 {
 		return nil

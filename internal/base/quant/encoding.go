@@ -59,8 +59,8 @@ func dynamicWeightScale(n model.Node) (none model.Value) {
 	return none
 }
 
-// IsWritten reports whether the encoding comes from the value's producer.
-func (e Encoding) IsWritten() bool { return Output(e.Node, 0) == e.Value }
+// IsFromProducer reports whether the encoding comes from the value's producer.
+func (e Encoding) IsFromProducer() bool { return Output(e.Node, 0) == e.Value }
 
 // Find returns an encoding for each quantized value of a graph and its subgraphs: the encoding of the producer, or else of
 // the first consumer. A per-tensor encoding is propagated through nodes that only move elements.
@@ -71,7 +71,7 @@ func Find(main *model.Graph) map[model.Value]Encoding {
 			for _, e := range Of(n) {
 				propagateUpstream(found, e)
 			}
-			if e, isQuantized := found[Input(n, 0)]; isQuantized && Moves(n) && Output(n, 0) != (model.Value{}) {
+			if e, isQuantized := found[Input(n, 0)]; isQuantized && IsDataMovement(n) && Output(n, 0) != (model.Value{}) {
 				e.Value, e.axis = Output(n, 0), anyAxis
 				found[e.Value] = e
 			}
@@ -90,7 +90,7 @@ func propagateUpstream(found map[model.Value]Encoding, e Encoding) {
 	for e.Value != (model.Value{}) && found[e.Value] == (Encoding{}) {
 		found[e.Value] = e
 		n, isComputed := Producer(e.Value)
-		if !isComputed || !Moves(n) {
+		if !isComputed || !IsDataMovement(n) {
 			return
 		}
 		e.Value, e.axis = Input(n, 0), anyAxis

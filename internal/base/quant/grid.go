@@ -8,8 +8,8 @@ import (
 	"onnxtui/model"
 )
 
-// A Grid holds the quantization parameters of a tensor: scales and zero points per tensor, per axis or per block.
-type Grid struct {
+// A Params holds the quantization parameters of a tensor: scales and zero points per tensor, per axis or per block.
+type Params struct {
 	Elem          model.Elem
 	Scales, Zeros []float32
 
@@ -17,7 +17,7 @@ type Grid struct {
 }
 
 // Limits returns the lowest and the highest number of the type.
-func (g *Grid) Limits() (lowest, highest float64) {
+func (g *Params) Limits() (lowest, highest float64) {
 	count := math.Ldexp(1, g.Elem.Bits())
 	if format := minifloat.Of(g.Elem); format != nil {
 		return -format.Max, format.Max
@@ -28,7 +28,7 @@ func (g *Grid) Limits() (lowest, highest float64) {
 }
 
 // Runs calls visit for each range of consecutive elements that share a scale and zero point, in a tensor of n elements.
-func (g *Grid) Runs(n int, visit func(from, to int, scale, zero float32)) {
+func (g *Params) Runs(n int, visit func(from, to int, scale, zero float32)) {
 	for from := 0; from < n; {
 		row, offset := from/g.inner, from%g.inner
 		at, count := row%g.size, g.inner-offset
@@ -46,7 +46,7 @@ func (g *Grid) Runs(n int, visit func(from, to int, scale, zero float32)) {
 }
 
 // Dequantize returns the real numbers that quantized ones stand for, as float32.
-func (g *Grid) Dequantize(codes *array.Array) *array.Array {
+func (g *Params) Dequantize(codes *array.Array) *array.Array {
 	reals := array.New(model.Float32, codes.Shape...)
 	reals.Convert(codes)
 	data := array.Data[float32](reals)
@@ -59,7 +59,7 @@ func (g *Grid) Dequantize(codes *array.Array) *array.Array {
 }
 
 // Quantize returns the nearest quantized numbers.
-func (g *Grid) Quantize(reals *array.Array) *array.Array {
+func (g *Params) Quantize(reals *array.Array) *array.Array {
 	data, codes := array.Data[float32](reals.As(model.Float32)), make([]float64, reals.Len())
 	lowest, highest := g.Limits()
 	rounds := g.Elem.IsInteger()
@@ -76,7 +76,7 @@ func (g *Grid) Quantize(reals *array.Array) *array.Array {
 }
 
 // setLayout maps the scales onto a tensor's shape, and reports whether their number matches that shape.
-func (g *Grid) setLayout(shape array.Shape, axis, block int) bool {
+func (g *Params) setLayout(shape array.Shape, axis, block int) bool {
 	if len(g.Scales) != len(g.Zeros) {
 		return false
 	}
@@ -89,7 +89,7 @@ func (g *Grid) setLayout(shape array.Shape, axis, block int) bool {
 	if axis < 0 || axis >= len(shape) || block < 0 || shape.Len() == 0 {
 		return false
 	}
-	outer, size, inner := shape.Around(axis)
+	outer, size, inner := shape.SplitAt(axis)
 	if g.size, g.inner, g.block = size, inner, block; block == 0 {
 		return len(g.Scales) == size
 	}

@@ -63,13 +63,13 @@ func IsQuantized(n model.Node) bool {
 	return isKnownDomain(n) && (quantizedOperators[n.OpType()] != nil || slices.Contains(operatorsWithoutScale, n.OpType()))
 }
 
-// Converts reports whether a node's first result stands for the same real numbers as its first input.
-func Converts(n model.Node) bool {
+// IsQuantizeOrDequantize reports whether a node's first result stands for the same real numbers as its first input.
+func IsQuantizeOrDequantize(n model.Node) bool {
 	return isKnownDomain(n) && slices.Contains([]string{"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}, n.OpType())
 }
 
-// Moves reports whether a node's result has only elements of its first input.
-func Moves(n model.Node) bool {
+// IsDataMovement reports whether a node's result has only elements of its first input.
+func IsDataMovement(n model.Node) bool {
 	return isKnownDomain(n) && slices.Contains(dataMovementOps, n.OpType())
 }
 

@@ -7,9 +7,9 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// NormalReference returns an entry of external_data in the form that onnxruntime accepts: e itself, a copy with the number
+// NormalizeExternalEntry returns an entry of external_data in the form that onnxruntime accepts: e itself, a copy with the number
 // in plain digits, or nil if onnxruntime does not know the key.
-func NormalReference(e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
+func NormalizeExternalEntry(e *onnxpb.StringStringEntryProto) *onnxpb.StringStringEntryProto {
 	switch key := e.GetKey(); {
 	case key == "offset" || key == "length":
 		digits := strings.TrimPrefix(strings.TrimSpace(e.GetValue()), "+")

@@ -37,9 +37,9 @@ type Source interface {
 	// location is "". The result is "" if the file has been replaced or is in a text format.
 	Path(location string) string
 
-	// Neighbours returns the sizes, by location, of the files in the model's
+	// SiblingFiles returns the sizes, by location, of the files in the model's
 	// folder and in that of a location.
-	Neighbours(location string) map[string]int64
+	SiblingFiles(location string) map[string]int64
 }
 
 // ErrNoFolder is the error for external data of a model that was never in a file.

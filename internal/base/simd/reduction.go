@@ -47,8 +47,8 @@ func Moments[T Number](x []T, center float64) (sum, squares float64) {
 // maxFloat32Count is the largest count that a float32 holds exactly.
 const maxFloat32Count = 1 << 24
 
-// Extremes returns the least and the greatest element, and how many are zero. If there is a NaN, the results mean nothing.
-func Extremes[T Float](x []T) (low, high T, zeros int) {
+// MinMax returns the least and the greatest element, and how many are zero. If there is a NaN, the results mean nothing.
+func MinMax[T Float](x []T) (low, high T, zeros int) {
 	low, high = T(math.Inf(1)), T(math.Inf(-1))
 	for Accelerates[T]() && len(x) >= active.lanes {
 		var arguments reductionArguments

@@ -164,7 +164,7 @@ func TestIntegersConvertExactly(t *testing.T) {
 func TestReductionsAgreeWithGo(t *testing.T) {
 	results := func(x []float32) []float32 {
 		sum, squares := Moments(x, 3)
-		low, high, zeros := Extremes(x)
+		low, high, zeros := MinMax(x)
 		if slices.ContainsFunc(x, func(v float32) bool { return v != v }) {
 			return []float32{float32(sum), float32(squares)}
 		}

@@ -218,7 +218,7 @@ func TestCtrlCStopsAScriptAndKeepsTheModel(t *testing.T) {
 func TestTheExamplesOfRunningRun(t *testing.T) {
 	folder := t.TempDir()
 	OK(t, os.WriteFile(filepath.Join(folder, "model.onnx"), Read(Path("mlp_ts.onnx")), 0o644))
-	Contains(t, follow(t, "docs/running.md", folder), "made up", "Slowest nodes", "values.npz")
+	Contains(t, follow(t, "docs/running.md", folder), "generated", "Slowest nodes", "values.npz")
 }
 
 func realModels(t *testing.T) []string {

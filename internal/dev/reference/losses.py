@@ -1,4 +1,4 @@
-"""Run the training loop on recorded batches, or on one made-up batch, and answer with each step's loss."""
+"""Run the training loop on recorded batches, or on one generated batch, and answer with each step's loss."""
 
 import numpy as np
 from runtime import Arrays, Job, load_checked, next_state, run, sample_inputs, serve

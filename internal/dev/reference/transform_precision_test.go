@@ -22,7 +22,7 @@ import (
 
 const float16Tolerance = 0.03
 
-// ownInputs returns the inputs that come with a model, or else asks for made-up ones.
+// ownInputs returns the inputs that come with a model, or else asks for generated ones.
 func ownInputs(path string) feed.Options {
 	for _, from := range []string{strings.TrimSuffix(path, ".onnx") + ".npz", filepath.Join(filepath.Dir(path), "test_data_set_0")} {
 		if _, err := os.Stat(from); err == nil {

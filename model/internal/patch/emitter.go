@@ -118,8 +118,8 @@ func (e *Emitter) checkOpset(n *onnxpb.NodeProto) {
 	Refuse("it has attributes that %s does not take", n.GetOpType())
 }
 
-// Give adds an Identity node that makes a value available under a name.
-func (e *Emitter) Give(value, name string) {
+// Alias adds an Identity node that makes a value available under a name.
+func (e *Emitter) Alias(value, name string) {
 	e.Nodes = append(e.Nodes, &onnxpb.NodeProto{
 		Name: new(fmt.Sprintf("%sIdentity_%d", e.Scope, len(e.Nodes))), OpType: new("Identity"),
 		Input: []string{value}, Output: []string{name},

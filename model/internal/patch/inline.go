@@ -22,9 +22,9 @@ type inliner struct {
 	isInPlace bool
 }
 
-// Lift inlines a graph: it replaces n by the nodes of one of its branches, or of the function that n calls. A branch must have
+// Inline inlines a graph: it replaces n by the nodes of one of its branches, or of the function that n calls. A branch must have
 // no sparse initializer. Nested subgraphs are copied unchanged, so the patch must contain only Lifts, and none inside g.
-func (p *Patch) Lift(n model.Node, g *model.Graph) {
+func (p *Patch) Inline(n model.Node, g *model.Graph) {
 	l := &inliner{Patch: p, call: n, names: map[model.Value]string{}}
 	if f := n.Function(); f != nil && f.Body() == g {
 		l.prefix, l.arguments = cmp.Or(n.Name(), cmp.Or(n.Outputs()...), f.Name())+"/", argumentsOf(n)

@@ -147,7 +147,7 @@ func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (result
 		case isNew && renamed[result] == "" && !isCaptured(e.Nodes, result):
 			renamed[result] = outputs[slot]
 		default:
-			e.Give(result, outputs[slot])
+			e.Alias(result, outputs[slot])
 		}
 	}
 	rename := func(name string) string { return cmp.Or(renamed[name], name) }

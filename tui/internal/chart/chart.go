@@ -71,7 +71,7 @@ func (c Chart) Draw(width, height int) []text.Line {
 		if labels[y] != "" {
 			axis = '┤'
 		}
-		lines[y] = text.Join(text.Muted(labels[y]).Right(margin), text.Repeat(themes.Border, axis, 1), lines[y])
+		lines[y] = text.Join(text.Muted(labels[y]).AlignRight(margin), text.Repeat(themes.Border, axis, 1), lines[y])
 	}
 	if hasAxis {
 		left, right := text.Muted(c.Left+" "), text.Muted(" "+c.Right)

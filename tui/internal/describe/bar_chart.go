@@ -36,6 +36,6 @@ func (c BarChart) Write(p Page, shares []summary.Share) {
 			link.Follow = func() { c.Follow(s.Name) }
 		}
 		name := WeightName(themes.Plain, s.Name, modules[i], nameWidth).Fit(nameWidth + 1)
-		p.AddLink(text.Join(name, text.Muted(c.Format(s.Amount)).Right(amountWidth), text.Space(1), bar), link)
+		p.AddLink(text.Join(name, text.Muted(c.Format(s.Amount)).AlignRight(amountWidth), text.Space(1), bar), link)
 	})
 }

@@ -83,6 +83,6 @@ func (p Page) Group(o *outline.Outline, g *outline.Group) {
 func (p Page) pythonSource(n model.Node) {
 	if file, code := outline.PythonSource(n); file != "" {
 		p.Heading("Python", file)
-		p.Text(themes.Plain, display.Head(code, 1000))
+		p.Text(themes.Plain, display.Truncate(code, 1000))
 	}
 }

@@ -21,7 +21,7 @@ func Match(m command.Match, width int) text.Line {
 		within = text.Muted("in " + g.Label()).Clip(width / 4)
 	}
 	name := text.Name(themes.Plain, Name(m.Node), width-opWidth-within.Width()-1)
-	return text.Spread(text.Join(Op(m.Node).Clip(opWidth-1).Fit(opWidth), name), within, width)
+	return text.Justify(text.Join(Op(m.Node).Clip(opWidth-1).Fit(opWidth), name), within, width)
 }
 
 // Matches lists the matches of a bulk command.

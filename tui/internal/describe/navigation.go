@@ -21,7 +21,7 @@ func Producers(p ui.Place) []ui.Place {
 	}
 	var computed, constants []ui.Place
 	for _, v := range values {
-		source := ui.Source(v)
+		source := ui.ProducerPlace(v)
 		switch _, isWeight := source.Initializer(); {
 		case source == p:
 		case isWeight || source.IsNode() && source.Node.IsConstant():
@@ -47,11 +47,11 @@ func consumersOf(p ui.Place) (places []ui.Place) {
 
 // jumpAction returns an action that jumps to one of the places, or says that there is none.
 func jumpAction(app ui.App, key, noun, help string, places func() []ui.Place) ui.Action {
-	return ui.Do(key, noun, help, func() {
+	return ui.Bind(key, noun, help, func() {
 		if found := places(); len(found) > 0 {
 			ChoosePlace(app, "Go to a "+noun, found)
 		} else {
-			app.Say("The selection has no " + noun)
+			app.ShowInfo("The selection has no " + noun)
 		}
 	})
 }
@@ -65,7 +65,7 @@ func EdgeActions(app ui.App, p ui.Place) (toProducer, toConsumer ui.Action) {
 // NestingActions returns the keys that step into and out of subgraphs and functions.
 func NestingActions(app ui.App, p ui.Place) (actions []ui.Action) {
 	if p.IsNode() && len(NestedGraphs(p.Node)) > 0 {
-		actions = append(actions, ui.Do("i", "step in", "Step into a subgraph or the called function", func() {
+		actions = append(actions, ui.Bind("i", "step in", "Step into a subgraph or the called function", func() {
 			var places []ui.Place
 			for _, g := range NestedGraphs(p.Node) {
 				places = append(places, ui.AtGraph(g))
@@ -74,7 +74,7 @@ func NestingActions(app ui.App, p ui.Place) (actions []ui.Action) {
 		}))
 	}
 	if p.Graph != p.Graph.Model().Graph() {
-		actions = append(actions, ui.Do("o", "step out", "Go to the node that owns or calls this graph", func() {
+		actions = append(actions, ui.Bind("o", "step out", "Go to the node that owns or calls this graph", func() {
 			ChoosePlace(app, "Go to a caller", parentNodes(p.Graph))
 		}))
 	}
@@ -101,5 +101,5 @@ func parentNodes(g *model.Graph) (places []ui.Place) {
 
 // CopyAction returns the key that copies a place's name.
 func CopyAction(app ui.App, p ui.Place) ui.Action {
-	return ui.Do("y", "copy", "Copy the name to the clipboard", func() { app.Copy(PlaceName(p)) })
+	return ui.Bind("y", "copy", "Copy the name to the clipboard", func() { app.Copy(PlaceName(p)) })
 }

@@ -91,7 +91,7 @@ func (p Page) inputs(n model.Node, schema *opset.Schema) {
 		case name == "":
 			p.Add(text.Join(formal[slot], text.Muted("  omitted")))
 		case !defined:
-			p.Add(text.Join(formal[slot], text.New(themes.Error, "✗ "+display.Head(name, 200)), text.Muted(" is not defined")))
+			p.Add(text.Join(formal[slot], text.New(themes.Error, "✗ "+display.Truncate(name, 200)), text.Muted(" is not defined")))
 		default:
 			p.producerLink(formal[slot], v)
 		}
@@ -100,7 +100,7 @@ func (p Page) inputs(n model.Node, schema *opset.Schema) {
 
 // producerLink writes a link to a value's producer, and a one-line summary of the value.
 func (p Page) producerLink(prefix text.Line, v model.Value) {
-	s, link, indent := p.App.State(), p.LinkTo(ui.Source(v), v.Name()), prefix.Width()+2
+	s, link, indent := p.App.State(), p.LinkTo(ui.ProducerPlace(v), v.Name()), prefix.Width()+2
 	if t, ok := v.Initializer(); ok {
 		p.NamedLink(text.Join(prefix, text.New(themes.Weight, "■ ")), themes.Weight, v.Name(), Type(s, v), link)
 		p.tensorSummary(indent, t)

@@ -32,7 +32,7 @@ func EachLimited[T any](p Page, list []T, write func(i int, item T)) {
 
 // LinkTo returns a link to a place.
 func (p Page) LinkTo(place ui.Place, name string) widget.Link {
-	return widget.Link{Follow: func() { p.App.Go(place) }, Name: name, Place: place}
+	return widget.Link{Follow: func() { p.App.JumpTo(place) }, Name: name, Place: place}
 }
 
 // Place writes the detail of a node, value or output.
@@ -51,7 +51,7 @@ func (p Page) Place(place ui.Place) {
 func (p Page) NamedLink(prefix text.Line, role themes.Role, name string, t text.Line, link widget.Link) {
 	room := p.Width - prefix.Width()
 	if room-t.Width()-2 >= min(text.Width(name), 24) {
-		p.AddLink(text.Spread(text.Join(prefix, text.Name(role, name, room-t.Width()-2)), t, p.Width), link)
+		p.AddLink(text.Justify(text.Join(prefix, text.Name(role, name, room-t.Width()-2)), t, p.Width), link)
 		return
 	}
 	p.AddLink(text.Join(prefix, text.Name(role, name, room)), link)
@@ -71,7 +71,7 @@ func (p Page) Entries(heading string, entries []model.Entry) {
 		if e.Value == "" {
 			e.Value = `""`
 		}
-		properties = append(properties, widget.Property{Label: e.Key, Value: display.Head(e.Value, 3*p.Width-8)})
+		properties = append(properties, widget.Property{Label: e.Key, Value: display.Truncate(e.Value, 3*p.Width-8)})
 	})
 	p.Properties(properties...)
 }

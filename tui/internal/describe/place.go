@@ -84,8 +84,8 @@ func ChoosePlace(app ui.App, title string, places []ui.Place) {
 		Len: len(places), Empty: "Nothing was found.",
 		Draw: func(i, width int) text.Line {
 			t := PlaceType(app.State(), places[i]).Clip(width / 2)
-			return text.Spread(Line(places[i], width-t.Width()-2), t, width)
+			return text.Justify(Line(places[i], width-t.Width()-2), t, width)
 		},
 		Match: func(i int, f widget.Filter) bool { return f.Matches(Kind(places[i]).String(), PlaceName(places[i])) },
-	}, func(i int) { app.Go(places[i]) })
+	}, func(i int) { app.JumpTo(places[i]) })
 }

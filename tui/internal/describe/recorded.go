@@ -111,7 +111,7 @@ func (p Page) RecordedSummary(indent int, v model.Value) bool {
 	}
 	l := text.Join(text.Space(indent), text.JoinWith(text.Space(2), Sparkline(recorded), NonFiniteCounts(recorded), Range(recorded)))
 	if l.Width()+shape.Width() < p.Width {
-		l = text.Spread(l, shape, p.Width)
+		l = text.Justify(l, shape, p.Width)
 	}
 	if s.RunIsOutdated() {
 		l = l.WithRole(themes.Muted)
@@ -132,7 +132,7 @@ func ScopeNote(r *recording.Recording, n model.Node) string {
 		if count := r.Iterations(scope.Node); count > 1 {
 			notes = append(notes, fmt.Sprintf("iteration %s (0 to %s)", display.Count(scope.Iteration), display.Count(count-1)))
 		} else if scope.Node.Function() != nil && len(notes) == 0 {
-			notes = append(notes, "called by "+display.Head(ShortName(scope.Node), 100))
+			notes = append(notes, "called by "+display.Truncate(ShortName(scope.Node), 100))
 		}
 	}
 	return strings.Join(notes, " in ")
@@ -176,14 +176,14 @@ func (p Page) Recorded(v model.Value) {
 	if recorded.Count > 1 {
 		moments := fmt.Sprintf("%s ± %s", Number(recorded.Mean), Number(recorded.Std()))
 		properties = append(properties, widget.NumberProperty("mean ± std", moments),
-			widget.NumberProperty("zeros", display.Share(float64(recorded.Zeros), float64(recorded.Count+recorded.NaN+recorded.Inf))))
+			widget.NumberProperty("zeros", display.Percent(float64(recorded.Zeros), float64(recorded.Count+recorded.NaN+recorded.Inf))))
 	}
 	p.Properties(properties...)
 	binWidth := min(max(p.Width/recording.Bins, 1), 4)
 	if amounts := histogramOf(recorded, binWidth); amounts != nil {
 		low, high := MinMax(recorded)
 		p.Add(text.VerticalBars(themes.Accent, amounts, 3)...)
-		p.Add(text.Spread(text.Muted(low), text.Muted(high), binWidth*recording.Bins))
+		p.Add(text.Justify(text.Muted(low), text.Muted(high), binWidth*recording.Bins))
 	} else if l := Range(recorded); l != nil {
 		p.Add(l)
 	}
@@ -196,7 +196,7 @@ func (p Page) comparison(pair *compare.Pair) {
 	if pair == nil {
 		return
 	}
-	p.Heading("Compared with "+display.Head(running.ReferenceName(&p.App.State().Run), 200), "")
+	p.Heading("Compared with "+display.Truncate(running.ReferenceName(&p.App.State().Run), 200), "")
 	properties := []widget.Property{
 		widget.NumberProperty("error", compare.Percent(pair.Error)+ui.IfElse(pair.Agree, ", within the tolerance", "")),
 		{Label: "differs in", Value: pair.Mismatch, Role: themes.Error},

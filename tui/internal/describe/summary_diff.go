@@ -22,7 +22,7 @@ func (p Page) SummaryDiff(before, after summary.Summary) {
 			change = text.New(themes.Warning, "+"+format(is-was))
 		}
 		oldCell, newCell := text.Muted(format(was)), text.New(themes.Number, format(is))
-		p.Add(text.Join(label.Fit(labelWidth), oldCell.Right(width), newCell.Right(width), change.Right(width)))
+		p.Add(text.Join(label.Fit(labelWidth), oldCell.AlignRight(width), newCell.AlignRight(width), change.AlignRight(width)))
 	}
 	changed := func(was, is []summary.Share, role func(string) themes.Role, format func(int64) string) {
 		amounts := map[string][2]int64{}
@@ -43,7 +43,7 @@ func (p Page) SummaryDiff(before, after summary.Summary) {
 		})
 	}
 	p.Gap()
-	p.Add(text.Join(text.Space(labelWidth), text.Muted("before").Right(width), text.Muted("after").Right(width)))
+	p.Add(text.Join(text.Space(labelWidth), text.Muted("before").AlignRight(width), text.Muted("after").AlignRight(width)))
 	row(text.New(themes.Heading, "Tensor data"), before.Bytes, after.Bytes, display.Bytes)
 	changed(before.BytesByType, after.BytesByType, func(string) themes.Role { return themes.Declared }, display.Bytes)
 	nodesBefore, nodesAfter := int64(before.Nodes+before.NestedNodes), int64(after.Nodes+after.NestedNodes)

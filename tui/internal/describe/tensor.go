@@ -63,7 +63,7 @@ func (p Page) tensor(t model.Tensor) {
 	if low, high, ok := finiteRange(preview.Sample); ok && len(preview.Sample) >= 16 {
 		p.Heading("Histogram", sampleNote(t, preview))
 		p.Add(text.VerticalBars(themes.Weight, histogram(preview.Sample, low, high, min(p.Width, len(preview.Sample)/4)), 4)...)
-		p.Add(text.Spread(text.Muted(display.Approx(low)), text.Muted(display.Approx(high)), min(p.Width, max(len(preview.Sample)/4, 20))))
+		p.Add(text.Justify(text.Muted(display.Approx(low)), text.Muted(display.Approx(high)), min(p.Width, max(len(preview.Sample)/4, 20))))
 	}
 }
 
@@ -83,7 +83,7 @@ func (p Page) grid(values []string) {
 	for row := range slices.Chunk(values[:min(len(values), max(3*perRow, 8))], perRow) {
 		var l text.Line
 		for _, v := range row {
-			l = append(l, text.New(themes.Number, v).Right(column)...)
+			l = append(l, text.New(themes.Number, v).AlignRight(column)...)
 		}
 		p.Add(l)
 	}

@@ -26,7 +26,7 @@ func OpenChecklist(app ui.App, title string, rows widget.Rows, checked []bool, s
 		return text.Join(checkbox(c.checked[i]), text.Space(1), draw(i, width-4))
 	}
 	c.list.SetRows(rows, 0)
-	c.list.Chosen = c.toggle
+	c.list.OnChoose = c.toggle
 	app.Open(c)
 }
 
@@ -55,13 +55,13 @@ func (c *checklist) toggleShown() {
 
 func (c *checklist) Actions() []ui.Action {
 	return append([]ui.Action{
-		ui.Do("space", "toggle", "Select or deselect this row", c.toggle),
-		ui.Do("ctrl+a", "toggle all shown", "Select or deselect every row that is shown", c.toggleShown),
-		closeThen(c.app, c, ui.Do("enter", "done", "Confirm the selection", func() { c.done(c.checked) })),
+		ui.Bind("space", "toggle", "Select or deselect this row", c.toggle),
+		ui.Bind("ctrl+a", "toggle all shown", "Select or deselect every row that is shown", c.toggleShown),
+		closeThen(c.app, c, ui.Bind("enter", "done", "Confirm the selection", func() { c.done(c.checked) })),
 		cancel(c.app, c),
-	}, widget.WhileTyping(c.list.Actions())...)
+	}, widget.NonTextKeys(c.list.Actions())...)
 }
 
 func (c *checklist) View(width, height int) ui.Layer {
-	return c.view(text.Box{Title: title(c.title), Foot: text.Plain(c.summary(c.checked))}, len(c.checked), width, height)
+	return c.view(text.Box{Title: title(c.title), BottomRight: text.Plain(c.summary(c.checked))}, len(c.checked), width, height)
 }

@@ -15,8 +15,8 @@ type filteredList struct {
 	input *widget.Input
 }
 
-func (s *filteredList) Type(msg tea.Msg) {
-	s.input.Type(msg)
+func (s *filteredList) HandleInput(msg tea.Msg) {
+	s.input.HandleInput(msg)
 	s.list.SetFilter(s.input.Value())
 }
 
@@ -28,8 +28,8 @@ func (s *filteredList) view(box text.Box, rows, width, height int) ui.Layer {
 		typed = text.Join(typed, text.Muted("type to filter"))
 	}
 	lines := append([]text.Line{typed, nil}, s.list.View(boxWidth-2, rows, true)...)
-	box = s.list.Scrolled(box)
-	box.Focused, box.Corner, box.Total = true, s.list.Position(), box.Total+2
+	box = s.list.WithScrollBar(box)
+	box.Focused, box.TopRight, box.Total = true, s.list.Position(), box.Total+2
 	return ui.Centred(box.Draw(lines, boxWidth, rows+4), width, height)
 }
 
@@ -48,7 +48,7 @@ func Choose(app ui.App, title string, rows widget.Rows, chosen func(row int)) {
 	}
 	c := &chooser{filteredList{input: widget.NewInput("")}, app, title, rows.Len}
 	c.list.SetRows(rows, 0)
-	c.list.Chosen = func() {
+	c.list.OnChoose = func() {
 		if row, ok := c.list.Selected(); ok {
 			app.Close(c)
 			chosen(row)
@@ -67,11 +67,11 @@ func ChooseByLabel[T any](app ui.App, title string, items []T, label func(T) str
 }
 
 func (c *chooser) Actions() []ui.Action {
-	choose := ui.Do("enter", "choose", "Choose the selected row", c.list.Chosen)
+	choose := ui.Bind("enter", "choose", "Choose the selected row", c.list.OnChoose)
 	if c.input.Value() == "" {
 		choose = choose.Or("left", "right") // so that repeating an arrow key keeps following edges
 	}
-	return append([]ui.Action{choose, cancel(c.app, c)}, widget.WhileTyping(c.list.Actions())...)
+	return append([]ui.Action{choose, cancel(c.app, c)}, widget.NonTextKeys(c.list.Actions())...)
 }
 
 func (c *chooser) View(width, height int) ui.Layer {

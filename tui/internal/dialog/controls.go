@@ -54,16 +54,16 @@ func (w *TextField) Actions() []ui.Action {
 	if w.input.Value() == "" || w.replaceOnType {
 		return nil
 	}
-	return []ui.Action{ui.Do("ctrl+u", "clear", "Clear the field", func() { w.input.Set("") })}
+	return []ui.Action{ui.Bind("ctrl+u", "clear", "Clear the field", func() { w.input.Set("") })}
 }
 
-// Type implements [Control].
-func (w *TextField) Type(msg tea.Msg) {
+// HandleInput implements [Control].
+func (w *TextField) HandleInput(msg tea.Msg) {
 	if key, isKey := msg.(tea.KeyPressMsg); w.replaceOnType && (!isKey || key.Text != "") {
 		w.input.Set("")
 	}
 	w.replaceOnType = false
-	w.input.Type(msg)
+	w.input.HandleInput(msg)
 }
 
 // View implements [Control].
@@ -76,7 +76,7 @@ func (w *TextField) View(width int, focused bool) []text.Line {
 	}
 	const cue = "typing replaces it"
 	if w.replaceOnType && focused && w.input.Value() != "" && l.Width()+len(cue)+3 <= width {
-		l = text.Spread(l, text.Muted(cue), width-1)
+		l = text.Justify(l, text.Muted(cue), width-1)
 	}
 	return []text.Line{l}
 }
@@ -92,13 +92,13 @@ func (c *Choice) step(by int) { c.Index = (c.Index + by + len(c.Options)) % len(
 // Actions implements [Control].
 func (c *Choice) Actions() []ui.Action {
 	return []ui.Action{
-		ui.Do("right", "change", "Select the next option", func() { c.step(1) }).Or("space", "l"),
-		ui.Do("left", "", "Select the previous option", func() { c.step(-1) }).Or("h"),
+		ui.Bind("right", "change", "Select the next option", func() { c.step(1) }).Or("space", "l"),
+		ui.Bind("left", "", "Select the previous option", func() { c.step(-1) }).Or("h"),
 	}
 }
 
-// Type implements [Control].
-func (c *Choice) Type(tea.Msg) {}
+// HandleInput implements [Control].
+func (c *Choice) HandleInput(tea.Msg) {}
 
 // View shows all options if they fit, and otherwise only the selected one.
 func (c *Choice) View(width int, _ bool) []text.Line {
@@ -123,8 +123,8 @@ type Label string
 // Actions implements [Control].
 func (Label) Actions() []ui.Action { return nil }
 
-// Type implements [Control].
-func (Label) Type(tea.Msg) {}
+// HandleInput implements [Control].
+func (Label) HandleInput(tea.Msg) {}
 
 // View implements [Control].
 func (l Label) View(int, bool) []text.Line { return []text.Line{text.Muted(string(l))} }
@@ -137,11 +137,11 @@ type Button struct {
 
 // Actions implements [Control].
 func (b Button) Actions() []ui.Action {
-	return []ui.Action{ui.Do("enter", "choose", "Choose", b.Press).Or("space", "right")}
+	return []ui.Action{ui.Bind("enter", "choose", "Choose", b.Press).Or("space", "right")}
 }
 
-// Type implements [Control].
-func (b Button) Type(tea.Msg) {}
+// HandleInput implements [Control].
+func (b Button) HandleInput(tea.Msg) {}
 
 // View implements [Control].
 func (b Button) View(int, bool) []text.Line {

@@ -38,21 +38,21 @@ type dirEntry struct {
 
 // Open shows the picker in a folder. If the path is a file, that file is chosen at once.
 func (p *FilePicker) Open(folder string) {
-	p.input, p.list.Chosen = widget.NewInput(""), p.choose
+	p.input, p.list.OnChoose = widget.NewInput(""), p.choose
 	p.enter(folder)
 }
 
 // enter lists a folder, or chooses path if it is a file.
 func (p *FilePicker) enter(path string) {
 	all, from := p.showAll, filepath.Base(p.folder)
-	p.App.Wait("Reading "+path, func(context.Context, codec.Progress) func() {
+	p.App.RunJob("Reading "+path, func(context.Context, codec.Progress) func() {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			return func() { p.OnChoose(path) }
 		}
 		folder, entries, err := readFolder(path, all)
 		return func() {
 			if err != nil {
-				p.App.Fail(err)
+				p.App.ShowError(err)
 				return
 			}
 			if p.folder == "" {
@@ -61,7 +61,7 @@ func (p *FilePicker) enter(path string) {
 			at := slices.IndexFunc(entries, func(e dirEntry) bool {
 				return e.name != ".." && (folder != filepath.Dir(p.folder) || e.name == from)
 			})
-			p.folder, p.entries, p.list = folder, entries, widget.List{Chosen: p.choose, NoMatch: "Press enter to open this as a path."}
+			p.folder, p.entries, p.list = folder, entries, widget.List{OnChoose: p.choose, NoMatch: "Press enter to open this as a path."}
 			p.input.Set("")
 			match := func(i int, f widget.Filter) bool { return f.Matches(entries[i].name) }
 			p.list.SetRows(widget.Rows{Len: len(entries), Draw: p.draw, Match: match}, at)
@@ -113,8 +113,8 @@ func (p *FilePicker) draw(i, width int) text.Line {
 		return text.Name(themes.Accent, e.name+"/", width)
 	}
 	size := text.New(themes.Number, display.Bytes(e.Size()))
-	details := text.Join(size.Right(9), text.Muted("  "+e.ModTime().Format(time.DateOnly+" 15:04")))
-	return text.Spread(text.Plain(e.name).ClipMiddle(width-details.Width()-1), details, width)
+	details := text.Join(size.AlignRight(9), text.Muted("  "+e.ModTime().Format(time.DateOnly+" 15:04")))
+	return text.Justify(text.Plain(e.name).ClipMiddle(width-details.Width()-1), details, width)
 }
 
 func (p *FilePicker) choose() {
@@ -131,18 +131,18 @@ func (p *FilePicker) choose() {
 
 // Actions implements [ui.Dialog].
 func (p *FilePicker) Actions() []ui.Action {
-	actions := []ui.Action{ui.Do("enter", "open", "Open the file or folder, or a typed path", p.choose)}
+	actions := []ui.Action{ui.Bind("enter", "open", "Open the file or folder, or a typed path", p.choose)}
 	if p.input.Value() == "" {
-		actions = append(actions, ui.Do("left", "up", "Go to the parent folder", func() {
+		actions = append(actions, ui.Bind("left", "up", "Go to the parent folder", func() {
 			p.enter(filepath.Dir(p.folder))
 		}).Or("backspace"))
 		actions[0] = actions[0].Or("right")
 	}
-	others := ui.Do("tab", ui.IfElse(p.showAll, "models only", "all files"), "Show or hide other files", func() {
+	others := ui.Bind("tab", ui.IfElse(p.showAll, "models only", "all files"), "Show or hide other files", func() {
 		p.showAll = !p.showAll
 		p.enter(p.folder)
 	})
-	return slices.Concat(append(actions, others), p.ExtraActions, []ui.Action{cancel(p.App, p)}, widget.WhileTyping(p.list.Actions()))
+	return slices.Concat(append(actions, others), p.ExtraActions, []ui.Action{cancel(p.App, p)}, widget.NonTextKeys(p.list.Actions()))
 }
 
 // View implements [ui.Dialog].

@@ -56,7 +56,7 @@ func FixedFields(fields ...Field) func() []Field { return func() []Field { retur
 // A Control holds a field's value.
 type Control interface {
 	Actions() []ui.Action
-	Type(tea.Msg)
+	HandleInput(tea.Msg)
 	View(width int, focused bool) []text.Line
 }
 
@@ -125,21 +125,21 @@ func (f *Form) Actions() []ui.Action {
 	for i := range fieldActions {
 		fieldActions[i].Run = f.thenValidate(fieldActions[i].Run)
 	}
-	submit := ui.Do("enter", f.SubmitLabel, "Submit", f.submit).Or("ctrl+s")
+	submit := ui.Bind("enter", f.SubmitLabel, "Submit", f.submit).Or("ctrl+s")
 	if _, taken := ui.FindAction(fieldActions, "enter"); taken {
 		submit.Keys = submit.Keys[1:]
 	}
-	next := ui.Do("tab", "next field", "Go to the next field", func() { f.move(1) }).Or("down")
+	next := ui.Bind("tab", "next field", "Go to the next field", func() { f.move(1) }).Or("down")
 	if len(f.Fields()) == 1 {
 		next.Label = ""
 	}
 	return slices.Concat([]ui.Action{submit}, fieldActions, []ui.Action{
-		next, ui.Do("shift+tab", "", "Go to the previous field", func() { f.move(-1) }).Or("up"), cancel(f.app, f),
+		next, ui.Bind("shift+tab", "", "Go to the previous field", func() { f.move(-1) }).Or("up"), cancel(f.app, f),
 	})
 }
 
-// Type implements [ui.Dialog].
-func (f *Form) Type(msg tea.Msg) { f.thenValidate(func() { f.focused().Type(msg) })() }
+// HandleInput implements [ui.Dialog].
+func (f *Form) HandleInput(msg tea.Msg) { f.thenValidate(func() { f.focused().HandleInput(msg) })() }
 
 // View implements [ui.Dialog].
 func (f *Form) View(width, height int) ui.Layer {
@@ -182,16 +182,16 @@ func (f *Form) viewPlan(width int) []text.Line {
 	var rows []text.Line
 	switch {
 	case f.err != nil && f.touched:
-		rows = text.Wrap(themes.Error, "✗ "+display.Head(f.err.Error(), 1000), width)
+		rows = text.Wrap(themes.Error, "✗ "+display.Truncate(f.err.Error(), 1000), width)
 	case f.err != nil:
-		rows = text.Wrap(themes.Muted, display.Head(f.err.Error(), 1000), width)
+		rows = text.Wrap(themes.Muted, display.Truncate(f.err.Error(), 1000), width)
 	case f.plan.Note != "":
 		rows = text.Wrap(themes.Plain, f.plan.Note, width)
 	}
 	rows = rows[:min(len(rows), maxLines)]
 	if f.err == nil {
 		for _, l := range f.plan.Lines[:min(len(f.plan.Lines), 2)] {
-			rows = append(rows, text.Muted(":"+display.Head(l.String(), 4*width)).Clip(width))
+			rows = append(rows, text.Muted(":"+display.Truncate(l.String(), 4*width)).Clip(width))
 		}
 	}
 	return rows

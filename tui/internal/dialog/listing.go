@@ -43,13 +43,13 @@ func (d *listingDialog) Actions() []ui.Action {
 		rowActions = d.rowActions(row)
 	}
 	actions := d.list.Actions(append(rowActions, d.globalActions...)...)
-	return WithHelp(d.app, append(actions, closeThen(d.app, d, ui.Do("esc", "close", "Close", nil).Or("q"))))
+	return WithHelp(d.app, append(actions, closeThen(d.app, d, ui.Bind("esc", "close", "Close", nil).Or("q"))))
 }
 
 // ReopensOnBack implements [ui.ReopenableDialog].
 func (d *listingDialog) ReopensOnBack() {}
 
-func (d *listingDialog) Type(tea.Msg) {}
+func (d *listingDialog) HandleInput(tea.Msg) {}
 
 func (d *listingDialog) View(width, height int) ui.Layer {
 	return ui.Layer{Lines: d.list.View(width, height-1), Y: 1}

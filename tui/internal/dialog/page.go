@@ -33,11 +33,11 @@ func (r *pageDialog) Actions() []ui.Action {
 	for _, a := range r.extraActions {
 		actions = append(actions, closeThen(r.app, r, a))
 	}
-	actions = append(actions, closeThen(r.app, r, ui.Do("esc", "close", "Close", nil).Or("q", "?")))
+	actions = append(actions, closeThen(r.app, r, ui.Bind("esc", "close", "Close", nil).Or("q", "?")))
 	return append(actions, r.pager.Actions(r.app)...)
 }
 
-func (r *pageDialog) Type(tea.Msg) {}
+func (r *pageDialog) HandleInput(tea.Msg) {}
 
 func (r *pageDialog) View(width, height int) ui.Layer {
 	boxWidth := min(width-4, 104)
@@ -59,7 +59,7 @@ func OpenHelp(app ui.App, pane string, paneKeys, globalKeys []ui.Action, command
 
 // WithHelp adds the key that lists a dialog's keys.
 func WithHelp(app ui.App, actions []ui.Action) []ui.Action {
-	return append(actions, ui.Do("?", "help", "", func() { OpenPage(app, "Help", func(p *widget.Page) { writeKeys(p, "Here", actions) }) }))
+	return append(actions, ui.Bind("?", "help", "", func() { OpenPage(app, "Help", func(p *widget.Page) { writeKeys(p, "Here", actions) }) }))
 }
 
 func writeKeys(p *widget.Page, heading string, actions []ui.Action) {

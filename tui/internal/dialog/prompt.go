@@ -95,7 +95,7 @@ func (p *Prompt) submit() {
 	p.history = append(slices.DeleteFunc(p.history, func(earlier string) bool { return earlier == typed }), typed)
 	done := func(err error) {
 		if err != nil {
-			p.App.Fail(err)
+			p.App.ShowError(err)
 		}
 	}
 	if done(err); err == nil {
@@ -106,22 +106,22 @@ func (p *Prompt) submit() {
 // Actions implements [ui.Dialog].
 func (p *Prompt) Actions() []ui.Action {
 	return []ui.Action{
-		ui.Do("enter", "run", "Run the command", p.submit),
-		ui.Do("tab", "complete", "Insert the next suggestion", func() { p.cycle(1) }),
-		ui.Do("shift+tab", "", "Insert the previous suggestion", func() { p.cycle(-1) }),
-		ui.Do("up", "earlier", "Recall an earlier command", func() { p.recall(1) }),
-		ui.Do("down", "", "Recall a later command", func() { p.recall(-1) }),
+		ui.Bind("enter", "run", "Run the command", p.submit),
+		ui.Bind("tab", "complete", "Insert the next suggestion", func() { p.cycle(1) }),
+		ui.Bind("shift+tab", "", "Insert the previous suggestion", func() { p.cycle(-1) }),
+		ui.Bind("up", "earlier", "Recall an earlier command", func() { p.recall(1) }),
+		ui.Bind("down", "", "Recall a later command", func() { p.recall(-1) }),
 		cancel(p.App, p),
 	}
 }
 
-// Type implements [ui.Dialog].
-func (p *Prompt) Type(msg tea.Msg) {
+// HandleInput implements [ui.Dialog].
+func (p *Prompt) HandleInput(msg tea.Msg) {
 	if paste, ok := msg.(tea.PasteMsg); ok && strings.ContainsAny(strings.TrimSpace(paste.Content), "\r\n") {
 		p.confirmScript(p.input.Value() + paste.Content)
 		return
 	}
-	p.input.Type(msg)
+	p.input.HandleInput(msg)
 	p.suggest()
 }
 
@@ -129,17 +129,17 @@ func (p *Prompt) Type(msg tea.Msg) {
 func (p *Prompt) confirmScript(pasted string) {
 	script, err := command.Edits().ReadScript(strings.NewReader(pasted))
 	if err != nil || len(script) == 0 {
-		p.App.Fail(fmt.Errorf("a paste of several lines must contain only edit commands: %w", cmp.Or(err, command.ErrBlank)))
+		p.App.ShowError(fmt.Errorf("a paste of several lines must contain only edit commands: %w", cmp.Or(err, command.ErrBlank)))
 		return
 	}
 	var lines []command.Line
 	var shown []string
 	for _, s := range script {
-		lines, shown = append(lines, s.Line), append(shown, display.Head(s.String(), 200))
+		lines, shown = append(lines, s.Line), append(shown, display.Truncate(s.String(), 200))
 	}
 	p.App.Close(p)
 	Ask(p.App, "Run "+display.Plural(len(lines), "command")+"?", strings.Join(shown[:min(len(shown), 50)], "\n"),
-		ui.Do("enter", "run", "Run the commands as one undo step", func() { p.App.Apply(nil, lines...) }))
+		ui.Bind("enter", "run", "Run the commands as one undo step", func() { p.App.Apply(nil, lines...) }))
 }
 
 // View implements [ui.Dialog].
@@ -159,7 +159,7 @@ func (p *Prompt) View(width, height int) ui.Layer {
 	rows = append(rows, text.Join(text.New(themes.Key, " :"), p.input.View(width-5, true)))
 	box := text.Box{Title: title("Command"), Focused: true, Top: top, Total: len(suggestions) + 1}
 	if c := p.completion.Command; c != nil {
-		box.Title, box.Foot = title(c.Usage()), text.Muted(c.Summary)
+		box.Title, box.BottomRight = title(c.Usage()), text.Muted(c.Summary)
 	}
 	return ui.Layer{Lines: box.Draw(rows, width, len(rows)+2), Y: height - len(rows) - 2, NoDim: true}
 }

@@ -32,7 +32,7 @@ func closeThen(app ui.App, d ui.Dialog, a ui.Action) ui.Action {
 }
 
 func cancel(app ui.App, d ui.Dialog) ui.Action {
-	return closeThen(app, d, ui.Do("esc", "cancel", "Cancel", nil))
+	return closeThen(app, d, ui.Bind("esc", "cancel", "Cancel", nil))
 }
 
 type question struct {
@@ -54,7 +54,7 @@ func (q *question) Actions() []ui.Action {
 	return ui.Reachable(append(actions, cancel(q.app, q)))
 }
 
-func (q *question) Type(tea.Msg) {}
+func (q *question) HandleInput(tea.Msg) {}
 
 func (q *question) View(width, height int) ui.Layer {
 	inner, actions := min(width-8, 66), q.Actions()

@@ -83,20 +83,20 @@ func (a *TextArea) Hint() string {
 
 // Actions implements [Control].
 func (a *TextArea) Actions() []ui.Action {
-	press := func(code rune) func() { return func() { a.Type(tea.KeyPressMsg{Code: code}) } }
-	actions := []ui.Action{ui.Do("ctrl+j", "new line", "Start a new line", press(tea.KeyEnter)).Or("alt+enter", "shift+enter")}
+	press := func(code rune) func() { return func() { a.HandleInput(tea.KeyPressMsg{Code: code}) } }
+	actions := []ui.Action{ui.Bind("ctrl+j", "new line", "Start a new line", press(tea.KeyEnter)).Or("alt+enter", "shift+enter")}
 	row := a.editor.LineInfo()
 	if a.editor.Line() > 0 || row.RowOffset > 0 {
-		actions = append(actions, ui.Do("up", "", "Move up", press(tea.KeyUp)))
+		actions = append(actions, ui.Bind("up", "", "Move up", press(tea.KeyUp)))
 	}
 	if a.editor.Line() < a.editor.LineCount()-1 || row.RowOffset < row.Height-1 {
-		actions = append(actions, ui.Do("down", "", "Move down", press(tea.KeyDown)))
+		actions = append(actions, ui.Bind("down", "", "Move down", press(tea.KeyDown)))
 	}
 	return actions
 }
 
-// Type implements [Control].
-func (a *TextArea) Type(msg tea.Msg) {
+// HandleInput implements [Control].
+func (a *TextArea) HandleInput(msg tea.Msg) {
 	a.pasteErr = nil
 	if paste, ok := msg.(tea.PasteMsg); ok {
 		// Terminals send a pasted newline as a carriage return.

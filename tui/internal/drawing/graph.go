@@ -50,7 +50,7 @@ func (g graph) edge(v model.Value, to int) (layout.Edge, bool) {
 		return e, !isConstant
 	}
 	var shown bool
-	e.From, shown = g.Find(ui.Source(v))
+	e.From, shown = g.Find(ui.ProducerPlace(v))
 	return e, shown && !g.omitsEdge(v, to)
 }
 
@@ -58,7 +58,7 @@ func (g graph) edge(v model.Value, to int) (layout.Edge, bool) {
 // loss, stay.
 func (g graph) omitsEdge(v model.Value, to int) bool {
 	group := g.Item(to).Group
-	return group != nil && group.Path == model.TrainingDomain+"/backward" && (!ui.Source(v).IsNode() || !train.Added(ui.Source(v).Node))
+	return group != nil && group.Path == model.TrainingDomain+"/backward" && (!ui.ProducerPlace(v).IsNode() || !train.Added(ui.ProducerPlace(v).Node))
 }
 
 func (g graph) InEdges(i int) (edges []layout.Edge) {
@@ -101,7 +101,7 @@ func (g graph) outputs(i int) (values []model.Value) {
 		return []model.Value{at.Value}
 	}
 	for _, n := range g.Nodes(i) {
-		hasOtherProducer := func(v model.Value) bool { return ui.Source(v).Node != n }
+		hasOtherProducer := func(v model.Value) bool { return ui.ProducerPlace(v).Node != n }
 		values = append(values, slices.DeleteFunc(describe.Values(ui.AtNode(n)), hasOtherProducer)...)
 	}
 	return values
@@ -165,7 +165,7 @@ func constantLabel(n model.Node) (shown text.Line) {
 		}
 		switch t, isConstant := outline.ConstantTensor(v); {
 		case !isConstant || t.Len() <= largest:
-		case summary.IsWeighty(t):
+		case summary.IsWeightTensor(t):
 			largest, shown = t.Len(), text.New(themes.Weight, "["+strings.ReplaceAll(fmt.Sprint(t.Dims())[1:], " ", "×"))
 			if len(t.Dims()) > 1 {
 				shown = shown.Cut(1, shown.Width()-1)
@@ -193,8 +193,8 @@ func (g graph) Size(i int) (width, height int) {
 func (g graph) stubLabel(edges []layout.Edge, incoming bool) text.Line {
 	name, role := edges[0].Value, themes.Muted
 	v, defined := g.Graph.Value(name)
-	if defined && ui.Source(v).IsNode() && strings.Contains(name, "/") {
-		name = cmp.Or(describe.ShortName(ui.Source(v).Node), name)
+	if defined && ui.ProducerPlace(v).IsNode() && strings.Contains(name, "/") {
+		name = cmp.Or(describe.ShortName(ui.ProducerPlace(v).Node), name)
 	}
 	label := "↑ "
 	if !incoming {

@@ -35,7 +35,7 @@ var contentTests = map[string]func(*recording.Value) bool{
 
 // hasContentAt matches a computed value only through its producer, so that it is listed once.
 func (f *filter) hasContentAt(e *entry, s *ui.State) bool {
-	if e.kind > valueKind || e.at.IsValue() && ui.Source(e.at.Value).IsNode() {
+	if e.kind > valueKind || e.at.IsValue() && ui.ProducerPlace(e.at.Value).IsNode() {
 		return false
 	}
 	return slices.ContainsFunc(describe.Values(e.at), func(v model.Value) bool {

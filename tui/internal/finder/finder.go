@@ -36,13 +36,13 @@ type Finder struct {
 
 // Open shows the finder, empty.
 func (f *Finder) Open() {
-	f.input, f.list, f.stop = widget.NewInput(""), widget.List{Chosen: f.choose}, func() {}
+	f.input, f.list, f.stop = widget.NewInput(""), widget.List{OnChoose: f.choose}, func() {}
 	f.show("", nil, 0, nil)
 	f.App.Open(f)
 	if m := f.App.State().Model(); f.index == nil || f.index.model != m {
 		x := &index{model: m, ready: make(chan struct{})}
 		f.index = x
-		f.App.Start(indexTask, func(ctx context.Context, progress ui.Progress) func() {
+		f.App.StartTask(indexTask, func(ctx context.Context, progress ui.Progress) func() {
 			x.build(ctx, progress)
 			return func() {}
 		})
@@ -54,7 +54,7 @@ const indexTask = "Indexing"
 // close also discards an index that is not finished.
 func (f *Finder) close() {
 	if _, isIndexing := f.App.Task(indexTask); isIndexing {
-		f.App.Stop(indexTask)
+		f.App.CancelTask(indexTask)
 		f.index = nil
 	}
 	f.stop()
@@ -86,7 +86,7 @@ func (f *Finder) newSearch() func(context.Context) func() {
 func (f *Finder) choose() {
 	if f.searched != f.input.Value() { // typed faster than searched
 		search := f.newSearch()
-		f.App.Wait("Searching", func(ctx context.Context, _ codec.Progress) func() {
+		f.App.RunJob("Searching", func(ctx context.Context, _ codec.Progress) func() {
 			show := search(ctx)
 			return func() {
 				if show(); f.searched == f.input.Value() {
@@ -99,7 +99,7 @@ func (f *Finder) choose() {
 	if row, ok := f.list.Selected(); ok && f.found[row].at.Graph == nil {
 		f.App.GoToPane("Metadata")
 	} else if ok {
-		f.App.Go(f.found[row].at)
+		f.App.JumpTo(f.found[row].at)
 	}
 }
 
@@ -109,7 +109,7 @@ func (f *Finder) markAll() {
 	if typed == "" {
 		return
 	}
-	f.App.Wait("Searching", func(ctx context.Context, _ codec.Progress) func() {
+	f.App.RunJob("Searching", func(ctx context.Context, _ codec.Progress) func() {
 		nodes, err := x.nodes(ctx, typed, &state)
 		// Commands get the query in place of the nodes if it selects the same ones, so that a saved script fits the next export too.
 		if exact, _ := query.Nodes(ctx, x.model, typed); !slices.Equal(exact, nodes) {
@@ -118,12 +118,12 @@ func (f *Finder) markAll() {
 		marks := ui.NewMarks(nodes, typed)
 		return func() {
 			if err != nil || len(nodes) == 0 {
-				f.App.Fail(cmp.Or(err, errors.New("no node matches, and only nodes can be marked")))
+				f.App.ShowError(cmp.Or(err, errors.New("no node matches, and only nodes can be marked")))
 				return
 			}
 			f.App.State().Marks = marks
-			f.App.Go(ui.AtNode(nodes[0]))
-			f.App.Say("Marked " + display.Plural(len(nodes), "node") + ". Edits now apply to all marked nodes.")
+			f.App.JumpTo(ui.AtNode(nodes[0]))
+			f.App.ShowInfo("Marked " + display.Plural(len(nodes), "node") + ". Edits now apply to all marked nodes.")
 		}
 	})
 }
@@ -131,16 +131,16 @@ func (f *Finder) markAll() {
 // Actions implements [ui.Dialog].
 func (f *Finder) Actions() []ui.Action {
 	return append([]ui.Action{
-		ui.Do("enter", "go there", "Go there", f.choose),
-		ui.Do("tab", "mark all", "Mark all the nodes that match, to edit them at once", f.markAll),
-		ui.Do("esc", "cancel", "Cancel", f.close),
-	}, widget.WhileTyping(f.list.Actions())...)
+		ui.Bind("enter", "go there", "Go there", f.choose),
+		ui.Bind("tab", "mark all", "Mark all the nodes that match, to edit them at once", f.markAll),
+		ui.Bind("esc", "cancel", "Cancel", f.close),
+	}, widget.NonTextKeys(f.list.Actions())...)
 }
 
-// Type implements [ui.Dialog].
-func (f *Finder) Type(msg tea.Msg) {
+// HandleInput implements [ui.Dialog].
+func (f *Finder) HandleInput(msg tea.Msg) {
 	before := f.input.Value()
-	if f.input.Type(msg); f.input.Value() != before {
+	if f.input.HandleInput(msg); f.input.Value() != before {
 		f.App.Background(f.newSearch())
 	}
 }
@@ -157,13 +157,13 @@ func (f *Finder) draw(row, width int) text.Line {
 		tail = describe.Line(e.at, width/3)
 	}
 	if tail = describe.FitType(tail, width/4); e.at.Graph != nil && e.at.Graph != f.App.State().Model().Graph() && e.kind != functionKind {
-		tail = text.Join(text.Muted("in "+e.at.Graph.Label()).Clip(width/6).Fit(width/6), tail.Right(width/4+1))
+		tail = text.Join(text.Muted("in "+e.at.Graph.Label()).Clip(width/6).Fit(width/6), tail.AlignRight(width/4+1))
 	}
 	name := describe.WeightName(themes.Plain, e.text, module.OfWeight(e.at.Value), width-14-tail.Width())
 	if e.kind >= attributeKind {
 		name = text.Plain(strings.ReplaceAll(f.excerpt(e), "\n", " "))
 	}
-	return text.Spread(text.Join(lead.Clip(11).Fit(12), name), tail, width)
+	return text.Justify(text.Join(lead.Clip(11).Fit(12), name), tail, width)
 }
 
 // excerpt returns an entry's text, from a little before the first word of the query if the text is long.
@@ -171,10 +171,10 @@ func (f *Finder) excerpt(e entry) string {
 	q, _ := parse(f.searched) // it has results, so it parses
 	if len(q.words) > 0 && len(e.lowerCase) == len(e.text) {
 		if at := strings.Index(e.lowerCase, q.words[0]); at > 40 {
-			return "…" + strings.ToValidUTF8(display.Head(e.text[at-20:], longestText), "")
+			return "…" + strings.ToValidUTF8(display.Truncate(e.text[at-20:], longestText), "")
 		}
 	}
-	return display.Head(e.text, longestText)
+	return display.Truncate(e.text, longestText)
 }
 
 var examples = [][2]string{
@@ -205,10 +205,10 @@ func (f *Finder) View(width, height int) ui.Layer {
 		}
 	default:
 		lines = append(lines, f.list.View(boxWidth-2, rows, true)...)
-		if box = f.list.Scrolled(box); f.total > len(f.found) {
-			box.Foot = text.Muted("the best of " + display.Count(f.total))
+		if box = f.list.WithScrollBar(box); f.total > len(f.found) {
+			box.BottomRight = text.Muted("the best of " + display.Count(f.total))
 		}
-		box.Corner, box.Total = f.list.Position(), box.Total+2
+		box.TopRight, box.Total = f.list.Position(), box.Total+2
 	}
 	return ui.Centred(box.Draw(lines, boxWidth, rows+4), width, height)
 }

@@ -152,7 +152,7 @@ func (b *shardBuilder) addValues(values []model.Value) {
 
 func (b *shardBuilder) addMetadata(owner owner, position int, entries []model.Entry) {
 	for _, e := range entries {
-		b.addText(metadataKind, owner, position, display.Head(e.Key, longestText)+": "+display.Head(e.Value, 10*longestText))
+		b.addText(metadataKind, owner, position, display.Truncate(e.Key, longestText)+": "+display.Truncate(e.Value, 10*longestText))
 	}
 }
 

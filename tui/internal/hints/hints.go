@@ -46,7 +46,7 @@ func (t *Tour) Actions() []ui.Action {
 	if t == nil {
 		return nil
 	}
-	return []ui.Action{ui.Do(Key, "", "Hide or show the demo's hints", func() { t.isHidden = !t.isHidden })}
+	return []ui.Action{ui.Bind(Key, "", "Hide or show the demo's hints", func() { t.isHidden = !t.isHidden })}
 }
 
 // advance returns the index of the next step to do, which is past the end if all are done.
@@ -84,7 +84,7 @@ func (t *Tour) View(app ui.App, width int) []text.Line {
 			break
 		}
 	}
-	return []text.Line{text.Spread(hint, hide.OnClick(t.Actions()[0].Run), width).Selected()}
+	return []text.Line{text.Justify(hint, hide.OnClick(t.Actions()[0].Run), width).Selected()}
 }
 
 // texts returns the alternative hints for a step, the longest first.

@@ -21,10 +21,10 @@ func (in *inspector) gridActions() []ui.Action {
 	}
 	rows, columns := in.size()
 	return append(widget.NavigationActions(func(by int) { in.move(int64(by), 0) }, int(in.pageRows), int(min(rows, math.MaxInt32))),
-		ui.Do("left", "", "Move left", func() { in.move(0, -1) }).Or("h"),
-		ui.Do("right", "", "Move right", func() { in.move(0, 1) }).Or("l"),
-		ui.Do("0", "", "Go to the first column", func() { in.move(0, -columns) }),
-		ui.Do("$", "", "Go to the last column", func() { in.move(0, columns) }))
+		ui.Bind("left", "", "Move left", func() { in.move(0, -1) }).Or("h"),
+		ui.Bind("right", "", "Move right", func() { in.move(0, 1) }).Or("l"),
+		ui.Bind("0", "", "Go to the first column", func() { in.move(0, -columns) }),
+		ui.Bind("$", "", "Go to the last column", func() { in.move(0, columns) }))
 }
 
 func (in *inspector) cellWidth() int {
@@ -60,13 +60,13 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 	}
 	header := text.Space(margin)
 	for c := range columns {
-		header = append(header, text.Newf(themes.Muted, "%d ", in.left+c).Right(cell)...)
+		header = append(header, text.Newf(themes.Muted, "%d ", in.left+c).AlignRight(cell)...)
 	}
 	lines := []text.Line{header}
 	for r := range rows {
-		l := text.Newf(themes.Muted, "%d ", in.top+r).Right(margin)
+		l := text.Newf(themes.Muted, "%d ", in.top+r).AlignRight(margin)
 		for c, index := range indexes[r*columns:][:columns] {
-			shown := text.Join(in.formatCell(known[index]).Right(cell-1), text.Space(1)).OnClick(func() { in.moveTo(index) })
+			shown := text.Join(in.formatCell(known[index]).AlignRight(cell-1), text.Space(1)).OnClick(func() { in.moveTo(index) })
 			if in.top+r == row && in.left+int64(c) == column {
 				shown = shown.Bold().Selected()
 			}
@@ -75,7 +75,7 @@ func (in *inspector) viewGrid(width, height int) []text.Line {
 		lines = append(lines, l)
 	}
 	position := strings.ReplaceAll(fmt.Sprint(in.position[:in.rank]), " ", ", ")
-	selected := display.Head(known[in.flatIndex(row, column)].Text, 4*width)
+	selected := display.Truncate(known[in.flatIndex(row, column)].Text, 4*width)
 	return append(lines, nil, text.Join(text.Muted(position+" = "), text.New(themes.Number, selected)))
 }
 
@@ -92,5 +92,5 @@ func (in *inspector) formatCell(e elements.Element) text.Line {
 	if e.Text != "" && (in.tensor.Elem().IsFloat() || in.tensor.Elem().IsInteger() && len(e.Text) >= in.cellWidth()) {
 		return text.New(role, display.Approx(e.Value))
 	}
-	return text.New(role, display.Head(e.Text, 100))
+	return text.New(role, display.Truncate(e.Text, 100))
 }

@@ -58,21 +58,21 @@ func Open(app ui.App, name string, t model.Tensor) {
 func (in *inspector) Actions() []ui.Action {
 	count := tab(len(tabTitles))
 	actions := []ui.Action{
-		ui.Do("tab", strings.ToLower(tabTitles[(in.tab+1)%count]), "Go to the next view", func() { in.tab = (in.tab + 1) % count }),
-		ui.Do("shift+tab", "", "Go to the previous view", func() { in.tab = (in.tab + count - 1) % count }),
+		ui.Bind("tab", strings.ToLower(tabTitles[(in.tab+1)%count]), "Go to the next view", func() { in.tab = (in.tab + 1) % count }),
+		ui.Bind("shift+tab", "", "Go to the previous view", func() { in.tab = (in.tab + count - 1) % count }),
 	}
 	for t := range count {
-		actions = append(actions, ui.Do(string(rune('1'+t)), "", "", func() { in.tab = t }))
+		actions = append(actions, ui.Bind(string(rune('1'+t)), "", "", func() { in.tab = t }))
 	}
 	if in.stats != nil && in.stats.NaN+in.stats.Inf > 0 {
 		label := ui.IfElse(in.stats.NaN > 0, "next NaN", "next Inf")
-		actions = append(actions, ui.Do("n", label, "Go to the next NaN, or else infinity", in.findNonFinite))
+		actions = append(actions, ui.Bind("n", label, "Go to the next NaN, or else infinity", in.findNonFinite))
 	}
 	if in.tab != statisticsTab && in.hasValues() {
 		actions = slices.Concat(actions, in.sliceActions(), in.gridActions())
 	}
-	actions = append(actions, ui.Do("e", "export", "Write the tensor to a .npy file", in.export))
-	return dialog.WithHelp(in.app, append(actions, ui.Do("esc", "close", "Close", func() {
+	actions = append(actions, ui.Bind("e", "export", "Write the tensor to a .npy file", in.export))
+	return dialog.WithHelp(in.app, append(actions, ui.Bind("esc", "close", "Close", func() {
 		in.cancel()
 		in.app.Close(in)
 	}).Or("q")))
@@ -80,7 +80,7 @@ func (in *inspector) Actions() []ui.Action {
 
 func (in *inspector) hasValues() bool { return in.tensor.Len() > 0 && slices.Min(in.dims) > 0 }
 
-func (in *inspector) Type(tea.Msg) {}
+func (in *inspector) HandleInput(tea.Msg) {}
 
 func (in *inspector) View(width, height int) ui.Layer {
 	var tabs text.Line
@@ -104,11 +104,11 @@ func (in *inspector) View(width, height int) ui.Layer {
 		body = in.viewGrid(inner, rows)
 	}
 	if in.tab != statisticsTab {
-		tabs = text.Spread(tabs, in.sliceLabel().Clip(inner-tabs.Width()-1), inner+1)
+		tabs = text.Justify(tabs, in.sliceLabel().Clip(inner-tabs.Width()-1), inner+1)
 	}
 	box := text.Box{
 		Title: text.Name(themes.Weight, in.name, width/2).Bold(), Focused: true,
-		Corner: text.Join(text.New(themes.Declared, in.tensor.Type().Short()), text.Muted("  "+display.Bytes(in.tensor.Size()))),
+		TopRight: text.Join(text.New(themes.Declared, in.tensor.Type().Short()), text.Muted("  "+display.Bytes(in.tensor.Size()))),
 	}
 	lines := box.Draw(slices.Concat([]text.Line{text.Join(text.Space(1), tabs), nil}, text.Indent(2, body)), width, height-1)
 	text.OnMouse(lines, nil, func(rows int) { in.move(int64(rows), 0) })
@@ -120,14 +120,14 @@ func (in *inspector) findNonFinite() {
 	if in.tab == valuesTab {
 		from = in.flatIndex(in.cursor()) + 1
 	}
-	in.app.Wait("Searching", func(ctx context.Context, progress codec.Progress) func() {
+	in.app.RunJob("Searching", func(ctx context.Context, progress codec.Progress) func() {
 		found, err := elements.NotFinite(ctx, t, from, 1, onlyNaN, progress)
 		if len(found) == 0 && err == nil {
 			found, err = elements.NotFinite(ctx, t, 0, 1, onlyNaN, progress)
 		}
 		return func() {
 			if err != nil {
-				in.app.Fail(err)
+				in.app.ShowError(err)
 			} else if len(found) > 0 {
 				in.tab = valuesTab
 				in.moveTo(found[0])
@@ -144,13 +144,13 @@ func (in *inspector) export() {
 	if wide := npy.Widened(t.Elem()); wide != t.Elem() {
 		note = "numpy has no " + t.Elem().String() + ", so the same values are written as " + wide.String() + "."
 	}
-	name := cmp.Or(strings.Trim(unsafeFileNameChars.ReplaceAllString(display.Head(in.name, 100), "_"), "._-"), "tensor") + ".npy"
+	name := cmp.Or(strings.Trim(unsafeFileNameChars.ReplaceAllString(display.Truncate(in.name, 100), "_"), "._-"), "tensor") + ".npy"
 	dialog.AskPath(in.app, "Export as .npy", "export", name, note, func(path string) {
-		in.app.Wait("Exporting", func(ctx context.Context, progress codec.Progress) func() {
+		in.app.RunJob("Exporting", func(ctx context.Context, progress codec.Progress) func() {
 			if err := npy.Save(ctx, t, path, progress); err != nil {
-				return func() { in.app.Fail(err) }
+				return func() { in.app.ShowError(err) }
 			}
-			return func() { in.app.Say("Wrote " + path) }
+			return func() { in.app.ShowInfo("Wrote " + path) }
 		})
 	})
 }

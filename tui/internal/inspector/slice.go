@@ -97,13 +97,13 @@ func (p *slice2D) sliceActions() []ui.Action {
 		}
 	}
 	actions := []ui.Action{
-		ui.Do("r", "row axis", "Show the next axis as rows", next(&p.rowAxis, &p.columnAxis)),
-		ui.Do("c", "column axis", "Show the next axis as columns", next(&p.columnAxis, &p.rowAxis)),
+		ui.Bind("r", "row axis", "Show the next axis as rows", next(&p.rowAxis, &p.columnAxis)),
+		ui.Bind("c", "column axis", "Show the next axis as columns", next(&p.columnAxis, &p.rowAxis)),
 	}
 	if len(p.dims) > 2 {
 		actions = append(actions,
-			ui.Do("]", "next slice", "Go to the next slice", func() { p.stepSlice(1) }),
-			ui.Do("[", "", "Go to the previous slice", func() { p.stepSlice(-1) }))
+			ui.Bind("]", "next slice", "Go to the next slice", func() { p.stepSlice(1) }),
+			ui.Bind("[", "", "Go to the previous slice", func() { p.stepSlice(-1) }))
 	}
 	return actions
 }

@@ -134,11 +134,11 @@ func (in *inspector) viewHistogram(width, height int) []text.Line {
 		if y == 0 {
 			label = text.Muted(display.ShortFloat(slices.Max(amounts)))
 		}
-		lines[y] = text.Join(label.Right(margin-2), text.New(themes.Border, " │"), lines[y])
+		lines[y] = text.Join(label.AlignRight(margin-2), text.New(themes.Border, " │"), lines[y])
 	}
 	low := text.Muted(cmp.Or(in.stats.ExactMin, display.Approx(in.stats.Min)))
 	high := text.Muted(cmp.Or(in.stats.ExactMax, display.Approx(in.stats.Max)))
 	middle := text.Muted(display.Approx(in.stats.Min/2 + in.stats.Max/2)).Centre(len(amounts) - 2*max(low.Width(), high.Width()))
 	return append(lines, text.Join(text.Space(margin-1), text.Repeat(themes.Border, '╰', 1), text.Repeat(themes.Border, '─', len(amounts))),
-		text.Join(text.Space(margin), text.Spread(text.Join(low.Fit(max(low.Width(), high.Width())), middle), high, len(amounts))))
+		text.Join(text.Space(margin), text.Justify(text.Join(low.Fit(max(low.Width(), high.Width())), middle), high, len(amounts))))
 }

@@ -34,13 +34,13 @@ func OpenValue(app ui.App, v model.Value) {
 		openOneOf(app, name, tensors)
 		return
 	}
-	app.WaitForSteps("Computing "+v.Name(), func(ctx context.Context, progress codec.Progress) func() {
+	app.RunJobInSteps("Computing "+v.Name(), func(ctx context.Context, progress codec.Progress) func() {
 		tensors, err := r.Compute(ctx, v, func(_ string, done, total int64) { progress(done, total) })
 		switch {
 		case ctx.Err() != nil:
 			return func() {}
 		case err != nil:
-			return func() { app.Fail(err) }
+			return func() { app.ShowError(err) }
 		}
 		return func() { openOneOf(app, name, tensors) }
 	})

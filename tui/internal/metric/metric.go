@@ -98,7 +98,7 @@ func (c *Colouring) Actions(s *ui.State) []ui.Action {
 	if available(s) == 0 {
 		return nil
 	}
-	return []ui.Action{ui.Do("t", "colour", "Colour the nodes by time, memory, magnitude or error; press again for the next", func() {
+	return []ui.Action{ui.Bind("t", "colour", "Colour the nodes by time, memory, magnitude or error; press again for the next", func() {
 		*c = Colouring{selected: (c.selected + 1) % (available(s) + 1)}
 	})}
 }

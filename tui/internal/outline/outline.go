@@ -136,7 +136,7 @@ func (o *Outline) isShapeOrSmallConstant(v model.Value) bool {
 		return o.kinds[o.position(n)] == shapeNode
 	}
 	t, isConstant := ConstantTensor(v)
-	return isConstant && !summary.IsWeighty(t)
+	return isConstant && !summary.IsWeightTensor(t)
 }
 
 // buildGroups builds the tree of groups. A node without a module joins the module of the next node that has one.
@@ -173,7 +173,7 @@ func (o *Outline) countParameters(position int, innermost *Group, counted map[mo
 		if !ok {
 			continue
 		}
-		if t, isConstant := ConstantTensor(v); isConstant && summary.IsWeighty(t) && !counted[t] {
+		if t, isConstant := ConstantTensor(v); isConstant && summary.IsWeightTensor(t) && !counted[t] {
 			counted[t] = true
 			for g := innermost; g != nil; g = g.Parent {
 				g.Parameters += t.Len()

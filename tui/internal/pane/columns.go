@@ -42,8 +42,8 @@ func (c *columnLayout) Actions() []ui.Action {
 	actions := c.pagers[c.focus].Actions(c.app)
 	if count := len(c.pagers); count > 1 {
 		actions = append(actions,
-			ui.Do("right", "next column", "Go to the next column", func() { c.focus = (c.focus + 1) % count }).Or("l"),
-			ui.Do("left", "", "Go to the previous column", func() { c.focus = (c.focus + count - 1) % count }).Or("h"))
+			ui.Bind("right", "next column", "Go to the next column", func() { c.focus = (c.focus + 1) % count }).Or("l"),
+			ui.Bind("left", "", "Go to the previous column", func() { c.focus = (c.focus + count - 1) % count }).Or("h"))
 	}
 	return actions
 }

@@ -7,14 +7,14 @@ import (
 
 // dimSizesAction returns the key that sets trial sizes for symbolic dimensions.
 func dimSizesAction(app ui.App) ui.Action {
-	return ui.Do("D", "try sizes", "Try sizes for the symbolic dimensions, without editing the model", func() { editDimSizes(app) })
+	return ui.Bind("D", "try sizes", "Try sizes for the symbolic dimensions, without editing the model", func() { editDimSizes(app) })
 }
 
 func editDimSizes(app ui.App) {
 	sizes := dialog.NewDimFields(app.State().Model(), app.State().DimSizes, "any")
 	fields := sizes.Fields("Leave it empty to keep the dimension symbolic.")
 	if len(fields) == 0 {
-		app.Say("No input of this model has a symbolic dimension")
+		app.ShowInfo("No input of this model has a symbolic dimension")
 		return
 	}
 	form := &dialog.Form{Title: "Try sizes", SubmitLabel: "try", Fields: dialog.FixedFields(fields...)}

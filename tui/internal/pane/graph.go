@@ -87,7 +87,7 @@ func (p *graphPane) Show(place ui.Place) bool {
 		return false
 	}
 	if place.IsValue() {
-		place = ui.Source(place.Value)
+		place = ui.ProducerPlace(place.Value)
 	}
 	if place == p.at && p.drawing != nil {
 		p.app.State().Selected = place
@@ -126,7 +126,7 @@ func (p *graphPane) Actions() []ui.Action {
 	}
 	d := p.drawing
 	moving := func(key, label, help string, move func()) ui.Action {
-		return ui.Do(key, label, help, func() {
+		return ui.Bind(key, label, help, func() {
 			move()
 			p.cursorMoved()
 		})
@@ -138,17 +138,17 @@ func (p *graphPane) Actions() []ui.Action {
 			}
 		}
 	}
-	actions := append(p.itemActions(it), ui.Do("enter", "detail", "Open the details, to scroll and follow links", func() {
+	actions := append(p.itemActions(it), ui.Bind("enter", "detail", "Open the details, to scroll and follow links", func() {
 		dialog.OpenPage(p.app, "", func(page *widget.Page) { p.describe(it, page) })
 	}).Or("space"))
 	if it.Group == nil {
 		toProducer, toConsumer := describe.EdgeActions(p.app, it.Place)
 		actions = slices.Concat(actions, describe.NestingActions(p.app, it.Place), placeActions(p.app, it.Place),
-			[]ui.Action{ui.Do("p", "", toProducer.Help, toProducer.Run), ui.Do("n", "", toConsumer.Help, toConsumer.Run)})
+			[]ui.Action{ui.Bind("p", "", toProducer.Help, toProducer.Run), ui.Bind("n", "", toConsumer.Help, toConsumer.Run)})
 	}
 	actions = append(actions, p.markAction(it, func() {}))
 	return slices.Concat(surgery.MarkedActions(p.app), actions[:min(len(actions), 3)], []ui.Action{
-		ui.Do("c", ui.IfElse(p.zoom.Compact, "boxes", "compact"), "Switch between boxes and compact labels", func() {
+		ui.Bind("c", ui.IfElse(p.zoom.Compact, "boxes", "compact"), "Switch between boxes and compact labels", func() {
 			p.zoom.Compact = !p.zoom.Compact
 		}),
 	}, p.viewActions(it.Place), actions[min(len(actions), 3):], []ui.Action{
@@ -160,9 +160,9 @@ func (p *graphPane) Actions() []ui.Action {
 		moving("pgup", "", "Move up a page", page(false)).Or("ctrl+u"),
 		moving("home", "", "Go to the start", func() { d.Select(0) }).Or("g"),
 		moving("end", "", "Go to the end", func() { d.Select(d.Len() - 1) }).Or("G"),
-		ui.Do("<", "", "Pan to the left; the mouse drags too", func() { d.Pan(-16, 0) }).Or("shift+left"),
-		ui.Do(">", "", "Pan to the right", func() { d.Pan(16, 0) }).Or("shift+right"),
-		ui.Do("w", "", "Give the drawing the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }),
+		ui.Bind("<", "", "Pan to the left; the mouse drags too", func() { d.Pan(-16, 0) }).Or("shift+left"),
+		ui.Bind(">", "", "Pan to the right", func() { d.Pan(16, 0) }).Or("shift+right"),
+		ui.Bind("w", "", "Give the drawing the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }),
 	})
 }
 
@@ -191,21 +191,21 @@ func (p *graphPane) viewDrawing(width, height int) []text.Line {
 		p.redraw(func(*outline.View) int { return cursor })
 	}
 	if it, ok := p.item(); ok {
-		box.Corner = text.Muted(display.Count(p.drawing.Cursor+1) + "/" + display.Count(p.drawing.Len()))
+		box.TopRight = text.Muted(display.Count(p.drawing.Cursor+1) + "/" + display.Count(p.drawing.Len()))
 		box.Title = text.Join(box.Title, text.Plain(p.breadcrumb(it)))
 	}
 	if hidden := p.NumHidden(p.outline); hidden > 0 {
-		box.Foot = text.Muted(display.Plural(hidden, "shape node") + " hidden")
+		box.BottomRight = text.Muted(display.Plural(hidden, "shape node") + " hidden")
 	}
 	if name := p.colouring.Name(p.app.State()); name != "" {
-		box.Foot = text.JoinWith(text.Space(2), text.New(themes.Accent, "coloured by "+name), box.Foot)
+		box.BottomRight = text.JoinWith(text.Space(2), text.New(themes.Accent, "coloured by "+name), box.BottomRight)
 	}
-	box.Foot = text.JoinWith(text.Space(2), markCount(p.app.State()), box.Foot)
+	box.BottomRight = text.JoinWith(text.Space(2), markCount(p.app.State()), box.BottomRight)
 	p.drawing.Colouring = &p.colouring
 	painted := p.drawing.Render(p.app.State(), width-2, height-2)
 	left, right := p.drawing.Overflows()
 	moreLeft, moreRight := text.New(themes.Accent, ui.If(left, "< more")), text.New(themes.Accent, ui.If(right, "more >"))
-	box.Foot = text.JoinWith(text.Space(2), box.Foot, moreLeft, moreRight)
+	box.BottomRight = text.JoinWith(text.Space(2), box.BottomRight, moreLeft, moreRight)
 	lines := box.Draw(painted, width, height)
 	return text.OnMouse(lines, nil, func(rows int) { p.drawing.Pan(0, rows) })
 }
@@ -218,5 +218,5 @@ func (p *graphPane) breadcrumb(it outline.Item) string {
 	} else if it.IsNode() {
 		path = p.outline.GroupOf(it.Node).Path
 	}
-	return strings.TrimSuffix(strings.ReplaceAll("/"+display.Head(path, 500), "/", " › "), " › ")
+	return strings.TrimSuffix(strings.ReplaceAll("/"+display.Truncate(path, 500), "/", " › "), " › ")
 }

@@ -80,8 +80,8 @@ func (p *initializersPane) describe(row int, page *widget.Page) {
 	w, detail := p.weights[row], describe.Page{Page: page, App: p.app}
 	if t, _ := w.place().Initializer(); t == w.Tensor {
 		detail.Place(w.place())
-	} else if v := w.place().Value; w.place().IsValue() && ui.Source(v).IsNode() {
-		detail.Place(ui.Source(v))
+	} else if v := w.place().Value; w.place().IsValue() && ui.ProducerPlace(v).IsNode() {
+		detail.Place(ui.ProducerPlace(v))
 	} else {
 		detail.Shadowed(w.Tensor)
 	}
@@ -159,7 +159,7 @@ func weightNameWidth(width int) int {
 
 func weightColumns(width int, name, t, size, stored, consumers text.Line) text.Line {
 	w := weightColumnWidths(width)
-	return text.Join(name.Fit(weightNameWidth(width)), t.ClipMiddle(w[0]).Fit(w[0]), size.Right(w[1]),
+	return text.Join(name.Fit(weightNameWidth(width)), t.ClipMiddle(w[0]).Fit(w[0]), size.AlignRight(w[1]),
 		text.Join(text.Space(2), stored).Fit(w[2]), text.Join(text.Space(1), consumers).Clip(w[3]))
 }
 
@@ -189,13 +189,13 @@ func (p *initializersPane) Actions() []ui.Action {
 	}
 	w := p.weights[row]
 	_, toConsumer := describe.EdgeActions(p.app, w.place())
-	scan := ui.Do("w", "scan all", "Read every weight, and list their statistics", p.scan)
+	scan := ui.Bind("w", "scan all", "Read every weight, and list their statistics", p.scan)
 	if p.showStats {
-		scan = ui.Do("w", "types", "List types and sizes again", func() { p.showStats = false })
+		scan = ui.Bind("w", "types", "List types and sizes again", func() { p.showStats = false })
 	}
 	return append(p.list.Actions(
-		ui.Do("i", "inspect", "See statistics, a heat map and the values", func() { inspector.Open(p.app, w.Name, w.Tensor) }), scan,
-		ui.Do("s", "sort", "Choose the sort column; choose it again to reverse the order", p.chooseOrder), toConsumer,
+		ui.Bind("i", "inspect", "See statistics, a heat map and the values", func() { inspector.Open(p.app, w.Name, w.Tensor) }), scan,
+		ui.Bind("s", "sort", "Choose the sort column; choose it again to reverse the order", p.chooseOrder), toConsumer,
 	), placeActions(p.app, w.place())...)
 }
 

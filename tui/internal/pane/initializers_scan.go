@@ -45,14 +45,14 @@ func (p *initializersPane) scan() {
 			unread = append(unread, w.Tensor)
 		}
 	}
-	p.app.Wait("Scanning the weights", func(ctx context.Context, progress codec.Progress) func() {
+	p.app.RunJob("Scanning the weights", func(ctx context.Context, progress codec.Progress) func() {
 		others := nodeTensors(m, listed)
 		for _, t := range others {
 			unread = append(unread, t.Tensor)
 		}
 		results := stats.All(ctx, unread, progress)
 		if ctx.Err() != nil {
-			return func() { p.app.Say("The scan was cancelled") }
+			return func() { p.app.ShowInfo("The scan was cancelled") }
 		}
 		return func() {
 			for i := range p.weights {
@@ -95,12 +95,12 @@ func (p *initializersPane) reportNonFinite(others []nodeTensor) {
 			return
 		}
 	}
-	p.app.Say("No weight or constant that could be read holds NaN or infinity")
+	p.app.ShowInfo("No weight or constant that could be read holds NaN or infinity")
 }
 
 // failAndRecheck shows err and makes the checker read the weights, so that the title bar and the Problems pane agree with the scan.
 func (p *initializersPane) failAndRecheck(err error) {
 	p.app.State().CheckOptions.Weights = true
 	p.app.Analyse()
-	p.app.Fail(err)
+	p.app.ShowError(err)
 }

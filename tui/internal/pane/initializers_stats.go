@@ -78,7 +78,7 @@ func (p *initializersPane) statColumns(width int, name func(width int) text.Line
 	nameWidth := width - len(shown)*cellWidth
 	l := name(nameWidth).Fit(nameWidth)
 	for _, st := range shown {
-		l = append(l, cell(st).Right(cellWidth)...)
+		l = append(l, cell(st).AlignRight(cellWidth)...)
 	}
 	return l
 }

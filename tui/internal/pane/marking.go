@@ -22,7 +22,7 @@ func (f *moduleTree) nodesOf(it outline.Item) (nodes []model.Node) {
 
 // markAction returns the key that marks an item, after which it calls done.
 func (f *moduleTree) markAction(it outline.Item, done func()) ui.Action {
-	return ui.Do("v", "mark", "Mark or unmark the node or module; edit keys then apply to all marked nodes", func() {
+	return ui.Bind("v", "mark", "Mark or unmark the node or module; edit keys then apply to all marked nodes", func() {
 		f.app.State().ToggleMarks(f.nodesOf(it)...)
 		done()
 	})

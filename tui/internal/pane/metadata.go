@@ -130,7 +130,7 @@ func (p *metadataPane) draw(row, width int) text.Line {
 	case addRow:
 		return text.Muted("  + add an entry")
 	}
-	first, _, multiline := strings.Cut(display.Head(r.Value, 4*width), "\n")
+	first, _, multiline := strings.Cut(display.Truncate(r.Value, 4*width), "\n")
 	value := text.Plain(first)
 	if multiline {
 		lines := text.Muted(" … " + display.Plural(strings.Count(r.Value, "\n")+1, "line"))
@@ -163,15 +163,15 @@ func (p *metadataPane) Actions() []ui.Action {
 		r = p.rows[row]
 	}
 	remember := func(key string) { p.pendingKey = key }
-	add := ui.Do("a", "add", "Add an entry", func() { editEntry(p.app, r.metadataOwner, nil, remember) })
-	copyValue := ui.Do("y", "copy", "Copy the value to the clipboard", func() { p.app.Copy(r.Value) })
+	add := ui.Bind("a", "add", "Add an entry", func() { editEntry(p.app, r.metadataOwner, nil, remember) })
+	copyValue := ui.Bind("y", "copy", "Copy the value to the clipboard", func() { p.app.Copy(r.Value) })
 	switch r.kind {
 	case headerRow:
-		return p.list.Actions(ui.Do("e", "edit", "Edit the field", func() { editHeader(p.app, r.Entry) }), add, copyValue)
+		return p.list.Actions(ui.Bind("e", "edit", "Edit the field", func() { editHeader(p.app, r.Entry) }), add, copyValue)
 	case entryRow:
 		return p.list.Actions(
-			ui.Do("e", "edit", "Edit the entry", func() { editEntry(p.app, r.metadataOwner, &r.Entry, remember) }), add,
-			ui.Do("d", "delete", "Delete the entry", func() {
+			ui.Bind("e", "edit", "Edit the entry", func() { editEntry(p.app, r.metadataOwner, &r.Entry, remember) }), add,
+			ui.Bind("d", "delete", "Delete the entry", func() {
 				p.app.Apply(nil, command.New("meta delete", []string{r.Key}, r.options()...))
 			}).Or("delete"),
 			copyValue,

@@ -14,7 +14,7 @@ import (
 
 // metadataAction returns the key that adds an entry to what is at a place.
 func metadataAction(app ui.App, at ui.Place) ui.Action {
-	return ui.Do("m", "metadata", "Add a metadata entry to the selection; edit entries in the Metadata pane", func() {
+	return ui.Bind("m", "metadata", "Add a metadata entry to the selection; edit entries in the Metadata pane", func() {
 		editEntry(app, append(metadataOwnersAt(at), graphMetadataOwner(at.Graph))[0], nil, func(string) {})
 	})
 }
@@ -53,7 +53,7 @@ func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKeyChange fu
 		onKeyChange(key.Value())
 		renamed := old != nil && old.Key != key.Value()
 		if i := slices.IndexFunc(entries, func(e model.Entry) bool { return e.Key == key.Value() }); i >= 0 && (old == nil || renamed) {
-			plan.Note = fmt.Sprintf("This key exists, and its value %q will be replaced.", display.Head(entries[i].Value, 60))
+			plan.Note = fmt.Sprintf("This key exists, and its value %q will be replaced.", display.Truncate(entries[i].Value, 60))
 		}
 		if renamed {
 			plan.Lines = append(plan.Lines, command.New("meta delete", []string{old.Key}, options...))
@@ -70,7 +70,7 @@ func editHeader(app ui.App, field model.Entry) {
 	area, err := dialog.NewTextArea(field.Value)
 	if field.Key == "doc_string" {
 		if err != nil {
-			app.Fail(err)
+			app.ShowError(err)
 			return
 		}
 		row.Control, row.Hint = area, area.Hint()

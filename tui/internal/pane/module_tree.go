@@ -88,7 +88,7 @@ func (f *moduleTree) collapseAround(it outline.Item) {
 		around = f.outline.GroupOf(it.Node)
 	}
 	if !f.Collapse(f.outline, around, nodes) {
-		f.app.Say("Nothing to collapse: the selection is not inside a module")
+		f.app.ShowInfo("Nothing to collapse: the selection is not inside a module")
 		return
 	}
 	f.rebuild(findPlace(it.Place))
@@ -96,12 +96,12 @@ func (f *moduleTree) collapseAround(it outline.Item) {
 
 // itemActions returns the keys that expand and collapse the module of an item.
 func (f *moduleTree) itemActions(it outline.Item) (actions []ui.Action) {
-	fold := ui.Do("-", "collapse", "Collapse the module that contains the selection", func() { f.collapseAround(it) })
+	fold := ui.Bind("-", "collapse", "Collapse the module that contains the selection", func() { f.collapseAround(it) })
 	switch {
 	case it.Group != nil && it.Expanded:
 		return []ui.Action{fold.Or("enter", "space")}
 	case it.Group != nil:
-		actions = append(actions, ui.Do("enter", "open", "Open the module", func() {
+		actions = append(actions, ui.Bind("enter", "open", "Open the module", func() {
 			f.Expand(f.outline, it.Group)
 			f.rebuild(func(v *outline.View) int { return v.FindGroup(it.Group) })
 		}).Or("space", "+", "="))
@@ -121,8 +121,8 @@ func (f *moduleTree) viewActions(at ui.Place) []ui.Action {
 		}
 	}
 	return append(f.colouring.Actions(f.app.State()),
-		ui.Do("z", ui.IfElse(f.ByModule, "all nodes", "modules"), "Group the nodes by module, or show all nodes", toggle(&f.ByModule)),
-		ui.Do("H", ui.IfElse(f.HideShapeNodes, "show shape nodes", "hide shape nodes"),
+		ui.Bind("z", ui.IfElse(f.ByModule, "all nodes", "modules"), "Group the nodes by module, or show all nodes", toggle(&f.ByModule)),
+		ui.Bind("H", ui.IfElse(f.HideShapeNodes, "show shape nodes", "hide shape nodes"),
 			"Hide or show the nodes that only compute shapes", toggle(&f.HideShapeNodes)),
 	)
 }

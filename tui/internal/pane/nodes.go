@@ -132,7 +132,7 @@ func (p *nodesPane) Show(place ui.Place) bool {
 		return false
 	}
 	if place.IsValue() {
-		place = ui.Source(place.Value)
+		place = ui.ProducerPlace(place.Value)
 	}
 	if place == p.at {
 		p.app.State().Selected = place
@@ -196,7 +196,7 @@ func (p *nodesPane) Actions() []ui.Action {
 }
 
 func (p *nodesPane) markingActions(it outline.Item) []ui.Action {
-	all := ui.Do("V", "", "Mark or unmark all the nodes that the filter shows", func() {
+	all := ui.Bind("V", "", "Mark or unmark all the nodes that the filter shows", func() {
 		var shown []model.Node
 		for position := range p.list.Len() {
 			if it := p.items.Item(p.list.Row(position)); !it.Expanded {

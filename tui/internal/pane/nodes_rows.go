@@ -20,10 +20,10 @@ func (p *nodesPane) kindWidth(width int) int {
 
 // layOutRow lays out a row. The last column is the MACs or the selected metric. The name gets the remaining width.
 func (p *nodesPane) layOutRow(width int, index, kind text.Line, name func(width int) text.Line, t, metricCell text.Line) text.Line {
-	l := text.Join(index.Right(len(strconv.Itoa(p.graph.NumNodes()))), text.Space(2), kind.Fit(p.kindWidth(width)), text.Space(1))
+	l := text.Join(index.AlignRight(len(strconv.Itoa(p.graph.NumNodes()))), text.Space(2), kind.Fit(p.kindWidth(width)), text.Space(1))
 	if p.colouring.Name(p.app.State()) != "" {
-		metricCell = metricCell.Right(10)
-	} else if metricCell = metricCell.Right(8); width < 76 {
+		metricCell = metricCell.AlignRight(10)
+	} else if metricCell = metricCell.AlignRight(8); width < 76 {
 		metricCell = nil
 	}
 	room := width - l.Width() - metricCell.Width()

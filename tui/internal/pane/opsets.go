@@ -110,7 +110,7 @@ func (p *opsetsPane) Refresh() {
 }
 
 func opsetColumns(width int, name, version, use text.Line) text.Line {
-	return text.Join(name.ClipMiddle(width*2/5).Fit(width*2/5), version.Right(9), text.Space(3), use)
+	return text.Join(name.ClipMiddle(width*2/5).Fit(width*2/5), version.AlignRight(9), text.Space(3), use)
 }
 
 func (p *opsetsPane) draw(row, width int) text.Line {
@@ -122,12 +122,12 @@ func (p *opsetsPane) draw(row, width int) text.Line {
 	if !d.imported {
 		version, use = text.Muted("none"), text.Join(use, text.New(themes.Warning, "  ▲ not imported"))
 	}
-	return opsetColumns(width, text.Plain(display.Head(d.Domain, 500)), version, use)
+	return opsetColumns(width, text.Plain(display.Truncate(d.Domain, 500)), version, use)
 }
 
 func (p *opsetsPane) describe(row int, page *widget.Page) {
 	d, unsupported := p.domains[row], p.app.State().Unsupported
-	page.Title = text.New(themes.Heading, display.Head(d.Domain, 500))
+	page.Title = text.New(themes.Heading, display.Truncate(d.Domain, 500))
 	if newest := opset.Newest(d.Domain); newest > 0 {
 		page.Corner = text.Newf(themes.Muted, "the newest is %d", newest)
 	}
@@ -136,7 +136,7 @@ func (p *opsetsPane) describe(row int, page *widget.Page) {
 		return
 	}
 	columns := func(op, count, version text.Line) text.Line {
-		return text.Join(op.Fit(min(page.Width-32, 30)), count.Right(7), text.Space(3), version)
+		return text.Join(op.Fit(min(page.Width-32, 30)), count.AlignRight(7), text.Space(3), version)
 	}
 	page.Add(columns(text.Muted("operator"), text.Muted("nodes"), text.Muted("schema version")))
 	describe.EachLimited(describe.Page{Page: page, App: p.app}, slices.Sorted(maps.Keys(d.usage)), func(_ int, op string) {
@@ -172,11 +172,11 @@ func chooseNode(app ui.App, op string, nodes []model.Node) {
 }
 
 func (p *opsetsPane) Actions() []ui.Action {
-	own := []ui.Action{ui.Do("a", "add", "Import another domain", func() { p.edit(domain{Opset: model.Opset{Version: 1}}) })}
+	own := []ui.Action{ui.Bind("a", "add", "Import another domain", func() { p.edit(domain{Opset: model.Opset{Version: 1}}) })}
 	if row, ok := p.list.Selected(); ok {
 		d := p.domains[row]
-		own = append([]ui.Action{ui.Do("e", "edit", "Change the version", func() { p.edit(d) })}, own...)
-		own = append(own, ui.Do("d", "delete", "Remove the import", func() {
+		own = append([]ui.Action{ui.Bind("e", "edit", "Change the version", func() { p.edit(d) })}, own...)
+		own = append(own, ui.Bind("d", "delete", "Remove the import", func() {
 			p.app.Apply(nil, command.New("opset delete", []string{d.Domain}))
 		}).Or("delete"))
 	}

@@ -50,21 +50,21 @@ func (p *overviewPane) Actions() []ui.Action {
 	isUnderCursor := func(op summary.Share) bool { return op.Name == p.selectedLink().Name }
 	if counts := p.app.State().Summary; p.selectedLink().Place == (ui.Place{}) &&
 		(slices.ContainsFunc(counts.Ops, isUnderCursor) || slices.ContainsFunc(counts.NestedOps, isUnderCursor)) {
-		actions = append(actions, ui.Do("s", "replace", "Replace this operator in all nodes", func() {
+		actions = append(actions, ui.Bind("s", "replace", "Replace this operator in all nodes", func() {
 			surgery.Replace(p.app, p.selectedLink().Name)
 		}))
 	}
 	const help = "Rename the input, output or weight, or change its type, dimensions or values; on other rows, edit the first input"
 	if v, label, ok := p.editTarget(); ok && label == editOutput {
-		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditOutput(p.app, v) }))
+		actions = append(actions, ui.Bind("e", label, help, func() { surgery.EditOutput(p.app, v) }))
 	} else if ok {
-		actions = append(actions, ui.Do("e", label, help, func() { surgery.EditValue(p.app, v) }))
+		actions = append(actions, ui.Bind("e", label, help, func() { surgery.EditValue(p.app, v) }))
 		for _, a := range surgery.InputActions(p.app, v) {
 			a.Label = ui.If(label == editInput, a.Label) // show these keys in the footer only on an input
 			actions = append(actions, a)
 		}
 	}
-	actions = append(actions, ui.Do("a", "", "Add an input", func() { surgery.AddInput(p.app) }))
+	actions = append(actions, ui.Bind("a", "", "Add an input", func() { surgery.AddInput(p.app) }))
 	moving := p.columnLayout.Actions()
 	follows := max(slices.IndexFunc(moving, func(a ui.Action) bool { return a.Keys[0] == "right" }), 0)
 	return slices.Concat(moving[:follows], actions, moving[follows:], []ui.Action{dimSizesAction(p.app)})
@@ -133,7 +133,7 @@ func writeModelProperties(p describe.Page) {
 	p.Properties(properties...)
 	if h.DocString != "" {
 		p.Gap()
-		p.Text(themes.Muted, display.Head(h.DocString, 400))
+		p.Text(themes.Muted, display.Truncate(h.DocString, 400))
 	}
 }
 
@@ -145,7 +145,7 @@ func writeProblems(p describe.Page) {
 	}
 	p.Heading("Problems", "")
 	worst := s.Problems[0]
-	worst.Message = display.Head(worst.Message, 3*p.Width)
+	worst.Message = display.Truncate(worst.Message, 3*p.Width)
 	p.Problem(worst)
 	link := widget.Link{Follow: func() { p.App.GoToPane("Problems") }}
 	p.AddLink(text.New(themes.Accent, "  See "+summary.Problems(s.Problems)+" ›"), link)
@@ -189,7 +189,7 @@ func writeDataFiles(p describe.Page) {
 				p.Text(themes.Error, "✗ "+f.Err.Error())
 				return
 			}
-			p.Add(text.Spread(text.Name(themes.Plain, f.Location, p.Width-10), text.New(themes.Number, display.Bytes(f.Size)), p.Width))
+			p.Add(text.Justify(text.Name(themes.Plain, f.Location, p.Width-10), text.New(themes.Number, display.Bytes(f.Size)), p.Width))
 		})
 	}
 }
@@ -233,7 +233,7 @@ func writeDevices(p describe.Page) {
 func writeModelMetadata(p describe.Page) {
 	entries := p.App.State().Model().Metadata()
 	for i := range entries {
-		entries[i].Value = strings.Join(strings.Fields(display.Head(entries[i].Value, 500)), " ")
+		entries[i].Value = strings.Join(strings.Fields(display.Truncate(entries[i].Value, 500)), " ")
 	}
 	p.Entries("Metadata", entries)
 }

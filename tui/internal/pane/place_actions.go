@@ -19,7 +19,7 @@ import (
 // placeActions returns what can be done to a node or value in any pane.
 func placeActions(app ui.App, at ui.Place) (actions []ui.Action) {
 	if choices := inspectTargets(app, at); len(choices) > 0 {
-		actions = append(actions, ui.Do("i", "inspect", "Inspect a value from the last run, or the node's largest constant tensor", func() {
+		actions = append(actions, ui.Bind("i", "inspect", "Inspect a value from the last run, or the node's largest constant tensor", func() {
 			dialog.Choose(app, "Inspect", widget.Rows{
 				Len: len(choices), Draw: func(i, width int) text.Line { return choices[i].draw(width) },
 				Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i].role, choices[i].name) },
@@ -39,7 +39,7 @@ type inspectTarget struct {
 
 func (c inspectTarget) draw(width int) text.Line {
 	t := text.New(themes.Declared, c.Short()).Clip(width / 2)
-	return text.Spread(text.Join(text.Muted(c.role).Fit(8), text.Name(themes.Plain, c.name, width-t.Width()-10)), t, width)
+	return text.Justify(text.Join(text.Muted(c.role).Fit(8), text.Name(themes.Plain, c.name, width-t.Width()-10)), t, width)
 }
 
 // maxOperands bounds the inputs and outputs that are examined for each frame.

@@ -90,7 +90,7 @@ func (p *problemsPane) describe(row int, page *widget.Page) {
 	if p.canFix(problem) {
 		l := command.OfFix(problem.Fix)
 		page.Heading("Fix", ui.IfElse(problem.Fix.Safe, "safe", "review before applying"))
-		label := text.Join(text.New(themes.Good, problem.Fix.Label), text.Muted("  :"+display.Head(l.String(), 500)))
+		label := text.Join(text.New(themes.Good, problem.Fix.Label), text.Muted("  :"+display.Truncate(l.String(), 500)))
 		page.AddLink(label, widget.Link{Follow: func() { p.app.Apply(nil, l) }})
 		page.Properties(p.preview(l)...)
 	}
@@ -144,14 +144,14 @@ func (p *problemsPane) Actions() []ui.Action {
 	if row, ok := p.list.Selected(); ok {
 		problem := p.problems[row]
 		if p.canFix(problem) {
-			actions = append(actions, ui.Do("x", "fix", "Apply this fix", func() { p.app.Apply(nil, command.OfFix(problem.Fix)) }))
+			actions = append(actions, ui.Bind("x", "fix", "Apply this fix", func() { p.app.Apply(nil, command.OfFix(problem.Fix)) }))
 		}
 		if problem.Graph != nil {
-			actions = append(actions, ui.Do("right", "go there", "Go to the problem's location", func() {
+			actions = append(actions, ui.Bind("right", "go there", "Go to the problem's location", func() {
 				describe.ChoosePlace(p.app, "Go to", ui.PlacesOf(problem))
 			}).Or("l"))
 		}
-		actions = append(actions, ui.Do("y", "", "Copy the message", func() { p.app.Copy(problem.Message) }))
+		actions = append(actions, ui.Bind("y", "", "Copy the message", func() { p.app.Copy(problem.Message) }))
 	}
 	if len(p.problems) > 0 {
 		label := ui.If(slices.ContainsFunc(p.problems, func(problem checker.Problem) bool { return problem.Fix.Safe }), "fix all")
@@ -159,16 +159,16 @@ func (p *problemsPane) Actions() []ui.Action {
 		if s.CheckOptions.Runtime != "" {
 			all.Options = []command.Option{{Key: "ort", Value: s.CheckOptions.Runtime}}
 		}
-		actions = append(actions, ui.Do("X", label, "Apply all safe fixes", func() { p.app.Apply(nil, all) }))
+		actions = append(actions, ui.Bind("X", label, "Apply all safe fixes", func() { p.app.Apply(nil, all) }))
 	}
-	weights := ui.Do("w", "check weights", "Turn the check of the weights for NaN and infinity on or off", func() {
+	weights := ui.Bind("w", "check weights", "Turn the check of the weights for NaN and infinity on or off", func() {
 		s.CheckOptions.Weights = !s.CheckOptions.Weights
 		p.app.Analyse()
 	})
 	if s.CheckOptions.Weights {
 		weights.Label = "skip weights"
 	}
-	runtime := ui.Do("v", "runtime", "Check against another release of onnxruntime", p.chooseRuntime)
+	runtime := ui.Bind("v", "runtime", "Check against another release of onnxruntime", p.chooseRuntime)
 	return append(p.list.Actions(actions...), weights, runtime)
 }
 

@@ -70,44 +70,44 @@ func (p *trainingPane) View(width, height int) []text.Line {
 func (p *trainingPane) Actions() []ui.Action {
 	run := func(name string) func() { return func() { p.app.Apply(nil, command.New(name, nil)) } }
 	t, setup, steps, next := &p.app.State().Training, p.app.State().Summary.Training, p.setupSteps(), p.nextStep()
-	actions := []ui.Action{ui.Do("space", next.label, "Do the next step: complete the setup, train, pause or resume", next.choose)}
+	actions := []ui.Action{ui.Bind("space", next.label, "Do the next step: complete the setup, train, pause or resume", next.choose)}
 	if last := t.Last(); last != nil {
 		label := ui.If(last.Committed == p.app.State().Model() && (last.Status == ui.Failed || len(last.Notes) > 0), "report")
-		actions = append(actions, ui.Do("m", label, "Show the last run's metrics and notes, and why it stopped", p.showReport))
+		actions = append(actions, ui.Bind("m", label, "Show the last run's metrics and notes, and why it stopped", p.showReport))
 	}
 	if p.canRepeat() {
 		actions = append(actions,
-			ui.Do("v", "try another", "Retrain from the initial weights, with another optimizer, learning rate or scheduler", func() {
+			ui.Bind("v", "try another", "Retrain from the initial weights, with another optimizer, learning rate or scheduler", func() {
 				training.ChooseVariation(p.app)
 			}),
-			ui.Do("t", "start over", "Retrain from the initial weights, with the current optimizer and scheduler",
+			ui.Bind("t", "start over", "Retrain from the initial weights, with the current optimizer and scheduler",
 				func() { training.Restart(p.app) }))
 	}
 	actions = append(actions,
-		ui.Do("o", "optimizer", "Add or change the optimizer", steps[1].choose).Or("a", "e"),
-		ui.Do("s", ui.If(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", steps[2].choose),
-		ui.Do("L", "loss", "Add or change the loss", steps[0].choose),
-		ui.Do("D", "data", "Choose the data, the run length, the batch size and the held-out fraction", steps[3].choose))
+		ui.Bind("o", "optimizer", "Add or change the optimizer", steps[1].choose).Or("a", "e"),
+		ui.Bind("s", ui.If(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", steps[2].choose),
+		ui.Bind("L", "loss", "Add or change the loss", steps[0].choose),
+		ui.Bind("D", "data", "Choose the data, the run length, the batch size and the held-out fraction", steps[3].choose))
 	if setup.Optimizer != nil || setup.Objective != nil {
-		actions = append(actions, ui.Do("x", "strip", "Remove all training nodes, and keep the weights", run("training strip")))
+		actions = append(actions, ui.Bind("x", "strip", "Remove all training nodes, and keep the weights", run("training strip")))
 	}
 	if t.Last() != nil {
-		actions = append(actions, ui.Do("w", "", "Switch between the curves and the setup", func() { p.wantsSetup = !p.wantsSetup }))
+		actions = append(actions, ui.Bind("w", "", "Switch between the curves and the setup", func() { p.wantsSetup = !p.wantsSetup }))
 	}
 	if len(t.Runs) > 1 {
-		actions = append(actions, ui.Do("c", "clear runs", "Remove the curves of the earlier runs", func() {
+		actions = append(actions, ui.Bind("c", "clear runs", "Remove the curves of the earlier runs", func() {
 			t.Runs = []*ui.TrainingRun{t.Last()}
 		}))
 	}
 	isSetup := p.showsSetup()
-	actions = append(actions, ui.Do("i", ui.If(isSetup, "load weights"), "Load trained weights from a .npz file", func() {
+	actions = append(actions, ui.Bind("i", ui.If(isSetup, "load weights"), "Load trained weights from a .npz file", func() {
 		loadState(p.app)
 	}))
 	if setup.Scheduler != nil {
-		actions = append(actions, ui.Do("d", ui.If(isSetup, "no scheduler"), "Remove the scheduler", run("scheduler delete")))
+		actions = append(actions, ui.Bind("d", ui.If(isSetup, "no scheduler"), "Remove the scheduler", run("scheduler delete")))
 	}
 	if setup.Objective != nil {
-		actions = append(actions, ui.Do("n", ui.If(isSetup, "no loss"), "Remove the loss", run("loss delete")))
+		actions = append(actions, ui.Bind("n", ui.If(isSetup, "no loss"), "Remove the loss", run("loss delete")))
 	}
 	if isSetup {
 		return append(actions, p.columnLayout.Actions()...)

@@ -98,7 +98,7 @@ func (runs runViews) drawChart(c chart.Chart, metric text.Line, width, height in
 	if titleIndex < 0 {
 		titleIndex = len(titles) - 1
 	}
-	box := text.Box{Title: text.New(themes.Heading, titles[titleIndex]), Corner: metric}
+	box := text.Box{Title: text.New(themes.Heading, titles[titleIndex]), TopRight: metric}
 	return box.Draw(text.Indent(1, c.Draw(width-4, height-2)), width, height)
 }
 
@@ -207,15 +207,15 @@ func (runs runViews) viewLegend(width int) []text.Line {
 			results = append(results, threeDigits(r.RecentLoss()))
 		}
 		if isScored {
-			results = append(results, percentage(e.Accuracy).Right(6))
+			results = append(results, percentage(e.Accuracy).AlignRight(6))
 		}
 		style := r.curveStyle()
 		key := text.Join(style.Style.LegendKey(style.Role), text.Space(1))
 		name := text.Join(text.Newf(style.Role, "%d ", r.Number), lineIf(width > 40, key),
 			text.Plain(training.Label(r.TrainingRun)))
-		rows = append(rows, text.Spread(name, text.JoinWith(text.Space(1), results...), width-4))
+		rows = append(rows, text.Justify(name, text.JoinWith(text.Space(1), results...), width-4))
 	}
-	box := text.Box{Title: text.New(themes.Heading, "Runs"), Corner: text.Muted(ui.If(runs.latest().Schedule.HeldOut > 0, "held out"))}
+	box := text.Box{Title: text.New(themes.Heading, "Runs"), TopRight: text.Muted(ui.If(runs.latest().Schedule.HeldOut > 0, "held out"))}
 	return box.Draw(text.Indent(1, rows), width, len(rows)+2)
 }
 

@@ -110,7 +110,7 @@ func editOptimizer(app ui.App, start string) {
 func editScheduler(app ui.App, start string) {
 	setup := app.State().Summary.Training
 	if setup.Optimizer == nil {
-		app.Fail(errors.New("a scheduler needs an optimizer; press o to add an optimizer first"))
+		app.ShowError(errors.New("a scheduler needs an optimizer; press o to add an optimizer first"))
 		return
 	}
 	form := &dialog.Form{Title: "Add a scheduler", SubmitLabel: "add"}

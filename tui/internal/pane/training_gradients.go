@@ -47,7 +47,7 @@ func (l *gradientList) show(g *trainer.Gradients) {
 	l.scale.Low = min(math.Pow(10, math.Floor(math.Log10(l.scale.Low))), l.scale.High/1000)
 	slices.SortStableFunc(l.order, func(a, b int) int { return cmp.Compare(l.health[b], l.health[a]) })
 	selected, _ := l.list.Selected()
-	l.list.Chosen = l.goToWeight
+	l.list.OnChoose = l.goToWeight
 	l.list.SetRows(widget.Rows{Len: len(l.order), Draw: l.draw, Empty: "The norms appear after the first step."}, selected)
 }
 
@@ -55,10 +55,10 @@ func (l *gradientList) draw(row, width int) text.Line {
 	i := l.order[row]
 	norm, health := l.shown.Latest[i], l.health[i]
 	role, barWidth := cmp.Or(healthRoles[health], themes.Accent), min(width/5, 10)
-	details := text.Join(text.ProgressBar(int64(1000*l.scale.Normalize(norm)), 1000, barWidth), threeDigits(norm).Right(8))
+	details := text.Join(text.ProgressBar(int64(1000*l.scale.Normalize(norm)), 1000, barWidth), threeDigits(norm).AlignRight(8))
 	switch isWide := width >= wideRowWidth; {
 	case health != trainer.Healthy:
-		details = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, threeDigits(norm).Right(8)))
+		details = text.Join(text.New(role, health.String()).Fit(max(barWidth, 9)), lineIf(isWide, threeDigits(norm).AlignRight(8)))
 		if isWide {
 			details = text.Join(l.sparkline(i, role), text.Space(1), details)
 		}
@@ -70,7 +70,7 @@ func (l *gradientList) draw(row, width int) text.Line {
 	weight := l.shown.Parameters[i].Weight
 	moduleName := module.OfName(l.app.State().Model().Graph(), weight)
 	name := describe.WeightName(healthRoles[health], weight, moduleName, width-details.Width()-1)
-	return text.Spread(name, details, width)
+	return text.Justify(name, details, width)
 }
 
 // sparkline shows a parameter's gradient norm over the run, relative to its own maximum.
@@ -89,18 +89,18 @@ func (l *gradientList) view(g *trainer.Gradients, width, height int) []text.Line
 		l.show(g)
 	}
 	rows := l.list.View(width-2, height-2, true)
-	box := l.list.Scrolled(text.Box{Title: text.New(themes.Heading, "Gradient norms")})
+	box := l.list.WithScrollBar(text.Box{Title: text.New(themes.Heading, "Gradient norms")})
 	if row, isSelected := l.list.Selected(); isSelected {
 		worst := l.health[l.order[0]]
 		count := slices.IndexFunc(append(slices.Clip(l.order), -1), func(i int) bool { return i < 0 || l.health[i] != worst })
-		if box.Foot = l.list.Position(); worst != trainer.Healthy {
-			box.Corner = text.New(healthRoles[worst], display.Count(count)+" "+worst.String())
+		if box.BottomRight = l.list.Position(); worst != trainer.Healthy {
+			box.TopRight = text.New(healthRoles[worst], display.Count(count)+" "+worst.String())
 		}
-		if box.Title.Width()+box.Corner.Width()+9 > width {
+		if box.Title.Width()+box.TopRight.Width()+9 > width {
 			box.Title = text.New(themes.Heading, "Gradients")
 		}
 		if width-5 < wideRowWidth {
-			box.Foot = text.Join(threeDigits(g.Latest[l.order[row]]), text.Space(2), box.Foot)
+			box.BottomRight = text.Join(threeDigits(g.Latest[l.order[row]]), text.Space(2), box.BottomRight)
 		}
 	}
 	return box.Draw(rows, width, height)
@@ -109,11 +109,11 @@ func (l *gradientList) view(g *trainer.Gradients, width, height int) []text.Line
 func (l *gradientList) goToWeight() {
 	if row, isSelected := l.list.Selected(); isSelected {
 		if v, defined := l.app.State().Model().Graph().Value(l.shown.Parameters[l.order[row]].Input); defined {
-			l.app.Go(ui.AtValue(v))
+			l.app.JumpTo(ui.AtValue(v))
 		}
 	}
 }
 
 func (l *gradientList) actions() []ui.Action {
-	return append(l.list.Actions(), ui.Do("enter", "", "Go to the weight whose gradient is under the cursor", l.goToWeight))
+	return append(l.list.Actions(), ui.Bind("enter", "", "Go to the weight whose gradient is under the cursor", l.goToWeight))
 }

@@ -77,7 +77,7 @@ func (p *trainingPane) nextStep() setupStep {
 func (p *trainingPane) viewStatus(width, height int) []text.Line {
 	inner, box := width-4, text.Box{Title: text.New(themes.Heading, "Training")}
 	if run := p.app.State().Training.Last(); run != nil {
-		box.Corner = p.viewTabs()
+		box.TopRight = p.viewTabs()
 	}
 	lines := append([]text.Line{p.viewSetupSteps(inner)}, p.viewState(inner, max(height/5, 1))...)
 	return box.Draw(text.Indent(1, lines), width, len(lines)+2)
@@ -148,7 +148,7 @@ func viewProgress(run *ui.TrainingRun, width int) text.Line {
 	case ui.Finished:
 		state, times = text.New(themes.Good, "✓ Finished"), "took "+display.Duration(h.StepTime+h.EvaluationTime)
 	}
-	step := text.Plain(display.Count(h.Steps())).Right(len(total))
+	step := text.Plain(display.Count(h.Steps())).AlignRight(len(total))
 	details := []text.Line{text.Join(text.Muted("step "), step, text.Muted(" of "+total))}
 	if h.Steps() > 0 {
 		details = append(details, text.Plain(times), text.Newf(themes.Muted, "epoch %.1f", float64(h.Next())/float64(plan.StepsPerEpoch)),
@@ -180,7 +180,7 @@ func (p *trainingPane) showReport() {
 			properties = append(properties, widget.Property{Label: "scheduler", Value: run.Setup.Scheduler.String()})
 		}
 		properties = append(properties,
-			widget.Property{Label: "data", Value: plan.Division()}, widget.Property{Label: "run", Value: plan.Length()})
+			widget.Property{Label: "data", Value: plan.DescribeSplit()}, widget.Property{Label: "run", Value: plan.Length()})
 		if h.Steps() > 0 {
 			properties = append(properties, widget.Property{Label: "at step " + display.Count(h.Next()), Value: training.FinalMetrics(h)})
 		}

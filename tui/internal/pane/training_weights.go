@@ -83,7 +83,7 @@ func (c *weightChoice) field(app ui.App, changed func()) dialog.Field {
 			candidate := c.candidates[i]
 			reason, t := text.Muted(candidate.Excluded).Clip(width/3), text.New(themes.Declared, candidate.Data.Type().Short())
 			details := text.JoinWith(text.Space(2), reason, t)
-			return text.Spread(describe.WeightName(themes.Plain, candidate.Name, moduleOf(i), width-details.Width()-2), details, width)
+			return text.Justify(describe.WeightName(themes.Plain, candidate.Name, moduleOf(i), width-details.Width()-2), details, width)
 		},
 	}
 	return dialog.Field{Label: "weights", Hint: "Press enter for the checklist.", Control: dialog.Button{

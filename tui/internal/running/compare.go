@@ -24,8 +24,8 @@ func CompareWith(app ui.App, reference *ui.Reference) {
 
 // SetReference sets the reference, which may be nil, and discards the results for the previous one.
 func SetReference(app ui.App, reference *ui.Reference) {
-	app.Stop(CompareTask)
-	app.Stop(QuantizationTask)
+	app.CancelTask(CompareTask)
+	app.CancelTask(QuantizationTask)
 	run := &app.State().Run
 	run.Reference, run.Comparison, run.Quantization = reference, nil, nil
 	app.RunChanged()
@@ -56,7 +56,7 @@ func ensureComparison(app ui.App) {
 	}
 	recorded := run.Recording
 	reference, recordedModel := referenceSide(run), recordedSide(run)
-	app.Start(CompareTask, func(ctx context.Context, progress ui.Progress) func() {
+	app.StartTask(CompareTask, func(ctx context.Context, progress ui.Progress) func() {
 		result := &ui.Comparison{Pairs: map[model.Value]*compare.Pair{}}
 		options := compare.Options{Threads: recorded.Threads, Seed: recorded.Seed, Progress: progress}
 		result.Report, result.Err = options.Run(ctx, reference, recordedModel, recorded.Inputs.Values())
@@ -113,7 +113,7 @@ func measureQuantization(app ui.App) {
 	}
 	r, other := run.Recording, cmp.Or(run.Reference, &ui.Reference{}).Model
 	comparison := cmp.Or(run.Comparison, &ui.Comparison{}).Report
-	app.Start(QuantizationTask, func(ctx context.Context, progress ui.Progress) func() {
+	app.StartTask(QuantizationTask, func(ctx context.Context, progress ui.Progress) func() {
 		result, quantized := &ui.Quantization{}, r.Model
 		options := quantization.Options{Engine: r.Engine, Threads: r.Threads, Seed: r.Seed, Progress: progress}
 		switch {

@@ -44,7 +44,7 @@ func ScopeActions(app ui.App, at ui.Place) (actions []ui.Action) {
 	for depth, scope := range slices.Backward(within) {
 		if f := scope.Node.Function(); f != nil {
 			choose := func() { chooseCall(app, within[:depth], scope.Node) }
-			return append(actions, ui.Do("F", "call", "Choose the call of the function whose values are shown", choose))
+			return append(actions, ui.Bind("F", "call", "Choose the call of the function whose values are shown", choose))
 		}
 	}
 	return actions
@@ -77,9 +77,9 @@ func iterationActions(app ui.App, within []eval.Scope, depth, count int) []ui.Ac
 		form.Open(app, 0)
 	}
 	return []ui.Action{
-		ui.Do("I", "iteration", "Choose the iteration whose values are shown", ask),
-		ui.Do(".", "next", "Show the next iteration", func() { goTo(current + 1) }),
-		ui.Do(",", "previous", "Show the previous iteration", func() { goTo(current - 1) }),
+		ui.Bind("I", "iteration", "Choose the iteration whose values are shown", ask),
+		ui.Bind(".", "next", "Show the next iteration", func() { goTo(current + 1) }),
+		ui.Bind(",", "previous", "Show the previous iteration", func() { goTo(current - 1) }),
 	}
 }
 
@@ -92,11 +92,11 @@ func chooseCall(app ui.App, outer []eval.Scope, current model.Node) {
 		}
 	}
 	if len(calls) == 1 {
-		app.Say(runner.Label(current, nil) + " is the only call of this function in its graph")
+		app.ShowInfo(runner.Label(current, nil) + " is the only call of this function in its graph")
 		return
 	}
 	dialog.Choose(app, "Show the values of the call", widget.Rows{
-		Len: len(calls), Draw: func(i, _ int) text.Line { return text.Plain(display.Head(runner.Label(calls[i], nil), 400)) },
+		Len: len(calls), Draw: func(i, _ int) text.Line { return text.Plain(display.Truncate(runner.Label(calls[i], nil), 400)) },
 		Match: func(i int, f widget.Filter) bool { return f.Matches(runner.Label(calls[i], nil)) },
 	}, func(i int) { rerunWithFocus(app, append(slices.Clip(outer), eval.Scope{Node: calls[i]})) })
 }

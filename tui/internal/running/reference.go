@@ -12,7 +12,7 @@ import (
 
 // BeforeEdit returns the model as it was before an edit. Edits are counted from 1.
 func BeforeEdit(s *ui.State, step int) *ui.Reference {
-	title := "the model before the edit (" + display.Head(s.Document.Steps()[step-1].Summary, 60) + ")"
+	title := "the model before the edit (" + display.Truncate(s.Document.Steps()[step-1].Summary, 60) + ")"
 	return &ui.Reference{Title: title, Model: s.Document.At(step - 1).Model()}
 }
 
@@ -46,10 +46,10 @@ func ChooseReference(app ui.App) {
 func pickReference(app ui.App) {
 	picker := &dialog.FilePicker{App: app, Title: "Compare the values with"}
 	picker.OnChoose = func(path string) {
-		app.Wait("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
+		app.RunJob("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
 			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
 			if err != nil {
-				return func() { app.Fail(err) }
+				return func() { app.ShowError(err) }
 			}
 			return func() {
 				app.Close(picker)

@@ -22,11 +22,11 @@ func ReproducerAction(app ui.App, at ui.Place) []ui.Action {
 		return nil
 	}
 	const help = "Save a reproducer: the part of the model around this node, with its recorded inputs"
-	return []ui.Action{ui.Do("P", "reproducer", help, func() {
+	return []ui.Action{ui.Bind("P", "reproducer", help, func() {
 		if n, existed := at.Node.In(r.Model); existed {
 			askForReproducer(app, n)
 		} else {
-			app.Say("This node is newer than the run. Press r to run the model again.")
+			app.ShowInfo("This node is newer than the run. Press r to run the model again.")
 		}
 	})}
 }
@@ -60,12 +60,12 @@ func askForReproducer(app ui.App, n model.Node) {
 			options.Progress = progress
 			summary, err := options.Save(ctx, r.Model, r.Inputs.Values(), n, path)
 			if err != nil {
-				return func() { app.Fail(fmt.Errorf("the reproducer was not saved: %w", err)) }
+				return func() { app.ShowError(fmt.Errorf("the reproducer was not saved: %w", err)) }
 			}
-			return func() { app.Say(summary) }
+			return func() { app.ShowInfo(summary) }
 		}
-		note := "Around " + display.Head(runner.Label(n, options.Within), 300) + "."
-		return dialog.Plan{Note: note, Do: func() { app.Start("Saving the reproducer", save) }}, nil
+		note := "Around " + display.Truncate(runner.Label(n, options.Within), 300) + "."
+		return dialog.Plan{Note: note, Do: func() { app.StartTask("Saving the reproducer", save) }}, nil
 	}
 	form.Open(app, 0)
 }

@@ -41,7 +41,7 @@ func inputOptions(m *model.Model, settings ui.RunSettings, sizes map[string]int6
 	names := infer.DimNames(m)
 	maps.DeleteFunc(options.Dims, func(name string, _ int64) bool { return !slices.Contains(names, name) })
 	if settings.Sample != nil && len(options.Dims) == 0 {
-		options.Offered = settings.Sample.Inputs
+		options.Fallbacks = settings.Sample.Inputs
 	}
 	for _, port := range m.Graph().Inputs() {
 		if source := settings.Sources[port.Name]; source != "" {
@@ -54,7 +54,7 @@ func inputOptions(m *model.Model, settings ui.RunSettings, sizes map[string]int6
 // RunAction returns the key that runs the model. The Overview shows no values, so from there the key also switches to the Run pane.
 func RunAction(app ui.App) ui.Action {
 	isCurrent := app.State().Run.Recording != nil && !app.State().RunIsOutdated()
-	return ui.Do("r", ui.If(!isCurrent, "run"), "Run the model, on generated inputs or the last inputs used", func() {
+	return ui.Bind("r", ui.If(!isCurrent, "run"), "Run the model, on generated inputs or the last inputs used", func() {
 		if Start(app); app.IsActivePane("Overview") {
 			app.GoToPane(ui.RunPane)
 		}
@@ -68,8 +68,8 @@ func Start(app ui.App) {
 	maps.Copy(sizes, referenceDimSizes(m, s.Run.Reference))
 	maps.Copy(sizes, s.DimSizes)
 	options := recording.Options{Engine: engine(settings, settings.UseRuntime), Threads: Threads(), Seed: settings.Seed}
-	app.Stop(CompareTask)
-	app.Stop(QuantizationTask)
+	app.CancelTask(CompareTask)
+	app.CancelTask(QuantizationTask)
 	record(app, func(ctx context.Context, progress ui.Progress) (*recording.Recording, error) {
 		progress("Preparing the inputs", 0, 0)
 		inputs, err := inputOptions(m, settings, sizes).Build(ctx, m)
@@ -87,8 +87,8 @@ func Start(app ui.App) {
 
 // record starts the run as a task, and calls onRecorded once the state holds the new recording.
 func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recording, error), recorded func()) {
-	app.Stop(TimingTask)
-	app.Start(RunTask, func(ctx context.Context, progress ui.Progress) func() {
+	app.CancelTask(TimingTask)
+	app.StartTask(RunTask, func(ctx context.Context, progress ui.Progress) func() {
 		result, err := run(ctx, progress)
 		var costs *profile.Profile
 		if err == nil {
@@ -100,7 +100,7 @@ func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recor
 				state.Recording, state.Profile = result, costs
 				recorded()
 			} else if !app.IsActivePane(ui.RunPane) {
-				app.Fail(fmt.Errorf("the model did not run: %w\nPress 9 and then e to change the inputs or the engine", err))
+				app.ShowError(fmt.Errorf("the model did not run: %w\nPress 9 and then e to change the inputs or the engine", err))
 			}
 			app.RunChanged()
 		}
@@ -115,11 +115,11 @@ func RefineTimings(app ui.App) {
 		return
 	}
 	recorded, costs := run.Recording, run.Profile
-	app.Start(TimingTask, func(ctx context.Context, progress ui.Progress) func() {
+	app.StartTask(TimingTask, func(ctx context.Context, progress ui.Progress) func() {
 		refined, err := costs.Retimed(ctx, recorded, func(_ string, done, total int64) { progress(TimingTask, done, total) })
 		return func() {
 			if err != nil {
-				app.Fail(fmt.Errorf("the times are from a single run, because the timing runs failed: %w", err))
+				app.ShowError(fmt.Errorf("the times are from a single run, because the timing runs failed: %w", err))
 				return
 			}
 			run.Profile = refined
@@ -134,13 +134,13 @@ func reportResult(app ui.App) {
 	switch r := app.State().Run.Recording; {
 	case app.IsActivePane(ui.RunPane):
 	case r.Failure != nil:
-		app.Fail(fmt.Errorf("%s%s", runner.FailureMessage(r.Failure), more))
+		app.ShowError(fmt.Errorf("%s%s", runner.FailureMessage(r.Failure), more))
 	case r.NonFinite != nil && !r.IsOnlyMasked():
-		app.Fail(fmt.Errorf("%s%s", r.CauseMessage(), more))
-	case r.Hidden != nil:
-		app.Fail(fmt.Errorf("%s%s", r.HiddenMessage(), more))
+		app.ShowError(fmt.Errorf("%s%s", r.CauseMessage(), more))
+	case r.InternalNonFinite != nil:
+		app.ShowError(fmt.Errorf("%s%s", r.InternalNonFiniteMessage(), more))
 	default:
-		app.Say("The model ran, and each node's detail shows its values" + more)
+		app.ShowInfo("The model ran, and each node's detail shows its values" + more)
 	}
 }
 

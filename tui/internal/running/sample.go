@@ -17,13 +17,13 @@ func SampleAction(app ui.App) []ui.Action {
 	if s.Training.Data == nil {
 		return nil
 	}
-	return []ui.Action{ui.Do("d", "next sample", "Run the next held-out sample of the training data", func() {
+	return []ui.Action{ui.Bind("d", "next sample", "Run the next held-out sample of the training data", func() {
 		number := 0
 		if last := s.Run.Settings.Sample; last != nil {
 			number = last.Number + 1
 		}
 		if err := UseSample(s, number); err != nil {
-			app.Fail(err)
+			app.ShowError(err)
 			return
 		}
 		if len(s.DimSizes) > 0 {

@@ -74,7 +74,7 @@ func (f *settingsForm) fields() (fields []dialog.Field) {
 	var inputs []dialog.Field
 	for i, port := range f.inputs {
 		const hint = "A .npy, .pb, .png or .jpg file; zeros, ones, random; or 1,2,3."
-		inputs = append(inputs, dialog.Field{Label: display.Head(port.Name, 200), Hint: hint, Control: f.sources[i]})
+		inputs = append(inputs, dialog.Field{Label: display.Truncate(port.Name, 200), Hint: hint, Control: f.sources[i]})
 	}
 	split := len(inputs)
 	if split > leadingInputs {

@@ -21,7 +21,7 @@ func Verify(app ui.App, before, after *model.Model, report string) {
 	message := func(verdict string) string { return strings.TrimSpace(summary + "\n" + verdict + "\n" + notes) }
 	s := app.State()
 	settings, sizes := s.Run.Settings, maps.Clone(s.DimSizes)
-	app.Start(VerifyTask, func(ctx context.Context, progress ui.Progress) func() {
+	app.StartTask(VerifyTask, func(ctx context.Context, progress ui.Progress) func() {
 		options := verify.Options{Inputs: inputOptions(after, settings, sizes), Engine: engine(settings, settings.UseRuntime)}
 		options.Threads, options.Seed = Threads(), settings.Seed
 		options.Progress = func(_ string, done, total int64) { progress(VerifyTask, done, total) }
@@ -39,9 +39,9 @@ func Verify(app ui.App, before, after *model.Model, report string) {
 			case verify.Agrees:
 				app.ShowSuccess(message(verdict.Message + "."))
 			case verify.Differs:
-				app.Fail(errors.New(message(verdict.Message + ". Press u to undo the edit, or C and then r to compare the values.")))
+				app.ShowError(errors.New(message(verdict.Message + ". Press u to undo the edit, or C and then r to compare the values.")))
 			default:
-				app.Fail(errors.New(message("The edit is not verified. " + verdict.Message + ".")))
+				app.ShowError(errors.New(message("The edit is not verified. " + verdict.Message + ".")))
 			}
 		}
 	})

@@ -54,14 +54,14 @@ func (p *pane) Actions() []ui.Action {
 		first = append(first, running.RunAction(p.app))
 	}
 	first = slices.Concat(first, float32Action(p.app), running.SampleAction(p.app))
-	switchEngine := ui.Do("o", "", "Run on the other engine: onnxruntime, or the built-in one", func() { running.SwitchEngine(p.app) })
+	switchEngine := ui.Bind("o", "", "Run on the other engine: onnxruntime, or the built-in one", func() { running.SwitchEngine(p.app) })
 	if hasUnsupportedOperator(run.Recording) || run.Err != nil && run.Settings.UseRuntime {
 		switchEngine.Label = ui.IfElse(run.Settings.UseRuntime, "built-in engine", "onnxruntime")
 	}
 	first = append(first, switchEngine)
 	r := p.selectedRow()
 	if p.table.cause.Graph != nil && (r == nil || r.at != p.table.cause) {
-		first = append(first, ui.Do("n", "cause", "Select the node that caused the problem described above the table", p.selectCause))
+		first = append(first, ui.Bind("n", "cause", "Select the node that caused the problem described above the table", p.selectCause))
 	}
 	if r != nil {
 		rowFirst, others := p.rowActions(r)
@@ -69,28 +69,28 @@ func (p *pane) Actions() []ui.Action {
 	}
 	if p.view() == ui.ProfileView {
 		next := (p.grouping + 1) % groupingCount
-		first = append(first, ui.Do("z", "by "+next.String(), "Group the profile by module, by operator or by node", func() {
+		first = append(first, ui.Bind("z", "by "+next.String(), "Group the profile by module, by operator or by node", func() {
 			p.grouping = next
 			p.Refresh()
 		}))
 	}
-	first = append(first, ui.Do("e", "inputs", "Choose the inputs, their sizes, the seed and the engine", func() {
+	first = append(first, ui.Bind("e", "inputs", "Choose the inputs, their sizes, the seed and the engine", func() {
 		running.EditSettings(p.app)
 	}))
 	if len(p.table.rows) > 0 {
-		first = append(first, ui.Do("s", "sort", "Choose the sort column; choose it again to reverse the order", p.chooseOrder))
+		first = append(first, ui.Bind("s", "sort", "Choose the sort column; choose it again to reverse the order", p.chooseOrder))
 	}
 	later = append(later,
-		ui.Do("a", "report", "Show the run's full report, with its inputs and outputs", p.showReport),
-		ui.Do("w", "", "Give the table the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }))
+		ui.Bind("a", "report", "Show the run's full report, with its inputs and outputs", p.showReport),
+		ui.Bind("w", "", "Give the table the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }))
 	if p.view() == ui.ValuesView {
-		later = append(later, ui.Do("H", "", "Hide or show the nodes that only compute shapes", func() {
+		later = append(later, ui.Bind("H", "", "Hide or show the nodes that only compute shapes", func() {
 			p.showsShapeNodes = !p.showsShapeNodes
 			p.Refresh()
 		}))
 	}
 	for _, tab := range p.tabs() {
-		later = append(later, ui.Do(tab.key, "", tab.help, func() { p.switchView(tab.view) }))
+		later = append(later, ui.Bind(tab.key, "", tab.help, func() { p.switchView(tab.view) }))
 	}
 	return append(p.list.Actions(first...), later...)
 }
@@ -98,14 +98,14 @@ func (p *pane) Actions() []ui.Action {
 // selectCause selects the row of the cause, or jumps to another pane if the cause has no row.
 func (p *pane) selectCause() {
 	if !p.selectPlace(p.table.cause) {
-		p.app.Go(p.table.cause)
+		p.app.JumpTo(p.table.cause)
 	}
 }
 
 // rowActions returns the keys that come first in the footer, and the others.
 func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 	if r.group != nil {
-		return []ui.Action{ui.Do("right", "list nodes", "List the nodes of this module or operator", func() {
+		return []ui.Action{ui.Bind("right", "list nodes", "List the nodes of this module or operator", func() {
 			p.listNodes(r.group)
 		}).Or("l")}, nil
 	}
@@ -113,13 +113,13 @@ func (p *pane) rowActions(r *row) (first, later []ui.Action) {
 	if !exists {
 		return nil, nil
 	}
-	first = append(first, ui.Do("right", "go there", "Go to the node", func() { p.app.Go(at) }).Or("l"))
+	first = append(first, ui.Bind("right", "go there", "Go to the node", func() { p.app.JumpTo(at) }).Or("l"))
 	value := r.value
 	if values := describe.Values(r.at); value == (model.Value{}) && len(values) > 0 {
 		value = values[0]
 	}
 	if value != (model.Value{}) && (value.IsWeight() || p.app.State().Run.Recording.Value(value) != nil) {
-		first = append(first, ui.Do("i", "inspect", "See the value's statistics, heat map and numbers", func() {
+		first = append(first, ui.Bind("i", "inspect", "See the value's statistics, heat map and numbers", func() {
 			inspector.OpenValue(p.app, value)
 		}))
 	}
@@ -148,7 +148,7 @@ func (p *pane) listNodes(g *group) {
 		Match: func(i int, f widget.Filter) bool {
 			return f.Matches(t.rows[i].at.Node.OpType(), describe.Name(t.rows[i].at.Node))
 		},
-	}, func(i int) { p.app.Go(t.rows[i].at) })
+	}, func(i int) { p.app.JumpTo(t.rows[i].at) })
 }
 
 func (p *pane) chooseOrder() {

@@ -45,7 +45,7 @@ func (p *pane) viewImage(width, height int) []text.Line {
 // drawInput scales the first image input to fit a square that is rows high. A small image is enlarged by an integer factor.
 func drawInput(inputs []feed.Input, rows int) []text.Line {
 	for _, in := range inputs {
-		source, isImage := in.Picture()
+		source, isImage := in.Image()
 		if !isImage {
 			continue
 		}
@@ -63,12 +63,12 @@ func drawInput(inputs []feed.Input, rows int) []text.Line {
 
 // viewClasses draws the top classes of the first classifier as bars, and marks the target if that is known.
 func viewClasses(run *ui.Run, width int) (lines []text.Line) {
-	if len(run.Recording.Answers) == 0 {
+	if len(run.Recording.Predictions) == 0 {
 		return nil
 	}
-	classes, nameWidth, target := run.Recording.Answers[0].Classes, 0, targetOf(run)
+	classes, nameWidth, target := run.Recording.Predictions[0].Classes, 0, targetOf(run)
 	name := func(c runner.Class) string {
-		return ui.IfElse(c.Label == "", fmt.Sprint("#", c.Index), display.Head(c.Label, 100))
+		return ui.IfElse(c.Label == "", fmt.Sprint("#", c.Index), display.Truncate(c.Label, 100))
 	}
 	total := 0.0
 	for _, c := range classes {
@@ -85,7 +85,7 @@ func viewClasses(run *ui.Run, width int) (lines []text.Line) {
 		if i == 0 {
 			label = label.Bold()
 		}
-		l := text.Join(label.Fit(nameWidth+2), bar, text.New(themes.Number, score).Right(8))
+		l := text.Join(label.Fit(nameWidth+2), bar, text.New(themes.Number, score).AlignRight(8))
 		if c.Index == target && i == 0 {
 			l = text.Join(l, text.New(themes.Good, "  ✓ target"))
 		} else if c.Index == target {

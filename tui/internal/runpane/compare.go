@@ -25,7 +25,7 @@ func formatWith(format string) func(float64) string {
 	return func(v float64) string { return fmt.Sprintf(format, v) }
 }
 
-func formatFraction(fraction float64) string { return display.Share(fraction, 1) }
+func formatFraction(fraction float64) string { return display.Percent(fraction, 1) }
 
 // compareTable lists each value that has a match in the reference.
 func compareTable(s tableSource) *table {
@@ -37,7 +37,7 @@ func compareTable(s tableSource) *table {
 	cause := s.Comparison.Cause
 	for i := range s.Comparison.Values {
 		pair := &s.Comparison.Values[i]
-		newRow := row{at: ui.Source(pair.B), value: pair.B, pair: pair, position: i, last: i}
+		newRow := row{at: ui.ProducerPlace(pair.B), value: pair.B, pair: pair, position: i, last: i}
 		if cause != nil && newRow.at.Node == cause.Node {
 			newRow.severity = themes.Error
 		}
@@ -82,7 +82,7 @@ func quantizationTable(s tableSource) *table {
 	t.empty = "No quantized tensor was computed."
 	for i := range s.Quantization.Tensors {
 		tensor := &s.Quantization.Tensors[i]
-		newRow := row{at: ui.Source(tensor.Value), value: tensor.Value, tensor: tensor}
+		newRow := row{at: ui.ProducerPlace(tensor.Value), value: tensor.Value, tensor: tensor}
 		if tensor.Node != (model.Node{}) {
 			newRow.position, newRow.last = tensor.Node.Index(), tensor.Node.Index()
 		}

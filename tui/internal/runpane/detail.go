@@ -44,7 +44,7 @@ func (p *pane) describe(i int, page *widget.Page) {
 			page.Heading("Where", "")
 			page.AddLink(describe.Line(at, page.Width), detail.LinkTo(at, describe.PlaceName(at)))
 			if scale := r.tensor.ScaleValue; scale != (model.Value{}) {
-				page.AddLink(describe.Line(ui.Source(scale), page.Width), detail.LinkTo(ui.Source(scale), scale.Name()))
+				page.AddLink(describe.Line(ui.ProducerPlace(scale), page.Width), detail.LinkTo(ui.ProducerPlace(scale), scale.Name()))
 			}
 		}
 	case !exists:
@@ -90,7 +90,7 @@ func (p *pane) describeGroup(page describe.Page, g *group) {
 	}
 	for _, n := range costliest {
 		amount := text.New(themes.Number, format(float64(amountOf(n))))
-		line := text.Spread(describe.NodeLine(n, page.Width-amount.Width()-1), amount, page.Width)
+		line := text.Justify(describe.NodeLine(n, page.Width-amount.Width()-1), amount, page.Width)
 		page.AddLink(line, page.LinkTo(ui.AtNode(n), describe.Name(n)))
 	}
 }
@@ -127,7 +127,7 @@ func (p *pane) showReport() {
 		}
 		write := func(name, source string) {
 			if v, defined := r.Model.Graph().Value(name); defined && r.Value(v) != nil {
-				detail.NamedLink(nil, themes.Plain, name, text.Muted(display.Head(source, 400)), detail.LinkTo(ui.AtValue(v), name))
+				detail.NamedLink(nil, themes.Plain, name, text.Muted(display.Truncate(source, 400)), detail.LinkTo(ui.AtValue(v), name))
 				detail.RecordedSummary(2, v)
 			}
 		}

@@ -37,7 +37,7 @@ func (s finding) lines(width, maxLines int) []text.Line {
 	icons := map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}
 	icon := text.New(s.role, icons[s.role]).Bold()
 	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
-	message := strings.Join(strings.Fields(display.Head(s.message, 8000)), " ")
+	message := strings.Join(strings.Fields(display.Truncate(s.message, 8000)), " ")
 	lines := text.WrapLimit(role, strings.ReplaceAll(message, "?.", "?"), width-2, maxLines)
 	for i := range lines {
 		lines[i], icon = text.Join(icon.Fit(2), lines[i]), nil
@@ -90,8 +90,8 @@ func valuesFindings(s *ui.State) (findings []finding) {
 		say(themes.Good, "The outputs are finite, except for a mask: %s.", r.NonFinite.Message)
 	case r.NonFinite != nil:
 		say(themes.Error, "%s.", r.CauseMessage())
-	case r.Hidden != nil:
-		say(themes.Warning, "%s.", r.HiddenMessage())
+	case r.InternalNonFinite != nil:
+		say(themes.Warning, "%s.", r.InternalNonFiniteMessage())
 	case r.Failure == nil:
 		say(themes.Good, "The model ran, and no output holds NaN or an infinity.")
 	}
@@ -106,10 +106,10 @@ func valuesFindings(s *ui.State) (findings []finding) {
 		count := display.Plural(len(r.Overflows), "value")
 		say(themes.Warning, "%s would overflow float16. The first is %q.", count, r.Overflows[0].Value.Name())
 	}
-	for _, answer := range r.Answers {
+	for _, answer := range r.Predictions {
 		var classes []string
 		for _, c := range answer.Classes {
-			name := strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Head(c.Label, 30)))
+			name := strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Truncate(c.Label, 30)))
 			classes = append(classes, fmt.Sprintf("%s (%.3g)", name, c.Score))
 		}
 		say(themes.Accent, topClasses+"%s: %s", ui.If(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
@@ -217,12 +217,12 @@ func inputsLine(inputs []feed.Input, width int) (line text.Line) {
 	for _, isBrief := range []bool{false, true} {
 		var parts []text.Line
 		for _, in := range inputs[:min(len(inputs), 12)] {
-			source, shape := display.Head(in.Source, 200), in.Value.Type().Short()
-			if _, values, hasPrefix := strings.Cut(source, ": "); in.MadeUp && hasPrefix {
+			source, shape := display.Truncate(in.Source, 200), in.Value.Type().Short()
+			if _, values, hasPrefix := strings.Cut(source, ": "); in.IsGenerated && hasPrefix {
 				source = values // without the prefix that says that the input was generated
 			}
 			if isBrief {
-				source = ui.If(!in.MadeUp, filepath.Base(strings.Fields(source + " -")[0]))
+				source = ui.If(!in.IsGenerated, filepath.Base(strings.Fields(source + " -")[0]))
 				shape = shape[max(strings.Index(shape, "["), 0):]
 			}
 			name := text.Name(themes.Plain, in.Name, 24)

@@ -71,7 +71,7 @@ func (l tableLayout) row(r *row) text.Line {
 		icon = text.New(r.severity, ui.IfElse(r.severity == themes.Error, "✗", "▲"))
 	}
 	name := text.Name(themes.Plain, strings.TrimPrefix(r.name(), l.prefix), l.nameWidth)
-	short := quantizerSuffix.ReplaceAllString(display.Head(r.name(), 1000), "")
+	short := quantizerSuffix.ReplaceAllString(display.Truncate(r.name(), 1000), "")
 	if owner := module.OfWeight(r.value); owner != "" {
 		name = describe.WeightName(themes.Plain, quantizerSuffix.ReplaceAllString(r.value.Name(), ""), owner, l.nameWidth)
 	} else if short != "" && len(short) < len(r.name()) {

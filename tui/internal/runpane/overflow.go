@@ -21,7 +21,7 @@ func findOverflow(s *ui.State) (n model.Node, elem model.Elem, found bool) {
 	if r == nil || s.Run.Err != nil || s.RunIsOutdated() || r.IsOnlyMasked() {
 		return n, elem, false
 	}
-	cause := cmp.Or(r.NonFinite, r.Hidden)
+	cause := cmp.Or(r.NonFinite, r.InternalNonFinite)
 	if cause == nil || !cause.IsOverflow || r.Value(cause.Value) == nil {
 		return n, elem, false
 	}
@@ -42,13 +42,13 @@ func float32Action(app ui.App) []ui.Action {
 		return nil
 	}
 	const help = "Keep the node that overflows in float32, along with the later nodes that need it, and run again"
-	return []ui.Action{ui.Do("x", "keep in float32", help, func() { keepInFloat32(app, n, elem) })}
+	return []ui.Action{ui.Bind("x", "keep in float32", help, func() { keepInFloat32(app, n, elem) })}
 }
 
 // keepInFloat32 uses the run's inputs to find the nodes that need float32, and converts them in one undo step.
 func keepInFloat32(app ui.App, cause model.Node, elem model.Elem) {
 	r := app.State().Run.Recording
-	app.WaitForSteps("Finding the nodes that overflow", func(ctx context.Context, progress codec.Progress) func() {
+	app.RunJobInSteps("Finding the nodes that overflow", func(ctx context.Context, progress codec.Progress) func() {
 		// The only node to convert already has the target type, so the transform only finds the nodes that need float32.
 		options := transform.PrecisionOptions{Only: []model.Node{cause}, Inputs: r.Inputs.Values()}
 		options.Progress = func(_ string, done, total int64) { progress(done, total) }
@@ -60,13 +60,13 @@ func keepInFloat32(app ui.App, cause model.Node, elem model.Elem) {
 			err = errors.New("keeping a few nodes in float32 does not fix the outputs; `precision set float32` converts the whole model")
 		}
 		if err != nil {
-			return func() { app.Fail(fmt.Errorf("nothing was changed: %w", err)) }
+			return func() { app.ShowError(fmt.Errorf("nothing was changed: %w", err)) }
 		}
-		line := command.Widening(r.Model, found.Kept)
+		line := command.KeepInFloat32(r.Model, found.Kept)
 		return func() {
 			app.Apply(func(err error) {
 				if err != nil {
-					app.Fail(err)
+					app.ShowError(err)
 					return
 				}
 				running.Start(app)

@@ -101,9 +101,9 @@ func (p *plot) view(width, height, first, last int, choose func(position int)) [
 	}
 	labels := make([]text.Line, height)
 	if labels[height/2] = text.Muted(p.title); height >= 3 && p.cached.high > 0 {
-		labels[0] = text.Muted(p.format(p.cached.high)).Right(margin - 1)
-		if labels[height/2] = labels[height/2].Right(margin - 1); p.isLog {
-			labels[height-1] = text.Muted("log  " + p.format(p.cached.low)).Right(margin - 1)
+		labels[0] = text.Muted(p.format(p.cached.high)).AlignRight(margin - 1)
+		if labels[height/2] = labels[height/2].AlignRight(margin - 1); p.isLog {
+			labels[height-1] = text.Muted("log  " + p.format(p.cached.low)).AlignRight(margin - 1)
 		}
 	}
 	byPosition := func(pt point, position int) int { return cmp.Compare(pt.position, position) }

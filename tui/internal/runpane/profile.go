@@ -98,6 +98,6 @@ func shareColumn(of column, total float64) column {
 			return nil
 		}
 		bar := text.Bar(metric.Role(2*amount/total), amount/total, barWidth)
-		return text.Join(text.Muted(display.Share(amount, total)).Right(4), text.Space(1), bar)
+		return text.Join(text.Muted(display.Percent(amount, total)).AlignRight(4), text.Space(1), bar)
 	}}
 }

@@ -28,7 +28,7 @@ func valuesTable(s tableSource) *table {
 		if recorded == nil {
 			return
 		}
-		newRow := row{at: ui.Source(v), value: v, position: len(t.rows), last: len(t.rows)}
+		newRow := row{at: ui.ProducerPlace(v), value: v, position: len(t.rows), last: len(t.rows)}
 		if recorded.IsBroken() {
 			newRow.severity = themes.Error
 		} else if overflows[v] {
@@ -110,11 +110,11 @@ func causeOf(r *recording.Recording) ui.Place {
 	case r.Failure != nil && r.Failure.Node != model.Node{}:
 		return ui.AtNode(r.Failure.Node)
 	case r.NonFinite != nil:
-		return ui.Source(r.NonFinite.Value)
-	case r.Hidden != nil:
-		return ui.AtNode(r.Hidden.Node)
+		return ui.ProducerPlace(r.NonFinite.Value)
+	case r.InternalNonFinite != nil:
+		return ui.AtNode(r.InternalNonFinite.Node)
 	case len(r.Overflows) > 0:
-		return ui.Source(r.Overflows[0].Value)
+		return ui.ProducerPlace(r.Overflows[0].Value)
 	}
 	return ui.Place{}
 }
@@ -189,7 +189,7 @@ func minOrMaxCell(v *recording.Value, side int) text.Line {
 	case v.NaN > 0 && v.Count == 0:
 		return text.New(themes.Error, "NaN")
 	case v.NaN > 0 && side < 0: // the other column still has a number
-		return text.New(themes.Error, display.Share(float64(v.NaN), float64(v.NaN+v.Count+v.Inf))+" NaN")
+		return text.New(themes.Error, display.Percent(float64(v.NaN), float64(v.NaN+v.Count+v.Inf))+" NaN")
 	case v.NaN > 0 && v.Inf == v.NegativeInf:
 		return text.New(themes.Number, exact)
 	case math.IsNaN(amount):

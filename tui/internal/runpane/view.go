@@ -52,8 +52,8 @@ func (p *pane) viewSummary(width, height int) []text.Line {
 	inner, run := width-4, &p.app.State().Run
 	box := text.Box{Title: text.New(themes.Heading, "Run")}
 	if r := run.Recording; r != nil {
-		box.Corner = text.Muted(r.Engine.Name())
-		box.Title = text.Join(box.Title, text.Space(2), inputsLine(r.Inputs.Inputs, width-box.Corner.Width()-16).OnClick(p.showReport))
+		box.TopRight = text.Muted(r.Engine.Name())
+		box.Title = text.Join(box.Title, text.Space(2), inputsLine(r.Inputs.Inputs, width-box.TopRight.Width()-16).OnClick(p.showReport))
 	}
 	image, room, plotHeight := p.viewImage(width, height), max(height/4, 1), min((height-12)/5, 6)
 	if image == nil {
@@ -83,7 +83,7 @@ func (p *pane) viewMessages(box *text.Box, width, maxLines int, classes []text.L
 	if lines == nil {
 		var isTruncated bool
 		if lines, isTruncated = p.viewFindings(width, maxLines, classes != nil); isTruncated {
-			box.Foot = text.Join(text.New(themes.Key, "a"), text.Muted(" show report")).OnClick(p.showReport)
+			box.BottomRight = text.Join(text.New(themes.Key, "a"), text.Muted(" show report")).OnClick(p.showReport)
 		}
 	}
 	if classes == nil {
@@ -133,7 +133,7 @@ func (p *pane) viewFindings(width, maxLines int, drawsClasses bool) (lines []tex
 			return lines, true
 		}
 		if s.role == themes.Error && p.table.cause.Graph != nil {
-			wrapped = text.OnMouse(slices.Clone(wrapped), func() { p.app.Go(p.table.cause) }, nil)
+			wrapped = text.OnMouse(slices.Clone(wrapped), func() { p.app.JumpTo(p.table.cause) }, nil)
 		}
 		lines = append(lines, wrapped...)
 	}

@@ -22,11 +22,11 @@ import (
 func Append(app ui.App) {
 	picker := &dialog.FilePicker{App: app, Title: "Append a model"}
 	picker.OnChoose = func(path string) {
-		app.Wait("Reading "+path, func(ctx context.Context, progress codec.Progress) func() {
+		app.RunJob("Reading "+path, func(ctx context.Context, progress codec.Progress) func() {
 			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
 			return func() {
 				if err != nil {
-					app.Fail(err)
+					app.ShowError(err)
 					return
 				}
 				app.Close(picker)
@@ -105,7 +105,7 @@ func portRows(ports []model.Port) widget.Rows {
 		Len: len(ports), Match: func(i int, f widget.Filter) bool { return f.Matches(ports[i].Name) },
 		Draw: func(i, width int) text.Line {
 			t := describe.FitType(text.New(themes.Declared, ports[i].Type.Short()), width/2)
-			return text.Spread(text.Name(themes.Plain, ports[i].Name, width-t.Width()-2), t, width)
+			return text.Justify(text.Name(themes.Plain, ports[i].Name, width-t.Width()-2), t, width)
 		},
 	}
 }

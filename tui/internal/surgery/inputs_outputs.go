@@ -17,10 +17,10 @@ func InputActions(app ui.App, in model.Value) []ui.Action {
 		return nil
 	}
 	return []ui.Action{
-		ui.Do("p", "preprocess", "Add preprocessing, so that the input accepts raw images, such as uint8 in NHWC", func() {
+		ui.Bind("p", "preprocess", "Add preprocessing, so that the input accepts raw images, such as uint8 in NHWC", func() {
 			preprocess(app, in)
 		}),
-		ui.Do("b", "bind", "Replace the input by a weight with fixed values", func() { bind(app, in) }),
+		ui.Bind("b", "bind", "Replace the input by a weight with fixed values", func() { bind(app, in) }),
 	}
 }
 
@@ -118,7 +118,7 @@ func Preprocess(app ui.App) {
 	g := app.State().Model().Graph()
 	inputs := slices.DeleteFunc(g.Inputs(), func(in model.Port) bool { return in.Type.Kind != model.TensorKind || in.Name == "" })
 	if len(inputs) == 0 {
-		app.Say("The model has no input that takes a tensor")
+		app.ShowInfo("The model has no input that takes a tensor")
 		return
 	}
 	dialog.Choose(app, "Preprocess which input?", portRows(inputs), func(i int) {

@@ -46,7 +46,7 @@ func chooseOperator(app ui.App, title string, schemas []*opset.Schema, chosen fu
 		Name:  func(i int) string { return schemas[i].Name() },
 		Draw: func(i, width int) text.Line {
 			s := schemas[i]
-			return text.Spread(text.New(describe.OpFamily(s.Name()), s.Name()), text.Muted(fmt.Sprint(s.Domain(), " ", s.Since())), width)
+			return text.Justify(text.New(describe.OpFamily(s.Name()), s.Name()), text.Muted(fmt.Sprint(s.Domain(), " ", s.Since())), width)
 		},
 	}, func(i int) { chosen(schemas[i]) })
 }

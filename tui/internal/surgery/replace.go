@@ -79,7 +79,7 @@ func newOperatorField(app ui.App, form *dialog.Form) *operatorField {
 }
 
 func (f *operatorField) Actions() []ui.Action {
-	return append([]ui.Action{ui.Do("ctrl+l", "list", "Choose from the operators of the model's opsets", func() {
+	return append([]ui.Action{ui.Bind("ctrl+l", "list", "Choose from the operators of the model's opsets", func() {
 		chooseOperator(f.app, "New operator", f.schemas, func(s *opset.Schema) {
 			f.TextField, f.chosen = dialog.NewTextField(s.Name()), s
 			f.form.Validate()

@@ -24,22 +24,22 @@ func MarkedActions(app ui.App) []ui.Action {
 		return nil
 	}
 	previewAction := func(key, label, help, name string) ui.Action {
-		return ui.Do(key, label, help, func() { app.Preview(nil, command.ForNodes(name, nodes, markedQuery, nil)) })
+		return ui.Bind(key, label, help, func() { app.Preview(nil, command.ForNodes(name, nodes, markedQuery, nil)) })
 	}
 	return []ui.Action{
-		ui.Do("s", "replace", "Replace the operator of the marked nodes", func() { Replace(app, "") }),
-		ui.Do("e", "edit", "Set the attributes that the marked nodes share", func() { editMarked(app, nodes, markedQuery) }),
+		ui.Bind("s", "replace", "Replace the operator of the marked nodes", func() { Replace(app, "") }),
+		ui.Bind("e", "edit", "Set the attributes that the marked nodes share", func() { editMarked(app, nodes, markedQuery) }),
 		previewAction("b", "bypass", "Remove the marked nodes, and connect their inputs to their consumers", "node bypass"),
 		previewAction("d", "delete", "Delete the marked nodes", "node delete").Or("delete"),
 		previewAction("E", "expand", "Decompose the marked nodes into simpler operators", "node expand"),
-		ui.Do("esc", "unmark", "Unmark all nodes", func() { app.State().Marks = ui.Marks{} }),
+		ui.Bind("esc", "unmark", "Unmark all nodes", func() { app.State().Marks = ui.Marks{} }),
 	}
 }
 
 func editMarked(app ui.App, nodes []model.Node, markedQuery string) {
 	attributes := sharedAttributes(nodes)
 	if len(attributes) == 0 {
-		app.Say("The marked nodes have no attribute in common. Press s to replace their operator.")
+		app.ShowInfo("The marked nodes have no attribute in common. Press s to replace their operator.")
 		return
 	}
 	form := &dialog.Form{Title: "Edit " + display.Plural(len(nodes), "node"), SubmitLabel: "preview"}

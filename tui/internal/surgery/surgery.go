@@ -15,27 +15,27 @@ import (
 // Actions returns the edits that apply at a place.
 func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 	commandAction := func(key, label, help string, line func() command.Line) ui.Action {
-		return ui.Do(key, label, help, func() { app.Apply(nil, line()) })
+		return ui.Bind(key, label, help, func() { app.Apply(nil, line()) })
 	}
 	values, isMain := describe.Values(at), at.Graph == at.Graph.Model().Graph()
 	if n := at.Node; at.IsNode() {
 		actions = append(actions,
-			ui.Do("e", "edit", "Edit the node's name, inputs, outputs and attributes", func() { editNode(app, n) }),
+			ui.Bind("e", "edit", "Edit the node's name, inputs, outputs and attributes", func() { editNode(app, n) }),
 			commandAction("b", "bypass", "Remove the node, and connect its input to its consumers", func() command.Line {
 				return command.ForNode("node bypass", n, nil)
 			}),
 			commandAction("d", "delete", "Delete the node", func() command.Line {
 				return command.ForNode("node delete", n, nil)
 			}).Or("delete"),
-			ui.Do("s", "replace", "Replace this operator in all nodes, or in the nodes of a query", func() { Replace(app, "") }),
-			ui.Do("E", "", "Decompose the node into simpler operators",
+			ui.Bind("s", "replace", "Replace this operator in all nodes, or in the nodes of a query", func() { Replace(app, "") }),
+			ui.Bind("E", "", "Decompose the node into simpler operators",
 				func() { app.Preview(nil, command.ForNode("node expand", n, nil)) }))
 	} else if len(values) > 0 && at.Output > 0 && isMain {
-		actions = append(actions, ui.Do("e", "edit", "Rename the output, or change its element type", func() {
+		actions = append(actions, ui.Bind("e", "edit", "Rename the output, or change its element type", func() {
 			EditOutput(app, values[0])
 		}))
 	} else if len(values) > 0 {
-		actions = append(actions, ui.Do("e", "edit", "Rename the value, or change an input's dimensions or a weight's values", func() {
+		actions = append(actions, ui.Bind("e", "edit", "Rename the value, or change an input's dimensions or a weight's values", func() {
 			EditValue(app, values[0])
 		}))
 		actions = append(actions, InputActions(app, values[0])...)
@@ -49,14 +49,14 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 		return actions
 	}
 	v := values[0]
-	actions = slices.Insert(actions, 1, ui.Do("a", "add", "Add a node after the selection", func() { addNode(app, v) }))
-	extractAction := ui.Do("X", "extract", "Extract the submodel that ends at this value", func() { extract(app, v) })
+	actions = slices.Insert(actions, 1, ui.Bind("a", "add", "Add a node after the selection", func() { addNode(app, v) }))
+	extractAction := ui.Bind("X", "extract", "Extract the submodel that ends at this value", func() { extract(app, v) })
 	if at.Graph.Function() != nil {
-		extractAction = ui.Do("X", "", "", func() { app.Say("A submodel cannot be extracted from a function. Press o to go to its call.") })
+		extractAction = ui.Bind("X", "", "", func() { app.ShowInfo("A submodel cannot be extracted from a function. Press o to go to its call.") })
 	}
 	if !isMain {
-		return append(actions, extractAction, ui.Do("O", "", "", func() {
-			app.Say("Only a value of the main graph can be an output of the model")
+		return append(actions, extractAction, ui.Bind("O", "", "", func() {
+			app.ShowInfo("Only a value of the main graph can be an output of the model")
 		}))
 	}
 	return append(actions,

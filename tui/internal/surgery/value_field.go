@@ -31,7 +31,7 @@ func newValueField(app ui.App, form *dialog.Form, g *model.Graph, label, name st
 }
 
 func (f *valueField) Actions() []ui.Action {
-	list := ui.Do("ctrl+l", "list values", "Choose from the values that are in scope", f.choose)
+	list := ui.Bind("ctrl+l", "list values", "Choose from the values that are in scope", f.choose)
 	return append([]ui.Action{list}, f.TextField.Actions()...)
 }
 
@@ -44,7 +44,7 @@ func (f *valueField) choose() {
 		Len: len(values), Match: func(i int, filter widget.Filter) bool { return filter.Matches(values[i].Name()) },
 		Draw: func(i, width int) text.Line {
 			t := describe.FitType(describe.Type(f.app.State(), values[i]), width/2)
-			return text.Spread(text.Name(themes.Plain, values[i].Name(), width-t.Width()-2), t, width)
+			return text.Justify(text.Name(themes.Plain, values[i].Name(), width-t.Width()-2), t, width)
 		},
 	}, func(i int) {
 		f.TextField = dialog.NewTextField(values[i].Name())

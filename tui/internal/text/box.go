@@ -8,9 +8,9 @@ import (
 
 // A Box is a frame with labels in its top and bottom edges.
 type Box struct {
-	Title, Corner Line // top left and top right
-	Foot          Line // bottom right
-	Focused       bool
+	Title, TopRight Line // top left and top right
+	BottomRight     Line // bottom right
+	Focused         bool
 
 	// Top is the scroll offset, and Total the number of rows in the whole content. They set the scroll bar.
 	Top, Total int
@@ -31,7 +31,7 @@ func (b Box) Draw(rows []Line, width, height int) []Line {
 		thumb = max(inner*inner/b.Total, 1)
 		thumbTop = (b.Top*(inner-thumb) + b.Total - inner - 1) / (b.Total - inner)
 	}
-	lines := append(make([]Line, 0, height), borderLine(role, '╭', '╮', b.Title, b.Corner, width))
+	lines := append(make([]Line, 0, height), borderLine(role, '╭', '╮', b.Title, b.TopRight, width))
 	for y, row := range Block(rows, width-2, inner) {
 		if y >= thumbTop && y < thumbTop+thumb {
 			lines = append(lines, Join(side, row, Repeat(themes.Muted, '┃', 1)))
@@ -39,7 +39,7 @@ func (b Box) Draw(rows []Line, width, height int) []Line {
 			lines = append(lines, Join(side, row, side))
 		}
 	}
-	return append(lines, borderLine(role, '╰', '╯', nil, b.Foot, width))
+	return append(lines, borderLine(role, '╰', '╯', nil, b.BottomRight, width))
 }
 
 func borderLine(role themes.Role, first, last rune, left, right Line, width int) Line {

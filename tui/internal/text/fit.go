@@ -65,8 +65,8 @@ func (l Line) Fit(width int) Line {
 	return append(slices.Clip(l), Space(width-l.Width())...)
 }
 
-// Right is like [Line.Fit], and pads on the left.
-func (l Line) Right(width int) Line {
+// AlignRight is like [Line.Fit], and pads on the left.
+func (l Line) AlignRight(width int) Line {
 	l = l.Clip(width)
 	return Join(Space(width-l.Width()), l)
 }
@@ -74,8 +74,8 @@ func (l Line) Right(width int) Line {
 // Centre is like [Line.Fit], and pads on both sides.
 func (l Line) Centre(width int) Line { return Join(Space((width-l.Width())/2), l).Fit(width) }
 
-// Spread puts right at the end of a line of exactly width, and clips left to make room.
-func Spread(left, right Line, width int) Line {
+// Justify puts right at the end of a line of exactly width, and clips left to make room.
+func Justify(left, right Line, width int) Line {
 	if right.Width() == 0 {
 		return left.Fit(width)
 	}
@@ -153,7 +153,7 @@ func wrapWords(s string, width int) string {
 
 // WrapLimit is like [Wrap] for one paragraph in at most maxLines lines. If text is left over, the last line ends with an ellipsis.
 func WrapLimit(role themes.Role, s string, width, maxLines int) []Line {
-	rest := display.Escape(display.Head(s, 4*max(width, 2)*(maxLines+1)))
+	rest := display.Escape(display.Truncate(s, 4*max(width, 2)*(maxLines+1)))
 	lines := Wrap(role, rest, width)
 	if len(lines) <= maxLines {
 		return lines

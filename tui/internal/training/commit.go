@@ -34,8 +34,8 @@ func Pause(app ui.App, proceed func()) {
 		proceed()
 		return
 	}
-	app.Stop(Task)
-	app.Say("") // clear the "Stopped" message of esc, since the weights are kept
+	app.CancelTask(Task)
+	app.ShowInfo("") // clear the "Stopped" message of esc, since the weights are kept
 	run.Status = ui.Committing
 	before, after, isVisible := *run, *run, app.IsActivePane(ui.TrainingPane)
 	const name = "Storing the trained weights"
@@ -52,7 +52,7 @@ func Pause(app ui.App, proceed func()) {
 			Release(run)
 		}
 		if run.Status == ui.Failed && !isVisible {
-			app.Fail(errors.New(FailureMessage(run)))
+			app.ShowError(errors.New(FailureMessage(run)))
 		}
 		app.RunChanged()
 		proceed()
@@ -142,7 +142,7 @@ func applyWithState(
 	if next, result, err = d.Apply(ctx, nil, append(slices.Clip(first), l)...); err != nil {
 		return d, result, err
 	}
-	return next.Described(summary), command.Result{Model: result.Model, Summary: summary}, nil
+	return next.WithSummary(summary), command.Result{Model: result.Model, Summary: summary}, nil
 }
 
 func summary(run *ui.TrainingRun) string {

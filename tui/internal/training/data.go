@@ -122,7 +122,7 @@ func (f *dataForm) plan() (dialog.Plan, error) {
 	isLoaded := path == s.Training.Path && s.Training.Data != nil
 	if isLoaded {
 		if schedule, err := options.Plan(s.Model(), s.Training.Data); err == nil {
-			plan.Note = schedule.Length() + " on " + schedule.Division() + "."
+			plan.Note = schedule.Length() + " on " + schedule.DescribeSplit() + "."
 		}
 	}
 	if path == "" && !isLoaded {
@@ -138,7 +138,7 @@ func neededArrays(m *model.Model) string {
 	var needed []string
 	inputs, target := trainer.Inputs(m)
 	for _, port := range inputs {
-		needed = append(needed, display.Head(port.Name, 100)+" "+port.Type.Short())
+		needed = append(needed, display.Truncate(port.Name, 100)+" "+port.Type.Short())
 	}
 	if target == "" {
 		needed = append(needed, trainer.TargetKey)
@@ -150,7 +150,7 @@ func neededArrays(m *model.Model) string {
 func (f *dataForm) loadData(path string, options trainer.Options) {
 	s := f.app.State()
 	m, data := s.Model(), s.Training.Data
-	f.app.Wait("Reading the data", func(ctx context.Context, _ codec.Progress) func() {
+	f.app.RunJob("Reading the data", func(ctx context.Context, _ codec.Progress) func() {
 		var schedule trainer.Schedule
 		var err error
 		if path != "" {

@@ -63,7 +63,7 @@ func Restart(app ui.App, variation ...command.Line) {
 			return restoreInitialWeights(ctx, d, initial, changed, variation)
 		}, func(err error) {
 			if err != nil {
-				app.Fail(err)
+				app.ShowError(err)
 				return
 			}
 			startNewRun(app, initial)
@@ -78,7 +78,7 @@ func restoreInitialWeights(
 	if err != nil {
 		return d, command.Result{}, err
 	}
-	state, err := trainer.Rewound(ctx, varied.Model(), initial, changed)
+	state, err := trainer.StateAt(ctx, varied.Model(), initial, changed)
 	if err != nil {
 		return d, command.Result{}, err
 	}
@@ -91,13 +91,13 @@ func startNewRun(app ui.App, initial *model.Model) {
 	t, m := &app.State().Training, app.State().Model()
 	data, options := t.Data, t.Options
 	options.Threads, options.WatchesGradients = running.Threads(), true
-	app.Wait("Checking the data", func(ctx context.Context, _ codec.Progress) func() {
+	app.RunJob("Checking the data", func(ctx context.Context, _ codec.Progress) func() {
 		loop, err := trainer.New(ctx, m, data, options)
 		if ctx.Err() != nil {
 			err = errors.New("cancelled; the training did not start")
 		}
 		if err != nil {
-			return func() { app.Fail(err) }
+			return func() { app.ShowError(err) }
 		}
 		return func() {
 			run := &ui.TrainingRun{
@@ -125,7 +125,7 @@ func Release(run *ui.TrainingRun) { run.FinalHistory, run.Trainer = run.History(
 func launch(app ui.App, run *ui.TrainingRun) {
 	ended, loop := make(chan error, 1), run.Trainer
 	run.Status, run.Done = ui.Running, ended
-	app.Start(Task, func(ctx context.Context, progress ui.Progress) func() {
+	app.StartTask(Task, func(ctx context.Context, progress ui.Progress) func() {
 		err := errPanic
 		defer func() { ended <- err }()
 		total := int64(loop.Schedule.Steps)

@@ -10,8 +10,8 @@ type Action struct {
 	Run   func()
 }
 
-// Do returns an action that is bound to one key.
-func Do(key, label, help string, run func()) Action { return Action{[]string{key}, label, help, run} }
+// Bind returns an action that is bound to one key.
+func Bind(key, label, help string, run func()) Action { return Action{[]string{key}, label, help, run} }
 
 // Or binds more keys to the action.
 func (a Action) Or(keys ...string) Action {

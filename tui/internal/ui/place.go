@@ -60,8 +60,8 @@ func placeOf(at checker.Place) Place {
 	return AtGraph(at.Graph)
 }
 
-// Source returns the place of a value's producer, or of the value itself if it has no producer.
-func Source(v model.Value) Place {
+// ProducerPlace returns the place of a value's producer, or of the value itself if it has no producer.
+func ProducerPlace(v model.Value) Place {
 	if n, _, ok := v.Producer(); ok {
 		return AtNode(n)
 	}

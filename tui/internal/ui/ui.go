@@ -29,32 +29,32 @@ type App interface {
 	// Analyse restarts the analysis. Call it after changing DimSizes or CheckOptions in the State.
 	Analyse()
 
-	// Go jumps to a place, and adds the current place to the jump list.
-	Go(Place)
+	// JumpTo jumps to a place, and adds the current place to the jump list.
+	JumpTo(Place)
 	GoToPane(title string)
 	IsActivePane(title string) bool
 
 	Open(Dialog)
 	Close(Dialog)
 	TopDialog() Dialog // nil if none is open
-	Say(message string)
+	ShowInfo(message string)
 	ShowSuccess(message string)
-	Fail(error)
+	ShowError(error)
 	Copy(text string)
 
 	// Background runs work in another goroutine, and then calls the function that work returns on the UI goroutine.
 	Background(work func(context.Context) (onDone func()))
 
-	// Wait is like Background for a job: input is queued until the work is done.
-	Wait(name string, work func(context.Context, codec.Progress) (onDone func()))
+	// RunJob is like Background for a job: input is queued until the work is done.
+	RunJob(name string, work func(context.Context, codec.Progress) (onDone func()))
 
-	// WaitForSteps is like Wait for work whose progress counts steps, and not bytes.
-	WaitForSteps(name string, work func(context.Context, codec.Progress) (onDone func()))
+	// RunJobInSteps is like RunJob for work whose progress counts steps, and not bytes.
+	RunJobInSteps(name string, work func(context.Context, codec.Progress) (onDone func()))
 
-	// Start is like Background for a task, which shows progress and which esc cancels. It replaces any task of the same name. The result of
+	// StartTask is like Background for a task, which shows progress and which esc cancels. It replaces any task of the same name. The result of
 	// a cancelled task is discarded.
-	Start(name string, work func(context.Context, Progress) (onDone func()))
-	Stop(name string)
+	StartTask(name string, work func(context.Context, Progress) (onDone func()))
+	CancelTask(name string)
 
 	// Task returns the progress of a running task.
 	Task(name string) (Task, bool)
@@ -113,8 +113,8 @@ type Draggable interface {
 type Dialog interface {
 	Actions() []Action
 
-	// Type receives pastes, and keys that are not bound to an action.
-	Type(tea.Msg)
+	// HandleInput receives pastes, and keys that are not bound to an action.
+	HandleInput(tea.Msg)
 
 	// View receives the size of the screen above the footer.
 	View(width, height int) Layer

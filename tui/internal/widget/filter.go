@@ -35,11 +35,11 @@ func (f Filter) Matches(fields ...string) bool {
 
 // FilterActions returns the keys that start and end filtering a list.
 func (l *List) FilterActions(app ui.App) []ui.Action {
-	actions := []ui.Action{ui.Do("/", "filter", "Show only the rows that contain the words you type", func() {
+	actions := []ui.Action{ui.Bind("/", "filter", "Show only the rows that contain the words you type", func() {
 		app.Open(&filterBar{app, l, NewInput(l.Filter())})
 	})}
 	if l.Filter() != "" {
-		actions = append(actions, ui.Do("esc", "show all", "Clear the filter", func() { l.SetFilter("") }))
+		actions = append(actions, ui.Bind("esc", "show all", "Clear the filter", func() { l.SetFilter("") }))
 	}
 	return actions
 }
@@ -53,16 +53,16 @@ type filterBar struct {
 
 func (b *filterBar) Actions() []ui.Action {
 	return append([]ui.Action{
-		ui.Do("enter", "keep", "Keep the filter", func() { b.app.Close(b) }),
-		ui.Do("esc", "show all", "Clear the filter", func() {
+		ui.Bind("enter", "keep", "Keep the filter", func() { b.app.Close(b) }),
+		ui.Bind("esc", "show all", "Clear the filter", func() {
 			b.list.SetFilter("")
 			b.app.Close(b)
 		}),
-	}, WhileTyping(b.list.Actions())...)
+	}, NonTextKeys(b.list.Actions())...)
 }
 
-func (b *filterBar) Type(msg tea.Msg) {
-	b.input.Type(msg)
+func (b *filterBar) HandleInput(msg tea.Msg) {
+	b.input.HandleInput(msg)
 	b.list.SetFilter(b.input.Value())
 }
 

@@ -34,8 +34,8 @@ func (in *Input) Set(value string) {
 	in.editor.CursorEnd()
 }
 
-// Type handles a key or a paste. The line break of a pasted line is removed.
-func (in *Input) Type(msg tea.Msg) {
+// HandleInput handles a key or a paste. The line break of a pasted line is removed.
+func (in *Input) HandleInput(msg tea.Msg) {
 	if paste, ok := msg.(tea.PasteMsg); ok && strings.ContainsAny(paste.Content, "\r\n") {
 		msg = tea.PasteMsg{Content: strings.TrimSpace(paste.Content)}
 	}

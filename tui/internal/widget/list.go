@@ -33,8 +33,8 @@ type Rows struct {
 
 // A List is a scrollable, filterable list of rows with a cursor.
 type List struct {
-	// OnMove is called when the user moves the cursor, and Chosen when the user clicks the selected row. Either may be nil.
-	OnMove, Chosen func()
+	// OnMove is called when the user moves the cursor, and OnChoose when the user clicks the selected row. Either may be nil.
+	OnMove, OnChoose func()
 
 	// NoMatch, if set, is shown when no row matches the filter.
 	NoMatch string
@@ -167,17 +167,17 @@ func NavigationActions(move func(rows int), height, total int) []ui.Action {
 	by := func(rows int) func() { return func() { move(rows) } }
 	page := max(height-1, 1)
 	return []ui.Action{
-		ui.Do("down", "", "Move down", by(1)).Or("j"),
-		ui.Do("up", "", "Move up", by(-1)).Or("k"),
-		ui.Do("pgdown", "", "Move down a page", by(page)).Or("ctrl+d"),
-		ui.Do("pgup", "", "Move up a page", by(-page)).Or("ctrl+u"),
-		ui.Do("home", "", "Go to the start", by(-total)).Or("g"),
-		ui.Do("end", "", "Go to the end", by(total)).Or("G"),
+		ui.Bind("down", "", "Move down", by(1)).Or("j"),
+		ui.Bind("up", "", "Move up", by(-1)).Or("k"),
+		ui.Bind("pgdown", "", "Move down a page", by(page)).Or("ctrl+d"),
+		ui.Bind("pgup", "", "Move up a page", by(-page)).Or("ctrl+u"),
+		ui.Bind("home", "", "Go to the start", by(-total)).Or("g"),
+		ui.Bind("end", "", "Go to the end", by(total)).Or("G"),
 	}
 }
 
-// WhileTyping keeps only the navigation keys that a text field does not use.
-func WhileTyping(navigation []ui.Action) []ui.Action {
+// NonTextKeys keeps only the navigation keys that a text field does not use.
+func NonTextKeys(navigation []ui.Action) []ui.Action {
 	for i := range navigation {
 		navigation[i].Keys = navigation[i].Keys[:1]
 	}
@@ -193,8 +193,8 @@ func (l *List) Position() text.Line {
 	return text.Join(text.New(themes.Warning, `"`+l.filter.query+`"`).Clip(24), text.Space(2), position)
 }
 
-// Scrolled adds the list's scroll bar to a box. Call it after [List.View].
-func (l *List) Scrolled(box text.Box) text.Box {
+// WithScrollBar adds the list's scroll bar to a box. Call it after [List.View].
+func (l *List) WithScrollBar(box text.Box) text.Box {
 	box.Top, box.Total = l.top, l.Len()
 	return box
 }
@@ -232,8 +232,8 @@ func (l *List) View(width, height int, focused bool) []text.Line {
 }
 
 func (l *List) click(position int) {
-	if position == l.cursor && l.Chosen != nil {
-		l.Chosen()
+	if position == l.cursor && l.OnChoose != nil {
+		l.OnChoose()
 		return
 	}
 	l.setCursor(position, 1)

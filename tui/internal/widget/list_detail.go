@@ -35,7 +35,7 @@ func NewListDetail(app ui.App, describe func(row int, p *Page), selected func(ro
 			describe(row, p)
 		}
 	}
-	b.OnMove, b.Chosen = b.selectionChanged, func() { b.detailFocused = !b.detailFocused }
+	b.OnMove, b.OnChoose = b.selectionChanged, func() { b.detailFocused = !b.detailFocused }
 	return b
 }
 
@@ -62,11 +62,11 @@ func (b *ListDetail) Select(row int) {
 // Actions merges a pane's actions with those of the list or the detail panel, whichever has the focus.
 func (b *ListDetail) Actions(paneActions ...ui.Action) []ui.Action {
 	if b.detailFocused {
-		leave := ui.Do("esc", "list", "Go back to the list", func() { b.detailFocused = false })
+		leave := ui.Bind("esc", "list", "Go back to the list", func() { b.detailFocused = false })
 		return slices.Concat(b.detail.Actions(b.app), []ui.Action{leave}, paneActions)
 	}
 	if b.Len() > 0 {
-		paneActions = append(paneActions, ui.Do("enter", "detail", "Open the details, to scroll and follow links", func() {
+		paneActions = append(paneActions, ui.Bind("enter", "detail", "Open the details, to scroll and follow links", func() {
 			b.detailFocused = true
 		}).Or("space"))
 	}
@@ -98,10 +98,10 @@ func (b *ListDetail) viewList(width, height int) []text.Line {
 	if b.Header != nil && height > 3 && b.rows.Len > 0 {
 		rows = append(rows, text.Join(text.Space(2), b.Header(width-5)))
 	}
-	box := text.Box{Title: b.Title, Corner: b.Position(), Foot: b.Footer, Focused: !b.detailFocused}
+	box := text.Box{Title: b.Title, TopRight: b.Position(), BottomRight: b.Footer, Focused: !b.detailFocused}
 	headers := len(rows)
 	rows = append(rows, b.List.View(width-2, max(height-2-headers, 0), !b.detailFocused)...)
-	box = b.Scrolled(box)
+	box = b.WithScrollBar(box)
 	box.Total += headers
 	return box.Draw(rows, width, height)
 }

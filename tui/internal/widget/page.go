@@ -51,7 +51,7 @@ func (p *Page) Gap() {
 func (p *Page) Heading(title, note string) {
 	p.Gap()
 	heading := text.New(themes.Heading, title)
-	p.Add(text.Spread(heading, text.Muted(note).Clip(p.Width-heading.Width()-2), p.Width))
+	p.Add(text.Justify(heading, text.Muted(note).Clip(p.Width-heading.Width()-2), p.Width))
 }
 
 // maxTextBytes bounds the time needed to lay out one text from a model.
@@ -59,7 +59,7 @@ const maxTextBytes = 256 << 10
 
 // Text appends wrapped text.
 func (p *Page) Text(role themes.Role, s string) {
-	p.Add(text.Wrap(role, display.Head(s, maxTextBytes), p.Width)...)
+	p.Add(text.Wrap(role, display.Truncate(s, maxTextBytes), p.Width)...)
 	if len(s) > maxTextBytes {
 		p.Add(text.Muted(display.Bytes(int64(len(s)-maxTextBytes)) + " more"))
 	}
@@ -88,11 +88,11 @@ func (p *Page) Properties(properties ...Property) {
 		}
 		label := text.Muted(f.Label)
 		indent := column
-		if label.Width()+2 > column || column > p.Width/3 && text.Width(display.Head(f.Value, 1<<10)) > p.Width-column {
+		if label.Width()+2 > column || column > p.Width/3 && text.Width(display.Truncate(f.Value, 1<<10)) > p.Width-column {
 			p.Text(themes.Muted, f.Label)
 			label, indent = nil, 2
 		}
-		for _, l := range text.Wrap(f.Role, display.Head(f.Value, 4<<10), p.Width-indent) {
+		for _, l := range text.Wrap(f.Role, display.Truncate(f.Value, 4<<10), p.Width-indent) {
 			p.Add(text.Join(label.Fit(indent), l))
 			label = nil
 		}

@@ -78,9 +78,9 @@ func (r *Pager) move(rows int) {
 func (r *Pager) Actions(app ui.App) []ui.Action {
 	actions := NavigationActions(r.move, r.height, len(r.page.rows))
 	if link, ok := r.Link(); ok {
-		actions = append(actions, ui.Do("enter", "follow", "Follow the link", link.Follow))
+		actions = append(actions, ui.Bind("enter", "follow", "Follow the link", link.Follow))
 		if link.Name != "" {
-			actions = append(actions, ui.Do("y", "", "Copy the name", func() { app.Copy(link.Name) }))
+			actions = append(actions, ui.Bind("y", "", "Copy the name", func() { app.Copy(link.Name) }))
 		}
 	}
 	return actions
@@ -99,6 +99,6 @@ func (r *Pager) View(width, height int, focused bool) []text.Line {
 		rows = append(rows, WithGutter(row.line, width-2, focused && i == r.cursor && row.Follow != nil, true))
 		text.OnMouse(rows[len(rows)-1:], row.Follow, nil)
 	}
-	lines := text.Box{Title: page.Title, Corner: page.Corner, Focused: focused, Top: r.top, Total: len(page.rows)}.Draw(rows, width, height)
+	lines := text.Box{Title: page.Title, TopRight: page.Corner, Focused: focused, Top: r.top, Total: len(page.rows)}.Draw(rows, width, height)
 	return text.OnMouse(lines, nil, r.scroll)
 }

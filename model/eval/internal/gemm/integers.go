@@ -47,6 +47,6 @@ func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
 }
 
 func maxAbs(values []float32) float64 {
-	low, high, _ := simd.Extremes(values)
+	low, high, _ := simd.MinMax(values)
 	return float64(max(-low, high))
 }

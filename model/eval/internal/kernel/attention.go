@@ -54,7 +54,7 @@ func newAttention[T array.Float](c *call, queries, keys, values *array.Array) *a
 // attentionScale returns the attribute "scale", or the default 1/sqrt(headSize). A scale of 0 also means the default, except in
 // the standard Attention and FlexAttention.
 func (c *call) attentionScale(headSize int) float64 {
-	scale, given := c.Given("scale")
+	scale, given := c.Attr("scale")
 	if given && (scale.Float() != 0 || !c.Schema.RuntimeOnly() && c.OpType() != "LinearAttention") {
 		return float64(scale.Float())
 	}

@@ -135,7 +135,7 @@ func (c *call) inputOrAttribute(name string) (values []int64, given bool) {
 		c.require(c.in(slot).Rank() <= 1, "%s must be a vector", c.operand(slot))
 		return c.ints(slot), true
 	}
-	a, given := c.Given(name)
+	a, given := c.Attr(name)
 	return a.Ints(), given
 }
 
@@ -188,7 +188,7 @@ func (c *call) elemAttribute(name string, otherwise model.Elem) model.Elem {
 
 // tensorAttribute returns the elements of a TENSOR or SPARSE_TENSOR attribute, or nil if it is not given.
 func (c *call) tensorAttribute(name string) *array.Array {
-	a, given := c.Given(name)
+	a, given := c.Attr(name)
 	if !given {
 		return nil
 	}

@@ -21,7 +21,7 @@ func gather(c *call) {
 
 	const readCost = 1024 // in elements
 	stored, isStored := c.value(0).(array.LazyTensor)
-	switch outer, size, inner := dims.Around(axis); {
+	switch outer, size, inner := dims.SplitAt(axis); {
 	case !isStored:
 		c.set(0, c.takeAlong(c.in(0), axis, positions).Reshaped(shape...))
 	case outer == 1 && inner*data.Elem.Bits()%8 == 0 && len(positions)*(inner+readCost) < size*inner:

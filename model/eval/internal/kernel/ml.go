@@ -27,7 +27,7 @@ func (c *call) vectorAttribute(names ...string) *array.Array {
 	found, foundName := vector([]float32{}), ""
 	for _, name := range names {
 		var values *array.Array
-		switch a, given := c.Given(name); {
+		switch a, given := c.Attr(name); {
 		case !given:
 			continue
 		case a.Kind() == onnxpb.AttributeProto_INTS:
@@ -91,7 +91,7 @@ func (c *call) postTransform() postTransform {
 
 // enumByNameOrIndex returns an enum attribute. The older operators store the option's name, and TreeEnsemble stores its index.
 func enumByNameOrIndex[T ~string](c *call, name string, options ...T) T {
-	if a, _ := c.Setting(name); a.Kind() == onnxpb.AttributeProto_INT {
+	if a, _ := c.AttrOrDefault(name); a.Kind() == onnxpb.AttributeProto_INT {
 		c.require(a.Int() >= 0 && a.Int() < int64(len(options)),
 			"its attribute %s is %d, and must be from 0 to %d", name, a.Int(), len(options)-1)
 		return options[a.Int()]

@@ -133,7 +133,7 @@ func flexAttention[T array.Float](c *call) {
 	a, precision := newAttention[T](c, c.inOfRank(0, 4), c.inOfRank(1, 4), c.inOfRank(2, 4)), c.softmaxPrecision(array.ElemOf[T]())
 	modified := func(name string, x tensor[T]) tensor[T] {
 		before := c.cast(x.array(), precision)
-		if _, given := c.Given(name); !given {
+		if _, given := c.Attr(name); !given {
 			return as[T](c, before)
 		}
 		after := c.retain(c.runSubgraph(c.subgraph(name, 1), 0, []array.Value{before})[0])

@@ -47,7 +47,7 @@ func binaryKernels() family {
 // first operand's.
 func broadcastOperand[T array.Element](c *call, slot int) tensor[T] {
 	b := input[T](c, slot)
-	if a, given := c.Given("axis"); given && c.Flag("broadcast") {
+	if a, given := c.Attr("axis"); given && c.Flag("broadcast") {
 		rank := c.in(0).Rank()
 		missing := rank - c.axis(a.Int(), rank) - len(b.shape)
 		b.shape = slices.Concat(b.shape, slices.Repeat([]int{1}, max(missing, 0)))

@@ -88,7 +88,7 @@ func parseNumbers(c *call, texts tensor[string], to model.Elem) *array.Array {
 	parseFloat := func(text string) float64 {
 		v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		if err != nil && !errors.Is(err, strconv.ErrRange) {
-			c.fail("%s holds %q, which is not a number", c.operand(0), display.Head(text, 40))
+			c.fail("%s holds %q, which is not a number", c.operand(0), display.Truncate(text, 40))
 		}
 		return v
 	}

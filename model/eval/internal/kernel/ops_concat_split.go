@@ -87,7 +87,7 @@ func split(c *call) {
 	sizes, _ := c.inputOrAttribute("split")
 	if len(sizes) == 0 {
 		size := int64(c.in(0).Shape[axis])
-		_, uneven := c.Given("num_outputs")
+		_, uneven := c.Attr("num_outputs")
 		c.require(!uneven || c.Int("num_outputs") == count, "it has %d outputs, and its num_outputs is %d", count, c.Int("num_outputs"))
 		c.require(uneven || size%count == 0, "axis %d of %s does not divide into %d equal parts", axis, c.operand(0), count)
 		each := (size + count - 1) / count
@@ -142,7 +142,7 @@ func pad(c *call) {
 	value := array.New(x.Elem)
 	if c.hasInput(2) && c.in(2).Len() > 0 {
 		value = c.inOfLen(2, 1).Reshaped()
-	} else if a, given := c.Given("value"); given {
+	} else if a, given := c.Attr("value"); given {
 		value = array.Of([]float32{a.Float()}).As(x.Elem)
 	}
 	modes := []string{"constant", "reflect", "edge", "wrap"}

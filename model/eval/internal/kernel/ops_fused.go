@@ -97,7 +97,7 @@ func fusedGemm[T array.Float](c *call) {
 		}
 		var params [2]float64
 		for i, setting := range a.attributes {
-			value, given := c.Given("activation_" + setting)
+			value, given := c.Attr("activation_" + setting)
 			c.require(given, "its attribute activation_%s is missing, and %s needs it", setting, name)
 			params[i] = float64(value.Float())
 		}

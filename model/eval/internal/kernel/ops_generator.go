@@ -37,7 +37,7 @@ func generatorKernels() family {
 func constant(c *call) {
 	var values []*array.Array
 	for formal := range c.Schema.Attributes() {
-		a, given := c.Given(formal.Name)
+		a, given := c.Attr(formal.Name)
 		if !given {
 			continue
 		}

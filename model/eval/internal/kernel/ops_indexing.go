@@ -42,7 +42,7 @@ func (c *call) normalizeIndexIn(index int64, axis int, size int64) int {
 
 // takeAlong returns the elements at some positions of an axis.
 func (c *call) takeAlong(x *array.Array, axis int, positions []int) *array.Array {
-	_, size, inner := x.Shape.Around(axis)
+	_, size, inner := x.Shape.SplitAt(axis)
 	y, n := c.zeros(x.Elem, x.Shape.With(axis, len(positions))...), len(positions)
 	c.parallelChunks(y.Len()/max(inner, 1), inner, func(from, to int) {
 		for from < to {
@@ -107,7 +107,7 @@ func sliceIndexes(c *call) (indexes []int, block int, shape array.Shape) {
 // scatter writes the updates in order, so that the last update of an element wins.
 func scatter(c *call, indexes []int, block int, shape array.Shape) {
 	x, updates := c.in(0), c.inOfShape(2, shape...)
-	if _, given := c.Given("reduction"); given && c.Text("reduction") != "none" {
+	if _, given := c.Attr("reduction"); given && c.Text("reduction") != "none" {
 		numericKernel(scatterReduce[float32](indexes, block), scatterReduce[float64](indexes, block),
 			scatterReduce[int64](indexes, block), scatterReduce[uint64](indexes, block))(c)
 		return
@@ -174,7 +174,7 @@ func (c *call) nonZeroIndexes(x *array.Array) []int {
 // inputAlongAxis returns input 0 and the attribute "axis". Without the attribute, the input is flattened and the axis is 0.
 func (c *call) inputAlongAxis() (x *array.Array, axis int) {
 	x = c.in(0)
-	if a, given := c.Given("axis"); given {
+	if a, given := c.Attr("axis"); given {
 		return x, c.axis(a.Int(), x.Rank())
 	}
 	return x.Reshaped(x.Len()), 0

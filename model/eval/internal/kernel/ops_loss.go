@@ -24,9 +24,9 @@ func crossEntropyLoss[T array.Float](c *call) {
 
 // labelLoss returns the negative log-probabilities of the labels in input 1, weighted by input 2 and reduced.
 func labelLoss[T array.Float](c *call, logProbabilities tensor[T]) tensor[T] {
-	_, classes, inner := logProbabilities.shape.Around(1)
+	_, classes, inner := logProbabilities.shape.SplitAt(1)
 	labels := as[int64](c, c.inOfShape(1, withoutAxes(logProbabilities.shape, 1)...))
-	ignored, ignores := c.Given("ignore_index")
+	ignored, ignores := c.Attr("ignore_index")
 	var classWeights []T
 	if c.hasInput(2) {
 		classWeights = as[T](c, c.inOfShape(2, classes)).data

@@ -61,7 +61,7 @@ func (c *call) quantizationOf(slot int) quantization {
 		return q
 	}
 	axis := c.axis(c.IntOr("axis", 1), x.Rank())
-	_, q.size, q.inner = x.Shape.Around(axis)
+	_, q.size, q.inner = x.Shape.SplitAt(axis)
 	want := array.Shape{q.size}
 	if q.block != 0 {
 		want = x.Shape.With(axis, (q.size+c.positiveInt("block_size")-1)/q.block)
@@ -151,7 +151,7 @@ func quantizeLinear(c *call) {
 
 // dynamicScaleAndZeroPoint returns the scale and zero point that fit the numbers, and zero, into a uint8.
 func dynamicScaleAndZeroPoint(x []float32) (scale, zero float32) {
-	low, high, _ := simd.Extremes(x)
+	low, high, _ := simd.MinMax(x)
 	if _, squares := simd.Moments(x, 0); math.IsNaN(squares) {
 		low = float32(squares)
 	}

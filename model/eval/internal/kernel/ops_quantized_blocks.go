@@ -143,7 +143,7 @@ func gatherBlockQuantized(c *call) {
 	x := gathered(data, positions, size)
 	scales := c.takeAlong(c.inOfShape(2, data.Shape.With(axis, blocks)...), gatherAxis, blockPositions)
 	q := quantization{scales: as[float32](c, scales).data, block: block}
-	if _, q.size, q.inner = x.Shape.Around(axis); axis == gatherAxis {
+	if _, q.size, q.inner = x.Shape.SplitAt(axis); axis == gatherAxis {
 		q.block = 1
 	}
 	if c.hasInput(3) {

@@ -103,7 +103,7 @@ func (l rnnLayer) lengths() []int64 {
 // alpha and beta from the lists, or else the defaults of the operator with its name.
 func activationsOf[T array.Float](l rnnLayer) (functions []func(out, x []T)) {
 	defaults := map[int][]string{1: {"Tanh"}, 3: {"Sigmoid", "Tanh"}, 4: {"Sigmoid", "Tanh", "Tanh"}}[l.gates]
-	given, _ := l.Given("activations")
+	given, _ := l.Attr("activations")
 	names, params := given.Texts(), [][]float32{l.Floats("activation_alpha"), l.Floats("activation_beta")}
 	if len(names) == 0 {
 		names = slices.Repeat(defaults, l.directions)

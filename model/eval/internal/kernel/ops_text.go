@@ -146,14 +146,14 @@ func stringNormalizer(c *call) {
 func (c *call) longestMatcher(pattern string) *regexp.Regexp {
 	matcher, err := regexp.Compile(pattern)
 	if err != nil {
-		c.fail("its pattern %q cannot be used: %s", display.Head(pattern, 80), display.Head(err.Error(), 160))
+		c.fail("its pattern %q cannot be used: %s", display.Truncate(pattern, 80), display.Truncate(err.Error(), 160))
 	}
 	matcher.Longest()
 	return matcher
 }
 
 func regexFullMatch(c *call) {
-	_, given := c.Given("pattern")
+	_, given := c.Attr("pattern")
 	c.require(given, "its required attribute pattern is missing")
 	x, matcher := input[string](c, 0), c.longestMatcher(c.Text("pattern"))
 	y := zeroTensor[uint8](c, x.shape...)

@@ -90,7 +90,7 @@ func clip[T array.Number](c *call) {
 	limit := func(slot int, name string, otherwise T) T {
 		if c.hasInput(slot) {
 			return as[T](c, c.inOfLen(slot, 1)).data[0]
-		} else if a, given := c.Setting(name); given {
+		} else if a, given := c.AttrOrDefault(name); given {
 			return T(a.Float())
 		}
 		return otherwise

@@ -63,7 +63,7 @@ func softmaxRow[T array.Float](out, row []T) {
 	if len(row) == 0 {
 		return
 	}
-	_, peak, _ := simd.Extremes(row) // with a NaN in the row, any peak gives a total of NaN
+	_, peak, _ := simd.MinMax(row) // with a NaN in the row, any peak gives a total of NaN
 	simd.Exp(out, row, -peak)
 	total, _ := simd.Moments(out, 0)
 	simd.Affine(out, out, T(1/total), 0)
@@ -86,7 +86,7 @@ func logSumExp[T array.Number](row []T) (peak, rest float64) {
 
 // logSoftmaxRow cannot work in place.
 func logSoftmaxRow[T array.Float](out, row []T) {
-	_, largest, _ := simd.Extremes(row)
+	_, largest, _ := simd.MinMax(row)
 	simd.Exp(out, row, -largest)
 	peak, rest := float64(largest), math.Log(sumOf[float64](out))
 	if math.IsNaN(rest) { // the row holds NaN, or its peak is infinite

@@ -53,7 +53,7 @@ func checkSlots(n op.Node) error {
 func (c *call) checkAttributes() {
 	for _, written := range raw.Of(c.Node.Node).GetAttribute() {
 		name := written.GetName()
-		a, given := c.Given(name)
+		a, given := c.Attr(name)
 		switch formal, known := c.Schema.Attribute(name); {
 		case !given && c.Caller == nil:
 			c.fail("its attribute %s refers to a function's attribute, but the node is not in a function", name)
@@ -71,7 +71,7 @@ func (c *call) checkAttributes() {
 		if !formal.Required {
 			continue
 		}
-		if _, given := c.Given(formal.Name); !given {
+		if _, given := c.Attr(formal.Name); !given {
 			c.fail("its required attribute %s is missing", formal.Name)
 		}
 	}

@@ -82,7 +82,7 @@ func (b *Backward) Reaches(weight model.Value) (bool, *Blocker) {
 // Nodes returns the nodes that compute the gradient of each weights[i] as the value names[i].
 func (b *Backward) Nodes(weights []model.Value, names []string) []*onnxpb.NodeProto {
 	for i, w := range weights {
-		b.Give(b.gradients[b.inlinedValue(w)].name, names[i])
+		b.Alias(b.gradients[b.inlinedValue(w)].name, names[i])
 	}
 	return b.NeededFor(names...)
 }

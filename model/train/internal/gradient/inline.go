@@ -58,7 +58,7 @@ type functionSizes map[*model.Function]int
 func (s functionSizes) inlineCallsIn(p *patch.Patch, g *model.Graph) {
 	for n := range g.Nodes() {
 		if f := n.Function(); f != nil && s.of(f) >= 0 {
-			p.Lift(n, f.Body())
+			p.Inline(n, f.Body())
 			continue
 		}
 		for _, sub := range n.Subgraphs() {

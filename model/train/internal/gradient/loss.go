@@ -30,8 +30,8 @@ func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, e
 	}
 	if err := patch.Attempt(func() {
 		loss, gradient := l(newOperand(e.named("prediction"), model.Type{Elem: elem}), e.named("target"))
-		e.Give(loss.name, "loss")
-		e.Give(gradient.name, "gradient")
+		e.Alias(loss.name, "loss")
+		e.Alias(gradient.name, "gradient")
 	}); err != nil {
 		return nil, err
 	}

@@ -255,15 +255,15 @@ func (c *call) restoreInputs(body *subgraph, g *model.Graph, carried []carriedVa
 		if len(g.DeclaredInput(slot).Type.Shape) == 1 {
 			t = t.flatten()
 		}
-		body.Give(t.name, g.DeclaredInput(slot).Name)
+		body.Alias(t.name, g.DeclaredInput(slot).Name)
 	}
 	unrecorded := map[*onnxpb.NodeProto]bool{}
 	for _, v := range carried {
 		if v.history.exists() {
-			body.Give(body.capture(v.history).binary("SequenceAt", iteration).name, v.in.Name())
+			body.Alias(body.capture(v.history).binary("SequenceAt", iteration).name, v.in.Name())
 			continue
 		}
-		body.Give("", v.in.Name())
+		body.Alias("", v.in.Name())
 		unrecorded[body.Nodes[len(body.Nodes)-1]] = true
 	}
 	return unrecorded

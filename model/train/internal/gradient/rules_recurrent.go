@@ -231,7 +231,7 @@ var activationDerivatives = map[string]func(x, y expr, alpha float64) expr{
 // activations returns the activation functions of all directions, in order. Each function that has an alpha or beta attribute takes the
 // next value of activation_alpha or activation_beta.
 func (c *call) activations(defaults []string) (list []activation) {
-	given, _ := c.node.Given("activations")
+	given, _ := c.node.Attr("activations")
 	names := given.Texts()
 	if len(names) == 0 {
 		names = slices.Repeat(defaults, int(c.node.Directions()))
@@ -267,7 +267,7 @@ func (c *call) activations(defaults []string) (list []activation) {
 
 // gate applies one of the direction's activations, within the node's clip.
 func (d direction) gate(function int, x expr) (value, slope expr) {
-	clip, given := d.node.Given("clip")
+	clip, given := d.node.Attr("clip")
 	if !given {
 		return d.activations[function](x)
 	}

@@ -53,7 +53,7 @@ func (s *subgraph) output(v expr, t model.Type) {
 	isComputed := slices.ContainsFunc(s.Nodes, func(n *onnxpb.NodeProto) bool { return slices.Contains(n.GetOutput(), v.name) })
 	if !isComputed || slices.ContainsFunc(s.outputs, func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == v.name }) {
 		copied := s.fresh(s.Scope + "output")
-		s.Give(v.name, copied)
+		s.Alias(v.name, copied)
 		v.name = copied
 	}
 	s.outputs = append(s.outputs, valueInfo(v.name, t))

@@ -28,7 +28,7 @@ func (n *node) schemaMismatch(s *opset.Schema, version int64) string {
 		case !exists && a.Reference() != "":
 			n.explicitAttribute(a.Name())
 		case !exists && !strings.HasPrefix(a.Name(), "__"): // the specification reserves such names for tools
-			return fmt.Sprintf("has the attribute %s=%s, which opset %d lacks", a.Name(), display.Head(a.String(), 24), version)
+			return fmt.Sprintf("has the attribute %s=%s, which opset %d lacks", a.Name(), display.Truncate(a.String(), 24), version)
 		case exists && a.Reference() == "" && a.Kind() != formal.Kind:
 			return fmt.Sprintf("has the attribute %s of a kind that opset %d does not take", a.Name(), version)
 		}

@@ -123,7 +123,7 @@ func (d *Dataflow) Measure(ctx context.Context, to model.Elem, progress func(don
 }
 
 func (c *constant) measure(ctx context.Context, huge float64) error {
-	t := elements.Stored(c.tensor)
+	t := elements.StoredValues(c.tensor)
 	if err := t.CheckData(); err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func float32sOf(block *array.Array) []float32 {
 func (e *magnitudes) add(numbers []float32, huge float64, isSmall bool) {
 	if !isSmall {
 		// A NaN could make the minimum or maximum wrong, so use the sum to detect NaN.
-		low, high, _ := simd.Extremes(numbers)
+		low, high, _ := simd.MinMax(numbers)
 		sum, _ := simd.Moments(numbers, 0)
 		if largest := float64(max(-low, high)); largest <= huge && !math.IsNaN(sum) {
 			e.largest = max(e.largest, largest)

@@ -42,7 +42,7 @@ func ignoresPrecision(n model.Node) bool {
 
 // onlyMovesData reports whether a unit's results hold only elements of its inputs.
 func (u *unit) onlyMovesData() bool {
-	return u.isPort() || quant.Moves(u.node) || isOp(u.node,
+	return u.isPort() || quant.IsDataMovement(u.node) || isOp(u.node,
 		"Concat", "Where", "Pad", "Trilu", "GatherElements", "GatherND", "ScatterElements", "ScatterND", "Compress", "CastLike", "Dropout",
 		"SequenceAt", "SequenceConstruct", "SequenceInsert", "SequenceErase", "SplitToSequence", "ConcatFromSequence")
 }

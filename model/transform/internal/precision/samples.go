@@ -52,7 +52,7 @@ func (s *sample) add(v array.Value, isWhole bool) {
 			return
 		}
 		for chunk := range slices.Chunk(numbers, part) {
-			low, high, _ := simd.Extremes(chunk)
+			low, high, _ := simd.MinMax(chunk)
 			s.numbers = append(s.numbers, low, high)
 		}
 	})
@@ -76,7 +76,7 @@ func (s *sample) addDiscrete(a *array.Array, part int) {
 
 func (s *sample) measure(numbers []float32) {
 	if sum, _ := simd.Moments(numbers, 0); isFinite(sum) && len(numbers) > 0 {
-		low, high, _ := simd.Extremes(numbers)
+		low, high, _ := simd.MinMax(numbers)
 		s.largest = max(s.largest, float64(-low), float64(high))
 		return
 	}

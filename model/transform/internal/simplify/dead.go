@@ -32,7 +32,7 @@ func inlineConstantIfs(s *state) {
 	visit = func(g *model.Graph) {
 		for n := range g.Nodes() {
 			if branch := s.takenBranch(n); branch != nil && !s.protected[n] {
-				s.patch.Lift(n, branch)
+				s.patch.Inline(n, branch)
 				s.changes++
 				continue
 			}
