@@ -7,6 +7,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - misspell
     - modernize
     - nolintlint
@@ -23,6 +24,9 @@ linters:
         - os.RemoveAll
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 140
+      tab-width: 4
     staticcheck:
       dot-import-whitelist:
         - onnxtui/internal/dev/fixture

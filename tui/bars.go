@@ -28,8 +28,10 @@ func (r *root) titleBar() text.Line {
 	if r.changedOnDisk {
 		left = text.Join(left, text.New(themes.Warning, " changed on disk"))
 	}
-	details := []text.Line{text.Muted(display.Truncate(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
-		text.Muted(display.Short(s.Summary.Parameters) + " params"), text.Muted(display.Bytes(s.Summary.Bytes))}
+	details := []text.Line{
+		text.Muted(display.Truncate(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
+		text.Muted(display.Short(s.Summary.Parameters) + " params"), text.Muted(display.Bytes(s.Summary.Bytes)),
+	}
 	if version, ok := m.Opsets().Version(model.DefaultDomain); ok {
 		details[2] = text.Newf(themes.Muted, "opset %d", version)
 	}

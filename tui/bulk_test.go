@@ -76,6 +76,7 @@ func TestMetadataComesFromAFileAndIsEditedAsLines(t *testing.T) {
 
 func TestANewBatchIsComparedWithSingleRuns(t *testing.T) {
 	const fixed = "input x f32[1,4]; weight s i64[3] 1 2 2; r = Reshape x s; output r f32[1,2,2]; "
-	openNarrow(t, fixed).run("dim set x 0 n").sees("batch of 3 gives the same outputs as its samples").press("C").cursorIsOn("✓ outputs agree")
+	openNarrow(t, fixed).run("dim set x 0 n").sees("batch of 3 gives the same outputs as its samples").
+		press("C").cursorIsOn("✓ outputs agree")
 	openNarrow(t, fixed+"y = Softmax x axis=0; output y f32[1,4]").press("e tab").write("n").press("enter").sees("its samples are mixed")
 }

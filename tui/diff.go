@@ -76,7 +76,7 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 		Describe: func(row int, p *widget.Page) {
 			p.Title = text.New(roles[changes[row].Kind], fmt.Sprint(changes[row].Part, " ", changes[row].Kind))
 			if changes[row].Cosmetic {
-				p.Corner = text.Muted("cosmetic")
+				p.TopRight = text.Muted("cosmetic")
 			}
 			p.Text(themes.Plain, summary.ChangeName(changes[row]))
 			p.Gap()

@@ -69,7 +69,7 @@ func (r *root) showHistory() {
 				ui.Bind("r", "compare values", "Compare the current model's values with those before this edit", func() {
 					r.compareValues(before)
 				}),
-				ui.Bind("v", ui.If(row > 0, "verify"), "Run the model before and after this edit, and say whether the outputs agree", func() {
+				ui.Bind("v", ui.If(row > 0, "verify"), "Run the model before and after this edit, and compare the outputs", func() {
 					if d := r.state.Document; row > 0 {
 						running.Verify(r, d.At(row-1).Model(), d.At(row).Model(), label(row))
 					}

@@ -93,7 +93,9 @@ func (r *root) pickModel() { r.pickModelIn(filepath.Dir(r.state.Document.Path())
 
 // pickModelIn opens the picker in a folder, or opens path if it is a file.
 func (r *root) pickModelIn(path string) {
-	picker := &dialog.FilePicker{App: r, Title: "Open a model", OnChoose: func(path string) { r.open(path, codec.LoadOptions{}, r.ShowError) }}
+	picker := &dialog.FilePicker{
+		App: r, Title: "Open a model", OnChoose: func(path string) { r.open(path, codec.LoadOptions{}, r.ShowError) },
+	}
 	picker.ExtraActions = []ui.Action{ui.Bind("ctrl+n", "new model", "Create a new model", r.openNewModelForm)}
 	if len(r.panes) == 0 {
 		picker.ExtraActions = append(picker.ExtraActions, ui.Bind("esc", "quit", "Quit", r.exit))

@@ -34,7 +34,10 @@ func (c *call) shape(slot int) shape {
 	return slices.Clone(c.in(slot).shape)
 }
 
-func (c *call) rank(slot int) int { return len(c.shape(slot)) }
+func (c *call) rank(slot int) int {
+	c.stopUnless(c.in(slot).ranked)
+	return len(c.in(slot).shape)
+}
 
 // shapeOfRank is like shape for an input that must have the given rank. An unranked input gives unknown dims.
 func (c *call) shapeOfRank(slot, rank int) shape {

@@ -44,7 +44,8 @@ func TestAHeadTrainsWhereTheBodyHasNoRule(t *testing.T) {
 	for _, order := range [][]string{{"loss add mse", "optimizer add sgd"}, {"optimizer add sgd", "loss add mse"}} {
 		_, err := edited(m, order...)
 		Refused(t, err,
-			`"body" cannot pass node "odd" (Atan): it has no gradient rule; partial=true trains only the 2 weights that can get a gradient: head, bias`)
+			`"body" cannot pass node "odd" (Atan): it has no gradient rule; `+
+				"partial=true trains only the 2 weights that can get a gradient: head, bias")
 		Equal(t, trainedWeights(Must(edited(m, order[0], order[1]+" partial=true"))), []string{"head", "bias"})
 	}
 }

@@ -70,7 +70,8 @@ func elemNames(*model.Model, Line) (list []Suggestion) {
 func ParseElem(text string) (model.Elem, error) {
 	elem, isKnown := lookupElem(strings.TrimSpace(text))
 	if !isKnown {
-		return 0, fmt.Errorf("%q is not an element type; use one such as float32, float16, int64, uint8 or bool", display.Truncate(text, 40))
+		return 0, fmt.Errorf("%q is not an element type; use one such as float32, float16, int64, uint8 or bool",
+			display.Truncate(text, 40))
 	}
 	return elem, nil
 }

@@ -52,8 +52,8 @@ func setPrecision(m *model.Model, l Line) (Result, error) {
 	return result, err
 }
 
-// KeepInFloat32 returns the command that makes some nodes compute in float32. The command is meant to change outputs that overflowed, so it is
-// not verified as a transform.
+// KeepInFloat32 returns the command that makes some nodes compute in float32. The command is meant to change outputs that overflowed,
+// so it is not verified as a transform.
 func KeepInFloat32(m *model.Model, nodes []model.Node) Line {
 	l := New("precision set", []string{"float32"}, newNodeReferences(m).options("node", nodes)...)
 	l.Command.IsTransform = false

@@ -83,7 +83,8 @@ func matchingNames[T interface {
 		return nil, result, fmt.Errorf("no %s has a name that matches %q", kind, display.Truncate(l.Args[0], 100))
 	}
 	if result.Summary = "Renamed " + display.Plural(len(renames), kind); len(renames) > 0 {
-		result.Summary += fmt.Sprintf(", such as %q to %q", display.Truncate(renames[0].Old.Name(), 200), display.Truncate(renames[0].Name, 200))
+		result.Summary += fmt.Sprintf(", such as %q to %q",
+			display.Truncate(renames[0].Old.Name(), 200), display.Truncate(renames[0].Name, 200))
 	}
 	return renames, result, nil
 }

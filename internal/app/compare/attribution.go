@@ -111,7 +111,8 @@ func (j *job) setAdded() (worsened []*valuePair) {
 				continue
 			}
 			own := unexplainedError(l.localError, given)
-			if l.Added = min(own, l.Error); given == 0 || !quant.IsDataMovement(n) && !b.isProducedBy("Relu", "Clip") { // those do not round
+			l.Added = min(own, l.Error)
+			if given == 0 || !quant.IsDataMovement(n) && !b.isProducedBy("Relu", "Clip") { // those do not round
 				l.Added = max(l.Added, min(l.roundingError, l.localError, l.Error))
 			}
 			if own > 3*l.Error && own > float32Rtol/10 {

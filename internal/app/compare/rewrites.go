@@ -10,7 +10,8 @@ import (
 
 // originalOf returns the value of A that a quantized, dequantized or cast value stands for.
 func (p *matcher) originalOf(b *valueRecord) *valueRecord {
-	if b.sample == nil || quant.Output(b.node, 0) != b.value || !quant.IsQuantizeOrDequantize(b.node) && !b.isProducedBy("Cast", "Identity") {
+	if b.sample == nil || quant.Output(b.node, 0) != b.value ||
+		!quant.IsQuantizeOrDequantize(b.node) && !b.isProducedBy("Cast", "Identity") {
 		return nil
 	}
 	input := quant.Input(b.node, 0)

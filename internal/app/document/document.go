@@ -148,7 +148,8 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 		return o, err
 	})
 	if lineErr, ok := errors.AsType[*command.LineError](err); ok && len(lines) > 1 {
-		err = fmt.Errorf("`%s`: %w; none of the %d commands was applied", display.Truncate(lines[lineErr.Index].String(), 100), err, len(lines))
+		err = fmt.Errorf("`%s`: %w; none of the %d commands was applied",
+			display.Truncate(lines[lineErr.Index].String(), 100), err, len(lines))
 	}
 	if err != nil {
 		return d, command.Result{}, err

@@ -135,7 +135,8 @@ func (q Query) hint(m *model.Model) string {
 			return fmt.Sprintf("; for the operator, write op:%s", display.Escape(operators[word]))
 		}
 		if !strings.Contains(word, "*") {
-			return fmt.Sprintf("; a word must match a whole name, so write *%s* for a part of one", display.Escape(display.Truncate(word, 100)))
+			return fmt.Sprintf("; a word must match a whole name, so write *%s* for a part of one",
+				display.Escape(display.Truncate(word, 100)))
 		}
 	}
 	switch {

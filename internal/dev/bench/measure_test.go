@@ -48,7 +48,8 @@ func ours(b *testing.B, args ...string) job {
 // python runs code with onnx and numpy imported, and the arguments in argv.
 func python(b *testing.B, code string, args ...string) job {
 	return process(b, func() *exec.Cmd {
-		return exec.CommandContext(b.Context(), Python(b), append([]string{"-c", "import onnx, numpy; from sys import argv\n" + code}, args...)...)
+		return exec.CommandContext(b.Context(), Python(b),
+			append([]string{"-c", "import onnx, numpy; from sys import argv\n" + code}, args...)...)
 	})
 }
 

@@ -29,9 +29,11 @@ func BenchmarkScript(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			editing := func(count int) job {
-				m := Sketch("input v0 f32[n,4];" + eachNumbered(count+1, "vJ = Relu vI name=nI;") + fmt.Sprintf("output v%d f32[n,4]", count+1))
+				m := Sketch("input v0 f32[n,4];" + eachNumbered(count+1, "vJ = Relu vI name=nI;") +
+					fmt.Sprintf("output v%d f32[n,4]", count+1))
 				script := Write(b, "script.txt", []byte(eachNumbered(count, lines+"\n")))
-				return ours(b, "edit", Write(b, "m.onnx", Must(codec.Marshal(m))), "-o", filepath.Join(b.TempDir(), "out.onnx"), "-f", script)
+				return ours(b, "edit", Write(b, "m.onnx", Must(codec.Marshal(m))),
+					"-o", filepath.Join(b.TempDir(), "out.onnx"), "-f", script)
 			}
 			compare(b, editing(10_000), editing(1_000))
 		})

@@ -30,7 +30,8 @@ func TestInfoHasTheFixedKeys(t *testing.T) {
 	got := decode[map[string]any](t, Succeed(t, "info", sketched(t, scaled), "--json"))
 	for key, want := range decode[map[string]any](t, `{"ir_version": 10, "producer_name": "", "opsets": {"ai.onnx": 20}, "nodes": 2,
 		"initializers": 1, "parameters": 3, "ops": {"Mul": 1, "Frobnicate": 1}, "unsupported_ops": ["Frobnicate"], "metadata": [],
-		"inputs": [{"name": "x", "type": "float32", "shape": ["batch", 3]}], "outputs": [{"name": "z", "type": "float32", "shape": ["batch", null]}]}`) {
+		"inputs": [{"name": "x", "type": "float32", "shape": ["batch", 3]}],
+		"outputs": [{"name": "z", "type": "float32", "shape": ["batch", null]}]}`) {
 		Equal(t, got[key], want)
 	}
 }
@@ -86,7 +87,8 @@ func TestARefusedEditWritesNothing(t *testing.T) {
 }
 
 func TestScriptsAndCommandsRunInTheirOrder(t *testing.T) {
-	path, script := Copy(t, "mlp_ts.onnx"), Write(t, "edits.txt", []byte("\ufeff# notes\r\nmeta set k 'from script'\r\nheader set model_version 7\r\n"))
+	path, script := Copy(t, "mlp_ts.onnx"), Write(t, "edits.txt",
+		[]byte("\ufeff# notes\r\nmeta set k 'from script'\r\nheader set model_version 7\r\n"))
 	Succeed(t, "edit", path, "--in-place", "-e", "meta set k first", "-f", script, "-e", "opset set com.example 2")
 	Contains(t, Succeed(t, "info", path, "--json"), `"value":"from script"`, `"model_version":7`, `"com.example":2`)
 }
@@ -109,14 +111,16 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 }
 
 func TestCheckHasALineAFileAndTheWorstStatus(t *testing.T) {
-	sound, broken, empty := Path("mlp_ts.onnx"), sketched(t, "input x f32[2]; y = Neg a; a = Abs x; output y f32[2]"), Write(t, "e.onnx", nil)
+	sound, empty := Path("mlp_ts.onnx"), Write(t, "e.onnx", nil)
+	broken := sketched(t, "input x f32[2]; y = Neg a; a = Abs x; output y f32[2]")
 	Equal(t, Succeed(t, "check", sound, "--json"), `{"file":"`+sound+`","problems":[]}`+"\n")
 	got := Execute(t, "check", sound, broken)
 	Equal(t, got.Status, 1)
 	Contains(t, got.Stdout, "no problems", "1 error", "node @0", "graph sort", "-e fix")
 	got = Execute(t, "check", "--json", empty, broken)
 	Equal(t, got.Status, 2)
-	Contains(t, got.Stdout, `"unreadable":"the file is empty`, `{"severity":"error","rule":"node-order","where":"node @0"`, `"fix":"graph sort"`)
+	Contains(t, got.Stdout, `"unreadable":"the file is empty`,
+		`{"severity":"error","rule":"node-order","where":"node @0"`, `"fix":"graph sort"`)
 
 	Succeed(t, "edit", broken, "--in-place", "-e", "meta set old errors")
 	got = Execute(t, "edit", broken, "--in-place", "-e", "header set ir_version 2")

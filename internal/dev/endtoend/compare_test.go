@@ -83,7 +83,8 @@ func TestCompareListsQuantizedTensors(t *testing.T) {
 func TestCompareRefusesWrongUsage(t *testing.T) {
 	a := sketchFile(t, scaling)
 	for mention, args := range map[string][]string{
-		"a second file": {a}, "one or two files": {a, a, a}, "no engine": {a, "--engine", "builtin,tvm"}, "give a number": {a, a, "--rtol", "-1"},
+		"a second file": {a}, "one or two files": {a, a, a},
+		"no engine": {a, "--engine", "builtin,tvm"}, "give a number": {a, a, "--rtol", "-1"},
 		"two separated by a comma": {a, "--engine", "builtin,builtin,builtin"}, "missing.onnx": {a, "missing.onnx"},
 	} {
 		outcome := Execute(t, append([]string{"compare"}, args...)...)

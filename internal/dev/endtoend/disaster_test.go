@@ -61,7 +61,8 @@ func TestAFullDiskLeavesTheOldModel(t *testing.T) {
 	path := sketched(t, "weight w f32[100000]; output w f32[100000]")
 	before := Read(path)
 	// A limit on the size of files fails a write as a full disk does, and needs no privilege.
-	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -f 100; exec "$@"`, "sh"}, Command(t, "edit", path, "--in-place", "-e", "meta set a b").Args...)...)
+	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -f 100; exec "$@"`, "sh"},
+		Command(t, "edit", path, "--in-place", "-e", "meta set a b").Args...)...)
 	out, _ := cmd.CombinedOutput()
 	Equal(t, cmd.ProcessState.ExitCode(), 1)
 	Contains(t, string(out), "file too large")

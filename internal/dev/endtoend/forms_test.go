@@ -55,13 +55,19 @@ func TestANewMLPIsSeededAndItsMistakesAreNamed(t *testing.T) {
 	for name, seed := range map[string]string{"a.onnx": "1", "b.onnx": "1", "c.onnx": "2"} {
 		Succeed(t, "new", "mlp", "sizes=4,3,2", "seed="+seed, "producer=lab", "-o", at(name))
 	}
-	Equal(t, []int{Execute(t, "diff", at("a.onnx"), at("b.onnx")).Status, Execute(t, "diff", at("a.onnx"), at("c.onnx")).Status}, []int{0, 1})
-	Contains(t, Succeed(t, "info", "--json", at("a.onnx")), `"producer_name":"lab"`, `"ai.onnx":18`, `"name":"input","type":"float32","shape":["batch",4]`)
+	Equal(t, []int{
+		Execute(t, "diff", at("a.onnx"), at("b.onnx")).Status, Execute(t, "diff", at("a.onnx"), at("c.onnx")).Status,
+	}, []int{0, 1})
+	Contains(t, Succeed(t, "info", "--json", at("a.onnx")), `"producer_name":"lab"`,
+		`"ai.onnx":18`, `"name":"input","type":"float32","shape":["batch",4]`)
 	const first = `{"activation": "tanh", "layers": [{"weights": [[1, 2]], "biases": [0]}, `
 	for second, mention := range map[string]string{
 		`{"weights": [[1], [2, 3]], "biases": [0, 0]}]}`: "layer 2 is ragged", `{"weights": [[1, 2]], "biases": [0]}]}`: "layer 2 takes 2",
-		`{"weights": [[1]], "biases": []}]}`: "layer 2 has 0 biases", `{"weights": [[null]], "biases": [0]}]}`: "layer 2 has null", "\n}": "line 2",
-		`{"weights": [[1], 2], "biases": [0]}]}`: "layer 2 needs", `{"weights": [[1]], "biases": [0], "activation": "relu"}]}`: "layer 2 has an activation",
+		`{"weights": [[1]], "biases": []}]}`:     "layer 2 has 0 biases",
+		`{"weights": [[null]], "biases": [0]}]}`: "layer 2 has null",
+		"\n}":                                    "line 2",
+		`{"weights": [[1], 2], "biases": [0]}]}`: "layer 2 needs",
+		`{"weights": [[1]], "biases": [0], "activation": "relu"}]}`: "layer 2 has an activation",
 	} {
 		Contains(t, Execute(t, "new", "mlp", "weights="+Write(t, "net.json", []byte(first+second)), "-o", at("bad.onnx")).Stderr, mention)
 	}

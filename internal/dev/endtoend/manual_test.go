@@ -43,7 +43,8 @@ func follow(t *testing.T, page, folder string) string {
 
 func TestTheTourDoesWhatItSays(t *testing.T) {
 	folder := t.TempDir()
-	Contains(t, follow(t, "docs/tour.md", folder), "model.onnx: no problems", "cannot run", "float32[8,10]", "holds NaN", "changes to 1 weight", "adamw")
+	Contains(t, follow(t, "docs/tour.md", folder), "model.onnx: no problems",
+		"cannot run", "float32[8,10]", "holds NaN", "changes to 1 weight", "adamw")
 	Equal(t, Must(codec.Load(filepath.Join(folder, "part.onnx"))).Graph().NumNodes(), 2)
 }
 

@@ -36,7 +36,8 @@ func ownTemporaryFolder(t *testing.T) string {
 
 func TestTroubleWithPythonSaysWhatToDo(t *testing.T) {
 	const (
-		hello = `{"Version": "1.0", "Providers": ["CUDAExecutionProvider", "CPUExecutionProvider"], "KnownProviders": ["DmlExecutionProvider"]}`
+		hello = `{"Version": "1.0", "Providers": ["CUDAExecutionProvider", "CPUExecutionProvider"], ` +
+			`"KnownProviders": ["DmlExecutionProvider"]}`
 		cuda  = `{"Providers": ["CUDAExecutionProvider", "CPUExecutionProvider"]}`
 		cpu   = `{"Providers": ["CPUExecutionProvider"]}`
 		waits = "cat >/dev/null"
@@ -48,19 +49,26 @@ func TestTroubleWithPythonSaysWhatToDo(t *testing.T) {
 	}{
 		{"no-such-python", "", []string{`"no-such-python"`, "--python"}},
 		{fakePython(t, "echo 'SyntaxError: \x1b[2J' >&2; exit 3"), "", []string{"exit status 3", "SyntaxError", "--python"}},
-		{fakePython(t, "", `{"Error": "x", "Missing": "onnxruntime"}`), "", []string{"no module onnxruntime", "-m pip install onnxruntime"}},
+		{
+			fakePython(t, "", `{"Error": "x", "Missing": "onnxruntime"}`), "",
+			[]string{"no module onnxruntime", "-m pip install onnxruntime"},
+		},
 		{fakePython(t, "", `{"Error": "ImportError: libcudnn"}`), "", []string{"cannot import", "libcudnn"}},
 		{fakePython(t, waits, hello), "warp", []string{`no provider "warp"`, "choose from CUDA, CPU"}},
 		{fakePython(t, waits, hello), "dml", []string{"built without DmlExecutionProvider"}},
 		{fakePython(t, waits, hello, cpu), "cuda", []string{"could not start CUDAExecutionProvider", "drivers"}},
 		{fakePython(t, waits, hello, cuda, `{"Kernels": [{"Provider": "CPUExecutionProvider"}]}`), "CUDA", []string{"takes none of the"}},
-		{fakePython(t, "echo 'bad pointer' >&2; kill -SEGV $$", hello), "", []string{"segmentation fault", "bad pointer", "built-in engine"}},
+		{
+			fakePython(t, "echo 'bad pointer' >&2; kill -SEGV $$", hello), "",
+			[]string{"segmentation fault", "bad pointer", "built-in engine"},
+		},
 		{fakePython(t, "kill -KILL $$", hello, cpu), "", []string{"killed", "if memory ran out"}},
 		{fakePython(t, "", hello, cpu, "{}", `{"Kind": "tensor", "Elem": 1, "Shape": [1, 2], "Size": 8}`), "", []string{"ended with"}},
 	} {
 		outcome := Execute(t, "run", path, "--engine", "onnxruntime", "--python", c.python, "--provider", c.provider)
 		Contains(t, outcome.Stderr, c.mentions...)
-		if outcome.Status != 2 || outcome.Stdout != "" || strings.Count(outcome.Stderr, "\n") != 1 || strings.Contains(outcome.Stderr, "\x1b") {
+		if outcome.Status != 2 || outcome.Stdout != "" || strings.Count(outcome.Stderr, "\n") != 1 ||
+			strings.Contains(outcome.Stderr, "\x1b") {
 			t.Errorf("%+v", outcome)
 		}
 	}
@@ -79,7 +87,8 @@ func TestOnnxruntimeReportsLikeTheBuiltinEngine(t *testing.T) {
 	engine := []string{"--engine", "onnxruntime", "--python", Python(t)}
 	path, flags := sketched(t, rectified), []string{"--all", "--profile", "--repeat", "2"}
 	ours, theirs := ran(t, path, flags...), ran(t, path, append(flags, engine...)...)
-	Equal(t, []any{theirs.Inputs, theirs.Values, theirs.Outputs, theirs.Profile}, []any{ours.Inputs, ours.Values, ours.Outputs, ours.Profile})
+	Equal(t, []any{theirs.Inputs, theirs.Values, theirs.Outputs, theirs.Profile},
+		[]any{ours.Inputs, ours.Values, ours.Outputs, ours.Profile})
 
 	refused := Execute(t, append([]string{"run", sketched(t, "ir 99; "+rectified), "--reproducer", t.TempDir()}, engine...)...)
 	Equal(t, refused.Status, 1)
@@ -88,7 +97,9 @@ func TestOnnxruntimeReportsLikeTheBuiltinEngine(t *testing.T) {
 	folder := t.TempDir()
 	failed := Execute(t, append([]string{"run", sketched(t, misshapen), "--json", "--reproducer", folder}, engine...)...)
 	Equal(t, decode[runReport](t, failed.Stdout).Failure.Node, "bad")
-	again := Execute(t, append([]string{"run", filepath.Join(folder, "model.onnx"), "--inputs", filepath.Join(folder, "test_data_set_0")}, engine...)...)
+	again := Execute(t, append([]string{
+		"run", filepath.Join(folder, "model.onnx"), "--inputs", filepath.Join(folder, "test_data_set_0"),
+	}, engine...)...)
 	Equal(t, again.Stderr, failed.Stderr)
 }
 

@@ -243,7 +243,8 @@ func TestAReproducerIsSavedAroundTheNodeToBlame(t *testing.T) {
 	Equal(t, filesIn(data), []string{"input_0.pb", "output_0.pb", "output_1.pb"})
 	Equal(t, ran(t, filepath.Join(folder, "model.onnx"), "--inputs", data).NonFinite, first.NonFinite)
 	Contains(t, Execute(t, "run", path, "--reproducer", folder).Stderr, "already exists")
-	Contains(t, Succeed(t, "run", path, "--reproducer", folder+"2", "--around", "neg", "--levels", "0"), `1 node around Neg "neg"`, "are finite")
+	Contains(t, Succeed(t, "run", path, "--reproducer", folder+"2", "--around", "neg", "--levels", "0"),
+		`1 node around Neg "neg"`, "are finite")
 
 	late := Execute(t, "run", sketched(t, misshapen+"; z = Neg y name=late"), "--reproducer", folder+"3", "--around", "late")
 	Equal(t, late.Status, 1)

@@ -34,7 +34,10 @@ func TestVerifySavesOnlyWhatItHasChecked(t *testing.T) {
 		{"input x f32[0]; y = Neg x name=n; output y f32[0]", "node bypass n", nil, 1, "Every output is empty"},
 		{masked, "node bypass negate", nil, 1, "The outputs differ"},
 		{summed, "node bypass sum", nil, 1, "differ at n=2"},
-		{"opset ai.onnx 20; opset acme 1; input x f32[2]; y = acme.Spin x; output y f32[2]", "meta set a b", nil, 1, "could not be verified"},
+		{
+			"opset ai.onnx 20; opset acme 1; input x f32[2]; y = acme.Spin x; output y f32[2]",
+			"meta set a b", nil, 1, "could not be verified",
+		},
 	} {
 		path := Write(t, "model.onnx", Must(codec.Marshal(Sketch(c.sketch))))
 		out := filepath.Join(t.TempDir(), "out.onnx")

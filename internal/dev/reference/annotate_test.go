@@ -63,11 +63,13 @@ func TestAnnotatedCorpusPassesTheFullCheck(t *testing.T) {
 func TestAnnotatedWindowsPassTheFullCheck(t *testing.T) {
 	models := map[string]*model.Model{}
 	for _, opset := range []int{19, 22} {
-		for _, op := range []string{"MaxPool x ceil_mode=1", "AveragePool x ceil_mode=1", "LpPool x ceil_mode=1", "ConvTranspose x w output_padding=1,"} {
+		for _, op := range []string{
+			"MaxPool x ceil_mode=1", "AveragePool x ceil_mode=1", "LpPool x ceil_mode=1", "ConvTranspose x w output_padding=1,",
+		} {
 			for _, padding := range []string{"pads=0,0", "pads=1,1", "auto_pad=SAME_UPPER"} {
 				for stride := 2; stride <= 4; stride++ {
-					sketch := fmt.Sprintf("opset ai.onnx %d; input x f32[1,1,7]; weight w f32[1,1,2]; a = %s %s kernel_shape=2, strides=%d,;"+
-						"b = Flatten a; y = Relu b; output y f32[?,?]", opset, op, padding, stride)
+					sketch := fmt.Sprintf("opset ai.onnx %d; input x f32[1,1,7]; weight w f32[1,1,2];"+
+						"a = %s %s kernel_shape=2, strides=%d,; b = Flatten a; y = Relu b; output y f32[?,?]", opset, op, padding, stride)
 					models[sketch] = Sketch(sketch)
 				}
 			}

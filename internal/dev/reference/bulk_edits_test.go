@@ -51,7 +51,8 @@ func TestEditsOfManyNodesAndOfPortsAgreeWithNumpy(t *testing.T) {
 	add(bulkEdit{Expectation: "same"}, "bert_ts", "node rename-all '/' '.'")
 	add(bulkEdit{Expectation: "preprocessed"}, "resnet18_ts resnet18_dynamo resnet18_ts_functions mobilenet_v3_ts",
 		"input preprocess IN type=uint8 layout=nhwc channels=bgr scale=1/255 mean="+command.ImageNetMean+" std="+command.ImageNetStd)
-	add(bulkEdit{Expectation: "cast", Name: "input_ids"}, "bert_ts gpt2_dynamo llama_kv_ts", "input cast input_ids int32", "output cast OUT float64")
+	add(bulkEdit{Expectation: "cast", Name: "input_ids"}, "bert_ts gpt2_dynamo llama_kv_ts",
+		"input cast input_ids int32", "output cast OUT float64")
 	add(bulkEdit{Expectation: "bound", Name: "attention_mask", File: halfMask(t)}, "bert_ts", "input bind attention_mask file="+halfMask(t))
 	add(bulkEdit{Expectation: "scaled"}, classifiers+" mlp_ts", "node add Mul after=OUT inputs=0.5", "node add Clip after=OUT min=0 max=6",
 		"input add temperature float32 []", "node add Div after=OUT inputs=temperature")
@@ -89,24 +90,33 @@ func TestExpandedNodesAgreeWithOnnxruntime(t *testing.T) {
 		node   string
 	}{
 		{[]int{9, 21}, "y = Relu x"}, {[]int{9, 21}, "y = LeakyRelu x alpha=0.2"}, {[]int{9, 21}, vector + "y = PRelu x v"},
-		{[]int{9, 21}, "y = Elu x alpha=2.0"}, {[]int{9, 21}, "y = Selu x"}, {[]int{7, 21}, "y = Softsign x"}, {[]int{7, 21}, "y = Softplus x"},
+		{[]int{9, 21}, "y = Elu x alpha=2.0"}, {[]int{9, 21}, "y = Selu x"},
+		{[]int{7, 21}, "y = Softsign x"}, {[]int{7, 21}, "y = Softplus x"},
 		{[]int{9, 21}, "y = HardSigmoid x"}, {[]int{9, 21}, "y = Shrink x bias=0.5 lambd=1.5"}, {[]int{9}, "y = Clip x min=-1.0 max=2.0"},
 		{[]int{13}, "y = Clip x _ half"}, {[]int{9, 11, 13, 21}, "y = Softmax x axis=1"}, {[]int{11, 21}, "y = LogSoftmax x"},
-		{[]int{9, 17}, "y = ReduceL1 x axes=1,3"}, {[]int{11, 13, 18}, "y = ReduceL2 x keepdims=0"}, {[]int{13}, "y = ReduceLogSum u axes=-1,"},
+		{[]int{9, 17}, "y = ReduceL1 x axes=1,3"}, {[]int{11, 13, 18}, "y = ReduceL2 x keepdims=0"},
+		{[]int{13}, "y = ReduceLogSum u axes=-1,"},
 		{[]int{18}, "weight a i64[1] 2; y = ReduceSumSquare x a keepdims=0"}, {[]int{9, 21}, per + "y = InstanceNormalization x p p"},
-		{[]int{9, 21}, per + "y = BatchNormalization x p p p p"}, {[]int{9, 21}, "y = GlobalAveragePool x"}, {[]int{9, 21}, "y = GlobalMaxPool x"},
+		{[]int{9, 21}, per + "y = BatchNormalization x p p p p"},
+		{[]int{9, 21}, "y = GlobalAveragePool x"}, {[]int{9, 21}, "y = GlobalMaxPool x"},
 		{[]int{9, 21}, vector + "f = Flatten x axis=3; y = Gemm f f v transA=1 alpha=2.0 beta=0.5"},
 		{[]int{13, 21}, "y = com.microsoft.Gelu x"}, {[]int{13, 21}, vector + "y = com.microsoft.BiasGelu x v"},
 		{[]int{13, 21}, vector + "y = com.microsoft.FastGelu x v"}, {[]int{13}, "y = com.microsoft.QuickGelu x"},
-		{[]int{13}, "y = com.microsoft.FusedMatMul x u transB=1 alpha=0.5"}, {[]int{13, 23}, vector + "y = SimplifiedLayerNormalization x v"},
-		{[]int{13, 17}, vector + "weight s i64[3] 6 4 4; r = Reshape x s; o,_,_,t = com.microsoft.SkipLayerNormalization r r v v v; y = Add o t"},
+		{[]int{13}, "y = com.microsoft.FusedMatMul x u transB=1 alpha=0.5"},
+		{[]int{13, 23}, vector + "y = SimplifiedLayerNormalization x v"},
+		{
+			[]int{13, 17},
+			vector + "weight s i64[3] 6 4 4; r = Reshape x s; o,_,_,t = com.microsoft.SkipLayerNormalization r r v v v; y = Add o t",
+		},
 		{[]int{13, 23}, vector + "weight s i64[3] 6 4 4; r = Reshape x s; y = com.microsoft.SkipSimplifiedLayerNormalization r r v v"},
 	} {
 		for _, version := range c.opsets {
 			m := Sketch(fmt.Sprintf("opset ai.onnx %d; opset com.microsoft 1; %s%s; output y f32", version, signed, c.node))
 			original := edited(t, savedModel(t, m), "output add x", "output delete y", "output add y")
 			expanded := edited(t, original, "node expand "+lastBesidesAdd(m))
-			jobs = append(jobs, bulkEdit{Original: original, Edited: expanded, Expectation: "same", about: fmt.Sprint(c.node, " at ", version)})
+			jobs = append(jobs, bulkEdit{
+				Original: original, Edited: expanded, Expectation: "same", about: fmt.Sprint(c.node, " at ", version),
+			})
 		}
 	}
 	for i, worst := range Ask[float64](t, "bulk_edits.py", jobs) {

@@ -69,7 +69,8 @@ func TestFixedModelsPassBothReferences(t *testing.T) {
 	var jobs []comparison
 	for _, name := range []string{
 		"unsorted-nodes", "duplicate-node-names", "missing-opset-import", "stale-value-info", "external-renamed",
-		"ir-too-new", "opset-too-new", "ir3-initializer-not-input", "subgraph-returns-outer-value", "external-shape-tensor", "dim-minus-one",
+		"ir-too-new", "opset-too-new", "ir3-initializer-not-input",
+		"subgraph-returns-outer-value", "external-shape-tensor", "dim-minus-one",
 	} {
 		jobs = append(jobs, comparison{Edited: edited(t, Corpus(t, "reports", name, "model.onnx"), "fix")})
 	}
@@ -133,7 +134,9 @@ func TestExtractedHalvesChain(t *testing.T) {
 		for _, out := range m.Graph().Outputs() {
 			second.Options = append(second.Options, command.Option{Key: "to", Value: out.Name})
 		}
-		jobs = append(jobs, surgery{Original: path, Parts: []string{edited(t, path, "graph extract to="+command.Quote(v.Name())), edited(t, path, second.String())}})
+		jobs = append(jobs, surgery{
+			Original: path, Parts: []string{edited(t, path, "graph extract to="+command.Quote(v.Name())), edited(t, path, second.String())},
+		})
 	}
 	operate(t, jobs)
 }

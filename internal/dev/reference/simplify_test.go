@@ -49,7 +49,8 @@ func TestSimplifiedExportsAgreeAndAreSmallerThanThePeers(t *testing.T) {
 }
 
 func TestSimplifyingChangesNoOutput(t *testing.T) {
-	expectOutcomes(t, transformAll(t, sweptModels(t, 7), "graph simplify", roundingTolerance), "passed", "unchanged", "skipped", "declined", "unreadable")
+	expectOutcomes(t, transformAll(t, sweptModels(t, 7), "graph simplify", roundingTolerance),
+		"passed", "unchanged", "skipped", "declined", "unreadable")
 }
 
 func TestInliningChangesNoOutput(t *testing.T) {

@@ -88,7 +88,8 @@ func TestOpsetCasesAgreeInOnnxruntime(t *testing.T) {
 		path := filepath.Join(t.TempDir(), fmt.Sprint("case", i, ".onnx"))
 		OK(t, codec.Save(edit.Refresh(infer.Run(Sketch(c.Sketch))), path))
 		for version := c.Lowest; version <= min(c.Highest, 26) && !c.BreaksRuntime; version++ {
-			if version == c.Lowest || version == 12 || version == 18 || version == min(c.Highest, 26) || os.Getenv("ONNXTUI_SWEEP") == "all" {
+			if version == c.Lowest || version == 12 || version == 18 || version == min(c.Highest, 26) ||
+				os.Getenv("ONNXTUI_SWEEP") == "all" {
 				paths[version] = append(paths[version], path)
 			}
 		}

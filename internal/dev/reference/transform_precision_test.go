@@ -135,7 +135,8 @@ func TestFloat16OfExportedModelsAgreesInBothEngines(t *testing.T) {
 // calibratedError converts a model as inputs= does. It is 0 if the conversion refuses, or says that the outputs differ.
 func calibratedError(t *testing.T, own transformation) float64 {
 	from := ownInputs(own.Path)
-	result, err := transform.PrecisionOptions{Inputs: Must(from.Build(t.Context(), own.Before)).Values()}.Set(t.Context(), own.Before, model.Float16)
+	options := transform.PrecisionOptions{Inputs: Must(from.Build(t.Context(), own.Before)).Values()}
+	result, err := options.Set(t.Context(), own.Before, model.Float16)
 	if err != nil || hasNote(result.Notes, "still differs") {
 		t.Log(own.Name, err, result.Notes)
 		return 0

@@ -85,9 +85,11 @@ func stage(folder, version, system, arch string) error {
 	if err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X onnxtui/internal/base/version.Number="+version, "-o", folder+"/", ".")
+	linkerFlags := "-s -w -X onnxtui/internal/base/version.Number=" + version
+	build := exec.Command("go", "build", "-trimpath", "-ldflags", linkerFlags, "-o", folder+"/", ".")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
-	return errors.Join(build.Run(), os.CopyFS(filepath.Join(folder, "docs"), os.DirFS("docs")), os.WriteFile(filepath.Join(folder, "README.md"), readme, 0o666))
+	return errors.Join(build.Run(), os.CopyFS(filepath.Join(folder, "docs"), os.DirFS("docs")),
+		os.WriteFile(filepath.Join(folder, "README.md"), readme, 0o666))
 }
 
 func packTar(w io.Writer, files fs.FS) error {

@@ -58,7 +58,7 @@ func (p Page) Group(o *outline.Outline, g *outline.Group) {
 			macs += s.Types.Cost(o.Node(position)).MACs
 		}
 	}
-	p.Title, p.Corner = text.Name(themes.Heading, g.Name, 64), text.Muted("module")
+	p.Title, p.TopRight = text.Name(themes.Heading, g.Name, 64), text.Muted("module")
 	p.Text(themes.Plain, g.Path)
 	p.Gap()
 	properties := []widget.Property{

@@ -23,9 +23,9 @@ func (p Page) node(n model.Node) { p.NodeWithValue(n, model.Value{}) }
 // NodeWithValue writes a node's detail. It starts with the recorded statistics of v, unless v is the zero Value.
 func (p Page) NodeWithValue(n model.Node, v model.Value) {
 	schema := opset.Of(n)
-	p.Title, p.Corner = Op(n).Bold(), text.Muted(n.Domain())
+	p.Title, p.TopRight = Op(n).Bold(), text.Muted(n.Domain())
 	if schema != nil {
-		p.Corner = text.Newf(themes.Muted, "%s %d", n.Domain(), schema.Since())
+		p.TopRight = text.Newf(themes.Muted, "%s %d", n.Domain(), schema.Since())
 	}
 	if n.Name() != "" {
 		p.Text(themes.Plain, n.Name())

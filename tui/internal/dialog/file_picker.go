@@ -120,7 +120,7 @@ func (p *FilePicker) draw(i, width int) text.Line {
 func (p *FilePicker) choose() {
 	row, listed := p.list.Selected()
 	switch typed := CleanPath(p.input.Value()); {
-	case filepath.IsAbs(typed):
+	case filepath.IsAbs(typed), strings.HasPrefix(typed, string(filepath.Separator)): // on Windows, the second is not absolute
 		p.enter(typed)
 	case listed:
 		p.enter(filepath.Join(p.folder, p.entries[row].name))

@@ -59,7 +59,9 @@ func OpenHelp(app ui.App, pane string, paneKeys, globalKeys []ui.Action, command
 
 // WithHelp adds the key that lists a dialog's keys.
 func WithHelp(app ui.App, actions []ui.Action) []ui.Action {
-	return append(actions, ui.Bind("?", "help", "", func() { OpenPage(app, "Help", func(p *widget.Page) { writeKeys(p, "Here", actions) }) }))
+	return append(actions, ui.Bind("?", "help", "", func() {
+		OpenPage(app, "Help", func(p *widget.Page) { writeKeys(p, "Here", actions) })
+	}))
 }
 
 func writeKeys(p *widget.Page, heading string, actions []ui.Action) {

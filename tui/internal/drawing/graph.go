@@ -58,7 +58,8 @@ func (g graph) edge(v model.Value, to int) (layout.Edge, bool) {
 // loss, stay.
 func (g graph) omitsEdge(v model.Value, to int) bool {
 	group := g.Item(to).Group
-	return group != nil && group.Path == model.TrainingDomain+"/backward" && (!ui.ProducerPlace(v).IsNode() || !train.Added(ui.ProducerPlace(v).Node))
+	return group != nil && group.Path == model.TrainingDomain+"/backward" &&
+		(!ui.ProducerPlace(v).IsNode() || !train.Added(ui.ProducerPlace(v).Node))
 }
 
 func (g graph) InEdges(i int) (edges []layout.Edge) {

@@ -86,7 +86,7 @@ func (p *initializersPane) describe(row int, page *widget.Page) {
 		detail.Shadowed(w.Tensor)
 	}
 	if w.Graph != p.snapshot.Graph() {
-		page.Corner = text.Muted(describe.GraphPath(w.Graph))
+		page.TopRight = text.Muted(describe.GraphPath(w.Graph))
 	}
 }
 

@@ -149,7 +149,7 @@ func (p *metadataPane) describe(row int, page *widget.Page) {
 		page.Text(themes.Muted, "Press enter to add an entry to "+r.String()+".\n\n"+hint)
 		return
 	}
-	page.Title, page.Corner = text.Name(themes.Heading, r.Key, 200), text.Muted(display.Bytes(int64(len(r.Value))))
+	page.Title, page.TopRight = text.Name(themes.Heading, r.Key, 200), text.Muted(display.Bytes(int64(len(r.Value))))
 	if text.Width(r.Key) > page.Width/2 {
 		page.Text(themes.Accent, r.Key)
 		page.Gap()

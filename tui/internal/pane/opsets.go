@@ -129,7 +129,7 @@ func (p *opsetsPane) describe(row int, page *widget.Page) {
 	d, unsupported := p.domains[row], p.app.State().Unsupported
 	page.Title = text.New(themes.Heading, display.Truncate(d.Domain, 500))
 	if newest := opset.Newest(d.Domain); newest > 0 {
-		page.Corner = text.Newf(themes.Muted, "the newest is %d", newest)
+		page.TopRight = text.Newf(themes.Muted, "the newest is %d", newest)
 	}
 	if len(d.usage) == 0 {
 		page.Text(themes.Muted, "No node uses this domain.")

@@ -19,7 +19,7 @@ import (
 // placeActions returns what can be done to a node or value in any pane.
 func placeActions(app ui.App, at ui.Place) (actions []ui.Action) {
 	if choices := inspectTargets(app, at); len(choices) > 0 {
-		actions = append(actions, ui.Bind("i", "inspect", "Inspect a value from the last run, or the node's largest constant tensor", func() {
+		actions = append(actions, ui.Bind("i", "inspect", "Inspect a value from the last run, or the node's largest constant", func() {
 			dialog.Choose(app, "Inspect", widget.Rows{
 				Len: len(choices), Draw: func(i, width int) text.Line { return choices[i].draw(width) },
 				Match: func(i int, f widget.Filter) bool { return f.Matches(choices[i].role, choices[i].name) },

@@ -85,7 +85,7 @@ func (p *problemsPane) describe(row int, page *widget.Page) {
 	problem, detail := p.problems[row], describe.Page{Page: page, App: p.app}
 	severity := text.New(describe.SeverityRole(problem.Severity), " "+problem.Severity.String())
 	page.Title = text.Join(describe.SeverityIcon(problem.Severity), severity.Bold())
-	page.Corner = text.Muted(problem.Rule)
+	page.TopRight = text.Muted(problem.Rule)
 	page.Text(themes.Plain, problem.Message)
 	if p.canFix(problem) {
 		l := command.OfFix(problem.Fix)

@@ -105,7 +105,7 @@ func editLoss(app ui.App, start string) {
 		outputs = append(outputs, setup.Objective.Prediction)
 	}
 	if len(outputs) == 0 {
-		app.ShowError(errors.New("the model has no floating-point output to compute a loss on; name a value, as in `:loss add mse output=NAME`"))
+		app.ShowError(errors.New("the model has no floating-point output for a loss; name a value, as in `:loss add mse output=NAME`"))
 		return
 	}
 	form := &dialog.Form{Title: "Add a loss", SubmitLabel: "add"}

@@ -60,7 +60,7 @@ func (p *pane) describe(i int, page *widget.Page) {
 
 func (p *pane) describeGroup(page describe.Page, g *group) {
 	const maxNodes = 12
-	page.Title, page.Corner = text.Name(themes.Heading, g.name, 64), text.Muted(p.grouping.String())
+	page.Title, page.TopRight = text.Name(themes.Heading, g.name, 64), text.Muted(p.grouping.String())
 	page.Properties(describe.CostProperties(g.cost)...)
 	costs, format := p.table.profile, formatDuration
 	amountOf := func(n model.Node) int64 { return int64(costs.Cost(n).Duration) }
@@ -97,7 +97,7 @@ func (p *pane) describeGroup(page describe.Page, g *group) {
 
 func describeTensor(page describe.Page, q *quantization.Tensor) {
 	page.Title = text.New(themes.Heading, ui.IfElse(q.IsWeight, "Quantized weight", "Quantized activation"))
-	page.Corner = text.New(themes.Declared, q.Elem.String())
+	page.TopRight = text.New(themes.Declared, q.Elem.String())
 	page.Text(themes.Plain, module.Label(q.Value))
 	if q.Warning != "" {
 		page.Add(finding{themes.Warning, q.Warning + "."}.lines(page.Width, 10)...)

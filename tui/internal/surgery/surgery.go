@@ -52,7 +52,9 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 	actions = slices.Insert(actions, 1, ui.Bind("a", "add", "Add a node after the selection", func() { addNode(app, v) }))
 	extractAction := ui.Bind("X", "extract", "Extract the submodel that ends at this value", func() { extract(app, v) })
 	if at.Graph.Function() != nil {
-		extractAction = ui.Bind("X", "", "", func() { app.ShowInfo("A submodel cannot be extracted from a function. Press o to go to its call.") })
+		extractAction = ui.Bind("X", "", "", func() {
+			app.ShowInfo("A submodel cannot be extracted from a function. Press o to go to its call.")
+		})
 	}
 	if !isMain {
 		return append(actions, extractAction, ui.Bind("O", "", "", func() {

@@ -51,8 +51,8 @@ type App interface {
 	// RunJobInSteps is like RunJob for work whose progress counts steps, and not bytes.
 	RunJobInSteps(name string, work func(context.Context, codec.Progress) (onDone func()))
 
-	// StartTask is like Background for a task, which shows progress and which esc cancels. It replaces any task of the same name. The result of
-	// a cancelled task is discarded.
+	// StartTask is like Background for a task, which shows progress and which esc cancels. It replaces any task of the same name.
+	// The result of a cancelled task is discarded.
 	StartTask(name string, work func(context.Context, Progress) (onDone func()))
 	CancelTask(name string)
 

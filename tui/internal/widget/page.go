@@ -9,8 +9,8 @@ import (
 
 // A Page is text with links, laid out for one width.
 type Page struct {
-	Title, Corner text.Line
-	Width         int
+	Title, TopRight text.Line
+	Width           int
 
 	// Compact omits the blank lines between sections, for a panel with few rows.
 	Compact bool

@@ -99,6 +99,7 @@ func (r *Pager) View(width, height int, focused bool) []text.Line {
 		rows = append(rows, WithGutter(row.line, width-2, focused && i == r.cursor && row.Follow != nil, true))
 		text.OnMouse(rows[len(rows)-1:], row.Follow, nil)
 	}
-	lines := text.Box{Title: page.Title, TopRight: page.Corner, Focused: focused, Top: r.top, Total: len(page.rows)}.Draw(rows, width, height)
+	box := text.Box{Title: page.Title, TopRight: page.TopRight, Focused: focused, Top: r.top, Total: len(page.rows)}
+	lines := box.Draw(rows, width, height)
 	return text.OnMouse(lines, nil, r.scroll)
 }

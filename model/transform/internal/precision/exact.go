@@ -180,7 +180,8 @@ func (p *Plan) excludeProducers(values []model.Value, reason exclusion, seen map
 // excludeQuantized excludes the nodes between DequantizeLinear and QuantizeLinear, because runtimes fuse them into integer kernels.
 func (p *Plan) excludeQuantized() {
 	isDequantized := func(s slot) bool {
-		return p.producers[s.castRoot] != nil && !p.producers[s.castRoot].isPort() && quant.IsQuantizeOrDequantize(p.producers[s.castRoot].node)
+		return p.producers[s.castRoot] != nil && !p.producers[s.castRoot].isPort() &&
+			quant.IsQuantizeOrDequantize(p.producers[s.castRoot].node)
 	}
 	isQuantized := func(s slot) bool {
 		return slices.ContainsFunc(p.consumers[s.value], func(u *unit) bool { return isOp(u.node, "QuantizeLinear") })
