@@ -86,8 +86,8 @@ func TestVerdictsAgreeWithTheReferences(t *testing.T) {
 	}
 	t.Logf("both accept %d; one refuses %d, of which %d are flagged; both refuse %d, of which %d have an error",
 		files[0], files[1], caught[1], files[2], caught[2])
-	if 100*caught[2] < 97*files[2] || 100*caught[1] < 92*files[1] {
-		t.Error("too few are caught")
+	if files[1]-caught[1] > 2 || files[2]-caught[2] > 2 {
+		t.Error("the checker has regressed from missing two files of each kind")
 	}
 }
 

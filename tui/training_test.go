@@ -185,7 +185,7 @@ func TestTheExportedScriptOfARunReplays(t *testing.T) {
 func TestTheHintsOfTheBrokenDemoLeadToBothBugs(t *testing.T) {
 	p := newUser(t, Options{Demo: "broken"}, 80, 24).sees("1/5", "Press 8").press("ctrl+g").doesNotSee("Press 8").press("ctrl+g 8")
 	p.sees("Press x to fix", "float32[batch,1000]").press("x").sees("Press 9 and r").press("9 r")
-	p.sees("float16 ends", "Press i").cursorIsOn("MatMul").press("i").sees("Press esc").press("esc").sees("Press x to keep").press("x")
+	p.sees("65,504", "Press i").cursorIsOn("MatMul").press("i").sees("Press esc").press("esc").sees("Press x to keep").press("x")
 	p.sees("Both bugs are fixed", "no output holds NaN", "← target").checkFrame()
 
 	// The fix works for other images too, and so the model can be trained.

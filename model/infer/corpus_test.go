@@ -27,7 +27,7 @@ func count(total *int, holds bool) {
 	}
 }
 
-func TestConformanceOutputsResolveAsFarAsInTheReference(t *testing.T) {
+func TestConformanceOutputsResolveAsFarAsBefore(t *testing.T) {
 	var outputs, types, ranks, full int
 	for _, path := range CorpusModels(t, "public", "onnx") {
 		m := Must(codec.Load(path))
@@ -48,8 +48,8 @@ func TestConformanceOutputsResolveAsFarAsInTheReference(t *testing.T) {
 		OK(t, codec.Close(m))
 	}
 	t.Logf("%d tensor outputs: %d types, %d ranks, %d full shapes", outputs, types, ranks, full)
-	if types < 2299 || ranks < 2009 || full < 1748 {
-		t.Error("the reference finds 2,299 types, 2,009 ranks and 1,748 full shapes")
+	if types < 2305 || ranks < 2303 || full < 1975 {
+		t.Error("inference has regressed from 2,305 types, 2,303 ranks and 1,975 full shapes")
 	}
 }
 
@@ -87,8 +87,8 @@ func TestExportsHaveTheShapesThatTheRuntimeGives(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d values have a full shape", full, values)
-	if 100*full < 98*values {
-		t.Error("fewer than 98% of the values have a full shape")
+	if full < values {
+		t.Error("every value must have a full shape")
 	}
 }
 

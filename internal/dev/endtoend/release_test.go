@@ -2,6 +2,7 @@ package endtoend_test
 
 import (
 	"crypto/sha256"
+	"debug/elf"
 	"fmt"
 	"os"
 	"os/exec"
@@ -44,7 +45,15 @@ func TestACloneInstallsAndDoesTheMainJob(t *testing.T) {
 	clone, installed := t.TempDir(), t.TempDir()
 	runIn(t, clone, "git", "clone", "-q", "file://"+Root(), ".")
 	t.Setenv("GOBIN", installed)
-	runIn(t, clone, "go", "install", "-trimpath", ".")
+	t.Setenv("CGO_ENABLED", "0")
+	runIn(t, clone, "go", "install", "-ldflags=-s", "-trimpath", ".") // -trimpath lets it share the release's build cache
 	OK(t, os.RemoveAll(clone))
+	if size := Must(os.Stat(filepath.Join(installed, "onnxtui"))).Size(); size > 30e6 {
+		t.Errorf("the binary has %d bytes, which is over 30 MB", size)
+	}
+	if program, err := elf.Open(filepath.Join(installed, "onnxtui")); err == nil { // other systems have no static binaries
+		defer program.Close()
+		Equal(t, len(Must(program.ImportedLibraries())), 0)
+	}
 	doesTheMainJob(t, filepath.Join(installed, "onnxtui"))
 }

@@ -29,8 +29,8 @@ func TestTheCheckerFindsMostMutantsThatDoNotRun(t *testing.T) {
 			failing, found = failing+1, found+min(len(problems), 1)
 		}
 	}
-	if t.Logf("found %d of %d", found, failing); failing == 0 || 100*found < 85*failing {
-		t.Error("that is under 85%")
+	if t.Logf("found %d of %d", found, failing); failing == 0 || 950*found < 863*failing {
+		t.Error("the checker has regressed from 863 of 950")
 	}
 }
 
