@@ -17,15 +17,17 @@ const load = "onnx.load(argv[1])"
 
 func BenchmarkInfo(b *testing.B) {
 	for _, name := range []string{"heavy", "deep", "deep1m", "constants", "typed"} {
-		path := Workload(b, name)
-		b.Run(name, func(b *testing.B) { compare(b, ours(b, "info", path), python(b, load, path)) })
+		b.Run(name, func(b *testing.B) {
+			path := Workload(b, name)
+			compare(b, ours(b, "info", path), python(b, load, path))
+		})
 	}
 }
 
 func BenchmarkCheck(b *testing.B) {
 	for _, name := range []string{"heavy", "deep"} {
-		path := Workload(b, name)
 		b.Run(name, func(b *testing.B) {
+			path := Workload(b, name)
 			compare(b, ours(b, "check", path), python(b, "onnx.checker.check_model(argv[1], full_check=True)", path))
 		})
 	}

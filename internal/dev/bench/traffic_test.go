@@ -19,8 +19,8 @@ func sentUntilQuiet(term *Terminal, quiet time.Duration) int {
 	}
 }
 
-// BenchmarkWire counts the bytes that reach the terminal for a cursor move, scrolling included, and when idle.
-func BenchmarkWire(b *testing.B) {
+// BenchmarkTerminalTraffic counts the bytes that reach the terminal for a cursor move, scrolling included, and when idle.
+func BenchmarkTerminalTraffic(b *testing.B) {
 	const moves = 80
 	for pane, key := range map[string]string{"Nodes": "2", "Initializers": "4"} {
 		b.Run(pane, func(b *testing.B) {
