@@ -93,13 +93,18 @@ func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error
 	p.types = sync.OnceValue(p.infer)
 	p.strictTypes = sync.OnceValue(func() *infer.Result { return p.inferWith(infer.Options{Strict: true}) })
 	p.unsupported = sync.OnceValue(func() map[string][]model.Node { return p.types().Unsupported() })
-	go func() { // runs concurrently with the rules that do not need these results
-		defer func() { _ = recover() }() // sync.OnceValue repeats the panic in the rule that needs the result
-		p.unsupported()
-		p.unused()
-	}()
+	prefetch(p.unsupported)
+	prefetch(p.unused)
 	p.collect()
 	return p, nil
+}
+
+// prefetch computes a [sync.OnceValue] concurrently with the rules that do not need it. A panic is repeated in the rule that does.
+func prefetch[T any](once func() T) {
+	go func() {
+		defer func() { _ = recover() }()
+		once()
+	}()
 }
 
 func (p *pass) infer() *infer.Result {

@@ -29,15 +29,14 @@ func (c *call) in(slot int) *value {
 }
 
 // shape returns a copy of an input's shape.
-func (c *call) shape(slot int) shape {
+func (c *call) shape(slot int) shape { return slices.Clone(c.readOnlyShape(slot)) }
+
+func (c *call) readOnlyShape(slot int) shape {
 	c.stopUnless(c.in(slot).ranked)
-	return slices.Clone(c.in(slot).shape)
+	return c.in(slot).shape
 }
 
-func (c *call) rank(slot int) int {
-	c.stopUnless(c.in(slot).ranked)
-	return len(c.in(slot).shape)
-}
+func (c *call) rank(slot int) int { return len(c.readOnlyShape(slot)) }
 
 // shapeOfRank is like shape for an input that must have the given rank. An unranked input gives unknown dims.
 func (c *call) shapeOfRank(slot, rank int) shape {
@@ -245,7 +244,7 @@ func (c *call) broadcast(a, b shape) shape {
 func (c *call) broadcastInputs(slots ...int) shape {
 	var out shape
 	for _, slot := range slots {
-		out = c.broadcast(out, c.shape(slot))
+		out = c.broadcast(out, c.readOnlyShape(slot))
 	}
 	return out
 }
