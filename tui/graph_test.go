@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"onnxtui/internal/app/demo"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/tui/internal/describe"
+	"onnxtui/tui/internal/ui"
 )
 
 func (p *user) selects(name string) *user {
@@ -101,4 +103,17 @@ func TestTheInspector(t *testing.T) {
 	p.press("left ]").sees("[0, 0, 1] = 2").press("2").sees("▀", "not finite")
 	p.press("e enter").sees("Wrote w.npy").press("e enter").sees("already exists")
 	Equal(t, Must(os.Stat("w.npy")).Size(), 128+48)
+}
+
+func TestAJumpWhileTheOutlineIsBuiltReachesItsNode(t *testing.T) {
+	var sketch strings.Builder
+	sketch.WriteString("input v0 f32[2]")
+	for i := range 5000 {
+		fmt.Fprintf(&sketch, "; v%d = Relu v%d name=/layers.%d/act%d", i+1, i, i/10, i)
+	}
+	p := openSketch(t, sketch.String())
+	finishOutline := p.pressWithoutWaiting("3")
+	p.JumpTo(ui.AtNode(p.state.Model().Graph().Node(4321)))
+	finishOutline()
+	p.sees("/layers.432/act4321", "Outputs")
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 )
 
@@ -43,4 +44,23 @@ func allocated() uint64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return stats.TotalAlloc
+}
+
+// setGarbageLimit makes the next collection start after about so many bytes of garbage, within a range of GC percentages.
+func setGarbageLimit(bytes, leastPercent, mostPercent uint64) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(min(max(100*bytes/(live[0].Value.Uint64()+1), leastPercent), mostPercent)))
+}
+
+// limitTrainingGarbage keeps a training run from growing to twice the memory that it needs, as it would by default.
+func limitTrainingGarbage() {
+	runtime.GC()
+	setGarbageLimit(16<<20, 2, 400)
+}
+
+// limitInterfaceGarbage does the same for a huge graph in the interface. It adjusts the limit after every collection.
+func limitInterfaceGarbage() {
+	setGarbageLimit(384<<20, 25, 100)
+	runtime.AddCleanup(new(*byte), func(struct{}) { limitInterfaceGarbage() }, struct{}{})
 }

@@ -96,6 +96,7 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 			return err
 		}
 		options.ASCII = drawsASCII(cmd)
+		limitInterfaceGarbage()
 		return tui.Run(cmd.Context(), options)
 	case options.Demo != "":
 		return printInfo(cmd, "demo", demo.Named(options.Demo))

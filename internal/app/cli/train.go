@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -121,7 +119,7 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	log := newTrainingLog(cmd, t, !bar.isShown && !f.asJSON)
 	stopped := t.Train(cmd.Context(), func(h trainer.History) {
 		if log.add(h); h.Steps() == warmUpSteps {
-			limitGarbage()
+			limitTrainingGarbage()
 		}
 		if bar.isShown {
 			bar.set(trainingStage(h, t.Schedule), int64(h.Steps()), int64(t.Schedule.Steps))
@@ -140,16 +138,6 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 
 // warmUpSteps is the number of steps after which a run has allocated all the memory that it reuses.
 const warmUpSteps = 3
-
-// limitGarbage makes the collector run after a fixed amount of garbage. By default, the process would grow to twice the memory that it
-// needs.
-func limitGarbage() {
-	const allowed = 16 << 20
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	debug.SetGCPercent(int(min(max(100*allowed/stats.HeapAlloc, 2), 400)))
-}
 
 func (f *trainFlags) prepare(cmd *cobra.Command, path string, bar *progressBar) (*trainer.Trainer, error) {
 	bar.set("Reading", 0, 0)

@@ -103,3 +103,22 @@ func BenchmarkGrowth(b *testing.B) {
 func BenchmarkSchemas(b *testing.B) {
 	compare(b, ours(b, "info", Path("mlp_ts.onnx")), ours(b, "--version"))
 }
+
+// BenchmarkLargeInterface opens a million nodes, visits the panes that cost most, and searches. It has no peer.
+func BenchmarkLargeInterface(b *testing.B) {
+	path := Workload(b, "deep1m")
+	for b.Loop() {
+		start := time.Now()
+		term := Launch(b, 160, 48, path).Shows("Largest weights")
+		b.ReportMetric(time.Since(start).Seconds(), "open-s")
+		term.Shows("Cost per run")
+		b.ReportMetric(time.Since(start).Seconds(), "analysed-s")
+		term.Type("4").Shows("layers.1.norm.weight").Type("3").Shows("layers")
+		start = time.Now()
+		term.Type("flayers.70123/act/sig").Shows("layers.70123/act/Sigmoid")
+		b.ReportMetric(time.Since(start).Seconds(), "first-search-s")
+		term.Type("\r").Shows("Outputs").Type("q").Ends()
+		b.ReportMetric(peakMemory(term.ProcessState), "MiB")
+	}
+	b.ReportMetric(0, "ns/op")
+}

@@ -17,6 +17,7 @@ type moduleTree struct {
 	outline.ViewState
 	outline   *outline.Outline
 	requested *model.Graph
+	onReady   []func() // what waits for the outline of requested
 	colouring metric.Colouring
 
 	// rebuild lists the items again, and selects the item that find returns.
@@ -36,19 +37,24 @@ func (f *moduleTree) ensureOutline(g *model.Graph, ready func()) bool {
 		f.outline, f.requested = outline.New(g, sorted), g
 		return true
 	case f.requested != g:
-		f.requested = g
+		f.requested, f.onReady = g, nil
 		f.app.Background(func(context.Context) func() {
 			built := outline.New(g, sorted)
 			return func() {
 				if f.requested == g && g.Model() == f.app.State().Model() {
 					f.outline = built
-					ready()
+					waiting := f.onReady
+					f.onReady = nil
+					for _, ready := range waiting {
+						ready()
+					}
 				} else if f.requested == g {
 					f.requested = nil
 				}
 			}
 		})
 	}
+	f.onReady = append(f.onReady, ready)
 	return false
 }
 
