@@ -61,6 +61,6 @@ func limitTrainingGarbage() {
 
 // limitInterfaceGarbage does the same for a huge graph in the interface. It adjusts the limit after every collection.
 func limitInterfaceGarbage() {
-	setGarbageLimit(384<<20, 25, 100)
+	setGarbageLimit(256<<20, 15, 100)
 	runtime.AddCleanup(new(*byte), func(struct{}) { limitInterfaceGarbage() }, struct{}{})
 }
