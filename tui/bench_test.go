@@ -14,9 +14,12 @@ import (
 )
 
 // timeKeys reports how long keys take to the finished view, background work included.
-func timeKeys(b *testing.B, p *user, next func(i int)) {
+func timeKeys(b *testing.B, p *user, next func(i int)) { timePacedKeys(b, p, 0, next) }
+
+func timePacedKeys(b *testing.B, p *user, pause time.Duration, next func(i int)) {
 	var times []time.Duration
 	for i := 0; b.Loop(); i++ {
+		time.Sleep(pause)
 		start := time.Now()
 		next(i)
 		p.View()
@@ -35,6 +38,15 @@ func BenchmarkKey(b *testing.B) {
 	}
 	p.goToPane("Graph").press("z")
 	b.Run("UnfoldedGraph", down)
+}
+
+// BenchmarkHeldKey presses 50 keys a second, as a key that is held down does. Its ns/op includes the pauses.
+func BenchmarkHeldKey(b *testing.B) {
+	p := openDeepModel(b).press("r")
+	for _, title := range []string{"Nodes", "Graph", "Initializers", ui.RunPane} {
+		p.goToPane(title)
+		b.Run(title, func(b *testing.B) { timePacedKeys(b, p, 20*time.Millisecond, func(int) { p.press("down") }) })
+	}
 }
 
 // BenchmarkKeyDuringARun runs the model over and over beside the keys, and leaves its results unread.
