@@ -91,7 +91,7 @@ func (r *root) commit(d, next document.Document, result command.Result, done fun
 
 // needsVerification reports whether an edit must preserve the outputs: a transform, or a change of the batch dimension.
 func needsVerification(step document.Step, before, after *model.Model) bool {
-	if hasCommand("dim set")(step) {
+	if document.HasCommand([]document.Step{step}, "dim set") {
 		_, changesBatch := verify.FindBatch(before, after)
 		return changesBatch
 	}

@@ -3,10 +3,8 @@ package tui
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"onnxtui/internal/app/command"
 	"onnxtui/internal/app/document"
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/display"
@@ -28,9 +26,9 @@ func suggestedPath(d document.Document) (path, reason string) {
 	extension := filepath.Ext(d.Path())
 	stem := strings.TrimSuffix(d.Path(), extension)
 	switch trained, trains := hasTraining(d.Saved()), hasTraining(d.Model()); {
-	case slices.ContainsFunc(unsaved, hasCommand("graph extract")):
+	case document.HasCommand(unsaved, "graph extract"):
 		return stem + ".part" + extension, "This is only part of the model. Use a new name to keep the whole model."
-	case slices.ContainsFunc(unsaved, hasCommand("graph append")):
+	case document.HasCommand(unsaved, "graph append"):
 		return stem + ".joined" + extension, "Another model was appended. Use a new name to keep the original model."
 	case trains && !trained:
 		return stem + ".train" + extension, "The model now needs more inputs. Use a new name to keep the original for inference."
@@ -47,13 +45,6 @@ func suggestedPath(d document.Document) (path, reason string) {
 func hasTraining(m *model.Model) bool {
 	_, imported := m.Opsets().Version(model.TrainingDomain)
 	return imported
-}
-
-// hasCommand returns a predicate for the edits that contain the named command.
-func hasCommand(name string) func(document.Step) bool {
-	return func(step document.Step) bool {
-		return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == name })
-	}
 }
 
 // describeRemainder says how much is left of a model that has lost more than half of its nodes or stored values. Otherwise it returns "".

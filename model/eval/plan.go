@@ -115,12 +115,7 @@ func planGraph(g *model.Graph) *graphPlan {
 }
 
 func usedValues(n model.Node) []model.Value {
-	values := n.Captures()
-	for slot := range n.NumInputs() {
-		if v, ok := n.Input(slot); ok {
-			values = append(values, v)
-		}
-	}
+	values := op.Operands(n)
 	for slot := range n.NumOutputs() {
 		if v, ok := n.Output(slot); ok {
 			values = append(values, v)

@@ -126,6 +126,13 @@ func (d Document) ScriptWith(change func(command.Line) command.Line) string {
 	return script.String()
 }
 
+// HasCommand reports whether any of the steps ran the named command.
+func HasCommand(steps []Step, name string) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool {
+		return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == name })
+	})
+}
+
 // Apply runs commands as one step. If a command fails or the context is canceled, no command has an effect. progress, which may be nil,
 // receives the number of finished commands, or the progress of a single command.
 func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...command.Line) (Document, command.Result, error) {

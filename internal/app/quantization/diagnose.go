@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/app/compare"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -131,7 +132,7 @@ func (s *analysis) diagnose(allStats []*tensorStats) {
 	eachNode(s.model.Graph(), func(n model.Node) {
 		var culprit *tensorStats
 		inherit := func() {
-			for _, v := range append(inputsAndOutputs(n)[:n.NumInputs()], n.Captures()...) {
+			for _, v := range op.Operands(n) {
 				if r := s.stats[v]; culprit == nil && r != nil && r.level == severe {
 					culprit = r
 				} else if culprit == nil {

@@ -3,6 +3,7 @@ package reproducer
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -21,19 +22,8 @@ type fragment struct {
 	failed, isNonFinite bool
 }
 
-// operands returns the values that a node or its subgraphs read.
-func operands(n model.Node) []model.Value {
-	var values []model.Value
-	for slot := range n.NumInputs() {
-		if v, given := n.Input(slot); given {
-			values = append(values, v)
-		}
-	}
-	return append(values, n.Captures()...)
-}
-
 func producers(n model.Node) (nodes []model.Node) {
-	for _, v := range operands(n) {
+	for _, v := range op.Operands(n) {
 		if producer, _, computed := v.Producer(); computed && v.Graph() == n.Graph() {
 			nodes = append(nodes, producer)
 		}
@@ -85,7 +75,7 @@ func neighbourhood(center model.Node, before, after int) []model.Node {
 func (p *fragment) inputs() (values []model.Value) {
 	isInside, isListed := p.members(), map[model.Value]bool{}
 	for _, n := range p.nodes {
-		for _, v := range operands(n) {
+		for _, v := range op.Operands(n) {
 			if producer, _, _ := v.Producer(); !isInside[producer] && !isListed[v] {
 				isListed[v], values = true, append(values, v)
 			}

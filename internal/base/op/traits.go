@@ -48,3 +48,13 @@ func IsRandom(n model.Node) bool {
 	}
 	return false
 }
+
+// Operands returns the values that a node reads: its inputs, and then the outer values that its subgraphs capture.
+func Operands(n model.Node) (values []model.Value) {
+	for slot := range n.NumInputs() {
+		if v, given := n.Input(slot); given {
+			values = append(values, v)
+		}
+	}
+	return append(values, n.Captures()...)
+}

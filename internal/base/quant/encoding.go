@@ -59,9 +59,6 @@ func dynamicWeightScale(n model.Node) (none model.Value) {
 	return none
 }
 
-// IsFromProducer reports whether the encoding comes from the value's producer.
-func (e Encoding) IsFromProducer() bool { return Output(e.Node, 0) == e.Value }
-
 // Find returns an encoding for each quantized value of a graph and its subgraphs: the encoding of the producer, or else of
 // the first consumer. A per-tensor encoding is propagated through nodes that only move elements.
 func Find(main *model.Graph) map[model.Value]Encoding {

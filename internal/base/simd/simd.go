@@ -52,9 +52,6 @@ var portable = instructionSet{"Go", 8, 8, &routines{}}
 // active is the best set that this processor has. GODEBUG=cpu.avx512f=off, and likewise cpu.avx2, chooses a lesser one.
 var active = append(supported(), portable)[0]
 
-// Name returns the instruction set in use.
-func Name() string { return active.name }
-
 // Lanes returns how many elements make a vector.
 func Lanes() int { return active.lanes }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"onnxtui/checker"
-	"onnxtui/internal/app/command"
 	"onnxtui/internal/app/document"
 	"onnxtui/internal/app/recording"
 	"onnxtui/tui/internal/ui"
@@ -127,11 +126,7 @@ func whenRunShown(condition func(*recording.Recording) bool) func(ui.App) bool {
 }
 
 func whenApplied(name string) func(ui.App) bool {
-	return whenState(func(s *ui.State) bool {
-		return slices.ContainsFunc(s.Document.History(), func(step document.Step) bool {
-			return slices.ContainsFunc(step.Lines, func(l command.Line) bool { return l.Command.Name == name })
-		})
-	})
+	return whenState(func(s *ui.State) bool { return document.HasCommand(s.Document.History(), name) })
 }
 
 func whileTraining(hint string) func(*ui.State) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/app/command"
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/outline"
@@ -62,7 +63,7 @@ func boundaryValues(end model.Value, steps int) (names []string) {
 				continue
 			}
 			inside[n] = true
-			for _, in := range inputsAndCaptures(n) {
+			for _, in := range op.Operands(n) {
 				if _, isConstant := outline.ConstantTensor(in); !isConstant && !seen[in] {
 					next, seen[in] = append(next, in), true
 				}
@@ -76,14 +77,4 @@ func boundaryValues(end model.Value, steps int) (names []string) {
 		}
 	}
 	return names
-}
-
-func inputsAndCaptures(n model.Node) []model.Value {
-	values := n.Captures()
-	for slot := range n.NumInputs() {
-		if v, ok := n.Input(slot); ok {
-			values = append(values, v)
-		}
-	}
-	return values
 }

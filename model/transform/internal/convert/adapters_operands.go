@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -144,11 +145,8 @@ func constantAsTensor(n *node) {
 			continue
 		}
 		n.dropAttributes(name)
-		n.setAttribute(model.TensorAttr("value", map[string]model.Tensor{
-			"value_float": model.Scalar(a.Float()), "value_floats": model.NewTensor(a.Floats(), int64(len(a.Floats()))),
-			"value_int": model.Scalar(a.Int()), "value_ints": model.NewTensor(a.Ints(), int64(len(a.Ints()))),
-			"value_string": model.Scalar(a.Text()), "value_strings": model.NewTensor(a.Texts(), int64(len(a.Texts()))),
-		}[name]))
+		t, _ := op.InlineConstant(name, a)
+		n.setAttribute(model.TensorAttr("value", t))
 	}
 }
 

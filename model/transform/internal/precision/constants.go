@@ -127,11 +127,11 @@ func (c *constant) measure(ctx context.Context, huge float64) error {
 	if err := t.CheckData(); err != nil {
 		return err
 	}
-	blocks, err := newBlockReader(t)
+	blocks, err := array.NewBlockReader(t)
 	c.magnitudes = magnitudes{smallestHuge: math.Inf(1), smallestNonzero: math.Inf(1)}
-	for err == nil && blocks.remaining > 0 {
+	for err == nil && blocks.More() {
 		var block *array.Array
-		if block, err = blocks.next(ctx); err == nil {
+		if block, err = blocks.Next(ctx); err == nil {
 			numbers := float32sOf(block)
 			if c.add(numbers, huge, t.Len() <= maxSmallElements); c.tensor.Len() == 1 {
 				c.scalar = float64(numbers[0])

@@ -28,23 +28,11 @@ func tensorOfConstant(n op.Node) (model.Tensor, bool) {
 	if len(attributes) != 1 {
 		return model.Tensor{}, false
 	}
-	switch a := attributes[0]; a.Name() {
-	case "value":
-		return append(a.Tensors(), model.Tensor{})[0], a.Kind() == onnxpb.AttributeProto_TENSOR && len(a.Tensors()) == 1
-	case "value_float":
-		return model.Scalar(a.Float()), true
-	case "value_int":
-		return model.Scalar(a.Int()), true
-	case "value_string":
-		return model.Scalar(a.Text()), true
-	case "value_floats":
-		return model.NewTensor(a.Floats(), int64(len(a.Floats()))), true
-	case "value_ints":
-		return model.NewTensor(a.Ints(), int64(len(a.Ints()))), true
-	case "value_strings":
-		return model.NewTensor(a.Texts(), int64(len(a.Texts()))), true
+	a := attributes[0]
+	if a.Name() == "value" && a.Kind() == onnxpb.AttributeProto_TENSOR && len(a.Tensors()) == 1 {
+		return a.Tensors()[0], true
 	}
-	return model.Tensor{}, false
+	return op.InlineConstant(a.Name(), a)
 }
 
 // maxConstantElements bounds the constants that a pattern reads.
