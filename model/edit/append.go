@@ -14,7 +14,7 @@ import (
 // A Connection feeds a value of the first model, usually an output, to an input of the second.
 type Connection struct{ Output, Input string }
 
-// Appending says how a second model is joined to a first.
+// Appending says how a second model is merged into a first.
 type Appending struct {
 	Connections []Connection
 
@@ -28,15 +28,15 @@ type Appending struct {
 // second model's other inputs and its outputs are added. The models must import the same version of each shared domain.
 // The result reads weights from the second model's files, so those files must not change until the result is saved. The
 // notes are sentences for the user about changes that may be unexpected.
-func (a Appending) Apply(first, second *model.Model) (joined *model.Model, notes []string, err error) {
+func (a Appending) Apply(first, second *model.Model) (merged *model.Model, notes []string, err error) {
 	j := &modelMerger{Appending: a, first: first, second: second}
 	for _, step := range []func() error{j.checkModels, j.matchTypes, j.renameFunctions, j.renameValues, j.renameNodes} {
 		if err := step(); err != nil {
 			return nil, nil, err
 		}
 	}
-	joined, err = j.merge()
-	return joined, j.notes, err
+	merged, err = j.merge()
+	return merged, j.notes, err
 }
 
 // A modelMerger holds the state of one call of Apply. Each step replaces first or second with a snapshot that has fewer conflicts.
@@ -53,7 +53,7 @@ func (j *modelMerger) notef(format string, args ...any) {
 func (j *modelMerger) checkModels() error {
 	for _, m := range []*model.Model{j.first, j.second} {
 		if _, trains := m.Opsets().Version(model.TrainingDomain); trains || len(m.TrainingInfo()) > 0 {
-			return errors.New("a model that is set up for training cannot be joined; " +
+			return errors.New("a model that is set up for training cannot be merged; " +
 				"run `training strip` on it, or export it for inference")
 		}
 	}
@@ -70,9 +70,9 @@ func (j *modelMerger) checkModels() error {
 		_, isDefined := j.first.Graph().Value(c.Output)
 		switch in, isTheirs := j.second.Graph().Value(c.Input); {
 		case !isDefined:
-			return fmt.Errorf("this model has no output %q", c.Output)
+			return fmt.Errorf("the first model has no output %q", c.Output)
 		case !isTheirs || !in.IsInput():
-			return fmt.Errorf("the other model has no input %q", c.Input)
+			return fmt.Errorf("the second model has no input %q", c.Input)
 		case slices.ContainsFunc(j.Connections[:i], func(earlier Connection) bool { return earlier.Input == c.Input }):
 			return fmt.Errorf("the input %q is connected twice; keep one", c.Input)
 		}
@@ -98,10 +98,10 @@ func (j *modelMerger) merge() (*model.Model, error) {
 	}
 	second, data, err := detachTensors(j.connect())
 	if err != nil {
-		return nil, fmt.Errorf("the other model's %w", err)
+		return nil, fmt.Errorf("the second model's %w", err)
 	}
 	ours, theirs := importedVersions(j.first), raw.Of(second).Root
-	joined := changeRoot(j.first, func(root *onnxpb.ModelProto) {
+	merged := changeRoot(j.first, func(root *onnxpb.ModelProto) {
 		setIfChanged(&root.IrVersion, root.GetIrVersion(), ir)
 		root.Graph, root.Functions = j.mergeGraphs(root.GetGraph(), theirs.GetGraph()), append(root.Functions, theirs.GetFunctions()...)
 		root.MetadataProps = j.mergeMetadata(root.GetMetadataProps(), theirs.GetMetadataProps())
@@ -115,8 +115,8 @@ func (j *modelMerger) merge() (*model.Model, error) {
 		}
 		root.Configuration = append(root.Configuration, raw.Without(theirs.GetConfiguration(), isDuplicate)...)
 	})
-	data.attachTo(joined)
-	return joined, nil
+	data.attachTo(merged)
+	return merged, nil
 }
 
 // connect returns the second model, with its connected inputs replaced by the first model's values.
@@ -178,7 +178,7 @@ func (j *modelMerger) mergeMetadata(ours, theirs entries) entries {
 			continue
 		} else if has {
 			key := uniqueName(j.Prefix+e.GetKey(), isTaken)
-			j.notef("Both models have the metadata key %q, so the other model's value is now under %q.", e.GetKey(), key)
+			j.notef("Both models have the metadata key %q, so the second model's value is now under %q.", e.GetKey(), key)
 			e = raw.Shallow(e)
 			e.Key = &key
 		}

@@ -32,7 +32,7 @@ func (j *modelMerger) renameValues() error {
 			switch secondNames[name] = name; {
 			case isPort[name] && isOurPort[name]:
 				secondNames[name] = fresh(j.Prefix + name)
-				j.notef("Both models have an input or an output %q, so the other model's is now %q.", name, secondNames[name])
+				j.notef("Both models have an input or an output %q, so the second model's is now %q.", name, secondNames[name])
 			case isPort[name] && ours.Taken(name):
 				firstNames[name] = fresh(name + "_inner")
 			case !isPort[name] && (j.PrefixesAll || ours.Taken(name)):
@@ -52,14 +52,14 @@ func (j *modelMerger) renameValues() error {
 // noteRenamed adds notes about the intermediate values that were renamed.
 func (j *modelMerger) noteRenamed(ours, theirs map[string]string, isPort map[string]bool) {
 	for _, old := range slices.Sorted(maps.Keys(ours)) {
-		j.notef("The other model's %q keeps its name, so this model's inner value of that name is now %q.", old, ours[old])
+		j.notef("The second model's %q keeps its name, so the first model's intermediate value of that name is now %q.", old, ours[old])
 	}
 	clashing := slices.DeleteFunc(slices.Sorted(maps.Keys(theirs)), func(old string) bool {
 		return theirs[old] == old || isPort[old] || slices.ContainsFunc(j.Connections, func(c Connection) bool { return c.Input == old })
 	})
 	if len(clashing) > 0 && !j.PrefixesAll {
-		j.notef("Renamed %s of the other model that clashed, such as %q to %q.",
-			display.Plural(len(clashing), "inner value"), clashing[0], theirs[clashing[0]])
+		j.notef("Renamed %s of the second model that clashed, such as %q to %q.",
+			display.Plural(len(clashing), "intermediate value"), clashing[0], theirs[clashing[0]])
 	}
 }
 
@@ -147,7 +147,8 @@ func (j *modelMerger) renameFunctions() error {
 	ours, theirs := operatorsOf(j.first), operatorsOf(j.second)
 	for _, f := range j.first.Functions() {
 		if own, isCalled := theirs[idOf(f)]; isCalled && own == nil {
-			return fmt.Errorf("%s is a function here, and an operator in the other model; run `function inline %[1]s` first", f.Name())
+			return fmt.Errorf("%s is a function in the first model, and an operator in the second model; run `function inline %[1]s` first",
+				f.Name())
 		}
 	}
 	names, isShared := map[operatorID]string{}, sharedFunctions(ours, j.second)
@@ -216,7 +217,7 @@ func sharedFunctions(ours map[operatorID]*model.Function, m *model.Model) map[op
 	return isShared
 }
 
-// refersToData reports whether a function has a tensor whose data is in a file. Equal messages do not prove that such data
+// refersToData reports whether a function has a tensor whose data is in a file. Equal TensorProtos do not prove that such data
 // is equal.
 func refersToData(f *model.Function) (refers bool) {
 	tree := raw.Of(f.Body().Model())

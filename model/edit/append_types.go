@@ -34,7 +34,7 @@ func (j *modelMerger) matchTypes() error {
 		if _, isConnected := dims[name]; !isConnected && ours[name] {
 			dims[name] = model.Named(uniqueName(name, func(name string) bool { return ours[name] || theirs[name] }))
 			theirs[dims[name].Name()] = true
-			j.notef("Both models have a dimension %q, and no connection makes them equal, so the other model's is now %q.",
+			j.notef("Both models have a dimension %q, and no connection makes them equal, so the second model's is now %q.",
 				name, dims[name])
 		}
 	}
@@ -64,7 +64,7 @@ func typeConflictError(c Connection, outputType, inputType model.Type) error {
 			advice = fmt.Sprintf("cast the output to %s first, with `output cast`", inputType.Elem)
 		}
 	}
-	return fmt.Errorf("%q gives %s, and the other model's %q takes %s; %s", c.Output, outputType, c.Input, inputType, advice)
+	return fmt.Errorf("%q gives %s, and the second model's %q takes %s; %s", c.Output, outputType, c.Input, inputType, advice)
 }
 
 // matchDims records in dims the first model's dimension for each symbolic dimension of the connected input.
@@ -79,11 +79,11 @@ func (j *modelMerger) matchDims(c Connection, outputType, inputType model.Type, 
 		earlier, isConnected := dims[d.Name()]
 		switch {
 		case isFixed && size >= 0 && len(given) > 0 && !isFixedDim(ours):
-			j.notef("Warning: %q gives %s and %q took %s, so the model runs only where axis %d is %d.",
+			j.notef("Warning: %q is %s and the input %q requires %s, so the merged model runs only if axis %d has size %d.",
 				c.Output, outputType, c.Input, inputType, axis, size)
 		case !slices.Contains(inputDims, d.Name()):
 		case isConnected && isFixedDim(earlier) && isFixedDim(ours) && earlier != ours:
-			return fmt.Errorf("%q gives %s, and the other model's %q takes %s, where %s is %s already",
+			return fmt.Errorf("%q gives %s, and the second model's %q takes %s, but another connection or axis has set %s to %s",
 				c.Output, outputType, c.Input, inputType, d, earlier)
 		case !isConnected || earlier == model.Dim{} || isFixedDim(ours):
 			dims[d.Name()] = ours

@@ -66,7 +66,7 @@ func (b *bypassPlan) connect(input model.Use) error {
 	in, hasInput := n.Input(input.Slot)
 	out, hasOutput := n.Output(0)
 	if !hasInput || !hasOutput || b.source(in) == out || !isSoleProducer(out, n) {
-		return errors.New("the node's input or output is missing or is written twice; delete it instead")
+		return errors.New("the node's input or output is missing or is defined twice; delete it instead")
 	}
 	for other := 1; other < n.NumOutputs(); other++ {
 		if v, ok := n.Output(other); ok && v.IsUsed() {

@@ -38,13 +38,10 @@ func MixedFloats(types *infer.Result, n model.Node) []int {
 	return slots[mixed]
 }
 
-// CastInputs inserts a Cast for each of a node's [MixedFloats] whose type differs from to. Other consumers of those values
-// are not changed.
+// CastInputs inserts a Cast for each of a node's [MixedFloats] whose type differs from to. Other consumers of those values are not changed.
+// To change the type of a model input, see [CastInput].
 func CastInputs(types *infer.Result, n model.Node, to model.Elem) (*model.Model, error) {
 	slots, g := MixedFloats(types, n), n.Graph()
-	if version, _ := g.OpsetVersion(model.DefaultDomain); version < 6 {
-		return nil, errors.New("a Cast needs opset 6 or later of the default domain")
-	}
 	if len(slots) == 0 {
 		return nil, errors.New("the node's floating-point inputs already have the types that it needs")
 	}
@@ -53,6 +50,9 @@ func CastInputs(types *infer.Result, n model.Node, to model.Elem) (*model.Model,
 	var nodes []*onnxpb.NodeProto
 	for _, slot := range slots {
 		if v, _ := n.Input(slot); types.Elem(v) != to {
+			if err := checkCast(g, types.Elem(v), to); err != nil {
+				return nil, err
+			}
 			reader.Input[slot] = namer.Fresh(v.Name() + "_" + to.String())
 			nodes = append(nodes, &onnxpb.NodeProto{
 				OpType: new("Cast"), Input: []string{v.Name()}, Output: []string{reader.GetInput()[slot]},

@@ -95,7 +95,7 @@ func Relink(m *model.Model, old, location string) (*model.Model, error) {
 }
 
 // NormalizeReferences drops the keys of external data that onnxruntime does not know,
-// and writes offsets and lengths as plain digits. What each reference means stays the same.
+// and writes offsets and lengths as plain digits. Each tensor still refers to the same bytes.
 func NormalizeReferences(m *model.Model) *model.Model {
 	return changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
 		entries := t.GetExternalData()

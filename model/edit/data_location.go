@@ -61,7 +61,7 @@ func relocateData(m *model.Model, choose func(model.Tensor) dataLocation) (*mode
 	return edited, nil
 }
 
-// detachTensors returns a model whose messages can be moved into another model. The caller must attach the payloads to that model.
+// detachTensors returns a model whose protobuf messages can be moved into another model. The caller must attach the payloads to that model.
 func detachTensors(m *model.Model) (*model.Model, pendingPayloads, error) {
 	return moveTensors(m, func(t model.Tensor) dataLocation {
 		switch p := raw.Of(t); {
@@ -137,7 +137,8 @@ func mayBeShape(t model.Tensor) bool {
 }
 
 // Externalize moves the tensors of at least threshold bytes to one new external data file, and the other tensors into the
-// model file. The data is written when the model is saved. Shapes, scales and strings always stay in the model file.
+// model file. The data is written when the model is saved. Strings, and small tensors that shape inference may read, such as a Reshape's
+// target, always stay in the model file.
 func Externalize(m *model.Model, threshold int64) (*model.Model, error) {
 	return relocateData(m, func(t model.Tensor) dataLocation {
 		if t.Size() < threshold || mayBeShape(t) {

@@ -23,7 +23,7 @@ type DimReport struct {
 	Mixing      []model.Node // nodes whose result for one sample depends on other samples or on the batch size
 	Unchecked   []model.Node // nodes that are not known to keep the samples independent
 	Waiting     []model.Node // nodes that also consume a value of the old size, derived from another input
-	Interleaved []model.Node // nodes that produce a model output in which the dimension is an inner part of an axis
+	Interleaved []model.Node // nodes that produce a model output in which the samples are interleaved along one axis
 }
 
 // SetDim sets one dimension of an input to a size or a symbolic name, and updates the declared shapes that depend on it.

@@ -107,7 +107,7 @@ func (f *dimFixer) newInput(inputs []string, fix dimtrace.Fix) string {
 	}
 }
 
-// offset adds the nodes that compute indices mod bounds + sample × the first bound.
+// offset adds the nodes that compute (indices mod bounds) + sample index × bounds[0], so that each sample reads its own rows.
 // The Mod converts negative indices to non-negative ones.
 func (f *dimFixer) offset(indices string, bounds []int64, rank int) string {
 	name := indices + dimtrace.OffsetName

@@ -11,14 +11,14 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Extract returns the part of a model that computes the values in to from the values in from. It keeps the inputs,
+// Extract returns the part of a model that has the values of from as inputs and the values of to as outputs. It keeps the inputs,
 // weights, functions and imports that this part needs, and drops the training info. If to[0] is in a subgraph, the part
 // runs without the enclosing If or Loop, and the subgraph's inputs become inputs of the model.
 func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) {
 	if len(to) == 0 || to[0].Graph() == types.Model().Graph() {
 		return extractMain(types, from, to)
 	}
-	lifted, err := hoistSubgraph(types, to[0].Graph())
+	hoisted, err := hoistSubgraph(types, to[0].Graph())
 	if err != nil {
 		return nil, err
 	}
@@ -26,11 +26,12 @@ func Extract(types *infer.Result, from, to []model.Value) (*model.Model, error) 
 	for i, v := range ends {
 		seen, _ := to[0].Graph().Value(v.Name())
 		var kept bool
-		if ends[i], kept = lifted.Graph().Value(v.Name()); !kept || seen != v {
-			return nil, fmt.Errorf("%q cannot be seen from %s, where %q is; leave it out", v.Name(), to[0].Graph().Path(), to[0].Name())
+		if ends[i], kept = hoisted.Graph().Value(v.Name()); !kept || seen != v {
+			return nil, fmt.Errorf("%q is not in the scope of graph %s, which contains %q; leave it out",
+				v.Name(), to[0].Graph().Path(), to[0].Name())
 		}
 	}
-	return extractMain(infer.Run(lifted), ends[:len(from)], ends[len(from):])
+	return extractMain(infer.Run(hoisted), ends[:len(from)], ends[len(from):])
 }
 
 // hoistSubgraph returns a model whose main graph has the nodes of inner, preceded by the outer nodes that run before inner.

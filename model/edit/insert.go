@@ -9,7 +9,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// checkNotShadowed returns an error if name is shadowed in a subgraph that consumes v, so that v cannot be replaced by name.
+// checkNotShadowed returns an error if name is shadowed in a subgraph that consumes v. In that subgraph, name would refer to the wrong
+// value.
 func checkNotShadowed(v model.Value, name string) error {
 	outer, _ := v.Graph().Value(name)
 	for _, use := range v.Uses() {
@@ -48,8 +49,8 @@ func replaceUses(v model.Value, name string, finish func(*onnxpb.GraphProto)) (*
 	}), nil
 }
 
-// InsertAfter adds a node that consumes v, and connects the other consumers of v to the new node's first output. If v is a
-// graph output, the new node's output takes over v's name.
+// InsertAfter adds a node that consumes v, and connects the other consumers of v to the new node's first output. If v is a graph output
+// that a node computes, the new node's output takes over v's name.
 func InsertAfter(v model.Value, spec model.NodeSpec) (*model.Model, error) {
 	g := v.Graph()
 	node, at, err := newNode(g, spec)

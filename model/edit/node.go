@@ -22,7 +22,7 @@ func checkNodeName(g *model.Graph, name string) error {
 	return nil
 }
 
-// RenameNode gives a node a name that no other in its graph has.
+// RenameNode renames a node. It fails if another node of the graph has that name.
 func RenameNode(n model.Node, name string) (*model.Model, error) {
 	return RenameNodes(n.Graph().Model(), Rename[model.Node]{n, name})
 }
@@ -90,7 +90,7 @@ func keepSorted(before, after *model.Model) (*model.Model, error) {
 	if _, err := Sort(before); err != nil {
 		return after, nil // the cycle existed before the edit
 	}
-	return nil, errors.New("that value depends on this node, so it would make a cycle")
+	return nil, errors.New("the new input depends on this node's output, so the edit would make a cycle")
 }
 
 // AddNode adds a node after the producers of its inputs.

@@ -160,7 +160,7 @@ func (c NodeChange) apply(old *onnxpb.NodeProto, namer func() *model.Namer) []*o
 	return append(writer.nodes, p)
 }
 
-// withAttributes keeps the message of an attribute whose value stays the same.
+// withAttributes returns list with the given attributes added or replaced. An attribute whose value is unchanged keeps its AttributeProto.
 func withAttributes(list []*onnxpb.AttributeProto, attributes []model.Attribute) []*onnxpb.AttributeProto {
 	list, places := slices.Clone(list), map[string]int{}
 	for i, a := range slices.Backward(list) {

@@ -15,8 +15,8 @@ import (
 
 type imports = []*onnxpb.OperatorSetIdProto
 
-// SetOpset imports a version of a domain, in place of any other. It converts
-// no node. The functions of [model.TrainingDomain] follow the model's import.
+// SetOpset sets the version at which the model imports a domain. It converts no node. Functions in [model.TrainingDomain] that import the
+// domain get the same version.
 func SetOpset(m *model.Model, domain string, version int64) (*model.Model, error) {
 	if version < 1 || version > math.MaxInt32 {
 		return nil, fmt.Errorf("an opset version is from 1 to %d, not %d", math.MaxInt32, version)

@@ -62,9 +62,9 @@ func withPortType(ports []*onnxpb.ValueInfoProto, name string, t model.Type) []*
 
 // checkCast returns an error if Cast does not support the types at the graph's opset.
 func checkCast(g *model.Graph, from, to model.Elem) error {
-	const integerToSince = 6
+	const castToIsIntSince = 6
 	version, _ := g.OpsetVersion(model.DefaultDomain)
-	if version < integerToSince {
+	if version < castToIsIntSince {
 		return errors.New("a Cast needs opset 6 or later of the default domain; run `opset convert 7` first")
 	}
 	casts := func(s *opset.Schema) bool {

@@ -44,7 +44,8 @@ func (p Preprocessing) Apply(in model.Value) (*model.Model, error) {
 	}
 	g := in.Graph()
 	if in.IsWeight() || in.IsOutput() {
-		return nil, fmt.Errorf("%q is also a weight or an output, which would no longer fit; remove that first", in.Name())
+		return nil, fmt.Errorf("%q is also a weight or a model output, so its type cannot change; remove the weight or the output first",
+			in.Name())
 	}
 	s := preprocessor{Preprocessing: p, nodeWriter: nodeWriter{graph: g, namer: g.Model().Namer()}, input: in.Name(), modelType: in.Type()}
 	given, err := s.write()
@@ -60,8 +61,8 @@ func (p Preprocessing) Apply(in model.Value) (*model.Model, error) {
 	}), nil
 }
 
-// channelAxis returns the model's channel axis, or -1 if there is none. This is the axis after the batch, unless only the
-// last axis has a plausible size: the number of means if there are several, or else 1, 3 or 4.
+// channelAxis returns the model's channel axis, or -1 if there is none. This is axis 1, or axis 0 for an image without a batch, unless only
+// the last axis has a plausible size: the number of means if there are several, or else 1, 3 or 4.
 func (p Preprocessing) channelAxis(shape []model.Dim) int {
 	first, last, counts := 1, len(shape)-1, model.Dims(1, 3, 4)
 	if means := max(len(p.Mean), len(p.Std)); means > 1 {

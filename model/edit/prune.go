@@ -50,7 +50,8 @@ func (l *liveness) isDeadInitializer(v model.Value) bool {
 	return v.IsWeight() && !l.hasValue(v) && (!v.IsInput() || mustBeInput)
 }
 
-// Prune removes the dead nodes, weights and functions, together with their declarations and annotations. It keeps every input.
+// Prune removes the dead nodes, weights and functions, together with their declarations and annotations. It keeps every input, except that
+// before IR version 4 a dead weight is removed from the inputs too.
 func Prune(m *model.Model) (*model.Model, Unused) {
 	l := findLive(m)
 	pruned := changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {

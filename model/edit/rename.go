@@ -164,7 +164,7 @@ func (r renameFunc) sharding(n *onnxpb.NodeProto) *onnxpb.NodeProto {
 	return n
 }
 
-// applyToBindings renames the training bindings of m. The keys of names are values of the snapshot before.
+// applyToBindings renames the training bindings of m. The values in names belong to before, which is the snapshot from which m was made.
 func (names valueNames) applyToBindings(before, m *model.Model) *model.Model {
 	infos := raw.Of(m).Root.GetTrainingInfo()
 	if !changeEach(&infos, func(i int, old *onnxpb.TrainingInfoProto) *onnxpb.TrainingInfoProto {

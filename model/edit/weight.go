@@ -13,7 +13,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Stored returns the constant tensor of a value: its initializer, or the tensor of the Constant node that produces it.
+// Stored returns the constant tensor of a value: its initializer, or the "value" attribute of the Constant node that produces it. Other
+// attributes, such as value_ints, are not read.
 func Stored(v model.Value) (model.Tensor, bool) {
 	if t, ok := v.Initializer(); ok {
 		return t, true
@@ -26,7 +27,7 @@ func Stored(v model.Value) (model.Tensor, bool) {
 	return model.Tensor{}, false
 }
 
-// A Weight is new dims and data for the tensor that is [Stored] for a value. The
+// A Weight holds a new shape and new data for a value's initializer or Constant node. The
 // data is in the layout of raw_data, and must not change afterwards.
 type Weight struct {
 	Value model.Value
@@ -34,7 +35,8 @@ type Weight struct {
 	Data  []byte
 }
 
-// SetWeights replaces tensors of m. A tensor that was external data is saved to a new data file.
+// SetWeights replaces tensors of m. An external tensor is saved to a new data file if it is larger than 1 KiB, and otherwise in the model
+// file.
 func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
 	const maxInlineBytes = 1 << 10
 	replaced, external := map[*onnxpb.TensorProto]*onnxpb.TensorProto{}, map[*onnxpb.TensorProto][]byte{}

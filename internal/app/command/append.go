@@ -20,10 +20,10 @@ import (
 func appendCommand() Command {
 	return Command{
 		Name: "graph append", Args: []Arg{{Name: "FILE"}}, run: appendModel,
-		Summary: "Join another model to the end of this one", Example: "graph append head.onnx connect=features:input",
+		Summary: "Merge a second model, which reads the outputs of the first", Example: "graph append head.onnx connect=features:input",
 		Options: []Arg{
-			{Name: "connect", Summary: "OUTPUT:INPUT pairs, of this model and the other; optional if each has only one", IsList: true},
-			{Name: "prefix", Summary: "for the other model's internal names; by default the file's name, on conflicts only"},
+			{Name: "connect", Summary: "OUTPUT:INPUT pairs, of the first model and the second; optional if each has only one", IsList: true},
+			{Name: "prefix", Summary: "for the second model's node and value names; by default the file's name, on conflicts only"},
 		},
 	}
 }
@@ -87,7 +87,7 @@ func portList(ports []model.Port) string {
 
 func (l Line) connections(first, second *model.Model) (connections []edit.Connection, err error) {
 	outputs, inputs := first.Graph().Outputs(), second.Graph().Inputs()
-	sides := fmt.Sprintf("this model gives %s, and the other takes %s", portList(outputs), portList(inputs))
+	sides := fmt.Sprintf("the first model gives %s, and the second takes %s", portList(outputs), portList(inputs))
 	for _, o := range l.Options {
 		if o.Key != "connect" {
 			continue
@@ -131,7 +131,7 @@ func parseConnection(first, second *model.Model, pair string) (found []edit.Conn
 
 // alignOpsets converts both models to the newer version of each domain that they share.
 func (l Line) alignOpsets(first, second *model.Model) (_, _ *model.Model, notes []string, err error) {
-	models, titles := []*model.Model{first, second}, []string{"this model", "the other model"}
+	models, titles := []*model.Model{first, second}, []string{"the first model", "the second model"}
 	for _, o := range first.Opsets() {
 		firstVersion, _ := first.Opsets().Version(o.Domain)
 		secondVersion, isShared := second.Opsets().Version(o.Domain)

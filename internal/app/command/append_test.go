@@ -33,7 +33,7 @@ func TestAppend(t *testing.T) {
 	for _, c := range []struct{ first, second, options, want, mention string }{
 		{
 			layer, layer, "", "h = Mul x w; y_inner = Relu h; b/h = Mul y_inner b/w; y = Relu b/h; y f32[n,2]",
-			`2 inner values of the other model that clashed`,
+			`2 intermediate values of the second model that clashed`,
 		},
 		{fork, "input i:0 f32[batch,2]; input q f32[n,2]; o = Add i:0 q; output o f32[batch,2]", "connect=p:0:i:0 prefix=s.",
 			"p:0 = Neg a:0; q = Abs a:0; o = Add p:0 s.q; q f32[n,2]; o f32[n,2]", `a dimension "n", and no connection makes them equal`},
@@ -42,20 +42,20 @@ func TestAppend(t *testing.T) {
 		{twice + call, twice + call, "", "y_inner = F x; y = F y_inner; weight_ = Add a a; y f32[n,2]", ""},
 		{twice + call, negate + call, "", "y_inner = F x; y = F_1 y_inner; weight_ = Add a a; b = Neg a; y f32[n,2]", ""},
 		{"ir 3; opset ai.onnx 8; input w f32[2]; " + layer, "input i f32[1,2]; o = HardSwish i; output o f32[1,2]", "",
-			"h = Mul x w; y = Relu h; o = HardSwish y; o f32[1,2]", "Converted this model from ai.onnx 8 to 20"},
+			"h = Mul x w; y = Relu h; o = HardSwish y; o f32[1,2]", "Converted the first model from ai.onnx 8 to 20"},
 		{layer, "opset ai.onnx 11; input i f32[n,2]; o = Squeeze i axes=0,; output o f32[2]", "",
-			"h = Mul x w; y = Relu h; o = Squeeze y o/constant; o f32[2]", "Converted the other model"},
+			"h = Mul x w; y = Relu h; o = Squeeze y o/constant; o f32[2]", "Converted the second model"},
 		{
 			layer, "input i f32[1,2]; o = Neg i; output o f32[1,2]", "",
-			"h = Mul x w; y = Relu h; o = Neg y; o f32[1,2]", "only where axis 0 is 1",
+			"h = Mul x w; y = Relu h; o = Neg y; o f32[1,2]", "only if axis 0 has size 1",
 		},
 		{layer, "graph t {; h = Neg i; output h; }; graph e {; y = Abs i; output y; }; input i f32[n,2]; input c bool[]; " +
 			"o = If c then_branch=@t else_branch=@e; output o f32[n,2]", "connect=y:i",
 			"h = Mul x w; y = Relu h; o = If c; b/h = Neg y; b/y = Abs y; o f32[n,2]", ""},
 
-		{layer, "input i f32[n,3]; output i f32[n,3]", "", `!"y" gives float32[n,2], and the other model's "i" takes float32[n,3]`, ""},
+		{layer, "input i f32[n,3]; output i f32[n,3]", "", `!"y" gives float32[n,2], and the second model's "i" takes float32[n,3]`, ""},
 		{layer, "input i f16[n,2]; output i f16[n,2]", "", "!`output cast`", ""},
-		{fork, layer, "", `!this model gives "p:0" float32[n,2], "q" float32[n,2], and the other takes "x" float32[n,2]`, ""},
+		{fork, layer, "", `!the first model gives "p:0" float32[n,2], "q" float32[n,2], and the second takes "x" float32[n,2]`, ""},
 		{fork, layer, "connect=q:y", "!not an OUTPUT:INPUT pair", ""},
 		{fork, layer, "connect=q:x,p:0:x", "!connected twice", ""},
 		{layer, "input i f32[n,2]; o = Add i h; output o f32[n,2]", "", "!lists what to fix there", ""},

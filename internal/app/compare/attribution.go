@@ -11,24 +11,25 @@ import (
 
 func (j *job) measurePairs() error {
 	done := 0
-	for _, l := range j.pairs {
+	for _, pair := range j.pairs {
 		if j.ctx.Err() != nil {
 			break
 		}
-		if l.a.shapeKey == "" || l.b.shapeKey == "" {
-			l.Difference = mismatch("no value")
+		if pair.a.shapeKey == "" || pair.b.shapeKey == "" {
+			pair.Difference = mismatch("no value")
 		} else {
-			l.Difference = measure(j.ctx, j.load(l.a), j.load(l.b), j.toleranceFor(l.a, l.b))
+			pair.Difference = measure(j.ctx, j.load(pair.a), j.load(pair.b), j.toleranceFor(pair.a, pair.b))
 		}
-		isUnsure := !j.isEdit && l.Error > 0 && (!l.isMeasurable() || l.b.isConstant())
-		l.isIgnored = !l.B.IsOutput() && (isUnsure || j.isVanishingBias(l))
+		mayBeFalsePair := !j.isEdit && pair.Error > 0 && (!pair.isMeasurable() || pair.b.isConstant())
+		pair.isIgnored = !pair.B.IsOutput() && (mayBeFalsePair || j.isVanishingBias(pair))
 		done++
 		j.progress("Measuring", done, len(j.pairs))
 	}
 	return nil
 }
 
-// attributeErrors sets each pair's Added. A false pair distorts a replay, so the replay is repeated without such pairs.
+// attributeErrors sets each pair's Added. A false pair (two values that do not really correspond) distorts the replay, so the replay is
+// repeated without false pairs.
 func (j *job) attributeErrors() error {
 	const maxReplays = 3
 	for i := range maxReplays {
@@ -47,20 +48,23 @@ func (j *job) attributeErrors() error {
 	return nil
 }
 
-// isMeasurable reports whether a pair holds real tensors of one shape and is not ignored. Only such errors can be traced by size.
-func (l *valuePair) isMeasurable() bool { return l != nil && !l.isIgnored && areComparable(l.a, l.b) }
+// isMeasurable reports whether a pair holds float or quantized tensors of one shape and is not ignored. Only for such a pair is the size of
+// the error meaningful.
+func (pair *valuePair) isMeasurable() bool {
+	return pair != nil && !pair.isIgnored && areComparable(pair.a, pair.b)
+}
 
-// ignoreHarmless ignores the differences in shapes, indices and similar values that do not affect the next real tensors.
+// ignoreHarmless ignores the differences in shapes, indices and similar values that do not affect the next float tensors.
 func (j *job) ignoreHarmless() {
-	effects := j.failingValues()
+	effects := j.faultSeeds()
 	for _, n := range slices.Backward(j.b.executed) {
 		var effect float64
 		for _, b := range j.b.resultsOf(n) {
-			l, own := j.pairs[b.value], effects[b.value]
-			if l.isMeasurable() && !b.isConstant() {
-				own = l.localError
-			} else if l != nil && l.Error > 0 && own <= max(float32Rtol, b.precision.rtol/10) {
-				l.isIgnored = true
+			pair, own := j.pairs[b.value], effects[b.value]
+			if pair.isMeasurable() && !b.isConstant() {
+				own = pair.localError
+			} else if pair != nil && pair.Error > 0 && own <= max(float32Rtol, b.precision.rtol/10) {
+				pair.isIgnored = true
 			}
 			effect = max(effect, own)
 		}
@@ -70,8 +74,9 @@ func (j *job) ignoreHarmless() {
 	}
 }
 
-// failingValues gives +Inf to the outputs that disagree, and to the inputs of B's node that failed.
-func (j *job) failingValues() map[model.Value]float64 {
+// faultSeeds gives +Inf to the outputs that disagree, and to the inputs of B's node that failed. The backward passes start from these
+// values.
+func (j *job) faultSeeds() map[model.Value]float64 {
 	sinks := map[model.Value]float64{}
 	for _, o := range j.outputs {
 		if !o.returned.Agree {
@@ -86,7 +91,8 @@ func (j *job) failingValues() map[model.Value]float64 {
 	return sinks
 }
 
-// unexplainedError returns the part of a node's error that the error of its inputs does not explain, even if the node doubles that.
+// unexplainedError returns the part of a node's error that the error of its inputs does not explain, assuming that the node at most doubles
+// its input error.
 func unexplainedError(local, given float64) float64 {
 	const maxInputError = 0.08 // beyond this, the node's own error cannot be estimated
 	if given > maxInputError {
@@ -104,44 +110,44 @@ func (j *job) setAdded() (worsened []*valuePair) {
 			given = max(given, passed[v])
 		}
 		for _, b := range j.b.resultsOf(n) {
-			l := j.pairs[b.value]
-			if passed[b.value] = given; l == nil {
+			pair := j.pairs[b.value]
+			if passed[b.value] = given; pair == nil {
 				continue
-			} else if l.Added = 0; l.isIgnored || b.isConstant() && !b.value.IsOutput() {
+			} else if pair.Added = 0; pair.isIgnored || b.isConstant() && !b.value.IsOutput() {
 				continue
 			}
-			own := unexplainedError(l.localError, given)
-			l.Added = min(own, l.Error)
-			if given == 0 || !quant.IsDataMovement(n) && !b.isProducedBy("Relu", "Clip") { // those do not round
-				l.Added = max(l.Added, min(l.roundingError, l.localError, l.Error))
+			own := unexplainedError(pair.localError, given)
+			pair.Added = min(own, pair.Error)
+			if given == 0 || !quant.IsDataMovement(n) && !b.isProducedBy("Relu", "Clip") { // these nodes add no rounding error
+				pair.Added = max(pair.Added, min(pair.roundingError, pair.localError, pair.Error))
 			}
-			if own > 3*l.Error && own > float32Rtol/10 {
-				worsened = append(worsened, l)
+			if own > 3*pair.Error && own > float32Rtol/10 {
+				worsened = append(worsened, pair)
 			}
-			passed[b.value] = l.propagatedError()
+			passed[b.value] = pair.propagatedError()
 		}
 	}
 	return worsened
 }
 
 // isVanishingBias reports whether a dequantized bias is so near 0 that rounding gives it a large but harmless relative error.
-func (j *job) isVanishingBias(l *valuePair) bool {
-	t, isStored := quant.Stored(quant.Input(l.b.node, 0))
-	if !isStored || t.Elem() != model.Int32 || !l.b.isProducedBy("DequantizeLinear") || l.Error < 0.01 {
+func (j *job) isVanishingBias(pair *valuePair) bool {
+	t, isStored := quant.Stored(quant.Input(pair.b.node, 0))
+	if !isStored || t.Elem() != model.Int32 || !pair.b.isProducedBy("DequantizeLinear") || pair.Error < 0.01 {
 		return false
 	}
-	scales := j.b.decoder.Parameter(quant.Input(l.b.node, 1))
-	return scales != nil && !l.a.isComputed() && l.MaxAbs <= runner.Measure(j.ctx, scales, 1).Largest()
+	scales := j.b.decoder.Parameter(quant.Input(pair.b.node, 1))
+	return scales != nil && !pair.a.isComputed() && pair.MaxAbs <= runner.Measure(j.ctx, scales, 1).Largest()
 }
 
-func (l *valuePair) propagatedError() float64 {
+func (pair *valuePair) propagatedError() float64 {
 	switch {
-	case l.isSubstituted:
-		return l.roundingError
-	case l.localError > 0 && l.b.sample == nil: // one different index or size can cause any error
+	case pair.isSubstituted:
+		return pair.roundingError
+	case pair.localError > 0 && pair.b.sample == nil: // one different index or size can cause any error
 		return math.Inf(1)
 	}
-	return l.localError
+	return pair.localError
 }
 
 // ignoreFalsePairs ignores the substituted values that increased a node's error, back to where their difference began. It reports whether
@@ -149,9 +155,9 @@ func (l *valuePair) propagatedError() float64 {
 func (j *job) ignoreFalsePairs(worsened []*valuePair) (found bool) {
 	for _, target := range worsened {
 		for stack := []*valuePair{target}; len(stack) > 0; {
-			l := stack[len(stack)-1]
+			pair := stack[len(stack)-1]
 			stack = stack[:len(stack)-1]
-			for _, source := range j.regionOf(l).sources {
+			for _, source := range j.regionOf(pair).sources {
 				if source.isSubstituted && !source.isIgnored && source.Error > 2*target.Error {
 					if source.isIgnored, found = true, true; source.localError < source.Error/2 || slices.Contains(worsened, source) {
 						stack = append(stack, source)
@@ -169,8 +175,8 @@ type region struct {
 	sources []*valuePair
 }
 
-func (j *job) regionOf(l *valuePair) (r region) {
-	r.nodes = j.b.upstream(l.b, func(v model.Value) bool {
+func (j *job) regionOf(pair *valuePair) (r region) {
+	r.nodes = j.b.upstream(pair.b, func(v model.Value) bool {
 		source := j.pairs[v]
 		ends := source != nil && !source.isIgnored && !source.b.isConstant()
 		if ends {

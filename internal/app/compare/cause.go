@@ -25,11 +25,11 @@ func (j *job) findCause() *Cause {
 	o := j.outputs[slices.IndexFunc(j.outputs, func(o *outputPair) bool { return !o.returned.Agree })]
 	reason := "no earlier node was found to add that error"
 	if o.Agree && o.Error < o.returned.Error/2 && (!j.a.isLive || !j.b.isLive) {
-		reason = "it agrees in the run without graph optimizations, so those are the likely cause"
-	} else if l := j.largestErrorSource(); l != nil {
-		c := j.explain(l)
-		if peers := j.countSimilarSources(l); peers > 2 && l.Added < o.returned.Error/2 {
-			c.Message += fmt.Sprintf(". It does not stand out: %d other nodes add at least half as much, and the error builds up", peers)
+		reason = "the output agrees in a run without graph optimizations, so they are the likely cause"
+	} else if pair := j.largestErrorSource(); pair != nil {
+		c := j.explain(pair)
+		if peers := j.countSimilarSources(pair); peers > 2 && pair.Added < o.returned.Error/2 {
+			c.Message += fmt.Sprintf(". %d other nodes each add at least half as much, so the error accumulates", peers)
 		}
 		return c
 	}
@@ -38,8 +38,8 @@ func (j *job) findCause() *Cause {
 }
 
 func (j *job) countSimilarSources(worst *valuePair) (peers int) {
-	for _, l := range j.pairs {
-		if l != worst && l.Added >= worst.Added/2 {
+	for _, pair := range j.pairs {
+		if pair != worst && pair.Added >= worst.Added/2 {
 			peers++
 		}
 	}
@@ -55,19 +55,20 @@ func (j *job) largestErrorSource() (worst *valuePair) {
 		// grossError is an error after which later values differ too much to be paired reliably, unless the operators are the same.
 		grossError = 0.2
 	)
-	reach, highest := j.failingValues(), 0.0 // the least error on a value's best way to a sink
+	// reach holds how much of each value's error can reach a seed: the smallest error along a path, maximized over all paths.
+	reach, highest := j.faultSeeds(), 0.0
 	for _, n := range slices.Backward(j.b.executed) {
 		var onward float64
 		for _, b := range j.b.resultsOf(n) {
 			own := reach[b.value]
-			if l := j.pairs[b.value]; l != nil && !l.isIgnored {
-				own = min(own, l.Error)
-				score := min(l.Added, maxDamping*own)
+			if pair := j.pairs[b.value]; pair != nil && !pair.isIgnored {
+				own = min(own, pair.Error)
+				score := min(pair.Added, maxDamping*own)
 				if !j.roundsIdentically {
-					score = min(score, max(grossError, l.b.precision.maxNodeError))
+					score = min(score, max(grossError, pair.b.precision.maxNodeError))
 				}
 				if score > 0 && score >= highest {
-					worst, highest = l, score
+					worst, highest = pair, score
 				}
 			}
 			onward = max(onward, own)
@@ -97,8 +98,8 @@ func (j *job) failureCause() *Cause {
 	c := &Cause{Node: j.b.failure.Node, Value: quant.Output(j.b.failure.Node, 0), Message: fails(j.b)}
 	if j.a.failure != nil {
 		c.Message += ". " + fails(j.a)
-	} else if l := j.largestErrorSource(); l != nil && (l.Mismatch != "" || l.b.sample == nil) {
-		c.Message += ". Before that, " + j.explain(l).Message
+	} else if pair := j.largestErrorSource(); pair != nil && (pair.Mismatch != "" || pair.b.sample == nil) {
+		c.Message += ". Before that, " + j.explain(pair).Message
 	} else if changes := j.changesIn(c.Node, j.structuralMatch(c.Node), 0); len(changes) > 0 {
 		c.Value, c.Message = changes[0].value, c.Message+". Its "+changes[0].text
 	}
@@ -122,24 +123,24 @@ func (j *job) describeDifference(d Difference, by float64) string {
 }
 
 // explain searches the nodes that produced a pair's error for the reason.
-func (j *job) explain(l *valuePair) *Cause {
-	c := &Cause{Node: l.b.node, Value: l.B, Pair: l.Pair}
-	r := j.regionOf(l)
-	reason := j.roundingReason(l, c)
-	if change, found := j.largestChange(l, r); found && (reason == "" || l.isEquivalent) {
+func (j *job) explain(pair *valuePair) *Cause {
+	c := &Cause{Node: pair.b.node, Value: pair.B, Pair: pair.Pair}
+	r := j.regionOf(pair)
+	reason := j.roundingReason(pair, c)
+	if change, found := j.largestChange(pair, r); found && (reason == "" || pair.isEquivalent) {
 		c.Node, c.Value, reason = change.node, change.value, "Its "+change.text
 	} else if reason == "" {
-		reason = j.otherReason(l, r)
+		reason = j.otherReason(pair, r)
 	}
-	if c.Value != l.B && !c.Node.Touches(c.Value) { // a scale that is applied later
+	if c.Value != pair.B && !c.Node.Touches(c.Value) { // a scale that is applied later
 		c.Node = c.Value.Uses()[0].Node
 	}
 	result := "its result"
-	if c.Node != l.b.node {
-		result = fmt.Sprintf("the result of %s", runner.Label(l.b.node, nil))
+	if c.Node != pair.b.node {
+		result = fmt.Sprintf("the result of %s", runner.Label(pair.b.node, nil))
 	}
 	c.Message = fmt.Sprintf("%s adds the most error: given the same inputs, %s %s",
-		runner.Label(c.Node, nil), result, j.describeDifference(l.Difference, l.Added))
+		runner.Label(c.Node, nil), result, j.describeDifference(pair.Difference, pair.Added))
 	if reason != "" {
 		c.Message += ". " + reason
 	}
@@ -147,21 +148,21 @@ func (j *job) explain(l *valuePair) *Cause {
 }
 
 // roundingReason explains an error that B's element type cannot avoid. For a quantized value, it sets c.Value to the scale.
-func (j *job) roundingReason(l *valuePair, c *Cause) string {
-	if l.roundingError < l.Added/2 || l.roundingError == 0 {
+func (j *job) roundingReason(pair *valuePair, c *Cause) string {
+	if pair.roundingError < pair.Added/2 || pair.roundingError == 0 {
 		return ""
 	}
-	s := runner.Measure(j.ctx, j.load(l.a).parts[0], 1)
+	s := runner.Measure(j.ctx, j.load(pair.a).parts[0], 1)
 	span := fmt.Sprintf("values from %s to %s", formatNumber(s.Min), formatNumber(s.Max))
-	if l.b.grid == nil {
-		if math.IsInf(l.roundingError, 0) {
-			return fmt.Sprintf("In %s it has %s, which overflow %s", j.a.Name, span, l.b.elem)
+	if pair.b.quantParams == nil {
+		if math.IsInf(pair.roundingError, 0) {
+			return fmt.Sprintf("In %s it has %s, which overflow %s", j.a.Name, span, pair.b.elem)
 		}
-		return fmt.Sprintf("That is what rounding to %s loses", l.b.elem)
+		return fmt.Sprintf("Rounding to %s explains this error", pair.b.elem)
 	}
-	g := l.b.grid
-	if c.Value = j.b.decoder.Encodings[l.B].Scale; len(g.Scales) > 1 {
-		return fmt.Sprintf("That is what quantizing to %s with the scales %q loses", g.Elem, c.Value.Name())
+	g := pair.b.quantParams
+	if c.Value = j.b.decoder.Encodings[pair.B].Scale; len(g.Scales) > 1 {
+		return fmt.Sprintf("Quantizing to %s with the scales %q explains this error", g.Elem, c.Value.Name())
 	}
 	lowest, highest := g.Limits()
 	scale, zero := float64(g.Scales[0]), float64(g.Zeros[0])

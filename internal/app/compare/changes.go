@@ -21,10 +21,10 @@ type constantChange struct {
 }
 
 // largestChange returns the change in a region that best explains a pair's error.
-func (j *job) largestChange(l *valuePair, r region) (constantChange, bool) {
+func (j *job) largestChange(pair *valuePair, r region) (constantChange, bool) {
 	var changes []constantChange
 	// If the two regions have different numbers of weights, some weights were folded into others, and all would look changed.
-	inA := j.constantsBefore(l, r)
+	inA := j.constantsBefore(pair, r)
 	excess := countWeights(inA)
 	for _, n := range r.nodes {
 		excess -= countWeights(slices.DeleteFunc(dataInputs(n), j.b.decoder.IsParameter))
@@ -32,16 +32,17 @@ func (j *job) largestChange(l *valuePair, r region) (constantChange, bool) {
 	isFolded := excess > 1 || excess < -1
 	for _, n := range r.nodes {
 		if equivalent := j.equivalentNode(n); equivalent != (model.Node{}) {
-			changes = append(changes, j.changesIn(n, equivalent, l.Added)...)
+			changes = append(changes, j.changesIn(n, equivalent, pair.Added)...)
 			continue
 		}
 		if isFolded {
 			continue
 		}
-		changes = append(changes, j.changesAmong(n, inA, l.Added)...)
+		changes = append(changes, j.changesAmong(n, inA, pair.Added)...)
 	}
-	if x, y := j.a.decoder.Encodings[l.A], j.b.decoder.Encodings[l.B]; l.a.grid != nil && l.b.grid != nil && y.Node != l.b.node {
-		changes = slices.Concat(changes, j.changeOf(y.Node, y.Scale, x.Scale, l.Added), j.changeOf(y.Node, y.Zero, x.Zero, l.Added))
+	if x, y := j.a.decoder.Encodings[pair.A], j.b.decoder.Encodings[pair.B]; pair.a.quantParams != nil && pair.b.quantParams != nil &&
+		y.Node != pair.b.node {
+		changes = slices.Concat(changes, j.changeOf(y.Node, y.Scale, x.Scale, pair.Added), j.changeOf(y.Node, y.Zero, x.Zero, pair.Added))
 	}
 	if len(changes) == 0 && excess == -1 {
 		return j.extraWeight(r, inA)
@@ -72,8 +73,8 @@ func (j *job) extraWeight(r region, inA []model.Value) (constantChange, bool) {
 // equivalentNode returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
 func (j *job) equivalentNode(n model.Node) model.Node {
 	for _, b := range j.b.resultsOf(n) {
-		if l := j.pairs[b.value]; l != nil && l.isEquivalent && !l.isIgnored {
-			return l.a.node
+		if pair := j.pairs[b.value]; pair != nil && pair.isEquivalent && !pair.isIgnored {
+			return pair.a.node
 		}
 	}
 	if j.roundsIdentically {
@@ -113,14 +114,14 @@ func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []constant
 	}
 	x, y := quant.Constant(j.ctx, a), quant.Constant(j.ctx, b)
 	folded := j.a.records[a]
-	if x == nil && folded != nil && folded.isInputIndependent && folded.elem != model.Undefined && folded.grid == nil {
+	if x == nil && folded != nil && folded.isInputIndependent && folded.elem != model.Undefined && folded.quantParams == nil {
 		x = j.load(folded).parts[0] // B has constant-folded nodes that A still runs
 	}
 	if x == nil || y == nil {
 		return nil
 	}
-	if c, grid := j.b.decode(b, y); grid != nil && x.Elem.IsFloat() {
-		return j.describeDequantized(n, b, matchOf(j.ctx, a, x, c.parts[0]), x, y, added)
+	if c, params := j.b.decode(b, y); params != nil && x.Elem.IsFloat() {
+		return j.dequantizedChanges(n, b, matchOf(j.ctx, a, x, c.parts[0]), x, y, added)
 	}
 	return j.describe(n, b, matchOf(j.ctx, a, x, y), x, y, added)
 }
@@ -136,16 +137,16 @@ func countWeights(values []model.Value) (count int) {
 }
 
 // nodesInA returns the nodes of A that correspond to a region of B.
-func (j *job) nodesInA(l *valuePair, r region) []model.Node {
-	return j.a.upstream(l.a, func(v model.Value) bool {
+func (j *job) nodesInA(pair *valuePair, r region) []model.Node {
+	return j.a.upstream(pair.a, func(v model.Value) bool {
 		return slices.ContainsFunc(r.sources, func(source *valuePair) bool { return j.corresponds(v, source.B) })
 	})
 }
 
 // constantsBefore returns the float constants of [job.nodesInA].
-func (j *job) constantsBefore(l *valuePair, r region) []model.Value {
-	constants := []model.Value{l.A}
-	for _, n := range j.nodesInA(l, r) {
+func (j *job) constantsBefore(pair *valuePair, r region) []model.Value {
+	constants := []model.Value{pair.A}
+	for _, n := range j.nodesInA(pair, r) {
 		constants = append(constants, dataInputs(n)...)
 	}
 	return slices.DeleteFunc(constants, func(v model.Value) bool {
@@ -164,7 +165,7 @@ func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (chan
 		c, _ := j.b.decode(v, stored)
 		if y := c.parts[0]; y.Elem.IsFloat() && (y.Len() > 1 || v.IsWeight() && y.Rank() > 0) {
 			if m, x := j.mostSimilar(inA, y); x != nil {
-				changes = append(changes, j.describeDequantized(n, v, m, x, y, added)...)
+				changes = append(changes, j.dequantizedChanges(n, v, m, x, y, added)...)
 			}
 		}
 	}

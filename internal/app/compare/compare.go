@@ -37,7 +37,7 @@ type Options struct {
 	Threads int
 	Seed    uint64
 
-	// Progress receives the number of finished nodes of a stage. The total is 0 if it is not known.
+	// Progress receives the number of nodes or pairs that a stage has finished. The total is 0 if it is not known.
 	Progress func(stage string, done, total int64)
 }
 
@@ -91,7 +91,7 @@ type Cause struct {
 	// Message has no final period.
 	Message string
 
-	// Pair is where the error first shows. It is the zero Pair if a node failed.
+	// Pair is the pair whose node adds the most error, or else the first output that disagrees. It is the zero Pair if a node failed.
 	Pair Pair
 }
 

@@ -62,7 +62,7 @@ func TestTheCauseIsWhatAddsTheMostError(t *testing.T) {
 		node, value string
 		mentions    []string
 	}{
-		{"not what amplifies", chain, []string{"1 2 3", "1 2 3.1"}, "weigh", "w", []string{`weight "w" is [1,2,3.1], and [1,2,3] in A`}},
+		{"not what amplifies", chain, []string{"1 2 3", "1 2 3.1"}, "weigh", "w", []string{`weight "w" is [1,2,3.1], but [1,2,3] in A`}},
 		{"not what comes first", chain, []string{"1 2 3", "1 2 3.01", "f32[] 20", "f32[] 21"}, "grow", "k", []string{"by 5%"}},
 		{
 			"not a dead branch", chain + "; weight u f32[] 1; z = Mul x u",
@@ -72,12 +72,12 @@ func TestTheCauseIsWhatAddsTheMostError(t *testing.T) {
 			[]string{":20", ":30"}, "grow", "k", []string{"constant"}},
 		{
 			"operands in another order", chain, []string{"Mul c k", "Mul k c", "f32[] 20", "f32[] 2"},
-			"grow", "k", []string{"is 2, and 20 in A"},
+			"grow", "k", []string{"is 2, but 20 in A"},
 		},
 		{"a bias that A lacks", chain, []string{"y = Exp d", "weight u f32[3] 1 2 3; e = Add d u name=bias; y = Exp e"}, "bias", "u", nil},
 		{"an operator", chain, []string{"Sub b x", "Add b x"}, "mix", "c", []string{`comes from Sub "mix"`}},
 		{"a wire", chain, []string{"Sub b x", "Sub a x"}, "mix", "c", []string{`input 0 is "a", and in A it is "b"`}},
-		{"an attribute", attributed, []string{"0.1", "0.2"}, "leak", "a", []string{"alpha is 0.2, and 0.1 in A"}},
+		{"an attribute", attributed, []string{"0.1", "0.2"}, "leak", "a", []string{"alpha is 0.2, but 0.1 in A"}},
 		{"a shape", attributed, []string{"1,0", "0,1"}, "turn", "b", []string{"shape [4,3], not [3,4]", "perm"}},
 		{"a NaN", chain, []string{"Exp d", "Log d"}, "last", "y", []string{"has NaN"}},
 		{"an index", "input x f32[4,3]; output y; a = Neg x; i = ArgMax a axis=1 name=pick; y = GatherElements x i axis=1",
@@ -148,6 +148,13 @@ func TestANodeThatFailsOnEitherSide(t *testing.T) {
 	}
 	Equal(t, sketched(t, healthy, broken).Cause.Value.Name(), "s")
 	Equal(t, sketched(t, broken, broken).Agree, false)
+}
+
+func TestAnEmptyOutputOfAQuantizedModelIsCountedOnce(t *testing.T) {
+	const head = "input x f32[16,2]; input none f32[0]; output y; output e; e = Relu none; "
+	const quantized = "weight s f32[] 0.03; weight z u8[] 128; q = QuantizeLinear x s z; y = DequantizeLinear q s z"
+	r := sketched(t, head+"y = Identity x", head+quantized)
+	Equal(t, []any{r.Tolerance.Basis, r.EmptyOutputs}, []any{"8-bit quantization", 1})
 }
 
 func TestQuantizedValuesPairWithFloatOnes(t *testing.T) {

@@ -7,14 +7,15 @@ import (
 	"onnxtui/model"
 )
 
-// findNearest searches by elements, for the values of B that no proposed counterpart already equals.
+// findNearest finds the nearest value of A for each value of B, by comparing their samples. It stops early if a proposed counterpart is
+// equal.
 func (p *matcher) findNearest() {
 	inA := p.a.byShapeKey()
 	for shapeKey, list := range p.b.byShapeKey() {
 		s := newCandidateIndex(inA[shapeKey])
 		for i, b := range list {
-			least := p.updateNearest(b, p.proposals(b), noDistance)
-			if least > sameDistance && (least == noDistance || !p.roundsIdentically) && p.ctx.Err() == nil {
+			least := p.updateNearest(b, p.proposals(b), incomparable)
+			if least > sameDistance && (least == incomparable || !p.roundsIdentically) && p.ctx.Err() == nil {
 				p.updateNearest(b, s.near(b, float64(i)/float64(len(list))), least)
 			}
 		}
@@ -28,7 +29,7 @@ func (p *matcher) updateNearest(b *valueRecord, candidates []*valueRecord, least
 		if known, isKnown := p.minDistance[a.fingerprint]; !isKnown || d < known {
 			p.minDistance[a.fingerprint] = d
 		}
-		if d < least || d == least && d < noDistance && a.isProducedBy(b.node.OpType()) && !p.nearest[b].isProducedBy(b.node.OpType()) {
+		if d < least || d == least && d < incomparable && a.isProducedBy(b.node.OpType()) && !p.nearest[b].isProducedBy(b.node.OpType()) {
 			p.nearest[b], least = a, d
 		}
 	}
@@ -120,7 +121,7 @@ func (p *matcher) nearestSibling(b *valueRecord) (best *valueRecord) {
 	if i < 0 || p.pairs[inputs[i]] == nil {
 		return nil
 	}
-	least := float64(noDistance)
+	least := float64(incomparable)
 	for _, use := range p.consumersOf(p.pairs[inputs[i]].a) {
 		for _, a := range p.a.resultsOf(use.Node) {
 			d := distance(a, b)

@@ -13,8 +13,8 @@ import (
 	"onnxtui/model"
 )
 
-// describeDequantized is like describe for a weight that may be quantized. If the weight is a multiple of A's, it blames the scale.
-func (j *job) describeDequantized(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []constantChange {
+// dequantizedChanges is like describe for a weight that may be quantized. If the weight is a multiple of A's, it blames the scale.
+func (j *job) dequantizedChanges(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []constantChange {
 	e, isQuantized := j.b.decoder.Encodings[v]
 	switch {
 	case !isQuantized:
@@ -42,7 +42,7 @@ func (j *job) describe(n model.Node, v model.Value, m WeightMatch, x, y *array.A
 	text := j.describeDifference(m.Difference, m.Error)
 	switch {
 	case max(x.Len(), y.Len()) <= few && x.Elem != model.String && !slices.Equal(runner.Texts(x), runner.Texts(y)):
-		text = fmt.Sprintf("is %s, and %s in %s", formatElements(y), formatElements(x), j.a.Name)
+		text = fmt.Sprintf("is %s, but %s in %s", formatElements(y), formatElements(x), j.a.Name)
 	case m.Factor > 0 && fmt.Sprintf("%.4g", m.Factor) != "1":
 		text = fmt.Sprintf("is %.4g times that of %s", m.Factor, j.a.Name)
 	case m.Mismatch == "":

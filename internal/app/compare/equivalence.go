@@ -14,7 +14,7 @@ func (p *matcher) inputsCorrespond(a, b *valueRecord) bool {
 	for slot := range max(a.node.NumInputs(), b.node.NumInputs()) {
 		x, y := p.correspondingInput(a.node, b.node, slot), quant.Input(b.node, slot)
 		// Exporters compute a shape or an index in many ways, and the output's shape shows whether the result was the same.
-		isSize := slot > 0 && areComparable(a, b) && (p.a.isInteger(x) || p.b.isInteger(y))
+		isSize := slot > 0 && areComparable(a, b) && (p.a.isNonFloat(x) || p.b.isNonFloat(y))
 		if !p.corresponds(x, y) && (!p.a.isInputIndependent(x) || !p.b.isInputIndependent(y)) && (!isSize || p.isEdit) {
 			return false
 		}
@@ -36,11 +36,11 @@ func (j *job) correspondingInput(a, b model.Node, slot int) model.Value {
 
 // corresponds reports whether a value of A is the counterpart of a value of B, or a copy of that counterpart.
 func (j *job) corresponds(a, b model.Value) bool {
-	l, candidate := j.pairs[b], j.a.records[a]
-	return l != nil && (l.A == a || candidate != nil && candidate.isDistinctive() && distance(candidate, l.a) == 0)
+	pair, candidate := j.pairs[b], j.a.records[a]
+	return pair != nil && (pair.A == a || candidate != nil && candidate.isDistinctive() && distance(candidate, pair.a) == 0)
 }
 
-func (r *sideRun) isInteger(v model.Value) bool {
+func (r *sideRun) isNonFloat(v model.Value) bool {
 	return r.records[v] != nil && r.records[v].sample == nil
 }
 

@@ -88,7 +88,7 @@ func (j *job) matchInputs() error {
 		if j.b.inputs[port.Name].IsZero() {
 			return fmt.Errorf("the input %q (%s) is not given", port.Name, port.Type)
 		} else if j.inputNames[port.Name] == "" {
-			j.note("%s has no input for %q of %s.", j.a.Name, port.Name, j.b.Name)
+			j.note("%s has no counterpart for the input %q of %s.", j.a.Name, port.Name, j.b.Name)
 		}
 	}
 	return j.generateMissing(missing, dims)
@@ -125,7 +125,7 @@ func (j *job) generateMissing(missing []string, dims map[string]int64) error {
 	for _, in := range set.Inputs {
 		if slices.Contains(missing, in.Name) {
 			j.a.inputs[in.Name] = eval.ValueOf(in.Value)
-			j.note("%s has no input for %q of %s, so that input was generated.", j.b.Name, in.Name, j.a.Name)
+			j.note("%s has no counterpart for the input %q of %s, so that input was generated.", j.b.Name, in.Name, j.a.Name)
 		}
 	}
 	return nil

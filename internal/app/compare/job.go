@@ -62,8 +62,8 @@ func (j *job) finish() error {
 	for n := range j.b.graph.Nodes() {
 		for _, b := range j.b.resultsOf(n) {
 			r.Computed++
-			if l := j.pairs[b.value]; l != nil && j.isReported(l) {
-				r.Values = append(r.Values, l.Pair)
+			if pair := j.pairs[b.value]; pair != nil && j.isReported(pair) {
+				r.Values = append(r.Values, pair.Pair)
 			}
 		}
 	}

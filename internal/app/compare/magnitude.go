@@ -17,8 +17,8 @@ type magnitude struct {
 	mask float64 // the highest masked element, or -Inf
 }
 
-// magnitudeOf treats very negative elements as a mask if they are far larger than the rest, and either all about equal or beyond any real
-// score.
+// magnitudeOf treats very negative elements as a mask if they are far larger than the rest, and either all about equal or beyond any
+// plausible attention score.
 func magnitudeOf(ctx context.Context, a *array.Array) magnitude {
 	const gap, beyondScores = 100, -1e30
 	var rest, low struct{ sum, count, largest float64 }
@@ -38,8 +38,8 @@ func magnitudeOf(ctx context.Context, a *array.Array) magnitude {
 			}
 		}
 	}, a)
-	isLevel := -highest >= 0.99*low.largest && rest.count > 0
-	if low.count > 0 && (isLevel || highest <= beyondScores) && -highest >= gap*rest.largest {
+	areAboutEqual := -highest >= 0.99*low.largest && rest.count > 0
+	if low.count > 0 && (areAboutEqual || highest <= beyondScores) && -highest >= gap*rest.largest {
 		return magnitude{min(rest.sum/max(rest.count, 1), sizes.mean()), highest}
 	}
 	return magnitude{sizes.mean(), math.Inf(-1)}
@@ -59,7 +59,7 @@ func (o *exponentHistogram) add(size float64) {
 
 // mean omits huge numbers that a wide gap separates from the others, such as masks of several sizes. They would hide any difference.
 func (o *exponentHistogram) mean() float64 {
-	const gap, firstHuge, leastShare = 6, middleBin + 13, 1.0 / 64 // 2^13 is a little less than the mildest mask
+	const gap, firstHuge, leastShare = 6, middleBin + 13, 1.0 / 64 // 2^13 is just below 10,000, the smallest magnitude of a mask
 	var all, sum, count float64
 	for _, bin := range o[1:] {
 		all += bin.count

@@ -20,7 +20,8 @@ type Difference struct {
 	// MaxAbs is the largest |a-b|, and SNR is in dB. Equal values have an SNR of +Inf. None of the measures is ever NaN.
 	MaxAbs, Cosine, SNR float64
 
-	// Error is |a-b|/|a| in the 2-norm. It is 1 if only a is all zeros, and for strings the share that differ.
+	// Error is |a-b|/|a| in the 2-norm. It is 1 if only a is all zeros, and for strings the square root of the fraction of elements that
+	// differ.
 	Error float64
 
 	// Mismatch says why Error and MaxAbs are +Inf, as in "shape [1,8], not [1,4]".
@@ -33,7 +34,7 @@ func mismatch(format string, args ...any) Difference {
 	return Difference{MaxAbs: math.Inf(1), SNR: math.Inf(-1), Error: math.Inf(1), Mismatch: fmt.Sprintf(format, args...)}
 }
 
-// Percent writes a relative error, as in "0.31%", or "3e-07" if it is tiny.
+// Percent writes a relative error, as in "0.31%", or as a plain ratio, such as "3e-07", if the error is tiny or huge.
 func Percent(relative float64) string {
 	switch {
 	case relative == 0:
@@ -52,7 +53,7 @@ func Percent(relative float64) string {
 type diffSums struct {
 	aa, bb, ab, dd, unit        float64
 	maxAbs                      float64
-	differing, outsideTolerance int // outside the tolerance
+	differing, outsideTolerance int // numbers of elements
 	nonFinite                   int // on one side only, or of different kinds
 	example                     [2]float64
 }

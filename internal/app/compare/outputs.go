@@ -66,7 +66,9 @@ func (p *matcher) pairOutputs() {
 		return first(func(a *valueRecord) bool { return a.value == p.matches[b.value] })
 	})
 	pairBy(func(b *valueRecord) *valueRecord {
-		return first(func(a *valueRecord) bool { return a.shapeKey == b.shapeKey && a.isRealValued() == b.isRealValued() })
+		return first(func(a *valueRecord) bool {
+			return a.shapeKey == b.shapeKey && a.isFloatOrQuantized() == b.isFloatOrQuantized()
+		})
 	})
 	if len(inA) == 1 && len(inB) == len(counterparts)+1 {
 		pairBy(func(*valueRecord) *valueRecord { return inA[0] })
@@ -86,21 +88,21 @@ func (p *matcher) pairOutputs() {
 // pairExtraOutputs pairs an output that only B has with an intermediate value of A, if that is certainly the same value.
 func (p *matcher) pairExtraOutputs() {
 	var renamed []string
-	for _, l := range p.outputs {
-		if l.A.Name() != l.B.Name() {
-			renamed = append(renamed, strconv.Quote(l.B.Name())+" with "+strconv.Quote(l.A.Name()))
+	for _, pair := range p.outputs {
+		if pair.A.Name() != pair.B.Name() {
+			renamed = append(renamed, strconv.Quote(pair.B.Name())+" with "+strconv.Quote(pair.A.Name()))
 		}
 	}
 	if len(renamed) > 0 {
 		p.note("Outputs with different names were paired: %s.", display.List(renamed, 4))
 	}
 	p.report.OnlyInB = slices.DeleteFunc(p.report.OnlyInB, func(v model.Value) bool {
-		l := p.pairs[v]
-		if l == nil || !l.isEquivalent || l.A.Name() != v.Name() {
+		pair := p.pairs[v]
+		if pair == nil || !pair.isEquivalent || pair.A.Name() != v.Name() {
 			return false
 		}
 		p.note("%q is an output only in %s, and was compared with the value inside %s.", v.Name(), p.b.Name, p.a.Name)
-		p.outputs = append(p.outputs, &outputPair{valuePair: l})
+		p.outputs = append(p.outputs, &outputPair{valuePair: pair})
 		return true
 	})
 	slices.SortStableFunc(p.outputs, func(x, y *outputPair) int { return x.B.OutputIndex() - y.B.OutputIndex() })
@@ -120,6 +122,7 @@ func (j *job) noteUnpaired(outputs []model.Value, own, other *sideRun) {
 }
 
 func (j *job) measureOutputs() error {
+	j.report.EmptyOutputs = 0 // a quantized model is measured again
 	for i, o := range j.outputs {
 		t := j.toleranceFor(o.a, o.b)
 		if o.returned = j.measureOutput(o.valuePair, &t); i == 0 || t.Rtol > j.report.Tolerance.Rtol {
@@ -129,33 +132,33 @@ func (j *job) measureOutputs() error {
 	return nil
 }
 
-func (j *job) measureOutput(l *valuePair, t *Tolerance) Difference {
-	x, y := raw.Of(j.a.outputs[l.A.Name()]), raw.Of(j.b.outputs[l.B.Name()])
+func (j *job) measureOutput(pair *valuePair, t *Tolerance) Difference {
+	x, y := raw.Of(j.a.outputs[pair.A.Name()]), raw.Of(j.b.outputs[pair.B.Name()])
 	if y == nil {
 		return mismatch("no value in %s", j.b.Name)
-	} else if x == nil && (l.A.IsOutput() || l.a.shapeKey == "") {
+	} else if x == nil && (pair.A.IsOutput() || pair.a.shapeKey == "") {
 		return mismatch("no value in %s", j.a.Name)
 	}
-	a, gridA := j.a.decode(l.A, x)
-	b, gridB := j.b.decode(l.B, y)
+	a, paramsA := j.a.decode(pair.A, x)
+	b, paramsB := j.b.decode(pair.B, y)
 	switch {
 	case x == nil:
-		a = j.load(l.a)
-	case gridA != nil && gridB != nil && gridA.Elem == gridB.Elem && gridA.Elem.IsInteger():
+		a = j.load(pair.a)
+	case paramsA != nil && paramsB != nil && paramsA.Elem == paramsB.Elem && paramsA.Elem.IsInteger():
 		// A caller gets the integers and not their scale. Different rounding moves an element by one step.
 		if a, b = flatten(x), flatten(y); j.Rtol == nil && j.Atol == nil {
 			*t = Tolerance{Atol: new(float64(array.FromBool(!j.roundsIdentically)))}
 		}
-	case l.a.elem != l.b.elem && a.shapeKey == b.shapeKey:
-		j.note("The output %q is %s in %s and %s in %s.", l.B.Name(), l.a.elem, j.a.Name, l.b.elem, j.b.Name)
+	case pair.a.elem != pair.b.elem && a.shapeKey == b.shapeKey:
+		j.note("The output %q is %s in %s and %s in %s.", pair.B.Name(), pair.a.elem, j.a.Name, pair.b.elem, j.b.Name)
 	}
 	d := measure(j.ctx, a, b, *t)
 	if d.Agree && !slices.ContainsFunc(a.parts, func(part *array.Array) bool { return part.Len() > 0 }) {
 		j.report.EmptyOutputs++
-		j.note("The output %q is empty on both sides, so no element was compared.", l.B.Name())
+		j.note("The output %q is empty on both sides, so no element was compared.", pair.B.Name())
 	}
 	if d.Agree && runner.Measure(j.ctx, y, 1).NaN > 0 {
-		j.note("The output %q holds NaN on both sides, in the same places.", l.B.Name())
+		j.note("The output %q holds NaN on both sides, in the same places.", pair.B.Name())
 	}
 	return d
 }

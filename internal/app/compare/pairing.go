@@ -23,12 +23,12 @@ type valuePair struct {
 	// isSubstituted is set if the replay gave B's nodes A's value instead of B's.
 	isSubstituted bool
 
-	// isIgnored is set if later nodes undo the difference, which shows that the two values do not correspond.
+	// isIgnored is set if the difference is harmless, or if the two values probably do not correspond.
 	isIgnored bool
 }
 
-func (j *job) isReported(l *valuePair) bool {
-	return !l.isIgnored || l.B.IsOutput() || j.isEdit && l.isEquivalent && l.A.Name() == l.B.Name()
+func (j *job) isReported(pair *valuePair) bool {
+	return !pair.isIgnored || pair.B.IsOutput() || j.isEdit && pair.isEquivalent && pair.A.Name() == pair.B.Name()
 }
 
 // A matcher finds A's value for each of B's. Names and structure propose a counterpart, and the elements can override the proposal.
@@ -81,8 +81,8 @@ func (j *job) pairValues() error {
 			if j.ctx.Err() != nil {
 				return nil
 			}
-			if l := j.pairs[b.value]; l != nil {
-				l.isEquivalent = p.isEquivalent(l.a, b)
+			if pair := j.pairs[b.value]; pair != nil {
+				pair.isEquivalent = p.isEquivalent(pair.a, b)
 			} else if a := p.adjustForFoldedBatchNorm(p.counterpartOf(b), b); a != nil {
 				p.addPair(a, b).isEquivalent = p.isEquivalent(a, b)
 			}
@@ -121,7 +121,8 @@ func (p *matcher) namesAreSimilar() bool {
 	return 10*max(sameShape, sameOperator) >= 9*all
 }
 
-// graphsAreSimilar lets B differ by a tenth of its nodes, or by two nodes.
+// graphsAreSimilar reports whether B looks like an edit of A, in that nearly all of B's nodes match. Two unmatched nodes are always
+// allowed.
 func (p *matcher) graphsAreSimilar() bool {
 	var byName, byStructure int
 	for n := range p.b.graph.Nodes() {
@@ -141,11 +142,12 @@ func (p *matcher) graphsAreSimilar() bool {
 func (p *matcher) matchByName(b *valueRecord) *valueRecord {
 	name := b.value.Name()
 	a := p.a.named(name)
-	for isQuantized := b.grid != nil || b.isProducedBy("DequantizeLinear"); a == nil && isQuantized && strings.Contains(name, "_"); {
+	for isQuantized := b.quantParams != nil || b.isProducedBy("DequantizeLinear"); a == nil && isQuantized && strings.Contains(name, "_"); {
 		name = name[:strings.LastIndex(name, "_")]
 		a = p.a.named(name)
 	}
-	if a != nil && a.isProducedBy("Relu", "Clip") && !b.isProducedBy("Relu", "Clip", "DequantizeLinear", "FusedConv") && b.grid == nil {
+	if a != nil && a.isProducedBy("Relu", "Clip") && !b.isProducedBy("Relu", "Clip", "DequantizeLinear", "FusedConv") &&
+		b.quantParams == nil {
 		if uses := p.consumersOf(b); len(uses) > 0 && uses[0].Node.OpType() == "QuantizeLinear" {
 			return p.a.records[quant.Input(a.node, 0)]
 		}

@@ -13,26 +13,26 @@ import (
 )
 
 // otherReason says how a pair's nodes differ if no constant does, or returns "".
-func (j *job) otherReason(l *valuePair, r region) string {
-	a, b := l.a.node, l.b.node
+func (j *job) otherReason(pair *valuePair, r region) string {
+	a, b := pair.a.node, pair.b.node
 	switch {
-	case !l.a.isComputed():
+	case !pair.a.isComputed():
 		return ""
-	case l.b.isProducedBy("DynamicQuantizeLinear") && !l.isEquivalent && len(r.nodes) == 1:
-		return fmt.Sprintf("That is what quantizing to %s loses", l.b.elem)
-	case strings.HasPrefix(b.OpType(), "Random") || l.b.isProducedBy("Bernoulli", "Multinomial"):
-		return "It draws random numbers, which depend on the engine and on its result's name unless it has a seed"
-	case !l.isEquivalent && a.OpType() == b.OpType() && len(r.nodes) == 1:
+	case pair.b.isProducedBy("DynamicQuantizeLinear") && !pair.isEquivalent && len(r.nodes) == 1:
+		return fmt.Sprintf("Quantizing to %s explains this error", pair.b.elem)
+	case strings.HasPrefix(b.OpType(), "Random") || pair.b.isProducedBy("Bernoulli", "Multinomial"):
+		return "It generates random numbers, which depend on the engine, and also on the output's name if the node has no seed"
+	case !pair.isEquivalent && a.OpType() == b.OpType() && len(r.nodes) == 1:
 		return j.inputsReason(a, b)
 	case len(r.nodes) > 1:
 		return fmt.Sprintf("The error may also come from %s, for which %s has no counterpart", labels(r.nodes[1:]), j.a.Name)
-	case !l.isEquivalent:
-		return fmt.Sprintf("In %s, that value comes from %s", j.a.Name, labels(j.nodesInA(l, r)))
+	case !pair.isEquivalent:
+		return fmt.Sprintf("In %s, that value comes from %s", j.a.Name, labels(j.nodesInA(pair, r)))
 	}
 	if reason := j.attributeReason(op.Of(a), op.Of(b)); reason != "" {
 		return reason
-	} else if l.a.elem != l.b.elem {
-		return fmt.Sprintf("It computes in %s, and in %s in %s", l.b.elem, l.a.elem, j.a.Name)
+	} else if pair.a.elem != pair.b.elem {
+		return fmt.Sprintf("Its result is %s, but %s in %s", pair.b.elem, pair.a.elem, j.a.Name)
 	} else if j.a.Engine.Name() != j.b.Engine.Name() {
 		return "The two engines compute this node differently"
 	} else if x, y := op.Of(a).Schema, op.Of(b).Schema; x != nil && y != nil && x.Since() != y.Since() {
@@ -52,7 +52,7 @@ func labels(nodes []model.Node) string {
 func (j *job) inputsReason(a, b model.Node) string {
 	for slot := range b.NumInputs() {
 		x, y := j.correspondingInput(a, b, slot), quant.Input(b, slot)
-		if l := j.pairs[y]; l != nil && x != (model.Value{}) && !j.corresponds(x, y) && !l.b.isInputIndependent {
+		if pair := j.pairs[y]; pair != nil && x != (model.Value{}) && !j.corresponds(x, y) && !pair.b.isInputIndependent {
 			return fmt.Sprintf("Its input %d is %q, and in %s it is %q", slot, y.Name(), j.a.Name, x.Name())
 		}
 	}
@@ -73,7 +73,7 @@ func (j *job) attributeReason(a, b op.Node) string {
 		_, inB := b.AttrOrDefault(name)
 		// Exporters differ in which defaults they spell out.
 		if was != now && len(b.Subgraphs()) == 0 && (inA && inB || j.roundsIdentically) {
-			return fmt.Sprintf("Its attribute %s is %s, and %s in %s", name, now, was, j.a.Name)
+			return fmt.Sprintf("Its attribute %s is %s, but %s in %s", name, now, was, j.a.Name)
 		}
 	}
 	return ""

@@ -15,9 +15,9 @@ type valueRecord struct {
 	fingerprint
 	parts []storedArray // nil for a weight
 
-	// elem is a tensor's element type. grid holds the scales and zero points of a quantized tensor.
-	elem model.Elem
-	grid *quant.Params
+	// elem is a tensor's element type. quantParams holds the scales and zero points of a quantized tensor.
+	elem        model.Elem
+	quantParams *quant.Params
 
 	// sample holds some of the real numbers. It is nil unless the value is a tensor of floats, or is quantized.
 	sample []float32

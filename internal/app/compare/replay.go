@@ -26,11 +26,11 @@ type replay struct {
 }
 
 // canSubstitute is false for a value that decides shapes or a scale, since other values must stay consistent with that value.
-func (j *job) canSubstitute(l *valuePair) bool {
-	e := j.b.decoder.Encodings[l.B]
+func (j *job) canSubstitute(pair *valuePair) bool {
+	e := j.b.decoder.Encodings[pair.B]
 	_, hasFixedScale := quant.Stored(e.Scale)
-	return l.Error > 0 && !l.isIgnored && l.b.isComputed() && !l.b.isConstant() && areComparable(l.a, l.b) &&
-		!j.b.decoder.IsParameter(l.B) && (l.b.grid == nil || hasFixedScale)
+	return pair.Error > 0 && !pair.isIgnored && pair.b.isComputed() && !pair.b.isConstant() && areComparable(pair.a, pair.b) &&
+		!j.b.decoder.IsParameter(pair.B) && (pair.b.quantParams == nil || hasFixedScale)
 }
 
 // replay sets each pair's localError. If a node fails, the later pairs keep the error of the first run.
@@ -38,9 +38,9 @@ func (j *job) replay() error {
 	const maxBytes, maxNodes = 128 << 20, 10_000
 	r := &replay{job: j, carried: map[model.Value]eval.Value{}, lastRead: map[model.Value]int{}}
 	substitutes := false
-	for _, l := range j.pairs {
-		l.localError, l.isSubstituted = l.Error, false
-		substitutes = substitutes || j.canSubstitute(l)
+	for _, pair := range j.pairs {
+		pair.localError, pair.isSubstituted = pair.Error, false
+		substitutes = substitutes || j.canSubstitute(pair)
 	}
 	if !substitutes {
 		return nil
@@ -53,7 +53,7 @@ func (j *job) replay() error {
 	room, start, size := min(maxBytes, memory.Limit(j.Memory)/4), 0, int64(0)
 	for i, n := range j.b.executed {
 		for _, b := range j.b.resultsOf(n) {
-			if l := j.pairs[b.value]; l != nil && j.canSubstitute(l) {
+			if pair := j.pairs[b.value]; pair != nil && j.canSubstitute(pair) {
 				size += array.BytesFor(b.elem, b.parts[0].shape)
 			}
 		}
@@ -69,18 +69,18 @@ func (j *job) replay() error {
 }
 
 func (r *replay) substitutedPair(v model.Value) *valuePair {
-	if l := r.pairs[v]; l != nil && r.canSubstitute(l) {
-		return l
+	if pair := r.pairs[v]; pair != nil && r.canSubstitute(pair) {
+		return pair
 	}
 	return nil
 }
 
 // substitute returns A's value in the type of B's.
-func (r *replay) substitute(l *valuePair, a flatValue) *array.Array {
-	if l.b.grid != nil {
-		return l.b.grid.Quantize(a.parts[0])
+func (r *replay) substitute(pair *valuePair, a flatValue) *array.Array {
+	if pair.b.quantParams != nil {
+		return pair.b.quantParams.Quantize(a.parts[0])
 	}
-	return a.parts[0].As(l.b.elem)
+	return a.parts[0].As(pair.b.elem)
 }
 
 // runSegment runs some consecutive nodes. end is the position after the last of them.
@@ -113,16 +113,16 @@ func (r *replay) runSegment(nodes []model.Node, end int) (proceed bool, err erro
 }
 
 func (r *replay) observe(v model.Value, data array.Value) {
-	l := r.pairs[v]
-	if l == nil || l.a.shapeKey == "" {
+	pair := r.pairs[v]
+	if pair == nil || pair.a.shapeKey == "" {
 		return
 	}
-	a := r.load(l.a)
+	a := r.load(pair.a)
 	b, _ := r.b.decode(v, data)
-	l.localError, l.isSubstituted = measure(r.ctx, a, b, Tolerance{}).Error, r.canSubstitute(l)
-	if l.isSubstituted && (l.b.grid != nil || l.a.elem != l.b.elem) {
-		rounded, _ := r.b.decode(v, r.substitute(l, a))
-		l.roundingError = measure(r.ctx, a, rounded, Tolerance{}).Error
+	pair.localError, pair.isSubstituted = measure(r.ctx, a, b, Tolerance{}).Error, r.canSubstitute(pair)
+	if pair.isSubstituted && (pair.b.quantParams != nil || pair.a.elem != pair.b.elem) {
+		rounded, _ := r.b.decode(v, r.substitute(pair, a))
+		pair.roundingError = measure(r.ctx, a, rounded, Tolerance{}).Error
 	}
 }
 
@@ -155,8 +155,8 @@ func (r *replay) buildSegment(nodes []model.Node, end int) (*onnxpb.GraphProto, 
 
 func (r *replay) define(g *onnxpb.GraphProto, v model.Value, inputs map[string]eval.Value) {
 	given := r.b.inputs[v.Name()]
-	if l := r.substitutedPair(v); l != nil {
-		given = eval.ValueOf(r.substitute(l, r.load(l.a)))
+	if pair := r.substitutedPair(v); pair != nil {
+		given = eval.ValueOf(r.substitute(pair, r.load(pair.a)))
 	} else if given.IsZero() {
 		given = r.carried[v]
 	}

@@ -28,15 +28,15 @@ func (p *matcher) originalOf(b *valueRecord) *valueRecord {
 // skipFoldedActivation returns the output of the Relu or Clip that reads a, if b's quantization has replaced that node. Otherwise it
 // returns a.
 func (p *matcher) skipFoldedActivation(a, b *valueRecord) *valueRecord {
-	if a == nil || b.grid == nil || len(p.consumersOf(a)) != 1 {
+	if a == nil || b.quantParams == nil || len(p.consumersOf(a)) != 1 {
 		return a
 	}
 	after := p.a.resultsOf(p.consumersOf(a)[0].Node)
-	if len(after) != 1 || !after[0].isProducedBy("Relu", "Clip") || distance(after[0], b) == noDistance || len(b.sample) == 0 {
+	if len(after) != 1 || !after[0].isProducedBy("Relu", "Clip") || distance(after[0], b) == incomparable || len(b.sample) == 0 {
 		return a
 	}
-	lowest, _ := b.grid.Limits()
-	hasNoNegatives := float64(slices.Max(b.grid.Zeros)) == lowest
+	lowest, _ := b.quantParams.Limits()
+	hasNoNegatives := float64(slices.Max(b.quantParams.Zeros)) == lowest
 	if hasNoNegatives && slices.Min(after[0].sample) >= 0 || after[0].isProducedBy("Clip") && distance(after[0], b) < distance(a, b)/2 {
 		return after[0]
 	}

@@ -43,7 +43,7 @@ func newSideRun(ctx context.Context, s Side, name string) *sideRun {
 	return &sideRun{Side: s, graph: g, decoder: quant.NewDecoder(ctx, g), records: map[model.Value]*valueRecord{}}
 }
 
-// execute reports a failed node in the outcome, and not as an error. An engine may already name that node while it loads the model.
+// execute returns a node's failure in the sessionResult, and not as an error. An engine may report that failure while it loads the model.
 func (j *job) execute(s Side, inputs map[string]eval.Value, observe func(eval.Step) error) (o sessionResult, _ error) {
 	session, err := s.Engine.Load(j.ctx, s.Model)
 	if err == nil {
@@ -127,11 +127,11 @@ func (j *job) storeValue(r *sideRun, kept *valueRecord, data array.Value) {
 		kept.elem, kept.precision = a.Elem, kept.precision.lower(precisionOf(a.Elem))
 	}
 	var c flatValue
-	c, kept.grid = r.decode(kept.value, data)
+	c, kept.quantParams = r.decode(kept.value, data)
 	for _, part := range c.parts {
 		kept.parts = append(kept.parts, j.store.put(j.ctx, part))
 	}
-	if kept.shapeKey = c.shapeKey; kept.elem.IsFloat() || kept.grid != nil {
+	if kept.shapeKey = c.shapeKey; kept.elem.IsFloat() || kept.quantParams != nil {
 		kept.sample = sampleOf(c.parts[0])
 		kept.projection = projectionOf(kept.sample)
 	}
@@ -141,8 +141,8 @@ func (j *job) storeValue(r *sideRun, kept *valueRecord, data array.Value) {
 // decode gives a quantized value as real numbers.
 func (r *sideRun) decode(v model.Value, data array.Value) (flatValue, *quant.Params) {
 	if a, isArray := data.(*array.Array); isArray {
-		if codes, grid := r.decoder.Decode(v, a); grid != nil {
-			return flatten(grid.Dequantize(codes)), grid
+		if codes, params := r.decoder.Decode(v, a); params != nil {
+			return flatten(params.Dequantize(codes)), params
 		}
 	}
 	return flatten(data), nil

@@ -37,10 +37,10 @@ func sampleOf(a *array.Array) []float32 {
 const (
 	sameDistance    = 1e-5 // only rounding sets them apart
 	relatedDistance = 0.7  // unrelated values are at about 1.4, or 1 if they are all positive
-	noDistance      = 9    // they cannot be measured
+	incomparable    = 9    // they cannot be measured
 )
 
-// areComparable reports whether two values are real tensors of one shape.
+// areComparable reports whether two values are float or quantized tensors of one shape.
 func areComparable(a, b *valueRecord) bool {
 	return a.sample != nil && b.sample != nil && a.shapeKey == b.shapeKey
 }
@@ -48,7 +48,7 @@ func areComparable(a, b *valueRecord) bool {
 // distance returns |a-b| over the larger of |a| and |b|.
 func distance(a, b *valueRecord) float64 {
 	if !areComparable(a, b) {
-		return noDistance
+		return incomparable
 	}
 	var aa, bb, dd float64
 	for i, v := range a.sample {
@@ -61,7 +61,8 @@ func distance(a, b *valueRecord) float64 {
 	return math.Sqrt(dd / max(aa, bb))
 }
 
-// isDistinctive reports whether a value has different elements, so that its elements can identify it.
+// isDistinctive reports whether a value has at least two distinct elements in its sample. A tensor that is filled with one number cannot be
+// identified by its elements.
 func (r *valueRecord) isDistinctive() bool {
 	return len(r.sample) > 1 && slices.ContainsFunc(r.sample, func(v float32) bool { return v != r.sample[0] })
 }

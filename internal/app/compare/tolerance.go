@@ -54,7 +54,7 @@ func (p precision) lower(other precision) precision {
 	return p
 }
 
-// float32Rtol is the default for float32. A smaller difference is never treated as a fault.
+// float32Rtol is the default rtol for float32.
 const float32Rtol = 1e-4
 
 func precisionOf(elem model.Elem) precision {
@@ -121,7 +121,7 @@ func quantizedBits(n model.Node, step eval.Step) int {
 // toleranceFor returns the tolerance for a pair. Integers must be equal, unless a tolerance is given.
 func (j *job) toleranceFor(a, b *valueRecord) Tolerance {
 	p := a.precision.lower(b.precision)
-	if !a.isRealValued() && !b.isRealValued() {
+	if !a.isFloatOrQuantized() && !b.isFloatOrQuantized() {
 		p = precision{rtol: 0, name: "integers and strings"}
 	} else if p.rtol == 0 || j.isStrict && p.maxNodeError > 0 {
 		p = precisionOf(model.Float32)
@@ -145,16 +145,17 @@ func (j *job) recheckQuantization() error {
 	if err := j.measureOutputs(); err != nil {
 		return err
 	}
-	if l := j.largestErrorSource(); l != nil && l.isMeasurable() && l.Added > max(l.a.precision.lower(l.b.precision).maxNodeError, 0.2) {
-		j.note("The tolerance makes no allowance for quantization, since %s adds more error than that explains.",
-			runner.Label(l.b.node, nil))
+	if pair := j.largestErrorSource(); pair != nil && pair.isMeasurable() &&
+		pair.Added > max(pair.a.precision.lower(pair.b.precision).maxNodeError, 0.2) {
+		j.note("The tolerance was not widened for quantization, because %s adds more error than quantization explains.",
+			runner.Label(pair.b.node, nil))
 		return nil
 	}
 	j.isStrict = false
 	return j.measureOutputs()
 }
 
-func (r *valueRecord) isRealValued() bool {
+func (r *valueRecord) isFloatOrQuantized() bool {
 	for _, part := range r.parts {
 		if part.elem.IsFloat() {
 			return true

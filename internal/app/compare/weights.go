@@ -49,7 +49,7 @@ type WeightMatch struct {
 	A model.Value
 	Difference
 
-	// Factor is |b|/|a| if the weight is about a multiple of the reference's, and else 0.
+	// Factor is the k for which b ≈ k·a, if that scaling explains nearly all of the error. Otherwise Factor is 0.
 	Factor float64
 }
 
@@ -63,12 +63,12 @@ func (w *Weights) Match(ctx context.Context, name string, numbers *array.Array) 
 }
 
 func matchOf(ctx context.Context, v model.Value, a, b *array.Array) WeightMatch {
-	const parallel = 0.98
+	const minCosine = 0.98
 	if a == nil || b == nil {
 		return WeightMatch{A: v, Difference: mismatch("unreadable data")}
 	}
 	m := WeightMatch{A: v, Difference: measure(ctx, flatten(a), flatten(b), Tolerance{})}
-	if m.Cosine > parallel && m.Error > 0 {
+	if m.Cosine > minCosine && m.Error > 0 {
 		s := accumulate(ctx, flatten(a), flatten(b), Tolerance{})
 		if factor := s.ab / s.aa; math.Abs(factor-1) > 0.97*m.Error {
 			m.Factor = factor
@@ -95,7 +95,7 @@ func lastTwoSwapped(rank int) []int {
 }
 
 func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (best sampledWeight, found bool) {
-	const maxCandidates, parallel = 512, 0.9
+	const maxCandidates, minCosine = 512, 0.9
 	shapes := map[bool]array.Shape{false: numbers.Shape}
 	if numbers.Rank() > 1 {
 		shapes[true] = numbers.Shape.Layout().Transposed(lastTwoSwapped(numbers.Rank())...).Shape
@@ -121,7 +121,7 @@ func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (
 			break
 		}
 	}
-	if found && (highest > parallel || !slices.ContainsFunc(sample, func(v float32) bool { return v != 0 })) {
+	if found && (highest > minCosine || !slices.ContainsFunc(sample, func(v float32) bool { return v != 0 })) {
 		return best, true
 	}
 	isNamed, named := found, best
@@ -132,7 +132,7 @@ func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (
 			}
 		}
 	}
-	if highest > parallel {
+	if highest > minCosine {
 		return best, true
 	}
 	return named, isNamed

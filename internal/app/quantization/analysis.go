@@ -107,11 +107,11 @@ func (s *analysis) readWeight(v model.Value, weights *compare.Weights) {
 	if stored == nil || s.stats[v] != nil {
 		return
 	}
-	codes, grid := s.count(v, stored, nil)
-	if grid == nil || weights == nil {
+	codes, params := s.count(v, stored, nil)
+	if params == nil || weights == nil {
 		return
 	}
-	if match, found := weights.Match(s.ctx, v.Name(), grid.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
+	if match, found := weights.Match(s.ctx, v.Name(), params.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
 		r := s.stats[v]
 		r.SNR, r.added, r.factor = match.SNR, match.Error, match.Factor
 		if r.Levels == 0 && match.MaxAbs <= math.Abs(r.Scale) { // a bias near 0 has a large but harmless relative error

@@ -35,22 +35,22 @@ func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (
 	if !isArray || stored.Len() == 0 {
 		return nil, nil
 	}
-	codes, grid := s.decoder.Decode(v, stored)
-	if grid == nil {
+	codes, params := s.decoder.Decode(v, stored)
+	if params == nil {
 		return nil, nil
 	}
 	if s.stats[v] == nil {
-		s.stats[v] = newTensorStats(s.decoder.Encodings[v], grid)
+		s.stats[v] = newTensorStats(s.decoder.Encodings[v], params)
 	}
 	if floats != nil && (!floats.Elem.IsFloat() || floats.Len() != codes.Len()) {
 		floats = nil
 	}
 	r := s.stats[v]
-	r.setRange(grid)
+	r.setRange(params)
 	before := r.clipped
 	const blockSize = 1 << 16
-	grid.Runs(codes.Len(), func(from, to int, scale, zero float32) {
-		st := newQuantRange(grid, scale, zero)
+	params.Runs(codes.Len(), func(from, to int, scale, zero float32) {
+		st := newQuantRange(params, scale, zero)
 		for ; from < to && s.ctx.Err() == nil; from += blockSize {
 			end := min(from+blockSize, to)
 			r.add(st, float32Slice(codes, from, end), float32Slice(floats, from, end))
@@ -58,7 +58,7 @@ func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (
 	})
 	if floats == nil {
 		// The extremes that determined a scale lie at the ends without being clipped. With few levels, so do many other elements.
-		unclipped := 2 * len(grid.Scales)
+		unclipped := 2 * len(params.Scales)
 		if r.Levels > 0 && r.Levels < 256 {
 			unclipped += 2 * codes.Len() / r.Levels
 		}
@@ -66,7 +66,7 @@ func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (
 	}
 	r.elements += int64(codes.Len())
 	r.Clipped = float64(r.clipped) / float64(r.elements)
-	return codes, grid
+	return codes, params
 }
 
 func float32Slice(a *array.Array, from, to int) []float32 {
@@ -76,26 +76,26 @@ func float32Slice(a *array.Array, from, to int) []float32 {
 	return array.Data[float32](a.Range(from, to).As(model.Float32))
 }
 
-func newTensorStats(e quant.Encoding, grid *quant.Params) *tensorStats {
-	r := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: grid.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
+func newTensorStats(e quant.Encoding, params *quant.Params) *tensorStats {
+	r := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: params.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
 	r.Min, r.Max, r.Low, r.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
 	_, r.IsWeight = quant.Stored(e.Value)
 	if n, isComputed := quant.Producer(e.Value); isComputed && !r.IsWeight {
 		_, readsWeight := quant.Stored(quant.Input(n, 0))
 		r.Node, r.IsWeight = n, readsWeight && quant.IsQuantizeOrDequantize(n)
 	}
-	if grid.Elem.Bits() <= 16 {
-		r.Levels = 1 << grid.Elem.Bits()
-		r.seen = make([]bool, 1<<max(grid.Elem.Bits(), floatLevelBits))
+	if params.Elem.Bits() <= 16 {
+		r.Levels = 1 << params.Elem.Bits()
+		r.seen = make([]bool, 1<<max(params.Elem.Bits(), floatLevelBits))
 	}
 	return r
 }
 
-func (r *tensorStats) setRange(grid *quant.Params) {
-	lowest, highest := grid.Limits()
-	r.Scales, r.scales = len(grid.Scales), slices.Clone(grid.Scales)
-	for i, scale := range grid.Scales {
-		s, zero := float64(scale), float64(grid.Zeros[i])
+func (r *tensorStats) setRange(params *quant.Params) {
+	lowest, highest := params.Limits()
+	r.Scales, r.scales = len(params.Scales), slices.Clone(params.Scales)
+	for i, scale := range params.Scales {
+		s, zero := float64(scale), float64(params.Zeros[i])
 		if i == 0 || math.Abs(s) > math.Abs(r.Scale) {
 			r.Scale, r.ZeroPoint = s, zero
 		}
@@ -111,8 +111,8 @@ type quantRange struct {
 	clipsBottom, clipsTop bool
 }
 
-func newQuantRange(grid *quant.Params, scale, zero float32) quantRange {
-	lowest, highest := grid.Limits()
+func newQuantRange(params *quant.Params, scale, zero float32) quantRange {
+	lowest, highest := params.Limits()
 	s := quantRange{scale: float64(scale), zero: float64(zero), bottom: lowest - float64(zero), top: highest - float64(zero)}
 	isAt := func(bound float64) bool { return math.Abs(s.top*s.scale/bound-1) < 0.005 }
 	s.clipsBottom = s.bottom != 0

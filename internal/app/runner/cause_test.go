@@ -59,9 +59,11 @@ func TestTheCauseIsTheFirstProducerOfTheOutputsNaN(t *testing.T) {
 
 func TestANaNThatMakesALaterNodeFailIsTraced(t *testing.T) {
 	for sketch, mention := range map[string]string{
-		"l = Log x name=log; i = Cast l to=7; j = Identity i; y = Gather x j name=late": `Log "log" gives NaN`,
-		"l = Log x name=log; y = Resize x _ l name=late":                                `That reaches Resize "late", which fails`,
-		"weight s f32[1] nan; y = Resize x _ s name=late":                               `The weight "s" holds NaN`,
+		// NaN becomes 0 on Arm, and the lowest integer on x86.
+		"weight k i64[1] 5; l = Log x name=log; i = Cast l to=7; j = Add i k; y = Gather x j name=late": `Log "log" gives NaN`,
+
+		"l = Log x name=log; y = Resize x _ l name=late":  `That reaches Resize "late", which fails`,
+		"weight s f32[1] nan; y = Resize x _ s name=late": `The weight "s" holds NaN`,
 
 		// These fail for another reason.
 		"weight k i64[1] 7; l = Log x; y = Reshape l k name=late":                                            "",

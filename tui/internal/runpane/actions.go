@@ -67,7 +67,7 @@ func (p *pane) Actions() []ui.Action {
 		rowFirst, others := p.rowActions(r)
 		first, later = append(first, rowFirst...), others
 	}
-	if p.view() == ui.ProfileView {
+	if p.currentTab() == ui.ProfileView {
 		next := (p.grouping + 1) % groupingCount
 		first = append(first, ui.Bind("z", "by "+next.String(), "Group the profile by module, by operator or by node", func() {
 			p.grouping = next
@@ -83,7 +83,7 @@ func (p *pane) Actions() []ui.Action {
 	later = append(later,
 		ui.Bind("a", "report", "Show the run's full report, with its inputs and outputs", p.showReport),
 		ui.Bind("w", "", "Give the table the whole width, or show the detail again", func() { p.hideDetail = !p.hideDetail }))
-	if p.view() == ui.ValuesView {
+	if p.currentTab() == ui.ValuesView {
 		later = append(later, ui.Bind("H", "", "Hide or show the nodes that only compute shapes", func() {
 			p.showsShapeNodes = !p.showsShapeNodes
 			p.Refresh()
@@ -156,6 +156,6 @@ func (p *pane) chooseOrder() {
 }
 
 func (p *pane) sortBy(column string) {
-	p.orders[p.view()] = sortOrder{column, column == p.table.sortBy && !p.shownKey.order.reversed}
+	p.orders[p.currentTab()] = sortOrder{column, column == p.table.sortBy && !p.shownKey.order.reversed}
 	p.Refresh()
 }

@@ -33,7 +33,7 @@ func (p *pane) viewImage(width, height int) []text.Line {
 	if height >= 40 && width >= 120 {
 		rows = 2 * smallImageRows
 	}
-	if r == nil || p.view() != ui.ValuesView || height < 18 || width < 64 {
+	if r == nil || p.currentTab() != ui.ValuesView || height < 18 || width < 64 {
 		return nil
 	}
 	if p.image.recording != r || p.image.rows != rows {

@@ -27,13 +27,13 @@ func formatWith(format string) func(float64) string {
 
 func formatFraction(fraction float64) string { return display.Percent(fraction, 1) }
 
-// compareTable lists each value that has a match in the reference.
+// compareTable lists each value that has a counterpart in the reference.
 func compareTable(s tableSource) *table {
 	t := &table{sortBy: modelOrder, minNameWidth: 28, plot: plot{title: "error", format: compare.Percent, isLog: true}}
 	if s.Comparison == nil || s.Comparison.Err != nil {
 		return t
 	}
-	t.empty = "No intermediate value of this model has a match in the other model."
+	t.empty = "No intermediate value of this model has a counterpart in the reference."
 	cause := s.Comparison.Cause
 	for i := range s.Comparison.Values {
 		pair := &s.Comparison.Values[i]

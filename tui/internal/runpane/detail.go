@@ -107,7 +107,7 @@ func describeTensor(page describe.Page, q *quantization.Tensor) {
 	page.Properties(
 		widget.NumberProperty("scale", display.Approx(q.Scale)+ui.If(q.Scales > 1, ", the largest of "+display.Count(q.Scales))),
 		widget.NumberProperty("zero point", display.Approx(q.ZeroPoint)),
-		widget.NumberProperty("quantized range", between(q.Low, q.High)),
+		widget.NumberProperty("real range", between(q.Low, q.High)),
 		widget.NumberProperty("observed range", between(q.Min, q.Max)),
 		widget.NumberProperty("clipped", numberCell(q.Clipped, formatFraction).String()),
 		widget.NumberProperty("levels used", ui.If(q.Levels > 0, display.Count(q.LevelsUsed)+" of "+display.Count(q.Levels))),

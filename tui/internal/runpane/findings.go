@@ -63,7 +63,7 @@ func (p *pane) findings() (findings []finding) {
 	case s.RunIsOutdated():
 		findings = []finding{{themes.Warning, "The model has been edited since this run. Press r to run it again."}}
 	}
-	switch p.view() {
+	switch p.currentTab() {
 	case ui.ValuesView:
 		return append(findings, valuesFindings(s)...)
 	case ui.CompareView:
@@ -142,7 +142,7 @@ func (p *pane) profileFindings() (findings []finding) {
 	findings = append(findings, finding{themes.Accent, strings.Join(totals, " · ")})
 	if peak := costs.Peak; peak.Node != (model.Node{}) {
 		size := summary.Size(peak.Bytes, peak.Partial)
-		message := fmt.Sprintf("The peak memory of values is %s, in %s.", size, runner.Label(peak.Node, nil))
+		message := fmt.Sprintf("The peak activation memory is %s, at %s.", size, runner.Label(peak.Node, nil))
 		findings = append(findings, finding{themes.Accent, message})
 	}
 	if r := s.Run.Recording; r != nil {
@@ -179,7 +179,7 @@ func compareFindings(run *ui.Run) (findings []finding) {
 		headline.message += " " + c.Cause.Message + "."
 	}
 	findings = append(findings, headline)
-	paired := fmt.Sprintf("%s of %s are in both models. Tolerance: %s, where a is the other model's value.",
+	paired := fmt.Sprintf("%s of %s have a counterpart in the reference. Tolerance: %s, where a is the reference's value.",
 		display.Count(len(c.Values)), display.Plural(c.Computed, "value"), c.Tolerance)
 	findings = append(findings, finding{themes.Muted, paired})
 	for _, note := range c.Notes {

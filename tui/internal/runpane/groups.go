@@ -89,7 +89,7 @@ func (o outlineCache) get(g *model.Graph) *outline.Outline {
 	return o[g]
 }
 
-// modulesOf returns the paths of all the modules that hold a node. A function and a node with subgraphs each count as one.
+// modulesOf returns the paths of all the modules that hold a node. A function and a node with subgraphs each count as a module.
 func (o outlineCache) modulesOf(n model.Node) (paths []string) {
 	g := n.Graph()
 	for module := o.get(g).GroupOf(n); module.Parent != nil; module = module.Parent {

@@ -49,7 +49,8 @@ func float32Action(app ui.App) []ui.Action {
 func keepInFloat32(app ui.App, cause model.Node, elem model.Elem) {
 	r := app.State().Run.Recording
 	app.RunJobInSteps("Finding the nodes that overflow", func(ctx context.Context, progress codec.Progress) func() {
-		// The only node to convert already has the target type, so the transform only finds the nodes that need float32.
+		// The transform is used only for its search. The node in Only already has the target type, so nothing is converted, and Kept lists
+		// the nodes that need float32.
 		options := transform.PrecisionOptions{Only: []model.Node{cause}, Inputs: r.Inputs.Values()}
 		options.Progress = func(_ string, done, total int64) { progress(done, total) }
 		found, err := options.Set(ctx, r.Model, elem)

@@ -1,4 +1,5 @@
-// Package runpane is the Run pane. It shows the results of a run as messages, as a plot over the nodes, and as a table.
+// Package runpane is the Run pane. It shows the results of a run as findings (sentences above the table), as a plot over the nodes, and as
+// a table.
 package runpane
 
 import (
@@ -49,7 +50,7 @@ func New(app ui.App) ui.Pane {
 }
 
 // view returns the view to show. Before the first run, the static profile replaces the values.
-func (p *pane) view() ui.RunView {
+func (p *pane) currentTab() ui.RunView {
 	run := &p.app.State().Run
 	if run.View == ui.ValuesView && run.Recording == nil {
 		return ui.ProfileView
@@ -71,7 +72,7 @@ func (p *pane) Refresh() {
 	s := p.app.State()
 	run := s.Run
 	p.isQuantized = running.HasQuantization(s)
-	key := tableKey{view: p.view(), order: p.orders[p.view()], profile: run.Profile}
+	key := tableKey{view: p.currentTab(), order: p.orders[p.currentTab()], profile: run.Profile}
 	switch key.view {
 	case ui.ValuesView:
 		key.showsShapeNodes = p.showsShapeNodes
@@ -123,7 +124,7 @@ func (p *pane) rows() widget.Rows {
 
 // setTable shows a table. The cursor goes to the cause of a new result, to the top of a sorted table, or else to the selected place.
 func (p *pane) setTable(key tableKey, t *table) {
-	isRefocused := p.app.State().Run.Focus != nil && key.view == p.shownKey.view
+	isOtherIterationOrCall := p.app.State().Run.Focus != nil && key.view == p.shownKey.view
 	isResorted := (key.order != p.shownKey.order || key.showsShapeNodes != p.shownKey.showsShapeNodes) && key.view == p.shownKey.view
 	if key.view != p.shownKey.view || key.grouping != p.shownKey.grouping {
 		p.list.SetFilter("")
@@ -132,8 +133,8 @@ func (p *pane) setTable(key tableKey, t *table) {
 	p.list.SetRows(p.rows(), 0)
 	switch {
 	case len(t.rows) == 0:
-	case !isRefocused && !isResorted && p.selectPlace(t.cause):
-	case (isRefocused || t.sortBy == modelOrder) && p.selectPlace(p.app.State().Selected):
+	case !isOtherIterationOrCall && !isResorted && p.selectPlace(t.cause):
+	case (isOtherIterationOrCall || t.sortBy == modelOrder) && p.selectPlace(p.app.State().Selected):
 	case p.list.Filter() == "": // the user has not chosen this row, so keep the shared selection
 		selected := p.app.State().Selected
 		p.list.Select(0)

@@ -52,7 +52,7 @@ func (p *plot) draw(width, height int) canvas {
 		first, end := p.pointsOf(cell, len(amounts))
 		for _, pt := range p.points[first:end] {
 			if p.isMean {
-				amounts[cell] += pt.value / float64(end-first) // a sum would show that cells differ by one point
+				amounts[cell] += pt.value / float64(end-first) // cells hold unequal numbers of points, so a sum would show false steps
 			} else {
 				amounts[cell] = max(amounts[cell], pt.value)
 			}

@@ -108,7 +108,7 @@ func (s tableSource) build() *table {
 	return t
 }
 
-// findPrefix ignores names that are not paths, such as those of inputs.
+// findPrefix sets t.prefix to the longest common path prefix of a sample of the names. It ignores names without a "/", such as input names.
 func (t *table) findPrefix() {
 	const sample = 200
 	counts, total := map[string]int{}, 0

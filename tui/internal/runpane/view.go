@@ -39,7 +39,7 @@ func (p *pane) tabBar() text.Line {
 	var tabs []text.Line
 	for _, tab := range p.tabs() {
 		label := text.Join(text.New(themes.Key, " "+tab.key), text.Muted(" "+tab.title+" "))
-		if tab.view == p.view() {
+		if tab.view == p.currentTab() {
 			label = label.WithRole(themes.Accent).Bold().Selected()
 		}
 		tabs = append(tabs, label.OnClick(func() { p.switchView(tab.view) }))
@@ -109,7 +109,7 @@ func (p *pane) viewProgress(width int) []text.Line {
 		ui.CompareView:      {running.CompareTask},
 		ui.QuantizationView: {running.CompareTask, running.QuantizationTask},
 	}
-	for _, name := range append(tasksByView[p.view()], running.RunTask) {
+	for _, name := range append(tasksByView[p.currentTab()], running.RunTask) {
 		if task, isRunning := p.app.Task(name); isRunning {
 			return []text.Line{text.Join(describe.Progress(task, width/2), text.Muted("   esc stops"))}
 		}

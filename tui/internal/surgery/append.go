@@ -47,12 +47,12 @@ func openAppendForm(app ui.App, path string, other *model.Model) {
 	sources := make([]*dialog.Choice, len(inputs))
 	for i, index := range guessConnections(outputs, inputs) {
 		sources[i] = &dialog.Choice{Options: append(slices.Clip(names), "the caller"), Index: index}
-		hint := fmt.Sprintf("What feeds the other model's input, which takes %s.", inputs[i].Type)
+		hint := fmt.Sprintf("What feeds the second model's input, which takes %s.", inputs[i].Type)
 		fields = append(fields, dialog.Field{Label: inputs[i].Name + " ←", Hint: hint, Control: sources[i]})
 	}
 	prefix := dialog.NewTextField("")
 	prefix.Placeholder = "only where names clash"
-	fields = append(fields, dialog.Field{Label: "prefix", Hint: "Added to the other model's internal names.", Control: prefix})
+	fields = append(fields, dialog.Field{Label: "prefix", Hint: "Added to the second model's node and value names.", Control: prefix})
 	form := &dialog.Form{Title: "Append " + filepath.Base(path), SubmitLabel: "preview", Fields: dialog.FixedFields(fields...)}
 	form.Plan = func() (dialog.Plan, error) {
 		var options []command.Option
@@ -62,13 +62,13 @@ func openAppendForm(app ui.App, path string, other *model.Model) {
 			}
 			out := outputs[source.Index]
 			if out.Type.Contradicts(inputs[i].Type) {
-				const format = "output %q has type %s, but the other model's input %q needs %s"
+				const format = "output %q has type %s, but the second model's input %q needs %s"
 				return dialog.Plan{}, fmt.Errorf(format, out.Name, out.Type, inputs[i].Name, inputs[i].Type)
 			}
 			options = append(options, command.Option{Key: "connect", Value: out.Name + ":" + inputs[i].Name})
 		}
 		if len(options) == 0 {
-			return dialog.Plan{}, errors.New("connect an output to at least one of the other model's inputs")
+			return dialog.Plan{}, errors.New("connect an output to at least one of the second model's inputs")
 		}
 		if prefix.Value() != "" {
 			options = append(options, command.Option{Key: "prefix", Value: prefix.Value()})
