@@ -2,7 +2,6 @@ package tui
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -63,7 +62,7 @@ func (r *root) globalActions() []ui.Action {
 		ui.Bind("ctrl+t", ui.If(r.active == 0, "transform"),
 			"Simplify or convert the model, add preprocessing, replace or rename many nodes, or append a model", r.chooseTransform),
 		ui.Bind("f", "find", "Search the whole model; / does the same in a pane without a list", r.finder.Open).Or("ctrl+f", "/"),
-		ui.Bind("C", ui.If(canUndo, "changes"), "List the edits, see what a save would change, or export them", r.showHistory),
+		ui.Bind("C", ui.If(canUndo, "history"), "List the edits, see what a save would change, or export them", r.showHistory),
 		ui.Bind("=", ui.If(r.active == 0, "compare"), "Compare with another model", r.pickToCompare),
 		ui.Bind("R", ui.If(r.changedOnDisk, "reload"), "Reload the file, and apply your edits to it again", r.reload),
 		ui.Bind("T", "", "Show this graph or function as text", r.showGraphText),
@@ -79,7 +78,7 @@ func (r *root) globalActions() []ui.Action {
 		ui.Bind("q", "quit", "Quit", r.quit).Or("ctrl+c"),
 	)
 	for i := range r.panes {
-		actions = append(actions, ui.Bind(strconv.Itoa(i+1), "", "", func() { r.activate(i) }))
+		actions = append(actions, ui.Bind(paneKey(i), "", "", func() { r.activate(i) }))
 	}
 	// These keys use the current snapshot, so a training run must commit its weights first.
 	return training.PauseBefore(r, append(actions, r.hints.Actions()...), "u", "ctrl+r", "ctrl+s", "ctrl+t", "C", "R", "S", ":")

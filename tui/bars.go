@@ -104,9 +104,9 @@ func (r *root) tabBar() (bar text.Line) {
 		bar = nil
 		for i, p := range r.panes {
 			titles := []string{" " + p.title + " ", " " + p.shortTitle + " ", " " + p.shortTitle, ""}
-			tab := text.Join(text.Newf(themes.Accent, " %d", i+1), text.Muted(titles[level]))
+			tab := text.Join(text.Newf(themes.Accent, " %s", paneKey(i)), text.Muted(titles[level]))
 			if i == r.active {
-				tab = text.Newf(themes.Accent, " %d %s ", i+1, []string{p.title, p.shortTitle}[min(level, 1)]).Bold().Selected()
+				tab = text.Newf(themes.Accent, " %s %s ", paneKey(i), []string{p.title, p.shortTitle}[min(level, 1)]).Bold().Selected()
 			}
 			bar = append(bar, tab.OnClick(func() { r.activate(i) })...)
 		}

@@ -12,6 +12,7 @@ import (
 	"onnxtui/model"
 	"onnxtui/model/diff"
 	"onnxtui/themes"
+	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/running"
 	"onnxtui/tui/internal/text"
@@ -56,9 +57,16 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 		diff.Added: themes.Good, diff.Removed: themes.Error, diff.Changed: themes.Warning, diff.Renamed: themes.Accent,
 	}
 	draw := func(row, width int) text.Line {
-		c, nameWidth := changes[row], (width-18)*2/5
-		l := text.Join(text.New(roles[c.Kind], string(c.Kind)).Fit(9), text.Muted(string(c.Part)).Fit(9),
-			text.Name(themes.Plain, summary.ChangeName(c), nameWidth-1).Fit(nameWidth), text.Muted(display.Truncate(c.Detail, 4*width)))
+		c, nameWidth := changes[row], (width-18)/2
+		name := text.Name(themes.Plain, summary.ChangeName(c), nameWidth-1)
+		if c.Module != "" {
+			name = describe.WeightName(themes.Plain, c.Name, c.Module, nameWidth-1)
+		}
+		detail := text.Muted(display.Truncate(c.Detail, 4*width))
+		if c.Largest > 0 && detail.Width() > width-18-nameWidth { // the detail ends with the largest difference
+			detail = detail.ClipMiddle(width - 18 - nameWidth)
+		}
+		l := text.Join(text.New(roles[c.Kind], string(c.Kind)).Fit(9), text.Muted(string(c.Part)).Fit(9), name.Fit(nameWidth), detail)
 		if c.Cosmetic {
 			return l.WithRole(themes.Muted)
 		}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -148,10 +149,9 @@ func (p *user) click(label string) *user {
 
 // goToPane goes to a pane by its title.
 func (p *user) goToPane(title string) *user {
-	for i, kind := range paneKinds() {
-		if kind.title == title {
-			p.press(string(rune('1' + i)))
-		}
+	i := slices.IndexFunc(paneKinds(), func(kind paneKind) bool { return kind.title == title })
+	if i < 0 {
+		p.t.Fatal("there is no pane ", title)
 	}
-	return p
+	return p.press(paneKey(i))
 }

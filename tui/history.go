@@ -44,7 +44,7 @@ func (r *root) showHistory() {
 		return text.Justify(edit, text.JoinWith(text.Space(2), marks...), width)
 	}
 	dialog.OpenListing(r, dialog.Listing{
-		Title: text.New(themes.Heading, "Changes"), Selected: len(r.state.Document.History()),
+		Title: text.New(themes.Heading, "Edit history"), Selected: len(r.state.Document.History()),
 		Rows: widget.Rows{Len: len(steps) + 1, Draw: draw, Match: func(row int, f widget.Filter) bool { return f.Matches(label(row)) }},
 		Describe: func(row int, p *widget.Page) {
 			p.Text(themes.Plain, label(row))

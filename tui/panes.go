@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strconv"
 
 	"onnxtui/tui/internal/pane"
 	"onnxtui/tui/internal/runpane"
@@ -27,6 +28,9 @@ func paneKinds() []paneKind {
 		{ui.RunPane, ui.RunPane, runpane.New},
 	}
 }
+
+// paneKey returns the number key of a pane: 1 to 9, and 0 for a tenth pane.
+func paneKey(i int) string { return strconv.Itoa((i + 1) % 10) }
 
 type openPane struct {
 	paneKind

@@ -40,7 +40,7 @@ func (r *root) offerRecovery(found []document.Recovery) {
 	if first.Changed {
 		message = "The file has changed since these edits. It was exported again, or a save was just finishing.\n\n" + message
 	}
-	r.askUnexpected("Recover edits?", message+"\n  "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n  "),
+	r.askUnexpected("Recover edits?", message+"\n• "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n• "),
 		ui.Bind("enter", "recover", "Apply the edits again", func() { r.restore(found) }),
 		ui.Bind("ctrl+x", "discard", "Discard the edits", func() {
 			r.RunJob("Discarding", func(context.Context, codec.Progress) func() {

@@ -33,7 +33,7 @@ func (r *root) chooseTransform() {
 		{"Float32", "convert back from float16 or bfloat16", previewing("precision set", "float32")},
 		{"Preprocess an input…", "take raw images, such as uint8 in NHWC", func() { surgery.Preprocess(r) }},
 		{"Replace nodes…", "change the operator of many nodes at once", func() { surgery.Replace(r, "") }},
-		{"Expand nodes…", "decompose an operator into simpler operators", func() { surgery.Expand(r) }},
+		{"Expand nodes…", "replace an operator by simpler operators", func() { surgery.Expand(r) }},
 		{"Rename by pattern…", "rename many values or nodes with a regex", func() { surgery.RenameAll(r) }},
 		{"Append a model…", "feed this model's outputs to another", func() { surgery.Append(r) }},
 	}

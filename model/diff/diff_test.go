@@ -23,8 +23,8 @@ func TestChanges(t *testing.T) {
 		want    string
 	}{
 		{nil, ""},
-		{[]string{"3 4", "3 4.5"}, "changed weight w2: 1 of 2 values differ, by at most 0.5"},
-		{[]string{"3 4", "3 NaN"}, "changed weight w2: 1 of 2 values differ, some as NaN or infinity"},
+		{[]string{"3 4", "3 4.5"}, "changed weight w2: 1 of 2 elements differ, by at most 0.5"},
+		{[]string{"3 4", "3 NaN"}, "changed weight w2: 1 of 2 elements differ, some as NaN or infinity"},
 		{[]string{"alpha=0.5", "alpha=0.25"}, "changed node n3: alpha: 0.5 → 0.25"},
 		{[]string{"weight w1", "weight x f32[2]; weight w1"}, "changed input x: has a default now"},
 		{[]string{"Elu", "LeakyRelu"}, "changed node n3: Elu → LeakyRelu"},

@@ -59,7 +59,7 @@ func (c *comparison) tensors(a, b model.Tensor, at *Change) []string {
 		return c.tensors(valuesA, valuesB, at)
 	}
 	d, err := elements.Compare(c.ctx, a, b)
-	summary := fmt.Sprintf("%s of %s differ", display.Count(d.Count), display.Plural(a.Len(), "value"))
+	summary := fmt.Sprintf("%s of %s differ", display.Count(d.Count), display.Plural(a.Len(), "element"))
 	switch {
 	case err != nil:
 		return append(details, "its values cannot be compared: "+err.Error())

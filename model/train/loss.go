@@ -26,7 +26,7 @@ var lossSpecs = []lossSpec{
 	{
 		typeSpec{
 			name: "cross-entropy", op: "CrossEntropyLoss", aliases: []string{"ce"},
-			summary: "For classes on the last axis. The class -100 is ignored",
+			summary: "For classes on the last axis. Targets equal to -100 are ignored",
 		},
 		gradient.CrossEntropy, true,
 	},

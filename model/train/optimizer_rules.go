@@ -43,7 +43,7 @@ var (
 
 var optimizerSpecs = []optimizerSpec{
 	{
-		typeSpec: typeSpec{name: "sgd", op: "SGD", summary: "Gradient descent, with momentum if asked", options: []Option{
+		typeSpec: typeSpec{name: "sgd", op: "SGD", summary: "Gradient descent, with optional momentum", options: []Option{
 			rateOption(0.001), momentumOption,
 			option("dampening", fraction, "dampening of the momentum", 0), decayOption,
 			option("nesterov", boolean, "use Nesterov momentum", 0), maximizeOption, normOption,

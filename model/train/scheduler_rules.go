@@ -84,7 +84,7 @@ var schedulerSpecs = []schedulerSpec{
 	{
 		typeSpec: typeSpec{
 			name: "cosine", op: "CosineAnnealingLR", aliases: []string{"CosineAnnealing"},
-			summary: "Lowers the rate along half a cosine; it rises after t_max",
+			summary: "Lowers the learning rate on a cosine curve until step t_max, then raises it",
 			options: []Option{option("t_max", positiveInteger, "steps to the lowest rate", 1000), minRateOption},
 		},
 		rate: func(s settings, base, t float64) float64 {
@@ -95,7 +95,7 @@ var schedulerSpecs = []schedulerSpec{
 	},
 	{
 		typeSpec: typeSpec{
-			name: "warmup-cosine", op: "WarmupCosine", summary: "Raises the rate from 0, then lowers it along half a cosine",
+			name: "warmup-cosine", op: "WarmupCosine", summary: "Raises the rate from 0, then lowers it on a cosine curve",
 			options: []Option{
 				option("warmup_steps", nonNegativeInteger, "steps to the full rate", 100),
 				option("total_steps", positiveInteger, "steps to the end, with the warm-up", 1000),
@@ -118,7 +118,7 @@ var schedulerSpecs = []schedulerSpec{
 	{
 		typeSpec: typeSpec{
 			name: "cosine-restarts", op: "CosineAnnealingWarmRestarts", aliases: []string{"cosine-with-restarts", "cosine-warm-restarts"},
-			summary: "Lowers the rate along half a cosine, and starts over",
+			summary: "Lowers the learning rate on a cosine curve, and restarts",
 			options: []Option{
 				option("t_0", positiveInteger, "steps to the first restart", 250),
 				option("t_mult", positiveInteger, "factor on the period at each restart", 1),

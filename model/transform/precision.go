@@ -87,7 +87,7 @@ func (o PrecisionOptions) Set(ctx context.Context, m *model.Model, elem model.El
 		r.Notes = append(r.Notes, calibrationNotes(calibration, elem)...)
 	case elem == model.Float16 && r.Model != sorted:
 		r.Notes = append(r.Notes, "The value ranges were not measured, so values may overflow float16. "+
-			"With inputs=FILE.npz, the nodes that would overflow stay in float32.")
+			"`precision set float16 inputs=FILE.npz` keeps the nodes that would overflow in float32.")
 	}
 	if r.Model == sorted {
 		r.Model = m

@@ -101,7 +101,7 @@ func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) 
 	for _, p := range problems {
 		r.line("")
 		r.line("  %-7s  %s  [%s]", p.Severity, p.Where(), p.Rule)
-		r.line("    %s", p.Message)
+		r.wrapped(cmd, 4, p.Message)
 		if fixable = fixable || p.Fix.Safe; p.Fix.Command != nil {
 			r.line("    %s: %s", p.Fix.Label, command.OfFix(p.Fix))
 		}

@@ -128,7 +128,10 @@ func (e *editFlags) apply(cmd *cobra.Command, path string, commands []sourcedLin
 	}
 	edited.Model, edited.original = m, original
 	bar.set("Checking", 0, 0)
-	for _, result := range results {
+	for i, result := range results {
+		if !result.Changed && len(results) > 1 {
+			result.Summary += " for `" + commands[i].Command.Name + "`"
+		}
 		edited.messages = append(edited.messages, result.Summary)
 		for _, note := range result.NotesFor(edited.Model) {
 			edited.messages = append(edited.messages, "  "+note)

@@ -24,13 +24,18 @@ func paragraph(cmd *cobra.Command, r printer, text string) [][]string {
 	return mapSlice(wordWrap(cmd, r.escape(text), 2), func(line string) []string { return []string{line} })
 }
 
+// wrapped prints an indented paragraph.
+func (r printer) wrapped(cmd *cobra.Command, indent int, text string) {
+	for _, line := range wordWrap(cmd, r.escape(text), indent) {
+		r.line("%s%s", strings.Repeat(" ", indent), line)
+	}
+}
+
 func printNotes(cmd *cobra.Command, r printer, notes []string) {
 	if len(notes) > 0 {
 		r.line("")
 	}
 	for _, note := range notes {
-		for _, line := range wordWrap(cmd, r.escape(note), 0) {
-			r.line("%s", line)
-		}
+		r.wrapped(cmd, 0, note)
 	}
 }

@@ -52,7 +52,7 @@ Exit status: 0 fine; 1 check found errors, diff or compare found differences, a 
 			return explore(cmd, options)
 		},
 	}
-	root.Flags().BoolFunc("demo", "take a tour of a built-in model; --demo=broken has faults to find", func(text string) (err error) {
+	root.Flags().BoolFunc("demo", "take a tour of a built-in model; --demo=broken has bugs to find", func(text string) (err error) {
 		options.Demo, err = demoVariant(text)
 		return err
 	})

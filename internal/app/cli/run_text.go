@@ -148,6 +148,10 @@ func printProfile(r printer, profile []runner.Timing) {
 	r.section("Slowest operators", mapSlice(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {
 		return timed(t.Duration, t.Name, display.Plural(t.Nodes, "node"))
 	}))
+	modules := runner.SumByModule(profile)
+	r.section("Slowest modules", mapSlice(modules[:min(len(modules), shownTimings)], func(t runner.Total) []string {
+		return timed(t.Duration, t.Name, display.Plural(t.Nodes, "node"))
+	}))
 	nodes := slices.SortedStableFunc(slices.Values(profile), func(a, b runner.Timing) int { return cmp.Compare(b.Duration, a.Duration) })
 	r.section("Slowest nodes", mapSlice(nodes[:min(len(nodes), shownTimings)], func(t runner.Timing) []string {
 		row := timed(t.Duration, t.Node.OpType(), runner.Reference(t.Node))

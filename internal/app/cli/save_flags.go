@@ -56,8 +56,9 @@ func (w *saveFlags) save(cmd *cobra.Command, m *model.Model, path string, done .
 		printError(cmd, errors.New("warning: "+warning))
 	}
 	r := newPrinter(cmd)
-	for _, line := range done {
-		r.line("%s", line)
+	for _, message := range done {
+		text := strings.TrimLeft(message, " ")
+		r.wrapped(cmd, len(message)-len(text), text)
 	}
 	r.line("Saved %s (%s)", path, display.Bytes(saved.Size))
 	for _, location := range saved.DataFiles {

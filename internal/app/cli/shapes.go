@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/app/command"
@@ -65,7 +66,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 	r.line("")
 	peak := profile.PeakOf(types)
 	macs, memory := display.ShortFloat(types.Total().MACs), summary.Size(peak.Bytes, peak.Partial)
-	r.line("%s multiply-accumulates, and %s of values at the peak %s", macs, memory, summary.Assumption(types))
+	r.line("%s multiply-accumulates, and %s of activations at the peak %s", macs, memory, summary.Assumption(types))
 	var conflicts [][]string
 	for _, c := range types.Conflicts() {
 		conflicts = append(conflicts, []string{c.Node.Path(), c.Node.OpType(), c.Message})

@@ -22,7 +22,7 @@ func appendCommand() Command {
 		Name: "graph append", Args: []Arg{{Name: "FILE"}}, run: appendModel,
 		Summary: "Merge a second model, which reads the outputs of the first", Example: "graph append head.onnx connect=features:input",
 		Options: []Arg{
-			{Name: "connect", Summary: "OUTPUT:INPUT pairs, of the first model and the second; optional if each has only one", IsList: true},
+			{Name: "connect", Summary: "OUTPUT:INPUT pairs, from the first model to the second; optional if each has one", IsList: true},
 			{Name: "prefix", Summary: "for the second model's node and value names; by default the file's name, on conflicts only"},
 		},
 	}

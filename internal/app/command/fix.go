@@ -74,7 +74,8 @@ func fix(m *model.Model, l Line) (Result, error) {
 				total.Notes = append(total.Notes, "The model still has "+display.Plural(errors, "error")+".")
 			}
 			if len(offered) > 0 {
-				total.Notes = append(total.Notes, "There is also "+display.List(offered, 6)+"; `onnxtui check` says what each does.")
+				total.Notes = append(total.Notes,
+					"These fixes may change the model's meaning, so they were not applied: "+display.List(offered, 6)+".")
 			}
 			return total, nil
 		}

@@ -99,7 +99,7 @@ func extract(m *model.Model, l Line) (Result, error) {
 	for _, in := range edited.Graph().Inputs() {
 		inputs = append(inputs, in.Name)
 	}
-	note := "Its inputs are " + cmp.Or(display.List(inputs, 8), "none") + "."
+	note := "The extracted model's inputs: " + cmp.Or(display.List(inputs, 8), "none") + "."
 	return Result{Model: edited, Summary: "Extracted " + display.Plural(edited.Graph().NumNodes(), "node"), Notes: []string{note}}, nil
 }
 

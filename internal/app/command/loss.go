@@ -77,7 +77,7 @@ func trainingInputsNote(setup train.Setup) string {
 			"keep the original for inference.",
 			display.Plural(len(setup.Parameters), "gradient"), setup.Parameters[0].Gradient)
 	case setup.Optimizer == nil:
-		return fmt.Sprintf("Every run must now also feed %q; with `optimizer add`, it will train.", setup.Objective.Target)
+		return fmt.Sprintf("Every run must now also feed %q; add an optimizer to train the model.", setup.Objective.Target)
 	}
 	return fmt.Sprintf("Every run now takes %q, gives %q and trains %s; keep the original for inference.",
 		setup.Objective.Target, setup.Objective.Output, display.Plural(len(setup.Parameters), "weight"))

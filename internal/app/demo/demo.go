@@ -43,7 +43,7 @@ func Model() *model.Model {
 // attention overflows float16.
 func brokenModel() *model.Model {
 	return build(network{elem: model.Float16, attentionGain: 110}, "tiny-vit-broken", 1000,
-		"A float16 export of the demo's model, with two faults to find. Its weights are random.")
+		"A float16 export of the demo's model, with two bugs to find. Its weights are random.")
 }
 
 func build(n network, name string, declaredClasses int, doc string) *model.Model {

@@ -3,8 +3,10 @@ package runner
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
+	"onnxtui/internal/base/module"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -61,15 +63,37 @@ type Total struct {
 }
 
 // SumBy groups a profile's nodes by a name, such as their operator. The slowest group comes first.
-func SumBy(profile []Timing, name func(model.Node) string) (totals []Total) {
+func SumBy(profile []Timing, name func(model.Node) string) []Total {
+	return sumByEach(profile, func(n model.Node) []string { return []string{name(n)} })
+}
+
+// SumByModule is like [SumBy] for modules, each of which includes its submodules. It leaves out a module that has all the nodes that
+// are in any module. It returns nil if functions ran, because a node of a function does not say which module called it.
+func SumByModule(profile []Timing) []Total {
+	if slices.ContainsFunc(profile, func(t Timing) bool { return t.Node.Graph().Function() != nil }) {
+		return nil
+	}
+	paths, inModules := module.Paths{}, 0
+	totals := sumByEach(profile, func(n model.Node) (enclosing []string) {
+		for path, _ := paths.Of(n); path != ""; path = path[:max(strings.LastIndex(path, "/"), 0)] {
+			enclosing = append(enclosing, path)
+		}
+		inModules += min(len(enclosing), 1)
+		return enclosing
+	})
+	return slices.DeleteFunc(totals, func(t Total) bool { return t.Nodes == inModules })
+}
+
+func sumByEach(profile []Timing, names func(model.Node) []string) (totals []Total) {
 	index := map[string]int{}
 	for _, t := range profile {
-		key := name(t.Node)
-		if _, seen := index[key]; !seen {
-			index[key], totals = len(totals), append(totals, Total{Name: key})
+		for _, name := range names(t.Node) {
+			if _, seen := index[name]; !seen {
+				index[name], totals = len(totals), append(totals, Total{Name: name})
+			}
+			totals[index[name]].Nodes++
+			totals[index[name]].Duration += t.Duration
 		}
-		totals[index[key]].Nodes++
-		totals[index[key]].Duration += t.Duration
 	}
 	slices.SortStableFunc(totals, func(a, b Total) int { return cmp.Compare(b.Duration, a.Duration) })
 	return totals

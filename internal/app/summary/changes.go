@@ -9,7 +9,7 @@ import (
 	"onnxtui/model/diff"
 )
 
-// Changes counts differences in words, as in "changes to 3 weights, 1 node; 40 cosmetic".
+// Changes counts differences in words, as in "changes to 3 weights, 1 node; 40 cosmetic changes".
 func Changes(changes []diff.Change) string {
 	var parts []diff.Part
 	counts, cosmetic := map[diff.Part]int{}, 0
@@ -36,7 +36,7 @@ func Changes(changes []diff.Change) string {
 	case cosmetic == 0:
 		return "changes to " + strings.Join(words, ", ")
 	}
-	return "changes to " + strings.Join(words, ", ") + "; " + display.Count(cosmetic) + " cosmetic"
+	return "changes to " + strings.Join(words, ", ") + "; " + display.Plural(cosmetic, "cosmetic change")
 }
 
 // ChangeName returns the name of a part, and its graph unless that is the main one.

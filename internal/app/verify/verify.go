@@ -158,7 +158,7 @@ func largestDifference(trials []trial) string {
 	case worst.MaxAbs == 0 && worst.Agree:
 		return "the largest difference is 0"
 	}
-	return fmt.Sprintf("the largest difference is %s, in %q, whose error is %s",
+	return fmt.Sprintf("the largest difference is %s, in %q, whose relative error is %s",
 		display.Approx(worst.MaxAbs), worst.B.Name(), compare.Percent(worst.Error))
 }
 

@@ -50,7 +50,7 @@ func TestCompareNamesTheWeightThatDiffers(t *testing.T) {
 	compared(t, 0, a, b, "--input", "x=ones", "--rtol", "0", "--atol", "0.5")
 	compared(t, 1, a, b, "--input", "x=ones", "--rtol", "0", "--atol", "0.49")
 
-	Contains(t, Execute(t, "compare", a, b).Stdout, "A and B disagree.", "rtol 0.0001", "█", "^ cause", `weight "w" is 2.5, and 2 in A`)
+	Contains(t, Execute(t, "compare", a, b).Stdout, "A and B disagree.", "rtol 0.0001", "█", "^ cause", `weight "w" is 2.5, but 2 in A`)
 	plain := Execute(t, "compare", a, b, "--ascii", "--all").Stdout
 	Equal(t, []bool{strings.Contains(plain, "#"), strings.Contains(plain, `\u`)}, []bool{true, false})
 }

@@ -25,12 +25,12 @@ func TestTheWholeDemo(t *testing.T) {
 	if t.Logf("the held-out accuracy is %g%%", accuracy); accuracy <= 90 {
 		t.Error("that is too low")
 	}
-	term.Type("9r").Shows("✓ target", "Press 7 and x to strip")
-	term.Type("7x").Shows("Press ctrl+t to simplify").Type(ctrlT).Shows("Move to Simplify").Type(enter).Shows("Press enter to apply")
+	term.Type("9r").Shows("✓ target", "Press 7 and x to remove")
+	term.Type("7x").Shows("Press ctrl+t to simplify").Type(ctrlT).Shows("Select Simplify").Type(enter).Shows("Press enter to apply")
 	term.Type(enter).Shows("Simplified from", "The outputs agree", "Press ctrl+t to convert it to float16")
-	term.Type(ctrlT).Shows("Move to Float16").Type(down + down + enter).Shows("Press enter to apply")
+	term.Type(ctrlT).Shows("Select Float16").Type(down + down + enter).Shows("Press enter to apply")
 	term.Type(enter).Shows("to float16", "The outputs agree", "Press 9 and c")
-	term.Type("9c").Shows("Move to the model before the edit").Type(down+enter).Shows("The outputs agree with", "The tour is over")
+	term.Type("9c").Shows("Select the model before the edit").Type(down+enter).Shows("The outputs agree with", "The tour is over")
 	Equal(t, term.Type(":save shapes.onnx\r").Shows("Saved").Type("q").Ends(), 0)
 	Contains(t, Succeed(t, "check", "shapes.onnx"), "no problems")
 }

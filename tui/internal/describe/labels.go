@@ -38,7 +38,7 @@ func FitType(t text.Line, width int) text.Line {
 			break
 		}
 		short := t.MapText(func(s string) string {
-			return dimName.ReplaceAllStringFunc(s, func(name string) string { return name[:1+letters] })
+			return dimName.ReplaceAllStringFunc(s, func(name string) string { return name[:1+letters] + "…" })
 		})
 		if short.Width() <= width || letters == 1 {
 			t = short

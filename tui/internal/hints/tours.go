@@ -18,7 +18,7 @@ func Shapes() *Tour {
 	defaults := map[string]string{"add": "The defaults are fine. Press {enter}."}
 	choosing := func(row string) map[string]string {
 		return map[string]string{
-			"choose": "Move to " + row + ", and press {enter}.",
+			"choose": "Select " + row + " with {↓}, and press {enter}.",
 			"apply":  "This is what would change. Press {enter} to apply it.",
 		}
 	}
@@ -57,7 +57,7 @@ func Shapes() *Tour {
 			isDone:       whenRunShown(anyRun), isOptional: true,
 		},
 		training(step{
-			intro: "In Run, {d} runs the next image.", keys: "{x}", effect: "strip the training nodes",
+			intro: "In Run, {d} runs the next image.", keys: "{x}", effect: "remove the training nodes",
 			isDone: whenState(func(s *ui.State) bool { return s.Summary.Training.Objective == nil }),
 		}),
 		{

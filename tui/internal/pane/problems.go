@@ -159,7 +159,13 @@ func (p *problemsPane) Actions() []ui.Action {
 		if s.CheckOptions.Runtime != "" {
 			all.Options = []command.Option{{Key: "ort", Value: s.CheckOptions.Runtime}}
 		}
-		actions = append(actions, ui.Bind("X", label, "Apply all safe fixes", func() { p.app.Apply(nil, all) }))
+		actions = append(actions, ui.Bind("X", label, "Apply all safe fixes", func() {
+			if label == "" {
+				p.app.ShowInfo("No problem has a safe fix. Select a problem to see whether it has another fix, which x applies.")
+			} else {
+				p.app.Apply(nil, all)
+			}
+		}))
 	}
 	weights := ui.Bind("w", "check weights", "Turn the check of the weights for NaN and infinity on or off", func() {
 		s.CheckOptions.Weights = !s.CheckOptions.Weights

@@ -56,7 +56,7 @@ func writeRunInterface(p describe.Page) {
 		writeValue(p, text.Muted("get  "), setup.Objective.Output)
 	}
 	if setup.Optimizer != nil {
-		p.Text(themes.Muted, "Pass each output X.next back in as X.")
+		p.Text(themes.Muted, "In the next run, feed each output NAME.next to the input NAME.")
 	}
 }
 

@@ -5,14 +5,13 @@ import (
 	"path/filepath"
 
 	"onnxtui/codec"
-	"onnxtui/internal/base/display"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"
 )
 
 // BeforeEdit returns the model as it was before an edit. Edits are counted from 1.
 func BeforeEdit(s *ui.State, step int) *ui.Reference {
-	title := "the model before the edit (" + display.Truncate(s.Document.Steps()[step-1].Summary, 60) + ")"
+	title := "the model before the edit `" + s.Document.Steps()[step-1].Lines[0].Command.Name + "`"
 	return &ui.Reference{Title: title, Model: s.Document.At(step - 1).Model()}
 }
 

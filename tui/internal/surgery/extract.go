@@ -20,7 +20,7 @@ func extract(app ui.App, v model.Value) {
 	depth.Placeholder, from.Placeholder = "all the way to the inputs", "a value to start at"
 	form.Fields = func() []dialog.Field {
 		const hint = "1 keeps only this node, 2 also its producers, and so on."
-		return []dialog.Field{to.field(), {Label: "nodes back", Hint: hint, Control: depth}, from.field()}
+		return []dialog.Field{to.field(), {Label: "depth", Hint: hint, Control: depth}, from.field()}
 	}
 	form.Plan = func() (dialog.Plan, error) {
 		if err := cmp.Or(to.checkName(), from.checkName()); err != nil {

@@ -31,7 +31,7 @@ func MarkedActions(app ui.App) []ui.Action {
 		ui.Bind("e", "edit", "Set the attributes that the marked nodes share", func() { editMarked(app, nodes, markedQuery) }),
 		previewAction("b", "bypass", "Remove the marked nodes, and connect their inputs to their consumers", "node bypass"),
 		previewAction("d", "delete", "Delete the marked nodes", "node delete").Or("delete"),
-		previewAction("E", "expand", "Decompose the marked nodes into simpler operators", "node expand"),
+		previewAction("E", "expand", "Expand the marked nodes into simpler operators", "node expand"),
 		ui.Bind("esc", "unmark", "Unmark all nodes", func() { app.State().Marks = ui.Marks{} }),
 	}
 }

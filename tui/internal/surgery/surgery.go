@@ -28,7 +28,7 @@ func Actions(app ui.App, at ui.Place) (actions []ui.Action) {
 				return command.ForNode("node delete", n, nil)
 			}).Or("delete"),
 			ui.Bind("s", "replace", "Replace this operator in all nodes, or in the nodes of a query", func() { Replace(app, "") }),
-			ui.Bind("E", "", "Decompose the node into simpler operators",
+			ui.Bind("E", "", "Expand the node into simpler operators",
 				func() { app.Preview(nil, command.ForNode("node expand", n, nil)) }))
 	} else if len(values) > 0 && at.Output > 0 && isMain {
 		actions = append(actions, ui.Bind("e", "edit", "Rename the output, or change its element type", func() {

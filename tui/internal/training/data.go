@@ -37,7 +37,7 @@ func ChooseData(app ui.App) {
 		options = trainer.Options{Steps: scheduledSteps(s.Summary.Training.Scheduler), Epochs: 10, Holdout: 0.1}
 	}
 	f := &dataForm{
-		app: app, neededArrays: neededArrays(s.Model()), file: dialog.NewTextField(path),
+		app: app, neededArrays: neededArrays(s.Model()), file: dialog.NewReplacingField(path),
 		length:  dialog.NewReplacingField(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
 		unit:    &dialog.Choice{Options: []string{"steps", "epochs"}},
 		batch:   dialog.NewReplacingField(ui.If(options.Batch > 0, strconv.Itoa(options.Batch))),
