@@ -63,8 +63,8 @@ func (r *root) showDiff(reference *ui.Reference, changes []diff.Change) {
 			name = describe.WeightName(themes.Plain, c.Name, c.Module, nameWidth-1)
 		}
 		detail := text.Muted(display.Truncate(c.Detail, 4*width))
-		if c.Largest > 0 && detail.Width() > width-18-nameWidth { // the detail ends with the largest difference
-			detail = detail.ClipMiddle(width - 18 - nameWidth)
+		if room := width - 18 - nameWidth; c.Largest > 0 && detail.Width() > room { // the largest difference would be cut off
+			detail = text.Justify(detail, text.Muted("max diff "+display.Approx(c.Largest)), room)
 		}
 		l := text.Join(text.New(roles[c.Kind], string(c.Kind)).Fit(9), text.Muted(string(c.Part)).Fit(9), name.Fit(nameWidth), detail)
 		if c.Cosmetic {

@@ -186,7 +186,8 @@ var examples = [][2]string{
 	{"type:float16", "nodes, values and weights of an element type"},
 	{"is:weight", "or node, value, attribute or metadata"},
 	{"is:nan", "after a run, values that contain NaN"},
-	{"is:inf, is:overflow", "likewise infinity, or too large for float16"},
+	{"is:inf", "after a run, values that contain infinity"},
+	{"is:overflow", "after a run, values too large for float16"},
 	{`re:layers\.[12]/`, "a regular expression"},
 	{"an error message", "paste one, to land on the node that it names"},
 }
