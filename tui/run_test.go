@@ -117,7 +117,7 @@ func TestTheCallCanBeChosen(t *testing.T) {
 func TestTheProfileNeedsNoRunForItsCosts(t *testing.T) {
 	p := openNarrow(t, `input x f32[8,64]; weight a f32[64,4]; weight b f32[4,1024]; h = MatMul x a name=/net/small/MatMul
 		g = MatMul h b name=/net/large/MatMul; y = Relu g name=/net/large/Relu; output y`).press("9")
-	p.sees("Press r", "34.8K MACs", "17 KiB of weights", `memory of values is 64 KiB, in Relu "/net/large/Relu"`)
+	p.sees("Press r", "34.8K MACs", "17 KiB of weights", `activation memory is 64 KiB, at Relu "/net/large/Relu"`)
 	p.cursorIsOn("net/large", "32.8K", "94%").press("z").cursorIsOn("2 nodes", "MatMul").press("z").cursorIsOn("large", "32.8K")
 	p.press("s").write("MACs").press("enter").sees("MACs↑").cursorIsOn("Relu")
 	p.press("r p s").write("time").press("enter").sees("time↓", "ms in nodes (median of 9 runs)")

@@ -99,7 +99,7 @@ func setWeight(v model.Value, l Line) (Result, error) {
 		return Result{}, err
 	}
 	edited, err := edit.SetWeights(v.Graph().Model(), edit.Weight{Value: v, Dims: t.Dims(), Data: data})
-	return Result{Model: edited, Summary: fmt.Sprintf("Set the %s of %q", display.Plural(t.Len(), "value"), v.Name())}, err
+	return Result{Model: edited, Summary: fmt.Sprintf("Set the %s of %q", display.Plural(t.Len(), "element"), v.Name())}, err
 }
 
 func loadWeight(v model.Value, l Line) (result Result, err error) {
