@@ -1,6 +1,7 @@
 package endtoend_test
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"debug/elf"
 	"fmt"
@@ -48,11 +49,11 @@ func TestACloneInstallsAndDoesTheMainJob(t *testing.T) {
 	t.Setenv("CGO_ENABLED", "0")
 	runIn(t, clone, "go", "install", "-ldflags=-s", "-trimpath", ".") // -trimpath lets it share the release's build cache
 	OK(t, os.RemoveAll(clone))
-	if size := Must(os.Stat(filepath.Join(installed, "onnxtui"))).Size(); size > 30e6 {
-		t.Errorf("the binary has %d bytes, which is over 30 MB", size)
+	binary := Read(filepath.Join(installed, "onnxtui"))
+	if len(binary) > 30e6 {
+		t.Errorf("the binary has %d bytes, which is over 30 MB", len(binary))
 	}
-	if program, err := elf.Open(filepath.Join(installed, "onnxtui")); err == nil { // other systems have no static binaries
-		defer program.Close()
+	if program, err := elf.NewFile(bytes.NewReader(binary)); err == nil { // other systems have no static binaries
 		Equal(t, len(Must(program.ImportedLibraries())), 0)
 	}
 	doesTheMainJob(t, filepath.Join(installed, "onnxtui"))
