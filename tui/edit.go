@@ -19,8 +19,8 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// prepareDocument does the slow part of showing a document, and returns the part that runs on the UI goroutine. The summary of a large
-// model is left to its analysis.
+// prepareDocument does the slow part of showing a document, and returns the part that runs on the UI goroutine. After an edit of a large
+// model, the summary is computed later, by the analysis.
 func (r *root) prepareDocument(d document.Document) (show func()) {
 	m := d.Model()
 	m.Graph().Sorted()           // builds the index, off the UI goroutine
@@ -40,7 +40,8 @@ func (r *root) prepareDocument(d document.Document) (show func()) {
 	}
 }
 
-const backgroundSummaryNodes = 10_000 // nodes
+// backgroundSummaryNodes is the node count from which an edited model's summary is computed by the analysis.
+const backgroundSummaryNodes = 10_000
 
 var errCancelled = errors.New("cancelled; nothing was changed")
 

@@ -15,7 +15,7 @@ type location struct {
 	pane int
 	at   ui.Place
 
-	// dialog was open at this location. It shows snapshot, so it is reopened only if that is still the current model.
+	// dialog was open at this location. It is reopened only if snapshot, the model that it shows, is still current.
 	dialog   ui.ReopenableDialog
 	snapshot *model.Model
 }
@@ -23,11 +23,11 @@ type location struct {
 const maxJumps = 500
 
 func (r *root) currentLocation() location {
-	m := location{pane: r.active, at: r.state.Selected, snapshot: r.state.Model()}
+	here := location{pane: r.active, at: r.state.Selected, snapshot: r.state.Model()}
 	if len(r.dialogs) > 0 {
-		m.dialog, _ = r.dialogs[0].(ui.ReopenableDialog)
+		here.dialog, _ = r.dialogs[0].(ui.ReopenableDialog)
 	}
-	return m
+	return here
 }
 
 // pushLocation adds the current location to the jump list, and closes all dialogs.
@@ -62,12 +62,12 @@ func (r *root) JumpTo(place ui.Place) {
 
 // moveInJumpList goes to the last location in from, and appends the current location to to.
 func (r *root) moveInJumpList(from, to *[]location) {
-	m := (*from)[len(*from)-1]
+	target := (*from)[len(*from)-1]
 	*from, *to = (*from)[:len(*from)-1], append(*to, r.currentLocation())
-	r.state.Selected = m.at.In(r.state.Model())
-	r.activate(m.pane)
-	if m.dialog != nil && m.snapshot == r.state.Model() {
-		r.Open(m.dialog)
+	r.state.Selected = target.at.In(r.state.Model())
+	r.activate(target.pane)
+	if target.dialog != nil && target.snapshot == r.state.Model() {
+		r.Open(target.dialog)
 	}
 	r.jumps.escGoesBack = true
 }

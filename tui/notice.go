@@ -6,7 +6,7 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// A notice is a message that stays until the next key.
+// A notice is a message that stays until the next key or click.
 type notice struct {
 	role    themes.Role
 	message string

@@ -17,7 +17,7 @@ import (
 
 // Preview runs commands on a copy of the document, and commits the copy if the user presses enter.
 func (r *root) Preview(done func(error), lines ...command.Line) {
-	if r.state.Training.IsRunning() { // or the run would commit to the document that the preview replaces
+	if r.state.Training.IsRunning() { // otherwise the run would commit to the document that the preview replaces
 		training.Pause(r, func() { r.Preview(done, lines...) })
 		return
 	}

@@ -39,10 +39,10 @@ type root struct {
 	checkerProblems ui.ProblemList // without the problems of a run
 	previews        previewCache
 	journal         document.Journal
-	jobCount        int    // how many have been started
+	jobCount        int    // the number of jobs started so far
 	baseline        string // the file to compare with once the model is open
 	changedOnDisk   bool   // another program has changed the file
-	writableChecked bool   // the folder has been checked for write access
+	writableChecked bool   // the first edit has checked that the file can be overwritten
 
 	theme         themes.Theme
 	terminal      themes.Terminal

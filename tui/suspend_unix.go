@@ -8,6 +8,6 @@ import "golang.org/x/sys/unix"
 // `ssh -t host onnxtui` there is none, and the program would stay suspended.
 func canSuspend() bool {
 	session, err := unix.Getsid(0)
-	group, _ := unix.Getpgid(0) // it cannot fail for the caller
+	group, _ := unix.Getpgid(0) // it cannot fail for this process
 	return err == nil && session != group
 }

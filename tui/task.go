@@ -47,7 +47,7 @@ func (r *root) launch(name string, work func(context.Context, ui.Progress) func(
 	return t
 }
 
-// report sends the latest progress to the UI goroutine, at most once per progressInterval.
+// report sends the progress to the UI goroutine, at most once per progressInterval. If progress is nil, it sends the last one.
 func (t *task) report(progress *ui.Task) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

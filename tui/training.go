@@ -23,7 +23,7 @@ func (r *root) ApplyChange(name string, change ui.Change, done func(error)) {
 	})
 }
 
-// journalTraining journals the trained weights when a signal ends the program.
+// journalTraining journals the weights of a run in progress, when a signal or an error ends the program.
 func (r *root) journalTraining() error {
 	if d, ok := training.CommitOnExit(&r.state); ok && d.Path() != "" {
 		return r.journal.Write(d)

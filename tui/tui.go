@@ -82,7 +82,7 @@ func Run(ctx context.Context, options Options) error {
 
 func programOptions(ctx context.Context) []tea.ProgramOption {
 	options := []tea.ProgramOption{tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)}
-	// Bubble Tea takes NO_COLOR for a boolean, but by no-color.org any value counts.
+	// Bubble Tea parses NO_COLOR as a boolean, but no-color.org says that any non-empty value turns colour off.
 	if os.Getenv("NO_COLOR") != "" {
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}

@@ -126,10 +126,10 @@ type canvas struct {
 	width, height int
 }
 
-func (a *canvas) draw(curve Curve, c Chart) {
+func (c *canvas) draw(curve Curve, chart Chart) {
 	place := func(p Point) (x, y int) {
-		across := min(max((p.X-c.From)/max(c.To-c.From, 1), 0), 1)
-		return int(math.Round(across * float64(2*a.width-1))), c.Scale.dotRow(p.Y, a.height)
+		across := min(max((p.X-chart.From)/max(chart.To-chart.From, 1), 0), 1)
+		return int(math.Round(across * float64(2*c.width-1))), chart.Scale.dotRow(p.Y, c.height)
 	}
 	for i, p := range curve.Points {
 		if !p.isFinite() {
@@ -141,9 +141,9 @@ func (a *canvas) draw(curve Curve, c Chart) {
 			fromX, fromY = place(curve.Points[i-1])
 		}
 		if curve.Style != Markers {
-			a.line(fromX, fromY, x, y, curve)
+			c.line(fromX, fromY, x, y, curve)
 		}
-		switch target := &a.cells[y/4*a.width+x/2]; {
+		switch target := &c.cells[y/4*c.width+x/2]; {
 		case target.symbol != 0:
 		case curve.Style == Markers:
 			*target = cell{role: curve.Role, symbol: marker}
@@ -153,40 +153,40 @@ func (a *canvas) draw(curve Curve, c Chart) {
 	}
 }
 
-func (a *canvas) line(fromX, fromY, toX, toY int, curve Curve) {
+func (c *canvas) line(fromX, fromY, toX, toY int, curve Curve) {
 	bits := [4][2]rune{{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}}
 	length := max(toX-fromX, toY-fromY, fromY-toY, 1)
 	for i := range length + 1 {
 		along := float64(i) / float64(length)
 		x, y := fromX+int(math.Round(along*float64(toX-fromX))), fromY+int(math.Round(along*float64(toY-fromY)))
-		c := &a.cells[y/4*a.width+x/2]
-		if c.symbol != 0 {
+		current := &c.cells[y/4*c.width+x/2]
+		if current.symbol != 0 {
 			continue
 		}
-		if c.role != curve.Role {
-			*c = cell{role: curve.Role}
+		if current.role != curve.Role {
+			*current = cell{role: curve.Role}
 		}
-		if curve.Style != Dotted || c.dots == 0 {
-			c.dots |= bits[y%4][x%2]
+		if curve.Style != Dotted || current.dots == 0 {
+			current.dots |= bits[y%4][x%2]
 		}
 	}
 }
 
-func (a *canvas) lines() (lines []text.Line) {
+func (c *canvas) lines() (lines []text.Line) {
 	const blankBraille = '\u2800'
-	for row := range slices.Chunk(a.cells, a.width) {
+	for row := range slices.Chunk(c.cells, c.width) {
 		var l text.Line
 		var glyphs []rune
 		role := themes.Plain
-		for _, c := range row {
+		for _, current := range row {
 			glyph := ' '
-			if c.symbol != 0 {
-				glyph = c.symbol
-			} else if c.dots != 0 {
-				glyph = blankBraille + c.dots
+			if current.symbol != 0 {
+				glyph = current.symbol
+			} else if current.dots != 0 {
+				glyph = blankBraille + current.dots
 			}
-			if glyph != ' ' && c.role != role {
-				l, glyphs, role = append(l, text.New(role, string(glyphs))...), nil, c.role
+			if glyph != ' ' && current.role != role {
+				l, glyphs, role = append(l, text.New(role, string(glyphs))...), nil, current.role
 			}
 			glyphs = append(glyphs, glyph)
 		}

@@ -9,7 +9,7 @@ import (
 	"onnxtui/themes"
 )
 
-// Family returns the role of a node's kind of operator.
+// Family returns the colour of a node's operator family. Function calls and training nodes get the colour of control flow.
 func Family(n model.Node) themes.Role {
 	if n.Function() != nil || train.Added(n) {
 		return themes.Control

@@ -87,7 +87,7 @@ func FitName(role themes.Role, n model.Node, prefix string, width int) text.Line
 	return text.Name(role, strings.TrimPrefix(ShortName(n), prefix), width)
 }
 
-// NodeLine returns a node's position, operator and name.
+// NodeLine returns a node's index, operator and name.
 func NodeLine(n model.Node, width int) text.Line {
 	head := text.Join(text.Newf(themes.Muted, "@%d ", n.Index()), Op(n), text.Space(1))
 	return text.Join(head, FitName(themes.Plain, n, "", width-head.Width())).Clip(width)

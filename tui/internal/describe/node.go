@@ -71,6 +71,7 @@ func formalNames(count int, parameter func(slot int) (opset.Parameter, bool)) []
 	return lines
 }
 
+// parameters binds Schema.Input or Schema.Output to a schema, which may be nil.
 func parameters(schema *opset.Schema, of func(*opset.Schema, int) (opset.Parameter, bool)) func(int) (opset.Parameter, bool) {
 	return func(slot int) (opset.Parameter, bool) {
 		if schema == nil {
@@ -98,7 +99,7 @@ func (p Page) inputs(n model.Node, schema *opset.Schema) {
 	})
 }
 
-// producerLink writes a link to a value's producer, and a one-line summary of the value.
+// producerLink writes a link to a value's producer, or to the value if it has none, and a one-line summary of the value.
 func (p Page) producerLink(prefix text.Line, v model.Value) {
 	s, link, indent := p.App.State(), p.LinkTo(ui.ProducerPlace(v), v.Name()), prefix.Width()+2
 	if t, ok := v.Initializer(); ok {

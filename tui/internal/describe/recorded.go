@@ -36,7 +36,8 @@ func Number(v float64) string {
 	return exponents.Replace(fmt.Sprintf("%.2e", v))
 }
 
-// histogramOf returns a value's bins, each repeated binWidth times. It returns nil if the value has too few distinct elements.
+// histogramOf returns a value's bins, each repeated binWidth times. It returns nil if the value has no histogram, or no more elements than
+// bins.
 func histogramOf(v *recording.Value, binWidth int) (amounts []float64) {
 	if v.Histogram == [recording.Bins]uint16{} || v.Count <= recording.Bins {
 		return nil

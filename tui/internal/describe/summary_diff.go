@@ -11,7 +11,7 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// SummaryDiff writes a model's node and byte counts before and after a transform, and the types and operators whose counts changed.
+// SummaryDiff writes a model's node and byte counts before and after an edit, and the types and operators whose counts changed.
 func (p Page) SummaryDiff(before, after summary.Summary) {
 	const labelWidth, width = 24, 11
 	row := func(label text.Line, was, is int64, format func(int64) string) {

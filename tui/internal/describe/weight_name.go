@@ -5,7 +5,7 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// WeightName draws an initializer's name, followed in brackets by the module that reads it. If both do not fit, the name is clipped from
+// WeightName draws an initializer's name, followed in parentheses by the module that reads it. If both do not fit, the name is clipped from
 // the left to a quarter of the width.
 func WeightName(role themes.Role, name, module string, width int) text.Line {
 	const brackets, shortest = 3, 4

@@ -15,21 +15,21 @@ type filteredList struct {
 	input *widget.Input
 }
 
-func (s *filteredList) HandleInput(msg tea.Msg) {
-	s.input.HandleInput(msg)
-	s.list.SetFilter(s.input.Value())
+func (l *filteredList) HandleInput(msg tea.Msg) {
+	l.input.HandleInput(msg)
+	l.list.SetFilter(l.input.Value())
 }
 
-func (s *filteredList) view(box text.Box, rows, width, height int) ui.Layer {
+func (l *filteredList) view(box text.Box, rows, width, height int) ui.Layer {
 	boxWidth := min(width-4, 100)
 	rows = max(min(rows, height-6, 30), 1)
-	typed := text.Join(text.New(themes.Key, "  › "), s.input.View(boxWidth-8, true))
-	if s.input.Value() == "" {
+	typed := text.Join(text.New(themes.Key, "  › "), l.input.View(boxWidth-8, true))
+	if l.input.Value() == "" {
 		typed = text.Join(typed, text.Muted("type to filter"))
 	}
-	lines := append([]text.Line{typed, nil}, s.list.View(boxWidth-2, rows, true)...)
-	box = s.list.WithScrollBar(box)
-	box.Focused, box.TopRight, box.Total = true, s.list.Position(), box.Total+2
+	lines := append([]text.Line{typed, nil}, l.list.View(boxWidth-2, rows, true)...)
+	box = l.list.WithScrollBar(box)
+	box.Focused, box.TopRight, box.Total = true, l.list.Position(), box.Total+2
 	return ui.Centred(box.Draw(lines, boxWidth, rows+4), width, height)
 }
 

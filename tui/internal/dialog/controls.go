@@ -24,9 +24,9 @@ type TextField struct {
 
 // NewReplacingField returns a field in which typing replaces the initial value, which suits numbers.
 func NewReplacingField(value string) *TextField {
-	w := NewTextField(value)
-	w.replaceOnType = true
-	return w
+	f := NewTextField(value)
+	f.replaceOnType = true
+	return f
 }
 
 // NewTextField returns a field in which typing appends to the initial value.
@@ -42,40 +42,40 @@ func needsEscapes(s string) bool {
 }
 
 // Value returns the text. An invalid escape is left as it was typed.
-func (w *TextField) Value() string {
-	if value, err := command.Unescape(w.input.Value()); w.escaped && err == nil {
+func (f *TextField) Value() string {
+	if value, err := command.Unescape(f.input.Value()); f.escaped && err == nil {
 		return value
 	}
-	return w.input.Value()
+	return f.input.Value()
 }
 
 // Actions implements [Control].
-func (w *TextField) Actions() []ui.Action {
-	if w.input.Value() == "" || w.replaceOnType {
+func (f *TextField) Actions() []ui.Action {
+	if f.input.Value() == "" || f.replaceOnType {
 		return nil
 	}
-	return []ui.Action{ui.Bind("ctrl+u", "clear", "Clear the field", func() { w.input.Set("") })}
+	return []ui.Action{ui.Bind("ctrl+u", "clear", "Clear the field", func() { f.input.Set("") })}
 }
 
 // HandleInput implements [Control].
-func (w *TextField) HandleInput(msg tea.Msg) {
-	if key, isKey := msg.(tea.KeyPressMsg); w.replaceOnType && (!isKey || key.Text != "") {
-		w.input.Set("")
+func (f *TextField) HandleInput(msg tea.Msg) {
+	if key, isKey := msg.(tea.KeyPressMsg); f.replaceOnType && (!isKey || key.Text != "") {
+		f.input.Set("")
 	}
-	w.replaceOnType = false
-	w.input.HandleInput(msg)
+	f.replaceOnType = false
+	f.input.HandleInput(msg)
 }
 
 // View implements [Control].
-func (w *TextField) View(width int, focused bool) []text.Line {
-	l := w.input.View(width, focused)
-	if w.input.Value() == "" {
-		l = text.Join(l, text.Muted(w.Placeholder))
-	} else if w.replaceOnType {
+func (f *TextField) View(width int, focused bool) []text.Line {
+	l := f.input.View(width, focused)
+	if f.input.Value() == "" {
+		l = text.Join(l, text.Muted(f.Placeholder))
+	} else if f.replaceOnType {
 		l = l.WithRole(themes.Number)
 	}
 	const cue = "typing replaces it"
-	if w.replaceOnType && focused && w.input.Value() != "" && l.Width()+len(cue)+3 <= width {
+	if f.replaceOnType && focused && f.input.Value() != "" && l.Width()+len(cue)+3 <= width {
 		l = text.Justify(l, text.Muted(cue), width-1)
 	}
 	return []text.Line{l}

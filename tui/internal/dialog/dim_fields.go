@@ -18,32 +18,32 @@ type DimFields struct {
 
 // NewDimFields returns fields that start with the given sizes, and show the placeholder for a dimension without one.
 func NewDimFields(m *model.Model, sizes map[string]int64, placeholder string) *DimFields {
-	s := &DimFields{model: m, names: infer.DimNames(m)}
-	for _, name := range s.names {
+	f := &DimFields{model: m, names: infer.DimNames(m)}
+	for _, name := range f.names {
 		input := NewReplacingField("")
 		if size, ok := sizes[name]; ok {
 			input = NewReplacingField(strconv.FormatInt(size, 10))
 		}
-		input.Placeholder, s.inputs = placeholder, append(s.inputs, input)
+		input.Placeholder, f.inputs = placeholder, append(f.inputs, input)
 	}
-	return s
+	return f
 }
 
 // Fields returns one field for each dimension.
-func (s *DimFields) Fields(hint string) (fields []Field) {
-	for i, name := range s.names {
-		fields = append(fields, Field{Label: name, Hint: hint, Control: s.inputs[i]})
+func (f *DimFields) Fields(hint string) (fields []Field) {
+	for i, name := range f.names {
+		fields = append(fields, Field{Label: name, Hint: hint, Control: f.inputs[i]})
 	}
 	return fields
 }
 
 // Value returns the sizes that are filled in.
-func (s *DimFields) Value() (map[string]int64, error) {
+func (f *DimFields) Value() (map[string]int64, error) {
 	var assignments []string
-	for i, input := range s.inputs {
-		if size := strings.TrimPrefix(strings.TrimSpace(input.Value()), s.names[i]+"="); size != "" {
-			assignments = append(assignments, s.names[i]+"="+size)
+	for i, input := range f.inputs {
+		if size := strings.TrimPrefix(strings.TrimSpace(input.Value()), f.names[i]+"="); size != "" {
+			assignments = append(assignments, f.names[i]+"="+size)
 		}
 	}
-	return command.ParseDims(s.model, assignments)
+	return command.ParseDims(f.model, assignments)
 }

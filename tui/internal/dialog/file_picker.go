@@ -12,6 +12,7 @@ import (
 
 	"onnxtui/codec"
 	"onnxtui/internal/base/display"
+	"onnxtui/model"
 	"onnxtui/themes"
 	"onnxtui/tui/internal/text"
 	"onnxtui/tui/internal/ui"
@@ -36,10 +37,25 @@ type dirEntry struct {
 	fs.FileInfo
 }
 
-// Open shows the picker in a folder. If the path is a file, that file is chosen at once.
-func (p *FilePicker) Open(folder string) {
+// PickModel lets the user choose a second model, starting in the document's folder, and calls loaded once that model has loaded.
+func PickModel(app ui.App, title string, loaded func(path string, m *model.Model)) {
+	picker := &FilePicker{App: app, Title: title}
+	picker.OnChoose = func(path string) {
+		app.RunJob("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
+			m, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
+			if err != nil {
+				return func() { app.ShowError(err) }
+			}
+			return func() { app.Close(picker); loaded(path, m) }
+		})
+	}
+	picker.Open(filepath.Dir(app.State().Document.Path()))
+}
+
+// Open shows the picker in a folder. If path is a file, that file is chosen at once.
+func (p *FilePicker) Open(path string) {
 	p.input, p.list.OnChoose = widget.NewInput(""), p.choose
-	p.enter(folder)
+	p.enter(path)
 }
 
 // enter lists a folder, or chooses path if it is a file.

@@ -20,28 +20,28 @@ type pageDialog struct {
 
 // OpenPage opens a scrollable page. Each of the extra actions closes it.
 func OpenPage(app ui.App, heading string, write func(*widget.Page), extraActions ...ui.Action) {
-	r := &pageDialog{app: app, extraActions: extraActions}
-	r.pager.Write = func(p *widget.Page) {
+	d := &pageDialog{app: app, extraActions: extraActions}
+	d.pager.Write = func(p *widget.Page) {
 		p.Title = title(heading)
 		write(p)
 	}
-	app.Open(r)
+	app.Open(d)
 }
 
-func (r *pageDialog) Actions() []ui.Action {
+func (d *pageDialog) Actions() []ui.Action {
 	var actions []ui.Action
-	for _, a := range r.extraActions {
-		actions = append(actions, closeThen(r.app, r, a))
+	for _, a := range d.extraActions {
+		actions = append(actions, closeThen(d.app, d, a))
 	}
-	actions = append(actions, closeThen(r.app, r, ui.Bind("esc", "close", "Close", nil).Or("q", "?")))
-	return append(actions, r.pager.Actions(r.app)...)
+	actions = append(actions, closeThen(d.app, d, ui.Bind("esc", "close", "Close", nil).Or("q", "?")))
+	return append(actions, d.pager.Actions(d.app)...)
 }
 
-func (r *pageDialog) HandleInput(tea.Msg) {}
+func (d *pageDialog) HandleInput(tea.Msg) {}
 
-func (r *pageDialog) View(width, height int) ui.Layer {
+func (d *pageDialog) View(width, height int) ui.Layer {
 	boxWidth := min(width-4, 104)
-	return ui.Centred(r.pager.View(boxWidth, min(r.pager.Height(boxWidth), height), true), width, height)
+	return ui.Centred(d.pager.View(boxWidth, min(d.pager.Height(boxWidth), height), true), width, height)
 }
 
 // OpenHelp lists the keys of a pane, the global keys and the commands.

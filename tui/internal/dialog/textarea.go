@@ -29,7 +29,7 @@ type TextArea struct {
 	pasteErr error // why the last paste was rejected
 }
 
-// NewTextArea returns a control for value, and an error if value is too long to edit.
+// NewTextArea returns a control for value. It also returns an error, and the control is empty, if value is too long to edit.
 func NewTextArea(value string) (*TextArea, error) {
 	a := &TextArea{editor: textarea.New()}
 	a.editor.Prompt, a.editor.ShowLineNumbers, a.editor.MaxHeight = "", false, 0

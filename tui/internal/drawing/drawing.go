@@ -111,6 +111,7 @@ func (d *Drawing) boxInViewport(item int) (layout.Box, bool) {
 	return layout.Box{}, false
 }
 
+// labelWidth is the room that scrolling leaves to the right of the cursor's box, for its type and its module.
 const labelWidth = 24
 
 // scrollToCursor scrolls as little as possible if the cursor's box is near, and otherwise centres the box.
@@ -127,9 +128,9 @@ func (d *Drawing) scrollToCursor() {
 		d.topLeft = layout.Point{X: box.Centre() - at.X, Y: box.Y - at.Y}
 		box.Point = layout.Point{X: at.X - box.Width/2, Y: at.Y}
 	}
-	side, end := min(4, (d.width-box.Width)/2), min(d.height/4, (d.height-box.Height)/2)
-	right := min(labelWidth, d.width-box.Width-side)
-	d.Pan(min(max(box.X+box.Width+right-d.width, 0), box.X-side), min(max(box.Y+box.Height+end-d.height, 0), box.Y-end))
+	marginX, marginY := min(4, (d.width-box.Width)/2), min(d.height/4, (d.height-box.Height)/2)
+	right := min(labelWidth, d.width-box.Width-marginX)
+	d.Pan(min(max(box.X+box.Width+right-d.width, 0), box.X-marginX), min(max(box.Y+box.Height+marginY-d.height, 0), box.Y-marginY))
 	d.balanceMargins()
 	d.needsScroll, d.positioned, d.anchor = false, true, nil
 }
@@ -165,7 +166,7 @@ func (d *Drawing) balanceMargins() {
 }
 
 // FollowEdge moves the cursor to a consumer or a producer. Among several, it prefers the item that the cursor came from, and then the
-// nearest.
+// nearest. If there is none, it moves to the next or the previous item.
 func (d *Drawing) FollowEdge(down bool) {
 	var ends []int
 	if down {

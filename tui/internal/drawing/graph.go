@@ -23,7 +23,7 @@ import (
 type Zoom struct {
 	Compact bool // boxes are labels without borders
 	Tall    bool // boxes may have two lines, with a blank row between layers
-	Wide    bool // branches leave room for types
+	Wide    bool // boxes have room on their right for the output type
 }
 
 func (z Zoom) spacing() layout.Spacing {
@@ -43,7 +43,8 @@ type graph struct {
 	zoom Zoom
 }
 
-// edge returns the edge that brings a value to an item. It reports false if the value is hidden or is drawn inside a box.
+// edge returns the edge that brings a value to an item. It reports false if the edge is not drawn: the value is a constant, its producer is
+// hidden, or omitsEdge applies.
 func (g graph) edge(v model.Value, to int) (layout.Edge, bool) {
 	e := layout.Edge{From: layout.NoItem, To: to, Value: v.Name()}
 	if _, isConstant := outline.ConstantTensor(v); v.Graph() != g.Graph {
@@ -127,6 +128,7 @@ func (g graph) OutEdges(i int) (edges []layout.Edge) {
 	return edges
 }
 
+// maxLabelWidth bounds each name or shape inside a box.
 const maxLabelWidth = 28
 
 // content returns the lines inside an item's box, and the colour of its border.

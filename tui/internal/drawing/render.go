@@ -74,12 +74,12 @@ func (d *Drawing) drawBox(c *canvas, s *ui.State, b layout.Box) {
 		_, role = d.Colouring.Label(s, d.Outline, d.Item(b.Item))
 		lines[0] = lines[0].WithRole(role)
 	}
-	f, icon, click := nodeBorder, d.icon(s, b.Item), func() { d.OnClick(b.Item) }
+	border, icon, click := nodeBorder, d.icon(s, b.Item), func() { d.OnClick(b.Item) }
 	if d.Item(b.Item).Group != nil {
-		f = groupBorder
+		border = groupBorder
 	}
 	if b.Item == d.Cursor {
-		f = selectedBorder
+		border = selectedBorder
 	}
 	inside := func(l text.Line, width int) text.Line {
 		if l = l.Centre(width); b.Item == d.Cursor {
@@ -91,11 +91,11 @@ func (d *Drawing) drawBox(c *canvas, s *ui.State, b layout.Box) {
 		c.write(b.X, b.Y, inside(text.Join(lines[0], icon), b.Width).OnClick(click))
 		return
 	}
-	top := borderRow(c, b, b.Y, f.topLeft, f.topRight, f.horizontal, f.in, f.boldIn)
-	bottom := borderRow(c, b, b.Y+b.Height-1, f.bottomLeft, f.bottomRight, f.horizontal, f.out, f.boldOut)
+	top := borderRow(c, b, b.Y, border.topLeft, border.topRight, border.horizontal, border.in, border.boldIn)
+	bottom := borderRow(c, b, b.Y+b.Height-1, border.bottomLeft, border.bottomRight, border.horizontal, border.out, border.boldOut)
 	c.write(b.X, b.Y, text.Join(text.New(role, top).Cut(0, b.Width-icon.Width()), icon).OnClick(click))
 	for i, l := range lines {
-		side := text.Repeat(role, f.vertical, 1)
+		side := text.Repeat(role, border.vertical, 1)
 		c.write(b.X, b.Y+1+i, text.Join(side, inside(l, b.Width-2), side).OnClick(click))
 	}
 	c.write(b.X, b.Y+b.Height-1, text.New(role, bottom).OnClick(click))
@@ -147,7 +147,7 @@ func (d *Drawing) drawType(c *canvas, s *ui.State, b layout.Box) {
 	}
 }
 
-// drawModuleName writes a node's module beside its box, if there is room.
+// drawModuleName writes a node's module beside its box, if there is room. A node outside all modules gets its own name.
 func (d *Drawing) drawModuleName(c *canvas, b layout.Box) {
 	if b.Item == layout.NoItem || d.zoom.Compact {
 		return

@@ -23,10 +23,11 @@ type filter struct {
 	structure      func(model.Node) bool
 	attributeTerms []string
 
-	isWholeOp bool // op names an operator of the model, so that op:Relu leaves out LeakyRelu
+	isWholeOp bool // op ends with the full name of an operator of the model, so op:Relu must not match LeakyRelu
 }
 
-// contentTests has the is: terms that ask about the last run. The infinity of an attention mask is intended, so it does not count.
+// contentTests holds the "is:" terms that test the values of the last run. The infinity of an attention mask is intended, so it does not
+// count.
 var contentTests = map[string]func(*recording.Value) bool{
 	"nan":      func(v *recording.Value) bool { return v.NaN > 0 },
 	"inf":      func(v *recording.Value) bool { return v.Inf > 0 && v.IsBroken() },
@@ -44,7 +45,7 @@ func (f *filter) hasContentAt(e *entry, s *ui.State) bool {
 	})
 }
 
-// parse takes the last of each kind of term, so that a later term overrides an earlier one.
+// parse converts a query to a filter. Of several "op:", "type:" or "is:" terms that test the same thing, the last one wins.
 func parse(typed string) (filter, error) {
 	terms, err := query.Parse(typed)
 	last := func(values []string) string { return slices.Concat([]string{""}, values)[len(values)] }
@@ -65,12 +66,12 @@ func parse(typed string) (filter, error) {
 	return f, err
 }
 
-// cost says how badly a record matches, or is noMatch. The words are tested first, since they need only the shard's own text.
-func (f *filter) cost(in *shard, r record, s *ui.State) int {
+// cost ranks a record, the lower the better, or returns noMatch. The kind and the words are tested first, since they do not need the model.
+func (f *filter) cost(s *shard, r record, state *ui.State) int {
 	if f.kind != "" && !strings.HasPrefix(kindNames[r.kind], f.kind) || f.op != "" && r.kind != nodeKind {
 		return noMatch
 	}
-	total, text := 20*int(r.kind), in.lowerCase(r)
+	total, text := 20*int(r.kind), s.lowerCase(r)
 	for _, word := range f.words {
 		c := wordCost(text, word)
 		if c == noMatch {
@@ -81,8 +82,8 @@ func (f *filter) cost(in *shard, r record, s *ui.State) int {
 	if f.op == "" && f.elem == "" && f.hasContent == nil && f.pattern == nil && f.structure == nil {
 		return total
 	}
-	e := in.entry(r)
-	if !f.accepts(&e, s) {
+	e := s.entry(r)
+	if !f.accepts(&e, state) {
 		return noMatch
 	}
 	if f.op != "" && !strings.EqualFold(e.at.Node.OpType(), f.op) {
@@ -103,7 +104,7 @@ func (f *filter) accepts(e *entry, s *ui.State) bool {
 		(f.structure == nil || f.hasStructure(e))
 }
 
-// hasOp also takes several operators with commas between, as commands do.
+// hasOp reports whether a node matches the "op:" term, which may be a comma-separated list, as in commands.
 func (f *filter) hasOp(e *entry) bool {
 	for op := range strings.SplitSeq(f.op, ",") {
 		if op != "" && strings.Contains(e.lowerCase, op) && strings.Contains(strings.ToLower(e.at.Node.OpType()), op) &&
@@ -132,8 +133,8 @@ func hasElem(e *entry, s *ui.State, name string) bool {
 
 const noMatch = -1
 
-// wordCost says how badly a word matches a text, or is noMatch. An equal text is best, then one that contains the word,
-// and then one that contains its letters in order. It allocates nothing, because each key runs it on every entry.
+// wordCost ranks how a word matches a text, the lower the better, or returns noMatch. An equal text is best, then one that contains the
+// word, and then one that contains its letters in order. It allocates nothing, because each key press runs it on every entry.
 func wordCost(text, word string) int {
 	first := strings.IndexByte(text, word[0])
 	last := first
@@ -149,8 +150,8 @@ func wordCost(text, word string) int {
 	}
 	at := strings.Index(text[first:], word)
 	switch end := first + at + len(word); {
-	case at < 0 && len(text) > longestText/2:
-		return noMatch // a long text contains any few letters
+	case at < 0 && len(text) > maxTextBytes/2:
+		return noMatch // a long text would contain the letters in order by chance
 	case at < 0:
 		return 1000 + 4*(last-first)
 	case len(text) == len(word):

@@ -20,7 +20,7 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A Finder is the dialog. It keeps its index and what was typed from one use to the next.
+// A Finder is the dialog. It keeps its index from one use to the next, until the model changes.
 type Finder struct {
 	App ui.App
 
@@ -30,20 +30,20 @@ type Finder struct {
 	found    []entry
 	total    int
 	err      error
-	searched string // what the results are for
+	searched string // the query that found, total and err belong to
 	stop     context.CancelFunc
 }
 
-// Open shows the finder, empty.
+// Open shows the finder with an empty query, and starts to index the model if needed.
 func (f *Finder) Open() {
 	f.input, f.list, f.stop = widget.NewInput(""), widget.List{OnChoose: f.choose}, func() {}
 	f.show("", nil, 0, nil)
 	f.App.Open(f)
 	if m := f.App.State().Model(); f.index == nil || f.index.model != m {
-		x := &index{model: m, ready: make(chan struct{})}
-		f.index = x
+		idx := &index{model: m, ready: make(chan struct{})}
+		f.index = idx
 		f.App.StartTask(indexTask, func(ctx context.Context, progress ui.Progress) func() {
-			x.build(ctx, progress)
+			idx.build(ctx, progress)
 			return func() {}
 		})
 	}
@@ -66,15 +66,15 @@ func (f *Finder) show(typed string, found []entry, total int, err error) {
 	f.list.SetRows(widget.Rows{Len: len(found), Draw: f.draw, Empty: "Nothing matches."}, 0)
 }
 
-// newSearch cancels the last search, and returns a task that searches for what is typed now.
+// newSearch cancels the last search, and returns the background work that searches for the current query.
 func (f *Finder) newSearch() func(context.Context) func() {
 	f.stop()
 	ctx, stop := context.WithCancel(context.Background())
-	typed, x, state := f.input.Value(), f.index, *f.App.State()
+	typed, idx, state := f.input.Value(), f.index, *f.App.State()
 	f.stop = stop
 	return func(outer context.Context) func() {
 		defer context.AfterFunc(outer, stop)()
-		found, total, err := x.search(ctx, typed, &state)
+		found, total, err := idx.search(ctx, typed, &state)
 		return func() {
 			if ctx.Err() == nil {
 				f.show(typed, found, total, err)
@@ -84,7 +84,7 @@ func (f *Finder) newSearch() func(context.Context) func() {
 }
 
 func (f *Finder) choose() {
-	if f.searched != f.input.Value() { // typed faster than searched
+	if f.searched != f.input.Value() { // the search for the current query has not finished
 		search := f.newSearch()
 		f.App.RunJob("Searching", func(ctx context.Context, _ codec.Progress) func() {
 			show := search(ctx)
@@ -103,16 +103,16 @@ func (f *Finder) choose() {
 	}
 }
 
-// markAll marks every node that matches, also beyond the best that are listed, and goes to the first.
+// markAll marks every node that matches, including those that are not listed, and jumps to the first.
 func (f *Finder) markAll() {
-	typed, x, state := strings.TrimSpace(f.input.Value()), f.index, *f.App.State()
+	typed, idx, state := strings.TrimSpace(f.input.Value()), f.index, *f.App.State()
 	if typed == "" {
 		return
 	}
 	f.App.RunJob("Searching", func(ctx context.Context, _ codec.Progress) func() {
-		nodes, err := x.nodes(ctx, typed, &state)
-		// Commands get the query in place of the nodes if it selects the same ones, so that a saved script fits the next export too.
-		if exact, _ := query.Nodes(ctx, x.model, typed); !slices.Equal(exact, nodes) {
+		nodes, err := idx.nodes(ctx, typed, &state)
+		// Keep the query if it selects the same nodes in a command, so that an exported script also works on a new export of the model.
+		if exact, _ := query.Nodes(ctx, idx.model, typed); !slices.Equal(exact, nodes) {
 			typed = ""
 		}
 		marks := ui.NewMarks(nodes, typed)
@@ -166,15 +166,15 @@ func (f *Finder) draw(row, width int) text.Line {
 	return text.Justify(text.Join(lead.Clip(11).Fit(12), name), tail, width)
 }
 
-// excerpt returns an entry's text, from a little before the first word of the query if the text is long.
+// excerpt returns an entry's text, from a little before the query's first word if that word is far into the text.
 func (f *Finder) excerpt(e entry) string {
-	q, _ := parse(f.searched) // it has results, so it parses
+	q, _ := parse(f.searched) // a pasted error message may not parse, but its words are still returned
 	if len(q.words) > 0 && len(e.lowerCase) == len(e.text) {
 		if at := strings.Index(e.lowerCase, q.words[0]); at > 40 {
-			return "…" + strings.ToValidUTF8(display.Truncate(e.text[at-20:], longestText), "")
+			return "…" + strings.ToValidUTF8(display.Truncate(e.text[at-20:], maxTextBytes), "")
 		}
 	}
-	return display.Truncate(e.text, longestText)
+	return display.Truncate(e.text, maxTextBytes)
 }
 
 var examples = [][2]string{

@@ -23,16 +23,16 @@ type index struct {
 const shardSize = 4096
 
 // build reads the whole model, and then closes ready. If the context ends first, the index is never ready.
-func (x *index) build(ctx context.Context, progress ui.Progress) {
+func (idx *index) build(ctx context.Context, progress ui.Progress) {
 	var fills []func(*shardBuilder)
 	addShard := func(g *model.Graph, fill func(*shardBuilder)) {
-		x.shards, fills = append(x.shards, &shard{graph: g}), append(fills, fill)
+		idx.shards, fills = append(idx.shards, &shard{graph: g}), append(fills, fill)
 	}
-	addShard(nil, func(b *shardBuilder) { b.addMetadata(ownedByGraph, 0, x.model.Metadata()) })
-	for _, f := range x.model.Functions() {
+	addShard(nil, func(b *shardBuilder) { b.addMetadata(ownedByGraph, 0, idx.model.Metadata()) })
+	for _, f := range idx.model.Functions() {
 		addShard(f.Body(), func(b *shardBuilder) { b.addFunction(f) })
 	}
-	for g := range x.model.Graphs() {
+	for g := range idx.model.Graphs() {
 		if metadata := g.Metadata(); metadata != nil {
 			addShard(g, func(b *shardBuilder) { b.addMetadata(ownedByGraph, 0, metadata) })
 		}
@@ -46,27 +46,27 @@ func (x *index) build(ctx context.Context, progress ui.Progress) {
 
 	builders := [workers]shardBuilder{{operators: map[string]bool{}}, {operators: map[string]bool{}}}
 	var done atomic.Int64
-	x.eachShard(ctx, func(worker, i int) {
-		builders[worker].build(x.shards[i], fills[i])
+	idx.eachShard(ctx, func(worker, i int) {
+		builders[worker].build(idx.shards[i], fills[i])
 		if count := done.Add(1); worker == 0 {
-			progress(indexTask, count, int64(len(x.shards)))
+			progress(indexTask, count, int64(len(idx.shards)))
 		}
 	})
 	if ctx.Err() == nil {
-		x.operators = builders[0].operators
-		maps.Copy(x.operators, builders[1].operators)
-		close(x.ready)
+		idx.operators = builders[0].operators
+		maps.Copy(idx.operators, builders[1].operators)
+		close(idx.ready)
 	}
 }
 
 const workers = 2
 
-// eachShard shares the shards among the workers, each of which visits its own in order. It stops when the context ends.
-// Worker 0 is the calling goroutine, to which a panic of the other worker is passed on.
-func (x *index) eachShard(ctx context.Context, visit func(worker, shard int)) {
+// eachShard visits all shards in parallel. Each worker gets its shards in ascending order. It stops when the context ends.
+// Worker 0 is the calling goroutine, and a panic of worker 1 is raised again there.
+func (idx *index) eachShard(ctx context.Context, visit func(worker, shard int)) {
 	var next atomic.Int64
 	work := func(worker int) {
-		for i := int(next.Add(1) - 1); i < len(x.shards) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+		for i := int(next.Add(1) - 1); i < len(idx.shards) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
 			visit(worker, i)
 		}
 	}

@@ -12,8 +12,9 @@ var (
 	tokens = regexp.MustCompile(`[^\s'"(),;\[\]]+`)
 )
 
-// namedIn returns the entries that an error message names: quoted names first, and nodes before values.
-func (x *index) namedIn(ctx context.Context, message string) []entry {
+// namedIn returns the entries that an error message names: nodes first, and otherwise quoted names first. If it names no node, the nodes of
+// an operator that it names are added.
+func (idx *index) namedIn(ctx context.Context, message string) []entry {
 	var quotedNames, otherNames []string
 	for _, match := range quoted.FindAllStringSubmatch(message, 64) {
 		quotedNames = append(quotedNames, match[1]+match[2]+match[3])
@@ -25,20 +26,21 @@ func (x *index) namedIn(ctx context.Context, message string) []entry {
 			otherNames = append(otherNames, after)
 		}
 	}
-	byName := x.lookUp(ctx, slices.Concat(quotedNames, otherNames))
+	byName := idx.lookUp(ctx, slices.Concat(quotedNames, otherNames))
 
 	found := appendNamed(nil, byName, quotedNames)
-	certain := len(found)
+	numQuoted := len(found)
 	found = appendNamed(found, byName, otherNames)
-	slices.SortStableFunc(found[certain:], func(a, b entry) int { return len(b.text) - len(a.text) })
+	slices.SortStableFunc(found[numQuoted:], func(a, b entry) int { return len(b.text) - len(a.text) })
 	slices.SortStableFunc(found, func(a, b entry) int { return int(min(a.kind, 1)) - int(min(b.kind, 1)) })
 	if len(found) == 0 || found[0].kind != nodeKind {
-		found = slices.Insert(found, certain, x.nodesOfOperatorIn(words)...)
+		found = slices.Insert(found, numQuoted, idx.nodesOfOperatorIn(words)...)
 	}
 	return found
 }
 
-// stems returns a name, and then its shorter and shorter prefixes, since runtimes add suffixes to the names of fused nodes.
+// stems returns a name, and then its prefixes that end at a separator and keep more than half of it, since runtimes add suffixes to the
+// names of fused nodes.
 func stems(name string) (list []string) {
 	for least := len(name) / 2; len(name) > least; name = name[:max(strings.LastIndexAny(name, "_/.:"), 0)] {
 		list = append(list, name)
@@ -62,20 +64,20 @@ func appendNamed(found []entry, byName map[string]entry, names []string) []entry
 }
 
 // lookUp finds the first node, value or function that is named by each stem of the names. An undefined name gives a node that reads it.
-func (x *index) lookUp(ctx context.Context, names []string) map[string]entry {
+func (idx *index) lookUp(ctx context.Context, names []string) map[string]entry {
 	wanted := map[string]bool{}
 	for _, name := range names {
 		for _, stem := range stems(name) {
 			wanted[stem] = true
 		}
 	}
-	byShard := make([][]entry, len(x.shards))
-	x.eachShard(ctx, func(_, i int) {
-		for _, r := range x.shards[i].records {
+	byShard := make([][]entry, len(idx.shards))
+	idx.eachShard(ctx, func(_, i int) {
+		for _, r := range idx.shards[i].records {
 			if r.kind > functionKind {
 				continue
 			}
-			if e := x.shards[i].entry(r); wanted[e.text] {
+			if e := idx.shards[i].entry(r); wanted[e.text] {
 				byShard[i] = append(byShard[i], e)
 			}
 		}
@@ -84,7 +86,7 @@ func (x *index) lookUp(ctx context.Context, names []string) map[string]entry {
 	for _, e := range slices.Backward(slices.Concat(byShard...)) {
 		byName[e.text] = e
 	}
-	for _, s := range x.shards {
+	for _, s := range idx.shards {
 		for name, i := range s.undefinedInputs {
 			if wanted[name] {
 				byName[name] = s.entry(s.records[i])
@@ -95,15 +97,15 @@ func (x *index) lookUp(ctx context.Context, names []string) map[string]entry {
 }
 
 // nodesOfOperatorIn returns the nodes of the first operator that one of the words names, as in "Op" or "domain:Op".
-func (x *index) nodesOfOperatorIn(words []string) (found []entry) {
+func (idx *index) nodesOfOperatorIn(words []string) (found []entry) {
 	for _, word := range words {
 		operator := word[strings.LastIndex(word, ":")+1:]
-		if !x.operators[operator] {
+		if !idx.operators[operator] {
 			continue
 		}
-		for _, s := range x.shards {
+		for _, s := range idx.shards {
 			for _, r := range s.records {
-				if r.kind == nodeKind && len(found) < mostHits && s.graph.Node(int(r.position)).OpType() == operator {
+				if r.kind == nodeKind && len(found) < maxHits && s.graph.Node(int(r.position)).OpType() == operator {
 					found = append(found, s.entry(r))
 				}
 			}

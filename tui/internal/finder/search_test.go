@@ -30,7 +30,7 @@ func TestSearchCoversEveryShardInTheOrderOfTheModel(t *testing.T) {
 	found, total, err := x.search(t.Context(), "op:Relu", state)
 	OK(t, err)
 	Equal(t, total, length)
-	Equal(t, len(found), mostHits)
+	Equal(t, len(found), maxHits)
 	for i, e := range found {
 		Equal(t, e.at.Node.Index(), i)
 	}

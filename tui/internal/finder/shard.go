@@ -33,8 +33,9 @@ type entry struct {
 	kind      kind
 }
 
-// longestText bounds how many bytes of an attribute or a metadata key are searched.
-const longestText = 400
+// maxTextBytes bounds the text that a row shows, and the part of a metadata key that is searched. Ten times as much of a metadata value is
+// searched.
+const maxTextBytes = 400
 
 // A shard holds some consecutive entries of one graph. A model may have millions of entries, so they are stored as
 // records without pointers, which take little memory and which the garbage collector does not scan.
@@ -44,7 +45,7 @@ type shard struct {
 	records []record
 	values  []model.Value
 
-	// undefinedInputs leads from a name that nothing defines to the record of a node that reads it.
+	// undefinedInputs maps an undefined value name to the record of a node that reads it.
 	undefinedInputs map[string]int
 }
 
@@ -57,7 +58,7 @@ type record struct {
 	kind              kind
 }
 
-// An owner says what sort of place an entry leads to.
+// An owner says whether an entry's place is a graph, a node or a value.
 type owner uint8
 
 const (
@@ -152,7 +153,7 @@ func (b *shardBuilder) addValues(values []model.Value) {
 
 func (b *shardBuilder) addMetadata(owner owner, position int, entries []model.Entry) {
 	for _, e := range entries {
-		b.addText(metadataKind, owner, position, display.Truncate(e.Key, longestText)+": "+display.Truncate(e.Value, 10*longestText))
+		b.addText(metadataKind, owner, position, display.Truncate(e.Key, maxTextBytes)+": "+display.Truncate(e.Value, 10*maxTextBytes))
 	}
 }
 

@@ -40,12 +40,12 @@ type inspector struct {
 	scan
 	slice2D
 	grid, heat    elementCache
-	top, left     int64 // of the grid
+	top, left     int64 // the first visible row and column of the grid
 	pageRows      int64
 	needsCentring bool // the cursor has jumped
 }
 
-// Open shows a tensor, and starts on its statistics.
+// Open shows a tensor, and starts to compute its statistics.
 func Open(app ui.App, name string, t model.Tensor) {
 	in := &inspector{app: app, name: name, tensor: t, slice2D: newSlice2D(t.Dims())}
 	if t.Elem() == model.String {

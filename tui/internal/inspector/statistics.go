@@ -18,11 +18,11 @@ import (
 // bins has many divisors, so that most widths can show columns with an equal number of bins.
 const bins = 5040
 
-// A scan reads the whole tensor twice: for its statistics, and then for its histogram.
+// A scan reads the whole tensor in passes: for its statistics, for the positions of any NaN and infinity, and for its histogram.
 type scan struct {
 	stats     *stats.Stats
 	histogram []int64
-	nonFinite []int64      // the first flat indexes, which a sampled heat map would miss
+	nonFinite []int64      // the flat indexes of the first NaNs and infinities, which sampling would miss
 	bytesRead atomic.Int64 // in the current pass
 	cancel    context.CancelFunc
 }

@@ -16,7 +16,7 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// OpenValue shows a value that the last run recorded. If its elements were not kept, the model runs again up to it.
+// OpenValue shows an initializer, or a value that the last run recorded. If its elements were not kept, the model runs again up to it.
 func OpenValue(app ui.App, v model.Value) {
 	r := app.State().Run.Recording
 	if t, isWeight := v.Initializer(); isWeight {
@@ -46,7 +46,7 @@ func OpenValue(app ui.App, v model.Value) {
 	})
 }
 
-// openOneOf asks which tensor of a sequence or a map to show.
+// openOneOf shows a value's only tensor, or asks which tensor of a sequence or a map to show.
 func openOneOf(app ui.App, name string, tensors []*array.Array) {
 	dialog.Choose(app, "Inspect an item", widget.Rows{
 		Len: len(tensors), Empty: "This value holds no tensors.",

@@ -5,7 +5,7 @@ import "slices"
 const (
 	maxEdgeSpan = 40 // the most layers that a drawn edge may cross
 	nearSpan    = 6  // a value with several consumers further away than this gets a stub
-	maxPorts    = 8
+	maxPorts    = 8  // the most edges drawn into a box, values drawn out of a box, and edges drawn for one value
 )
 
 // A builder lays out the items from first to last.
@@ -82,7 +82,8 @@ func (b *builder) build() *Section {
 	return b.routeEdges()
 }
 
-// assignLayers puts each item in the highest possible layer. A branch without predecessors then moves down to just above its consumer.
+// assignLayers puts each item in the highest possible layer. A branch that starts at an input or a constant then moves down to just above
+// its consumer.
 func (b *builder) assignLayers() {
 	consumers, isSourceBranch := make([][]int, len(b.vertices)), make([]bool, len(b.vertices))
 	for i, v := range b.vertices {

@@ -125,17 +125,17 @@ func (b *builder) blocks() (sorted []*block) {
 	}
 	seen := map[*block]bool{}
 	var visit func(*block)
-	visit = func(k *block) {
-		if !seen[k] {
-			seen[k] = true
-			for _, g := range k.left {
-				visit(g.block)
+	visit = func(blk *block) {
+		if !seen[blk] {
+			seen[blk] = true
+			for _, gap := range blk.left {
+				visit(gap.block)
 			}
-			sorted = append(sorted, k)
+			sorted = append(sorted, blk)
 		}
 	}
-	for _, k := range all {
-		visit(k)
+	for _, blk := range all {
+		visit(blk)
 	}
 	return sorted
 }
@@ -154,38 +154,38 @@ func (b *builder) distance(left, right *vertex) int {
 // pack puts each block midway between its leftmost and rightmost possible positions.
 func pack(blocks []*block) {
 	leftmost := make([]int, len(blocks))
-	for i, k := range blocks {
-		for _, g := range k.left {
-			k.x = max(k.x, g.x+g.cells)
+	for i, blk := range blocks {
+		for _, gap := range blk.left {
+			blk.x = max(blk.x, gap.x+gap.cells)
 		}
-		leftmost[i] = k.x
+		leftmost[i] = blk.x
 	}
 	width := slices.Max(leftmost)
-	for _, k := range slices.Backward(blocks) {
-		k.x = width
-		for _, g := range k.right {
-			k.x = min(k.x, g.x-g.cells)
+	for _, blk := range slices.Backward(blocks) {
+		blk.x = width
+		for _, gap := range blk.right {
+			blk.x = min(blk.x, gap.x-gap.cells)
 		}
 	}
-	for i, k := range blocks {
-		k.x = (k.x + leftmost[i]) / 2
+	for i, blk := range blocks {
+		blk.x = (blk.x + leftmost[i]) / 2
 	}
 }
 
 // relax moves a block towards the mean position of its neighbours, as far as there is room.
-func (k *block) relax() {
-	if len(k.neighbours) == 0 {
+func (blk *block) relax() {
+	if len(blk.neighbours) == 0 {
 		return
 	}
 	sum, low, high := 0, math.MinInt, math.MaxInt
-	for _, other := range k.neighbours {
+	for _, other := range blk.neighbours {
 		sum += other.x
 	}
-	for _, g := range k.left {
-		low = max(low, g.x+g.cells)
+	for _, gap := range blk.left {
+		low = max(low, gap.x+gap.cells)
 	}
-	for _, g := range k.right {
-		high = min(high, g.x-g.cells)
+	for _, gap := range blk.right {
+		high = min(high, gap.x-gap.cells)
 	}
-	k.x = min(max(sum/len(k.neighbours), low), high)
+	blk.x = min(max(sum/len(blk.neighbours), low), high)
 }

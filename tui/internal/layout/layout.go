@@ -57,7 +57,7 @@ func (b Box) Centre() int { return b.X + b.Width/2 }
 // share cells.
 type RoutedEdge struct {
 	Edge
-	Source, Target int // boxes
+	Source, Target int // indexes into the section's Boxes
 	Net            int
 	Points         []Point
 }
@@ -104,7 +104,7 @@ const (
 // NumSections returns the number of sections.
 func (l *Layout) NumSections() int { return max((l.graph.Len()-2*maxCutShift)/sectionSize, 0) + 1 }
 
-// SectionOf returns the last section that has an item.
+// SectionOf returns the section that contains an item. A shared item belongs to the later section.
 func (l *Layout) SectionOf(item int) int {
 	k := min((item+maxCutShift)/sectionSize, l.NumSections()-1)
 	if k > 0 && item < l.cut(k) {

@@ -64,10 +64,10 @@ func (o *Outline) Node(position int) model.Node { return o.Graph.Node(int(o.orde
 
 func (o *Outline) position(n model.Node) int { return int(o.positions[n.Index()]) }
 
-// shapePreservingOps lists the operators through which a constant is still treated as the same tensor.
-var shapePreservingOps = []string{"Identity", "Cast", "DequantizeLinear"}
+// passThroughOps lists the operators through which a constant is still treated as the same tensor.
+var passThroughOps = []string{"Identity", "Cast", "DequantizeLinear"}
 
-// ConstantTensor returns the tensor of a value that is an initializer, a Constant's output, or a copy of either.
+// ConstantTensor returns the tensor of a value that is an initializer, a Constant's output, or either of them after passThroughOps.
 func ConstantTensor(v model.Value) (model.Tensor, bool) {
 	const maxChain = 4
 	for range maxChain {
@@ -81,7 +81,7 @@ func ConstantTensor(v model.Value) (model.Tensor, bool) {
 			}
 			break
 		}
-		if !ok || !slices.Contains(shapePreservingOps, n.OpType()) || n.NumInputs() == 0 {
+		if !ok || !slices.Contains(passThroughOps, n.OpType()) || n.NumInputs() == 0 {
 			break
 		}
 		if v, ok = n.Input(0); !ok {

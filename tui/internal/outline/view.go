@@ -32,7 +32,7 @@ type item struct {
 
 // An Item is a node, an input, an output or a group.
 type Item struct {
-	// Place is that of a group's first node.
+	// For a group, Place is the group's first visible node.
 	ui.Place
 	Group    *Group
 	Expanded bool
@@ -59,9 +59,9 @@ func (o *Outline) View(state *ViewState) *View {
 }
 
 // findPorts collects the graph's inputs and outputs, in the order in which they will be listed.
-func (v *View) findPorts(beside bool) {
+func (v *View) findPorts(besideNodes bool) {
 	for _, in := range v.Graph.Inputs() {
-		if value, ok := v.Graph.Value(in.Name); ok && beside {
+		if value, ok := v.Graph.Value(in.Name); ok && besideNodes {
 			v.ports = append(v.ports, port{ui.AtValue(value), v.firstUse(value)})
 		} else if ok {
 			v.ports = append(v.ports, port{ui.AtValue(value), -1})
@@ -72,7 +72,7 @@ func (v *View) findPorts(beside bool) {
 	}
 	for i, out := range v.Graph.Outputs() {
 		position := len(v.order)
-		if value, ok := v.Graph.Value(out.Name); ok && beside && value.Graph() == v.Graph {
+		if value, ok := v.Graph.Value(out.Name); ok && besideNodes && value.Graph() == v.Graph {
 			n, _, computed := value.Producer()
 			if computed && train.Added(n) && strings.HasSuffix(out.Name, ".next") {
 				continue // hide the optimizer's state outputs, since each weight has several
@@ -95,7 +95,8 @@ func (v *View) firstUse(value model.Value) int {
 	return -1
 }
 
-// add appends an item, with the inputs of the nodes up to end before it and their outputs after it.
+// add appends an item that covers the nodes before position end. The graph inputs of those nodes go before the item, and their graph
+// outputs go after it.
 func (v *View) add(it item, end int) {
 	first := v.portsListed
 	for v.portsListed < len(v.ports) && v.ports[v.portsListed].position < end {

@@ -56,8 +56,8 @@ func (s *ViewState) Expand(o *Outline, g *Group) {
 	}
 }
 
-// Collapse collapses the smallest group around g, or g itself, that has more than the given number of visible nodes. It reports false if
-// that group is the whole graph.
+// Collapse collapses the smallest group around g, or g itself, that has more than the given number of visible nodes, and fewer than its
+// parent. It reports false if there is no such group.
 func (s *ViewState) Collapse(o *Outline, g *Group, nodes int) bool {
 	for g.Parent != nil && (s.NumVisible(o, g) <= nodes || s.NumVisible(o, g) == s.NumVisible(o, g.Parent)) {
 		g = g.Parent

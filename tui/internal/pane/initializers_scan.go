@@ -75,14 +75,14 @@ func (p *initializersPane) reportNonFinite(others []nodeTensor) {
 		if st.nonZeroRole != themes.Error {
 			continue
 		}
-		condition := func(s *stats.Stats) bool { return s.Err == nil && st.value(s) > 0 }
+		isAffected := func(s *stats.Stats) bool { return s.Err == nil && st.value(s) > 0 }
 		var rows []int
 		for row, w := range p.weights {
-			if condition(w.stats) {
+			if isAffected(w.stats) {
 				rows = append(rows, row)
 			}
 		}
-		nodes := slices.DeleteFunc(slices.Clone(others), func(t nodeTensor) bool { return !condition(t.stats) })
+		nodes := slices.DeleteFunc(slices.Clone(others), func(t nodeTensor) bool { return !isAffected(t.stats) })
 		switch {
 		case len(rows) > 0:
 			p.list.Select(rows[0])

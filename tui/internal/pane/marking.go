@@ -9,10 +9,10 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// nodesOf returns an item's node, or all those of a module.
-func (f *moduleTree) nodesOf(it outline.Item) (nodes []model.Node) {
+// nodesOf returns an item's node, or all the nodes of a module.
+func (t *moduleTree) nodesOf(it outline.Item) (nodes []model.Node) {
 	if it.Group != nil {
-		return f.outline.NodesIn(it.Group)
+		return t.outline.NodesIn(it.Group)
 	}
 	if it.IsNode() {
 		nodes = append(nodes, it.Node)
@@ -20,10 +20,10 @@ func (f *moduleTree) nodesOf(it outline.Item) (nodes []model.Node) {
 	return nodes
 }
 
-// markAction returns the key that marks an item, after which it calls done.
-func (f *moduleTree) markAction(it outline.Item, done func()) ui.Action {
+// markAction returns the key that marks or unmarks an item, and then calls done.
+func (t *moduleTree) markAction(it outline.Item, done func()) ui.Action {
 	return ui.Bind("v", "mark", "Mark or unmark the node or module; edit keys then apply to all marked nodes", func() {
-		f.app.State().ToggleMarks(f.nodesOf(it)...)
+		t.app.State().ToggleMarks(t.nodesOf(it)...)
 		done()
 	})
 }

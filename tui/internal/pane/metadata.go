@@ -32,7 +32,7 @@ func graphMetadataOwner(g *model.Graph) metadataOwner {
 	return metadataOwner{edit.OnGraph(g), "Graph", describe.GraphPath(g), func() []command.Option { return command.OnGraph(g) }}
 }
 
-// metadataOwnersAt returns a node and its first outputs, or a value.
+// metadataOwnersAt returns the owners at a place: a node and its first outputs, or a value.
 func metadataOwnersAt(at ui.Place) (owners []metadataOwner) {
 	if n := at.Node; at.IsNode() {
 		options := func() []command.Option { return command.OnNode(n) }

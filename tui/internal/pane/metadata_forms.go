@@ -19,8 +19,9 @@ func metadataAction(app ui.App, at ui.Place) ui.Action {
 	})
 }
 
-// editEntry opens the form for an entry, or for a new entry if old is nil. It calls onKeyChange whenever the key field changes.
-func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKeyChange func(key string)) {
+// editEntry opens the form for an entry, or for a new entry if old is nil. It calls onKey with the typed key each time that the form is
+// validated.
+func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKey func(key string)) {
 	form, start, focus := &dialog.Form{Title: "Add metadata to " + owner.String(), SubmitLabel: "add"}, model.Entry{}, 0
 	if old != nil {
 		form.Title, form.SubmitLabel, start, focus = "Edit metadata of "+owner.String(), "change", *old, 1
@@ -50,7 +51,7 @@ func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKeyChange fu
 		if key.Value() == "" {
 			return plan, errors.New("enter a key for the entry")
 		}
-		onKeyChange(key.Value())
+		onKey(key.Value())
 		renamed := old != nil && old.Key != key.Value()
 		if i := slices.IndexFunc(entries, func(e model.Entry) bool { return e.Key == key.Value() }); i >= 0 && (old == nil || renamed) {
 			plan.Note = fmt.Sprintf("This key exists, and its value %q will be replaced.", display.Truncate(entries[i].Value, 60))

@@ -17,7 +17,7 @@ type moduleTree struct {
 	outline.ViewState
 	outline   *outline.Outline
 	requested *model.Graph
-	onReady   []func() // what waits for the outline of requested
+	onReady   []func() // called when the outline of requested is built
 	colouring metric.Colouring
 
 	// rebuild lists the items again, and selects the item that find returns.
@@ -28,33 +28,33 @@ type moduleTree struct {
 const backgroundOutlineNodes = 4000
 
 // ensureOutline reports whether the outline of g is available. If not, it builds the outline in the background and then calls ready.
-func (f *moduleTree) ensureOutline(g *model.Graph, ready func()) bool {
-	switch sorted := f.ForDrawing; {
-	case f.outline != nil && f.outline.Graph == g:
-		f.requested = g
+func (t *moduleTree) ensureOutline(g *model.Graph, ready func()) bool {
+	switch sorted := t.ForDrawing; {
+	case t.outline != nil && t.outline.Graph == g:
+		t.requested = g
 		return true
 	case g.NumNodes() < backgroundOutlineNodes:
-		f.outline, f.requested = outline.New(g, sorted), g
+		t.outline, t.requested = outline.New(g, sorted), g
 		return true
-	case f.requested != g:
-		f.requested, f.onReady = g, nil
-		f.app.Background(func(context.Context) func() {
+	case t.requested != g:
+		t.requested, t.onReady = g, nil
+		t.app.Background(func(context.Context) func() {
 			built := outline.New(g, sorted)
 			return func() {
-				if f.requested == g && g.Model() == f.app.State().Model() {
-					f.outline = built
-					waiting := f.onReady
-					f.onReady = nil
+				if t.requested == g && g.Model() == t.app.State().Model() {
+					t.outline = built
+					waiting := t.onReady
+					t.onReady = nil
 					for _, ready := range waiting {
 						ready()
 					}
-				} else if f.requested == g {
-					f.requested = nil
+				} else if t.requested == g {
+					t.requested = nil
 				}
 			}
 		})
 	}
-	f.onReady = append(f.onReady, ready)
+	t.onReady = append(t.onReady, ready)
 	return false
 }
 
@@ -66,69 +66,69 @@ func findPlace(at ui.Place) func(*outline.View) int {
 }
 
 // reveal makes a place visible. It returns the place's item, which is valid only if the view need not be rebuilt.
-func (f *moduleTree) reveal(v *outline.View, at ui.Place) (item int, needsRebuild bool) {
+func (t *moduleTree) reveal(v *outline.View, at ui.Place) (item int, needsRebuild bool) {
 	i, shown := v.Find(at)
 	if !at.IsNode() || shown && v.Item(i).Group == nil {
 		return i, false
 	}
-	f.Reveal(f.outline, at.Node)
+	t.Reveal(t.outline, at.Node)
 	return i, true
 }
 
-func (f *moduleTree) describe(it outline.Item, page *widget.Page) {
-	if detail := (describe.Page{Page: page, App: f.app}); it.Group != nil {
-		detail.Group(f.outline, it.Group)
+func (t *moduleTree) describe(it outline.Item, page *widget.Page) {
+	if detail := (describe.Page{Page: page, App: t.app}); it.Group != nil {
+		detail.Group(t.outline, it.Group)
 	} else {
 		detail.Place(it.Place)
 	}
 }
 
-func (f *moduleTree) collapseAround(it outline.Item) {
-	around, nodes := f.outline.Root, 1
+func (t *moduleTree) collapseAround(it outline.Item) {
+	around, nodes := t.outline.Root, 1
 	switch {
 	case it.Group != nil && it.Expanded:
 		around = it.Group
 	case it.Group != nil:
-		around, nodes = it.Group, f.NumVisible(f.outline, it.Group)
+		around, nodes = it.Group, t.NumVisible(t.outline, it.Group)
 	case it.IsNode():
-		around = f.outline.GroupOf(it.Node)
+		around = t.outline.GroupOf(it.Node)
 	}
-	if !f.Collapse(f.outline, around, nodes) {
-		f.app.ShowInfo("Nothing to collapse: the selection is not inside a module")
+	if !t.Collapse(t.outline, around, nodes) {
+		t.app.ShowInfo("Nothing to collapse: the selection is not inside a module")
 		return
 	}
-	f.rebuild(findPlace(it.Place))
+	t.rebuild(findPlace(it.Place))
 }
 
 // itemActions returns the keys that expand and collapse the module of an item.
-func (f *moduleTree) itemActions(it outline.Item) (actions []ui.Action) {
-	fold := ui.Bind("-", "collapse", "Collapse the module that contains the selection", func() { f.collapseAround(it) })
+func (t *moduleTree) itemActions(it outline.Item) (actions []ui.Action) {
+	collapse := ui.Bind("-", "collapse", "Collapse the module that contains the selection", func() { t.collapseAround(it) })
 	switch {
 	case it.Group != nil && it.Expanded:
-		return []ui.Action{fold.Or("enter", "space")}
+		return []ui.Action{collapse.Or("enter", "space")}
 	case it.Group != nil:
 		actions = append(actions, ui.Bind("enter", "open", "Open the module", func() {
-			f.Expand(f.outline, it.Group)
-			f.rebuild(func(v *outline.View) int { return v.FindGroup(it.Group) })
+			t.Expand(t.outline, it.Group)
+			t.rebuild(func(v *outline.View) int { return v.FindGroup(it.Group) })
 		}).Or("space", "+", "="))
 	}
-	if len(f.outline.Root.Children) == 0 {
+	if len(t.outline.Root.Children) == 0 {
 		return actions
 	}
-	return append(actions, fold)
+	return append(actions, collapse)
 }
 
 // viewActions returns the keys that colour the nodes, group them by module and hide shape nodes.
-func (f *moduleTree) viewActions(at ui.Place) []ui.Action {
+func (t *moduleTree) viewActions(at ui.Place) []ui.Action {
 	toggle := func(setting *bool) func() {
 		return func() {
 			*setting = !*setting
-			f.rebuild(findPlace(at))
+			t.rebuild(findPlace(at))
 		}
 	}
-	return append(f.colouring.Actions(f.app.State()),
-		ui.Bind("z", ui.IfElse(f.ByModule, "all nodes", "modules"), "Group the nodes by module, or show all nodes", toggle(&f.ByModule)),
-		ui.Bind("H", ui.IfElse(f.HideShapeNodes, "show shape nodes", "hide shape nodes"),
-			"Hide or show the nodes that only compute shapes", toggle(&f.HideShapeNodes)),
+	return append(t.colouring.Actions(t.app.State()),
+		ui.Bind("z", ui.IfElse(t.ByModule, "all nodes", "modules"), "Group the nodes by module, or show all nodes", toggle(&t.ByModule)),
+		ui.Bind("H", ui.IfElse(t.HideShapeNodes, "show shape nodes", "hide shape nodes"),
+			"Hide or show the nodes that only compute shapes", toggle(&t.HideShapeNodes)),
 	)
 }

@@ -208,7 +208,7 @@ func (p *nodesPane) markingActions(it outline.Item) []ui.Action {
 	return []ui.Action{p.markAction(it, func() { p.list.Move(1) }), all}
 }
 
-// expandBeforeFilter makes the filter key expand all modules first, so that the filter sees every node.
+// expandBeforeFilter makes the filter key turn off the grouping by module first, so that the filter sees every node.
 func (p *nodesPane) expandBeforeFilter(actions []ui.Action) []ui.Action {
 	if filter, ok := ui.FindAction(actions, "/"); ok && p.ByModule {
 		actions[slices.IndexFunc(actions, func(a ui.Action) bool { return a.Keys[0] == "/" })].Run = func() {

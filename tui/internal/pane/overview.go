@@ -65,9 +65,9 @@ func (p *overviewPane) Actions() []ui.Action {
 		}
 	}
 	actions = append(actions, ui.Bind("a", "", "Add an input", func() { surgery.AddInput(p.app) }))
-	moving := p.columnLayout.Actions()
-	follows := max(slices.IndexFunc(moving, func(a ui.Action) bool { return a.Keys[0] == "right" }), 0)
-	return slices.Concat(moving[:follows], actions, moving[follows:], []ui.Action{dimSizesAction(p.app)})
+	navigation := p.columnLayout.Actions()
+	split := max(slices.IndexFunc(navigation, func(a ui.Action) bool { return a.Keys[0] == "right" }), 0)
+	return slices.Concat(navigation[:split], actions, navigation[split:], []ui.Action{dimSizesAction(p.app)})
 }
 
 // selectedLink returns the link under the cursor, or the zero Link.

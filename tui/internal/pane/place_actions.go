@@ -37,9 +37,9 @@ type inspectTarget struct {
 	open func()
 }
 
-func (c inspectTarget) draw(width int) text.Line {
-	t := text.New(themes.Declared, c.Short()).Clip(width / 2)
-	return text.Justify(text.Join(text.Muted(c.role).Fit(8), text.Name(themes.Plain, c.name, width-t.Width()-10)), t, width)
+func (target inspectTarget) draw(width int) text.Line {
+	t := text.New(themes.Declared, target.Short()).Clip(width / 2)
+	return text.Justify(text.Join(text.Muted(target.role).Fit(8), text.Name(themes.Plain, target.name, width-t.Width()-10)), t, width)
 }
 
 // maxOperands bounds the inputs and outputs that are examined for each frame.

@@ -69,14 +69,14 @@ func (p *problemsPane) Refresh() {
 }
 
 // wrap draws a problem's message in at most maxLines lines, with its icon on the left and "fix" on the right if it has one.
-func (p *problemsPane) wrap(row, width, limit int) []text.Line {
+func (p *problemsPane) wrap(row, width, maxLines int) []text.Line {
 	problem := p.problems[row]
 	var fixable text.Line
 	if problem.Fix.Command != nil {
 		fixable = text.New(themes.Good, " fix")
 	}
 	room := width - 2 - fixable.Width()
-	lines := text.WrapLimit(themes.Plain, problem.Message, room, limit)
+	lines := text.WrapLimit(themes.Plain, problem.Message, room, maxLines)
 	lines[0] = text.Join(describe.SeverityIcon(problem.Severity), text.Space(1), lines[0].Fit(room), fixable)
 	return append(lines[:1], text.Indent(2, lines[1:])...)
 }

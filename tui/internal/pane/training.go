@@ -185,7 +185,7 @@ func plotLearningRate(setup train.Setup, steps, width, height int) []text.Line {
 	return c.Draw(width, height)
 }
 
-// learningRatePoints returns the learning rate at evenly spaced steps from one to another.
+// learningRatePoints returns the learning rate at evenly spaced steps in the range [from, to].
 func learningRatePoints(setup train.Setup, from, to int64, count int) (points []chart.Point) {
 	for i := 0; i <= count && from <= to; i++ {
 		step, rate := from+int64(math.Round(float64(i)/float64(count)*float64(to-from))), setup.Optimizer.LearningRate()

@@ -89,16 +89,16 @@ func (p *trainingPane) viewCurves(width, height int) []text.Line {
 }
 
 // drawChart draws a chart over the steps of all runs, in a box. It uses the first title that fits beside the corner label.
-func (runs runViews) drawChart(c chart.Chart, metric text.Line, width, height int, titles ...string) []text.Line {
+func (runs runViews) drawChart(c chart.Chart, corner text.Line, width, height int, titles ...string) []text.Line {
 	from, to := runs.stepRange()
 	if c.From, c.To = float64(from), float64(to); height >= 8 {
 		c.Left, c.Right = display.Count(from), "step "+display.Count(to)
 	}
-	titleIndex := slices.IndexFunc(titles, func(title string) bool { return len(title)+metric.Width()+9 <= width })
+	titleIndex := slices.IndexFunc(titles, func(title string) bool { return len(title)+corner.Width()+9 <= width })
 	if titleIndex < 0 {
 		titleIndex = len(titles) - 1
 	}
-	box := text.Box{Title: text.New(themes.Heading, titles[titleIndex]), TopRight: metric}
+	box := text.Box{Title: text.New(themes.Heading, titles[titleIndex]), TopRight: corner}
 	return box.Draw(text.Indent(1, c.Draw(width-4, height-2)), width, height)
 }
 
@@ -190,7 +190,7 @@ func (runs runViews) viewLearningRate(width, height int) []text.Line {
 	return runs.drawChart(c, now, width, height, "Learning rate", "Rate")
 }
 
-// viewLegend lists the runs with how each ended, the latest first.
+// viewLegend lists the runs with their latest loss or accuracy, the latest first.
 func (runs runViews) viewLegend(width int) []text.Line {
 	var rows []text.Line
 	for _, r := range slices.Backward(runs) {

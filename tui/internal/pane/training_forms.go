@@ -23,7 +23,7 @@ type methodFields[M method] struct {
 	values []map[string]func() string
 }
 
-// newMethodFields selects the type start. If current is not nil, its values replace the defaults of its type.
+// newMethodFields selects the type named by start. If current is not nil, its values replace the defaults of its type.
 func newMethodFields[M method](all []M, current *M, start string) *methodFields[M] {
 	f := &methodFields[M]{all: all}
 	for i, m := range all {
@@ -65,7 +65,7 @@ func (f *methodFields[M]) read(set func(m *M, name, text string) error) (m M, op
 	return m, options, nil
 }
 
-// editOptimizer opens the optimizer form. It selects the model's optimizer, or else the type start, or else AdamW.
+// editOptimizer opens the optimizer form. It selects the model's optimizer, or else the type named by start, or else AdamW.
 func editOptimizer(app ui.App, start string) {
 	setup := app.State().Summary.Training
 	weights := newWeightChoice(app.State().Model(), setup)
@@ -106,7 +106,7 @@ func editOptimizer(app ui.App, start string) {
 	form.Open(app, 0)
 }
 
-// editScheduler opens the scheduler form. It selects the model's scheduler, or else the type start, or else cosine.
+// editScheduler opens the scheduler form. It selects the model's scheduler, or else the type named by start, or else cosine.
 func editScheduler(app ui.App, start string) {
 	setup := app.State().Summary.Training
 	if setup.Optimizer == nil {

@@ -98,7 +98,7 @@ func (c *noGradientChoice) options() []command.Option {
 	return []command.Option{{Key: "partial", Value: "true"}}
 }
 
-// editLoss opens the loss form. It selects the model's loss, or else the type start, or else the first type.
+// editLoss opens the loss form. It selects the model's loss, or else the type named by start, or else the first type.
 func editLoss(app ui.App, start string) {
 	setup, losses, outputs := app.State().Summary.Training, train.Losses(), train.Predictions(app.State().Model())
 	if setup.Objective != nil && !slices.Contains(outputs, setup.Objective.Prediction) {

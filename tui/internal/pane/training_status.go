@@ -55,7 +55,7 @@ func (p *trainingPane) setupSteps() []setupStep {
 	return []setupStep{loss, optimizer, scheduler, data}
 }
 
-// nextStep returns what the space bar does, which leads from an inference model to a trained one.
+// nextStep returns what the space bar does: pause a run, choose the first missing part of the setup, or train.
 func (p *trainingPane) nextStep() setupStep {
 	s := p.app.State()
 	if s.Training.IsRunning() {
@@ -111,12 +111,12 @@ func (p *trainingPane) viewSetupSteps(width int) (line text.Line) {
 	return line.Clip(width)
 }
 
-func (p *trainingPane) viewState(width, limit int) []text.Line {
+func (p *trainingPane) viewState(width, maxLines int) []text.Line {
 	s := p.app.State()
 	run := s.Training.Last()
-	withIcon := func(role themes.Role, arrow, message string) []text.Line {
-		lines := text.Indent(2, text.WrapLimit(themes.Plain, message, width-2, limit))
-		lines[0] = text.Join(text.New(role, arrow).Bold(), lines[0].Cut(1, width))
+	withIcon := func(role themes.Role, icon, message string) []text.Line {
+		lines := text.Indent(2, text.WrapLimit(themes.Plain, message, width-2, maxLines))
+		lines[0] = text.Join(text.New(role, icon).Bold(), lines[0].Cut(1, width))
 		return lines
 	}
 	switch next := p.nextStep(); {
@@ -132,16 +132,16 @@ func (p *trainingPane) viewState(width, limit int) []text.Line {
 		return []text.Line{prompt.Clip(width).OnClick(next.choose)}
 	case run.Status == ui.Failed:
 		return withIcon(themes.Error, "✗", training.FailureMessage(run))
-	case len(run.Notes) > 0 && limit > 4:
+	case len(run.Notes) > 0 && maxLines > 4:
 		return append([]text.Line{viewProgress(run, width)}, text.WrapLimit(themes.Muted, strings.Join(run.Notes, " "), width, 2)...)
 	}
 	return []text.Line{viewProgress(run, width)}
 }
 
 func viewProgress(run *ui.TrainingRun, width int) text.Line {
-	h, plan := run.History(), run.Schedule
-	state, total := text.New(themes.Accent, "▶ Running"), display.Count(plan.Steps)
-	times := h.Remaining(plan.Steps).Round(time.Second).String() + " left"
+	h, schedule := run.History(), run.Schedule
+	state, total := text.New(themes.Accent, "▶ Running"), display.Count(schedule.Steps)
+	times := h.Remaining(schedule.Steps).Round(time.Second).String() + " left"
 	switch run.Status {
 	case ui.Paused:
 		state = text.New(themes.Warning, "■ Paused")
@@ -151,10 +151,11 @@ func viewProgress(run *ui.TrainingRun, width int) text.Line {
 	step := text.Plain(display.Count(h.Steps())).AlignRight(len(total))
 	details := []text.Line{text.Join(text.Muted("step "), step, text.Muted(" of "+total))}
 	if h.Steps() > 0 {
-		details = append(details, text.Plain(times), text.Newf(themes.Muted, "epoch %.1f", float64(h.Next())/float64(plan.StepsPerEpoch)),
+		epoch := float64(h.Next()) / float64(schedule.StepsPerEpoch)
+		details = append(details, text.Plain(times), text.Newf(themes.Muted, "epoch %.1f", epoch),
 			text.Muted(display.Duration(h.StepTime/time.Duration(h.Steps()))+" per step"))
 	}
-	line := text.Join(state.Bold().Fit(11), text.ProgressBar(int64(h.Steps()), int64(plan.Steps), width/4), text.Space(2), details[0])
+	line := text.Join(state.Bold().Fit(11), text.ProgressBar(int64(h.Steps()), int64(schedule.Steps), width/4), text.Space(2), details[0])
 	for _, detail := range details[1:] {
 		if line.Width()+detail.Width()+3 <= width {
 			line = text.Join(line, text.New(themes.Border, " · "), detail)
@@ -171,7 +172,7 @@ func (p *trainingPane) showReport() {
 			page.Text(themes.Plain, training.FailureMessage(run))
 			page.Gap()
 		}
-		h, plan := run.History(), run.Schedule
+		h, schedule := run.History(), run.Schedule
 		properties := []widget.Property{
 			{Label: "loss", Value: run.Setup.Objective.Type()},
 			{Label: "optimizer", Value: run.Setup.Optimizer.String()},
@@ -180,7 +181,7 @@ func (p *trainingPane) showReport() {
 			properties = append(properties, widget.Property{Label: "scheduler", Value: run.Setup.Scheduler.String()})
 		}
 		properties = append(properties,
-			widget.Property{Label: "data", Value: plan.DescribeSplit()}, widget.Property{Label: "run", Value: plan.Length()})
+			widget.Property{Label: "data", Value: schedule.DescribeSplit()}, widget.Property{Label: "run", Value: schedule.Length()})
 		if h.Steps() > 0 {
 			properties = append(properties, widget.Property{Label: "at step " + display.Count(h.Next()), Value: training.FinalMetrics(h)})
 		}

@@ -1,10 +1,9 @@
 package running
 
 import (
-	"context"
 	"path/filepath"
 
-	"onnxtui/codec"
+	"onnxtui/model"
 	"onnxtui/tui/internal/dialog"
 	"onnxtui/tui/internal/ui"
 )
@@ -43,20 +42,9 @@ func ChooseReference(app ui.App) {
 }
 
 func pickReference(app ui.App) {
-	picker := &dialog.FilePicker{App: app, Title: "Compare the values with"}
-	picker.OnChoose = func(path string) {
-		app.RunJob("Opening "+filepath.Base(path), func(ctx context.Context, progress codec.Progress) func() {
-			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
-			if err != nil {
-				return func() { app.ShowError(err) }
-			}
-			return func() {
-				app.Close(picker)
-				CompareWith(app, &ui.Reference{Title: filepath.Base(path), Model: other})
-			}
-		})
-	}
-	picker.Open(filepath.Dir(app.State().Document.Path()))
+	dialog.PickModel(app, "Compare the values with", func(path string, other *model.Model) {
+		CompareWith(app, &ui.Reference{Title: filepath.Base(path), Model: other})
+	})
 }
 
 // ReferenceName names the reference for use in a sentence. run.Reference must not be nil.

@@ -17,7 +17,7 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// The tasks of a run. Each task depends on the tasks listed before it.
+// The names of the tasks of a run. All other tasks use the result of RunTask, so a new run cancels them.
 const (
 	RunTask          = "Running"
 	CompareTask      = "Comparing"
@@ -35,7 +35,7 @@ func engine(settings ui.RunSettings, onRuntime bool) runner.Engine {
 	return runner.Builtin{}
 }
 
-// inputOptions ignores the settings for inputs and dimensions that the model no longer has.
+// inputOptions converts the settings, and ignores the inputs and dimensions that the model no longer has. It modifies sizes.
 func inputOptions(m *model.Model, settings ui.RunSettings, sizes map[string]int64) feed.Options {
 	options := feed.Options{From: settings.From, Seed: settings.Seed, Dims: sizes}
 	names := infer.DimNames(m)
@@ -86,7 +86,7 @@ func Start(app ui.App) {
 }
 
 // record starts the run as a task, and calls onRecorded once the state holds the new recording.
-func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recording, error), recorded func()) {
+func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recording, error), onRecorded func()) {
 	app.CancelTask(TimingTask)
 	app.StartTask(RunTask, func(ctx context.Context, progress ui.Progress) func() {
 		result, err := run(ctx, progress)
@@ -98,7 +98,7 @@ func record(app ui.App, run func(context.Context, ui.Progress) (*recording.Recor
 			state := &app.State().Run
 			if state.Err = err; err == nil {
 				state.Recording, state.Profile = result, costs
-				recorded()
+				onRecorded()
 			} else if !app.IsActivePane(ui.RunPane) {
 				app.ShowError(fmt.Errorf("the model did not run: %w\nPress 9 and then e to change the inputs or the engine", err))
 			}

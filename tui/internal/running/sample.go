@@ -11,7 +11,7 @@ func UseSample(s *ui.State, number int) error {
 	return err
 }
 
-// SampleAction returns the key that runs the next sample of the training data, if there is any.
+// SampleAction returns the key that runs the next sample of the training data, if data has been chosen.
 func SampleAction(app ui.App) []ui.Action {
 	s := app.State()
 	if s.Training.Data == nil {

@@ -29,12 +29,12 @@ type settingsForm struct {
 }
 
 func newField(value, placeholder string) *dialog.TextField {
-	w := dialog.NewReplacingField(value)
+	field := dialog.NewReplacingField(value)
 	if filepath.Ext(value) != "" && !isNumeric(value) { // users edit a path rather than retype it
-		w = dialog.NewTextField(value)
+		field = dialog.NewTextField(value)
 	}
-	w.Placeholder = placeholder
-	return w
+	field.Placeholder = placeholder
+	return field
 }
 
 func isNumeric(text string) bool { return strings.Trim(text, "0123456789.,+-e ") == "" }
@@ -47,7 +47,7 @@ func checkPath(path string) error {
 	return nil
 }
 
-// EditSettings opens the form for the inputs and the engine, which then runs the model.
+// EditSettings opens the form for the inputs and the engine. Submitting the form runs the model.
 func EditSettings(app ui.App) {
 	s := app.State()
 	settings := s.Run.Settings
@@ -69,7 +69,7 @@ func EditSettings(app ui.App) {
 }
 
 func (f *settingsForm) fields() (fields []dialog.Field) {
-	// A decoder has dozens of KV cache inputs, which would hide the other fields, so many inputs come last.
+	// A decoder has dozens of KV cache inputs, which would hide the other fields, so a long list of inputs comes last.
 	const leadingInputs = 5
 	var inputs []dialog.Field
 	for i, port := range f.inputs {

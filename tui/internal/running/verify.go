@@ -11,7 +11,7 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// VerifyTask runs a model before and after an edit.
+// VerifyTask is the name of the task that runs a model before and after an edit.
 const VerifyTask = "Verifying"
 
 // Verify checks in the background whether an edit preserved the outputs, using the inputs and engine that are set for runs. If the edit

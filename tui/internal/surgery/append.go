@@ -1,13 +1,11 @@
 package surgery
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
-	"onnxtui/codec"
 	"onnxtui/internal/app/command"
 	"onnxtui/model"
 	"onnxtui/themes"
@@ -20,21 +18,7 @@ import (
 
 // Append asks for another model, and then for what to feed to each of its inputs.
 func Append(app ui.App) {
-	picker := &dialog.FilePicker{App: app, Title: "Append a model"}
-	picker.OnChoose = func(path string) {
-		app.RunJob("Reading "+path, func(ctx context.Context, progress codec.Progress) func() {
-			other, err := codec.LoadOptions{Progress: progress}.Load(ctx, path)
-			return func() {
-				if err != nil {
-					app.ShowError(err)
-					return
-				}
-				app.Close(picker)
-				openAppendForm(app, path, other)
-			}
-		})
-	}
-	picker.Open(filepath.Dir(app.State().Document.Path()))
+	dialog.PickModel(app, "Append a model", func(path string, other *model.Model) { openAppendForm(app, path, other) })
 }
 
 func openAppendForm(app ui.App, path string, other *model.Model) {
@@ -80,8 +64,9 @@ func openAppendForm(app ui.App, path string, other *model.Model) {
 	form.Open(app, 0)
 }
 
-// guessConnections returns an output index for each input: the output of the same name, or else the first unused one with a compatible
-// type, or else len(outputs) for none. If nothing matches, the first input gets the first output, so that the form explains the mismatch.
+// guessConnections returns an output index for each input. Among the unused outputs of a compatible type, that is the one of the same name,
+// or else the first, or else len(outputs) for none. If nothing matches, the first input gets the first output, so that the form explains
+// the mismatch.
 func guessConnections(outputs, inputs []model.Port) []int {
 	sources, isTaken := slices.Repeat([]int{len(outputs)}, len(inputs)), map[string]bool{}
 	for _, needsName := range []bool{true, false} {

@@ -29,15 +29,15 @@ func extract(app ui.App, v model.Value) {
 		var starts []string
 		typed := strings.TrimSpace(depth.Value())
 		end, named := v.Graph().Value(to.Value())
-		switch nodes, err := strconv.Atoi(typed); {
+		switch levels, err := strconv.Atoi(typed); {
 		case !named:
 			return dialog.Plan{}, errors.New("enter the name of the value to end at")
 		case typed != "" && from.Value() != "":
-			return dialog.Plan{}, errors.New("give a number of nodes or a value to start at, not both")
-		case typed != "" && (err != nil || nodes < 1):
-			return dialog.Plan{}, errors.New("the number of nodes must be a positive integer")
+			return dialog.Plan{}, errors.New("give a depth or a value to start at, not both")
+		case typed != "" && (err != nil || levels < 1):
+			return dialog.Plan{}, errors.New("the depth must be a positive integer")
 		case typed != "":
-			starts = boundaryValues(end, nodes)
+			starts = boundaryValues(end, levels)
 		case from.Value() != "":
 			starts = []string{from.Value()}
 		}
@@ -51,11 +51,11 @@ func extract(app ui.App, v model.Value) {
 	form.Open(app, 1)
 }
 
-// boundaryValues returns the values that enter the subgraph of the nodes at most steps upstream of end. Constants are omitted, so that they
-// are extracted too.
-func boundaryValues(end model.Value, steps int) (names []string) {
+// boundaryValues returns the values that enter the subgraph of the nodes within the given number of levels upstream of end. Graph inputs
+// and constants are omitted, so that they are extracted too.
+func boundaryValues(end model.Value, levels int) (names []string) {
 	inside, seen, frontier := map[model.Node]bool{}, map[model.Value]bool{end: true}, []model.Value{end}
-	for ; steps > 0 && len(frontier) > 0; steps-- {
+	for ; levels > 0 && len(frontier) > 0; levels-- {
 		var next []model.Value
 		for _, v := range frontier {
 			n, _, computed := v.Producer()

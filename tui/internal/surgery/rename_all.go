@@ -37,7 +37,8 @@ func RenameAll(app ui.App) {
 	form.Open(app, 0)
 }
 
-// dryRun runs a command so that a form can show its result or error. It returns neither if the model is too large to do that on every key.
+// dryRun runs a command so that a form can show its result or error. It returns neither if that would be too slow for every key: the model
+// is large, or it has a loss.
 func dryRun(app ui.App, l command.Line) (command.Result, error) {
 	if s := app.State(); s.Summary.Nodes+s.Summary.NestedNodes > maxDryRunNodes || s.Summary.Training.Objective != nil {
 		return command.Result{}, nil

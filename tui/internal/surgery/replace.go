@@ -16,8 +16,7 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// Replace opens the form that replaces the operator of the marked nodes, or of the nodes that match a query. The initial query selects op,
-// unless op is "".
+// Replace opens the form that replaces the operator of the marked nodes, or of the nodes that match a query. For op, see newSelectionField.
 func Replace(app ui.App, op string) {
 	form := &dialog.Form{Title: "Replace nodes", SubmitLabel: "preview"}
 	selection, operator := newSelectionField(app, op), newOperatorField(app, form)

@@ -8,8 +8,8 @@ import (
 
 // A Box is a frame with labels in its top and bottom edges.
 type Box struct {
-	Title, TopRight Line // top left and top right
-	BottomRight     Line // bottom right
+	Title, TopRight Line
+	BottomRight     Line
 	Focused         bool
 
 	// Top is the scroll offset, and Total the number of rows in the whole content. They set the scroll bar.

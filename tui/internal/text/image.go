@@ -23,11 +23,11 @@ func Image(img *image.RGBA) (lines []Line) {
 	return lines
 }
 
-func (l spanStyle) hasPixels() bool { return l.pixels[0].A != 0 }
+func (s spanStyle) hasPixels() bool { return s.pixels[0].A != 0 }
 
 // pixelCodes is not cached like the codes of other styles, because there are too many colours.
-func (l spanStyle) pixelCodes() string {
-	return ansi.Style{}.ForegroundColor(l.pixels[0]).BackgroundColor(l.pixels[1]).String()
+func (s spanStyle) pixelCodes() string {
+	return ansi.Style{}.ForegroundColor(s.pixels[0]).BackgroundColor(s.pixels[1]).String()
 }
 
 // pixelShades replaces the colours by a shade of the same brightness.

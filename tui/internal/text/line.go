@@ -30,7 +30,7 @@ type spanStyle struct {
 	role           themes.Role
 	bold, selected bool
 	heat           [2]themes.Heat // of a cell's upper and lower half
-	pixels         [2]color.RGBA  // likewise
+	pixels         [2]color.RGBA  // of a cell's upper and lower half, in an image
 }
 
 // New returns s in a role.

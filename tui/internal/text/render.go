@@ -21,25 +21,25 @@ func NewRenderer(styles themes.Styles, ascii bool) Renderer {
 
 // styleCodes returns the escape codes that start a style. They are cached, because rendering each span through Lip Gloss would take most of
 // a frame's time.
-func (p Renderer) styleCodes(l spanStyle) string {
-	if l.hasPixels() && p.showsHeat() {
-		return l.pixelCodes()
+func (r Renderer) styleCodes(s spanStyle) string {
+	if s.hasPixels() && r.showsHeat() {
+		return s.pixelCodes()
 	}
-	l.pixels = [2]color.RGBA{}
-	codes, known := p.codes[l]
+	s.pixels = [2]color.RGBA{}
+	codes, known := r.codes[s]
 	if !known {
-		style := p.styles.Of(l.role, l.selected)
-		if l.heat != [2]themes.Heat{} && p.showsHeat() {
-			style = p.styles.OfHeat(l.heat[0], l.heat[1])
+		style := r.styles.Of(s.role, s.selected)
+		if s.heat != [2]themes.Heat{} && r.showsHeat() {
+			style = r.styles.OfHeat(s.heat[0], s.heat[1])
 		}
-		codes, _, _ = strings.Cut(style.Bold(l.bold || style.GetBold()).Render("x"), "x")
-		p.codes[l] = codes
+		codes, _, _ = strings.Cut(style.Bold(s.bold || style.GetBold()).Render("x"), "x")
+		r.codes[s] = codes
 	}
 	return codes
 }
 
 // Render returns a whole screen.
-func (p Renderer) Render(lines []Line) string {
+func (r Renderer) Render(lines []Line) string {
 	const reset = "\x1b[m"
 	var b strings.Builder
 	b.Grow(len(lines) * 512)
@@ -52,14 +52,14 @@ func (p Renderer) Render(lines []Line) string {
 			if s.spanStyle != current {
 				current = s.spanStyle
 				b.WriteString(reset)
-				b.WriteString(p.styleCodes(current))
+				b.WriteString(r.styleCodes(current))
 			}
-			if s.heat != [2]themes.Heat{} && !p.showsHeat() {
+			if s.heat != [2]themes.Heat{} && !r.showsHeat() {
 				s.text = strings.Repeat(shade(s.heat), s.width)
-			} else if s.hasPixels() && !p.showsHeat() {
+			} else if s.hasPixels() && !r.showsHeat() {
 				s.text = s.pixelShades()
 			}
-			if p.ascii {
+			if r.ascii {
 				writeASCII(&b, s.text)
 			} else {
 				b.WriteString(s.text)
@@ -70,7 +70,7 @@ func (p Renderer) Render(lines []Line) string {
 	return b.String()
 }
 
-func (p Renderer) showsHeat() bool { return !p.ascii && p.styles.HasHeat() }
+func (r Renderer) showsHeat() bool { return !r.ascii && r.styles.HasHeat() }
 
 var shades = []string{" ", "░", "▒", "▓", "█"}
 

@@ -111,7 +111,7 @@ func (f *dataForm) options() (o trainer.Options, err error) {
 	return o, nil
 }
 
-// plan does not reject a file's content, because the file may have changed since it was last read. loadData does that.
+// plan checks only that the file exists. loadData checks the content, because the file may have changed since it was last read.
 func (f *dataForm) plan() (dialog.Plan, error) {
 	s, path := f.app.State(), dialog.CleanPath(f.file.Value())
 	options, err := f.options()

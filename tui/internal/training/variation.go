@@ -62,7 +62,7 @@ func variations(setup train.Setup, steps int) (list []variation) {
 	rate := setup.Optimizer.LearningRate()
 	setRate := func(rate float64) command.Option { return command.Option{Key: "lr", Value: display.Approx(rate)} }
 	for _, o := range train.Optimizers() {
-		// SGD alone does not scale its steps to the gradient, and hardly moves at a rate that suits the others.
+		// Unlike the adaptive optimizers, SGD does not normalize the gradient, so it needs a higher learning rate.
 		const sgdFactor = 10
 		options := []command.Option{setRate(rate)}
 		switch {

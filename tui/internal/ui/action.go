@@ -56,4 +56,4 @@ func IfElse(condition bool, yes, no string) string {
 }
 
 // If returns s if the condition is true, and otherwise "".
-func If(condition bool, label string) string { return IfElse(condition, label, "") }
+func If(condition bool, s string) string { return IfElse(condition, s, "") }

@@ -11,7 +11,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-// State is shared by all panes. A pane may change only Selected, Marks, Sizes, CheckOptions, Run, Training and Verdicts.
+// State is shared by all panes. A pane may change only Selected, Marks, DimSizes, CheckOptions, Run, Training and Verdicts.
 type State struct {
 	Document     document.Document
 	Summary      summary.Summary
@@ -83,7 +83,7 @@ func (s *State) Type(v model.Value) (t model.Type, inferred bool) {
 	return t, t.String() != declared.String()
 }
 
-// Elem returns the element type in [State.Type], and is faster.
+// Elem returns a value's element type, faster than [State.Type]. While the analysis is outdated, it returns the declared element type.
 func (s *State) Elem(v model.Value) model.Elem {
 	if s.AnalysisIsCurrent() {
 		return s.Types.Elem(v)

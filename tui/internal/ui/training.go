@@ -51,7 +51,7 @@ type TrainingRun struct {
 	// Done receives the result of the Trainer's goroutine while the run is Running.
 	Done <-chan error
 
-	// Initial has the weights from which this run, and any run that it continues, started.
+	// Initial is the snapshot with the initial weights. A run that continues an earlier run shares that run's Initial.
 	Initial *model.Model
 
 	// Committed is the snapshot that the run last committed to the document, after CommittedSteps steps. OwnsUndoStep is set if this run

@@ -82,7 +82,7 @@ type Task struct {
 // A TensorPreview holds the first values of a tensor.
 type TensorPreview struct {
 	Values []string
-	Sample []float64 // of a numeric tensor; longer than Values
+	Sample []float64 // more of the first values, for a histogram; nil for strings
 	Err    error
 }
 

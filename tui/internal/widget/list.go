@@ -42,7 +42,7 @@ type List struct {
 	rows        Rows
 	filter      Filter
 	matches     []int // the rows that pass the filter, if there is one
-	cursor, top int   // among the rows shown
+	cursor, top int   // positions among the rows that pass the filter
 	height      int
 }
 
@@ -97,7 +97,7 @@ func (l *List) Selected() (row int, ok bool) {
 	return l.Row(l.cursor), true
 }
 
-// Select moves to a row, and drops a filter that hides it.
+// Select moves to a row, and clears the filter if it hides that row.
 func (l *List) Select(row int) {
 	position, passes := slices.BinarySearch(l.matches, row)
 	if !passes {
@@ -109,7 +109,7 @@ func (l *List) Select(row int) {
 	}
 }
 
-// Len returns how many rows are shown.
+// Len returns how many rows pass the filter.
 func (l *List) Len() int {
 	if l.filter.IsEmpty() {
 		return l.rows.Len

@@ -28,86 +28,86 @@ type ListDetail struct {
 }
 
 // NewListDetail returns a list with a detail panel. It calls onSelect, which may be nil, for each row that the user moves to.
-func NewListDetail(app ui.App, describe func(row int, p *Page), selected func(row int)) *ListDetail {
-	b := &ListDetail{app: app, onSelect: selected}
-	b.detail.Write = func(p *Page) {
-		if row, ok := b.Selected(); ok {
+func NewListDetail(app ui.App, describe func(row int, p *Page), onSelect func(row int)) *ListDetail {
+	l := &ListDetail{app: app, onSelect: onSelect}
+	l.detail.Write = func(p *Page) {
+		if row, ok := l.Selected(); ok {
 			describe(row, p)
 		}
 	}
-	b.OnMove, b.OnChoose = b.selectionChanged, func() { b.detailFocused = !b.detailFocused }
-	return b
+	l.OnMove, l.OnChoose = l.selectionChanged, func() { l.detailFocused = !l.detailFocused }
+	return l
 }
 
-func (b *ListDetail) selectionChanged() {
-	b.detailFocused = false
-	b.detail.Reset()
-	if row, ok := b.Selected(); ok && b.onSelect != nil {
-		b.onSelect(row)
+func (l *ListDetail) selectionChanged() {
+	l.detailFocused = false
+	l.detail.Reset()
+	if row, ok := l.Selected(); ok && l.onSelect != nil {
+		l.onSelect(row)
 	}
 }
 
 // SetRows is like [List.SetRows], and refreshes the detail panel.
-func (b *ListDetail) SetRows(rows Rows, selected int) {
-	b.List.SetRows(rows, selected)
-	b.detail.Refresh()
+func (l *ListDetail) SetRows(rows Rows, selected int) {
+	l.List.SetRows(rows, selected)
+	l.detail.Refresh()
 }
 
 // Select is like [List.Select], and refreshes the detail panel.
-func (b *ListDetail) Select(row int) {
-	b.List.Select(row)
-	b.selectionChanged()
+func (l *ListDetail) Select(row int) {
+	l.List.Select(row)
+	l.selectionChanged()
 }
 
 // Actions merges a pane's actions with those of the list or the detail panel, whichever has the focus.
-func (b *ListDetail) Actions(paneActions ...ui.Action) []ui.Action {
-	if b.detailFocused {
-		leave := ui.Bind("esc", "list", "Go back to the list", func() { b.detailFocused = false })
-		return slices.Concat(b.detail.Actions(b.app), []ui.Action{leave}, paneActions)
+func (l *ListDetail) Actions(paneActions ...ui.Action) []ui.Action {
+	if l.detailFocused {
+		leave := ui.Bind("esc", "list", "Go back to the list", func() { l.detailFocused = false })
+		return slices.Concat(l.detail.Actions(l.app), []ui.Action{leave}, paneActions)
 	}
-	if b.Len() > 0 {
+	if l.Len() > 0 {
 		paneActions = append(paneActions, ui.Bind("enter", "detail", "Open the details, to scroll and follow links", func() {
-			b.detailFocused = true
+			l.detailFocused = true
 		}).Or("space"))
 	}
-	return slices.Concat(paneActions, b.FilterActions(b.app), b.List.Actions())
+	return slices.Concat(paneActions, l.FilterActions(l.app), l.List.Actions())
 }
 
 // View draws the list and the detail panel side by side. On a narrow screen they are stacked, and the focused one gets most of the height.
-func (b *ListDetail) View(width, height int) []text.Line {
-	if b.HideDetail && !b.detailFocused || b.rows.Len == 0 {
-		return b.viewList(width, height)
+func (l *ListDetail) View(width, height int) []text.Line {
+	if l.HideDetail && !l.detailFocused || l.rows.Len == 0 {
+		return l.viewList(width, height)
 	}
 	if width >= WideScreen {
 		detailWidth := min(width*42/100, 84)
-		return text.JoinHorizontal(b.viewList(width-detailWidth, height), b.viewDetail(detailWidth, height))
+		return text.JoinHorizontal(l.viewList(width-detailWidth, height), l.viewDetail(detailWidth, height))
 	}
 	detailHeight := height / 2
-	if b.detailFocused {
+	if l.detailFocused {
 		detailHeight = height - 3
 	} else if height < 14 {
-		return b.viewList(width, height)
-	} else if needed := b.Height(width-2, height-detailHeight-2) + 3; needed < height-detailHeight {
+		return l.viewList(width, height)
+	} else if needed := l.Height(width-2, height-detailHeight-2) + 3; needed < height-detailHeight {
 		detailHeight = height - needed
 	}
-	return append(b.viewList(width, height-detailHeight), b.viewDetail(width, detailHeight)...)
+	return append(l.viewList(width, height-detailHeight), l.viewDetail(width, detailHeight)...)
 }
 
-func (b *ListDetail) viewList(width, height int) []text.Line {
+func (l *ListDetail) viewList(width, height int) []text.Line {
 	var rows []text.Line
-	if b.Header != nil && height > 3 && b.rows.Len > 0 {
-		rows = append(rows, text.Join(text.Space(2), b.Header(width-5)))
+	if l.Header != nil && height > 3 && l.rows.Len > 0 {
+		rows = append(rows, text.Join(text.Space(2), l.Header(width-5)))
 	}
-	box := text.Box{Title: b.Title, TopRight: b.Position(), BottomRight: b.Footer, Focused: !b.detailFocused}
+	box := text.Box{Title: l.Title, TopRight: l.Position(), BottomRight: l.Footer, Focused: !l.detailFocused}
 	headers := len(rows)
-	rows = append(rows, b.List.View(width-2, max(height-2-headers, 0), !b.detailFocused)...)
-	box = b.WithScrollBar(box)
+	rows = append(rows, l.List.View(width-2, max(height-2-headers, 0), !l.detailFocused)...)
+	box = l.WithScrollBar(box)
 	box.Total += headers
 	return box.Draw(rows, width, height)
 }
 
-func (b *ListDetail) viewDetail(width, height int) []text.Line {
-	b.detail.Compact = height < 14
-	lines := b.detail.View(width, height, b.detailFocused)
-	return text.OnMouse(lines, func() { b.detailFocused = true }, nil)
+func (l *ListDetail) viewDetail(width, height int) []text.Line {
+	l.detail.Compact = height < 14
+	lines := l.detail.View(width, height, l.detailFocused)
+	return text.OnMouse(lines, func() { l.detailFocused = true }, nil)
 }

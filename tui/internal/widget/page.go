@@ -77,22 +77,22 @@ func NumberProperty(label, value string) Property { return Property{label, value
 // Properties appends the properties that have a value, aligned and wrapped.
 func (p *Page) Properties(properties ...Property) {
 	column := 0
-	for _, f := range properties {
-		if f.Value != "" {
-			column = max(column, min(text.Width(f.Label), p.Width/2)+2)
+	for _, property := range properties {
+		if property.Value != "" {
+			column = max(column, min(text.Width(property.Label), p.Width/2)+2)
 		}
 	}
-	for _, f := range properties {
-		if f.Value == "" {
+	for _, property := range properties {
+		if property.Value == "" {
 			continue
 		}
-		label := text.Muted(f.Label)
+		label := text.Muted(property.Label)
 		indent := column
-		if label.Width()+2 > column || column > p.Width/3 && text.Width(display.Truncate(f.Value, 1<<10)) > p.Width-column {
-			p.Text(themes.Muted, f.Label)
+		if label.Width()+2 > column || column > p.Width/3 && text.Width(display.Truncate(property.Value, 1<<10)) > p.Width-column {
+			p.Text(themes.Muted, property.Label)
 			label, indent = nil, 2
 		}
-		for _, l := range text.Wrap(f.Role, display.Truncate(f.Value, 4<<10), p.Width-indent) {
+		for _, l := range text.Wrap(property.Role, display.Truncate(property.Value, 4<<10), p.Width-indent) {
 			p.Add(text.Join(label.Fit(indent), l))
 			label = nil
 		}
