@@ -80,3 +80,13 @@ func TestANewBatchIsComparedWithSingleRuns(t *testing.T) {
 		press("C").cursorIsOn("✓ outputs agree")
 	openNarrow(t, fixed+"y = Softmax x axis=0; output y f32[1,4]").press("e tab").write("n").press("enter").sees("its samples are mixed")
 }
+
+func TestReplaceSaysWhyAnOperatorIsNotOffered(t *testing.T) {
+	replaceBy := func(op string) *user {
+		return openSketch(t, "opset ai.onnx 13; input x f32[2]; y = Relu x; output y").goToPane("Nodes").press("down s").write(op)
+	}
+	replaceBy("Upsample").sees("Upsample is deprecated since opset 10")
+	replaceBy("Gelu").sees("added in opset 20")
+	replaceBy("LayerNormalization").sees("added in opset 17")
+	replaceBy("SimplifiedLayerNormalization").sees("is not a standard ONNX operator")
+}

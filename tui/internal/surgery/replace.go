@@ -104,9 +104,7 @@ func (f *operatorField) schema() (found *opset.Schema, err error) {
 	case typed == "":
 		return nil, errors.New("enter the new operator")
 	case i >= 0:
-		versions := opset.Versions(model.DefaultDomain, names[i])
-		return nil, fmt.Errorf("the model's opset lacks %s, which was added in opset %d; convert the opset first, with ctrl+t",
-			names[i], versions[0].Since())
+		return nil, whyUnusable(f.app.State().Model(), names[i])
 	}
 	starting := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return !strings.HasPrefix(strings.ToLower(name), strings.ToLower(typed))
@@ -115,6 +113,22 @@ func (f *operatorField) schema() (found *opset.Schema, err error) {
 		return nil, fmt.Errorf("type the whole name: %s", display.List(starting, 6))
 	}
 	return nil, fmt.Errorf("there is no operator %q%s", typed, spell.Hint(typed, slices.Values(names)))
+}
+
+// whyUnusable says why an operator of the default domain is not among a model's [usableSchemas].
+func whyUnusable(m *model.Model, op string) error {
+	current, _ := m.Opsets().Version(model.DefaultDomain)
+	versions := opset.Versions(model.DefaultDomain, op)
+	for _, s := range versions {
+		if s.Since() > current && !s.Deprecated() && !s.RuntimeOnly() {
+			const format = "the model's opset lacks %s, which was added in opset %d; convert the opset first, with ctrl+t"
+			return fmt.Errorf(format, op, s.Since())
+		}
+	}
+	if last := versions[len(versions)-1]; last.Deprecated() {
+		return fmt.Errorf("%s is deprecated since opset %d; choose another operator", op, last.Since())
+	}
+	return fmt.Errorf("%s is not a standard ONNX operator; choose another operator", op)
 }
 
 func (f *operatorField) options() []command.Option {
