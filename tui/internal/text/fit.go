@@ -128,12 +128,13 @@ func (l Line) ClipMiddle(width int) Line {
 // Wrap breaks s into lines of at most width cells, at its newlines and, where
 // it can, between words.
 func Wrap(role themes.Role, s string, width int) []Line {
+	width = max(width, 2) // a wide character must fit
 	var lines []Line
 	for paragraph := range strings.SplitSeq(s, "\n") {
-		for row := range strings.SplitSeq(wrapWords(display.Escape(paragraph), max(width, 2)), "\n") {
+		for row := range strings.SplitSeq(wrapWords(display.Escape(paragraph), width), "\n") {
 			// The library can return a line that is too wide if a break point falls exactly on the edge.
 			l := New(role, row)
-			for ; l.Width() > max(width, 2); l = l.Cut(width, l.Width()) {
+			for ; l.Width() > width; l = l.Cut(width, l.Width()) {
 				lines = append(lines, l.Cut(0, width))
 			}
 			lines = append(lines, l)

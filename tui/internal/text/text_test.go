@@ -56,3 +56,7 @@ func TestAMinusSignStaysWithItsNumber(t *testing.T) {
 		t.Error("the second line is", lines[1])
 	}
 }
+
+func TestWrapEndsWithoutAnyRoom(t *testing.T) {
+	Equal(t, len(text.Wrap(0, "aaaa/", 0)), len(text.Wrap(0, "aaaa/", 2)))
+}
