@@ -79,8 +79,8 @@ func (r *rewriter) differentiate(o Objective, types *infer.Result, names []strin
 	return backward, reached, nil
 }
 
-// originalNode maps a node of the inlined model to the same node of g, so that messages show the index that commands accept. A node
-// that came from a function is returned unchanged.
+// originalNode maps an unnamed node of the inlined model to the node of g with the same output, so that messages show the index that
+// commands accept. Any other node is returned unchanged.
 func originalNode(g *model.Graph, n model.Node) model.Node {
 	for _, name := range n.Outputs() {
 		if v, defined := g.Value(name); defined && n.Name() == "" {

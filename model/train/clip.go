@@ -16,8 +16,8 @@ const (
 	clipOp     = "ClipGradNorm"
 )
 
-// addClipping adds the clipping nodes if the optimizer clips gradients. It sets s.GradientNorm and returns the name of the clip factor.
-// types holds the type of each parameter.
+// addClipping adds the clipping nodes if the optimizer clips gradients. It sets s.GradientNorm, and returns the name of the clip factor as
+// a list that is empty without clipping. types holds the type of each parameter.
 func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (factors []string, err error) {
 	if !s.Optimizer.isOn(clipOption) {
 		return nil, nil
@@ -28,7 +28,7 @@ func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (facto
 		})
 	}
 	sum, defined := r.namer.Fresh("gradient_squares"), map[model.Elem]bool{}
-	r.graph.Initializer = append(r.graph.Initializer, renamed(raw.Of(model.Scalar(0.0)), sum))
+	r.addInitializer(sum, raw.Of(model.Scalar(0.0)))
 	for i, p := range s.Parameters {
 		elem, next := types[i].Elem, r.namer.Fresh(p.Gradient+".squares")
 		add(opNameForElem(squaresOp, elem), []string{sum, p.Gradient}, next)
@@ -65,7 +65,7 @@ func clipFunction(opset int64) (*onnxpb.FunctionProto, error) {
 	return f.build("Gives the norm of all gradients, and the factor that limits it", opset, "norm", "factor")
 }
 
-// readClipping reports whether n is one of the nodes that clip the gradients.
+// readClipping records n if it is one of the nodes that clip the gradients, and reports whether it is.
 func (r *setupReader) readClipping(n model.Node) bool {
 	inputs := n.Inputs()
 	switch {

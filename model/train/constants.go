@@ -19,13 +19,13 @@ func constantCandidates(m *model.Model, hasInitializers bool) (list []Candidate)
 		if !isConstant || !t.Elem().IsFloat() || v.IsOutput() {
 			continue
 		}
-		s := usageOf(v)
-		excluded := s.exclusion(v, t)
+		usage := usageOf(v)
+		excluded := usage.exclusion(v, t)
 		switch {
 		case t.Len() == 1 && excluded != exclusion{}:
 			continue
 		case excluded != exclusion{}:
-		case hasInitializers && (!s.inLayer || m.Header().ProducerName == "pytorch"):
+		case hasInitializers && (!usage.inLayer || m.Header().ProducerName == "pytorch"):
 			excluded = excludeConstant
 		case looksLikeMask(t):
 			excluded = excludeTable

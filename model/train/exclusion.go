@@ -11,7 +11,7 @@ import (
 // exclusion says why a weight is not trained by default. The zero value means that the weight is trainable.
 type exclusion struct {
 	reason   string
-	isStrict bool
+	isStrict bool // see [Candidate.Never]
 }
 
 var (
@@ -66,7 +66,7 @@ var (
 	}
 )
 
-func (s weightUsage) exclusion(v model.Value, t model.Tensor) exclusion {
+func (u weightUsage) exclusion(v model.Value, t model.Tensor) exclusion {
 	if _, _, sparse := t.Sparse(); sparse {
 		return exclusion{"sparse", true}
 	}
@@ -77,22 +77,23 @@ func (s weightUsage) exclusion(v model.Value, t model.Tensor) exclusion {
 		return exclusion{"empty", true}
 	}
 	switch {
-	case s.excluded.isStrict, s.excluded.reason != "" && t.Len() > 1:
-		return s.excluded
-	case !s.used:
+	case u.excluded.isStrict, u.excluded.reason != "" && t.Len() > 1:
+		return u.excluded
+	case !u.used:
 		return exclusion{"unused", false}
-	case len(t.Dims()) == 0, t.Len() == 1 && !s.inLayer:
+	case len(t.Dims()) == 0, t.Len() == 1 && !u.inLayer:
 		return excludeConstant
 	case bufferName.MatchString(v.Name()):
 		return excludeTable
-	case s.isInitialState && isAll(t, 0):
+	case u.isInitialState && isAll(t, 0):
 		return exclusion{"an initial state of zeros", false}
-	case s.isGroupNormConstant && !parameterName.MatchString(v.Name()) && (isAll(t, 0) || isAll(t, 1)):
+	case u.isGroupNormConstant && !parameterName.MatchString(v.Name()) && (isAll(t, 0) || isAll(t, 1)):
 		return exclusion{"a constant of an exported GroupNorm", false}
 	}
 	return exclusion{}
 }
 
+// isAll reports whether the first elements of a tensor all equal value.
 func isAll(t model.Tensor, value float64) bool {
 	const sample = 4096
 	values, err := t.Floats(sample)
@@ -110,38 +111,38 @@ type weightUsage struct {
 }
 
 func usageOf(v model.Value) weightUsage {
-	s := weightUsage{seen: map[model.Value]bool{}}
-	s.visitUses(v)
-	return s
+	u := weightUsage{seen: map[model.Value]bool{}}
+	u.visitUses(v)
+	return u
 }
 
-func (s *weightUsage) visitUses(v model.Value) {
-	if s.seen[v] {
+func (u *weightUsage) visitUses(v model.Value) {
+	if u.seen[v] {
 		return
 	}
-	s.seen[v], s.used = true, s.used || v.IsOutput()
+	u.seen[v], u.used = true, u.used || v.IsOutput()
 	for _, use := range v.Uses() {
 		n := use.Node
 		switch f := n.Function(); {
 		case n.Domain() == model.TrainingDomain, isBackward(n):
 		case f != nil && use.Slot >= 0 && use.Slot < f.Body().NumDeclaredInputs():
-			s.visitUsesIf(f.Body().Value(f.Body().DeclaredInput(use.Slot).Name))
+			u.visitUsesIf(f.Body().Value(f.Body().DeclaredInput(use.Slot).Name))
 		case use.Slot == 0 && slices.Contains(passThroughOps, n.OpType()):
-			s.visitUsesIf(n.Output(0))
+			u.visitUsesIf(n.Output(0))
 		default:
-			s.used, s.inLayer = true, s.inLayer || isLayerInput(use)
-			s.isInitialState = s.isInitialState || slices.Contains(recurrentOps, n.OpType()) && (use.Slot == 5 || use.Slot == 6)
-			s.isGroupNormConstant = s.isGroupNormConstant || use.Slot > 0 && isExportedGroupNorm(n)
-			if excluded := exclusionAt(use); excluded.reason != "" && !s.excluded.isStrict {
-				s.excluded = excluded
+			u.used, u.inLayer = true, u.inLayer || isLayerInput(use)
+			u.isInitialState = u.isInitialState || slices.Contains(recurrentOps, n.OpType()) && (use.Slot == 5 || use.Slot == 6)
+			u.isGroupNormConstant = u.isGroupNormConstant || use.Slot > 0 && isExportedGroupNorm(n)
+			if excluded := exclusionAt(use); excluded.reason != "" && !u.excluded.isStrict {
+				u.excluded = excluded
 			}
 		}
 	}
 }
 
-func (s *weightUsage) visitUsesIf(v model.Value, defined bool) {
+func (u *weightUsage) visitUsesIf(v model.Value, defined bool) {
 	if defined {
-		s.visitUses(v)
+		u.visitUses(v)
 	}
 }
 
@@ -190,7 +191,7 @@ func reachesCos(n model.Node, hops int) bool {
 	})
 }
 
-// isLayerInput reports whether a use is that of a layer's weight or bias.
+// isLayerInput reports whether a use is any input of a layer, or a bias that is added to a layer's output.
 func isLayerInput(use model.Use) bool {
 	op := use.Node.OpType()
 	return slices.Contains(layerOps, op) || slices.Contains(recurrentOps, op) ||

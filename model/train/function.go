@@ -45,7 +45,7 @@ func (f *functionBuilder) scalar(value float64) model.Wire {
 	return f.scalars[value]
 }
 
-// less returns 1 where a is below b, and 0 elsewhere.
+// less returns 1 where a is below b, and 0 elsewhere. [functionBuilder.where] takes such a number as its condition.
 func (f *functionBuilder) less(a, b model.Wire) model.Wire {
 	return f.op("Less", a, b).Cast(model.Float64)
 }

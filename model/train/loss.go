@@ -38,8 +38,8 @@ var lossSpecs = []lossSpec{
 
 // NewLoss returns the loss of this type.
 func NewLoss(name string) (Loss, error) {
-	k, err := findSpec("loss", name, lossSpecs)
-	return Loss{k}, err
+	spec, err := findSpec("loss", name, lossSpecs)
+	return Loss{spec}, err
 }
 
 // Losses returns one loss of each type.
@@ -173,7 +173,7 @@ func (r *rewriter) addLoss(o Objective, types *infer.Result, opset int64) (*Obje
 	return &o, nil
 }
 
-// targetType returns the type of the target input. Symbolic dimensions that are expressions become unknown.
+// targetType returns the type of the target input. A symbolic dimension that is not in dimNames, such as an expression, becomes unknown.
 func (o Objective) targetType(prediction model.Type, dimNames []string) model.Type {
 	dims := slices.Clone(prediction.Shape)
 	for i, dim := range dims {

@@ -17,11 +17,11 @@ type Optimizer struct {
 
 // NewOptimizer returns the optimizer of this type, with its defaults.
 func NewOptimizer(name string) (Optimizer, error) {
-	k, err := findSpec("optimizer", name, optimizerSpecs)
+	spec, err := findSpec("optimizer", name, optimizerSpecs)
 	if err != nil {
 		return Optimizer{}, err
 	}
-	return Optimizer{defaultSettings(k.typeSpec), k}, nil
+	return Optimizer{defaultSettings(spec.typeSpec), spec}, nil
 }
 
 // Optimizers returns one optimizer of each type, with its defaults.

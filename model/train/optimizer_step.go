@@ -14,24 +14,24 @@ import (
 // [rewriter.freezeUnselected] undoes.
 func (r *rewriter) removeTrainingNodes(old Setup) error {
 	g := r.original.Graph()
-	removed, isStep := map[string]bool{}, map[*onnxpb.NodeProto]bool{}
-	maps.Copy(removed, old.Auxiliary())
+	removedNames, isRemoved := map[string]bool{}, map[*onnxpb.NodeProto]bool{}
+	maps.Copy(removedNames, old.Auxiliary())
 	for _, p := range old.Parameters {
 		if v, ok := g.Value(p.Gradient); ok && v.IsInput() {
-			removed[p.Gradient] = true
+			removedNames[p.Gradient] = true
 		}
 	}
 	if old.Objective != nil {
-		removed[old.Objective.Target] = true
+		removedNames[old.Objective.Target] = true
 	}
 	trains := old.Optimizer != nil || old.Objective != nil
 	for n := range g.Nodes() {
 		if trains && (isBackward(n) || Added(n) && n.NumInputs() > 1) {
-			isStep[raw.Of(n)] = true
-			maps.Copy(removed, setOf(n.Outputs()))
+			isRemoved[raw.Of(n)] = true
+			maps.Copy(removedNames, setOf(n.Outputs()))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(removed)) {
+	for _, name := range slices.Sorted(maps.Keys(removedNames)) {
 		v, ok := g.Value(name)
 		if !ok {
 			continue
@@ -42,10 +42,10 @@ func (r *rewriter) removeTrainingNodes(old Setup) error {
 			}
 		}
 	}
-	r.graph.Node = raw.Without(r.graph.GetNode(), func(n *onnxpb.NodeProto) bool { return isStep[n] })
-	r.graph.Initializer = withoutNames(r.graph.GetInitializer(), removed)
-	r.graph.Input, r.graph.Output = withoutNames(r.graph.GetInput(), removed), withoutNames(r.graph.GetOutput(), removed)
-	r.graph.ValueInfo = withoutNames(r.graph.GetValueInfo(), removed)
+	r.graph.Node = raw.Without(r.graph.GetNode(), func(n *onnxpb.NodeProto) bool { return isRemoved[n] })
+	r.graph.Initializer = withoutNames(r.graph.GetInitializer(), removedNames)
+	r.graph.Input, r.graph.Output = withoutNames(r.graph.GetInput(), removedNames), withoutNames(r.graph.GetOutput(), removedNames)
+	r.graph.ValueInfo = withoutNames(r.graph.GetValueInfo(), removedNames)
 	r.root.Functions = userFunctions(r.root)
 	return nil
 }
@@ -97,7 +97,7 @@ func (r *rewriter) addOptimizerStep(s *Setup, old Setup, opset int64) error {
 		}
 	}
 	increment := r.uniqueName(s.Step + ".increment")
-	r.graph.Initializer = append(r.graph.Initializer, renamed(raw.Of(model.Scalar(int64(1))), increment))
+	r.addInitializer(increment, raw.Of(model.Scalar(int64(1))))
 	r.addNode("", "Add", []string{s.Step, increment}, model.TensorOf(model.Int64), s.Step+nextSuffix)
 	return nil
 }
@@ -173,8 +173,12 @@ func (r *rewriter) addState(want, predecessor string, initial *onnxpb.TensorProt
 	return name
 }
 
+func (r *rewriter) addInitializer(name string, t *onnxpb.TensorProto) {
+	r.graph.Initializer = append(r.graph.Initializer, renamed(t, name))
+}
+
 func (r *rewriter) addInput(name string, initial *onnxpb.TensorProto, t model.Type) {
-	r.graph.Initializer = append(r.graph.Initializer, renamed(initial, name))
+	r.addInitializer(name, initial)
 	r.graph.Input = append(r.graph.Input, valueInfo(name, t))
 }
 
@@ -186,7 +190,7 @@ func (r *rewriter) addConstants(prefix string, s settings, options []string) []s
 			value = model.NewTensor(s.values[name], int64(len(s.values[name])))
 		}
 		names[i] = r.uniqueName(prefix + name)
-		r.graph.Initializer = append(r.graph.Initializer, renamed(raw.Of(value), names[i]))
+		r.addInitializer(names[i], raw.Of(value))
 	}
 	return names
 }

@@ -41,7 +41,7 @@ func choiceOf(first, second string) valueRange {
 	return valueRange{description: first + " or " + second, choices: []string{first, second}}
 }
 
-// maxStepCount keeps step counts exact as doubles.
+// maxStepCount keeps step counts exact in float64.
 const maxStepCount = 1 << 53
 
 func integerAtLeast(least float64) func(float64) bool {

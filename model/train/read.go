@@ -72,7 +72,7 @@ func (r *setupReader) readNode(n model.Node) bool {
 }
 
 func (r *setupReader) readLoss(n model.Node) bool {
-	i := slices.IndexFunc(lossSpecs, func(k lossSpec) bool { return k.op == n.OpType() })
+	i := slices.IndexFunc(lossSpecs, func(spec lossSpec) bool { return spec.op == n.OpType() })
 	inputs, outputs := n.Inputs(), n.Outputs()
 	if i < 0 || len(inputs) != 2 || len(outputs) != 2 {
 		return false
@@ -82,7 +82,7 @@ func (r *setupReader) readLoss(n model.Node) bool {
 }
 
 func (r *setupReader) readScheduler(n model.Node) bool {
-	i := slices.IndexFunc(schedulerSpecs, func(k schedulerSpec) bool { return k.op == n.OpType() })
+	i := slices.IndexFunc(schedulerSpecs, func(spec schedulerSpec) bool { return spec.op == n.OpType() })
 	inputs := n.Inputs()
 	if i < 0 || len(inputs) != 2+len(schedulerSpecs[i].options) {
 		return false

@@ -15,11 +15,11 @@ type Scheduler struct {
 
 // NewScheduler returns the scheduler of this type, with its defaults.
 func NewScheduler(name string) (Scheduler, error) {
-	k, err := findSpec("scheduler", name, schedulerSpecs)
+	spec, err := findSpec("scheduler", name, schedulerSpecs)
 	if err != nil {
 		return Scheduler{}, err
 	}
-	return Scheduler{defaultSettings(k.typeSpec), k}, nil
+	return Scheduler{defaultSettings(spec.typeSpec), spec}, nil
 }
 
 // Schedulers returns one scheduler of each type, with its defaults.

@@ -7,28 +7,28 @@ import (
 )
 
 // oneCycleRate follows the phases of PyTorch's OneCycleLR. After the last phase, the rate stays constant.
-func oneCycleRate(s settings, base, t float64) float64 {
+func oneCycleRate(s settings, base, step float64) float64 {
 	peak := base
 	if s.number("max_lr") > 0 {
 		peak = s.number("max_lr")
 	}
 	initial := peak / s.number("div_factor")
 	anneal := func(from, to, start, end float64) float64 {
-		progress := min(max((t-start)/max(end-start, minPhaseLength), 0), 1)
+		progress := min(max((step-start)/max(end-start, minPhaseLength), 0), 1)
 		if s.number("anneal_strategy") != 0 {
 			return to + (from-to)*(1-progress)
 		}
 		return to + (from-to)*halfCosine(progress)
 	}
-	rise := s.number("pct_start")*s.number("total_steps") - 1
-	from, start := peak, rise
+	riseEnd := s.number("pct_start")*s.number("total_steps") - 1
+	from, start := peak, riseEnd
 	switch {
-	case t < rise:
-		return anneal(initial, peak, 0, rise)
-	case s.number("three_phase") != 0 && t <= 2*rise:
-		return anneal(peak, initial, rise, 2*rise)
+	case step < riseEnd:
+		return anneal(initial, peak, 0, riseEnd)
+	case s.number("three_phase") != 0 && step <= 2*riseEnd:
+		return anneal(peak, initial, riseEnd, 2*riseEnd)
 	case s.number("three_phase") != 0:
-		from, start = initial, 2*rise
+		from, start = initial, 2*riseEnd
 	}
 	return anneal(from, initial/s.number("final_div_factor"), start, s.number("total_steps")-1)
 }
@@ -43,24 +43,24 @@ func oneCycleGraph(f *functionBuilder) model.Wire {
 		progress := f.clampToOne(f.clampMin(f.step.Sub(start).Div(f.clampMin(end.Sub(start), minPhaseLength)), 0))
 		return to.Add(from.Sub(to).Mul(f.where(f.input("anneal_strategy"), f.scalar(1).Sub(progress), f.halfCosine(progress))))
 	}
-	rise, hasThree := f.input("pct_start").Mul(f.input("total_steps")).Sub(f.scalar(1)), f.input("three_phase")
-	fall := rise.Add(rise)
+	riseEnd, threePhase := f.input("pct_start").Mul(f.input("total_steps")).Sub(f.scalar(1)), f.input("three_phase")
+	fallEnd := riseEnd.Add(riseEnd)
 	final, end := initial.Div(f.input("final_div_factor")), f.input("total_steps").Sub(f.scalar(1))
-	last := anneal(f.where(hasThree, initial, peak), final, f.where(hasThree, fall, rise), end)
-	isFalling := hasThree.Mul(f.scalar(1).Sub(f.less(fall, f.step)))
-	afterPeak := f.where(isFalling, anneal(peak, initial, rise, fall), last)
-	return f.where(f.less(f.step, rise), anneal(initial, peak, f.scalar(0), rise), afterPeak)
+	last := anneal(f.where(threePhase, initial, peak), final, f.where(threePhase, fallEnd, riseEnd), end)
+	isFalling := threePhase.Mul(f.scalar(1).Sub(f.less(fallEnd, f.step)))
+	afterPeak := f.where(isFalling, anneal(peak, initial, riseEnd, fallEnd), last)
+	return f.where(f.less(f.step, riseEnd), anneal(initial, peak, f.scalar(0), riseEnd), afterPeak)
 }
 
-func restartsRate(s settings, base, t float64) float64 {
+func restartsRate(s settings, base, step float64) float64 {
 	period := s.number("t_0")
 	if s.number("t_mult") == 1 {
-		t = math.Mod(t, period)
+		step = math.Mod(step, period)
 	}
-	for ; t >= period; period *= s.number("t_mult") {
-		t -= period
+	for ; step >= period; period *= s.number("t_mult") {
+		step -= period
 	}
-	return s.number("eta_min") + (base-s.number("eta_min"))*halfCosine(t/period)
+	return s.number("eta_min") + (base-s.number("eta_min"))*halfCosine(step/period)
 }
 
 // restartsGraph counts the past restarts by comparison, because a logarithm could round to the wrong side of a restart.

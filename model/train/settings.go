@@ -12,25 +12,25 @@ import (
 // typeSpec describes a type of optimizer, scheduler or loss.
 type typeSpec struct {
 	name    string
-	op      string // the name of the local function, which is also PyTorch's name
+	op      string // the name of the local function; PyTorch's class name, if PyTorch has the type
 	aliases []string
 	summary string
 	options []Option
 }
 
-func (k typeSpec) describe() typeSpec { return k }
+func (spec typeSpec) describe() typeSpec { return spec }
 
-func findSpec[K interface{ describe() typeSpec }](what, name string, kinds []K) (*K, error) {
+func findSpec[K interface{ describe() typeSpec }](what, name string, specs []K) (*K, error) {
 	plain := strings.NewReplacer("-", "", "_", "")
 	var names []string
-	for i := range kinds {
-		k := kinds[i].describe()
-		for _, spelling := range append([]string{k.name, k.op}, k.aliases...) {
+	for i := range specs {
+		spec := specs[i].describe()
+		for _, spelling := range append([]string{spec.name, spec.op}, spec.aliases...) {
 			if strings.EqualFold(plain.Replace(spelling), plain.Replace(name)) {
-				return &kinds[i], nil
+				return &specs[i], nil
 			}
 		}
-		names = append(names, k.name)
+		names = append(names, spec.name)
 	}
 	hint := spell.Hint(name, slices.Values(names))
 	return nil, fmt.Errorf("there is no %s %q (there are %s)%s", what, name, strings.Join(names, ", "), hint)
@@ -42,9 +42,9 @@ type settings struct {
 	values   map[string][]float64
 }
 
-func defaultSettings(k typeSpec) settings {
-	s := settings{k, map[string][]float64{}}
-	for _, o := range k.options {
+func defaultSettings(spec typeSpec) settings {
+	s := settings{spec, map[string][]float64{}}
+	for _, o := range spec.options {
 		s.values[o.Name] = o.defaults
 	}
 	return s

@@ -25,17 +25,17 @@ func Expand(ctx context.Context, m *model.Model, nodes []model.Node) (Result, er
 	}
 	// Inlining copies a whole function body, so calls need a separate patch. Nodes are identified by their protobuf messages, which the
 	// intermediate snapshots share.
-	isCall, isOperator := map[*onnxpb.NodeProto]model.Node{}, map[*onnxpb.NodeProto]model.Node{}
+	calls, operators := map[*onnxpb.NodeProto]model.Node{}, map[*onnxpb.NodeProto]model.Node{}
 	for _, n := range nodes {
 		if n.Function() != nil {
-			isCall[raw.Of(n)] = n
+			calls[raw.Of(n)] = n
 		} else {
-			isOperator[raw.Of(n)] = n
+			operators[raw.Of(n)] = n
 		}
 	}
-	expanded, notes, err := expandOperators(ctx, sorted, isOperator)
+	expanded, notes, err := expandOperators(ctx, sorted, operators)
 	if err == nil {
-		expanded, err = expandCalls(expanded, isCall)
+		expanded, err = expandCalls(expanded, calls)
 	}
 	return Result{Model: expanded, Summary: "Expanded " + display.Plural(len(nodes), "node"), Notes: notes}, cmp.Or(ctx.Err(), err)
 }
@@ -61,7 +61,7 @@ func expandOperators(ctx context.Context, m *model.Model, chosen map[*onnxpb.Nod
 			delete(chosen, raw.Of(n))
 		}
 	}
-	for _, n := range chosen { // it has a subgraph that was not sorted
+	for _, n := range chosen { // not found: sorting its subgraph replaced the node's message
 		return nil, nil, &edit.NodeError{Node: n, Err: fmt.Errorf("%s has no definition in simpler operators", n.OpType())}
 	}
 	return c.Patch.Apply(), conversionNotes(c, version), nil

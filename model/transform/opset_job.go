@@ -139,7 +139,7 @@ func withOpsetImport(f *onnxpb.FunctionProto, version int64) *onnxpb.FunctionPro
 	return f
 }
 
-// checkCallTypes returns the function nodes that get a disallowed type from some call. Inference checks each call separately.
+// checkCallTypes returns the untyped nodes of each function in which some call causes a type error. Inference checks each call separately.
 func (j *opsetJob) checkCallTypes(converted *model.Model, untyped []model.Node) (refused []Unconverted) {
 	untyped = slices.DeleteFunc(slices.Clone(untyped), func(n model.Node) bool { return n.Graph().Function() == nil })
 	if len(untyped) == 0 {

@@ -37,7 +37,7 @@ func (e *OpsetError) Error() string {
 	case e.Nearest != 0:
 		text += fmt.Sprintf(", and the highest opset that works is %d", e.Nearest)
 	}
-	const maxListed = 100 // of each kind
+	const maxListed = 100 // nodes for each operator and reason
 	return text + ": " + strings.Join(groupByReason(e.Nodes, maxListed), "; ")
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // SetOpset is like [edit.SetOpset], but returns an error if a valid node would become invalid or compute something else. It converts no
-// node. It only drops attributes that have no effect and that the new version lacks.
+// node. It only drops attributes and inputs that have no effect and that the new version lacks.
 func SetOpset(ctx context.Context, m *model.Model, domain string, version int64) (Result, error) {
 	imported, err := edit.SetOpset(m, domain, version)
 	result := Result{Model: imported, Summary: fmt.Sprintf("Imported %s %d", domain, version)}

@@ -104,7 +104,7 @@ func (o PrecisionOptions) check(m *model.Model, elem model.Elem) error {
 		return errors.New("inputs= finds the nodes that must stay in float32, so it needs float16 or bfloat16 as the type")
 	case isImported && version < first && elem != model.Float32:
 		return fmt.Errorf("a Cast to %s needs opset %d, and the model has opset %d; run `opset convert %d` first",
-			elem, first, version, max(first, 7))
+			elem, first, version, max(first, OldestOpset))
 	}
 	return checkNoTraining(m)
 }
@@ -119,7 +119,7 @@ func nodesIn(m *model.Model, nodes []model.Node) (mapped []model.Node) {
 	return mapped
 }
 
-func calibrationNotes(f precision.CalibrationResult, elem model.Elem) (notes []string) {
+func calibrationNotes(result precision.CalibrationResult, elem model.Elem) (notes []string) {
 	list := func(nodes []model.Node, why string) {
 		var labels []string
 		for _, n := range nodes {
@@ -134,22 +134,22 @@ func calibrationNotes(f precision.CalibrationResult, elem model.Elem) (notes []s
 			notes = append(notes, note)
 		}
 	}
-	list(f.Overflowing, "because values would overflow "+elem.String())
-	list(f.Sensitive, "because the output error would exceed the tolerance")
-	size := fmt.Sprintf("by %.2g%%", 100*f.Error)
-	if f.Error >= 1 {
+	list(result.Overflowing, "because values would overflow "+elem.String())
+	list(result.Sensitive, "because the output error would exceed the tolerance")
+	size := fmt.Sprintf("by %.2g%%", 100*result.Error)
+	if result.Error >= 1 {
 		size = "completely"
 	}
-	if math.IsInf(f.Error, 0) {
+	if math.IsInf(result.Error, 0) {
 		size = "in its shape or by numbers that are not finite"
 	}
 	switch {
-	case f.ExceedsTolerance:
+	case result.ExceedsTolerance:
 		return append(notes, fmt.Sprintf("On these inputs the output %q still differs from float32's %s, "+
 			"and the search found no small set of float32 nodes that fixes this. "+
-			"`onnxtui compare` shows where the error arises, and except= keeps that part in float32.", f.Output, size))
-	case f.Error > 0:
-		return append(notes, fmt.Sprintf("On these inputs the outputs agree with float32's. %q differs the most, %s.", f.Output, size))
+			"`onnxtui compare` shows where the error arises, and except= keeps that part in float32.", result.Output, size))
+	case result.Error > 0:
+		return append(notes, fmt.Sprintf("On these inputs the outputs agree with float32's. %q differs the most, %s.", result.Output, size))
 	}
 	return append(notes, "On these inputs the outputs agree with float32's.")
 }

@@ -21,11 +21,11 @@ type ruleTable map[string]rule
 
 var rules = sync.OnceValue(func() map[string]rule {
 	all := map[string]rule{}
-	for _, f := range []ruleTable{
+	for _, table := range []ruleTable{
 		activationRules(), arithmeticRules(), reductionRules(), matrixRules(), windowRules(), normalizationRules(), movementRules(),
 		samplingRules(), recurrentRules(), sequenceRules(), fusedRules(),
 	} {
-		for names, r := range f {
+		for names, r := range table {
 			for name := range strings.FieldsSeq(names) {
 				all[name] = r
 			}

@@ -171,7 +171,7 @@ func (v expr) pad(pads expr) expr {
 	return v.binary("Pad", pads)
 }
 
-// oneHot gives a row for each index of a vector.
+// oneHot returns a matrix with a one-hot row for each index in the vector v.
 func (v expr) oneHot(depth expr) expr {
 	return v.e.op("OneHot", v, depth, v.e.constant(model.NewTensor([]float32{0, 1}, 2))).cast(v.e.elem)
 }

@@ -34,7 +34,8 @@ func inlineForGradients(types *infer.Result, weights []model.Value) *infer.Resul
 	return infer.Run(initializersToInputs(inlineCalls(patch.Unshadow(m)), weights))
 }
 
-// inlineCalls inlines every call that can be differentiated. The model must be in topological order.
+// inlineCalls inlines every call that can be recomputed, or none if they would expand to more than maxInlinedNodes. The model must be in
+// topological order.
 func inlineCalls(m *model.Model) *model.Model {
 	sizes, total := functionSizes{}, 0
 	for g := range m.Graph().Graphs() {

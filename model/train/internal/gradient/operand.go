@@ -28,7 +28,7 @@ func (o operand) rank() int {
 	return len(o.Shape)
 }
 
-// axis makes a negative axis positive if the rank is known.
+// axis converts a negative axis to one counted from the start, if the rank is known.
 func (o operand) axis(axis int64) int64 {
 	if axis < 0 && o.Ranked {
 		return axis + int64(len(o.Shape))

@@ -55,7 +55,7 @@ func (b *Backward) gradientType(v model.Value) model.Type {
 	return anyShape(gradientElem(b.types.Elem(v)))
 }
 
-// gradientOrZeros returns the gradient of a value, or zeros. It refuses a sequence in which only some items have gradients.
+// gradientOrZeros returns the gradient of a value, or zeros. It refuses a sequence whose gradient is missing, or is held item by item.
 func (b *Backward) gradientOrZeros(v model.Value) expr {
 	switch g := b.gradients[v]; {
 	case g.name != "":

@@ -22,7 +22,7 @@ type window struct {
 	op.Window
 	image            operand
 	axes, kernel     []int64
-	padBegin, padEnd expr // the padding
+	padBegin, padEnd expr // for each spatial axis, including auto_pad
 	groups           int64
 }
 

@@ -20,7 +20,7 @@ func matMulGrad(c *call, slot int) expr { return c.matMulOperandGrad(c.dy, c.x, 
 
 // matMulOperandGrad returns the gradient of a (slot 0) or b (slot 1) in the product a × b.
 func (c *call) matMulOperandGrad(dy expr, a, b operand, slot int) expr {
-	if b.rank() == 2 { // a layer's weight, for which a may have any rank
+	if b.rank() == 2 { // b is a matrix, such as a layer's weight, so the rank of a is not needed
 		if slot == 0 {
 			return dy.matMul(b.transpose(1, 0))
 		}

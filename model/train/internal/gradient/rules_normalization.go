@@ -93,7 +93,7 @@ func groupNormGrad(c *call, slot int) expr {
 
 func lrnGrad(c *call) expr {
 	size, rank := c.node.Int("size"), c.x.rank()
-	neighbours := func(v expr, before int64) expr {
+	windowSum := func(v expr, before int64) expr {
 		pads := repeat(0, 2*rank)
 		pads[1], pads[rank+1] = before, size-1-before
 		part := func(i int64) expr { return v.pad(c.ints(pads...)).slice(c.ints(i), c.x.sizes(1).add(c.ints(i)), 1) }
@@ -106,8 +106,8 @@ func lrnGrad(c *call) expr {
 	if size > 256 {
 		patch.Refuse("its gradient rule supports a size of at most 256")
 	}
-	base := neighbours(c.x.squared(), (size-1)/2).addScalar(c.node.Float("bias"))
-	shared := neighbours(c.dy.mul(c.y.expr).div(base), size/2).mul(c.x.mulScalar(2 * c.node.Float("beta")))
+	base := windowSum(c.x.squared(), (size-1)/2).addScalar(c.node.Float("bias"))
+	shared := windowSum(c.dy.mul(c.y.expr).div(base), size/2).mul(c.x.mulScalar(2 * c.node.Float("beta")))
 	return c.dy.mul(base.binary("Pow", c.scalar(-c.node.Float("beta")))).sub(shared)
 }
 

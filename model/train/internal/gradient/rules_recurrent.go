@@ -117,7 +117,7 @@ func (c *call) newDirection(index int64, activations []activation) direction {
 		steps := d.series.unary("Shape").indexAxis(0, 0).arange().unsqueeze(1, 2)
 		d.stepMask = steps.binary("Less", d.lengths())
 		d.series = d.series.zeroUnless(d.stepMask) // padding may hold anything
-		if d.isReversed {                          // a sample starts at its own end
+		if d.isReversed {                          // in reverse, each sample starts at the last step within its length
 			d.previousHidden = steps.add(c.ints(1)).binary("Less", d.lengths()).where(d.previousHidden, initial)
 		}
 	}
@@ -265,7 +265,7 @@ func (c *call) activations(defaults []string) (list []activation) {
 	return list
 }
 
-// gate applies one of the direction's activations, within the node's clip.
+// gate applies one of the direction's activations, after clipping x if the node has the attribute clip.
 func (d direction) gate(function int, x expr) (value, slope expr) {
 	clip, given := d.node.Attr("clip")
 	if !given {

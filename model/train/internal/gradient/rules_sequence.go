@@ -84,14 +84,14 @@ func (b *Backward) sequenceLength(sequence model.Value) (length int64, constant 
 }
 
 func (b *Backward) countParts(split op.Node) (parts int64, constant bool) {
-	each := int64(1)
+	partSize := int64(1)
 	if lengths, given := split.Input(1); given {
 		if shape := b.types.Type(lengths).Shape; len(shape) == 1 {
 			return shape[0].Size()
 		}
 		if elements := b.types.Elements(lengths); len(elements) != 1 {
 			return 0, false
-		} else if each, _ = strconv.ParseInt(elements[0], 10, 64); each < 1 {
+		} else if partSize, _ = strconv.ParseInt(elements[0], 10, 64); partSize < 1 {
 			return 0, false
 		}
 	}
@@ -102,10 +102,10 @@ func (b *Backward) countParts(split op.Node) (parts int64, constant bool) {
 		return 0, false
 	}
 	size, fixed := shape[axis].Size()
-	return (size + each - 1) / each, fixed
+	return (size + partSize - 1) / partSize, fixed
 }
 
-// inputLength refuses a sequence whose length is not constant.
+// inputLength returns the length of the sequence that is the first input. It refuses if the length is not constant.
 func (c *call) inputLength() int64 {
 	v, _ := c.node.Input(0)
 	length, constant := c.sequenceLength(v)
@@ -115,10 +115,10 @@ func (c *call) inputLength() int64 {
 	return length
 }
 
-// positionIn returns the node's position input as a non-negative index, or otherwise if the input is omitted.
-func (c *call) positionIn(length, otherwise int64) int64 {
+// positionIn returns the node's position input as a non-negative index, or fallback if the input is omitted.
+func (c *call) positionIn(length, fallback int64) int64 {
 	if slot, _ := c.node.InputSlot("position"); !c.hasInput(slot) {
-		return otherwise
+		return fallback
 	}
 	position := c.position()
 	if position < 0 {

@@ -50,7 +50,7 @@ func isNegative(number int64) bool { return number < 0 }
 
 const negativeAxisReason = "has a negative axis or index, which needs opset 11"
 
-// normalizeAxisAttribute makes the axes in an attribute positive.
+// normalizeAxisAttribute makes the axes in an attribute non-negative.
 func (n *node) normalizeAxisAttribute(name string, rank func() int64) {
 	a, _ := n.explicitAttribute(name)
 	if a.Int() >= 0 && !slices.ContainsFunc(a.Ints(), isNegative) {
@@ -71,7 +71,7 @@ func (b *builder) normalizeAxes(axes []int64, rank int64) []int64 {
 	return axes
 }
 
-// normalizeIndices makes constant indices positive. Runtimes take negative ones at every opset, so computed ones stay.
+// normalizeIndices makes constant indices non-negative. Computed indices stay, because runtimes accept negative indices at every opset.
 func normalizeIndices(n *node, slot int) {
 	if indices, _ := n.knownInts(n.in(slot)); slices.ContainsFunc(indices, isNegative) {
 		n.changeReason = negativeAxisReason
@@ -142,7 +142,7 @@ func removeSelectLastIndex(n *node) {
 	n.replaceWith(n.apply("Sub", n.apply("Sub", n.toScalar(n.dimSize(x, axis)), n.scalar(1)), n.finishRoute()[0]))
 }
 
-// isEffectivelyLastAxis reports whether every axis after one is known to have a size of 1.
+// isEffectivelyLastAxis reports whether all axes of x after the given axis are known to have size 1.
 func (b *builder) isEffectivelyLastAxis(x string, axis int64) bool {
 	if axis == -1 {
 		return true

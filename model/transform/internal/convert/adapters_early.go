@@ -7,7 +7,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// earlyAdapters holds the changes up to opset 7. They are only used to upgrade, because the lowest target opset is 7.
+// earlyAdapters holds the changes up to opset 7. The lowest target opset is 7, so they have no downgrade. For [Conversion.Keep], an adapter
+// with an upgrade refuses to go down, except the one that only drops consumed_inputs.
 func earlyAdapters() []Adapter {
 	adapters := []Adapter{
 		{"Pad", 2, "The attribute paddings is renamed pads", func(n *node) { n.renameList("paddings", "pads") }, nil},

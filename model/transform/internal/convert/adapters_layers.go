@@ -140,10 +140,10 @@ func (n *node) paddedMask() string {
 		return mask
 	}
 	n.changesMeaning()
-	hidden := 0.0
+	maskedOut := 0.0
 	if n.elem(mask) != model.Bool {
-		hidden = math.Inf(-1)
+		maskedOut = math.Inf(-1)
 	}
 	pads := n.concat(0, n.vector(0), n.apply("Sub", count, n.dimSize(mask, -1)))
-	return n.apply("Pad", mask, pads, n.scalarLike(mask, hidden), n.vector(-1))
+	return n.apply("Pad", mask, pads, n.scalarLike(mask, maskedOut), n.vector(-1))
 }

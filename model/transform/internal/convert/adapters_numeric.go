@@ -71,7 +71,7 @@ func removeBroadcast(n *node) {
 	}
 }
 
-// downgradePow computes in a float type that holds both operands, as runtimes do. Like runtimes, it multiplies out an int64 square or
+// downgradePow casts both operands to float32 or float64, as runtimes do. Like runtimes, it multiplies out an int64 square or
 // cube, which is exact.
 func downgradePow(n *node) {
 	base, exponent := n.dataType(n.in(0)).Elem, n.dataType(n.in(1)).Elem
@@ -114,7 +114,7 @@ func requireSameSaturation(n *node) {
 	}
 }
 
-// castInputToScaleType casts what QuantizeLinear takes to the type in which it divides.
+// castInputToScaleType casts the input of a QuantizeLinear to the type of the scale, if the target opset needs the two to match.
 func castInputToScaleType(n *node) {
 	const ownTypeSince, sameTypeSince = 23, 19
 	x, scale := n.dataType(n.in(0)).Elem, n.dataType(n.in(1)).Elem

@@ -50,7 +50,7 @@ func (n *node) listToInput(name string, slot int) {
 	n.dropAttributes(name)
 }
 
-// inputToList moves the last input to an attribute.
+// inputToList moves the input at slot to an attribute, and drops the inputs after it.
 func (n *node) inputToList(slot int, name string) {
 	if n.hasInput(slot) {
 		n.setAttribute(model.IntsAttr(name, n.requireInts(slot)...))
@@ -58,7 +58,7 @@ func (n *node) inputToList(slot int, name string) {
 	n.setInputs(n.inputs[:min(slot, len(n.inputs))]...)
 }
 
-// float32At returns a constant input that an attribute holds exactly.
+// float32At returns the input at slot if it is a constant number that float32 holds exactly.
 func (n *node) float32At(slot int) (float32, bool) {
 	values, known := n.knownFloats(n.in(slot))
 	if !known || len(values) != 1 || float64(float32(values[0])) != values[0] && !math.IsNaN(values[0]) {

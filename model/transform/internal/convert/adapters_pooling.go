@@ -53,7 +53,7 @@ func (n *node) ceilModeEffect() (c ceilModeEffect, hasEffect bool) {
 		return c, false
 	}
 	for _, a := range n.attributes {
-		n.explicitAttribute(a.Name())
+		n.explicitAttribute(a.Name()) // refuses a reference to a function attribute
 	}
 	var err error
 	c.kernel = n.ints("kernel_shape")

@@ -29,7 +29,7 @@ func reshapingAdapters() []Adapter {
 	}
 }
 
-// convertCRDToDCR puts the channels in the order of the mode DCR.
+// convertCRDToDCR drops the mode of a DepthToSpace. For CRD, it first reorders the channels so that the mode DCR gives the same result.
 func convertCRDToDCR(n *node) {
 	if n.text("mode") == "CRD" {
 		channels, area := n.staticDim(n.in(0), 1, "the number of channels"), n.int("blocksize")*n.int("blocksize")
@@ -51,7 +51,8 @@ func (b *builder) isNonEmpty(x string) bool {
 	})
 }
 
-// removeAllowZero replaces a size of 0 in the target shape by -1. The two are equivalent, because the tensor must be empty.
+// removeAllowZero drops allowzero. In a computed target shape, it replaces 0 by -1, which gives the same size because the tensor is then
+// empty. [node.reshapeEmpty] handles a constant target shape.
 func removeAllowZero(n *node) {
 	if !n.flag("allowzero") {
 		return
@@ -152,7 +153,7 @@ func wrapByGather(n *node) {
 	n.replaceWith(y)
 }
 
-// addInt returns a scalar plus a number, which is a constant if the scalar is.
+// addInt adds a number to an int64 scalar. The sum is a constant if the scalar is known.
 func (b *builder) addInt(scalar string, number int64) string {
 	if known, ok := b.knownInts(scalar); ok {
 		return b.scalar(known[0] + number)

@@ -114,7 +114,7 @@ func (b *builder) cast(x string, to model.Elem) string {
 	return b.applyUnary("Cast", x, model.IntAttr("to", int64(to)))
 }
 
-// atLeastFloat32 returns a value in a type in which sums and squares of it are safe.
+// atLeastFloat32 casts x to float32, unless x is float64.
 func (b *builder) atLeastFloat32(x string) string {
 	if b.elem(x) == model.Float64 {
 		return x

@@ -83,8 +83,8 @@ type Caveat int
 
 // The caveats.
 const (
-	UnknownType  Caveat = iota // the opset takes fewer types, and the node's are not known
-	NoKernel                   // onnxruntime ran the node, and cannot at the opset
+	UnknownType  Caveat = iota // the target opset allows fewer types, and the node's types are unknown
+	NoKernel                   // onnxruntime had a kernel for the node, and has none at the target opset
 	EmptyReshape               // the Reshape fails if its target shape has several zeros
 	ShorterPool                // the onnx package may now infer a different output shape for the pooling node
 	RoundedPower               // the Pow computes an int64 power in float64
@@ -101,53 +101,53 @@ func (c *Converter) To(version int64) *Conversion {
 // Convert rewrites a node if the target opset requires it. The error text completes a sentence whose subject is the node.
 func (c *Conversion) Convert(n model.Node) error { return c.convertNode(n, false) }
 
-// Keep is like Convert, but only removes attributes that have no effect, and refuses a node that needs more. It accepts a node that is
-// invalid in its current opset, because setting the opset is how the user fixes that.
+// Keep is like Convert, but only removes attributes and inputs that have no effect, and refuses a node that needs more. It accepts a node
+// that is invalid in its current opset, because setting the opset is how the user fixes that.
 func (c *Conversion) Keep(n model.Node) error { return c.convertNode(n, true) }
 
 // CanExpand reports whether an operator of the default domain can be written in older ones.
 func (c *Converter) CanExpand(opType string) bool { return c.expansions[opType] != nil }
 
 // Expand decomposes a node into simpler operators, even if the target opset has the node's operator.
-func (c *Conversion) Expand(n model.Node) error {
-	definition := c.definitionOf(n)
-	if definition == nil || opset.Of(n) == nil {
+func (c *Conversion) Expand(original model.Node) error {
+	definition := c.definitionOf(original)
+	if definition == nil || opset.Of(original) == nil {
 		return errors.New("has no definition in simpler operators")
 	}
-	return c.rewrite(n, func(d *node) {
-		if mismatch := d.schemaMismatch(d.schema, c.target); mismatch != "" {
-			d.refuse("%s", mismatch)
+	return c.rewrite(original, func(n *node) {
+		if mismatch := n.schemaMismatch(n.schema, c.target); mismatch != "" {
+			n.refuse("%s", mismatch)
 		}
-		definition(d)
+		definition(n)
 	})
 }
 
 // errUnchanged ends the rewrite of a node that needs no change.
 const errUnchanged = patch.Refusal("needs no change")
 
-func (c *Conversion) convertNode(n model.Node, checkOnly bool) error {
-	from, imported := n.Graph().Opsets().Version(n.Domain())
+func (c *Conversion) convertNode(original model.Node, checkOnly bool) error {
+	from, imported := original.Graph().Opsets().Version(original.Domain())
 	if !imported || from == c.target {
 		return nil
 	}
-	r := c.route(n.Domain(), n.OpType(), from, c.target)
-	if r.source == r.target && !r.losesKernels || r.source == nil || n.Function() != nil {
+	r := c.route(original.Domain(), original.OpType(), from, c.target)
+	if r.source == r.target && !r.losesKernels || r.source == nil || original.Function() != nil {
 		return nil
 	}
-	if r.isTrivial() && len(n.Attributes()) == 0 {
+	if r.isTrivial() && len(original.Attributes()) == 0 {
 		return nil
 	}
-	err := c.rewrite(n, func(d *node) {
-		if mismatch := d.schemaMismatch(r.source, from); mismatch != "" {
-			if !checkOnly && (!r.existsInTarget() || d.schemaMismatch(r.target, c.target) != "") {
-				d.refuse("is not valid now: it %s", mismatch)
+	err := c.rewrite(original, func(n *node) {
+		if mismatch := n.schemaMismatch(r.source, from); mismatch != "" {
+			if !checkOnly && (!r.existsInTarget() || n.schemaMismatch(r.target, c.target) != "") {
+				n.refuse("is not valid now: it %s", mismatch)
 			}
 			panic(errUnchanged)
 		}
-		if d.checkOnly = checkOnly; checkOnly {
-			d.checkUnchanged(r)
+		if n.checkOnly = checkOnly; checkOnly {
+			n.checkUnchanged(r)
 		} else {
-			d.followRoute(r)
+			n.followRoute(r)
 		}
 	})
 	if errors.Is(err, errUnchanged) {

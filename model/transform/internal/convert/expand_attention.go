@@ -54,18 +54,18 @@ func (n *node) kvHeadIndices() string {
 func expandAttention(n *node) {
 	elem, queries := n.elem(n.in(0)), n.atLeastFloat32(n.splitHeads(0, "q_num_heads"))
 	present := []string{n.splitHeads(1, "kv_num_heads"), n.splitHeads(2, "kv_num_heads")}
-	read := make([]string, len(present))
+	perQueryHead := make([]string, len(present))
 	for i := range present {
 		if n.hasInput(pastKeySlot + i) {
 			present[i] = n.concat(2, n.in(pastKeySlot+i), present[i])
 		}
-		if read[i] = n.cast(present[i], n.elem(queries)); n.kvHeadIndices() != "" {
-			read[i] = n.gather(read[i], n.kvHeadIndices(), 1)
+		if perQueryHead[i] = n.cast(present[i], n.elem(queries)); n.kvHeadIndices() != "" {
+			perQueryHead[i] = n.gather(perQueryHead[i], n.kvHeadIndices(), 1)
 		}
 	}
-	scores := n.scaleScores(n.apply("MatMul", queries, n.transpose(read[0], 0, 1, 3, 2)), queries)
+	scores := n.scaleScores(n.apply("MatMul", queries, n.transpose(perQueryHead[0], 0, 1, 3, 2)), queries)
 	stages := n.attentionStages(scores)
-	y := n.apply("MatMul", stages[3], read[1])
+	y := n.apply("MatMul", stages[3], perQueryHead[1])
 	if n.rank(n.in(0)) == 3 {
 		y = n.reshape(n.transpose(y, 0, 2, 1, 3), 0, 0, -1)
 	}

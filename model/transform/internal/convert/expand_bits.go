@@ -9,14 +9,14 @@ import (
 
 func bitExpansions() map[string]rule {
 	// Or is a + b - And(a, b), and Xor is a + b - 2 And(a, b). The Cast back from int64 wraps around.
-	sumLess := func(times float64) rule {
+	sumMinusAnd := func(times float64) rule {
 		return unary(func(n *node, x string) string {
 			sum := n.apply("Add", n.cast(x, model.Int64), n.cast(n.in(1), model.Int64))
 			return n.cast(n.apply("Sub", sum, n.mulScalar(n.bitwiseAnd(x, n.in(1)), times)), n.elem(x))
 		})
 	}
 	return map[string]rule{
-		"BitwiseOr": sumLess(1), "BitwiseXor": sumLess(2),
+		"BitwiseOr": sumMinusAnd(1), "BitwiseXor": sumMinusAnd(2),
 		"BitwiseAnd": unary(func(n *node, x string) string { return n.cast(n.bitwiseAnd(x, n.in(1)), n.elem(x)) }),
 		"BitwiseNot": unary(func(n *node, x string) string {
 			return n.apply("Sub", n.constant(model.NewRawTensor(n.elem(x), bytes.Repeat([]byte{0xff}, n.elem(x).Bits()/8))), x)

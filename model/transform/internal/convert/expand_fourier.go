@@ -29,16 +29,16 @@ func dftByMatMul(n *node, signal string) string {
 		}
 		return n.transpose(x, swap...)
 	}
-	f := dftParams{isInverse: n.flag("inverse"), isOneSided: n.flag("onesided")}
-	f.parts = n.staticDim(signal, -1, "to know whether its signal is complex")
+	dft := dftParams{isInverse: n.flag("inverse"), isOneSided: n.flag("onesided")}
+	dft.parts = n.staticDim(signal, -1, "to know whether its signal is complex")
 	if n.hasInput(1) {
-		f.length = n.requireInts(1)[0]
-		growth := n.apply("Sub", n.vector(f.length), n.dimSize(signal, axis))
+		dft.length = n.requireInts(1)[0]
+		growth := n.apply("Sub", n.vector(dft.length), n.dimSize(signal, axis))
 		signal = n.apply("Pad", signal, n.concat(0, n.vector(0), growth), "", n.vector(axis))
 	} else {
-		f.length = n.staticDim(signal, axis, "the length of its signal")
+		dft.length = n.staticDim(signal, axis, "the length of its signal")
 	}
-	return swapped(n.applyDFT(swapped(signal), rank-2, f))
+	return swapped(n.applyDFT(swapped(signal), rank-2, dft))
 }
 
 // stftByMatMul gathers the frames, and multiplies them by the matrix of the Fourier transform.
@@ -73,30 +73,30 @@ type dftParams struct {
 
 // applyDFT transforms a tensor of shape [leading axes…, samples, parts]. The DFT matrix has a row for each part of each sample, and two
 // columns, real and imaginary, for each frequency bin.
-func (b *builder) applyDFT(x string, leading int64, f dftParams) string {
-	const maxLength = 2048 // the matrix for this length takes 16 MiB
-	if f.length > maxLength || f.parts > 2 {
-		patch.Refuse("transforms %d samples, for which the matrix that would replace it is too large", f.length)
+func (b *builder) applyDFT(x string, leading int64, dft dftParams) string {
+	const maxLength = 2048 // the float32 matrix for this length takes 16 to 64 MiB
+	if dft.length > maxLength || dft.parts > 2 {
+		patch.Refuse("transforms %d samples, for which the matrix that would replace it is too large", dft.length)
 	}
-	bins, turn, scale := f.length, 2*math.Pi, 1.0
-	if f.isOneSided {
-		bins = f.length/2 + 1
+	bins, turn, scale := dft.length, 2*math.Pi, 1.0
+	if dft.isOneSided {
+		bins = dft.length/2 + 1
 	}
-	if f.isInverse {
-		turn, scale = -turn, 1/float64(f.length)
+	if dft.isInverse {
+		turn, scale = -turn, 1/float64(dft.length)
 	}
 	var entries []float64
-	for sample := range f.length {
-		for part := range f.parts {
+	for sample := range dft.length {
+		for part := range dft.parts {
 			for bin := range bins {
-				sin, cos := math.Sincos(turn*float64(sample*bin%f.length)/float64(f.length) - float64(part)*math.Pi/2)
+				sin, cos := math.Sincos(turn*float64(sample*bin%dft.length)/float64(dft.length) - float64(part)*math.Pi/2)
 				entries = append(entries, scale*cos, -scale*sin)
 			}
 		}
 	}
 	copied := make([]int64, leading)
-	rows := b.reshape(x, append(copied, f.length*f.parts)...)
-	matrix := b.typedConstant(b.elem(x), entries, f.length*f.parts, bins*2)
+	rows := b.reshape(x, append(copied, dft.length*dft.parts)...)
+	matrix := b.typedConstant(b.elem(x), entries, dft.length*dft.parts, bins*2)
 	products := b.apply("MatMul", rows, matrix)
 	return b.reshape(products, append(copied, bins, 2)...)
 }

@@ -81,7 +81,7 @@ func col2ImByConvTranspose(n *node, x string) string {
 // A tap is one of the positions along an axis that a sample reads, and its weight, which is "" for 1.
 type tap struct{ position, weight string }
 
-// renameMode takes pairs of an old and a new name.
+// renameMode returns a rule that renames the value of the attribute mode. It takes pairs of an old and a new name.
 func renameMode(names ...string) rule {
 	return func(n *node) {
 		if i := slices.Index(names, n.text("mode")); n.hasAttribute("mode") && i >= 0 && i%2 == 0 {

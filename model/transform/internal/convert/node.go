@@ -61,7 +61,7 @@ func (n *node) replaceWith(values ...string) {
 	n.results = values
 }
 
-// in returns an input, which is "" if it is omitted. It refuses one that only some callers of the function pass.
+// in returns the name of an input, or "" if the input is omitted. It refuses an input that only some callers of the function pass.
 func (n *node) in(slot int) string {
 	if slot >= len(n.inputs) {
 		return ""
@@ -174,7 +174,7 @@ func (n *node) dropAttributes(names ...string) {
 	}
 }
 
-// dropDefaultAttributes removes the attributes that the schema to lacks, if they have their default value in the schema from.
+// dropDefaultAttributes removes the attributes that only the first schema has, if they have their default value.
 func (n *node) dropDefaultAttributes(from, to *opset.Schema) {
 	for i := len(n.attributes) - 1; i >= 0 && to != nil; i-- {
 		a := n.attributes[i]

@@ -25,7 +25,7 @@ type Adapter struct {
 }
 
 // Ops returns the operators that changed.
-func (r Adapter) Ops() []string { return strings.Fields(r.ops) }
+func (a Adapter) Ops() []string { return strings.Fields(a.ops) }
 
 // Adapters returns the adapters of all operators in the default domain, oldest first.
 func Adapters() []Adapter {

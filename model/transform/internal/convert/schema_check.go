@@ -26,7 +26,7 @@ func (n *node) schemaMismatch(s *opset.Schema, version int64) string {
 		formal, exists := s.Attribute(a.Name())
 		switch {
 		case !exists && a.Reference() != "":
-			n.explicitAttribute(a.Name())
+			n.explicitAttribute(a.Name()) // refuses the reference
 		case !exists && !strings.HasPrefix(a.Name(), "__"): // the specification reserves such names for tools
 			return fmt.Sprintf("has the attribute %s=%s, which opset %d lacks", a.Name(), display.Truncate(a.String(), 24), version)
 		case exists && a.Reference() == "" && a.Kind() != formal.Kind:

@@ -67,7 +67,7 @@ func (n *node) widen(s *opset.Schema, slot int) bool {
 	return false
 }
 
-// computeIn casts the inputs that share a type name, and casts the outputs that have it back.
+// computeIn casts the inputs of a type parameter to wider, and the outputs of that type parameter back to originalElem.
 func (n *node) computeIn(s *opset.Schema, typeName string, wider, originalElem model.Elem) {
 	for slot, name := range n.inputs {
 		if p, _ := s.Input(slot); p.TypeName == typeName && name != "" {

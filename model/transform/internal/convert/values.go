@@ -18,7 +18,7 @@ type value struct {
 
 	producer *node
 	slot     int
-	inferred *model.Type // once it has been asked for
+	inferred *model.Type // cached by typeOf
 }
 
 func (b *builder) recordValue(name string, v value) {

@@ -43,27 +43,27 @@ func tolerance(elem model.Elem) float64 {
 }
 
 // Run finds the nodes that must stay in float32. Call [Dataflow.Measure] first.
-func (c *Calibration) Run(ctx context.Context) (f CalibrationResult, err error) {
+func (c *Calibration) Run(ctx context.Context) (result CalibrationResult, err error) {
 	wide, err := c.Plan(ctx, Request{To: model.Float32})
 	if err != nil {
-		return f, err
+		return result, err
 	}
 	if c.reference, err = wide.run(ctx, c.Inputs, c.stage()); err != nil {
-		return f, fmt.Errorf("the model does not run on these inputs: %w", err)
+		return result, fmt.Errorf("the model does not run on these inputs: %w", err)
 	}
-	if f.Overflowing, err = c.overflowing(ctx); err != nil {
-		return f, err
+	if result.Overflowing, err = c.overflowing(ctx); err != nil {
+		return result, err
 	}
-	c.Keep = slices.Concat(c.Keep, f.Overflowing)
+	c.Keep = slices.Concat(c.Keep, result.Overflowing)
 	var last trial
-	if f.Sensitive, last, err = c.search(ctx); err != nil {
-		return f, err
+	if result.Sensitive, last, err = c.search(ctx); err != nil {
+		return result, err
 	}
-	f.Error, f.ExceedsTolerance = last.maxError, !last.withinTolerance()
+	result.Error, result.ExceedsTolerance = last.maxError, !last.withinTolerance()
 	if last.maxError > 0 {
-		f.Output = last.output.Name()
+		result.Output = last.output.Name()
 	}
-	return f, nil
+	return result, nil
 }
 
 func (c *Calibration) stage() func(done, total int64) {
@@ -82,7 +82,7 @@ func (p *Plan) isNarrow(u *unit) bool {
 	return p.hasTypeOtherThan(u, model.Float32)
 }
 
-// nodes returns the node by which a request selects the unit. For a port, that is its control-flow node or first call.
+// nodes returns the node, if there is one, by which a request selects the unit. For a port, that is its control-flow node or first call.
 func (u *unit) nodes() (nodes []model.Node) {
 	for _, s := range u.slots {
 		if s.node != (model.Node{}) {

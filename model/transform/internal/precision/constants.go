@@ -29,7 +29,7 @@ type constant struct {
 	// scalar is the value of a one-element tensor after [Dataflow.Measure], and otherwise 0.
 	scalar float64
 
-	isComputed bool // from other constants
+	isComputed bool // a node computes it from other constants
 }
 
 // magnitudes summarizes the absolute values of a tensor's finite elements.
@@ -83,13 +83,14 @@ func (c *constant) canStore(elem model.Elem) bool {
 	return p.Types.Admits(model.TensorOf(elem))
 }
 
-// maskLimit returns the largest power of two in a type. A mask of that magnitude leaves almost as much room for the scores added to it.
+// maskLimit returns the largest power of two in a type. A mask of that magnitude does not overflow when scores of a smaller magnitude are
+// added.
 func maskLimit(elem model.Elem) float64 {
 	return math.Exp2(math.Floor(math.Log2(minifloat.Of(elem).Max)))
 }
 
-// Measure reads the magnitudes of all scalars, and of the constants that would be converted to a narrow type. Call it before planning
-// for that type.
+// Measure reads the magnitudes of the used constants that are scalars or do not have the target type yet. It reads nothing for float32.
+// Call it before planning for that type.
 func (d *Dataflow) Measure(ctx context.Context, to model.Elem, progress func(done, total int64)) error {
 	var measured []*constant
 	var done, total int64
@@ -152,23 +153,23 @@ func float32sOf(block *array.Array) []float32 {
 	return numbers
 }
 
-func (e *magnitudes) add(numbers []float32, huge float64, isSmall bool) {
+func (m *magnitudes) add(numbers []float32, huge float64, isSmall bool) {
 	if !isSmall {
 		// A NaN could make the minimum or maximum wrong, so use the sum to detect NaN.
 		low, high, _ := simd.MinMax(numbers)
 		sum, _ := simd.Moments(numbers, 0)
 		if largest := float64(max(-low, high)); largest <= huge && !math.IsNaN(sum) {
-			e.largest = max(e.largest, largest)
+			m.largest = max(m.largest, largest)
 			return
 		}
 	}
 	for _, number := range numbers {
 		size := math.Abs(float64(number))
 		if size > 0 && size <= math.MaxFloat32 {
-			if e.largest = max(e.largest, size); size > huge {
-				e.smallestHuge = min(e.smallestHuge, size)
+			if m.largest = max(m.largest, size); size > huge {
+				m.smallestHuge = min(m.smallestHuge, size)
 			} else if isSmall {
-				e.smallestNonzero = min(e.smallestNonzero, size)
+				m.smallestNonzero = min(m.smallestNonzero, size)
 			}
 		}
 	}

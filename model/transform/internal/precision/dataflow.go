@@ -79,12 +79,12 @@ type Dataflow struct {
 	units     []*unit // in the order in which they first run
 	unitsOf   map[model.Node][]*unit
 	producers map[model.Value]*unit
-	consumers map[model.Value][]*unit // by root
+	consumers map[model.Value][]*unit // by cast root
 
-	floatCastSources    map[model.Value]model.Value // of the Casts between float types
+	floatCastSources    map[model.Value]model.Value // from the output of each Cast between float types to its input
 	constants           map[model.Value]*constant
-	constantList        []*constant                 // the same, in the model's order
-	nonFloatCastSources map[model.Value]model.Value // the sources of the Casts from other types to a float type
+	constantList        []*constant                 // those of constants, and also the float64 and computed constants
+	nonFloatCastSources map[model.Value]model.Value // the same, for the Casts from other types to a float type
 	functions           map[*model.Function]*signature
 	calls               func() map[*model.Function][]model.Node
 }

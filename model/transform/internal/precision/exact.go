@@ -54,7 +54,7 @@ func (p *Plan) excludeAngles() (read []model.Value) {
 	isPeriodic := func(u *unit, _ model.Value) bool { return isOp(u.node, "Sin", "Cos", "Tan") }
 	propagates := func(u *unit) bool { return u.isArithmetic() || isOp(u.node, "CumSum", "MatMul", "Einsum", "Resize") }
 	upstream, seen := p.valuesReaching(isPeriodic, propagates), map[model.Value]bool{}
-	hold := func(u *unit) {
+	exclude := func(u *unit) {
 		p.exclude(u, needsExactValues)
 		read = append(read, castRoots(u.inputs)...)
 	}
@@ -62,7 +62,7 @@ func (p *Plan) excludeAngles() (read []model.Value) {
 	for _, u := range p.units {
 		if (u.isModelPort || isOp(u.node, "CumSum")) && upstream.hasOutputOf(u) {
 			if starts = append(starts, u.outputs[0].value); !u.isModelPort {
-				hold(u)
+				exclude(u)
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (p *Plan) excludeAngles() (read []model.Value) {
 		p.walkForward(v, seen, func(u *unit, v model.Value) bool {
 			continues := propagates(u) && upstream.hasOutputOf(u)
 			if continues || isPeriodic(u, v) {
-				hold(u)
+				exclude(u)
 			}
 			return continues
 		})

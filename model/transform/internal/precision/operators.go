@@ -31,7 +31,7 @@ func FirstOpset(elem model.Elem) int64 {
 
 func canCast(g *model.Graph) bool { return opsetOf(g) >= FirstOpset(model.Float32) }
 
-// ignoresPrecision reports whether a node accepts any float type, and its output type does not depend on the input type.
+// ignoresPrecision reports whether a node can read its input in any float type: it reads only the shape, or casts to bool or float64.
 func ignoresPrecision(n model.Node) bool {
 	if !isOp(n, "Cast") || op.Of(n).HasReferences() {
 		return op.ReadsOnlyShape(n)
@@ -82,7 +82,7 @@ func (u *unit) isExactInput(i int) bool {
 	return isStandard(u.node) && slices.Contains(exactInputs[u.node.OpType()], u.parameter(i).Name)
 }
 
-// largestAttribute returns the magnitude of the largest finite number that a standard operator has as an attribute.
+// largestAttribute returns the largest finite magnitude among a standard node's float attributes, except a seed and the bounds of a Clip.
 func largestAttribute(n model.Node) (largest float64) {
 	for _, a := range n.Attributes() {
 		size := math.Abs(float64(a.Float()))

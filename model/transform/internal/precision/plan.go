@@ -227,7 +227,7 @@ func (d *Dataflow) walkForward(v model.Value, seen map[model.Value]bool, visit f
 	}
 }
 
-// reads reports whether a node has a value at an input slot.
+// reads reports whether the unit's input with this index has the cast root v.
 func (u *unit) reads(v model.Value, index int) bool {
 	return slices.ContainsFunc(u.inputs, func(s slot) bool { return s.castRoot == v && s.index == index })
 }

@@ -6,7 +6,7 @@ import (
 	"onnxtui/model"
 )
 
-// This file excludes nodes that often overflow float16. It applies when there is no calibration data.
+// This file excludes nodes that often overflow float16. It applies only with [Request.Precautions].
 
 func (p *Plan) excludeOverflowProne() {
 	if p.Precautions && p.To == model.Float16 {

@@ -84,7 +84,7 @@ func (p *Plan) excludeByAttributes() {
 	}
 }
 
-// losesBound reports whether a Clip has a bound as an attribute that would no longer keep its result from 0 or 1.
+// losesBound reports whether a Clip has a bound as an attribute that, after rounding, would no longer keep its result away from 0 or 1.
 func (p *Plan) losesBound(clip *unit) bool {
 	floor, _ := clip.node.Attribute("min")
 	ceiling, _ := clip.node.Attribute("max")

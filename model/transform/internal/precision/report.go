@@ -125,7 +125,7 @@ func (p *Plan) exclusionNotes() (notes []string) {
 
 func (p *Plan) constantNotes() (notes []string) {
 	var tooExtreme, masks, epsilons []string
-	var moved clampRange
+	var reported clampRange
 	for _, c := range p.outOfRangeConstants {
 		size := c.largest
 		if !overflows(size, p.To) {
@@ -134,10 +134,10 @@ func (p *Plan) constantNotes() (notes []string) {
 		tooExtreme = append(tooExtreme, fmt.Sprintf("%q (%s)", c.name, display.Approx(size)))
 	}
 	for _, c := range p.constantList {
-		if b := p.clamped[c.value]; b.upper > 0 {
-			masks, moved.upper = append(masks, strconv.Quote(c.value.Name())), b.upper
-		} else if b.lower > 0 {
-			epsilons, moved.lower = append(epsilons, strconv.Quote(c.value.Name())), b.lower
+		if limits := p.clamped[c.value]; limits.upper > 0 {
+			masks, reported.upper = append(masks, strconv.Quote(c.value.Name())), limits.upper
+		} else if limits.lower > 0 {
+			epsilons, reported.lower = append(epsilons, strconv.Quote(c.value.Name())), limits.lower
 		}
 	}
 	if len(tooExtreme) > 0 {
@@ -146,11 +146,11 @@ func (p *Plan) constantNotes() (notes []string) {
 	}
 	if len(masks) > 0 {
 		notes = append(notes, fmt.Sprintf("Reduced %s to a magnitude of %s, so that adding the scores does not overflow: %s.",
-			display.Plural(len(masks), "attention mask"), strconv.FormatFloat(float64(moved.upper), 'g', 5, 32), display.List(masks, 3)))
+			display.Plural(len(masks), "attention mask"), strconv.FormatFloat(float64(reported.upper), 'g', 5, 32), display.List(masks, 3)))
 	}
 	if len(epsilons) > 0 {
 		notes = append(notes, fmt.Sprintf("Raised %s to %s, the smallest positive %s: %s.",
-			display.Plural(len(epsilons), "epsilon"), display.Approx(float64(moved.lower)), p.To, display.List(epsilons, 3)))
+			display.Plural(len(epsilons), "epsilon"), display.Approx(float64(reported.lower)), p.To, display.List(epsilons, 3)))
 	}
 	return notes
 }

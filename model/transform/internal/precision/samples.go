@@ -36,22 +36,22 @@ func (s *sample) add(v array.Value, isWhole bool) {
 	hasKeys := containsMaps(v.Type())
 	array.Each(v, func(a *array.Array) {
 		s.count += int64(a.Len())
-		part := 1
+		chunkSize := 1
 		if !isWhole {
-			part = max(a.Len()/sampleChunks, 1)
+			chunkSize = max(a.Len()/sampleChunks, 1)
 		}
 		if !a.Elem.IsFloat() {
 			if !hasKeys {
-				s.addDiscrete(a, part)
+				s.addDiscrete(a, chunkSize)
 			}
 			return
 		}
 		numbers := array.Data[float32](a.As(model.Float32))
-		if s.measure(numbers); part == 1 {
+		if s.measure(numbers); chunkSize == 1 {
 			s.numbers = append(s.numbers, numbers...)
 			return
 		}
-		for chunk := range slices.Chunk(numbers, part) {
+		for chunk := range slices.Chunk(numbers, chunkSize) {
 			low, high, _ := simd.MinMax(chunk)
 			s.numbers = append(s.numbers, low, high)
 		}
@@ -61,11 +61,11 @@ func (s *sample) add(v array.Value, isWhole bool) {
 	}
 }
 
-func (s *sample) addDiscrete(a *array.Array, part int) {
+func (s *sample) addDiscrete(a *array.Array, chunkSize int) {
 	s.isDiscrete = true
-	for i := 0; i < a.Len(); i += part {
+	for i := 0; i < a.Len(); i += chunkSize {
 		var data []byte
-		if elements := a.Range(i, min(i+part, a.Len())); a.Elem == model.String {
+		if elements := a.Range(i, min(i+chunkSize, a.Len())); a.Elem == model.String {
 			data = []byte(strings.Join(array.Data[string](elements), "\x00"))
 		} else {
 			data = elements.Raw()

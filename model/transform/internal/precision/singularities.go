@@ -7,7 +7,7 @@ import (
 	"onnxtui/model"
 )
 
-// isSingularAtZero reports whether a node's output is unbounded as the input read approaches zero.
+// isSingularAtZero reports whether a node's output may be unbounded or undefined as the value read approaches zero.
 func isSingularAtZero(u *unit, read model.Value) bool {
 	return isOp(u.node, "Log", "Reciprocal") || isOp(u.node, "Div", "Mod") && u.reads(read, 1) || isOp(u.node, "Pow") && u.reads(read, 0)
 }

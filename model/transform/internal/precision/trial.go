@@ -63,12 +63,12 @@ func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress f
 	if err != nil {
 		return nil, err
 	}
-	origins, found := r.originalValues(m), samples{}
+	originals, found := r.originalValues(m), samples{}
 	isOutput := map[model.Value]bool{}
 	for _, v := range p.outputs() {
 		isOutput[p.castRoot(v)] = true
 	}
-	note := func(old model.Value, v eval.Value) {
+	record := func(old model.Value, v eval.Value) {
 		if found[old] == nil {
 			found[old] = &sample{}
 		}
@@ -76,14 +76,14 @@ func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress f
 	}
 	for name, given := range inputs {
 		if v, isInput := p.model.Graph().Value(name); isInput && !given.IsZero() {
-			note(v, given)
+			record(v, given)
 		}
 	}
 	observe := func(step eval.Step) error {
 		for slot, value := range step.Outputs {
 			v, _ := step.Node.Output(slot)
-			if old, isOld := origins[v]; isOld && !value.IsZero() {
-				note(old, value)
+			if old, isOld := originals[v]; isOld && !value.IsZero() {
+				record(old, value)
 			}
 		}
 		if len(step.Within) == 0 {
@@ -99,14 +99,14 @@ func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress f
 // order.
 func (r *rewriter) originalValues(result *model.Model) map[model.Value]model.Value {
 	graphs := slices.Collect(result.Graphs())
-	origins := map[model.Value]model.Value{}
+	originals := map[model.Value]model.Value{}
 	for g := range r.model.Graphs() {
 		for old := range g.Values() {
 			if v, stays := graphs[0].Value(r.storedName(old)); stays && r.castRoot(old) == old && v.Graph() == graphs[0] {
-				origins[v] = old
+				originals[v] = old
 			}
 		}
 		graphs = graphs[1:]
 	}
-	return origins
+	return originals
 }

@@ -55,7 +55,7 @@ func (types valueTypes) fill(inferred *infer.Result) (isComplete bool) {
 	return isComplete
 }
 
-// elem returns the element type of a tensor, or of those in a sequence or an optional. For a map it is that of the keys.
+// elem returns the element type of a tensor, or of those in a sequence or an optional. For a map, it returns the key type.
 func (types valueTypes) elem(v model.Value) model.Elem {
 	if v == (model.Value{}) {
 		return model.Undefined

@@ -116,15 +116,15 @@ func (c *chainMerger) mergeTransposes(n op.Node) bool {
 		c.starts[output(n)], c.transposed[output(n)] = input(n, 0), perm
 		return false
 	}
-	start, both := c.starts[input(n, 0)], make([]int64, rank)
+	start, combined := c.starts[input(n, 0)], make([]int64, rank)
 	for axis := range perm {
 		perm[axis] = earlier[perm[axis]]
-		both[axis] = int64(perm[axis])
+		combined[axis] = int64(perm[axis])
 	}
 	if c.starts[output(n)], c.transposed[output(n)] = start, perm; slices.IsSorted(perm) {
 		return c.patch.Bypass(n.Node, start)
 	}
-	return c.replaceInputs(n, []string{start.Name()}, model.IntsAttr("perm", both...))
+	return c.replaceInputs(n, []string{start.Name()}, model.IntsAttr("perm", combined...))
 }
 
 // mergeCasts bypasses the first of two Casts if the first is lossless.
@@ -167,16 +167,16 @@ type axisSlice struct{ axis, start, end, step int64 }
 func (s *state) axisSlicesOf(n op.Node) (ranges []axisSlice) {
 	starts, ends, axes, steps := constantInts(n, "starts"), constantInts(n, "ends"), constantInts(n, "axes"), constantInts(n, "steps")
 	for i := range starts {
-		c := axisSlice{int64(i), starts[i], ends[i], 1}
+		r := axisSlice{int64(i), starts[i], ends[i], 1}
 		if axes != nil {
-			if c.axis = axes[i]; c.axis < 0 {
-				c.axis += int64(s.rank(input(n, 0)))
+			if r.axis = axes[i]; r.axis < 0 {
+				r.axis += int64(s.rank(input(n, 0)))
 			}
 		}
 		if steps != nil {
-			c.step = steps[i]
+			r.step = steps[i]
 		}
-		ranges = append(ranges, c)
+		ranges = append(ranges, r)
 	}
 	return ranges
 }
@@ -189,21 +189,21 @@ func (s *state) mergeSlices(n op.Node) bool {
 	}
 	ranges := s.axisSlicesOf(first)
 	for _, next := range s.axisSlicesOf(n) {
-		i := slices.IndexFunc(ranges, func(c axisSlice) bool { return c.axis == next.axis })
+		i := slices.IndexFunc(ranges, func(r axisSlice) bool { return r.axis == next.axis })
 		if i < 0 {
 			ranges = append(ranges, next)
 			continue
 		}
-		c := &ranges[i]
-		if min(c.start, c.end, next.start, next.end) < 0 || c.step != 1 || next.step != 1 {
+		r := &ranges[i]
+		if min(r.start, r.end, next.start, next.end) < 0 || r.step != 1 || next.step != 1 {
 			return false
 		}
-		after := func(offset int64) int64 { return c.start + min(offset, math.MaxInt64-c.start) }
-		c.start, c.end = after(next.start), min(c.end, after(next.end))
+		after := func(offset int64) int64 { return r.start + min(offset, math.MaxInt64-r.start) }
+		r.start, r.end = after(next.start), min(r.end, after(next.end))
 	}
 	var starts, ends, axes, steps []int64
-	for _, c := range ranges {
-		starts, ends, axes, steps = append(starts, c.start), append(ends, c.end), append(axes, c.axis), append(steps, c.step)
+	for _, r := range ranges {
+		starts, ends, axes, steps = append(starts, r.start), append(ends, r.end), append(axes, r.axis), append(steps, r.step)
 	}
 	if _, takesInputs := n.InputSlot("starts"); !takesInputs {
 		return s.replaceInputs(n, first.Inputs(),

@@ -47,11 +47,12 @@ func (s *scopedMap[V]) enter(*model.Graph) (leave func()) {
 func eliminateCommonSubexpressions(s *state) {
 	earlier := newScopedMap[op.Node]()
 	s.walk(func(n op.Node) bool {
-		if op.IsRandom(n.Node) || len(n.Subgraphs()) > 0 || slices.Contains(quantizationOps[:2], n.OpType()) {
+		quantizes := n.OpType() == "QuantizeLinear" || n.OpType() == "DequantizeLinear"
+		if op.IsRandom(n.Node) || len(n.Subgraphs()) > 0 || quantizes {
 			return false
 		}
 		key := s.expressionKey(n)
-		duplicate, isRepeated := earlier.entries[key]
+		kept, isRepeated := earlier.entries[key]
 		if !isRepeated {
 			earlier.add(key, n)
 			return false
@@ -59,7 +60,7 @@ func eliminateCommonSubexpressions(s *state) {
 		results := make([]model.Value, n.NumOutputs())
 		for slot := range results {
 			out, named := n.Output(slot)
-			if results[slot], _ = duplicate.Output(slot); named && out.IsUsed() && results[slot] == noValue {
+			if results[slot], _ = kept.Output(slot); named && out.IsUsed() && results[slot] == noValue {
 				return false
 			}
 			// A graph output would need an Identity. Early opsets have Identity only for tensors, and an Identity of a Constant would
@@ -135,7 +136,7 @@ func (d digestCache) of(ctx context.Context, t model.Tensor, limit int64) string
 
 // deduplicateInitializers merges equal initializers. It reads a whole initializer only if another one has the same first bytes.
 func deduplicateInitializers(s *state) {
-	const start = 256
+	const prefixBytes = 256
 	for g := range s.model.Graphs() {
 		annotated, byPrefix := g.QuantizationAnnotations(), map[string][]model.Value{}
 		var repeated []string
@@ -145,7 +146,7 @@ func deduplicateInitializers(s *state) {
 			if !isConstant || stored != t || t.Elem().Bits() == 0 || !v.IsUsed() || annotated[t.Name()] != nil {
 				continue
 			}
-			if digest := s.digests.of(s.ctx, t, start); digest != "" {
+			if digest := s.digests.of(s.ctx, t, prefixBytes); digest != "" {
 				if byPrefix[digest] = append(byPrefix[digest], v); len(byPrefix[digest]) == 2 {
 					repeated = append(repeated, digest)
 				}
@@ -162,9 +163,9 @@ func (s *state) mergeEqualInitializers(weights []model.Value) {
 	for _, v := range weights {
 		t, _ := v.Initializer()
 		digest := s.digests.of(s.ctx, t, t.Size())
-		if duplicate, isRepeated := first[digest]; !isRepeated || digest == "" {
+		if kept, isRepeated := first[digest]; !isRepeated || digest == "" {
 			first[digest] = v
-		} else if !isQuantizationParameter(v) && s.patch.Merge(v, duplicate) {
+		} else if !isQuantizationParameter(v) && s.patch.Merge(v, kept) {
 			s.changes++
 		}
 	}

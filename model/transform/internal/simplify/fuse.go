@@ -35,7 +35,7 @@ type affine struct{ scale, shift []float64 }
 
 var layerOperators = []string{"Conv", "ConvTranspose", "Gemm", "LayerNormalization", "RMSNormalization"}
 
-// fuse replaces the later of two nodes by a copy of the layer, which keeps its name.
+// fuse fuses a Pad into the Conv n, or fuses n into the layer before it. The fused node has the layer's name and n's output.
 func fuse(s *state, n op.Node) bool {
 	if opsetOf(n) < oldestOpset || !usesOnlyFirstOutput(n) || !output(n).IsUsed() {
 		return false
@@ -65,12 +65,13 @@ func (s *state) layerOf(v model.Value) layer {
 	require(isConstant && weight.Len() > 0 && slices.Contains([]model.Elem{model.Float16, model.Float32, model.Float64}, weight.Elem()))
 	dims := array.ShapeOf(weight.Dims())
 	l := layer{Node: n, weight: weight, channels: dims[0], axis: 1 - len(dims), rank: len(dims), beta: 1, takesBias: true}
-	each := dims[1:].Len()
-	l.channelOf = func(index int) int { return index / each }
+	rowLength := dims[1:].Len()
+	l.channelOf = func(index int) int { return index / rowLength }
 	switch n.OpType() {
 	case "ConvTranspose": // the weight is [input channels, output channels per group, …]
 		groups, taps := int(n.Int("group")), dims[2:].Len()
-		l.channels, l.channelOf = dims[1]*groups, func(index int) int { return index/each/(dims[0]/groups)*dims[1] + index%each/taps }
+		l.channels = dims[1] * groups
+		l.channelOf = func(index int) int { return index/rowLength/(dims[0]/groups)*dims[1] + index%rowLength/taps }
 	case "Gemm":
 		if l.beta = n.Float("beta"); !n.Flag("transB") {
 			l.channels, l.channelOf = dims[1], func(index int) int { return index % dims[1] }
@@ -152,7 +153,7 @@ func areFinite(values []float64) bool {
 	return !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
 }
 
-// shiftedBias is nil if the layer has no bias, and gets none.
+// shiftedBias returns the layer's bias after scaling and shifting, or nil if there is neither a bias nor a shift.
 func (l layer) shiftedBias(a affine) *array.Array {
 	old := input(l.Node, 2)
 	if old == noValue && a.shift == nil {

@@ -25,6 +25,7 @@ var noOpRules = map[string]func(*state, op.Node) model.Value{
 	"Relu": idempotent, "Abs": idempotent, "Floor": idempotent, "Ceil": idempotent,
 }
 
+// removeNoOp bypasses a no-op. It also turns a CastLike into a Cast if the target type is known.
 func removeNoOp(s *state, n op.Node) bool {
 	find := noOpRules[n.OpType()]
 	if find == nil || !usesOnlyFirstOutput(n) || !output(n).IsUsed() || opsetOf(n) < oldestOpset && n.OpType() != "Identity" {

@@ -99,10 +99,10 @@ func matchNormalization(s *state, n op.Node) {
 	variance, epsilon := s.splitSum(input(s.requireProducer(input(n, 1), "Sqrt"), 0))
 	mean := s.requireProducer(variance, "ReduceMean")
 	require(s.isPower(s.productOf(input(mean, 0)), 1, d, 2) && epsilon >= 0)
-	operator, x, axis := "RMSNormalization", d, s.trailingAxes(mean)
+	operator, x, axis := "RMSNormalization", d, s.firstReducedAxis(mean)
 	if centering, found := producer(d, "Sub"); found {
 		first, found := producer(input(centering, 1), "ReduceMean")
-		if found && input(first, 0) == input(centering, 0) && s.trailingAxes(first) == axis {
+		if found && input(first, 0) == input(centering, 0) && s.firstReducedAxis(first) == axis {
 			operator, x = "LayerNormalization", input(centering, 0)
 		}
 	}
@@ -116,8 +116,8 @@ func matchNormalization(s *state, n op.Node) {
 	}, model.IntAttr("axis", int64(axis-len(shape))), model.FloatAttr("epsilon", float32(epsilon)))
 }
 
-// trailingAxes returns the first axis of a reduction that keeps its dims and spans all the axes from there on.
-func (s *state) trailingAxes(n op.Node) int {
+// firstReducedAxis returns the first axis of a reduction. It refuses unless the reduction has keepdims=1 and also reduces all later axes.
+func (s *state) firstReducedAxis(n op.Node) int {
 	rank := s.rank(input(n, 0))
 	axes := must(n.ReducedAxes(constantInts(n, "axes"), rank))
 	require(n.Flag("keepdims") && len(axes) > 0 && axes[0] == rank-len(axes))

@@ -18,7 +18,7 @@ func require(condition bool) {
 	}
 }
 
-// scalar returns a constant of one float.
+// scalar returns the number in v, if v is a float constant with one element.
 func scalar(v model.Value) (float64, bool) {
 	if t, isConstant := constantTensor(v); !isConstant || t.Len() != 1 || !t.Elem().IsFloat() {
 		return 0, false
@@ -91,7 +91,7 @@ func (s *state) collectFactors(p *product, n op.Node, depth int) {
 	}
 }
 
-// isPower reports whether a product is about a number times a power of a value.
+// isPower reports whether p is number * x^power, within the tolerance of [state.isClose].
 func (s *state) isPower(p product, number float64, x model.Value, power int) bool {
 	return slices.Equal(p.factors, slices.Repeat([]model.Value{x}, power)) && s.isClose(p.coefficient, number, x)
 }

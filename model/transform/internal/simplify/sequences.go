@@ -34,11 +34,11 @@ func itemsOf(v model.Value, budget int) (items []model.Value) {
 	return items
 }
 
-func position(n op.Node, length, otherwise int) int {
+func position(n op.Node, length, fallback int) int {
 	given := constantInts(n, "position")
 	switch {
 	case given == nil:
-		return otherwise
+		return fallback
 	case given[0] < 0:
 		return int(given[0]) + length
 	}
@@ -102,21 +102,21 @@ func (s *state) replaceWithSplit(n op.Node) bool {
 
 const splitInputSince = 13
 
-// splitLengths is nil if the number of items is not fixed.
+// splitLengths returns the length of each item of a SplitToSequence, or nil if the number of items is not fixed.
 func (s *state) splitLengths(n op.Node) (lengths []int64) {
-	given, each := constantInts(n, "split"), int64(1)
+	given, partSize := constantInts(n, "split"), int64(1)
 	if t, _ := constantTensor(input(n, 1)); given != nil && len(t.Dims()) > 0 {
 		return given
 	} else if given != nil {
-		each = given[0]
+		partSize = given[0]
 	}
 	shape, _ := s.shape(input(n, 0))
 	size, fixed := shape[must(op.Axis(n.Int("axis"), len(shape)))].Int()
-	if !fixed || each < 1 || size/each > maxSequenceLength {
+	if !fixed || partSize < 1 || size/partSize > maxSequenceLength {
 		return nil
 	}
-	for ; size > 0; size -= each {
-		lengths = append(lengths, min(size, each))
+	for ; size > 0; size -= partSize {
+		lengths = append(lengths, min(size, partSize))
 	}
 	return lengths
 }

@@ -78,7 +78,7 @@ func upstreamNodes(m *model.Model, names []string) map[model.Node]bool {
 	return nodes
 }
 
-// union returns the names of both lists, each once and in order.
+// union returns the names of both lists, sorted and without duplicates.
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

@@ -31,10 +31,10 @@ type dimSource struct {
 func simplifyShapes(s *state) {
 	ss := &shapeSimplifier{s, newScopedMap[model.Value](), newScopedMap[dimSource]()}
 	s.walk(ss.simplify, func(g *model.Graph) func() {
-		leaveEqual, leaveSizes := ss.byContent.enter(g), ss.dimSources.enter(g)
+		leaveContents, leaveSources := ss.byContent.enter(g), ss.dimSources.enter(g)
 		return func() {
-			leaveEqual()
-			leaveSizes()
+			leaveContents()
+			leaveSources()
 		}
 	})
 }
@@ -60,8 +60,8 @@ func (s *shapeSimplifier) simplify(n op.Node) bool {
 		return s.foldKnown(n, known.Shape, values)
 	}
 	key := contentKey(s.types().Elem(v), known.Shape, known.Integers)
-	if duplicate, isRepeated := s.byContent.entries[key]; isRepeated {
-		return s.patch.Bypass(n.Node, duplicate)
+	if kept, isRepeated := s.byContent.entries[key]; isRepeated {
+		return s.patch.Bypass(n.Node, kept)
 	}
 	s.byContent.add(key, v)
 	if n.OpType() == "Shape" {
@@ -206,7 +206,7 @@ func (s *shapeSimplifier) makeTargetConstant(n op.Node) bool {
 // reshapeTarget returns a constant Reshape target: static sizes, 0 for a dimension copied from the input, and at most one -1.
 func reshapeTarget(from, to []dim.Expr) (target []int64, found bool) {
 	target = make([]int64, len(to))
-	free, mayBeEmpty := 0, false
+	numInferred, mayBeEmpty := 0, false
 	for axis, size := range to {
 		switch number, fixed := size.Int(); {
 		case fixed && number > 0:
@@ -216,10 +216,10 @@ func reshapeTarget(from, to []dim.Expr) (target []int64, found bool) {
 		case fixed:
 			return nil, false // with -1, later nodes would no longer know that the result is empty
 		default:
-			target[axis], free = -1, free+1
+			target[axis], numInferred = -1, numInferred+1
 		}
 	}
-	return target, free == 0 || free == 1 && !mayBeEmpty
+	return target, numInferred == 0 || numInferred == 1 && !mayBeEmpty
 }
 
 // expandTarget returns a constant Expand target: static sizes, and 1 for a dimension that the input already has.

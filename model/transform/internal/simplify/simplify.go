@@ -79,7 +79,8 @@ type Report struct {
 const maxRounds = 200
 
 // Run runs the passes in rounds until none changes the model. The model must be in topological order, and value names must be unique
-// across subgraphs. growth limits the bytes that new weights may add. progress may be nil.
+// across subgraphs. growth limits the bytes that new weights may add. progress may be nil. If the result has new shape errors, Run starts
+// again and protects the nodes upstream of them.
 func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progress func(string, int64, int64)) (Report, error) {
 	for shapeErrors := []string(nil); ; {
 		s := &state{ctx: ctx, growthLimit: growth, growthLeft: growth, digests: digestCache{}, shapeErrors: shapeErrors}

@@ -91,7 +91,8 @@ func (s *state) standardSchemas(g *model.Graph) []*opset.Schema {
 	return s.schemas[g]
 }
 
-// oldestOpset is the first opset with NumPy broadcasting. In older models, only dead, constant and duplicate nodes are removed.
+// oldestOpset is the first opset with NumPy broadcasting. Older models skip the passes shapes, chains, operators and fuse, and their only
+// no-op is Identity.
 const oldestOpset = 7
 
 // asStandardNode accepts a node of the default domain whose attributes do not refer to a function's attributes.
@@ -150,7 +151,8 @@ func (s *state) soleProducer(v model.Value, operators ...string) (op.Node, bool)
 	return n, found && usesOnlyFirstOutput(n) && !s.patch.Replaces(n.Node) && hasOneConsumer(v)
 }
 
-// hasOneConsumer is false for a value that a subgraph reads, because the subgraph may run many times.
+// hasOneConsumer reports whether exactly one node reads v, and v is not a graph output. It is false if that node has a subgraph, which may
+// run many times.
 func hasOneConsumer(v model.Value) bool {
 	consumer, isSole := v.SoleReader()
 	return isSole && !v.IsOutput() && len(consumer.Subgraphs()) == 0
