@@ -63,7 +63,7 @@ func (l Line) attributes(schema *opset.Schema, present []model.Attribute) (attri
 	return attributes, nil
 }
 
-// splitList splits a list at commas and spaces, and ignores brackets.
+// splitList splits a list at commas, spaces and brackets.
 func splitList(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",[]() \t\r\n", r) })
 }
@@ -169,18 +169,21 @@ func parseTensor(text string) (model.Tensor, error) {
 
 // FormatAttribute is the inverse of [ParseAttribute]. It reports false for an attribute that has no text form.
 func FormatAttribute(a model.Attribute) (string, bool) {
+	if a.Reference() != "" {
+		return "", false
+	}
 	list := func(values any) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", ",") }
 	switch a.Kind() {
 	case onnxpb.AttributeProto_INT:
-		return fmt.Sprint(a.Int()), a.Reference() == ""
+		return fmt.Sprint(a.Int()), true
 	case onnxpb.AttributeProto_FLOAT:
-		return fmt.Sprint(a.Float()), a.Reference() == ""
+		return fmt.Sprint(a.Float()), true
 	case onnxpb.AttributeProto_INTS:
-		return list(a.Ints()), a.Reference() == ""
+		return list(a.Ints()), true
 	case onnxpb.AttributeProto_FLOATS:
-		return list(a.Floats()), a.Reference() == ""
+		return list(a.Floats()), true
 	case onnxpb.AttributeProto_STRING:
-		return a.Text(), a.Reference() == ""
+		return a.Text(), true
 	case onnxpb.AttributeProto_STRINGS:
 		isAmbiguous := func(s string) bool { return s == "" || strings.Contains(s, ",") }
 		return strings.Join(a.Texts(), ","), !slices.ContainsFunc(a.Texts(), isAmbiguous)

@@ -89,7 +89,7 @@ func onPort(run func(model.Value, Line) (Result, error)) runFunc {
 // sizesWithX matches a shape such as 1x3x224x224.
 var sizesWithX = regexp.MustCompile(`^\d+([x×]\d+)+$`)
 
-// ParseShape parses comma-separated dimensions, with or without brackets.
+// ParseShape parses comma-separated dimensions, with or without brackets, or a shape such as 1x3x224x224. -1 and None mean ?.
 func ParseShape(text string) (shape []model.Dim, err error) {
 	if text = strings.TrimSuffix(strings.Trim(text, "[]() "), ","); text == "" {
 		return nil, nil
@@ -136,7 +136,7 @@ func castPort(cast func(model.Value, model.Elem) (*model.Model, error)) func(mod
 	}
 }
 
-// portChanged returns the result of an edit that changed the type of an input or an output. edited may be nil.
+// portChanged returns the result of an edit that changed the type of an input or an output. edited is nil if the edit failed.
 func portChanged(v model.Value, edited *model.Model) Result {
 	if edited == nil {
 		return Result{}
@@ -150,9 +150,11 @@ func bindInput(in model.Value, l Line) (result Result, err error) {
 		return Result{}, fmt.Errorf("%q is not an input of the model that takes a tensor", in.Name())
 	}
 	var t model.Tensor
-	if path, _ := l.option("file"); l.isReplaced(1) {
+	if path, hasFile := l.option("file"); l.isReplaced(1) {
 		t, result.Notes, err = l.readArray(path, in)
 		result.Expanded = []Line{l}
+	} else if hasFile {
+		err = errors.New("give VALUES or file=, not both")
 	} else {
 		t, err = tensorFromValues(in, l)
 	}

@@ -37,6 +37,7 @@ func TestInputsAndOutputs(t *testing.T) {
 		{pair, "input bind k 0", "!say what dims", ""},
 		{pair, "input bind k 0 shape=1,3", "!the values are float32[1,3]", ""},
 		{pair, "input bind h 0", "!not an input", ""},
+		{pair, "input bind k 1,2 file=k.npy", "!not both", ""},
 		{pair, "input cast k int4", "!opset convert 21", ""},
 		{pair, "output cast x float16", "!not an output", ""},
 		{pair, "input preprocess x layout=nhwc", "!not an image", ""},
