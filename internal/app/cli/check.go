@@ -96,14 +96,14 @@ func (c checkFlags) checkFile(cmd *cobra.Command, path string) (status int, err 
 }
 
 func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) error {
-	r, fixable := newPrinter(cmd), false
-	r.line("%s: %s", path, summary.Verdict(problems))
+	out, fixable := newPrinter(cmd), false
+	out.line("%s: %s", path, summary.Verdict(problems))
 	for _, p := range problems {
-		r.line("")
-		r.line("  %-7s  %s  [%s]", p.Severity, p.Where(), p.Rule)
-		r.wrapped(cmd, 4, p.Message)
+		out.line("")
+		out.line("  %-7s  %s  [%s]", p.Severity, p.Where(), p.Rule)
+		out.wrapped(cmd, 4, p.Message)
 		if fixable = fixable || p.Fix.Safe; p.Fix.Command != nil {
-			r.line("    %s: %s", p.Fix.Label, command.OfFix(p.Fix))
+			out.line("    %s: %s", p.Fix.Label, command.OfFix(p.Fix))
 		}
 	}
 	if fixable {
@@ -111,8 +111,8 @@ func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) 
 		if runtime := cmd.Flag("ort").Value.String(); runtime != "" {
 			commands += " ort=" + runtime
 		}
-		r.line("")
-		r.line("  To make the safe fixes: onnxtui edit %s -o fixed.onnx -e %s", command.Quote(path), command.Quote(commands))
+		out.line("")
+		out.line("  To make the safe fixes: onnxtui edit %s -o fixed.onnx -e %s", command.Quote(path), command.Quote(commands))
 	}
-	return r.Flush()
+	return out.Flush()
 }

@@ -23,7 +23,7 @@ type compareJSON struct {
 	Notes     []string        `json:"notes"`
 }
 
-// A pairJSON always has numbers, so that a script's comparison with a limit works on any pair.
+// A pairJSON has large finite numbers instead of infinities, so that a script can compare any pair with a limit.
 type pairJSON struct {
 	A        string  `json:"a"`
 	B        string  `json:"b"`

@@ -13,11 +13,11 @@ import (
 const plotWidth, plotHeight = 64, 3
 
 // printPlot draws the largest error in each range of B's nodes on a log scale, and marks the cause.
-func (c compareResult) printPlot(r printer, ascii bool) {
+func (c compareResult) printPlot(out printer, ascii bool) {
 	paired := fmt.Sprintf("%s of B's %s paired", display.Count(len(c.Values)), display.Plural(c.Computed, "value"))
-	r.line("")
+	out.line("")
 	if !slices.ContainsFunc(c.Values, func(p compare.Pair) bool { return p.Error > 0 }) {
-		r.line("%s, and none differs.", paired)
+		out.line("%s, and none differs.", paired)
 		return
 	}
 	columns, marked := c.plotColumns()
@@ -26,7 +26,7 @@ func (c compareResult) printPlot(r printer, ascii bool) {
 	if ascii {
 		glyphs = []rune(" __..--##")
 	}
-	r.line("Error along the model (log scale; %s)", paired)
+	out.line("Error along the model (log scale; %s)", paired)
 	labels := [plotHeight]string{0: compare.Percent(math.Pow(10, top)), plotHeight - 1: compare.Percent(math.Pow(10, bottom))}
 	for y, label := range labels {
 		var row strings.Builder
@@ -37,10 +37,10 @@ func (c compareResult) printPlot(r printer, ascii bool) {
 			}
 			row.WriteRune(glyphs[min(max(eighths-8*(plotHeight-1-y), 0), 8)])
 		}
-		r.line("  %7s  %s", label, row.String())
+		out.line("  %7s  %s", label, row.String())
 	}
 	if marked >= 0 {
-		r.line("  %7s  %s^ cause", "", strings.Repeat(" ", marked))
+		out.line("  %7s  %s^ cause", "", strings.Repeat(" ", marked))
 	}
 }
 
@@ -60,7 +60,7 @@ func (c compareResult) plotColumns() (columns []float64, marked int) {
 	return columns, marked
 }
 
-// exponentRange returns the powers of ten that bound the finite, nonzero errors.
+// exponentRange returns the exponents of the plot's log scale. The scale ends at 1000 or below, and spans at most maxDecades.
 func exponentRange(errors []float64) (bottom, top float64) {
 	const maxDecades = 9
 	bottom, top = math.Inf(1), math.Inf(-1)

@@ -12,7 +12,7 @@ import (
 	"onnxtui/model"
 )
 
-// warningSuffix ends the sentence which says that the outputs agree.
+// warningSuffix returns the end of the headline "A and B agree", which counts the quantized tensors with warnings.
 func (c compareResult) warningSuffix() string {
 	warned := slices.DeleteFunc(slices.Clone(c.quantized), func(t quantization.Tensor) bool { return t.Warning == "" })
 	if len(warned) == 0 {
@@ -21,7 +21,7 @@ func (c compareResult) warningSuffix() string {
 	return fmt.Sprintf(", with a warning about %s.", display.Plural(len(warned), "quantized tensor"))
 }
 
-func (c compareResult) printQuantized(cmd *cobra.Command, r printer) {
+func (c compareResult) printQuantized(cmd *cobra.Command, out printer) {
 	shown := c.quantized
 	if !c.all {
 		shown = shown[:min(len(shown), shownQuantized)]
@@ -33,9 +33,9 @@ func (c compareResult) printQuantized(cmd *cobra.Command, r printer) {
 	for _, t := range shown {
 		rows = append(rows, quantizedRow(t))
 	}
-	r.line("")
-	r.line("Quantized tensors, the most suspect first (%d of %s)", len(shown), display.Count(len(c.quantized)))
-	r.table("", rows)
+	out.line("")
+	out.line("Quantized tensors, the most suspect first (%d of %s)", len(shown), display.Count(len(c.quantized)))
+	out.table("", rows)
 	var warnings [][]string
 	affected := map[model.Value]int{}
 	for _, t := range c.quantized {
@@ -47,10 +47,10 @@ func (c compareResult) printQuantized(cmd *cobra.Command, r printer) {
 			text += fmt.Sprintf(" That probably corrupts %s.", display.Plural(affected[t.Value], "later tensor"))
 		}
 		if t.Warning != "" && (c.all || t.Culprit == model.Value{}) {
-			warnings = append(warnings, paragraph(cmd, r, text)...)
+			warnings = append(warnings, paragraph(cmd, out, text)...)
 		}
 	}
-	r.section("Warnings", warnings)
+	out.section("Warnings", warnings)
 }
 
 func quantizedRow(t quantization.Tensor) []string {

@@ -24,29 +24,29 @@ const (
 )
 
 func (c compareResult) print(cmd *cobra.Command) error {
-	r := newPrinter(cmd)
-	r.line("%s", c.headline())
-	r.table("  ", [][]string{
+	out := newPrinter(cmd)
+	out.line("%s", c.headline())
+	out.table("  ", [][]string{
 		{"A", c.describeSide(c.paths[0], c.a)}, {"B", c.describeSide(c.paths[len(c.paths)-1], c.b)},
 		{"inputs", c.describeInputs()}, {"tolerance", c.Tolerance.String()},
 	})
-	c.printOutputs(r)
-	c.printPlot(r, drawsASCII(cmd))
+	c.printOutputs(out)
+	c.printPlot(out, drawsASCII(cmd))
 	if c.Cause != nil {
-		r.section("Cause", paragraph(cmd, r, c.Cause.Message+"."))
+		out.section("Cause", paragraph(cmd, out, c.Cause.Message+"."))
 	}
 	if c.all {
-		r.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, mapSlice(c.Values, func(p compare.Pair) []string {
+		out.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, mapSlice(c.Values, func(p compare.Pair) []string {
 			return []string{
 				module.Label(p.B), nameInA(p), compare.Percent(p.Error),
 				compare.Percent(p.Added), cmp.Or(p.Mismatch, display.Approx(p.MaxAbs)),
 			}
 		}))
 	}
-	c.printErrorSources(r)
-	c.printQuantized(cmd, r)
-	printNotes(cmd, r, c.Notes)
-	return r.Flush()
+	c.printErrorSources(out)
+	c.printQuantized(cmd, out)
+	printNotes(cmd, out, c.Notes)
+	return out.Flush()
 }
 
 func (c compareResult) headline() string {
@@ -93,15 +93,15 @@ func nameInA(p compare.Pair) string {
 }
 
 // titledTable prints rows under a header whose first cell is the title.
-func (r printer) titledTable(header []string, rows [][]string) {
+func (out printer) titledTable(header []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
 	for _, row := range rows {
 		row[0] = "  " + row[0]
 	}
-	r.line("")
-	r.table("", append([][]string{header}, rows...))
+	out.line("")
+	out.table("", append([][]string{header}, rows...))
 }
 
 func decibels(snr float64) string {
@@ -115,7 +115,7 @@ func decibels(snr float64) string {
 }
 
 // printOutputs lists the outputs. If there are many, it lists those with the largest error.
-func (c compareResult) printOutputs(r printer) {
+func (c compareResult) printOutputs(out printer) {
 	outputs, hidden := c.AllOutputs(), 0
 	if len(outputs) > shownOutputs && !c.all {
 		slices.SortStableFunc(outputs, func(x, y compare.Pair) int {
@@ -124,7 +124,7 @@ func (c compareResult) printOutputs(r printer) {
 		outputs, hidden = outputs[:shownOutputs-1], len(outputs)-shownOutputs+1
 	}
 	header := []string{"Outputs", ""}
-	r.titledTable(append(header, "ERROR", "MAX ABS", "COSINE", "SNR"), mapSlice(outputs, func(p compare.Pair) []string {
+	out.titledTable(append(header, "ERROR", "MAX ABS", "COSINE", "SNR"), mapSlice(outputs, func(p compare.Pair) []string {
 		name := cmp.Or(p.B, p.A).Name()
 		if other := nameInA(p); other != "" {
 			name += " (A: " + other + ")"
@@ -136,7 +136,7 @@ func (c compareResult) printOutputs(r printer) {
 		return []string{name, verdictOf(p), compare.Percent(p.Error), display.Approx(p.MaxAbs), cosine, decibels(p.SNR)}
 	}))
 	if hidden > 0 {
-		r.line("  and %d more, which --all lists", hidden)
+		out.line("  and %d more, which --all lists", hidden)
 	}
 }
 
@@ -148,7 +148,7 @@ func verdictOf(p compare.Pair) string {
 }
 
 // printErrorSources lists the nodes that add the most error. It omits rounding errors, and errors far below the largest.
-func (c compareResult) printErrorSources(r printer) {
+func (c compareResult) printErrorSources(out printer) {
 	const rounding, negligible = 1e-5, 1e-3
 	worst := c.Worst(shownErrorSources)
 	if len(worst) == 0 || c.Agree && worst[0].Added < rounding {
@@ -156,7 +156,7 @@ func (c compareResult) printErrorSources(r printer) {
 	}
 	least := negligible * min(worst[0].Added, 1)
 	worst = slices.DeleteFunc(worst, func(p compare.Pair) bool { return p.Added < least })
-	r.section("Nodes that add the most error", mapSlice(worst, func(p compare.Pair) []string {
+	out.section("Nodes that add the most error", mapSlice(worst, func(p compare.Pair) []string {
 		return []string{compare.Percent(p.Added), p.Node().OpType(), runner.Reference(p.Node())}
 	}))
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func newConvertCommand() *cobra.Command {
-	var w saveFlags
+	var f saveFlags
 	var external, inline bool
 	var threshold, output string
 	cmd := &cobra.Command{
@@ -40,17 +40,17 @@ The file extensions choose the formats: .onnx, .json, .textproto and .onnxtxt.`,
 			if err != nil {
 				return failureError(err)
 			}
-			if _, known := codec.FormatOf(args[1]); !known && w.Format == "" {
-				return w.save(cmd, result.Model, args[1], "The file extension names no model format, so the binary format was used.")
+			if _, known := codec.FormatOf(args[1]); !known && f.Format == "" {
+				return f.save(cmd, result.Model, args[1], "The file extension names no model format, so the binary format was used.")
 			}
-			return w.save(cmd, result.Model, args[1])
+			return f.save(cmd, result.Model, args[1])
 		},
 	}
-	w.register(cmd)
+	f.register(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "another way to give `OUT`")
 	cmd.Flags().BoolVar(&external, "external", false, "move the weights to one external data file next to OUT")
 	cmd.Flags().StringVar(&threshold, "threshold", "1024", "keep tensors below this `SIZE` in the model")
 	cmd.Flags().BoolVar(&inline, "inline", false, "move external data into the model")
-	cmd.Flags().Int64Var(&w.Elide, "elide", 0, "in onnxtxt, omit the data of tensors that have more than `N` elements")
+	cmd.Flags().Int64Var(&f.Elide, "elide", 0, "in onnxtxt, omit the data of tensors that have more than `N` elements")
 	return cmd
 }

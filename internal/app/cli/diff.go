@@ -56,13 +56,13 @@ func printChanges(cmd *cobra.Command, changes []diff.Change, all bool) error {
 			rows = append(rows, []string{string(c.Kind), string(c.Part), summary.ChangeName(c), c.Detail})
 		}
 	}
-	r := newPrinter(cmd)
-	r.table("", rows)
+	out := newPrinter(cmd)
+	out.table("", rows)
 	if hidden := len(changes) - len(rows); hidden > 0 {
-		r.line("and %s, which --all lists", display.Plural(hidden, "more cosmetic change"))
+		out.line("and %s, which --all lists", display.Plural(hidden, "more cosmetic change"))
 	}
-	r.line("%s", summary.Changes(changes))
-	return r.Flush()
+	out.line("%s", summary.Changes(changes))
+	return out.Flush()
 }
 
 type changeJSON struct {

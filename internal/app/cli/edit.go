@@ -118,9 +118,9 @@ func (e *editFlags) apply(cmd *cobra.Command, path string, commands []sourcedLin
 	}
 	debug.SetGCPercent(editGCPercent)
 	lines := make([]command.Line, len(commands))
-	for i, o := range commands {
-		o.Progress = bar.set
-		lines[i] = o.Line
+	for i, line := range commands {
+		line.Progress = bar.set
+		lines[i] = line.Line
 	}
 	m, results, err := command.RunAll(cmd.Context(), original, lines, func(i int) { bar.set("Editing", int64(i), int64(len(commands))) })
 	if lineErr, ok := errors.AsType[*command.LineError](err); ok {

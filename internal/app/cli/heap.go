@@ -17,7 +17,7 @@ var firstLargeFile sync.Once
 // prepareHeap sets the garbage collector up for loading a file, and returns a function to call after the load.
 //
 // A collection while a large graph is parsed or checked frees almost nothing, and takes a fifth of the time. The next collection starts at
-// a multiple of the live heap that the last one found, so a ballast that survives one collection delays the next.
+// a multiple of the live heap that the last one found, so a ballast (a large unused block) that survives one collection delays the next.
 func prepareHeap(path string) (loaded func()) {
 	const largeFile, largeGraph = 4 << 20, 32 << 20
 	debug.SetGCPercent(reportGCPercent)
@@ -46,7 +46,7 @@ func allocated() uint64 {
 	return stats.TotalAlloc
 }
 
-// setGarbageLimit makes the next collection start after about so many bytes of garbage, within a range of GC percentages.
+// setGarbageLimit makes the next collection start after about the given number of bytes of garbage, within a range of GC percentages.
 func setGarbageLimit(bytes, leastPercent, mostPercent uint64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
@@ -59,7 +59,7 @@ func limitTrainingGarbage() {
 	setGarbageLimit(16<<20, 2, 400)
 }
 
-// limitInterfaceGarbage does the same for a huge graph in the interface. It adjusts the limit after every collection.
+// limitInterfaceGarbage keeps the interface from doubling its memory on a huge graph. It adjusts the limit after every collection.
 func limitInterfaceGarbage() {
 	setGarbageLimit(256<<20, 15, 100)
 	runtime.AddCleanup(new(*byte), func(struct{}) { limitInterfaceGarbage() }, struct{}{})

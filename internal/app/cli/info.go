@@ -39,17 +39,17 @@ func newInfoCommand() *cobra.Command {
 
 func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
 	s, unsupported := summarize(m)
-	r := newPrinter(cmd)
-	r.line("%s", name)
-	r.table("  ", overviewRows(m, s, unsupported))
+	out := newPrinter(cmd)
+	out.line("%s", name)
+	out.table("  ", overviewRows(m, s, unsupported))
 	ports := func(list []model.Port) (rows [][]string) {
 		for _, p := range list {
 			rows = append(rows, []string{p.Name, p.Type.String()})
 		}
 		return rows
 	}
-	r.section("Inputs", ports(m.Graph().Inputs()))
-	r.section("Outputs", ports(m.Graph().Outputs()))
+	out.section("Inputs", ports(m.Graph().Inputs()))
+	out.section("Outputs", ports(m.Graph().Outputs()))
 	var ops, metadata, files [][]string
 	for _, op := range s.Ops {
 		ops = append(ops, []string{op.Name, display.Count(op.Amount)})
@@ -62,10 +62,10 @@ func printInfo(cmd *cobra.Command, name string, m *model.Model) error {
 			files[len(files)-1][1] = f.Err.Error()
 		}
 	}
-	r.section("Operators", ops)
-	r.section("Metadata", metadata)
-	r.section("External data", files)
-	return r.Flush()
+	out.section("Operators", ops)
+	out.section("Metadata", metadata)
+	out.section("External data", files)
+	return out.Flush()
 }
 
 // summarize computes the summary and finds the unsupported operators concurrently.

@@ -33,7 +33,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.Uint64Var(&f.seed, "seed", 0, "seed the random inputs and operators with `N`")
 }
 
-// options checks the flags against a model. The memory is as in [feed.Options].
+// options checks the flags against a model. memory is the limit in bytes, as in [feed.Options].
 func (f *inputFlags) options(m *model.Model, memory int64) (feed.Options, error) {
 	dims, err := command.ParseDims(m, f.dims)
 	if err != nil {

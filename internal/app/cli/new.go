@@ -7,7 +7,7 @@ import (
 )
 
 func newNewCommand() *cobra.Command {
-	var w saveFlags
+	var f saveFlags
 	var output string
 	cmd := &cobra.Command{
 		Use: "new mlp|optimizer [OPTION=VALUE]... -o OUT", Short: "Make a model from scratch", ValidArgs: []string{"mlp", "optimizer"},
@@ -27,10 +27,10 @@ func newNewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return w.save(cmd, result.Model, output, result.Summary)
+			return f.save(cmd, result.Model, output, result.Summary)
 		},
 	}
-	w.register(cmd)
+	f.register(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "save to `OUT`")
 	return cmd
 }

@@ -20,22 +20,22 @@ func wordWrap(cmd *cobra.Command, text string, indent int) []string {
 }
 
 // paragraph returns a text as the rows of a section.
-func paragraph(cmd *cobra.Command, r printer, text string) [][]string {
-	return mapSlice(wordWrap(cmd, r.escape(text), 2), func(line string) []string { return []string{line} })
+func paragraph(cmd *cobra.Command, out printer, text string) [][]string {
+	return mapSlice(wordWrap(cmd, out.escape(text), 2), func(line string) []string { return []string{line} })
 }
 
 // wrapped prints an indented paragraph.
-func (r printer) wrapped(cmd *cobra.Command, indent int, text string) {
-	for _, line := range wordWrap(cmd, r.escape(text), indent) {
-		r.line("%s%s", strings.Repeat(" ", indent), line)
+func (out printer) wrapped(cmd *cobra.Command, indent int, text string) {
+	for _, line := range wordWrap(cmd, out.escape(text), indent) {
+		out.line("%s%s", strings.Repeat(" ", indent), line)
 	}
 }
 
-func printNotes(cmd *cobra.Command, r printer, notes []string) {
+func printNotes(cmd *cobra.Command, out printer, notes []string) {
 	if len(notes) > 0 {
-		r.line("")
+		out.line("")
 	}
 	for _, note := range notes {
-		r.wrapped(cmd, 0, note)
+		out.wrapped(cmd, 0, note)
 	}
 }

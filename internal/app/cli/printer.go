@@ -29,17 +29,17 @@ func newPrinter(cmd *cobra.Command) printer {
 }
 
 // line prints one line. Flush reports any write error.
-func (r printer) line(format string, args ...any) {
-	_, _ = r.WriteString(strings.TrimRight(r.escape(fmt.Sprintf(format, args...)), " ") + "\n")
+func (out printer) line(format string, args ...any) {
+	_, _ = out.WriteString(strings.TrimRight(out.escape(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
 // table prints rows with aligned columns. A very long cell does not widen its column.
-func (r printer) table(indent string, rows [][]string) {
+func (out printer) table(indent string, rows [][]string) {
 	const maxWidth = 72
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = r.escape(cell)
+			row[i] = out.escape(cell)
 			if width := ansi.StringWidth(row[i]); width <= maxWidth {
 				widths[i] = max(widths[i], width)
 			}
@@ -50,15 +50,15 @@ func (r printer) table(indent string, rows [][]string) {
 		for i, cell := range row {
 			text.WriteString(cell + strings.Repeat(" ", 2+max(widths[i]-ansi.StringWidth(cell), 0)))
 		}
-		r.line("%s%s", indent, text.String())
+		out.line("%s%s", indent, text.String())
 	}
 }
 
-func (r printer) section(title string, rows [][]string) {
+func (out printer) section(title string, rows [][]string) {
 	if len(rows) > 0 {
-		r.line("")
-		r.line("%s", title)
-		r.table("  ", rows)
+		out.line("")
+		out.line("%s", title)
+		out.table("  ", rows)
 	}
 }
 
@@ -84,7 +84,7 @@ func printJSON(cmd *cobra.Command, value any) error {
 	return err
 }
 
-// jsonText escapes a name that is not UTF-8, which JSON cannot hold.
+// jsonText escapes text that is not UTF-8, which JSON cannot hold.
 func jsonText(s string) string {
 	if utf8.ValidString(s) {
 		return s

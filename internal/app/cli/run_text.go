@@ -27,27 +27,27 @@ const (
 )
 
 func printRun(cmd *cobra.Command, path string, run runResult) error {
-	r := newPrinter(cmd)
-	r.line("%s: %s", path, run.headline())
-	r.section("Inputs", run.truncateRows(mapSlice(run.inputSet.Inputs, func(in feed.Input) []string {
+	out := newPrinter(cmd)
+	out.line("%s: %s", path, run.headline())
+	out.section("Inputs", run.truncateRows(mapSlice(run.inputSet.Inputs, func(in feed.Input) []string {
 		return []string{in.Name, in.Value.Type().String(), in.Source}
 	}), nil))
-	r.valueTable("Values", run.Values, nil)
-	r.valueTable("Outputs", run.Outputs, run.truncateRows)
-	run.printPredictions(r)
-	printProfile(r, run.Timings)
+	out.valueTable("Values", run.Values, nil)
+	out.valueTable("Outputs", run.Outputs, run.truncateRows)
+	run.printPredictions(out)
+	printProfile(out, run.Timings)
 	notes := run.notes
 	if run.NonFinite != nil {
-		r.section("Cause", paragraph(cmd, r, run.NonFinite.Message+"."))
+		out.section("Cause", paragraph(cmd, out, run.NonFinite.Message+"."))
 	}
 	if run.MayBlameInputs(run.inputSet) {
 		notes = append(notes, "The generated inputs may be the reason. Give real ones with --inputs or --input.")
 	}
-	printNotes(cmd, r, notes)
+	printNotes(cmd, out, notes)
 	if run.Failure != nil {
-		r.line("")
+		out.line("")
 	}
-	return r.Flush()
+	return out.Flush()
 }
 
 func (r runResult) headline() string {
@@ -80,8 +80,9 @@ func (r runResult) truncateRows(rows [][]string, isImportant func(row int) bool)
 	return append(kept, []string{fmt.Sprintf("%d more", len(rows)-len(kept)), "see --all"})
 }
 
-// valueTable prints statistics. The NAN and INF columns appear only if a value is not finite.
-func (r printer) valueTable(title string, values []runner.Value, shorten func([][]string, func(int) bool) [][]string) {
+// valueTable prints statistics. shorten, if not nil, omits rows as truncateRows does. The NAN and INF columns appear only if a value is not
+// finite.
+func (out printer) valueTable(title string, values []runner.Value, shorten func([][]string, func(int) bool) [][]string) {
 	if len(values) == 0 {
 		return
 	}
@@ -106,8 +107,8 @@ func (r printer) valueTable(title string, values []runner.Value, shorten func([]
 		rows = shorten(rows, func(i int) bool { return !values[i].IsFinite() })
 		rows[len(rows)-1][0] = "  " + strings.TrimPrefix(rows[len(rows)-1][0], "  ")
 	}
-	r.line("")
-	r.table("", append([][]string{header}, rows...))
+	out.line("")
+	out.table("", append([][]string{header}, rows...))
 }
 
 // printPredictions shows a classifier's top classes, and the elements of small outputs.
@@ -136,7 +137,7 @@ func (r runResult) printPredictions(out printer) {
 	out.section("Elements", small)
 }
 
-func printProfile(r printer, profile []runner.Timing) {
+func printProfile(out printer, profile []runner.Timing) {
 	var total time.Duration
 	for _, t := range profile {
 		total += t.Duration
@@ -145,15 +146,15 @@ func printProfile(r printer, profile []runner.Timing) {
 		return append([]string{display.Duration(d), display.Percent(float64(d), float64(total))}, rest...)
 	}
 	operators := runner.SumBy(profile, model.Node.OpType)
-	r.section("Slowest operators", mapSlice(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {
+	out.section("Slowest operators", mapSlice(operators[:min(len(operators), shownTimings)], func(t runner.Total) []string {
 		return timed(t.Duration, t.Name, display.Plural(t.Nodes, "node"))
 	}))
 	modules := runner.SumByModule(profile)
-	r.section("Slowest modules", mapSlice(modules[:min(len(modules), shownTimings)], func(t runner.Total) []string {
+	out.section("Slowest modules", mapSlice(modules[:min(len(modules), shownTimings)], func(t runner.Total) []string {
 		return timed(t.Duration, t.Name, display.Plural(t.Nodes, "node"))
 	}))
 	nodes := slices.SortedStableFunc(slices.Values(profile), func(a, b runner.Timing) int { return cmp.Compare(b.Duration, a.Duration) })
-	r.section("Slowest nodes", mapSlice(nodes[:min(len(nodes), shownTimings)], func(t runner.Timing) []string {
+	out.section("Slowest nodes", mapSlice(nodes[:min(len(nodes), shownTimings)], func(t runner.Timing) []string {
 		row := timed(t.Duration, t.Node.OpType(), runner.Reference(t.Node))
 		if t.Calls > 1 {
 			row = append(row, display.Plural(t.Calls, "call"))

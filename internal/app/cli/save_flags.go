@@ -25,21 +25,21 @@ func formatFlag(set func(codec.Format)) func(string) error {
 	}
 }
 
-func (w *saveFlags) register(cmd *cobra.Command) {
+func (f *saveFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Func("to", "write this `FORMAT`, whatever OUT's extension", formatFlag(func(f codec.Format) { w.Format = f }))
-	flags.BoolVar(&w.AllowLoss, "allow-loss", false, "drop whatever a text format cannot represent")
-	flags.BoolVar(&w.ReplaceData, "replace-data", false, "overwrite an existing external data file next to OUT")
+	flags.Func("to", "write this `FORMAT`, whatever OUT's extension", formatFlag(func(format codec.Format) { f.Format = format }))
+	flags.BoolVar(&f.AllowLoss, "allow-loss", false, "drop whatever a text format cannot represent")
+	flags.BoolVar(&f.ReplaceData, "replace-data", false, "overwrite an existing external data file next to OUT")
 }
 
-// save writes the model. On success it prints the lines in done, and then the names of the saved files.
-func (w *saveFlags) save(cmd *cobra.Command, m *model.Model, path string, done ...string) error {
+// save writes the model. On success it prints the messages in done, and then the names of the saved files.
+func (f *saveFlags) save(cmd *cobra.Command, m *model.Model, path string, done ...string) error {
 	if target, err := os.Readlink(path); err == nil {
 		done = append(done, fmt.Sprintf("%s was a link to %s, which is unchanged; it is now a file of its own", path, target))
 	}
-	w.Progress = saveProgress(cmd)
-	saved, err := w.Save(cmd.Context(), m, path)
-	w.Progress(0, 0)
+	f.Progress = saveProgress(cmd)
+	saved, err := f.Save(cmd.Context(), m, path)
+	f.Progress(0, 0)
 	for cause, advice := range map[error]string{
 		codec.ErrDataExists: "save in another folder, or give --replace-data",
 		codec.ErrChanged:    "run the command again",
@@ -55,16 +55,16 @@ func (w *saveFlags) save(cmd *cobra.Command, m *model.Model, path string, done .
 	for _, warning := range saved.Warnings {
 		printError(cmd, errors.New("warning: "+warning))
 	}
-	r := newPrinter(cmd)
+	out := newPrinter(cmd)
 	for _, message := range done {
 		text := strings.TrimLeft(message, " ")
-		r.wrapped(cmd, len(message)-len(text), text)
+		out.wrapped(cmd, len(message)-len(text), text)
 	}
-	r.line("Saved %s (%s)", path, display.Bytes(saved.Size))
+	out.line("Saved %s (%s)", path, display.Bytes(saved.Size))
 	for _, location := range saved.DataFiles {
-		r.line("Saved %s beside it", location)
+		out.line("Saved %s beside it", location)
 	}
-	return r.Flush()
+	return out.Flush()
 }
 
 // saveProgress shows the progress of a large save on a terminal. A total of 0 clears the line.

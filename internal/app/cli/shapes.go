@@ -45,7 +45,7 @@ func newShapesCommand() *cobra.Command {
 }
 
 func printShapes(cmd *cobra.Command, types *infer.Result) error {
-	r, g := newPrinter(cmd), types.Model().Graph()
+	out, g := newPrinter(cmd), types.Model().Graph()
 	rows := [][]string{{"NODE", "OPERATOR", "VALUE", "TYPE", "MACS", "BYTES"}}
 	for _, in := range g.Inputs() {
 		v, _ := g.Value(in.Name)
@@ -62,17 +62,17 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 			}
 		}
 	}
-	r.table("", rows)
-	r.line("")
+	out.table("", rows)
+	out.line("")
 	peak := profile.PeakOf(types)
 	macs, memory := display.ShortFloat(types.Total().MACs), summary.Size(peak.Bytes, peak.Partial)
-	r.line("%s multiply-accumulates, and %s of activations at the peak %s", macs, memory, summary.Assumption(types))
+	out.line("%s multiply-accumulates, and %s of activations at the peak %s", macs, memory, summary.Assumption(types))
 	var conflicts [][]string
 	for _, c := range types.Conflicts() {
 		conflicts = append(conflicts, []string{c.Node.Path(), c.Node.OpType(), c.Message})
 	}
-	r.section("Contradictions", conflicts)
-	return r.Flush()
+	out.section("Contradictions", conflicts)
+	return out.Flush()
 }
 
 type shapesJSON struct {

@@ -131,7 +131,7 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	}
 	cmd.SetContext(context.WithoutCancel(cmd.Context())) // the signal that stopped the training must not stop the save
 	if t.History().EvaluationIsQuick() {
-		_ = t.Evaluate(cmd.Context()) // without it, the last figures are those of an earlier step
+		_ = t.Evaluate(cmd.Context()) // if this fails, the last held-out loss is that of an earlier step
 	}
 	return f.finish(cmd, t, log, stopped)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
-	r, s := newPrinter(cmd), t.Schedule
+	out, s := newPrinter(cmd), t.Schedule
 	length := s.Length()
 	if first := t.History().First; first > 0 {
 		length += ", from step " + display.Count(first)
@@ -25,11 +25,11 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 	if t.Setup.Scheduler != nil {
 		rows = append(rows, []string{"scheduler", t.Setup.Scheduler.String()})
 	}
-	r.line("Training %s of %s", display.Plural(len(t.Setup.Parameters), "weight"), path)
-	r.table("  ", append(rows, []string{"data", s.DescribeSplit()}, []string{"run", length}))
-	printNotes(cmd, r, t.Notes)
-	r.line("")
-	_ = r.Flush() // a closed stdout must not stop the training
+	out.line("Training %s of %s", display.Plural(len(t.Setup.Parameters), "weight"), path)
+	out.table("  ", append(rows, []string{"data", s.DescribeSplit()}, []string{"run", length}))
+	printNotes(cmd, out, t.Notes)
+	out.line("")
+	_ = out.Flush() // a closed stdout must not stop the training
 }
 
 // A trainingLog is a table with a row for each tenth of a run. Without a progress bar, each row is printed as soon as it is known.
@@ -45,7 +45,7 @@ func newTrainingLog(cmd *cobra.Command, t *trainer.Trainer, isLive bool) *traini
 	return &trainingLog{printer: newPrinter(cmd), schedule: t.Schedule, isLive: isLive}
 }
 
-// add prints the rows that are complete. It omits the last step, which a divergence would roll back.
+// add prints the rows that are complete, if the log is live. It omits the last step, which a divergence would roll back.
 func (l *trainingLog) add(h trainer.History) {
 	if l.isLive {
 		l.printRows(h, h.Steps()-1)
@@ -92,7 +92,7 @@ func (l *trainingLog) printRow(h trainer.History, end int) {
 	}
 	l.line(format, display.Count(h.First+int64(end)), fmt.Sprintf("%.3g", h.Rates[end-1]), display.Approx(mean), heldOut, accuracy)
 	l.printedSteps, l.hasRows = end, true
-	_ = l.Flush() // as in printTrainingStart
+	_ = l.Flush() // a closed stdout must not stop the training
 }
 
 func (l *trainingLog) finish(h trainer.History) {
@@ -105,7 +105,7 @@ func (l *trainingLog) finish(h trainer.History) {
 	l.line("")
 	l.line("Took %s in %s, at %s each", display.Plural(h.Steps(), "step"), display.Duration(h.StepTime+h.EvaluationTime),
 		display.Duration(h.StepTime/time.Duration(h.Steps())))
-	_ = l.Flush() // the save comes first
+	_ = l.Flush() // a closed stdout must not prevent the save
 }
 
 type trainJSON struct {

@@ -54,9 +54,9 @@ func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.
 		}
 		rows = append(rows, row)
 	}
-	r := newPrinter(cmd)
-	r.table("", rows)
-	return r.Flush()
+	out := newPrinter(cmd)
+	out.table("", rows)
+	return out.Flush()
 }
 
 type weightJSON struct {

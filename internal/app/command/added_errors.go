@@ -34,8 +34,8 @@ func AddedErrors(before, after *model.Model) (messages []string) {
 // suppressibleRules lists the rules that report nothing for a node whose problem follows from another error.
 var suppressibleRules = []string{"type-mismatch", "shape-mismatch", "stale-shape", "operand"}
 
-// uncheckedNodes returns the nodes that errors kept from being checked: nodes with an error, and later nodes that read a value of unknown
-// shape. Fixing an error can reveal errors in these nodes, which the edit did not add.
+// uncheckedNodes returns the nodes that errors kept from being checked: nodes with an error, and the nodes that those reach through values
+// of unknown shape. Fixing an error can reveal errors in these nodes, which the edit did not add.
 func uncheckedNodes(problems []checker.Problem, m *model.Model) map[*onnxpb.NodeProto]bool {
 	unchecked := map[*onnxpb.NodeProto]bool{}
 	var queue []model.Node

@@ -60,7 +60,7 @@ func appendModel(m *model.Model, l Line) (result Result, err error) {
 	return result, nil
 }
 
-// checkReferences rejects a model that reads an undefined name, which after appending could refer to a value of the first model.
+// checkReferences rejects a model that reads an undefined name. After appending, that name could refer to a value of the first model.
 func checkReferences(m *model.Model) error {
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {

@@ -58,7 +58,7 @@ type Result struct {
 	Notes   []string
 	Matches []Match // for a bulk command
 
-	// Expanded, if set, holds commands that have exactly the same effect in any release.
+	// Expanded, if set, holds commands that repeat the effect exactly, even if files or checker rules have changed.
 	Expanded []Line
 
 	reminders []reminder
@@ -108,7 +108,7 @@ type Line struct {
 	Args    []string
 	Options []Option
 
-	// Content caches the file that the command reads. Loaded caches the model that the command reads.
+	// Content and Loaded cache the file or the model that the command reads, so that a replay does not depend on the disk.
 	Content []byte
 	Loaded  *model.Model
 
@@ -121,10 +121,10 @@ type Line struct {
 	draft *draft.Draft
 }
 
-// An Option is a key, in lower case, and its value.
+// An Option is a key and its value. The key is in lower case, unless it may name a node's attribute or input.
 type Option struct{ Key, Value string }
 
-// New returns a line for the command of [Edits] that has the name. The command must exist.
+// New returns a line for the named command, which must be one of the [Edits].
 func New(name string, args []string, options ...Option) Line {
 	table := Edits()
 	return Line{Command: table[slices.IndexFunc(table, func(c Command) bool { return c.Name == name })], Args: args, Options: options}
@@ -176,7 +176,7 @@ func (l Line) option(key string) (string, bool) {
 	return l.Options[i].Value, true
 }
 
-// Run applies one of the [Edits] to m.
+// Run runs the command on m, which is nil for one of the [Creations].
 func (l Line) Run(m *model.Model) (Result, error) { return l.RunContext(context.Background(), m) }
 
 // RunContext is like [Line.Run], but returns the context's error if the context is canceled.

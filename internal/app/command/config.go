@@ -36,7 +36,7 @@ func ConfigOf(m *model.Model) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	setup, _ := train.Read(m) // it has just been read
+	setup, _ := train.Read(m) // currentOptimizer has read it without an error
 	text, err := json.MarshalIndent(train.Config{Optimizer: o, Scheduler: setup.Scheduler}, "", "  ")
 	return append(text, '\n'), err
 }

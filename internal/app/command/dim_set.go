@@ -56,7 +56,7 @@ func setDim(in model.Value, l Line) (Result, error) {
 	othersMayFollow := old != d && old != (model.Dim{}) && len(inputsWithDim(edited, axis, old)) > 0
 	waiting := report.Waiting
 	if othersMayFollow {
-		report.Waiting = nil // the reminder lists these nodes for as long as it applies
+		report.Waiting = nil // the reminder below lists these nodes instead
 	}
 	result.Notes = dimNotes(report)
 	if same := inputsWithDim(in.Graph().Model(), axis, d); len(same) > 0 && isFixed(d) && isFixed(old) && old != d {
@@ -111,7 +111,7 @@ func dimNotes(report edit.DimReport) (notes []string) {
 	return notes
 }
 
-// inputsWithDim returns the inputs that have d on an axis. It omits a loss's target, which follows the prediction.
+// inputsWithDim returns the inputs that have d on an axis. It omits the inputs of a training loop, such as a loss's target.
 func inputsWithDim(m *model.Model, axis int, d model.Dim) (names []string) {
 	setup, _ := train.Read(m)
 	isTrainingName := trainingNames(setup)

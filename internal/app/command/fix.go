@@ -61,7 +61,7 @@ func fix(m *model.Model, l Line) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		errors, before := checker.Count(problems, checker.Error), total.Model
+		errorCount, before := checker.Count(problems, checker.Error), total.Model
 		var offered []string
 		for _, p := range problems {
 			if p.Fix.Command != nil && !wanted(p) && !slices.Contains(offered, "`fix "+p.Rule+"`") {
@@ -70,8 +70,8 @@ func fix(m *model.Model, l Line) (Result, error) {
 		}
 		total.applyFixes(l.ctx, slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }), tried)
 		if total.Model == before {
-			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Expanded)); errors > 0 {
-				total.Notes = append(total.Notes, "The model still has "+display.Plural(errors, "error")+".")
+			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Expanded)); errorCount > 0 {
+				total.Notes = append(total.Notes, "The model still has "+display.Plural(errorCount, "error")+".")
 			}
 			if len(offered) > 0 {
 				total.Notes = append(total.Notes,

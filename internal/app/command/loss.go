@@ -27,7 +27,7 @@ func lossCommands() Table {
 	}
 }
 
-// retryPartial retries with only the trainable weights if some gradients cannot be computed and the line has partial=true.
+// retryPartial calls with on the trainable weights if err says that some gradients cannot be computed, and the line has partial=true.
 func (l Line) retryPartial(result train.Result, err error, with func(weights []string) (train.Result, error)) (train.Result, error) {
 	partial := false
 	if text, given := l.option("partial"); given {

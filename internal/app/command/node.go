@@ -189,7 +189,7 @@ func bypassSlot(n model.Node, l Line) (int, error) {
 	return 0, nil
 }
 
-// weightDepth is the most nodes that may lie between the weights and a value that counts as computed from weights.
+// weightDepth is how many levels of producers `node bypass` searches to decide that an input is computed only from weights.
 const weightDepth = 4
 
 // isComputedFromWeights reports whether v depends only on weights. It searches depth nodes back, through nodes with few inputs.

@@ -42,13 +42,13 @@ func operatorNames(_ *model.Model, l Line) []Suggestion {
 }
 
 // footprintOfAdd treats every option's value as operands, since any option may name a formal input.
-func footprintOfAdd(l Line) (r footprint) {
+func footprintOfAdd(l Line) (touched footprint) {
 	for _, o := range l.Options {
-		if r.operands = append(append(r.operands, o.Value), splitOperands(o.Value)...); o.Key == "after" {
-			r.values = append(r.values, o.Value)
+		if touched.operands = append(append(touched.operands, o.Value), splitOperands(o.Value)...); o.Key == "after" {
+			touched.values = append(touched.values, o.Value)
 		}
 	}
-	return r
+	return touched
 }
 
 func (l Line) domain() string {

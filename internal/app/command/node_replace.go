@@ -130,7 +130,7 @@ func (r *replacement) changeOf(n model.Node) (change edit.NodeChange, err error)
 	return change, checkAgainstSchema(g, schema, spec)
 }
 
-// opsWithOptionalSettings lists the operators whose later inputs act like attributes, and can be dropped with the operator.
+// opsWithOptionalSettings lists the operators whose later inputs act like attributes. `node replace` may drop those inputs.
 var opsWithOptionalSettings = []string{"Clip", "Dropout", "PRelu"}
 
 // operandsOf returns the node's inputs, with those that the line gives replaced.

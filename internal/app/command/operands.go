@@ -168,8 +168,8 @@ func (o *operands) formal(slot int) (p opset.Parameter) {
 	return p
 }
 
-// literalElem returns the element type of the inputs that a slot must match. If there are none, it prefers the type of the first input
-// value, then int64 for integers, and then float32.
+// literalElem returns the element type for a literal: the only type that the slot allows, or the type of an input that the slot must match.
+// Otherwise it prefers the type of the first input value, then int64 for integers, and then float32.
 func (o *operands) literalElem(l Line, slot int) model.Elem {
 	formal, first := o.formal(slot), model.Undefined
 	if only, isOnly := formal.Types.Only(); o.schema != nil && isOnly {

@@ -40,7 +40,7 @@ func (t Table) Parse(text string) (Line, error) {
 	return l, nil
 }
 
-// parseLine finds the command, and sorts the other words into arguments and options. Stray words are neither.
+// parseLine finds the command, and sorts the other words into arguments and options. stray holds the words that are neither.
 func (t Table) parseLine(words []word) (l Line, stray []string, found bool) {
 	for _, c := range t {
 		keywords := strings.Fields(c.Name)

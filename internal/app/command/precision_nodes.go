@@ -31,7 +31,7 @@ func newNodeReferences(m *model.Model) nodeReferences {
 	})}
 }
 
-// referenceKeys returns a node's name and outputs, except for a name that would parse as a path.
+// referenceKeys returns a node's name and its outputs as %OUTPUT, except for a name that would parse as a path.
 func referenceKeys(n model.Node) (keys []string) {
 	if name := n.Name(); name != "" && !strings.HasPrefix(name, "@") && !strings.HasPrefix(name, "functions[") {
 		keys = append(keys, name)

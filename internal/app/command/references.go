@@ -12,7 +12,7 @@ func isTrainingGraph(g *model.Graph) bool {
 	return !nested && g.Function() == nil && g != g.Model().Graph()
 }
 
-// OnGraph returns the options that name a graph, or a function by its body.
+// OnGraph returns the options that name a graph. Unlike [In], it names the main graph too.
 func OnGraph(g *model.Graph) []Option {
 	if g == g.Model().Graph() {
 		return []Option{{"graph", g.Path()}}
@@ -20,7 +20,7 @@ func OnGraph(g *model.Graph) []Option {
 	return In(g)
 }
 
-// In returns the options that make a command work in a graph.
+// In returns the options that make a command work in a graph. The main graph needs none.
 func In(g *model.Graph) []Option {
 	var options []Option
 	if f := g.Function(); f != nil {

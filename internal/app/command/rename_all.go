@@ -53,7 +53,7 @@ func Substitution(pattern, replacement string) (func(name string) (string, bool)
 	return func(name string) (string, bool) { return re.ReplaceAllString(name, template), re.MatchString(name) }, err
 }
 
-// matchingNames returns the nodes or values in a line's scope that the pattern matches, with their new names.
+// matchingNames returns the nodes or values in a line's scope whose names the substitution changes, with their new names.
 func matchingNames[T interface {
 	model.Value | model.Node
 	Name() string

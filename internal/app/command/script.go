@@ -10,7 +10,8 @@ import (
 	"onnxtui/model"
 )
 
-// A footprint is everything that a command reads or changes, for commands that touch only a small part of the main graph.
+// A footprint is everything that a command reads or changes, if that is a small part of the main graph. It says what a [draft.Excerpt] must
+// include.
 type footprint struct {
 	node  string // a node reference, or ""
 	depth int    // how many levels of the node's producers are included
@@ -52,7 +53,7 @@ type LineError struct {
 func (e *LineError) Error() string { return e.Err.Error() }
 func (e *LineError) Unwrap() error { return e.Err }
 
-// minDraftLines is the number of consecutive local lines from which a draft is faster than a snapshot per line.
+// minDraftLines is the smallest number of consecutive local lines for which a draft is faster than a snapshot per line.
 const minDraftLines = 16
 
 // RunAll runs lines in order, and calls started before each. The results have no Model, since not every intermediate snapshot is made, and
@@ -95,34 +96,34 @@ func (l Line) runOnDraft(ctx context.Context, d *draft.Draft) (Result, bool) {
 	if !l.isLocal() {
 		return Result{}, false
 	}
-	r, e := l.Command.footprint(l), d.Excerpt()
-	for _, name := range r.values {
-		e.IncludeValue(name)
+	touched, part := l.Command.footprint(l), d.Excerpt()
+	for _, name := range touched.values {
+		part.IncludeValue(name)
 	}
-	for _, name := range r.operands {
-		e.IncludeDefinition(name)
+	for _, name := range touched.operands {
+		part.IncludeDefinition(name)
 	}
-	e.IncludeKey(r.key)
-	position, inner, isNested := strings.Cut(r.node, "/")
+	part.IncludeKey(touched.key)
+	position, inner, isNested := strings.Cut(touched.node, "/")
 	index, isPosition := parseIndex(position)
-	if isPosition && !e.IncludeAt(index, r.depth) {
+	if isPosition && !part.IncludeAt(index, touched.depth) {
 		return Result{}, false
-	} else if !isPosition && r.node != "" {
-		e.IncludeNamed(r.node, r.depth)
-		if output, isMarked := strings.CutPrefix(r.node, "%"); isMarked {
-			e.IncludeProducer(output, r.depth)
+	} else if !isPosition && touched.node != "" {
+		part.IncludeNamed(touched.node, touched.depth)
+		if output, isMarked := strings.CutPrefix(touched.node, "%"); isMarked {
+			part.IncludeProducer(output, touched.depth)
 		}
 	}
-	excerpt, local := e.Model(), l
+	excerpt, local := part.Model(), l
 	if local.draft = d; isPosition {
-		reference := fmt.Sprint("@", e.IndexOf(index))
+		reference := fmt.Sprint("@", part.IndexOf(index))
 		if isNested {
 			reference += "/" + inner
 		}
 		local = local.withNode(reference)
 	}
 	result, err := local.RunContext(ctx, excerpt)
-	if err != nil || result.Changed && !e.Merge(result.Model, r.keepsTypes) {
+	if err != nil || result.Changed && !part.Merge(result.Model, touched.keepsTypes) {
 		return Result{}, false
 	}
 	for i := range result.Expanded { // here Expanded only adds the content of a file

@@ -100,7 +100,8 @@ func (s *stateLoader) nonFinite(ctx context.Context) (names []string) {
 	return names
 }
 
-// findInitializer also accepts the name of an output that carries state, and a master weight's name in a model without master weights.
+// findInitializer returns the initializer for an archive's key. A weight's name finds its master weight. NAME.next finds NAME, and so does
+// NAME.master in a model without master weights.
 func (s *stateLoader) findInitializer(key string) (model.Value, bool) {
 	carried := strings.TrimSuffix(key, ".next")
 	for _, name := range []string{key, s.masters[key], carried, strings.TrimSuffix(carried, ".master")} {

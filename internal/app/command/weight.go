@@ -35,7 +35,7 @@ func weightCommands() Table {
 	}
 }
 
-// weightToSet returns a tensor with a weight's element type and its new shape.
+// weightToSet returns a weight's tensor, or if the line has shape=, a tensor without data that has the new shape.
 func weightToSet(v model.Value, l Line) (model.Tensor, error) {
 	t, ok := edit.Stored(v)
 	if n, _, computed := v.Producer(); !ok && computed && n.IsConstant() {
@@ -60,7 +60,7 @@ func (l Line) shapeOption() (dims []int64, given bool, err error) {
 	return dims, given, err
 }
 
-// maxFillBytes keeps a mistyped or false shape from taking all memory.
+// maxFillBytes keeps a mistyped or corrupt shape from taking all memory.
 const maxFillBytes = math.MaxInt32
 
 // fillData returns raw data for a tensor's type and shape, from all its elements or from one repeated value.

@@ -14,7 +14,7 @@ const (
 	samples   = 2400
 )
 
-// A shape is a class of the task. Covers reports whether it covers a point, in a frame where its radius is about 1.
+// A shape is a class of the task. covers reports whether the shape covers a point, in a frame where its radius is about 1.
 type shape struct {
 	name   string
 	covers func(x, y float64) bool

@@ -21,7 +21,7 @@ import (
 type Document struct {
 	path      string
 	stamp     string       // the file's size and modification time at the last load or save
-	format    codec.Format // if the extension does not tell it
+	format    codec.Format // set if it overrides the extension
 	original  *model.Model
 	steps     []Step
 	applied   int          // how many of the steps are not undone
@@ -34,7 +34,7 @@ type Step struct {
 	Lines   []command.Line
 	Summary string
 
-	// Exact has the same effect as Lines had, even if files and checker rules have changed since.
+	// Exact holds commands that have the same effect as Lines had, even if files and checker rules have changed since.
 	Exact []command.Line
 
 	model *model.Model
@@ -115,7 +115,7 @@ func (d Document) Script() string {
 	return d.ScriptWith(func(l command.Line) command.Line { return l })
 }
 
-// ScriptWith is like [Document.Script], and lets a function change each line.
+// ScriptWith is like [Document.Script], but passes each line through change.
 func (d Document) ScriptWith(change func(command.Line) command.Line) string {
 	var script strings.Builder
 	for _, step := range d.History() {
@@ -183,7 +183,7 @@ func (d Document) WithSummary(summary string) Document {
 	return d
 }
 
-// Undo takes back the last step, if there is one, and returns it.
+// Undo reverts the last step, if there is one, and returns it.
 func (d Document) Undo() (Document, Step, bool) {
 	if d.applied == 0 {
 		return d, Step{}, false

@@ -32,7 +32,7 @@ type journalRecord struct {
 	Path    string         `json:"path"`
 	Stamp   string         `json:"stamp"`
 	Steps   []recordedStep `json:"steps"`
-	Applied int            `json:"applied"` // the rest are undone
+	Applied int            `json:"applied"` // how many of the steps are not undone
 }
 
 func (r journalRecord) isValid() bool {
@@ -47,7 +47,7 @@ type recordedStep struct {
 
 type recordedLine struct {
 	Command string `json:"command"`
-	Content string `json:"content,omitzero"` // the name of a copy
+	Content string `json:"content,omitzero"` // the name of the copy of the file that the command read
 	Model   string `json:"model,omitzero"`   // the name of a folder with the copy of a model and its data
 }
 
@@ -56,7 +56,7 @@ type recordedLine struct {
 type Journal struct {
 	folder string
 	lock   *flock.Flock
-	copies map[*byte]string // by the content's first byte
+	copies map[*byte]string // the name of each copy, by the address of its content
 	models map[*model.Model]string
 }
 

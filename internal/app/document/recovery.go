@@ -38,7 +38,7 @@ func FindRecoveries(d Document) (found []Recovery) {
 	if d.path == "" || err != nil {
 		return nil
 	}
-	entries, _ := os.ReadDir(all) // without the folder there are none
+	entries, _ := os.ReadDir(all) // if the folder is missing, there are no journals
 	for _, e := range entries {
 		path := filepath.Join(all, e.Name(), recordName)
 		info, err := os.Stat(path)
@@ -64,7 +64,8 @@ func FindRecoveries(d Document) (found []Recovery) {
 	return found
 }
 
-// Replay applies the edits to d, which must be freshly opened. Steps that no longer apply are skipped and described.
+// Replay applies the edits to d, which must be freshly opened. Steps that no longer apply are skipped and described. Undone steps are
+// restored for redo only if the file is unchanged.
 func (r Recovery) Replay(ctx context.Context, d Document, progress codec.Progress) (next Document, skipped []string, err error) {
 	var steps []Step
 	r.commands, r.loaded = command.Edits(), map[string]*model.Model{}

@@ -16,7 +16,7 @@ import (
 
 // A Draft is a model that is being edited. It is not safe for concurrent use.
 type Draft struct {
-	snapshot *model.Model // the latest that was made
+	snapshot *model.Model // the latest snapshot
 	isDirty  bool         // changed since the snapshot
 
 	// tree holds the tensor data, and all fields except the lists and the functions.
@@ -28,7 +28,7 @@ type Draft struct {
 	metadata                   *indexedList[*onnxpb.StringStringEntryProto]
 
 	inFunctions map[string]bool // the names that the functions use
-	takenUpTo   map[string]int  // by name: all suffixes up to this number are taken
+	takenUpTo   map[string]int  // for each NAME: all of NAME_1 up to this suffix are taken
 
 	types typeCache
 }

@@ -46,8 +46,8 @@ func (e *Excerpt) IncludeKey(key string) { e.metadata.includeDefiners(key) }
 
 // IncludeDefinition includes what defines or declares a value.
 func (e *Excerpt) IncludeDefinition(name string) {
-	for _, p := range e.valueSublists() {
-		p.includeDefiners(name)
+	for _, sub := range e.valueSublists() {
+		sub.includeDefiners(name)
 	}
 }
 
@@ -87,7 +87,7 @@ func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
 				e.IncludeValue(name)
 			}
 		}
-		// The node's input may have to take the name of the model's output.
+		// If the node is bypassed, its input may have to take the name of the model's output.
 		if slices.ContainsFunc(defined, e.outputs.mentions) && depth > 1 {
 			for _, name := range read {
 				e.IncludeValue(name)
@@ -143,16 +143,16 @@ func (e *Excerpt) Merge(edited *model.Model, keepsTypes bool) bool {
 		return false
 	}
 	counts := map[string]int{}
-	for _, p := range e.valueSublists() {
-		p.countDefinitions(counts)
+	for _, sub := range e.valueSublists() {
+		sub.countDefinitions(counts)
 	}
 	if !e.coversNames(counts) {
 		return false
 	}
 	d := e.draft
 	d.types.update(e, edited, keepsTypes)
-	for _, p := range e.valueSublists() {
-		p.commit()
+	for _, sub := range e.valueSublists() {
+		sub.commit()
 	}
 	e.metadata.commit()
 	for name := range counts {
@@ -177,7 +177,7 @@ func (e *Excerpt) coversNames(counts map[string]int) bool {
 		}
 		// An existing value may get another declaration without its consumers being in the excerpt.
 		_, hasDefinition := e.model.Graph().Value(name)
-		if slices.ContainsFunc(e.valueSublists(), func(p valueSublist) bool { return p.omits(name, change < 0 || !hasDefinition) }) ||
+		if slices.ContainsFunc(e.valueSublists(), func(sub valueSublist) bool { return sub.omits(name, change < 0 || !hasDefinition) }) ||
 			change > 0 && !hasDefinition && e.draft.inFunctions[name] && !isNode {
 			return false
 		}

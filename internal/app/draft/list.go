@@ -33,7 +33,7 @@ func (x nameIndex[M]) get(name string) []*item[M] {
 	return found
 }
 
-// has reports whether a name has an item. It is faster than get for a name with many items.
+// has reports whether a name has an item that is not removed. It is faster than get for a name with many items.
 func (x nameIndex[M]) has(name string) bool {
 	for len(x[name]) > 0 && x[name][0].removed {
 		x[name] = x[name][1:]

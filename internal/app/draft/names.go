@@ -5,7 +5,7 @@ import "onnxtui/model/onnxpb"
 // nodeNamePrefix goes before a node's name, so that one index holds the names of nodes and of values.
 const nodeNamePrefix = "\x00node:"
 
-// A nameSet holds the names in a node, at every depth. A name that is both defined and read stands in both lists.
+// A nameSet holds the names in a node, at every depth. A name that is both defined and read is in both lists.
 type nameSet struct{ defined, read []string }
 
 func nodeNames(n *onnxpb.NodeProto) (defined, read []string) {

@@ -32,8 +32,7 @@ func typeOf(types *infer.Result, v model.Value) knownType {
 	return knownType{types.Declarable(v), types.Elements(v) != nil}
 }
 
-// Type returns the type that a value of the main graph may be declared with. It infers all types again only after an edit
-// that may have changed some.
+// Type returns the type that a value of the main graph may be declared with. It infers all types again only if the cache lacks the value.
 func (d *Draft) Type(name string) model.Type {
 	if _, isKnown := d.types[name]; !isKnown {
 		types := infer.Run(d.Model())

@@ -9,39 +9,39 @@ import (
 )
 
 // accept converts a given value to the input's type, stores it, and records the sizes of its dimensions.
-func (b *builder) accept(r *inputState, v array.Value) error {
+func (b *builder) accept(in *inputState, v array.Value) error {
 	a, isArray := v.(*array.Array)
 	if !isArray {
-		if v.Type().Contradicts(r.Type) {
-			return fmt.Errorf("%s holds %s, and the model takes %s", r.source, v.Type(), r.Type)
+		if v.Type().Contradicts(in.Type) {
+			return fmt.Errorf("%s holds %s, and the model takes %s", in.source, v.Type(), in.Type)
 		}
-		r.given = v
+		in.given = v
 		return nil
 	}
-	if err := checkShape(r, a.Elem, a.Shape); err != nil {
+	if err := checkShape(in, a.Elem, a.Shape); err != nil {
 		return err
 	}
-	if elem := tensorType(r.Type).Elem; elem != model.Undefined && elem != a.Elem {
-		if err := b.checkMemory(r.source, array.BytesFor(elem, a.Shape)); err != nil {
+	if elem := tensorType(in.Type).Elem; elem != model.Undefined && elem != a.Elem {
+		if err := b.checkMemory(in.source, array.BytesFor(elem, a.Shape)); err != nil {
 			return err
 		}
 		converted, err := a.CastChecked(elem)
 		if err != nil {
-			return fmt.Errorf("%s holds %s, and the model takes %s: %w", r.source, a, r.Type, err)
+			return fmt.Errorf("%s holds %s, and the model takes %s: %w", in.source, a, in.Type, err)
 		}
-		b.note("The input %q was converted from %s to %s.", r.Name, a.Elem, elem)
+		b.note("The input %q was converted from %s to %s.", in.Name, a.Elem, elem)
 		a = converted
 	}
-	r.given = a
-	notes, err := b.solver.recordShape(r, a.Shape)
+	in.given = a
+	notes, err := b.solver.recordShape(in, a.Shape)
 	b.set.Notes = append(b.set.Notes, notes...)
 	return err
 }
 
 // checkShape returns an error with both shapes if an array does not fit the input. It ignores the element type.
-func checkShape(r *inputState, elem model.Elem, shape array.Shape) error {
-	if advice, fits := ShapeAdvice(r.Type, shape); !fits {
-		return fmt.Errorf("%s holds %s%s, and the model takes %s%s", r.source, elem, shape, r.Type, advice)
+func checkShape(in *inputState, elem model.Elem, shape array.Shape) error {
+	if advice, fits := ShapeAdvice(in.Type, shape); !fits {
+		return fmt.Errorf("%s holds %s%s, and the model takes %s%s", in.source, elem, shape, in.Type, advice)
 	}
 	return nil
 }

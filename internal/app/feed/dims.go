@@ -32,7 +32,7 @@ type dimSolver struct {
 	axes      map[*inputState][]inputAxis
 	requested map[string]int64
 
-	known    map[string]int  // by key: asked for, or the size in a given array
+	known    map[string]int  // by key: a requested size, or the size in a given array
 	byRole   map[dimRole]int // the first size that is fixed or known
 	defaults map[dimRole]int
 }
@@ -43,23 +43,23 @@ func newDimSolver(m *model.Model, inputs []*inputState, requested map[string]int
 		known: map[string]int{}, byRole: map[dimRole]int{}, defaults: maps.Clone(defaultSizes),
 	}
 	names, hasCache := infer.DimNames(m), false
-	for _, r := range inputs {
-		s.axes[r] = axesOf(m, r.Name, tensorType(r.Type), names)
-		hasCache = hasCache || !r.isWeight && slices.ContainsFunc(s.axes[r], func(a inputAxis) bool { return a.role == pastRole })
-		if branchName.MatchString(r.Name) {
-			s.defaults[pastRole] = 0 // the branch without a cache takes any sequence
+	for _, in := range inputs {
+		s.axes[in] = axesOf(m, in.Name, tensorType(in.Type), names)
+		hasCache = hasCache || !in.isWeight && slices.ContainsFunc(s.axes[in], func(a inputAxis) bool { return a.role == pastRole })
+		if branchName.MatchString(in.Name) {
+			s.defaults[pastRole] = 0 // without a past, a merged decoder takes its no-cache branch, which accepts any length
 		}
 	}
 	s.unifyRoles(inputs, hasCache)
 	for name, size := range requested {
 		s.known[name] = int(size)
 	}
-	for _, r := range inputs {
-		for _, a := range s.axes[r] {
+	for _, in := range inputs {
+		for _, a := range s.axes[in] {
 			fixed, _ := a.Size()
 			if size, isRequested := s.known[a.key]; isRequested {
 				s.recordRoleSize(a.role, size)
-			} else if hasCache && !r.isWeight && !isDynamic(a.Dim) &&
+			} else if hasCache && !in.isWeight && !isDynamic(a.Dim) &&
 				(a.role == pastRole || a.role == totalRole || a.role == sequenceRole) {
 				s.recordRoleSize(a.role, int(fixed))
 			}
@@ -91,9 +91,9 @@ func unnamedKey(input string, axis int) string { return fmt.Sprintf("axis %d of 
 // those axes get keys of their own.
 func (s *dimSolver) unifyRoles(inputs []*inputState, hasCache bool) {
 	roles := map[string]dimRole{}
-	for _, r := range inputs {
-		axes := s.axes[r]
-		if last := len(axes) - 1; hasCache && last > 0 && axes[last].role == sequenceRole && maskName.MatchString(r.Name) {
+	for _, in := range inputs {
+		axes := s.axes[in]
+		if last := len(axes) - 1; hasCache && last > 0 && axes[last].role == sequenceRole && maskName.MatchString(in.Name) {
 			axes[last].role = totalRole
 		}
 		for _, a := range axes {
@@ -102,27 +102,27 @@ func (s *dimSolver) unifyRoles(inputs []*inputState, hasCache bool) {
 			}
 		}
 	}
-	for _, r := range inputs {
-		for i, a := range s.axes[r] {
+	for _, in := range inputs {
+		for i, a := range s.axes[in] {
 			if roles[a.key] == sequenceRole && (a.role == pastRole || a.role == totalRole) {
-				s.axes[r][i].key = unnamedKey(r.Name, i)
+				s.axes[in][i].key = unnamedKey(in.Name, i)
 			} else {
-				s.axes[r][i].role = roles[a.key]
+				s.axes[in][i].role = roles[a.key]
 			}
 		}
 	}
 }
 
-func (s *dimSolver) recordRoleSize(r dimRole, size int) {
-	if _, noted := s.byRole[r]; !noted && r != noRole {
-		s.byRole[r] = size
+func (s *dimSolver) recordRoleSize(role dimRole, size int) {
+	if _, noted := s.byRole[role]; !noted && role != noRole {
+		s.byRole[role] = size
 	}
 }
 
-// recordShape records the sizes of a given array. Runtimes allow one symbolic dimension to have two sizes, so a conflict only gives a
-// note.
-func (s *dimSolver) recordShape(r *inputState, shape array.Shape) (notes []string, err error) {
-	for i, a := range s.axes[r] {
+// recordShape records the sizes of a given array. Runtimes allow one symbolic dimension to have two sizes, so a conflict with another array
+// only gives a note. A conflict with a requested size is an error.
+func (s *dimSolver) recordShape(in *inputState, shape array.Shape) (notes []string, err error) {
+	for i, a := range s.axes[in] {
 		size, isKnown := s.known[a.key]
 		_, isRequested := s.requested[a.key]
 		switch {
@@ -132,21 +132,21 @@ func (s *dimSolver) recordShape(r *inputState, shape array.Shape) (notes []strin
 			s.recordRoleSize(a.role, shape[i])
 		case size != shape[i] && isRequested:
 			return nil, fmt.Errorf("%s holds %s, so its %s is %d, and that dim is set to %d; leave the size out",
-				r.source, shape, a.key, shape[i], size)
+				in.source, shape, a.key, shape[i], size)
 		case size != shape[i]:
-			notes = append(notes, fmt.Sprintf("The dim %s is %d in the input %q, and %d in another.", a.key, shape[i], r.Name, size))
+			notes = append(notes, fmt.Sprintf("The dim %s is %d in the input %q, and %d in another.", a.key, shape[i], in.Name, size))
 		}
 	}
 	return notes, nil
 }
 
 // shapeOfList returns a shape for count elements. The last unknown dimension is inferred from count, and other unknown dimensions are 1.
-func (s *dimSolver) shapeOfList(r *inputState, count int) (shape array.Shape, fits bool) {
-	if !tensorType(r.Type).Ranked {
+func (s *dimSolver) shapeOfList(in *inputState, count int) (shape array.Shape, fits bool) {
+	if !tensorType(in.Type).Ranked {
 		return array.Shape{count}, true
 	}
 	open := -1
-	for i, a := range s.axes[r] {
+	for i, a := range s.axes[in] {
 		size, isResolved := s.knownSize(a)
 		if !isResolved {
 			size, open = 1, i
@@ -168,52 +168,52 @@ func (s *dimSolver) knownSize(a inputAxis) (size int, isResolved bool) {
 }
 
 // ofRole returns the size for a role. It keeps total = past + sequence, whichever of the three are known.
-func (s *dimSolver) ofRole(r dimRole, g guess) int {
-	if size, isKnown := s.byRole[r]; isKnown {
+func (s *dimSolver) ofRole(role dimRole, g guess) int {
+	if size, isKnown := s.byRole[role]; isKnown {
 		return size
 	}
-	if size, isGuessed := g[choice{role: r}]; isGuessed {
+	if size, isGuessed := g[choice{role: role}]; isGuessed {
 		return size
 	}
 	total, hasTotal := s.byRole[totalRole]
 	past, hasPast := s.byRole[pastRole]
 	switch {
-	case r == totalRole:
+	case role == totalRole:
 		return s.ofRole(pastRole, g) + s.ofRole(sequenceRole, g)
-	case r == pastRole && hasTotal:
+	case role == pastRole && hasTotal:
 		return max(total-s.ofRole(sequenceRole, g), 0)
-	case r == sequenceRole && hasTotal && hasPast:
+	case role == sequenceRole && hasTotal && hasPast:
 		return max(total-past, 1)
-	case r == sequenceRole && hasTotal:
-		return max(min(total-s.defaults[pastRole], s.defaults[r]), 1)
+	case role == sequenceRole && hasTotal:
+		return max(min(total-s.defaults[pastRole], s.defaults[role]), 1)
 	}
-	return s.defaults[r]
+	return s.defaults[role]
 }
 
 // axesFor returns an input's axes. If the input declares no rank, the guess decides the rank.
-func (s *dimSolver) axesFor(r *inputState, g guess) []inputAxis {
-	t := tensorType(r.Type)
+func (s *dimSolver) axesFor(in *inputState, g guess) []inputAxis {
+	t := tensorType(in.Type)
 	if t.Ranked {
-		return s.axes[r]
+		return s.axes[in]
 	}
-	rank, isGuessed := g[choice{rankOf: r}]
+	rank, isGuessed := g[choice{rankOf: in}]
 	if !isGuessed {
 		rank = 1
 	}
-	if r.imageSizes != nil {
+	if in.imageSizes != nil {
 		rank = 4
 	}
 	t.Shape = make([]model.Dim, rank)
-	return axesOf(s.model, r.Name, t, nil)
+	return axesOf(s.model, in.Name, t, nil)
 }
 
 // shapes returns the shape of each input that has no value yet.
 func (s *dimSolver) shapes(ctx context.Context, inputs []*inputState, g guess) (map[*inputState]array.Shape, error) {
 	shapes, named := map[*inputState]array.Shape{}, map[string]int64{}
-	for _, r := range inputs {
-		for i, a := range s.axesFor(r, g) {
-			size := s.choose(a, r.imageSizes[i], g)
-			if shapes[r] = append(shapes[r], size); !a.isExpression {
+	for _, in := range inputs {
+		for i, a := range s.axesFor(in, g) {
+			size := s.choose(a, in.imageSizes[i], g)
+			if shapes[in] = append(shapes[in], size); !a.isExpression {
 				named[a.key] = int64(size)
 			}
 		}
@@ -224,14 +224,14 @@ func (s *dimSolver) shapes(ctx context.Context, inputs []*inputState, g guess) (
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range inputs {
-		v, _ := types.Model().Graph().Value(r.Name)
+	for _, in := range inputs {
+		v, _ := types.Model().Graph().Value(in.Name)
 		for i, d := range tensorType(types.Type(v)).Shape {
-			a := s.axes[r][i]
+			a := s.axes[in][i]
 			_, isGuessed := g[choice{key: a.key}]
 			if _, isResolved := s.knownSize(a); a.isExpression && a.role != totalRole && !isResolved && !isGuessed && !isDynamic(d) {
 				size, _ := d.Size()
-				shapes[r][i] = int(size)
+				shapes[in][i] = int(size)
 			}
 		}
 	}

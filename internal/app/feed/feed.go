@@ -24,7 +24,7 @@ type Options struct {
 	// Sources holds texts of the form NAME=SOURCE. They take precedence over From.
 	Sources []string
 
-	// Fallbacks holds fallback arrays for inputs that Sources and From do not give. An array that does not fit its input is ignored.
+	// Fallbacks holds arrays for inputs that Sources and From do not give. An array whose shape does not fit its input is ignored.
 	Fallbacks []Input
 
 	// Dims gives sizes to symbolic dimensions.
@@ -89,7 +89,7 @@ type inputState struct {
 	imageSizes map[int]int
 }
 
-func (r *inputState) isNeeded() bool { return !r.isWeight || r.source != "" }
+func (in *inputState) isNeeded() bool { return !in.isWeight || in.source != "" }
 
 // A builder gathers a [Set].
 type builder struct {
@@ -112,11 +112,11 @@ func (o Options) Build(ctx context.Context, m *model.Model) (Set, error) {
 		if !named || b.byName[port.Name] != nil {
 			continue
 		}
-		r := &inputState{Port: port, isWeight: v.IsWeight()}
-		if b.byName[r.Name] = r; r.isWeight {
-			weights = append(weights, r)
+		input := &inputState{Port: port, isWeight: v.IsWeight()}
+		if b.byName[input.Name] = input; input.isWeight {
+			weights = append(weights, input)
 		} else {
-			b.inputs = append(b.inputs, r)
+			b.inputs = append(b.inputs, input)
 		}
 	}
 	b.inputs = append(b.inputs, weights...)
@@ -124,7 +124,7 @@ func (o Options) Build(ctx context.Context, m *model.Model) (Set, error) {
 	if err := b.readAll(); err != nil {
 		return Set{}, err
 	}
-	b.inputs = slices.DeleteFunc(b.inputs, func(r *inputState) bool { return !r.isNeeded() })
+	b.inputs = slices.DeleteFunc(b.inputs, func(input *inputState) bool { return !input.isNeeded() })
 	inputs, err := b.generateMissing()
 	b.set.Inputs, b.set.Sizes = inputs, map[string]int64{}
 	for _, in := range inputs {
@@ -153,9 +153,9 @@ func (b *builder) checkMemory(what string, bytes int64) error {
 // unknownInputError reports a name that no input has, and lists the inputs.
 func (b *builder) unknownInputError(name string) error {
 	var names, quoted []string
-	for _, r := range b.inputs {
-		if names = append(names, r.Name); !r.isWeight {
-			quoted = append(quoted, strconv.Quote(r.Name))
+	for _, in := range b.inputs {
+		if names = append(names, in.Name); !in.isWeight {
+			quoted = append(quoted, strconv.Quote(in.Name))
 		}
 	}
 	if v, defined := b.model.Graph().Value(name); defined && v.IsWeight() {

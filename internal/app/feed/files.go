@@ -19,7 +19,7 @@ import (
 	"onnxtui/internal/base/valuepb"
 )
 
-// open rejects a pipe or a device, which might never end.
+// open opens a file and adds it to [Set.Files]. It rejects a pipe or a device, which might never end.
 func (b *builder) open(path string) (file *os.File, size int64, err error) {
 	info, err := os.Stat(path)
 	switch {
@@ -49,7 +49,7 @@ func (b *builder) readFile(path string) ([]byte, error) {
 	return content, err
 }
 
-func (b *builder) readNpy(r *inputState, path string) error {
+func (b *builder) readNpy(in *inputState, path string) error {
 	file, size, err := b.open(path)
 	if err != nil {
 		return err
@@ -59,26 +59,26 @@ func (b *builder) readNpy(r *inputState, path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return b.readArray(r, reader)
+	return b.readArray(in, reader)
 }
 
-func (b *builder) readArray(r *inputState, reader *npy.Reader) error {
-	if err := cmp.Or(checkShape(r, reader.Elem, reader.Shape), b.checkMemory(r.source, reader.Bytes())); err != nil {
+func (b *builder) readArray(in *inputState, reader *npy.Reader) error {
+	if err := cmp.Or(checkShape(in, reader.Elem, reader.Shape), b.checkMemory(in.source, reader.Bytes())); err != nil {
 		return err
 	}
 	a, err := reader.Read(b.ctx)
 	if err != nil {
-		return fmt.Errorf("%s: %w", r.source, err)
+		return fmt.Errorf("%s: %w", in.source, err)
 	}
-	return b.accept(r, a)
+	return b.accept(in, a)
 }
 
-func (b *builder) readProto(r *inputState, path string, file []byte) error {
-	_, v, err := valuepb.Unmarshal(b.ctx, file, r.Type)
+func (b *builder) readProto(in *inputState, path string, file []byte) error {
+	_, v, err := valuepb.Unmarshal(b.ctx, file, in.Type)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return b.accept(r, v)
+	return b.accept(in, v)
 }
 
 func (b *builder) readCollection() error {
@@ -100,25 +100,25 @@ func (b *builder) readCollection() error {
 
 func (b *builder) readArchive(members []npy.Member) error {
 	byKey, seen := map[string]*inputState{}, map[*inputState]bool{}
-	for _, r := range b.inputs {
-		byKey[npy.Key(r.Name)] = r
+	for _, in := range b.inputs {
+		byKey[npy.Key(in.Name)] = in
 	}
 	var unknown []string
 	for _, member := range members {
-		r := cmp.Or(b.byName[member.Key], byKey[member.Key])
+		in := cmp.Or(b.byName[member.Key], byKey[member.Key])
 		switch {
-		case r == nil:
+		case in == nil:
 			unknown = append(unknown, member.Key)
-		case seen[r]:
-			return fmt.Errorf("%s holds %q twice; keep one", b.From, r.Name)
-		case r.source == "":
-			r.source, seen[r] = b.From, true
+		case seen[in]:
+			return fmt.Errorf("%s holds %q twice; keep one", b.From, in.Name)
+		case in.source == "":
+			in.source, seen[in] = b.From, true
 			reader, err := member.Open()
 			if err != nil {
-				return fmt.Errorf("input %q: %s: %w", r.Name, b.From, err)
+				return fmt.Errorf("input %q: %s: %w", in.Name, b.From, err)
 			}
-			if err := b.readArray(r, reader); err != nil {
-				return fmt.Errorf("input %q: %w", r.Name, err)
+			if err := b.readArray(in, reader); err != nil {
+				return fmt.Errorf("input %q: %w", in.Name, err)
 			}
 		}
 	}
@@ -127,7 +127,7 @@ func (b *builder) readArchive(members []npy.Member) error {
 
 // checkUnknownKeys fails if an array matches no input while an input is still missing, since the key may be misspelled.
 func (b *builder) checkUnknownKeys(keys []string, total int) error {
-	isMissing := slices.ContainsFunc(b.inputs, func(r *inputState) bool { return !r.isWeight && r.source == "" })
+	isMissing := slices.ContainsFunc(b.inputs, func(in *inputState) bool { return !in.isWeight && in.source == "" })
 	switch {
 	case total == 0 && isMissing:
 		return fmt.Errorf("%s holds no arrays; write them with numpy.savez(path, **inputs)", b.From)
@@ -164,23 +164,23 @@ func (b *builder) readFolder(folder string) error {
 	taken := map[*inputState]string{}
 	for _, position := range slices.Sorted(maps.Keys(files)) {
 		f := files[position]
-		r := b.byName[f.name]
-		if r == nil || filesByName[f.name] > 1 {
+		in := b.byName[f.name]
+		if in == nil || filesByName[f.name] > 1 {
 			if position >= len(b.inputs) {
-				return fmt.Errorf("%s is one too many: the model has %s", f.path, display.Plural(len(b.model.Graph().Inputs()), "input"))
+				return fmt.Errorf("%s matches no input: the model has %s", f.path, display.Plural(len(b.model.Graph().Inputs()), "input"))
 			}
-			r = b.inputs[position]
+			in = b.inputs[position]
 		}
-		if other := taken[r]; other != "" {
+		if other := taken[in]; other != "" {
 			return fmt.Errorf("%s and %s are both for the input %q, one by its name and one by its number; rename one",
-				other, f.path, r.Name)
+				other, f.path, in.Name)
 		}
-		if taken[r] = f.path; r.source != "" {
+		if taken[in] = f.path; in.source != "" {
 			continue
 		}
-		r.source = f.path
-		if err := b.readProto(r, f.path, f.content); err != nil {
-			return fmt.Errorf("input %q: %w", r.Name, err)
+		in.source = f.path
+		if err := b.readProto(in, f.path, f.content); err != nil {
+			return fmt.Errorf("input %q: %w", in.Name, err)
 		}
 	}
 	return nil

@@ -74,33 +74,33 @@ func uniform(low, high float64) generator {
 var normal = generator{description: "random normal", at: func(_ int, r *rand.Rand) float64 { return r.NormFloat64() }}
 
 // generate fills an array. The input's name is part of the seed, so that its elements do not depend on the other inputs.
-func (d tensorSpec) generate(r generator) (*array.Array, string, error) {
-	if d.elem.SinceIR() == 0 {
-		return nil, "", fmt.Errorf("its element type, %s, is not an ONNX type", d.elem)
+func (spec tensorSpec) generate(gen generator) (*array.Array, string, error) {
+	if spec.elem.SinceIR() == 0 {
+		return nil, "", fmt.Errorf("its element type, %s, is not an ONNX type", spec.elem)
 	}
 	name := fnv.New64a()
-	_, _ = name.Write([]byte(d.name)) // a hash never fails
-	rng, a := rand.New(rand.NewPCG(d.seed, name.Sum64())), array.New(d.elem, d.shape...)
+	_, _ = name.Write([]byte(spec.name)) // a hash never fails
+	rng, a := rand.New(rand.NewPCG(spec.seed, name.Sum64())), array.New(spec.elem, spec.shape...)
 	const block = 1 << 16
 	buffer := make([]float64, min(block, a.Len()))
-	for start := 0; start < a.Len() && d.ctx.Err() == nil; start += block {
+	for start := 0; start < a.Len() && spec.ctx.Err() == nil; start += block {
 		part := a.Range(start, min(start+block, a.Len()))
 		numbers := buffer[:part.Len()]
 		for i := range numbers {
-			numbers[i] = r.at(start+i, rng)
+			numbers[i] = gen.at(start+i, rng)
 		}
-		store(part, numbers, r.texts)
+		store(part, numbers, gen.texts)
 	}
-	what := r.description
+	what := gen.description
 	switch {
 	case a.Len() == 0:
 		what = "empty"
-	case a.Len() == 1 && d.elem == model.Bool:
+	case a.Len() == 1 && spec.elem == model.Bool:
 		what = fmt.Sprint(array.Data[uint8](a)[0] == 1)
 	case a.Len() == 1 && (what == "zeros" || what == "ones"):
 		what = display.Float(buffer[0])
 	}
-	return a, what, d.ctx.Err()
+	return a, what, spec.ctx.Err()
 }
 
 func store(a *array.Array, numbers []float64, texts []string) {
@@ -123,9 +123,9 @@ func store(a *array.Array, numbers []float64, texts []string) {
 }
 
 // operandShape returns the shape of a node's input, or nil unless all dimensions are known.
-func (d tensorSpec) operandShape(n model.Node, slot int) []int64 {
+func (spec tensorSpec) operandShape(n model.Node, slot int) []int64 {
 	if v, given := n.Input(slot); given {
-		return fixedDims(d.types().Type(v))
+		return fixedDims(spec.types().Type(v))
 	}
 	return nil
 }
@@ -147,9 +147,9 @@ func knownSizes(t model.Type) (sizes []int64) {
 }
 
 // lastSize returns the size of the input's last dimension, and at least 1.
-func (d tensorSpec) lastSize() int {
-	if len(d.shape) == 0 {
+func (spec tensorSpec) lastSize() int {
+	if len(spec.shape) == 0 {
 		return 1
 	}
-	return max(d.shape[len(d.shape)-1], 1)
+	return max(spec.shape[len(spec.shape)-1], 1)
 }

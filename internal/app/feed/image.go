@@ -21,7 +21,7 @@ type imageLayout struct {
 	channel, height, width int // the channel is -1 if there is no such axis
 }
 
-// layoutOf finds the axis that has 1, 3 or 4 channels.
+// layoutOf finds an image's axes. The channel axis has 1, 3 or 4 channels, or is dynamic. Up to rank 3, there may be no channel axis.
 func layoutOf(shape []model.Dim) (imageLayout, bool) {
 	rank := len(shape)
 	if rank < 2 {
@@ -54,23 +54,23 @@ func layoutOf(shape []model.Dim) (imageLayout, bool) {
 	return last, isDynamic(shape[last.channel])
 }
 
-func (b *builder) readImage(r *inputState, path string) error {
-	declared := tensorType(r.Type)
+func (b *builder) readImage(in *inputState, path string) error {
+	declared := tensorType(in.Type)
 	if !declared.Ranked {
 		declared.Shape = make([]model.Dim, 4)
 	}
 	layout, isImage := layoutOf(declared.Shape)
 	if elem := declared.Elem; !isImage || !elem.IsFloat() && elem != model.Uint8 && elem != model.Int32 && elem != model.Int64 {
-		return fmt.Errorf("the model takes %s, which is not an image of 1, 3 or 4 channels; give a .npy file", r.Type)
+		return fmt.Errorf("the model takes %s, which is not an image of 1, 3 or 4 channels; give a .npy file", in.Type)
 	}
 	picture, err := b.decodeImage(path)
 	if err != nil {
 		return err
 	}
-	size, source := picture.Bounds().Size(), r.source
-	r.imageSizes = map[int]int{layout.height: size.Y, layout.width: size.X, layout.channel: 3}
-	r.fill = func(d tensorSpec) (*array.Array, string, error) {
-		a, how, err := layout.render(picture, d.elem, d.shape)
+	size, source := picture.Bounds().Size(), in.source
+	in.imageSizes = map[int]int{layout.height: size.Y, layout.width: size.X, layout.channel: 3}
+	in.fill = func(spec tensorSpec) (*array.Array, string, error) {
+		a, how, err := layout.render(picture, spec.elem, spec.shape)
 		return a, source + ", " + how, err
 	}
 	return nil

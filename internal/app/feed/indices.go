@@ -8,22 +8,22 @@ import (
 )
 
 // tableSize returns the number of rows in the smallest table that the input indexes. A table of unknown size counts as one row.
-func (d tensorSpec) tableSize() (rows int64, isIndex bool) {
+func (spec tensorSpec) tableSize() (rows int64, isIndex bool) {
 	rows = math.MaxInt64
-	for _, u := range d.uses {
-		if size, indexes := d.indexedSize(u); indexes {
+	for _, u := range spec.uses {
+		if size, indexes := spec.indexedSize(u); indexes {
 			rows, isIndex = min(rows, max(size-u.offset, 1)), true
 		}
 	}
 	return rows, isIndex
 }
 
-// An indexing names the operand and the axis that an operand of indices selects from.
+// An indexing says which input is the table that an operator's indices select from, and along which axis.
 type indexing struct{ table, axis int }
 
 const (
 	axisAttribute = -100 - iota // the node's attribute gives the axis
-	leadingAxes                 // each row of indices has one for each of the first axes
+	leadingAxes                 // each row of indices indexes the first axes, as in GatherND
 )
 
 type opInput struct {
@@ -41,7 +41,7 @@ var indexings = map[opInput]indexing{
 	{"ArrayFeatureExtractor", 1}: {0, -1}, {"RoiAlign", 2}: {0, 0}, {"MaxUnpool", 1}: {0, -1},
 }
 
-func (d tensorSpec) indexedSize(u use) (size int64, indexes bool) {
+func (spec tensorSpec) indexedSize(u use) (size int64, indexes bool) {
 	if u.OpType() == "OneHot" && u.slot == 0 {
 		depth, _ := largestConstant(u.Node, 1)
 		return depth, true
@@ -51,7 +51,7 @@ func (d tensorSpec) indexedSize(u use) (size int64, indexes bool) {
 	if !indexes || !given {
 		return 0, false
 	}
-	t, along := d.types().Type(table), int64(how.axis)
+	t, along := spec.types().Type(table), int64(how.axis)
 	switch how.axis {
 	case axisAttribute:
 		along = op.Of(u.Node).Int("axis")

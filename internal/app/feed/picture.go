@@ -10,8 +10,8 @@ import (
 	"onnxtui/model"
 )
 
-// Image returns the first image of a given (not generated) input that has the shape of a batch of images. Elements outside 0 to 1 are
-// rescaled to that range, which undoes most of a normalization.
+// Image returns the first image of a given (not generated) input that has the shape of a batch of images. If any element is outside 0 to 1,
+// all are rescaled to that range, which undoes most of a normalization.
 func (in Input) Image() (image.Image, bool) {
 	const minSide = 8
 	a, isArray := in.Value.(*array.Array)

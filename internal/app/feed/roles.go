@@ -121,7 +121,8 @@ var (
 	tokensName    = ignoreCase(`position|token|ids`)
 )
 
-// cacheAxis finds the axis along which a KV cache grows: a Concat extends it and the model returns the result, or its name says so.
+// cacheAxis finds the axis along which a KV cache grows. An input is a cache if a Concat extends it into a model output, or if its name or
+// a consumer's formal input name says so.
 func cacheAxis(v model.Value, t model.Type) (axis int, isCache bool) {
 	rank := len(t.Shape)
 	if rank < 3 || !t.Elem.IsFloat() {

@@ -11,13 +11,14 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A choice is one decision about the generated inputs. Exactly one field is set, or none for the dimensions without a role.
+// A choice is one decision about the generated inputs. Exactly one field is set, except in the zero choice, which is the size of the
+// dimensions with noRole.
 type choice struct {
 	role        dimRole     // the size of the dynamic dims that have this role
 	key         string      // the size of one dynamic dim
 	rankOf      *inputState // the rank of an input that declares none
 	generatorOf *inputState // the index of an input's generator
-	isStride    bool        // the number of which an image's sizes are a multiple
+	isStride    bool        // the stride: an image's height and width are rounded to multiples of it
 }
 
 var strideChoice = choice{isStride: true}
@@ -38,7 +39,7 @@ const searchWork = 10 * trialWork
 
 // generateMissing returns all inputs. If no guess makes the model run, it uses the guess with which the model runs furthest.
 func (b *builder) generateMissing() ([]Input, error) {
-	if !slices.ContainsFunc(b.inputs, func(r *inputState) bool { return r.given == nil }) {
+	if !slices.ContainsFunc(b.inputs, func(in *inputState) bool { return in.given == nil }) {
 		return b.makeInputs(nil)
 	}
 	s := &search{builder: b}
@@ -68,12 +69,12 @@ func (b *builder) generateMissing() ([]Input, error) {
 	return b.makeInputs(best)
 }
 
-// hasChoices is false if every size is fixed or given, and the elements do not matter. A large model then needs no shape inference.
+// hasChoices reports false if every size is fixed or given, and the elements do not matter. A large model then needs no shape inference.
 func (s *search) hasChoices(t *trial) bool {
-	return slices.ContainsFunc(s.inputs, func(r *inputState) bool {
+	return slices.ContainsFunc(s.inputs, func(in *inputState) bool {
 		isOpen := func(a inputAxis) bool { _, isResolved := s.solver.knownSize(a); return !isResolved }
-		return r.given == nil &&
-			(r.elementsMatter(t.shapes[r]) || !tensorType(r.Type).Ranked || slices.ContainsFunc(s.solver.axes[r], isOpen))
+		return in.given == nil &&
+			(in.elementsMatter(t.shapes[in]) || !tensorType(in.Type).Ranked || slices.ContainsFunc(s.solver.axes[in], isOpen))
 	})
 }
 
@@ -81,12 +82,12 @@ func (s *search) hasChoices(t *trial) bool {
 func (s *search) improve(t *trial) (best *trial, err error) {
 	const minTrials = 12 // however large the model is
 	furthest, trials := t.failure.progress, 0
-	for k, value := range s.changes(t) {
+	for decision, value := range s.changes(t) {
 		if trials++; s.work > searchWork && (best != nil || trials > minTrials || s.work > 4*searchWork) {
 			break
 		}
 		changed := maps.Clone(t.guess)
-		changed[k] = value
+		changed[decision] = value
 		next, err := s.try(changed)
 		switch {
 		case errors.Is(err, eval.ErrMemory):
@@ -109,20 +110,20 @@ func (s *search) changes(t *trial) iter.Seq2[choice, int] {
 	return func(yield func(choice, int) bool) {
 		upstream := s.upstreamInputs(t)
 		var others []change
-		for _, r := range upstream {
-			others = append(others, s.changesOf(r, t)...)
+		for _, in := range upstream {
+			others = append(others, s.changesOf(in, t)...)
 		}
 		dims := s.dimChoices(upstream, t)
 		sized := func(sizes []int) (changes []change) {
 			for _, size := range sizes {
-				for _, k := range dims {
-					changes = append(changes, change{k, size})
+				for _, decision := range dims {
+					changes = append(changes, change{decision, size})
 				}
 			}
 			return changes
 		}
 		all := slices.Concat(others, sized(s.suggestedSizes(t)), sized(commonSizes), []change{{choice{role: pastRole}, 0}})
-		if t.failure.progress[0] == 0 { // elements do not change what inference finds
+		if t.failure.progress[0] == 0 { // a shape mismatch does not depend on the elements
 			all = slices.DeleteFunc(all, func(c change) bool { return c.generatorOf != nil })
 		}
 		seen := map[change]bool{}
@@ -140,43 +141,44 @@ type change struct {
 	value int
 }
 
-func (s *search) changesOf(r *inputState, t *trial) (changes []change) {
+func (s *search) changesOf(in *inputState, t *trial) (changes []change) {
 	switch {
-	case r.imageSizes != nil:
+	case in.imageSizes != nil:
 		return []change{{strideChoice, 32}, {strideChoice, 64}, {strideChoice, 128}}
-	case !tensorType(r.Type).Ranked:
+	case !tensorType(in.Type).Ranked:
 		for _, rank := range []int{2, 3, 4, 0, 5} {
-			changes = append(changes, change{choice{rankOf: r}, rank})
+			changes = append(changes, change{choice{rankOf: in}, rank})
 		}
 	}
-	if r.elementsMatter(t.shapes[r]) {
-		for i := range s.specFor(r, t).generators() {
-			if i != t.guess[choice{generatorOf: r}] {
-				changes = append(changes, change{choice{generatorOf: r}, i})
+	if in.elementsMatter(t.shapes[in]) {
+		for i := range s.specFor(in, t).generators() {
+			if i != t.guess[choice{generatorOf: in}] {
+				changes = append(changes, change{choice{generatorOf: in}, i})
 			}
 		}
 	}
 	return changes
 }
 
-// dimChoices returns a choice for each role of the inputs' dynamic dimensions, and then one for each dimension that shares its role.
+// dimChoices returns the choices for the inputs' unresolved dimensions: one for each role of unknown size, and then one for each dimension
+// that shares its role or whose role has a known size.
 func (s *search) dimChoices(inputs []*inputState, t *trial) (choices []choice) {
 	keys := map[dimRole][]string{}
-	for _, r := range inputs {
-		for _, a := range s.solver.axesFor(r, t.guess) {
+	for _, in := range inputs {
+		for _, a := range s.solver.axesFor(in, t.guess) {
 			if _, isResolved := s.solver.knownSize(a); !isResolved && !slices.Contains(keys[a.role], a.key) {
 				keys[a.role] = append(keys[a.role], a.key)
 			}
 		}
 	}
 	var singles []choice
-	for _, r := range slices.Backward(slices.Sorted(maps.Keys(keys))) {
-		_, isKnown := s.solver.byRole[r]
+	for _, role := range slices.Backward(slices.Sorted(maps.Keys(keys))) {
+		_, isKnown := s.solver.byRole[role]
 		if !isKnown {
-			choices = append(choices, choice{role: r})
+			choices = append(choices, choice{role: role})
 		}
-		for _, key := range keys[r] {
-			if isKnown || len(keys[r]) > 1 {
+		for _, key := range keys[role] {
+			if isKnown || len(keys[role]) > 1 {
 				singles = append(singles, choice{key: key})
 			}
 		}
@@ -187,7 +189,7 @@ func (s *search) dimChoices(inputs []*inputState, t *trial) (choices []choice) {
 // upstreamInputs returns the inputs without a given value on which the failing node depends.
 func (s *search) upstreamInputs(t *trial) []*inputState {
 	reaches := dependsOnInput(t.failure.node)
-	return slices.DeleteFunc(slices.Clone(s.inputs), func(r *inputState) bool { return r.given != nil || !reaches(r.Name) })
+	return slices.DeleteFunc(slices.Clone(s.inputs), func(in *inputState) bool { return in.given != nil || !reaches(in.Name) })
 }
 
 // dependsOnInput returns a function that reports whether a node may depend on an input. A node in a function may depend on any input.
@@ -229,8 +231,8 @@ func (s *search) suggestedSizes(t *trial) (sizes []int) {
 		}
 		found = append(found, int64(len(a.Floats())))
 	}
-	for _, r := range s.inputs {
-		found = append(found, t.shapes[r].Dims()...)
+	for _, in := range s.inputs {
+		found = append(found, t.shapes[in].Dims()...)
 	}
 	const most, largest = 16, 1 << 20
 	for _, size := range found {

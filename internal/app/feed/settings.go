@@ -19,20 +19,20 @@ var defaultSettings = map[string]float64{
 	"sample_rate": 16000, "lower_edge_hertz": 0, "upper_edge_hertz": 4000, "nonpad_kv_seqlen": 1,
 }
 
-// settingGenerators returns the generators that the input's consumers need.
-func (d tensorSpec) settingGenerators() (found []generator) {
-	for _, u := range d.uses {
+// settingGenerators returns a generator for each value that may suit a consumer which reads the input as a setting.
+func (spec tensorSpec) settingGenerators() (found []generator) {
+	for _, u := range spec.uses {
 		formal := u.formalName()
 		switch defaultValue, hasDefault := defaultSettings[formal]; {
 		case strings.HasSuffix(formal, "zero_point"):
 			found = append(found, constant(0))
 		case strings.HasSuffix(formal, "_scale"), strings.HasSuffix(formal, "var"):
 			found = append(found, uniform(0.1, 1))
-		case !u.isWhole || d.shape.Len() == 0:
+		case !u.isWhole || spec.shape.Len() == 0:
 		case hasDefault && u.OpType() != "MatMulNBits":
 			found = append(found, constant(defaultValue))
-		case d.elem.IsInteger() || formal == "roi":
-			for _, values := range d.settingCandidates(u, formal) {
+		case spec.elem.IsInteger() || formal == "roi":
+			for _, values := range spec.settingCandidates(u, formal) {
 				if len(values) > 0 {
 					found = append(found, cycle(values))
 				}
@@ -43,9 +43,9 @@ func (d tensorSpec) settingGenerators() (found []generator) {
 }
 
 // settingCandidates returns candidate values for an operand that depends on the node's data. A candidate is empty if a size is unknown.
-func (d tensorSpec) settingCandidates(u use, formal string) [][]int64 {
+func (spec tensorSpec) settingCandidates(u use, formal string) [][]int64 {
 	const longest = 1 << 10
-	count, data, node := min(d.shape.Len(), longest), d.operandShape(u.Node, 0), op.Of(u.Node)
+	count, data, node := min(spec.shape.Len(), longest), spec.operandShape(u.Node, 0), op.Of(u.Node)
 	var declared []int64
 	if result, named := u.Output(0); named {
 		declared = fixedDims(result.Type())
@@ -77,16 +77,16 @@ func (d tensorSpec) settingCandidates(u use, formal string) [][]int64 {
 	case formal == "sequence_lens" && len(data) > 1:
 		return [][]int64{{data[0]}, {data[1]}}
 	case formal == "seqlens_k", formal == "total_sequence_length":
-		return d.attentionLength(u, formal)
+		return spec.attentionLength(u, formal)
 	}
 	return nil
 }
 
 // attentionLength returns a length for GroupQueryAttention, whose seqlens_k is one less than the number of tokens.
-func (d tensorSpec) attentionLength(u use, formal string) [][]int64 {
+func (spec tensorSpec) attentionLength(u use, formal string) [][]int64 {
 	const pastKeySlot = 3
-	query, past := d.operandShape(u.Node, 0), d.operandShape(u.Node, pastKeySlot)
-	total := int64(d.size(totalRole))
+	query, past := spec.operandShape(u.Node, 0), spec.operandShape(u.Node, pastKeySlot)
+	total := int64(spec.size(totalRole))
 	if len(query) == 3 && len(past) == 4 {
 		total = query[1] + past[2]
 	} else if _, hasPast := u.Input(pastKeySlot); len(query) == 3 && !hasPast {
@@ -109,7 +109,7 @@ func lastN(count int, sizes []int64) []int64 {
 	return ifLength(count, slices.Clone(sizes[max(len(sizes)-count, 0):]))
 }
 
-// axesFor returns the first axes, which for Squeeze must have the size 1.
+// axesFor returns the first count axes. For Squeeze, it skips the axes whose size is not 1.
 func axesFor(opType string, count int, data []int64) (axes []int64) {
 	for axis := 0; len(axes) < count; axis++ {
 		if opType != "Squeeze" || axis >= len(data) || data[axis] == 1 {

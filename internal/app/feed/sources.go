@@ -20,17 +20,17 @@ import (
 func (b *builder) readAll() error {
 	var lists []*inputState
 	for _, text := range b.Sources {
-		r, source, err := b.splitSource(text)
+		input, source, err := b.splitSource(text)
 		if err != nil {
 			return err
 		}
-		r.source = source
-		isRead, err := b.readSource(r)
+		input.source = source
+		isRead, err := b.readSource(input)
 		if err != nil {
-			return fmt.Errorf("input %q: %w", r.Name, err)
+			return fmt.Errorf("input %q: %w", input.Name, err)
 		}
 		if !isRead {
-			lists = append(lists, r)
+			lists = append(lists, input)
 		}
 	}
 	if b.From != "" {
@@ -40,16 +40,16 @@ func (b *builder) readAll() error {
 	}
 	for _, in := range b.Fallbacks {
 		a := in.Value.(*array.Array)
-		if r := b.byName[in.Name]; r != nil && r.source == "" && checkShape(r, a.Elem, a.Shape) == nil {
-			r.source = in.Source
-			if err := b.accept(r, a); err != nil {
-				return fmt.Errorf("input %q: %w", r.Name, err)
+		if input := b.byName[in.Name]; input != nil && input.source == "" && checkShape(input, a.Elem, a.Shape) == nil {
+			input.source = in.Source
+			if err := b.accept(input, a); err != nil {
+				return fmt.Errorf("input %q: %w", input.Name, err)
 			}
 		}
 	}
-	for _, r := range lists {
-		if err := b.readList(r); err != nil {
-			return fmt.Errorf("input %q: %w", r.Name, err)
+	for _, input := range lists {
+		if err := b.readList(input); err != nil {
+			return fmt.Errorf("input %q: %w", input.Name, err)
 		}
 	}
 	return nil
@@ -57,27 +57,27 @@ func (b *builder) readAll() error {
 
 // splitSource splits NAME=SOURCE at the longest input name, since names and paths may both contain "=". A model's only input needs no
 // name.
-func (b *builder) splitSource(text string) (r *inputState, source string, err error) {
-	for cut := strings.LastIndex(text, "="); cut >= 0 && r == nil; cut = strings.LastIndex(text[:cut], "=") {
-		r, source = b.byName[text[:cut]], text[cut+1:]
+func (b *builder) splitSource(text string) (in *inputState, source string, err error) {
+	for cut := strings.LastIndex(text, "="); cut >= 0 && in == nil; cut = strings.LastIndex(text[:cut], "=") {
+		in, source = b.byName[text[:cut]], text[cut+1:]
 	}
 	name, _, hasName := strings.Cut(text, "=")
 	switch {
-	case r != nil:
+	case in != nil:
 	case hasName:
 		return nil, "", b.unknownInputError(name)
 	case len(b.model.Graph().Inputs()) == 1 && len(b.inputs) > 0 && b.byName[text] == nil:
-		r, source = b.inputs[0], text
+		in, source = b.inputs[0], text
 	default:
 		return nil, "", fmt.Errorf("write %q as NAME=SOURCE, such as x=x.npy or x=zeros", text)
 	}
 	switch {
-	case r.source != "":
-		err = fmt.Errorf("input %q is given twice; keep one", r.Name)
+	case in.source != "":
+		err = fmt.Errorf("input %q is given twice; keep one", in.Name)
 	case source == "":
-		err = fmt.Errorf("input %q has nothing after its =; %s", r.Name, sourceKinds)
+		err = fmt.Errorf("input %q has nothing after its =; %s", in.Name, sourceKinds)
 	}
-	return r, source, err
+	return in, source, err
 }
 
 const sourceKinds = "give a .npy, .pb, .png or .jpg file, zeros, ones, random, or comma-separated values"
@@ -89,25 +89,25 @@ var fills = map[string]func(tensorSpec) generator{
 }
 
 // readSource reads any source except a list of values, for which it reports false.
-func (b *builder) readSource(r *inputState) (isRead bool, err error) {
-	if fill := fills[strings.ToLower(r.source)]; fill != nil {
-		r.fill = func(d tensorSpec) (*array.Array, string, error) { return d.generate(fill(d)) }
+func (b *builder) readSource(in *inputState) (isRead bool, err error) {
+	if fill := fills[strings.ToLower(in.source)]; fill != nil {
+		in.fill = func(spec tensorSpec) (*array.Array, string, error) { return spec.generate(fill(spec)) }
 		return true, nil
 	}
-	path := expandHome(r.source)
+	path := expandHome(in.source)
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".npy":
-		return true, b.readNpy(r, path)
+		return true, b.readNpy(in, path)
 	case ".pb":
 		file, err := b.readFile(path)
 		if err != nil {
 			return true, err
 		}
-		return true, b.readProto(r, path, file)
+		return true, b.readProto(in, path, file)
 	case ".png", ".jpg", ".jpeg":
-		return true, b.readImage(r, path)
+		return true, b.readImage(in, path)
 	case ".npz":
-		return true, fmt.Errorf("%s holds arrays by name; give it as --inputs %[1]s", r.source)
+		return true, fmt.Errorf("%s holds arrays by name; give it as --inputs %[1]s", in.source)
 	}
 	return false, nil
 }
@@ -125,17 +125,17 @@ func expandHome(path string) string {
 var nestedList = regexp.MustCompile(`[\])][\s,]*[\[(]`)
 
 // readList reads values that are typed out. One value fills the input.
-func (b *builder) readList(r *inputState) error {
-	declared := tensorType(r.Type)
-	values, err := parseList(cmp.Or(declared.Elem, model.Float32), r.source)
+func (b *builder) readList(in *inputState) error {
+	declared := tensorType(in.Type)
+	values, err := parseList(cmp.Or(declared.Elem, model.Float32), in.source)
 	if err != nil {
 		return err
 	}
 	if values.Len() == 1 {
-		source := r.source
-		r.fill = func(d tensorSpec) (*array.Array, string, error) {
-			a := array.New(values.Elem, d.shape...)
-			array.Copier(a, d.shape.Layout(), values, array.Shape{}.Layout().BroadcastTo(d.shape))(0, a.Len())
+		source := in.source
+		in.fill = func(spec tensorSpec) (*array.Array, string, error) {
+			a := array.New(values.Elem, spec.shape...)
+			array.Copier(a, spec.shape.Layout(), values, array.Shape{}.Layout().BroadcastTo(spec.shape))(0, a.Len())
 			if a.Len() == 1 {
 				return a, source, nil
 			}
@@ -143,12 +143,12 @@ func (b *builder) readList(r *inputState) error {
 		}
 		return nil
 	}
-	shape, fits := b.solver.shapeOfList(r, values.Len())
+	shape, fits := b.solver.shapeOfList(in, values.Len())
 	if !fits {
-		return fmt.Errorf("%s do not fit %s; give them all, or one to fill it with", display.Plural(values.Len(), "value"), r.Type)
+		return fmt.Errorf("%s do not fit %s; give them all, or one to fill it with", display.Plural(values.Len(), "value"), in.Type)
 	}
-	r.source = display.Truncate(r.source, 40)
-	return b.accept(r, values.Reshaped(shape...))
+	in.source = display.Truncate(in.source, 40)
+	return b.accept(in, values.Reshaped(shape...))
 }
 
 func parseList(elem model.Elem, text string) (*array.Array, error) {

@@ -19,8 +19,8 @@ import (
 type trial struct {
 	guess  guess
 	shapes map[*inputState]array.Shape
-	model  *model.Model // with those shapes
-	inputs []Input      // once they are made
+	model  *model.Model // with those input shapes
+	inputs []Input      // set if the dry run needed them
 
 	// types infers the model's types when they are first needed.
 	types func() *infer.Result
@@ -59,8 +59,8 @@ func (b *builder) newTrial(g guess) (*trial, error) {
 }
 
 // elementsMatter reports whether other elements in an input could make the model run further.
-func (r *inputState) elementsMatter(shape array.Shape) bool {
-	return r.given == nil && r.fill == nil && (!cmp.Or(tensorType(r.Type).Elem, model.Float32).IsFloat() || len(shape) < 2)
+func (in *inputState) elementsMatter(shape array.Shape) bool {
+	return in.given == nil && in.fill == nil && (!cmp.Or(tensorType(in.Type).Elem, model.Float32).IsFloat() || len(shape) < 2)
 }
 
 // inferenceSuffices reports whether a guess needs no dry run: shape inference finds every size, and the elements do not matter.
@@ -76,10 +76,10 @@ func (s *search) inferenceSuffices(t *trial) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(s.inputs, func(r *inputState) bool { return r.elementsMatter(t.shapes[r]) })
+	return !slices.ContainsFunc(s.inputs, func(in *inputState) bool { return in.elementsMatter(t.shapes[in]) })
 }
 
-// try infers the shapes for a guess. If they fit but prove too little, try also runs the start of the model.
+// try infers the shapes for a guess. If inference finds no mismatch but is not conclusive, try also does a dry run.
 func (s *search) try(g guess) (*trial, error) {
 	t, err := s.newTrial(g)
 	if err != nil || len(g) == 0 && !s.hasChoices(t) {
@@ -119,13 +119,13 @@ func (b *builder) withShapes(shapes map[*inputState]array.Shape) *model.Model {
 	g := raw.Shallow(raw.Of(b.model.Graph()))
 	g.Input = slices.Clone(g.Input)
 	for i, info := range g.Input {
-		r := b.byName[info.GetName()]
-		if r == nil || !r.isNeeded() || r.Type.Inner != nil {
+		in := b.byName[info.GetName()]
+		if in == nil || !in.isNeeded() || in.Type.Inner != nil {
 			continue
 		}
-		t := model.TensorOf(cmp.Or(r.Type.Elem, model.Float32), model.Dims(shapes[r].Dims()...)...)
-		if r.given != nil {
-			t = r.given.Type()
+		t := model.TensorOf(cmp.Or(in.Type.Elem, model.Float32), model.Dims(shapes[in].Dims()...)...)
+		if in.given != nil {
+			t = in.given.Type()
 		}
 		g.Input[i] = raw.Shallow(info)
 		g.Input[i].Type = t.Proto()
@@ -180,41 +180,41 @@ func (s *search) dryRun(t *trial) *trialFailure {
 
 func (b *builder) makeInputs(t *trial) (inputs []Input, err error) {
 	var bytes int64
-	for _, r := range b.inputs {
-		in := Input{Name: r.Name, Value: r.given, Source: r.source}
-		if r.given == nil {
-			d := b.specFor(r, t)
-			bytes += min(array.BytesFor(d.elem, d.shape), b.Memory+1<<50)
-			if err = b.checkMemory(d.elem.String()+d.shape.String(), bytes); err == nil {
-				in, err = makeInput(r, d, t.guess)
+	for _, input := range b.inputs {
+		in := Input{Name: input.Name, Value: input.given, Source: input.source}
+		if input.given == nil {
+			spec := b.specFor(input, t)
+			bytes += min(array.BytesFor(spec.elem, spec.shape), b.Memory+1<<50)
+			if err = b.checkMemory(spec.elem.String()+spec.shape.String(), bytes); err == nil {
+				in, err = makeInput(input, spec, t.guess)
 			}
 		}
 		if err != nil {
-			return nil, fmt.Errorf("input %q: %w", r.Name, err)
+			return nil, fmt.Errorf("input %q: %w", input.Name, err)
 		}
 		inputs = append(inputs, in)
 	}
 	return inputs, nil
 }
 
-func (b *builder) specFor(r *inputState, t *trial) tensorSpec {
-	v, _ := t.model.Graph().Value(r.Name)
-	d := tensorSpec{
-		ctx: b.ctx, name: r.Name, elem: cmp.Or(tensorType(r.Type).Elem, model.Float32), shape: t.shapes[r],
+func (b *builder) specFor(in *inputState, t *trial) tensorSpec {
+	v, _ := t.model.Graph().Value(in.Name)
+	spec := tensorSpec{
+		ctx: b.ctx, name: in.Name, elem: cmp.Or(tensorType(in.Type).Elem, model.Float32), shape: t.shapes[in],
 		uses: usesOf(v), types: t.types, seed: b.Seed,
 		size: func(wanted dimRole) int { return b.sizeOfRole(wanted, t) },
 	}
-	for _, a := range b.solver.axesFor(r, t.guess) {
-		d.roles = append(d.roles, a.role)
+	for _, a := range b.solver.axesFor(in, t.guess) {
+		spec.roles = append(spec.roles, a.role)
 	}
-	return d
+	return spec
 }
 
 // sizeOfRole returns the size of the first dimension with a role. Without an audio input, a number of samples is the sequence length.
 func (b *builder) sizeOfRole(wanted dimRole, t *trial) int {
-	for _, r := range b.inputs {
-		if i := slices.IndexFunc(b.solver.axesFor(r, t.guess), func(a inputAxis) bool { return a.role == wanted }); i >= 0 {
-			return t.shapes[r][i]
+	for _, in := range b.inputs {
+		if i := slices.IndexFunc(b.solver.axesFor(in, t.guess), func(a inputAxis) bool { return a.role == wanted }); i >= 0 {
+			return t.shapes[in][i]
 		}
 	}
 	switch wanted {

@@ -110,7 +110,7 @@ func smallConstant(n model.Node, slot int) []int64 {
 	const longest = 256
 	if v, given := n.Input(slot); given {
 		if t, isStored := edit.Stored(v); isStored && t.Len() <= longest {
-			values, _ := t.Ints(longest) // floats are of no use here
+			values, _ := t.Ints(longest) // a tensor of floats gives none
 			return values
 		}
 	}

@@ -35,7 +35,7 @@ func newModelCopy(ctx context.Context, m *model.Model, folder, dataFolder string
 	c = &modelCopy{original: m, tree: raw.Of(m).WithRoot(root), order: slices.Collect(m.Graph().Ordered())}
 	copies := slices.Collect(model.Index(c.tree, nil).Graphs())
 	for i, g := range slices.Collect(m.Graphs()) {
-		tags := map[string]*string{} // nodes that share a name go on sharing one, which onnxruntime refuses
+		tags := map[string]*string{} // nodes that share a name share a tag, so that onnxruntime still refuses them
 		for n := range g.Nodes() {
 			if tags[n.Name()] == nil || n.Name() == "" {
 				tags[n.Name()], c.tagged = new(fmt.Sprintf("onnxtui%dnode", len(c.tagged))), append(c.tagged, n)
@@ -74,7 +74,7 @@ func (c *modelCopy) specialize(n model.Node, call *onnxpb.NodeProto, tag string,
 	call.OpType = names[f]
 }
 
-// nodeOf returns the node of a match of tagPattern.
+// nodeOf returns the node that has a tag. The tag must match tagPattern.
 func (c *modelCopy) nodeOf(tag string) (model.Node, bool) {
 	i, err := strconv.Atoi(tagPattern.FindStringSubmatch(tag)[1])
 	if err != nil || i >= len(c.tagged) {
@@ -95,7 +95,8 @@ func (c *modelCopy) nodesIn(text string) (nodes []model.Node) {
 
 // A variant is one form in which a model is loaded.
 type variant struct {
-	// length is the number of leading nodes of the order. A length of one more than all nodes also keeps the undefined outputs.
+	// length is how many nodes of modelCopy.order are kept. Only at fullLength, which is one more than all nodes, does the variant also
+	// keep the outputs that no node computes.
 	length int
 
 	// outputsAll makes every node's results graph outputs.

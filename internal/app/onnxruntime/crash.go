@@ -22,7 +22,7 @@ func (p *process) crashError(ctx context.Context) error {
 
 // waitForExit waits a few seconds for the process to end, and describes how it ended.
 func (p *process) waitForExit(ctx context.Context) string {
-	const timeout = 5 * time.Second // for a large process to be taken down
+	const timeout = 5 * time.Second // a large process takes time to exit
 	select {
 	case <-p.exited:
 		return fmt.Sprintf("ended with %q", p.cmd.ProcessState)

@@ -59,7 +59,7 @@ func (r *run) runLongestPrefix(length int) (got runResult, stop *runtimeError, e
 	}
 }
 
-// bisect returns a length that runs while one more node fails, or -1 if the model fails even without nodes.
+// bisect returns the length of a prefix that runs, but fails with one more node. It returns -1 if even the empty prefix fails.
 func (r *run) bisect(bad int, runErr *runtimeError) (good int, first *runtimeError, err error) {
 	for good, next := -1, 0; ; next = (good + bad) / 2 {
 		if good+1 == bad {
@@ -76,7 +76,7 @@ func (r *run) bisect(bad int, runErr *runtimeError) (good int, first *runtimeErr
 	}
 }
 
-// position returns the index in the order of the node that a message names, or of its enclosing node, or -1.
+// position returns the index in modelCopy.order of the node that a message names, or of its enclosing node, or -1.
 func (r *run) position(e *runtimeError) int {
 	for _, n := range r.copy.nodesIn(e.message) {
 		if outer, isInMain := n.Within(r.model.Graph()); isInMain {
@@ -123,7 +123,7 @@ func (r *run) failure(e *runtimeError) *eval.Failure {
 	})
 	switch match := memoryMessage.FindStringSubmatch(message); {
 	case match != nil:
-		size, _ := strconv.ParseInt(match[1], 10, 64) // a larger number becomes the largest
+		size, _ := strconv.ParseInt(match[1], 10, 64) // on overflow, ParseInt returns the largest int64
 		f.Cause = fmt.Errorf("onnxruntime needs %s more, which %w of %s",
 			display.Bytes(size), eval.ErrMemory, display.Bytes(r.settings.Memory))
 	case e.atLoad:

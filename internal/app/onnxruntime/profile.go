@@ -13,7 +13,7 @@ import (
 	"onnxtui/model"
 )
 
-// profile loads a variant, and times its kernels over a few runs. Later runs are not slowed.
+// profile loads a variant, and records its kernels' times and providers. Profiling then ends, so later runs are not slowed.
 func (r *run) profile(v variant) error {
 	load, timed := request{Profile: true}, request{Do: "profile"}
 	if r.options.Progress != nil {

@@ -22,7 +22,7 @@ type run struct {
 	inputs  map[string]eval.Value
 	options eval.Options
 
-	// durations holds the profile.
+	// durations holds each node's time, if the run is profiled.
 	durations map[model.Node]time.Duration
 }
 
@@ -44,8 +44,8 @@ func (r *run) prepare() (err error) {
 	return err
 }
 
-// runCancelable returns as soon as the context is canceled, and lets the work finish in the background. Copying a large graph cannot be
-// interrupted.
+// runCancelable returns as soon as the context is canceled, and lets the work finish in the background. Unlike interrupt.Run, it turns a
+// panic into an error.
 func runCancelable[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var value, none T
 	done := make(chan error, 1)
@@ -99,7 +99,7 @@ func (r *run) runOptimized() (runResult, error) {
 	case r.options.Progress != nil || r.provider != cpuProvider && !r.isProviderChecked:
 		err = r.profile(v)
 	case r.loaded == nil || *r.loaded != v:
-		// A cache means that the run must be warm, and an observer's run has replaced this variant in the process.
+		// A run with a cache is a timed repeat. If an observer's run has unloaded this variant, warm it up again.
 		isRepeat := r.options.Cache != nil && r.loaded != nil
 		if err = r.load(v, request{}); err == nil && isRepeat {
 			_, err = r.execute(nil)
@@ -111,17 +111,17 @@ func (r *run) runOptimized() (runResult, error) {
 	return r.execute(nil)
 }
 
-// load loads a variant, with the Profile and SaveAs of q. The error is a [*runtimeError] if the model is at fault.
-func (r *run) load(v variant, q request) error {
+// load loads a variant, with the Profile and SaveAs of req. The error is a [*runtimeError] if the model is at fault.
+func (r *run) load(v variant, req request) error {
 	source := r.copy
 	file, err := runCancelable(r.ctx, func() (modelFile, error) { return source.marshal(v) })
 	if err != nil {
 		return err
 	}
-	q.Do, q.processSettings, q.Provider, q.DataFolder, q.Optimize = "load", *r.settings, r.provider, r.dataFolder, v.optimized
-	q.Memory += r.copy.weightBytes // the limit is for values, and onnxruntime counts its weights too
+	req.Do, req.processSettings, req.Provider, req.DataFolder, req.Optimize = "load", *r.settings, r.provider, r.dataFolder, v.optimized
+	req.Memory += r.copy.weightBytes // the limit is for values, and onnxruntime counts its weights too
 	r.loaded = nil
-	switch answer, err := r.process.call(r.ctx, q, file.encoded); {
+	switch answer, err := r.process.call(r.ctx, req, file.encoded); {
 	case err != nil:
 		return err
 	case answer.Error != "":
@@ -135,19 +135,19 @@ func (r *run) load(v variant, q request) error {
 }
 
 // send gives the inputs to the loaded variant, with a request to run or to profile.
-func (r *run) send(q request) (reply, error) {
+func (r *run) send(req request) (reply, error) {
 	var body [][]byte
-	q.Inputs, q.Outputs = []valueHeader{}, [][]byte{}
+	req.Inputs, req.Outputs = []valueHeader{}, [][]byte{}
 	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
 		if h := encodeValue(raw.Of(r.inputs[name]), &body); h.Kind != "none" {
 			h.Name = []byte(name)
-			q.Inputs = append(q.Inputs, h)
+			req.Inputs = append(req.Inputs, h)
 		}
 	}
 	for _, name := range r.outputNames {
-		q.Outputs = append(q.Outputs, []byte(name))
+		req.Outputs = append(req.Outputs, []byte(name))
 	}
-	answer, err := r.process.call(r.ctx, q, body...)
+	answer, err := r.process.call(r.ctx, req, body...)
 	if err == nil && answer.Error != "" {
 		err = &runtimeError{message: answer.Error}
 	}

@@ -68,7 +68,7 @@ func (s *session) Run(ctx context.Context, inputs map[string]eval.Value, o eval.
 	return result.outputs, result.duration, err
 }
 
-// checkInputs keeps an invalid input from being reported as the failure of a node.
+// checkInputs rejects missing and invalid inputs, which onnxruntime's errors would make look like a failure of the model.
 func checkInputs(g *model.Graph, inputs map[string]eval.Value) error {
 	for _, port := range g.Inputs() {
 		if inputs[port.Name].IsZero() {

@@ -124,7 +124,7 @@ func (s *outputStream) stepOf(n model.Node) (step eval.Step, err error) {
 	return step, s.ctx.Err()
 }
 
-// operand reads a weight on its first use.
+// operand returns the data of a node's input. It reads a weight on its first use.
 func (s *outputStream) operand(v model.Value) (eval.Value, error) {
 	if given := s.inputs[v.Name()]; !given.IsZero() {
 		return given, nil

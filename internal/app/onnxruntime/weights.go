@@ -25,8 +25,8 @@ const (
 	alignment = 64
 )
 
-// dataFolderFor returns the root of the file system, since onnxruntime rejects a location outside the data folder. Versions before 1.21
-// allow such a location, and always use the model's folder.
+// dataFolderFor returns the folder to which the locations of external data are relative. Since 1.21 that is the root of the file system,
+// because onnxruntime rejects a location outside the folder. Older versions allow such a location, and always use the model's folder.
 func dataFolderFor(version, modelFolder string) string {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && major == 1 && minor < 21 {
@@ -46,16 +46,17 @@ type weightLinker struct {
 	size       int64
 }
 
-// linkWeights replaces the stub of every tensor with inline or external data. The tree must share no messages. Every external tensor gets
-// a new location, since a location that the model chose could name any file under dataFolder.
+// linkWeights gives every tensor inline or external data, instead of the stub that stands for its unread data. It changes the tree's
+// messages, so the tree must be a deep copy. Every external tensor gets a new location, since a location that the model chose could name
+// any file under dataFolder.
 func linkWeights(ctx context.Context, tree *raw.Tree, folder, dataFolder string) (bytes int64, err error) {
-	p := &weightLinker{dataFolder: dataFolder, ctx: ctx, tree: tree, paths: map[string]string{}}
+	l := &weightLinker{dataFolder: dataFolder, ctx: ctx, tree: tree, paths: map[string]string{}}
 	all := &onnxpb.GraphProto{}
 	raw.EachTensor(tree.Root, func(t *onnxpb.TensorProto) { all.Initializer = append(all.Initializer, t) })
 	tensors := model.Index(tree.WithRoot(&onnxpb.ModelProto{Graph: all}), nil).Graph().Initializers()
 	var inline int64
 	for _, t := range tensors {
-		size, _ := t.StoredSize() // a damaged tensor counts for nothing
+		size, _ := t.StoredSize() // a damaged tensor counts as 0 bytes
 		if bytes += size; !tree.IsExternal(raw.Of(t)) {
 			inline += size
 		}
@@ -64,32 +65,32 @@ func linkWeights(ctx context.Context, tree *raw.Tree, folder, dataFolder string)
 	for _, t := range tree.Root.GetGraph().GetInitializer() {
 		isInitializer[t] = true
 	}
-	if p.tempFile, err = os.Create(filepath.Join(folder, "weights.data")); err != nil {
+	if l.tempFile, err = os.Create(filepath.Join(folder, "weights.data")); err != nil {
 		return 0, err
 	}
-	defer p.tempFile.Close()
+	defer l.tempFile.Close()
 	for _, t := range tensors {
 		isLarge := inline > maxInlineBytes && isInitializer[raw.Of(t)] && t.Size() >= largeWeight && t.Elem() != model.String
-		move := p.inline
+		move := l.inline
 		if tree.IsExternal(raw.Of(t)) || isLarge && t.CheckData() == nil {
-			move = p.link
+			move = l.link
 		}
 		if err := cmp.Or(move(t), ctx.Err()); err != nil {
 			return 0, fmt.Errorf("the weight %q cannot be given to onnxruntime: %w", t.Name(), err)
 		}
 	}
-	return bytes, p.tempFile.Close()
+	return bytes, l.tempFile.Close()
 }
 
 // inline reads the data of a tensor into its message.
-func (p *weightLinker) inline(t model.Tensor) (err error) {
+func (l *weightLinker) inline(t model.Tensor) (err error) {
 	message := raw.Of(t)
-	payload := p.tree.Payload(message)
+	payload := l.tree.Payload(message)
 	if payload == nil {
 		return nil
 	}
 	fields, _ := raw.CutStub(message.ProtoReflect().GetUnknown())
-	records, err := io.ReadAll(p.tree.Read(payload.Records...))
+	records, err := io.ReadAll(l.tree.Read(payload.Records...))
 	if payload.Compute != nil {
 		var data io.Reader
 		if data, err = payload.Compute(); err == nil {
@@ -101,19 +102,19 @@ func (p *weightLinker) inline(t model.Tensor) (err error) {
 	return err
 }
 
-func (p *weightLinker) link(t model.Tensor) error {
+func (l *weightLinker) link(t model.Tensor) error {
 	data, err := t.Reader()
 	if err != nil {
 		return err
 	}
-	path, span := p.locate(t, data)
+	path, span := l.locate(t, data)
 	if path == "" {
-		if span, err = p.write(data); err != nil {
+		if span, err = l.write(data); err != nil {
 			return err
 		}
-		path = p.tempFile.Name()
+		path = l.tempFile.Name()
 	}
-	location, err := filepath.Rel(p.dataFolder, path)
+	location, err := filepath.Rel(l.dataFolder, path)
 	entries := []model.Entry{
 		{Key: "location", Value: location},
 		{Key: "offset", Value: strconv.FormatInt(span.Offset, 10)},
@@ -134,38 +135,38 @@ func (p *weightLinker) link(t model.Tensor) error {
 }
 
 // locate returns the file in which another process can read a tensor's data, or "". data is from [model.Tensor.Reader].
-func (p *weightLinker) locate(t model.Tensor, data io.Reader) (path string, span raw.Span) {
+func (l *weightLinker) locate(t model.Tensor, data io.Reader) (path string, span raw.Span) {
 	section, isStored := data.(*io.SectionReader)
-	if payload := p.tree.Payload(raw.Of(t)); !isStored || payload != nil && payload.Compute != nil {
+	if payload := l.tree.Payload(raw.Of(t)); !isStored || payload != nil && payload.Compute != nil {
 		return "", span
 	}
 	var location string
 	if t.Storage() == model.ExternalStorage {
-		reference, _ := t.External() // it has been read
+		reference, _ := t.External() // Reader has parsed it without an error
 		location = reference.Location
 	}
-	path, isKnown := p.paths[location]
+	path, isKnown := l.paths[location]
 	if !isKnown {
-		if path = p.tree.Source.Path(location); filepath.VolumeName(path) != filepath.VolumeName(p.dataFolder) {
+		if path = l.tree.Source.Path(location); filepath.VolumeName(path) != filepath.VolumeName(l.dataFolder) {
 			path = ""
 		}
-		p.paths[location] = path
+		l.paths[location] = path
 	}
 	_, span.Offset, span.Size = section.Outer()
 	return path, span
 }
 
-func (p *weightLinker) write(data io.Reader) (span raw.Span, err error) {
+func (l *weightLinker) write(data io.Reader) (span raw.Span, err error) {
 	const step = 8 << 20
-	span.Offset = p.size + -p.size&(alignment-1)
-	for to := io.NewOffsetWriter(p.tempFile, span.Offset); err == nil; {
+	span.Offset = l.size + -l.size&(alignment-1)
+	for to := io.NewOffsetWriter(l.tempFile, span.Offset); err == nil; {
 		var written int64
 		if written, err = io.CopyN(to, data, step); err == nil {
-			err = p.ctx.Err()
+			err = l.ctx.Err()
 		}
 		span.Size += written
 	}
-	if p.size = span.End(); errors.Is(err, io.EOF) {
+	if l.size = span.End(); errors.Is(err, io.EOF) {
 		return span, nil
 	}
 	return span, err

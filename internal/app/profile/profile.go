@@ -23,7 +23,7 @@ type Cost struct {
 	// MACs of a function's body count at the node that calls it.
 	MACs float64
 
-	// Weights is the bytes of the initializers and constants that are read.
+	// Weights is the size in bytes of the initializers and constants that the nodes read.
 	Weights int64
 
 	// Live is the bytes of the values in memory while the node runs, as in [Peak]. In an inner graph, only that graph's values count.
@@ -40,7 +40,7 @@ type Profile struct {
 	Total Cost
 	Peak  Peak
 
-	// Runs counts the timed runs of which each Duration is the median. It is 0 if the times are from a recording, which slows a run.
+	// Runs is the number of timed runs, and each Duration is their median. It is 0 without a run, and for the slower times of a recording.
 	Runs int
 
 	costs map[model.Node]*Cost
@@ -86,7 +86,7 @@ func Measured(ctx context.Context, r *recording.Recording) (*Profile, error) {
 		if recorded := r.Value(v); recorded != nil {
 			return float64(recorded.Bytes), true
 		}
-		return 0, r.Failure == nil // then it is in a branch that was not taken
+		return 0, r.Failure == nil // after a full run, an unrecorded value is in a branch that was not taken
 	}
 	p.Peak = newLiveness(size, func(n model.Node, live float64) {
 		if cost := p.costs[n]; cost != nil {
@@ -97,8 +97,8 @@ func Measured(ctx context.Context, r *recording.Recording) (*Profile, error) {
 	return p, nil
 }
 
-// Retimed returns the profile with the median times of a few runs without an observer. It returns p itself if the model is too slow to
-// repeat.
+// Retimed returns the profile with the median times of a few runs without an observer. It returns p itself if the recorded run failed, or
+// is too slow to repeat.
 func (p *Profile) Retimed(ctx context.Context, r *recording.Recording, progress recording.Progress) (*Profile, error) {
 	const timeBudget, minRuns, maxRuns = 6 * time.Second, 3, 9
 	runs := int(min(timeBudget/max(r.Duration, 1), maxRuns))
@@ -130,7 +130,7 @@ func (p *Profile) add(n model.Node, cost Cost) {
 	p.Nodes, p.costs[n] = append(p.Nodes, n), &cost
 }
 
-// Sum returns the cost of a group of the profile's nodes. A weight that several read counts once, and Live is the largest.
+// Sum returns the cost of a group of the profile's nodes. A weight that several nodes read counts once, and Live is the largest.
 func (p *Profile) Sum(nodes []model.Node) (sum Cost) {
 	counted := map[model.Value]bool{}
 	for _, n := range nodes {

@@ -23,21 +23,21 @@ type analysis struct {
 	stats   map[model.Value]*tensorStats
 }
 
-func (s *analysis) progress(stage string, done, total int) {
-	if s.Progress != nil {
-		s.Progress(stage, int64(done), int64(total))
+func (a *analysis) progress(stage string, done, total int) {
+	if a.Progress != nil {
+		a.Progress(stage, int64(done), int64(total))
 	}
 }
 
-func (s *analysis) observeRun(inputs map[string]eval.Value) error {
-	session, err := cmp.Or[runner.Engine](s.Engine, runner.Builtin{}).Load(s.ctx, s.model)
+func (a *analysis) observeRun(inputs map[string]eval.Value) error {
+	session, err := cmp.Or[runner.Engine](a.Engine, runner.Builtin{}).Load(a.ctx, a.model)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	g, done := s.model.Graph(), 0
-	countInput := func(v model.Value, data array.Value) { s.count(v, data, nil) }
-	for _, visit := range []func(model.Value, array.Value){s.decoder.Record, countInput} {
+	g, done := a.model.Graph(), 0
+	countInput := func(v model.Value, data array.Value) { a.count(v, data, nil) }
+	for _, visit := range []func(model.Value, array.Value){a.decoder.Record, countInput} {
 		for name, given := range inputs {
 			if v, defined := g.Value(name); defined {
 				visit(v, raw.Of(given))
@@ -45,20 +45,20 @@ func (s *analysis) observeRun(inputs map[string]eval.Value) error {
 		}
 	}
 	observe := func(step eval.Step) error {
-		if s.observe(step); len(step.Within) == 0 {
+		if a.observe(step); len(step.Within) == 0 {
 			done++
-			s.progress("Counting levels", done, g.NumNodes())
+			a.progress("Counting levels", done, g.NumNodes())
 		}
 		return nil
 	}
-	options := eval.Options{Memory: s.Memory, Threads: s.Threads, Seed: s.Seed, Transient: true, Observer: observe}
-	_, _, err = session.Run(s.ctx, inputs, options)
+	options := eval.Options{Memory: a.Memory, Threads: a.Threads, Seed: a.Seed, Transient: true, Observer: observe}
+	_, _, err = session.Run(a.ctx, inputs, options)
 	return err
 }
 
-func (s *analysis) observe(step eval.Step) {
+func (a *analysis) observe(step eval.Step) {
 	for slot, data := range step.Outputs {
-		s.decoder.Record(quant.Output(step.Node, slot), raw.Of(data))
+		a.decoder.Record(quant.Output(step.Node, slot), raw.Of(data))
 	}
 	if step.Node.IsConstant() || quant.IsDataMovement(step.Node) { // a moved value shares the statistics of its source
 		return
@@ -68,54 +68,54 @@ func (s *analysis) observe(step eval.Step) {
 		floats, _ = raw.Of(step.Inputs[0]).(*array.Array)
 	}
 	for slot, data := range step.Outputs {
-		s.count(quant.Output(step.Node, slot), raw.Of(data), floats)
+		a.count(quant.Output(step.Node, slot), raw.Of(data), floats)
 	}
 }
 
 // collect reads the weights, and returns all tensors in topological order.
-func (s *analysis) collect() (allStats []*tensorStats) {
+func (a *analysis) collect() (allStats []*tensorStats) {
 	var weights *compare.Weights
-	if s.Float != nil {
-		weights = compare.NewWeights(s.Float)
+	if a.Float != nil {
+		weights = compare.NewWeights(a.Float)
 	}
 	listed := map[model.Value]bool{}
-	eachNode(s.model.Graph(), func(n model.Node) {
+	eachNode(a.model.Graph(), func(n model.Node) {
 		for _, v := range inputsAndOutputs(n) {
-			if _, isQuantized := s.decoder.Encodings[v]; !isQuantized || listed[v] || s.ctx.Err() != nil {
+			if _, isQuantized := a.decoder.Encodings[v]; !isQuantized || listed[v] || a.ctx.Err() != nil {
 				continue
 			}
 			listed[v] = true
-			s.readWeight(v, weights)
-			s.progress("Reading the weights", len(listed), len(s.decoder.Encodings))
-			if r := s.stats[v]; r != nil {
-				allStats = append(allStats, r)
+			a.readWeight(v, weights)
+			a.progress("Reading the weights", len(listed), len(a.decoder.Encodings))
+			if t := a.stats[v]; t != nil {
+				allStats = append(allStats, t)
 			}
 		}
 	})
-	if s.Comparison != nil {
-		for _, p := range s.Comparison.Values {
-			if r := s.stats[p.B]; r != nil {
-				r.SNR, r.added = p.SNR, p.Added
+	if a.Comparison != nil {
+		for _, p := range a.Comparison.Values {
+			if t := a.stats[p.B]; t != nil {
+				t.SNR, t.added = p.SNR, p.Added
 			}
 		}
 	}
 	return allStats
 }
 
-func (s *analysis) readWeight(v model.Value, weights *compare.Weights) {
-	stored := quant.Constant(s.ctx, v)
-	if stored == nil || s.stats[v] != nil {
+func (a *analysis) readWeight(v model.Value, weights *compare.Weights) {
+	stored := quant.Constant(a.ctx, v)
+	if stored == nil || a.stats[v] != nil {
 		return
 	}
-	codes, params := s.count(v, stored, nil)
+	codes, params := a.count(v, stored, nil)
 	if params == nil || weights == nil {
 		return
 	}
-	if match, found := weights.Match(s.ctx, v.Name(), params.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
-		r := s.stats[v]
-		r.SNR, r.added, r.factor = match.SNR, match.Error, match.Factor
-		if r.Levels == 0 && match.MaxAbs <= math.Abs(r.Scale) { // a bias near 0 has a large but harmless relative error
-			r.added = 0
+	if match, found := weights.Match(a.ctx, v.Name(), params.Dequantize(codes)); found && !math.IsInf(match.Error, 0) {
+		t := a.stats[v]
+		t.SNR, t.added, t.factor = match.SNR, match.Error, match.Factor
+		if t.Levels == 0 && match.MaxAbs <= math.Abs(t.Scale) { // a bias near 0 has a large but harmless relative error
+			t.added = 0
 		}
 	}
 }

@@ -21,24 +21,24 @@ type layer struct {
 	gain float64
 }
 
-func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
+func (a *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 	_, convolves := op.FilterSlot(n)
 	if !convolves && !strings.Contains(n.OpType(), "MatMul") && !strings.HasSuffix(n.OpType(), "Gemm") {
 		return l, false
 	}
 	for slot := 1; slot < n.NumInputs(); slot++ {
-		switch r := s.statsBefore(quant.Input(n, slot)); {
-		case r == nil || !r.IsWeight:
-		case r.Levels == 0:
-			l.bias = r
+		switch stats := a.statsBefore(quant.Input(n, slot)); {
+		case stats == nil || !stats.IsWeight:
+		case stats.Levels == 0:
+			l.bias = stats
 		case l.weight == nil:
-			l.weight = r
+			l.weight = stats
 		}
 	}
 	if l.weight == nil {
 		return l, false
 	}
-	l.input, l.output = s.statsBefore(quant.Input(n, 0)), s.statsAfter(n)
+	l.input, l.output = a.statsBefore(quant.Input(n, 0)), a.statsAfter(n)
 	outputs := math.Sqrt(float64(l.weight.elements)) // a matrix counts as square, which holds however it is transposed
 	if t, isStored := quant.Stored(l.weight.Value); convolves && isStored && len(t.Dims()) > 0 {
 		outputs = float64(t.Dims()[0])
@@ -48,22 +48,22 @@ func (s *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 }
 
 // statsBefore returns a value's quantized source, looking through DequantizeLinear and data movement nodes.
-func (s *analysis) statsBefore(v model.Value) *tensorStats {
+func (a *analysis) statsBefore(v model.Value) *tensorStats {
 	for range 8 {
 		if n, isComputed := quant.Producer(v); isComputed && (n.OpType() == "DequantizeLinear" || quant.IsDataMovement(n)) {
 			v = quant.Input(n, 0)
 		}
 	}
-	return s.stats[v]
+	return a.stats[v]
 }
 
 // statsAfter returns the tensor in which a node's output is quantized with a fixed scale, perhaps after a bias and an activation.
-func (s *analysis) statsAfter(n model.Node) *tensorStats {
+func (a *analysis) statsAfter(n model.Node) *tensorStats {
 	v := quant.Output(n, 0)
 	for range 4 {
-		if r := s.stats[v]; r != nil && r.Node.OpType() != "DynamicQuantizeLinear" {
-			return r
-		} else if r != nil || v == (model.Value{}) || len(v.Uses()) != 1 {
+		if t := a.stats[v]; t != nil && t.Node.OpType() != "DynamicQuantizeLinear" {
+			return t
+		} else if t != nil || v == (model.Value{}) || len(v.Uses()) != 1 {
 			break
 		}
 		v = quant.Output(v.Uses()[0].Node, 0)
@@ -72,10 +72,10 @@ func (s *analysis) statsAfter(n model.Node) *tensorStats {
 }
 
 // medianGain returns the median gain of the layers, or 1 if there are too few layers.
-func (s *analysis) medianGain() float64 {
+func (a *analysis) medianGain() float64 {
 	var gains []float64
-	eachNode(s.model.Graph(), func(n model.Node) {
-		if l, isLayer := s.layerOf(n); isLayer && l.gain > 0 {
+	eachNode(a.model.Graph(), func(n model.Node) {
+		if l, isLayer := a.layerOf(n); isLayer && l.gain > 0 {
 			gains = append(gains, l.gain)
 		}
 	})
@@ -86,18 +86,19 @@ func (s *analysis) medianGain() float64 {
 	return gains[len(gains)/2]
 }
 
-// biasScaleRatio returns the bias's scale divided by the product of the input's and the weight's scales, or 1 if that is not known.
+// biasScaleRatio returns the bias's scale divided by the product of the input's and the weight's scales, or 1 if that is not known. With
+// per-axis scales, it returns the ratio that is furthest from 1.
 func (l layer) biasScaleRatio() float64 {
 	if l.bias == nil || l.input == nil || l.input.Scales != 1 || l.bias.Scales != l.weight.Scales {
 		return 1
 	}
-	excess := 1.0
+	biasRatio := 1.0
 	for i, scale := range l.bias.scales {
-		if ratio := float64(scale) / l.input.Scale / float64(l.weight.scales[i]); ratio > 0 && deviation(ratio) > deviation(excess) {
-			excess = ratio
+		if ratio := float64(scale) / l.input.Scale / float64(l.weight.scales[i]); ratio > 0 && deviation(ratio) > deviation(biasRatio) {
+			biasRatio = ratio
 		}
 	}
-	return excess
+	return biasRatio
 }
 
 // deviation returns a factor or its inverse, whichever is at least 1.
@@ -106,21 +107,21 @@ func deviation(factor float64) float64 { return max(factor, 1/factor) }
 // examine diagnoses the weight and the bias. It reports nothing if the input is faulty, which explains any anomaly in the layer.
 func (l layer) examine(typical float64, isInputFaulty bool) {
 	const (
-		unusualGain  = 6  // counts with a second sign
-		strangeGain  = 20 // counts alone
+		unusualGain  = 6  // is reported only with a second sign
+		strangeGain  = 20 // is reported alone
 		maxBiasError = 1.5
 	)
-	size, excess := l.gain/typical, l.biasScaleRatio()
+	size, biasRatio := l.gain/typical, l.biasScaleRatio()
 	if isInputFaulty || l.weight.level == severe {
 		return
 	}
 	if math.IsNaN(l.weight.SNR) && l.gain > 0 {
 		const sizeText = "scale may be %s: the weight is that far from the others in size"
 		switch out := l.output; {
-		case deviation(excess) > maxBiasError && deviation(size*excess) < deviation(size):
-			l.weight.warn(severe, deviation(excess), "scale %s, by the scale of its bias and the size of the other weights",
-				describeFactor(1/excess))
-		case deviation(excess) > maxBiasError:
+		case deviation(biasRatio) > maxBiasError && deviation(size*biasRatio) < deviation(size):
+			l.weight.warn(severe, deviation(biasRatio), "scale %s, by the scale of its bias and the size of the other weights",
+				describeFactor(1/biasRatio))
+		case deviation(biasRatio) > maxBiasError:
 		case size >= unusualGain && out != nil && out.isClipped(mildClipping):
 			l.weight.warn(severe, size, sizeText+", and its layer's result is clipped", describeFactor(size))
 		case size <= 1.0/unusualGain && out != nil && out.isCoarse(mildWaste):
@@ -129,15 +130,15 @@ func (l layer) examine(typical float64, isInputFaulty bool) {
 			l.weight.warn(mild, deviation(size), sizeText, describeFactor(size))
 		}
 	}
-	if deviation(excess) > maxBiasError && l.weight.level != severe && l.bias.level != severe && math.IsNaN(l.bias.SNR) {
-		l.bias.warn(severe, deviation(excess), "scale %s for the product of the input's and the weight's", describeFactor(excess))
+	if deviation(biasRatio) > maxBiasError && l.weight.level != severe && l.bias.level != severe && math.IsNaN(l.bias.SNR) {
+		l.bias.warn(severe, deviation(biasRatio), "scale %s for the product of the input's and the weight's", describeFactor(biasRatio))
 	}
 }
 
 func (l layer) faultyParameter() *tensorStats {
-	for _, r := range []*tensorStats{l.weight, l.bias} {
-		if r != nil && r.level == severe {
-			return r
+	for _, t := range []*tensorStats{l.weight, l.bias} {
+		if t != nil && t.level == severe {
+			return t
 		}
 	}
 	return nil

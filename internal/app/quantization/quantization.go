@@ -69,7 +69,7 @@ type Tensor struct {
 	// Clipped is the fraction of elements beyond the range, or at its ends if no floats are known. A folded Relu does not count.
 	Clipped float64
 
-	// Levels is how many numbers the type can represent. Both fields are 0 for a 32-bit bias.
+	// Levels is how many numbers the type can represent, and LevelsUsed how many of them occur. Both are 0 for a 32-bit bias.
 	LevelsUsed, Levels int
 
 	// SNR is in dB against the float model, and NaN if it is not known.
@@ -93,21 +93,21 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 			return nil, err
 		}
 	}
-	s := &analysis{o, ctx, m, quant.NewDecoder(ctx, m.Graph()), map[model.Value]*tensorStats{}}
-	err = s.observeRun(inputs)
+	an := &analysis{o, ctx, m, quant.NewDecoder(ctx, m.Graph()), map[model.Value]*tensorStats{}}
+	err = an.observeRun(inputs)
 	if _, failed := errors.AsType[*eval.Failure](err); err != nil && !failed {
 		return nil, err
 	}
-	allStats := s.collect()
+	allStats := an.collect()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	s.diagnose(allStats)
+	an.diagnose(allStats)
 	slices.SortStableFunc(allStats, func(x, y *tensorStats) int {
 		return cmp.Or(cmp.Compare(y.level, x.level), cmp.Compare(y.suspicion(), x.suspicion()))
 	})
-	for _, r := range allStats {
-		tensors = append(tensors, r.Tensor)
+	for _, t := range allStats {
+		tensors = append(tensors, t.Tensor)
 	}
 	return tensors, err
 }

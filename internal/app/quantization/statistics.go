@@ -16,7 +16,7 @@ type tensorStats struct {
 	scales   []float32
 
 	elements, nonzero, clipped int64
-	squares                    float64 // of the real numbers
+	squares                    float64 // the sum of the squares of the dequantized elements
 
 	// rangeUsed is the fraction of the range, from the zero point to an end, that the elements reach.
 	rangeUsed float64
@@ -29,43 +29,44 @@ type tensorStats struct {
 	finding
 }
 
-// count adds a value's elements to its statistics, if the value is quantized. floats holds the elements before quantization, or is nil.
-func (s *analysis) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Params) {
+// count adds a value's elements to its statistics, and returns its codes and parameters, or nil if the value is not quantized. floats holds
+// the elements before quantization, or is nil.
+func (a *analysis) count(v model.Value, data array.Value, floats *array.Array) (*array.Array, *quant.Params) {
 	stored, isArray := data.(*array.Array)
 	if !isArray || stored.Len() == 0 {
 		return nil, nil
 	}
-	codes, params := s.decoder.Decode(v, stored)
+	codes, params := a.decoder.Decode(v, stored)
 	if params == nil {
 		return nil, nil
 	}
-	if s.stats[v] == nil {
-		s.stats[v] = newTensorStats(s.decoder.Encodings[v], params)
+	if a.stats[v] == nil {
+		a.stats[v] = newTensorStats(a.decoder.Encodings[v], params)
 	}
 	if floats != nil && (!floats.Elem.IsFloat() || floats.Len() != codes.Len()) {
 		floats = nil
 	}
-	r := s.stats[v]
-	r.setRange(params)
-	before := r.clipped
+	t := a.stats[v]
+	t.setRange(params)
+	before := t.clipped
 	const blockSize = 1 << 16
 	params.Runs(codes.Len(), func(from, to int, scale, zero float32) {
-		st := newQuantRange(params, scale, zero)
-		for ; from < to && s.ctx.Err() == nil; from += blockSize {
+		q := newQuantRange(params, scale, zero)
+		for ; from < to && a.ctx.Err() == nil; from += blockSize {
 			end := min(from+blockSize, to)
-			r.add(st, float32Slice(codes, from, end), float32Slice(floats, from, end))
+			t.add(q, float32Slice(codes, from, end), float32Slice(floats, from, end))
 		}
 	})
 	if floats == nil {
 		// The extremes that determined a scale lie at the ends without being clipped. With few levels, so do many other elements.
 		unclipped := 2 * len(params.Scales)
-		if r.Levels > 0 && r.Levels < 256 {
-			unclipped += 2 * codes.Len() / r.Levels
+		if t.Levels > 0 && t.Levels < 256 {
+			unclipped += 2 * codes.Len() / t.Levels
 		}
-		r.clipped = max(r.clipped-int64(unclipped), before)
+		t.clipped = max(t.clipped-int64(unclipped), before)
 	}
-	r.elements += int64(codes.Len())
-	r.Clipped = float64(r.clipped) / float64(r.elements)
+	t.elements += int64(codes.Len())
+	t.Clipped = float64(t.clipped) / float64(t.elements)
 	return codes, params
 }
 
@@ -77,29 +78,29 @@ func float32Slice(a *array.Array, from, to int) []float32 {
 }
 
 func newTensorStats(e quant.Encoding, params *quant.Params) *tensorStats {
-	r := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: params.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
-	r.Min, r.Max, r.Low, r.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
-	_, r.IsWeight = quant.Stored(e.Value)
-	if n, isComputed := quant.Producer(e.Value); isComputed && !r.IsWeight {
+	t := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: params.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
+	t.Min, t.Max, t.Low, t.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
+	_, t.IsWeight = quant.Stored(e.Value)
+	if n, isComputed := quant.Producer(e.Value); isComputed && !t.IsWeight {
 		_, readsWeight := quant.Stored(quant.Input(n, 0))
-		r.Node, r.IsWeight = n, readsWeight && quant.IsQuantizeOrDequantize(n)
+		t.Node, t.IsWeight = n, readsWeight && quant.IsQuantizeOrDequantize(n)
 	}
 	if params.Elem.Bits() <= 16 {
-		r.Levels = 1 << params.Elem.Bits()
-		r.seen = make([]bool, 1<<max(params.Elem.Bits(), floatLevelBits))
+		t.Levels = 1 << params.Elem.Bits()
+		t.seen = make([]bool, 1<<max(params.Elem.Bits(), floatLevelBits))
 	}
-	return r
+	return t
 }
 
-func (r *tensorStats) setRange(params *quant.Params) {
+func (t *tensorStats) setRange(params *quant.Params) {
 	lowest, highest := params.Limits()
-	r.Scales, r.scales = len(params.Scales), slices.Clone(params.Scales)
+	t.Scales, t.scales = len(params.Scales), slices.Clone(params.Scales)
 	for i, scale := range params.Scales {
 		s, zero := float64(scale), float64(params.Zeros[i])
-		if i == 0 || math.Abs(s) > math.Abs(r.Scale) {
-			r.Scale, r.ZeroPoint = s, zero
+		if i == 0 || math.Abs(s) > math.Abs(t.Scale) {
+			t.Scale, t.ZeroPoint = s, zero
 		}
-		r.Low, r.High = min(r.Low, (lowest-zero)*s, (highest-zero)*s), max(r.High, (lowest-zero)*s, (highest-zero)*s)
+		t.Low, t.High = min(t.Low, (lowest-zero)*s, (highest-zero)*s), max(t.High, (lowest-zero)*s, (highest-zero)*s)
 	}
 }
 
@@ -113,32 +114,32 @@ type quantRange struct {
 
 func newQuantRange(params *quant.Params, scale, zero float32) quantRange {
 	lowest, highest := params.Limits()
-	s := quantRange{scale: float64(scale), zero: float64(zero), bottom: lowest - float64(zero), top: highest - float64(zero)}
-	isAt := func(bound float64) bool { return math.Abs(s.top*s.scale/bound-1) < 0.005 }
-	s.clipsBottom = s.bottom != 0
-	s.clipsTop = s.top != 0 && (s.clipsBottom || !isAt(6) && !isAt(1))
-	return s
+	q := quantRange{scale: float64(scale), zero: float64(zero), bottom: lowest - float64(zero), top: highest - float64(zero)}
+	isAt := func(bound float64) bool { return math.Abs(q.top*q.scale/bound-1) < 0.005 }
+	q.clipsBottom = q.bottom != 0
+	q.clipsTop = q.top != 0 && (q.clipsBottom || !isAt(6) && !isAt(1))
+	return q
 }
 
-func (r *tensorStats) add(s quantRange, codes, floats []float32) {
+func (t *tensorStats) add(q quantRange, codes, floats []float32) {
 	least, most := math.Inf(1), math.Inf(-1)
 	for i, code := range codes {
-		r.markLevel(code)
-		steps := float64(code) - s.zero
-		r.squares += steps * steps * s.scale * s.scale
+		t.markLevel(code)
+		steps := float64(code) - q.zero
+		t.squares += steps * steps * q.scale * q.scale
 		if steps != 0 {
-			r.nonzero++
+			t.nonzero++
 		}
-		isLow, isHigh := steps <= s.bottom, steps >= s.top
+		isLow, isHigh := steps <= q.bottom, steps >= q.top
 		if floats != nil {
-			before := float64(floats[i]) / s.scale
-			isLow, isHigh = before < s.bottom-0.5, before > s.top+0.5
-			if (s.clipsBottom || before > s.bottom) && (s.clipsTop || before < s.top) {
+			before := float64(floats[i]) / q.scale
+			isLow, isHigh = before < q.bottom-0.5, before > q.top+0.5
+			if (q.clipsBottom || before > q.bottom) && (q.clipsTop || before < q.top) {
 				steps = before
 			}
 		}
-		if isLow && s.clipsBottom || isHigh && s.clipsTop {
-			r.clipped++
+		if isLow && q.clipsBottom || isHigh && q.clipsTop {
+			t.clipped++
 		}
 		if steps < least {
 			least = steps
@@ -150,29 +151,29 @@ func (r *tensorStats) add(s quantRange, codes, floats []float32) {
 	if least > most { // all are NaN
 		return
 	}
-	r.Min, r.Max = min(r.Min, least*s.scale, most*s.scale), max(r.Max, least*s.scale, most*s.scale)
-	// A side with few levels is soon reached, and says little.
-	if span := s.top - s.bottom; s.top >= span/8 {
-		r.rangeUsed = max(r.rangeUsed, most/s.top)
+	t.Min, t.Max = min(t.Min, least*q.scale, most*q.scale), max(t.Max, least*q.scale, most*q.scale)
+	// Ignore a side of the zero point that has few levels, since even small values reach its end.
+	if span := q.top - q.bottom; q.top >= span/8 {
+		t.rangeUsed = max(t.rangeUsed, most/q.top)
 	}
-	if span := s.top - s.bottom; -s.bottom >= span/8 {
-		r.rangeUsed = max(r.rangeUsed, least/s.bottom)
+	if span := q.top - q.bottom; -q.bottom >= span/8 {
+		t.rangeUsed = max(t.rangeUsed, least/q.bottom)
 	}
 }
 
 // floatLevelBits are a float32's sign, its exponent and 3 bits of its mantissa, which tell all numbers of a float8 apart.
 const floatLevelBits = 12
 
-func (r *tensorStats) markLevel(code float32) {
-	if r.seen == nil {
+func (t *tensorStats) markLevel(code float32) {
+	if t.seen == nil {
 		return
 	}
 	level := int(code)
-	if r.Elem.IsFloat() {
+	if t.Elem.IsFloat() {
 		level = int(math.Float32bits(code) >> (32 - floatLevelBits))
 	}
-	if level &= len(r.seen) - 1; !r.seen[level] {
-		r.seen[level] = true
-		r.LevelsUsed++
+	if level &= len(t.seen) - 1; !t.seen[level] {
+		t.seen[level] = true
+		t.LevelsUsed++
 	}
 }

@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// A Query holds the typed terms in lower case. A match must satisfy all terms.
+// A Query holds the terms of a query, in lower case. A match must satisfy all terms.
 type Query struct {
 	Words             []string
 	Ops, Types, Kinds []string // what follows op:, type: and is:
 	Feeds, Reads      []string // the operators that follow feeds: and reads:
 	Attributes        []Attribute
 
-	// Pattern is the regular expression after re: or between slashes, or nil. It ignores case.
+	// Pattern is the regular expression between slashes, or from re: to the end of the text, or nil. It ignores case.
 	Pattern *regexp.Regexp
 }
 
@@ -34,7 +34,7 @@ func Parse(text string) (q Query, err error) {
 	text, pattern, hasPattern := strings.Cut(" "+text, " re:")
 	text = spacedList.ReplaceAllStringFunc(text, func(list string) string { return strings.Join(strings.Fields(list), "") })
 	for word := range strings.FieldsSeq(text) {
-		// Names start with a slash too, but do not end with one.
+		// A name may have slashes too, so /text/ is a pattern only if the text has a metacharacter.
 		inner := strings.Trim(word, "/")
 		if len(inner) == len(word)-2 && strings.HasPrefix(word, "/") && strings.ContainsAny(inner, `\^$*+?|[({`) {
 			pattern, hasPattern = inner, true
@@ -54,7 +54,7 @@ func Parse(text string) (q Query, err error) {
 	if hasPattern {
 		if q.Pattern, err = regexp.Compile("(?i)" + pattern); err != nil {
 			cause := strings.Replace(strings.TrimPrefix(err.Error(), "error parsing regexp: "), "(?i)", "", 1)
-			return q, fmt.Errorf("the regular expression is not finished: %s", cause)
+			return q, fmt.Errorf("the regular expression is not finished or not valid: %s", cause)
 		}
 	}
 	return q, nil

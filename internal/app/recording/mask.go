@@ -11,8 +11,8 @@ import (
 // Float16Max is the largest number that float16 holds.
 var Float16Max = minifloat.Of(model.Float16).Max
 
-// maskFillValue returns the fill value that would make a value a mask: -inf, the limit of its type, or a number such as -1e9. The other
-// end of the value's range must be ordinary.
+// maskFillValue returns the fill value that would make a value a mask: -inf, the limit of its type, or a number such as -1e9. The other end
+// of the value's range must not be huge.
 func maskFillValue(s runner.Statistics, elem model.Elem) (fill float64, found bool) {
 	huge := 1e8
 	if elem == model.Float16 {

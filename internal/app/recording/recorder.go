@@ -73,7 +73,7 @@ func (r *recorder) observe(step eval.Step) error {
 		r.hasRun[step.Node], r.Nodes = true, append(r.Nodes, step.Node)
 	}
 	for slot, data := range step.Inputs {
-		// No step gives the inputs of a subgraph or a function.
+		// The inputs of a subgraph or a function are no node's outputs, so record them where they are read.
 		v, given := step.Node.Input(slot)
 		if given && !data.IsZero() && len(step.Within) > 0 && v.IsInput() && v.Graph() == step.Node.Graph() {
 			r.classify(v, r.record(v, raw.Of(data), step.Within), func(fill float64) bool { return r.callerReadsMask(step.Within, fill) })
@@ -135,7 +135,8 @@ func byteSize(a *array.Array) int64 {
 	return (int64(a.Len())*int64(a.Elem.Bits()) + 7) / 8
 }
 
-// record measures a value, and keeps the result unless an earlier result matches the focus better.
+// record measures a value, and keeps the result unless an earlier result matches the focus better. It also copies the tensors of a value of
+// the main graph, within the budget.
 func (r *recorder) record(v model.Value, data array.Value, within []eval.Scope) *Value {
 	recorded := r.measure(data, within)
 	if earlier := r.values[v]; earlier == nil || r.focusDepth(within) >= r.focusDepth(earlier.Within) {

@@ -27,7 +27,7 @@ type Options struct {
 	Seed    uint64
 
 	// Focus selects the iteration or call in which an inner value is recorded: the last one whose scopes match the longest prefix of
-	// Focus. By default, the focus is where the run failed or gave NaN.
+	// Focus. By default, the focus is where the run failed or gave NaN, or else the last iteration or call.
 	Focus []eval.Scope
 }
 
@@ -40,19 +40,20 @@ type Recording struct {
 	Model  *model.Model
 	Inputs feed.Set
 
-	// Report has its outputs without their data.
+	// The Outputs of Report have no Data.
 	*runner.Report
 
 	// Nodes lists the nodes whose results were recorded, in the order in which they first finished.
 	Nodes []model.Node
 
-	// InternalNonFinite is the first value with NaN or an infinity if the outputs are finite, for example because an ArgMax follows.
+	// InternalNonFinite is the first value with NaN or an unintended infinity. It is set only if the outputs are finite, for example
+	// because an ArgMax follows.
 	InternalNonFinite *runner.Cause
 
 	// Predictions holds the top classes of each classifier output.
 	Predictions []Prediction
 
-	// Overflows lists the float32 values that float16 could not hold, in order. A float16 model has none.
+	// Overflows lists the float32 values that float16 could not hold, in order. A model that is mostly float16 has none.
 	Overflows []Overflow
 
 	values     map[model.Value]*Value
@@ -120,7 +121,7 @@ func (r *Recording) isMostlyFloat16() bool {
 func (r *Recording) explain(ctx context.Context, cause runner.Cause, progress Progress) (*runner.Cause, error) {
 	cause.Message = runner.Label(cause.Node, cause.Within) + " gives NaN or an infinity"
 	if len(cause.Within) > 0 {
-		cause.IsOverflow = r.values[cause.Value] != nil && r.values[cause.Value].Inf > 0 // the likeliest reason for one
+		cause.IsOverflow = r.values[cause.Value] != nil && r.values[cause.Value].Inf > 0 // an infinity most often comes from an overflow
 		return &cause, nil
 	}
 	g := raw.Shallow(raw.Of(r.Model.Graph()))

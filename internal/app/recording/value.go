@@ -18,10 +18,10 @@ type Value struct {
 	Type  model.Type
 	Bytes int64
 
-	// Histogram counts an even sample of the finite elements, from Min to Max. It is all zero if those are equal.
+	// Histogram counts an evenly spread sample of the finite elements, in bins from Min to Max. It is all zero if Min equals Max.
 	Histogram [Bins]uint16
 
-	// IsMask marks a value whose only huge or infinite numbers were stored in the model, such as an attention mask's -inf.
+	// IsMask marks a value whose only huge or infinite numbers come from the model or from an input, such as an attention mask's -inf.
 	IsMask bool
 
 	// IsFromConstants marks a value that depends on no input's elements. Its infinities count as intentional, like T5's Log of 0.
@@ -39,7 +39,7 @@ func (v *Value) IsBroken() bool { return v.NaN > 0 || v.Inf > 0 && !v.IsMask && 
 
 // OverflowsFloat16 reports whether a float32 value that is not a mask has an element that would round to an infinity in float16.
 func (v *Value) OverflowsFloat16() bool {
-	const next = 1 << 16 // the step after float16's maximum
+	const next = 1 << 16 // the number that would follow float16's maximum
 	return v.Type.Elem == model.Float32 && !v.IsMask && v.Count > 0 && v.Largest() >= (Float16Max+next)/2
 }
 

@@ -16,13 +16,13 @@ import (
 // build returns the fragment as a standalone model, and that model's inputs.
 //
 // Unlike [edit.Extract], build takes the types from the run, since shape inference may fail on a broken model.
-func (p *fragment) build() (*model.Model, feed.Set, error) {
+func (frag *fragment) build() (*model.Model, feed.Set, error) {
 	g, weights := &onnxpb.GraphProto{Name: new("reproducer")}, int64(0)
 	var inputs feed.Set
-	for _, v := range p.inputs() {
-		if entered := p.inputValues[v.Name()]; !entered.IsZero() {
+	for _, v := range frag.inputs() {
+		if entered := frag.inputValues[v.Name()]; !entered.IsZero() {
 			inputs.Inputs = append(inputs.Inputs, feed.Input{Name: v.Name(), Value: raw.Of(entered)})
-			g.Input = append(g.Input, p.declare(v, entered.Type()))
+			g.Input = append(g.Input, frag.declare(v, entered.Type()))
 			continue
 		}
 		t, _ := v.Initializer()
@@ -34,22 +34,22 @@ func (p *fragment) build() (*model.Model, feed.Set, error) {
 		g.SparseInitializer = append(g.SparseInitializer, raw.Without(raw.Of(v.Graph()).GetSparseInitializer(), isOther)...)
 	}
 	var arguments op.Arguments
-	for _, s := range p.within {
+	for _, s := range frag.within {
 		if f := s.Node.Function(); f != nil {
 			arguments = op.Node{Node: s.Node, Caller: arguments}.Arguments(f)
 		}
 	}
-	for _, n := range p.nodes {
+	for _, n := range frag.nodes {
 		g.Node = append(g.Node, withArguments(op.Node{Node: n, Caller: arguments}))
 	}
-	for _, v := range p.outputs() {
-		t := p.outputTypes[v.Name()]
+	for _, v := range frag.outputs() {
+		t := frag.outputTypes[v.Name()]
 		if t.Kind == model.UnknownKind {
-			t = p.guessType(v, p.modelOf(g))
+			t = frag.guessType(v, frag.modelOf(g))
 		}
-		g.Output = append(g.Output, p.declare(v, t))
+		g.Output = append(g.Output, frag.declare(v, t))
 	}
-	m, _ := edit.Prune(p.modelOf(g))
+	m, _ := edit.Prune(frag.modelOf(g))
 	m, err := edit.Inline(edit.PruneOpsets(m))
 	if maxInlineBytes := int64(1 << 30); err == nil && weights > maxInlineBytes {
 		m, err = edit.Externalize(m, 64<<10)
@@ -58,9 +58,9 @@ func (p *fragment) build() (*model.Model, feed.Set, error) {
 }
 
 // modelOf returns a model with a copy of a graph, and with all functions that the graph's nodes may call.
-func (p *fragment) modelOf(g *onnxpb.GraphProto) *model.Model {
+func (frag *fragment) modelOf(g *onnxpb.GraphProto) *model.Model {
 	const weightsNeedNotBeInputs = 4
-	source := p.center.Graph()
+	source := frag.center.Graph()
 	tree := raw.Of(source.Model())
 	root := raw.Shallow(tree.Root)
 	root.Graph, root.TrainingInfo, root.IrVersion = raw.Shallow(g), nil, new(max(root.GetIrVersion(), weightsNeedNotBeInputs))
@@ -91,23 +91,24 @@ func withArguments(n op.Node) *onnxpb.NodeProto {
 	return resolved
 }
 
-// declare leaves the dimensions unknown if the center node failed. Otherwise shape inference would reject the model before it runs.
-func (p *fragment) declare(v model.Value, t model.Type) *onnxpb.ValueInfoProto {
+// declare returns a value's declaration. If the center node failed, the dimensions are left unknown, so that shape inference does not
+// reject the model before it runs.
+func (frag *fragment) declare(v model.Value, t model.Type) *onnxpb.ValueInfoProto {
 	if declared := v.Type(); declared.Kind != model.UnknownKind && declared.Kind != model.TensorKind {
 		t = declared // an empty sequence or optional does not show what it would hold
 	}
-	if p.failed && t.Kind == model.TensorKind {
+	if frag.failed && t.Kind == model.TensorKind {
 		t.Shape = make([]model.Dim, len(t.Shape))
 	}
 	return &onnxpb.ValueInfoProto{Name: new(v.Name()), Type: t.Proto()}
 }
 
 // guessType returns a type for a result that was never computed. ONNX's checker insists on an element type and a rank.
-func (p *fragment) guessType(v model.Value, m *model.Model) model.Type {
+func (frag *fragment) guessType(v model.Value, m *model.Model) model.Type {
 	own, _ := m.Graph().Value(v.Name())
 	types := infer.Run(m)
 	guesses := []model.Type{types.Type(own), infer.Run(v.Graph().Model()).Type(v)}
-	if first, given := m.Graph().Value(cmp.Or(p.center.Inputs()...)); given {
+	if first, given := m.Graph().Value(cmp.Or(frag.center.Inputs()...)); given {
 		guesses = append(guesses, types.Type(first))
 	}
 	t := model.Type{Kind: model.TensorKind}

@@ -37,35 +37,35 @@ type capturer struct {
 
 // capture runs the model until the fragment around a node has run. The fragment omits the neighbours that did not run.
 func (o Options) capture(ctx context.Context, inputs map[string]eval.Value, center model.Node) (*fragment, error) {
-	p := &fragment{
+	frag := &fragment{
 		center: center, nodes: neighbourhood(center, o.Before, o.After),
 		inputValues: map[string]eval.Value{}, outputTypes: map[string]model.Type{},
 	}
-	w := &capturer{Options: o, fragment: p, ctx: ctx, graph: center.Graph(), isWanted: map[string]bool{}, isWaiting: p.members()}
-	isInner := w.graph != w.graph.Model().Graph()
-	for _, v := range p.inputs() {
-		if w.isWanted[v.Name()] = !v.IsWeight(); v.Graph() == w.graph.Model().Graph() && !inputs[v.Name()].IsZero() {
-			p.inputValues[v.Name()] = inputs[v.Name()]
+	c := &capturer{Options: o, fragment: frag, ctx: ctx, graph: center.Graph(), isWanted: map[string]bool{}, isWaiting: frag.members()}
+	isInner := c.graph != c.graph.Model().Graph()
+	for _, v := range frag.inputs() {
+		if c.isWanted[v.Name()] = !v.IsWeight(); v.Graph() == c.graph.Model().Graph() && !inputs[v.Name()].IsZero() {
+			frag.inputValues[v.Name()] = inputs[v.Name()]
 		}
 	}
 	if isInner {
-		w.addProbes()
+		c.addProbes()
 	}
 	o.progress("Running", 0, 0)
-	session, err := o.Engine.Load(ctx, w.graph.Model())
+	session, err := o.Engine.Load(ctx, c.graph.Model())
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
-	if isInner && (!session.IsLive() || slices.ContainsFunc(p.nodes, hasInnerReferences)) {
+	if isInner && (!session.IsLive() || slices.ContainsFunc(frag.nodes, hasInnerReferences)) {
 		return nil, errCannotExtract
 	}
-	_, _, err = session.Run(ctx, inputs, eval.Options{Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Observer: w.observe})
+	_, _, err = session.Run(ctx, inputs, eval.Options{Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Observer: c.observe})
 	failure, _ := errors.AsType[*eval.Failure](err)
 	if err != nil && failure == nil && !errors.Is(err, errCaptured) {
 		return nil, err
 	}
-	return p, w.finish(failure)
+	return frag, c.finish(failure)
 }
 
 // hasInnerReferences reports whether a node's subgraphs take attributes from the caller of a function.
@@ -80,110 +80,111 @@ func hasInnerReferences(n model.Node) bool {
 	return false
 }
 
-// addProbes starts the graph with an Identity for each of its inputs and outer-scope values. Otherwise no step might show such a value,
-// since a node that fails has no step.
-func (w *capturer) addProbes() {
-	g, namer := raw.Shallow(raw.Of(w.graph)), w.graph.Model().Namer()
+// addProbes starts the graph with a probe, an Identity node, for each graph input and outer-scope value that the fragment reads. Without a
+// probe the observer might never see the value, since a node that fails has no step.
+func (c *capturer) addProbes() {
+	g, namer := raw.Shallow(raw.Of(c.graph)), c.graph.Model().Namer()
 	var probes []*onnxpb.NodeProto
-	for _, v := range w.inputs() {
-		if w.isWanted[v.Name()] && (v.Graph() != w.graph || v.IsInput()) {
+	for _, v := range c.inputs() {
+		if c.isWanted[v.Name()] && (v.Graph() != c.graph || v.IsInput()) {
 			probe := &onnxpb.NodeProto{OpType: new("Identity"), Input: []string{v.Name()}, Output: []string{namer.Fresh("probe")}}
 			probes = append(probes, probe)
 		}
 	}
-	g.Node, w.probes = slices.Concat(probes, g.GetNode()), len(probes)
-	w.graph = w.graph.In(w.graph.Rewrite(raw.NewRef(g)))
+	g.Node, c.probes = slices.Concat(probes, g.GetNode()), len(probes)
+	c.graph = c.graph.In(c.graph.Rewrite(raw.NewRef(g)))
 }
 
 // original maps a node of the copy to the node of the original model. A probe gives the zero Node.
-func (w *capturer) original(n model.Node) model.Node {
-	if n.Index() < w.probes {
+func (c *capturer) original(n model.Node) model.Node {
+	if n.Index() < c.probes {
 		return model.Node{}
 	}
-	return w.center.Graph().Node(n.Index() - w.probes)
+	return c.center.Graph().Node(n.Index() - c.probes)
 }
 
-// isInScope reports whether the fragment's graph is running in the wanted call and iteration. The first match is chosen.
-func (w *capturer) isInScope(scopes []eval.Scope) bool {
-	wanted := w.Within
-	if w.hasScope {
-		wanted = w.within
+// isInScope reports whether the fragment's graph is running in the wanted call and iteration. It stores the first match in c.within, and
+// from then on accepts no other.
+func (c *capturer) isInScope(scopes []eval.Scope) bool {
+	wanted := c.Within
+	if c.hasScope {
+		wanted = c.within
 	}
 	own := make([]eval.Scope, len(scopes))
 	for i, s := range scopes {
 		own[i].Iteration = s.Iteration
-		own[i].Node, _ = s.Node.In(w.center.Graph().Model())
+		own[i].Node, _ = s.Node.In(c.center.Graph().Model())
 		if i < len(wanted) && (own[i].Node != wanted[i].Node || wanted[i].Iteration >= 0 && s.Iteration != wanted[i].Iteration) {
 			return false
 		}
 	}
-	w.within, w.hasScope = own, true
+	c.within, c.hasScope = own, true
 	return true
 }
 
-func (w *capturer) observe(step eval.Step) error {
+func (c *capturer) observe(step eval.Step) error {
 	if len(step.Within) == 0 {
-		w.done++
-		w.progress("Running", w.done, int64(w.graph.Model().Graph().NumNodes()))
+		c.done++
+		c.progress("Running", c.done, int64(c.graph.Model().Graph().NumNodes()))
 	}
-	if step.Node.Graph() != w.graph || !w.isInScope(step.Within) {
+	if step.Node.Graph() != c.graph || !c.isInScope(step.Within) {
 		return nil
 	}
-	n := w.original(step.Node)
+	n := c.original(step.Node)
 	keep := func(names []string, values []eval.Value) {
 		for slot, v := range values[:min(len(values), len(names))] {
-			if w.isWanted[names[slot]] && !v.IsZero() {
-				w.inputValues[names[slot]] = v
+			if c.isWanted[names[slot]] && !v.IsZero() {
+				c.inputValues[names[slot]] = v
 			}
 		}
 	}
 	keep(step.Node.Inputs(), step.Inputs)
 	keep(step.Node.Outputs(), step.Outputs)
-	if !w.isWaiting[n] {
+	if !c.isWaiting[n] {
 		return nil
 	}
 	for slot, v := range step.Outputs {
 		if result, named := n.Output(slot); named {
-			w.outputTypes[result.Name()] = v.Type()
-			w.isNonFinite = w.isNonFinite || n == w.center && !runner.Measure(w.ctx, raw.Of(v), w.Threads).IsFinite()
+			c.outputTypes[result.Name()] = v.Type()
+			c.isNonFinite = c.isNonFinite || n == c.center && !runner.Measure(c.ctx, raw.Of(v), c.Threads).IsFinite()
 		}
 	}
-	if delete(w.isWaiting, n); len(w.isWaiting) == 0 {
+	if delete(c.isWaiting, n); len(c.isWaiting) == 0 {
 		return errCaptured
 	}
 	return nil
 }
 
 // failedNode returns the node of the fragment's graph at which, or inside which, a run failed.
-func (w *capturer) failedNode(f *eval.Failure) (model.Node, bool) {
+func (c *capturer) failedNode(f *eval.Failure) (model.Node, bool) {
 	if f == nil || f.Node == (model.Node{}) {
 		return model.Node{}, false
 	}
 	chain := append(slices.Clone(f.Within), eval.Scope{Node: f.Node})
-	depth := slices.IndexFunc(chain, func(s eval.Scope) bool { return s.Node.Graph() == w.graph })
-	if depth < 0 || !w.isInScope(chain[:depth]) {
+	depth := slices.IndexFunc(chain, func(s eval.Scope) bool { return s.Node.Graph() == c.graph })
+	if depth < 0 || !c.isInScope(chain[:depth]) {
 		return model.Node{}, false
 	}
-	return w.original(chain[depth].Node), true
+	return c.original(chain[depth].Node), true
 }
 
-func (w *capturer) finish(failure *eval.Failure) error {
-	failed, isHere := w.failedNode(failure)
-	w.failed = isHere && failed == w.center
-	label := runner.Label(w.center, w.Within)
+func (c *capturer) finish(failure *eval.Failure) error {
+	failed, isHere := c.failedNode(failure)
+	c.failed = isHere && failed == c.center
+	label := runner.Label(c.center, c.Within)
 	switch {
 	case isHere && failed == model.Node{}: // a probe, such as that of an input which a function's caller omits
 		return errCannotExtract
-	case !w.isWaiting[w.center] || w.failed:
+	case !c.isWaiting[c.center] || c.failed:
 	case failure != nil:
 		return fmt.Errorf("%s did not run, since %s; choose the node that failed, or an earlier one", label, runner.FailureMessage(failure))
 	default:
 		return fmt.Errorf("%s does not run with these inputs; choose other inputs or another node", label)
 	}
-	w.nodes = slices.DeleteFunc(w.nodes, func(n model.Node) bool { return w.isWaiting[n] && n != w.center })
-	for _, v := range w.inputs() {
-		if !v.IsWeight() && w.inputValues[v.Name()].IsZero() {
-			return fmt.Errorf("%s reads %q, which the %s engine did not compute; try the other engine", label, v.Name(), w.Engine.Name())
+	c.nodes = slices.DeleteFunc(c.nodes, func(n model.Node) bool { return c.isWaiting[n] && n != c.center })
+	for _, v := range c.inputs() {
+		if !v.IsWeight() && c.inputValues[v.Name()].IsZero() {
+			return fmt.Errorf("%s reads %q, which the %s engine did not compute; try the other engine", label, v.Name(), c.Engine.Name())
 		}
 	}
 	return nil

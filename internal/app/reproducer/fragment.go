@@ -8,7 +8,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// A fragment is some nodes of one graph, with what a run showed of them.
+// A fragment is the part of the model that a reproducer saves: some nodes of one graph, with what a run recorded of them.
 type fragment struct {
 	center model.Node
 	nodes  []model.Node // in topological order
@@ -72,9 +72,9 @@ func neighbourhood(center model.Node, before, after int) []model.Node {
 }
 
 // inputs returns the values that the nodes read and do not compute, each once.
-func (p *fragment) inputs() (values []model.Value) {
-	isInside, isListed := p.members(), map[model.Value]bool{}
-	for _, n := range p.nodes {
+func (frag *fragment) inputs() (values []model.Value) {
+	isInside, isListed := frag.members(), map[model.Value]bool{}
+	for _, n := range frag.nodes {
 		for _, v := range op.Operands(n) {
 			if producer, _, _ := v.Producer(); !isInside[producer] && !isListed[v] {
 				isListed[v], values = true, append(values, v)
@@ -84,18 +84,19 @@ func (p *fragment) inputs() (values []model.Value) {
 	return values
 }
 
-// outputs returns the center node's outputs, and then the other nodes' outputs that are unused or used outside the fragment.
-func (p *fragment) outputs() (values []model.Value) {
-	isInside := p.members()
+// outputs returns the center node's outputs, and then the other nodes' outputs that are unused or used outside the fragment. It omits the
+// outputs of other Constant nodes.
+func (frag *fragment) outputs() (values []model.Value) {
+	isInside := frag.members()
 	readsOutside := func(use model.Use) bool {
-		consumer, _ := use.Node.Within(p.center.Graph())
+		consumer, _ := use.Node.Within(frag.center.Graph())
 		return !isInside[consumer]
 	}
-	for _, n := range append([]model.Node{p.center}, p.nodes...) {
+	for _, n := range append([]model.Node{frag.center}, frag.nodes...) {
 		for slot := range n.NumOutputs() {
 			v, named := n.Output(slot)
 			if named && !slices.Contains(values, v) &&
-				(n == p.center || !n.IsConstant() && (v.IsOutput() || !v.IsUsed() || slices.ContainsFunc(v.Uses(), readsOutside))) {
+				(n == frag.center || !n.IsConstant() && (v.IsOutput() || !v.IsUsed() || slices.ContainsFunc(v.Uses(), readsOutside))) {
 				values = append(values, v)
 			}
 		}
@@ -103,9 +104,9 @@ func (p *fragment) outputs() (values []model.Value) {
 	return values
 }
 
-func (p *fragment) members() map[model.Node]bool {
+func (frag *fragment) members() map[model.Node]bool {
 	isInside := map[model.Node]bool{}
-	for _, n := range p.nodes {
+	for _, n := range frag.nodes {
 		isInside[n] = true
 	}
 	return isInside

@@ -45,11 +45,11 @@ func (o Options) Save(
 	}
 	o.Engine = cmp.Or[runner.Engine](o.Engine, runner.Builtin{})
 	var remarks []string
-	p, err := o.capture(ctx, inputs, node)
+	frag, err := o.capture(ctx, inputs, node)
 	if outer, isCalled := o.enclosing(node); isCalled && errors.Is(err, errCannotExtract) {
 		remarks = append(remarks, fmt.Sprintf("%s %v, so the part has all of %s.", runner.Label(node, nil), err, runner.Label(outer, nil)))
 		o.Within = nil
-		p, err = o.capture(ctx, inputs, outer)
+		frag, err = o.capture(ctx, inputs, outer)
 	}
 	if errors.Is(err, errCannotExtract) {
 		err = fmt.Errorf("%s does not run, since nothing calls it; choose another node", runner.Label(node, nil))
@@ -57,7 +57,7 @@ func (o Options) Save(
 	if err != nil {
 		return "", err
 	}
-	saved, given, err := p.build()
+	saved, given, err := frag.build()
 	if err != nil {
 		return "", err
 	}
@@ -70,9 +70,10 @@ func (o Options) Save(
 	if err := write(ctx, folder, saved, given.Inputs, report.Outputs); err != nil {
 		return "", err
 	}
-	what := fmt.Sprintf("Saved %s around %s in %s, with %s and %s.", display.Plural(len(p.nodes), "node"), runner.Label(p.center, p.within),
-		folder, display.Plural(len(given.Inputs), "input"), display.Plural(len(report.Outputs), "output"))
-	sentences := slices.Concat([]string{what}, remarks, []string{p.describeOutcome(report), o.howToRun(folder, len(given.Inputs))})
+	what := fmt.Sprintf("Saved %s around %s in %s, with %s and %s.",
+		display.Plural(len(frag.nodes), "node"), runner.Label(frag.center, frag.within), folder,
+		display.Plural(len(given.Inputs), "input"), display.Plural(len(report.Outputs), "output"))
+	sentences := slices.Concat([]string{what}, remarks, []string{frag.describeOutcome(report), o.howToRun(folder, len(given.Inputs))})
 	return strings.Join(sentences, " "), nil
 }
 
@@ -109,15 +110,15 @@ func firstCall(m *model.Model, f *model.Function) model.Node {
 }
 
 // describeOutcome says what the fragment does alone, and whether it reproduces the center node's failure or NaN.
-func (p *fragment) describeOutcome(report *runner.Report) string {
+func (frag *fragment) describeOutcome(report *runner.Report) string {
 	switch {
 	case report.Failure != nil:
 		return fmt.Sprintf("When it runs, %s.", runner.FailureMessage(report.Failure))
-	case p.failed:
+	case frag.failed:
 		return "It does not reproduce the failure: alone, it runs."
 	case report.NonFinite != nil:
 		return fmt.Sprintf("When it runs: %s.", report.NonFinite.Message)
-	case p.isNonFinite:
+	case frag.isNonFinite:
 		return "It does not reproduce the NaN or the infinity: alone, its outputs are finite."
 	}
 	return "It runs, and its outputs are finite."

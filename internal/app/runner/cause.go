@@ -15,7 +15,8 @@ import (
 
 // A Cause is where the NaN or the infinities of an output come from.
 type Cause struct {
-	// Node first produced them, or read the weight or input that holds them. It is the zero Node if the output is that weight or input.
+	// Node first produced the non-finite numbers, or read the weight or input that holds them. It is the zero Node if the output is that
+	// weight or input.
 	Node   model.Node
 	Within []eval.Scope
 
@@ -32,7 +33,7 @@ type Cause struct {
 	isStored bool
 }
 
-// A nonFiniteKind is NaN, +inf or -inf, in the order in which they are suspected.
+// A nonFiniteKind is NaN, +inf or -inf. If a value holds several kinds, the cause of the earliest is preferred.
 type nonFiniteKind int
 
 const (
@@ -128,7 +129,7 @@ func presentCauses(found causesByKind, s Statistics, consumer model.Node) causes
 	return found
 }
 
-// An operand is an input of a node whose result is not finite.
+// An operand is the statistics and the causes of one input of a node.
 type operand struct {
 	Statistics
 	causesByKind
@@ -182,35 +183,35 @@ var keepsSign = []string{
 }
 
 // originOf decides whether a node propagates a non-finite input, or is itself the cause.
-func (t *tracer) originOf(b nonFiniteResult) *Cause {
+func (t *tracer) originOf(r nonFiniteResult) *Cause {
 	given := func(wanted ...nonFiniteKind) *Cause {
 		var causes []*Cause
 		for _, k := range wanted {
-			for _, o := range b.operands {
+			for _, o := range r.operands {
 				causes = append(causes, o.causesByKind[k])
 			}
 		}
 		return likeliestCause(causes...)
 	}
-	if same := given(b.kind); same != nil {
+	if same := given(r.kind); same != nil {
 		return same
 	}
 	infinity := given(plusInf, minusInf)
-	if infinity == nil || b.outsideDomain() != "" || b.kind != nanKind && slices.Contains(keepsSign, b.Node.OpType()) {
-		return t.newCause(b)
+	if infinity == nil || r.outsideDomain() != "" || r.kind != nanKind && slices.Contains(keepsSign, r.Node.OpType()) {
+		return t.newCause(r)
 	}
-	if b.kind != nanKind {
+	if r.kind != nanKind {
 		return infinity
 	}
 	cause := *infinity
 	if infinity.isStored && given(plusInf) == nil {
 		// The node fails to make a mask's -inf finite, as Softmax does on a row that is all masked.
-		cause = b.cause(fmt.Sprintf("%s turns %s into NaN. %s", b.label(), b.maskedPart(), infinity.Message))
+		cause = r.cause(fmt.Sprintf("%s turns %s into NaN. %s", r.label(), r.maskedPart(), infinity.Message))
 		if _, _, computed := infinity.Value.Producer(); !computed {
 			cause.Value = infinity.Value
 		}
 	} else {
-		cause.Message += fmt.Sprintf(". %s then turns the infinity into NaN", b.label())
+		cause.Message += fmt.Sprintf(". %s then turns the infinity into NaN", r.label())
 	}
 	cause.isStored = false
 	return &cause

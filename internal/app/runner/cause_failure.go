@@ -11,7 +11,7 @@ import (
 
 // This file traces a NaN or an infinity that reaches no output because it makes a later node fail.
 
-// firstSettingInput holds, by operator, the first input whose floats decide sizes or positions. The later inputs do so too.
+// firstSettingInput holds, by operator, the first slot from which on the inputs are settings, such as sizes, positions or a ratio.
 var firstSettingInput = map[string]int{
 	"Resize": 1, "Upsample": 1, "Range": 0, "RoiAlign": 1, "MaxRoiPool": 1, "NonMaxSuppression": 2, "OneHot": 1, "Dropout": 1,
 }

@@ -53,43 +53,43 @@ func Label(n model.Node, within []eval.Scope) string {
 	return label
 }
 
-func (b nonFiniteResult) label() string { return Label(b.Node, b.Within) }
+func (r nonFiniteResult) label() string { return Label(r.Node, r.Within) }
 
-func (b nonFiniteResult) cause(message string) Cause {
-	v, _ := b.Node.Output(b.slot)
-	return Cause{Node: b.Node, Within: slices.Clone(b.Within), Value: v, Message: message}
+func (r nonFiniteResult) cause(message string) Cause {
+	v, _ := r.Node.Output(r.slot)
+	return Cause{Node: r.Node, Within: slices.Clone(r.Within), Value: v, Message: message}
 }
 
-func (b nonFiniteResult) maskedPart() string {
-	if strings.HasSuffix(b.Node.OpType(), "Softmax") {
+func (r nonFiniteResult) maskedPart() string {
+	if strings.HasSuffix(r.Node.OpType(), "Softmax") {
 		return "a row that is all -inf"
 	}
 	return "-inf"
 }
 
-func (t *tracer) newCause(b nonFiniteResult) *Cause {
-	if b.Node.IsConstant() || b.Node.OpType() == "ConstantOfShape" {
-		cause := b.cause(fmt.Sprintf("%s holds %s", b.label(), b.kind))
+func (t *tracer) newCause(r nonFiniteResult) *Cause {
+	if r.Node.IsConstant() || r.Node.OpType() == "ConstantOfShape" {
+		cause := r.cause(fmt.Sprintf("%s holds %s", r.label(), r.kind))
 		cause.isStored = true
 		return &cause
 	}
-	if !t.session.IsLive() && (len(b.Node.Subgraphs()) > 0 || b.Node.Function() != nil) {
-		return new(b.cause(fmt.Sprintf("%s gives %s. The built-in engine can tell which node inside it does", b.label(), b.kind)))
+	if !t.session.IsLive() && (len(r.Node.Subgraphs()) > 0 || r.Node.Function() != nil) {
+		return new(r.cause(fmt.Sprintf("%s gives %s. The built-in engine can tell which node inside it does", r.label(), r.kind)))
 	}
-	reason := b.outsideDomain()
+	reason := r.outsideDomain()
 	isInDomain := reason == ""
-	if isInDomain && len(b.operands) > 0 {
-		reason = t.overflowReason(b)
+	if isInDomain && len(r.operands) > 0 {
+		reason = t.overflowReason(r)
 	}
 	if reason == "" {
-		return new(b.cause(fmt.Sprintf("%s gives %s%s", b.label(), b.kind, b.inputRanges())))
+		return new(r.cause(fmt.Sprintf("%s gives %s%s", r.label(), r.kind, r.inputRanges())))
 	}
-	cause := b.cause(fmt.Sprintf("%s gives %s: %s", b.label(), b.kind, reason))
+	cause := r.cause(fmt.Sprintf("%s gives %s: %s", r.label(), r.kind, reason))
 	cause.IsOverflow = isInDomain
 	return &cause
 }
 
-// formatNumber writes large values in full, so that they can be compared with float16's limit.
+// formatNumber writes values from 1e3 to 1e9 in full, so that they can be compared with float16's limit.
 func formatNumber(v float64) string {
 	if size := math.Abs(v); size >= 1e3 && size < 1e9 {
 		return display.Count(int64(math.Round(v)))
@@ -97,14 +97,14 @@ func formatNumber(v float64) string {
 	return display.Approx(v)
 }
 
-// outsideDomain explains a result by finite operands outside the operator's mathematical domain, or returns "".
-func (b nonFiniteResult) outsideDomain() string {
-	if len(b.operands) == 0 {
+// outsideDomain returns an explanation if finite operands are outside the operator's mathematical domain, or else "".
+func (r nonFiniteResult) outsideDomain() string {
+	if len(r.operands) == 0 {
 		return ""
 	}
-	name, x, last := b.Node.OpType(), b.operands[0], b.operands[len(b.operands)-1]
+	name, x, last := r.Node.OpType(), r.operands[0], r.operands[len(r.operands)-1]
 	is := func(names ...string) bool { return slices.Contains(names, name) }
-	isNaN := b.kind == nanKind
+	isNaN := r.kind == nanKind
 	switch {
 	case isNaN && is("Log", "Sqrt") && x.Min < 0:
 		return "it is given negative numbers, down to " + formatNumber(x.Min)
@@ -118,7 +118,7 @@ func (b nonFiniteResult) outsideDomain() string {
 		return "it divides zero by zero"
 	case isNaN && is("Mod") && last.Zeros > 0, !isNaN && is("Div", "Reciprocal") && last.Zeros > 0:
 		return "its divisor has " + display.Plural(last.Zeros, "zero")
-	case b.kind == minusInf && is("Log") && x.Zeros > 0:
+	case r.kind == minusInf && is("Log") && x.Zeros > 0:
 		return "its input has " + display.Plural(x.Zeros, "zero")
 	case !isNaN && is("Pow") && x.Zeros > 0 && last.Min < 0:
 		return "it raises zero to a negative power"
@@ -128,9 +128,9 @@ func (b nonFiniteResult) outsideDomain() string {
 	return ""
 }
 
-// overflowReason explains a result that is too large for its type, or returns "" if there is no overflow.
-func (t *tracer) overflowReason(b nonFiniteResult) string {
-	elem := b.Outputs[b.slot].Type().Elem
+// overflowReason explains a result or an intermediate result that is too large for its type. It returns "" if it finds no overflow.
+func (t *tracer) overflowReason(r nonFiniteResult) string {
+	elem := r.Outputs[r.slot].Type().Elem
 	limit := math.MaxFloat32
 	if format := minifloat.Of(elem); format != nil {
 		limit = format.Max
@@ -138,7 +138,7 @@ func (t *tracer) overflowReason(b nonFiniteResult) string {
 		return ""
 	}
 	maximum := fmt.Sprintf("the %s maximum is %s", elem, formatNumber(limit))
-	switch x := b.operands[0]; b.Node.OpType() {
+	switch x := r.operands[0]; r.Node.OpType() {
 	case "Exp":
 		return fmt.Sprintf("Exp of up to %s overflows %s", formatNumber(x.Max), elem)
 	case "Cast", "CastLike":
@@ -146,27 +146,27 @@ func (t *tracer) overflowReason(b nonFiniteResult) string {
 			return fmt.Sprintf("its input reaches %s, and %s", formatNumber(x.Extreme()), maximum)
 		}
 	}
-	wide, ran := t.runInWiderType(b, elem)
+	wide, ran := t.runInWiderType(r, elem)
 	switch {
 	case ran && wide.Count > 0 && wide.Largest() > limit:
-		return fmt.Sprintf("its result reaches %s, and %s%s", formatNumber(wide.Extreme()), maximum, b.inputRanges())
+		return fmt.Sprintf("its result reaches %s, and %s%s", formatNumber(wide.Extreme()), maximum, r.inputRanges())
 	case ran && wide.IsFinite():
-		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s%s", elem, b.inputRanges())
+		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s%s", elem, r.inputRanges())
 	}
 	return ""
 }
 
 // runInWiderType runs the node alone, on inputs of a wider type, and measures the result.
-func (t *tracer) runInWiderType(b nonFiniteResult, narrow model.Elem) (s Statistics, ran bool) {
+func (t *tracer) runInWiderType(r nonFiniteResult, narrow model.Elem) (s Statistics, ran bool) {
 	wide := model.Float32
 	if narrow == model.Float32 || narrow == model.BFloat16 {
 		wide = model.Float64
 	}
-	result, _ := b.Node.Output(b.slot)
-	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{raw.Of(b.Node)}, Output: []*onnxpb.ValueInfoProto{{Name: new(result.Name())}}}
+	result, _ := r.Node.Output(r.slot)
+	g := &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{raw.Of(r.Node)}, Output: []*onnxpb.ValueInfoProto{{Name: new(result.Name())}}}
 	inputs := map[string]eval.Value{}
-	for slot, name := range b.Node.Inputs() {
-		if a, isArray := raw.Of(b.Inputs[slot]).(*array.Array); isArray && inputs[name].IsZero() {
+	for slot, name := range r.Node.Inputs() {
+		if a, isArray := raw.Of(r.Inputs[slot]).(*array.Array); isArray && inputs[name].IsZero() {
 			if a.Elem == narrow {
 				a = a.As(wide)
 			}
@@ -174,7 +174,7 @@ func (t *tracer) runInWiderType(b nonFiniteResult, narrow model.Elem) (s Statist
 		}
 	}
 	alone := &onnxpb.ModelProto{Graph: g}
-	for _, o := range b.Node.Graph().Opsets() {
+	for _, o := range r.Node.Graph().Opsets() {
 		alone.OpsetImport = append(alone.OpsetImport, &onnxpb.OperatorSetIdProto{Domain: &o.Domain, Version: &o.Version})
 	}
 	options := t.engineOptions()
@@ -184,17 +184,17 @@ func (t *tracer) runInWiderType(b nonFiniteResult, narrow model.Elem) (s Statist
 }
 
 // inputRanges returns a sentence with the ranges of the node's inputs, or "".
-func (b nonFiniteResult) inputRanges() string {
+func (r nonFiniteResult) inputRanges() string {
 	var ranges []string
-	for slot, o := range b.operands {
-		if o.Count == 0 || !b.Inputs[slot].Type().Elem.IsFloat() {
+	for slot, o := range r.operands {
+		if o.Count == 0 || !r.Inputs[slot].Type().Elem.IsFloat() {
 			continue
 		}
 		text := "= " + formatNumber(o.Min)
 		if o.Min != o.Max {
 			text = fmt.Sprintf("from %s to %s", formatNumber(o.Min), formatNumber(o.Max))
 		}
-		ranges = append(ranges, fmt.Sprintf("%q %s", b.Node.Inputs()[slot], text))
+		ranges = append(ranges, fmt.Sprintf("%q %s", r.Node.Inputs()[slot], text))
 	}
 	if ranges == nil {
 		return ""

@@ -67,8 +67,8 @@ func SumBy(profile []Timing, name func(model.Node) string) []Total {
 	return sumByEach(profile, func(n model.Node) []string { return []string{name(n)} })
 }
 
-// SumByModule is like [SumBy] for modules, each of which includes its submodules. It leaves out a module that has all the nodes that
-// are in any module. It returns nil if functions ran, because a node of a function does not say which module called it.
+// SumByModule is like [SumBy] for modules, each of which includes its submodules. It omits a module that contains all the others, such as
+// the model's root. It returns nil if functions ran, because a node of a function does not say which module called it.
 func SumByModule(profile []Timing) []Total {
 	if slices.ContainsFunc(profile, func(t Timing) bool { return t.Node.Graph().Function() != nil }) {
 		return nil

@@ -28,7 +28,7 @@ type Options struct {
 	// All asks for [Report.Values], and Profile for [Report.Timings].
 	All, Profile bool
 
-	// Repeat is the number of timed runs after a first one, which warms up.
+	// Repeat is the number of timed runs after a warm-up run.
 	Repeat int
 
 	// NoWeightCache makes each repeated run read the weights again, which takes less memory.
@@ -62,7 +62,7 @@ type Report struct {
 	// Failure has the zero Node if the engine names none.
 	Failure *eval.Failure
 
-	// NonFinite is the cause of an output's NaN or infinity, or of one that the failing node takes as a size or an index.
+	// NonFinite is the cause of a NaN or an infinity that is in an output, or that the failing node reads as a size or an index.
 	NonFinite *Cause
 
 	// Notes holds the notes of the [Session].

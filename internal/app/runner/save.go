@@ -24,7 +24,7 @@ import (
 // A Saver writes a run's values to a .npz file, or to a folder in the layout of ONNX's test data. Older files are replaced only after all
 // values are written.
 type Saver struct {
-	// Notes says what was saved, and which values have another name or type in the file.
+	// Notes says what was saved or removed, and which values have another name or type in the file.
 	Notes []string
 
 	path    string
@@ -82,7 +82,7 @@ func isSameFile(a, b string) bool {
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
-// IsArchive reports whether the target is a .npz file. Only that can hold more than the inputs and outputs.
+// IsArchive reports whether the target is a .npz file. A folder holds only the inputs and outputs, and no other values.
 func (s *Saver) IsArchive() bool { return s.archive != nil }
 
 // Close removes the temporary files.

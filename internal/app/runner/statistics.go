@@ -20,7 +20,7 @@ type Statistics struct {
 	elements.Moments
 	Min, Max        float64
 	Zeros, NaN, Inf int64
-	NegativeInf     int64 // is part of Inf
+	NegativeInf     int64 // also counted in Inf
 
 	// ExactMin and ExactMax hold every digit of the extremes of a tensor of 64-bit integers.
 	ExactMin, ExactMax string

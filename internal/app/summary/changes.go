@@ -39,7 +39,7 @@ func Changes(changes []diff.Change) string {
 	return "changes to " + strings.Join(words, ", ") + "; " + display.Plural(cosmetic, "cosmetic change")
 }
 
-// ChangeName returns the name of a part, and its graph unless that is the main one.
+// ChangeName returns the name of what changed, with its module, and with its graph unless that is the main graph.
 func ChangeName(c diff.Change) string {
 	name := module.Join(c.Name, c.Module)
 	if c.Graph == nil || c.Graph == c.Graph.Model().Graph() || c.Part == diff.Graph || c.Part == diff.Function {

@@ -23,7 +23,7 @@ type Summary struct {
 	// Ops counts nodes by op type, the most frequent first.
 	Ops []Share
 
-	// NestedNodes counts those in subgraphs, functions and the training info.
+	// NestedNodes and NestedOps count the nodes in subgraphs, functions and the training info.
 	NestedNodes int
 	NestedOps   []Share
 
@@ -35,7 +35,7 @@ type Summary struct {
 	Bytes       int64
 	BytesByType []Share
 
-	// Training is zero if the model has none that this release can read.
+	// Training is zero if the model has no training setup that this release can read.
 	Training train.Setup
 }
 
@@ -51,13 +51,13 @@ func Of(m *model.Model) Summary {
 	s.Training, _ = train.Read(m) // the Training pane and the commands say what is wrong
 	auxiliary := s.Training.Auxiliary()
 	ops, nested, bytes := map[string]int64{}, map[string]int64{}, map[string]int64{}
-	weigh := func(t model.Tensor) {
+	addBytes := func(t model.Tensor) {
 		s.Bytes, bytes[t.Elem().String()] = saturatingAdd(s.Bytes, t.Size()), saturatingAdd(bytes[t.Elem().String()], t.Size())
 	}
 	for g := range m.Graphs() {
 		isMain := g == m.Graph()
 		for _, t := range g.Initializers() {
-			if weigh(t); isMain {
+			if addBytes(t); isMain {
 				s.Initializers++
 			} else {
 				s.OtherValues = saturatingAdd(s.OtherValues, t.Len())
@@ -75,7 +75,7 @@ func Of(m *model.Model) Summary {
 			}
 			for _, a := range n.Attributes() {
 				for _, t := range a.Tensors() {
-					weigh(t)
+					addBytes(t)
 					s.OtherValues = saturatingAdd(s.OtherValues, t.Len())
 				}
 			}

@@ -14,10 +14,10 @@ type Weight struct {
 	Graph *model.Graph
 }
 
-// Module returns [module.OfWeight].
+// Module returns the module that the weight belongs to, as [module.OfWeight] does.
 func (w Weight) Module() string { return module.OfName(w.Graph, w.Name) }
 
-// Label returns [module.Label].
+// Label returns the weight's name with its module, as [module.Label] does.
 func (w Weight) Label() string { return module.Join(w.Name, w.Module()) }
 
 // Weights returns the initializers of all graphs. Some exporters put most of the data in Constant nodes. In that case, the constants that

@@ -14,14 +14,14 @@ import (
 	"onnxtui/model/eval"
 )
 
-// Data is arrays by key, with the samples along their first axis. It never changes.
+// Data holds arrays by key, with the samples along their first axis. It never changes.
 type Data struct {
 	// Name identifies the data in messages. It is usually a path.
 	Name   string
 	Arrays map[string]*array.Array
 }
 
-// ReadData reads a .npz file. Limit is as [eval.Options.Memory].
+// ReadData reads a .npz file. limit is in bytes, as in [eval.Options.Memory].
 func ReadData(ctx context.Context, path string, limit int64) (*Data, error) {
 	info, err := os.Stat(path)
 	switch {

@@ -65,7 +65,7 @@ func Inputs(m *model.Model) (inputs []model.Port, target string) {
 
 // matchInputs finds an array for each input that the model needs, and checks its shape.
 func matchInputs(m *model.Model, data *Data) (*dataset, error) {
-	s, unused := &dataset{name: data.Name}, maps.Clone(data.Arrays)
+	ds, unused := &dataset{name: data.Name}, maps.Clone(data.Arrays)
 	inputs, target := Inputs(m)
 	isInput := func(name string) bool {
 		return slices.ContainsFunc(inputs, func(p model.Port) bool { return p.Name == name })
@@ -80,15 +80,15 @@ func matchInputs(m *model.Model, data *Data) (*dataset, error) {
 			return nil, missingArrayError(port.Name, inputs, data)
 		}
 		delete(unused, keys[i])
-		s.columns = append(s.columns, column{Port: port, key: keys[i], values: data.Arrays[keys[i]]})
+		ds.columns = append(ds.columns, column{Port: port, key: keys[i], values: data.Arrays[keys[i]]})
 	}
 	if len(unused) > 0 {
-		s.notes = append(s.notes, "Not used, since the model needs no such input: "+quotedList(slices.Sorted(maps.Keys(unused)))+".")
+		ds.notes = append(ds.notes, "Not used, since the model needs no such input: "+quotedList(slices.Sorted(maps.Keys(unused)))+".")
 	}
-	if err := s.findBatchAxis(target); err != nil {
+	if err := ds.findBatchAxis(target); err != nil {
 		return nil, err
 	}
-	return s, s.checkShapes(target)
+	return ds, ds.checkShapes(target)
 }
 
 func quotedList(names []string) string {
@@ -113,7 +113,7 @@ func missingArrayError(name string, inputs []model.Port, data *Data) error {
 var batchName = regexp.MustCompile(`(?i)^(batch(_?size)?|bs)$`)
 
 // findBatchAxis finds out whether the batch has a fixed size, and which inputs have no batch axis.
-func (s *dataset) findBatchAxis(target string) error {
+func (ds *dataset) findBatchAxis(target string) error {
 	firstSize := func(c column) (size int64, isFixed bool) {
 		if len(c.Type.Shape) == 0 {
 			return 0, false
@@ -122,12 +122,12 @@ func (s *dataset) findBatchAxis(target string) error {
 		return size, isFixed && size > 0
 	}
 	isScalar := func(c column) bool { return c.Type.Ranked && len(c.Type.Shape) == 0 }
-	isDynamic := slices.ContainsFunc(s.columns, func(c column) bool {
+	isDynamic := slices.ContainsFunc(ds.columns, func(c column) bool {
 		_, isFixed := firstSize(c)
 		return c.Name != target && !isFixed && !isScalar(c)
 	})
-	for i := range s.columns {
-		c := &s.columns[i]
+	for i := range ds.columns {
+		c := &ds.columns[i]
 		if axis := slices.IndexFunc(c.Type.Shape, func(d model.Dim) bool { return batchName.MatchString(d.Name()) }); axis > 0 {
 			return fmt.Errorf("the input %q is %s, with the batch on axis %d, and training takes the samples along the first; "+
 				"export the model with the batch first", c.Name, c.Type, axis)
@@ -136,21 +136,21 @@ func (s *dataset) findBatchAxis(target string) error {
 		case c.Name == target && isScalar(*c):
 			return fmt.Errorf("%q is a scalar, so the model has no batch axis; export it with one", c.Name)
 		case c.Name == target:
-			if extra := c.values.Rank() - len(c.Type.Shape); extra > 0 && !s.isBatchDim(c.Type.Shape[0], target) {
+			if extra := c.values.Rank() - len(c.Type.Shape); extra > 0 && !ds.isBatchDim(c.Type.Shape[0], target) {
 				c.mergedAxes = extra + 1
 			}
 		case isScalar(*c) || isFixed && isDynamic && c.values.Rank() > 0 && int64(c.values.Shape[0]) == size:
 			c.isShared = true
 		case isFixed:
-			s.fixedBatch = cmp.Or(s.fixedBatch, int(size))
+			ds.fixedBatch = cmp.Or(ds.fixedBatch, int(size))
 		}
 	}
 	return nil
 }
 
-// isBatchDim reports whether a dim is the first of one of the model's own inputs.
-func (s *dataset) isBatchDim(d model.Dim, target string) bool {
-	return d != model.Dim{} && slices.ContainsFunc(s.columns, func(c column) bool {
+// isBatchDim reports whether d is the first dimension of an input other than the target.
+func (ds *dataset) isBatchDim(d model.Dim, target string) bool {
+	return d != model.Dim{} && slices.ContainsFunc(ds.columns, func(c column) bool {
 		return c.Name != target && len(c.Type.Shape) > 0 && c.Type.Shape[0] == d
 	})
 }
@@ -167,10 +167,10 @@ func (c column) shapeFor(batch int) array.Shape {
 	return shape
 }
 
-func (s *dataset) checkShapes(target string) error {
+func (ds *dataset) checkShapes(target string) error {
 	var first *column
-	for i, c := range s.columns {
-		advice, fits := feed.ShapeAdvice(c.Type, c.shapeFor(cmp.Or(s.fixedBatch, 1)))
+	for i, c := range ds.columns {
+		advice, fits := feed.ShapeAdvice(c.Type, c.shapeFor(cmp.Or(ds.fixedBatch, 1)))
 		switch rank := len(c.Type.Shape); {
 		case c.Type.Kind != model.TensorKind:
 			return fmt.Errorf("the input %q is %s, and training can feed only tensors", c.Name, c.Type)
@@ -185,31 +185,31 @@ func (s *dataset) checkShapes(target string) error {
 				advice = "; an axis is missing, which numpy.expand_dims adds"
 			}
 			return fmt.Errorf("%s: %q is %s, and the model takes %s, with the samples along the first axis%s",
-				s.name, c.key, c.values, c.Type, advice)
+				ds.name, c.key, c.values, c.Type, advice)
 		}
 		switch {
 		case c.isShared:
 		case first == nil:
-			first, s.count = &s.columns[i], c.values.Shape[0]
-		case c.values.Shape[0] != s.count:
+			first, ds.count = &ds.columns[i], c.values.Shape[0]
+		case c.values.Shape[0] != ds.count:
 			return fmt.Errorf("%s: %q has %s, and %q has %s; the first axis must count the samples in both",
-				s.name, first.key, display.Plural(s.count, "sample"), c.key, display.Count(c.values.Shape[0]))
+				ds.name, first.key, display.Plural(ds.count, "sample"), c.key, display.Count(c.values.Shape[0]))
 		}
 	}
-	if s.count == 0 {
-		return errors.New(s.name + " has no samples")
+	if ds.count == 0 {
+		return errors.New(ds.name + " has no samples")
 	}
-	return s.checkSymbolicDims()
+	return ds.checkSymbolicDims()
 }
 
 // checkSymbolicDims rejects arrays that give two sizes to one symbolic dimension, such as the sequence length.
-func (s *dataset) checkSymbolicDims() error {
+func (ds *dataset) checkSymbolicDims() error {
 	type source struct {
 		column
 		size int
 	}
 	sources := map[string]source{}
-	for _, c := range s.columns {
+	for _, c := range ds.columns {
 		for axis, d := range c.Type.Shape {
 			if d.Name() == "" || axis == 0 {
 				continue
@@ -217,7 +217,7 @@ func (s *dataset) checkSymbolicDims() error {
 			size := c.shapeFor(1)[axis]
 			if earlier, isKnown := sources[d.Name()]; isKnown && earlier.size != size {
 				return fmt.Errorf("%s: %q is %s and %q is %s, which makes the dim %s both %d and %d; give them one size",
-					s.name, earlier.key, earlier.values, c.key, c.values, d.Name(), earlier.size, size)
+					ds.name, earlier.key, earlier.values, c.key, c.values, d.Name(), earlier.size, size)
 			}
 			sources[d.Name()] = source{c, size}
 		}
@@ -225,36 +225,36 @@ func (s *dataset) checkSymbolicDims() error {
 	return nil
 }
 
-// convert gives each array its input's element type, and notes the numbers that are not finite.
-func (s *dataset) convert(ctx context.Context, limit int64) error {
+// convert gives each array its input's element type, and adds a note for an array that holds NaN.
+func (ds *dataset) convert(ctx context.Context, limit int64) error {
 	bytesLeft := memory.Limit(limit)
-	for i := range s.columns {
-		c := &s.columns[i]
+	for i := range ds.columns {
+		c := &ds.columns[i]
 		if bytesLeft -= array.BytesFor(c.Type.Elem, c.values.Shape); bytesLeft < 0 {
-			return tooLargeError(s.name, limit)
+			return tooLargeError(ds.name, limit)
 		}
 		if elem := c.Type.Elem; elem != model.Undefined && elem != c.values.Elem {
 			converted, err := c.values.CastChecked(elem)
 			if err != nil {
-				return fmt.Errorf("%s: %q is %s, and the model takes %s: %w", s.name, c.key, c.values, c.Type, err)
+				return fmt.Errorf("%s: %q is %s, and the model takes %s: %w", ds.name, c.key, c.values, c.Type, err)
 			}
 			note := fmt.Sprintf("%q was converted from %s to %s", c.key, c.values.Elem, elem)
 			if c.values.Elem == model.Uint8 && elem.IsFloat() {
 				note += ", and not scaled"
 			}
-			c.values, s.notes = converted, append(s.notes, note+".")
+			c.values, ds.notes = converted, append(ds.notes, note+".")
 		}
 		if c.values.Elem.IsFloat() && runner.Measure(ctx, c.values, 1).NaN > 0 {
-			s.notes = append(s.notes, fmt.Sprintf("%q holds NaN, which is likely to stop the training.", c.key))
+			ds.notes = append(ds.notes, fmt.Sprintf("%q holds NaN, which is likely to stop the training.", c.key))
 		}
 	}
 	return ctx.Err()
 }
 
 // batch returns the inputs for some of the samples.
-func (s *dataset) batch(indexes []int) map[string]eval.Value {
+func (ds *dataset) batch(indexes []int) map[string]eval.Value {
 	inputs := map[string]eval.Value{}
-	for _, c := range s.columns {
+	for _, c := range ds.columns {
 		inputs[c.Name] = eval.ValueOf(c.take(indexes))
 	}
 	return inputs
@@ -269,13 +269,13 @@ func (c column) take(indexes []int) *array.Array {
 	return taken
 }
 
-func (s *dataset) column(name string) column {
-	return s.columns[slices.IndexFunc(s.columns, func(c column) bool { return c.Name == name })]
+func (ds *dataset) column(name string) column {
+	return ds.columns[slices.IndexFunc(ds.columns, func(c column) bool { return c.Name == name })]
 }
 
 // firstNotFinite returns the first of some samples in which an input holds NaN or an infinity.
-func (s *dataset) firstNotFinite(name string, indexes []int) (sample int, found bool) {
-	for _, c := range s.columns {
+func (ds *dataset) firstNotFinite(name string, indexes []int) (sample int, found bool) {
+	for _, c := range ds.columns {
 		for i := 0; c.Name == name && !c.isShared && c.values.Elem.IsFloat() && i < len(indexes); i++ {
 			if norm := normOf(c.take(indexes[i : i+1])); math.IsNaN(norm) || math.IsInf(norm, 0) {
 				return indexes[i], true

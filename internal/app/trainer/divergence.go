@@ -13,7 +13,7 @@ import (
 
 // A Divergence is the error for a loss or a state that is no longer finite. The run is rolled back to the last state with a finite loss.
 type Divergence struct {
-	// Step is the model's step counter when it happened.
+	// Step is the model's step counter at the step that diverged.
 	Step int64
 
 	// Cause is nil if a second run did not find the cause.
@@ -58,12 +58,12 @@ func (t *Trainer) advice(d *Divergence) string {
 	return ". A lower learning rate often helps"
 }
 
-// checkLastState detects a last update that leaves the weights finite but too large to use. No later step would detect that.
+// checkLastState detects a last update after which the weights are finite but the loss is not. No later step would detect that.
 func (t *Trainer) checkLastState(ctx context.Context) error {
 	if t.previous == nil {
 		return nil
 	}
-	step := t.History().Next() - 1 // whose batch is known to be sound
+	step := t.History().Next() - 1 // this step's batch gave a finite loss before
 	outputs, err := t.forward(ctx, t.sampler.batchAt(step))
 	if loss := scalar(outputs[t.evaluator.Output]); err == nil && !isFinite(loss) {
 		return t.diverge(ctx, step+1, loss, "")

@@ -68,18 +68,18 @@ type Health int
 const (
 	Healthy   Health = iota
 	Vanishing        // a millionth of the median parameter's, or less
-	Dead             // zero, and for long
+	Dead             // zero now, and in the last quarter of Past
 	Exploding        // a thousand times both its own first norm and the first median, or more
 )
 
 func (h Health) String() string { return [...]string{"healthy", "vanishing", "dead", "exploding"}[h] }
 
-// Health judges a parameter by its index.
+// Health returns the health of the gradient of Parameters[i].
 func (g *Gradients) Health(i int) Health {
 	if g.Latest == nil {
 		return Healthy
 	}
-	// One batch can leave a parameter unused, as it does an expert of a mixture.
+	// One batch can leave a parameter unused, such as an expert in a mixture-of-experts layer.
 	wasLive := slices.ContainsFunc(g.Past[len(g.Past)*3/4:], func(norms []float64) bool { return norms[i] != 0 })
 	switch norm := g.Latest[i]; {
 	case norm == 0 && !wasLive:

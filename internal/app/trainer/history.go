@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A History is what a run has measured. A copy stays as it is while the run goes on.
+// A History is what a run has measured. Later steps do not change a copy.
 type History struct {
 	// First is the model's step counter when the run began.
 	First int64
@@ -34,10 +34,10 @@ type Evaluation struct {
 // Steps counts the run's updates.
 func (h History) Steps() int { return len(h.Losses) }
 
-// Next returns the model's step counter.
+// Next returns the model's step counter after the run's updates so far.
 func (h History) Next() int64 { return h.First + int64(h.Steps()) }
 
-// LastEvaluation returns false if there is none.
+// LastEvaluation returns the latest evaluation, and reports whether there is one.
 func (h History) LastEvaluation() (Evaluation, bool) {
 	if len(h.Evaluations) == 0 {
 		return Evaluation{}, false

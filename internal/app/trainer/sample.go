@@ -10,38 +10,38 @@ import (
 	"onnxtui/model"
 )
 
-// A Sample is the inputs of one plain run, taken from training data.
+// A Sample is the inputs of one inference run, taken from training data.
 type Sample struct {
 	// Number counts the held-out samples from 0, or all samples if none is held out.
 	Number int
 	Inputs []feed.Input
 
-	// Class is the sample's target if that is one class, and otherwise negative.
+	// Class is the sample's target if the target is a single class index, and otherwise negative.
 	Class int
 }
 
 // Sample returns a sample by its number, which wraps around. A model with a fixed batch size also gets the following samples.
 func (o Options) Sample(m *model.Model, data *Data, number int) (*Sample, error) {
-	s, schedule, err := o.plan(m, data)
+	ds, schedule, err := o.plan(m, data)
 	if err != nil {
 		return nil, err
 	}
-	trained, candidates := split(s.count, schedule.HeldOut, o.Seed)
+	trained, candidates := split(ds.count, schedule.HeldOut, o.Seed)
 	kind := "held-out sample"
 	if len(candidates) == 0 {
 		candidates, kind = trained, "sample"
 	}
 	sample := &Sample{Number: number % len(candidates), Class: -1}
-	indexes := make([]int, cmp.Or(s.fixedBatch, 1))
+	indexes := make([]int, cmp.Or(ds.fixedBatch, 1))
 	for i := range indexes {
 		indexes[i] = candidates[(sample.Number+i)%len(candidates)]
 	}
 	targets := data.Arrays[TargetKey]
-	hasTargets := targets != nil && targets.Rank() > 0 && targets.Shape[0] == s.count
-	if hasTargets && !slices.ContainsFunc(s.columns, func(c column) bool { return c.key == TargetKey }) { // the model may get a loss later
-		s.columns = append(s.columns, column{Port: model.Port{Name: TargetKey}, values: targets})
+	hasTargets := targets != nil && targets.Rank() > 0 && targets.Shape[0] == ds.count
+	if hasTargets && !slices.ContainsFunc(ds.columns, func(c column) bool { return c.key == TargetKey }) { // the model may get a loss later
+		ds.columns = append(ds.columns, column{Port: model.Port{Name: TargetKey}, values: targets})
 	}
-	for _, c := range s.columns {
+	for _, c := range ds.columns {
 		sample.Inputs = append(sample.Inputs, feed.Input{Name: c.Name, Value: c.take(indexes), Source: fmt.Sprint(kind, " ", indexes[0])})
 	}
 	if hasTargets && targets.Elem.IsInteger() && targets.Rank() == 1 {

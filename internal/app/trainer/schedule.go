@@ -10,7 +10,7 @@ import (
 	"onnxtui/internal/base/display"
 )
 
-// DefaultBatch is the size of a batch if the model takes any.
+// DefaultBatch is the batch size for a model whose batch size is dynamic.
 const DefaultBatch = 32
 
 // A Schedule is how a run divides its samples and its steps.
@@ -21,43 +21,43 @@ type Schedule struct {
 
 	Steps, StepsPerEpoch int
 
-	// Notes says what was rounded.
+	// Notes says if each epoch leaves out samples.
 	Notes []string
 }
 
 // maxSteps keeps counts far from overflowing.
 const maxSteps = 1<<31 - 1
 
-func (o Options) schedule(s *dataset) (Schedule, error) {
-	plan := Schedule{Batch: cmp.Or(o.Batch, s.fixedBatch, DefaultBatch)}
-	unit := max(s.fixedBatch, 1) // of which every batch is a multiple
+func (o Options) schedule(ds *dataset) (Schedule, error) {
+	schedule := Schedule{Batch: cmp.Or(o.Batch, ds.fixedBatch, DefaultBatch)}
+	unit := max(ds.fixedBatch, 1) // every batch size is a multiple of unit
 	if o.Holdout > 0 {
-		plan.HeldOut = max(int(math.Round(o.Holdout*float64(s.count)/float64(unit))), 1) * unit
+		schedule.HeldOut = max(int(math.Round(o.Holdout*float64(ds.count)/float64(unit))), 1) * unit
 	}
-	plan.Samples = s.count - plan.HeldOut
+	schedule.Samples = ds.count - schedule.HeldOut
 	const advice = "; `dim set INPUT 0 batch` makes the batch size dynamic"
 	switch {
-	case s.fixedBatch > 0 && plan.Batch != s.fixedBatch:
-		return plan, fmt.Errorf("the model takes only batches of %d, and not of %d%s", s.fixedBatch, plan.Batch, advice)
-	case s.count < unit:
-		return plan, fmt.Errorf("%s has %s, and the model takes only batches of %d%s",
-			s.name, display.Plural(s.count, "sample"), unit, advice)
-	case plan.Samples < unit:
-		return plan, fmt.Errorf("holding out %s of %s leaves too few to train on; hold out less", display.Count(plan.HeldOut),
-			display.Plural(s.count, "sample"))
+	case ds.fixedBatch > 0 && schedule.Batch != ds.fixedBatch:
+		return schedule, fmt.Errorf("the model takes only batches of %d, and not of %d%s", ds.fixedBatch, schedule.Batch, advice)
+	case ds.count < unit:
+		return schedule, fmt.Errorf("%s has %s, and the model takes only batches of %d%s",
+			ds.name, display.Plural(ds.count, "sample"), unit, advice)
+	case schedule.Samples < unit:
+		return schedule, fmt.Errorf("holding out %s of %s leaves too few to train on; hold out less", display.Count(schedule.HeldOut),
+			display.Plural(ds.count, "sample"))
 	}
-	plan.Batch = min(plan.Batch, plan.Samples)
-	plan.StepsPerEpoch = (plan.Samples + plan.Batch - 1) / plan.Batch
-	if rest := plan.Samples % unit; rest > 0 {
-		plan.StepsPerEpoch--
+	schedule.Batch = min(schedule.Batch, schedule.Samples)
+	schedule.StepsPerEpoch = (schedule.Samples + schedule.Batch - 1) / schedule.Batch
+	if rest := schedule.Samples % unit; rest > 0 {
+		schedule.StepsPerEpoch--
 		note := fmt.Sprintf("The model takes only batches of %d, so each epoch leaves out %s.", unit, display.Plural(rest, "sample"))
-		plan.Notes = append(plan.Notes, note)
+		schedule.Notes = append(schedule.Notes, note)
 	}
-	if epochs := max(o.Epochs, 1); o.Steps > maxSteps || epochs > maxSteps/plan.StepsPerEpoch {
-		return plan, fmt.Errorf("a run has at most %s steps", display.Count(maxSteps))
+	if epochs := max(o.Epochs, 1); o.Steps > maxSteps || epochs > maxSteps/schedule.StepsPerEpoch {
+		return schedule, fmt.Errorf("a run has at most %s steps", display.Count(maxSteps))
 	}
-	plan.Steps = cmp.Or(o.Steps, max(o.Epochs, 1)*plan.StepsPerEpoch)
-	return plan, nil
+	schedule.Steps = cmp.Or(o.Steps, max(o.Epochs, 1)*schedule.StepsPerEpoch)
+	return schedule, nil
 }
 
 // DescribeSplit counts the samples, as in "900 samples, and 100 held out".
@@ -95,7 +95,7 @@ type sampler struct {
 	shuffled []int // for that epoch
 }
 
-// split holds out the same samples for the same seed, whatever the model.
+// split divides the samples' indexes. The result depends only on the two counts and the seed.
 func split(count, heldOut int, seed uint64) (trained, held []int) {
 	all := rand.New(rand.NewPCG(seed, math.MaxUint64)).Perm(count)
 	trained, held = all[heldOut:], all[:heldOut]
@@ -105,18 +105,18 @@ func split(count, heldOut int, seed uint64) (trained, held []int) {
 }
 
 func newSampler(s Schedule, seed uint64) *sampler {
-	o := &sampler{Schedule: s, seed: seed}
-	o.trained, o.heldOut = split(s.Samples+s.HeldOut, s.HeldOut, seed)
-	return o
+	chosen := &sampler{Schedule: s, seed: seed}
+	chosen.trained, chosen.heldOut = split(s.Samples+s.HeldOut, s.HeldOut, seed)
+	return chosen
 }
 
-func (o *sampler) batchAt(step int64) []int {
-	if epoch := step / int64(o.StepsPerEpoch); o.shuffled == nil || epoch != o.epoch {
-		o.epoch, o.shuffled = epoch, slices.Clone(o.trained)
-		rand.New(rand.NewPCG(o.seed, uint64(epoch))).Shuffle(len(o.shuffled), func(i, j int) {
-			o.shuffled[i], o.shuffled[j] = o.shuffled[j], o.shuffled[i]
+func (s *sampler) batchAt(step int64) []int {
+	if epoch := step / int64(s.StepsPerEpoch); s.shuffled == nil || epoch != s.epoch {
+		s.epoch, s.shuffled = epoch, slices.Clone(s.trained)
+		rand.New(rand.NewPCG(s.seed, uint64(epoch))).Shuffle(len(s.shuffled), func(i, j int) {
+			s.shuffled[i], s.shuffled[j] = s.shuffled[j], s.shuffled[i]
 		})
 	}
-	first := int(step%int64(o.StepsPerEpoch)) * o.Batch
-	return slices.Sorted(slices.Values(o.shuffled[first:min(first+o.Batch, len(o.shuffled))]))
+	first := int(step%int64(s.StepsPerEpoch)) * s.Batch
+	return slices.Sorted(slices.Values(s.shuffled[first:min(first+s.Batch, len(s.shuffled))]))
 }

@@ -24,7 +24,7 @@ import (
 // A State is what is carried between steps, by the names of its initializers: the weights, the moments and the step counter.
 type State map[string]*array.Array
 
-// ReadState reads initializers of the main graph. Limit is as [eval.Options.Memory].
+// ReadState reads initializers of the main graph. limit is in bytes, as in [eval.Options.Memory].
 func ReadState(ctx context.Context, m *model.Model, names []string, limit int64) (State, error) {
 	state, bytesLeft := State{}, memory.Limit(limit)
 	for _, name := range names {
@@ -152,7 +152,7 @@ func normOf(a *array.Array) float64 {
 }
 
 func isAllFinite(a *array.Array) bool {
-	if a.Elem == model.Float64 { // whose squares can overflow
+	if a.Elem == model.Float64 { // the squares of finite float64 numbers can overflow
 		return !slices.ContainsFunc(array.Data[float64](a), func(v float64) bool { return !isFinite(v) })
 	}
 	return !a.Elem.IsFloat() || isFinite(normOf(a))

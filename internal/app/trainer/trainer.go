@@ -41,7 +41,7 @@ type Options struct {
 	WatchesGradients bool
 }
 
-// nextSuffix makes the name of the output that carries an input to the next step.
+// nextSuffix is added to a state input's name to name the output that holds its value for the next step.
 const nextSuffix = ".next"
 
 // A Trainer is one run. [Trainer.History] may be called at any time, and the other methods by one goroutine at a time.
@@ -91,12 +91,12 @@ func (o Options) Plan(m *model.Model, data *Data) (Schedule, error) {
 }
 
 func (o Options) plan(m *model.Model, data *Data) (*dataset, Schedule, error) {
-	s, err := matchInputs(m, data)
+	ds, err := matchInputs(m, data)
 	if err != nil {
 		return nil, Schedule{}, err
 	}
-	schedule, err := o.schedule(s)
-	return s, schedule, err
+	schedule, err := o.schedule(ds)
+	return ds, schedule, err
 }
 
 // New prepares a run. It runs one batch forward, and rejects data that does not fit the model.
@@ -177,7 +177,7 @@ func (t *Trainer) Train(ctx context.Context, progress func(History)) error {
 	}
 }
 
-// Extend adds steps to a run that has ended.
+// Extend makes the run end after the given number of further steps.
 func (t *Trainer) Extend(steps int) { t.Schedule.Steps = min(t.History().Steps()+steps, maxSteps) }
 
 // engineOptions gives each step a different seed.

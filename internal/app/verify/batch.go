@@ -25,11 +25,12 @@ type Batch struct {
 // trialBatchSize is the size at which a dynamic batch is tested.
 const trialBatchSize = 3
 
-// FindBatch reports false unless the edit has changed exactly one such dimension, and no input still has the old size on that axis.
+// FindBatch returns the Batch of an edit. It reports false unless the edit has changed exactly one such dimension, and no input still has
+// the old size on that axis. An axis after the first counts only if its old size was 1.
 func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	b = Batch{before: before, after: after, axes: map[string]int{}}
 	var now model.Dim
-	leadingAxis := -1
+	batchAxis := -1
 	for _, in := range after.Graph().Inputs() {
 		old, existed := before.Graph().Value(in.Name)
 		if !existed || len(old.Type().Shape) != len(in.Type.Shape) {
@@ -44,16 +45,16 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 			if !isFixed || was < 1 || axis > 0 && was > 1 || isTwice || found && (int(was) != b.oldSize || in.Type.Shape[axis] != now) {
 				return b, false
 			}
-			b.axes[in.Name], b.oldSize, now, leadingAxis, found = axis, int(was), in.Type.Shape[axis], axis, true
+			b.axes[in.Name], b.oldSize, now, batchAxis, found = axis, int(was), in.Type.Shape[axis], axis, true
 		}
 	}
 	for _, in := range after.Graph().Inputs() {
 		_, isChanged := b.axes[in.Name]
 		switch shape, axis := in.Type.Shape, slices.Index(in.Type.Shape, now); {
 		case isChanged || !found:
-		case axis >= 0 && (now.Name() != "" || axis == leadingAxis): // it got the dim in an earlier edit
+		case axis >= 0 && (now.Name() != "" || axis == batchAxis): // this input got the dim in an earlier edit
 			b.axes[in.Name] = axis
-		case len(shape) > max(leadingAxis, 1) && shape[leadingAxis] == model.Fixed(int64(b.oldSize)): // it has yet to get the dim
+		case len(shape) > max(batchAxis, 1) && shape[batchAxis] == model.Fixed(int64(b.oldSize)): // this input still has the old size
 			return b, false
 		}
 	}
@@ -61,7 +62,7 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	switch {
 	case isFixed:
 		b.size = int(size)
-	case b.oldSize == trialBatchSize: // at the old size, nothing would show
+	case b.oldSize == trialBatchSize: // at the old size, a hard-coded batch size would go unnoticed
 		b.size = trialBatchSize + 1
 	default:
 		b.size = trialBatchSize
@@ -122,7 +123,7 @@ func (b Batch) withFixedBatch() *model.Model {
 	m := b.after
 	for name, axis := range b.axes {
 		in, _ := m.Graph().Value(name)
-		m, _, _ = edit.SetDim(in, axis, model.Fixed(int64(b.size))) // it is an input with that axis
+		m, _, _ = edit.SetDim(in, axis, model.Fixed(int64(b.size))) // cannot fail, since the input has that axis
 	}
 	return m
 }

@@ -34,7 +34,7 @@ const (
 	Differs
 )
 
-// A Verdict is an outcome with its reasons.
+// A Verdict is an outcome with a message that explains it.
 type Verdict struct {
 	Outcome Outcome
 
@@ -81,7 +81,7 @@ func (t trial) agrees() bool {
 		!slices.ContainsFunc(t.Outputs, func(p compare.Pair) bool { return !p.Agree })
 }
 
-// doubledSizes returns the sizes with those doubled that the user has not fixed, or nil if there are none to double.
+// doubledSizes doubles the sizes that the user has not fixed. It returns nil if there are none, or if the user gave any input.
 func (t trial) doubledSizes(inputs feed.Options) map[string]int64 {
 	sizes := map[string]int64{}
 	for name, size := range t.set.Sizes {
@@ -142,7 +142,7 @@ func agreement(trials []trial) string {
 	return strings.TrimSuffix(strings.Join(append([]string{message}, first.Notes...), " "), ".")
 }
 
-// largestDifference prefers an output that disagrees.
+// largestDifference describes the output with the largest difference. It prefers an output that disagrees.
 func largestDifference(trials []trial) string {
 	worst := trials[0].Outputs[0]
 	for _, t := range trials {
