@@ -70,6 +70,8 @@ func paneActions(t *testing.T, p *user, title string) (actions []ui.Action) {
 		p.press("down")
 	}
 	switch title {
+	case "Overview":
+		collect(openSketch(t, fork).press("right"))
 	case "Nodes", "Graph":
 		p.JumpTo(ui.AtNode(p.state.Model().Graph().Node(1).Subgraphs()[0].Node(0)))
 		collect(p)

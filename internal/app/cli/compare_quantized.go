@@ -29,7 +29,7 @@ func (c compareResult) printQuantized(cmd *cobra.Command, out printer) {
 	if len(shown) == 0 {
 		return
 	}
-	rows := [][]string{{"", "TYPE", "SCALE", "ZERO", "CAN HOLD", "HOLDS", "CLIPPED", "LEVELS", "SNR", "NAME"}}
+	rows := [][]string{{"", "TYPE", "SCALE", "ZERO", "REAL RANGE", "OBSERVED", "CLIPPED", "LEVELS", "SNR", "NAME"}}
 	for _, t := range shown {
 		rows = append(rows, quantizedRow(t))
 	}

@@ -25,7 +25,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Explore, edit and run ONNX models in the terminal",
 		Long: `Explore, edit and run ONNX models in the terminal.
 
-Without FILE, a file picker opens. With NEWER, the interface shows how NEWER differs from FILE.
+Without FILE, a file picker opens. With NEWER, the TUI shows how NEWER differs from FILE.
 Without a terminal, FILE is described as the info subcommand does.
 Exit status: 0 fine; 1 check found errors, diff or compare found differences, a run failed or stopped, or an edit was refused;
 2 unreadable input or wrong usage.`,
@@ -86,7 +86,7 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 	out, isFile := cmd.OutOrStdout().(*os.File)
 	isTerminal := isFile && term.IsTerminal(out.Fd())
 	if isTerminal && os.Getenv("TERM") == "dumb" {
-		printError(cmd, errors.New("TERM is dumb, so the interface cannot open; `onnxtui --help` lists the subcommands that print text"))
+		printError(cmd, errors.New("TERM is dumb, so the TUI cannot open; `onnxtui --help` lists the subcommands that print text"))
 		isTerminal = false
 	}
 	switch {

@@ -36,6 +36,9 @@ type Finder struct {
 
 // Open shows the finder with an empty query, and starts to index the model if needed.
 func (f *Finder) Open() {
+	if f.stop != nil {
+		f.stop() // a search may have been running when the user jumped to a result
+	}
 	f.input, f.list, f.stop = widget.NewInput(""), widget.List{OnChoose: f.choose}, func() {}
 	f.show("", nil, 0, nil)
 	f.App.Open(f)
@@ -117,6 +120,9 @@ func (f *Finder) markAll() {
 		}
 		marks := ui.NewMarks(nodes, typed)
 		return func() {
+			if errors.Is(err, context.Canceled) {
+				return
+			}
 			if err != nil || len(nodes) == 0 {
 				f.App.ShowError(cmp.Or(err, errors.New("no node matches, and only nodes can be marked")))
 				return
@@ -184,7 +190,7 @@ var examples = [][2]string{
 	{"feeds:Softmax", "nodes whose consumer is a Softmax"},
 	{"reads:Conv", "nodes whose producer is a Conv"},
 	{"type:float16", "nodes, values and weights of an element type"},
-	{"is:weight", "or node, value, attribute or metadata"},
+	{"is:weight", "or node, value, function, attribute or metadata"},
 	{"is:nan", "after a run, values that contain NaN"},
 	{"is:inf", "after a run, values that contain infinity"},
 	{"is:overflow", "after a run, values too large for float16"},

@@ -92,7 +92,7 @@ func TestAnExpansionServesAtTheModelsOwnOpset(t *testing.T) {
 
 func TestThePageOfOpsetsIsCurrent(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("\n## Operators that are written out\n\n| operator | below opset |\n| --- | --- |\n")
+	page.WriteString("\n## Operators that are expanded\n\n| operator | below opset |\n| --- | --- |\n")
 	byVersion := map[int64][]string{}
 	for _, name := range slices.Sorted(maps.Keys(expansions())) {
 		versions := opset.Versions(model.DefaultDomain, name)
