@@ -17,7 +17,7 @@ type applier struct {
 	addsInitializers bool
 }
 
-// Apply returns the next snapshot, or the same one if there is no change. The patch must not be used again.
+// Apply returns the next snapshot, or the same one if the patch is empty. The patch must not be used again.
 func (p *Patch) Apply() *model.Model {
 	if len(p.graphs) == 0 && len(p.rootEdits) == 0 {
 		return p.model
@@ -100,7 +100,11 @@ func (a *applier) applyToGraph(g *model.Graph) *onnxpb.GraphProto {
 		edit(now)
 	}
 	a.removeDead(g, now)
-	a.addsInitializers = a.addsInitializers || len(changes.newInitializers) > 0
+	isNew := func(t *onnxpb.TensorProto) bool {
+		v, isOld := g.Value(t.GetName())
+		return !isOld || !v.IsWeight()
+	}
+	a.addsInitializers = a.addsInitializers || len(changes.newInitializers) > 0 && slices.ContainsFunc(now.GetInitializer(), isNew)
 	return now
 }
 

@@ -66,6 +66,15 @@ func TestARefusalChangesNoNode(t *testing.T) {
 	Equal(t, listing(p.Apply().Graph()), "y = Relu x")
 }
 
+func TestARefusalKeepsTheIRVersion(t *testing.T) {
+	m := Sketch("ir 3; input x f32[1]; input w f32[1]; weight w f32[1]; y = Add x w; output y")
+	p := New(m)
+	emitGelu := func(e *Emitter) []string { return []string{e.Op("Gelu", e.Ints(1))} }
+	Refused(t, p.Rewrite(m.Graph().Node(0), 13, emitGelu), "Gelu of opset 20")
+	after := p.Apply()
+	Equal(t, [2]int64{after.Header().IRVersion, int64(after.Graph().NumDeclaredInputs())}, [2]int64{3, 2})
+}
+
 func TestAWeightInAnOldModelRaisesTheIRVersion(t *testing.T) {
 	m := Sketch("ir 3; input x f32[1]; input w f32[1]; weight w f32[1]; a = Neg w; b = Add x a; y = Add b w; output y")
 	p := New(m)
