@@ -17,7 +17,7 @@ import (
 
 // Options configures a run. The zero value works.
 type Options struct {
-	// Memory limits the bytes of the values and working space that are held at once. Zero means most of what is available.
+	// Memory limits the bytes of the values and working space that are held at once. Zero means most of the available memory.
 	Memory int64
 
 	// Threads limits how many cores compute. Zero means all. The results do not depend on it.
@@ -63,7 +63,7 @@ type Scope struct {
 	Iteration int // of a Loop, a Scan or a SequenceMap; -1 if another engine does not report it
 }
 
-// A Failure is the error for a node that could not run. Node is the zero Node if another engine names none.
+// A Failure is the error for a node that could not run. Node is the zero Node if another engine does not say which node failed.
 type Failure struct {
 	Node   model.Node
 	Within []Scope
@@ -158,7 +158,7 @@ func (r *run) bindInputs(f *frame, inputs map[string]Value) error {
 	return nil
 }
 
-// asDeclared wraps a value that is given for an optional, and gives an empty sequence its element type.
+// asDeclared wraps a value in an optional if the declared type is an optional. It also gives an empty sequence its element type.
 func asDeclared(v array.Value, declared model.Type) array.Value {
 	if _, isOptional := v.(array.Optional); declared.Kind == model.OptionalKind && !isOptional {
 		return array.Optional{Value: v}

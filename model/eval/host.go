@@ -33,7 +33,8 @@ func (r *run) MayOverwrite(a *array.Array) bool {
 	return (isTemporary || isLastUse && r.options.Observer == nil) && r.memory.pool.HasOneRef(a)
 }
 
-// Random seeds a node by its outputs' names, so that its numbers survive edits to the rest of the model.
+// Random seeds a node by its attribute "seed", or else by [Options.Seed] and its outputs' names, so that edits to the rest of the model do
+// not change its numbers.
 func (r *run) Random(n op.Node) *rand.Rand {
 	if r.generators == nil {
 		r.generators = map[model.Node]*rand.Rand{}

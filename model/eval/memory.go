@@ -29,7 +29,7 @@ type memoryBudget struct {
 // An array smaller than minSharedBytes is charged once for each slot that holds it, which is faster than detecting shared data.
 const minSharedBytes = 4 << 10
 
-// maxFreeBytes is how much free memory the pool may always keep for reuse.
+// The pool keeps up to maxFreeBytes of free memory for reuse, or twice the memory in use if that is more. The limit still applies.
 const maxFreeBytes = 64 << 20
 
 func newMemoryBudget(limit int64) *memoryBudget {
@@ -116,10 +116,10 @@ type checkpoint struct {
 func (b *memoryBudget) checkpoint() checkpoint { return checkpoint{b.reserved, len(b.temporaries)} }
 
 // releaseSince releases the reservations and temporaries made since a checkpoint.
-func (b *memoryBudget) releaseSince(m checkpoint) {
-	for _, a := range b.temporaries[m.temporaries:] {
+func (b *memoryBudget) releaseSince(start checkpoint) {
+	for _, a := range b.temporaries[start.temporaries:] {
 		b.pool.AddRef(a, -1)
 	}
-	clear(b.temporaries[m.temporaries:])
-	b.reserved, b.temporaries = m.reserved, b.temporaries[:m.temporaries]
+	clear(b.temporaries[start.temporaries:])
+	b.reserved, b.temporaries = start.reserved, b.temporaries[:start.temporaries]
 }

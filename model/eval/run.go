@@ -29,7 +29,7 @@ type run struct {
 	current activeStep
 	scopes  []Scope
 
-	// overhead is the time so far that a step's duration leaves out.
+	// overhead is the total time spent on reading weights and in the observer. [Step.Duration] leaves it out.
 	overhead time.Duration
 
 	generators map[model.Node]*rand.Rand
@@ -42,7 +42,7 @@ type activeStep struct {
 	checkpoint checkpoint
 }
 
-// maxThreads caps [Options.Threads], so that a huge value does not start that many goroutines.
+// maxThreads caps [Options.Threads], except on a machine with more cores, so that a huge value does not start that many goroutines.
 const maxThreads = 64
 
 func newRun(ctx context.Context, p *Plan, o Options) *run {
@@ -219,8 +219,8 @@ func (r *run) loadInputs(f *frame, s *step) (inputs []array.Value, err error) {
 		// An observer is shown the whole input.
 		if v.IsWeight() && s.readsPartially(slot) && r.options.Observer == nil && f.owner(v).values[v.Index()] == nil {
 			t, _ := v.Initializer()
-			if stored, isLarge := openLarge(t); isLarge {
-				inputs[slot] = stored
+			if lazy, isLarge := openLarge(t); isLarge {
+				inputs[slot] = lazy
 				continue
 			}
 		}

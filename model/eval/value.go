@@ -26,7 +26,7 @@ func wrapAll(values []array.Value) []Value {
 	return wrapped
 }
 
-// ValueOf wraps a value of this module's own packages. Other programs use [NewTensor] and its siblings.
+// ValueOf wraps a value of the internal package array. Other programs use [NewTensor] and [NewSequence].
 func ValueOf(v array.Value) Value { return wrap(v) }
 
 // NewTensor returns a value with the elements of a tensor, such as one from [model.NewTensor].

@@ -54,11 +54,11 @@ func (r *run) Read(t model.Tensor) (*array.Array, error) {
 
 func (r *run) readNow(t model.Tensor) (*array.Array, error) {
 	if r.prefetched.reads[raw.Of(t)] == nil {
-		stored, isLarge := openLarge(t)
+		lazy, isLarge := openLarge(t)
 		if !isLarge {
 			return readWhole(r.ctx, r.memory, t)
 		}
-		if err := r.startRead(stored); err != nil {
+		if err := r.startRead(lazy); err != nil {
 			return nil, err
 		}
 	}
@@ -88,9 +88,9 @@ func openLarge(t model.Tensor) (array.LazyTensor, bool) {
 	return array.Open(t)
 }
 
-func (r *run) startRead(stored array.LazyTensor) error {
+func (r *run) startRead(lazy array.LazyTensor) error {
 	defer r.memory.releaseSince(r.memory.checkpoint())
-	t := stored.Tensor
+	t := lazy.Tensor
 	a, _, err := r.memory.allocate(t.Elem(), array.ShapeOf(t.Dims()))
 	if err != nil {
 		return fmt.Errorf("%s %w", t.Type(), err)
@@ -101,7 +101,7 @@ func (r *run) startRead(stored array.LazyTensor) error {
 			return
 		}
 		start := i * readChunkElements
-		if err := stored.ReadAt(r.ctx, a.Range(start, min(start+readChunkElements, a.Len())), start); err != nil {
+		if err := lazy.ReadAt(r.ctx, a.Range(start, min(start+readChunkElements, a.Len())), start); err != nil {
 			w.err.Store(&err)
 		}
 	})
@@ -131,8 +131,8 @@ func (r *run) prefetch(f *frame, step int) {
 		if next.step < step || isLoaded || !r.memory.canCache(2*bytesOf(t)) {
 			continue
 		}
-		if stored, ok := array.Open(t); ok {
-			_ = r.startRead(stored) // there is room
+		if lazy, ok := array.Open(t); ok {
+			_ = r.startRead(lazy) // canCache has checked that there is room
 		}
 	}
 }

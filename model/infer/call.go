@@ -83,7 +83,7 @@ func (c *call) stopUnless(known bool) {
 	}
 }
 
-// recordf records a conflict, and lets the rule continue.
+// recordf records a conflict, unless the node already has one, and lets the rule continue.
 func (c *call) recordf(cause Cause, format string, args ...any) {
 	c.recordConflict(Conflict{Cause: cause, Message: fmt.Sprintf(format, args...)})
 }
@@ -137,7 +137,7 @@ func (c *call) firstInputOfSameType(p opset.Parameter) (*value, int) {
 		if sharesType && in != nil && (in.elem != model.Undefined || in.inner != nil) {
 			return in, slot
 		} else if slot > 64 {
-			break // the earlier inputs of a variadic list already gave the type
+			break // searching all of a long variadic list for each input would take quadratic time
 		}
 	}
 	return nil, 0

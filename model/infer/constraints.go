@@ -8,20 +8,20 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// A Constraint is a node's need for one fixed size where the inputs declare a dynamic dim.
+// A Constraint says that a node needs a fixed size for a dim that the model's inputs declare as dynamic.
 type Constraint struct {
 	Node model.Node
 
-	// Dim is an input's dim name, an expression over such names, or an input's unnamed axis in words.
+	// Dim is an input's dim name, an expression over such names, or a description of an unnamed axis, such as `axis 0 of "x"`.
 	Dim  string
 	Size int64
 
-	// Broadcast is set if a size of 1 runs too.
+	// Broadcast is set if the node also accepts a size of 1.
 	Broadcast bool
 }
 
-// Constraints returns the first constraint of each node. It leaves out those in the
-// branches of an If, whose condition may test that very size.
+// Constraints returns the first constraint of each node. It leaves out the branches of an If whose condition is unknown, because the
+// condition may test that size.
 func (r *Result) Constraints() []Constraint { return slices.Clone(r.constraints) }
 
 // recordConstraint records that a and b must be equal, if one is a constant and the other is dynamic.

@@ -5,7 +5,7 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// A Cost is what one run takes, with each dim that has no size counted as 1.
+// A Cost is the computation and memory of one run. Each dynamic dim counts as 1.
 type Cost struct {
 	// MACs counts the multiply-accumulates of convolutions, matrix products,
 	// recurrent layers and attention.
@@ -30,7 +30,7 @@ func (r *Result) Cost(n model.Node) Cost {
 	return cost
 }
 
-// Size returns the bytes of a value, with each dim that has no size counted as 1. It is not known without a type and a rank.
+// Size returns the bytes of a value, with each dynamic dim counted as 1. It needs a known element type and rank.
 func (r *Result) Size(v model.Value) (bytes float64, known bool) {
 	out := r.values.get(v)
 	if !out.ranked || out.elem.Bits() == 0 {

@@ -41,7 +41,7 @@ func (v *value) elements() []element {
 func readElements(t model.Tensor) []element {
 	var elements []element
 	if t.Elem().IsFloat() {
-		values, _ := t.Floats(maxTrackedElements) // unreadable data is unknown data
+		values, _ := t.Floats(maxTrackedElements) // if the data cannot be read, the elements stay unknown
 		for _, f := range values {
 			elements = append(elements, floatElement(f))
 		}

@@ -32,9 +32,9 @@ func boolElement(holds bool) element {
 
 func floatElement(f float64) element {
 	e := element{isFloat: true, float: f}
-	for over := 1.0; over <= maxDenominator && math.Abs(f) < 1<<40; over *= 2 {
-		if scaled := f * over; scaled == math.Trunc(scaled) {
-			e.numerator, e.denominator = dim.Const(int64(scaled)), int64(over)
+	for divisor := 1.0; divisor <= maxDenominator && math.Abs(f) < 1<<40; divisor *= 2 {
+		if scaled := f * divisor; scaled == math.Trunc(scaled) {
+			e.numerator, e.denominator = dim.Const(int64(scaled)), int64(divisor)
 			break
 		}
 	}
@@ -42,12 +42,12 @@ func floatElement(f float64) element {
 }
 
 func fractionElement(numerator, denominator dim.Expr) element {
-	over, fixed := denominator.Int()
+	divisor, fixed := denominator.Int()
 	switch quotient := dim.Div(numerator, denominator); {
 	case dim.Same(dim.Mul(quotient, denominator), numerator):
 		return intElement(quotient)
-	case fixed && over > 0 && over <= maxDenominator && over&(over-1) == 0:
-		return element{numerator: numerator, denominator: over}
+	case fixed && divisor > 0 && divisor <= maxDenominator && divisor&(divisor-1) == 0:
+		return element{numerator: numerator, denominator: divisor}
 	}
 	return element{}
 }
@@ -114,7 +114,8 @@ func (e element) cast(to model.Elem) element {
 	return intElement(truncated).unknownIfOutOfRange(to)
 }
 
-// unknownIfOutOfRange returns the unknown element if the integer e might overflow the element type.
+// unknownIfOutOfRange returns the unknown element if the integer e might overflow the element type. A symbolic integer is assumed to fit in
+// int32.
 func (e element) unknownIfOutOfRange(elem model.Elem) element {
 	number, fixed := e.numerator.Int()
 	limit := int64(1) << min(elem.Bits()-1, 62)
@@ -128,7 +129,7 @@ func (e element) unknownIfOutOfRange(elem model.Elem) element {
 func (e element) not() element { return intElement(dim.Sub(one, e.integer())) }
 
 // commonDenominator returns the numerators of a and b over a common denominator.
-func commonDenominator(a, b element) (x, y, over dim.Expr) {
+func commonDenominator(a, b element) (x, y, divisor dim.Expr) {
 	return a.numerator.Times(b.denominator), b.numerator.Times(a.denominator), dim.Const(a.denominator * b.denominator)
 }
 
@@ -149,7 +150,7 @@ func less(a, b element) element {
 	return boolOrUnknown(dim.LessThan(x, y), dim.AtMost(y, x))
 }
 
-// A binaryOp implements one arithmetic operation for each kind of element. The engine's kernels cannot serve here, because one
+// A binaryOp implements one arithmetic operation for each kind of element. The kernels of package eval cannot be used here, because one
 // tensor may mix constant and symbolic elements.
 type binaryOp struct {
 	integers  func(a, b dim.Expr) dim.Expr
@@ -172,8 +173,8 @@ func (op binaryOp) apply(a, b element, elem model.Elem) element {
 // scaleInvariantOp builds an operation f for which f(k*a, k*b) = k*f(a, b), so that f can work on the numerators of fractions.
 func scaleInvariantOp(integers func(a, b dim.Expr) dim.Expr, floats func(a, b float64) float64) binaryOp {
 	return binaryOp{integers, floats, func(a, b element) element {
-		x, y, over := commonDenominator(a, b)
-		return fractionElement(integers(x, y), over)
+		x, y, divisor := commonDenominator(a, b)
+		return fractionElement(integers(x, y), divisor)
 	}}
 }
 

@@ -207,7 +207,7 @@ func (e *engine) conditionally(evaluate func()) {
 	evaluate()
 }
 
-// speculatively runs evaluate without recording conflicts.
+// speculatively runs evaluate without recording conflicts, constraints or MACs.
 func (e *engine) speculatively(evaluate func()) {
 	defer func(was bool) { e.speculative = was }(e.speculative)
 	e.speculative = true

@@ -60,11 +60,11 @@ func inferIf(c *call) {
 
 // joinSameType is like joinTypes for values that must have the same type: an element type known for either value holds for both.
 func joinSameType(a, b *value) *value {
-	u := joinTypes(a, b)
+	joined := joinTypes(a, b)
 	for _, v := range []*value{a, b} {
-		u, _ = mergeTypes(u, v.withoutShapes())
+		joined, _ = mergeTypes(joined, v.withoutShapes())
 	}
-	return u
+	return joined
 }
 
 func (v *value) withoutShapes() *value {
@@ -129,7 +129,7 @@ func loop(c *call) {
 		trips = dim.Max(c.scalarInt(0), zero)
 	}
 	for i := range carried {
-		// A state that starts as an optional may continue as the optional's value.
+		// A loop-carried value may start as an optional, and be the optional's content in later iterations.
 		unwrapped := invariant[i].kind != next[i].kind
 		c.outputs[i] = joinSameType(invariant[i], next[i])
 		if (unwrapped || dim.LessThan(zero, trips)) && next[i].kind != model.UnknownKind {
@@ -171,7 +171,7 @@ func unstack(c *call, v *value, axis int64) (*value, dim.Expr) {
 }
 
 func scan(c *call) {
-	// The first version starts with sequence lengths, and has a batch axis.
+	// In version 8, input 0 holds the sequence lengths, and every tensor has a batch axis.
 	batched := !c.since(9)
 	inputs, batch := c.inputsFrom(0, len(c.inputs)), dim.Expr{}
 	if batched && len(inputs) > 0 {

@@ -64,11 +64,11 @@ func (w window) outputSizes(in shape) shape {
 // sizeWithLastWindow returns the output size in ceil mode, counting a last window that starts in the padding.
 func (w window) sizeWithLastWindow(size dim.Expr, axis int) dim.Expr {
 	stride := dim.Const(w.Strides[axis])
-	kept := dim.CeilDiv(dim.Sub(size, w.extentMinusPads(axis)), stride).Plus(1)
+	windows := dim.CeilDiv(dim.Sub(size, w.extentMinusPads(axis)), stride).Plus(1)
 	if w.IsSame() {
-		return dim.Max(kept, dim.CeilDiv(size, stride))
+		return dim.Max(windows, dim.CeilDiv(size, stride))
 	}
-	return kept
+	return windows
 }
 
 // transposedOutputSizes is the inverse of outputSizes, with explicit pads.

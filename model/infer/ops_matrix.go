@@ -46,7 +46,7 @@ func gemm(c *call, bSlot, biasSlot int) {
 
 func einsumEquation(c *call) op.Equation {
 	text, ranks := c.text("equation"), make([]int, len(c.inputs))
-	if terms, _, _ := op.SplitEquation(text); len(terms) == len(ranks) { // otherwise it is wrong at any ranks
+	if terms, _, _ := op.SplitEquation(text); len(terms) == len(ranks) { // otherwise the equation is invalid, whatever the ranks are
 		for slot := range ranks {
 			ranks[slot] = c.rank(slot)
 		}

@@ -24,7 +24,7 @@ func reshapingRules() family {
 func reshape(c *call) {
 	target, in := c.inputOrAttribute("shape"), c.in(0)
 	c.stopUnless(target != nil)
-	out, rest := slices.Clone(target), -1
+	out, inferred := slices.Clone(target), -1
 	for i, d := range target {
 		switch {
 		case d.Is(0) && !c.flag("allowzero") && !in.ranked:
@@ -33,8 +33,8 @@ func reshape(c *call) {
 			c.conflict("the 0 in %s copies axis %d, which %s does not have", shapeText(target), i, in)
 		case d.Is(0) && !c.flag("allowzero"):
 			out[i] = in.shape[i]
-		case d.Is(-1) && rest < 0:
-			out[i], rest = dim.Expr{}, i
+		case d.Is(-1) && inferred < 0:
+			out[i], inferred = dim.Expr{}, i
 		case dim.LessThan(d, zero):
 			c.conflict("the shape %s may hold one -1, and no other negative number", shapeText(target))
 		case c.options.Strict && mayBeZeroOrMinusOne(c, d, i):
@@ -43,11 +43,11 @@ func reshape(c *call) {
 	}
 	// A single unknown entry is also determined by the others, unless one of those is 0.
 	mayBeEmpty := c.options.Strict && slices.ContainsFunc(out, func(d dim.Expr) bool { return d.Known() && !dim.AtMost(one, d) })
-	if unknowns := slices.DeleteFunc(slices.Clone(out), dim.Expr.Known); len(unknowns) == 1 && rest < 0 && !mayBeEmpty {
-		rest = slices.Index(out, dim.Expr{})
+	if unknowns := slices.DeleteFunc(slices.Clone(out), dim.Expr.Known); len(unknowns) == 1 && inferred < 0 && !mayBeEmpty {
+		inferred = slices.Index(out, dim.Expr{})
 	}
 	if in.ranked {
-		matchElementCount(c, out, rest, target)
+		matchElementCount(c, out, inferred, target)
 	}
 	c.setReshaped(out)
 }
@@ -59,22 +59,23 @@ func mayBeZeroOrMinusOne(c *call, entry dim.Expr, axis int) bool {
 	return !dim.AtMost(zero, entry) || copiesAnother && !dim.AtMost(one, entry)
 }
 
-// matchElementCount checks that out has as many elements as the input. If rest is not negative, it solves for that axis instead.
-func matchElementCount(c *call, out shape, rest int, target shape) {
+// matchElementCount checks that out has as many elements as the input. If inferred is not negative, it computes the size of that axis
+// instead.
+func matchElementCount(c *call, out shape, inferred int, target shape) {
 	from, to := slices.Clone(c.in(0).shape), shape{}
 	for i, d := range out {
 		if at := slices.IndexFunc(from, func(e dim.Expr) bool { return dim.Same(d, e) }); at >= 0 && !d.Is(0) {
 			from = slices.Delete(from, at, at+1)
-		} else if i != rest {
+		} else if i != inferred {
 			to = append(to, d)
 		}
 	}
 	have, want := dim.Product(from), dim.Product(to)
-	if rest < 0 && differentConstants(have, want) || rest >= 0 && differentConstants(dim.Mod(have, want), zero) {
+	if inferred < 0 && differentConstants(have, want) || inferred >= 0 && differentConstants(dim.Mod(have, want), zero) {
 		c.conflict("%s cannot be reshaped to %s", c.in(0), shapeText(target))
 	}
-	if rest >= 0 {
-		out[rest] = dim.Div(have, want)
+	if inferred >= 0 {
+		out[inferred] = dim.Div(have, want)
 	} else {
 		c.recordConstraint(have, want, false)
 	}

@@ -60,8 +60,8 @@ func (c *call) setSequence(items []*value) {
 	}
 }
 
-// itemIndex returns the sequence position in the input at a slot. The default is the last position. The extra positions after
-// the last item are valid too.
+// itemIndex returns the sequence position in the input at a slot. The default is the last position. For an insertion, extra is 1, which
+// allows the position after the last item.
 func itemIndex(c *call, slot, extra int) int {
 	items := c.in(0).items
 	index, known := int64(len(items)+extra-1), true

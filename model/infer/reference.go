@@ -24,11 +24,11 @@ func (r *Result) compareWithReference(ctx context.Context, o Options) (err error
 	if r.reference, err = (Options{Fresh: o.Fresh, Strict: o.Strict, Dims: o.Dims, asReference: true}).Run(ctx, r.model); err != nil {
 		return err
 	}
-	refused := map[model.Node]bool{}
+	inReference := map[model.Node]bool{}
 	for _, c := range r.reference.conflicts {
-		refused[c.Node] = true
+		inReference[c.Node] = true
 	}
-	r.conflicts = slices.DeleteFunc(r.conflicts, func(c Conflict) bool { return c.Cause == WrongDeclaration && !refused[c.Node] })
+	r.conflicts = slices.DeleteFunc(r.conflicts, func(c Conflict) bool { return c.Cause == WrongDeclaration && !inReference[c.Node] })
 	return nil
 }
 

@@ -5,7 +5,8 @@ import (
 	"onnxtui/model/internal/dim"
 )
 
-// Symbolic is for package transform. Unlike [Result.Type], it keeps anonymous dims. It is not safe for concurrent use.
+// Symbolic returns the shape and integer elements of v as expressions, for package transform. Unlike [Result.Type], it keeps anonymous
+// dims. It is not safe for concurrent use.
 func (r *Result) Symbolic(v model.Value) dim.Value {
 	known := r.values.get(v)
 	if known.kind != model.TensorKind || r.budgetExceeded && v.Graph() != r.model.Graph() {

@@ -17,35 +17,35 @@ import (
 // In the trace_*.go files, "the dim" is this traced dim, and an "old" shape has the dim at its former size.
 func TraceDim(m *model.Model, request dimtrace.Request) dimtrace.Report {
 	t := newTracedDim(m, request)
-	f := t.propagate(m)
-	if t.Was == 1 && t.isFirstAxis && len(f.report.Mixing) > 0 {
+	p := t.propagate(m)
+	if t.Was == 1 && t.isFirstAxis && len(p.report.Mixing) > 0 {
 		t.allowsUnusual = true
 		if other := t.propagate(m).report; len(other.Mixing)+len(other.Unproven)+len(other.Unchecked)+len(other.Interleaved) == 0 {
 			return other
 		}
 	}
 	// If a later node, such as a Gemm, needs a fixed size, the Resize is there to produce that size. Try without scaling it.
-	if f.scalesResizes && f.unfixedNodes > 0 {
+	if p.scalesResizes && p.unfixedNodes > 0 {
 		t.keepsResizes = true
-		if other := t.propagate(m); other.unfixedNodes < f.unfixedNodes {
+		if other := t.propagate(m); other.unfixedNodes < p.unfixedNodes {
 			return other.report
 		}
 	}
-	return f.report
+	return p.report
 }
 
 func (t *tracedDim) propagate(m *model.Model) *propagator {
-	f := &propagator{
+	p := &propagator{
 		tracedDim: t, alreadyOffset: map[model.Node]bool{}, seen: map[finding]bool{},
 		fixes: map[model.Node][]dimtrace.Fix{}, conflictingFixes: map[model.Node]bool{},
 	}
 	if t.Was == 1 {
-		f.solved = solvePositions(m, t)
+		p.solved = solvePositions(m, t)
 	}
-	types, _ := Options{Fresh: true, tracer: f}.Run(context.Background(), m) // only a context can fail it
-	f.finish(types)
-	f.unfixedNodes += len(types.conflicts) + len(types.constraints) + len(f.report.Unproven)
-	return f
+	types, _ := Options{Fresh: true, tracer: p}.Run(context.Background(), m) // only a context can fail it
+	p.finish(types)
+	p.unfixedNodes += len(types.conflicts) + len(types.constraints) + len(p.report.Unproven)
+	return p
 }
 
 // A tracer runs together with inference, and attaches a [traceInfo] to each value.
@@ -74,10 +74,10 @@ func (v *value) traceInfo() traceInfo {
 	return *v.trace
 }
 
-func (v *value) withTraceInfo(m traceInfo) *value {
-	marked := *v
-	marked.trace = &m
-	return &marked
+func (v *value) withTraceInfo(info traceInfo) *value {
+	copied := *v
+	copied.trace = &info
+	return &copied
 }
 
 // tracedDim describes the dim that [TraceDim] traces.
@@ -137,10 +137,10 @@ func (c *call) isUntraced() bool {
 func (c *call) isReshape() bool { return c.schema != nil && c.node.OpType() == "Reshape" }
 
 // inputAxisFor returns the axis of an input that maps to outputAxis, or -1.
-func (c *call) inputAxisFor(r axisMap, slot, outputAxis int) int {
+func (c *call) inputAxisFor(mapAxis axisMap, slot, outputAxis int) int {
 	in := c.in(slot).shape
 	for axis := range in {
-		if c.mapPosition(r, slot, dimPosition{axis, one}, in).axis == outputAxis {
+		if c.mapPosition(mapAxis, slot, dimPosition{axis, one}, in).axis == outputAxis {
 			return axis
 		}
 	}

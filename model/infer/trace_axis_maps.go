@@ -52,7 +52,7 @@ func standardAxisMaps() map[string]axisMap {
 		"RotaryEmbedding":                 rotaryAxisMap,
 		"RNN GRU LSTM":                    recurrentAxisMap,
 		"QuantizeLinear DequantizeLinear": quantizeAxisMap,
-		"DynamicQuantizeLinear":           constantAxis(axisMixed), // one range serves the whole tensor
+		"DynamicQuantizeLinear":           constantAxis(axisMixed), // the scale depends on the whole tensor
 
 		"Softmax LogSoftmax Hardmax": keepsAxesExcept(softmaxSpans),
 		"LpNormalization TopK Split": keepsAxesExcept(func(c *call, axis int) bool { return axis == c.axisAttribute() }),
@@ -117,7 +117,7 @@ func contribAxisMaps() map[string]axisMap {
 	}
 }
 
-// broadcasts reports whether an input of size 1 on an axis serves every position of the other inputs.
+// broadcasts reports whether the operator broadcasts an axis of size 1 against its other inputs.
 func (c *call) broadcasts() bool {
 	strict := []string{
 		"Concat", "GatherElements", "ScatterElements", "Scatter", "GatherND", "RNN", "GRU", "LSTM", "GridSample",
@@ -140,10 +140,10 @@ func (c *call) try(run func()) (finished bool) {
 }
 
 // mapPosition maps a position in an input, whose old shape is given, to output 0. The axis is negative if there is no such position.
-func (c *call) mapPosition(r axisMap, slot int, p dimPosition, old shape) dimPosition {
+func (c *call) mapPosition(mapAxis axisMap, slot int, p dimPosition, old shape) dimPosition {
 	to := dimPosition{axisUnknown, p.outer}
-	if r != nil && c.schema != nil {
-		c.try(func() { to.axis = r(c, slot, p.axis) })
+	if mapAxis != nil && c.schema != nil {
+		c.try(func() { to.axis = mapAxis(c, slot, p.axis) })
 	}
 	if to.axis >= 0 && c.node.OpType() == "Flatten" {
 		to.outer = dim.Mul(dim.Product(old[to.axis*flattenAxis(c):p.axis]), p.outer)

@@ -11,39 +11,39 @@ import (
 
 // indexesSamples reports whether a node is a Gather or GatherND that assumes a batch of 1: the dim is axis 0 of the data, and
 // the indices have a leading axis of size 1. Attention masks are exported like this.
-func (c *call) indexesSamples(p dimPosition) (does bool) {
+func (c *call) indexesSamples(p dimPosition) (assumesOneSample bool) {
 	op, indices := c.node.OpType(), c.in(1)
 	if c.schema == nil || op != "Gather" && op != "GatherND" || !p.equals(dimPosition{0, one}) || indices.elem != model.Int64 {
 		return false
 	}
 	c.try(func() {
-		does = c.rank(1) > 1 && indices.shape[0].Is(1) && c.axisAttribute() == 0 && !c.flag("batch_dims")
+		assumesOneSample = c.rank(1) > 1 && indices.shape[0].Is(1) && c.axisAttribute() == 0 && !c.flag("batch_dims")
 	})
-	return does
+	return assumesOneSample
 }
 
 // offsetIndices adds a fix that offsets the indices for each sample, so that each sample gathers from its own data. It reports
 // whether the fix applies.
-func (f *propagator) offsetIndices(c *call) bool {
-	data, indices, size := f.factorsOf(c.in(0)), c.in(1), dim.Name(f.Name, 1)
-	if f.Was != 1 || len(data) != 1 || !dim.Same(data[0].size, size) || !c.indexesSamples(data[0].dimPosition) {
+func (p *propagator) offsetIndices(c *call) bool {
+	data, indices, size := p.factorsOf(c.in(0)), c.in(1), dim.Name(p.Name, 1)
+	if p.Was != 1 || len(data) != 1 || !dim.Same(data[0].size, size) || !c.indexesSamples(data[0].dimPosition) {
 		return false
 	}
 	depth := int64(1)
 	if c.node.OpType() == "GatherND" {
 		depth, _ = indices.shape[len(indices.shape)-1].Int()
 	}
-	old := f.oldShape(c.in(0).shape)
+	old := p.oldShape(c.in(0).shape)
 	bounds, fixed := integers(old[:min(max(depth, 0), int64(len(old)))])
 	const rangeSince = 11
-	if !fixed || depth < 1 || slices.Contains(bounds, 0) || f.dependsOnDim(indices) || indices.traceInfo().pending ||
+	if !fixed || depth < 1 || slices.Contains(bounds, 0) || p.dependsOnDim(indices) || indices.traceInfo().pending ||
 		!canAddShapeNodes(c) || c.defaultOpset() < rangeSince {
 		return false
 	}
-	if !f.alreadyOffset[c.node] {
+	if !p.alreadyOffset[c.node] {
 		entries := unchangedEntries(constDims(bounds...))
 		fix := dimtrace.Fix{Node: c.node, Slot: 1, Kind: dimtrace.Offset, List: entries, Rank: len(indices.shape)}
-		f.nodeFixes = append(f.nodeFixes, fix)
+		p.nodeFixes = append(p.nodeFixes, fix)
 	}
 	c.inputs[1] = tensor(model.Int64, slices.Replace(slices.Clone(indices.shape), 0, 1, size)...)
 	return true
@@ -51,8 +51,8 @@ func (f *propagator) offsetIndices(c *call) bool {
 
 // skipOffsets recognizes the Range that an earlier Offset fix added. It infers that Range for one sample, so that the indices
 // keep their old values and get no second offset.
-func (f *propagator) skipOffsets(c *call) {
-	if c.node.OpType() != "Range" || len(c.inputs) != 3 || !dim.Same(c.scalarInt(1), dim.Name(f.Name, 1)) || f.Was != 1 {
+func (p *propagator) skipOffsets(c *call) {
+	if c.node.OpType() != "Range" || len(c.inputs) != 3 || !dim.Same(c.scalarInt(1), dim.Name(p.Name, 1)) || p.Was != 1 {
 		return
 	}
 	n := c.node
@@ -65,6 +65,6 @@ func (f *propagator) skipOffsets(c *call) {
 			return
 		}
 	}
-	f.alreadyOffset[n], c.inputs[1] = true, tensor(model.Int64)
+	p.alreadyOffset[n], c.inputs[1] = true, tensor(model.Int64)
 	c.inputs[1].setIntegers(one)
 }

@@ -64,7 +64,7 @@ func fusedAttentionAxisMap(c *call, slot, axis int) int {
 	return batchFirst(0, mask)(c, slot, axis)
 }
 
-// rotaryAxisMap allows for the cos and sin caches, which have a batch axis if there are no position ids.
+// rotaryAxisMap treats axis 0 of the cos and sin caches as the batch only if there are no position ids.
 func rotaryAxisMap(c *call, slot, axis int) int {
 	const positions = 3
 	return mixedIf(axis > 0 || slot != 0 && slot != positions && c.hasInput(positions), 0)

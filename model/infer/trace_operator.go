@@ -12,18 +12,18 @@ import (
 )
 
 // visitOperator infers a node other than Reshape whose inputs depend on the dim. It returns the factors of the first output.
-func (f *propagator) visitOperator(c *call) []dimFactor {
+func (p *propagator) visitOperator(c *call) []dimFactor {
 	if c.schema != nil {
-		c.try(func() { f.fixSizes(c) })
+		c.try(func() { p.fixSizes(c) })
 	}
-	if c.schema != nil && f.offsetIndices(c) {
+	if c.schema != nil && p.offsetIndices(c) {
 		c.evaluate()
-		return []dimFactor{{dimPosition{0, one}, dim.Name(f.Name, 1)}}
+		return []dimFactor{{dimPosition{0, one}, dim.Name(p.Name, 1)}}
 	}
-	factors, sizes := f.mapFactors(c)
-	for _, x := range factors {
+	factors, sizes := p.mapFactors(c)
+	for _, factor := range factors {
 		for slot := range c.inputs {
-			f.matchInput(c, slot, x, sizes[x.axis])
+			p.matchInput(c, slot, factor, sizes[factor.axis])
 		}
 	}
 	c.evaluate()
@@ -31,10 +31,11 @@ func (f *propagator) visitOperator(c *call) []dimFactor {
 		return nil
 	}
 	dims := c.out(0).itemShape()
-	return slices.DeleteFunc(factors, func(x dimFactor) bool {
-		kept := x.axis < len(dims) && (dim.Same(dims[x.axis], sizes[x.axis]) || c.node.OpType() == "Flatten" && dims[x.axis].Known())
+	return slices.DeleteFunc(factors, func(factor dimFactor) bool {
+		axis := factor.axis
+		kept := axis < len(dims) && (dim.Same(dims[axis], sizes[axis]) || c.node.OpType() == "Flatten" && dims[axis].Known())
 		if !kept && c.node.OpType() != "ZipMap" {
-			f.addBatchFinding(c, &f.report.Unchecked)
+			p.addBatchFinding(c, &p.report.Unchecked)
 		}
 		return !kept
 	})
@@ -42,83 +43,83 @@ func (f *propagator) visitOperator(c *call) []dimFactor {
 
 // mapFactors maps the factors of the inputs to the output, and returns the sizes of their axes too. An axis on which two inputs
 // disagree gets no factor.
-func (f *propagator) mapFactors(c *call) (factors []dimFactor, sizes map[int]dim.Expr) {
+func (p *propagator) mapFactors(c *call) (factors []dimFactor, sizes map[int]dim.Expr) {
 	sizes = map[int]dim.Expr{}
 	if len(c.node.Subgraphs()) > 0 {
-		f.addBatchFinding(c, &f.report.Unchecked)
+		p.addBatchFinding(c, &p.report.Unchecked)
 	}
-	brought := map[int][]dimFactor{}
+	byAxis := map[int][]dimFactor{}
 	for slot, in := range c.inputs {
 		if op.ReadsOnlyType(c.node, slot) {
 			continue
 		}
 		own := map[int][]dimFactor{}
-		for _, x := range f.factorsOf(in) {
-			switch to := c.mapPosition(f.axisMapOf(c), slot, x.dimPosition, f.oldShape(in.itemShape())); to.axis {
+		for _, factor := range p.factorsOf(in) {
+			switch to := c.mapPosition(p.axisMapOf(c), slot, factor.dimPosition, p.oldShape(in.itemShape())); to.axis {
 			case axisMixed:
-				f.addBatchFinding(c, &f.report.Mixing)
+				p.addBatchFinding(c, &p.report.Mixing)
 			case axisUnknown:
-				f.addBatchFinding(c, &f.report.Unchecked)
+				p.addBatchFinding(c, &p.report.Unchecked)
 			default:
-				own[to.axis], sizes[to.axis] = append(own[to.axis], dimFactor{to, x.size}), in.itemShape()[x.axis]
+				own[to.axis], sizes[to.axis] = append(own[to.axis], dimFactor{to, factor.size}), in.itemShape()[factor.axis]
 			}
 		}
 		for axis, list := range own {
-			if earlier, ok := brought[axis]; ok && !slices.EqualFunc(earlier, list, dimFactor.equals) {
-				f.addBatchFinding(c, &f.report.Mixing)
+			if earlier, ok := byAxis[axis]; ok && !slices.EqualFunc(earlier, list, dimFactor.equals) {
+				p.addBatchFinding(c, &p.report.Mixing)
 				list = nil
 			}
-			brought[axis] = list
+			byAxis[axis] = list
 		}
 	}
-	for _, axis := range slices.Sorted(maps.Keys(brought)) {
-		factors = append(factors, brought[axis]...)
+	for _, axis := range slices.Sorted(maps.Keys(byAxis)) {
+		factors = append(factors, byAxis[axis]...)
 	}
 	return factors, sizes
 }
 
 // matchInput handles an input that lacks the dim on an axis where another input has the dim.
-func (f *propagator) matchInput(c *call, slot int, x dimFactor, size dim.Expr) {
+func (p *propagator) matchInput(c *call, slot int, factor dimFactor, size dim.Expr) {
 	if !c.hasInput(slot) {
 		return
 	}
-	in, axis := c.in(slot), c.inputAxisFor(f.axisMapOf(c), slot, x.axis)
-	if axis < 0 || f.containsDim(in.shape[axis]) || in.shape[axis].Is(1) && c.broadcasts() || c.node.OpType() == "Flatten" {
+	in, axis := c.in(slot), c.inputAxisFor(p.axisMapOf(c), slot, factor.axis)
+	if axis < 0 || p.containsDim(in.shape[axis]) || in.shape[axis].Is(1) && c.broadcasts() || c.node.OpType() == "Flatten" {
 		return
 	}
 	if in.traceInfo().pending {
-		f.addBatchFinding(c, &f.report.Waiting)
-	} else if !f.tileInput(c, slot, axis, x, size) {
-		f.addBatchFinding(c, &f.report.Unchecked)
-		f.unfixedNodes++
+		p.addBatchFinding(c, &p.report.Waiting)
+	} else if !p.tileInput(c, slot, axis, factor, size) {
+		p.addBatchFinding(c, &p.report.Unchecked)
+		p.unfixedNodes++
 	}
 	c.inputs[slot] = in.withAxis(axis, size)
 }
 
 // tileInput adds a Tile fix for an input that consists of equal blocks, and reports whether it could. If the old size is 1, the
 // whole input is one block.
-func (f *propagator) tileInput(c *call, slot, axis int, x dimFactor, size dim.Expr) bool {
+func (p *propagator) tileInput(c *call, slot, axis int, factor dimFactor, size dim.Expr) bool {
 	const maxBlock = 1 << 16
-	in, copies := c.in(slot), dim.Name(f.Name, 1)
+	in, copies := c.in(slot), dim.Name(p.Name, 1)
 	old, isFixed := in.shape[axis].Int()
 	fix := dimtrace.Fix{Node: c.node, Slot: slot, Kind: dimtrace.Tile, Axis: axis}
-	switch isPerSample := x.outer.Is(1) && dim.Same(dim.Mul(in.shape[axis], copies), size.Times(f.Was)); {
-	case isPerSample && f.Was == 1:
-	case !isFixed || old < 1 || !dim.Same(size.SubstituteName(f.Name, f.Was), in.shape[axis]):
+	switch isPerSample := factor.outer.Is(1) && dim.Same(dim.Mul(in.shape[axis], copies), size.Times(p.Was)); {
+	case isPerSample && p.Was == 1:
+	case !isFixed || old < 1 || !dim.Same(size.SubstituteName(p.Name, p.Was), in.shape[axis]):
 		return false
-	case f.isRepeated(c, slot, axis, old):
+	case p.isRepeated(c, slot, axis, old):
 		fix.Block, copies = 1, size
-	case isPerSample && old%f.Was == 0 && old/f.Was <= maxBlock && f.isRepeated(c, slot, axis, f.Was):
-		fix.Block = old / f.Was
+	case isPerSample && old%p.Was == 0 && old/p.Was <= maxBlock && p.isRepeated(c, slot, axis, p.Was):
+		fix.Block = old / p.Was
 	default:
 		return false
 	}
 	fix.List = slices.Repeat([]dimtrace.Entry{{Constant: 1}}, len(in.shape))
 	var ok bool
-	if fix.List[axis], ok = f.entryFor(c, copies); !ok || !canTile(c, in) {
+	if fix.List[axis], ok = p.entryFor(c, copies); !ok || !canTile(c, in) {
 		return false
 	}
-	f.nodeFixes = append(f.nodeFixes, fix)
+	p.nodeFixes = append(p.nodeFixes, fix)
 	return true
 }
 

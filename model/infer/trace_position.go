@@ -46,7 +46,7 @@ func (t *tracedDim) positionsAfterReshape(p dimPosition, size dim.Expr, from, to
 		start = dim.Mul(start, d)
 	}
 	slices.SortStableFunc(positions, func(a, b dimPosition) int { return cmp.Compare(a.penalty(to), b.penalty(to)) })
-	// A dim that has an axis to itself usually keeps one, unless the Reshape drops some of the 1s around it.
+	// If the dim fills a whole axis, it usually still does afterwards, unless the Reshape drops some of the 1s around it.
 	switch first, count := runOfOnes(from, p.axis); {
 	case count == 0 || count > len(alone):
 		usual = positions
@@ -95,9 +95,9 @@ func resolveTarget(c *call, from, target shape) shape {
 			to[i] = from[i]
 		}
 	}
-	if rest := slices.Index(to, minusOne); rest >= 0 {
-		to[rest] = one
-		to[rest] = dim.Div(dim.Product(from), dim.Product(to))
+	if inferred := slices.Index(to, minusOne); inferred >= 0 {
+		to[inferred] = one
+		to[inferred] = dim.Div(dim.Product(from), dim.Product(to))
 	}
 	return to
 }

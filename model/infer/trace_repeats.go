@@ -19,9 +19,9 @@ type repeatCheck struct {
 	budget int // how many more nodes may be visited
 }
 
-func (f *propagator) isRepeated(c *call, slot, axis int, blocks int64) bool {
+func (p *propagator) isRepeated(c *call, slot, axis int, blocks int64) bool {
 	v, isDefined := c.node.Input(slot)
-	return blocks == 1 || isDefined && (&repeatCheck{f, c.frame, blocks, 64}).isRepeated(v, axis)
+	return blocks == 1 || isDefined && (&repeatCheck{p, c.frame, blocks, 64}).isRepeated(v, axis)
 }
 
 func (r *repeatCheck) shape(v model.Value) shape { return r.frame.values.get(v).itemShape() }
@@ -34,8 +34,8 @@ func (r *repeatCheck) isRepeated(v model.Value, axis int) bool {
 		return (!v.IsInput() || !isOverridable(v.Graph())) && r.isRepeatedInData(t, axis)
 	}
 	n, _, isComputed := v.Producer()
-	isCallers := func(a model.Attribute) bool { return a.Reference() != "" }
-	if !isComputed || n.Domain() != model.DefaultDomain || slices.ContainsFunc(n.Attributes(), isCallers) {
+	isReference := func(a model.Attribute) bool { return a.Reference() != "" }
+	if !isComputed || n.Domain() != model.DefaultDomain || slices.ContainsFunc(n.Attributes(), isReference) {
 		return false
 	}
 	if value, has := n.Attribute("value"); n.IsConstant() {
@@ -98,7 +98,8 @@ func (r *repeatCheck) isRepeatedAfterBroadcast(v model.Value, axis, rank int) bo
 	return axis < 0 || r.shape(v)[axis].Is(1) || r.isRepeated(v, axis)
 }
 
-// isRepeatedAfterReshape checks the axis of v that has as many elements before it as the shape outer has.
+// isRepeatedAfterReshape finds the matching axis in v, the input of the Reshape, and checks that axis. The sizes before the matching axis
+// have the same product as outer.
 func (r *repeatCheck) isRepeatedAfterReshape(v model.Value, outer shape) bool {
 	from := r.shape(v)
 	for axis, d := range from {

@@ -37,8 +37,8 @@ type arc struct {
 
 // solvePositions returns the decided position for each Reshape that the dim reaches.
 func solvePositions(m *model.Model, t *tracedDim) map[model.Node]*candidates {
-	ch := &positionSolver{tracedDim: t}
-	options := Options{Fresh: true, Dims: map[string]int64{t.Name: 1}, tracer: ch}
+	s := &positionSolver{tracedDim: t}
+	options := Options{Fresh: true, Dims: map[string]int64{t.Name: 1}, tracer: s}
 	types, _ := options.Run(context.Background(), m) // only a context can fail it
 	for _, port := range m.Graph().Outputs() {
 		if v, ok := m.Graph().Value(port.Name); ok && types.values.get(v).traceInfo().candidates != nil {
@@ -46,22 +46,22 @@ func solvePositions(m *model.Model, t *tracedDim) map[model.Node]*candidates {
 		}
 	}
 	solved := map[model.Node]*candidates{}
-	for _, c := range ch.reshapes {
+	for _, c := range s.reshapes {
 		c.decide(false)
 		solved[c.reshape] = c
 	}
 	return solved
 }
 
-func (ch *positionSolver) input(declared model.Type, v *value) *value {
-	m := traceInfo{pending: ch.mayChangeLater(declared)}
-	if axis := slices.Index(declared.Shape, model.Named(ch.Name)); axis >= 0 {
-		m.candidates = &candidates{oldShape: v.shape, positions: []dimPosition{{axis, one}}, dropped: make([]bool, 1)}
+func (s *positionSolver) input(declared model.Type, v *value) *value {
+	info := traceInfo{pending: s.mayChangeLater(declared)}
+	if axis := slices.Index(declared.Shape, model.Named(s.Name)); axis >= 0 {
+		info.candidates = &candidates{oldShape: v.shape, positions: []dimPosition{{axis, one}}, dropped: make([]bool, 1)}
 	}
-	return v.withTraceInfo(m)
+	return v.withTraceInfo(info)
 }
 
-func (ch *positionSolver) visit(c *call) {
+func (s *positionSolver) visit(c *call) {
 	c.evaluate()
 	if c.isUntraced() || len(c.outputs) == 0 {
 		return
@@ -77,7 +77,7 @@ func (ch *positionSolver) visit(c *call) {
 		}
 		return
 	case !op.ReadsOnlyShape(c.node):
-		first = ch.connect(c)
+		first = s.connect(c)
 	}
 	for slot, out := range c.outputs {
 		c.outputs[slot] = out.withTraceInfo(traceInfo{candidates: first.forOutput(c.outputAxisShift(slot), out, slot), pending: pending})
@@ -85,7 +85,7 @@ func (ch *positionSolver) visit(c *call) {
 }
 
 // connect returns the candidates for a node's first output, or nil if the dim does not reach that output.
-func (ch *positionSolver) connect(c *call) *candidates {
+func (s *positionSolver) connect(c *call) *candidates {
 	out := &candidates{oldShape: c.out(0).itemShape()}
 	var arcs []*arc
 	for slot, in := range c.inputs {
@@ -93,43 +93,43 @@ func (ch *positionSolver) connect(c *call) *candidates {
 		if from == nil || len(from.oldShape) != len(in.itemShape()) {
 			continue
 		}
-		l := &arc{ends: [2]*candidates{from, out}}
+		a := &arc{ends: [2]*candidates{from, out}}
 		for _, i := range from.remaining() {
-			for _, to := range ch.nextPositions(c, slot, from.positions[i]) {
-				l.pairs = append(l.pairs, [2]int{i, out.add(to)})
+			for _, to := range s.nextPositions(c, slot, from.positions[i]) {
+				a.pairs = append(a.pairs, [2]int{i, out.add(to)})
 			}
 		}
-		arcs = append(arcs, l)
+		arcs = append(arcs, a)
 	}
-	for _, l := range arcs {
-		out.drop(l.unsupported(1))
+	for _, a := range arcs {
+		out.drop(a.unsupported(1))
 	}
 	if len(out.remaining()) == 0 {
 		return nil
 	}
-	out.drop(slices.DeleteFunc(out.remaining(), func(i int) bool { return ch.othersFit(c, out.positions[i].axis) }))
-	for _, l := range arcs {
-		if len(l.unsupported(1)) > 0 {
+	out.drop(slices.DeleteFunc(out.remaining(), func(i int) bool { return s.othersFit(c, out.positions[i].axis) }))
+	for _, a := range arcs {
+		if len(a.unsupported(1)) > 0 {
 			return nil
 		}
 	}
-	for _, l := range arcs {
-		l.ends[0].arcs, out.arcs = append(l.ends[0].arcs, l), append(out.arcs, l)
+	for _, a := range arcs {
+		a.ends[0].arcs, out.arcs = append(a.ends[0].arcs, a), append(out.arcs, a)
 	}
 	out.propagate(false)
 	if c.isReshape() && !c.speculative {
-		out.reshape, ch.reshapes = c.node, append(ch.reshapes, out)
+		out.reshape, s.reshapes = c.node, append(s.reshapes, out)
 	}
 	return out
 }
 
-func (ch *positionSolver) nextPositions(c *call, slot int, p dimPosition) []dimPosition {
+func (s *positionSolver) nextPositions(c *call, slot int, p dimPosition) []dimPosition {
 	old, rank := c.in(slot).itemShape(), len(c.out(0).itemShape())
 	if c.isReshape() && slot == 0 {
-		positions, _ := ch.positionsAfterReshape(p, one, old, c.out(0).shape)
+		positions, _ := s.positionsAfterReshape(p, one, old, c.out(0).shape)
 		return positions
 	}
-	if to := c.mapPosition(ch.axisMapOf(c), slot, p, old); to.axis >= 0 && to.axis < rank {
+	if to := c.mapPosition(s.axisMapOf(c), slot, p, old); to.axis >= 0 && to.axis < rank {
 		return []dimPosition{to}
 	}
 	if slot == 0 && c.indexesSamples(p) {
@@ -139,10 +139,10 @@ func (ch *positionSolver) nextPositions(c *call, slot int, p dimPosition) []dimP
 }
 
 // othersFit reports whether each input without the dim has size 1 on the axis that maps to outputAxis.
-func (ch *positionSolver) othersFit(c *call, outputAxis int) bool {
+func (s *positionSolver) othersFit(c *call, outputAxis int) bool {
 	for slot, in := range c.inputs {
-		if m := in.traceInfo(); in != nil && m.candidates == nil && !m.pending {
-			if axis := c.inputAxisFor(ch.axisMapOf(c), slot, outputAxis); axis >= 0 && !in.shape[axis].Is(1) {
+		if info := in.traceInfo(); in != nil && info.candidates == nil && !info.pending {
+			if axis := c.inputAxisFor(s.axisMapOf(c), slot, outputAxis); axis >= 0 && !in.shape[axis].Is(1) {
 				return false
 			}
 		}
@@ -156,15 +156,15 @@ func (c *candidates) forOutput(shift int, out *value, slot int) *candidates {
 		return c
 	}
 	other := &candidates{oldShape: out.itemShape()}
-	l := &arc{ends: [2]*candidates{c, other}}
+	a := &arc{ends: [2]*candidates{c, other}}
 	for _, i := range c.remaining() {
 		p := dimPosition{c.positions[i].axis + shift, c.positions[i].outer}
 		if p.axis >= len(other.oldShape) {
 			return nil
 		}
-		l.pairs = append(l.pairs, [2]int{i, other.add(p)})
+		a.pairs = append(a.pairs, [2]int{i, other.add(p)})
 	}
-	c.arcs, other.arcs = append(c.arcs, l), []*arc{l}
+	c.arcs, other.arcs = append(c.arcs, a), []*arc{a}
 	return other
 }
 
@@ -197,18 +197,18 @@ func (c *candidates) drop(indexes []int) bool {
 }
 
 // unsupported returns the remaining positions at one end that are compatible with no position at the other end.
-func (l *arc) unsupported(end int) []int {
-	return slices.DeleteFunc(l.ends[end].remaining(), func(i int) bool {
-		return slices.ContainsFunc(l.pairs, func(pair [2]int) bool { return pair[end] == i && !l.ends[1-end].dropped[pair[1-end]] })
+func (a *arc) unsupported(end int) []int {
+	return slices.DeleteFunc(a.ends[end].remaining(), func(i int) bool {
+		return slices.ContainsFunc(a.pairs, func(pair [2]int) bool { return pair[end] == i && !a.ends[1-end].dropped[pair[1-end]] })
 	})
 }
 
 // propagate removes from connected values the positions that are no longer compatible with c.
 func (c *candidates) propagate(guess bool) {
 	for changed := []*candidates{c}; len(changed) > 0; changed = changed[1:] {
-		for _, l := range changed[0].arcs {
-			for end, other := range l.ends {
-				if other.drop(l.unsupported(end)) {
+		for _, a := range changed[0].arcs {
+			for end, other := range a.ends {
+				if other.drop(a.unsupported(end)) {
 					other.guessed, changed = other.guessed || guess, append(changed, other)
 				}
 			}

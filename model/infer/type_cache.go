@@ -13,8 +13,8 @@ type signature struct {
 	elems           [6]int8
 }
 
-// signatureOf reports false unless the node is in the default domain and has only a few inputs and outputs, all tensors of
-// known element types.
+// signatureOf reports false unless the node is in the default domain and has only a few inputs and outputs. The inputs must be tensors of
+// known element types. So must the outputs, if withOutputs is set.
 func signatureOf(values valueTable, n model.Node, withOutputs bool) (s signature, ok bool) {
 	slots := n.NumInputs()
 	if withOutputs {
@@ -52,28 +52,28 @@ type typeCacheKey struct {
 }
 
 // tensor returns a tensor of which only the element type is known.
-func (o *typeCache) tensor(elem model.Elem) *value {
-	if o.tensors[elem] == nil {
-		o.tensors[elem] = &value{kind: model.TensorKind, elem: elem}
+func (t *typeCache) tensor(elem model.Elem) *value {
+	if t.tensors[elem] == nil {
+		t.tensors[elem] = &value{kind: model.TensorKind, elem: elem}
 	}
-	return o.tensors[elem]
+	return t.tensors[elem]
 }
 
 // inferNode sets the type of a node's only output if the schema determines that type, and reports whether it did.
-func (o *typeCache) inferNode(c *call, n model.Node) bool {
+func (t *typeCache) inferNode(c *call, n model.Node) bool {
 	s, cacheable := signatureOf(c.frame.values, n, false)
 	if !cacheable || n.NumOutputs() != 1 {
 		return false
 	}
 	key := typeCacheKey{s, n.Graph().Function()}
-	result, known := o.results[key]
+	result, known := t.results[key]
 	if version, _ := n.Graph().OpsetVersion(n.Domain()); !known {
 		c.reset(n)
 		c.schema = opset.Lookup(n.Domain(), n.OpType(), version)
 		if c.schema != nil && c.bindTypes() && c.outputs[0].elem != model.Undefined && len(n.Subgraphs()) == 0 {
 			result = c.outputs[0]
 		}
-		o.results[key] = result
+		t.results[key] = result
 	}
 	v, defined := n.Output(0)
 	if result == nil || !defined {

@@ -9,7 +9,8 @@ import (
 
 type shape = []dim.Expr
 
-// A value is what inference knows about one value of the model. It never changes after its node is inferred.
+// A value is what inference knows about one value of the model. It never changes after its node is inferred, except that [value.elements]
+// reads an initializer on first use.
 type value struct {
 	kind   model.Kind
 	elem   model.Elem
@@ -18,7 +19,7 @@ type value struct {
 	data   *tensorData
 
 	inner  *value   // of a sequence, a map or an optional
-	items  []*value // of a sequence; nil only if the length is unknown
+	items  []*value // of a sequence; nil if the length is unknown or above maxTrackedElements
 	opaque *model.Type
 
 	trace *traceInfo // only a tracer sets it
@@ -136,22 +137,22 @@ func joinTypes(a, b *value) *value {
 	case a == nil || b == nil || a.kind != b.kind:
 		return unknown
 	}
-	u := &value{kind: a.kind, opaque: a.opaque}
+	joined := &value{kind: a.kind, opaque: a.opaque}
 	if a.elem == b.elem {
-		u.elem = a.elem
+		joined.elem = a.elem
 	}
 	if a.inner != nil || b.inner != nil {
-		u.inner = joinTypes(a.inner, b.inner)
+		joined.inner = joinTypes(a.inner, b.inner)
 	}
-	if u.ranked = a.ranked && b.ranked && len(a.shape) == len(b.shape); u.ranked {
-		u.shape = slices.Clone(a.shape)
-		for i := range u.shape {
+	if joined.ranked = a.ranked && b.ranked && len(a.shape) == len(b.shape); joined.ranked {
+		joined.shape = slices.Clone(a.shape)
+		for i := range joined.shape {
 			if !dim.Same(a.shape[i], b.shape[i]) {
-				u.shape[i] = dim.Expr{}
+				joined.shape[i] = dim.Expr{}
 			}
 		}
 	}
-	return u
+	return joined
 }
 
 // subsumes reports whether every known rank and dim of a also holds for b.

@@ -1,8 +1,7 @@
 // Package dim implements integer arithmetic on symbolic dimensions.
 //
-// An expression is kept as a polynomial over atoms: names, and the divisions,
-// minimums and maximums that do not simplify. Whatever overflows or grows too
-// long becomes unknown, so every operation takes bounded time.
+// An expression is kept as a polynomial over atoms: names, and the divisions, remainders, minimums and maximums that do not simplify.
+// Whatever overflows or grows too long becomes unknown, so every operation takes bounded time.
 package dim
 
 import (
@@ -13,8 +12,7 @@ import (
 	"strings"
 )
 
-// An Expr is an integer. The zero Expr is unknown, and so is all that is
-// computed from it.
+// An Expr is a constant or symbolic integer. The zero Expr is unknown, and so is everything computed from it.
 type Expr struct {
 	known    bool
 	constant int64 // if poly is nil
@@ -53,7 +51,7 @@ type atom struct {
 
 const maxTextLength = 240
 
-// Const returns a number.
+// Const returns a constant.
 func Const(n int64) Expr { return Expr{known: true, constant: n} }
 
 // Name returns a symbolic dim with a lower bound.
@@ -78,10 +76,10 @@ func (e Expr) Known() bool { return e.known }
 // Printable reports whether e is known and contains no anonymous dim.
 func (e Expr) Printable() bool { return e.known && (e.poly == nil || !e.poly.anonymous) }
 
-// Int returns e's value if it is a number.
+// Int returns e's value if it is a constant.
 func (e Expr) Int() (int64, bool) { return e.constant, e.known && e.poly == nil }
 
-// Is reports whether e is the number n.
+// Is reports whether e is the constant n.
 func (e Expr) Is(n int64) bool { return e == Const(n) }
 
 // Same reports whether a and b are known and have the same normal form.

@@ -4,7 +4,7 @@ package dimtrace
 
 import "onnxtui/model"
 
-// A Request is about a model whose inputs have Name in place of the changed dim.
+// A Request describes a dim that changes from the fixed size Was to Now. The model's inputs must already call that dim Name.
 type Request struct {
 	Name string
 	Was  int64
@@ -27,7 +27,7 @@ type Fix struct {
 	List []Entry
 	Rank int // of the input, for Offset
 
-	// For Tile, a Block above 0 is how many entries of an Axis are kept and repeated.
+	// For Tile, if Block is above 0, only the first Block positions along Axis are kept and repeated.
 	Axis  int
 	Block int64
 }

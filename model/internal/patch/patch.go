@@ -40,7 +40,7 @@ type graphPatch struct {
 	replaced            map[int][]*onnxpb.NodeProto
 	prepended           []*onnxpb.NodeProto
 	newInitializers     []*onnxpb.TensorProto
-	changedInitializers map[string]*onnxpb.TensorProto // weights, by name
+	changedInitializers map[string]*onnxpb.TensorProto // by name
 	constantsByContent  map[string]string              // the names of small constants, by content
 	edits               []func(*onnxpb.GraphProto)
 }
@@ -67,7 +67,7 @@ func (p *Patch) graphChanges(g *model.Graph) *graphPatch {
 	return p.graphs[g]
 }
 
-// Fresh reserves a name for a value, which no graph of the model uses.
+// Fresh reserves and returns a value name that no graph of the model uses.
 func (p *Patch) Fresh(want string) string {
 	if p.namer == nil {
 		p.namer = p.model.Namer()
@@ -130,7 +130,7 @@ func (p *Patch) EditModel(edit func(*onnxpb.ModelProto)) { p.rootEdits = append(
 
 // Rewrite replaces a node by the nodes that a rule emits at an opset version. The rule returns a value for each output of the
 // node, or "" for an unused output. The new nodes inherit the node's metadata, and the producer of the first output inherits
-// the node's name. If the rule refuses, nothing changes.
+// the node's name. If the rule refuses, the node stays, and [Patch.Apply] drops the constants that the rule added.
 func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (results []string)) error {
 	e, outputs := NewEmitter(version, p.Fresh), n.Outputs()
 	e.Scope = cmp.Or(append([]string{n.Name()}, outputs...)...) + "/"

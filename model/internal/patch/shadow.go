@@ -17,8 +17,8 @@ func Unshadow(m *model.Model) *model.Model {
 		}
 		for v := range g.Values() {
 			if shadowsOuterValue(v) {
-				l := &inliner{Patch: p, call: outermost, names: map[model.Value]string{}, isInPlace: true}
-				p.Replace(outermost, l.withSubgraphs(outermost))
+				in := &inliner{Patch: p, call: outermost, names: map[model.Value]string{}, isInPlace: true}
+				p.Replace(outermost, in.withSubgraphs(outermost))
 				break
 			}
 		}

@@ -56,7 +56,8 @@ func (p *Patch) SetWeight(v model.Value, t *onnxpb.TensorProto) {
 }
 
 // Fold replaces a node by its constant results, one for each slot. An unused result may be nil. Each result becomes an
-// initializer with the output's name. A graph output, or a value in a function's body, becomes a Constant node instead.
+// initializer with the output's name. A value in a function's body becomes a Constant node instead. So does a graph output, if Constant
+// allows its type.
 func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 	var nodes []*onnxpb.NodeProto
 	for slot, t := range results {
@@ -75,7 +76,7 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 	p.Replace(n, nodes...)
 }
 
-// BecomesWeight reports whether [Patch.Fold] leaves no node for a value.
+// BecomesWeight reports whether [Patch.Fold] turns a value into an initializer, whatever its type.
 func BecomesWeight(v model.Value) bool { return allowsInitializers(v.Graph()) && !v.IsOutput() }
 
 // constantNodeAccepts reports whether a Constant node can hold t. In early opsets, Constant holds only floats.

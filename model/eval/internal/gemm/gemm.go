@@ -1,7 +1,7 @@
 // Package gemm multiplies matrices. A task takes a block of the result. For each block of the depth (K),
 // the task packs that part of B into panels, which stay in the cache while [simd.Tile] goes down the rows of A.
 //
-// Only the sizes of the matrices decide the order in which an element is summed, so the bits do not depend on the tasks or the threads.
+// Only the sizes of the matrices decide the order in which an element is summed, so the result does not depend on the tasks or the threads.
 package gemm
 
 import (
@@ -28,7 +28,7 @@ type Product[T Number] struct {
 type Scheduler struct {
 	Threads int
 
-	// Each runs n tasks of about one cost each, in any order and on any goroutines.
+	// Each runs n tasks of about cost operations each, in any order and on any goroutines.
 	Each func(n, cost int, task func(i int))
 
 	// Poll is called every few milliseconds, and may panic to cancel the product.

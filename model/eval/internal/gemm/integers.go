@@ -9,7 +9,7 @@ const maxExactFloat32 = 1 << 24
 type floatOperands struct{ a, b, out buffer }
 
 // tileMultiplier returns the function that multiplies a tile, whose B must stay the same between calls.
-// Integers take the float32 micro-kernel wherever no sum can be rounded, which for quantized tensors is everywhere.
+// An int32 tile uses the float32 micro-kernel if every sum is exact in float32. That always holds for 8-bit tensors.
 func tileMultiplier[T Number](w *workspace, tile *simd.Tile[T]) func() {
 	t, isInt32 := any(tile).(*simd.Tile[int32])
 	if !isInt32 || !simd.Accelerates[float32]() {

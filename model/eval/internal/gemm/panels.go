@@ -20,7 +20,7 @@ type Panels[T Number] struct {
 	moves         *simd.Moves
 }
 
-// panelStride leaves a spare row, which takes the end of the last vector that [Panels.Gather] writes.
+// panelStride adds a spare row, because [Panels.Gather] writes whole vectors and may write past the last row.
 func panelStride(rows int) int { return (rows + 1) * simd.PanelWidth() }
 
 // Index returns where an element of the block lies in Data.
@@ -37,10 +37,11 @@ func (p *Panels[T]) AddRun(column, offset, n int) {
 	}
 }
 
-// Gather fills the panels from the runs of the rows that start at some offsets.
+// Gather copies the added runs of each row into the panels. The list rows holds the offset at which each row starts.
 func (p *Panels[T]) Gather(from []T, rows []int) { simd.Gather(p.Data, p.width, from, rows, p.moves) }
 
-// pack fills data with a block. The columns beyond it are computed and dropped, so they must not hold slow denormal numbers.
+// pack fills data with a block. It clears the unused columns of the last panel: the micro-kernel multiplies those too, and denormal numbers
+// would slow it down.
 func pack[T Number](data []T, moves *simd.Moves, source Source[T], b Block) {
 	p := Panels[T]{data, simd.PanelWidth(), panelStride(b.Rows), moves}
 	if b.Columns%p.width != 0 {
@@ -79,7 +80,7 @@ func (p Packed[T]) panels(b Block) []T {
 // Size implements [Source].
 func (p Packed[T]) Size() (rows, columns int) { return p.Rows, p.Columns }
 
-// Pack implements [Source]. A product reads the panels where they lie instead.
+// Pack implements [Source]. A [Product] does not call Pack, but reads the panels in place.
 func (p Packed[T]) Pack(to *Panels[T], b Block) { copy(to.Data, p.panels(b)) }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -28,7 +28,7 @@ func vectorLeakyRelu(out, x []float32, alpha, _ float32) {
 	}
 }
 
-// gated returns the form that multiplies its input by another form of that input.
+// gated returns the activation x * gate(x).
 func gated(gate vectorActivation) vectorActivation {
 	return func(out, x []float32, alpha, beta float32) {
 		buffer := make([]float32, min(len(x), maxRunLength))

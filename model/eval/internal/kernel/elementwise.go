@@ -94,44 +94,44 @@ type broadcastReader[T array.Element] struct {
 var runBuffers [model.Complex128 + 1]sync.Pool
 
 func newBroadcastReader[T array.Element](t tensor[T], shape array.Shape, count int) broadcastReader[T] {
-	s := broadcastReader[T]{data: t.data}
+	r := broadcastReader[T]{data: t.data}
 	if len(t.data) == shape.Len() {
-		return s
+		return r
 	}
-	if s.buffer, _ = runBuffers[array.ElemOf[T]()].Get().(*[maxRunLength]T); s.buffer == nil {
-		s.buffer = new([maxRunLength]T)
+	if r.buffer, _ = runBuffers[array.ElemOf[T]()].Get().(*[maxRunLength]T); r.buffer == nil {
+		r.buffer = new([maxRunLength]T)
 	}
 	if len(t.data) == 1 {
-		fill(s.buffer[:min(count, maxRunLength)], t.data[0])
+		fill(r.buffer[:min(count, maxRunLength)], t.data[0])
 	} else {
-		s.walk = array.NewWalk(t.shape.Layout().BroadcastTo(shape))
+		r.walk = array.NewWalk(t.shape.Layout().BroadcastTo(shape))
 	}
-	return s
+	return r
 }
 
-func (s *broadcastReader[T]) close() {
-	if s.buffer != nil {
-		runBuffers[array.ElemOf[T]()].Put(s.buffer)
+func (r *broadcastReader[T]) close() {
+	if r.buffer != nil {
+		runBuffers[array.ElemOf[T]()].Put(r.buffer)
 	}
 }
 
-func (s *broadcastReader[T]) run(from, to int) []T {
-	if s.buffer == nil {
-		return s.data[from:to]
+func (r *broadcastReader[T]) run(from, to int) []T {
+	if r.buffer == nil {
+		return r.data[from:to]
 	}
-	run, filled := s.buffer[:to-from], 0
-	if len(s.data) == 1 {
+	run, filled := r.buffer[:to-from], 0
+	if len(r.data) == 1 {
 		return run
 	}
-	isRepeated := s.walk.Steps()[0] == 0
-	s.walk.Runs(from, to, func(at array.Offsets, n int) {
+	isRepeated := r.walk.Steps()[0] == 0
+	r.walk.Runs(from, to, func(at array.Offsets, n int) {
 		switch {
 		case isRepeated:
-			fill(run[filled:][:n], s.data[at[0]])
+			fill(run[filled:][:n], r.data[at[0]])
 		case n == len(run):
-			run = s.data[at[0]:][:n]
+			run = r.data[at[0]:][:n]
 		default:
-			copy(run[filled:], s.data[at[0]:][:n])
+			copy(run[filled:], r.data[at[0]:][:n])
 		}
 		filled += n
 	})

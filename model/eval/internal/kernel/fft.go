@@ -6,14 +6,14 @@ import (
 	"math/cmplx"
 )
 
-// A fft computes discrete Fourier transforms of one length n, in n log n steps. A length that is not
-// a power of two becomes a convolution of a length that is one, by Bluestein's algorithm.
+// An fft computes discrete Fourier transforms of one length n, in n log n steps. If n is not a power of two, Bluestein's algorithm turns
+// the transform into a convolution whose length is a power of two.
 type fft struct {
 	c        *call
 	size     int          // of the buffer that a transform needs: a power of two
 	twiddles []complex128 // the first half of the roots of unity of that size
 	chirp    []complex128 // nil if n is a power of two
-	filter   []complex128 // the transform of the chirp's conjugate, over the size
+	filter   []complex128 // the transform of the chirp's conjugate, divided by size
 }
 
 func newFFT(c *call, n int) *fft {
@@ -46,7 +46,7 @@ func (f *fft) transform(buffer []complex128) {
 	f.multiply(buffer, f.chirp, false)
 	f.transformPowerOfTwo(buffer)
 	f.multiply(buffer, f.filter, false)
-	f.c.serialFor(len(buffer), 2, func(k int) { buffer[k] = cmplx.Conj(buffer[k]) }) // conjugates make a transform its inverse
+	f.c.serialFor(len(buffer), 2, func(k int) { buffer[k] = cmplx.Conj(buffer[k]) }) // conjugating twice gives the inverse
 	f.transformPowerOfTwo(buffer)
 	f.multiply(buffer, f.chirp, true)
 }
@@ -84,11 +84,11 @@ func (f *fft) transformPowerOfTwo(x []complex128) {
 
 // transformEach transforms a number of signals. Load writes one into a buffer of zeros, and store reads its transform.
 func (f *fft) transformEach(count int, load, store func(signal int, buffer []complex128)) {
-	lanes := min(count, f.c.threads())
-	buffers := zeroTensor[complex128](f.c, lanes, f.size)
-	f.c.parallelFor(lanes, chunkCost, func(lane int) {
-		buffer := buffers.row(lane, f.size)
-		for signal := lane; signal < count; signal += lanes {
+	tasks := min(count, f.c.threads())
+	buffers := zeroTensor[complex128](f.c, tasks, f.size)
+	f.c.parallelFor(tasks, chunkCost, func(task int) {
+		buffer := buffers.row(task, f.size)
+		for signal := task; signal < count; signal += tasks {
 			clear(buffer)
 			load(signal, buffer)
 			f.transform(buffer)

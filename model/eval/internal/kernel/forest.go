@@ -86,8 +86,8 @@ func readSplits(c *call, n int, thresholdsName string) []treeNode {
 	return nodes
 }
 
-// readForestByID reads the form in which a tree's id and a node's id name a node, and a tree's first node is its root.
-// The attributes of the leaves' weights start with a prefix.
+// readForestByID reads the trees of TreeEnsembleRegressor and TreeEnsembleClassifier. A node has a tree id and a node id, and a tree's
+// first node is its root. The names of the attributes for leaf weights start with prefix.
 func readForestByID(c *call, prefix string) forest {
 	integers := func(name string, n int) []int64 { return numbersAttribute[int64](c, name, n) }
 	modes := c.Texts("nodes_modes")

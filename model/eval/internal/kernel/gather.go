@@ -20,18 +20,18 @@ func gather(c *call) {
 	c.checkShape(shape)
 
 	const readCost = 1024 // in elements
-	stored, isStored := c.value(0).(array.LazyTensor)
+	lazy, isLazy := c.value(0).(array.LazyTensor)
 	switch outer, size, inner := dims.SplitAt(axis); {
-	case !isStored:
+	case !isLazy:
 		c.set(0, c.takeAlong(c.in(0), axis, positions).Reshaped(shape...))
 	case outer == 1 && inner*data.Elem.Bits()%8 == 0 && len(positions)*(inner+readCost) < size*inner:
 		y := c.uninitialized(data.Elem, shape...)
 		c.parallelFor(len(positions), inner+readCost, func(i int) {
-			c.checkRead(stored.ReadAt(c.host.Context(), y.Range(i*inner, (i+1)*inner), positions[i]*inner))
+			c.checkRead(lazy.ReadAt(c.host.Context(), y.Range(i*inner, (i+1)*inner), positions[i]*inner))
 		})
 		c.set(0, y)
 	default:
-		x, err := c.host.Read(stored.Tensor)
+		x, err := c.host.Read(lazy.Tensor)
 		c.checkRead(err)
 		c.set(0, c.takeAlong(x, axis, positions).Reshaped(shape...))
 	}

@@ -8,7 +8,8 @@ import (
 // The decoders leave lossy images as planes of luma and chroma, and Go's own conversion repeats chroma samples.
 // ONNX asks for them to be interpolated. The rounding here is that of libjpeg-turbo and libwebp.
 
-// chromaNeighbours returns the sample that covers a pixel and the next nearest, along an axis that may have half as many.
+// chromaNeighbours returns the sample that covers a pixel and the next nearest, along an axis that may have one sample for every two
+// pixels.
 func chromaNeighbours(pixel, size int, halved bool) (near, far int) {
 	if !halved {
 		return pixel, pixel

@@ -11,8 +11,8 @@ import (
 	"onnxtui/internal/base/op"
 )
 
-// ONNX expects the pixels that libjpeg gives. Go's decoder rounds its inverse DCT another way and keeps the coefficients
-// to itself, so only its check of the frame header is used here. The terms are those of ITU-T T.81.
+// ONNX expects the pixels that libjpeg gives. Go's decoder rounds its inverse DCT another way and does not expose the coefficients, so only
+// its check of the frame header is used here. The terms are those of ITU-T T.81.
 
 // The second bytes of markers.
 const (
@@ -30,7 +30,7 @@ type jpegComponent struct {
 	across, down int // blocks in one minimum coded unit (MCU)
 	stride       int // blocks in a row of the image
 	blocks       []jpegBlock
-	quantTable   *[64]int // of quantization; nil until a scan has the component
+	quantTable   *[64]int // nil until a scan has the component
 	dc, ac       huffmanTable
 	lastDC       int
 }
@@ -205,7 +205,7 @@ var dctBasis = [4][8]int{
 	{8192, 2260, -10703, -6436, 8192, 9633, -4433, -11363},
 }
 
-// inverseDCT transforms each column, rounds off so many bits, and returns the columns as rows.
+// inverseDCT transforms each column, shifts the results right by bits with rounding, and returns the columns as rows.
 func inverseDCT(block [64]int, bits uint) (transposed [64]int) {
 	for column := range 8 {
 		for x, basis := range &dctBasis {

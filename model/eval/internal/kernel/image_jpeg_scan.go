@@ -14,7 +14,7 @@ type jpegScan struct {
 
 	current  byte
 	bitsLeft int
-	eobRun   int // how many more have no new coefficient in the band
+	eobRun   int // how many more blocks have no new coefficient in the band
 }
 
 func (d *jpegDecoder) readScan(header []byte) {
@@ -86,7 +86,7 @@ func (s *jpegScan) bits(n int) (v int) {
 	return v
 }
 
-// signed reads a number of n bits, of which the lower half stand for negative ones.
+// signed reads a number of n bits. The lower half of the range encodes negative numbers.
 func (s *jpegScan) signed(n int) int {
 	v := s.bits(n)
 	if 2*v < 1<<n {

@@ -68,7 +68,7 @@ func (r *pnmReader) number(oneDigit bool) (n int) {
 	return 0
 }
 
-// sample reads the next value, which is in some column, and scales it to a byte.
+// sample reads the next value, which belongs to the given column, and scales it to a byte.
 func (r *pnmReader) sample(column int) uint8 {
 	var v int
 	switch {
@@ -98,7 +98,7 @@ func decodePNMConfig(from io.Reader) (image.Config, error) {
 	return image.Config{ColorModel: color.NRGBAModel, Width: r.width, Height: r.height}, r.err
 }
 
-// decodePNM allocates what the header asks for, so the caller must have checked that.
+// decodePNM allocates an image of the size in the header, so the caller must first check that size.
 func decodePNM(from io.Reader) (image.Image, error) {
 	r := readPNMHeader(from)
 	m := image.NewNRGBA(image.Rect(0, 0, r.width, r.height))

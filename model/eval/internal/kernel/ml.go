@@ -103,7 +103,7 @@ func enumByNameOrIndex[T ~string](c *call, name string, options ...T) T {
 	return T(c.enumAttribute(name, names...))
 }
 
-// transformScores works in place. Only PROBIT changes a single score.
+// transformScores works in place. If there is only one score, every transform except PROBIT leaves it unchanged.
 func transformScores[T array.Float](transform postTransform, scores []T) {
 	switch {
 	case transform == probitTransform:

@@ -130,7 +130,7 @@ func shrink(v, limit, bias float64) float64 {
 	return 0
 }
 
-// prelu lets the slope broadcast the input up, as onnxruntime does. Before version 7, a vector has one slope for each channel.
+// prelu also broadcasts the input to the slope's shape, as onnxruntime does. Before version 7, a vector has one slope for each channel.
 func prelu[T array.Number](c *call) {
 	x, slope := input[T](c, 0), input[T](c, 1)
 	if !c.Since(7) && len(slope.shape) == 1 && len(x.shape) > 2 {

@@ -53,10 +53,10 @@ func cast(c *call, to model.Elem) {
 }
 
 // saturate converts to a float8 type, and clamps out-of-range values to the largest value. The FNUZ types clamp infinities only
-// if alwaysInfinity is set, as in later opsets.
-func (c *call) saturate(x *array.Array, to model.Elem, alwaysInfinity bool) *array.Array {
+// if clampsInfinity is set, as in later opsets.
+func (c *call) saturate(x *array.Array, to model.Elem, clampsInfinity bool) *array.Array {
 	largest := minifloat.Of(to).Max
-	keepsInfinity := !alwaysInfinity && (to == model.Float8E4M3FNUZ || to == model.Float8E5M2FNUZ)
+	keepsInfinity := !clampsInfinity && (to == model.Float8E4M3FNUZ || to == model.Float8E5M2FNUZ)
 	return c.cast(mapEach(c, as[float64](c, x), func(v float64) float64 {
 		if math.Abs(v) > largest && (!keepsInfinity || !math.IsInf(v, 0)) {
 			return math.Copysign(largest, v)

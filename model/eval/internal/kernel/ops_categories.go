@@ -132,7 +132,7 @@ func dictVectorizer(c *call) {
 	c.set(0, c.take(m.Values, c.findKeys(vocabulary, m.Keys), 1, 1, vocabulary.Len()))
 }
 
-// castMap writes numbers, and the gaps among strings, as onnxruntime does.
+// castMap follows onnxruntime: as strings, numbers have 6 decimals, and a missing key gives "0.f".
 func castMap(c *call) {
 	m := c.mapInput(0)
 	keys, values, gap := as[int64](c, m.Keys).data, m.Values, vector([]string{"0.f"})

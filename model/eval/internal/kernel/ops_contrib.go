@@ -52,7 +52,8 @@ func inverse(c *call) {
 	c.setResult(0, y)
 }
 
-// eliminate makes column k of the matrix that starts at a row of x that of the identity, and does the same to the rows of y.
+// eliminate is one Gauss-Jordan step. It turns column k of a matrix in x into column k of the identity, and applies the same row operations
+// to y. The matrix starts at the row first.
 func eliminate(x, y tensor[float64], first, k, pivot int) {
 	n := x.shape[len(x.shape)-1]
 	divisor := x.row(pivot, n)[k]

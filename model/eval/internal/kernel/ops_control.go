@@ -188,7 +188,7 @@ func scanSequence(c *call, inputs []*array.Array, n int, directionsName string) 
 	return outputs
 }
 
-// scanBatch is version 8, in which everything has a batch axis, and short sequences give outputs that are padded with zeros.
+// scanBatch runs Scan version 8, in which every tensor has a batch axis. The outputs of shorter sequences are padded with zeros.
 func scanBatch(c *call, inputs []*array.Array, states int) {
 	longest := c.inOfMinRank(1+states, 2).Shape
 	c.require(longest[0] > 0, "its batch is empty")

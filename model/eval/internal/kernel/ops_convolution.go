@@ -124,11 +124,11 @@ type im2colMatrix[T gemm.Number] struct {
 	rows     []int
 }
 
-func (p im2colMatrix[T]) Size() (rows, columns int) { return len(p.rows), p.out.Len() }
+func (m im2colMatrix[T]) Size() (rows, columns int) { return len(m.rows), m.out.Len() }
 
-func (p im2colMatrix[T]) Pack(to *gemm.Panels[T], b gemm.Block) {
-	p.outputRuns(b.Column, b.Column+b.Columns, func(r run) { to.AddRun(r.out-b.Column, r.in, r.n) })
-	to.Gather(p.channels, p.rows[b.Row:][:b.Rows])
+func (m im2colMatrix[T]) Pack(to *gemm.Panels[T], b gemm.Block) {
+	m.outputRuns(b.Column, b.Column+b.Columns, func(r run) { to.AddRun(r.out-b.Column, r.in, r.n) })
+	to.Gather(m.channels, m.rows[b.Row:][:b.Rows])
 }
 
 // addCol2Im is the transpose of im2col: it adds a matrix in the form of [im2colMatrix] to the channels of an image.

@@ -165,7 +165,7 @@ type roiBin[T array.Float] struct {
 	plane         []T
 	width         int
 	rows, columns []roiSample // inside the image
-	samples       int         // in all
+	samples       int         // including those outside the image
 }
 
 // each visits the four terms of the bilinear interpolation of each sample.

@@ -84,7 +84,7 @@ func normalizer(c *call) {
 	c.set(0, y.reshaped(c.in(0).Shape...).array())
 }
 
-// arrayFeatureExtractor makes a matrix of a vector.
+// arrayFeatureExtractor gives a matrix of one row if the input is a vector.
 func arrayFeatureExtractor(c *call) {
 	x, indices := c.inOfMinRank(0, 1), c.ints(1)
 	axis, positions := x.Rank()-1, scratch[int](c, len(indices))
@@ -101,7 +101,7 @@ func arrayFeatureExtractor(c *call) {
 	c.set(0, y)
 }
 
-// featureVectorizer cuts each input to its stated number of features, or fills it up with zeros.
+// featureVectorizer truncates or zero-pads each input to its width in inputdimensions.
 func featureVectorizer(c *call) {
 	parts := make([]*array.Array, len(c.inputs))
 	for slot, width := range numbersAttribute[int64](c, "inputdimensions", len(c.inputs)) {

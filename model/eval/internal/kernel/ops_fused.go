@@ -27,7 +27,7 @@ func fusedKernels() family {
 			c.setResult(0, mapRuns(c, y, activationFunc[float32](tanhGelu, 0, 0)))
 		},
 		"MoE": mixtureOfExperts,
-		"NhwcConv": channelsFirst(func(c *call) { // the weight has its channels last too
+		"NhwcConv": withChannelsLast(func(c *call) { // the weight has its channels last too
 			weight := c.inOfRank(1, c.in(0).Rank())
 			c.inputs[1] = c.transpose(weight, inversePermutation(axesLast(weight.Rank(), 1))...)
 			convKernel(c)
@@ -35,7 +35,7 @@ func fusedKernels() family {
 	}
 }
 
-// addBias adds an optional input that has one element for each of the last axis.
+// addBias adds the optional bias at a slot, which is a vector as long as the last axis of x.
 func addBias[T array.Float](c *call, x tensor[T], slot int) tensor[T] {
 	if !c.hasInput(slot) {
 		return x

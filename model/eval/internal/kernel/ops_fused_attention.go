@@ -36,7 +36,7 @@ func fusedAttentionKernels() family {
 // attentionSlots says where one of onnxruntime's operators has its padding mask, its cache and the bias of its scores.
 type attentionSlots struct{ mask, past, bias int }
 
-// packedQKVAttention takes the input times the weights, which has queries, keys and values side by side.
+// packedQKVAttention takes the projected input, whose last axis holds the queries, keys and values side by side.
 func packedQKVAttention(c *call, projected tensor[float32], slots attentionSlots) {
 	for _, name := range []string{"do_rotary", "past_present_share_buffer"} {
 		if c.Flag(name) {
@@ -146,7 +146,7 @@ func multiHeadAttention(c *call) {
 	runFusedAttention(newAttention[float32](c, queries, keys, values), slots, keys.Shape[2]-newKeys)
 }
 
-// multiHeadOperands returns the queries, keys and values with their bias. Keys and values of 4 axes have it already.
+// multiHeadOperands returns the queries, keys and values with the bias added. Keys and values of rank 4 already include the bias.
 func multiHeadOperands(c *call) (queries, keys, values *array.Array) {
 	heads := c.positiveInt("num_heads")
 	packed := func(slot, count, index int) *array.Array { // from [batch, length, heads, count, head size]

@@ -19,15 +19,15 @@ func fusedNormalizationKernels() family {
 }
 
 // normalizeLastAxis sets the first output, with the scale at a slot and an optional shift. It returns each row's statistics.
-func normalizeLastAxis[T array.Float](c *call, x tensor[T], scaleSlot, shiftSlot int, centered bool) (means, inverses tensor[T]) {
+func normalizeLastAxis[T array.Float](c *call, x tensor[T], scaleSlot, shiftSlot int, centered bool) (means, invStdDevs tensor[T]) {
 	last := len(x.shape) - 1
 	var shift tensor[T]
 	if c.hasInput(shiftSlot) {
 		shift = as[T](c, c.inOfShape(shiftSlot, x.shape[last]))
 	}
-	y, means, inverses := normalizeFrom(c, x, last, centered)
+	y, means, invStdDevs := normalizeFrom(c, x, last, centered)
 	c.setResult(0, scaleAndShift(c, y, as[T](c, c.inOfShape(scaleSlot, x.shape[last])), shift))
-	return means, inverses
+	return means, invStdDevs
 }
 
 // skipLayerNorm also gives the statistics, which onnxruntime's CPU kernel leaves empty.
@@ -39,9 +39,9 @@ func skipLayerNorm[T array.Float](c *call) {
 	x, skip := as[T](c, c.inOfMinRank(0, 1)), input[T](c, 1)
 	c.require(skip.shape.BroadcastsTo(x.shape), "%s does not broadcast to %s", c.operand(1), c.operand(0))
 	sum := addBias(c, zipRuns(c, x, skip, simd.Add[T]), biasSlot)
-	means, inverses := normalizeLastAxis(c, sum, 2, shiftSlot, centered)
+	means, invStdDevs := normalizeLastAxis(c, sum, 2, shiftSlot, centered)
 	c.set(1, c.cast(means.array(), model.Float32))
-	c.set(2, c.cast(inverses.array(), model.Float32))
+	c.set(2, c.cast(invStdDevs.array(), model.Float32))
 	c.setResult(3, sum)
 }
 

@@ -159,7 +159,7 @@ func dropout(c *call) {
 		}
 		return
 	}
-	c.require(ratio >= 0 && ratio < 1, "its ratio is %g, and must be from 0 up to 1", ratio)
+	c.require(ratio >= 0 && ratio < 1, "its ratio is %g, and must be at least 0 and less than 1", ratio)
 	kept := randomTensor(c, x.Shape, func(r *rand.Rand, _ int) float64 { return float64(array.FromBool(r.Float64() >= ratio)) })
 	c.setResult(0, zipEach(c, as[float64](c, x), kept, func(v, kept float64) float64 { return v * kept / (1 - ratio) }))
 	c.set(1, c.cast(kept.array(), maskElem))

@@ -2,24 +2,24 @@ package kernel
 
 import "onnxtui/internal/base/array"
 
-// The inputs of GroupQueryAttention after the queries, keys and values.
+// The input slots of GroupQueryAttention (GQA) after the queries, keys and values.
 const (
-	groupPastKey = iota + 3
-	groupPastValue
-	groupLastPositions
-	groupTotalLength
-	groupCosines
-	groupSines
-	groupPositions
-	groupBias
-	groupSinks
-	groupKeyScale
-	groupValueScale
+	gqaPastKey = iota + 3
+	gqaPastValue
+	gqaLastPositions
+	gqaTotalLength
+	gqaCosines
+	gqaSines
+	gqaPositions
+	gqaBias
+	gqaSinks
+	gqaKeyScale
+	gqaValueScale
 )
 
 // A decodingStep says where a GroupQueryAttention's new tokens lie in the sequences of its batch.
 type decodingStep struct {
-	lastPositions []int64 // of each sequence, with the new tokens and without padding
+	lastPositions []int64 // seqlens_k: each sequence's last position, counting new tokens but not padding
 	count         int     // of new tokens in each sequence, with padding
 	total         int     // the longest sequence's length
 }
@@ -36,30 +36,30 @@ func (s decodingStep) start(batch int) int {
 }
 
 func groupQueryAttention(c *call) {
-	if c.hasInput(groupKeyScale) || c.hasInput(groupValueScale) || c.Text("k_quant_type") != "NONE" || c.Text("v_quant_type") != "NONE" {
+	if c.hasInput(gqaKeyScale) || c.hasInput(gqaValueScale) || c.Text("k_quant_type") != "NONE" || c.Text("v_quant_type") != "NONE" {
 		c.unsupported("with a quantized cache")
 	}
-	queries, keys, values := groupOperands(c)
+	queries, keys, values := gqaOperands(c)
 	batch, count := queries.Shape[0], queries.Shape[2]
-	step := decodingStep{as[int64](c, c.inOfLen(groupLastPositions, batch)).data, count, int(c.scalarInt(groupTotalLength))}
+	step := decodingStep{as[int64](c, c.inOfLen(gqaLastPositions, batch)).data, count, int(c.scalarInt(gqaTotalLength))}
 	c.require(step.total >= count, "its total_sequence_length is %d, which is less than its %d new tokens", step.total, count)
 	if step.isPrompt() {
-		c.checkRange(groupLastPositions, step.lastPositions, -1, step.total-1)
+		c.checkRange(gqaLastPositions, step.lastPositions, -1, step.total-1)
 	} else {
-		c.checkRange(groupLastPositions, step.lastPositions, count-1, step.total-1)
+		c.checkRange(gqaLastPositions, step.lastPositions, count-1, step.total-1)
 	}
 	if c.Int("do_rotary") == 1 {
-		r := newRotaryCache(c, groupCosines, 2, step.positions(c), c.Int("rotary_interleaved") == 1)
+		r := newRotaryCache(c, gqaCosines, 2, step.positions(c), c.Int("rotary_interleaved") == 1)
 		queries, keys = r.apply(c, queries), r.apply(c, keys)
 	}
-	keys, values = step.present(c, groupPastKey, keys), step.present(c, groupPastValue, values)
+	keys, values = step.present(c, gqaPastKey, keys), step.present(c, gqaPastValue, values)
 	c.set(1, keys)
 	c.set(2, values)
 	runGroupQueryAttention(newAttention[float32](c, queries, keys, values), step)
 }
 
-// groupOperands returns the queries, keys and values, which the first input may hold side by side.
-func groupOperands(c *call) (queries, keys, values *array.Array) {
+// gqaOperands returns the queries, keys and values, which the first input may hold side by side.
+func gqaOperands(c *call) (queries, keys, values *array.Array) {
 	heads, keyHeads := c.positiveInt("num_heads"), c.positiveInt("kv_num_heads")
 	if !c.hasInput(1) && !c.hasInput(2) {
 		x, size := c.in(0), c.headSize(0, heads+2*keyHeads)
@@ -76,12 +76,12 @@ func groupOperands(c *call) (queries, keys, values *array.Array) {
 func (s decodingStep) positions(c *call) []int64 {
 	batch, start := len(s.lastPositions), func(batch int) int64 { return int64(s.start(batch)) }
 	switch {
-	case !c.hasInput(groupPositions):
-	case s.isPrompt() && c.in(groupPositions).Len() > 0:
-		first := c.ints(groupPositions)[0]
+	case !c.hasInput(gqaPositions):
+	case s.isPrompt() && c.in(gqaPositions).Len() > 0:
+		first := c.ints(gqaPositions)[0]
 		start = func(int) int64 { return first }
 	default:
-		return as[int64](c, c.inOfShape(groupPositions, batch, s.count)).data
+		return as[int64](c, c.inOfShape(gqaPositions, batch, s.count)).data
 	}
 	return consecutivePositions(c, batch, s.count, start)
 }
@@ -90,14 +90,14 @@ func (s decodingStep) positions(c *call) []int64 {
 // It is as long as the past cache, unless the longest sequence needs more.
 func (s decodingStep) present(c *call, slot int, added *array.Array) *array.Array {
 	past := c.sliceAxis(added, 2, 0, 0)
-	if c.hasCaches(groupPastKey) {
+	if c.hasCaches(gqaPastKey) {
 		past = c.pastInput(slot, added)
 	}
 	present := c.zeros(added.Elem, added.Shape.With(2, max(past.Shape[2], s.total))...)
 	for batch := range s.lastPositions {
 		start := s.start(batch)
 		if start > past.Shape[2] {
-			c.fail("%s puts %d tokens before the new ones, and the past cache has %d", c.operand(groupLastPositions), start, past.Shape[2])
+			c.fail("%s puts %d tokens before the new ones, and the past cache has %d", c.operand(gqaLastPositions), start, past.Shape[2])
 		}
 		c.copySpan(present, 0, past, 0, batch, 2, start)
 		c.copySpan(present, start, added, 0, batch, 2, s.count)
@@ -116,9 +116,9 @@ func runGroupQueryAttention(a *attention[float32], step decodingStep) {
 		return from, to
 	}
 	a.softcap()
-	if c.hasInput(groupBias) {
-		bias := as[float32](c, c.inOfRank(groupBias, 4))
-		a.addBias(groupBias, bias, max(bias.shape[3], step.total))
+	if c.hasInput(gqaBias) {
+		bias := as[float32](c, c.inOfRank(gqaBias, 4))
+		a.addBias(gqaBias, bias, max(bias.shape[3], step.total))
 	}
 	const beforeSoftmax, afterSoftmax = 1, 2
 	var scores tensor[float32]
@@ -129,8 +129,8 @@ func runGroupQueryAttention(a *attention[float32], step decodingStep) {
 	}
 	record(beforeSoftmax)
 	switch heads := a.queries.shape[1]; {
-	case c.hasInput(groupSinks):
-		a.softmaxWithSinks(as[float32](c, c.inOfShape(groupSinks, heads)).data)
+	case c.hasInput(gqaSinks):
+		a.softmaxWithSinks(as[float32](c, c.inOfShape(gqaSinks, heads)).data)
 	case c.Int("smooth_softmax") == 1:
 		a.softmaxWithSinks(zeroTensor[float32](c, heads).data)
 	default:

@@ -34,7 +34,8 @@ func imageScaler[T array.Float](c *call) {
 	c.setResult(0, zipEach(c, x, bias, func(v T, bias float64) T { return scale*v + T(bias) }))
 }
 
-// crop takes a border as left, top, right and bottom. Its scale is the result's height and width, and replaces the last two.
+// crop takes a border as left, top, right and bottom. If the attribute scale is given, it is the result's height and width, and replaces
+// the right and bottom borders.
 func crop(c *call) {
 	x, border, size := c.inOfRank(0, 4), array.ShapeOf(numbersAttribute[int64](c, "border", 4)), numbersAttribute[int64](c, "scale", 2, 0)
 	view := x.Shape.Layout()

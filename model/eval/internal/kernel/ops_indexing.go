@@ -13,12 +13,12 @@ func indexingKernels() family {
 		"Gather":         gather,
 		"GatherElements": func(c *call) { c.set(0, c.take(c.in(0), elementIndexes(c), 1, c.in(1).Shape...)) },
 		"GatherND": func(c *call) {
-			indexes, block, shape := sliceIndexes(c)
+			indexes, block, shape := ndIndexes(c)
 			c.set(0, c.take(c.in(0), indexes, block, shape...))
 		},
 		"ScatterElements Scatter": func(c *call) { scatter(c, elementIndexes(c), 1, c.in(1).Shape) },
 		"ScatterND": func(c *call) {
-			indexes, block, shape := sliceIndexes(c)
+			indexes, block, shape := ndIndexes(c)
 			scatter(c, indexes, block, shape)
 		},
 		"Compress": compress, "NonZero": nonZero, "OneHot": oneHot, "Trilu": trilu, "ReverseSequence": reverseSequence,
@@ -85,8 +85,9 @@ func flatIndexes(c *call, indices tensor[int64], axis int) []int {
 	return indexes
 }
 
-// sliceIndexes returns the blocks that GatherND or ScatterND names, their length, and the shape of them all.
-func sliceIndexes(c *call) (indexes []int, block int, shape array.Shape) {
+// ndIndexes returns the index of each block of elements that GatherND or ScatterND addresses, the length of one block, and the shape of
+// GatherND's output.
+func ndIndexes(c *call) (indexes []int, block int, shape array.Shape) {
 	x, indices := c.in(0), as[int64](c, c.inOfMinRank(1, 1))
 	last := len(indices.shape) - 1
 	batchRank, depth := int(c.Int("batch_dims")), indices.shape[last]

@@ -9,13 +9,13 @@ import (
 
 // This file holds the operators that carry a state of fixed size from token to token, in place of a cache.
 
-// tokenHeads is a tensor of [batch, length, count * size], whose heads may each serve several others.
+// tokenHeads is a tensor of [batch, length, count * size], whose heads may each be shared by a group of other heads.
 type tokenHeads struct {
 	data        []float32
 	count, size int
 }
 
-// at returns a token's head that corresponds to one among some number of heads, which is a multiple of count.
+// at returns the shared head that serves a token's given head. Among is the total number of served heads, a multiple of count.
 func (t tokenHeads) at(token, head, among int) []float32 {
 	return t.data[(token*t.count+head/(among/t.count))*t.size:][:t.size]
 }
@@ -95,7 +95,7 @@ func linearAttention(c *call) {
 // A linearState is one head's matrix of [key size, value size].
 type linearState []float32
 
-// decay takes the logarithm of one factor for each row, or of one for all.
+// decay multiplies the state by exp(logFactors). There is one factor for each row, or one for the whole state.
 func (s linearState) decay(logFactors []float32) {
 	width := len(s) / len(logFactors)
 	for i, logFactor := range logFactors {

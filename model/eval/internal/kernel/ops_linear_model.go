@@ -59,7 +59,7 @@ func linearRegressor(c *call) {
 	c.setResult(0, applyPostTransform(c, linearScores(c, c.positiveInt("targets"))))
 }
 
-// linearClassifier has no use for multi_class, which only tells how the model was trained.
+// linearClassifier ignores the attribute multi_class, which only tells how the model was trained.
 func linearClassifier(c *call) {
 	labels := c.classLabels()
 	if labels.Len() > 2 || len(c.Floats("coefficients")) != c.samples().Shape[1] {
@@ -98,7 +98,7 @@ func svmKernelMatrix(c *call, n int) tensor[float64] {
 	return y
 }
 
-// svmRegressor has a single score, which of the post transforms only PROBIT could change.
+// svmRegressor has one score for each sample, so every post transform except PROBIT would leave the score unchanged.
 func svmRegressor(c *call) {
 	if c.postTransform() == probitTransform {
 		c.unsupported("with PROBIT")
@@ -154,7 +154,8 @@ func svmClassifier(c *call) {
 	c.setClasses(labels, predicted, scores)
 }
 
-// linearSVMClassifier has no support vectors. Of two classes, the second wins whenever either score is high enough.
+// linearSVMClassifier is SVMClassifier without support vectors. With two classes, the second class wins if either score reaches the
+// threshold.
 func linearSVMClassifier(c *call, labels *array.Array) {
 	rho := as[float64](c, c.requiredVector("rho")).data[0]
 	scores := mapEach(c, dotProducts(c, "coefficients", labels.Len()), func(dot float64) float64 { return dot + rho })

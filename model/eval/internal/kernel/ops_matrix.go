@@ -72,14 +72,14 @@ func matMulViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, right 
 func cachedPacked[T gemm.Number](c *call, data []T, m gemm.Matrix[T], offset int) gemm.Source[T] {
 	type form struct{ rows, columns, rowStride, columnStride, offset int }
 	bytes := array.BytesFor(array.ElemOf[T](), array.Shape{gemm.PackedLen(m.Rows, m.Columns)})
-	kept := c.host.Derive(form{m.Rows, m.Columns, m.RowStride, m.ColumnStride, offset}, bytes, func() *array.Array {
+	cached := c.host.Derive(form{m.Rows, m.Columns, m.RowStride, m.ColumnStride, offset}, bytes, func() *array.Array {
 		panels := packed(c, m.Offset(offset)).Data
 		return array.Of(panels, len(panels))
 	}, array.Of(data, len(data)))
-	if kept == nil {
+	if cached == nil {
 		return m.Offset(offset)
 	}
-	return gemm.Packed[T]{Data: array.Data[T](kept), Rows: m.Rows, Columns: m.Columns}
+	return gemm.Packed[T]{Data: array.Data[T](cached), Rows: m.Rows, Columns: m.Columns}
 }
 
 func packed[T gemm.Number](c *call, m gemm.Matrix[T]) gemm.Packed[T] {
@@ -106,7 +106,7 @@ func matrixView(shape array.Shape, transpose bool) array.Layout {
 
 func gemmKernel[T gemm.Number](c *call) { c.setResult(0, gemmResult[T](c)) }
 
-// gemmResult is the result of Gemm.
+// gemmResult returns alpha*A*B + beta*C.
 func gemmResult[T gemm.Number](c *call) tensor[T] {
 	a, b, alpha, beta := as[T](c, c.inOfRank(0, 2)), as[T](c, c.inOfRank(1, 2)), c.Float("alpha"), c.Float("beta")
 	if c.elem.IsInteger() && (alpha != math.Trunc(alpha) || beta != math.Trunc(beta)) {
@@ -124,7 +124,7 @@ func gemmResult[T gemm.Number](c *call) tensor[T] {
 	return zipEach(c, y, bias, func(v, bias T) T { return T(alpha)*v + T(beta)*bias })
 }
 
-// determinant eliminates with partial pivoting.
+// determinant uses Gaussian elimination with partial pivoting.
 func determinant(c *call) {
 	x := as[float64](c, c.clone(c.inOfMinRank(0, 2)))
 	rank := len(x.shape)

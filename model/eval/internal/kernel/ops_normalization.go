@@ -22,17 +22,17 @@ func normalizationKernels() family {
 }
 
 // normalizeRow divides a row by its standard deviation about its mean, or if not centered, about zero. It may work in place.
-func normalizeRow[T array.Float](out, row []T, epsilon float64, centered bool) (mean, inverseDeviation T) {
+func normalizeRow[T array.Float](out, row []T, epsilon float64, centered bool) (mean, invStdDev T) {
 	var center, variance float64
 	if centered {
 		center, variance = moments(row)
 	} else {
 		variance = sumOfSquares[float64](row) / float64(len(row))
 	}
-	mean, inverseDeviation = T(center), T(1/math.Sqrt(variance+epsilon))
+	mean, invStdDev = T(center), T(1/math.Sqrt(variance+epsilon))
 	simd.Affine(out, row, 1, -mean)
-	simd.Affine(out, out, inverseDeviation, 0)
-	return mean, inverseDeviation
+	simd.Affine(out, out, invStdDev, 0)
+	return mean, invStdDev
 }
 
 // scaleAndShift returns x*scale + shift. The shift may have no data.
@@ -46,20 +46,20 @@ func scaleAndShift[T array.Float](c *call, x, scale, shift tensor[T]) tensor[T] 
 }
 
 // normalizeFrom normalizes the elements from an axis on as one row. The statistics have a size of 1 in those axes.
-func normalizeFrom[T array.Float](c *call, x tensor[T], axis int, centered bool) (y, means, inverses tensor[T]) {
+func normalizeFrom[T array.Float](c *call, x tensor[T], axis int, centered bool) (y, means, invStdDevs tensor[T]) {
 	epsilon := c.Float("epsilon")
 	size, reduced := x.shape[axis:].Len(), slices.Concat(x.shape[:axis], slices.Repeat([]int{1}, len(x.shape)-axis))
-	y, means, inverses = uninitializedTensor[T](c, x.shape...), zeroTensor[T](c, reduced...), zeroTensor[T](c, reduced...)
+	y, means, invStdDevs = uninitializedTensor[T](c, x.shape...), zeroTensor[T](c, reduced...), zeroTensor[T](c, reduced...)
 	c.parallelFor(len(means.data), 4*size, func(i int) {
-		means.data[i], inverses.data[i] = normalizeRow(y.row(i, size), x.row(i, size), epsilon, centered)
+		means.data[i], invStdDevs.data[i] = normalizeRow(y.row(i, size), x.row(i, size), epsilon, centered)
 	})
-	return y, means, inverses
+	return y, means, invStdDevs
 }
 
 func layerNorm[T array.Float](c *call) {
 	x, centered := input[T](c, 0), c.OpType() == "LayerNormalization"
 	axis := c.axis(c.Int("axis"), len(x.shape))
-	y, means, inverses := normalizeFrom(c, x, axis, centered)
+	y, means, invStdDevs := normalizeFrom(c, x, axis, centered)
 	// onnxruntime takes parameters of the right length in any shape.
 	parameter := func(slot int) (t tensor[T]) {
 		if c.hasInput(slot) {
@@ -73,9 +73,9 @@ func layerNorm[T array.Float](c *call) {
 	c.setResult(0, scaleAndShift(c, y, parameter(1), parameter(2)))
 	if c.elem = c.elemAttribute("stash_type", model.Float32); centered {
 		c.setResult(1, means)
-		c.setResult(2, inverses)
+		c.setResult(2, invStdDevs)
 	} else {
-		c.setResult(1, inverses)
+		c.setResult(1, invStdDevs)
 	}
 }
 

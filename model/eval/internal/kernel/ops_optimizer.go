@@ -9,14 +9,14 @@ func optimizerKernels() family {
 // optimizerState is what an optimizer keeps for one element of a parameter.
 type optimizerState [2]float64
 
-// optimize updates each element of each parameter. After the rate and the step, the inputs are all the parameters,
-// all their gradients, and all their states of each kind. The outputs are the same without the gradients.
-func optimize(c *call, kinds int, update func(x, gradient float64, state optimizerState) (float64, optimizerState)) {
+// optimize updates each element of each parameter. After the learning rate and the step, the inputs are all the parameters, all their
+// gradients, all their first states, and so on. The outputs are the same without the gradients.
+func optimize(c *call, states int, update func(x, gradient float64, state optimizerState) (float64, optimizerState)) {
 	const first = 2
-	n, decay := (len(c.inputs)-first)/(2+kinds), c.Float("norm_coefficient")
-	c.require(len(c.inputs) == first+n*(2+kinds) && len(c.outputs) == n*(1+kinds),
+	n, decay := (len(c.inputs)-first)/(2+states), c.Float("norm_coefficient")
+	c.require(len(c.inputs) == first+n*(2+states) && len(c.outputs) == n*(1+states),
 		"it has %d inputs and %d outputs; after R and T, each parameter needs %d inputs and %d outputs",
-		len(c.inputs), len(c.outputs), 2+kinds, 1+kinds)
+		len(c.inputs), len(c.outputs), 2+states, 1+states)
 	for p := range n {
 		parameter := c.in(first + p)
 		operand := func(group int) []float64 {
@@ -25,22 +25,22 @@ func optimize(c *call, kinds int, update func(x, gradient float64, state optimiz
 			return as[float64](c, c.expand(c.in(slot), parameter.Shape)).data
 		}
 		x, gradient, y := operand(0), operand(1), zeroTensor[float64](c, parameter.Shape...)
-		before, after := make([][]float64, kinds), make([]tensor[float64], kinds)
-		for k := range kinds {
+		before, after := make([][]float64, states), make([]tensor[float64], states)
+		for k := range states {
 			before[k], after[k] = operand(2+k), zeroTensor[float64](c, parameter.Shape...)
 		}
 		c.parallelFor(len(x), 16, func(i int) {
 			var state optimizerState
-			for k := range kinds {
+			for k := range states {
 				state[k] = before[k][i]
 			}
 			y.data[i], state = update(x[i], gradient[i]+decay*x[i], state)
-			for k := range kinds {
+			for k := range states {
 				after[k].data[i] = state[k]
 			}
 		})
 		c.set(p, c.cast(y.array(), parameter.Elem))
-		for k := range kinds {
+		for k := range states {
 			c.set((1+k)*n+p, c.cast(after[k].array(), c.in(first+(2+k)*n+p).Elem))
 		}
 	}

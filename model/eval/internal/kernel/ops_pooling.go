@@ -49,7 +49,7 @@ func (c *call) normOrder() float64 {
 	return p
 }
 
-// pool applies a function of the taps to each channel, and returns the window too.
+// pool slides the node's window over each channel, and combines the taps with apply. It also returns the window's slides.
 func pool[T array.Number](c *call, x tensor[T], padding T, apply func(to, from []T, m *simd.Moves, taps []int)) (tensor[T], []op.Slide) {
 	slides, out := c.slides(c.inOfMinRank(0, 3).Shape[2:], array.ShapeOf(c.Ints("kernel_shape")))
 	y := uninitializedTensor[T](c, slices.Concat(x.shape[:2], out)...)
@@ -71,18 +71,18 @@ func maxPool[T array.Number](c *call) {
 
 func maxIndexes[T array.Number](c *call, w window, x, y tensor[T]) tensor[int64] {
 	indexes, in, out := uninitializedTensor[int64](c, y.shape...), w.in.Len(), w.out.Len()
-	// The taps go backwards, so that the first peak is written last.
+	// The taps go backwards, so that the index of the first maximum is written last.
 	c.forEachTap(y.shape[:2].Len(), w, func(channel, tap int) {
 		if tap == 0 {
 			fill(indexes.row(channel, out), -1)
 		}
 		for _, r := range w.runs[len(w.runs)-1-tap] {
-			places, peaks, from := indexes.data[channel*out+r.out:][:r.n], y.data[channel*out+r.out:][:r.n], channel*in+r.in
-			for j, place := range places {
-				if v := x.data[from]; array.FromBool(v == peaks[j])|array.FromBool(isNaN(v)) != 0 { // which compiles to no branch
-					place = int64(from)
+			found, maxima, from := indexes.data[channel*out+r.out:][:r.n], y.data[channel*out+r.out:][:r.n], channel*in+r.in
+			for j, index := range found {
+				if v := x.data[from]; array.FromBool(v == maxima[j])|array.FromBool(isNaN(v)) != 0 { // which compiles to no branch
+					index = int64(from)
 				}
-				places[j], from = place, from+w.step
+				found[j], from = index, from+w.step
 			}
 		}
 	})
@@ -107,7 +107,8 @@ func windowSums[T array.Float](c *call, x tensor[T]) (tensor[T], []op.Slide) {
 	return pool(c, x, 0, func(to, from []T, m *simd.Moves, taps []int) { simd.WeightedTaps(to, from, m, taps, ones, 0) })
 }
 
-// averagePool counts the positions beyond the padding that ceil_mode reaches only before version 19, as onnxruntime does.
+// averagePool follows onnxruntime where ceil_mode makes a window reach beyond the padding: count_include_pad counts those positions only
+// before version 19.
 func averagePool[T array.Float](c *call) {
 	sums, slides := windowSums(c, input[T](c, 0))
 	counts := tensor[T]{data: []T{1}}

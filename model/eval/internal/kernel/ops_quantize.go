@@ -36,7 +36,7 @@ type quantization struct {
 	size, inner, block int // block is 0 unless it is blocked
 }
 
-// scaleAndZeroPoint reads a scale and, from the next slot, an optional zero point for each.
+// scaleAndZeroPoint reads the scales from a slot, and the optional zero points from the next slot.
 func (c *call) scaleAndZeroPoint(scaleSlot int) quantization {
 	q := quantization{scales: input[float32](c, scaleSlot).data, size: 1, inner: math.MaxInt}
 	if c.hasInput(scaleSlot + 1) {

@@ -99,7 +99,7 @@ var bnb4Values = [2][16]float32{
 	},
 }
 
-// matMulBnb4 takes a weight of [N,K] whose blocks run on from row to row. The high bits of a byte come first.
+// matMulBnb4 takes a weight of [N,K] whose blocks may cross the end of a row. The high bits of a byte come first.
 func matMulBnb4(c *call) {
 	rows, depth, block, kind := c.positiveInt("N"), c.positiveInt("K"), c.positiveInt("block_size"), c.Int("quant_type")
 	c.require(kind == 0 || kind == 1, "its quant_type is %d, and must be 0 for FP4 or 1 for NF4", kind)
@@ -115,7 +115,7 @@ func matMulBnb4(c *call) {
 }
 
 // gatherBlockQuantized dequantizes only what it gathers.
-// Its uint8 data is packed along the last axis, and centered unless it has zero points.
+// Its uint8 data is packed along the last axis, and its default zero point is 2^(bits-1).
 func gatherBlockQuantized(c *call) {
 	data, indices, block, bits := c.in(0), input[int64](c, 1), c.positiveInt("block_size"), c.packedBits()
 	gatherAxis, axis := c.axis(c.Int("gather_axis"), data.Rank()), c.axis(c.Int("quantize_axis"), data.Rank())

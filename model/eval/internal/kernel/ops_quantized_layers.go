@@ -8,14 +8,14 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-// quantizedLayerKernels are com.microsoft's. Most dequantize, run the float operator, and quantize.
+// quantizedLayerKernels covers the quantized layers of com.microsoft. Most dequantize, run the float operator, and quantize.
 func quantizedLayerKernels() family {
 	return family{
 		"QLinearSigmoid":           viaFloat(activations["Sigmoid"].kernel),
 		"QLinearLeakyRelu":         viaFloat(activations["LeakyRelu"].kernel),
 		"QLinearAveragePool":       orChannelsLast(viaFloat(averagePoolKernel)),
 		"QLinearGlobalAveragePool": orChannelsLast(qlinearGlobalAveragePool),
-		"NhwcMaxPool":              channelsFirst(maxPoolKernel),
+		"NhwcMaxPool":              withChannelsLast(maxPoolKernel),
 		"QLinearReduceMean": viaFloat(func(c *call) {
 			axes, err := c.ReducedAxes(c.Ints("axes"), c.in(0).Rank())
 			c.checkAgainstInput(err)

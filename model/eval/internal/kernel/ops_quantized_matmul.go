@@ -9,7 +9,8 @@ import (
 	"onnxtui/model/eval/internal/gemm"
 )
 
-// The products accumulate in int32, and scale in float32 in onnxruntime's order, since another rounding moves a result by a whole step.
+// The products accumulate in int32, and scale in float32 in onnxruntime's order, since different rounding can change a quantized result by
+// 1.
 
 func quantizedMatMulKernels() family {
 	return family{
@@ -53,7 +54,7 @@ const noSlot = math.MaxInt
 func orChannelsLast(k Kernel) Kernel {
 	return func(c *call) {
 		if c.Flag("channels_last") {
-			channelsFirst(k)(c)
+			withChannelsLast(k)(c)
 		} else {
 			k(c)
 		}
@@ -89,11 +90,11 @@ func (c *call) minusZeroPoint(slot, zeroSlot int, vectorShape array.Shape) tenso
 	if c.hasInput(zeroSlot) {
 		sources = append(sources, c.in(zeroSlot))
 	}
-	kept := c.host.Derive(form{fmt.Sprint(sources, vectorShape)}, 8*int64(sources[0].Len()), compute, sources...)
-	if kept == nil {
-		kept = compute()
+	cached := c.host.Derive(form{fmt.Sprint(sources, vectorShape)}, 8*int64(sources[0].Len()), compute, sources...)
+	if cached == nil {
+		cached = compute()
 	}
-	return as[int32](c, kept)
+	return as[int32](c, cached)
 }
 
 func (c *call) minusRowZeroPoints(slot, zeroSlot int) tensor[int32] {

@@ -71,7 +71,7 @@ func (l rnnLayer) timeMajor(a *array.Array) *array.Array {
 	return a
 }
 
-// inputOrZeros returns a copy of an optional input.
+// inputOrZeros returns an optional input, or zeros. An initial state (rank 3) is copied in time-major layout, and may be changed.
 func inputOrZeros[T array.Float](l rnnLayer, slot int, shape ...int) tensor[T] {
 	if !l.hasInput(slot) {
 		return zeroTensor[T](l.call, shape...)

@@ -43,7 +43,7 @@ func reduce[T, Sum array.Number](c *call) {
 	c.setResult(0, applyKeepDims(c, reduceRows(c, x, axes, reducer[T, Sum](c)), axes...))
 }
 
-// sumColumns adds along a range of axes without moving them last, as the gradient of a bias asks for. They keep a size of 1.
+// sumColumns sums over a range of axes without a transpose, which speeds up the gradient of a bias. The summed axes keep a size of 1.
 func sumColumns[T, Sum array.Number](c *call, x tensor[T], from, to int) tensor[T] {
 	const width = 256
 	rows, columns := x.shape[from:to].Len(), x.shape[to:].Len()
@@ -203,7 +203,7 @@ func topK[T array.Number](c *call) {
 	c.set(1, indices.array())
 }
 
-// sortedIndexes returns the numbers below n in the order of a comparison, with equal ones in their own order.
+// sortedIndexes is a stable argsort of the indexes from 0 to n-1.
 func (c *call) sortedIndexes(n int, compare func(i, j int) int) []int {
 	order, comparisons := op.AxisRange(0, n), 0
 	slices.SortFunc(order, func(i, j int) int {

@@ -56,7 +56,7 @@ func reshape(c *call) {
 	}
 	if inferred >= 0 {
 		c.require(shape.Len() > 0,
-			"the -1 in its target shape %s could be any size, since %s is empty", array.ShapeOf(target), c.operand(0))
+			"the -1 in its target shape %s is undefined, since another size is 0; its input is %s", array.ShapeOf(target), c.operand(0))
 		shape[inferred] = x.Len() / shape.Len()
 	}
 	if shape.Len() != x.Len() {

@@ -14,7 +14,7 @@ func resizeKernels() family { return family{"Resize Upsample": resize} }
 type axisResize struct {
 	axis, in, out    int
 	scale            float32
-	length           float32 // out, with the fraction that a scale gives it
+	length           float32 // out, before it is rounded down
 	roiStart, roiEnd float32
 }
 
@@ -34,25 +34,25 @@ func resize(c *call) {
 		return int(array.FromBool(a.out > a.in)) - int(array.FromBool(b.out > b.in))
 	})
 	y, outside := x, map[int][]int{}
-	for _, s := range resizes {
-		if s.scale == 1 && s.in == s.out && s.roiStart == 0 && s.roiEnd == 1 {
+	for _, r := range resizes {
+		if r.scale == 1 && r.in == r.out && r.roiStart == 0 && r.roiEnd == 1 {
 			continue
 		}
-		c.require(s.in > 0 || s.out == 0, "axis %d of %s is empty, so it cannot grow", s.axis, c.operand(0))
-		sources := zeroTensor[float32](c, s.out).data
-		c.parallelFor(s.out, 8, func(i int) { sources[i] = s.source(float32(i), transform) })
+		c.require(r.in > 0 || r.out == 0, "axis %d of %s is empty, so it cannot grow", r.axis, c.operand(0))
+		sources := zeroTensor[float32](c, r.out).data
+		c.parallelFor(r.out, 8, func(i int) { sources[i] = r.source(float32(i), transform) })
 		for i, source := range sources {
-			if transform == "tf_crop_and_resize" && !(source >= 0 && source <= float32(s.in-1)) {
-				outside[s.axis], sources[i] = append(outside[s.axis], i), 0
+			if transform == "tf_crop_and_resize" && !(source >= 0 && source <= float32(r.in-1)) {
+				outside[r.axis], sources[i] = append(outside[r.axis], i), 0
 			}
 		}
 		switch {
 		case mode == "nearest":
-			y = c.takeAlong(y, s.axis, c.nearestPositions(s, sources))
+			y = c.takeAlong(y, r.axis, c.nearestPositions(r, sources))
 		case x.Elem.IsFloat() && x.Elem.Bits() <= 32:
-			y = interpolate(c, as[float32](c, y), s, sources).array()
+			y = interpolate(c, as[float32](c, y), r, sources).array()
 		default:
-			y = interpolate(c, as[float64](c, y), s, sources).array()
+			y = interpolate(c, as[float64](c, y), r, sources).array()
 		}
 	}
 	if y.Elem != x.Elem && x.Elem.IsInteger() {
@@ -98,18 +98,18 @@ func (c *call) axisResizes(crops bool) []axisResize {
 	c.require(!crops || len(roi) == 2*len(axes), "its roi has %d numbers, and must have %d", len(roi), 2*len(axes))
 	resizes := make([]axisResize, len(axes))
 	for i, axis := range axes {
-		s := axisResize{axis: axis, in: x.Shape[axis], roiEnd: 1}
+		r := axisResize{axis: axis, in: x.Shape[axis], roiEnd: 1}
 		if len(sizes) > 0 {
-			s.out, s.length, s.scale = int(sizes[i]), float32(sizes[i]), float32(sizes[i])/float32(max(s.in, 1))
+			r.out, r.length, r.scale = int(sizes[i]), float32(sizes[i]), float32(sizes[i])/float32(max(r.in, 1))
 		} else {
-			s.scale, s.length = scales[i], scales[i]*float32(s.in)
-			c.require(s.scale > 0 && s.length < 1<<62, "its scales %v must be positive and finite", scales)
-			s.out = int(s.length)
+			r.scale, r.length = scales[i], scales[i]*float32(r.in)
+			c.require(r.scale > 0 && r.length < 1<<62, "its scales %v must be positive and finite", scales)
+			r.out = int(r.length)
 		}
 		if crops {
-			s.roiStart, s.roiEnd = roi[i], roi[i+len(axes)]
+			r.roiStart, r.roiEnd = roi[i], roi[i+len(axes)]
 		}
-		resizes[i] = s
+		resizes[i] = r
 	}
 	if c.Since(18) && len(sizes) > 0 {
 		c.keepAspectRatio(resizes)
@@ -122,44 +122,44 @@ func (c *call) keepAspectRatio(resizes []axisResize) {
 	if policy == "stretch" {
 		return
 	}
-	for _, s := range resizes {
-		if (s.scale < scale) == (policy == "not_larger") {
-			scale = s.scale
+	for _, r := range resizes {
+		if (r.scale < scale) == (policy == "not_larger") {
+			scale = r.scale
 		}
 	}
 	for i := range resizes {
-		s := &resizes[i]
-		s.scale, s.length = scale, float32(math.Round(float64(scale*float32(s.in))))
-		s.out = int(s.length)
+		r := &resizes[i]
+		r.scale, r.length = scale, float32(math.Round(float64(scale*float32(r.in))))
+		r.out = int(r.length)
 	}
 }
 
 // source returns the coordinate in the input of an output position. The conversions keep
 // the compiler from fusing a product with a sum, which would round differently on some processors.
-func (s axisResize) source(x float32, transform string) float32 {
-	last := float32(s.in - 1)
+func (r axisResize) source(x float32, transform string) float32 {
+	last := float32(r.in - 1)
 	switch {
 	case transform == "asymmetric":
-		return x / s.scale
+		return x / r.scale
 	case transform == "tf_half_pixel_for_nn":
-		return (x + 0.5) / s.scale
+		return (x + 0.5) / r.scale
 	case transform == "half_pixel_symmetric":
-		return float32(float32(s.in)/2*(1-float32(s.out)/s.length)) + (x+0.5)/s.scale - 0.5
-	case transform == "tf_crop_and_resize" && s.out == 1:
-		return 0.5 * (s.roiStart + s.roiEnd) * last
+		return float32(float32(r.in)/2*(1-float32(r.out)/r.length)) + (x+0.5)/r.scale - 0.5
+	case transform == "tf_crop_and_resize" && r.out == 1:
+		return 0.5 * (r.roiStart + r.roiEnd) * last
 	case transform == "tf_crop_and_resize":
-		return float32(s.roiStart*last) + x*(s.roiEnd-s.roiStart)*last/float32(s.out-1)
-	case transform != "half_pixel" && s.out == 1:
+		return float32(r.roiStart*last) + x*(r.roiEnd-r.roiStart)*last/float32(r.out-1)
+	case transform != "half_pixel" && r.out == 1:
 		return 0
 	case transform == "align_corners":
-		return x * last / (s.length - 1)
+		return x * last / (r.length - 1)
 	}
-	return (x+0.5)/s.scale - 0.5
+	return (x+0.5)/r.scale - 0.5
 }
 
-func (c *call) nearestPositions(s axisResize, sources []float32) []int {
+func (c *call) nearestPositions(r axisResize, sources []float32) []int {
 	// Before version 11, the specification is silent, and this is what onnxruntime does.
-	rounding := map[bool]string{true: "ceil", false: "floor"}[s.scale < 1]
+	rounding := map[bool]string{true: "ceil", false: "floor"}[r.scale < 1]
 	if c.OpType() == "Resize" && c.Since(11) {
 		rounding = c.enumAttribute("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 	}
@@ -168,7 +168,7 @@ func (c *call) nearestPositions(s axisResize, sources []float32) []int {
 		"ceil": math.Ceil, "round_prefer_ceil": func(v float64) float64 { return math.Floor(v + 0.5) },
 	}[rounding]
 	positions := scratch[int](c, len(sources))
-	c.parallelFor(len(sources), 8, func(i int) { positions[i] = min(max(int(round(float64(sources[i]))), 0), s.in-1) })
+	c.parallelFor(len(sources), 8, func(i int) { positions[i] = min(max(int(round(float64(sources[i]))), 0), r.in-1) })
 	return positions
 }
 
@@ -190,19 +190,19 @@ func (c *call) interpolationFilter() (weight func(distance float64) float64, rad
 }
 
 // interpolate resizes one axis. Antialiasing widens the filter by as much as the axis shrinks.
-func interpolate[T array.Float](c *call, x tensor[T], s axisResize, sources []float32) tensor[T] {
+func interpolate[T array.Float](c *call, x tensor[T], r axisResize, sources []float32) tensor[T] {
 	weight, radius := c.interpolationFilter()
 	sharpness, excludesOutside := 1.0, c.Flag("exclude_outside")
-	if c.Flag("antialias") && s.out > 0 {
-		sharpness = min(float64(s.scale), 1)
+	if c.Flag("antialias") && r.out > 0 {
+		sharpness = min(float64(r.scale), 1)
 	}
 	reach := int(math.Ceil(radius / sharpness))
-	weights, positions := zeroTensor[T](c, s.out, 2*reach), scratch[int](c, s.out, 2*reach)
-	c.parallelFor(s.out, 16*reach, func(i int) {
+	weights, positions := zeroTensor[T](c, r.out, 2*reach), scratch[int](c, r.out, 2*reach)
+	c.parallelFor(r.out, 16*reach, func(i int) {
 		row, source := weights.row(i, 2*reach), float64(sources[i])
 		for k := range row {
 			position := int(math.Floor(source)) - reach + 1 + k
-			positions[i*len(row)+k] = min(max(position, 0), s.in-1)
+			positions[i*len(row)+k] = min(max(position, 0), r.in-1)
 			if !excludesOutside || positions[i*len(row)+k] == position {
 				row[k] = T(weight(math.Abs(float64(position)-source) * sharpness))
 			}
@@ -212,15 +212,15 @@ func interpolate[T array.Float](c *call, x tensor[T], s axisResize, sources []fl
 			row[k] /= total
 		}
 	})
-	y := zeroTensor[T](c, x.shape.With(s.axis, s.out)...)
-	inner := x.shape[s.axis+1:].Len()
+	y := zeroTensor[T](c, x.shape.With(r.axis, r.out)...)
+	inner := x.shape[r.axis+1:].Len()
 	c.parallelFor(len(y.data)/max(inner, 1), 2*reach*inner, func(i int) {
 		sums := y.row(i, inner)
-		for k, factor := range weights.row(i%s.out, 2*reach) {
+		for k, factor := range weights.row(i%r.out, 2*reach) {
 			if factor == 0 {
 				continue // an infinity must not leak in as NaN
 			}
-			for j, v := range x.row(i/s.out*s.in+positions[i%s.out*2*reach+k], inner) {
+			for j, v := range x.row(i/r.out*r.in+positions[i%r.out*2*reach+k], inner) {
 				sums[j] += factor * v
 			}
 		}

@@ -18,7 +18,7 @@ func samplingKernels() family {
 	}
 }
 
-// gridSample pads each pixel that it reads, and never moves the point itself, as PyTorch and onnxruntime do.
+// gridSample applies padding_mode to each pixel that it reads, and not to the sample point. PyTorch and onnxruntime do the same.
 func gridSample[T array.Float](c *call) {
 	if !array.IsReal(c.elem) || c.elem.IsInteger() && c.elem.Bits() > 16 {
 		c.unsupported("on " + c.elem.String())

@@ -73,7 +73,7 @@ func dft(c *call) {
 			}
 		}
 	}, func(i int, buffer []complex128) {
-		if inverse { // the forward transform at the negated frequencies, over n
+		if inverse { // the forward transform at the negated frequencies, divided by n
 			slices.Reverse(buffer[1:n])
 			for k, v := range buffer[:n] {
 				buffer[k] = complex(real(v)/float64(n), imag(v)/float64(n))
@@ -134,7 +134,8 @@ func cosineWindow(a0, a1, a2 float64) Kernel {
 	}
 }
 
-// melWeightMatrix makes triangles whose corners lie on whole bins. As in ONNX's own evaluator, the last ends one step below the upper edge.
+// melWeightMatrix makes triangles whose corners lie on whole bins. As in ONNX's reference evaluator, the last triangle ends one step below
+// the upper edge.
 func melWeightMatrix(c *call) {
 	bands, length, rate := int(c.scalarInt(0)), c.scalarInt(1), c.scalarFloat(2)
 	c.require(length >= 0 && rate > 0, "its dft_length is %d and its sample_rate is %g, and both must be positive", length, rate)

@@ -7,7 +7,7 @@ import (
 	"onnxtui/internal/base/simd"
 )
 
-// A ngramTrie holds n-grams by their prefixes, which it numbers from 1. The empty prefix is 0, and an item is a number.
+// An ngramTrie is a trie of n-grams. Prefixes are numbered from 1, and the empty prefix is 0. An item is an index into the pool.
 type ngramTrie struct {
 	children map[[2]int]int // by prefix and next item
 	columns  map[int]int    // where a prefix that is a wanted n-gram is counted
@@ -15,7 +15,7 @@ type ngramTrie struct {
 
 // readNgrams reads those n-grams of the pool that have a wanted length.
 func readNgrams(c *call, pool []int, columns []int64, shortest, longest int) ngramTrie {
-	tree := ngramTrie{map[[2]int]int{}, map[int]int{}}
+	trie := ngramTrie{map[[2]int]int{}, map[int]int{}}
 	starts := append(c.Ints("ngram_counts"), int64(len(pool)))
 	c.require(slices.IsSorted(starts) && starts[0] >= 0, "its ngram_counts must be increasing positions in its pool of %d items", len(pool))
 	for length := 1; length < len(starts); length++ {
@@ -25,14 +25,14 @@ func readNgrams(c *call, pool []int, columns []int64, shortest, longest int) ngr
 		c.require(count <= len(columns), "its pool has more n-grams than its attribute ngram_indexes has values")
 		if length >= shortest && length <= longest {
 			c.serialFor(count, 64*length, func(i int) {
-				if !tree.add(items[i*length:][:length], int(columns[i])) {
+				if !trie.add(items[i*length:][:length], int(columns[i])) {
 					c.fail("its pool has an n-gram of length %d twice", length)
 				}
 			})
 		}
 		columns = columns[count:]
 	}
-	return tree
+	return trie
 }
 
 // add reports whether the n-gram is new.
@@ -51,7 +51,7 @@ func (t ngramTrie) add(ngram []int, column int) bool {
 	return !repeated
 }
 
-// count adds the n-grams that start at the first item, and take every item at some distance. A single item counts only at distance 1.
+// count counts the n-grams that start at items[0] and whose items are the given distance apart. A single item counts only at distance 1.
 func (t ngramTrie) count(counts []float32, items []int, distance int) {
 	for at, prefix := 0, 0; at < len(items); at += distance {
 		if prefix = t.children[[2]int{prefix, items[at]}]; prefix == 0 {
@@ -72,7 +72,7 @@ func tfIdfVectorizer(c *call) {
 	c.require(shortest <= longest, "its min_gram_length is %d, which is more than its max_gram_length of %d", shortest, longest)
 	c.require(skips >= 0, "its attribute max_skip_count is %d, and must not be negative", skips)
 	c.require(slices.Min(columns) >= 0 && slices.Max(columns) < 1<<40, "its attribute ngram_indexes must hold positions in the output")
-	tree, items := readNgrams(c, c.findKeys(pool, pool), columns, shortest, longest), c.findKeys(x, pool)
+	trie, items := readNgrams(c, c.findKeys(pool, pool), columns, shortest, longest), c.findKeys(x, pool)
 	length, width := x.Shape[1], int(slices.Max(columns))+1
 	y, distances := zeroTensor[float32](c, c.in(0).Shape.With(c.in(0).Rank()-1, width)...), int(min(skips, int64(length)))+1
 	cost := 32 * distances * min(longest, length)
@@ -80,7 +80,7 @@ func tfIdfVectorizer(c *call) {
 		row := items[i*length:][:length]
 		c.serialFor(length, cost, func(start int) {
 			for distance := range distances {
-				tree.count(y.row(i, width), row[start:], distance+1)
+				trie.count(y.row(i, width), row[start:], distance+1)
 			}
 		})
 	})

@@ -75,17 +75,17 @@ func (c *call) newPaddedImage(slides []op.Slide) *paddedImage {
 // appendAxis extends flat indexes by one more axis of the given size, and takes n positions along that axis. A negative index
 // or position gives -1.
 func (c *call) appendAxis(indexes []int, size, n int, position func(i int) int) []int {
-	refined := scratch[int](c, len(indexes), n)
-	c.serialFor(len(refined), 16, func(i int) {
+	extended := scratch[int](c, len(indexes), n)
+	c.serialFor(len(extended), 16, func(i int) {
 		outer, inner := indexes[i/n], 0
 		if position != nil {
 			inner = position(i % n)
 		}
-		if refined[i] = outer*size + inner; outer < 0 || inner < 0 {
-			refined[i] = -1
+		if extended[i] = outer*size + inner; outer < 0 || inner < 0 {
+			extended[i] = -1
 		}
 	})
-	return refined
+	return extended
 }
 
 // planCopy lists the moves from a channel, and the padding between them.

@@ -22,7 +22,7 @@ func inversePermutation(perm []int) []int {
 	return inverse
 }
 
-// mapRows applies a function to every vector along an axis. The result has another size at that axis.
+// mapRows applies a function to every vector along an axis. The result has the given size on that axis.
 func mapRows[R, T array.Element](c *call, x tensor[T], axis, size int, f func(out []R, row []T)) tensor[R] {
 	perm, length := axesLast(len(x.shape), axis), x.shape[axis]
 	rows := transposed(c, x, perm...)
@@ -69,7 +69,7 @@ func softmaxRow[T array.Float](out, row []T) {
 	simd.Affine(out, out, T(1/total), 0)
 }
 
-// logSumExp returns the logarithm of the sum of the exponentials, as the largest element and the rest.
+// logSumExp returns log(sum(exp(row))) in two parts, peak + rest. The peak is the largest element.
 func logSumExp[T array.Number](row []T) (peak, rest float64) {
 	if len(row) == 0 {
 		return math.Inf(-1), 0
@@ -109,7 +109,7 @@ func sumOf[Sum, T array.Number](row []T) (total Sum) {
 	return total
 }
 
-// moments returns the mean and the population's variance.
+// moments returns the mean and the population variance.
 func moments[T array.Float](row []T) (mean, variance float64) {
 	mean = sumOf[float64](row) / float64(len(row))
 	_, squares := simd.Moments(row, mean)

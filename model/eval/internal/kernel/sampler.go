@@ -46,7 +46,7 @@ func (s *sampler) moveTo(position func(axis int) float64) {
 	}
 }
 
-// period returns after how many pixels the reflections repeat.
+// period returns the number of pixels after which reflection padding repeats.
 func (s *sampler) period(size int) int {
 	if s.aligned {
 		return max(2*(size-1), 1)

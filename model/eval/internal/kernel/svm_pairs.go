@@ -23,12 +23,12 @@ func pairScores(c *call, classes int) tensor[float64] {
 	}
 	n, pairs := starts[classes], classes*(classes-1)/2
 	coefficients := tensor[float64]{data: numbersAttribute[float64](c, "coefficients", (classes-1)*n)}
-	rho, similar := numbersAttribute[float64](c, "rho", pairs), svmKernelMatrix(c, n)
-	scores := zeroTensor[float64](c, similar.shape[0], pairs)
+	rho, kernelMatrix := numbersAttribute[float64](c, "rho", pairs), svmKernelMatrix(c, n)
+	scores := zeroTensor[float64](c, kernelMatrix.shape[0], pairs)
 	c.parallelFor(scores.shape[0], classes*n+pairs, func(sample int) {
 		share := func(class, row int) (sum float64) {
 			for v := starts[class]; v < starts[class+1]; v++ {
-				sum += coefficients.row(row, n)[v] * similar.row(sample, n)[v]
+				sum += coefficients.row(row, n)[v] * kernelMatrix.row(sample, n)[v]
 			}
 			return sum
 		}
@@ -43,9 +43,9 @@ func classProbabilities(c *call, scores tensor[float64], classes int) tensor[flo
 	const minimum = 1e-7
 	samples, pairs := scores.shape[0], scores.shape[1]
 	slopes, offsets := numbersAttribute[float64](c, "prob_a", pairs), numbersAttribute[float64](c, "prob_b", pairs)
-	y, forms := zeroTensor[float64](c, samples, classes), zeroTensor[float64](c, samples, classes, classes)
+	y, qMatrices := zeroTensor[float64](c, samples, classes), zeroTensor[float64](c, samples, classes, classes)
 	c.parallelFor(samples, 64*pairs, func(sample int) {
-		q := forms.row(sample, classes*classes)
+		q := qMatrices.row(sample, classes*classes)
 		eachPair(classes, func(pair, i, j int) {
 			first := min(max(sigmoid(-scores.row(sample, pairs)[pair]*slopes[pair]-offsets[pair]), minimum), 1-minimum)
 			second := 1 - first
@@ -58,7 +58,7 @@ func classProbabilities(c *call, scores tensor[float64], classes int) tensor[flo
 	return y
 }
 
-// minimizeOverSimplex finds probabilities p that minimize pᵀQp. Its early stop is libsvm's, and shows in the third digit.
+// minimizeOverSimplex finds probabilities p that minimize pᵀQp. It stops early as libsvm does, which affects the third digit.
 func minimizeOverSimplex(c *call, p []float64, q tensor[float64]) {
 	const maxIterations = 100
 	n := len(p)

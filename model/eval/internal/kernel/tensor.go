@@ -90,7 +90,7 @@ func (c *call) reserve(bytes int64) {
 	}
 }
 
-// as returns an array's elements as T, which must not be changed.
+// as returns an array's elements as T. The result may share the array's memory, so the caller must not change it.
 func as[T array.Element](c *call, a *array.Array) tensor[T] {
 	return tensor[T]{a.Shape, array.Data[T](c.cast(a, array.ElemOf[T]()))}
 }

@@ -106,8 +106,8 @@ func (c *call) forEachTap(channels int, w window, work func(channel, tap int)) {
 	})
 }
 
-// channelsFirst runs a kernel on an input whose channels are its last axis, and gives the result the same layout.
-func channelsFirst(k Kernel) Kernel {
+// withChannelsLast adapts a channels-first kernel to an input and an output whose channels are the last axis.
+func withChannelsLast(k Kernel) Kernel {
 	return func(c *call) {
 		perm := axesLast(c.inOfMinRank(0, 3).Rank(), 1)
 		inputs := slices.Clone(c.inputs)

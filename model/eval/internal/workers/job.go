@@ -54,9 +54,9 @@ func (j *Job) runAll(thread int) (didAny bool) {
 	return didAny
 }
 
-func (j *Job) runOne(s *taskRange) (found bool) {
-	i := s.next.Add(1) - 1
-	if found = i < s.end; !found {
+func (j *Job) runOne(r *taskRange) (found bool) {
+	i := r.next.Add(1) - 1
+	if found = i < r.end; !found {
 		if len(j.ranges) == 1 {
 			j.allClaimed.Store(true)
 		}
