@@ -132,8 +132,8 @@ func (p *pass) unsupportedTypeHint(n node) string {
 			v, defined = n.Output(slot - n.NumInputs())
 			parameter, _ = n.schema.Output(slot - n.NumInputs())
 		}
-		if taken := n.schema.KernelTypes(parameter); defined && len(taken.Names()) > 0 && !taken.Admits(p.types().Type(v)) {
-			return fmt.Sprintf(" for %s; there are kernels for %s", p.types().Elem(v), display.List(taken.Names(), 8))
+		if supported := n.schema.KernelTypes(parameter); defined && len(supported.Names()) > 0 && !supported.Admits(p.types().Type(v)) {
+			return fmt.Sprintf(" for %s; there are kernels for %s", p.types().Elem(v), display.List(supported.Names(), 8))
 		}
 	}
 	return ""
@@ -148,7 +148,7 @@ func checkKernelAttributes(p *pass) {
 		case n.Domain() != model.DefaultDomain:
 		case name == "RNN" || name == "GRU" || name == "LSTM":
 			checkRecurrent(p, n.Node)
-		case name == "Scan":
+		case name == "Scan" && !n.attrs().HasReferences():
 			checkScanDirections(p, n.Node)
 		case name == "Conv" && n.hasAttributes:
 			if _, padded := n.Attribute("pads"); padded && n.attrs().AutoPad() != op.ExplicitPads {
@@ -201,9 +201,9 @@ func checkLocales(p *pass) {
 		if n.OpType() != "StringNormalizer" || n.Domain() != model.DefaultDomain {
 			continue
 		}
-		settings := n.attrs()
-		locale := cmp.Or(settings.Text("locale"), "en_US.UTF-8")
-		usesCase := !settings.Flag("is_case_sensitive") || settings.Text("case_change_action") != "NONE"
+		attrs := n.attrs()
+		locale := cmp.Or(attrs.Text("locale"), "en_US.UTF-8")
+		usesCase := !attrs.Flag("is_case_sensitive") || attrs.Text("case_change_action") != "NONE"
 		if usesCase && locale != "C" && locale != "POSIX" && !strings.HasPrefix(locale, "C.") {
 			p.reportNode(n.Node, "needs the locale %s, and onnxruntime fails where that is not installed, as in many containers; "+
 				"install it, or set locale to C.UTF-8", quote(locale))
