@@ -38,7 +38,8 @@ func SparseIndexes(t model.Tensor) ([]int64, error) {
 		flat = append(flat, index)
 	}
 	outOfRange := len(flat) > 0 && (flat[0] < 0 || flat[len(flat)-1] >= t.Len())
-	if err == nil && (int64(len(flat)) != values.Len() || !slices.IsSorted(flat) || outOfRange) {
+	ascending := slices.IsSorted(flat) && len(slices.Compact(slices.Clone(flat))) == len(flat)
+	if err == nil && (int64(len(flat)) != values.Len() || !ascending || outOfRange) {
 		err = errors.New("its sparse indices do not fit its values and shape")
 	}
 	return flat, err

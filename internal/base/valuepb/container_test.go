@@ -16,3 +16,10 @@ func TestATensorIsNotReadAsAnEmptyContainer(t *testing.T) {
 		Refused(t, err, "does not hold")
 	}
 }
+
+func TestAMapWithKeysButNoValuesIsRefused(t *testing.T) {
+	file := []byte{0x10, 7, 0x18, 5, 0x2a, 0} // int64 keys, the key 5, and an empty list of values
+	declared := model.Type{Kind: model.MapKind, Elem: model.Int64, Inner: new(model.TensorOf(model.Float32))}
+	_, _, err := valuepb.Unmarshal(t.Context(), file, declared)
+	Refused(t, err, "one scalar for each key")
+}

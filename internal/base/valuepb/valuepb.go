@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -25,7 +26,7 @@ const (
 // kindNumbers is the enum DataType of SequenceProto and OptionalProto.
 var kindNumbers = map[model.Kind]protowire.Number{model.TensorKind: 1, model.SequenceKind: 3, model.MapKind: 4, model.OptionalKind: 5}
 
-// Marshal returns the file of a named value.
+// Marshal returns the content of the .pb file for a named value.
 func Marshal(name string, v array.Value) ([]byte, error) {
 	header := appendBytes(nil, nameField, []byte(name))
 	switch v := v.(type) {
@@ -83,7 +84,7 @@ func appendMap(b []byte, m array.Map) ([]byte, error) {
 	return appendBytes(b, valuesField, content), err
 }
 
-// Unmarshal reads a file. The messages cannot be told apart, so the declared type says which one it holds.
+// Unmarshal reads a .pb file. The file does not say which kind of message it holds, so the declared type decides.
 func Unmarshal(ctx context.Context, file []byte, declared model.Type) (name string, v array.Value, err error) {
 	if declared.Kind != model.SequenceKind && declared.Kind != model.OptionalKind && declared.Kind != model.MapKind {
 		return unmarshalTensor(ctx, file)
@@ -105,7 +106,7 @@ func Unmarshal(ctx context.Context, file []byte, declared model.Type) (name stri
 	}
 	s, itemField := array.Sequence{Elem: inner.Elem}, kindField+kindNumbers[inner.Kind]
 	for field := range fields {
-		if field > kindField && field != itemField { // such as a TensorProto's data, which would pass for no items
+		if field > kindField && field != itemField { // such as a TensorProto's data, which would otherwise be read as an empty sequence
 			return "", nil, fmt.Errorf("it does not hold %s; write one with onnx.numpy_helper.from_list or from_optional", declared)
 		}
 	}
@@ -162,7 +163,7 @@ func unmarshalTensor(ctx context.Context, file []byte) (string, array.Value, err
 	return p.GetName(), a, nil
 }
 
-// splitFields returns the content of each record by field. That of a number is its varint, as in a packed list.
+// splitFields returns the content of each record by field. The content of a varint field is the encoded varint, as in a packed list.
 func splitFields(message []byte) (map[protowire.Number][][]byte, error) {
 	fields := map[protowire.Number][][]byte{}
 	for len(message) > 0 {
@@ -207,10 +208,10 @@ func unmarshalMap(ctx context.Context, fields map[protowire.Number][][]byte, key
 		return nil, err
 	}
 	items, values := list.(array.Sequence).Items, array.New(valueElem, keys.Len())
+	if len(items) != keys.Len() || slices.ContainsFunc(items, func(item array.Value) bool { return item.(*array.Array).Len() != 1 }) {
+		return nil, errors.New("its map must have one scalar for each key")
+	}
 	for i, item := range items {
-		if len(items) != keys.Len() || item.(*array.Array).Len() != 1 {
-			return nil, errors.New("its map must have one scalar for each key")
-		}
 		values.CopyRun(i, item.(*array.Array), 0, 1)
 	}
 	return array.Map{Keys: keys, Values: values}, nil
