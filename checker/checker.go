@@ -130,7 +130,7 @@ type Rule struct {
 	check func(*pass)
 }
 
-// Rules returns the rules in the order in which they run. A rule skips the nodes in which an earlier rule found an error.
+// Rules returns the rules in the order in which they run. Most rules skip the nodes in which an earlier rule found an error.
 func Rules() []Rule {
 	return slices.Concat(connectivityRules(), nameRules(), functionRules(), operatorRules(), tensorRules(), externalRules(),
 		headerRules(), typeRules(), annotationRules(), runtimeRules(), unusedRules())

@@ -5,7 +5,7 @@ import (
 	"onnxtui/model"
 )
 
-// dataFields names the fields in which a tensor has data. It may have only one.
+// dataFields names the fields in which a tensor has data. A valid tensor has at most one.
 func dataFields(m *model.Model, t model.Tensor) (names []string) {
 	p := raw.Of(t)
 	for _, field := range []struct {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Introduced returns the errors in after that are not in before. Two errors of one rule are the same if their messages or
-// their places match.
+// Introduced returns the errors in after that are not in before. Two errors of one rule are the same if their messages or their places
+// match, unless the error now occurs in more places.
 func Introduced(before, after []Problem) []Problem {
 	errors := func(problems []Problem) []Problem {
 		return slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool { return p.Severity != Error })
@@ -18,16 +18,16 @@ func Introduced(before, after []Problem) []Problem {
 		func(p Problem) string { return p.stableKey() },
 		func(p Problem) string { return p.withoutPosition() },
 	} {
-		waiting := map[findingKey][]int{}
+		unmatched := map[findingKey][]int{}
 		for i, p := range old {
-			waiting[findingKey{p.Rule, key(p)}] = append(waiting[findingKey{p.Rule, key(p)}], i)
+			unmatched[findingKey{p.Rule, key(p)}] = append(unmatched[findingKey{p.Rule, key(p)}], i)
 		}
 		fresh = slices.DeleteFunc(fresh, func(p Problem) bool {
-			same := waiting[findingKey{p.Rule, key(p)}]
+			same := unmatched[findingKey{p.Rule, key(p)}]
 			if len(same) == 0 || len(p.Also) > len(old[same[0]].Also) {
 				return false
 			}
-			waiting[findingKey{p.Rule, key(p)}], old[same[0]].Rule = same[1:], ""
+			unmatched[findingKey{p.Rule, key(p)}], old[same[0]].Rule = same[1:], ""
 			return true
 		})
 	}

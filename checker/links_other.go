@@ -4,5 +4,5 @@ package checker
 
 import "io/fs"
 
-// hasHardLinks cannot tell, since a FileInfo has no count of links here.
+// hasHardLinks always reports false, because a FileInfo has no link count on this system.
 func hasHardLinks(fs.FileInfo) bool { return false }

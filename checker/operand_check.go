@@ -54,17 +54,17 @@ func checkOperands(p *pass) {
 // alwaysRuns reports whether every run evaluates g: g is the main graph, or the body of a function called by a graph that
 // always runs.
 func (p *pass) alwaysRuns(g *model.Graph) bool {
-	if p.unconditional == nil {
-		p.unconditional = map[*model.Graph]bool{p.model.Graph(): true}
+	if p.alwaysRun == nil {
+		p.alwaysRun = map[*model.Graph]bool{p.model.Graph(): true}
 		for pending := []*model.Graph{p.model.Graph()}; len(pending) > 0; pending = pending[1:] {
 			for n := range pending[0].Nodes() {
-				if f := n.Function(); f != nil && !p.unconditional[f.Body()] {
-					p.unconditional[f.Body()], pending = true, append(pending, f.Body())
+				if f := n.Function(); f != nil && !p.alwaysRun[f.Body()] {
+					p.alwaysRun[f.Body()], pending = true, append(pending, f.Body())
 				}
 			}
 		}
 	}
-	return p.unconditional[g]
+	return p.alwaysRun[g]
 }
 
 func (c *operandCheck) fail(format string, args ...any) {
@@ -115,7 +115,7 @@ func (c *operandCheck) dim(slot int, axis int64) model.Dim {
 	return anySize
 }
 
-// constantInts returns the first elements of an input that is a constant.
+// constantInts returns the first elements of an input that is a constant, or whose elements inference knows.
 func (c *operandCheck) constantInts(slot int) []int64 {
 	const maxElements = 1 << 16
 	v, given := c.Input(slot)

@@ -18,7 +18,8 @@ func indexOperands() operandTable {
 	}
 }
 
-// checkIndexRange requires the constant indices in input 1 to be in range. Consecutive indices cycle through axes.
+// checkIndexRange requires the constant indices in input 1 to be in range. With several axes, the indices are tuples that have one index
+// for each axis.
 func checkIndexRange(c *operandCheck, axes ...model.Dim) {
 	if !slices.ContainsFunc(axes, func(d model.Dim) bool { return knownSize(d) > 0 }) {
 		return
@@ -37,14 +38,14 @@ func checkElementIndices(c *operandCheck) {
 	if !known || !alsoKnown {
 		return
 	}
-	fits, rank, own := len(data) == len(indices), int64(len(data)), c.attrs.Int("axis")
+	fits, rank, indexedAxis := len(data) == len(indices), int64(len(data)), c.attrs.Int("axis")
 	for axis := int64(0); fits && axis < rank; axis++ {
-		fits = (axis-own)%rank == 0 || knownSize(data[axis]) < 0 || knownSize(indices[axis]) <= knownSize(data[axis])
+		fits = (axis-indexedAxis)%rank == 0 || knownSize(data[axis]) < 0 || knownSize(indices[axis]) <= knownSize(data[axis])
 	}
 	if !fits {
 		c.failInput(1, "to lie within "+shapeText(data)+" on all axes but its own")
 	}
-	checkIndexRange(c, c.dim(0, own))
+	checkIndexRange(c, c.dim(0, indexedAxis))
 }
 
 func checkGatherND(c *operandCheck) {

@@ -252,7 +252,7 @@ func checkAttention(c *operandCheck) {
 
 func checkRotaryEmbedding(c *operandCheck) {
 	batch, length := c.dim(0, 0), c.dim(0, -2)
-	if _, positioned := c.inputType(c.types, 3); positioned {
+	if _, hasPositionIDs := c.inputType(c.types, 3); hasPositionIDs {
 		c.requireShape(1, anySize, anySize)
 		c.requireShape(3, batch, length)
 	} else {

@@ -114,7 +114,7 @@ func checkPerColumn(c *operandCheck, matrix int, slots ...int) {
 	}
 }
 
-// checkMatMulToFloat only warns about the scale, because onnxruntime also accepts a scale that does not match the columns.
+// checkMatMulToFloat only warns about the scale and the bias, because onnxruntime may run the node even if they do not match the columns.
 func checkMatMulToFloat(c *operandCheck, scale, zeroPoint, bias int) {
 	c.asWarnings(func() { checkPerColumn(c, 1, scale); c.requireShape(bias, c.dim(1, -1)) })
 	checkPerColumn(c, 1, zeroPoint)

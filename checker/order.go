@@ -43,26 +43,26 @@ type unsortedGraph struct {
 
 // findComponents finds the strongly connected components with Kosaraju's algorithm. Graph.Ordered serves as the first pass.
 func findComponents(g *model.Graph) unsortedGraph {
-	t := unsortedGraph{slices.Collect(edges(g)), make([][]edge, g.NumNodes()), make([]int, g.NumNodes())}
-	for _, e := range t.edges {
-		t.outgoing[e.from.Index()] = append(t.outgoing[e.from.Index()], e)
+	u := unsortedGraph{slices.Collect(edges(g)), make([][]edge, g.NumNodes()), make([]int, g.NumNodes())}
+	for _, e := range u.edges {
+		u.outgoing[e.from.Index()] = append(u.outgoing[e.from.Index()], e)
 	}
 	for _, root := range slices.Backward(slices.Collect(g.Ordered())) {
 		for queue := []int{root.Index()}; len(queue) > 0; queue = queue[1:] {
-			if t.components[queue[0]] != 0 {
+			if u.components[queue[0]] != 0 {
 				continue
 			}
-			t.components[queue[0]] = root.Index() + 1
-			for _, e := range t.outgoing[queue[0]] {
+			u.components[queue[0]] = root.Index() + 1
+			for _, e := range u.outgoing[queue[0]] {
 				queue = append(queue, e.to.Index())
 			}
 		}
 	}
-	return t
+	return u
 }
 
-func (t unsortedGraph) isOnCycle(e edge) bool {
-	return t.components[e.from.Index()] == t.components[e.to.Index()]
+func (u unsortedGraph) isOnCycle(e edge) bool {
+	return u.components[e.from.Index()] == u.components[e.to.Index()]
 }
 
 func (e edge) isBackEdge() bool { return e.to.Index() <= e.from.Index() }
@@ -72,22 +72,22 @@ func checkCycles(p *pass) {
 		if g.Sorted() {
 			continue
 		}
-		t, reported := findComponents(g), map[int]bool{}
-		for _, e := range t.edges {
-			if component := t.components[e.to.Index()]; t.isOnCycle(e) && e.isBackEdge() && !reported[component] {
+		u, reported := findComponents(g), map[int]bool{}
+		for _, e := range u.edges {
+			if component := u.components[e.to.Index()]; u.isOnCycle(e) && e.isBackEdge() && !reported[component] {
 				reported[component], p.cyclic = true, true
-				p.reportNode(e.to, "depends on its own output, through %s", display.List(t.shortestCycle(e), 6))
+				p.reportNode(e.to, "depends on its own output, through %s", display.List(u.shortestCycle(e), 6))
 			}
 		}
 	}
 }
 
 // shortestCycle returns the names of the values on a shortest cycle that ends with the edge last.
-func (t unsortedGraph) shortestCycle(last edge) []string {
+func (u unsortedGraph) shortestCycle(last edge) []string {
 	reached := map[model.Node]edge{last.to: last}
 	for queue := []model.Node{last.to}; len(queue) > 0; queue = queue[1:] {
-		for _, e := range t.outgoing[queue[0].Index()] {
-			if _, seen := reached[e.to]; !seen && t.isOnCycle(e) {
+		for _, e := range u.outgoing[queue[0].Index()] {
+			if _, seen := reached[e.to]; !seen && u.isOnCycle(e) {
 				reached[e.to], queue = e, append(queue, e.to)
 			}
 		}
@@ -105,9 +105,9 @@ func checkOrder(p *pass) {
 		if g.Sorted() {
 			continue
 		}
-		t := findComponents(g)
-		for _, e := range t.edges {
-			if !e.isBackEdge() || t.isOnCycle(e) {
+		u := findComponents(g)
+		for _, e := range u.edges {
+			if !e.isBackEdge() || u.isOnCycle(e) {
 				continue
 			}
 			predicate := fmt.Sprintf("reads %s before %s has written it; nodes must be in topological order",

@@ -46,7 +46,7 @@ type pass struct {
 	// scope of a subgraph that defines the same name.
 	cyclic, namesClash bool
 
-	unconditional      map[*model.Graph]bool // see alwaysRuns
+	alwaysRun          map[*model.Graph]bool // see alwaysRuns
 	operandConstraints []infer.Constraint
 
 	hints, searches int // how many searches were made for a misspelled name, and for a renamed file
@@ -99,7 +99,8 @@ func newPass(ctx context.Context, o Options, m *model.Model) (p *pass, err error
 	return p, nil
 }
 
-// prefetch computes a [sync.OnceValue] concurrently with the rules that do not need it. A panic is repeated in the rule that does.
+// prefetch computes a [sync.OnceValue] concurrently with the rules that do not need it. If it panics, the panic is repeated in the rule
+// that needs the value.
 func prefetch[T any](once func() T) {
 	go func() {
 		defer func() { _ = recover() }()
@@ -151,7 +152,7 @@ func (p *pass) collect() {
 	}
 }
 
-// validNodes yields the nodes in which no error has been found so far.
+// validNodes yields the nodes that no earlier finding has hidden; see reportNode.
 func (p *pass) validNodes() iter.Seq[node] {
 	return func(yield func(node) bool) {
 		for _, n := range p.nodes {
@@ -187,7 +188,8 @@ func (p *pass) reportMerged(key string, at Place, subject, noun, predicate strin
 	return f
 }
 
-// reportNode reports a problem whose message starts with the node, as in `Conv "c1" has ...`.
+// reportNode reports a problem whose message starts with the node, as in `Conv "c1" has ...`. In a rule of severity Error, it also hides
+// the node from later rules, even if the finding is then made a warning.
 func (p *pass) reportNode(n model.Node, format string, args ...any) *finding {
 	if p.rule.Severity == Error {
 		p.hasError[n] = true
@@ -231,7 +233,7 @@ func (p *pass) finish() []Problem {
 	return problems
 }
 
-const maxHints = 20 // of each kind
+const maxHints = 20 // limits pass.hints and pass.searches, each on its own
 
 // hint calls [spell.Hint] for the first few problems only, because each call scans all names.
 func (p *pass) hint(name string, candidates iter.Seq[string]) string {

@@ -40,7 +40,8 @@ func (p *pass) collectTensors(g *model.Graph) {
 	}
 }
 
-// reportTensor reports a problem whose message starts with the tensor. Problems with the same key are merged.
+// reportTensor reports a problem whose message starts with the tensor. Problems with the same key are merged. The empty key merges problems
+// with the same text.
 func (p *pass) reportTensor(t tensor, key, format string, args ...any) *finding {
 	predicate := fmt.Sprintf(format, args...)
 	if key == "" {
@@ -163,7 +164,7 @@ func checkFinite(p *pass) {
 	all := slices.Clip(p.tensors)
 	for g := range p.model.Graphs() {
 		for n := range g.Nodes() {
-			if a := n.Attributes(); n.IsConstant() && len(a) == 1 && len(a[0].Tensors()) == 0 { // as value_floats
+			if a := n.Attributes(); n.IsConstant() && len(a) == 1 && len(a[0].Tensors()) == 0 { // such as value_floats
 				for _, t := range elements.OfNode(n) {
 					all = append(all, tensor{Tensor: t, graph: g, node: n})
 				}

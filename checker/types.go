@@ -49,11 +49,11 @@ func checkCoverage(p *pass) {
 func checkDeclarations(p *pass) {
 	// After a node that cannot run, inferred types are unreliable, so the declarations there may be correct.
 	all := p.types().Conflicts()
-	certain := slices.IndexFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration && !c.Conditional })
+	firstFailure := slices.IndexFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration && !c.Conditional })
 	allRun := !slices.ContainsFunc(all, func(c infer.Conflict) bool { return c.Cause != infer.WrongDeclaration })
 	refresh := Fix{"Replace the stale declarations", []string{"graph", "refresh"}, allRun}
-	if certain >= 0 {
-		all = all[:certain]
+	if firstFailure >= 0 {
+		all = all[:firstFailure]
 	}
 	for _, c := range all {
 		if c.Cause != infer.WrongDeclaration || p.hasError[c.Node] {

@@ -36,7 +36,7 @@ func checkUnusedWeights(p *pass) {
 		return
 	}
 	for _, v := range p.unused().Weights {
-		if !v.IsUsed() { // else a dead node is the cause
+		if !v.IsUsed() { // if a dead node reads the weight, dead-node reports the cause
 			p.reportValue(v.Graph(), "weight", v.Name(), "is not used").safeFix(pruneLabel, "graph", "prune")
 		}
 	}
@@ -63,7 +63,7 @@ func checkListedWeights(p *pass) {
 			listed = append(listed, in.Name)
 		}
 	}
-	// Exporters list all of them. A few are more likely defaults that callers override.
+	// If all initializers are inputs, an exporter listed them. If only some are, they are more likely defaults that callers override.
 	safe := len(listed) > 1 && len(listed) == len(g.Initializers())
 	for _, name := range listed {
 		f := p.reportValue(g, "weight", name, "is also an input, so runtimes cannot fold it or treat it as a constant")

@@ -63,7 +63,7 @@ func dataLocations(root *onnxpb.ModelProto) []string {
 	return list
 }
 
-// dataFile opens a location on first use. Load calls it for every location in the model.
+// dataFile opens a location on first use. Load calls it for every location in the model. It returns nil if the source is not a file.
 func (s *source) dataFile(location string) *dataFile {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -27,7 +27,7 @@ type openedFile struct {
 }
 
 func openFile(path string) (*openedFile, error) {
-	// Opening a named pipe would block, so look first.
+	// Opening a named pipe would block, so check the kind of file first.
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -21,7 +21,7 @@ func tryLockFolder(folder string) (release func(), err error) {
 	case errors.Is(err, windows.ERROR_SHARING_VIOLATION), errors.Is(err, windows.ERROR_ACCESS_DENIED):
 		return nil, errLocked
 	case err != nil:
-		return func() {}, nil // the file system has no such files, so the save goes on without a lock
+		return func() {}, nil // the lock file cannot be created here, so the save continues without a lock
 	}
 	return func() { _ = windows.CloseHandle(handle) }, nil
 }

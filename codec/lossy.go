@@ -16,7 +16,7 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// ErrLossy is the error, to be tested with [errors.Is], for a save in a form that
+// ErrLossy is the error, to be tested with [errors.Is], for a save in a format that
 // cannot hold all of the model. Its message lists what would be lost.
 var ErrLossy = errors.New("would lose")
 

@@ -164,14 +164,14 @@ func (p *patcher) writeRecord(out *rope, r record, body rope) {
 // flatten reads a short rope into one byte slice. Separate segments would need more memory, and one file read each.
 func (e *encoder) flatten(r *rope) {
 	const maxSize = 1 << 10
-	if r.size > maxSize || slices.ContainsFunc(r.segments, func(p segment) bool { return p.compute != nil }) {
+	if r.size > maxSize || slices.ContainsFunc(r.segments, func(s segment) bool { return s.compute != nil }) {
 		return
 	}
 	data := make([]byte, 0, r.size)
-	for _, p := range r.segments {
-		if data = append(data, p.bytes...); p.from != nil {
+	for _, s := range r.segments {
+		if data = append(data, s.bytes...); s.from != nil {
 			var err error
-			data, err = e.reader.appendSpan(data, p.span)
+			data, err = e.reader.appendSpan(data, s.span)
 			e.fail(err)
 		}
 	}

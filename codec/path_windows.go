@@ -10,7 +10,7 @@ import (
 // absolute also resolves `\models` and `C:models`, which are neither absolute nor relative to the working folder.
 func absolute(path string) (string, error) { return filepath.Abs(path) }
 
-// On Windows, only what goes through an [os.Root] lets an open file be replaced.
+// On Windows, an open file can be replaced only if it is opened and renamed through an [os.Root].
 
 func openShared(path string) (*os.File, error) {
 	target, err := filepath.EvalSymlinks(path)

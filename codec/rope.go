@@ -25,20 +25,20 @@ type segment struct {
 	span    raw.Span
 }
 
-func (r *rope) add(p segment) {
-	if p.span.Size == 0 {
+func (r *rope) add(s segment) {
+	if s.span.Size == 0 {
 		return
 	}
-	r.size += p.span.Size
+	r.size += s.span.Size
 	if len(r.segments) > 0 {
 		last := &r.segments[len(r.segments)-1]
-		if p.bytes != nil && last.bytes != nil || p.from != nil && p.from == last.from && last.span.End() == p.span.Offset {
-			last.bytes = append(last.bytes, p.bytes...)
-			last.span.Size += p.span.Size
+		if s.bytes != nil && last.bytes != nil || s.from != nil && s.from == last.from && last.span.End() == s.span.Offset {
+			last.bytes = append(last.bytes, s.bytes...)
+			last.span.Size += s.span.Size
 			return
 		}
 	}
-	r.segments = append(r.segments, p)
+	r.segments = append(r.segments, s)
 }
 
 // addBytes takes ownership of b.
@@ -54,10 +54,10 @@ func (r *rope) addComputed(p *raw.Payload) {
 	r.add(segment{compute: p.Compute, span: raw.Span{Size: p.Size}})
 }
 
-// addRope takes ownership of other's parts.
+// addRope takes ownership of other's segments.
 func (r *rope) addRope(other rope) {
-	for _, p := range other.segments {
-		r.add(p)
+	for _, s := range other.segments {
+		r.add(s)
 	}
 }
 
@@ -88,34 +88,34 @@ const (
 
 func (r *rope) writeTo(w io.Writer, m *progressMeter) error {
 	buffer := bufio.NewWriterSize(w, minKernelCopySize)
-	for _, p := range r.segments {
-		if err := p.writeTo(w, buffer, m); err != nil {
+	for _, s := range r.segments {
+		if err := s.writeTo(w, buffer, m); err != nil {
 			return err
 		}
 	}
 	return buffer.Flush()
 }
 
-func (p segment) writeTo(w io.Writer, buffer *bufio.Writer, m *progressMeter) (err error) {
+func (s segment) writeTo(w io.Writer, buffer *bufio.Writer, m *progressMeter) (err error) {
 	var content io.Reader
 	switch {
-	case p.bytes != nil:
-		if _, err := buffer.Write(p.bytes); err != nil {
+	case s.bytes != nil:
+		if _, err := buffer.Write(s.bytes); err != nil {
 			return err
 		}
-		return m.advance(p.span.Size)
-	case p.compute != nil:
-		content, err = p.compute()
+		return m.advance(s.span.Size)
+	case s.compute != nil:
+		content, err = s.compute()
 	default:
-		content = io.NewSectionReader(p.from, p.span.Offset, p.span.Size)
+		content = io.NewSectionReader(s.from, s.span.Offset, s.span.Size)
 	}
-	file, isFile := p.from.(*openedFile)
-	for done := int64(0); done < p.span.Size && err == nil; done += copyChunkSize {
-		size := min(p.span.Size-done, copyChunkSize)
-		if !isFile || p.span.Size < minKernelCopySize {
+	file, isFile := s.from.(*openedFile)
+	for done := int64(0); done < s.span.Size && err == nil; done += copyChunkSize {
+		size := min(s.span.Size-done, copyChunkSize)
+		if !isFile || s.span.Size < minKernelCopySize {
 			_, err = io.CopyN(buffer, content, size)
 		} else if err = buffer.Flush(); err == nil {
-			err = file.copyTo(w, p.span.Offset+done, size)
+			err = file.copyTo(w, s.span.Offset+done, size)
 		}
 		if err == nil {
 			err = m.advance(size)

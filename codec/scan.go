@@ -87,7 +87,7 @@ func (s *scanner) scanFile() error {
 	return err
 }
 
-// locateCorruption finds out why protobuf refused the skeleton.
+// locateCorruption scans the file again, including small messages, to find out why the skeleton failed to parse.
 func (s *scanner) locateCorruption() error {
 	s.skeleton, s.minScanSize, s.messages = s.skeleton[:0], 0, 0
 	if err := s.scanFile(); err != nil {
@@ -133,8 +133,8 @@ func (s *scanner) message(md protoreflect.MessageDescriptor, body raw.Span, dept
 	return err
 }
 
-// errSplitTensor means that a tensor is written in several pieces, which protobuf merges. The scanner copies such a tensor
-// unchanged. That costs memory, but no payload has to span several pieces.
+// errSplitTensor means that a tensor is written in several pieces, which protobuf merges. The scanner copies the message that holds such a
+// tensor unchanged. That costs memory, but no payload has to span several pieces.
 var errSplitTensor = errors.New("tensor in pieces")
 
 // scanChild scans a nested message. The length is known only afterwards, so it is written as a varint padded to a fixed width.

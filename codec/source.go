@@ -43,7 +43,7 @@ func newFileSource(file *openedFile) *source {
 	return &source{content: file, size: file.info.Size(), file: file, format: Binary, byLocation: map[string]*dataFile{}, seen: known}
 }
 
-// sourceOf returns an empty source for a model that was not read.
+// sourceOf returns the source of m. It is empty for a model that was built in memory.
 func sourceOf(m *model.Model) *source {
 	if src, ok := raw.Of(m).Source.(*source); ok {
 		return src

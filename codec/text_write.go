@@ -22,8 +22,8 @@ import (
 // maxSizeForText bounds the binary size of a model that is to become text, which is made in memory.
 const maxSizeForText = 192 << 20
 
-// Text returns a graph in ONNX's text syntax; for a function's body it returns the function. It reads no file, and omits
-// the values of tensors that have more than elide elements.
+// Text returns a graph in ONNX's text syntax; for a function's body it returns the function. It reads no file, so it omits the values of
+// tensors that are not in memory. If elide is positive, it also omits the values of tensors that have more than elide elements.
 func Text(g *model.Graph, elide int64) string {
 	if _, nested := g.Owner(); !nested && g.Function() != nil {
 		return syntax.Options{Elide: elide}.Function(raw.Of(g.Function()))

@@ -51,8 +51,8 @@ type corruptionError struct {
 	offset  int64
 	number  protowire.Number // of the record that is cut short
 	missing int64            // bytes that the record claims beyond its parent's end
-	noGraph bool
-	nested  bool
+	noGraph bool             // the top-level records are valid, but there is no graph
+	nested  bool             // the damage is inside a top-level record
 }
 
 func (e *corruptionError) Error() string {
@@ -75,7 +75,7 @@ const minWindow, maxWindow = 4 << 10, 1 << 20
 
 func newWireReader(file io.ReaderAt) *wireReader { return &wireReader{file: file} }
 
-// peek returns the bytes of a span of at most smallestWindow, valid until the
+// peek returns the bytes of a span of at most minWindow bytes, valid until the
 // next call.
 func (w *wireReader) peek(span raw.Span) ([]byte, error) {
 	end := w.start + int64(len(w.window))

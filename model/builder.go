@@ -108,7 +108,7 @@ func (b *Builder) Node(spec NodeSpec) *Builder {
 }
 
 // Ref returns the value with this name, such as an output of [Builder.Node]
-// or, in a subgraph, a value of the scope around it.
+// or, in a subgraph, a value of an outer scope.
 func (b *Builder) Ref(name string) Wire {
 	w, ok := b.values[name]
 	if !ok {
@@ -130,7 +130,7 @@ func (b *Builder) Op(op string, inputs []Wire, attributes ...Attribute) Wire {
 	return out
 }
 
-// Constant adds a Constant node.
+// Constant adds a Constant node, or an initializer if the opset's Constant does not support the type.
 func (b *Builder) Constant(value Tensor) Wire {
 	if b.opset < 9 && !value.Elem().IsFloat() {
 		return b.addInitializer(value) // before opset 9, Constant supports only float types

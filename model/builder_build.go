@@ -12,7 +12,7 @@ import (
 )
 
 // Build returns the model, or all of its errors joined by [errors.Join].
-// The IR version is the oldest that the opset and the types allow.
+// The IR version is the oldest that the opset and the types allow, and at least 4.
 func (b *Builder) Build() (*Model, error) { return b.build(false) }
 
 // BuildSubgraph returns a graph for [GraphAttr]. The graph may have no inputs. Names that the graph does not define are

@@ -25,7 +25,7 @@ func (w Wire) Sigmoid() Wire { return w.apply("Sigmoid", nil) }
 func (w Wire) Tanh() Wire { return w.apply("Tanh", nil) }
 
 // Softmax normalizes along one axis. Before opset 13 the operator also spans
-// the later axes, so any axis but the last is transposed there and back.
+// the later axes, so any other axis is transposed to the last position, and back afterwards.
 func (w Wire) Softmax(axis int64) Wire {
 	last := int64(w.rank - 1)
 	if w.b.opset >= 13 || axis == -1 || w.rank > 0 && axis == last {
@@ -112,7 +112,7 @@ func (w Wire) BatchNormalization(scale, bias, mean, variance Wire, epsilon float
 	return w.apply("BatchNormalization", []Wire{scale, bias, mean, variance}, FloatAttr("epsilon", epsilon))
 }
 
-// Reshape gives w a new shape, in which 0 keeps a dim and -1 takes the rest.
+// Reshape gives w a new shape, in which 0 copies a dim and -1 is inferred.
 func (w Wire) Reshape(shape ...int64) Wire {
 	return w.apply("Reshape", []Wire{w.b.int64Initializer(shape)}).withType(w.elem, len(shape))
 }

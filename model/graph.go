@@ -9,8 +9,7 @@ import (
 )
 
 // A Graph is a scope of nodes and values: the main graph, a subgraph held by
-// an attribute, a function's body or a graph of the training info. Within one
-// snapshot, each graph has one address.
+// an attribute, a function's body or a graph of the training info. Graphs of one snapshot can be compared by pointer.
 type Graph struct {
 	ref[*onnxpb.GraphProto]
 	model    *Model

@@ -20,7 +20,7 @@ type nameIndex struct {
 	initializers      []int32 // the ids of the initializers
 }
 
-// A nameInfo locates one name in its graph. Positions are stored plus one, so that zero means none. If an invalid graph
+// A nameInfo locates one name in its graph. Positions other than slot are stored plus one, so that zero means none. If an invalid graph
 // defines or declares a name several times, the first position is kept.
 type nameInfo struct {
 	name                     string
@@ -119,11 +119,11 @@ func setFirst(position *int32, i int) {
 }
 
 func (x *nameIndex) addUse(e *nameInfo, node, slot int) (id int32) {
-	r := useLink{node: int32(node), slot: int32(slot)}
-	if e.lastUse != 0 && x.uses[e.lastUse-1] == r {
+	link := useLink{node: int32(node), slot: int32(slot)}
+	if e.lastUse != 0 && x.uses[e.lastUse-1] == link {
 		return e.id
 	}
-	x.uses = append(x.uses, r)
+	x.uses = append(x.uses, link)
 	position := int32(len(x.uses))
 	if e.lastUse == 0 {
 		e.firstUse = position

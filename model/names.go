@@ -13,7 +13,7 @@ type Namer struct {
 	lastSuffix map[string]int // the last suffix of each name
 }
 
-// Namer returns a source of fresh names for values of any of its graphs.
+// Namer returns a [Namer] for the values of all of m's graphs.
 func (m *Model) Namer() *Namer {
 	n := &Namer{main: m.main, reserved: map[string]bool{}, lastSuffix: map[string]int{}}
 	for g := range m.Graphs() {

@@ -91,8 +91,8 @@ func (n Node) Function() *Function {
 	return n.graph.model.functionsByID()[functionID{n.Domain(), n.OpType(), n.Overload()}]
 }
 
-// In returns the node that corresponds to n in another snapshot. It tries, in order: the identical node; a node with the
-// same operator, name and outputs; a node with the same operator at the same index.
+// In returns the node that corresponds to n in another snapshot. It looks for a node with the same operator, name and outputs, first at the
+// same index. If there is none and the graph has as many nodes as before, it accepts a node with the same operator at the same index.
 func (n Node) In(m *Model) (Node, bool) {
 	g := n.graph.In(m)
 	if g == nil {

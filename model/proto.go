@@ -19,8 +19,8 @@ func FromProto(p *onnxpb.ModelProto) *Model {
 	return Index(raw.NewTree(root, nil, nil), nil)
 }
 
-// Proto returns a complete copy of the model that the caller owns. All weights
-// are read into memory, and external ones become raw_data.
+// Proto returns a complete copy of the model that the caller owns. All weights are read into memory, and external weights become raw_data.
+// A model that was not loaded from a file keeps its external references.
 func (m *Model) Proto() (*onnxpb.ModelProto, error) {
 	root := proto.CloneOf(m.root())
 	var err error

@@ -98,7 +98,7 @@ func (t Tensor) Sparse() (values, indices Tensor, ok bool) {
 	return newTensor(t.tree, t.sparse.GetValues()), newTensor(t.tree, t.sparse.GetIndices()), true
 }
 
-// Storage is the way in which a tensor's data is written.
+// Storage says where a tensor's data is stored.
 type Storage int
 
 // The kinds of storage.
@@ -108,7 +108,7 @@ const (
 	ExternalStorage                // in a file beside the model
 )
 
-// Storage returns how the data is written; for a sparse tensor, its values.
+// Storage returns where the data is stored. For a sparse tensor, it describes the values.
 func (t Tensor) Storage() Storage {
 	p, payload := raw.Of(t), t.payload()
 	switch {

@@ -11,7 +11,7 @@ import (
 // memoryTree is the tree of tensors that hold all of their own data.
 var memoryTree = raw.NewTree(nil, nil, nil)
 
-// Element is the Go types that [NewTensor] takes.
+// Element is the set of Go types that [NewTensor] takes.
 type Element interface {
 	float32 | float64 | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 |
 		bool | complex64 | complex128 | string

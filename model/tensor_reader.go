@@ -17,7 +17,7 @@ import (
 
 // Reader returns the stored data in the layout of raw_data, however it is
 // stored: little-endian, with elements narrower than a byte packed from the low
-// bits. A faulty tensor yields more or less than [Tensor.Size]. Strings and
+// bits. An invalid tensor yields more or less than [Tensor.Size]. Strings and
 // sparse tensors have no such layout.
 func (t Tensor) Reader() (io.Reader, error) {
 	payload := t.payload()
@@ -51,7 +51,7 @@ func (t Tensor) packedFloats() (raw.Span, bool) {
 		return raw.Span{}, false
 	}
 	whole, head := payload.Records[0], make([]byte, 2*binary.MaxVarintLen64)
-	read, _ := io.ReadFull(t.tree.Read(whole), head) // the general reader reports a failure
+	read, _ := io.ReadFull(t.tree.Read(whole), head) // on failure, Reader falls back to typedReader, which reports the error
 	number, wireType, tagSize := protowire.ConsumeTag(head[:read])
 	if number != field || wireType != protowire.BytesType {
 		return raw.Span{}, false
@@ -153,8 +153,8 @@ func (r dataRecords) peekVarint() (value uint64, size int, err error) {
 // typedReader turns the items of a typed field into raw layout.
 type typedReader struct {
 	records dataRecords
-	width   int   // of a varint's element, in bytes
-	left    int64 // in the current record
+	width   int   // the size of a decoded varint element, in bytes
+	left    int64 // the bytes left in the current record
 	pending []byte
 	scratch [8]byte
 }

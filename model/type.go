@@ -97,7 +97,7 @@ func Named(name string) Dim { return Dim{name: name} }
 // Dims returns fixed dims of these sizes.
 func Dims(sizes ...int64) []Dim { return mapSlice(sizes, Fixed) }
 
-// Size returns the size of a fixed dim, which a faulty file may make negative.
+// Size returns the size of a fixed dim, which may be negative in an invalid file.
 func (d Dim) Size() (size int64, fixed bool) { return d.size, d.fixed }
 
 // Name returns the name of a symbolic dim, or "".

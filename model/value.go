@@ -15,7 +15,7 @@ type Value struct {
 	info  *nameInfo
 }
 
-// Value looks name up in g and then in the scopes around it.
+// Value looks name up in g and then in the outer scopes.
 func (g *Graph) Value(name string) (Value, bool) {
 	for ; g != nil && name != ""; g = g.outer {
 		index := g.nameIndex()
@@ -91,8 +91,8 @@ func (v Value) Declarations() []Type {
 	return mapSlice(v.declarations(), func(info *onnxpb.ValueInfoProto) Type { return TypeFromProto(info.GetType()) })
 }
 
-// Type returns the type that the file declares for v, or that its initializer
-// has. Its Kind is [UnknownKind] if there is neither.
+// Type returns the type of v's initializer, if v has one and is not an input. Otherwise it returns the type that the file declares, whose
+// Kind is [UnknownKind] if there is no declaration.
 func (v Value) Type() Type {
 	if t, ok := v.Initializer(); ok && !v.IsInput() {
 		return t.Type()

@@ -3,7 +3,6 @@ package create
 import (
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
-	"onnxtui/model/onnxpb"
 	"onnxtui/model/train"
 )
 
@@ -13,13 +12,14 @@ func Optimizer(o train.Optimizer, h Header) (*model.Model, error) {
 	const name = "parameter"
 	vector, b := model.TensorOf(model.Float32, model.Named("length")), h.builder(o.Type(), 17)
 	b.Input(name, vector)
+	b.Initializer(name, model.NewTensor([]float32{0}, 1))
 	m, err := b.Output(name, vector).Build()
 	if err != nil {
 		return nil, err
 	}
-	// A builder has no way to say that an input has a default.
-	g, initial := raw.Shallow(raw.Of(m.Graph())), raw.Shallow(raw.Of(model.NewTensor([]float32{0}, 1)))
-	initial.Name, g.Initializer, g.Output = new(name), []*onnxpb.TensorProto{initial}, nil
+	// Build requires an output, but the only outputs should be those that AddOptimizer adds.
+	g := raw.Shallow(raw.Of(m.Graph()))
+	g.Output = nil
 	result, err := train.AddOptimizer(m.Graph().Rewrite(raw.NewRef(g)), o, name)
 	return result.Model, err
 }

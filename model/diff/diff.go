@@ -29,7 +29,7 @@ const (
 	Renamed Kind = "renamed"
 )
 
-// A Part is the sort of thing that differs.
+// A Part says which part of the model differs.
 type Part string
 
 // The parts.

@@ -97,6 +97,6 @@ func attributeKey(a model.Attribute) string {
 		}
 		return fmt.Sprint(a.Name(), tensors[0].Type(), values)
 	}
-	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(p) // it was parsed, so it encodes
+	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(p) // an AttributeProto has no required fields, so this cannot fail
 	return string(encoded)
 }

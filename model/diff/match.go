@@ -17,7 +17,7 @@ type matching struct {
 }
 
 func (c *comparison) matchValues(a, b model.Value) {
-	if _, bound := c.matches[a]; !bound && !c.isMatched[b] {
+	if _, matched := c.matches[a]; !matched && !c.isMatched[b] {
 		c.matches[a], c.isMatched[b] = b, true
 	}
 }
@@ -82,7 +82,7 @@ func (c *comparison) match(a, b *model.Graph) *matching {
 	nodesA, nodesB := nodeHashes(a), nodeHashes(b)
 	upA, upB := c.upstreamHashes(a, nodesA), c.upstreamHashes(b, nodesB)
 	downA, downB := downstreamHashes(a, nodesA), downstreamHashes(b, nodesB)
-	anonymous := func(model.Node) string { return "" }
+	noName := func(model.Node) string { return "" }
 	keyIn := func(name func(model.Node) string, hashes ...[]uint64) func(model.Node) nodeKey {
 		return func(n model.Node) nodeKey {
 			k := nodeKey{name: name(n)}
@@ -93,8 +93,8 @@ func (c *comparison) match(a, b *model.Graph) *matching {
 		}
 	}
 	matchByKey(m, keyIn(nodeLabel, upA), keyIn(nodeLabel, upB))
-	matchByKey(m, keyIn(anonymous, upA, downA), keyIn(anonymous, upB, downB))
-	matchByKey(m, keyIn(anonymous, upA), keyIn(anonymous, upB))
+	matchByKey(m, keyIn(noName, upA, downA), keyIn(noName, upB, downB))
+	matchByKey(m, keyIn(noName, upA), keyIn(noName, upB))
 	byInput := func(name func(model.Node) string, translate func(model.Value) model.Value) func(model.Node) nodeKey {
 		return func(n model.Node) nodeKey {
 			if v := translate(firstDataInput(n)); v != (model.Value{}) {
@@ -109,8 +109,8 @@ func (c *comparison) match(a, b *model.Graph) *matching {
 	if !m.isRenumbered() {
 		matchByKey(m, sameNameAndOp, sameNameAndOp)
 	}
-	matchByKey(m, keyIn(anonymous, downA), keyIn(anonymous, downB))
-	matchByKey(m, byInput(anonymous, matched), byInput(anonymous, same))
+	matchByKey(m, keyIn(noName, downA), keyIn(noName, downB))
+	matchByKey(m, byInput(noName, matched), byInput(noName, same))
 	m.matchAcrossGaps()
 	matchByKey(m, sameNameAndOp, sameNameAndOp)
 	matchByKey(m, nodeLabel, nodeLabel)

@@ -5,17 +5,17 @@ import "onnxtui/model"
 // matchInputs matches graph inputs by name, and then by position.
 func (m *matching) matchInputs() {
 	a, b := m.a.Inputs(), m.b.Inputs()
-	bind := func(nameA, nameB string) {
+	match := func(nameA, nameB string) {
 		x, okA := m.a.Value(nameA)
 		if y, okB := m.b.Value(nameB); okA && okB && y.IsInput() {
 			m.matchValues(x, y)
 		}
 	}
 	for _, in := range a {
-		bind(in.Name, in.Name)
+		match(in.Name, in.Name)
 	}
 	for i := range min(len(a), len(b)) {
-		bind(a[i].Name, b[i].Name)
+		match(a[i].Name, b[i].Name)
 	}
 }
 

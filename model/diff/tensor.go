@@ -66,7 +66,7 @@ func (c *comparison) tensors(a, b model.Tensor, at *Change) []string {
 	case math.IsInf(d.Largest, 0):
 		at.Largest = d.Largest
 		return append(details, summary+", some as NaN or infinity")
-	case d.Count > 0 && d.Largest == 0: // strings, signs of zeros, or integers beyond a float's precision
+	case d.Count > 0 && d.Largest == 0: // strings, or zeros with different signs
 		return append(details, summary)
 	case d.Count > 0:
 		at.Largest = max(at.Largest, d.Largest)

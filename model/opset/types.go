@@ -68,7 +68,7 @@ func typeKey(t *model.Type) string {
 	}
 }
 
-// Only returns the element type of a set that holds just one kind of tensor.
+// Only returns the element type of a set that holds exactly one type, if that is a tensor type.
 func (s TypeSet) Only() (model.Elem, bool) {
 	if len(s.others) > 0 || bits.OnesCount64(s.tensors) != 1 {
 		return model.Undefined, false
@@ -81,7 +81,7 @@ func (s TypeSet) OnlyTensors() bool { return len(s.others) == 0 }
 
 var elemNumber = regexp.MustCompile(`\d+`)
 
-// Names returns the types as people read them, such as "float32".
+// Names returns the names of the types, such as "float32".
 func (s TypeSet) Names() []string {
 	var names []string
 	for rest := s.tensors; rest != 0; rest &= rest - 1 {

@@ -18,35 +18,35 @@ func newAccumulator() accumulator {
 }
 
 // add counts the value v the given number of times.
-func (t *accumulator) add(v float64, times int64) {
-	if times > 0 && t.classify(v, times) {
-		t.Min, t.Max = min(t.Min, v), max(t.Max, v)
-		t.moments.Add(times, v, 0)
+func (acc *accumulator) add(v float64, times int64) {
+	if times > 0 && acc.classify(v, times) {
+		acc.Min, acc.Max = min(acc.Min, v), max(acc.Max, v)
+		acc.moments.Add(times, v, 0)
 	}
 }
 
 // classify updates the counts of NaN, Inf, zero, overflow and underflow, and reports whether v is finite.
-func (t *accumulator) classify(v float64, times int64) bool {
+func (acc *accumulator) classify(v float64, times int64) bool {
 	switch size := math.Abs(v); {
 	case math.IsNaN(v):
-		t.NaN += times
+		acc.NaN += times
 		return false
 	case math.IsInf(v, 0):
-		t.Inf += times
+		acc.Inf += times
 		return false
 	case v == 0:
-		t.Zeros += times
+		acc.Zeros += times
 	case size >= float16Overflow:
-		t.Overflow += times
+		acc.Overflow += times
 	case size <= float16Underflow:
-		t.Vanish += times
+		acc.Vanish += times
 	}
 	return true
 }
 
-func (t *accumulator) result(err error) Stats {
-	s := t.Stats
-	s.Finite, s.Mean, s.Std, s.Err = t.moments.Count, t.moments.Mean, t.moments.Std(), err
+func (acc *accumulator) result(err error) Stats {
+	s := acc.Stats
+	s.Finite, s.Mean, s.Std, s.Err = acc.moments.Count, acc.moments.Mean, acc.moments.Std(), err
 	if s.Finite == 0 {
 		s.Min, s.Max, s.Mean, s.Std = math.NaN(), math.NaN(), math.NaN(), math.NaN()
 	}
@@ -58,28 +58,28 @@ const firstFloat16Bits, numFloat16Bits = 0x33000001, 0x477ff000 - 0x33000001
 
 // addFloat32s is the inner loop for most models. For numerical stability, it sums deviations from the block's first value,
 // which is close enough to the mean.
-func (t *accumulator) addFloat32s(block []byte) {
+func (acc *accumulator) addFloat32s(block []byte) {
 	var origin, sum, squares float64
 	if first := float64(math.Float32frombits(binary.LittleEndian.Uint32(block))); first-first == 0 {
 		origin = first
 	}
-	count := int64(len(block)/4) + t.NaN + t.Inf
+	count := int64(len(block)/4) + acc.NaN + acc.Inf
 	for len(block) > 0 {
 		// The group of four values at which sumInRange stopped is handled one value at a time.
-		rest, runSum, runSquares := sumInRange(block, origin, t.Min, t.Max)
+		rest, runSum, runSquares := sumInRange(block, origin, acc.Min, acc.Max)
 		sum, squares, block = sum+runSum, squares+runSquares, rest[min(16, len(rest)):]
 		for rest = rest[:len(rest)-len(block)]; len(rest) > 0; rest = rest[4:] {
-			if v := float64(math.Float32frombits(binary.LittleEndian.Uint32(rest))); t.classify(v, 1) {
-				t.Min, t.Max = min(t.Min, v), max(t.Max, v)
+			if v := float64(math.Float32frombits(binary.LittleEndian.Uint32(rest))); acc.classify(v, 1) {
+				acc.Min, acc.Max = min(acc.Min, v), max(acc.Max, v)
 				sum, squares = sum+(v-origin), squares+(v-origin)*(v-origin)
 			}
 		}
 	}
-	count -= t.NaN + t.Inf
-	t.moments.Add(count, origin+sum/float64(count), squares-sum*sum/float64(count))
+	count -= acc.NaN + acc.Inf
+	acc.moments.Add(count, origin+sum/float64(count), squares-sum*sum/float64(count))
 }
 
-// sumInRange sums deviations while the values lie between low and high and within the range of float16. It handles four
+// sumInRange sums deviations while the values are non-zero, between low and high, and within the range of float16. It handles four
 // values at a time, so that the additions can run in parallel.
 func sumInRange(block []byte, origin, low, high float64) (rest []byte, sum, squares float64) {
 	for ; len(block) >= 16; block = block[16:] {

@@ -17,8 +17,8 @@ import (
 	"onnxtui/model"
 )
 
-// Stats are exact. Min, Max, Mean and Std are over the finite values, and are
-// NaN if there are none. Std is the population's.
+// Stats describes all values of a tensor, without sampling. Min, Max, Mean and Std are over the finite values, and are
+// NaN if there are none. Std is the population standard deviation.
 type Stats struct {
 	Min, Max, Mean, Std float64
 	Finite              int64
@@ -29,7 +29,7 @@ type Stats struct {
 	Overflow, Vanish int64
 
 	// ExactMin and ExactMax hold every decimal digit of an integer tensor's extremes, which
-	// Min and Max round above 2^53. They are empty for other types, and without values.
+	// Min and Max round above 2^53. They are empty for other types, and for an empty tensor.
 	ExactMin, ExactMax string
 
 	// Err says why the tensor could not be read. If Err is set, the other fields are invalid.
@@ -48,7 +48,7 @@ func Of(ctx context.Context, t model.Tensor, progress func(done, total int64)) S
 	return All(ctx, []model.Tensor{t}, progress)[0]
 }
 
-// All is like [Of] for many tensors, which it reads on all cores.
+// All is like [Of] for many tensors, which it reads on up to 8 cores.
 func All(ctx context.Context, tensors []model.Tensor, progress func(done, total int64)) []Stats {
 	var total int64
 	for _, t := range tensors {
@@ -75,20 +75,20 @@ func All(ctx context.Context, tensors []model.Tensor, progress func(done, total 
 }
 
 func scan(s *elements.Scanner, whole model.Tensor) Stats {
-	t, sum := elements.StoredValues(whole), newAccumulator()
-	sum.add(0, whole.Len()-t.Len())
+	t, acc := elements.StoredValues(whole), newAccumulator()
+	acc.add(0, whole.Len()-t.Len())
 	switch t.Elem() {
 	case model.Float32:
-		return sum.result(s.Blocks(t, func(block []byte, _ int64) error {
-			sum.addFloat32s(block)
+		return acc.result(s.Blocks(t, func(block []byte, _ int64) error {
+			acc.addFloat32s(block)
 			return nil
 		}))
 	case model.Int64:
-		return scanInt64[int64](s, t, sum)
+		return scanInt64[int64](s, t, acc)
 	case model.Uint64:
-		return scanInt64[uint64](s, t, sum)
+		return scanInt64[uint64](s, t, acc)
 	}
-	result := sum.result(s.Distinct(t, sum.add))
+	result := acc.result(s.Distinct(t, acc.add))
 	if t.Elem().IsInteger() {
 		result.ExactMin, result.ExactMax = formatInteger(result.Min), formatInteger(result.Max)
 	}

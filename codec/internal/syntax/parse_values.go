@@ -37,7 +37,7 @@ func (p *parser) elem() *int32 {
 	return &value
 }
 
-// shape returns nil for `[]`, which means any rank. Without brackets it is a scalar's.
+// shape returns nil for `[]`, which means any rank. A type without brackets has the shape of a scalar.
 func (p *parser) shape() *onnxpb.TensorShapeProto {
 	shape := &onnxpb.TensorShapeProto{}
 	if !p.accept("[") {

@@ -138,7 +138,7 @@ func (p *parser) quoted() string {
 	return ""
 }
 
-// peekNumber returns what could be a number.
+// peekNumber returns the next token that may be a number, without consuming it.
 func (p *parser) peekNumber() string {
 	p.peek()
 	end := p.pos

@@ -1,7 +1,7 @@
 // Package array holds tensors in memory for computing: typed n-dimensional arrays,
 // strided layouts over them, broadcasting and casts.
 //
-// A type that Go lacks is stored widened, with only its own values in it: the narrow
+// An element type that Go lacks is stored in a wider type, which holds only values that are exact in the narrow type: the narrow
 // floats as float32, the narrow integers as int8 or uint8, and bool as uint8 0 and 1.
 //
 // An array is filled by its creator and never changes afterwards, so arrays may share data.
@@ -18,15 +18,15 @@ import (
 	"onnxtui/model"
 )
 
-// Float is the Go types in which floats are stored.
+// Float is the set of Go types in which floats are stored.
 type Float interface{ float32 | float64 }
 
-// Integer is the Go types in which integers and bools are stored.
+// Integer is the set of Go types in which integers and bools are stored.
 type Integer interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 }
 
-// Number is the Go types in which real numbers are stored.
+// Number is the set of Go types in which real numbers are stored.
 type Number interface{ Float | Integer }
 
 // Element is every Go type in which elements are stored.

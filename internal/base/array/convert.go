@@ -9,7 +9,7 @@ import (
 // IsReal reports whether elements of a type are real numbers or bools, which convert to one another.
 func IsReal(elem model.Elem) bool { return elem.IsFloat() || elem.IsInteger() || elem == model.Bool }
 
-// Widens reports whether a conversion between the types leaves the stored data unchanged.
+// Widens reports whether to is from itself or its storage type, so that a conversion leaves the stored data unchanged.
 func Widens(from, to model.Elem) bool { return from == to || StoredAs(from) == to }
 
 // As converts a real array to another real type. It shares the data if [Widens] holds.

@@ -25,9 +25,9 @@ func Open(t model.Tensor) (LazyTensor, bool) {
 }
 
 // Type implements [Value].
-func (s LazyTensor) Type() model.Type { return s.Tensor.Type() }
+func (l LazyTensor) Type() model.Type { return l.Tensor.Type() }
 
 // ReadAt fills a with the elements from the flat index start on. That element must be byte-aligned.
-func (s LazyTensor) ReadAt(ctx context.Context, a *Array, start int) error {
-	return a.ReadRaw(ctx, io.NewSectionReader(s.data, int64(start)*int64(a.Elem.Bits())/8, math.MaxInt64))
+func (l LazyTensor) ReadAt(ctx context.Context, a *Array, start int) error {
+	return a.ReadRaw(ctx, io.NewSectionReader(l.data, int64(start)*int64(a.Elem.Bits())/8, math.MaxInt64))
 }

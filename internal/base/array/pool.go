@@ -15,7 +15,7 @@ type Pool struct {
 	buffers   []*buffer // by address
 	ends      []uintptr // the end address of each buffer, kept apart so that a search is cache-friendly
 	free      map[int][]*buffer
-	freeBytes int64 // bytes
+	freeBytes int64
 }
 
 type buffer struct {

@@ -13,7 +13,7 @@ type Sequence struct {
 	Items []Value
 }
 
-// Type has a shape only where all items have the same.
+// Type returns the sequence's type. The item type has a shape only if all items have the same shape.
 func (s Sequence) Type() model.Type {
 	inner := model.Type{Kind: model.TensorKind, Elem: s.Elem}
 	if s.Elem == model.Undefined && len(s.Items) == 0 {

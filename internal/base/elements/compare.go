@@ -14,7 +14,7 @@ import (
 // A Difference is how the values of two tensors of one shape differ.
 type Difference struct {
 	Count   int64
-	Largest float64 // infinite if only one of two values is finite; 0 for strings
+	Largest float64 // infinite if a differing value is NaN or infinite; 0 for strings
 }
 
 // Compare streams two dense tensors of one shape, whose types may differ. Values

@@ -8,8 +8,7 @@ import (
 	"onnxtui/model"
 )
 
-// Histogram counts a tensor's finite values in equal bins from low to high, which
-// must hold them all. Progress may be nil.
+// Histogram counts a tensor's finite values in equal bins from low to high. It ignores values outside that range. Progress may be nil.
 func Histogram(ctx context.Context, t model.Tensor, low, high float64, bins int, progress Progress) ([]int64, error) {
 	counts, scale := make([]int64, bins), float64(bins)/(high/2-low/2)
 	count := func(v float64, times int64) {

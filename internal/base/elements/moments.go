@@ -21,5 +21,5 @@ func (m *Moments) Add(count int64, mean, squares float64) {
 	m.Count, m.Mean, m.Squares = m.Count+count, m.Mean+delta*share, m.Squares+squares
 }
 
-// Std returns the population's standard deviation, or NaN without values.
+// Std returns the population standard deviation, or NaN if there are no values.
 func (m Moments) Std() float64 { return math.Sqrt(max(m.Squares, 0) / float64(m.Count)) }

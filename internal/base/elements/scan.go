@@ -78,7 +78,7 @@ func (s *Scanner) Blocks(t model.Tensor, visit func(block []byte, count int64) e
 	return err
 }
 
-// decodeBlock decodes a block.
+// decodeBlock converts count elements in the layout of raw_data to float64. A complex element gives its magnitude.
 func decodeBlock(elem model.Elem, block []byte, count int64) ([]float64, error) {
 	if elem == model.Float32 {
 		values := make([]float64, count)

@@ -90,7 +90,7 @@ func (f *Format) decode(bits int) float64 {
 }
 
 // Round returns the nearest value of the format, with ties to even. A number
-// beyond the range becomes an infinity, else NaN, else the largest value.
+// beyond the range becomes infinity. In a format without infinity it becomes NaN, and in a format without NaN the largest value.
 func (f *Format) Round(v float64) float64 {
 	size := math.Abs(v)
 	switch {

@@ -16,10 +16,10 @@ type Paths map[string]string
 
 // Of returns the path of a node's module, with slashes between its parts. It
 // reports false if neither the node's metadata nor its name gives a module.
-func (m Paths) Of(n model.Node) (string, bool) {
+func (p Paths) Of(n model.Node) (string, bool) {
 	for _, e := range n.Metadata() {
 		if slash := strings.LastIndex(e.Value, "/"); e.Key == "namespace" && slash >= 0 {
-			return m.fromNamespace(e.Value[:slash])
+			return p.fromNamespace(e.Value[:slash])
 		}
 	}
 	slash := strings.LastIndex(n.Name(), "/")
@@ -40,11 +40,11 @@ func joinPath(parts []string) string {
 
 // fromNamespace reads what PyTorch's dynamo exporter writes: a "name: Class" for
 // each enclosing module, in which the name repeats those of the modules around it.
-func (m Paths) fromNamespace(namespace string) (string, bool) {
+func (p Paths) fromNamespace(namespace string) (string, bool) {
 	if strings.HasPrefix(namespace, "_empty_nn_module_stack") {
 		return "", false
 	}
-	path, known := m[namespace]
+	path, known := p[namespace]
 	if !known {
 		var parts []string
 		outer := ""
@@ -53,7 +53,7 @@ func (m Paths) fromNamespace(namespace string) (string, bool) {
 			parts, outer = append(parts, strings.TrimPrefix(name, outer+".")), name
 		}
 		path = joinPath(parts)
-		m[namespace] = path
+		p[namespace] = path
 	}
 	return path, true
 }

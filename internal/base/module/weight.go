@@ -20,8 +20,8 @@ const (
 var conversionOps = []string{"Identity", "Cast", "Transpose", "Reshape", "QuantizeLinear", "DequantizeLinear"}
 
 // OfWeight returns the module that uses an initializer or a Constant's output, as a dotted path like in PyTorch. For
-// several modules, it returns their innermost common parent. The result is empty if the module is unknown, if the weight's
-// name already is a path, or if v is another kind of value.
+// several modules, it returns their innermost common parent. The result is empty if the module is unknown, if the weight's name is a path
+// or already contains the module, or if v is another kind of value.
 func OfWeight(v model.Value) string {
 	if v == (model.Value{}) || strings.ContainsAny(v.Name(), "./") {
 		return ""
@@ -29,14 +29,14 @@ func OfWeight(v model.Value) string {
 	if n, _, computed := v.Producer(); !v.IsWeight() && (!computed || !n.IsConstant()) {
 		return ""
 	}
-	r := commonModule{paths: Paths{}}
-	if r.visit(v, maxConversions); r.count > maxConsumers {
+	c := commonModule{paths: Paths{}}
+	if c.visit(v, maxConversions); c.count > maxConsumers {
 		return ""
 	}
-	if strings.Contains("_"+v.Name()+"_", "_"+strings.Join(r.prefix, "_")+"_") {
+	if strings.Contains("_"+v.Name()+"_", "_"+strings.Join(c.prefix, "_")+"_") {
 		return ""
 	}
-	return strings.Join(r.prefix, ".")
+	return strings.Join(c.prefix, ".")
 }
 
 // OfName is like [OfWeight] for the value that a name has in a graph, if any.
@@ -45,7 +45,7 @@ func OfName(g *model.Graph, name string) string {
 	return OfWeight(v)
 }
 
-// Label returns a value's name, followed by [OfWeight] in brackets if there is one.
+// Label returns a value's name, followed by [OfWeight] in parentheses if there is one.
 func Label(v model.Value) string { return Join(v.Name(), OfWeight(v)) }
 
 // Quoted is like [Label] for a sentence, with the name in quotes.
@@ -67,40 +67,40 @@ type commonModule struct {
 	prefix []string
 }
 
-func (r *commonModule) visit(v model.Value, hops int) {
+func (c *commonModule) visit(v model.Value, hops int) {
 	for _, use := range v.Uses() {
 		n := use.Node
-		path, named := r.paths.Of(n)
+		path, named := c.paths.Of(n)
 		if n.Domain() == model.TrainingDomain || strings.HasPrefix(path, model.TrainingDomain) {
 			continue
 		}
-		if r.count++; r.count > maxConsumers {
+		if c.count++; c.count > maxConsumers {
 			return
 		}
 		out, hasOutput := n.Output(0)
 		switch {
 		case named:
-			r.add(dottedPath(path))
+			c.add(dottedPath(path))
 		case hasOutput && hops > 0 && slices.Contains(conversionOps, n.OpType()):
-			r.visit(out, hops-1)
+			c.visit(out, hops-1)
 		default:
 			if owner, ok := moduleFromBias(n); ok {
-				r.add(owner)
+				c.add(owner)
 			}
 		}
 	}
 }
 
-func (r *commonModule) add(module string) {
+func (c *commonModule) add(module string) {
 	parts := strings.Split(module, ".")
-	if !r.found {
-		r.found, r.prefix = true, parts
+	if !c.found {
+		c.found, c.prefix = true, parts
 	}
 	same := 0
-	for same < min(len(parts), len(r.prefix)) && parts[same] == r.prefix[same] {
+	for same < min(len(parts), len(c.prefix)) && parts[same] == c.prefix[same] {
 		same++
 	}
-	r.prefix = r.prefix[:same]
+	c.prefix = c.prefix[:same]
 }
 
 // dottedPath converts slashes to dots. It also removes the container name that TorchScript repeats, as in "layer1/layer1.0".

@@ -40,7 +40,7 @@ func Members(file io.ReaderAt, size int64) ([]Member, error) {
 	return members, nil
 }
 
-// Open is like the function [Open].
+// Open reads the header of the member, like the function [Open].
 func (m Member) Open() (*Reader, error) {
 	const bestDeflateRatio = 1032
 	maxSize := min(m.file.CompressedSize64, uint64(m.archiveSize))

@@ -24,7 +24,7 @@ type Reader struct {
 
 	data           io.Reader
 	width          int // of an element, in bytes
-	word           int // the bytes to which the byte order applies
+	word           int // the size in bytes of the units that are swapped for big-endian data
 	isBigEndian    bool
 	isFortranOrder bool
 }
@@ -54,7 +54,7 @@ func Open(file io.Reader, size int64) (*Reader, error) {
 		return nil, errors.New("its header has no shape; save it again with numpy.save")
 	}
 	for _, digits := range number.FindAll(shape[1], -1) {
-		size, _ := strconv.Atoi(string(digits)) // on overflow, the size check fails
+		size, _ := strconv.Atoi(string(digits)) // on overflow, the size check below fails
 		r.Shape = append(r.Shape, size)
 	}
 	if needed := int64(min(r.Shape.Len(), math.MaxInt/max(r.width, 1)) * r.width); needed != rest.N {
@@ -115,7 +115,7 @@ func (r *Reader) parseType(header []byte) error {
 	return nil
 }
 
-// Bytes returns the memory that the array takes, at most.
+// Bytes returns an upper bound on the memory that the array takes.
 func (r *Reader) Bytes() int64 {
 	size := array.BytesFor(r.Elem, r.Shape)
 	if r.Elem == model.String {

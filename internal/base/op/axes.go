@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Axis counts a negative axis from the end.
+// Axis checks that an axis is in range, and makes it non-negative. A negative axis counts from the end.
 func Axis(axis int64, rank int) (int, error) {
 	if axis < -int64(rank) || axis >= int64(rank) {
 		return 0, fmt.Errorf("axis %d is out of range for rank %d", axis, rank)

@@ -66,36 +66,36 @@ func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Par
 	if scales == nil || zeros == nil && e.Zero != (model.Value{}) {
 		return stored, nil
 	}
-	codes, g := stored, &Params{Elem: stored.Elem, Scales: floats(scales), Zeros: make([]float32, scales.Len())}
+	codes, p := stored, &Params{Elem: stored.Elem, Scales: floats(scales), Zeros: make([]float32, scales.Len())}
 	if bits := PackedBits(e.Node); bits > 0 && stored.Elem == model.Uint8 {
-		if codes = g.unpack(e.Node, bits, stored, zeros); codes == nil {
+		if codes = p.unpack(e.Node, bits, stored, zeros); codes == nil {
 			return stored, nil
 		}
 	} else if zeros != nil {
-		g.Zeros = floats(zeros)
+		p.Zeros = floats(zeros)
 	}
 	axis, block := e.axis, int(op.Of(e.Node).IntOr("block_size", 0))
 	if e.Node.OpType() == "DynamicQuantizeLSTM" && scales.Rank() == 2 && codes.Rank() == 3 {
 		axis, block = 1, codes.Shape[1] // a scale for each direction and column
 	}
-	if !g.setLayout(codes.Shape, axis, block) {
+	if !p.setLayout(codes.Shape, axis, block) {
 		return stored, nil
 	}
-	return codes, g
+	return codes, p
 }
 
 func floats(a *array.Array) []float32 { return array.Data[float32](a.As(model.Float32)) }
 
-// unpack unpacks a weight that has several numbers in each byte, and sets g's type and zero points. It returns nil on failure.
-func (g *Params) unpack(n model.Node, bits int, packed, zeros *array.Array) *array.Array {
-	g.Elem = map[int]model.Elem{2: model.Uint2, 4: model.Uint4, 8: model.Uint8}[bits]
-	if g.Elem == model.Undefined || packed.Rank() == 0 {
+// unpack unpacks a weight that has several numbers in each byte, and sets p's type and zero points. It returns nil on failure.
+func (p *Params) unpack(n model.Node, bits int, packed, zeros *array.Array) *array.Array {
+	p.Elem = map[int]model.Elem{2: model.Uint2, 4: model.Uint4, 8: model.Uint8}[bits]
+	if p.Elem == model.Undefined || packed.Rank() == 0 {
 		return nil
 	}
 	shape := packed.Shape.With(packed.Rank()-1, packed.Shape[packed.Rank()-1]*8/bits)
 	if n.OpType() == "MatMulNBits" {
 		if shape = (array.Shape{int(op.Of(n).Int("N")), int(op.Of(n).Int("K"))}); Input(n, 4) != (model.Value{}) {
-			return nil // g_idx puts its rows in other blocks
+			return nil // the input g_idx reorders the blocks, which is not supported
 		}
 	}
 	rows := shape[:len(shape)-1].Len()
@@ -104,16 +104,16 @@ func (g *Params) unpack(n model.Node, bits int, packed, zeros *array.Array) *arr
 	case codes == nil || slices.Min(shape) < 1:
 		return nil
 	case zeros == nil:
-		g.Zeros = slices.Repeat([]float32{float32(int(1) << (bits - 1))}, len(g.Scales))
+		p.Zeros = slices.Repeat([]float32{float32(int(1) << (bits - 1))}, len(p.Scales))
 	case zeros.Elem != model.Uint8:
-		g.Zeros = floats(zeros)
+		p.Zeros = floats(zeros)
 	default:
-		if zeros = unpackRows(zeros, rows, len(g.Scales)/rows, bits); zeros == nil {
+		if zeros = unpackRows(zeros, rows, len(p.Scales)/rows, bits); zeros == nil {
 			return nil
 		}
-		g.Zeros = floats(zeros)
+		p.Zeros = floats(zeros)
 	}
-	return codes.Reshaped(shape...).Retyped(g.Elem)
+	return codes.Reshaped(shape...).Retyped(p.Elem)
 }
 
 // unpackRows returns the first n numbers of each row, which are packed from the low bits. It returns nil if the rows are too short.

@@ -5,7 +5,7 @@ import "onnxtui/model"
 // An Encoding is the scale and zero point that one node applies to a quantized value.
 type Encoding struct {
 	Value, Scale model.Value
-	Zero         model.Value // is the zero Value if it is omitted
+	Zero         model.Value // the zero point; model.Value{} if the node omits it
 	Node         model.Node
 	axis         int
 }

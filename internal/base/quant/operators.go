@@ -58,7 +58,7 @@ func isKnownDomain(n model.Node) bool {
 	return n.Domain() == model.DefaultDomain || n.Domain() == "com.microsoft"
 }
 
-// IsQuantized reports whether a node reads or writes quantized numbers as such.
+// IsQuantized reports whether a node is a quantized operator. Operators that only move quantized data do not count.
 func IsQuantized(n model.Node) bool {
 	return isKnownDomain(n) && (quantizedOperators[n.OpType()] != nil || slices.Contains(operatorsWithoutScale, n.OpType()))
 }
@@ -73,7 +73,7 @@ func IsDataMovement(n model.Node) bool {
 	return isKnownDomain(n) && slices.Contains(dataMovementOps, n.OpType())
 }
 
-// PackedBits returns the width of the numbers that a node's weight holds several to a byte, or 0.
+// PackedBits returns the bits per element of a node's weight, if the operator packs the weight into bytes. Otherwise it returns 0.
 func PackedBits(n model.Node) int {
 	if n.Domain() == "com.microsoft" && slices.Contains([]string{"MatMulNBits", "GatherBlockQuantized", "MatMulBnb4"}, n.OpType()) {
 		return int(op.Of(n).IntOr("bits", 4))

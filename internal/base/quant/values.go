@@ -14,13 +14,13 @@ func Input(n model.Node, slot int) (v model.Value) {
 	return v
 }
 
-// Output is like [Input].
+// Output is like [Input] for an output.
 func Output(n model.Node, slot int) (v model.Value) {
 	v, _ = n.Output(slot)
 	return v
 }
 
-// Producer returns the node that computes a value, which may be the zero Value.
+// Producer returns the node that computes v. Unlike [model.Value.Producer], it accepts the zero Value.
 func Producer(v model.Value) (n model.Node, isComputed bool) {
 	if v != (model.Value{}) {
 		n, _, isComputed = v.Producer()

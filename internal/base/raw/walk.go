@@ -2,7 +2,7 @@ package raw
 
 import "onnxtui/model/onnxpb"
 
-// EachTensor calls visit for every tensor in a model, wherever it stands.
+// EachTensor calls visit for every tensor in a model, including those in subgraphs, functions and attributes.
 func EachTensor(m *onnxpb.ModelProto, visit func(*onnxpb.TensorProto)) {
 	w := tensorWalker(visit)
 	w.graphs(m.GetGraph())

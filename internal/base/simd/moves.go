@@ -14,7 +14,7 @@ type Moves struct {
 	toEnd, fromEnd int
 }
 
-// Reset empties the list.
+// Reset empties the list, and sets Skip to 0.
 func (m *Moves) Reset() { *m = Moves{list: m.list[:0]} }
 
 // Add covers n consecutive elements. It rounds up to whole vectors, so up to [Lanes] - 1 more are read and written.

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// reductionArguments give a result for each lane.
+// reductionArguments holds the input of a reduction routine, and its results for each lane.
 type reductionArguments struct {
 	x             unsafe.Pointer
 	vectors       int

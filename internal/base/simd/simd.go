@@ -10,10 +10,10 @@ package simd
 
 import "unsafe"
 
-// Float is the types of real numbers.
+// Float is the set of floating-point types.
 type Float interface{ float32 | float64 }
 
-// Number is the types that have arithmetic.
+// Number is the set of floating-point and integer types.
 type Number interface {
 	Float | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 }

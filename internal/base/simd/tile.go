@@ -49,18 +49,18 @@ type Workspace struct {
 	sums       [maxDotColumns * TileRows * maxLanes]float32
 }
 
-// Multiply computes the tile. The order of each element's sum depends only on the depth and the column.
+// Multiply computes the tile. The order of each element's sum does not depend on its row.
 func (t *Tile[T]) Multiply(w *Workspace) {
 	if !Accelerates[T]() {
 		t.multiplyInGo()
 		return
 	}
 	width := PanelWidth()
-	whole, rest := (t.Columns-t.dots)/width, (t.Columns-t.dots)%width
+	panels, rest := (t.Columns-t.dots)/width, (t.Columns-t.dots)%width
 	_, _, _ = t.A[(t.Rows-1)*t.AStride:][t.Depth-1], t.Out[(t.Rows-1)*t.OutStride:][t.Columns-1], w.discardRow[t.Columns-1]
 	_ = t.B[(t.Columns-1)/width*t.PanelStride:][t.Depth*width-1]
 	a := tileArguments{
-		b: address(t.B), panels: whole, panelStride: 4 * t.PanelStride, fours: t.Depth / 4, ones: t.Depth % 4,
+		b: address(t.B), panels: panels, panelStride: 4 * t.PanelStride, fours: t.Depth / 4, ones: t.Depth % 4,
 		upcoming: uintptr(address(t.B)),
 	}
 	// A prefetch from a page that is not mapped walks the page tables each time, and halves the speed.
@@ -81,12 +81,12 @@ func (t *Tile[T]) Multiply(w *Workspace) {
 			}
 		}
 	}
-	if whole > 0 {
+	if panels > 0 {
 		call(active.tile[active.panelVectors-1], unsafe.Pointer(&a))
 	}
 	if rest > 0 {
-		a.b, a.panels, a.column = address(t.B[whole*t.PanelStride:]), 1, 4*whole*width
-		t.multiplyEdge(w, &a, t.Out[whole*width:], rest)
+		a.b, a.panels, a.column = address(t.B[panels*t.PanelStride:]), 1, 4*panels*width
+		t.multiplyEdge(w, &a, t.Out[panels*width:], rest)
 	}
 	if t.dots > 0 {
 		t.multiplyDots(w, &a.a)
