@@ -22,7 +22,23 @@ import (
 // maxTextSize bounds a text file, which is read whole.
 const maxTextSize = 1 << 30
 
-var commentLine = regexp.MustCompile(`(?m)^\s*#`)
+// hasComments reports whether a text that parses has a # outside its strings.
+func hasComments(text []byte) bool {
+	var quote byte // that opened the current string
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case quote == 0 && c == '#':
+			return true
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case c == quote:
+			quote = 0
+		case c == '\\':
+			i++
+		}
+	}
+	return false
+}
 
 // transcode parses a text source, and replaces its content with the same model in binary.
 func (s *source) transcode(format Format) error {
@@ -46,7 +62,7 @@ func (s *source) transcode(format Format) error {
 		return errors.New("it holds no graph, so it is not a model")
 	}
 	data, err := proto.Marshal(root)
-	s.content, s.size, s.format, s.hasComments = bytes.NewReader(data), int64(len(data)), format, commentLine.Match(text)
+	s.content, s.size, s.format, s.hasComments = bytes.NewReader(data), int64(len(data)), format, hasComments(text)
 	return err
 }
 

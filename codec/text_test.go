@@ -69,6 +69,16 @@ func TestALossNeedsConsent(t *testing.T) {
 	}
 }
 
+func TestACommentAtTheEndOfALineCountsAndAHashInAStringDoesNot(t *testing.T) {
+	save := func(text string) error {
+		path := Write(t, "m.textproto", []byte(text))
+		return codec.Save(Must(edit.OnModel(Must(codec.Load(path))).SetMetadata("a", "b")), path)
+	}
+	const plain = `ir_version: 10 doc_string: 'a "#1' graph { name: "\"#2" }`
+	OK(t, save(plain))
+	Refused(t, save(plain+" # why"), "comments")
+}
+
 func TestSavingOverCommentsNeedsConsent(t *testing.T) {
 	path := Write(t, "by_hand.onnxtxt",
 		[]byte("# mine\n<ir_version: 8, opset_import: [\"\": 17]> g (float x) => (float y) { y = Relu (x) }"))
